@@ -1,0 +1,1 @@
+//! Measures the device code in CUDA binaries.

@@ -1,0 +1,1 @@
+//! Compiles and links generated sources.

@@ -1,0 +1,5 @@
+//! The elementwise family.
+
+mod formula;
+
+pub use formula::*;

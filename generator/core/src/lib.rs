@@ -1,0 +1,27 @@
+//! Plans, generates and compiles CUDA kernel libraries from specs.
+//!
+//! The hidden modules are the pipeline's stages. They serve the `kernsmith` command and change
+//! without notice.
+
+#[doc(hidden)]
+pub mod arch;
+#[doc(hidden)]
+pub mod build;
+#[doc(hidden)]
+pub mod diagnostic;
+#[doc(hidden)]
+pub mod dtype;
+#[doc(hidden)]
+pub mod emit;
+#[doc(hidden)]
+pub mod expr;
+#[doc(hidden)]
+pub mod family;
+#[doc(hidden)]
+pub mod limits;
+#[doc(hidden)]
+pub mod plan;
+#[doc(hidden)]
+pub mod spec;
+#[doc(hidden)]
+pub mod toolchain;

@@ -1,0 +1,5 @@
+//! Expands a spec into every instance, unit, symbol and dispatch table. A pure function.
+
+mod model;
+
+pub use model::*;

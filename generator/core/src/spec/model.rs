@@ -1,0 +1,90 @@
+//! The spec that every front end yields.
+
+use crate::arch::Arch;
+use crate::diagnostic::{Span, Spanned};
+use crate::expr::{Expr, Value};
+
+#[derive(Clone, Debug)]
+pub struct Spec {
+    /// The spec's file name, without its folder.
+    pub origin: String,
+    pub name: Spanned<String>,
+    /// Sorted, distinct and never empty.
+    pub archs: Vec<Arch>,
+    /// False when a flag, the environment or a default chose `archs`.
+    pub archs_from_spec: bool,
+    pub cudart: Cudart,
+    pub lets: Vec<Let>,
+    pub kernels: Vec<Kernel>,
+    /// Globs from `--only` and `--skip`.
+    pub only: Vec<String>,
+    pub skip: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Cudart {
+    #[default]
+    Static,
+    Shared,
+}
+
+#[derive(Clone, Debug)]
+pub struct Let {
+    pub name: Spanned<String>,
+    pub value: Value,
+    /// `--set` gave the value.
+    pub overridden: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub name: Spanned<String>,
+    pub family: Spanned<String>,
+    /// A union of products.
+    pub matrix: Vec<Product>,
+    pub conditions: Vec<Expr>,
+    /// Resolved like the spec's. Empty when the build asks for none of the kernel's own.
+    pub archs: Vec<Arch>,
+    pub flags: Vec<String>,
+    pub defines: Vec<(String, String)>,
+    pub unit: Option<Spanned<Vec<Piece>>>,
+    pub problems: Vec<Problem>,
+    pub inputs: Option<Spanned<Vec<Spanned<String>>>>,
+    pub expr: Option<Expr>,
+    /// A key of this kernel had an error and was left out, so its absence is not a second one.
+    pub damaged: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Product {
+    pub axes: Vec<Axis>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Axis {
+    pub name: Spanned<String>,
+    pub values: AxisValues,
+}
+
+#[derive(Clone, Debug)]
+pub enum AxisValues {
+    /// A YAML list. Its words are `Value::Dtype` if all of them are dtypes, else `Value::Name`.
+    Listed(Vec<Spanned<Value>>),
+    /// A YAML scalar. A lone name that is bound to nothing is a one-value axis.
+    Computed(Expr),
+}
+
+/// Part of a text in which `{expr}` prints a value.
+#[derive(Clone, Debug)]
+pub enum Piece {
+    Literal(String),
+    Printed(Expr),
+}
+
+/// Sizes by name; the family says which names it takes.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub sizes: Vec<(Spanned<String>, Spanned<Value>)>,
+    pub span: Span,
+}

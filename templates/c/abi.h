@@ -1,0 +1,51 @@
+/* Status and dtype codes are the same in every Kernsmith library, and never change. */
+#define KS_OK 0
+#define KS_NOT_BUILT 1         /* not for this operation, dtype or GPU */
+#define KS_INVALID_ARGUMENT 2  /* a null pointer, a scalar out of range, overlapping tensors */
+#define KS_INVALID_DTYPE 3
+#define KS_INVALID_SHAPE 4
+#define KS_INVALID_DEVICE 5
+#define KS_CUDA_ERROR 6
+{% for dtype in dtypes %}
+#define KS_{{ dtype.name()|upper }} {{ "{:#06x}"|format(dtype.code()) }}
+{%- endfor %}
+
+#define KS_DEVICE_CPU 1
+#define KS_DEVICE_CUDA 2
+#define KS_DEVICE_CUDA_HOST 3
+#define KS_DEVICE_CUDA_MANAGED 13
+
+#ifndef KS_TYPES_1
+#define KS_TYPES_1
+
+typedef int32_t ks_status;
+typedef int32_t ks_dtype;
+typedef struct CUstream_st* ks_stream; /* cudaStream_t */
+
+/* Laid out as DLPack's DLTensor, so a pointer to one can be cast. */
+typedef struct ks_tensor {
+  void* data;
+  int32_t device_type;
+  int32_t device_id;
+  int32_t ndim;
+  uint16_t dtype;
+  uint16_t lanes; /* always 1 */
+  const int64_t* shape;
+  const int64_t* strides; /* in elements; NULL means row-major without gaps */
+  uint64_t byte_offset;
+} ks_tensor;
+
+/* A view of GPU memory. It borrows `shape` and `strides`. */
+static inline ks_tensor ks_view(const void* data, ks_dtype dtype, int32_t device, int32_t ndim,
+                                const int64_t* shape, const int64_t* strides) {
+  ks_tensor view = {(void*)data, KS_DEVICE_CUDA, device, ndim, (uint16_t)dtype, 1, shape, strides, 0};
+  return view;
+}
+
+/* A host scalar. `*value` is read during the call that takes it, not later. */
+static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
+  ks_tensor view = {(void*)value, KS_DEVICE_CPU, 0, 0, (uint16_t)dtype, 1, NULL, NULL, 0};
+  return view;
+}
+
+#endif

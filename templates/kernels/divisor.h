@@ -1,0 +1,36 @@
+// Division by a run-time constant as a multiplication (Granlund and Montgomery, 1994).
+#pragma once
+
+#include <cstdint>
+
+#include "portable.h"
+
+namespace ks {
+
+// Exact for divisors and dividends below 2^31.
+struct Divisor {
+  std::uint32_t value;
+  std::uint32_t multiplier;
+  std::uint32_t shift;
+
+  static Divisor of(std::uint32_t value) {
+    const std::uint32_t shift = value > 1 ? 32 - __builtin_clz(value - 1) : 0;
+    const std::uint64_t excess = (std::uint64_t{1} << shift) - value;
+    return {value, static_cast<std::uint32_t>((excess << 32) / value + 1), shift};
+  }
+
+  // Leaves the quotient in `index` and returns the remainder.
+  KS_INLINE std::uint32_t split(std::uint32_t& index) const {
+#ifdef __CUDA_ARCH__
+    const std::uint32_t high = __umulhi(index, multiplier);
+#else
+    const auto high = static_cast<std::uint32_t>(std::uint64_t{index} * multiplier >> 32);
+#endif
+    const std::uint32_t quotient = (high + index) >> shift;
+    const std::uint32_t remainder = index - quotient * value;
+    index = quotient;
+    return remainder;
+  }
+};
+
+}  // namespace ks

@@ -1,0 +1,119 @@
+// One thread's elements, held in registers, and the ways to move them to and from memory.
+#pragma once
+
+#include <vector_types.h>
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "../portable.h"
+
+namespace ks::ew {
+
+template <class To, class From>
+KS_INLINE To reinterpret(const From& from) {
+  static_assert(sizeof(To) <= sizeof(From));
+  To to;
+  memcpy(static_cast<void*>(&to), &from, sizeof(To));
+  return to;
+}
+
+// The type that moves `Bytes` bytes in one instruction.
+template <int Bytes>
+using Access = std::conditional_t<
+    Bytes == 1, std::uint8_t,
+    std::conditional_t<
+        Bytes == 2, std::uint16_t,
+        std::conditional_t<Bytes == 4, std::uint32_t,
+                           std::conditional_t<Bytes == 8, uint2, uint4>>>>;
+
+// Depends on the elements' size alone, so kernels of one width compress against each other.
+template <int Size, int Length>
+struct Chunk {
+  static constexpr int kBytes = Size * Length;
+  static constexpr int kWords = (kBytes + 3) / 4;
+  using Element = Access<Size>;
+
+  // The extra word is for `load_covering_words`.
+  std::uint32_t words[kWords + 1] = {};
+
+  KS_INLINE Element get(int index) const {
+    if constexpr (Size < 4) {
+      return static_cast<Element>(words[index * Size / 4] >> (index * Size % 4 * 8));
+    } else {
+      Element element;
+      memcpy(&element, &words[index * Size / 4], Size);
+      return element;
+    }
+  }
+
+  // Elements must be set in ascending order.
+  KS_INLINE void set(int index, Element element) {
+    std::uint32_t& word = words[index * Size / 4];
+    if constexpr (Size < 4) {
+      const int byte = index * Size % 4;
+#ifdef __CUDA_ARCH__
+      const int selector = Size == 2 ? 0x5410 : byte == 1 ? 0x3240 : byte == 2 ? 0x3410 : 0x4210;
+      word = byte == 0 ? element : __byte_perm(word, element, selector);
+#else
+      word = (byte == 0 ? 0 : word) | std::uint32_t{element} << (byte * 8);
+#endif
+    } else {
+      memcpy(&word, &element, Size);
+    }
+  }
+
+  KS_INLINE void load_aligned(const char* address) {
+    const auto all = *reinterpret_cast<const Access<kBytes>*>(address);
+    memcpy(words, &all, kBytes);
+  }
+
+  KS_INLINE void store_aligned(char* address) const {
+    *reinterpret_cast<Access<kBytes>*>(address) = reinterpret<Access<kBytes>>(words);
+  }
+
+  // Reads up to 4 bytes past either end of the chunk; `drop_bytes` then shifts it into place.
+  KS_INLINE void load_covering_words(const char* word_address) {
+    KS_UNROLL
+    for (int i = 0; i <= kWords; ++i) {
+      words[i] = reinterpret_cast<const std::uint32_t*>(word_address)[i];
+    }
+  }
+
+  KS_INLINE void drop_bytes(std::uint32_t count) {
+    KS_UNROLL
+    for (int i = 0; i < kWords; ++i) {
+#ifdef __CUDA_ARCH__
+      words[i] = __funnelshift_r(words[i], words[i + 1], count * 8);
+#else
+      words[i] = (std::uint64_t{words[i + 1]} << 32 | words[i]) >> (count * 8);
+#endif
+    }
+  }
+
+  KS_INLINE void load_repeated(const char* address) {
+    const Element element = *reinterpret_cast<const Element*>(address);
+    KS_UNROLL
+    for (int i = 0; i < Length; ++i) set(i, element);
+  }
+
+  KS_INLINE void gather(const char* address, std::int64_t step, int count) {
+    Element elements[Length] = {};
+    KS_UNROLL
+    for (int i = 0; i < Length; ++i, address += step) {
+      if (i == 0 || i < count) elements[i] = *reinterpret_cast<const Element*>(address);
+    }
+    KS_UNROLL
+    for (int i = 0; i < Length; ++i) set(i, elements[i]);
+  }
+
+  KS_INLINE void scatter(char* address, std::int64_t step, int count) const {
+    KS_UNROLL
+    for (int i = 0; i < Length; ++i, address += step) {
+      if (i == 0 || i < count) *reinterpret_cast<Element*>(address) = get(i);
+    }
+  }
+};
+
+}  // namespace ks::ew

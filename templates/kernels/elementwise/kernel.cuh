@@ -1,0 +1,163 @@
+// The elementwise kernel. One instantiation per functor serves every layout, and scalars on any
+// side: the choices between them are uniform branches, which cost little beside the memory.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "chunk.cuh"
+#include "functor.cuh"
+#include "params.h"
+
+namespace ks::ew {
+
+// Where one thread's chunk lies in each operand.
+template <int Operands>
+struct Place {
+  char* addresses[Operands];
+  int column;
+  int count;
+};
+
+// Returns false for a thread that has no elements.
+template <int Length, int OutputSize, int Inputs>
+KS_INLINE bool locate(const Params<Inputs>& params, Place<1 + Inputs>& place, std::uint32_t index,
+                      std::uint32_t band_rows, std::uint32_t row_in_band) {
+  const Walk& walk = params.walk;
+  const std::uint32_t chunk = walk.chunks.split(index);
+  std::uint32_t row = index * band_rows + row_in_band;
+  if (row >= walk.rows) return false;
+
+  KS_UNROLL
+  for (int i = 0; i <= Inputs; ++i) place.addresses[i] = params.operands[i].data;
+  KS_NO_UNROLL
+  for (int axis = 0; axis < walk.row_rank; ++axis) {
+    const std::uint32_t coordinate = walk.row_extents[axis].split(row);
+    KS_UNROLL
+    for (int i = 0; i <= Inputs; ++i) {
+      place.addresses[i] += coordinate * params.operands[i].row_strides[axis];
+    }
+  }
+
+  if (walk.packed) {
+    const auto row_start = static_cast<std::uint32_t>(bits_of(place.addresses[0])) / OutputSize;
+    const int begin = static_cast<int>(chunk * Length - (row_start & walk.head_mask));
+    const int end = begin + Length < walk.columns ? begin + Length : walk.columns;
+    place.column = begin > 0 ? begin : 0;
+    place.count = end - place.column;
+  } else {
+    place.column = static_cast<int>(chunk);
+    place.count = walk.spread_length + (chunk < walk.longer_chunks);
+  }
+  KS_UNROLL
+  for (int i = 0; i <= Inputs; ++i) {
+    place.addresses[i] +=
+        static_cast<std::uint32_t>(place.column) * params.operands[i].column_stride;
+  }
+  return place.count > 0;
+}
+
+template <int Size, int Length, int Inputs>
+KS_INLINE void load(const Params<Inputs>& params, const Place<1 + Inputs>& place,
+                    Chunk<Size, Length> (&chunks)[Inputs]) {
+  using Loaded = Chunk<Size, Length>;
+  const bool inside_row = place.column >= 4 && place.column + Length + 4 <= params.walk.columns;
+  bool scattered[Inputs];
+  std::uint32_t skew[Inputs];
+
+  // Every wide load is issued before anything waits for one.
+  KS_UNROLL
+  for (int i = 0; i < Inputs; ++i) {
+    const Operand& input = params.operands[1 + i];
+    const char* address = place.addresses[1 + i];
+    const bool consecutive = input.step == Size && place.count == Length;
+    scattered[i] = false;
+    skew[i] = 0;
+    if (consecutive && bits_of(address) % Loaded::kBytes == 0) {
+      chunks[i].load_aligned(address);
+    } else if (Size < 4 && consecutive && inside_row) {
+      skew[i] = bits_of(address) % 4;
+      chunks[i].load_covering_words(address - skew[i]);
+    } else {
+      scattered[i] = true;
+    }
+  }
+  KS_UNROLL
+  for (int i = 0; i < Inputs; ++i) {
+    const Operand& input = params.operands[1 + i];
+    if (!scattered[i]) continue;
+    if (input.data == nullptr) {
+      memcpy(chunks[i].words, input.scalar.words, Loaded::kBytes);
+    } else if (Size < 4 && input.step == 0) {
+      chunks[i].load_repeated(place.addresses[1 + i]);
+    } else {
+      chunks[i].gather(place.addresses[1 + i], input.step, place.count);
+    }
+  }
+  if constexpr (Size < 4) {
+    KS_UNROLL
+    for (int i = 0; i < Inputs; ++i) chunks[i].drop_bytes(skew[i]);
+  }
+}
+
+template <class Functor, class Loaded, class Stored, int... I>
+KS_INLINE void compute(const Params<Functor::kInputs>& params, const Loaded* inputs, Stored& output,
+                       std::integer_sequence<int, I...>) {
+  using Input = typename Functor::Input;
+  using Value = typename Functor::Value;
+  Functor functor;
+  if constexpr (Functor::kTakesAlpha) functor.alpha = reinterpret<Value>(params.alpha);
+
+  if constexpr (Functor::kBitwise) {
+    KS_UNROLL
+    for (int w = 0; w < Stored::kWords; ++w) output.words[w] = functor(inputs[I].words[w]...);
+  } else {
+    const auto argument = [&](int input, int index) {
+      const auto value = static_cast<Value>(reinterpret<Input>(inputs[input].get(index)));
+      if constexpr (std::is_same_v<Input, Value>) {
+        return value;
+      } else {
+        // A scalar keeps the precision of Value, so it cannot travel in a chunk of Input.
+        const Operand& operand = params.operands[1 + input];
+        return operand.data == nullptr ? reinterpret<Value>(operand.scalar) : value;
+      }
+    };
+    KS_UNROLL
+    for (int index = 0; index < Functor::kChunkLength; ++index) {
+      const auto result = static_cast<typename Functor::Output>(functor(argument(I, index)...));
+      output.set(index, reinterpret<typename Stored::Element>(result));
+    }
+  }
+}
+
+}  // namespace ks::ew
+
+namespace ks {
+
+// A block is blockDim.y rows high and blockDim.x * blockDim.z chunks wide. Its shape decides
+// which elements a warp touches together; see walk.h.
+template <class Functor>
+__global__ void __launch_bounds__(ew::kMaxThreads)
+    elementwise(const ew::Params<Functor::kInputs> params) {
+  constexpr int kInputs = Functor::kInputs;
+  constexpr int kLength = Functor::kChunkLength;
+  constexpr int kOutputSize = sizeof(typename Functor::Output);
+
+  const std::uint32_t index = (blockIdx.x * blockDim.z + threadIdx.z) * blockDim.x + threadIdx.x;
+  ew::Place<1 + kInputs> place;
+  if (!ew::locate<kLength, kOutputSize>(params, place, index, blockDim.y, threadIdx.y)) return;
+
+  ew::Chunk<sizeof(typename Functor::Input), kLength> inputs[kInputs];
+  ew::Chunk<kOutputSize, kLength> output;
+  ew::load(params, place, inputs);
+  ew::compute<Functor>(params, inputs, output, std::make_integer_sequence<int, kInputs>{});
+
+  if (params.walk.packed && place.count == kLength) {
+    output.store_aligned(place.addresses[0]);
+  } else {
+    output.scatter(place.addresses[0], params.operands[0].step, place.count);
+  }
+}
+
+}  // namespace ks

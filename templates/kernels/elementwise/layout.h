@@ -1,0 +1,77 @@
+// The operands of one call over the output's shape, and the rewrites that simplify them.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "params.h"
+
+namespace ks::ew {
+
+constexpr int kMaxOperands = 1 + kMaxInputs;
+
+struct Axis {
+  std::int64_t extent;
+  std::int64_t strides[kMaxOperands];  // in bytes; 0 where an operand is broadcast
+};
+
+// Operand 0 is the output. Axis 0 is the innermost.
+struct Layout {
+  int operands;
+  int rank;
+  int sizes[kMaxOperands];
+  char* data[kMaxOperands];  // null for a host scalar
+  Axis axes[kMaxRank];
+
+  std::int64_t elements() const {
+    std::int64_t product = 1;
+    for (int axis = 0; axis < rank; ++axis) product *= axes[axis].extent;
+    return product;
+  }
+
+  // Moves every operand `count` positions along an axis.
+  void advance(int axis, std::int64_t count) {
+    for (int i = 0; i < operands; ++i) data[i] += count * axes[axis].strides[i];
+  }
+
+  void move_inward(int from, int to) {
+    const Axis moved = axes[from];
+    for (int axis = from; axis > to; --axis) axes[axis] = axes[axis - 1];
+    axes[to] = moved;
+  }
+
+  // Leaves the fewest axes, in the order of the output's memory, and always at least one.
+  void simplify() {
+    for (int axis = 0; axis < rank; ++axis) {
+      if (axes[axis].strides[0] < 0) reverse(axis);
+      int position = axis;
+      while (position > 0 && axes[position - 1].strides[0] > axes[axis].strides[0]) --position;
+      if (position != axis) move_inward(axis, position);
+    }
+    int kept = 0;
+    for (int axis = 0; axis < rank; ++axis) {
+      if (kept > 0 && continues(axes[kept - 1], axes[axis])) {
+        axes[kept - 1].extent *= axes[axis].extent;
+      } else {
+        axes[kept++] = axes[axis];
+      }
+    }
+    if (kept == 0) axes[kept++] = Axis{1, {sizes[0]}};
+    rank = kept;
+  }
+
+ private:
+  void reverse(int axis) {
+    advance(axis, axes[axis].extent - 1);
+    for (int i = 0; i < operands; ++i) axes[axis].strides[i] = -axes[axis].strides[i];
+  }
+
+  bool continues(const Axis& inner, const Axis& outer) const {
+    for (int i = 0; i < operands; ++i) {
+      if (outer.strides[i] != inner.strides[i] * inner.extent) return false;
+    }
+    return true;
+  }
+};
+
+}  // namespace ks::ew

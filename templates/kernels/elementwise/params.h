@@ -1,0 +1,66 @@
+// What the host tells the elementwise kernel.
+//
+// The tensors are walked as rows of columns. A thread takes one chunk of one row: as many
+// elements as fill 16 bytes of the widest operand.
+#pragma once
+
+#include <cstdint>
+
+#include "../divisor.h"
+
+namespace ks::ew {
+
+constexpr int kMaxRank = 8;
+constexpr int kMaxInputs = 4;
+constexpr int kChunkBytes = 16;
+constexpr int kMaxThreads = 256;
+
+constexpr int chunk_length(int input_bytes, int output_bytes) {
+  return kChunkBytes / (input_bytes > output_bytes ? input_bytes : output_bytes);
+}
+
+KS_INLINE std::uintptr_t bits_of(const void* address) {
+  return reinterpret_cast<std::uintptr_t>(address);
+}
+
+// A host scalar in the functor's arithmetic type, repeated to fill a chunk.
+struct ScalarBits {
+  std::uint32_t words[kChunkBytes / 4];
+};
+
+// Strides are in bytes.
+struct Operand {
+  char* data;  // null for a host scalar
+  std::int64_t column_stride;
+  std::int64_t step;  // between the elements of a chunk
+  union {
+    std::int64_t row_strides[kMaxRank - 1];
+    ScalarBits scalar;
+  };
+};
+
+struct Walk {
+  Divisor chunks;  // per row
+  std::uint32_t rows;
+  std::int32_t columns;
+  // A packed chunk is consecutive columns, cut where the output's address is a multiple of
+  // `head_mask + 1` elements. Otherwise a chunk is every `chunks`-th column, so that
+  // neighbouring threads touch neighbouring elements.
+  std::int32_t packed;
+  std::uint32_t head_mask;
+  std::int32_t spread_length;  // the first `longer_chunks` chunks hold one element more
+  std::uint32_t longer_chunks;
+  std::int32_t row_rank;
+  Divisor row_extents[kMaxRank - 1];
+};
+
+// The operands come last, so Params<kMaxInputs> starts with every shorter Params and one
+// launcher serves all of them.
+template <int Inputs>
+struct Params {
+  Walk walk;
+  ScalarBits alpha;
+  Operand operands[1 + Inputs];  // the output, then the inputs
+};
+
+}  // namespace ks::ew

@@ -1,0 +1,139 @@
+// Chooses how threads walk a simplified layout so that each warp touches whole memory sectors.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+
+#include "layout.h"
+#include "params.h"
+#include "tuning.h"
+
+namespace ks::ew {
+
+// The kernel counts threads, padding included, in 31 bits. Addresses are 64-bit throughout.
+constexpr std::int64_t kMaxLaunchElements = std::int64_t{1} << 29;
+
+struct Grid {
+  unsigned blocks;
+  BlockShape block;
+};
+
+struct Strategy {
+  bool packed;
+  BlockShape block;
+};
+
+inline std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+inline bool is_gathered(const Layout& layout, int input) {
+  const std::int64_t stride = layout.axes[0].strides[input];
+  return stride != 0 && stride != layout.sizes[input];
+}
+
+// The axis along which a gathered input lies closest together, or 0 if there is no better one.
+inline int transposed_axis(const Layout& layout) {
+  for (int input = 1; input < layout.operands; ++input) {
+    if (!is_gathered(layout, input)) continue;
+    int best = 0;
+    for (int axis = 1; axis < layout.rank; ++axis) {
+      const std::int64_t stride = std::abs(layout.axes[axis].strides[input]);
+      if (stride != 0 && stride < std::abs(layout.axes[best].strides[input])) best = axis;
+    }
+    if (best != 0) return best;
+  }
+  return 0;
+}
+
+inline bool rows_start_alike(const Layout& layout, std::int64_t alignment) {
+  for (int axis = 1; axis < layout.rank; ++axis) {
+    if ((layout.axes[axis].strides[0] & (alignment - 1)) != 0) return false;
+  }
+  return true;
+}
+
+// A block of exactly `rows` rows, whose warps are as wide as that leaves room for.
+inline BlockShape block_of_rows(std::int64_t rows) {
+  const auto height = static_cast<unsigned>(rows);
+  const unsigned width = std::max(1u, 32 / height);
+  return {width, height, kMaxThreads / (width * height)};
+}
+
+// Moves the axis that chunks run along to position 0, and the one that a block spans to 1.
+inline Strategy choose_strategy(Layout& layout, int length) {
+  const std::int64_t columns = layout.axes[0].extent;
+  const bool dense_output = layout.axes[0].strides[0] == layout.sizes[0];
+  const bool whole_chunks = dense_output && (columns & (length - 1)) == 0;
+
+  if (columns < kShortRowChunks * length && !whole_chunks) {
+    int longest = 0;
+    std::int64_t inner = 1;
+    for (int axis = 1; axis < layout.rank; ++axis) {
+      if (layout.axes[longest].extent >= kShortRowChunks * length) break;
+      if (layout.axes[axis].extent > layout.axes[longest].extent) longest = axis;
+    }
+    for (int axis = 0; axis < longest; ++axis) inner *= layout.axes[axis].extent;
+    layout.move_inward(longest, 0);
+    return {false, block_of_rows(inner <= 64 ? inner : 32)};
+  }
+
+  if (const int axis = transposed_axis(layout)) {
+    layout.move_inward(axis, 1);
+    const BlockShape tile = transposing_block(layout.sizes[1]);
+    const std::int64_t rows = layout.axes[1].extent;
+    return {dense_output, rows >= tile.rows ? tile : block_of_rows(rows)};
+  }
+
+  bool packed = dense_output;
+  for (int input = 1; input < layout.operands; ++input) packed &= !is_gathered(layout, input);
+  return {packed, flat_block()};
+}
+
+// Fills in everything but the scalars. The layout has at most kMaxLaunchElements elements.
+inline Grid plan_walk(Layout& layout, int length, Params<kMaxInputs>& params) {
+  const Strategy strategy = choose_strategy(layout, length);
+  const auto columns = static_cast<std::uint32_t>(layout.axes[0].extent);
+  Walk& walk = params.walk;
+
+  std::uint32_t chunks;
+  if (strategy.packed) {
+    const std::uint32_t size = layout.sizes[0];
+    const bool long_rows = std::int64_t{columns} * size >= kLongRowBytes;
+    const std::uint32_t alignment = long_rows ? kCacheLineBytes : length * size;
+    walk.head_mask = alignment / size - 1;
+    const std::uint32_t head = rows_start_alike(layout, alignment)
+                                   ? (bits_of(layout.data[0]) & (alignment - 1)) / size
+                                   : walk.head_mask;
+    chunks = ceil_div(columns + head, length);
+  } else {
+    chunks = ceil_div(columns, length);
+    walk.spread_length = columns / chunks;
+    walk.longer_chunks = columns % chunks;
+  }
+  walk.packed = strategy.packed;
+  walk.columns = columns;
+  walk.chunks = Divisor::of(chunks);
+  walk.rows = 1;
+  walk.row_rank = layout.rank - 1;
+  for (int axis = 1; axis < layout.rank; ++axis) {
+    walk.rows *= layout.axes[axis].extent;
+    walk.row_extents[axis - 1] = Divisor::of(layout.axes[axis].extent);
+  }
+
+  for (int i = 0; i < layout.operands; ++i) {
+    Operand& operand = params.operands[i];
+    operand.data = layout.data[i];
+    operand.column_stride = layout.axes[0].strides[i];
+    operand.step = operand.column_stride * (strategy.packed ? 1 : chunks);
+    if (operand.data == nullptr) continue;
+    for (int axis = 1; axis < layout.rank; ++axis) {
+      operand.row_strides[axis - 1] = layout.axes[axis].strides[i];
+    }
+  }
+
+  const BlockShape block = strategy.block;
+  const std::int64_t bands = ceil_div(walk.rows, block.rows);
+  return {static_cast<unsigned>(ceil_div(bands * chunks, block.warp_chunks * block.repeats)), block};
+}
+
+}  // namespace ks::ew

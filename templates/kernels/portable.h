@@ -1,0 +1,19 @@
+// Qualifiers for code that runs on the device and, in tests, on the host.
+#pragma once
+
+#ifdef __CUDACC__
+#define KS_INLINE __host__ __device__ __forceinline__
+// For long routines: one copy per kernel instead of one per unrolled element.
+#define KS_OUTLINE __host__ __device__ __noinline__
+#else
+#define KS_INLINE inline
+#define KS_OUTLINE inline
+#endif
+
+#ifdef __CUDA_ARCH__
+#define KS_UNROLL _Pragma("unroll")
+#define KS_NO_UNROLL _Pragma("unroll 1")
+#else
+#define KS_UNROLL
+#define KS_NO_UNROLL
+#endif
