@@ -1,0 +1,117 @@
+// A fake CUDA runtime: a launch calls the kernel once per thread, on host memory, before it
+// returns. That is faithful for kernels without shared memory or barriers.
+//
+// All state belongs to the calling thread, so tests that share a library can run side by side.
+#include <cstdint>
+
+#include "../../../templates/kernels/elementwise/params.h"
+#include "device.h"
+
+__thread uint3 blockIdx, threadIdx, blockDim, gridDim;
+
+namespace {
+
+// Every elementwise kernel takes a prefix of this, which C passes in the same place.
+using Params = ks::ew::Params<ks::ew::kMaxInputs>;
+
+thread_local int current_device = 0;
+thread_local int current_sm = 90;
+thread_local cudaError_t planted_error = cudaSuccess;
+thread_local cudaError_t last_error = cudaSuccess;
+thread_local std::uint64_t launches = 0;
+thread_local cudaStream_t last_stream = nullptr;
+
+cudaError_t fail(cudaError_t error) { return last_error = error; }
+
+bool within(dim3 size, unsigned x, unsigned y, unsigned z) {
+  return size.x >= 1 && size.x <= x && size.y >= 1 && size.y <= y && size.z >= 1 && size.z <= z;
+}
+
+template <class Body>
+void for_each(dim3 size, uint3& index, Body body) {
+  for (index.z = 0; index.z < size.z; ++index.z) {
+    for (index.y = 0; index.y < size.y; ++index.y) {
+      for (index.x = 0; index.x < size.x; ++index.x) body();
+    }
+  }
+}
+
+}  // namespace
+
+extern "C" {
+
+// `sm` is 90 for compute capability 9.0.
+void emulated_set_device(int device, int sm) {
+  current_device = device;
+  current_sm = sm;
+}
+
+void emulated_fail_next_launch(int error) { planted_error = static_cast<cudaError_t>(error); }
+
+std::uint64_t emulated_launches() { return launches; }
+
+cudaStream_t emulated_last_stream() { return last_stream; }
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = current_device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
+  if (device != current_device) return fail(cudaErrorInvalidDevice);
+  if (attribute == cudaDevAttrComputeCapabilityMajor) {
+    *value = current_sm / 10;
+  } else if (attribute == cudaDevAttrComputeCapabilityMinor) {
+    *value = current_sm % 10;
+  } else {
+    return fail(cudaErrorInvalidValue);
+  }
+  return cudaSuccess;
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {
+  if (kernel == nullptr) return fail(cudaErrorInvalidDeviceFunction);
+  *attributes = {};
+  attributes->maxThreadsPerBlock = ks::ew::kMaxThreads;
+  return cudaSuccess;
+}
+
+cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments,
+                             size_t shared_bytes, cudaStream_t stream) {
+  if (planted_error != cudaSuccess) {
+    fail(planted_error);
+    planted_error = cudaSuccess;
+    return last_error;
+  }
+  if (function == nullptr) return fail(cudaErrorInvalidDeviceFunction);
+  if (!within(grid, 0x7fffffff, 65535, 65535) || !within(block, 1024, 1024, 64) ||
+      block.x * block.y * block.z > ks::ew::kMaxThreads || shared_bytes != 0) {
+    return fail(cudaErrorInvalidConfiguration);
+  }
+  ++launches;
+  last_stream = stream;
+  gridDim = grid;
+  blockDim = block;
+  const auto kernel = reinterpret_cast<void (*)(Params)>(const_cast<void*>(function));
+  const Params& params = *static_cast<const Params*>(arguments[0]);
+  for_each(grid, blockIdx, [&] { for_each(block, threadIdx, [&] { kernel(params); }); });
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetLastError() {
+  const cudaError_t error = last_error;
+  last_error = cudaSuccess;
+  return error;
+}
+
+const char* cudaGetErrorName(cudaError_t error) {
+  return error == cudaErrorInvalidConfiguration ? "cudaErrorInvalidConfiguration"
+                                                : "cudaErrorEmulated";
+}
+
+const char* cudaGetErrorString(cudaError_t error) {
+  return error == cudaErrorInvalidConfiguration ? "invalid configuration argument"
+                                                : "an emulated failure";
+}
+
+}  // extern "C"
