@@ -28,12 +28,18 @@ using Access = std::conditional_t<
         std::conditional_t<Bytes == 4, std::uint32_t,
                            std::conditional_t<Bytes == 8, uint2, uint4>>>>;
 
+template <class Byte>
+KS_INLINE Byte* stepped(Byte* address, std::int32_t step, int count) {
+  return address + std::int64_t{step} * count;
+}
+
 // Depends on the elements' size alone, so kernels of one width compress against each other.
 template <int Size, int Length>
 struct Chunk {
   static constexpr int kBytes = Size * Length;
   static constexpr int kWords = (kBytes + 3) / 4;
   using Element = Access<Size>;
+  using Register = Access<(Size < 4 ? 4 : Size)>;
 
   // The extra word is for `load_covering_words`.
   std::uint32_t words[kWords + 1] = {};
@@ -48,8 +54,8 @@ struct Chunk {
     }
   }
 
-  // Elements must be set in ascending order.
-  KS_INLINE void set(int index, Element element) {
+  // Elements must be set in ascending order. Bits above the element's are ignored.
+  KS_INLINE void set(int index, Register element) {
     std::uint32_t& word = words[index * Size / 4];
     if constexpr (Size < 4) {
       const int byte = index * Size % 4;
@@ -57,7 +63,7 @@ struct Chunk {
       const int selector = Size == 2 ? 0x5410 : byte == 1 ? 0x3240 : byte == 2 ? 0x3410 : 0x4210;
       word = byte == 0 ? element : __byte_perm(word, element, selector);
 #else
-      word = (byte == 0 ? 0 : word) | std::uint32_t{element} << (byte * 8);
+      word = (word & ((1u << byte * 8) - 1)) | element << byte * 8;
 #endif
     } else {
       memcpy(&word, &element, Size);
@@ -81,13 +87,14 @@ struct Chunk {
     }
   }
 
+  // `count` is taken modulo 4.
   KS_INLINE void drop_bytes(std::uint32_t count) {
     KS_UNROLL
     for (int i = 0; i < kWords; ++i) {
 #ifdef __CUDA_ARCH__
       words[i] = __funnelshift_r(words[i], words[i + 1], count * 8);
 #else
-      words[i] = (std::uint64_t{words[i + 1]} << 32 | words[i]) >> (count * 8);
+      words[i] = (std::uint64_t{words[i + 1]} << 32 | words[i]) >> (count % 4 * 8);
 #endif
     }
   }
@@ -98,20 +105,22 @@ struct Chunk {
     for (int i = 0; i < Length; ++i) set(i, element);
   }
 
-  KS_INLINE void gather(const char* address, std::int64_t step, int count) {
-    Element elements[Length] = {};
+  KS_INLINE void gather(const char* address, std::int32_t step, int count) {
+    Register elements[Length] = {};
     KS_UNROLL
-    for (int i = 0; i < Length; ++i, address += step) {
-      if (i == 0 || i < count) elements[i] = *reinterpret_cast<const Element*>(address);
+    for (int i = 0; i < Length; ++i) {
+      if (i > 0 && i >= count) continue;
+      elements[i] = *reinterpret_cast<const Element*>(stepped(address, step, i));
     }
     KS_UNROLL
     for (int i = 0; i < Length; ++i) set(i, elements[i]);
   }
 
-  KS_INLINE void scatter(char* address, std::int64_t step, int count) const {
+  KS_INLINE void scatter(char* address, std::int32_t step, int count) const {
     KS_UNROLL
-    for (int i = 0; i < Length; ++i, address += step) {
-      if (i == 0 || i < count) *reinterpret_cast<Element*>(address) = get(i);
+    for (int i = 0; i < Length; ++i) {
+      if (i > 0 && i >= count) continue;
+      *reinterpret_cast<Element*>(stepped(address, step, i)) = get(i);
     }
   }
 };

@@ -15,8 +15,7 @@ namespace ks::ew {
 // Where one thread's chunk lies in each operand.
 template <int Operands>
 struct Place {
-  char* addresses[Operands];
-  int column;
+  std::uint32_t offsets[Operands];
   int count;
 };
 
@@ -30,31 +29,31 @@ KS_INLINE bool locate(const Params<Inputs>& params, Place<1 + Inputs>& place, st
   if (row >= walk.rows) return false;
 
   KS_UNROLL
-  for (int i = 0; i <= Inputs; ++i) place.addresses[i] = params.operands[i].data;
+  for (int i = 0; i <= Inputs; ++i) place.offsets[i] = params.operands[i].origin;
   KS_NO_UNROLL
-  for (int axis = 0; axis < walk.row_rank; ++axis) {
+  for (int axis = walk.row_rank - 1; axis > 0; --axis) {
     const std::uint32_t coordinate = walk.row_extents[axis].split(row);
     KS_UNROLL
     for (int i = 0; i <= Inputs; ++i) {
-      place.addresses[i] += coordinate * params.operands[i].row_strides[axis];
+      place.offsets[i] += coordinate * params.operands[i].row_strides[axis];
     }
   }
+  KS_UNROLL
+  for (int i = 0; i <= Inputs; ++i) place.offsets[i] += row * params.operands[i].row_strides[0];
 
+  std::uint32_t column = chunk;
   if (walk.packed) {
-    const auto row_start = static_cast<std::uint32_t>(bits_of(place.addresses[0])) / OutputSize;
-    const int begin = static_cast<int>(chunk * Length - (row_start & walk.head_mask));
+    const auto base = static_cast<std::uint32_t>(bits_of(params.operands[0].base));
+    const std::uint32_t head = (base + place.offsets[0]) / OutputSize & walk.head_mask;
+    const int begin = static_cast<int>(chunk * Length - head);
     const int end = begin + Length < walk.columns ? begin + Length : walk.columns;
-    place.column = begin > 0 ? begin : 0;
-    place.count = end - place.column;
+    column = begin > 0 ? begin : 0;
+    place.count = end - static_cast<int>(column);
   } else {
-    place.column = static_cast<int>(chunk);
     place.count = walk.spread_length + (chunk < walk.longer_chunks);
   }
   KS_UNROLL
-  for (int i = 0; i <= Inputs; ++i) {
-    place.addresses[i] +=
-        static_cast<std::uint32_t>(place.column) * params.operands[i].column_stride;
-  }
+  for (int i = 0; i <= Inputs; ++i) place.offsets[i] += column * params.operands[i].column_stride;
   return place.count > 0;
 }
 
@@ -62,42 +61,40 @@ template <int Size, int Length, int Inputs>
 KS_INLINE void load(const Params<Inputs>& params, const Place<1 + Inputs>& place,
                     Chunk<Size, Length> (&chunks)[Inputs]) {
   using Loaded = Chunk<Size, Length>;
-  const bool inside_row = place.column >= 4 && place.column + Length + 4 <= params.walk.columns;
-  bool scattered[Inputs];
-  std::uint32_t skew[Inputs];
+  constexpr std::uint32_t kNotLoaded = 4;
+  std::uint32_t skews[Inputs];
 
-  // Every wide load is issued before anything waits for one.
+  // Every wide load is issued before anything waits for one. A short chunk is loaded whole too,
+  // and its extra elements are never stored.
   KS_UNROLL
   for (int i = 0; i < Inputs; ++i) {
     const Operand& input = params.operands[1 + i];
-    const char* address = place.addresses[1 + i];
-    const bool consecutive = input.step == Size && place.count == Length;
-    scattered[i] = false;
-    skew[i] = 0;
-    if (consecutive && bits_of(address) % Loaded::kBytes == 0) {
+    const std::uint32_t offset = place.offsets[1 + i];
+    const char* address = input.base + offset;
+    skews[i] = Size < 4 ? bits_of(address) % 4 : 0;
+    if (offset < input.wide_limit && bits_of(address) % Loaded::kBytes == 0) {
       chunks[i].load_aligned(address);
-    } else if (Size < 4 && consecutive && inside_row) {
-      skew[i] = bits_of(address) % 4;
-      chunks[i].load_covering_words(address - skew[i]);
+    } else if (Size < 4 && offset >= skews[i] && offset + 4 < input.wide_limit) {
+      chunks[i].load_covering_words(address - skews[i]);
     } else {
-      scattered[i] = true;
+      skews[i] = kNotLoaded;
     }
   }
   KS_UNROLL
   for (int i = 0; i < Inputs; ++i) {
+    if (skews[i] != kNotLoaded) continue;
     const Operand& input = params.operands[1 + i];
-    if (!scattered[i]) continue;
-    if (input.data == nullptr) {
+    if (input.base == nullptr) {
       memcpy(chunks[i].words, input.scalar.words, Loaded::kBytes);
     } else if (Size < 4 && input.step == 0) {
-      chunks[i].load_repeated(place.addresses[1 + i]);
+      chunks[i].load_repeated(input.base + place.offsets[1 + i]);
     } else {
-      chunks[i].gather(place.addresses[1 + i], input.step, place.count);
+      chunks[i].gather(input.base + place.offsets[1 + i], input.step, place.count);
     }
   }
   if constexpr (Size < 4) {
     KS_UNROLL
-    for (int i = 0; i < Inputs; ++i) chunks[i].drop_bytes(skew[i]);
+    for (int i = 0; i < Inputs; ++i) chunks[i].drop_bytes(skews[i]);
   }
 }
 
@@ -120,7 +117,7 @@ KS_INLINE void compute(const Params<Functor::kInputs>& params, const Loaded* inp
       } else {
         // A scalar keeps the precision of Value, so it cannot travel in a chunk of Input.
         const Operand& operand = params.operands[1 + input];
-        return operand.data == nullptr ? reinterpret<Value>(operand.scalar) : value;
+        return operand.base == nullptr ? reinterpret<Value>(operand.scalar) : value;
       }
     };
     KS_UNROLL
@@ -153,10 +150,11 @@ __global__ void __launch_bounds__(ew::kMaxThreads)
   ew::load(params, place, inputs);
   ew::compute<Functor>(params, inputs, output, std::make_integer_sequence<int, kInputs>{});
 
+  char* address = params.operands[0].base + place.offsets[0];
   if (params.walk.packed && place.count == kLength) {
-    output.store_aligned(place.addresses[0]);
+    output.store_aligned(address);
   } else {
-    output.scatter(place.addresses[0], params.operands[0].step, place.count);
+    output.scatter(address, params.operands[0].step, place.count);
   }
 }
 

@@ -23,10 +23,26 @@ struct Layout {
   char* data[kMaxOperands];  // null for a host scalar
   Axis axes[kMaxRank];
 
-  std::int64_t elements() const {
-    std::int64_t product = 1;
-    for (int axis = 0; axis < rank; ++axis) product *= axes[axis].extent;
-    return product;
+  // From an operand's first element to its lowest, in bytes.
+  std::int64_t lowest(int operand) const {
+    std::int64_t offset = 0;
+    for (int axis = 0; axis < rank; ++axis) {
+      const std::int64_t stride = axes[axis].strides[operand];
+      if (stride < 0) offset += stride * (axes[axis].extent - 1);
+    }
+    return offset;
+  }
+
+  // The bytes that one axis adds to an operand's span.
+  std::int64_t reach(int operand, int axis) const {
+    return std::abs(axes[axis].strides[operand]) * (axes[axis].extent - 1);
+  }
+
+  // From an operand's lowest byte to just past its highest.
+  std::int64_t span(int operand) const {
+    std::int64_t bytes = sizes[operand];
+    for (int axis = 0; axis < rank; ++axis) bytes += reach(operand, axis);
+    return bytes;
   }
 
   // Moves every operand `count` positions along an axis.
@@ -50,6 +66,7 @@ struct Layout {
     }
     int kept = 0;
     for (int axis = 0; axis < rank; ++axis) {
+      if (axes[axis].extent == 1) continue;
       if (kept > 0 && continues(axes[kept - 1], axes[axis])) {
         axes[kept - 1].extent *= axes[axis].extent;
       } else {

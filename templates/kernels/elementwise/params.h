@@ -28,13 +28,17 @@ struct ScalarBits {
   std::uint32_t words[kChunkBytes / 4];
 };
 
-// Strides are in bytes.
+// Offsets and strides are in bytes. They fit 32 bits because the host splits larger calls, and
+// they wrap, which is how a negative stride is written.
 struct Operand {
-  char* data;  // null for a host scalar
-  std::int64_t column_stride;
-  std::int64_t step;  // between the elements of a chunk
+  char* base;            // the lowest address; null for a host scalar
+  std::uint32_t origin;  // the offset of the first row's first column
+  std::uint32_t column_stride;
+  std::int32_t step;  // between the elements of a chunk
+  // At offsets below this, a chunk's worth of consecutive elements lies within the tensor.
+  std::uint32_t wide_limit;
   union {
-    std::int64_t row_strides[kMaxRank - 1];
+    std::uint32_t row_strides[kMaxRank - 1];
     ScalarBits scalar;
   };
 };
@@ -51,7 +55,7 @@ struct Walk {
   std::int32_t spread_length;  // the first `longer_chunks` chunks hold one element more
   std::uint32_t longer_chunks;
   std::int32_t row_rank;
-  Divisor row_extents[kMaxRank - 1];
+  Divisor row_extents[kMaxRank - 1];  // outermost first; that one is never divided by
 };
 
 // The operands come last, so Params<kMaxInputs> starts with every shorter Params and one

@@ -11,11 +11,13 @@ struct BlockShape {
   unsigned repeats;
 };
 
-#ifdef KS_TUNE
-inline BlockShape g_flat{256,1,1}, g_tile{2,64,2};
-inline BlockShape flat_block() { return g_flat; }
-inline BlockShape transposing_block(int) { return g_tile; }
-#endif
+constexpr BlockShape kFlatBlock{128, 1, 1};
+
+// For a transposed input. Warps read it down the rows, and the other operands along them.
+constexpr BlockShape transposing_block(int chunk_length) {
+  if (chunk_length >= 16) return {4, 32, 1};
+  return chunk_length == 8 ? BlockShape{4, 64, 1} : BlockShape{8, 32, 1};
+}
 
 // Rows of fewer chunks than this are mostly ragged ends.
 constexpr int kShortRowChunks = 4;

@@ -11,8 +11,8 @@
 
 namespace ks::ew {
 
-// The kernel counts threads, padding included, in 31 bits. Addresses are 64-bit throughout.
-constexpr std::int64_t kMaxLaunchElements = std::int64_t{1} << 29;
+// The kernel counts bytes and threads, padding included, in 31 bits.
+constexpr std::int64_t kMaxLaunchSpan = (std::int64_t{1} << 30) + (1 << 29);
 
 struct Grid {
   unsigned blocks;
@@ -79,17 +79,17 @@ inline Strategy choose_strategy(Layout& layout, int length) {
 
   if (const int axis = transposed_axis(layout)) {
     layout.move_inward(axis, 1);
-    const BlockShape tile = transposing_block(layout.sizes[1]);
+    const BlockShape tile = transposing_block(length);
     const std::int64_t rows = layout.axes[1].extent;
     return {dense_output, rows >= tile.rows ? tile : block_of_rows(rows)};
   }
 
   bool packed = dense_output;
   for (int input = 1; input < layout.operands; ++input) packed &= !is_gathered(layout, input);
-  return {packed, flat_block()};
+  return {packed, kFlatBlock};
 }
 
-// Fills in everything but the scalars. The layout has at most kMaxLaunchElements elements.
+// Fills in all but the scalars of a zeroed `params`. No operand spans more than kMaxLaunchSpan bytes.
 inline Grid plan_walk(Layout& layout, int length, Params<kMaxInputs>& params) {
   const Strategy strategy = choose_strategy(layout, length);
   const auto columns = static_cast<std::uint32_t>(layout.axes[0].extent);
@@ -117,17 +117,22 @@ inline Grid plan_walk(Layout& layout, int length, Params<kMaxInputs>& params) {
   walk.row_rank = layout.rank - 1;
   for (int axis = 1; axis < layout.rank; ++axis) {
     walk.rows *= layout.axes[axis].extent;
-    walk.row_extents[axis - 1] = Divisor::of(layout.axes[axis].extent);
+    walk.row_extents[walk.row_rank - axis] = Divisor::of(layout.axes[axis].extent);
   }
 
   for (int i = 0; i < layout.operands; ++i) {
+    if (layout.data[i] == nullptr) continue;
     Operand& operand = params.operands[i];
-    operand.data = layout.data[i];
-    operand.column_stride = layout.axes[0].strides[i];
-    operand.step = operand.column_stride * (strategy.packed ? 1 : chunks);
-    if (operand.data == nullptr) continue;
+    const std::int64_t lowest = layout.lowest(i);
+    const std::int64_t stride = layout.axes[0].strides[i];
+    const std::int64_t last_wide = layout.span(i) - length * layout.sizes[i];
+    operand.base = layout.data[i] + lowest;
+    operand.origin = -lowest;
+    operand.column_stride = stride;
+    operand.step = strategy.packed ? stride : stride * chunks;
+    operand.wide_limit = operand.step == layout.sizes[i] && last_wide >= 0 ? last_wide + 1 : 0;
     for (int axis = 1; axis < layout.rank; ++axis) {
-      operand.row_strides[axis - 1] = layout.axes[axis].strides[i];
+      operand.row_strides[walk.row_rank - axis] = layout.axes[axis].strides[i];
     }
   }
 

@@ -1,0 +1,43 @@
+/* {{ banner }} */
+#ifndef KERNSMITH_{{ plan.name }}_H
+#define KERNSMITH_{{ plan.name }}_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+{% include "c/abi.h" %}
+{%- for names in plan.enums %}
+/* Values of the parameter `{{ names.name }}`. */
+{%- for variant in names.variants %}
+#define {{ variant.c }} {{ "{:#x}"|format(variant.code) }}
+{%- endfor %}
+{% endfor %}
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The message of the calling thread's last failed call. */
+const char* {{ plan.name }}_last_error(void);
+
+/* Loads the kernels on the current device, which otherwise happens at each one's first call. */
+ks_status {{ plan.name }}_prepare(void);
+{% for entry in plan.entries %}
+/*
+{%- for line in entry.doc %}
+ *{% if !line.is_empty() %} {{ line }}{% endif %}
+{%- endfor %}
+ */
+ks_status {{ entry.symbol }}(
+{%- include "c/parameters.h" %}
+    void* workspace, size_t workspace_bytes, ks_stream stream);
+
+/* Checks the same call without running it, and gives the workspace that it needs. */
+ks_status {{ entry.workspace_symbol }}(
+{%- include "c/parameters.h" %}
+    size_t* workspace_bytes);
+{% endfor %}
+#ifdef __cplusplus
+}
+#endif
+
+#endif

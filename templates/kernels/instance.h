@@ -1,0 +1,32 @@
+// What a unit of device code tells the rest of its library about one instantiation.
+#pragma once
+
+#include <cstdint>
+
+namespace ks {
+
+struct Arch {
+  std::uint16_t sm;
+  char suffix;  // 'a', 'f' or 0
+  bool ptx;
+
+  // CUDA's compatibility rules. Machine code, and PTX for a family, stay within a major version.
+  constexpr bool runs_on(int device_sm) const {
+    if (suffix == 'a') return device_sm == sm;
+    return device_sm >= sm && ((ptx && suffix == 0) || device_sm / 10 == sm / 10);
+  }
+};
+
+struct Instance {
+  const void* kernel;
+  const Arch* archs;  // up to one whose `sm` is 0
+
+  bool runs_on(int device_sm) const {
+    for (const Arch* arch = archs; arch->sm != 0; ++arch) {
+      if (arch->runs_on(device_sm)) return true;
+    }
+    return false;
+  }
+};
+
+}  // namespace ks

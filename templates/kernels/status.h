@@ -1,0 +1,30 @@
+// Statuses and the calling thread's error message.
+#pragma once
+
+#include <cstdint>
+
+#include "library.h"
+
+// Marks a function that the library's objects share. It is named after the library, so two
+// libraries in one program never meet, and hidden, so it is not exported.
+#define KS_SHARED(name) __asm__(KS_LIBRARY "_ks_" #name) __attribute__((visibility("hidden")))
+#define KS_EXPORT extern "C" __attribute__((visibility("default")))
+
+#define KS_TRY(call)                                    \
+  do {                                                  \
+    if (const ks_status status = (call)) return status; \
+  } while (false)
+
+namespace ks {
+
+// Starts a new message, and returns `status`.
+[[gnu::cold, gnu::format(printf, 2, 3)]] ks_status fail(ks_status status, const char* format, ...)
+    KS_SHARED(fail);
+
+// Adds to the message.
+[[gnu::cold, gnu::format(printf, 1, 2)]] void explain(const char* format, ...) KS_SHARED(explain);
+
+// The name behind a dtype's or a parameter's code, or null.
+const char* label(std::int32_t code) KS_SHARED(label);
+
+}  // namespace ks

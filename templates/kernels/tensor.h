@@ -1,0 +1,104 @@
+// Checks of one tensor argument that hold for every family.
+#pragma once
+
+#include <cinttypes>
+#include <cstdint>
+
+#include "dispatch.h"
+
+namespace ks {
+
+struct Argument {
+  const char* name;
+  const ks_tensor* tensor;
+};
+
+constexpr int size_of(ks_dtype dtype) { return dtype >> 11; }
+
+inline const char* dtype_name(ks_dtype dtype) {
+  const char* name = label(dtype);
+  return name != nullptr ? name : "an unknown dtype";
+}
+
+inline bool is_host_scalar(const ks_tensor& tensor) {
+  return tensor.device_type == KS_DEVICE_CPU && tensor.ndim == 0;
+}
+
+inline char* first_element(const ks_tensor& tensor) {
+  return reinterpret_cast<char*>(reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset);
+}
+
+[[gnu::cold]] inline void explain_shape(const ks_tensor& tensor) {
+  explain("[");
+  for (int axis = 0; axis < tensor.ndim; ++axis) {
+    explain("%s%" PRId64, axis > 0 ? ", " : "", tensor.shape[axis]);
+  }
+  explain("]");
+}
+
+// After this, the tensor's dtype, shape and strides can be read.
+inline ks_status check_description(Argument argument, int max_rank) {
+  const auto [name, tensor] = argument;
+  if (tensor == nullptr) return fail(KS_INVALID_ARGUMENT, "`%s` is null", name);
+  if (tensor->lanes != 1) {
+    return fail(KS_INVALID_DTYPE, "`%s` has %d lanes; set `lanes` to 1", name, tensor->lanes);
+  }
+  if (tensor->ndim < 0 || tensor->ndim > max_rank) {
+    return fail(KS_INVALID_SHAPE, "`%s` has %d dimensions; the limit is %d", name, tensor->ndim, max_rank);
+  }
+  if (tensor->ndim > 0 && tensor->shape == nullptr) {
+    return fail(KS_INVALID_SHAPE, "`%s` has %d dimensions and a null shape", name, tensor->ndim);
+  }
+  for (int axis = 0; axis < tensor->ndim; ++axis) {
+    if (tensor->shape[axis] < 0) {
+      return fail(KS_INVALID_SHAPE, "`%s` has the negative extent %" PRId64, name, tensor->shape[axis]);
+    }
+  }
+  return KS_OK;
+}
+
+inline ks_status check_device(Argument argument, const Device& device) {
+  const auto [name, tensor] = argument;
+  switch (tensor->device_type) {
+    case KS_DEVICE_CUDA_HOST:
+    case KS_DEVICE_CUDA_MANAGED:
+      return KS_OK;
+    case KS_DEVICE_CUDA:
+      if (device.error != cudaSuccess || tensor->device_id == device.ordinal) return KS_OK;
+      return fail(KS_INVALID_DEVICE, "`%s` is on device %d, but the current device is %d", name,
+                  tensor->device_id, device.ordinal);
+    case KS_DEVICE_CPU:
+      return fail(KS_INVALID_DEVICE, "`%s` is in host memory; copy it to the GPU", name);
+    default:
+      return fail(KS_INVALID_DEVICE, "`%s` has DLPack device type %d, which is not CUDA", name,
+                  tensor->device_type);
+  }
+}
+
+// For a tensor with elements: checks its address, and gives its strides in bytes, 0 along an
+// extent of 1. Sums and products of those strides and extents cannot overflow afterwards.
+inline ks_status byte_strides(Argument argument, std::int64_t* strides) {
+  constexpr std::int64_t kMaxReach = std::int64_t{1} << 56;
+  const auto [name, tensor] = argument;
+  const int size = size_of(tensor->dtype);
+  if (tensor->data == nullptr) return fail(KS_INVALID_ARGUMENT, "`%s` has null data", name);
+  if ((reinterpret_cast<std::uintptr_t>(first_element(*tensor)) & (size - 1)) != 0) {
+    return fail(KS_INVALID_ARGUMENT, "`%s` starts at %p, which is not aligned to its %d-byte elements",
+                name, static_cast<void*>(first_element(*tensor)), size);
+  }
+  std::int64_t compact = 1;
+  for (int axis = tensor->ndim - 1; axis >= 0; --axis) {
+    const std::int64_t extent = tensor->shape[axis];
+    const std::int64_t stride = tensor->strides != nullptr ? tensor->strides[axis] : compact;
+    std::int64_t reach;
+    if (__builtin_mul_overflow(extent > 1 ? stride : 0, size, &strides[axis]) ||
+        __builtin_mul_overflow(strides[axis], extent, &reach) || reach > kMaxReach || reach < -kMaxReach) {
+      return fail(KS_INVALID_SHAPE, "`%s` reaches over 2^56 bytes along axis %d; check its shape and strides",
+                  name, axis);
+    }
+    if (tensor->strides == nullptr) compact *= extent;
+  }
+  return KS_OK;
+}
+
+}  // namespace ks
