@@ -5,6 +5,7 @@ pub const SPEC_BYTES: usize = 4 << 20;
 pub const NESTING: usize = 32;
 /// YAML values, with every alias counted as its expansion.
 pub const NODES: usize = 1_000_000;
+pub const EXPRESSION_BYTES: usize = 16 << 10;
 pub const EXPRESSION_TOKENS: usize = 1024;
 pub const EXPRESSION_NESTING: usize = 64;
 /// Rows of all matrices together, before `where`.

@@ -56,3 +56,86 @@ pub enum Pattern {
     /// Both ends are included.
     Between(i64, i64),
 }
+
+impl Expr {
+    pub fn children(&self) -> Vec<&Expr> {
+        match &self.kind {
+            Kind::Int(_) | Kind::Float(_) | Kind::Bool(_) | Kind::Text(_) | Kind::Name(_) => vec![],
+            Kind::List(items) | Kind::Call(_, items) => items.iter().collect(),
+            Kind::Field(inner, _) | Kind::Negate(inner) | Kind::Not(inner) => vec![inner],
+            Kind::Range { start: first, end: second, .. }
+            | Kind::Binary(_, first, second)
+            | Kind::Let { value: first, body: second, .. } => vec![first, second],
+            Kind::If(condition, then, otherwise) => vec![condition, then, otherwise],
+            Kind::Match(subject, arms) => {
+                let mut children = vec![&**subject];
+                for arm in arms {
+                    for pattern in &arm.alternatives {
+                        if let Pattern::Equal(expected) = pattern {
+                            children.push(expected);
+                        }
+                    }
+                    children.push(&arm.body);
+                }
+                children
+            }
+        }
+    }
+
+    /// This expression and everything in it.
+    pub fn descendants(&self) -> impl Iterator<Item = &Expr> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
+            pending.extend(next.children().into_iter().rev());
+            Some(next)
+        })
+    }
+
+    /// Every use of a name that no `let` of this expression binds.
+    pub fn free_names(&self) -> Vec<Spanned<&str>> {
+        let mut free = Vec::new();
+        let mut bound: Vec<&str> = Vec::new();
+        let mut pending = vec![(self, 0, None)];
+        while let Some((expr, outer_bindings, new_binding)) = pending.pop() {
+            bound.truncate(outer_bindings);
+            bound.extend::<Option<&str>>(new_binding);
+            let bindings = bound.len();
+            match &expr.kind {
+                Kind::Name(name) if !bound.contains(&name.as_str()) => {
+                    free.push(Spanned { value: name.as_str(), span: expr.span });
+                }
+                Kind::Let { name, value, body } => {
+                    pending.push((body, bindings, Some(&name.value)));
+                    pending.push((value, bindings, None));
+                }
+                _ => pending
+                    .extend(expr.children().into_iter().rev().map(|child| (child, bindings, None))),
+            }
+        }
+        free
+    }
+
+    pub fn mentions(&self, name: &str) -> bool {
+        self.free_names().iter().any(|free| free.value == name)
+    }
+}
+
+impl BinaryOp {
+    #[rustfmt::skip]
+    pub fn symbol(self) -> &'static str {
+        use BinaryOp::*;
+        match self {
+            Add => "+", Sub => "-", Mul => "*", Div => "/", Rem => "%",
+            BitAnd => "&", BitOr => "|", BitXor => "^", Shl => "<<", Shr => ">>",
+            And => "&&", Or => "||",
+            Eq => "==", Ne => "!=", Lt => "<", Le => "<=", Gt => ">", Ge => ">=",
+        }
+    }
+}
+
+/// Runs one level of a recursion over an expression. A long sum is hundreds of levels deep, which
+/// is more than a thread's stack holds in a debug build.
+pub(crate) fn descend<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(128 << 10, 2 << 20, level)
+}

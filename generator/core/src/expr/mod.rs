@@ -1,7 +1,17 @@
 //! The expression language: Rust's syntax, over axes and `let` values.
 
 mod ast;
+mod eval;
+mod functions;
+mod habits;
+mod lower;
+mod names;
+mod operators;
+mod parse;
 mod value;
 
 pub use ast::*;
+pub use eval::eval;
+pub use names::Scope;
+pub use parse::{parse, parse_template};
 pub use value::Value;

@@ -1,0 +1,110 @@
+//! Recognises Python and C where Rust's syntax was expected, to say what to write instead.
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
+use super::parse::{Quotes, Source};
+use crate::diagnostic::Diagnostic;
+
+const WRITE_IF: &str = "write `if condition { a } else { b }`";
+
+/// Refuses what Rust's lexer would misread. Above all, it takes `n // 2` for `n` and a comment.
+pub(super) fn check_characters(source: &Source) -> Result<(), Diagnostic> {
+    let mut quotes = Quotes::default();
+    let mut line_start = 0;
+    for line in source.text.split_inclusive('\n') {
+        for (column, character) in line.char_indices() {
+            if !quotes.is_outside(character) {
+                continue;
+            }
+            let rest = &line[column..];
+            let (length, message, remedy) = if rest.starts_with("//") {
+                let before = line[..column].trim_end();
+                if before.is_empty() || before.ends_with([';', ',', '{']) {
+                    break;
+                }
+                let remedy = "divide with `/`, or `floor_div(a, b)` in a kernel's `expr`; give a \
+                              comment a line of its own";
+                (2, "`//` does not divide", remedy)
+            } else if rest.starts_with("**") {
+                let remedy = "write `a * a` or `1 << n`, or `pow(a, b)` in a kernel's `expr`";
+                (2, "there is no `**` operator", remedy)
+            } else if character == '\'' {
+                (1, "strings take double quotes", "write `\"text\"`")
+            } else if character == '#' && !line[..column].ends_with('r') {
+                (1, "`#` does not start a comment inside an expression", "use `//`")
+            } else {
+                continue;
+            };
+            let start = line_start + column;
+            return Err(source.error(start..start + length, message, remedy));
+        }
+        line_start += line.len();
+    }
+    Ok(())
+}
+
+/// The first habit in tokens that failed to parse. It runs only then, as `and` may be a name.
+pub(super) fn explain(source: &Source, tokens: TokenStream) -> Option<Diagnostic> {
+    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
+    tokens.iter().enumerate().find_map(|(index, token)| {
+        if let TokenTree::Group(group) = token {
+            return explain(source, group.stream());
+        }
+        let previous = index.checked_sub(1).map(|index| &tokens[index]);
+        let (message, remedy) = habit(previous, &token.to_string(), tokens.get(index + 1))?;
+        Some(source.error(token.span().byte_range(), message, remedy))
+    })
+}
+
+fn habit(
+    previous: Option<&TokenTree>,
+    token: &str,
+    next: Option<&TokenTree>,
+) -> Option<(String, String)> {
+    let after_operand = previous.is_some_and(is_operand);
+    let before_word = matches!(next, Some(TokenTree::Ident(_) | TokenTree::Literal(_)));
+    let previous = previous.map(TokenTree::to_string).unwrap_or_default();
+    let next = next.map(TokenTree::to_string).unwrap_or_default();
+    let no_operator = |remedy: &str| (format!("there is no `{token}` operator"), remedy.to_owned());
+    Some(match token {
+        "and" if after_operand => no_operator("write `&&`"),
+        "or" if after_operand => no_operator("write `||`"),
+        "xor" if after_operand => no_operator("write `^`"),
+        "is" if after_operand => no_operator("write `==` or `!=`"),
+        "in" if after_operand => no_operator("write `one_of(x, a, b)`"),
+        "not" if next == "in" => no_operator("write `!one_of(x, a, b)`"),
+        "not" if before_word => no_operator("write `not(x)` or `!x`"),
+        "~" => no_operator("write `!`"),
+        "?" => ("there is no `?:` operator".into(), WRITE_IF.into()),
+        "if" if after_operand => ("`if` comes before its condition".into(), WRITE_IF.into()),
+        "elif" | "then" if after_operand || previous.ends_with('}') => (
+            format!("there is no `{token}`"),
+            "write `if c { a } else if d { b } else { e }`".into(),
+        ),
+        "as" if after_operand => {
+            ("there are no casts".into(), "remove it: a number takes the type it needs".into())
+        }
+        "return" if !next.is_empty() => {
+            ("there is no `return`".into(), "remove it: the last expression is the result".into())
+        }
+        "mut" if previous == "let" => {
+            ("a value cannot change".into(), "remove `mut`; a second `let` may reuse a name".into())
+        }
+        "." if !after_operand
+            && previous != "."
+            && next.starts_with(|first: char| first.is_ascii_digit()) =>
+        {
+            ("a number needs a digit before its point".into(), format!("write `0.{next}`"))
+        }
+        _ => return None,
+    })
+}
+
+fn is_operand(token: &TokenTree) -> bool {
+    match token {
+        TokenTree::Ident(ident) => !["if", "else", "match", "let"].iter().any(|word| ident == word),
+        TokenTree::Literal(_) => true,
+        TokenTree::Group(group) => group.delimiter() != Delimiter::Brace,
+        TokenTree::Punct(_) => false,
+    }
+}

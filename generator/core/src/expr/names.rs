@@ -1,0 +1,66 @@
+//! What names mean, and finding those that mean nothing.
+
+use super::{Expr, Kind, Value, functions};
+use crate::diagnostic::{Diagnostic, Span, suggest};
+use crate::dtype::Dtype;
+
+/// The names that an expression may use, besides dtypes.
+pub trait Scope {
+    fn get(&self, name: &str) -> Option<Value>;
+    /// May include names that have no value at present, such as an axis of other rows.
+    fn names(&self) -> Vec<String>;
+}
+
+pub(crate) fn resolve(name: &str, span: Span, scope: &dyn Scope) -> Result<Value, Diagnostic> {
+    lookup(name, scope).ok_or_else(|| {
+        let names = scope.names();
+        if !names.iter().any(|known| known == name) {
+            return unknown_name(name, span, &names);
+        }
+        let message = format!("`{name}` has no value in some rows");
+        Diagnostic::error(span, message, format!("give every map of the matrix a `{name}`"))
+    })
+}
+
+fn lookup(name: &str, scope: &dyn Scope) -> Option<Value> {
+    scope.get(name).or_else(|| Some(Value::Dtype(Dtype::parse(name)?, name.into())))
+}
+
+/// The first use of each unknown name, whether or not its branch is ever taken.
+pub(crate) fn unknown_names(expr: &Expr, scope: &dyn Scope) -> Vec<Diagnostic> {
+    let mut names = None;
+    let mut reported = Vec::new();
+    let mut errors = Vec::new();
+    for name in expr.free_names() {
+        if lookup(name.value, scope).is_some() || reported.contains(&name.value) {
+            continue;
+        }
+        reported.push(name.value);
+        let names = names.get_or_insert_with(|| scope.names());
+        if !names.iter().any(|known| known == name.value) {
+            errors.push(unknown_name(name.value, name.span, names));
+        }
+    }
+    errors
+}
+
+/// Every mistake that shows without evaluating: unknown names and functions, and wrong arities.
+pub(crate) fn check(expr: &Expr, scope: &dyn Scope) -> Vec<Diagnostic> {
+    let mut errors = unknown_names(expr, scope);
+    errors.extend(expr.descendants().filter_map(|part| match &part.kind {
+        Kind::Call(name, arguments) => functions::find(name, arguments.len()).err(),
+        _ => None,
+    }));
+    errors.sort();
+    errors
+}
+
+fn unknown_name(name: &str, span: Span, names: &[String]) -> Diagnostic {
+    if name == "arch" {
+        let remedy = "only `matrix` and `where` can use it; add an axis `sm: arch` and use that";
+        return Diagnostic::error(span, "`arch` has no value here", remedy);
+    }
+    let built_in = Dtype::all().map(|dtype| dtype.name()).chain(["true", "false"]);
+    let remedy = suggest(name, names.iter().map(String::as_str).chain(built_in));
+    Diagnostic::error(span, format!("unknown name `{name}`"), remedy)
+}
