@@ -1,6 +1,12 @@
 //! GPU architectures: their spellings, and where a build's list comes from.
 
+mod choice;
+mod spelling;
+
 use std::fmt;
+
+pub use choice::{Choice, ENVIRONMENT, Host, Origin, Resolver, System};
+pub use spelling::{Request, parse};
 
 /// One piece of device code to build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

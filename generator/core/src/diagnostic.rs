@@ -1,5 +1,14 @@
 //! Located errors and warnings about a spec.
 
+mod render;
+
+use std::collections::BTreeSet;
+
+/// Errors after which a search for more only costs time.
+const ENOUGH_ERRORS: usize = 1000;
+/// Valid names that a remedy lists.
+const LISTED_NAMES: usize = 40;
+
 /// A range of bytes in the spec's text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
@@ -53,11 +62,17 @@ impl Diagnostic {
 
 /// Everything found so far, in the order of the file and without repeats.
 #[derive(Clone, Debug, Default)]
-pub struct Diagnostics(std::collections::BTreeSet<Diagnostic>);
+pub struct Diagnostics {
+    found: BTreeSet<Diagnostic>,
+    errors: usize,
+}
 
 impl Diagnostics {
     pub fn push(&mut self, diagnostic: Diagnostic) {
-        self.0.insert(diagnostic);
+        let is_error = diagnostic.severity == Severity::Error;
+        if self.found.insert(diagnostic) && is_error {
+            self.errors += 1;
+        }
     }
 
     /// Keeps an error, so that the caller can go on and find the next.
@@ -66,11 +81,16 @@ impl Diagnostics {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.0.iter()
+        self.found.iter()
     }
 
     pub fn has_errors(&self) -> bool {
-        self.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+        self.errors > 0
+    }
+
+    /// There are so many errors that a loop may stop looking for more.
+    pub fn is_full(&self) -> bool {
+        self.errors >= ENOUGH_ERRORS
     }
 }
 
@@ -78,13 +98,18 @@ impl Diagnostics {
 pub fn suggest<'a>(written: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
     let valid: Vec<&str> = valid.into_iter().collect();
     let lower = written.to_lowercase();
+    let tolerance = written.len().div_ceil(3);
     let nearest = valid
         .iter()
-        .map(|name| (strsim::damerau_levenshtein(&lower, &name.to_lowercase()), name))
+        .filter(|name| name.len().abs_diff(written.len()) <= tolerance && name.len() <= 256)
+        .map(|name| (strsim::osa_distance(&lower, &name.to_lowercase()), name))
         .min_by_key(|(distance, _)| *distance)
-        .filter(|(distance, _)| *distance <= written.len().div_ceil(3));
-    match nearest {
-        Some((_, name)) => format!("did you mean `{name}`?"),
-        None => format!("use one of: {}", valid.join(", ")),
+        .filter(|(distance, _)| *distance <= tolerance);
+    match (nearest, valid.split_at_checked(LISTED_NAMES)) {
+        (Some((_, name)), _) => format!("did you mean `{name}`?"),
+        (None, Some((listed, rest))) if !rest.is_empty() => {
+            format!("use one of: {} and {} more", listed.join(", "), rest.len())
+        }
+        (None, _) => format!("use one of: {}", valid.join(", ")),
     }
 }

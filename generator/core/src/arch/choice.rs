@@ -1,0 +1,169 @@
+//! Which of the places that can name architectures is in force.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::process::{Command, Stdio};
+
+use super::Arch;
+use super::spelling::{Request, numbered, parse};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+
+/// The variables that are read. The first overrides the spec; the rest stand in for it, in order.
+pub const ENVIRONMENT: &[&str] =
+    &["KERNSMITH_ARCHS", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", "CUDA_COMPUTE_CAP"];
+
+const DEFAULT: [Arch; 2] =
+    [Arch { sm: 80, suffix: None, ptx: false }, Arch { sm: 80, suffix: None, ptx: true }];
+
+/// What the choice of architectures reads from the machine.
+pub trait Host {
+    fn variable(&self, name: &str) -> Option<String>;
+
+    /// One compute capability a line, such as `9.0`, or why there is none.
+    fn compute_capabilities(&self) -> Result<String, String>;
+}
+
+/// This process's environment, and nvidia-smi.
+pub struct System;
+
+impl Host for System {
+    fn variable(&self, name: &str) -> Option<String> {
+        std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+    }
+
+    fn compute_capabilities(&self) -> Result<String, String> {
+        let output = Command::new("nvidia-smi")
+            .args(["--query-gpu=compute_cap", "--format=csv,noheader"])
+            .stdin(Stdio::null())
+            .output()
+            .map_err(|error| format!("nvidia-smi did not start: {error}"))?;
+        let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
+        if output.status.success() {
+            Ok(stdout)
+        } else {
+            Err(format!("nvidia-smi failed ({}) {}", output.status, stdout.trim()))
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// `--arch` or `KERNSMITH_ARCHS`.
+    Override,
+    Spec,
+    /// Another tool's variable, the GPUs present or the default.
+    Fallback,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Choice {
+    /// Sorted, distinct and never empty: after an error it is the default.
+    pub archs: Vec<Arch>,
+    pub origin: Origin,
+}
+
+/// Turns requests into architectures, and probes the GPUs at most once.
+pub struct Resolver<'a> {
+    host: &'a dyn Host,
+    gpus: OnceCell<Result<Vec<Arch>, String>>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(host: &'a dyn Host) -> Self {
+        Resolver { host, gpus: OnceCell::new() }
+    }
+
+    /// The library's architectures, given the `--arch` values and the spec's own list.
+    pub fn choose(
+        &self,
+        flags: &[String],
+        spec: Option<&[Request]>,
+        probe_gpus: bool,
+        diagnostics: &mut Diagnostics,
+    ) -> Choice {
+        let variable = |name: &&'static str| {
+            let value = self.host.variable(name).filter(|value| !value.trim().is_empty());
+            value.map(|value| (*name, value))
+        };
+        let flag = (!flags.is_empty()).then(|| ("--arch", flags.join(" ")));
+        let (archs, origin) = if let Some((name, text)) = flag.or_else(|| variable(&ENVIRONMENT[0]))
+        {
+            (self.setting(name, &text, diagnostics), Origin::Override)
+        } else if let Some(requests) = spec {
+            (self.resolve(requests, diagnostics), Origin::Spec)
+        } else if let Some((name, text)) = ENVIRONMENT[1..].iter().find_map(variable) {
+            (self.setting(name, &text, diagnostics), Origin::Fallback)
+        } else if probe_gpus {
+            (self.gpus().clone().unwrap_or_default(), Origin::Fallback)
+        } else {
+            (Vec::new(), Origin::Fallback)
+        };
+        if archs.is_empty() {
+            return Choice { archs: DEFAULT.to_vec(), origin: Origin::Fallback };
+        }
+        Choice { archs, origin }
+    }
+
+    /// What remains of a kernel's own list: an override keeps only the numbers that it names.
+    pub fn narrow(
+        &self,
+        own: &[Request],
+        choice: &Choice,
+        diagnostics: &mut Diagnostics,
+    ) -> Vec<Arch> {
+        let mut archs = self.resolve(own, diagnostics);
+        if choice.origin == Origin::Override {
+            archs.retain(|arch| choice.archs.iter().any(|asked| asked.sm == arch.sm));
+        }
+        archs
+    }
+
+    /// Reads a flag or a variable.
+    fn setting(&self, name: &str, text: &str, diagnostics: &mut Diagnostics) -> Vec<Arch> {
+        let words: Vec<_> = parse(text, &|_| None).collect();
+        if words.is_empty() {
+            let message = format!("{name} names no architecture");
+            diagnostics.push(Diagnostic::error(None, message, "give one, such as `sm_90`"));
+        }
+        let named = |error: Diagnostic| Diagnostic {
+            message: format!("{} in {name}", error.message),
+            ..error
+        };
+        let requests: Vec<Request> = words
+            .into_iter()
+            .filter_map(|word| diagnostics.take(word.map_err(named)))
+            .flatten()
+            .collect();
+        self.resolve(&requests, diagnostics)
+    }
+
+    fn resolve(&self, requests: &[Request], diagnostics: &mut Diagnostics) -> Vec<Arch> {
+        let mut archs = BTreeSet::new();
+        for request in requests {
+            match *request {
+                Request::Exact(arch) => archs.extend([arch]),
+                Request::Native(span) => match self.gpus() {
+                    Ok(gpus) => archs.extend(gpus),
+                    Err(cause) => diagnostics.push(Diagnostic::error(
+                        span,
+                        format!("the architecture `native` needs a GPU, but {cause}"),
+                        "name the architecture instead, such as `sm_90`",
+                    )),
+                },
+            }
+        }
+        archs.into_iter().collect()
+    }
+
+    fn gpus(&self) -> &Result<Vec<Arch>, String> {
+        self.gpus.get_or_init(|| {
+            let listed = self.host.compute_capabilities()?;
+            let archs: BTreeSet<Arch> =
+                listed.split_whitespace().filter_map(numbered).flatten().collect();
+            if archs.is_empty() {
+                return Err("nvidia-smi lists none".to_owned());
+            }
+            Ok(archs.into_iter().collect())
+        })
+    }
+}

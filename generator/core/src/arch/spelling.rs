@@ -1,0 +1,115 @@
+//! Architectures as nvcc, CMake and PyTorch spell them.
+
+use std::ops::Range;
+
+use super::Arch;
+use crate::diagnostic::{Diagnostic, Span};
+
+/// The targets of CUDA 12 and 13. Whether the nvcc at hand has one is the build's question.
+const KNOWN: [u16; 22] =
+    [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 107, 110, 120, 121];
+
+/// With the meanings that `torch.utils.cpp_extension` gives them.
+const GENERATIONS: [(&str, &str); 12] = [
+    ("Maxwell", "5.0 5.2+ptx"),
+    ("Maxwell+Tegra", "5.3"),
+    ("Pascal", "6.0 6.1+ptx"),
+    ("Volta", "7.0+ptx"),
+    ("Volta+Tegra", "7.2"),
+    ("Turing", "7.5+ptx"),
+    ("Ampere", "8.0 8.6+ptx"),
+    ("Ampere+Tegra", "8.7"),
+    ("Ada", "8.9+ptx"),
+    ("Hopper", "9.0+ptx"),
+    ("Blackwell", "10.0 10.3 12.0 12.1+ptx"),
+    ("Blackwell+Tegra", "11.0"),
+];
+
+/// One item of a list of architectures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Exact(Arch),
+    /// The GPUs present, asked for here. They are probed only if this list is the one in force.
+    Native(Option<Span>),
+}
+
+/// Reads a list separated by `;`, `,` or spaces, with an error for each word that is not understood.
+pub fn parse(
+    text: &str,
+    locate: &dyn Fn(Range<usize>) -> Option<Span>,
+) -> impl Iterator<Item = Result<Vec<Request>, Diagnostic>> {
+    let mut next = 0;
+    text.split([';', ',', ' ', '\t', '\n', '\r']).filter_map(move |word| {
+        let range = next..next + word.len();
+        next = range.end + 1;
+        (!word.is_empty()).then(|| request(word, locate(range)))
+    })
+}
+
+fn request(word: &str, span: Option<Span>) -> Result<Vec<Request>, Diagnostic> {
+    let lower = word.to_ascii_lowercase();
+    if lower == "native" {
+        return Ok(vec![Request::Native(span)]);
+    }
+    let generation = GENERATIONS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
+    let mut requests = Vec::new();
+    for spelling in generation.map_or(lower.as_str(), |(_, meaning)| meaning).split(' ') {
+        let archs = numbered(spelling).filter(|archs| archs.iter().copied().all(exists));
+        let archs = archs.ok_or_else(|| {
+            Diagnostic::error(span, format!("unknown architecture `{word}`"), remedy(&lower))
+        })?;
+        requests.extend(archs.into_iter().map(Request::Exact));
+    }
+    Ok(requests)
+}
+
+/// Reads a lower-case spelling with a number in it, whether or not such a GPU exists.
+pub(super) fn numbered(word: &str) -> Option<Vec<Arch>> {
+    let endings: [(&str, &[bool]); 3] =
+        [("+ptx", &[false, true]), ("-real", &[false]), ("-virtual", &[true])];
+    let ending = endings.iter().find_map(|(end, kinds)| Some((word.strip_suffix(end)?, *kinds)));
+    let (number, kinds) = match (word.strip_prefix("compute"), ending) {
+        (Some(number), _) => (number, &[true][..]),
+        (None, Some(ending)) => ending,
+        (None, None) => (word, &[false][..]),
+    };
+    let number = number.strip_prefix("sm").unwrap_or(number);
+    let number = number.strip_prefix(['_', '-']).unwrap_or(number);
+    let suffix = number.chars().last().filter(|last| matches!(last, 'a' | 'f'));
+    let digits = match number.strip_suffix(['a', 'f']).unwrap_or(number) {
+        dotted if dotted.find('.').is_some_and(|dot| dot + 2 == dotted.len()) => {
+            dotted.replacen('.', "", 1)
+        }
+        plain => plain.to_owned(),
+    };
+    let sm = digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()))?;
+    Some(kinds.iter().map(|&ptx| Arch { sm, suffix, ptx }).collect())
+}
+
+fn exists(arch: Arch) -> bool {
+    let first = match arch.suffix {
+        None => 0,
+        Some('a') => 90,
+        Some(_) => 100,
+    };
+    KNOWN.contains(&arch.sm) && arch.sm >= first
+}
+
+fn remedy(lower: &str) -> String {
+    if let Some(&[arch, ..]) = numbered(lower).as_deref() {
+        // `9` is a major version.
+        let meant = if arch.sm < 20 { arch.sm * 10 } else { arch.sm };
+        let sm = KNOWN.into_iter().min_by_key(|known| known.abs_diff(meant)).unwrap_or(meant);
+        let nearest = Arch { sm, ..arch };
+        let nearest = if exists(nearest) { nearest } else { Arch { suffix: None, ..nearest } };
+        return format!("did you mean `{nearest}`?");
+    }
+    let names = GENERATIONS.iter().map(|(name, _)| *name).chain(["native"]);
+    let mut near = names.filter(|name| name.len().abs_diff(lower.len()) <= 1);
+    match near.find(|name| strsim::osa_distance(&name.to_lowercase(), lower) <= 1) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => "list each one by its compute capability, such as `sm_80`, `9.0+PTX` or `sm_90a`, \
+                 or use `native` for the GPUs present"
+            .to_owned(),
+    }
+}

@@ -1,0 +1,174 @@
+//! A kernel's `flags` and `defines`: text that reaches nvcc, and must stay text there.
+
+use std::collections::HashMap;
+
+use super::reader::Reader;
+use super::yaml::{Kind, Node};
+use crate::diagnostic::{Span, Spanned};
+
+/// Options that the build owns, by their short and long names, with the remedy.
+const RESERVED: [(&str, &str); 5] = [
+    ("arch gpu-architecture code gpu-code gencode generate-code", "use `archs`"),
+    ("cudart", "use `cudart` at the top level"),
+    (
+        "ccbin compiler-bindir arbin archiver-binary",
+        "a spec cannot choose programs to run; remove it",
+    ),
+    ("optf options-file", "list the flags in the spec"),
+    (
+        "o output-file odir output-directory c compile dc device-c dw device-w dlink device-link \
+         link lib shared run run-args r relocatable-link rdc relocatable-device-code dlto \
+         dlink-time-opt lto ltoir cuda cubin fatbin ptx optix-ir E preprocess x M MM MD MMD MF MT \
+         MP generate-dependencies generate-nonsystem-dependencies dependency-output \
+         generate-dependencies-with-compile generate-nonsystem-dependencies-with-compile \
+         dependency-target-name generate-dependency-targets dryrun clean clean-targets e entries \
+         fdevice-syntax-only h help V version",
+        "remove it: Kernsmith chooses what nvcc produces, and where",
+    ),
+];
+
+impl Reader<'_> {
+    pub fn flags(&mut self, node: &Node) -> Vec<String> {
+        let words = self.words(node, &[], "flags: [--use_fast_math, -lineinfo]");
+        let mut previous = "";
+        self.each(&words, |reader, Spanned { value: flag, span }| {
+            let refusal = check_flag(flag, std::mem::replace(&mut previous, flag));
+            refusal.map_err(|(message, remedy)| reader.error(*span, message, remedy)).ok()?;
+            Some(flag.clone())
+        })
+    }
+
+    pub fn defines(&mut self, node: &Node) -> Vec<(String, String)> {
+        const EXAMPLE: &str = "defines: {BLOCK: 256}";
+        let mut written: Vec<(&str, Span, &str, Span)> = Vec::new();
+        self.each(node.items(), |reader, item| {
+            if let Kind::Map(entries) = &item.kind {
+                written.extend(reader.each(entries, |reader, entry| {
+                    let value = reader.scalar(&entry.value, "a macro's text", EXAMPLE)?;
+                    Some((&*entry.key, entry.key_span, &*value.text, entry.value.span))
+                }));
+            } else {
+                let text = &reader.scalar(item, "`NAME=VALUE`", EXAMPLE)?.text;
+                let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+                written.push((name.trim(), item.span, value, item.span));
+            }
+            Some(())
+        });
+        let mut seen = HashMap::new();
+        let defines = self.each(&written, |reader, &(name, name_span, value, value_span)| {
+            let checked_name = reader.identifier("macro", name, name_span);
+            // A block scalar ends in a line break.
+            let value = value.trim_matches([' ', '\n']);
+            if let Some(cause) = escape_from_line(value) {
+                let message = format!("the value of `{name}` has {cause}");
+                reader.error(value_span, message, "keep it within one `#define` line");
+                return None;
+            }
+            match seen.insert(name, value) {
+                None => Some(Some((checked_name?.value, value.to_owned()))),
+                Some(earlier) if earlier == value => Some(None),
+                Some(_) => {
+                    reader.error(name_span, format!("`{name}` is defined twice"), "remove one");
+                    None
+                }
+            }
+        });
+        defines.into_iter().flatten().collect()
+    }
+}
+
+/// The error is a message and a remedy.
+fn check_flag(flag: &str, previous: &str) -> Result<(), (String, &'static str)> {
+    // nvcc pastes its arguments into shell commands.
+    let is_inert = |c: char| c.is_ascii_alphanumeric() || "-_=+.,/:".contains(c);
+    if let Some(character) = flag.chars().find(|&c| !is_inert(c)) {
+        return Err((
+            format!("a flag cannot hold `{character}`: nvcc passes its arguments through a shell"),
+            "use only letters, digits and `- _ = + . , / :`; give a macro's value in `defines`",
+        ));
+    }
+    let awaits_value = previous.starts_with('-') && !previous.contains('=');
+    if awaits_value && (previous.starts_with("-X") || previous.ends_with("-options")) {
+        return Ok(());
+    }
+    let Some(option) = flag.strip_prefix('-') else {
+        let remedy = "start it with `-`; inside `[ ]`, quote a flag that holds a comma";
+        return if awaits_value {
+            Ok(())
+        } else {
+            Err((format!("`{flag}` is not a flag"), remedy))
+        };
+    };
+    let name = option.trim_start_matches('-').split('=').next().unwrap_or_default();
+    match RESERVED.iter().find(|(names, _)| names.split(' ').any(|reserved| reserved == name)) {
+        Some((_, remedy)) => Err((format!("the flag `{flag}` conflicts with the build"), remedy)),
+        None => Ok(()),
+    }
+}
+
+/// What in a macro's text would carry on past the end of its line, by the preprocessor's rules.
+fn escape_from_line(value: &str) -> Option<&'static str> {
+    if value.chars().any(char::is_control) {
+        return Some("a line break or another control character");
+    }
+    if value.ends_with('\\') || value.ends_with("??/") {
+        return Some("a backslash at its end");
+    }
+    let mut rest = value;
+    while let Some(first) = rest.chars().next() {
+        let (token, after) = rest.split_at(token_length(rest, first));
+        rest = match token {
+            "/" if after.starts_with('/') => break,
+            "/" if after.starts_with('*') => match after[1..].split_once("*/") {
+                Some((_, rest)) => rest,
+                None => return Some("an unclosed comment"),
+            },
+            "R" | "LR" | "uR" | "UR" | "u8R" if after.starts_with('"') => {
+                let closed = after[1..]
+                    .split_once('(')
+                    .and_then(|(delimiter, body)| body.split_once(&format!("){delimiter}\"")));
+                match closed {
+                    Some((_, rest)) => rest,
+                    None => return Some("an unclosed raw string"),
+                }
+            }
+            "\"" | "'" => match after_closing(after, first) {
+                Some(rest) => rest,
+                // Preprocessors differ on what follows an unmatched quote.
+                None if after.contains("/*") => return Some("an unclosed quote or comment"),
+                None if after.contains("R\"") => return Some("an unclosed quote or raw string"),
+                None => break,
+            },
+            _ => after,
+        };
+    }
+    None
+}
+
+/// Of the identifier, number or single character at the start.
+fn token_length(text: &str, first: char) -> usize {
+    let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    let bytes = text.as_bytes();
+    if !is_word(bytes[0]) {
+        return first.len_utf8();
+    }
+    // The `'` of `1'000` opens no character literal.
+    let continues = |index: usize| match bytes[index] {
+        b'\'' => first.is_ascii_digit() && bytes.get(index + 1).copied().is_some_and(is_word),
+        b'.' => first.is_ascii_digit(),
+        b'+' | b'-' => first.is_ascii_digit() && b"eEpP".contains(&bytes[index - 1]),
+        byte => is_word(byte),
+    };
+    (1..bytes.len()).find(|&index| !continues(index)).unwrap_or(bytes.len())
+}
+
+fn after_closing(text: &str, quote: char) -> Option<&str> {
+    let mut characters = text.chars();
+    loop {
+        match characters.next()? {
+            '\\' => drop(characters.next()),
+            character if character == quote => return Some(characters.as_str()),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! A kernel's `matrix`.
+
+use std::collections::HashSet;
+
+use super::reader::{Reader, is_identifier};
+use super::values::{identity, literal};
+use super::yaml::{Entry, Kind, Node, Scalar};
+use super::{Axis, AxisValues, Product};
+use crate::dtype::Dtype;
+use crate::expr::Value;
+
+const EXAMPLE: &str = "matrix: {op: [add, mul], dtype: [f16, f32]}";
+
+impl Reader<'_> {
+    pub fn matrix(&mut self, node: &Node) -> Vec<Product> {
+        let products = self.items(node, "a map of axes", EXAMPLE);
+        self.each(products, |reader, product| {
+            let entries = reader.map(product, "a map of axes", EXAMPLE)?;
+            let axes = reader.each(entries, |reader, entry| {
+                let axis = reader.axis(entry);
+                if axis.is_none() {
+                    reader.lose(&entry.key);
+                }
+                axis
+            });
+            Some(Product { axes, span: product.span })
+        })
+    }
+
+    fn axis(&mut self, entry: &Entry) -> Option<Axis> {
+        let name = self.identifier("axis", &entry.key, entry.key_span);
+        let values = match &entry.value.kind {
+            Kind::Scalar(scalar) if is_bare_list(scalar) => {
+                let remedy = format!("put them in brackets: [{}]", scalar.text.trim());
+                self.error(entry.value.span, "several values need a list", remedy);
+                None
+            }
+            Kind::Scalar(scalar) if !is_one_value(scalar) => {
+                self.expression(&entry.value, "block: 2 * width").map(AxisValues::Computed)
+            }
+            _ => self.listed(&entry.value),
+        };
+        Some(Axis { name: name?, values: values? })
+    }
+
+    fn listed(&mut self, node: &Node) -> Option<AxisValues> {
+        let omissions = self.omissions;
+        let mut values = self.list(node);
+        if values.is_empty() && self.omissions == omissions {
+            self.error(
+                node.span,
+                "this axis has no values",
+                "list at least one, or remove the axis",
+            );
+        }
+        let mut seen = HashSet::new();
+        values.retain(|item| {
+            if matches!(item.value, Value::List(_)) {
+                let remedy =
+                    "flatten it, or group the values in a record, such as `{m: 128, n: 64}`";
+                self.error(item.span, "an axis's value cannot be a list", remedy);
+                return false;
+            }
+            seen.insert(identity(&item.value))
+        });
+        (!values.is_empty()).then_some(AxisValues::Listed(values))
+    }
+}
+
+/// A value, such as `torch.float16` or `True`, that an expression would misread.
+fn is_one_value(scalar: &Scalar) -> bool {
+    (!is_identifier(&scalar.text) && Dtype::parse(&scalar.text).is_some())
+        || matches!(literal(scalar), Ok(Value::Bool(_)))
+}
+
+/// `f16, f32`
+fn is_bare_list(scalar: &Scalar) -> bool {
+    scalar.text.contains(',') && !scalar.text.contains(['(', '[', '{', '"'])
+}

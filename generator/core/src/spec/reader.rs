@@ -1,0 +1,220 @@
+//! The steps that every part of a spec shares: shapes, keys, names, expressions and architectures.
+
+use std::ops::Range;
+
+use super::yaml::{Entry, Kind, Node, Scalar};
+use crate::arch::{self, Request, Resolver};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, suggest};
+use crate::expr::{self, Expr};
+
+/// Library and kernel names go into symbols and file names.
+const SYMBOL_CHARS: usize = 64;
+
+/// Its methods return `None` only after an error has been reported.
+pub struct Reader<'a> {
+    pub text: &'a str,
+    pub resolver: Resolver<'a>,
+    pub diagnostics: &'a mut Diagnostics,
+    /// Lets and axes that were left out after an error. What uses them is left out too.
+    pub lost: Vec<String>,
+    /// How many parts have been left out. An alias may repeat an error, so errors cannot tell.
+    pub omissions: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(text: &'a str, resolver: Resolver<'a>, diagnostics: &'a mut Diagnostics) -> Self {
+        Reader { text, resolver, diagnostics, lost: Vec::new(), omissions: 0 }
+    }
+
+    pub fn error(&mut self, span: Span, message: impl Into<String>, remedy: impl Into<String>) {
+        self.omissions += 1;
+        self.diagnostics.push(Diagnostic::error(span, message, remedy));
+    }
+
+    pub fn take<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+        self.omissions += usize::from(result.is_err());
+        self.diagnostics.take(result)
+    }
+
+    /// Reads every item, and keeps those without an error.
+    pub fn each<'n, I, T>(
+        &mut self,
+        items: &'n [I],
+        mut read: impl FnMut(&mut Self, &'n I) -> Option<T>,
+    ) -> Vec<T> {
+        let mut kept = Vec::with_capacity(items.len());
+        for item in items {
+            if self.diagnostics.is_full() {
+                break;
+            }
+            kept.extend(read(self, item));
+        }
+        self.omissions += items.len() - kept.len();
+        kept
+    }
+
+    pub fn mismatch(&mut self, node: &Node, expected: &str, example: &str) {
+        let found = match &node.kind {
+            Kind::Scalar(scalar) => format!("`{}`", scalar.text),
+            Kind::List(items) if items.is_empty() => "an empty list".to_owned(),
+            Kind::Map(entries) if entries.is_empty() => "an empty map".to_owned(),
+            Kind::List(_) => "a list".to_owned(),
+            Kind::Map(_) => "a map".to_owned(),
+            Kind::Invalid => {
+                self.omissions += 1;
+                return;
+            }
+        };
+        let remedy = format!("write it like `{example}`");
+        self.error(node.span, format!("expected {expected}, found {found}"), remedy);
+    }
+
+    pub fn scalar<'n>(
+        &mut self,
+        node: &'n Node,
+        expected: &str,
+        example: &str,
+    ) -> Option<&'n Scalar> {
+        let Kind::Scalar(scalar) = &node.kind else {
+            self.mismatch(node, expected, example);
+            return None;
+        };
+        Some(scalar)
+    }
+
+    pub fn map<'n>(
+        &mut self,
+        node: &'n Node,
+        expected: &str,
+        example: &str,
+    ) -> Option<&'n [Entry]> {
+        let Kind::Map(entries) = &node.kind else {
+            self.mismatch(node, expected, example);
+            return None;
+        };
+        Some(entries)
+    }
+
+    /// The items of a list that must not be empty.
+    pub fn items<'n>(&mut self, node: &'n Node, expected: &str, example: &str) -> &'n [Node] {
+        if node.items().is_empty() {
+            self.mismatch(node, expected, example);
+        }
+        node.items()
+    }
+
+    /// The words of a list of scalars, each of which may hold several.
+    pub fn words(
+        &mut self,
+        node: &Node,
+        separators: &[char],
+        example: &str,
+    ) -> Vec<Spanned<String>> {
+        let lists = self.each(node.items(), |reader, item| {
+            let scalar = reader.scalar(item, "a word", example)?;
+            let locate = scalar.locator(reader.text);
+            let words = split(&scalar.text, separators).map(|range| Spanned {
+                value: scalar.text[range.clone()].to_owned(),
+                span: locate(range),
+            });
+            Some(words.collect::<Vec<_>>())
+        });
+        lists.into_iter().flatten().collect()
+    }
+
+    pub fn unknown_key(&mut self, entry: &Entry, valid: &[&str]) {
+        let remedy = suggest(&entry.key, valid.iter().copied());
+        self.error(entry.key_span, format!("unknown key `{}`", entry.key), remedy);
+    }
+
+    /// Refuses what only a user's own template needs.
+    pub fn template_only(&mut self, span: Span, written: &str) {
+        self.error(
+            span,
+            format!("`{written}` is for your own templates, but this release builds only families"),
+            "remove it; a kernel names a built-in `family`, such as `elementwise`",
+        );
+    }
+
+    /// `what` is the kind of name, such as "axis".
+    pub fn identifier(&mut self, what: &str, text: &str, span: Span) -> Option<Spanned<String>> {
+        if !is_identifier(text) {
+            let remedy = "use ASCII letters, digits and `_`, and do not start with a digit";
+            self.error(span, format!("`{text}` is not a valid {what} name"), remedy);
+            return None;
+        }
+        Some(Spanned { value: text.to_owned(), span })
+    }
+
+    /// An identifier that becomes part of the library's symbols.
+    pub fn symbol(&mut self, what: &str, text: &str, span: Span) -> Option<Spanned<String>> {
+        let remedy = if !is_identifier(text) || text.starts_with('_') {
+            "use ASCII letters, digits and `_`, and start with a letter".to_owned()
+        } else if text.len() > SYMBOL_CHARS {
+            format!("use at most {SYMBOL_CHARS} characters")
+        } else {
+            return Some(Spanned { value: text.to_owned(), span });
+        };
+        self.error(span, format!("`{text}` is not a valid {what} name"), remedy);
+        None
+    }
+
+    pub fn expression(&mut self, node: &Node, example: &str) -> Option<Expr> {
+        let scalar = self.scalar(node, "an expression", example)?;
+        let parsed = self.take(expr::parse(&scalar.text, &scalar.locator(self.text)))?;
+        self.is_intact(&parsed).then_some(parsed)
+    }
+
+    /// False if it uses a name that an earlier error took away.
+    pub fn is_intact(&mut self, expression: &Expr) -> bool {
+        let intact = !self.lost.iter().any(|name| expression.mentions(name));
+        self.omissions += usize::from(!intact);
+        intact
+    }
+
+    /// The valid items of an `archs` list, if there are any.
+    pub fn archs(&mut self, node: &Node) -> Option<Vec<Request>> {
+        const EXPECTED: &str = "an architecture";
+        const EXAMPLE: &str = "archs: [sm_80, sm_90]";
+        let items = self.items(node, EXPECTED, EXAMPLE);
+        let mut requests = Vec::new();
+        self.each(items, |reader, item| {
+            let scalar = reader.scalar(item, EXPECTED, EXAMPLE)?;
+            let locate = scalar.locator(reader.text);
+            let locate = |range| Some(locate(range));
+            let mut words = arch::parse(&scalar.text, &locate).peekable();
+            if words.peek().is_none() {
+                reader.mismatch(item, EXPECTED, EXAMPLE);
+            }
+            for word in words {
+                requests.extend(reader.take(word).unwrap_or_default());
+                if reader.diagnostics.is_full() {
+                    break;
+                }
+            }
+            Some(())
+        });
+        (!requests.is_empty()).then_some(requests)
+    }
+}
+
+pub fn is_identifier(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+pub fn find<'n>(entries: &'n [Entry], key: &str) -> Option<&'n Node> {
+    entries.iter().find(|entry| &*entry.key == key).map(|entry| &entry.value)
+}
+
+/// The ranges between white space and `separators`, all of which are ASCII.
+fn split(text: &str, separators: &[char]) -> impl Iterator<Item = Range<usize>> {
+    let mut next = 0;
+    text.split(|c: char| c.is_ascii_whitespace() || separators.contains(&c)).filter_map(
+        move |word| {
+            let range = next..next + word.len();
+            next = range.end + 1;
+            (!word.is_empty()).then_some(range)
+        },
+    )
+}

@@ -1,0 +1,79 @@
+//! YAML text to a tree of located nodes. No other module sees the parser.
+
+mod scalar;
+mod syntax;
+mod tree;
+mod written;
+
+use std::rc::Rc;
+
+pub use scalar::Scalar;
+
+use super::source::too_large;
+use crate::diagnostic::{Diagnostics, Span};
+use crate::limits;
+
+/// Bytes that may be parsed again to find the syntax errors after the first.
+const REPARSED_BYTES: usize = 256 << 10;
+
+/// Cheap to clone, so that an alias shares its anchor's node.
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub span: Span,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Scalar(Scalar),
+    List(Rc<[Node]>),
+    /// Keys are distinct, and `<<` is merged.
+    Map(Rc<[Entry]>),
+    /// Something whose error has been reported.
+    Invalid,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: Rc<str>,
+    pub key_span: Span,
+    pub value: Node,
+}
+
+impl Node {
+    /// A list's items; anything else stands for a list of one.
+    pub fn items(&self) -> &[Node] {
+        match &self.kind {
+            Kind::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+}
+
+/// Returns `None` after an error that leaves the document's structure unknown.
+pub fn parse(text: &str, diagnostics: &mut Diagnostics) -> Option<Node> {
+    if text.len() > limits::SPEC_BYTES {
+        diagnostics.push(too_large("the spec"));
+        return None;
+    }
+    // A value that broke the syntax is blanked, keeping every offset, and the rest is parsed again.
+    let mut text = text.to_owned();
+    let mut blanked = Vec::new();
+    loop {
+        let error = match tree::build(&text, &blanked, diagnostics) {
+            Ok(root) => return Some(root),
+            Err(tree::Stop::Refused(diagnostic)) => {
+                diagnostics.push(diagnostic);
+                return None;
+            }
+            Err(tree::Stop::Syntax(error)) => error,
+        };
+        let value = syntax::explain(&text, &error, diagnostics)?;
+        if blanked.contains(&value.start) || (blanked.len() + 1) * text.len() > REPARSED_BYTES {
+            return None;
+        }
+        blanked.push(value.start);
+        let blank = "~".to_owned() + &" ".repeat(value.end - value.start - 1);
+        text.replace_range(value.start..value.end, &blank);
+    }
+}

@@ -1,0 +1,403 @@
+//! Builds the tree from the parser's events, within the limits, refusing what YAML would misread.
+
+use std::collections::hash_map::{Entry as Slot, HashMap};
+use std::rc::Rc;
+
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
+
+use super::syntax::SyntaxError;
+use super::written::{BRACES, TAG, needs_quotes, open_brackets, quoted, value_at};
+use super::{Entry, Kind, Node, Scalar};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span};
+use crate::limits;
+
+pub enum Stop {
+    Syntax(SyntaxError),
+    Refused(Diagnostic),
+}
+
+/// `blanked` holds the offsets of values that have been reported and replaced with `~`.
+pub fn build(text: &str, blanked: &[usize], diagnostics: &mut Diagnostics) -> Result<Node, Stop> {
+    let body = text.trim_start_matches('\u{feff}');
+    let bom = text.len() - body.len();
+    let offsets = (!text.is_ascii()).then(|| body.char_indices().map(|(at, _)| bom + at).collect());
+    let mut builder = Builder {
+        text,
+        parser: Parser::new_from_str(body),
+        offsets,
+        blanked,
+        anchors: HashMap::new(),
+        size: Size::default(),
+        open_flow: None,
+        reported_until: 0,
+        diagnostics,
+    };
+    builder.stream()
+}
+
+/// What a node would take with its aliases expanded.
+#[derive(Clone, Copy, Default)]
+struct Size {
+    nodes: usize,
+    bytes: usize,
+    depth: usize,
+}
+
+struct Builder<'a> {
+    text: &'a str,
+    parser: Parser<'a, StrInput<'a>>,
+    /// The parser counts characters; these are their offsets, unless the text is ASCII.
+    offsets: Option<Vec<usize>>,
+    blanked: &'a [usize],
+    anchors: HashMap<usize, (Node, Size)>,
+    /// Of all that was read; `depth` is the deepest level under the node being read.
+    size: Size,
+    open_flow: Option<usize>,
+    /// The end of the last misread value, whose other fragments are dropped.
+    reported_until: usize,
+    diagnostics: &'a mut Diagnostics,
+}
+
+impl<'a> Builder<'a> {
+    fn stream(&mut self) -> Result<Node, Stop> {
+        let mut root = None;
+        loop {
+            match self.next()? {
+                (Event::StreamEnd, _) => break,
+                (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
+                (event, _) if is_empty(&event) => {}
+                (event, span) if root.is_none() => root = Some(self.node(event, span, 0)?),
+                (_, span) => {
+                    self.diagnostics.push(Diagnostic::error(
+                        value_at(self.text, span.start, false),
+                        "a second YAML document starts here, but a spec is one document",
+                        "remove the `---` above, or give each library its own file",
+                    ));
+                    break;
+                }
+            }
+        }
+        let remedy = "a spec needs `name` and `kernels`";
+        root.ok_or_else(|| refuse(Span::default(), "the spec is empty", remedy))
+    }
+
+    fn next(&mut self) -> Result<(Event<'a>, Span), Stop> {
+        match self.parser.next_event() {
+            Some(Ok((event, span))) => {
+                let start = self.offset(span.start);
+                Ok((event, Span { start, end: self.offset(span.end).max(start) }))
+            }
+            Some(Err(error)) => {
+                let offset = self.offset(*error.marker());
+                // The scanner runs ahead of the events, and may meet its own limit before ours.
+                if error.info().contains("recursion limit") {
+                    return Err(too_deep(Span { start: offset, end: offset + 1 }));
+                }
+                let cause = error.info().to_owned();
+                Err(Stop::Syntax(SyntaxError { offset, cause, open_flow: self.open_flow }))
+            }
+            None => Ok((Event::StreamEnd, Span::default())),
+        }
+    }
+
+    fn offset(&self, marker: Marker) -> usize {
+        match &self.offsets {
+            Some(offsets) => offsets.get(marker.index()).copied().unwrap_or(self.text.len()),
+            None => marker.index().min(self.text.len()),
+        }
+    }
+
+    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, Stop> {
+        let before = self.size;
+        self.size.depth = depth;
+        let (node, anchor, tag) = match event {
+            Event::Alias(anchor) => (self.alias(anchor, span, depth)?, 0, None),
+            Event::Scalar(text, style, anchor, tag) => {
+                self.grow(Size { nodes: 1, bytes: text.len(), depth }, span)?;
+                let node =
+                    if tag.is_some() { invalid(span) } else { self.scalar(&text, style, span) };
+                (node, anchor, tag)
+            }
+            Event::SequenceStart(anchor, tag) => {
+                (self.collection(span, depth, Self::list)?, anchor, tag)
+            }
+            Event::MappingStart(anchor, tag) => {
+                (self.collection(span, depth, Self::map)?, anchor, tag)
+            }
+            _ => return Err(refuse(span, "invalid YAML: a value is missing", "add it")),
+        };
+        let node = match tag {
+            Some(tag) => self.tagged(&tag, span),
+            None => node,
+        };
+        if anchor != 0 {
+            let Size { nodes, bytes, depth: deepest } = self.size;
+            let size = Size {
+                nodes: nodes - before.nodes,
+                bytes: bytes - before.bytes,
+                depth: deepest - depth,
+            };
+            self.anchors.insert(anchor, (node.clone(), size));
+        }
+        self.size.depth = self.size.depth.max(before.depth);
+        Ok(node)
+    }
+
+    fn grow(&mut self, by: Size, span: Span) -> Result<(), Stop> {
+        self.size.nodes += by.nodes;
+        self.size.bytes += by.bytes;
+        self.size.depth = self.size.depth.max(by.depth);
+        if by.depth > limits::NESTING {
+            return Err(too_deep(span));
+        }
+        if self.diagnostics.is_full() {
+            return Err(refuse(span, "too many errors to read on", "correct the ones above"));
+        }
+        let limit = if self.size.nodes > limits::NODES {
+            format!("{} values", limits::NODES)
+        } else if self.size.bytes > limits::SPEC_BYTES {
+            format!("{} MiB of text", limits::SPEC_BYTES >> 20)
+        } else {
+            return Ok(());
+        };
+        let message = format!("with its aliases expanded, the spec passes the limit of {limit}");
+        Err(refuse(span, &message, "use ranges and `let` instead of long lists and nested aliases"))
+    }
+
+    fn alias(&mut self, anchor: usize, span: Span, depth: usize) -> Result<Node, Stop> {
+        let Some((node, size)) = self.anchors.get(&anchor).cloned() else {
+            let message = "this alias is inside the value that it names";
+            return Ok(self.report(Diagnostic::error(span, message, "move it out of that value")));
+        };
+        self.grow(Size { depth: depth + size.depth, ..size }, span)?;
+        Ok(node)
+    }
+
+    fn scalar(&mut self, text: &str, style: ScalarStyle, event: Span) -> Node {
+        let (scalar, span) = Scalar::new(text, style, self.text, event);
+        if !scalar.is_plain() || span.start < self.reported_until {
+            return Node { span, kind: Kind::Scalar(scalar) };
+        }
+        if text == "~" && self.blanked.contains(&span.start) {
+            return invalid(span);
+        }
+        if matches!(text, "" | "~" | "null" | "Null" | "NULL") {
+            let remedy =
+                format!("give a value or remove it; if it is text, write {}", quoted(text));
+            let remedy = if text.is_empty() { "give a value or remove it" } else { &remedy };
+            return self.report(Diagnostic::error(span, "YAML reads this as no value", remedy));
+        }
+        if self.open_flow.is_some()
+            && self.text[span.end..].trim_start_matches(' ').starts_with(',')
+            && open_brackets(text, [b"(", b")"]) > 0
+        {
+            let message = "inside `{ }` or `[ ]`, YAML splits this call at its comma";
+            return self.report(needs_quotes(
+                self.text,
+                value_at(self.text, span.start, true),
+                message,
+            ));
+        }
+        Node { span, kind: Kind::Scalar(scalar) }
+    }
+
+    fn tagged(&mut self, tag: &Tag, event: Span) -> Node {
+        let span = value_at(self.text, event.start, self.open_flow.is_some());
+        if tag.is_yaml_core_schema() {
+            let remedy = "remove the tag; quotes make a value text";
+            return self.report(Diagnostic::error(span, "a spec takes no YAML tags", remedy));
+        }
+        self.report(needs_quotes(self.text, span, TAG))
+    }
+
+    fn collection(
+        &mut self,
+        start: Span,
+        depth: usize,
+        read: fn(&mut Self, Span, usize) -> Result<Node, Stop>,
+    ) -> Result<Node, Stop> {
+        self.grow(Size { nodes: 1, bytes: 0, depth: depth + 1 }, start)?;
+        let outer = self.open_flow;
+        if self.text[start.start..start.end].ends_with(['[', '{']) {
+            self.open_flow = Some(start.end - 1);
+        }
+        let node = read(self, start, depth + 1)?;
+        self.open_flow = outer;
+        Ok(node)
+    }
+
+    fn list(&mut self, start: Span, depth: usize) -> Result<Node, Stop> {
+        let mut items = Vec::new();
+        loop {
+            let (event, span) = self.next()?;
+            if event == Event::SequenceEnd {
+                return Ok(Node { span: self.extent(start, span), kind: Kind::List(items.into()) });
+            }
+            let is_fragment = span.start < self.reported_until;
+            let item = self.node(event, span, depth)?;
+            if !is_fragment {
+                items.push(item);
+            }
+        }
+    }
+
+    fn map(&mut self, start: Span, depth: usize) -> Result<Node, Stop> {
+        let mut entries = Vec::new();
+        let end = loop {
+            let (event, span) = self.next()?;
+            if event == Event::MappingEnd {
+                break span;
+            }
+            let is_fragment = span.start < self.reported_until;
+            let key = self.node(event, span, depth)?;
+            let (event, span) = self.next()?;
+            let value = match &key.kind {
+                _ if is_fragment && is_empty(&event) => continue,
+                Kind::Scalar(name) if is_empty(&event) => {
+                    self.grow(Size { nodes: 1, bytes: 0, depth }, key.span)?;
+                    if entries.is_empty() && self.is_braced_text(name, key.span) {
+                        let braces = value_at(self.text, self.open_flow.unwrap_or(0), true);
+                        self.next()?;
+                        return Ok(self.report(needs_quotes(self.text, braces, BRACES)));
+                    }
+                    self.diagnostics.push(self.missing_value(&name.text, key.span));
+                    invalid(key.span)
+                }
+                _ => self.node(event, span, depth)?,
+            };
+            match key.kind {
+                Kind::Scalar(name) if !is_fragment => {
+                    entries.push(Entry { key: name.text, key_span: key.span, value });
+                }
+                Kind::List(_) | Kind::Map(_) => {
+                    let message = "a key must be a name, not a list or a map";
+                    self.diagnostics.push(Diagnostic::error(
+                        key.span,
+                        message,
+                        "write `name: value`",
+                    ));
+                }
+                _ => {}
+            }
+        };
+        Ok(Node { span: self.extent(start, end), kind: Kind::Map(self.merged(entries)) })
+    }
+
+    /// Whether a map's first key is all there is, as in `{dtype}`.
+    fn is_braced_text(&self, key: &Scalar, span: Span) -> bool {
+        self.open_flow.is_some_and(|open| self.text[open..].starts_with('{'))
+            && self.text[span.end..].trim_start_matches(' ').starts_with('}')
+            && !key.text.contains(':')
+    }
+
+    fn missing_value(&self, key: &str, span: Span) -> Diagnostic {
+        let message = format!("`{key}` has no value");
+        let after = self.text[span.end..].trim_start_matches([' ', '\t']);
+        let remedy = match after.strip_prefix(':').map(|rest| rest.trim_start_matches([' ', '\t']))
+        {
+            Some(rest) if rest.starts_with('#') && rest[1..].starts_with(char::is_alphabetic) => {
+                let comment = value_at(self.text, self.text.len() - rest.len(), false);
+                let comment = quoted(&self.text[comment.start..comment.end]);
+                format!("`#` starts a comment; if this is the value, quote it: {comment}")
+            }
+            Some(_) => {
+                "give it one, indented if it is on the next line, or remove the key".to_owned()
+            }
+            None if key.contains(':') => {
+                format!("put a space after the colon: `{}`", key.replacen(':', ": ", 1))
+            }
+            None => {
+                "write `key: value`; several values need brackets, as in `key: [a, b]`".to_owned()
+            }
+        };
+        Diagnostic::error(span, message, remedy)
+    }
+
+    /// Refuses repeated keys and applies `<<`. An overriding key keeps the merged key's place,
+    /// because an axis may depend on those before it.
+    fn merged(&mut self, written: Vec<Entry>) -> Rc<[Entry]> {
+        let mut entries: Vec<Entry> = Vec::with_capacity(written.len());
+        // Each key's index, and whether it was written in this map.
+        let mut places: HashMap<Rc<str>, (usize, bool)> = HashMap::with_capacity(written.len());
+        for entry in written {
+            if &*entry.key == "<<" {
+                for inherited in self.inherited(&entry.value) {
+                    places.entry(inherited.key.clone()).or_insert_with(|| {
+                        entries.push(inherited.clone());
+                        (entries.len() - 1, false)
+                    });
+                }
+                continue;
+            }
+            match places.entry(entry.key.clone()) {
+                Slot::Vacant(slot) => {
+                    slot.insert((entries.len(), true));
+                    entries.push(entry);
+                }
+                Slot::Occupied(mut slot) => match slot.get_mut() {
+                    (_, true) if self.diagnostics.is_full() => break,
+                    (_, true) => self.diagnostics.push(Diagnostic::error(
+                        entry.key_span,
+                        format!("the key `{}` appears twice in this map", entry.key),
+                        "remove or rename one, or join their values",
+                    )),
+                    (index, own) => (entries[*index], *own) = (entry, true),
+                },
+            }
+        }
+        entries.into()
+    }
+
+    fn inherited<'n>(&mut self, merge: &'n Node) -> Vec<&'n Entry> {
+        let mut entries = Vec::new();
+        for item in merge.items() {
+            match &item.kind {
+                Kind::Map(map) => entries.extend(map.iter()),
+                Kind::Invalid => {}
+                _ => {
+                    let remedy = "give it a map's alias, as in `<<: *base`";
+                    self.diagnostics.push(Diagnostic::error(
+                        item.span,
+                        "`<<` merges only maps",
+                        remedy,
+                    ));
+                }
+            }
+        }
+        entries
+    }
+
+    /// A block collection ends where the next token starts, which is too far.
+    fn extent(&self, start: Span, end: Span) -> Span {
+        let end = if self.open_flow.is_some() { end.start + 1 } else { end.start };
+        let written = self.text.get(start.start..end).unwrap_or_default();
+        Span { start: start.start, end: start.start + written.trim_end().len() }
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) -> Node {
+        let span = diagnostic.span.unwrap_or_default();
+        if span.start >= self.reported_until {
+            self.reported_until = span.end;
+            self.diagnostics.push(diagnostic);
+        }
+        invalid(span)
+    }
+}
+
+fn is_empty(event: &Event) -> bool {
+    matches!(event, Event::Scalar(text, ScalarStyle::Plain, _, None) if text.is_empty())
+}
+
+fn invalid(span: Span) -> Node {
+    Node { span, kind: Kind::Invalid }
+}
+
+fn refuse(span: Span, message: &str, remedy: &str) -> Stop {
+    Stop::Refused(Diagnostic::error(span, message, remedy))
+}
+
+fn too_deep(span: Span) -> Stop {
+    let message =
+        format!("maps and lists nest deeper than the limit of {} levels", limits::NESTING);
+    refuse(span, &message, "flatten them")
+}
