@@ -1,1 +1,4 @@
 //! Measures the device code in CUDA binaries.
+
+#[doc(hidden)]
+pub mod fatbin;

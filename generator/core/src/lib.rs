@@ -25,3 +25,8 @@ pub mod plan;
 pub mod spec;
 #[doc(hidden)]
 pub mod toolchain;
+
+mod error;
+mod system;
+
+pub use error::Error;

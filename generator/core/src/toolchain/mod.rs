@@ -1,1 +1,154 @@
 //! Finds or installs nvcc.
+
+mod discover;
+mod environment;
+mod install;
+mod layout;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub use environment::ENVIRONMENT;
+use environment::Environment;
+
+use crate::arch::Arch;
+use crate::error::{Error, Result};
+use crate::system;
+
+/// A working nvcc, and the parts of its toolkit that a build needs.
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    pub nvcc: PathBuf,
+    pub version: Version,
+    /// What led to it, such as `CUDA_HOME`.
+    pub origin: &'static str,
+    /// Holds `cuda_runtime.h`.
+    pub include: PathBuf,
+    /// Holds the CUDA runtime libraries.
+    pub lib: PathBuf,
+    pub cccl: Option<PathBuf>,
+    pub cutlass: Option<PathBuf>,
+    /// Why toolkits earlier in the search were not used.
+    pub passed_over: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub u32, pub u32, pub u32);
+
+const OLDEST: Version = Version(12, 0, 0);
+const FIRST_WITH_COMPRESS_MODE: Version = Version(12, 8, 0);
+const FIRST_WITH_FAMILY_TARGETS: Version = Version(12, 9, 0);
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// From `--nvcc`.
+    pub nvcc: Option<PathBuf>,
+    /// From `--fetch-toolchain`.
+    pub fetch: bool,
+}
+
+/// The user's toolkit. If there is none, installs the pinned one, but only when asked to.
+pub fn find(request: &Request) -> Result<Toolchain> {
+    discover::find(request, &Environment::current())
+}
+
+/// The pinned toolchain, installed now if it is not there yet.
+pub fn install() -> Result<Toolchain> {
+    install::install(&Environment::current())
+}
+
+impl Toolchain {
+    fn inspect(nvcc: &Path, origin: &'static str) -> Result<Toolchain> {
+        let nvcc = layout::resolve(nvcc)?;
+        let banner = system::run(Command::new(&nvcc).arg("--version"))?;
+        let version = Version::from_banner(&banner).ok_or_else(|| {
+            Error::failed(format!("{} is not nvcc: `--version` gives no release", nvcc.display()))
+        })?;
+        if version < OLDEST {
+            return Err(Error::failed(format!(
+                "{} is version {version}, and Kernsmith needs {}.{} or later",
+                nvcc.display(),
+                OLDEST.0,
+                OLDEST.1
+            )));
+        }
+        let layout::Layout { include, lib, cccl, cutlass } = layout::locate(&nvcc)?;
+        Ok(Toolchain { nvcc, version, origin, include, lib, cccl, cutlass, passed_over: vec![] })
+    }
+
+    pub fn static_cudart(&self) -> Result<PathBuf> {
+        self.library(&["libcudart_static.a"], "shared")
+    }
+
+    /// pip's toolkit has only the versioned name.
+    pub fn shared_cudart(&self) -> Result<PathBuf> {
+        self.library(&[&format!("libcudart.so.{}", self.version.0), "libcudart.so"], "static")
+    }
+
+    fn library(&self, names: &[&str], other_linkage: &str) -> Result<PathBuf> {
+        names.iter().map(|name| self.lib.join(name)).find(|path| path.is_file()).ok_or_else(|| {
+            Error::failed(format!(
+                "{} has no {}\n  help: install it, or set `cudart: {other_linkage}` in the spec",
+                self.lib.display(),
+                names[0]
+            ))
+        })
+    }
+
+    /// The architectures that this nvcc compiles for, such as 90.
+    pub fn supported_sms(&self) -> Result<Vec<u16>> {
+        let list = system::run(Command::new(&self.nvcc).arg("--list-gpu-code"))?;
+        let numbers = list.split_whitespace().filter_map(|code| code.strip_prefix("sm_"));
+        let mut sms: Vec<u16> = numbers.filter_map(|number| number.parse().ok()).collect();
+        sms.sort_unstable();
+        Ok(sms)
+    }
+
+    pub fn check_archs(&self, archs: impl IntoIterator<Item = Arch>) -> Result<()> {
+        let sms = self.supported_sms()?;
+        let lacks_families = self.version < FIRST_WITH_FAMILY_TARGETS;
+        let unsupported: Vec<String> = archs
+            .into_iter()
+            .filter(|arch| !sms.contains(&arch.sm) || (arch.suffix == Some('f') && lacks_families))
+            .map(|arch| arch.to_string())
+            .collect();
+        if unsupported.is_empty() {
+            return Ok(());
+        }
+        let supported: Vec<String> = sms.iter().map(|sm| format!("sm_{sm}")).collect();
+        Err(Error::bad_input(format!(
+            "nvcc {} ({}) cannot compile for {}\n  \
+             help: choose among {}, or name another toolkit with --nvcc or KERNSMITH_NVCC",
+            self.version,
+            self.nvcc.display(),
+            unsupported.join(", "),
+            supported.join(", ")
+        )))
+    }
+
+    pub fn compression_flags(&self) -> &'static [&'static str] {
+        if self.version >= FIRST_WITH_COMPRESS_MODE {
+            &["-Xfatbin=-compress-all", "--compress-mode=size"]
+        } else {
+            &["-Xfatbin=-compress-all"]
+        }
+    }
+}
+
+impl Version {
+    /// Reads "Cuda compilation tools, release 13.0, V13.0.88".
+    fn from_banner(banner: &str) -> Option<Version> {
+        let number = banner.split_once("release ")?.1.split_once(", V")?.1;
+        let mut parts = number.split_whitespace().next()?.split('.').map(|part| part.parse().ok());
+        Some(Version(parts.next()??, parts.next()??, parts.next()??))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}.{}.{}", self.0, self.1, self.2)
+    }
+}

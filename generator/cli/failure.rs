@@ -1,0 +1,40 @@
+//! The two ways in which a command can fail.
+
+use std::process::ExitCode;
+
+use crate::output;
+
+#[derive(Debug)]
+pub enum Failure {
+    /// Exit status 2. The text is printed as it is, so it starts with `error`.
+    BadInput(String),
+    /// Exit status 1.
+    Failed(anyhow::Error),
+}
+
+impl Failure {
+    pub fn report(&self) -> ExitCode {
+        let (text, status) = match self {
+            Failure::BadInput(text) => (text.clone(), 2),
+            Failure::Failed(error) => (format!("error: {error:#}"), 1),
+        };
+        output::note(&text);
+        ExitCode::from(status)
+    }
+}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        Failure::Failed(error)
+    }
+}
+
+impl From<kernsmith::Error> for Failure {
+    fn from(error: kernsmith::Error) -> Self {
+        if error.is_bad_input() {
+            Failure::BadInput(format!("error: {error}"))
+        } else {
+            Failure::Failed(error.into())
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Small helpers for files and processes.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use crate::error::{Error, IoContext, Result};
+
+/// Creates `folder` and waits for the sole right to change it, which ends with the returned file.
+pub fn lock_folder(folder: &Path) -> Result<File> {
+    fs::create_dir_all(folder).cannot("create", folder)?;
+    let handle = File::open(folder).cannot("open", folder)?;
+    match handle.lock() {
+        // Some cluster file systems have no locks; every change is still a rename.
+        Err(cause) if cause.kind() == ErrorKind::Unsupported => Ok(handle),
+        result => result.map(|()| handle).cannot("lock", folder),
+    }
+}
+
+pub fn write_with_parents(path: &Path, bytes: &[u8]) -> Result<()> {
+    create_parent(path)?;
+    fs::write(path, bytes).cannot("write", path)
+}
+
+/// Returns the parent.
+pub fn create_parent(path: &Path) -> Result<&Path> {
+    let parent = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(parent).cannot("create", parent)?;
+    Ok(parent)
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+/// Runs `command` and returns its stdout and then its stderr, which an error holds too.
+pub fn run(command: &mut Command) -> Result<String> {
+    let output = command.output();
+    let program = Path::new(command.get_program());
+    let output = output.cannot("run", program)?;
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if output.status.success() {
+        return Ok(text);
+    }
+    let name = program.file_name().unwrap_or_default().display();
+    Err(Error::failed(format!("{name} failed ({})\n{text}", output.status).trim_end()))
+}

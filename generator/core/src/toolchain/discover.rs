@@ -1,0 +1,109 @@
+//! The order in which toolkits are tried.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::{Environment, Request, Toolchain, install};
+use crate::error::{Error, Result};
+
+type Candidates = fn(&Environment) -> Vec<PathBuf>;
+
+/// Each is asked only if all before it gave nothing, so Python seldom has to start.
+const PLACES: [(&str, Candidates); 7] = [
+    ("CUDA_HOME", |env| env.path("CUDA_HOME").map(nvcc_under).into_iter().collect()),
+    ("CUDA_PATH", |env| env.path("CUDA_PATH").map(nvcc_under).into_iter().collect()),
+    ("PATH", |env| env.programs("nvcc")),
+    ("/usr/local/cuda", |env| existing([nvcc_under(&env.system_toolkit)])),
+    ("conda", |env| existing(env.path("CONDA_PREFIX").map(nvcc_under))),
+    ("pip", |env| site_packages(env).iter().flat_map(|site| wheel_compilers(site)).collect()),
+    (install::ORIGIN, |env| install::folder(env).map_or(vec![], |site| wheel_compilers(&site))),
+];
+
+pub fn find(request: &Request, env: &Environment) -> Result<Toolchain> {
+    if let Some((setting, value)) = explicit_setting(request, env) {
+        return Toolchain::inspect(&explicit_nvcc(value, env), setting).map_err(|cause| {
+            Error::bad_input(format!(
+                "{setting} is `{}`, but {cause}\n  \
+                 help: give the path of nvcc 12.0 or later, or leave {setting} out",
+                value.display()
+            ))
+        });
+    }
+    let mut passed_over = Vec::new();
+    for (origin, candidates) in PLACES {
+        for nvcc in candidates(env) {
+            match Toolchain::inspect(&nvcc, origin) {
+                Ok(found) => return Ok(Toolchain { passed_over, ..found }),
+                Err(cause) => passed_over.push(format!("{origin} was passed over: {cause}")),
+            }
+        }
+    }
+    if request.fetch || fetch_allowed(env)? {
+        return Ok(Toolchain { passed_over, ..install::install(env)? });
+    }
+    let places = PLACES.map(|(origin, _)| origin).join(", ");
+    let notes: String = passed_over.iter().map(|note| format!("\n  note: {note}")).collect();
+    Err(Error::failed(format!(
+        "found no usable nvcc (tried {places}){notes}\n  \
+         help: set CUDA_HOME to a CUDA toolkit, or let Kernsmith install NVIDIA's with pip: \
+         pass --fetch-toolchain or set KERNSMITH_FETCH_TOOLCHAIN=1"
+    )))
+}
+
+fn explicit_setting<'a>(
+    request: &'a Request,
+    env: &'a Environment,
+) -> Option<(&'static str, &'a Path)> {
+    let variable = |name| Some((name, Path::new(env.get(name)?)));
+    let flag = request.nvcc.as_deref().map(|nvcc| ("--nvcc", nvcc));
+    flag.or_else(|| variable("KERNSMITH_NVCC")).or_else(|| variable("CUDACXX"))
+}
+
+/// A setting is nvcc's path, a toolkit's folder, or a name on `PATH`.
+fn explicit_nvcc(value: &Path, env: &Environment) -> PathBuf {
+    if value.is_dir() {
+        return nvcc_under(value);
+    }
+    let is_bare_name = value.components().count() == 1;
+    let on_path = is_bare_name.then(|| env.programs(value).into_iter().next()).flatten();
+    on_path.unwrap_or_else(|| value.to_owned())
+}
+
+fn fetch_allowed(env: &Environment) -> Result<bool> {
+    let value = env.get("KERNSMITH_FETCH_TOOLCHAIN").unwrap_or_default().to_string_lossy();
+    match value.to_lowercase().as_str() {
+        "1" | "true" | "yes" | "on" => Ok(true),
+        "" | "0" | "false" | "no" | "off" => Ok(false),
+        _ => Err(Error::bad_input(format!(
+            "KERNSMITH_FETCH_TOOLCHAIN is `{value}`\n  help: set it to 1 or 0"
+        ))),
+    }
+}
+
+fn nvcc_under(toolkit: impl AsRef<Path>) -> PathBuf {
+    toolkit.as_ref().join("bin/nvcc")
+}
+
+fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    paths.into_iter().filter(|path| path.exists()).collect()
+}
+
+fn site_packages(env: &Environment) -> Vec<PathBuf> {
+    const SCRIPT: &str = "import os, sys; os.write(1, b'\\0'.join(map(os.fsencode, sys.path)))";
+    let output = env.python().and_then(|py| Command::new(py).args(["-c", SCRIPT]).output().ok());
+    let listing = output.map(|output| output.stdout).unwrap_or_default();
+    let paths = listing.split(|byte| *byte == 0).map(|path| PathBuf::from(OsStr::from_bytes(path)));
+    // The empty entry is the working directory, which is no place to take a compiler from.
+    paths.filter(|path| path.is_absolute()).collect()
+}
+
+/// `nvidia/cu13/bin/nvcc` and its like, newest first.
+pub fn wheel_compilers(site: &Path) -> Vec<PathBuf> {
+    let packages = fs::read_dir(site.join("nvidia")).into_iter().flatten().flatten();
+    let mut compilers = existing(packages.map(|package| nvcc_under(package.path())));
+    compilers.sort_by(|a, b| b.cmp(a));
+    compilers
+}

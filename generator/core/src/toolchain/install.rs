@@ -1,0 +1,118 @@
+//! Installs NVIDIA's pinned wheels with pip.
+
+use std::env::consts::{ARCH, OS};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+use super::{Environment, Toolchain, discover};
+use crate::error::{Error, IoContext, Result};
+use crate::system;
+
+pub const ORIGIN: &str = "kernsmith toolchain install";
+
+const REQUIREMENTS: &str = include_str!("requirements.txt");
+/// Names the installation's folder, so it changes whenever `REQUIREMENTS` does.
+const RELEASE: &str = "nvcc-13.0.88-cutlass-4.2.0";
+const STAGING_PREFIX: &str = ".installing-";
+
+fn cache(env: &Environment) -> Option<PathBuf> {
+    let xdg = env.get("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let user_cache = xdg.or_else(|| Some(env.path("HOME")?.join(".cache")));
+    env.path("KERNSMITH_TOOLCHAIN_DIR").or_else(|| Some(user_cache?.join("kernsmith/toolchain")))
+}
+
+/// Exists only once it is complete.
+pub fn folder(env: &Environment) -> Option<PathBuf> {
+    Some(cache(env)?.join(format!("{RELEASE}-{ARCH}")))
+}
+
+pub fn install(env: &Environment) -> Result<Toolchain> {
+    let (cache, folder) = cache(env).zip(folder(env)).ok_or_else(|| {
+        Error::bad_input(
+            "there is no folder to install the toolchain in\n  \
+             help: set KERNSMITH_TOOLCHAIN_DIR or HOME",
+        )
+    })?;
+    let _lock = system::lock_folder(&cache)?;
+    if !folder.exists() {
+        remove_abandoned(&cache);
+        let staging = tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(&cache);
+        let staging = staging.cannot("write to", &cache)?;
+        eprintln!("Installing NVIDIA's compiler (about 300 MB) in {}", folder.display());
+        let packages = download(staging.path(), env)?;
+        inspect(&packages)?;
+        fs::rename(&packages, &folder).cannot("create", &folder)?;
+    }
+    inspect(&folder).map_err(|cause| {
+        Error::failed(format!("{cause}\n  help: delete {} and install again", folder.display()))
+    })
+}
+
+fn inspect(packages: &Path) -> Result<Toolchain> {
+    match discover::wheel_compilers(packages).first() {
+        Some(nvcc) => Toolchain::inspect(nvcc, ORIGIN),
+        None => Err(Error::failed(format!("{} holds no nvcc", packages.display()))),
+    }
+}
+
+/// Under the lock, any staging folder is that of a process that was killed.
+fn remove_abandoned(cache: &Path) {
+    for entry in fs::read_dir(cache).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX) {
+            // One that will not go only takes up space.
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+fn download(staging: &Path, env: &Environment) -> Result<PathBuf> {
+    if OS != "linux" || !["x86_64", "aarch64"].contains(&ARCH) {
+        return Err(Error::failed(format!(
+            "Kernsmith has no pinned toolchain for {OS} on {ARCH}\n  \
+             help: install a CUDA toolkit and set CUDA_HOME"
+        )));
+    }
+    let (requirements, packages) = (staging.join("requirements.txt"), staging.join("packages"));
+    system::write_with_parents(&requirements, REQUIREMENTS.as_bytes())?;
+    let status = pip(env)?
+        .args(["install", "--require-hashes", "--no-deps", "--only-binary=:all:"])
+        .args(["--no-user", "--no-compile", "--disable-pip-version-check", "--target"])
+        .arg(&packages)
+        .arg("--requirement")
+        .arg(&requirements)
+        // pip unpacks there first, and /tmp may be small.
+        .env("TMPDIR", staging)
+        // Our stdout is for results, or for cargo.
+        .stdout(io::stderr())
+        .status()
+        .cannot("run", Path::new("pip"))?;
+    if !status.success() {
+        return Err(Error::failed(format!(
+            "pip failed ({status}), and nothing was installed\n  \
+             help: its messages are above; PIP_INDEX_URL and pip's other settings apply"
+        )));
+    }
+    Ok(packages)
+}
+
+fn pip(env: &Environment) -> Result<Command> {
+    let as_module = |python: &Path| {
+        let mut command = Command::new(python);
+        command.args(["-m", "pip"]);
+        command
+    };
+    let has_pip = |python: &PathBuf| {
+        let mut probe = as_module(python);
+        probe.arg("--version").stdout(Stdio::null()).stderr(Stdio::null());
+        probe.status().is_ok_and(|status| status.success())
+    };
+    let on_path = || ["pip3", "pip"].iter().flat_map(|name| env.programs(name)).next();
+    let module = env.python().filter(has_pip).map(|python| as_module(&python));
+    module.or_else(|| on_path().map(Command::new)).ok_or_else(|| {
+        Error::failed(
+            "installing the toolchain needs pip, and there is none on PATH\n  \
+             help: install it (Debian's package is python3-pip), or set CUDA_HOME to a CUDA toolkit",
+        )
+    })
+}

@@ -1,0 +1,260 @@
+//! Discovery and installation, on made-up machines whose nvcc and Python are shell scripts.
+
+use std::env::consts::ARCH;
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use tempfile::TempDir;
+
+use super::*;
+
+struct Machine {
+    folder: TempDir,
+    env: Environment,
+}
+
+impl Machine {
+    fn new() -> Machine {
+        let folder = tempfile::tempdir().unwrap();
+        let system_toolkit = folder.path().join("system");
+        let env = Environment { variables: Default::default(), system_toolkit };
+        let mut machine = Machine { folder, env };
+        machine.set("HOME", "home");
+        machine.set("PATH", "path/bin");
+        machine
+    }
+
+    fn path(&self, relative: &str) -> PathBuf {
+        self.folder.path().canonicalize().unwrap().join(relative)
+    }
+
+    fn set(&mut self, variable: &str, relative: &str) {
+        self.env.variables.insert(variable.into(), self.path(relative).into());
+    }
+
+    fn file(&self, relative: &str) {
+        system::write_with_parents(&self.path(relative), b"").unwrap();
+    }
+
+    /// A child writes it: a file that this process held open while another thread forked could
+    /// not be run ("text file busy").
+    fn script(&self, relative: &str, body: &str) {
+        let mut shell = Command::new("sh");
+        shell.args([
+            "-c",
+            r#"mkdir -p "${1%/*}"; printf '#!/bin/sh\n%s\n' "$2" >"$1"; chmod +x "$1""#,
+        ]);
+        system::run(shell.arg("sh").arg(self.path(relative)).arg(body)).unwrap();
+    }
+
+    fn nvcc(&self, root: &str, version: &str) {
+        let body = format!(
+            "[ $1 = --version ] && echo 'release 0.0, V{version}' || echo sm_80 sm_90 sm_100"
+        );
+        self.script(&format!("{root}/bin/nvcc"), &body);
+    }
+
+    fn toolkit(&self, root: &str, version: &str) {
+        self.nvcc(root, version);
+        self.file(&format!("{root}/include/cuda_runtime.h"));
+        self.file(&format!("{root}/lib64/libcudart_static.a"));
+    }
+
+    /// A Python whose `pip install` logs its arguments, unpacks a toolkit and then runs `ending`.
+    fn python(&self, ending: &str) {
+        self.toolkit("wheels/nvidia/cu13", "13.0.88");
+        let root = self.path("");
+        let root = root.display();
+        let body = format!(
+            r#"[ "$1" = -c ] && printf '\0%s' "{root}/site"
+[ "$3" = install ] || exit 0
+echo "$@" >> "{root}/pip.log"
+until [ "$1" = --target ]; do shift; done
+cp -R "{root}/wheels" "$2"
+{ending}"#
+        );
+        self.script("path/bin/python3", &body);
+    }
+
+    fn pip_runs(&self) -> Vec<String> {
+        let log = fs::read_to_string(self.path("pip.log")).unwrap_or_default();
+        log.lines().map(str::to_owned).collect()
+    }
+
+    fn cached(&self) -> usize {
+        fs::read_dir(self.path("home/.cache/kernsmith/toolchain")).map_or(0, Iterator::count)
+    }
+
+    fn find(&self) -> Result<Toolchain> {
+        discover::find(&Request::default(), &self.env)
+    }
+}
+
+#[test]
+fn each_place_wins_over_those_after_it() {
+    let mut machine = Machine::new();
+    machine.python("");
+    install::install(&machine.env).unwrap();
+    assert_eq!(machine.find().unwrap().origin, install::ORIGIN);
+    for (origin, root, variable) in [
+        ("pip", "site/nvidia/cu13", None),
+        ("conda", "conda", Some("CONDA_PREFIX")),
+        ("/usr/local/cuda", "system", None),
+        ("PATH", "path", None),
+        ("CUDA_PATH", "a", Some("CUDA_PATH")),
+        ("CUDA_HOME", "b", Some("CUDA_HOME")),
+        ("CUDACXX", "c", Some("CUDACXX")),
+        ("KERNSMITH_NVCC", "d", Some("KERNSMITH_NVCC")),
+    ] {
+        machine.toolkit(root, "12.4.131");
+        variable.inspect(|variable| machine.set(variable, root));
+        let found = machine.find().unwrap();
+        assert_eq!((found.origin, found.nvcc), (origin, machine.path(root).join("bin/nvcc")));
+    }
+    let request = Request { nvcc: Some("nvcc".into()), fetch: false };
+    let found = discover::find(&request, &machine.env).unwrap();
+    assert_eq!((found.origin, found.nvcc), ("--nvcc", machine.path("path/bin/nvcc")));
+}
+
+#[test]
+fn a_wrong_explicit_setting_is_an_error() {
+    let mut machine = Machine::new();
+    machine.toolkit("system", "13.0.88");
+    machine.toolkit("old", "11.8.89");
+    machine.nvcc("bare", "13.0.88");
+    machine.script("other", "echo hello");
+    for (value, cause) in [
+        ("nowhere", "cannot find"),
+        ("old/bin/nvcc", "needs 12.0 or later"),
+        ("bare/bin/nvcc", "lacks the CUDA runtime"),
+        ("other", "is not nvcc"),
+    ] {
+        machine.set("KERNSMITH_NVCC", value);
+        let error = machine.find().unwrap_err();
+        assert!(error.is_bad_input() && error.to_string().contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn an_unusable_toolkit_is_passed_over_with_the_reason() {
+    let mut machine = Machine::new();
+    machine.set("CUDA_HOME", "runtime-only");
+    machine.toolkit("path", "11.8.89");
+    let error = machine.find().unwrap_err().to_string();
+    assert!(error.contains("runtime-only") && error.contains("11.8.89"), "{error}");
+    machine.toolkit("system", "12.0.76");
+    assert_eq!(machine.find().unwrap().passed_over.len(), 2);
+}
+
+#[test]
+fn finds_the_folders_of_every_layout() {
+    let (target, debian) = (format!("targets/{ARCH}-linux"), format!("lib/{ARCH}-linux-gnu"));
+    for (include, lib, cudart) in [
+        ("include", "lib64", "libcudart.so"),
+        ("include", "lib", "libcudart.so.13"),
+        (&format!("{target}/include"), &format!("{target}/lib"), "libcudart.so"),
+        ("include", &debian, "libcudart.so"),
+    ] {
+        let machine = Machine::new();
+        machine.nvcc("system", "13.0.88");
+        machine.file("system/lib64/libother.so");
+        machine.file(&format!("system/{include}/cuda_runtime.h"));
+        machine.file(&format!("system/{lib}/{cudart}"));
+        let (found, root) = (machine.find().unwrap(), machine.path("system"));
+        assert_eq!(found.include, root.join(include));
+        assert_eq!(found.shared_cudart().unwrap(), root.join(lib).join(cudart));
+        assert!(found.static_cudart().unwrap_err().to_string().contains("cudart: shared"));
+    }
+}
+
+#[test]
+fn sees_through_links_and_wrapper_scripts() {
+    let machine = Machine::new();
+    machine.toolkit("real", "12.8.93");
+    let here = machine.path("real/bin");
+    let wrapper = format!("echo 'release 12.8, V12.8.93'; echo '#$ _HERE_={}'", here.display());
+    machine.script("path/bin/nvcc", &wrapper);
+    assert_eq!(machine.find().unwrap().include, machine.path("real/include"));
+
+    fs::remove_file(machine.path("path/bin/nvcc")).unwrap();
+    symlink(here.join("nvcc"), machine.path("path/bin/nvcc")).unwrap();
+    assert_eq!(machine.find().unwrap().nvcc, here.join("nvcc"));
+}
+
+#[test]
+fn the_version_decides_compression_and_targets() {
+    let arch = |sm, suffix| Arch { sm, suffix, ptx: false };
+    for (version, has_modes, has_families) in
+        [("12.6.85", false, false), ("12.8.61", true, false), ("13.0.88", true, true)]
+    {
+        let machine = Machine::new();
+        machine.toolkit("system", version);
+        let found = machine.find().unwrap();
+        assert_eq!(found.compression_flags().contains(&"--compress-mode=size"), has_modes);
+        assert_eq!(found.check_archs([arch(100, Some('f'))]).is_ok(), has_families);
+        let error = found.check_archs([arch(70, None), arch(90, Some('a'))]).unwrap_err();
+        assert!(error.to_string().contains("cannot compile for sm_70\n"), "{error}");
+    }
+}
+
+#[test]
+fn fetches_only_when_asked_and_only_once() {
+    let mut machine = Machine::new();
+    machine.python("");
+    for (value, remedy) in [("", "--fetch-toolchain"), ("0", "--fetch-toolchain"), ("2", "1 or 0")]
+    {
+        machine.env.variables.insert("KERNSMITH_FETCH_TOOLCHAIN".into(), value.into());
+        assert!(machine.find().unwrap_err().to_string().contains(remedy));
+    }
+    assert!(machine.pip_runs().is_empty() && !machine.path("home").exists());
+
+    machine.env.variables.insert("KERNSMITH_FETCH_TOOLCHAIN".into(), "1".into());
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| assert_eq!(machine.find().unwrap().version, Version(13, 0, 88)));
+        }
+    });
+    let runs = machine.pip_runs();
+    assert_eq!((runs.len(), machine.cached()), (1, 1));
+    assert!(runs[0].contains("--require-hashes --no-deps --only-binary=:all:"));
+}
+
+#[test]
+fn the_users_toolkit_wins_over_a_fetch() {
+    let machine = Machine::new();
+    machine.python("");
+    machine.toolkit("system", "12.4.131");
+    let found = discover::find(&Request { nvcc: None, fetch: true }, &machine.env).unwrap();
+    assert_eq!((found.origin, machine.pip_runs().len()), ("/usr/local/cuda", 0));
+}
+
+#[test]
+fn a_failed_killed_or_incomplete_install_leaves_nothing() {
+    for ending in ["exit 1", "kill -KILL $$", r#"rm -r "$2/nvidia/cu13/include""#] {
+        let machine = Machine::new();
+        machine.python(ending);
+        install::install(&machine.env).unwrap_err();
+        assert_eq!((machine.pip_runs().len(), machine.cached()), (1, 0), "{ending}");
+    }
+}
+
+#[test]
+fn what_a_killed_installer_left_is_never_used_and_then_removed() {
+    let machine = Machine::new();
+    machine.python("");
+    let staging = "home/.cache/kernsmith/toolchain/.installing-x";
+    machine.toolkit(&format!("{staging}/packages/nvidia/cu13"), "13.0.88");
+    machine.find().unwrap_err();
+    install::install(&machine.env).unwrap();
+    assert!(!machine.path(staging).exists());
+}
+
+#[test]
+fn the_cache_folder_can_be_moved() {
+    let mut machine = Machine::new();
+    machine.python("");
+    for (variable, folder) in [("XDG_CACHE_HOME", "xdg"), ("KERNSMITH_TOOLCHAIN_DIR", "my tools")] {
+        machine.set(variable, folder);
+        assert!(install::install(&machine.env).unwrap().nvcc.starts_with(machine.path(folder)));
+    }
+}
