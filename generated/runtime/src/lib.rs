@@ -1,1 +1,29 @@
-//! The types that generated bindings share.
+//! The types that Kernsmith's generated bindings share.
+//!
+//! A generated function takes a [`Stream`], an [`Output`] and [`Input`]s. An input is a
+//! [`Buffer`], a [`View`] of one, a scalar, or [`InPlace`].
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `cudarc-0_19` | [`Stream`] for `Arc<CudaStream>`; [`Buffer`] for `CudaSlice` and its views |
+//! | `half` | [`Element`] for `f16` and `bf16` |
+//! | `num-complex` | [`Element`] for `Complex<f32>` and `Complex<f64>` |
+
+#![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+
+#[doc(hidden)]
+pub mod abi;
+#[cfg(feature = "cudarc-0_19")]
+mod cudarc_0_19;
+mod device;
+mod element;
+mod error;
+mod layout;
+mod operand;
+mod view;
+
+pub use device::{Buffer, BufferMut, Stream};
+pub use element::{Element, Scalar};
+pub use error::{Error, Status};
+pub use operand::{InPlace, Input, Output};
+pub use view::{View, ViewMut};

@@ -1,0 +1,126 @@
+//! What generated code calls. Not for other use.
+
+use std::ffi::{CStr, c_char};
+use std::marker::PhantomData;
+use std::ptr;
+
+use crate::element::Coded;
+use crate::layout::Layout;
+use crate::{Buffer, Error, Input, Output, Scalar, Status, Stream};
+
+const DEVICE_CPU: i32 = 1;
+const DEVICE_CUDA: i32 = 2;
+
+/// `ks_tensor`. It points into the [`Argument`] that made it.
+#[repr(C)]
+pub struct Tensor<'a> {
+    data: *const u8,
+    device_type: i32,
+    device_id: i32,
+    ndim: i32,
+    dtype: u16,
+    lanes: u16,
+    shape: *const i64,
+    strides: *const i64,
+    byte_offset: u64,
+    argument: PhantomData<&'a ()>,
+}
+
+/// An operand, and the guard that keeps its buffer acquired.
+pub struct Argument<G> {
+    value: Value,
+    _guard: Option<G>,
+}
+
+#[derive(Clone, Copy)]
+enum Value {
+    Absent,
+    Host(Scalar),
+    Device { address: u64, device: i32, dtype: u16, layout: Layout },
+}
+
+impl Argument<()> {
+    pub(crate) fn scalar(scalar: Option<Scalar>) -> Self {
+        Argument { value: scalar.map_or(Value::Absent, Value::Host), _guard: None }
+    }
+
+    pub(crate) fn buffer<'a, B: Buffer + 'a>(
+        stream: &B::Stream,
+        layout: Layout,
+        (start, guard): (u64, B::Guard<'a>),
+    ) -> Argument<B::Guard<'a>> {
+        let address = start + (layout.offset * size_of::<B::Element>()) as u64;
+        let (device, dtype) = (stream.device(), B::Element::DTYPE);
+        Argument { value: Value::Device { address, device, dtype, layout }, _guard: Some(guard) }
+    }
+}
+
+impl<G> Argument<G> {
+    pub fn tensor(&self) -> Option<Tensor<'_>> {
+        let scalar = |data, dtype| Tensor {
+            data,
+            device_type: DEVICE_CPU,
+            device_id: 0,
+            ndim: 0,
+            dtype,
+            lanes: 1,
+            shape: ptr::null(),
+            strides: ptr::null(),
+            byte_offset: 0,
+            argument: PhantomData,
+        };
+        match &self.value {
+            Value::Absent => None,
+            Value::Host(value) => Some(scalar(value.bytes.as_ptr(), value.dtype)),
+            Value::Device { address, device, dtype, layout } => Some(Tensor {
+                device_type: DEVICE_CUDA,
+                device_id: *device,
+                ndim: layout.rank as i32,
+                shape: layout.shape.as_ptr(),
+                strides: layout.strides.as_ptr(),
+                ..scalar(*address as *const u8, *dtype)
+            }),
+        }
+    }
+}
+
+pub fn output<'a, S: Stream, O: Output<S>>(
+    stream: &'a S,
+    output: &'a mut O,
+) -> Result<Argument<impl Sized>, Error> {
+    output.write(stream)
+}
+
+pub fn input<'a, S: Stream, I: Input<S>, G>(
+    stream: &'a S,
+    input: &'a I,
+    output: &'a Argument<G>,
+) -> Result<Argument<impl Sized>, Error> {
+    Ok(input.read(stream)?.unwrap_or(Argument { value: output.value, _guard: None }))
+}
+
+pub fn optional_scalar(scalar: Option<Scalar>) -> Argument<()> {
+    Argument::scalar(scalar)
+}
+
+/// # Safety
+///
+/// `last_error` must be the `NAME_last_error` of the library that returned `status`.
+pub unsafe fn check(
+    status: i32,
+    last_error: unsafe extern "C" fn() -> *const c_char,
+) -> Result<(), Error> {
+    let status = match status {
+        0 => return Ok(()),
+        1 => Status::NotBuilt,
+        2 => Status::InvalidArgument,
+        3 => Status::InvalidDtype,
+        4 => Status::InvalidShape,
+        5 => Status::InvalidDevice,
+        6 => Status::CudaError,
+        _ => Status::Unknown,
+    };
+    // SAFETY: the message is never null, and lasts until this thread's next call.
+    let message = unsafe { CStr::from_ptr(last_error()) };
+    Err(Error::new(status, message.to_string_lossy()))
+}

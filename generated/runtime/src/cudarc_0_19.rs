@@ -1,0 +1,92 @@
+//! Streams and buffers of cudarc 0.19.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use cudarc::driver::{
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice,
+    DriverError, SyncOnDrop,
+};
+
+use crate::{Buffer, BufferMut, Element, Error, Status, Stream};
+
+fn driver_error(error: DriverError) -> Error {
+    Error::new(Status::CudaError, error.to_string())
+}
+
+// Equal contexts are not enough: each `CudaContext` value counts only its own streams when it
+// decides whether to order them with events.
+fn check_context(owner: &CudaStream, user: &CudaStream) -> Result<(), Error> {
+    if Arc::ptr_eq(owner.context(), user.context()) {
+        return Ok(());
+    }
+    let (theirs, ours) = (owner.context().ordinal(), user.context().ordinal());
+    let message = format!(
+        "a buffer (device {theirs}) and the stream (device {ours}) come from different \
+         `CudaContext` values; make both from the same one"
+    );
+    Err(Error::new(Status::InvalidDevice, message))
+}
+
+// cudarc reports a failure to wait for a buffer's events only through the context.
+fn waited<T>(stream: &CudaStream, acquired: T) -> Result<T, Error> {
+    stream.context().check_err().map_err(driver_error)?;
+    Ok(acquired)
+}
+
+// SAFETY: a `CudaStream` keeps its handle and its context alive.
+unsafe impl Stream for Arc<CudaStream> {
+    fn bind(&self) -> Result<(), Error> {
+        self.context().bind_to_thread().map_err(driver_error)
+    }
+
+    fn device(&self) -> i32 {
+        self.context().ordinal() as i32
+    }
+
+    fn handle(&self) -> *mut c_void {
+        self.cu_stream().cast()
+    }
+}
+
+// `DevicePtr` is a safe trait, so only cudarc's own implementations of it can be trusted.
+macro_rules! buffers {
+    ($($type:ty),*) => {$(
+        // SAFETY: the guard records an event, which later uses and the deallocation wait for.
+        unsafe impl<T: Element> Buffer for $type {
+            type Element = T;
+            type Stream = Arc<CudaStream>;
+            type Guard<'a> = SyncOnDrop<'a> where Self: 'a;
+
+            fn len(&self) -> usize {
+                DeviceSlice::len(self)
+            }
+
+            fn acquire<'a>(
+                &'a self,
+                stream: &'a Arc<CudaStream>,
+            ) -> Result<(u64, SyncOnDrop<'a>), Error> {
+                check_context(DeviceSlice::stream(self), stream)?;
+                waited(stream, self.device_ptr(stream))
+            }
+        }
+    )*};
+}
+
+macro_rules! mutable_buffers {
+    ($($type:ty),*) => {$(
+        // SAFETY: as for reading; and the stream waits for earlier reads too.
+        unsafe impl<T: Element> BufferMut for $type {
+            fn acquire_mut<'a>(
+                &'a mut self,
+                stream: &'a Arc<CudaStream>,
+            ) -> Result<(u64, SyncOnDrop<'a>), Error> {
+                check_context(DeviceSlice::stream(self), stream)?;
+                waited(stream, self.device_ptr_mut(stream))
+            }
+        }
+    )*};
+}
+
+buffers!(CudaSlice<T>, CudaView<'_, T>, CudaViewMut<'_, T>);
+mutable_buffers!(CudaSlice<T>, CudaViewMut<'_, T>);

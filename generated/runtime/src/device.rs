@@ -1,0 +1,69 @@
+//! What a CUDA wrapper implements to be usable with generated functions.
+
+use std::ffi::c_void;
+
+use crate::{Element, Error};
+
+/// A CUDA stream.
+///
+/// # Safety
+///
+/// After `bind` succeeds, the stream's context must be current on the calling thread, `device`
+/// must be that context's device, and `handle` must be a stream of that context for as long as
+/// `self` is borrowed.
+pub unsafe trait Stream {
+    /// Makes the stream's context current on this thread.
+    fn bind(&self) -> Result<(), Error>;
+
+    /// The device's ordinal.
+    fn device(&self) -> i32;
+
+    /// The `cudaStream_t`.
+    fn handle(&self) -> *mut c_void;
+}
+
+/// Device memory that kernels may read.
+///
+/// # Safety
+///
+/// `len` must not change while the buffer is borrowed. `acquire` must leave the current context as
+/// it is, and either fail or return the address of `len` elements on the stream's device.
+///
+/// Kernels run after the call that queues them has returned. So the elements must stay allocated,
+/// and nothing else may write them, until the work that was queued on the stream while the guard
+/// lived has finished.
+pub unsafe trait Buffer {
+    /// The type of the elements.
+    type Element: Element;
+    /// The streams that can use this buffer.
+    type Stream: Stream;
+    /// Dropped once the kernel has been queued, which is the time to record an event.
+    type Guard<'a>
+    where
+        Self: 'a;
+
+    /// The number of elements.
+    fn len(&self) -> usize;
+
+    /// Whether there are no elements.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Makes `stream` wait for earlier writes, and returns the device address.
+    fn acquire<'a>(&'a self, stream: &'a Self::Stream) -> Result<(u64, Self::Guard<'a>), Error>;
+}
+
+/// Device memory that kernels may write.
+///
+/// # Safety
+///
+/// As for [`Buffer`]. Moreover the elements must be writable, and nothing else may read them until
+/// the queued work has finished.
+pub unsafe trait BufferMut: Buffer {
+    /// Makes `stream` wait for earlier reads and writes, and returns the device address.
+    fn acquire_mut<'a>(
+        &'a mut self,
+        stream: &'a Self::Stream,
+    ) -> Result<(u64, Self::Guard<'a>), Error>;
+}

@@ -1,0 +1,86 @@
+//! What generated functions accept as inputs and outputs.
+
+use crate::abi::Argument;
+use crate::layout::Layout;
+use crate::{Buffer, BufferMut, Error, Stream, View, ViewMut};
+
+/// Something that a kernel reads: `&buffer` (one dimension), a [`View`], a scalar or [`InPlace`].
+/// It cannot be implemented outside this crate.
+pub trait Input<S: Stream>: Read<S> {}
+
+/// Something that a kernel writes: `&mut buffer` (one dimension) or a [`ViewMut`]. It cannot be
+/// implemented outside this crate.
+pub trait Output<S: Stream>: Write<S> {}
+
+/// The input that is the output itself, which Rust would not lend twice.
+#[derive(Clone, Copy, Debug)]
+pub struct InPlace;
+
+pub trait Read<S> {
+    /// `None` stands for the output.
+    fn read<'a>(&'a self, stream: &'a S) -> Result<Option<Argument<impl Sized>>, Error>;
+}
+
+pub trait Write<S> {
+    fn write<'a>(&'a mut self, stream: &'a S) -> Result<Argument<impl Sized>, Error>;
+}
+
+fn whole(buffer: &impl Buffer) -> Result<Layout, Error> {
+    Layout::contiguous(buffer.len(), &[buffer.len()])
+}
+
+impl<S: Stream> Input<S> for InPlace {}
+
+impl<S: Stream> Read<S> for InPlace {
+    fn read<'a>(&'a self, _: &'a S) -> Result<Option<Argument<impl Sized>>, Error> {
+        Ok(None::<Argument<()>>)
+    }
+}
+
+impl<B: Buffer> Input<B::Stream> for &B {}
+
+impl<B: Buffer> Read<B::Stream> for &B {
+    fn read<'a>(&'a self, stream: &'a B::Stream) -> Result<Option<Argument<impl Sized>>, Error> {
+        Ok(Some(Argument::buffer::<B>(stream, whole(*self)?, self.acquire(stream)?)))
+    }
+}
+
+impl<B: Buffer> Input<B::Stream> for View<'_, B> {}
+
+impl<B: Buffer> Read<B::Stream> for View<'_, B> {
+    fn read<'a>(&'a self, stream: &'a B::Stream) -> Result<Option<Argument<impl Sized>>, Error> {
+        Ok(Some(Argument::buffer::<B>(stream, self.layout, self.buffer.acquire(stream)?)))
+    }
+}
+
+impl<B: Buffer> Input<B::Stream> for &View<'_, B> {}
+
+impl<B: Buffer> Read<B::Stream> for &View<'_, B> {
+    fn read<'a>(&'a self, stream: &'a B::Stream) -> Result<Option<Argument<impl Sized>>, Error> {
+        View::read(*self, stream)
+    }
+}
+
+impl<B: BufferMut> Output<B::Stream> for &mut B {}
+
+impl<B: BufferMut> Write<B::Stream> for &mut B {
+    fn write<'a>(&'a mut self, stream: &'a B::Stream) -> Result<Argument<impl Sized>, Error> {
+        Ok(Argument::buffer::<B>(stream, whole(*self)?, self.acquire_mut(stream)?))
+    }
+}
+
+impl<B: BufferMut> Output<B::Stream> for ViewMut<'_, B> {}
+
+impl<B: BufferMut> Write<B::Stream> for ViewMut<'_, B> {
+    fn write<'a>(&'a mut self, stream: &'a B::Stream) -> Result<Argument<impl Sized>, Error> {
+        Ok(Argument::buffer::<B>(stream, self.layout, self.buffer.acquire_mut(stream)?))
+    }
+}
+
+impl<B: BufferMut> Output<B::Stream> for &mut ViewMut<'_, B> {}
+
+impl<B: BufferMut> Write<B::Stream> for &mut ViewMut<'_, B> {
+    fn write<'a>(&'a mut self, stream: &'a B::Stream) -> Result<Argument<impl Sized>, Error> {
+        ViewMut::write(*self, stream)
+    }
+}
