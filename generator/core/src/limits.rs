@@ -10,3 +10,5 @@ pub const EXPRESSION_TOKENS: usize = 1024;
 pub const EXPRESSION_NESTING: usize = 64;
 /// Rows of all matrices together, before `where`.
 pub const ROWS: u64 = 250_000;
+/// Axes in one map of a matrix.
+pub const AXES: usize = 64;

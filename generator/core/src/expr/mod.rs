@@ -1,12 +1,12 @@
 //! The expression language: Rust's syntax, over axes and `let` values.
 
 mod ast;
-mod eval;
-mod functions;
+pub(crate) mod eval;
+pub(crate) mod functions;
 mod habits;
 mod lower;
-mod names;
-mod operators;
+pub(crate) mod names;
+pub(crate) mod operators;
 mod parse;
 mod value;
 
