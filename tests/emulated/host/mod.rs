@@ -4,9 +4,10 @@
 //! also exports the `emulated_*` controls. Undefined arithmetic or a misaligned access in it
 //! raises SIGILL; a debugger shows where.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
+use std::{fs, thread};
 
 use kernsmith::emit::{self, Kind};
 use kernsmith::plan::Plan;
@@ -15,7 +16,6 @@ const FLAGS: &[&str] = &[
     "-std=c++17",
     "-O1",
     "-g1",
-    "-shared",
     "-fPIC",
     "-ffp-contract=off",
     "-fno-strict-aliasing",
@@ -23,33 +23,44 @@ const FLAGS: &[&str] = &[
     "-fsanitize-undefined-trap-on-error",
     // Two libraries in one process must not share state.
     "-fno-gnu-unique",
-    "-Wl,-Bsymbolic",
-    "-Wl,--no-undefined",
 ];
 
 /// Writes the plan's files under `dir`, and returns `dir/lib/libNAME.so`.
 pub fn build(plan: &Plan, dir: &Path, cuda_include: &Path) -> PathBuf {
     let host = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/emulated/host");
-    // One translation unit, because parsing CUDA's headers is most of a small unit's time.
-    let mut everything = String::new();
+    let mut sources = vec![host.join("runtime.cpp")];
     for file in emit::emit(plan) {
         let path = dir.join(&file.path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, file.text).unwrap();
+        fs::write(&path, file.text).unwrap();
         if matches!(file.kind, Kind::Device(_) | Kind::Host) {
-            everything += &format!("#include \"{}\"\n", file.path);
+            sources.push(path);
         }
     }
-    let source = dir.join("everything.cpp");
-    fs::write(&source, everything).unwrap();
+
+    let objects: Vec<_> = (0..sources.len()).map(|index| dir.join(format!("{index}.o"))).collect();
+    let queue = Mutex::new(sources.iter().zip(&objects));
+    let next = || queue.lock().unwrap().next();
+    let compile = || {
+        while let Some((source, object)) = next() {
+            let mut compiler = Command::new("g++");
+            compiler.args(FLAGS).arg("-include").arg(host.join("device.h"));
+            compiler.arg("-isystem").arg(cuda_include);
+            compiler.arg("-isystem").arg(cuda_include.join("cccl"));
+            run(compiler.args(["-c", "-x", "c++"]).arg(source).arg("-o").arg(object));
+        }
+    };
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| (0..cores).for_each(|_| drop(scope.spawn(compile))));
 
     fs::create_dir_all(dir.join("lib")).unwrap();
     let library = dir.join(format!("lib/lib{}.so", plan.name));
-    let mut compiler = Command::new("g++");
-    compiler.args(FLAGS).arg("-include").arg(host.join("device.h"));
-    compiler.arg("-isystem").arg(cuda_include).arg("-isystem").arg(cuda_include.join("cccl"));
-    compiler.arg(source).arg(host.join("runtime.cpp")).arg("-o").arg(&library);
-    let output = compiler.output().expect("g++ is on PATH");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let link = ["-shared", "-Wl,-Bsymbolic", "-Wl,--no-undefined", "-o"];
+    run(Command::new("g++").args(link).arg(&library).args(&objects));
     library
+}
+
+fn run(command: &mut Command) {
+    let output = command.output().expect("g++ is on PATH");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }

@@ -21,6 +21,12 @@ thread_local cudaError_t last_error = cudaSuccess;
 thread_local std::uint64_t launches = 0;
 thread_local cudaStream_t last_stream = nullptr;
 
+enum Fault { kNone, kWrongResult, kSkippedThread, kOverrun, kChangedInput };
+thread_local Fault fault = kNone;
+
+using Observer = void (*)(const char* lowest_output, std::uint64_t elements, std::uint64_t threads);
+thread_local Observer observer = nullptr;
+
 cudaError_t fail(cudaError_t error) { return last_error = error; }
 
 bool within(dim3 size, unsigned x, unsigned y, unsigned z) {
@@ -36,17 +42,47 @@ void for_each(dim3 size, uint3& index, Body body) {
   }
 }
 
+void run(const void* function, const Params& params) {
+  const auto kernel = reinterpret_cast<void (*)(Params)>(const_cast<void*>(function));
+  const dim3 grid = gridDim;
+  const dim3 block = blockDim;
+  bool skip = fault == kSkippedThread;
+  for_each(grid, blockIdx, [&] {
+    if (observer != nullptr && blockIdx.x >= 2 && blockIdx.x + 2 < grid.x) return;
+    for_each(block, threadIdx, [&] {
+      if (!skip) kernel(params);
+      skip = false;
+    });
+  });
+
+  char* output = params.operands[0].base;
+  if (fault == kWrongResult) output[0] ^= 1;
+  if (fault == kOverrun) output[-1] ^= 1;
+  if (fault == kChangedInput) params.operands[1].base[0] ^= 1;
+  if (observer != nullptr) {
+    observer(output, std::uint64_t{params.walk.rows} * params.walk.columns,
+             std::uint64_t{grid.x} * block.x * block.y * block.z);
+  }
+}
+
 }  // namespace
 
 extern "C" {
 
-// `sm` is 90 for compute capability 9.0.
+// `sm` is 90 for compute capability 9.0. The library remembers it, so a device number must always
+// come with the same one; device 0 is sm_90.
 void emulated_set_device(int device, int sm) {
   current_device = device;
   current_sm = sm;
 }
 
 void emulated_fail_next_launch(int error) { planted_error = static_cast<cudaError_t>(error); }
+
+// Every launch from now on misbehaves in this way.
+void emulated_plant_fault(int planted) { fault = static_cast<Fault>(planted); }
+
+// For huge tensors: a launch runs only its first and last two blocks, and tells `callback`.
+void emulated_sample_launches(Observer callback) { observer = callback; }
 
 std::uint64_t emulated_launches() { return launches; }
 
@@ -92,9 +128,7 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
   last_stream = stream;
   gridDim = grid;
   blockDim = block;
-  const auto kernel = reinterpret_cast<void (*)(Params)>(const_cast<void*>(function));
-  const Params& params = *static_cast<const Params*>(arguments[0]);
-  for_each(grid, blockIdx, [&] { for_each(block, threadIdx, [&] { kernel(params); }); });
+  run(function, *static_cast<const Params*>(arguments[0]));
   return cudaSuccess;
 }
 
