@@ -6,7 +6,7 @@
 #define KS_INVALID_SHAPE 4
 #define KS_INVALID_DEVICE 5
 #define KS_CUDA_ERROR 6
-{% for dtype in dtypes %}
+{% for dtype in Dtype::all() %}
 #define KS_{{ dtype.name()|upper }} {{ "{:#06x}"|format(dtype.code()) }}
 {%- endfor %}
 
@@ -49,3 +49,4 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 }
 
 #endif
+

@@ -41,3 +41,4 @@ ks_status {{ entry.workspace_symbol }}(
 #endif
 
 #endif
+

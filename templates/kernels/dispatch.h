@@ -11,14 +11,21 @@
 
 namespace ks {
 
+struct Route {
+  const Instance* instance;
+  // Where its list starts in `Table::archs`. The instance may have more, for other routes.
+  std::size_t archs;
+};
+
 // An entry point's routes: sorted by their keys' codes, then newest architecture first.
 struct Table {
   const char* entry;
   const char* const* key_names;
   int key_count;
   const std::int32_t* keys;  // `key_count` for each route
-  const Instance* const* instances;
-  std::size_t routes;
+  const Arch* archs;
+  const Route* routes;
+  std::size_t route_count;
 };
 
 struct Device {

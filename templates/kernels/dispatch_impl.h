@@ -35,13 +35,17 @@ const std::int32_t* keys_of(const Table& table, std::size_t route) {
   return table.keys + route * table.key_count;
 }
 
+const Arch* archs_of(const Table& table, std::size_t route) {
+  return table.archs + table.routes[route].archs;
+}
+
 bool answers(const Table& table, std::size_t route, const std::int32_t* keys) {
-  return route < table.routes && std::equal(keys, keys + table.key_count, keys_of(table, route));
+  return route < table.route_count && std::equal(keys, keys + table.key_count, keys_of(table, route));
 }
 
 std::size_t first_route(const Table& table, const std::int32_t* keys) {
   std::size_t low = 0;
-  for (std::size_t high = table.routes; low < high;) {
+  for (std::size_t high = table.route_count; low < high;) {
     const std::size_t middle = (low + high) / 2;
     const std::int32_t* other = keys_of(table, middle);
     if (std::lexicographical_compare(other, other + table.key_count, keys, keys + table.key_count)) {
@@ -68,9 +72,9 @@ std::size_t first_route(const Table& table, const std::int32_t* keys) {
 // Routes that differ only in their last key are listed together: "op=add dtype=f16,f32".
 [[gnu::cold]] ks_status missing_request(const Table& table, const std::int32_t* keys) {
   name_request(table, keys);
-  explain(" was not built; add it to the spec. Built:%s", table.routes == 0 ? " nothing" : "");
+  explain(" was not built; add it to the spec. Built:%s", table.route_count == 0 ? " nothing" : "");
   const int last = table.key_count - 1;
-  for (std::size_t route = 0; route < table.routes; ++route) {
+  for (std::size_t route = 0; route < table.route_count; ++route) {
     const std::int32_t* built = keys_of(table, route);
     if (route > 0 && std::equal(built, built + last, keys_of(table, route - 1))) {
       if (!answers(table, route - 1, built)) explain(",%s", label(built[last]));
@@ -86,7 +90,7 @@ std::size_t first_route(const Table& table, const std::int32_t* keys) {
   name_request(table, keys);
   explain(" was not built for device %d; build with --arch sm_%d. Built for:", device.ordinal, device.sm);
   for (std::size_t route = first_route(table, keys); answers(table, route, keys); ++route) {
-    for (const Arch* arch = table.instances[route]->archs; arch->sm != 0; ++arch) {
+    for (const Arch* arch = archs_of(table, route); arch->sm != 0; ++arch) {
       explain(" %s_%d%.1s", arch->ptx ? "compute" : "sm", arch->sm, &arch->suffix);
     }
   }
@@ -99,10 +103,10 @@ ks_status choose(const Table& table, const std::int32_t* keys, Choice* choice) {
   std::size_t route = first_route(table, keys);
   if (!answers(table, route, keys)) return missing_request(table, keys);
   const Device device = current_device();
-  while (device.error == cudaSuccess && !table.instances[route]->runs_on(device.sm)) {
+  while (device.error == cudaSuccess && !any_runs_on(archs_of(table, route), device.sm)) {
     if (!answers(table, ++route, keys)) return missing_arch(table, keys, device);
   }
-  *choice = {route, table.instances[route], device};
+  *choice = {route, table.routes[route].instance, device};
   return KS_OK;
 }
 
@@ -111,7 +115,7 @@ ks_status prepare(const Instance* const* instances, std::size_t count) {
   if (device.error != cudaSuccess) return cuda_failure("finding the current device", device.error);
   bool loaded_any = false;
   for (std::size_t i = 0; i < count; ++i) {
-    if (!instances[i]->runs_on(device.sm)) continue;
+    if (!any_runs_on(instances[i]->archs, device.sm)) continue;
     cudaFuncAttributes attributes;
     const cudaError_t error = cudaFuncGetAttributes(&attributes, instances[i]->kernel);
     if (error != cudaSuccess) return cuda_failure("loading a kernel", error);

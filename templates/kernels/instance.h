@@ -17,16 +17,17 @@ struct Arch {
   }
 };
 
+// A list of architectures ends with one whose `sm` is 0.
+inline bool any_runs_on(const Arch* archs, int device_sm) {
+  for (; archs->sm != 0; ++archs) {
+    if (archs->runs_on(device_sm)) return true;
+  }
+  return false;
+}
+
 struct Instance {
   const void* kernel;
-  const Arch* archs;  // up to one whose `sm` is 0
-
-  bool runs_on(int device_sm) const {
-    for (const Arch* arch = archs; arch->sm != 0; ++arch) {
-      if (arch->runs_on(device_sm)) return true;
-    }
-    return false;
-  }
+  const Arch* archs;
 };
 
 }  // namespace ks

@@ -20,6 +20,8 @@ pub mod family;
 #[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]
+pub mod pipeline;
+#[doc(hidden)]
 pub mod plan;
 #[doc(hidden)]
 pub mod spec;

@@ -117,6 +117,8 @@ pub struct Route {
     /// One per `Dispatch::keys`.
     pub keys: Vec<KeyValue>,
     pub instance: usize,
+    /// Sorted. The instance may have more, for other requests.
+    pub archs: Vec<Arch>,
     /// Tells the launcher how this request uses the instance.
     pub detail: String,
     pub input: Dtype,

@@ -1,0 +1,36 @@
+//! From a spec's text to its plan, with every error and warning rendered.
+
+use std::path::Path;
+
+use crate::diagnostic::Diagnostics;
+use crate::plan::{self, Plan};
+use crate::spec::{self, Options, Source};
+
+#[derive(Debug)]
+pub struct Planned {
+    pub plan: Plan,
+    pub warnings: String,
+}
+
+pub fn plan_file(path: &Path, options: &Options, color: bool) -> Result<Planned, String> {
+    let mut diagnostics = Diagnostics::default();
+    match diagnostics.take(Source::read(path)) {
+        Some(source) => plan_source(&source, options, color),
+        None => Err(diagnostics.render(path, "", color)),
+    }
+}
+
+pub fn plan_text(name: &str, text: &str, options: &Options) -> Result<Planned, String> {
+    plan_source(&Source { path: name.into(), text: text.into() }, options, false)
+}
+
+fn plan_source(source: &Source, options: &Options, color: bool) -> Result<Planned, String> {
+    let mut diagnostics = Diagnostics::default();
+    let spec = spec::load(source, options, &mut diagnostics);
+    let plan = spec.and_then(|spec| plan::plan(&spec, &mut diagnostics));
+    let report = diagnostics.render(&source.path, &source.text, color);
+    match plan {
+        Some(plan) => Ok(Planned { plan, warnings: report }),
+        None => Err(report),
+    }
+}
