@@ -1,6 +1,8 @@
 //! Located errors and warnings about a spec.
 
 mod render;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{Diagnostic, Diagnostics, Severity, Span};
 
@@ -28,7 +28,7 @@ impl Diagnostics {
         let mut cursor = Cursor::new(text);
         let mut parts: Vec<String> = shown
             .iter()
-            .map(|diagnostic| renderer.render(&[group(diagnostic, &path, &mut cursor)]) + "\n")
+            .map(|diagnostic| render_one(diagnostic, &renderer, &path, &mut cursor) + "\n")
             .collect();
         let hidden = self.found.len() - shown.len();
         if hidden > 0 {
@@ -39,25 +39,33 @@ impl Diagnostics {
     }
 }
 
-fn group<'a>(diagnostic: &Diagnostic, path: &'a str, cursor: &mut Cursor) -> Group<'a> {
+fn render_one(
+    diagnostic: &Diagnostic,
+    renderer: &Renderer,
+    path: &str,
+    cursor: &mut Cursor,
+) -> String {
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
     };
-    let mut group = Group::with_title(level.primary_title(shortened(&diagnostic.message)));
-    if let Some(span) = diagnostic.span {
-        cursor.advance_to(span.start);
-        let (excerpt, marked) = cursor.excerpt(span);
-        let snippet = Snippet::source(excerpt)
-            .line_start(cursor.line)
-            .annotation(AnnotationKind::Primary.span(marked));
-        let origin = Origin::path(path).line(cursor.line).char_column(cursor.column());
-        group = group.element(origin).element(snippet);
-    }
-    if diagnostic.remedy.is_empty() {
-        return group;
-    }
-    group.element(Level::HELP.message(shortened(&diagnostic.remedy)))
+    let title = Group::with_title(level.primary_title(shortened(&diagnostic.message)));
+    let remedy = &diagnostic.remedy;
+    let help = (!remedy.is_empty()).then(|| Level::HELP.message(shortened(remedy)));
+    let Some(span) = diagnostic.span else {
+        return renderer.render(&[title.elements(help)]);
+    };
+    cursor.advance_to(span.start);
+    let (excerpt, marked) = cursor.excerpt(span);
+    let place = |column: usize| format!("{path}:{}:{column}", cursor.line);
+    let place_in_excerpt = place(excerpt[..marked.start].chars().count() + 1);
+    let snippet = Snippet::source(excerpt)
+        .path(path)
+        .line_start(cursor.line)
+        .annotation(AnnotationKind::Primary.span(marked));
+    let rendered = renderer.render(&[title.element(snippet).elements(help)]);
+    // The renderer counts columns in the excerpt, which may be cut or have escapes.
+    rendered.replacen(&place_in_excerpt, &place(cursor.column()), 1)
 }
 
 /// A position that only moves forward, so that the text is walked once.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::reader::{Reader, is_identifier};
-use super::values::{identity, literal};
+use super::values::literal;
 use super::yaml::{Entry, Kind, Node, Scalar};
 use super::{Axis, AxisValues, Product};
 use crate::dtype::Dtype;
@@ -61,7 +61,7 @@ impl Reader<'_> {
                 self.error(item.span, "an axis's value cannot be a list", remedy);
                 return false;
             }
-            seen.insert(identity(&item.value))
+            seen.insert(item.value.clone())
         });
         (!values.is_empty()).then_some(AxisValues::Listed(values))
     }

@@ -8,6 +8,8 @@ mod matrix;
 mod model;
 mod reader;
 mod source;
+#[cfg(test)]
+mod tests;
 mod values;
 mod yaml;
 

@@ -104,20 +104,3 @@ fn number(text: &str) -> Option<Result<Value, &'static str>> {
         Err("use a number that f64 holds")
     })
 }
-
-/// The same for two values exactly when one repeats the other, however they are spelt.
-pub fn identity(value: &Value) -> String {
-    match value {
-        Value::Dtype(dtype, _) => dtype.name().to_owned(),
-        Value::List(items) => {
-            format!("[{}]", items.iter().map(identity).collect::<Vec<_>>().join(","))
-        }
-        Value::Record(fields) => {
-            let mut fields: Vec<String> =
-                fields.iter().map(|(name, value)| format!("{name}:{}", identity(value))).collect();
-            fields.sort();
-            format!("{{{}}}", fields.join(","))
-        }
-        other => format!("{other:?}"),
-    }
-}

@@ -1,5 +1,6 @@
 //! YAML text to a tree of located nodes. No other module sees the parser.
 
+mod merge;
 mod scalar;
 mod syntax;
 mod tree;

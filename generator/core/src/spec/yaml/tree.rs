@@ -1,10 +1,10 @@
 //! Builds the tree from the parser's events, within the limits, refusing what YAML would misread.
 
-use std::collections::hash_map::{Entry as Slot, HashMap};
-use std::rc::Rc;
+use std::collections::HashMap;
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 
+use super::merge::merged;
 use super::syntax::SyntaxError;
 use super::written::{BRACES, TAG, needs_quotes, open_brackets, quoted, value_at};
 use super::{Entry, Kind, Node, Scalar};
@@ -280,7 +280,10 @@ impl<'a> Builder<'a> {
                 _ => {}
             }
         };
-        Ok(Node { span: self.extent(start, end), kind: Kind::Map(self.merged(entries)) })
+        Ok(Node {
+            span: self.extent(start, end),
+            kind: Kind::Map(merged(entries, self.diagnostics)),
+        })
     }
 
     /// Whether a map's first key is all there is, as in `{dtype}`.
@@ -311,60 +314,6 @@ impl<'a> Builder<'a> {
             }
         };
         Diagnostic::error(span, message, remedy)
-    }
-
-    /// Refuses repeated keys and applies `<<`. An overriding key keeps the merged key's place,
-    /// because an axis may depend on those before it.
-    fn merged(&mut self, written: Vec<Entry>) -> Rc<[Entry]> {
-        let mut entries: Vec<Entry> = Vec::with_capacity(written.len());
-        // Each key's index, and whether it was written in this map.
-        let mut places: HashMap<Rc<str>, (usize, bool)> = HashMap::with_capacity(written.len());
-        for entry in written {
-            if &*entry.key == "<<" {
-                for inherited in self.inherited(&entry.value) {
-                    places.entry(inherited.key.clone()).or_insert_with(|| {
-                        entries.push(inherited.clone());
-                        (entries.len() - 1, false)
-                    });
-                }
-                continue;
-            }
-            match places.entry(entry.key.clone()) {
-                Slot::Vacant(slot) => {
-                    slot.insert((entries.len(), true));
-                    entries.push(entry);
-                }
-                Slot::Occupied(mut slot) => match slot.get_mut() {
-                    (_, true) if self.diagnostics.is_full() => break,
-                    (_, true) => self.diagnostics.push(Diagnostic::error(
-                        entry.key_span,
-                        format!("the key `{}` appears twice in this map", entry.key),
-                        "remove or rename one, or join their values",
-                    )),
-                    (index, own) => (entries[*index], *own) = (entry, true),
-                },
-            }
-        }
-        entries.into()
-    }
-
-    fn inherited<'n>(&mut self, merge: &'n Node) -> Vec<&'n Entry> {
-        let mut entries = Vec::new();
-        for item in merge.items() {
-            match &item.kind {
-                Kind::Map(map) => entries.extend(map.iter()),
-                Kind::Invalid => {}
-                _ => {
-                    let remedy = "give it a map's alias, as in `<<: *base`";
-                    self.diagnostics.push(Diagnostic::error(
-                        item.span,
-                        "`<<` merges only maps",
-                        remedy,
-                    ));
-                }
-            }
-        }
-        entries
     }
 
     /// A block collection ends where the next token starts, which is too far.
