@@ -1,7 +1,13 @@
 //! The `kernsmith` binary's parts, visible to its tests. Not a public interface.
 #![doc(hidden)]
 
+pub mod args;
+pub mod build;
 mod failure;
+pub mod generate;
 pub mod output;
+pub mod plan;
+mod sizes;
+pub mod toolchain;
 
 pub use failure::Failure;

@@ -1,19 +1,28 @@
 //! What the end-to-end tests share.
 #![allow(dead_code, reason = "each test program uses a part")]
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
+use std::time::SystemTime;
 
 pub use kernsmith::toolchain::Toolchain;
+use tempfile::TempDir;
 
 /// The repository.
 pub fn root() -> PathBuf {
     env!("CARGO_MANIFEST_DIR").into()
 }
 
+/// The binary, deaf to any architectures in the developer's environment.
 pub fn kernsmith() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_kernsmith"))
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kernsmith"));
+    for variable in kernsmith::arch::ENVIRONMENT {
+        command.env_remove(variable);
+    }
+    command
 }
 
 /// The toolchain that the binary finds. Downloads one only under `KERNSMITH_FETCH_TOOLCHAIN=1`.
@@ -46,7 +55,53 @@ impl Outcome {
 #[track_caller]
 pub fn expect_exit(status: i32, command: &mut Command) -> Outcome {
     let output = command.output().unwrap_or_else(|cause| panic!("cannot run {command:?}: {cause}"));
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|b| String::from_utf8_lossy(&b).into());
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|b| String::from_utf8_lossy(&b).into());
     assert_eq!(output.status.code(), Some(status), "{command:?}\n{stdout}\n{stderr}");
     Outcome { stdout, stderr }
+}
+
+/// A folder name that would break, or run something in, a shell command that it was pasted into.
+pub const AWKWARD_NAME: &str = "my größe; $(echo x) `echo y` \"a' b,c";
+
+/// Every file under `dir`, by relative path, with its bytes and when it was written.
+pub fn snapshot(dir: &Path) -> BTreeMap<PathBuf, (Vec<u8>, SystemTime)> {
+    let mut files = BTreeMap::new();
+    let mut folders = vec![dir.to_owned()];
+    while let Some(folder) = folders.pop() {
+        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                folders.push(path);
+            } else {
+                let file = (fs::read(&path).unwrap(), path.metadata().unwrap().modified().unwrap());
+                files.insert(path.strip_prefix(dir).unwrap().to_owned(), file);
+            }
+        }
+    }
+    files
+}
+
+/// A temporary folder with a spec and an output folder in it, both on an awkward path.
+pub struct Project {
+    pub folder: TempDir,
+    pub spec: PathBuf,
+    pub out: PathBuf,
+}
+
+impl Project {
+    pub fn new(spec: &str) -> Project {
+        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let home = folder.path().join(AWKWARD_NAME);
+        fs::create_dir(&home).unwrap();
+        let project = Project { folder, spec: home.join("spec.yaml"), out: home.join("out") };
+        fs::write(&project.spec, spec).unwrap();
+        project
+    }
+
+    /// `kernsmith COMMAND SPEC -o OUT`
+    pub fn command(&self, command: &str) -> Command {
+        let mut kernsmith = kernsmith();
+        kernsmith.arg(command).arg(&self.spec).arg("-o").arg(&self.out);
+        kernsmith
+    }
 }

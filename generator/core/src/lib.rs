@@ -31,4 +31,5 @@ pub mod toolchain;
 mod error;
 mod system;
 
+pub use build::script::Build;
 pub use error::Error;

@@ -31,6 +31,13 @@ pub fn create_parent(path: &Path) -> Result<&Path> {
     Ok(parent)
 }
 
+pub fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
+        result => result.cannot("remove", path),
+    }
+}
+
 pub fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }

@@ -1,1 +1,123 @@
-//! Compiles and links generated sources.
+//! Compiles and links generated sources, and publishes the result.
+
+mod compile;
+mod host;
+mod link;
+mod manifest;
+mod publish;
+mod reuse;
+mod scratch;
+pub(crate) mod script;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+pub use manifest::instances;
+pub use publish::{Difference, Drift};
+
+use self::host::HostTools;
+use self::manifest::Manifest;
+use self::publish::Output;
+use self::scratch::Scratch;
+use crate::emit::{self, Kind};
+use crate::error::Result;
+use crate::plan::Plan;
+use crate::toolchain::Toolchain;
+
+pub struct Options<'a> {
+    pub toolchain: &'a Toolchain,
+    /// `None` for one per processor.
+    pub jobs: Option<NonZeroUsize>,
+    /// Goes before nvcc on its command line.
+    pub launcher: &'a [OsString],
+    /// Whether to link the shared library as well as the static one.
+    pub shared_library: bool,
+    pub progress: &'a (dyn Fn(Progress<'_>) + Sync),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    /// This many sources have no object to reuse.
+    Compiling {
+        sources: usize,
+    },
+    Started {
+        source: &'a str,
+    },
+    Finished {
+        source: &'a str,
+        warnings: &'a str,
+    },
+    Linking,
+}
+
+#[derive(Debug)]
+pub struct Built {
+    pub static_library: PathBuf,
+    /// Written only under `Options::shared_library`.
+    pub shared_library: PathBuf,
+    /// One per `Plan::units`.
+    pub units: Vec<BuiltUnit>,
+}
+
+#[derive(Debug)]
+pub struct BuiltUnit {
+    /// Its member of the static library.
+    pub object: Vec<u8>,
+    pub cached: bool,
+}
+
+/// Writes the sources, the bindings and the manifest. Returns their paths within `dir`.
+pub fn generate(plan: &Plan, dir: &Path) -> Result<Vec<String>> {
+    let files = emit::emit(plan);
+    publish::publish(dir, &Output::sources(plan, &files))?;
+    Ok(files.into_iter().map(|file| file.path).chain([manifest::PATH.to_owned()]).collect())
+}
+
+/// What `generate` would change.
+pub fn check(plan: &Plan, dir: &Path) -> Result<Vec<Difference>> {
+    publish::differences(dir, &Output::sources(plan, &emit::emit(plan)))
+}
+
+/// Builds the libraries. `dir` changes only once all of them are ready.
+pub fn build(plan: &Plan, dir: &Path, options: &Options<'_>) -> Result<Built> {
+    let files = emit::emit(plan);
+    let mut output = Output::sources(plan, &files);
+    let (static_path, shared_path) = (Manifest::static_path(plan), Manifest::shared_path(plan));
+    publish::check_ownership(dir, &output)?;
+    let archs = plan.units.iter().flat_map(|unit| unit.archs.iter().copied());
+    options.toolchain.check_archs(archs.collect::<BTreeSet<_>>())?;
+    let cudart = link::cudart(plan, options.toolchain)?;
+
+    let scratch = Scratch::with_sources(&files)?;
+    let host = HostTools::find()?;
+    let objects = compile::compile_all(plan, &files, &scratch, &host, dir, options)?;
+
+    (options.progress)(Progress::Linking);
+    let members: Vec<PathBuf> = objects.iter().map(|o| scratch.path(&o.member)).collect();
+    output.libraries.push((static_path.clone(), link::archive(&members, &scratch, &host)?));
+    if options.shared_library {
+        let library = link::shared_library(plan, &members, &cudart, &scratch, &host)?;
+        output.libraries.push((shared_path.clone(), library));
+    }
+    output.objects = Some(reuse::files_to_keep(&objects));
+    publish::publish(dir, &output)?;
+
+    let mut units: Vec<(usize, BuiltUnit)> = objects
+        .into_iter()
+        .filter_map(|object| match object.kind {
+            Kind::Device(unit) => {
+                Some((unit, BuiltUnit { object: object.bytes, cached: object.cached }))
+            }
+            _ => None,
+        })
+        .collect();
+    units.sort_by_key(|(unit, _)| *unit);
+    Ok(Built {
+        static_library: dir.join(static_path),
+        shared_library: dir.join(shared_path),
+        units: units.into_iter().map(|(_, unit)| unit).collect(),
+    })
+}

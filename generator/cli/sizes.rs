@@ -1,0 +1,130 @@
+//! The size summary that ends a build.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::Context;
+use kernsmith::build::Built;
+use kernsmith::plan::Plan;
+use kernsmith_audit::fatbin::{self, Entry, Kind};
+use serde::Serialize;
+
+use crate::output::{counted, grouped, table};
+
+#[derive(Serialize)]
+pub struct Sizes<'a> {
+    name: &'a str,
+    instances: usize,
+    compiled: usize,
+    cached: usize,
+    #[serde(flatten)]
+    total: Bytes,
+    archs: Vec<ArchSize>,
+    units: Vec<UnitSize<'a>>,
+    libraries: [FileSize; 2],
+}
+
+/// Of device code.
+#[derive(Clone, Copy, Serialize)]
+struct Bytes {
+    stored_bytes: u64,
+    raw_bytes: u64,
+}
+
+#[derive(Serialize)]
+struct ArchSize {
+    arch: String,
+    kind: &'static str,
+    count: usize,
+    #[serde(flatten)]
+    bytes: Bytes,
+}
+
+#[derive(Serialize)]
+struct UnitSize<'a> {
+    name: &'a str,
+    instances: usize,
+    cached: bool,
+    #[serde(flatten)]
+    bytes: Bytes,
+}
+
+#[derive(Serialize)]
+struct FileSize {
+    path: String,
+    bytes: u64,
+}
+
+impl<'a> Sizes<'a> {
+    pub fn measure(plan: &'a Plan, built: &Built) -> anyhow::Result<Self> {
+        let mut units = Vec::new();
+        let mut by_arch: BTreeMap<(u32, &str, Kind), Vec<Entry>> = BTreeMap::new();
+        for (unit, built) in plan.units.iter().zip(&built.units) {
+            let entries = fatbin::read_elf(&built.object)
+                .with_context(|| format!("cannot measure unit `{}`", unit.name))?;
+            let (instances, bytes) = (unit.instances.len(), Bytes::of(&entries));
+            units.push(UnitSize { name: &unit.name, instances, cached: built.cached, bytes });
+            for entry in entries {
+                by_arch.entry((entry.sm, entry.suffix, entry.kind)).or_default().push(entry);
+            }
+        }
+        let archs = by_arch.iter().map(|((sm, suffix, kind), entries)| ArchSize {
+            arch: format!("sm_{sm}{suffix}"),
+            kind: kind.name(),
+            count: entries.len(),
+            bytes: Bytes::of(entries),
+        });
+        let cached = units.iter().filter(|unit| unit.cached).count();
+        Ok(Sizes {
+            name: &plan.name,
+            instances: plan.instances.len(),
+            compiled: units.len() - cached,
+            cached,
+            total: Bytes::of(by_arch.values().flatten()),
+            archs: archs.collect(),
+            units,
+            libraries: [FileSize::of(&built.static_library)?, FileSize::of(&built.shared_library)?],
+        })
+    }
+
+    pub fn tables(&self) -> String {
+        let row = |label: String, bytes: Bytes| {
+            [label, grouped(bytes.stored_bytes), grouped(bytes.raw_bytes)]
+        };
+        let units = self.units.iter().map(|unit| row(format!("unit {}", unit.name), unit.bytes));
+        let archs = self.archs.iter().map(|a| row(format!("{} {}", a.arch, a.kind), a.bytes));
+        let header = ["device code", "stored bytes", "raw bytes"].map(str::to_owned);
+        let total = row("total".to_owned(), self.total);
+        let device = [header].into_iter().chain(units).chain(archs).chain([total]);
+
+        let files = self.libraries.iter().map(|file| [file.path.clone(), grouped(file.bytes)]);
+        let files = [["library", "bytes"].map(str::to_owned)].into_iter().chain(files);
+        format!(
+            "{}: {} in {} ({} compiled, {} cached)\n\n{}\n\n{}",
+            self.name,
+            counted(self.instances, "instance"),
+            counted(self.units.len(), "unit"),
+            self.compiled,
+            self.cached,
+            table(device, 2),
+            table(files, 1)
+        )
+    }
+}
+
+impl Bytes {
+    fn of<'e>(entries: impl IntoIterator<Item = &'e Entry> + Clone) -> Bytes {
+        Bytes {
+            stored_bytes: entries.clone().into_iter().map(|entry| entry.stored_bytes).sum(),
+            raw_bytes: entries.into_iter().map(|entry| entry.raw_bytes).sum(),
+        }
+    }
+}
+
+impl FileSize {
+    fn of(path: &Path) -> anyhow::Result<FileSize> {
+        let file = fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(FileSize { path: path.display().to_string(), bytes: file.len() })
+    }
+}

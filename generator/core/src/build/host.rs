@@ -1,0 +1,79 @@
+//! The host's C++ compiler and binary tools.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+
+use crate::error::{Error, IoContext, Result};
+use crate::system;
+
+/// Name nvcc's host compiler, ahead of `CXX`.
+pub const COMPILER_VARIABLES: [&str; 2] = ["NVCC_CCBIN", "CUDAHOSTCXX"];
+
+pub struct HostTools {
+    /// Absolute, or a name on `PATH`.
+    pub compiler: PathBuf,
+    /// What the compiler says to `--version`.
+    pub version: String,
+    pub linker: PathBuf,
+    pub objcopy: PathBuf,
+    cc: cc::Build,
+}
+
+impl HostTools {
+    pub fn find() -> Result<HostTools> {
+        let mut cc = cc::Build::new();
+        cc.cpp(true).opt_level(3).debug(false).cargo_metadata(false).cargo_warnings(false);
+        // Only a build script is told its target.
+        if variable("TARGET").is_none() || variable("CARGO_CFG_TARGET_ARCH").is_none() {
+            let native = format!("{}-unknown-linux-gnu", env::consts::ARCH);
+            cc.target(&native).host(&native);
+        }
+        let compiler = match COMPILER_VARIABLES.into_iter().find_map(variable).map(PathBuf::from) {
+            // As nvcc's own `-ccbin` does.
+            Some(folder) if folder.is_dir() => folder.join("g++"),
+            Some(compiler) => compiler,
+            None => cc.try_get_compiler().map_err(no_compiler)?.path().to_owned(),
+        };
+        let compiler = anchored(compiler)?;
+        let version = system::run(Command::new(&compiler).arg("--version")).map_err(no_compiler)?;
+        let linker = companion(&compiler, "ld");
+        let objcopy =
+            variable("OBJCOPY").map_or_else(|| companion(&compiler, "objcopy"), Into::into);
+        Ok(HostTools { compiler, version, linker, objcopy, cc })
+    }
+
+    pub fn archiver(&self) -> Result<Command> {
+        self.cc.try_get_archiver().map_err(|cause| {
+            Error::failed(format!(
+                "found no archiver: {cause}\n  help: install binutils, or set AR"
+            ))
+        })
+    }
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn no_compiler(cause: impl std::fmt::Display) -> Error {
+    Error::failed(format!(
+        "nvcc needs a host C++ compiler: {cause}\n  help: install g++, or name one with CXX"
+    ))
+}
+
+/// Keeps a program's path valid in another working directory.
+pub fn anchored(program: PathBuf) -> Result<PathBuf> {
+    if program.components().count() > 1 {
+        path::absolute(&program).cannot("find", &program)
+    } else {
+        Ok(program)
+    }
+}
+
+/// A cross compiler knows the binary tools for its target.
+fn companion(compiler: &Path, tool: &str) -> PathBuf {
+    let answer = system::run(Command::new(compiler).arg(format!("-print-prog-name={tool}")));
+    answer.as_deref().ok().and_then(|text| text.lines().next()).unwrap_or(tool).into()
+}

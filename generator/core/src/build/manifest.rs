@@ -1,0 +1,150 @@
+//! `manifest.json`: what a library holds, and which files in its folder are Kernsmith's.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Component, Path};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::arch::Arch;
+use crate::emit::{File, Kind, MARKER};
+use crate::error::{Error, IoContext, Result};
+use crate::plan::Plan;
+
+pub const PATH: &str = "manifest.json";
+const VERSION: u64 = 1;
+
+#[derive(Serialize)]
+pub struct Manifest<'a> {
+    comment: &'static str,
+    version: u64,
+    name: &'a str,
+    archs: Vec<String>,
+    files: Vec<&'a str>,
+    /// Where `build` puts them. `generate` lists them too, so that both write the same bytes.
+    libraries: [String; 2],
+    entries: Vec<Entry<'a>>,
+    units: Vec<Unit<'a>>,
+    instances: Vec<Instance<'a>>,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    kernel: &'a str,
+    symbol: &'a str,
+    workspace_symbol: &'a str,
+}
+
+#[derive(Serialize)]
+struct Unit<'a> {
+    name: &'a str,
+    source: &'a str,
+    archs: Vec<String>,
+    flags: &'a [String],
+}
+
+#[derive(Serialize)]
+pub struct Instance<'a> {
+    pub kernel: &'a str,
+    pub cpp: &'a str,
+    pub archs: Vec<String>,
+    pub unit: &'a str,
+    pub requests: &'a [String],
+}
+
+/// As both the manifest and `kernsmith plan` show them.
+pub fn instances(plan: &Plan) -> Vec<Instance<'_>> {
+    let instances = plan.instances.iter().map(|instance| Instance {
+        kernel: &instance.kernel,
+        cpp: &instance.cpp,
+        archs: names(&instance.archs),
+        unit: &plan.units[instance.unit].name,
+        requests: &instance.requests,
+    });
+    instances.collect()
+}
+
+fn names(archs: &[Arch]) -> Vec<String> {
+    archs.iter().map(Arch::to_string).collect()
+}
+
+impl<'a> Manifest<'a> {
+    pub fn new(plan: &'a Plan, files: &'a [File]) -> Self {
+        let entries = plan.entries.iter().map(|entry| Entry {
+            kernel: &entry.kernel,
+            symbol: &entry.symbol,
+            workspace_symbol: &entry.workspace_symbol,
+        });
+        let units = files.iter().filter_map(|file| {
+            let Kind::Device(index) = file.kind else { return None };
+            let unit = &plan.units[index];
+            let archs = names(&unit.archs);
+            Some(Unit { name: &unit.name, source: &file.path, archs, flags: &unit.flags })
+        });
+        let mut paths: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
+        paths.sort_unstable();
+        Manifest {
+            comment: MARKER,
+            version: VERSION,
+            name: &plan.name,
+            archs: names(&plan.archs),
+            files: paths,
+            libraries: [Self::static_path(plan), Self::shared_path(plan)],
+            entries: entries.collect(),
+            units: units.collect(),
+            instances: instances(plan),
+        }
+    }
+
+    pub fn static_path(plan: &Plan) -> String {
+        format!("lib/lib{}.a", plan.name)
+    }
+
+    pub fn shared_path(plan: &Plan) -> String {
+        format!("lib/lib{}.so", plan.name)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().copied().chain(self.libraries.iter().map(String::as_str)).chain([PATH])
+    }
+
+    pub fn text(&self) -> String {
+        serde_json::to_string_pretty(self).expect("strings and lists are valid JSON") + "\n"
+    }
+}
+
+/// The paths that the manifest in `dir` claims, itself included. None if it is someone else's.
+pub fn previous_paths(dir: &Path) -> Result<Vec<String>> {
+    let path = dir.join(PATH);
+    let bytes = match fs::read(&path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(vec![]),
+        result => result.cannot("read", &path)?,
+    };
+    if !String::from_utf8_lossy(&bytes).contains(MARKER) {
+        return Ok(vec![]);
+    }
+    let refuse = |problem: String, remedy: &str| {
+        Error::bad_input(format!("{} {problem}\n  help: {remedy}", path.display()))
+    };
+    let start_again = "delete it and the `lib` folder beside it, and run the command again";
+    let manifest: Value = serde_json::from_slice(&bytes)
+        .map_err(|cause| refuse(format!("is damaged: {cause}"), start_again))?;
+    if let Some(version) = manifest["version"].as_u64().filter(|version| *version > VERSION) {
+        return Err(refuse(
+            format!("has version {version}, from a newer Kernsmith; this one reads {VERSION}"),
+            "upgrade Kernsmith, or choose another output folder",
+        ));
+    }
+    let lists = ["files", "libraries"].into_iter().filter_map(|key| manifest[key].as_array());
+    let paths: Vec<&str> = lists.flatten().filter_map(Value::as_str).chain([PATH]).collect();
+    // These files may be deleted.
+    if let Some(outside) = paths.iter().find(|path| !stays_inside(Path::new(path))) {
+        return Err(refuse(format!("lists `{outside}`, outside its folder"), start_again));
+    }
+    Ok(paths.into_iter().map(str::to_owned).collect())
+}
+
+fn stays_inside(path: &Path) -> bool {
+    path.file_name().is_some() && path.components().all(|part| matches!(part, Component::Normal(_)))
+}
