@@ -77,6 +77,14 @@ impl Diagnostics {
         }
     }
 
+    /// Drops an error whose place already has one, such as the same mistake in another row.
+    pub fn push_once(&mut self, error: Diagnostic) {
+        let next = self.found.range(Diagnostic::error(error.span, "", "")..).next();
+        if !next.is_some_and(|next| next.span == error.span && next.severity == Severity::Error) {
+            self.push(error);
+        }
+    }
+
     /// Keeps an error, so that the caller can go on and find the next.
     pub fn take<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
         result.map_err(|diagnostic| self.push(diagnostic)).ok()

@@ -2,6 +2,7 @@
 
 mod axes;
 mod formula;
+pub mod fused;
 mod lower;
 pub mod ops;
 

@@ -6,14 +6,13 @@ mod naming;
 mod scope;
 mod select;
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use self::grid::Grid;
 pub use self::scope::RowScope;
 use self::scope::{Globals, Vocabulary};
 use crate::arch::Arch;
-use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
+use crate::diagnostic::{Diagnostics, Span, Spanned};
 use crate::expr::{Expr, Value, names};
 use crate::spec::{AxisValues, Kernel, Piece, Spec};
 
@@ -40,24 +39,25 @@ impl Row {
     }
 }
 
-/// The rows of each kernel. A kernel has none if it is damaged, or if a diagnostic says why.
+/// The rows of each kernel. A kernel has none if it is damaged or has no matrix, or if a diagnostic
+/// says why.
 pub fn expand(spec: &Spec, diagnostics: &mut Diagnostics) -> Vec<Vec<Row>> {
     let globals = Globals::new(spec);
-    let mut report = Report { diagnostics, places: HashSet::new() };
     let mut all_rows = vec![Vec::new(); spec.kernels.len()];
 
     let mut budget = count::Budget::new();
     let mut sound = Vec::new();
     for (index, kernel) in spec.kernels.iter().enumerate() {
-        // The key that it lost may be the axis, or the `where`, that makes the rest right.
-        if kernel.damaged {
+        // The key that it lost may be the axis, or the `where`, that makes the rest right. A
+        // missing matrix is for the family to report.
+        if kernel.damaged || kernel.matrix.is_empty() || diagnostics.is_full() {
             continue;
         }
         let vocabulary = Vocabulary::new(&globals, kernel);
-        let Some(grids) = compile(kernel, &vocabulary, &mut report) else { continue };
+        let Some(grids) = compile(kernel, &vocabulary, diagnostics) else { continue };
         match grids.iter().try_for_each(|grid| budget.spend(grid, &vocabulary, &kernel.archs)) {
             Ok(()) => sound.push((index, kernel, vocabulary, grids)),
-            Err(error) => report.push(error),
+            Err(error) => diagnostics.push_once(error),
         }
         if budget.is_exceeded() {
             return all_rows;
@@ -67,7 +67,7 @@ pub fn expand(spec: &Spec, diagnostics: &mut Diagnostics) -> Vec<Vec<Row>> {
     for (index, kernel, vocabulary, grids) in &sound {
         match select::rows(spec, kernel, vocabulary, grids) {
             Ok(rows) => all_rows[*index] = rows,
-            Err(diagnostic) => report.push(diagnostic),
+            Err(diagnostic) => diagnostics.push_once(diagnostic),
         }
     }
     naming::trim(spec, &mut all_rows, diagnostics);
@@ -96,7 +96,7 @@ fn unit_expressions(kernel: &Kernel) -> impl Iterator<Item = &Expr> {
 fn compile<'a>(
     kernel: &'a Kernel,
     vocabulary: &Vocabulary,
-    report: &mut Report,
+    diagnostics: &mut Diagnostics,
 ) -> Option<Vec<Grid<'a>>> {
     let mut errors = Vec::new();
     let grids: Vec<Grid> =
@@ -108,20 +108,6 @@ fn compile<'a>(
         errors.extend(names::check(expr, &vocabulary.scope(&[], None)));
     }
     let is_sound = errors.is_empty();
-    errors.into_iter().for_each(|error| report.push(error));
+    errors.into_iter().for_each(|error| diagnostics.push_once(error));
     is_sound.then_some(grids)
-}
-
-/// Keeps one diagnostic for each place, which kernels may share through a YAML anchor.
-struct Report<'a> {
-    diagnostics: &'a mut Diagnostics,
-    places: HashSet<(Option<Span>, u8)>,
-}
-
-impl Report<'_> {
-    fn push(&mut self, diagnostic: Diagnostic) {
-        if self.places.insert((diagnostic.span, diagnostic.severity as u8)) {
-            self.diagnostics.push(diagnostic);
-        }
-    }
 }
