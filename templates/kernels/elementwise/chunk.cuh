@@ -30,7 +30,14 @@ using Access = std::conditional_t<
 
 template <class Byte>
 KS_INLINE Byte* stepped(Byte* address, std::int32_t step, int count) {
+#ifdef __CUDA_ARCH__
+  // Left to itself, the compiler widens `step` first and takes three instructions.
+  std::int64_t distance;
+  asm("mul.wide.s32 %0, %1, %2;" : "=l"(distance) : "r"(step), "r"(count));
+  return address + distance;
+#else
   return address + std::int64_t{step} * count;
+#endif
 }
 
 // Depends on the elements' size alone, so kernels of one width compress against each other.
@@ -54,17 +61,12 @@ struct Chunk {
     }
   }
 
-  // Elements must be set in ascending order. Bits above the element's are ignored.
+  // Elements must be set in ascending order.
   KS_INLINE void set(int index, Register element) {
     std::uint32_t& word = words[index * Size / 4];
     if constexpr (Size < 4) {
       const int byte = index * Size % 4;
-#ifdef __CUDA_ARCH__
-      const int selector = Size == 2 ? 0x5410 : byte == 1 ? 0x3240 : byte == 2 ? 0x3410 : 0x4210;
-      word = byte == 0 ? element : __byte_perm(word, element, selector);
-#else
-      word = (word & ((1u << byte * 8) - 1)) | element << byte * 8;
-#endif
+      word = (byte == 0 ? 0 : word) | element << byte * 8;
     } else {
       memcpy(&word, &element, Size);
     }
@@ -106,11 +108,13 @@ struct Chunk {
   }
 
   KS_INLINE void gather(const char* address, std::int32_t step, int count) {
-    Register elements[Length] = {};
+    // Reading the last element again is cheaper than a predicate on each load.
+    Register elements[Length];
     KS_UNROLL
     for (int i = 0; i < Length; ++i) {
-      if (i > 0 && i >= count) continue;
-      elements[i] = *reinterpret_cast<const Element*>(stepped(address, step, i));
+      const int last = count - 1;
+      const int index = i == 0 || i < last ? i : last;
+      elements[i] = *reinterpret_cast<const Element*>(stepped(address, step, index));
     }
     KS_UNROLL
     for (int i = 0; i < Length; ++i) set(i, elements[i]);
@@ -119,8 +123,8 @@ struct Chunk {
   KS_INLINE void scatter(char* address, std::int32_t step, int count) const {
     KS_UNROLL
     for (int i = 0; i < Length; ++i) {
-      if (i > 0 && i >= count) continue;
-      *reinterpret_cast<Element*>(stepped(address, step, i)) = get(i);
+      if (i == 0 || i < count) *reinterpret_cast<Element*>(address) = get(i);
+      address += step;
     }
   }
 };
