@@ -6,7 +6,7 @@ use std::sync::Arc;
 use heck::ToSnakeCase;
 
 use super::ops::{Implementation, Op};
-use super::{Formula, Function, Term, axes};
+use super::{Formula, Function, Term, axes, fused};
 use crate::diagnostic::{Diagnostic, Diagnostics, Spanned};
 use crate::dtype::Dtype;
 use crate::family::{Instantiation, Lowered, Lowering, Request, Semantics};
@@ -14,8 +14,27 @@ use crate::plan::rows::{Row, RowScope};
 use crate::plan::{Arg, Dispatch, Key, KeyValue, Param, Role, names};
 use crate::spec::Kernel;
 
+const MAX_INPUTS: usize = 4;
+
+/// The fused functors of a library. Equal bodies get one name, and so one instance.
 #[derive(Default)]
-pub struct Functors {}
+pub struct Functors {
+    names_by_body: HashMap<String, String>,
+    taken: HashSet<String>,
+}
+
+impl Functors {
+    fn name(&mut self, formula: &Formula, kernel: &str) -> String {
+        let name = self.names_by_body.entry(fused::functor(formula, "")).or_insert_with(|| {
+            let mut name = format!("{kernel}_{}", formula.input);
+            while !self.taken.insert(name.clone()) {
+                name = format!("{name}_{}", self.taken.len());
+            }
+            name
+        });
+        name.clone()
+    }
+}
 
 pub fn lower<'r>(
     lowering: &mut Lowering,
@@ -28,8 +47,13 @@ pub fn lower<'r>(
         .iter()
         .filter_map(|problem| diagnostics.take(axes::shape(problem)))
         .collect();
-    axes::check_matrix(kernel, &["op", "dtype"], diagnostics);
-    let lowered = lower_ops(lowering, rows, diagnostics);
+    let is_fused = kernel.expr.is_some() || kernel.inputs.is_some();
+    axes::check_matrix(kernel, if is_fused { &["dtype"] } else { &["op", "dtype"] }, diagnostics);
+    let lowered = if is_fused {
+        lower_fused(lowering, kernel, rows, diagnostics)?
+    } else {
+        lower_ops(lowering, rows, diagnostics)
+    };
     Some(Lowered { problems, ..lowered })
 }
 
@@ -59,6 +83,70 @@ fn lower_ops<'r>(
     let op = lowering.param("op", Op::all().map(|op| op.name));
     let summary = "Computes `out = op(a, b)` element by element; add and sub scale `b` by `alpha`.";
     signature(summary.into(), Some(op), &["a".into(), "b".into()], requests)
+}
+
+fn lower_fused<'r>(
+    lowering: &mut Lowering,
+    kernel: &Kernel,
+    rows: &'r [Row],
+    diagnostics: &mut Diagnostics,
+) -> Option<Lowered<'r>> {
+    let (Some(inputs), Some(expr)) = (&kernel.inputs, &kernel.expr) else {
+        if !kernel.damaged {
+            let (has, lacks) =
+                if kernel.expr.is_some() { ("expr", "inputs") } else { ("inputs", "expr") };
+            let message = format!("`{}` has `{has}` but no `{lacks}`", kernel.name.value);
+            let remedy = "give both, as in `inputs: [a, b]` and `expr: a * b + 1`";
+            diagnostics.push(Diagnostic::error(kernel.name.span, message, remedy));
+        }
+        return None;
+    };
+    let arguments = diagnostics.take(argument_names(inputs))?;
+    let request_for = |row: &'r Row| {
+        let dtype = diagnostics.take(axes::dtype(row.get("dtype")?))?;
+        let scope = RowScope::new(lowering.spec, kernel, row);
+        let formula = fused::check(expr, &inputs.value, dtype, &scope, diagnostics)?;
+        let shared = fused::shared(&formula);
+        let name = lowering.functors.name(&shared, &kernel.name.value);
+        let mut instantiation =
+            instantiate(&format!("ks::fused::{name}"), format!("fused_{name}"), &shared);
+        let functor = fused::functor(&shared, &name);
+        instantiation.definition = Some(format!(
+            "namespace ks::fused {{\n{}\n}}  // namespace ks::fused",
+            functor.trim_end()
+        ));
+        Some(request(row, vec![names::dtype_key(dtype)], instantiation, formula, &[]))
+    };
+    let requests = rows.iter().filter_map(request_for).collect();
+    let summary =
+        format!("Computes the fused expression `{}` element by element.", kernel.name.value);
+    Some(signature(summary, None, &arguments, requests))
+}
+
+fn argument_names(inputs: &Spanned<Vec<Spanned<String>>>) -> Result<Vec<String>, Diagnostic> {
+    if !(1..=MAX_INPUTS).contains(&inputs.value.len()) {
+        let message =
+            format!("an expression takes 1 to {MAX_INPUTS} inputs, not {}", inputs.value.len());
+        return Err(Diagnostic::error(
+            inputs.span,
+            message,
+            "put constants in `let`, or split the kernel in two",
+        ));
+    }
+    let mut arguments = Vec::new();
+    for input in &inputs.value {
+        let name = names::argument(&input.value);
+        if arguments.contains(&name) {
+            let message = format!("two inputs would both be called `{name}` in the bindings");
+            return Err(Diagnostic::error(
+                input.span,
+                message,
+                format!("rename `{}`", input.value),
+            ));
+        }
+        arguments.push(name);
+    }
+    Ok(arguments)
 }
 
 fn instantiate(functor: &str, stem: String, formula: &Formula) -> Instantiation {
