@@ -2,12 +2,15 @@
 #![doc(hidden)]
 
 pub mod args;
+pub mod bench;
 pub mod build;
 mod failure;
 pub mod generate;
+pub mod gpu;
 pub mod output;
 pub mod plan;
 mod sizes;
 pub mod toolchain;
+pub mod verify;
 
 pub use failure::Failure;

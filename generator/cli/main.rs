@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use kernsmith_cli::{build, generate, plan, toolchain};
+use kernsmith_cli::{bench, build, generate, plan, toolchain, verify};
 
 /// Turns short kernel specs into small, fast CUDA libraries
 #[derive(Parser)]
@@ -20,6 +20,10 @@ enum Command {
     Generate(generate::Args),
     /// Generate, compile and link the static and the shared library
     Build(build::Args),
+    /// Build, then check every kernel on the GPU against a host reference
+    Verify(verify::Args),
+    /// Build, then time every kernel on the GPU beside a device copy
+    Bench(bench::Args),
     /// Show or install the CUDA compiler
     Toolchain(toolchain::Args),
 }
@@ -29,6 +33,8 @@ fn main() -> ExitCode {
         Command::Plan(args) => plan::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Build(args) => build::run(args),
+        Command::Verify(args) => verify::run(args),
+        Command::Bench(args) => bench::run(args),
         Command::Toolchain(args) => toolchain::run(args),
     };
     result.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)

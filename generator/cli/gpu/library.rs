@@ -1,0 +1,157 @@
+//! Calls a built shared library through its C ABI.
+
+use std::ffi::{CStr, c_char};
+use std::path::Path;
+use std::{fmt, ptr};
+
+use anyhow::{Context, Result, ensure};
+use kernsmith::dtype::Dtype;
+
+use super::Number;
+
+const DEVICE_CPU: i32 = 1;
+const DEVICE_CUDA: i32 = 2;
+
+/// Entry points differ in arity, but take only integers and pointers. The 64-bit C ABIs of Linux
+/// give each a word of its own and leave the stack to the caller, so surplus words do no harm.
+const WORDS: usize = 16;
+#[rustfmt::skip]
+type Function = unsafe extern "C" fn(
+    usize, usize, usize, usize, usize, usize, usize, usize,
+    usize, usize, usize, usize, usize, usize, usize, usize,
+) -> i32;
+
+/// `ks_tensor`
+#[repr(C)]
+struct RawTensor {
+    data: u64,
+    device_type: i32,
+    device_id: i32,
+    ndim: i32,
+    dtype: u16,
+    lanes: u16,
+    shape: *const i64,
+    strides: *const i64,
+    byte_offset: u64,
+}
+
+#[derive(Clone, Debug)]
+pub enum Tensor {
+    View { address: u64, device: i32, dtype: Dtype, shape: Vec<i64>, strides: Option<Vec<i64>> },
+    Scalar(Number, Dtype),
+    Null,
+}
+
+/// Room for a host scalar of any dtype.
+#[derive(Clone, Copy)]
+#[repr(align(16))]
+struct ScalarBytes([u8; 16]);
+
+impl Tensor {
+    fn raw(&self, scalar: &mut ScalarBytes) -> Option<RawTensor> {
+        let host = |dtype: Dtype| RawTensor {
+            data: 0,
+            device_type: DEVICE_CPU,
+            device_id: 0,
+            ndim: 0,
+            dtype: dtype.code() as u16,
+            lanes: 1,
+            shape: ptr::null(),
+            strides: ptr::null(),
+            byte_offset: 0,
+        };
+        match self {
+            Tensor::View { address, device, dtype, shape, strides } => Some(RawTensor {
+                data: *address,
+                device_type: DEVICE_CUDA,
+                device_id: *device,
+                ndim: shape.len() as i32,
+                shape: shape.as_ptr(),
+                strides: strides.as_ref().map_or(ptr::null(), |strides| strides.as_ptr()),
+                ..host(*dtype)
+            }),
+            Tensor::Scalar(number, dtype) => {
+                number.store(*dtype, &mut scalar.0);
+                Some(RawTensor { data: scalar.0.as_ptr() as u64, ..host(*dtype) })
+            }
+            Tensor::Null => None,
+        }
+    }
+}
+
+/// A status other than `KS_OK`, with the library's message.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub status: i32,
+    pub message: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "the call returned status {}: {}", self.status, self.message)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// Stays loaded until the process ends: its CUDA runtime has exit handlers and thread-local state.
+#[derive(Clone, Copy)]
+pub struct Library {
+    handle: &'static libloading::Library,
+    last_error: unsafe extern "C" fn() -> *const c_char,
+}
+
+impl Library {
+    /// # Safety
+    /// `path` is a library that Kernsmith generated from a spec called `name`.
+    pub unsafe fn open(path: &Path, name: &str) -> Result<Library> {
+        let handle = unsafe { libloading::Library::new(std::path::absolute(path)?) }
+            .with_context(|| format!("cannot load {}", path.display()))?;
+        let handle = Box::leak(Box::new(handle));
+        let last_error = *unsafe { handle.get(format!("{name}_last_error").as_bytes()) }
+            .with_context(|| format!("{} has no {name}_last_error", path.display()))?;
+        Ok(Library { handle, last_error })
+    }
+
+    /// `params` are the codes that every call starts with, before its `tensors` arguments.
+    pub fn entry_point(&self, symbol: &str, params: &[i32], tensors: usize) -> Result<EntryPoint> {
+        ensure!(params.len() + tensors + 3 <= WORDS, "{symbol} has too many parameters to call");
+        // SAFETY: see `WORDS`.
+        let function = *unsafe { self.handle.get(symbol.as_bytes()) }
+            .with_context(|| format!("the library has no {symbol}"))?;
+        Ok(EntryPoint { library: *self, function, params: params.to_vec() })
+    }
+
+    /// The calling thread's message.
+    pub fn last_error(&self) -> String {
+        // SAFETY: the ABI promises a string that lasts until this thread's next call.
+        unsafe { CStr::from_ptr((self.last_error)()) }.to_string_lossy().into_owned()
+    }
+}
+
+pub struct EntryPoint {
+    library: Library,
+    function: Function,
+    params: Vec<i32>,
+}
+
+impl EntryPoint {
+    /// Calls with no workspace, on the default stream. Missing tensors are null.
+    ///
+    /// # Safety
+    /// Views that the library accepts describe live memory, with as many strides as extents.
+    pub unsafe fn call(&self, tensors: &[Tensor]) -> Result<(), Refusal> {
+        let mut scalars = [ScalarBytes([0; 16]); WORDS];
+        let raw: Vec<_> =
+            tensors.iter().zip(&mut scalars).map(|(tensor, room)| tensor.raw(room)).collect();
+        let params = self.params.iter().map(|&code| code as usize);
+        let pointers = raw.iter().map(|raw| raw.as_ref().map_or(0, |raw| ptr::from_ref(raw) as _));
+        let mut words = params.chain(pointers);
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] =
+            [(); WORDS].map(|()| words.next().unwrap_or(0));
+        match unsafe { (self.function)(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p) } {
+            0 => Ok(()),
+            status => Err(Refusal { status, message: self.library.last_error() }),
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! What `verify` and `bench` share: a device, and a built library to call on it.
+
+mod cuda;
+mod device;
+mod library;
+mod number;
+mod request;
+mod session;
+
+pub use cuda::Gpu;
+pub use device::{ALIGNMENT, Buffer, Device};
+pub use library::{EntryPoint, Library, Refusal, Tensor};
+pub use number::{Number, element_bytes, integer_range};
+pub use request::{Request, requests};
+pub use session::{Session, SessionArgs};

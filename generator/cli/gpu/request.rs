@@ -1,0 +1,65 @@
+//! A plan's routes, as calls to make on one GPU.
+
+use anyhow::{Context, Result};
+use kernsmith::arch::Arch;
+use kernsmith::family::Semantics;
+use kernsmith::family::elementwise::Formula;
+use kernsmith::plan::{Entry, Plan, Route};
+
+use super::{EntryPoint, Library};
+
+pub struct Request<'a> {
+    /// `binary/op=mul/dtype=f32`
+    pub name: String,
+    pub entry: &'a Entry,
+    pub route: &'a Route,
+    pub formula: &'a Formula,
+    /// Why no call on this GPU takes the route.
+    pub unreachable: Option<String>,
+}
+
+impl Request<'_> {
+    pub fn entry_point(&self, library: &Library) -> Result<EntryPoint> {
+        let keys = || self.entry.dispatch.keys.iter().zip(&self.route.keys);
+        let codes = self.entry.params.iter().map(|param| {
+            let key = keys().find(|(key, _)| key.enum_index == Some(param.enum_index));
+            key.map(|(_, value)| value.code).with_context(|| format!("no key sets {}", param.name))
+        });
+        let codes: Vec<i32> = codes.collect::<Result<_>>()?;
+        library.entry_point(&self.entry.symbol, &codes, self.entry.args.len())
+    }
+}
+
+/// CUDA's rules of compatibility, stated apart from the library's so that they check it.
+fn runs_on(arch: Arch, sm: u16) -> bool {
+    match (arch.suffix, arch.ptx) {
+        (Some('a'), _) => arch.sm == sm,
+        (None, true) => arch.sm <= sm,
+        _ => arch.sm <= sm && arch.sm / 10 == sm / 10,
+    }
+}
+
+pub fn requests(plan: &Plan, sm: u16) -> Vec<Request<'_>> {
+    let mut requests = Vec::new();
+    for entry in &plan.entries {
+        let mut answered = None;
+        for route in &entry.routes {
+            let archs = &plan.instances[route.instance].archs;
+            let built = archs.iter().map(Arch::to_string).collect::<Vec<_>>().join(", ");
+            let unreachable = if !archs.iter().any(|&arch| runs_on(arch, sm)) {
+                Some(format!("built for {built}, not for sm_{sm}"))
+            } else if answered.replace(&route.keys) == Some(&route.keys) {
+                Some(format!("built for {built}, but sm_{sm} takes a newer instance"))
+            } else {
+                None
+            };
+            let mut name = entry.kernel.clone();
+            for (key, value) in entry.dispatch.keys.iter().zip(&route.keys) {
+                name += &format!("/{}={}", key.name, value.name);
+            }
+            let Semantics::Elementwise(formula) = &route.semantics;
+            requests.push(Request { name, entry, route, formula, unreachable });
+        }
+    }
+    requests
+}

@@ -1,0 +1,48 @@
+//! `kernsmith verify`: checks every route of a built library against a host reference.
+
+mod cases;
+mod checker;
+mod problem;
+pub mod reference;
+pub mod report;
+mod shared;
+mod suite;
+pub(crate) mod values;
+mod view;
+
+use anyhow::{Result, ensure};
+use indicatif::ProgressBar;
+
+pub use self::suite::{Settings, check};
+use crate::gpu::{Session, SessionArgs};
+use crate::{Failure, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    session: SessionArgs,
+
+    #[command(flatten)]
+    settings: Settings,
+
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let session = Session::start(&args.session)?;
+    Ok(check_and_print(&session, &args)?)
+}
+
+fn check_and_print(Session { plan, gpu, library }: &Session, args: &Args) -> Result<()> {
+    let routes: usize = plan.entries.iter().map(|entry| entry.routes.len()).sum();
+    let bar = ProgressBar::new(routes as u64);
+    let report = check(plan, library, gpu, args.settings, &|| bar.inc(1));
+    bar.finish_and_clear();
+    let report = report?;
+    if args.json { output::print_json(&report) } else { output::print(&report.to_string()) }?;
+    ensure!(report.failed == 0, "{} of {routes} routes failed", report.failed);
+    ensure!(report.succeeded(), "no route was checked");
+    Ok(())
+}
