@@ -2,10 +2,12 @@
 #pragma once
 
 #ifdef __CUDACC__
+#define KS_DEVICE __device__ __forceinline__
 #define KS_INLINE __host__ __device__ __forceinline__
 // For long routines: one copy per kernel instead of one per unrolled element.
 #define KS_OUTLINE __host__ __device__ __noinline__
 #else
+#define KS_DEVICE inline
 #define KS_INLINE inline
 #define KS_OUTLINE inline
 #endif

@@ -99,12 +99,10 @@ KS_INLINE void load(const Params<Inputs>& params, const Place<1 + Inputs>& place
 }
 
 template <class Functor, class Loaded, class Stored, int... I>
-KS_INLINE void compute(const Params<Functor::kInputs>& params, const Loaded* inputs, Stored& output,
+KS_INLINE void compute(const Params<Functor::kInputs>& params, const Functor& functor, const Loaded* inputs, Stored& output,
                        std::integer_sequence<int, I...>) {
   using Input = typename Functor::Input;
   using Value = typename Functor::Value;
-  Functor functor;
-  if constexpr (Functor::kTakesAlpha) functor.alpha = reinterpret<Value>(params.alpha);
 
   if constexpr (Functor::kBitwise) {
     KS_UNROLL
@@ -128,27 +126,22 @@ KS_INLINE void compute(const Params<Functor::kInputs>& params, const Loaded* inp
   }
 }
 
-}  // namespace ks::ew
-
-namespace ks {
-
 // A block is blockDim.y rows high and blockDim.x * blockDim.z chunks wide. Its shape decides
 // which elements a warp touches together; see walk.h.
 template <class Functor>
-__global__ void __launch_bounds__(ew::kMaxThreads)
-    elementwise(const ew::Params<Functor::kInputs> params) {
+KS_DEVICE void apply(const Params<Functor::kInputs>& params, const Functor& functor) {
   constexpr int kInputs = Functor::kInputs;
   constexpr int kLength = Functor::kChunkLength;
   constexpr int kOutputSize = sizeof(typename Functor::Output);
 
   const std::uint32_t index = (blockIdx.x * blockDim.z + threadIdx.z) * blockDim.x + threadIdx.x;
-  ew::Place<1 + kInputs> place;
-  if (!ew::locate<kLength, kOutputSize>(params, place, index, blockDim.y, threadIdx.y)) return;
+  Place<1 + kInputs> place;
+  if (!locate<kLength, kOutputSize>(params, place, index, blockDim.y, threadIdx.y)) return;
 
-  ew::Chunk<sizeof(typename Functor::Input), kLength> inputs[kInputs];
-  ew::Chunk<kOutputSize, kLength> output;
-  ew::load(params, place, inputs);
-  ew::compute<Functor>(params, inputs, output, std::make_integer_sequence<int, kInputs>{});
+  Chunk<sizeof(typename Functor::Input), kLength> inputs[kInputs];
+  Chunk<kOutputSize, kLength> output;
+  load(params, place, inputs);
+  compute(params, functor, inputs, output, std::make_integer_sequence<int, kInputs>{});
 
   char* address = params.operands[0].base + place.offsets[0];
   if (params.walk.packed && place.count == kLength) {
@@ -156,6 +149,20 @@ __global__ void __launch_bounds__(ew::kMaxThreads)
   } else {
     output.scatter(address, params.operands[0].step, place.count);
   }
+}
+
+}  // namespace ks::ew
+
+namespace ks {
+
+template <class Functor>
+__global__ void __launch_bounds__(ew::kMaxThreads)
+    elementwise(const ew::Params<Functor::kInputs> params) {
+  Functor functor;
+  if constexpr (Functor::kTakesAlpha) {
+    functor.alpha = ew::reinterpret<typename Functor::Value>(params.alpha);
+  }
+  ew::apply(params, functor);
 }
 
 }  // namespace ks

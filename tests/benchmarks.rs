@@ -1,0 +1,87 @@
+//! Size and speed against peers. Run with `--nocapture` to see the figures.
+
+mod common;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, PoisonError};
+
+use common::{expect_exit, kernsmith, root, toolchain};
+use kernsmith_audit::fatbin;
+use tempfile::TempDir;
+
+const SIZE_SPEC: &str = "tests/specs/size-vs-pytorch.yaml";
+const SPEED_SPEC: &str = "tests/benchmarks/speed.yaml";
+
+fn benchmark_file(name: &str) -> PathBuf {
+    root().join("tests/benchmarks").join(name)
+}
+
+fn build(spec: &str, arch: &str) -> (TempDir, serde_json::Value) {
+    let out = tempfile::tempdir().unwrap();
+    let mut command = kernsmith();
+    command.arg("build").arg(root().join(spec)).args(["--json", "--arch", arch, "-o"]);
+    let report = expect_exit(0, command.arg(out.path())).json();
+    (out, report)
+}
+
+/// nvcc, set up to use the library built in `library`.
+fn nvcc(library: &Path, arch: &str) -> Command {
+    let toolchain = toolchain();
+    let mut command = Command::new(&toolchain.nvcc);
+    command.current_dir(library);
+    command.args(["-std=c++17", "-O3", "--extended-lambda", "-Iinclude", "-Isrc"]);
+    command.arg(format!("-arch={arch}")).arg("-L").arg(&toolchain.lib);
+    command
+}
+
+/// Runs a benchmark while no other has the GPU. It fails if it misses its targets.
+fn run_alone(command: &mut Command) {
+    static GPU: Mutex<()> = Mutex::new(());
+    let _turn = GPU.lock().unwrap_or_else(PoisonError::into_inner);
+    println!("{}", expect_exit(0, command).stdout);
+}
+
+#[test]
+fn device_code_is_smaller_than_pytorchs_and_than_with_lambdas() {
+    let (out, report) = build(SIZE_SPEC, "sm_90");
+    let [stored, raw] = ["stored_bytes", "raw_bytes"].map(|key| report[key].as_u64().unwrap());
+
+    let mut compile = nvcc(out.path(), "compute_90");
+    compile.args(["-code=sm_90", "-c", "-o", "lambdas.o"]).arg(benchmark_file("lambdas.cu"));
+    expect_exit(0, &mut compile);
+    let entries = fatbin::read_elf(&fs::read(out.path().join("lambdas.o")).unwrap()).unwrap();
+    assert_eq!(entries.len(), 1, "one cubin, and no PTX");
+    let with_lambdas = entries[0].raw_bytes;
+
+    println!("{stored} bytes stored, {raw} raw; with lambdas, {with_lambdas} raw");
+    // A quarter and a tenth of what PyTorch 2.11 has for these operations and types.
+    assert!(stored <= 170_000 && raw <= 2_400_000, "{stored} bytes stored, {raw} raw");
+    assert!(raw * 10 <= with_lambdas * 9, "{raw} bytes against {with_lambdas}");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_functors_are_as_fast_as_lambdas() {
+    let (out, _) = build(SIZE_SPEC, "native");
+    let sources = ["lambda_speed.cu", "lambdas.cu"].map(benchmark_file);
+    expect_exit(0, nvcc(out.path(), "native").args(sources).args(["lib/libbinary.a", "-o", "run"]));
+    run_alone(&mut Command::new(out.path().join("run")));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_call_costs_about_one_launch() {
+    let (out, _) = build(SPEED_SPEC, "native");
+    let source = benchmark_file("call_cost.cu");
+    expect_exit(0, nvcc(out.path(), "native").arg(source).args(["lib/libspeed.a", "-o", "run"]));
+    run_alone(&mut Command::new(out.path().join("run")));
+}
+
+#[test]
+#[ignore = "needs a GPU and PyTorch"]
+fn gpu_bandwidth_meets_its_targets() {
+    let (out, _) = build(SPEED_SPEC, "native");
+    run_alone(Command::new("python3").arg(benchmark_file("speed.py")).arg(out.path()));
+}
