@@ -1,0 +1,18 @@
+//! `kernsmith build` and `kernsmith::Build` with the real nvcc. No test here needs a GPU.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod linking;
+mod rebuilding;
+mod script;
+
+/// One instance, which compiles in a few seconds.
+const ONE_KERNEL: &str = "
+name: other
+archs: [sm_80]
+kernels:
+  times:
+    family: elementwise
+    matrix: {op: [mul], dtype: [f32]}
+    unit: product
+";
