@@ -21,7 +21,7 @@ thread_local cudaError_t last_error = cudaSuccess;
 thread_local std::uint64_t launches = 0;
 thread_local cudaStream_t last_stream = nullptr;
 
-enum Fault { kNone, kWrongResult, kSkippedThread, kOverrun, kChangedInput };
+enum Fault { kNone, kWrongResult, kSkippedThread, kOverrun, kChangedInput, kWrongPastMillion };
 thread_local Fault fault = kNone;
 
 using Observer = void (*)(const char* lowest_output, std::uint64_t elements, std::uint64_t threads);
@@ -56,12 +56,13 @@ void run(const void* function, const Params& params) {
   });
 
   char* output = params.operands[0].base;
+  const std::uint64_t elements = std::uint64_t{params.walk.rows} * params.walk.columns;
   if (fault == kWrongResult) output[0] ^= 1;
   if (fault == kOverrun) output[-1] ^= 1;
   if (fault == kChangedInput) params.operands[1].base[0] ^= 1;
+  if (fault == kWrongPastMillion && elements > 1'100'000) output[1'100'000] ^= 1;
   if (observer != nullptr) {
-    observer(output, std::uint64_t{params.walk.rows} * params.walk.columns,
-             std::uint64_t{grid.x} * block.x * block.y * block.z);
+    observer(output, elements, std::uint64_t{grid.x} * block.x * block.y * block.z);
   }
 }
 

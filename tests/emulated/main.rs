@@ -1,0 +1,12 @@
+//! The generated sources, run on the host against a fake CUDA runtime; and `verify` and `bench`.
+
+mod answers;
+mod bounds;
+mod commands;
+#[path = "../common/mod.rs"]
+mod common;
+mod errors;
+mod host;
+mod reference;
+mod suite;
+mod support;

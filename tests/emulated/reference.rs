@@ -1,0 +1,54 @@
+//! The reference's bounds are as wide as rounding needs, and no wider.
+
+use kernsmith::dtype::Dtype::{self, *};
+use kernsmith_cli::gpu::Number::{Complex, Real};
+use kernsmith_cli::gpu::{Number, requests};
+use kernsmith_cli::verify::reference::{Expected, Reference};
+use num_complex::Complex64;
+
+use crate::support::plan;
+
+fn expected(expr: &str, dtype: Dtype, inputs: [Number; 2], ulps: u32) -> Expected {
+    let kernel = format!("family: elementwise, inputs: [a, b], expr: '{expr}'");
+    let text = format!("name: t\nkernels:\n  k: {{{kernel}, matrix: {{dtype: [{dtype}]}}}}\n");
+    let plan = plan("t.yaml", &text);
+    Reference::new(requests(&plan, 90)[0].formula, ulps).evaluate(&inputs, None).unwrap()
+}
+
+fn ulps_above(value: f32, ulps: u32) -> Number {
+    Real(f32::from_bits(value.to_bits() + ulps).into())
+}
+
+#[test]
+fn a_library_function_may_err_by_8_ulps_and_fast_math_by_more() {
+    for extra in [0, 100] {
+        let bound = expected("pow(a, b)", F32, [Real(3.0), Real(2.0)], extra);
+        assert!(bound.accepts(ulps_above(9.0, 8 + extra)), "{bound}");
+        assert!(!bound.accepts(ulps_above(9.0, 9 + extra)), "{bound}");
+    }
+}
+
+#[test]
+fn a_product_may_be_rounded_or_fused() {
+    let a = 1.0 + f32::EPSILON;
+    let bound = expected("a * a - b", F32, [Real(a.into()), Real((a * a).into())], 0);
+    assert!(bound.accepts(Real(0.0)) && bound.accepts(Real(a.mul_add(a, -(a * a)).into())));
+    assert!(!bound.accepts(Real(1e-6)), "{bound}");
+    assert_eq!(expected("a * a - b", F32, [Real(3.0), Real(9.0)], 0).to_string(), "0.0");
+}
+
+#[test]
+fn a_branch_may_go_either_way_only_when_rounding_decides_it() {
+    let choose =
+        |b: f64| expected("if exp(a) > b { 1.0 } else { 5.0 }", F64, [Real(1.0), Real(b)], 0);
+    assert_eq!(choose(std::f64::consts::E).to_string(), "1.0 to 5.0");
+    assert_eq!(choose(std::f64::consts::E - 1e-12).to_string(), "1.0");
+}
+
+#[test]
+fn a_complex_result_is_bounded_by_its_norm() {
+    let number = |re, im| Complex(Complex64::new(re, im));
+    let bound = expected("a / b", Cf32, [number(-5.0, 10.0), number(1.0, -2.0)], 0);
+    assert!(bound.accepts(number(-5.0, 1e-6)), "{bound}");
+    assert!(!bound.accepts(number(-5.0, 1e-4)) && !bound.accepts(number(f64::NAN, 0.0)), "{bound}");
+}

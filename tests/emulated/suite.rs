@@ -1,0 +1,119 @@
+//! `verify` passes right kernels, and fails wrong ones.
+
+use std::collections::HashSet;
+
+use kernsmith::dtype::Dtype::*;
+use kernsmith::family::elementwise::{Function, Term};
+use kernsmith_cli::gpu::requests;
+use kernsmith_cli::verify::report::{Mismatch, Outcome, Report};
+
+use crate::support::{BUILT_IN, FUSED, Fault, Host, binary, only, request};
+
+#[test]
+fn every_operation_and_dtype_is_right() {
+    let report = BUILT_IN.device().verify(&BUILT_IN.plan);
+    // bool, 8 integers, 4 floats and 2 complex types.
+    assert_eq!(report.passed, 14 + 8 * 21 + 4 * 16 + 2 * 7, "{report}");
+    assert!(report.succeeded(), "{report}");
+}
+
+#[test]
+fn every_function_of_fused_expressions_is_right() {
+    fn collect(term: &Term, used: &mut HashSet<Function>) {
+        if let Term::Call(function, arguments) = term {
+            used.insert(*function);
+            arguments.iter().for_each(|argument| collect(argument, used));
+        }
+    }
+    let mut used = HashSet::new();
+    for route in requests(&FUSED.plan, 90) {
+        let terms = route.formula.locals.iter().chain([&route.formula.result]);
+        terms.for_each(|term| collect(term, &mut used));
+    }
+    assert_eq!(used.len(), Function::Conj as usize + 1, "the spec uses only {used:?}");
+
+    let report = FUSED.device().verify(&FUSED.plan);
+    assert!(report.succeeded() && report.not_checked == 0, "{report}");
+}
+
+#[track_caller]
+fn mismatch(report: &Report) -> &Mismatch {
+    assert!(!report.succeeded(), "{report}");
+    match &report.routes[0].outcome {
+        Outcome::Failed(mismatch) => mismatch,
+        _ => panic!("{report}"),
+    }
+}
+
+#[test]
+fn planted_faults_are_caught_and_named() {
+    let plan = only(&BUILT_IN.plan, &[&binary("mul", I32)]);
+    for (fault, words) in [
+        (Fault::WrongResult, "at [0]: inputs 0, 0; got 1, expected 0"),
+        (Fault::SkippedThread, "element not written"),
+        (Fault::Overrun, "-1 bytes from the start of `out`"),
+        (Fault::ChangedInput, " 0 bytes from the start of `a`"),
+    ] {
+        let report = Host { fault, ..BUILT_IN.device() }.verify(&plan);
+        assert!(mismatch(&report).layout.starts_with("edge values"), "{report}");
+        let text = report.to_string();
+        assert!(text.contains("binary/op=mul/dtype=i32") && text.contains(words), "{text}");
+    }
+}
+
+#[test]
+fn one_wrong_ulp_is_caught_in_a_basic_operation() {
+    for dtype in [F16, Bf16, F32, F64] {
+        let plan = only(&BUILT_IN.plan, &[&binary("add", dtype)]);
+        let report = Host { fault: Fault::WrongResult, ..BUILT_IN.device() }.verify(&plan);
+        assert_eq!(mismatch(&report).what, "wrong result");
+    }
+}
+
+/// Shows that no operation's bound is so wide that its neighbour fits.
+#[test]
+fn an_operation_does_not_pass_for_another() {
+    for (dtype, built, asked) in [
+        (I64, "trunc_div", "floor_div"),
+        (F64, "trunc_div", "floor_div"),
+        (F16, "min", "remainder"),
+        (Bf16, "mul", "pow"),
+        (F32, "lt", "le"),
+        (U8, "add", "sub"),
+        (Cf32, "mul", "div"),
+        (Cf64, "mul", "pow"),
+    ] {
+        let mut plan = only(&BUILT_IN.plan, &[&binary(built, dtype)]);
+        let other = request(&BUILT_IN.plan, &binary(asked, dtype)).route;
+        plan.entries[0].routes[0].semantics = other.semantics.clone();
+        let report = BUILT_IN.device().verify(&plan);
+        assert!(mismatch(&report).element.is_some(), "{report}");
+    }
+}
+
+#[test]
+fn the_problems_of_a_spec_are_checked() {
+    let mut plan = only(&BUILT_IN.plan, &[&binary("lt", F16)]);
+    let elements = |report: Report| match report.routes[0].outcome {
+        Outcome::Passed { elements, .. } => elements,
+        _ => panic!("{report}"),
+    };
+    let without = elements(BUILT_IN.device().verify(&plan));
+    plan.entries[0].problems = vec![vec![1100, 1001], vec![0, 3], vec![7]];
+    assert_eq!(elements(BUILT_IN.device().verify(&plan)), without + 1100 * 1001 + 7);
+
+    let report = Host { fault: Fault::WrongPastMillion, ..BUILT_IN.device() }.verify(&plan);
+    assert_eq!(mismatch(&report).layout, "problem [1100, 1001]");
+    assert_eq!(mismatch(&report).element.as_ref().unwrap().index, [1098, 902]);
+}
+
+#[test]
+fn checking_no_route_is_a_failure() {
+    let plan = only(&BUILT_IN.plan, &[&binary("mul", I32)]);
+    let report = Host { ordinal: 1, sm: 80, ..BUILT_IN.device() }.verify(&plan);
+    assert_eq!((report.passed, report.failed, report.not_checked), (0, 0, 1));
+    assert!(!report.succeeded());
+    let route = &serde_json::to_value(&report).unwrap()["routes"][0];
+    assert_eq!(route["status"], "not_checked");
+    assert_eq!(route["reason"], "built for sm_90, not for sm_80");
+}

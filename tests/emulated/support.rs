@@ -1,0 +1,240 @@
+//! Emulated libraries, and host memory as their device.
+
+use std::alloc::{self, Layout};
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use kernsmith::dtype::Dtype;
+use kernsmith::pipeline;
+use kernsmith::plan::Plan;
+use kernsmith::spec::Options;
+use kernsmith_cli::gpu::{
+    ALIGNMENT, Device, Library, Number, Refusal, Request, Tensor, element_bytes, requests,
+};
+use kernsmith_cli::verify::{self, Settings, report::Report};
+
+use crate::{common, host};
+
+/// Every legal operation and dtype, in the kernel `binary`.
+pub static BUILT_IN: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("every-op.yaml"));
+pub static FUSED: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("every-function.yaml"));
+
+pub fn spec_path(name: &str) -> PathBuf {
+    common::root().join("tests/emulated/specs").join(name)
+}
+
+pub fn plan(name: &str, text: &str) -> Plan {
+    let options = Options { archs: vec!["sm_90".into()], ..Options::default() };
+    pipeline::plan_text(name, text, &options).unwrap_or_else(|errors| panic!("{errors}")).plan
+}
+
+pub fn plan_of(spec: &str) -> Plan {
+    plan(spec, &std::fs::read_to_string(spec_path(spec)).unwrap())
+}
+
+pub fn request<'a>(plan: &'a Plan, name: &str) -> Request<'a> {
+    let found = requests(plan, 90).into_iter().find(|request| request.name == name);
+    found.unwrap_or_else(|| panic!("no route is called {name}"))
+}
+
+/// The plan with only the routes that have these names.
+pub fn only(plan: &Plan, names: &[&str]) -> Plan {
+    let mut kept = requests(plan, 90).into_iter().map(|request| names.contains(&&*request.name));
+    let mut trimmed = plan.clone();
+    for entry in &mut trimmed.entries {
+        entry.routes.retain(|_| kept.next().unwrap());
+    }
+    assert_eq!(requests(&trimmed, 90).len(), names.len());
+    trimmed
+}
+
+/// The fake runtime's `Fault`.
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    None,
+    WrongResult,
+    SkippedThread,
+    Overrun,
+    ChangedInput,
+    WrongPastMillion,
+}
+
+pub struct Emulated {
+    pub plan: Plan,
+    pub library: Library,
+    symbols: libloading::Library,
+}
+
+impl Emulated {
+    fn build(spec: &str) -> Emulated {
+        let plan = plan_of(spec);
+        let dir = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("emulated").join(&plan.name);
+        let path = host::build(&plan, &dir, &common::toolchain().include);
+        let library = unsafe { Library::open(&path, &plan.name) }.unwrap();
+        Emulated { library, symbols: unsafe { libloading::Library::new(path) }.unwrap(), plan }
+    }
+
+    /// # Safety
+    /// `F` is the function's type.
+    pub unsafe fn function<F: Copy>(&self, name: &str) -> F {
+        *unsafe { self.symbols.get(name.as_bytes()) }.unwrap()
+    }
+
+    /// For the calling thread.
+    pub fn set_device(&self, ordinal: i32, sm: u16) {
+        unsafe {
+            self.function::<extern "C" fn(i32, i32)>("emulated_set_device")(ordinal, sm.into())
+        }
+    }
+
+    pub fn launches(&self) -> u64 {
+        unsafe { self.function::<extern "C" fn() -> u64>("emulated_launches")() }
+    }
+
+    pub fn device(&self) -> Host<'_> {
+        Host { emulated: self, ordinal: 0, sm: 90, fault: Fault::None }
+    }
+
+    /// Calls the route's entry point. The tensors' dtype still chooses the instance.
+    pub fn call(&self, name: &str, tensors: &[Tensor]) -> Result<(), Refusal> {
+        unsafe { request(&self.plan, name).entry_point(&self.library).unwrap().call(tensors) }
+    }
+}
+
+pub struct Host<'a> {
+    pub emulated: &'a Emulated,
+    pub ordinal: i32,
+    pub sm: u16,
+    pub fault: Fault,
+}
+
+impl Host<'_> {
+    pub fn verify(&self, plan: &Plan) -> Report {
+        verify::check(plan, &self.emulated.library, self, Settings::default(), &|| ()).unwrap()
+    }
+}
+
+impl Device for Host<'_> {
+    fn name(&self) -> &str {
+        "the host"
+    }
+
+    fn ordinal(&self) -> i32 {
+        self.ordinal
+    }
+
+    fn sm(&self) -> u16 {
+        self.sm
+    }
+
+    fn bind(&self) -> Result<()> {
+        self.emulated.set_device(self.ordinal, self.sm);
+        unsafe {
+            self.emulated.function::<extern "C" fn(i32)>("emulated_plant_fault")(self.fault as i32);
+        }
+        Ok(())
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<u64> {
+        let memory = unsafe { alloc::alloc_zeroed(Layout::from_size_align(bytes, ALIGNMENT)?) };
+        anyhow::ensure!(!memory.is_null(), "out of memory");
+        Ok(memory as u64)
+    }
+
+    unsafe fn free(&self, address: u64, bytes: usize) {
+        unsafe { alloc::dealloc(address as _, Layout::from_size_align(bytes, ALIGNMENT).unwrap()) }
+    }
+
+    unsafe fn write(&self, address: u64, from: &[u8]) -> Result<()> {
+        unsafe { (address as *mut u8).copy_from(from.as_ptr(), from.len()) };
+        Ok(())
+    }
+
+    unsafe fn read(&self, address: u64, into: &mut [u8]) -> Result<()> {
+        unsafe { into.as_mut_ptr().copy_from(address as _, into.len()) };
+        Ok(())
+    }
+}
+
+/// Zeroed elements between two pages that fault when touched. A page takes memory only once used.
+pub struct Array {
+    mapping: *mut u8,
+    mapped: usize,
+    start: usize,
+    dtype: Dtype,
+    length: usize,
+}
+
+/// A multiple of every page size in use.
+const PAGE: usize = 1 << 16;
+
+impl Array {
+    /// Starts right after the first guard page.
+    pub fn zeros(dtype: Dtype, length: usize) -> Array {
+        let usable = (length * element_bytes(dtype)).max(1).next_multiple_of(PAGE);
+        let mapped = usable + 2 * PAGE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        let mapping = unsafe { libc::mmap(0 as _, mapped, libc::PROT_NONE, flags, -1, 0) };
+        assert_ne!(mapping, libc::MAP_FAILED);
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        assert_eq!(unsafe { libc::mprotect(mapping.add(PAGE), usable, access) }, 0);
+        Array { mapping: mapping.cast(), mapped, start: PAGE, dtype, length }
+    }
+
+    /// Ends right before the second guard page.
+    pub fn zeros_at_end(dtype: Dtype, length: usize) -> Array {
+        let mut array = Array::zeros(dtype, length);
+        array.start = array.mapped - PAGE - length * element_bytes(dtype);
+        array
+    }
+
+    pub fn of(dtype: Dtype, numbers: impl IntoIterator<Item = Number>) -> Array {
+        let numbers: Vec<Number> = numbers.into_iter().collect();
+        let array = Array::zeros(dtype, numbers.len());
+        numbers.into_iter().enumerate().for_each(|(index, number)| array.set(index, number));
+        array
+    }
+
+    pub fn address(&self, index: usize) -> u64 {
+        assert!(index < self.length.max(1));
+        self.mapping as u64 + (self.start + index * element_bytes(self.dtype)) as u64
+    }
+
+    pub fn set(&self, index: usize, number: Number) {
+        let (address, size) = (self.address(index), element_bytes(self.dtype));
+        number.store(self.dtype, unsafe { std::slice::from_raw_parts_mut(address as _, size) });
+    }
+
+    pub fn get(&self, index: usize) -> Number {
+        let (address, size) = (self.address(index), element_bytes(self.dtype));
+        Number::load(self.dtype, unsafe { std::slice::from_raw_parts(address as _, size) })
+    }
+
+    pub fn numbers(&self) -> Vec<Number> {
+        (0..self.length).map(|index| self.get(index)).collect()
+    }
+
+    pub fn view(&self, first: usize, shape: &[i64], strides: &[i64]) -> Tensor {
+        let (address, dtype, strides) = (self.address(first), self.dtype, Some(strides.to_vec()));
+        Tensor::View { address, device: 0, dtype, shape: shape.to_vec(), strides }
+    }
+
+    pub fn whole(&self) -> Tensor {
+        self.view(0, &[self.length as i64], &[1])
+    }
+}
+
+impl Drop for Array {
+    fn drop(&mut self) {
+        unsafe { libc::munmap(self.mapping.cast(), self.mapped) };
+    }
+}
+
+pub fn ints(values: impl IntoIterator<Item = i128>) -> Vec<Number> {
+    values.into_iter().map(Number::Int).collect()
+}
+
+pub fn binary(op: &str, dtype: Dtype) -> String {
+    format!("binary/op={op}/dtype={dtype}")
+}
