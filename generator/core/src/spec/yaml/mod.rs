@@ -1,5 +1,6 @@
 //! YAML text to a tree of located nodes. No other module sees the parser.
 
+mod bounds;
 mod merge;
 mod scalar;
 mod syntax;
@@ -10,9 +11,7 @@ use std::rc::Rc;
 
 pub use scalar::Scalar;
 
-use super::source::too_large;
 use crate::diagnostic::{Diagnostics, Span};
-use crate::limits;
 
 /// Bytes that may be parsed again to find the syntax errors after the first.
 const REPARSED_BYTES: usize = 256 << 10;
@@ -53,10 +52,7 @@ impl Node {
 
 /// Returns `None` after an error that leaves the document's structure unknown.
 pub fn parse(text: &str, diagnostics: &mut Diagnostics) -> Option<Node> {
-    if text.len() > limits::SPEC_BYTES {
-        diagnostics.push(too_large("the spec"));
-        return None;
-    }
+    diagnostics.take(bounds::check_text(text))?;
     // A value that broke the syntax is blanked, keeping every offset, and the rest is parsed again.
     let mut text = text.to_owned();
     let mut blanked = Vec::new();

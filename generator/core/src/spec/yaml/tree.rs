@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 
+use super::bounds::{Size, too_deep};
 use super::merge::merged;
 use super::syntax::SyntaxError;
 use super::written::{BRACES, TAG, needs_quotes, open_brackets, quoted, value_at};
 use super::{Entry, Kind, Node, Scalar};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
-use crate::limits;
 
 pub enum Stop {
     Syntax(SyntaxError),
@@ -33,14 +33,6 @@ pub fn build(text: &str, blanked: &[usize], diagnostics: &mut Diagnostics) -> Re
         diagnostics,
     };
     builder.stream()
-}
-
-/// What a node would take with its aliases expanded.
-#[derive(Clone, Copy, Default)]
-struct Size {
-    nodes: usize,
-    bytes: usize,
-    depth: usize,
 }
 
 struct Builder<'a> {
@@ -91,7 +83,7 @@ impl<'a> Builder<'a> {
                 let offset = self.offset(*error.marker());
                 // The scanner runs ahead of the events, and may meet its own limit before ours.
                 if error.info().contains("recursion limit") {
-                    return Err(too_deep(Span { start: offset, end: offset + 1 }));
+                    return Err(Stop::Refused(too_deep(Span { start: offset, end: offset + 1 })));
                 }
                 let cause = error.info().to_owned();
                 Err(Stop::Syntax(SyntaxError { offset, cause, open_flow: self.open_flow }))
@@ -147,21 +139,10 @@ impl<'a> Builder<'a> {
         self.size.nodes += by.nodes;
         self.size.bytes += by.bytes;
         self.size.depth = self.size.depth.max(by.depth);
-        if by.depth > limits::NESTING {
-            return Err(too_deep(span));
-        }
         if self.diagnostics.is_full() {
             return Err(refuse(span, "too many errors to read on", "correct the ones above"));
         }
-        let limit = if self.size.nodes > limits::NODES {
-            format!("{} values", limits::NODES)
-        } else if self.size.bytes > limits::SPEC_BYTES {
-            format!("{} MiB of text", limits::SPEC_BYTES >> 20)
-        } else {
-            return Ok(());
-        };
-        let message = format!("with its aliases expanded, the spec passes the limit of {limit}");
-        Err(refuse(span, &message, "use ranges and `let` instead of long lists and nested aliases"))
+        self.size.check(span).map_err(Stop::Refused)
     }
 
     fn alias(&mut self, anchor: usize, span: Span, depth: usize) -> Result<Node, Stop> {
@@ -343,10 +324,4 @@ fn invalid(span: Span) -> Node {
 
 fn refuse(span: Span, message: &str, remedy: &str) -> Stop {
     Stop::Refused(Diagnostic::error(span, message, remedy))
-}
-
-fn too_deep(span: Span) -> Stop {
-    let message =
-        format!("maps and lists nest deeper than the limit of {} levels", limits::NESTING);
-    refuse(span, &message, "flatten them")
 }
