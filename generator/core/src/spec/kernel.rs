@@ -36,7 +36,7 @@ impl Reader<'_> {
         let (omissions, lost_lets) = (self.omissions, self.lost.len());
         let has_family = find(entries, "family").is_some();
         self.each(entries, |reader, entry| reader.check_kernel_key(entry, has_family));
-        self.require_kernel_keys(entry, entries);
+        self.require_family(entry, entries);
 
         let key = |key| find(entries, key);
         let family = key("family").and_then(|node| {
@@ -100,19 +100,11 @@ impl Reader<'_> {
         None
     }
 
-    fn require_kernel_keys(&mut self, kernel: &Entry, entries: &[Entry]) {
-        if entries.iter().any(|entry| TEMPLATE_KEYS.contains(&&*entry.key)) {
-            return;
-        }
-        for (key, example) in [("family", "elementwise"), ("matrix", "{op: [add], dtype: [f32]}")] {
-            if !is_attempted(entries, key) {
-                let message = format!("the kernel `{}` has no `{key}`", kernel.key);
-                self.error(
-                    kernel.key_span,
-                    message,
-                    format!("add one, such as `{key}: {example}`"),
-                );
-            }
+    fn require_family(&mut self, kernel: &Entry, entries: &[Entry]) {
+        let is_template = entries.iter().any(|entry| TEMPLATE_KEYS.contains(&&*entry.key));
+        if !is_template && !is_attempted(entries, "family") {
+            let message = format!("the kernel `{}` has no `family`", kernel.key);
+            self.error(kernel.key_span, message, "add one, such as `family: elementwise`");
         }
     }
 

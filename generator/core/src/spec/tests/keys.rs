@@ -59,7 +59,6 @@ fn wrong_kernel_keys_are_explained() {
     for (line, expected) in cases {
         assert!(load(&kernel_and(line)).refused(&[expected]).unwrap().kernels[0].damaged);
     }
-    load(&kernel_with("")).refused(&["3:3 the kernel `k` has no `matrix`"]);
     load("name: a\nkernels:\n  k: {matrix: {n: 1}}")
         .refused(&["3:3 the kernel `k` has no `family`"]);
     load("name: a\nkernels:\n  k: {global: f}").refused(&["3:7 `global` ~ only families"]);

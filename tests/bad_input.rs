@@ -1,0 +1,220 @@
+//! Specs as people type them, through the binary.
+
+mod common;
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use common::{Outcome, Project, expect_exit, kernsmith, snapshot};
+use kernsmith::limits;
+
+const VALID: &str = "\
+name: demo
+archs: [sm_80, sm_90]
+kernels:
+  k:
+    family: elementwise
+    matrix: {op: [add], dtype: [f16]}
+";
+
+fn plan_command(spec: &Path) -> Command {
+    let mut command = kernsmith();
+    command.arg("plan").arg(spec).arg("--json");
+    command
+}
+
+#[track_caller]
+fn plan(status: i32, spec: &str) -> Outcome {
+    expect_exit(status, &mut plan_command(&Project::new(spec).spec))
+}
+
+/// Requires exactly these errors, in order: each a `line:column` and a part of its text.
+#[track_caller]
+fn assert_errors(outcome: &Outcome, expected: &[(&str, &str)]) {
+    let stderr = format!("\n{}", outcome.stderr);
+    let errors: Vec<&str> = stderr.split("\nerror: ").skip(1).collect();
+    assert_eq!(errors.len(), expected.len(), "{stderr}");
+    for (error, (place, part)) in errors.iter().zip(expected) {
+        let parts = [&format!("spec.yaml:{place}\n"), "= help: ", *part];
+        assert!(parts.iter().all(|part| error.contains(part)), "no {parts:?} in {stderr}");
+    }
+    assert_eq!(outcome.stdout, "");
+}
+
+#[test]
+fn every_way_to_write_a_spec_gives_the_same_plan() {
+    let expected = plan(0, VALID).json();
+    assert_eq!(expected["instances"][0]["archs"], serde_json::json!(["sm_80", "sm_90"]));
+    let forms = [
+        format!("\u{feff}---\n# größe\n{VALID}").replace('\n', "\r\n"),
+        VALID.replace("[add]", "add").replace("[f16]", "torch.float16"),
+        VALID.replace("[f16]", "[Float16, half]"),
+        VALID.replace("{op: [add],", "{<<: &ops {op: [add]},"),
+        VALID.replace("[sm_80, sm_90]", "8.0;9.0"),
+        VALID.replace("[sm_80, sm_90]", "[80, 90]"),
+        VALID.replace("[sm_80, sm_90]", "[9.0, 8.0, SM_90]"),
+    ];
+    for form in forms {
+        assert_eq!(plan(0, &form).json(), expected, "{form}");
+    }
+}
+
+#[test]
+fn all_errors_come_at_once() {
+    let spec = "\
+name: my-lib
+archs: [80, sm_91]
+kernels:
+  a:
+    family: elementwize
+    matrix: {op: [add], dtype: [f32]}
+  b:
+    family: elementwise
+    matrix: {op: [ad], dtype: [Float16, flaot32]}
+    where: !causal || wide
+  c:
+    family: elementwise
+    matrix: {op: [add], dtpye: [f32]}
+  d:
+    family: elementwise
+    matrix: {op: add, dtype: f32}
+    where: dtype == f16
+  e:
+    family: elementwise
+    matirx: {op: add, dtype: f32}
+  f: {family: elementwise, matrix: {op: add, dtype: f32}, unit: {dtype}}
+  g:
+    family: elementwise
+    family: elementwise
+    matrix: {op: add, dtype: f32}
+    select: {op: mul}
+  h:
+    family: elementwise
+    matrix: {op: add, dtype: f32}
+    where: >
+      op == add &&
+      dtyp == f32
+  i:
+    family: elementwise
+";
+    let expected = [
+        ("1:7", "not a valid library name"),
+        ("2:13", "did you mean `sm_90`?"),
+        ("5:13", "did you mean `elementwise`?"),
+        ("9:19", "did you mean `add`?"),
+        ("9:41", "did you mean `float32`?"),
+        ("10:12", "\"!causal || wide\""),
+        ("13:25", "did you mean `dtype`?"),
+        ("17:12", "leaves nothing"),
+        ("20:5", "did you mean `matrix`?"),
+        ("21:65", "\"{dtype}\""),
+        ("24:5", "appears twice"),
+        ("26:5", "can never fire"),
+        ("32:7", "did you mean `dtype`?"),
+        ("33:3", "has no `matrix`"),
+    ];
+    assert_errors(&plan(2, spec), &expected);
+}
+
+#[test]
+fn a_tab_is_located() {
+    assert_errors(&plan(2, &VALID.replace("    family", "\tfamily")), &[("5:1", "with spaces")]);
+}
+
+#[test]
+fn a_bad_spec_leaves_earlier_output_untouched() {
+    let project = Project::new(VALID);
+    expect_exit(0, &mut project.command("generate"));
+    let before = snapshot(&project.out);
+    assert!(before.contains_key(Path::new("include/demo.h")));
+    fs::write(&project.spec, VALID.replace("[f16]", "[f32, f17]")).unwrap();
+    for command in ["generate", "build"] {
+        assert_errors(&expect_exit(2, &mut project.command(command)), &[("6:38", "`f17`")]);
+        assert_eq!(snapshot(&project.out), before);
+    }
+    fs::remove_dir_all(&project.out).unwrap();
+    expect_exit(2, &mut project.command("generate"));
+    assert!(!project.out.exists());
+}
+
+#[test]
+fn bad_flags_variables_and_files_are_bad_input() {
+    let project = Project::new(&format!("let: {{wide: true}}\n{VALID}"));
+    let command = || plan_command(&project.spec);
+    expect_exit(2, command().args(["--arch", "sm_91", "--set", "wdie=false", "--set", "wide=3"]))
+        .assert_stderr_has(&["`sm_91` in --arch", "did you mean `wide`?", "`true` or `false`"]);
+    expect_exit(2, command().env("KERNSMITH_ARCHS", "8.0;x"))
+        .assert_stderr_has(&["`x` in KERNSMITH_ARCHS"]);
+
+    fs::write(&project.spec, b"\xff\xfen\0a\0").unwrap();
+    expect_exit(2, &mut command()).assert_stderr_has(&["UTF-16", "save the file as UTF-8"]);
+    fs::remove_file(&project.spec).unwrap();
+    expect_exit(2, &mut command()).assert_stderr_has(&["cannot read", "spec.yaml"]);
+}
+
+#[test]
+fn a_define_reaches_the_source_as_text() {
+    let project = Project::new(&format!("{VALID}    defines: {{NOTE: '\"a; $(b) `c`\"'}}\n"));
+    expect_exit(0, &mut project.command("generate"));
+    let mut sources = snapshot(&project.out).into_values().map(|(bytes, _)| bytes);
+    assert!(sources.any(|bytes| {
+        String::from_utf8_lossy(&bytes).lines().any(|line| line == "#define NOTE \"a; $(b) `c`\"")
+    }));
+}
+
+/// Takes the best of three runs, because other tests share the processors.
+#[track_caller]
+fn assert_refused_within_a_second(spec: &Path, limit: &str) {
+    let in_time = (0..3).any(|_| {
+        let start = Instant::now();
+        let outcome = expect_exit(2, &mut plan_command(spec));
+        outcome.assert_stderr_has(&[limit]);
+        assert!(outcome.stderr.len() < 2000, "{}", outcome.stderr);
+        start.elapsed() < Duration::from_secs(1)
+    });
+    assert!(in_time, "the limit of {limit} took over a second");
+}
+
+#[test]
+fn limits_are_enforced_within_a_second() {
+    let aliases: String =
+        (1..25).map(|level| format!("  a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1)).collect();
+    let cases = [
+        (format!("{VALID}{}", "#".repeat(limits::SPEC_BYTES)), "4 MiB"),
+        (format!("{VALID}let:\n  a0: &a0 [x, x]\n{aliases}"), "1000000 values"),
+        (format!("{VALID}let: {{a: [[{}]]}}", "1,".repeat(limits::NODES)), "1000000 values"),
+        (format!("{VALID}let: {}", "[".repeat(1_000_000)), "32 levels"),
+        ("- ".repeat(500_000), "32 levels"),
+        (format!("{VALID}    where: {}", "(".repeat(100_000)), "16384 bytes"),
+        (VALID.replace("{op", "{a: 0..1000, b: 0..1000, c: 0..1000, op"), "250000 rows"),
+    ];
+    for (spec, limit) in cases {
+        assert_refused_within_a_second(&Project::new(&spec).spec, limit);
+    }
+    assert_refused_within_a_second(Path::new("/dev/zero"), "4 MiB");
+}
+
+#[test]
+fn a_flood_of_errors_is_cut_short() {
+    let keys: String = (0..5000).map(|index| format!("key{index}: 1\n")).collect();
+    let outcome = plan(2, &format!("{VALID}{keys}"));
+    assert_eq!(outcome.stderr.matches("error: ").count(), 50);
+    outcome.assert_stderr_has(&["spec.yaml:7:1", "more, not shown"]);
+}
+
+#[test]
+fn a_hundred_thousand_instances_are_planned() {
+    let matrix = "{dtype: [f32], m: 0..1000, n: 0..100}\n    inputs: a\n    expr: a * m + n";
+    let planned = plan(0, &VALID.replace("{op: [add], dtype: [f16]}", matrix)).json();
+    assert_eq!(planned["instances"].as_array().unwrap().len(), 100_000);
+}
+
+#[test]
+fn eight_thousand_kernels_are_planned() {
+    let kernels: String = (1..8000).map(|index| format!("  k{index}: *k\n")).collect();
+    let project = Project::new(&(VALID.replace("  k:", "  k: &k") + &kernels));
+    let listing = expect_exit(0, kernsmith().arg("plan").arg(&project.spec)).stdout;
+    assert!(listing.trim_end().ends_with("1 instance in 1 unit for 8000 requests"));
+}
