@@ -204,17 +204,25 @@ fn a_flood_of_errors_is_cut_short() {
     outcome.assert_stderr_has(&["spec.yaml:7:1", "more, not shown"]);
 }
 
+/// The last line of the listing for `count` kernels, each with these keys and its own define.
+fn plan_many(count: usize, keys: &str) -> String {
+    let mut spec =
+        format!("name: many\nlet:\n  base: &base {{family: elementwise, {keys}}}\nkernels:\n");
+    spec.extend((0..count).map(|index| format!("  k{index}: {{<<: *base, defines: N={index}}}\n")));
+    let project = Project::new(&spec);
+    let listing = expect_exit(0, kernsmith().arg("plan").arg(&project.spec)).stdout;
+    listing.lines().last().unwrap().replace(',', "")
+}
+
 #[test]
 fn a_hundred_thousand_instances_are_planned() {
-    let matrix = "{dtype: [f32], m: 0..1000, n: 0..100}\n    inputs: a\n    expr: a * m + n";
-    let planned = plan(0, &VALID.replace("{op: [add], dtype: [f16]}", matrix)).json();
-    assert_eq!(planned["instances"].as_array().unwrap().len(), 100_000);
+    let ops = "[add, mul, div, floor_div, trunc_div, remainder, pow, min, max, eq]";
+    let summary = plan_many(2500, &format!("matrix: {{op: {ops}, dtype: [f16, bf16, f32, f64]}}"));
+    assert!(summary.starts_with("many: 100000 instances"), "{summary}");
 }
 
 #[test]
 fn eight_thousand_kernels_are_planned() {
-    let kernels: String = (1..8000).map(|index| format!("  k{index}: *k\n")).collect();
-    let project = Project::new(&(VALID.replace("  k:", "  k: &k") + &kernels));
-    let listing = expect_exit(0, kernsmith().arg("plan").arg(&project.spec)).stdout;
-    assert!(listing.trim_end().ends_with("1 instance in 1 unit for 8000 requests"));
+    let summary = plan_many(8000, "matrix: {op: add, dtype: f32}");
+    assert!(summary.starts_with("many: 8000 instances"), "{summary}");
 }

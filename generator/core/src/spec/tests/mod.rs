@@ -64,8 +64,8 @@ fn load_with(machine: &Machine, options: &Options, text: &str) -> Loaded {
     assert!(spec.is_some() || diagnostics.has_errors());
     let errors = diagnostics.iter().map(|error| {
         let place = error.span.map(|span| {
-            let lines = text[..span.start].trim_start_matches('\u{feff}').split('\n');
-            format!("{}:{} ", lines.clone().count(), lines.last().unwrap().chars().count() + 1)
+            let mut lines = text[..span.start].trim_start_matches('\u{feff}').rsplit('\n');
+            format!("{}:{} ", lines.clone().count(), lines.next().unwrap().chars().count() + 1)
         });
         format!("{}{}; {}", place.unwrap_or_default(), error.message, error.remedy)
     });

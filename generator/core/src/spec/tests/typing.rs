@@ -108,13 +108,15 @@ fn errors_after_a_misread_value_are_found_too() {
 
 #[test]
 fn broken_structure_is_located() {
-    let cases: [(&str, &[&str]); 9] = [
+    let cases: [(&str, &[&str]); 11] = [
         ("name: a\nkernels:\n\tk:\n\t\tfamily: x\n", &["3:1 ~ tab ~ spaces", "4:1 ~ tab"]),
         ("name: a\nkernels:\n  k:\n    family: x\n  \tmatrix: y\n", &["5:3 ~ tab"]),
         ("name: a\narchs: [80, 90\nkernels: {}\n", &["2:8 ~ still open"]),
         ("name: \"a\nkernels: {}\n", &["1:7 ~ close the quotes"]),
         ("name:a\nkernels: {}\n", &["1:5 ~ space after"]),
         ("name: a\n  kernels: {}\n", &["2:10 invalid YAML ~ indent"]),
+        ("name:\u{a0}a\nkernels: {}\n", &["1:5 ~ Unicode space"]),
+        ("```yaml\nname: a\n```\n", &["1:1 ~ Markdown"]),
         ("", &["1:1 the spec is empty"]),
         ("# only a comment\n---\n", &["1:1 the spec is empty"]),
         ("- a\n", &["1:1 expected a map ~ found a list"]),

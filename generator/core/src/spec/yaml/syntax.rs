@@ -107,6 +107,10 @@ fn structural(text: &str, line_start: usize, error: &SyntaxError) -> Diagnostic 
         Span { start, end: start + length }
     };
     let message = format!("invalid YAML: {}", error.cause);
+    if text[line_start..].starts_with("```") {
+        let message = "this is a Markdown code fence, not YAML";
+        return Diagnostic::error(at(line_start), message, "remove the lines that start with ```");
+    }
     if error.cause.contains("quoted scalar") {
         return Diagnostic::error(at(error.offset), message, "close the quotes");
     }
@@ -119,11 +123,12 @@ fn structural(text: &str, line_start: usize, error: &SyntaxError) -> Diagnostic 
         );
     }
     if let Some(colon) = unspaced_colon(text, line_start) {
-        return Diagnostic::error(
-            at(colon),
-            "a key's colon needs a space after it",
-            "add the space",
-        );
+        let remedy = if text[colon + 1..].starts_with(char::is_whitespace) {
+            "replace the Unicode space here with a plain one"
+        } else {
+            "add the space"
+        };
+        return Diagnostic::error(at(colon), "a key's colon needs a space after it", remedy);
     }
     let remedy = if text[line_start..error.offset].contains(['[', '{']) {
         "check the brackets and commas, and quote a value that holds any of `{ } [ ] , : #`"
