@@ -40,7 +40,8 @@ const Arch* archs_of(const Table& table, std::size_t route) {
 }
 
 bool answers(const Table& table, std::size_t route, const std::int32_t* keys) {
-  return route < table.route_count && std::equal(keys, keys + table.key_count, keys_of(table, route));
+  return route < table.route_count &&
+         std::equal(keys, keys + table.key_count, keys_of(table, route));
 }
 
 std::size_t first_route(const Table& table, const std::int32_t* keys) {
@@ -48,7 +49,8 @@ std::size_t first_route(const Table& table, const std::int32_t* keys) {
   for (std::size_t high = table.route_count; low < high;) {
     const std::size_t middle = (low + high) / 2;
     const std::int32_t* other = keys_of(table, middle);
-    if (std::lexicographical_compare(other, other + table.key_count, keys, keys + table.key_count)) {
+    if (std::lexicographical_compare(other, other + table.key_count, keys,
+                                     keys + table.key_count)) {
       low = middle + 1;
     } else {
       high = middle;
@@ -81,14 +83,16 @@ std::size_t first_route(const Table& table, const std::int32_t* keys) {
       continue;
     }
     if (route > 0) explain(";");
-    for (int key = 0; key <= last; ++key) explain(" %s=%s", table.key_names[key], label(built[key]));
+    for (int key = 0; key <= last; ++key)
+      explain(" %s=%s", table.key_names[key], label(built[key]));
   }
   return KS_NOT_BUILT;
 }
 
 [[gnu::cold]] ks_status missing_arch(const Table& table, const std::int32_t* keys, Device device) {
   name_request(table, keys);
-  explain(" was not built for device %d; build with --arch sm_%d. Built for:", device.ordinal, device.sm);
+  explain(" was not built for device %d; build with --arch sm_%d. Built for:", device.ordinal,
+          device.sm);
   for (std::size_t route = first_route(table, keys); answers(table, route, keys); ++route) {
     for (const Arch* arch = archs_of(table, route); arch->sm != 0; ++arch) {
       explain(" %s_%d%.1s", arch->ptx ? "compute" : "sm", arch->sm, &arch->suffix);
@@ -122,7 +126,8 @@ ks_status prepare(const Instance* const* instances, std::size_t count) {
     loaded_any = true;
   }
   if (loaded_any) return KS_OK;
-  return fail(KS_NOT_BUILT, "nothing in " KS_LIBRARY " was built for device %d; build with --arch sm_%d",
+  return fail(KS_NOT_BUILT,
+              "nothing in " KS_LIBRARY " was built for device %d; build with --arch sm_%d",
               device.ordinal, device.sm);
 }
 

@@ -14,7 +14,8 @@ thread_local char message[2048];
 
 void append(const char* format, va_list arguments) {
   const std::size_t used = std::strlen(message);
-  const std::size_t wanted = std::vsnprintf(message + used, sizeof message - used, format, arguments);
+  const std::size_t wanted =
+      std::vsnprintf(message + used, sizeof message - used, format, arguments);
   if (used + wanted >= sizeof message) std::memcpy(message + sizeof message - 4, "...", 4);
 }
 

@@ -25,7 +25,8 @@ inline bool is_host_scalar(const ks_tensor& tensor) {
 }
 
 inline char* first_element(const ks_tensor& tensor) {
-  return reinterpret_cast<char*>(reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset);
+  return reinterpret_cast<char*>(reinterpret_cast<std::uintptr_t>(tensor.data) +
+                                 tensor.byte_offset);
 }
 
 [[gnu::cold]] inline void explain_shape(const ks_tensor& tensor) {
@@ -44,14 +45,16 @@ inline ks_status check_description(Argument argument, int max_rank) {
     return fail(KS_INVALID_DTYPE, "`%s` has %d lanes; set `lanes` to 1", name, tensor->lanes);
   }
   if (tensor->ndim < 0 || tensor->ndim > max_rank) {
-    return fail(KS_INVALID_SHAPE, "`%s` has %d dimensions; the limit is %d", name, tensor->ndim, max_rank);
+    return fail(KS_INVALID_SHAPE, "`%s` has %d dimensions; the limit is %d", name, tensor->ndim,
+                max_rank);
   }
   if (tensor->ndim > 0 && tensor->shape == nullptr) {
     return fail(KS_INVALID_SHAPE, "`%s` has %d dimensions and a null shape", name, tensor->ndim);
   }
   for (int axis = 0; axis < tensor->ndim; ++axis) {
     if (tensor->shape[axis] < 0) {
-      return fail(KS_INVALID_SHAPE, "`%s` has the negative extent %" PRId64, name, tensor->shape[axis]);
+      return fail(KS_INVALID_SHAPE, "`%s` has the negative extent %" PRId64, name,
+                  tensor->shape[axis]);
     }
   }
   return KS_OK;
@@ -83,8 +86,9 @@ inline ks_status byte_strides(Argument argument, std::int64_t* strides) {
   const int size = size_of(tensor->dtype);
   if (tensor->data == nullptr) return fail(KS_INVALID_ARGUMENT, "`%s` has null data", name);
   if ((reinterpret_cast<std::uintptr_t>(first_element(*tensor)) & (size - 1)) != 0) {
-    return fail(KS_INVALID_ARGUMENT, "`%s` starts at %p, which is not aligned to its %d-byte elements",
-                name, static_cast<void*>(first_element(*tensor)), size);
+    return fail(KS_INVALID_ARGUMENT,
+                "`%s` starts at %p, which is not aligned to its %d-byte elements", name,
+                static_cast<void*>(first_element(*tensor)), size);
   }
   std::int64_t compact = 1;
   for (int axis = tensor->ndim - 1; axis >= 0; --axis) {
@@ -92,9 +96,11 @@ inline ks_status byte_strides(Argument argument, std::int64_t* strides) {
     const std::int64_t stride = tensor->strides != nullptr ? tensor->strides[axis] : compact;
     std::int64_t reach;
     if (__builtin_mul_overflow(extent > 1 ? stride : 0, size, &strides[axis]) ||
-        __builtin_mul_overflow(strides[axis], extent, &reach) || reach > kMaxReach || reach < -kMaxReach) {
-      return fail(KS_INVALID_SHAPE, "`%s` reaches over 2^56 bytes along axis %d; check its shape and strides",
-                  name, axis);
+        __builtin_mul_overflow(strides[axis], extent, &reach) || reach > kMaxReach ||
+        reach < -kMaxReach) {
+      return fail(KS_INVALID_SHAPE,
+                  "`%s` reaches over 2^56 bytes along axis %d; check its shape and strides", name,
+                  axis);
     }
     if (tensor->strides == nullptr) compact *= extent;
   }

@@ -55,25 +55,33 @@ int main() {
     std::int32_t op;
     decltype(&binary_bitwise) ours;
     WithLambdas* theirs;
-  } operations[] = {
-      {BINARY_OP_AND, binary_bitwise, bitwise_and},  {BINARY_OP_OR, binary_bitwise, bitwise_or},
-      {BINARY_OP_XOR, binary_bitwise, bitwise_xor},  {BINARY_OP_SHL, binary_shift, shl},
-      {BINARY_OP_SHR, binary_shift, shr},            {BINARY_OP_FLOOR_DIV, binary_divide, floor_div},
-      {BINARY_OP_TRUNC_DIV, binary_divide, trunc_div}};
+  } operations[] = {{BINARY_OP_AND, binary_bitwise, bitwise_and},
+                    {BINARY_OP_OR, binary_bitwise, bitwise_or},
+                    {BINARY_OP_XOR, binary_bitwise, bitwise_xor},
+                    {BINARY_OP_SHL, binary_shift, shl},
+                    {BINARY_OP_SHR, binary_shift, shr},
+                    {BINARY_OP_FLOOR_DIV, binary_divide, floor_div},
+                    {BINARY_OP_TRUNC_DIV, binary_divide, trunc_div}};
 
   std::vector<double> speedups;
   for (const auto& operation : operations) {
-    for (const ks_dtype dtype : {KS_BOOL, KS_U8, KS_I8, KS_I16, KS_I32, KS_I64, KS_F16, KS_BF16, KS_F32, KS_F64}) {
+    for (const ks_dtype dtype :
+         {KS_BOOL, KS_U8, KS_I8, KS_I16, KS_I32, KS_I64, KS_F16, KS_BF16, KS_F32, KS_F64}) {
       const int size = (dtype >> 8) / 8;
       const std::int64_t count = kBytes / size;
       const auto view = [&](unsigned* data) { return ks_view(data, dtype, 0, 1, &count, nullptr); };
       const ks_tensor views[] = {view(out), view(a), view(b)};
       const auto theirs = [&](unsigned* into) {
         const auto bytes = [](unsigned* words) { return reinterpret_cast<char*>(words); };
-        return operation.theirs(dtype, {3, 1, {size, size, size}, {bytes(into), bytes(a), bytes(b)}, {{count, {size, size, size}}}});
+        return operation.theirs(dtype, {3,
+                                        1,
+                                        {size, size, size},
+                                        {bytes(into), bytes(a), bytes(b)},
+                                        {{count, {size, size, size}}}});
       };
       const auto ours = [&] {
-        CHECK(operation.ours(operation.op, &views[0], &views[1], &views[2], nullptr, nullptr, 0, nullptr));
+        CHECK(operation.ours(operation.op, &views[0], &views[1], &views[2], nullptr, nullptr, 0,
+                             nullptr));
       };
 
       const cudaError_t error = theirs(expected);

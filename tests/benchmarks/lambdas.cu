@@ -33,15 +33,15 @@ cudaError_t launch(ks::ew::Layout& layout, Lambda lambda) {
                           dim3(block.warp_chunks, block.rows, block.repeats), arguments);
 }
 
-#define CASE(code, Type, ...)     \
-  case code: {                    \
-    using T = Type;               \
+#define CASE(code, Type, ...)        \
+  case code: {                       \
+    using T = Type;                  \
     using V = ks::ew::Arithmetic<T>; \
-    return __VA_ARGS__;           \
+    return __VA_ARGS__;              \
   }
-#define INTEGERS(...)                    \
-  CASE(KS_U8, std::uint8_t, __VA_ARGS__) \
-  CASE(KS_I8, std::int8_t, __VA_ARGS__)  \
+#define INTEGERS(...)                     \
+  CASE(KS_U8, std::uint8_t, __VA_ARGS__)  \
+  CASE(KS_I8, std::int8_t, __VA_ARGS__)   \
   CASE(KS_I16, std::int16_t, __VA_ARGS__) \
   CASE(KS_I32, std::int32_t, __VA_ARGS__) \
   CASE(KS_I64, std::int64_t, __VA_ARGS__)
@@ -61,9 +61,11 @@ cudaError_t launch(ks::ew::Layout& layout, Lambda lambda) {
   }
 #define ON_WORDS(name, operator)     \
   OPERATION(name, INTEGERS_AND_BOOL, \
-            launch<T, true>(layout, [] __host__ __device__(unsigned a, unsigned b) { return a operator b; }))
+            launch<T, true>(         \
+                layout, [] __host__ __device__(unsigned a, unsigned b) { return a operator b; }))
 #define ON_VALUES(name, DTYPES) \
-  OPERATION(name, DTYPES, launch<T>(layout, [] __host__ __device__(V a, V b) { return ks::math::name(a, b); }))
+  OPERATION(name, DTYPES,       \
+            launch<T>(layout, [] __host__ __device__(V a, V b) { return ks::math::name(a, b); }))
 
 ON_WORDS(bitwise_and, &)
 ON_WORDS(bitwise_or, |)

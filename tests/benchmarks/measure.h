@@ -9,12 +9,12 @@
 #include <vector>
 
 // Takes a cudaError_t or a ks_status.
-#define CHECK(call)                                                       \
-  do {                                                                    \
-    if (const int error = (call)) {                                       \
+#define CHECK(call)                                                         \
+  do {                                                                      \
+    if (const int error = (call)) {                                         \
       std::printf("%s:%d: %s gave %d\n", __FILE__, __LINE__, #call, error); \
-      std::exit(1);                                                       \
-    }                                                                     \
+      std::exit(1);                                                         \
+    }                                                                       \
   } while (false)
 
 inline double median(std::vector<double> samples) {

@@ -83,7 +83,8 @@ def compare_layouts(library: Any, name: str, dtype: Any) -> list[str]:
         seconds = median_seconds(ours, partial(torch.mul, case.a, case.b, out=case.out), copy)
         moved = [case.passes * case.out.numel()] * 2 + [2 * ELEMENTS]
         speed, peer, limit = (
-            count * dtype.itemsize / taken / 1e9 for count, taken in zip(moved, seconds, strict=True)
+            count * dtype.itemsize / taken / 1e9
+            for count, taken in zip(moved, seconds, strict=True)
         )
         print(
             f"| {case.name} | {name} | {speed:,.0f} | {peer:,.0f} | {limit:,.0f} "

@@ -60,11 +60,15 @@ inline ks_status bind_tensor(Argument argument, int operand, Layout& layout) {
 }
 
 inline ks_status overlapping_output(Argument output) {
-  return fail(KS_INVALID_ARGUMENT, "the strides of `%s` may put two of its elements at one address; write to a tensor that is not broadcast", output.name);
+  return fail(KS_INVALID_ARGUMENT,
+              "the strides of `%s` may put two of its elements at one address; write to a tensor "
+              "that is not broadcast",
+              output.name);
 }
 
 // `work` starts zeroed.
-inline ks_status bind(const Call& call, ks_dtype dtype, const Device& device, Detail detail, Work& work) {
+inline ks_status bind(const Call& call, ks_dtype dtype, const Device& device, Detail detail,
+                      Work& work) {
   const ks_tensor& output = *call.output.tensor;
   if (output.dtype != detail.output) {
     return fail(KS_INVALID_DTYPE, "`%s` is %s, but this operation on %s gives %s", call.output.name,
@@ -109,7 +113,8 @@ inline ks_status bind(const Call& call, ks_dtype dtype, const Device& device, De
   if (output_may_overlap_itself(layout)) return overlapping_output(call.output);
   for (int operand = 1; operand < layout.operands; ++operand) {
     if (layout.data[operand] != nullptr && output_may_overlap_input(layout, operand)) {
-      return fail(KS_INVALID_ARGUMENT, "`%s` overlaps `%s` without being the same view; copy one of them first",
+      return fail(KS_INVALID_ARGUMENT,
+                  "`%s` overlaps `%s` without being the same view; copy one of them first",
                   call.output.name, input_at(operand).name);
     }
   }

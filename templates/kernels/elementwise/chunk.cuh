@@ -23,10 +23,9 @@ KS_INLINE To reinterpret(const From& from) {
 template <int Bytes>
 using Access = std::conditional_t<
     Bytes == 1, std::uint8_t,
-    std::conditional_t<
-        Bytes == 2, std::uint16_t,
-        std::conditional_t<Bytes == 4, std::uint32_t,
-                           std::conditional_t<Bytes == 8, uint2, uint4>>>>;
+    std::conditional_t<Bytes == 2, std::uint16_t,
+                       std::conditional_t<Bytes == 4, std::uint32_t,
+                                          std::conditional_t<Bytes == 8, uint2, uint4>>>>;
 
 template <class Byte>
 KS_INLINE Byte* stepped(Byte* address, std::int32_t step, int count) {

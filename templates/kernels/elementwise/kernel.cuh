@@ -99,8 +99,8 @@ KS_INLINE void load(const Params<Inputs>& params, const Place<1 + Inputs>& place
 }
 
 template <class Functor, class Loaded, class Stored, int... I>
-KS_INLINE void compute(const Params<Functor::kInputs>& params, const Functor& functor, const Loaded* inputs, Stored& output,
-                       std::integer_sequence<int, I...>) {
+KS_INLINE void compute(const Params<Functor::kInputs>& params, const Functor& functor,
+                       const Loaded* inputs, Stored& output, std::integer_sequence<int, I...>) {
   using Input = typename Functor::Input;
   using Value = typename Functor::Value;
 

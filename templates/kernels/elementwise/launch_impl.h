@@ -44,7 +44,8 @@ ks_status launch_parts(Work& work, const Target& target) {
   }
   const auto [blocks, block] = plan_walk(layout, target.chunk_length, work.params);
   void* arguments[] = {&work.params};
-  const cudaError_t error = cudaLaunchKernel(target.kernel, dim3(blocks), dim3(block.warp_chunks, block.rows, block.repeats),
+  const cudaError_t error = cudaLaunchKernel(target.kernel, dim3(blocks),
+                                             dim3(block.warp_chunks, block.rows, block.repeats),
                                              arguments, 0, target.stream);
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
 }
@@ -64,25 +65,30 @@ ks_status input_dtype(const Call& call, ks_dtype* dtype) {
     }
   }
   if (first == nullptr) {
-    return fail(KS_INVALID_ARGUMENT, "every input is a host scalar; at least one must be on the GPU");
+    return fail(KS_INVALID_ARGUMENT,
+                "every input is a host scalar; at least one must be on the GPU");
   }
   *dtype = first->tensor->dtype;
   return KS_OK;
 }
 
-ks_status workspace(const Call& call, ks_dtype dtype, const Choice& choice, Detail detail, std::size_t* bytes) {
+ks_status workspace(const Call& call, ks_dtype dtype, const Choice& choice, Detail detail,
+                    std::size_t* bytes) {
   Work work{};
   KS_TRY(bind(call, dtype, choice.device, detail, work));
   *bytes = 0;
   return KS_OK;
 }
 
-ks_status launch(const Call& call, ks_dtype dtype, const Choice& choice, Detail detail, ks_stream stream) {
+ks_status launch(const Call& call, ks_dtype dtype, const Choice& choice, Detail detail,
+                 ks_stream stream) {
   Work work{};
   KS_TRY(bind(call, dtype, choice.device, detail, work));
   if (work.empty) return KS_OK;
-  if (choice.device.error != cudaSuccess) return cuda_failure("finding the current device", choice.device.error);
-  return launch_parts(work, {choice.instance->kernel, chunk_length(size_of(dtype), size_of(detail.output)), stream});
+  if (choice.device.error != cudaSuccess)
+    return cuda_failure("finding the current device", choice.device.error);
+  return launch_parts(work, {choice.instance->kernel,
+                             chunk_length(size_of(dtype), size_of(detail.output)), stream});
 }
 
 }  // namespace ks::ew

@@ -19,33 +19,44 @@ using Wrapping = std::conditional_t<sizeof(T) <= 4, std::uint32_t, std::uint64_t
 
 template <class T>
 KS_INLINE bool is_negative(T a) {
-  if constexpr (std::is_unsigned_v<T>) return false;
-  else return a < 0;
+  if constexpr (std::is_unsigned_v<T>)
+    return false;
+  else
+    return a < 0;
 }
 
 template <class T>
 KS_INLINE T add(T a, T b) {
-  if constexpr (kInteger<T>) return T(Wrapping<T>(a) + Wrapping<T>(b));
-  else return a + b;
+  if constexpr (kInteger<T>)
+    return T(Wrapping<T>(a) + Wrapping<T>(b));
+  else
+    return a + b;
 }
 
 template <class T>
 KS_INLINE T sub(T a, T b) {
-  if constexpr (kInteger<T>) return T(Wrapping<T>(a) - Wrapping<T>(b));
-  else return a - b;
+  if constexpr (kInteger<T>)
+    return T(Wrapping<T>(a) - Wrapping<T>(b));
+  else
+    return a - b;
 }
 
 template <class T>
 KS_INLINE T neg(T a) {
-  if constexpr (kInteger<T>) return sub(T(0), a);
-  else return -a;
+  if constexpr (kInteger<T>)
+    return sub(T(0), a);
+  else
+    return -a;
 }
 
 template <class T>
 KS_INLINE T mul(T a, T b) {
-  if constexpr (kInteger<T>) return T(Wrapping<T>(a) * Wrapping<T>(b));
-  else if constexpr (std::is_floating_point_v<T>) return a * b;
-  else return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+  if constexpr (kInteger<T>)
+    return T(Wrapping<T>(a) * Wrapping<T>(b));
+  else if constexpr (std::is_floating_point_v<T>)
+    return a * b;
+  else
+    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
 }
 
 // a * b + c, rounded once for real numbers.
@@ -99,8 +110,10 @@ KS_OUTLINE T float_trunc_rem(T a, T b) {
 // The remainder with the sign of a.
 template <class T>
 KS_INLINE T trunc_rem(T a, T b) {
-  if constexpr (kInteger<T>) return b == 0 ? T(0) : sub(a, mul(trunc_div(a, b), b));
-  else return float_trunc_rem(a, b);
+  if constexpr (kInteger<T>)
+    return b == 0 ? T(0) : sub(a, mul(trunc_div(a, b), b));
+  else
+    return float_trunc_rem(a, b);
 }
 
 // floor(a / b) is one too high when the division rounds up to an integer. The remainder is
@@ -167,8 +180,10 @@ KS_INLINE T max(T a, T b) {
 
 template <class T>
 KS_INLINE T abs(T a) {
-  if constexpr (kInteger<T>) return is_negative(a) ? neg(a) : a;
-  else return ::fabs(a);
+  if constexpr (kInteger<T>)
+    return is_negative(a) ? neg(a) : a;
+  else
+    return ::fabs(a);
 }
 
 // A negative count is as good as a huge one.
@@ -184,8 +199,10 @@ KS_INLINE T shl(T a, T count) {
 
 template <class T>
 KS_INLINE T shr(T a, T count) {
-  if constexpr (std::is_signed_v<T>) return a >> (shifts_everything_out(count) ? 8 * sizeof(T) - 1 : count);
-  else return shifts_everything_out(count) ? T(0) : T(a >> count);
+  if constexpr (std::is_signed_v<T>)
+    return a >> (shifts_everything_out(count) ? 8 * sizeof(T) - 1 : count);
+  else
+    return shifts_everything_out(count) ? T(0) : T(a >> count);
 }
 
 // The functions of fused expressions that C's library already has.

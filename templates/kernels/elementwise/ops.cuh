@@ -16,8 +16,10 @@ struct Add : ew::Functor<T, 2> {
 
   template <class V>
   KS_INLINE V operator()(V a, V b) const {
-    if constexpr (std::is_same_v<V, bool>) return a | (alpha & b);
-    else return math::fma(alpha, b, a);
+    if constexpr (std::is_same_v<V, bool>)
+      return a | (alpha & b);
+    else
+      return math::fma(alpha, b, a);
   }
 };
 
@@ -26,8 +28,10 @@ template <class T>
 struct Div : ew::Functor<T, 2, std::conditional_t<math::kInteger<T>, float, T>> {
   template <class V>
   KS_INLINE auto operator()(V a, V b) const {
-    if constexpr (math::kInteger<V>) return static_cast<float>(a) / static_cast<float>(b);
-    else return a / b;
+    if constexpr (math::kInteger<V>)
+      return static_cast<float>(a) / static_cast<float>(b);
+    else
+      return a / b;
   }
 };
 

@@ -71,8 +71,9 @@ class StrideSum {
 inline bool output_may_overlap_input(const Layout& layout, int input) {
   // Counted from the output's first byte up, and from the input's last byte down, the two meet
   // exactly when their offsets add up to the distance between those bytes.
-  const auto distance = static_cast<std::int64_t>(bits_of(layout.data[input]) + layout.lowest(input) +
-                                                  layout.span(input) - 1 - bits_of(layout.data[0]));
+  const auto distance =
+      static_cast<std::int64_t>(bits_of(layout.data[input]) + layout.lowest(input) +
+                                layout.span(input) - 1 - bits_of(layout.data[0]));
   if (distance < 0 || distance > layout.span(0) + layout.span(input) - 2) return false;
 
   bool in_place = layout.data[input] == layout.data[0] && layout.sizes[input] == layout.sizes[0];

@@ -73,12 +73,16 @@ inline ks_status encode_integer(const char* name, long double value, ks_dtype dt
                                 ScalarBits* bits) {
   const int size = size_of(dtype);
   const bool is_signed = (dtype & 0xff) == (KS_I8 & 0xff);
-  const std::uint64_t highest = dtype == KS_BOOL ? 1 : ~std::uint64_t{0} >> (64 - 8 * size + is_signed);
+  const std::uint64_t highest =
+      dtype == KS_BOOL ? 1 : ~std::uint64_t{0} >> (64 - 8 * size + is_signed);
   const long double lowest = is_signed ? -1.0L - highest : 0;
   const long double magnitude = value < 0 ? -value : value;
-  if (!(value >= lowest && value <= highest) || static_cast<std::uint64_t>(magnitude) != magnitude) {
-    return fail(KS_INVALID_ARGUMENT, "the scalar `%s` is %.20Lg, which %s cannot hold; convert the tensors to a type that can",
-                name, value, dtype_name(dtype));
+  if (!(value >= lowest && value <= highest) ||
+      static_cast<std::uint64_t>(magnitude) != magnitude) {
+    return fail(
+        KS_INVALID_ARGUMENT,
+        "the scalar `%s` is %.20Lg, which %s cannot hold; convert the tensors to a type that can",
+        name, value, dtype_name(dtype));
   }
   auto wrapped = static_cast<std::uint64_t>(magnitude);
   if ((value < 0) != negate) wrapped = -wrapped;
@@ -90,8 +94,8 @@ inline ks_status encode_integer(const char* name, long double value, ks_dtype dt
 }
 
 // `round` keeps an f16 or bf16 scalar to that type's precision; it travels as an f32 either way.
-inline ks_status encode_scalar(const char* name, Number number, ks_dtype dtype, bool negate, bool round,
-                               ScalarBits* bits) {
+inline ks_status encode_scalar(const char* name, Number number, ks_dtype dtype, bool negate,
+                               bool round, ScalarBits* bits) {
   if (number.imaginary != 0 && dtype != KS_CF32 && dtype != KS_CF64) {
     return fail(KS_INVALID_ARGUMENT, "the scalar `%s` is complex, but the tensors are %s", name,
                 dtype_name(dtype));

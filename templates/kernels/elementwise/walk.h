@@ -89,7 +89,8 @@ inline Strategy choose_strategy(Layout& layout, int length) {
   return {packed, kFlatBlock};
 }
 
-// Fills in all but the scalars of a zeroed `params`. No operand spans more than kMaxLaunchSpan bytes.
+// Fills in all but the scalars of a zeroed `params`. No operand spans more than kMaxLaunchSpan
+// bytes.
 inline Grid plan_walk(Layout& layout, int length, Params<kMaxInputs>& params) {
   const Strategy strategy = choose_strategy(layout, length);
   const auto columns = static_cast<std::uint32_t>(layout.axes[0].extent);
@@ -138,7 +139,8 @@ inline Grid plan_walk(Layout& layout, int length, Params<kMaxInputs>& params) {
 
   const BlockShape block = strategy.block;
   const std::int64_t bands = ceil_div(walk.rows, block.rows);
-  return {static_cast<unsigned>(ceil_div(bands * chunks, block.warp_chunks * block.repeats)), block};
+  return {static_cast<unsigned>(ceil_div(bands * chunks, block.warp_chunks * block.repeats)),
+          block};
 }
 
 }  // namespace ks::ew

@@ -1,0 +1,166 @@
+//! What the planner merges, names and refuses.
+
+use kernsmith::emit::emit;
+use kernsmith::pipeline::plan_text;
+use kernsmith::plan::{Plan, names};
+use kernsmith::spec::Options;
+
+fn plan_with(kernels: &str, options: &Options) -> Result<Plan, String> {
+    let text = format!("name: lib\narchs: [80, 90]\nkernels:\n{kernels}");
+    plan_text("spec.yaml", &text, options).map(|planned| planned.plan)
+}
+
+fn plan(kernels: &str) -> Plan {
+    plan_with(kernels, &Options::default()).unwrap_or_else(|errors| panic!("{errors}"))
+}
+
+fn errors(kernels: &str) -> String {
+    plan_with(kernels, &Options::default()).expect_err("the spec is bad")
+}
+
+fn kernel(name: &str, keys: &str) -> String {
+    format!("  {name}: {{family: elementwise, {keys}}}\n")
+}
+
+fn ops(name: &str, ops: &str, dtypes: &str) -> String {
+    kernel(name, &format!("matrix: {{op: [{ops}], dtype: [{dtypes}]}}"))
+}
+
+#[test]
+fn requests_for_the_same_machine_code_share_an_instance() {
+    for (names, dtypes, instances) in [
+        ("add, sub", "i32, u32", 1),
+        ("add, sub", "f16, f32", 2),
+        ("mul", "i8, u8", 1),
+        ("and", "bool, i8, u8", 1),
+        ("and, mul, min", "bool", 1),
+        ("shl", "i64, u64", 1),
+        ("eq", "bool, i8, u8", 1),
+        ("lt, gt", "f32", 1),
+        ("le, ge", "i16", 1),
+        ("floor_div, trunc_div", "u16", 1),
+        // The sign matters to these.
+        ("floor_div, trunc_div", "i16", 2),
+        ("shr, lt, min, remainder, pow, div", "i8, u8", 12),
+        ("add", "bool, u8", 2),
+    ] {
+        let plan = plan(&ops("k", names, dtypes));
+        assert_eq!(plan.instances.len(), instances, "{names} of {dtypes}");
+        let requests = names.split(',').count() * dtypes.split(',').count();
+        assert_eq!(plan.entries[0].routes.len(), requests);
+    }
+}
+
+#[test]
+fn kernels_share_instances_unless_their_flags_differ() {
+    let fused = |name, inputs, expr| {
+        kernel(name, &format!("inputs: [{inputs}], expr: '{expr}', matrix: {{dtype: [i32, u32]}}"))
+    };
+    let alike =
+        plan(&(fused("first", "a, b", "a * b + 1") + &fused("second", "x, y", "(x * y) + 1")));
+    assert_eq!((alike.instances.len(), alike.units.len()), (1, 1));
+
+    let fast = kernel("fast", "flags: [--use_fast_math], matrix: {op: div, dtype: f32}");
+    let apart = plan(&(ops("exact", "div", "f32") + &fast));
+    assert_eq!((apart.instances.len(), apart.units.len()), (2, 2));
+    assert_ne!(apart.instances[0].symbol, apart.instances[1].symbol);
+}
+
+#[test]
+fn a_shared_instance_serves_a_request_only_on_that_requests_architectures() {
+    let scaled = |name, factor| {
+        kernel(
+            name,
+            &format!("inputs: [a], expr: a * factor, matrix: {{dtype: f32, factor: '{factor}'}}"),
+        )
+    };
+    let plan =
+        plan(&(scaled("by_arch", "if arch >= 90 { 4 } else { 2 }") + &scaled("always", "2")));
+    let routes = &plan.entries[0].routes;
+    let archs: Vec<Vec<u16>> =
+        routes.iter().map(|route| route.archs.iter().map(|arch| arch.sm).collect()).collect();
+    assert_eq!(archs, [[90], [80]]);
+    assert_eq!(routes[1].instance, plan.entries[1].routes[0].instance);
+    assert_eq!(plan.instances[routes[1].instance].archs.len(), 2);
+}
+
+#[test]
+fn many_instances_spread_over_units_of_similar_cost() {
+    let integers = "u8, i8, u16, i16, u32, i32, u64, i64";
+    let plan = plan(&ops("k", "div, floor_div, remainder, pow, min, max, lt, le, shr", integers));
+    let costs: Vec<u32> = plan.units.iter().map(|unit| unit.cost).collect();
+    assert!(costs.len() == 2 && costs[0].abs_diff(costs[1]) <= 4, "{costs:?}");
+    for (index, instance) in plan.instances.iter().enumerate() {
+        assert!(plan.units[instance.unit].instances.contains(&index));
+    }
+}
+
+#[test]
+fn trimming_keeps_every_declaration() {
+    let kernels = ops("first", "add, lt", "f16, f32") + &ops("second", "mul", "i8");
+    let declarations = |options: &Options| {
+        let files = emit(&plan_with(&kernels, options).unwrap());
+        let header = &files.iter().find(|file| file.path == "include/lib.h").unwrap().text;
+        header.lines().filter(|line| !line.starts_with(" *")).collect::<Vec<_>>().join("\n")
+    };
+    let only = Options { only: vec!["first/op=lt/*".into()], ..Options::default() };
+    assert_eq!(declarations(&only), declarations(&Options::default()));
+    assert!(plan_with(&kernels, &only).unwrap().entries[1].routes.is_empty());
+}
+
+#[test]
+fn codes_come_from_names_and_never_change() {
+    // FNV-1a's published test vectors, with the top two bits replaced by 01.
+    assert_eq!(names::code("a"), 0x640c_292c);
+    assert_eq!(names::code("foobar"), 0x7f9c_f968);
+    let mut codes: Vec<i32> =
+        plan(&ops("k", "add", "f32")).enums[0].variants.iter().map(|op| op.code).collect();
+    codes.sort();
+    codes.dedup();
+    assert_eq!(codes.len(), 21);
+}
+
+#[test]
+fn names_that_would_collide_are_refused() {
+    for (kernels, message) in [
+        (&["prepare"][..], "the library's `prepare` function"),
+        (&["last_error"], "the library's `last_error` function"),
+        (&["k", "k_workspace"], "the workspace function of `k`"),
+        (&["type", "type_"], "the kernel `type`"),
+        (&["ks_fail"], "Kernsmith's own `ks_` names"),
+        (&["Op"], "the bindings' `Op` type"),
+    ] {
+        let report =
+            errors(&kernels.iter().map(|name| ops(name, "add", "f32")).collect::<String>());
+        assert!(report.contains(message) && report.contains("spec.yaml:"), "{report}");
+    }
+}
+
+#[test]
+fn arguments_get_names_that_every_language_accepts() {
+    let written = ["x", "Gate", "int", "lambda", "out", "errno", "size_t", "_1", "ks_tensor"];
+    let legal = ["x", "gate", "int_", "lambda_", "out_", "errno_", "size_t_", "x1", "ks_tensor_"];
+    assert_eq!(written.map(names::argument), legal);
+}
+
+#[test]
+fn what_the_family_cannot_build_is_an_error_with_a_remedy() {
+    for (keys, message) in [
+        ("matrix: {op: [add, xor], dtype: [f32]}", "add `where: op != xor || dtype != f32`"),
+        ("matrix: {op: [lt], dtype: [cf32]}", "`lt` has no meaning on cf32"),
+        ("matrix: {op: [add], dtype: [e4m3]}", "no arithmetic on e4m3"),
+        ("matrix: {op: [add]}", "the matrix has no `dtype` axis"),
+        ("matrix: {op: add, dtype: f32}, problems: [{shape: [-1]}]", "`-1` is not an extent"),
+        ("matrix: {op: add, dtype: f32}, unit: ks_common", "Kernsmith's own `ks_` files"),
+        ("matrix: {dtype: f32}, inputs: [a]", "has `inputs` but no `expr`"),
+        ("matrix: {dtype: f32}, inputs: [a, b, c, d, e], expr: a+b+c+d+e", "1 to 4 inputs, not 5"),
+        ("matrix: {dtype: f32}, inputs: [a, A], expr: a + A", "both be called `a`"),
+        ("matrix: {dtype: f32, k: [2, 3]}, inputs: [a], expr: a * k", "a call cannot choose"),
+    ] {
+        let report = errors(&kernel("k", keys));
+        assert!(report.contains(message) && report.contains("spec.yaml:4:"), "{keys}\n{report}");
+    }
+    let remedied =
+        kernel("k", "matrix: {op: [add, xor], dtype: [f32]}, where: op != xor || dtype != f32");
+    assert_eq!(plan(&remedied).instances.len(), 1);
+}
