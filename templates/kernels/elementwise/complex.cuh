@@ -7,8 +7,21 @@
 
 namespace ks::math {
 
-using cuda::std::conj, cuda::std::cos, cuda::std::exp, cuda::std::log, cuda::std::sin;
-using cuda::std::sqrt, cuda::std::tanh;
+// A using-declaration would also bring libcu++'s real overloads, which clash with C's.
+#define KS_COMPLEX_FUNCTION(name)                                 \
+  template <class T>                                              \
+  KS_INLINE cuda::std::complex<T> name(cuda::std::complex<T> a) { \
+    return cuda::std::name(a);                                    \
+  }
+
+KS_COMPLEX_FUNCTION(conj)
+KS_COMPLEX_FUNCTION(cos)
+KS_COMPLEX_FUNCTION(exp)
+KS_COMPLEX_FUNCTION(log)
+KS_COMPLEX_FUNCTION(sin)
+KS_COMPLEX_FUNCTION(sqrt)
+KS_COMPLEX_FUNCTION(tanh)
+#undef KS_COMPLEX_FUNCTION
 
 // exp(exponent * log(base)) alone gives NaN for a base of 0.
 template <class T>

@@ -266,8 +266,13 @@ impl Source<'_> {
         };
         let condition = self.boxed(self.node(&choice.cond)?);
         let then = self.boxed(self.block(&choice.then_branch)?);
-        let otherwise = self.node(otherwise)?;
-        let range = choice.if_token.span.byte_range().start..otherwise.range.end;
+        let (end, otherwise) = match &**otherwise {
+            syn::Expr::Block(last) => {
+                (last.block.brace_token.span.close().byte_range().end, self.block(&last.block)?)
+            }
+            chained => self.node(chained).map(|node| (node.range.end, node))?,
+        };
+        let range = choice.if_token.span.byte_range().start..end;
         Ok(Node { kind: Kind::If(condition, then, self.boxed(otherwise)), range })
     }
 

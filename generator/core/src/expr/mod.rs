@@ -8,6 +8,8 @@ mod lower;
 pub(crate) mod names;
 pub(crate) mod operators;
 mod parse;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub use ast::*;

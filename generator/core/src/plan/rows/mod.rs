@@ -5,6 +5,8 @@ mod grid;
 mod naming;
 mod scope;
 mod select;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

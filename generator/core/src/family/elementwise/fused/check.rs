@@ -3,7 +3,7 @@
 use super::constant::{Constant, has_fractions};
 use super::signature::{self, Callee, TRUTH};
 use crate::diagnostic::{Diagnostic, Span, Spanned};
-use crate::dtype::Dtype;
+use crate::dtype::{Class, Dtype};
 use crate::expr::{BinaryOp, Expr, Kind, Scope, Value, descend, eval, functions, names, operators};
 use crate::family::elementwise::{Formula, Function, Term};
 
@@ -306,7 +306,16 @@ impl<'a> Checker<'a> {
             _ if on_truths || compares => Type::Truth,
             _ => Type::Number,
         };
-        let term = if on_truths { logic(function, terms) } else { Term::Call(function, terms) };
+        let term = match (function, &terms[..]) {
+            _ if on_truths => logic(function, terms),
+            // nvcc warns of a comparison that the type decides.
+            (Lt | Ge, [_, Term::Int(0)]) | (Gt | Le, [Term::Int(0), _])
+                if dtype.class() == Class::Unsigned =>
+            {
+                Term::Bool(matches!(function, Ge | Le))
+            }
+            _ => Term::Call(function, terms),
+        };
         Ok(Item::Computed(term, result_type))
     }
 }

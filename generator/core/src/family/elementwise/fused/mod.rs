@@ -5,6 +5,8 @@ mod constant;
 mod print;
 mod signature;
 mod simplify;
+#[cfg(test)]
+mod tests;
 
 pub use self::print::functor;
 pub use self::simplify::shared;
