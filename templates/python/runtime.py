@@ -271,9 +271,9 @@ class _Entry:
         params: _typing.Sequence[_py.tuple[_py.str, _py.dict[_py.str, _py.int]]],
         inputs: _typing.Sequence[_py.str],
         optional: _typing.Sequence[_py.str],
-        outputs: _py.dict[_py.tuple[_py.int, ...], _py.int],
+        outputs: _py.dict[_py.tuple[_py.str | _py.int, ...], _py.int],
     ) -> None:
-        """`outputs` maps the params' codes and the input dtype to an output dtype that differs."""
+        """`outputs` maps the params and the input dtype to an output dtype that differs."""
         self.library = library
         self.params = params
         self.names = [*inputs, *optional]
@@ -328,7 +328,7 @@ class _Entry:
                 dtype, pack = _PACK_SCALAR[kind]
                 pack(slots, at, base + at + _HEADER_BYTES, _CPU, 0, 0, dtype, 1, 0, 0, 0, *parts)
         if not owners:
-            raise Error(Error.INVALID_DEVICE, "at least one input must be a tensor on a GPU")
+            raise Error(Error.INVALID_ARGUMENT, "at least one input must be a tensor on a GPU")
 
         first = owners[0]
         _, device, dtype, shape, _ = views[0]
@@ -339,7 +339,8 @@ class _Entry:
         if out is None:
             for view in views[1:]:
                 shape = _broadcast(shape, view[3])
-            out = first.empty(shape, _DTYPE_NAMES[self.outputs.get((*codes, dtype), dtype)], device)
+            dtype = self.outputs.get((*params, dtype), dtype)
+            out = first.empty(shape, _DTYPE_NAMES[dtype], device)
         owner = _framework(_py.type(out))
         if not owner or not (view := owner.view("out", out)):
             raise _not_on_gpu("out", out, "a PyTorch or CuPy tensor on a GPU")

@@ -51,11 +51,11 @@ fn function(entry: &Entry) -> Function<'_> {
     }
 }
 
-/// The codes of a route's params, and then of its input dtype.
+/// The names of a route's params, and then the code of its input dtype.
 fn request(entry: &Entry, route: &Route) -> String {
     let params = entry.params.iter().filter_map(|param| {
         let key = entry.dispatch.keys.iter().position(|key| key.name == param.name)?;
-        Some(route.keys[key].code.to_string())
+        Some(format!("{:?}", route.keys[key].name))
     });
     tuple(params.chain([format!("0x{:04X}", route.input.code())]))
 }

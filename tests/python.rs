@@ -1,0 +1,85 @@
+//! Builds libraries for the tests in `python/`, and runs them.
+
+mod common;
+#[path = "emulated/host/mod.rs"]
+mod host;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, OnceLock};
+
+use common::{expect_exit, kernsmith, root, toolchain};
+use kernsmith::pipeline::plan_file;
+use kernsmith::spec::Options;
+
+/// A folder that holds the output of `kernsmith build` for each of `SPECS`.
+const LIBRARIES: &str = "KERNSMITH_TEST_LIBRARIES";
+const SPECS: [(&str, &str, &str); 3] = [
+    ("kernels", "generated/kernels/kernels.yaml", "native"),
+    ("fused", "tests/python/fused.yaml", "native"),
+    ("elsewhere", "tests/python/elsewhere.yaml", "sm_75"),
+];
+
+fn libraries() -> &'static Path {
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    FOLDER.get_or_init(|| {
+        if let Some(built) = std::env::var_os(LIBRARIES) {
+            return built.into();
+        }
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("python");
+        for (name, spec, arch) in SPECS {
+            let mut build = kernsmith();
+            build.arg("build").arg(root().join(spec)).args(["--arch", arch]);
+            expect_exit(0, build.arg("-o").arg(folder.join(name)));
+        }
+        folder
+    })
+}
+
+/// `python` is a command line that ends in the interpreter.
+fn pytest(python: &mut Command, markers: &str) {
+    static GPU: Mutex<()> = Mutex::new(());
+    let _alone = GPU.lock();
+    python.args([
+        "-B",
+        "-m",
+        "pytest",
+        "-q",
+        "--tb=short",
+        "-p",
+        "no:cacheprovider",
+        "-m",
+        markers,
+    ]);
+    python.arg(root().join("tests/python")).env(LIBRARIES, libraries());
+    // Other packages' plugins can take longer to import than these tests take to run.
+    python.env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1");
+    let status = python.status().unwrap_or_else(|cause| panic!("cannot run {python:?}: {cause}"));
+    assert!(status.success(), "{python:?}: {status}");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_kernels_agree_with_numpy_and_pytorch() {
+    pytest(&mut Command::new("python3"), "");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_kernels_are_clean_under_memcheck() {
+    let mut sanitizer = Command::new("compute-sanitizer");
+    // The frameworks probe the driver with calls that are allowed to fail.
+    sanitizer.args(["--tool", "memcheck", "--error-exitcode", "1", "--report-api-errors", "no"]);
+    sanitizer.args(["--print-limit", "5", "python3"]);
+    pytest(sanitizer.env("PYTORCH_NO_CUDA_MEMORY_CACHING", "1"), "not huge");
+}
+
+#[test]
+fn the_module_works_with_the_standard_library_alone() {
+    let options = Options { archs: vec!["sm_90".into()], ..Options::default() };
+    let plan = plan_file(&root().join("tests/python/awkward.yaml"), &options, false).unwrap().plan;
+    let folder = tempfile::tempdir().unwrap();
+    host::build(&plan, folder.path(), &toolchain().include);
+    let script = root().join("tests/python/without_gpu/check_module.py");
+    expect_exit(0, Command::new("python3").args(["-B", "-S"]).arg(script).arg(folder.path()));
+}
