@@ -6,10 +6,10 @@
 #include "other.h"
 #endif
 
-#define SHOW(library, call)                                             \
-  do {                                                                  \
-    ks_status status = call;                                            \
-    printf("%d %s\n", (int)status, library##_last_error());             \
+#define SHOW(library, call)                                 \
+  do {                                                      \
+    ks_status status = call;                                \
+    printf("%d %s\n", (int)status, library##_last_error()); \
   } while (0)
 
 int main(void) {
