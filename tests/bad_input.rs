@@ -182,18 +182,37 @@ fn limits_are_enforced_within_a_second() {
     let aliases: String =
         (1..25).map(|level| format!("  a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1)).collect();
     let cases = [
-        (format!("{VALID}{}", "#".repeat(limits::SPEC_BYTES)), "4 MiB"),
-        (format!("{VALID}let:\n  a0: &a0 [x, x]\n{aliases}"), "1000000 values"),
-        (format!("{VALID}let: {{a: [[{}]]}}", "1,".repeat(limits::NODES)), "1000000 values"),
+        (format!("{VALID}{}", "#".repeat(limits::SPEC_BYTES)), "1 MiB"),
+        (format!("{VALID}let:\n  a0: &a0 [x, x]\n{aliases}"), "250000 values"),
+        (format!("{VALID}let: {{a: [[{}]]}}", "1,".repeat(limits::NODES)), "250000 values"),
         (format!("{VALID}let: {}", "[".repeat(1_000_000)), "32 levels"),
-        ("- ".repeat(500_000), "32 levels"),
+        ("- ".repeat(200_000), "32 levels"),
         (format!("{VALID}    where: {}", "(".repeat(100_000)), "16384 bytes"),
         (VALID.replace("{op", "{a: 0..1000, b: 0..1000, c: 0..1000, op"), "250000 rows"),
     ];
     for (spec, limit) in cases {
         assert_refused_within_a_second(&Project::new(&spec).spec, limit);
     }
-    assert_refused_within_a_second(Path::new("/dev/zero"), "4 MiB");
+    assert_refused_within_a_second(Path::new("/dev/zero"), "1 MiB");
+}
+
+#[test]
+fn the_row_limit_is_enforced_within_a_second_whatever_comes_before() {
+    let kernel = |name: &str, keys: &str| format!("  {name}: {{family: elementwise, {keys}}}\n");
+    let fused = "inputs: [a, b], expr: a * 2 + b, matrix: {dtype: [f16, f32]}";
+    let many: String = (0..10_000).map(|index| kernel(&format!("k{index}"), fused)).collect();
+    let numbers: String = (0..150_000).map(|number| format!("{number},")).collect();
+    let long_sum = vec!["n"; 400].join("+");
+    for (before, axes, limit) in [
+        (many.as_str(), "n: 0..1000000".to_owned(), "250000 rows"),
+        ("", format!("n: [{numbers}], m: [0, 1]"), "250000 rows"),
+        ("", format!("n: 0..240000, m: 0..1 + 0 * ({long_sum})"), "16 MiB"),
+    ] {
+        let last =
+            kernel("last", &format!("matrix: {{op: add, dtype: f32, {axes}}}, where: n > 0"));
+        let spec = format!("name: large\nkernels:\n{before}{last}");
+        assert_refused_within_a_second(&Project::new(&spec).spec, limit);
+    }
 }
 
 #[test]

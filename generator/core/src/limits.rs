@@ -1,10 +1,10 @@
 //! Bounds on a spec, checked before the work that they bound.
 
-pub const SPEC_BYTES: usize = 4 << 20;
+pub const SPEC_BYTES: usize = 1 << 20;
 /// Levels of YAML maps and lists.
 pub const NESTING: usize = 32;
 /// YAML values, with every alias counted as its expansion.
-pub const NODES: usize = 1_000_000;
+pub const NODES: usize = 250_000;
 pub const EXPRESSION_BYTES: usize = 16 << 10;
 pub const EXPRESSION_TOKENS: usize = 1024;
 pub const EXPRESSION_NESTING: usize = 64;
@@ -12,3 +12,5 @@ pub const EXPRESSION_NESTING: usize = 64;
 pub const ROWS: u64 = 250_000;
 /// Axes in one map of a matrix.
 pub const AXES: usize = 64;
+/// Bytes of expression evaluated to count the rows, which dependent axes multiply.
+pub const COUNTING_BYTES: usize = 16 << 20;

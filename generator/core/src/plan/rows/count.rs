@@ -14,15 +14,16 @@ use crate::limits;
 /// A combination that an empty axis cuts short counts as a row, since expanding visits it too.
 pub(super) struct Budget {
     rows: u64,
+    evaluated_bytes: usize,
 }
 
 impl Budget {
     pub fn new() -> Self {
-        Budget { rows: 0 }
+        Budget { rows: 0, evaluated_bytes: 0 }
     }
 
     pub fn is_exceeded(&self) -> bool {
-        self.rows > limits::ROWS
+        self.rows > limits::ROWS || self.evaluated_bytes > limits::COUNTING_BYTES
     }
 
     pub fn spend(
@@ -51,6 +52,21 @@ impl Budget {
             format!("this matrix takes the spec past the limit of {} rows", limits::ROWS),
             "rows count before `where`: shorten the axes, make one depend on another, or split \
              the spec",
+        ))
+    }
+
+    fn evaluate(&mut self, expr: &Expr) -> Result<(), Diagnostic> {
+        self.evaluated_bytes += expr.span.end - expr.span.start;
+        if !self.is_exceeded() {
+            return Ok(());
+        }
+        Err(Diagnostic::error(
+            expr.span,
+            format!(
+                "counting the rows would evaluate over {} MiB of expressions",
+                limits::COUNTING_BYTES >> 20
+            ),
+            "shorten this axis's expression, or the axes that it depends on",
         ))
     }
 }
@@ -106,6 +122,9 @@ impl Count<'_> {
         let Some(axis) = self.grid.axes.get(position) else { return Ok(()) };
         if self.roles[position] == Role::None {
             return self.visit(position + 1, copies);
+        }
+        if let Some(expr) = axis.expr() {
+            self.budget.evaluate(expr)?;
         }
         let choices = axis.choices(self.vocabulary, &self.values, self.sm)?;
         let length = choices.len();
