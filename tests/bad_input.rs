@@ -119,6 +119,31 @@ kernels:
 }
 
 #[test]
+fn easy_mistakes_get_the_remedy_that_fits() {
+    let with = |line: &str| format!("{VALID}    {line}\n");
+    let fused =
+        |expr: &str| with(&format!("inputs: [x]\n    expr: {expr}")).replace("op: [add], ", "");
+    for (spec, place, remedy) in [
+        (with("where: arch >= 9.0"), "7:20", "write 90"),
+        (with("where: 9 <= arch"), "7:12", "write 90"),
+        (with("where: arch >= sm_90"), "7:20", "write 90"),
+        (with("flags: [-Iinc]"), "7:13", "absolute path"),
+        (with("flags: [-include, mine.h]"), "7:23", "absolute path"),
+        (with("flags: [-Xptxas]"), "7:13", "`-Xptxas=VALUE`"),
+        (VALID.replace("add", "gelu"), "6:19", "`inputs` and `expr`"),
+        (VALID.replace("add", "maximum"), "6:19", "did you mean `max`?"),
+        (VALID.replace("demo", "int8").replace("k:", "t:"), "4:3", "`int8_t`"),
+        (VALID.replace("demo", "thread").replace("k:", "local:"), "4:3", "`thread_local`"),
+        (fused("x − 1"), "8:13", "retype it"),
+        (fused("where(x > 0, x, 0)"), "8:11", "`select("),
+        (fused("relu(x)"), "8:11", "`max(x, 0)`"),
+    ] {
+        assert_errors(&plan(2, &spec), &[(place, remedy)]);
+    }
+    plan(0, &VALID.replace("demo", "math")).assert_stderr_has(&["warning", "Python module"]);
+}
+
+#[test]
 fn a_tab_is_located() {
     assert_errors(&plan(2, &VALID.replace("    family", "\tfamily")), &[("5:1", "with spaces")]);
 }

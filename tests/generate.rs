@@ -113,6 +113,31 @@ fn check_names_what_generate_then_mends() {
 }
 
 #[test]
+fn libraries_are_removed_when_their_sources_change() {
+    let project = generated();
+    let library = project.out.join("lib/libtiny.so");
+    fs::create_dir(project.out.join("lib")).unwrap();
+    fs::write(&library, "from an earlier build").unwrap();
+    expect_exit(0, &mut project.command("generate"));
+    assert!(library.exists());
+
+    fs::write(&project.spec, SPEC.replace("mul", "add")).unwrap();
+    expect_exit(0, &mut project.command("generate")).assert_stderr_has(&["removed", "libtiny.so"]);
+    assert!(!library.exists());
+}
+
+#[test]
+fn another_librarys_folder_is_left_alone() {
+    let project = generated();
+    let before = snapshot(&project.out);
+    fs::write(&project.spec, SPEC.replace("tiny", "other")).unwrap();
+    for command in ["generate", "build"] {
+        expect_exit(2, &mut project.command(command)).assert_stderr_has(&["library `tiny`"]);
+    }
+    assert!(snapshot(&project.out) == before);
+}
+
+#[test]
 fn check_creates_no_folder() {
     let project = Project::new(SPEC);
     expect_exit(1, project.command("generate").arg("--check"));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::anyhow;
-use kernsmith::build::Drift;
+use kernsmith::build::{Drift, Generated};
 use kernsmith::plan::Plan;
 use serde_json::json;
 
@@ -35,7 +35,13 @@ pub fn run(args: Args) -> Result<(), Failure> {
 }
 
 fn write(plan: &Plan, args: &Args) -> Result<(), Failure> {
-    let files = kernsmith::build::generate(plan, &args.out)?;
+    let Generated { files, removed } = kernsmith::build::generate(plan, &args.out)?;
+    for library in removed {
+        let library = library.display();
+        eprintln!(
+            "note: removed {library}, which was built from other sources; run `kernsmith build`"
+        );
+    }
     if args.json {
         output::print_json(&json!({ "name": plan.name, "files": files }))?;
     } else {

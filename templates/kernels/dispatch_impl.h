@@ -134,8 +134,11 @@ ks_status prepare(const Instance* const* instances, std::size_t count) {
 ks_status cuda_failure(const char* doing, cudaError_t error) {
   // The status reports it; left in place, it would be blamed on the caller's next launch.
   cudaGetLastError();
-  return fail(error == cudaErrorNoKernelImageForDevice ? KS_NOT_BUILT : KS_CUDA_ERROR,
-              "%s failed: %s (%s)", doing, cudaGetErrorString(error), cudaGetErrorName(error));
+  fail(KS_CUDA_ERROR, "%s failed: %s (%s)", doing, cudaGetErrorString(error),
+       cudaGetErrorName(error));
+  if (error == cudaErrorInsufficientDriver)
+    explain("; CUDA also says this when there is no driver");
+  return error == cudaErrorNoKernelImageForDevice ? KS_NOT_BUILT : KS_CUDA_ERROR;
 }
 
 }  // namespace ks

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::ONE_KERNEL;
-use crate::common::{Project, expect_exit, snapshot};
+use crate::common::{Project, expect_exit, kernsmith, snapshot};
 
 /// The counts of compiled and of cached units.
 fn build(project: &Project, arguments: &[&str]) -> [u64; 2] {
@@ -35,7 +35,12 @@ fn objects_are_reused_until_something_they_depend_on_changes() {
 
     fs::write(&header, "#error spoilt on purpose").unwrap();
     let failed = expect_exit(1, project.command("build").arg("--json"));
-    failed.assert_stderr_has(&["unit `product`", "extra.h:1", "spoilt on purpose"]);
+    failed.assert_stderr_has(&[
+        "unit `product`",
+        "extra.h:1",
+        "spoilt on purpose",
+        "check the `flags`",
+    ]);
     assert!(failed.stdout.is_empty() && snapshot(&project.out) == first);
 
     fs::write(&header, "// second").unwrap();
@@ -67,4 +72,9 @@ fn what_cannot_work_is_refused_before_any_output() {
     let outcome = expect_exit(1, project.command("build").env("NVCC_CCBIN", "/no/g++"));
     outcome.assert_stderr_has(&["host C++ compiler", "/no/g++"]);
     assert!(!project.out.exists());
+
+    // Not even root can write here.
+    let mut unwritable = kernsmith();
+    unwritable.arg("build").arg(&project.spec).args(["-o", "/proc/out", "--launcher", "false"]);
+    expect_exit(2, &mut unwritable).assert_stderr_has(&["cannot write in /proc"]);
 }

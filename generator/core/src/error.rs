@@ -36,7 +36,8 @@ impl fmt::Display for Error {
 // `?` in a build script's `main` prints this form, so it has to be the readable one.
 impl fmt::Debug for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, formatter)
+        // `main` has printed "Error: " already.
+        formatter.write_str(self.message.strip_prefix("error: ").unwrap_or(&self.message))
     }
 }
 

@@ -208,8 +208,16 @@ impl Compiler<'_> {
             }
             _ => job.file.path.clone(),
         };
+        let is_customised = |unit: &Unit| !unit.flags.is_empty() || !unit.defines.is_empty();
+        let suspects = match job.file.kind {
+            Kind::Device(unit) if is_customised(&self.plan.units[unit]) => format!(
+                "\n  help: check the `flags` and `defines` of `{}` in {}; they also apply to Kernsmith's and CUDA's headers",
+                self.plan.instances[self.plan.units[unit].instances[0]].kernel, self.plan.origin
+            ),
+            _ => String::new(),
+        };
         Error::failed(format!(
-            "cannot compile {what}: {cause}\n  \
+            "cannot compile {what}: {cause}{suspects}\n  \
              note: the output folder was not changed; `kernsmith generate` writes these sources"
         ))
     }

@@ -115,7 +115,8 @@ impl<'a> Manifest<'a> {
 }
 
 /// The paths that the manifest in `dir` claims, itself included. None if it is someone else's.
-pub fn previous_paths(dir: &Path) -> Result<Vec<String>> {
+/// Fails if it is another library's than `name`.
+pub fn previous_paths(dir: &Path, name: &str) -> Result<Vec<String>> {
     let path = dir.join(PATH);
     let bytes = match fs::read(&path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(vec![]),
@@ -134,6 +135,12 @@ pub fn previous_paths(dir: &Path) -> Result<Vec<String>> {
         return Err(refuse(
             format!("has version {version}, from a newer Kernsmith; this one reads {VERSION}"),
             "upgrade Kernsmith, or choose another output folder",
+        ));
+    }
+    if let Some(other) = manifest["name"].as_str().filter(|other| *other != name) {
+        return Err(refuse(
+            format!("belongs to the library `{other}`, which `{name}` would replace"),
+            "choose another output folder, or delete this one first",
         ));
     }
     let lists = ["files", "libraries"].into_iter().filter_map(|key| manifest[key].as_array());

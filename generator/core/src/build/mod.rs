@@ -69,11 +69,20 @@ pub struct BuiltUnit {
     pub cached: bool,
 }
 
-/// Writes the sources, the bindings and the manifest. Returns their paths within `dir`.
-pub fn generate(plan: &Plan, dir: &Path) -> Result<Vec<String>> {
+#[derive(Debug)]
+pub struct Generated {
+    /// Within the output folder.
+    pub files: Vec<String>,
+    /// Libraries of an earlier build that no longer matched the sources.
+    pub removed: Vec<PathBuf>,
+}
+
+/// Writes the sources, the bindings and the manifest.
+pub fn generate(plan: &Plan, dir: &Path) -> Result<Generated> {
     let files = emit::emit(plan);
-    publish::publish(dir, &Output::sources(plan, &files))?;
-    Ok(files.into_iter().map(|file| file.path).chain([manifest::PATH.to_owned()]).collect())
+    let removed = publish::publish(dir, &Output::sources(plan, &files))?;
+    let files = files.into_iter().map(|file| file.path).chain([manifest::PATH.to_owned()]);
+    Ok(Generated { files: files.collect(), removed })
 }
 
 /// What `generate` would change.
@@ -87,6 +96,7 @@ pub fn build(plan: &Plan, dir: &Path, options: &Options<'_>) -> Result<Built> {
     let mut output = Output::sources(plan, &files);
     let (static_path, shared_path) = (Manifest::static_path(plan), Manifest::shared_path(plan));
     publish::check_ownership(dir, &output)?;
+    publish::check_writable(dir)?;
     let archs = plan.units.iter().flat_map(|unit| unit.archs.iter().copied());
     options.toolchain.check_archs(archs.collect::<BTreeSet<_>>())?;
     let cudart = link::cudart(plan, options.toolchain)?;

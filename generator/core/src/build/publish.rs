@@ -18,6 +18,8 @@ use crate::system;
 
 /// Everything that one command writes.
 pub struct Output<'a> {
+    name: String,
+    library_paths: [String; 2],
     files: &'a [File],
     manifest: String,
     /// The paths that `manifest` claims.
@@ -45,13 +47,34 @@ impl<'a> Output<'a> {
     pub fn sources(plan: &Plan, files: &'a [File]) -> Self {
         let manifest = Manifest::new(plan, files);
         let claimed = manifest.paths().map(str::to_owned).collect();
-        Output { files, manifest: manifest.text(), claimed, libraries: vec![], objects: None }
+        Output {
+            name: plan.name.clone(),
+            library_paths: [Manifest::static_path(plan), Manifest::shared_path(plan)],
+            files,
+            manifest: manifest.text(),
+            claimed,
+            libraries: vec![],
+            objects: None,
+        }
     }
 
     /// The manifest comes last.
     fn texts(&self) -> impl Iterator<Item = (&str, &[u8])> {
         let files = self.files.iter().map(|file| (file.path.as_str(), file.text.as_bytes()));
         files.chain([(manifest::PATH, self.manifest.as_bytes())])
+    }
+
+    /// Libraries in `dir` that were built from other sources, and that this output does not
+    /// replace. Beside the new bindings, they could be called with the wrong arguments.
+    fn outdated_libraries(&self, dir: &Path) -> Vec<PathBuf> {
+        let is_replaced = |path: &&String| self.libraries.iter().any(|(new, _)| new == *path);
+        let kept = self.library_paths.iter().filter(|path| !is_replaced(path));
+        let mut kept: Vec<PathBuf> =
+            kept.map(|path| dir.join(path)).filter(|path| path.exists()).collect();
+        if !kept.is_empty() && self.texts().all(|(path, bytes)| holds(&dir.join(path), bytes)) {
+            kept.clear();
+        }
+        kept
     }
 
     fn left_over<'p>(&self, previous: &'p [String]) -> impl Iterator<Item = &'p String> {
@@ -61,7 +84,7 @@ impl<'a> Output<'a> {
 
 pub fn differences(dir: &Path, output: &Output<'_>) -> Result<Vec<Difference>> {
     require_folder(dir)?;
-    let previous = manifest::previous_paths(dir)?;
+    let previous = manifest::previous_paths(dir, &output.name)?;
     let changed = output.texts().filter_map(|(path, bytes)| {
         let drift = if dir.join(path).exists() { Drift::Stale } else { Drift::Missing };
         (!holds(&dir.join(path), bytes)).then(|| Difference { path: path.to_owned(), drift })
@@ -74,7 +97,7 @@ pub fn differences(dir: &Path, output: &Output<'_>) -> Result<Vec<Difference>> {
 /// Fails if a file that the manifest would claim is someone else's. Returns the old claims.
 pub fn check_ownership(dir: &Path, output: &Output<'_>) -> Result<Vec<String>> {
     require_folder(dir)?;
-    let previous = manifest::previous_paths(dir)?;
+    let previous = manifest::previous_paths(dir, &output.name)?;
     let listed: BTreeSet<&String> = previous.iter().collect();
     let mut foreign = BTreeSet::new();
     for relative in &output.claimed {
@@ -97,7 +120,8 @@ pub fn check_ownership(dir: &Path, output: &Output<'_>) -> Result<Vec<String>> {
 
 /// Writes every changed file beside its place, and only then renames them, so that a full disk
 /// changes nothing. After a crash at any point, each file still has a marker or is in the manifest.
-pub fn publish(dir: &Path, output: &Output<'_>) -> Result<()> {
+/// Returns the outdated libraries that it removed.
+pub fn publish(dir: &Path, output: &Output<'_>) -> Result<Vec<PathBuf>> {
     require_folder(dir)?;
     let _lock = system::lock_folder(dir)?;
     let previous = check_ownership(dir, output)?;
@@ -113,6 +137,8 @@ pub fn publish(dir: &Path, output: &Output<'_>) -> Result<()> {
         .map(|(path, bytes)| Ok((stage(&path, bytes)?, path)))
         .collect::<Result<Vec<_>>>()?;
 
+    let outdated = output.outdated_libraries(dir);
+    outdated.iter().try_for_each(|path| system::remove_if_present(path))?;
     for path in output.left_over(&previous) {
         system::remove_if_present(&dir.join(path))?;
         for folder in Path::new(path).ancestors().skip(1).filter(|f| f.file_name().is_some()) {
@@ -123,7 +149,19 @@ pub fn publish(dir: &Path, output: &Output<'_>) -> Result<()> {
     for (temporary, path) in staged {
         temporary.persist(&path).map_err(|failure| failure.error).cannot("replace", &path)?;
     }
-    output.objects.as_deref().map_or(Ok(()), |kept| remove_other_objects(&object_folder, kept))
+    output.objects.as_deref().map_or(Ok(()), |kept| remove_other_objects(&object_folder, kept))?;
+    Ok(outdated)
+}
+
+/// Lets a build fail before it compiles, rather than after.
+pub fn check_writable(dir: &Path) -> Result<()> {
+    let existing = dir.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
+    tempfile::tempfile_in(existing).map(drop).map_err(|cause| {
+        Error::bad_input(format!(
+            "cannot write in {}: {cause}\n  help: choose another output folder",
+            existing.display()
+        ))
+    })
 }
 
 fn remove_other_objects(folder: &Path, kept: &[(PathBuf, Vec<u8>)]) -> Result<()> {

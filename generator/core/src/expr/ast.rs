@@ -43,6 +43,13 @@ pub enum BinaryOp {
     Add, Sub, Mul, Div, Rem, BitAnd, BitOr, BitXor, Shl, Shr, And, Or, Eq, Ne, Lt, Le, Gt, Ge,
 }
 
+impl BinaryOp {
+    pub fn compares(self) -> bool {
+        use BinaryOp::*;
+        matches!(self, Eq | Ne | Lt | Le | Gt | Ge)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Arm {
     pub alternatives: Vec<Pattern>,

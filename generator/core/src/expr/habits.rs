@@ -32,6 +32,12 @@ pub(super) fn check_characters(source: &Source) -> Result<(), Diagnostic> {
                 (1, "strings take double quotes", "write `\"text\"`")
             } else if character == '#' && !line[..column].ends_with('r') {
                 (1, "`#` does not start a comment inside an expression", "use `//`")
+            } else if !character.is_ascii() && !character.is_alphanumeric() {
+                (
+                    character.len_utf8(),
+                    "this character is not ASCII",
+                    "retype it: pasted text often has `−` for `-` and `×` for `*`",
+                )
             } else {
                 continue;
             };

@@ -49,13 +49,30 @@ pub(crate) fn check(expr: &Expr, scope: &dyn Scope) -> Vec<Diagnostic> {
     let mut errors = unknown_names(expr, scope);
     errors.extend(expr.descendants().filter_map(|part| match &part.kind {
         Kind::Call(name, arguments) => functions::find(name, arguments.len()).err(),
+        Kind::Binary(op, left, right) if op.compares() => {
+            dotted_arch(left, right).or_else(|| dotted_arch(right, left))
+        }
         _ => None,
     }));
     errors.sort();
     errors
 }
 
+const ARCH_IS_A_NUMBER: &str = "`arch` is a whole number: write 90 for sm_90 or 9.0";
+
+/// `archs` takes `9.0`, but `arch >= 9.0` would hold for every architecture.
+fn dotted_arch(name: &Expr, number: &Expr) -> Option<Diagnostic> {
+    let is_arch = matches!(&name.kind, Kind::Name(name) if name == "arch");
+    let is_version = matches!(number.kind, Kind::Float(_) | Kind::Int(1..=12));
+    (is_arch && is_version).then(|| {
+        Diagnostic::error(number.span, "no architecture has this number", ARCH_IS_A_NUMBER)
+    })
+}
+
 fn unknown_name(name: &str, span: Span, names: &[String]) -> Diagnostic {
+    if name.to_ascii_lowercase().starts_with("sm_") && names.iter().any(|known| known == "arch") {
+        return Diagnostic::error(span, format!("unknown name `{name}`"), ARCH_IS_A_NUMBER);
+    }
     if name == "arch" {
         let remedy = "only `matrix` and `where` can use it; add an axis `sm: arch` and use that";
         return Diagnostic::error(span, "`arch` has no value here", remedy);

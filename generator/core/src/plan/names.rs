@@ -31,6 +31,13 @@ const C_AND_CPP_KEYWORDS: &str = "\
     void volatile wchar_t xor xor_eq \
     complex errno imaginary linux math_errhandling noreturn stderr stdin stdout unix";
 
+/// Standard and framework modules that a library might plausibly be named after.
+const PYTHON_MODULES: &str = "\
+    abc array ast builtins cmath code collections compression copy ctypes cupy decimal enum \
+    fractions functools hashlib io itertools json math numbers numpy operator os platform profile \
+    queue random re select signal statistics string struct sys test threading time token \
+    tokenize torch trace types typing";
+
 /// What the generated entry points and wrappers call their own parameters and variables.
 const ENTRY_POINT_NAMES: &str =
     "call choice detail dtype keys ks out std stream workspace workspace_bytes";
@@ -113,6 +120,17 @@ pub fn comment_safe(text: &str) -> String {
     text.chars().map(safe).collect()
 }
 
+/// `_t` alone is not enough to refuse a kernel: `matmul_t` is a fine name.
+fn is_reserved_in_c(symbol: &str) -> bool {
+    const TYPES: &str =
+        "size ssize ptrdiff intptr uintptr intmax uintmax max_align nullptr float double";
+    let is_type = |stem: &str| {
+        let kind = stem.trim_start_matches('u').trim_end_matches(|c: char| c.is_ascii_digit());
+        is_among(stem, &[TYPES]) || is_among(kind, &["int int_least int_fast"])
+    };
+    is_among(symbol, &[C_AND_CPP_KEYWORDS]) || symbol.strip_suffix("_t").is_some_and(is_type)
+}
+
 fn has_reserved_prefix(name: &str) -> bool {
     format!("{name}_").to_ascii_lowercase().starts_with(RESERVED_PREFIX)
 }
@@ -128,6 +146,19 @@ pub fn check(spec: &Spec, enums: &[Enum], diagnostics: &mut Diagnostics) {
                 format!("`{value}` would collide with Kernsmith's own `{RESERVED_PREFIX}` names");
             diagnostics.push(Diagnostic::error(*span, message, "choose another name"));
         }
+    }
+
+    for Spanned { value: kernel, span } in spec.kernels.iter().map(|kernel| &kernel.name) {
+        let symbol = entry_symbol(library, kernel);
+        if is_reserved_in_c(&symbol) {
+            let message = format!("C and C++ reserve the name `{symbol}`");
+            diagnostics.push(Diagnostic::error(*span, message, format!("rename `{kernel}`")));
+        }
+    }
+    if is_among(library, &[PYTHON_MODULES, RUST_AND_PYTHON_KEYWORDS]) {
+        let message = format!("`{library}` is a keyword or a well-known Python module");
+        let remedy = "choose another name if you will import or include the bindings under it";
+        diagnostics.push(Diagnostic::warning(spec.name.span, message, remedy));
     }
 
     let mut owners: HashMap<String, String> = HashMap::new();

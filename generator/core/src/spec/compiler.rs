@@ -30,6 +30,10 @@ const RESERVED: [(&str, &str); 5] = [
 impl Reader<'_> {
     pub fn flags(&mut self, node: &Node) -> Vec<String> {
         let words = self.words(node, &[], "flags: [--use_fast_math, -lineinfo]");
+        if let Some(last) = words.last().filter(|last| passes_next_on(&last.value)) {
+            let remedy = format!("write `{}=VALUE`", last.value);
+            self.error(last.span, format!("`{}` has no value", last.value), remedy);
+        }
         let mut previous = "";
         self.each(&words, |reader, Spanned { value: flag, span }| {
             let refusal = check_flag(flag, std::mem::replace(&mut previous, flag));
@@ -77,6 +81,23 @@ impl Reader<'_> {
     }
 }
 
+/// Whether the next word is for another tool, as after `-Xptxas`.
+fn passes_next_on(flag: &str) -> bool {
+    let forwards = flag.starts_with("-X") || flag.ends_with("-options");
+    forwards && flag.starts_with('-') && !flag.contains('=')
+}
+
+/// The paths in a flag that names headers or their folders, or in that flag's value.
+fn include_paths<'a>(flag: &'a str, previous: &str) -> Option<&'a str> {
+    const OPTIONS: [&str; 6] =
+        ["-I", "--include-path", "-isystem", "--system-include", "-include", "--pre-include"];
+    if OPTIONS.contains(&previous) {
+        return Some(flag);
+    }
+    let value = OPTIONS.iter().find_map(|option| flag.strip_prefix(option))?;
+    Some(value.trim_start_matches('=')).filter(|paths| !paths.is_empty())
+}
+
 /// The error is a message and a remedy.
 fn check_flag(flag: &str, previous: &str) -> Result<(), (String, &'static str)> {
     // nvcc pastes its arguments into shell commands.
@@ -88,8 +109,16 @@ fn check_flag(flag: &str, previous: &str) -> Result<(), (String, &'static str)> 
         ));
     }
     let awaits_value = previous.starts_with('-') && !previous.contains('=');
-    if awaits_value && (previous.starts_with("-X") || previous.ends_with("-options")) {
+    if passes_next_on(previous) {
         return Ok(());
+    }
+    if let Some(paths) = include_paths(flag, previous)
+        && !paths.split(',').all(|path| path.starts_with('/'))
+    {
+        return Err((
+            format!("`{paths}` is a relative path, but nvcc runs in a temporary folder"),
+            "give the absolute path",
+        ));
     }
     let Some(option) = flag.strip_prefix('-') else {
         let remedy = "start it with `-`; inside `[ ]`, quote a flag that holds a comma";

@@ -49,7 +49,7 @@ pub fn find(request: &Request, env: &Environment) -> Result<Toolchain> {
     Err(Error::failed(format!(
         "found no usable nvcc (tried {places}){notes}\n  \
          help: set CUDA_HOME to a CUDA toolkit, or let Kernsmith install NVIDIA's with pip: \
-         pass --fetch-toolchain or set KERNSMITH_FETCH_TOOLCHAIN=1"
+         set KERNSMITH_FETCH_TOOLCHAIN=1, or give the `kernsmith` command --fetch-toolchain"
     )))
 }
 

@@ -121,7 +121,10 @@ impl Toolchain {
         let supported: Vec<String> = sms.iter().map(|sm| format!("sm_{sm}")).collect();
         Err(Error::bad_input(format!(
             "nvcc {} ({}) cannot compile for {}\n  \
-             help: choose among {}, or name another toolkit with --nvcc or KERNSMITH_NVCC",
+             help: give --arch or KERNSMITH_ARCHS some of {}, or name another toolkit with --nvcc \
+             or KERNSMITH_NVCC\n  \
+             note: without them, architectures come from the spec, CUDAARCHS, \
+             TORCH_CUDA_ARCH_LIST, CUDA_COMPUTE_CAP or the GPUs present",
             self.version,
             self.nvcc.display(),
             unsupported.join(", "),

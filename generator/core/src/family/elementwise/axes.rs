@@ -69,7 +69,17 @@ pub(super) fn check_matrix(kernel: &Kernel, needed: &[&str], diagnostics: &mut D
 pub(super) fn op(value: &Spanned<Value>) -> Result<Op, Diagnostic> {
     let written = word(&value.value);
     Op::named(&written.to_ascii_lowercase()).ok_or_else(|| {
-        let remedy = suggest(&written, Op::all().map(|op| op.name));
+        let usual = [
+            ("minimum", "min"),
+            ("maximum", "max"),
+            ("mod", "remainder"),
+            ("divide", "div"),
+            ("multiply", "mul"),
+            ("subtract", "sub"),
+        ];
+        let meant = usual.iter().find(|(name, _)| *name == written).map_or(&*written, |(_, op)| op);
+        let near = suggest(meant, Op::all().map(|op| op.name));
+        let remedy = format!("{near}\nfor any other function, give the kernel `inputs` and `expr`");
         Diagnostic::error(
             value.span,
             format!("there is no elementwise operation `{written}`"),

@@ -102,7 +102,10 @@ impl Constant {
         }
         let Some(float) = self.as_float() else {
             let message = format!("expected a number, found {}", self.value(span)?.describe());
-            return refuse(message, "use it in a condition: `if x == y { … } else { … }`");
+            return refuse(
+                message,
+                "use it in a condition, or make it a number: the spec's `let` values are not evaluated",
+            );
         };
         match *self {
             _ if has_fractions(dtype) => {

@@ -121,8 +121,23 @@ pub(super) enum Callee {
     Planning(&'static Builtin),
 }
 
+const FROM_NUMPY_AND_PYTORCH: [(&str, &str); 8] = [
+    ("where", "select(condition, a, b)"),
+    ("maximum", "max(a, b)"),
+    ("minimum", "min(a, b)"),
+    ("clip", "clamp(x, low, high)"),
+    ("relu", "max(x, 0)"),
+    ("silu", "x * sigmoid(x)"),
+    ("gelu", "0.5 * x * (1 + erf(x / sqrt(2)))"),
+    ("isnan", "x != x"),
+];
+
 pub(super) fn find(name: &Spanned<String>, arguments: usize) -> Result<Callee, Diagnostic> {
     let written = name.value.as_str();
+    if let Some((_, instead)) = FROM_NUMPY_AND_PYTORCH.iter().find(|(name, _)| *name == written) {
+        let message = format!("there is no function `{written}`");
+        return Err(Diagnostic::error(name.span, message, format!("write `{instead}`")));
+    }
     let named = || SIGNATURES.iter().map(|row| (row.name, row.function)).chain(ALIASES);
     let (callee, arity) = match named().find(|(known, _)| *known == written) {
         Some((_, function @ (Min | Max))) => (Callee::Function(function), arguments.max(2)),
