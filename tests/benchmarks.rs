@@ -26,6 +26,10 @@ fn build(spec: &str, arch: &str) -> (TempDir, serde_json::Value) {
     (out, report)
 }
 
+fn stored_and_raw(report: &serde_json::Value) -> [u64; 2] {
+    ["stored_bytes", "raw_bytes"].map(|key| report[key].as_u64().unwrap())
+}
+
 /// nvcc, set up to use the library built in `library`.
 fn nvcc(library: &Path, arch: &str) -> Command {
     let toolchain = toolchain();
@@ -46,7 +50,7 @@ fn run_alone(command: &mut Command) {
 #[test]
 fn device_code_is_smaller_than_pytorchs_and_than_with_lambdas() {
     let (out, report) = build(SIZE_SPEC, "sm_90");
-    let [stored, raw] = ["stored_bytes", "raw_bytes"].map(|key| report[key].as_u64().unwrap());
+    let [stored, raw] = stored_and_raw(&report);
 
     let mut compile = nvcc(out.path(), "compute_90");
     compile.args(["-code=sm_90", "-c", "-o", "lambdas.o"]).arg(benchmark_file("lambdas.cu"));
@@ -59,6 +63,42 @@ fn device_code_is_smaller_than_pytorchs_and_than_with_lambdas() {
     // A quarter and a tenth of what PyTorch 2.11 has for these operations and types.
     assert!(stored <= 170_000 && raw <= 2_400_000, "{stored} bytes stored, {raw} raw");
     assert!(raw * 10 <= with_lambdas * 9, "{raw} bytes against {with_lambdas}");
+}
+
+#[test]
+#[ignore = "needs PyTorch 2.11 for CUDA, and cuobjdump"]
+fn device_code_is_a_quarter_of_the_installed_pytorchs() {
+    // A kernel name from each of the four units that hold the operations of SIZE_SPEC.
+    const UNITS: [&str; 4] = [
+        "BitwiseAndFunctor",
+        "lshift_kernel_cuda",
+        "div_floor_kernel_cuda",
+        "div_trunc_kernel_cuda",
+    ];
+    let locate = "import importlib.util as util; print(util.find_spec('torch').origin)";
+    let package = expect_exit(0, Command::new("python3").args(["-c", locate])).stdout;
+    let library = Path::new(package.trim_end()).with_file_name("lib/libtorch_cuda.so");
+
+    // cuobjdump names each cubin's kernels, in the order of the file, but gives no sizes.
+    let mut list = Command::new(toolchain().nvcc.with_file_name("cuobjdump"));
+    let listing = expect_exit(0, list.args(["-res-usage", "-arch", "sm_90"]).arg(&library)).stdout;
+    let listings: Vec<&str> = listing.split("Fatbin elf code:").skip(1).collect();
+    let mut cubins = fatbin::read_elf(&fs::read(library).unwrap()).unwrap();
+    cubins.retain(|entry| entry.sm == 90 && entry.kind == fatbin::Kind::Cubin);
+    assert_eq!(cubins.len(), listings.len());
+
+    let (mut kernels, mut their_stored, mut their_raw) = (0, 0, 0);
+    for unit in UNITS {
+        let index = listings.iter().position(|names| names.contains(unit)).expect(unit);
+        kernels += listings[index].matches(" Function ").count();
+        their_stored += cubins[index].stored_bytes;
+        their_raw += cubins[index].raw_bytes;
+    }
+    let (_, report) = build(SIZE_SPEC, "sm_90");
+    let [stored, raw] = stored_and_raw(&report);
+    println!("PyTorch: {kernels} kernels, {their_stored} bytes stored, {their_raw} raw");
+    println!("ours: {} kernels, {stored} bytes stored, {raw} raw", report["instances"]);
+    assert!(stored * 4 <= their_stored && raw * 10 <= their_raw);
 }
 
 #[test]
