@@ -231,7 +231,7 @@ fn the_row_limit_is_enforced_within_a_second_whatever_comes_before() {
     for (before, axes, limit) in [
         (many.as_str(), "n: 0..1000000".to_owned(), "250000 rows"),
         ("", format!("n: [{numbers}], m: [0, 1]"), "250000 rows"),
-        ("", format!("n: 0..240000, m: 0..1 + 0 * ({long_sum})"), "16 MiB"),
+        ("", format!("n: 0..240000, m: 0..1 + 0 * ({long_sum})"), "8 MiB"),
     ] {
         let last =
             kernel("last", &format!("matrix: {{op: add, dtype: f32, {axes}}}, where: n > 0"));

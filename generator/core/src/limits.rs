@@ -13,4 +13,4 @@ pub const ROWS: u64 = 250_000;
 /// Axes in one map of a matrix.
 pub const AXES: usize = 64;
 /// Bytes of expression evaluated to count the rows, which dependent axes multiply.
-pub const COUNTING_BYTES: usize = 16 << 20;
+pub const COUNTING_BYTES: usize = 8 << 20;

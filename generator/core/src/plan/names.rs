@@ -1,6 +1,7 @@
 //! Every symbol, identifier and code that a library gets.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use heck::ToUpperCamelCase;
 
@@ -12,16 +13,19 @@ use crate::spec::Spec;
 /// Starts the ABI's types, our own source files and, after `NAME_`, our hidden symbols.
 pub const RESERVED_PREFIX: &str = "ks_";
 
-const RUST_AND_PYTHON_KEYWORDS: &str = "\
+static RUST_AND_PYTHON_KEYWORDS: Words = Words::new(
+    "\
     abstract as async await become box break const continue crate do dyn else enum extern false \
     final fn for gen if impl in let loop macro match mod move mut override priv pub ref return \
     self Self static struct super trait true try type typeof unsafe unsized use virtual where \
     while yield \
     False None True and assert class def del elif except finally from global import is lambda \
-    nonlocal not or pass raise with";
+    nonlocal not or pass raise with",
+);
 
 /// With the lower-case macros of compilers and the standard headers.
-const C_AND_CPP_KEYWORDS: &str = "\
+static C_AND_CPP_KEYWORDS: Words = Words::new(
+    "\
     alignas alignof and_eq asm auto bitand bitor bool case catch char char8_t char16_t char32_t \
     co_await co_return co_yield compl concept const_cast consteval constexpr constinit decltype \
     default delete double dynamic_cast explicit export float friend goto inline int long mutable \
@@ -29,26 +33,41 @@ const C_AND_CPP_KEYWORDS: &str = "\
     reinterpret_cast requires restrict short signed sizeof static_assert static_cast switch \
     template this thread_local throw typedef typeid typename typeof_unqual union unsigned using \
     void volatile wchar_t xor xor_eq \
-    complex errno imaginary linux math_errhandling noreturn stderr stdin stdout unix";
+    complex errno imaginary linux math_errhandling noreturn stderr stdin stdout unix",
+);
 
 /// Standard and framework modules that a library might plausibly be named after.
-const PYTHON_MODULES: &str = "\
+static PYTHON_MODULES: Words = Words::new(
+    "\
     abc array ast builtins cmath code collections compression copy ctypes cupy decimal enum \
     fractions functools hashlib io itertools json math numbers numpy operator os platform profile \
     queue random re select signal statistics string struct sys test threading time token \
-    tokenize torch trace types typing";
+    tokenize torch trace types typing",
+);
 
 /// What the generated entry points and wrappers call their own parameters and variables.
-const ENTRY_POINT_NAMES: &str =
-    "call choice detail dtype keys ks out std stream workspace workspace_bytes";
+static ENTRY_POINT_NAMES: Words =
+    Words::new("call choice detail dtype keys ks out std stream workspace workspace_bytes");
 
-fn is_among(name: &str, lists: &[&str]) -> bool {
-    lists.iter().flat_map(|list| list.split(' ')).any(|word| word == name)
+/// A list of words, indexed at its first use.
+struct Words {
+    text: &'static str,
+    index: OnceLock<HashSet<&'static str>>,
+}
+
+impl Words {
+    const fn new(text: &'static str) -> Self {
+        Words { text, index: OnceLock::new() }
+    }
+
+    fn has(&self, word: &str) -> bool {
+        self.index.get_or_init(|| self.text.split(' ').collect()).contains(word)
+    }
 }
 
 /// A kernel's name in Rust and Python.
 pub fn function(kernel: &str) -> String {
-    let suffix = if is_among(kernel, &[RUST_AND_PYTHON_KEYWORDS]) { "_" } else { "" };
+    let suffix = if RUST_AND_PYTHON_KEYWORDS.has(kernel) { "_" } else { "" };
     format!("{kernel}{suffix}")
 }
 
@@ -58,7 +77,9 @@ pub fn argument(written: &str) -> String {
     if !name.starts_with(|first: char| first.is_ascii_alphabetic()) {
         return format!("x{name}");
     }
-    let taken = is_among(&name, &[RUST_AND_PYTHON_KEYWORDS, C_AND_CPP_KEYWORDS, ENTRY_POINT_NAMES])
+    let taken = RUST_AND_PYTHON_KEYWORDS.has(&name)
+        || C_AND_CPP_KEYWORDS.has(&name)
+        || ENTRY_POINT_NAMES.has(&name)
         || name.starts_with(RESERVED_PREFIX)
         || name.ends_with("_t");
     if taken { name + "_" } else { name }
@@ -122,13 +143,14 @@ pub fn comment_safe(text: &str) -> String {
 
 /// `_t` alone is not enough to refuse a kernel: `matmul_t` is a fine name.
 fn is_reserved_in_c(symbol: &str) -> bool {
-    const TYPES: &str =
-        "size ssize ptrdiff intptr uintptr intmax uintmax max_align nullptr float double";
+    static TYPES: Words = Words::new(
+        "size ssize ptrdiff intptr uintptr intmax uintmax max_align nullptr float double",
+    );
     let is_type = |stem: &str| {
         let kind = stem.trim_start_matches('u').trim_end_matches(|c: char| c.is_ascii_digit());
-        is_among(stem, &[TYPES]) || is_among(kind, &["int int_least int_fast"])
+        TYPES.has(stem) || matches!(kind, "int" | "int_least" | "int_fast")
     };
-    is_among(symbol, &[C_AND_CPP_KEYWORDS]) || symbol.strip_suffix("_t").is_some_and(is_type)
+    C_AND_CPP_KEYWORDS.has(symbol) || symbol.strip_suffix("_t").is_some_and(is_type)
 }
 
 fn has_reserved_prefix(name: &str) -> bool {
@@ -155,7 +177,7 @@ pub fn check(spec: &Spec, enums: &[Enum], diagnostics: &mut Diagnostics) {
             diagnostics.push(Diagnostic::error(*span, message, format!("rename `{kernel}`")));
         }
     }
-    if is_among(library, &[PYTHON_MODULES, RUST_AND_PYTHON_KEYWORDS]) {
+    if PYTHON_MODULES.has(library) || RUST_AND_PYTHON_KEYWORDS.has(library) {
         let message = format!("`{library}` is a keyword or a well-known Python module");
         let remedy = "choose another name if you will import or include the bindings under it";
         diagnostics.push(Diagnostic::warning(spec.name.span, message, remedy));
