@@ -246,21 +246,6 @@ fn each_thread_has_its_own_message() {
     assert_eq!(BUILT_IN.library.last_error(), message);
 }
 
-/// `ks_tensor`, for the fields that `Tensor` always gets right.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Raw {
-    data: u64,
-    device_type: i32,
-    device_id: i32,
-    ndim: i32,
-    dtype: u16,
-    lanes: u16,
-    shape: *const i64,
-    strides: *const i64,
-    byte_offset: u64,
-}
-
 #[test]
 fn every_field_of_a_tensor_is_honoured_or_refused() {
     type Call = extern "C" fn(&Raw, &Raw, &Raw, usize, usize, usize) -> i32;

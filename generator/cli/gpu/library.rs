@@ -22,17 +22,18 @@ type Function = unsafe extern "C" fn(
 ) -> i32;
 
 /// `ks_tensor`
+#[derive(Clone, Copy)]
 #[repr(C)]
-struct RawTensor {
-    data: u64,
-    device_type: i32,
-    device_id: i32,
-    ndim: i32,
-    dtype: u16,
-    lanes: u16,
-    shape: *const i64,
-    strides: *const i64,
-    byte_offset: u64,
+pub struct RawTensor {
+    pub data: u64,
+    pub device_type: i32,
+    pub device_id: i32,
+    pub ndim: i32,
+    pub dtype: u16,
+    pub lanes: u16,
+    pub shape: *const i64,
+    pub strides: *const i64,
+    pub byte_offset: u64,
 }
 
 #[derive(Clone, Debug)]

@@ -9,7 +9,7 @@ mod session;
 
 pub use cuda::Gpu;
 pub use device::{ALIGNMENT, Buffer, Device};
-pub use library::{EntryPoint, Library, Refusal, Tensor};
+pub use library::{EntryPoint, Library, RawTensor, Refusal, Tensor};
 pub use number::{Number, element_bytes, integer_range};
 pub use request::{Request, requests};
 pub use session::{Session, SessionArgs};
