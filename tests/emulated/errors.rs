@@ -6,7 +6,7 @@ use std::{ptr, thread};
 use fastrand::Rng;
 use kernsmith::dtype::Dtype::{self, *};
 use kernsmith_cli::gpu::Number::{Complex, Int, Real};
-use kernsmith_cli::gpu::Tensor;
+use kernsmith_cli::gpu::{RawTensor, Tensor};
 use num_complex::Complex64;
 
 use crate::support::{Array, BUILT_IN, FUSED, binary, ints, request};
@@ -248,12 +248,12 @@ fn each_thread_has_its_own_message() {
 
 #[test]
 fn every_field_of_a_tensor_is_honoured_or_refused() {
-    type Call = extern "C" fn(&Raw, &Raw, &Raw, usize, usize, usize) -> i32;
-    type Workspace = extern "C" fn(&Raw, &Raw, &Raw, *mut usize) -> i32;
+    type Call = extern "C" fn(&RawTensor, &RawTensor, &RawTensor, usize, usize, usize) -> i32;
+    type Workspace = extern "C" fn(&RawTensor, &RawTensor, &RawTensor, *mut usize) -> i32;
     let call: Call = unsafe { FUSED.function("fused_swiglu") };
     let workspace: Workspace = unsafe { FUSED.function("fused_swiglu_workspace") };
     let (output, inputs) = (Array::zeros(F32, 1), Array::of(F32, [Real(100.0), Real(3.0)]));
-    let a = Raw {
+    let a = RawTensor {
         data: inputs.address(0),
         device_type: 2,
         device_id: 0,
@@ -264,17 +264,17 @@ fn every_field_of_a_tensor_is_honoured_or_refused() {
         strides: ptr::null(),
         byte_offset: 0,
     };
-    let out = Raw { data: output.address(0), ..a };
+    let out = RawTensor { data: output.address(0), ..a };
     let mut bytes = 1;
     for (b, status, word) in [
-        (Raw { lanes: 4, ..a }, INVALID_DTYPE, "lanes"),
-        (Raw { dtype: 0x7777, ..a }, INVALID_DTYPE, "unknown"),
-        (Raw { ndim: -1, ..a }, INVALID_SHAPE, "-1"),
-        (Raw { shape: ptr::null(), ..a }, INVALID_SHAPE, "null shape"),
-        (Raw { byte_offset: 1, ..a }, INVALID_ARGUMENT, "aligned"),
-        (Raw { device_type: 1, ..a }, INVALID_DEVICE, "host memory"),
-        (Raw { device_type: 10, ..a }, INVALID_DEVICE, "not CUDA"),
-        (Raw { device_type: 1, ndim: 0, data: 0, ..a }, INVALID_ARGUMENT, "null"),
+        (RawTensor { lanes: 4, ..a }, INVALID_DTYPE, "lanes"),
+        (RawTensor { dtype: 0x7777, ..a }, INVALID_DTYPE, "unknown"),
+        (RawTensor { ndim: -1, ..a }, INVALID_SHAPE, "-1"),
+        (RawTensor { shape: ptr::null(), ..a }, INVALID_SHAPE, "null shape"),
+        (RawTensor { byte_offset: 1, ..a }, INVALID_ARGUMENT, "aligned"),
+        (RawTensor { device_type: 1, ..a }, INVALID_DEVICE, "host memory"),
+        (RawTensor { device_type: 10, ..a }, INVALID_DEVICE, "not CUDA"),
+        (RawTensor { device_type: 1, ndim: 0, data: 0, ..a }, INVALID_ARGUMENT, "null"),
     ] {
         assert_eq!(workspace(&out, &a, &b, &mut bytes), status, "{word}");
         assert_eq!(call(&out, &a, &b, 0, 0, 0), status, "{word}");
@@ -284,7 +284,7 @@ fn every_field_of_a_tensor_is_honoured_or_refused() {
     assert_eq!(workspace(&out, &a, &a, ptr::null_mut()), INVALID_ARGUMENT);
     assert_eq!((workspace(&out, &a, &a, &mut bytes), bytes), (0, 0));
 
-    let managed = Raw { device_type: 13, device_id: 7, byte_offset: 4, ..a };
+    let managed = RawTensor { device_type: 13, device_id: 7, byte_offset: 4, ..a };
     assert_eq!(call(&out, &a, &managed, 0, 0, 0x50), 0);
     assert_eq!(output.get(0), Real(300.0));
     assert_eq!(
