@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
 fn listing(plan: &Plan) -> String {
     let mut lines = Vec::new();
     for unit in &plan.units {
-        lines.push(format!("unit {} ({})", unit.name, names(&unit.archs).join(", ")));
+        lines.push(format!("unit {} ({})", unit.name, names(&unit.compilation.archs).join(", ")));
         for instance in unit.instances.iter().map(|&index| &plan.instances[index]) {
             lines.push(format!("  {}", instance.cpp));
             lines.extend(instance.requests.iter().map(|request| format!("    {request}")));

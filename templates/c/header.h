@@ -32,7 +32,7 @@ ks_status {{ entry.symbol }}(
     void* workspace, size_t workspace_bytes, ks_stream stream);
 
 /* Checks the same call without running it, and gives the workspace that it needs. */
-ks_status {{ entry.workspace_symbol }}(
+ks_status {{ entry.signature.workspace_symbol().unwrap_or_default() }}(
 {%- include "c/parameters.h" %}
     size_t* workspace_bytes);
 {% endfor %}

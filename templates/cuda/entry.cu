@@ -46,7 +46,7 @@ KS_EXPORT ks_status {{ entry.symbol }}(
   return {{ entry.dispatch.launch }};
 }
 
-KS_EXPORT ks_status {{ entry.workspace_symbol }}(
+KS_EXPORT ks_status {{ entry.signature.workspace_symbol().unwrap_or_default() }}(
 {%- include "c/parameters.h" %}
     size_t* workspace_bytes) {
   if (workspace_bytes == nullptr) return ks::fail(KS_INVALID_ARGUMENT, "`workspace_bytes` is null");

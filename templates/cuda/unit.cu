@@ -1,20 +1,20 @@
 // {{ banner }}
-{%- for (name, value) in unit.defines %}
+{%- for (name, value) in unit.compilation.defines %}
 #define {{ name }} {{ value }}
 {%- endfor %}
-{%- for header in unit.includes %}
-#include "kernsmith/{{ header }}"
+{%- for header in unit.compilation.includes %}
+#include {{ header }}
 {%- endfor %}
 #include "kernsmith/instance.h"
 {% for definition in unit.definitions %}
 {{ definition }}
 {% endfor %}
-static const ks::Arch kArchs[] = { {{- self::arch_list(unit.archs) -}} };
+static const ks::Arch kArchs[] = { {{- self::arch_list(unit.compilation.archs) -}} };
 {% for instance in instances %}
 {%- for request in instance.requests %}
 // {{ request }}
 {%- endfor %}
-template __global__ void {{ instance.cpp }}({{ instance.parameters }});
+{{ instance.definition }}
 extern "C" const ks::Instance {{ instance.symbol }} = {
-    reinterpret_cast<const void*>(&{{ instance.cpp }}), kArchs};
+    reinterpret_cast<const void*>({{ instance.address.as_deref().unwrap_or_default() }}), kArchs};
 {% endfor -%}

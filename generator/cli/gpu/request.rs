@@ -22,11 +22,11 @@ impl Request<'_> {
     pub fn entry_point(&self, library: &Library) -> Result<EntryPoint> {
         let keys = || self.entry.dispatch.keys.iter().zip(&self.route.keys);
         let codes = self.entry.params.iter().map(|param| {
-            let key = keys().find(|(key, _)| key.enum_index == Some(param.enum_index));
+            let key = keys().find(|(key, _)| key.enum_index == param.enum_index());
             key.map(|(_, value)| value.code).with_context(|| format!("no key sets {}", param.name))
         });
         let codes: Vec<i32> = codes.collect::<Result<_>>()?;
-        library.entry_point(&self.entry.symbol, &codes, self.entry.args.len())
+        library.entry_point(&self.entry.symbol, &codes, self.entry.signature.tensors().len())
     }
 }
 
@@ -57,7 +57,7 @@ pub fn requests(plan: &Plan, sm: u16) -> Vec<Request<'_>> {
             for (key, value) in entry.dispatch.keys.iter().zip(&route.keys) {
                 name += &format!("/{}={}", key.name, value.name);
             }
-            let Semantics::Elementwise(formula) = &route.semantics;
+            let Some(Semantics::Elementwise(formula)) = &route.semantics else { continue };
             requests.push(Request { name, entry, route, formula, unreachable });
         }
     }

@@ -129,7 +129,13 @@ impl Checker<'_, '_> {
 
     /// The built-in comparisons, unlike all else, round a scalar to a 16-bit dtype.
     fn as_compared(&self, scalar: Number) -> Number {
-        let built_in = self.request.entry.args.iter().any(|arg| arg.role == Role::OptionalScalar);
+        let built_in = self
+            .request
+            .entry
+            .signature
+            .tensors()
+            .iter()
+            .any(|arg| arg.role == Role::OptionalScalar);
         let formula = self.request.formula;
         if built_in && formula.output == Dtype::Bool { scalar.cast(formula.input) } else { scalar }
     }
@@ -171,7 +177,7 @@ impl Checker<'_, '_> {
     }
 
     fn describe_stray(&self, operands: &[Operand], place: usize) -> String {
-        let named = self.request.entry.args.iter().zip(operands);
+        let named = self.request.entry.signature.tensors().iter().zip(operands);
         let found = named.filter_map(|(arg, operand)| match operand {
             Operand::Placed { view, dtype, base } if base - GUARD_BYTES <= place => {
                 Some((usize::MAX - base, arg, base + view.origin() * element_bytes(*dtype)))

@@ -129,7 +129,8 @@ pub fn check(checker: &Checker, shape: &[i64], rng: &mut Rng) -> Result<Option<M
             return Ok(Some(mismatch(refusal.to_string())));
         }
 
-        for (index, (operand, arg)) in operands.iter().zip(&checker.request.entry.args).enumerate()
+        for (index, (operand, arg)) in
+            operands.iter().zip(checker.request.entry.signature.tensors()).enumerate()
         {
             let unchanged = operand.guards().chain(operand.blocks().filter(|_| index > 0));
             if let Some(byte) = operand.changed(unchanged)? {

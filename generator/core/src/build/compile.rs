@@ -133,7 +133,7 @@ impl Compiler<'_> {
         if let Kind::Device(index) = file.kind {
             let unit = &self.plan.units[index];
             flags.extend(self.device_flags(file, unit));
-            cost = u64::from(unit.cost) * unit.archs.len() as u64;
+            cost = u64::from(unit.cost) * unit.compilation.archs.len() as u64;
         } else {
             flags.extend(["-x", "c++", "-Wno-deprecated-gpu-targets"].map(str::to_owned));
         }
@@ -150,7 +150,7 @@ impl Compiler<'_> {
     }
 
     fn device_flags(&self, file: &File, unit: &Unit) -> Vec<String> {
-        let mut flags: Vec<String> = unit.archs.iter().map(gencode).collect();
+        let mut flags: Vec<String> = unit.compilation.archs.iter().map(gencode).collect();
         flags.extend(self.options.toolchain.compression_flags().iter().map(|&f| f.to_owned()));
         // nvcc hashes the source's absolute path into internal symbols, and the scratch folder's
         // name is random.
@@ -158,7 +158,7 @@ impl Compiler<'_> {
             flags.push(format!("-X{stage}=--orig_src_path_name={}/{}", self.plan.name, file.path));
         }
         // The spec admits only flags that mean nothing to a shell.
-        flags.extend(unit.flags.iter().cloned());
+        flags.extend(unit.compilation.flags.iter().cloned());
         flags
     }
 
@@ -208,7 +208,9 @@ impl Compiler<'_> {
             }
             _ => job.file.path.clone(),
         };
-        let is_customised = |unit: &Unit| !unit.flags.is_empty() || !unit.defines.is_empty();
+        let is_customised = |unit: &Unit| {
+            !unit.compilation.flags.is_empty() || !unit.compilation.defines.is_empty()
+        };
         let suspects = match job.file.kind {
             Kind::Device(unit) if is_customised(&self.plan.units[unit]) => format!(
                 "\n  help: check the `flags` and `defines` of `{}` in {}; they also apply to Kernsmith's and CUDA's headers",

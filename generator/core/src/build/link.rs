@@ -7,7 +7,7 @@ use std::process::Command;
 use super::host::HostTools;
 use super::scratch::Scratch;
 use crate::error::{Error, IoContext, Result};
-use crate::plan::Plan;
+use crate::plan::{Entry, Plan};
 use crate::spec::Cudart;
 use crate::system;
 use crate::toolchain::Toolchain;
@@ -72,9 +72,12 @@ pub fn shared_library(
 }
 
 fn version_script(plan: &Plan) -> String {
-    let entries = plan.entries.iter().flat_map(|entry| [&entry.symbol, &entry.workspace_symbol]);
+    let entries = plan.entries.iter().flat_map(Entry::symbols);
     let common = ["last_error", "prepare"].map(|function| format!("{}_{function}", plan.name));
-    let lines: String = entries.chain(&common).map(|symbol| format!("    {symbol};\n")).collect();
+    let lines: String = entries
+        .chain(common.iter().map(String::as_str))
+        .map(|symbol| format!("    {symbol};\n"))
+        .collect();
     format!("{{\n  global:\n{lines}  local: *;\n}};\n")
 }
 

@@ -33,7 +33,8 @@ pub struct Manifest<'a> {
 struct Entry<'a> {
     kernel: &'a str,
     symbol: &'a str,
-    workspace_symbol: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    workspace_symbol: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -74,13 +75,18 @@ impl<'a> Manifest<'a> {
         let entries = plan.entries.iter().map(|entry| Entry {
             kernel: &entry.kernel,
             symbol: &entry.symbol,
-            workspace_symbol: &entry.workspace_symbol,
+            workspace_symbol: entry.signature.workspace_symbol(),
         });
         let units = files.iter().filter_map(|file| {
             let Kind::Device(index) = file.kind else { return None };
             let unit = &plan.units[index];
-            let archs = names(&unit.archs);
-            Some(Unit { name: &unit.name, source: &file.path, archs, flags: &unit.flags })
+            let archs = names(&unit.compilation.archs);
+            Some(Unit {
+                name: &unit.name,
+                source: &file.path,
+                archs,
+                flags: &unit.compilation.flags,
+            })
         });
         let mut paths: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
         paths.sort_unstable();

@@ -97,7 +97,7 @@ pub fn build(plan: &Plan, dir: &Path, options: &Options<'_>) -> Result<Built> {
     let (static_path, shared_path) = (Manifest::static_path(plan), Manifest::shared_path(plan));
     publish::check_ownership(dir, &output)?;
     publish::check_writable(dir)?;
-    let archs = plan.units.iter().flat_map(|unit| unit.archs.iter().copied());
+    let archs = plan.units.iter().flat_map(|unit| unit.compilation.archs.iter().copied());
     options.toolchain.check_archs(archs.collect::<BTreeSet<_>>())?;
     let cudart = link::cudart(plan, options.toolchain)?;
 

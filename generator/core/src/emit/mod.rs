@@ -22,7 +22,9 @@ pub struct File {
 pub enum Kind {
     /// The source of `Plan::units[index]`.
     Device(usize),
-    /// A `.cu` file without device code.
+    /// The source of `Plan::entries[index]`, where its dispatch has a `compilation`.
+    Entry(usize),
+    /// A `.cu` file that is plain C++.
     Host,
     Header,
     Bindings,

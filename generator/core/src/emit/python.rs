@@ -6,6 +6,7 @@ use askama::Template;
 
 use super::MARKER;
 use crate::dtype::Dtype;
+use crate::family::Semantics;
 use crate::plan::{Entry, Plan, Role, Route};
 
 const RUNTIME: &str = include_str!("../../templates/python/runtime.py");
@@ -37,27 +38,37 @@ pub fn render(plan: &Plan) -> String {
 
 fn function(entry: &Entry) -> Function<'_> {
     let names = |role| -> Vec<&str> {
-        entry.args.iter().filter(|arg| arg.role == role).map(|arg| arg.name.as_str()).collect()
+        entry
+            .signature
+            .tensors()
+            .iter()
+            .filter(|arg| arg.role == role)
+            .map(|arg| arg.name.as_str())
+            .collect()
     };
     let (inputs, optional) = (names(Role::Input), names(Role::OptionalScalar));
-    let converting = entry.routes.iter().filter(|route| route.output != route.input);
+    let converting = entry.routes.iter().filter_map(|route| {
+        let Semantics::Elementwise(formula) = route.semantics.as_ref()?;
+        (formula.output != formula.input)
+            .then(|| (request(entry, route, formula.input), formula.output))
+    });
     Function {
         entry,
         params: tuple(entry.params.iter().map(|param| param.name.clone())),
         operands: tuple(inputs.iter().chain(&optional).map(|name| name.to_string())),
-        outputs: converting.map(|route| (request(entry, route), route.output)).collect(),
+        outputs: converting.collect(),
         inputs,
         optional,
     }
 }
 
 /// The names of a route's params, and then the code of its input dtype.
-fn request(entry: &Entry, route: &Route) -> String {
+fn request(entry: &Entry, route: &Route, input: Dtype) -> String {
     let params = entry.params.iter().filter_map(|param| {
         let key = entry.dispatch.keys.iter().position(|key| key.name == param.name)?;
         Some(format!("{:?}", route.keys[key].name))
     });
-    tuple(params.chain([format!("0x{:04X}", route.input.code())]))
+    tuple(params.chain([format!("0x{:04X}", input.code())]))
 }
 
 fn tuple(items: impl Iterator<Item = String>) -> String {

@@ -10,10 +10,12 @@ pub(crate) mod operators;
 mod parse;
 #[cfg(test)]
 mod tests;
+mod text;
 mod value;
 
 pub use ast::*;
 pub use eval::eval;
 pub use names::Scope;
 pub use parse::{parse, parse_template};
+pub use text::print_cpp;
 pub use value::Value;

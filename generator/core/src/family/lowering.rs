@@ -4,13 +4,13 @@ use super::{Semantics, elementwise};
 use crate::diagnostic::{Diagnostic, Diagnostics, suggest};
 use crate::dtype::Dtype;
 use crate::plan::rows::Row;
-use crate::plan::{Arg, Dispatch, Enum, KeyValue, Param, names};
-use crate::spec::{Kernel, Spec};
+use crate::plan::{Code, Dispatch, Enum, KeyValue, Param, ParamKind, Signature, names};
+use crate::spec::{Body, Kernel, Spec};
 
 pub struct Lowered<'a> {
     pub doc: Vec<String>,
     pub params: Vec<Param>,
-    pub args: Vec<Arg>,
+    pub signature: Signature,
     pub dispatch: Dispatch,
     /// The header that defines the family's host code.
     pub helper: &'static str,
@@ -24,19 +24,19 @@ pub struct Request<'a> {
     pub keys: Vec<KeyValue>,
     pub instantiation: Instantiation,
     pub detail: String,
-    pub input: Dtype,
-    pub output: Dtype,
-    pub semantics: Semantics,
+    pub semantics: Option<Semantics>,
 }
 
 /// Equal `cpp` means equal machine code.
 pub struct Instantiation {
     pub cpp: String,
-    pub parameters: String,
+    pub definition: String,
+    pub address: Option<String>,
+    pub code: Code,
     /// A readable part for its symbol.
     pub stem: String,
-    pub includes: Vec<&'static str>,
-    pub definition: Option<String>,
+    pub includes: Vec<String>,
+    pub support: Option<String>,
     /// Time to compile, where a light kernel is 1.
     pub cost: u32,
     /// Sorts next to each other the instances that compress best together.
@@ -61,13 +61,14 @@ impl<'a> Lowering<'a> {
         rows: &'r [Row],
         diagnostics: &mut Diagnostics,
     ) -> Option<Lowered<'r>> {
-        match kernel.family.value.as_str() {
+        let Body::Family(family) = &kernel.body else { return None };
+        match family.value.as_str() {
             "elementwise" => elementwise::lower(self, kernel, rows, diagnostics),
             "" if kernel.damaged => None,
             other => {
                 let message = format!("there is no family `{other}`");
                 diagnostics.push(Diagnostic::error(
-                    kernel.family.span,
+                    family.span,
                     message,
                     suggest(other, ["elementwise"]),
                 ));
@@ -83,6 +84,6 @@ impl<'a> Lowering<'a> {
                 self.enums.push(names::enumeration(&self.spec.name.value, name, names));
                 self.enums.len() - 1
             });
-        Param { name: name.into(), enum_index }
+        Param { name: name.into(), kind: ParamKind::Name(enum_index) }
     }
 }

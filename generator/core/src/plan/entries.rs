@@ -13,11 +13,11 @@ use crate::spec::Kernel;
 pub(super) fn entry<'a>(
     library: &str,
     kernel: &'a Kernel,
-    lowered: Lowered,
+    lowered: Lowered<'a>,
     instances: &mut Instances<'a>,
 ) -> Entry {
     let mut routes: BTreeMap<(Vec<KeyValue>, usize), Route> = BTreeMap::new();
-    for Request { row, keys, instantiation, detail, input, output, semantics } in lowered.requests {
+    for Request { row, keys, instantiation, detail, semantics } in lowered.requests {
         if row.trimmed {
             continue;
         }
@@ -27,8 +27,6 @@ pub(super) fn entry<'a>(
             instance,
             archs: Vec::new(),
             detail,
-            input,
-            output,
             semantics,
         });
         route.archs.extend(&row.archs);
@@ -48,10 +46,10 @@ pub(super) fn entry<'a>(
         kernel: name.clone(),
         function: names::function(name),
         symbol: names::entry_symbol(library, name),
-        workspace_symbol: names::workspace_symbol(library, name),
+        span: kernel.name.span,
         doc,
         params: lowered.params,
-        args: lowered.args,
+        signature: lowered.signature,
         dispatch: lowered.dispatch,
         routes,
         problems: lowered.problems,

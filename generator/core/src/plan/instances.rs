@@ -12,6 +12,7 @@ use crate::spec::Kernel;
 pub(super) struct Wanted<'a> {
     /// The first kernel that asked, whose flags and defines are those of all that did.
     pub kernel: &'a Kernel,
+    pub row: &'a Row,
     pub instantiation: Instantiation,
     pub symbol: String,
     pub archs: BTreeSet<Arch>,
@@ -35,10 +36,10 @@ impl<'a> Instances<'a> {
         &mut self,
         library: &str,
         kernel: &'a Kernel,
-        row: &Row,
+        row: &'a Row,
         instantiation: Instantiation,
     ) -> usize {
-        let identity = (instantiation.cpp.clone(), &kernel.flags[..], &kernel.defines[..]);
+        let identity = (instantiation.cpp.clone(), &kernel.flags[..], &row.defines[..]);
         let index = *self.indices.entry(identity).or_insert(self.wanted.len());
         if index == self.wanted.len() {
             let mut stem = instantiation.stem.clone();
@@ -47,6 +48,7 @@ impl<'a> Instances<'a> {
             }
             self.wanted.push(Wanted {
                 kernel,
+                row,
                 instantiation,
                 symbol: names::instance_symbol(library, &stem),
                 archs: BTreeSet::new(),

@@ -6,7 +6,9 @@ mod model;
 pub mod names;
 mod planner;
 pub mod rows;
+mod signature;
 mod units;
 
 pub use model::*;
 pub use planner::plan;
+pub use signature::*;

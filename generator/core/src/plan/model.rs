@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::{Param, Signature};
 use crate::arch::Arch;
-use crate::dtype::Dtype;
+use crate::diagnostic::Span;
 use crate::family::Semantics;
-use crate::spec::Cudart;
+use crate::spec::{Cudart, Export, Requirement, Search, Sources};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -14,12 +15,16 @@ pub struct Plan {
     pub origin: String,
     pub archs: Vec<Arch>,
     pub cudart: Cudart,
+    pub export: Export,
+    pub search: Search,
     pub enums: Vec<Enum>,
     pub entries: Vec<Entry>,
     pub instances: Vec<Instance>,
     pub units: Vec<Unit>,
     /// Headers of host code that entry points share; each is compiled once.
     pub helpers: BTreeSet<&'static str>,
+    /// For messages. No place reaches a generated file, or moving a line would recompile it.
+    pub sources: Sources,
 }
 
 /// The names that a parameter can take, over all kernels.
@@ -43,7 +48,7 @@ pub struct Variant {
     pub code: i32,
 }
 
-/// A kernel's entry point: `symbol(params…, args…, workspace, workspace_bytes, stream)`.
+/// A kernel's entry points. A kernel of raw `text` has none.
 #[derive(Clone, Debug)]
 pub struct Entry {
     /// As in the spec.
@@ -51,40 +56,30 @@ pub struct Entry {
     /// The kernel's name, made legal in Rust and Python.
     pub function: String,
     pub symbol: String,
-    pub workspace_symbol: String,
     /// Lines that are safe in any comment or docstring.
     pub doc: Vec<String>,
     pub params: Vec<Param>,
-    pub args: Vec<Arg>,
+    pub signature: Signature,
     pub dispatch: Dispatch,
     /// Sorted by keys, then newest architecture first. Empty if everything was trimmed.
     pub routes: Vec<Route>,
     /// Shapes for `verify` and `bench`.
     pub problems: Vec<Vec<i64>>,
+    /// Of the kernel's name.
+    pub span: Span,
 }
 
-/// An `int32_t` that holds a code of `Plan::enums[enum_index]`.
-#[derive(Clone, Debug)]
-pub struct Param {
-    pub name: String,
-    pub enum_index: usize,
-}
-
-/// A `const ks_tensor*`. The name is legal in C, C++, Rust and Python.
-#[derive(Clone, Debug)]
-pub struct Arg {
-    pub name: String,
-    pub role: Role,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// Written. A wrapper may allocate it, in the inputs' broadcast shape and the route's dtype.
-    Output,
-    /// A device tensor or a host scalar.
-    Input,
-    /// A host scalar, or null.
-    OptionalScalar,
+impl Entry {
+    /// What the shared library exports for it.
+    pub fn symbols(&self) -> Vec<&str> {
+        match &self.signature {
+            Signature::Tensors(tensors) => vec![&self.symbol, &tensors.workspace_symbol],
+            Signature::Plain(plain) => {
+                vec![&self.symbol, &plain.workspace_symbol, &plain.checked_symbol]
+            }
+            Signature::Address { function_symbol } => vec![&self.symbol, function_symbol],
+        }
+    }
 }
 
 /// The family's C++ for an entry point's body.
@@ -99,6 +94,8 @@ pub struct Dispatch {
     /// Statuses, computed from `choice`, `detail` and then `stream` or `workspace_bytes`.
     pub launch: String,
     pub workspace: String,
+    /// How to compile the entry point, if it needs the user's headers and so is CUDA.
+    pub compilation: Option<Compilation>,
 }
 
 /// Something that chooses among routes at run time.
@@ -121,9 +118,8 @@ pub struct Route {
     pub archs: Vec<Arch>,
     /// Tells the launcher how this request uses the instance.
     pub detail: String,
-    pub input: Dtype,
-    pub output: Dtype,
-    pub semantics: Semantics,
+    /// `None` for a user's template.
+    pub semantics: Option<Semantics>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -140,16 +136,28 @@ pub struct KeyValue {
 pub struct Instance {
     /// The first kernel that asked for it.
     pub kernel: String,
-    /// `ks::elementwise<ks::op::Mul<float>>`
+    /// `ks::elementwise<ks::op::Mul<float>>`, or a kernel's raw `text`.
     pub cpp: String,
-    /// The kernel's parameter types.
-    pub parameters: String,
+    /// Everything but `symbol` is written within it.
+    pub namespace: Option<String>,
+    /// Its explicit instantiation or raw text. Empty for what is not a template.
+    pub definition: String,
+    /// Its line in `NAME.cuh`. Only a user's template under `export: cxx` has one.
+    pub declaration: Option<String>,
+    /// `static_assert`s of its parameters against each kernel's `args`.
+    pub checks: Vec<String>,
+    /// The C++ for `ks::Instance::kernel`. Raw text has none, and so no `ks::Instance`.
+    pub address: Option<String>,
     /// Of its `ks::Instance`, which the library does not export.
     pub symbol: String,
     pub archs: Vec<Arch>,
     pub unit: usize,
     /// The rows that it serves, such as `binary/op=mul/dtype=f32`.
     pub requests: Vec<String>,
+    /// The first kernel's `global`, `host`, `text` or `family`.
+    pub span: Span,
+    /// The map of the matrix, or the line of a row file, that gave the first request.
+    pub row_span: Span,
 }
 
 /// One translation unit of device code.
@@ -157,13 +165,33 @@ pub struct Instance {
 pub struct Unit {
     /// The file's stem.
     pub name: String,
-    pub archs: Vec<Arch>,
-    pub flags: Vec<String>,
-    pub defines: Vec<(String, String)>,
-    pub includes: BTreeSet<&'static str>,
+    pub compilation: Compilation,
     /// C++ that its instances need, such as the functors of fused expressions.
     pub definitions: Vec<String>,
     pub instances: Vec<usize>,
     /// Relative time to compile for one architecture.
     pub cost: u32,
+}
+
+/// How a CUDA source starts, and how nvcc compiles it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Compilation {
+    pub archs: Vec<Arch>,
+    pub flags: Vec<String>,
+    pub defines: Vec<(String, String)>,
+    /// In order, each with its `""` or `<>`.
+    pub includes: Vec<String>,
+    pub requires: BTreeSet<Requirement>,
+    pub code: Code,
+}
+
+/// Whose code a source holds. Each may need more of the C++ runtime than the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Code {
+    /// Only Kernsmith's.
+    Family,
+    /// It includes the user's headers, but runs none of their host functions.
+    UsersKernels,
+    /// Launchers, raw text or `cpp("…")`, which may throw.
+    UsersHostCode,
 }

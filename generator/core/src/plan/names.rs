@@ -93,6 +93,11 @@ pub fn workspace_symbol(library: &str, kernel: &str) -> String {
     format!("{library}_{kernel}_workspace")
 }
 
+/// One of templates/kernels, as an `#include` names it.
+pub fn own_header(path: &str) -> String {
+    format!("\"kernsmith/{path}\"")
+}
+
 pub fn instance_symbol(library: &str, stem: &str) -> String {
     format!("{library}_{RESERVED_PREFIX}{stem}")
 }

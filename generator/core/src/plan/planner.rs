@@ -38,12 +38,15 @@ pub fn plan(spec: &Spec, diagnostics: &mut Diagnostics) -> Option<Plan> {
         origin: names::comment_safe(&spec.origin),
         archs: units
             .iter()
-            .flat_map(|unit| &unit.archs)
+            .flat_map(|unit| &unit.compilation.archs)
             .copied()
             .collect::<BTreeSet<_>>()
             .into_iter()
             .collect(),
         cudart: spec.cudart,
+        export: spec.export,
+        search: spec.search.clone(),
+        sources: spec.sources.clone(),
         enums: lowering.enums,
         entries,
         instances,

@@ -6,8 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::instances::Wanted;
-use super::{Instance, Unit, names};
+use super::{Compilation, Instance, Unit, names};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::spec::Body;
 
 /// In `Instantiation::cost`, where a light kernel is 1.
 const UNIT_COST: u32 = 64;
@@ -34,7 +35,10 @@ pub(super) fn group(
     for mut members in alike.into_values() {
         members.sort_by_key(|&index| &wanted[index].instantiation.likeness);
         for part in split_by_cost(&members, &wanted) {
-            let family = wanted[part[0]].kernel.family.value.as_str();
+            let family = match &wanted[part[0]].kernel.body {
+                Body::Family(family) => family.value.as_str(),
+                Body::Template(_) => &wanted[part[0]].kernel.name.value,
+            };
             let count = counts.entry(family).or_default();
             let name = loop {
                 *count += 1;
@@ -57,7 +61,7 @@ pub(super) fn group(
 }
 
 fn compile_options<'a>(instance: &'a Wanted) -> impl Ord + 'a {
-    (&instance.archs, &instance.kernel.flags, &instance.kernel.defines)
+    (&instance.archs, &instance.kernel.flags, &instance.row.defines)
 }
 
 /// The fewest parts of about UNIT_COST or less, all of about the same cost.
@@ -100,15 +104,21 @@ fn unit(name: String, members: &[usize], wanted: &[Wanted]) -> Unit {
     let mut seen = HashSet::new();
     Unit {
         name,
-        archs: first.archs.iter().copied().collect(),
-        flags: first.kernel.flags.clone(),
-        defines: first.kernel.defines.clone(),
-        includes: instantiations()
-            .flat_map(|each| &each.includes)
-            .copied()
-            .collect::<BTreeSet<_>>(),
+        compilation: Compilation {
+            archs: first.archs.iter().copied().collect(),
+            flags: first.kernel.flags.clone(),
+            defines: first.row.defines.clone(),
+            includes: instantiations()
+                .flat_map(|each| &each.includes)
+                .cloned()
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
+            requires: BTreeSet::new(),
+            code: first.instantiation.code,
+        },
         definitions: instantiations()
-            .filter_map(|each| each.definition.as_ref())
+            .filter_map(|each| each.support.as_ref())
             .filter(|definition| seen.insert(*definition))
             .cloned()
             .collect(),
@@ -121,7 +131,13 @@ fn instance(wanted: Wanted) -> Instance {
     Instance {
         kernel: wanted.kernel.name.value.clone(),
         cpp: wanted.instantiation.cpp,
-        parameters: wanted.instantiation.parameters,
+        namespace: None,
+        definition: wanted.instantiation.definition,
+        declaration: None,
+        checks: Vec::new(),
+        address: wanted.instantiation.address,
+        span: wanted.kernel.name.span,
+        row_span: wanted.row.span,
         symbol: wanted.symbol,
         archs: wanted.archs.into_iter().collect(),
         unit: 0,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::reader::Reader;
 use super::yaml::{Kind, Node};
+use super::{Piece, Text};
 use crate::diagnostic::{Span, Spanned};
 
 /// Options that the build owns, by their short and long names, with the remedy.
@@ -42,7 +43,7 @@ impl Reader<'_> {
         })
     }
 
-    pub fn defines(&mut self, node: &Node) -> Vec<(String, String)> {
+    pub fn defines(&mut self, node: &Node) -> Vec<(String, Text)> {
         const EXAMPLE: &str = "defines: {BLOCK: 256}";
         let mut written: Vec<(&str, Span, &str, Span)> = Vec::new();
         self.each(node.items(), |reader, item| {
@@ -69,7 +70,10 @@ impl Reader<'_> {
                 return None;
             }
             match seen.insert(name, value) {
-                None => Some(Some((checked_name?.value, value.to_owned()))),
+                None => {
+                    let value = vec![Piece::Literal(value.to_owned())];
+                    Some(Some((checked_name?.value, Spanned { value, span: value_span })))
+                }
                 Some(earlier) if earlier == value => Some(None),
                 Some(_) => {
                     reader.error(name_span, format!("`{name}` is defined twice"), "remove one");
@@ -136,7 +140,7 @@ fn check_flag(flag: &str, previous: &str) -> Result<(), (String, &'static str)> 
 }
 
 /// What in a macro's text would carry on past the end of its line, by the preprocessor's rules.
-fn escape_from_line(value: &str) -> Option<&'static str> {
+pub fn escape_from_line(value: &str) -> Option<&'static str> {
     if value.chars().any(char::is_control) {
         return Some("a line break or another control character");
     }

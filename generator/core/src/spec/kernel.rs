@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::library::{self, is_attempted};
 use super::reader::{Reader, find};
 use super::yaml::{Entry, Node};
-use super::{Kernel, Piece, Problem};
+use super::{Body, Kernel, Piece, Problem};
 use crate::arch::Choice;
 use crate::diagnostic::Spanned;
 use crate::expr;
@@ -61,7 +61,8 @@ impl Reader<'_> {
 
         Some(Kernel {
             name: name.unwrap_or(Spanned { value: entry.key.to_string(), span: entry.key_span }),
-            family: family?,
+            doc: Vec::new(),
+            body: Body::Family(family?),
             matrix,
             conditions,
             archs,

@@ -3,7 +3,7 @@
 use super::kernel;
 use super::reader::{Reader, find};
 use super::yaml::{Entry, Kind, Node};
-use super::{Cudart, Options, Spec};
+use super::{Cudart, Export, Options, Search, Sources, Spec};
 use crate::arch::Origin;
 use crate::diagnostic::{Span, Spanned, suggest};
 
@@ -11,7 +11,13 @@ const VERSION: u64 = 1;
 pub const KEYS: [&str; 7] = ["version", "name", "archs", "let", "cudart", "export", "kernels"];
 
 impl Reader<'_> {
-    pub fn library(&mut self, root: &Node, origin: String, options: &Options) -> Option<Spec> {
+    pub fn library(
+        &mut self,
+        root: &Node,
+        origin: String,
+        sources: Sources,
+        options: &Options,
+    ) -> Option<Spec> {
         let entries = self.map(root, "a map with `name` and `kernels`", "name: my_kernels")?;
         // A newer format may have any keys, so nothing more can be said about it.
         if find(entries, "version").is_some_and(|node| self.is_newer(node)) {
@@ -58,6 +64,9 @@ impl Reader<'_> {
             archs_from_spec: choice.origin == Origin::Spec,
             archs: choice.archs,
             cudart: cudart.unwrap_or_default(),
+            export: Export::C,
+            search: Search::default(),
+            sources,
             lets,
             kernels,
             only: options.only.clone(),

@@ -8,13 +8,18 @@ mod matrix;
 mod model;
 mod reader;
 mod source;
+mod sources;
+mod template;
 #[cfg(test)]
 mod tests;
 mod values;
 mod yaml;
 
+pub(crate) use compiler::escape_from_line;
 pub use model::*;
 pub use source::Source;
+pub use sources::{Place, Sources};
+pub use template::*;
 
 use crate::arch::{Host, Resolver, System};
 use crate::diagnostic::Diagnostics;
@@ -47,5 +52,5 @@ fn load_on(
     let root = yaml::parse(&source.text, diagnostics)?;
     let mut reader = reader::Reader::new(&source.text, Resolver::new(host), diagnostics);
     let origin = source.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    reader.library(&root, origin, options)
+    reader.library(&root, origin, Sources::new(source.clone()), options)
 }

@@ -1,5 +1,8 @@
 //! The spec that every front end yields.
 
+use std::path::PathBuf;
+
+use super::{Sources, Template};
 use crate::arch::Arch;
 use crate::diagnostic::{Span, Spanned};
 use crate::expr::{Expr, Value};
@@ -14,11 +17,31 @@ pub struct Spec {
     /// False when a flag, the environment or a default chose `archs`.
     pub archs_from_spec: bool,
     pub cudart: Cudart,
+    /// `Cxx` too if any kernel has `text`.
+    pub export: Export,
+    pub search: Search,
     pub lets: Vec<Let>,
     pub kernels: Vec<Kernel>,
     /// Globs from `--only` and `--skip`.
     pub only: Vec<String>,
     pub skip: Vec<String>,
+    /// The files that its spans point into.
+    pub sources: Sources,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Export {
+    #[default]
+    C,
+    Cxx,
+}
+
+/// Where the user's headers are. The paths are absolute, and reach no generated file.
+#[derive(Clone, Debug, Default)]
+pub struct Search {
+    pub include_dirs: Vec<PathBuf>,
+    /// Searched only for `"quoted"` includes, after `include_dirs`: the spec's own folder.
+    pub homes: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,20 +62,28 @@ pub struct Let {
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub name: Spanned<String>,
-    pub family: Spanned<String>,
-    /// A union of products.
+    /// The user's own lines for the bindings' documentation.
+    pub doc: Vec<String>,
+    pub body: Body,
+    /// A union of products. Each ready-made row is a product of one-value lists.
     pub matrix: Vec<Product>,
     pub conditions: Vec<Expr>,
     /// Resolved like the spec's. Empty when the build asks for none of the kernel's own.
     pub archs: Vec<Arch>,
     pub flags: Vec<String>,
-    pub defines: Vec<(String, String)>,
-    pub unit: Option<Spanned<Vec<Piece>>>,
+    pub defines: Vec<(String, Text)>,
+    pub unit: Option<Text>,
     pub problems: Vec<Problem>,
     pub inputs: Option<Spanned<Vec<Spanned<String>>>>,
     pub expr: Option<Expr>,
     /// A key of this kernel had an error and was left out, so its absence is not a second one.
     pub damaged: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Body {
+    Family(Spanned<String>),
+    Template(Box<Template>),
 }
 
 #[derive(Clone, Debug)]
@@ -75,7 +106,9 @@ pub enum AxisValues {
     Computed(Expr),
 }
 
-/// Part of a text in which `{expr}` prints a value.
+/// Text in which `{expr}` prints a value.
+pub type Text = Spanned<Vec<Piece>>;
+
 #[derive(Clone, Debug)]
 pub enum Piece {
     Literal(String),

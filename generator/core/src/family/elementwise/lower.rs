@@ -1,6 +1,6 @@
 //! Lowers an elementwise kernel: its signature, and an instantiation for each row.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use heck::ToSnakeCase;
@@ -8,10 +8,11 @@ use heck::ToSnakeCase;
 use super::ops::{Implementation, Op};
 use super::{Formula, Function, Term, axes, fused};
 use crate::diagnostic::{Diagnostic, Diagnostics, Spanned};
-use crate::dtype::Dtype;
 use crate::family::{Instantiation, Lowered, Lowering, Request, Semantics};
 use crate::plan::rows::{Row, RowScope};
-use crate::plan::{Arg, Dispatch, Key, KeyValue, Param, Role, names};
+use crate::plan::{
+    Code, Dispatch, Key, KeyValue, Param, Role, Signature, TensorArg, Tensors, names,
+};
 use crate::spec::Kernel;
 
 const MAX_INPUTS: usize = 4;
@@ -52,13 +53,14 @@ pub fn lower<'r>(
     let lowered = if is_fused {
         lower_fused(lowering, kernel, rows, diagnostics)?
     } else {
-        lower_ops(lowering, rows, diagnostics)
+        lower_ops(lowering, kernel, rows, diagnostics)
     };
     Some(Lowered { problems, ..lowered })
 }
 
 fn lower_ops<'r>(
     lowering: &mut Lowering,
+    kernel: &Kernel,
     rows: &'r [Row],
     diagnostics: &mut Diagnostics,
 ) -> Lowered<'r> {
@@ -75,14 +77,21 @@ fn lower_ops<'r>(
             format!("{}_{shared}", functor.to_snake_case()),
             &Formula { input: shared, ..formula.clone() },
         );
-        instantiation.includes.push("elementwise/ops.cuh");
+        instantiation.includes.push(names::own_header("elementwise/ops.cuh"));
         let keys = vec![names::name_key(library, "op", op.name), names::dtype_key(dtype)];
         Some(request(row, keys, instantiation, formula, &uses))
     };
     let requests = rows.iter().filter_map(request_for).collect();
     let op = lowering.param("op", Op::all().map(|op| op.name));
     let summary = "Computes `out = op(a, b)` element by element; add and sub scale `b` by `alpha`.";
-    signature(summary.into(), Some(op), &["a".into(), "b".into()], requests)
+    signature(
+        &lowering.spec.name.value,
+        kernel,
+        summary.into(),
+        Some(op),
+        &["a".into(), "b".into()],
+        requests,
+    )
 }
 
 fn lower_fused<'r>(
@@ -111,7 +120,7 @@ fn lower_fused<'r>(
         let mut instantiation =
             instantiate(&format!("ks::fused::{name}"), format!("fused_{name}"), &shared);
         let functor = fused::functor(&shared, &name);
-        instantiation.definition = Some(format!(
+        instantiation.support = Some(format!(
             "namespace ks::fused {{\n{}\n}}  // namespace ks::fused",
             functor.trim_end()
         ));
@@ -120,7 +129,7 @@ fn lower_fused<'r>(
     let requests = rows.iter().filter_map(request_for).collect();
     let summary =
         format!("Computes the fused expression `{}` element by element.", kernel.name.value);
-    Some(signature(summary, None, &arguments, requests))
+    Some(signature(&lowering.spec.name.value, kernel, summary, None, &arguments, requests))
 }
 
 fn argument_names(inputs: &Spanned<Vec<Spanned<String>>>) -> Result<Vec<String>, Diagnostic> {
@@ -153,12 +162,15 @@ fn instantiate(functor: &str, stem: String, formula: &Formula) -> Instantiation 
     let dtype = formula.input;
     let math = if dtype.is_complex() { "elementwise/complex.cuh" } else { "elementwise/math.cuh" };
     let long_calls: u32 = formula.locals.iter().chain([&formula.result]).map(long_calls).sum();
+    let cpp = format!("ks::elementwise<{functor}>");
     Instantiation {
-        cpp: format!("ks::elementwise<{functor}>"),
-        parameters: format!("ks::ew::Params<{}>", formula.inputs),
+        definition: format!("template __global__ void {cpp}(ks::ew::Params<{}>);", formula.inputs),
+        address: Some(format!("&{cpp}")),
+        cpp,
+        code: Code::Family,
         stem,
-        includes: vec!["elementwise/kernel.cuh", math],
-        definition: None,
+        includes: ["elementwise/kernel.cuh", math].map(names::own_header).into(),
+        support: None,
         cost: 1 + long_calls * if dtype.is_complex() { 3 } else { 1 },
         likeness: (dtype.bits(), dtype),
     }
@@ -201,31 +213,30 @@ fn request<'r>(
     formula: Formula,
     uses: &[&str],
 ) -> Request<'r> {
-    let (input, output): (Dtype, Dtype) = (formula.input, formula.output);
     let uses: Vec<String> = if uses.is_empty() { &["kPlain"] } else { uses }
         .iter()
         .map(|name| format!("ks::ew::{name}"))
         .collect();
-    let detail = format!("{{{}, {}}}", names::dtype_constant(output), uses.join(" | "));
+    let detail = format!("{{{}, {}}}", names::dtype_constant(formula.output), uses.join(" | "));
     Request {
         row,
         keys,
         instantiation,
         detail,
-        input,
-        output,
-        semantics: Semantics::Elementwise(Arc::new(formula)),
+        semantics: Some(Semantics::Elementwise(Arc::new(formula))),
     }
 }
 
 /// A kernel with an `op` also takes `alpha`.
 fn signature<'r>(
+    library: &str,
+    kernel: &Kernel,
     summary: String,
     op: Option<Param>,
     inputs: &[String],
     requests: Vec<Request<'r>>,
 ) -> Lowered<'r> {
-    let arg = |name: &str, role| Arg { name: name.into(), role };
+    let arg = |name: &str, role| TensorArg { name: name.into(), role };
     let mut args = vec![arg("out", Role::Output)];
     args.extend(inputs.iter().map(|name| arg(name, Role::Input)));
     args.extend(op.as_ref().map(|_| arg("alpha", Role::OptionalScalar)));
@@ -239,14 +250,23 @@ fn signature<'r>(
         if op.is_some() { named("alpha") } else { "{}".into() },
     );
     let key = |name: &str, enum_index| Key { name: name.into(), cpp: name.into(), enum_index };
-    let op_key = op.as_ref().map(|op| key(&op.name, Some(op.enum_index)));
+    let op_key = op.as_ref().map(|op| key(&op.name, op.enum_index()));
+    let declared: BTreeSet<_> = requests
+        .iter()
+        .filter_map(|request| request.semantics.as_ref())
+        .map(|Semantics::Elementwise(formula)| formula.input)
+        .collect();
     Lowered {
         doc: vec![
             summary,
             "Inputs broadcast to the shape of `out`, and may be host scalars.".into(),
         ],
         params: op.into_iter().collect(),
-        args,
+        signature: Signature::Tensors(Tensors {
+            args,
+            declared: declared.into_iter().collect(),
+            workspace_symbol: names::workspace_symbol(library, &kernel.name.value),
+        }),
         dispatch: Dispatch {
             header: "elementwise/launch.h",
             setup: vec![
@@ -258,6 +278,7 @@ fn signature<'r>(
             detail_type: "ks::ew::Detail",
             launch: "ks::ew::launch(call, dtype, choice, detail, stream)".into(),
             workspace: "ks::ew::workspace(call, dtype, choice, detail, workspace_bytes)".into(),
+            compilation: None,
         },
         helper: "elementwise/launch_impl.h",
         requests,

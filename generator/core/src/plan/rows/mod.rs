@@ -31,6 +31,7 @@ pub struct Row {
     pub trimmed: bool,
     /// A file name, without its extension.
     pub unit: Option<String>,
+    pub defines: Vec<(String, String)>,
     /// The map of the matrix that it comes from.
     pub span: Span,
 }

@@ -5,9 +5,9 @@ use wildmatch::WildMatch;
 use super::Row;
 use super::scope::Values;
 use crate::diagnostic::{Diagnostic, Diagnostics, Spanned};
-use crate::expr::Scope;
 use crate::expr::eval::eval_checked;
-use crate::spec::{Kernel, Piece, Spec};
+use crate::expr::{Scope, print_cpp};
+use crate::spec::{Kernel, Piece, Spec, Text, escape_from_line};
 
 const LONGEST_UNIT: usize = 128;
 
@@ -45,6 +45,24 @@ pub(super) fn unit(
             "use 1 to {LONGEST_UNIT} ASCII letters, digits, `_` and, after the first, `-` and `.`"
         ),
     ))
+}
+
+pub(super) fn defines(
+    kernel: &Kernel,
+    scope: &dyn Scope,
+) -> Result<Vec<(String, String)>, Diagnostic> {
+    let define = |(name, text): &(String, Text)| {
+        let value = print_cpp(&text.value, scope)?;
+        match escape_from_line(&value) {
+            None => Ok((name.clone(), value)),
+            Some(cause) => Err(Diagnostic::error(
+                text.span,
+                format!("the value of `{name}` has {cause}"),
+                "keep it within one `#define` line",
+            )),
+        }
+    };
+    kernel.defines.iter().map(define).collect()
 }
 
 /// Applies `--only` and `--skip`.

@@ -103,6 +103,7 @@ impl Selection<'_> {
                     label: naming::label(self.kernel, &self.values),
                     trimmed: false,
                     unit: unit.transpose()?,
+                    defines: naming::defines(self.kernel, &scope)?,
                     span: grid.span,
                 });
             }

@@ -1,5 +1,6 @@
 //! Flags and defines stay text.
 
+use super::defines;
 use super::{kernel_and, load};
 
 fn define(value: &str) -> String {
@@ -47,11 +48,14 @@ fn defines_keep_their_text() {
         "",
     ];
     for value in values {
-        assert_eq!(load(&define(value)).valid().kernels[0].defines, [("X".into(), value.into())]);
+        assert_eq!(defines(&load(&define(value)).valid().kernels[0]), [("X".into(), value.into())]);
     }
     let spec = load(&kernel_and("defines: [A, B=x=1, A=1, {C: 0x10}]")).valid();
     let expected = [("A", "1"), ("B", "x=1"), ("C", "0x10")];
-    assert_eq!(spec.kernels[0].defines, expected.map(|(name, value)| (name.into(), value.into())));
+    assert_eq!(
+        defines(&spec.kernels[0]),
+        expected.map(|(name, value)| (name.into(), value.into()))
+    );
 }
 
 #[test]

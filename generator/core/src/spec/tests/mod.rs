@@ -105,3 +105,13 @@ fn axes(kernel: &Kernel) -> String {
     });
     products.collect::<Vec<_>>().join(" | ")
 }
+
+/// Those that print no value.
+fn defines(kernel: &Kernel) -> Vec<(String, String)> {
+    let literal = |piece: &Piece| match piece {
+        Piece::Literal(text) => text.clone(),
+        Piece::Printed(_) => panic!("a define prints a value"),
+    };
+    let text = |value: &Text| value.value.iter().map(literal).collect();
+    kernel.defines.iter().map(|(name, value)| (name.clone(), text(value))).collect()
+}

@@ -44,7 +44,7 @@ kernels:
     .valid();
     assert_eq!(axes(&spec.kernels[1]), "dtype=i8 bits=? op=add n=1");
     assert_eq!(axes(&spec.kernels[2]), "dtype=f16,f32");
-    assert_eq!(spec.kernels[2].family.value, "elementwise");
+    assert!(matches!(&spec.kernels[2].body, Body::Family(family) if family.value == "elementwise"));
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn a_scalar_stands_for_a_list() {
     assert_eq!(inputs[1].span.start - inputs[0].span.start, 3);
     assert_eq!((kernel.conditions.len(), kernel.problems.len()), (1, 1));
     assert_eq!(kernel.flags, ["-lineinfo"]);
-    assert_eq!(kernel.defines, [("A".to_owned(), "1".to_owned())]);
+    assert_eq!(defines(kernel), [("A".to_owned(), "1".to_owned())]);
 }
 
 #[test]
