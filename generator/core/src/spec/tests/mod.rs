@@ -10,6 +10,7 @@ mod values;
 use super::{AxisValues, Kernel, Options, Source, Spec, load_on};
 use crate::arch::Host;
 use crate::diagnostic::Diagnostics;
+use crate::spec::{Kernel, Piece, Text};
 
 #[derive(Default)]
 struct Machine {

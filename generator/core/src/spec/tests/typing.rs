@@ -1,7 +1,9 @@
 //! YAML's many forms, and its traps.
 
+use super::defines;
 use super::{axes, kernel_and, kernel_with, load};
 use crate::expr::Kind;
+use crate::spec::Body;
 use crate::spec::Source;
 
 const PLAIN: &str = "name: demo\nkernels:\n  k:\n    family: elementwise\n    matrix:\n      op: [add, mul]\n      dtype: [f16]\n";
