@@ -7,10 +7,9 @@ mod limits;
 mod typing;
 mod values;
 
-use super::{AxisValues, Kernel, Options, Source, Spec, load_on};
+use super::{AxisValues, Kernel, Options, Piece, Source, Spec, Text, load_on};
 use crate::arch::Host;
 use crate::diagnostic::Diagnostics;
-use crate::spec::{Kernel, Piece, Text};
 
 #[derive(Default)]
 struct Machine {
