@@ -70,6 +70,7 @@ fn show(bar: &ProgressBar, progress: Progress<'_>) {
                 output::note(&format!("[{done}/{total}] compiled {source}"));
             }
         }
+        Progress::Read { .. } => {}
         Progress::Linking => bar.set_message("linking"),
     }
 }

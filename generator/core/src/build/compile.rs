@@ -1,6 +1,7 @@
 //! Runs nvcc on every source that has no object to reuse.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,31 +9,19 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::{env, fs, thread};
 
+use super::flags::{self, Source};
 use super::host::{self, HostTools};
-use super::reuse::{Record, Reuse};
-use super::scratch::Scratch;
+use super::reuse::{self, Record, Reuse};
+use super::scratch::{HOST_COMPILER_LINK, Scratch, TOOLKIT_LINK};
+use super::search::Search;
 use super::{Options, Progress, link};
-use crate::arch::Arch;
 use crate::emit::{File, Kind};
 use crate::error::{Error, IoContext, Result};
 use crate::plan::{Plan, Unit};
 use crate::system;
 
-/// nvcc adds these to its command line.
-pub const FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 /// These change which file an `#include` finds.
-const INCLUDE_VARIABLES: [&str; 2] = ["CPATH", "CPLUS_INCLUDE_PATH"];
-
-const HOST_FLAGS: [&str; 7] = [
-    "-fPIC",
-    "-fvisibility=hidden",
-    "-fvisibility-inlines-hidden",
-    "-ffunction-sections",
-    "-fdata-sections",
-    // Without these two features the code needs no libstdc++, so a C program can link it.
-    "-fno-exceptions",
-    "-fno-threadsafe-statics",
-];
+pub const INCLUDE_VARIABLES: [&str; 2] = ["CPATH", "CPLUS_INCLUDE_PATH"];
 
 /// One member of the static library.
 pub struct Object {
@@ -46,7 +35,7 @@ pub struct Object {
 }
 
 struct Job<'a> {
-    file: &'a File,
+    source: Source<'a>,
     flags: Vec<String>,
     cost: u64,
     member: PathBuf,
@@ -59,7 +48,10 @@ struct Compiler<'a> {
     scratch: &'a Scratch,
     host: &'a HostTools,
     options: &'a Options<'a>,
+    search: Search<'a>,
     reuse: Reuse<'a>,
+    /// The headers that `Progress::Read` has named.
+    reported: Mutex<HashSet<PathBuf>>,
     nvcc: PathBuf,
     ccbin: PathBuf,
 }
@@ -73,17 +65,19 @@ pub fn compile_all(
     dir: &Path,
     options: &Options<'_>,
 ) -> Result<Vec<Object>> {
+    let sources: Vec<Source<'_>> = Source::all(plan, files).collect();
     let compiler = Compiler {
         plan,
         scratch,
         host,
         options,
+        search: Search::new(plan, &sources, options.toolchain, scratch)?,
         reuse: Reuse::new(dir, scratch),
-        nvcc: scratch.reach(&options.toolchain.nvcc, "toolkit")?,
-        ccbin: scratch.reach(&host.compiler, "host-compiler")?,
+        reported: Mutex::default(),
+        nvcc: scratch.reach(&options.toolchain.nvcc, TOOLKIT_LINK)?,
+        ccbin: scratch.reach(&host.compiler, HOST_COMPILER_LINK)?,
     };
-    let sources = files.iter().filter(|file| matches!(file.kind, Kind::Device(_) | Kind::Host));
-    let jobs: Vec<Job<'_>> = sources.map(|file| compiler.job(file)).collect();
+    let jobs: Vec<Job<'_>> = sources.iter().map(|&source| compiler.job(source)).collect();
     let mut objects = jobs.iter().map(|job| compiler.reused(job)).collect::<Result<Vec<_>>>()?;
 
     let mut pending: Vec<usize> = (0..jobs.len()).filter(|&i| objects[i].is_none()).collect();
@@ -122,69 +116,62 @@ fn in_parallel<T: Send>(
 }
 
 impl Compiler<'_> {
-    fn job<'f>(&self, file: &'f File) -> Job<'f> {
-        let mut flags = vec!["-std=c++17".to_owned(), "-O3".to_owned()];
-        flags.push(format!("-Xcompiler={}", HOST_FLAGS.join(",")));
-        if !self.host.version.contains("clang") {
-            // objcopy cannot make a unique symbol local. Clang writes none.
-            flags.push("-Xcompiler=-fno-gnu-unique".to_owned());
-        }
-        let mut cost = 0;
-        if let Kind::Device(index) = file.kind {
-            let unit = &self.plan.units[index];
-            flags.extend(self.device_flags(file, unit));
-            cost = u64::from(unit.cost) * unit.compilation.archs.len() as u64;
-        } else {
-            flags.extend(["-x", "c++", "-Wno-deprecated-gpu-targets"].map(str::to_owned));
-        }
+    fn job<'s>(&self, source: Source<'s>) -> Job<'s> {
+        let (file, toolchain) = (source.file, self.options.toolchain);
+        let mut flags = self.search.flags(&source);
+        flags.extend(source.flags(&self.plan.name, toolchain, self.host.version.contains("clang")));
+        let archs = source.compilation.map_or(0, |compilation| compilation.archs.len() as u64);
+        let cost = match file.kind {
+            Kind::Device(unit) => u64::from(self.plan.units[unit].cost) * archs,
+            _ => archs,
+        };
         let name = file.path.strip_prefix("src/").unwrap_or(&file.path).replace('/', ".");
         let member = Path::new("members").join(name).with_extension("o");
-        let toolchain = self.options.toolchain;
-        let variables = FLAG_VARIABLES.iter().chain(&INCLUDE_VARIABLES).map(env::var_os);
+        let variables = flags::VARIABLES.iter().chain(&INCLUDE_VARIABLES).map(env::var_os);
         let key = Reuse::key(&(
             (env!("CARGO_PKG_VERSION"), &self.plan.name, &file.path, &file.text, &flags),
             (&toolchain.nvcc, toolchain.version, &self.host.compiler, &self.host.version),
-            variables.collect::<Vec<_>>(),
+            (self.search.folders(&source), variables.collect::<Vec<_>>()),
         ));
-        Job { file, flags, cost, member, key }
-    }
-
-    fn device_flags(&self, file: &File, unit: &Unit) -> Vec<String> {
-        let mut flags: Vec<String> = unit.compilation.archs.iter().map(gencode).collect();
-        flags.extend(self.options.toolchain.compression_flags().iter().map(|&f| f.to_owned()));
-        // nvcc hashes the source's absolute path into internal symbols, and the scratch folder's
-        // name is random.
-        for stage in ["cudafe", "cicc"] {
-            flags.push(format!("-X{stage}=--orig_src_path_name={}/{}", self.plan.name, file.path));
-        }
-        // The spec admits only flags that mean nothing to a shell.
-        flags.extend(unit.compilation.flags.iter().cloned());
-        flags
+        Job { source, flags, cost, member, key }
     }
 
     fn reused(&self, job: &Job<'_>) -> Result<Option<Object>> {
         let Some((bytes, record)) = self.reuse.find(&job.member, &job.key) else {
             return Ok(None);
         };
+        self.report_read(record.headers());
         system::write_with_parents(&self.scratch.path(&job.member), &bytes)?;
-        let (kind, member) = (job.file.kind, job.member.clone());
+        let (kind, member) = (job.source.file.kind, job.member.clone());
         Ok(Some(Object { kind, member, bytes, cached: true, record: Some(record) }))
     }
 
     fn compile(&self, job: &Job<'_>) -> Result<Object> {
-        let source = job.file.path.as_str();
+        let File { path: source, kind, .. } = job.source.file;
         (self.options.progress)(Progress::Started { source });
         let (object, depfile) = (format!("{source}.o"), format!("{source}.d"));
         let mut nvcc = self.nvcc_command()?;
         nvcc.args(&job.flags).args(["-MD", "-MF", &depfile, "-c", source, "-o", &object]);
-        let warnings = system::run(&mut nvcc).map_err(|cause| self.failure(job, &cause))?;
+        let outcome = system::run(&mut nvcc);
+        let headers = reuse::read_depfile(&self.scratch.path(depfile));
+        self.report_read(&headers);
+        let warnings = outcome.map_err(|cause| self.failure(job, &cause))?;
 
         let member = self.scratch.path(&job.member);
         link::seal(&self.scratch.path(object), &member, &self.plan.name, self.host)?;
         let bytes = fs::read(&member).cannot("read", &member)?;
-        let record = self.reuse.record(&job.key, &bytes, &self.scratch.path(depfile));
-        (self.options.progress)(Progress::Finished { source, warnings: warnings.trim_end() });
-        Ok(Object { kind: job.file.kind, member: job.member.clone(), bytes, cached: false, record })
+        let record = self.reuse.record(&job.key, &bytes, &headers, &self.search.paths(&job.source));
+        let warnings = self.search.with_real_paths(warnings.trim_end());
+        (self.options.progress)(Progress::Finished { source, warnings: &warnings });
+        Ok(Object { kind: *kind, member: job.member.clone(), bytes, cached: false, record })
+    }
+
+    fn report_read<'p>(&self, headers: impl IntoIterator<Item = &'p PathBuf>) {
+        let mut reported = self.reported.lock().expect("reporting does not panic");
+        let new = headers.into_iter().filter(|&header| reported.insert(header.clone()));
+        for header in new.filter_map(|header| self.search.real_path(header)) {
+            (self.options.progress)(Progress::Read { header: &header });
+        }
     }
 
     fn nvcc_command(&self) -> Result<Command> {
@@ -202,29 +189,26 @@ impl Compiler<'_> {
     }
 
     fn failure(&self, job: &Job<'_>, cause: &Error) -> Error {
-        let what = match job.file.kind {
+        let what = match job.source.file.kind {
             Kind::Device(unit) => {
-                format!("unit `{}` ({})", self.plan.units[unit].name, job.file.path)
+                format!("unit `{}` ({})", self.plan.units[unit].name, job.source.file.path)
             }
-            _ => job.file.path.clone(),
+            _ => job.source.file.path.clone(),
         };
         let is_customised = |unit: &Unit| {
             !unit.compilation.flags.is_empty() || !unit.compilation.defines.is_empty()
         };
-        let suspects = match job.file.kind {
+        let suspects = match job.source.file.kind {
             Kind::Device(unit) if is_customised(&self.plan.units[unit]) => format!(
                 "\n  help: check the `flags` and `defines` of `{}` in {}; they also apply to Kernsmith's and CUDA's headers",
                 self.plan.instances[self.plan.units[unit].instances[0]].kernel, self.plan.origin
             ),
             _ => String::new(),
         };
+        let cause = self.search.with_real_paths(&cause.to_string());
         Error::failed(format!(
             "cannot compile {what}: {cause}{suspects}\n  \
              note: the output folder was not changed; `kernsmith generate` writes these sources"
         ))
     }
-}
-
-fn gencode(arch: &Arch) -> String {
-    format!("-gencode=arch={},code={arch}", Arch { ptx: true, ..*arch })
 }

@@ -7,13 +7,20 @@ use std::process::Command;
 use super::host::HostTools;
 use super::scratch::Scratch;
 use crate::error::{Error, IoContext, Result};
-use crate::plan::{Entry, Plan};
+use crate::plan::{Code, Entry, Plan};
 use crate::spec::Cudart;
 use crate::system;
 use crate::toolchain::Toolchain;
 
 /// What the static CUDA runtime needs from a glibc older than 2.34.
 pub const SYSTEM_LIBRARIES: [&str; 3] = ["dl", "rt", "pthread"];
+
+/// The user's headers may use the C++ runtime, if only by including `<iostream>`.
+pub fn may_need_cxx_runtime(plan: &Plan) -> bool {
+    let entries = plan.entries.iter().filter_map(|entry| entry.dispatch.compilation.as_ref());
+    let mut compilations = plan.units.iter().map(|unit| &unit.compilation).chain(entries);
+    compilations.any(|compilation| compilation.code != Code::Family)
+}
 
 pub fn cudart(plan: &Plan, toolchain: &Toolchain) -> Result<PathBuf> {
     match plan.cudart {

@@ -1,6 +1,7 @@
 //! Compiles and links generated sources, and publishes the result.
 
 mod compile;
+mod flags;
 mod host;
 mod link;
 mod manifest;
@@ -8,6 +9,7 @@ mod publish;
 mod reuse;
 mod scratch;
 pub(crate) mod script;
+mod search;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -49,6 +51,10 @@ pub enum Progress<'a> {
     Finished {
         source: &'a str,
         warnings: &'a str,
+    },
+    /// An object depends on this file, which is not a generated one.
+    Read {
+        header: &'a Path,
     },
     Linking,
 }

@@ -1,6 +1,6 @@
 //! Reuses the objects of the previous build in the same folder.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Debug;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -23,6 +23,14 @@ pub struct Record {
     object: String,
     /// Digests by path, which is relative for what lies in the scratch folder.
     headers: BTreeMap<PathBuf, String>,
+    /// Where there was no file, and where one might now be found in place of a header.
+    absent: BTreeSet<PathBuf>,
+}
+
+impl Record {
+    pub fn headers(&self) -> impl Iterator<Item = &PathBuf> {
+        self.headers.keys()
+    }
 }
 
 pub struct Reuse<'a> {
@@ -48,16 +56,24 @@ impl<'a> Reuse<'a> {
         let record = fs::read(object.with_extension("json")).ok()?;
         let record: Record = serde_json::from_slice(&record).ok()?;
         let is_current = record.key == key
-            && record.headers.iter().all(|(path, old)| self.digest_of(path).as_ref() == Some(old));
+            && record.headers.iter().all(|(path, old)| self.digest_of(path).as_ref() == Some(old))
+            && record.absent.iter().all(|path| self.digest_of(path).is_none());
         let bytes = is_current.then(|| fs::read(object).ok())??;
         (digest(&bytes) == record.object).then_some((bytes, record))
     }
 
     /// `None` unless every header that the compiler read is known to be as it was then.
-    pub fn record(&self, key: &str, object: &[u8], depfile: &Path) -> Option<Record> {
+    /// `search` has the folders that it searched, in order.
+    pub fn record(
+        &self,
+        key: &str,
+        object: &[u8],
+        read: &[PathBuf],
+        search: &[&str],
+    ) -> Option<Record> {
         let mut headers = BTreeMap::new();
-        for path in prerequisites(&fs::read_to_string(depfile).ok()?)? {
-            let path = path.strip_prefix(self.scratch.root()).unwrap_or(&path);
+        for path in read {
+            let path = path.strip_prefix(self.scratch.root()).unwrap_or(path);
             let digest = self.digest_of(path)?;
             let modified = fs::metadata(self.scratch.path(path)).ok()?.modified().ok()?;
             if (self.started..=SystemTime::now()).contains(&modified) {
@@ -65,10 +81,13 @@ impl<'a> Reuse<'a> {
             }
             headers.insert(path.to_owned(), digest);
         }
+        let rivals = headers.keys().flat_map(|header| rivals(header, search));
+        let absent = rivals.filter(|path| self.digest_of(path).is_none()).collect();
         (!headers.is_empty()).then(|| Record {
             key: key.to_owned(),
             object: digest(object),
             headers,
+            absent,
         })
     }
 
@@ -92,6 +111,21 @@ pub fn files_to_keep(objects: &[Object]) -> Vec<(PathBuf, Vec<u8>)> {
 
 fn digest(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The same name in each folder that is searched before the header's own.
+fn rivals(header: &Path, search: &[&str]) -> Vec<PathBuf> {
+    let within = |(index, folder)| Some((index, header.strip_prefix(folder).ok()?));
+    let found = search.iter().enumerate().filter_map(within);
+    found
+        .flat_map(|(index, name)| search[..index].iter().map(move |f| Path::new(f).join(name)))
+        .collect()
+}
+
+/// The files that nvcc read. Empty if it did not get as far as listing them.
+pub fn read_depfile(path: &Path) -> Vec<PathBuf> {
+    let rule = fs::read(path).unwrap_or_default();
+    prerequisites(&String::from_utf8_lossy(&rule)).unwrap_or_default()
 }
 
 /// The files after the colon of a Makefile rule.

@@ -13,10 +13,13 @@ use crate::emit::File;
 use crate::error::{Error, IoContext, Result};
 use crate::system;
 
+pub const TOOLKIT_LINK: &str = "toolkit";
+pub const HOST_COMPILER_LINK: &str = "host-compiler";
+
 pub struct Scratch(TempDir);
 
 /// Commas and colons are out too: they separate the items of nvcc's lists.
-fn is_safe_path(path: &Path) -> bool {
+pub fn is_safe_path(path: &Path) -> bool {
     let is_safe = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-+./".contains(byte);
     path.as_os_str().as_encoded_bytes().iter().all(is_safe)
 }
@@ -54,6 +57,17 @@ impl Scratch {
 
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
         self.root().join(relative)
+    }
+
+    /// `text`, with paths relative to this folder, and those to programs as they were given.
+    pub fn without_own_paths(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for link in [TOOLKIT_LINK, HOST_COMPILER_LINK].map(|link| self.path(link).join("")) {
+            if let Ok(target) = fs::canonicalize(&link) {
+                text = text.replace(&*link.to_string_lossy(), &target.join("").to_string_lossy());
+            }
+        }
+        text.replace(&*self.path("").to_string_lossy(), "")
     }
 
     /// A safe path to `program`: its own, or one through a link called `link` to its installation,

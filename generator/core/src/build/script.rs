@@ -4,7 +4,7 @@ use std::env;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use super::{Options, Progress, compile, host, link};
+use super::{Options, Progress, compile, flags, host, link};
 use crate::error::{Error, IoContext, Result};
 use crate::plan::Plan;
 use crate::spec::{self, Cudart};
@@ -116,6 +116,9 @@ fn build(plan: &Plan, dir: &Path, toolchain: &Toolchain) -> Result<()> {
     let lib = dir.join("lib");
     println!("cargo::rustc-link-search=native={}", lib.display());
     println!("cargo::rustc-link-lib=static={}", plan.name);
+    if link::may_need_cxx_runtime(plan) {
+        println!("cargo::rustc-link-lib=dylib=stdc++");
+    }
     link_cudart(plan, &lib, toolchain)
 }
 
@@ -141,11 +144,12 @@ fn link_cudart(plan: &Plan, lib: &Path, toolchain: &Toolchain) -> Result<()> {
 }
 
 fn print_watched_variables() {
-    let lists: [&[&str]; 5] = [
+    let lists: [&[&str]; 6] = [
         arch::ENVIRONMENT,
         toolchain::ENVIRONMENT,
         &host::COMPILER_VARIABLES,
-        &compile::FLAG_VARIABLES,
+        &flags::VARIABLES,
+        &compile::INCLUDE_VARIABLES,
         &["CXX", "HOST_CXX", "TARGET_CXX", "DOCS_RS"],
     ];
     for name in lists.concat() {

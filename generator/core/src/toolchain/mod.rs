@@ -40,6 +40,7 @@ pub struct Version(pub u32, pub u32, pub u32);
 
 const OLDEST: Version = Version(12, 0, 0);
 const FIRST_WITH_COMPRESS_MODE: Version = Version(12, 8, 0);
+const FIRST_WITH_STUB_OPTIONS: Version = Version(12, 8, 0);
 const FIRST_WITH_FAMILY_TARGETS: Version = Version(12, 9, 0);
 
 #[derive(Clone, Debug, Default)]
@@ -130,6 +131,15 @@ impl Toolchain {
             unsupported.join(", "),
             supported.join(", ")
         )))
+    }
+
+    /// Lets other files launch a `__global__` instantiation, as every older nvcc does.
+    pub fn kernel_export_flags(&self) -> &'static [&'static str] {
+        if self.version >= FIRST_WITH_STUB_OPTIONS {
+            &["-static-global-template-stub=false", "-device-entity-has-hidden-visibility=false"]
+        } else {
+            &[]
+        }
     }
 
     pub fn compression_flags(&self) -> &'static [&'static str] {

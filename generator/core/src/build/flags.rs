@@ -1,0 +1,180 @@
+//! nvcc's flags for each source, apart from paths.
+
+use std::env;
+
+use crate::arch::Arch;
+use crate::emit::{File, Kind};
+use crate::plan::{Code, Compilation, Plan};
+use crate::spec::{Export, Requirement};
+use crate::toolchain::Toolchain;
+
+/// nvcc adds these to its command line.
+pub const VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
+
+/// The spellings of each option that has a default here, and that nvcc takes only once.
+const SINGLE_OPTIONS: [&[&str]; 5] = [
+    &["std"],
+    &["O", "O0", "O1", "O2", "O3", "optimize"],
+    &["compress-mode"],
+    &["static-global-template-stub"],
+    &["device-entity-has-hidden-visibility"],
+];
+
+/// A file that nvcc compiles.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub file: &'a File,
+    /// `None` for plain C++.
+    pub compilation: Option<&'a Compilation>,
+    /// Whether C++ programs link to its instantiations.
+    pub exports_cxx: bool,
+}
+
+impl<'a> Source<'a> {
+    pub fn all(plan: &'a Plan, files: &'a [File]) -> impl Iterator<Item = Source<'a>> {
+        files.iter().filter_map(|file| {
+            let compilation = match file.kind {
+                Kind::Device(unit) => Some(&plan.units[unit].compilation),
+                Kind::Entry(entry) => plan.entries[entry].dispatch.compilation.as_ref(),
+                Kind::Host => None,
+                Kind::Header | Kind::Bindings => return None,
+            };
+            let mut source = Source { file, compilation, exports_cxx: false };
+            source.exports_cxx = plan.export == Export::Cxx
+                && matches!(file.kind, Kind::Device(_))
+                && source.code() != Code::Family;
+            Some(source)
+        })
+    }
+
+    pub fn code(&self) -> Code {
+        self.compilation.map_or(Code::Family, |compilation| compilation.code)
+    }
+
+    pub fn requires(&self, requirement: Requirement) -> bool {
+        self.compilation.is_some_and(|compilation| compilation.requires.contains(&requirement))
+    }
+
+    /// The spec admits only flags that mean nothing to a shell.
+    pub fn users_flags(&self) -> &'a [String] {
+        self.compilation.map_or(&[], |compilation| &compilation.flags)
+    }
+
+    /// What it takes to compile the source by hand, with any nvcc.
+    pub fn essential_flags(&self) -> Vec<String> {
+        let mut flags = without_overridden(self.language_flags(), self.users_flags());
+        flags.extend_from_slice(self.users_flags());
+        flags
+    }
+
+    pub fn flags(&self, library: &str, toolchain: &Toolchain, is_clang: bool) -> Vec<String> {
+        let mut flags = self.language_flags();
+        flags.push(format!("-Xcompiler={}", self.host_flags(is_clang).join(",")));
+        if self.compilation.is_some() {
+            flags.extend(owned(toolchain.compression_flags()));
+            // nvcc hashes the source's absolute path into internal symbols, and the scratch
+            // folder's name is random.
+            for stage in ["cudafe", "cicc"] {
+                flags.push(format!("-X{stage}=--orig_src_path_name={library}/{}", self.file.path));
+            }
+        } else {
+            flags.push("-Wno-deprecated-gpu-targets".to_owned());
+        }
+        if self.exports_cxx {
+            flags.extend(owned(toolchain.kernel_export_flags()));
+        }
+        let mut flags = without_overridden(flags, &self.chosen_flags());
+        flags.extend_from_slice(self.users_flags());
+        flags
+    }
+
+    /// Whether the object will name its sources for a profiler or a debugger.
+    pub fn has_line_info(&self) -> bool {
+        let options = ["lineinfo", "generate-line-info", "G", "device-debug", "g", "debug"];
+        self.chosen_flags().iter().any(|flag| options.contains(&option_name(flag)))
+    }
+
+    /// From the spec and from the environment.
+    fn chosen_flags(&self) -> Vec<String> {
+        let variables = VARIABLES.map(|name| env::var(name).unwrap_or_default());
+        let words = variables.iter().flat_map(|value| value.split_whitespace());
+        words.map(str::to_owned).chain(self.users_flags().iter().cloned()).collect()
+    }
+
+    fn language_flags(&self) -> Vec<String> {
+        let mut flags = owned(&["-std=c++17", "-O3"]);
+        match self.compilation {
+            Some(compilation) => flags.extend(compilation.archs.iter().map(gencode)),
+            None => flags.extend(owned(&["-x", "c++"])),
+        }
+        if self.requires(Requirement::Cutlass) {
+            flags.push("--expt-relaxed-constexpr".to_owned());
+        }
+        flags
+    }
+
+    fn host_flags(&self, is_clang: bool) -> Vec<&'static str> {
+        let mut flags =
+            vec!["-fPIC", "-fvisibility-inlines-hidden", "-ffunction-sections", "-fdata-sections"];
+        if !self.exports_cxx {
+            flags.push("-fvisibility=hidden");
+        }
+        // Code that uses neither feature needs no libstdc++, so a C program can link it.
+        if self.code() == Code::Family {
+            flags.push("-fno-exceptions");
+        }
+        if self.code() != Code::UsersHostCode && !self.exports_cxx {
+            flags.push("-fno-threadsafe-statics");
+        }
+        if !is_clang {
+            // objcopy cannot make a unique symbol local. Clang writes none.
+            flags.push("-fno-gnu-unique");
+        }
+        flags
+    }
+}
+
+fn owned(flags: &[&str]) -> Vec<String> {
+    flags.iter().map(|&flag| flag.to_owned()).collect()
+}
+
+fn gencode(arch: &Arch) -> String {
+    format!("-gencode=arch={},code={arch}", Arch { ptx: true, ..*arch })
+}
+
+/// Empty for what is not an option.
+fn option_name(flag: &str) -> &str {
+    let option = flag.strip_prefix('-').unwrap_or_default().trim_start_matches('-');
+    option.split('=').next().unwrap_or_default()
+}
+
+/// nvcc warns about an option that it gets twice.
+fn without_overridden(mut defaults: Vec<String>, chosen: &[String]) -> Vec<String> {
+    let mut words = chosen.iter();
+    while let Some(flag) = words.next() {
+        let name = option_name(flag);
+        if !flag.contains('=') && (name.starts_with('X') || name.ends_with("-options")) {
+            // The next word is for another tool, as in `-Xptxas -O1`.
+            words.next();
+        } else if let Some(names) = SINGLE_OPTIONS.iter().find(|names| names.contains(&name)) {
+            defaults.retain(|default| !names.contains(&option_name(default)));
+        }
+    }
+    defaults
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chosen_option_replaces_its_default_in_any_spelling() {
+        let kept = |chosen: &[&str]| {
+            without_overridden(owned(&["-std=c++17", "-O3"]), &owned(chosen)).join(" ")
+        };
+        assert_eq!(kept(&["--std", "c++20"]), "-O3");
+        assert_eq!(kept(&["-O2", "-std=c++20"]), "");
+        assert_eq!(kept(&["--optimize=1"]), "-std=c++17");
+        assert_eq!(kept(&["-Xptxas", "-O1", "-Xptxas=-O1", "-Ofc=max"]), "-std=c++17 -O3");
+    }
+}

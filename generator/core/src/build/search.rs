@@ -1,0 +1,135 @@
+//! The folders in which nvcc looks for the user's headers and the libraries that they require.
+//!
+//! nvcc reaches each through a link in the scratch folder, by a relative path. So no shell sees a
+//! folder's name, and `__FILE__` is the same wherever the folder lies.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use super::flags::Source;
+use super::scratch::{Scratch, is_safe_path};
+use crate::error::{Error, IoContext, Result};
+use crate::plan::{Code, Plan};
+use crate::spec::Requirement;
+use crate::system;
+use crate::toolchain::Toolchain;
+
+const LINKS: &str = "ks-search";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Role {
+    Include,
+    Home,
+    Required(Requirement),
+}
+
+#[derive(Debug)]
+pub struct Folder {
+    role: Role,
+    real: PathBuf,
+    /// Within the scratch folder.
+    link: String,
+}
+
+pub struct Search<'a> {
+    scratch: &'a Scratch,
+    /// In the order in which they are searched.
+    folders: Vec<Folder>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(
+        plan: &Plan,
+        sources: &[Source<'_>],
+        toolchain: &Toolchain,
+        scratch: &'a Scratch,
+    ) -> Result<Self> {
+        let mut wanted: Vec<(Role, PathBuf)> = Vec::new();
+        wanted.extend(plan.search.include_dirs.iter().map(|dir| (Role::Include, dir.clone())));
+        wanted.extend(plan.search.homes.iter().map(|dir| (Role::Home, dir.clone())));
+        if sources.iter().any(|source| source.requires(Requirement::Cutlass)) {
+            let role = Role::Required(Requirement::Cutlass);
+            wanted.extend(cutlass(plan, toolchain)?.into_iter().map(|dir| (role, dir)));
+        }
+        let mut folders = Vec::new();
+        for (index, (role, real)) in wanted.into_iter().enumerate() {
+            let link = format!("{LINKS}/{index}");
+            let path = scratch.path(&link);
+            system::create_parent(&path)?;
+            symlink(&real, &path).cannot("create", &path)?;
+            folders.push(Folder { role, real: fs::canonicalize(&real).unwrap_or(real), link });
+        }
+        Ok(Search { scratch, folders })
+    }
+
+    pub fn folders(&self, source: &Source<'_>) -> Vec<&Folder> {
+        let is_searched = |folder: &&Folder| match folder.role {
+            Role::Include | Role::Home => source.code() != Code::Family,
+            Role::Required(requirement) => source.requires(requirement),
+        };
+        self.folders.iter().filter(is_searched).collect()
+    }
+
+    /// The paths by which nvcc knows the folders of `source`.
+    pub fn paths(&self, source: &Source<'_>) -> Vec<&str> {
+        self.folders(source).into_iter().map(|folder| folder.path(source)).collect()
+    }
+
+    pub fn flags(&self, source: &Source<'_>) -> Vec<String> {
+        let mut flags = Vec::new();
+        for folder in self.folders(source) {
+            let path = folder.path(source);
+            // Every `-iquote` comes before every `-I`, so `include_dirs` need both to stay first.
+            if matches!(folder.role, Role::Include | Role::Home) {
+                flags.push(format!("-Xcompiler=-iquote,{path}"));
+            }
+            if folder.role != Role::Home {
+                flags.push(format!("-I{path}"));
+            }
+        }
+        flags
+    }
+
+    /// Where a file that nvcc named really is. `None` for a generated one.
+    pub fn real_path(&self, named: &Path) -> Option<PathBuf> {
+        let path = self.scratch.path(named);
+        // The file itself may be a link, which its owner may point elsewhere.
+        let real = fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?);
+        (!real.starts_with(self.scratch.root())).then_some(real)
+    }
+
+    /// A tool's output, with the user's own paths in place of those in the scratch folder.
+    pub fn with_real_paths(&self, output: &str) -> String {
+        let mut output = self.scratch.without_own_paths(output);
+        for folder in &self.folders {
+            let real = folder.real.join("");
+            output = output.replace(&format!("{}/", folder.link), &real.to_string_lossy());
+        }
+        output
+    }
+}
+
+impl Folder {
+    fn path(&self, source: &Source<'_>) -> &str {
+        // A profiler must find the headers after the links have gone.
+        let lasting = self.real.to_str().filter(|_| is_safe_path(&self.real));
+        lasting.filter(|_| source.has_line_info()).unwrap_or(&self.link)
+    }
+}
+
+/// The folders to add for CUTLASS. Two versions never mix: the user's own replaces the toolchain's.
+fn cutlass(plan: &Plan, toolchain: &Toolchain) -> Result<Vec<PathBuf>> {
+    let own = plan.search.include_dirs.iter().find(|dir| dir.join("cutlass/cutlass.h").is_file());
+    let include = own.or(toolchain.cutlass.as_ref()).ok_or_else(|| {
+        Error::failed(format!(
+            "{} has `requires: [cutlass]`, but the toolkit of {} has no CUTLASS\n  \
+             help: add the `include` folder of a CUTLASS checkout to `include_dirs`; or run \
+             `kernsmith toolchain install`, and set KERNSMITH_NVCC to the nvcc that it names",
+            plan.origin,
+            toolchain.nvcc.display()
+        ))
+    })?;
+    let utilities = Some(include.join("../tools/util/include")).filter(|dir| dir.is_dir());
+    Ok(own.is_none().then(|| include.clone()).into_iter().chain(utilities).collect())
+}
