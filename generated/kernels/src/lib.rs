@@ -22,7 +22,7 @@
 //! ```
 
 pub use kernsmith_runtime::{
-    Buffer, BufferMut, Element, Error, InPlace, Input, Output, Scalar, Status, Stream, View,
+    Buffer, BufferMut, Dtype, Element, Error, InPlace, Input, Output, Scalar, Status, Stream, View,
     ViewMut,
 };
 

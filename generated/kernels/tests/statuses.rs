@@ -66,16 +66,17 @@ fn assert_refused(result: Result<(), Error>, status: Status, cause: &str) {
 
 #[test]
 fn the_library_knows_each_element_by_its_own_name() {
-    fn check<T: Element>(name: &str) {
-        let result = elementwise(&Nowhere, Op::Eq, &mut mock::<u8>(4), &mock::<T>(4), 0, None);
-        assert_refused(result, Status::InvalidDtype, &format!(" on {name} gives bool"));
-    }
     macro_rules! check {
-        ($($type:ty),*) => { $(check::<$type>(stringify!($type));)* };
+        ($type:ty as $name:expr) => {
+            let a = mock::<$type>(4);
+            let result = elementwise(&Nowhere, Op::Eq, &mut mock::<u8>(4), &a, 0, None);
+            assert_refused(result, Status::InvalidDtype, &format!(" on {} gives bool", $name));
+        };
+        ($($type:ty),*) => { $(check!($type as stringify!($type));)* };
     }
     check!(bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64);
-    check::<Complex<f32>>("cf32");
-    check::<Complex<f64>>("cf64");
+    check!(Complex<f32> as "cf32");
+    check!(Complex<f64> as "cf64");
 }
 
 #[test]

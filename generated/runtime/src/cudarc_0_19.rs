@@ -4,11 +4,11 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use cudarc::driver::{
-    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice,
-    DriverError, SyncOnDrop,
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceRepr, DeviceSlice,
+    DriverError, SyncOnDrop, ValidAsZeroBits,
 };
 
-use crate::{Buffer, BufferMut, Element, Error, Status, Stream};
+use crate::{Buffer, BufferMut, E4m3, E5m2, Element, Error, Status, Stream};
 
 fn driver_error(error: DriverError) -> Error {
     Error::new(Status::CudaError, error.to_string())
@@ -88,5 +88,15 @@ macro_rules! mutable_buffers {
     )*};
 }
 
+macro_rules! bytes {
+    ($($type:ty),*) => {$(
+        // SAFETY: it is a transparent `u8`.
+        unsafe impl DeviceRepr for $type {}
+        // SAFETY: as above.
+        unsafe impl ValidAsZeroBits for $type {}
+    )*};
+}
+
+bytes!(E4m3, E5m2);
 buffers!(CudaSlice<T>, CudaView<'_, T>, CudaViewMut<'_, T>);
 mutable_buffers!(CudaSlice<T>, CudaViewMut<'_, T>);

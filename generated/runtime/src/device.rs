@@ -11,7 +11,7 @@ use crate::{Element, Error};
 /// After `bind` succeeds, the stream's context must be current on the calling thread, `device`
 /// must be that context's device, and `handle` must be a stream of that context for as long as
 /// `self` is borrowed.
-pub unsafe trait Stream {
+pub unsafe trait Stream: 'static {
     /// Makes the stream's context current on this thread.
     fn bind(&self) -> Result<(), Error>;
 

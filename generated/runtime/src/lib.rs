@@ -1,7 +1,8 @@
 //! The types that Kernsmith's generated bindings share.
 //!
-//! A generated function takes a [`Stream`], an [`Output`] and [`Input`]s. An input is a
-//! [`Buffer`], a [`View`] of one, a scalar, or [`InPlace`].
+//! A generated function takes a [`Stream`] first. A built-in family's then takes an [`Output`] and
+//! [`Input`]s; an input is a [`Buffer`], a [`View`] of one, a scalar, or [`InPlace`]. The function
+//! of your own template takes [`Buffer`]s and scalars, and has a type parameter per [`Dtype`].
 //!
 //! | Feature | Adds |
 //! | --- | --- |
@@ -23,7 +24,7 @@ mod operand;
 mod view;
 
 pub use device::{Buffer, BufferMut, Stream};
-pub use element::{Element, Scalar};
+pub use element::{B1, Dtype, E4m3, E5m2, Element, I4, Scalar, U4};
 pub use error::{Error, Status};
 pub use operand::{InPlace, Input, Output};
 pub use view::{View, ViewMut};

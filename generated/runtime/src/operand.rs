@@ -2,15 +2,22 @@
 
 use crate::abi::Argument;
 use crate::layout::Layout;
-use crate::{Buffer, BufferMut, Error, Stream, View, ViewMut};
+use crate::{Buffer, BufferMut, Element, Error, Stream, View, ViewMut};
 
 /// Something that a kernel reads: `&buffer` (one dimension), a [`View`], a scalar or [`InPlace`].
 /// It cannot be implemented outside this crate.
-pub trait Input<S: Stream>: Read<S> {}
+pub trait Input<S: Stream>: Read<S> {
+    /// The type of its elements, in a call whose output has elements of type `O`. For a scalar it
+    /// is a type that every kernel accepts.
+    type Element<O: Element>: Element;
+}
 
 /// Something that a kernel writes: `&mut buffer` (one dimension) or a [`ViewMut`]. It cannot be
 /// implemented outside this crate.
-pub trait Output<S: Stream>: Write<S> {}
+pub trait Output<S: Stream>: Write<S> {
+    /// The type of its elements.
+    type Element: Element;
+}
 
 /// The input that is the output itself, which Rust would not lend twice.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +36,9 @@ fn whole(buffer: &impl Buffer) -> Result<Layout, Error> {
     Layout::contiguous(buffer.len(), &[buffer.len()])
 }
 
-impl<S: Stream> Input<S> for InPlace {}
+impl<S: Stream> Input<S> for InPlace {
+    type Element<O: Element> = O;
+}
 
 impl<S: Stream> Read<S> for InPlace {
     fn read<'a>(&'a self, _: &'a S) -> Result<Option<Argument<impl Sized>>, Error> {
@@ -37,7 +46,9 @@ impl<S: Stream> Read<S> for InPlace {
     }
 }
 
-impl<B: Buffer> Input<B::Stream> for &B {}
+impl<B: Buffer> Input<B::Stream> for &B {
+    type Element<O: Element> = B::Element;
+}
 
 impl<B: Buffer> Read<B::Stream> for &B {
     fn read<'a>(&'a self, stream: &'a B::Stream) -> Result<Option<Argument<impl Sized>>, Error> {
@@ -45,7 +56,9 @@ impl<B: Buffer> Read<B::Stream> for &B {
     }
 }
 
-impl<B: Buffer> Input<B::Stream> for View<'_, B> {}
+impl<B: Buffer> Input<B::Stream> for View<'_, B> {
+    type Element<O: Element> = B::Element;
+}
 
 impl<B: Buffer> Read<B::Stream> for View<'_, B> {
     fn read<'a>(&'a self, stream: &'a B::Stream) -> Result<Option<Argument<impl Sized>>, Error> {
@@ -53,7 +66,9 @@ impl<B: Buffer> Read<B::Stream> for View<'_, B> {
     }
 }
 
-impl<B: Buffer> Input<B::Stream> for &View<'_, B> {}
+impl<B: Buffer> Input<B::Stream> for &View<'_, B> {
+    type Element<O: Element> = B::Element;
+}
 
 impl<B: Buffer> Read<B::Stream> for &View<'_, B> {
     fn read<'a>(&'a self, stream: &'a B::Stream) -> Result<Option<Argument<impl Sized>>, Error> {
@@ -61,7 +76,9 @@ impl<B: Buffer> Read<B::Stream> for &View<'_, B> {
     }
 }
 
-impl<B: BufferMut> Output<B::Stream> for &mut B {}
+impl<B: BufferMut> Output<B::Stream> for &mut B {
+    type Element = B::Element;
+}
 
 impl<B: BufferMut> Write<B::Stream> for &mut B {
     fn write<'a>(&'a mut self, stream: &'a B::Stream) -> Result<Argument<impl Sized>, Error> {
@@ -69,7 +86,9 @@ impl<B: BufferMut> Write<B::Stream> for &mut B {
     }
 }
 
-impl<B: BufferMut> Output<B::Stream> for ViewMut<'_, B> {}
+impl<B: BufferMut> Output<B::Stream> for ViewMut<'_, B> {
+    type Element = B::Element;
+}
 
 impl<B: BufferMut> Write<B::Stream> for ViewMut<'_, B> {
     fn write<'a>(&'a mut self, stream: &'a B::Stream) -> Result<Argument<impl Sized>, Error> {
@@ -77,7 +96,9 @@ impl<B: BufferMut> Write<B::Stream> for ViewMut<'_, B> {
     }
 }
 
-impl<B: BufferMut> Output<B::Stream> for &mut ViewMut<'_, B> {}
+impl<B: BufferMut> Output<B::Stream> for &mut ViewMut<'_, B> {
+    type Element = B::Element;
+}
 
 impl<B: BufferMut> Write<B::Stream> for &mut ViewMut<'_, B> {
     fn write<'a>(&'a mut self, stream: &'a B::Stream) -> Result<Argument<impl Sized>, Error> {

@@ -1,12 +1,11 @@
-//! What generated code calls. Not for other use.
+//! The arguments of a family's kernel.
 
-use std::ffi::{CStr, c_char};
 use std::marker::PhantomData;
 use std::ptr;
 
 use crate::element::Coded;
 use crate::layout::Layout;
-use crate::{Buffer, Error, Input, Output, Scalar, Status, Stream};
+use crate::{Buffer, Error, Input, Output, Scalar, Stream};
 
 const DEVICE_CPU: i32 = 1;
 const DEVICE_CUDA: i32 = 2;
@@ -101,26 +100,4 @@ pub fn input<'a, S: Stream, I: Input<S>, G>(
 
 pub fn optional_scalar(scalar: Option<Scalar>) -> Argument<()> {
     Argument::scalar(scalar)
-}
-
-/// # Safety
-///
-/// `last_error` must be the `NAME_last_error` of the library that returned `status`.
-pub unsafe fn check(
-    status: i32,
-    last_error: unsafe extern "C" fn() -> *const c_char,
-) -> Result<(), Error> {
-    let status = match status {
-        0 => return Ok(()),
-        1 => Status::NotBuilt,
-        2 => Status::InvalidArgument,
-        3 => Status::InvalidDtype,
-        4 => Status::InvalidShape,
-        5 => Status::InvalidDevice,
-        6 => Status::CudaError,
-        _ => Status::Unknown,
-    };
-    // SAFETY: the message is never null, and lasts until this thread's next call.
-    let message = unsafe { CStr::from_ptr(last_error()) };
-    Err(Error::new(status, message.to_string_lossy()))
 }

@@ -1,0 +1,35 @@
+//! What generated code calls. Not for other use.
+
+mod bounds;
+mod plain;
+mod tensor;
+
+use std::ffi::{CStr, c_char};
+
+pub use bounds::*;
+pub use plain::*;
+pub use tensor::*;
+
+use crate::{Error, Status};
+
+/// # Safety
+///
+/// `last_error` must be the `NAME_last_error` of the library that returned `status`.
+pub unsafe fn check(
+    status: i32,
+    last_error: unsafe extern "C" fn() -> *const c_char,
+) -> Result<(), Error> {
+    let status = match status {
+        0 => return Ok(()),
+        1 => Status::NotBuilt,
+        2 => Status::InvalidArgument,
+        3 => Status::InvalidDtype,
+        4 => Status::InvalidShape,
+        5 => Status::InvalidDevice,
+        6 => Status::CudaError,
+        _ => Status::Unknown,
+    };
+    // SAFETY: the message is never null, and lasts until this thread's next call.
+    let message = unsafe { CStr::from_ptr(last_error()) };
+    Err(Error::new(status, message.to_string_lossy()))
+}

@@ -1,0 +1,85 @@
+//! The traits that make a dtype which was not declared a compile error.
+
+use std::collections::HashSet;
+
+use heck::ToUpperCamelCase;
+
+use super::claim_name;
+use crate::dtype::Dtype;
+use crate::plan::{Element, Entry, ParamKind, PlainKind, Signature};
+
+pub struct Bound<'a> {
+    /// `RmsNormDtype`
+    pub name: String,
+    /// The type parameter that it bounds.
+    pub generic: &'a str,
+    declared: &'a [Dtype],
+    /// A family converts host scalars, so its bound also holds for them.
+    takes_any_scalar: bool,
+}
+
+impl Bound<'_> {
+    pub fn supertrait(&self) -> &'static str {
+        if self.declared.iter().all(|dtype| dtype.bits() >= 8) { "Element" } else { "Dtype" }
+    }
+
+    pub fn listed(&self) -> String {
+        let names: Vec<&str> = self.declared.iter().map(|dtype| dtype.name()).collect();
+        if names.is_empty() { "nothing".into() } else { names.join(", ") }
+    }
+
+    pub fn codes(&self) -> Vec<i32> {
+        let declared = self.declared.iter().map(|dtype| dtype.code());
+        declared.chain(self.takes_any_scalar.then_some(0)).collect()
+    }
+
+    /// How to get the Rust types that the language does not have.
+    pub fn notes(&self) -> Vec<&'static str> {
+        use Dtype::*;
+        let notes: [(&[Dtype], &str); 4] = [
+            (
+                &[F16, Bf16],
+                "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
+            ),
+            (
+                &[Cf32, Cf64],
+                "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
+            ),
+            (&[E4m3, E5m2], "e4m3 and e5m2 are `E4m3` and `E5m2` in `kernsmith_runtime`"),
+            (&[I4, U4, B1], "i4, u4 and b1 are `I4`, `U4` and `B1` in `kernsmith_runtime`"),
+        ];
+        let applies = |dtypes: &[Dtype]| dtypes.iter().any(|dtype| self.declared.contains(dtype));
+        notes.into_iter().filter(|(dtypes, _)| applies(dtypes)).map(|(_, note)| note).collect()
+    }
+}
+
+/// In the order of the type parameters: the params, and then the dtypes that dispatch chooses.
+pub fn of<'a>(entry: &'a Entry, types: &mut HashSet<String>) -> Vec<Bound<'a>> {
+    let mut generics: Vec<(&str, &[Dtype])> = Vec::new();
+    for param in &entry.params {
+        if let ParamKind::Dtype { generic, declared } = &param.kind {
+            generics.push((generic, declared));
+        }
+    }
+    match &entry.signature {
+        Signature::Tensors(tensors) => generics.push(("Dtype", &tensors.declared)),
+        Signature::Plain(plain) => {
+            for arg in &plain.args {
+                if let PlainKind::Scalar(element) | PlainKind::Buffer { element, .. } = &arg.kind
+                    && let Element::Varying { generic, declared } = element
+                    && generics.iter().all(|(earlier, _)| earlier != generic)
+                {
+                    generics.push((generic, declared));
+                }
+            }
+        }
+        Signature::Address { .. } => {}
+    }
+    let kernel = entry.kernel.to_upper_camel_case();
+    let takes_any_scalar = matches!(entry.signature, Signature::Tensors(_));
+    let bound = |(generic, declared): (&'a str, _)| {
+        let name = claim_name(&format!("{kernel}{generic}"), types);
+        Bound { name, generic, declared, takes_any_scalar }
+    };
+    generics.into_iter().map(bound).collect()
+}
