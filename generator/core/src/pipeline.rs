@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::diagnostic::Diagnostics;
 use crate::plan::{self, Plan};
-use crate::spec::{self, Options, Source};
+use crate::spec::{self, Options, Source, Sources};
 
 #[derive(Debug)]
 pub struct Planned {
@@ -15,20 +15,24 @@ pub struct Planned {
 pub fn plan_file(path: &Path, options: &Options, color: bool) -> Result<Planned, String> {
     let mut diagnostics = Diagnostics::default();
     match diagnostics.take(Source::read(path)) {
-        Some(source) => plan_source(&source, options, color),
-        None => Err(diagnostics.render(path, "", color)),
+        Some(source) => plan_source(source, options, color),
+        None => {
+            let unread = Source { path: path.into(), text: String::new() };
+            Err(diagnostics.render(&Sources::new(unread), color))
+        }
     }
 }
 
 pub fn plan_text(name: &str, text: &str, options: &Options) -> Result<Planned, String> {
-    plan_source(&Source { path: name.into(), text: text.into() }, options, false)
+    plan_source(Source { path: name.into(), text: text.into() }, options, false)
 }
 
-fn plan_source(source: &Source, options: &Options, color: bool) -> Result<Planned, String> {
+fn plan_source(source: Source, options: &Options, color: bool) -> Result<Planned, String> {
     let mut diagnostics = Diagnostics::default();
-    let spec = spec::load(source, options, &mut diagnostics);
+    let mut sources = Sources::new(source);
+    let spec = spec::load(&mut sources, options, &mut diagnostics);
     let plan = spec.and_then(|spec| plan::plan(&spec, &mut diagnostics));
-    let report = diagnostics.render(&source.path, &source.text, color);
+    let report = diagnostics.render(&sources, color);
     match plan {
         Some(plan) => Ok(Planned { plan, warnings: report }),
         None => Err(report),

@@ -6,6 +6,7 @@ use std::path::Path;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{Diagnostic, Diagnostics, Severity, Span};
+use crate::spec::{Source, Sources};
 
 const SHOWN_DIAGNOSTICS: usize = 50;
 /// Bytes of a long line that are shown before the span, and from its start.
@@ -13,11 +14,10 @@ const CONTEXT: usize = 80;
 const MESSAGE_CHARS: usize = 600;
 
 impl Diagnostics {
-    /// Each diagnostic with `path:line:column`, its line of `text` and its remedy.
-    pub fn render(&self, path: &Path, text: &str, color: bool) -> String {
+    /// Each diagnostic with `path:line:column`, its line and its remedy.
+    pub fn render(&self, sources: &Sources, color: bool) -> String {
         let renderer = if color { Renderer::styled() } else { Renderer::plain() };
         let renderer = renderer.term_width(4 * CONTEXT);
-        let path = printable(&path.to_string_lossy());
 
         // Warnings must not crowd out the errors that stop the build.
         let mut shown: Vec<&Diagnostic> = self.iter().collect();
@@ -25,10 +25,10 @@ impl Diagnostics {
         shown.truncate(SHOWN_DIAGNOSTICS);
         shown.sort();
 
-        let mut cursor = Cursor::new(text);
+        let mut cursors: Vec<Cursor> = sources.iter().map(Cursor::new).collect();
         let mut parts: Vec<String> = shown
             .iter()
-            .map(|diagnostic| render_one(diagnostic, &renderer, &path, &mut cursor) + "\n")
+            .map(|diagnostic| render_one(diagnostic, &renderer, &mut cursors) + "\n")
             .collect();
         let hidden = self.found.len() - shown.len();
         if hidden > 0 {
@@ -39,12 +39,7 @@ impl Diagnostics {
     }
 }
 
-fn render_one(
-    diagnostic: &Diagnostic,
-    renderer: &Renderer,
-    path: &str,
-    cursor: &mut Cursor,
-) -> String {
+fn render_one(diagnostic: &Diagnostic, renderer: &Renderer, cursors: &mut [Cursor]) -> String {
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -55,6 +50,9 @@ fn render_one(
     let Some(span) = diagnostic.span else {
         return renderer.render(&[title.elements(help)]);
     };
+    let cursor = &mut cursors[cursors.partition_point(|cursor| cursor.base <= span.start) - 1];
+    let span = Span { start: span.start - cursor.base, end: span.end.saturating_sub(cursor.base) };
+    let path = &printable(&cursor.path.to_string_lossy());
     cursor.advance_to(span.start);
     let (excerpt, marked) = cursor.excerpt(span);
     let place = |column: usize| format!("{path}:{}:{column}", cursor.line);
@@ -70,6 +68,9 @@ fn render_one(
 
 /// A position that only moves forward, so that the text is walked once.
 struct Cursor<'a> {
+    /// Where the file's spans start.
+    base: usize,
+    path: &'a Path,
     text: &'a str,
     offset: usize,
     line: usize,
@@ -77,9 +78,9 @@ struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    fn new(text: &'a str) -> Self {
+    fn new((base, Source { path, text }): (usize, &'a Source)) -> Self {
         let start = text.len() - text.trim_start_matches('\u{feff}').len();
-        Cursor { text, offset: start, line: 1, line_start: start }
+        Cursor { base, path, text, offset: start, line: 1, line_start: start }
     }
 
     fn advance_to(&mut self, offset: usize) {

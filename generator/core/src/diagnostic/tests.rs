@@ -1,6 +1,9 @@
-use std::path::Path;
-
 use super::{Diagnostic, Diagnostics, Span, suggest};
+use crate::spec::{Source, Sources};
+
+fn file(path: &str, text: &str) -> Sources {
+    Sources::new(Source { path: path.into(), text: text.into() })
+}
 
 fn render(text: &str, marked: &str, message: &str) -> String {
     let start = text.find(marked).unwrap();
@@ -10,7 +13,7 @@ fn render(text: &str, marked: &str, message: &str) -> String {
         message,
         "fix it",
     ));
-    diagnostics.render(Path::new("dir/a b.yaml"), text, false)
+    diagnostics.render(&file("dir/a b.yaml", text), false)
 }
 
 #[test]
@@ -57,7 +60,7 @@ fn any_span_renders() {
     for (start, end) in (0..10).flat_map(|start| (0..10).map(move |end| (start, end))) {
         let mut diagnostics = Diagnostics::default();
         diagnostics.push(Diagnostic::error(Span { start, end }, "wrong", "fix it"));
-        assert!(diagnostics.render(Path::new("a"), text, true).contains("fix it"));
+        assert!(diagnostics.render(&file("a", text), true).contains("fix it"));
     }
 }
 
@@ -68,7 +71,7 @@ fn a_long_report_keeps_errors_and_counts_the_rest() {
         diagnostics.push(Diagnostic::warning(Span { start, end: start }, "odd", "look"));
     }
     diagnostics.push(Diagnostic::error(Span { start: 70, end: 71 }, "wrong", "fix it"));
-    let rendered = diagnostics.render(Path::new("a"), &"x\n".repeat(40), false);
+    let rendered = diagnostics.render(&file("a", &"x\n".repeat(40)), false);
     assert_eq!(rendered.matches("warning: odd").count(), 49);
     assert!(rendered.contains("error: wrong") && rendered.ends_with("and 11 more, not shown\n"));
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::Text;
 use super::reader::Reader;
-use super::yaml::{Kind, Node};
-use super::{Piece, Text};
+use super::yaml::{Kind, Node, Scalar};
 use crate::diagnostic::{Span, Spanned};
 
 /// Options that the build owns, by their short and long names, with the remedy.
@@ -45,38 +45,43 @@ impl Reader<'_> {
 
     pub fn defines(&mut self, node: &Node) -> Vec<(String, Text)> {
         const EXAMPLE: &str = "defines: {BLOCK: 256}";
-        let mut written: Vec<(&str, Span, &str, Span)> = Vec::new();
+        // Each name, with the scalar that holds its value and the value's offset in that.
+        let mut written: Vec<(&str, Span, Scalar, usize, Span)> = Vec::new();
         self.each(node.items(), |reader, item| {
             if let Kind::Map(entries) = &item.kind {
                 written.extend(reader.each(entries, |reader, entry| {
                     let value = reader.scalar(&entry.value, "a macro's text", EXAMPLE)?;
-                    Some((&*entry.key, entry.key_span, &*value.text, entry.value.span))
+                    Some((&*entry.key, entry.key_span, value.clone(), 0, entry.value.span))
                 }));
             } else {
-                let text = &reader.scalar(item, "`NAME=VALUE`", EXAMPLE)?.text;
-                let (name, value) = text.split_once('=').unwrap_or((text, "1"));
-                written.push((name.trim(), item.span, value, item.span));
+                let scalar = reader.scalar(item, "`NAME=VALUE`", EXAMPLE)?;
+                let (name, value, start) = match scalar.text.split_once('=') {
+                    Some((name, _)) => (name, scalar.clone(), name.len() + 1),
+                    None => (&*scalar.text, Scalar::plain("1", item.span), 0),
+                };
+                written.push((name.trim(), item.span, value, start, item.span));
             }
             Some(())
         });
         let mut seen = HashMap::new();
-        let defines = self.each(&written, |reader, &(name, name_span, value, value_span)| {
-            let checked_name = reader.identifier("macro", name, name_span);
+        let defines = self.each(&written, |reader, (name, name_span, scalar, start, span)| {
+            let checked_name = reader.identifier("macro", name, *name_span);
             // A block scalar ends in a line break.
-            let value = value.trim_matches([' ', '\n']);
-            if let Some(cause) = escape_from_line(value) {
+            let value = scalar.text[*start..].trim_ascii();
+            // Planning checks a value with braces, once they are printed.
+            if let Some(cause) = escape_from_line(value).filter(|_| !value.contains('{')) {
                 let message = format!("the value of `{name}` has {cause}");
-                reader.error(value_span, message, "keep it within one `#define` line");
+                reader.error(*span, message, "keep it within one `#define` line");
                 return None;
             }
             match seen.insert(name, value) {
                 None => {
-                    let value = vec![Piece::Literal(value.to_owned())];
-                    Some(Some((checked_name?.value, Spanned { value, span: value_span })))
+                    let text = reader.text(scalar, *start..scalar.text.len(), *span);
+                    Some(Some((checked_name?.value, text?)))
                 }
                 Some(earlier) if earlier == value => Some(None),
                 Some(_) => {
-                    reader.error(name_span, format!("`{name}` is defined twice"), "remove one");
+                    reader.error(*name_span, format!("`{name}` is defined twice"), "remove one");
                     None
                 }
             }

@@ -1,21 +1,22 @@
 //! The top level of a spec.
 
-use super::kernel;
+use std::path::{Path, PathBuf};
+
+use super::keys::{self, is_attempted};
 use super::reader::{Reader, find};
 use super::yaml::{Entry, Kind, Node};
-use super::{Cudart, Export, Options, Search, Sources, Spec};
+use super::{Body, Cudart, Export, Form, Kernel, Options, Search, Sources, Spec};
 use crate::arch::Origin;
 use crate::diagnostic::{Span, Spanned, suggest};
 
 const VERSION: u64 = 1;
-pub const KEYS: [&str; 7] = ["version", "name", "archs", "let", "cudart", "export", "kernels"];
 
 impl Reader<'_> {
     pub fn library(
         &mut self,
         root: &Node,
-        origin: String,
-        sources: Sources,
+        sources: &mut Sources,
+        home: &Path,
         options: &Options,
     ) -> Option<Spec> {
         let entries = self.map(root, "a map with `name` and `kernels`", "name: my_kernels")?;
@@ -45,9 +46,9 @@ impl Reader<'_> {
         let (flags, probe) = (&options.archs, options.probe_gpus);
         let choice = self.resolver.choose(flags, requests.as_deref(), probe, self.diagnostics);
         let cudart = find(entries, "cudart").and_then(|node| self.cudart(node));
-        if let Some(node) = find(entries, "export") {
-            self.export(node);
-        }
+        let export = find(entries, "export").and_then(|node| self.export(node));
+        let folders = find(entries, "include_dirs").map_or(&[][..], Node::items);
+        let include_dirs = self.each(folders, |reader, node| reader.include_dir(node, home));
         let lets = self.lets(find(entries, "let"), &options.set);
 
         let node = find(entries, "kernels")?;
@@ -57,16 +58,18 @@ impl Reader<'_> {
             self.mismatch(node, expected, example);
         }
         let kernels = self.each(written, |reader, entry| reader.kernel(entry, &choice));
+        let export = if kernels.iter().any(has_text) { Some(Export::Cxx) } else { export };
+        let origin = sources.spec().path.file_name().unwrap_or_default();
         (!kernels.is_empty() && !self.diagnostics.is_full()).then(|| Spec {
-            origin,
+            origin: origin.to_string_lossy().into_owned(),
             // After an error any name will do: planning goes on only to find more.
             name: name.unwrap_or(Spanned { value: "unnamed".to_owned(), span: Span::default() }),
             archs_from_spec: choice.origin == Origin::Spec,
             archs: choice.archs,
             cudart: cudart.unwrap_or_default(),
-            export: Export::C,
-            search: Search::default(),
-            sources,
+            export: export.unwrap_or_default(),
+            search: Search { include_dirs, homes: vec![absolute(home)] },
+            sources: sources.clone(),
             lets,
             kernels,
             only: options.only.clone(),
@@ -76,13 +79,11 @@ impl Reader<'_> {
 
     fn check_library_key(&mut self, entry: &Entry) -> Option<()> {
         let key = &*entry.key;
-        let is_kernel =
-            matches!(&entry.value.kind, Kind::Map(map) if find(map, "family").is_some());
-        if KEYS.contains(&key) {
+        let is_kernel = matches!(&entry.value.kind, Kind::Map(map)
+            if keys::BODIES.iter().any(|(body, _)| find(map, body).is_some()));
+        if keys::LIBRARY.contains(&key) {
             return Some(());
-        } else if key == "include_dirs" || kernel::TEMPLATE_KEYS.contains(&key) {
-            self.template_only(entry.key_span, key);
-        } else if kernel::KEYS.contains(&key) {
+        } else if keys::of_kernels().any(|known| known == key) {
             let message = format!("`{key}` is a kernel's key, not the library's");
             self.error(entry.key_span, message, "move it into each kernel that needs it");
         } else if is_kernel {
@@ -90,7 +91,7 @@ impl Reader<'_> {
                 "if it is a kernel, indent it under `kernels`; a value to reuse goes under `let`";
             self.error(entry.key_span, format!("unknown key `{key}`"), remedy);
         } else {
-            self.unknown_key(entry, &KEYS);
+            self.unknown_key(entry, &keys::LIBRARY);
         }
         None
     }
@@ -134,21 +135,52 @@ impl Reader<'_> {
         }
     }
 
-    fn export(&mut self, node: &Node) {
-        match &node.kind {
-            Kind::Scalar(scalar) if scalar.text.eq_ignore_ascii_case("c") => {}
-            Kind::Scalar(scalar) if scalar.text.eq_ignore_ascii_case("cxx") => {
-                self.template_only(node.span, "export: cxx");
-            }
-            _ => self.mismatch(node, "`c`", "export: c"),
+    fn export(&mut self, node: &Node) -> Option<Export> {
+        let written = &self.scalar(node, "`c` or `cxx`", "export: cxx")?.text;
+        let remedy = match written.to_ascii_lowercase().as_str() {
+            "c" => return Some(Export::C),
+            "cxx" => return Some(Export::Cxx),
+            "c++" | "cpp" => "did you mean `cxx`?".to_owned(),
+            other => suggest(other, ["c", "cxx"]),
+        };
+        self.error(node.span, format!("unknown `export`: `{written}`"), remedy);
+        None
+    }
+
+    fn include_dir(&mut self, node: &Node, home: &Path) -> Option<PathBuf> {
+        let written = self.path(node, "include_dirs: [cuda]")?;
+        let folder = absolute(&home.join(written));
+        if folder.is_dir() {
+            return Some(folder);
         }
+        let remedy = if folder.exists() {
+            "name the folder that holds it, and the header under a kernel's `include`"
+        } else if written.starts_with('~') || written.contains('$') {
+            "write the path out: `~` and variables are not expanded"
+        } else {
+            "give a folder that exists; a relative path starts at the spec's folder"
+        };
+        self.error(node.span, format!("`{}` is not a folder", folder.display()), remedy);
+        None
+    }
+
+    pub fn path<'n>(&mut self, node: &'n Node, example: &str) -> Option<&'n str> {
+        let written = &self.scalar(node, "a path", example)?.text;
+        if written.is_empty() || written.chars().any(char::is_control) {
+            let message = "a path cannot be empty, or hold a control character";
+            self.error(node.span, message, format!("write it like `{example}`"));
+            return None;
+        }
+        Some(written)
     }
 }
 
-/// Whether the key is there, perhaps misspelt, which has its own error.
-pub fn is_attempted(entries: &[Entry], key: &str) -> bool {
-    entries.iter().any(|entry| {
-        entry.key.len().abs_diff(key.len()) <= 1
-            && strsim::osa_distance(&entry.key.to_lowercase(), key) <= 1
-    })
+fn has_text(kernel: &Kernel) -> bool {
+    matches!(&kernel.body, Body::Template(template) if template.form == Form::Text)
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    // The folder of a bare file name is empty, which `absolute` refuses.
+    let path = Path::new(".").join(path);
+    std::path::absolute(&path).unwrap_or(path)
 }

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use super::reader::{Reader, is_identifier};
-use super::values::literal;
 use super::yaml::{Entry, Kind, Node, Scalar};
 use super::{Axis, AxisValues, Product};
 use crate::dtype::Dtype;
@@ -31,11 +30,10 @@ impl Reader<'_> {
         let name = self.identifier("axis", &entry.key, entry.key_span);
         let values = match &entry.value.kind {
             Kind::Scalar(scalar) if is_bare_list(scalar) => {
-                let remedy = format!("put them in brackets: [{}]", scalar.text.trim());
-                self.error(entry.value.span, "several values need a list", remedy);
+                self.needs_brackets(entry.value.span, &scalar.text);
                 None
             }
-            Kind::Scalar(scalar) if !is_one_value(scalar) => {
+            Kind::Scalar(scalar) if !is_qualified_dtype(scalar) => {
                 self.expression(&entry.value, "block: 2 * width").map(AxisValues::Computed)
             }
             _ => self.listed(&entry.value),
@@ -67,13 +65,12 @@ impl Reader<'_> {
     }
 }
 
-/// A value, such as `torch.float16` or `True`, that an expression would misread.
-fn is_one_value(scalar: &Scalar) -> bool {
-    (!is_identifier(&scalar.text) && Dtype::parse(&scalar.text).is_some())
-        || matches!(literal(scalar), Ok(Value::Bool(_)))
+/// A dtype, such as `torch.float16`, that an expression would misread.
+pub fn is_qualified_dtype(scalar: &Scalar) -> bool {
+    !is_identifier(&scalar.text) && Dtype::parse(&scalar.text).is_some()
 }
 
 /// `f16, f32`
-fn is_bare_list(scalar: &Scalar) -> bool {
+pub fn is_bare_list(scalar: &Scalar) -> bool {
     scalar.text.contains(',') && !scalar.text.contains(['(', '[', '{', '"'])
 }

@@ -1,7 +1,11 @@
 //! What the user wrote, with a location on every part.
 
+mod args;
 mod compiler;
+mod dispatch;
+mod forms;
 mod kernel;
+mod keys;
 mod lets;
 mod library;
 mod matrix;
@@ -14,6 +18,8 @@ mod template;
 mod tests;
 mod values;
 mod yaml;
+
+use std::path::Path;
 
 pub(crate) use compiler::escape_from_line;
 pub use model::*;
@@ -39,18 +45,37 @@ pub struct Options {
 
 /// Reads a YAML spec. After an error it still returns what can be planned, so that planning adds
 /// its own errors to the same report; `None` always comes with an error.
-pub fn load(source: &Source, options: &Options, diagnostics: &mut Diagnostics) -> Option<Spec> {
-    load_on(&System, source, options, diagnostics)
+///
+/// The row files that it names are added to `sources`.
+pub fn load(
+    sources: &mut Sources,
+    options: &Options,
+    diagnostics: &mut Diagnostics,
+) -> Option<Spec> {
+    load_on(&System, sources, options, diagnostics)
 }
 
 fn load_on(
     host: &dyn Host,
-    source: &Source,
+    sources: &mut Sources,
     options: &Options,
     diagnostics: &mut Diagnostics,
 ) -> Option<Spec> {
-    let root = yaml::parse(&source.text, diagnostics)?;
-    let mut reader = reader::Reader::new(&source.text, Resolver::new(host), diagnostics);
-    let origin = source.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    reader.library(&root, origin, Sources::new(source.clone()), options)
+    let root = yaml::parse(&sources.spec().text, diagnostics)?;
+    let home = sources.spec().path.parent().unwrap_or(Path::new("")).to_owned();
+    read(host, &root, sources, &home, options, diagnostics)
+}
+
+/// Reads a tree whose spans point into the first of `sources`. Relative paths start at `home`.
+fn read(
+    host: &dyn Host,
+    root: &yaml::Node,
+    sources: &mut Sources,
+    home: &Path,
+    options: &Options,
+    diagnostics: &mut Diagnostics,
+) -> Option<Spec> {
+    let given = sources.clone();
+    let mut reader = reader::Reader::new(&given.spec().text, Resolver::new(host), diagnostics);
+    reader.library(root, sources, home, options)
 }

@@ -1,11 +1,14 @@
 //! The steps that every part of a spec shares: shapes, keys, names, expressions and architectures.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
+use super::values::literal;
 use super::yaml::{Entry, Kind, Node, Scalar};
+use super::{Piece, Text};
 use crate::arch::{self, Request, Resolver};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, suggest};
-use crate::expr::{self, Expr};
+use crate::expr::{self, Expr, Value};
 
 /// Library and kernel names go into symbols and file names.
 const SYMBOL_CHARS: usize = 64;
@@ -127,13 +130,30 @@ impl<'a> Reader<'a> {
         self.error(entry.key_span, format!("unknown key `{}`", entry.key), remedy);
     }
 
-    /// Refuses what only a user's own template needs.
-    pub fn template_only(&mut self, span: Span, written: &str) {
-        self.error(
-            span,
-            format!("`{written}` is for your own templates, but this release builds only families"),
-            "remove it; a kernel names a built-in `family`, such as `elementwise`",
-        );
+    pub fn needs_brackets(&mut self, span: Span, values: &str) {
+        let remedy = format!("put them in brackets: [{}]", values.trim());
+        self.error(span, "several values need a list", remedy);
+    }
+
+    /// A list of distinct identifiers.
+    pub fn names(
+        &mut self,
+        what: &str,
+        node: &Node,
+        example: &str,
+    ) -> Option<Spanned<Vec<Spanned<String>>>> {
+        let omissions = self.omissions;
+        let words = self.words(node, &[','], example);
+        let mut seen = HashSet::new();
+        let names = self.each(&words, |reader, word| {
+            if !seen.insert(&word.value) {
+                let message = format!("the {what} `{}` appears twice", word.value);
+                reader.error(word.span, message, format!("name each {what} once"));
+                return None;
+            }
+            reader.identifier(what, &word.value, word.span)
+        });
+        (self.omissions == omissions).then_some(Spanned { value: names, span: node.span })
     }
 
     /// `what` is the kind of name, such as "axis".
@@ -161,8 +181,35 @@ impl<'a> Reader<'a> {
 
     pub fn expression(&mut self, node: &Node, example: &str) -> Option<Expr> {
         let scalar = self.scalar(node, "an expression", example)?;
-        let parsed = self.take(expr::parse(&scalar.text, &scalar.locator(self.text)))?;
+        // YAML's `True` is not Rust's.
+        if let Ok(Value::Bool(value)) = literal(scalar) {
+            return Some(Expr { kind: expr::Kind::Bool(value), span: node.span });
+        }
+        self.expression_in(scalar, 0..scalar.text.len())
+    }
+
+    pub fn expression_in(&mut self, scalar: &Scalar, part: Range<usize>) -> Option<Expr> {
+        let locate = scalar.part_locator(self.text, part.start);
+        let parsed = self.take(expr::parse(&scalar.text[part], &locate))?;
         self.is_intact(&parsed).then_some(parsed)
+    }
+
+    /// A part of a scalar, less the white space around it, in which `{expr}` prints a value.
+    pub fn text(&mut self, scalar: &Scalar, part: Range<usize>, span: Span) -> Option<Text> {
+        let part = trimmed(&scalar.text, part);
+        let locate = scalar.part_locator(self.text, part.start);
+        let parsed = expr::parse_template(&scalar.text[part], &locate).map_err(|mut error| {
+            if !error.remedy.contains("to print a brace") {
+                error.remedy += "; `{…}` prints a value here, so double C++'s own braces: `{{ }}`";
+            }
+            error
+        });
+        let pieces = self.take(parsed)?;
+        let intact = pieces.iter().all(|piece| match piece {
+            Piece::Literal(_) => true,
+            Piece::Printed(expression) => self.is_intact(expression),
+        });
+        intact.then_some(Spanned { value: pieces, span })
     }
 
     /// False if it uses a name that an earlier error took away.
@@ -205,6 +252,13 @@ pub fn is_identifier(text: &str) -> bool {
 
 pub fn find<'n>(entries: &'n [Entry], key: &str) -> Option<&'n Node> {
     entries.iter().find(|entry| &*entry.key == key).map(|entry| &entry.value)
+}
+
+/// The range without the white space at its ends.
+pub fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
+    let rest = text[range.clone()].trim_ascii_start();
+    let start = range.end - rest.len();
+    start..start + rest.trim_ascii_end().len()
 }
 
 /// The ranges between white space and `separators`, all of which are ASCII.

@@ -37,6 +37,10 @@ impl Sources {
         base
     }
 
+    pub fn spec(&self) -> &Source {
+        &self.0[0].source
+    }
+
     /// Each file with its offset, the spec first.
     pub fn iter(&self) -> impl Iterator<Item = (usize, &Source)> {
         self.0.iter().map(|file| (file.base, &file.source))

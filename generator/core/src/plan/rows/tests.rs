@@ -24,7 +24,8 @@ fn expand_with(keys: &str, change: impl FnOnce(&mut Spec)) -> Expanded {
     let mut diagnostics = Diagnostics::default();
     let source = Source { path: "spec.yaml".into(), text };
     let options = Options { archs: vec!["80,90".into()], ..Options::default() };
-    let mut spec = spec::load(&source, &options, &mut diagnostics).unwrap();
+    let mut spec =
+        spec::load(&mut spec::Sources::new(source.clone()), &options, &mut diagnostics).unwrap();
     spec.archs_from_spec = true;
     change(&mut spec);
     let start = Instant::now();

@@ -27,8 +27,8 @@ fn wrong_library_keys_are_explained() {
         ("version: 0", "1:10 ~ `version: 1`"),
         ("arch: 80", "1:1 unknown key `arch`; did you mean `archs`?"),
         ("cudart: shraed", "1:9 ~ did you mean `shared`?"),
-        ("export: cxx", "1:9 ~ only families"),
-        ("include_dirs: [cuda]", "1:1 ~ only families"),
+        ("export: c++", "1:9 ~ did you mean `cxx`?"),
+        ("include_dirs: [cuda]", "1:16 ~ folder/cuda` is not a folder"),
         ("flags: -G", "1:1 ~ move it into each kernel"),
         ("add: {family: elementwise}", "1:1 ~ indent it under `kernels`"),
         ("let: [a]", "1:6 expected a map"),
@@ -50,7 +50,7 @@ fn wrong_kernel_keys_are_explained() {
         ("select: {op: add}", "5:5 this `select` rule can never fire"),
         ("prefer: [{op: add}]", "5:5 this `prefer` rule can never fire"),
         ("params: [op]", "5:5 this `params` rule can never fire"),
-        ("rows: a.csv", "5:5 ~ only families"),
+        ("include: a.cuh", "5:5 `include` does not go with `family`"),
         ("inputs: [a, a]", "5:17 the input `a` appears twice"),
         ("inputs: a, 2b", "5:16 `2b` is not a valid input name"),
         ("problems: [8]", "5:16 expected a map of sizes"),
@@ -61,7 +61,6 @@ fn wrong_kernel_keys_are_explained() {
     }
     load("name: a\nkernels:\n  k: {matrix: {n: 1}}")
         .refused(&["3:3 the kernel `k` has no `family`"]);
-    load("name: a\nkernels:\n  k: {global: f}").refused(&["3:7 `global` ~ only families"]);
 }
 
 #[test]

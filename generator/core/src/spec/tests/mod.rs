@@ -4,10 +4,11 @@ mod architectures;
 mod compiler;
 mod keys;
 mod limits;
+mod templates;
 mod typing;
 mod values;
 
-use super::{AxisValues, Kernel, Options, Piece, Source, Spec, Text, load_on};
+use super::{AxisValues, Kernel, Options, Piece, Source, Sources, Spec, Text, load_on};
 use crate::arch::Host;
 use crate::diagnostic::Diagnostics;
 
@@ -60,7 +61,7 @@ impl Loaded {
 fn load_with(machine: &Machine, options: &Options, text: &str) -> Loaded {
     let source = Source { path: "folder/spec.yaml".into(), text: text.to_owned() };
     let mut diagnostics = Diagnostics::default();
-    let spec = load_on(machine, &source, options, &mut diagnostics);
+    let spec = load_on(machine, &mut Sources::new(source), options, &mut diagnostics);
     assert!(spec.is_some() || diagnostics.has_errors());
     let errors = diagnostics.iter().map(|error| {
         let place = error.span.map(|span| {

@@ -15,6 +15,8 @@ pub struct Scalar {
     style: ScalarStyle,
     /// Where the text is written: inside its quotes, or below its `|` or `>`.
     body: Span,
+    /// It is written in YAML, whose quotes and escapes `style` tells.
+    is_yaml: bool,
 }
 
 impl Scalar {
@@ -44,7 +46,20 @@ impl Scalar {
             }
         };
         let body = Span { start: body.start, end: body.end };
-        (Scalar { text: text.into(), style, body }, Span { start: span.start, end: span.end })
+        (
+            Scalar { text: text.into(), style, body, is_yaml: true },
+            Span { start: span.start, end: span.end },
+        )
+    }
+
+    /// Text that another language wrote at `span`, and that may be a number or a bool.
+    pub fn plain(text: &str, span: Span) -> Self {
+        Scalar { text: text.into(), style: ScalarStyle::Plain, body: span, is_yaml: false }
+    }
+
+    /// The same for a string, whose `span` may include its quotes.
+    pub fn quoted(text: &str, span: Span) -> Self {
+        Scalar { style: ScalarStyle::DoubleQuoted, ..Scalar::plain(text, span) }
     }
 
     /// Written without quotes, so that it may be a number or a bool.
@@ -55,11 +70,17 @@ impl Scalar {
     /// Maps a range of `text` to the place in `source` where it is written.
     pub fn locator<'a>(&'a self, source: &'a str) -> impl Fn(Range<usize>) -> Span + 'a {
         let Span { start: base, end: limit } = self.body;
-        let verbatim = source[base..limit] == *self.text;
+        let written = source.get(base..limit).unwrap_or_default();
+        let verbatim = match self.is_yaml {
+            true => (*written == *self.text).then_some(base),
+            false => written.find(&*self.text).map(|offset| base + offset),
+        };
         let visible = OnceCell::new();
         move |range| {
-            if verbatim {
+            if let Some(base) = verbatim {
                 return Span { start: base + range.start, end: base + range.end };
+            } else if !self.is_yaml {
+                return self.body;
             }
             let visible = visible.get_or_init(|| self.visible_characters(source));
             let first = visible.partition_point(|(offset, _)| *offset < range.start);
@@ -67,6 +88,16 @@ impl Scalar {
             let start = visible.get(first).map_or(limit, |(_, span)| span.start);
             Span { start, end: if after > first { visible[after - 1].1.end } else { start } }
         }
+    }
+
+    /// The same for ranges of the text from `start` on.
+    pub fn part_locator<'a>(
+        &'a self,
+        source: &'a str,
+        start: usize,
+    ) -> impl Fn(Range<usize>) -> Span + 'a {
+        let locate = self.locator(source);
+        move |range| locate(start + range.start..start + range.end)
     }
 
     /// YAML folds and strips only white space, so the other characters pair up in order.

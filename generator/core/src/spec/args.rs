@@ -1,0 +1,158 @@
+//! A template's `args`.
+
+mod habits;
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::reader::{Reader, is_identifier, trimmed};
+use super::yaml::{Entry, Kind, Node, Scalar};
+use super::{Argument, ArgumentKind, Form};
+use crate::dtype::Dtype;
+use crate::expr::{self, Expr};
+
+const EXAMPLE: &str = "args: {x: \"mut f32[n]\", n: i64}";
+
+impl Reader<'_> {
+    pub fn args(&mut self, node: &Node, form: Form) -> Vec<Argument> {
+        let maps = self.each(node.items(), |reader, item| {
+            reader.map(item, "a map from each argument's name to its type", EXAMPLE)
+        });
+        let entries: Vec<&Entry> = maps.into_iter().flatten().collect();
+        let mut names = HashSet::new();
+        let mut has_workspace = false;
+        let mut args = self.each(&entries, |reader, entry| {
+            if !names.insert(&entry.key) {
+                let message = format!("the argument `{}` appears twice", entry.key);
+                reader.error(entry.key_span, message, "give each argument its own name");
+                return None;
+            }
+            let Some(argument) = reader.argument(entry) else {
+                reader.lose(&entry.key);
+                return None;
+            };
+            let ArgumentKind::Workspace(bytes) = &argument.kind else { return Some(argument) };
+            let (message, remedy) = if std::mem::replace(&mut has_workspace, true) {
+                ("this is a second workspace", "ask for one that holds both, and divide it")
+            } else if bytes.is_none() && form == Form::Global {
+                (
+                    "a `global` kernel cannot be asked for its workspace's size",
+                    "give it in bytes: `workspace[n * 4]`",
+                )
+            } else {
+                return Some(argument);
+            };
+            reader.error(argument.span, message, remedy);
+            None
+        });
+        // A length may use a later argument, which was not yet known to be lost.
+        args.retain(|argument| match &argument.kind {
+            ArgumentKind::Buffer { length, .. } | ArgumentKind::Workspace(Some(length)) => {
+                self.is_intact(length)
+            }
+            _ => true,
+        });
+        args
+    }
+
+    fn argument(&mut self, entry: &Entry) -> Option<Argument> {
+        let name = self.identifier("argument", &entry.key, entry.key_span);
+        let kind = self.argument_kind(&entry.value);
+        Some(Argument { name: name?, kind: kind?, span: entry.value.span })
+    }
+
+    fn argument_kind(&mut self, node: &Node) -> Option<ArgumentKind> {
+        // YAML reads `[T]` as a list, and `&mut [T]` as one with an anchor.
+        if let Kind::List(items) = &node.kind
+            && let [Node { kind: Kind::Scalar(element), .. }] = &items[..]
+        {
+            let before = self.text.get(..node.span.start).unwrap_or_default();
+            let mutable = before.trim_end().ends_with("&mut") || element.text.starts_with("&mut");
+            let (message, remedy) = habits::slice(&element.text, mutable);
+            self.error(node.span, message, remedy);
+            return None;
+        }
+        let scalar = self.scalar(node, "a type", "x: mut f32[n]")?;
+        let text = &*scalar.text;
+        let whole = trimmed(text, 0..text.len());
+        if let Some(name) = struct_name(text, whole.clone()) {
+            let cpp = self.text(scalar, name, node.span)?;
+            return Some(ArgumentKind::Struct { cpp, rust: None });
+        }
+        let parts = Parts::new(text, whole);
+        if let Some((message, remedy)) = habits::explain(text, &parts) {
+            self.error(node.span, message, remedy);
+            return None;
+        }
+        let length = parts.length.map(|range| self.expression_in(scalar, range));
+        if &text[parts.element.clone()] == "workspace" {
+            return Some(ArgumentKind::Workspace(match length {
+                Some(bytes) => Some(bytes?),
+                None => None,
+            }));
+        }
+        let element = self.element(scalar, parts.element)?;
+        Some(match length {
+            Some(length) => {
+                ArgumentKind::Buffer { element, length: length?, mutable: parts.mutable }
+            }
+            None => ArgumentKind::Scalar(element),
+        })
+    }
+
+    fn element(&mut self, scalar: &Scalar, range: Range<usize>) -> Option<Expr> {
+        let dtype = match &scalar.text[range.clone()] {
+            "usize" | "size_t" | "std::size_t" => Some(Dtype::U64),
+            "isize" | "ptrdiff_t" | "std::ptrdiff_t" => Some(Dtype::I64),
+            // An identifier may name an axis.
+            written => Dtype::parse(written).filter(|_| !is_identifier(written)),
+        };
+        match dtype {
+            Some(dtype) => Some(Expr {
+                kind: expr::Kind::Name(dtype.name().to_owned()),
+                span: scalar.locator(self.text)(range),
+            }),
+            None => self.expression_in(scalar, range),
+        }
+    }
+}
+
+/// `mut element[length]`, as ranges of its text.
+struct Parts {
+    mutable: bool,
+    element: Range<usize>,
+    length: Option<Range<usize>>,
+}
+
+impl Parts {
+    fn new(text: &str, whole: Range<usize>) -> Self {
+        let rest = text[whole.clone()].strip_prefix("mut");
+        let mutable = rest.is_some_and(|rest| rest.starts_with(char::is_whitespace));
+        let start = whole.start + if mutable { "mut".len() } else { 0 };
+        let open = opening_bracket(&text[..whole.end]);
+        Parts {
+            mutable,
+            element: trimmed(text, start..open.unwrap_or(whole.end)),
+            length: open.map(|open| trimmed(text, open + 1..whole.end - 1)),
+        }
+    }
+}
+
+/// The partner of the `]` that ends the text.
+fn opening_bracket(text: &str) -> Option<usize> {
+    let mut depth = 1;
+    text.strip_suffix(']')?.bytes().rposition(|byte| {
+        depth += i32::from(byte == b']') - i32::from(byte == b'[');
+        depth == 0
+    })
+}
+
+/// What is between the quotes of `cpp("Type")`.
+fn struct_name(text: &str, whole: Range<usize>) -> Option<Range<usize>> {
+    let call = text[whole.clone()].strip_prefix("cpp")?.trim_start();
+    let quoted = call.strip_prefix('(')?.trim_start().strip_prefix('"')?;
+    let name = quoted.strip_suffix(')')?.trim_end().strip_suffix('"')?;
+    let start = whole.end - quoted.len();
+    let is_plain = !name.trim().is_empty() && !name.trim_end().ends_with(['*', '&']);
+    is_plain.then_some(start..start + name.len())
+}

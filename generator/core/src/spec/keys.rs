@@ -1,0 +1,119 @@
+//! Which keys exist, and which kind of kernel takes each.
+
+use super::Form;
+use super::reader::Reader;
+use super::yaml::Entry;
+
+pub const LIBRARY: [&str; 8] =
+    ["version", "name", "archs", "include_dirs", "let", "cudart", "export", "kernels"];
+pub const LAUNCH: [&str; 3] = ["grid", "block", "shared"];
+
+/// The keys that say what a kernel is. It has exactly one.
+pub const BODIES: [(&str, Option<Form>); 4] = [
+    ("family", None),
+    ("global", Some(Form::Global)),
+    ("host", Some(Form::Host)),
+    ("text", Some(Form::Text)),
+];
+
+const ANY: &[&str] = &["family", "global", "host", "text"];
+const TEMPLATES: &[&str] = &["global", "host", "text"];
+const CALLABLE: &[&str] = &["global", "host"];
+
+/// A kernel's other keys, each with the bodies that take it.
+pub const KERNEL: [(&str, &[&str]); 21] = [
+    ("doc", ANY),
+    ("matrix", ANY),
+    ("rows", ANY),
+    ("where", ANY),
+    ("archs", ANY),
+    ("flags", ANY),
+    ("defines", ANY),
+    ("unit", ANY),
+    ("problems", &["family"]),
+    ("inputs", &["family"]),
+    ("expr", &["family"]),
+    ("include", TEMPLATES),
+    ("namespace", TEMPLATES),
+    ("requires", TEMPLATES),
+    ("declare", &["text"]),
+    ("args", CALLABLE),
+    ("launch", &["global"]),
+    ("select", CALLABLE),
+    ("prefer", CALLABLE),
+    ("params", CALLABLE),
+    ("safe", CALLABLE),
+];
+
+pub fn of_kernels() -> impl Iterator<Item = &'static str> {
+    ANY.iter().copied().chain(KERNEL.iter().map(|(key, _)| *key))
+}
+
+/// Whether the key is there, perhaps misspelt, which has its own error.
+pub fn is_attempted(entries: &[Entry], key: &str) -> bool {
+    entries.iter().any(|entry| {
+        entry.key.len().abs_diff(key.len()) <= 1
+            && strsim::osa_distance(&entry.key.to_lowercase(), key) <= 1
+    })
+}
+
+impl Reader<'_> {
+    /// The entries that a kernel with this body takes. The others are reported.
+    pub fn kernel_keys(&mut self, entries: &[Entry], body: Option<&str>) -> Vec<Entry> {
+        self.each(entries, |reader, entry| {
+            let key = &*entry.key;
+            let takers = KERNEL.iter().find(|(name, _)| *name == key).map(|(_, takers)| *takers);
+            let (message, remedy) = match (takers, body) {
+                (Some(takers), Some(body)) if !takers.contains(&body) => misfit(key, takers, body),
+                (Some(_), _) => return Some(entry.clone()),
+                (None, Some(body)) if key == body => return Some(entry.clone()),
+                (None, Some(body)) if ANY.contains(&key) => (
+                    format!("this kernel has both `{body}` and `{key}`"),
+                    "keep one of `family`, `global`, `host` and `text`".to_owned(),
+                ),
+                (None, _) => stranger(key),
+            };
+            reader.error(entry.key_span, message, remedy);
+            None
+        })
+    }
+}
+
+/// The message and the remedy for a key that another kind of kernel takes.
+fn misfit(key: &str, takers: &[&str], body: &str) -> (String, String) {
+    let remedy = match (key, body) {
+        ("select" | "prefer" | "params", "family") => {
+            return (
+                format!("this `{key}` rule can never fire: a family dispatches on its arguments"),
+                "remove it; `matrix` and `where` choose what is built".to_owned(),
+            );
+        }
+        ("launch", "host") => "remove it: a host launcher launches its own kernels".to_owned(),
+        ("declare", "global" | "host") => "remove it: the declaration is derived".to_owned(),
+        (_, "text") if takers != ["family"] => {
+            "remove it, as `text` has no entry point, or use `global` or `host`".to_owned()
+        }
+        _ => format!("remove it; it is for a kernel with `{}`", takers.join("` or `")),
+    };
+    (format!("`{key}` does not go with `{body}`"), remedy)
+}
+
+/// The same for a key that no kernel takes.
+fn stranger(key: &str) -> (String, String) {
+    let remedy = match key {
+        _ if LIBRARY.contains(&key) => {
+            return (
+                format!("`{key}` is the library's key, not a kernel's"),
+                "move it to the top level, or remove it".to_owned(),
+            );
+        }
+        "op" | "ops" | "dtype" | "dtypes" => {
+            format!("axes go in the matrix: `matrix: {{{}: [...]}}`", key.trim_end_matches('s'))
+        }
+        _ if LAUNCH.contains(&key) => {
+            format!("indent it under `launch`, or under `matrix` if `{key}` is an axis")
+        }
+        _ => crate::diagnostic::suggest(key, of_kernels()),
+    };
+    (format!("unknown key `{key}`"), remedy)
+}
