@@ -9,6 +9,7 @@ macro_rules! embed {
 }
 
 const HEADERS: &[(&str, &str)] = embed![
+    "checked.h",
     "dispatch.h",
     "dispatch_impl.h",
     "divisor.h",

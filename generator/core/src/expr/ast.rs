@@ -1,6 +1,7 @@
 //! A parsed expression.
 
 use crate::diagnostic::{Span, Spanned};
+use crate::spec::Piece;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expr {
@@ -27,6 +28,8 @@ pub enum Kind {
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
     /// `f(a, b)`, or `a.f(b)`.
     Call(Spanned<String>, Vec<Expr>),
+    /// `cpp("…")`, which the dispatcher evaluates.
+    Cpp(Vec<Piece>),
     If(Box<Expr>, Box<Expr>, Box<Expr>),
     Match(Box<Expr>, Vec<Arm>),
     /// `{ let name = value; body }`
@@ -54,6 +57,8 @@ impl BinaryOp {
 pub struct Arm {
     pub alternatives: Vec<Pattern>,
     pub body: Expr,
+    /// Of its patterns.
+    pub span: Span,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,6 +74,13 @@ impl Expr {
         match &self.kind {
             Kind::Int(_) | Kind::Float(_) | Kind::Bool(_) | Kind::Text(_) | Kind::Name(_) => vec![],
             Kind::List(items) | Kind::Call(_, items) => items.iter().collect(),
+            Kind::Cpp(pieces) => pieces
+                .iter()
+                .filter_map(|piece| match piece {
+                    Piece::Printed(expr) => Some(expr),
+                    Piece::Literal(_) => None,
+                })
+                .collect(),
             Kind::Field(inner, _) | Kind::Negate(inner) | Kind::Not(inner) => vec![inner],
             Kind::Range { start: first, end: second, .. }
             | Kind::Binary(_, first, second)
@@ -125,6 +137,10 @@ impl Expr {
 
     pub fn mentions(&self, name: &str) -> bool {
         self.free_names().iter().any(|free| free.value == name)
+    }
+
+    pub fn has_cpp(&self) -> bool {
+        self.descendants().any(|part| matches!(part.kind, Kind::Cpp(_)))
     }
 }
 

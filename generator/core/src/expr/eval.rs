@@ -1,7 +1,7 @@
 //! Evaluates an expression while planning.
 
 use super::{Arm, BinaryOp, Expr, Kind, Pattern, Scope, Value, descend};
-use super::{functions, names, operators};
+use super::{cpp, functions, names, operators};
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -59,6 +59,7 @@ fn eval_compound(expr: &Expr, scope: &dyn Scope) -> Result<Value> {
                 .map(|argument| Ok(Spanned { value: value(argument)?, span: argument.span }));
             (builtin.apply)(&arguments.collect::<Result<Vec<_>>>()?, span)
         }
+        Kind::Cpp(_) => Err(cpp::misplaced(span)),
         Kind::If(condition, then, otherwise) => {
             value(if truth(condition)? { then } else { otherwise })
         }
@@ -110,8 +111,11 @@ pub(crate) fn choose_arm<'a>(
             }
         }
     }
-    let message = format!("no arm matches {}", subject.value.describe());
-    Err(Diagnostic::error(subject.span, message, "add an arm for it, or `_ => …`"))
+    Err(no_arm(&subject.value.describe(), subject.span))
+}
+
+pub(super) fn no_arm(subject: &str, span: Span) -> Diagnostic {
+    Diagnostic::error(span, format!("no arm matches {subject}"), "add an arm for it, or `_ => …`")
 }
 
 struct Binding<'a> {

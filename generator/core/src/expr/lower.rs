@@ -5,7 +5,7 @@ use std::ops::Range;
 use syn::spanned::Spanned as _;
 
 use super::parse::Source;
-use super::{Arm, BinaryOp, Expr, Kind, Pattern};
+use super::{Arm, BinaryOp, Expr, Kind, Pattern, cpp};
 use crate::diagnostic::{Diagnostic, Spanned};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -242,6 +242,9 @@ impl Source<'_> {
         let function = self.path(path)?;
         let range =
             function.span().byte_range().start..call.paren_token.span.join().byte_range().end;
+        if self.spelling(function) == "cpp" {
+            return Ok(Node { kind: Kind::Cpp(cpp::parse(self, call, range.clone())?), range });
+        }
         Ok(Node { kind: Kind::Call(self.name(function), self.list(&call.args)?), range })
     }
 
@@ -281,7 +284,8 @@ impl Source<'_> {
         let mut arms = Vec::new();
         for arm in &selection.arms {
             let alternatives = self.patterns(&arm.pat)?;
-            arms.push(Arm { alternatives, body: self.finish(self.node(&arm.body)?) });
+            let span = (self.locate)(arm.pat.span().byte_range());
+            arms.push(Arm { alternatives, body: self.finish(self.node(&arm.body)?), span });
         }
         let start = selection.match_token.span.byte_range().start;
         let range = start..selection.brace_token.span.join().byte_range().end;

@@ -1,6 +1,7 @@
 //! The expression language: Rust's syntax, over axes and `let` values.
 
 mod ast;
+mod cpp;
 pub(crate) mod eval;
 pub(crate) mod functions;
 mod habits;
@@ -8,6 +9,7 @@ mod lower;
 pub(crate) mod names;
 pub(crate) mod operators;
 mod parse;
+pub mod runtime;
 #[cfg(test)]
 mod tests;
 mod text;

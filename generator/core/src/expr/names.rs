@@ -1,6 +1,6 @@
 //! What names mean, and finding those that mean nothing.
 
-use super::{Expr, Kind, Value, functions};
+use super::{Expr, Kind, Value, cpp, functions};
 use crate::diagnostic::{Diagnostic, Span, suggest};
 use crate::dtype::Dtype;
 
@@ -44,8 +44,22 @@ pub(crate) fn unknown_names(expr: &Expr, scope: &dyn Scope) -> Vec<Diagnostic> {
     errors
 }
 
-/// Every mistake that shows without evaluating: unknown names and functions, and wrong arities.
+/// Every mistake of a planning expression that shows without evaluating it.
 pub(crate) fn check(expr: &Expr, scope: &dyn Scope) -> Vec<Diagnostic> {
+    let mut errors = check_words(expr, scope);
+    errors.extend(misplaced_cpp(expr));
+    errors.sort();
+    errors
+}
+
+/// For an expression that the dispatcher does not evaluate.
+pub(crate) fn misplaced_cpp(expr: &Expr) -> impl Iterator<Item = Diagnostic> {
+    let uses = expr.descendants().filter(|part| matches!(part.kind, Kind::Cpp(_)));
+    uses.map(|part| cpp::misplaced(part.span))
+}
+
+/// Unknown names and functions, and wrong arities.
+pub(super) fn check_words(expr: &Expr, scope: &dyn Scope) -> Vec<Diagnostic> {
     let mut errors = unknown_names(expr, scope);
     errors.extend(expr.descendants().filter_map(|part| match &part.kind {
         Kind::Call(name, arguments) => functions::find(name, arguments.len()).err(),

@@ -19,6 +19,8 @@ const LONGEST_NUMBER: usize = 400;
 pub(super) struct Source<'a> {
     pub text: &'a str,
     pub locate: &'a dyn Fn(Range<usize>) -> Span,
+    /// It is a `{…}` of some `cpp("…")`.
+    pub inside_cpp: bool,
 }
 
 impl Source<'_> {
@@ -40,12 +42,12 @@ impl Source<'_> {
 ///
 /// This clears the thread's proc-macro2 span table, which would otherwise keep every text.
 pub fn parse(text: &str, locate: &dyn Fn(Range<usize>) -> Span) -> Result<Expr, Diagnostic> {
-    let result = parse_source(&Source { text, locate });
+    let result = parse_source(&Source { text, locate, inside_cpp: false });
     proc_macro2::extra::invalidate_current_thread_spans();
     result
 }
 
-fn parse_source(source: &Source) -> Result<Expr, Diagnostic> {
+pub(super) fn parse_source(source: &Source) -> Result<Expr, Diagnostic> {
     let text = source.text;
     if text.len() > limits::EXPRESSION_BYTES {
         let limit = limits::EXPRESSION_BYTES;
@@ -159,6 +161,16 @@ fn is_long_number(literal: &str) -> bool {
 pub fn parse_template(
     text: &str,
     locate: &dyn Fn(Range<usize>) -> Span,
+) -> Result<Vec<Piece>, Diagnostic> {
+    split_template(text, locate, parse)
+}
+
+type Locate<'a> = &'a dyn Fn(Range<usize>) -> Span;
+
+pub(super) fn split_template(
+    text: &str,
+    locate: Locate,
+    parse: fn(&str, Locate) -> Result<Expr, Diagnostic>,
 ) -> Result<Vec<Piece>, Diagnostic> {
     let mut pieces = Vec::new();
     let mut literal = String::new();

@@ -17,7 +17,7 @@ pub fn print_cpp(pieces: &[Piece], scope: &dyn Scope) -> Result<String, Diagnost
     Ok(text)
 }
 
-fn push(text: &mut String, value: &Value, span: Span) -> Result<(), Diagnostic> {
+pub(super) fn push(text: &mut String, value: &Value, span: Span) -> Result<(), Diagnostic> {
     match value {
         Value::Dtype(dtype, _) => text.push_str(dtype.cpp()),
         // C++ reads the digits without their sign, and they do not fit.

@@ -109,7 +109,7 @@ pub enum AxisValues {
 /// Text in which `{expr}` prints a value.
 pub type Text = Spanned<Vec<Piece>>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Piece {
     Literal(String),
     Printed(Expr),

@@ -67,7 +67,7 @@ impl<'a> Checker<'a> {
         let span = expr.span;
         match &expr.kind {
             Kind::Int(integer) => Ok(Item::Known(Constant::Int(*integer))),
-            Kind::Float(_) | Kind::Bool(_) | Kind::Text(_) => {
+            Kind::Float(_) | Kind::Bool(_) | Kind::Text(_) | Kind::Cpp(_) => {
                 eval::eval_checked(expr, self.scope).map(Item::from)
             }
             Kind::Name(name) => match self.bindings.iter().rfind(|(known, _)| known == name) {

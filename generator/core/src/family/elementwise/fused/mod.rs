@@ -57,6 +57,7 @@ fn misused_names(expr: &Expr, inputs: &[Spanned<String>], scope: &dyn Scope) -> 
         Kind::Call(name, arguments) => signature::find(name, arguments.len()).err(),
         _ => None,
     }));
+    errors.extend(names::misplaced_cpp(expr));
     errors
 }
 

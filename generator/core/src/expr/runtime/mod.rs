@@ -1,0 +1,108 @@
+//! Expressions that use a kernel's arguments, and so are printed into its dispatcher.
+//!
+//! `specialize` works out what a row fixes and leaves a typed `Term`. `print` turns that into C++
+//! over templates/kernels/checked.h, and `Condition` asks whether any call can give some result.
+
+mod arms;
+mod condition;
+mod formula;
+mod operators;
+mod print;
+mod search;
+mod specialize;
+mod term;
+
+pub use self::arms::shadowed_arms;
+pub use self::condition::Condition;
+use self::term::Term;
+use super::{Expr, Scope, Value, names};
+use crate::diagnostic::{Diagnostic, Span, Spanned};
+use crate::dtype::Dtype;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// A scalar argument (bool, integer, f32, f64), or `arch`. It shadows the scope's names.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    /// Has the C++ type of `dtype`.
+    pub cpp: String,
+    pub dtype: Dtype,
+}
+
+/// Every mistake that shows without a row: unknown names and functions, and wrong arities.
+pub fn check(expr: &Expr, scope: &dyn Scope, variables: &[Variable]) -> Vec<Diagnostic> {
+    names::check_words(expr, &WithVariables { variables, outer: scope })
+}
+
+/// Evaluates all that one row fixes. Assumes that `check` passed.
+///
+/// A part that fails whatever the arguments is an error, even in a branch that they choose.
+pub fn specialize(expr: &Expr, scope: &dyn Scope, variables: &[Variable]) -> Result<Residual> {
+    specialize::specialize(expr, scope, variables).map(Residual)
+}
+
+/// What is left of an expression in one row: a constant, or a part that the dispatcher computes.
+#[derive(Clone, Debug)]
+pub struct Residual(Term);
+
+#[derive(Clone, Copy)]
+pub enum Want<'a> {
+    Int,
+    Bool,
+    /// The code of a name, a dtype or a record, as a `std::int64_t`. The callback prints that of
+    /// each constant result; a `cpp("…")` result is the code itself.
+    Code(&'a dyn Fn(&Value, Span) -> Result<String>),
+}
+
+impl Residual {
+    pub fn constant(value: Spanned<Value>) -> Residual {
+        Residual(Term::known(value.value, value.span))
+    }
+
+    pub fn span(&self) -> Span {
+        self.0.span
+    }
+
+    pub fn known(&self) -> Option<&Value> {
+        self.0.value()
+    }
+
+    /// Fully parenthesised C++ of type `std::int64_t` or `bool`, which uses a local
+    /// `ks::Math ks_math`. Its value means nothing once `ks_math.fault` is set.
+    pub fn print(&self, want: Want) -> Result<String> {
+        print::print(&self.0, want)
+    }
+
+    /// The constants that its branches give, if they give nothing else.
+    pub fn results(&self) -> Option<Vec<Spanned<Value>>> {
+        let constant =
+            |leaf: &Term| Some(Spanned { value: leaf.value()?.clone(), span: leaf.span });
+        self.0.leaves().into_iter().map(constant).collect()
+    }
+
+    pub fn holds(&self) -> Condition {
+        self.gives(&Value::Bool(true))
+    }
+
+    pub fn gives(&self, value: &Value) -> Condition {
+        Condition::gives(&self.0, value)
+    }
+}
+
+/// For finding unknown names.
+struct WithVariables<'a> {
+    variables: &'a [Variable],
+    outer: &'a dyn Scope,
+}
+
+impl Scope for WithVariables<'_> {
+    fn get(&self, name: &str) -> Option<Value> {
+        self.outer.get(name)
+    }
+
+    fn names(&self) -> Vec<String> {
+        let own = self.variables.iter().map(|variable| variable.name.clone());
+        own.chain(self.outer.names()).collect()
+    }
+}

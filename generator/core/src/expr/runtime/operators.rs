@@ -1,0 +1,236 @@
+//! Builds terms: folds what is known, checks types, and keeps planning's order of evaluation.
+
+use super::Result;
+use super::term::{DIVISION_BY_ZERO, NOT_A_NUMBER, OVERFLOW, SHIFT};
+use super::term::{Faults, Op, Term, Type, one_type};
+use crate::diagnostic::Span;
+use crate::expr::{BinaryOp, Value, operators};
+
+/// Makes the locals of one expression.
+#[derive(Default)]
+pub(super) struct Builder {
+    count: usize,
+    /// Locals whose `Let` is still to be built, in the order of evaluation.
+    pending: Vec<(usize, Term)>,
+}
+
+impl Builder {
+    /// Starts a run of `share`s, which `close` ends.
+    pub fn mark(&self) -> usize {
+        self.pending.len()
+    }
+
+    /// Evaluates `term` here and once, and gives what may then be used any number of times.
+    pub fn share(&mut self, term: Term) -> Result<Term> {
+        term.expect_cpp_value()?;
+        let Some(node) = term.node() else { return Ok(term) };
+        match node.op {
+            Op::Local(_) => return Ok(term),
+            Op::Variable(..) if node.faults == 0 => return Ok(term),
+            _ => {}
+        }
+        self.count += 1;
+        self.pending.push((self.count, term.clone()));
+        let (gives, span) = (term.gives(), term.span);
+        let faults = if gives == Type::Foreign { OVERFLOW } else { 0 };
+        Ok(Term::open(Op::Local(self.count), vec![term], gives, faults, span))
+    }
+
+    pub fn close(&mut self, mark: usize, body: Term) -> Term {
+        self.pending.drain(mark..).rfold(body, |body, (local, value)| {
+            if body.value().is_some() && value.faults() == 0 {
+                return body;
+            }
+            let (gives, span) = (body.gives(), body.span);
+            Term::open(Op::Let(local), vec![value, body], gives, 0, span)
+        })
+    }
+
+    /// C++ evaluates operands in any order. That shows only if they can fail in different ways.
+    fn in_order(&mut self, left: Term, right: &Term) -> Result<Term> {
+        let (first, second) = (left.faults(), right.faults());
+        let shows = first != 0 && second != 0 && (first | second).count_ones() > 1;
+        if shows { self.share(left) } else { Ok(left) }
+    }
+
+    fn apply(
+        &mut self,
+        op: Op,
+        pair: [Term; 2],
+        result: (Type, Faults),
+        span: Span,
+    ) -> Result<Term> {
+        let mark = self.mark();
+        let [left, right] = pair;
+        let operands = vec![self.in_order(left, &right)?, right];
+        Ok(self.close(mark, Term::open(op, operands, result.0, result.1, span)))
+    }
+
+    /// Any operator but `&&` and `||`.
+    pub fn binary(&mut self, op: BinaryOp, left: Term, right: Term, span: Span) -> Result<Term> {
+        use BinaryOp::*;
+        let types = [left.gives(), right.gives()];
+        let takes = match op {
+            Eq | Ne | BitAnd | BitOr | BitXor if types.contains(&Type::Bool) => Type::Bool,
+            BitAnd | BitOr | BitXor | Shl | Shr => Type::Int,
+            _ if types == [Type::Int; 2] => Type::Int,
+            _ => Type::Number,
+        };
+        self.binary_of(takes, op, left, right, span)
+    }
+
+    pub fn binary_of(
+        &mut self,
+        takes: Type,
+        op: BinaryOp,
+        left: Term,
+        right: Term,
+        span: Span,
+    ) -> Result<Term> {
+        use BinaryOp::*;
+        if let (Some(left), Some(right)) = (left.value(), right.value()) {
+            return Ok(Term::known(operators::binary(op, left, right, span)?, span));
+        }
+        left.expect(takes)?;
+        right.expect(takes)?;
+        let types = [left.gives(), right.gives()];
+        let gives = match op {
+            _ if op.compares() => Type::Bool,
+            // Two bools or two integers: the bits are the same.
+            BitAnd | BitOr | BitXor if types == [Type::Foreign; 2] => Type::Foreign,
+            _ if types.contains(&Type::Float) => Type::Float,
+            _ => takes,
+        };
+        let float_faults = if takes == Type::Number { NOT_A_NUMBER } else { 0 };
+        let faults = match op {
+            Add | Sub | Mul => OVERFLOW | float_faults,
+            Div | Rem => division_faults(takes, &right, span)? | float_faults,
+            Shl => shift_faults(&right, span)? | OVERFLOW,
+            Shr => shift_faults(&right, span)?,
+            Lt | Le | Gt | Ge => float_faults,
+            Eq | Ne | BitAnd | BitOr | BitXor | And | Or => 0,
+        };
+        self.apply(Op::Binary(op, takes), [left, right], (gives, faults), span)
+    }
+
+    pub fn ceil_div(&mut self, dividend: Term, divisor: Term, span: Span) -> Result<Term> {
+        dividend.expect(Type::Int)?;
+        divisor.expect(Type::Int)?;
+        let result = (Type::Int, division_faults(Type::Int, &divisor, span)?);
+        self.apply(Op::Call("ceil_div", Type::Int), [dividend, divisor], result, span)
+    }
+
+    /// `min` or `max`.
+    pub fn extreme(
+        &mut self,
+        name: &'static str,
+        mut terms: Vec<Term>,
+        span: Span,
+    ) -> Result<Term> {
+        terms.iter().try_for_each(|term| term.expect(Type::Number))?;
+        let gives = one_type(&terms, "an earlier value is")?.join(Type::Number);
+        let faults = if gives == Type::Int { 0 } else { NOT_A_NUMBER };
+        let mark = self.mark();
+        if faults != 0 && terms.len() > 2 {
+            // Planning evaluates them all before it compares any.
+            terms = terms.into_iter().map(|term| self.share(term)).collect::<Result<_>>()?;
+        }
+        let mut best = terms.remove(0);
+        for next in terms {
+            best = self.apply(Op::Call(name, gives), [best, next], (gives, faults), span)?;
+        }
+        Ok(self.close(mark, best))
+    }
+}
+
+fn division_faults(takes: Type, divisor: &Term, span: Span) -> Result<Faults> {
+    match divisor.value().and_then(Value::as_float) {
+        Some(0.0) => Err(operators::division_by_zero(span)),
+        Some(known) if takes == Type::Int && known != -1.0 => Ok(0),
+        Some(_) => Ok(OVERFLOW),
+        None => Ok(OVERFLOW | DIVISION_BY_ZERO),
+    }
+}
+
+fn shift_faults(count: &Term, span: Span) -> Result<Faults> {
+    match count.value() {
+        Some(count) => operators::binary(BinaryOp::Shr, &Value::Int(0), count, span).map(|_| 0),
+        None => Ok(SHIFT),
+    }
+}
+
+pub(super) fn negate(operand: Term, span: Span) -> Result<Term> {
+    if let Some(value) = operand.value() {
+        return Ok(Term::known(operators::negate(value, span)?, span));
+    }
+    operand.expect(Type::Number)?;
+    let gives = operand.gives().join(Type::Number);
+    let faults = if gives == Type::Float { 0 } else { OVERFLOW };
+    Ok(Term::open(Op::Negate, vec![operand], gives, faults, span))
+}
+
+/// `!`. Of a `cpp("…")` it is logical, as in C++.
+pub(super) fn not(operand: Term, span: Span) -> Result<Term> {
+    if let Some(value) = operand.value() {
+        return Ok(Term::known(operators::not(value, operand.span)?, span));
+    }
+    let is_bitwise = matches!(operand.gives(), Type::Int | Type::Number);
+    let gives = if is_bitwise { Type::Int } else { Type::Bool };
+    operand.expect(gives)?;
+    Ok(Term::open(Op::Not, vec![operand], gives, 0, span))
+}
+
+/// The operands of a run of `&&` or of `||`.
+pub(super) struct Chain {
+    /// The value that ends it: true for `||`.
+    decisive: bool,
+    operands: Vec<Term>,
+    pub is_decided: bool,
+}
+
+impl Chain {
+    pub fn of(op: BinaryOp) -> Chain {
+        Chain { decisive: op == BinaryOp::Or, operands: Vec::new(), is_decided: false }
+    }
+
+    fn op(&self) -> Op {
+        if self.decisive { Op::Any } else { Op::All }
+    }
+
+    pub fn push(&mut self, operand: Term) -> Result<()> {
+        match (operand.value(), operand.node()) {
+            (Some(value), _) => {
+                self.is_decided |= operators::truth(value, operand.span)? == self.decisive;
+            }
+            (_, Some(node)) if node.op == self.op() => {
+                self.operands.extend_from_slice(&node.operands)
+            }
+            _ => {
+                operand.expect(Type::Bool)?;
+                self.operands.push(operand);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, span: Span) -> Term {
+        let result = Term::known(Value::Bool(self.decisive == self.is_decided), span);
+        if self.is_decided {
+            // The value is known, but the earlier operands may fail first.
+            if self.operands.iter().all(|operand| operand.faults() == 0) {
+                return result;
+            }
+            self.operands.push(result.clone());
+        }
+        match &self.operands[..] {
+            [] => result,
+            [only] if only.gives() == Type::Bool => Term { span, ..only.clone() },
+            _ => Term::open(self.op(), self.operands, Type::Bool, 0, span),
+        }
+    }
+}
+
+pub(super) fn choice(condition: Term, then: Term, otherwise: Term, span: Span) -> Term {
+    let gives = then.gives().join(otherwise.gives());
+    Term::open(Op::If, vec![condition, then, otherwise], gives, 0, span)
+}
