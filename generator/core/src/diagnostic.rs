@@ -11,7 +11,7 @@ const ENOUGH_ERRORS: usize = 1000;
 /// Valid names that a remedy lists.
 const LISTED_NAMES: usize = 40;
 
-/// A range of bytes in the spec's text.
+/// A range of bytes in the spec's `Sources`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
     pub start: usize,

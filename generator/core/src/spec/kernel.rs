@@ -2,13 +2,19 @@
 
 use super::keys::{self, is_attempted};
 use super::reader::{Reader, find};
+use super::rows::RowFiles;
 use super::yaml::{Entry, Node};
-use super::{Body, Form, Kernel, Problem};
+use super::{Body, Form, Kernel, Problem, Product};
 use crate::arch::Choice;
 use crate::diagnostic::Spanned;
 
 impl Reader<'_> {
-    pub fn kernel(&mut self, entry: &Entry, choice: &Choice) -> Option<Kernel> {
+    pub fn kernel(
+        &mut self,
+        entry: &Entry,
+        choice: &Choice,
+        files: &mut RowFiles,
+    ) -> Option<Kernel> {
         let name = self.symbol("kernel", &entry.key, entry.key_span);
         let written = self.map(&entry.value, "a kernel's keys", "family: elementwise")?;
         let (omissions, lost_lets) = (self.omissions, self.lost.len());
@@ -17,7 +23,7 @@ impl Reader<'_> {
 
         let key = |key| find(entries, key);
         let doc = key("doc").map(|node| self.doc(node)).unwrap_or_default();
-        let matrix = key("matrix").map(|node| self.matrix(node)).unwrap_or_default();
+        let matrix = self.products(entries, files);
         let conditions = self.each(key("where").map_or(&[][..], Node::items), |reader, node| {
             reader.expression(node, "where: dtype != f64")
         });
@@ -47,7 +53,7 @@ impl Reader<'_> {
             name: name.unwrap_or(Spanned { value: entry.key.to_string(), span: entry.key_span }),
             doc,
             body: body?,
-            matrix,
+            matrix: matrix?,
             conditions,
             archs,
             flags,
@@ -77,6 +83,20 @@ impl Reader<'_> {
             self.error(kernel.key_span, message, remedy);
         }
         body
+    }
+
+    /// `None` if the kernel's axes are unknown, so that planning it would only add false errors.
+    fn products(&mut self, entries: &[Entry], files: &mut RowFiles) -> Option<Vec<Product>> {
+        match (find(entries, "matrix"), find(entries, "rows")) {
+            (None, None) => Some(Vec::new()),
+            (Some(matrix), None) => Some(self.matrix(matrix)),
+            (None, Some(rows)) => self.rows(rows, files),
+            (Some(_), Some(rows)) => {
+                let remedy = "keep one: `rows` stands in place of `matrix`";
+                self.error(rows.span, "this kernel has both `matrix` and `rows`", remedy);
+                None
+            }
+        }
     }
 
     fn doc(&mut self, node: &Node) -> Vec<String> {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::keys::{self, is_attempted};
 use super::reader::{Reader, find};
+use super::rows::RowFiles;
 use super::yaml::{Entry, Kind, Node};
 use super::{Body, Cudart, Export, Form, Kernel, Options, Search, Sources, Spec};
 use crate::arch::Origin;
@@ -57,7 +58,8 @@ impl Reader<'_> {
         if written.is_empty() {
             self.mismatch(node, expected, example);
         }
-        let kernels = self.each(written, |reader, entry| reader.kernel(entry, &choice));
+        let mut files = RowFiles::new(sources, home);
+        let kernels = self.each(written, |reader, entry| reader.kernel(entry, &choice, &mut files));
         let export = if kernels.iter().any(has_text) { Some(Export::Cxx) } else { export };
         let origin = sources.spec().path.file_name().unwrap_or_default();
         (!kernels.is_empty() && !self.diagnostics.is_full()).then(|| Spec {

@@ -11,6 +11,7 @@ mod library;
 mod matrix;
 mod model;
 mod reader;
+mod rows;
 mod source;
 mod sources;
 mod template;

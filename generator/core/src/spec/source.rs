@@ -1,4 +1,4 @@
-//! A spec's text, read from a file.
+//! The text of a spec or of a row file.
 
 use std::fs::File;
 use std::io::Read;
@@ -16,16 +16,25 @@ pub struct Source {
 impl Source {
     /// Reads a UTF-8 file, but never more of it than a spec may hold.
     pub fn read(path: &Path) -> Result<Source, Diagnostic> {
+        Source::read_at_most(path, limits::SPEC_BYTES, "give the path of a YAML spec")?
+            .ok_or_else(|| too_large(&path.display().to_string()))
+    }
+
+    /// `None` if the file is longer than `limit`. `remedy` is for a file that cannot be read.
+    pub(super) fn read_at_most(
+        path: &Path,
+        limit: usize,
+        remedy: &str,
+    ) -> Result<Option<Source>, Diagnostic> {
         let shown = path.display();
         let mut bytes = Vec::new();
         File::open(path)
-            .and_then(|file| file.take(limits::SPEC_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
             .map_err(|error| {
-                let message = format!("cannot read {shown}: {error}");
-                Diagnostic::error(None, message, "give the path of a YAML spec")
+                Diagnostic::error(None, format!("cannot read {shown}: {error}"), remedy)
             })?;
-        if bytes.len() > limits::SPEC_BYTES {
-            return Err(too_large(&shown.to_string()));
+        if bytes.len() > limit {
+            return Ok(None);
         }
         let not_utf8 = |message: String| Diagnostic::error(None, message, "save the file as UTF-8");
         if let Some(encoding) = wide_encoding(&bytes) {
@@ -38,7 +47,7 @@ impl Source {
             let column = valid.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
             not_utf8(format!("{shown}:{line}:{column}: the byte {:#04x} is not UTF-8", rest[0]))
         })?;
-        Ok(Source { path: path.to_owned(), text })
+        Ok(Some(Source { path: path.to_owned(), text }))
     }
 }
 
@@ -46,7 +55,7 @@ pub(super) fn too_large(what: &str) -> Diagnostic {
     Diagnostic::error(
         None,
         format!("{what} is larger than the limit of {} MiB", limits::SPEC_BYTES >> 20),
-        "describe instances with a `matrix` instead of listing them, or split the library",
+        "describe instances with a `matrix`, move them to a `rows` file, or split the library",
     )
 }
 

@@ -4,9 +4,12 @@ mod architectures;
 mod compiler;
 mod keys;
 mod limits;
+mod rows;
 mod templates;
 mod typing;
 mod values;
+
+use std::path::Path;
 
 use super::{AxisValues, Kernel, Options, Piece, Source, Sources, Spec, Text, load_on};
 use crate::arch::Host;
@@ -30,7 +33,8 @@ impl Host for Machine {
 
 struct Loaded {
     spec: Option<Spec>,
-    /// `line:column message; remedy`, without the place if there is none.
+    /// `line:column message; remedy`, without the place if there is none, and after the file's
+    /// name unless that is the spec.
     errors: Vec<String>,
 }
 
@@ -59,14 +63,27 @@ impl Loaded {
 }
 
 fn load_with(machine: &Machine, options: &Options, text: &str) -> Loaded {
-    let source = Source { path: "folder/spec.yaml".into(), text: text.to_owned() };
+    load_at(Path::new("folder/spec.yaml"), machine, options, text)
+}
+
+fn load_at(path: &Path, machine: &Machine, options: &Options, text: &str) -> Loaded {
+    let mut sources = Sources::new(Source { path: path.into(), text: text.to_owned() });
     let mut diagnostics = Diagnostics::default();
-    let spec = load_on(machine, &mut Sources::new(source), options, &mut diagnostics);
+    let spec = load_on(machine, &mut sources, options, &mut diagnostics);
     assert!(spec.is_some() || diagnostics.has_errors());
     let errors = diagnostics.iter().map(|error| {
         let place = error.span.map(|span| {
-            let mut lines = text[..span.start].trim_start_matches('\u{feff}').rsplit('\n');
-            format!("{}:{} ", lines.clone().count(), lines.next().unwrap().chars().count() + 1)
+            let (base, file) =
+                sources.iter().filter(|(base, _)| *base <= span.start).last().unwrap();
+            let name = file.path.file_name().unwrap().display();
+            let name = if base == 0 { String::new() } else { format!("{name}:") };
+            let before = file.text[..span.start - base].trim_start_matches('\u{feff}');
+            let mut lines = before.rsplit('\n');
+            format!(
+                "{name}{}:{} ",
+                lines.clone().count(),
+                lines.next().unwrap().chars().count() + 1
+            )
         });
         format!("{}{}; {}", place.unwrap_or_default(), error.message, error.remedy)
     });

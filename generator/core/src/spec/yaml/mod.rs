@@ -9,6 +9,7 @@ mod written;
 
 use std::rc::Rc;
 
+pub use bounds::too_deep;
 pub use scalar::Scalar;
 
 use crate::diagnostic::{Diagnostics, Span};
