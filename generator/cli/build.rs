@@ -70,6 +70,9 @@ fn show(bar: &ProgressBar, progress: Progress<'_>) {
                 output::note(&format!("[{done}/{total}] compiled {source}"));
             }
         }
+        Progress::Narrowing { source } => {
+            bar.set_message(format!("{source} failed; finding the instance at fault"));
+        }
         Progress::Read { .. } => {}
         Progress::Linking => bar.set_message("linking"),
     }

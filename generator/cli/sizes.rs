@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Context;
-use kernsmith::build::Built;
+use kernsmith::build::{Built, BuiltUnit};
 use kernsmith::plan::Plan;
 use kernsmith_audit::fatbin::{self, Entry, Kind};
 use serde::Serialize;
@@ -22,6 +22,7 @@ pub struct Sizes<'a> {
     total: Bytes,
     archs: Vec<ArchSize>,
     units: Vec<UnitSize<'a>>,
+    entries: Vec<EntrySize<'a>>,
     libraries: [FileSize; 2],
 }
 
@@ -50,6 +51,14 @@ struct UnitSize<'a> {
     bytes: Bytes,
 }
 
+/// An entry point that includes the user's headers gets any device code that they define.
+#[derive(Serialize)]
+struct EntrySize<'a> {
+    kernel: &'a str,
+    #[serde(flatten)]
+    bytes: Bytes,
+}
+
 #[derive(Serialize)]
 struct FileSize {
     path: String,
@@ -58,16 +67,25 @@ struct FileSize {
 
 impl<'a> Sizes<'a> {
     pub fn measure(plan: &'a Plan, built: &Built) -> anyhow::Result<Self> {
-        let mut units = Vec::new();
         let mut by_arch: BTreeMap<(u32, &str, Kind), Vec<Entry>> = BTreeMap::new();
-        for (unit, built) in plan.units.iter().zip(&built.units) {
+        let mut measure = |built: &BuiltUnit, name: &str| -> anyhow::Result<Bytes> {
             let entries = fatbin::read_elf(&built.object)
-                .with_context(|| format!("cannot measure unit `{}`", unit.name))?;
-            let (instances, bytes) = (unit.instances.len(), Bytes::of(&entries));
-            units.push(UnitSize { name: &unit.name, instances, cached: built.cached, bytes });
+                .with_context(|| format!("cannot measure `{name}`"))?;
+            let bytes = Bytes::of(&entries);
             for entry in entries {
                 by_arch.entry((entry.sm, entry.suffix, entry.kind)).or_default().push(entry);
             }
+            Ok(bytes)
+        };
+        let mut units = Vec::new();
+        for (unit, built) in plan.units.iter().zip(&built.units) {
+            let (instances, bytes) = (unit.instances.len(), measure(built, &unit.name)?);
+            units.push(UnitSize { name: &unit.name, instances, cached: built.cached, bytes });
+        }
+        let mut entries = Vec::new();
+        for (&index, built) in &built.entries {
+            let kernel = &plan.entries[index].kernel;
+            entries.push(EntrySize { kernel, bytes: measure(built, kernel)? });
         }
         let archs = by_arch.iter().map(|((sm, suffix, kind), entries)| ArchSize {
             arch: format!("sm_{sm}{suffix}"),
@@ -84,6 +102,7 @@ impl<'a> Sizes<'a> {
             total: Bytes::of(by_arch.values().flatten()),
             archs: archs.collect(),
             units,
+            entries,
             libraries: [FileSize::of(&built.static_library)?, FileSize::of(&built.shared_library)?],
         })
     }
@@ -93,10 +112,11 @@ impl<'a> Sizes<'a> {
             [label, grouped(bytes.stored_bytes), grouped(bytes.raw_bytes)]
         };
         let units = self.units.iter().map(|unit| row(format!("unit {}", unit.name), unit.bytes));
+        let entries = self.entries.iter().map(|e| row(format!("entry {}", e.kernel), e.bytes));
         let archs = self.archs.iter().map(|a| row(format!("{} {}", a.arch, a.kind), a.bytes));
         let header = ["device code", "stored bytes", "raw bytes"].map(str::to_owned);
         let total = row("total".to_owned(), self.total);
-        let device = [header].into_iter().chain(units).chain(archs).chain([total]);
+        let device = [header].into_iter().chain(units).chain(entries).chain(archs).chain([total]);
 
         let files = self.libraries.iter().map(|file| [file.path.clone(), grouped(file.bytes)]);
         let files = [["library", "bytes"].map(str::to_owned)].into_iter().chain(files);

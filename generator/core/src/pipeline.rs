@@ -10,6 +10,8 @@ use crate::spec::{self, Options, Source, Sources};
 pub struct Planned {
     pub plan: Plan,
     pub warnings: String,
+    /// The names that `--set` may give.
+    pub lets: Vec<String>,
 }
 
 pub fn plan_file(path: &Path, options: &Options, color: bool) -> Result<Planned, String> {
@@ -31,10 +33,11 @@ fn plan_source(source: Source, options: &Options, color: bool) -> Result<Planned
     let mut diagnostics = Diagnostics::default();
     let mut sources = Sources::new(source);
     let spec = spec::load(&mut sources, options, &mut diagnostics);
+    let lets = spec.iter().flat_map(|spec| &spec.lets).map(|it| it.name.value.clone()).collect();
     let plan = spec.and_then(|spec| plan::plan(&spec, &mut diagnostics));
     let report = diagnostics.render(&sources, color);
     match plan {
-        Some(plan) => Ok(Planned { plan, warnings: report }),
+        Some(plan) => Ok(Planned { plan, warnings: report, lets }),
         None => Err(report),
     }
 }

@@ -14,10 +14,10 @@ use super::host::{self, HostTools};
 use super::reuse::{self, Record, Reuse};
 use super::scratch::{HOST_COMPILER_LINK, Scratch, TOOLKIT_LINK};
 use super::search::Search;
-use super::{Options, Progress, link};
+use super::{Options, Progress, blame, seal};
 use crate::emit::{File, Kind};
 use crate::error::{Error, IoContext, Result};
-use crate::plan::{Plan, Unit};
+use crate::plan::Plan;
 use crate::system;
 
 /// These change which file an `#include` finds.
@@ -150,15 +150,13 @@ impl Compiler<'_> {
         let File { path: source, kind, .. } = job.source.file;
         (self.options.progress)(Progress::Started { source });
         let (object, depfile) = (format!("{source}.o"), format!("{source}.d"));
-        let mut nvcc = self.nvcc_command()?;
-        nvcc.args(&job.flags).args(["-MD", "-MF", &depfile, "-c", source, "-o", &object]);
-        let outcome = system::run(&mut nvcc);
+        let outcome = self.nvcc(job, &["-MD", "-MF", &depfile, "-o", &object]);
         let headers = reuse::read_depfile(&self.scratch.path(depfile));
         self.report_read(&headers);
-        let warnings = outcome.map_err(|cause| self.failure(job, &cause))?;
+        let warnings = outcome.map_err(|cause| self.failure(job, &cause, !headers.is_empty()))?;
 
         let member = self.scratch.path(&job.member);
-        link::seal(&self.scratch.path(object), &member, &self.plan.name, self.host)?;
+        seal::seal(self.plan, &job.source, &self.scratch.path(object), &member, self.host)?;
         let bytes = fs::read(&member).cannot("read", &member)?;
         let record = self.reuse.record(&job.key, &bytes, &headers, &self.search.paths(&job.source));
         let warnings = self.search.with_real_paths(warnings.trim_end());
@@ -174,7 +172,7 @@ impl Compiler<'_> {
         }
     }
 
-    fn nvcc_command(&self) -> Result<Command> {
+    fn nvcc(&self, job: &Job<'_>, outputs: &[&str]) -> Result<String> {
         let mut command = match self.options.launcher.split_first() {
             Some((launcher, arguments)) => {
                 let mut command = Command::new(host::anchored(launcher.into())?);
@@ -185,30 +183,21 @@ impl Compiler<'_> {
         };
         command.current_dir(self.scratch.root()).env("PWD", self.scratch.root());
         command.env("TMPDIR", self.scratch.parent()).arg("-ccbin").arg(&self.ccbin);
-        Ok(command)
+        // `blame` reads the host compiler's messages.
+        command.env("LANGUAGE", "C");
+        system::run(command.args(&job.flags).args(["-c", &job.source.file.path]).args(outputs))
     }
 
-    fn failure(&self, job: &Job<'_>, cause: &Error) -> Error {
-        let what = match job.source.file.kind {
-            Kind::Device(unit) => {
-                format!("unit `{}` ({})", self.plan.units[unit].name, job.source.file.path)
-            }
-            _ => job.source.file.path.clone(),
+    fn failure(&self, job: &Job<'_>, cause: &Error, was_preprocessed: bool) -> Error {
+        let source = job.source.file.path.as_str();
+        let readable = |cause: &Error| self.search.with_real_paths(&cause.to_string());
+        let compile_instead = |text: &str| {
+            (self.options.progress)(Progress::Narrowing { source });
+            let outcome = system::write_with_parents(&self.scratch.path(source), text.as_bytes())
+                .and_then(|()| self.nvcc(job, &["-o", &format!("{source}.o")]));
+            outcome.unwrap_or_else(|cause| readable(&cause))
         };
-        let is_customised = |unit: &Unit| {
-            !unit.compilation.flags.is_empty() || !unit.compilation.defines.is_empty()
-        };
-        let suspects = match job.source.file.kind {
-            Kind::Device(unit) if is_customised(&self.plan.units[unit]) => format!(
-                "\n  help: check the `flags` and `defines` of `{}` in {}; they also apply to Kernsmith's and CUDA's headers",
-                self.plan.instances[self.plan.units[unit].instances[0]].kernel, self.plan.origin
-            ),
-            _ => String::new(),
-        };
-        let cause = self.search.with_real_paths(&cause.to_string());
-        Error::failed(format!(
-            "cannot compile {what}: {cause}{suspects}\n  \
-             note: the output folder was not changed; `kernsmith generate` writes these sources"
-        ))
+        let compile = was_preprocessed.then_some(&compile_instead as &dyn Fn(&str) -> String);
+        blame::compile_error(self.plan, &job.source, &readable(cause), compile)
     }
 }

@@ -20,6 +20,10 @@ const SINGLE_OPTIONS: [&[&str]; 5] = [
     &["device-entity-has-hidden-visibility"],
 ];
 
+/// Let other files launch a `__global__` instantiation, as they always could before nvcc 13.
+const KERNEL_EXPORT: [&str; 2] =
+    ["-static-global-template-stub=false", "-device-entity-has-hidden-visibility=false"];
+
 /// A file that nvcc compiles.
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
@@ -60,7 +64,7 @@ impl<'a> Source<'a> {
         self.compilation.map_or(&[], |compilation| &compilation.flags)
     }
 
-    /// What it takes to compile the source by hand, with any nvcc.
+    /// What it takes to compile the source by hand.
     pub fn essential_flags(&self) -> Vec<String> {
         let mut flags = without_overridden(self.language_flags(), self.users_flags());
         flags.extend_from_slice(self.users_flags());
@@ -80,8 +84,8 @@ impl<'a> Source<'a> {
         } else {
             flags.push("-Wno-deprecated-gpu-targets".to_owned());
         }
-        if self.exports_cxx {
-            flags.extend(owned(toolchain.kernel_export_flags()));
+        if !toolchain.has_stub_options() {
+            flags.retain(|flag| !KERNEL_EXPORT.contains(&flag.as_str()));
         }
         let mut flags = without_overridden(flags, &self.chosen_flags());
         flags.extend_from_slice(self.users_flags());
@@ -109,6 +113,9 @@ impl<'a> Source<'a> {
         }
         if self.requires(Requirement::Cutlass) {
             flags.push("--expt-relaxed-constexpr".to_owned());
+        }
+        if self.exports_cxx {
+            flags.extend(owned(&KERNEL_EXPORT));
         }
         flags
     }

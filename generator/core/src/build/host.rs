@@ -18,6 +18,7 @@ pub struct HostTools {
     pub version: String,
     pub linker: PathBuf,
     pub objcopy: PathBuf,
+    pub objdump: PathBuf,
     cc: cc::Build,
 }
 
@@ -39,9 +40,10 @@ impl HostTools {
         let compiler = anchored(compiler)?;
         let version = system::run(Command::new(&compiler).arg("--version")).map_err(no_compiler)?;
         let linker = companion(&compiler, "ld");
-        let objcopy =
-            variable("OBJCOPY").map_or_else(|| companion(&compiler, "objcopy"), Into::into);
-        Ok(HostTools { compiler, version, linker, objcopy, cc })
+        let [objcopy, objdump] = ["objcopy", "objdump"].map(|tool| {
+            variable(&tool.to_uppercase()).map_or_else(|| companion(&compiler, tool), Into::into)
+        });
+        Ok(HostTools { compiler, version, linker, objcopy, objdump, cc })
     }
 
     pub fn archiver(&self) -> Result<Command> {
@@ -51,6 +53,12 @@ impl HostTools {
             ))
         })
     }
+}
+
+pub fn run_binutil(command: &mut Command) -> Result<String> {
+    system::run(command).map_err(|cause| {
+        Error::failed(format!("{cause}\n  note: a build needs GNU binutils 2.29 or later"))
+    })
 }
 
 fn variable(name: &str) -> Option<OsString> {

@@ -4,13 +4,15 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::flags::Source;
 use crate::arch::Arch;
 use crate::emit::{File, Kind, MARKER};
 use crate::error::{Error, IoContext, Result};
-use crate::plan::Plan;
+use crate::plan::{Code, Plan};
+use crate::spec::Requirement;
 
 pub const PATH: &str = "manifest.json";
 const VERSION: u64 = 1;
@@ -25,6 +27,7 @@ pub struct Manifest<'a> {
     /// Where `build` puts them. `generate` lists them too, so that both write the same bytes.
     libraries: [String; 2],
     entries: Vec<Entry<'a>>,
+    sources: Vec<Recipe<'a>>,
     units: Vec<Unit<'a>>,
     instances: Vec<Instance<'a>>,
 }
@@ -35,6 +38,28 @@ struct Entry<'a> {
     symbol: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     workspace_symbol: Option<&'a str>,
+}
+
+/// How to compile a source by hand.
+#[derive(Serialize)]
+struct Recipe<'a> {
+    path: &'a str,
+    flags: Vec<String>,
+    /// Whether it needs the spec's `include_dirs` and its folder.
+    users_headers: bool,
+    requires: Vec<&'static str>,
+}
+
+impl<'a> Recipe<'a> {
+    fn new(source: Source<'a>) -> Self {
+        let requires = source.compilation.into_iter().flat_map(|each| &each.requires);
+        Recipe {
+            path: &source.file.path,
+            flags: source.essential_flags(),
+            users_headers: source.code() != Code::Family,
+            requires: requires.map(|Requirement::Cutlass| "cutlass").collect(),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -98,6 +123,7 @@ impl<'a> Manifest<'a> {
             files: paths,
             libraries: [Self::static_path(plan), Self::shared_path(plan)],
             entries: entries.collect(),
+            sources: Source::all(plan, files).map(Recipe::new).collect(),
             units: units.collect(),
             instances: instances(plan),
         }
@@ -120,6 +146,16 @@ impl<'a> Manifest<'a> {
     }
 }
 
+/// The small part of an earlier manifest that matters. A later version may give it other types.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Claims {
+    version: Value,
+    name: Value,
+    files: Value,
+    libraries: Value,
+}
+
 /// The paths that the manifest in `dir` claims, itself included. None if it is someone else's.
 /// Fails if it is another library's than `name`.
 pub fn previous_paths(dir: &Path, name: &str) -> Result<Vec<String>> {
@@ -135,21 +171,21 @@ pub fn previous_paths(dir: &Path, name: &str) -> Result<Vec<String>> {
         Error::bad_input(format!("{} {problem}\n  help: {remedy}", path.display()))
     };
     let start_again = "delete it and the `lib` folder beside it, and run the command again";
-    let manifest: Value = serde_json::from_slice(&bytes)
+    let manifest: Claims = serde_json::from_slice(&bytes)
         .map_err(|cause| refuse(format!("is damaged: {cause}"), start_again))?;
-    if let Some(version) = manifest["version"].as_u64().filter(|version| *version > VERSION) {
+    if let Some(version) = manifest.version.as_u64().filter(|version| *version > VERSION) {
         return Err(refuse(
             format!("has version {version}, from a newer Kernsmith; this one reads {VERSION}"),
             "upgrade Kernsmith, or choose another output folder",
         ));
     }
-    if let Some(other) = manifest["name"].as_str().filter(|other| *other != name) {
+    if let Some(other) = manifest.name.as_str().filter(|other| *other != name) {
         return Err(refuse(
             format!("belongs to the library `{other}`, which `{name}` would replace"),
             "choose another output folder, or delete this one first",
         ));
     }
-    let lists = ["files", "libraries"].into_iter().filter_map(|key| manifest[key].as_array());
+    let lists = [&manifest.files, &manifest.libraries].into_iter().filter_map(Value::as_array);
     let paths: Vec<&str> = lists.flatten().filter_map(Value::as_str).chain([PATH]).collect();
     // These files may be deleted.
     if let Some(outside) = paths.iter().find(|path| !stays_inside(Path::new(path))) {

@@ -1,17 +1,22 @@
 //! Compiles and links generated sources, and publishes the result.
 
+mod blame;
+mod cargo;
+mod choices;
 mod compile;
 mod flags;
 mod host;
+mod libraries;
 mod link;
 mod manifest;
 mod publish;
 mod reuse;
 mod scratch;
 pub(crate) mod script;
+mod seal;
 mod search;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -19,6 +24,7 @@ use std::path::{Path, PathBuf};
 pub use manifest::instances;
 pub use publish::{Difference, Drift};
 
+use self::compile::Object;
 use self::host::HostTools;
 use self::manifest::Manifest;
 use self::publish::Output;
@@ -52,6 +58,10 @@ pub enum Progress<'a> {
         source: &'a str,
         warnings: &'a str,
     },
+    /// It failed, and is compiled in part to find the instance at fault.
+    Narrowing {
+        source: &'a str,
+    },
     /// An object depends on this file, which is not a generated one.
     Read {
         header: &'a Path,
@@ -66,6 +76,8 @@ pub struct Built {
     pub shared_library: PathBuf,
     /// One per `Plan::units`.
     pub units: Vec<BuiltUnit>,
+    /// By index in `Plan::entries`: those compiled as CUDA, which may hold device code too.
+    pub entries: BTreeMap<usize, BuiltUnit>,
 }
 
 #[derive(Debug)]
@@ -105,35 +117,34 @@ pub fn build(plan: &Plan, dir: &Path, options: &Options<'_>) -> Result<Built> {
     publish::check_writable(dir)?;
     let archs = plan.units.iter().flat_map(|unit| unit.compilation.archs.iter().copied());
     options.toolchain.check_archs(archs.collect::<BTreeSet<_>>())?;
-    let cudart = link::cudart(plan, options.toolchain)?;
+    // A missing runtime should stop the build before it compiles.
+    link::cudart(plan, options.toolchain)?;
 
     let scratch = Scratch::with_sources(&files)?;
     let host = HostTools::find()?;
     let objects = compile::compile_all(plan, &files, &scratch, &host, dir, options)?;
 
     (options.progress)(Progress::Linking);
-    let members: Vec<PathBuf> = objects.iter().map(|o| scratch.path(&o.member)).collect();
-    output.libraries.push((static_path.clone(), link::archive(&members, &scratch, &host)?));
+    output.libraries.push((static_path.clone(), link::archive(&objects, &scratch, &host)?));
     if options.shared_library {
-        let library = link::shared_library(plan, &members, &cudart, &scratch, &host)?;
+        let library = link::shared_library(plan, &objects, options.toolchain, &scratch, &host)?;
         output.libraries.push((shared_path.clone(), library));
     }
     output.objects = Some(reuse::files_to_keep(&objects));
     publish::publish(dir, &output)?;
 
-    let mut units: Vec<(usize, BuiltUnit)> = objects
-        .into_iter()
-        .filter_map(|object| match object.kind {
-            Kind::Device(unit) => {
-                Some((unit, BuiltUnit { object: object.bytes, cached: object.cached }))
-            }
+    let (mut units, mut entries) = (BTreeMap::new(), BTreeMap::new());
+    for Object { kind, bytes, cached, .. } in objects {
+        match kind {
+            Kind::Device(unit) => units.insert(unit, BuiltUnit { object: bytes, cached }),
+            Kind::Entry(entry) => entries.insert(entry, BuiltUnit { object: bytes, cached }),
             _ => None,
-        })
-        .collect();
-    units.sort_by_key(|(unit, _)| *unit);
+        };
+    }
     Ok(Built {
         static_library: dir.join(static_path),
         shared_library: dir.join(shared_path),
-        units: units.into_iter().map(|(_, unit)| unit).collect(),
+        units: units.into_values().collect(),
+        entries,
     })
 }

@@ -64,17 +64,11 @@ impl<'a> Output<'a> {
         files.chain([(manifest::PATH, self.manifest.as_bytes())])
     }
 
-    /// Libraries in `dir` that were built from other sources, and that this output does not
-    /// replace. Beside the new bindings, they could be called with the wrong arguments.
-    fn outdated_libraries(&self, dir: &Path) -> Vec<PathBuf> {
+    /// Libraries in `dir` that this output does not replace.
+    fn other_libraries(&self, dir: &Path) -> Vec<PathBuf> {
         let is_replaced = |path: &&String| self.libraries.iter().any(|(new, _)| new == *path);
         let kept = self.library_paths.iter().filter(|path| !is_replaced(path));
-        let mut kept: Vec<PathBuf> =
-            kept.map(|path| dir.join(path)).filter(|path| path.exists()).collect();
-        if !kept.is_empty() && self.texts().all(|(path, bytes)| holds(&dir.join(path), bytes)) {
-            kept.clear();
-        }
-        kept
+        kept.map(|path| dir.join(path)).filter(|path| path.exists()).collect()
     }
 
     fn left_over<'p>(&self, previous: &'p [String]) -> impl Iterator<Item = &'p String> {
@@ -86,8 +80,9 @@ pub fn differences(dir: &Path, output: &Output<'_>) -> Result<Vec<Difference>> {
     require_folder(dir)?;
     let previous = manifest::previous_paths(dir, &output.name)?;
     let changed = output.texts().filter_map(|(path, bytes)| {
-        let drift = if dir.join(path).exists() { Drift::Stale } else { Drift::Missing };
-        (!holds(&dir.join(path), bytes)).then(|| Difference { path: path.to_owned(), drift })
+        let file = dir.join(path);
+        let drift = || if file.exists() { Drift::Stale } else { Drift::Missing };
+        (!holds(&file, bytes)).then(|| Difference { path: path.to_owned(), drift: drift() })
     });
     let left_over = output.left_over(&previous).filter(|path| dir.join(path).exists());
     let left_over = left_over.map(|path| Difference { path: path.clone(), drift: Drift::LeftOver });
@@ -104,9 +99,12 @@ pub fn check_ownership(dir: &Path, output: &Output<'_>) -> Result<Vec<String>> {
         let path = dir.join(relative);
         let is_ours = || !path.is_dir() && (listed.contains(relative) || has_marker(&path));
         if path.symlink_metadata().is_ok() && !is_ours() {
-            foreign.insert(path.clone());
+            foreign.insert(path);
         }
-        foreign.extend(path.parent().and_then(file_in_the_way).map(Path::to_owned));
+    }
+    let folders: BTreeSet<_> = output.claimed.iter().flat_map(|p| Path::new(p).parent()).collect();
+    for folder in folders {
+        foreign.extend(file_in_the_way(&dir.join(folder)).map(Path::to_owned));
     }
     if foreign.is_empty() {
         return Ok(previous);
@@ -127,17 +125,15 @@ pub fn publish(dir: &Path, output: &Output<'_>) -> Result<Vec<PathBuf>> {
     let previous = check_ownership(dir, output)?;
 
     let libraries = output.libraries.iter().map(|(path, bytes)| (path.as_str(), bytes.as_slice()));
-    let files = output.texts().chain(libraries).map(|(path, bytes)| (dir.join(path), bytes));
+    let libraries = libraries.map(|(path, bytes)| (dir.join(path), bytes));
     let object_folder = dir.join(reuse::FOLDER);
     let objects = output.objects.iter().flatten();
     let objects = objects.map(|(name, bytes)| (object_folder.join(name), bytes.as_slice()));
-    let staged = files
-        .chain(objects)
-        .filter(|(path, bytes)| !holds(path, bytes))
-        .map(|(path, bytes)| Ok((stage(&path, bytes)?, path)))
-        .collect::<Result<Vec<_>>>()?;
+    let mut staged = stage_changed(output.texts().map(|(path, bytes)| (dir.join(path), bytes)))?;
+    // Beside new bindings, an old library could be called with the wrong arguments.
+    let outdated = if staged.is_empty() { vec![] } else { output.other_libraries(dir) };
+    staged.extend(stage_changed(libraries.chain(objects))?);
 
-    let outdated = output.outdated_libraries(dir);
     outdated.iter().try_for_each(|path| system::remove_if_present(path))?;
     for path in output.left_over(&previous) {
         system::remove_if_present(&dir.join(path))?;
@@ -170,6 +166,13 @@ fn remove_other_objects(folder: &Path, kept: &[(PathBuf, Vec<u8>)]) -> Result<()
     entries
         .filter(|entry| !kept.contains(entry.file_name().as_os_str()))
         .try_for_each(|entry| system::remove_if_present(&entry.path()))
+}
+
+fn stage_changed<'b>(
+    files: impl Iterator<Item = (PathBuf, &'b [u8])>,
+) -> Result<Vec<(TempPath, PathBuf)>> {
+    let changed = files.filter(|(path, bytes)| !holds(path, bytes));
+    changed.map(|(path, bytes)| Ok((stage(&path, bytes)?, path))).collect()
 }
 
 fn stage(path: &Path, bytes: &[u8]) -> Result<TempPath> {

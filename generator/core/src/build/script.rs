@@ -1,15 +1,16 @@
 //! `Build`: the pipeline, as a cargo build script runs it.
 
 use std::env;
-use std::os::unix::fs::symlink;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use super::{Options, Progress, compile, flags, host, link};
-use crate::error::{Error, IoContext, Result};
+use super::cargo::{self, Cargo};
+use super::choices::{self, Planner};
+use super::{Options, Progress};
+use crate::error::{Error, Result};
 use crate::plan::Plan;
-use crate::spec::{self, Cudart};
 use crate::toolchain::{self, Request, Toolchain};
-use crate::{arch, pipeline, system};
+use crate::{pipeline, spec};
 
 /// Builds a spec's static library from a build script, and tells cargo to link it.
 ///
@@ -22,11 +23,23 @@ use crate::{arch, pipeline, system};
 ///
 /// The output for a spec with `name: NAME` is in `$OUT_DIR/NAME`, so its bindings are
 /// `include!(concat!(env!("OUT_DIR"), "/NAME/rust/NAME.rs"))`.
+///
+/// Cargo features can trim what is built. A call to what they left out returns `NOT_BUILT`.
+///
+/// ```no_run
+/// # fn main() -> Result<(), kernsmith::Error> {
+/// let mut build = kernsmith::Build::new();
+/// build.spec("kernels.yaml").set("wide", cfg!(feature = "wide"));
+/// if !cfg!(feature = "f64") {
+///     build.skip("*dtype=f64*");
+/// }
+/// build.compile()
+/// # }
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Build {
     specs: Vec<PathBuf>,
-    only: Vec<String>,
-    skip: Vec<String>,
+    options: spec::Options,
 }
 
 impl Build {
@@ -41,15 +54,28 @@ impl Build {
         self
     }
 
+    /// Builds for these architectures, such as `sm_80,sm_90`, and those of other calls, as `--arch`
+    /// does. They replace the spec's, and those of `KERNSMITH_ARCHS`.
+    pub fn arch(&mut self, text: impl Into<String>) -> &mut Self {
+        self.options.archs.push(text.into());
+        self
+    }
+
+    /// Overrides a `let` in each spec that has it, as `--set` does. The value is read as YAML.
+    pub fn set(&mut self, name: impl AsRef<str>, value: impl Display) -> &mut Self {
+        self.options.set.push(format!("{}={value}", name.as_ref()));
+        self
+    }
+
     /// Builds only what this glob or another given here matches, as `--only` does.
     pub fn only(&mut self, glob: impl Into<String>) -> &mut Self {
-        self.only.push(glob.into());
+        self.options.only.push(glob.into());
         self
     }
 
     /// Leaves out what this glob matches, as `--skip` does.
     pub fn skip(&mut self, glob: impl Into<String>) -> &mut Self {
-        self.skip.push(glob.into());
+        self.options.skip.push(glob.into());
         self
     }
 
@@ -58,111 +84,67 @@ impl Build {
     ///
     /// # Errors
     ///
-    /// If a spec is wrong, there is no usable nvcc, or a source does not compile.
+    /// If a spec is wrong, no spec has a use for a `set`, `only` or `skip`, there is no usable
+    /// nvcc, or a source does not compile.
     pub fn compile(&self) -> std::result::Result<(), Error> {
-        let out_dir = env::var_os("OUT_DIR").map(PathBuf::from).ok_or_else(|| {
-            Error::bad_input("OUT_DIR is not set\n  help: call `Build::compile` from build.rs")
-        })?;
-        print_watched_variables();
+        let cargo = Cargo::start()?;
         let for_docs = env::var_os("DOCS_RS").is_some();
-        let plans = self.plans(!for_docs)?;
+        let plans = self.plans(&cargo, !for_docs)?;
         if for_docs {
-            let generate = |plan: &Plan| super::generate(plan, &out_dir.join(&plan.name)).map(drop);
-            return plans.iter().try_for_each(generate);
+            let generate = |plan: &Plan| super::generate(plan, &cargo.out_dir.join(&plan.name));
+            return plans.iter().try_for_each(|plan| generate(plan).map(drop));
         }
         let toolchain = toolchain::find(&Request::default())?;
-        toolchain.passed_over.iter().for_each(|note| warn(note));
-        println!("cargo::rerun-if-changed={}", toolchain.nvcc.display());
-        plans.iter().try_for_each(|plan| build(plan, &out_dir.join(&plan.name), &toolchain))
+        toolchain.passed_over.iter().for_each(|note| cargo::warn(note));
+        cargo.watch(&toolchain.nvcc);
+        plans.iter().try_for_each(|plan| build(plan, &toolchain, &cargo))
     }
 
-    fn plans(&self, probe_gpus: bool) -> Result<Vec<Plan>> {
-        if self.specs.is_empty() {
+    /// One per library.
+    fn planners(&self, cargo: &Cargo) -> Result<Vec<Planner<'_>>> {
+        let mut planners: Vec<Planner<'_>> = Vec::new();
+        for path in &self.specs {
+            cargo.watch(path);
+            planners.push(Box::new(|options| pipeline::plan_file(path, options, false)));
+        }
+        if planners.is_empty() {
             return Err(Error::bad_input("there is no spec\n  help: call `Build::spec` first"));
         }
-        let (only, skip) = (self.only.clone(), self.skip.clone());
-        let options = spec::Options { only, skip, probe_gpus, ..Default::default() };
+        Ok(planners)
+    }
+
+    fn plans(&self, cargo: &Cargo, probe_gpus: bool) -> Result<Vec<Plan>> {
+        let options = spec::Options { probe_gpus, ..self.options.clone() };
+        let all = choices::plan_all(&self.planners(cargo)?, &options).map_err(Error::bad_input)?;
         let mut plans: Vec<Plan> = Vec::new();
-        for path in &self.specs {
-            println!("cargo::rerun-if-changed={}", path.display());
-            let planned = pipeline::plan_file(path, &options, false).map_err(Error::bad_input)?;
-            warn(&planned.warnings);
-            if plans.iter().any(|plan| plan.name == planned.plan.name) {
+        for pipeline::Planned { plan, warnings, .. } in all {
+            cargo::warn(&warnings);
+            plan.sources.iter().skip(1).for_each(|(_, rows)| cargo.watch(&rows.path));
+            if let Some(other) = plans.iter().find(|other| other.name == plan.name) {
                 return Err(Error::bad_input(format!(
-                    "two specs are named `{}`\n  help: change `name` in {}",
-                    planned.plan.name,
-                    path.display()
+                    "two libraries are named `{}`, in {} and in {}\n  help: rename one",
+                    plan.name, other.origin, plan.origin
                 )));
             }
-            plans.push(planned.plan);
+            plans.push(plan);
         }
         Ok(plans)
     }
 }
 
-fn build(plan: &Plan, dir: &Path, toolchain: &Toolchain) -> Result<()> {
+fn build(plan: &Plan, toolchain: &Toolchain, cargo: &Cargo) -> Result<()> {
     let options = Options {
         toolchain,
         jobs: env::var("NUM_JOBS").ok().and_then(|jobs| jobs.parse().ok()),
         launcher: &[],
         shared_library: false,
-        progress: &|progress| {
-            if let Progress::Finished { warnings, .. } = progress {
-                warn(warnings);
-            }
+        progress: &|progress| match progress {
+            Progress::Read { header } => cargo.watch(header),
+            Progress::Finished { warnings, .. } => cargo::warn(warnings),
+            _ => {}
         },
     };
-    super::build(plan, dir, &options)?;
-    let lib = dir.join("lib");
-    println!("cargo::rustc-link-search=native={}", lib.display());
-    println!("cargo::rustc-link-lib=static={}", plan.name);
-    if link::may_need_cxx_runtime(plan) {
-        println!("cargo::rustc-link-lib=dylib=stdc++");
-    }
-    link_cudart(plan, &lib, toolchain)
-}
-
-/// Links go beside our library. The toolkit's folder may be a system one, which would shadow other
-/// crates' libraries, or lack `libcudart.so`; and `cargo run` finds shared libraries only here.
-fn link_cudart(plan: &Plan, lib: &Path, toolchain: &Toolchain) -> Result<()> {
-    let cudart = link::cudart(plan, toolchain)?;
-    let versioned = format!("libcudart.so.{}", toolchain.version.0);
-    let (library, names) = match plan.cudart {
-        // Left out of the rlib, so that several crates share one copy.
-        Cudart::Static => ("static:-bundle=cudart_static", vec!["libcudart_static.a"]),
-        Cudart::Shared => ("dylib=cudart", vec!["libcudart.so", &versioned]),
-    };
-    for link in names.into_iter().map(|name| lib.join(name)) {
-        system::remove_if_present(&link)?;
-        symlink(&cudart, &link).cannot("create", &link)?;
-    }
-    println!("cargo::rustc-link-lib={library}");
-    for name in link::SYSTEM_LIBRARIES {
-        println!("cargo::rustc-link-lib=dylib={name}");
-    }
-    Ok(())
-}
-
-fn print_watched_variables() {
-    let lists: [&[&str]; 6] = [
-        arch::ENVIRONMENT,
-        toolchain::ENVIRONMENT,
-        &host::COMPILER_VARIABLES,
-        &flags::VARIABLES,
-        &compile::INCLUDE_VARIABLES,
-        &["CXX", "HOST_CXX", "TARGET_CXX", "DOCS_RS"],
-    ];
-    for name in lists.concat() {
-        println!("cargo::rerun-if-env-changed={name}");
-    }
-    if let Ok(target) = env::var("TARGET") {
-        println!("cargo::rerun-if-env-changed=CXX_{target}");
-        println!("cargo::rerun-if-env-changed=CXX_{}", target.replace(['-', '.'], "_"));
-    }
-}
-
-fn warn(text: &str) {
-    for line in text.lines() {
-        println!("cargo::warning={line}");
-    }
+    let dir = cargo.out_dir.join(&plan.name);
+    super::build(plan, &dir, &options)?;
+    cargo::link(plan, &dir.join("lib"), toolchain)
 }

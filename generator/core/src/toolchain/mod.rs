@@ -133,13 +133,9 @@ impl Toolchain {
         )))
     }
 
-    /// Lets other files launch a `__global__` instantiation, as every older nvcc does.
-    pub fn kernel_export_flags(&self) -> &'static [&'static str] {
-        if self.version >= FIRST_WITH_STUB_OPTIONS {
-            &["-static-global-template-stub=false", "-device-entity-has-hidden-visibility=false"]
-        } else {
-            &[]
-        }
+    /// Whether it takes `-static-global-template-stub` and `-device-entity-has-hidden-visibility`.
+    pub fn has_stub_options(&self) -> bool {
+        self.version >= FIRST_WITH_STUB_OPTIONS
     }
 
     pub fn compression_flags(&self) -> &'static [&'static str] {

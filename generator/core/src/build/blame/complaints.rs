@@ -1,0 +1,109 @@
+//! Reads the errors in the output of nvcc, and of the tools that it runs.
+
+/// One error.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Complaint<'a> {
+    /// Without its place.
+    pub message: &'a str,
+    /// The line of the compiled source that led to it, if the tool says.
+    pub line: Option<usize>,
+}
+
+/// What follows the place in the first line of an error, for the front end, gcc, ptxas and `as`.
+const ERROR_MARKS: [&str; 7] = [
+    ": error",
+    ": fatal error",
+    ": catastrophic error",
+    "; error ",
+    "ptxas error ",
+    "ptxas fatal ",
+    ": Error",
+];
+
+/// The errors about `source`, the path that nvcc was given.
+pub fn read<'a>(output: &'a str, source: &str) -> Vec<Complaint<'a>> {
+    let mut complaints: Vec<Complaint<'a>> = Vec::new();
+    // gcc says what required an instantiation before the error, and the front end says it after.
+    let mut required_from = None;
+    let mut is_within_error = false;
+    for text in output.lines() {
+        let line = cited_line(text, source);
+        if text.starts_with(char::is_whitespace) || text.ends_with("): here") {
+            let is_trace = text.contains(" at line ") || text.ends_with("): here");
+            if let Some(last) = complaints.last_mut().filter(|_| is_within_error && is_trace) {
+                last.line = line.or(last.line);
+            }
+        } else if let Some(message) = error_message(text) {
+            complaints.push(Complaint { message, line: required_from.take().or(line) });
+            is_within_error = true;
+        } else if !text.is_empty() {
+            is_within_error = false;
+            required_from = line.filter(|_| text.ends_with("required from here"));
+        }
+    }
+    complaints
+}
+
+fn error_message(text: &str) -> Option<&str> {
+    let mark = ERROR_MARKS.iter().filter_map(|mark| text.find(mark)).min()?;
+    let is_quoted_by_another =
+        [": warning", ": note", ": remark"].iter().any(|severity| text[..mark].contains(severity));
+    let (_, message) = text[mark + 1..].split_once(": ")?;
+    (!is_quoted_by_another).then_some(message.trim())
+}
+
+/// Reads `SOURCE(7)`, `SOURCE:7:1` and `at line 7 of SOURCE`.
+fn cited_line(text: &str, source: &str) -> Option<usize> {
+    if let Some(place) = text.strip_prefix(source) {
+        let digits = place.strip_prefix(['(', ':'])?.split([')', ':']).next()?;
+        return digits.parse().ok();
+    }
+    let before = text.trim_end().strip_suffix(source)?.strip_suffix(" of ")?;
+    before.rsplit_once("at line ")?.1.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn errors(output: &str) -> Vec<(&str, Option<usize>)> {
+        read(output, "src/u.cu").iter().map(|each| (each.message, each.line)).collect()
+    }
+
+    #[test]
+    fn a_warning_lends_its_line_to_no_error() {
+        let output = "\
+k.cuh(1): error: first
+  puts(\"a: error: b\");
+k.cuh(2): warning #177-D: unused
+          detected during instantiation of \"f\" at line 9 of src/u.cu
+
+k.cuh(3): error #20-D: second
+          detected during:
+            instantiation of \"g\" at line 5 of k.cuh
+            instantiation of \"f\" at line 12 of src/u.cu
+
+2 errors detected in the compilation of \"src/u.cu\".";
+        assert_eq!(errors(output), [("first", None), ("second", Some(12))]);
+    }
+
+    #[test]
+    fn reads_older_front_ends_gcc_and_ptxas() {
+        let output = "\
+k.cuh(3): error: old
+          detected during instantiation of \"f\"
+src/u.cu(7): here
+k.cuh: In instantiation of 'void f()':
+src/u.cu:8:20:   required from here
+k.cuh:3:1: error: host
+src/u.cu:2:10: fatal error: no.h: No such file
+ptxas /tmp/a.ptx, line 38; error   : modifier
+ptxas error   : too much";
+        let (lines, missing) = ([7, 8, 2].map(Some), "no.h: No such file");
+        let cited = [("old", lines[0]), ("host", lines[1]), (missing, lines[2])];
+        assert_eq!(
+            errors(output),
+            [&cited[..], &[("modifier", None), ("too much", None)]].concat()
+        );
+    }
+}

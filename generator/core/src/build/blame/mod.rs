@@ -1,0 +1,209 @@
+//! Says which part of the spec a compiler's or a linker's error is about.
+
+mod complaints;
+
+use std::collections::BTreeSet;
+
+use self::complaints::Complaint;
+use super::compile::Object;
+use super::flags::Source;
+use crate::diagnostic::Span;
+use crate::emit::{File, Kind};
+use crate::error::Error;
+use crate::plan::{Instance, Plan};
+
+/// Items of a list that a message shows.
+const SHOWN: usize = 4;
+
+/// `output` is nvcc's. `compile` runs it on other text in the source's place, and returns its
+/// output; it is `None` if the source did not even get through the preprocessor.
+pub fn compile_error(
+    plan: &Plan,
+    source: &Source<'_>,
+    output: &str,
+    compile: Option<&dyn Fn(&str) -> String>,
+) -> Error {
+    let file = source.file;
+    let complaints = complaints::read(output, &file.path);
+    let what = match file.kind {
+        Kind::Device(unit) => format!("unit `{}` ({})", plan.units[unit].name, file.path),
+        _ => file.path.clone(),
+    };
+    let mut parts = Vec::new();
+    if let Some(first) = complaints.first() {
+        // Errors that follow one in a header may be its consequences.
+        let first_instance = match (first.line, compile) {
+            (Some(line), _) => instance_at(file, line),
+            (None, Some(compile)) => find_by_halves(file, first, compile),
+            (None, None) => None,
+        };
+        parts = match first_instance {
+            Some(instance) => about_instances(plan, file, instance, &complaints),
+            None => about_kernels(plan, file.kind, first).into_iter().collect(),
+        };
+    }
+    let is_customised =
+        source.compilation.is_some_and(|each| !each.flags.is_empty() || !each.defines.is_empty());
+    let help = if is_customised {
+        "\n  help: check the `flags` and `defines` too; they also apply to Kernsmith's and CUDA's headers"
+    } else {
+        ""
+    };
+    parts.push(format!(
+        "cannot compile {what}: {output}{help}\n  \
+         note: the output folder was not changed; `kernsmith generate` writes these sources"
+    ));
+    Error::failed(parts.join("\n\nerror: "))
+}
+
+fn instance_at(file: &File, line: usize) -> Option<usize> {
+    let after = blocks(file).partition_point(|&(first_line, _)| first_line <= line);
+    Some(blocks(file)[after.checked_sub(1)?].1)
+}
+
+/// Finds the shortest start of the unit that has the error. A block may need earlier ones.
+fn find_by_halves(
+    file: &File,
+    error: &Complaint<'_>,
+    compile: &dyn Fn(&str) -> String,
+) -> Option<usize> {
+    let compiles_before = |&(first_line, _): &(usize, usize)| {
+        let start: String = file.text.split_inclusive('\n').take(first_line - 1).collect();
+        let output = compile(&start);
+        complaints::read(&output, &file.path).iter().all(|other| other.message != error.message)
+    };
+    // The headers alone come first: they are the quickest to compile, and often the cause.
+    let (first, rest) = blocks(file).split_first()?;
+    compiles_before(first).then(|| blocks(file)[rest.partition_point(compiles_before)].1)
+}
+
+/// A paragraph per cause, which names the first instance that has it and lists the others.
+fn about_instances(
+    plan: &Plan,
+    file: &File,
+    first: usize,
+    complaints: &[Complaint<'_>],
+) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    let mut causes: Vec<(String, Vec<&Instance>)> = Vec::new();
+    for (position, complaint) in complaints.iter().enumerate() {
+        let cited = complaint.line.and_then(|line| instance_at(file, line));
+        let Some(index) = cited.or((position == 0).then_some(first)) else { continue };
+        let (instance, cause) = (&plan.instances[index], cause(complaint));
+        // Each wrong argument has an assertion of its own.
+        if !seen.insert(index) && !cause.starts_with(ASSERTION) {
+            continue;
+        }
+        match causes.iter_mut().find(|(known, by)| *known == cause && by[0].span == instance.span) {
+            Some((_, instances)) if instances.iter().any(|it| it.symbol == instance.symbol) => {}
+            Some((_, instances)) => instances.push(instance),
+            None => causes.push((cause, vec![instance])),
+        }
+    }
+    let paragraph = |(cause, instances): &(String, Vec<&Instance>)| {
+        let (instance, others) = (instances[0], &instances[1..]);
+        let [place, row] = [instance.span, instance.row_span].map(|span| place(plan, span));
+        let mut text = format!(
+            "{cause}\n  instance: {}\n  request: {}\n  asked for at: {place}",
+            first_line(&instance.cpp),
+            listed(instance.requests.iter().cloned()),
+        );
+        if row != place {
+            text += &format!("\n  row from: {row}");
+        }
+        if !others.is_empty() {
+            let requests = others.iter().flat_map(|other| other.requests.first().cloned());
+            text += &format!("\n  likewise: {}", listed(requests));
+        }
+        text
+    };
+    causes.iter().take(SHOWN).map(paragraph).collect()
+}
+
+fn about_kernels(plan: &Plan, kind: Kind, complaint: &Complaint<'_>) -> Option<String> {
+    let kernels = kernels(plan, kind)?;
+    let part = match kind {
+        Kind::Entry(_) => "its entry point, which holds its headers, `defines` and `cpp(\"…\")`",
+        _ => "its headers or `defines`, before any instance",
+    };
+    let mut text = format!("{}\n  kernel: {kernels}\n  in: {part}", cause(complaint));
+    if ["No such file", "file not found"].iter().any(|words| complaint.message.contains(words)) {
+        text += "\n  help: check `include`, or add the header's folder to `include_dirs`";
+        if ["cutlass/", "cute/"].iter().any(|folder| complaint.message.contains(folder)) {
+            text += "; CUTLASS needs `requires: [cutlass]`";
+        }
+    }
+    Some(text)
+}
+
+/// `output` is the linker's.
+pub fn link_error(plan: &Plan, objects: &[Object], output: &str) -> Error {
+    let mut seen = BTreeSet::new();
+    let mut parts = Vec::new();
+    let mut kind = None;
+    for line in output.lines() {
+        let is_named = |object: &&Object| line.contains(&*object.member.to_string_lossy());
+        kind = objects.iter().find(is_named).map(|object| object.kind).or(kind);
+        let symbol = line.split_once("undefined reference to ").map(|(_, symbol)| symbol);
+        if let Some(symbol) = symbol.map(|symbol| symbol.trim_matches(['`', '\'']))
+            && let Some(kernels) = kind.and_then(|kind| kernels(plan, kind))
+            && seen.len() < SHOWN
+            && seen.insert(symbol)
+        {
+            parts.push(format!(
+                "`{symbol}` is used but never defined\n  kernel: {kernels}\n  \
+                 help: add the file that defines it to `include`, or name its library in `flags`, \
+                 as in `-lcuda`"
+            ));
+        }
+    }
+    parts.push(format!("cannot link lib{}.so: {output}", plan.name));
+    Error::failed(parts.join("\n\nerror: "))
+}
+
+/// Those that a source serves, each with its place.
+fn kernels(plan: &Plan, kind: Kind) -> Option<String> {
+    let kernels: BTreeSet<(Span, &str)> = match kind {
+        Kind::Device(unit) => {
+            let instances = plan.units[unit].instances.iter().map(|&index| &plan.instances[index]);
+            instances.map(|instance| (instance.span, &*instance.kernel)).collect()
+        }
+        Kind::Entry(entry) => [(plan.entries[entry].span, &*plan.entries[entry].kernel)].into(),
+        _ => return None,
+    };
+    Some(listed(kernels.into_iter().map(|(span, name)| format!("{name} at {}", place(plan, span)))))
+}
+
+const ASSERTION: &str = "static assertion failed";
+
+fn cause(complaint: &Complaint<'_>) -> String {
+    let reason = complaint.message.strip_prefix(ASSERTION).and_then(|r| r.strip_prefix(" with \""));
+    match reason.and_then(|reason| reason.strip_suffix('"')) {
+        Some(reason) => format!("{ASSERTION}: {reason}"),
+        None => complaint.message.to_owned(),
+    }
+}
+
+fn place(plan: &Plan, span: Span) -> String {
+    plan.sources.place(span).to_string()
+}
+
+/// Raw text may be long.
+fn first_line(cpp: &str) -> String {
+    let cpp = cpp.trim();
+    cpp.split_once('\n').map_or(cpp.to_owned(), |(first, _)| format!("{first} ..."))
+}
+
+fn listed(items: impl Iterator<Item = String>) -> String {
+    let items: Vec<String> = items.collect();
+    match items.split_at_checked(SHOWN) {
+        Some((shown, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", shown.join(", "), rest.len())
+        }
+        _ => items.join(", "),
+    }
+}
+
+fn blocks(_: &File) -> &[(usize, usize)] {
+    &[]
+}

@@ -1,0 +1,104 @@
+//! What a build script tells cargo.
+
+use std::os::unix::fs::symlink;
+use std::path::{self, Path, PathBuf};
+use std::{env, fs};
+
+use super::libraries::{self, Named};
+use super::{compile, flags, host, link};
+use crate::error::{Error, IoContext, Result};
+use crate::plan::Plan;
+use crate::spec::Cudart;
+use crate::toolchain::{self, Toolchain};
+use crate::{arch, system};
+
+pub struct Cargo {
+    pub out_dir: PathBuf,
+    /// Without links, as the paths of headers are.
+    real_out_dir: PathBuf,
+}
+
+impl Cargo {
+    /// Also names the variables that a build depends on.
+    pub fn start() -> Result<Cargo> {
+        let out_dir = env::var_os("OUT_DIR").map(PathBuf::from).ok_or_else(|| {
+            Error::bad_input("OUT_DIR is not set\n  help: call `Build::compile` from build.rs")
+        })?;
+        fs::create_dir_all(&out_dir).cannot("create", &out_dir)?;
+        let real_out_dir = fs::canonicalize(&out_dir).cannot("find", &out_dir)?;
+        watch_variables();
+        Ok(Cargo { out_dir, real_out_dir })
+    }
+
+    pub fn watch(&self, file: &Path) {
+        // What the script wrote is newer than its start, so cargo would run it every time.
+        let real = fs::canonicalize(file).or_else(|_| path::absolute(file));
+        if real.is_ok_and(|real| real.starts_with(&self.real_out_dir)) {
+            return;
+        }
+        match file.to_str().filter(|text| !text.contains('\n')) {
+            Some(text) => println!("cargo::rerun-if-changed={text}"),
+            None => warn(&format!("cargo cannot watch {file:?}, so editing it rebuilds nothing")),
+        }
+    }
+}
+
+/// Links the static library in `lib`, and all that it needs.
+pub fn link(plan: &Plan, lib: &Path, toolchain: &Toolchain) -> Result<()> {
+    println!("cargo::rustc-link-search=native={}", lib.display());
+    println!("cargo::rustc-link-lib=static={}", plan.name);
+    let named = Named::new(plan, toolchain);
+    for folder in named.folders.iter().chain(&named.stubs) {
+        println!("cargo::rustc-link-search=native={}", folder.display());
+    }
+    let cxx_runtime = libraries::may_need_cxx_runtime(plan).then_some("stdc++");
+    for name in named.names.iter().map(String::as_str).chain(cxx_runtime) {
+        println!("cargo::rustc-link-lib=dylib={name}");
+    }
+    link_cudart(plan, lib, toolchain)
+}
+
+/// Links go beside our library. The toolkit's folder may be a system one, which would shadow other
+/// crates' libraries, or lack `libcudart.so`; and `cargo run` finds shared libraries only here.
+fn link_cudart(plan: &Plan, lib: &Path, toolchain: &Toolchain) -> Result<()> {
+    let cudart = link::cudart(plan, toolchain)?;
+    let versioned = format!("libcudart.so.{}", toolchain.version.0);
+    let (library, names) = match plan.cudart {
+        // Left out of the rlib, so that several crates share one copy.
+        Cudart::Static => ("static:-bundle=cudart_static", vec!["libcudart_static.a"]),
+        Cudart::Shared => ("dylib=cudart", vec!["libcudart.so", &versioned]),
+    };
+    for link in names.into_iter().map(|name| lib.join(name)) {
+        system::remove_if_present(&link)?;
+        symlink(&cudart, &link).cannot("create", &link)?;
+    }
+    println!("cargo::rustc-link-lib={library}");
+    for name in libraries::SYSTEM {
+        println!("cargo::rustc-link-lib=dylib={name}");
+    }
+    Ok(())
+}
+
+fn watch_variables() {
+    let lists: [&[&str]; 6] = [
+        arch::ENVIRONMENT,
+        toolchain::ENVIRONMENT,
+        &host::COMPILER_VARIABLES,
+        &flags::VARIABLES,
+        &compile::INCLUDE_VARIABLES,
+        &["CXX", "HOST_CXX", "TARGET_CXX", "DOCS_RS"],
+    ];
+    for name in lists.concat() {
+        println!("cargo::rerun-if-env-changed={name}");
+    }
+    if let Ok(target) = env::var("TARGET") {
+        println!("cargo::rerun-if-env-changed=CXX_{target}");
+        println!("cargo::rerun-if-env-changed=CXX_{}", target.replace(['-', '.'], "_"));
+    }
+}
+
+pub fn warn(text: &str) {
+    for line in text.lines() {
+        println!("cargo::warning={line}");
+    }
+}

@@ -1,0 +1,65 @@
+//! Shares a build script's `set`, `only` and `skip` among its libraries.
+//!
+//! Each library gets those that it has a use for. The first also gets those that none has a use
+//! for, and so reports them.
+
+use wildmatch::WildMatch;
+
+use crate::pipeline::Planned;
+use crate::spec::Options;
+
+/// Plans one library. An error is a rendered report.
+pub type Planner<'a> = Box<dyn Fn(&Options) -> Result<Planned, String> + 'a>;
+
+pub fn plan_all(planners: &[Planner<'_>], options: &Options) -> Result<Vec<Planned>, String> {
+    let Options { set, only, skip, .. } = options;
+    if planners.len() == 1 {
+        return Ok(vec![planners[0](options)?]);
+    }
+    let plain = Options { set: vec![], only: vec![], skip: vec![], ..options.clone() };
+    let mut each = vec![plain; planners.len()];
+    let plan_each = |each: &[Options]| -> Result<Vec<Planned>, String> {
+        planners.iter().zip(each).map(|(plan, options)| plan(options)).collect()
+    };
+
+    let mut all = plan_each(&each)?;
+    if !set.is_empty() {
+        for (index, options) in each.iter_mut().enumerate() {
+            options.set = share(set, &all, index, has_let);
+        }
+        all = plan_each(&each)?;
+    }
+    if !(only.is_empty() && skip.is_empty()) {
+        for (index, options) in each.iter_mut().enumerate() {
+            options.only = share(only, &all, index, has_match);
+            options.skip = share(skip, &all, index, has_match);
+            if options.only.is_empty() && !only.is_empty() {
+                options.skip.push("*".to_owned());
+            }
+        }
+        all = plan_each(&each)?;
+    }
+    Ok(all)
+}
+
+fn share(
+    choices: &[String],
+    all: &[Planned],
+    index: usize,
+    uses: fn(&Planned, &str) -> bool,
+) -> Vec<String> {
+    let is_unused = |choice| !all.iter().any(|planned| uses(planned, choice));
+    let is_for_it = |choice| uses(&all[index], choice) || (index == 0 && is_unused(choice));
+    choices.iter().filter(|&choice| is_for_it(choice)).cloned().collect()
+}
+
+fn has_let(planned: &Planned, setting: &str) -> bool {
+    let name = setting.split('=').next().unwrap_or_default().trim();
+    planned.lets.iter().any(|known| known == name)
+}
+
+fn has_match(planned: &Planned, glob: &str) -> bool {
+    let glob = WildMatch::new(glob);
+    let mut labels = planned.plan.instances.iter().flat_map(|instance| &instance.requests);
+    labels.any(|label| glob.matches(label) || label.split('/').take(1).any(|k| glob.matches(k)))
+}

@@ -1,0 +1,74 @@
+//! What a library links besides its own objects and the CUDA runtime.
+
+use std::path::PathBuf;
+
+use crate::plan::{Code, Compilation, Plan};
+use crate::toolchain::Toolchain;
+
+/// What the static CUDA runtime needs from a glibc older than 2.34.
+pub const SYSTEM: [&str; 3] = ["dl", "rt", "pthread"];
+
+/// The libraries that `flags` name with `-l`, which nvcc itself ignores when it only compiles.
+pub struct Named {
+    pub names: Vec<String>,
+    /// From `-L`, and then the toolkit's own. Empty if there are no `names`.
+    pub folders: Vec<PathBuf>,
+    /// Holds the toolkit's stand-in for the driver, which is for linking and must never be loaded.
+    pub stubs: Option<PathBuf>,
+}
+
+impl Named {
+    pub fn new(plan: &Plan, toolchain: &Toolchain) -> Self {
+        let names = values(plan, "-l", "--library");
+        if names.is_empty() {
+            return Named { names, folders: vec![], stubs: None };
+        }
+        let folders = values(plan, "-L", "--library-path").into_iter().map(PathBuf::from);
+        Named {
+            names,
+            folders: folders.chain([toolchain.lib.clone()]).collect(),
+            stubs: Some(toolchain.lib.join("stubs")).filter(|stubs| stubs.is_dir()),
+        }
+    }
+}
+
+/// The user's headers may use the C++ runtime, if only by including `<iostream>`.
+pub fn may_need_cxx_runtime(plan: &Plan) -> bool {
+    compilations(plan).any(|compilation| compilation.code != Code::Family)
+}
+
+fn compilations(plan: &Plan) -> impl Iterator<Item = &Compilation> {
+    let entries = plan.entries.iter().filter_map(|entry| entry.dispatch.compilation.as_ref());
+    plan.units.iter().map(|unit| &unit.compilation).chain(entries)
+}
+
+/// In order, and each once.
+fn values(plan: &Plan, short: &str, long: &str) -> Vec<String> {
+    let mut found: Vec<String> = Vec::new();
+    for value in compilations(plan).flat_map(|each| option_values(&each.flags, short, long)) {
+        if !found.iter().any(|known| known == value) {
+            found.push(value.to_owned());
+        }
+    }
+    found
+}
+
+fn option_values<'a>(flags: &'a [String], short: &str, long: &str) -> Vec<&'a str> {
+    const OTHER_OPTIONS: [&str; 2] = ["-lineinfo", "-ldir"];
+    let value = |(index, flag): (usize, &'a String)| match flag.split_once('=') {
+        Some((name, value)) => (name == short || name == long).then_some(value),
+        None if flag == short || flag == long => flags.get(index + 1).map(String::as_str),
+        None => flag.strip_prefix(short).filter(|_| !OTHER_OPTIONS.contains(&flag.as_str())),
+    };
+    flags.iter().enumerate().filter_map(value).flat_map(|list| list.split(',')).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn reads_every_spelling_of_a_library() {
+        let flags = "-lcuda -lineinfo -l m --library=a,b -ldir=/x --library-path=/y -l=c";
+        let flags: Vec<String> = flags.split(' ').map(str::to_owned).collect();
+        assert_eq!(super::option_values(&flags, "-l", "--library"), ["cuda", "m", "a", "b", "c"]);
+    }
+}
