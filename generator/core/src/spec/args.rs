@@ -62,13 +62,11 @@ impl Reader<'_> {
     }
 
     fn argument_kind(&mut self, node: &Node) -> Option<ArgumentKind> {
-        // YAML reads `[T]` as a list, and `&mut [T]` as one with an anchor.
+        // YAML reads `[T]` as a list.
         if let Kind::List(items) = &node.kind
             && let [Node { kind: Kind::Scalar(element), .. }] = &items[..]
         {
-            let before = self.text.get(..node.span.start).unwrap_or_default();
-            let mutable = before.trim_end().ends_with("&mut") || element.text.starts_with("&mut");
-            let (message, remedy) = habits::slice(&element.text, mutable);
+            let (message, remedy) = habits::slice(&element.text, false);
             self.error(node.span, message, remedy);
             return None;
         }

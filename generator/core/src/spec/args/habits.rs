@@ -7,6 +7,8 @@ use crate::spec::reader::is_identifier;
 /// A message and its remedy.
 type Refusal = (String, String);
 
+const FORMS: &str =
+    "write `T`, `T[length]`, `mut T[length]`, `cpp(\"Type\")` or `workspace[bytes]`";
 const QUALIFIERS: [&str; 6] = ["const", "mut", "volatile", "struct", "__restrict__", "__restrict"];
 
 /// C's names for the dtypes that have no spelling of one word.
@@ -33,9 +35,6 @@ pub fn explain(text: &str, parts: &Parts) -> Option<Refusal> {
     let bare = bare(element);
     let words: Vec<&str> = element.split([' ', '*', '&']).collect();
 
-    if written.is_empty() {
-        return Some(("this type is empty".into(), "write one, such as `f32` or `f32[n]`".into()));
-    }
     if let Some(call) = element.strip_prefix("cpp").filter(|rest| rest.trim().starts_with('(')) {
         let name = self::bare(call.trim_matches([' ', '(', ')', '"', '\'']));
         let name = if name.is_empty() { "Type" } else { &name };
@@ -54,12 +53,17 @@ pub fn explain(text: &str, parts: &Parts) -> Option<Refusal> {
             .then(|| refuse("write `workspace[BYTES]`, or `workspace` alone for `host`".into()))?;
     }
     // What remains of an expression, such as an `if`, is for its own parser to judge.
-    if element.contains(['{', '(']) && !element.contains("::") {
+    let is_template =
+        element.contains('<') && element.trim_end_matches([' ', '*', '&']).ends_with('>');
+    if element.contains(['{', '(']) && !element.contains("::") && !is_template {
         return None;
     }
     if let Some((element, outer)) = element.strip_suffix(']').and_then(|rest| rest.split_once('['))
     {
         return flatten(parts, element, &format!("{outer}][{}", length?).replace("][", ","));
+    }
+    if element.contains(['[', ']']) {
+        return refuse(FORMS.into());
     }
     let dtype = C_INTEGERS.iter().find(|(name, _)| *name == bare).map_or(&*bare, |(_, name)| name);
     let is_cpp = dtype.contains(['<', ':']) && Dtype::parse(dtype).is_none() && !is_size(dtype);
@@ -87,6 +91,9 @@ pub fn explain(text: &str, parts: &Parts) -> Option<Refusal> {
             let prefix = if parts.mutable { "mut " } else { "" };
             let suffix = length.map(|length| format!("[{length}]")).unwrap_or_default();
             refuse(format!("write `{prefix}{dtype}{suffix}`"))
+        }
+        _ if dtype.is_empty() || dtype.split(' ').skip(1).any(is_identifier) => {
+            refuse(FORMS.into())
         }
         _ => None,
     }

@@ -1,6 +1,7 @@
 //! Specs as people type them.
 
 mod architectures;
+mod args;
 mod compiler;
 mod keys;
 mod limits;

@@ -1,8 +1,9 @@
 //! Syntax errors, explained by what the author probably meant.
 
-use super::written::{BRACES, TAG, needs_quotes, open_brackets, value_at};
+use super::written::{BRACES, TAG, item_at, needs_quotes, open_brackets, rust_pointer, value_at};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 
+const COLON: &str = "YAML reads `: ` as the end of a key";
 const FLOW: [&[u8]; 2] = [b"[{", b"]}"];
 
 pub struct SyntaxError {
@@ -11,6 +12,8 @@ pub struct SyntaxError {
     pub cause: String,
     /// The innermost `[` or `{` that is known to be open.
     pub open_flow: Option<usize>,
+    /// The last scalar that was read.
+    pub after: Span,
 }
 
 /// Reports the error. If it lies within one value, returns that, so that parsing can go on without.
@@ -19,7 +22,9 @@ pub fn explain(text: &str, error: &SyntaxError, diagnostics: &mut Diagnostics) -
     if report_tabs(text, line_start, error, diagnostics) {
         return None;
     }
-    if let Some((value, diagnostic)) = unquoted_value(text, line_start, error) {
+    if let Some((value, diagnostic)) =
+        cut_item(text, error).or_else(|| unquoted_value(text, line_start, error))
+    {
         diagnostics.push(diagnostic);
         return Some(value);
     }
@@ -58,6 +63,30 @@ fn report_tabs(
     found
 }
 
+/// A value inside `{}` or `[]` that YAML ends early, such as `f32[n]` or `f<{a}>`.
+fn cut_item(text: &str, error: &SyntaxError) -> Option<(Span, Diagnostic)> {
+    let Span { start, end } = error.after;
+    let is_value =
+        text[error.open_flow?..].starts_with('[') || text[..start].trim_end().ends_with(':');
+    let is_adjacent = text.get(end..error.offset)?.trim_start_matches(' ').is_empty();
+    let read = &text[start..end];
+    if !is_value || !is_adjacent || read.is_empty() || read.starts_with(['"', '\'']) {
+        return None;
+    }
+    let message = match text[error.offset..].chars().next()? {
+        '{' => BRACES,
+        '[' => "inside `{ }` or `[ ]`, YAML reads these brackets as a list, not as text",
+        ':' if open_brackets(read, [b"(", b")"]) > 0 => COLON,
+        _ => return None,
+    };
+    let span = item_at(text, start);
+    let value = &text[span.start..span.end];
+    // `{a: b c: [1]}` and `{a: b {c: 1}}` lack a comma, not quotes.
+    let is_whole = span.end > error.offset && open_brackets(value, FLOW) == 0;
+    (is_whole && (!value.contains(": ") || value.contains('"')))
+        .then(|| (span, needs_quotes(text, span, message)))
+}
+
 fn unquoted_value(
     text: &str,
     line_start: usize,
@@ -76,6 +105,9 @@ fn unquoted_value(
     }
     let message = match value.chars().next()? {
         '!' => TAG,
+        _ if ["&[", "*const ", "*mut "].iter().any(|start| value.starts_with(start)) => {
+            return Some((span, rust_pointer(span)));
+        }
         '*' => {
             let message = format!("`{value}` is an alias, but no anchor above has that name");
             let remedy = "mark a value above with `&name`, or quote this one if it is text";
@@ -92,7 +124,7 @@ fn unquoted_value(
         '[' => return None,
         _ if value.contains('{') && !value.contains(':') => BRACES,
         _ if !in_flow && text[error.offset..].starts_with(':') => {
-            let mut diagnostic = needs_quotes(text, span, "YAML reads `: ` as the end of a key");
+            let mut diagnostic = needs_quotes(text, span, COLON);
             diagnostic.remedy.insert_str(0, "put each key on its own line, or ");
             return Some((span, diagnostic));
         }

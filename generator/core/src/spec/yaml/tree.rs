@@ -7,7 +7,10 @@ use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 use super::bounds::{Size, too_deep};
 use super::merge::merged;
 use super::syntax::SyntaxError;
-use super::written::{BRACES, TAG, needs_quotes, open_brackets, quoted, value_at};
+use super::written::{
+    BRACES, COMMA, TAG, item_at, missing_value, needs_quotes, open_brackets, quoted, rust_pointer,
+    value_at,
+};
 use super::{Entry, Kind, Node, Scalar};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 
@@ -29,6 +32,7 @@ pub fn build(text: &str, blanked: &[usize], diagnostics: &mut Diagnostics) -> Re
         anchors: HashMap::new(),
         size: Size::default(),
         open_flow: None,
+        last_scalar: Span::default(),
         reported_until: 0,
         diagnostics,
     };
@@ -45,6 +49,7 @@ struct Builder<'a> {
     /// Of all that was read; `depth` is the deepest level under the node being read.
     size: Size,
     open_flow: Option<usize>,
+    last_scalar: Span,
     /// The end of the last misread value, whose other fragments are dropped.
     reported_until: usize,
     diagnostics: &'a mut Diagnostics,
@@ -86,7 +91,12 @@ impl<'a> Builder<'a> {
                     return Err(Stop::Refused(too_deep(Span { start: offset, end: offset + 1 })));
                 }
                 let cause = error.info().to_owned();
-                Err(Stop::Syntax(SyntaxError { offset, cause, open_flow: self.open_flow }))
+                Err(Stop::Syntax(SyntaxError {
+                    offset,
+                    cause,
+                    open_flow: self.open_flow,
+                    after: self.last_scalar,
+                }))
             }
             None => Ok((Event::StreamEnd, Span::default())),
         }
@@ -120,6 +130,10 @@ impl<'a> Builder<'a> {
         };
         let node = match tag {
             Some(tag) => self.tagged(&tag, span),
+            // The anchor in `&mut f32[n]` would silently take the `mut` away.
+            None if anchor != 0 && self.text[span.start..].starts_with("&mut ") => {
+                self.report(rust_pointer(value_at(self.text, span.start, self.open_flow.is_some())))
+            }
             None => node,
         };
         if anchor != 0 {
@@ -156,6 +170,7 @@ impl<'a> Builder<'a> {
 
     fn scalar(&mut self, text: &str, style: ScalarStyle, event: Span) -> Node {
         let (scalar, span) = Scalar::new(text, style, self.text, event);
+        self.last_scalar = span;
         if !scalar.is_plain() || span.start < self.reported_until {
             return Node { span, kind: Kind::Scalar(scalar) };
         }
@@ -168,16 +183,20 @@ impl<'a> Builder<'a> {
             let remedy = if text.is_empty() { "give a value or remove it" } else { &remedy };
             return self.report(Diagnostic::error(span, "YAML reads this as no value", remedy));
         }
-        if self.open_flow.is_some()
+        if let Some(open) = self.open_flow
             && self.text[span.end..].trim_start_matches(' ').starts_with(',')
-            && open_brackets(text, [b"(", b")"]) > 0
         {
-            let message = "inside `{ }` or `[ ]`, YAML splits this call at its comma";
-            return self.report(needs_quotes(
-                self.text,
-                value_at(self.text, span.start, true),
-                message,
-            ));
+            // In a list, `a<b, c>d` may be two conditions.
+            let may_be_template = self.text[open..].starts_with('{') && text.contains('<');
+            if open_brackets(text, [b"(", b")"]) > 0 || may_be_template {
+                let value = match may_be_template {
+                    true => item_at(self.text, span.start),
+                    false => value_at(self.text, span.start, true),
+                };
+                if value.end > span.end {
+                    return self.report(needs_quotes(self.text, value, COMMA));
+                }
+            }
         }
         Node { span, kind: Kind::Scalar(scalar) }
     }
@@ -241,7 +260,7 @@ impl<'a> Builder<'a> {
                         self.next()?;
                         return Ok(self.report(needs_quotes(self.text, braces, BRACES)));
                     }
-                    self.diagnostics.push(self.missing_value(&name.text, key.span));
+                    self.diagnostics.push(missing_value(self.text, &name.text, key.span));
                     invalid(key.span)
                 }
                 _ => self.node(event, span, depth)?,
@@ -272,29 +291,6 @@ impl<'a> Builder<'a> {
         self.open_flow.is_some_and(|open| self.text[open..].starts_with('{'))
             && self.text[span.end..].trim_start_matches(' ').starts_with('}')
             && !key.text.contains(':')
-    }
-
-    fn missing_value(&self, key: &str, span: Span) -> Diagnostic {
-        let message = format!("`{key}` has no value");
-        let after = self.text[span.end..].trim_start_matches([' ', '\t']);
-        let remedy = match after.strip_prefix(':').map(|rest| rest.trim_start_matches([' ', '\t']))
-        {
-            Some(rest) if rest.starts_with('#') && rest[1..].starts_with(char::is_alphabetic) => {
-                let comment = value_at(self.text, self.text.len() - rest.len(), false);
-                let comment = quoted(&self.text[comment.start..comment.end]);
-                format!("`#` starts a comment; if this is the value, quote it: {comment}")
-            }
-            Some(_) => {
-                "give it one, indented if it is on the next line, or remove the key".to_owned()
-            }
-            None if key.contains(':') => {
-                format!("put a space after the colon: `{}`", key.replacen(':', ": ", 1))
-            }
-            None => {
-                "write `key: value`; several values need brackets, as in `key: [a, b]`".to_owned()
-            }
-        };
-        Diagnostic::error(span, message, remedy)
     }
 
     /// A block collection ends where the next token starts, which is too far.
