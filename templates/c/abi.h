@@ -6,6 +6,7 @@
 #define KS_INVALID_SHAPE 4
 #define KS_INVALID_DEVICE 5
 #define KS_CUDA_ERROR 6
+#define KS_EXCEPTION 7         /* a launcher of your own threw one */
 {% for dtype in Dtype::all() %}
 #define KS_{{ dtype.name()|upper }} {{ "{:#06x}"|format(dtype.code()) }}
 {%- endfor %}

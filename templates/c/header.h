@@ -2,6 +2,7 @@
 #ifndef KERNSMITH_{{ plan.name }}_H
 #define KERNSMITH_{{ plan.name }}_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,11 +23,28 @@ const char* {{ plan.name }}_last_error(void);
 /* Loads the kernels on the current device, which otherwise happens at each one's first call. */
 ks_status {{ plan.name }}_prepare(void);
 {% for entry in plan.entries %}
+{%- let parameters = c::parameters(entry) %}
 /*
 {%- for line in entry.doc %}
  *{% if !line.is_empty() %} {{ line }}{% endif %}
 {%- endfor %}
+{%- for line in c::notes(entry) %}
+{%- if loop.first %}
+ *
+{%- endif %}
+ * {{ line }}
+{%- endfor %}
  */
+{%- if let Signature::Address { function_symbol } = entry.signature %}
+ks_status {{ entry.symbol }}(
+{%- include "c/parameters.h" %}
+    const void** ks_kernel);
+
+/* The same instance as a CUfunction of the current device, for cuLaunchKernel. */
+ks_status {{ function_symbol }}(
+{%- include "c/parameters.h" %}
+    void** ks_function);
+{%- else %}
 ks_status {{ entry.symbol }}(
 {%- include "c/parameters.h" %}
     void* workspace, size_t workspace_bytes, ks_stream stream);
@@ -35,6 +53,7 @@ ks_status {{ entry.symbol }}(
 ks_status {{ entry.signature.workspace_symbol().unwrap_or_default() }}(
 {%- include "c/parameters.h" %}
     size_t* workspace_bytes);
+{%- endif %}
 {% endfor %}
 #ifdef __cplusplus
 }

@@ -1,6 +1,3 @@
-{%- for param in entry.params %}
-    int32_t {{ param.name }},
-{%- endfor %}
-{%- for arg in entry.signature.tensors() %}
-    const ks_tensor* {{ arg.name }},
+{%- for (c_type, name) in parameters %}
+    {{ c_type }} {{ name }},
 {%- endfor %}

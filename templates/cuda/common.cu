@@ -10,7 +10,7 @@ const char* ks::label(std::int32_t code) {
 {%- for dtype in Dtype::all() %}
     case KS_{{ dtype.name()|upper }}: return "{{ dtype }}";
 {%- endfor %}
-{%- for (code, name) in labels %}
+{%- for (code, name) in plan.labels %}
     case {{ "{:#x}"|format(code) }}: return "{{ name }}";
 {%- endfor %}
     default: return nullptr;

@@ -1,16 +1,25 @@
 // {{ banner }}
-// The entry points of `{{ entry.kernel }}`. This file has no device code.
+// The entry points of `{{ entry.kernel }}`. This file has no device code of its own.
 #include "kernsmith/{{ entry.dispatch.header }}"
+{%- if let Some(compilation) = entry.dispatch.compilation %}
+{%- let defines = compilation.defines %}
+{%- let includes = compilation.includes %}
+{%- include "cuda/preamble.cu" %}
+{%- endif %}
 {% for symbol in symbols %}
 extern "C" const ks::Instance {{ symbol }};
 {%- endfor %}
 
-namespace {
-
-const char* const kKeyNames[] = { {%- for key in entry.dispatch.keys %}"{{ key.name }}"{% if !loop.last %}, {% endif %}{% endfor -%} };
+namespace ks_entry {
 
 // Each list ends with an unused element, since C++ has no empty arrays.
-const std::int32_t kKeys[] = {
+const ks::Key kKeys[] = {
+{%- for key in entry.dispatch.keys %}
+    {"{{ key.name }}", ks::Key::k{{ "{:?}"|format(key.kind) }}},
+{%- endfor %}
+    {}};
+
+const std::int64_t kValues[] = {
 {%- for route in entry.routes %}
    {% for key in route.keys %} {{ key.c }},{% endfor %}
 {%- endfor %}
@@ -28,29 +37,20 @@ const ks::Route kRoutes[] = {
 {%- endfor %}
     {}};
 
-const {{ entry.dispatch.detail_type }} kDetails[] = {
+[[maybe_unused]] const {{ entry.dispatch.detail_type }} kDetails[] = {
 {%- for route in entry.routes %}
     {{ route.detail }},
 {%- endfor %}
     {}};
 
 const ks::Table kTable = {
-    "{{ entry.symbol }}", kKeyNames, {{ entry.dispatch.keys.len() }}, kKeys, kArchs, kRoutes, {{ entry.routes.len() }}};
+    "{{ entry.symbol }}", kKeys, {{ entry.dispatch.keys.len() }}, kValues, kArchs, kRoutes, {{ entry.routes.len() }}};
 
-}  // namespace
-
-KS_EXPORT ks_status {{ entry.symbol }}(
-{%- include "c/parameters.h" %}
-    [[maybe_unused]] void* workspace, [[maybe_unused]] size_t workspace_bytes, ks_stream stream) {
-{%- include "cuda/choose.cu" %}
-  return {{ entry.dispatch.launch }};
-}
-
-KS_EXPORT ks_status {{ entry.signature.workspace_symbol().unwrap_or_default() }}(
-{%- include "c/parameters.h" %}
-    size_t* workspace_bytes) {
-  if (workspace_bytes == nullptr) return ks::fail(KS_INVALID_ARGUMENT, "`workspace_bytes` is null");
-{%- include "cuda/choose.cu" %}
-  return {{ entry.dispatch.workspace }};
-}
+}  // namespace ks_entry
+{% match entry.dispatch.steps %}
+{%- when Steps::Delegated { setup, launch, workspace } %}
+{% include "cuda/delegated.cu" %}
+{%- when Steps::Scripted { namespace, names, common, endings } %}
+{% include "cuda/scripted.cu" %}
+{%- endmatch %}
 

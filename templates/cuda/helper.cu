@@ -1,4 +1,4 @@
 // {{ banner }}
-// Host code that a family's entry points share. This file has no device code.
+// Host code that several entry points share. This file has no device code.
 #include "kernsmith/{{ header }}"
 

@@ -92,6 +92,13 @@ impl Dtype {
         self.facts().cpp
     }
 
+    /// Its name in C, if C has it.
+    pub fn c(self) -> Option<&'static str> {
+        let is_plain = matches!(self, Dtype::Bool | Dtype::F32 | Dtype::F64)
+            || (self.is_integer() && self.bits() >= 8);
+        is_plain.then(|| self.cpp().trim_start_matches("std::"))
+    }
+
     pub fn class(self) -> Class {
         self.facts().class
     }

@@ -1,20 +1,36 @@
-//! The C header and the CUDA sources.
+//! The C and C++ headers, and the list of CUDA sources.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use askama::Template;
 
-use super::{File, Kind};
-use crate::arch::Arch;
+use super::entry::EntrySource;
+use super::{File, Kind, c, unit};
 use crate::dtype::Dtype;
 use crate::plan::names::RESERVED_PREFIX;
-use crate::plan::{Entry, Instance, Plan, Unit};
+use crate::plan::{Address, Plan, Preamble, Signature};
 
 #[derive(Template)]
 #[template(path = "c/header.h", escape = "none")]
 struct CHeader<'a> {
     banner: &'a str,
     plan: &'a Plan,
+}
+
+#[derive(Template)]
+#[template(path = "cuda/extern.cuh", escape = "none")]
+struct ExternHeader<'a> {
+    banner: &'a str,
+    plan: &'a Plan,
+    preamble: &'a Preamble,
+    groups: Vec<Declarations<'a>>,
+}
+
+struct Declarations<'a> {
+    namespace: Option<&'a str>,
+    /// A host compiler cannot launch them.
+    are_kernels: bool,
+    lines: Vec<&'a str>,
 }
 
 #[derive(Template)]
@@ -25,57 +41,10 @@ struct LibraryHeader<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "cuda/unit.cu", escape = "none")]
-struct UnitSource<'a> {
-    banner: &'a str,
-    unit: &'a Unit,
-    instances: Vec<&'a Instance>,
-}
-
-#[derive(Template)]
-#[template(path = "cuda/entry.cu", escape = "none")]
-struct EntrySource<'a> {
-    banner: &'a str,
-    plan: &'a Plan,
-    entry: &'a Entry,
-    symbols: BTreeSet<&'a str>,
-    /// The routes' distinct lists of architectures, and where each starts in their one array.
-    arch_lists: BTreeMap<&'a [Arch], usize>,
-}
-
-impl<'a> EntrySource<'a> {
-    fn new(banner: &'a str, plan: &'a Plan, entry: &'a Entry) -> Self {
-        let symbols = entry
-            .routes
-            .iter()
-            .map(|route| plan.instances[route.instance].symbol.as_str())
-            .collect();
-        let mut arch_lists: BTreeMap<&[Arch], usize> =
-            entry.routes.iter().map(|route| (&route.archs[..], 0)).collect();
-        let mut next = 0;
-        for (archs, start) in &mut arch_lists {
-            *start = next;
-            next += archs.len() + 1;
-        }
-        EntrySource { banner, plan, entry, symbols, arch_lists }
-    }
-}
-
-/// The elements of a `ks::Arch` array, with the one that ends it.
-fn arch_list(archs: &[Arch]) -> String {
-    let element = |arch: &Arch| {
-        let suffix = arch.suffix.map_or("0".into(), |suffix| format!("'{suffix}'"));
-        format!("{{{}, {suffix}, {}}}, ", arch.sm, arch.ptx)
-    };
-    archs.iter().map(element).collect::<String>() + "{}"
-}
-
-#[derive(Template)]
 #[template(path = "cuda/common.cu", escape = "none")]
 struct CommonSource<'a> {
     banner: &'a str,
     plan: &'a Plan,
-    labels: BTreeMap<i32, &'a str>,
 }
 
 #[derive(Template)]
@@ -83,6 +52,7 @@ struct CommonSource<'a> {
 struct PrepareSource<'a> {
     banner: &'a str,
     plan: &'a Plan,
+    symbols: BTreeSet<&'a str>,
 }
 
 #[derive(Template)]
@@ -93,33 +63,49 @@ struct HelperSource<'a> {
 }
 
 pub(super) fn files(plan: &Plan, banner: &str) -> Vec<File> {
-    let header = |path: String, text: String| File { path, text, kind: Kind::Header };
-    let host = |stem: &str, text: String| File {
-        path: format!("src/{RESERVED_PREFIX}{stem}.cu"),
-        text,
-        kind: Kind::Host,
-    };
-    let variants = plan.enums.iter().flat_map(|names| &names.variants);
-    let labels = variants.map(|variant| (variant.code, variant.name.as_str())).collect();
+    let header = |path: String, text: String| File::new(path, text, Kind::Header);
+    let own =
+        |stem: &str, text, kind| File::new(format!("src/{RESERVED_PREFIX}{stem}.cu"), text, kind);
+    let callable = plan.instances.iter().filter(|instance| instance.address.is_some());
+    let symbols = callable.map(|instance| instance.symbol.as_str()).collect();
 
     let mut files = vec![
         header(format!("include/{}.h", plan.name), CHeader { banner, plan }.to_string()),
         header("src/kernsmith/library.h".into(), LibraryHeader { banner, plan }.to_string()),
-        host("common", CommonSource { banner, plan, labels }.to_string()),
-        host("prepare", PrepareSource { banner, plan }.to_string()),
+        own("common", CommonSource { banner, plan }.to_string(), Kind::Host),
+        own("prepare", PrepareSource { banner, plan, symbols }.to_string(), Kind::Host),
     ];
+    if let Some(preamble) = &plan.extern_header {
+        let text = ExternHeader { banner, plan, preamble, groups: declarations(plan) }.to_string();
+        files.push(header(format!("include/{}.cuh", plan.name), text));
+    }
     for header in &plan.helpers {
         let stem = header.trim_end_matches("_impl.h").replace('/', "_");
-        files.push(host(&stem, HelperSource { banner, header }.to_string()));
+        files.push(own(&stem, HelperSource { banner, header }.to_string(), Kind::Host));
     }
-    for entry in &plan.entries {
+    for (index, entry) in plan.entries.iter().enumerate() {
         let text = EntrySource::new(banner, plan, entry).to_string();
-        files.push(host(&format!("entry_{}", entry.kernel), text));
+        let kind =
+            if entry.dispatch.compilation.is_some() { Kind::Entry(index) } else { Kind::Host };
+        files.push(own(&format!("entry_{}", entry.kernel), text, kind));
     }
-    for (index, unit) in plan.units.iter().enumerate() {
-        let instances = unit.instances.iter().map(|&instance| &plan.instances[instance]).collect();
-        let text = UnitSource { banner, unit, instances }.to_string();
-        files.push(File { path: format!("src/{}.cu", unit.name), text, kind: Kind::Device(index) });
+    for (index, each) in plan.units.iter().enumerate() {
+        files.push(unit::file(plan, banner, index, &each.instances));
     }
     files
+}
+
+fn declarations<'a>(plan: &'a Plan) -> Vec<Declarations<'a>> {
+    let declared = plan.instances.iter().filter_map(|instance| {
+        let is_kernel = matches!(instance.address, Some(Address::Kernel(_)));
+        Some((instance.namespace.as_deref(), is_kernel, instance.declaration.as_deref()?))
+    });
+    let declared: Vec<_> = declared.collect::<BTreeSet<_>>().into_iter().collect();
+    let groups = declared.chunk_by(|one, other| (one.0, one.1) == (other.0, other.1));
+    let group = |group: &[(Option<&'a str>, bool, &'a str)]| Declarations {
+        namespace: group[0].0,
+        are_kernels: group[0].1,
+        lines: group.iter().map(|(.., line)| *line).collect(),
+    };
+    groups.map(group).collect()
 }

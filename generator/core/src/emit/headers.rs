@@ -1,6 +1,7 @@
 //! The families' C++, embedded so that generated sources need nothing but the CUDA toolkit.
 
 use super::{File, Kind, MARKER};
+use crate::plan::Plan;
 
 macro_rules! embed {
     ($($path:literal,)*) => {
@@ -10,10 +11,15 @@ macro_rules! embed {
 
 const HEADERS: &[(&str, &str)] = embed![
     "checked.h",
+    "arguments.h",
+    "call.h",
+    "call_impl.h",
     "dispatch.h",
     "dispatch_impl.h",
     "divisor.h",
+    "guarded.h",
     "instance.h",
+    "launcher.h",
     "portable.h",
     "status.h",
     "status_impl.h",
@@ -35,10 +41,17 @@ const HEADERS: &[(&str, &str)] = embed![
     "elementwise/walk.h",
 ];
 
-pub(super) fn files() -> impl Iterator<Item = File> {
-    HEADERS.iter().map(|(path, text)| File {
-        path: format!("src/kernsmith/{path}"),
-        text: format!("// {MARKER}: a copy of its templates/kernels/{path}. Do not edit.\n{text}"),
-        kind: Kind::Header,
+/// A family's folder is left out unless the plan uses that family.
+pub(super) fn files(plan: &Plan) -> impl Iterator<Item = File> {
+    let is_used = |path: &str| {
+        path.split_inclusive('/')
+            .next()
+            .filter(|folder| folder.ends_with('/'))
+            .is_none_or(|folder| plan.helpers.iter().any(|helper| helper.starts_with(folder)))
+    };
+    HEADERS.iter().filter(move |(path, _)| is_used(path)).map(|(path, text)| {
+        let text =
+            format!("// {MARKER}: a copy of its templates/kernels/{path}. Do not edit.\n{text}");
+        File::new(format!("src/kernsmith/{path}"), text, Kind::Header)
     })
 }

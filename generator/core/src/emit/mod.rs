@@ -1,9 +1,12 @@
 //! Renders a plan as source files. It decides nothing.
 
+mod c;
 mod cuda;
+mod entry;
 mod headers;
 pub mod python;
 pub mod rust;
+mod unit;
 
 use crate::plan::Plan;
 
@@ -16,6 +19,14 @@ pub struct File {
     pub path: String,
     pub text: String,
     pub kind: Kind,
+    /// In a unit: the line, counted from 1, at which each instance starts, and its index.
+    pub blocks: Vec<(usize, usize)>,
+}
+
+impl File {
+    fn new(path: String, text: String, kind: Kind) -> File {
+        File { path, text, kind, blocks: Vec::new() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,11 +41,20 @@ pub enum Kind {
     Bindings,
 }
 
+fn banner(plan: &Plan) -> String {
+    format!("{MARKER} from {}. Do not edit.", plan.origin)
+}
+
+/// A unit's source with only some of its instances.
+pub fn unit_source(plan: &Plan, unit: usize, instances: &[usize]) -> File {
+    unit::file(plan, &banner(plan), unit, instances)
+}
+
 /// Every source file of the library, sorted by path.
 pub fn emit(plan: &Plan) -> Vec<File> {
-    let bindings = |path: String, text: String| File { path, text, kind: Kind::Bindings };
-    let mut files = cuda::files(plan, &format!("{MARKER} from {}. Do not edit.", plan.origin));
-    files.extend(headers::files());
+    let bindings = |path: String, text: String| File::new(path, text, Kind::Bindings);
+    let mut files = cuda::files(plan, &banner(plan));
+    files.extend(headers::files(plan));
     files.push(bindings(format!("rust/{}.rs", plan.name), rust::render(plan)));
     files.push(bindings(format!("python/{}.py", plan.name), python::render(plan)));
     files.sort_by(|a, b| a.path.cmp(&b.path));

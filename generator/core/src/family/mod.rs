@@ -1,14 +1,42 @@
 //! Built-in families: what each accepts, and how it lowers to the plan.
 
 pub mod elementwise;
-mod lowering;
 
 use std::sync::Arc;
 
-pub(crate) use lowering::{Instantiation, Lowered, Lowering, Request};
+use crate::diagnostic::{Diagnostic, Diagnostics, Spanned, suggest};
+use crate::plan::lowering::{Lowered, Lowering};
+use crate::plan::rows::Rows;
+use crate::spec::Kernel;
+
+pub const NAMES: [&str; 1] = ["elementwise"];
 
 /// What a route computes, for a host reference to check.
 #[derive(Clone, Debug)]
 pub enum Semantics {
     Elementwise(Arc<elementwise::Formula>),
+}
+
+/// What each family remembers from one kernel of a library to the next.
+#[derive(Default)]
+pub(crate) struct Shared {
+    functors: elementwise::Functors,
+}
+
+pub(crate) fn lower<'r>(
+    family: &Spanned<String>,
+    lowering: &mut Lowering,
+    kernel: &Kernel,
+    rows: &'r Rows,
+    diagnostics: &mut Diagnostics,
+) -> Option<Lowered<'r>> {
+    match family.value.as_str() {
+        "elementwise" => elementwise::lower(lowering, kernel, rows, diagnostics),
+        "" if kernel.damaged => None,
+        other => {
+            let message = format!("there is no family `{other}`");
+            diagnostics.push(Diagnostic::error(family.span, message, suggest(other, NAMES)));
+            None
+        }
+    }
 }

@@ -3,95 +3,114 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use super::instances::Instances;
-use super::rows::Row;
-use super::{Entry, KeyValue, Route, names};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::family::{Lowered, Request};
-use crate::spec::Kernel;
+use super::lowering::{Interface, Lowered, Request};
+use super::{Entry, Key, KeyValue, Route, names, text};
+use crate::diagnostic::Diagnostic;
+use crate::spec::{Body, Kernel};
 
-pub(super) fn entry<'a>(
+const LISTED_LINES: usize = 40;
+const LISTED_VALUES: usize = 24;
+
+pub(super) fn entry(
     library: &str,
-    kernel: &'a Kernel,
-    lowered: Lowered<'a>,
-    instances: &mut Instances<'a>,
+    kernel: &Kernel,
+    interface: Interface,
+    mut routes: Vec<Route>,
 ) -> Entry {
-    let mut routes: BTreeMap<(Vec<KeyValue>, usize), Route> = BTreeMap::new();
-    for Request { row, keys, instantiation, detail, semantics } in lowered.requests {
-        if row.trimmed {
-            continue;
+    routes.sort_by(|a, b| (&a.keys, a.instance, &a.detail).cmp(&(&b.keys, b.instance, &b.detail)));
+    routes.dedup_by(|later, kept| {
+        let is_same = (&later.keys, later.instance, &later.detail)
+            == (&kept.keys, kept.instance, &kept.detail);
+        if is_same {
+            kept.archs.append(&mut later.archs);
+            kept.archs.sort();
+            kept.archs.dedup();
         }
-        let instance = instances.request(library, kernel, row, instantiation);
-        let route = routes.entry((keys.clone(), instance)).or_insert(Route {
-            keys,
-            instance,
-            archs: Vec::new(),
-            detail,
-            semantics,
-        });
-        route.archs.extend(&row.archs);
-        route.archs.sort();
-        route.archs.dedup();
-    }
-    let mut routes: Vec<Route> = routes.into_values().collect();
+        is_same
+    });
     routes.sort_by(|a, b| {
         (&a.keys, Reverse(a.archs.last())).cmp(&(&b.keys, Reverse(b.archs.last())))
     });
 
-    let mut doc = lowered.doc;
-    doc.push(String::new());
-    doc.extend(built_for(&routes));
+    let own = kernel.doc.iter().map(|line| text::doc_safe(line)).collect();
+    let paragraphs = [own, interface.doc, built_for(&interface.dispatch.keys, &routes)];
+    let paragraphs: Vec<Vec<String>> =
+        paragraphs.into_iter().filter(|lines: &Vec<_>| !lines.is_empty()).collect();
     let name = &kernel.name.value;
     Entry {
         kernel: name.clone(),
         function: names::function(name),
         symbol: names::entry_symbol(library, name),
-        span: kernel.name.span,
-        doc,
-        params: lowered.params,
-        signature: lowered.signature,
-        dispatch: lowered.dispatch,
+        doc: paragraphs.join(&String::new()),
+        params: interface.params,
+        signature: interface.signature,
+        dispatch: interface.dispatch,
         routes,
-        problems: lowered.problems,
+        problems: interface.problems,
+        span: kernel.name.span,
     }
 }
 
 /// Routes that differ only in their last key share a line.
-fn built_for(routes: &[Route]) -> Vec<String> {
-    let mut lines: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-    for route in routes {
-        let Some((last, leading)) = route.keys.split_last() else { continue };
-        let leading: String = leading.iter().map(|key| format!("{}: ", key.name)).collect();
-        lines.entry(leading).or_default().push(&last.name);
-    }
-    if lines.is_empty() {
+fn built_for(keys: &[Key], routes: &[Route]) -> Vec<String> {
+    if routes.is_empty() {
         return vec!["Nothing was built for this kernel.".into()];
     }
-    let line = |(leading, mut lasts): (String, Vec<&str>)| {
-        lasts.dedup();
-        format!("- {leading}{}", lasts.join(", "))
+    let Some((last, leading)) = keys.split_last() else { return Vec::new() };
+    let mut lines: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    let mut groups = routes.chunk_by(|a, b| a.keys[..leading.len()] == b.keys[..leading.len()]);
+    for group in groups.by_ref().take(LISTED_LINES) {
+        let named = leading.iter().zip(&group[0].keys);
+        let start = named.map(|(key, value)| format!("{}={} ", key.name, value.name)).collect();
+        let mut values: Vec<&str> =
+            group.iter().map(|route| &*route.keys[leading.len()].name).collect();
+        values.dedup();
+        if values.len() > LISTED_VALUES {
+            values.splice(LISTED_VALUES.., ["..."]);
+        }
+        lines.insert(start, values);
+    }
+    let line = |(start, values): (String, Vec<&str>)| {
+        format!("- {start}{}={}", last.name, values.join(", "))
     };
-    ["Built for:".into()].into_iter().chain(lines.into_iter().map(line)).collect()
+    let rest = groups.next().map(|_| "- and more, which `kernsmith plan` lists".to_owned());
+    ["Built for:".into()].into_iter().chain(lines.into_iter().map(line)).chain(rest).collect()
 }
 
-/// Refuses two rows that one call would both match, yet that compute different things.
-pub(super) fn check_distinct(lowered: &Lowered, diagnostics: &mut Diagnostics) {
-    let mut seen: HashMap<(&[KeyValue], u16), (&Row, &str)> = HashMap::new();
+/// Refuses two rows that one call would both match, yet that do different things.
+pub(super) fn check_distinct(kernel: &Kernel, lowered: &Lowered) -> Result<(), Diagnostic> {
+    let Some(interface) = &lowered.interface else { return Ok(()) };
+    let mut seen: HashMap<(&[KeyValue], u16), &Request> = HashMap::new();
     for request in &lowered.requests {
-        let (row, cpp) = (request.row, request.instantiation.cpp.as_str());
-        for arch in &row.archs {
-            let (earlier, earlier_cpp) =
-                *seen.entry((&request.keys, arch.sm)).or_insert((row, cpp));
-            if earlier_cpp != cpp {
-                let keys: Vec<&str> =
-                    lowered.dispatch.keys.iter().map(|key| key.name.as_str()).collect();
-                diagnostics.push(Diagnostic::error(
-                    row.span,
-                    format!("a call cannot choose between {} and {}, since it passes only {}", earlier.label, row.label, keys.join(" and ")),
-                    "make them separate kernels, or make the value an input and pass it as a scalar",
-                ));
-                return;
+        for arch in &request.row.archs {
+            let earlier = *seen.entry((&request.keys, arch.sm)).or_insert(request);
+            if effect(earlier) != effect(request) {
+                return Err(ambiguity(kernel, &interface.dispatch.keys, earlier, request));
             }
         }
     }
+    Ok(())
+}
+
+fn effect<'a>(request: &'a Request) -> impl PartialEq + 'a {
+    let Request { instantiation, detail, row, .. } = request;
+    (&instantiation.cpp, &instantiation.context, detail, &row.defines)
+}
+
+fn ambiguity(kernel: &Kernel, keys: &[Key], earlier: &Request, later: &Request) -> Diagnostic {
+    let (earlier, later) = (earlier.row, later.row);
+    let choice = format!("a call cannot choose between {} and {}", earlier.label, later.label);
+    if let Body::Family(_) = kernel.body {
+        let keys: Vec<&str> = keys.iter().map(|key| key.name.as_str()).collect();
+        return Diagnostic::error(
+            later.span,
+            format!("{choice}, since it passes only {}", keys.join(" and ")),
+            "make them separate kernels, or make the value an input and pass it as a scalar",
+        );
+    }
+    let mut axes = later.values.iter().chain(&earlier.values);
+    let value = |row: &'_ super::rows::Row, axis: &str| row.get(axis).map(|own| own.value.clone());
+    let differing = axes.find(|(axis, _)| value(earlier, axis) != value(later, axis));
+    let (axis, span) = differing.map_or(("", later.span), |(axis, own)| (axis, own.span));
+    Diagnostic::error(span, choice, format!("set `{axis}` in `params`, `select` or `prefer`"))
 }

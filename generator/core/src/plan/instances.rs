@@ -1,27 +1,40 @@
 //! Merges requests that need the same machine code into one instance.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
-use super::names;
+use super::lowering::{Context, Instantiation, Request};
 use super::rows::Row;
+use super::{Fate, Outcome, Route, names};
 use crate::arch::Arch;
-use crate::family::Instantiation;
-use crate::spec::Kernel;
+use crate::diagnostic::Span;
+use crate::spec::{Body, Kernel};
 
 /// An instance that has no unit yet.
 pub(super) struct Wanted<'a> {
-    /// The first kernel that asked, whose flags and defines are those of all that did.
+    /// The first kernel and row that asked, whose flags and defines are those of all that did.
     pub kernel: &'a Kernel,
     pub row: &'a Row,
     pub instantiation: Instantiation,
     pub symbol: String,
     pub archs: BTreeSet<Arch>,
     pub requests: Vec<String>,
-    /// The name that the first row gave its unit.
-    pub unit: Option<String>,
+    /// Each kernel that asks for it checks its own `args`.
+    pub checks: Vec<String>,
+    pub supports: Vec<Arc<str>>,
 }
 
-type Identity<'a> = (String, &'a [String], &'a [(String, String)]);
+impl Wanted<'_> {
+    /// Where the kernel names its C++ or its family.
+    pub fn span(&self) -> Span {
+        match &self.kernel.body {
+            Body::Family(family) => family.span,
+            Body::Template(template) => template.cpp.span,
+        }
+    }
+}
+
+type Identity<'a> = (String, Arc<Context>, &'a [String], &'a [(String, String)]);
 
 #[derive(Default)]
 pub(super) struct Instances<'a> {
@@ -31,34 +44,63 @@ pub(super) struct Instances<'a> {
 }
 
 impl<'a> Instances<'a> {
-    /// The index of the instance that serves `row`.
-    pub fn request(
+    /// Finds or adds the request's instance, unless its row was trimmed.
+    pub fn serve(
+        &mut self,
+        library: &str,
+        kernel: &'a Kernel,
+        request: Request<'a>,
+    ) -> (Fate, Option<Route>) {
+        let Request { row, keys, mut instantiation, detail, semantics, unreachable } = request;
+        if let Some(flag) = row.trimmed {
+            return (Fate::new(row, Outcome::Trimmed(flag), None), None);
+        }
+        let (check, support) = (instantiation.check.take(), instantiation.support.take());
+        let Instantiation { cpp, context, .. } = &instantiation;
+        let identity = (cpp.clone(), context.clone(), &kernel.flags[..], &row.defines[..]);
+        let instance = *self.indices.entry(identity).or_insert(self.wanted.len());
+        let outcome = if instance == self.wanted.len() {
+            self.add(library, kernel, row, instantiation);
+            Outcome::Kept(instance)
+        } else {
+            Outcome::Merged(instance)
+        };
+        let wanted = &mut self.wanted[instance];
+        wanted.archs.extend(&row.archs);
+        wanted.requests.push(row.label.clone());
+        push_new(&mut wanted.checks, check);
+        push_new(&mut wanted.supports, support);
+        let route = Route { keys, instance, archs: row.archs.clone(), detail, semantics };
+        (Fate::new(row, outcome, unreachable), Some(route))
+    }
+
+    fn add(
         &mut self,
         library: &str,
         kernel: &'a Kernel,
         row: &'a Row,
-        instantiation: Instantiation,
-    ) -> usize {
-        let identity = (instantiation.cpp.clone(), &kernel.flags[..], &row.defines[..]);
-        let index = *self.indices.entry(identity).or_insert(self.wanted.len());
-        if index == self.wanted.len() {
-            let mut stem = instantiation.stem.clone();
-            while !self.stems.insert(stem.clone()) {
-                stem = format!("{stem}_{index}");
-            }
-            self.wanted.push(Wanted {
-                kernel,
-                row,
-                instantiation,
-                symbol: names::instance_symbol(library, &stem),
-                archs: BTreeSet::new(),
-                requests: Vec::new(),
-                unit: row.unit.clone(),
-            });
+        mut instantiation: Instantiation,
+    ) {
+        let mut stem = std::mem::take(&mut instantiation.stem);
+        while !self.stems.insert(stem.clone()) {
+            stem = format!("{stem}_{}", self.wanted.len());
         }
-        let wanted = &mut self.wanted[index];
-        wanted.archs.extend(&row.archs);
-        wanted.requests.push(row.label.clone());
-        index
+        self.wanted.push(Wanted {
+            kernel,
+            row,
+            instantiation,
+            symbol: names::instance_symbol(library, &stem),
+            archs: BTreeSet::new(),
+            requests: Vec::with_capacity(1),
+            checks: Vec::new(),
+            supports: Vec::new(),
+        });
+    }
+}
+
+fn push_new<T: PartialEq>(items: &mut Vec<T>, item: Option<T>) {
+    if let Some(item) = item.filter(|item| !items.contains(item)) {
+        items.reserve_exact(1);
+        items.push(item);
     }
 }

@@ -1,14 +1,21 @@
 //! Expands a spec into every instance, unit, symbol and dispatch table. A pure function.
 
 mod entries;
+mod exports;
+mod fates;
+mod includes;
 mod instances;
+pub(crate) mod lowering;
 mod model;
 pub mod names;
 mod planner;
 pub mod rows;
 mod signature;
+mod template;
+pub mod text;
 mod units;
 
+pub use fates::{Fate, Outcome};
 pub use model::*;
 pub use planner::plan;
 pub use signature::*;

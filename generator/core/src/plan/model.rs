@@ -1,8 +1,9 @@
 //! The plan: all that the emitters and the build need, with every name already chosen.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use super::{Param, Signature};
+use super::{Fate, Param, Signature};
 use crate::arch::Arch;
 use crate::diagnostic::Span;
 use crate::family::Semantics;
@@ -18,11 +19,17 @@ pub struct Plan {
     pub export: Export,
     pub search: Search,
     pub enums: Vec<Enum>,
+    /// The name behind every code that is not a dtype's.
+    pub labels: BTreeMap<i32, String>,
     pub entries: Vec<Entry>,
     pub instances: Vec<Instance>,
     pub units: Vec<Unit>,
     /// Headers of host code that entry points share; each is compiled once.
     pub helpers: BTreeSet<&'static str>,
+    /// What `NAME.cuh` holds besides the instances' declarations.
+    pub extern_header: Option<Preamble>,
+    /// What became of each row.
+    pub fates: Vec<Fate>,
     /// For messages. No place reaches a generated file, or moving a line would recompile it.
     pub sources: Sources,
 }
@@ -82,30 +89,54 @@ impl Entry {
     }
 }
 
-/// The family's C++ for an entry point's body.
+/// The C++ of an entry point's body.
 #[derive(Clone, Debug)]
 pub struct Dispatch {
+    /// One of templates/kernels.
     pub header: &'static str,
-    /// Statements that run first and may return a status.
-    pub setup: Vec<String>,
     pub keys: Vec<Key>,
     /// The type of `Route::detail`.
     pub detail_type: &'static str,
-    /// Statuses, computed from `choice`, `detail` and then `stream` or `workspace_bytes`.
-    pub launch: String,
-    pub workspace: String,
+    pub steps: Steps,
     /// How to compile the entry point, if it needs the user's headers and so is CUDA.
     pub compilation: Option<Compilation>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Steps {
+    /// Each entry point finds its keys and a route, and hands over to a family's launcher.
+    Delegated {
+        /// Statements that run first and may return a status. They declare `keys`.
+        setup: Vec<String>,
+        /// Statuses, computed from `choice`, `detail` and then `stream` or `workspace_bytes`.
+        launch: String,
+        workspace: String,
+    },
+    /// All the entry points call one function of the params, the args and a `ks::Call& ks_call`.
+    Scripted {
+        namespace: Option<String>,
+        /// That function's names for the args, which leave their own free for `cpp("…")`.
+        names: Vec<String>,
+        /// Statements that choose a route, and then those that all routes share.
+        common: Vec<String>,
+        /// The statements that finish a call, by `Route::detail`.
+        endings: Vec<Vec<String>>,
+    },
 }
 
 /// Something that chooses among routes at run time.
 #[derive(Clone, Debug)]
 pub struct Key {
     pub name: String,
-    /// The C++ that gives its code.
-    pub cpp: String,
-    /// `None` for a dtype.
-    pub enum_index: Option<usize>,
+    pub kind: KeyKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KeyKind {
+    Dtype,
+    Name,
+    Int,
+    Bool,
 }
 
 /// One request that the library answers.
@@ -124,11 +155,11 @@ pub struct Route {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KeyValue {
-    pub code: i32,
-    /// `add`, `f16`
-    pub name: String,
-    /// `BINARY_OP_ADD`, `KS_F16`
-    pub c: String,
+    pub code: i64,
+    /// `add`, `f16`, `128`
+    pub name: Arc<str>,
+    /// `BINARY_OP_ADD`, `KS_F16`, `128`
+    pub c: Arc<str>,
 }
 
 /// One distinct instantiation.
@@ -146,8 +177,8 @@ pub struct Instance {
     pub declaration: Option<String>,
     /// `static_assert`s of its parameters against each kernel's `args`.
     pub checks: Vec<String>,
-    /// The C++ for `ks::Instance::kernel`. Raw text has none, and so no `ks::Instance`.
-    pub address: Option<String>,
+    /// Raw text has none, and so no `ks::Instance`.
+    pub address: Option<Address>,
     /// Of its `ks::Instance`, which the library does not export.
     pub symbol: String,
     pub archs: Vec<Arch>,
@@ -160,6 +191,20 @@ pub struct Instance {
     pub row_span: Span,
 }
 
+/// The C++ for one of the pointers of a `ks::Instance`.
+#[derive(Clone, Debug)]
+pub enum Address {
+    Kernel(String),
+    Launcher(String),
+}
+
+/// The lines that C++ text needs before it.
+#[derive(Clone, Debug)]
+pub struct Preamble {
+    pub defines: Vec<(String, String)>,
+    pub includes: Vec<String>,
+}
+
 /// One translation unit of device code.
 #[derive(Clone, Debug)]
 pub struct Unit {
@@ -167,7 +212,7 @@ pub struct Unit {
     pub name: String,
     pub compilation: Compilation,
     /// C++ that its instances need, such as the functors of fused expressions.
-    pub definitions: Vec<String>,
+    pub definitions: Vec<Arc<str>>,
     pub instances: Vec<usize>,
     /// Relative time to compile for one architecture.
     pub cost: u32,

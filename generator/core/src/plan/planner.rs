@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::instances::Instances;
-use super::{Plan, entries, names, rows, units};
+use super::lowering::Lowering;
+use super::{Plan, entries, exports, fates, names, rows, template, text, units};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::family::Lowering;
-use crate::spec::Spec;
+use crate::family;
+use crate::spec::{Body, Export, Spec};
 
 /// Gives `None` if `diagnostics` has any error, from here or from reading the spec.
 pub fn plan(spec: &Spec, diagnostics: &mut Diagnostics) -> Option<Plan> {
@@ -17,13 +18,32 @@ pub fn plan(spec: &Spec, diagnostics: &mut Diagnostics) -> Option<Plan> {
     let mut instances = Instances::default();
     let mut helpers = BTreeSet::new();
     let mut entries = Vec::new();
+    let mut fates = Vec::new();
     for (kernel, rows) in spec.kernels.iter().zip(&rows) {
-        let Some(lowered) = lowering.lower(kernel, rows, diagnostics) else { continue };
-        entries::check_distinct(&lowered, diagnostics);
-        helpers.insert(lowered.helper);
-        entries.push(entries::entry(library, kernel, lowered, &mut instances));
+        let lowered = match &kernel.body {
+            Body::Family(name) => family::lower(name, &mut lowering, kernel, rows, diagnostics),
+            Body::Template(own) => template::lower(own, &mut lowering, kernel, rows, diagnostics),
+        };
+        let Some(lowered) = lowered else { continue };
+        diagnostics.take(entries::check_distinct(kernel, &lowered));
+        let mut routes = Vec::new();
+        for request in lowered.requests {
+            let (fate, route) = instances.serve(library, kernel, request);
+            fates.push(fate);
+            routes.extend(route);
+        }
+        fates.extend(rows.dropped.iter().map(fates::dropped));
+        if let Some(interface) = lowered.interface {
+            helpers.insert(interface.helper);
+            entries.push(entries::entry(library, kernel, interface, routes));
+        }
     }
-    names::check(spec, &lowering.enums, diagnostics);
+    names::check(spec, &lowering.enums, &entries, diagnostics);
+    if spec.export == Export::C {
+        fates::warn_of_dead_weight(&fates, instances.wanted.len(), diagnostics);
+    }
+    let extern_header =
+        (spec.export == Export::Cxx).then(|| exports::preamble(&instances.wanted, diagnostics));
     let (instances, units) = units::group(instances.wanted, diagnostics);
 
     if instances.is_empty() && !diagnostics.has_errors() {
@@ -33,24 +53,23 @@ pub fn plan(spec: &Spec, diagnostics: &mut Diagnostics) -> Option<Plan> {
             "check `where` and `archs` against --arch, --set, --only and --skip",
         ));
     }
+    let archs: BTreeSet<_> = units.iter().flat_map(|unit| &unit.compilation.archs).collect();
+    let archs = archs.into_iter().copied().collect();
     (!diagnostics.has_errors()).then(|| Plan {
         name: library.clone(),
-        origin: names::comment_safe(&spec.origin),
-        archs: units
-            .iter()
-            .flat_map(|unit| &unit.compilation.archs)
-            .copied()
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect(),
+        origin: text::comment_safe(&spec.origin),
+        archs,
         cudart: spec.cudart,
         export: spec.export,
         search: spec.search.clone(),
-        sources: spec.sources.clone(),
         enums: lowering.enums,
+        labels: lowering.labels,
         entries,
         instances,
         units,
         helpers,
+        extern_header,
+        fates,
+        sources: spec.sources.clone(),
     })
 }

@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::instances::Wanted;
-use super::{Compilation, Instance, Unit, names};
+use super::lowering::Instantiation;
+use super::{Code, Compilation, Instance, Unit, includes, names};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::spec::Body;
 
@@ -20,29 +21,34 @@ pub(super) fn group(
     let mut named: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     let mut alike: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (index, instance) in wanted.iter().enumerate() {
-        match &instance.unit {
+        match &instance.row.unit {
             Some(name) => named.entry(name).or_default().push(index),
-            None => alike.entry(compile_options(instance)).or_default().push(index),
+            None => {
+                let context = &instance.instantiation.context;
+                let headers = (&context.includes, &context.requires);
+                alike.entry((compile_options(instance), headers)).or_default().push(index);
+            }
         }
     }
 
     let mut units = Vec::new();
-    for (name, members) in &named {
+    for (name, members) in &mut named {
+        members.sort_by_key(|&index| likeness(&wanted[index]));
         diagnostics.take(check_named(name, members, &wanted));
         units.push(unit(name.to_string(), members, &wanted));
     }
     let mut counts: HashMap<&str, usize> = HashMap::new();
     for mut members in alike.into_values() {
-        members.sort_by_key(|&index| &wanted[index].instantiation.likeness);
+        members.sort_by_key(|&index| likeness(&wanted[index]));
         for part in split_by_cost(&members, &wanted) {
-            let family = match &wanted[part[0]].kernel.body {
+            let stem = match &wanted[part[0]].kernel.body {
                 Body::Family(family) => family.value.as_str(),
                 Body::Template(_) => &wanted[part[0]].kernel.name.value,
             };
-            let count = counts.entry(family).or_default();
+            let count = counts.entry(stem).or_default();
             let name = loop {
                 *count += 1;
-                let name = format!("{family}_{count}");
+                let name = format!("{stem}_{count}");
                 if !named.contains_key(name.as_str()) {
                     break name;
                 }
@@ -61,7 +67,13 @@ pub(super) fn group(
 }
 
 fn compile_options<'a>(instance: &'a Wanted) -> impl Ord + 'a {
-    (&instance.archs, &instance.kernel.flags, &instance.row.defines)
+    let is_users = instance.instantiation.code != Code::Family;
+    (is_users, &instance.archs, &instance.kernel.flags, &instance.row.defines)
+}
+
+fn likeness<'a>(instance: &'a Wanted) -> impl Ord + 'a {
+    let Instantiation { likeness, cpp, .. } = &instance.instantiation;
+    (likeness, likeness.is_none().then_some(cpp))
 }
 
 /// The fewest parts of about UNIT_COST or less, all of about the same cost.
@@ -84,23 +96,43 @@ fn check_named(name: &str, members: &[usize], wanted: &[Wanted]) -> Result<(), D
     };
     let first = &wanted[members[0]];
     names::check_unit(name, span(first))?;
-    let mut others = members.iter().map(|&index| &wanted[index]);
-    match others.find(|other| compile_options(other) != compile_options(first)) {
-        None => Ok(()),
-        Some(other) => Err(Diagnostic::error(
+    let mut seen = HashMap::new();
+    for other in members.iter().map(|&index| &wanted[index]) {
+        let Instantiation { context, cpp, .. } = &other.instantiation;
+        let (earlier, clash) = match seen.insert((&context.namespace, cpp), other) {
+            _ if other.archs != first.archs => (first, "differ in architectures"),
+            _ if compile_options(other) != compile_options(first) => {
+                (first, "differ in flags or defines, or in being a family's")
+            }
+            Some(twin) => (twin, "name the same C++ after different includes"),
+            None => continue,
+        };
+        return Err(Diagnostic::error(
             span(other),
             format!(
-                "the unit `{name}` would hold {} and {}, which differ in architectures, flags or defines",
-                first.requests[0], other.requests[0]
+                "the unit `{name}` would hold {} and {}, which {clash}",
+                earlier.requests[0], other.requests[0]
             ),
             "give them different units, or leave `unit` out",
-        )),
+        ));
     }
+    Ok(())
 }
 
 fn unit(name: String, members: &[usize], wanted: &[Wanted]) -> Unit {
     let first = &wanted[members[0]];
-    let instantiations = || members.iter().map(|&index| &wanted[index].instantiation);
+    let held = || members.iter().map(|&index| &wanted[index]);
+    let instantiations = || held().map(|each| &each.instantiation);
+    let users = held().filter(|each| each.instantiation.code != Code::Family);
+    let (mut includes, requires) = includes::gather(
+        instantiations().map(|each| &*each.context),
+        users
+            .flat_map(|each| each.checks.iter().chain([&each.instantiation.cpp]))
+            .map(String::as_str),
+    );
+    let own: BTreeSet<&str> =
+        instantiations().flat_map(|each| each.headers.iter().copied()).collect();
+    includes.extend(own.into_iter().map(names::own_header));
     let mut seen = HashSet::new();
     Unit {
         name,
@@ -108,18 +140,13 @@ fn unit(name: String, members: &[usize], wanted: &[Wanted]) -> Unit {
             archs: first.archs.iter().copied().collect(),
             flags: first.kernel.flags.clone(),
             defines: first.row.defines.clone(),
-            includes: instantiations()
-                .flat_map(|each| &each.includes)
-                .cloned()
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect(),
-            requires: BTreeSet::new(),
-            code: first.instantiation.code,
+            includes,
+            requires,
+            code: instantiations().map(|each| each.code).max().unwrap_or(Code::Family),
         },
-        definitions: instantiations()
-            .filter_map(|each| each.support.as_ref())
-            .filter(|definition| seen.insert(*definition))
+        definitions: held()
+            .flat_map(|each| &each.supports)
+            .filter(|support| seen.insert(*support))
             .cloned()
             .collect(),
         instances: members.to_vec(),
@@ -129,15 +156,15 @@ fn unit(name: String, members: &[usize], wanted: &[Wanted]) -> Unit {
 
 fn instance(wanted: Wanted) -> Instance {
     Instance {
+        span: wanted.span(),
+        row_span: wanted.row.span,
         kernel: wanted.kernel.name.value.clone(),
         cpp: wanted.instantiation.cpp,
-        namespace: None,
+        namespace: wanted.instantiation.context.namespace.clone(),
         definition: wanted.instantiation.definition,
-        declaration: None,
-        checks: Vec::new(),
+        declaration: wanted.instantiation.declaration,
+        checks: wanted.checks,
         address: wanted.instantiation.address,
-        span: wanted.kernel.name.span,
-        row_span: wanted.row.span,
         symbol: wanted.symbol,
         archs: wanted.archs.into_iter().collect(),
         unit: 0,

@@ -8,10 +8,12 @@ use heck::ToSnakeCase;
 use super::ops::{Implementation, Op};
 use super::{Formula, Function, Term, axes, fused};
 use crate::diagnostic::{Diagnostic, Diagnostics, Spanned};
-use crate::family::{Instantiation, Lowered, Lowering, Request, Semantics};
-use crate::plan::rows::{Row, RowScope};
+use crate::family::Semantics;
+use crate::plan::lowering::{Instantiation, Interface, Lowered, Lowering, Request};
+use crate::plan::rows::{Row, Rows};
 use crate::plan::{
-    Code, Dispatch, Key, KeyValue, Param, Role, Signature, TensorArg, Tensors, names,
+    Address, Code, Dispatch, Key, KeyKind, KeyValue, Param, Role, Signature, Steps, TensorArg,
+    Tensors, names,
 };
 use crate::spec::Kernel;
 
@@ -40,7 +42,7 @@ impl Functors {
 pub fn lower<'r>(
     lowering: &mut Lowering,
     kernel: &Kernel,
-    rows: &'r [Row],
+    rows: &'r Rows,
     diagnostics: &mut Diagnostics,
 ) -> Option<Lowered<'r>> {
     let problems = kernel
@@ -50,18 +52,19 @@ pub fn lower<'r>(
         .collect();
     let is_fused = kernel.expr.is_some() || kernel.inputs.is_some();
     axes::check_matrix(kernel, if is_fused { &["dtype"] } else { &["op", "dtype"] }, diagnostics);
-    let lowered = if is_fused {
+    let mut lowered = if is_fused {
         lower_fused(lowering, kernel, rows, diagnostics)?
     } else {
         lower_ops(lowering, kernel, rows, diagnostics)
     };
-    Some(Lowered { problems, ..lowered })
+    lowered.interface.as_mut()?.problems = problems;
+    Some(lowered)
 }
 
 fn lower_ops<'r>(
     lowering: &mut Lowering,
     kernel: &Kernel,
-    rows: &'r [Row],
+    rows: &'r Rows,
     diagnostics: &mut Diagnostics,
 ) -> Lowered<'r> {
     let library = &lowering.spec.name.value;
@@ -77,16 +80,20 @@ fn lower_ops<'r>(
             format!("{}_{shared}", functor.to_snake_case()),
             &Formula { input: shared, ..formula.clone() },
         );
-        instantiation.includes.push(names::own_header("elementwise/ops.cuh"));
+        instantiation.headers.push("elementwise/ops.cuh");
         let keys = vec![names::name_key(library, "op", op.name), names::dtype_key(dtype)];
         Some(request(row, keys, instantiation, formula, &uses))
     };
-    let requests = rows.iter().filter_map(request_for).collect();
+    let requests = rows.kept.iter().filter_map(request_for).collect();
+    for op in Op::all() {
+        diagnostics.take(lowering.label(op.name, kernel.name.span));
+    }
     let op = lowering.param("op", Op::all().map(|op| op.name));
     let summary = "Computes `out = op(a, b)` element by element; add and sub scale `b` by `alpha`.";
     signature(
         &lowering.spec.name.value,
         kernel,
+        rows,
         summary.into(),
         Some(op),
         &["a".into(), "b".into()],
@@ -97,7 +104,7 @@ fn lower_ops<'r>(
 fn lower_fused<'r>(
     lowering: &mut Lowering,
     kernel: &Kernel,
-    rows: &'r [Row],
+    rows: &'r Rows,
     diagnostics: &mut Diagnostics,
 ) -> Option<Lowered<'r>> {
     let (Some(inputs), Some(expr)) = (&kernel.inputs, &kernel.expr) else {
@@ -113,23 +120,23 @@ fn lower_fused<'r>(
     let arguments = diagnostics.take(argument_names(inputs))?;
     let request_for = |row: &'r Row| {
         let dtype = diagnostics.take(axes::dtype(row.get("dtype")?))?;
-        let scope = RowScope::new(lowering.spec, kernel, row);
+        let scope = rows.vocabulary.of(row);
         let formula = fused::check(expr, &inputs.value, dtype, &scope, diagnostics)?;
         let shared = fused::shared(&formula);
-        let name = lowering.functors.name(&shared, &kernel.name.value);
+        let name = lowering.families.functors.name(&shared, &kernel.name.value);
         let mut instantiation =
             instantiate(&format!("ks::fused::{name}"), format!("fused_{name}"), &shared);
         let functor = fused::functor(&shared, &name);
-        instantiation.support = Some(format!(
-            "namespace ks::fused {{\n{}\n}}  // namespace ks::fused",
-            functor.trim_end()
-        ));
+        instantiation.support = Some(
+            format!("namespace ks::fused {{\n{}\n}}  // namespace ks::fused", functor.trim_end())
+                .into(),
+        );
         Some(request(row, vec![names::dtype_key(dtype)], instantiation, formula, &[]))
     };
-    let requests = rows.iter().filter_map(request_for).collect();
+    let requests = rows.kept.iter().filter_map(request_for).collect();
     let summary =
         format!("Computes the fused expression `{}` element by element.", kernel.name.value);
-    Some(signature(&lowering.spec.name.value, kernel, summary, None, &arguments, requests))
+    Some(signature(&lowering.spec.name.value, kernel, rows, summary, None, &arguments, requests))
 }
 
 fn argument_names(inputs: &Spanned<Vec<Spanned<String>>>) -> Result<Vec<String>, Diagnostic> {
@@ -165,14 +172,17 @@ fn instantiate(functor: &str, stem: String, formula: &Formula) -> Instantiation 
     let cpp = format!("ks::elementwise<{functor}>");
     Instantiation {
         definition: format!("template __global__ void {cpp}(ks::ew::Params<{}>);", formula.inputs),
-        address: Some(format!("&{cpp}")),
+        address: Some(Address::Kernel(format!("&{cpp}"))),
+        context: Arc::default(),
+        declaration: None,
+        check: None,
         cpp,
         code: Code::Family,
         stem,
-        includes: ["elementwise/kernel.cuh", math].map(names::own_header).into(),
+        headers: vec!["elementwise/kernel.cuh", math, "instance.h"],
         support: None,
         cost: 1 + long_calls * if dtype.is_complex() { 3 } else { 1 },
-        likeness: (dtype.bits(), dtype),
+        likeness: Some((dtype.bits(), dtype)),
     }
 }
 
@@ -224,6 +234,7 @@ fn request<'r>(
         instantiation,
         detail,
         semantics: Some(Semantics::Elementwise(Arc::new(formula))),
+        unreachable: None,
     }
 }
 
@@ -231,6 +242,7 @@ fn request<'r>(
 fn signature<'r>(
     library: &str,
     kernel: &Kernel,
+    rows: &Rows,
     summary: String,
     op: Option<Param>,
     inputs: &[String],
@@ -249,14 +261,24 @@ fn signature<'r>(
         inputs.iter().map(|name| named(name)).collect::<Vec<_>>().join(", "),
         if op.is_some() { named("alpha") } else { "{}".into() },
     );
-    let key = |name: &str, enum_index| Key { name: name.into(), cpp: name.into(), enum_index };
-    let op_key = op.as_ref().map(|op| key(&op.name, op.enum_index()));
-    let declared: BTreeSet<_> = requests
-        .iter()
-        .filter_map(|request| request.semantics.as_ref())
-        .map(|Semantics::Elementwise(formula)| formula.input)
-        .collect();
-    Lowered {
+    let key = |name: &str, kind| Key { name: name.into(), kind };
+    let op_key = op.as_ref().map(|op| key(&op.name, KeyKind::Name));
+    let keys: Vec<Key> = op_key.into_iter().chain([key("dtype", KeyKind::Dtype)]).collect();
+    let key_names: Vec<&str> = keys.iter().map(|key| key.name.as_str()).collect();
+    let steps = Steps::Delegated {
+        setup: vec![
+            call,
+            "ks_dtype dtype;".into(),
+            "KS_TRY(ks::ew::input_dtype(call, &dtype));".into(),
+            format!("const std::int64_t keys[] = {{{}}};", key_names.join(", ")),
+        ],
+        launch: "ks::ew::launch(call, dtype, choice, detail, stream)".into(),
+        workspace: "ks::ew::workspace(call, dtype, choice, detail, workspace_bytes)".into(),
+    };
+    let declared = rows.declared(kernel, "dtype");
+    let declared: BTreeSet<_> =
+        declared.iter().filter_map(|value| axes::dtype(value).ok()).collect();
+    let interface = Interface {
         doc: vec![
             summary,
             "Inputs broadcast to the shape of `out`, and may be host scalars.".into(),
@@ -269,19 +291,13 @@ fn signature<'r>(
         }),
         dispatch: Dispatch {
             header: "elementwise/launch.h",
-            setup: vec![
-                call,
-                "ks_dtype dtype;".into(),
-                "KS_TRY(ks::ew::input_dtype(call, &dtype));".into(),
-            ],
-            keys: op_key.into_iter().chain([key("dtype", None)]).collect(),
+            keys,
             detail_type: "ks::ew::Detail",
-            launch: "ks::ew::launch(call, dtype, choice, detail, stream)".into(),
-            workspace: "ks::ew::workspace(call, dtype, choice, detail, workspace_bytes)".into(),
+            steps,
             compilation: None,
         },
         helper: "elementwise/launch_impl.h",
-        requests,
         problems: Vec::new(),
-    }
+    };
+    Lowered { interface: Some(interface), requests }
 }

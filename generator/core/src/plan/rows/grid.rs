@@ -63,12 +63,16 @@ impl Choices<'_> {
 }
 
 impl<'a> Grid<'a> {
+    pub fn without_axes(span: Span) -> Self {
+        Grid { axes: Vec::new(), span, uses_arch: false }
+    }
+
     pub fn new(
         product: &'a Product,
         vocabulary: &Vocabulary,
         errors: &mut Vec<Diagnostic>,
     ) -> Self {
-        let mut grid = Grid { axes: Vec::new(), span: product.span, uses_arch: false };
+        let mut grid = Grid::without_axes(product.span);
         if let Some(extra) = product.axes.get(limits::AXES) {
             let message = format!("this matrix has more than {} axes", limits::AXES);
             errors.push(Diagnostic::error(extra.name.span, message, "group some into a record"));

@@ -2,8 +2,8 @@
 
 use wildmatch::WildMatch;
 
-use super::Row;
 use super::scope::Values;
+use super::{Row, Rows};
 use crate::diagnostic::{Diagnostic, Diagnostics, Spanned};
 use crate::expr::eval::eval_checked;
 use crate::expr::{Scope, print_cpp};
@@ -66,21 +66,26 @@ pub(super) fn defines(
 }
 
 /// Applies `--only` and `--skip`.
-pub(super) fn trim(spec: &Spec, all_rows: &mut [Vec<Row>], diagnostics: &mut Diagnostics) {
+pub(super) fn trim(spec: &Spec, all_rows: &mut [Rows], diagnostics: &mut Diagnostics) {
     let mut only = Globs::new("--only", &spec.only);
     let mut skip = Globs::new("--skip", &spec.skip);
     for (kernel, rows) in spec.kernels.iter().zip(all_rows.iter_mut()) {
         let kernel_kept = only.matches(&kernel.name.value) || spec.only.is_empty();
         let kernel_skipped = skip.matches(&kernel.name.value);
-        for row in rows {
+        for row in &mut rows.kept {
             let kept = only.matches(&row.label) || kernel_kept;
             let skipped = skip.matches(&row.label) || kernel_skipped;
-            row.trimmed = skipped || !kept;
+            row.trimmed = if skipped { Some(skip.flag) } else { (!kept).then_some(only.flag) };
         }
+    }
+    // A glob for rows that this build lacks anyway is no mistake.
+    for row in all_rows.iter().flat_map(|rows| &rows.dropped) {
+        only.matches(&row.label);
+        skip.matches(&row.label);
     }
     // After an error, the rows that a glob means may be the missing ones.
     if !diagnostics.has_errors() {
-        let example = all_rows.iter().flatten().next();
+        let example = all_rows.iter().flat_map(|rows| &rows.kept).next();
         only.unmatched(example).chain(skip.unmatched(example)).for_each(|it| diagnostics.push(it));
     }
 }

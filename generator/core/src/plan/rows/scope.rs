@@ -1,6 +1,7 @@
 //! What names mean in a row: an axis, a `let`, `arch`, or else a value of some axis.
 
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Row;
@@ -10,43 +11,6 @@ use crate::expr::{Kind, Scope, Value};
 use crate::spec::{Axis, AxisValues, Kernel, Let, Spec};
 
 pub(super) type Values = [(Arc<str>, Spanned<Value>)];
-
-/// The names of a finished row. `arch` is not among them, as a row may have several.
-pub struct RowScope<'a> {
-    spec: &'a Spec,
-    kernel: &'a Kernel,
-    row: &'a Row,
-}
-
-impl<'a> RowScope<'a> {
-    pub fn new(spec: &'a Spec, kernel: &'a Kernel, row: &'a Row) -> Self {
-        RowScope { spec, kernel, row }
-    }
-
-    fn words(&self) -> impl Iterator<Item = &'a str> {
-        axes(self.kernel).flat_map(axis_words).chain(let_words(self.spec))
-    }
-}
-
-impl Scope for RowScope<'_> {
-    fn get(&self, name: &str) -> Option<Value> {
-        if let Some(own) = self.row.get(name) {
-            return Some(own.value.clone());
-        }
-        if let Some(binding) = self.spec.lets.iter().find(|binding| binding.name.value == name) {
-            return Some(binding.value.clone());
-        }
-        let is_word = name != "arch"
-            && axes(self.kernel).all(|axis| axis.name.value != name)
-            && self.words().any(|word| word == name);
-        is_word.then(|| Value::word(name))
-    }
-
-    fn names(&self) -> Vec<String> {
-        let globals = Globals::new(self.spec);
-        Vocabulary::new(&globals, self.kernel).scope(&[], None).names()
-    }
-}
 
 /// The spec's `let`s, indexed once for all kernels.
 pub(super) struct Globals<'a> {
@@ -64,14 +28,14 @@ impl<'a> Globals<'a> {
 }
 
 /// A kernel's names, indexed once for all its rows.
-pub(super) struct Vocabulary<'a> {
-    globals: &'a Globals<'a>,
+pub struct Vocabulary<'a> {
+    globals: Rc<Globals<'a>>,
     axes: BTreeSet<&'a str>,
     words: BTreeSet<&'a str>,
 }
 
 impl<'a> Vocabulary<'a> {
-    pub fn new(globals: &'a Globals, kernel: &'a Kernel) -> Self {
+    pub(super) fn new(globals: Rc<Globals<'a>>, kernel: &'a Kernel) -> Self {
         Vocabulary {
             globals,
             axes: axes(kernel).map(|axis| axis.name.value.as_str()).collect(),
@@ -83,7 +47,25 @@ impl<'a> Vocabulary<'a> {
         self.globals.lets.get(name).copied()
     }
 
-    pub fn scope<'b>(&'b self, values: &'b Values, sm: Option<u16>) -> impl Scope + 'b {
+    pub fn is_axis(&self, name: &str) -> bool {
+        self.axes.contains(name)
+    }
+
+    pub fn axes(&self) -> impl Iterator<Item = &'a str> {
+        self.axes.iter().copied()
+    }
+
+    /// The names of a finished row. `arch` is not among them, as a row may have several.
+    pub fn of<'b>(&'b self, row: &'b Row) -> impl Scope + 'b {
+        self.scope(&row.values, None)
+    }
+
+    /// Knows every name, but no axis has a value.
+    pub fn without_row(&self) -> impl Scope + '_ {
+        self.scope(&[], None)
+    }
+
+    pub(super) fn scope<'b>(&'b self, values: &'b Values, sm: Option<u16>) -> impl Scope + 'b {
         PartialRow { vocabulary: self, values, sm }
     }
 }

@@ -1,33 +1,27 @@
 //! Makes a kernel's rows, applies `where`, and merges repeats.
 
-use std::collections::HashSet;
-use std::collections::hash_map::{Entry, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::grid::Grid;
 use super::scope::{Values, Vocabulary};
-use super::{Row, naming};
+use super::{Row, Rows, naming};
 use crate::arch::Arch;
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::expr::eval::eval_checked;
 use crate::expr::{Expr, Value, operators};
 use crate::spec::{Kernel, Spec};
 
-/// The rows, or the error or warning that says why there are none.
-pub(super) fn rows(
+/// The error, or warning, says why no row is kept.
+pub(super) fn fill(
+    rows: &mut Rows,
     spec: &Spec,
     kernel: &Kernel,
-    vocabulary: &Vocabulary,
     grids: &[Grid],
-) -> Result<Vec<Row>, Diagnostic> {
-    let name = &kernel.name;
-    if kernel.archs.is_empty() {
-        let message = format!("`{}` is left out: this build has none of its `archs`", name.value);
-        return Err(Diagnostic::warning(name.span, message, "build for one of them to include it"));
-    }
+) -> Result<(), Diagnostic> {
     let mut selection = Selection {
         kernel,
-        vocabulary,
+        vocabulary: &rows.vocabulary,
         gates_archs: kernel.conditions.iter().any(|condition| condition.mentions("arch")),
         values: Vec::new(),
         rows: Vec::new(),
@@ -35,15 +29,25 @@ pub(super) fn rows(
         rejecting: vec![false; kernel.conditions.len()],
         empty_axes: Vec::new(),
     };
-    for grid in grids {
-        for archs in grid.passes(&kernel.archs) {
-            selection.visit(grid, archs)?;
-        }
-    }
-    if selection.rows.is_empty() {
-        return Err(selection.why_empty(spec, grids));
-    }
-    Ok(selection.rows)
+    let mut visit = |archs| {
+        grids.iter().try_for_each(|grid| {
+            grid.passes(archs).into_iter().try_for_each(|pass| selection.visit(grid, pass))
+        })
+    };
+    let why_empty = if kernel.archs.is_empty() {
+        // Only for the signature, so an axis that has no value on this architecture is no error.
+        let _ = visit(&spec.archs[..1]);
+        let name = &kernel.name;
+        let message = format!("`{}` is left out: this build has none of its `archs`", name.value);
+        Some(Diagnostic::warning(name.span, message, "build for one of them to include it"))
+    } else {
+        visit(&kernel.archs)?;
+        let is_empty = selection.rows.iter().all(|row| row.archs.is_empty());
+        is_empty.then(|| selection.why_empty(spec, grids))
+    };
+    (rows.kept, rows.dropped) = selection.rows.into_iter().partition(|row| !row.archs.is_empty());
+    rows.is_complete = true;
+    why_empty.map_or(Ok(()), Err)
 }
 
 struct Selection<'a> {
@@ -75,39 +79,56 @@ impl Selection<'_> {
     }
 
     fn offer(&mut self, grid: &Grid, candidates: &[Arch]) -> Result<(), Diagnostic> {
-        let mut archs = Vec::new();
+        let position = *self.positions.entry(identity(&self.values)).or_insert(self.rows.len());
+        if position == self.rows.len() {
+            self.rows.push(Row {
+                values: self.values.clone(),
+                archs: Vec::new(),
+                rejections: Vec::new(),
+                repeats: Vec::new(),
+                label: naming::label(self.kernel, &self.values),
+                trimmed: None,
+                unit: None,
+                defines: Vec::new(),
+                span: grid.span,
+            });
+        }
+        let row = &mut self.rows[position];
+        if row.span != grid.span && row.repeats.last() != Some(&grid.span) {
+            row.repeats.push(grid.span);
+        }
+        if self.kernel.archs.is_empty() {
+            return Ok(());
+        }
         let gates_archs = self.gates_archs;
         for group in candidates.chunk_by(|one, other| !gates_archs || one.sm == other.sm) {
             match self.first_failure(group[0].sm)? {
-                Some(condition) => self.rejecting[condition] = true,
-                None => archs.extend(group),
+                Some(condition) => self.reject(position, group, condition),
+                None => self.keep(position, group)?,
             }
         }
-        if archs.is_empty() {
-            return Ok(());
+        Ok(())
+    }
+
+    fn reject(&mut self, position: usize, archs: &[Arch], condition: usize) {
+        self.rejecting[condition] = true;
+        let rejections = &mut self.rows[position].rejections;
+        rejections.extend(archs.iter().map(|&arch| (arch, self.kernel.conditions[condition].span)));
+        rejections.sort();
+        rejections.dedup();
+    }
+
+    fn keep(&mut self, position: usize, archs: &[Arch]) -> Result<(), Diagnostic> {
+        let row = &mut self.rows[position];
+        if row.archs.is_empty() {
+            let scope = self.vocabulary.scope(&self.values, None);
+            let unit = self.kernel.unit.as_ref().map(|unit| naming::unit(unit, &scope));
+            row.unit = unit.transpose()?;
+            row.defines = naming::defines(self.kernel, &scope)?;
         }
-        match self.positions.entry(identity(&self.values)) {
-            Entry::Occupied(position) => {
-                let known = &mut self.rows[*position.get()].archs;
-                known.extend(archs);
-                known.sort();
-                known.dedup();
-            }
-            Entry::Vacant(position) => {
-                position.insert(self.rows.len());
-                let scope = self.vocabulary.scope(&self.values, None);
-                let unit = self.kernel.unit.as_ref().map(|unit| naming::unit(unit, &scope));
-                self.rows.push(Row {
-                    values: self.values.clone(),
-                    archs,
-                    label: naming::label(self.kernel, &self.values),
-                    trimmed: false,
-                    unit: unit.transpose()?,
-                    defines: naming::defines(self.kernel, &scope)?,
-                    span: grid.span,
-                });
-            }
-        }
+        row.archs.extend(archs);
+        row.archs.sort();
+        row.archs.dedup();
         Ok(())
     }
 

@@ -1,0 +1,57 @@
+//! The source of one kernel's entry points.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use askama::Template;
+
+use super::c;
+use super::unit::arch_list;
+use crate::arch::Arch;
+use crate::plan::{Entry, Plan, Signature, Steps};
+
+#[derive(Template)]
+#[template(path = "cuda/entry.cu", escape = "none")]
+pub(super) struct EntrySource<'a> {
+    banner: &'a str,
+    plan: &'a Plan,
+    entry: &'a Entry,
+    parameters: Vec<(String, &'a str)>,
+    symbols: BTreeSet<&'a str>,
+    /// The routes' distinct lists of architectures, and where each starts in their one array.
+    arch_lists: BTreeMap<&'a [Arch], usize>,
+}
+
+impl<'a> EntrySource<'a> {
+    pub fn new(banner: &'a str, plan: &'a Plan, entry: &'a Entry) -> Self {
+        let symbols = entry
+            .routes
+            .iter()
+            .map(|route| plan.instances[route.instance].symbol.as_str())
+            .collect();
+        let mut arch_lists: BTreeMap<&[Arch], usize> =
+            entry.routes.iter().map(|route| (&route.archs[..], 0)).collect();
+        let mut next = 0;
+        for (archs, start) in &mut arch_lists {
+            *start = next;
+            next += archs.len() + 1;
+        }
+        EntrySource { banner, plan, entry, parameters: c::parameters(entry), symbols, arch_lists }
+    }
+
+    /// The parameters of `ks_run`, which has its own names for the args.
+    fn locals(&self, names: &'a [String]) -> Vec<(&str, &'a str)> {
+        let params = self.entry.params.iter().map(|param| param.name.as_str());
+        let types = self.parameters.iter().map(|(c_type, _)| c_type.as_str());
+        types.zip(params.chain(names.iter().map(String::as_str))).collect()
+    }
+
+    /// Calls `ks_run` with a `ks::Call ks_call`.
+    fn run(&self) -> String {
+        let namespace = match &self.entry.dispatch.steps {
+            Steps::Scripted { namespace: Some(namespace), .. } => format!("::{namespace}::"),
+            _ => String::new(),
+        };
+        let names: String = self.parameters.iter().map(|(_, name)| format!("{name}, ")).collect();
+        format!("{namespace}ks_run({names}ks_call)")
+    }
+}

@@ -1,0 +1,51 @@
+//! The source of one unit of device code.
+
+use askama::Template;
+
+use super::{File, Kind};
+use crate::arch::Arch;
+use crate::plan::text::doc_safe;
+use crate::plan::{Address, Instance, Plan, Unit};
+
+#[derive(Template)]
+#[template(path = "cuda/unit.cu", escape = "none")]
+struct Opening<'a> {
+    banner: &'a str,
+    unit: &'a Unit,
+    has_addresses: bool,
+}
+
+#[derive(Template)]
+#[template(path = "cuda/instance.cu", escape = "none")]
+struct Block<'a> {
+    instance: &'a Instance,
+}
+
+pub(super) fn file(plan: &Plan, banner: &str, index: usize, instances: &[usize]) -> File {
+    let unit = &plan.units[index];
+    let has_addresses = instances.iter().any(|&each| plan.instances[each].address.is_some());
+    let mut text = Opening { banner, unit, has_addresses }.to_string();
+    let (mut counted, mut line) = (0, 1);
+    let mut blocks = Vec::with_capacity(instances.len());
+    for &instance in instances {
+        text.push_str("\n\n");
+        line += text[counted..].matches('\n').count();
+        counted = text.len();
+        blocks.push((line, instance));
+        Block { instance: &plan.instances[instance] }
+            .render_into(&mut text)
+            .expect("a string takes any text");
+    }
+    text.push('\n');
+    text.shrink_to_fit();
+    File { path: format!("src/{}.cu", unit.name), text, kind: Kind::Device(index), blocks }
+}
+
+/// The elements of a `ks::Arch` array, with the one that ends it.
+pub(super) fn arch_list(archs: &[Arch]) -> String {
+    let element = |arch: &Arch| {
+        let suffix = arch.suffix.map_or("0".into(), |suffix| format!("'{suffix}'"));
+        format!("{{{}, {suffix}, {}}}, ", arch.sm, arch.ptx)
+    };
+    archs.iter().map(element).collect::<String>() + "{}"
+}

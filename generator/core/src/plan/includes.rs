@@ -1,0 +1,40 @@
+//! The headers that a piece of C++ needs.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::lowering::Context;
+use crate::spec::Requirement;
+
+/// The dtypes that C++ does not have: how their spellings start, and what defines them.
+const TYPES: [(&str, &str, Option<Requirement>); 8] = [
+    ("std::", "<cstdint>", None),
+    ("__half", "<cuda_fp16.h>", None),
+    ("__nv_bfloat16", "<cuda_bf16.h>", None),
+    ("__nv_fp8_", "<cuda_fp8.h>", None),
+    ("cuda::std::complex", "<cuda/std/complex>", None),
+    ("cutlass::int4b_t", "<cutlass/integer_subbyte.h>", Some(Requirement::Cutlass)),
+    ("cutlass::uint4b_t", "<cutlass/integer_subbyte.h>", Some(Requirement::Cutlass)),
+    ("cutlass::uint1b_t", "<cutlass/integer_subbyte.h>", Some(Requirement::Cutlass)),
+];
+
+/// The headers of the dtypes that `texts` spell, then the user's own in the order written.
+pub(super) fn gather<'a>(
+    contexts: impl Iterator<Item = &'a Context>,
+    texts: impl Iterator<Item = &'a str> + Clone,
+) -> (Vec<String>, BTreeSet<Requirement>) {
+    let mut includes: Vec<&str> = Vec::new();
+    let mut requires = BTreeSet::new();
+    for (spelling, header, requirement) in TYPES {
+        if texts.clone().any(|text| text.contains(spelling)) {
+            includes.push(header);
+            requires.extend(requirement);
+        }
+    }
+    for context in contexts {
+        includes.extend(context.includes.iter().map(String::as_str));
+        requires.extend(&context.requires);
+    }
+    let mut seen = HashSet::new();
+    includes.retain(|header| seen.insert(*header));
+    (includes.into_iter().map(str::to_owned).collect(), requires)
+}

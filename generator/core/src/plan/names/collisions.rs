@@ -1,0 +1,87 @@
+//! Refuses names that would collide.
+
+use std::collections::HashMap;
+
+use super::*;
+use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
+use crate::plan::{Entry, Signature};
+use crate::spec::Spec;
+
+/// Refuses names that would give two things one symbol, macro or function.
+pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut Diagnostics) {
+    let library = &spec.name.value;
+    for Spanned { value, span } in
+        spec.kernels.iter().map(|kernel| &kernel.name).chain([&spec.name])
+    {
+        if has_reserved_prefix(value) {
+            let message =
+                format!("`{value}` would collide with Kernsmith's own `{RESERVED_PREFIX}` names");
+            diagnostics.push(Diagnostic::error(*span, message, "choose another name"));
+        }
+    }
+
+    for Spanned { value: kernel, span } in spec.kernels.iter().map(|kernel| &kernel.name) {
+        let symbol = entry_symbol(library, kernel);
+        if is_reserved_in_c(&symbol) {
+            let message = format!("C and C++ reserve the name `{symbol}`");
+            diagnostics.push(Diagnostic::error(*span, message, format!("rename `{kernel}`")));
+        }
+    }
+    if PYTHON_MODULES.has(library) || RUST_AND_PYTHON_KEYWORDS.has(library) {
+        let message = format!("`{library}` is a keyword or a well-known Python module");
+        let remedy = "choose another name if you will import or include the bindings under it";
+        diagnostics.push(Diagnostic::warning(spec.name.span, message, remedy));
+    }
+
+    let mut owners: HashMap<String, String> = HashMap::new();
+    for function in ["prepare", "last_error"] {
+        owners.insert(
+            entry_symbol(library, function),
+            format!("the library's `{function}` function"),
+        );
+    }
+    owners.insert(entry_symbol(library, "Error"), "the bindings' `Error` type".into());
+    let mut claim = |symbol: String, owner: String, name: &str, span: Span| {
+        if let Some(earlier) = owners.insert(symbol, owner.clone()) {
+            let message = format!("{owner} would have the same name as {earlier}");
+            diagnostics.push_once(Diagnostic::error(span, message, format!("rename `{name}`")));
+        }
+    };
+    for (index, Enum { name: axis, rust, variants }) in enums.iter().enumerate() {
+        let takes_it =
+            |entry: &&Entry| entry.params.iter().any(|param| param.enum_index() == Some(index));
+        let span = entries.iter().find(takes_it).map_or(spec.name.span, |entry| entry.span);
+        claim(entry_symbol(library, rust), format!("the bindings' `{rust}` type"), axis, span);
+        for Variant { name, c, rust: variant, .. } in variants {
+            claim(c.clone(), format!("the constant `{c}` for `{name}`"), name, span);
+            claim(
+                format!("{rust}::{variant}"),
+                format!("`{rust}::{variant}` for `{name}`"),
+                name,
+                span,
+            );
+        }
+    }
+    for Entry { kernel, function, symbol, signature, span, .. } in entries {
+        let owner = format!("the kernel `{kernel}`");
+        if function != kernel {
+            claim(entry_symbol(library, function), owner.clone(), kernel, *span);
+        }
+        claim(symbol.clone(), owner, kernel, *span);
+        let (second, owner) = match signature {
+            Signature::Address { .. } => (function_symbol(library, kernel), "`CUfunction` getter"),
+            _ => (workspace_symbol(library, kernel), "workspace function"),
+        };
+        claim(second, format!("the {owner} of `{kernel}`"), kernel, *span);
+    }
+}
+
+pub fn check_unit(unit: &str, span: Span) -> Result<(), Diagnostic> {
+    if has_reserved_prefix(unit) {
+        let message = format!(
+            "the unit `{unit}` would collide with Kernsmith's own `{RESERVED_PREFIX}` files"
+        );
+        return Err(Diagnostic::error(span, message, "start it with something else"));
+    }
+    Ok(())
+}

@@ -1,0 +1,239 @@
+//! The C++ that one row adds to its unit.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use super::per_row::PerRow;
+use super::{Result, Subject, signature};
+use crate::diagnostic::Diagnostic;
+use crate::expr::{Scope, print_cpp};
+use crate::plan::lowering::{Context, Instantiation};
+use crate::plan::rows::{Row, printed};
+use crate::plan::{Address, Code, names, text};
+use crate::spec::{ArgumentKind, Export, Form, Requirement, Text};
+
+/// In `Instantiation::cost`. A launcher usually brings several kernels.
+const KERNEL_COST: u32 = 2;
+const LAUNCHER_COST: u32 = 4;
+const CUTLASS_COST: u32 = 32;
+
+pub(super) struct Instantiator<'a, 'r> {
+    subject: &'a Subject<'a, 'r>,
+    contexts: PerRow<'a, Arc<Context>>,
+    /// The template whose `static_assert`s name each argument, if the kernel is called.
+    checker: Option<Arc<str>>,
+}
+
+impl<'a, 'r> Instantiator<'a, 'r> {
+    pub fn new(subject: &'a Subject<'a, 'r>) -> Self {
+        let template = subject.template;
+        let is_called = template.form == Form::Host || template.launch.is_some();
+        Instantiator {
+            subject,
+            contexts: PerRow::new(subject.rows, template.includes.iter().flat_map(printed), &[]),
+            checker: is_called.then(|| checker(subject).into()),
+        }
+    }
+
+    pub fn instantiate(&mut self, row: &Row) -> Result<Instantiation> {
+        let Subject { spec, kernel, template, rows, .. } = self.subject;
+        let scope = &rows.vocabulary.of(row);
+        let context = self.contexts.get(row, || context(self.subject, scope))?;
+        let (cpp, definition, declaration) = match template.form {
+            Form::Text => raw(self.subject, scope)?,
+            _ => function(self.subject, scope)?,
+        };
+        let types = self.checker.as_ref().map(|_| types(self.subject, scope)).transpose()?;
+        let check = |types| {
+            format!(
+                "static_assert(::ks::args::{}<decltype({cpp}){types}>());",
+                checker_name(self.subject)
+            )
+        };
+        let (address, header, code, cost) = match (template.form, &types) {
+            (Form::Host, Some(types)) => {
+                let launcher = Address::Launcher(format!("&::ks::launcher<&{cpp}{types}>"));
+                (Some(launcher), Some("launcher.h"), Code::UsersHostCode, LAUNCHER_COST)
+            }
+            (Form::Text, _) => (None, None, Code::UsersHostCode, LAUNCHER_COST),
+            _ => (
+                Some(Address::Kernel(format!("&{cpp}"))),
+                Some("arguments.h"),
+                Code::UsersKernels,
+                KERNEL_COST,
+            ),
+        };
+        let defines = row.defines.iter().flat_map(|(name, value)| [name, value]);
+        let identity = [&cpp].into_iter().chain(&context.includes).chain(defines);
+        Ok(Instantiation {
+            stem: names::hashed_stem(&kernel.name.value, identity.map(String::as_str)),
+            check: types.as_ref().map(check),
+            definition,
+            declaration: declaration.filter(|_| spec.export == Export::Cxx),
+            address,
+            headers: header.into_iter().collect(),
+            support: self.checker.clone(),
+            code,
+            cost: if template.requires.contains(&Requirement::Cutlass) {
+                CUTLASS_COST
+            } else {
+                cost
+            },
+            likeness: None,
+            context,
+            cpp,
+        })
+    }
+}
+
+/// The C++, its definition and its declaration.
+type Forms = (String, String, Option<String>);
+
+/// `decltype` spares the user from repeating the parameters' types.
+fn function(subject: &Subject, scope: &dyn Scope) -> Result<Forms> {
+    let written = &subject.template.cpp;
+    let printed = print_cpp(&written.value, scope)?;
+    // After `decltype(…)`, a leading `::` would continue that name.
+    let cpp = printed.trim().trim_start_matches("::").replace('\n', " ");
+    let is_name = cpp.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && !cpp.ends_with([')', ';', '\\'])
+        && !cpp.contains(|c: char| c.is_control())
+        && !["template ", "void ", "__global__ "].iter().any(|start| cpp.starts_with(start))
+        && !["//", "/*"].iter().any(|comment| cpp.contains(comment));
+    if !is_name {
+        return Err(Diagnostic::error(
+            written.span,
+            format!("`{cpp}` is not the name of a function"),
+            "give the name and its template arguments alone, as in `ns::scale<{dtype}, {block}>`",
+        ));
+    }
+    if !cpp.contains('<') {
+        return Ok((cpp, String::new(), None));
+    }
+    let space = if subject.template.form == Form::Global { "__global__ " } else { "" };
+    let definition = format!("template {space}decltype({cpp}) {cpp};");
+    let declaration = format!("extern {definition}");
+    Ok((cpp, definition, Some(declaration)))
+}
+
+fn raw(subject: &Subject, scope: &dyn Scope) -> Result<Forms> {
+    let print = |text: &Text| {
+        let printed = print_cpp(&text.value, scope)?.trim().to_owned();
+        if printed.ends_with('\\') || printed.is_empty() {
+            let message =
+                "this text is empty, or ends in a backslash that would join the next line";
+            return Err(Diagnostic::error(text.span, message, "write whole C++ statements"));
+        }
+        let is_bare = is_instantiation(&printed) && !printed.contains([';', '\n']);
+        Ok(if is_bare { printed + ";" } else { printed })
+    };
+    let cpp = print(&subject.template.cpp)?;
+    let declaration = match &subject.template.declare {
+        Some(declare) => Some(print(declare)?),
+        None => is_instantiation(&cpp).then(|| {
+            let statements = cpp.split(';').map(str::trim).filter(|text| is_instantiation(text));
+            statements.map(|text| format!("extern {text};")).collect::<Vec<_>>().join("\n")
+        }),
+    };
+    Ok((cpp.clone(), cpp, declaration))
+}
+
+/// Not `template <…>`, which starts a definition.
+fn is_instantiation(statement: &str) -> bool {
+    statement.strip_prefix("template").is_some_and(|rest| {
+        rest.starts_with(char::is_whitespace) && !rest.trim_start().starts_with('<')
+    })
+}
+
+fn context(subject: &Subject, scope: &dyn Scope) -> Result<Arc<Context>> {
+    let template = subject.template;
+    let include = |text: &Text| {
+        let printed = print_cpp(&text.value, scope)?;
+        let written = printed.trim();
+        let within = |open, close| written.strip_prefix(open)?.strip_suffix(close);
+        let (path, open, close) = match within('<', '>') {
+            Some(path) => (path, '<', '>'),
+            None => (within('"', '"').unwrap_or(written), '"', '"'),
+        };
+        if path.is_empty()
+            || path.contains(|c: char| c == close || c == '\\' || c.is_control())
+            || path.starts_with('#')
+        {
+            let message = format!("`#include` cannot name `{written}`");
+            let remedy = "give a path such as `kernels/scale.cuh` or `<cub/cub.cuh>`, without quotes or backslashes in it";
+            return Err(Diagnostic::error(text.span, message, remedy));
+        }
+        Ok(format!("{open}{path}{close}"))
+    };
+    Ok(Arc::new(Context {
+        namespace: template.namespace.clone(),
+        includes: template.includes.iter().map(include).collect::<Result<_>>()?,
+        requires: template.requires.clone(),
+    }))
+}
+
+/// What the spec passes, as arguments.h spells it, each after a comma.
+fn types(subject: &Subject, scope: &dyn Scope) -> Result<String> {
+    let mut types = String::new();
+    for argument in &subject.template.args {
+        types += ", ";
+        match &argument.kind {
+            ArgumentKind::Scalar(element) => types += signature::dtype(element, scope)?.cpp(),
+            ArgumentKind::Buffer { element, mutable, .. } => {
+                let constant = if *mutable { "" } else { "const " };
+                types.extend([constant, signature::dtype(element, scope)?.cpp(), "*"]);
+            }
+            ArgumentKind::Struct { cpp, .. } => {
+                let wrapper =
+                    if subject.template.form == Form::Host { "HostStruct" } else { "Struct" };
+                types.extend(["::ks::", wrapper, "<", &print_cpp(&cpp.value, scope)?, ">"]);
+            }
+            ArgumentKind::Workspace(Some(_)) => types += "::ks::Workspace",
+            ArgumentKind::Workspace(None) => types += "::ks::Workspace, ::ks::WorkspaceBytes",
+        }
+    }
+    if subject.template.form == Form::Host {
+        types += ", ::ks::Stream";
+    }
+    Ok(types)
+}
+
+fn checker_name(subject: &Subject) -> String {
+    format!("of_{}", subject.kernel.name.value)
+}
+
+fn checker(subject: &Subject) -> String {
+    let Subject { spec, kernel, template, .. } = subject;
+    let mut complaints = Vec::new();
+    for argument in &template.args {
+        let (name, written) = (&argument.name.value, spec.sources.text(argument.span));
+        let declared =
+            format!("the argument `{name}` is declared as `{}`", text::doc_safe(written));
+        if let ArgumentKind::Workspace(None) = argument.kind {
+            complaints.push(format!("{declared}, so the C++ must take a `void*` there"));
+            complaints
+                .push(format!("{declared}, so the C++ must take a `size_t&` after its `void*`"));
+        } else {
+            complaints.push(format!("{declared}, but the C++ parameter has another type"));
+        }
+    }
+    let mut count =
+        format!("the C++ function must take {} parameters: its `args`", complaints.len());
+    if template.form == Form::Host {
+        complaints.push("the launcher's last parameter must be a `cudaStream_t`".into());
+        count = format!(
+            "the launcher must take {} parameters: its `args`, then the stream",
+            complaints.len()
+        );
+    }
+    let kernel = &kernel.name.value;
+    let mut text = format!(
+        "namespace ks::args {{\ntemplate <typename Function, typename... Given>\nconstexpr bool {}() {{\n  \
+         using Check = Match<Function, Given...>;\n  static_assert(Check::kCount, \"{kernel}: {count}\");\n",
+        checker_name(subject)
+    );
+    for (index, complaint) in complaints.iter().enumerate() {
+        let _ = writeln!(text, "  static_assert(Check::at({index}), \"{kernel}: {complaint}\");");
+    }
+    text + "  return true;\n}\n}  // namespace ks::args"
+}

@@ -1,0 +1,146 @@
+//! Lowers a user's own template: its instantiations, its signature and its dispatcher.
+
+mod calls;
+mod choices;
+mod instantiate;
+mod keys;
+mod per_row;
+mod reach;
+mod signature;
+mod uses;
+
+use self::instantiate::Instantiator;
+use self::keys::Keys;
+use super::lowering::{Interface, Lowered, Lowering, Request};
+use super::rows::{Row, Rows};
+use super::{Code, Compilation, Dispatch, Signature, Steps, includes, text};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::expr::runtime::Variable;
+use crate::spec::{Form, Kernel, Spec, Template};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// What every step reads.
+struct Subject<'a, 'r> {
+    spec: &'a Spec,
+    kernel: &'a Kernel,
+    template: &'a Template,
+    rows: &'r Rows<'r>,
+    /// The arguments that expressions can read.
+    variables: Vec<Variable>,
+}
+
+pub(super) fn lower<'r>(
+    template: &Template,
+    lowering: &mut Lowering,
+    kernel: &Kernel,
+    rows: &'r Rows<'r>,
+    diagnostics: &mut Diagnostics,
+) -> Option<Lowered<'r>> {
+    if !rows.is_complete {
+        return None;
+    }
+    let mut subject =
+        Subject { spec: lowering.spec, kernel, template, rows, variables: Vec::new() };
+    let mut errors = uses::check_fixed(&subject);
+    if errors.is_empty() {
+        subject.variables = signature::variables(&subject);
+        errors = uses::check_run_time(&subject);
+    }
+    let keys = (template.form != Form::Text).then(|| Keys::new(&subject, lowering, &mut errors));
+    if errors.is_empty() {
+        match lower_checked(&subject, keys) {
+            Ok(lowered) => return Some(lowered),
+            Err(error) => errors.push(error),
+        }
+    }
+    errors.into_iter().for_each(|error| diagnostics.push_once(error));
+    None
+}
+
+fn lower_checked<'r>(subject: &Subject<'_, 'r>, keys: Option<Keys>) -> Result<Lowered<'r>> {
+    let mut instantiator = Instantiator::new(subject);
+    let request = |row: &'r Row| {
+        Ok(Request {
+            row,
+            keys: keys.as_ref().map_or(Ok(Vec::new()), |keys| keys.of(row))?,
+            instantiation: instantiator.instantiate(row)?,
+            detail: String::new(),
+            semantics: None,
+            unreachable: None,
+        })
+    };
+    let mut requests = subject.rows.kept.iter().map(request).collect::<Result<Vec<_>>>()?;
+    let interface = keys.map(|keys| interface(subject, keys, &mut requests)).transpose()?;
+    Ok(Lowered { interface, requests })
+}
+
+fn interface(subject: &Subject, keys: Keys, requests: &mut [Request]) -> Result<Interface> {
+    let signature = signature::signature(subject, &keys)?;
+    let choices = choices::Choices::new(subject, &keys, requests)?;
+    reach::check_rules(subject, &keys, &choices)?;
+    reach::mark_unreachable(&keys, &choices, requests);
+
+    let (names, mut common) = calls::opening(subject, &signature)?;
+    common.extend(choices.statements(&keys));
+    let (shared, endings) = calls::endings(subject, &keys, &signature, requests)?;
+    common.extend(shared);
+    let statements = common.iter().chain(endings.iter().flatten()).map(String::as_str);
+    let compilation = compilation(subject, requests, statements)?;
+
+    let written = text::doc_safe(
+        subject.spec.sources.text(subject.template.cpp.span).trim_matches(['"', '\'']),
+    );
+    let summary = match signature {
+        Signature::Address { .. } => format!("Finds an instance of `{written}`."),
+        _ => format!("Runs `{written}`."),
+    };
+    let namespace = subject.template.namespace.clone();
+    Ok(Interface {
+        doc: if subject.kernel.doc.is_empty() { vec![summary] } else { Vec::new() },
+        dispatch: Dispatch {
+            header: "call.h",
+            keys: keys.axes.iter().map(|axis| axis.key.clone()).collect(),
+            detail_type: "std::uint32_t",
+            steps: Steps::Scripted { namespace, names, common, endings },
+            compilation,
+        },
+        params: keys.params,
+        signature,
+        helper: "call_impl.h",
+        problems: Vec::new(),
+    })
+}
+
+/// Only `cpp("…")` makes the dispatcher need the user's headers.
+fn compilation<'a>(
+    subject: &Subject,
+    requests: &[Request],
+    statements: impl Iterator<Item = &'a str> + Clone,
+) -> Result<Option<Compilation>> {
+    let (Some(cpp), Some(first)) = (uses::first_cpp(subject.template), requests.first()) else {
+        return Ok(None);
+    };
+    let context = &first.instantiation.context;
+    let differs = |other: &Request| {
+        other.row.defines != first.row.defines || other.instantiation.context != *context
+    };
+    if requests.iter().any(differs) {
+        return Err(Diagnostic::error(
+            cpp,
+            "`cpp(\"…\")` is compiled once for all rows, but `defines` or `include` differ by row",
+            "make those the same in every row, or split the kernel",
+        ));
+    }
+    let (includes, requires) = includes::gather([&**context].into_iter(), statements);
+    // None of its device code runs, and a header may refuse the older architectures.
+    let newest = requests.iter().flat_map(|request| &request.row.archs).max();
+    Ok(Some(Compilation {
+        archs: newest.into_iter().copied().collect(),
+        flags: subject.kernel.flags.clone(),
+        defines: first.row.defines.clone(),
+        includes,
+        requires,
+        code: Code::UsersHostCode,
+    }))
+}

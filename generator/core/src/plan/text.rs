@@ -1,0 +1,30 @@
+//! Users' text, made safe to stand in a comment, a docstring or a string of any language.
+
+/// For a file name.
+pub fn comment_safe(text: &str) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() || "._-+ ".contains(c) { c } else { '_' };
+    text.chars().map(safe).collect()
+}
+
+/// One line that opens, closes and escapes nothing, and is otherwise as written.
+pub fn doc_safe(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if matches!(
+            (safe.chars().next_back(), character),
+            (Some('*'), '/' | '\\') | (Some('/'), '*') | (Some('?'), '?')
+        ) {
+            safe.push(' ');
+        }
+        safe.push(match character {
+            '\\' => '/',
+            '"' => '\'',
+            // Compilers refuse the controls that reorder text.
+            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => ' ',
+            other if other.is_control() => ' ',
+            other => other,
+        });
+    }
+    safe.truncate(safe.trim_end().len());
+    safe
+}

@@ -1,0 +1,14 @@
+KS_EXPORT ks_status {{ entry.symbol }}(
+{%- include "c/parameters.h" %}
+    [[maybe_unused]] void* workspace, [[maybe_unused]] size_t workspace_bytes, ks_stream stream) {
+{%- include "cuda/choose.cu" %}
+  return {{ launch }};
+}
+
+KS_EXPORT ks_status {{ entry.signature.workspace_symbol().unwrap_or_default() }}(
+{%- include "c/parameters.h" %}
+    size_t* workspace_bytes) {
+  KS_TRY(ks::check_result("workspace_bytes", workspace_bytes));
+{%- include "cuda/choose.cu" %}
+  return {{ workspace }};
+}

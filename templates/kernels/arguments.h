@@ -1,0 +1,132 @@
+// Decides at compile time whether a function takes what a spec's `args` declare.
+//
+// A spec passes a value as `T`, a buffer as `const T*` or `T*`, and the rest as the tags below.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "instance.h"
+
+struct __half;
+struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
+
+namespace cutlass {
+struct half_t;
+struct bfloat16_t;
+struct float_e4m3_t;
+struct float_e5m2_t;
+}  // namespace cutlass
+
+namespace ks {
+
+template <typename Type>
+struct Struct {};
+// A launcher may also take it by pointer.
+template <typename Type>
+struct HostStruct {};
+struct Workspace {};
+struct WorkspaceBytes {};
+struct Stream {};
+
+template <typename... Types>
+struct List {
+  static constexpr std::size_t kSize = sizeof...(Types);
+};
+
+template <typename Result, typename... Parameters>
+List<Parameters...> parameters_of(Result (*)(Parameters...));
+
+template <typename Type>
+using Bare = std::remove_cv_t<std::remove_reference_t<Type>>;
+
+// The type that stands for all with the same bits and meaning, as `long` and `long long` have.
+template <typename Type, typename = void>
+struct Canonical {
+  using Is = Type;
+};
+template <typename Type>
+struct Canonical<Type, std::enable_if_t<std::is_integral_v<Type> && !std::is_same_v<Type, bool>>> {
+  using Is = List<char[sizeof(Type)], std::bool_constant<std::is_signed_v<Type>>>;
+};
+template <typename Type>
+struct Canonical<Type, std::enable_if_t<std::is_enum_v<Type>>>
+    : Canonical<std::underlying_type_t<Type>> {};
+template <>
+struct Canonical<cutlass::half_t> : Canonical<__half> {};
+template <>
+struct Canonical<cutlass::bfloat16_t> : Canonical<__nv_bfloat16> {};
+template <>
+struct Canonical<cutlass::float_e4m3_t> : Canonical<__nv_fp8_e4m3> {};
+template <>
+struct Canonical<cutlass::float_e5m2_t> : Canonical<__nv_fp8_e5m2> {};
+
+template <typename One, typename Other>
+constexpr bool kAlike =
+    std::is_same_v<typename Canonical<Bare<One>>::Is, typename Canonical<Bare<Other>>::Is>;
+
+template <typename Parameter>
+constexpr bool kWritesBack =
+    std::is_lvalue_reference_v<Parameter> && !std::is_const_v<std::remove_reference_t<Parameter>>;
+
+template <typename Parameter>
+using Pointee = std::remove_pointer_t<Bare<Parameter>>;
+
+template <typename Parameter>
+constexpr bool kIsPointer = std::is_pointer_v<Bare<Parameter>> && !kWritesBack<Parameter>;
+
+template <typename Parameter, typename Given>
+struct Takes : std::bool_constant<kAlike<Parameter, Given> && !kWritesBack<Parameter>> {};
+
+template <typename Parameter, typename Element>
+struct Takes<Parameter, Element*>
+    : std::bool_constant<kIsPointer<Parameter> &&
+                         (std::is_const_v<Pointee<Parameter>> || !std::is_const_v<Element>) &&
+                         (std::is_void_v<Pointee<Parameter>> || kAlike<Pointee<Parameter>, Element>)> {};
+
+template <typename Parameter, typename Type>
+struct Takes<Parameter, Struct<Type>> : std::is_same<Bare<Parameter>, Bare<Type>> {};
+
+template <typename Parameter, typename Type>
+struct Takes<Parameter, HostStruct<Type>> : std::is_same<Bare<Pointee<Parameter>>, Bare<Type>> {};
+
+template <typename Parameter>
+struct Takes<Parameter, Workspace> : std::bool_constant<kIsPointer<Parameter>> {};
+
+template <typename Parameter>
+struct Takes<Parameter, WorkspaceBytes> : std::is_same<Parameter, std::size_t&> {};
+
+template <typename Parameter>
+struct Takes<Parameter, Stream> : std::is_convertible<CUstream_st*, Parameter> {};
+
+template <typename... Parameters, typename... Given>
+constexpr bool takes_at([[maybe_unused]] std::size_t index, List<Parameters...>, List<Given...>) {
+  if constexpr (sizeof...(Parameters) == sizeof...(Given)) {
+    constexpr bool kTaken[] = {Takes<Parameters, Given>::value..., true};
+    return kTaken[index];
+  } else {
+    // The wrong count is the one complaint.
+    return true;
+  }
+}
+
+template <typename Function, typename... Given>
+struct Match {
+  using Parameters = decltype(parameters_of(static_cast<Function*>(nullptr)));
+  static constexpr bool kCount = Parameters::kSize == sizeof...(Given);
+
+  static constexpr bool at(std::size_t index) {
+    return takes_at(index, Parameters{}, List<Given...>{});
+  }
+
+  static constexpr bool all() {
+    for (std::size_t index = 0; index != sizeof...(Given); ++index) {
+      if (!at(index)) return false;
+    }
+    return kCount;
+  }
+};
+
+}  // namespace ks

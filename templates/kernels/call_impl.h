@@ -1,0 +1,210 @@
+// The definitions behind call.h. One object of a library includes this.
+#pragma once
+
+#include <algorithm>
+#include <cinttypes>
+
+#include "call.h"
+#include "tensor.h"
+
+namespace ks {
+namespace {
+
+constexpr std::size_t kWorkspaceAlignment = 16;
+
+[[gnu::cold]] ks_status fault(const Call& call, const char* what, const char* name = nullptr) {
+  fail(KS_INVALID_ARGUMENT, "%s: %s", call.table.entry, what);
+  if (name != nullptr) explain(" `%s`", name);
+  explain(" %s", call.math.cause());
+  return KS_INVALID_ARGUMENT;
+}
+
+bool has_fault(const Call& call) { return call.math.fault != Math::kNone; }
+
+ks_status check_pointer(const char* name, const void* pointer, std::size_t alignment) {
+  if (pointer == nullptr) return fail(KS_INVALID_ARGUMENT, "`%s` is null", name);
+  if (reinterpret_cast<std::uintptr_t>(pointer) % alignment == 0) return KS_OK;
+  return fail(KS_INVALID_ARGUMENT, "`%s` is not aligned to %zu bytes", name, alignment);
+}
+
+ks_status check_claim(const Call& call, int index, const char* name, Claim needed) {
+  if (call.claims == nullptr) return KS_OK;
+  Claim& claim = call.claims[index];
+  if (!call.launches) claim = needed;
+  if (claim.dtype != needed.dtype) {
+    return fail(KS_INVALID_DTYPE, "`%s` is %s, but this call takes %s", name,
+                dtype_name(claim.dtype), dtype_name(needed.dtype));
+  }
+  if (claim.count >= needed.count) return KS_OK;
+  return fail(KS_INVALID_SHAPE, "`%s` has %" PRId64 " elements, but this call needs %" PRId64, name,
+              claim.count, needed.count);
+}
+
+ks_status check_device(const Call& call) {
+  const cudaError_t error = call.choice.device.error;
+  return error == cudaSuccess ? KS_OK : cuda_failure("finding the current device", error);
+}
+
+ks_status check_extent(const char* name, Extent extent, std::int64_t least, Extent most) {
+  const auto [x, y, z] = extent;
+  if (std::min({x, y, z}) >= least && x <= most.x && y <= most.y && z <= most.z) return KS_OK;
+  return fail(KS_INVALID_SHAPE,
+              "the %s would be %" PRId64 " x %" PRId64 " x %" PRId64 "; CUDA takes %" PRId64
+              " to %" PRId64 " x %" PRId64 " x %" PRId64,
+              name, x, y, z, least, most.x, most.y, most.z);
+}
+
+dim3 to_dim3(Extent extent) {
+  return {static_cast<unsigned>(extent.x), static_cast<unsigned>(extent.y),
+          static_cast<unsigned>(extent.z)};
+}
+
+// Asks for all that the device allows, so that threads with different needs cannot undo each other.
+ks_status opt_in(const Call& call, std::int64_t shared_bytes) {
+  const void* kernel = call.choice.instance->kernel;
+  const int device = call.choice.device.ordinal;
+  int limit = 0;
+  cudaFuncAttributes attributes;
+  cudaError_t error = cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+  if (error == cudaSuccess) error = cudaFuncGetAttributes(&attributes, kernel);
+  if (error == cudaSuccess) {
+    limit -= static_cast<int>(attributes.sharedSizeBytes);
+    error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit);
+  }
+  if (error != cudaSuccess) return cuda_failure("opting in to large shared memory", error);
+  if (shared_bytes <= limit) return KS_OK;
+  return fail(KS_INVALID_SHAPE,
+              "this call needs %" PRId64 " bytes of dynamic shared memory; device %d allows it %d",
+              shared_bytes, device, limit);
+}
+
+}  // namespace
+
+ks_status check_selection(const Call& call, int key) {
+  if (!has_fault(call)) return KS_OK;
+  const char* name = call.table.keys[key].name;
+  if (call.math.fault != Math::kNoArm) return fault(call, "`select` for", name);
+  fail(KS_NOT_BUILT, "%s was not built for these arguments: `select` has no arm that gives `%s`.",
+       call.table.entry, name);
+  explain_built(call.table);
+  return KS_NOT_BUILT;
+}
+
+ks_status check_preference(const Call& call, bool chosen, const std::int64_t* keys, int decisive) {
+  if (has_fault(call)) return fault(call, "a `when` in `prefer`");
+  return chosen ? KS_OK : not_built(call.table, keys, decisive);
+}
+
+ks_status check_buffer(const Call& call, int index, const char* name, const void* data,
+                       ks_dtype dtype, std::int64_t length) {
+  if (has_fault(call)) return fault(call, "the length of", name);
+  if (length < 0 || length > INT64_MAX / size_of(dtype)) {
+    return fail(KS_INVALID_SHAPE, "`%s` would have %" PRId64 " elements", name, length);
+  }
+  KS_TRY(check_claim(call, index, name, {length, dtype}));
+  if (data == nullptr && (length == 0 || !call.launches)) return KS_OK;
+  return check_pointer(name, data, size_of(dtype));
+}
+
+ks_status check_scalar(const Call& call, int index, const char* name, const void** value,
+                       ks_dtype dtype) {
+  alignas(16) static constexpr char kZero[16] = {};
+  if (*value == nullptr && !call.launches) *value = kZero;
+  // A scalar's claim says only its dtype.
+  if (call.claims != nullptr) call.claims[index].count = 1;
+  KS_TRY(check_claim(call, index, name, {1, dtype}));
+  return check_pointer(name, *value, 1);
+}
+
+ks_status check_struct(const Call& call, int index, const char* name, const void* value,
+                       std::size_t size, std::size_t alignment) {
+  if (call.claims != nullptr && call.claims[index].count != static_cast<std::int64_t>(size)) {
+    return fail(KS_INVALID_ARGUMENT, "`%s` has %" PRId64 " bytes, but the C++ struct has %zu", name,
+                call.claims[index].count, size);
+  }
+  return check_pointer(name, value, alignment);
+}
+
+ks_status check_workspace(const Call& call, std::int64_t bytes) {
+  if (has_fault(call)) return fault(call, "the size of the workspace");
+  if (bytes < 0) return fail(KS_INVALID_SHAPE, "the workspace would have %" PRId64 " bytes", bytes);
+  const auto needed = static_cast<std::size_t>(bytes);
+  if (!call.launches) *call.workspace_bytes = needed;
+  if (!call.launches || needed == 0) return KS_OK;
+  if (*call.workspace_bytes < needed) {
+    return fail(KS_INVALID_ARGUMENT, "`workspace` has %zu bytes, but this call needs %zu",
+                *call.workspace_bytes, needed);
+  }
+  return check_pointer("workspace", call.workspace, kWorkspaceAlignment);
+}
+
+ks_status launch_kernel(const Call& call, const void** arguments, Extent grid, Extent block,
+                        std::int64_t shared_bytes, OptedIn* by_route) {
+  if (has_fault(call)) return fault(call, "the", "launch");
+  if (std::min({grid.x, grid.y, grid.z}) == 0) return KS_OK;
+  KS_TRY(check_extent("grid", grid, 0, {INT32_MAX, 65535, 65535}));
+  KS_TRY(check_extent("block", block, 1, {1024, 1024, 64}));
+  if (shared_bytes < 0 || shared_bytes > INT32_MAX) {
+    return fail(KS_INVALID_SHAPE, "a block would have %" PRId64 " bytes of shared memory",
+                shared_bytes);
+  }
+  if (!call.launches) return KS_OK;
+  KS_TRY(check_device(call));
+
+  if (shared_bytes > 0) {
+    // Devices past the 64th opt in at every call.
+    const int device = call.choice.device.ordinal;
+    const std::uint64_t bit = device < 64 ? std::uint64_t{1} << device : 0;
+    OptedIn& opted_in = by_route[call.choice.route];
+    if ((opted_in.load(std::memory_order_acquire) & bit) == 0) {
+      KS_TRY(opt_in(call, shared_bytes));
+      opted_in.fetch_or(bit, std::memory_order_release);
+    }
+  }
+  const auto launch = [&] {
+    return cudaLaunchKernel(call.choice.instance->kernel, to_dim3(grid), to_dim3(block),
+                            const_cast<void**>(arguments), shared_bytes, call.stream);
+  };
+  cudaError_t error = launch();
+  if (error == cudaErrorInvalidValue && shared_bytes > 0) {
+    // Either it is too much, or this is a new context, which starts without the opt-in.
+    cudaGetLastError();
+    KS_TRY(opt_in(call, shared_bytes));
+    error = launch();
+  }
+  return error == cudaSuccess ? KS_OK : cuda_failure("the launch", error);
+}
+
+ks_status run_launcher(Call& call, const void** arguments, bool asks_for_size) {
+  if (!call.launches && !asks_for_size) return KS_OK;
+  KS_TRY(check_device(call));
+  // A launcher's `<<<>>>` reports only through the last error, so that must start clean.
+  if (const cudaError_t error = cudaPeekAtLastError()) return cuda_failure("an earlier CUDA call", error);
+  const auto run = [&]() -> ks_status {
+    KS_TRY(call.choice.instance->launcher(arguments, call.stream));
+    const cudaError_t error = cudaPeekAtLastError();
+    return error == cudaSuccess ? KS_OK : cuda_failure("the launch", error);
+  };
+  if (!asks_for_size) return run();
+
+  void* const workspace = call.workspace;
+  call.workspace = nullptr;
+  KS_TRY(run());
+  call.workspace = workspace;
+  KS_TRY(check_workspace(call, static_cast<std::int64_t>(call.launcher_bytes)));
+  if (!call.launches) return KS_OK;
+  // It needs none, but null would ask for the size again.
+  if (workspace == nullptr) call.workspace = reinterpret_cast<void*>(std::uintptr_t{256});
+  return run();
+}
+
+ks_status function_of(const Call& call, void** function) {
+  KS_TRY(check_device(call));
+  cudaFunction_t found = nullptr;
+  const cudaError_t error = cudaGetFuncBySymbol(&found, call.choice.instance->kernel);
+  if (error != cudaSuccess) return cuda_failure("loading the kernel", error);
+  *function = found;
+  return KS_OK;
+}
+
+}  // namespace ks
