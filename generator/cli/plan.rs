@@ -1,8 +1,9 @@
 //! `kernsmith plan`
 
 use kernsmith::arch::Arch;
-use kernsmith::plan::Plan;
-use serde_json::json;
+use kernsmith::build;
+use kernsmith::plan::{Outcome, Plan};
+use serde::Serialize;
 
 use crate::Failure;
 use crate::args::SpecArgs;
@@ -13,6 +14,10 @@ pub struct Args {
     #[command(flatten)]
     spec: SpecArgs,
 
+    /// Say why each row was kept, merged or dropped; a glob picks rows by kernel or label
+    #[arg(long, value_name = "GLOB", num_args = 0..=1, default_missing_value = "*")]
+    explain: Option<String>,
+
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -20,14 +25,76 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let plan = args.spec.plan(false)?;
+    let rows = args.explain.as_deref().map(|glob| explain(&plan, glob)).transpose()?;
     if args.json {
-        let instances = kernsmith::build::instances(&plan);
-        let archs = names(&plan.archs);
-        output::print_json(&json!({ "name": plan.name, "archs": archs, "instances": instances }))?;
+        let (instances, archs) = (build::instances(&plan), names(&plan.archs));
+        output::print_json(&Report { name: &plan.name, archs, instances, rows })?;
     } else {
-        output::print(&listing(&plan))?;
+        output::print(&rows.map_or_else(|| listing(&plan), |rows| explanation(&plan, &rows)))?;
     }
     Ok(())
+}
+
+#[derive(Serialize)]
+struct Report<'a, I> {
+    name: &'a str,
+    archs: Vec<String>,
+    instances: I,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rows: Option<Vec<Explained<'a>>>,
+}
+
+#[derive(Serialize)]
+struct Explained<'a> {
+    label: &'a str,
+    outcome: &'static str,
+    /// Its position in `instances`.
+    instance: Option<usize>,
+    archs: Vec<String>,
+    reachable: bool,
+    reasons: Vec<String>,
+}
+
+fn explain<'a>(plan: &'a Plan, glob: &str) -> Result<Vec<Explained<'a>>, Failure> {
+    let fates = plan.fates_matching(glob);
+    let rows: Vec<Explained> = fates
+        .map(|fate| Explained {
+            label: &fate.label,
+            outcome: match fate.outcome {
+                Outcome::Kept(_) => "kept",
+                Outcome::Merged(_) => "merged",
+                Outcome::Trimmed(_) | Outcome::Dropped => "dropped",
+            },
+            instance: fate.outcome.instance(),
+            archs: names(&fate.archs),
+            reachable: fate.outcome.instance().is_some() && fate.unreachable.is_none(),
+            reasons: fate.reasons(plan),
+        })
+        .collect();
+    match plan.fates.first() {
+        Some(example) if rows.is_empty() => Err(Failure::BadInput(format!(
+            "error: no matrix gives a row that matches `{glob}`\n  help: match a kernel's name \
+             or a whole label, such as `{}`; `*` stands for any text",
+            example.label
+        ))),
+        _ => Ok(rows),
+    }
+}
+
+fn explanation(plan: &Plan, rows: &[Explained]) -> String {
+    let mut lines = Vec::new();
+    for row in rows {
+        lines.push(format!("{:8} {}", row.outcome, row.label));
+        let instance = row.instance.map(|index| &plan.instances[index]).map(|instance| {
+            format!("{}, in the unit {}", one_line(&instance.cpp), plan.units[instance.unit].name)
+        });
+        lines.extend(instance.iter().chain(&row.reasons).map(|line| format!("         {line}")));
+    }
+    lines.join("\n")
+}
+
+fn one_line(cpp: &str) -> String {
+    cpp.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn listing(plan: &Plan) -> String {
@@ -35,7 +102,7 @@ fn listing(plan: &Plan) -> String {
     for unit in &plan.units {
         lines.push(format!("unit {} ({})", unit.name, names(&unit.compilation.archs).join(", ")));
         for instance in unit.instances.iter().map(|&index| &plan.instances[index]) {
-            lines.push(format!("  {}", instance.cpp));
+            lines.push(format!("  {}", one_line(&instance.cpp)));
             lines.extend(instance.requests.iter().map(|request| format!("    {request}")));
         }
         lines.push(String::new());
@@ -48,6 +115,10 @@ fn listing(plan: &Plan) -> String {
         counted(plan.units.len(), "unit"),
         counted(requests, "request")
     ));
+    let left_out = plan.fates.iter().filter(|fate| fate.outcome.instance().is_none()).count();
+    if left_out > 0 {
+        lines.push(format!("{} dropped; --explain says why", counted(left_out, "row")));
+    }
     lines.join("\n")
 }
 

@@ -1,3 +1,3 @@
-{%- for (c_type, name) in parameters %}
+{%- for (c_type, name) in parameters.iter() %}
     {{ c_type }} {{ name }},
 {%- endfor %}

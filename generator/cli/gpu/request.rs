@@ -22,8 +22,9 @@ impl Request<'_> {
     pub fn entry_point(&self, library: &Library) -> Result<EntryPoint> {
         let keys = || self.entry.dispatch.keys.iter().zip(&self.route.keys);
         let codes = self.entry.params.iter().map(|param| {
-            let key = keys().find(|(key, _)| key.enum_index == param.enum_index());
-            key.map(|(_, value)| value.code).with_context(|| format!("no key sets {}", param.name))
+            let key = keys().find(|(key, _)| key.name == param.name);
+            key.map(|(_, value)| value.code as i32)
+                .with_context(|| format!("no key sets {}", param.name))
         });
         let codes: Vec<i32> = codes.collect::<Result<_>>()?;
         library.entry_point(&self.entry.symbol, &codes, self.entry.signature.tensors().len())

@@ -10,10 +10,10 @@ macro_rules! embed {
 }
 
 const HEADERS: &[(&str, &str)] = embed![
-    "checked.h",
     "arguments.h",
     "call.h",
     "call_impl.h",
+    "checked.h",
     "dispatch.h",
     "dispatch_impl.h",
     "divisor.h",

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use wildmatch::WildMatch;
+
 use super::Plan;
 use super::rows::Row;
 use crate::arch::Arch;
@@ -51,6 +53,10 @@ impl Fate {
         }
     }
 
+    fn kernel(&self) -> &str {
+        self.label.split('/').next().unwrap_or_default()
+    }
+
     /// A sentence for each thing that happened to the row.
     pub fn reasons(&self, plan: &Plan) -> Vec<String> {
         let place = |span| plan.sources.place(span);
@@ -90,6 +96,16 @@ impl Fate {
     }
 }
 
+impl Plan {
+    /// The glob matches a kernel's name or a row's label, as that of `--only` does.
+    pub fn fates_matching(&self, glob: &str) -> impl Iterator<Item = &Fate> {
+        let glob = WildMatch::new(glob);
+        self.fates
+            .iter()
+            .filter(move |fate| glob.matches(&fate.label) || glob.matches(fate.kernel()))
+    }
+}
+
 fn list(archs: &[Arch]) -> String {
     archs.iter().map(Arch::to_string).collect::<Vec<_>>().join(", ")
 }
@@ -109,8 +125,8 @@ pub(super) fn warn_of_dead_weight(fates: &[Fate], instances: usize, diagnostics:
         if let (Outcome::Kept(instance), Some(why)) = (fate.outcome, &fate.unreachable)
             && !is_reached[instance]
         {
-            let kernel = fate.label.split('/').next().unwrap_or_default();
-            by_cause.entry((kernel, &why.value)).or_insert((why.span, &fate.label, 0)).2 += 1;
+            by_cause.entry((fate.kernel(), &why.value)).or_insert((why.span, &fate.label, 0)).2 +=
+                1;
         }
     }
     for ((_, why), (span, label, count)) in by_cause {

@@ -18,9 +18,9 @@ const TYPES: [(&str, &str, Option<Requirement>); 8] = [
 ];
 
 /// The headers of the dtypes that `texts` spell, then the user's own in the order written.
-pub(super) fn gather<'a>(
+pub(super) fn gather<'a, 't>(
     contexts: impl Iterator<Item = &'a Context>,
-    texts: impl Iterator<Item = &'a str> + Clone,
+    texts: impl Iterator<Item = &'t str> + Clone,
 ) -> (Vec<String>, BTreeSet<Requirement>) {
     let mut includes: Vec<&str> = Vec::new();
     let mut requires = BTreeSet::new();

@@ -50,7 +50,7 @@ pub struct Words {
 }
 
 impl Words {
-    const fn new(text: &'static str) -> Self {
+    pub const fn new(text: &'static str) -> Self {
         Words { text, index: OnceLock::new() }
     }
 

@@ -29,7 +29,7 @@ fn expand_with(keys: &str, change: impl FnOnce(&mut Spec)) -> Expanded {
     spec.archs_from_spec = true;
     change(&mut spec);
     let start = Instant::now();
-    let rows = expand(&spec, &mut diagnostics);
+    let rows = expand(&spec, &mut diagnostics).into_iter().map(|rows| rows.kept).collect();
     let time = start.elapsed();
     let reports = diagnostics.iter().map(|it| {
         let severity = if it.severity == Severity::Error { "error" } else { "warning" };
@@ -98,7 +98,8 @@ fn rows_equal_across_architectures_merge() {
 #[test]
 fn a_finished_row_sees_axes_lets_and_other_rows_values() {
     let Expanded { spec, rows, .. } = expanded("matrix: {op: [add, mul]}");
-    let scope = RowScope::new(&spec, &spec.kernels[0], &rows[0][0]);
+    let vocabulary = Vocabulary::new(Rc::new(Globals::new(&spec)), &spec.kernels[0]);
+    let scope = vocabulary.of(&rows[0][0]);
     let values = ["op", "mul", "wide", "sub", "arch"].map(|name| scope.get(name));
     let [add, mul] = ["add", "mul"].map(Value::word).map(Some);
     assert_eq!(values, [add, mul, Some(Value::Bool(true)), None, None]);
@@ -160,7 +161,7 @@ fn globs_trim_by_kernel_or_label() {
             spec.skip = skip.iter().map(|glob| glob.to_string()).collect();
         })
     };
-    let built = |rows: Expanded| rows.each(|row| u8::from(!row.trimmed).to_string()).concat();
+    let built = |rows: Expanded| rows.each(|row| u8::from(row.trimmed.is_none()).to_string()).concat();
     assert_eq!(built(with(&["k"], &["*dtype=f16"])), "0101");
     assert_eq!(built(with(&["*/op=mul/*", "k/op=m?l/dtype=f32"], &[])), "0011");
     with(&[], &["add"]).assert_one("`--skip add` matches nothing");
