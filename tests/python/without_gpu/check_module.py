@@ -1,7 +1,6 @@
 """Tests a generated module with the standard library alone. The argument is the folder of a host
 build of awkward.yaml."""
 
-import ast
 import ctypes
 import importlib
 import pickle
@@ -15,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+import names
 import stand_ins
 from stand_ins import CUPY_STREAM, TORCH_STREAM, CupyArray, TorchTensor
 
@@ -36,17 +36,10 @@ class Module(unittest.TestCase):
         self.assertFalse(IMPORTED_FRAMEWORKS)
 
     def test_its_public_names(self) -> None:
-        public = {name for name in vars(lib) if not name.startswith("_")}
-        self.assertEqual(public, {"Error", "prepare", "binary", "len", "isinstance", "Ok"})
+        self.assertEqual(names.public(lib), {"Error", "prepare", "binary", "len", "isinstance", "Ok"})
 
     def test_it_uses_no_name_that_a_kernel_could_hide(self) -> None:
-        for statement in ast.parse(SOURCE.read_text()).body:
-            nodes = list(ast.walk(statement))
-            names = [node for node in nodes if isinstance(node, ast.Name)]
-            local = {node.arg for node in nodes if isinstance(node, ast.arg)}
-            local |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
-            used = {name.id for name in names if not name.id.startswith("_")}
-            self.assertLessEqual(used - local, {"Error"})
+        self.assertEqual(names.globals_used(SOURCE), {"Error"})
 
     def test_it_finds_the_library_beside_it_or_says_how_to_make_one(self) -> None:
         with tempfile.TemporaryDirectory() as root:

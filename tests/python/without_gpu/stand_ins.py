@@ -13,11 +13,19 @@ from typing import Any
 
 C_TYPES: dict[str, Any] = {
     "bool": ctypes.c_bool,
+    "int8": ctypes.c_int8,
+    "uint8": ctypes.c_uint8,
     "int64": ctypes.c_int64,
     "uint64": ctypes.c_uint64,
     "float32": ctypes.c_float,
     "float64": ctypes.c_double,
     "datetime64": ctypes.c_int64,
+    # Only the size of these is right.
+    "float8_e4m3fn": ctypes.c_uint8,
+    "float8_e5m2": ctypes.c_uint8,
+    "float16": ctypes.c_uint16,
+    "bfloat16": ctypes.c_uint16,
+    "complex64": ctypes.c_uint64,
 }
 CUPY_STREAM = 0x100
 TORCH_STREAM = 0x200
@@ -45,6 +53,36 @@ class Gpus:
 
 
 CURRENT = [0]
+# Streams that are current in place of the constants, by framework.
+ENTERED: dict[str, list[int]] = {"cupy": [], "torch": []}
+# The stream and the size of each allocation that is no tensor.
+ALLOCATIONS: list[tuple[int, int]] = []
+LEASED: dict[int, Any] = {}
+
+
+def current_stream(framework: str, device: int) -> int:
+    usual = {"cupy": CUPY_STREAM, "torch": TORCH_STREAM}[framework] + device
+    return [usual, *ENTERED[framework]][-1]
+
+
+@contextmanager
+def entered(framework: str, stream: int) -> Iterator[None]:
+    ENTERED[framework].append(stream)
+    try:
+        yield
+    finally:
+        ENTERED[framework].pop()
+
+
+def allocate(size: int, stream: int) -> Any:
+    ALLOCATIONS.append((stream, size))
+    return CupyArray([size], "uint8").data
+
+
+def lease(size: int, device: int, stream: int) -> int:
+    memory = allocate(size, stream)
+    LEASED[memory.ptr] = memory
+    return memory.ptr
 
 
 class Memory:
@@ -63,11 +101,20 @@ class CupyArray(Memory):
         super().__init__(shape, dtype, values)
         self.itemsize = ctypes.sizeof(C_TYPES[dtype])
         self.strides = tuple(step * self.itemsize for step in self.steps)
-        self.data = Namespace(ptr=ctypes.addressof(self.values), device_id=self.device)
+        address = ctypes.addressof(self.values)
+        self.data = Namespace(ptr=address, device_id=self.device, mem=self.values)
+        self.size, self.flags = len(self.values), Namespace(c_contiguous=True)
 
 
 class TorchTensor(Memory):
     is_cuda, is_nested, layout, conjugated, negated = True, False, "strided", False, False
+    contiguous, requires_grad = True, False
+
+    def is_contiguous(self) -> bool:
+        return self.contiguous
+
+    def numel(self) -> int:
+        return len(self.values)
 
     def is_conj(self) -> bool:
         return self.conjugated
@@ -96,7 +143,10 @@ def install(gpus: Gpus) -> None:
         cuda=Namespace(
             runtime=Namespace(getDevice=gpus.current),
             Device=gpus.using,
-            get_current_stream=lambda device: Namespace(ptr=CUPY_STREAM + device),
+            get_current_stream=lambda device: Namespace(ptr=current_stream("cupy", device)),
+            is_available=lambda: True,
+            alloc=lambda size: allocate(size, current_stream("cupy", gpus.current())),
+            Stream=Namespace(from_external=lambda it: entered("cupy", it.__cuda_stream__()[1])),
         ),
     )
     modules["torch"] = Namespace(
@@ -106,8 +156,12 @@ def install(gpus: Gpus) -> None:
         cuda=Namespace(
             current_device=gpus.current,
             device=gpus.using,
-            current_stream=lambda device: Namespace(cuda_stream=TORCH_STREAM + device),
+            current_stream=lambda device: Namespace(cuda_stream=current_stream("torch", device)),
+            is_available=lambda: True,
+            caching_allocator_alloc=lease,
+            caching_allocator_delete=LEASED.pop,
         ),
+        is_grad_enabled=lambda: True,
         _C=None,
         **{name: name for name in C_TYPES},
     )

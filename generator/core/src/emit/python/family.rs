@@ -1,42 +1,23 @@
-//! The Python module: the shared runtime, and then a function per kernel.
+//! The Python function of a built-in family's kernel.
 
 use std::collections::BTreeMap;
 
-use askama::Template;
-
-use super::MARKER;
+use super::{code, tuple};
 use crate::dtype::Dtype;
 use crate::family::Semantics;
-use crate::plan::{Entry, Plan, Role, Route};
+use crate::plan::{Entry, Role, Route};
 
-const RUNTIME: &str = include_str!("../../templates/python/runtime.py");
-
-#[derive(Template)]
-#[template(path = "python/module.py.j2", escape = "none")]
-struct Module<'a> {
-    marker: &'a str,
-    runtime: &'a str,
-    plan: &'a Plan,
-    functions: Vec<Function<'a>>,
-}
-
-struct Function<'a> {
-    entry: &'a Entry,
-    inputs: Vec<&'a str>,
-    optional: Vec<&'a str>,
+pub struct Function<'a> {
+    pub inputs: Vec<&'a str>,
+    pub optional: Vec<&'a str>,
     /// Python tuples of the function's own arguments.
-    params: String,
-    operands: String,
+    pub params: String,
+    pub operands: String,
     /// The routes whose output dtype is not their input dtype.
-    outputs: BTreeMap<String, Dtype>,
+    pub outputs: BTreeMap<String, Dtype>,
 }
 
-pub fn render(plan: &Plan) -> String {
-    let functions = plan.entries.iter().map(function).collect();
-    Module { marker: MARKER, runtime: RUNTIME, plan, functions }.to_string()
-}
-
-fn function(entry: &Entry) -> Function<'_> {
+pub fn function(entry: &Entry) -> Function<'_> {
     let names = |role| -> Vec<&str> {
         entry
             .signature
@@ -53,7 +34,6 @@ fn function(entry: &Entry) -> Function<'_> {
             .then(|| (request(entry, route, formula.input), formula.output))
     });
     Function {
-        entry,
         params: tuple(entry.params.iter().map(|param| param.name.clone())),
         operands: tuple(inputs.iter().chain(&optional).map(|name| name.to_string())),
         outputs: converting.collect(),
@@ -68,12 +48,5 @@ fn request(entry: &Entry, route: &Route, input: Dtype) -> String {
         let key = entry.dispatch.keys.iter().position(|key| key.name == param.name)?;
         Some(format!("{:?}", route.keys[key].name))
     });
-    tuple(params.chain([format!("0x{:04X}", input.code())]))
-}
-
-fn tuple(items: impl Iterator<Item = String>) -> String {
-    match items.collect::<Vec<_>>().as_slice() {
-        [only] => format!("({only},)"),
-        items => format!("({})", items.join(", ")),
-    }
+    tuple(params.chain([code(input)]))
 }

@@ -1,0 +1,38 @@
+//! The Python module: the parts of the runtime that it needs, and then a function per kernel.
+
+mod family;
+mod plain;
+mod runtime;
+
+use askama::Template;
+
+use self::runtime::Runtime;
+use super::MARKER;
+use crate::dtype::Dtype;
+use crate::plan::{ParamKind, Plan, Signature};
+
+#[derive(Template)]
+#[template(path = "python/module.py.j2", escape = "none")]
+struct Module<'a> {
+    marker: &'a str,
+    runtime: Runtime,
+    plan: &'a Plan,
+    has_dtype_params: bool,
+}
+
+pub fn render(plan: &Plan) -> String {
+    let mut params = plan.entries.iter().flat_map(|entry| &entry.params);
+    let has_dtype_params = params.any(|param| matches!(param.kind, ParamKind::Dtype { .. }));
+    Module { marker: MARKER, runtime: Runtime::of(plan), plan, has_dtype_params }.to_string()
+}
+
+fn code(dtype: Dtype) -> String {
+    format!("0x{:04X}", dtype.code())
+}
+
+fn tuple(items: impl Iterator<Item = String>) -> String {
+    match items.collect::<Vec<_>>().as_slice() {
+        [only] => format!("({only},)"),
+        items => format!("({})", items.join(", ")),
+    }
+}
