@@ -6,6 +6,7 @@ mod compiler;
 mod keys;
 mod limits;
 mod rows;
+mod schema;
 mod templates;
 mod typing;
 mod values;
