@@ -2,7 +2,7 @@
 
 use super::Result;
 use super::term::{DIVISION_BY_ZERO, NOT_A_NUMBER, OVERFLOW, SHIFT};
-use super::term::{Faults, Op, Term, Type, one_type};
+use super::term::{Faults, Node, Op, Term, Type, one_type};
 use crate::diagnostic::Span;
 use crate::expr::{BinaryOp, Value, operators};
 
@@ -21,7 +21,12 @@ impl Builder {
     }
 
     /// Evaluates `term` here and once, and gives what may then be used any number of times.
-    pub fn share(&mut self, term: Term) -> Result<Term> {
+    pub fn share(&mut self, mut term: Term) -> Result<Term> {
+        // Its own locals join this run, so that lambdas do not nest.
+        while let Some(Node { op: Op::Let(local), operands, .. }) = term.node() {
+            self.pending.push((*local, operands[0].clone()));
+            term = operands[1].clone();
+        }
         term.expect_cpp_value()?;
         let Some(node) = term.node() else { return Ok(term) };
         match node.op {
@@ -50,7 +55,7 @@ impl Builder {
     fn in_order(&mut self, left: Term, right: &Term) -> Result<Term> {
         let (first, second) = (left.faults(), right.faults());
         let shows = first != 0 && second != 0 && (first | second).count_ones() > 1;
-        if shows { self.share(left) } else { Ok(left) }
+        if shows && left.gives() != Type::Foreign { self.share(left) } else { Ok(left) }
     }
 
     fn apply(
@@ -101,7 +106,12 @@ impl Builder {
             _ if types.contains(&Type::Float) => Type::Float,
             _ => takes,
         };
-        let float_faults = if takes == Type::Number { NOT_A_NUMBER } else { 0 };
+        let float_faults = match takes {
+            _ if types.contains(&Type::Float) => NOT_A_NUMBER,
+            // C++ may give a NaN too, but which fault comes first is then not worth a local.
+            Type::Number => OVERFLOW,
+            _ => 0,
+        };
         let faults = match op {
             Add | Sub | Mul => OVERFLOW | float_faults,
             Div | Rem => division_faults(takes, &right, span)? | float_faults,
@@ -198,32 +208,21 @@ impl Chain {
     }
 
     pub fn push(&mut self, operand: Term) -> Result<()> {
-        match (operand.value(), operand.node()) {
-            (Some(value), _) => {
-                self.is_decided |= operators::truth(value, operand.span)? == self.decisive;
-            }
-            (_, Some(node)) if node.op == self.op() => {
-                self.operands.extend_from_slice(&node.operands)
-            }
-            _ => {
-                operand.expect(Type::Bool)?;
-                self.operands.push(operand);
-            }
+        operand.expect(Type::Bool)?;
+        self.is_decided |= operand.settled() == Some(self.decisive);
+        match operand.node() {
+            Some(node) if node.op == self.op() => self.operands.extend_from_slice(&node.operands),
+            None if !self.is_decided => {}
+            _ => self.operands.push(operand),
         }
         Ok(())
     }
 
-    pub fn finish(mut self, span: Span) -> Term {
-        let result = Term::known(Value::Bool(self.decisive == self.is_decided), span);
-        if self.is_decided {
-            // The value is known, but the earlier operands may fail first.
-            if self.operands.iter().all(|operand| operand.faults() == 0) {
-                return result;
-            }
-            self.operands.push(result.clone());
-        }
+    pub fn finish(self, span: Span) -> Term {
+        let can_fail = self.operands.iter().any(|operand| operand.faults() != 0);
         match &self.operands[..] {
-            [] => result,
+            [] => Term::known(Value::Bool(!self.decisive), span),
+            _ if self.is_decided && !can_fail => Term::known(Value::Bool(self.decisive), span),
             [only] if only.gives() == Type::Bool => Term { span, ..only.clone() },
             _ => Term::open(self.op(), self.operands, Type::Bool, 0, span),
         }

@@ -69,12 +69,14 @@ impl<'a> Specializer<'a> {
             Kind::Call(name, arguments) => self.call(name, arguments, span),
             Kind::If(condition, then, otherwise) => {
                 let condition = self.term(condition)?;
-                if let Some(value) = condition.value() {
-                    let is_true = operators::truth(value, condition.span)?;
-                    return self.term(if is_true { then } else { otherwise });
-                }
                 condition.expect(Type::Bool)?;
-                Ok(choice(condition, self.term(then)?, self.term(otherwise)?, span))
+                let Some(is_true) = condition.settled() else {
+                    return Ok(choice(condition, self.term(then)?, self.term(otherwise)?, span));
+                };
+                let mark = self.builder.mark();
+                self.builder.share(condition)?;
+                let taken = self.term(if is_true { then } else { otherwise })?;
+                Ok(self.builder.close(mark, taken))
             }
             Kind::Match(subject, arms) => self.selection(subject, arms, span),
             Kind::Let { name, value, body } => {

@@ -27,6 +27,8 @@ pub(super) struct Node {
     pub gives: Type,
     /// Its own and its operands'.
     pub faults: Faults,
+    /// The truth value that it has unless it fails, as `n * m > 0 && false` has.
+    settled: Option<bool>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -117,7 +119,30 @@ impl Term {
             Op::Local(_) => own,
             _ => operands.iter().fold(own, |faults, operand| faults | operand.faults()),
         };
-        Term { form: Form::Open(Arc::new(Node { op, operands, gives, faults })), span }
+        let settled = match op {
+            Op::Let(_) | Op::Local(_) => operands.last().and_then(Term::settled),
+            Op::Not => operands[0].settled().map(|truth| !truth),
+            Op::All | Op::Any => {
+                let decisive = op == Op::Any;
+                let mut truths = operands.iter().map(Term::settled);
+                if truths.clone().any(|truth| truth == Some(decisive)) {
+                    Some(decisive)
+                } else {
+                    truths.all(|truth| truth.is_some()).then_some(!decisive)
+                }
+            }
+            _ => None,
+        };
+        Term { form: Form::Open(Arc::new(Node { op, operands, gives, faults, settled })), span }
+    }
+
+    /// Its truth value, if the row fixes that. What it rules out is not evaluated.
+    pub fn settled(&self) -> Option<bool> {
+        match &self.form {
+            Form::Known(Value::Bool(truth)) => Some(*truth),
+            Form::Known(_) => None,
+            Form::Open(node) => node.settled,
+        }
     }
 
     pub fn value(&self) -> Option<&Value> {
