@@ -8,7 +8,7 @@ use std::fmt::Write as _;
 use super::term::{Form, Node, Op, Term, Type};
 use super::{Result, Want};
 use crate::diagnostic::Diagnostic;
-use crate::dtype::Dtype;
+use crate::dtype::{Class, Dtype};
 use crate::expr::{BinaryOp, Value, descend, text};
 
 pub(super) fn print(term: &Term, want: Want) -> Result<String> {
@@ -31,7 +31,7 @@ const CODE: Type = Type::Other;
 /// Whether it is sure to print as a `std::int64_t`.
 fn is_wide(term: &Term) -> bool {
     term.node().is_some_and(|node| match node.op {
-        Op::Variable(_, dtype) => matches!(dtype, Dtype::U32 | Dtype::U64 | Dtype::I64),
+        Op::Variable(_, dtype) => dtype == Dtype::I64 || dtype.class() == Class::Unsigned,
         Op::Binary(op, takes) => method(op, takes).is_some(),
         Op::Cpp(_) | Op::Call(..) | Op::Negate => true,
         _ => false,
@@ -159,7 +159,7 @@ impl Printer<'_> {
         let is_path = cpp.chars().all(|part| part.is_alphanumeric() || "_.".contains(part));
         match dtype {
             Dtype::U64 => self.put(format_args!("ks_math.integer({cpp})")),
-            Dtype::U32 => self.put(format_args!("std::int64_t{{{cpp}}}")),
+            Dtype::U8 | Dtype::U16 | Dtype::U32 => self.put(format_args!("std::int64_t{{{cpp}}}")),
             Dtype::F32 => self.put(format_args!("double{{{cpp}}}")),
             _ if is_path => self.out.push_str(cpp),
             _ => self.put(format_args!("({cpp})")),
