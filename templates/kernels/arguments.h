@@ -84,7 +84,8 @@ template <typename Parameter, typename Element>
 struct Takes<Parameter, Element*>
     : std::bool_constant<kIsPointer<Parameter> &&
                          (std::is_const_v<Pointee<Parameter>> || !std::is_const_v<Element>) &&
-                         (std::is_void_v<Pointee<Parameter>> || kAlike<Pointee<Parameter>, Element>)> {};
+                         (std::is_void_v<Pointee<Parameter>> ||
+                          kAlike<Pointee<Parameter>, Element>)> {};
 
 template <typename Parameter, typename Type>
 struct Takes<Parameter, Struct<Type>> : std::is_same<Bare<Parameter>, Bare<Type>> {};

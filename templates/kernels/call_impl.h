@@ -65,7 +65,8 @@ ks_status opt_in(const Call& call, std::int64_t shared_bytes) {
   const int device = call.choice.device.ordinal;
   int limit = 0;
   cudaFuncAttributes attributes;
-  cudaError_t error = cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+  cudaError_t error =
+      cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
   if (error == cudaSuccess) error = cudaFuncGetAttributes(&attributes, kernel);
   if (error == cudaSuccess) {
     limit -= static_cast<int>(attributes.sharedSizeBytes);
@@ -179,7 +180,8 @@ ks_status run_launcher(Call& call, const void** arguments, bool asks_for_size) {
   if (!call.launches && !asks_for_size) return KS_OK;
   KS_TRY(check_device(call));
   // A launcher's `<<<>>>` reports only through the last error, so that must start clean.
-  if (const cudaError_t error = cudaPeekAtLastError()) return cuda_failure("an earlier CUDA call", error);
+  if (const cudaError_t error = cudaPeekAtLastError())
+    return cuda_failure("an earlier CUDA call", error);
   const auto run = [&]() -> ks_status {
     KS_TRY(call.choice.instance->launcher(arguments, call.stream));
     const cudaError_t error = cudaPeekAtLastError();

@@ -58,7 +58,8 @@ ks_status call_with(List<Given...>, List<Parameters...>, std::index_sequence<Ind
   static_assert(std::is_void_v<Result> || std::is_same_v<Result, cudaError_t>,
                 "a `host` launcher must return void or cudaError_t");
   if constexpr (std::is_same_v<Result, cudaError_t>) {
-    const cudaError_t error = Function(Passed<Parameters, Given>(arguments[Indices], stream).get()...);
+    const cudaError_t error =
+        Function(Passed<Parameters, Given>(arguments[Indices], stream).get()...);
     return error == cudaSuccess ? KS_OK : cuda_failure("the launcher", error);
   } else {
     Function(Passed<Parameters, Given>(arguments[Indices], stream).get()...);
@@ -68,7 +69,8 @@ ks_status call_with(List<Given...>, List<Parameters...>, std::index_sequence<Ind
 
 // `arguments` has an element for each of `Given`; the stream's is not read.
 template <auto Function, typename... Given>
-ks_status launcher([[maybe_unused]] const void* const* arguments, [[maybe_unused]] ks_stream stream) {
+ks_status launcher([[maybe_unused]] const void* const* arguments,
+                   [[maybe_unused]] ks_stream stream) {
   using Check = Match<std::remove_pointer_t<decltype(Function)>, Given...>;
   // A mismatch has its own static_assert, which errors from here would only bury.
   if constexpr (Check::all()) {

@@ -6,9 +6,9 @@ use anyhow::{Context, anyhow};
 use kernsmith::plan::Plan;
 
 use super::{Device, Gpu, Library, requests};
-use crate::Failure;
 use crate::args::{CompileArgs, SpecArgs};
 use crate::build::build_library;
+use crate::{Failure, output};
 
 #[derive(clap::Args)]
 pub struct SessionArgs {
@@ -33,6 +33,18 @@ impl Session {
     /// Compiles only once it is clear that there is something to run, and a GPU to run it.
     pub fn start(args: &SessionArgs) -> Result<Session, Failure> {
         let plan = args.spec.plan(true)?;
+        let templates = plan.entries.iter().filter(|entry| entry.signature.tensors().is_empty());
+        let templates: Vec<&str> = templates.map(|entry| entry.kernel.as_str()).collect();
+        if templates.len() == plan.entries.len() {
+            return Err(Failure::BadInput(format!(
+                "error: `{}` has no kernel of a built-in family, and only those have a reference\n  \
+                 help: test and time your own templates through the bindings that `build` writes",
+                plan.name
+            )));
+        } else if !templates.is_empty() {
+            let names = templates.join(", ");
+            output::note(&format!("warning: your own templates are not run: {names}"));
+        }
         let gpu = Gpu::open()?;
         if requests(&plan, gpu.sm()).iter().all(|request| request.unreachable.is_some()) {
             let (name, sm) = (gpu.name(), gpu.sm());

@@ -24,9 +24,8 @@ pub(super) fn group(
         match &instance.row.unit {
             Some(name) => named.entry(name).or_default().push(index),
             None => {
-                let context = &instance.instantiation.context;
-                let headers = (&context.includes, &context.requires);
-                alike.entry((compile_options(instance), headers)).or_default().push(index);
+                let key = (compile_options(instance), &instance.instantiation.context);
+                alike.entry(key).or_default().push(index);
             }
         }
     }
@@ -128,6 +127,7 @@ fn unit(name: String, members: &[usize], wanted: &[Wanted]) -> Unit {
         instantiations().map(|each| &*each.context),
         users
             .flat_map(|each| each.checks.iter().chain([&each.instantiation.cpp]))
+            .chain(first.row.defines.iter().map(|(_, value)| value))
             .map(String::as_str),
     );
     let own: BTreeSet<&str> =

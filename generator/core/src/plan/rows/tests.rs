@@ -161,7 +161,8 @@ fn globs_trim_by_kernel_or_label() {
             spec.skip = skip.iter().map(|glob| glob.to_string()).collect();
         })
     };
-    let built = |rows: Expanded| rows.each(|row| u8::from(row.trimmed.is_none()).to_string()).concat();
+    let built =
+        |rows: Expanded| rows.each(|row| u8::from(row.trimmed.is_none()).to_string()).concat();
     assert_eq!(built(with(&["k"], &["*dtype=f16"])), "0101");
     assert_eq!(built(with(&["*/op=mul/*", "k/op=m?l/dtype=f32"], &[])), "0011");
     with(&[], &["add"]).assert_one("`--skip add` matches nothing");

@@ -1,0 +1,29 @@
+// A CUDA runtime that runs nothing, and records what would have been launched.
+#pragma once
+#include <cuda_runtime_api.h>
+
+#include <string>
+#include <vector>
+
+namespace recording {
+
+struct Launch {
+  std::string kernel;  // demangled
+  dim3 grid;
+  dim3 block;
+  std::size_t shared;
+  cudaStream_t stream;
+};
+
+constexpr int kOptInLimit = 100'000;
+constexpr int kStaticShared = 1024;
+
+// Device 0 is sm_90, device 1 is sm_80, and device 2 is sm_75.
+extern int device;
+extern int opt_ins;
+extern std::vector<Launch> launches;
+
+// As cudaDeviceReset does.
+void forget_opt_ins();
+
+}  // namespace recording
