@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
-use kernsmith_audit::fatbin;
 use serde_json::{Value, json};
 
 use crate::ONE_KERNEL;
 use crate::common::{AWKWARD_NAME, Project, expect_exit, root, toolchain};
+use crate::tools::{device_code, exports, toolkit_in};
 
 const TWO_KERNELS: &str = "
 name: tiny
@@ -52,26 +52,6 @@ fn libraries_built_on_awkward_paths_serve_c_programs() {
     two_libraries_keep_apart(&tiny, &other);
 }
 
-/// A second home for the toolkit: nvcc is copied, and the rest is linked.
-fn toolkit_in(folder: &Path) -> PathBuf {
-    let nvcc = toolchain().nvcc;
-    let bin = nvcc.parent().unwrap();
-    fs::create_dir_all(folder.join("bin")).unwrap();
-    expect_exit(0, Command::new("cp").arg(&nvcc).arg(folder.join("bin")));
-    for (from, to) in [(bin, folder.join("bin")), (bin.parent().unwrap(), folder.to_owned())] {
-        for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-            if !to.join(entry.file_name()).exists() {
-                symlink(entry.path(), to.join(entry.file_name())).unwrap();
-            }
-        }
-    }
-    folder.join("bin/nvcc")
-}
-
-fn device_code(file: &Path) -> Vec<fatbin::Entry> {
-    fatbin::read_elf(&fs::read(file).unwrap()).unwrap()
-}
-
 fn sizes_are_those_of_the_library(tiny: &Project, report: &Value) {
     let cubins = device_code(&tiny.out.join("lib/libtiny.so"));
     assert_eq!(cubins.len(), 2, "one per unit, and none from host files");
@@ -85,11 +65,6 @@ fn sizes_are_those_of_the_library(tiny: &Project, report: &Value) {
     let totals =
         ["compiled", "cached", "stored_bytes", "raw_bytes"].map(|key| report[key].as_u64());
     assert_eq!(totals, [2, 0, stored, raw].map(Some));
-}
-
-fn exports(library: &Path, flag: &str) -> BTreeSet<String> {
-    let listing = expect_exit(0, Command::new("nm").args([flag, "--defined-only"]).arg(library));
-    listing.stdout.lines().filter_map(|line| line.split(' ').nth(2)).map(str::to_owned).collect()
 }
 
 fn only_entry_points_are_exported(tiny: &Project) {

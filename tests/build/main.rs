@@ -2,9 +2,14 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod cxx;
+mod errors;
+mod headers;
 mod linking;
 mod rebuilding;
 mod script;
+mod tools;
+mod twins;
 
 /// One instance, which compiles in a few seconds.
 const ONE_KERNEL: &str = "

@@ -98,6 +98,17 @@ impl Project {
         project
     }
 
+    /// A path in the spec's folder.
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.spec.with_file_name(relative)
+    }
+
+    pub fn write(&self, relative: &str, text: &str) {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
     /// `kernsmith COMMAND SPEC -o OUT`
     pub fn command(&self, command: &str) -> Command {
         let mut kernsmith = kernsmith();

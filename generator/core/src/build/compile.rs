@@ -190,6 +190,11 @@ impl Compiler<'_> {
 
     fn failure(&self, job: &Job<'_>, cause: &Error, was_preprocessed: bool) -> Error {
         let source = job.source.file.path.as_str();
+        if !was_preprocessed {
+            // nvcc wrote no list of headers, but those that its error cites are the ones to mend.
+            let cited = blame::cited_files(&cause.to_string());
+            self.report_read(cited.iter().filter(|file| self.scratch.path(file).is_file()));
+        }
         let readable = |cause: &Error| self.search.with_real_paths(&cause.to_string());
         let compile_instead = |text: &str| {
             (self.options.progress)(Progress::Narrowing { source });

@@ -1,5 +1,7 @@
 //! Reads the errors in the output of nvcc, and of the tools that it runs.
 
+use std::path::PathBuf;
+
 /// One error.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Complaint<'a> {
@@ -42,6 +44,12 @@ pub fn read<'a>(output: &'a str, source: &str) -> Vec<Complaint<'a>> {
         }
     }
     complaints
+}
+
+/// What the preprocessor's error may name: its own file, and those that included it.
+pub fn cited_files(output: &str) -> Vec<PathBuf> {
+    let places = output.lines().map(|text| text.trim_start().trim_start_matches("In file included "));
+    places.filter_map(|place| Some(place.trim_start_matches("from ").split_once(':')?.0.into())).collect()
 }
 
 fn error_message(text: &str) -> Option<&str> {

@@ -5,6 +5,7 @@ mod complaints;
 use std::collections::BTreeSet;
 
 use self::complaints::Complaint;
+pub use self::complaints::cited_files;
 use super::compile::Object;
 use super::flags::Source;
 use crate::diagnostic::Span;
