@@ -42,6 +42,7 @@ impl SpecArgs {
             only: self.only.clone(),
             skip: self.skip.clone(),
             probe_gpus,
+            may_be_empty: false,
         };
         let planned = pipeline::plan_file(&self.spec, &options, output::stderr_has_color());
         let planned = planned.map_err(Failure::BadInput)?;

@@ -11,7 +11,10 @@ use crate::tools::{exports, link, symbols, without_gpu};
 
 fn build(spec: &Path, folder: &Path, arch: &str) {
     let mut build = kernsmith();
-    expect_exit(0, build.arg("build").arg(spec).args(["--arch", arch, "-o"]).arg(folder.join("out")));
+    expect_exit(
+        0,
+        build.arg("build").arg(spec).args(["--arch", arch, "-o"]).arg(folder.join("out")),
+    );
 }
 
 /// Builds examples/cxx as docs/cxx.md says, and calls `check` with the program for each library.
@@ -60,7 +63,10 @@ impl Shapes {
         shapes.build("static");
         let mut nvcc = Command::new(toolchain().nvcc);
         nvcc.args(["-c", "user.cu", "-I.", "-Iout/include", "-Werror=all-warnings"]);
-        nvcc.args(["-static-global-template-stub=false", "-device-entity-has-hidden-visibility=false"]);
+        nvcc.args([
+            "-static-global-template-stub=false",
+            "-device-entity-has-hidden-visibility=false",
+        ]);
         expect_exit(0, nvcc.arg(format!("-arch={arch}")).current_dir(&shapes.folder));
         shapes
     }

@@ -85,7 +85,11 @@ fn an_error_within_a_template_names_the_instance_and_its_row() {
     );
     assert_eq!(report.summary, expected);
     let header = report.project.path("scale.cuh").canonicalize().unwrap();
-    assert!(report.output.contains(&format!("{}(6): error", header.display())), "{}", report.output);
+    assert!(
+        report.output.contains(&format!("{}(6): error", header.display())),
+        "{}",
+        report.output
+    );
 }
 
 #[test]
@@ -93,7 +97,10 @@ fn a_wrong_argument_type_is_named() {
     let report = fail(&SPEC.replace("eps: f32", "eps: f64"), HEADER);
     let headline = report.summary.lines().next().unwrap();
     assert!(headline.starts_with("error: static assertion failed: "), "{headline}");
-    assert!(headline.contains("eps") && headline.contains("f64") && !headline.contains('?'), "{headline}");
+    assert!(
+        headline.contains("eps") && headline.contains("f64") && !headline.contains('?'),
+        "{headline}"
+    );
     report.assert_says(&["instance: scale<2>", &report.place(6)]);
 }
 
@@ -110,7 +117,7 @@ fn errors_that_no_instance_causes_blame_the_kernel() {
     missing.assert_blames_only_the_kernel(6);
 
     // Every instance fails too, but only as a consequence.
-    let broken = fail(SPEC, &HEADER.replace("float* out", "flaot* out"));
+    let broken = fail(SPEC, &HEADER.replace("float eps)", "flaot eps)"));
     broken.assert_says(&["flaot"]);
     broken.assert_blames_only_the_kernel(6);
 }

@@ -81,14 +81,16 @@ fn a_c_program_needs_no_cxx_runtime(project: &Project) {
     let folder = project.folder.path();
     let (caller, library) = (folder.join("caller.c"), folder.join("libfound.a"));
     fs::copy(project.out.join("lib/libfound.a"), &library).unwrap();
-    fs::write(&caller, "int found_prepare(void); int main(void) { return found_prepare(); }").unwrap();
+    fs::write(&caller, "int found_prepare(void); int main(void) { return found_prepare(); }")
+        .unwrap();
     let cuda_error = 6;
     expect_exit(cuda_error, &mut without_gpu(&link("cc", folder, &[caller, library], false)));
 }
 
 fn changes_to_what_is_found_are_noticed(project: &Project) {
     // This launcher fails whatever it is given, so success means that nothing was compiled.
-    let build = |status| expect_exit(status, project.command("build").args(["--launcher", "false"]));
+    let build =
+        |status| expect_exit(status, project.command("build").args(["--launcher", "false"]));
     project.write("second/above.h", "#define ABOVE 2");
     build(1);
     project.write("second/above.h", "#define ABOVE 1");
@@ -156,7 +158,10 @@ fn the_manifest_says_how_to_compile_generated_sources_by_hand() {
 
     // nvcc takes no awkward path.
     let folder = tempfile::tempdir_in("/tmp").unwrap();
-    expect_exit(0, Command::new("cp").arg("-r").args([&project.out, &project.path("own")]).arg(folder.path()));
+    expect_exit(
+        0,
+        Command::new("cp").arg("-r").args([&project.out, &project.path("own")]).arg(folder.path()),
+    );
     let (toolchain, manifest) = (toolchain(), serde_json::from_str::<Value>(&text).unwrap());
     let cutlass = toolchain.cutlass.as_ref().unwrap();
     let mut inputs = vec![folder.path().join("main.c")];

@@ -1,7 +1,6 @@
 //! What the libraries export and need, and C programs that use them.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;

@@ -108,7 +108,10 @@ fn project_with_headers() -> Project {
 
 fn watched(outcome: &Outcome) -> BTreeSet<&Path> {
     let lines = outcome.stdout.lines();
-    lines.filter_map(|line| line.split_once("cargo::rerun-if-changed=")).map(|(_, path)| Path::new(path)).collect()
+    lines
+        .filter_map(|line| line.split_once("cargo::rerun-if-changed="))
+        .map(|(_, path)| Path::new(path))
+        .collect()
 }
 
 /// Cargo runs a script again if a file that it named is missing, or was changed since it started.
@@ -133,7 +136,8 @@ fn a_header_edit_rebuilds_and_nothing_else_does() {
         assert!(first.stdout.contains(&format!("cargo::rustc-link-lib=dylib={name}\n")));
     }
     let unit = fs::read_dir(project.out.join("own/.kernsmith-objects")).unwrap().flatten();
-    let objects = unit.map(|file| file.path()).filter(|path| path.extension() == Some("o".as_ref()));
+    let objects =
+        unit.map(|file| file.path()).filter(|path| path.extension() == Some("o".as_ref()));
     let code: Vec<_> = objects.flat_map(|object| device_code(&object)).collect();
     assert!(code.len() == 1 && code[0].kind == fatbin::Kind::Cubin, "-G would add PTX: {code:?}");
 
@@ -159,7 +163,12 @@ fn a_choice_is_an_error_only_if_no_spec_uses_it() {
     let built = |library: &str, key: &str| {
         let manifest = fs::read(project.out.join(library).join("manifest.json")).unwrap();
         let manifest: Value = serde_json::from_slice(&manifest).unwrap();
-        manifest["instances"].as_array().unwrap().iter().map(|it| it[key].clone()).collect::<Value>()
+        manifest["instances"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it[key].clone())
+            .collect::<Value>()
     };
     run(0, "set wide false;skip *dtype=f64*;arch 8.6");
     assert_eq!(built("own", "requests"), json!([["fill/size=4"]]));

@@ -39,7 +39,10 @@ fn assert_each_runs_its_own(settings: &str, flags: &[&str], values: &str) {
     }
     let mut compile = Command::new("g++");
     compile.arg("-c").arg(sources.join("caller.cpp")).args(["-Ione/include", "-Itwo/include"]);
-    expect_exit(0, compile.args(flags).arg("-isystem").arg(toolchain().include).current_dir(folder));
+    expect_exit(
+        0,
+        compile.args(flags).arg("-isystem").arg(toolchain().include).current_dir(folder),
+    );
 
     for extension in ["a", "so"] {
         let libraries = ["one", "two"].map(|name| format!("{name}/lib/lib{name}.{extension}"));
@@ -48,7 +51,10 @@ fn assert_each_runs_its_own(settings: &str, flags: &[&str], values: &str) {
         let printed = expect_exit(0, &mut Command::new(program)).stdout;
         let lines: Vec<&str> = printed.lines().collect();
         assert_eq!(lines[0], values, "{settings}, .{extension}: {printed}");
-        assert!(lines[1].contains("thrown by one") && lines[2].contains("thrown by two"), "{printed}");
+        assert!(
+            lines[1].contains("thrown by one") && lines[2].contains("thrown by two"),
+            "{printed}"
+        );
     }
 }
 

@@ -114,7 +114,7 @@ impl Build {
     }
 
     fn plans(&self, cargo: &Cargo, probe_gpus: bool) -> Result<Vec<Plan>> {
-        let options = spec::Options { probe_gpus, ..self.options.clone() };
+        let options = spec::Options { probe_gpus, may_be_empty: true, ..self.options.clone() };
         let all = choices::plan_all(&self.planners(cargo)?, &options).map_err(Error::bad_input)?;
         let mut plans: Vec<Plan> = Vec::new();
         for pipeline::Planned { plan, warnings, .. } in all {

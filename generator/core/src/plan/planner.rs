@@ -46,7 +46,7 @@ pub fn plan(spec: &Spec, diagnostics: &mut Diagnostics) -> Option<Plan> {
         (spec.export == Export::Cxx).then(|| exports::preamble(&instances.wanted, diagnostics));
     let (instances, units) = units::group(instances.wanted, diagnostics);
 
-    if instances.is_empty() && !diagnostics.has_errors() {
+    if instances.is_empty() && !spec.may_be_empty && !diagnostics.has_errors() {
         diagnostics.push(Diagnostic::error(
             spec.name.span,
             format!("nothing is left to build in `{library}`"),

@@ -76,6 +76,7 @@ impl Reader<'_> {
             kernels,
             only: options.only.clone(),
             skip: options.skip.clone(),
+            may_be_empty: options.may_be_empty,
         })
     }
 

@@ -40,6 +40,8 @@ pub struct Options {
     pub set: Vec<String>,
     pub only: Vec<String>,
     pub skip: Vec<String>,
+    /// A crate must still build when its features leave no instance.
+    pub may_be_empty: bool,
     /// Build for the GPUs present when nothing names an architecture.
     pub probe_gpus: bool,
 }

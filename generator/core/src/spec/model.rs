@@ -25,6 +25,7 @@ pub struct Spec {
     /// Globs from `--only` and `--skip`.
     pub only: Vec<String>,
     pub skip: Vec<String>,
+    pub may_be_empty: bool,
     /// The files that its spans point into.
     pub sources: Sources,
 }

@@ -48,8 +48,11 @@ pub fn read<'a>(output: &'a str, source: &str) -> Vec<Complaint<'a>> {
 
 /// What the preprocessor's error may name: its own file, and those that included it.
 pub fn cited_files(output: &str) -> Vec<PathBuf> {
-    let places = output.lines().map(|text| text.trim_start().trim_start_matches("In file included "));
-    places.filter_map(|place| Some(place.trim_start_matches("from ").split_once(':')?.0.into())).collect()
+    let places =
+        output.lines().map(|text| text.trim_start().trim_start_matches("In file included "));
+    places
+        .filter_map(|place| Some(place.trim_start_matches("from ").split_once(':')?.0.into()))
+        .collect()
 }
 
 fn error_message(text: &str) -> Option<&str> {

@@ -40,7 +40,7 @@ pub fn compile_error(
         };
         parts = match first_instance {
             Some(instance) => about_instances(plan, file, instance, &complaints),
-            None => about_kernels(plan, file.kind, first).into_iter().collect(),
+            None => about_kernels(plan, file, first).into_iter().collect(),
         };
     }
     let is_customised =
@@ -58,8 +58,8 @@ pub fn compile_error(
 }
 
 fn instance_at(file: &File, line: usize) -> Option<usize> {
-    let after = blocks(file).partition_point(|&(first_line, _)| first_line <= line);
-    Some(blocks(file)[after.checked_sub(1)?].1)
+    let after = file.blocks.partition_point(|&(first_line, _)| first_line <= line);
+    Some(file.blocks[after.checked_sub(1)?].1)
 }
 
 /// Finds the shortest start of the unit that has the error. A block may need earlier ones.
@@ -74,8 +74,8 @@ fn find_by_halves(
         complaints::read(&output, &file.path).iter().all(|other| other.message != error.message)
     };
     // The headers alone come first: they are the quickest to compile, and often the cause.
-    let (first, rest) = blocks(file).split_first()?;
-    compiles_before(first).then(|| blocks(file)[rest.partition_point(compiles_before)].1)
+    let (first, rest) = file.blocks.split_first()?;
+    compiles_before(first).then(|| file.blocks[rest.partition_point(compiles_before)].1)
 }
 
 /// A paragraph per cause, which names the first instance that has it and lists the others.
@@ -90,7 +90,7 @@ fn about_instances(
     for (position, complaint) in complaints.iter().enumerate() {
         let cited = complaint.line.and_then(|line| instance_at(file, line));
         let Some(index) = cited.or((position == 0).then_some(first)) else { continue };
-        let (instance, cause) = (&plan.instances[index], cause(complaint));
+        let (instance, cause) = (&plan.instances[index], cause(file, complaint));
         // Each wrong argument has an assertion of its own.
         if !seen.insert(index) && !cause.starts_with(ASSERTION) {
             continue;
@@ -121,13 +121,13 @@ fn about_instances(
     causes.iter().take(SHOWN).map(paragraph).collect()
 }
 
-fn about_kernels(plan: &Plan, kind: Kind, complaint: &Complaint<'_>) -> Option<String> {
-    let kernels = kernels(plan, kind)?;
-    let part = match kind {
+fn about_kernels(plan: &Plan, file: &File, complaint: &Complaint<'_>) -> Option<String> {
+    let kernels = kernels(plan, file.kind)?;
+    let part = match file.kind {
         Kind::Entry(_) => "its entry point, which holds its headers, `defines` and `cpp(\"…\")`",
         _ => "its headers or `defines`, before any instance",
     };
-    let mut text = format!("{}\n  kernel: {kernels}\n  in: {part}", cause(complaint));
+    let mut text = format!("{}\n  kernel: {kernels}\n  in: {part}", cause(file, complaint));
     if ["No such file", "file not found"].iter().any(|words| complaint.message.contains(words)) {
         text += "\n  help: check `include`, or add the header's folder to `include_dirs`";
         if ["cutlass/", "cute/"].iter().any(|folder| complaint.message.contains(folder)) {
@@ -177,10 +177,15 @@ fn kernels(plan: &Plan, kind: Kind) -> Option<String> {
 
 const ASSERTION: &str = "static assertion failed";
 
-fn cause(complaint: &Complaint<'_>) -> String {
+fn cause(file: &File, complaint: &Complaint<'_>) -> String {
     let reason = complaint.message.strip_prefix(ASSERTION).and_then(|r| r.strip_prefix(" with \""));
     match reason.and_then(|reason| reason.strip_suffix('"')) {
-        Some(reason) => format!("{ASSERTION}: {reason}"),
+        Some(reason) => {
+            // nvcc prints each backtick of an assertion's text as a question mark.
+            let start = file.text.replace('`', "?").find(reason);
+            let written = start.map_or(reason, |start| &file.text[start..start + reason.len()]);
+            format!("{ASSERTION}: {written}")
+        }
         None => complaint.message.to_owned(),
     }
 }
@@ -203,8 +208,4 @@ fn listed(items: impl Iterator<Item = String>) -> String {
         }
         _ => items.join(", "),
     }
-}
-
-fn blocks(_: &File) -> &[(usize, usize)] {
-    &[]
 }
