@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod explaining;
+mod from_a_script;
 mod scale;
 
 use std::path::{Path, PathBuf};

@@ -36,7 +36,7 @@ ks_status rms_norm(ks_dtype dtype, int64_t rows, int32_t cols, void* memory = kM
 }
 
 void the_first_rule_that_holds_and_was_built_wins() {
-  for (const auto [cols, block] :
+  for (const auto& [cols, block] :
        {std::pair{1, 128u}, {128, 128u}, {129, 256u}, {2048, 256u}, {2049, 1024u}}) {
     EXPECT(rms_norm(KS_F16, 3, cols) == KS_OK);
     const Launch launch = only_launch();
