@@ -113,9 +113,13 @@ fn a_cuda_program_uses_kernels_and_text_without_instantiating_them() {
             assert!(library.ends_with(".a") || !is_internal(name), "{library} exports {name}");
         }
     }
+    let object = shapes.path("out/.kernsmith-objects/only_weak_symbols.o");
+    let first = fs::read(&object).unwrap();
+    fs::remove_file(&object).unwrap();
     shapes.with_programs(|program| {
         assert_eq!(expect_exit(0, &mut without_gpu(program)).stdout, HOST_RESULTS);
     });
+    assert!(fs::read(&object).unwrap() == first, "raw text is not reproducible");
 }
 
 #[test]

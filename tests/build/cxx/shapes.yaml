@@ -19,4 +19,4 @@ kernels:
     include: templates.cuh
     text: template struct shapes::Square<{n}>;
     matrix: {n: [4]}
-    unit: fills
+    unit: only_weak_symbols

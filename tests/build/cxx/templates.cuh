@@ -6,9 +6,14 @@
 
 namespace shapes {
 
+namespace {
+// nvcc makes up a name for this namespace.
+__device__ int zero;
+}  // namespace
+
 template <int N>
 __global__ void fill(int* out) {
-  *out = N;
+  *out = N + zero;
 }
 
 // Two units define it differently, and each must call its own.

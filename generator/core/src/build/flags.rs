@@ -12,10 +12,11 @@ use crate::toolchain::Toolchain;
 pub const VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
 /// The spellings of each option that has a default here, and that nvcc takes only once.
-const SINGLE_OPTIONS: [&[&str]; 5] = [
+const SINGLE_OPTIONS: [&[&str]; 6] = [
     &["std"],
     &["O", "O0", "O1", "O2", "O3", "optimize"],
     &["compress-mode"],
+    &["frandom-seed"],
     &["static-global-template-stub"],
     &["device-entity-has-hidden-visibility"],
 ];
@@ -83,6 +84,10 @@ impl<'a> Source<'a> {
             }
         } else {
             flags.push("-Wno-deprecated-gpu-targets".to_owned());
+        }
+        if self.exports_cxx && toolchain.has_random_seed() {
+            // Raw text may define no strong symbol, and then nvcc names things after its process id.
+            flags.push(format!("-frandom-seed={library}/{}", self.file.path));
         }
         if !toolchain.has_stub_options() {
             flags.retain(|flag| !KERNEL_EXPORT.contains(&flag.as_str()));

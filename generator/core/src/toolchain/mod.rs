@@ -41,6 +41,7 @@ pub struct Version(pub u32, pub u32, pub u32);
 const OLDEST: Version = Version(12, 0, 0);
 const FIRST_WITH_COMPRESS_MODE: Version = Version(12, 8, 0);
 const FIRST_WITH_STUB_OPTIONS: Version = Version(12, 8, 0);
+const FIRST_WITH_RANDOM_SEED: Version = Version(12, 9, 0);
 const FIRST_WITH_FAMILY_TARGETS: Version = Version(12, 9, 0);
 
 #[derive(Clone, Debug, Default)]
@@ -136,6 +137,10 @@ impl Toolchain {
     /// Whether it takes `-static-global-template-stub` and `-device-entity-has-hidden-visibility`.
     pub fn has_stub_options(&self) -> bool {
         self.version >= FIRST_WITH_STUB_OPTIONS
+    }
+
+    pub fn has_random_seed(&self) -> bool {
+        self.version >= FIRST_WITH_RANDOM_SEED
     }
 
     pub fn compression_flags(&self) -> &'static [&'static str] {

@@ -27,17 +27,19 @@ pub fn read<'a>(output: &'a str, source: &str) -> Vec<Complaint<'a>> {
     let mut complaints: Vec<Complaint<'a>> = Vec::new();
     // gcc says what required an instantiation before the error, and the front end says it after.
     let mut required_from = None;
-    let mut is_within_error = false;
+    let (mut is_within_error, mut is_in_source) = (false, false);
     for text in output.lines() {
         let line = cited_line(text, source);
         if text.starts_with(char::is_whitespace) || text.ends_with("): here") {
             let is_trace = text.contains(" at line ") || text.ends_with("): here");
             if let Some(last) = complaints.last_mut().filter(|_| is_within_error && is_trace) {
-                last.line = line.or(last.line);
+                // The front end names a file only if it is not the error's own.
+                let bare = text.rsplit_once(" at line ").and_then(|(_, n)| n.parse().ok());
+                last.line = line.or(bare.filter(|_| is_in_source)).or(last.line);
             }
         } else if let Some(message) = error_message(text) {
             complaints.push(Complaint { message, line: required_from.take().or(line) });
-            is_within_error = true;
+            (is_within_error, is_in_source) = (true, line.is_some());
         } else if !text.is_empty() {
             is_within_error = false;
             required_from = line.filter(|_| text.ends_with("required from here"));
@@ -86,6 +88,7 @@ mod tests {
         let output = "\
 k.cuh(1): error: first
   puts(\"a: error: b\");
+          detected during instantiation of \"f\" at line 4
 k.cuh(2): warning #177-D: unused
           detected during instantiation of \"f\" at line 9 of src/u.cu
 
@@ -94,8 +97,11 @@ k.cuh(3): error #20-D: second
             instantiation of \"g\" at line 5 of k.cuh
             instantiation of \"f\" at line 12 of src/u.cu
 
-2 errors detected in the compilation of \"src/u.cu\".";
-        assert_eq!(errors(output), [("first", None), ("second", Some(12))]);
+src/u.cu(2): error: third
+          detected during instantiation of \"f\" at line 14
+
+3 errors detected in the compilation of \"src/u.cu\".";
+        assert_eq!(errors(output), [("first", None), ("second", Some(12)), ("third", Some(14))]);
     }
 
     #[test]
