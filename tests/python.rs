@@ -14,10 +14,15 @@ use kernsmith::spec::Options;
 
 /// A folder that holds the output of `kernsmith build` for each of `SPECS`.
 const LIBRARIES: &str = "KERNSMITH_TEST_LIBRARIES";
-const SPECS: [(&str, &str, &str); 3] = [
-    ("kernels", "generated/kernels/kernels.yaml", "native"),
-    ("fused", "tests/python/fused.yaml", "native"),
-    ("elsewhere", "tests/python/elsewhere.yaml", "sm_75"),
+const SPECS: [(&str, &str, &[&str]); 8] = [
+    ("kernels", "generated/kernels/kernels.yaml", &["--arch=native"]),
+    ("fused", "tests/python/fused.yaml", &["--arch=native"]),
+    ("elsewhere", "tests/python/elsewhere.yaml", &["--arch=sm_75"]),
+    ("norms", "tests/specs/norms.yaml", &["--arch=native"]),
+    ("dispatch", "tests/specs/dispatch.yaml", &[]),
+    ("no_alibi", "tests/specs/dispatch.yaml", &["--set=alibi_support=false"]),
+    ("kinds", "tests/specs/every-kind.yaml", &["--arch=native"]),
+    ("sort", "tests/specs/sort.yaml", &["--arch=native"]),
 ];
 
 fn libraries() -> &'static Path {
@@ -27,9 +32,9 @@ fn libraries() -> &'static Path {
             return built.into();
         }
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("python");
-        for (name, spec, arch) in SPECS {
+        for (name, spec, options) in SPECS {
             let mut build = kernsmith();
-            build.arg("build").arg(root().join(spec)).args(["--arch", arch]);
+            build.arg("build").arg(root().join(spec)).args(options);
             expect_exit(0, build.arg("-o").arg(folder.join(name)));
         }
         folder
@@ -74,12 +79,21 @@ fn gpu_kernels_are_clean_under_memcheck() {
     pytest(sanitizer.env("PYTORCH_NO_CUDA_MEMORY_CACHING", "1"), "not huge");
 }
 
-#[test]
-fn the_module_works_with_the_standard_library_alone() {
+fn check_a_host_build(spec: &str, script: &str) {
     let options = Options { archs: vec!["sm_90".into()], ..Options::default() };
-    let plan = plan_file(&root().join("tests/python/awkward.yaml"), &options, false).unwrap().plan;
+    let plan = plan_file(&root().join(spec), &options, false).unwrap().plan;
     let folder = tempfile::tempdir().unwrap();
     host::build(&plan, folder.path(), &toolchain().include);
-    let script = root().join("tests/python/without_gpu/check_module.py");
+    let script = root().join("tests/python/without_gpu").join(script);
     expect_exit(0, Command::new("python3").args(["-B", "-S"]).arg(script).arg(folder.path()));
+}
+
+#[test]
+fn the_module_works_with_the_standard_library_alone() {
+    check_a_host_build("tests/python/awkward.yaml", "check_module.py");
+}
+
+#[test]
+fn templates_take_every_kind_of_argument() {
+    check_a_host_build("tests/specs/every-kind.yaml", "check_templates.py");
 }

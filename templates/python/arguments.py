@@ -63,14 +63,24 @@ class _Scalar(_Pointer):
 
 
 class _Struct(_Pointer):
-    def convert(self, value: _Bytes) -> _py.bytes:
+    def convert(self, value: _Bytes) -> _typing.Sized:
+        """A copy that is aligned for any C++ type of its size."""
         try:
-            return _py.memoryview(value).tobytes()
+            data = _py.memoryview(value).tobytes()
         except _py.TypeError:
             raise _py.TypeError(
                 f"`{self.name}` is a {_py.type(value).__name__}; it must be a ctypes.Structure or "
                 "another bytes-like object"
             ) from None
+        # An alignment divides the size, and Python aligns bytes to 16.
+        size = _py.len(data)
+        alignment = size & -size
+        if alignment <= 16:
+            return data
+        room = _ctypes.create_string_buffer(size + alignment)
+        aligned = (_ctypes.c_char * size).from_buffer(room, -_ctypes.addressof(room) % alignment)
+        aligned.raw = data
+        return aligned
 
 
 class _Buffer(_Pointer):

@@ -165,9 +165,15 @@ class Calls(unittest.TestCase):
         with self.assertRaisesRegex(TypeError, "`letter`"):
             kinds.send(24, workspace=out)
 
+    def test_a_struct_is_aligned_as_its_type_needs(self):
+        out = self.longs(1)
+        for value in range(8):
+            kinds.unpack(out, memoryview(bytes(value) + struct.pack("16q", *[value] * 16))[value:])
+            self.assertEqual(self.values(out), [value])
+
     def test_awkward_names(self):
         out = self.longs(1)
-        kinds.type("plain", Ok=out, N=1000, n=100, Stream=10, len=1)
+        kinds.type_("plain", Ok_=out, N=1000, n=100, Stream=10, len=1)
         self.assertEqual(self.values(out), [766])
 
     def test_each_instance_has_its_own_address(self):

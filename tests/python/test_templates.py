@@ -13,6 +13,7 @@ import ml_dtypes
 import norms
 import numpy as np
 import pytest
+import sorting
 import torch
 from transfer import to_cupy, to_numpy, to_torch
 
@@ -161,6 +162,8 @@ def test_a_call_without_tensors_follows_the_framework_that_set_a_stream():
 def test_a_workspace_for_another_stream_is_not_lent_to_the_current_one(upload):
     n = 1 << 12
     x, stream = upload(np.arange(n)), torch.cuda.Stream()
+    # Loading a kernel can wait for the whole device, which would hide the fault.
+    kinds.prepare()
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         torch.cuda._sleep(100_000_000)
@@ -169,3 +172,17 @@ def test_a_workspace_for_another_stream_is_not_lent_to_the_current_one(upload):
     torch.cuda.synchronize()
     assert to_numpy(x).tolist() == list(reversed(range(n)))
     assert (to_numpy(bystander) == -1).all()
+
+
+@frameworks
+@pytest.mark.parametrize("dtype", ["int32", "float32"])
+def test_cub_sorts_as_pytorch_does(upload, dtype):
+    sorting.sort(None, None, 0, key=dtype)
+    for n in (1, 1000, 1 << 20):
+        keys = np.random.default_rng(n).uniform(-1e9, 1e9, n).astype(dtype)
+        want = torch.sort(torch.from_numpy(keys)).values.numpy()
+        given = upload(np.zeros(sorting.sort_workspace(dtype, n) + 1, "uint8"))
+        for workspace in (None, given):
+            out = upload(np.zeros_like(keys))
+            sorting.sort(out, upload(keys), n, workspace=workspace)
+            np.testing.assert_array_equal(to_numpy(out), want)

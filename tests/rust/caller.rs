@@ -1,86 +1,15 @@
-//! A user's program, for a host build of `awkward.yaml`, in which host memory is device memory.
+//! A user's program, for a host build of `awkward.yaml`.
 
-use std::cell::RefCell;
-use std::ffi::c_void;
+mod host;
 
-use kernsmith_runtime::{Buffer, BufferMut, Element, Error, InPlace, Status, Stream, View, ViewMut};
+use host::{Host, Log, emulated_last_stream};
+use kernsmith_runtime::{Error, InPlace, Status, View, ViewMut};
 
 mod lib {
     include!(env!("BINDINGS"));
 }
 
 use lib::Op;
-
-unsafe extern "C" {
-    safe fn emulated_launches() -> u64;
-    safe fn emulated_last_stream() -> usize;
-}
-
-/// Notes each step, with the number of launches so far.
-#[derive(Default)]
-struct Log(RefCell<Vec<(&'static str, u64)>>);
-
-impl Log {
-    fn note(&self, step: &'static str) {
-        self.0.borrow_mut().push((step, emulated_launches()));
-    }
-}
-
-// SAFETY: the host build takes any handle.
-unsafe impl Stream for Log {
-    fn bind(&self) -> Result<(), Error> {
-        self.note("bind");
-        Ok(())
-    }
-
-    fn device(&self) -> i32 {
-        0
-    }
-
-    fn handle(&self) -> *mut c_void {
-        std::ptr::without_provenance_mut(0x5150)
-    }
-}
-
-struct Guard<'a>(&'a Log);
-
-impl Drop for Guard<'_> {
-    fn drop(&mut self) {
-        self.0.note("release");
-    }
-}
-
-struct Host<T>(Vec<T>);
-
-// SAFETY: the host build has finished when its call returns.
-unsafe impl<T: Element> Buffer for Host<T> {
-    type Element = T;
-    type Stream = Log;
-    type Guard<'a>
-        = Guard<'a>
-    where
-        T: 'a;
-
-    fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    fn acquire<'a>(&'a self, log: &'a Log) -> Result<(u64, Guard<'a>), Error> {
-        if self.is_empty() {
-            return Err(Error::new(Status::InvalidDevice, "not mine"));
-        }
-        log.note("read");
-        Ok((self.0.as_ptr() as u64, Guard(log)))
-    }
-}
-
-// SAFETY: as for reading.
-unsafe impl<T: Element> BufferMut for Host<T> {
-    fn acquire_mut<'a>(&'a mut self, log: &'a Log) -> Result<(u64, Guard<'a>), Error> {
-        log.note("write");
-        Ok((self.0.as_mut_ptr() as u64, Guard(log)))
-    }
-}
 
 fn guards_are_held_across_the_launch() -> Result<(), Error> {
     let (log, mut out) = (Log::default(), Host(vec![0i64]));
@@ -112,11 +41,18 @@ fn views_reach_the_right_elements(log: &Log) -> Result<(), Error> {
     Ok(())
 }
 
+fn doubled<T: lib::BinaryDtype>(log: &Log, mut a: Host<T>) -> Result<Vec<T>, Error> {
+    lib::binary(log, Op::Add, &mut a, InPlace, InPlace, None)?;
+    Ok(a.0)
+}
+
 fn main() -> Result<(), Error> {
     guards_are_held_across_the_launch()?;
     let log = Log::default();
     lib::prepare(&log)?;
     views_reach_the_right_elements(&log)?;
+
+    assert_eq!(doubled(&log, Host(vec![1.5]))?, [3.0]);
 
     let mut a = Host(vec![5i64, 7]);
     lib::len(&log, &mut a, InPlace, 2)?;

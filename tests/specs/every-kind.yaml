@@ -89,6 +89,13 @@ kernels:
       scratch: workspace
       letter: cpp("kinds::Letter")
 
+  unpack:
+    include: every_kind.cuh
+    host: kinds::unpack
+    args:
+      out: mut i64[1]
+      parcel: cpp("kinds::Parcel")
+
   poke:
     include: every_kind.cuh
     global: kinds::poke<{dtype}, {value}>

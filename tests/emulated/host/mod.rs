@@ -33,7 +33,7 @@ pub fn build(plan: &Plan, dir: &Path, cuda_include: &Path) -> PathBuf {
         let path = dir.join(&file.path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, file.text).unwrap();
-        if matches!(file.kind, Kind::Device(_) | Kind::Host) {
+        if matches!(file.kind, Kind::Device(_) | Kind::Entry(_) | Kind::Host) {
             sources.push(path);
         }
     }
@@ -47,6 +47,7 @@ pub fn build(plan: &Plan, dir: &Path, cuda_include: &Path) -> PathBuf {
             compiler.args(FLAGS).arg("-include").arg(host.join("device.h"));
             compiler.arg("-isystem").arg(cuda_include);
             compiler.arg("-isystem").arg(cuda_include.join("cccl"));
+            compiler.args(plan.search.include_dirs.iter().flat_map(|dir| [Path::new("-I"), dir]));
             run(compiler.args(["-c", "-x", "c++"]).arg(source).arg("-o").arg(object));
         }
     };

@@ -89,6 +89,12 @@ std::uint64_t emulated_launches() { return launches; }
 
 cudaStream_t emulated_last_stream() { return last_stream; }
 
+// For a user's launcher, which does its work on the host itself.
+void emulated_note_launch(cudaStream_t stream) {
+  ++launches;
+  last_stream = stream;
+}
+
 cudaError_t cudaGetDevice(int* device) {
   *device = current_device;
   return cudaSuccess;
@@ -113,6 +119,14 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* ke
   return cudaSuccess;
 }
 
+cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int) {
+  return fail(cudaErrorNotSupported);
+}
+
+cudaError_t cudaGetFuncBySymbol(cudaFunction_t*, const void*) {
+  return fail(cudaErrorNotSupported);
+}
+
 cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments,
                              size_t shared_bytes, cudaStream_t stream) {
   if (planted_error != cudaSuccess) {
@@ -132,6 +146,8 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
   run(function, *static_cast<const Params*>(arguments[0]));
   return cudaSuccess;
 }
+
+cudaError_t cudaPeekAtLastError() { return last_error; }
 
 cudaError_t cudaGetLastError() {
   const cudaError_t error = last_error;

@@ -36,7 +36,9 @@ class Module(unittest.TestCase):
         self.assertFalse(IMPORTED_FRAMEWORKS)
 
     def test_its_public_names(self) -> None:
-        self.assertEqual(names.public(lib), {"Error", "prepare", "binary", "len", "isinstance", "Ok"})
+        self.assertEqual(
+            names.public(lib), {"Error", "prepare", "binary", "len", "isinstance", "Ok"}
+        )
 
     def test_it_uses_no_name_that_a_kernel_could_hide(self) -> None:
         self.assertEqual(names.globals_used(SOURCE), {"Error"})

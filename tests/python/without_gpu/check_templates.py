@@ -156,7 +156,7 @@ class Rounding(unittest.TestCase):
 
 class Module(unittest.TestCase):
     def test_its_public_names(self):
-        kernels = "by_value record fill fill_halves sum reverse send poke type".split()
+        kernels = "by_value record fill fill_halves sum reverse send unpack poke type_".split()
         others = "Error prepare reverse_workspace send_workspace poke_function".split()
         self.assertEqual(names.public(kinds), {*kernels, *others})
 

@@ -105,6 +105,15 @@ inline cudaError_t send(void* scratch, size_t& bytes, const Letter& letter, cuda
   return cudaSuccess;
 }
 
+// As strictly aligned as a CUtensorMap.
+struct alignas(128) Parcel {
+  int64_t values[16];
+};
+
+inline void unpack(int64_t* out, const Parcel* parcel, cudaStream_t stream) {
+  queue_store(stream, out, parcel->values[15]);
+}
+
 template <typename T, int Value>
 __global__ void poke(T* out) {
   *out = Value;

@@ -100,7 +100,7 @@ fn argument(entry: &Entry, arg: &PlainArg, name: String) -> Argument {
             Argument { declared, ..Argument::by_pointer(name, rust_type, holder) }
         }
         PlainKind::Struct { rust } => {
-            let pointee = rust.as_deref().unwrap_or("(impl ?::core::marker::Sized)");
+            let pointee = rust.as_deref().unwrap_or("impl ?::core::marker::Sized");
             let holder = format!("_abi::Struct({name})");
             Argument::by_pointer(name, format!("&{pointee}"), holder)
         }
