@@ -59,7 +59,7 @@ fn builds_the_static_library_and_tells_cargo() {
         "cargo::rerun-if-env-changed=CUDA_HOME".to_owned(),
         format!("cargo::rustc-link-search=native={}", lib.display()),
         "cargo::rustc-link-lib=static=other".to_owned(),
-        "cargo::rustc-link-lib=static:-bundle=cudart_static".to_owned(),
+        "cargo::rustc-link-lib=dylib=cudart_static".to_owned(),
     ] {
         assert!(outcome.stdout.contains(&format!("{line}\n")), "no {line} in:\n{}", outcome.stdout);
     }

@@ -64,8 +64,8 @@ fn link_cudart(plan: &Plan, lib: &Path, toolchain: &Toolchain) -> Result<()> {
     let cudart = link::cudart(plan, toolchain)?;
     let versioned = format!("libcudart.so.{}", toolchain.version.0);
     let (library, names) = match plan.cudart {
-        // Left out of the rlib, so that several crates share one copy.
-        Cudart::Static => ("static:-bundle=cudart_static", vec!["libcudart_static.a"]),
+        // Not `static`: crates must share one copy, and rustc refuses `-bundle` given twice.
+        Cudart::Static => ("dylib=cudart_static", vec!["libcudart_static.a"]),
         Cudart::Shared => ("dylib=cudart", vec!["libcudart.so", &versioned]),
     };
     for link in names.into_iter().map(|name| lib.join(name)) {
