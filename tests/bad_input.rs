@@ -144,6 +144,75 @@ fn easy_mistakes_get_the_remedy_that_fits() {
 }
 
 #[test]
+fn all_errors_of_a_template_come_at_once() {
+    let spec = "\
+name: demo
+include_dirs: [missing]
+kernels:
+  a:
+    global: f<{dtype}, {blokc}>
+    matrix: {dtype: [f16], block: [128]}
+    args:
+      x: const float*
+      y: &mut dtype[n]
+      n: i64
+    launch: {grid: ceil_div(n, 256), block: block}
+  b:
+    host: g
+    args: {x: f32[n], n: i64}
+    launch: {grid: 1, block: 1}
+  c:
+    host: h<{size}>
+    matirx: {size: [1]}
+  d:
+    text: #include <x>
+";
+    let expected = [
+        ("2:16", "is not a folder"),
+        ("5:25", "did you mean `block`?"),
+        ("8:10", "`float[n]`"),
+        ("9:10", "`mut T[n]`"),
+        ("11:20", "\"ceil_div(n, 256)\""),
+        ("14:15", "\"f32[n]\""),
+        ("15:5", "does not go with `host`"),
+        ("18:5", "did you mean `matrix`?"),
+        ("20:5", "\"#include <x>\""),
+    ];
+    assert_errors(&plan(2, spec), &expected);
+}
+
+/// `VALID`, with a row file of this content in place of its matrix.
+fn with_rows(content: &str) -> Project {
+    let project = Project::new(&VALID.replace("matrix: {op: [add], dtype: [f16]}", "rows: r.csv"));
+    fs::write(project.spec.with_file_name("r.csv"), content).unwrap();
+    project
+}
+
+#[test]
+fn a_row_file_plans_as_its_matrix_does() {
+    let expected = plan(0, &VALID.replace("[f16]", "[f16, f32]")).json();
+    for content in [
+        "\u{feff}op;dtype\r\nadd;Float16\r\nadd;f32\r\nadd;half\r\n",
+        r#"[{"op": "add", "dtype": "f16"}, {"dtype": "f32", "op": "add"}]"#,
+    ] {
+        assert_eq!(expect_exit(0, &mut plan_command(&with_rows(content).spec)).json(), expected);
+    }
+}
+
+#[test]
+fn errors_in_a_row_file_show_its_line() {
+    let project = with_rows("\u{feff}op,dtype\r\nadd,f16\r\n  mull , f32\r\n");
+    let spec = fs::read_to_string(&project.spec).unwrap().replace("sm_90", "sm_91");
+    fs::write(&project.spec, spec).unwrap();
+    expect_exit(2, &mut plan_command(&project.spec)).assert_stderr_has(&[
+        "spec.yaml:2:16\n",
+        "r.csv:3:3\n",
+        "3 |   mull , f32\n  |   ^^^^\n",
+        "did you mean `mul`?",
+    ]);
+}
+
+#[test]
 fn a_tab_is_located() {
     assert_errors(&plan(2, &VALID.replace("    family", "\tfamily")), &[("5:1", "with spaces")]);
 }
@@ -237,6 +306,22 @@ fn the_row_limit_is_enforced_within_a_second_whatever_comes_before() {
             kernel("last", &format!("matrix: {{op: add, dtype: f32, {axes}}}, where: n > 0"));
         let spec = format!("name: large\nkernels:\n{before}{last}");
         assert_refused_within_a_second(&Project::new(&spec).spec, limit);
+    }
+}
+
+#[test]
+fn the_limits_of_row_files_are_enforced_within_a_second() {
+    let rows = limits::ROWS as usize + 1;
+    for (content, limit) in [
+        (" ".repeat(limits::ROW_FILE_BYTES + 1), "32 MiB"),
+        (format!("a\n{}", "1\n".repeat(rows)), "250000 rows"),
+        (format!("[{}{{}}]", "{},".repeat(rows)), "250000 rows"),
+        ("a,b,c,d,e,f,g,h\n".repeat(200_000), "1500000 values"),
+        (format!("[{}", "1,".repeat(limits::ROW_VALUES + 1)), "1500000 values"),
+        ("[".repeat(1_000_000), "32 levels"),
+        ((0..100_000).map(|index| format!("c{index},")).collect(), "64 columns"),
+    ] {
+        assert_refused_within_a_second(&with_rows(&content).spec, limit);
     }
 }
 

@@ -150,7 +150,7 @@ fn parse<'a, T: Deserialize<'a>>(table: &Table, part: &'a str) -> Result<T, Diag
         let start = range(table, part).start + offset.unwrap_or(0);
         let cause = error.to_string();
         let cause = cause.split(" at line ").next().unwrap_or_default();
-        let remedy = format!("{SHAPE}; JSON has no comments, final commas or single quotes");
+        let remedy = format!("{SHAPE}; JSON has no comments, final commas, single quotes or NaN");
         Diagnostic::error(table.span(start..start), format!("invalid JSON: {cause}"), remedy)
     })
 }

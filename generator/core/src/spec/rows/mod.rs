@@ -1,5 +1,6 @@
 //! A kernel's `rows`: a JSON or CSV file in place of a matrix.
 
+mod column;
 mod csv;
 mod json;
 mod table;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::column::Column;
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::expr::Value;
 use crate::limits;
@@ -13,8 +14,6 @@ use crate::spec::{Axis, AxisValues, Product};
 
 /// Every row holds a copy of its columns' names.
 const NAME_BYTES: usize = 64;
-/// Up to here, an f64 holds every integer.
-const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// Its methods take ranges of `text`.
 pub struct Table<'a, 'r> {
@@ -28,17 +27,6 @@ pub struct Table<'a, 'r> {
     /// Rows repeat a few words, which are parsed and stored once.
     words: HashMap<String, Value>,
 }
-
-struct Column {
-    /// `tile.m` is a field of the axis `tile`.
-    name: String,
-    path: Vec<String>,
-    kinds: [usize; KINDS.len()],
-    all_dtypes: bool,
-    all_whole: bool,
-}
-
-const KINDS: [&str; 3] = ["numbers", "`true` and `false`", "words"];
 
 struct Cell {
     column: usize,
@@ -102,8 +90,7 @@ impl<'a, 'r> Table<'a, 'r> {
             let message = format!("`{name}` and `{}` cannot both be columns", other.name);
             return refuse(message, "an axis is one value or a record, in every row; rename one");
         }
-        let name = name.to_owned();
-        self.columns.push(Column { name, path, kinds: [0; 3], all_dtypes: true, all_whole: true });
+        self.columns.push(Column::new(name, path));
         Ok(self.columns.len() - 1)
     }
 
@@ -121,11 +108,8 @@ impl<'a, 'r> Table<'a, 'r> {
             Ok(value) => value,
             Err((cause, remedy)) => return self.error(at, format!("`{text}` {cause}"), remedy),
         };
-        let facts = &mut self.columns[column];
-        facts.kinds[kind(&value)] += 1;
-        facts.all_dtypes &= matches!(value, Value::Dtype(..));
-        facts.all_whole &= !matches!(value, Value::Float(x) if x.fract() != 0.0 || x.abs() > EXACT);
         let value = Spanned { value, span: self.span(at) };
+        self.columns[column].note(&value);
         self.open_row.push(Cell { column, name_span: self.span(name_at), value });
     }
 
@@ -158,14 +142,10 @@ impl<'a, 'r> Table<'a, 'r> {
     pub fn finish(self) -> Result<Option<Vec<Product>>, Diagnostic> {
         let Table { reader, columns, rows, omissions, .. } = self;
         for cell in rows.iter().flat_map(|row| &row.value) {
-            let column = &columns[cell.column];
-            let usual = (0..KINDS.len()).rev().max_by_key(|&kind| column.kinds[kind]).unwrap_or(0);
-            if kind(&cell.value.value) != usual && !reader.diagnostics.is_full() {
-                let (name, found) = (&column.name, cell.value.value.describe());
-                let message =
-                    format!("the column `{name}` holds {}, but this is {found}", KINDS[usual]);
-                reader.error(cell.value.span, message, "correct it, or remove the row");
+            if reader.diagnostics.is_full() {
+                return Ok(None);
             }
+            reader.take(columns[cell.column].check(&cell.value));
         }
         if reader.omissions > omissions {
             return Ok(None);
@@ -174,28 +154,8 @@ impl<'a, 'r> Table<'a, 'r> {
             let remedy = "add one for each instance, below a CSV's line of column names";
             return Err(Diagnostic::error(None, "this file has no rows", remedy));
         }
+        columns.iter().filter_map(Column::doubt).for_each(|it| reader.diagnostics.push(it));
         Ok(Some(rows.into_iter().map(|row| product(&columns, row)).collect()))
-    }
-}
-
-impl Column {
-    /// A value in the type that all of the column's values share.
-    fn settle(&self, value: &Value) -> Value {
-        match value {
-            Value::Float(whole) if self.all_whole => Value::Int(*whole as i64),
-            Value::Int(integer) if !self.all_whole => Value::Float(*integer as f64),
-            Value::Dtype(_, spelling) if !self.all_dtypes => Value::Name(spelling.clone()),
-            other => other.clone(),
-        }
-    }
-}
-
-/// An index into `KINDS`.
-fn kind(value: &Value) -> usize {
-    match value {
-        Value::Int(_) | Value::Float(_) => 0,
-        Value::Bool(_) => 1,
-        _ => 2,
     }
 }
 

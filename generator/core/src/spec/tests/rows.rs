@@ -83,6 +83,10 @@ fn forms_of_one_json_agree() {
 fn a_column_has_one_type() {
     assert!(matches!(column("half f32")[..], [Value::Dtype(..), Value::Dtype(..)]));
     assert!(matches!(column("half full")[..], [Value::Name(_), Value::Name(_)]));
+    assert!(matches!(column("float double a::b")[0], Value::Name(_)));
+    rows("r.csv", "t\nf16\nf32\nbf61")
+        .refused(&["r.csv:4:1 `bf61` is not a dtype ~ `bf16`"])
+        .unwrap();
     assert_eq!(column("1.0 0x10 1e3"), [1, 16, 1000].map(Value::Int));
     assert_eq!(column("1.0 2 0.5"), [1.0, 2.0, 0.5].map(Value::Float));
     assert_eq!(column("1e300"), [Value::Float(1e300)]);
