@@ -150,7 +150,7 @@ name: demo
 include_dirs: [missing]
 kernels:
   a:
-    global: f<{dtype}, {blokc}>
+    global: f<{dtype}, {block}>
     matrix: {dtype: [f16], block: [128]}
     args:
       x: const float*
@@ -166,10 +166,12 @@ kernels:
     matirx: {size: [1]}
   d:
     text: #include <x>
+  e:
+    global: f<{blokc}>
+    matrix: {block: [128]}
 ";
     let expected = [
         ("2:16", "is not a folder"),
-        ("5:25", "did you mean `block`?"),
         ("8:10", "`float[n]`"),
         ("9:10", "`mut T[n]`"),
         ("11:20", "\"ceil_div(n, 256)\""),
@@ -177,6 +179,7 @@ kernels:
         ("15:5", "does not go with `host`"),
         ("18:5", "did you mean `matrix`?"),
         ("20:5", "\"#include <x>\""),
+        ("22:16", "did you mean `block`?"),
     ];
     assert_errors(&plan(2, spec), &expected);
 }

@@ -34,7 +34,8 @@ impl Reader<'_> {
                 None
             }
             Kind::Scalar(scalar) if !is_qualified_dtype(scalar) => {
-                self.expression(&entry.value, "block: 2 * width").map(AxisValues::Computed)
+                let expression = self.expression(&entry.value, "block: 2 * width");
+                expression.map(Box::new).map(AxisValues::Computed)
             }
             _ => self.listed(&entry.value),
         };

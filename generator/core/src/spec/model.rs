@@ -104,7 +104,8 @@ pub enum AxisValues {
     /// A YAML list. Its words are `Value::Dtype` if all of them are dtypes, else `Value::Name`.
     Listed(Vec<Spanned<Value>>),
     /// A YAML scalar. A lone name that is bound to nothing is a one-value axis.
-    Computed(Expr),
+    /// Boxed because a row file makes an `Axis` of every cell.
+    Computed(Box<Expr>),
 }
 
 /// Text in which `{expr}` prints a value.

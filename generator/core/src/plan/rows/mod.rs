@@ -113,7 +113,7 @@ pub fn expand<'a>(spec: &'a Spec, diagnostics: &mut Diagnostics) -> Vec<Rows<'a>
 pub fn is_used(kernel: &Kernel, axis: &str) -> bool {
     let all_axes = kernel.matrix.iter().flat_map(|product| &product.axes);
     let computed = all_axes.filter_map(|other| match &other.values {
-        AxisValues::Computed(expr) if other.name.value != axis => Some(expr),
+        AxisValues::Computed(expr) if other.name.value != axis => Some(&**expr),
         _ => None,
     });
     let others = kernel.conditions.iter().chain(printed_expressions(kernel)).chain(&kernel.expr);

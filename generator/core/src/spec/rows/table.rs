@@ -114,6 +114,8 @@ impl<'a, 'r> Table<'a, 'r> {
     }
 
     pub fn end_row(&mut self, at: Range<usize>) {
+        // JSON keys come in any order, which must not show in the instances' names.
+        self.open_row.sort_by_key(|cell| cell.column);
         let cells = self.open_row.drain(..).collect();
         self.rows.push(Spanned { value: cells, span: self.span(at) });
     }
