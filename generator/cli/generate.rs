@@ -1,5 +1,6 @@
 //! `kernsmith generate`
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use anyhow::anyhow;
@@ -30,7 +31,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let plan = args.spec.plan(false)?;
+    // Freeing a large plan would add a tenth to the time, just before the process ends.
+    let plan = ManuallyDrop::new(args.spec.plan(false)?);
     if args.check { check(&plan, &args) } else { write(&plan, &args) }
 }
 

@@ -1,4 +1,4 @@
-//! Planning and writing many instances. Run with `--nocapture` to see the figures.
+//! Planning and writing many instances. Run with `--release` and `--nocapture` to see the figures.
 
 use std::fmt::Write;
 use std::fs;
@@ -87,7 +87,9 @@ fn fifty_thousand_instances_take_little_time_and_memory() {
         println!("{name}:");
         let [quarter, full, double] =
             [12_500, 50_000, 100_000].map(|count| generate(&project(count), count));
-        assert!(full.0 < 2.0 && full.1 < 300.0, "{full:?}");
+        assert!(full.1 < 300.0, "{full:?}");
+        // The time is promised for the binary that `cargo install` makes.
+        assert!(full.0 < 2.0 || cfg!(debug_assertions), "{full:?}");
         // Eight times the work; quadratic growth would take 64 times as long.
         assert!(
             double.0 < 16.0 * quarter.0 && double.1 < 8.5 * quarter.1,

@@ -223,6 +223,8 @@ fn mistakes_in_rules_are_located_errors() {
 fn mistakes_in_templates_are_located_errors() {
     for (keys, error) in [
         ("global: f<{t}>", "unknown name `t`"),
+        ("text: X ; include: lib.cuh", "would hide the header"),
+        ("global: f ; include: a.cu ; unit: a", "would hide the header"),
         ("global: f<1>(int)", "not the name of a function"),
         ("global: f<{t}> ; matrix: {t: [{m: 1}]}", "no C++ spelling"),
         ("global: f ; include: 'a\".h'", "`#include` cannot name"),

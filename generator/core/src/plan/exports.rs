@@ -6,10 +6,16 @@ use super::instances::Wanted;
 use super::{Code, Preamble, includes};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 
-pub(super) fn preamble(wanted: &[Wanted], diagnostics: &mut Diagnostics) -> Preamble {
+pub(super) fn preamble(
+    library: &str,
+    wanted: &[Wanted],
+    diagnostics: &mut Diagnostics,
+) -> Preamble {
     let exported: Vec<&Wanted> =
         wanted.iter().filter(|each| each.instantiation.code != Code::Family).collect();
     diagnostics.take(check_one_definition(&exported));
+    let beside = [format!("{library}.cuh"), format!("{library}.h")];
+    diagnostics.take(includes::check_not_shadowed(exported.iter().copied(), &beside, "library"));
     let mut defines = exported.first().map_or(Vec::new(), |first| first.row.defines.clone());
     defines.retain(|define| exported.iter().all(|each| each.row.defines.contains(define)));
     let declarations = exported.iter().filter_map(|each| each.instantiation.declaration.as_deref());

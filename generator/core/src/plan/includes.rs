@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::instances::Wanted;
 use super::lowering::Context;
+use crate::diagnostic::Diagnostic;
 use crate::spec::Requirement;
 
 /// The dtypes that C++ does not have: how their spellings start, and what defines them.
@@ -37,4 +39,27 @@ pub(super) fn gather<'a, 't>(
     let mut seen = HashSet::new();
     includes.retain(|header| seen.insert(*header));
     (includes.into_iter().map(str::to_owned).collect(), requires)
+}
+
+/// A quoted `#include` looks first beside its own file, where it would find `generated` ones.
+pub(super) fn check_not_shadowed<'a>(
+    mut instances: impl Iterator<Item = &'a Wanted<'a>>,
+    generated: &[String],
+    named_after: &str,
+) -> Result<(), Diagnostic> {
+    let quoted: Vec<String> = generated.iter().map(|file| format!("\"{file}\"")).collect();
+    instances.try_for_each(|instance| {
+        let includes = &instance.instantiation.context.includes;
+        let Some(header) = includes.iter().find(|header| quoted.contains(header)) else {
+            return Ok(());
+        };
+        Err(Diagnostic::error(
+            instance.span(),
+            format!("the generated file {header} would hide the header of that name"),
+            format!(
+                "rename the {named_after}, or include the header with its folder, as in `cuda/{}`",
+                header.trim_matches('"')
+            ),
+        ))
+    })
 }

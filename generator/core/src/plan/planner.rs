@@ -42,8 +42,8 @@ pub fn plan(spec: &Spec, diagnostics: &mut Diagnostics) -> Option<Plan> {
     if spec.export == Export::C {
         fates::warn_of_dead_weight(&fates, instances.wanted.len(), diagnostics);
     }
-    let extern_header =
-        (spec.export == Export::Cxx).then(|| exports::preamble(&instances.wanted, diagnostics));
+    let extern_header = (spec.export == Export::Cxx)
+        .then(|| exports::preamble(library, &instances.wanted, diagnostics));
     let (instances, units) = units::group(instances.wanted, diagnostics);
 
     if instances.is_empty() && !spec.may_be_empty && !diagnostics.has_errors() {

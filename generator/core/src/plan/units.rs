@@ -95,6 +95,8 @@ fn check_named(name: &str, members: &[usize], wanted: &[Wanted]) -> Result<(), D
     };
     let first = &wanted[members[0]];
     names::check_unit(name, span(first))?;
+    let held = members.iter().map(|&index| &wanted[index]);
+    includes::check_not_shadowed(held, &[format!("{name}.cu")], "unit")?;
     let mut seen = HashMap::new();
     for other in members.iter().map(|&index| &wanted[index]) {
         let Instantiation { context, cpp, .. } = &other.instantiation;

@@ -9,7 +9,7 @@ use crate::diagnostic::Diagnostic;
 use crate::expr::{Scope, print_cpp};
 use crate::plan::lowering::{Context, Instantiation};
 use crate::plan::rows::{Row, printed};
-use crate::plan::{Address, Code, names, text};
+use crate::plan::{Address, Code, names};
 use crate::spec::{ArgumentKind, Export, Form, Requirement, Text};
 
 /// In `Instantiation::cost`. A launcher usually brings several kernels.
@@ -203,12 +203,11 @@ fn checker_name(subject: &Subject) -> String {
 }
 
 fn checker(subject: &Subject) -> String {
-    let Subject { spec, kernel, template, .. } = subject;
+    let Subject { kernel, template, .. } = subject;
     let mut complaints = Vec::new();
     for argument in &template.args {
-        let (name, written) = (&argument.name.value, spec.sources.text(argument.span));
-        let declared =
-            format!("the argument `{name}` is declared as `{}`", text::doc_safe(written));
+        let (name, written) = (&argument.name.value, subject.written(argument.span));
+        let declared = format!("the argument `{name}` is declared as `{written}`");
         if let ArgumentKind::Workspace(None) = argument.kind {
             complaints.push(format!("{declared}, so the C++ must take a `void*` there"));
             complaints

@@ -14,7 +14,7 @@ use self::keys::Keys;
 use super::lowering::{Interface, Lowered, Lowering, Request};
 use super::rows::{Row, Rows};
 use super::{Code, Compilation, Dispatch, Signature, Steps, includes, text};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::expr::runtime::Variable;
 use crate::spec::{Form, Kernel, Spec, Template};
 
@@ -28,6 +28,16 @@ struct Subject<'a, 'r> {
     rows: &'r Rows<'r>,
     /// The arguments that expressions can read.
     variables: Vec<Variable>,
+}
+
+impl Subject<'_, '_> {
+    /// The user's own words, for a comment or a string.
+    fn written(&self, span: Span) -> String {
+        let text = self.spec.sources.text(span);
+        let unquoted =
+            ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote));
+        text::doc_safe(&unquoted.unwrap_or(text).split_whitespace().collect::<Vec<_>>().join(" "))
+    }
 }
 
 pub(super) fn lower<'r>(
@@ -88,9 +98,7 @@ fn interface(subject: &Subject, keys: Keys, requests: &mut [Request]) -> Result<
     let statements = common.iter().chain(endings.iter().flatten()).map(String::as_str);
     let compilation = compilation(subject, requests, statements)?;
 
-    let written = text::doc_safe(
-        subject.spec.sources.text(subject.template.cpp.span).trim_matches(['"', '\'']),
-    );
+    let written = subject.written(subject.template.cpp.span);
     let summary = match signature {
         Signature::Address { .. } => format!("Finds an instance of `{written}`."),
         _ => format!("Runs `{written}`."),

@@ -9,7 +9,7 @@ use crate::dtype::Dtype;
 use crate::expr::eval::eval_checked;
 use crate::expr::runtime::Variable;
 use crate::expr::{Expr, Kind, Scope, Value};
-use crate::plan::{Element, ParamKind, Plain, PlainArg, PlainKind, Signature, names, text};
+use crate::plan::{Element, ParamKind, Plain, PlainArg, PlainKind, Signature, names};
 use crate::spec::{Argument, ArgumentKind, Form};
 
 /// The arguments that expressions can read.
@@ -40,7 +40,7 @@ pub(super) fn signature(subject: &Subject, keys: &Keys) -> Result<Signature> {
             ArgumentKind::Buffer { element: written, length, mutable } => PlainKind::Buffer {
                 element: element(subject, keys, written, &mut generics)?,
                 mutable: *mutable,
-                length: text::doc_safe(spec.sources.text(length.span)),
+                length: subject.written(length.span),
             },
             ArgumentKind::Struct { rust, .. } => PlainKind::Struct { rust: rust.clone() },
             ArgumentKind::Workspace(_) => continue,
@@ -132,7 +132,7 @@ fn element(
     } else {
         declared.extend(rows.all().filter_map(|row| dtype(written, &rows.vocabulary.of(row)).ok()));
     }
-    let generic = generics.name(subject.spec.sources.text(written.span));
+    let generic = generics.name(&subject.written(written.span));
     Ok(Element::Varying { generic, declared: declared.into_iter().collect() })
 }
 

@@ -63,12 +63,7 @@ pub(super) fn with_arch(subject: &Subject) -> Vec<Variable> {
         || subject.variables.iter().any(|variable| variable.name == "arch");
     let arch =
         Variable { name: "arch".into(), cpp: "ks_call.choice.device.sm".into(), dtype: Dtype::I32 };
-    let copy = |variable: &Variable| Variable {
-        name: variable.name.clone(),
-        cpp: variable.cpp.clone(),
-        dtype: variable.dtype,
-    };
-    subject.variables.iter().map(copy).chain((!is_taken).then_some(arch)).collect()
+    subject.variables.iter().cloned().chain((!is_taken).then_some(arch)).collect()
 }
 
 /// The use of an argument that is not a plain number.
