@@ -7,6 +7,7 @@ pub mod build;
 mod failure;
 pub mod generate;
 pub mod gpu;
+pub mod init;
 pub mod output;
 pub mod plan;
 mod sizes;

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use kernsmith_cli::{bench, build, generate, plan, toolchain, verify};
+use kernsmith_cli::{bench, build, generate, init, plan, toolchain, verify};
 
 /// Turns short kernel specs into small, fast CUDA libraries
 #[derive(Parser)]
@@ -14,6 +14,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a starter project that builds as it is
+    Init(init::Args),
     /// List what would be built; needs no toolkit
     Plan(plan::Args),
     /// Write sources and bindings; needs no toolkit
@@ -30,6 +32,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Init(args) => init::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Build(args) => build::run(args),

@@ -9,6 +9,7 @@ use super::choices::{self, Planner};
 use super::{Options, Progress};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
+use crate::spec::rust::{self, Library, Package, Record};
 use crate::toolchain::{self, Request, Toolchain};
 use crate::{pipeline, spec};
 
@@ -21,8 +22,8 @@ use crate::{pipeline, spec};
 /// }
 /// ```
 ///
-/// The output for a spec with `name: NAME` is in `$OUT_DIR/NAME`, so its bindings are
-/// `include!(concat!(env!("OUT_DIR"), "/NAME/rust/NAME.rs"))`.
+/// `kernsmith_macros::bindings!("kernels.yaml")` then brings in its functions. The output for a
+/// spec with `name: NAME` is in `$OUT_DIR/NAME`.
 ///
 /// Cargo features can trim what is built. A call to what they left out returns `NOT_BUILT`.
 ///
@@ -39,6 +40,7 @@ use crate::{pipeline, spec};
 #[derive(Clone, Debug, Default)]
 pub struct Build {
     specs: Vec<PathBuf>,
+    sources: Vec<PathBuf>,
     options: spec::Options,
 }
 
@@ -51,6 +53,13 @@ impl Build {
     /// Adds a YAML spec, relative to the package's folder. Each spec becomes one library.
     pub fn spec(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.specs.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Adds a Rust file, relative to the package's folder. Each `#[kernsmith_macros::library]`
+    /// module in it becomes one library.
+    pub fn source(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.sources.push(path.as_ref().to_owned());
         self
     }
 
@@ -90,7 +99,7 @@ impl Build {
         let cargo = Cargo::start()?;
         let for_docs = env::var_os("DOCS_RS").is_some();
         let plans = self.plans(&cargo, !for_docs)?;
-        if for_docs {
+        if for_docs || plans.is_empty() {
             let generate = |plan: &Plan| super::generate(plan, &cargo.out_dir.join(&plan.name));
             return plans.iter().try_for_each(|plan| generate(plan).map(drop));
         }
@@ -100,24 +109,39 @@ impl Build {
         plans.iter().try_for_each(|plan| build(plan, &toolchain, &cargo))
     }
 
-    /// One per library.
-    fn planners(&self, cargo: &Cargo) -> Result<Vec<Planner<'_>>> {
-        let mut planners: Vec<Planner<'_>> = Vec::new();
-        for path in &self.specs {
+    fn modules(&self, cargo: &Cargo, package: &Package) -> Result<Vec<Library>> {
+        let mut modules = Vec::new();
+        for path in &self.sources {
             cargo.watch(path);
-            planners.push(Box::new(|options| pipeline::plan_file(path, options, false)));
+            modules.extend(rust::read_file(path, package).map_err(Error::bad_input)?);
         }
-        if planners.is_empty() {
-            return Err(Error::bad_input("there is no spec\n  help: call `Build::spec` first"));
-        }
-        Ok(planners)
+        modules.extract_if(.., |it| it.is_empty()).for_each(|empty| empty.record.announce(None));
+        Ok(modules)
     }
 
     fn plans(&self, cargo: &Cargo, probe_gpus: bool) -> Result<Vec<Plan>> {
+        if self.specs.is_empty() && self.sources.is_empty() {
+            let message = "there is no spec\n  help: call `Build::spec` or `Build::source` first";
+            return Err(Error::bad_input(message));
+        }
+        let package = Package::from_cargo();
+        let modules = self.modules(cargo, &package)?;
+        let (mut planners, mut records) = (Vec::<Planner<'_>>::new(), Vec::new());
+        for path in &self.specs {
+            cargo.watch(path);
+            planners.push(Box::new(|options| pipeline::plan_file(path, options, false)));
+            records.push(Record::new(&package, path));
+        }
+        for module in &modules {
+            planners.push(Box::new(|options| module.plan(options)));
+            records.push(module.record.clone());
+        }
+
         let options = spec::Options { probe_gpus, may_be_empty: true, ..self.options.clone() };
-        let all = choices::plan_all(&self.planners(cargo)?, &options).map_err(Error::bad_input)?;
+        let all = choices::plan_all(&planners, &options).map_err(Error::bad_input)?;
         let mut plans: Vec<Plan> = Vec::new();
-        for pipeline::Planned { plan, warnings, .. } in all {
+        for (pipeline::Planned { plan, warnings, .. }, record) in all.into_iter().zip(records) {
+            record.announce(Some(&plan.name));
             cargo::warn(&warnings);
             plan.sources.iter().skip(1).for_each(|(_, rows)| cargo.watch(&rows.path));
             if let Some(other) = plans.iter().find(|other| other.name == plan.name) {

@@ -5,6 +5,7 @@ pub mod elementwise;
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Spanned, suggest};
+use crate::dtype::Dtype;
 use crate::plan::lowering::{Lowered, Lowering};
 use crate::plan::rows::Rows;
 use crate::spec::Kernel;
@@ -15,6 +16,15 @@ pub const NAMES: [&str; 1] = ["elementwise"];
 #[derive(Clone, Debug)]
 pub enum Semantics {
     Elementwise(Arc<elementwise::Formula>),
+}
+
+impl Semantics {
+    /// Of the inputs, and of the output.
+    pub fn dtypes(&self) -> (Dtype, Dtype) {
+        match self {
+            Semantics::Elementwise(formula) => (formula.input, formula.output),
+        }
+    }
 }
 
 /// What each family remembers from one kernel of a library to the next.

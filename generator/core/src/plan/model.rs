@@ -66,6 +66,8 @@ pub struct Entry {
     /// Lines that are safe in any comment or docstring.
     pub doc: Vec<String>,
     pub params: Vec<Param>,
+    /// The type parameters that a macro's signature puts first, in its order.
+    pub leading_generics: Vec<String>,
     pub signature: Signature,
     pub dispatch: Dispatch,
     /// Sorted by keys, then newest architecture first. Empty if everything was trimmed.

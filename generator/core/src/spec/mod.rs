@@ -12,6 +12,7 @@ mod matrix;
 mod model;
 mod reader;
 mod rows;
+pub mod rust;
 mod source;
 mod sources;
 mod template;

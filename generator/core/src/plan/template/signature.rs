@@ -151,7 +151,7 @@ impl Generics {
 
     fn name(&mut self, written: &str) -> String {
         let name = self.by_text.entry(written.to_owned()).or_insert_with(|| {
-            let is_path = written.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c));
+            let is_path = written.chars().all(|c| c.is_ascii_alphanumeric() || "._:".contains(c));
             let mut name = names::rust_type(if is_path { written } else { "element" });
             while !self.taken.insert(name.clone()) {
                 name = format!("{name}{}", self.taken.len());

@@ -15,8 +15,8 @@ pub struct Scalar {
     style: ScalarStyle,
     /// Where the text is written: inside its quotes, or below its `|` or `>`.
     body: Span,
-    /// It is written in YAML, whose quotes and escapes `style` tells.
-    is_yaml: bool,
+    /// Unless it is written in YAML: where each piece of the text starts, and is written.
+    pieces: Option<Rc<[(usize, Span)]>>,
 }
 
 impl Scalar {
@@ -47,19 +47,20 @@ impl Scalar {
         };
         let body = Span { start: body.start, end: body.end };
         (
-            Scalar { text: text.into(), style, body, is_yaml: true },
+            Scalar { text: text.into(), style, body, pieces: None },
             Span { start: span.start, end: span.end },
         )
     }
 
-    /// Text that another language wrote at `span`, and that may be a number or a bool.
+    /// Text that stands for what is at `span`, and that may be a number or a bool.
     pub fn plain(text: &str, span: Span) -> Self {
-        Scalar { text: text.into(), style: ScalarStyle::Plain, body: span, is_yaml: false }
+        Scalar::pieced(text, true, span, vec![(0, span)])
     }
 
-    /// The same for a string, whose `span` may include its quotes.
-    pub fn quoted(text: &str, span: Span) -> Self {
-        Scalar { style: ScalarStyle::DoubleQuoted, ..Scalar::plain(text, span) }
+    /// Text that another language wrote. A piece as long as its span is written as it is.
+    pub fn pieced(text: &str, plain: bool, body: Span, pieces: Vec<(usize, Span)>) -> Self {
+        let style = if plain { ScalarStyle::Plain } else { ScalarStyle::DoubleQuoted };
+        Scalar { text: text.into(), style, body, pieces: Some(pieces.into()) }
     }
 
     /// Written without quotes, so that it may be a number or a bool.
@@ -70,17 +71,13 @@ impl Scalar {
     /// Maps a range of `text` to the place in `source` where it is written.
     pub fn locator<'a>(&'a self, source: &'a str) -> impl Fn(Range<usize>) -> Span + 'a {
         let Span { start: base, end: limit } = self.body;
-        let written = source.get(base..limit).unwrap_or_default();
-        let verbatim = match self.is_yaml {
-            true => (*written == *self.text).then_some(base),
-            false => written.find(&*self.text).map(|offset| base + offset),
-        };
+        let verbatim = source.get(base..limit) == Some(&self.text);
         let visible = OnceCell::new();
         move |range| {
-            if let Some(base) = verbatim {
+            if let Some(pieces) = &self.pieces {
+                return self.locate_in_pieces(pieces, range).unwrap_or(self.body);
+            } else if verbatim {
                 return Span { start: base + range.start, end: base + range.end };
-            } else if !self.is_yaml {
-                return self.body;
             }
             let visible = visible.get_or_init(|| self.visible_characters(source));
             let first = visible.partition_point(|(offset, _)| *offset < range.start);
@@ -98,6 +95,19 @@ impl Scalar {
     ) -> impl Fn(Range<usize>) -> Span + 'a {
         let locate = self.locator(source);
         move |range| locate(start + range.start..start + range.end)
+    }
+
+    fn locate_in_pieces(&self, pieces: &[(usize, Span)], range: Range<usize>) -> Option<Span> {
+        let written = |offset: usize| {
+            let index = pieces.partition_point(|(start, _)| *start <= offset).checked_sub(1)?;
+            let (start, span) = pieces[index];
+            let end = pieces.get(index + 1).map_or(self.text.len(), |(next, _)| *next);
+            let byte = span.start + offset - start;
+            let is_verbatim = end - start == span.end - span.start && offset < end;
+            Some(if is_verbatim { Span { start: byte, end: byte + 1 } } else { span })
+        };
+        let last = range.end.saturating_sub(1).max(range.start);
+        Some(Span { start: written(range.start)?.start, end: written(last)?.end })
     }
 
     /// YAML folds and strips only white space, so the other characters pair up in order.

@@ -1,0 +1,3 @@
+fn main() -> Result<(), kernsmith::Error> {
+    kernsmith::Build::new().spec("kernels.yaml").compile()
+}

@@ -1,0 +1,3 @@
+//! The kernels of a YAML spec, as Rust functions. `tests/gpu.rs` calls them.
+
+kernsmith_macros::bindings!("kernels.yaml");

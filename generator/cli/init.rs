@@ -1,0 +1,138 @@
+//! `kernsmith init`
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use kernsmith::{pipeline, spec};
+
+use crate::{Failure, output};
+
+const HEADER: &str = include_str!("../../templates/init/axpy.cuh");
+const SPEC: &str = include_str!("../../templates/init/kernels.yaml");
+const MANIFEST: &str = include_str!("../../templates/init/manifest.toml");
+const BUILD_SCRIPT: &str = include_str!("../../templates/init/build.rs");
+const MAIN: &str = include_str!("../../templates/init/main.rs");
+
+const SCHEMA: &str = "schema/kernsmith.schema.json";
+/// For a folder whose own name will not do.
+const FALLBACK_NAME: &str = "kernels";
+/// Cargo keeps these for its own folders, or the starter depends on them.
+const TAKEN_PACKAGES: [&str; 7] =
+    ["build", "deps", "examples", "incremental", "cudarc", "half", "kernsmith"];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder, which is created if need be
+    #[arg(value_name = "DIR", default_value = ".")]
+    dir: PathBuf,
+
+    /// Write a Rust crate that declares its kernels with the macro, instead of a YAML spec
+    #[arg(long)]
+    rust: bool,
+}
+
+pub fn run(Args { dir, rust }: Args) -> Result<(), Failure> {
+    let folder = dir.canonicalize().or_else(|_| std::path::absolute(&dir));
+    let folder = folder.with_context(|| format!("cannot find {}", dir.display()))?;
+    let name = folder_name(&folder);
+    let files = if rust { rust_files(&name, &folder) } else { yaml_files(&name) };
+    refuse_to_overwrite(&dir, &files)?;
+
+    let mut report = String::new();
+    for (file, text) in &files {
+        let path = dir.join(file);
+        let written = fs::create_dir_all(path.parent().unwrap_or(&dir))
+            .and_then(|()| File::create_new(&path)?.write_all(text.as_bytes()));
+        written.with_context(|| format!("cannot write {}", path.display()))?;
+        report += &format!("wrote {}\n", path.strip_prefix(".").unwrap_or(&path).display());
+    }
+    report += "\nNext:\n";
+    if dir != Path::new(".") {
+        let shown = dir.to_string_lossy();
+        let dashes = if shown.starts_with('-') { "-- " } else { "" };
+        report += &format!("  cd {dashes}{}\n", shlex::try_quote(&shown).unwrap_or_default());
+    }
+    report += if rust { "  cargo run" } else { "  kernsmith build kernels.yaml -o out" };
+    Ok(output::print(&report)?)
+}
+
+type Files = Vec<(&'static str, String)>;
+
+/// Before anything is written, so that no project is left half made.
+fn refuse_to_overwrite(dir: &Path, files: &Files) -> Result<(), Failure> {
+    let mut obstacles = Vec::new();
+    for (file, _) in files {
+        let path = dir.join(file);
+        let is_there = |place: &&Path| place.symlink_metadata().is_ok();
+        let blocking = path.ancestors().filter(is_there).find(|it| *it == path || !it.is_dir());
+        obstacles.extend(blocking.map(|place| place.display().to_string()));
+    }
+    obstacles.dedup();
+    if obstacles.is_empty() {
+        return Ok(());
+    }
+    Err(Failure::BadInput(format!(
+        "error: nothing was written, as it would overwrite {}\n  help: name a new folder: \
+         `kernsmith init DIR`",
+        obstacles.join(", ")
+    )))
+}
+
+/// In lower-case ASCII words joined by `_`.
+fn folder_name(folder: &Path) -> String {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_")
+}
+
+fn yaml_files(name: &str) -> Files {
+    let options = spec::Options { archs: vec!["sm_80".into()], ..Default::default() };
+    let named = |name| SPEC.replace("$NAME", name);
+    let is_valid = |spec: &String| pipeline::plan_text("kernels.yaml", spec, &options).is_ok();
+    let spec = Some(named(name)).filter(is_valid).unwrap_or_else(|| named(FALLBACK_NAME));
+    let schema = in_checkout(SCHEMA).filter(|path| !path.contains(char::is_whitespace));
+    let comment = schema.map(|path| format!("# yaml-language-server: $schema={path}\n"));
+    vec![("kernels.yaml", comment.unwrap_or_default() + &spec), ("axpy.cuh", HEADER.into())]
+}
+
+fn rust_files(name: &str, folder: &Path) -> Files {
+    let is_valid = name.starts_with(char::is_alphabetic)
+        && !TAKEN_PACKAGES.contains(&name)
+        && !name.starts_with("kernsmith_");
+    let mut manifest = MANIFEST.replace("$NAME", if is_valid { name } else { FALLBACK_NAME });
+    let crates =
+        [("$CORE", "generator/core"), ("$RUNTIME", "generated/runtime"), ("$MACROS", "macros")];
+    for (placeholder, path) in crates {
+        // A JSON string is a TOML string.
+        let source = match in_checkout(path) {
+            Some(path) => format!("path = {}", serde_json::Value::from(path)),
+            None => format!("version = \"{}\"", env!("CARGO_PKG_VERSION")),
+        };
+        manifest = manifest.replace(placeholder, &source);
+    }
+    if is_within_workspace(folder) {
+        manifest += "\n# Remove this to join the workspace above, and add the crate to its `members`.\n\
+                     [workspace]\n";
+    }
+    vec![
+        ("Cargo.toml", manifest),
+        ("build.rs", BUILD_SCRIPT.into()),
+        ("src/main.rs", MAIN.into()),
+        ("src/axpy.cuh", HEADER.into()),
+    ]
+}
+
+/// Cargo refuses a crate that lies under a workspace and is no member of it.
+fn is_within_workspace(folder: &Path) -> bool {
+    let manifests =
+        folder.ancestors().filter_map(|it| fs::read_to_string(it.join("Cargo.toml")).ok());
+    manifests.into_iter().any(|text| text.lines().any(|line| line.trim().starts_with("[workspace")))
+}
+
+/// Its absolute path, if the checkout that built this program is still there.
+fn in_checkout(path: &str) -> Option<String> {
+    let path = format!("{}/{path}", env!("CARGO_MANIFEST_DIR"));
+    Path::new(&path).exists().then_some(path)
+}

@@ -1,0 +1,148 @@
+//! What only a real build shows: build.rs and the macros working together.
+
+use std::fs::{self, File};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::cargo;
+use crate::common::{expect_exit, root};
+
+/// The module of docs/macro.md.
+fn documented() -> String {
+    let page = fs::read_to_string(root().join("docs/macro.md")).unwrap();
+    let start = page.find("\n#[kernsmith_macros::library").unwrap();
+    page[start..].split_once("```").unwrap().0.to_owned()
+}
+
+const CALLER: &str = "
+    use kernsmith_runtime::{BufferMut, Error, Stream};
+    pub fn call<B: BufferMut<Element = f32>>(s: &impl Stream, x: &B, y: &mut B) -> Result<(), Error> {
+        unsafe { gpu::axpy::<f32>(s, 2.0, x, y, 3) }
+    }";
+
+struct Crate(TempDir);
+
+impl Crate {
+    /// `inputs` are the calls on `Build` that name them.
+    fn new(name: &str, inputs: &str, library: &str) -> Crate {
+        let this = Crate(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+        let [core, macros, runtime] =
+            ["generator/core", "macros", "generated/runtime"].map(|path| root().join(path));
+        let manifest = format!(
+            "package = {{ name = {name:?}, edition = '2024' }}
+             features.doubles = []
+             dependencies.kernsmith-macros.path = {macros:?}
+             dependencies.kernsmith-runtime.path = {runtime:?}
+             build-dependencies.kernsmith.path = {core:?}
+             [workspace]"
+        );
+        fs::create_dir(this.0.path().join("src")).unwrap();
+        this.write("Cargo.toml", &manifest);
+        this.write("axpy.cuh", include_str!("../../examples/macro/src/axpy.cuh"));
+        this.write("src/lib.rs", library);
+        this.script(inputs);
+        this
+    }
+
+    fn write(&self, file: &str, text: &str) {
+        fs::write(self.0.path().join(file), text).unwrap();
+    }
+
+    fn script(&self, inputs: &str) {
+        let call = format!("kernsmith::Build::new(){inputs}.compile()");
+        self.write("build.rs", &format!("fn main() -> Result<(), kernsmith::Error> {{ {call} }}"));
+    }
+
+    fn cargo(&self, command: &str) -> Command {
+        cargo(self.0.path(), command)
+    }
+
+    /// As docs.rs builds it, where there is no nvcc.
+    fn without_nvcc(&self, command: &str) -> Command {
+        let mut cargo = self.cargo(command);
+        cargo.env("DOCS_RS", "1").env("KERNSMITH_NVCC", "/no/nvcc");
+        cargo
+    }
+}
+
+const SOURCE: &str = r#".source("src/lib.rs")"#;
+
+#[test]
+fn the_documented_module_builds_until_a_type_differs_from_the_cxx() {
+    let user = Crate::new("mismatch", SOURCE, &(documented() + CALLER));
+    assert_eq!(expect_exit(0, &mut user.cargo("build")).stderr, "");
+
+    user.write("src/lib.rs", &documented().replace("a: f32", "a: f64"));
+    expect_exit(101, &mut user.cargo("build")).assert_stderr_has(&["`a`", "f64", "src/lib.rs:"]);
+}
+
+#[test]
+fn docs_need_no_nvcc_and_an_undeclared_dtype_does_not_compile() {
+    let user = Crate::new("undeclared", SOURCE, &(documented() + CALLER));
+    assert_eq!(expect_exit(0, &mut user.without_nvcc("build")).stderr, "");
+
+    user.write("src/lib.rs", &(documented() + &CALLER.replace("f32", "f64")));
+    let outcome = expect_exit(101, &mut user.without_nvcc("build"));
+    outcome.assert_stderr_has(&["`axpy` is not declared for `f64`", "one of: f16, f32"]);
+}
+
+#[test]
+fn a_feature_adds_instances_and_a_cfg_that_build_rs_missed_is_caught() {
+    let module = documented().replace("[f16, f32]", r#"[f32, #[cfg(feature = "doubles")] f64]"#);
+    let manifest = r#"
+        const MANIFEST: &str = include_str!(concat!(env!("OUT_DIR"), "/trimmed_gpu/manifest.json"));
+        #[test] fn count() { print!("<{}>", MANIFEST.matches("axpy/T=").count()) }"#;
+    let user = Crate::new("trimmed", SOURCE, &(module + manifest));
+    let count = |features: &[&str]| {
+        let mut test = user.without_nvcc("test");
+        expect_exit(0, test.arg("--lib").args(features).args(["--", "--nocapture"])).stdout
+    };
+    assert!(count(&[]).contains("<1>"));
+    assert!(count(&["--features=doubles"]).contains("<2>"));
+
+    let mut unseen = user.without_nvcc("rustc");
+    let outcome = expect_exit(101, unseen.args(["--", "--cfg", r#"feature="doubles""#]));
+    outcome.assert_stderr_has(&["build.rs saw another value for this cfg"]);
+}
+
+#[test]
+fn a_module_that_changed_behind_build_rs_is_caught() {
+    let user = Crate::new("stale", SOURCE, &(documented() + "mod other;"));
+    user.write("src/other.rs", "");
+    expect_exit(0, &mut user.without_nvcc("build"));
+
+    let path = user.0.path().join("src/lib.rs");
+    let written = path.metadata().unwrap().modified().unwrap();
+    user.write("src/lib.rs", &(documented().replace("block = 256", "block = 128") + "mod other;"));
+    File::open(&path).unwrap().set_modified(written).unwrap();
+    user.write("src/other.rs", "// Makes cargo run rustc, but not build.rs.");
+    let outcome = expect_exit(101, &mut user.without_nvcc("build"));
+    outcome.assert_stderr_has(&["this module differs from the one that build.rs compiled"]);
+}
+
+#[test]
+fn the_line_that_build_rs_lacks_is_given() {
+    let yaml = r#"pub mod yaml { kernsmith_macros::bindings!("./kernels.yaml"); }"#;
+    let user = Crate::new("unnamed", SOURCE, &(documented() + "mod other;" + yaml));
+    user.write("src/other.rs", &documented());
+    user.write("kernels.yaml", &fs::read_to_string(root().join("examples/demo.yaml")).unwrap());
+    expect_exit(101, &mut user.without_nvcc("build")).assert_stderr_has(&[
+        r#"kernsmith::Build::new().source("src/other.rs").compile()?;"#,
+        r#"kernsmith::Build::new().spec("./kernels.yaml").compile()?;"#,
+    ]);
+
+    user.script(&format!(r#"{SOURCE}.source("src/other.rs").spec("kernels.yaml")"#));
+    expect_exit(0, &mut user.without_nvcc("build"));
+}
+
+#[test]
+fn a_user_compiles_nothing_of_the_cli_or_the_audit() {
+    let user = Crate::new("lean", SOURCE, "");
+    let tree = expect_exit(0, user.cargo("tree").args(["--prefix=none"])).stdout;
+    let has = |name: &str| tree.lines().any(|line| line.split(' ').next() == Some(name));
+    assert!(has("kernsmith"));
+    for name in ["kernsmith-cli", "kernsmith-audit", "clap", "cudarc", "indicatif", "anyhow"] {
+        assert!(!has(name), "{name} in:\n{tree}");
+    }
+}
