@@ -23,6 +23,7 @@ class Error(_py.RuntimeError):
     INVALID_SHAPE: _typing.Final = 4
     INVALID_DEVICE: _typing.Final = 5
     CUDA_ERROR: _typing.Final = 6
+    EXCEPTION: _typing.Final = 7
 
     def __init__(self, status: _py.int, message: _py.str) -> None:
         # Both go into `args`, so that the error survives pickling.

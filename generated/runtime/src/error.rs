@@ -18,6 +18,8 @@ pub enum Status {
     InvalidDevice,
     /// CUDA reported an error.
     CudaError,
+    /// The kernel's own C++ threw an exception.
+    Exception,
     /// The library is newer than this crate, and returned a code that it does not know.
     Unknown,
 }

@@ -2,6 +2,7 @@
 #ifndef KERNSMITH_kernsmith_kernels_H
 #define KERNSMITH_kernsmith_kernels_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,6 +14,7 @@
 #define KS_INVALID_SHAPE 4
 #define KS_INVALID_DEVICE 5
 #define KS_CUDA_ERROR 6
+#define KS_EXCEPTION 7         /* a launcher of your own threw one */
 
 #define KS_BOOL 0x0806
 #define KS_U8 0x0801
@@ -77,26 +79,26 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 
 /* Values of the parameter `op`. */
 #define KERNSMITH_KERNELS_OP_ADD 0x7b391274
-#define KERNSMITH_KERNELS_OP_SUB 0x5c4e3915
-#define KERNSMITH_KERNELS_OP_MUL 0x6b84ed81
-#define KERNSMITH_KERNELS_OP_DIV 0x6562ab48
-#define KERNSMITH_KERNELS_OP_FLOOR_DIV 0x70fb5131
-#define KERNSMITH_KERNELS_OP_TRUNC_DIV 0x7db44c99
-#define KERNSMITH_KERNELS_OP_REMAINDER 0x748d7a98
-#define KERNSMITH_KERNELS_OP_POW 0x58336ad5
-#define KERNSMITH_KERNELS_OP_MIN 0x498f4557
-#define KERNSMITH_KERNELS_OP_MAX 0x57a2e319
-#define KERNSMITH_KERNELS_OP_EQ 0x441a6a43
-#define KERNSMITH_KERNELS_OP_NE 0x5836603c
-#define KERNSMITH_KERNELS_OP_LT 0x5d31eaed
-#define KERNSMITH_KERNELS_OP_LE 0x4c31d02a
-#define KERNSMITH_KERNELS_OP_GT 0x4b208576
-#define KERNSMITH_KERNELS_OP_GE 0x7c206dd9
 #define KERNSMITH_KERNELS_OP_AND 0x4f29c2a6
+#define KERNSMITH_KERNELS_OP_DIV 0x6562ab48
+#define KERNSMITH_KERNELS_OP_EQ 0x441a6a43
+#define KERNSMITH_KERNELS_OP_FLOOR_DIV 0x70fb5131
+#define KERNSMITH_KERNELS_OP_GE 0x7c206dd9
+#define KERNSMITH_KERNELS_OP_GT 0x4b208576
+#define KERNSMITH_KERNELS_OP_LE 0x4c31d02a
+#define KERNSMITH_KERNELS_OP_LT 0x5d31eaed
+#define KERNSMITH_KERNELS_OP_MAX 0x57a2e319
+#define KERNSMITH_KERNELS_OP_MIN 0x498f4557
+#define KERNSMITH_KERNELS_OP_MUL 0x6b84ed81
+#define KERNSMITH_KERNELS_OP_NE 0x5836603c
 #define KERNSMITH_KERNELS_OP_OR 0x5d342984
-#define KERNSMITH_KERNELS_OP_XOR 0x4c6bdb7e
+#define KERNSMITH_KERNELS_OP_POW 0x58336ad5
+#define KERNSMITH_KERNELS_OP_REMAINDER 0x748d7a98
 #define KERNSMITH_KERNELS_OP_SHL 0x602debb6
 #define KERNSMITH_KERNELS_OP_SHR 0x5a2de244
+#define KERNSMITH_KERNELS_OP_SUB 0x5c4e3915
+#define KERNSMITH_KERNELS_OP_TRUNC_DIV 0x7db44c99
+#define KERNSMITH_KERNELS_OP_XOR 0x4c6bdb7e
 
 #ifdef __cplusplus
 extern "C" {
@@ -113,27 +115,27 @@ ks_status kernsmith_kernels_prepare(void);
  * Inputs broadcast to the shape of `out`, and may be host scalars.
  *
  * Built for:
- * - add: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
- * - and: i8, u8, bool, i16, u16, i32, u32, i64, u64
- * - div: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
- * - eq: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
- * - floor_div: i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
- * - ge: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
- * - gt: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
- * - le: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
- * - lt: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
- * - max: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
- * - min: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
- * - mul: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
- * - ne: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
- * - or: i8, u8, bool, i16, u16, i32, u32, i64, u64
- * - pow: i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
- * - remainder: i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
- * - shl: i8, u8, i16, u16, i32, u32, i64, u64
- * - shr: i8, u8, i16, u16, i32, u32, i64, u64
- * - sub: i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
- * - trunc_div: i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
- * - xor: i8, u8, bool, i16, u16, i32, u32, i64, u64
+ * - op=add dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+ * - op=and dtype=i8, u8, bool, i16, u16, i32, u32, i64, u64
+ * - op=div dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+ * - op=eq dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+ * - op=floor_div dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+ * - op=ge dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+ * - op=gt dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+ * - op=le dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+ * - op=lt dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+ * - op=max dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+ * - op=min dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+ * - op=mul dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+ * - op=ne dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+ * - op=or dtype=i8, u8, bool, i16, u16, i32, u32, i64, u64
+ * - op=pow dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+ * - op=remainder dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+ * - op=shl dtype=i8, u8, i16, u16, i32, u32, i64, u64
+ * - op=shr dtype=i8, u8, i16, u16, i32, u32, i64, u64
+ * - op=sub dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+ * - op=trunc_div dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+ * - op=xor dtype=i8, u8, bool, i16, u16, i32, u32, i64, u64
  */
 ks_status kernsmith_kernels_elementwise(
     int32_t op,

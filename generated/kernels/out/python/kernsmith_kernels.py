@@ -4,9 +4,11 @@
 # A kernel may be named like any builtin, so this module reaches builtins only through `_py`.
 import builtins as _py
 import ctypes as _ctypes
+import functools as _functools
 import os as _os
 import struct as _struct
 import sys as _sys
+import types as _types
 import typing as _typing
 
 # A PyTorch or CuPy tensor. Their types cannot be named without importing them.
@@ -27,6 +29,7 @@ class Error(_py.RuntimeError):
     INVALID_SHAPE: _typing.Final = 4
     INVALID_DEVICE: _typing.Final = 5
     CUDA_ERROR: _typing.Final = 6
+    EXCEPTION: _typing.Final = 7
 
     def __init__(self, status: _py.int, message: _py.str) -> None:
         # Both go into `args`, so that the error survives pickling.
@@ -57,6 +60,253 @@ _DTYPES = {
     "complex128": 0x8005,
 }
 _DTYPE_NAMES = {code: name for name, code in _DTYPES.items()}
+
+
+class _Library:
+    def __init__(self, name: _py.str) -> None:
+        here = _os.path.dirname(_os.path.realpath(__file__))
+        folders = [_os.path.join(_os.path.dirname(here), "lib"), here]
+        paths = [_os.path.join(folder, f"lib{name}.so") for folder in folders]
+        for path in paths:
+            if _os.path.exists(path):
+                break
+        else:
+            raise _py.ImportError(
+                f"found neither {paths[0]} nor {paths[1]}; `kernsmith build` makes the library"
+            )
+        self.binary = _ctypes.CDLL(path)
+        self.last_error = self.binary[f"{name}_last_error"]
+        self.last_error.restype = _ctypes.c_char_p
+        self.prepare = self.binary[f"{name}_prepare"]
+
+    def check(self, status: _py.int) -> None:
+        if status:
+            raise Error(status, self.last_error().decode(errors="replace"))
+
+
+def _choose(name: _py.str, known: _py.dict[_py.str, _py.int], word: _py.object) -> _py.int:
+    if not _py.isinstance(word, _py.str) or word not in known:
+        message = f"`{name}` is {word!r}; it must be one of {', '.join(known)}"
+        raise Error(Error.NOT_BUILT, message)
+    return known[word]
+
+
+def _number(name: _py.str, value: _Operand) -> _py.int | _py.float | _py.complex | None:
+    """None for what is not a scalar."""
+    if _py.getattr(value, "ndim", None) == 0 and _py.hasattr(value, "item"):
+        item = value.item()
+        if _py.isinstance(item, (_py.int, _py.float, _py.complex)):
+            return item
+        raise Error(Error.INVALID_DTYPE, f"`{name}` has the unsupported dtype {value.dtype}")
+    return value if _py.isinstance(value, (_py.int, _py.float, _py.complex)) else None
+
+
+# Address, device, dtype code and number of elements.
+_Flat: _typing.TypeAlias = _py.tuple[_py.int, _py.int, _py.int, _py.int]
+# An address, and the object that keeps it allocated.
+_Scratch: _typing.TypeAlias = _py.tuple[_py.int, _py.object]
+
+
+class _Framework:
+    """What a call needs from the library that owns a tensor."""
+
+    def __init__(self, module: _typing.Any) -> None:
+        self.module = module
+        self.codes: _py.dict[_py.object, _py.int] = {}
+
+    def learn_dtype(self, name: _py.str, dtype: _py.object) -> _py.int:
+        code = _DTYPES.get(_py.str(dtype).removeprefix("torch."))
+        if code is None:
+            raise Error(Error.INVALID_DTYPE, f"`{name}` has the unsupported dtype {dtype}")
+        self.codes[dtype] = code
+        return code
+
+    def view(self, name: _py.str, tensor: _Tensor) -> _View | None:
+        """None for a tensor that is not on a GPU."""
+        raise _py.NotImplementedError
+
+    def flat(self, name: _py.str, tensor: _Tensor, written: _py.bool) -> _Flat | None:
+        """A contiguous tensor as a buffer. None for one that is not on a GPU."""
+        raise _py.NotImplementedError
+
+    def empty(self, shape: _Shape, dtype: _py.str, device: _py.int) -> _Tensor:
+        raise _py.NotImplementedError
+
+    def scratch(self, size: _py.int, device: _py.int, stream: _py.int) -> _Scratch:
+        """Memory that, once its owner is dropped, is reused only in the order of `stream`."""
+        raise _py.NotImplementedError
+
+    has_gpu: _typing.Callable[[], _py.bool]
+    current_device: _typing.Callable[[], _py.int]
+    current_stream: _typing.Callable[[_py.int], _py.int]
+    on_device: _typing.Callable[[_py.int], _typing.ContextManager[_py.object]]
+
+
+class _Lease:
+    def __init__(self, release: _typing.Callable[[_py.int], None], address: _py.int) -> None:
+        self.release, self.address = release, address
+
+    def __del__(self) -> None:
+        self.release(self.address)
+
+
+def _has_gaps(name: _py.str) -> Error:
+    return Error(Error.INVALID_SHAPE, f"`{name}` is not contiguous; pass a contiguous copy")
+
+
+class _Torch(_Framework):
+    def __init__(self, torch: _typing.Any) -> None:
+        _Framework.__init__(self, torch)
+        self.has_gpu = _functools.cache(torch.cuda.is_available)
+        self.current_device = torch.cuda.current_device
+        self.on_device = torch.cuda.device
+        # The public way builds a Stream object, which takes longer than a launch.
+        self.current_stream = _py.getattr(
+            torch._C,
+            "_cuda_getCurrentRawStream",
+            lambda device: torch.cuda.current_stream(device).cuda_stream,
+        )
+
+    def dense_dtype(self, name: _py.str, tensor: _Tensor) -> _py.int:
+        if tensor.layout is not self.module.strided or tensor.is_nested:
+            message = f"`{name}` is sparse or nested; pass a dense tensor"
+            raise Error(Error.INVALID_ARGUMENT, message)
+        if tensor.is_conj() or tensor.is_neg():
+            method = "resolve_conj" if tensor.is_conj() else "resolve_neg"
+            message = f"`{name}` is a lazy view of other values; call .{method}() on it"
+            raise Error(Error.INVALID_ARGUMENT, message)
+        return self.codes.get(tensor.dtype) or self.learn_dtype(name, tensor.dtype)
+
+    def view(self, name: _py.str, tensor: _Tensor) -> _View | None:
+        if not tensor.is_cuda:
+            return None
+        dtype = self.dense_dtype(name, tensor)
+        return tensor.data_ptr(), tensor.get_device(), dtype, tensor.shape, tensor.stride()
+
+    def flat(self, name: _py.str, tensor: _Tensor, written: _py.bool) -> _Flat | None:
+        if not tensor.is_cuda:
+            return None
+        dtype = self.dense_dtype(name, tensor)
+        if not tensor.is_contiguous():
+            raise _has_gaps(name)
+        # PyTorch has no read-only flag; this is the rule that it applies to its own `out=`.
+        if written and tensor.requires_grad and self.module.is_grad_enabled():
+            message = f"`{name}` is written, but requires grad; call under torch.no_grad()"
+            raise Error(Error.INVALID_ARGUMENT, message)
+        return tensor.data_ptr(), tensor.get_device(), dtype, tensor.numel()
+
+    def empty(self, shape: _Shape, dtype: _py.str, device: _py.int) -> _Tensor:
+        return self.module.empty(shape, dtype=_py.getattr(self.module, dtype), device=device)
+
+    def scratch(self, size: _py.int, device: _py.int, stream: _py.int) -> _Scratch:
+        if stream == self.current_stream(device):
+            tensor = self.empty((size,), "uint8", device)
+            return tensor.data_ptr(), tensor
+        address = self.module.cuda.caching_allocator_alloc(size, device, stream)
+        return address, _Lease(self.module.cuda.caching_allocator_delete, address)
+
+
+class _Cupy(_Framework):
+    def __init__(self, cupy: _typing.Any) -> None:
+        _Framework.__init__(self, cupy)
+        self.has_gpu = _functools.cache(cupy.cuda.is_available)
+        self.current_device = cupy.cuda.runtime.getDevice
+        self.on_device = cupy.cuda.Device
+        self.current_stream = lambda device: cupy.cuda.get_current_stream(device).ptr
+
+    def view(self, name: _py.str, tensor: _Tensor) -> _View | None:
+        dtype = self.codes.get(tensor.dtype) or self.learn_dtype(name, tensor.dtype)
+        shape, size, memory = tensor.shape, tensor.itemsize, tensor.data
+        strides = []
+        for extent, stride in _py.zip(shape, tensor.strides, strict=True):
+            if stride % size and extent > 1:
+                raise Error(
+                    Error.INVALID_SHAPE,
+                    f"`{name}` has a stride of {stride} bytes, which is no multiple of its "
+                    f"item size, {size}; pass a copy",
+                )
+            strides.append(stride // size)
+        return memory.ptr, memory.device_id, dtype, shape, strides
+
+    def flat(self, name: _py.str, tensor: _Tensor, written: _py.bool) -> _Flat | None:
+        dtype = self.codes.get(tensor.dtype) or self.learn_dtype(name, tensor.dtype)
+        if not tensor.flags.c_contiguous:
+            raise _has_gaps(name)
+        memory = tensor.data
+        return memory.ptr, memory.device_id, dtype, tensor.size
+
+    def empty(self, shape: _Shape, dtype: _py.str, device: _py.int) -> _Tensor:
+        return self.module.empty(shape, dtype)
+
+    def scratch(self, size: _py.int, device: _py.int, stream: _py.int) -> _Scratch:
+        cuda = self.module.cuda
+        if stream != self.current_stream(device):
+            # The pool keeps each stream's memory apart. CuPy 14 deprecates ExternalStream.
+            if _py.hasattr(cuda.Stream, "from_external"):
+                foreign = _types.SimpleNamespace(__cuda_stream__=lambda: (0, stream))
+                current = cuda.Stream.from_external(foreign)
+            else:
+                current = cuda.ExternalStream(stream)
+            with current:
+                memory = cuda.alloc(size)
+        else:
+            memory = cuda.alloc(size)
+        return memory.ptr, memory
+
+
+_ADAPTERS = [("torch", "Tensor", _Torch), ("cupy", "ndarray", _Cupy)]
+_FRAMEWORKS: _py.dict[_py.type, _Framework | None] = {}
+
+
+def _framework(kind: _py.type) -> _Framework | None:
+    try:
+        return _FRAMEWORKS[kind]
+    except _py.KeyError:
+        pass
+    found: _Framework | None = None
+    # Whoever holds a tensor has imported its framework already.
+    for name, base, adapter in _ADAPTERS:
+        module = _sys.modules.get(name)
+        if _py.issubclass(kind, _py.getattr(module, base, ())):
+            found = adapter(module)
+    return _FRAMEWORKS.setdefault(kind, found)
+
+
+def _not_on_gpu(name: _py.str, value: _py.object, wanted: _py.str) -> _py.Exception:
+    kind = _py.type(value)
+    if _py.hasattr(value, "ndim") and (_framework(kind) or kind.__module__ == "numpy"):
+        message = f"`{name}` is not on a GPU; it must be {wanted}"
+        return Error(Error.INVALID_DEVICE, message)
+    return _py.TypeError(f"`{name}` is a {kind.__name__}; it must be {wanted}")
+
+
+def _stream_handle(stream: _Stream) -> _py.int:
+    handle = _py.getattr(stream, "cuda_stream", _py.getattr(stream, "ptr", stream))
+    if _py.type(handle) is not _py.int or not 0 <= handle < 1 << 64:
+        raise _py.TypeError(
+            f"`stream` is {stream!r}; it must be a PyTorch or CuPy stream, or a cudaStream_t as "
+            "an integer"
+        )
+    return handle
+
+
+def _shared_stream(owners: _typing.Sequence[_Framework], device: _py.int) -> _py.int:
+    first = owners[0]
+    handle = first.current_stream(device)
+    for owner in owners:
+        if owner.module is not first.module and owner.current_stream(device) != handle:
+            message = "PyTorch and CuPy have different current streams; pass `stream`"
+            raise Error(Error.INVALID_ARGUMENT, message)
+    return handle
+
+
+def _imported_frameworks() -> _py.list[_Framework]:
+    """For a call without tensors: those that are not on the default stream, or else all."""
+    kinds = [_py.getattr(_sys.modules.get(name), base, None) for name, base, _ in _ADAPTERS]
+    found = [owner for kind in kinds if kind and (owner := _framework(kind)) and owner.has_gpu()]
+    return [owner for owner in found if owner.current_stream(owner.current_device())] or found
+
+
 _CPU = 1
 _CUDA = 2
 
@@ -80,111 +330,6 @@ _PACK_SCALAR = {
 }
 
 
-class _Framework:
-    """What a call needs from the library that owns a tensor."""
-
-    def __init__(self, module: _typing.Any) -> None:
-        self.module = module
-        self.codes: _py.dict[_py.object, _py.int] = {}
-
-    def learn_dtype(self, name: _py.str, dtype: _py.object) -> _py.int:
-        code = _DTYPES.get(_py.str(dtype).removeprefix("torch."))
-        if code is None:
-            raise Error(Error.INVALID_DTYPE, f"`{name}` has the unsupported dtype {dtype}")
-        self.codes[dtype] = code
-        return code
-
-    def view(self, name: _py.str, tensor: _Tensor) -> _View | None:
-        """None for a tensor that is not on a GPU."""
-        raise _py.NotImplementedError
-
-    def empty(self, shape: _Shape, dtype: _py.str, device: _py.int) -> _Tensor:
-        raise _py.NotImplementedError
-
-    current_device: _typing.Callable[[], _py.int]
-    current_stream: _typing.Callable[[_py.int], _py.int]
-    on_device: _typing.Callable[[_py.int], _typing.ContextManager[_py.object]]
-
-
-class _Torch(_Framework):
-    def __init__(self, torch: _typing.Any) -> None:
-        _Framework.__init__(self, torch)
-        self.current_device = torch.cuda.current_device
-        self.on_device = torch.cuda.device
-        # The public way builds a Stream object, which takes longer than a launch.
-        self.current_stream = _py.getattr(
-            torch._C,
-            "_cuda_getCurrentRawStream",
-            lambda device: torch.cuda.current_stream(device).cuda_stream,
-        )
-
-    def view(self, name: _py.str, tensor: _Tensor) -> _View | None:
-        if not tensor.is_cuda:
-            return None
-        if tensor.layout is not self.module.strided or tensor.is_nested:
-            message = f"`{name}` is sparse or nested; pass a dense tensor"
-            raise Error(Error.INVALID_ARGUMENT, message)
-        if tensor.is_conj() or tensor.is_neg():
-            method = "resolve_conj" if tensor.is_conj() else "resolve_neg"
-            message = f"`{name}` is a lazy view of other values; call .{method}() on it"
-            raise Error(Error.INVALID_ARGUMENT, message)
-        dtype = self.codes.get(tensor.dtype) or self.learn_dtype(name, tensor.dtype)
-        return tensor.data_ptr(), tensor.get_device(), dtype, tensor.shape, tensor.stride()
-
-    def empty(self, shape: _Shape, dtype: _py.str, device: _py.int) -> _Tensor:
-        return self.module.empty(shape, dtype=_py.getattr(self.module, dtype), device=device)
-
-
-class _Cupy(_Framework):
-    def __init__(self, cupy: _typing.Any) -> None:
-        _Framework.__init__(self, cupy)
-        self.current_device = cupy.cuda.runtime.getDevice
-        self.on_device = cupy.cuda.Device
-        self.current_stream = lambda device: cupy.cuda.get_current_stream(device).ptr
-
-    def view(self, name: _py.str, tensor: _Tensor) -> _View | None:
-        dtype = self.codes.get(tensor.dtype) or self.learn_dtype(name, tensor.dtype)
-        shape, size, memory = tensor.shape, tensor.itemsize, tensor.data
-        strides = []
-        for extent, stride in _py.zip(shape, tensor.strides, strict=True):
-            if stride % size and extent > 1:
-                raise Error(
-                    Error.INVALID_SHAPE,
-                    f"`{name}` has a stride of {stride} bytes, which is no multiple of its "
-                    f"item size, {size}; pass a copy",
-                )
-            strides.append(stride // size)
-        return memory.ptr, memory.device_id, dtype, shape, strides
-
-    def empty(self, shape: _Shape, dtype: _py.str, device: _py.int) -> _Tensor:
-        return self.module.empty(shape, dtype)
-
-
-_FRAMEWORKS: _py.dict[_py.type, _Framework | None] = {}
-
-
-def _framework(kind: _py.type) -> _Framework | None:
-    try:
-        return _FRAMEWORKS[kind]
-    except _py.KeyError:
-        pass
-    found: _Framework | None = None
-    # Whoever holds a tensor has imported its framework already.
-    for name, base, adapter in [("torch", "Tensor", _Torch), ("cupy", "ndarray", _Cupy)]:
-        module = _sys.modules.get(name)
-        if _py.issubclass(kind, _py.getattr(module, base, ())):
-            found = adapter(module)
-    return _FRAMEWORKS.setdefault(kind, found)
-
-
-def _not_on_gpu(name: _py.str, value: _py.object, wanted: _py.str) -> _py.Exception:
-    kind = _py.type(value)
-    if _py.hasattr(value, "ndim") and (_framework(kind) or kind.__module__ == "numpy"):
-        message = f"`{name}` is not on a GPU; it must be {wanted}"
-        return Error(Error.INVALID_DEVICE, message)
-    return _py.TypeError(f"`{name}` is a {kind.__name__}; it must be {wanted}")
-
-
 def _scalar(name: _py.str, value: _Operand) -> _py.tuple[_py.str, _py.tuple[_py.float, ...]]:
     """The widest dtype of the value's kind, and the numbers that make it up."""
     if _py.isinstance(value, _py.float):
@@ -198,11 +343,8 @@ def _scalar(name: _py.str, value: _Operand) -> _py.tuple[_py.str, _py.tuple[_py.
         return "int64" if value < 1 << 63 else "uint64", (value,)
     if _py.isinstance(value, _py.complex):
         return "complex128", (value.real, value.imag)
-    if _py.getattr(value, "ndim", None) == 0 and _py.hasattr(value, "item"):
-        item = value.item()
-        if _py.isinstance(item, (_py.int, _py.float, _py.complex)):
-            return _scalar(name, item)
-        raise Error(Error.INVALID_DTYPE, f"`{name}` has the unsupported dtype {value.dtype}")
+    if (item := _number(name, value)) is not None:
+        return _scalar(name, item)
     raise _not_on_gpu(name, value, "a PyTorch or CuPy tensor on a GPU, or a scalar")
 
 
@@ -220,16 +362,6 @@ def _broadcast(left: _Shape, right: _Shape) -> _Shape:
     return (*shape,)
 
 
-def _stream_handle(stream: _Stream) -> _py.int:
-    handle = _py.getattr(stream, "cuda_stream", _py.getattr(stream, "ptr", stream))
-    if _py.type(handle) is not _py.int or not 0 <= handle < 1 << 64:
-        raise _py.TypeError(
-            f"`stream` is {stream!r}; it must be a PyTorch or CuPy stream, or a cudaStream_t as "
-            "an integer"
-        )
-    return handle
-
-
 def _write_tensor(slots: _typing.Any, base: _py.int, at: _py.int, view: _View) -> None:
     address, device, dtype, shape, strides = view
     rank = _py.len(shape)
@@ -240,28 +372,6 @@ def _write_tensor(slots: _typing.Any, base: _py.int, at: _py.int, view: _View) -
         slots, at, address, _CUDA, device, rank, dtype, 1, tail, tail + 8 * rank, 0,
         *shape, *strides,
     )  # fmt: skip
-
-
-class _Library:
-    def __init__(self, name: _py.str) -> None:
-        here = _os.path.dirname(_os.path.realpath(__file__))
-        folders = [_os.path.join(_os.path.dirname(here), "lib"), here]
-        paths = [_os.path.join(folder, f"lib{name}.so") for folder in folders]
-        for path in paths:
-            if _os.path.exists(path):
-                break
-        else:
-            raise _py.ImportError(
-                f"found neither {paths[0]} nor {paths[1]}; `kernsmith build` makes the library"
-            )
-        self.binary = _ctypes.CDLL(path)
-        self.last_error = self.binary[f"{name}_last_error"]
-        self.last_error.restype = _ctypes.c_char_p
-        self.prepare = self.binary[f"{name}_prepare"]
-
-    def check(self, status: _py.int) -> None:
-        if status:
-            raise Error(status, self.last_error().decode(errors="replace"))
 
 
 class _Entry:
@@ -301,11 +411,7 @@ class _Entry:
     ) -> _Tensor:
         codes = []
         for index, (name, known) in _py.enumerate(self.params):
-            word = params[index]
-            if not _py.isinstance(word, _py.str) or word not in known:
-                message = f"`{name}` is {word!r}; it must be one of {', '.join(known)}"
-                raise Error(Error.NOT_BUILT, message)
-            codes.append(known[word])
+            codes.append(_choose(name, known, params[index]))
 
         # Each call has its own slots, so threads share nothing.
         slots = self.slots()
@@ -350,14 +456,7 @@ class _Entry:
         _write_tensor(slots, base, 0, view)
         owners.append(owner)
 
-        if stream is not None:
-            handle = _stream_handle(stream)
-        else:
-            handle = first.current_stream(device)
-            for owner in owners:
-                if owner.module is not first.module and owner.current_stream(device) != handle:
-                    message = "PyTorch and CuPy have different current streams; pass `stream`"
-                    raise Error(Error.INVALID_ARGUMENT, message)
+        handle = _shared_stream(owners, device) if stream is None else _stream_handle(stream)
         self.library.check(self.function(*codes, *pointers, None, 0, handle))
         return out
 
@@ -365,26 +464,26 @@ class _Entry:
 _LIBRARY = _Library("kernsmith_kernels")
 _CHOICES_op = {
     "add": 2067337844,
-    "sub": 1548630293,
-    "mul": 1803873665,
-    "div": 1700965192,
-    "floor_div": 1895518513,
-    "trunc_div": 2108968089,
-    "remainder": 1955429016,
-    "pow": 1479764693,
-    "min": 1234126167,
-    "max": 1470292761,
-    "eq": 1142581827,
-    "ne": 1479958588,
-    "lt": 1563552493,
-    "le": 1278332970,
-    "gt": 1260422518,
-    "ge": 2082500057,
     "and": 1328136870,
+    "div": 1700965192,
+    "eq": 1142581827,
+    "floor_div": 1895518513,
+    "ge": 2082500057,
+    "gt": 1260422518,
+    "le": 1278332970,
+    "lt": 1563552493,
+    "max": 1470292761,
+    "min": 1234126167,
+    "mul": 1803873665,
+    "ne": 1479958588,
     "or": 1563699588,
-    "xor": 1282136958,
+    "pow": 1479764693,
+    "remainder": 1955429016,
     "shl": 1613622198,
     "shr": 1512956484,
+    "sub": 1548630293,
+    "trunc_div": 2108968089,
+    "xor": 1282136958,
 }
 
 
@@ -502,27 +601,27 @@ def elementwise(
     Inputs broadcast to the shape of `out`, and may be host scalars.
 
     Built for:
-    - add: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-    - and: i8, u8, bool, i16, u16, i32, u32, i64, u64
-    - div: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-    - eq: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-    - floor_div: i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-    - ge: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-    - gt: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-    - le: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-    - lt: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-    - max: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-    - min: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-    - mul: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-    - ne: i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-    - or: i8, u8, bool, i16, u16, i32, u32, i64, u64
-    - pow: i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-    - remainder: i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-    - shl: i8, u8, i16, u16, i32, u32, i64, u64
-    - shr: i8, u8, i16, u16, i32, u32, i64, u64
-    - sub: i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-    - trunc_div: i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-    - xor: i8, u8, bool, i16, u16, i32, u32, i64, u64
+    - op=add dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+    - op=and dtype=i8, u8, bool, i16, u16, i32, u32, i64, u64
+    - op=div dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+    - op=eq dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+    - op=floor_div dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+    - op=ge dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+    - op=gt dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+    - op=le dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+    - op=lt dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+    - op=max dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+    - op=min dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+    - op=mul dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+    - op=ne dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+    - op=or dtype=i8, u8, bool, i16, u16, i32, u32, i64, u64
+    - op=pow dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+    - op=remainder dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+    - op=shl dtype=i8, u8, i16, u16, i32, u32, i64, u64
+    - op=shr dtype=i8, u8, i16, u16, i32, u32, i64, u64
+    - op=sub dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+    - op=trunc_div dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+    - op=xor dtype=i8, u8, bool, i16, u16, i32, u32, i64, u64
 
     Returns `out`, which is allocated if omitted. The kernel is queued on `stream`, or on the
     current stream of the tensors' framework.

@@ -4,258 +4,258 @@
 #include "kernsmith/elementwise/ops.cuh"
 #include "kernsmith/instance.h"
 
-static const ks::Arch kArchs[] = {{80, 0, false}, {}};
+static const ks::Arch ks_archs[] = {{80, 0, false}, {}};
 
 // elementwise/op=eq/dtype=u32
 // elementwise/op=eq/dtype=i32
 template __global__ void ks::elementwise<ks::op::Equal<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_equal_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<std::uint32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<std::uint32_t>>), ks_archs, nullptr};
 
 // elementwise/op=ne/dtype=u32
 // elementwise/op=ne/dtype=i32
 template __global__ void ks::elementwise<ks::op::NotEqual<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<std::uint32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<std::uint32_t>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=u32
 // elementwise/op=gt/dtype=u32
 template __global__ void ks::elementwise<ks::op::Less<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_less_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<std::uint32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<std::uint32_t>>), ks_archs, nullptr};
 
 // elementwise/op=le/dtype=u32
 // elementwise/op=ge/dtype=u32
 template __global__ void ks::elementwise<ks::op::LessEqual<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::uint32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::uint32_t>>), ks_archs, nullptr};
 
 // elementwise/op=and/dtype=u32
 // elementwise/op=and/dtype=i32
 template __global__ void ks::elementwise<ks::op::And<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_and_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<std::uint32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_and_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<std::uint32_t>>), ks_archs, nullptr};
 
 // elementwise/op=or/dtype=u32
 // elementwise/op=or/dtype=i32
 template __global__ void ks::elementwise<ks::op::Or<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_or_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Or<std::uint32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_or_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Or<std::uint32_t>>), ks_archs, nullptr};
 
 // elementwise/op=xor/dtype=u32
 // elementwise/op=xor/dtype=i32
 template __global__ void ks::elementwise<ks::op::Xor<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_xor_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Xor<std::uint32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_xor_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Xor<std::uint32_t>>), ks_archs, nullptr};
 
 // elementwise/op=shl/dtype=u32
 // elementwise/op=shl/dtype=i32
 template __global__ void ks::elementwise<ks::op::Shl<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_shl_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shl<std::uint32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_shl_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shl<std::uint32_t>>), ks_archs, nullptr};
 
 // elementwise/op=shr/dtype=u32
 template __global__ void ks::elementwise<ks::op::Shr<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_shr_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shr<std::uint32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_shr_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shr<std::uint32_t>>), ks_archs, nullptr};
 
 // elementwise/op=div/dtype=i32
 template __global__ void ks::elementwise<ks::op::Div<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_div_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<std::int32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_div_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<std::int32_t>>), ks_archs, nullptr};
 
 // elementwise/op=floor_div/dtype=i32
 template __global__ void ks::elementwise<ks::op::FloorDiv<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<std::int32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<std::int32_t>>), ks_archs, nullptr};
 
 // elementwise/op=trunc_div/dtype=i32
 template __global__ void ks::elementwise<ks::op::TruncDiv<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::int32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::int32_t>>), ks_archs, nullptr};
 
 // elementwise/op=remainder/dtype=i32
 template __global__ void ks::elementwise<ks::op::Remainder<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::int32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::int32_t>>), ks_archs, nullptr};
 
 // elementwise/op=pow/dtype=i32
 template __global__ void ks::elementwise<ks::op::Pow<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::int32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::int32_t>>), ks_archs, nullptr};
 
 // elementwise/op=min/dtype=i32
 template __global__ void ks::elementwise<ks::op::Min<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_min_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::int32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_min_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::int32_t>>), ks_archs, nullptr};
 
 // elementwise/op=max/dtype=i32
 template __global__ void ks::elementwise<ks::op::Max<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_max_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::int32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::int32_t>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=i32
 // elementwise/op=gt/dtype=i32
 template __global__ void ks::elementwise<ks::op::Less<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_less_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<std::int32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<std::int32_t>>), ks_archs, nullptr};
 
 // elementwise/op=le/dtype=i32
 // elementwise/op=ge/dtype=i32
 template __global__ void ks::elementwise<ks::op::LessEqual<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::int32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::int32_t>>), ks_archs, nullptr};
 
 // elementwise/op=shr/dtype=i32
 template __global__ void ks::elementwise<ks::op::Shr<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_shr_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shr<std::int32_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_shr_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shr<std::int32_t>>), ks_archs, nullptr};
 
 // elementwise/op=add/dtype=f32
 // elementwise/op=sub/dtype=f32
 template __global__ void ks::elementwise<ks::op::Add<float>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_add_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<float>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_add_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<float>>), ks_archs, nullptr};
 
 // elementwise/op=mul/dtype=f32
 template __global__ void ks::elementwise<ks::op::Mul<float>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_mul_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<float>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<float>>), ks_archs, nullptr};
 
 // elementwise/op=div/dtype=f32
 template __global__ void ks::elementwise<ks::op::Div<float>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_div_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<float>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_div_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<float>>), ks_archs, nullptr};
 
 // elementwise/op=floor_div/dtype=f32
 template __global__ void ks::elementwise<ks::op::FloorDiv<float>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<float>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<float>>), ks_archs, nullptr};
 
 // elementwise/op=trunc_div/dtype=f32
 template __global__ void ks::elementwise<ks::op::TruncDiv<float>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<float>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<float>>), ks_archs, nullptr};
 
 // elementwise/op=remainder/dtype=f32
 template __global__ void ks::elementwise<ks::op::Remainder<float>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<float>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<float>>), ks_archs, nullptr};
 
 // elementwise/op=pow/dtype=f32
 template __global__ void ks::elementwise<ks::op::Pow<float>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<float>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<float>>), ks_archs, nullptr};
 
 // elementwise/op=min/dtype=f32
 template __global__ void ks::elementwise<ks::op::Min<float>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_min_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<float>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_min_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<float>>), ks_archs, nullptr};
 
 // elementwise/op=max/dtype=f32
 template __global__ void ks::elementwise<ks::op::Max<float>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_max_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<float>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<float>>), ks_archs, nullptr};
 
 // elementwise/op=eq/dtype=f32
 template __global__ void ks::elementwise<ks::op::Equal<float>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_equal_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<float>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<float>>), ks_archs, nullptr};
 
 // elementwise/op=ne/dtype=f32
 template __global__ void ks::elementwise<ks::op::NotEqual<float>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<float>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<float>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=f32
 // elementwise/op=gt/dtype=f32
 template __global__ void ks::elementwise<ks::op::Less<float>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_less_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<float>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<float>>), ks_archs, nullptr};
 
 // elementwise/op=le/dtype=f32
 // elementwise/op=ge/dtype=f32
 template __global__ void ks::elementwise<ks::op::LessEqual<float>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<float>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<float>>), ks_archs, nullptr};
 
 // elementwise/op=add/dtype=u64
 // elementwise/op=add/dtype=i64
 // elementwise/op=sub/dtype=u64
 // elementwise/op=sub/dtype=i64
 template __global__ void ks::elementwise<ks::op::Add<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_add_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_add_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=mul/dtype=u64
 // elementwise/op=mul/dtype=i64
 template __global__ void ks::elementwise<ks::op::Mul<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_mul_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=div/dtype=u64
 template __global__ void ks::elementwise<ks::op::Div<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_div_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_div_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=floor_div/dtype=u64
 // elementwise/op=trunc_div/dtype=u64
 template __global__ void ks::elementwise<ks::op::TruncDiv<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=remainder/dtype=u64
 template __global__ void ks::elementwise<ks::op::Remainder<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=pow/dtype=u64
 template __global__ void ks::elementwise<ks::op::Pow<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=min/dtype=u64
 template __global__ void ks::elementwise<ks::op::Min<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_min_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_min_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=max/dtype=u64
 template __global__ void ks::elementwise<ks::op::Max<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_max_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=eq/dtype=u64
 // elementwise/op=eq/dtype=i64
 template __global__ void ks::elementwise<ks::op::Equal<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_equal_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=ne/dtype=u64
 // elementwise/op=ne/dtype=i64
 template __global__ void ks::elementwise<ks::op::NotEqual<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=u64
 // elementwise/op=gt/dtype=u64
 template __global__ void ks::elementwise<ks::op::Less<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_less_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=le/dtype=u64
 // elementwise/op=ge/dtype=u64
 template __global__ void ks::elementwise<ks::op::LessEqual<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=and/dtype=u64
 // elementwise/op=and/dtype=i64
 template __global__ void ks::elementwise<ks::op::And<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_and_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_and_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=or/dtype=u64
 // elementwise/op=or/dtype=i64
 template __global__ void ks::elementwise<ks::op::Or<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ks::Instance kernsmith_kernels_ks_or_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Or<std::uint64_t>>), kArchs};
+extern "C" const ::ks::Instance kernsmith_kernels_ks_or_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Or<std::uint64_t>>), ks_archs, nullptr};

@@ -2,355 +2,355 @@
 // Alone in its file, so that only a program that calls it links every unit. No device code.
 #include "kernsmith/dispatch.h"
 
-extern "C" const ks::Instance kernsmith_kernels_ks_add_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_add_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_add_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_add_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_add_f16;
 extern "C" const ks::Instance kernsmith_kernels_ks_add_bf16;
-extern "C" const ks::Instance kernsmith_kernels_ks_add_f32;
-extern "C" const ks::Instance kernsmith_kernels_ks_add_f64;
-extern "C" const ks::Instance kernsmith_kernels_ks_mul_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_mul_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_mul_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_mul_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_mul_f16;
-extern "C" const ks::Instance kernsmith_kernels_ks_mul_bf16;
-extern "C" const ks::Instance kernsmith_kernels_ks_mul_f32;
-extern "C" const ks::Instance kernsmith_kernels_ks_mul_f64;
-extern "C" const ks::Instance kernsmith_kernels_ks_div_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_div_i8;
-extern "C" const ks::Instance kernsmith_kernels_ks_div_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_div_i16;
-extern "C" const ks::Instance kernsmith_kernels_ks_div_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_div_i32;
-extern "C" const ks::Instance kernsmith_kernels_ks_div_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_div_i64;
-extern "C" const ks::Instance kernsmith_kernels_ks_div_f16;
-extern "C" const ks::Instance kernsmith_kernels_ks_div_bf16;
-extern "C" const ks::Instance kernsmith_kernels_ks_div_f32;
-extern "C" const ks::Instance kernsmith_kernels_ks_div_f64;
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i8;
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i16;
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i32;
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i64;
-extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_f16;
-extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_bf16;
-extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_f32;
-extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_f64;
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_i8;
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_i16;
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_i32;
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_i64;
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_f16;
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_bf16;
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_f32;
-extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_f64;
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_i8;
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_i16;
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_i32;
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_i64;
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_f16;
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_bf16;
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_f32;
-extern "C" const ks::Instance kernsmith_kernels_ks_remainder_f64;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_i8;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_i16;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_i32;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_i64;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_f16;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_bf16;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_f32;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_f64;
-extern "C" const ks::Instance kernsmith_kernels_ks_min_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_min_i8;
-extern "C" const ks::Instance kernsmith_kernels_ks_min_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_min_i16;
-extern "C" const ks::Instance kernsmith_kernels_ks_min_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_min_i32;
-extern "C" const ks::Instance kernsmith_kernels_ks_min_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_min_i64;
-extern "C" const ks::Instance kernsmith_kernels_ks_min_f16;
-extern "C" const ks::Instance kernsmith_kernels_ks_min_bf16;
-extern "C" const ks::Instance kernsmith_kernels_ks_min_f32;
-extern "C" const ks::Instance kernsmith_kernels_ks_min_f64;
-extern "C" const ks::Instance kernsmith_kernels_ks_max_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_max_i8;
-extern "C" const ks::Instance kernsmith_kernels_ks_max_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_max_i16;
-extern "C" const ks::Instance kernsmith_kernels_ks_max_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_max_i32;
-extern "C" const ks::Instance kernsmith_kernels_ks_max_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_max_i64;
-extern "C" const ks::Instance kernsmith_kernels_ks_max_f16;
-extern "C" const ks::Instance kernsmith_kernels_ks_max_bf16;
-extern "C" const ks::Instance kernsmith_kernels_ks_max_f32;
-extern "C" const ks::Instance kernsmith_kernels_ks_max_f64;
-extern "C" const ks::Instance kernsmith_kernels_ks_equal_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_equal_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_equal_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_equal_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_equal_f16;
-extern "C" const ks::Instance kernsmith_kernels_ks_equal_bf16;
-extern "C" const ks::Instance kernsmith_kernels_ks_equal_f32;
-extern "C" const ks::Instance kernsmith_kernels_ks_equal_f64;
-extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_f16;
-extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_bf16;
-extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_f32;
-extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_f64;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_i8;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_i16;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_i32;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_i64;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_f16;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_bf16;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_f32;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_f64;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_i8;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_i16;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_i32;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_i64;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f16;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_bf16;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f32;
-extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f64;
-extern "C" const ks::Instance kernsmith_kernels_ks_and_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_and_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_and_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_and_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_or_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_or_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_or_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_or_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_xor_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_xor_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_xor_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_xor_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_shl_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_shl_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_shl_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_shl_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_shr_u8;
-extern "C" const ks::Instance kernsmith_kernels_ks_shr_i8;
-extern "C" const ks::Instance kernsmith_kernels_ks_shr_u16;
-extern "C" const ks::Instance kernsmith_kernels_ks_shr_i16;
-extern "C" const ks::Instance kernsmith_kernels_ks_shr_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_shr_i32;
-extern "C" const ks::Instance kernsmith_kernels_ks_shr_u64;
-extern "C" const ks::Instance kernsmith_kernels_ks_shr_i64;
 extern "C" const ks::Instance kernsmith_kernels_ks_add_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_add_cf32;
 extern "C" const ks::Instance kernsmith_kernels_ks_add_cf64;
-extern "C" const ks::Instance kernsmith_kernels_ks_mul_cf32;
-extern "C" const ks::Instance kernsmith_kernels_ks_mul_cf64;
+extern "C" const ks::Instance kernsmith_kernels_ks_add_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_add_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_add_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_add_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_add_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_add_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_add_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_and_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_and_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_and_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_and_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_bf16;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_cf32;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_cf64;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_cf32;
-extern "C" const ks::Instance kernsmith_kernels_ks_pow_cf64;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_equal_bf16;
 extern "C" const ks::Instance kernsmith_kernels_ks_equal_cf32;
 extern "C" const ks::Instance kernsmith_kernels_ks_equal_cf64;
+extern "C" const ks::Instance kernsmith_kernels_ks_equal_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_equal_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_equal_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_equal_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_equal_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_equal_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_equal_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_max_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_max_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_max_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_max_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_max_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_max_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_max_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_max_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_max_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_max_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_max_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_max_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_min_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_min_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_min_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_min_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_min_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_min_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_min_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_min_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_min_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_min_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_min_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_min_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_mul_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_mul_cf32;
+extern "C" const ks::Instance kernsmith_kernels_ks_mul_cf64;
+extern "C" const ks::Instance kernsmith_kernels_ks_mul_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_mul_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_mul_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_mul_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_mul_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_mul_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_mul_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_bf16;
 extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_cf32;
 extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_cf64;
+extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_or_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_or_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_or_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_or_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_cf32;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_cf64;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_pow_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_remainder_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_remainder_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_remainder_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_remainder_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_remainder_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_remainder_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_remainder_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_remainder_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_remainder_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_remainder_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_remainder_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_remainder_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_shl_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_shl_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_shl_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_shl_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_shr_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_shr_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_shr_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_shr_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_shr_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_shr_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_shr_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_shr_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_xor_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_xor_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_xor_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_xor_u8;
 
 KS_EXPORT ks_status kernsmith_kernels_prepare() {
   static const ks::Instance* const kInstances[] = {
-      &kernsmith_kernels_ks_add_u8,
-      &kernsmith_kernels_ks_add_u16,
-      &kernsmith_kernels_ks_add_u32,
-      &kernsmith_kernels_ks_add_u64,
-      &kernsmith_kernels_ks_add_f16,
       &kernsmith_kernels_ks_add_bf16,
-      &kernsmith_kernels_ks_add_f32,
-      &kernsmith_kernels_ks_add_f64,
-      &kernsmith_kernels_ks_mul_u8,
-      &kernsmith_kernels_ks_mul_u16,
-      &kernsmith_kernels_ks_mul_u32,
-      &kernsmith_kernels_ks_mul_u64,
-      &kernsmith_kernels_ks_mul_f16,
-      &kernsmith_kernels_ks_mul_bf16,
-      &kernsmith_kernels_ks_mul_f32,
-      &kernsmith_kernels_ks_mul_f64,
-      &kernsmith_kernels_ks_div_u8,
-      &kernsmith_kernels_ks_div_i8,
-      &kernsmith_kernels_ks_div_u16,
-      &kernsmith_kernels_ks_div_i16,
-      &kernsmith_kernels_ks_div_u32,
-      &kernsmith_kernels_ks_div_i32,
-      &kernsmith_kernels_ks_div_u64,
-      &kernsmith_kernels_ks_div_i64,
-      &kernsmith_kernels_ks_div_f16,
-      &kernsmith_kernels_ks_div_bf16,
-      &kernsmith_kernels_ks_div_f32,
-      &kernsmith_kernels_ks_div_f64,
-      &kernsmith_kernels_ks_trunc_div_u8,
-      &kernsmith_kernels_ks_floor_div_i8,
-      &kernsmith_kernels_ks_trunc_div_u16,
-      &kernsmith_kernels_ks_floor_div_i16,
-      &kernsmith_kernels_ks_trunc_div_u32,
-      &kernsmith_kernels_ks_floor_div_i32,
-      &kernsmith_kernels_ks_trunc_div_u64,
-      &kernsmith_kernels_ks_floor_div_i64,
-      &kernsmith_kernels_ks_floor_div_f16,
-      &kernsmith_kernels_ks_floor_div_bf16,
-      &kernsmith_kernels_ks_floor_div_f32,
-      &kernsmith_kernels_ks_floor_div_f64,
-      &kernsmith_kernels_ks_trunc_div_i8,
-      &kernsmith_kernels_ks_trunc_div_i16,
-      &kernsmith_kernels_ks_trunc_div_i32,
-      &kernsmith_kernels_ks_trunc_div_i64,
-      &kernsmith_kernels_ks_trunc_div_f16,
-      &kernsmith_kernels_ks_trunc_div_bf16,
-      &kernsmith_kernels_ks_trunc_div_f32,
-      &kernsmith_kernels_ks_trunc_div_f64,
-      &kernsmith_kernels_ks_remainder_u8,
-      &kernsmith_kernels_ks_remainder_i8,
-      &kernsmith_kernels_ks_remainder_u16,
-      &kernsmith_kernels_ks_remainder_i16,
-      &kernsmith_kernels_ks_remainder_u32,
-      &kernsmith_kernels_ks_remainder_i32,
-      &kernsmith_kernels_ks_remainder_u64,
-      &kernsmith_kernels_ks_remainder_i64,
-      &kernsmith_kernels_ks_remainder_f16,
-      &kernsmith_kernels_ks_remainder_bf16,
-      &kernsmith_kernels_ks_remainder_f32,
-      &kernsmith_kernels_ks_remainder_f64,
-      &kernsmith_kernels_ks_pow_u8,
-      &kernsmith_kernels_ks_pow_i8,
-      &kernsmith_kernels_ks_pow_u16,
-      &kernsmith_kernels_ks_pow_i16,
-      &kernsmith_kernels_ks_pow_u32,
-      &kernsmith_kernels_ks_pow_i32,
-      &kernsmith_kernels_ks_pow_u64,
-      &kernsmith_kernels_ks_pow_i64,
-      &kernsmith_kernels_ks_pow_f16,
-      &kernsmith_kernels_ks_pow_bf16,
-      &kernsmith_kernels_ks_pow_f32,
-      &kernsmith_kernels_ks_pow_f64,
-      &kernsmith_kernels_ks_min_u8,
-      &kernsmith_kernels_ks_min_i8,
-      &kernsmith_kernels_ks_min_u16,
-      &kernsmith_kernels_ks_min_i16,
-      &kernsmith_kernels_ks_min_u32,
-      &kernsmith_kernels_ks_min_i32,
-      &kernsmith_kernels_ks_min_u64,
-      &kernsmith_kernels_ks_min_i64,
-      &kernsmith_kernels_ks_min_f16,
-      &kernsmith_kernels_ks_min_bf16,
-      &kernsmith_kernels_ks_min_f32,
-      &kernsmith_kernels_ks_min_f64,
-      &kernsmith_kernels_ks_max_u8,
-      &kernsmith_kernels_ks_max_i8,
-      &kernsmith_kernels_ks_max_u16,
-      &kernsmith_kernels_ks_max_i16,
-      &kernsmith_kernels_ks_max_u32,
-      &kernsmith_kernels_ks_max_i32,
-      &kernsmith_kernels_ks_max_u64,
-      &kernsmith_kernels_ks_max_i64,
-      &kernsmith_kernels_ks_max_f16,
-      &kernsmith_kernels_ks_max_bf16,
-      &kernsmith_kernels_ks_max_f32,
-      &kernsmith_kernels_ks_max_f64,
-      &kernsmith_kernels_ks_equal_u8,
-      &kernsmith_kernels_ks_equal_u16,
-      &kernsmith_kernels_ks_equal_u32,
-      &kernsmith_kernels_ks_equal_u64,
-      &kernsmith_kernels_ks_equal_f16,
-      &kernsmith_kernels_ks_equal_bf16,
-      &kernsmith_kernels_ks_equal_f32,
-      &kernsmith_kernels_ks_equal_f64,
-      &kernsmith_kernels_ks_not_equal_u8,
-      &kernsmith_kernels_ks_not_equal_u16,
-      &kernsmith_kernels_ks_not_equal_u32,
-      &kernsmith_kernels_ks_not_equal_u64,
-      &kernsmith_kernels_ks_not_equal_f16,
-      &kernsmith_kernels_ks_not_equal_bf16,
-      &kernsmith_kernels_ks_not_equal_f32,
-      &kernsmith_kernels_ks_not_equal_f64,
-      &kernsmith_kernels_ks_less_u8,
-      &kernsmith_kernels_ks_less_i8,
-      &kernsmith_kernels_ks_less_u16,
-      &kernsmith_kernels_ks_less_i16,
-      &kernsmith_kernels_ks_less_u32,
-      &kernsmith_kernels_ks_less_i32,
-      &kernsmith_kernels_ks_less_u64,
-      &kernsmith_kernels_ks_less_i64,
-      &kernsmith_kernels_ks_less_f16,
-      &kernsmith_kernels_ks_less_bf16,
-      &kernsmith_kernels_ks_less_f32,
-      &kernsmith_kernels_ks_less_f64,
-      &kernsmith_kernels_ks_less_equal_u8,
-      &kernsmith_kernels_ks_less_equal_i8,
-      &kernsmith_kernels_ks_less_equal_u16,
-      &kernsmith_kernels_ks_less_equal_i16,
-      &kernsmith_kernels_ks_less_equal_u32,
-      &kernsmith_kernels_ks_less_equal_i32,
-      &kernsmith_kernels_ks_less_equal_u64,
-      &kernsmith_kernels_ks_less_equal_i64,
-      &kernsmith_kernels_ks_less_equal_f16,
-      &kernsmith_kernels_ks_less_equal_bf16,
-      &kernsmith_kernels_ks_less_equal_f32,
-      &kernsmith_kernels_ks_less_equal_f64,
-      &kernsmith_kernels_ks_and_u8,
-      &kernsmith_kernels_ks_and_u16,
-      &kernsmith_kernels_ks_and_u32,
-      &kernsmith_kernels_ks_and_u64,
-      &kernsmith_kernels_ks_or_u8,
-      &kernsmith_kernels_ks_or_u16,
-      &kernsmith_kernels_ks_or_u32,
-      &kernsmith_kernels_ks_or_u64,
-      &kernsmith_kernels_ks_xor_u8,
-      &kernsmith_kernels_ks_xor_u16,
-      &kernsmith_kernels_ks_xor_u32,
-      &kernsmith_kernels_ks_xor_u64,
-      &kernsmith_kernels_ks_shl_u8,
-      &kernsmith_kernels_ks_shl_u16,
-      &kernsmith_kernels_ks_shl_u32,
-      &kernsmith_kernels_ks_shl_u64,
-      &kernsmith_kernels_ks_shr_u8,
-      &kernsmith_kernels_ks_shr_i8,
-      &kernsmith_kernels_ks_shr_u16,
-      &kernsmith_kernels_ks_shr_i16,
-      &kernsmith_kernels_ks_shr_u32,
-      &kernsmith_kernels_ks_shr_i32,
-      &kernsmith_kernels_ks_shr_u64,
-      &kernsmith_kernels_ks_shr_i64,
       &kernsmith_kernels_ks_add_bool,
       &kernsmith_kernels_ks_add_cf32,
       &kernsmith_kernels_ks_add_cf64,
-      &kernsmith_kernels_ks_mul_cf32,
-      &kernsmith_kernels_ks_mul_cf64,
+      &kernsmith_kernels_ks_add_f16,
+      &kernsmith_kernels_ks_add_f32,
+      &kernsmith_kernels_ks_add_f64,
+      &kernsmith_kernels_ks_add_u16,
+      &kernsmith_kernels_ks_add_u32,
+      &kernsmith_kernels_ks_add_u64,
+      &kernsmith_kernels_ks_add_u8,
+      &kernsmith_kernels_ks_and_u16,
+      &kernsmith_kernels_ks_and_u32,
+      &kernsmith_kernels_ks_and_u64,
+      &kernsmith_kernels_ks_and_u8,
+      &kernsmith_kernels_ks_div_bf16,
       &kernsmith_kernels_ks_div_cf32,
       &kernsmith_kernels_ks_div_cf64,
-      &kernsmith_kernels_ks_pow_cf32,
-      &kernsmith_kernels_ks_pow_cf64,
+      &kernsmith_kernels_ks_div_f16,
+      &kernsmith_kernels_ks_div_f32,
+      &kernsmith_kernels_ks_div_f64,
+      &kernsmith_kernels_ks_div_i16,
+      &kernsmith_kernels_ks_div_i32,
+      &kernsmith_kernels_ks_div_i64,
+      &kernsmith_kernels_ks_div_i8,
+      &kernsmith_kernels_ks_div_u16,
+      &kernsmith_kernels_ks_div_u32,
+      &kernsmith_kernels_ks_div_u64,
+      &kernsmith_kernels_ks_div_u8,
+      &kernsmith_kernels_ks_equal_bf16,
       &kernsmith_kernels_ks_equal_cf32,
       &kernsmith_kernels_ks_equal_cf64,
+      &kernsmith_kernels_ks_equal_f16,
+      &kernsmith_kernels_ks_equal_f32,
+      &kernsmith_kernels_ks_equal_f64,
+      &kernsmith_kernels_ks_equal_u16,
+      &kernsmith_kernels_ks_equal_u32,
+      &kernsmith_kernels_ks_equal_u64,
+      &kernsmith_kernels_ks_equal_u8,
+      &kernsmith_kernels_ks_floor_div_bf16,
+      &kernsmith_kernels_ks_floor_div_f16,
+      &kernsmith_kernels_ks_floor_div_f32,
+      &kernsmith_kernels_ks_floor_div_f64,
+      &kernsmith_kernels_ks_floor_div_i16,
+      &kernsmith_kernels_ks_floor_div_i32,
+      &kernsmith_kernels_ks_floor_div_i64,
+      &kernsmith_kernels_ks_floor_div_i8,
+      &kernsmith_kernels_ks_less_bf16,
+      &kernsmith_kernels_ks_less_equal_bf16,
+      &kernsmith_kernels_ks_less_equal_f16,
+      &kernsmith_kernels_ks_less_equal_f32,
+      &kernsmith_kernels_ks_less_equal_f64,
+      &kernsmith_kernels_ks_less_equal_i16,
+      &kernsmith_kernels_ks_less_equal_i32,
+      &kernsmith_kernels_ks_less_equal_i64,
+      &kernsmith_kernels_ks_less_equal_i8,
+      &kernsmith_kernels_ks_less_equal_u16,
+      &kernsmith_kernels_ks_less_equal_u32,
+      &kernsmith_kernels_ks_less_equal_u64,
+      &kernsmith_kernels_ks_less_equal_u8,
+      &kernsmith_kernels_ks_less_f16,
+      &kernsmith_kernels_ks_less_f32,
+      &kernsmith_kernels_ks_less_f64,
+      &kernsmith_kernels_ks_less_i16,
+      &kernsmith_kernels_ks_less_i32,
+      &kernsmith_kernels_ks_less_i64,
+      &kernsmith_kernels_ks_less_i8,
+      &kernsmith_kernels_ks_less_u16,
+      &kernsmith_kernels_ks_less_u32,
+      &kernsmith_kernels_ks_less_u64,
+      &kernsmith_kernels_ks_less_u8,
+      &kernsmith_kernels_ks_max_bf16,
+      &kernsmith_kernels_ks_max_f16,
+      &kernsmith_kernels_ks_max_f32,
+      &kernsmith_kernels_ks_max_f64,
+      &kernsmith_kernels_ks_max_i16,
+      &kernsmith_kernels_ks_max_i32,
+      &kernsmith_kernels_ks_max_i64,
+      &kernsmith_kernels_ks_max_i8,
+      &kernsmith_kernels_ks_max_u16,
+      &kernsmith_kernels_ks_max_u32,
+      &kernsmith_kernels_ks_max_u64,
+      &kernsmith_kernels_ks_max_u8,
+      &kernsmith_kernels_ks_min_bf16,
+      &kernsmith_kernels_ks_min_f16,
+      &kernsmith_kernels_ks_min_f32,
+      &kernsmith_kernels_ks_min_f64,
+      &kernsmith_kernels_ks_min_i16,
+      &kernsmith_kernels_ks_min_i32,
+      &kernsmith_kernels_ks_min_i64,
+      &kernsmith_kernels_ks_min_i8,
+      &kernsmith_kernels_ks_min_u16,
+      &kernsmith_kernels_ks_min_u32,
+      &kernsmith_kernels_ks_min_u64,
+      &kernsmith_kernels_ks_min_u8,
+      &kernsmith_kernels_ks_mul_bf16,
+      &kernsmith_kernels_ks_mul_cf32,
+      &kernsmith_kernels_ks_mul_cf64,
+      &kernsmith_kernels_ks_mul_f16,
+      &kernsmith_kernels_ks_mul_f32,
+      &kernsmith_kernels_ks_mul_f64,
+      &kernsmith_kernels_ks_mul_u16,
+      &kernsmith_kernels_ks_mul_u32,
+      &kernsmith_kernels_ks_mul_u64,
+      &kernsmith_kernels_ks_mul_u8,
+      &kernsmith_kernels_ks_not_equal_bf16,
       &kernsmith_kernels_ks_not_equal_cf32,
       &kernsmith_kernels_ks_not_equal_cf64,
+      &kernsmith_kernels_ks_not_equal_f16,
+      &kernsmith_kernels_ks_not_equal_f32,
+      &kernsmith_kernels_ks_not_equal_f64,
+      &kernsmith_kernels_ks_not_equal_u16,
+      &kernsmith_kernels_ks_not_equal_u32,
+      &kernsmith_kernels_ks_not_equal_u64,
+      &kernsmith_kernels_ks_not_equal_u8,
+      &kernsmith_kernels_ks_or_u16,
+      &kernsmith_kernels_ks_or_u32,
+      &kernsmith_kernels_ks_or_u64,
+      &kernsmith_kernels_ks_or_u8,
+      &kernsmith_kernels_ks_pow_bf16,
+      &kernsmith_kernels_ks_pow_cf32,
+      &kernsmith_kernels_ks_pow_cf64,
+      &kernsmith_kernels_ks_pow_f16,
+      &kernsmith_kernels_ks_pow_f32,
+      &kernsmith_kernels_ks_pow_f64,
+      &kernsmith_kernels_ks_pow_i16,
+      &kernsmith_kernels_ks_pow_i32,
+      &kernsmith_kernels_ks_pow_i64,
+      &kernsmith_kernels_ks_pow_i8,
+      &kernsmith_kernels_ks_pow_u16,
+      &kernsmith_kernels_ks_pow_u32,
+      &kernsmith_kernels_ks_pow_u64,
+      &kernsmith_kernels_ks_pow_u8,
+      &kernsmith_kernels_ks_remainder_bf16,
+      &kernsmith_kernels_ks_remainder_f16,
+      &kernsmith_kernels_ks_remainder_f32,
+      &kernsmith_kernels_ks_remainder_f64,
+      &kernsmith_kernels_ks_remainder_i16,
+      &kernsmith_kernels_ks_remainder_i32,
+      &kernsmith_kernels_ks_remainder_i64,
+      &kernsmith_kernels_ks_remainder_i8,
+      &kernsmith_kernels_ks_remainder_u16,
+      &kernsmith_kernels_ks_remainder_u32,
+      &kernsmith_kernels_ks_remainder_u64,
+      &kernsmith_kernels_ks_remainder_u8,
+      &kernsmith_kernels_ks_shl_u16,
+      &kernsmith_kernels_ks_shl_u32,
+      &kernsmith_kernels_ks_shl_u64,
+      &kernsmith_kernels_ks_shl_u8,
+      &kernsmith_kernels_ks_shr_i16,
+      &kernsmith_kernels_ks_shr_i32,
+      &kernsmith_kernels_ks_shr_i64,
+      &kernsmith_kernels_ks_shr_i8,
+      &kernsmith_kernels_ks_shr_u16,
+      &kernsmith_kernels_ks_shr_u32,
+      &kernsmith_kernels_ks_shr_u64,
+      &kernsmith_kernels_ks_shr_u8,
+      &kernsmith_kernels_ks_trunc_div_bf16,
+      &kernsmith_kernels_ks_trunc_div_f16,
+      &kernsmith_kernels_ks_trunc_div_f32,
+      &kernsmith_kernels_ks_trunc_div_f64,
+      &kernsmith_kernels_ks_trunc_div_i16,
+      &kernsmith_kernels_ks_trunc_div_i32,
+      &kernsmith_kernels_ks_trunc_div_i64,
+      &kernsmith_kernels_ks_trunc_div_i8,
+      &kernsmith_kernels_ks_trunc_div_u16,
+      &kernsmith_kernels_ks_trunc_div_u32,
+      &kernsmith_kernels_ks_trunc_div_u64,
+      &kernsmith_kernels_ks_trunc_div_u8,
+      &kernsmith_kernels_ks_xor_u16,
+      &kernsmith_kernels_ks_xor_u32,
+      &kernsmith_kernels_ks_xor_u64,
+      &kernsmith_kernels_ks_xor_u8,
       nullptr};
   return ks::prepare(kInstances, 173);
 }

@@ -27,6 +27,7 @@ pub unsafe fn check(
         4 => Status::InvalidShape,
         5 => Status::InvalidDevice,
         6 => Status::CudaError,
+        7 => Status::Exception,
         _ => Status::Unknown,
     };
     // SAFETY: the message is never null, and lasts until this thread's next call.

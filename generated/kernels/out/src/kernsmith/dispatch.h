@@ -18,12 +18,17 @@ struct Route {
   std::size_t archs;
 };
 
+struct Key {
+  const char* name;
+  enum Kind { kDtype, kName, kInt, kBool } kind;
+};
+
 // An entry point's routes: sorted by their keys' codes, then newest architecture first.
 struct Table {
   const char* entry;
-  const char* const* key_names;
+  const Key* keys;
   int key_count;
-  const std::int32_t* keys;  // `key_count` for each route
+  const std::int64_t* values;  // `key_count` for each route
   const Arch* archs;
   const Route* routes;
   std::size_t route_count;
@@ -43,7 +48,17 @@ struct Choice {
   Device device;
 };
 
-ks_status choose(const Table& table, const std::int32_t* keys, Choice* choice) KS_SHARED(choose);
+// Whether the request was built for the current device. It leaves no message.
+bool find(const Table& table, const std::int64_t* keys, Choice* choice) KS_SHARED(find);
+
+ks_status choose(const Table& table, const std::int64_t* keys, Choice* choice) KS_SHARED(choose);
+
+// Says why no route was found for the first `count` keys, and what was built.
+[[gnu::cold]] ks_status not_built(const Table& table, const std::int64_t* keys, int count)
+    KS_SHARED(not_built);
+
+// Adds the list of routes to the message.
+[[gnu::cold]] void explain_built(const Table& table) KS_SHARED(explain_built);
 
 // Loads those of the instances that the current device can run.
 ks_status prepare(const Instance* const* instances, std::size_t count) KS_SHARED(prepare);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cinttypes>
 
 #include "dispatch.h"
 
@@ -32,26 +33,24 @@ Device current_device() {
   return device;
 }
 
-const std::int32_t* keys_of(const Table& table, std::size_t route) {
-  return table.keys + route * table.key_count;
+const std::int64_t* keys_of(const Table& table, std::size_t route) {
+  return table.values + route * table.key_count;
 }
 
 const Arch* archs_of(const Table& table, std::size_t route) {
   return table.archs + table.routes[route].archs;
 }
 
-bool answers(const Table& table, std::size_t route, const std::int32_t* keys) {
-  return route < table.route_count &&
-         std::equal(keys, keys + table.key_count, keys_of(table, route));
+bool answers(const Table& table, std::size_t route, const std::int64_t* keys, int count) {
+  return route < table.route_count && std::equal(keys, keys + count, keys_of(table, route));
 }
 
-std::size_t first_route(const Table& table, const std::int32_t* keys) {
+std::size_t first_route(const Table& table, const std::int64_t* keys, int count) {
   std::size_t low = 0;
   for (std::size_t high = table.route_count; low < high;) {
     const std::size_t middle = (low + high) / 2;
-    const std::int32_t* other = keys_of(table, middle);
-    if (std::lexicographical_compare(other, other + table.key_count, keys,
-                                     keys + table.key_count)) {
+    const std::int64_t* other = keys_of(table, middle);
+    if (std::lexicographical_compare(other, other + count, keys, keys + count)) {
       low = middle + 1;
     } else {
       high = middle;
@@ -60,41 +59,81 @@ std::size_t first_route(const Table& table, const std::int32_t* keys) {
   return low;
 }
 
-[[gnu::cold]] void name_request(const Table& table, const std::int32_t* keys) {
-  fail(KS_NOT_BUILT, "%s with", table.entry);
-  for (int key = 0; key < table.key_count; ++key) {
-    const char* name = label(keys[key]);
-    if (name != nullptr) {
-      explain(" %s=%s", table.key_names[key], name);
-    } else {
-      explain(" %s=(unknown code %#x)", table.key_names[key], keys[key]);
-    }
+[[gnu::cold]] void explain_value(Key key, std::int64_t value) {
+  if (key.kind == Key::kInt) return explain("%" PRId64, value);
+  if (key.kind == Key::kBool) return explain(value != 0 ? "true" : "false");
+  const auto code = static_cast<std::int32_t>(value);
+  const char* name = code == value ? label(code) : nullptr;
+  if (name == nullptr) return explain("(unknown code %#x)", code);
+  explain("%s", name);
+}
+
+[[gnu::cold]] void explain_keys(const Table& table, const std::int64_t* keys, int count) {
+  for (int key = 0; key < count; ++key) {
+    explain(" %s=", table.keys[key].name);
+    explain_value(table.keys[key], keys[key]);
   }
 }
+
+}  // namespace
 
 // Routes that differ only in their last key are listed together: "op=add dtype=f16,f32".
-[[gnu::cold]] ks_status missing_request(const Table& table, const std::int32_t* keys) {
-  name_request(table, keys);
-  explain(" was not built; add it to the spec. Built:%s", table.route_count == 0 ? " nothing" : "");
-  const int last = table.key_count - 1;
-  for (std::size_t route = 0; route < table.route_count; ++route) {
-    const std::int32_t* built = keys_of(table, route);
-    if (route > 0 && std::equal(built, built + last, keys_of(table, route - 1))) {
-      if (!answers(table, route - 1, built)) explain(",%s", label(built[last]));
-      continue;
+void explain_built(const Table& table) {
+  // More would not fit in the message.
+  constexpr std::size_t kListed = 1024;
+  explain(" Built:%s", table.route_count == 0 ? " nothing" : "");
+  const int count = table.key_count;
+  for (std::size_t route = 0; route < std::min(table.route_count, kListed); ++route) {
+    const std::int64_t* built = keys_of(table, route);
+    if (route > 0 && answers(table, route - 1, built, count)) continue;
+    if (route > 0 && answers(table, route - 1, built, count - 1)) {
+      explain(",");
+      explain_value(table.keys[count - 1], built[count - 1]);
+    } else {
+      if (route > 0) explain(";");
+      explain_keys(table, built, count);
     }
-    if (route > 0) explain(";");
-    for (int key = 0; key <= last; ++key)
-      explain(" %s=%s", table.key_names[key], label(built[key]));
   }
-  return KS_NOT_BUILT;
 }
 
-[[gnu::cold]] ks_status missing_arch(const Table& table, const std::int32_t* keys, Device device) {
-  name_request(table, keys);
+bool find(const Table& table, const std::int64_t* keys, Choice* choice) {
+  const int count = table.key_count;
+  std::size_t route = first_route(table, keys, count);
+  if (!answers(table, route, keys, count)) return false;
+  const Device device = current_device();
+  while (device.error == cudaSuccess && !any_runs_on(archs_of(table, route), device.sm)) {
+    if (!answers(table, ++route, keys, count)) return false;
+  }
+  *choice = {route, table.routes[route].instance, device};
+  return true;
+}
+
+ks_status choose(const Table& table, const std::int64_t* keys, Choice* choice) {
+  return find(table, keys, choice) ? KS_OK : not_built(table, keys, table.key_count);
+}
+
+ks_status not_built(const Table& table, const std::int64_t* keys, int count) {
+  if (table.route_count == 0) count = 0;
+  fail(KS_NOT_BUILT, "%s%s", table.entry, count > 0 ? " with" : "");
+  explain_keys(table, keys, count);
+  const std::size_t first = first_route(table, keys, count);
+  if (!answers(table, first, keys, count)) {
+    explain(" was not built; add it to the spec.");
+    explain_built(table);
+    return KS_NOT_BUILT;
+  }
+  const Device device = current_device();
+  for (std::size_t route = first; answers(table, route, keys, count); ++route) {
+    if (device.error != cudaSuccess || any_runs_on(archs_of(table, route), device.sm)) {
+      explain(" has no `prefer` rule that holds for these arguments and was built.");
+      explain_built(table);
+      return KS_NOT_BUILT;
+    }
+  }
   explain(" was not built for device %d; build with --arch sm_%d. Built for:", device.ordinal,
           device.sm);
-  for (std::size_t route = first_route(table, keys); answers(table, route, keys); ++route) {
+  for (std::size_t route = first; answers(table, route, keys, count); ++route) {
+    if (route > first && archs_of(table, route) == archs_of(table, route - 1)) continue;
     for (const Arch* arch = archs_of(table, route); arch->sm != 0; ++arch) {
       explain(" %s_%d%.1s", arch->ptx ? "compute" : "sm", arch->sm, &arch->suffix);
     }
@@ -102,31 +141,20 @@ std::size_t first_route(const Table& table, const std::int32_t* keys) {
   return KS_NOT_BUILT;
 }
 
-}  // namespace
-
-ks_status choose(const Table& table, const std::int32_t* keys, Choice* choice) {
-  std::size_t route = first_route(table, keys);
-  if (!answers(table, route, keys)) return missing_request(table, keys);
-  const Device device = current_device();
-  while (device.error == cudaSuccess && !any_runs_on(archs_of(table, route), device.sm)) {
-    if (!answers(table, ++route, keys)) return missing_arch(table, keys, device);
-  }
-  *choice = {route, table.routes[route].instance, device};
-  return KS_OK;
-}
-
 ks_status prepare(const Instance* const* instances, std::size_t count) {
   const Device device = current_device();
   if (device.error != cudaSuccess) return cuda_failure("finding the current device", device.error);
-  bool loaded_any = false;
+  bool any_runs = count == 0;
   for (std::size_t i = 0; i < count; ++i) {
     if (!any_runs_on(instances[i]->archs, device.sm)) continue;
+    any_runs = true;
+    // Only a launcher knows its own kernels.
+    if (instances[i]->kernel == nullptr) continue;
     cudaFuncAttributes attributes;
     const cudaError_t error = cudaFuncGetAttributes(&attributes, instances[i]->kernel);
     if (error != cudaSuccess) return cuda_failure("loading a kernel", error);
-    loaded_any = true;
   }
-  if (loaded_any) return KS_OK;
+  if (any_runs) return KS_OK;
   return fail(KS_NOT_BUILT,
               "nothing in " KS_LIBRARY " was built for device %d; build with --arch sm_%d",
               device.ordinal, device.sm);

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+struct CUstream_st;
+
 namespace ks {
 
 struct Arch {
@@ -26,9 +28,12 @@ inline bool any_runs_on(const Arch* archs, int device_sm) {
   return false;
 }
 
+// It has a kernel or a launcher.
 struct Instance {
   const void* kernel;
   const Arch* archs;
+  // Takes the address of each argument, and returns a status.
+  std::int32_t (*launcher)(const void* const* arguments, CUstream_st* stream);
 };
 
 }  // namespace ks
