@@ -43,7 +43,7 @@ pub(super) fn entry(
         symbol: names::entry_symbol(library, name),
         doc: paragraphs.join(&String::new()),
         params: interface.params,
-        leading_generics: Vec::new(),
+        rust: Default::default(),
         signature: interface.signature,
         dispatch: interface.dispatch,
         routes,

@@ -66,8 +66,7 @@ pub struct Entry {
     /// Lines that are safe in any comment or docstring.
     pub doc: Vec<String>,
     pub params: Vec<Param>,
-    /// The type parameters that a macro's signature puts first, in its order.
-    pub leading_generics: Vec<String>,
+    pub rust: RustSpelling,
     pub signature: Signature,
     pub dispatch: Dispatch,
     /// Sorted by keys, then newest architecture first. Empty if everything was trimmed.
@@ -76,6 +75,15 @@ pub struct Entry {
     pub problems: Vec<Vec<i64>>,
     /// Of the kernel's name.
     pub span: Span,
+}
+
+/// What a macro's signature asks of the Rust function.
+#[derive(Clone, Debug, Default)]
+pub struct RustSpelling {
+    /// The type parameters that come first, in order.
+    pub generics: Vec<String>,
+    /// The u64 and i64 arguments that are a `usize` or an `isize`, by name.
+    pub pointer_sized: BTreeMap<String, &'static str>,
 }
 
 impl Entry {

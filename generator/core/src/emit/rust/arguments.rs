@@ -76,7 +76,11 @@ fn argument(entry: &Entry, arg: &PlainArg, name: String) -> Argument {
     match &arg.kind {
         PlainKind::Value(dtype) => Argument {
             claim: Some("_abi::Claim::NOTHING".into()),
-            ..Argument::by_value(name, dtype.name())
+            // CUDA has only 64-bit hosts.
+            ..Argument::by_value(
+                name,
+                entry.rust.pointer_sized.get(&arg.name).unwrap_or(&dtype.name()),
+            )
         },
         PlainKind::Scalar(element) => {
             let rust_type = match spell(entry, element).1 {

@@ -75,7 +75,7 @@ pub fn of<'a>(entry: &'a Entry, types: &mut HashSet<String>) -> Vec<Bound<'a>> {
         }
         Signature::Address { .. } => {}
     }
-    let place = |generic: &str| entry.leading_generics.iter().position(|own| own == generic);
+    let place = |generic: &str| entry.rust.generics.iter().position(|own| own == generic);
     generics.sort_by_key(|(generic, _)| place(generic).unwrap_or(usize::MAX));
     let kernel = entry.kernel.to_upper_camel_case();
     let takes_any_scalar = matches!(entry.signature, Signature::Tensors(_));

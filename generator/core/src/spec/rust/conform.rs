@@ -93,7 +93,10 @@ pub fn plan(plan: &mut Plan, declared: &[Declared], diagnostics: &mut Diagnostic
         diagnostics.take(check_output(entry, declared));
         if !declared.is_family {
             let own = |generic| diagnostics.take(type_parameter(entry, generic));
-            entry.leading_generics = declared.generics.iter().filter_map(own).collect();
+            entry.rust.generics = declared.generics.iter().filter_map(own).collect();
+            let sized = declared.pointer_sized.iter();
+            entry.rust.pointer_sized =
+                sized.map(|(name, kind)| (names::own_argument(name), *kind)).collect();
         }
     }
 }

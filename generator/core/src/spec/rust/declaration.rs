@@ -33,6 +33,8 @@ pub struct Declared {
     pub is_family: bool,
     /// Each C++ struct argument's name, with its Rust type.
     pub structs: Vec<(String, String)>,
+    /// Each `usize` or `isize` argument's name, with that type.
+    pub pointer_sized: Vec<(String, &'static str)>,
     /// A type parameter or a dtype.
     pub output: Option<Spanned<String>>,
 }
@@ -62,6 +64,7 @@ impl Translator<'_> {
             generics: function.generics.clone(),
             is_family: kind.name() != "kernel",
             structs: Vec::new(),
+            pointer_sized: Vec::new(),
             output: None,
         };
         let is_generic = |key: &str| function.generics.iter().any(|generic| generic.value == key);
@@ -156,6 +159,8 @@ impl Translator<'_> {
         for parameter in &function.parameters {
             let (name, argument) = (&parameter.name, self.argument(parameter));
             declared.structs.extend(argument.rust.map(|rust| (name.value.clone(), rust)));
+            let sized = ["usize", "isize"].into_iter().find(|kind| parameter.kind[0].is_word(kind));
+            declared.pointer_sized.extend(sized.map(|kind| (name.value.clone(), kind)));
             self.insert(&mut args, entry(&name.value, name.span, argument.node));
         }
 

@@ -32,7 +32,8 @@ fn assert_same(rust: &str, yaml: &str) {
 fn neutral(line: &str) -> String {
     match line.split_once(" is declared as `") {
         Some((before, rest)) => before.to_owned() + rest.split_once('`').unwrap().1,
-        None => line.replace("&Params,", "&(impl ?::core::marker::Sized),"),
+        None if line.starts_with("    params: &") => String::new(),
+        None => line.to_owned(),
     }
 }
 
@@ -122,7 +123,7 @@ const EVERY_KEY: &str = r##"
                      C"),
                  launch(grid = [ceil_div(n, tile.m), 2], block = 128, shared = n * 4),
                  prefer = [(when = n > 99, tile = (m = 128, n = 64)), (tile(m = 64, n = 64))])]
-        unsafe fn tiled(#[len(n)] x: &[types::input], #[len(n * 4)] scratch: Workspace, n: usize,
+        unsafe fn tiled(#[len(n)] x: &[types::input], #[len(n * 4)] scratch: Workspace, n: u64,
                         z: Complex<f32>);
 
         #[kernel(include = "a.cuh", host = "sort<{head}, {causal}>", rows = "rows/parity.csv",
@@ -211,11 +212,12 @@ fn every_key_can_be_said() {
 }
 
 #[test]
-fn type_parameters_come_in_the_order_written() {
+fn the_function_has_the_type_parameters_and_sizes_as_written() {
     let rust = r#"#[library] mod gpu {
         #[kernel(global = "cast<{In}, {Out}>", In = [f32], Out = [u8], launch(grid = 1, block = 1))]
-        fn cast<Out, In>(#[len(1)] x: &[In], #[len(1)] y: &mut [Out]);
+        fn cast<Out, In>(#[len(1)] x: &[In], #[len(1)] y: &mut [Out], n: usize, Step: isize, m: u64);
     }"#;
     let bindings = emit::rust::render(&plan(rust, &[]));
     assert!(bindings.contains("pub fn cast<Out: self::CastOut, In: self::CastIn>("), "{bindings}");
+    assert!(bindings.contains("n: usize,\n    step: isize,\n    m: u64,\n)"), "{bindings}");
 }
