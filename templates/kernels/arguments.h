@@ -80,12 +80,23 @@ constexpr bool kIsPointer = std::is_pointer_v<Bare<Parameter>> && !kWritesBack<P
 template <typename Parameter, typename Given>
 struct Takes : std::bool_constant<kAlike<Parameter, Given> && !kWritesBack<Parameter>> {};
 
+// As `float4` and `__half2` are.
+template <typename Vector, typename Element, typename = void>
+constexpr bool kIsVectorOf = false;
+template <typename Vector, typename Element>
+constexpr bool kIsVectorOf<Vector, Element, std::void_t<decltype(Vector::x), decltype(Vector::y)>> =
+    kAlike<decltype(Vector::x), Element> && kAlike<decltype(Vector::y), Element>;
+
+// Bytes may stand for any struct.
+template <typename Target, typename Element>
+constexpr bool kHolds =
+    std::is_void_v<Target> || kAlike<Target, Element> || kIsVectorOf<Bare<Target>, Element> ||
+    (std::is_class_v<Target> && std::is_same_v<Bare<Element>, unsigned char>);
+
 template <typename Parameter, typename Element>
 struct Takes<Parameter, Element*>
-    : std::bool_constant<kIsPointer<Parameter> &&
-                         (std::is_const_v<Pointee<Parameter>> || !std::is_const_v<Element>) &&
-                         (std::is_void_v<Pointee<Parameter>> ||
-                          kAlike<Pointee<Parameter>, Element>)> {};
+    : std::bool_constant<kIsPointer<Parameter> && kHolds<Pointee<Parameter>, Element> &&
+                         (std::is_const_v<Pointee<Parameter>> || !std::is_const_v<Element>)> {};
 
 template <typename Parameter, typename Type>
 struct Takes<Parameter, Struct<Type>> : std::is_same<Bare<Parameter>, Bare<Type>> {};

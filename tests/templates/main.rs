@@ -46,6 +46,12 @@ fn calls_launch_the_right_instances_on_a_recording_runtime() {
     expect_exit(0, &mut Command::new(program));
 }
 
+#[test]
+fn parameters_take_only_arguments_of_their_type() {
+    let mut compiler = compiler("g++", &["matching.cpp"], Path::new("unwritten"));
+    expect_exit(0, compiler.args(["-std=c++17", "-fsyntax-only"]));
+}
+
 fn c_program(dir: &Path, alibi_support: bool) -> PathBuf {
     let program = dir.join("on_gpu");
     let mut compiler = compiler("gcc", &["on_gpu.c"], &program);

@@ -55,8 +55,8 @@ const TABLE: [Facts; 20] = [
     facts(Dtype::Bf16, Class::BrainFloat, 16, "__nv_bfloat16", "bf16 bfloat16 __nv_bfloat16 nv_bfloat16 bfloat16_t"),
     facts(Dtype::F32, Class::Float, 32, "float", "f32 fp32 float32 float"),
     facts(Dtype::F64, Class::Float, 64, "double", "f64 fp64 float64 double"),
-    facts(Dtype::E4m3, Class::E4m3, 8, "__nv_fp8_e4m3", "e4m3 fp8_e4m3 float8_e4m3fn __nv_fp8_e4m3"),
-    facts(Dtype::E5m2, Class::E5m2, 8, "__nv_fp8_e5m2", "e5m2 fp8_e5m2 float8_e5m2 __nv_fp8_e5m2"),
+    facts(Dtype::E4m3, Class::E4m3, 8, "__nv_fp8_e4m3", "e4m3 fp8_e4m3 float8_e4m3fn __nv_fp8_e4m3 float_e4m3_t"),
+    facts(Dtype::E5m2, Class::E5m2, 8, "__nv_fp8_e5m2", "e5m2 fp8_e5m2 float8_e5m2 __nv_fp8_e5m2 float_e5m2_t"),
     facts(Dtype::I4, Class::Signed, 4, "cutlass::int4b_t", "i4 s4 int4 int4b_t"),
     facts(Dtype::U4, Class::Unsigned, 4, "cutlass::uint4b_t", "u4 uint4 uint4b_t"),
     facts(Dtype::B1, Class::Unsigned, 1, "cutlass::uint1b_t", "b1 uint1b_t"),
@@ -72,7 +72,7 @@ impl Dtype {
     /// Reads any usual spelling, in any case, with or without a framework's prefix.
     pub fn parse(text: &str) -> Option<Dtype> {
         let text = text.to_ascii_lowercase();
-        let bare = ["std::", "torch.", "np.", "numpy.", "cutlass::"]
+        let bare = ["std::", "torch.", "np.", "numpy.", "cutlass::", "half::"]
             .iter()
             .find_map(|prefix| text.strip_prefix(prefix))
             .unwrap_or(&text);

@@ -128,7 +128,7 @@ fn names_that_would_collide_are_refused() {
         (&["k", "k_workspace"], "the workspace function of `k`"),
         (&["type", "type_"], "the kernel `type`"),
         (&["ks_fail"], "Kernsmith's own `ks_` names"),
-        (&["Op"], "the bindings' `Op` type"),
+        (&["Op"], "the type `Op` of the axis `op`"),
     ] {
         let report =
             errors(&kernels.iter().map(|name| ops(name, "add", "f32")).collect::<String>());

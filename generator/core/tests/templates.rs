@@ -140,6 +140,10 @@ fn raw_text_is_declared_in_the_extern_header() {
         header("text: CASE({t}); ; declare: extern CASE({t});")
             .ends_with("\nextern CASE(__half);\n")
     );
+    assert!(
+        header("text: \"// f;\\ntemplate struct S<1>;\"")
+            .ends_with("\nextern template struct S<1>;\n")
+    );
     assert!(!header("text: template <> void f<{t}>() {{}}").contains("f<"));
 }
 
@@ -204,6 +208,7 @@ fn mistakes_in_rules_are_located_errors() {
         ("prefer: [{when: n > 4 && n < 2, a: 1}, {a: 2}]", "`when` is always false"),
         ("select: {aa: n}", "did you mean `a`?"),
         ("select: {a: m}", "unknown name `m`"),
+        ("prefer: [{a.m: 1}]", "set the whole record"),
         ("select: {a: x}", "cannot read `x`"),
         ("select: {a: n} ; params: [a, b]", "both `params` and `select` set `a`"),
         ("select: ;   a: if b { 1 } else { 2 } ;   b: n > 0", "`b` is not chosen yet"),
@@ -223,6 +228,16 @@ fn mistakes_in_rules_are_located_errors() {
 fn mistakes_in_templates_are_located_errors() {
     for (keys, error) in [
         ("global: f<{t}>", "unknown name `t`"),
+        ("host: f<{m}> ; matrix: {m: [A, B]} ; select: ;   m: cpp(\"p.m\")", "`if` or `match`"),
+        (
+            "host: f<{c}> ; matrix: {c: [0, 1]} ; args: {w: i32} ; select: {c: w == 0}",
+            "[false, true]",
+        ),
+        (
+            "global: f<{n}> ; matrix: {n: [64]} ; args: {n: i32} ; select: {n: 64} ; launch: {grid: 1, block: n}",
+            "the argument or the axis",
+        ),
+        ("global: f ; exclude: []", "with `where`"),
         ("text: X ; include: lib.cuh", "would hide the header"),
         ("global: f ; include: a.cu ; unit: a", "would hide the header"),
         ("global: f<1>(int)", "not the name of a function"),
@@ -253,4 +268,44 @@ fn mistakes_in_templates_are_located_errors() {
         let errors = try_plan(keys, &Options::default()).expect_err(keys);
         assert!(errors.contains(error) && errors.contains("--> spec.yaml:"), "{keys}\n{errors}");
     }
+}
+
+#[test]
+fn cpp_that_would_print_otherwise_than_meant_is_a_warning() {
+    for (keys, warning) in [
+        ("global: f<t, {n}> ; matrix: {t: [f16], n: [1]}", "write `{t}`"),
+        ("global: f<{a}, {b}> ; matrix: {a: [64], b: [a, a * 2]}", "not evaluated"),
+        ("global: f<{a}> ; matrix: {a: [1..=3]}", "not evaluated"),
+        ("global: f<{v}> ; matrix: {v: [int, int4]}", "not CUDA's vector type"),
+        ("global: f<{t}> ; matrix: {t: [f16, bf61, f32]}", "did you mean `bf16`?"),
+        ("text: D(TYPE_{k}); ; matrix: {k: [F16, BF16]}", "`{k.name}`"),
+        ("text: namespace n {{ template struct A<1>; }}", "add `declare`"),
+        ("global: f<{arch}> ; matrix: {arch: [80, 90]}", "hides the built-in `arch`"),
+    ] {
+        let warnings = planned(keys).warnings;
+        assert!(
+            warnings.contains(warning) && warnings.contains("--> spec.yaml:"),
+            "{keys}\n{warnings}"
+        );
+    }
+    let names =
+        plan("text: D(TYPE_{k}, TYPE_{v.name}); ; matrix: {k: {names: [F16, BF16]}, v: [F32]}");
+    assert_eq!(names.instances[1].cpp, "D(TYPE_BF16, TYPE_F32);");
+}
+
+#[test]
+fn cutlass_types_stay_themselves() {
+    let plan = plan("global: f<{t}> ; matrix: {t: [cutlass::half_t, cutlass::float_e4m3_t, f32]}");
+    let cpp: Vec<&str> = plan.instances.iter().map(|instance| &*instance.cpp).collect();
+    assert_eq!(cpp, ["f<cutlass::half_t>", "f<cutlass::float_e4m3_t>", "f<float>"]);
+    assert!(matches!(plan.entries[0].params[0].kind, ParamKind::Dtype { .. }));
+}
+
+#[test]
+fn an_argument_that_select_copies_to_an_axis_is_that_axis_afterwards() {
+    let plan = plan(
+        "global: f<{n}> ; matrix: {n: [64]} ; args: {n: i32} ; select: {n: n} ; \
+         launch: ;   grid: 1 ;   block: n ;   shared: cpp(\"sizeof(S<{n}>)\")",
+    );
+    assert!(file(&plan, "src/ks_entry_k.cu").contains("sizeof(S<64>)"));
 }

@@ -37,7 +37,14 @@ pub(crate) fn unknown<'a>(
     valid: impl IntoIterator<Item = &'a str>,
 ) -> Diagnostic {
     let message = format!("unknown function `{}`", name.value);
-    Diagnostic::error(name.span, message, suggest(&name.value, valid))
+    let remedy = match name.value.as_str() {
+        "sizeof" | "alignof" => {
+            format!("use `dtype.bits / 8`, or C++: `cpp(\"{}(…)\")`", name.value)
+        }
+        "div_ceil" | "cdiv" | "div_up" | "divup" => suggest("ceil_div", valid),
+        other => suggest(other, valid),
+    };
+    Diagnostic::error(name.span, message, remedy)
 }
 
 pub(crate) fn wrong_arity(name: &Spanned<String>, arguments: usize, usage: &str) -> Diagnostic {

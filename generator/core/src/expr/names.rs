@@ -88,7 +88,8 @@ fn unknown_name(name: &str, span: Span, names: &[String]) -> Diagnostic {
         return Diagnostic::error(span, format!("unknown name `{name}`"), ARCH_IS_A_NUMBER);
     }
     if name == "arch" {
-        let remedy = "only `matrix` and `where` can use it; add an axis `sm: arch` and use that";
+        let remedy =
+            "only `matrix`, `where` and a `when` can use it; add an axis `sm: arch` and use that";
         return Diagnostic::error(span, "`arch` has no value here", remedy);
     }
     let built_in = Dtype::all().map(|dtype| dtype.name()).chain(["true", "false"]);

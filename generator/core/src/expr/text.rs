@@ -19,6 +19,8 @@ pub fn print_cpp(pieces: &[Piece], scope: &dyn Scope) -> Result<String, Diagnost
 
 pub(super) fn push(text: &mut String, value: &Value, span: Span) -> Result<(), Diagnostic> {
     match value {
+        // These are other C++ types than CUDA's, with the same bits.
+        Value::Dtype(_, spelling) if spelling.starts_with("cutlass::") => text.push_str(spelling),
         Value::Dtype(dtype, _) => text.push_str(dtype.cpp()),
         // C++ reads the digits without their sign, and they do not fit.
         Value::Int(i64::MIN) => text.push_str("(-9223372036854775807 - 1)"),

@@ -8,12 +8,15 @@ use crate::diagnostic::Diagnostic;
 use crate::spec::Requirement;
 
 /// The dtypes that C++ does not have: how their spellings start, and what defines them.
-const TYPES: [(&str, &str, Option<Requirement>); 8] = [
+const TYPES: [(&str, &str, Option<Requirement>); 11] = [
     ("std::", "<cstdint>", None),
     ("__half", "<cuda_fp16.h>", None),
     ("__nv_bfloat16", "<cuda_bf16.h>", None),
     ("__nv_fp8_", "<cuda_fp8.h>", None),
     ("cuda::std::complex", "<cuda/std/complex>", None),
+    ("cutlass::half_t", "<cutlass/half.h>", Some(Requirement::Cutlass)),
+    ("cutlass::bfloat16_t", "<cutlass/bfloat16.h>", Some(Requirement::Cutlass)),
+    ("cutlass::float_e", "<cutlass/float8.h>", Some(Requirement::Cutlass)),
     ("cutlass::int4b_t", "<cutlass/integer_subbyte.h>", Some(Requirement::Cutlass)),
     ("cutlass::uint4b_t", "<cutlass/integer_subbyte.h>", Some(Requirement::Cutlass)),
     ("cutlass::uint1b_t", "<cutlass/integer_subbyte.h>", Some(Requirement::Cutlass)),

@@ -111,6 +111,10 @@ fn include_paths<'a>(flag: &'a str, previous: &str) -> Option<&'a str> {
 fn check_flag(flag: &str, previous: &str) -> Result<(), (String, &'static str)> {
     // nvcc pastes its arguments into shell commands.
     let is_inert = |c: char| c.is_ascii_alphanumeric() || "-_=+.,/:".contains(c);
+    if flag.contains('{') {
+        let remedy = "use a kernel for each set of flags, or `defines`, whose values can";
+        return Err(("a flag cannot hold `{`, nor print a row's value".into(), remedy));
+    }
     if let Some(character) = flag.chars().find(|&c| !is_inert(c)) {
         return Err((
             format!("a flag cannot hold `{character}`: nvcc passes its arguments through a shell"),

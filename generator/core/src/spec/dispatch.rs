@@ -45,6 +45,11 @@ impl Reader<'_> {
     }
 
     fn setting(&mut self, entry: &Entry) -> Option<Setting> {
+        if let Some((record, field)) = entry.key.split_once('.') {
+            let remedy = format!("set the whole record: `{record}: {{{field}: …}}`");
+            self.error(entry.key_span, "a rule cannot set one field of an axis", remedy);
+            return None;
+        }
         let axis = self.identifier("axis", &entry.key, entry.key_span);
         let node = &entry.value;
         let is_data = match &node.kind {

@@ -21,6 +21,8 @@ impl Reader<'_> {
         let body = self.body(entry, written);
         let entries = &self.kernel_keys(written, body.map(|(entry, _)| &*entry.key));
 
+        self.is_in_template = body.is_some_and(|(_, form)| form.is_some());
+
         let key = |key| find(entries, key);
         let doc = key("doc").map(|node| self.doc(node)).unwrap_or_default();
         let matrix = self.products(entries, files);

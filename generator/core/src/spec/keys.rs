@@ -110,6 +110,7 @@ fn stranger(key: &str) -> (String, String) {
         "op" | "ops" | "dtype" | "dtypes" => {
             format!("axes go in the matrix: `matrix: {{{}: [...]}}`", key.trim_end_matches('s'))
         }
+        "exclude" | "skip" | "filter" | "if" | "when" => "leave rows out with `where`".to_owned(),
         _ if LAUNCH.contains(&key) => {
             format!("indent it under `launch`, or under `matrix` if `{key}` is an axis")
         }

@@ -22,11 +22,20 @@ pub struct Reader<'a> {
     pub lost: Vec<String>,
     /// How many parts have been left out. An alias may repeat an error, so errors cannot tell.
     pub omissions: usize,
+    /// The kernel being read is no family, so nothing later says which words must be dtypes.
+    pub is_in_template: bool,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(text: &'a str, resolver: Resolver<'a>, diagnostics: &'a mut Diagnostics) -> Self {
-        Reader { text, resolver, diagnostics, lost: Vec::new(), omissions: 0 }
+        Reader {
+            text,
+            resolver,
+            diagnostics,
+            lost: Vec::new(),
+            omissions: 0,
+            is_in_template: false,
+        }
     }
 
     pub fn error(&mut self, span: Span, message: impl Into<String>, remedy: impl Into<String>) {

@@ -2,7 +2,7 @@
 
 use super::reader::{Reader, is_identifier};
 use super::yaml::{Entry, Kind, Node, Scalar};
-use crate::diagnostic::Spanned;
+use crate::diagnostic::{Diagnostic, Spanned, suggest};
 use crate::dtype::Dtype;
 use crate::expr::Value;
 
@@ -35,7 +35,15 @@ impl Reader<'_> {
         let mut items = self.each(forced.unwrap_or(node).items(), |reader, item| {
             Some(Spanned { value: reader.value(item)?, span: item.span })
         });
-        if forced.is_some() || !items.iter().all(|item| matches!(item.value, Value::Dtype(..))) {
+        let is_dtype = |item: &&Spanned<Value>| matches!(item.value, Value::Dtype(..));
+        let stray = items.iter().find(|item| !is_dtype(item));
+        if let Some(stray) = stray.filter(|_| forced.is_none() && self.is_in_template) {
+            let dtypes = items.iter().filter(is_dtype).count();
+            stray_among_dtypes(stray, dtypes, items.len(), "the list")
+                .into_iter()
+                .for_each(|doubt| self.diagnostics.push(doubt));
+        }
+        if forced.is_some() || stray.is_some() {
             for item in &mut items {
                 if let Value::Dtype(_, spelling) = &item.value {
                     item.value = Value::Name(spelling.clone());
@@ -50,6 +58,21 @@ impl Reader<'_> {
         let value = self.value(&entry.value);
         Some((name?.value, value?))
     }
+}
+
+/// One misspelt dtype would otherwise change, unseen, what all the others print.
+pub fn stray_among_dtypes(
+    stray: &Spanned<Value>,
+    dtypes: usize,
+    all: usize,
+    owner: &str,
+) -> Option<Diagnostic> {
+    let word = stray.value.to_string();
+    // A qualified C++ type is there on purpose.
+    (2 * dtypes > all && !word.contains("::")).then(|| {
+        let message = format!("`{word}` is not a dtype, so all of {owner} is plain names");
+        Diagnostic::warning(stray.span, message, suggest(&word, Dtype::all().map(Dtype::name)))
+    })
 }
 
 /// The list in `{names: [...]}`.

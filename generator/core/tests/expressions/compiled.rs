@@ -218,7 +218,7 @@ fn cpp_of_any_type_becomes_what_its_place_wants() {
         (r#"let n = cpp("calls"); match cpp("next()") - n { 5 | 3 => 0, 1 => 7 }"#, Want::Int, "7"),
         (r#"let n = cpp("calls"); one_of(cpp("next()") - n, 5, 1..2)"#, Want::Bool, "1"),
         (r#"if cpp("params.yes") { small } else { large }"#, Want::Code(&code), "3"),
-        (r#"match cpp("2") { 1 => small, 2 => cpp("params.mode") }"#, Want::Code(&code), "7"),
+        (r#"match cpp("2") { 1 => small, 2 => large }"#, Want::Code(&code), "9"),
         (
             r#"match cpp("3") { 1 => small, 2 => tile }"#,
             Want::Code(&code),

@@ -98,13 +98,13 @@ impl Printer<'_> {
         let conversion = match (node.gives, wanted) {
             (Type::Foreign, Type::Bool) => "truth",
             (Type::Foreign, Type::Number) => "number",
-            (Type::Foreign, CODE) | (Type::Foreign | Type::Number, Type::Int) => "integer",
+            (Type::Foreign | Type::Number, Type::Int) => "integer",
             (Type::Foreign | Type::Number, Type::Float) => "real",
             (_, CODE) => {
                 return Err(Diagnostic::error(
                     term.span,
                     format!("expected a value of the axis, found {}", term.describe()),
-                    "choose one with `if` or `match`, as in `if n > 64 { large } else { small }`",
+                    "choose one with `if` or `match`, as in `if cpp(\"p.mask == Causal\") { Causal } else { Local }`",
                 ));
             }
             _ => return self.node(node, node.gives),

@@ -51,7 +51,12 @@ pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut D
         let takes_it =
             |entry: &&Entry| entry.params.iter().any(|param| param.enum_index() == Some(index));
         let span = entries.iter().find(takes_it).map_or(spec.name.span, |entry| entry.span);
-        claim(entry_symbol(library, rust), format!("the bindings' `{rust}` type"), axis, span);
+        claim(
+            entry_symbol(library, rust),
+            format!("the type `{rust}` of the axis `{axis}`"),
+            axis,
+            span,
+        );
         for Variant { name, c, rust: variant, .. } in variants {
             claim(c.clone(), format!("the constant `{c}` for `{name}`"), name, span);
             claim(

@@ -40,8 +40,9 @@ pub static ENTRY_POINT_NAMES: Words =
     Words::new("call choice detail dtype keys ks out std stream workspace workspace_bytes");
 
 /// What the C functions and the wrappers of a user's template add, and macros of the C library.
-pub static TEMPLATE_NAMES: Words =
-    Words::new("ks std stream workspace workspace_bytes I EOF NULL NAN INFINITY Ok Err Some");
+pub static TEMPLATE_NAMES: Words = Words::new(
+    "ks std stream workspace workspace_bytes I EOF NULL NAN INFINITY M_E M_PI Ok Err Some",
+);
 
 /// A list of words, indexed at its first use.
 pub struct Words {

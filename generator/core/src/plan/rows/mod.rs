@@ -16,7 +16,7 @@ use self::grid::Grid;
 use self::scope::Globals;
 pub use self::scope::Vocabulary;
 use crate::arch::Arch;
-use crate::diagnostic::{Diagnostics, Span, Spanned};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
 use crate::expr::{Expr, Value, names};
 use crate::spec::{AxisValues, Body, Kernel, Piece, Spec, Text};
 
@@ -143,6 +143,14 @@ fn compile<'a>(
         kernel.matrix.iter().map(|product| Grid::new(product, vocabulary, &mut errors)).collect();
     if grids.is_empty() {
         grids.push(Grid::without_axes(kernel.name.span));
+    }
+    let axes = kernel.matrix.iter().take(1).flat_map(|product| &product.axes);
+    for axis in axes.filter(|axis| axis.name.value == "arch") {
+        diagnostics.push(Diagnostic::warning(
+            axis.name.span,
+            "this axis hides the built-in `arch`, so each row is built for every architecture",
+            "call it `sm`, and add `where: sm == arch`",
+        ));
     }
     for condition in &kernel.conditions {
         errors.extend(names::check(condition, &vocabulary.scope(&[], Some(0))));

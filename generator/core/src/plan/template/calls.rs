@@ -232,7 +232,7 @@ impl Ending<'_> {
     }
 
     fn specialize(&self, expr: &Expr) -> Result<Residual> {
-        runtime::specialize(expr, self.scope, &self.subject.variables)
+        runtime::specialize(expr, self.scope, &self.subject.later_variables)
     }
 
     fn integer(&self, expr: &Expr) -> Result<String> {

@@ -7,8 +7,8 @@ use super::keys::{KeyAxis, Keys};
 use super::per_row::PerRow;
 use super::{Result, Subject, uses};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::expr::Expr;
 use crate::expr::runtime::{self, Residual, Variable, Want};
+use crate::expr::{Expr, Value};
 use crate::plan::KeyKind;
 use crate::plan::lowering::Request;
 use crate::spec::{Rule, Setting, SettingValue};
@@ -197,7 +197,13 @@ impl Stager<'_> {
 
 fn print_key(residual: &Residual, axis: &KeyAxis) -> Result<String> {
     match axis.key.kind {
-        KeyKind::Int => residual.print(Want::Int),
+        KeyKind::Int => residual.print(Want::Int).map_err(|mut error| {
+            if axis.declared.iter().all(|own| matches!(own.value, Value::Int(0 | 1))) {
+                error.remedy =
+                    format!("for a condition, write `{}` as `[false, true]`", axis.key.name);
+            }
+            error
+        }),
         KeyKind::Bool => residual.print(Want::Bool),
         KeyKind::Dtype | KeyKind::Name => {
             residual.print(Want::Code(&|value, span| axis.code(value, span)))

@@ -130,16 +130,23 @@ fn raw(subject: &Subject, scope: &dyn Scope) -> Result<Forms> {
     let cpp = print(&subject.template.cpp)?;
     let declaration = match &subject.template.declare {
         Some(declare) => Some(print(declare)?),
-        None => is_instantiation(&cpp).then(|| {
-            let statements = cpp.split(';').map(str::trim).filter(|text| is_instantiation(text));
-            statements.map(|text| format!("extern {text};")).collect::<Vec<_>>().join("\n")
-        }),
+        None => derived_declaration(&cpp),
     };
     Ok((cpp.clone(), cpp, declaration))
 }
 
+/// Declares the instantiations of a text that starts with one, comments and directives aside.
+pub(super) fn derived_declaration(text: &str) -> Option<String> {
+    let lines = text.lines().map(|line| line.split("//").next().unwrap_or_default());
+    let code =
+        lines.filter(|line| !line.trim_start().starts_with('#')).collect::<Vec<_>>().join("\n");
+    let statements = code.split(';').map(str::trim).filter(|text| is_instantiation(text));
+    let declarations: Vec<String> = statements.map(|text| format!("extern {text};")).collect();
+    is_instantiation(code.trim_start()).then(|| declarations.join("\n"))
+}
+
 /// Not `template <…>`, which starts a definition.
-fn is_instantiation(statement: &str) -> bool {
+pub(super) fn is_instantiation(statement: &str) -> bool {
     statement.strip_prefix("template").is_some_and(|rest| {
         rest.starts_with(char::is_whitespace) && !rest.trim_start().starts_with('<')
     })
@@ -213,7 +220,10 @@ fn checker(subject: &Subject) -> String {
             complaints
                 .push(format!("{declared}, so the C++ must take a `size_t&` after its `void*`"));
         } else {
-            complaints.push(format!("{declared}, but the C++ parameter has another type"));
+            let is_const = matches!(argument.kind, ArgumentKind::Buffer { mutable: false, .. });
+            let or_written = if is_const { ", or is not const and so needs `mut`" } else { "" };
+            complaints
+                .push(format!("{declared}, but the C++ parameter has another type{or_written}"));
         }
     }
     let mut count =

@@ -2,6 +2,7 @@
 
 mod calls;
 mod choices;
+mod doubts;
 mod instantiate;
 mod keys;
 mod per_row;
@@ -26,8 +27,10 @@ struct Subject<'a, 'r> {
     kernel: &'a Kernel,
     template: &'a Template,
     rows: &'r Rows<'r>,
-    /// The arguments that expressions can read.
+    /// The arguments that `select` can read.
     variables: Vec<Variable>,
+    /// Those that lengths, `launch` and `prefer` can: there, the name of an axis is the axis.
+    later_variables: Vec<Variable>,
 }
 
 impl Subject<'_, '_> {
@@ -50,11 +53,20 @@ pub(super) fn lower<'r>(
     if !rows.is_complete {
         return None;
     }
-    let mut subject =
-        Subject { spec: lowering.spec, kernel, template, rows, variables: Vec::new() };
+    let mut subject = Subject {
+        spec: lowering.spec,
+        kernel,
+        template,
+        rows,
+        variables: Vec::new(),
+        later_variables: Vec::new(),
+    };
     let mut errors = uses::check_fixed(&subject);
     if errors.is_empty() {
         subject.variables = signature::variables(&subject);
+        subject.later_variables = subject.variables.clone();
+        subject.later_variables.retain(|variable| !rows.vocabulary.is_axis(&variable.name));
+        doubts::find(&subject).into_iter().for_each(|doubt| diagnostics.push(doubt));
         errors = uses::check_run_time(&subject);
     }
     let keys = (template.form != Form::Text).then(|| Keys::new(&subject, lowering, &mut errors));

@@ -50,7 +50,7 @@ pub(super) fn check_rules(subject: &Subject, keys: &Keys, choices: &Choices) -> 
 fn is_the_same_in_every_build(subject: &Subject, expr: &Expr) -> bool {
     let vocabulary = &subject.rows.vocabulary;
     expr.free_names().iter().all(|Spanned { value: name, .. }| {
-        subject.variables.iter().any(|variable| variable.name == *name)
+        subject.later_variables.iter().any(|variable| variable.name == *name)
             || (!vocabulary.is_axis(name) && vocabulary.binding(name).is_none())
     })
 }

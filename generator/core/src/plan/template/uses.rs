@@ -4,7 +4,7 @@ use super::Subject;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::Dtype;
 use crate::expr::runtime::{self, Variable};
-use crate::expr::{Expr, names};
+use crate::expr::{Expr, Kind, names};
 use crate::plan::rows::printed;
 use crate::spec::{ArgumentKind, Rule, Setting, SettingValue, Template};
 
@@ -27,20 +27,23 @@ pub(super) fn check_fixed(subject: &Subject) -> Vec<Diagnostic> {
 }
 
 pub(super) fn check_run_time(subject: &Subject) -> Vec<Diagnostic> {
-    let Subject { template, variables, .. } = subject;
+    let Subject { template, variables, later_variables, .. } = subject;
     let scope = subject.rows.vocabulary.without_row();
     let check = |expr: &Expr, variables: &[Variable]| match unreadable(subject, expr) {
         Some(error) => vec![error],
         None => runtime::check(expr, &scope, variables),
     };
     let mut errors = Vec::new();
-    for expr in sizes(template).chain(computed(&template.select)) {
-        errors.extend(check(expr, variables));
-    }
+    errors.extend(computed(&template.select).flat_map(|expr| check(expr, variables)));
+    errors.extend(sizes(template).flat_map(|expr| check(expr, later_variables)));
+    let in_rules =
+        template.prefer.iter().flat_map(|rule| rule.when.iter().chain(computed(&rule.settings)));
+    errors.extend(sizes(template).chain(in_rules).filter_map(|expr| ambiguous(subject, expr)));
     for Rule { when, settings, .. } in &template.prefer {
         errors.extend(when.iter().flat_map(|when| check(when, &with_arch(subject))));
         for expr in computed(settings) {
-            let reads_argument = variables.iter().any(|variable| expr.mentions(&variable.name));
+            let reads_argument =
+                later_variables.iter().any(|variable| expr.mentions(&variable.name));
             if reads_argument || expr.has_cpp() {
                 errors.push(Diagnostic::error(
                     expr.span,
@@ -63,7 +66,25 @@ pub(super) fn with_arch(subject: &Subject) -> Vec<Variable> {
         || subject.variables.iter().any(|variable| variable.name == "arch");
     let arch =
         Variable { name: "arch".into(), cpp: "ks_call.choice.device.sm".into(), dtype: Dtype::I32 };
-    subject.variables.iter().cloned().chain((!is_taken).then_some(arch)).collect()
+    subject.later_variables.iter().cloned().chain((!is_taken).then_some(arch)).collect()
+}
+
+/// The use of a name that is an argument and an axis, unless `select` makes them equal.
+fn ambiguous(subject: &Subject, expr: &Expr) -> Option<Diagnostic> {
+    let is_copied = |name: &str| {
+        subject.template.select.iter().any(|Setting { axis, value }| {
+            matches!(value, SettingValue::Computed(Expr { kind: Kind::Name(source), .. }) if axis.value == name && source == name)
+        })
+    };
+    let is_both = |name: &str| {
+        subject.rows.vocabulary.is_axis(name)
+            && subject.variables.iter().any(|variable| variable.name == name)
+    };
+    let used =
+        expr.free_names().into_iter().find(|name| is_both(name.value) && !is_copied(name.value))?;
+    let message =
+        format!("`{}` could be the argument or the axis here, and they may differ", used.value);
+    Some(Diagnostic::error(used.span, message, "rename one of them"))
 }
 
 /// The use of an argument that is not a plain number.
@@ -80,7 +101,11 @@ fn unreadable(subject: &Subject, expr: &Expr) -> Option<Diagnostic> {
             "an expression cannot read `{}`, which is not a bool, an integer, f32 or f64",
             used.value
         ),
-        format!("use C++, as in `cpp(\"{0}.field\")` or `cpp(\"{0} != nullptr\")`", used.value),
+        format!(
+            "use C++: `cpp(\"{0}.field\")` for a struct; `cpp(\"{0} != nullptr\")` or \
+             `cpp(\"uintptr_t({0}) % 16\")` for a buffer",
+            used.value
+        ),
     ))
 }
 

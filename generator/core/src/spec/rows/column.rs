@@ -1,8 +1,8 @@
 //! A column of a row file, and the type that its cells share.
 
-use crate::diagnostic::{Diagnostic, Spanned, suggest};
-use crate::dtype::Dtype;
+use crate::diagnostic::{Diagnostic, Spanned};
 use crate::expr::Value;
+use crate::spec::values::stray_among_dtypes;
 
 /// Up to here, an f64 holds every integer.
 const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
@@ -56,14 +56,9 @@ impl Column {
         Err(Diagnostic::error(cell.span, message, "correct it, or remove the row"))
     }
 
-    /// One misspelt dtype would otherwise change, unseen, what every row prints.
     pub fn doubt(&self) -> Option<Diagnostic> {
-        let stray = self.stray.as_ref().filter(|_| 2 * self.dtypes > self.kinds.iter().sum())?;
-        let word = stray.value.to_string();
-        let message = format!("`{word}` is not a dtype, so all of `{}` is plain names", self.name);
-        let remedy = suggest(&word, Dtype::all().map(Dtype::name));
-        // A qualified C++ type is there on purpose.
-        (!word.contains("::")).then(|| Diagnostic::warning(stray.span, message, remedy))
+        let (stray, owner) = (self.stray.as_ref()?, format!("`{}`", self.name));
+        stray_among_dtypes(stray, self.dtypes, self.kinds.iter().sum(), &owner)
     }
 
     /// A value in the type that all of the column's values share.

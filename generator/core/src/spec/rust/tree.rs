@@ -108,6 +108,9 @@ impl Translator<'_> {
                 tokens::Kind::Group('(', inside) if inside.is_empty() || has_keys(inside) => {
                     return map(self.entries(inside), only.span);
                 }
+                tokens::Kind::Group('(', inside) if inside.iter().any(|token| token.is(',')) => {
+                    return self.list(inside, only.span);
+                }
                 tokens::Kind::Group('{', inside) if looks_like_map(inside) => {
                     let remedy = "write a map in parentheses: `(m = 128, n = 64)`";
                     return self.refuse(only.span, "braces hold an expression, not a map", remedy);
