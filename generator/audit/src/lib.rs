@@ -1,4 +1,17 @@
-//! Measures the device code in CUDA binaries.
+//! Explains the size of CUDA binaries. It needs neither a spec nor a toolkit.
+//!
+//! Everything here serves `kernsmith audit`, and changes without notice.
+//!
+//! `inventory` finds the device code in files, `scan` looks inside it, and the analyses turn that
+//! into the parts of a `report`.
 
 #[doc(hidden)]
+pub mod blob;
+#[doc(hidden)]
+pub mod error;
+#[doc(hidden)]
 pub mod fatbin;
+#[doc(hidden)]
+pub mod model;
+#[doc(hidden)]
+pub mod report;

@@ -1,0 +1,55 @@
+//! Bytes that are read on demand. Mapping a file would count all that is touched as our memory.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+/// Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Blob {
+    store: Store,
+    start: u64,
+    len: u64,
+}
+
+#[derive(Clone, Debug)]
+enum Store {
+    File(Arc<File>),
+    Memory(Arc<[u8]>),
+}
+
+impl Blob {
+    pub fn of_file(file: Arc<File>, start: u64, len: u64) -> Blob {
+        Blob { store: Store::File(file), start, len }
+    }
+
+    pub fn of_bytes(bytes: &[u8]) -> Blob {
+        Blob { store: Store::Memory(bytes.into()), start: 0, len: bytes.len() as u64 }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// `None` if it does not lie within this one.
+    pub fn slice(&self, offset: u64, len: u64) -> Option<Blob> {
+        let is_within = offset.checked_add(len)? <= self.len;
+        is_within.then(|| Blob { store: self.store.clone(), start: self.start + offset, len })
+    }
+
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let part = self.slice(offset, buffer.len() as u64).ok_or(io::ErrorKind::UnexpectedEof)?;
+        match &self.store {
+            Store::File(file) => file.read_exact_at(buffer, part.start),
+            Store::Memory(bytes) => {
+                buffer.copy_from_slice(&bytes[part.start as usize..][..buffer.len()]);
+                Ok(())
+            }
+        }
+    }
+}
