@@ -1,0 +1,4 @@
+//! `kernsmith audit`, on what nvcc compiles and on crafted files.
+
+#[path = "../common/mod.rs"]
+mod common;
