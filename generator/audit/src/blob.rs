@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::sync::Arc;
 
 /// Cheap to clone.
@@ -16,12 +17,18 @@ pub struct Blob {
 #[derive(Clone, Debug)]
 enum Store {
     File(Arc<File>),
+    /// Opened for each read, because a folder may hold more files than can be open.
+    Path(Arc<Path>),
     Memory(Arc<[u8]>),
 }
 
 impl Blob {
     pub fn of_file(file: Arc<File>, start: u64, len: u64) -> Blob {
         Blob { store: Store::File(file), start, len }
+    }
+
+    pub fn of_path(path: &Path, len: u64) -> Blob {
+        Blob { store: Store::Path(path.into()), start: 0, len }
     }
 
     pub fn of_bytes(bytes: &[u8]) -> Blob {
@@ -46,6 +53,7 @@ impl Blob {
         let part = self.slice(offset, buffer.len() as u64).ok_or(io::ErrorKind::UnexpectedEof)?;
         match &self.store {
             Store::File(file) => file.read_exact_at(buffer, part.start),
+            Store::Path(path) => File::open(path)?.read_exact_at(buffer, part.start),
             Store::Memory(bytes) => {
                 buffer.copy_from_slice(&bytes[part.start as usize..][..buffer.len()]);
                 Ok(())

@@ -11,11 +11,22 @@ pub struct Error {
     /// From the start of `place`.
     pub offset: Option<u64>,
     pub message: String,
+    /// What is wrong with other files and members. Each displays on a line of its own.
+    pub others: Vec<Error>,
 }
 
 impl Error {
     pub fn new(place: impl Into<String>, offset: Option<u64>, message: impl Into<String>) -> Self {
-        Error { place: place.into(), offset, message: message.into() }
+        Error { place: place.into(), offset, message: message.into(), others: Vec::new() }
+    }
+
+    /// The first with all the others, if there is any.
+    pub fn all(errors: Vec<Error>) -> Result<()> {
+        let mut errors = errors.into_iter().flat_map(|mut error| {
+            let others = std::mem::take(&mut error.others);
+            [error].into_iter().chain(others)
+        });
+        errors.next().map_or(Ok(()), |first| Err(Error { others: errors.collect(), ..first }))
     }
 }
 
@@ -25,7 +36,8 @@ impl fmt::Display for Error {
         if let Some(offset) = self.offset {
             write!(formatter, "at offset {offset} ({offset:#x}): ")?;
         }
-        formatter.write_str(&self.message)
+        formatter.write_str(&self.message)?;
+        self.others.iter().try_for_each(|other| write!(formatter, "\n{other}"))
     }
 }
 

@@ -12,6 +12,10 @@ pub mod error;
 #[doc(hidden)]
 pub mod fatbin;
 #[doc(hidden)]
+pub mod inventory;
+#[doc(hidden)]
+pub mod limits;
+#[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
 pub mod report;

@@ -1,0 +1,123 @@
+//! Modules that are in no container, and so must tell their own architecture.
+
+use memchr::memmem;
+use object::elf::SHT_LOOS;
+
+use super::elf::{self, Layout};
+use super::source::Source;
+use crate::error::Result;
+use crate::limits;
+use crate::model::{Arch, Compression, Kind, Module};
+
+/// 64 bits, little-endian, version 1.
+pub const CUBIN_SIGNATURE: &[u8] = b"\x7fELF\x02\x01\x01";
+pub const CUBIN_HEADER_BYTES: u64 = 64;
+const EM_CUDA: [u8; 2] = 190_u16.to_le_bytes();
+/// The OSABI up to sm_90 before CUDA 13. The later one moved the fields of `e_flags`.
+const FIRST_ABI: u8 = 0x33;
+/// Sections that describe the target are a few hundred bytes.
+const NOTE_BYTES: u64 = 4096;
+
+pub fn is_cubin(head: &[u8]) -> bool {
+    head.starts_with(elf::MAGIC) && head.get(18..20) == Some(&EM_CUDA)
+}
+
+/// The cubin at the start of `source`, which may go on after it.
+pub fn cubin(source: &Source) -> Result<Module> {
+    let layout = elf::layout(source)?;
+    if layout.sections.is_empty() {
+        return Err(source.corrupt(0, "the cubin has no sections"));
+    }
+    let mut bytes = layout.headers.iter().map(|range| range.end).max().unwrap_or(0);
+    // Some of NVIDIA's own types of section have a size, but no bytes in the file.
+    for section in layout.sections.iter().filter(|section| section.kind.0 < SHT_LOOS) {
+        bytes = bytes.max(section.range(source)?.end);
+    }
+    module(source, Kind::Cubin, cubin_arch(source, &layout)?, bytes)
+}
+
+fn cubin_arch(source: &Source, layout: &Layout) -> Result<Arch> {
+    if layout.os_abi == FIRST_ABI {
+        let suffix = (layout.flags & 0x800 != 0).then_some('a');
+        return Ok(Arch { sm: layout.flags & 0xff, suffix });
+    }
+    let contents = |name: &str| match layout.sections.iter().find(|it| it.name == name) {
+        Some(section) => {
+            let range = section.range(source)?;
+            source.read(range.start..range.end.min(range.start + NOTE_BYTES))
+        }
+        None => Ok(Vec::new()),
+    };
+    let sm = layout.flags >> 8 & 0xff;
+    if layout.flags & 0x8 != 0 || is_specific(&contents(".nv.compat")?) {
+        return Ok(Arch { sm, suffix: Some('a') });
+    }
+    // Only the record of ptxas's options tells a family.
+    let option = format!("-arch sm_{sm}f");
+    let is_family = memmem::find(&contents(".note.nv.tkinfo")?, option.as_bytes()).is_some();
+    Ok(Arch { sm, suffix: is_family.then_some('f') })
+}
+
+/// A record is a format, an attribute and a value. In format 4, that many bytes follow.
+fn is_specific(mut records: &[u8]) -> bool {
+    while let Some((record, rest)) = records.split_first_chunk() {
+        records = match *record {
+            [2, 9, 1, 0] => return true,
+            [4, _, low, high] => rest.get(u16::from_le_bytes([low, high]).into()..).unwrap_or(&[]),
+            _ => rest,
+        };
+    }
+    false
+}
+
+pub fn is_ptx(head: &[u8]) -> bool {
+    let mut words = words(head);
+    words.next() == Some(b".version") && words.next().is_some_and(|it| it[0].is_ascii_digit())
+}
+
+/// All of `source`, which starts with `head`.
+pub fn ptx(source: &Source, head: &[u8]) -> Result<Module> {
+    let mut words = words(head).skip(2);
+    let arch = (words.next() == Some(b".target")).then(|| words.take(4).find_map(target));
+    let missing = || source.corrupt(0, "the PTX has no `.target sm_NN` after its `.version`");
+    module(source, Kind::Ptx, arch.flatten().ok_or_else(missing)?, source.len())
+}
+
+fn target(word: &[u8]) -> Option<Arch> {
+    let word = str::from_utf8(word).ok()?;
+    let name = word.strip_prefix("sm_").or(word.strip_prefix("compute_"))?;
+    let number = name.strip_suffix(['a', 'f']).unwrap_or(name);
+    Some(Arch { sm: number.parse().ok()?, suffix: name[number.len()..].chars().next() })
+}
+
+/// Without comments. No word is empty.
+fn words(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_gap = |byte: &u8| byte.is_ascii_whitespace() || b",/".contains(byte);
+    std::iter::from_fn(move || {
+        loop {
+            text = match text {
+                [] => return None,
+                [b'/', b'/', rest @ ..] => &rest[memchr::memchr(b'\n', rest)?..],
+                [b'/', b'*', rest @ ..] => &rest[memmem::find(rest, b"*/")? + 2..],
+                [first, rest @ ..] if is_gap(first) => rest,
+                _ => return text.split_off(..text.iter().position(is_gap).unwrap_or(text.len())),
+            }
+        }
+    })
+}
+
+fn module(source: &Source, kind: Kind, arch: Arch, bytes: u64) -> Result<Module> {
+    source.limit(0, "a module", bytes, limits::MODULE_BYTES)?;
+    Ok(Module {
+        unit: 0,
+        kind,
+        arch,
+        compression: Compression::None,
+        offset: 0,
+        header_bytes: 0,
+        payload_bytes: bytes,
+        compressed_bytes: 0,
+        raw_bytes: bytes,
+        source: None,
+    })
+}

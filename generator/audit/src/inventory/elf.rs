@@ -1,0 +1,155 @@
+//! Reads an ELF file's tables, and nothing that they point to.
+
+use std::ops::Range;
+
+use object::elf::{self, FileHeader32, FileHeader64};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use object::{Endianness, Pod, pod};
+
+use super::source::{Source, text};
+use crate::error::Result;
+
+pub const MAGIC: &[u8] = b"\x7fELF";
+/// Enough to tell sections apart. Those of functions can have very long names.
+const NAME_BYTES: usize = 64;
+
+pub struct Layout {
+    pub os_abi: u8,
+    pub flags: u32,
+    /// The file's header, and the tables of sections and segments.
+    pub headers: [Range<u64>; 3],
+    /// Those that have bytes in the file, as declared.
+    pub sections: Vec<Extent>,
+    /// Those that are loaded.
+    pub segments: Vec<Extent>,
+}
+
+/// A section or a segment.
+pub struct Extent {
+    pub name: String,
+    pub kind: elf::SectionType,
+    pub is_loaded: bool,
+    pub is_code: bool,
+    pub is_writable: bool,
+    pub offset: u64,
+    pub bytes: u64,
+}
+
+impl Extent {
+    pub fn range(&self, source: &Source) -> Result<Range<u64>> {
+        match self.name.as_str() {
+            "" => source.span(self.offset, self.bytes, source.len(), "a segment or a section"),
+            name => {
+                source.span(self.offset, self.bytes, source.len(), format_args!("section {name:?}"))
+            }
+        }
+    }
+}
+
+pub fn layout(source: &Source) -> Result<Layout> {
+    match source.table(0, 16, "the ELF header")?[4] {
+        1 => layout_of::<FileHeader32<Endianness>>(source),
+        _ => layout_of::<FileHeader64<Endianness>>(source),
+    }
+}
+
+fn layout_of<Header: FileHeader<Endian = Endianness>>(source: &Source) -> Result<Layout> {
+    let (header, header_range) = table::<Header>(source, 0, 1, "the ELF header")?;
+    let header = header[0];
+    let endian = header.endian().ok().filter(|_| header.is_supported());
+    let endian = endian.ok_or_else(|| source.corrupt(4, "the ELF class or version is unknown"))?;
+
+    let (section_headers, section_table, names) = sections(source, &header, endian)?;
+    let mut sections = Vec::new();
+    for (index, section) in section_headers.iter().enumerate() {
+        let (kind, bytes) = (section.sh_type(endian), section.sh_size(endian).into());
+        if kind == elf::SHT_NULL || kind == elf::SHT_NOBITS || bytes == 0 {
+            continue;
+        }
+        let name = match names.get(section.sh_name(endian) as usize..) {
+            Some(name) => text(&name[..name.len().min(NAME_BYTES)]),
+            None if names.is_empty() => String::new(),
+            None => {
+                let at = section_table.start + (index * size_of_val(section)) as u64;
+                return Err(source.corrupt(at, "a section's name lies outside the table of names"));
+            }
+        };
+        let flags = section.sh_flags(endian);
+        sections.push(Extent {
+            name,
+            kind,
+            is_loaded: flags.contains(elf::SHF_ALLOC),
+            is_code: flags.contains(elf::SHF_EXECINSTR),
+            is_writable: flags.contains(elf::SHF_WRITE),
+            offset: section.sh_offset(endian).into(),
+            bytes,
+        });
+    }
+
+    let (offset, count) = (header.e_phoff(endian).into(), header.e_phnum(endian).into());
+    let (segments, segment_table) =
+        table::<Header::ProgramHeader>(source, offset, count, "the table of segments")?;
+    let loaded = segments.iter().filter(|segment| segment.p_type(endian) == elf::PT_LOAD);
+    let segments = loaded.map(|segment| Extent {
+        name: String::new(),
+        kind: elf::SHT_PROGBITS,
+        is_loaded: true,
+        is_code: segment.p_flags(endian).contains(elf::PF_X),
+        is_writable: segment.p_flags(endian).contains(elf::PF_W),
+        offset: segment.p_offset(endian).into(),
+        bytes: segment.p_filesz(endian).into(),
+    });
+    Ok(Layout {
+        os_abi: header.e_ident().os_abi.0,
+        flags: header.e_flags(endian).0,
+        headers: [header_range, section_table, segment_table],
+        sections,
+        segments: segments.collect(),
+    })
+}
+
+/// The headers, where they lie, and their names.
+type Sections<Header> = (Vec<<Header as FileHeader>::SectionHeader>, Range<u64>, Vec<u8>);
+
+fn sections<Header: FileHeader>(
+    source: &Source,
+    header: &Header,
+    endian: Header::Endian,
+) -> Result<Sections<Header>> {
+    const WHAT: &str = "the table of sections";
+    let offset = header.e_shoff(endian).into();
+    if offset == 0 {
+        return Ok((Vec::new(), 0..0, Vec::new()));
+    }
+    // The first header holds the numbers that do not fit in 16 bits.
+    let first = table::<Header::SectionHeader>(source, offset, 1, WHAT)?.0[0];
+    let count = match header.e_shnum(endian) {
+        0 => first.sh_size(endian).into(),
+        count => count.into(),
+    };
+    let (headers, range) = table::<Header::SectionHeader>(source, offset, count, WHAT)?;
+    let index = match header.e_shstrndx(endian) {
+        elf::SHN_UNDEF => return Ok((headers, range, Vec::new())),
+        elf::SHN_XINDEX => first.sh_link(endian),
+        index => index.0.into(),
+    };
+    let names = headers.get(index as usize).filter(|it| it.sh_type(endian) == elf::SHT_STRTAB);
+    let names = names.ok_or_else(|| source.corrupt(offset, format!("{WHAT} lacks their names")))?;
+    let (start, bytes) = (names.sh_offset(endian).into(), names.sh_size(endian).into());
+    let names = source.table(start, bytes, "the table of section names")?;
+    Ok((headers, range, names))
+}
+
+fn table<Entry: Pod>(
+    source: &Source,
+    offset: u64,
+    count: u64,
+    what: &str,
+) -> Result<(Vec<Entry>, Range<u64>)> {
+    if count == 0 {
+        return Ok((Vec::new(), 0..0));
+    }
+    let bytes = source.table(offset, count.saturating_mul(size_of::<Entry>() as u64), what)?;
+    let entries = pod::slice_from_all_bytes(&bytes).expect("whole entries, of any alignment");
+    Ok((entries.to_vec(), offset..offset + bytes.len() as u64))
+}

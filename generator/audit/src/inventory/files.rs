@@ -1,0 +1,176 @@
+//! Visits files, folders and the members of thin archives, each once.
+
+use std::collections::HashSet;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::archive;
+use super::breakdown::Purpose;
+use super::format::{self, Format};
+use super::found::Found;
+use super::source::Source;
+use super::spool::Spool;
+use super::wheel::Unpacker;
+use crate::blob::Blob;
+use crate::error::{Error, Result};
+use crate::model::{InputFile, Inventory, Progress};
+
+/// A process may have only 1024 files open, and a diff holds two inventories.
+const BINARIES_KEPT_OPEN: usize = 64;
+
+pub struct Files<'a> {
+    progress: &'a dyn Progress,
+    spool: Spool,
+    /// Devices and inodes.
+    seen: HashSet<(u64, u64)>,
+    files: Vec<InputFile>,
+    found: Found,
+    errors: Vec<Error>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(progress: &'a dyn Progress) -> Self {
+        Files {
+            progress,
+            spool: Spool::default(),
+            seen: HashSet::new(),
+            files: Vec::new(),
+            found: Found::default(),
+            errors: Vec::new(),
+        }
+    }
+
+    pub fn finish(self) -> Result<Inventory> {
+        Error::all(self.errors).map(|()| self.found.into_inventory(self.files))
+    }
+
+    /// A path that the user named.
+    pub fn add_path(&mut self, path: &Path) {
+        let result = match fs::metadata(path) {
+            Err(cause) => Err(unreadable(path, cause)),
+            Ok(metadata) if metadata.is_dir() => return self.add_folder(path, &metadata),
+            Ok(metadata) => self.open(path, &metadata).and_then(|source| {
+                expect_known_format(&source)?;
+                self.add_file(path, &metadata, &source)
+            }),
+        };
+        self.errors.extend(result.err());
+    }
+
+    pub fn add_bytes(&mut self, source: &Source) {
+        let result =
+            expect_known_format(source).and_then(|()| self.add(source.name.as_ref(), source));
+        self.errors.extend(result.err());
+    }
+
+    fn add_folder(&mut self, folder: &Path, metadata: &Metadata) {
+        // Links wait, so that a file goes by its own name if it is here too.
+        let mut links = Vec::new();
+        let mut pending = vec![(folder.to_owned(), metadata.clone())];
+        while let Some((path, metadata)) = pending.pop().or_else(|| links.pop()) {
+            let result = if metadata.is_file() {
+                self.open(&path, &metadata).and_then(|it| self.add_file(&path, &metadata, &it))
+            } else if metadata.is_dir() && self.is_new(&metadata) {
+                list(&path, &mut pending, &mut links).map_err(|cause| unreadable(&path, cause))
+            } else {
+                Ok(())
+            };
+            self.errors.extend(result.err());
+        }
+    }
+
+    fn is_new(&mut self, metadata: &Metadata) -> bool {
+        self.seen.insert((metadata.dev(), metadata.ino()))
+    }
+
+    fn open(&self, path: &Path, metadata: &Metadata) -> Result<Source> {
+        let name = path.display().to_string();
+        if !metadata.is_file() {
+            return Err(Error::new(name, None, "it is not a regular file; copy it to one first"));
+        }
+        let data = if self.found.binaries.len() < BINARIES_KEPT_OPEN {
+            let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
+            Blob::of_file(Arc::new(file), 0, metadata.len())
+        } else {
+            Blob::of_path(path, metadata.len())
+        };
+        Ok(Source::new(name, data))
+    }
+
+    fn add_file(&mut self, path: &Path, metadata: &Metadata, source: &Source) -> Result<()> {
+        if !self.is_new(metadata) {
+            return Ok(());
+        }
+        if source.depth > 0 || Format::of(&format::head(source)?) != Format::ThinArchive {
+            return self.add(path, source);
+        }
+        self.files.push(InputFile { path: path.to_owned(), bytes: source.len() });
+        self.found.count(Purpose::ArchiveIndex, source.len());
+        let is_link = path.is_symlink();
+        let path = if is_link { fs::canonicalize(path) } else { Ok(path.to_owned()) };
+        let path = path.map_err(|cause| unreadable(source.name.as_ref(), cause))?;
+        for member in archive::members(source)? {
+            let result = self.add_thin_member(&path, source, &member);
+            self.errors.extend(result.err());
+        }
+        Ok(())
+    }
+
+    fn add_thin_member(
+        &mut self,
+        archive_path: &Path,
+        archive: &Source,
+        member: &archive::Member,
+    ) -> Result<()> {
+        let path = archive_path.with_file_name("").join(&member.path);
+        let metadata = fs::metadata(&path).map_err(|cause| {
+            let remedy = "a thin archive needs its members where they were built";
+            archive.error(member.range.start, format!("cannot read {path:?}: {cause}; {remedy}"))
+        })?;
+        let (name, member) = (member.name_in(archive), member.file_name());
+        let source = Source { name, member, depth: 1, ..self.open(&path, &metadata)? };
+        self.add_file(&path, &metadata, &source)
+    }
+
+    fn add(&mut self, path: &Path, source: &Source) -> Result<()> {
+        let mut found = format::read(source, &Unpacker::new(&self.spool, self.progress))?;
+        found.binaries.iter_mut().for_each(|(binary, _)| binary.file = self.files.len());
+        self.files.push(InputFile { path: path.to_owned(), bytes: source.len() });
+        self.found.append(found);
+        Ok(())
+    }
+}
+
+type Entries = Vec<(PathBuf, Metadata)>;
+
+/// Pushes so that popping goes by name. Links to folders, and to nothing, are left out.
+fn list(folder: &Path, entries: &mut Entries, links: &mut Entries) -> io::Result<()> {
+    let mut listed = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
+    listed.sort_by_cached_key(|entry| entry.file_name());
+    for entry in listed.iter().rev() {
+        let (path, metadata) = (entry.path(), entry.metadata()?);
+        if !metadata.is_symlink() {
+            entries.push((path, metadata));
+        } else if let Some(target) = fs::metadata(&path).ok().filter(Metadata::is_file) {
+            links.push((path, target));
+        }
+    }
+    Ok(())
+}
+
+fn expect_known_format(source: &Source) -> Result<()> {
+    if Format::of(&format::head(source)?) != Format::Unknown {
+        return Ok(());
+    }
+    let cause = if source.len() == 0 { "the file is empty" } else { "the format is unknown" };
+    let known = "an ELF object, library or executable, an archive, a cubin, a fatbin, PTX, \
+                 a wheel or a folder";
+    Err(source.error(0, format!("{cause}; name {known}")))
+}
+
+fn unreadable(path: &Path, cause: io::Error) -> Error {
+    Error::new(path.display().to_string(), None, format!("cannot read it: {cause}"))
+}

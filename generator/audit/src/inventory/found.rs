@@ -1,0 +1,99 @@
+//! Gathers what the readers find into an inventory.
+
+use std::ops::Range;
+
+use super::breakdown::{Breakdown, Purpose};
+use super::source::Source;
+use crate::model::{Binary, InputFile, Inventory, Module, Unit};
+
+/// A fat binary container, or one module that is in none.
+pub struct Piece {
+    pub range: Range<u64>,
+    pub is_container: bool,
+    pub section: String,
+    /// Their `unit` is not yet set.
+    pub modules: Vec<Module>,
+}
+
+impl Piece {
+    pub fn bare(module: Module) -> Piece {
+        let range = module.offset..module.offset + module.stored_bytes();
+        Piece { range, is_container: false, section: String::new(), modules: vec![module] }
+    }
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub packed: Breakdown,
+    pub unpacked: Breakdown,
+    pub has_wheel: bool,
+    /// With their pieces. `file` is set once the whole file is read.
+    pub binaries: Vec<(Binary, Vec<Piece>)>,
+}
+
+impl Found {
+    pub fn of(purpose: Purpose, bytes: u64) -> Found {
+        let mut found = Found::default();
+        found.count(purpose, bytes);
+        found
+    }
+
+    pub fn count(&mut self, purpose: Purpose, bytes: u64) {
+        self.packed.add(purpose, bytes);
+        self.unpacked.add(purpose, bytes);
+    }
+
+    /// Counts `range` as `rest`, but for the pieces, which lie apart within it.
+    pub fn count_around(&mut self, pieces: &[Piece], range: Range<u64>, rest: Purpose) {
+        let mut left = range.end - range.start;
+        for piece in pieces {
+            let mut headers = piece.range.end - piece.range.start;
+            left -= headers;
+            for module in &piece.modules {
+                self.count(Purpose::Device(module.kind), module.stored_bytes());
+                headers -= module.stored_bytes();
+            }
+            self.count(Purpose::FatbinHeaders, headers);
+        }
+        self.count(rest, left);
+    }
+
+    pub fn add_binary(&mut self, source: &Source, mut pieces: Vec<Piece>) {
+        if pieces.is_empty() {
+            return;
+        }
+        pieces.sort_by_key(|piece| piece.range.start);
+        let Source { name, data, member, is_deflated, .. } = source.clone();
+        self.binaries.push((Binary { name, file: 0, member, is_deflated, data }, pieces));
+    }
+
+    pub fn append(&mut self, other: Found) {
+        self.packed.append(other.packed);
+        self.unpacked.append(other.unpacked);
+        self.has_wheel |= other.has_wheel;
+        self.binaries.extend(other.binaries);
+    }
+
+    pub fn into_inventory(self, files: Vec<InputFile>) -> Inventory {
+        let mut inventory =
+            Inventory { files, breakdown: self.packed.into_parts(), ..Inventory::default() };
+        if self.has_wheel {
+            inventory.unpacked_breakdown = self.unpacked.into_parts();
+        }
+        for (binary, pieces) in self.binaries {
+            for Piece { range, is_container, section, modules } in pieces {
+                let (unit, first) = (inventory.units.len(), inventory.modules.len());
+                inventory.modules.extend(modules.into_iter().map(|one| Module { unit, ..one }));
+                inventory.units.push(Unit {
+                    binary: inventory.binaries.len(),
+                    section,
+                    offset: range.start,
+                    is_container,
+                    modules: first..inventory.modules.len(),
+                });
+            }
+            inventory.binaries.push(binary);
+        }
+        inventory
+    }
+}

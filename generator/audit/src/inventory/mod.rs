@@ -1,0 +1,38 @@
+//! Finds the device code in files, and accounts for all their other bytes.
+//!
+//! Formats go by content, and reads are small: no file is ever loaded or mapped.
+
+mod archive;
+mod bare;
+mod breakdown;
+mod elf;
+mod embedded;
+mod fatbin;
+mod files;
+mod format;
+mod found;
+mod host;
+mod source;
+mod spool;
+mod wheel;
+
+use std::path::PathBuf;
+
+use self::files::Files;
+use self::source::Source;
+use crate::blob::Blob;
+use crate::error::Result;
+use crate::model::{Inventory, Progress};
+
+/// The error tells of every file that could not be read.
+pub fn of_paths(paths: &[PathBuf], progress: &dyn Progress) -> Result<Inventory> {
+    let mut files = Files::new(progress);
+    paths.iter().for_each(|path| files.add_path(path));
+    files.finish()
+}
+
+pub fn of_bytes(name: &str, bytes: &[u8]) -> Result<Inventory> {
+    let mut files = Files::new(&());
+    files.add_bytes(&Source::new(name, Blob::of_bytes(bytes)));
+    files.finish()
+}
