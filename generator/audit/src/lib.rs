@@ -8,9 +8,15 @@
 #[doc(hidden)]
 pub mod blob;
 #[doc(hidden)]
+pub mod diff;
+#[doc(hidden)]
 pub mod error;
 #[doc(hidden)]
+pub mod estimate;
+#[doc(hidden)]
 pub mod fatbin;
+#[doc(hidden)]
+pub mod group;
 #[doc(hidden)]
 pub mod inventory;
 #[doc(hidden)]
@@ -18,4 +24,8 @@ pub mod limits;
 #[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
+pub mod names;
+#[doc(hidden)]
 pub mod report;
+#[doc(hidden)]
+pub mod tree;

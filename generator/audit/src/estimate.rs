@@ -1,0 +1,92 @@
+//! Shares a module's stored bytes out among its parts.
+
+use crate::model::{Audit, Compression, Kind, Module};
+
+/// The share of a module's stored bytes that falls to `raw_bytes` of its contents.
+///
+/// It is exact for a whole module and within an uncompressed one. Otherwise it is pro rata, which
+/// is more than removing those bytes would save: a module's parts compress against each other.
+pub fn stored(audit: &Audit, module: usize, raw_bytes: u64) -> u64 {
+    let module = &audit.inventory.modules[module];
+    if raw_bytes == 0 {
+        0
+    } else if raw_bytes >= module.raw_bytes {
+        module.stored_bytes()
+    } else if is_exact(module) {
+        raw_bytes
+    } else {
+        let scaled = u128::from(raw_bytes) * u128::from(module.payload_bytes);
+        (scaled / u128::from(module.raw_bytes)) as u64
+    }
+}
+
+fn is_exact(module: &Module) -> bool {
+    module.compression == Compression::None
+}
+
+/// Bytes that add up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Tally {
+    pub kernels: usize,
+    pub stored_bytes: u64,
+    pub stored_is_estimate: bool,
+    pub raw_bytes: u64,
+}
+
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Tally) {
+        self.kernels += other.kernels;
+        self.stored_bytes += other.stored_bytes;
+        self.stored_is_estimate |= other.stored_is_estimate;
+        self.raw_bytes += other.raw_bytes;
+    }
+}
+
+pub(crate) fn whole(audit: &Audit, module: usize) -> Tally {
+    let functions = &audit.contents[module].functions;
+    let module = &audit.inventory.modules[module];
+    Tally {
+        kernels: functions.iter().filter(|function| function.is_kernel).count(),
+        stored_bytes: module.stored_bytes(),
+        stored_is_estimate: false,
+        raw_bytes: module.raw_bytes,
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Owner<'a> {
+    Function(&'a crate::model::Function),
+    /// The name of a row for what belongs to no function.
+    Rest(&'static str),
+}
+
+/// Tells `visit` of parts that sum exactly to the module.
+pub(crate) fn split<'a>(audit: &'a Audit, index: usize, mut visit: impl FnMut(Owner<'a>, Tally)) {
+    let (module, contents) = (&audit.inventory.modules[index], &audit.contents[index]);
+    let data_bytes = contents.data.iter().map(|datum| datum.raw_bytes).fold(0, u64::saturating_add);
+    let is_divided = !contents.functions.is_empty() || data_bytes > 0;
+    let stored_is_estimate = is_divided && !is_exact(module);
+    let (mut stored_left, mut raw_left) = (module.stored_bytes(), module.raw_bytes);
+    let mut take = |raw_bytes: u64, kernels: usize| {
+        let raw_bytes = raw_bytes.min(raw_left);
+        let stored_bytes = stored(audit, index, raw_bytes).min(stored_left);
+        stored_left -= stored_bytes;
+        raw_left -= raw_bytes;
+        Tally { kernels, stored_bytes, stored_is_estimate, raw_bytes }
+    };
+    for function in &contents.functions {
+        visit(Owner::Function(function), take(function.raw_bytes, function.is_kernel.into()));
+    }
+    if data_bytes > 0 {
+        visit(Owner::Rest("(data)"), take(data_bytes, 0));
+    }
+    let name = match module.kind {
+        Kind::Cubin | Kind::Ptx => "(module overhead)",
+        Kind::Lto => "(LTO)",
+        Kind::Other => "(unknown kind of module)",
+    };
+    if stored_left > 0 || raw_left > 0 {
+        let (stored_bytes, raw_bytes) = (stored_left, raw_left);
+        visit(Owner::Rest(name), Tally { kernels: 0, stored_bytes, stored_is_estimate, raw_bytes });
+    }
+}

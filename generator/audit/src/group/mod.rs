@@ -1,0 +1,171 @@
+//! `--by`: the device code's bytes, added up by one key.
+
+mod arguments;
+mod units;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::ops::Range;
+use std::str::FromStr;
+
+use crate::error::Result;
+use crate::estimate::{self, Owner, Tally};
+use crate::model::{Arch, Audit, Binary, Kind, Module, NameId, Resources};
+use crate::names::Names;
+use crate::report::{ArchResources, Group, Grouping};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Key {
+    Arch,
+    File,
+    Unit,
+    Template,
+    Kernel,
+    Argument,
+}
+
+const KEYS: [(&str, Key); 6] = [
+    ("arch", Key::Arch),
+    ("file", Key::File),
+    ("unit", Key::Unit),
+    ("template", Key::Template),
+    ("kernel", Key::Kernel),
+    ("argument", Key::Argument),
+];
+
+impl FromStr for Key {
+    type Err = String;
+
+    fn from_str(text: &str) -> std::result::Result<Key, String> {
+        let name = if text == "arg" { "argument" } else { text };
+        KEYS.iter().find(|(known, _)| *known == name).map(|(_, key)| *key).ok_or_else(|| {
+            format!("there is no such key; use one of {}", KEYS.map(|(name, _)| name).join(", "))
+        })
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = KEYS.iter().find(|(_, key)| key == self).map_or("", |(name, _)| name);
+        formatter.write_str(name)
+    }
+}
+
+/// Tallies by the name of their row.
+pub(crate) type Rows = HashMap<String, Tally>;
+
+pub fn by(audit: &Audit, names: &Names, key: Key) -> Result<Grouping> {
+    let all = || Functions::of(audit, 0..audit.contents.len());
+    let mut groups = match key {
+        Key::Arch => groups(archs(audit)),
+        Key::File => groups(of_modules(audit, |module| file_name(binary(audit, module)).into())),
+        Key::Unit => units::groups(audit, names),
+        Key::Template => groups(all().templates(names)),
+        Key::Kernel => kernels(audit, names, all()),
+        Key::Argument => groups(arguments::rows(&all(), names)),
+    };
+    groups.sort_by(|one, other| {
+        let size = |group: &Group| (group.stored_bytes, group.raw_bytes);
+        size(other).cmp(&size(one)).then_with(|| one.name.cmp(&other.name))
+    });
+    Ok(Grouping { key: key.to_string(), overlaps: key == Key::Argument, groups })
+}
+
+/// Some modules' bytes, by the function that they belong to.
+#[derive(Default)]
+pub(crate) struct Functions {
+    pub named: BTreeMap<NameId, Tally>,
+    /// What belongs to none.
+    pub rest: Rows,
+}
+
+impl Functions {
+    pub fn of(audit: &Audit, modules: Range<usize>) -> Self {
+        let mut functions = Functions::default();
+        for module in modules {
+            estimate::split(audit, module, |owner, tally| match owner {
+                Owner::Function(each) => *functions.named.entry(each.name).or_default() += tally,
+                Owner::Rest(name) => add(&mut functions.rest, name, tally),
+            });
+        }
+        functions
+    }
+
+    pub fn templates(&self, names: &Names) -> Rows {
+        let mut rows = self.rest.clone();
+        self.named.iter().for_each(|(&id, &tally)| add(&mut rows, names.template(id), tally));
+        rows
+    }
+}
+
+pub(crate) fn add(rows: &mut Rows, name: &str, tally: Tally) {
+    match rows.get_mut(name) {
+        Some(row) => *row += tally,
+        None => drop(rows.insert(name.to_owned(), tally)),
+    }
+}
+
+pub(crate) fn archs(audit: &Audit) -> Rows {
+    of_modules(audit, arch_name)
+}
+
+/// `sm_90` for cubins, else as `sm_90 ptx`.
+pub(crate) fn arch_name(module: &Module) -> String {
+    match module.kind {
+        Kind::Cubin => module.arch.to_string(),
+        kind => format!("{} {}", module.arch, kind.name()),
+    }
+}
+
+fn binary<'a>(audit: &'a Audit, module: &Module) -> &'a Binary {
+    &audit.inventory.binaries[audit.inventory.units[module.unit].binary]
+}
+
+/// An archive's members share one.
+pub(crate) fn file_name(binary: &Binary) -> &str {
+    let archive = |member: &String| binary.name.strip_suffix(&format!("({member})"));
+    binary.member.as_ref().and_then(archive).unwrap_or(&binary.name)
+}
+
+fn of_modules(audit: &Audit, name: impl Fn(&Module) -> String) -> Rows {
+    let mut rows = Rows::new();
+    for (index, module) in audit.inventory.modules.iter().enumerate() {
+        *rows.entry(name(module)).or_default() += estimate::whole(audit, index);
+    }
+    rows
+}
+
+fn kernels(audit: &Audit, names: &Names, functions: Functions) -> Vec<Group> {
+    // Copies in several units may differ; the most that any needs is what limits a launch.
+    let mut most: HashMap<NameId, BTreeMap<Arch, Resources>> = HashMap::new();
+    for (module, contents) in audit.inventory.modules.iter().zip(&audit.contents) {
+        for function in &contents.functions {
+            let Some(resources) = function.resources else { continue };
+            let most = most.entry(function.name).or_default().entry(module.arch).or_default();
+            most.registers = most.registers.max(resources.registers);
+            most.shared_bytes = most.shared_bytes.max(resources.shared_bytes);
+            most.stack_bytes = most.stack_bytes.max(resources.stack_bytes);
+        }
+    }
+    let ids: Vec<NameId> = functions.named.keys().copied().collect();
+    let kernels =
+        functions.named.into_iter().zip(names.distinct(&ids)).map(|((id, tally), name)| {
+            let resources = most.remove(&id).into_iter().flatten().map(|(arch, most)| {
+                let Resources { registers, shared_bytes, stack_bytes } = most;
+                ArchResources { arch: arch.to_string(), registers, shared_bytes, stack_bytes }
+            });
+            let symbol = Some(names.symbol(id).to_owned());
+            Group { symbol, resources: resources.collect(), ..group(name, tally) }
+        });
+    kernels.chain(groups(functions.rest)).collect()
+}
+
+fn groups(rows: Rows) -> Vec<Group> {
+    rows.into_iter().map(|(name, tally)| group(name, tally)).collect()
+}
+
+fn group(name: String, tally: Tally) -> Group {
+    let Tally { kernels, stored_bytes, stored_is_estimate, raw_bytes } = tally;
+    let (symbol, resources) = (None, Vec::new());
+    Group { name, symbol, kernels, stored_bytes, stored_is_estimate, raw_bytes, resources }
+}

@@ -1,0 +1,92 @@
+//! Readable names for symbols. Each is worked out when first asked for, from any thread.
+
+mod demangle;
+mod distinct;
+mod mangled;
+mod short;
+pub(crate) mod syntax;
+
+use std::sync::OnceLock;
+
+use crate::model::{Audit, NameId};
+use syntax::Term;
+
+pub struct Names<'a> {
+    symbols: &'a [Box<str>],
+    shorts: Vec<OnceLock<Box<str>>>,
+    templates: Vec<OnceLock<Box<str>>>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(audit: &'a Audit) -> Self {
+        Self::of_symbols(&audit.names)
+    }
+
+    pub fn of_symbols(symbols: &'a [Box<str>]) -> Self {
+        let cells = || vec![OnceLock::new(); symbols.len()];
+        Names { symbols, shorts: cells(), templates: cells() }
+    }
+
+    pub fn symbol(&self, id: NameId) -> &'a str {
+        &self.symbols[id as usize]
+    }
+
+    /// `reduce_kernel<512, 1, ReduceOp<…>>`. Two symbols may share one: see `distinct`.
+    pub fn short(&self, id: NameId) -> &str {
+        self.shorts[id as usize].get_or_init(|| match self.term(id) {
+            Some(term) => short::name(&term).into(),
+            None => short::undemangled(self.symbol(id)).into(),
+        })
+    }
+
+    /// Short names, with what tells them apart added to those that would be the same.
+    pub fn distinct(&self, ids: &[NameId]) -> Vec<String> {
+        distinct::names(self, ids)
+    }
+
+    /// With its return type and parameters; or the symbol, if that cannot be demangled.
+    pub fn full(&self, id: NameId) -> String {
+        let symbol = self.symbol(id);
+        demangle::signature(symbol).unwrap_or_else(|| symbol.to_owned())
+    }
+
+    /// The qualified name up to its first template argument: `at::native::reduce_kernel`.
+    pub fn template(&self, id: NameId) -> &str {
+        self.templates[id as usize].get_or_init(|| {
+            let demangled = || self.term(id).map(|term| term.template());
+            let symbol = self.symbol(id);
+            mangled::template(symbol).or_else(demangled).unwrap_or_else(|| symbol.into()).into()
+        })
+    }
+
+    /// Its own template arguments, shortened.
+    pub fn arguments(&self, id: NameId) -> Vec<String> {
+        let term = self.term(id);
+        term.iter().flat_map(Term::arguments).map(short::name).collect()
+    }
+
+    /// Whether a lambda is among its template arguments, at any depth.
+    pub fn is_lambda(&self, id: NameId) -> bool {
+        mangled::is_lambda(self.symbol(id)).unwrap_or_else(|| self.full(id).contains("{lambda("))
+    }
+
+    /// The same for one function in two builds, whatever their hashes and library versions.
+    pub(crate) fn identity(&self, id: NameId) -> u128 {
+        let plain = match demangle::signature(self.symbol(id)) {
+            Some(signature) => demangle::without_noise(&signature),
+            None => mangled::without_noise(self.symbol(id)),
+        };
+        xxhash_rust::xxh3::xxh3_128(plain.as_bytes())
+    }
+
+    /// `None` if it is mangled, and cannot be demangled.
+    pub(crate) fn term(&self, id: NameId) -> Option<Term> {
+        let symbol = mangled::without_static_prefix(self.symbol(id));
+        if !symbol.starts_with("_Z") {
+            return Some(Term::word(symbol));
+        }
+        Some(Term::parse(&demangle::without_noise(&demangle::name(symbol)?)))
+    }
+}
+
+pub(crate) use short::argument;

@@ -1,0 +1,221 @@
+//! The treemap's nodes: files, their host parts and device code, then templates and kernels.
+//!
+//! Architectures come last. Put first, they would repeat each kernel and crowd the small ones out.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use crate::estimate::{self, Owner, Tally};
+use crate::group::{self, Rows};
+use crate::model::{Audit, NameId, Resources};
+use crate::names::Names;
+use crate::report::{Node, Part};
+
+/// A page with so many is a few megabytes.
+const MOST_NODES: usize = 20_000;
+const DEVICE_CODE: &str = "device code";
+
+/// A node before it is named, which is too slow to do for all that are folded away.
+#[derive(Default)]
+struct Draft {
+    name: String,
+    function: Option<NameId>,
+    tally: Tally,
+    /// The modules that hold a copy of it.
+    copies: Vec<Occurrence>,
+    children: Vec<Draft>,
+}
+
+struct Occurrence {
+    module: usize,
+    tally: Tally,
+    resources: Option<Resources>,
+}
+
+pub fn tree(audit: &Audit, names: &Names) -> Node {
+    bounded(audit, names, MOST_NODES)
+}
+
+pub(crate) fn bounded(audit: &Audit, names: &Names, most_nodes: usize) -> Node {
+    let inventory = &audit.inventory;
+    let mut modules = vec![Vec::new(); inventory.files.len()];
+    for unit in &inventory.units {
+        modules[inventory.binaries[unit.binary].file].extend(unit.modules.clone());
+    }
+    let files = inventory.files.iter().zip(&modules).map(|(file, modules)| {
+        let unpacked = [&inventory.unpacked_breakdown, &inventory.breakdown];
+        let parts = match unpacked.into_iter().find(|parts| !parts.is_empty()) {
+            Some(parts) if inventory.files.len() == 1 => parts.clone(),
+            _ => vec![],
+        };
+        file_draft(audit, names, file.path.display().to_string(), &parts, modules)
+    });
+    let mut files: Vec<Draft> = files.collect();
+    let mut root = match files.len() {
+        1 => files.remove(0),
+        count => parent(format!("{count} files"), files),
+    };
+
+    let mut sizes = Vec::new();
+    root.visit(&mut |draft| sizes.push(draft.tally.stored_bytes));
+    let mut copies = 0;
+    root.visit(&mut |draft| copies += draft.copies.len());
+    let shows_archs = sizes.len() + copies <= most_nodes;
+    sizes.sort_unstable();
+    // Each parent may gain a node for what it folds, so the count is checked and not computed.
+    let fits = |smallest: u64| root.count(smallest) <= most_nodes;
+    let smallest = if fits(0) {
+        0
+    } else {
+        1 + sizes[sizes.partition_point(|size| !fits(size + 1)).min(sizes.len() - 1)]
+    };
+    root.fold(smallest);
+
+    let mut ids = Vec::new();
+    root.visit(&mut |draft| ids.extend(draft.function));
+    ids.sort_unstable();
+    ids.dedup();
+    let shown = ids.iter().copied().zip(names.distinct(&ids)).collect();
+    root.finish(audit, &shown, shows_archs)
+}
+
+fn file_draft(
+    audit: &Audit,
+    names: &Names,
+    name: String,
+    parts: &[Part],
+    modules: &[usize],
+) -> Draft {
+    let inventory = &audit.inventory;
+    let mut libraries: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for &module in modules {
+        let binary = inventory.units[inventory.modules[module].unit].binary;
+        libraries.entry(group::file_name(&inventory.binaries[binary])).or_default().push(module);
+    }
+    let is_alone = libraries.len() == 1;
+    let device = libraries.into_iter().map(|(library, modules)| {
+        let within = library.rsplit('/').next().filter(|_| !is_alone);
+        let name = within.map_or(DEVICE_CODE.into(), |name| format!("{DEVICE_CODE} of {name}"));
+        parent(name, templates(audit, names, &modules))
+    });
+    let host = parts.iter().filter(|part| !part.name.starts_with(DEVICE_CODE)).map(|part| {
+        let tally = Tally { stored_bytes: part.bytes, raw_bytes: part.bytes, ..Tally::default() };
+        Draft { name: part.name.clone(), tally, ..Draft::default() }
+    });
+    parent(name, device.chain(host).collect())
+}
+
+fn templates(audit: &Audit, names: &Names, modules: &[usize]) -> Vec<Draft> {
+    let mut functions: BTreeMap<NameId, Draft> = BTreeMap::new();
+    let mut rest: BTreeMap<&str, Draft> = BTreeMap::new();
+    for &module in modules {
+        estimate::split(audit, module, |owner, tally| {
+            let (draft, resources) = match owner {
+                Owner::Function(each) => (functions.entry(each.name).or_default(), each.resources),
+                Owner::Rest(name) => (rest.entry(name).or_default(), None),
+            };
+            draft.tally += tally;
+            draft.copies.push(Occurrence { module, tally, resources });
+        });
+    }
+    let mut templates: BTreeMap<&str, Vec<Draft>> = BTreeMap::new();
+    for (id, draft) in functions {
+        templates
+            .entry(names.template(id))
+            .or_default()
+            .push(Draft { function: Some(id), ..draft });
+    }
+    let templates = templates.into_iter().map(|(name, kernels)| parent(name.into(), kernels));
+    let rest = rest.into_iter().map(|(name, draft)| Draft { name: name.into(), ..draft });
+    templates.chain(rest).collect()
+}
+
+fn parent(name: String, mut children: Vec<Draft>) -> Draft {
+    children.sort_by_key(|child| Reverse(child.tally.stored_bytes));
+    let mut tally = sum(&children);
+    // The shares of whole modules add up to an exact figure.
+    tally.stored_is_estimate &= children.iter().any(|child| child.function.is_some());
+    Draft { name, tally, children, ..Draft::default() }
+}
+
+fn sum(drafts: &[Draft]) -> Tally {
+    let mut tally = Tally::default();
+    drafts.iter().for_each(|draft| tally += draft.tally);
+    tally
+}
+
+impl Draft {
+    fn visit(&self, visitor: &mut impl FnMut(&Draft)) {
+        visitor(self);
+        self.children.iter().for_each(|child| child.visit(visitor));
+    }
+
+    /// How many of its children have at least so many stored bytes.
+    fn kept(&self, smallest: u64) -> usize {
+        self.children.partition_point(|child| child.tally.stored_bytes >= smallest)
+    }
+
+    /// Of the nodes that `fold` would leave.
+    fn count(&self, smallest: u64) -> usize {
+        let (kept, folded) = self.children.split_at(self.kept(smallest));
+        1 + kept.iter().map(|child| child.count(smallest)).sum::<usize>() + folded.len().min(1)
+    }
+
+    fn fold(&mut self, smallest: u64) {
+        let mut folded = self.children.split_off(self.kept(smallest));
+        self.children.iter_mut().for_each(|child| child.fold(smallest));
+        if folded.len() == 1 {
+            folded[0].children.clear();
+            self.children.append(&mut folded);
+        } else if !folded.is_empty() {
+            let name = format!("{} more", folded.len());
+            self.children.push(Draft { name, tally: sum(&folded), ..Draft::default() });
+        }
+    }
+
+    fn finish(self, audit: &Audit, shown: &HashMap<NameId, String>, shows_archs: bool) -> Node {
+        let mut archs = Rows::new();
+        let arch = |copy: &Occurrence| group::arch_name(&audit.inventory.modules[copy.module]);
+        if shows_archs {
+            self.copies.iter().for_each(|copy| group::add(&mut archs, &arch(copy), copy.tally));
+        }
+        let archs = archs.into_iter().map(|(name, tally)| {
+            let copies = self.copies.iter().filter(|copy| arch(copy) == name);
+            let detail = detail(tally, copies);
+            node(name, tally, detail, Vec::new())
+        });
+        let mut archs: Vec<Node> = archs.collect();
+        archs.sort_by(|a, b| (b.stored_bytes, &a.name).cmp(&(a.stored_bytes, &b.name)));
+        let detail = detail(self.tally, self.copies.iter());
+        let children = self.children.into_iter().map(|each| each.finish(audit, shown, shows_archs));
+        let name = self.function.map_or(self.name, |id| shown[&id].clone());
+        node(name, self.tally, detail, children.chain(archs).collect())
+    }
+}
+
+fn node(name: String, tally: Tally, detail: String, children: Vec<Node>) -> Node {
+    let Tally { stored_bytes, stored_is_estimate, raw_bytes, .. } = tally;
+    Node { name, stored_bytes, stored_is_estimate, raw_bytes, detail, children }
+}
+
+/// `6 kernels, 30 to 40 registers, 1024 B shared`
+fn detail<'a>(tally: Tally, copies: impl Iterator<Item = &'a Occurrence>) -> String {
+    let resources: Vec<Resources> = copies.filter_map(|copy| copy.resources).collect();
+    let range = |unit: &str, field: fn(&Resources) -> u32| {
+        let values = || resources.iter().map(field);
+        let (least, most) = (values().min()?, values().max().filter(|most| *most > 0)?);
+        Some(if least == most {
+            format!("{most} {unit}")
+        } else {
+            format!("{least} to {most} {unit}")
+        })
+    };
+    let noun = if tally.kernels == 1 { "kernel" } else { "kernels" };
+    let facts = [
+        (tally.kernels > 0).then(|| format!("{} {noun}", tally.kernels)),
+        range("registers", |each| each.registers),
+        range("B shared", |each| each.shared_bytes),
+        range("B stack", |each| each.stack_bytes),
+    ];
+    facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
