@@ -54,3 +54,5 @@ void launch_all(void* values, const int* order) {
   look_up<<<1, 32>>>(static_cast<unsigned*>(values));
   shuffle<<<1, 32>>>(floats, order);
 }
+
+int main() { return 0; }

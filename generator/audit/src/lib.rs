@@ -7,6 +7,7 @@
 
 #[doc(hidden)]
 pub mod blob;
+mod cubin;
 #[doc(hidden)]
 pub mod diff;
 #[doc(hidden)]
@@ -20,12 +21,20 @@ pub mod group;
 #[doc(hidden)]
 pub mod inventory;
 #[doc(hidden)]
+pub mod layout;
+#[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
 pub mod names;
+mod ptx;
 #[doc(hidden)]
 pub mod report;
+#[doc(hidden)]
+pub mod scan;
+mod source_name;
+#[doc(hidden)]
+pub mod summary;
 #[doc(hidden)]
 pub mod tree;

@@ -1,0 +1,89 @@
+//! What each byte of one raw cubin or PTX module is for. Ranges count from the module's start.
+
+use std::fmt;
+use std::ops::Range;
+
+use crate::model::{Kind, Resources};
+use crate::{cubin, ptx};
+
+#[derive(Clone, Debug, Default)]
+pub struct Layout<'a> {
+    /// In the order of `Contents::functions`.
+    pub functions: Vec<Function<'a>>,
+    /// In the order of `Contents::data`.
+    pub data: Vec<Variable<'a>>,
+    /// They never overlap, and come in no order. Bytes in none are `Use::Other`, and no function's.
+    pub pieces: Vec<Piece>,
+    pub source: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function<'a> {
+    pub name: &'a [u8],
+    pub is_kernel: bool,
+    /// Its `.text`, or its PTX.
+    pub code: Range<usize>,
+    pub resources: Option<Resources>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable<'a> {
+    pub name: &'a [u8],
+    pub bytes: Range<usize>,
+}
+
+/// A section, a section's header, a symbol, a string, a record, or a stretch of PTX.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Piece {
+    pub bytes: Range<usize>,
+    pub used_for: Use,
+    /// In `Layout::functions`: the one without which these bytes would not be there.
+    pub owner: Option<usize>,
+}
+
+/// The fields of `RawParts`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    Code,
+    Parameters,
+    Data,
+    Names,
+    Debug,
+    Other,
+}
+
+/// Why a module cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub offset: usize,
+    pub message: String,
+}
+
+impl<'a> Layout<'a> {
+    /// Empty for the kinds that are opaque.
+    pub fn of(kind: Kind, raw: &'a [u8]) -> Result<Self, Fault> {
+        match kind {
+            Kind::Cubin => cubin::layout(raw),
+            Kind::Ptx => ptx::layout(raw),
+            Kind::Lto | Kind::Other => Ok(Layout::default()),
+        }
+    }
+
+    pub(crate) fn add(&mut self, bytes: Range<usize>, used_for: Use, owner: Option<usize>) {
+        if !bytes.is_empty() && (used_for != Use::Other || owner.is_some()) {
+            self.pieces.push(Piece { bytes, used_for, owner });
+        }
+    }
+}
+
+impl Fault {
+    pub(crate) fn new(offset: usize, message: impl Into<String>) -> Self {
+        Fault { offset, message: message.into() }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}, at its byte {}", self.message, self.offset)
+    }
+}

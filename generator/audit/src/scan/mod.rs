@@ -1,0 +1,118 @@
+//! Looks inside every module, on all cores.
+
+mod interner;
+mod queue;
+#[cfg(test)]
+mod tests;
+mod unpack;
+
+use std::{panic, thread};
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use self::interner::Interner;
+use self::queue::Queue;
+use self::unpack::{Unpacker, buffer_bytes, failure};
+use crate::error::Result;
+use crate::layout::{Layout, Use};
+use crate::model::{Audit, Contents, Datum, Function, Inventory, Module, Progress, RawParts};
+
+/// For all the modules that are open at once.
+const BUFFER_BUDGET: usize = 160 << 20;
+/// Each thread has tables of its own, outside the budget.
+const MOST_THREADS: usize = 32;
+
+/// Fails with the first bad module, in the files' order.
+pub fn scan(inventory: Inventory, progress: &dyn Progress) -> Result<Audit> {
+    let modules = &inventory.modules;
+    progress.start("Reading device code", modules.iter().map(|module| module.raw_bytes).sum());
+    let queue = Queue::new(BUFFER_BUDGET, modules.iter().map(buffer_bytes));
+    let interner = Interner::default();
+    let work = || {
+        let (mut worker, mut unpacker) = (queue.worker(), Unpacker::default());
+        let mut outcomes = Vec::new();
+        while let Some((index, buffer)) = worker.next_job() {
+            let module = &modules[index];
+            let outcome = unpacker.unpack(&inventory, module, buffer).and_then(|raw| {
+                Ok(contents(module, raw, layout_of(&inventory, module, raw)?, &interner))
+            });
+            if outcome.is_err() {
+                queue.cancel_after(index);
+            }
+            outcomes.push((index, outcome));
+            progress.advance(module.raw_bytes);
+        }
+        outcomes
+    };
+    let threads = rayon::current_num_threads().min(MOST_THREADS).min(modules.len());
+    // Not rayon's own threads, which must not wait for one another.
+    let mut outcomes = thread::scope(|scope| {
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+        let others: Vec<_> = (1..threads).filter_map(spawn).collect();
+        let mut outcomes = work();
+        for other in others {
+            outcomes.extend(other.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
+        }
+        outcomes
+    });
+    outcomes.sort_unstable_by_key(|(index, _)| *index);
+    let mut contents: Vec<_> =
+        outcomes.into_iter().map(|(_, outcome)| outcome).collect::<Result<_>>()?;
+    let names = interner.finish(&mut contents);
+    Ok(Audit { inventory, contents, names })
+}
+
+/// Replaces what `buffer` holds with that module's raw bytes.
+pub fn raw(inventory: &Inventory, module: usize, buffer: &mut Vec<u8>) -> Result<()> {
+    let module = &inventory.modules[module];
+    buffer.resize(buffer_bytes(module), 0);
+    let length = Unpacker::default().unpack(inventory, module, buffer)?.len();
+    buffer.truncate(length);
+    Ok(())
+}
+
+/// `Layout::of`, with an error that names the file.
+pub fn layout_of<'a>(inventory: &Inventory, module: &Module, raw: &'a [u8]) -> Result<Layout<'a>> {
+    Layout::of(module.kind, raw)
+        .map_err(|fault| failure(inventory, module, &format!("is corrupt: {fault}")))
+}
+
+fn contents(module: &Module, raw: &[u8], layout: Layout, interner: &Interner) -> Contents {
+    let function_names = interner.ids(layout.functions.iter().map(|function| function.name));
+    let functions = layout.functions.iter().zip(function_names).map(|(function, name)| Function {
+        name,
+        is_kernel: function.is_kernel,
+        raw_bytes: 0,
+        code_bytes: function.code.len() as u64,
+        digest: xxh3_128(&raw[function.code.clone()]),
+        name_bytes: 0,
+        resources: function.resources,
+    });
+    let mut functions: Vec<_> = functions.collect();
+    let data_names = interner.ids(layout.data.iter().map(|variable| variable.name));
+    let data = layout.data.iter().zip(data_names).map(|(variable, name)| Datum {
+        name,
+        offset: variable.bytes.start as u64,
+        raw_bytes: variable.bytes.len() as u64,
+        digest: xxh3_128(&raw[variable.bytes.clone()]),
+    });
+
+    let mut parts = RawParts { other: module.raw_bytes, ..RawParts::default() };
+    for piece in &layout.pieces {
+        let bytes = piece.bytes.len() as u64;
+        parts.other -= bytes;
+        *match piece.used_for {
+            Use::Code => &mut parts.code,
+            Use::Parameters => &mut parts.parameters,
+            Use::Data => &mut parts.data,
+            Use::Names => &mut parts.names,
+            Use::Debug => &mut parts.debug,
+            Use::Other => &mut parts.other,
+        } += bytes;
+        if let Some(owner) = piece.owner {
+            functions[owner].raw_bytes += bytes;
+            functions[owner].name_bytes += if piece.used_for == Use::Names { bytes } else { 0 };
+        }
+    }
+    Contents { functions, data: data.collect(), parts, source: layout.source }
+}

@@ -1,0 +1,107 @@
+//! The totals that every report starts with.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::model::{Audit, Inventory, Kind, Unit};
+use crate::report::{ArchTotals, Part, Report, SectionTotals, Totals};
+
+/// Of the JSON's shape.
+const VERSION: u32 = 1;
+
+/// Leaves the analyses' fields empty.
+pub fn summarise(audit: &Audit) -> Report {
+    let inventory = &audit.inventory;
+    let files = inventory.files.iter();
+    let files = files.map(|file| Part { name: file.path.display().to_string(), bytes: file.bytes });
+    Report {
+        version: VERSION,
+        files: files.collect(),
+        file_bytes: inventory.files.iter().map(|file| file.bytes).sum(),
+        breakdown: inventory.breakdown.clone(),
+        unpacked_breakdown: inventory.unpacked_breakdown.clone(),
+        device: totals(inventory, &inventory.units),
+        sections: sections(inventory),
+        archs: archs(audit),
+        raw_breakdown: raw_breakdown(audit),
+        ..Report::default()
+    }
+}
+
+fn totals<'a>(inventory: &Inventory, units: impl IntoIterator<Item = &'a Unit>) -> Totals {
+    let mut totals = Totals::default();
+    for unit in units {
+        totals.containers += usize::from(unit.is_container);
+        for module in &inventory.modules[unit.modules.clone()] {
+            totals.cubins += usize::from(module.kind == Kind::Cubin);
+            totals.ptx += usize::from(module.kind == Kind::Ptx);
+            totals.lto += usize::from(module.kind == Kind::Lto);
+            totals.stored_bytes += module.stored_bytes();
+            totals.raw_bytes += module.raw_bytes;
+        }
+    }
+    totals
+}
+
+/// Largest first.
+fn sections(inventory: &Inventory) -> Vec<SectionTotals> {
+    let mut units = BTreeMap::<&str, Vec<&Unit>>::new();
+    for unit in inventory.units.iter().filter(|unit| !unit.section.is_empty()) {
+        units.entry(&unit.section).or_default().push(unit);
+    }
+    let row = |(name, units): (&str, _)| SectionTotals {
+        name: name.to_owned(),
+        totals: totals(inventory, units),
+    };
+    let mut sections: Vec<_> = units.into_iter().map(row).collect();
+    sections.sort_by_key(|section| Reverse(section.totals.stored_bytes));
+    sections
+}
+
+/// Oldest first.
+fn archs(audit: &Audit) -> Vec<ArchTotals> {
+    let mut archs = BTreeMap::new();
+    for (module, contents) in audit.inventory.modules.iter().zip(&audit.contents) {
+        let totals = archs.entry((module.arch, module.kind)).or_insert_with(|| ArchTotals {
+            arch: module.arch.to_string(),
+            kind: module.kind.name(),
+            count: 0,
+            kernels: 0,
+            stored_bytes: 0,
+            raw_bytes: 0,
+        });
+        totals.count += 1;
+        totals.kernels += contents.functions.iter().filter(|function| function.is_kernel).count();
+        totals.stored_bytes += module.stored_bytes();
+        totals.raw_bytes += module.raw_bytes;
+    }
+    archs.into_values().collect()
+}
+
+/// Largest first.
+fn raw_breakdown(audit: &Audit) -> Vec<Part> {
+    let mut sums = BTreeMap::<&str, u64>::new();
+    for (module, contents) in audit.inventory.modules.iter().zip(&audit.contents) {
+        let parts = contents.parts;
+        let code = if module.kind == Kind::Ptx { "PTX code" } else { "machine code" };
+        let other = match module.kind {
+            Kind::Cubin | Kind::Ptx => "headers, records and padding",
+            Kind::Lto => "LTO code",
+            Kind::Other => "entries of unknown kinds",
+        };
+        for (name, bytes) in [
+            (code, parts.code),
+            ("kernel parameters", parts.parameters),
+            ("data", parts.data),
+            ("names", parts.names),
+            ("debug information", parts.debug),
+            (other, parts.other),
+        ] {
+            *sums.entry(name).or_default() += bytes;
+        }
+    }
+    let sums = sums.into_iter().filter(|(_, bytes)| *bytes > 0);
+    let mut parts: Vec<_> = sums.map(|(name, bytes)| Part { name: name.into(), bytes }).collect();
+    parts.sort_by_key(|part| Reverse(part.bytes));
+    parts
+}
