@@ -11,7 +11,7 @@ use super::flags::Source;
 use crate::arch::Arch;
 use crate::emit::{File, Kind, MARKER};
 use crate::error::{Error, IoContext, Result};
-use crate::plan::{Code, Plan};
+use crate::plan::{Address, Code, Plan};
 use crate::spec::Requirement;
 
 pub const PATH: &str = "manifest.json";
@@ -73,6 +73,8 @@ struct Unit<'a> {
 #[derive(Serialize)]
 pub struct Instance<'a> {
     pub kernel: &'a str,
+    /// What `cpp` is: `global` for a kernel, `host` for a launcher, or `text`.
+    pub kind: &'static str,
     pub cpp: &'a str,
     pub archs: Vec<String>,
     pub unit: &'a str,
@@ -83,6 +85,11 @@ pub struct Instance<'a> {
 pub fn instances(plan: &Plan) -> Vec<Instance<'_>> {
     let instances = plan.instances.iter().map(|instance| Instance {
         kernel: &instance.kernel,
+        kind: match instance.address {
+            Some(Address::Kernel(_)) => "global",
+            Some(Address::Launcher(_)) => "host",
+            None => "text",
+        },
         cpp: &instance.cpp,
         archs: names(&instance.archs),
         unit: &plan.units[instance.unit].name,
