@@ -24,6 +24,7 @@ pub mod inventory;
 pub mod layout;
 #[doc(hidden)]
 pub mod limits;
+mod manifest;
 #[doc(hidden)]
 pub mod model;
 #[doc(hidden)]

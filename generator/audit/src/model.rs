@@ -25,6 +25,8 @@ pub struct Inventory {
 pub struct InputFile {
     pub path: PathBuf,
     pub bytes: u64,
+    /// Sums to `bytes`, or for a wheel to its members' unpacked bytes.
+    pub unpacked_breakdown: Vec<Part>,
 }
 
 /// A file, or a member of an archive or a wheel, that holds device code.

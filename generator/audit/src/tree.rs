@@ -43,12 +43,7 @@ pub(crate) fn bounded(audit: &Audit, names: &Names, most_nodes: usize) -> Node {
         modules[inventory.binaries[unit.binary].file].extend(unit.modules.clone());
     }
     let files = inventory.files.iter().zip(&modules).map(|(file, modules)| {
-        let unpacked = [&inventory.unpacked_breakdown, &inventory.breakdown];
-        let parts = match unpacked.into_iter().find(|parts| !parts.is_empty()) {
-            Some(parts) if inventory.files.len() == 1 => parts.clone(),
-            _ => vec![],
-        };
-        file_draft(audit, names, file.path.display().to_string(), &parts, modules)
+        file_draft(audit, names, file.path.display().to_string(), &file.unpacked_breakdown, modules)
     });
     let mut files: Vec<Draft> = files.collect();
     let mut root = match files.len() {

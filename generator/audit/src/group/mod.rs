@@ -1,6 +1,7 @@
 //! `--by`: the device code's bytes, added up by one key.
 
 mod arguments;
+mod spec;
 mod units;
 
 use std::collections::{BTreeMap, HashMap};
@@ -10,6 +11,7 @@ use std::str::FromStr;
 
 use crate::error::Result;
 use crate::estimate::{self, Owner, Tally};
+use crate::manifest;
 use crate::model::{Arch, Audit, Binary, Kind, Module, NameId, Resources};
 use crate::names::Names;
 use crate::report::{ArchResources, Group, Grouping};
@@ -22,15 +24,19 @@ pub enum Key {
     Template,
     Kernel,
     Argument,
+    Spec,
+    Axis,
 }
 
-const KEYS: [(&str, Key); 6] = [
+const KEYS: [(&str, Key); 8] = [
     ("arch", Key::Arch),
     ("file", Key::File),
     ("unit", Key::Unit),
     ("template", Key::Template),
     ("kernel", Key::Kernel),
     ("argument", Key::Argument),
+    ("spec", Key::Spec),
+    ("axis", Key::Axis),
 ];
 
 impl FromStr for Key {
@@ -56,6 +62,7 @@ pub(crate) type Rows = HashMap<String, Tally>;
 
 pub fn by(audit: &Audit, names: &Names, key: Key) -> Result<Grouping> {
     let all = || Functions::of(audit, 0..audit.contents.len());
+    let origins = || manifest::required_origins(audit, names, &key.to_string());
     let mut groups = match key {
         Key::Arch => groups(archs(audit)),
         Key::File => groups(of_modules(audit, |module| file_name(binary(audit, module)).into())),
@@ -63,12 +70,18 @@ pub fn by(audit: &Audit, names: &Names, key: Key) -> Result<Grouping> {
         Key::Template => groups(all().templates(names)),
         Key::Kernel => kernels(audit, names, all()),
         Key::Argument => groups(arguments::rows(&all(), names)),
+        Key::Spec => groups(spec::kernels(audit, &origins()?)),
+        Key::Axis => groups(spec::axes(audit, &origins()?)),
     };
     groups.sort_by(|one, other| {
         let size = |group: &Group| (group.stored_bytes, group.raw_bytes);
         size(other).cmp(&size(one)).then_with(|| one.name.cmp(&other.name))
     });
-    Ok(Grouping { key: key.to_string(), overlaps: key == Key::Argument, groups })
+    Ok(Grouping {
+        key: key.to_string(),
+        overlaps: matches!(key, Key::Argument | Key::Axis),
+        groups,
+    })
 }
 
 /// Some modules' bytes, by the function that they belong to.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::{Functions, file_name, group};
 use crate::estimate::{self, Tally};
+use crate::manifest;
 use crate::model::{Audit, Unit};
 use crate::names::Names;
 use crate::report::Group;
@@ -12,8 +13,13 @@ pub fn groups(audit: &Audit, names: &Names) -> Vec<Group> {
     let inventory = &audit.inventory;
     let file = |unit: &Unit| file_name(&inventory.binaries[unit.binary]);
     let has_one_file = inventory.units.windows(2).all(|pair| file(&pair[0]) == file(&pair[1]));
-    let labels: Vec<Option<String>> =
-        inventory.units.iter().map(|unit| own_name(audit, unit)).collect();
+    // Units have other names to fall back on, so a manifest that cannot be used is no error.
+    let (origins, _) = manifest::origins(audit, names);
+    let label = |(index, unit)| match origins.0.get(&index) {
+        Some(origin) => Some(origin.name.clone()),
+        None => own_name(audit, unit),
+    };
+    let labels: Vec<Option<String>> = inventory.units.iter().enumerate().map(label).collect();
     let mut counts: HashMap<(&str, &str), usize> = HashMap::new();
     for (unit, label) in inventory.units.iter().zip(&labels) {
         *counts.entry((file(unit), label.as_deref().unwrap_or_default())).or_default() += 1;

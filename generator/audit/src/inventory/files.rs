@@ -107,8 +107,7 @@ impl<'a> Files<'a> {
         if source.depth > 0 || Format::of(&format::head(source)?) != Format::ThinArchive {
             return self.add(path, source);
         }
-        self.files.push(InputFile { path: path.to_owned(), bytes: source.len() });
-        self.found.count(Purpose::ArchiveIndex, source.len());
+        self.push(path, source, Found::of(Purpose::ArchiveIndex, source.len()));
         let is_link = path.is_symlink();
         let path = if is_link { fs::canonicalize(path) } else { Ok(path.to_owned()) };
         let path = path.map_err(|cause| unreadable(source.name.as_ref(), cause))?;
@@ -136,11 +135,20 @@ impl<'a> Files<'a> {
     }
 
     fn add(&mut self, path: &Path, source: &Source) -> Result<()> {
-        let mut found = format::read(source, &Unpacker::new(&self.spool, self.progress))?;
-        found.binaries.iter_mut().for_each(|(binary, _)| binary.file = self.files.len());
-        self.files.push(InputFile { path: path.to_owned(), bytes: source.len() });
-        self.found.append(found);
+        let found = format::read(source, &Unpacker::new(&self.spool, self.progress))?;
+        self.push(path, source, found);
         Ok(())
+    }
+
+    fn push(&mut self, path: &Path, source: &Source, mut found: Found) {
+        found.binaries.iter_mut().for_each(|(binary, _)| binary.file = self.files.len());
+        let unpacked_breakdown = found.unpacked.clone().into_parts();
+        self.files.push(InputFile {
+            path: path.to_owned(),
+            bytes: source.len(),
+            unpacked_breakdown,
+        });
+        self.found.append(found);
     }
 }
 

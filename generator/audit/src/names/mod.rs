@@ -79,6 +79,10 @@ impl<'a> Names<'a> {
         xxhash_rust::xxh3::xxh3_128(plain.as_bytes())
     }
 
+    pub(crate) fn term_or_template(&self, id: NameId) -> Term {
+        self.term(id).unwrap_or_else(|| Term::parse(self.template(id)))
+    }
+
     /// `None` if it is mangled, and cannot be demangled.
     pub(crate) fn term(&self, id: NameId) -> Option<Term> {
         let symbol = mangled::without_static_prefix(self.symbol(id));

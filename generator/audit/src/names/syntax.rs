@@ -37,6 +37,11 @@ impl Term {
         }
     }
 
+    pub fn unqualified(&self) -> Term {
+        let segments = self.segments().last().cloned().into_iter().collect();
+        Term::Path { segments, suffix: String::new() }
+    }
+
     /// The qualified name up to the first template argument.
     pub fn template(&self) -> String {
         let segments = self.segments();
