@@ -2,6 +2,7 @@
 #![doc(hidden)]
 
 pub mod args;
+pub mod audit;
 pub mod bench;
 pub mod build;
 mod failure;

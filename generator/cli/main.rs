@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use kernsmith_cli::{bench, build, generate, init, plan, toolchain, verify};
+use kernsmith_cli::{audit, bench, build, generate, init, plan, toolchain, verify};
 
 /// Turns short kernel specs into small, fast CUDA libraries
 #[derive(Parser)]
@@ -26,6 +26,8 @@ enum Command {
     Verify(verify::Args),
     /// Build, then time every kernel on the GPU beside a device copy
     Bench(bench::Args),
+    /// Explain the size of any CUDA binary, and say what to cut; needs no toolkit
+    Audit(audit::Args),
     /// Show or install the CUDA compiler
     Toolchain(toolchain::Args),
 }
@@ -38,6 +40,7 @@ fn main() -> ExitCode {
         Command::Build(args) => build::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::Audit(args) => audit::run(args),
         Command::Toolchain(args) => toolchain::run(args),
     };
     result.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)

@@ -6,6 +6,8 @@
 #[doc(hidden)]
 pub mod arch;
 #[doc(hidden)]
+pub mod budget;
+#[doc(hidden)]
 pub mod build;
 #[doc(hidden)]
 pub mod diagnostic;

@@ -1,6 +1,7 @@
 //! Compiles and links generated sources, and publishes the result.
 
 mod blame;
+mod budget;
 mod cargo;
 mod choices;
 mod compile;

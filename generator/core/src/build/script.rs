@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::cargo::{self, Cargo};
 use super::choices::{self, Planner};
-use super::{Options, Progress};
+use super::{Options, Progress, budget};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
 use crate::spec::rust::{self, Library, Package, Record};
@@ -94,7 +94,7 @@ impl Build {
     /// # Errors
     ///
     /// If a spec is wrong, no spec has a use for a `set`, `only` or `skip`, there is no usable
-    /// nvcc, or a source does not compile.
+    /// nvcc, a source does not compile, or a library is over its `budget`.
     pub fn compile(&self) -> std::result::Result<(), Error> {
         let cargo = Cargo::start()?;
         let for_docs = env::var_os("DOCS_RS").is_some();
@@ -169,6 +169,6 @@ fn build(plan: &Plan, toolchain: &Toolchain, cargo: &Cargo) -> Result<()> {
         },
     };
     let dir = cargo.out_dir.join(&plan.name);
-    super::build(plan, &dir, &options)?;
+    budget::check(plan, &super::build(plan, &dir, &options)?)?;
     cargo::link(plan, &dir.join("lib"), toolchain)
 }

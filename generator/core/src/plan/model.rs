@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Fate, Param, Signature};
 use crate::arch::Arch;
+use crate::budget::Limit;
 use crate::diagnostic::Span;
 use crate::family::Semantics;
 use crate::spec::{Cudart, Export, Requirement, Search, Sources};
@@ -17,6 +18,7 @@ pub struct Plan {
     pub archs: Vec<Arch>,
     pub cudart: Cudart,
     pub export: Export,
+    pub budget: Vec<Limit>,
     pub search: Search,
     pub enums: Vec<Enum>,
     /// The name behind every code that is not a dtype's.

@@ -61,6 +61,7 @@ pub fn plan(spec: &Spec, diagnostics: &mut Diagnostics) -> Option<Plan> {
         archs,
         cudart: spec.cudart,
         export: spec.export,
+        budget: spec.budget.clone(),
         search: spec.search.clone(),
         enums: lowering.enums,
         labels: lowering.labels,

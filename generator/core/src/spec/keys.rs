@@ -4,8 +4,8 @@ use super::Form;
 use super::reader::Reader;
 use super::yaml::Entry;
 
-pub const LIBRARY: [&str; 8] =
-    ["version", "name", "archs", "include_dirs", "let", "cudart", "export", "kernels"];
+pub const LIBRARY: [&str; 9] =
+    ["version", "name", "archs", "include_dirs", "let", "cudart", "export", "budget", "kernels"];
 pub const LAUNCH: [&str; 3] = ["grid", "block", "shared"];
 
 /// The keys that say what a kernel is. It has exactly one.

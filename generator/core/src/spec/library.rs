@@ -48,6 +48,7 @@ impl Reader<'_> {
         let choice = self.resolver.choose(flags, requests.as_deref(), probe, self.diagnostics);
         let cudart = find(entries, "cudart").and_then(|node| self.cudart(node));
         let export = find(entries, "export").and_then(|node| self.export(node));
+        let budget = find(entries, "budget").map(|node| self.budget(node));
         let folders = find(entries, "include_dirs").map_or(&[][..], Node::items);
         let include_dirs = self.each(folders, |reader, node| reader.include_dir(node, home));
         let lets = self.lets(find(entries, "let"), &options.set);
@@ -70,6 +71,7 @@ impl Reader<'_> {
             archs: choice.archs,
             cudart: cudart.unwrap_or_default(),
             export: export.unwrap_or_default(),
+            budget: budget.unwrap_or_default(),
             search: Search { include_dirs, homes: vec![absolute(home)] },
             sources: sources.clone(),
             lets,

@@ -1,6 +1,7 @@
 //! What the user wrote, with a location on every part.
 
 mod args;
+mod budget;
 mod compiler;
 mod dispatch;
 mod forms;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::{Sources, Template};
 use crate::arch::Arch;
+use crate::budget::Limit;
 use crate::diagnostic::{Span, Spanned};
 use crate::expr::{Expr, Value};
 
@@ -19,6 +20,7 @@ pub struct Spec {
     pub cudart: Cudart,
     /// `Cxx` too if any kernel has `text`.
     pub export: Export,
+    pub budget: Vec<Limit>,
     pub search: Search,
     pub lets: Vec<Let>,
     pub kernels: Vec<Kernel>,

@@ -17,6 +17,7 @@ fn assert_same(rust: &str, yaml: &str) {
     let yaml = yaml.unwrap_or_else(|report| panic!("{report}")).plan;
     let rust = Plan { origin: yaml.origin.clone(), ..plan(rust, &[]) };
     assert_eq!(rust.search.include_dirs, yaml.search.include_dirs);
+    assert_eq!(rust.budget, yaml.budget);
     let [ours, theirs] = [&rust, &yaml].map(emit::emit);
     assert_eq!(ours.len(), theirs.len());
     for (ours, theirs) in ours.iter().zip(&theirs) {
@@ -99,7 +100,8 @@ fn dispatch() {
 
 const EVERY_KEY: &str = r##"
     #[library(version = 1, name = "every", archs = [sm_80, 9.0+PTX], include_dirs = ["cuda"],
-              let(widest = (m = 128, n = 64), sizes = [-1, 2]), cudart = shared, export = cxx)]
+              let(widest = (m = 128, n = 64), sizes = [-1, 2]), cudart = shared, export = cxx,
+              budget(file = 1.5MB, device = "200 KiB"))]
     mod gpu {
         /// Two lines
         ///   of text.
@@ -145,6 +147,7 @@ include_dirs: [cuda]
 let: {widest: {m: 128, n: 64}, sizes: [-1, 2]}
 cudart: shared
 export: cxx
+budget: {file: 1_500_000, device: 200K}
 kernels:
   gate:
     doc: "Two lines\n  of text."

@@ -1,0 +1,87 @@
+//! Holds a report against limits, and names what takes the room.
+
+use std::cmp::Reverse;
+
+use anyhow::anyhow;
+use kernsmith::budget::{Limit, Measure};
+use kernsmith_audit::report::{Budget, Group, Part, Report};
+
+use super::content::stored;
+use super::table::{Role, Row, Table};
+use super::text::{size, visible};
+use crate::Failure;
+use crate::output::grouped;
+
+const CONTRIBUTORS: usize = 5;
+
+/// `groups` divide the device code.
+pub fn check(limit: &Limit, report: &Report, groups: &[Group]) -> Budget {
+    let bytes = match limit.of {
+        Measure::File => report.file_bytes,
+        Measure::Device => report.device.stored_bytes,
+    };
+    let is_exceeded = bytes > limit.bytes;
+    let contributors = if is_exceeded { contributors(limit.of, report, groups) } else { vec![] };
+    Budget { of: limit.of.name(), limit_bytes: limit.bytes, bytes, is_exceeded, contributors }
+}
+
+fn contributors(of: Measure, report: &Report, groups: &[Group]) -> Vec<Group> {
+    let mut all: Vec<Group> = groups.iter().take(CONTRIBUTORS).cloned().collect();
+    if of == Measure::File {
+        // A wheel compresses its members again, so kernels' sizes are not parts of its own.
+        if !report.unpacked_breakdown.is_empty() {
+            all.clear();
+        }
+        let is_covered = |part: &Part| !all.is_empty() && is_device_code(part);
+        let parts: Vec<_> = report.breakdown.iter().filter(|it| !is_covered(it)).collect();
+        all.extend(parts.into_iter().map(|part| Group {
+            name: part.name.clone(),
+            symbol: None,
+            kernels: 0,
+            stored_bytes: part.bytes,
+            stored_is_estimate: false,
+            raw_bytes: part.bytes,
+            resources: Vec::new(),
+        }));
+    }
+    all.sort_by_key(|group| Reverse(group.stored_bytes));
+    all.truncate(CONTRIBUTORS);
+    all
+}
+
+fn is_device_code(part: &Part) -> bool {
+    part.name.starts_with("device code")
+}
+
+fn verdict(budget: &Budget) -> String {
+    let (word, side) = if budget.is_exceeded { ("Over", "over") } else { ("Within", "under") };
+    let what = if budget.of == Measure::File.name() { "file size" } else { "stored device code" };
+    let (bytes, limit) = (grouped(budget.bytes), grouped(budget.limit_bytes));
+    let gap = size(budget.bytes.abs_diff(budget.limit_bytes));
+    format!("{word} budget: {what} is {bytes} bytes, {gap} {side} the limit of {limit}")
+}
+
+pub fn table(budget: &Budget) -> Table {
+    let mut table = Table::new(&verdict(budget), "largest contributors", &["stored"]);
+    table.role = if budget.is_exceeded { Role::Alert } else { Role::Answer };
+    table.rows.extend(budget.contributors.iter().map(|group| {
+        Row::new(&group.name, [stored(group)]).sharing(group.stored_bytes, budget.bytes)
+    }));
+    table
+}
+
+/// The error repeats the contributors, because stdout may have gone to a file.
+pub fn enforce(budgets: &[Budget], help: &str) -> Result<(), Failure> {
+    let excess = |budget: &Budget| {
+        let largest = budget.contributors.iter().map(|group| {
+            let name = super::terminal::elide(&visible(&group.name), 100);
+            format!("\n{:>12}  {name}", stored(group))
+        });
+        verdict(budget).replacen("Over", "over", 1) + &largest.collect::<String>()
+    };
+    let excesses: Vec<_> = budgets.iter().filter(|it| it.is_exceeded).map(excess).collect();
+    if excesses.is_empty() {
+        return Ok(());
+    }
+    Err(anyhow!("{}\n  help: {}", excesses.join("\nerror: "), visible(help)).into())
+}

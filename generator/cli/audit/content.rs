@@ -1,0 +1,187 @@
+//! Chooses what a report's tables say.
+
+use kernsmith_audit::report::{ArchResources, Finding, Group, Grouping, Part, Report};
+
+use super::table::{Document, Labels, NoteKind, Role, Row, Table};
+use super::text::{marked, shell_word, size, visible};
+use super::{budget, changes};
+use crate::output::{counted, grouped};
+
+const EXAMPLES: usize = 2;
+
+/// The most rows of each kind.
+#[derive(Clone, Copy)]
+pub struct Lengths {
+    pub rows: usize,
+    pub findings: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub lengths: Lengths,
+    /// With these come the findings. `None` when a flag asks for something else.
+    pub templates: Option<&'a Grouping>,
+    /// Adds the tables that would crowd a terminal.
+    pub is_complete: bool,
+}
+
+pub fn document(report: &Report, view: View) -> Document {
+    let Lengths { rows, findings } = view.lengths;
+    let mut tables = vec![parts("Where the bytes are", &report.breakdown)];
+    if !report.unpacked_breakdown.is_empty() {
+        tables.push(parts("With wheels unpacked", &report.unpacked_breakdown));
+    }
+    if report.files.len() > 1 && view.is_complete {
+        tables.push(files(report, rows));
+    }
+    if !report.archs.is_empty() {
+        tables.push(archs(report));
+        if view.is_complete {
+            tables.push(parts("Inside the raw device code", &report.raw_breakdown));
+        }
+    }
+    if view.templates.is_none() {
+        tables.iter_mut().for_each(|table| table.role = Role::Background);
+    }
+    if !report.archs.is_empty() {
+        let is_new = |it: &&Grouping| report.by.iter().all(|asked| asked.key != it.key);
+        let groupings = view.templates.filter(is_new).into_iter().chain(&report.by);
+        tables.extend(groupings.map(|grouping| groups(grouping, report, rows)));
+        if view.is_complete && !report.duplicates.is_empty() {
+            tables.push(duplicates(report, rows));
+        }
+        tables.extend(view.templates.map(|_| cuts(report, findings)));
+    }
+    tables.extend(report.diff.iter().flat_map(|diff| changes::diff(diff, rows)));
+    tables.extend(report.what_if.iter().flat_map(changes::what_if));
+    tables.extend(report.budgets.iter().map(budget::table));
+    Document { subject: subject(report), summary: summary(report), tables }
+}
+
+fn subject(report: &Report) -> String {
+    match &report.files[..] {
+        [only] => visible(only.name.rsplit('/').next().unwrap_or_default()),
+        files => counted(files.len(), "file"),
+    }
+}
+
+fn summary(report: &Report) -> Vec<String> {
+    let whole = format!("{} ({} bytes)", size(report.file_bytes), grouped(report.file_bytes));
+    if report.archs.is_empty() {
+        return vec![format!("{whole}, with no device code.")];
+    }
+    let device = &report.device;
+    let kinds = [(device.cubins, "cubin"), (device.ptx, "PTX module"), (device.lto, "LTO module")];
+    let mut counts = vec![counted(device.containers, "container")];
+    counts.extend(kinds.iter().filter(|it| it.0 > 0).map(|&(count, noun)| counted(count, noun)));
+    let (stored, raw) = (size(device.stored_bytes), size(device.raw_bytes));
+    let counts = counts[usize::from(device.containers == 0)..].join(", ");
+    vec![format!("{whole} in all."), format!("Device code: {stored} stored, {raw} raw; {counts}.")]
+}
+
+fn parts(title: &str, parts: &[Part]) -> Table {
+    let total = parts.iter().map(|part| part.bytes).sum();
+    let row = |part: &Part| Row::new(&part.name, [grouped(part.bytes)]).sharing(part.bytes, total);
+    let rows = parts.iter().filter(|part| part.bytes > 0).map(row).collect();
+    Table { rows, labels: Labels::Prose, ..Table::new(title, "part", &["bytes"]) }
+}
+
+fn files(report: &Report, most: usize) -> Table {
+    let mut files = report.files.clone();
+    files.sort_by_key(|file| std::cmp::Reverse(file.bytes));
+    let mut table = Table { labels: Labels::Names, label_heading: "file", ..parts("Files", &files) };
+    let left_out = table.rows.len().saturating_sub(most);
+    table.rows.truncate(most);
+    say_left_out(&mut table, left_out, None);
+    table
+}
+
+fn archs(report: &Report) -> Table {
+    let headings = ["stored", "raw", "modules", "kernels"];
+    let mut table = Table::new("Architectures", "architecture", &headings);
+    table.rows.extend(report.archs.iter().map(|arch| {
+        let figures = [arch.stored_bytes, arch.raw_bytes, arch.count as u64, arch.kernels as u64];
+        let row = Row::new(&format!("{} {}", arch.arch, arch.kind), figures.map(grouped));
+        row.sharing(arch.stored_bytes, report.device.stored_bytes)
+    }));
+    table
+}
+
+pub fn stored(group: &Group) -> String {
+    marked(size(group.stored_bytes), group.stored_is_estimate)
+}
+
+fn groups(grouping: &Grouping, report: &Report, most: usize) -> Table {
+    let (shown, rest) = grouping.groups.split_at(most.min(grouping.groups.len()));
+    let mut table = Table::new(&format!("By {}", grouping.key), "name", &["stored", "raw", "kernels"]);
+    let has_resources = shown.iter().any(|group| !group.resources.is_empty());
+    if has_resources {
+        table.headings.extend(["regs", "shared", "stack"]);
+    }
+    for group in shown {
+        let mut figures = vec![stored(group), size(group.raw_bytes), grouped(group.kernels as u64)];
+        if has_resources {
+            let highest = |of: fn(&ArchResources) -> u32| {
+                group.resources.iter().map(of).max().map_or("-".into(), |it| grouped(it.into()))
+            };
+            figures.push(highest(|it| it.registers));
+            figures.push(highest(|it| it.shared_bytes));
+            figures.push(highest(|it| it.stack_bytes));
+        }
+        let row = Row::new(&group.name, figures);
+        table.rows.push(row.sharing(group.stored_bytes, report.device.stored_bytes));
+    }
+    let is_estimate = rest.iter().any(|group| group.stored_is_estimate);
+    let bytes = marked(size(rest.iter().map(|group| group.stored_bytes).sum()), is_estimate);
+    say_left_out(&mut table, rest.len(), (!grouping.overlaps).then_some(bytes));
+    if shown.is_empty() {
+        table.remark("Nothing matches.");
+    } else if grouping.overlaps {
+        table.remark("A kernel may count in several rows, so they do not add up.");
+    }
+    if shown.iter().any(|group| group.resources.len() > 1) {
+        table.remark("Registers, shared and stack bytes are the highest of any architecture.");
+    }
+    table
+}
+
+fn duplicates(report: &Report, most: usize) -> Table {
+    let mut table = Table::new("Identical copies", "name", &["raw, wasted", "raw, each", "copies"]);
+    table.rows.extend(report.duplicates.iter().take(most).map(|it| {
+        let figures = [size(it.raw_bytes), size(it.each_bytes), grouped(it.copies as u64)];
+        Row::new(&format!("{} {}: {}", it.arch, it.kind, it.name), figures)
+    }));
+    say_left_out(&mut table, report.duplicates.len().saturating_sub(most), None);
+    table
+}
+
+fn cuts(report: &Report, most: usize) -> Table {
+    let mut table = Table::new("What to cut", "finding", &["stored", "raw"]);
+    table.labels = Labels::Prose;
+    table.rows.extend(report.findings.iter().take(most).map(cut));
+    say_left_out(&mut table, report.findings.len().saturating_sub(most), None);
+    match report.findings.len() {
+        0 => table.remark("No waste was found."),
+        1 => {}
+        _ => table.remark("Savings overlap, so they do not add up."),
+    }
+    table
+}
+
+fn cut(finding: &Finding) -> Row {
+    let stored = marked(size(finding.stored_bytes), finding.stored_is_estimate);
+    let mut row = Row::new(&finding.title, [stored, size(finding.raw_bytes)]);
+    finding.examples.iter().take(EXAMPLES).for_each(|it| row.note(NoteKind::Example, it));
+    row.note(NoteKind::Remedy, &finding.remedy);
+    if let Some(change) = &finding.what_if {
+        row.note(NoteKind::Flag, &format!("--what-if {}", shell_word(change)));
+    }
+    row
+}
+
+pub fn say_left_out(table: &mut Table, count: usize, stored: Option<String>) {
+    if count > 0 {
+        let stored = stored.map(|bytes| format!(", {bytes} stored")).unwrap_or_default();
+        table.remark(&format!("And {} more{stored}: `--top 0` lists all.", grouped(count as u64)));
+    }
+}

@@ -1,0 +1,186 @@
+//! `kernsmith audit`
+
+mod budget;
+mod changes;
+mod content;
+mod html;
+mod markdown;
+mod progress;
+mod table;
+mod terminal;
+mod text;
+
+use std::path::{Path, PathBuf};
+
+use kernsmith::budget::Limit;
+use kernsmith_audit::group::{self, Key};
+use kernsmith_audit::model::Audit;
+use kernsmith_audit::names::Names;
+use kernsmith_audit::report::{Budget, Grouping, Report};
+use kernsmith_audit::what_if::{self, Edit};
+use kernsmith_audit::{diff, error, inventory, scan, summary, tree, waste};
+
+use self::content::{Lengths, View};
+use self::progress::Bar;
+use crate::{Failure, output};
+
+const SCREEN: Lengths = Lengths { rows: 10, findings: 5 };
+const ASKED_ROWS: usize = 20;
+const PAGE: Lengths = Lengths { rows: 25, findings: usize::MAX };
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Objects, archives, libraries, executables, cubins, fatbins, PTX, wheels or folders
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+
+    /// Group the device code: arch, unit, template, kernel, …
+    #[arg(long, value_name = "KEY")]
+    by: Vec<Key>,
+
+    /// Show the N largest rows of each list; 0 shows all
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// Show what changed since this file or folder
+    #[arg(long, value_name = "OLD")]
+    diff: Option<PathBuf>,
+
+    /// Exit with 1 above this size: 50MB for the files, device=200KB for stored device code
+    #[arg(long, value_name = "SIZE")]
+    budget: Vec<Limit>,
+
+    /// Measure a change without a rebuild
+    #[arg(long, value_name = "CHANGE")]
+    what_if: Vec<Edit>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Print Markdown, for a pull request
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+
+    /// Also write a self-contained page with a treemap
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    if let Some(path) = &args.html {
+        html::check_path(path, args.files.iter().chain(&args.diff))?;
+    }
+    let bar = Bar::new();
+    let audit = read(&args.files, &bar)?;
+    let names = Names::new(&audit);
+    let mut report = args.answer(&audit, &names, &bar)?;
+
+    let has_question = !args.by.is_empty() || args.diff.is_some() || !args.what_if.is_empty();
+    let shows_overview = !has_question && !args.json;
+    let mut templates = None;
+    if shows_overview || args.html.is_some() || !args.budget.is_empty() {
+        let grouping = group::by(&audit, &names, Key::Template)?;
+        report.budgets = check(&args.budget, &report, &grouping);
+        templates = Some(grouping);
+    }
+    if shows_overview || args.html.is_some() || args.json {
+        bar.spin("looking for waste");
+        (report.duplicates, report.findings) = waste::find(&audit, &names)?;
+    }
+    if let Some(path) = &args.html {
+        bar.spin("drawing the page");
+        let lengths = args.lengths(PAGE);
+        let view = View { lengths, templates: templates.as_ref(), is_complete: true };
+        let page = html::render(&content::document(&report, view), &tree::tree(&audit, &names))?;
+        html::write(path, &page)?;
+    }
+    drop(bar);
+
+    args.print(&mut report, templates.as_ref().filter(|_| shows_overview))?;
+    budget::enforce(&report.budgets, "cut what the findings name, or raise `--budget`")
+}
+
+/// Holds a library that `build` made against its spec's `budget`.
+pub fn check_library(library: &Path, limits: &[Limit]) -> Result<Vec<Budget>, Failure> {
+    if limits.is_empty() {
+        return Ok(Vec::new());
+    }
+    let audit = read(&[library.to_owned()], &Bar::new())?;
+    let kernels = group::by(&audit, &Names::new(&audit), Key::Spec)?;
+    Ok(check(limits, &summary::summarise(&audit), &kernels))
+}
+
+pub fn enforce_library(library: &Path, budgets: &[Budget]) -> Result<(), Failure> {
+    let library = text::shell_word(&library.to_string_lossy());
+    let help = format!("build less, or raise `budget`; `kernsmith audit {library}` says what to cut");
+    budget::enforce(budgets, &help)
+}
+
+fn read(paths: &[PathBuf], bar: &Bar) -> error::Result<Audit> {
+    scan::scan(inventory::of_paths(paths, bar)?, bar)
+}
+
+fn check(limits: &[Limit], report: &Report, grouping: &Grouping) -> Vec<Budget> {
+    limits.iter().map(|limit| budget::check(limit, report, &grouping.groups)).collect()
+}
+
+impl Args {
+    /// The summary, and what `--by`, `--diff` and `--what-if` ask for.
+    fn answer(&self, audit: &Audit, names: &Names, bar: &Bar) -> Result<Report, Failure> {
+        let mut report = summary::summarise(audit);
+        bar.spin("reading names");
+        for key in &self.by {
+            report.by.push(group::by(audit, names, key.clone())?);
+        }
+        if let Some(old) = &self.diff {
+            let old = read(std::slice::from_ref(old), bar)?;
+            bar.spin("comparing");
+            report.diff = Some(diff::diff(&old, audit));
+        }
+        if !self.what_if.is_empty() {
+            report.what_if = Some(what_if::run(audit, names, &self.what_if, bar)?);
+        }
+        Ok(report)
+    }
+
+    fn most(&self) -> Option<usize> {
+        self.top.map(|top| if top == 0 { usize::MAX } else { top })
+    }
+
+    fn lengths(&self, default: Lengths) -> Lengths {
+        self.most().map_or(default, |most| Lengths { rows: most, findings: most })
+    }
+
+    fn print(&self, report: &mut Report, templates: Option<&Grouping>) -> anyhow::Result<()> {
+        if self.json {
+            shorten(report, self.most().unwrap_or(usize::MAX));
+            return output::print(&text::inert_json(&serde_json::to_string_pretty(report)?, &[]));
+        }
+        let rows = if self.by.is_empty() { SCREEN.rows } else { ASKED_ROWS };
+        let lengths = self.lengths(Lengths { rows, ..SCREEN });
+        let document = content::document(report, View { lengths, templates, is_complete: false });
+        output::print(&if self.markdown {
+            markdown::render(&document)
+        } else {
+            terminal::render(&document, terminal::Window::of_stdout())
+        })
+    }
+}
+
+/// Cuts the ranked lists. Those that sum to a total stay whole.
+fn shorten(report: &mut Report, most: usize) {
+    report.by.iter_mut().for_each(|grouping| grouping.groups.truncate(most));
+    report.duplicates.truncate(most);
+    report.findings.truncate(most);
+    if let Some(diff) = &mut report.diff {
+        diff.templates.truncate(most);
+        diff.kernels.truncate(most);
+    }
+}
+
+impl From<error::Error> for Failure {
+    fn from(error: error::Error) -> Self {
+        Failure::BadInput(format!("error: {}", text::visible(&error.to_string())))
+    }
+}
