@@ -7,10 +7,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 pub use kernsmith::build::Built;
 use kernsmith::build::{Options, Progress};
 use kernsmith::plan::Plan;
+use kernsmith_audit::report::Budget;
+use serde::Serialize;
 
 use crate::args::{CompileArgs, SpecArgs};
 use crate::sizes::Sizes;
-use crate::{Failure, output};
+use crate::{Failure, audit, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,11 +31,25 @@ pub struct Args {
     json: bool,
 }
 
+#[derive(Serialize)]
+struct Summary<'a> {
+    #[serde(flatten)]
+    sizes: Sizes<'a>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    budgets: &'a [Budget],
+}
+
 pub fn run(args: Args) -> Result<(), Failure> {
     let plan = args.spec.plan(true)?;
     let built = build_library(&plan, &args.out, &args.compile)?;
     let sizes = Sizes::measure(&plan, &built)?;
-    Ok(if args.json { output::print_json(&sizes) } else { output::print(&sizes.tables()) }?)
+    let budgets = audit::check_library(&built.shared_library, &plan.budget)?;
+    if args.json {
+        output::print_json(&Summary { sizes, budgets: &budgets })?;
+    } else {
+        output::print(&sizes.tables())?;
+    }
+    audit::enforce_library(&built.shared_library, &budgets)
 }
 
 /// Builds both libraries in `dir`, and shows its progress on stderr.

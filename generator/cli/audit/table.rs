@@ -93,6 +93,11 @@ impl Table {
         self.rows.iter().any(|row| row.share.is_some())
     }
 
+    /// It needs the whole width of a page.
+    pub fn is_wide(&self) -> bool {
+        self.rows.is_empty() || self.has_notes() || self.rows.iter().any(|row| row.label.len() > 40)
+    }
+
     pub fn has_notes(&self) -> bool {
         self.rows.iter().any(|row| !row.notes.is_empty())
     }
