@@ -11,7 +11,7 @@ use kernsmith_audit::fatbin;
 use serde_json::{Value, json};
 
 use crate::ONE_KERNEL;
-use crate::common::{Outcome, Project, expect_exit, toolchain};
+use crate::common::{Outcome, Project, expect_exit, kernsmith, toolchain};
 use crate::tools::{device_code, link, without_gpu};
 
 const SPEC_VARIABLE: &str = "KERNSMITH_TEST_SPEC";
@@ -197,4 +197,23 @@ fn a_library_that_features_emptied_links_and_answers_not_built() {
     let call = "static int out; return own_fill(4, &out, 0, 0, 0) == KS_NOT_BUILT ? 42 : 0;";
     fs::write(&caller, format!("#include \"own.h\"\nint main(void) {{ {call} }}")).unwrap();
     expect_exit(42, &mut without_gpu(&link("cc", folder, &[caller, library], false)));
+}
+
+#[test]
+fn a_library_over_its_budget_fails_the_script() {
+    let (project, mut script) = as_build_script(project);
+    let spec = fs::read_to_string(&project.spec).unwrap();
+    project.write("spec.yaml", &format!("{spec}budget: {{file: 1KB, device: 100}}"));
+    let outcome = expect_exit(1, &mut script);
+    let mut audit = kernsmith();
+    audit.args(["audit", "--json"]).arg(project.out.join("other/lib/libother.a"));
+    let report = expect_exit(0, &mut audit).json();
+    let (file, device) = (&report["file_bytes"], &report["device"]["stored_bytes"]);
+    outcome.assert_stderr_has(&[
+        &format!("its static library takes {file} bytes, and the limit is 1000"),
+        &format!("its device code takes {device} bytes, and the limit is 100"),
+        &format!("{device}  unit product"),
+    ]);
+    project.write("spec.yaml", &format!("{spec}budget: {{file: {file}, device: {device}}}"));
+    expect_exit(0, &mut script);
 }

@@ -1,7 +1,8 @@
 //! A document and its treemap, as one page that loads nothing.
 
-use std::fs::{self, Permissions};
-use std::io::Write;
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
+use std::io::{Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -47,12 +48,13 @@ impl Serialize for Packed<'_> {
     }
 }
 
-pub fn render(document: &Document, tree: &Node) -> anyhow::Result<String> {
+pub fn render(document: &Document, mut tree: Node) -> anyhow::Result<String> {
+    tree.name.clone_from(&document.subject);
     let (alerts, mut tables): (Vec<_>, Vec<_>) =
         document.tables.iter().partition(|table| table.role == Role::Alert);
     // Findings have notes.
     tables.sort_by_key(|table| (table.role, !table.has_notes()));
-    let tree = inert_json(&serde_json::to_string(&Packed(tree))?, &['<']);
+    let tree = inert_json(&serde_json::to_string(&Packed(&tree))?, &['<']);
     Ok(Page { document, alerts, tables, tree }.render()?)
 }
 
@@ -72,8 +74,8 @@ pub fn check_path<'a>(
         "is not a regular file"
     } else if own.is_some() && inputs.into_iter().any(|input| identity(input) == own) {
         "would overwrite an input"
-    } else if own.is_some() && is_binary(path) {
-        "would overwrite a binary file"
+    } else if own.is_some() && !is_page(path) {
+        "would overwrite a file that is not a page"
     } else if !folder(path).is_dir() {
         "is in a folder that does not exist"
     } else {
@@ -84,11 +86,13 @@ pub fn check_path<'a>(
     Err(Failure::BadInput(format!("error: `--html {path}` {fault}\n  help: {help}")))
 }
 
-/// `audit --html *.so` makes the first library the page's path.
-fn is_binary(path: &Path) -> bool {
-    let mut start = [0; 64];
-    let read = fs::File::open(path).and_then(|mut file| std::io::Read::read(&mut file, &mut start));
-    read.is_ok_and(|count| start[..count].contains(&0) || start.starts_with(b"!<"))
+/// `audit --html *.so` makes the first library the page's path, and no input.
+fn is_page(path: &Path) -> bool {
+    let is_html = |it: &OsStr| it.eq_ignore_ascii_case("html") || it.eq_ignore_ascii_case("htm");
+    let mut start = Vec::new();
+    let is_read = File::open(path).and_then(|file| file.take(9).read_to_end(&mut start)).is_ok();
+    let is_named = path.canonicalize().is_ok_and(|real| real.extension().is_some_and(is_html));
+    is_named || is_read && (start.is_empty() || start == b"<!DOCTYPE")
 }
 
 fn folder(path: &Path) -> &Path {

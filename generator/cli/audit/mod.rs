@@ -92,7 +92,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         bar.spin("drawing the page");
         let lengths = args.lengths(PAGE);
         let view = View { lengths, templates: templates.as_ref(), is_complete: true };
-        let page = html::render(&content::document(&report, view), &tree::tree(&audit, &names))?;
+        let page = html::render(&content::document(&report, view), tree::tree(&audit, &names))?;
         html::write(path, &page)?;
     }
     drop(bar);
@@ -131,7 +131,7 @@ impl Args {
         let mut report = summary::summarise(audit);
         bar.spin("reading names");
         for key in &self.by {
-            report.by.push(group::by(audit, names, key.clone())?);
+            report.by.push(group::by(audit, names, *key)?);
         }
         if let Some(old) = &self.diff {
             let old = read(std::slice::from_ref(old), bar)?;
@@ -154,6 +154,9 @@ impl Args {
 
     fn print(&self, report: &mut Report, templates: Option<&Grouping>) -> anyhow::Result<()> {
         if self.json {
+            if report.archs.is_empty() {
+                output::note("note: there is no device code");
+            }
             shorten(report, self.most().unwrap_or(usize::MAX));
             return output::print(&text::inert_json(&serde_json::to_string_pretty(report)?, &[]));
         }
