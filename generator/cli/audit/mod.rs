@@ -183,7 +183,9 @@ fn shorten(report: &mut Report, most: usize) {
 }
 
 impl From<error::Error> for Failure {
-    fn from(error: error::Error) -> Self {
-        Failure::BadInput(format!("error: {}", text::visible(&error.to_string())))
+    fn from(mut first: error::Error) -> Self {
+        let others = std::mem::take(&mut first.others);
+        let line = |error: error::Error| format!("error: {}\n", text::visible(&error.to_string()));
+        Failure::BadInput([first].into_iter().chain(others).map(line).collect())
     }
 }
