@@ -39,3 +39,8 @@ mod source_name;
 pub mod summary;
 #[doc(hidden)]
 pub mod tree;
+#[doc(hidden)]
+pub mod waste;
+#[doc(hidden)]
+pub mod what_if;
+mod wording;

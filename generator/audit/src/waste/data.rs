@@ -1,0 +1,107 @@
+//! Tables that several units carry.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Search, largest};
+use crate::error::Result;
+use crate::model::{Audit, Compression, Datum};
+use crate::report::Finding;
+use crate::scan;
+use crate::what_if::codec::Codec;
+use crate::what_if::measure::error;
+use crate::wording::count;
+
+const MOST_TABLES: usize = 8;
+/// Enough of a table to tell how well it compresses.
+const SAMPLE_BYTES: usize = 1 << 20;
+
+/// The start of the tables' names, and their generator.
+const CURAND_TABLES: [(&str, &str); 2] = [("precalc_xorwow", "XORWOW"), ("mrg32k3aM", "MRG32k3a")];
+const CURAND_REMEDY: &str = "curand_kernel.h puts them in every unit that includes it, even one \
+    that uses another generator or none. Include it only in the .cu files that draw numbers, not \
+    in shared headers, and merge those files. Philox's raw bits need only curand_philox4x32_x.h. \
+    Or compile with -rdc=true -std=c++17, as the device linker then keeps at most one copy.";
+const REMEDY: &str = "A __device__ or __constant__ variable in a header is copied into every unit. \
+    Define it in one .cu file and pass the kernels its address (cudaGetSymbolAddress). Or compile \
+    with -rdc=true and declare it extern.";
+
+/// With the module that each is in.
+type Copies<'a> = [(usize, &'a Datum)];
+
+pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
+    let mut tables = BTreeMap::<&str, Vec<_>>::new();
+    for (module, datum) in search.scopes.spare_data(search.audit) {
+        let name = search.names.template(datum.name);
+        let family = CURAND_TABLES.iter().map(|(start, _)| *start).find(|s| name.starts_with(s));
+        tables.entry(family.unwrap_or(name)).or_default().push((module, datum));
+    }
+    let mut tables: Vec<_> = tables.into_iter().collect();
+    tables.retain(|(_, copies)| raw_bytes(copies) >= search.smallest_saving);
+    tables.sort_by_key(|(_, copies)| Reverse(raw_bytes(copies)));
+    tables.iter().take(MOST_TABLES).map(|(name, copies)| finding(search, name, copies)).collect()
+}
+
+fn finding(search: &Search, name: &str, spare: &Copies) -> Result<Finding> {
+    let digests: BTreeSet<_> = spare.iter().map(|(_, datum)| datum.digest).collect();
+    let holders = search.audit.contents.iter();
+    let holders =
+        holders.filter(|contents| contents.data.iter().any(|d| digests.contains(&d.digest)));
+    let modules = count(holders.count(), "module");
+    let (title, remedy, glob) = match CURAND_TABLES.iter().find(|(start, _)| *start == name) {
+        Some((_, generator)) => (
+            format!("cuRAND's {generator} tables ({name}*) are repeated in {modules}"),
+            CURAND_REMEDY,
+            format!("{name}*"),
+        ),
+        None => {
+            // These words mean something else to `dedupe`.
+            let star = if matches!(name, "kernels" | "code" | "data") { "*" } else { "" };
+            (format!("The table {name} is repeated in {modules}"), REMEDY, format!("{name}{star}"))
+        }
+    };
+    Ok(Finding {
+        kind: "repeated_data",
+        title,
+        stored_bytes: stored_bytes(search.audit, spare)?,
+        stored_is_estimate: true,
+        raw_bytes: raw_bytes(spare),
+        examples: largest(spare.iter().map(|(_, d)| (search.names.short(d.name), d.raw_bytes))),
+        remedy: remedy.into(),
+        what_if: Some(format!("dedupe={glob}")),
+    })
+}
+
+fn raw_bytes(copies: &Copies) -> u64 {
+    copies.iter().map(|(_, datum)| datum.raw_bytes).sum()
+}
+
+/// A table has little in common with the code around it, so it costs what it does alone.
+fn stored_bytes(audit: &Audit, spare: &Copies) -> Result<u64> {
+    let inventory = &audit.inventory;
+    let mut formats = BTreeMap::<_, Vec<_>>::new();
+    for copy in spare {
+        let module = &inventory.modules[copy.0];
+        formats.entry((module.kind, module.compression)).or_default().push(*copy);
+    }
+    let (mut total, mut raw) = (0, Vec::new());
+    for ((_, compression), copies) in formats {
+        let homes = copies.iter().map(|(module, _)| *module);
+        let smallest = homes.min_by_key(|module| inventory.modules[*module].raw_bytes);
+        let Some(index) = smallest.filter(|_| compression != Compression::None) else {
+            total += raw_bytes(&copies);
+            continue;
+        };
+        scan::raw(inventory, index, &mut raw)?;
+        let mut sample = Vec::new();
+        for (_, datum) in copies.iter().filter(|(module, _)| *module == index) {
+            let bytes = raw.iter().skip(datum.offset as usize).take(datum.raw_bytes as usize);
+            sample.extend(bytes.take(SAMPLE_BYTES - sample.len()));
+        }
+        let size = Codec::quick(&inventory.modules[index]).size(&sample);
+        let ratio =
+            size.map_err(|cause| error(inventory, index, cause))? as f64 / sample.len() as f64;
+        total += (raw_bytes(&copies) as f64 * ratio.min(1.0)) as u64;
+    }
+    Ok(total)
+}

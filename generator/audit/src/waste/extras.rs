@@ -1,0 +1,95 @@
+//! What a release can often do without: debug information and PTX.
+
+use super::Search;
+use super::sample::Excess;
+use crate::error::Result;
+use crate::model::{Audit, Inventory, Kind};
+use crate::report::Finding;
+use crate::what_if::cut::Removal;
+use crate::what_if::edit::{Action, Target};
+use crate::what_if::plan::{is_target, targets};
+use crate::wording::count;
+
+/// Its name in the breakdown.
+const HOST_DEBUG: &str = "host debug information";
+
+const DEVICE_DEBUG_REMEDY: &str = "Build releases without -G and -lineinfo; `strip` cannot reach \
+    inside a fat binary. Profilers and compute-sanitizer then show no source lines. -G also turns \
+    optimisation off, so dropping it changes the code too.";
+const HOST_DEBUG_REMEDY: &str = "Build without -g, or run `strip --strip-debug`. To keep it \
+    apart, run `objcopy --only-keep-debug` first.";
+const OLD_PTX_REMEDY: &str = "Write -gencode arch=compute_XX,code=sm_XX for each architecture, and \
+    add code=compute_XX only for the newest (CMake: 80-real;90). A GPU that is older than that PTX \
+    then needs a cubin of its own major version.";
+const PTX_REMEDY: &str = "If the cubins cover every GPU that you support, write -gencode \
+    arch=compute_XX,code=sm_XX with no code=compute_XX (CMake: 90-real). Without PTX the kernels \
+    cannot run on a later major version of GPU.";
+
+pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
+    let inventory = &search.audit.inventory;
+    let mut findings = vec![device_debug(search.audit)?, host_debug(inventory)];
+    findings.extend(ptx(inventory));
+    Ok(findings)
+}
+
+fn device_debug(audit: &Audit) -> Result<Finding> {
+    let excess: Excess =
+        audit.contents.iter().map(|contents| contents.parts.debug).enumerate().collect();
+    let removal = Removal { debug: true, ..Removal::default() };
+    let shrink =
+        |module: usize, raw: &[u8]| removal.apply(audit, audit.inventory.modules[module].kind, raw);
+    Ok(Finding {
+        kind: "device_debug",
+        title: format!("Debug information in {} of device code", count(excess.modules(), "module")),
+        stored_bytes: excess.stored_bytes(audit, excess.rate(audit, shrink)?),
+        stored_is_estimate: true,
+        raw_bytes: excess.raw_bytes(),
+        examples: Vec::new(),
+        remedy: DEVICE_DEBUG_REMEDY.into(),
+        what_if: None,
+    })
+}
+
+fn host_debug(inventory: &Inventory) -> Finding {
+    // Like the device code's stored bytes, these are counted before a wheel's compression.
+    let has_wheel = !inventory.unpacked_breakdown.is_empty();
+    let parts = if has_wheel { &inventory.unpacked_breakdown } else { &inventory.breakdown };
+    let bytes = parts.iter().filter(|part| part.name == HOST_DEBUG).map(|part| part.bytes).sum();
+    Finding {
+        kind: "host_debug",
+        title: "Debug information for host code".into(),
+        stored_bytes: bytes,
+        stored_is_estimate: false,
+        raw_bytes: bytes,
+        examples: Vec::new(),
+        remedy: HOST_DEBUG_REMEDY.into(),
+        what_if: None,
+    }
+}
+
+fn ptx(inventory: &Inventory) -> [Finding; 2] {
+    let those =
+        |target| (0..inventory.modules.len()).filter(move |m| is_target(inventory, target, *m));
+    let finding =
+        |kind, what: &str, modules: &[usize], remedy: &str, target: Option<Target>| Finding {
+            kind,
+            title: format!("{} {what}", count(modules.len(), "PTX module")),
+            stored_bytes: modules.iter().map(|m| inventory.modules[*m].stored_bytes()).sum(),
+            stored_is_estimate: false,
+            raw_bytes: modules.iter().map(|m| inventory.modules[*m].raw_bytes).sum(),
+            examples: vec![targets(inventory, modules.iter().copied())],
+            remedy: remedy.into(),
+            what_if: target.map(|target| Action::Drop(target).to_string()),
+        };
+    let has_cubin = |module: &usize| {
+        let unit = &inventory.units[inventory.modules[*module].unit];
+        inventory.modules[unit.modules.clone()].iter().any(|module| module.kind == Kind::Cubin)
+    };
+    let every = Target::Every(Kind::Ptx);
+    let (spare, needed): (Vec<_>, Vec<_>) = those(every).partition(has_cubin);
+    let old: Vec<_> = those(Target::OldPtx).collect();
+    [
+        finding("old_ptx", "beside newer PTX", &old, OLD_PTX_REMEDY, Some(Target::OldPtx)),
+        finding("ptx", "beside cubins", &spare, PTX_REMEDY, needed.is_empty().then_some(every)),
+    ]
+}

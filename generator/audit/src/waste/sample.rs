@@ -1,0 +1,105 @@
+//! Estimates for many modules, from work on a few.
+
+use std::collections::BTreeMap;
+
+use crate::error::Result;
+use crate::estimate;
+use crate::model::{Audit, Compression, Inventory};
+use crate::scan;
+use crate::what_if::codec::Codec;
+use crate::what_if::measure::error;
+
+/// The raw bytes that one estimate may compress.
+const BUDGET_BYTES: u64 = 6 << 20;
+const FEWEST_SAMPLES: u64 = 6;
+const MOST_SAMPLES: u64 = 48;
+
+/// Picks among weighted modules. The picks' shares sum to 1.
+pub(super) fn pick(
+    inventory: &Inventory,
+    weights: &[(usize, u64)],
+    budget: u64,
+) -> Vec<(usize, f64)> {
+    let raw = |module: usize| inventory.modules[module].raw_bytes;
+    let weights = weights.iter().map(|(module, weight)| (*module, (*weight).max(1) as f64));
+    let mut weights: Vec<_> = weights.collect();
+    let fits = weights.iter().map(|(module, _)| raw(*module)).sum::<u64>() <= budget;
+    if !fits {
+        weights.sort_by_key(|(module, _)| raw(*module));
+        let small =
+            weights.partition_point(|(module, _)| raw(*module) <= budget / FEWEST_SAMPLES * 2);
+        weights.truncate(small.max(1));
+    }
+    let total: f64 = weights.iter().map(|(_, weight)| weight).sum();
+    weights.iter_mut().for_each(|(_, weight)| *weight /= total);
+    if fits {
+        return weights;
+    }
+    // Evenly spaced through the weight, so that small and large modules both have their say.
+    let typical: f64 = weights.iter().map(|(module, share)| raw(*module) as f64 * share).sum();
+    let samples = ((budget as f64 / typical) as u64).clamp(FEWEST_SAMPLES, MOST_SAMPLES) as f64;
+    let mut passed = 0.0;
+    weights.retain_mut(|(_, share)| {
+        let before = f64::round(passed * samples);
+        passed += *share;
+        *share = (f64::round(passed * samples) - before) / samples;
+        *share > 0.0
+    });
+    weights
+}
+
+/// Raw bytes that could leave each module.
+#[derive(Default)]
+pub(super) struct Excess(BTreeMap<usize, u64>);
+
+impl FromIterator<(usize, u64)> for Excess {
+    fn from_iter<I: IntoIterator<Item = (usize, u64)>>(parts: I) -> Excess {
+        let mut excess = Excess::default();
+        for (module, bytes) in parts.into_iter().filter(|(_, bytes)| *bytes > 0) {
+            *excess.0.entry(module).or_default() += bytes;
+        }
+        excess
+    }
+}
+
+impl Excess {
+    pub fn raw_bytes(&self) -> u64 {
+        self.0.values().sum()
+    }
+
+    pub fn modules(&self) -> usize {
+        self.0.len()
+    }
+
+    /// `rate` is what a compressed module saves, over the excess's pro rata share of it.
+    pub fn stored_bytes(&self, audit: &Audit, rate: f64) -> u64 {
+        let saving = |(module, bytes): (&usize, &u64)| {
+            let is_raw = audit.inventory.modules[*module].compression == Compression::None;
+            estimate::stored(audit, *module, *bytes) as f64 * if is_raw { 1.0 } else { rate }
+        };
+        self.0.iter().map(saving).sum::<f64>() as u64
+    }
+
+    /// Compresses a few modules with and without the excess, which `shrink` takes out.
+    pub fn rate(
+        &self,
+        audit: &Audit,
+        shrink: impl Fn(usize, &[u8]) -> Option<Vec<u8>>,
+    ) -> Result<f64> {
+        let inventory = &audit.inventory;
+        let weights: Vec<_> = (self.0.iter())
+            .filter(|(module, _)| inventory.modules[**module].compression != Compression::None)
+            .map(|(module, bytes)| (*module, estimate::stored(audit, *module, *bytes)))
+            .collect();
+        let (mut rate, mut raw) = (0.0, Vec::new());
+        for (index, share) in pick(inventory, &weights, BUDGET_BYTES) {
+            let module = &inventory.modules[index];
+            scan::raw(inventory, index, &mut raw)?;
+            let Some(smaller) = shrink(index, &raw) else { continue };
+            let size = |raw| Codec::quick(module).size(raw).map_err(|e| error(inventory, index, e));
+            let saved = 1.0 - size(&smaller)? as f64 / size(&raw)? as f64;
+            rate += share * saved * module.raw_bytes as f64 / self.0[&index] as f64;
+        }
+        Ok(rate.max(0.0))
+    }
+}

@@ -1,0 +1,82 @@
+//! The copies that a change to the sources could remove.
+//!
+//! Only what is linked together can share a copy, so `libk.a` beside `libk.so` repeats nothing.
+
+use std::collections::{HashMap, HashSet};
+
+use super::cut::Removal;
+use super::host;
+use crate::model::{Arch, Audit, Datum, Function, Inventory, Kind};
+
+/// By module, the others being untouched.
+pub(crate) type Removals = std::collections::BTreeMap<usize, Removal>;
+
+/// For each module, a number that it shares with those that could share code with it.
+pub(crate) struct Scopes(Vec<u32>);
+
+impl Scopes {
+    pub fn new(inventory: &Inventory) -> Scopes {
+        let products: Vec<&str> = (inventory.binaries.iter())
+            .map(|binary| match &binary.member {
+                Some(member) => {
+                    let stem =
+                        binary.name.strip_suffix(&format!("{member})")).unwrap_or(&binary.name);
+                    stem.rsplit_once('(').map_or(stem, |(archive, _)| archive)
+                }
+                // Loose objects are taken to be on their way into one product.
+                None if host::is_object(&binary.data) => "",
+                None => &binary.name,
+            })
+            .collect();
+        let mut numbers = HashMap::<(&str, &str, Kind, Arch), u32>::new();
+        let scopes = inventory.modules.iter().map(|module| {
+            let unit = &inventory.units[module.unit];
+            let next = numbers.len() as u32;
+            let key = (products[unit.binary], &*unit.section, module.kind, module.arch);
+            *numbers.entry(key).or_insert(next)
+        });
+        Scopes(scopes.collect())
+    }
+
+    /// Every copy of a function but the first: under a name seen before, and under a new one.
+    pub fn spare_functions<'a>(&self, audit: &'a Audit) -> [Vec<(usize, &'a Function)>; 2] {
+        let mut first_names =
+            HashMap::with_capacity(audit.contents.iter().map(|c| c.functions.len()).sum());
+        let mut later_names = HashSet::new();
+        let (mut same_name, mut new_name) = (Vec::new(), Vec::new());
+        for (module, contents) in audit.contents.iter().enumerate() {
+            for function in contents.functions.iter().filter(|function| function.code_bytes > 0) {
+                let code = (self.0[module], function.digest);
+                match first_names.get(&code) {
+                    None => drop(first_names.insert(code, function.name)),
+                    Some(first)
+                        if *first != function.name && later_names.insert((code, function.name)) =>
+                    {
+                        new_name.push((module, function));
+                    }
+                    Some(_) => same_name.push((module, function)),
+                }
+            }
+        }
+        [same_name, new_name]
+    }
+
+    /// Every copy of a variable's bytes but the first.
+    pub fn spare_data<'a>(&self, audit: &'a Audit) -> Vec<(usize, &'a Datum)> {
+        let mut seen = HashSet::new();
+        let all =
+            audit.contents.iter().enumerate().flat_map(|(module, contents)| {
+                contents.data.iter().map(move |datum| (module, datum))
+            });
+        all.filter(|(module, datum)| !seen.insert((self.0[*module], datum.digest))).collect()
+    }
+}
+
+pub(crate) fn add_functions<'a>(
+    removals: &mut Removals,
+    functions: impl IntoIterator<Item = (usize, &'a Function)>,
+) {
+    for (module, function) in functions {
+        removals.entry(module).or_default().functions.push(function.name);
+    }
+}

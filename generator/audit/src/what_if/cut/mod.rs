@@ -1,0 +1,35 @@
+//! A module as the compiler would have written it without some of its contents.
+//!
+//! The result is only for measuring: references to symbols are not renumbered, so it cannot run.
+
+mod cubin;
+mod ptx;
+mod ranges;
+
+use std::collections::HashSet;
+
+use crate::model::{Audit, Datum, Kind, NameId};
+
+/// What to take out of one module.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Removal {
+    pub functions: Vec<NameId>,
+    pub data: Vec<Datum>,
+    /// Line tables and the like.
+    pub debug: bool,
+}
+
+type Symbols<'a> = HashSet<&'a [u8]>;
+
+impl Removal {
+    /// `None` if `raw` is malformed.
+    pub fn apply(&self, audit: &Audit, kind: Kind, raw: &[u8]) -> Option<Vec<u8>> {
+        let name = |id: NameId| audit.names[id as usize].as_bytes();
+        let functions: Symbols = self.functions.iter().map(|id| name(*id)).collect();
+        if kind == Kind::Ptx {
+            return Some(ptx::without(raw, self, &functions));
+        }
+        let data: Symbols = self.data.iter().map(|datum| name(datum.name)).collect();
+        cubin::without(raw, self, &functions, &data)
+    }
+}

@@ -1,0 +1,121 @@
+//! The size after a change to the build, without a rebuild.
+
+pub(crate) mod codec;
+pub(crate) mod copies;
+pub(crate) mod cut;
+pub(crate) mod edit;
+mod host;
+pub(crate) mod measure;
+mod notes;
+pub(crate) mod plan;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+pub use edit::Edit;
+use edit::Target;
+use measure::Outcome;
+use plan::Plan;
+
+use crate::error::{Error, Result};
+use crate::model::{Audit, Inventory, Progress};
+use crate::names::Names;
+use crate::report::{Change, Share, Sizes, WhatIf};
+
+const CONTAINER_HEADER_BYTES: i64 = 16;
+
+pub fn run(
+    audit: &Audit,
+    names: &Names,
+    edits: &[Edit],
+    progress: &dyn Progress,
+) -> Result<WhatIf> {
+    let inventory = &audit.inventory;
+    let refusal = |message: String| Error::new("--what-if", None, message);
+    if inventory.modules.is_empty() {
+        return Err(refusal("there is no device code to change".into()));
+    }
+    let actions: Vec<_> = edits.iter().flat_map(|edit| &edit.0).collect();
+    let plan = Plan::new(audit, names, &actions).map_err(|errors| refusal(errors.join("\n")))?;
+    let outcomes = measure::outcomes(audit, &plan, progress)?;
+    let before = Sizes {
+        file_bytes: inventory.files.iter().map(|file| file.bytes).sum(),
+        stored_bytes: inventory.modules.iter().map(|module| module.stored_bytes()).sum(),
+        raw_bytes: inventory.modules.iter().map(|module| module.raw_bytes).sum(),
+    };
+    let after = Sizes {
+        file_bytes: before.file_bytes.saturating_add_signed(growth(inventory, &plan, &outcomes)),
+        stored_bytes: outcomes.iter().map(|outcome| outcome.stored_bytes).sum(),
+        raw_bytes: outcomes.iter().map(|outcome| outcome.raw_bytes).sum(),
+    };
+    let is_in_wheel = inventory.binaries.iter().any(|binary| binary.is_deflated);
+    Ok(WhatIf {
+        changes: actions.iter().map(ToString::to_string).collect(),
+        before,
+        after,
+        file_is_estimate: is_in_wheel || !plan.removals.is_empty(),
+        archs: archs(audit, &plan, &outcomes),
+        notes: notes::of(inventory, &plan, is_in_wheel),
+    })
+}
+
+/// Of all the files together.
+fn growth(inventory: &Inventory, plan: &Plan, outcomes: &[Outcome]) -> i64 {
+    let segments: Vec<_> = inventory.binaries.iter().map(|b| host::segments(&b.data)).collect();
+    let mut by_segment = HashMap::<_, i64>::new();
+    let mut total = 0;
+    for unit in &inventory.units {
+        let modules = || unit.modules.clone();
+        if inventory.binaries[unit.binary].is_deflated {
+            total += modules().map(|module| outcomes[module].wheel_growth).sum::<i64>();
+            continue;
+        }
+        let growth =
+            |m: usize| outcomes[m].stored_bytes as i64 - inventory.modules[m].stored_bytes() as i64;
+        let mut growth: i64 = modules().map(growth).sum();
+        if unit.is_container && modules().len() > 0 && modules().all(|m| plan.is_dropped[m]) {
+            growth -= CONTAINER_HEADER_BYTES;
+        }
+        let segment = segments[unit.binary].iter().find(|segment| segment.contains(unit.offset));
+        match segment.filter(|_| !unit.section.is_empty()) {
+            Some(segment) => *by_segment.entry((unit.binary, segment)).or_default() += growth,
+            None => total += growth,
+        }
+    }
+    total
+        + by_segment.iter().map(|((_, segment), growth)| segment.file_growth(*growth)).sum::<i64>()
+}
+
+/// Those that change, largest change first.
+fn archs(audit: &Audit, plan: &Plan, outcomes: &[Outcome]) -> Vec<Change> {
+    let mut changes = BTreeMap::new();
+    for (index, module) in audit.inventory.modules.iter().enumerate() {
+        let change = changes.entry((module.kind, module.arch)).or_insert_with(|| Change {
+            name: Target::One(module.kind, module.arch).to_string(),
+            before: None,
+            after: None,
+            stored_is_estimate: false,
+        });
+        let kernels = || audit.contents[index].functions.iter().filter(|f| f.is_kernel);
+        add(&mut change.before, kernels().count(), module.stored_bytes(), module.raw_bytes);
+        if !plan.is_dropped[index] {
+            let removal = plan.removals.get(&index);
+            let removed: HashSet<_> = removal.iter().flat_map(|r| &r.functions).collect();
+            let left = kernels().filter(|kernel| !removed.contains(&kernel.name)).count();
+            add(&mut change.after, left, outcomes[index].stored_bytes, outcomes[index].raw_bytes);
+            change.stored_is_estimate |= removal.is_some();
+        }
+    }
+    let mut changes: Vec<_> = changes.into_values().filter(|c| c.before != c.after).collect();
+    let stored = |share: Option<Share>| share.map_or(0, |share| share.stored_bytes);
+    changes.sort_by_key(|change| {
+        std::cmp::Reverse(stored(change.before).abs_diff(stored(change.after)))
+    });
+    changes
+}
+
+fn add(share: &mut Option<Share>, kernels: usize, stored_bytes: u64, raw_bytes: u64) {
+    let share = share.get_or_insert_default();
+    share.kernels += kernels;
+    share.stored_bytes += stored_bytes;
+    share.raw_bytes += raw_bytes;
+}
