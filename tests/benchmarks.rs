@@ -2,13 +2,13 @@
 
 mod common;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 
 use common::{expect_exit, kernsmith, root, toolchain};
-use kernsmith_audit::fatbin;
+use kernsmith_audit::inventory;
+use kernsmith_audit::model::Kind;
 use tempfile::TempDir;
 
 const SIZE_SPEC: &str = "tests/specs/size-vs-pytorch.yaml";
@@ -55,7 +55,7 @@ fn device_code_is_smaller_than_pytorchs_and_than_with_lambdas() {
     let mut compile = nvcc(out.path(), "compute_90");
     compile.args(["-code=sm_90", "-c", "-o", "lambdas.o"]).arg(benchmark_file("lambdas.cu"));
     expect_exit(0, &mut compile);
-    let entries = fatbin::read_elf(&fs::read(out.path().join("lambdas.o")).unwrap()).unwrap();
+    let entries = inventory::of_paths(&[out.path().join("lambdas.o")], &()).unwrap().modules;
     assert_eq!(entries.len(), 1, "one cubin, and no PTX");
     let with_lambdas = entries[0].raw_bytes;
 
@@ -83,15 +83,15 @@ fn device_code_is_a_quarter_of_the_installed_pytorchs() {
     let mut list = Command::new(toolchain().nvcc.with_file_name("cuobjdump"));
     let listing = expect_exit(0, list.args(["-res-usage", "-arch", "sm_90"]).arg(&library)).stdout;
     let listings: Vec<&str> = listing.split("Fatbin elf code:").skip(1).collect();
-    let mut cubins = fatbin::read_elf(&fs::read(library).unwrap()).unwrap();
-    cubins.retain(|entry| entry.sm == 90 && entry.kind == fatbin::Kind::Cubin);
+    let mut cubins = inventory::of_paths(&[library], &()).unwrap().modules;
+    cubins.retain(|entry| entry.arch.sm == 90 && entry.kind == Kind::Cubin);
     assert_eq!(cubins.len(), listings.len());
 
     let (mut kernels, mut their_stored, mut their_raw) = (0, 0, 0);
     for unit in UNITS {
         let index = listings.iter().position(|names| names.contains(unit)).expect(unit);
         kernels += listings[index].matches(" Function ").count();
-        their_stored += cubins[index].stored_bytes;
+        their_stored += cubins[index].stored_bytes();
         their_raw += cubins[index].raw_bytes;
     }
     let (_, report) = build(SIZE_SPEC, "sm_90");

@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::Context;
 use kernsmith::build::{Built, BuiltUnit};
 use kernsmith::plan::Plan;
-use kernsmith_audit::fatbin::{self, Entry, Kind};
+use kernsmith_audit::inventory;
+use kernsmith_audit::model::{Arch, Kind, Module};
 use serde::Serialize;
 
 use crate::output::{counted, grouped, table};
@@ -67,13 +68,14 @@ struct FileSize {
 
 impl<'a> Sizes<'a> {
     pub fn measure(plan: &'a Plan, built: &Built) -> anyhow::Result<Self> {
-        let mut by_arch: BTreeMap<(u32, &str, Kind), Vec<Entry>> = BTreeMap::new();
+        let mut by_arch: BTreeMap<(Arch, Kind), Vec<Module>> = BTreeMap::new();
         let mut measure = |built: &BuiltUnit, name: &str| -> anyhow::Result<Bytes> {
-            let entries = fatbin::read_elf(&built.object)
-                .with_context(|| format!("cannot measure `{name}`"))?;
-            let bytes = Bytes::of(&entries);
-            for entry in entries {
-                by_arch.entry((entry.sm, entry.suffix, entry.kind)).or_default().push(entry);
+            let modules = inventory::of_bytes("its object", &built.object)
+                .with_context(|| format!("cannot measure `{name}`"))?
+                .modules;
+            let bytes = Bytes::of(&modules);
+            for module in modules {
+                by_arch.entry((module.arch, module.kind)).or_default().push(module);
             }
             Ok(bytes)
         };
@@ -87,11 +89,11 @@ impl<'a> Sizes<'a> {
             let kernel = &plan.entries[index].kernel;
             entries.push(EntrySize { kernel, bytes: measure(built, kernel)? });
         }
-        let archs = by_arch.iter().map(|((sm, suffix, kind), entries)| ArchSize {
-            arch: format!("sm_{sm}{suffix}"),
+        let archs = by_arch.iter().map(|((arch, kind), modules)| ArchSize {
+            arch: arch.to_string(),
             kind: kind.name(),
-            count: entries.len(),
-            bytes: Bytes::of(entries),
+            count: modules.len(),
+            bytes: Bytes::of(modules),
         });
         let cached = units.iter().filter(|unit| unit.cached).count();
         Ok(Sizes {
@@ -134,10 +136,10 @@ impl<'a> Sizes<'a> {
 }
 
 impl Bytes {
-    fn of<'e>(entries: impl IntoIterator<Item = &'e Entry> + Clone) -> Bytes {
+    fn of<'m>(modules: impl IntoIterator<Item = &'m Module> + Clone) -> Bytes {
         Bytes {
-            stored_bytes: entries.clone().into_iter().map(|entry| entry.stored_bytes).sum(),
-            raw_bytes: entries.into_iter().map(|entry| entry.raw_bytes).sum(),
+            stored_bytes: modules.clone().into_iter().map(Module::stored_bytes).sum(),
+            raw_bytes: modules.into_iter().map(|module| module.raw_bytes).sum(),
         }
     }
 }

@@ -54,7 +54,7 @@ fn libraries_built_on_awkward_paths_serve_c_programs() {
 fn sizes_are_those_of_the_library(tiny: &Project, report: &Value) {
     let cubins = device_code(&tiny.out.join("lib/libtiny.so"));
     assert_eq!(cubins.len(), 2, "one per unit, and none from host files");
-    let stored: u64 = cubins.iter().map(|cubin| cubin.stored_bytes).sum();
+    let stored: u64 = cubins.iter().map(|cubin| cubin.stored_bytes()).sum();
     let raw: u64 = cubins.iter().map(|cubin| cubin.raw_bytes).sum();
     assert!(stored * 2 < raw, "{stored} of {raw} bytes is not compressed");
     let arch = json!({
@@ -130,7 +130,7 @@ fn two_libraries_keep_apart(tiny: &Project, other: &Project) {
         assert_eq!(lines[2], format!("{INVALID_SHAPE} {}", lines[4]), "each has its own message");
         if extension == "a" {
             // The same template, and each library's own copy of it.
-            let sms: Vec<u32> = device_code(&program).iter().map(|entry| entry.sm).collect();
+            let sms: Vec<u32> = device_code(&program).iter().map(|entry| entry.arch.sm).collect();
             assert_eq!(sms, [80, 90, 90]);
         }
     }

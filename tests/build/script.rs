@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use std::{env, fs};
 
 use kernsmith::Build;
-use kernsmith_audit::fatbin;
+use kernsmith_audit::model::Kind;
 use serde_json::{Value, json};
 
 use crate::ONE_KERNEL;
@@ -139,7 +139,7 @@ fn a_header_edit_rebuilds_and_nothing_else_does() {
     let objects =
         unit.map(|file| file.path()).filter(|path| path.extension() == Some("o".as_ref()));
     let code: Vec<_> = objects.flat_map(|object| device_code(&object)).collect();
-    assert!(code.len() == 1 && code[0].kind == fatbin::Kind::Cubin, "-G would add PTX: {code:?}");
+    assert!(code.len() == 1 && code[0].kind == Kind::Cubin, "-G would add PTX: {code:?}");
 
     assert_eq!(watched(&expect_exit(0, &mut script)), files, "reused objects name them too");
     assert!(library() == first_library);

@@ -6,7 +6,8 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use kernsmith_audit::fatbin;
+use kernsmith_audit::inventory;
+use kernsmith_audit::model::Module;
 
 use crate::common::{expect_exit, toolchain};
 
@@ -26,8 +27,8 @@ pub fn toolkit_in(folder: &Path) -> PathBuf {
     folder.join("bin/nvcc")
 }
 
-pub fn device_code(file: &Path) -> Vec<fatbin::Entry> {
-    fatbin::read_elf(&fs::read(file).unwrap()).unwrap()
+pub fn device_code(file: &Path) -> Vec<Module> {
+    inventory::of_paths(&[file.to_owned()], &()).unwrap().modules
 }
 
 /// Demangled. `flag` is `--dynamic` or `--extern-only`.

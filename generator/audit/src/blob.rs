@@ -19,7 +19,7 @@ enum Store {
     File(Arc<File>),
     /// Opened for each read, because a folder may hold more files than can be open.
     Path(Arc<Path>),
-    Memory(Arc<[u8]>),
+    Memory(Arc<Vec<u8>>),
 }
 
 impl Blob {
@@ -32,7 +32,11 @@ impl Blob {
     }
 
     pub fn of_bytes(bytes: &[u8]) -> Blob {
-        Blob { store: Store::Memory(bytes.into()), start: 0, len: bytes.len() as u64 }
+        Blob::of_vec(bytes.to_vec())
+    }
+
+    pub fn of_vec(bytes: Vec<u8>) -> Blob {
+        Blob { len: bytes.len() as u64, store: Store::Memory(bytes.into()), start: 0 }
     }
 
     pub fn len(&self) -> u64 {

@@ -15,8 +15,6 @@ pub mod error;
 #[doc(hidden)]
 pub mod estimate;
 #[doc(hidden)]
-pub mod fatbin;
-#[doc(hidden)]
 pub mod group;
 #[doc(hidden)]
 pub mod inventory;

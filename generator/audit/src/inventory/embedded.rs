@@ -115,6 +115,7 @@ fn frame(source: &Source, context: &mut DCtx<'static>) -> Result<Option<Module>>
         return Ok(None);
     }
     source.limit(0, WHAT, declared.unwrap_or(0), limits::MODULE_BYTES)?;
+    raw.reserve_exact(declared.unwrap_or(0) as usize);
     // Only sections near the end tell an `a` or `f` architecture.
     let failed = |cause| source.corrupt(0, format!("cannot decompress {WHAT}: {cause}"));
     decoder.take(limits::MODULE_BYTES).read_to_end(&mut raw).map_err(failed)?;
@@ -123,7 +124,7 @@ fn frame(source: &Source, context: &mut DCtx<'static>) -> Result<Option<Module>>
     let payload_bytes = input.stream_position().map_err(failed)?;
 
     let inside = |error: Error| Error { message: format!("in {WHAT}: {}", error.message), ..error };
-    let module = bare::cubin(&Source::new(&source.name, Blob::of_bytes(&raw))).map_err(inside)?;
+    let module = bare::cubin(&Source::new(&source.name, Blob::of_vec(raw))).map_err(inside)?;
     Ok(Some(Module {
         compression: Compression::Zstd,
         payload_bytes,

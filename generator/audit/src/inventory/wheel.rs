@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 use zip::ZipArchive;
+use zip::read::{ArchiveOffset, Config};
 
 use super::breakdown::{Breakdown, Purpose};
 use super::format::{self, Format};
@@ -45,7 +46,9 @@ struct Member {
 }
 
 pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
-    let mut zip = ZipArchive::new(source.reader()).map_err(|cause| {
+    // Left to guess, it could take a zip inside a truncated wheel for the whole.
+    let config = Config { archive_offset: ArchiveOffset::Known(0) };
+    let mut zip = ZipArchive::with_config(config, source.reader()).map_err(|cause| {
         source.corrupt(source.len(), format!("cannot read the zip directory at its end: {cause}"))
     })?;
     let mut members = members(source, &mut zip, unpacker)?;

@@ -1,0 +1,8 @@
+//! Formats go by content, so one target reaches every parser.
+#![no_main]
+
+mod exercise;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let _ = exercise::exercise(bytes);
+});
