@@ -17,7 +17,8 @@ use kernsmith_audit::group::{self, Key};
 use kernsmith_audit::model::Audit;
 use kernsmith_audit::names::Names;
 use kernsmith_audit::report::{Budget, Grouping, Report};
-use kernsmith_audit::{diff, error, inventory, scan, summary, tree};
+use kernsmith_audit::what_if::{self, Edit};
+use kernsmith_audit::{diff, error, inventory, scan, summary, tree, waste};
 
 use self::content::{Lengths, View};
 use self::progress::Bar;
@@ -49,6 +50,10 @@ pub struct Args {
     #[arg(long, value_name = "SIZE")]
     budget: Vec<Limit>,
 
+    /// Measure a change without a rebuild
+    #[arg(long, value_name = "CHANGE")]
+    what_if: Vec<Edit>,
+
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -71,13 +76,17 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let names = Names::new(&audit);
     let mut report = args.answer(&audit, &names, &bar)?;
 
-    let has_question = !args.by.is_empty() || args.diff.is_some();
+    let has_question = !args.by.is_empty() || args.diff.is_some() || !args.what_if.is_empty();
     let shows_overview = !has_question && !args.json;
     let mut templates = None;
     if shows_overview || args.html.is_some() || !args.budget.is_empty() {
         let grouping = group::by(&audit, &names, Key::Template)?;
         report.budgets = check(&args.budget, &report, &grouping);
         templates = Some(grouping);
+    }
+    if shows_overview || args.html.is_some() || args.json {
+        bar.spin("looking for waste");
+        (report.duplicates, report.findings) = waste::find(&audit, &names)?;
     }
     if let Some(path) = &args.html {
         bar.spin("drawing the page");
@@ -128,6 +137,9 @@ impl Args {
             let old = read(std::slice::from_ref(old), bar)?;
             bar.spin("comparing");
             report.diff = Some(diff::diff(&old, audit));
+        }
+        if !self.what_if.is_empty() {
+            report.what_if = Some(what_if::run(audit, names, &self.what_if, bar)?);
         }
         Ok(report)
     }
