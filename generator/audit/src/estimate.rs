@@ -1,6 +1,6 @@
 //! Shares a module's stored bytes out among its parts.
 
-use crate::model::{Audit, Compression, Kind, Module};
+use crate::model::{Audit, Compression, Function, Kind, Module};
 
 /// The share of a module's stored bytes that falls to `raw_bytes` of its contents.
 ///
@@ -55,7 +55,7 @@ pub(crate) fn whole(audit: &Audit, module: usize) -> Tally {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Owner<'a> {
-    Function(&'a crate::model::Function),
+    Function(&'a Function),
     /// The name of a row for what belongs to no function.
     Rest(&'static str),
 }

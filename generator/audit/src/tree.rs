@@ -33,10 +33,6 @@ struct Occurrence {
 }
 
 pub fn tree(audit: &Audit, names: &Names) -> Node {
-    bounded(audit, names, MOST_NODES)
-}
-
-pub(crate) fn bounded(audit: &Audit, names: &Names, most_nodes: usize) -> Node {
     let inventory = &audit.inventory;
     let mut modules = vec![Vec::new(); inventory.files.len()];
     for unit in &inventory.units {
@@ -51,20 +47,10 @@ pub(crate) fn bounded(audit: &Audit, names: &Names, most_nodes: usize) -> Node {
         count => parent(format!("{count} files"), files),
     };
 
-    let mut sizes = Vec::new();
-    root.visit(&mut |draft| sizes.push(draft.tally.stored_bytes));
-    let mut copies = 0;
-    root.visit(&mut |draft| copies += draft.copies.len());
-    let shows_archs = sizes.len() + copies <= most_nodes;
-    sizes.sort_unstable();
-    // Each parent may gain a node for what it folds, so the count is checked and not computed.
-    let fits = |smallest: u64| root.count(smallest) <= most_nodes;
-    let smallest = if fits(0) {
-        0
-    } else {
-        1 + sizes[sizes.partition_point(|size| !fits(size + 1)).min(sizes.len() - 1)]
-    };
-    root.fold(smallest);
+    let mut most_with_archs = 0;
+    root.visit(&mut |draft| most_with_archs += 1 + draft.copies.len());
+    let shows_archs = most_with_archs <= MOST_NODES;
+    root.fold(smallest_kept(&root));
 
     let mut ids = Vec::new();
     root.visit(&mut |draft| ids.extend(draft.function));
@@ -72,6 +58,15 @@ pub(crate) fn bounded(audit: &Audit, names: &Names, most_nodes: usize) -> Node {
     ids.dedup();
     let shown = ids.iter().copied().zip(names.distinct(&ids)).collect();
     root.finish(audit, &shown, shows_archs)
+}
+
+/// The least size below which nodes must be folded for the tree to fit.
+fn smallest_kept(root: &Draft) -> u64 {
+    let mut limits = vec![0];
+    root.visit(&mut |draft| limits.push(draft.tally.stored_bytes + 1));
+    limits.sort_unstable();
+    // The last limit folds everything, and so fits.
+    limits[limits.partition_point(|&limit| root.count(limit) > MOST_NODES)]
 }
 
 fn file_draft(

@@ -32,12 +32,11 @@ fn collect(term: &Term, found: &mut BTreeSet<String>) {
             });
             collect(argument, found);
         }
-        // A dispatch macro's element type shows only in its lambda's parameters.
-        if std::ptr::eq(segment, &term.segments()[term.segments().len() - 1]) {
-            for parameter in segment.lambda_parameters.iter().flatten() {
-                found.insert(names::argument(parameter));
-                collect(parameter, found);
-            }
-        }
+    }
+    // A dispatch macro's element type shows only in its lambda's parameters.
+    let lambda = term.segments().last().and_then(|last| last.lambda_parameters.as_ref());
+    for parameter in lambda.into_iter().flatten() {
+        found.insert(names::argument(parameter));
+        collect(parameter, found);
     }
 }

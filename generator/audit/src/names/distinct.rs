@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use rayon::prelude::*;
 
-use super::{Names, demangle, mangled};
+use super::{Names, demangle, mangled, short};
 use crate::model::NameId;
 
 /// After so many words, numbers serve better.
-const MOST_WORDS: usize = 4;
+const MOST_WORDS: usize = 6;
 
 pub fn names(names: &Names, ids: &[NameId]) -> Vec<String> {
     let mut shown: Vec<String> = ids.par_iter().map(|&id| names.short(id).to_owned()).collect();
@@ -34,10 +34,11 @@ pub fn names(names: &Names, ids: &[NameId]) -> Vec<String> {
     shown
 }
 
+/// The words that say the most come first.
 fn spelling(names: &Names, id: NameId) -> String {
     let source = mangled::source(names.symbol(id)).unwrap_or_default();
-    let name = demangle::name(names.symbol(id)).unwrap_or_default();
-    demangle::without_noise(&format!("{name} {source} {}", names.full(id)))
+    let name = names.term(id).map(|term| short::unabridged(&term)).unwrap_or_default();
+    format!("{name}, {source}, {}", demangle::without_noise(&names.full(id)))
 }
 
 /// Each row comes with the part of its spelling that is not yet compared.
@@ -63,9 +64,9 @@ fn tell_apart(mut rows: Vec<(usize, &str)>, tags: &mut [Vec<String>], depth: usi
 }
 
 fn take_word<'a>(text: &mut &'a str) -> &'a str {
-    let is_in_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '#' | '.' | '-');
-    let rest = text.trim_start_matches(|c| !is_in_word(c));
+    let is_in_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '#' | '.' | '-' | ' ');
+    let rest = text.trim_start_matches(|c| c == ' ' || !is_in_word(c));
     let (word, rest) = rest.split_at(rest.find(|c| !is_in_word(c)).unwrap_or(rest.len()));
     *text = rest;
-    word
+    word.trim_end()
 }

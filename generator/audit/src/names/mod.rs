@@ -5,11 +5,14 @@ mod distinct;
 mod mangled;
 mod short;
 pub(crate) mod syntax;
+#[cfg(test)]
+mod tests;
 
 use std::sync::OnceLock;
 
+pub(crate) use self::short::argument;
+use self::syntax::Term;
 use crate::model::{Audit, NameId};
-use syntax::Term;
 
 pub struct Names<'a> {
     symbols: &'a [Box<str>],
@@ -92,5 +95,3 @@ impl<'a> Names<'a> {
         Some(Term::parse(&demangle::without_noise(&demangle::name(symbol)?)))
     }
 }
-
-pub(crate) use short::argument;

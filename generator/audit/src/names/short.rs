@@ -1,39 +1,42 @@
 //! Names as a person wants to read them.
+//!
+//! Arguments share a budget of characters. Values and plain types come first, as they are short and
+//! say much; then templates from left to right, as the later ones tend to be defaults.
 
 use super::mangled;
 use super::syntax::{Segment, Term};
 
-/// Deep arguments give way until a name is about this long.
 const COMFORTABLE: usize = 100;
+/// What a kernel's first templated argument may take, however many others it has.
+const FIRST_ARGUMENT: usize = 72;
+/// `unsigned long long`
+const PLAIN: usize = 18;
 const LONGEST: usize = 200;
-const DEEPEST: usize = 4;
 
 pub fn name(term: &Term) -> String {
-    let mut text = String::new();
-    for depth in (1..=DEEPEST).rev() {
-        text.clear();
-        write(&mut text, term, depth);
-        if text.len() <= COMFORTABLE {
-            break;
-        }
-    }
-    clipped(text)
+    clipped(Writer::run(term, COMFORTABLE))
 }
 
-/// A type as a row of `--by argument`: no `const` or `*`, and no arguments but a lone plain one.
+/// With all its arguments.
+pub fn unabridged(term: &Term) -> String {
+    Writer::run(term, usize::MAX / 2)
+}
+
+/// As a row of `--by argument`: no `const` or `*`, and no arguments but a lone plain type.
 pub fn argument(term: &Term) -> String {
-    let mut text = String::new();
-    let is_plain = |term: &Term| term.segments().len() <= 2 && term.arguments().next().is_none();
-    let has_one = term.arguments().count() == 1 && term.arguments().all(is_plain);
-    match term {
-        Term::Value { .. } => write(&mut text, term, 0),
-        Term::Path { segments, .. } if term.is_lambda() => {
-            let function = segments.iter().take_while(|each| each.lambda_parameters.is_none());
-            text = format!("{}::lambda", function.last().map_or("", |function| &function.name));
-        }
-        Term::Path { segments, .. } => write_path(&mut text, segments, has_one.into(), false),
+    let segments = term.segments();
+    if term.is_lambda() {
+        let function = enclosing_function(segments).map_or("", |index| &segments[index].name);
+        return clipped(format!("{function}::lambda"));
     }
-    clipped(text)
+    let Some(last) = segments.last() else { return name(term) };
+    clipped(match last.arguments.as_deref() {
+        None => last.name.clone(),
+        Some([one @ Term::Path { .. }]) if plain_length(one).is_some() => {
+            format!("{}<{}>", last.name, name(one))
+        }
+        Some(_) => format!("{}<…>", last.name),
+    })
 }
 
 /// The template, and the words that its arguments mention.
@@ -58,60 +61,119 @@ fn clipped(mut text: String) -> String {
     text
 }
 
-/// Shows `depth` levels of arguments.
-fn write(text: &mut String, term: &Term, depth: usize) {
-    match term {
-        Term::Value { enumeration: None, literal } => text.push_str(literal),
-        Term::Value { enumeration: Some(name), literal } => text.extend([name, "(", literal, ")"]),
-        Term::Path { segments, suffix } => {
-            write_path(text, segments, depth, true);
-            text.push_str(suffix);
-        }
-    }
+#[derive(Default)]
+struct Writer {
+    text: String,
+    depth: usize,
+    has_lambda: bool,
 }
 
-fn write_path(text: &mut String, segments: &[Segment], depth: usize, keeps_lambdas: bool) {
-    let lambda = segments.iter().position(|segment| segment.lambda_parameters.is_some());
-    let function = lambda.and_then(|lambda| {
-        segments[..lambda].iter().rposition(|segment| segment.name != "operator()")
-    });
-    let is_shown = |&(index, segment): &(usize, &Segment)| {
-        let is_owner =
-            segments.get(index + 1).is_some_and(|next| next.name.starts_with("operator"));
-        index + 1 == segments.len()
-            || Some(index) == function
-            || lambda.is_none() && (segment.arguments.is_some() || is_owner)
-    };
-    for (count, (_, segment)) in segments.iter().enumerate().filter(is_shown).enumerate() {
-        text.extend([if count > 0 { "::" } else { "" }, &segment.name]);
-        if let Some(arguments) = &segment.arguments {
-            text.push('<');
-            // The function that a lambda is in says the most of what a kernel does.
-            let is_kept = |term: &Term| depth > 0 || keeps_lambdas && holds_lambda(term);
-            let items = arguments.iter().map(|term| is_kept(term).then_some(term));
-            write_list(text, items, depth.saturating_sub(1));
-            text.push('>');
+impl Writer {
+    fn run(term: &Term, budget: usize) -> String {
+        let mut writer = Writer::default();
+        writer.term(term, budget);
+        writer.text
+    }
+
+    /// Tries to be done when the text is `end` long.
+    fn term(&mut self, term: &Term, end: usize) {
+        match term {
+            Term::Value { enumeration: None, literal } => self.text.push_str(literal),
+            Term::Value { enumeration: Some(name), literal } => {
+                self.text.extend([name, "(", literal, ")"]);
+            }
+            Term::Path { segments, suffix } => {
+                for (count, segment) in shown(segments).enumerate() {
+                    self.text.push_str(if count > 0 { "::" } else { "" });
+                    self.segment(segment, end);
+                }
+                self.text.push_str(suffix);
+            }
         }
+    }
+
+    fn segment(&mut self, segment: &Segment, end: usize) {
+        self.text.push_str(&segment.name);
+        if let Some(arguments) = &segment.arguments {
+            self.text.push('<');
+            self.arguments(arguments, end);
+            self.text.push('>');
+        }
+        self.has_lambda |= segment.lambda_parameters.is_some();
         // A lambda's first parameter is often all that shows the element type.
         if let Some([first, others @ ..]) = segment.lambda_parameters.as_deref() {
-            text.push('(');
-            write_list(text, [Some(first)].into_iter().chain(others.iter().map(|_| None)), 1);
-            text.push(')');
+            self.text.push('(');
+            self.term(first, end.max(self.text.len() + PLAIN));
+            self.text.push_str(if others.is_empty() { ")" } else { ", …)" });
+        }
+    }
+
+    fn arguments(&mut self, arguments: &[Term], end: usize) {
+        let is_outermost = self.depth == 0;
+        let (mut is_first_template, mut is_eliding) = (is_outermost, false);
+        let mut reserved: usize = arguments.iter().filter_map(plain_length).map(|n| n + 2).sum();
+        self.depth += 1;
+        for (index, argument) in arguments.iter().enumerate() {
+            let (start, plain) = (self.text.len(), plain_length(argument));
+            reserved -= plain.map_or(0, |length| length + 2);
+            let mut own_end = end.saturating_sub(reserved);
+            if plain.is_none() && std::mem::take(&mut is_first_template) {
+                own_end = own_end.max(start + FIRST_ARGUMENT);
+            }
+            let is_shown = match plain {
+                Some(length) => is_outermost || start + length <= end,
+                // The function that a lambda is in says the most of what a kernel does.
+                None if !self.has_lambda && holds_lambda(argument) => true,
+                None => start + bare_length(argument) <= own_end,
+            };
+            if is_shown || !is_eliding {
+                self.text.push_str(if index > 0 { ", " } else { "" });
+            }
+            if is_shown {
+                self.term(argument, own_end);
+            } else if !is_eliding {
+                self.text.push('…');
+            }
+            is_eliding = !is_shown;
+        }
+        self.depth -= 1;
+    }
+}
+
+/// Leaves out namespaces, and all between a lambda and its function.
+fn shown(segments: &[Segment]) -> impl Iterator<Item = &Segment> {
+    let function = enclosing_function(segments);
+    let is_shown = move |&(index, segment): &(usize, &Segment)| match segments.get(index + 1) {
+        None => true,
+        Some(_) if function.is_some() => Some(index) == function,
+        Some(next) => segment.arguments.is_some() || next.name.starts_with("operator"),
+    };
+    segments.iter().enumerate().filter(is_shown).map(|(_, segment)| segment)
+}
+
+fn enclosing_function(segments: &[Segment]) -> Option<usize> {
+    let lambda = segments.iter().position(|segment| segment.lambda_parameters.is_some())?;
+    segments[..lambda].iter().rposition(|segment| segment.name != "operator()")
+}
+
+/// With every argument left out.
+fn bare_length(term: &Term) -> usize {
+    match term {
+        Term::Value { enumeration, literal } => {
+            literal.len() + enumeration.as_ref().map_or(0, |name| name.len() + 2)
+        }
+        Term::Path { segments, suffix } => {
+            let length =
+                |each: &Segment| each.name.len() + each.arguments.as_ref().map_or(0, |_| 8);
+            shown(segments).map(length).sum::<usize>() + suffix.len()
         }
     }
 }
 
-/// Each run of `None` is one `…`.
-fn write_list<'a>(text: &mut String, items: impl Iterator<Item = Option<&'a Term>>, depth: usize) {
-    let mut items: Vec<_> = items.collect();
-    items.dedup_by(|one, other| one.is_none() && other.is_none());
-    for (index, item) in items.into_iter().enumerate() {
-        text.push_str(if index > 0 { ", " } else { "" });
-        match item {
-            Some(term) => write(text, term, depth),
-            None => text.push('…'),
-        }
-    }
+fn plain_length(term: &Term) -> Option<usize> {
+    let is_plain = !term.is_lambda() && term.arguments().next().is_none();
+    let is_value = matches!(term, Term::Value { .. });
+    is_plain.then(|| bare_length(term)).filter(|length| is_value || *length <= PLAIN)
 }
 
 fn holds_lambda(term: &Term) -> bool {

@@ -169,7 +169,8 @@ fn outside(text: &str) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         while let Some(&byte) = bytes.get(next) {
             let (index, was_outside) = (next, angles + rounds == 0);
-            next += if byte == b'o' { operator_length(&bytes[index..]).max(1) } else { 1 };
+            let starts_word = byte == b'o' && matches!(bytes[..index], [] | [.., b':' | b' ']);
+            next += if starts_word { operator_length(&bytes[index..]).max(1) } else { 1 };
             match byte {
                 b'(' | b'{' | b'[' => rounds += 1,
                 b')' | b'}' | b']' => rounds = rounds.saturating_sub(1),
