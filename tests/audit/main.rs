@@ -2,6 +2,10 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod contents;
+mod cuobjdump;
 mod fixtures;
 mod inputs;
 mod outputs;
+mod peers;
+mod pip;
