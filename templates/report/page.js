@@ -12,6 +12,8 @@ const [map, tooltip] = [part("map"), part("tooltip")];
 const searchBox = /** @type {HTMLInputElement} */ (part("search"));
 const allItems = unpack(JSON.parse(part("tree").textContent ?? ""));
 const root = allItems[0];
+// What the audit merged to keep the page small.
+const nameless = together(allItems.filter((item) => /^[\d,]+ more$/.test(item.name)));
 
 /** @type {Drawing & {view: Item, selected: Item | null}} */
 const state = { metric: "stored", found: null, tiles: new Map(), view: root, selected: null };
@@ -60,7 +62,6 @@ function draw() {
   const items = view.children.length > 0 ? drawable(view, box, metric) : largestFirst([view], metric);
   state.tiles.clear();
   map.replaceChildren();
-  map.style.setProperty("--hue", String(hueOf(view.name)));
   drawTiles(map, items, box, 0, state);
   tooltip.hidden = true;
 
@@ -100,6 +101,7 @@ function describe(item) {
 function runSearch() {
   state.found = search(root, searchBox.value, state.metric);
   part("results").hidden = !state.found;
+  part("explorer").classList.toggle("searching", state.found !== null);
   if (state.found) listMatches(state.found.matches);
   draw();
 }
@@ -120,18 +122,21 @@ function listMatches(matches) {
   const rows = groups.slice(0, LISTED_MATCHES).map((group) => {
     const row = element("button", "found");
     const places = group.items.length > 1 ? `×${group.items.length}` : "";
-    row.append(element("span", "figures", sizeOf(group, metric)), element("span", "quiet", places));
-    row.append(element("span", "name", group.items[0].name));
+    row.append(element("span", "figures", sizeOf(group, metric)));
+    row.append(element("span", "name", group.items[0].name), element("span", "quiet", places));
     row.addEventListener("click", () => zoomIn(largestFirst(group.items, metric)[0] ?? root));
     return row;
   });
-  part("matches").replaceChildren(...rows);
 
   const total = together(matches);
   const count = `${matches.length.toLocaleString("en")} ${matches.length === 1 ? "match" : "matches"}`;
   const sizes = `${sizeOf(total, "stored")} stored, ${sizeOf(total, "raw")} raw`;
-  const cut = groups.length > rows.length ? ` The ${rows.length} largest names are listed.` : "";
-  part("total").textContent = matches.length > 0 ? `${count}: ${sizes}.${cut}` : "No matches.";
+  part("total").textContent = matches.length > 0 ? `${count}: ${sizes}` : "No matches.";
+  const caveats = [
+    groups.length > rows.length ? `The ${rows.length} largest names are listed.` : "",
+    nameless[metric] > 0 ? `${sizeOf(nameless, metric)} of merged kernels are not searched.` : "",
+  ];
+  part("matches").replaceChildren(element("p", "quiet", caveats.join(" ")), ...rows);
 }
 
 /** @type {(event: Event) => Item | undefined} */
@@ -198,6 +203,7 @@ searchBox.addEventListener("input", runSearch);
 addEventListener("keydown", pressKey);
 addEventListener("popstate", followAddress);
 
+assignHues(root, null);
 part("explorer").hidden = false;
 followAddress();
 new ResizeObserver(draw).observe(map);

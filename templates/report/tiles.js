@@ -2,9 +2,11 @@
 
 const HEADER_PIXELS = 20;
 const PADDING_PIXELS = 2;
-const SMALLEST_AREA = 220;
-const DEEPEST_LEVEL = 3;
-const HUES = [212, 152, 32, 268, 348, 184, 88, 14, 238, 312, 50];
+const CHARACTER_PIXELS = 7;
+const LINE_PIXELS = 15;
+const SMALLEST_AREA = 120;
+const MANY = 24;
+const HUES = [212, 28, 152, 268, 348, 186, 48, 100, 236, 312, 8];
 
 /**
  * @typedef {object} Drawing
@@ -22,13 +24,14 @@ function element(tag, className, text = "") {
 }
 
 /**
- * A name has the same colour wherever it appears.
- * @type {(name: string) => number}
+ * Gives each template a hue, which its kernels share. All but device code stays grey.
+ * @type {(item: Item, hue: number | null) => void}
  */
-function hueOf(name) {
-  let hash = 0;
-  for (let at = 0; at < name.length; at++) hash = (hash * 31 + name.charCodeAt(at)) % 1000003;
-  return HUES[hash % HUES.length];
+function assignHues(item, hue) {
+  item.hue = hue;
+  const holdsTemplates = hue === null && item.name.startsWith("device code");
+  const ranked = item.children.toSorted((a, b) => b.stored - a.stored);
+  ranked.forEach((child, at) => assignHues(child, holdsTemplates ? HUES[at % HUES.length] : hue));
 }
 
 /**
@@ -62,26 +65,29 @@ function drawTile(item, box, level, drawing) {
   const [left, top, width, height] = [box.x, box.y, box.width, box.height].map((n) => `${n}px`);
   Object.assign(tile.style, { left, top, width, height });
 
-  const hasRoom = box.width >= 64 && box.height >= HEADER_PIXELS + 30;
-  const isOpen = hasRoom && item.children.length > 0 && !item.isRest && level < DEEPEST_LEVEL;
-  // Kernels share their template's colour.
-  const isLeaf = item.children.length === 0;
-  if (!item.isRest && (!isLeaf || level === 0)) {
-    tile.style.setProperty("--hue", String(hueOf(item.name)));
-  }
-  if (box.width >= 36 && box.height >= HEADER_PIXELS) tile.append(drawLabel(item, box, metric));
+  if (item.hue === null) tile.classList.add("grey");
+  else tile.style.setProperty("--hue", String(item.hue));
 
+  const inside = {
+    x: PADDING_PIXELS,
+    y: HEADER_PIXELS,
+    width: box.width - 2 * PADDING_PIXELS,
+    height: box.height - HEADER_PIXELS - PADDING_PIXELS,
+  };
+  const hasRoom = box.width >= (level < 2 ? 110 : 220) && box.height >= 3 * HEADER_PIXELS;
+  const shown = hasRoom && !item.isRest ? drawable(item, inside, metric) : [];
+  // Slivers beside one large remainder would say less than the closed tile does.
+  const isOpen = shown.length > 0 && shown.every((it) => !it.isRest || it[metric] < item[metric] / 2);
+  const isLegible = box.width >= Math.min(46, item.name.length * CHARACTER_PIXELS + 10);
+  if (isLegible && box.height >= HEADER_PIXELS) {
+    const lines = isOpen ? 1 : Math.floor((box.height - 4) / LINE_PIXELS);
+    tile.append(drawLabel(item, box, metric, lines));
+  }
   if (isOpen) {
     tile.classList.add("open");
-    const inside = {
-      x: PADDING_PIXELS,
-      y: HEADER_PIXELS,
-      width: box.width - 2 * PADDING_PIXELS,
-      height: box.height - HEADER_PIXELS - PADDING_PIXELS,
-    };
-    drawTiles(tile, drawable(item, inside, metric), inside, level + 1, drawing);
-  } else if (box.height >= 2 * HEADER_PIXELS) {
-    tile.classList.add("tall");
+    drawTiles(tile, shown, inside, level + 1, drawing);
+  } else if (item.children.length > MANY) {
+    tile.classList.add("many");
   }
   if (found) {
     const share = matchingShare(item, found, metric);
@@ -91,23 +97,47 @@ function drawTile(item, box, level, drawing) {
   return tile;
 }
 
-/** @type {(item: Item, box: Box, metric: Metric) => HTMLElement} */
-function drawLabel(item, box, metric) {
-  const label = element("div", "label");
+/** @type {(item: Item, box: Box, metric: Metric, lines: number) => HTMLElement} */
+function drawLabel(item, box, metric, lines) {
+  const isWrapped = lines > 1;
+  const label = element("div", isWrapped ? "label wrapped" : "label");
+  const fact = item.detail.split(", ").find((it) => it !== "1 kernel");
+  const figures = box.width >= (isWrapped ? 68 : 170) ? [sizeOf(item, metric)] : [];
+  if (fact && lines > 4 && box.width >= 100) figures.push(fact);
+  label.style.setProperty("--lines", String(Math.min(lines - figures.length, 6)));
   label.append(element("span", "title", shortName(item, box.width)));
-  if (box.width >= 150 || (box.width >= 60 && box.height >= 2 * HEADER_PIXELS)) {
-    label.append(element("span", box.width >= 150 ? "size" : "size below", sizeOf(item, metric)));
-  }
+  label.append(...figures.map((figure) => element("span", "size", figure)));
   return label;
 }
 
 /**
- * Without what the tile around it says, and without namespaces if there is no room for them.
+ * Without what its siblings say too, and without namespaces if there is no room for them.
  * @type {(item: Item, width: number) => string}
  */
 function shortName(item, width) {
-  const outer = item.parent?.name ?? "";
-  const name = item.name.startsWith(`${outer}<`) ? item.name.slice(outer.length) : item.name;
-  const start = name.slice(0, 400);
-  return start.length * 7 + 70 > width ? start.replace(/\w+::/g, "") : start;
+  const shared = item.parent ? sharedStart(item.parent) : "";
+  const isCut = shared !== "" && item.name.startsWith(shared);
+  const name = item.name.slice(isCut ? shared.length : 0).slice(0, 400);
+  const mark = !isCut ? "" : shared.indexOf("<") === shared.length - 1 ? "<" : "…";
+  return mark + (name.length * CHARACTER_PIXELS + 70 > width ? name.replace(/\w+::/g, "") : name);
+}
+
+/** @type {Map<Item, string>} */
+const sharedStarts = new Map();
+
+/**
+ * How all the instances of a template begin, up to the argument in which they first differ.
+ * @type {(template: Item) => string}
+ */
+function sharedStart(template) {
+  let start = sharedStarts.get(template);
+  if (start === undefined) {
+    const names = template.children.map((it) => it.name).filter((it) => it.includes("<")).sort();
+    const [first, last] = names.length > 1 ? [names[0], names[names.length - 1]] : ["", ""];
+    let length = 0;
+    while (length < first.length && first[length] === last[length]) length++;
+    start = /^.*(<|\[|, )/.exec(first.slice(0, length))?.[0] ?? "";
+    sharedStarts.set(template, start);
+  }
+  return start;
 }

@@ -13,6 +13,7 @@
  * @property {string} detail
  * @property {Item[]} children
  * @property {Item | null} parent
+ * @property {number | null} hue
  * @property {boolean} isRest It stands for siblings that are too small to draw.
  */
 /**
@@ -30,11 +31,15 @@ function unpack(packed) {
   const items = [];
   /** @type {(node: Packed, parent: Item | null) => Item} */
   const add = ([name, stored, raw, estimate, detail, children], parent) => {
-    const [id, isEstimate] = [String(items.length), estimate === 1];
+    const [id, sizes] = [String(items.length), { stored, raw, isEstimate: estimate === 1 }];
     /** @type {Item} */
-    const item = { id, name, stored, raw, isEstimate, detail, children: [], parent, isRest: false };
+    const item = { id, name, ...sizes, detail, children: [], parent, hue: null, isRest: false };
     items.push(item);
-    item.children = children.map((child) => add(child, item));
+    // A kernel that is no template would be the only thing within itself.
+    const isRepeated = children.length === 1 && children[0][0] === name;
+    /** @type {Packed[]} */
+    const within = isRepeated ? children[0][5] : children;
+    item.children = within.map((child) => add(child, item));
     return item;
   };
   add(packed, null);
@@ -64,7 +69,7 @@ function together(items) {
 function smallest(parent, count, metric) {
   const children = largestFirst(parent.children, metric).slice(-count);
   const [id, name] = [`${parent.id}-${count}`, `${children.length.toLocaleString("en")} smaller`];
-  return { id, name, ...together(children), detail: "", children, parent, isRest: true };
+  return { ...parent, id, name, ...together(children), detail: "", children, parent, isRest: true };
 }
 
 /**

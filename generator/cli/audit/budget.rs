@@ -8,11 +8,13 @@ use kernsmith_audit::report::{Budget, Group, Part, Report};
 
 use super::content::stored;
 use super::table::{Role, Row, Table};
+use super::terminal::elide;
 use super::text::{size, visible};
 use crate::Failure;
 use crate::output::grouped;
 
 const CONTRIBUTORS: usize = 5;
+const NAME_COLUMNS: usize = 100;
 
 /// `groups` divide the device code.
 pub fn check(limit: &Limit, report: &Report, groups: &[Group]) -> Budget {
@@ -74,7 +76,7 @@ pub fn table(budget: &Budget) -> Table {
 pub fn enforce(budgets: &[Budget], help: &str) -> Result<(), Failure> {
     let excess = |budget: &Budget| {
         let largest = budget.contributors.iter().map(|group| {
-            let name = super::terminal::elide(&visible(&group.name), 100);
+            let name = elide(&visible(&group.name), NAME_COLUMNS);
             format!("\n{:>12}  {name}", stored(group))
         });
         verdict(budget).replacen("Over", "over", 1) + &largest.collect::<String>()

@@ -11,7 +11,8 @@ pub fn diff(diff: &Diff, most: usize) -> Vec<Table> {
     let mut whole = totals("What changed", diff.before, diff.after, false);
     let lists = [("arch", &diff.archs), ("template", &diff.templates), ("kernel", &diff.kernels)];
     let lists = lists.into_iter().filter(|(_, changes)| !changes.is_empty());
-    let lists: Vec<_> = lists.map(|(key, changes)| list(key, changes, most)).collect();
+    let lists: Vec<_> =
+        lists.map(|(key, changes)| list(&format!("Change by {key}"), changes, most)).collect();
     if lists.is_empty() {
         whole.remark("No architecture, template or kernel changed in size.");
     }
@@ -22,7 +23,8 @@ pub fn what_if(what_if: &WhatIf) -> Vec<Table> {
     let title = format!("What if `{}`", what_if.changes.join("`, `"));
     let mut whole = totals(&title, what_if.before, what_if.after, what_if.file_is_estimate);
     what_if.notes.iter().for_each(|note| whole.remark(note));
-    let archs = (!what_if.archs.is_empty()).then(|| list("arch", &what_if.archs, usize::MAX));
+    let archs = (!what_if.archs.is_empty())
+        .then(|| list("What would change, by arch", &what_if.archs, usize::MAX));
     [whole].into_iter().chain(archs).collect()
 }
 
@@ -33,7 +35,10 @@ fn totals(title: &str, before: Sizes, after: Sizes, file_is_estimate: bool) -> T
             _ => format!("{:+.1}%", (after as f64 / before as f64 - 1.0) * 1e2),
         };
         let [after, by] = [grouped(after), change(before, after, size)];
-        Row::new(label, [grouped(before), marked(after, is_estimate), marked(by, is_estimate), ratio])
+        Row::new(
+            label,
+            [grouped(before), marked(after, is_estimate), marked(by, is_estimate), ratio],
+        )
     };
     let rows = vec![
         row("file", before.file_bytes, after.file_bytes, file_is_estimate),
@@ -44,9 +49,8 @@ fn totals(title: &str, before: Sizes, after: Sizes, file_is_estimate: bool) -> T
     Table { rows, labels: Labels::Prose, ..table }
 }
 
-fn list(key: &str, changes: &[Change], most: usize) -> Table {
-    let title = format!("Change by {key}");
-    let mut table = Table::new(&title, "name", &["stored", "raw", "kernels", "state"]);
+fn list(title: &str, changes: &[Change], most: usize) -> Table {
+    let mut table = Table::new(title, "name", &["stored", "raw", "kernels", "state"]);
     table.rows.extend(changes.iter().take(most).map(|it| {
         let state = match (it.before, it.after) {
             (None, _) => "added",
@@ -54,7 +58,8 @@ fn list(key: &str, changes: &[Change], most: usize) -> Table {
             _ => "changed",
         };
         let (old, new) = (it.before.unwrap_or_default(), it.after.unwrap_or_default());
-        let stored = marked(change(old.stored_bytes, new.stored_bytes, size), it.stored_is_estimate);
+        let stored =
+            marked(change(old.stored_bytes, new.stored_bytes, size), it.stored_is_estimate);
         let kernels = change(old.kernels as u64, new.kernels as u64, grouped);
         let raw = change(old.raw_bytes, new.raw_bytes, size);
         Row::new(&it.name, [stored, raw, kernels, state.to_owned()])

@@ -27,9 +27,14 @@ pub struct View<'a> {
 
 pub fn document(report: &Report, view: View) -> Document {
     let Lengths { rows, findings } = view.lengths;
-    let mut tables = vec![parts("Where the bytes are", &report.breakdown)];
+    let is_brief = !view.is_complete && rows != usize::MAX;
+    let breakdown = |title, all: &[Part]| match is_brief {
+        true => parts(title, &with_small_parts_merged(all)),
+        false => parts(title, all),
+    };
+    let mut tables = vec![breakdown("Where the bytes are", &report.breakdown)];
     if !report.unpacked_breakdown.is_empty() {
-        tables.push(parts("With wheels unpacked", &report.unpacked_breakdown));
+        tables.push(breakdown("With wheels unpacked", &report.unpacked_breakdown));
     }
     if report.files.len() > 1 && view.is_complete {
         tables.push(files(report, rows));
@@ -86,10 +91,24 @@ fn parts(title: &str, parts: &[Part]) -> Table {
     Table { rows, labels: Labels::Prose, ..Table::new(title, "part", &["bytes"]) }
 }
 
+/// Those below a thousandth become one, so the sum stays exact.
+fn with_small_parts_merged(parts: &[Part]) -> Vec<Part> {
+    let total: u64 = parts.iter().map(|part| part.bytes).sum();
+    let (small, mut large): (Vec<_>, _) =
+        parts.iter().cloned().partition(|it| it.bytes < total / 1000);
+    if small.len() < 2 {
+        return parts.to_vec();
+    }
+    let bytes = small.iter().map(|part| part.bytes).sum();
+    large.push(Part { name: counted(small.len(), "smaller part"), bytes });
+    large
+}
+
 fn files(report: &Report, most: usize) -> Table {
     let mut files = report.files.clone();
     files.sort_by_key(|file| std::cmp::Reverse(file.bytes));
-    let mut table = Table { labels: Labels::Names, label_heading: "file", ..parts("Files", &files) };
+    let mut table =
+        Table { labels: Labels::Names, label_heading: "file", ..parts("Files", &files) };
     let left_out = table.rows.len().saturating_sub(most);
     table.rows.truncate(most);
     say_left_out(&mut table, left_out, None);
@@ -113,7 +132,8 @@ pub fn stored(group: &Group) -> String {
 
 fn groups(grouping: &Grouping, report: &Report, most: usize) -> Table {
     let (shown, rest) = grouping.groups.split_at(most.min(grouping.groups.len()));
-    let mut table = Table::new(&format!("By {}", grouping.key), "name", &["stored", "raw", "kernels"]);
+    let mut table =
+        Table::new(&format!("By {}", grouping.key), "name", &["stored", "raw", "kernels"]);
     let has_resources = shown.iter().any(|group| !group.resources.is_empty());
     if has_resources {
         table.headings.extend(["regs", "shared", "stack"]);
@@ -158,7 +178,8 @@ fn duplicates(report: &Report, most: usize) -> Table {
 fn cuts(report: &Report, most: usize) -> Table {
     let mut table = Table::new("What to cut", "finding", &["stored", "raw"]);
     table.labels = Labels::Prose;
-    table.rows.extend(report.findings.iter().take(most).map(cut));
+    let shown = report.findings.iter().enumerate().take(most);
+    table.rows.extend(shown.map(|(at, finding)| cut(finding, &report.findings[..at])));
     say_left_out(&mut table, report.findings.len().saturating_sub(most), None);
     match report.findings.len() {
         0 => table.remark("No waste was found."),
@@ -168,11 +189,14 @@ fn cuts(report: &Report, most: usize) -> Table {
     table
 }
 
-fn cut(finding: &Finding) -> Row {
+fn cut(finding: &Finding, earlier: &[Finding]) -> Row {
     let stored = marked(size(finding.stored_bytes), finding.stored_is_estimate);
     let mut row = Row::new(&finding.title, [stored, size(finding.raw_bytes)]);
     finding.examples.iter().take(EXAMPLES).for_each(|it| row.note(NoteKind::Example, it));
-    row.note(NoteKind::Remedy, &finding.remedy);
+    match earlier.iter().find(|other| other.remedy == finding.remedy) {
+        Some(other) => row.note(NoteKind::Remedy, &format!("As for “{}”.", other.title)),
+        None => row.note(NoteKind::Remedy, &finding.remedy),
+    }
     if let Some(change) = &finding.what_if {
         row.note(NoteKind::Flag, &format!("--what-if {}", shell_word(change)));
     }

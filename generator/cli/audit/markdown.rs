@@ -98,7 +98,6 @@ fn entities(text: &str) -> String {
 /// A sentence may quote a name, so each word that could be markup is set as code.
 fn prose(text: &str) -> String {
     let text = elide(text, PROSE_COLUMNS);
-    let word = |word: &str| if is_plain(word) { word.replace('~', "\\~") } else { code(word) };
     let mut written = String::new();
     for (span, is_code) in spans(&text) {
         let words = || span.split(' ').map(word).collect::<Vec<_>>().join(" ");
@@ -112,8 +111,9 @@ fn prose(text: &str) -> String {
     written
 }
 
-fn is_plain(word: &str) -> bool {
-    let word = word.strip_suffix(':').unwrap_or(word);
-    word.chars().all(|c| c.is_alphanumeric() || !c.is_ascii() || ",.;'()%+-/~?".contains(c))
-        && !word.to_ascii_lowercase().contains("www.")
+fn word(word: &str) -> String {
+    let (stem, stops) = word.split_at(word.trim_end_matches([',', '.', ';', ':']).len());
+    let is_plain = stem.chars().all(|c| c.is_alphanumeric() || ",.;'()%+-/~?…“”".contains(c))
+        && !stem.to_ascii_lowercase().contains("www.");
+    (if is_plain { stem.replace('~', "\\~") } else { code(stem) }) + stops
 }

@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 
-    /// Group the device code: arch, unit, template, kernel, …
+    /// Group the device code by arch, file, unit, template, kernel, argument, spec or axis
     #[arg(long, value_name = "KEY")]
     by: Vec<Key>,
 
@@ -50,7 +50,7 @@ pub struct Args {
     #[arg(long, value_name = "SIZE")]
     budget: Vec<Limit>,
 
-    /// Measure a change without a rebuild
+    /// Measure a change without a rebuild: drop=sm_80, drop=ptx, compress=size, remove=GLOB
     #[arg(long, value_name = "CHANGE")]
     what_if: Vec<Edit>,
 
@@ -98,7 +98,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     drop(bar);
 
     args.print(&mut report, templates.as_ref().filter(|_| shows_overview))?;
-    budget::enforce(&report.budgets, "cut what the findings name, or raise `--budget`")
+    budget::enforce(&report.budgets, "make these smaller, or raise `--budget`")
 }
 
 /// Holds a library that `build` made against its spec's `budget`.
@@ -113,7 +113,8 @@ pub fn check_library(library: &Path, limits: &[Limit]) -> Result<Vec<Budget>, Fa
 
 pub fn enforce_library(library: &Path, budgets: &[Budget]) -> Result<(), Failure> {
     let library = text::shell_word(&library.to_string_lossy());
-    let help = format!("build less, or raise `budget`; `kernsmith audit {library}` says what to cut");
+    let help =
+        format!("build less, or raise `budget`; `kernsmith audit {library}` says what to cut");
     budget::enforce(budgets, &help)
 }
 

@@ -95,7 +95,7 @@ impl Table {
 
     /// It needs the whole width of a page.
     pub fn is_wide(&self) -> bool {
-        self.rows.is_empty() || self.has_notes() || self.rows.iter().any(|row| row.label.len() > 40)
+        self.rows.is_empty() || self.has_notes() || self.rows.iter().any(|row| row.label.len() > 72)
     }
 
     pub fn has_notes(&self) -> bool {

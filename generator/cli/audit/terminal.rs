@@ -15,7 +15,7 @@ const PROSE_COLUMNS: usize = 120;
 const ROOMY_LABEL: usize = 48;
 const SHORT_LABEL: usize = 24;
 /// With less room than this, labels go on lines of their own.
-const SHORTEST_LABEL: usize = 12;
+const SHORTEST_LABEL: usize = 20;
 
 #[derive(Clone, Copy)]
 pub struct Window {
@@ -59,6 +59,7 @@ struct Layout {
     widths: Vec<usize>,
     has_shares: bool,
     has_bars: bool,
+    is_stacked: bool,
 }
 
 impl Layout {
@@ -74,8 +75,9 @@ impl Layout {
         let label = label.max(table.label_heading.len());
         let share = Self::SHARE_COLUMNS + GAP.len();
         let has_shares = table.has_shares() && room >= share + label.min(SHORT_LABEL);
-        let has_bars = has_shares && room >= share + BAR_COLUMNS + GAP.len() + label.min(ROOMY_LABEL);
-        Layout { widths, has_shares, has_bars }
+        let has_bars =
+            has_shares && room >= share + BAR_COLUMNS + GAP.len() + label.min(ROOMY_LABEL);
+        Layout { widths, has_shares, has_bars, is_stacked: room < label.min(SHORTEST_LABEL) }
     }
 
     /// All that precedes a label.
@@ -99,17 +101,21 @@ impl Page {
         let layout = Layout::new(table, self.columns);
         if !table.rows.is_empty() {
             let headings = layout.figures(&table.headings, "share", "");
-            let fits = headings.width() + table.label_heading.len() <= self.columns;
-            let label = if fits { table.label_heading } else { "" };
+            let label = if layout.is_stacked { "" } else { table.label_heading };
             self.line("", (headings + label).trim_end(), &Style::new().dim());
         }
-        table.rows.iter().for_each(|row| self.row(row, table.labels, &layout));
+        for (at, row) in table.rows.iter().enumerate() {
+            if at > 0 && !row.notes.is_empty() {
+                self.text.push('\n');
+            }
+            self.row(row, table.labels, &layout);
+        }
         table.remarks.iter().for_each(|remark| self.prose("", remark, &Style::new().dim()));
     }
 
     fn row(&mut self, row: &Row, labels: Labels, layout: &Layout) {
         let mut lead = layout.figures(&row.figures, &row.percent(), &bar(row.share));
-        if lead.width() + row.label.width().min(SHORTEST_LABEL) > self.columns {
+        if layout.is_stacked {
             self.line("", lead.trim_end(), &Style::new());
             lead = GAP.to_owned();
         }
@@ -158,7 +164,9 @@ fn wrap(text: &str, columns: usize, longest_word: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split(' ').map(|word| elide(word, longest_word)) {
         match lines.last_mut() {
-            Some(line) if line.width() + 1 + word.width() <= columns => *line += &format!(" {word}"),
+            Some(line) if line.width() + 1 + word.width() <= columns => {
+                *line += &format!(" {word}")
+            }
             _ => lines.push(word),
         }
     }

@@ -29,7 +29,8 @@ pub struct Browser {
 impl Browser {
     pub fn start() -> Browser {
         let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap()).collect();
-        let mut candidates = NAMES.iter().flat_map(|name| folders.iter().map(move |it| it.join(name)));
+        let mut candidates =
+            NAMES.iter().flat_map(|name| folders.iter().map(move |it| it.join(name)));
         let program = candidates.find(|path| path.is_file()).expect("this test needs Chromium");
         let profile = tempfile::tempdir().unwrap();
         // Chromium reads commands from descriptor 3 and answers on 4.
@@ -115,8 +116,7 @@ impl Browser {
     pub fn click(&mut self, element: &str) {
         let at = self.point_at(element);
         for kind in ["mousePressed", "mouseReleased"] {
-            let event =
-                json!({"type": kind, "x": at["x"], "y": at["y"], "button": "left", "clickCount": 1});
+            let event = json!({"type": kind, "x": at["x"], "y": at["y"], "button": "left", "clickCount": 1});
             self.call("Input.dispatchMouseEvent", event);
         }
     }

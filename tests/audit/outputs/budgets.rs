@@ -11,7 +11,8 @@ use crate::fixtures::{self, Mode};
 fn a_budget_holds_to_the_byte() {
     let file = fixtures::path(Mode::SharedLibrary);
     let report = expect_exit(0, &mut audit(&file, &["--json"])).json();
-    for (of, bytes) in [("", &report["file_bytes"]), ("device=", &report["device"]["stored_bytes"])] {
+    for (of, bytes) in [("", &report["file_bytes"]), ("device=", &report["device"]["stored_bytes"])]
+    {
         let run = |status, limit: u64| {
             let flags = ["--json", "--budget", "1 GiB", "--budget", &format!("{of}{limit}")];
             expect_exit(status, &mut audit(&file, &flags)).json()["budgets"][1].clone()
@@ -19,7 +20,8 @@ fn a_budget_holds_to_the_byte() {
         let bytes = bytes.as_u64().unwrap();
         assert_eq!(run(0, bytes)["is_exceeded"], false);
         let over = run(1, bytes - 1);
-        let names = over["contributors"].as_array().unwrap().iter().map(|it| it["name"].to_string());
+        let names =
+            over["contributors"].as_array().unwrap().iter().map(|it| it["name"].to_string());
         let names: String = names.collect();
         assert_eq!((&over["bytes"], &over["is_exceeded"]), (&bytes.into(), &true.into()));
         assert_eq!(names.contains("host") || names.contains("symbols"), of.is_empty(), "{names}");

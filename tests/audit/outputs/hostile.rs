@@ -56,7 +56,7 @@ fn in_markdown() {
     let hostile = Crafted::hostile();
     // A what-if's notes are sentences that quote names.
     let mut command = audit(&hostile.file, &EVERY_TABLE);
-    let comment = expect_exit(1, command.args(["--what-if", "remove=*i*", "--markdown"])).stdout;
+    let comment = expect_exit(1, command.args(["--what-if", "remove=*", "--markdown"])).stdout;
     assert_inert(&comment);
 
     let (mut codes, mut open) = (Vec::new(), None);

@@ -128,6 +128,7 @@ fn names_stay_text(browser: &mut Browser) {
         assert!(count(browser, &spelled(name)).as_u64() >= Some(2), "{name:?}");
     }
     browser.point_at(&tile(HOSTILE[5]));
+    assert!(text(browser, "tooltip").contains(HOSTILE[5]));
     browser.press("/");
     browser.call("Input.insertText", json!({"text": "<"}));
     assert!(text(browser, "matches").contains(HOSTILE[6]));
@@ -150,6 +151,9 @@ fn a_large_tree(browser: &mut Browser) {
         assert!(zooms < 30);
     }
     assert!(zooms > 0 && browser.eval(HERE).as_str().unwrap().ends_with(" smaller"));
-    browser.call("Emulation.setEmulatedMedia", json!({"features": [{"name": "prefers-color-scheme", "value": "dark"}]}));
+    browser.call(
+        "Emulation.setEmulatedMedia",
+        json!({"features": [{"name": "prefers-color-scheme", "value": "dark"}]}),
+    );
     assert_eq!(browser.eval("getComputedStyle(document.body).backgroundColor"), "rgb(15, 18, 23)");
 }

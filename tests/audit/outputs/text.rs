@@ -1,6 +1,9 @@
 //! The terminal's tables, Markdown, JSON and errors.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::fd::FromRawFd;
+use std::ptr::{null, null_mut};
 
 use unicode_width::UnicodeWidthStr;
 
@@ -37,7 +40,8 @@ fn tables_fit_the_window_and_keep_their_numbers() {
     let (usual, object) = (Crafted::usual(), fixtures::path(Mode::Uncompressed));
     for columns in [50, 60, 80, 160] {
         let shown = |file, flags| {
-            let text = expect_exit(0, audit(file, flags).env("COLUMNS", columns.to_string())).stdout;
+            let text =
+                expect_exit(0, audit(file, flags).env("COLUMNS", columns.to_string())).stdout;
             assert!(text.lines().all(|line| line.width() <= columns), "{columns}:\n{text}");
             text
         };
@@ -77,7 +81,9 @@ fn a_diff_and_a_what_if_show_their_changes() {
     let old = Crafted::new("old.cubin", &[("kept", 1_000), ("gone", 2_000)]);
     let new = Crafted::new("new.cubin", &[("kept", 6_000), ("born", 3_000)]);
     let text = expect_exit(0, audit(&new.file, &["--diff"]).arg(&old.file)).stdout;
-    for (start, end) in [("+5.0 KB", "changed  kept"), ("+3.", "added  born"), ("-2.", "removed  gone")] {
+    for (start, end) in
+        [("+5.0 KB", "changed  kept"), ("+3.", "added  born"), ("-2.", "removed  gone")]
+    {
         assert!(text.lines().any(|it| it.trim().starts_with(start) && it.ends_with(end)), "{text}");
     }
     let flags = ["--what-if", "drop=ptx", "--markdown"];
@@ -96,7 +102,8 @@ fn a_file_without_device_code_says_so() {
         assert!(expect_exit(0, command.arg("--html").arg(&page)).stdout.contains("no device code"));
     }
     assert!(fs::read_to_string(page).unwrap().contains("no device code"));
-    expect_exit(0, &mut audit("/bin/sh".as_ref(), &["--json"])).assert_stderr_has(&["no device code"]);
+    expect_exit(0, &mut audit("/bin/sh".as_ref(), &["--json"]))
+        .assert_stderr_has(&["no device code"]);
 }
 
 #[test]
@@ -109,7 +116,8 @@ fn bad_input_prints_and_writes_nothing() {
     for (bad, said) in [(&cut, "at offset"), (&unknown, "notes.txt"), (&missing, "none.so")] {
         for flags in [&[][..], &["--json"], &["--diff"]] {
             let mut command = audit(&usual.file, flags);
-            let outcome = expect_exit(2, command.arg(bad).arg("--html").arg(usual.beside("a.html")));
+            let outcome =
+                expect_exit(2, command.arg(bad).arg("--html").arg(usual.beside("a.html")));
             outcome.assert_stderr_has(&[said]);
             assert_eq!(outcome.stdout, "");
         }
@@ -142,4 +150,26 @@ fn the_page_replaces_only_an_older_page() {
     }
     assert!(fs::read_to_string(page).unwrap().contains("<h1>usual.cubin</h1>"));
     assert_eq!(snapshot(&folder).len(), before.len() + 1);
+}
+
+#[test]
+fn a_terminal_gets_a_progress_bar_on_stderr() {
+    let (mut screen, mut terminal) = (0, 0);
+    // SAFETY: the pointers are valid or null, and the new descriptors have no other owner.
+    let [mut screen, terminal] = unsafe {
+        assert_eq!(libc::openpty(&mut screen, &mut terminal, null_mut(), null(), null()), 0);
+        [screen, terminal].map(|descriptor| File::from_raw_fd(descriptor))
+    };
+    let usual = Crafted::usual();
+    let mut command = audit(&usual.file, &["--json"]);
+    command.env("TERM", "xterm").env_remove("NO_COLOR").stderr(terminal);
+    assert_eq!(expect_exit(0, &mut command).json()["device"]["cubins"], 1);
+    let mut shown = Vec::new();
+    drop(command);
+    while !shown.contains(&b'%') {
+        let mut byte = [0];
+        screen.read_exact(&mut byte).expect("a bar is drawn");
+        shown.extend(byte);
+    }
+    assert!(shown.contains(&b'['));
 }
