@@ -77,7 +77,8 @@ function drawTile(item, box, level, drawing) {
   const hasRoom = box.width >= (level < 2 ? 110 : 220) && box.height >= 3 * HEADER_PIXELS;
   const shown = hasRoom && !item.isRest ? drawable(item, inside, metric) : [];
   // Slivers beside one large remainder would say less than the closed tile does.
-  const isOpen = shown.length > 0 && shown.every((it) => !it.isRest || it[metric] < item[metric] / 2);
+  const isMostlyRest = shown.some((it) => it.isRest && it[metric] > item[metric] / 2);
+  const isOpen = shown.length > 0 && (item.hue === null || !isMostlyRest);
   const isLegible = box.width >= Math.min(46, item.name.length * CHARACTER_PIXELS + 10);
   if (isLegible && box.height >= HEADER_PIXELS) {
     const lines = isOpen ? 1 : Math.floor((box.height - 4) / LINE_PIXELS);
