@@ -1,6 +1,5 @@
 //! A document and its treemap, as one page that loads nothing.
 
-use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::io::{Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -17,6 +16,7 @@ use super::table::{Document, Labels, NoteKind, Role, Table};
 use super::text::{inert_json, spans, visible};
 use crate::Failure;
 
+const GENERATOR: &str = "kernsmith audit";
 const STYLE: &str = include_str!("../../../templates/report/page.css");
 const SCRIPT: &str = concat!(
     include_str!("../../../templates/report/tree.js"),
@@ -63,36 +63,43 @@ fn hash(text: &str) -> String {
     BASE64_STANDARD.encode(Sha256::digest(text))
 }
 
-/// Refuses a path that cannot take the page, or that is one of `inputs` by any name.
+/// Refuses a path that cannot take the page, or that holds something else of value.
 pub fn check_path<'a>(
     path: &Path,
-    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    mut inputs: impl Iterator<Item = &'a PathBuf>,
 ) -> Result<(), Failure> {
     let identity = |path: &Path| fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
-    let own = identity(path);
-    let fault = if own.is_some() && !path.is_file() {
-        "is not a regular file"
-    } else if own.is_some() && inputs.into_iter().any(|input| identity(input) == own) {
-        "would overwrite an input"
-    } else if own.is_some() && !is_page(path) {
-        "would overwrite a file that is not a page"
-    } else if !folder(path).is_dir() {
-        "is in a folder that does not exist"
-    } else {
-        return Ok(());
+    let fault = match path.canonicalize() {
+        Err(_) if !folder(path).is_dir() => "is in a folder that does not exist",
+        Err(_) => return Ok(()),
+        Ok(real) if !real.is_file() => "is not a regular file",
+        Ok(real) if is_own_page(&real) => return Ok(()),
+        Ok(real) => {
+            let is_input = |input: &PathBuf| {
+                let is_above = input.canonicalize().is_ok_and(|it| real.starts_with(it));
+                is_above || identity(input) == identity(&real)
+            };
+            let is_html = real.extension().is_some_and(|it| it == "html" || it == "htm");
+            if inputs.any(is_input) {
+                "would overwrite an input"
+            } else if is_html || real.metadata().is_ok_and(|it| it.len() == 0) {
+                return Ok(());
+            } else {
+                // `audit --html *.so` makes the first library the page's path, and no input.
+                "would overwrite a file that is not a page"
+            }
+        }
     };
     let path = visible(&path.to_string_lossy());
     let help = "name the page to write, such as `--html size.html`";
     Err(Failure::BadInput(format!("error: `--html {path}` {fault}\n  help: {help}")))
 }
 
-/// `audit --html *.so` makes the first library the page's path, and no input.
-fn is_page(path: &Path) -> bool {
-    let is_html = |it: &OsStr| it.eq_ignore_ascii_case("html") || it.eq_ignore_ascii_case("htm");
+fn is_own_page(path: &Path) -> bool {
     let mut start = Vec::new();
-    let is_read = File::open(path).and_then(|file| file.take(9).read_to_end(&mut start)).is_ok();
-    let is_named = path.canonicalize().is_ok_and(|real| real.extension().is_some_and(is_html));
-    is_named || is_read && (start.is_empty() || start == b"<!DOCTYPE")
+    File::open(path).and_then(|file| file.take(256).read_to_end(&mut start)).is_ok()
+        && start.starts_with(b"<!DOCTYPE")
+        && String::from_utf8_lossy(&start).contains(GENERATOR)
 }
 
 fn folder(path: &Path) -> &Path {

@@ -137,7 +137,7 @@ fn the_page_replaces_only_an_older_page() {
     for (input, target, fault) in [
         (&ptx, &ptx, "overwrite an input"),
         (&ptx, &link, "overwrite an input"),
-        (&folder, &ptx, "not a page"),
+        (&folder, &ptx, "overwrite an input"),
         (&ptx, &other.file, "not a page"),
         (&ptx, &folder, "not a regular file"),
         (&ptx, &usual.beside("none/page.html"), "does not exist"),
@@ -145,7 +145,7 @@ fn the_page_replaces_only_an_older_page() {
         expect_exit(2, audit(input, &["--html"]).arg(target)).assert_stderr_has(&[fault]);
     }
     assert!(snapshot(&folder) == before);
-    for input in [&ptx, &usual.file] {
+    for input in [&ptx, &folder, &usual.file] {
         expect_exit(0, audit(input, &["--html"]).arg(&page));
     }
     assert!(fs::read_to_string(page).unwrap().contains("<h1>usual.cubin</h1>"));
