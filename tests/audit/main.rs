@@ -9,3 +9,4 @@ mod inputs;
 mod outputs;
 mod peers;
 mod pip;
+mod views;

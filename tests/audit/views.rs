@@ -31,21 +31,21 @@ kernels:
     global: fill<{dtype}, {block}>
     unit: own
     matrix: {dtype: [i8, f32], block: [128, 1024]}
-    args: {out: mut dtype*}
+    args: {out: 'mut dtype[1]'}
     launch: {grid: 1, block: block}
   pick:
     include: own.cuh
     global: pick<Mode::{mode}, {n}>
     unit: own
     matrix: {mode: [A, B], n: [7]}
-    args: {out: mut i32*}
+    args: {out: 'mut i32[1]'}
     launch: {grid: 1, block: 1}
   run:
     include: own.cuh
     host: run<{width}>
     unit: own
     matrix: {width: [32, 64]}
-    args: {out: mut i32*}
+    args: {out: 'mut i32[1]'}
 ";
 
 fn audit(status: i32, path: &Path, key: &str) -> Outcome {
