@@ -12,8 +12,11 @@ const FLOAT: &str = "_Z5scaleIfLi1024EEvPT_";
 const NESTED: &str = "_Z4foldI3SumIddEEvv";
 const HOST_BYTES: u64 = 777;
 
+/// Symbols and their raw bytes.
+type Kernels<'a> = &'a [(&'a str, u64)];
+
 /// One library with a unit per module. Each has 100 raw bytes of data and 50 of overhead.
-fn library(modules: &[(u32, Compression, &[(&str, u64)])]) -> Audit {
+fn library(modules: &[(u32, Compression, Kernels)]) -> Audit {
     let mut audit = Audit::default();
     let mut ids = std::collections::HashMap::new();
     for (index, &(sm, compression, kernels)) in modules.iter().enumerate() {
