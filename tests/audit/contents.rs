@@ -90,6 +90,7 @@ fn fat_binaries_agree() {
     agreeing(Mode::Fatbin, &USUAL, 1);
     agreeing(Mode::Suffixes, &["sm_90a cubin", "sm_100f cubin"], 1);
     agreeing(Mode::PtxOnly, &["sm_80 ptx"], 1);
+    agreeing(Mode::DeviceLinked, &["sm_90 cubin"], 1);
     agreeing(Mode::Lto, &["sm_90 lto"], 1);
 }
 

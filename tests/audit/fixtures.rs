@@ -28,6 +28,8 @@ pub enum Mode {
     Zstd,
     /// Relocatable, and so with `blend` as a function of its own.
     Rdc,
+    /// A .fatbin with the sm_90 cubin that a device link makes of `Rdc`.
+    DeviceLinked,
     /// A .fatbin with LTO code for sm_90.
     Lto,
     /// A .fatbin with `-lineinfo`.
@@ -64,6 +66,13 @@ pub fn path(mode: Mode) -> PathBuf {
         Mode::Lz4 => object("lz4.o", &["--compress-mode=speed", "-Xfatbin=-compress-all"]),
         Mode::Zstd => object("zstd.o", &["--compress-mode=size"]),
         Mode::Rdc => object("rdc.o", &["-rdc=true"]),
+        Mode::DeviceLinked => {
+            let nvcc = toolchain().nvcc;
+            let flags =
+                ["-dlink", "-fatbin", "-cudadevrt=none", "-gencode=arch=compute_90,code=sm_90"];
+            let link = [&[nvcc.to_str().unwrap()], &flags[..], &["-o"]].concat();
+            combine("linked.fatbin", &link, &[path(Mode::Rdc)])
+        }
         Mode::Lto => fatbin("lto.fatbin", &["-rdc=true", "-gencode=arch=compute_90,code=lto_90"]),
         Mode::LineInfo => fatbin("lineinfo.fatbin", &[USUAL_ARCHS, "-lineinfo"]),
         Mode::Debug => fatbin("debug.fatbin", &[USUAL_ARCHS, "-G"]),

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use self::elf::{Elf, Section};
+use self::elf::{Elf, Section, Symbol};
 use self::roles::Role;
 use crate::layout::{Fault, Function, Layout, Use, Variable};
 use crate::model::Resources;
@@ -27,7 +27,9 @@ const MOST_NAME_BYTES_PER_BYTE: usize = 16;
 pub fn layout(raw: &[u8]) -> Result<Layout<'_>, Fault> {
     let elf = Elf::parse(raw)?;
     check_name_bytes(&elf)?;
-    let mut reader = Reader { elf: &elf, layout: Layout::default(), index: Index::default() };
+    let symbols = elf.symbols();
+    let mut reader =
+        Reader { elf: &elf, symbols, layout: Layout::default(), index: Index::default() };
     let roles: Vec<_> = elf.sections.iter().map(|section| roles::of(section.name)).collect();
     reader.find_functions(&roles);
     let owners: Vec<_> = roles.iter().map(|(_, name)| reader.function_named((*name)?)).collect();
@@ -35,7 +37,7 @@ pub fn layout(raw: &[u8]) -> Result<Layout<'_>, Fault> {
         reader.add_section(section, *role, *owner, &owners)?;
     }
     reader.read_symbols(&roles, &owners)?;
-    let names = elf.symbols().iter().filter(|s| s.is_function || s.is_variable).map(|s| s.name);
+    let names = symbols.iter().filter(|s| s.is_function || s.is_variable).map(|s| s.name);
     let source = source_name::in_symbols(names).or_else(|| {
         let note = elf.sections.iter().find(|section| section.name == b".note.nv.tkinfo")?;
         source_name::in_tool_note(&raw[note.bytes.clone()])
@@ -57,6 +59,7 @@ type NamedRole<'a> = (Role, Option<&'a [u8]>);
 
 struct Reader<'e, 'a> {
     elf: &'e Elf<'a>,
+    symbols: &'e [Symbol<'a>],
     layout: Layout<'a>,
     index: Index,
 }
@@ -139,7 +142,11 @@ impl<'a> Reader<'_, 'a> {
         role: Role,
         owners: &[Option<usize>],
     ) -> Result<(), Fault> {
-        let symbols = self.elf.sections.get(section.link).map_or(&[][..], |table| &table.symbols);
+        let symbols = match role {
+            // Its link can be stale: NCCL 2.18's points at the section itself.
+            Role::Records => self.symbols,
+            _ => self.elf.sections.get(section.link).map_or(&[][..], |table| &table.symbols),
+        };
         let mut rest = &self.elf.raw[section.bytes.clone()];
         while !rest.is_empty() {
             let start = section.bytes.end - rest.len();
@@ -168,7 +175,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn read_symbols(&mut self, roles: &[NamedRole], owners: &[Option<usize>]) -> Result<(), Fault> {
         let mut variables = Vec::new();
-        for symbol in self.elf.symbols() {
+        for symbol in self.symbols {
             let section = &self.elf.sections[symbol.section].bytes;
             match (roles[symbol.section].0, owners[symbol.section]) {
                 (Role::Text, Some(owner)) => {

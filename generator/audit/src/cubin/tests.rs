@@ -95,6 +95,14 @@ fn reads_a_kernel_with_plain_and_extended_section_numbers() {
 }
 
 #[test]
+fn reads_records_whose_link_is_stale() {
+    let mut raw = cubin("sum", 0);
+    let link = field(&raw, FIRST + 2, 40);
+    raw[link] = FIRST as u8 + 2;
+    assert_eq!(layout(&raw).unwrap().functions[0].resources.unwrap().stack_bytes, 24);
+}
+
+#[test]
 fn refuses_every_truncation() {
     let raw = cubin("sum", 0);
     assert!((0..raw.len()).all(|length| layout(&raw[..length]).is_err()));
