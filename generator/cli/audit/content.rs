@@ -81,7 +81,14 @@ fn summary(report: &Report) -> Vec<String> {
     counts.extend(kinds.iter().filter(|it| it.0 > 0).map(|&(count, noun)| counted(count, noun)));
     let (stored, raw) = (size(device.stored_bytes), size(device.raw_bytes));
     let counts = counts[usize::from(device.containers == 0)..].join(", ");
-    vec![format!("{whole} in all."), format!("Device code: {stored} stored, {raw} raw; {counts}.")]
+    let device = format!("{stored} stored, {raw} raw; {counts}.");
+    match report.unpacked_breakdown.iter().map(|part| part.bytes).sum() {
+        0 => vec![format!("{whole} in all."), format!("Device code: {device}")],
+        unpacked => vec![
+            format!("{whole} in all, and {} unpacked.", size(unpacked)),
+            format!("Device code in the unpacked files: {device}"),
+        ],
+    }
 }
 
 fn parts(title: &str, parts: &[Part]) -> Table {

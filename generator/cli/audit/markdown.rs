@@ -117,3 +117,21 @@ fn word(word: &str) -> String {
         && !stem.to_ascii_lowercase().contains("www.");
     (if is_plain { stem.replace('~', "\\~") } else { code(stem) }) + stops
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_in_a_sentence_is_set_as_code() {
+        for (sentence, written) in [
+            ("Use `-G`, or ~2 MB (less).", "Use `-G`, or \\~2 MB (less)."),
+            ("by @octocat: #1, www.a.b", "by `@octocat`: `#1`, `www.a.b`"),
+            ("<b>x</b> *y* [z](w)", "`<b>x</b>` `*y*` `[z](w)`"),
+            ("a|b c`d", "<code>a&#124;b</code> <code>c&#96;d</code>"),
+            ("`a`@b", "`a` `@b`"),
+        ] {
+            assert_eq!(prose(sentence), written);
+        }
+    }
+}
