@@ -40,6 +40,16 @@ fn a_thin_archive_holds_what_a_whole_one_does() {
 }
 
 #[test]
+fn a_thin_archive_may_name_an_ordinary_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let (thin, whole) = (folder.path().join("all.a"), fixtures::path(Mode::Archive));
+    expect_exit(0, Command::new("ar").arg("qcT").args([&thin, &whole]));
+    let inventory = of_paths(&[thin], &()).unwrap();
+    assert_eq!(modules(&inventory), USUAL.map(|name| [name; 2]).concat());
+    assert_eq!(inventory.files.len(), 2);
+}
+
+#[test]
 fn an_executable_needs_no_section_headers() {
     let mut executable = bytes(Mode::Executable);
     // e_shoff, then e_shnum and e_shstrndx.

@@ -4,9 +4,10 @@ use kernsmith_audit::error::{Error, Result};
 use kernsmith_audit::model::Inventory;
 use kernsmith_audit::names::Names;
 use kernsmith_audit::report::Part;
-use kernsmith_audit::{diff, group, inventory, scan, summary, tree};
+use kernsmith_audit::{diff, group, inventory, scan, summary, tree, waste, what_if};
 
 const KEYS: [&str; 5] = ["arch", "unit", "template", "kernel", "argument"];
+const EDITS: [&str; 2] = ["drop=ptx,compress=speed", "compress=none,remove=*e*"];
 
 pub fn exercise(bytes: &[u8]) -> Result<()> {
     let located = |error: &Error| assert!(error.offset.is_some(), "{error}");
@@ -23,6 +24,11 @@ pub fn exercise(bytes: &[u8]) -> Result<()> {
     }
     tree::tree(&audit, &names);
     assert!(diff::diff(&audit, &audit).kernels.is_empty());
+    waste::find(&audit, &names)?;
+    for edit in EDITS {
+        // One that matches nothing is refused.
+        let _ = what_if::run(&audit, &names, &[edit.parse().unwrap()], &());
+    }
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use object::ReadCache;
-use object::read::archive::ArchiveFile;
+use object::read::archive::{ArchiveFile, ArchiveMember};
 
 use super::breakdown::Purpose;
 use super::format;
@@ -58,20 +58,24 @@ pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
 }
 
 pub fn members(source: &Source) -> Result<Vec<Member>> {
-    let mut next = end_of_tables(source)?;
+    let (start, names) = tables(source)?;
+    let mut next = start;
     let cache = ReadCache::new(source.reader());
     let malformed = |offset, cause| source.corrupt(offset, format!("in the archive: {cause}"));
     let archive = ArchiveFile::parse(&cache).map_err(|cause| malformed(next, cause))?;
-    let mut members = Vec::new();
-    for member in archive.members() {
+    let ordinary = |member: object::Result<ArchiveMember>| {
         let member = member.map_err(|cause| malformed(next, cause))?;
         let path = PathBuf::from(OsStr::from_bytes(member.name()));
-        let (offset, bytes) =
-            if member.is_thin() { (next + HEADER_BYTES, 0) } else { member.file_range() };
+        let (offset, bytes) = member.file_range();
         let range = source.span(offset, bytes, source.len(), format_args!("member {path:?}"))?;
         next = range.end.next_multiple_of(2);
-        members.push(Member { path, range });
-    }
+        Ok(Member { path, range })
+    };
+    let members = if archive.is_thin() {
+        thin_members(source, start, &source.read(names)?)?
+    } else {
+        archive.members().map(ordinary).collect::<Result<_>>()?
+    };
 
     // Only the index shows a cut that falls between two members.
     let in_index = |cause| malformed(MAGIC_BYTES, cause);
@@ -82,10 +86,31 @@ pub fn members(source: &Source) -> Result<Vec<Member>> {
     Ok(members)
 }
 
-/// Checks the sizes of the index and the table of long names, which are read whole.
-fn end_of_tables(source: &Source) -> Result<u64> {
+/// Each is named `/OFFSET`, in `names`. `object` refuses the `/OFFSET:ORIGIN` of those that lie in
+/// an ordinary archive, all of which `ar` adds.
+fn thin_members(source: &Source, start: u64, names: &[u8]) -> Result<Vec<Member>> {
+    let member = |offset| {
+        let header = source.table(offset, HEADER_BYTES, "a member's header")?;
+        let name = header[..16].strip_prefix(b"/").and_then(|field| {
+            let name = names.get(number(field)? as usize..)?;
+            name[..memchr::memchr(b'\n', name)?].strip_suffix(b"/")
+        });
+        let name = name.ok_or_else(|| source.corrupt(offset, "a member has no name"))?;
+        Ok(Member { path: OsStr::from_bytes(name).into(), range: offset..offset })
+    };
+    (start..source.len()).step_by(HEADER_BYTES as usize).map(member).collect()
+}
+
+/// In decimal, at the start of `field`.
+fn number(field: &[u8]) -> Option<u64> {
+    str::from_utf8(field.split(|byte| !byte.is_ascii_digit()).next()?).ok()?.parse().ok()
+}
+
+/// Checks the sizes of the index and the table of long names, which are read whole. Gives where
+/// they end, and where the names lie.
+fn tables(source: &Source) -> Result<(u64, Range<u64>)> {
     const WHAT: &str = "the archive's index";
-    let mut next = MAGIC_BYTES;
+    let (mut next, mut names) = (MAGIC_BYTES, 0..0);
     while next < source.len() {
         let header = source.table(next, HEADER_BYTES, "a member's header")?;
         let mut name = header[..16].trim_ascii_end().to_vec();
@@ -97,11 +122,14 @@ fn end_of_tables(source: &Source) -> Result<u64> {
         if !matches!(&name[..], b"/" | b"//" | b"/SYM64/") && !name.starts_with(b"__.SYMDEF") {
             break;
         }
-        let bytes = str::from_utf8(&header[48..58]).ok().and_then(|it| it.trim_end().parse().ok());
+        let bytes = number(&header[48..58]);
         let bytes = bytes.ok_or_else(|| source.corrupt(next, format!("{WHAT} has no size")))?;
         let range = source.span(next + HEADER_BYTES, bytes, source.len(), WHAT)?;
         source.limit(next, WHAT, bytes, limits::TABLE_BYTES)?;
         next = range.end.next_multiple_of(2);
+        if name == b"//" {
+            names = range;
+        }
     }
-    Ok(next)
+    Ok((next, names))
 }

@@ -51,6 +51,11 @@ fn a_thin_archive_counts_with_its_members_once() {
 
     fs::create_dir(member.parent().unwrap()).unwrap();
     fs::write(&member, object(90)).unwrap();
+    for length in 9..archive.len() {
+        fs::write(&path, &archive[..length]).unwrap();
+        assert!(of_paths(std::slice::from_ref(&path), &()).is_err(), "cut to {length} bytes");
+    }
+    fs::write(&path, &archive).unwrap();
     for named in [&path, folder.path()] {
         let inventory = of_paths(&[named.to_owned()], &()).unwrap();
         exercise::check_inventory(&inventory);
