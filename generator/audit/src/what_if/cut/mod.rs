@@ -26,10 +26,8 @@ impl Removal {
     pub fn apply(&self, audit: &Audit, kind: Kind, raw: &[u8]) -> Option<Vec<u8>> {
         let name = |id: NameId| audit.names[id as usize].as_bytes();
         let functions: Symbols = self.functions.iter().map(|id| name(*id)).collect();
-        if kind == Kind::Ptx {
-            return Some(ptx::without(raw, self, &functions));
-        }
         let data: Symbols = self.data.iter().map(|datum| name(datum.name)).collect();
-        cubin::without(raw, self, &functions, &data)
+        let without = if kind == Kind::Ptx { ptx::without } else { cubin::without };
+        without(raw, self, &functions, &data)
     }
 }
