@@ -10,3 +10,5 @@ mod outputs;
 mod peers;
 mod pip;
 mod views;
+mod waste;
+mod what_if;

@@ -52,7 +52,11 @@ fn finds_weak_compression_and_ptx() {
     assert_measured(0.0, &[&fixtures::path(Mode::Zstd)], "ptx");
     assert!(!kinds(&audit(&[&fixtures::path(Mode::PtxOnly)], &[])).contains(&"ptx"));
     let archs = [fixtures::USUAL_ARCHS, "-gencode=arch=compute_90,code=compute_90"];
-    assert_measured(0.0, &[&compile("two.fatbin", &[&["-fatbin"], &archs[..]].concat())], "old_ptx");
+    assert_measured(
+        0.0,
+        &[&compile("two.fatbin", &[&["-fatbin"], &archs[..]].concat())],
+        "old_ptx",
+    );
 }
 
 #[test]
@@ -114,9 +118,15 @@ fn finds_lambdas_with_their_identical_code_and_long_names() {
 
 #[test]
 fn finds_device_debug_information() {
-    let stored = |mode| audit(&[&fixtures::path(mode)], &[])["device"]["stored_bytes"].as_u64().unwrap();
+    let stored =
+        |mode| audit(&[&fixtures::path(mode)], &[])["device"]["stored_bytes"].as_u64().unwrap();
     let saving = stored(Mode::LineInfo) - stored(Mode::Fatbin);
     let report = audit(&[&fixtures::path(Mode::LineInfo)], &[]);
-    assert_within(15.0, &finding(&report, "device_debug")["stored_bytes"], &saving.into(), "-lineinfo");
+    assert_within(
+        15.0,
+        &finding(&report, "device_debug")["stored_bytes"],
+        &saving.into(),
+        "-lineinfo",
+    );
     finding(&audit(&[&fixtures::path(Mode::Debug)], &[]), "device_debug");
 }

@@ -105,7 +105,8 @@ fn predicts_removing_kernels_or_a_table() {
         for (change, source) in [
             ("remove=reverse<double,*", without(&["reverse<double"])),
             ("remove=noise_table,remove=look_up", {
-                let kernel = &SOURCE[SOURCE.find("extern \"C\"").unwrap()..SOURCE.find("namespace {").unwrap()];
+                let kernel = &SOURCE
+                    [SOURCE.find("extern \"C\"").unwrap()..SOURCE.find("namespace {").unwrap()];
                 without(&["unsigned noise_table", "look_up<<<"]).replace(kernel, "")
             }),
         ] {

@@ -1,7 +1,6 @@
 //! Repeated kernels, long names, and the lambdas that cause both.
 
-use std::collections::HashSet;
-
+use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::sample::Excess;
@@ -49,7 +48,7 @@ pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
     let is_lambda = |(_, function): &(usize, &Function)| has_lambda[function.name as usize];
     let lambdas: Vec<_> = all().filter(is_lambda).collect();
     let twins: Vec<_> = new_name.iter().copied().filter(is_lambda).collect();
-    let is_twin: HashSet<_> = twins.iter().map(|(module, f)| (*module, f.name)).collect();
+    let is_twin: FxHashSet<_> = twins.iter().map(|(module, f)| (*module, f.name)).collect();
     let mut others = lambdas.clone();
     others.retain(|(module, function)| !is_twin.contains(&(*module, function.name)));
     let of_lambdas = [(whole(&twins), new_name_rate), (in_names(audit, &others), name_rate)];
@@ -125,7 +124,8 @@ fn removal_rate(audit: &Audit, functions: &Functions) -> Result<f64> {
 /// With each long name cut short, and kept distinct by a few digits.
 fn shortened(audit: &Audit, module: usize, raw: &[u8]) -> Vec<u8> {
     let functions = audit.contents[module].functions.iter().filter(|f| is_long(audit, f.name));
-    let long: HashSet<&[u8]> = functions.map(|f| audit.names[f.name as usize].as_bytes()).collect();
+    let long: FxHashSet<&[u8]> =
+        functions.map(|f| audit.names[f.name as usize].as_bytes()).collect();
     let (mut out, mut done) = (Vec::with_capacity(raw.len()), 0);
     for start in memchr::memmem::find_iter(raw, b"_Z") {
         if start < done {

@@ -1,9 +1,9 @@
 //! Code and data with the same bytes in the cubins of one architecture.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::model::{Arch, Audit, Kind};
 use crate::names::Names;
@@ -11,7 +11,7 @@ use crate::report::Duplicate;
 
 /// Each is named after its first copy.
 pub(super) fn find(audit: &Audit, names: &Names) -> Vec<Duplicate> {
-    let mut groups = HashMap::new();
+    let mut groups = FxHashMap::default();
     for (module, contents) in audit.inventory.modules.iter().zip(&audit.contents) {
         if module.kind != Kind::Cubin {
             continue;

@@ -1,7 +1,5 @@
 //! Estimates for many modules, from work on a few.
 
-use std::collections::BTreeMap;
-
 use crate::error::Result;
 use crate::estimate;
 use crate::model::{Audit, Compression, Inventory};
@@ -13,6 +11,8 @@ use crate::what_if::measure::error;
 const BUDGET_BYTES: u64 = 6 << 20;
 const FEWEST_SAMPLES: u64 = 6;
 const MOST_SAMPLES: u64 = 48;
+/// Only the ratio of two sizes matters, so speed wins over being one of nvcc's levels.
+const QUICK_ZSTD: Codec = Codec::Zstd(3);
 
 /// Picks among weighted modules. The picks' shares sum to 1.
 pub(super) fn pick(
@@ -49,22 +49,25 @@ pub(super) fn pick(
 }
 
 /// Raw bytes that could leave each module.
-#[derive(Default)]
-pub(super) struct Excess(BTreeMap<usize, u64>);
+pub(super) struct Excess(Vec<(usize, u64)>);
 
 impl FromIterator<(usize, u64)> for Excess {
+    /// The modules must come in order.
     fn from_iter<I: IntoIterator<Item = (usize, u64)>>(parts: I) -> Excess {
-        let mut excess = Excess::default();
+        let mut excess: Vec<(usize, u64)> = Vec::new();
         for (module, bytes) in parts.into_iter().filter(|(_, bytes)| *bytes > 0) {
-            *excess.0.entry(module).or_default() += bytes;
+            match excess.last_mut() {
+                Some((last, total)) if *last == module => *total += bytes,
+                _ => excess.push((module, bytes)),
+            }
         }
-        excess
+        Excess(excess)
     }
 }
 
 impl Excess {
     pub fn raw_bytes(&self) -> u64 {
-        self.0.values().sum()
+        self.0.iter().map(|(_, bytes)| bytes).sum()
     }
 
     pub fn modules(&self) -> usize {
@@ -73,7 +76,7 @@ impl Excess {
 
     /// `rate` is what a compressed module saves, over the excess's pro rata share of it.
     pub fn stored_bytes(&self, audit: &Audit, rate: f64) -> u64 {
-        let saving = |(module, bytes): (&usize, &u64)| {
+        let saving = |(module, bytes): &(usize, u64)| {
             let is_raw = audit.inventory.modules[*module].compression == Compression::None;
             estimate::stored(audit, *module, *bytes) as f64 * if is_raw { 1.0 } else { rate }
         };
@@ -88,7 +91,7 @@ impl Excess {
     ) -> Result<f64> {
         let inventory = &audit.inventory;
         let weights: Vec<_> = (self.0.iter())
-            .filter(|(module, _)| inventory.modules[**module].compression != Compression::None)
+            .filter(|(module, _)| inventory.modules[*module].compression != Compression::None)
             .map(|(module, bytes)| (*module, estimate::stored(audit, *module, *bytes)))
             .collect();
         let (mut rate, mut raw) = (0.0, Vec::new());
@@ -96,9 +99,12 @@ impl Excess {
             let module = &inventory.modules[index];
             scan::raw(inventory, index, &mut raw)?;
             let Some(smaller) = shrink(index, &raw) else { continue };
-            let size = |raw| Codec::quick(module).size(raw).map_err(|e| error(inventory, index, e));
+            let codec =
+                if module.compression == Compression::Lz4 { Codec::Lz4 } else { QUICK_ZSTD };
+            let size = |raw| codec.size(raw).map_err(|e| error(inventory, index, e));
             let saved = 1.0 - size(&smaller)? as f64 / size(&raw)? as f64;
-            rate += share * saved * module.raw_bytes as f64 / self.0[&index] as f64;
+            let (_, excess) = self.0[self.0.partition_point(|(module, _)| *module < index)];
+            rate += share * saved * module.raw_bytes as f64 / excess as f64;
         }
         Ok(rate.max(0.0))
     }

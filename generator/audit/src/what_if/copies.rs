@@ -2,14 +2,16 @@
 //!
 //! Only what is linked together can share a copy, so `libk.a` beside `libk.so` repeats nothing.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cut::Removal;
 use super::host;
 use crate::model::{Arch, Audit, Datum, Function, Inventory, Kind};
 
 /// By module, the others being untouched.
-pub(crate) type Removals = std::collections::BTreeMap<usize, Removal>;
+pub(crate) type Removals = BTreeMap<usize, Removal>;
 
 /// For each module, a number that it shares with those that could share code with it.
 pub(crate) struct Scopes(Vec<u32>);
@@ -28,7 +30,7 @@ impl Scopes {
                 None => &binary.name,
             })
             .collect();
-        let mut numbers = HashMap::<(&str, &str, Kind, Arch), u32>::new();
+        let mut numbers = FxHashMap::<(&str, &str, Kind, Arch), u32>::default();
         let scopes = inventory.modules.iter().map(|module| {
             let unit = &inventory.units[module.unit];
             let next = numbers.len() as u32;
@@ -40,9 +42,8 @@ impl Scopes {
 
     /// Every copy of a function but the first: under a name seen before, and under a new one.
     pub fn spare_functions<'a>(&self, audit: &'a Audit) -> [Vec<(usize, &'a Function)>; 2] {
-        let mut first_names =
-            HashMap::with_capacity(audit.contents.iter().map(|c| c.functions.len()).sum());
-        let mut later_names = HashSet::new();
+        let mut first_names = FxHashMap::default();
+        let mut later_names = FxHashSet::default();
         let (mut same_name, mut new_name) = (Vec::new(), Vec::new());
         for (module, contents) in audit.contents.iter().enumerate() {
             for function in contents.functions.iter().filter(|function| function.code_bytes > 0) {
@@ -63,7 +64,7 @@ impl Scopes {
 
     /// Every copy of a variable's bytes but the first.
     pub fn spare_data<'a>(&self, audit: &'a Audit) -> Vec<(usize, &'a Datum)> {
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::default();
         let all =
             audit.contents.iter().enumerate().flat_map(|(module, contents)| {
                 contents.data.iter().map(move |datum| (module, datum))
