@@ -21,7 +21,7 @@ const CURAND_TABLES: [(&str, &str); 2] = [("precalc_xorwow", "XORWOW"), ("mrg32k
 const CURAND_REMEDY: &str = "curand_kernel.h puts them in every unit that includes it, even one \
     that uses another generator or none. Include it only in the .cu files that draw numbers, not \
     in shared headers, and merge those files. Philox's raw bits need only curand_philox4x32_x.h. \
-    Or compile with -rdc=true -std=c++17, as the device linker then keeps at most one copy.";
+    -rdc=true does not help: the device linker keeps each copy's bytes.";
 const REMEDY: &str = "A __device__ or __constant__ variable in a header is copied into every unit. \
     Define it in one .cu file and pass the kernels its address (cudaGetSymbolAddress). Or compile \
     with -rdc=true and declare it extern.";
