@@ -72,7 +72,7 @@ fn growth(inventory: &Inventory, plan: &Plan, outcomes: &[Outcome]) -> i64 {
         let growth =
             |m: usize| outcomes[m].stored_bytes as i64 - inventory.modules[m].stored_bytes() as i64;
         let mut growth: i64 = modules().map(growth).sum();
-        if unit.is_container && modules().len() > 0 && modules().all(|m| plan.is_dropped[m]) {
+        if unit.is_container && !modules().is_empty() && modules().all(|m| plan.is_dropped[m]) {
             growth -= CONTAINER_HEADER_BYTES;
         }
         let segment = segments[unit.binary].iter().find(|segment| segment.contains(unit.offset));
