@@ -3,6 +3,10 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use kernsmith_cli::{audit, bench, build, generate, init, plan, toolchain, verify};
 
+// A large plan is mostly small strings, and the system's allocator adds half to its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Turns short kernel specs into small, fast CUDA libraries
 #[derive(Parser)]
 #[command(name = "kernsmith", version)]

@@ -107,7 +107,10 @@ pub fn check_library(library: &Path, limits: &[Limit]) -> Result<Vec<Budget>, Fa
         return Ok(Vec::new());
     }
     let audit = read(&[library.to_owned()], &Bar::new())?;
-    let kernels = group::by(&audit, &Names::new(&audit), Key::Spec)?;
+    let names = Names::new(&audit);
+    // A manifest that cannot be matched to the kernels must not hide the verdict.
+    let kernels = group::by(&audit, &names, Key::Spec)
+        .or_else(|_| group::by(&audit, &names, Key::Template))?;
     Ok(check(limits, &summary::summarise(&audit), &kernels))
 }
 
