@@ -2,9 +2,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::Value;
 
+use crate::common::{expect_exit, kernsmith};
 use crate::fixtures::{self, Mode, SOURCE, TABLE_BYTES, compile};
 use crate::what_if::{assert_within, audit, compile_text};
 
@@ -129,4 +131,56 @@ fn finds_device_debug_information() {
         "-lineinfo",
     );
     finding(&audit(&[&fixtures::path(Mode::Debug)], &[]), "device_debug");
+}
+
+#[test]
+fn finds_what_strip_removes_and_files_that_are_there_twice() {
+    let (_folder, [a, b]) = twice(&fixtures::path(Mode::SharedLibrary));
+    let bytes = |path: &Path| fs::metadata(path).unwrap().len();
+    let whole = bytes(&a);
+    assert_eq!(finding(&audit(&[&a, &b], &[]), "identical_files")["stored_bytes"], whole);
+
+    expect_exit(0, Command::new("strip").arg("--strip-unneeded").arg(&b));
+    let report = audit(&[&a], &[]);
+    let saving = (whole - bytes(&b)).into();
+    assert_within(10.0, &finding(&report, "host_symbols")["stored_bytes"], &saving, "strip");
+    assert!(!kinds(&audit(&[&b], &[])).contains(&"host_symbols"));
+    assert!(!kinds(&audit(&[&fixtures::path(Mode::Zstd)], &[])).contains(&"host_symbols"));
+
+    let diff =
+        expect_exit(0, kernsmith().args(["audit", "--json", "--diff"]).args([&a, &b])).json();
+    assert_eq!(diff["diff"]["parts"][0]["name"], "symbols that strip removes");
+    assert_eq!(diff["diff"]["parts"][0]["after"], Value::Null);
+}
+
+#[test]
+fn what_the_tables_print_can_be_typed_back() {
+    let object = fixtures::path(Mode::Uncompressed);
+    let run = |status, flags: &[&str]| {
+        expect_exit(status, kernsmith().arg("audit").arg(&object).args(flags))
+    };
+    let report = run(0, &["--json", "--by=kernels,arch"]).json();
+    let groups = report["by"][0]["groups"].as_array().unwrap();
+    let names: Vec<&str> = groups.iter().map(|group| group["name"].as_str().unwrap()).collect();
+    assert!(names.contains(&"(data) noise_table"), "{names:?}");
+
+    let kernel = names.iter().find(|name| name.contains(", ")).unwrap();
+    let removed =
+        |name: &str| audit(&[&object], &[&format!("remove={name}")])["what_if"]["after"].clone();
+    assert_eq!(removed(&kernel.replace(", ", ",")), removed(kernel));
+
+    let limit = format!("--budget={}", report["file_bytes"].as_u64().unwrap() - 1);
+    assert!(
+        run(1, &["--what-if=drop=sm_80", &limit])
+            .stdout
+            .contains("would be within the file budget")
+    );
+}
+
+#[test]
+fn an_empty_folder_passes_no_budget() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut audit = kernsmith();
+    expect_exit(2, audit.args(["audit", "--budget=1MB"]).arg(folder.path()))
+        .assert_stderr_has(&["no files"]);
 }

@@ -9,16 +9,18 @@ use crate::estimate::Tally;
 use crate::group::{self, Functions, Rows};
 use crate::model::{Audit, NameId};
 use crate::names::Names;
-use crate::report::{Change, Diff, Share, Sizes};
+use crate::report::{Change, Diff, Part, Share, Sizes};
 
 pub fn diff(old: &Audit, new: &Audit) -> Diff {
     let (before, after) = (Build::new(old), Build::new(new));
     let templates = |build: &Build| build.functions.templates(&build.names);
     let mut kernels = kernels(&before, &after);
-    kernels.extend(changes(&before.functions.rest, &after.functions.rest));
+    let others = |build: &Build| build.functions.others(&build.names);
+    kernels.extend(changes(&others(&before), &others(&after)));
     Diff {
         before: sizes(old),
         after: sizes(new),
+        parts: sorted(changes(&parts(old), &parts(new))),
         archs: sorted(changes(&group::archs(old), &group::archs(new))),
         templates: sorted(changes(&templates(&before), &templates(&after))),
         kernels: sorted(kernels),
@@ -54,6 +56,13 @@ fn sizes(audit: &Audit) -> Sizes {
         stored_bytes: modules.iter().map(|module| module.stored_bytes()).sum(),
         raw_bytes: modules.iter().map(|module| module.raw_bytes).sum(),
     }
+}
+
+fn parts(audit: &Audit) -> Rows {
+    let row = |Part { name, bytes }: &Part| {
+        (name.clone(), Tally { stored_bytes: *bytes, raw_bytes: *bytes, ..Tally::default() })
+    };
+    audit.inventory.breakdown.iter().map(row).collect()
 }
 
 fn kernels(before: &Build, after: &Build) -> Vec<Change> {

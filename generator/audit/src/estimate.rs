@@ -1,6 +1,6 @@
 //! Shares a module's stored bytes out among its parts.
 
-use crate::model::{Audit, Compression, Function, Kind, Module};
+use crate::model::{Audit, Compression, Function, Kind, Module, NameId};
 
 /// The share of a module's stored bytes that falls to `raw_bytes` of its contents.
 ///
@@ -23,6 +23,9 @@ pub fn stored(audit: &Audit, module: usize, raw_bytes: u64) -> u64 {
 fn is_exact(module: &Module) -> bool {
     module.compression == Compression::None
 }
+
+/// The row for all variables together.
+pub(crate) const DATA: &str = "(data)";
 
 /// Bytes that add up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,6 +59,7 @@ pub(crate) fn whole(audit: &Audit, module: usize) -> Tally {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Owner<'a> {
     Function(&'a Function),
+    Data(NameId),
     /// The name of a row for what belongs to no function.
     Rest(&'static str),
 }
@@ -63,8 +67,7 @@ pub(crate) enum Owner<'a> {
 /// Tells `visit` of parts that sum exactly to the module.
 pub(crate) fn split<'a>(audit: &'a Audit, index: usize, mut visit: impl FnMut(Owner<'a>, Tally)) {
     let (module, contents) = (&audit.inventory.modules[index], &audit.contents[index]);
-    let data_bytes = contents.data.iter().map(|datum| datum.raw_bytes).fold(0, u64::saturating_add);
-    let is_divided = !contents.functions.is_empty() || data_bytes > 0;
+    let is_divided = !contents.functions.is_empty() || !contents.data.is_empty();
     let stored_is_estimate = is_divided && !is_exact(module);
     let (mut stored_left, mut raw_left) = (module.stored_bytes(), module.raw_bytes);
     let mut take = |raw_bytes: u64, kernels: usize| {
@@ -77,8 +80,8 @@ pub(crate) fn split<'a>(audit: &'a Audit, index: usize, mut visit: impl FnMut(Ow
     for function in &contents.functions {
         visit(Owner::Function(function), take(function.raw_bytes, function.is_kernel.into()));
     }
-    if data_bytes > 0 {
-        visit(Owner::Rest("(data)"), take(data_bytes, 0));
+    for datum in &contents.data {
+        visit(Owner::Data(datum.name), take(datum.raw_bytes, 0));
     }
     let name = match module.kind {
         Kind::Cubin | Kind::Ptx => "(module overhead)",

@@ -155,6 +155,8 @@ pub struct Sizes {
 pub struct Diff {
     pub before: Sizes,
     pub after: Sizes,
+    /// Of the breakdown.
+    pub parts: Vec<Change>,
     pub archs: Vec<Change>,
     pub templates: Vec<Change>,
     pub kernels: Vec<Change>,

@@ -102,6 +102,7 @@ fn templates(audit: &Audit, names: &Names, modules: &[usize]) -> Vec<Draft> {
         estimate::split(audit, module, |owner, tally| {
             let (draft, resources) = match owner {
                 Owner::Function(each) => (functions.entry(each.name).or_default(), each.resources),
+                Owner::Data(_) => (rest.entry(estimate::DATA).or_default(), None),
                 Owner::Rest(name) => (rest.entry(name).or_default(), None),
             };
             draft.tally += tally;

@@ -17,7 +17,7 @@ type Kernels<'a> = &'a [(&'a str, u64)];
 
 /// One library with a unit per module. Each has 100 raw bytes of data and 50 of overhead.
 fn library(modules: &[(u32, Compression, Kernels)]) -> Audit {
-    let mut audit = Audit::default();
+    let mut audit = Audit { names: vec!["table".into()], ..Audit::default() };
     let mut ids = std::collections::HashMap::new();
     for (index, &(sm, compression, kernels)) in modules.iter().enumerate() {
         let functions = kernels.iter().map(|&(symbol, raw_bytes)| {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use anyhow::anyhow;
 use kernsmith::budget::{Limit, Measure};
-use kernsmith_audit::report::{Budget, Group, Part, Report};
+use kernsmith_audit::report::{Budget, Group, Part, Report, Sizes};
 
 use super::content::stored;
 use super::table::{Role, Row, Table};
@@ -25,6 +25,20 @@ pub fn check(limit: &Limit, report: &Report, groups: &[Group]) -> Budget {
     let is_exceeded = bytes > limit.bytes;
     let contributors = if is_exceeded { contributors(limit.of, report, groups) } else { vec![] };
     Budget { of: limit.of.name(), limit_bytes: limit.bytes, bytes, is_exceeded, contributors }
+}
+
+/// What a `--what-if` would mean for the limit. The exit status is for the files as they are.
+pub fn foresee(limit: &Limit, after: Sizes) -> String {
+    let bytes = match limit.of {
+        Measure::File => after.file_bytes,
+        Measure::Device => after.stored_bytes,
+    };
+    let side = if bytes > limit.bytes { "over" } else { "within" };
+    format!(
+        "That would be {side} the {} budget of {} bytes.",
+        limit.of.name(),
+        grouped(limit.bytes)
+    )
 }
 
 fn contributors(of: Measure, report: &Report, groups: &[Group]) -> Vec<Group> {

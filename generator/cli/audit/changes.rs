@@ -16,7 +16,14 @@ pub fn diff(diff: &Diff, most: usize) -> Vec<Table> {
     if lists.is_empty() {
         whole.remark("No architecture, template or kernel changed in size.");
     }
-    [whole].into_iter().chain(lists).collect()
+    let mut parts = Table::new("Change by part", "name", &["bytes"]);
+    parts.rows.extend(diff.parts.iter().take(most).map(|it| {
+        let [old, new] = [it.before, it.after].map(|share| share.unwrap_or_default().stored_bytes);
+        Row::new(&it.name, [change(old, new, size)])
+    }));
+    say_left_out(&mut parts, diff.parts.len().saturating_sub(most), None);
+    let parts = (!diff.parts.is_empty()).then_some(parts);
+    [whole].into_iter().chain(parts).chain(lists).collect()
 }
 
 pub fn what_if(what_if: &WhatIf) -> Vec<Table> {
@@ -32,6 +39,7 @@ fn totals(title: &str, before: Sizes, after: Sizes, file_is_estimate: bool) -> T
     let row = |label, before: u64, after: u64, is_estimate| {
         let ratio = match before {
             0 => "-".to_owned(),
+            _ if after == before => "0%".to_owned(),
             _ => format!("{:+.1}%", (after as f64 / before as f64 - 1.0) * 1e2),
         };
         let [after, by] = [grouped(after), change(before, after, size)];

@@ -193,6 +193,12 @@ fn cuts(report: &Report, most: usize) -> Table {
         1 => {}
         _ => table.remark("Savings overlap, so they do not add up."),
     }
+    if !report.findings.is_empty() && !report.unpacked_breakdown.is_empty() {
+        table.remark(
+            "These are unpacked bytes. A wheel shrinks by less, and hardly at all from \
+             compression: `--what-if` estimates its new size.",
+        );
+    }
     table
 }
 

@@ -35,7 +35,7 @@ pub struct Args {
     files: Vec<PathBuf>,
 
     /// Group the device code by arch, file, unit, template, kernel, argument, spec or axis
-    #[arg(long, value_name = "KEY")]
+    #[arg(long, value_name = "KEY", value_delimiter = ',')]
     by: Vec<Key>,
 
     /// Show the N largest rows of each list; 0 shows all
@@ -50,7 +50,8 @@ pub struct Args {
     #[arg(long, value_name = "SIZE")]
     budget: Vec<Limit>,
 
-    /// Measure a change without a rebuild: drop=sm_80, drop=ptx, compress=size, remove=GLOB
+    /// Measure a change without a rebuild: drop=sm_80, drop=ptx, keep=sm_90, compress=size,
+    /// remove=GLOB, dedupe=kernels
     #[arg(long, value_name = "CHANGE")]
     what_if: Vec<Edit>,
 
@@ -143,7 +144,10 @@ impl Args {
             report.diff = Some(diff::diff(&old, audit));
         }
         if !self.what_if.is_empty() {
-            report.what_if = Some(what_if::run(audit, names, &self.what_if, bar)?);
+            let mut what_if = what_if::run(audit, names, &self.what_if, bar)?;
+            let verdicts = self.budget.iter().map(|limit| budget::foresee(limit, what_if.after));
+            what_if.notes.extend(verdicts);
+            report.what_if = Some(what_if);
         }
         Ok(report)
     }

@@ -16,6 +16,9 @@ const ROOMY_LABEL: usize = 48;
 const SHORT_LABEL: usize = 24;
 /// With less room than this, labels go on lines of their own.
 const SHORTEST_LABEL: usize = 20;
+/// Beside more figures than this stand whole kernels' names, which differ in their middle.
+const FEW_FIGURES: usize = 4;
+const SHORTEST_NAME: usize = 44;
 
 #[derive(Clone, Copy)]
 pub struct Window {
@@ -77,7 +80,8 @@ impl Layout {
         let has_shares = table.has_shares() && room >= share + label.min(SHORT_LABEL);
         let has_bars =
             has_shares && room >= share + BAR_COLUMNS + GAP.len() + label.min(ROOMY_LABEL);
-        Layout { widths, has_shares, has_bars, is_stacked: room < label.min(SHORTEST_LABEL) }
+        let shortest = if widths.len() > FEW_FIGURES { SHORTEST_NAME } else { SHORTEST_LABEL };
+        Layout { widths, has_shares, has_bars, is_stacked: room < label.min(shortest) }
     }
 
     /// All that precedes a label.

@@ -43,7 +43,11 @@ impl FromStr for Key {
     type Err = String;
 
     fn from_str(text: &str) -> std::result::Result<Key, String> {
-        let name = if text == "arg" { "argument" } else { text };
+        let name = match text.strip_suffix('s').filter(|_| text != "axis").unwrap_or(text) {
+            "arg" => "argument",
+            "axe" => "axis",
+            singular => singular,
+        };
         KEYS.iter().find(|(known, _)| *known == name).map(|(_, key)| *key).ok_or_else(|| {
             format!("there is no such key; use one of {}", KEYS.map(|(name, _)| name).join(", "))
         })
@@ -88,8 +92,8 @@ pub fn by(audit: &Audit, names: &Names, key: Key) -> Result<Grouping> {
 #[derive(Default)]
 pub(crate) struct Functions {
     pub named: BTreeMap<NameId, Tally>,
-    /// What belongs to none.
-    pub rest: Rows,
+    data: BTreeMap<NameId, Tally>,
+    rest: Rows,
 }
 
 impl Functions {
@@ -98,14 +102,25 @@ impl Functions {
         for module in modules {
             estimate::split(audit, module, |owner, tally| match owner {
                 Owner::Function(each) => *functions.named.entry(each.name).or_default() += tally,
+                Owner::Data(name) => *functions.data.entry(name).or_default() += tally,
                 Owner::Rest(name) => add(&mut functions.rest, name, tally),
             });
         }
         functions
     }
 
+    /// What belongs to no function, with a row for each variable.
+    pub fn others(&self, names: &Names) -> Rows {
+        let mut rows = self.rest.clone();
+        for (&id, &tally) in &self.data {
+            add(&mut rows, &format!("{} {}", estimate::DATA, names.short(id)), tally);
+        }
+        rows
+    }
+
     pub fn templates(&self, names: &Names) -> Rows {
         let mut rows = self.rest.clone();
+        self.data.values().for_each(|&tally| add(&mut rows, estimate::DATA, tally));
         self.named.iter().for_each(|(&id, &tally)| add(&mut rows, names.template(id), tally));
         rows
     }
@@ -160,6 +175,7 @@ fn kernels(audit: &Audit, names: &Names, functions: Functions) -> Vec<Group> {
             most.stack_bytes = most.stack_bytes.max(resources.stack_bytes);
         }
     }
+    let others = functions.others(names);
     let ids: Vec<NameId> = functions.named.keys().copied().collect();
     let kernels =
         functions.named.into_iter().zip(names.distinct(&ids)).map(|((id, tally), name)| {
@@ -170,7 +186,7 @@ fn kernels(audit: &Audit, names: &Names, functions: Functions) -> Vec<Group> {
             let symbol = Some(names.symbol(id).to_owned());
             Group { symbol, resources: resources.collect(), ..group(name, tally) }
         });
-    kernels.chain(groups(functions.rest)).collect()
+    kernels.chain(groups(others)).collect()
 }
 
 fn groups(rows: Rows) -> Vec<Group> {

@@ -41,6 +41,7 @@ fn rows(audit: &Audit, origins: &Origins, names: impl Fn(&[Rc<Instance>]) -> Vec
             continue;
         };
         estimate::split(audit, index, |owner, tally| match owner {
+            Owner::Data(_) => add(&mut rows, estimate::DATA, tally),
             Owner::Rest(name) => add(&mut rows, name, tally),
             Owner::Function(function) => match origin.kernels.get(&function.name) {
                 Some(instances) if !instances.is_empty() => {

@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 use crate::model::Kind;
 use crate::report::Part;
 
+pub const HOST_DEBUG: &str = "host debug information";
+pub const SPARE_SYMBOLS: &str = "symbols that strip removes";
 const NAMED_MEMBERS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +18,7 @@ pub enum Purpose {
     ReadOnlyData,
     WritableData,
     Symbols,
+    SpareSymbols,
     Relocations,
     Debug,
     Unwind,
@@ -40,8 +43,9 @@ impl Purpose {
             Purpose::ReadOnlyData => "host read-only data",
             Purpose::WritableData => "host writable data",
             Purpose::Symbols => "symbols and names",
+            Purpose::SpareSymbols => SPARE_SYMBOLS,
             Purpose::Relocations => "relocations",
-            Purpose::Debug => "host debug information",
+            Purpose::Debug => HOST_DEBUG,
             Purpose::Unwind => "unwind tables",
             Purpose::ElfHeaders => "ELF headers",
             Purpose::OtherSections => "other sections",

@@ -24,7 +24,11 @@ pub fn read(source: &Source) -> Result<Found> {
     let mut claims = Vec::new();
     claims.extend(layout.headers.iter().map(|range| (range.clone(), Purpose::ElfHeaders, "")));
     for extent in extents {
-        claims.push((extent.range(source)?, purpose(extent), &extent.name));
+        claims.push((
+            extent.range(source)?,
+            purpose(extent, !layout.segments.is_empty()),
+            &extent.name,
+        ));
     }
     claims.push((0..source.len(), Purpose::Padding, ""));
     // Where claims overlap the first wins, and device code must be whole.
@@ -53,12 +57,13 @@ pub fn read(source: &Source) -> Result<Found> {
     Ok(found)
 }
 
-fn purpose(extent: &Extent) -> Purpose {
+fn purpose(extent: &Extent, is_linked: bool) -> Purpose {
     let starts_with = |prefixes: &[&str]| prefixes.iter().any(|it| extent.name.starts_with(it));
     match extent.kind {
         _ if FATBIN_SECTIONS.contains(&extent.name.as_str()) => Purpose::FatbinHeaders,
         _ if starts_with(&DEBUG_PREFIXES) => Purpose::Debug,
         _ if starts_with(&UNWIND_PREFIXES) => Purpose::Unwind,
+        _ if is_linked && matches!(&*extent.name, ".symtab" | ".strtab") => Purpose::SpareSymbols,
         abi::SHT_SYMTAB
         | abi::SHT_DYNSYM
         | abi::SHT_STRTAB

@@ -18,17 +18,25 @@ mod wheel;
 
 use std::path::PathBuf;
 
+pub(crate) use self::breakdown::{HOST_DEBUG, SPARE_SYMBOLS};
 use self::files::Files;
 use self::source::Source;
 use crate::blob::Blob;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Inventory, Progress};
 
 /// The error tells of every file that could not be read.
 pub fn of_paths(paths: &[PathBuf], progress: &dyn Progress) -> Result<Inventory> {
     let mut files = Files::new(progress);
     paths.iter().for_each(|path| files.add_path(path));
-    files.finish()
+    let inventory = files.finish()?;
+    match paths.first() {
+        // Any budget would pass.
+        Some(path) if inventory.files.is_empty() => {
+            Err(Error::new(path.display().to_string(), None, "the folder holds no files"))
+        }
+        _ => Ok(inventory),
+    }
 }
 
 pub fn of_bytes(name: &str, bytes: &[u8]) -> Result<Inventory> {

@@ -63,7 +63,7 @@ pub fn failure(inventory: &Inventory, module: &Module, problem: &str) -> Error {
         Kind::Lto | Kind::Other => "entry",
     };
     let message = format!(
-        "the {} {kind} {problem}\n  help: the file is damaged; build or download it again",
+        "the {} {kind} {problem}; the file is damaged, so build or download it again",
         module.arch
     );
     Error::new(&binary.name, Some(module.offset), message)

@@ -1,8 +1,9 @@
-//! What a release can often do without: debug information and PTX.
+//! What a release can often do without: debug information, symbols and PTX.
 
 use super::Search;
 use super::sample::Excess;
 use crate::error::Result;
+use crate::inventory::{HOST_DEBUG, SPARE_SYMBOLS};
 use crate::model::{Audit, Inventory, Kind};
 use crate::report::Finding;
 use crate::what_if::cut::Removal;
@@ -10,14 +11,13 @@ use crate::what_if::edit::{Action, Target};
 use crate::what_if::plan::{is_target, targets};
 use crate::wording::count;
 
-/// Its name in the breakdown.
-const HOST_DEBUG: &str = "host debug information";
-
 const DEVICE_DEBUG_REMEDY: &str = "Build releases without -G and -lineinfo; `strip` cannot reach \
     inside a fat binary. Profilers and compute-sanitizer then show no source lines. -G also turns \
     optimisation off, so dropping it changes the code too.";
 const HOST_DEBUG_REMEDY: &str = "Build without -g, or run `strip --strip-debug`. To keep it \
     apart, run `objcopy --only-keep-debug` first.";
+const SYMBOLS_REMEDY: &str = "Link with -s, or run `strip --strip-unneeded`. Backtraces and \
+    profilers then name only exported functions.";
 const OLD_PTX_REMEDY: &str = "Write -gencode arch=compute_XX,code=sm_XX for each architecture, and \
     add code=compute_XX only for the newest (CMake: 80-real;90). A GPU that is older than that PTX \
     then needs a cubin of its own major version.";
@@ -27,7 +27,23 @@ const PTX_REMEDY: &str = "If the cubins cover every GPU that you support, write 
 
 pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
     let inventory = &search.audit.inventory;
-    let mut findings = vec![device_debug(search.audit)?, host_debug(inventory)];
+    let mut findings = vec![
+        device_debug(search.audit)?,
+        host(
+            inventory,
+            "host_debug",
+            HOST_DEBUG,
+            "Debug information for host code",
+            HOST_DEBUG_REMEDY,
+        ),
+        host(
+            inventory,
+            "host_symbols",
+            SPARE_SYMBOLS,
+            "The symbol table is not stripped",
+            SYMBOLS_REMEDY,
+        ),
+    ];
     findings.extend(ptx(inventory));
     Ok(findings)
 }
@@ -50,19 +66,25 @@ fn device_debug(audit: &Audit) -> Result<Finding> {
     })
 }
 
-fn host_debug(inventory: &Inventory) -> Finding {
+fn host(
+    inventory: &Inventory,
+    kind: &'static str,
+    name: &str,
+    title: &str,
+    remedy: &str,
+) -> Finding {
     // Like the device code's stored bytes, these are counted before a wheel's compression.
     let has_wheel = !inventory.unpacked_breakdown.is_empty();
     let parts = if has_wheel { &inventory.unpacked_breakdown } else { &inventory.breakdown };
-    let bytes = parts.iter().filter(|part| part.name == HOST_DEBUG).map(|part| part.bytes).sum();
+    let bytes = parts.iter().filter(|part| part.name == name).map(|part| part.bytes).sum();
     Finding {
-        kind: "host_debug",
-        title: "Debug information for host code".into(),
+        kind,
+        title: title.into(),
         stored_bytes: bytes,
         stored_is_estimate: false,
         raw_bytes: bytes,
         examples: Vec::new(),
-        remedy: HOST_DEBUG_REMEDY.into(),
+        remedy: remedy.into(),
         what_if: None,
     }
 }

@@ -5,6 +5,7 @@ mod compression;
 mod data;
 mod duplicates;
 mod extras;
+mod files;
 mod sample;
 
 use std::cmp::Reverse;
@@ -34,7 +35,7 @@ pub fn find(audit: &Audit, names: &Names) -> Result<(Vec<Duplicate>, Vec<Finding
     let smallest_saving = SMALLEST_SAVING_BYTES.max(stored / SMALLEST_SAVING_DIVISOR);
     let search = Search { audit, names, scopes: Scopes::new(&audit.inventory), smallest_saving };
     let others = || {
-        let searches = [data::find, compression::find, extras::find];
+        let searches = [data::find, compression::find, extras::find, files::find];
         let findings: Result<Vec<_>> = searches.iter().map(|find| find(&search)).collect();
         (duplicates::find(audit, names), findings)
     };

@@ -76,7 +76,9 @@ impl FromStr for Edit {
                 Verb::Drop => actions.extend(targets(value)?.into_iter().map(Action::Drop)),
                 Verb::Keep => actions.extend(targets(value)?.into_iter().map(Action::Keep)),
                 Verb::Compress => actions.push(Action::Compress(mode(value)?)),
-                Verb::Remove => actions.push(Action::Remove(value.into())),
+                Verb::Remove => {
+                    actions.extend(globs(value).map(|glob| Action::Remove(glob.into())))
+                }
                 Verb::Dedupe => actions.push(Action::Dedupe(match value {
                     "kernels" => Copies::Kernels,
                     "code" => Copies::Code,
@@ -101,6 +103,19 @@ fn split(text: &str) -> Vec<&str> {
     }
     changes.push(&text[start..]);
     changes
+}
+
+/// Splits at the commas that are outside a name's brackets.
+fn globs(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let is_separator = move |character| {
+        depth += i32::from("<({".contains(character)) - i32::from(">)}".contains(character));
+        character == ',' && depth == 0
+    };
+    // A `*` may stand for an opening bracket, so such a pattern stays whole.
+    let parts: Vec<&str> = list.split(is_separator).map(str::trim).collect();
+    let is_whole = |part: &&str| part.matches('>').count() <= part.matches('<').count();
+    if parts.iter().all(is_whole) { parts } else { vec![list] }.into_iter()
 }
 
 fn head(change: &str) -> Option<(Verb, &str)> {
@@ -130,8 +145,9 @@ fn head(change: &str) -> Option<(Verb, &str)> {
 
 fn targets(list: &str) -> Result<Vec<Target>, String> {
     let mut targets = Vec::new();
-    for word in list.split([',', ';', ' ']).filter(|word| !word.is_empty()) {
-        let lower = word.to_ascii_lowercase();
+    let joined =
+        list.to_ascii_lowercase().split([',', ';']).map(as_one_word).collect::<Vec<_>>().join(",");
+    for word in joined.split([',', ' ']).filter(|word| !word.is_empty()) {
         let unknown = || {
             format!(
                 "`{word}` is not an architecture; write sm_80 for cubins, compute_80 for PTX, \
@@ -139,7 +155,7 @@ fn targets(list: &str) -> Result<Vec<Target>, String> {
             )
         };
         let one = |kind, text: &str| arch(text).map(|a| Target::One(kind, a)).ok_or_else(unknown);
-        match lower.as_str() {
+        match word {
             "ptx" => targets.push(Target::Every(Kind::Ptx)),
             "lto" => targets.push(Target::Every(Kind::Lto)),
             "cubin" | "cubins" | "sass" => targets.push(Target::Every(Kind::Cubin)),
@@ -147,12 +163,14 @@ fn targets(list: &str) -> Result<Vec<Target>, String> {
             text => {
                 if let Some(text) = text.strip_suffix("+ptx") {
                     targets.extend([one(Kind::Cubin, text)?, one(Kind::Ptx, text)?]);
-                } else if let Some(text) = text.strip_prefix("compute") {
+                } else if let Some(text) =
+                    text.strip_prefix("compute").or(text.strip_suffix("-virtual"))
+                {
                     targets.push(one(Kind::Ptx, text)?);
                 } else if let Some(text) = text.strip_prefix("lto") {
                     targets.push(one(Kind::Lto, text)?);
                 } else {
-                    targets.push(one(Kind::Cubin, text)?);
+                    targets.push(one(Kind::Cubin, text.trim_end_matches("-real"))?);
                 }
             }
         }
@@ -161,6 +179,16 @@ fn targets(list: &str) -> Result<Vec<Target>, String> {
         return Err(format!("`{list}` names no architecture; {FORMS}"));
     }
     Ok(targets)
+}
+
+/// The tables print `sm_80 ptx`, which is one thing and not two.
+fn as_one_word(item: &str) -> String {
+    match item.split_whitespace().collect::<Vec<_>>()[..] {
+        [name, "cubin"] if arch(name).is_some() => name.to_owned(),
+        [name, "ptx"] if arch(name).is_some() => format!("compute{name}"),
+        [name, "lto"] if arch(name).is_some() => format!("lto{name}"),
+        _ => item.to_owned(),
+    }
 }
 
 fn arch(text: &str) -> Option<Arch> {
@@ -248,6 +276,10 @@ mod tests {
             ("compress=lz4", "compress=speed-all"),
             ("remove:a::k<int, keep::b>*,drop-ptx", "remove=a::k<int, keep::b>* drop=ptx"),
             ("dedupe=data", "dedupe=*"),
+            ("drop=sm_80 ptx,sm_90 cubin,sm_75 lto", "drop=compute_80 drop=sm_90 drop=lto_75"),
+            ("drop=90-real,80-virtual", "drop=sm_90 drop=compute_80"),
+            ("remove=look, k<int,1>", "remove=look remove=k<int,1>"),
+            ("remove=*double, 128>", "remove=*double, 128>"),
         ] {
             let actions: Vec<_> =
                 text.parse::<Edit>().unwrap().0.iter().map(Action::to_string).collect();

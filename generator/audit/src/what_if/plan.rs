@@ -61,7 +61,7 @@ impl Plan {
         action: &Action,
         glob: &str,
     ) -> Result<(), String> {
-        let pattern = WildMatch::new(glob);
+        let pattern = WildMatch::new(&glob.replace(", ", ","));
         let ids = (0..audit.names.len() as NameId).into_par_iter();
         let is_named: Vec<bool> = ids.map(|id| is_named(audit, names, &pattern, id)).collect();
         let (mut functions, mut data) = (Vec::new(), Vec::new());
@@ -83,7 +83,7 @@ impl Plan {
     ) -> Result<(), String> {
         let scopes = Scopes::new(&audit.inventory);
         let (functions, data, repeated) = if let Copies::Data(glob) = copies {
-            let pattern = WildMatch::new(glob);
+            let pattern = WildMatch::new(&glob.replace(", ", ","));
             let mut data = scopes.spare_data(audit);
             let repeated: BTreeSet<_> = data.iter().map(|(_, d)| names.short(d.name)).collect();
             data.retain(|(_, datum)| is_named(audit, names, &pattern, datum.name));
@@ -165,15 +165,16 @@ fn mark(inventory: &Inventory, target: Target, marks: &mut [bool]) -> Result<(),
 }
 
 fn is_named(audit: &Audit, names: &Names, pattern: &WildMatch, id: NameId) -> bool {
+    let matches = |name: &str| pattern.matches(&name.replace(", ", ","));
     let unqualified = |name: &str| {
         let namespaces = &name[..name.find(['<', '(']).unwrap_or(name.len())];
         let mut starts = [0].into_iter().chain(namespaces.match_indices("::").map(|m| m.0 + 2));
-        starts.any(|start| pattern.matches(&name[start..]))
+        starts.any(|start| matches(&name[start..]))
     };
     pattern.matches(&audit.names[id as usize])
         || unqualified(names.template(id))
         || unqualified(names.short(id))
-        || pattern.matches(&names.full(id))
+        || matches(&names.full(id))
 }
 
 fn alternatives(audit: &Audit, names: &Names, glob: &str) -> String {
