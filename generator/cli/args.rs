@@ -1,8 +1,6 @@
 //! Arguments that several commands share.
 
-use std::ffi::OsString;
-use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use kernsmith::plan::Plan;
 use kernsmith::toolchain::{self, Toolchain};
@@ -72,34 +70,4 @@ impl ToolchainArgs {
         }
         Ok(found)
     }
-}
-
-#[derive(clap::Args, Clone, Debug, Default)]
-pub struct CompileArgs {
-    /// How many sources to compile at once [default: one per processor]
-    #[arg(short, long, value_name = "N", value_parser = parse_jobs)]
-    pub jobs: Option<NonZeroUsize>,
-
-    /// A command to put before nvcc, such as sccache; no shell runs it
-    #[arg(long, value_name = "CMD", value_parser = parse_launcher)]
-    pub launcher: Option<Launcher>,
-
-    #[command(flatten)]
-    pub toolchain: ToolchainArgs,
-}
-
-/// A program and its first arguments.
-#[derive(Clone, Debug)]
-pub struct Launcher(pub Vec<OsString>);
-
-fn parse_jobs(text: &str) -> Result<NonZeroUsize, &'static str> {
-    text.parse().map_err(|_| "give a whole number, 1 or more")
-}
-
-fn parse_launcher(text: &str) -> Result<Launcher, &'static str> {
-    if Path::new(text).is_file() {
-        return Ok(Launcher(vec![text.into()]));
-    }
-    let words = shlex::split(text).ok_or("a quote is not closed")?;
-    Ok(Launcher(words.into_iter().map(OsString::from).collect()))
 }

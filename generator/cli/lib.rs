@@ -5,6 +5,8 @@ pub mod args;
 pub mod audit;
 pub mod bench;
 pub mod build;
+pub mod cache;
+pub mod compile;
 mod failure;
 pub mod generate;
 pub mod gpu;

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use kernsmith_cli::{audit, bench, build, generate, init, plan, toolchain, verify};
+use kernsmith_cli::{audit, bench, build, cache, generate, init, plan, toolchain, verify};
 
 // A large plan is mostly small strings, and the system's allocator adds half to its time.
 #[global_allocator]
@@ -32,6 +32,8 @@ enum Command {
     Bench(bench::Args),
     /// Explain the size of any CUDA binary, and say what to cut; needs no toolkit
     Audit(audit::Args),
+    /// Show or clear the object cache
+    Cache(cache::Args),
     /// Show or install the CUDA compiler
     Toolchain(toolchain::Args),
 }
@@ -45,6 +47,7 @@ fn main() -> ExitCode {
         Command::Verify(args) => verify::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Audit(args) => audit::run(args),
+        Command::Cache(args) => cache::run(args),
         Command::Toolchain(args) => toolchain::run(args),
     };
     result.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)

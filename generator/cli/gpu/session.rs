@@ -6,8 +6,8 @@ use anyhow::{Context, anyhow};
 use kernsmith::plan::Plan;
 
 use super::{Device, Gpu, Library, requests};
-use crate::args::{CompileArgs, SpecArgs};
-use crate::build::build_library;
+use crate::args::SpecArgs;
+use crate::compile::{CompileArgs, build_library};
 use crate::{Failure, output};
 
 #[derive(clap::Args)]
@@ -61,7 +61,7 @@ impl Session {
                 temporary.path()
             }
         };
-        let built = build_library(&plan, dir, &args.compile)?;
+        let built = build_library(&plan, dir, &args.compile)?.built;
         // SAFETY: it was just built from this plan.
         let library = unsafe { Library::open(&built.shared_library, &plan.name) }?;
         Ok(Session { plan, gpu, library })

@@ -5,7 +5,7 @@ use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
 use super::libraries::{self, Named};
-use super::{compile, flags, host, link};
+use super::{compile, flags, host, link, nvcc};
 use crate::error::{Error, IoContext, Result};
 use crate::plan::Plan;
 use crate::spec::Cudart;
@@ -80,11 +80,12 @@ fn link_cudart(plan: &Plan, lib: &Path, toolchain: &Toolchain) -> Result<()> {
 }
 
 fn watch_variables() {
-    let lists: [&[&str]; 6] = [
+    let lists: [&[&str]; 7] = [
         arch::ENVIRONMENT,
         toolchain::ENVIRONMENT,
         &host::COMPILER_VARIABLES,
         &flags::VARIABLES,
+        &nvcc::VARIABLES,
         &compile::INCLUDE_VARIABLES,
         &["CXX", "HOST_CXX", "TARGET_CXX", "DOCS_RS"],
     ];

@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::{env, fs, thread};
 
 use super::flags::{self, Source};
-use super::host::{self, HostTools};
+use super::host::HostTools;
+use super::nvcc::Nvcc;
 use super::reuse::{self, Record, Reuse};
-use super::scratch::{HOST_COMPILER_LINK, Scratch, TOOLKIT_LINK};
+use super::scratch::Scratch;
 use super::search::Search;
 use super::{Options, Progress, blame, seal};
 use crate::emit::{File, Kind};
@@ -52,8 +52,7 @@ struct Compiler<'a> {
     reuse: Reuse<'a>,
     /// The headers that `Progress::Read` has named.
     reported: Mutex<HashSet<PathBuf>>,
-    nvcc: PathBuf,
-    ccbin: PathBuf,
+    nvcc: Nvcc<'a>,
 }
 
 /// Leaves an object per source in `scratch`, and returns them in the order of `files`.
@@ -74,8 +73,7 @@ pub fn compile_all(
         search: Search::new(plan, &sources, options.toolchain, scratch)?,
         reuse: Reuse::new(dir, scratch),
         reported: Mutex::default(),
-        nvcc: scratch.reach(&options.toolchain.nvcc, TOOLKIT_LINK)?,
-        ccbin: scratch.reach(&host.compiler, HOST_COMPILER_LINK)?,
+        nvcc: Nvcc::new(options, host, scratch)?,
     };
     let jobs: Vec<Job<'_>> = sources.iter().map(|&source| compiler.job(source)).collect();
     let mut objects = jobs.iter().map(|job| compiler.reused(job)).collect::<Result<Vec<_>>>()?;
@@ -150,7 +148,7 @@ impl Compiler<'_> {
         let File { path: source, kind, .. } = job.source.file;
         (self.options.progress)(Progress::Started { source });
         let (object, depfile) = (format!("{source}.o"), format!("{source}.d"));
-        let outcome = self.nvcc(job, &["-MD", "-MF", &depfile, "-o", &object]);
+        let outcome = self.nvcc(job);
         let headers = reuse::read_depfile(&self.scratch.path(depfile));
         self.report_read(&headers);
         let warnings = outcome.map_err(|cause| self.failure(job, &cause, !headers.is_empty()))?;
@@ -172,20 +170,10 @@ impl Compiler<'_> {
         }
     }
 
-    fn nvcc(&self, job: &Job<'_>, outputs: &[&str]) -> Result<String> {
-        let mut command = match self.options.launcher.split_first() {
-            Some((launcher, arguments)) => {
-                let mut command = Command::new(host::anchored(launcher.into())?);
-                command.args(arguments).arg(&self.nvcc);
-                command
-            }
-            None => Command::new(&self.nvcc),
-        };
-        command.current_dir(self.scratch.root()).env("PWD", self.scratch.root());
-        command.env("TMPDIR", self.scratch.parent()).arg("-ccbin").arg(&self.ccbin);
-        // `blame` reads the host compiler's messages.
-        command.env("LANGUAGE", "C");
-        system::run(command.args(&job.flags).args(["-c", &job.source.file.path]).args(outputs))
+    fn nvcc(&self, job: &Job<'_>) -> Result<String> {
+        let source = &job.source.file.path;
+        let (object, depfile) = (format!("{source}.o"), format!("{source}.d"));
+        system::run(&mut self.nvcc.command(&job.flags, source, &object, &depfile)?)
     }
 
     fn failure(&self, job: &Job<'_>, cause: &Error, was_preprocessed: bool) -> Error {
@@ -199,7 +187,7 @@ impl Compiler<'_> {
         let compile_instead = |text: &str| {
             (self.options.progress)(Progress::Narrowing { source });
             let outcome = system::write_with_parents(&self.scratch.path(source), text.as_bytes())
-                .and_then(|()| self.nvcc(job, &["-o", &format!("{source}.o")]));
+                .and_then(|()| self.nvcc(job));
             outcome.unwrap_or_else(|cause| readable(&cause))
         };
         let compile = was_preprocessed.then_some(&compile_instead as &dyn Fn(&str) -> String);

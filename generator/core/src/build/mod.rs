@@ -7,9 +7,11 @@ mod choices;
 mod compile;
 mod flags;
 mod host;
+mod integration;
 mod libraries;
 mod link;
 mod manifest;
+mod nvcc;
 mod publish;
 mod reuse;
 mod scratch;
@@ -131,6 +133,15 @@ pub fn build(plan: &Plan, dir: &Path, options: &Options<'_>) -> Result<Built> {
         let library = link::shared_library(plan, &objects, options.toolchain, &scratch, &host)?;
         output.libraries.push((shared_path.clone(), library));
     }
+    let sources: Vec<_> = flags::Source::all(plan, &files).collect();
+    output.libraries.extend(integration::files(&integration::Context {
+        plan,
+        sources: &sources,
+        dir,
+        toolchain: options.toolchain,
+        host: &host,
+        has_shared_library: options.shared_library,
+    })?);
     output.objects = Some(reuse::files_to_keep(&objects));
     publish::publish(dir, &output)?;
 
