@@ -106,7 +106,7 @@ impl<'a> Source<'a> {
     /// From the spec and from the environment.
     fn chosen_flags(&self) -> Vec<String> {
         let variables = VARIABLES.map(|name| env::var(name).unwrap_or_default());
-        let words = variables.iter().flat_map(|value| value.split_whitespace());
+        let words = variables.iter().flat_map(|value| words(value));
         words.map(str::to_owned).chain(self.users_flags().iter().cloned()).collect()
     }
 
@@ -144,6 +144,16 @@ impl<'a> Source<'a> {
         }
         flags
     }
+}
+
+/// Splits one of `VARIABLES` as nvcc does: double quotes group words, and stay in them.
+pub fn words(value: &str) -> impl Iterator<Item = &str> {
+    let mut is_quoted = false;
+    let is_gap = move |character: char| {
+        is_quoted ^= character == '"';
+        character.is_ascii_whitespace() && !is_quoted
+    };
+    value.split(is_gap).filter(|word| !word.is_empty())
 }
 
 fn owned(flags: &[&str]) -> Vec<String> {

@@ -1,37 +1,42 @@
 //! nvcc's command line, and the launcher that may go before it.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
+mod launcher;
+mod sccache;
+
+use std::env;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Options;
-use super::host::{self, HostTools};
+use self::launcher::Launcher;
+pub use self::launcher::VARIABLES;
+use super::host::HostTools;
 use super::scratch::{HOST_COMPILER_LINK, Scratch, TOOLKIT_LINK};
+use super::{Options, flags};
 use crate::error::Result;
-
-/// Those that name a launcher.
-pub const VARIABLES: [&str; 0] = [];
 
 pub struct Nvcc<'a> {
     scratch: &'a Scratch,
-    launcher: Vec<OsString>,
+    launcher: Option<Launcher>,
     nvcc: PathBuf,
     ccbin: PathBuf,
 }
 
 impl<'a> Nvcc<'a> {
     pub fn new(options: &Options<'_>, host: &HostTools, scratch: &'a Scratch) -> Result<Self> {
-        Ok(Nvcc {
-            scratch,
-            launcher: options.launcher.to_vec(),
-            nvcc: scratch.reach(&options.toolchain.nvcc, TOOLKIT_LINK)?,
-            ccbin: scratch.reach(&host.compiler, HOST_COMPILER_LINK)?,
-        })
+        let launcher = Launcher::choose(options.launcher)?;
+        // sccache's server goes on running a compiler by the path that it first saw.
+        let reach = |program: &Path, link| match &launcher {
+            Some(launcher) if launcher.is_sccache() => scratch.reach_for_good(program, link),
+            _ => scratch.reach(program, link),
+        };
+        let nvcc = reach(&options.toolchain.nvcc, TOOLKIT_LINK)?;
+        let ccbin = reach(&host.compiler, HOST_COMPILER_LINK)?;
+        Ok(Nvcc { scratch, launcher, nvcc, ccbin })
     }
 
     /// If so, the work may be done by a process that is not a child of this one.
     pub fn has_launcher(&self) -> bool {
-        !self.launcher.is_empty()
+        self.launcher.is_some()
     }
 
     /// Compiles `source` to `object`, and lists the files that it read in `depfile`. All three are
@@ -43,13 +48,13 @@ impl<'a> Nvcc<'a> {
         object: &str,
         depfile: &str,
     ) -> Result<Command> {
-        let mut command = match self.launcher.split_first() {
-            Some((launcher, arguments)) => {
-                let mut command = Command::new(host::anchored(launcher.into())?);
-                command.args(arguments).arg(&self.nvcc);
+        let mut command = match &self.launcher {
+            Some(launcher) => self.launched(launcher, flags, source),
+            None => {
+                let mut command = Command::new(&self.nvcc);
+                command.arg("-ccbin").arg(&self.ccbin).args(flags).args(["-c", source]);
                 command
             }
-            None => Command::new(&self.nvcc),
         };
         let root = self.scratch.root();
         // A launcher's server may outlive the build, and keep its TMPDIR.
@@ -57,8 +62,29 @@ impl<'a> Nvcc<'a> {
         command.current_dir(root).env("PWD", root).env("TMPDIR", temporary);
         // `blame` reads the host compiler's messages.
         command.env("LANGUAGE", "C");
-        command.arg("-ccbin").arg(&self.ccbin).args(flags);
-        command.args(["-c", source, "-MD", "-MF", depfile, "-o", object]);
+        command.args(["-MD", "-MF", depfile, "-o", object]);
         Ok(command)
+    }
+
+    fn launched(&self, launcher: &Launcher, flags: &[String], source: &str) -> Command {
+        let mut command = launcher.command();
+        // ccache does not hash these variables, and sccache does not split them as nvcc does.
+        let [before, after] = flags::VARIABLES.map(|name| {
+            command.env_remove(name);
+            env::var(name).unwrap_or_default()
+        });
+        let own = flags.iter().map(String::as_str);
+        let flags: Vec<&str> =
+            flags::words(&before).chain(own).chain(flags::words(&after)).collect();
+        command.arg(&self.nvcc).arg("-ccbin").arg(&self.ccbin).args(&flags).arg("-c");
+        if launcher.is_sccache() {
+            sccache::add_source(&mut command, &flags, source);
+        } else {
+            // Otherwise ccache trusts `nvcc -E`, which leaves out the code for the host alone.
+            command.env("CCACHE_DEPEND", "1").env_remove("CCACHE_NODEPEND");
+            command.env("CCACHE_DIRECT", "1").env_remove("CCACHE_NODIRECT");
+            command.arg(source);
+        }
+        command
     }
 }

@@ -3,10 +3,11 @@
 //! nvcc pastes its arguments, its own folder and the source's absolute path into shell commands.
 //! So every path that it sees is made of characters that mean nothing to a shell.
 
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use crate::emit::File;
@@ -61,10 +62,13 @@ impl Scratch {
 
     /// `text`, with paths relative to this folder, and those to programs as they were given.
     pub fn without_own_paths(&self, text: &str) -> String {
-        let mut text = text.to_owned();
-        for link in [TOOLKIT_LINK, HOST_COMPILER_LINK].map(|link| self.path(link).join("")) {
-            if let Ok(target) = fs::canonicalize(&link) {
-                text = text.replace(&*link.to_string_lossy(), &target.join("").to_string_lossy());
+        let mut text = without_pre_include(text);
+        for link in [TOOLKIT_LINK, HOST_COMPILER_LINK].map(|link| self.path(link)) {
+            let Ok(target) = fs::canonicalize(&link) else { continue };
+            let lasting = fs::read_link(&link).ok().filter(|next| is_safe_path(next));
+            for link in [link].into_iter().chain(lasting) {
+                let [link, target] = [&link, &target].map(|folder| folder.join(""));
+                text = text.replace(&*link.to_string_lossy(), &target.to_string_lossy());
             }
         }
         text.replace(&*self.path("").to_string_lossy(), "")
@@ -76,22 +80,58 @@ impl Scratch {
         if is_safe_path(program) {
             return Ok(program.to_owned());
         }
+        let (installation, rest) = split_at_installation(program)?;
         let link = self.path(link);
-        let through = |target: &Path| {
-            let rest = program.strip_prefix(target).ok().filter(|rest| is_safe_path(rest))?;
-            Some((target.to_owned(), link.join(rest)))
-        };
-        let (target, path) = [2, 1]
-            .into_iter()
-            .find_map(|levels| through(program.ancestors().nth(levels)?))
-            .ok_or_else(|| {
-                Error::bad_input(format!(
-                    "nvcc would pass the file name of {} to a shell\n  \
-                     help: give it a name without spaces or special characters",
-                    program.display()
-                ))
-            })?;
-        symlink(target, &link).cannot("create", &link)?;
-        Ok(path)
+        symlink(installation, &link).cannot("create", &link)?;
+        Ok(link.join(rest))
     }
+
+    /// Like `reach`, but the path is the same in every build, and outlives this one.
+    pub fn reach_for_good(&self, program: &Path, link: &str) -> Result<PathBuf> {
+        if is_safe_path(program) {
+            return Ok(program.to_owned());
+        }
+        let (installation, rest) = split_at_installation(program)?;
+        let user = fs::metadata(self.root()).cannot("read", self.root())?.uid();
+        let digest = Sha256::digest(installation.as_os_str().as_encoded_bytes());
+        let digest: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        let lasting = self.parent().join(format!("kernsmith.{link}.{user}.{digest}"));
+        // Others can write to this folder, and could redirect a link of theirs.
+        let is_ours = || {
+            fs::symlink_metadata(&lasting).is_ok_and(|found| found.uid() == user)
+                && fs::read_link(&lasting).is_ok_and(|target| target == installation)
+        };
+        let created = symlink(installation, &lasting);
+        if !is_ours() {
+            created.cannot("create", &lasting)?;
+        }
+        let link = self.path(link);
+        symlink(&lasting, &link).cannot("create", &link)?;
+        Ok(lasting.join(rest))
+    }
+}
+
+/// The folder to link to, and the safe path from there to `program`.
+fn split_at_installation(program: &Path) -> Result<(&Path, &Path)> {
+    let split = |levels| {
+        let installation = program.ancestors().nth(levels)?;
+        let rest = program.strip_prefix(installation).ok()?;
+        is_safe_path(rest).then_some((installation, rest))
+    };
+    [2, 1].into_iter().find_map(split).ok_or_else(|| {
+        Error::bad_input(format!(
+            "nvcc would pass the file name of {} to a shell\n  \
+             help: give it a name without spaces or special characters",
+            program.display()
+        ))
+    })
+}
+
+/// The compilers' messages as they are when the source is not a `--pre-include`, as for sccache.
+fn without_pre_include(text: &str) -> String {
+    let text = text
+        .replace("In file included from <command-line>:\n", "")
+        .replace(",\n                 from <command-line>:", ":");
+    let words = text.split_inclusive([' ', '\n']);
+    words.map(|word| if word.starts_with("./src/") { &word["./".len()..] } else { word }).collect()
 }
