@@ -1,6 +1,9 @@
 // {{ banner }}
 // The entry points of `{{ entry.kernel }}`. This file has no device code of its own.
 #include "kernsmith/{{ entry.dispatch.header }}"
+{%- for variant in variants() %}
+#define {{ variant.c }} {{ "{:#x}"|format(variant.code) }}
+{%- endfor %}
 {%- if let Some(compilation) = entry.dispatch.compilation %}
 {%- let defines = compilation.defines %}
 {%- let includes = compilation.includes %}

@@ -1,7 +1,10 @@
 // {{ banner }}
+// The part of {{ plan.name }}.h that no kernel affects, so that editing one recompiles no other.
 #pragma once
 
-#include "../../include/{{ plan.name }}.h"
+#include <stddef.h>
+#include <stdint.h>
 
 #define KS_LIBRARY "{{ plan.name }}"
 
+{% include "c/abi.h" %}

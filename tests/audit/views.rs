@@ -83,10 +83,13 @@ fn names_are_the_same_with_and_without_rdc() {
 fn our_own_builds_go_by_the_spec() {
     let project = Project::new(SPEC);
     project.write("own.cuh", HEADER);
-    expect_exit(0, &mut project.command("build"));
+    let report = expect_exit(0, project.command("build").arg("--json")).json();
+    let mut units =
+        report["units"].as_array().unwrap().iter().flat_map(|unit| unit["name"].as_str());
+    let family_unit = units.find(|name| name.starts_with("elementwise_")).unwrap();
     let [archive, shared] = ["a", "so"].map(|end| project.out.join(format!("lib/libmixed.{end}")));
     for library in [&archive, &shared] {
-        assert_eq!(kernels(library, "unit"), rows([("elementwise_1", 1), ("own", 8)]));
+        assert_eq!(kernels(library, "unit"), rows([(family_unit, 1), ("own", 8)]));
         let by_spec = rows([("binary", 1), ("fill", 4), ("pick", 2), ("run", 2)]);
         assert_eq!(kernels(library, "spec"), by_spec);
         let by_axis = rows([

@@ -85,17 +85,6 @@ fn a_shared_instance_serves_a_request_only_on_that_requests_architectures() {
 }
 
 #[test]
-fn many_instances_spread_over_units_of_similar_cost() {
-    let integers = "u8, i8, u16, i16, u32, i32, u64, i64";
-    let plan = plan(&ops("k", "div, floor_div, remainder, pow, min, max, lt, le, shr", integers));
-    let costs: Vec<u32> = plan.units.iter().map(|unit| unit.cost).collect();
-    assert!(costs.len() == 2 && costs[0].abs_diff(costs[1]) <= 4, "{costs:?}");
-    for (index, instance) in plan.instances.iter().enumerate() {
-        assert!(plan.units[instance.unit].instances.contains(&index));
-    }
-}
-
-#[test]
 fn trimming_keeps_every_declaration() {
     let kernels = ops("first", "add, lt", "f16, f32") + &ops("second", "mul", "i8");
     let declarations = |options: &Options| {

@@ -309,3 +309,13 @@ fn an_argument_that_select_copies_to_an_axis_is_that_axis_afterwards() {
     );
     assert!(file(&plan, "src/ks_entry_k.cu").contains("sizeof(S<64>)"));
 }
+
+#[test]
+fn all_launches_of_an_entry_point_share_one_record_of_opt_ins() {
+    let plan = plan(
+        "global: f<{n}> ; matrix: {n: [32, 64, 128]} ; args: {x: 'mut f32[n]'} ; launch: {grid: 1, block: n, shared: 1024 * n}",
+    );
+    let entry = file(&plan, "src/ks_entry_k.cu");
+    assert_eq!(entry.matches(", ks_opted_in);").count(), 3, "{entry}");
+    assert_eq!(entry.matches("OptedIn ks_opted_in[3];").count(), 1, "{entry}");
+}

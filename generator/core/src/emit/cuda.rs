@@ -89,9 +89,7 @@ pub(super) fn files(plan: &Plan, banner: &str) -> Vec<File> {
             if entry.dispatch.compilation.is_some() { Kind::Entry(index) } else { Kind::Host };
         files.push(own(&format!("entry_{}", entry.kernel), text, kind));
     }
-    for (index, each) in plan.units.iter().enumerate() {
-        files.push(unit::file(plan, banner, index, &each.instances));
-    }
+    files.extend((0..plan.units.len()).map(|index| unit::file(plan, banner, index)));
     files
 }
 

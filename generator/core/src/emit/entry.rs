@@ -7,7 +7,7 @@ use askama::Template;
 use super::c;
 use super::unit::arch_list;
 use crate::arch::Arch;
-use crate::plan::{Entry, Plan, Signature, Steps};
+use crate::plan::{Entry, Param, Plan, Signature, Steps, Variant};
 
 #[derive(Template)]
 #[template(path = "cuda/entry.cu", escape = "none")]
@@ -36,6 +36,12 @@ impl<'a> EntrySource<'a> {
             next += archs.len() + 1;
         }
         EntrySource { banner, plan, entry, parameters: c::parameters(entry), symbols, arch_lists }
+    }
+
+    /// The constants that its params take.
+    fn variants(&self) -> impl Iterator<Item = &Variant> {
+        let enums = self.entry.params.iter().filter_map(Param::enum_index);
+        enums.flat_map(|index| &self.plan.enums[index].variants)
     }
 
     /// The parameters of `ks_run`, which has its own names for the args.

@@ -45,11 +45,6 @@ fn banner(plan: &Plan) -> String {
     format!("{MARKER} from {}. Do not edit.", plan.origin)
 }
 
-/// A unit's source with only some of its instances.
-pub fn unit_source(plan: &Plan, unit: usize, instances: &[usize]) -> File {
-    unit::file(plan, &banner(plan), unit, instances)
-}
-
 /// Every source file of the library, sorted by path.
 pub fn emit(plan: &Plan) -> Vec<File> {
     let bindings = |path: String, text: String| File::new(path, text, Kind::Bindings);

@@ -21,8 +21,9 @@ struct Block<'a> {
     instance: &'a Instance,
 }
 
-pub(super) fn file(plan: &Plan, banner: &str, index: usize, instances: &[usize]) -> File {
+pub(super) fn file(plan: &Plan, banner: &str, index: usize) -> File {
     let unit = &plan.units[index];
+    let instances = &unit.instances;
     let has_addresses = instances.iter().any(|&each| plan.instances[each].address.is_some());
     let mut text = Opening { banner, unit, has_addresses }.to_string();
     let (mut counted, mut line) = (0, 1);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::lowering::{Context, Instantiation, Request};
 use super::rows::Row;
-use super::{Fate, Outcome, Route, names};
+use super::{Code, Fate, Outcome, Route, names};
 use crate::arch::Arch;
 use crate::diagnostic::Span;
 use crate::spec::{Body, Kernel};
@@ -82,9 +82,13 @@ impl<'a> Instances<'a> {
         mut instantiation: Instantiation,
     ) {
         let mut stem = std::mem::take(&mut instantiation.stem);
-        while !self.stems.insert(stem.clone()) {
-            stem = format!("{stem}_{}", self.wanted.len());
+        // A family's stem names only its C++, which other options make into another instance.
+        let defines = row.defines.iter().flat_map(|(name, value)| [name, value]);
+        let mut options = kernel.flags.iter().chain(defines).map(String::as_str).peekable();
+        if instantiation.code == Code::Family && options.peek().is_some() {
+            stem = names::tagged(&stem, names::hash(options));
         }
+        let stem = names::unused(stem, &mut self.stems);
         self.wanted.push(Wanted {
             kernel,
             row,

@@ -1,5 +1,6 @@
 //! Expands a spec into every instance, unit, symbol and dispatch table. A pure function.
 
+mod cuts;
 mod entries;
 mod exports;
 mod fates;

@@ -3,6 +3,8 @@
 mod collisions;
 mod reserved;
 
+use std::collections::HashSet;
+
 use heck::ToUpperCamelCase;
 
 pub use self::collisions::{check, check_unit};
@@ -76,13 +78,33 @@ pub fn checked_symbol(library: &str, kernel: &str) -> String {
     format!("{library}_{RESERVED_PREFIX}checked_{kernel}")
 }
 
-/// From the text alone, so that the order of rows does not matter.
-pub fn hashed_stem<'a>(kernel: &str, parts: impl Iterator<Item = &'a str>) -> String {
-    let bytes = parts.flat_map(|part| part.bytes().chain([0]));
+/// FNV-1a, then SplitMix64's finaliser: without it, texts that end alike would sort together.
+pub fn hash<'a>(parts: impl IntoIterator<Item = &'a str>) -> u64 {
+    let bytes = parts.into_iter().flat_map(|part| part.bytes().chain([0]));
     let hash = bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
     });
-    format!("{hash:016x}_{kernel}")
+    let hash = (hash ^ hash >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let hash = (hash ^ hash >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    hash ^ hash >> 31
+}
+
+/// From the text alone, so that the order of rows does not matter.
+pub fn hashed_stem<'a>(kernel: &str, parts: impl Iterator<Item = &'a str>) -> String {
+    format!("{:016x}_{kernel}", hash(parts))
+}
+
+/// Tells apart things of one name by what they hold, which unlike a number no other thing affects.
+pub fn tagged(name: &str, hash: u64) -> String {
+    format!("{name}_{:08x}", hash as u32)
+}
+
+/// Adds `name` to `taken`, made longer if a hash has collided.
+pub fn unused(mut name: String, taken: &mut HashSet<String>) -> String {
+    while !taken.insert(name.clone()) {
+        name.push('x');
+    }
+    name
 }
 
 pub fn instance_symbol(library: &str, stem: &str) -> String {

@@ -2,17 +2,18 @@
 //!
 //! A unit is compressed as a whole and pays for its headers once, so light instances are much
 //! smaller and quicker to build together. Units are capped so that cores can share the work.
+//!
+//! An object is reused only if its unit's name and text are the same, so neither depends on a count
+//! or on an index.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use super::cuts::{self, Member};
 use super::instances::Wanted;
 use super::lowering::Instantiation;
 use super::{Code, Compilation, Instance, Unit, includes, names};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::spec::Body;
-
-/// In `Instantiation::cost`, where a light kernel is 1.
-const UNIT_COST: u32 = 64;
 
 pub(super) fn group(
     wanted: Vec<Wanted>,
@@ -36,23 +37,14 @@ pub(super) fn group(
         diagnostics.take(check_named(name, members, &wanted));
         units.push(unit(name.to_string(), members, &wanted));
     }
-    let mut counts: HashMap<&str, usize> = HashMap::new();
+    let mut taken: HashSet<String> = named.keys().map(|&name| name.to_owned()).collect();
     for mut members in alike.into_values() {
         members.sort_by_key(|&index| likeness(&wanted[index]));
-        for part in split_by_cost(&members, &wanted) {
-            let stem = match &wanted[part[0]].kernel.body {
-                Body::Family(family) => family.value.as_str(),
-                Body::Template(_) => &wanted[part[0]].kernel.name.value,
-            };
-            let count = counts.entry(stem).or_default();
-            let name = loop {
-                *count += 1;
-                let name = format!("{stem}_{count}");
-                if !named.contains_key(name.as_str()) {
-                    break name;
-                }
-            };
-            units.push(unit(name, part, &wanted));
+        let run: Vec<Member> = members.into_iter().map(|index| member(index, &wanted)).collect();
+        for part in cuts::parts(&run) {
+            let name = names::unused(default_name(part, &wanted), &mut taken);
+            let members: Vec<usize> = part.iter().map(|member| member.index).collect();
+            units.push(unit(name, &members, &wanted));
         }
     }
 
@@ -75,18 +67,20 @@ fn likeness<'a>(instance: &'a Wanted) -> impl Ord + 'a {
     (likeness, likeness.is_none().then_some(cpp))
 }
 
-/// The fewest parts of about UNIT_COST or less, all of about the same cost.
-fn split_by_cost<'a>(members: &'a [usize], wanted: &[Wanted]) -> Vec<&'a [usize]> {
-    let cost = |index: usize| u64::from(wanted[index].instantiation.cost);
-    let total: u64 = members.iter().map(|&index| cost(index)).sum();
-    let count = total.div_ceil(UNIT_COST.into());
-    let mut spent = 0;
-    let same_part = |&left: &usize, _: &usize| {
-        let part = spent * count / total;
-        spent += cost(left);
-        spent * count / total == part
+fn member(index: usize, wanted: &[Wanted]) -> Member {
+    let Wanted { instantiation, symbol, .. } = &wanted[index];
+    Member { index, cost: instantiation.cost, hash: names::hash([symbol.as_str()]) }
+}
+
+/// After the member with the lowest hash, so that a unit mostly keeps its name as it changes.
+fn default_name(part: &[Member], wanted: &[Wanted]) -> String {
+    let lowest = part.iter().min_by_key(|member| member.hash).expect("no part is empty");
+    let kernel = wanted[lowest.index].kernel;
+    let stem = match &kernel.body {
+        Body::Family(family) => &family.value,
+        Body::Template(_) => &kernel.name.value,
     };
-    members.chunk_by(same_part).collect()
+    names::tagged(stem, lowest.hash)
 }
 
 fn check_named(name: &str, members: &[usize], wanted: &[Wanted]) -> Result<(), Diagnostic> {

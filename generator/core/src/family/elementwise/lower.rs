@@ -28,13 +28,14 @@ pub struct Functors {
 
 impl Functors {
     fn name(&mut self, formula: &Formula, kernel: &str) -> String {
-        let name = self.names_by_body.entry(fused::functor(formula, "")).or_insert_with(|| {
-            let mut name = format!("{kernel}_{}", formula.input);
-            while !self.taken.insert(name.clone()) {
-                name = format!("{name}_{}", self.taken.len());
-            }
-            name
-        });
+        let name =
+            self.names_by_body.entry(fused::functor(formula, "")).or_insert_with_key(|body| {
+                let mut name = format!("{kernel}_{}", formula.input);
+                if self.taken.contains(&name) {
+                    name = names::tagged(&name, names::hash([body.as_str()]));
+                }
+                names::unused(name, &mut self.taken)
+            });
         name.clone()
     }
 }

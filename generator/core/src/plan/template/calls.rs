@@ -107,7 +107,10 @@ pub(super) fn endings(
     let shared = first.iter().zip(last.iter()).take_while(|(one, other)| one == other).count();
     let rests =
         users.keys().map(|ending| ending[shared..].to_vec()).filter(|rest| !rest.is_empty());
-    Ok((first[..shared].to_vec(), rests.collect()))
+    let has_shared_memory = subject.template.launch.iter().any(|launch| launch.shared.is_some());
+    let opted_in =
+        has_shared_memory.then(|| format!("static ::ks::OptedIn ks_opted_in[{}];", requests.len()));
+    Ok((opted_in.into_iter().chain(first[..shared].iter().cloned()).collect(), rests.collect()))
 }
 
 fn element_of(arg: &PlainArg) -> Option<&Element> {
@@ -162,7 +165,7 @@ impl Ending<'_> {
         lines.extend(checks.iter().map(|check| format!("KS_TRY((::ks::{check}));")));
         lines.push(format!("const void* ks_args[] = {{{}nullptr}};", self.slots()));
         match &template.launch {
-            Some(launch) => lines.extend(self.launch(launch)?),
+            Some(launch) => lines.push(self.launch(launch)?),
             None => {
                 lines.push(format!("return ::ks::run_launcher(ks_call, ks_args, {asks_for_size});"))
             }
@@ -188,22 +191,18 @@ impl Ending<'_> {
         self.subject.template.args.iter().map(|argument| slot(argument) + ", ").collect()
     }
 
-    fn launch(&self, launch: &Launch) -> Result<Vec<String>> {
+    fn launch(&self, launch: &Launch) -> Result<String> {
         self.check_block(&launch.block)?;
         let extent = |exprs: &[Expr]| {
             let values = exprs.iter().map(|expr| self.integer(expr)).collect::<Result<Vec<_>>>()?;
             Ok(format!("{{{}}}", values.join(", ")))
         };
         let (grid, block): (String, String) = (extent(&launch.grid)?, extent(&launch.block)?);
-        let call =
-            |rest| format!("return ::ks::launch_kernel(ks_call, ks_args, {grid}, {block}{rest});");
-        Ok(match &launch.shared {
-            None => vec![call(String::new())],
-            Some(shared) => vec![
-                format!("static ::ks::OptedIn ks_opted_in[{}];", self.subject.rows.kept.len()),
-                call(format!(", {}, ks_opted_in", self.integer(shared)?)),
-            ],
-        })
+        let shared = match &launch.shared {
+            Some(bytes) => format!(", {}, ks_opted_in", self.integer(bytes)?),
+            None => String::new(),
+        };
+        Ok(format!("return ::ks::launch_kernel(ks_call, ks_args, {grid}, {block}{shared});"))
     }
 
     fn check_block(&self, block: &[Expr]) -> Result<()> {

@@ -10,12 +10,16 @@ use crate::expr::{Scope, print_cpp};
 use crate::plan::lowering::{Context, Instantiation};
 use crate::plan::rows::{Row, printed};
 use crate::plan::{Address, Code, names};
-use crate::spec::{ArgumentKind, Export, Form, Requirement, Text};
+use crate::spec::{Argument, ArgumentKind, Export, Form, Requirement, Template, Text};
 
-/// In `Instantiation::cost`. A launcher usually brings several kernels.
+/// In `Instantiation::cost`. The planner reads no header, so these go by what the spec shows, and
+/// err on the heavy side. docs/build-speed.md has the measurements.
 const KERNEL_COST: u32 = 2;
+/// A launcher often brings several kernels.
 const LAUNCHER_COST: u32 = 4;
-const CUTLASS_COST: u32 = 32;
+/// One that sizes its own workspace, as CUB's device-wide algorithms do.
+const ALGORITHM_COST: u32 = 16;
+const CUTLASS_COST: u32 = 48;
 
 pub(super) struct Instantiator<'a, 'r> {
     subject: &'a Subject<'a, 'r>,
@@ -50,18 +54,15 @@ impl<'a, 'r> Instantiator<'a, 'r> {
                 checker_name(self.subject)
             )
         };
-        let (address, header, code, cost) = match (template.form, &types) {
+        let (address, header, code) = match (template.form, &types) {
             (Form::Host, Some(types)) => {
                 let launcher = Address::Launcher(format!("&::ks::launcher<&{cpp}{types}>"));
-                (Some(launcher), Some("launcher.h"), Code::UsersHostCode, LAUNCHER_COST)
+                (Some(launcher), Some("launcher.h"), Code::UsersHostCode)
             }
-            (Form::Text, _) => (None, None, Code::UsersHostCode, LAUNCHER_COST),
-            _ => (
-                Some(Address::Kernel(format!("&{cpp}"))),
-                Some("arguments.h"),
-                Code::UsersKernels,
-                KERNEL_COST,
-            ),
+            (Form::Text, _) => (None, None, Code::UsersHostCode),
+            _ => {
+                (Some(Address::Kernel(format!("&{cpp}"))), Some("arguments.h"), Code::UsersKernels)
+            }
         };
         let defines = row.defines.iter().flat_map(|(name, value)| [name, value]);
         let identity = [&cpp].into_iter().chain(&context.includes).chain(defines);
@@ -74,15 +75,21 @@ impl<'a, 'r> Instantiator<'a, 'r> {
             headers: header.into_iter().collect(),
             support: self.checker.clone(),
             code,
-            cost: if template.requires.contains(&Requirement::Cutlass) {
-                CUTLASS_COST
-            } else {
-                cost
-            },
+            cost: cost(template),
             likeness: None,
             context,
             cpp,
         })
+    }
+}
+
+fn cost(template: &Template) -> u32 {
+    let sizes_itself = |argument: &Argument| matches!(argument.kind, ArgumentKind::Workspace(None));
+    match template.form {
+        _ if template.requires.contains(&Requirement::Cutlass) => CUTLASS_COST,
+        _ if template.args.iter().any(sizes_itself) => ALGORITHM_COST,
+        Form::Global => KERNEL_COST,
+        Form::Host | Form::Text => LAUNCHER_COST,
     }
 }
 
