@@ -1,7 +1,6 @@
 // The definitions behind call.h. One object of a library includes this.
 #pragma once
 
-#include <algorithm>
 #include <cinttypes>
 
 #include "call.h"
@@ -45,9 +44,14 @@ ks_status check_device(const Call& call) {
   return error == cudaSuccess ? KS_OK : cuda_failure("finding the current device", error);
 }
 
+std::int64_t shortest(Extent extent) {
+  const std::int64_t shorter = extent.x < extent.y ? extent.x : extent.y;
+  return shorter < extent.z ? shorter : extent.z;
+}
+
 ks_status check_extent(const char* name, Extent extent, std::int64_t least, Extent most) {
   const auto [x, y, z] = extent;
-  if (std::min({x, y, z}) >= least && x <= most.x && y <= most.y && z <= most.z) return KS_OK;
+  if (shortest(extent) >= least && x <= most.x && y <= most.y && z <= most.z) return KS_OK;
   return fail(KS_INVALID_SHAPE,
               "the %s would be %" PRId64 " x %" PRId64 " x %" PRId64 "; CUDA takes %" PRId64
               " to %" PRId64 " x %" PRId64 " x %" PRId64,
@@ -142,7 +146,7 @@ ks_status check_workspace(const Call& call, std::int64_t bytes) {
 ks_status launch_kernel(const Call& call, const void** arguments, Extent grid, Extent block,
                         std::int64_t shared_bytes, OptedIn* by_route) {
   if (has_fault(call)) return fault(call, "the", "launch");
-  if (std::min({grid.x, grid.y, grid.z}) == 0) return KS_OK;
+  if (shortest(grid) == 0) return KS_OK;
   KS_TRY(check_extent("grid", grid, 0, {INT32_MAX, 65535, 65535}));
   KS_TRY(check_extent("block", block, 1, {1024, 1024, 64}));
   if (shared_bytes < 0 || shared_bytes > INT32_MAX) {
@@ -157,9 +161,9 @@ ks_status launch_kernel(const Call& call, const void** arguments, Extent grid, E
     const int device = call.choice.device.ordinal;
     const std::uint64_t bit = device < 64 ? std::uint64_t{1} << device : 0;
     OptedIn& opted_in = by_route[call.choice.route];
-    if ((opted_in.load(std::memory_order_acquire) & bit) == 0) {
+    if ((__atomic_load_n(&opted_in, __ATOMIC_ACQUIRE) & bit) == 0) {
       KS_TRY(opt_in(call, shared_bytes));
-      opted_in.fetch_or(bit, std::memory_order_release);
+      __atomic_fetch_or(&opted_in, bit, __ATOMIC_RELEASE);
     }
   }
   const auto launch = [&] {

@@ -12,25 +12,27 @@ template __global__ void ks::elementwise<ks::op::Min<std::int64_t>>(ks::ew::Para
 extern "C" const ::ks::Instance kernsmith_kernels_ks_min_i64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::int64_t>>), ks_archs, nullptr};
 
-// elementwise/op=pow/dtype=i64
-template __global__ void ks::elementwise<ks::op::Pow<std::int64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_i64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::int64_t>>), ks_archs, nullptr};
+// elementwise/op=max/dtype=i64
+template __global__ void ks::elementwise<ks::op::Max<std::int64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_i64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::int64_t>>), ks_archs, nullptr};
 
-// elementwise/op=remainder/dtype=i64
-template __global__ void ks::elementwise<ks::op::Remainder<std::int64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_i64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::int64_t>>), ks_archs, nullptr};
+// elementwise/op=lt/dtype=i64
+// elementwise/op=gt/dtype=i64
+template __global__ void ks::elementwise<ks::op::Less<std::int64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_i64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<std::int64_t>>), ks_archs, nullptr};
+
+// elementwise/op=le/dtype=i64
+// elementwise/op=ge/dtype=i64
+template __global__ void ks::elementwise<ks::op::LessEqual<std::int64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_i64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::int64_t>>), ks_archs, nullptr};
 
 // elementwise/op=shr/dtype=i64
 template __global__ void ks::elementwise<ks::op::Shr<std::int64_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_shr_i64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shr<std::int64_t>>), ks_archs, nullptr};
-
-// elementwise/op=trunc_div/dtype=i64
-template __global__ void ks::elementwise<ks::op::TruncDiv<std::int64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_i64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::int64_t>>), ks_archs, nullptr};
 
 // elementwise/op=add/dtype=f64
 // elementwise/op=sub/dtype=f64
@@ -38,20 +40,55 @@ template __global__ void ks::elementwise<ks::op::Add<double>>(ks::ew::Params<2>)
 extern "C" const ::ks::Instance kernsmith_kernels_ks_add_f64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<double>>), ks_archs, nullptr};
 
+// elementwise/op=mul/dtype=f64
+template __global__ void ks::elementwise<ks::op::Mul<double>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_f64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<double>>), ks_archs, nullptr};
+
 // elementwise/op=div/dtype=f64
 template __global__ void ks::elementwise<ks::op::Div<double>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_f64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<double>>), ks_archs, nullptr};
+
+// elementwise/op=floor_div/dtype=f64
+template __global__ void ks::elementwise<ks::op::FloorDiv<double>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_f64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<double>>), ks_archs, nullptr};
+
+// elementwise/op=trunc_div/dtype=f64
+template __global__ void ks::elementwise<ks::op::TruncDiv<double>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_f64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<double>>), ks_archs, nullptr};
+
+// elementwise/op=remainder/dtype=f64
+template __global__ void ks::elementwise<ks::op::Remainder<double>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_f64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<double>>), ks_archs, nullptr};
+
+// elementwise/op=pow/dtype=f64
+template __global__ void ks::elementwise<ks::op::Pow<double>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_f64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<double>>), ks_archs, nullptr};
+
+// elementwise/op=min/dtype=f64
+template __global__ void ks::elementwise<ks::op::Min<double>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_min_f64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<double>>), ks_archs, nullptr};
+
+// elementwise/op=max/dtype=f64
+template __global__ void ks::elementwise<ks::op::Max<double>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_f64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<double>>), ks_archs, nullptr};
 
 // elementwise/op=eq/dtype=f64
 template __global__ void ks::elementwise<ks::op::Equal<double>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_f64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<double>>), ks_archs, nullptr};
 
-// elementwise/op=floor_div/dtype=f64
-template __global__ void ks::elementwise<ks::op::FloorDiv<double>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_f64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<double>>), ks_archs, nullptr};
+// elementwise/op=ne/dtype=f64
+template __global__ void ks::elementwise<ks::op::NotEqual<double>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_f64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<double>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=f64
 // elementwise/op=gt/dtype=f64
@@ -65,71 +102,36 @@ template __global__ void ks::elementwise<ks::op::LessEqual<double>>(ks::ew::Para
 extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_f64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<double>>), ks_archs, nullptr};
 
-// elementwise/op=max/dtype=f64
-template __global__ void ks::elementwise<ks::op::Max<double>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_max_f64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<double>>), ks_archs, nullptr};
-
-// elementwise/op=min/dtype=f64
-template __global__ void ks::elementwise<ks::op::Min<double>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_min_f64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<double>>), ks_archs, nullptr};
-
-// elementwise/op=mul/dtype=f64
-template __global__ void ks::elementwise<ks::op::Mul<double>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_f64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<double>>), ks_archs, nullptr};
-
-// elementwise/op=ne/dtype=f64
-template __global__ void ks::elementwise<ks::op::NotEqual<double>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_f64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<double>>), ks_archs, nullptr};
-
-// elementwise/op=pow/dtype=f64
-template __global__ void ks::elementwise<ks::op::Pow<double>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_f64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<double>>), ks_archs, nullptr};
-
-// elementwise/op=remainder/dtype=f64
-template __global__ void ks::elementwise<ks::op::Remainder<double>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_f64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<double>>), ks_archs, nullptr};
-
-// elementwise/op=trunc_div/dtype=f64
-template __global__ void ks::elementwise<ks::op::TruncDiv<double>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_f64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<double>>), ks_archs, nullptr};
-
 // elementwise/op=add/dtype=cf32
 // elementwise/op=sub/dtype=cf32
 template __global__ void ks::elementwise<ks::op::Add<cuda::std::complex<float>>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_add_cf32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<cuda::std::complex<float>>>), ks_archs, nullptr};
 
+// elementwise/op=mul/dtype=cf32
+template __global__ void ks::elementwise<ks::op::Mul<cuda::std::complex<float>>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_cf32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<cuda::std::complex<float>>>), ks_archs, nullptr};
+
 // elementwise/op=div/dtype=cf32
 template __global__ void ks::elementwise<ks::op::Div<cuda::std::complex<float>>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_cf32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<cuda::std::complex<float>>>), ks_archs, nullptr};
+
+// elementwise/op=pow/dtype=cf32
+template __global__ void ks::elementwise<ks::op::Pow<cuda::std::complex<float>>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_cf32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<cuda::std::complex<float>>>), ks_archs, nullptr};
 
 // elementwise/op=eq/dtype=cf32
 template __global__ void ks::elementwise<ks::op::Equal<cuda::std::complex<float>>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_cf32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<cuda::std::complex<float>>>), ks_archs, nullptr};
 
-// elementwise/op=mul/dtype=cf32
-template __global__ void ks::elementwise<ks::op::Mul<cuda::std::complex<float>>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_cf32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<cuda::std::complex<float>>>), ks_archs, nullptr};
-
 // elementwise/op=ne/dtype=cf32
 template __global__ void ks::elementwise<ks::op::NotEqual<cuda::std::complex<float>>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_cf32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<cuda::std::complex<float>>>), ks_archs, nullptr};
-
-// elementwise/op=pow/dtype=cf32
-template __global__ void ks::elementwise<ks::op::Pow<cuda::std::complex<float>>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_cf32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<cuda::std::complex<float>>>), ks_archs, nullptr};
 
 // elementwise/op=add/dtype=cf64
 // elementwise/op=sub/dtype=cf64
@@ -137,27 +139,27 @@ template __global__ void ks::elementwise<ks::op::Add<cuda::std::complex<double>>
 extern "C" const ::ks::Instance kernsmith_kernels_ks_add_cf64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<cuda::std::complex<double>>>), ks_archs, nullptr};
 
+// elementwise/op=mul/dtype=cf64
+template __global__ void ks::elementwise<ks::op::Mul<cuda::std::complex<double>>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_cf64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<cuda::std::complex<double>>>), ks_archs, nullptr};
+
 // elementwise/op=div/dtype=cf64
 template __global__ void ks::elementwise<ks::op::Div<cuda::std::complex<double>>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_cf64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<cuda::std::complex<double>>>), ks_archs, nullptr};
+
+// elementwise/op=pow/dtype=cf64
+template __global__ void ks::elementwise<ks::op::Pow<cuda::std::complex<double>>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_cf64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<cuda::std::complex<double>>>), ks_archs, nullptr};
 
 // elementwise/op=eq/dtype=cf64
 template __global__ void ks::elementwise<ks::op::Equal<cuda::std::complex<double>>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_cf64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<cuda::std::complex<double>>>), ks_archs, nullptr};
 
-// elementwise/op=mul/dtype=cf64
-template __global__ void ks::elementwise<ks::op::Mul<cuda::std::complex<double>>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_cf64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<cuda::std::complex<double>>>), ks_archs, nullptr};
-
 // elementwise/op=ne/dtype=cf64
 template __global__ void ks::elementwise<ks::op::NotEqual<cuda::std::complex<double>>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_cf64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<cuda::std::complex<double>>>), ks_archs, nullptr};
-
-// elementwise/op=pow/dtype=cf64
-template __global__ void ks::elementwise<ks::op::Pow<cuda::std::complex<double>>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_cf64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<cuda::std::complex<double>>>), ks_archs, nullptr};

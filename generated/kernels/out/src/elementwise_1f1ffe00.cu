@@ -11,15 +11,37 @@ template __global__ void ks::elementwise<ks::op::Remainder<std::int32_t>>(ks::ew
 extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_i32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::int32_t>>), ks_archs, nullptr};
 
+// elementwise/op=pow/dtype=i32
+template __global__ void ks::elementwise<ks::op::Pow<std::int32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::int32_t>>), ks_archs, nullptr};
+
+// elementwise/op=min/dtype=i32
+template __global__ void ks::elementwise<ks::op::Min<std::int32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_min_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::int32_t>>), ks_archs, nullptr};
+
+// elementwise/op=max/dtype=i32
+template __global__ void ks::elementwise<ks::op::Max<std::int32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::int32_t>>), ks_archs, nullptr};
+
+// elementwise/op=lt/dtype=i32
+// elementwise/op=gt/dtype=i32
+template __global__ void ks::elementwise<ks::op::Less<std::int32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<std::int32_t>>), ks_archs, nullptr};
+
+// elementwise/op=le/dtype=i32
+// elementwise/op=ge/dtype=i32
+template __global__ void ks::elementwise<ks::op::LessEqual<std::int32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::int32_t>>), ks_archs, nullptr};
+
 // elementwise/op=shr/dtype=i32
 template __global__ void ks::elementwise<ks::op::Shr<std::int32_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_shr_i32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shr<std::int32_t>>), ks_archs, nullptr};
-
-// elementwise/op=trunc_div/dtype=i32
-template __global__ void ks::elementwise<ks::op::TruncDiv<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::int32_t>>), ks_archs, nullptr};
 
 // elementwise/op=add/dtype=f32
 // elementwise/op=sub/dtype=f32
@@ -27,20 +49,55 @@ template __global__ void ks::elementwise<ks::op::Add<float>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_add_f32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<float>>), ks_archs, nullptr};
 
+// elementwise/op=mul/dtype=f32
+template __global__ void ks::elementwise<ks::op::Mul<float>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<float>>), ks_archs, nullptr};
+
 // elementwise/op=div/dtype=f32
 template __global__ void ks::elementwise<ks::op::Div<float>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_f32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<float>>), ks_archs, nullptr};
+
+// elementwise/op=floor_div/dtype=f32
+template __global__ void ks::elementwise<ks::op::FloorDiv<float>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<float>>), ks_archs, nullptr};
+
+// elementwise/op=trunc_div/dtype=f32
+template __global__ void ks::elementwise<ks::op::TruncDiv<float>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<float>>), ks_archs, nullptr};
+
+// elementwise/op=remainder/dtype=f32
+template __global__ void ks::elementwise<ks::op::Remainder<float>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<float>>), ks_archs, nullptr};
+
+// elementwise/op=pow/dtype=f32
+template __global__ void ks::elementwise<ks::op::Pow<float>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<float>>), ks_archs, nullptr};
+
+// elementwise/op=min/dtype=f32
+template __global__ void ks::elementwise<ks::op::Min<float>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_min_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<float>>), ks_archs, nullptr};
+
+// elementwise/op=max/dtype=f32
+template __global__ void ks::elementwise<ks::op::Max<float>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<float>>), ks_archs, nullptr};
 
 // elementwise/op=eq/dtype=f32
 template __global__ void ks::elementwise<ks::op::Equal<float>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_f32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<float>>), ks_archs, nullptr};
 
-// elementwise/op=floor_div/dtype=f32
-template __global__ void ks::elementwise<ks::op::FloorDiv<float>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<float>>), ks_archs, nullptr};
+// elementwise/op=ne/dtype=f32
+template __global__ void ks::elementwise<ks::op::NotEqual<float>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_f32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<float>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=f32
 // elementwise/op=gt/dtype=f32
@@ -54,41 +111,6 @@ template __global__ void ks::elementwise<ks::op::LessEqual<float>>(ks::ew::Param
 extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_f32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<float>>), ks_archs, nullptr};
 
-// elementwise/op=max/dtype=f32
-template __global__ void ks::elementwise<ks::op::Max<float>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_max_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<float>>), ks_archs, nullptr};
-
-// elementwise/op=min/dtype=f32
-template __global__ void ks::elementwise<ks::op::Min<float>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_min_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<float>>), ks_archs, nullptr};
-
-// elementwise/op=mul/dtype=f32
-template __global__ void ks::elementwise<ks::op::Mul<float>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<float>>), ks_archs, nullptr};
-
-// elementwise/op=ne/dtype=f32
-template __global__ void ks::elementwise<ks::op::NotEqual<float>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<float>>), ks_archs, nullptr};
-
-// elementwise/op=pow/dtype=f32
-template __global__ void ks::elementwise<ks::op::Pow<float>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<float>>), ks_archs, nullptr};
-
-// elementwise/op=remainder/dtype=f32
-template __global__ void ks::elementwise<ks::op::Remainder<float>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<float>>), ks_archs, nullptr};
-
-// elementwise/op=trunc_div/dtype=f32
-template __global__ void ks::elementwise<ks::op::TruncDiv<float>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_f32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<float>>), ks_archs, nullptr};
-
 // elementwise/op=add/dtype=u64
 // elementwise/op=add/dtype=i64
 // elementwise/op=sub/dtype=u64
@@ -97,22 +119,54 @@ template __global__ void ks::elementwise<ks::op::Add<std::uint64_t>>(ks::ew::Par
 extern "C" const ::ks::Instance kernsmith_kernels_ks_add_u64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<std::uint64_t>>), ks_archs, nullptr};
 
-// elementwise/op=and/dtype=u64
-// elementwise/op=and/dtype=i64
-template __global__ void ks::elementwise<ks::op::And<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_and_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<std::uint64_t>>), ks_archs, nullptr};
+// elementwise/op=mul/dtype=u64
+// elementwise/op=mul/dtype=i64
+template __global__ void ks::elementwise<ks::op::Mul<std::uint64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=div/dtype=u64
 template __global__ void ks::elementwise<ks::op::Div<std::uint64_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_u64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<std::uint64_t>>), ks_archs, nullptr};
 
+// elementwise/op=floor_div/dtype=u64
+// elementwise/op=trunc_div/dtype=u64
+template __global__ void ks::elementwise<ks::op::TruncDiv<std::uint64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::uint64_t>>), ks_archs, nullptr};
+
+// elementwise/op=remainder/dtype=u64
+template __global__ void ks::elementwise<ks::op::Remainder<std::uint64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::uint64_t>>), ks_archs, nullptr};
+
+// elementwise/op=pow/dtype=u64
+template __global__ void ks::elementwise<ks::op::Pow<std::uint64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::uint64_t>>), ks_archs, nullptr};
+
+// elementwise/op=min/dtype=u64
+template __global__ void ks::elementwise<ks::op::Min<std::uint64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_min_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::uint64_t>>), ks_archs, nullptr};
+
+// elementwise/op=max/dtype=u64
+template __global__ void ks::elementwise<ks::op::Max<std::uint64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::uint64_t>>), ks_archs, nullptr};
+
 // elementwise/op=eq/dtype=u64
 // elementwise/op=eq/dtype=i64
 template __global__ void ks::elementwise<ks::op::Equal<std::uint64_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_u64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<std::uint64_t>>), ks_archs, nullptr};
+
+// elementwise/op=ne/dtype=u64
+// elementwise/op=ne/dtype=i64
+template __global__ void ks::elementwise<ks::op::NotEqual<std::uint64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=u64
 // elementwise/op=gt/dtype=u64
@@ -126,27 +180,11 @@ template __global__ void ks::elementwise<ks::op::LessEqual<std::uint64_t>>(ks::e
 extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_u64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::uint64_t>>), ks_archs, nullptr};
 
-// elementwise/op=max/dtype=u64
-template __global__ void ks::elementwise<ks::op::Max<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_max_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::uint64_t>>), ks_archs, nullptr};
-
-// elementwise/op=min/dtype=u64
-template __global__ void ks::elementwise<ks::op::Min<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_min_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::uint64_t>>), ks_archs, nullptr};
-
-// elementwise/op=mul/dtype=u64
-// elementwise/op=mul/dtype=i64
-template __global__ void ks::elementwise<ks::op::Mul<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<std::uint64_t>>), ks_archs, nullptr};
-
-// elementwise/op=ne/dtype=u64
-// elementwise/op=ne/dtype=i64
-template __global__ void ks::elementwise<ks::op::NotEqual<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<std::uint64_t>>), ks_archs, nullptr};
+// elementwise/op=and/dtype=u64
+// elementwise/op=and/dtype=i64
+template __global__ void ks::elementwise<ks::op::And<std::uint64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_and_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=or/dtype=u64
 // elementwise/op=or/dtype=i64
@@ -154,15 +192,11 @@ template __global__ void ks::elementwise<ks::op::Or<std::uint64_t>>(ks::ew::Para
 extern "C" const ::ks::Instance kernsmith_kernels_ks_or_u64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Or<std::uint64_t>>), ks_archs, nullptr};
 
-// elementwise/op=pow/dtype=u64
-template __global__ void ks::elementwise<ks::op::Pow<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::uint64_t>>), ks_archs, nullptr};
-
-// elementwise/op=remainder/dtype=u64
-template __global__ void ks::elementwise<ks::op::Remainder<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::uint64_t>>), ks_archs, nullptr};
+// elementwise/op=xor/dtype=u64
+// elementwise/op=xor/dtype=i64
+template __global__ void ks::elementwise<ks::op::Xor<std::uint64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_xor_u64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Xor<std::uint64_t>>), ks_archs, nullptr};
 
 // elementwise/op=shl/dtype=u64
 // elementwise/op=shl/dtype=i64
@@ -175,18 +209,6 @@ template __global__ void ks::elementwise<ks::op::Shr<std::uint64_t>>(ks::ew::Par
 extern "C" const ::ks::Instance kernsmith_kernels_ks_shr_u64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shr<std::uint64_t>>), ks_archs, nullptr};
 
-// elementwise/op=floor_div/dtype=u64
-// elementwise/op=trunc_div/dtype=u64
-template __global__ void ks::elementwise<ks::op::TruncDiv<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::uint64_t>>), ks_archs, nullptr};
-
-// elementwise/op=xor/dtype=u64
-// elementwise/op=xor/dtype=i64
-template __global__ void ks::elementwise<ks::op::Xor<std::uint64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_xor_u64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Xor<std::uint64_t>>), ks_archs, nullptr};
-
 // elementwise/op=div/dtype=i64
 template __global__ void ks::elementwise<ks::op::Div<std::int64_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_i64 = {
@@ -197,19 +219,17 @@ template __global__ void ks::elementwise<ks::op::FloorDiv<std::int64_t>>(ks::ew:
 extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_i64 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<std::int64_t>>), ks_archs, nullptr};
 
-// elementwise/op=lt/dtype=i64
-// elementwise/op=gt/dtype=i64
-template __global__ void ks::elementwise<ks::op::Less<std::int64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_less_i64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<std::int64_t>>), ks_archs, nullptr};
+// elementwise/op=trunc_div/dtype=i64
+template __global__ void ks::elementwise<ks::op::TruncDiv<std::int64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_i64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::int64_t>>), ks_archs, nullptr};
 
-// elementwise/op=le/dtype=i64
-// elementwise/op=ge/dtype=i64
-template __global__ void ks::elementwise<ks::op::LessEqual<std::int64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_i64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::int64_t>>), ks_archs, nullptr};
+// elementwise/op=remainder/dtype=i64
+template __global__ void ks::elementwise<ks::op::Remainder<std::int64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_i64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::int64_t>>), ks_archs, nullptr};
 
-// elementwise/op=max/dtype=i64
-template __global__ void ks::elementwise<ks::op::Max<std::int64_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_max_i64 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::int64_t>>), ks_archs, nullptr};
+// elementwise/op=pow/dtype=i64
+template __global__ void ks::elementwise<ks::op::Pow<std::int64_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_i64 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::int64_t>>), ks_archs, nullptr};

@@ -11,11 +11,16 @@ template __global__ void ks::elementwise<ks::op::Min<std::uint16_t>>(ks::ew::Par
 extern "C" const ::ks::Instance kernsmith_kernels_ks_min_u16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::uint16_t>>), ks_archs, nullptr};
 
-// elementwise/op=mul/dtype=u16
-// elementwise/op=mul/dtype=i16
-template __global__ void ks::elementwise<ks::op::Mul<std::uint16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_u16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<std::uint16_t>>), ks_archs, nullptr};
+// elementwise/op=max/dtype=u16
+template __global__ void ks::elementwise<ks::op::Max<std::uint16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_u16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::uint16_t>>), ks_archs, nullptr};
+
+// elementwise/op=eq/dtype=u16
+// elementwise/op=eq/dtype=i16
+template __global__ void ks::elementwise<ks::op::Equal<std::uint16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_u16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<std::uint16_t>>), ks_archs, nullptr};
 
 // elementwise/op=ne/dtype=u16
 // elementwise/op=ne/dtype=i16
@@ -23,21 +28,35 @@ template __global__ void ks::elementwise<ks::op::NotEqual<std::uint16_t>>(ks::ew
 extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_u16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<std::uint16_t>>), ks_archs, nullptr};
 
+// elementwise/op=lt/dtype=u16
+// elementwise/op=gt/dtype=u16
+template __global__ void ks::elementwise<ks::op::Less<std::uint16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_u16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<std::uint16_t>>), ks_archs, nullptr};
+
+// elementwise/op=le/dtype=u16
+// elementwise/op=ge/dtype=u16
+template __global__ void ks::elementwise<ks::op::LessEqual<std::uint16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_u16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::uint16_t>>), ks_archs, nullptr};
+
+// elementwise/op=and/dtype=u16
+// elementwise/op=and/dtype=i16
+template __global__ void ks::elementwise<ks::op::And<std::uint16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_and_u16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<std::uint16_t>>), ks_archs, nullptr};
+
 // elementwise/op=or/dtype=u16
 // elementwise/op=or/dtype=i16
 template __global__ void ks::elementwise<ks::op::Or<std::uint16_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_or_u16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Or<std::uint16_t>>), ks_archs, nullptr};
 
-// elementwise/op=pow/dtype=u16
-template __global__ void ks::elementwise<ks::op::Pow<std::uint16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_u16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::uint16_t>>), ks_archs, nullptr};
-
-// elementwise/op=remainder/dtype=u16
-template __global__ void ks::elementwise<ks::op::Remainder<std::uint16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_u16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::uint16_t>>), ks_archs, nullptr};
+// elementwise/op=xor/dtype=u16
+// elementwise/op=xor/dtype=i16
+template __global__ void ks::elementwise<ks::op::Xor<std::uint16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_xor_u16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Xor<std::uint16_t>>), ks_archs, nullptr};
 
 // elementwise/op=shl/dtype=u16
 // elementwise/op=shl/dtype=i16
@@ -50,18 +69,6 @@ template __global__ void ks::elementwise<ks::op::Shr<std::uint16_t>>(ks::ew::Par
 extern "C" const ::ks::Instance kernsmith_kernels_ks_shr_u16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shr<std::uint16_t>>), ks_archs, nullptr};
 
-// elementwise/op=floor_div/dtype=u16
-// elementwise/op=trunc_div/dtype=u16
-template __global__ void ks::elementwise<ks::op::TruncDiv<std::uint16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_u16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::uint16_t>>), ks_archs, nullptr};
-
-// elementwise/op=xor/dtype=u16
-// elementwise/op=xor/dtype=i16
-template __global__ void ks::elementwise<ks::op::Xor<std::uint16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_xor_u16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Xor<std::uint16_t>>), ks_archs, nullptr};
-
 // elementwise/op=div/dtype=i16
 template __global__ void ks::elementwise<ks::op::Div<std::int16_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_i16 = {
@@ -71,6 +78,31 @@ extern "C" const ::ks::Instance kernsmith_kernels_ks_div_i16 = {
 template __global__ void ks::elementwise<ks::op::FloorDiv<std::int16_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_i16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<std::int16_t>>), ks_archs, nullptr};
+
+// elementwise/op=trunc_div/dtype=i16
+template __global__ void ks::elementwise<ks::op::TruncDiv<std::int16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_i16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::int16_t>>), ks_archs, nullptr};
+
+// elementwise/op=remainder/dtype=i16
+template __global__ void ks::elementwise<ks::op::Remainder<std::int16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_i16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::int16_t>>), ks_archs, nullptr};
+
+// elementwise/op=pow/dtype=i16
+template __global__ void ks::elementwise<ks::op::Pow<std::int16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_i16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::int16_t>>), ks_archs, nullptr};
+
+// elementwise/op=min/dtype=i16
+template __global__ void ks::elementwise<ks::op::Min<std::int16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_min_i16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::int16_t>>), ks_archs, nullptr};
+
+// elementwise/op=max/dtype=i16
+template __global__ void ks::elementwise<ks::op::Max<std::int16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_i16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::int16_t>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=i16
 // elementwise/op=gt/dtype=i16
@@ -84,35 +116,10 @@ template __global__ void ks::elementwise<ks::op::LessEqual<std::int16_t>>(ks::ew
 extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_i16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::int16_t>>), ks_archs, nullptr};
 
-// elementwise/op=max/dtype=i16
-template __global__ void ks::elementwise<ks::op::Max<std::int16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_max_i16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::int16_t>>), ks_archs, nullptr};
-
-// elementwise/op=min/dtype=i16
-template __global__ void ks::elementwise<ks::op::Min<std::int16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_min_i16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::int16_t>>), ks_archs, nullptr};
-
-// elementwise/op=pow/dtype=i16
-template __global__ void ks::elementwise<ks::op::Pow<std::int16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_i16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::int16_t>>), ks_archs, nullptr};
-
-// elementwise/op=remainder/dtype=i16
-template __global__ void ks::elementwise<ks::op::Remainder<std::int16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_i16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::int16_t>>), ks_archs, nullptr};
-
 // elementwise/op=shr/dtype=i16
 template __global__ void ks::elementwise<ks::op::Shr<std::int16_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_shr_i16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shr<std::int16_t>>), ks_archs, nullptr};
-
-// elementwise/op=trunc_div/dtype=i16
-template __global__ void ks::elementwise<ks::op::TruncDiv<std::int16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_i16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::int16_t>>), ks_archs, nullptr};
 
 // elementwise/op=add/dtype=f16
 // elementwise/op=sub/dtype=f16
@@ -120,20 +127,55 @@ template __global__ void ks::elementwise<ks::op::Add<__half>>(ks::ew::Params<2>)
 extern "C" const ::ks::Instance kernsmith_kernels_ks_add_f16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<__half>>), ks_archs, nullptr};
 
+// elementwise/op=mul/dtype=f16
+template __global__ void ks::elementwise<ks::op::Mul<__half>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_f16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<__half>>), ks_archs, nullptr};
+
 // elementwise/op=div/dtype=f16
 template __global__ void ks::elementwise<ks::op::Div<__half>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_f16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<__half>>), ks_archs, nullptr};
+
+// elementwise/op=floor_div/dtype=f16
+template __global__ void ks::elementwise<ks::op::FloorDiv<__half>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_f16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<__half>>), ks_archs, nullptr};
+
+// elementwise/op=trunc_div/dtype=f16
+template __global__ void ks::elementwise<ks::op::TruncDiv<__half>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_f16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<__half>>), ks_archs, nullptr};
+
+// elementwise/op=remainder/dtype=f16
+template __global__ void ks::elementwise<ks::op::Remainder<__half>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_f16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<__half>>), ks_archs, nullptr};
+
+// elementwise/op=pow/dtype=f16
+template __global__ void ks::elementwise<ks::op::Pow<__half>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_f16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<__half>>), ks_archs, nullptr};
+
+// elementwise/op=min/dtype=f16
+template __global__ void ks::elementwise<ks::op::Min<__half>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_min_f16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<__half>>), ks_archs, nullptr};
+
+// elementwise/op=max/dtype=f16
+template __global__ void ks::elementwise<ks::op::Max<__half>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_f16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<__half>>), ks_archs, nullptr};
 
 // elementwise/op=eq/dtype=f16
 template __global__ void ks::elementwise<ks::op::Equal<__half>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_f16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<__half>>), ks_archs, nullptr};
 
-// elementwise/op=floor_div/dtype=f16
-template __global__ void ks::elementwise<ks::op::FloorDiv<__half>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_f16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<__half>>), ks_archs, nullptr};
+// elementwise/op=ne/dtype=f16
+template __global__ void ks::elementwise<ks::op::NotEqual<__half>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_f16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<__half>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=f16
 // elementwise/op=gt/dtype=f16
@@ -147,61 +189,61 @@ template __global__ void ks::elementwise<ks::op::LessEqual<__half>>(ks::ew::Para
 extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_f16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<__half>>), ks_archs, nullptr};
 
-// elementwise/op=max/dtype=f16
-template __global__ void ks::elementwise<ks::op::Max<__half>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_max_f16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<__half>>), ks_archs, nullptr};
-
-// elementwise/op=min/dtype=f16
-template __global__ void ks::elementwise<ks::op::Min<__half>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_min_f16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<__half>>), ks_archs, nullptr};
-
-// elementwise/op=mul/dtype=f16
-template __global__ void ks::elementwise<ks::op::Mul<__half>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_f16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<__half>>), ks_archs, nullptr};
-
-// elementwise/op=ne/dtype=f16
-template __global__ void ks::elementwise<ks::op::NotEqual<__half>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_f16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<__half>>), ks_archs, nullptr};
-
-// elementwise/op=pow/dtype=f16
-template __global__ void ks::elementwise<ks::op::Pow<__half>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_f16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<__half>>), ks_archs, nullptr};
-
-// elementwise/op=remainder/dtype=f16
-template __global__ void ks::elementwise<ks::op::Remainder<__half>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_f16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<__half>>), ks_archs, nullptr};
-
-// elementwise/op=trunc_div/dtype=f16
-template __global__ void ks::elementwise<ks::op::TruncDiv<__half>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_f16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<__half>>), ks_archs, nullptr};
-
 // elementwise/op=add/dtype=bf16
 // elementwise/op=sub/dtype=bf16
 template __global__ void ks::elementwise<ks::op::Add<__nv_bfloat16>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_add_bf16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<__nv_bfloat16>>), ks_archs, nullptr};
 
+// elementwise/op=mul/dtype=bf16
+template __global__ void ks::elementwise<ks::op::Mul<__nv_bfloat16>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_bf16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<__nv_bfloat16>>), ks_archs, nullptr};
+
 // elementwise/op=div/dtype=bf16
 template __global__ void ks::elementwise<ks::op::Div<__nv_bfloat16>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_bf16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<__nv_bfloat16>>), ks_archs, nullptr};
+
+// elementwise/op=floor_div/dtype=bf16
+template __global__ void ks::elementwise<ks::op::FloorDiv<__nv_bfloat16>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_bf16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<__nv_bfloat16>>), ks_archs, nullptr};
+
+// elementwise/op=trunc_div/dtype=bf16
+template __global__ void ks::elementwise<ks::op::TruncDiv<__nv_bfloat16>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_bf16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<__nv_bfloat16>>), ks_archs, nullptr};
+
+// elementwise/op=remainder/dtype=bf16
+template __global__ void ks::elementwise<ks::op::Remainder<__nv_bfloat16>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_bf16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<__nv_bfloat16>>), ks_archs, nullptr};
+
+// elementwise/op=pow/dtype=bf16
+template __global__ void ks::elementwise<ks::op::Pow<__nv_bfloat16>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_bf16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<__nv_bfloat16>>), ks_archs, nullptr};
+
+// elementwise/op=min/dtype=bf16
+template __global__ void ks::elementwise<ks::op::Min<__nv_bfloat16>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_min_bf16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<__nv_bfloat16>>), ks_archs, nullptr};
+
+// elementwise/op=max/dtype=bf16
+template __global__ void ks::elementwise<ks::op::Max<__nv_bfloat16>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_bf16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<__nv_bfloat16>>), ks_archs, nullptr};
 
 // elementwise/op=eq/dtype=bf16
 template __global__ void ks::elementwise<ks::op::Equal<__nv_bfloat16>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_bf16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<__nv_bfloat16>>), ks_archs, nullptr};
 
-// elementwise/op=floor_div/dtype=bf16
-template __global__ void ks::elementwise<ks::op::FloorDiv<__nv_bfloat16>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_bf16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<__nv_bfloat16>>), ks_archs, nullptr};
+// elementwise/op=ne/dtype=bf16
+template __global__ void ks::elementwise<ks::op::NotEqual<__nv_bfloat16>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_bf16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<__nv_bfloat16>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=bf16
 // elementwise/op=gt/dtype=bf16
@@ -215,41 +257,6 @@ template __global__ void ks::elementwise<ks::op::LessEqual<__nv_bfloat16>>(ks::e
 extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_bf16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<__nv_bfloat16>>), ks_archs, nullptr};
 
-// elementwise/op=max/dtype=bf16
-template __global__ void ks::elementwise<ks::op::Max<__nv_bfloat16>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_max_bf16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<__nv_bfloat16>>), ks_archs, nullptr};
-
-// elementwise/op=min/dtype=bf16
-template __global__ void ks::elementwise<ks::op::Min<__nv_bfloat16>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_min_bf16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<__nv_bfloat16>>), ks_archs, nullptr};
-
-// elementwise/op=mul/dtype=bf16
-template __global__ void ks::elementwise<ks::op::Mul<__nv_bfloat16>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_bf16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<__nv_bfloat16>>), ks_archs, nullptr};
-
-// elementwise/op=ne/dtype=bf16
-template __global__ void ks::elementwise<ks::op::NotEqual<__nv_bfloat16>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_bf16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<__nv_bfloat16>>), ks_archs, nullptr};
-
-// elementwise/op=pow/dtype=bf16
-template __global__ void ks::elementwise<ks::op::Pow<__nv_bfloat16>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_bf16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<__nv_bfloat16>>), ks_archs, nullptr};
-
-// elementwise/op=remainder/dtype=bf16
-template __global__ void ks::elementwise<ks::op::Remainder<__nv_bfloat16>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_bf16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<__nv_bfloat16>>), ks_archs, nullptr};
-
-// elementwise/op=trunc_div/dtype=bf16
-template __global__ void ks::elementwise<ks::op::TruncDiv<__nv_bfloat16>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_bf16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<__nv_bfloat16>>), ks_archs, nullptr};
-
 // elementwise/op=add/dtype=u32
 // elementwise/op=add/dtype=i32
 // elementwise/op=sub/dtype=u32
@@ -258,22 +265,54 @@ template __global__ void ks::elementwise<ks::op::Add<std::uint32_t>>(ks::ew::Par
 extern "C" const ::ks::Instance kernsmith_kernels_ks_add_u32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<std::uint32_t>>), ks_archs, nullptr};
 
-// elementwise/op=and/dtype=u32
-// elementwise/op=and/dtype=i32
-template __global__ void ks::elementwise<ks::op::And<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_and_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<std::uint32_t>>), ks_archs, nullptr};
+// elementwise/op=mul/dtype=u32
+// elementwise/op=mul/dtype=i32
+template __global__ void ks::elementwise<ks::op::Mul<std::uint32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<std::uint32_t>>), ks_archs, nullptr};
 
 // elementwise/op=div/dtype=u32
 template __global__ void ks::elementwise<ks::op::Div<std::uint32_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_u32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<std::uint32_t>>), ks_archs, nullptr};
 
+// elementwise/op=floor_div/dtype=u32
+// elementwise/op=trunc_div/dtype=u32
+template __global__ void ks::elementwise<ks::op::TruncDiv<std::uint32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::uint32_t>>), ks_archs, nullptr};
+
+// elementwise/op=remainder/dtype=u32
+template __global__ void ks::elementwise<ks::op::Remainder<std::uint32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::uint32_t>>), ks_archs, nullptr};
+
+// elementwise/op=pow/dtype=u32
+template __global__ void ks::elementwise<ks::op::Pow<std::uint32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::uint32_t>>), ks_archs, nullptr};
+
+// elementwise/op=min/dtype=u32
+template __global__ void ks::elementwise<ks::op::Min<std::uint32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_min_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::uint32_t>>), ks_archs, nullptr};
+
+// elementwise/op=max/dtype=u32
+template __global__ void ks::elementwise<ks::op::Max<std::uint32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::uint32_t>>), ks_archs, nullptr};
+
 // elementwise/op=eq/dtype=u32
 // elementwise/op=eq/dtype=i32
 template __global__ void ks::elementwise<ks::op::Equal<std::uint32_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_u32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<std::uint32_t>>), ks_archs, nullptr};
+
+// elementwise/op=ne/dtype=u32
+// elementwise/op=ne/dtype=i32
+template __global__ void ks::elementwise<ks::op::NotEqual<std::uint32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<std::uint32_t>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=u32
 // elementwise/op=gt/dtype=u32
@@ -287,27 +326,11 @@ template __global__ void ks::elementwise<ks::op::LessEqual<std::uint32_t>>(ks::e
 extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_u32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::uint32_t>>), ks_archs, nullptr};
 
-// elementwise/op=max/dtype=u32
-template __global__ void ks::elementwise<ks::op::Max<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_max_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::uint32_t>>), ks_archs, nullptr};
-
-// elementwise/op=min/dtype=u32
-template __global__ void ks::elementwise<ks::op::Min<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_min_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::uint32_t>>), ks_archs, nullptr};
-
-// elementwise/op=mul/dtype=u32
-// elementwise/op=mul/dtype=i32
-template __global__ void ks::elementwise<ks::op::Mul<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<std::uint32_t>>), ks_archs, nullptr};
-
-// elementwise/op=ne/dtype=u32
-// elementwise/op=ne/dtype=i32
-template __global__ void ks::elementwise<ks::op::NotEqual<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<std::uint32_t>>), ks_archs, nullptr};
+// elementwise/op=and/dtype=u32
+// elementwise/op=and/dtype=i32
+template __global__ void ks::elementwise<ks::op::And<std::uint32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_and_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<std::uint32_t>>), ks_archs, nullptr};
 
 // elementwise/op=or/dtype=u32
 // elementwise/op=or/dtype=i32
@@ -315,15 +338,11 @@ template __global__ void ks::elementwise<ks::op::Or<std::uint32_t>>(ks::ew::Para
 extern "C" const ::ks::Instance kernsmith_kernels_ks_or_u32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Or<std::uint32_t>>), ks_archs, nullptr};
 
-// elementwise/op=pow/dtype=u32
-template __global__ void ks::elementwise<ks::op::Pow<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::uint32_t>>), ks_archs, nullptr};
-
-// elementwise/op=remainder/dtype=u32
-template __global__ void ks::elementwise<ks::op::Remainder<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::uint32_t>>), ks_archs, nullptr};
+// elementwise/op=xor/dtype=u32
+// elementwise/op=xor/dtype=i32
+template __global__ void ks::elementwise<ks::op::Xor<std::uint32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_xor_u32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Xor<std::uint32_t>>), ks_archs, nullptr};
 
 // elementwise/op=shl/dtype=u32
 // elementwise/op=shl/dtype=i32
@@ -336,18 +355,6 @@ template __global__ void ks::elementwise<ks::op::Shr<std::uint32_t>>(ks::ew::Par
 extern "C" const ::ks::Instance kernsmith_kernels_ks_shr_u32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shr<std::uint32_t>>), ks_archs, nullptr};
 
-// elementwise/op=floor_div/dtype=u32
-// elementwise/op=trunc_div/dtype=u32
-template __global__ void ks::elementwise<ks::op::TruncDiv<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::uint32_t>>), ks_archs, nullptr};
-
-// elementwise/op=xor/dtype=u32
-// elementwise/op=xor/dtype=i32
-template __global__ void ks::elementwise<ks::op::Xor<std::uint32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_xor_u32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Xor<std::uint32_t>>), ks_archs, nullptr};
-
 // elementwise/op=div/dtype=i32
 template __global__ void ks::elementwise<ks::op::Div<std::int32_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_i32 = {
@@ -358,29 +365,7 @@ template __global__ void ks::elementwise<ks::op::FloorDiv<std::int32_t>>(ks::ew:
 extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_i32 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<std::int32_t>>), ks_archs, nullptr};
 
-// elementwise/op=lt/dtype=i32
-// elementwise/op=gt/dtype=i32
-template __global__ void ks::elementwise<ks::op::Less<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_less_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<std::int32_t>>), ks_archs, nullptr};
-
-// elementwise/op=le/dtype=i32
-// elementwise/op=ge/dtype=i32
-template __global__ void ks::elementwise<ks::op::LessEqual<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::int32_t>>), ks_archs, nullptr};
-
-// elementwise/op=max/dtype=i32
-template __global__ void ks::elementwise<ks::op::Max<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_max_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::int32_t>>), ks_archs, nullptr};
-
-// elementwise/op=min/dtype=i32
-template __global__ void ks::elementwise<ks::op::Min<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_min_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::int32_t>>), ks_archs, nullptr};
-
-// elementwise/op=pow/dtype=i32
-template __global__ void ks::elementwise<ks::op::Pow<std::int32_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_i32 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::int32_t>>), ks_archs, nullptr};
+// elementwise/op=trunc_div/dtype=i32
+template __global__ void ks::elementwise<ks::op::TruncDiv<std::int32_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_i32 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::int32_t>>), ks_archs, nullptr};

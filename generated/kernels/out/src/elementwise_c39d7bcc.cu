@@ -19,14 +19,11 @@ template __global__ void ks::elementwise<ks::op::Add<std::uint8_t>>(ks::ew::Para
 extern "C" const ::ks::Instance kernsmith_kernels_ks_add_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<std::uint8_t>>), ks_archs, nullptr};
 
-// elementwise/op=and/dtype=u8
-// elementwise/op=and/dtype=i8
-// elementwise/op=mul/dtype=bool
-// elementwise/op=min/dtype=bool
-// elementwise/op=and/dtype=bool
-template __global__ void ks::elementwise<ks::op::And<std::uint8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_and_u8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<std::uint8_t>>), ks_archs, nullptr};
+// elementwise/op=mul/dtype=u8
+// elementwise/op=mul/dtype=i8
+template __global__ void ks::elementwise<ks::op::Mul<std::uint8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_u8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<std::uint8_t>>), ks_archs, nullptr};
 
 // elementwise/op=div/dtype=u8
 // elementwise/op=div/dtype=bool
@@ -34,12 +31,45 @@ template __global__ void ks::elementwise<ks::op::Div<std::uint8_t>>(ks::ew::Para
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<std::uint8_t>>), ks_archs, nullptr};
 
+// elementwise/op=floor_div/dtype=u8
+// elementwise/op=trunc_div/dtype=u8
+template __global__ void ks::elementwise<ks::op::TruncDiv<std::uint8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_u8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::uint8_t>>), ks_archs, nullptr};
+
+// elementwise/op=remainder/dtype=u8
+template __global__ void ks::elementwise<ks::op::Remainder<std::uint8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_u8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::uint8_t>>), ks_archs, nullptr};
+
+// elementwise/op=pow/dtype=u8
+template __global__ void ks::elementwise<ks::op::Pow<std::uint8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_u8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::uint8_t>>), ks_archs, nullptr};
+
+// elementwise/op=min/dtype=u8
+template __global__ void ks::elementwise<ks::op::Min<std::uint8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_min_u8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::uint8_t>>), ks_archs, nullptr};
+
+// elementwise/op=max/dtype=u8
+template __global__ void ks::elementwise<ks::op::Max<std::uint8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_u8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::uint8_t>>), ks_archs, nullptr};
+
 // elementwise/op=eq/dtype=u8
 // elementwise/op=eq/dtype=i8
 // elementwise/op=eq/dtype=bool
 template __global__ void ks::elementwise<ks::op::Equal<std::uint8_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<std::uint8_t>>), ks_archs, nullptr};
+
+// elementwise/op=ne/dtype=u8
+// elementwise/op=ne/dtype=i8
+// elementwise/op=ne/dtype=bool
+template __global__ void ks::elementwise<ks::op::NotEqual<std::uint8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_u8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<std::uint8_t>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=u8
 // elementwise/op=gt/dtype=u8
@@ -57,28 +87,14 @@ template __global__ void ks::elementwise<ks::op::LessEqual<std::uint8_t>>(ks::ew
 extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::uint8_t>>), ks_archs, nullptr};
 
-// elementwise/op=max/dtype=u8
-template __global__ void ks::elementwise<ks::op::Max<std::uint8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_max_u8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::uint8_t>>), ks_archs, nullptr};
-
-// elementwise/op=min/dtype=u8
-template __global__ void ks::elementwise<ks::op::Min<std::uint8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_min_u8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::uint8_t>>), ks_archs, nullptr};
-
-// elementwise/op=mul/dtype=u8
-// elementwise/op=mul/dtype=i8
-template __global__ void ks::elementwise<ks::op::Mul<std::uint8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_u8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<std::uint8_t>>), ks_archs, nullptr};
-
-// elementwise/op=ne/dtype=u8
-// elementwise/op=ne/dtype=i8
-// elementwise/op=ne/dtype=bool
-template __global__ void ks::elementwise<ks::op::NotEqual<std::uint8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_u8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<std::uint8_t>>), ks_archs, nullptr};
+// elementwise/op=and/dtype=u8
+// elementwise/op=and/dtype=i8
+// elementwise/op=mul/dtype=bool
+// elementwise/op=min/dtype=bool
+// elementwise/op=and/dtype=bool
+template __global__ void ks::elementwise<ks::op::And<std::uint8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_and_u8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<std::uint8_t>>), ks_archs, nullptr};
 
 // elementwise/op=or/dtype=u8
 // elementwise/op=or/dtype=i8
@@ -88,15 +104,12 @@ template __global__ void ks::elementwise<ks::op::Or<std::uint8_t>>(ks::ew::Param
 extern "C" const ::ks::Instance kernsmith_kernels_ks_or_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Or<std::uint8_t>>), ks_archs, nullptr};
 
-// elementwise/op=pow/dtype=u8
-template __global__ void ks::elementwise<ks::op::Pow<std::uint8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_u8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::uint8_t>>), ks_archs, nullptr};
-
-// elementwise/op=remainder/dtype=u8
-template __global__ void ks::elementwise<ks::op::Remainder<std::uint8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_u8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::uint8_t>>), ks_archs, nullptr};
+// elementwise/op=xor/dtype=u8
+// elementwise/op=xor/dtype=i8
+// elementwise/op=xor/dtype=bool
+template __global__ void ks::elementwise<ks::op::Xor<std::uint8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_xor_u8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Xor<std::uint8_t>>), ks_archs, nullptr};
 
 // elementwise/op=shl/dtype=u8
 // elementwise/op=shl/dtype=i8
@@ -109,19 +122,6 @@ template __global__ void ks::elementwise<ks::op::Shr<std::uint8_t>>(ks::ew::Para
 extern "C" const ::ks::Instance kernsmith_kernels_ks_shr_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shr<std::uint8_t>>), ks_archs, nullptr};
 
-// elementwise/op=floor_div/dtype=u8
-// elementwise/op=trunc_div/dtype=u8
-template __global__ void ks::elementwise<ks::op::TruncDiv<std::uint8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_u8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::uint8_t>>), ks_archs, nullptr};
-
-// elementwise/op=xor/dtype=u8
-// elementwise/op=xor/dtype=i8
-// elementwise/op=xor/dtype=bool
-template __global__ void ks::elementwise<ks::op::Xor<std::uint8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_xor_u8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Xor<std::uint8_t>>), ks_archs, nullptr};
-
 // elementwise/op=div/dtype=i8
 template __global__ void ks::elementwise<ks::op::Div<std::int8_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_i8 = {
@@ -131,6 +131,31 @@ extern "C" const ::ks::Instance kernsmith_kernels_ks_div_i8 = {
 template __global__ void ks::elementwise<ks::op::FloorDiv<std::int8_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_floor_div_i8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::FloorDiv<std::int8_t>>), ks_archs, nullptr};
+
+// elementwise/op=trunc_div/dtype=i8
+template __global__ void ks::elementwise<ks::op::TruncDiv<std::int8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_i8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::int8_t>>), ks_archs, nullptr};
+
+// elementwise/op=remainder/dtype=i8
+template __global__ void ks::elementwise<ks::op::Remainder<std::int8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_i8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::int8_t>>), ks_archs, nullptr};
+
+// elementwise/op=pow/dtype=i8
+template __global__ void ks::elementwise<ks::op::Pow<std::int8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_i8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::int8_t>>), ks_archs, nullptr};
+
+// elementwise/op=min/dtype=i8
+template __global__ void ks::elementwise<ks::op::Min<std::int8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_min_i8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::int8_t>>), ks_archs, nullptr};
+
+// elementwise/op=max/dtype=i8
+template __global__ void ks::elementwise<ks::op::Max<std::int8_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_max_i8 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::int8_t>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=i8
 // elementwise/op=gt/dtype=i8
@@ -144,35 +169,10 @@ template __global__ void ks::elementwise<ks::op::LessEqual<std::int8_t>>(ks::ew:
 extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_i8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::int8_t>>), ks_archs, nullptr};
 
-// elementwise/op=max/dtype=i8
-template __global__ void ks::elementwise<ks::op::Max<std::int8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_max_i8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::int8_t>>), ks_archs, nullptr};
-
-// elementwise/op=min/dtype=i8
-template __global__ void ks::elementwise<ks::op::Min<std::int8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_min_i8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Min<std::int8_t>>), ks_archs, nullptr};
-
-// elementwise/op=pow/dtype=i8
-template __global__ void ks::elementwise<ks::op::Pow<std::int8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_i8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::int8_t>>), ks_archs, nullptr};
-
-// elementwise/op=remainder/dtype=i8
-template __global__ void ks::elementwise<ks::op::Remainder<std::int8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_i8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::int8_t>>), ks_archs, nullptr};
-
 // elementwise/op=shr/dtype=i8
 template __global__ void ks::elementwise<ks::op::Shr<std::int8_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_shr_i8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Shr<std::int8_t>>), ks_archs, nullptr};
-
-// elementwise/op=trunc_div/dtype=i8
-template __global__ void ks::elementwise<ks::op::TruncDiv<std::int8_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_i8 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::int8_t>>), ks_archs, nullptr};
 
 // elementwise/op=add/dtype=u16
 // elementwise/op=add/dtype=i16
@@ -182,36 +182,29 @@ template __global__ void ks::elementwise<ks::op::Add<std::uint16_t>>(ks::ew::Par
 extern "C" const ::ks::Instance kernsmith_kernels_ks_add_u16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<std::uint16_t>>), ks_archs, nullptr};
 
-// elementwise/op=and/dtype=u16
-// elementwise/op=and/dtype=i16
-template __global__ void ks::elementwise<ks::op::And<std::uint16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_and_u16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<std::uint16_t>>), ks_archs, nullptr};
+// elementwise/op=mul/dtype=u16
+// elementwise/op=mul/dtype=i16
+template __global__ void ks::elementwise<ks::op::Mul<std::uint16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_u16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<std::uint16_t>>), ks_archs, nullptr};
 
 // elementwise/op=div/dtype=u16
 template __global__ void ks::elementwise<ks::op::Div<std::uint16_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_u16 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<std::uint16_t>>), ks_archs, nullptr};
 
-// elementwise/op=eq/dtype=u16
-// elementwise/op=eq/dtype=i16
-template __global__ void ks::elementwise<ks::op::Equal<std::uint16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_u16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<std::uint16_t>>), ks_archs, nullptr};
+// elementwise/op=floor_div/dtype=u16
+// elementwise/op=trunc_div/dtype=u16
+template __global__ void ks::elementwise<ks::op::TruncDiv<std::uint16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_trunc_div_u16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::TruncDiv<std::uint16_t>>), ks_archs, nullptr};
 
-// elementwise/op=lt/dtype=u16
-// elementwise/op=gt/dtype=u16
-template __global__ void ks::elementwise<ks::op::Less<std::uint16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_less_u16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<std::uint16_t>>), ks_archs, nullptr};
+// elementwise/op=remainder/dtype=u16
+template __global__ void ks::elementwise<ks::op::Remainder<std::uint16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_remainder_u16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Remainder<std::uint16_t>>), ks_archs, nullptr};
 
-// elementwise/op=le/dtype=u16
-// elementwise/op=ge/dtype=u16
-template __global__ void ks::elementwise<ks::op::LessEqual<std::uint16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_u16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::uint16_t>>), ks_archs, nullptr};
-
-// elementwise/op=max/dtype=u16
-template __global__ void ks::elementwise<ks::op::Max<std::uint16_t>>(ks::ew::Params<2>);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_max_u16 = {
-    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Max<std::uint16_t>>), ks_archs, nullptr};
+// elementwise/op=pow/dtype=u16
+template __global__ void ks::elementwise<ks::op::Pow<std::uint16_t>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_pow_u16 = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Pow<std::uint16_t>>), ks_archs, nullptr};

@@ -2,7 +2,6 @@
 // One call of a user's template: the checks of its arguments, and its launch.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -48,8 +47,9 @@ struct Extent {
   std::int64_t z = 1;
 };
 
-// A bit for each device on which a route's kernel may use all the shared memory.
-using OptedIn = std::atomic<std::uint64_t>;
+// A bit for each device on which a route's kernel may use all the shared memory. Only atomic
+// builtins touch it: <atomic> would slow the compile of every entry point.
+using OptedIn = std::uint64_t;
 
 // Each of these first reports a fault in the arithmetic that gave its arguments.
 ks_status check_selection(const Call& call, int key) KS_SHARED(check_selection);

@@ -2,8 +2,7 @@
 // The definitions behind dispatch.h. One object of a library includes this.
 #pragma once
 
-#include <algorithm>
-#include <atomic>
+// <algorithm> and <atomic> would take about as long to compile as all the rest.
 #include <cinttypes>
 
 #include "dispatch.h"
@@ -13,13 +12,13 @@ namespace {
 
 Device current_device() {
   constexpr int kRemembered = 64;
-  static std::atomic<int> known_sm[kRemembered];
+  static int known_sm[kRemembered];
 
   Device device{};
   device.error = cudaGetDevice(&device.ordinal);
   if (device.error != cudaSuccess) return device;
   const bool remembered = device.ordinal < kRemembered;
-  if (remembered) device.sm = known_sm[device.ordinal].load(std::memory_order_relaxed);
+  if (remembered) device.sm = __atomic_load_n(&known_sm[device.ordinal], __ATOMIC_RELAXED);
   if (device.sm != 0) return device;
 
   int major = 0;
@@ -29,7 +28,7 @@ Device current_device() {
   device.error = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device.ordinal);
   if (device.error != cudaSuccess) return device;
   device.sm = 10 * major + minor;
-  if (remembered) known_sm[device.ordinal].store(device.sm, std::memory_order_relaxed);
+  if (remembered) __atomic_store_n(&known_sm[device.ordinal], device.sm, __ATOMIC_RELAXED);
   return device;
 }
 
@@ -41,16 +40,23 @@ const Arch* archs_of(const Table& table, std::size_t route) {
   return table.archs + table.routes[route].archs;
 }
 
+// Negative if `one` sorts first.
+int compare(const std::int64_t* one, const std::int64_t* other, int count) {
+  for (int key = 0; key < count; ++key) {
+    if (one[key] != other[key]) return one[key] < other[key] ? -1 : 1;
+  }
+  return 0;
+}
+
 bool answers(const Table& table, std::size_t route, const std::int64_t* keys, int count) {
-  return route < table.route_count && std::equal(keys, keys + count, keys_of(table, route));
+  return route < table.route_count && compare(keys, keys_of(table, route), count) == 0;
 }
 
 std::size_t first_route(const Table& table, const std::int64_t* keys, int count) {
   std::size_t low = 0;
   for (std::size_t high = table.route_count; low < high;) {
     const std::size_t middle = (low + high) / 2;
-    const std::int64_t* other = keys_of(table, middle);
-    if (std::lexicographical_compare(other, other + count, keys, keys + count)) {
+    if (compare(keys_of(table, middle), keys, count) < 0) {
       low = middle + 1;
     } else {
       high = middle;
@@ -83,7 +89,7 @@ void explain_built(const Table& table) {
   constexpr std::size_t kListed = 1024;
   explain(" Built:%s", table.route_count == 0 ? " nothing" : "");
   const int count = table.key_count;
-  for (std::size_t route = 0; route < std::min(table.route_count, kListed); ++route) {
+  for (std::size_t route = 0; route < table.route_count && route < kListed; ++route) {
     const std::int64_t* built = keys_of(table, route);
     if (route > 0 && answers(table, route - 1, built, count)) continue;
     if (route > 0 && answers(table, route - 1, built, count - 1)) {
