@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::flags::Source;
+use super::integration;
 use crate::arch::Arch;
 use crate::emit::{File, Kind, MARKER};
 use crate::error::{Error, IoContext, Result};
@@ -26,6 +27,8 @@ pub struct Manifest<'a> {
     files: Vec<&'a str>,
     /// Where `build` puts them. `generate` lists them too, so that both write the same bytes.
     libraries: [String; 2],
+    /// What `build` may write for other tools.
+    integration: Vec<String>,
     entries: Vec<Entry<'a>>,
     sources: Vec<Recipe<'a>>,
     units: Vec<Unit<'a>>,
@@ -129,6 +132,7 @@ impl<'a> Manifest<'a> {
             archs: names(&plan.archs),
             files: paths,
             libraries: [Self::static_path(plan), Self::shared_path(plan)],
+            integration: integration::paths(plan),
             entries: entries.collect(),
             sources: Source::all(plan, files).map(Recipe::new).collect(),
             units: units.collect(),
@@ -145,7 +149,8 @@ impl<'a> Manifest<'a> {
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.files.iter().copied().chain(self.libraries.iter().map(String::as_str)).chain([PATH])
+        let built = self.libraries.iter().chain(&self.integration).map(String::as_str);
+        self.files.iter().copied().chain(built).chain([PATH])
     }
 
     pub fn text(&self) -> String {
@@ -161,6 +166,7 @@ struct Claims {
     name: Value,
     files: Value,
     libraries: Value,
+    integration: Value,
 }
 
 /// The paths that the manifest in `dir` claims, itself included. None if it is someone else's.
@@ -192,7 +198,8 @@ pub fn previous_paths(dir: &Path, name: &str) -> Result<Vec<String>> {
             "choose another output folder, or delete this one first",
         ));
     }
-    let lists = [&manifest.files, &manifest.libraries].into_iter().filter_map(Value::as_array);
+    let lists = [&manifest.files, &manifest.libraries, &manifest.integration];
+    let lists = lists.into_iter().filter_map(Value::as_array);
     let paths: Vec<&str> = lists.flatten().filter_map(Value::as_str).chain([PATH]).collect();
     // These files may be deleted.
     if let Some(outside) = paths.iter().find(|path| !stays_inside(Path::new(path))) {

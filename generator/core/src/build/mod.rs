@@ -24,6 +24,7 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+pub use integration::describe_to_cmake;
 pub use manifest::instances;
 pub use publish::{Difference, Drift};
 

@@ -1,6 +1,11 @@
 //! The files through which other tools find a built library.
 
+mod commands;
+mod packages;
+
 use std::path::Path;
+
+pub use packages::describe_to_cmake;
 
 use super::flags::Source;
 use super::host::HostTools;
@@ -19,11 +24,16 @@ pub struct Context<'a> {
 }
 
 /// Every path that `files` may give, within the output folder.
-pub fn paths(_plan: &Plan) -> Vec<String> {
-    vec![]
+pub fn paths(plan: &Plan) -> Vec<String> {
+    [commands::PATH.to_owned()].into_iter().chain(packages::paths(plan)).collect()
 }
 
 /// Each holds `emit::MARKER`. One whose place is taken by a user's file is left out.
-pub fn files(_context: &Context<'_>) -> Result<Vec<(String, Vec<u8>)>> {
-    Ok(vec![])
+pub fn files(context: &Context<'_>) -> Result<Vec<(String, Vec<u8>)>> {
+    let mut files = vec![(commands::PATH.to_owned(), commands::text(context)?)];
+    // A build script has no shared library, and cargo does its linking.
+    if context.has_shared_library {
+        files.extend(packages::files(context.plan, context.toolchain)?);
+    }
+    Ok(files.into_iter().map(|(path, text)| (path, text.into_bytes())).collect())
 }

@@ -1,0 +1,107 @@
+//! `compile_commands.json`: commands that nvcc can run, and that clang's tools can read.
+
+use std::iter;
+use std::path::{self, Component, Path, PathBuf};
+
+use serde::Serialize;
+
+use super::Context;
+use crate::build::flags::Source;
+use crate::build::scratch::is_safe_path;
+use crate::emit::MARKER;
+use crate::error::{IoContext, Result};
+use crate::plan::Code;
+use crate::spec::Requirement;
+
+pub const PATH: &str = "compile_commands.json";
+
+/// Clang refuses the whole file for a key that it does not know.
+#[derive(Serialize)]
+struct Entry {
+    directory: String,
+    file: String,
+    arguments: Vec<String>,
+}
+
+pub fn text(context: &Context<'_>) -> Result<String> {
+    let dir = resolved(context.dir)?;
+    let lines = context.sources.iter().map(|source| {
+        let entry = Entry {
+            directory: shown(&dir),
+            file: shown(&dir.join(&source.file.path)),
+            arguments: arguments(context, source, &dir),
+        };
+        serde_json::to_string(&entry).expect("strings and lists are valid JSON")
+    });
+    Ok(format!("[\n{}\n]\n", lines.collect::<Vec<_>>().join(",\n")))
+}
+
+fn arguments(context: &Context<'_>, source: &Source<'_>, dir: &Path) -> Vec<String> {
+    let Context { plan, toolchain, host, .. } = context;
+    let include = |folder: &PathBuf| format!("-I{}", shown(&plainest(folder, dir)));
+    let mut words = vec![
+        shown(&toolchain.nvcc),
+        // The format has no room for a comment.
+        format!("-DKERNSMITH_NOTE={MARKER}"),
+        format!("-ccbin={}", shown(&host.compiler)),
+    ];
+    if source.code() != Code::Family {
+        for folder in plan.search.include_dirs.iter().chain(&plan.search.homes) {
+            let path = plainest(folder, dir);
+            // nvcc quotes the value of `-I` for its shell, but not that of `-Xcompiler`.
+            if is_safe_path(&path) {
+                // As two words, of which clang ignores the first and obeys the second.
+                words.extend(["-Xcompiler".to_owned(), format!("-iquote{}", shown(&path))]);
+            }
+            if !is_safe_path(&path) || plan.search.include_dirs.contains(folder) {
+                words.push(include(folder));
+            }
+        }
+    }
+    if source.requires(Requirement::Cutlass) {
+        words.extend(cutlass(context).iter().map(include));
+    }
+    words.extend(source.flags(&plan.name, toolchain, host.version.contains("clang")));
+    // nvcc knows these by itself, and clang does not.
+    words.extend([&toolchain.include].into_iter().chain(&toolchain.cccl).map(include));
+    let path = &source.file.path;
+    words.extend(["-c".to_owned(), path.clone(), "-o".to_owned(), format!("{path}.o")]);
+    words
+}
+
+fn cutlass(Context { plan, toolchain, .. }: &Context<'_>) -> Vec<PathBuf> {
+    let own = plan.search.include_dirs.iter().find(|dir| dir.join("cutlass/cutlass.h").is_file());
+    let include = own.or(toolchain.cutlass.as_ref()).into_iter();
+    let folders = include.flat_map(|dir| [dir.clone(), dir.join("../tools/util/include")]);
+    folders.filter(|dir| dir.is_dir()).collect()
+}
+
+/// `folder` itself, unless only its path from `dir` is free of special characters.
+fn plainest(folder: &Path, dir: &Path) -> PathBuf {
+    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    let shared = iter::zip(folder.components(), dir.components()).take_while(|(a, b)| a == b);
+    let shared = shared.count();
+    let up = dir.components().skip(shared).map(|_| Component::ParentDir);
+    let steps = up.chain(folder.components().skip(shared));
+    let relative: PathBuf = [Component::CurDir].into_iter().chain(steps).collect();
+    if !is_safe_path(&folder) && is_safe_path(&relative) { relative } else { folder }
+}
+
+/// Absolute and without links, though it may not exist yet.
+fn resolved(dir: &Path) -> Result<PathBuf> {
+    let mut real = PathBuf::new();
+    for part in path::absolute(dir).cannot("find", dir)?.components() {
+        if part == Component::ParentDir {
+            real.pop();
+        } else {
+            real.push(part);
+            real = real.canonicalize().unwrap_or(real);
+        }
+    }
+    Ok(real)
+}
+
+/// JSON holds only Unicode.
+fn shown(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}

@@ -1,0 +1,143 @@
+//! How to link a library, as CMake and pkg-config read it.
+
+use std::path::{Path, PathBuf};
+
+use askama::Template;
+
+use crate::build::libraries::{self, Named};
+use crate::build::link;
+use crate::emit::MARKER;
+use crate::error::Result;
+use crate::plan::Plan;
+use crate::spec::{Cudart, Export};
+use crate::toolchain::Toolchain;
+
+/// `kernsmith_install` puts the project's own layout in its place.
+const INSTALLED_INCLUDE: &str = "@include_from_lib@";
+
+/// What a program needs besides the library's own files.
+#[derive(Clone)]
+struct Usage<'a> {
+    plan: &'a Plan,
+    toolchain: &'a Toolchain,
+    /// The file name of the CUDA runtime.
+    cudart: String,
+    /// The `-l` libraries of the spec.
+    named: Vec<String>,
+    /// The `-L` folders of the spec.
+    folders: Vec<PathBuf>,
+    /// What the archive needs after the CUDA runtime.
+    system: Vec<&'static str>,
+    /// The folders of the user's headers that `NAME.cuh` includes.
+    headers: Vec<&'a PathBuf>,
+    include_from_lib: &'static str,
+}
+
+#[derive(Template)]
+#[template(path = "cmake/package.cmake", escape = "none")]
+struct CmakePackage<'a> {
+    usage: &'a Usage<'a>,
+}
+
+#[derive(Template)]
+#[template(path = "pkg-config/package.pc", escape = "none")]
+struct PkgConfig<'a> {
+    usage: &'a Usage<'a>,
+    archive_only: bool,
+}
+
+#[derive(Template)]
+#[template(path = "cmake/description.cmake", escape = "none")]
+struct Description<'a> {
+    usage: &'a Usage<'a>,
+    installed: [String; 3],
+}
+
+pub fn paths(Plan { name, .. }: &Plan) -> [String; 3] {
+    [
+        format!("lib/cmake/{name}/{name}Config.cmake"),
+        format!("lib/pkgconfig/{name}.pc"),
+        format!("lib/pkgconfig/{name}-static.pc"),
+    ]
+}
+
+pub fn files(plan: &Plan, toolchain: &Toolchain) -> Result<Vec<(String, String)>> {
+    Ok(paths(plan).into_iter().zip(Usage::new(plan, toolchain)?.texts()).collect())
+}
+
+/// What `kernsmith_add_library` must know before the library is built, as CMake code.
+pub fn describe_to_cmake(plan: &Plan, toolchain: &Toolchain) -> Result<String> {
+    let usage = Usage::new(plan, toolchain)?;
+    // An installed package must not lead back to the source tree.
+    let installed = Usage { headers: vec![], include_from_lib: INSTALLED_INCLUDE, ..usage.clone() };
+    Ok(Description { usage: &usage, installed: installed.texts() }.to_string())
+}
+
+impl<'a> Usage<'a> {
+    fn new(plan: &'a Plan, toolchain: &'a Toolchain) -> Result<Self> {
+        let cudart = link::cudart(plan, toolchain)?;
+        let Named { names, mut folders, .. } = Named::new(plan, toolchain);
+        // The toolkit may be elsewhere by the time that the package is used.
+        folders.retain(|folder| *folder != toolchain.lib);
+        let cxx_runtime =
+            if libraries::may_need_cxx_runtime(plan) { &["stdc++", "m"][..] } else { &[] };
+        let headers = plan.search.include_dirs.iter().chain(&plan.search.homes);
+        Ok(Usage {
+            plan,
+            toolchain,
+            cudart: cudart.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            named: names,
+            folders,
+            system: [cxx_runtime, &libraries::SYSTEM].concat(),
+            headers: headers.filter(|_| plan.export == Export::Cxx).collect(),
+            include_from_lib: "../include",
+        })
+    }
+
+    /// In the order of `paths`.
+    fn texts(&self) -> [String; 3] {
+        let pkg_config = |archive_only| PkgConfig { usage: self, archive_only }.to_string() + "\n";
+        [CmakePackage { usage: self }.to_string() + "\n", pkg_config(false), pkg_config(true)]
+    }
+
+    fn banner(&self) -> String {
+        format!("{MARKER} from {}. Do not edit.", self.plan.origin)
+    }
+
+    fn exports_cxx(&self) -> bool {
+        self.plan.export == Export::Cxx
+    }
+
+    fn has_shared_cudart(&self) -> bool {
+        self.plan.cudart == Cudart::Shared
+    }
+
+    /// Its symbols are unresolved on a machine without a GPU.
+    fn needs_driver(&self) -> bool {
+        self.named.iter().any(|name| name == "cuda")
+    }
+
+    /// The folder above the toolkit's `include`.
+    fn toolkit(&self) -> &Path {
+        self.toolchain.include.parent().unwrap_or(&self.toolchain.include)
+    }
+}
+
+/// One quoted argument of CMake's.
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", escaped(text, |c| "\\\"$".contains(c)))
+}
+
+fn cmake_path(path: &Path) -> String {
+    quoted(&path.to_string_lossy())
+}
+
+/// One word of a `.pc` file, which has no way to hold a line break.
+fn pc_path(path: &Path) -> String {
+    let text = path.to_string_lossy().replace(char::is_control, "?");
+    escaped(&text, |c| " \\\"'#{".contains(c))
+}
+
+fn escaped(text: &str, is_special: impl Fn(char) -> bool) -> String {
+    text.chars().flat_map(|c| is_special(c).then_some('\\').into_iter().chain([c])).collect()
+}
