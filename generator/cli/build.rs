@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::args::SpecArgs;
 use crate::compile::{CompileArgs, Compiled, build_library};
+use crate::depfile::Depfile;
 use crate::sizes::Sizes;
 use crate::{Failure, audit, output};
 
@@ -23,6 +24,10 @@ pub struct Args {
     #[command(flatten)]
     compile: CompileArgs,
 
+    /// Also list every file that the build read, as a rule for make or Ninja whose target is FILE
+    #[arg(long, value_name = "FILE")]
+    depfile: Option<PathBuf>,
+
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -37,8 +42,9 @@ struct Summary<'a> {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
+    let depfile = args.depfile.as_deref().map(Depfile::start).transpose()?;
     let plan = args.spec.plan(true)?;
-    let Compiled { built, .. } = build_library(&plan, &args.out, &args.compile)?;
+    let Compiled { built, inputs, .. } = build_library(&plan, &args.out, &args.compile)?;
     let sizes = Sizes::measure(&plan, &built)?;
     let budgets = audit::check_library(&built.shared_library, &plan.budget)?;
     if args.json {
@@ -46,5 +52,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
     } else {
         output::print(&sizes.tables())?;
     }
-    audit::enforce_library(&built.shared_library, &budgets)
+    audit::enforce_library(&built.shared_library, &budgets)?;
+    // Last, because its time tells make that the build succeeded.
+    let sources = plan.sources.iter().map(|(_, source)| &source.path);
+    depfile.map_or(Ok(()), |depfile| depfile.write(sources.chain(&inputs)))
 }

@@ -2,11 +2,15 @@
 #![doc(hidden)]
 
 pub mod args;
+mod atomic;
 pub mod audit;
 pub mod bench;
 pub mod build;
 pub mod cache;
+pub mod cmake;
 pub mod compile;
+pub mod completions;
+mod depfile;
 mod failure;
 pub mod generate;
 pub mod gpu;

@@ -1,7 +1,9 @@
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-use kernsmith_cli::{audit, bench, build, cache, generate, init, plan, toolchain, verify};
+use clap::{CommandFactory, Parser, Subcommand};
+use kernsmith_cli::{
+    audit, bench, build, cache, cmake, completions, generate, init, plan, toolchain, verify,
+};
 
 // A large plan is mostly small strings, and the system's allocator adds half to its time.
 #[global_allocator]
@@ -36,6 +38,10 @@ enum Command {
     Cache(cache::Args),
     /// Show or install the CUDA compiler
     Toolchain(toolchain::Args),
+    /// Install the CMake package that gives `kernsmith_add_library`
+    Cmake(cmake::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -49,6 +55,8 @@ fn main() -> ExitCode {
         Command::Audit(args) => audit::run(args),
         Command::Cache(args) => cache::run(args),
         Command::Toolchain(args) => toolchain::run(args),
+        Command::Cmake(args) => cmake::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
     };
     result.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
 }
