@@ -77,6 +77,8 @@ function(kernsmith_add_library name)
   endif()
   set_target_properties(${name}::static ${name}::shared ${name}::cudart
     PROPERTIES IMPORTED_GLOBAL TRUE)
+  # Under `export: cxx` these name the project's own headers, whose warnings should show.
+  set_target_properties(${name}::static ${name}::shared PROPERTIES SYSTEM FALSE)
   add_dependencies(${name}::static ${name}_build)
   add_dependencies(${name}::shared ${name}_build)
   if(arg_SHARED OR (BUILD_SHARED_LIBS AND NOT arg_STATIC))
