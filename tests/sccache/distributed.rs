@@ -85,7 +85,7 @@ fn a_build_server_compiles_every_step() {
     println!("{}", cold.0);
     cold.assert_all_was_cacheable();
     assert!(cold.total("/cache_misses/counts/CUBIN") >= 2);
-    assert_eq!(cold.total("/dist_errors"), 0);
+    assert_eq!(cold.total("/dist_errors"), 0, "{}", sccache.log());
     assert_eq!(cold.total("/dist_compiles"), cold.misses());
     assert!(libraries(&first) == libraries(&plain), "a build server changes the libraries");
 

@@ -60,11 +60,18 @@ impl Sccache {
         Statistics(all["stats"].clone())
     }
 
+    /// It says why a step was not distributed.
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.folder.path().join("log")).unwrap()
+    }
+
     fn configure<'c>(&self, command: &'c mut Command) -> &'c mut Command {
         let path = |name| self.folder.path().join(name);
         without_settings(command)
             .env("SCCACHE_CONF", path("config"))
             .env("SCCACHE_CACHED_CONF", path("cached-config"))
+            .env("SCCACHE_LOG", "sccache::compiler=warn")
+            .env("SCCACHE_ERROR_LOG", path("log"))
             .env("SCCACHE_DIR", path("cache"))
             .env("SCCACHE_SERVER_PORT", self.port.to_string())
     }

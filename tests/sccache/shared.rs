@@ -69,17 +69,18 @@ fn whatever_changes_the_object_misses() {
     let value = "#ifndef VALUE\n#define VALUE 2\n#endif\n";
     assert_is_new_and_right("a header", &|it| it.write("cuda/nested/value.h", value), "");
     assert_is_new_and_right("host code", &|it| mark_host_code(it, "second mark"), "");
+    let four = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&four, "#define VALUE 4\n").unwrap();
     for line in [
         "defines: {VALUE: 3}",
         "flags: [-Xptxas=-O0]",
         "flags: [-Xcicc=-O0]",
         "flags: [-Xcompiler=-fstack-protector-all]",
         "flags: [--compress-mode=none]",
-        "flags: [--pre-include=four.h]",
+        &format!("flags: [--pre-include={}]", four.path().display()),
         "archs: [sm_86, sm_90]",
     ] {
         let edit = |project: &Project| {
-            project.write("cuda/four.h", "#define VALUE 4\n");
             let spec = SPEC.replace("[sm_80]", "[sm_80, sm_86, sm_90]");
             let spec = if line.starts_with("archs") { &spec } else { SPEC };
             project.write("spec.yaml", &format!("{spec}    {line}\n"));
