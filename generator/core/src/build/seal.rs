@@ -41,7 +41,7 @@ pub fn seal(
     let mut objcopy = Command::new(&host.objcopy);
     objcopy.arg("--wildcard").arg(format!("@{}", options_file.display()));
     // The name of nvcc's intermediate file holds a process id.
-    run_binutil(objcopy.arg("--strip-symbol=tmpxft_*").arg(member)).map(drop)
+    run_binutil(objcopy.arg("--strip-symbol=*.cudafe1.cpp").arg(member)).map(drop)
 }
 
 /// A definition with external linkage and default visibility.
