@@ -6,7 +6,7 @@ use kernsmith::plan::Plan;
 use kernsmith::toolchain::{self, Toolchain};
 use kernsmith::{pipeline, spec};
 
-use crate::{Failure, output};
+use crate::{Failure, compile, output};
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct SpecArgs {
@@ -34,6 +34,7 @@ pub struct SpecArgs {
 impl SpecArgs {
     /// Prints the spec's warnings.
     pub fn plan(&self, probe_gpus: bool) -> Result<Plan, Failure> {
+        compile::timings::start();
         let options = spec::Options {
             archs: self.arch.clone(),
             set: self.set.clone(),

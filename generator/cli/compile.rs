@@ -1,28 +1,40 @@
 //! Runs a build for a command, and shows its progress.
 
+pub mod timings;
+
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::thread;
 use std::time::Duration;
 
+use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
-use kernsmith::build::{Built, Options, Progress};
+use kernsmith::build::timings::Timings;
+use kernsmith::build::{Built, Cache, Limits, Options, Progress};
 use kernsmith::plan::Plan;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level;
 
 use crate::args::ToolchainArgs;
 use crate::{Failure, output};
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct CompileArgs {
-    /// How many sources to compile at once [default: one per processor]
+    /// How many sources to compile at once [default: make's jobserver, else one per processor]
     #[arg(short, long, value_name = "N", value_parser = parse_jobs)]
     pub jobs: Option<NonZeroUsize>,
 
     /// A command to put before nvcc, such as sccache; no shell runs it
     #[arg(long, value_name = "CMD", value_parser = parse_launcher)]
     pub launcher: Option<Launcher>,
+
+    /// Say where the time went
+    #[arg(long)]
+    pub timings: bool,
 
     #[command(flatten)]
     pub toolchain: ToolchainArgs,
@@ -48,18 +60,27 @@ pub struct Compiled {
     pub built: Built,
     /// nvcc, and every file that it read but the generated ones.
     pub inputs: BTreeSet<PathBuf>,
+    /// Under `--timings`.
+    pub timings: Option<Timings>,
 }
 
 /// Builds both libraries in `dir`, and shows its progress on stderr.
 pub fn build_library(plan: &Plan, dir: &Path, args: &CompileArgs) -> Result<Compiled, Failure> {
+    let mut timings = timings::start().clone();
+    timings.end_stage("plan");
+    let (limits, cache) = (Limits::for_command(args.jobs)?, Cache::from_environment()?);
     let toolchain = args.toolchain.find()?;
+    timings.end_stage("find nvcc");
+    clean_up_on_signals()?;
     let style = ProgressStyle::with_template("[{bar:30}] {pos}/{len} {elapsed} {wide_msg}");
     let style = style.expect("the template is valid").progress_chars("=> ");
     let bar = ProgressBar::new(0).with_style(style);
     let inputs = Mutex::new(BTreeSet::from([toolchain.nvcc.clone()]));
     let options = Options {
         toolchain: &toolchain,
-        jobs: args.jobs,
+        cache: &cache,
+        limits: &limits,
+        time_tools: args.timings,
         launcher: args.launcher.as_ref().map_or(&[], |launcher| &launcher.0),
         shared_library: true,
         progress: &|progress| match progress {
@@ -69,27 +90,52 @@ pub fn build_library(plan: &Plan, dir: &Path, args: &CompileArgs) -> Result<Comp
             _ => show(&bar, progress),
         },
     };
-    let built = kernsmith::build::build(plan, dir, &options);
+    let built = kernsmith::build::build(plan, dir, &options, &mut timings);
     bar.finish_and_clear();
-    Ok(Compiled { built: built?, inputs: inputs.into_inner().expect("no insertion panicked") })
+    let timings = args.timings.then_some(timings);
+    timings.iter().for_each(|timings| output::note(&timings::tables(timings)));
+    let inputs = inputs.into_inner().expect("no insertion panicked");
+    Ok(Compiled { built: built?, inputs, timings })
+}
+
+/// The compilers would be ended anyway, but only just after this process.
+fn clean_up_on_signals() -> anyhow::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM]).context("cannot handle signals")?;
+    thread::spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            kernsmith::build::interrupt();
+            // A shell stops its script only if the command dies of the signal.
+            let _ = low_level::emulate_default_handler(signal);
+        }
+    });
+    Ok(())
 }
 
 fn show(bar: &ProgressBar, progress: Progress<'_>) {
     match progress {
         Progress::Compiling { sources } => {
             bar.set_length(sources as u64);
+            bar.set_position(0);
             bar.enable_steady_tick(Duration::from_millis(250));
         }
         Progress::Started { source } => bar.set_message(source.to_owned()),
-        Progress::Finished { source, warnings } => {
+        Progress::Finished { source } => {
             bar.inc(1);
-            bar.suspend(|| output::note(warnings));
             // A log gets a line per source instead.
             if bar.is_hidden() {
                 let (done, total) = (bar.position(), bar.length().unwrap_or_default());
                 output::note(&format!("[{done}/{total}] compiled {source}"));
             }
         }
+        Progress::Failed { source, first_error } => {
+            bar.inc(1);
+            if bar.length().is_some_and(|total| bar.position() < total) {
+                bar.suspend(|| {
+                    output::note(&format!("{source} failed; the others go on\n  {first_error}"))
+                });
+            }
+        }
+        Progress::Note { text } => bar.suspend(|| output::note(text)),
         Progress::Narrowing { source } => {
             bar.set_message(format!("{source} failed; finding the instance at fault"));
         }

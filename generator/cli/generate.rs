@@ -37,13 +37,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
 }
 
 fn write(plan: &Plan, args: &Args) -> Result<(), Failure> {
-    let Generated { files, removed } = kernsmith::build::generate(plan, &args.out)?;
-    for library in removed {
-        let library = library.display();
-        eprintln!(
-            "note: removed {library}, which was built from other sources; run `kernsmith build`"
-        );
-    }
+    let Generated { files, notes } = kernsmith::build::generate(plan, &args.out)?;
+    notes.iter().for_each(|note| output::note(note));
     if args.json {
         output::print_json(&json!({ "name": plan.name, "files": files }))?;
     } else {

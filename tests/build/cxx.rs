@@ -6,15 +6,17 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::common::{expect_exit, kernsmith, root, toolchain};
+use crate::common::{expect_exit, kernsmith, root, snapshot, toolchain, use_cache};
 use crate::tools::{exports, link, symbols, without_gpu};
 
-fn build(spec: &Path, folder: &Path, arch: &str) {
+fn build(spec: &Path, folder: &Path, arch: &str) -> serde_json::Value {
     let mut build = kernsmith();
+    use_cache(&mut build, &folder.join("cache"));
     expect_exit(
         0,
-        build.arg("build").arg(spec).args(["--arch", arch, "-o"]).arg(folder.join("out")),
-    );
+        build.arg("build").arg(spec).args(["--json", "--arch", arch, "-o"]).arg(folder.join("out")),
+    )
+    .json()
 }
 
 /// Builds examples/cxx as docs/cxx.md says, and calls `check` with the program for each library.
@@ -75,10 +77,10 @@ impl Shapes {
         self.folder.path().join(file)
     }
 
-    fn build(&self, cudart: &str) {
+    fn build(&self, cudart: &str) -> serde_json::Value {
         let spec = format!("cudart: {cudart}\n{}", include_str!("cxx/shapes.yaml"));
         fs::write(self.path("shapes.yaml"), spec).unwrap();
-        build(&self.path("shapes.yaml"), self.folder.path(), self.arch);
+        build(&self.path("shapes.yaml"), self.folder.path(), self.arch)
     }
 
     fn link(&self, extension: &str, shared_cudart: bool) -> PathBuf {
@@ -113,13 +115,19 @@ fn a_cuda_program_uses_kernels_and_text_without_instantiating_them() {
             assert!(library.ends_with(".a") || !is_internal(name), "{library} exports {name}");
         }
     }
-    let object = shapes.path("out/.kernsmith-objects/only_weak_symbols.o");
-    let first = fs::read(&object).unwrap();
-    fs::remove_file(&object).unwrap();
+    let read = || fs::read(shapes.path("out/lib/libshapes.a")).unwrap();
+    let first = read();
+    // Only the unit of raw text is compiled again.
+    for (entry, (bytes, _)) in snapshot(&shapes.path("cache")) {
+        if String::from_utf8_lossy(&bytes).contains("only_weak_symbols") {
+            fs::remove_file(shapes.path("cache").join(entry)).unwrap();
+        }
+    }
+    assert_eq!(shapes.build("static")["compiled"], 1);
+    assert!(read() == first, "raw text is not reproducible");
     shapes.with_programs(|program| {
         assert_eq!(expect_exit(0, &mut without_gpu(program)).stdout, HOST_RESULTS);
     });
-    assert!(fs::read(&object).unwrap() == first, "raw text is not reproducible");
 }
 
 #[test]

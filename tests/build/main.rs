@@ -1,12 +1,16 @@
 //! `kernsmith build` and `kernsmith::Build` with the real nvcc. No test here needs a GPU.
 
+mod accidents;
+mod caching;
 #[path = "../common/mod.rs"]
 mod common;
 mod cxx;
 mod errors;
 mod headers;
 mod linking;
-mod rebuilding;
+mod pair;
+mod refusals;
+mod scheduling;
 mod script;
 mod tools;
 mod twins;

@@ -11,7 +11,7 @@ use kernsmith_audit::model::Kind;
 use serde_json::{Value, json};
 
 use crate::ONE_KERNEL;
-use crate::common::{Outcome, Project, expect_exit, kernsmith, toolchain};
+use crate::common::{Outcome, Project, expect_exit, kernsmith, toolchain, use_cache};
 use crate::tools::{device_code, link, without_gpu};
 
 const SPEC_VARIABLE: &str = "KERNSMITH_TEST_SPEC";
@@ -41,6 +41,7 @@ fn as_build_script(project: impl FnOnce() -> Project) -> (Project, Command) {
     command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
     command.env(SPEC_VARIABLE, &project.spec).env("OUT_DIR", &project.out).env("NUM_JOBS", "1");
     command.env(CALLS_VARIABLE, "only *;skip *dtype=f64*").env_remove("DOCS_RS");
+    use_cache(&mut command, &project.cache());
     (project, command)
 }
 
@@ -135,10 +136,7 @@ fn a_header_edit_rebuilds_and_nothing_else_does() {
     for name in ["stdc++", "m"] {
         assert!(first.stdout.contains(&format!("cargo::rustc-link-lib=dylib={name}\n")));
     }
-    let unit = fs::read_dir(project.out.join("own/.kernsmith-objects")).unwrap().flatten();
-    let objects =
-        unit.map(|file| file.path()).filter(|path| path.extension() == Some("o".as_ref()));
-    let code: Vec<_> = objects.flat_map(|object| device_code(&object)).collect();
+    let code = device_code(&project.out.join("own/lib/libown.a"));
     assert!(code.len() == 1 && code[0].kind == Kind::Cubin, "-G would add PTX: {code:?}");
 
     assert_eq!(watched(&expect_exit(0, &mut script)), files, "reused objects name them too");

@@ -16,13 +16,20 @@ pub fn root() -> PathBuf {
     env!("CARGO_MANIFEST_DIR").into()
 }
 
-/// The binary, deaf to any architectures in the developer's environment.
+/// The binary, deaf to the developer's architectures, launcher and cache.
 pub fn kernsmith() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_kernsmith"));
     for variable in kernsmith::arch::ENVIRONMENT {
         command.env_remove(variable);
     }
+    use_cache(&mut command, &Path::new(env!("CARGO_TARGET_TMPDIR")).join("objects"));
     command
+}
+
+pub fn use_cache(command: &mut Command, folder: &Path) {
+    command.env("KERNSMITH_CACHE_DIR", folder).env_remove("KERNSMITH_CACHE_SIZE");
+    command.env_remove("CMAKE_CUDA_COMPILER_LAUNCHER").env_remove("RUSTC_WRAPPER");
+    command.env_remove("KERNSMITH_LAUNCHER");
 }
 
 /// The toolchain that the binary finds. Downloads one only under `KERNSMITH_FETCH_TOOLCHAIN=1`.
@@ -109,10 +116,16 @@ impl Project {
         fs::write(path, text).unwrap();
     }
 
+    /// Its own, and empty at first.
+    pub fn cache(&self) -> PathBuf {
+        self.folder.path().join("the cache")
+    }
+
     /// `kernsmith COMMAND SPEC -o OUT`
     pub fn command(&self, command: &str) -> Command {
         let mut kernsmith = kernsmith();
         kernsmith.arg(command).arg(&self.spec).arg("-o").arg(&self.out);
+        use_cache(&mut kernsmith, &self.cache());
         kernsmith
     }
 }

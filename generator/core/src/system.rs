@@ -1,11 +1,13 @@
 //! Small helpers for files and processes.
 
+use std::env;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
+use crate::budget;
 use crate::error::{Error, IoContext, Result};
 
 /// Creates `folder` and waits for the sole right to change it, which ends with the returned file.
@@ -36,6 +38,13 @@ pub fn remove_if_present(path: &Path) -> Result<()> {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
         result => result.cannot("remove", path),
     }
+}
+
+/// In bytes. An empty variable counts as unset.
+pub fn size_variable(name: &str) -> Result<Option<u64>> {
+    let value = env::var_os(name).filter(|value| !value.is_empty());
+    let size = value.map(|value| budget::parse_size(&value.to_string_lossy())).transpose();
+    size.map_err(|it| Error::bad_input(format!("{name}: {}\n  help: {}", it.message, it.remedy)))
 }
 
 pub fn is_executable(path: &Path) -> bool {

@@ -5,7 +5,7 @@ use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
 use super::libraries::{self, Named};
-use super::{compile, flags, host, link, nvcc};
+use super::{flags, host, link, nvcc, reuse};
 use crate::error::{Error, IoContext, Result};
 use crate::plan::Plan;
 use crate::spec::Cudart;
@@ -86,7 +86,7 @@ fn watch_variables() {
         &host::COMPILER_VARIABLES,
         &flags::VARIABLES,
         &nvcc::VARIABLES,
-        &compile::INCLUDE_VARIABLES,
+        &reuse::VARIABLES,
         &["CXX", "HOST_CXX", "TARGET_CXX", "DOCS_RS"],
     ];
     for name in lists.concat() {

@@ -1,14 +1,14 @@
 //! Turns sealed objects into the two libraries.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
-use super::blame;
 use super::compile::Object;
-use super::host::{HostTools, run_binutil};
+use super::host::run_binutil;
 use super::libraries::{self, Named};
-use super::scratch::Scratch;
+use super::manifest::Manifest;
+use super::{Workshop, blame, digest};
 use crate::error::{IoContext, Result};
 use crate::plan::{Entry, Plan};
 use crate::spec::{Cudart, Export};
@@ -22,35 +22,81 @@ pub fn cudart(plan: &Plan, toolchain: &Toolchain) -> Result<PathBuf> {
     }
 }
 
-pub fn archive(objects: &[Object], scratch: &Scratch, host: &HostTools) -> Result<Vec<u8>> {
-    let archive = scratch.path("library.a");
-    let members = objects.iter().map(|object| scratch.path(&object.member));
+/// By their paths in the output folder.
+pub(super) fn libraries(shop: &Workshop<'_>, objects: &[Object]) -> Result<Vec<(String, Vec<u8>)>> {
+    let members: Vec<_> =
+        objects.iter().map(|it| (&it.member, digest::of_bytes(&it.bytes))).collect();
+    let linker = Linker { shop, objects, inputs: digest::of_value(&(shop.tools, members)) };
+    let mut libraries = vec![(Manifest::static_path(shop.plan), archive(&linker)?)];
+    if shop.options.shared_library {
+        libraries.push((Manifest::shared_path(shop.plan), shared_library(&linker)?));
+    }
+    Ok(libraries)
+}
+
+struct Linker<'a> {
+    shop: &'a Workshop<'a>,
+    objects: &'a [Object],
+    /// Stands for the tools and the objects.
+    inputs: digest::Digest,
+}
+
+impl Linker<'_> {
+    /// Takes what `command` would write to `product` from the cache, if it can. `besides` stands for
+    /// the other files that it reads, and is `None` if they are not all known.
+    fn make(
+        &self,
+        mut command: Command,
+        product: &Path,
+        besides: Option<digest::Digest>,
+        run: impl Fn(&mut Command) -> Result<String>,
+    ) -> Result<Vec<u8>> {
+        let Workshop { scratch, options, .. } = *self.shop;
+        let program = digest::of_program(Path::new(command.get_program()));
+        let line = scratch.without_own_paths(&format!("{command:?}"));
+        let key = besides.map(|it| digest::of_value(&(&self.inputs, program, line, it)));
+        let whole = |content: &[u8]| Some(content.to_vec());
+        if let Some(library) = key.as_ref().and_then(|key| options.cache.find(key, whole)) {
+            return Ok(library);
+        }
+        for object in self.objects {
+            system::write_with_parents(&scratch.path(&object.member), &object.bytes)?;
+        }
+        run(&mut command)?;
+        let library = fs::read(product).cannot("read", product)?;
+        key.iter().for_each(|key| options.cache.store(key, b"", &library));
+        Ok(library)
+    }
+
+    fn members(&self) -> impl Iterator<Item = PathBuf> {
+        self.objects.iter().map(|object| self.shop.scratch.path(&object.member))
+    }
+}
+
+fn archive(linker: &Linker<'_>) -> Result<Vec<u8>> {
+    let (archive, mut ar) = (linker.shop.scratch.path("library.a"), linker.shop.host.archiver()?);
     // D leaves out times and owners.
-    run_binutil(host.archiver()?.arg("crsD").arg(&archive).args(members))?;
-    fs::read(&archive).cannot("read", &archive)
+    ar.arg("crsD").arg(&archive).args(linker.members());
+    linker.make(ar, &archive, Some(String::new()), run_binutil)
 }
 
 /// The C++ compiler links it, so it needs libstdc++ if, and only if, its code uses that.
-pub fn shared_library(
-    plan: &Plan,
-    objects: &[Object],
-    toolchain: &Toolchain,
-    scratch: &Scratch,
-    host: &HostTools,
-) -> Result<Vec<u8>> {
+fn shared_library(linker: &Linker<'_>) -> Result<Vec<u8>> {
+    let Workshop { plan, scratch, host, options, .. } = *linker.shop;
     let (library, exports) = (scratch.path("library.so"), scratch.path("exports.map"));
-    system::write_with_parents(&exports, version_script(plan).as_bytes())?;
-    let named = Named::new(plan, toolchain);
+    let (toolchain, script) = (options.toolchain, version_script(plan));
+    system::write_with_parents(&exports, script.as_bytes())?;
+    let (named, cudart) = (Named::new(plan, toolchain), cudart(plan, toolchain)?);
     let mut link = Command::new(&host.compiler);
     link.args(["-shared", "-s", "-Wl,--gc-sections,--no-undefined,--as-needed,--exclude-libs,ALL"])
         .arg(format!("-Wl,-soname,lib{}.so", plan.name))
         .arg(format!("-Wl,--version-script={}", exports.display()))
         .arg("-o")
         .arg(&library)
-        .args(objects.iter().map(|object| scratch.path(&object.member)))
+        .args(linker.members())
         .args(named.folders.iter().chain(&named.stubs).flat_map(|dir| [Path::new("-L"), dir]))
         .args(named.names.iter().map(|name| format!("-l{name}")))
-        .arg(cudart(plan, toolchain)?)
+        .arg(&cudart)
         .args(libraries::SYSTEM.map(|name| format!("-l{name}")));
     let has_shared_cudart = plan.cudart == Cudart::Shared;
     for folder in named.folders.iter().chain(has_shared_cudart.then_some(&toolchain.lib)) {
@@ -59,10 +105,13 @@ pub fn shared_library(
             link.args(["-Wl,--enable-new-dtags,-rpath", "-Xlinker"]).arg(folder);
         }
     }
-    system::run(link.env("LC_ALL", "C")).map_err(|cause| {
-        blame::link_error(plan, objects, &scratch.without_own_paths(&cause.to_string()))
-    })?;
-    fs::read(&library).cannot("read", &library)
+    let variables = ["LIBRARY_PATH", "LD_RUN_PATH"].map(env::var_os);
+    let besides = || digest::of_value(&(script, digest::of_file(&cudart), variables));
+    linker.make(link, &library, named.names.is_empty().then(besides), |link| {
+        system::run(link.env("LC_ALL", "C")).map_err(|cause| {
+            blame::link_error(plan, linker.objects, &scratch.without_own_paths(&cause.to_string()))
+        })
+    })
 }
 
 fn version_script(plan: &Plan) -> String {

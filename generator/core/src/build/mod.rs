@@ -2,9 +2,11 @@
 
 mod blame;
 mod budget;
+mod cache;
 mod cargo;
 mod choices;
 mod compile;
+mod digest;
 mod flags;
 mod host;
 mod integration;
@@ -14,25 +16,33 @@ mod manifest;
 mod nvcc;
 mod publish;
 mod reuse;
+mod schedule;
 mod scratch;
 pub(crate) mod script;
 mod seal;
 mod search;
+mod supervisor;
+pub mod timings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+pub use cache::{Cache, Usage};
 pub use integration::describe_to_cmake;
 pub use manifest::instances;
 pub use publish::{Difference, Drift};
+pub use schedule::Limits;
+pub use supervisor::interrupt;
 
 use self::compile::Object;
+use self::flags::Source;
 use self::host::HostTools;
 use self::manifest::Manifest;
 use self::publish::Output;
 use self::scratch::Scratch;
+use self::supervisor::Supervisor;
+use self::timings::Timings;
 use crate::emit::{self, Kind};
 use crate::error::Result;
 use crate::plan::Plan;
@@ -40,13 +50,26 @@ use crate::toolchain::Toolchain;
 
 pub struct Options<'a> {
     pub toolchain: &'a Toolchain,
-    /// `None` for one per processor.
-    pub jobs: Option<NonZeroUsize>,
+    pub cache: &'a Cache,
+    pub limits: &'a Limits,
     /// Goes before nvcc on its command line.
     pub launcher: &'a [OsString],
     /// Whether to link the shared library as well as the static one.
     pub shared_library: bool,
+    /// Whether nvcc is to time the programs that it runs.
+    pub time_tools: bool,
     pub progress: &'a (dyn Fn(Progress<'_>) + Sync),
+}
+
+/// What compiling and linking work with.
+struct Workshop<'a> {
+    plan: &'a Plan,
+    options: &'a Options<'a>,
+    scratch: &'a Scratch,
+    supervisor: &'a Supervisor,
+    host: &'a HostTools,
+    /// The digest of all the programs.
+    tools: &'a str,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -60,7 +83,15 @@ pub enum Progress<'a> {
     },
     Finished {
         source: &'a str,
-        warnings: &'a str,
+    },
+    /// The others go on, and the build then fails.
+    Failed {
+        source: &'a str,
+        first_error: &'a str,
+    },
+    /// A compiler's warnings, or Kernsmith's.
+    Note {
+        text: &'a str,
     },
     /// It failed, and is compiled in part to find the instance at fault.
     Narrowing {
@@ -95,16 +126,16 @@ pub struct BuiltUnit {
 pub struct Generated {
     /// Within the output folder.
     pub files: Vec<String>,
-    /// Libraries of an earlier build that no longer matched the sources.
-    pub removed: Vec<PathBuf>,
+    /// What became of other files.
+    pub notes: Vec<String>,
 }
 
 /// Writes the sources, the bindings and the manifest.
 pub fn generate(plan: &Plan, dir: &Path) -> Result<Generated> {
     let files = emit::emit(plan);
-    let removed = publish::publish(dir, &Output::sources(plan, &files))?;
+    let notes = publish::publish(dir, &Output::sources(plan, &files))?;
     let files = files.into_iter().map(|file| file.path).chain([manifest::PATH.to_owned()]);
-    Ok(Generated { files: files.collect(), removed })
+    Ok(Generated { files: files.collect(), notes })
 }
 
 /// What `generate` would change.
@@ -113,10 +144,14 @@ pub fn check(plan: &Plan, dir: &Path) -> Result<Vec<Difference>> {
 }
 
 /// Builds the libraries. `dir` changes only once all of them are ready.
-pub fn build(plan: &Plan, dir: &Path, options: &Options<'_>) -> Result<Built> {
+pub fn build(
+    plan: &Plan,
+    dir: &Path,
+    options: &Options<'_>,
+    timings: &mut Timings,
+) -> Result<Built> {
     let files = emit::emit(plan);
     let mut output = Output::sources(plan, &files);
-    let (static_path, shared_path) = (Manifest::static_path(plan), Manifest::shared_path(plan));
     publish::check_ownership(dir, &output)?;
     publish::check_writable(dir)?;
     let archs = plan.units.iter().flat_map(|unit| unit.compilation.archs.iter().copied());
@@ -125,17 +160,26 @@ pub fn build(plan: &Plan, dir: &Path, options: &Options<'_>) -> Result<Built> {
     link::cudart(plan, options.toolchain)?;
 
     let scratch = Scratch::with_sources(&files)?;
+    let supervisor = Supervisor::start(scratch.root())?;
+    timings.end_stage("generate");
     let host = HostTools::find()?;
-    let objects = compile::compile_all(plan, &files, &scratch, &host, dir, options)?;
+    let tools = &digest::of_tools(options.toolchain, &host);
+    let shop =
+        Workshop { plan, options, scratch: &scratch, supervisor: &supervisor, host: &host, tools };
+    timings.end_stage("host tools");
 
-    (options.progress)(Progress::Linking);
-    output.libraries.push((static_path.clone(), link::archive(&objects, &scratch, &host)?));
-    if options.shared_library {
-        let library = link::shared_library(plan, &objects, options.toolchain, &scratch, &host)?;
-        output.libraries.push((shared_path.clone(), library));
-    }
-    let sources: Vec<_> = flags::Source::all(plan, &files).collect();
-    output.libraries.extend(integration::files(&integration::Context {
+    let sources: Vec<Source<'_>> = Source::all(plan, &files).collect();
+    let objects = compile::compile_all(&shop, &sources, timings).and_then(|objects| {
+        (options.progress)(Progress::Linking);
+        output.built = link::libraries(&shop, &objects)?;
+        Ok(objects)
+    });
+    let note = |text: String| (options.progress)(Progress::Note { text: &text });
+    options.cache.finish().into_iter().for_each(note);
+    let objects = objects?;
+    timings.end_stage("link");
+
+    output.built.extend(integration::files(&integration::Context {
         plan,
         sources: &sources,
         dir,
@@ -143,8 +187,8 @@ pub fn build(plan: &Plan, dir: &Path, options: &Options<'_>) -> Result<Built> {
         host: &host,
         has_shared_library: options.shared_library,
     })?);
-    output.objects = Some(reuse::files_to_keep(&objects));
-    publish::publish(dir, &output)?;
+    publish::publish(dir, &output)?.into_iter().for_each(note);
+    timings.end_stage("write");
 
     let (mut units, mut entries) = (BTreeMap::new(), BTreeMap::new());
     for Object { kind, bytes, cached, .. } in objects {
@@ -155,8 +199,8 @@ pub fn build(plan: &Plan, dir: &Path, options: &Options<'_>) -> Result<Built> {
         };
     }
     Ok(Built {
-        static_library: dir.join(static_path),
-        shared_library: dir.join(shared_path),
+        static_library: dir.join(Manifest::static_path(plan)),
+        shared_library: dir.join(Manifest::shared_path(plan)),
         units: units.into_values().collect(),
         entries,
     })

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::cargo::{self, Cargo};
 use super::choices::{self, Planner};
-use super::{Options, Progress, budget};
+use super::timings::Timings;
+use super::{Cache, Limits, Options, Progress, budget};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
 use crate::spec::rust::{self, Library, Package, Record};
@@ -159,16 +160,20 @@ impl Build {
 fn build(plan: &Plan, toolchain: &Toolchain, cargo: &Cargo) -> Result<()> {
     let options = Options {
         toolchain,
-        jobs: env::var("NUM_JOBS").ok().and_then(|jobs| jobs.parse().ok()),
+        cache: &Cache::from_environment()?.or_in(cargo.out_dir.clone()),
+        limits: &Limits::for_build_script(
+            env::var("NUM_JOBS").ok().and_then(|it| it.parse().ok()),
+        )?,
+        time_tools: false,
         launcher: &[],
         shared_library: false,
         progress: &|progress| match progress {
             Progress::Read { header } => cargo.watch(header),
-            Progress::Finished { warnings, .. } => cargo::warn(warnings),
+            Progress::Note { text } => cargo::warn(text),
             _ => {}
         },
     };
     let dir = cargo.out_dir.join(&plan.name);
-    budget::check(plan, &super::build(plan, &dir, &options)?)?;
+    budget::check(plan, &super::build(plan, &dir, &options, &mut Timings::start())?)?;
     cargo::link(plan, &dir.join("lib"), toolchain)
 }

@@ -8,10 +8,12 @@ use std::process::Command;
 
 use super::flags::Source;
 use super::host::{HostTools, run_binutil};
-use crate::emit::Kind;
+use crate::emit::{Kind, MARKER};
 use crate::error::Result;
 use crate::plan::Plan;
 use crate::system;
+
+const IN_EVERY_LIBRARY: &str = "src/ks_common.cu";
 
 pub fn seal(
     plan: &Plan,
@@ -40,6 +42,12 @@ pub fn seal(
     system::write_with_parents(&options_file, options.as_bytes())?;
     let mut objcopy = Command::new(&host.objcopy);
     objcopy.arg("--wildcard").arg(format!("@{}", options_file.display()));
+    if source.file.path == IN_EVERY_LIBRARY {
+        // By this a library is known for Kernsmith's, and so may be replaced.
+        let marker = object.with_extension("marker");
+        system::write_with_parents(&marker, MARKER.as_bytes())?;
+        objcopy.arg(format!("--add-section=.kernsmith={}", marker.display()));
+    }
     // The name of nvcc's intermediate file holds a process id.
     run_binutil(objcopy.arg("--strip-symbol=*.cudafe1.cpp").arg(member)).map(drop)
 }

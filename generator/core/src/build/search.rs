@@ -3,9 +3,11 @@
 //! nvcc reaches each through a link in the scratch folder, by a relative path. So no shell sees a
 //! folder's name, and `__FILE__` is the same wherever the folder lies.
 
+use std::collections::HashMap;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use super::flags::Source;
 use super::scratch::{Scratch, is_safe_path};
@@ -24,8 +26,7 @@ enum Role {
     Required(Requirement),
 }
 
-#[derive(Debug)]
-pub struct Folder {
+struct Folder {
     role: Role,
     real: PathBuf,
     /// Within the scratch folder.
@@ -36,6 +37,8 @@ pub struct Search<'a> {
     scratch: &'a Scratch,
     /// In the order in which they are searched.
     folders: Vec<Folder>,
+    /// Hundreds of headers lie in a few folders.
+    real_folders: Mutex<HashMap<PathBuf, Option<PathBuf>>>,
 }
 
 impl<'a> Search<'a> {
@@ -60,10 +63,10 @@ impl<'a> Search<'a> {
             symlink(&real, &path).cannot("create", &path)?;
             folders.push(Folder { role, real: fs::canonicalize(&real).unwrap_or(real), link });
         }
-        Ok(Search { scratch, folders })
+        Ok(Search { scratch, folders, real_folders: Mutex::default() })
     }
 
-    pub fn folders(&self, source: &Source<'_>) -> Vec<&Folder> {
+    fn folders(&self, source: &Source<'_>) -> Vec<&Folder> {
         let is_searched = |folder: &&Folder| match folder.role {
             Role::Include | Role::Home => source.code() != Code::Family,
             Role::Required(requirement) => source.requires(requirement),
@@ -95,7 +98,9 @@ impl<'a> Search<'a> {
     pub fn real_path(&self, named: &Path) -> Option<PathBuf> {
         let path = self.scratch.path(named);
         // The file itself may be a link, which its owner may point elsewhere.
-        let real = fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?);
+        let (folder, mut known) = (path.parent()?, self.real_folders.lock().ok()?);
+        let folder = known.entry(folder.into()).or_insert_with(|| fs::canonicalize(folder).ok());
+        let real = folder.as_ref()?.join(path.file_name()?);
         (!real.starts_with(self.scratch.root())).then_some(real)
     }
 

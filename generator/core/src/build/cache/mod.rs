@@ -1,0 +1,166 @@
+//! The store that all builds of a user share.
+//!
+//! Each entry is one file that holds its own checksum and appears by a rename. So nothing needs a
+//! lock, and an entry that is damaged or has just been removed is only a miss.
+
+#[cfg(test)]
+mod tests;
+mod upkeep;
+
+use std::cmp::Reverse;
+use std::env;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{self, Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
+
+pub use upkeep::Usage;
+
+use super::digest::{self, Digest};
+use crate::error::{Error, Result};
+use crate::system;
+
+const DEFAULT_LIMIT: u64 = 5 << 30;
+/// Within the cache's folder, which may hold anything else too. Its number is the format's version.
+const ENTRIES: &str = "kernsmith-1";
+const PARTIAL_PREFIX: &str = "partial-";
+/// Each edit of a header adds one, and a miss reads them all.
+const VARIANTS_PER_KEY: usize = 8;
+const VARIANT_LENGTH: usize = 16;
+/// Tells backup programs to pass the folder over.
+const TAG: (&str, &str) = ("CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n");
+
+#[derive(Debug)]
+pub struct Cache {
+    /// `None` if the user has no home.
+    pub folder: Option<PathBuf>,
+    /// In bytes. Zero turns the cache off.
+    pub limit: u64,
+    has_grown: AtomicBool,
+    /// The first write that failed. A build goes on without the cache.
+    trouble: OnceLock<String>,
+}
+
+impl Cache {
+    pub fn from_environment() -> Result<Cache> {
+        let path = |name| path::absolute(env::var_os(name)?).ok();
+        let xdg = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+        let home = xdg.or_else(|| Some(path("HOME")?.join(".cache")));
+        let folder = path("KERNSMITH_CACHE_DIR").or_else(|| Some(home?.join("kernsmith/objects")));
+        let limit = system::size_variable("KERNSMITH_CACHE_SIZE")?;
+        Ok(Cache::new(folder, limit.unwrap_or(DEFAULT_LIMIT)))
+    }
+
+    pub fn new(folder: Option<PathBuf>, limit: u64) -> Cache {
+        Cache { folder, limit, has_grown: AtomicBool::new(false), trouble: OnceLock::new() }
+    }
+
+    /// Moves to `folder` if nothing can be stored where it is, as in a sandbox.
+    pub(super) fn or_in(self, folder: PathBuf) -> Cache {
+        let probe = |entries: PathBuf| {
+            fs::create_dir_all(&entries).and_then(|()| tempfile::tempfile_in(entries))
+        };
+        let works = self.limit == 0 || self.entries().is_some_and(|it| probe(it).is_ok());
+        if works { self } else { Cache::new(Some(folder), self.limit) }
+    }
+
+    /// Offers `accept` each variant under `key`, the last used first.
+    pub(super) fn find<T>(&self, key: &str, accept: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
+        self.variants(key).into_iter().find_map(|path| {
+            let bytes = fs::read(&path).ok()?;
+            let (sum, content) = bytes.split_at_checked(digest::LENGTH)?;
+            let found = (sum == checksum(key, content).as_bytes()).then(|| accept(content))??;
+            // Another user's entry cannot be touched, and only ages sooner.
+            let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+            Some(found)
+        })
+    }
+
+    /// `variant` tells apart the entries that may stand side by side under one key.
+    pub(super) fn store(&self, key: &str, variant: &[u8], content: &[u8]) {
+        if self.limit == 0 {
+            return;
+        }
+        let Some(shard) = self.shard(key) else {
+            let _ = self.trouble.set("there is no folder for the cache".to_owned());
+            return;
+        };
+        let name = format!("{key}-{}", &digest::of_bytes(variant)[..VARIANT_LENGTH]);
+        if let Err(cause) = write(&shard, &name, &[checksum(key, content).as_bytes(), content]) {
+            let _ = self.trouble.set(format!("cannot write in {}: {cause}", shard.display()));
+        }
+        self.has_grown.store(true, Ordering::Relaxed);
+        for old in self.variants(key).into_iter().skip(VARIANTS_PER_KEY) {
+            let _ = fs::remove_file(old);
+        }
+    }
+
+    /// Ends a build. Returns a warning if something could not be stored.
+    pub(super) fn finish(&self) -> Option<String> {
+        if self.has_grown.swap(false, Ordering::Relaxed) {
+            // Whatever stays is tried again by the next build.
+            let _ = self.trim(self.limit);
+        }
+        let help = "set KERNSMITH_CACHE_DIR to a writable folder with room";
+        let trouble = self.trouble.get()?;
+        Some(format!("warning: the next build will compile again: {trouble}\n  help: {help}"))
+    }
+
+    fn entries(&self) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(ENTRIES))
+    }
+
+    fn shard(&self, key: &str) -> Option<PathBuf> {
+        Some(self.entries()?.join(&key[..2]))
+    }
+
+    fn variants(&self, key: &str) -> Vec<PathBuf> {
+        let shard = self.shard(key).filter(|_| self.limit > 0);
+        let files = shard.into_iter().flat_map(fs::read_dir).flatten().flatten();
+        let is_variant = |name: &str| name.starts_with(key) && is_entry_name(name);
+        let files = files.filter(|file| file.file_name().to_str().is_some_and(is_variant));
+        let mut paths: Vec<PathBuf> = files.map(|file| file.path()).collect();
+        paths.sort_by_cached_key(|path| Reverse(path.metadata().and_then(|it| it.modified()).ok()));
+        paths
+    }
+
+    /// For commands that are about the cache itself.
+    fn require_folder(&self) -> Result<PathBuf> {
+        self.entries().ok_or_else(|| {
+            Error::bad_input("the cache has no folder\n  help: set KERNSMITH_CACHE_DIR or HOME")
+        })
+    }
+}
+
+/// It covers the key too, so that a whole entry under another's name is no hit.
+fn checksum(key: &str, content: &[u8]) -> Digest {
+    digest::of_value(&(key, digest::of_bytes(content)))
+}
+
+fn is_entry_name(name: &str) -> bool {
+    name.split_once('-').is_some_and(|(key, variant)| {
+        is_hex(key, digest::LENGTH) && is_hex(variant, VARIANT_LENGTH)
+    })
+}
+
+fn is_hex(text: &str, length: usize) -> bool {
+    text.len() == length && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+fn write(shard: &Path, name: &str, parts: &[&[u8]]) -> io::Result<()> {
+    fs::create_dir_all(shard)?;
+    if let Ok(mut tag) = File::create_new(shard.with_file_name(TAG.0)) {
+        tag.write_all(TAG.1.as_bytes())?;
+    }
+    // The umask decides whether others may share it.
+    let mode = Permissions::from_mode(0o666);
+    let mut file =
+        tempfile::Builder::new().prefix(PARTIAL_PREFIX).permissions(mode).tempfile_in(shard)?;
+    parts.iter().try_for_each(|part| file.write_all(part))?;
+    // The kernel's own clock is too coarse to order entries.
+    file.as_file().set_modified(SystemTime::now())?;
+    file.persist(shard.join(name)).map(drop).map_err(|failure| failure.error)
+}

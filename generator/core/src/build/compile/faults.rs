@@ -1,0 +1,87 @@
+//! Turns a compile that failed into a retry or an error.
+
+use super::{Compiler, Job, exhaustion};
+use crate::build::reuse::Reused;
+use crate::build::schedule::Outcome;
+use crate::build::supervisor::Finished;
+use crate::build::{Progress, blame};
+use crate::error::{Error, Result};
+use crate::system;
+
+pub(super) enum Fault {
+    /// nvcc refused the source. It is blamed on a part of the spec only if it is the one reported.
+    Refused {
+        cause: Error,
+        was_preprocessed: bool,
+    },
+    Other(Error),
+}
+
+impl Compiler<'_> {
+    pub(super) fn failure(
+        &self,
+        job: &Job<'_>,
+        run: &Finished,
+        is_retry: bool,
+        was_preprocessed: bool,
+    ) -> Outcome<Reused, Fault> {
+        let (source, cause) = (job.path(), run.error());
+        let output = self.search.with_real_paths(&cause.to_string());
+        if exhaustion::is_out_of_memory(run.status, &run.output) {
+            if !is_retry {
+                self.warn(&format!(
+                    "warning: {source} ran out of memory; it will be compiled alone"
+                ));
+            }
+            return Outcome::OutOfMemory(Fault::Other(Error::failed(format!(
+                "{source} ran out of memory, or was killed, even when compiled alone (after using \
+                 {} MiB): {output}\n  help: free some memory, or spread its instances with `unit`",
+                run.peak_bytes >> 20
+            ))));
+        }
+        if exhaustion::is_out_of_disk(&run.output) {
+            return Outcome::Failed(Fault::Other(Error::failed(format!(
+                "{} has no room to compile {source}: {output}\n  \
+                 help: free some space, or set TMPDIR to a folder that has it",
+                self.shop.scratch.parent().display()
+            ))));
+        }
+        if !was_preprocessed {
+            // nvcc wrote no list of headers, but those that its error cites are the ones to mend.
+            let cited = blame::cited_files(&cause.to_string());
+            self.report_read(cited.iter().filter(|file| self.shop.scratch.path(file).is_file()));
+        }
+        let first_error = output.lines().find(|line| line.contains("error")).unwrap_or_default();
+        self.progress(Progress::Failed { source, first_error });
+        Outcome::Failed(Fault::Refused { cause, was_preprocessed })
+    }
+
+    /// Explains the first fault, and names the other sources that failed.
+    pub(super) fn report(&self, faults: Vec<(&Job<'_>, Fault)>) -> Result<()> {
+        let others: Vec<&str> = faults.iter().skip(1).map(|(job, _)| job.path()).collect();
+        let error = match faults.into_iter().next() {
+            None => return Ok(()),
+            Some((_, Fault::Other(error))) => error,
+            Some((job, Fault::Refused { cause, was_preprocessed })) => {
+                self.blame(job, &cause, was_preprocessed)
+            }
+        };
+        if others.is_empty() {
+            return Err(error);
+        }
+        Err(Error::failed(format!("{error}\n  note: these failed too: {}", others.join(", "))))
+    }
+
+    fn blame(&self, job: &Job<'_>, cause: &Error, was_preprocessed: bool) -> Error {
+        let source = job.path();
+        let readable = |cause: &Error| self.search.with_real_paths(&cause.to_string());
+        let compile_instead = |text: &str| {
+            self.progress(Progress::Narrowing { source });
+            let run = system::write_with_parents(&self.shop.scratch.path(source), text.as_bytes())
+                .and_then(|()| self.nvcc(job));
+            readable(&run.map_or_else(|cause| cause, |run| run.error()))
+        };
+        let compile = was_preprocessed.then_some(&compile_instead as &dyn Fn(&str) -> String);
+        blame::compile_error(self.shop.plan, &job.source, &readable(cause), compile)
+    }
+}

@@ -1,0 +1,241 @@
+//! Runs nvcc on every source that has no object to reuse.
+
+mod exhaustion;
+mod faults;
+mod history;
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use self::faults::Fault;
+use self::history::History;
+use super::flags::Source;
+use super::nvcc::Nvcc;
+use super::reuse::{Key, Reuse, Reused, depfile};
+use super::schedule::{self, Estimate, Outcome};
+use super::search::Search;
+use super::supervisor::Finished;
+use super::timings::{self, Compile, Timings};
+use super::{Progress, Workshop, seal};
+use crate::emit::Kind;
+use crate::error::{IoContext, Result};
+use crate::system;
+
+/// One member of the static library.
+pub struct Object {
+    pub kind: Kind,
+    /// Its path in the scratch folder.
+    pub member: PathBuf,
+    pub bytes: Vec<u8>,
+    pub cached: bool,
+}
+
+struct Job<'a> {
+    source: Source<'a>,
+    flags: Vec<String>,
+    key: Key,
+}
+
+struct Compiler<'a> {
+    shop: &'a Workshop<'a>,
+    search: &'a Search<'a>,
+    nvcc: &'a Nvcc<'a>,
+    reuse: Reuse<'a>,
+    /// The headers that `Progress::Read` has named.
+    read: Mutex<HashSet<PathBuf>>,
+}
+
+/// An object per source, in their order.
+pub fn compile_all(
+    shop: &Workshop<'_>,
+    sources: &[Source<'_>],
+    timings: &mut Timings,
+) -> Result<Vec<Object>> {
+    let Workshop { plan, options, scratch, host, .. } = *shop;
+    let search = Search::new(plan, sources, options.toolchain, scratch)?;
+    let nvcc = Nvcc::new(options, host, scratch)?;
+    let mut round = || -> Result<(Vec<Object>, Option<PathBuf>)> {
+        let reuse = Reuse::new(options.cache, scratch)?;
+        let compiler =
+            Compiler { shop, search: &search, nvcc: &nvcc, reuse, read: Mutex::default() };
+        let objects = compiler.objects(sources, timings)?;
+        let edited = objects.iter().any(|object| !object.cached).then(|| compiler.edited());
+        Ok((objects, edited.flatten()))
+    };
+    let warn = |header: PathBuf, consequence: &str| {
+        let text = format!("warning: {} changed during the build; {consequence}", header.display());
+        (options.progress)(Progress::Note { text: &text });
+    };
+    let (first, edited) = round()?;
+    let Some(header) = edited else { return Ok(first) };
+    // Otherwise the library would look newer than an edit that it lacks.
+    warn(header, "compiling again");
+    let (mut second, edited) = round()?;
+    edited.into_iter().for_each(|header| warn(header, "the library may lack that edit"));
+    second.iter_mut().zip(first).for_each(|(object, earlier)| object.cached &= earlier.cached);
+    Ok(second)
+}
+
+impl Job<'_> {
+    fn path(&self) -> &str {
+        &self.source.file.path
+    }
+
+    fn member(&self) -> PathBuf {
+        let name = self.path().strip_prefix("src/").unwrap_or(self.path()).replace('/', ".");
+        Path::new("members").join(name).with_extension("o")
+    }
+
+    fn object(&self, made: Reused, cached: bool) -> Object {
+        Object { kind: self.source.file.kind, member: self.member(), bytes: made.object, cached }
+    }
+}
+
+impl Compiler<'_> {
+    fn objects(&self, sources: &[Source<'_>], timings: &mut Timings) -> Result<Vec<Object>> {
+        let jobs: Vec<Job<'_>> = sources.iter().map(|&source| self.job(source)).collect();
+        let mut objects: Vec<Option<Object>> = jobs.iter().map(|job| self.reused(job)).collect();
+        self.report_read(&self.reuse.headers_found());
+        self.report_read(jobs.iter().flat_map(|job| &job.key.files));
+        timings.end_stage("cache");
+
+        let pending: Vec<_> = jobs.iter().zip(&mut objects).filter(|it| it.1.is_none()).collect();
+        self.progress(Progress::Compiling { sources: pending.len() });
+        let estimates: Vec<Estimate> = pending.iter().map(|(job, _)| self.estimate(job)).collect();
+        let shared = Mutex::new(&mut *timings);
+        let ran = schedule::run(&estimates, self.shop.options.limits, |task, is_retry| {
+            self.attempt(pending[task].0, estimates[task], is_retry, &shared)
+        });
+        timings.most_jobs = timings.most_jobs.max(ran.most_at_once);
+        timings.memory_wait_seconds += ran.waits.memory.as_secs_f64();
+        timings.jobserver_wait_seconds += ran.waits.jobserver.as_secs_f64();
+        timings.end_stage("compile");
+
+        let mut faults = Vec::new();
+        for ((job, object), result) in pending.into_iter().zip(ran.results) {
+            match result {
+                Some(Ok(made)) => *object = Some(job.object(made, false)),
+                Some(Err(fault)) => faults.push((job, fault)),
+                None => {}
+            }
+        }
+        self.report(faults).map(|()| objects.into_iter().flatten().collect())
+    }
+
+    fn job<'s>(&self, source: Source<'s>) -> Job<'s> {
+        let Workshop { plan, options, host, tools, .. } = *self.shop;
+        let mut flags = self.search.flags(&source);
+        flags.extend(source.flags(&plan.name, options.toolchain, host.version.contains("clang")));
+        let key = Key::new(tools, &plan.name, source.file, &flags, &self.search.paths(&source));
+        Job { source, flags, key }
+    }
+
+    fn reused(&self, job: &Job<'_>) -> Option<Object> {
+        let made = self.reuse.find(&job.key)?;
+        self.warn(&made.warnings);
+        Some(job.object(made, true))
+    }
+
+    fn history(&self, job: &Job<'_>) -> History<'_> {
+        History::of(self.shop.options.cache, self.shop.plan, &job.source)
+    }
+
+    fn estimate(&self, job: &Job<'_>) -> Estimate {
+        self.history(job).recall().unwrap_or_else(|| history::guess(self.shop.plan, &job.source))
+    }
+
+    fn attempt(
+        &self,
+        job: &Job<'_>,
+        estimate: Estimate,
+        is_retry: bool,
+        timings: &Mutex<&mut Timings>,
+    ) -> (Outcome<Reused, Fault>, u64) {
+        let (source, timings) = (job.path(), || timings.lock().expect("timing does not panic"));
+        self.progress(Progress::Started { source });
+        let start_seconds = timings().elapsed();
+        let run = match self.nvcc(job) {
+            Ok(run) => run,
+            Err(error) => return (Outcome::Failed(Fault::Other(error)), 0),
+        };
+        let (seconds, peak_bytes) = (timings().elapsed() - start_seconds, run.peak_bytes);
+        let table = fs::read_to_string(self.beside(job, "csv")).unwrap_or_default();
+        timings().compiles.push(Compile {
+            source: source.to_owned(),
+            start_seconds,
+            seconds,
+            cpu_seconds: run.cpu.as_secs_f64(),
+            peak_bytes,
+            tools: timings::by_tool(&table),
+        });
+        let headers = depfile::read(&self.beside(job, "d"));
+        self.report_read(&headers);
+
+        if run.status.success() {
+            // A launcher may have had the work done elsewhere, or not at all.
+            if !self.nvcc.has_launcher() || peak_bytes > estimate.peak_bytes {
+                self.history(job).remember(seconds, peak_bytes);
+            }
+            let made = self.finish(job, &run, &headers);
+            (made.map_or_else(|it| Outcome::Failed(Fault::Other(it)), Outcome::Done), peak_bytes)
+        } else {
+            (self.failure(job, &run, is_retry, !headers.is_empty()), peak_bytes)
+        }
+    }
+
+    fn finish(&self, job: &Job<'_>, run: &Finished, headers: &[PathBuf]) -> Result<Reused> {
+        let Workshop { plan, scratch, host, .. } = *self.shop;
+        let member = scratch.path(job.member());
+        seal::seal(plan, &job.source, &self.beside(job, "o"), &member, host)?;
+        let made = Reused {
+            object: fs::read(&member).cannot("read", &member)?,
+            warnings: scratch.without_own_paths(run.output.trim_end()),
+        };
+        self.reuse.keep(&job.key, headers, &made);
+        self.warn(&made.warnings);
+        self.progress(Progress::Finished { source: job.path() });
+        Ok(made)
+    }
+
+    fn nvcc(&self, job: &Job<'_>) -> Result<Finished> {
+        let (source, mut flags) = (job.path(), job.flags.clone());
+        // An earlier attempt's must not pass for this one's.
+        for kind in ["o", "d", "csv"] {
+            system::remove_if_present(&self.beside(job, kind))?;
+        }
+        if self.shop.options.time_tools && !self.nvcc.has_launcher() {
+            flags.push(format!("--time={source}.csv"));
+        }
+        let (object, depfile) = (format!("{source}.o"), format!("{source}.d"));
+        self.shop.supervisor.run(self.nvcc.command(&flags, source, &object, &depfile)?)
+    }
+
+    fn beside(&self, job: &Job<'_>, extension: &str) -> PathBuf {
+        self.shop.scratch.path(format!("{}.{extension}", job.path()))
+    }
+
+    fn edited(&self) -> Option<PathBuf> {
+        let read = self.read.lock().expect("reporting does not panic");
+        self.search.real_path(self.reuse.edited(read.iter())?)
+    }
+
+    fn report_read<'p>(&self, headers: impl IntoIterator<Item = &'p PathBuf>) {
+        let mut read = self.read.lock().expect("reporting does not panic");
+        let new = headers.into_iter().filter(|&header| read.insert(header.clone()));
+        for header in new.filter_map(|header| self.search.real_path(header)) {
+            self.progress(Progress::Read { header: &header });
+        }
+    }
+
+    fn warn(&self, text: &str) {
+        if !text.is_empty() {
+            self.progress(Progress::Note { text: &self.search.with_real_paths(text) });
+        }
+    }
+
+    fn progress(&self, progress: Progress<'_>) {
+        (self.shop.options.progress)(progress);
+    }
+}

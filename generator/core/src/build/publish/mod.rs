@@ -1,0 +1,177 @@
+//! Brings an output folder up to date without harming anything else in it.
+
+mod ownership;
+mod staging;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+pub use ownership::{check_ownership, check_writable};
+use serde::Serialize;
+use tempfile::TempPath;
+
+use self::ownership::require_folder;
+use super::manifest::{self, Manifest};
+use super::{integration, supervisor};
+use crate::emit::File;
+use crate::error::{IoContext, Result};
+use crate::plan::Plan;
+use crate::system;
+
+/// Everything that one command writes.
+pub struct Output<'a> {
+    name: String,
+    library_paths: [String; 2],
+    /// Of the files for other tools, which give way to a user's own.
+    optional_paths: Vec<String>,
+    files: &'a [File],
+    manifest: String,
+    /// The paths that `manifest` claims.
+    claimed: BTreeSet<String>,
+    /// The libraries, and the files for other tools.
+    pub built: Vec<(String, Vec<u8>)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Difference {
+    pub path: String,
+    pub drift: Drift,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Drift {
+    Stale,
+    Missing,
+    LeftOver,
+}
+
+impl<'a> Output<'a> {
+    pub fn sources(plan: &Plan, files: &'a [File]) -> Self {
+        let manifest = Manifest::new(plan, files);
+        let claimed = manifest.paths().map(str::to_owned).collect();
+        Output {
+            name: plan.name.clone(),
+            library_paths: [Manifest::static_path(plan), Manifest::shared_path(plan)],
+            files,
+            manifest: manifest.text(),
+            claimed,
+            optional_paths: integration::paths(plan),
+            built: vec![],
+        }
+    }
+
+    /// The manifest comes last.
+    fn texts(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let files = self.files.iter().map(|file| (file.path.as_str(), file.text.as_bytes()));
+        files.chain([(manifest::PATH, self.manifest.as_bytes())])
+    }
+
+    fn required(&self) -> impl Iterator<Item = &String> {
+        self.claimed.iter().filter(|path| !self.optional_paths.contains(path))
+    }
+
+    /// Whether the file at `path` is Kernsmith's.
+    fn wrote(&self, dir: &Path, path: &str) -> bool {
+        let is_source =
+            ["src/", "include/", "rust/", "python/"].iter().any(|it| path.starts_with(it));
+        ownership::has_marker(&dir.join(path), is_source)
+    }
+
+    fn is_taken(&self, dir: &Path, path: &str) -> bool {
+        dir.join(path).symlink_metadata().is_ok() && !self.wrote(dir, path)
+    }
+
+    /// What an earlier build made, and this output does not replace.
+    fn built_earlier(&self, dir: &Path) -> Vec<&String> {
+        let paths = self.library_paths.iter().chain(&self.optional_paths);
+        let is_replaced = |path: &String| self.built.iter().any(|(new, _)| new == path);
+        paths.filter(|path| !is_replaced(path) && self.wrote(dir, path)).collect()
+    }
+
+    fn left_over<'p>(
+        &self,
+        dir: &Path,
+        previous: &'p [String],
+    ) -> impl Iterator<Item = &'p String> {
+        previous.iter().filter(|path| !self.claimed.contains(*path) && self.wrote(dir, path))
+    }
+}
+
+pub fn differences(dir: &Path, output: &Output<'_>) -> Result<Vec<Difference>> {
+    require_folder(dir)?;
+    let previous = manifest::previous_paths(dir, &output.name)?;
+    let changed = output.texts().filter_map(|(path, bytes)| {
+        let file = dir.join(path);
+        let drift = || if file.exists() { Drift::Stale } else { Drift::Missing };
+        (!holds(&file, bytes)).then(|| Difference { path: path.to_owned(), drift: drift() })
+    });
+    let left_over = output.left_over(dir, &previous);
+    let left_over = left_over.map(|path| Difference { path: path.clone(), drift: Drift::LeftOver });
+    Ok(changed.chain(left_over).collect())
+}
+
+/// Writes every changed file beside its place, and only then renames them, so that a full disk
+/// changes nothing. After a crash at any point, each file still has a marker or is in the manifest.
+/// Returns notes for the user.
+pub fn publish(dir: &Path, output: &Output<'_>) -> Result<Vec<String>> {
+    require_folder(dir)?;
+    let _lock = system::lock_folder(dir)?;
+    let previous = check_ownership(dir, output)?;
+    let _uninterrupted = supervisor::uninterrupted();
+    staging::sweep(dir, output.claimed.iter().chain(&previous))?;
+
+    let built = output.built.iter().filter(|(path, _)| {
+        let is_blocked =
+            || ownership::file_in_the_way(dir.join(path).parent().unwrap_or(dir)).is_some();
+        !(output.optional_paths.contains(path) && (output.is_taken(dir, path) || is_blocked()))
+    });
+    let mut staged = stage_changed(dir, output.texts())?;
+    // Beside new bindings, an old library could be called with the wrong arguments.
+    let outdated = if staged.is_empty() { vec![] } else { output.built_earlier(dir) };
+    staged.extend(stage_changed(dir, built.map(|(path, bytes)| (&**path, &**bytes)))?);
+
+    let mut notes = Vec::new();
+    for path in outdated.iter().copied().chain(output.left_over(dir, &previous)) {
+        remove(dir, path)?;
+    }
+    for library in outdated.into_iter().filter(|path| output.library_paths.contains(path)) {
+        notes.push(format!(
+            "note: removed {}, which was built from other sources; run `kernsmith build`",
+            dir.join(library).display()
+        ));
+    }
+    for (temporary, relative) in staged {
+        let path = dir.join(relative);
+        if output.is_taken(dir, relative) {
+            let kept = ownership::set_aside(&path)?;
+            let (path, kept) = (path.display(), kept.display());
+            notes.push(format!("warning: {path} was not Kernsmith's any more; it is now {kept}"));
+        }
+        temporary.persist(&path).map_err(|failure| failure.error).cannot("replace", &path)?;
+    }
+    Ok(notes)
+}
+
+fn remove(dir: &Path, path: &str) -> Result<()> {
+    system::remove_if_present(&dir.join(path))?;
+    for folder in Path::new(path).ancestors().skip(1).filter(|it| it.file_name().is_some()) {
+        // Succeeds only where it is now empty.
+        let _ = fs::remove_dir(dir.join(folder));
+    }
+    Ok(())
+}
+
+fn stage_changed<'f>(
+    dir: &Path,
+    files: impl Iterator<Item = (&'f str, &'f [u8])>,
+) -> Result<Vec<(TempPath, &'f str)>> {
+    let changed = files.filter(|(path, bytes)| !holds(&dir.join(path), bytes));
+    changed.map(|(path, bytes)| Ok((staging::stage(&dir.join(path), bytes)?, path))).collect()
+}
+
+fn holds(path: &Path, bytes: &[u8]) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.len() == bytes.len() as u64)
+        && fs::read(path).is_ok_and(|old| old == bytes)
+}

@@ -1,0 +1,27 @@
+//! Reads the Makefile rule in which nvcc lists what it read.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// The files that nvcc read. Empty if it did not get as far as listing them.
+pub fn read(path: &Path) -> Vec<PathBuf> {
+    let rule = fs::read(path).unwrap_or_default();
+    prerequisites(&String::from_utf8_lossy(&rule)).unwrap_or_default()
+}
+
+/// The files after the colon of a Makefile rule.
+fn prerequisites(rule: &str) -> Option<Vec<PathBuf>> {
+    let files = rule.split_once(':')?.1.replace("\\\n", " ").replace("\\ ", "\0");
+    Some(files.split_ascii_whitespace().map(|file| file.replace('\0', " ").into()).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_a_rule_with_continued_lines_and_escaped_spaces() {
+        let files = prerequisites("a.o : a.cu \\\n    /my\\ headers/b.h \\\n    c.h\n").unwrap();
+        assert_eq!(files, ["a.cu", "/my headers/b.h", "c.h"].map(PathBuf::from));
+    }
+}

@@ -1,0 +1,73 @@
+//! All that goes into an object but its headers. No path of the user's project is part of it, so
+//! checkouts share objects.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::build::digest::{self, Digest};
+use crate::build::flags;
+use crate::emit::File;
+
+/// Besides `flags::VARIABLES`, these change what nvcc or the host compiler does. The last four are
+/// those that `nvcc.profile` adds to.
+pub const VARIABLES: [&str; 8] = [
+    "CPATH",
+    "CPLUS_INCLUDE_PATH",
+    "COMPILER_PATH",
+    "GCC_EXEC_PREFIX",
+    "INCLUDES",
+    "SYSTEM_INCLUDES",
+    "CUDAFE_FLAGS",
+    "PTXAS_FLAGS",
+];
+
+pub struct Key {
+    pub digest: Digest,
+    /// Within the scratch folder.
+    pub(super) source: PathBuf,
+    /// Where a new header might be found before an old one.
+    pub(super) folders: Vec<PathBuf>,
+    /// Those that flags name, such as an options file. nvcc does not list them.
+    pub files: Vec<PathBuf>,
+}
+
+impl Key {
+    /// `search` has the folders that Kernsmith gives nvcc to search.
+    pub fn new(tools: &str, library: &str, file: &File, flags: &[String], search: &[&str]) -> Key {
+        let variables: Vec<Option<OsString>> =
+            flags::VARIABLES.iter().chain(&VARIABLES).map(env::var_os).collect();
+        let values: Vec<_> = variables.iter().flatten().map(|it| it.to_string_lossy()).collect();
+        let words = flags.iter().map(String::as_str).chain(values.iter().map(|it| &**it));
+        let (folders, files): (Vec<PathBuf>, Vec<PathBuf>) =
+            words.flat_map(absolute_paths).map(Path::to_owned).partition(|path| !path.is_file());
+        let contents: Vec<_> = files.iter().map(|path| digest::of_file(path)).collect();
+        let text = digest::of_bytes(file.text.as_bytes());
+        Key {
+            digest: digest::of_value(&(
+                tools, library, &file.path, text, flags, variables, contents,
+            )),
+            source: file.path.clone().into(),
+            folders: search.iter().map(PathBuf::from).chain(folders).collect(),
+            files,
+        }
+    }
+}
+
+fn absolute_paths(text: &str) -> impl Iterator<Item = &Path> {
+    let words = text.split([' ', '=', ',', ':', '@', '"']);
+    let paths = words.map(|word| Path::new(word.strip_prefix("-I").unwrap_or(word)));
+    paths.filter(|path| path.is_absolute())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_paths_in_flags_and_in_lists() {
+        let text = "-I/a -isystem /b --options-file=/c -Xcompiler=@/d,-O2 /e:/f -Iown -DX=1/2";
+        let paths: Vec<_> = absolute_paths(text).collect();
+        assert_eq!(paths, ["/a", "/b", "/c", "/d", "/e", "/f"].map(Path::new));
+    }
+}
