@@ -49,11 +49,7 @@ fn parse_jobs(text: &str) -> Result<NonZeroUsize, &'static str> {
 }
 
 fn parse_launcher(text: &str) -> Result<Launcher, &'static str> {
-    if Path::new(text).is_file() {
-        return Ok(Launcher(vec![text.into()]));
-    }
-    let words = shlex::split(text).ok_or("a quote is not closed")?;
-    Ok(Launcher(words.into_iter().map(OsString::from).collect()))
+    kernsmith::build::launcher_words(text.as_ref()).map(Launcher)
 }
 
 pub struct Compiled {

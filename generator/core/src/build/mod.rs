@@ -31,6 +31,7 @@ use std::path::{Path, PathBuf};
 pub use cache::{Cache, Usage};
 pub use integration::describe_to_cmake;
 pub use manifest::instances;
+pub use nvcc::launcher_words;
 pub use publish::{Difference, Drift};
 pub use schedule::Limits;
 pub use supervisor::interrupt;

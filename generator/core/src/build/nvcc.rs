@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use self::launcher::Launcher;
-pub use self::launcher::VARIABLES;
+pub use self::launcher::{VARIABLES, launcher_words};
 use super::host::HostTools;
 use super::scratch::{HOST_COMPILER_LINK, Scratch, TOOLKIT_LINK};
 use super::{Options, flags};

@@ -170,7 +170,7 @@ impl Compiler<'_> {
             peak_bytes,
             tools: timings::by_tool(&table),
         });
-        let headers = depfile::read(&self.beside(job, "d"));
+        let headers = depfile::read(&self.beside(job, "d"), self.shop.scratch.root());
         self.report_read(&headers);
 
         if run.status.success() {

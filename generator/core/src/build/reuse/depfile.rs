@@ -3,10 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// The files that nvcc read. Empty if it did not get as far as listing them.
-pub fn read(path: &Path) -> Vec<PathBuf> {
+/// The files that nvcc read, relative to `root` if they are in it. Empty if nvcc did not get as far
+/// as listing them.
+pub fn read(path: &Path, root: &Path) -> Vec<PathBuf> {
     let rule = fs::read(path).unwrap_or_default();
-    prerequisites(&String::from_utf8_lossy(&rule)).unwrap_or_default()
+    let files = prerequisites(&String::from_utf8_lossy(&rule)).unwrap_or_default();
+    // sccache is given that as the source, and the real one as `./src/…`.
+    let files = files.iter().filter(|file| *file != Path::new("/dev/null"));
+    files.map(|it| it.strip_prefix(root).or(it.strip_prefix(".")).unwrap_or(it).into()).collect()
 }
 
 /// The files after the colon of a Makefile rule.

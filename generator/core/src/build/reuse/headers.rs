@@ -44,8 +44,7 @@ impl<'a> Headers<'a> {
 
     /// `None` if one of them may differ from what the compiler read.
     pub fn describe(&self, read: &[PathBuf], key: &Key) -> Option<Inputs> {
-        let read = read.iter().map(|path| path.strip_prefix(self.scratch.root()).unwrap_or(path));
-        let read = read.filter(|path| *path != key.source);
+        let read = read.iter().filter(|path| **path != key.source);
         let digests = read.map(|path| Some((path.to_owned(), self.digest(path)?)));
         let digests = digests.collect::<Option<BTreeMap<_, _>>>().filter(|all| !all.is_empty())?;
         let texts = users(&digests, key).filter_map(|path| fs::read(self.scratch.path(path)).ok());
@@ -65,10 +64,7 @@ impl<'a> Headers<'a> {
     }
 
     pub fn edited<'p>(&self, mut all: impl Iterator<Item = &'p PathBuf>) -> Option<&'p PathBuf> {
-        all.find(|path| {
-            let path = path.strip_prefix(self.scratch.root()).unwrap_or(path);
-            !is_generated(path) && self.clock.age(path) == Age::New
-        })
+        all.find(|path| !is_generated(path) && self.clock.age(path) == Age::New)
     }
 
     fn namesakes(
