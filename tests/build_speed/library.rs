@@ -78,7 +78,8 @@ impl Library {
     pub fn build(&self) -> Command {
         let mut command = self.command("build");
         command.args(["--json", "--jobs", JOBS]).env("KERNSMITH_CACHE_DIR", self.path("cache"));
-        command.env_remove("KERNSMITH_CACHE_SIZE");
+        // A launcher from the environment would bring a cache of its own.
+        command.args(["--launcher", ""]).env_remove("KERNSMITH_CACHE_SIZE");
         command
     }
 

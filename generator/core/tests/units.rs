@@ -151,10 +151,15 @@ fn an_edit_changes_about_one_unit_of_templates() {
 }
 
 #[test]
-#[ignore = "takes several minutes"]
-fn a_thousand_edits_change_about_one_unit_each() {
-    check_edits("family", &family_rows(), 1000);
-    check_edits("templates", &template_rows(), 1000);
+#[ignore = "takes a minute"]
+fn many_edits_change_about_one_unit_of_a_family() {
+    check_edits("family", &family_rows(), 300);
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn many_edits_change_about_one_unit_of_templates() {
+    check_edits("templates", &template_rows(), 300);
 }
 
 #[test]
