@@ -98,9 +98,14 @@ pub fn path(mode: Mode) -> PathBuf {
 
 /// `nvcc FLAGS sample.cu -o NAME`. Each run costs a second or two, so prefer a `Mode`.
 pub fn compile(name: &str, flags: &[&str]) -> PathBuf {
+    compile_text(name, SOURCE, flags)
+}
+
+/// The same, of another text than the sample's.
+pub fn compile_text(name: &str, source: &str, flags: &[&str]) -> PathBuf {
     let nvcc = toolchain();
-    cached(name, (SOURCE, flags, &nvcc.nvcc, nvcc.version.to_string()), |folder| {
-        fs::write(folder.join("sample.cu"), SOURCE).unwrap();
+    cached(name, (source, flags, &nvcc.nvcc, nvcc.version.to_string()), |folder| {
+        fs::write(folder.join("sample.cu"), source).unwrap();
         let mut command = Command::new(&nvcc.nvcc);
         command.args(["--extended-lambda", "-Xcompiler=-fPIC", "sample.cu", "-o", name]);
         expect_exit(0, command.args(flags).current_dir(folder));

@@ -7,8 +7,8 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::common::{expect_exit, kernsmith};
-use crate::fixtures::{self, Mode, SOURCE, TABLE_BYTES, compile};
-use crate::what_if::{assert_within, audit, compile_text};
+use crate::fixtures::{self, Mode, SOURCE, TABLE_BYTES, compile, compile_text};
+use crate::what_if::{assert_within, audit};
 
 fn kinds(report: &Value) -> Vec<&str> {
     let findings = report["findings"].as_array().unwrap();

@@ -1,13 +1,12 @@
 //! `--what-if`, against real rebuilds.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
 
-use crate::common::{expect_exit, kernsmith, toolchain};
-use crate::fixtures::{self, Mode, SOURCE, USUAL_ARCHS, cached, compile};
+use crate::common::{expect_exit, kernsmith};
+use crate::fixtures::{self, Mode, SOURCE, USUAL_ARCHS, cached, compile, compile_text};
 
 pub fn audit(files: &[&Path], changes: &[&str]) -> Value {
     let mut command = kernsmith();
@@ -16,17 +15,6 @@ pub fn audit(files: &[&Path], changes: &[&str]) -> Value {
         command.args(["--what-if", change]);
     }
     expect_exit(0, &mut command).json()
-}
-
-/// `nvcc FLAGS`, of another text than the sample's.
-pub fn compile_text(name: &str, source: &str, flags: &[&str]) -> PathBuf {
-    let nvcc = toolchain();
-    cached(name, (source, flags, &nvcc.nvcc, nvcc.version.to_string()), |folder| {
-        fs::write(folder.join("sample.cu"), source).unwrap();
-        let mut command = Command::new(&nvcc.nvcc);
-        command.args(["--extended-lambda", "-Xcompiler=-fPIC", "sample.cu", "-o", name]);
-        expect_exit(0, command.args(flags).current_dir(folder));
-    })
 }
 
 #[track_caller]

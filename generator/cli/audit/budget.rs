@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use anyhow::anyhow;
 use kernsmith::budget::{Limit, Measure};
-use kernsmith_audit::report::{Budget, Group, Part, Report, Sizes};
+use kernsmith_audit::report::{Budget, Group, Part, Report, Sizes, Totals};
 
 use super::content::stored;
 use super::table::{Role, Row, Table};
@@ -18,10 +18,9 @@ const NAME_COLUMNS: usize = 100;
 
 /// `groups` divide the device code.
 pub fn check(limit: &Limit, report: &Report, groups: &[Group]) -> Budget {
-    let bytes = match limit.of {
-        Measure::File => report.file_bytes,
-        Measure::Device => report.device.stored_bytes,
-    };
+    let Totals { stored_bytes, raw_bytes, .. } = report.device;
+    let bytes =
+        measured(limit.of, Sizes { file_bytes: report.file_bytes, stored_bytes, raw_bytes });
     let is_exceeded = bytes > limit.bytes;
     let contributors = if is_exceeded { contributors(limit.of, report, groups) } else { vec![] };
     Budget { of: limit.of.name(), limit_bytes: limit.bytes, bytes, is_exceeded, contributors }
@@ -29,16 +28,19 @@ pub fn check(limit: &Limit, report: &Report, groups: &[Group]) -> Budget {
 
 /// What a `--what-if` would mean for the limit. The exit status is for the files as they are.
 pub fn foresee(limit: &Limit, after: Sizes) -> String {
-    let bytes = match limit.of {
-        Measure::File => after.file_bytes,
-        Measure::Device => after.stored_bytes,
-    };
-    let side = if bytes > limit.bytes { "over" } else { "within" };
+    let side = if measured(limit.of, after) > limit.bytes { "over" } else { "within" };
     format!(
         "That would be {side} the {} budget of {} bytes.",
         limit.of.name(),
         grouped(limit.bytes)
     )
+}
+
+fn measured(of: Measure, sizes: Sizes) -> u64 {
+    match of {
+        Measure::File => sizes.file_bytes,
+        Measure::Device => sizes.stored_bytes,
+    }
 }
 
 fn contributors(of: Measure, report: &Report, groups: &[Group]) -> Vec<Group> {
