@@ -1,5 +1,7 @@
 //! `kernsmith init`
 
+mod origin;
+
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -8,14 +10,15 @@ use anyhow::Context;
 use kernsmith::{pipeline, spec};
 
 use crate::{Failure, output};
+use origin::Origin;
 
 const HEADER: &str = include_str!("../../templates/init/axpy.cuh");
 const SPEC: &str = include_str!("../../templates/init/kernels.yaml");
 const MANIFEST: &str = include_str!("../../templates/init/manifest.toml");
 const BUILD_SCRIPT: &str = include_str!("../../templates/init/build.rs");
 const MAIN: &str = include_str!("../../templates/init/main.rs");
+const SCHEMA: &str = include_str!("../../schema/kernsmith.schema.json");
 
-const SCHEMA: &str = "schema/kernsmith.schema.json";
 /// For a folder whose own name will not do.
 const FALLBACK_NAME: &str = "kernels";
 /// Cargo keeps these for its own folders, or the starter depends on them.
@@ -92,9 +95,11 @@ fn yaml_files(name: &str) -> Files {
     let named = |name| SPEC.replace("$NAME", name);
     let is_valid = |spec: &String| pipeline::plan_text("kernels.yaml", spec, &options).is_ok();
     let spec = Some(named(name)).filter(is_valid).unwrap_or_else(|| named(FALLBACK_NAME));
-    let schema = in_checkout(SCHEMA).filter(|path| !path.contains(char::is_whitespace));
-    let comment = schema.map(|path| format!("# yaml-language-server: $schema={path}\n"));
-    vec![("kernels.yaml", comment.unwrap_or_default() + &spec), ("axpy.cuh", HEADER.into())]
+    vec![
+        ("kernels.yaml", spec),
+        ("axpy.cuh", HEADER.into()),
+        ("kernsmith.schema.json", SCHEMA.into()),
+    ]
 }
 
 fn rust_files(name: &str, folder: &Path) -> Files {
@@ -104,13 +109,9 @@ fn rust_files(name: &str, folder: &Path) -> Files {
     let mut manifest = MANIFEST.replace("$NAME", if is_valid { name } else { FALLBACK_NAME });
     let crates =
         [("$CORE", "generator/core"), ("$RUNTIME", "generated/runtime"), ("$MACROS", "macros")];
+    let origin = Origin::of_this_program();
     for (placeholder, path) in crates {
-        // A JSON string is a TOML string.
-        let source = match in_checkout(path) {
-            Some(path) => format!("path = {}", serde_json::Value::from(path)),
-            None => format!("version = \"{}\"", env!("CARGO_PKG_VERSION")),
-        };
-        manifest = manifest.replace(placeholder, &source);
+        manifest = manifest.replace(placeholder, &origin.dependency(path));
     }
     if is_within_workspace(folder) {
         manifest += "\n# Remove this to join the workspace above, and add the crate to its `members`.\n\
@@ -129,10 +130,4 @@ fn is_within_workspace(folder: &Path) -> bool {
     let manifests =
         folder.ancestors().filter_map(|it| fs::read_to_string(it.join("Cargo.toml")).ok());
     manifests.into_iter().any(|text| text.lines().any(|line| line.trim().starts_with("[workspace")))
-}
-
-/// Its absolute path, if the checkout that built this program is still there.
-fn in_checkout(path: &str) -> Option<String> {
-    let path = format!("{}/{path}", env!("CARGO_MANIFEST_DIR"));
-    Path::new(&path).exists().then_some(path)
 }

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./kernsmith.schema.json
 name: $NAME
 # Without `archs`, such as [sm_80, sm_90], a build is for the GPUs present.
 kernels:

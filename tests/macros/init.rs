@@ -21,7 +21,8 @@ fn the_spec_builds_with_the_command_that_init_gives() {
 
     let spec = fs::read_to_string(project.join("kernels.yaml")).unwrap();
     let schema = spec.lines().next().unwrap().strip_prefix("# yaml-language-server: $schema=");
-    assert!(fs::read_to_string(schema.unwrap()).unwrap().contains("\"kernels\""));
+    assert!(schema.unwrap().starts_with("./"));
+    assert!(fs::read_to_string(project.join(schema.unwrap())).unwrap().contains("\"kernels\""));
 }
 
 #[test]
