@@ -11,7 +11,7 @@ use std::process::Command;
 
 use common::{expect_exit, root};
 
-/// trybuild's. With its `--target` too, the generator is compiled once for all these tests.
+/// trybuild's. With its `--target` and profile too, the generator is compiled once for all these tests.
 fn target() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tests").join("trybuild")
 }
@@ -28,7 +28,7 @@ fn cargo(folder: &Path, command: &str) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args([command, "--offline", "--quiet", "--target", &host()]).current_dir(folder);
     cargo.env("CARGO_TARGET_DIR", target()).env("CARGO_INCREMENTAL", "0");
-    cargo.env("CARGO_TERM_COLOR", "never");
+    cargo.env("CARGO_PROFILE_DEV_DEBUG", "0").env("CARGO_TERM_COLOR", "never");
     cargo.env("KERNSMITH_ARCHS", "sm_80").env_remove("DOCS_RS");
     cargo
 }
