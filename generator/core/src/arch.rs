@@ -18,6 +18,24 @@ pub struct Arch {
     pub ptx: bool,
 }
 
+impl Arch {
+    /// The most shared memory that one block can have on any GPU that runs this code. `None` if
+    /// that is not known, as for PTX, which also runs on GPUs to come.
+    pub fn shared_bytes(self) -> Option<u32> {
+        let kibibytes = match self.sm {
+            _ if self.ptx => return None,
+            50..=62 => 48,
+            70 | 72 => 96,
+            75 => 64,
+            80 | 87 => 163,
+            86 | 88 | 89 | 120 | 121 => 99,
+            90 | 100 | 101 | 103 | 110 => 227,
+            _ => return None,
+        };
+        Some(kibibytes * 1024)
+    }
+}
+
 impl fmt::Display for Arch {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let prefix = if self.ptx { "compute" } else { "sm" };

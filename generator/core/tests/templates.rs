@@ -247,6 +247,11 @@ fn mistakes_in_templates_are_located_errors() {
         ("host: f<{n}> ; matrix: {n: [1]} ; args: {x: n}", "must be a dtype"),
         ("host: f<{n}> ; matrix: {n: [1]} ; args: {n: i32}", "both an argument and an axis"),
         ("global: f ; launch: {grid: 1, block: [64, 32]}", "2048 threads"),
+        ("global: f ; launch: {grid: 1, block: [1, 1, 65]}", "a block's z cannot be 65"),
+        ("global: f ; launch: {grid: [1, 65536], block: 1}", "a grid's y cannot be 65536"),
+        ("global: f ; launch: {grid: -1, block: 1}", "a grid's x cannot be -1"),
+        ("global: f ; launch: {grid: 1, block: 1, shared: -1}", "cannot have -1 bytes"),
+        ("global: f ; launch: {grid: 1, block: 1, shared: 166913}", "sm_80 gives a block 166912"),
         ("global: f<{a}> ; matrix: [{a: [1], b: [1]}, {b: [2], a: [2]}]", "params: [a, b]"),
         ("global: f<{a}> ; matrix: [{a: [1], b: [1]}, {a: [2]}]", "give every row a `b`"),
         ("global: f<{a}> ; matrix: {a: [row, Row]}", "LIB_A_ROW"),
@@ -318,4 +323,14 @@ fn all_launches_of_an_entry_point_share_one_record_of_opt_ins() {
     let entry = file(&plan, "src/ks_entry_k.cu");
     assert_eq!(entry.matches(", ks_opted_in);").count(), 3, "{entry}");
     assert_eq!(entry.matches("OptedIn ks_opted_in[3];").count(), 1, "{entry}");
+}
+
+#[test]
+fn shared_memory_is_held_against_each_rows_own_architectures() {
+    let keys = "global: f<{kb}> ; matrix: {kb: [163, 227]} ; launch: {grid: 1, block: 1, shared: kb * 1024}";
+    assert_eq!(plan(&format!("{keys} ; where: kb == 163 || arch != 80")).instances.len(), 2);
+    assert_eq!(plan(&format!("{keys} ; archs: compute_80")).instances.len(), 2);
+    let refusal =
+        try_plan(&format!("{keys} ; archs: [90, 120]"), &Options::default()).err().unwrap();
+    assert!(refusal.contains("sm_120 gives a block 101376 bytes"), "{refusal}");
 }

@@ -6,15 +6,12 @@ use std::rc::Rc;
 use super::keys::Keys;
 use super::per_row::PerRow;
 use super::{Result, Subject, signature, uses};
-use crate::diagnostic::Diagnostic;
-use crate::expr::runtime::{self, Residual, Want};
-use crate::expr::{Expr, Scope, Value, print_cpp};
+use crate::expr::runtime::{self, Want};
+use crate::expr::{Expr, Scope, print_cpp};
 use crate::plan::lowering::Request;
 use crate::plan::rows::printed;
 use crate::plan::{Element, Plain, PlainArg, PlainKind, Signature, names};
 use crate::spec::{Argument, ArgumentKind, Launch, Text};
-
-const MAX_THREADS: i64 = 1024;
 
 /// The arguments that the caller passes, each with its index and its form in the ABI.
 fn passed<'a>(
@@ -192,7 +189,6 @@ impl Ending<'_> {
     }
 
     fn launch(&self, launch: &Launch) -> Result<String> {
-        self.check_block(&launch.block)?;
         let extent = |exprs: &[Expr]| {
             let values = exprs.iter().map(|expr| self.integer(expr)).collect::<Result<Vec<_>>>()?;
             Ok(format!("{{{}}}", values.join(", ")))
@@ -205,24 +201,6 @@ impl Ending<'_> {
         Ok(format!("return ::ks::launch_kernel(ks_call, ks_args, {grid}, {block}{shared});"))
     }
 
-    fn check_block(&self, block: &[Expr]) -> Result<()> {
-        let mut threads: i64 = 1;
-        for expr in block {
-            let residual = self.specialize(expr)?;
-            let Some(&Value::Int(extent)) = residual.known() else { continue };
-            threads = threads.saturating_mul(extent);
-            if !(1..=MAX_THREADS).contains(&threads) {
-                let message = format!("a block cannot have {threads} threads");
-                return Err(Diagnostic::error(
-                    expr.span,
-                    message,
-                    format!("use 1 to {MAX_THREADS}"),
-                ));
-            }
-        }
-        Ok(())
-    }
-
     fn dtype(&self, element: &Element, written: &Expr) -> Result<String> {
         match element {
             Element::Param(index) => Ok(self.keys.params[*index].name.clone()),
@@ -230,11 +208,7 @@ impl Ending<'_> {
         }
     }
 
-    fn specialize(&self, expr: &Expr) -> Result<Residual> {
-        runtime::specialize(expr, self.scope, &self.subject.later_variables)
-    }
-
     fn integer(&self, expr: &Expr) -> Result<String> {
-        self.specialize(expr)?.print(Want::Int)
+        runtime::specialize(expr, self.scope, &self.subject.later_variables)?.print(Want::Int)
     }
 }

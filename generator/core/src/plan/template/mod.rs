@@ -5,6 +5,7 @@ mod choices;
 mod doubts;
 mod instantiate;
 mod keys;
+mod launch_limits;
 mod per_row;
 mod reach;
 mod signature;
@@ -103,6 +104,7 @@ fn interface(subject: &Subject, keys: Keys, requests: &mut [Request]) -> Result<
     reach::check_rules(subject, &keys, &choices)?;
     reach::mark_unreachable(&keys, &choices, requests);
 
+    launch_limits::check(subject)?;
     let (names, mut common) = calls::opening(subject, &signature)?;
     common.extend(choices.statements(&keys));
     let (shared, endings) = calls::endings(subject, &keys, &signature, requests)?;
