@@ -59,7 +59,7 @@ fn sizes(audit: &Audit) -> Sizes {
 }
 
 fn parts(audit: &Audit) -> Rows {
-    let row = |Part { name, bytes }: &Part| {
+    let row = |Part { name, bytes, .. }: &Part| {
         (name.clone(), Tally { stored_bytes: *bytes, raw_bytes: *bytes, ..Tally::default() })
     };
     audit.inventory.breakdown.iter().map(row).collect()

@@ -36,6 +36,15 @@ pub struct Report {
 pub struct Part {
     pub name: String,
     pub bytes: u64,
+    /// Only in a breakdown of files.
+    #[serde(skip)]
+    pub is_device_code: bool,
+}
+
+impl Part {
+    pub fn new(name: impl Into<String>, bytes: u64) -> Part {
+        Part { name: name.into(), bytes, is_device_code: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]

@@ -13,7 +13,7 @@ const VERSION: u32 = 1;
 pub fn summarise(audit: &Audit) -> Report {
     let inventory = &audit.inventory;
     let files = inventory.files.iter();
-    let files = files.map(|file| Part { name: file.path.display().to_string(), bytes: file.bytes });
+    let files = files.map(|file| Part::new(file.path.display().to_string(), file.bytes));
     Report {
         version: VERSION,
         files: files.collect(),
@@ -101,7 +101,7 @@ fn raw_breakdown(audit: &Audit) -> Vec<Part> {
         }
     }
     let sums = sums.into_iter().filter(|(_, bytes)| *bytes > 0);
-    let mut parts: Vec<_> = sums.map(|(name, bytes)| Part { name: name.into(), bytes }).collect();
+    let mut parts: Vec<_> = sums.map(|(name, bytes)| Part::new(name, bytes)).collect();
     parts.sort_by_key(|part| Reverse(part.bytes));
     parts
 }

@@ -88,7 +88,7 @@ fn file_draft(
         let name = within.map_or(DEVICE_CODE.into(), |name| format!("{DEVICE_CODE} of {name}"));
         parent(name, templates(audit, names, &modules))
     });
-    let host = parts.iter().filter(|part| !part.name.starts_with(DEVICE_CODE)).map(|part| {
+    let host = parts.iter().filter(|part| !part.is_device_code).map(|part| {
         let tally = Tally { stored_bytes: part.bytes, raw_bytes: part.bytes, ..Tally::default() };
         Draft { name: part.name.clone(), tally, ..Draft::default() }
     });

@@ -60,8 +60,8 @@ fn library(modules: &[(u32, Compression, Kernels)]) -> Audit {
         });
     }
     let device = audit.inventory.modules.iter().map(Module::stored_bytes).sum();
-    let parts = [("device code: cubins", device), ("host code", HOST_BYTES)];
-    let unpacked_breakdown = parts.map(|(name, bytes)| Part { name: name.into(), bytes }).to_vec();
+    let cubins = Part { is_device_code: true, ..Part::new("device code: cubins", device) };
+    let unpacked_breakdown = vec![cubins, Part::new("host code", HOST_BYTES)];
     let (name, data) = ("libk.so".to_owned(), Blob::of_bytes(&[]));
     let file =
         InputFile { path: name.clone().into(), bytes: device + HOST_BYTES, unpacked_breakdown };

@@ -50,7 +50,7 @@ fn contributors(of: Measure, report: &Report, groups: &[Group]) -> Vec<Group> {
         if !report.unpacked_breakdown.is_empty() {
             all.clear();
         }
-        let is_covered = |part: &Part| !all.is_empty() && is_device_code(part);
+        let is_covered = |part: &Part| !all.is_empty() && part.is_device_code;
         let parts: Vec<_> = report.breakdown.iter().filter(|it| !is_covered(it)).collect();
         all.extend(parts.into_iter().map(|part| Group {
             name: part.name.clone(),
@@ -65,10 +65,6 @@ fn contributors(of: Measure, report: &Report, groups: &[Group]) -> Vec<Group> {
     all.sort_by_key(|group| Reverse(group.stored_bytes));
     all.truncate(CONTRIBUTORS);
     all
-}
-
-fn is_device_code(part: &Part) -> bool {
-    part.name.starts_with("device code")
 }
 
 fn verdict(budget: &Budget) -> String {

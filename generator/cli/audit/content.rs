@@ -107,7 +107,7 @@ fn with_small_parts_merged(parts: &[Part]) -> Vec<Part> {
         return parts.to_vec();
     }
     let bytes = small.iter().map(|part| part.bytes).sum();
-    large.push(Part { name: counted(small.len(), "smaller part"), bytes });
+    large.push(Part::new(counted(small.len(), "smaller part"), bytes));
     large
 }
 

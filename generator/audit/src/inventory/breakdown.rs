@@ -82,12 +82,15 @@ impl Breakdown {
     /// Largest first.
     pub fn into_parts(mut self) -> Vec<Part> {
         let members = std::mem::take(&mut self.members).into_iter();
-        let mut parts: Vec<Part> = members.map(|(name, bytes)| Part { name, bytes }).collect();
+        let mut parts: Vec<Part> = members.map(|(name, bytes)| Part::new(name, bytes)).collect();
         parts.sort_by_key(|part| Reverse(part.bytes));
         let smaller = parts.split_off(NAMED_MEMBERS.min(parts.len()));
         self.add(Purpose::SmallerMembers, smaller.iter().map(|part| part.bytes).sum());
 
-        let named = |(purpose, bytes): (Purpose, u64)| Part { name: purpose.name().into(), bytes };
+        let named = |(purpose, bytes): (Purpose, u64)| Part {
+            is_device_code: matches!(purpose, Purpose::Device(_)),
+            ..Part::new(purpose.name(), bytes)
+        };
         parts.extend(self.purposes.into_iter().map(named));
         parts.retain(|part| part.bytes > 0);
         parts.sort_by_key(|part| Reverse(part.bytes));
