@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::common::expect_exit;
+use crate::common::{expect_exit, root};
 use crate::sandbox::{Sandbox, kept};
 
 const PUBLISHED: [&str; 6] = [
@@ -20,9 +20,7 @@ const PUBLISHED: [&str; 6] = [
 fn from_the_packages() {
     let sandbox = Sandbox::new();
     sandbox.commit_working_tree("source");
-    // Cargo asks for the registry's name once a folder stands in for it.
-    let package = ["package", "--workspace", "--registry=crates-io"];
-    expect_exit(0, &mut sandbox.cargo("source", &package));
+    expect_exit(0, &mut sandbox.cargo("source", &["package", "--workspace"]));
     fs::remove_dir_all(sandbox.path("source")).unwrap();
     for name in PUBLISHED {
         let files = sandbox.publish(name);
@@ -34,7 +32,10 @@ fn from_the_packages() {
         assert_eq!(files.iter().find(is_bulk), None, "{name}");
     }
 
-    expect_exit(0, &mut sandbox.cargo(".", &["install", "--debug", "--locked", "kernsmith-cli"]));
+    expect_exit(
+        0,
+        &mut sandbox.cargo(".", &["install", "--debug", "--locked", "--path=kernsmith-cli"]),
+    );
     the_spec_builds(&sandbox);
     the_crate_builds(&sandbox, concat!("version = \"", env!("CARGO_PKG_VERSION"), "\""));
 }
@@ -48,7 +49,7 @@ fn from_a_git_url() {
     let install = ["install", "--debug", "--locked", "--git", &url, "kernsmith-cli"];
     expect_exit(0, &mut sandbox.cargo(".", &install));
     // Cargo clears its copy of the repository after a while.
-    fs::remove_dir_all(sandbox.path("cargo/git")).unwrap();
+    fs::remove_dir_all(kept("cargo/git")).unwrap();
 
     the_spec_builds(&sandbox);
     let mut head = Command::new("git");
@@ -69,6 +70,8 @@ fn the_crate_builds(sandbox: &Sandbox, source: &str) {
     expect_exit(0, &mut sandbox.kernsmith(".", &["init", "--rust", "starter"]));
     let manifest = fs::read_to_string(sandbox.path("starter/Cargo.toml")).unwrap();
     assert_eq!(manifest.matches(source).count(), 3, "{manifest}");
+    // The versions that are compiled already.
+    fs::copy(root().join("Cargo.lock"), sandbox.path("starter/Cargo.lock")).unwrap();
     expect_exit(0, &mut sandbox.cargo("starter", &["build"]));
     let symbols = expect_exit(0, Command::new("nm").arg(kept("target/debug/starter"))).stdout;
     assert!(symbols.contains("checked_axpy") && symbols.contains(" starter_gpu_swiglu"));

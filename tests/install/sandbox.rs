@@ -1,6 +1,7 @@
-//! A user's machine: a cargo home whose registry is a folder, and no checkout in reach.
+//! A user's machine: an empty cargo home, and no checkout in reach.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard};
@@ -15,7 +16,7 @@ pub struct Sandbox {
     _turn: MutexGuard<'static, ()>,
 }
 
-/// Stays between runs, so that other people's crates compile once.
+/// Has the same path in every run, so that other people's crates compile once.
 pub fn kept(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("install").join(name)
 }
@@ -24,41 +25,23 @@ impl Sandbox {
     pub fn new() -> Sandbox {
         static TURN: Mutex<()> = Mutex::new(());
         let turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        let sandbox = Sandbox { folder: TempDir::new().unwrap(), _turn: turn };
-        sandbox.write_cargo_config();
-        // This also removes the packages that an earlier run added.
-        let mut vendor = Command::new(env!("CARGO"));
-        vendor.args(["vendor", "--locked", "--versioned-dirs"]).arg(kept("registry"));
-        expect_exit(0, vendor.current_dir(root()));
+        if kept("cargo").exists() {
+            fs::remove_dir_all(kept("cargo")).unwrap();
+        }
+        fs::create_dir_all(kept("cargo")).unwrap();
+        turn_off_optimisation();
         forget_own_builds();
-        sandbox
+        Sandbox { folder: TempDir::new().unwrap(), _turn: turn }
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
         self.folder.path().join(relative)
     }
 
-    fn write_cargo_config(&self) {
-        let manifest = fs::read_to_string(root().join("Cargo.toml")).unwrap();
-        let optimised = manifest.lines().filter_map(|line| line.split_once(".opt-level = "));
-        let unoptimised: String = optimised
-            .map(|(name, _)| format!("profile.dev.package.{name}.opt-level = 0\n"))
-            .collect();
-        let config = format!(
-            "source.crates-io.replace-with = 'folder'
-             source.folder.directory = {:?}
-             profile.dev.debug = false
-             {unoptimised}",
-            kept("registry")
-        );
-        fs::create_dir(self.path("cargo")).unwrap();
-        fs::write(self.path("cargo/config.toml"), config).unwrap();
-    }
-
     pub fn cargo(&self, folder: &str, arguments: &[&str]) -> Command {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(arguments).current_dir(self.path(folder));
-        cargo.env("CARGO_HOME", self.path("cargo")).env("CARGO_TARGET_DIR", kept("target"));
+        cargo.env("CARGO_HOME", kept("cargo")).env("CARGO_TARGET_DIR", kept("target"));
         cargo.env("CARGO_INCREMENTAL", "0").env("CARGO_TERM_COLOR", "never");
         cargo.env("KERNSMITH_ARCHS", "sm_80").env_remove("DOCS_RS");
         cargo
@@ -66,7 +49,7 @@ impl Sandbox {
 
     /// The command that `cargo install` put in the sandbox.
     pub fn kernsmith(&self, folder: &str, arguments: &[&str]) -> Command {
-        let mut kernsmith = Command::new(self.path("cargo/bin/kernsmith"));
+        let mut kernsmith = Command::new(kept("cargo/bin/kernsmith"));
         kernsmith.args(arguments).current_dir(self.path(folder));
         kernsmith.env("KERNSMITH_ARCHS", "sm_80").env("KERNSMITH_CACHE_DIR", self.path("objects"));
         kernsmith
@@ -87,17 +70,30 @@ impl Sandbox {
         git(&repository, &["reset", "--hard"]);
     }
 
-    /// Adds the package to the registry, and lists its files.
+    /// Unpacks what `cargo package` made into a folder of that name, which then stands in for the
+    /// published crate. Lists its files.
     pub fn publish(&self, name: &str) -> Vec<String> {
-        let name = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
-        let package = kept("target/package").join(format!("{name}.crate"));
+        let (folder, version) = (self.path(name), env!("CARGO_PKG_VERSION"));
+        fs::create_dir(&folder).unwrap();
         let mut tar = Command::new("tar");
-        let listing = expect_exit(0, tar.arg("-xvf").arg(&package).current_dir(kept("registry")));
-        let sum = expect_exit(0, Command::new("sha256sum").stdin(fs::File::open(package).unwrap()));
-        let sums = serde_json::json!({ "files": {}, "package": sum.stdout.split(' ').next() });
-        fs::write(kept("registry").join(&name).join(".cargo-checksum.json"), sums.to_string())
-            .unwrap();
-        listing.stdout.lines().map(|path| path[name.len() + 1..].to_owned()).collect()
+        tar.args(["--strip-components=1", "--show-transformed-names", "-xvf"]);
+        tar.arg(kept(&format!("target/package/{name}-{version}.crate")));
+        let listing = expect_exit(0, tar.current_dir(&folder)).stdout;
+        configure(&format!("patch.crates-io.{name}.path = {folder:?}"));
+        listing.lines().map(str::to_owned).collect()
+    }
+}
+
+fn configure(line: &str) {
+    let config = File::options().create(true).append(true).open(kept("cargo/config.toml"));
+    writeln!(config.unwrap(), "{line}").unwrap();
+}
+
+fn turn_off_optimisation() {
+    configure("profile.dev.debug = 0");
+    let manifest = fs::read_to_string(root().join("Cargo.toml")).unwrap();
+    for (name, _) in manifest.lines().filter_map(|line| line.split_once(".opt-level = ")) {
+        configure(&format!("profile.dev.package.{name}.opt-level = 0"));
     }
 }
 
