@@ -67,7 +67,7 @@ fn device_code_is_smaller_than_pytorchs_and_than_with_lambdas() {
 
 #[test]
 #[ignore = "needs PyTorch 2.11 for CUDA, and cuobjdump"]
-fn device_code_is_a_quarter_of_the_installed_pytorchs() {
+fn gpu_device_code_is_a_quarter_of_the_installed_pytorchs() {
     // A kernel name from each of the four units that hold the operations of SIZE_SPEC.
     const UNITS: [&str; 4] = [
         "BitwiseAndFunctor",

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 pub use kernsmith::build::Built;
+use kernsmith::build::timings::Timings;
 use kernsmith_audit::report::Budget;
 use serde::Serialize;
 
@@ -39,16 +40,18 @@ struct Summary<'a> {
     sizes: Sizes<'a>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     budgets: &'a [Budget],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timings: Option<Timings>,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let depfile = args.depfile.as_deref().map(Depfile::start).transpose()?;
     let plan = args.spec.plan(true)?;
-    let Compiled { built, inputs, .. } = build_library(&plan, &args.out, &args.compile)?;
+    let Compiled { built, inputs, timings } = build_library(&plan, &args.out, &args.compile)?;
     let sizes = Sizes::measure(&plan, &built)?;
     let budgets = audit::check_library(&built.shared_library, &plan.budget)?;
     if args.json {
-        output::print_json(&Summary { sizes, budgets: &budgets })?;
+        output::print_json(&Summary { sizes, budgets: &budgets, timings })?;
     } else {
         output::print(&sizes.tables())?;
     }

@@ -59,9 +59,8 @@ fn what_only_one_pass_reads_or_only_looks_for_counts_too() {
     let pair = Pair::warm();
     let options = tempfile::NamedTempFile::new_in("/tmp").unwrap();
     fs::write(&options, "-DOPTION=1").unwrap();
-    let own =
-        format!("unit: left, archs: [sm_80, sm_86], flags: [-optf={}]", options.path().display());
-    pair.0.write("spec.yaml", &SPEC.replace("unit: left", &own));
+    let flags = format!("-optf={}", options.path().display());
+    pair.0.write("spec.yaml", &SPEC.replace("unit: left", "unit: left, archs: [sm_80, sm_86]"));
     let passes = ["__CUDA_ARCH__ == 800", "__CUDA_ARCH__ == 860", "!defined(__CUDA_ARCH__)"];
     let mut deep = "#define VALUE 1\n#if __has_include(\"optional.h\")\n#endif\n".to_owned();
     deep += "#pragma message \"remembered\"\n#include \"limits.h\"\n";
@@ -71,8 +70,8 @@ fn what_only_one_pass_reads_or_only_looks_for_counts_too() {
     }
     pair.0.write(DEEP, &deep);
     let mut build = pair.build();
-    expect_exit(0, &mut build);
-    let stale = || pair.stale_sources(|it| it);
+    expect_exit(0, build.env("NVCC_APPEND_FLAGS", &flags));
+    let stale = || pair.stale_sources(|it| it.env("NVCC_APPEND_FLAGS", &flags));
     let cached = expect_exit(0, build.args(["--launcher", "false"]));
     cached.assert_stderr_has(&["remembered", pair.0.path(DEEP).to_str().unwrap()]);
 

@@ -65,7 +65,7 @@ fn c_program(dir: &Path, alibi_support: bool) -> PathBuf {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn a_c_program_gets_right_results() {
+fn gpu_a_c_program_gets_right_results() {
     let dir = tempfile::tempdir().unwrap();
     expect_exit(0, Command::new(c_program(dir.path(), false)).arg("0"));
     let program = c_program(dir.path(), true);
