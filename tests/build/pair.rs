@@ -59,7 +59,9 @@ impl Pair {
         };
         let left = format!("#include \"nested/middle.h\"\n{}", kernel("left", "VALUE"));
         pair.0.write("left.cuh", &left);
-        pair.0.write("right.cuh", &kernel("right", "7"));
+        // g++ names a static initializer after nvcc's intermediate file, which differs every time.
+        let right = format!("static int seed = rand();\n{}", kernel("right", "7"));
+        pair.0.write("right.cuh", &right);
         pair.0.write("nested/middle.h", "#include \"deep.h\"\n");
         pair.set(1);
         pair

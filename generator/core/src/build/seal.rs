@@ -14,6 +14,8 @@ use crate::plan::Plan;
 use crate::system;
 
 const IN_EVERY_LIBRARY: &str = "src/ks_common.cu";
+/// Ends the name of a file that nvcc makes. The name holds a process id, so it must not be kept.
+const INTERMEDIATE: &str = ".cudafe1.cpp";
 
 pub fn seal(
     plan: &Plan,
@@ -25,6 +27,7 @@ pub fn seal(
     system::create_parent(member)?;
     let mut ld = Command::new(&host.linker);
     run_binutil(ld.args(["-r", "--force-group-allocation", "-o"]).arg(member).arg(object))?;
+    rename_initializers(member, host)?;
 
     // The user's headers may define names that start like the library's.
     let own = match source.file.kind {
@@ -48,8 +51,20 @@ pub fn seal(
         system::write_with_parents(&marker, MARKER.as_bytes())?;
         objcopy.arg(format!("--add-section=.kernsmith={}", marker.display()));
     }
-    // The name of nvcc's intermediate file holds a process id.
-    run_binutil(objcopy.arg("--strip-symbol=*.cudafe1.cpp").arg(member)).map(drop)
+    run_binutil(objcopy.arg(format!("--strip-symbol=*{INTERMEDIATE}")).arg(member)).map(drop)
+}
+
+/// g++ may name the section of a source's static initializers after the intermediate file.
+fn rename_initializers(member: &Path, host: &HostTools) -> Result<()> {
+    let mut objdump = Command::new(&host.objdump);
+    let table = run_binutil(objdump.args(["--section-headers", "--wide"]).arg(member))?;
+    for section in table.split_whitespace().filter(|word| word.ends_with(INTERMEDIATE)) {
+        if let Some((kind, _)) = section.split_once("._GLOBAL_") {
+            let rename = format!("--rename-section={section}={kind}");
+            run_binutil(Command::new(&host.objcopy).arg(rename).arg(member))?;
+        }
+    }
+    Ok(())
 }
 
 /// A definition with external linkage and default visibility.
