@@ -11,6 +11,11 @@
 #define KS_{{ dtype.name()|upper }} {{ "{:#06x}"|format(dtype.code()) }}
 {%- endfor %}
 
+/* The `flags` of a scan. */
+#define KS_SCAN_EXCLUSIVE 1
+#define KS_SCAN_REVERSE 2
+#define KS_SCAN_DETERMINISTIC 4
+
 #define KS_DEVICE_CPU 1
 #define KS_DEVICE_CUDA 2
 #define KS_DEVICE_CUDA_HOST 3

@@ -43,6 +43,9 @@ class _Framework:
         """Memory that, once its owner is dropped, is reused only in the order of `stream`."""
         raise _py.NotImplementedError
 
+    def wait(self, stream: _py.int, device: _py.int) -> None:
+        raise _py.NotImplementedError
+
     has_gpu: _typing.Callable[[], _py.bool]
     current_device: _typing.Callable[[], _py.int]
     current_stream: _typing.Callable[[_py.int], _py.int]
@@ -112,6 +115,10 @@ class _Torch(_Framework):
         address = self.module.cuda.caching_allocator_alloc(size, device, stream)
         return address, _Lease(self.module.cuda.caching_allocator_delete, address)
 
+    def wait(self, stream: _py.int, device: _py.int) -> None:
+        cuda = self.module.cuda
+        (cuda.ExternalStream(stream, device) if stream else cuda.default_stream(device)).synchronize()
+
 
 class _Cupy(_Framework):
     def __init__(self, cupy: _typing.Any) -> None:
@@ -159,6 +166,9 @@ class _Cupy(_Framework):
         else:
             memory = cuda.alloc(size)
         return memory.ptr, memory
+
+    def wait(self, stream: _py.int, device: _py.int) -> None:
+        self.module.cuda.runtime.streamSynchronize(stream)
 
 
 _ADAPTERS = [("torch", "Tensor", _Torch), ("cupy", "ndarray", _Cupy)]

@@ -5,14 +5,14 @@ use kernsmith_cli::gpu::Number::{self, Int, Real};
 use kernsmith_cli::gpu::Tensor;
 use kernsmith_cli::verify::reference::Reference;
 
-use crate::support::{Array, BUILT_IN, binary, ints, request};
+use crate::support::{formula, Array, BUILT_IN, binary, ints, request};
 
 /// `b` goes as a host scalar of the dtype `scalar`, or else as a tensor. Comparing text makes NaN
 /// equal to itself, and -0 differ from 0.
 #[track_caller]
 fn check(op: &str, dtype: Dtype, a: Number, b: Number, scalar: Option<Dtype>, answer: Number) {
     let name = binary(op, dtype);
-    let formula = request(&BUILT_IN.plan, &name).formula;
+    let formula = formula(&request(&BUILT_IN.plan, &name));
     let (out, left, right) =
         (Array::zeros(formula.output, 1), Array::of(dtype, [a]), Array::of(dtype, [b]));
     out.set(0, Int(99));

@@ -7,7 +7,7 @@ use kernsmith_cli::gpu::Number::Int;
 use kernsmith_cli::gpu::Tensor;
 use kernsmith_cli::verify::reference::Reference;
 
-use crate::support::{Array, BUILT_IN, binary, request};
+use crate::support::{formula, Array, BUILT_IN, binary, request};
 
 /// Each tensor touches a guard page with its first or its last byte, so a stray read is SIGSEGV.
 #[test]
@@ -16,7 +16,7 @@ fn no_access_leaves_a_tensor() {
     for (op, dtype) in widths.into_iter().chain([("lt", I16), ("lt", I64), ("div", I8)]) {
         let route = request(&BUILT_IN.plan, &binary(op, dtype));
         let entry_point = route.entry_point(&BUILT_IN.library).unwrap();
-        let reference = Reference::new(route.formula, 0);
+        let reference = Reference::new(formula(&route), 0);
         for (rows, columns) in
             (1..=85).map(|columns| (1, columns)).chain([(3, 67), (70, 3), (35, 65)])
         {
@@ -30,7 +30,7 @@ fn no_access_leaves_a_tensor() {
                     true => Array::zeros_at_end(dtype, length),
                     false => Array::zeros(dtype, length),
                 };
-                let out = place(route.formula.output, placement & 1 != 0);
+                let out = place(formula(&route).output, placement & 1 != 0);
                 let (a, b) = (place(dtype, placement & 2 != 0), place(dtype, placement & 2 == 0));
                 for index in 0..length {
                     a.set(index, Int(index as i128 % 61));

@@ -8,5 +8,6 @@ mod common;
 mod errors;
 mod host;
 mod reference;
+mod scans;
 mod suite;
 mod support;

@@ -6,13 +6,13 @@ use kernsmith_cli::gpu::{Number, requests};
 use kernsmith_cli::verify::reference::{Expected, Reference};
 use num_complex::Complex64;
 
-use crate::support::plan;
+use crate::support::{formula, plan};
 
 fn expected(expr: &str, dtype: Dtype, inputs: [Number; 2], ulps: u32) -> Expected {
     let kernel = format!("family: elementwise, inputs: [a, b], expr: '{expr}'");
     let text = format!("name: t\nkernels:\n  k: {{{kernel}, matrix: {{dtype: [{dtype}]}}}}\n");
     let plan = plan("t.yaml", &text);
-    Reference::new(requests(&plan, 90)[0].formula, ulps).evaluate(&inputs, None).unwrap()
+    Reference::new(formula(&requests(&plan, 90)[0]), ulps).evaluate(&inputs, None).unwrap()
 }
 
 fn ulps_above(value: f32, ulps: u32) -> Number {

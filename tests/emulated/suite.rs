@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use kernsmith::dtype::Dtype::*;
 use kernsmith::family::elementwise::{Function, Term};
+use kernsmith::plan::Problem;
 use kernsmith_cli::gpu::requests;
 use kernsmith_cli::verify::report::{Mismatch, Outcome, Report};
 
-use crate::support::{BUILT_IN, FUSED, Fault, Host, binary, only, request};
+use crate::support::{formula, BUILT_IN, FUSED, Fault, Host, binary, only, request};
 
 #[test]
 fn every_operation_and_dtype_is_right() {
@@ -27,7 +28,8 @@ fn every_function_of_fused_expressions_is_right() {
     }
     let mut used = HashSet::new();
     for route in requests(&FUSED.plan, 90) {
-        let terms = route.formula.locals.iter().chain([&route.formula.result]);
+        let formula = formula(&route);
+        let terms = formula.locals.iter().chain([&formula.result]);
         terms.for_each(|term| collect(term, &mut used));
     }
     assert_eq!(used.len(), Function::Conj as usize + 1, "the spec uses only {used:?}");
@@ -99,7 +101,7 @@ fn the_problems_of_a_spec_are_checked() {
         _ => panic!("{report}"),
     };
     let without = elements(BUILT_IN.device().verify(&plan));
-    plan.entries[0].problems = vec![vec![1100, 1001], vec![0, 3], vec![7]];
+    plan.entries[0].problems = [vec![1100, 1001], vec![0, 3], vec![7]].map(|shape| Problem { shape, axis: 0 }).into();
     assert_eq!(elements(BUILT_IN.device().verify(&plan)), without + 1100 * 1001 + 7);
 
     let report = Host { fault: Fault::WrongPastMillion, ..BUILT_IN.device() }.verify(&plan);

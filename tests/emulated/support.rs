@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use kernsmith::dtype::Dtype;
+use kernsmith::family::Semantics;
+use kernsmith::family::elementwise::Formula;
 use kernsmith::pipeline;
 use kernsmith::plan::Plan;
 use kernsmith::spec::Options;
@@ -19,6 +21,8 @@ use crate::{common, host};
 /// Every legal operation and dtype, in the kernel `binary`.
 pub static BUILT_IN: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("every-op.yaml"));
 pub static FUSED: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("every-function.yaml"));
+
+pub static SCANS: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("scans.yaml"));
 
 pub fn spec_path(name: &str) -> PathBuf {
     common::root().join("tests/emulated/specs").join(name)
@@ -36,6 +40,11 @@ pub fn plan_of(spec: &str) -> Plan {
 pub fn request<'a>(plan: &'a Plan, name: &str) -> Request<'a> {
     let found = requests(plan, 90).into_iter().find(|request| request.name == name);
     found.unwrap_or_else(|| panic!("no route is called {name}"))
+}
+
+pub fn formula<'a>(request: &Request<'a>) -> &'a Formula {
+    let Semantics::Elementwise(formula) = request.semantics else { panic!("{}", request.name) };
+    formula
 }
 
 /// The plan with only the routes that have these names.

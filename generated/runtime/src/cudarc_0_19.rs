@@ -8,7 +8,7 @@ use cudarc::driver::{
     DriverError, SyncOnDrop, ValidAsZeroBits,
 };
 
-use crate::{Buffer, BufferMut, E4m3, E5m2, Element, Error, Status, Stream};
+use crate::{Allocator, Buffer, BufferMut, E4m3, E5m2, Element, Error, Status, Stream};
 
 fn driver_error(error: DriverError) -> Error {
     Error::new(Status::CudaError, error.to_string())
@@ -46,6 +46,27 @@ unsafe impl Stream for Arc<CudaStream> {
 
     fn handle(&self) -> *mut c_void {
         self.cu_stream().cast()
+    }
+}
+
+impl Allocator for Arc<CudaStream> {
+    type Owned<T: Element> = CudaSlice<T>;
+
+    // cudarc's own bounds would need its features for `half`, and leave out `Complex`.
+    fn allocate<T: Element>(&self, len: usize) -> Result<CudaSlice<T>, Error> {
+        let bytes = len.saturating_mul(size_of::<T>());
+        let zeros = self.alloc_zeros::<u8>(bytes.max(1)).map_err(driver_error)?;
+        // SAFETY: the allocation has room for `len` elements, and zero is a value of each type.
+        let mut buffer = unsafe { self.upgrade_device_ptr(zeros.leak(), len) };
+        // Records the clearing, which other streams must wait for.
+        drop(buffer.device_ptr_mut(self));
+        Ok(buffer)
+    }
+
+    fn download(&self, buffer: &CudaSlice<i64>) -> Result<Vec<i64>, Error> {
+        let values = self.clone_dtoh(buffer).map_err(driver_error)?;
+        self.synchronize().map_err(driver_error)?;
+        Ok(values)
     }
 }
 

@@ -67,3 +67,15 @@ pub unsafe trait BufferMut: Buffer {
         stream: &'a Self::Stream,
     ) -> Result<(u64, Self::Guard<'a>), Error>;
 }
+
+/// A stream that can make buffers, for the calls that allocate a workspace or a result.
+pub trait Allocator: Stream {
+    /// A buffer that frees itself, once the work that uses it has finished.
+    type Owned<T: Element>: BufferMut<Element = T, Stream = Self>;
+
+    /// Makes a buffer of `len` elements, all zero by the time that later work on the stream starts.
+    fn allocate<T: Element>(&self, len: usize) -> Result<Self::Owned<T>, Error>;
+
+    /// Waits for the stream, and copies the buffer to the host.
+    fn download(&self, buffer: &Self::Owned<i64>) -> Result<Vec<i64>, Error>;
+}

@@ -6,7 +6,7 @@
 //!
 //! | Feature | Adds |
 //! | --- | --- |
-//! | `cudarc-0_19` | [`Stream`] for `Arc<CudaStream>`; [`Buffer`] for `CudaSlice` and its views |
+//! | `cudarc-0_19` | [`Stream`] and [`Allocator`] for `Arc<CudaStream>`; [`Buffer`] for `CudaSlice` and its views |
 //! | `half` | [`Element`] for `f16` and `bf16` |
 //! | `num-complex` | [`Element`] for `Complex<f32>` and `Complex<f64>` |
 
@@ -14,6 +14,7 @@
 
 #[doc(hidden)]
 pub mod abi;
+mod compact;
 #[cfg(feature = "cudarc-0_19")]
 mod cudarc_0_19;
 mod device;
@@ -21,10 +22,15 @@ mod element;
 mod error;
 mod layout;
 mod operand;
+mod scan;
 mod view;
+mod workspace;
 
-pub use device::{Buffer, BufferMut, Stream};
+pub use compact::{Compact, Kept, KeptRows};
+pub use device::{Allocator, Buffer, BufferMut, Stream};
 pub use element::{B1, Dtype, E4m3, E5m2, Element, I4, Scalar, U4};
 pub use error::{Error, Status};
-pub use operand::{InPlace, Input, Output};
+pub use operand::{Absent, InPlace, Input, OptionalOutput, Output, Source};
+pub use scan::Scan;
 pub use view::{View, ViewMut};
+pub use workspace::{Allocated, Measure, Workspace};

@@ -19,6 +19,22 @@ pub trait Output<S: Stream>: Write<S> {
     type Element: Element;
 }
 
+/// An [`Input`] in device memory: `&buffer` or a [`View`].
+pub trait Source<S: Stream>: Read<S> {
+    /// The type of its elements.
+    type Element: Element;
+
+    #[doc(hidden)]
+    fn shape(&self) -> Vec<usize>;
+}
+
+/// An [`Output`], or [`Absent`].
+pub trait OptionalOutput<S: Stream>: Write<S> {}
+
+/// An output that is not wanted.
+#[derive(Clone, Copy, Debug)]
+pub struct Absent;
+
 /// The input that is the output itself, which Rust would not lend twice.
 #[derive(Clone, Copy, Debug)]
 pub struct InPlace;
@@ -103,5 +119,40 @@ impl<B: BufferMut> Output<B::Stream> for &mut ViewMut<'_, B> {
 impl<B: BufferMut> Write<B::Stream> for &mut ViewMut<'_, B> {
     fn write<'a>(&'a mut self, stream: &'a B::Stream) -> Result<Argument<impl Sized>, Error> {
         ViewMut::write(*self, stream)
+    }
+}
+
+impl<B: BufferMut> OptionalOutput<B::Stream> for &mut B {}
+impl<B: BufferMut> OptionalOutput<B::Stream> for ViewMut<'_, B> {}
+impl<B: BufferMut> OptionalOutput<B::Stream> for &mut ViewMut<'_, B> {}
+impl<S: Stream> OptionalOutput<S> for Absent {}
+
+impl<S: Stream> Write<S> for Absent {
+    fn write<'a>(&'a mut self, _: &'a S) -> Result<Argument<impl Sized>, Error> {
+        Ok(Argument::scalar(None))
+    }
+}
+
+impl<B: Buffer> Source<B::Stream> for &B {
+    type Element = B::Element;
+
+    fn shape(&self) -> Vec<usize> {
+        vec![self.len()]
+    }
+}
+
+impl<B: Buffer> Source<B::Stream> for View<'_, B> {
+    type Element = B::Element;
+
+    fn shape(&self) -> Vec<usize> {
+        self.layout.shape[..self.layout.rank].iter().map(|&extent| extent as usize).collect()
+    }
+}
+
+impl<B: Buffer> Source<B::Stream> for &View<'_, B> {
+    type Element = B::Element;
+
+    fn shape(&self) -> Vec<usize> {
+        View::shape(self)
     }
 }

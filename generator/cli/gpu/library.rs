@@ -40,6 +40,8 @@ pub struct RawTensor {
 pub enum Tensor {
     View { address: u64, device: i32, dtype: Dtype, shape: Vec<i64>, strides: Option<Vec<i64>> },
     Scalar(Number, Dtype),
+    /// An `int32_t` among the tensors.
+    Integer(i32),
     Null,
 }
 
@@ -75,7 +77,7 @@ impl Tensor {
                 number.store(*dtype, &mut scalar.0);
                 Some(RawTensor { data: scalar.0.as_ptr() as u64, ..host(*dtype) })
             }
-            Tensor::Null => None,
+            Tensor::Integer(_) | Tensor::Null => None,
         }
     }
 }
@@ -118,9 +120,12 @@ impl Library {
     pub fn entry_point(&self, symbol: &str, params: &[i32], tensors: usize) -> Result<EntryPoint> {
         ensure!(params.len() + tensors + 3 <= WORDS, "{symbol} has too many parameters to call");
         // SAFETY: see `WORDS`.
-        let function = *unsafe { self.handle.get(symbol.as_bytes()) }
-            .with_context(|| format!("the library has no {symbol}"))?;
-        Ok(EntryPoint { library: *self, function, params: params.to_vec() })
+        let find = |name: &str| match unsafe { self.handle.get::<Function>(name.as_bytes()) } {
+            Ok(function) => Ok(*function),
+            Err(cause) => Err(cause).with_context(|| format!("the library has no {name}")),
+        };
+        let (function, size) = (find(symbol)?, find(&format!("{symbol}_workspace"))?);
+        Ok(EntryPoint { library: *self, function, size, params: params.to_vec(), tensors })
     }
 
     /// The calling thread's message.
@@ -133,7 +138,9 @@ impl Library {
 pub struct EntryPoint {
     library: Library,
     function: Function,
+    size: Function,
     params: Vec<i32>,
+    tensors: usize,
 }
 
 impl EntryPoint {
@@ -142,15 +149,36 @@ impl EntryPoint {
     /// # Safety
     /// Views that the library accepts describe live memory, with as many strides as extents.
     pub unsafe fn call(&self, tensors: &[Tensor]) -> Result<(), Refusal> {
+        unsafe { self.call_with(tensors, 0, 0) }
+    }
+
+    /// # Safety
+    /// As for `call`; and there are `bytes` of live memory at `workspace`.
+    pub unsafe fn call_with(&self, tensors: &[Tensor], workspace: u64, bytes: usize) -> Result<(), Refusal> {
+        unsafe { self.invoke(self.function, tensors, [workspace as usize, bytes]) }
+    }
+
+    pub fn workspace_bytes(&self, tensors: &[Tensor]) -> Result<usize, Refusal> {
+        let mut bytes = 0_usize;
+        // SAFETY: this function reads no tensor's data.
+        unsafe { self.invoke(self.size, tensors, [ptr::from_mut(&mut bytes) as usize, 0]) }?;
+        Ok(bytes)
+    }
+
+    unsafe fn invoke(&self, function: Function, tensors: &[Tensor], last: [usize; 2]) -> Result<(), Refusal> {
         let mut scalars = [ScalarBytes([0; 16]); WORDS];
         let raw: Vec<_> =
             tensors.iter().zip(&mut scalars).map(|(tensor, room)| tensor.raw(room)).collect();
         let params = self.params.iter().map(|&code| code as usize);
-        let pointers = raw.iter().map(|raw| raw.as_ref().map_or(0, |raw| ptr::from_ref(raw) as _));
-        let mut words = params.chain(pointers);
+        let arguments = (0..self.tensors).map(|index| match (tensors.get(index), raw.get(index)) {
+            (Some(Tensor::Integer(value)), _) => *value as usize,
+            (_, Some(Some(raw))) => ptr::from_ref(raw) as usize,
+            _ => 0,
+        });
+        let mut words = params.chain(arguments).chain(last);
         let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] =
             [(); WORDS].map(|()| words.next().unwrap_or(0));
-        match unsafe { (self.function)(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p) } {
+        match unsafe { function(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p) } {
             0 => Ok(()),
             status => Err(Refusal { status, message: self.library.last_error() }),
         }

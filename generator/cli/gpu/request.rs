@@ -3,7 +3,6 @@
 use anyhow::{Context, Result};
 use kernsmith::arch::Arch;
 use kernsmith::family::Semantics;
-use kernsmith::family::elementwise::Formula;
 use kernsmith::plan::{Entry, Plan, Route};
 
 use super::{EntryPoint, Library};
@@ -13,7 +12,7 @@ pub struct Request<'a> {
     pub name: String,
     pub entry: &'a Entry,
     pub route: &'a Route,
-    pub formula: &'a Formula,
+    pub semantics: &'a Semantics,
     /// Why no call on this GPU takes the route.
     pub unreachable: Option<String>,
 }
@@ -58,8 +57,8 @@ pub fn requests(plan: &Plan, sm: u16) -> Vec<Request<'_>> {
             for (key, value) in entry.dispatch.keys.iter().zip(&route.keys) {
                 name += &format!("/{}={}", key.name, value.name);
             }
-            let Some(Semantics::Elementwise(formula)) = &route.semantics else { continue };
-            requests.push(Request { name, entry, route, formula, unreachable });
+            let Some(semantics) = &route.semantics else { continue };
+            requests.push(Request { name, entry, route, semantics, unreachable });
         }
     }
     requests

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use kernsmith::dtype::{Class, Dtype};
+use kernsmith::family::elementwise::Formula;
 use kernsmith::plan::Role;
 
 use super::cases::{Case, Input};
@@ -19,6 +20,7 @@ pub const GUARD_BYTES: usize = ALIGNMENT;
 pub struct Checker<'a, 'd> {
     pub shared: &'a SharedDevice<'d>,
     pub request: &'a Request<'a>,
+    pub formula: &'a Formula,
     pub entry_point: EntryPoint,
     pub reference: Reference<'a>,
     pub values: &'a Values,
@@ -55,7 +57,7 @@ impl Operand {
 impl Checker<'_, '_> {
     /// An error means that the device failed, and nothing more can be checked.
     pub fn check(&self, case: &Case, rng: &mut Rng) -> Result<Option<Mismatch>> {
-        let (dtype, shape) = (self.request.formula.output, &case.out.shape);
+        let (dtype, shape) = (self.formula.output, &case.out.shape);
         let mut before = Vec::new();
         let operands = self.lay_out(case, &mut before, rng);
         let places: Vec<_> = operands.iter().map(|operand| operand.places(shape)).collect();
@@ -102,7 +104,7 @@ impl Checker<'_, '_> {
 
     /// The output, then the inputs, filled in.
     fn lay_out(&self, case: &Case, arena: &mut Vec<u8>, rng: &mut Rng) -> Vec<Operand> {
-        let (input_dtype, output_dtype) = (self.request.formula.input, self.request.formula.output);
+        let (input_dtype, output_dtype) = (self.formula.input, self.formula.output);
         let mut operands = vec![Operand::place(&case.out, output_dtype, arena, rng)];
         for input in &case.inputs {
             let mut place = |view: &View| Operand::place(view, input_dtype, arena, rng);
@@ -136,7 +138,7 @@ impl Checker<'_, '_> {
             .tensors()
             .iter()
             .any(|arg| arg.role == Role::OptionalScalar);
-        let formula = self.request.formula;
+        let formula = self.formula;
         if built_in && formula.output == Dtype::Bool { scalar.cast(formula.input) } else { scalar }
     }
 
@@ -162,7 +164,7 @@ impl Checker<'_, '_> {
                     strides: (!view.is_dense() || rng.bool()).then(|| view.strides.clone()),
                 },
                 Operand::Scalar(number) => {
-                    Tensor::Scalar(*number, scalar_dtype(self.request.formula.input, rng.bool()))
+                    Tensor::Scalar(*number, scalar_dtype(self.formula.input, rng.bool()))
                 }
             });
             let tensors: Vec<Tensor> = tensors.collect();

@@ -1,10 +1,13 @@
 //! `kernsmith verify`: checks every route of a built library against a host reference.
 
+mod arena;
 mod cases;
 mod checker;
+pub(crate) mod compact;
 mod problem;
 pub mod reference;
 pub mod report;
+mod scan;
 mod shared;
 mod suite;
 pub(crate) mod values;

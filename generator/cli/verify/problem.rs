@@ -93,7 +93,7 @@ impl<'a> Repeating<'a> {
 }
 
 pub fn check(checker: &Checker, shape: &[i64], rng: &mut Rng) -> Result<Option<Mismatch>> {
-    let (formula, device) = (checker.request.formula, checker.shared.device);
+    let (formula, device) = (checker.formula, checker.shared.device);
     let mismatch = |what: String| Mismatch::new(format!("problem {shape:?}"), what);
     let elements = shape.iter().fold(1, |count: usize, &extent| count.saturating_mul(extent as _));
     let (input_size, output_size) = (element_bytes(formula.input), element_bytes(formula.output));

@@ -4,7 +4,6 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::reference::Expected;
 use crate::gpu::Number;
 
 /// The first thing found wrong with a route. Numbers are text, since JSON has no NaN or i128.
@@ -31,7 +30,7 @@ impl Mismatch {
         Mismatch { what, layout: layout.to_string(), element: None, alpha: None }
     }
 
-    pub fn element(&mut self, index: Vec<usize>, inputs: &[Number], got: Number, right: &Expected) {
+    pub fn element(&mut self, index: Vec<usize>, inputs: &[Number], got: Number, right: &impl fmt::Display) {
         let inputs = inputs.iter().map(Number::to_string).collect();
         self.element =
             Some(Element { index, inputs, got: got.to_string(), expected: right.to_string() });
@@ -89,10 +88,8 @@ impl fmt::Display for Report {
                     if let Some(Element { index, inputs, got, expected }) = element {
                         let alpha = alpha.as_ref().map(|alpha| format!(", alpha {alpha}"));
                         let inputs = inputs.join(", ") + &alpha.unwrap_or_default();
-                        writeln!(
-                            formatter,
-                            "  at {index:?}: inputs {inputs}; got {got}, expected {expected}"
-                        )?;
+                        let inputs = if inputs.is_empty() { inputs } else { format!("inputs {inputs}; ") };
+                        writeln!(formatter, "  at {index:?}: {inputs}got {got}, expected {expected}")?;
                     }
                 }
             }

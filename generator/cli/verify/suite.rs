@@ -7,16 +7,19 @@ use std::thread;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use kernsmith::plan::Plan;
+use kernsmith::family::Semantics;
+use kernsmith::family::elementwise::Formula;
+use kernsmith::plan::{Plan, Problem};
 
 use super::cases::cases;
 use super::checker::Checker;
-use super::problem;
+use super::arena::Rig;
+use super::{compact, problem, scan};
 use super::reference::{Reference, arithmetic_dtype};
 use super::report::{Outcome, Report, RouteReport};
 use super::shared::{Abandoned, SharedDevice};
 use super::values::Values;
-use crate::gpu::{Device, Library, Request, requests};
+use crate::gpu::{Device, EntryPoint, Library, Request, requests};
 
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub struct Settings {
@@ -92,13 +95,31 @@ fn check_route(
     // Seeded by name, so that `--only` repeats a failure.
     let mix = |seed: u64, byte: u8| Rng::with_seed(seed ^ u64::from(byte)).u64(..);
     let mut rng = Rng::with_seed(request.name.bytes().fold(mix(settings.seed, 0), mix));
-    let formula = request.formula;
+    let entry_point = request.entry_point(library)?;
+    let rig = Rig { shared, entry_point: &entry_point };
+    let problems = &request.entry.problems;
+    match request.semantics {
+        Semantics::Scan(semantics) => scan::check(&rig, semantics, problems, settings.ulps, &mut rng),
+        Semantics::Compact(op, dtype) => compact::check(&rig, *op, *dtype, problems, &mut rng),
+        Semantics::Elementwise(formula) => {
+            check_elementwise(request, formula, entry_point, shared, settings, rng)
+        }
+    }
+}
+
+fn check_elementwise(
+    request: &Request,
+    formula: &Formula,
+    entry_point: EntryPoint,
+    shared: &SharedDevice,
+    settings: Settings,
+    mut rng: Rng,
+) -> Result<Outcome> {
     let values = Values::new(formula.input, settings.ulps > 0);
     let scalars = Values::new(arithmetic_dtype(formula.input), settings.ulps > 0);
     let reference = Reference::new(formula, settings.ulps);
     let cases = cases(formula, reference.takes_alpha(), &values, &scalars, &mut rng);
-    let entry_point = request.entry_point(library)?;
-    let checker = Checker { shared, request, entry_point, reference, values: &values };
+    let checker = Checker { shared, request, formula, entry_point, reference, values: &values };
 
     let mut elements = 0;
     for case in &cases {
@@ -107,7 +128,7 @@ fn check_route(
         }
         elements += case.out.elements() as u64;
     }
-    for shape in &request.entry.problems {
+    for Problem { shape, .. } in &request.entry.problems {
         let checked = problem::check(&checker, shape, &mut rng);
         if let Some(mismatch) = checked.with_context(|| format!("problem {shape:?}"))? {
             return Ok(Outcome::Failed(mismatch));

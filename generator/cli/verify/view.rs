@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use fastrand::Rng;
+
 #[derive(Clone, Debug)]
 pub struct View {
     pub shape: Vec<i64>,
@@ -42,6 +44,37 @@ impl View {
     pub fn flipped(mut self, axis: usize) -> View {
         self.strides[axis] *= -1;
         self
+    }
+
+    /// Dense half of the time. Otherwise its axes may be in any order, spaced or reversed.
+    pub fn random(shape: &[i64], rng: &mut Rng) -> View {
+        let skew = if rng.bool() { 0 } else { rng.i64(0..20) };
+        if rng.bool() || shape.is_empty() {
+            return View::dense(shape).skewed(skew);
+        }
+        let mut axes: Vec<usize> = (0..shape.len()).rev().collect();
+        if rng.bool() {
+            rng.shuffle(&mut axes);
+        }
+        let (step, gap) = ([1, 1, 2][rng.usize(..3)], [0, 1, 16][rng.usize(..3)]);
+        let view = View::ordered(shape, axes.into_iter(), step, gap).skewed(skew);
+        if rng.u8(..3) == 0 { view.flipped(rng.usize(..shape.len())) } else { view }
+    }
+
+    /// Repeats one slice along `axis`.
+    pub fn broadcast(mut self, axis: usize) -> View {
+        self.strides[axis] = 0;
+        self
+    }
+
+    /// Where the element that comes `position`-th in row-major order lies from the aligned address.
+    pub fn offset(&self, mut position: usize) -> usize {
+        let mut offset = self.origin() as i64;
+        for (&extent, stride) in self.shape.iter().zip(&self.strides).rev() {
+            offset += (position % extent as usize) as i64 * stride;
+            position /= extent as usize;
+        }
+        offset as usize
     }
 
     pub fn is_dense(&self) -> bool {
@@ -88,6 +121,20 @@ impl fmt::Display for View {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{:?} strides {:?} offset {}", self.shape, self.strides, self.origin())
     }
+}
+
+/// Of `least_rank` to 5 dimensions, with up to `most` elements. One extent is often long.
+pub fn random_shape(least_rank: usize, most: i64, rng: &mut Rng) -> Vec<i64> {
+    let mut room = most;
+    let mut shape: Vec<i64> = (0..rng.usize(least_rank..=5))
+        .map(|_| {
+            let extent = (room as f64).powf(rng.f64()) as i64;
+            room /= extent;
+            extent
+        })
+        .collect();
+    rng.shuffle(&mut shape);
+    shape
 }
 
 /// The coordinates of the element that comes `position`-th in row-major order.

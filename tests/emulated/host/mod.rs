@@ -57,7 +57,7 @@ pub fn build(plan: &Plan, dir: &Path, cuda_include: &Path) -> PathBuf {
     fs::create_dir_all(dir.join("lib")).unwrap();
     let library = dir.join(format!("lib/lib{}.so", plan.name));
     let link = ["-shared", "-Wl,-Bsymbolic", "-Wl,--no-undefined", "-o"];
-    run(Command::new("g++").args(link).arg(&library).args(&objects));
+    run(Command::new("g++").args(link).arg(&library).args(&objects).arg("-ldl"));
     library
 }
 

@@ -1,11 +1,17 @@
 // A fake CUDA runtime: a launch calls the kernel once per thread, on host memory, before it
-// returns. That is faithful for kernels without shared memory or barriers.
+// returns. Blocks run in order, so none ever waits for another.
 //
 // All state belongs to the calling thread, so tests that share a library can run side by side.
-#include <cstdint>
+#include <dlfcn.h>
 
+#include <cstdint>
+#include <cstring>
+
+#include "../../../templates/kernels/compact/params.h"
 #include "../../../templates/kernels/elementwise/params.h"
+#include "../../../templates/kernels/scan/params.h"
 #include "device.h"
+#include "fibers.h"
 
 __thread uint3 blockIdx, threadIdx, blockDim, gridDim;
 
@@ -66,7 +72,26 @@ void run(const void* function, const Params& params) {
   }
 }
 
+// Runs the kernel if its mangled name starts with `prefix`.
+template <class Arguments>
+bool run_with_barriers(const char* prefix, const void* function, const void* arguments) {
+  Dl_info symbol{};
+  dladdr(function, &symbol);
+  if (symbol.dli_sname == nullptr || strncmp(symbol.dli_sname, prefix, strlen(prefix)) != 0) {
+    return false;
+  }
+  const auto kernel = reinterpret_cast<void (*)(Arguments)>(const_cast<void*>(function));
+  thread_local Fibers fibers;
+  for_each(gridDim, blockIdx, [&] {
+    if (fault == kSkippedThread && blockIdx.x + 1 == gridDim.x) return;
+    fibers.run(blockDim.x, [&] { kernel(*static_cast<const Arguments*>(arguments)); });
+  });
+  return true;
+}
+
 }  // namespace
+
+void __syncthreads() { Fibers::wait(); }
 
 extern "C" {
 
@@ -143,7 +168,15 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
   last_stream = stream;
   gridDim = grid;
   blockDim = block;
-  run(function, *static_cast<const Params*>(arguments[0]));
+  if (!run_with_barriers<ks::scanning::Params>("_ZN2ks4scan", function, arguments[0]) &&
+      !run_with_barriers<ks::compaction::Params>("_ZN2ks7compact", function, arguments[0])) {
+    run(function, *static_cast<const Params*>(arguments[0]));
+  }
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemsetAsync(void* address, int value, size_t bytes, cudaStream_t) {
+  memset(address, value, bytes);
   return cudaSuccess;
 }
 

@@ -10,6 +10,9 @@ pub use bounds::*;
 pub use plain::*;
 pub use tensor::*;
 
+pub use crate::compact::compact;
+pub use crate::scan::scan;
+pub use crate::workspace::Step;
 use crate::{Error, Status};
 
 /// # Safety

@@ -124,19 +124,24 @@ impl<'a> Reference<'a> {
 
     /// What the output may hold for one element of each input.
     pub fn evaluate(&self, inputs: &[Number], alpha: Option<Number>) -> Result<Expected> {
+        let output = self.formula.output;
+        Ok(match self.unrounded(inputs, alpha)? {
+            Expected::Real(result) if matches!(output, Dtype::F16 | Dtype::Bf16) => {
+                Expected::Real(result.map(|end| Number::Real(end).cast(output).complex().re))
+            }
+            result => result,
+        })
+    }
+
+    /// The same in the dtype's arithmetic, before any rounding to 16 bits.
+    pub fn unrounded(&self, inputs: &[Number], alpha: Option<Number>) -> Result<Expected> {
         let alpha = alpha.unwrap_or(Number::Int(1));
         let mut bindings = Bindings { inputs, alpha, locals: Vec::new() };
         for local in &self.formula.locals {
             let value = self.term(local, &bindings, false)?;
             bindings.locals.push(value);
         }
-        let output = self.formula.output;
-        Ok(match self.term(&self.formula.result, &bindings, true)? {
-            Expected::Real(result) if matches!(output, Dtype::F16 | Dtype::Bf16) => {
-                Expected::Real(result.map(|end| Number::Real(end).cast(output).complex().re))
-            }
-            result => result,
-        })
+        self.term(&self.formula.result, &bindings, true)
     }
 
     fn term(&self, term: &Term, bindings: &Bindings, last: bool) -> Result<Expected> {

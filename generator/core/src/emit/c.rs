@@ -1,13 +1,14 @@
 //! An entry point's functions, as C declares them.
 
-use crate::plan::{Element, Entry, Param, ParamKind, PlainKind, Signature};
+use crate::plan::{Element, Entry, Param, ParamKind, PlainKind, Role, Signature};
 
 /// The types and names of the params and args, which every function of an entry starts with.
 pub(super) fn parameters(entry: &Entry) -> Vec<(String, &str)> {
     let params = entry.params.iter().map(|param| (param_type(param).to_owned(), &*param.name));
     let args: Vec<(String, &str)> = match &entry.signature {
         Signature::Tensors(tensors) => {
-            tensors.args.iter().map(|arg| ("const ks_tensor*".to_owned(), &*arg.name)).collect()
+            let kind = |role| if role == Role::Integer { "int32_t" } else { "const ks_tensor*" };
+            tensors.args.iter().map(|arg| (kind(arg.role).to_owned(), &*arg.name)).collect()
         }
         Signature::Plain(plain) => {
             plain.args.iter().map(|arg| (arg_type(&arg.kind), &*arg.name)).collect()

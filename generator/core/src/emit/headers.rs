@@ -21,9 +21,18 @@ const HEADERS: &[(&str, &str)] = embed![
     "instance.h",
     "launcher.h",
     "portable.h",
+    "region.h",
     "status.h",
     "status_impl.h",
+    "stride_sum.h",
     "tensor.h",
+    "compact/check.h",
+    "compact/kernel.cuh",
+    "compact/launch.h",
+    "compact/launch_impl.h",
+    "compact/params.h",
+    "compact/tests.cuh",
+    "compact/write.cuh",
     "elementwise/bind.h",
     "elementwise/chunk.cuh",
     "elementwise/complex.cuh",
@@ -39,16 +48,35 @@ const HEADERS: &[(&str, &str)] = embed![
     "elementwise/scalar.h",
     "elementwise/tuning.h",
     "elementwise/walk.h",
+    "scan/chain.cuh",
+    "scan/chain.h",
+    "scan/chain_launch.h",
+    "scan/kernel.cuh",
+    "scan/launch.h",
+    "scan/launch_impl.h",
+    "scan/ops.cuh",
+    "scan/params.h",
+    "scan/tile.cuh",
+    "scan/tiling.h",
 ];
 
-/// A family's folder is left out unless the plan uses that family.
+/// Each family, with the others whose headers it includes.
+const BUILDS_ON: [(&str, &[&str]); 2] =
+    [("scan", &["elementwise"]), ("compact", &["elementwise", "scan"])];
+
+fn folder(path: &str) -> Option<&str> {
+    path.split_once('/').map(|(folder, _)| folder)
+}
+
+/// A family's folder is left out unless the plan needs it.
 pub(super) fn files(plan: &Plan) -> impl Iterator<Item = File> {
-    let is_used = |path: &str| {
-        path.split_inclusive('/')
-            .next()
-            .filter(|folder| folder.ends_with('/'))
-            .is_none_or(|folder| plan.helpers.iter().any(|helper| helper.starts_with(folder)))
-    };
+    let mut used: Vec<&str> = plan.helpers.iter().filter_map(|helper| folder(helper)).collect();
+    for (family, others) in BUILDS_ON {
+        if used.contains(&family) {
+            used.extend(others);
+        }
+    }
+    let is_used = move |path: &str| folder(path).is_none_or(|folder| used.contains(&folder));
     HEADERS.iter().filter(move |(path, _)| is_used(path)).map(|(path, text)| {
         let text =
             format!("// {MARKER}: a copy of its templates/kernels/{path}. Do not edit.\n{text}");

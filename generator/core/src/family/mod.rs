@@ -1,6 +1,10 @@
 //! Built-in families: what each accepts, and how it lowers to the plan.
 
+pub mod compact;
 pub mod elementwise;
+mod matrix;
+mod problems;
+pub mod scan;
 
 use std::sync::Arc;
 
@@ -10,12 +14,14 @@ use crate::plan::lowering::{Lowered, Lowering};
 use crate::plan::rows::Rows;
 use crate::spec::Kernel;
 
-pub const NAMES: [&str; 1] = ["elementwise"];
+pub const NAMES: [&str; 3] = ["elementwise", "scan", "compact"];
 
 /// What a route computes, for a host reference to check.
 #[derive(Clone, Debug)]
 pub enum Semantics {
     Elementwise(Arc<elementwise::Formula>),
+    Scan(Arc<scan::Scan>),
+    Compact(compact::Op, Dtype),
 }
 
 impl Semantics {
@@ -23,6 +29,8 @@ impl Semantics {
     pub fn dtypes(&self) -> (Dtype, Dtype) {
         match self {
             Semantics::Elementwise(formula) => (formula.input, formula.output),
+            Semantics::Scan(scan) => (scan.input, scan.output),
+            Semantics::Compact(op, dtype) => (*dtype, op.output(*dtype)),
         }
     }
 }
@@ -42,6 +50,8 @@ pub(crate) fn lower<'r>(
 ) -> Option<Lowered<'r>> {
     match family.value.as_str() {
         "elementwise" => elementwise::lower(lowering, kernel, rows, diagnostics),
+        "scan" => scan::lower(lowering, kernel, rows, diagnostics),
+        "compact" => Some(compact::lower(lowering, kernel, rows, diagnostics)),
         "" if kernel.damaged => None,
         other => {
             let message = format!("there is no family `{other}`");

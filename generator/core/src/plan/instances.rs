@@ -55,7 +55,7 @@ impl<'a> Instances<'a> {
         if let Some(flag) = row.trimmed {
             return (Fate::new(row, Outcome::Trimmed(flag), None), None);
         }
-        let (check, support) = (instantiation.check.take(), instantiation.support.take());
+        let (check, support) = (instantiation.check.take(), std::mem::take(&mut instantiation.support));
         let Instantiation { cpp, context, .. } = &instantiation;
         let identity = (cpp.clone(), context.clone(), &kernel.flags[..], &row.defines[..]);
         let instance = *self.indices.entry(identity).or_insert(self.wanted.len());
@@ -69,7 +69,7 @@ impl<'a> Instances<'a> {
         wanted.archs.extend(&row.archs);
         wanted.requests.push(row.label.clone());
         push_new(&mut wanted.checks, check);
-        push_new(&mut wanted.supports, support);
+        support.into_iter().for_each(|part| push_new(&mut wanted.supports, Some(part)));
         let route = Route { keys, instance, archs: row.archs.clone(), detail, semantics };
         (Fate::new(row, outcome, unreachable), Some(route))
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::rows::Row;
-use super::{Address, Code, Dispatch, Enum, KeyValue, Param, ParamKind, Signature, names};
+use super::{Address, Code, Dispatch, Enum, KeyValue, Param, ParamKind, Problem, Signature, names};
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::dtype::Dtype;
 use crate::family::{Semantics, Shared};
@@ -23,7 +23,7 @@ pub struct Interface {
     pub dispatch: Dispatch,
     /// The header that defines the host code behind `Dispatch::header`.
     pub helper: &'static str,
-    pub problems: Vec<Vec<i64>>,
+    pub problems: Vec<Problem>,
 }
 
 /// One row, and the code that answers it.
@@ -50,7 +50,7 @@ pub struct Instantiation {
     /// Ours, from templates/kernels.
     pub headers: Vec<&'static str>,
     /// C++ that it needs once in its unit.
-    pub support: Option<Arc<str>>,
+    pub support: Vec<Arc<str>>,
     pub code: Code,
     /// Time to compile, where a light kernel is 1.
     pub cost: u32,

@@ -73,10 +73,17 @@ pub struct Entry {
     pub dispatch: Dispatch,
     /// Sorted by keys, then newest architecture first. Empty if everything was trimmed.
     pub routes: Vec<Route>,
-    /// Shapes for `verify` and `bench`.
-    pub problems: Vec<Vec<i64>>,
+    pub problems: Vec<Problem>,
     /// Of the kernel's name.
     pub span: Span,
+}
+
+/// A size for `verify` and `bench`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub shape: Vec<i64>,
+    /// The one that a scan runs along.
+    pub axis: usize,
 }
 
 /// What a macro's signature asks of the Rust function.

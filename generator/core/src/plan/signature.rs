@@ -67,10 +67,22 @@ pub struct Tensors {
     pub args: Vec<TensorArg>,
     /// The input dtypes that the matrix declares.
     pub declared: Vec<Dtype>,
+    pub convention: Convention,
     pub workspace_symbol: String,
 }
 
-/// A `const ks_tensor*`.
+/// How the arguments' shapes go together, which decides the form of the Rust and Python functions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Convention {
+    /// An output, and inputs that broadcast to it.
+    Broadcast,
+    /// `out, total, x, axis, flags`
+    Scan,
+    /// `out, indices, count, x, by, threshold`
+    Compact,
+}
+
+/// A `const ks_tensor*`, unless its role says otherwise.
 #[derive(Clone, Debug)]
 pub struct TensorArg {
     pub name: String,
@@ -79,12 +91,13 @@ pub struct TensorArg {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// Written. A wrapper may allocate it, in the inputs' broadcast shape and the route's dtype.
     Output,
     /// A device tensor or a host scalar.
     Input,
     /// A host scalar, or null.
     OptionalScalar,
+    /// An `int32_t`.
+    Integer,
 }
 
 /// A user's template: the same two functions as a family's, over pointers and scalars.

@@ -42,6 +42,7 @@ impl Reader<'_> {
         let problems = self.each(key("problems").map_or(&[][..], Node::items), Self::problem);
         let inputs = key("inputs").and_then(|node| self.names("input", node, "inputs: [a, b]"));
         let expr = key("expr").and_then(|node| self.expression(node, "expr: a * b + 1"));
+        let identity = key("identity").and_then(|node| self.expression(node, "identity: 0"));
         let body = body.and_then(|(Entry { value: node, .. }, form)| match form {
             Some(form) => Some(Body::Template(self.template(form, node, entries, written)?.into())),
             None => {
@@ -64,6 +65,7 @@ impl Reader<'_> {
             problems,
             inputs,
             expr,
+            identity,
             damaged: self.omissions > omissions,
         })
     }

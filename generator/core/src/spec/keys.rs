@@ -21,7 +21,7 @@ const TEMPLATES: &[&str] = &["global", "host", "text"];
 const CALLABLE: &[&str] = &["global", "host"];
 
 /// A kernel's other keys, each with the bodies that take it.
-pub const KERNEL: [(&str, &[&str]); 21] = [
+pub const KERNEL: [(&str, &[&str]); 22] = [
     ("doc", ANY),
     ("matrix", ANY),
     ("rows", ANY),
@@ -33,6 +33,7 @@ pub const KERNEL: [(&str, &[&str]); 21] = [
     ("problems", &["family"]),
     ("inputs", &["family"]),
     ("expr", &["family"]),
+    ("identity", &["family"]),
     ("include", TEMPLATES),
     ("namespace", TEMPLATES),
     ("requires", TEMPLATES),

@@ -79,6 +79,7 @@ pub struct Kernel {
     pub problems: Vec<Problem>,
     pub inputs: Option<Spanned<Vec<Spanned<String>>>>,
     pub expr: Option<Expr>,
+    pub identity: Option<Expr>,
     /// A key of this kernel had an error and was left out, so its absence is not a second one.
     pub damaged: bool,
 }

@@ -1,10 +1,9 @@
 //! The Python function of a built-in family's kernel.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{code, tuple};
 use crate::dtype::Dtype;
-use crate::family::Semantics;
 use crate::plan::{Entry, Role, Route};
 
 pub struct Function<'a> {
@@ -13,7 +12,7 @@ pub struct Function<'a> {
     /// Python tuples of the function's own arguments.
     pub params: String,
     pub operands: String,
-    /// The routes whose output dtype is not their input dtype.
+    /// The output dtype of each request that is not built to give its input dtype.
     pub outputs: BTreeMap<String, Dtype>,
 }
 
@@ -28,15 +27,22 @@ pub fn function(entry: &Entry) -> Function<'_> {
             .collect()
     };
     let (inputs, optional) = (names(Role::Input), names(Role::OptionalScalar));
-    let converting = entry.routes.iter().filter_map(|route| {
-        let Semantics::Elementwise(formula) = route.semantics.as_ref()?;
-        (formula.output != formula.input)
-            .then(|| (request(entry, route, formula.input), formula.output))
-    });
+    let (mut outputs, mut plain) = (BTreeMap::new(), BTreeSet::new());
+    for route in &entry.routes {
+        let Some((input, output)) = route.semantics.as_ref().map(|it| it.dtypes()) else { continue };
+        let key = request(entry, route, input);
+        if input == output {
+            plain.insert(key);
+        } else {
+            let widest = outputs.entry(key).or_insert(output);
+            *widest = output.max(*widest);
+        }
+    }
+    outputs.retain(|key, _| !plain.contains(key));
     Function {
         params: tuple(entry.params.iter().map(|param| param.name.clone())),
         operands: tuple(inputs.iter().chain(&optional).map(|name| name.to_string())),
-        outputs: converting.collect(),
+        outputs,
         inputs,
         optional,
     }

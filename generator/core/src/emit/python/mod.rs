@@ -9,7 +9,7 @@ use askama::Template;
 use self::runtime::Runtime;
 use super::MARKER;
 use crate::dtype::Dtype;
-use crate::plan::{ParamKind, Plan, Signature};
+use crate::plan::{Convention, ParamKind, Plan, Signature};
 
 #[derive(Template)]
 #[template(path = "python/module.py.j2", escape = "none")]

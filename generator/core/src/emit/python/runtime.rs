@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use crate::plan::{Plan, Signature};
+use crate::plan::{Convention, Plan, Signature};
 
 const COMMON: &[&str] = &[
     include_str!("../../../templates/python/runtime.py"),
     include_str!("../../../templates/python/frameworks.py"),
 ];
 const FOR_FAMILIES: &[&str] = &[include_str!("../../../templates/python/families.py")];
+const FOR_WORKSPACES: &[&str] = &[include_str!("../../../templates/python/scratch_calls.py")];
+const FOR_SCANS: &[&str] = &[include_str!("../../../templates/python/scans.py")];
+const FOR_COMPACTION: &[&str] = &[include_str!("../../../templates/python/compaction.py")];
 const FOR_TEMPLATES: &[&str] = &[
     include_str!("../../../templates/python/scalars.py"),
     include_str!("../../../templates/python/arguments.py"),
@@ -24,11 +27,20 @@ pub struct Runtime {
 
 impl Runtime {
     pub fn of(plan: &Plan) -> Runtime {
-        let has = |families: bool| {
-            let mut signatures = plan.entries.iter().map(|entry| &entry.signature);
-            signatures.any(|signature| matches!(signature, Signature::Tensors(_)) == families)
+        let convention = |signature: &Signature| match signature {
+            Signature::Tensors(tensors) => Some(tensors.convention),
+            _ => None,
         };
-        let groups = [(true, COMMON), (has(true), FOR_FAMILIES), (has(false), FOR_TEMPLATES)];
+        let used: Vec<_> = plan.entries.iter().map(|entry| convention(&entry.signature)).collect();
+        let [scans, compacts] = [Convention::Scan, Convention::Compact].map(|it| used.contains(&Some(it)));
+        let groups = [
+            (true, COMMON),
+            (used.iter().any(Option::is_some), FOR_FAMILIES),
+            (scans || compacts, FOR_WORKSPACES),
+            (scans, FOR_SCANS),
+            (compacts, FOR_COMPACTION),
+            (used.contains(&None), FOR_TEMPLATES),
+        ];
         let mut runtime = Runtime::default();
         for file in groups.into_iter().filter(|(needed, _)| *needed).flat_map(|(_, files)| files) {
             runtime.add(file);

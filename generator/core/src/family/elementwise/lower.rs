@@ -1,6 +1,6 @@
 //! Lowers an elementwise kernel: its signature, and an instantiation for each row.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use heck::ToSnakeCase;
@@ -8,11 +8,11 @@ use heck::ToSnakeCase;
 use super::ops::{Implementation, Op};
 use super::{Formula, Function, Term, axes, fused};
 use crate::diagnostic::{Diagnostic, Diagnostics, Spanned};
-use crate::family::Semantics;
+use crate::family::{Semantics, matrix, problems};
 use crate::plan::lowering::{Instantiation, Interface, Lowered, Lowering, Request};
 use crate::plan::rows::{Row, Rows};
 use crate::plan::{
-    Address, Code, Dispatch, Key, KeyKind, KeyValue, Param, Role, Signature, Steps, TensorArg,
+    Address, Code, Convention, Dispatch, Key, KeyKind, KeyValue, Param, Role, Signature, Steps, TensorArg,
     Tensors, names,
 };
 use crate::spec::Kernel;
@@ -27,6 +27,15 @@ pub struct Functors {
 }
 
 impl Functors {
+    /// The functor's name within `ks::fused`, and its definition.
+    pub fn define(&mut self, formula: &Formula, kernel: &str) -> (String, String) {
+        let name = self.name(formula, kernel);
+        let functor = fused::functor(formula, &name);
+        let definition =
+            format!("namespace ks::fused {{\n{}\n}}  // namespace ks::fused", functor.trim_end());
+        (name, definition)
+    }
+
     fn name(&mut self, formula: &Formula, kernel: &str) -> String {
         let name =
             self.names_by_body.entry(fused::functor(formula, "")).or_insert_with_key(|body| {
@@ -46,13 +55,9 @@ pub fn lower<'r>(
     rows: &'r Rows,
     diagnostics: &mut Diagnostics,
 ) -> Option<Lowered<'r>> {
-    let problems = kernel
-        .problems
-        .iter()
-        .filter_map(|problem| diagnostics.take(axes::shape(problem)))
-        .collect();
+    let problems = problems::shapes(kernel, "an elementwise", &["shape", "n"], diagnostics);
     let is_fused = kernel.expr.is_some() || kernel.inputs.is_some();
-    axes::check_matrix(kernel, if is_fused { &["dtype"] } else { &["op", "dtype"] }, diagnostics);
+    axes::check_matrix(kernel, is_fused, diagnostics);
     let mut lowered = if is_fused {
         lower_fused(lowering, kernel, rows, diagnostics)?
     } else {
@@ -73,7 +78,7 @@ fn lower_ops<'r>(
         let op = row.get("op").and_then(|value| diagnostics.take(axes::op(value)));
         let dtype = diagnostics.take(axes::dtype(row.get("dtype")?))?;
         let op = op?;
-        diagnostics.take(axes::check_pair(op, dtype, row))?;
+        diagnostics.take(matrix::check_pair(op.name, |dtype| op.takes(dtype), dtype, row))?;
         let Implementation { functor, dtype: shared, uses } = op.implementation(dtype);
         let formula = op.formula(dtype);
         let mut instantiation = instantiate(
@@ -124,14 +129,10 @@ fn lower_fused<'r>(
         let scope = rows.vocabulary.of(row);
         let formula = fused::check(expr, &inputs.value, dtype, &scope, diagnostics)?;
         let shared = fused::shared(&formula);
-        let name = lowering.families.functors.name(&shared, &kernel.name.value);
+        let (name, definition) = lowering.families.functors.define(&shared, &kernel.name.value);
         let mut instantiation =
             instantiate(&format!("ks::fused::{name}"), format!("fused_{name}"), &shared);
-        let functor = fused::functor(&shared, &name);
-        instantiation.support = Some(
-            format!("namespace ks::fused {{\n{}\n}}  // namespace ks::fused", functor.trim_end())
-                .into(),
-        );
+        instantiation.support = vec![definition.into()];
         Some(request(row, vec![names::dtype_key(dtype)], instantiation, formula, &[]))
     };
     let requests = rows.kept.iter().filter_map(request_for).collect();
@@ -181,7 +182,7 @@ fn instantiate(functor: &str, stem: String, formula: &Formula) -> Instantiation 
         code: Code::Family,
         stem,
         headers: vec!["elementwise/kernel.cuh", math, "instance.h"],
-        support: None,
+        support: Vec::new(),
         cost: 1 + long_calls * if dtype.is_complex() { 3 } else { 1 },
         likeness: Some((dtype.bits(), dtype)),
     }
@@ -276,9 +277,6 @@ fn signature<'r>(
         launch: "ks::ew::launch(call, dtype, choice, detail, stream)".into(),
         workspace: "ks::ew::workspace(call, dtype, choice, detail, workspace_bytes)".into(),
     };
-    let declared = rows.declared(kernel, "dtype");
-    let declared: BTreeSet<_> =
-        declared.iter().filter_map(|value| axes::dtype(value).ok()).collect();
     let interface = Interface {
         doc: vec![
             summary,
@@ -287,7 +285,8 @@ fn signature<'r>(
         params: op.into_iter().collect(),
         signature: Signature::Tensors(Tensors {
             args,
-            declared: declared.into_iter().collect(),
+            declared: matrix::declared_dtypes(kernel, rows),
+            convention: Convention::Broadcast,
             workspace_symbol: names::workspace_symbol(library, &kernel.name.value),
         }),
         dispatch: Dispatch {

@@ -116,7 +116,8 @@ pub fn is_used(kernel: &Kernel, axis: &str) -> bool {
         AxisValues::Computed(expr) if other.name.value != axis => Some(&**expr),
         _ => None,
     });
-    let others = kernel.conditions.iter().chain(printed_expressions(kernel)).chain(&kernel.expr);
+    let others = kernel.conditions.iter().chain(printed_expressions(kernel));
+    let others = others.chain(&kernel.expr).chain(&kernel.identity);
     computed.chain(others).any(|expr| expr.mentions(axis))
 }
 

@@ -73,7 +73,7 @@ impl<'a, 'r> Instantiator<'a, 'r> {
             declaration: declaration.filter(|_| spec.export == Export::Cxx),
             address,
             headers: header.into_iter().collect(),
-            support: self.checker.clone(),
+            support: self.checker.iter().cloned().collect(),
             code,
             cost: cost(template),
             likeness: None,

@@ -1,12 +1,17 @@
 //! `kernsmith bench`: times every route beside a device copy of as many bytes.
 
+mod workload;
+
 use anyhow::{Context, Result, anyhow, ensure};
 use fastrand::Rng;
 use indicatif::ProgressBar;
 use kernsmith::dtype::Dtype;
+use kernsmith::family::Semantics;
+use kernsmith::plan::Problem;
 use serde::Serialize;
 
-use crate::gpu::{
+use self::workload::{Argument, Dense};
+use crate::gpu::{Number,
     ALIGNMENT, Buffer, Device, Gpu, Request, Session, SessionArgs, Tensor, element_bytes, requests,
 };
 use crate::verify::values::Values;
@@ -44,6 +49,9 @@ struct Report {
 struct Timing {
     request: String,
     shape: Vec<i64>,
+    /// Of a scan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    axis: Option<usize>,
     /// Read and written by one call.
     bytes: usize,
     seconds: f64,
@@ -76,7 +84,7 @@ fn time_all(session: &Session) -> Result<Report> {
     let (mut results, mut not_timed) = (Vec::new(), Vec::new());
     let requests = requests(&session.plan, gpu.sm());
     let bar = ProgressBar::new(requests.len() as u64);
-    let default = [DEFAULT_SHAPE.to_vec()];
+    let default = [Problem { shape: DEFAULT_SHAPE.to_vec(), axis: 0 }];
     for request in bar.wrap_iter(requests.iter()) {
         let mut skip = |reason| not_timed.push(NotTimed { request: request.name.clone(), reason });
         if let Some(reason) = request.unreachable.clone() {
@@ -84,11 +92,12 @@ fn time_all(session: &Session) -> Result<Report> {
             continue;
         }
         let problems = &request.entry.problems;
-        for shape in if problems.is_empty() { &default } else { &problems[..] } {
+        for problem in if problems.is_empty() { &default } else { &problems[..] } {
+            let shape = &problem.shape;
             if shape.contains(&0) {
                 skip(format!("{shape:?} has no elements"));
             } else {
-                let timing = time(session, request, shape);
+                let timing = time(session, request, problem);
                 results.push(timing.with_context(|| format!("{} on {shape:?}", request.name))?);
             }
         }
@@ -97,44 +106,51 @@ fn time_all(session: &Session) -> Result<Report> {
     Ok(Report { device: gpu.name().into(), arch: format!("sm_{}", gpu.sm()), results, not_timed })
 }
 
-fn time(session: &Session, request: &Request, shape: &[i64]) -> Result<Timing> {
-    let (gpu, formula) = (&session.gpu, request.formula);
-    let elements = shape.iter().fold(1, |count: usize, &extent| count.saturating_mul(extent as _));
-    let dtypes = [vec![formula.output], vec![formula.input; formula.inputs]].concat();
-    let bytes = elements.saturating_mul(dtypes.iter().copied().map(element_bytes).sum());
+fn time(session: &Session, request: &Request, problem: &Problem) -> Result<Timing> {
+    let (gpu, arguments) = (&session.gpu, workload::arguments(request.semantics, problem));
+    let dense: Vec<&Dense> = arguments
+        .iter()
+        .filter_map(|argument| if let Argument::Tensor(it) = argument { Some(it) } else { None })
+        .collect();
     let too_large = "this problem does not fit; make the kernel's `problems` smaller";
-    ensure!(bytes < 1 << 60, too_large);
+    ensure!(dense.iter().all(|tensor| tensor.bytes() < 1 << 56), too_large);
+    let bytes: usize = dense.iter().map(|tensor| tensor.traffic()).sum();
 
     // A slot holds one call's tensors, and successive calls take successive slots.
     let mut starts = vec![0];
-    for &dtype in &dtypes {
-        let padded = (elements * element_bytes(dtype)).next_multiple_of(2 * ALIGNMENT);
-        starts.push(starts[starts.len() - 1] + padded);
+    for tensor in &dense {
+        starts.push(starts[starts.len() - 1] + tensor.bytes().next_multiple_of(2 * ALIGNMENT));
     }
-    let slot_bytes = starts[dtypes.len()];
+    let slot_bytes = starts[dense.len()];
     let batch = (SAMPLE_BYTES / bytes).clamp(1, MAX_BATCH);
-    let slots = (L2_TURNOVERS * gpu.l2_bytes()?).div_ceil(slot_bytes).max(1);
+    let slots = (L2_TURNOVERS * gpu.l2_bytes()?).div_ceil(bytes.next_multiple_of(2 * ALIGNMENT));
     let buffer = Buffer::new(gpu, slots * slot_bytes).context(too_large)?;
-    // An output of another dtype is overwritten unread, so one fill serves all tensors.
-    fill(gpu, &buffer, formula.input)?;
+    let mut rng = Rng::with_seed(0);
+    for (tensor, &start) in dense.iter().zip(&starts) {
+        fill(gpu, &buffer, start, tensor, &mut rng)?;
+    }
+    repeat(gpu, &buffer, 0, slot_bytes, buffer.bytes())?;
 
-    let entry_point = request.entry_point(&session.library)?;
-    let view = |&dtype| Tensor::View {
-        address: 0,
-        device: gpu.ordinal(),
-        dtype,
-        shape: shape.into(),
-        strides: None,
+    let in_slot = |slot: usize| -> Vec<Tensor> {
+        let mut addresses = starts.iter().map(|start| buffer.address() + (slot * slot_bytes + start) as u64);
+        let tensor = |argument: &Argument| match argument {
+            Argument::Fixed(tensor) => tensor.clone(),
+            Argument::Tensor(Dense { dtype, shape, .. }) => Tensor::View {
+                address: addresses.next().unwrap_or_default(),
+                device: gpu.ordinal(),
+                dtype: *dtype,
+                shape: shape.clone(),
+                strides: None,
+            },
+        };
+        arguments.iter().map(tensor).collect()
     };
-    let mut tensors: Vec<Tensor> = dtypes.iter().map(view).collect();
+    let calls: Vec<_> = (0..slots.min((WARM_UP_SAMPLES + SAMPLES + 1) * batch)).map(in_slot).collect();
+    let entry_point = request.entry_point(&session.library)?;
+    let workspace = Buffer::new(gpu, entry_point.workspace_bytes(&calls[0])?).context(too_large)?;
     let seconds = median_seconds(gpu, batch, |call| {
-        for (tensor, start) in tensors.iter_mut().zip(&starts) {
-            if let Tensor::View { address, .. } = tensor {
-                *address = buffer.address() + (call % slots * slot_bytes + start) as u64;
-            }
-        }
         // SAFETY: every slot lies in the buffer.
-        Ok(unsafe { entry_point.call(&tensors) }?)
+        Ok(unsafe { entry_point.call_with(&calls[call % calls.len()], workspace.address(), workspace.bytes()) }?)
     })?;
     let copied = bytes / 2;
     let copy_seconds = median_seconds(gpu, batch, |call| {
@@ -146,7 +162,8 @@ fn time(session: &Session, request: &Request, shape: &[i64]) -> Result<Timing> {
     let copy_gb_per_second = (2 * copied) as f64 / copy_seconds / 1e9;
     Ok(Timing {
         request: request.name.clone(),
-        shape: shape.to_vec(),
+        shape: problem.shape.clone(),
+        axis: matches!(request.semantics, Semantics::Scan(_)).then_some(problem.axis),
         bytes,
         seconds,
         gb_per_second,
@@ -155,19 +172,23 @@ fn time(session: &Session, request: &Request, shape: &[i64]) -> Result<Timing> {
     })
 }
 
-/// Uploads a block of random numbers, and doubles it on the device until the buffer is full.
-fn fill(gpu: &Gpu, buffer: &Buffer, dtype: Dtype) -> Result<()> {
-    let (size, mut rng) = (element_bytes(dtype), Rng::with_seed(0));
-    // One less than a power of two, so that tensors a power of two apart differ.
-    let mut block = vec![0; buffer.bytes().min((RANDOM_ELEMENTS - 1) * size)];
+/// Uploads a block of random numbers, and repeats it on the device.
+fn fill(gpu: &Gpu, buffer: &Buffer, start: usize, tensor: &Dense, rng: &mut Rng) -> Result<()> {
+    let (dtype, size) = (tensor.dtype, element_bytes(tensor.dtype));
+    let mut block = vec![0; tensor.bytes().min(RANDOM_ELEMENTS * size)];
     for element in block.chunks_exact_mut(size) {
-        Values::typical(dtype, &mut rng).store(dtype, element);
+        let is_zero = tensor.is_sparse && dtype != Dtype::Bool && rng.bool();
+        if is_zero { Number::Int(0) } else { Values::typical(dtype, rng) }.store(dtype, element);
     }
-    buffer.write(0, &block)?;
-    let mut filled = block.len();
-    while filled < buffer.bytes() {
-        let more = filled.min(buffer.bytes() - filled);
-        gpu.copy_within(buffer, 0, filled, more)?;
+    buffer.write(start, &block)?;
+    repeat(gpu, buffer, start, block.len(), tensor.bytes())
+}
+
+/// Doubles the `filled` bytes at `start` until there are `bytes`.
+fn repeat(gpu: &Gpu, buffer: &Buffer, start: usize, mut filled: usize, bytes: usize) -> Result<()> {
+    while filled < bytes {
+        let more = filled.min(bytes - filled);
+        gpu.copy_within(buffer, start, start + filled, more)?;
         filled += more;
     }
     Ok(())
@@ -192,7 +213,10 @@ fn describe(report: &Report) -> String {
     let rows = report.results.iter().map(|timing| {
         [
             timing.request.clone(),
-            format!("{:?}", timing.shape),
+            match timing.axis {
+                Some(axis) => format!("{:?} axis {axis}", timing.shape),
+                None => format!("{:?}", timing.shape),
+            },
             format!("{:.1}", timing.seconds * 1e6),
             format!("{:.0}", timing.gb_per_second),
             format!("{:.0}", timing.copy_gb_per_second),

@@ -1,0 +1,229 @@
+//! The operations of a compact kernel.
+
+use std::ffi::{c_char, c_void};
+
+use crate::abi::{self, Argument, Step, Tensor};
+use crate::operand::Read;
+use crate::{
+    Absent, Allocated, Allocator, Error, OptionalOutput, Output, Scalar, Source, Status, Stream,
+    ViewMut, Workspace,
+};
+
+type Arg<'a, 'b> = Option<&'a Tensor<'b>>;
+type Size = unsafe extern "C" fn(i32, Arg, Arg, Arg, Arg, Arg, Arg, &mut usize) -> i32;
+type Launch =
+    unsafe extern "C" fn(i32, Arg, Arg, Arg, Arg, Arg, Arg, *mut c_void, usize, *mut c_void) -> i32;
+
+#[derive(Clone, Copy)]
+enum Op {
+    Argwhere,
+    Select,
+    Count,
+    Valid,
+}
+
+struct Kernel {
+    codes: [i32; 4],
+    size: Size,
+    launch: Launch,
+    last_error: unsafe extern "C" fn() -> *const c_char,
+}
+
+/// A compact kernel and its input `x`, as the generated function gives them.
+///
+/// The first extent of an output, after any batch, is its capacity. `count` gets the true number of
+/// kept items, which may be more. The methods that end in `_sized` allocate their results instead:
+/// they count first, and wait for the stream.
+#[must_use = "nothing runs until one of its methods is called"]
+pub struct Compact<'s, S, X, W = Allocated> {
+    stream: &'s S,
+    x: X,
+    workspace: W,
+    kernel: Kernel,
+}
+
+/// A result that holds exactly what was kept.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Kept<B> {
+    /// A row for each item, in row-major order.
+    pub values: B,
+    /// The number of rows.
+    pub count: usize,
+}
+
+/// The rows that each batch kept, with room for as many as the fullest batch.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct KeptRows<B, I> {
+    /// `[batch, capacity, columns]`, with zeros past a batch's count.
+    pub rows: B,
+    /// `[batch, capacity]`, with -1 past a batch's count.
+    pub indices: I,
+    /// Of each batch.
+    pub counts: Vec<usize>,
+    /// The largest count.
+    pub capacity: usize,
+}
+
+impl<'s, S: Stream, X: Source<S>, W> Compact<'s, S, X, W> {
+    /// Uses this [`Workspace`], and so allocates none.
+    pub fn workspace<V>(self, workspace: V) -> Compact<'s, S, X, V> {
+        Compact { stream: self.stream, x: self.x, workspace, kernel: self.kernel }
+    }
+}
+
+impl<S: Stream, X: Source<S>, W: Workspace<S>> Compact<'_, S, X, W> {
+    /// Counts the nonzero elements.
+    pub fn count(mut self, count: impl Output<S, Element = i64>) -> Result<(), Error> {
+        self.call(Op::Count, Absent, Absent, count, &Absent, None)
+    }
+
+    /// The coordinates of the nonzero elements. `out` is `[capacity, dimensions of x]`.
+    pub fn argwhere(
+        mut self,
+        out: impl OptionalOutput<S>,
+        count: impl Output<S, Element = i64>,
+    ) -> Result<(), Error> {
+        self.call(Op::Argwhere, out, Absent, count, &Absent, None)
+    }
+
+    /// The elements at which `mask` is true, and their row-major positions. Both are `[capacity]`.
+    pub fn select(
+        mut self,
+        out: impl OptionalOutput<S>,
+        indices: impl OptionalOutput<S>,
+        count: impl Output<S, Element = i64>,
+        mask: impl Source<S, Element = bool>,
+    ) -> Result<(), Error> {
+        self.call(Op::Select, out, indices, count, &mask, None)
+    }
+
+    /// The rows of `x`, `[batch, rows, columns]`, whose score is above `threshold`. `out` is
+    /// `[batch, capacity, columns]`, `indices` `[batch, capacity]` and `count` `[batch]`.
+    pub fn valid(
+        mut self,
+        out: impl OptionalOutput<S>,
+        indices: impl OptionalOutput<S>,
+        count: impl Output<S, Element = i64>,
+        scores: impl Source<S, Element = X::Element>,
+        threshold: impl Into<Scalar>,
+    ) -> Result<(), Error> {
+        self.call(Op::Valid, out, indices, count, &scores, Some(threshold.into()))
+    }
+
+    fn call(
+        &mut self,
+        op: Op,
+        mut out: impl OptionalOutput<S>,
+        mut indices: impl OptionalOutput<S>,
+        mut count: impl Output<S>,
+        by: &impl Read<S>,
+        threshold: Option<Scalar>,
+    ) -> Result<(), Error> {
+        let (stream, Kernel { codes, size, launch, last_error }) = (self.stream, &self.kernel);
+        stream.bind()?;
+        let (out, indices, count) = (out.write(stream)?, indices.write(stream)?, count.write(stream)?);
+        let (x, by, threshold) = (self.x.read(stream)?, by.read(stream)?, Argument::scalar(threshold));
+        let (x, by) = (x.as_ref().and_then(Argument::tensor), by.as_ref().and_then(Argument::tensor));
+        let tensors = [out.tensor(), indices.tensor(), count.tensor(), x, by, threshold.tensor()];
+        let ([a, b, c, d, e, f], op) = (tensors.each_ref().map(Option::as_ref), codes[op as usize]);
+        // SAFETY: each tensor, and the workspace, lies within a buffer that stays acquired, and the
+        // library checks dtypes and shapes before it launches.
+        self.workspace.run(stream, &|step| unsafe {
+            let status = match step {
+                Step::Size(bytes) => size(op, a, b, c, d, e, f, bytes),
+                Step::Launch(data, bytes, stream) => launch(op, a, b, c, d, e, f, data, bytes, stream),
+            };
+            abi::check(status, *last_error)
+        })
+    }
+}
+
+/// The buffer in which a `_sized` method gives elements of the input.
+type Values<S, X> = <S as Allocator>::Owned<<X as Source<S>>::Element>;
+
+impl<S: Allocator, X: Source<S>> Compact<'_, S, X> {
+    /// As [`count`](Self::count).
+    pub fn count_sized(mut self) -> Result<usize, Error> {
+        Ok(self.counts(Op::Count, 1, &Absent, None)?.1[0])
+    }
+
+    /// As [`argwhere`](Self::argwhere).
+    pub fn argwhere_sized(mut self) -> Result<Kept<S::Owned<i64>>, Error> {
+        let (mut counter, counts) = self.counts(Op::Argwhere, 1, &Absent, None)?;
+        let shape = [counts[0], self.x.shape().len()];
+        let mut values = self.stream.allocate(elements(&shape)?)?;
+        self.argwhere(ViewMut::new(&mut values, &shape)?, &mut counter)?;
+        Ok(Kept { values, count: counts[0] })
+    }
+
+    /// As [`select`](Self::select).
+    pub fn select_sized(
+        mut self,
+        mask: impl Source<S, Element = bool>,
+    ) -> Result<Kept<Values<S, X>>, Error> {
+        let (mut counter, counts) = self.counts(Op::Select, 1, &mask, None)?;
+        let mut values = self.stream.allocate(counts[0])?;
+        self.select(&mut values, Absent, &mut counter, mask)?;
+        Ok(Kept { values, count: counts[0] })
+    }
+
+    /// As [`valid`](Self::valid).
+    pub fn valid_sized(
+        mut self,
+        scores: impl Source<S, Element = X::Element>,
+        threshold: impl Into<Scalar>,
+    ) -> Result<KeptRows<Values<S, X>, S::Owned<i64>>, Error> {
+        let (shape, threshold) = (self.x.shape(), threshold.into());
+        let batch = shape.first().copied().unwrap_or(0);
+        // The library has refused any other rank once this returns.
+        let (mut counter, counts) = self.counts(Op::Valid, batch, &scores, Some(threshold))?;
+        let capacity = counts.iter().copied().max().unwrap_or(0);
+        let shape = [batch, capacity, shape[2]];
+        let mut rows = self.stream.allocate(elements(&shape)?)?;
+        let mut indices = self.stream.allocate(elements(&shape[..2])?)?;
+        let (out, places) = (ViewMut::new(&mut rows, &shape)?, ViewMut::new(&mut indices, &shape[..2])?);
+        self.valid(out, places, &mut counter, scores, threshold)?;
+        Ok(KeptRows { rows, indices, counts, capacity })
+    }
+
+    fn counts(
+        &mut self,
+        op: Op,
+        batch: usize,
+        by: &impl Read<S>,
+        threshold: Option<Scalar>,
+    ) -> Result<(S::Owned<i64>, Vec<usize>), Error> {
+        let mut counter = self.stream.allocate(batch)?;
+        self.call(op, Absent, Absent, &mut counter, by, threshold)?;
+        let counts = self.stream.download(&counter)?.into_iter().map(|count| count as usize);
+        Ok((counter, counts.collect()))
+    }
+}
+
+fn elements(shape: &[usize]) -> Result<usize, Error> {
+    let product = shape.iter().try_fold(1_usize, |product, &extent| product.checked_mul(extent));
+    product.ok_or_else(|| Error::new(Status::InvalidShape, format!("a result of {shape:?} is too large")))
+}
+
+impl<S> Read<S> for Absent {
+    fn read<'a>(&'a self, _: &'a S) -> Result<Option<Argument<impl Sized>>, Error> {
+        Ok(Some(Argument::scalar(None)))
+    }
+}
+
+/// # Safety
+///
+/// The functions must be those of one compact kernel, and `codes` those of argwhere, select, count
+/// and valid.
+pub unsafe fn compact<S, X>(
+    stream: &S,
+    x: X,
+    codes: [i32; 4],
+    size: Size,
+    launch: Launch,
+    last_error: unsafe extern "C" fn() -> *const c_char,
+) -> Compact<'_, S, X> {
+    Compact { stream, x, workspace: Allocated, kernel: Kernel { codes, size, launch, last_error } }
+}

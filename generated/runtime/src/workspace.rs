@@ -1,0 +1,67 @@
+//! Where a family's kernel gets its scratch memory.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use crate::{Allocator, BufferMut, Error, Stream};
+
+/// [`Allocated`], `&mut` a buffer of bytes, or [`Measure`]. It cannot be implemented outside this
+/// crate.
+#[diagnostic::on_unimplemented(
+    note = "a stream that is no `Allocator` needs `.workspace(&mut bytes)`"
+)]
+pub trait Workspace<S: Stream>: Provide<S> {}
+
+/// The default: the stream allocates a workspace for the call, if it needs one.
+#[derive(Clone, Copy, Debug)]
+pub struct Allocated;
+
+/// In place of a workspace: the call is checked but not run, and its need in bytes is stored here.
+#[derive(Debug)]
+pub struct Measure<'a>(pub &'a mut usize);
+
+/// Which of a kernel's two C functions to call, with its last arguments.
+pub enum Step<'a> {
+    Size(&'a mut usize),
+    Launch(*mut c_void, usize, *mut c_void),
+}
+
+pub type Call<'a> = &'a dyn Fn(Step<'_>) -> Result<(), Error>;
+
+pub trait Provide<S> {
+    fn run(&mut self, stream: &S, call: Call<'_>) -> Result<(), Error>;
+}
+
+impl<S: Allocator> Workspace<S> for Allocated {}
+
+impl<S: Allocator> Provide<S> for Allocated {
+    fn run(&mut self, stream: &S, call: Call<'_>) -> Result<(), Error> {
+        let mut bytes = 0;
+        call(Step::Size(&mut bytes))?;
+        if bytes == 0 {
+            return call(Step::Launch(ptr::null_mut(), 0, stream.handle()));
+        }
+        let mut buffer = stream.allocate::<u8>(bytes)?;
+        // Nothing binds a safe implementation to leave the context as it is.
+        stream.bind()?;
+        (&mut buffer).run(stream, call)
+    }
+}
+
+impl<B: BufferMut<Element = u8>> Workspace<B::Stream> for &mut B {}
+
+impl<B: BufferMut<Element = u8>> Provide<B::Stream> for &mut B {
+    fn run(&mut self, stream: &B::Stream, call: Call<'_>) -> Result<(), Error> {
+        let bytes = self.len();
+        let (address, _guard) = self.acquire_mut(stream)?;
+        call(Step::Launch(address as *mut c_void, bytes, stream.handle()))
+    }
+}
+
+impl<S: Stream> Workspace<S> for Measure<'_> {}
+
+impl<S: Stream> Provide<S> for Measure<'_> {
+    fn run(&mut self, _: &S, call: Call<'_>) -> Result<(), Error> {
+        call(Step::Size(self.0))
+    }
+}

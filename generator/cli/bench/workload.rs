@@ -1,0 +1,82 @@
+//! The arguments that `bench` gives each family.
+
+use kernsmith::dtype::{Class, Dtype};
+use kernsmith::family::Semantics;
+use kernsmith::family::compact::Op;
+use kernsmith::plan::Problem;
+
+use crate::gpu::{Number, Tensor, element_bytes, integer_range};
+use crate::verify::compact::shapes;
+
+pub enum Argument {
+    Tensor(Dense),
+    Fixed(Tensor),
+}
+
+pub struct Dense {
+    pub dtype: Dtype,
+    pub shape: Vec<i64>,
+    /// Half of its elements are zero.
+    pub is_sparse: bool,
+    /// Half of its elements are read or written.
+    is_half_used: bool,
+}
+
+impl Dense {
+    fn new(dtype: Dtype, shape: &[i64]) -> Dense {
+        Dense { dtype, shape: shape.into(), is_sparse: false, is_half_used: false }
+    }
+
+    pub fn bytes(&self) -> usize {
+        let size = element_bytes(self.dtype);
+        self.shape.iter().fold(size, |bytes, &extent| bytes.saturating_mul(extent as usize))
+    }
+
+    /// Read or written by one call.
+    pub fn traffic(&self) -> usize {
+        self.bytes() >> u8::from(self.is_half_used)
+    }
+}
+
+pub fn arguments(semantics: &Semantics, problem: &Problem) -> Vec<Argument> {
+    let dense = |dtype| Argument::Tensor(Dense::new(dtype, &problem.shape));
+    match semantics {
+        Semantics::Elementwise(formula) => {
+            let inputs = (0..formula.inputs).map(|_| dense(formula.input));
+            [dense(formula.output)].into_iter().chain(inputs).collect()
+        }
+        Semantics::Scan(scan) => {
+            let (total, axis) = (Tensor::Null, Tensor::Integer(problem.axis as i32));
+            vec![dense(scan.output), Argument::Fixed(total), dense(scan.input), Argument::Fixed(axis)]
+        }
+        Semantics::Compact(op, dtype) => compaction(*op, *dtype, &problem.shape),
+    }
+}
+
+/// About half of the items are kept, and the outputs have room for all.
+fn compaction(op: Op, dtype: Dtype, shape: &[i64]) -> Vec<Argument> {
+    let (x, by) = shapes(op, shape);
+    let (items, whole) = (x.iter().product(), Dense::new);
+    let half = |dtype, shape: &[i64]| Dense { is_half_used: true, ..whole(dtype, shape) };
+    let (count, by) = (whole(Dtype::I64, &[1]), by.unwrap_or_default());
+    let sparse = Dense { is_sparse: true, ..whole(dtype, &x) };
+    let tensors = match op {
+        Op::Count => [None, None, Some(count), Some(sparse), None],
+        Op::Argwhere => {
+            let out = half(Dtype::I64, &[items, x.len() as i64]);
+            [Some(out), None, Some(count), Some(sparse), None]
+        }
+        Op::Select => {
+            let (out, mask) = (half(dtype, &[items]), whole(Dtype::Bool, &by));
+            [Some(out), None, Some(count), Some(whole(dtype, &x)), Some(mask)]
+        }
+        Op::Valid => {
+            let (indices, count) = (whole(Dtype::I64, &by), whole(Dtype::I64, &by[..1]));
+            [whole(dtype, &x), indices, count, half(dtype, &x), whole(dtype, &by)].map(Some)
+        }
+    };
+    let middle = if dtype.class() == Class::Unsigned { integer_range(dtype).end() / 2 } else { 0 };
+    let threshold = (op == Op::Valid).then_some(Tensor::Scalar(Number::Int(middle), dtype));
+    let tensors = tensors.map(|it| it.map_or(Argument::Fixed(Tensor::Null), Argument::Tensor));
+    tensors.into_iter().chain(threshold.map(Argument::Fixed)).collect()
+}

@@ -1,0 +1,125 @@
+//! The tensors of one call, laid out in one block of bytes between random guards.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result};
+use fastrand::Rng;
+use kernsmith::dtype::Dtype;
+
+use super::checker::{GUARD_BYTES, first_difference, stray_write};
+use super::shared::SharedDevice;
+use super::view::View;
+use crate::gpu::{ALIGNMENT, EntryPoint, Number, Tensor, element_bytes};
+
+const TOO_LARGE: &str = "this problem does not fit; make the kernel's `problems` smaller";
+
+/// What a call is made on.
+pub struct Rig<'a, 'd> {
+    pub shared: &'a SharedDevice<'d>,
+    pub entry_point: &'a EntryPoint,
+}
+
+#[derive(Clone)]
+pub struct Placed {
+    pub view: View,
+    pub dtype: Dtype,
+    /// The aligned place that the view counts from.
+    base: usize,
+}
+
+impl Placed {
+    /// Of the element that comes `position`-th in row-major order.
+    pub fn place(&self, position: usize) -> usize {
+        self.base + self.view.offset(position) * element_bytes(self.dtype)
+    }
+
+    fn origin(&self) -> usize {
+        self.base + self.view.origin() * element_bytes(self.dtype)
+    }
+
+    pub fn tensor(&self, arena: u64, device: i32) -> Tensor {
+        let View { shape, strides, .. } = self.view.clone();
+        let address = arena + self.origin() as u64;
+        Tensor::View { address, device, dtype: self.dtype, shape, strides: Some(strides) }
+    }
+}
+
+#[derive(Default)]
+pub struct Arena {
+    before: Vec<u8>,
+    after: Vec<u8>,
+    /// The name of each tensor, where its guard starts, and where its first element lies.
+    parts: Vec<(&'static str, usize, usize)>,
+}
+
+/// Held while a spec's problem is checked, so that only one takes memory at a time.
+pub fn one_problem_at_a_time() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Arena {
+    /// Its elements start as random bytes.
+    pub fn add(&mut self, name: &'static str, view: View, dtype: Dtype, rng: &mut Rng) -> Result<Placed> {
+        let start = self.before.len();
+        let bytes = (view.span() * element_bytes(dtype)).next_multiple_of(ALIGNMENT) + 2 * GUARD_BYTES;
+        self.before.try_reserve_exact(bytes).context(TOO_LARGE)?;
+        self.before.resize(start + bytes, 0);
+        rng.fill(&mut self.before[start..]);
+        let placed = Placed { view, dtype, base: start + GUARD_BYTES };
+        self.parts.push((name, start, placed.origin()));
+        Ok(placed)
+    }
+
+    pub fn set(&mut self, place: usize, dtype: Dtype, number: Number) {
+        number.store(dtype, &mut self.before[place..]);
+    }
+
+    /// As it was before the call.
+    pub fn given(&self, place: usize, dtype: Dtype) -> Number {
+        Number::load(dtype, &self.before[place..])
+    }
+
+    /// An element as the call left it. It then no longer counts as a stray write.
+    pub fn take(&mut self, place: usize, dtype: Dtype) -> Number {
+        let (number, range) = (Number::load(dtype, &self.after[place..]), place..place + element_bytes(dtype));
+        self.after[range.clone()].copy_from_slice(&self.before[range]);
+        number
+    }
+
+    /// Calls with the tensors that `arguments` makes of the arena's address and device, and with a
+    /// workspace that is dirty and just large enough. Gives the message of a refusal.
+    pub fn run(
+        &mut self,
+        rig: &Rig,
+        arguments: impl Fn(u64, i32) -> Vec<Tensor>,
+        rng: &mut Rng,
+    ) -> Result<Option<String>> {
+        let device = rig.shared.device.ordinal();
+        let bytes = match rig.entry_point.workspace_bytes(&arguments(ALIGNMENT as u64, device)) {
+            Ok(bytes) => bytes,
+            Err(refusal) => return Ok(Some(refusal.to_string())),
+        };
+        let workspace = self.add("workspace", View::dense(&[bytes as i64]), Dtype::U8, rng)?.base;
+        self.after.try_reserve_exact(self.before.len()).context(TOO_LARGE)?;
+        self.after.resize(self.before.len(), 0);
+        let refusal = rig.shared.take_turn(self.before.len(), |memory| {
+            memory.write(0, &self.before)?;
+            let (tensors, scratch) = (arguments(memory.address(), device), memory.address() + workspace as u64);
+            // SAFETY: every view lies in the arena.
+            let refusal = unsafe { rig.entry_point.call_with(&tensors, scratch, bytes) }.err();
+            memory.read(0, &mut self.after).context("the kernel failed")?;
+            Ok(refusal)
+        })?;
+        let scratch = workspace..workspace + bytes;
+        self.after[scratch.clone()].copy_from_slice(&self.before[scratch]);
+        Ok(refusal.map(|refusal| refusal.to_string()))
+    }
+
+    /// Describes a byte that changed, though no `take` asked for it.
+    pub fn stray(&self) -> Option<String> {
+        let place = first_difference(&self.before, &self.after)?;
+        let (name, _, origin) = self.parts.iter().rfind(|(_, start, _)| *start <= place)?;
+        Some(stray_write(name, place as i64 - *origin as i64))
+    }
+}

@@ -1,0 +1,71 @@
+//! Lines on which a misplaced element shows, and on which the order of rounding does not.
+
+use fastrand::Rng;
+use kernsmith::dtype::Dtype;
+use kernsmith::family::scan::{Op, Operator, Scan};
+use num_complex::Complex64;
+
+use crate::gpu::{Number, integer_range};
+use crate::verify::values::Values;
+
+/// The inputs of one line, in the order of the scan.
+pub struct Line {
+    op: Option<Op>,
+    dtype: Dtype,
+    length: f64,
+    /// The step that gets a NaN.
+    nan: Option<usize>,
+    /// Of the product so far.
+    exponent: i32,
+}
+
+impl Line {
+    pub fn new(scan: &Scan, length: usize, rng: &mut Rng) -> Line {
+        let op = if let Operator::BuiltIn(op) = scan.operator { Some(op) } else { None };
+        let has_nan = op.is_some() && scan.input.is_float() && length > 0 && rng.u8(..8) == 0;
+        let nan = has_nan.then(|| rng.usize(length / 2..length));
+        Line { op, dtype: scan.input, length: length as f64, nan, exponent: 0 }
+    }
+
+    pub fn next(&mut self, step: usize, rng: &mut Rng) -> Number {
+        let (dtype, bits) = (self.dtype, f64::from(self.dtype.bits()));
+        // It rises along the line, with dips, so that a running extreme keeps changing.
+        let ramp = (step as f64 + rng.f64()) / self.length * rng.f64().sqrt();
+        let is_rare = rng.f64() * self.length < if dtype == Dtype::Bool { 2.0 } else { 2.0 * bits };
+        let bit = if is_rare { 1 << (ramp * bits) as u32 } else { 0 };
+        let mut quarters = || f64::from(rng.i8(-8..=8)) / 4.0;
+        let small = Number::Complex(Complex64::new(quarters(), quarters()));
+        match self.op {
+            _ if self.nan == Some(step) => Number::Real(f64::NAN),
+            Some(Op::Min | Op::And | Op::Prod) if dtype == Dtype::Bool => Number::Bool(!is_rare),
+            Some(Op::Max | Op::Or) if dtype == Dtype::Bool => Number::Bool(is_rare),
+            Some(Op::Min) => self.within_range(1.0 - ramp),
+            Some(Op::Max) => self.within_range(ramp),
+            Some(Op::And) => Number::Int(!bit),
+            Some(Op::Or) => Number::Int(bit),
+            Some(Op::Logsumexp) if step < 2 && rng.bool() => Number::Real(f64::NEG_INFINITY),
+            Some(Op::Logsumexp) => Number::Real(40.0 * ramp - 20.0),
+            Some(Op::Prod) if dtype.is_integer() => Number::Int((rng.i64(..) | 1).into()),
+            Some(Op::Prod) => self.factor(rng),
+            _ if dtype == Dtype::Bool || dtype.is_integer() => Values::typical(dtype, rng),
+            _ => small,
+        }
+    }
+
+    fn within_range(&self, fraction: f64) -> Number {
+        if !self.dtype.is_integer() {
+            return Number::Real(2000.0 * fraction - 1000.0);
+        }
+        let (low, high) = integer_range(self.dtype).into_inner();
+        Number::Int((low + ((high - low) as f64 * fraction) as i128).min(high))
+    }
+
+    /// A power of two times a unit, such that the product stays near 1.
+    fn factor(&mut self, rng: &mut Rng) -> Number {
+        let exponent = (self.exponent + rng.i32(-1..=1)).clamp(-4, 4);
+        let size = 2_f64.powi(exponent - std::mem::replace(&mut self.exponent, exponent));
+        let size = if rng.bool() { size } else { -size };
+        let is_imaginary = self.dtype.is_complex() && rng.bool();
+        Number::Complex(if is_imaginary { Complex64::new(0.0, size) } else { size.into() })
+    }
+}

@@ -1,0 +1,72 @@
+// Plans the chains of a launch, and gives them their workspace.
+#pragma once
+
+#include "../region.h"
+#include "chain.h"
+
+namespace ks::scanning {
+
+constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+struct Workspace {
+  void* data;
+  std::size_t bytes;
+};
+
+struct Grid {
+  std::int64_t blocks;  // 0 if there is nothing to do
+  std::size_t workspace_bytes;
+};
+
+// A wide tile has few threads for each column, so it reads fewer nodes over more levels.
+inline Chain plan_chain(std::int64_t length, int groups) {
+  Chain chain{nullptr, static_cast<std::uint32_t>(length), groups >= 32 ? 5u : 3u, 0};
+  for (auto level = length > 1 ? chain.length : 0; level > 0; level >>= chain.radix_bits) {
+    chain.nodes += level;
+  }
+  return chain;
+}
+
+inline ks_status plan_grid(std::int64_t blocks, const Chain& chain, int width, int value_bytes,
+                           Grid& grid) {
+  if (blocks > INT32_MAX) {
+    return fail(KS_INVALID_SHAPE, "`x` needs over 2^31 blocks of threads; split the call");
+  }
+  grid.blocks = blocks;
+  grid.workspace_bytes =
+      blocks / chain.length * chain.nodes * width * node_words(value_bytes) * sizeof *chain.words;
+  return KS_OK;
+}
+
+// `chain` is part of `params`. `tensors` are all those of the call.
+inline ks_status launch_chains(const Choice& choice, const Grid& grid, void* params, Chain& chain,
+                               Workspace workspace, std::initializer_list<const Region*> tensors,
+                               ks_stream stream) {
+  constexpr std::size_t kAlignment = 16;
+  const std::size_t needed = grid.workspace_bytes;
+  if (grid.blocks == 0) return KS_OK;
+  if (needed > 0) {
+    if (workspace.bytes < needed) {
+      return fail(KS_INVALID_ARGUMENT, "`workspace` has %zu bytes, but this call needs %zu",
+                  workspace.bytes, needed);
+    }
+    KS_TRY(check_result("workspace", workspace.data));
+    if (reinterpret_cast<std::uintptr_t>(workspace.data) % kAlignment != 0) {
+      return fail(KS_INVALID_ARGUMENT, "`workspace` is not aligned to %zu bytes", kAlignment);
+    }
+    const auto bytes = static_cast<std::int64_t>(needed);
+    KS_TRY(check_apart({"workspace", static_cast<char*>(workspace.data), 1, 1, {bytes}, {1}},
+                       tensors));
+  }
+  if (choice.device.error != cudaSuccess) {
+    return cuda_failure("finding the current device", choice.device.error);
+  }
+  chain.words = static_cast<std::uint64_t*>(workspace.data);
+  cudaError_t error = needed > 0 ? cudaMemsetAsync(chain.words, 0, needed, stream) : cudaSuccess;
+  if (error != cudaSuccess) return cuda_failure("clearing the workspace", error);
+  error = cudaLaunchKernel(choice.instance->kernel, dim3(static_cast<unsigned>(grid.blocks)),
+                           dim3(kThreads), &params, 0, stream);
+  return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
+}
+
+}  // namespace ks::scanning

@@ -1,0 +1,112 @@
+// The scan kernel. It reads and writes each element once, whatever the shape; see params.h.
+#pragma once
+
+#include "chain.cuh"
+#include "ops.cuh"
+#include "tile.cuh"
+
+namespace ks::scanning {
+
+// As many blocks as shared memory holds, so that registers are not what limits them.
+constexpr int resident_blocks([[maybe_unused]] int value_bytes) {
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ / 100 == 10
+  return value_bytes <= 4 ? 6 : value_bytes <= 8 ? 5 : 4;
+#else
+  return 2;
+#endif
+}
+
+// Replaces the cells with their scan, and writes the totals. A thread takes a run of one column:
+// it sums the run, learns what precedes it, and goes over it again.
+template <class Op, class Out, class Value>
+KS_DEVICE void scan_cells(const Params& params, const Tile& tile, Out* cells,
+                          Exchange<Value>& exchange) {
+  constexpr int kRun = run_length(sizeof(Out));
+  const bool is_chained = params.chain.length > 1;
+  std::uint32_t group = threadIdx.x;
+  const int column = params.width.split(group), width = params.width.value;
+  const Lane lane{column, static_cast<int>(group), width, params.groups};
+  // Rows count in the order of the scan.
+  const int rows = tile.rows_of(params, column), first = lane.group * kRun;
+  const int count = rows - first < kRun ? rows - first : kRun;
+  const int step = params.reverse ? -width : width;
+  const int start = (params.reverse ? rows - 1 - first : first) * width + column;
+
+  // Only the segment that is open at the end of the run matters to later threads.
+  std::uint32_t last = first + kRun - 1;
+  const int open = params.segment.split(last) + 1;
+  Value value = Op::identity();
+  KS_UNROLL_BY(4)
+  for (int row = open < kRun ? kRun - open : 0; row < count; ++row) {
+    value = Op{}(value, static_cast<Value>(cells[start + row * step]));
+  }
+  const Value* sums =
+      scan_groups<Op>(value, (open - 1) / kRun, params.segment_groups, width, exchange);
+
+  std::uint32_t segment = first;
+  const int done = params.segment.split(segment);
+  value = done > 0 ? sums[threadIdx.x - width] : Op::identity();
+  if (is_chained) {
+    const Value own = sums[(lane.groups - 1) * width + column];
+    value = Op{}(look_back<Op>(params.chain, tile.chain, tile.position, lane, own, true, exchange),
+                 value);
+  }
+
+  const Operand& totals = params.operands[kTotal];
+  const bool has_totals =
+      totals.access != Access::kNone && (!is_chained || tile.position + 1 == params.chain.length);
+  const int length = is_chained ? rows : params.segment.value;
+  int ending = length - done - 1;
+  KS_UNROLL_BY(4)
+  for (int row = 0; row < count; ++row) {
+    Out& cell = cells[start + row * step];
+    const Value next = Op{}(value, static_cast<Value>(cell));
+    cell = static_cast<Out>(params.exclusive ? value : next);
+    value = next;
+    if (row == ending) {
+      if (has_totals) {
+        segment = params.reverse ? rows - 1 - first - row : first + row;
+        params.segment.split(segment);
+        *reinterpret_cast<Out*>(tile.data[kTotal] + column * totals.column_stride +
+                                segment * totals.segment_gap) = static_cast<Out>(next);
+      }
+      value = Op::identity();
+      ending += length;
+    }
+  }
+}
+
+}  // namespace ks::scanning
+
+namespace ks {
+
+template <class Op, class In>
+__global__ void __launch_bounds__(scanning::kThreads,
+                                  scanning::resident_blocks(sizeof(typename Op::Value)))
+    scan(const scanning::Params params) {
+  using namespace scanning;
+  using Out = typename Op::Element;
+  constexpr int kCells = kThreads * run_length(sizeof(Out));
+  __shared__ Vector storage[kCells * sizeof(Out) / kVectorBytes + 1];
+  __shared__ Exchange<typename Op::Value> exchange;
+
+  const Tile tile = locate(params);
+  const int skew = skew_of(params, tile);
+  Out* const cells = reinterpret_cast<Out*>(reinterpret_cast<char*>(storage) + skew);
+  // An empty axis has only totals, which are those of one identity each.
+  const bool is_empty = params.operands[kIn].access == Access::kNone;
+  if (is_empty) {
+    KS_NO_UNROLL
+    for (int at = threadIdx.x; at < kCells; at += kThreads) {
+      cells[at] = static_cast<Out>(Op::identity());
+    }
+  } else {
+    load<In>(params, tile, cells, skew);
+  }
+  finish_loads();
+  scan_cells<Op>(params, tile, cells, exchange);
+  __syncthreads();
+  if (!is_empty) store(params, tile, cells, skew);
+}
+
+}  // namespace ks

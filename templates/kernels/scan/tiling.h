@@ -1,0 +1,161 @@
+// Cuts a scan into tiles. Only shapes and strides decide the cuts, so they never change a result
+// from one run to the next.
+#pragma once
+
+#include <algorithm>
+
+#include "../elementwise/layout.h"
+#include "chain_launch.h"
+#include "params.h"
+
+namespace ks::scanning {
+
+using ew::Axis;
+using ew::Layout;
+
+// The axes that a tile spans, and the others.
+struct Sheet {
+  Axis along;    // the scanned one
+  Axis across;   // gives the columns
+  Axis stacked;  // gives the segments
+  Layout rest;
+};
+
+inline Axis take_axis(Layout& layout, int axis) {
+  if (axis < 0 || axis >= layout.rank) return Axis{1, {}};
+  const Axis taken = layout.axes[axis];
+  std::copy(layout.axes + axis + 1, layout.axes + layout.rank, layout.axes + axis);
+  --layout.rank;
+  return taken;
+}
+
+// The axis along which an operand is denser than along the scanned one, or -1.
+inline int denser_axis(const Layout& lines, const Axis& along, Role role) {
+  int densest = -1;
+  std::int64_t least = std::abs(along.strides[role]);
+  for (int axis = 0; axis < lines.rank; ++axis) {
+    const std::int64_t stride = std::abs(lines.axes[axis].strides[role]);
+    if (lines.axes[axis].extent > 1 && stride != 0 && stride < least) {
+      densest = axis;
+      least = stride;
+    }
+  }
+  return densest;
+}
+
+// `lines` has the other axes, simplified. A tile has room for `cells`.
+inline Sheet choose_axes(const Layout& lines, const Axis& along, int cells) {
+  Sheet sheet{along, {}, {}, lines};
+  Layout& rest = sheet.rest;
+  int across = denser_axis(rest, along, kOut);
+  if (across < 0) across = denser_axis(rest, along, kIn);
+  if (across < 0 && rest.rank > 1 && along.extent * rest.axes[0].extent < cells) across = 0;
+  sheet.across = take_axis(rest, across);
+  int stacked = 0;
+  for (int axis = 1; axis < rest.rank; ++axis) {
+    const std::int64_t extent = rest.axes[stacked].extent;
+    const bool is_short = along.extent * sheet.across.extent * extent < cells;
+    if (is_short && rest.axes[axis].extent > extent) stacked = axis;
+  }
+  sheet.stacked = take_axis(rest, stacked);
+  return sheet;
+}
+
+// As wide as lets a tile hold whole lines, but never so narrow that its rows waste cache lines.
+inline int choose_width(const Sheet& sheet, int size) {
+  const std::int64_t columns = sheet.across.extent;
+  const std::int64_t fitting = kThreads / ceil_div(sheet.along.extent, run_length(size));
+  const int cache_line = std::min(128 / size, 64), sector = 32 / size;
+  if (columns <= std::max<std::int64_t>(fitting, 2 * cache_line)) return columns;
+  int widest = cache_line;
+  while (2 * widest <= fitting) widest *= 2;
+  return ceil_div(ceil_div(columns, ceil_div(columns, widest)), sector) * sector;
+}
+
+// A tile's steps in memory, and those between tiles.
+struct Tiling {
+  Axis across, along, stacked;  // each with its extent within a tile
+  Axis grid[kMaxRank + 1];
+  int grid_rank;
+
+  void add(std::int64_t tiles, const Axis& axis, std::int64_t step) {
+    Axis& added = grid[grid_rank++] = Axis{tiles, {}};
+    for (int role = 0; tiles > 1 && role < kRoles; ++role) {
+      added.strides[role] = axis.strides[role] * step;
+    }
+  }
+};
+
+// Sets the shape of a tile in `params`.
+inline Tiling cut(const Sheet& sheet, int size, Params& params) {
+  const std::int64_t length = sheet.along.extent, columns = sheet.across.extent;
+  const int width = choose_width(sheet, size), run = run_length(size);
+  const int groups = kThreads / width, room = groups * run;
+  const std::int64_t column_tiles = ceil_div(columns, width);
+  Tiling tiling{sheet.across, sheet.along, sheet.stacked, {}, 0};
+  tiling.across.extent = width;
+  params.width = Divisor::of(width);
+  params.segment = Divisor::of(std::min<std::int64_t>(length, room));
+  params.groups = groups;
+  params.segment_groups = std::min<std::int64_t>(groups, ceil_div(length - 1, run) + 1);
+  params.last_width = columns - (column_tiles - 1) * width;
+  params.lost_rows = room;
+
+  const std::int64_t segments = room / length;
+  // With too few lines to stack, a short tile stacks further columns.
+  const bool folds = std::min(segments, column_tiles) > std::min(segments, sheet.stacked.extent);
+  tiling.add(folds ? 1 : column_tiles, sheet.across, width);
+  if (segments == 0) {
+    const std::int64_t even = ceil_div(length, ceil_div(length, room));
+    params.rows = std::min<std::int64_t>(room, ceil_div(even, 32) * 32);
+    tiling.add(ceil_div(length, params.rows), sheet.along, params.rows);
+    params.last_rows = length - (tiling.grid[1].extent - 1) * params.rows;
+    tiling.along.extent = params.rows;
+    tiling.stacked.extent = 1;
+  } else {
+    if (folds) {
+      tiling.stacked.extent = column_tiles;
+      for (int role = 0; role < kRoles; ++role) {
+        tiling.stacked.strides[role] = sheet.across.strides[role] * width;
+      }
+      params.ragged_axis = 1;
+      params.lost_rows = length;
+    }
+    const std::int64_t lines = tiling.stacked.extent;
+    tiling.stacked.extent = std::min(segments, lines);
+    tiling.add(ceil_div(lines, segments), tiling.stacked, segments);
+    params.rows = tiling.stacked.extent * length;
+    params.last_rows = ((lines - 1) % segments + 1) * length;
+  }
+  params.chain = plan_chain(segments == 0 ? tiling.grid[1].extent : 1, groups);
+  if (segments == 0 || folds) tiling.add(sheet.stacked.extent, sheet.stacked, 1);
+  for (int axis = 0; axis < sheet.rest.rank; ++axis) {
+    tiling.add(sheet.rest.axes[axis].extent, sheet.rest.axes[axis], 1);
+  }
+  return tiling;
+}
+
+// An input that is converted goes element by element.
+inline Operand describe(const Tiling& tiling, const Params& params, Role role, char* data, int size,
+                        bool converts) {
+  const int width = tiling.across.extent;
+  const std::int64_t column = tiling.across.strides[role], row = tiling.along.strides[role];
+  const std::int64_t segment = tiling.stacked.extent > 1 ? tiling.stacked.strides[role] : 0;
+  const std::int64_t gap = tiling.stacked.extent > 1 ? segment - tiling.along.extent * row : 0;
+  const bool has_dense_rows = !converts && (width == 1 || column == size);
+  const bool is_span = has_dense_rows && params.last_width == width &&
+                       (tiling.along.extent == 1 || row == width * size) &&
+                       (tiling.stacked.extent == 1 || segment == tiling.along.extent * width * size);
+  std::uint64_t offsets = ew::bits_of(data) | row | segment | width * size | params.last_width * size;
+  for (int axis = 0; axis < tiling.grid_rank; ++axis) offsets |= tiling.grid[axis].strides[role];
+
+  const Access access = is_span                                         ? Access::kSpan
+                        : has_dense_rows && offsets % kVectorBytes == 0 ? Access::kVectors
+                                                                        : Access::kElements;
+  const int places = access == Access::kVectors ? width * size / kVectorBytes : width;
+  const bool by_lines = std::abs(tiling.along.extent > 1 ? row : segment) < std::abs(column);
+  return {data,   column,   row, gap, access, by_lines && access != Access::kVectors,
+          Divisor::of(places), Divisor::of(kThreads / places)};
+}
+
+}  // namespace ks::scanning

@@ -1,0 +1,75 @@
+"""Calls to a scan kernel."""
+
+import builtins as _py
+import ctypes as _ctypes
+import operator as _operator
+import typing as _typing
+
+from runtime import _DTYPE_NAMES, _DTYPES, Error, _choose, _Library, _Stream, _Tensor
+from scratch_calls import _Arguments, _locate, _ScratchEntry
+
+
+def _dtype_code(dtype: _py.object) -> _py.int:
+    """Of a PyTorch or NumPy dtype, a NumPy scalar type, or the name of one."""
+    name = _py.getattr(dtype, "__name__", None) or _py.str(dtype).removeprefix("torch.")
+    if name not in _DTYPES:
+        message = f"`dtype` is {dtype!r}; it must be one such as torch.int64 or numpy.int64"
+        raise Error(Error.INVALID_DTYPE, message)
+    return _DTYPES[name]
+
+
+class _Scan(_ScratchEntry):
+    def __init__(
+        self,
+        library: _Library,
+        symbol: _py.str,
+        ops: _py.dict[_py.str, _py.int] | None,
+        outputs: _py.dict[_py.tuple[_py.str | _py.int, ...], _py.int],
+    ) -> None:
+        """`outputs` maps the op and the input dtype to a default output dtype that differs."""
+        self.ops = ops or {}
+        self.outputs = outputs
+        integer, pointer = _ctypes.c_int32, _ctypes.c_void_p
+        types = [integer, pointer, pointer, pointer, integer, integer]
+        _ScratchEntry.__init__(self, library, symbol, types if ops else types[1:])
+
+    def call(
+        self,
+        params: _py.tuple[_py.str, ...],
+        x: _Tensor,
+        axis: _py.int,
+        flags: _py.int,
+        dtype: _py.object,
+        out: _Tensor | None,
+        total: _Tensor | _py.bool | None,
+        stream: _Stream | None,
+    ) -> _typing.Any:
+        codes = [_choose("op", self.ops, op) for op in params]
+        owner, view = _locate("x", x)
+        _, device, code, shape, _ = view
+        if owner.current_device() != device:
+            with owner.on_device(device):
+                return self.call(params, x, axis, flags, dtype, out, total, stream)
+        axis, rank = _operator.index(axis), _py.len(shape)
+        if not -rank <= axis < rank:
+            raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}, but `x` has {rank} dimensions")
+
+        code = self.outputs.get((*params, code), code) if dtype is None else _dtype_code(dtype)
+        if out is None:
+            out = owner.empty(shape, _DTYPE_NAMES[code], device)
+        out_owner, out_view = _locate("out", out)
+        if dtype is not None and out_view[2] != code:
+            message = f"`out` is {_DTYPE_NAMES[out_view[2]]}, but `dtype` is {_DTYPE_NAMES[code]}"
+            raise Error(Error.INVALID_DTYPE, message)
+        if total is True:
+            lines = [extent for at, extent in _py.enumerate(shape) if at != axis % rank]
+            total = owner.empty(lines, _DTYPE_NAMES[out_view[2]], device)
+        elif total is False:
+            total = None
+
+        arguments = _Arguments(3)
+        arguments.place(2, owner, view)
+        arguments.place(0, out_owner, out_view)
+        arguments.tensor(1, "total", total)
+        self.launch([*codes, *arguments.pointers, axis, flags], arguments.owners, device, stream)
+        return out if total is None else (out, total)

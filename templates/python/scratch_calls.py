@@ -1,0 +1,71 @@
+"""Calls to a family's kernel that takes a workspace, and tensors of different shapes."""
+
+import builtins as _py
+import ctypes as _ctypes
+import typing as _typing
+
+from families import _CPU, _HEADER_BYTES, _PACK_SCALAR, _SLOT_BYTES, _scalar, _write_tensor
+from frameworks import _Framework, _framework, _not_on_gpu, _shared_stream, _stream_handle
+from runtime import _Library, _Operand, _Stream, _Tensor, _View
+
+
+def _locate(name: _py.str, tensor: _Tensor) -> _py.tuple[_Framework, _View]:
+    owner = _framework(_py.type(tensor))
+    if not owner or not (view := owner.view(name, tensor)):
+        raise _not_on_gpu(name, tensor, "a PyTorch or CuPy tensor on a GPU")
+    return owner, view
+
+
+class _Arguments:
+    """The tensors of one call, as the addresses of their descriptions."""
+
+    def __init__(self, count: _py.int) -> None:
+        self.slots = (_ctypes.c_int64 * (count * _SLOT_BYTES // 8))()
+        self.base = _ctypes.addressof(self.slots)
+        self.pointers = [0] * count
+        self.owners: _py.list[_Framework] = []
+
+    def place(self, index: _py.int, owner: _Framework, view: _View) -> None:
+        _write_tensor(self.slots, self.base, index * _SLOT_BYTES, view)
+        self.pointers[index] = self.base + index * _SLOT_BYTES
+        self.owners.append(owner)
+
+    def tensor(self, index: _py.int, name: _py.str, tensor: _Tensor | None) -> None:
+        if tensor is not None:
+            self.place(index, *_locate(name, tensor))
+
+    def scalar(self, index: _py.int, name: _py.str, value: _Operand | None) -> None:
+        if value is None:
+            return
+        kind, parts = _scalar(name, value)
+        (dtype, pack), at = _PACK_SCALAR[kind], index * _SLOT_BYTES
+        pack(self.slots, at, self.base + at + _HEADER_BYTES, _CPU, 0, 0, dtype, 1, 0, 0, 0, *parts)
+        self.pointers[index] = self.base + at
+
+
+class _ScratchEntry:
+    """An entry point, and the function that sizes its workspace."""
+
+    def __init__(
+        self, library: _Library, symbol: _py.str, types: _typing.Sequence[_typing.Any]
+    ) -> None:
+        self.library = library
+        self.function = library.binary[symbol]
+        self.function.argtypes = [*types, _ctypes.c_void_p, _ctypes.c_size_t, _ctypes.c_void_p]
+        self.size = library.binary[f"{symbol}_workspace"]
+        self.size.argtypes = [*types, _ctypes.c_void_p]
+
+    def launch(
+        self,
+        values: _typing.Sequence[_py.int],
+        owners: _typing.Sequence[_Framework],
+        device: _py.int,
+        stream: _Stream | None,
+    ) -> _py.int:
+        """Gives the stream's handle. The first owner provides the workspace."""
+        handle = _shared_stream(owners, device) if stream is None else _stream_handle(stream)
+        size = _ctypes.c_size_t()
+        self.library.check(self.size(*values, _ctypes.addressof(size)))
+        address, _lease = owners[0].scratch(size.value, device, handle) if size.value else (0, None)
+        self.library.check(self.function(*values, address, size.value, handle))
+        return handle
