@@ -125,3 +125,20 @@ fn gpu_bandwidth_meets_its_targets() {
     let (out, _) = build(SPEED_SPEC, "native");
     run_alone(Command::new("python3").arg(benchmark_file("speed.py")).arg(out.path()));
 }
+
+#[test]
+fn scans_fit_in_200_000_stored_bytes() {
+    let [stored, raw] = stored_and_raw(&build("tests/specs/scan.yaml", "sm_90").1);
+    println!("scan.yaml: {stored} stored bytes, {raw} raw");
+    assert!((1..=200_000).contains(&stored), "{stored}");
+}
+
+#[test]
+#[ignore = "needs a GPU and PyTorch"]
+fn gpu_scans_meet_their_targets() {
+    let (out, _) = build("tests/benchmarks/scans.yaml", "native");
+    run_alone(Command::new("python3").arg(benchmark_file("scans.py")).arg(out.path()));
+    let plot = Path::new(env!("CARGO_TARGET_TMPDIR")).join("scan-sweep.svg");
+    let mut sweep = Command::new("python3");
+    run_alone(sweep.arg(benchmark_file("scan_sweep.py")).arg(out.path()).arg(plot));
+}

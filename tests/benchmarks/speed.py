@@ -7,17 +7,17 @@ import importlib
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import torch
+from timing import Job, median_seconds
 
 SIDE = 1 << 14
 ELEMENTS = SIDE * SIDE
 Tensor = Any
-Job = Callable[[], object]
 
 
 @dataclass
@@ -48,21 +48,6 @@ def cases(out: Tensor, a: Tensor, b: Tensor) -> Iterator[Case]:
     yield Case("broadcast column", rows(out), rows(a), b[:SIDE, None], 2)
     yield Case("broadcast row of 1001", rows(out, 1001), rows(a, 1001), b[:1001], 2)
     yield Case("broadcast row of 3", rows(out, 3), rows(a, 3), b[:3], 2)
-
-
-def median_seconds(*jobs: Job) -> list[float]:
-    """Rounds alternate between the jobs, so that drifting clocks affect all alike."""
-    times: list[list[float]] = [[] for _ in jobs]
-    for _ in range(5):
-        for job, samples in zip(jobs, times, strict=True):
-            events = [torch.cuda.Event(enable_timing=True) for _ in range(6)]
-            # The first run warms up, and lets the host get ahead of the GPU.
-            for event in events:
-                job()
-                event.record()
-            torch.cuda.synchronize()
-            samples += [events[i].elapsed_time(events[i + 1]) / 1e3 for i in range(5)]
-    return [statistics.median(samples) for samples in times]
 
 
 def random_tensor(dtype: Any) -> Tensor:

@@ -100,3 +100,29 @@ fn gpu_bench_times_every_route_on_every_problem() {
     assert!(table.starts_with(report["device"].as_str().unwrap()), "{table}");
     assert!(table.contains("GB/s") && table.contains("[67108864]"), "{table}");
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_scans_are_right_and_clean_under_memcheck_and_racecheck() {
+    let text = succeed(&mut on_this_gpu("verify", "scan-problems.yaml"));
+    assert!(text.starts_with("6 passed"), "{text}");
+    for (tool, clean) in [("memcheck", "ERROR SUMMARY: 0 errors"), ("racecheck", " 0 hazards")] {
+        let verify = on_this_gpu("verify", "scans.yaml");
+        let mut sanitizer = Command::new("compute-sanitizer");
+        sanitizer.args(["--tool", tool, "--error-exitcode", "3"]);
+        sanitizer.args(["--target-processes", "application-only"]);
+        let text = succeed(sanitizer.arg(verify.get_program()).args(verify.get_args()));
+        assert!(text.contains("0 failed, 0 not checked") && text.contains(clean), "{text}");
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_bench_times_scans_and_compaction() {
+    let text = succeed(on_this_gpu("bench", "scan-problems.yaml").arg("--json"));
+    let report: Value = serde_json::from_str(&text).unwrap();
+    let results = report["results"].as_array().unwrap();
+    assert_eq!(results.len(), 2 * 2 + 4, "{text}");
+    let ratio = |result: &Value| result["ratio_to_copy"].as_f64().unwrap();
+    assert!(results.iter().all(|result| (0.2..1.6).contains(&ratio(result))), "{text}");
+}
