@@ -137,7 +137,7 @@ fn scans_fit_in_200_000_stored_bytes() {
 #[ignore = "needs a GPU and PyTorch"]
 fn gpu_scans_meet_their_targets() {
     let (out, _) = build("tests/benchmarks/scans.yaml", "native");
-    run_alone(Command::new("python3").arg(benchmark_file("scans.py")).arg(out.path()));
+    run_alone(Command::new("python3").arg(benchmark_file("scan_peers.py")).arg(out.path()));
     let plot = Path::new(env!("CARGO_TARGET_TMPDIR")).join("scan-sweep.svg");
     let mut sweep = Command::new("python3");
     run_alone(sweep.arg(benchmark_file("scan_sweep.py")).arg(out.path()).arg(plot));

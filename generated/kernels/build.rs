@@ -1,11 +1,21 @@
 //! Compiles the families that features ask for, for the architectures of this build.
 
-#[cfg(feature = "elementwise")]
+#[cfg(feature = "_any-family")]
 fn main() -> Result<(), kernsmith::Error> {
-    kernsmith::Build::new().spec("kernels.yaml").compile()
+    let mut build = kernsmith::Build::new();
+    for (family, is_wanted) in [
+        ("elementwise", cfg!(feature = "elementwise")),
+        ("scan", cfg!(feature = "scan")),
+        ("compact", cfg!(feature = "compact")),
+    ] {
+        if !is_wanted {
+            build.skip(family);
+        }
+    }
+    build.spec("kernels.yaml").compile()
 }
 
-#[cfg(not(feature = "elementwise"))]
+#[cfg(not(feature = "_any-family"))]
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -124,7 +124,8 @@ inline ks_status check_shape(Argument argument, int rank, const std::int64_t* sh
                              const char* why) {
   if (argument.tensor == nullptr) return KS_OK;
   bool fits = argument.tensor->ndim == rank;
-  for (int axis = 0; fits && axis < rank; ++axis) fits = argument.tensor->shape[axis] == shape[axis];
+  for (int axis = 0; fits && axis < rank; ++axis)
+    fits = argument.tensor->shape[axis] == shape[axis];
   if (fits) return KS_OK;
   fail(KS_INVALID_SHAPE, "`%s` has shape ", argument.name);
   explain_shape(*argument.tensor);

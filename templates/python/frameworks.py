@@ -117,7 +117,9 @@ class _Torch(_Framework):
 
     def wait(self, stream: _py.int, device: _py.int) -> None:
         cuda = self.module.cuda
-        (cuda.ExternalStream(stream, device) if stream else cuda.default_stream(device)).synchronize()
+        (
+            cuda.ExternalStream(stream, device) if stream else cuda.default_stream(device)
+        ).synchronize()
 
 
 class _Cupy(_Framework):

@@ -5,7 +5,7 @@ use kernsmith_cli::gpu::Number::{self, Int, Real};
 use kernsmith_cli::gpu::Tensor;
 use kernsmith_cli::verify::reference::Reference;
 
-use crate::support::{formula, Array, BUILT_IN, binary, ints, request};
+use crate::support::{Array, BUILT_IN, binary, formula, ints, request};
 
 /// `b` goes as a host scalar of the dtype `scalar`, or else as a tensor. Comparing text makes NaN
 /// equal to itself, and -0 differ from 0.

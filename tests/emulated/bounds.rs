@@ -7,7 +7,7 @@ use kernsmith_cli::gpu::Number::Int;
 use kernsmith_cli::gpu::Tensor;
 use kernsmith_cli::verify::reference::Reference;
 
-use crate::support::{formula, Array, BUILT_IN, binary, request};
+use crate::support::{Array, BUILT_IN, binary, formula, request};
 
 /// Each tensor touches a guard page with its first or its last byte, so a stray read is SIGSEGV.
 #[test]

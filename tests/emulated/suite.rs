@@ -8,7 +8,7 @@ use kernsmith::plan::Problem;
 use kernsmith_cli::gpu::requests;
 use kernsmith_cli::verify::report::{Mismatch, Outcome, Report};
 
-use crate::support::{formula, BUILT_IN, FUSED, Fault, Host, binary, only, request};
+use crate::support::{BUILT_IN, FUSED, Fault, Host, binary, formula, only, request};
 
 #[test]
 fn every_operation_and_dtype_is_right() {
@@ -101,7 +101,8 @@ fn the_problems_of_a_spec_are_checked() {
         _ => panic!("{report}"),
     };
     let without = elements(BUILT_IN.device().verify(&plan));
-    plan.entries[0].problems = [vec![1100, 1001], vec![0, 3], vec![7]].map(|shape| Problem { shape, axis: 0 }).into();
+    plan.entries[0].problems =
+        [vec![1100, 1001], vec![0, 3], vec![7]].map(|shape| Problem { shape, axis: 0 }).into();
     assert_eq!(elements(BUILT_IN.device().verify(&plan)), without + 1100 * 1001 + 7);
 
     let report = Host { fault: Fault::WrongPastMillion, ..BUILT_IN.device() }.verify(&plan);

@@ -85,7 +85,9 @@ def test_bitwise_on_a_reversed_cupy_view(op: str, dtype: str) -> None:
     rare = np.where(rng.random((3, 40_000)) < 1e-4, 1 << rng.integers(0, 31, (3, 40_000)), 0)
     values = ~rare.astype(dtype) if op == "and" else rare.astype(dtype)
     got = scan(op, cupy.asarray(values)[:, ::-1], 1).get()
-    np.testing.assert_array_equal(got, getattr(np, f"bitwise_{op}").accumulate(values[:, ::-1], 1, dtype))
+    np.testing.assert_array_equal(
+        got, getattr(np, f"bitwise_{op}").accumulate(values[:, ::-1], 1, dtype)
+    )
 
 
 def test_wider_outputs() -> None:
@@ -161,7 +163,9 @@ def test_an_exclusive_scan_starts_from_the_identity(op: str, dtype: Any, first: 
 def test_deterministic(length: int) -> None:
     x = torch.full((length + 1,), 0.1, device="cuda")
     first = scan("sum", x[:-1], deterministic=True)
-    assert all(torch.equal(scan("sum", x[at:][:length], deterministic=True), first) for at in (0, 1) * 5)
+    assert all(
+        torch.equal(scan("sum", x[at:][:length], deterministic=True), first) for at in (0, 1) * 5
+    )
 
 
 @pytest.mark.huge

@@ -12,6 +12,15 @@ pub mod gpu {
     #[elementwise(op = [add, mul], T = [f32, #[cfg(feature = "doubles")] f64])]
     fn binary<T>();
 
+    /// Replaces each zero with the last other value before it.
+    #[scan(T = [i32], identity = 0)]
+    fn fill_forward<T>(earlier: T, later: T) -> T {
+        if later != 0 { later } else { earlier }
+    }
+
+    #[compact(op = [argwhere], T = [i32])]
+    fn find<T>();
+
     /// `y = a * x + y`
     #[kernel(include = "axpy.cuh", global = "axpy<{T}>", matrix(T = [f16, f32]),
              launch(grid = ceil_div(n, 256), block = 256))]

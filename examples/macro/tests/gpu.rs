@@ -57,3 +57,15 @@ fn gpu_a_host_launcher_takes_a_struct() -> Outcome {
     assert_eq!(stream.clone_dtoh(&counts)?[..5], [1, 2, 0, 1, 7]);
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_scan_with_its_own_operator_and_compaction() -> Outcome {
+    let stream = CudaContext::new(0)?.default_stream();
+    let x = stream.clone_htod(&[0, 4, 0, 0, 9, 0])?;
+    let mut filled = stream.alloc_zeros::<i32>(6)?;
+    gpu::fill_forward(&stream, &mut filled, &x, kernsmith_runtime::Scan::along(0))?;
+    assert_eq!(stream.clone_dtoh(&filled)?, [0, 4, 4, 4, 9, 9]);
+    assert_eq!(stream.clone_dtoh(&gpu::find(&stream, &x).argwhere_sized()?.values)?, [1, 4]);
+    Ok(())
+}

@@ -22,10 +22,11 @@
 //! ```
 
 pub use kernsmith_runtime::{
-    Buffer, BufferMut, Dtype, Element, Error, InPlace, Input, Output, Scalar, Status, Stream, View,
-    ViewMut,
+    Absent, Allocated, Allocator, Buffer, BufferMut, Compact, Dtype, Element, Error, InPlace,
+    Input, Kept, KeptRows, Measure, OptionalOutput, Output, Scalar, Scan, Source, Status, Stream,
+    View, ViewMut, Workspace,
 };
 
 // The bindings are the same for every architecture, so the checked-in ones fit any build.
-#[cfg(feature = "elementwise")]
+#[cfg(feature = "_any-family")]
 include!("../out/rust/kernsmith_kernels.rs");

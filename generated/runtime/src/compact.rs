@@ -123,9 +123,12 @@ impl<S: Stream, X: Source<S>, W: Workspace<S>> Compact<'_, S, X, W> {
     ) -> Result<(), Error> {
         let (stream, Kernel { codes, size, launch, last_error }) = (self.stream, &self.kernel);
         stream.bind()?;
-        let (out, indices, count) = (out.write(stream)?, indices.write(stream)?, count.write(stream)?);
-        let (x, by, threshold) = (self.x.read(stream)?, by.read(stream)?, Argument::scalar(threshold));
-        let (x, by) = (x.as_ref().and_then(Argument::tensor), by.as_ref().and_then(Argument::tensor));
+        let (out, indices, count) =
+            (out.write(stream)?, indices.write(stream)?, count.write(stream)?);
+        let (x, by, threshold) =
+            (self.x.read(stream)?, by.read(stream)?, Argument::scalar(threshold));
+        let (x, by) =
+            (x.as_ref().and_then(Argument::tensor), by.as_ref().and_then(Argument::tensor));
         let tensors = [out.tensor(), indices.tensor(), count.tensor(), x, by, threshold.tensor()];
         let ([a, b, c, d, e, f], op) = (tensors.each_ref().map(Option::as_ref), codes[op as usize]);
         // SAFETY: each tensor, and the workspace, lies within a buffer that stays acquired, and the
@@ -133,7 +136,9 @@ impl<S: Stream, X: Source<S>, W: Workspace<S>> Compact<'_, S, X, W> {
         self.workspace.run(stream, &|step| unsafe {
             let status = match step {
                 Step::Size(bytes) => size(op, a, b, c, d, e, f, bytes),
-                Step::Launch(data, bytes, stream) => launch(op, a, b, c, d, e, f, data, bytes, stream),
+                Step::Launch(data, bytes, stream) => {
+                    launch(op, a, b, c, d, e, f, data, bytes, stream)
+                }
             };
             abi::check(status, *last_error)
         })
@@ -142,6 +147,7 @@ impl<S: Stream, X: Source<S>, W: Workspace<S>> Compact<'_, S, X, W> {
 
 /// The buffer in which a `_sized` method gives elements of the input.
 type Values<S, X> = <S as Allocator>::Owned<<X as Source<S>>::Element>;
+type Rows<S, X> = KeptRows<Values<S, X>, <S as Allocator>::Owned<i64>>;
 
 impl<S: Allocator, X: Source<S>> Compact<'_, S, X> {
     /// As [`count`](Self::count).
@@ -174,7 +180,7 @@ impl<S: Allocator, X: Source<S>> Compact<'_, S, X> {
         mut self,
         scores: impl Source<S, Element = X::Element>,
         threshold: impl Into<Scalar>,
-    ) -> Result<KeptRows<Values<S, X>, S::Owned<i64>>, Error> {
+    ) -> Result<Rows<S, X>, Error> {
         let (shape, threshold) = (self.x.shape(), threshold.into());
         let batch = shape.first().copied().unwrap_or(0);
         // The library has refused any other rank once this returns.
@@ -183,7 +189,8 @@ impl<S: Allocator, X: Source<S>> Compact<'_, S, X> {
         let shape = [batch, capacity, shape[2]];
         let mut rows = self.stream.allocate(elements(&shape)?)?;
         let mut indices = self.stream.allocate(elements(&shape[..2])?)?;
-        let (out, places) = (ViewMut::new(&mut rows, &shape)?, ViewMut::new(&mut indices, &shape[..2])?);
+        let (out, places) =
+            (ViewMut::new(&mut rows, &shape)?, ViewMut::new(&mut indices, &shape[..2])?);
         self.valid(out, places, &mut counter, scores, threshold)?;
         Ok(KeptRows { rows, indices, counts, capacity })
     }
@@ -204,7 +211,9 @@ impl<S: Allocator, X: Source<S>> Compact<'_, S, X> {
 
 fn elements(shape: &[usize]) -> Result<usize, Error> {
     let product = shape.iter().try_fold(1_usize, |product, &extent| product.checked_mul(extent));
-    product.ok_or_else(|| Error::new(Status::InvalidShape, format!("a result of {shape:?} is too large")))
+    product.ok_or_else(|| {
+        Error::new(Status::InvalidShape, format!("a result of {shape:?} is too large"))
+    })
 }
 
 impl<S> Read<S> for Absent {

@@ -47,6 +47,7 @@ impl<T, W> Scan<T, W> {
     }
 }
 
+/// Acquires the operands, and gives `call` the tensors `out`, `total` and `x`, the axis and the flags.
 pub fn scan<S: Stream>(
     stream: &S,
     mut out: impl Output<S>,

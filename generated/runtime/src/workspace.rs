@@ -22,7 +22,9 @@ pub struct Measure<'a>(pub &'a mut usize);
 
 /// Which of a kernel's two C functions to call, with its last arguments.
 pub enum Step<'a> {
+    /// Where the size of the workspace goes.
     Size(&'a mut usize),
+    /// The workspace, its size and the stream.
     Launch(*mut c_void, usize, *mut c_void),
 }
 

@@ -11,8 +11,9 @@ use kernsmith::plan::Problem;
 use serde::Serialize;
 
 use self::workload::{Argument, Dense};
-use crate::gpu::{Number,
-    ALIGNMENT, Buffer, Device, Gpu, Request, Session, SessionArgs, Tensor, element_bytes, requests,
+use crate::gpu::{
+    ALIGNMENT, Buffer, Device, Gpu, Number, Request, Session, SessionArgs, Tensor, element_bytes,
+    requests,
 };
 use crate::verify::values::Values;
 use crate::{Failure, output};
@@ -132,7 +133,8 @@ fn time(session: &Session, request: &Request, problem: &Problem) -> Result<Timin
     repeat(gpu, &buffer, 0, slot_bytes, buffer.bytes())?;
 
     let in_slot = |slot: usize| -> Vec<Tensor> {
-        let mut addresses = starts.iter().map(|start| buffer.address() + (slot * slot_bytes + start) as u64);
+        let mut addresses =
+            starts.iter().map(|start| buffer.address() + (slot * slot_bytes + start) as u64);
         let tensor = |argument: &Argument| match argument {
             Argument::Fixed(tensor) => tensor.clone(),
             Argument::Tensor(Dense { dtype, shape, .. }) => Tensor::View {
@@ -145,12 +147,19 @@ fn time(session: &Session, request: &Request, problem: &Problem) -> Result<Timin
         };
         arguments.iter().map(tensor).collect()
     };
-    let calls: Vec<_> = (0..slots.min((WARM_UP_SAMPLES + SAMPLES + 1) * batch)).map(in_slot).collect();
+    let calls: Vec<_> =
+        (0..slots.min((WARM_UP_SAMPLES + SAMPLES + 1) * batch)).map(in_slot).collect();
     let entry_point = request.entry_point(&session.library)?;
     let workspace = Buffer::new(gpu, entry_point.workspace_bytes(&calls[0])?).context(too_large)?;
     let seconds = median_seconds(gpu, batch, |call| {
         // SAFETY: every slot lies in the buffer.
-        Ok(unsafe { entry_point.call_with(&calls[call % calls.len()], workspace.address(), workspace.bytes()) }?)
+        Ok(unsafe {
+            entry_point.call_with(
+                &calls[call % calls.len()],
+                workspace.address(),
+                workspace.bytes(),
+            )
+        }?)
     })?;
     let copied = bytes / 2;
     let copy_seconds = median_seconds(gpu, batch, |call| {

@@ -47,7 +47,12 @@ pub fn arguments(semantics: &Semantics, problem: &Problem) -> Vec<Argument> {
         }
         Semantics::Scan(scan) => {
             let (total, axis) = (Tensor::Null, Tensor::Integer(problem.axis as i32));
-            vec![dense(scan.output), Argument::Fixed(total), dense(scan.input), Argument::Fixed(axis)]
+            vec![
+                dense(scan.output),
+                Argument::Fixed(total),
+                dense(scan.input),
+                Argument::Fixed(axis),
+            ]
         }
         Semantics::Compact(op, dtype) => compaction(*op, *dtype, &problem.shape),
     }

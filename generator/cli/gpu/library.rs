@@ -38,7 +38,13 @@ pub struct RawTensor {
 
 #[derive(Clone, Debug)]
 pub enum Tensor {
-    View { address: u64, device: i32, dtype: Dtype, shape: Vec<i64>, strides: Option<Vec<i64>> },
+    View {
+        address: u64,
+        device: i32,
+        dtype: Dtype,
+        shape: Vec<i64>,
+        strides: Option<Vec<i64>>,
+    },
     Scalar(Number, Dtype),
     /// An `int32_t` among the tensors.
     Integer(i32),
@@ -154,7 +160,12 @@ impl EntryPoint {
 
     /// # Safety
     /// As for `call`; and there are `bytes` of live memory at `workspace`.
-    pub unsafe fn call_with(&self, tensors: &[Tensor], workspace: u64, bytes: usize) -> Result<(), Refusal> {
+    pub unsafe fn call_with(
+        &self,
+        tensors: &[Tensor],
+        workspace: u64,
+        bytes: usize,
+    ) -> Result<(), Refusal> {
         unsafe { self.invoke(self.function, tensors, [workspace as usize, bytes]) }
     }
 
@@ -165,7 +176,12 @@ impl EntryPoint {
         Ok(bytes)
     }
 
-    unsafe fn invoke(&self, function: Function, tensors: &[Tensor], last: [usize; 2]) -> Result<(), Refusal> {
+    unsafe fn invoke(
+        &self,
+        function: Function,
+        tensors: &[Tensor],
+        last: [usize; 2],
+    ) -> Result<(), Refusal> {
         let mut scalars = [ScalarBytes([0; 16]); WORDS];
         let raw: Vec<_> =
             tensors.iter().zip(&mut scalars).map(|(tensor, room)| tensor.raw(room)).collect();

@@ -60,9 +60,16 @@ pub fn one_problem_at_a_time() -> MutexGuard<'static, ()> {
 
 impl Arena {
     /// Its elements start as random bytes.
-    pub fn add(&mut self, name: &'static str, view: View, dtype: Dtype, rng: &mut Rng) -> Result<Placed> {
+    pub fn add(
+        &mut self,
+        name: &'static str,
+        view: View,
+        dtype: Dtype,
+        rng: &mut Rng,
+    ) -> Result<Placed> {
         let start = self.before.len();
-        let bytes = (view.span() * element_bytes(dtype)).next_multiple_of(ALIGNMENT) + 2 * GUARD_BYTES;
+        let bytes =
+            (view.span() * element_bytes(dtype)).next_multiple_of(ALIGNMENT) + 2 * GUARD_BYTES;
         self.before.try_reserve_exact(bytes).context(TOO_LARGE)?;
         self.before.resize(start + bytes, 0);
         rng.fill(&mut self.before[start..]);
@@ -82,7 +89,8 @@ impl Arena {
 
     /// An element as the call left it. It then no longer counts as a stray write.
     pub fn take(&mut self, place: usize, dtype: Dtype) -> Number {
-        let (number, range) = (Number::load(dtype, &self.after[place..]), place..place + element_bytes(dtype));
+        let (number, range) =
+            (Number::load(dtype, &self.after[place..]), place..place + element_bytes(dtype));
         self.after[range.clone()].copy_from_slice(&self.before[range]);
         number
     }
@@ -105,7 +113,8 @@ impl Arena {
         self.after.resize(self.before.len(), 0);
         let refusal = rig.shared.take_turn(self.before.len(), |memory| {
             memory.write(0, &self.before)?;
-            let (tensors, scratch) = (arguments(memory.address(), device), memory.address() + workspace as u64);
+            let (tensors, scratch) =
+                (arguments(memory.address(), device), memory.address() + workspace as u64);
             // SAFETY: every view lies in the arena.
             let refusal = unsafe { rig.entry_point.call_with(&tensors, scratch, bytes) }.err();
             memory.read(0, &mut self.after).context("the kernel failed")?;

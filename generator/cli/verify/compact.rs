@@ -77,7 +77,13 @@ fn cases(op: Op, rng: &mut Rng) -> Vec<Case> {
     cases
 }
 
-pub fn check(rig: &Rig, op: Op, dtype: Dtype, problems: &[Problem], rng: &mut Rng) -> Result<Outcome> {
+pub fn check(
+    rig: &Rig,
+    op: Op,
+    dtype: Dtype,
+    problems: &[Problem],
+    rng: &mut Rng,
+) -> Result<Outcome> {
     let mut cases = cases(op, rng);
     let ordinary = cases.len();
     cases.extend(problems.iter().map(|problem| dense(op, &problem.shape, 0.5)));
@@ -126,8 +132,11 @@ impl<'a> Call<'a> {
             arena.set(tested.place(position), tested.dtype, number);
         }
 
-        let keeps = |position| match (arena.given(tested.place(position), tested.dtype), threshold) {
-            (Number::Int(score), Number::Int(least)) => score > least || op != Op::Valid && score != 0,
+        let keeps = |position| match (arena.given(tested.place(position), tested.dtype), threshold)
+        {
+            (Number::Int(score), Number::Int(least)) => {
+                score > least || op != Op::Valid && score != 0
+            }
             (score, least) if op == Op::Valid => score.complex().re > least.complex().re,
             (number, _) => number.complex() != 0.0.into(),
         };
@@ -149,11 +158,13 @@ impl<'a> Call<'a> {
             Op::Select => [Some(vec![capacity]), Some(vec![capacity]), Some(vec![])],
             Op::Valid => [3, 2, 1].map(|rank| Some([shape[0], capacity, shape[2]][..rank].into())),
         };
-        let kinds = [("out", op.output(self.x.dtype)), ("indices", Dtype::I64), ("count", Dtype::I64)];
+        let kinds =
+            [("out", op.output(self.x.dtype)), ("indices", Dtype::I64), ("count", Dtype::I64)];
         let mut outputs = [None, None, None];
         for ((output, shape), (name, dtype)) in outputs.iter_mut().zip(shapes).zip(kinds) {
             let is_awkward = self.case.is_awkward;
-            if let Some(shape) = shape.filter(|_| !is_awkward || name == "count" || rng.u8(..5) > 0) {
+            if let Some(shape) = shape.filter(|_| !is_awkward || name == "count" || rng.u8(..5) > 0)
+            {
                 let view = if is_awkward { View::random(&shape, rng) } else { View::dense(&shape) };
                 *output = Some(self.arena.add(name, view, dtype, rng)?);
             }
@@ -165,10 +176,13 @@ impl<'a> Call<'a> {
         let most = self.kept.iter().map(Vec::len).max().unwrap_or(0);
         let capacity = if self.case.is_awkward { rng.usize(..=2 * most + 3) } else { most };
         let outputs = self.add_outputs(capacity as i64, rng)?;
-        let threshold = (self.op == Op::Valid).then_some(Tensor::Scalar(self.threshold, self.x.dtype));
+        let threshold =
+            (self.op == Op::Valid).then_some(Tensor::Scalar(self.threshold, self.x.dtype));
         let tensors = [&outputs[..], &[Some(self.x.clone()), self.by.clone()]].concat();
         let arguments = |address, device| {
-            let tensor = |it: &Option<Placed>| it.as_ref().map_or(Tensor::Null, |it| it.tensor(address, device));
+            let tensor = |it: &Option<Placed>| {
+                it.as_ref().map_or(Tensor::Null, |it| it.tensor(address, device))
+            };
             tensors.iter().map(tensor).chain(threshold.clone()).collect()
         };
         if let Some(refusal) = self.arena.run(rig, arguments, rng)? {
@@ -178,22 +192,35 @@ impl<'a> Call<'a> {
         Ok(wrong.or_else(|| self.arena.stray().map(|stray| Mismatch::new(self.case, stray))))
     }
 
-    fn compare(&mut self, [out, indices, count]: &[Option<Placed>; 3], capacity: usize) -> Result<(), Box<Mismatch>> {
+    fn compare(
+        &mut self,
+        [out, indices, count]: &[Option<Placed>; 3],
+        capacity: usize,
+    ) -> Result<(), Box<Mismatch>> {
         let (shape, is_valid) = (&self.case.x.shape, self.op == Op::Valid);
-        let (rows, columns) = if is_valid { (shape[1] as usize, shape[2] as usize) } else { (0, 1) };
+        let (rows, columns) =
+            if is_valid { (shape[1] as usize, shape[2] as usize) } else { (0, 1) };
         for (batch, kept) in std::mem::take(&mut self.kept).iter().enumerate() {
             self.expect("count", count, batch, Number::Int(kept.len() as i128))?;
             // Only valid writes the slots past its count.
             for slot in 0..if is_valid { capacity } else { capacity.min(kept.len()) } {
                 let (item, row) = (kept.get(slot), batch * capacity + slot);
-                self.expect("indices", indices, row, Number::Int(item.map_or(-1, |&it| it as i128)))?;
+                self.expect(
+                    "indices",
+                    indices,
+                    row,
+                    Number::Int(item.map_or(-1, |&it| it as i128)),
+                )?;
                 let expected: Vec<Number> = match item {
-                    Some(&item) if self.op == Op::Argwhere => {
-                        coordinates(shape, item).into_iter().map(|it| Number::Int(it as i128)).collect()
-                    }
+                    Some(&item) if self.op == Op::Argwhere => coordinates(shape, item)
+                        .into_iter()
+                        .map(|it| Number::Int(it as i128))
+                        .collect(),
                     Some(&item) => {
                         let place = |column| self.x.place((batch * rows + item) * columns + column);
-                        (0..columns).map(|column| self.arena.given(place(column), self.x.dtype)).collect()
+                        (0..columns)
+                            .map(|column| self.arena.given(place(column), self.x.dtype))
+                            .collect()
                     }
                     None => vec![Number::Int(0).cast(self.x.dtype); columns],
                 };
@@ -205,7 +232,13 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
-    fn expect(&mut self, name: &str, output: &Option<Placed>, position: usize, expected: Number) -> Result<(), Box<Mismatch>> {
+    fn expect(
+        &mut self,
+        name: &str,
+        output: &Option<Placed>,
+        position: usize,
+        expected: Number,
+    ) -> Result<(), Box<Mismatch>> {
         let Some(output) = output else { return Ok(()) };
         let got = self.arena.take(output.place(position), output.dtype);
         // As text, a NaN equals itself.

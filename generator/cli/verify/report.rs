@@ -30,7 +30,13 @@ impl Mismatch {
         Mismatch { what, layout: layout.to_string(), element: None, alpha: None }
     }
 
-    pub fn element(&mut self, index: Vec<usize>, inputs: &[Number], got: Number, right: &impl fmt::Display) {
+    pub fn element(
+        &mut self,
+        index: Vec<usize>,
+        inputs: &[Number],
+        got: Number,
+        right: &impl fmt::Display,
+    ) {
         let inputs = inputs.iter().map(Number::to_string).collect();
         self.element =
             Some(Element { index, inputs, got: got.to_string(), expected: right.to_string() });
@@ -88,8 +94,12 @@ impl fmt::Display for Report {
                     if let Some(Element { index, inputs, got, expected }) = element {
                         let alpha = alpha.as_ref().map(|alpha| format!(", alpha {alpha}"));
                         let inputs = inputs.join(", ") + &alpha.unwrap_or_default();
-                        let inputs = if inputs.is_empty() { inputs } else { format!("inputs {inputs}; ") };
-                        writeln!(formatter, "  at {index:?}: {inputs}got {got}, expected {expected}")?;
+                        let inputs =
+                            if inputs.is_empty() { inputs } else { format!("inputs {inputs}; ") };
+                        writeln!(
+                            formatter,
+                            "  at {index:?}: {inputs}got {got}, expected {expected}"
+                        )?;
                     }
                 }
             }

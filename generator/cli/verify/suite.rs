@@ -11,14 +11,14 @@ use kernsmith::family::Semantics;
 use kernsmith::family::elementwise::Formula;
 use kernsmith::plan::{Plan, Problem};
 
+use super::arena::Rig;
 use super::cases::cases;
 use super::checker::Checker;
-use super::arena::Rig;
-use super::{compact, problem, scan};
 use super::reference::{Reference, arithmetic_dtype};
 use super::report::{Outcome, Report, RouteReport};
 use super::shared::{Abandoned, SharedDevice};
 use super::values::Values;
+use super::{compact, problem, scan};
 use crate::gpu::{Device, EntryPoint, Library, Request, requests};
 
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
@@ -99,7 +99,9 @@ fn check_route(
     let rig = Rig { shared, entry_point: &entry_point };
     let problems = &request.entry.problems;
     match request.semantics {
-        Semantics::Scan(semantics) => scan::check(&rig, semantics, problems, settings.ulps, &mut rng),
+        Semantics::Scan(semantics) => {
+            scan::check(&rig, semantics, problems, settings.ulps, &mut rng)
+        }
         Semantics::Compact(op, dtype) => compact::check(&rig, *op, *dtype, problems, &mut rng),
         Semantics::Elementwise(formula) => {
             check_elementwise(request, formula, entry_point, shared, settings, rng)

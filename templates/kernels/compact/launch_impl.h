@@ -122,10 +122,10 @@ ks_status plan(const Call& call, const Device& device, Detail op, Work& work) {
   }
 
   // With no items, a tile still writes the count.
-  const std::int64_t tiles = std::max<std::int64_t>(scanning::ceil_div(params.items, kTileItems), 1);
-  params.chain = scanning::plan_chain(tiles, kThreads);
-  KS_TRY(scanning::plan_grid(tiles * (has_batch ? x.extents[0] : 1), params.chain, 1,
-                             sizeof params.items, work.grid));
+  const std::int64_t tiles =
+      std::max<std::int64_t>(scanning::ceil_div(params.items, kTileItems), 1);
+  params.chain = scanning::plan_chain(tiles, 1, sizeof params.items);
+  KS_TRY(scanning::plan_grid(tiles * (has_batch ? x.extents[0] : 1), params.chain, work.grid));
   params.tiles = Divisor::of(tiles);
   return KS_OK;
 }
@@ -152,7 +152,8 @@ ks_status launch(const Call& call, const Choice& choice, Detail op, scanning::Wo
   Work work{};
   KS_TRY(plan(call, choice.device, op, work));
   return scanning::launch_chains(choice, work.grid, &work.params, work.params.chain, workspace,
-                                 {&work.out, &work.indices, &work.count, &work.x, &work.by}, stream);
+                                 {&work.out, &work.indices, &work.count, &work.x, &work.by},
+                                 stream);
 }
 
 }  // namespace ks::compaction

@@ -90,10 +90,8 @@ KS_DEVICE Value look_back(const Chain& chain, std::uint32_t chain_index, std::ui
   constexpr int kWords = node_words(sizeof(Value));
   const std::uint32_t bits = chain.radix_bits, mask = (1u << bits) - 1;
   std::uint64_t* const words =
-      chain.words + (std::uint64_t{chain_index} * chain.nodes * lane.width + lane.column) * kWords;
-  const auto node = [&](std::uint32_t index) {
-    return words + std::uint64_t{index} * (lane.width * kWords);
-  };
+      chain.words + std::uint64_t{chain_index} * chain.nodes * chain.pitch + lane.column * kWords;
+  const auto node = [&](std::uint32_t index) { return words + std::uint64_t{index} * chain.pitch; };
 
   Value prefix = Op::identity();
   bool publishes = position + 1 < chain.length;
@@ -111,7 +109,8 @@ KS_DEVICE Value look_back(const Chain& chain, std::uint32_t chain_index, std::ui
     const int share = count <= lane.groups ? 1 : (count + lane.groups - 1) / lane.groups;
     Value part = Op::identity();
     KS_NO_UNROLL
-    for (int taken = lane.group * share; taken < count && taken < (lane.group + 1) * share; ++taken) {
+    for (int taken = lane.group * share; taken < count && taken < (lane.group + 1) * share;
+         ++taken) {
       Level at = level;
       std::uint32_t back = count - taken;
       for (; back > (at.index & mask); at = at.above(bits)) back -= at.index & mask;

@@ -23,6 +23,7 @@ struct Chain {
   std::uint32_t length;  // in tiles
   std::uint32_t radix_bits;
   std::uint32_t nodes;  // over all levels
+  std::uint32_t pitch;  // words between nodes, each of which holds all of a tile's columns
 };
 
 }  // namespace ks::scanning

@@ -18,23 +18,24 @@ struct Grid {
   std::size_t workspace_bytes;
 };
 
-// A wide tile has few threads for each column, so it reads fewer nodes over more levels.
-inline Chain plan_chain(std::int64_t length, int groups) {
-  Chain chain{nullptr, static_cast<std::uint32_t>(length), groups >= 32 ? 5u : 3u, 0};
+inline Chain plan_chain(std::int64_t length, int width, int value_bytes) {
+  // A node is slow to arrive in a cache line that other blocks are polling, so each has its own.
+  constexpr int kLineWords = 16;
+  const std::uint32_t pitch = ceil_div(width * node_words(value_bytes), kLineWords) * kLineWords;
+  // A wide tile has few threads for each column, so it reads fewer nodes over more levels.
+  Chain chain{nullptr, static_cast<std::uint32_t>(length), width <= 8 ? 5u : 3u, 0, pitch};
   for (auto level = length > 1 ? chain.length : 0; level > 0; level >>= chain.radix_bits) {
     chain.nodes += level;
   }
   return chain;
 }
 
-inline ks_status plan_grid(std::int64_t blocks, const Chain& chain, int width, int value_bytes,
-                           Grid& grid) {
+inline ks_status plan_grid(std::int64_t blocks, const Chain& chain, Grid& grid) {
   if (blocks > INT32_MAX) {
     return fail(KS_INVALID_SHAPE, "`x` needs over 2^31 blocks of threads; split the call");
   }
   grid.blocks = blocks;
-  grid.workspace_bytes =
-      blocks / chain.length * chain.nodes * width * node_words(value_bytes) * sizeof *chain.words;
+  grid.workspace_bytes = blocks / chain.length * chain.nodes * chain.pitch * sizeof *chain.words;
   return KS_OK;
 }
 

@@ -67,7 +67,8 @@ ks_status plan(const Call& call, const Device& device, Detail detail, Work& work
                 call.axis, -rank, rank - 1);
   }
   if ((call.flags & ~(KS_SCAN_EXCLUSIVE | KS_SCAN_REVERSE | KS_SCAN_DETERMINISTIC)) != 0) {
-    return fail(KS_INVALID_ARGUMENT, "`flags` is %#x, which is no sum of KS_SCAN_ flags", call.flags);
+    return fail(KS_INVALID_ARGUMENT, "`flags` is %#x, which is no sum of KS_SCAN_ flags",
+                call.flags);
   }
   const int axis = call.axis < 0 ? call.axis + rank : call.axis;
   KS_TRY(check_shapes(call, axis));
@@ -88,10 +89,10 @@ ks_status plan(const Call& call, const Device& device, Detail detail, Work& work
     }
   }
   const Sheet sheet = choose_axes(lines, along, kThreads * run_length(out.size));
-  const Tiling tiling = cut(sheet, out.size, params);
+  const Tiling tiling = cut(sheet, out.size, detail.value_bytes, params);
   std::int64_t blocks = 1;
   for (int at = 0; at < tiling.grid_rank; ++at) blocks *= tiling.grid[at].extent;
-  KS_TRY(plan_grid(blocks, params.chain, params.width.value, detail.value_bytes, work.grid));
+  KS_TRY(plan_grid(blocks, params.chain, work.grid));
 
   params.grid_rank = tiling.grid_rank;
   for (int at = 0; at < tiling.grid_rank; ++at) {

@@ -9,8 +9,8 @@
 namespace ks::scanning {
 
 template <class T>
-constexpr T kHighest = math::kInteger<T> ? std::numeric_limits<T>::max()
-                                         : std::numeric_limits<T>::infinity();
+constexpr T kHighest =
+    math::kInteger<T> ? std::numeric_limits<T>::max() : std::numeric_limits<T>::infinity();
 template <class T>
 constexpr T kLowest = math::kInteger<T> ? std::numeric_limits<T>::min() : T(-kHighest<T>);
 
@@ -21,12 +21,12 @@ KS_INLINE T log_add_exp(T a, T b) {
   return high == low && math::abs(high) == kHighest<T> ? high : high + ::log1p(::exp(low - high));
 }
 
-#define KS_SCAN_OPERATOR(Name, start, expression)                            \
-  template <class T>                                                         \
-  struct Name {                                                              \
-    using Element = T;                                                       \
-    using Value = ew::Arithmetic<T>;                                         \
-    static KS_INLINE Value identity() { return static_cast<Value>(start); }  \
+#define KS_SCAN_OPERATOR(Name, start, expression)                             \
+  template <class T>                                                          \
+  struct Name {                                                               \
+    using Element = T;                                                        \
+    using Value = ew::Arithmetic<T>;                                          \
+    static KS_INLINE Value identity() { return static_cast<Value>(start); }   \
     KS_INLINE Value operator()(Value a, Value b) const { return expression; } \
   }
 

@@ -47,7 +47,8 @@ KS_DEVICE Tile locate(const Params& params) {
     }
   }
   const bool is_lowest = row_tile + 1 == down.tiles.value;
-  const bool is_ragged = params.ragged_axis == 1 ? is_lowest : column_tile + 1 == across.tiles.value;
+  const bool is_ragged =
+      params.ragged_axis == 1 ? is_lowest : column_tile + 1 == across.tiles.value;
   tile.rows = is_lowest ? params.last_rows : params.rows;
   tile.narrow_rows = is_ragged ? tile.rows - params.lost_rows : tile.rows;
   return tile;
@@ -69,7 +70,8 @@ struct Load {
     if constexpr (sizeof(Unit) == kVectorBytes) {
       asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
     } else if constexpr (kAsync) {
-      asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(sizeof(Unit))
+      asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from),
+                   "n"(sizeof(Unit))
                    : "memory");
     }
 #endif
@@ -105,7 +107,8 @@ struct Strip {
   KS_DEVICE char* address(const Params& params, Role role, std::uint32_t at) const {
     std::uint32_t segment = at;
     params.segment.split(segment);
-    return data + at * params.operands[role].row_stride + segment * params.operands[role].segment_gap;
+    return data + at * params.operands[role].row_stride +
+           segment * params.operands[role].segment_gap;
   }
 };
 

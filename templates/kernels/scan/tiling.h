@@ -87,7 +87,7 @@ struct Tiling {
 };
 
 // Sets the shape of a tile in `params`.
-inline Tiling cut(const Sheet& sheet, int size, Params& params) {
+inline Tiling cut(const Sheet& sheet, int size, int value_bytes, Params& params) {
   const std::int64_t length = sheet.along.extent, columns = sheet.across.extent;
   const int width = choose_width(sheet, size), run = run_length(size);
   const int groups = kThreads / width, room = groups * run;
@@ -127,7 +127,7 @@ inline Tiling cut(const Sheet& sheet, int size, Params& params) {
     params.rows = tiling.stacked.extent * length;
     params.last_rows = ((lines - 1) % segments + 1) * length;
   }
-  params.chain = plan_chain(segments == 0 ? tiling.grid[1].extent : 1, groups);
+  params.chain = plan_chain(segments == 0 ? tiling.grid[1].extent : 1, width, value_bytes);
   if (segments == 0 || folds) tiling.add(sheet.stacked.extent, sheet.stacked, 1);
   for (int axis = 0; axis < sheet.rest.rank; ++axis) {
     tiling.add(sheet.rest.axes[axis].extent, sheet.rest.axes[axis], 1);
@@ -143,10 +143,12 @@ inline Operand describe(const Tiling& tiling, const Params& params, Role role, c
   const std::int64_t segment = tiling.stacked.extent > 1 ? tiling.stacked.strides[role] : 0;
   const std::int64_t gap = tiling.stacked.extent > 1 ? segment - tiling.along.extent * row : 0;
   const bool has_dense_rows = !converts && (width == 1 || column == size);
-  const bool is_span = has_dense_rows && params.last_width == width &&
-                       (tiling.along.extent == 1 || row == width * size) &&
-                       (tiling.stacked.extent == 1 || segment == tiling.along.extent * width * size);
-  std::uint64_t offsets = ew::bits_of(data) | row | segment | width * size | params.last_width * size;
+  const bool is_span =
+      has_dense_rows && params.last_width == width &&
+      (tiling.along.extent == 1 || row == width * size) &&
+      (tiling.stacked.extent == 1 || segment == tiling.along.extent * width * size);
+  std::uint64_t offsets =
+      ew::bits_of(data) | row | segment | width * size | params.last_width * size;
   for (int axis = 0; axis < tiling.grid_rank; ++axis) offsets |= tiling.grid[axis].strides[role];
 
   const Access access = is_span                                         ? Access::kSpan
@@ -154,8 +156,14 @@ inline Operand describe(const Tiling& tiling, const Params& params, Role role, c
                                                                         : Access::kElements;
   const int places = access == Access::kVectors ? width * size / kVectorBytes : width;
   const bool by_lines = std::abs(tiling.along.extent > 1 ? row : segment) < std::abs(column);
-  return {data,   column,   row, gap, access, by_lines && access != Access::kVectors,
-          Divisor::of(places), Divisor::of(kThreads / places)};
+  return {data,
+          column,
+          row,
+          gap,
+          access,
+          by_lines && access != Access::kVectors,
+          Divisor::of(places),
+          Divisor::of(kThreads / places)};
 }
 
 }  // namespace ks::scanning

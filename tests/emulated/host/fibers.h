@@ -1,61 +1,68 @@
 // Runs the threads of a block in turn, each as far as its next barrier.
 #pragma once
 
+#include <setjmp.h>
 #include <ucontext.h>
 
 #include <functional>
 #include <memory>
-#include <vector>
 
 #include "device.h"
 
+// `setcontext` makes a system call, so it only starts a fiber. Later switches are jumps.
 class Fibers {
  public:
-  void run(unsigned threads, std::function<void()> body) {
+  static constexpr unsigned kThreads = 256;
+
+  void run(std::function<void()> body) {
     body_ = std::move(body);
-    fibers_.resize(threads);
     running_ = this;
-    for (Fiber& fiber : fibers_) {
-      getcontext(&fiber.context);
-      fiber.context.uc_stack = {fiber.stack.get(), 0, kStackBytes};
-      fiber.context.uc_link = &scheduler_;
-      fiber.is_done = false;
-      makecontext(&fiber.context, start, 0);
-    }
-    for (unsigned done = 0; done == 0;) {
+    for (done_ = 0; done_ == 0;) {
       // Changing the order makes a missing barrier show, whichever way its data flows.
       backwards_ = !backwards_;
-      for (unsigned turn = 0; turn < threads; ++turn) {
-        threadIdx = {backwards_ ? threads - 1 - turn : turn, 0, 0};
-        swapcontext(&scheduler_, &fibers_[threadIdx.x].context);
-        done += fibers_[threadIdx.x].is_done;
+      for (unsigned turn = 0; turn < kThreads; ++turn) {
+        threadIdx = {backwards_ ? kThreads - 1 - turn : turn, 0, 0};
+        resume(fibers_[threadIdx.x]);
       }
       // Some threads wait at a barrier that the others never reach.
-      if (done != 0 && done != threads) __builtin_trap();
+      if (done_ != 0 && done_ != kThreads) __builtin_trap();
     }
   }
 
-  static void wait() {
-    swapcontext(&running_->fibers_[threadIdx.x].context, &running_->scheduler_);
+  [[gnu::noinline]] static void wait() {
+    if (_setjmp(running_->fibers_[threadIdx.x].place) == 0) _longjmp(running_->scheduler_, 1);
   }
 
  private:
   static constexpr std::size_t kStackBytes = 1 << 16;
 
   struct Fiber {
-    ucontext_t context;
-    std::unique_ptr<char[]> stack{new char[kStackBytes]};
-    bool is_done;
+    jmp_buf place;
+    std::unique_ptr<char[]> stack;
   };
 
-  static void start() {
-    running_->body_();
-    running_->fibers_[threadIdx.x].is_done = true;
+  [[gnu::noinline]] void resume(Fiber& fiber) {
+    if (_setjmp(scheduler_) != 0) return;
+    if (fiber.stack != nullptr) _longjmp(fiber.place, 1);
+    fiber.stack.reset(new char[kStackBytes]);
+    ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = {fiber.stack.get(), 0, kStackBytes};
+    makecontext(&context, work, 0);
+    setcontext(&context);
+  }
+
+  static void work() {
+    for (;; wait()) {
+      running_->body_();
+      ++running_->done_;
+    }
   }
 
   static inline thread_local Fibers* running_;
   std::function<void()> body_;
-  std::vector<Fiber> fibers_;
-  ucontext_t scheduler_;
+  Fiber fibers_[kThreads];
+  jmp_buf scheduler_;
+  unsigned done_ = 0;
   bool backwards_ = false;
 };

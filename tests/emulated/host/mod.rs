@@ -21,6 +21,8 @@ const FLAGS: &[&str] = &[
     "-fno-strict-aliasing",
     "-fsanitize=alignment,bounds,integer-divide-by-zero,shift,signed-integer-overflow",
     "-fsanitize-undefined-trap-on-error",
+    // Its `longjmp` refuses to change stacks.
+    "-U_FORTIFY_SOURCE",
     // Two libraries in one process must not share state.
     "-fno-gnu-unique",
 ];

@@ -82,9 +82,10 @@ bool run_with_barriers(const char* prefix, const void* function, const void* arg
   }
   const auto kernel = reinterpret_cast<void (*)(Arguments)>(const_cast<void*>(function));
   thread_local Fibers fibers;
+  if (blockDim.x != Fibers::kThreads) __builtin_trap();
   for_each(gridDim, blockIdx, [&] {
     if (fault == kSkippedThread && blockIdx.x + 1 == gridDim.x) return;
-    fibers.run(blockDim.x, [&] { kernel(*static_cast<const Arguments*>(arguments)); });
+    fibers.run([&] { kernel(*static_cast<const Arguments*>(arguments)); });
   });
   return true;
 }

@@ -37,6 +37,11 @@
 #define KS_CF32 0x4005
 #define KS_CF64 0x8005
 
+/* The `flags` of a scan. */
+#define KS_SCAN_EXCLUSIVE 1
+#define KS_SCAN_REVERSE 2
+#define KS_SCAN_DETERMINISTIC 4
+
 #define KS_DEVICE_CPU 1
 #define KS_DEVICE_CUDA 2
 #define KS_DEVICE_CUDA_HOST 3
@@ -80,12 +85,15 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 /* Values of the parameter `op`. */
 #define KERNSMITH_KERNELS_OP_ADD 0x7b391274
 #define KERNSMITH_KERNELS_OP_AND 0x4f29c2a6
+#define KERNSMITH_KERNELS_OP_ARGWHERE 0x6d896b2e
+#define KERNSMITH_KERNELS_OP_COUNT 0x79b1ddf4
 #define KERNSMITH_KERNELS_OP_DIV 0x6562ab48
 #define KERNSMITH_KERNELS_OP_EQ 0x441a6a43
 #define KERNSMITH_KERNELS_OP_FLOOR_DIV 0x70fb5131
 #define KERNSMITH_KERNELS_OP_GE 0x7c206dd9
 #define KERNSMITH_KERNELS_OP_GT 0x4b208576
 #define KERNSMITH_KERNELS_OP_LE 0x4c31d02a
+#define KERNSMITH_KERNELS_OP_LOGSUMEXP 0x55c9c71b
 #define KERNSMITH_KERNELS_OP_LT 0x5d31eaed
 #define KERNSMITH_KERNELS_OP_MAX 0x57a2e319
 #define KERNSMITH_KERNELS_OP_MIN 0x498f4557
@@ -93,11 +101,15 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 #define KERNSMITH_KERNELS_OP_NE 0x5836603c
 #define KERNSMITH_KERNELS_OP_OR 0x5d342984
 #define KERNSMITH_KERNELS_OP_POW 0x58336ad5
+#define KERNSMITH_KERNELS_OP_PROD 0x6d3e3174
 #define KERNSMITH_KERNELS_OP_REMAINDER 0x748d7a98
+#define KERNSMITH_KERNELS_OP_SELECT 0x51c2662d
 #define KERNSMITH_KERNELS_OP_SHL 0x602debb6
 #define KERNSMITH_KERNELS_OP_SHR 0x5a2de244
 #define KERNSMITH_KERNELS_OP_SUB 0x5c4e3915
+#define KERNSMITH_KERNELS_OP_SUM 0x5d4e3aa8
 #define KERNSMITH_KERNELS_OP_TRUNC_DIV 0x7db44c99
+#define KERNSMITH_KERNELS_OP_VALID 0x437cea71
 #define KERNSMITH_KERNELS_OP_XOR 0x4c6bdb7e
 
 #ifdef __cplusplus
@@ -152,6 +164,104 @@ ks_status kernsmith_kernels_elementwise_workspace(
     const ks_tensor* a,
     const ks_tensor* b,
     const ks_tensor* alpha,
+    size_t* workspace_bytes);
+
+/*
+ * Scans `x` along an axis into `out`, which has the same shape and may be `x` itself.
+ * `total` is optional, and gets the result of each whole line.
+ *
+ * Built for:
+ * - op=and dtype=bool out=bool
+ * - op=and dtype=i16 out=i16
+ * - op=and dtype=i32 out=i32
+ * - op=and dtype=i64 out=i64
+ * - op=and dtype=i8 out=i8
+ * - op=and dtype=u16 out=u16
+ * - op=and dtype=u32 out=u32
+ * - op=and dtype=u64 out=u64
+ * - op=and dtype=u8 out=u8
+ * - op=logsumexp dtype=bf16 out=bf16
+ * - op=logsumexp dtype=f16 out=f16
+ * - op=logsumexp dtype=f32 out=f32
+ * - op=logsumexp dtype=f64 out=f64
+ * - op=max dtype=bool out=bool
+ * - op=max dtype=i16 out=i16
+ * - op=max dtype=i8 out=i8
+ * - op=max dtype=u16 out=u16
+ * - op=max dtype=u8 out=u8
+ * - op=min dtype=bf16 out=bf16
+ * - op=min dtype=bool out=bool
+ * - op=min dtype=f16 out=f16
+ * - op=min dtype=f32 out=f32
+ * - op=min dtype=f64 out=f64
+ * - op=min dtype=i16 out=i16
+ * - op=min dtype=i32 out=i32
+ * - op=min dtype=i64 out=i64
+ * - op=min dtype=i8 out=i8
+ * - op=min dtype=u16 out=u16
+ * - op=min dtype=u32 out=u32
+ * - op=min dtype=u64 out=u64
+ * - op=min dtype=u8 out=u8
+ * - op=xor dtype=bool out=bool
+ * - op=xor dtype=i16 out=i16
+ * - op=xor dtype=i32 out=i32
+ * - op=xor dtype=i64 out=i64
+ * - op=xor dtype=i8 out=i8
+ * - op=xor dtype=u16 out=u16
+ * - op=xor dtype=u32 out=u32
+ * - op=xor dtype=u64 out=u64
+ * - op=xor dtype=u8 out=u8
+ * - and more, which `kernsmith plan` lists
+ */
+ks_status kernsmith_kernels_scan(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* total,
+    const ks_tensor* x,
+    int32_t axis,
+    int32_t flags,
+    void* workspace, size_t workspace_bytes, ks_stream stream);
+
+/* Checks the same call without running it, and gives the workspace that it needs. */
+ks_status kernsmith_kernels_scan_workspace(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* total,
+    const ks_tensor* x,
+    int32_t axis,
+    int32_t flags,
+    size_t* workspace_bytes);
+
+/*
+ * Keeps some items of `x` in order: their coordinates (argwhere), the elements under the mask
+ * `by` (select), or the rows whose score in `by` is above `threshold` (valid). `count` gets their
+ * true number; `out` and `indices` are optional, and get as many as they have room for.
+ *
+ * Built for:
+ * - op=argwhere dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+ * - op=count dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+ * - op=select dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+ * - op=valid dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+ */
+ks_status kernsmith_kernels_compact(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* indices,
+    const ks_tensor* count,
+    const ks_tensor* x,
+    const ks_tensor* by,
+    const ks_tensor* threshold,
+    void* workspace, size_t workspace_bytes, ks_stream stream);
+
+/* Checks the same call without running it, and gives the workspace that it needs. */
+ks_status kernsmith_kernels_compact_workspace(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* indices,
+    const ks_tensor* count,
+    const ks_tensor* x,
+    const ks_tensor* by,
+    const ks_tensor* threshold,
     size_t* workspace_bytes);
 
 #ifdef __cplusplus

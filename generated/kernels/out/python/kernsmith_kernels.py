@@ -5,6 +5,7 @@
 import builtins as _py
 import ctypes as _ctypes
 import functools as _functools
+import operator as _operator
 import os as _os
 import struct as _struct
 import sys as _sys
@@ -136,6 +137,9 @@ class _Framework:
         """Memory that, once its owner is dropped, is reused only in the order of `stream`."""
         raise _py.NotImplementedError
 
+    def wait(self, stream: _py.int, device: _py.int) -> None:
+        raise _py.NotImplementedError
+
     has_gpu: _typing.Callable[[], _py.bool]
     current_device: _typing.Callable[[], _py.int]
     current_stream: _typing.Callable[[_py.int], _py.int]
@@ -205,6 +209,12 @@ class _Torch(_Framework):
         address = self.module.cuda.caching_allocator_alloc(size, device, stream)
         return address, _Lease(self.module.cuda.caching_allocator_delete, address)
 
+    def wait(self, stream: _py.int, device: _py.int) -> None:
+        cuda = self.module.cuda
+        (
+            cuda.ExternalStream(stream, device) if stream else cuda.default_stream(device)
+        ).synchronize()
+
 
 class _Cupy(_Framework):
     def __init__(self, cupy: _typing.Any) -> None:
@@ -252,6 +262,9 @@ class _Cupy(_Framework):
         else:
             memory = cuda.alloc(size)
         return memory.ptr, memory
+
+    def wait(self, stream: _py.int, device: _py.int) -> None:
+        self.module.cuda.runtime.streamSynchronize(stream)
 
 
 _ADAPTERS = [("torch", "Tensor", _Torch), ("cupy", "ndarray", _Cupy)]
@@ -461,16 +474,226 @@ class _Entry:
         return out
 
 
+def _locate(name: _py.str, tensor: _Tensor) -> _py.tuple[_Framework, _View]:
+    owner = _framework(_py.type(tensor))
+    if not owner or not (view := owner.view(name, tensor)):
+        raise _not_on_gpu(name, tensor, "a PyTorch or CuPy tensor on a GPU")
+    return owner, view
+
+
+class _Arguments:
+    """The tensors of one call, as the addresses of their descriptions."""
+
+    def __init__(self, count: _py.int) -> None:
+        self.slots = (_ctypes.c_int64 * (count * _SLOT_BYTES // 8))()
+        self.base = _ctypes.addressof(self.slots)
+        self.pointers = [0] * count
+        self.owners: _py.list[_Framework] = []
+
+    def place(self, index: _py.int, owner: _Framework, view: _View) -> None:
+        _write_tensor(self.slots, self.base, index * _SLOT_BYTES, view)
+        self.pointers[index] = self.base + index * _SLOT_BYTES
+        self.owners.append(owner)
+
+    def tensor(self, index: _py.int, name: _py.str, tensor: _Tensor | None) -> None:
+        if tensor is not None:
+            self.place(index, *_locate(name, tensor))
+
+    def scalar(self, index: _py.int, name: _py.str, value: _Operand | None) -> None:
+        if value is None:
+            return
+        kind, parts = _scalar(name, value)
+        (dtype, pack), at = _PACK_SCALAR[kind], index * _SLOT_BYTES
+        pack(self.slots, at, self.base + at + _HEADER_BYTES, _CPU, 0, 0, dtype, 1, 0, 0, 0, *parts)
+        self.pointers[index] = self.base + at
+
+
+class _ScratchEntry:
+    """An entry point, and the function that sizes its workspace."""
+
+    def __init__(
+        self, library: _Library, symbol: _py.str, types: _typing.Sequence[_typing.Any]
+    ) -> None:
+        self.library = library
+        self.function = library.binary[symbol]
+        self.function.argtypes = [*types, _ctypes.c_void_p, _ctypes.c_size_t, _ctypes.c_void_p]
+        self.size = library.binary[f"{symbol}_workspace"]
+        self.size.argtypes = [*types, _ctypes.c_void_p]
+
+    def launch(
+        self,
+        values: _typing.Sequence[_py.int],
+        owners: _typing.Sequence[_Framework],
+        device: _py.int,
+        stream: _Stream | None,
+    ) -> _py.int:
+        """Gives the stream's handle. The first owner provides the workspace."""
+        handle = _shared_stream(owners, device) if stream is None else _stream_handle(stream)
+        size = _ctypes.c_size_t()
+        self.library.check(self.size(*values, _ctypes.addressof(size)))
+        address, _lease = owners[0].scratch(size.value, device, handle) if size.value else (0, None)
+        self.library.check(self.function(*values, address, size.value, handle))
+        return handle
+
+
+def _dtype_code(dtype: _py.object) -> _py.int:
+    """Of a PyTorch or NumPy dtype, a NumPy scalar type, or the name of one."""
+    name = _py.getattr(dtype, "__name__", None) or _py.str(dtype).removeprefix("torch.")
+    if name not in _DTYPES:
+        message = f"`dtype` is {dtype!r}; it must be one such as torch.int64 or numpy.int64"
+        raise Error(Error.INVALID_DTYPE, message)
+    return _DTYPES[name]
+
+
+class _Scan(_ScratchEntry):
+    def __init__(
+        self,
+        library: _Library,
+        symbol: _py.str,
+        ops: _py.dict[_py.str, _py.int] | None,
+        outputs: _py.dict[_py.tuple[_py.str | _py.int, ...], _py.int],
+    ) -> None:
+        """`outputs` maps the op and the input dtype to a default output dtype that differs."""
+        self.ops = ops or {}
+        self.outputs = outputs
+        integer, pointer = _ctypes.c_int32, _ctypes.c_void_p
+        types = [integer, pointer, pointer, pointer, integer, integer]
+        _ScratchEntry.__init__(self, library, symbol, types if ops else types[1:])
+
+    def call(
+        self,
+        params: _py.tuple[_py.str, ...],
+        x: _Tensor,
+        axis: _py.int,
+        flags: _py.int,
+        dtype: _py.object,
+        out: _Tensor | None,
+        total: _Tensor | _py.bool | None,
+        stream: _Stream | None,
+    ) -> _typing.Any:
+        codes = [_choose("op", self.ops, op) for op in params]
+        owner, view = _locate("x", x)
+        _, device, code, shape, _ = view
+        if owner.current_device() != device:
+            with owner.on_device(device):
+                return self.call(params, x, axis, flags, dtype, out, total, stream)
+        axis, rank = _operator.index(axis), _py.len(shape)
+        if not -rank <= axis < rank:
+            raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}, but `x` has {rank} dimensions")
+
+        code = self.outputs.get((*params, code), code) if dtype is None else _dtype_code(dtype)
+        if out is None:
+            out = owner.empty(shape, _DTYPE_NAMES[code], device)
+        out_owner, out_view = _locate("out", out)
+        if dtype is not None and out_view[2] != code:
+            message = f"`out` is {_DTYPE_NAMES[out_view[2]]}, but `dtype` is {_DTYPE_NAMES[code]}"
+            raise Error(Error.INVALID_DTYPE, message)
+        if total is True:
+            lines = [extent for at, extent in _py.enumerate(shape) if at != axis % rank]
+            total = owner.empty(lines, _DTYPE_NAMES[out_view[2]], device)
+        elif total is False:
+            total = None
+
+        arguments = _Arguments(3)
+        arguments.place(2, owner, view)
+        arguments.place(0, out_owner, out_view)
+        arguments.tensor(1, "total", total)
+        self.launch([*codes, *arguments.pointers, axis, flags], arguments.owners, device, stream)
+        return out if total is None else (out, total)
+
+
+def _capacity_of(
+    capacity: _py.int | None, axis: _py.int, outputs: _py.dict[_py.str, _Tensor | None]
+) -> _py.int | None:
+    """As the caller gave it, or as a given output has it."""
+    if capacity is not None and (capacity := _operator.index(capacity)) < 0:
+        raise Error(Error.INVALID_ARGUMENT, f"`capacity` is {capacity}, which is negative")
+    for name, tensor in outputs.items():
+        if tensor is None:
+            continue
+        shape = _locate(name, tensor)[1][3]
+        room = shape[axis] if axis < _py.len(shape) else 0
+        if capacity not in (None, room):
+            message = f"`{name}` has shape {(*shape,)}, but the capacity is {capacity}"
+            raise Error(Error.INVALID_SHAPE, message)
+        capacity = room
+    return capacity
+
+
+class _Compact(_ScratchEntry):
+    def __init__(self, library: _Library, symbol: _py.str, ops: _py.dict[_py.str, _py.int]) -> None:
+        self.ops = ops
+        _ScratchEntry.__init__(self, library, symbol, [_ctypes.c_int32, *[_ctypes.c_void_p] * 6])
+
+    def call(
+        self,
+        op: _py.str,
+        x: _Tensor,
+        by: _Tensor | None,
+        threshold: _Operand | None,
+        capacity: _py.int | None,
+        out: _Tensor | None,
+        indices: _Tensor | _py.bool | None,
+        count: _Tensor | None,
+        stream: _Stream | None,
+    ) -> _typing.Any:
+        code = _choose("op", self.ops, op)
+        owner, view = _locate("x", x)
+        _, device, dtype, shape, _ = view
+        if owner.current_device() != device:
+            with owner.on_device(device):
+                return self.call(op, x, by, threshold, capacity, out, indices, count, stream)
+        batch, columns = (shape[:1], shape[2:]) if op == "valid" else ((), ())
+        has_indices = op == "valid" or (indices is not None and indices is not False)
+        indices = None if _py.isinstance(indices, _py.bool) else indices
+        if op == "count" and (capacity is not None or has_indices):
+            raise Error(Error.INVALID_ARGUMENT, "count takes no `capacity` or `indices`")
+        capacity = _capacity_of(capacity, _py.len(batch), {"out": out, "indices": indices})
+        if count is None:
+            count = owner.empty(batch, "int64", device)
+
+        arguments = _Arguments(6)
+        arguments.place(3, owner, view)
+        arguments.tensor(4, "by", by)
+        arguments.scalar(5, "threshold", threshold)
+        arguments.tensor(2, "count", count)
+
+        def run() -> _py.int:
+            arguments.tensor(0, "out", out)
+            arguments.tensor(1, "indices", indices)
+            return self.launch([code, *arguments.pointers], arguments.owners, device, stream)
+
+        if op == "count":
+            run()
+            return count
+        has_count = op == "valid" or capacity is not None
+        if capacity is None:
+            owner.wait(run(), device)
+            capacity = _py.max(count.reshape(-1).tolist(), default=0)
+        if out is None and op == "argwhere":
+            out = owner.empty((capacity, _py.len(shape)), "int64", device)
+        elif out is None:
+            out = owner.empty((*batch, capacity, *columns), _DTYPE_NAMES[dtype], device)
+        if indices is None and has_indices:
+            indices = owner.empty((*batch, capacity), "int64", device)
+        run()
+        results = (out, *[indices] * has_indices, *[count] * has_count)
+        return results if _py.len(results) > 1 else out
+
+
 _LIBRARY = _Library("kernsmith_kernels")
 _CHOICES_op = {
     "add": 2067337844,
     "and": 1328136870,
+    "argwhere": 1837722414,
+    "count": 2041699828,
     "div": 1700965192,
     "eq": 1142581827,
     "floor_div": 1895518513,
     "ge": 2082500057,
     "gt": 1260422518,
     "le": 1278332970,
+    "logsumexp": 1439287067,
     "lt": 1563552493,
     "max": 1470292761,
     "min": 1234126167,
@@ -478,11 +701,15 @@ _CHOICES_op = {
     "ne": 1479958588,
     "or": 1563699588,
     "pow": 1479764693,
+    "prod": 1832792436,
     "remainder": 1955429016,
+    "select": 1371694637,
     "shl": 1613622198,
     "shr": 1512956484,
     "sub": 1548630293,
+    "sum": 1565407912,
     "trunc_div": 2108968089,
+    "valid": 1132259953,
     "xor": 1282136958,
 }
 
@@ -627,3 +854,115 @@ def elementwise(
     current stream of the tensors' framework.
     """
     return _ENTRY_elementwise.call((op,), out, (a, b, alpha), stream)
+
+
+
+_ENTRY_scan = _Scan(
+    _LIBRARY,
+    "kernsmith_kernels_scan",
+    _CHOICES_op,
+    outputs={
+        ("prod", 0x0806): 0x4000,
+        ("sum", 0x0806): 0x4000,
+    },
+)
+
+
+def scan(
+    op: _py.str,
+    x: _Tensor,
+    axis: _py.int = -1,
+    *,
+    exclusive: _py.bool = False,
+    reverse: _py.bool = False,
+    deterministic: _py.bool = False,
+    dtype: _py.object = None,
+    out: _Tensor | None = None,
+    total: _Tensor | _py.bool | None = None,
+    stream: _Stream | None = None,
+) -> _typing.Any:
+    """Scans `x` along an axis into `out`, which has the same shape and may be `x` itself.
+    `total` is optional, and gets the result of each whole line.
+
+    Built for:
+    - op=and dtype=bool out=bool
+    - op=and dtype=i16 out=i16
+    - op=and dtype=i32 out=i32
+    - op=and dtype=i64 out=i64
+    - op=and dtype=i8 out=i8
+    - op=and dtype=u16 out=u16
+    - op=and dtype=u32 out=u32
+    - op=and dtype=u64 out=u64
+    - op=and dtype=u8 out=u8
+    - op=logsumexp dtype=bf16 out=bf16
+    - op=logsumexp dtype=f16 out=f16
+    - op=logsumexp dtype=f32 out=f32
+    - op=logsumexp dtype=f64 out=f64
+    - op=max dtype=bool out=bool
+    - op=max dtype=i16 out=i16
+    - op=max dtype=i8 out=i8
+    - op=max dtype=u16 out=u16
+    - op=max dtype=u8 out=u8
+    - op=min dtype=bf16 out=bf16
+    - op=min dtype=bool out=bool
+    - op=min dtype=f16 out=f16
+    - op=min dtype=f32 out=f32
+    - op=min dtype=f64 out=f64
+    - op=min dtype=i16 out=i16
+    - op=min dtype=i32 out=i32
+    - op=min dtype=i64 out=i64
+    - op=min dtype=i8 out=i8
+    - op=min dtype=u16 out=u16
+    - op=min dtype=u32 out=u32
+    - op=min dtype=u64 out=u64
+    - op=min dtype=u8 out=u8
+    - op=xor dtype=bool out=bool
+    - op=xor dtype=i16 out=i16
+    - op=xor dtype=i32 out=i32
+    - op=xor dtype=i64 out=i64
+    - op=xor dtype=i8 out=i8
+    - op=xor dtype=u16 out=u16
+    - op=xor dtype=u32 out=u32
+    - op=xor dtype=u64 out=u64
+    - op=xor dtype=u8 out=u8
+    - and more, which `kernsmith plan` lists
+
+    Returns `out`, which is allocated in `dtype` if omitted. With `total`, a tensor or True, returns
+    `(out, total)`. The kernel is queued on `stream`, or on the current stream of `x`'s framework.
+    """
+    flags = (1 if exclusive else 0) | (2 if reverse else 0) | (4 if deterministic else 0)
+    return _ENTRY_scan.call((op,), x, axis, flags, dtype, out, total, stream)
+
+
+
+_ENTRY_compact = _Compact(_LIBRARY, "kernsmith_kernels_compact", _CHOICES_op)
+
+
+def compact(
+    op: _py.str,
+    x: _Tensor,
+    by: _Tensor | None = None,
+    threshold: _Operand | None = None,
+    *,
+    capacity: _py.int | None = None,
+    out: _Tensor | None = None,
+    indices: _Tensor | _py.bool | None = None,
+    count: _Tensor | None = None,
+    stream: _Stream | None = None,
+) -> _typing.Any:
+    """Keeps some items of `x` in order: their coordinates (argwhere), the elements under the mask
+    `by` (select), or the rows whose score in `by` is above `threshold` (valid). `count` gets their
+    true number; `out` and `indices` are optional, and get as many as they have room for.
+
+    Built for:
+    - op=argwhere dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+    - op=count dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+    - op=select dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+    - op=valid dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+
+    With `capacity`, `out` or a tensor as `indices`, nothing waits and the result is `(out, count)`.
+    Otherwise the call waits for the count, and the result is `out`, of just that size. With
+    `indices`, a tensor or True, they follow `out`. valid always gives `(out, indices, count)`, and
+    count gives `count`.
+    """
+    return _ENTRY_compact.call(op, x, by, threshold, capacity, out, indices, count, stream)

@@ -11,6 +11,10 @@ pub enum Op {
     Add = 2067337844,
     /// `and`
     And = 1328136870,
+    /// `argwhere`
+    Argwhere = 1837722414,
+    /// `count`
+    Count = 2041699828,
     /// `div`
     Div = 1700965192,
     /// `eq`
@@ -23,6 +27,8 @@ pub enum Op {
     Gt = 1260422518,
     /// `le`
     Le = 1278332970,
+    /// `logsumexp`
+    Logsumexp = 1439287067,
     /// `lt`
     Lt = 1563552493,
     /// `max`
@@ -37,16 +43,24 @@ pub enum Op {
     Or = 1563699588,
     /// `pow`
     Pow = 1479764693,
+    /// `prod`
+    Prod = 1832792436,
     /// `remainder`
     Remainder = 1955429016,
+    /// `select`
+    Select = 1371694637,
     /// `shl`
     Shl = 1613622198,
     /// `shr`
     Shr = 1512956484,
     /// `sub`
     Sub = 1548630293,
+    /// `sum`
+    Sum = 1565407912,
     /// `trunc_div`
     TruncDiv = 2108968089,
+    /// `valid`
+    Valid = 1132259953,
     /// `xor`
     Xor = 1282136958,
 }
@@ -173,4 +187,222 @@ pub fn elementwise<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Outpu
         );
         _abi::check(_status, _last_error)
     }
+}
+
+/// The types that [`scan()`] is declared for: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[diagnostic::on_unimplemented(
+    message = "`scan` is not declared for `{Self}`",
+    label = "`Dtype` must be one of: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64",
+    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
+    note = "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
+    note = "to use another dtype, add it to the kernel's matrix"
+)]
+pub trait ScanDtype: ::kernsmith_runtime::Element {}
+
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+const _: () = {
+    trait _Declared {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0806> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x8005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
+    #[diagnostic::do_not_recommend]
+    impl<T: ::kernsmith_runtime::Element<Code: _Declared>> self::ScanDtype for T {}
+};
+
+/// Scans `x` along an axis into `out`, which has the same shape and may be `x` itself.
+/// `total` is optional, and gets the result of each whole line.
+///
+/// Built for:
+/// - op=and dtype=bool out=bool
+/// - op=and dtype=i16 out=i16
+/// - op=and dtype=i32 out=i32
+/// - op=and dtype=i64 out=i64
+/// - op=and dtype=i8 out=i8
+/// - op=and dtype=u16 out=u16
+/// - op=and dtype=u32 out=u32
+/// - op=and dtype=u64 out=u64
+/// - op=and dtype=u8 out=u8
+/// - op=logsumexp dtype=bf16 out=bf16
+/// - op=logsumexp dtype=f16 out=f16
+/// - op=logsumexp dtype=f32 out=f32
+/// - op=logsumexp dtype=f64 out=f64
+/// - op=max dtype=bool out=bool
+/// - op=max dtype=i16 out=i16
+/// - op=max dtype=i8 out=i8
+/// - op=max dtype=u16 out=u16
+/// - op=max dtype=u8 out=u8
+/// - op=min dtype=bf16 out=bf16
+/// - op=min dtype=bool out=bool
+/// - op=min dtype=f16 out=f16
+/// - op=min dtype=f32 out=f32
+/// - op=min dtype=f64 out=f64
+/// - op=min dtype=i16 out=i16
+/// - op=min dtype=i32 out=i32
+/// - op=min dtype=i64 out=i64
+/// - op=min dtype=i8 out=i8
+/// - op=min dtype=u16 out=u16
+/// - op=min dtype=u32 out=u32
+/// - op=min dtype=u64 out=u64
+/// - op=min dtype=u8 out=u8
+/// - op=xor dtype=bool out=bool
+/// - op=xor dtype=i16 out=i16
+/// - op=xor dtype=i32 out=i32
+/// - op=xor dtype=i64 out=i64
+/// - op=xor dtype=i8 out=i8
+/// - op=xor dtype=u16 out=u16
+/// - op=xor dtype=u32 out=u32
+/// - op=xor dtype=u64 out=u64
+/// - op=xor dtype=u8 out=u8
+/// - and more, which `kernsmith plan` lists
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn scan<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Output<S>>(
+    stream: &S,
+    op: self::Op,
+    out: O,
+    x: impl ::kernsmith_runtime::Input<S, Element<O::Element>: self::ScanDtype>,
+    how: ::kernsmith_runtime::Scan<impl ::kernsmith_runtime::OptionalOutput<S>, impl ::kernsmith_runtime::Workspace<S>>,
+) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_scan"]
+        fn _entry(
+            op: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            total: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            axis: i32,
+            flags: i32,
+            _workspace: *mut ::core::ffi::c_void,
+            _workspace_bytes: usize,
+            stream: *mut ::core::ffi::c_void,
+        ) -> i32;
+        #[link_name = "kernsmith_kernels_scan_workspace"]
+        fn _size(
+            op: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            total: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            axis: i32,
+            flags: i32,
+            _workspace_bytes: &mut usize,
+        ) -> i32;
+    }
+    // SAFETY: the runtime passes tensors and a workspace within buffers that it has acquired, and
+    // the library checks dtypes and shapes before it launches.
+    _abi::scan(stream, out, x, how, |[out, total, x], axis, flags, _step| unsafe {
+        let _status = match _step {
+            _abi::Step::Size(_bytes) => _size(op as i32, out, total, x, axis, flags, _bytes),
+            _abi::Step::Launch(_data, _bytes, stream) => {
+                _entry(op as i32, out, total, x, axis, flags, _data, _bytes, stream)
+            }
+        };
+        _abi::check(_status, _last_error)
+    })
+}
+
+/// The types that [`compact()`] is declared for: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[diagnostic::on_unimplemented(
+    message = "`compact` is not declared for `{Self}`",
+    label = "`Dtype` must be one of: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64",
+    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
+    note = "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
+    note = "to use another dtype, add it to the kernel's matrix"
+)]
+pub trait CompactDtype: ::kernsmith_runtime::Element {}
+
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+const _: () = {
+    trait _Declared {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0806> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x8005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
+    #[diagnostic::do_not_recommend]
+    impl<T: ::kernsmith_runtime::Element<Code: _Declared>> self::CompactDtype for T {}
+};
+
+/// Keeps some items of `x` in order: their coordinates (argwhere), the elements under the mask
+/// `by` (select), or the rows whose score in `by` is above `threshold` (valid). `count` gets their
+/// true number; `out` and `indices` are optional, and get as many as they have room for.
+///
+/// Built for:
+/// - op=argwhere dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+/// - op=count dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+/// - op=select dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+/// - op=valid dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+///
+/// Each operation is a method of the result.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn compact<S, X>(stream: &S, x: X) -> ::kernsmith_runtime::Compact<'_, S, X>
+where
+    S: ::kernsmith_runtime::Stream,
+    X: ::kernsmith_runtime::Source<S, Element: self::CompactDtype>,
+{
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_compact"]
+        fn _entry(
+            op: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            indices: ::core::option::Option<&_abi::Tensor<'_>>,
+            count: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            by: ::core::option::Option<&_abi::Tensor<'_>>,
+            threshold: ::core::option::Option<&_abi::Tensor<'_>>,
+            _workspace: *mut ::core::ffi::c_void,
+            _workspace_bytes: usize,
+            stream: *mut ::core::ffi::c_void,
+        ) -> i32;
+        #[link_name = "kernsmith_kernels_compact_workspace"]
+        fn _size(
+            op: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            indices: ::core::option::Option<&_abi::Tensor<'_>>,
+            count: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            by: ::core::option::Option<&_abi::Tensor<'_>>,
+            threshold: ::core::option::Option<&_abi::Tensor<'_>>,
+            _workspace_bytes: &mut usize,
+        ) -> i32;
+    }
+    let _ops = [self::Op::Argwhere, self::Op::Select, self::Op::Count, self::Op::Valid];
+    // SAFETY: the three functions are one kernel's, and the codes are in the order asked for.
+    unsafe { _abi::compact(stream, x, _ops.map(|op| op as i32), _size, _entry, _last_error) }
 }

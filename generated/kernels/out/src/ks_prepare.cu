@@ -17,6 +17,23 @@ extern "C" const ks::Instance kernsmith_kernels_ks_and_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_and_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_and_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_and_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_above_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_above_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_above_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_above_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_above_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_above_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_above_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_above_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_above_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_above_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_above_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_above_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_nonzero_1;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_nonzero_16;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_nonzero_2;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_nonzero_4;
+extern "C" const ks::Instance kernsmith_kernels_ks_compact_nonzero_8;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_bf16;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_cf32;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_cf64;
@@ -147,6 +164,75 @@ extern "C" const ks::Instance kernsmith_kernels_ks_remainder_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_remainder_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_remainder_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_remainder_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_and_bool_of_bool;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_and_u16_of_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_and_u32_of_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_and_u64_of_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_and_u8_of_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_logsumexp_bf16_of_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_logsumexp_f16_of_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_logsumexp_f32_of_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_logsumexp_f64_of_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_max_bf16_of_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_max_f16_of_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_max_f32_of_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_max_f64_of_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_max_i16_of_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_max_i32_of_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_max_i64_of_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_max_i8_of_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_max_u16_of_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_max_u32_of_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_max_u64_of_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_max_u8_of_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_min_bf16_of_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_min_f16_of_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_min_f32_of_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_min_f64_of_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_min_i16_of_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_min_i32_of_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_min_i64_of_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_min_i8_of_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_min_u16_of_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_min_u32_of_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_min_u64_of_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_min_u8_of_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_or_bool_of_bool;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_or_u16_of_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_or_u32_of_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_or_u64_of_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_or_u8_of_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_bf16_of_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_cf32_of_cf32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_cf64_of_cf64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_f16_of_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_f32_of_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_f64_of_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u16_of_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u32_of_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u8_of_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_bf16_of_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_cf32_of_cf32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_cf64_of_cf64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_f16_of_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_f32_of_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_f32_of_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_f32_of_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_f64_of_f64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u16_of_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u32_of_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u32_of_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u8_of_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_xor_bool_of_bool;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_xor_u16_of_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_xor_u32_of_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_xor_u64_of_u64;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_xor_u8_of_u8;
 extern "C" const ks::Instance kernsmith_kernels_ks_shl_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_shl_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_shl_u64;
@@ -193,6 +279,23 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_and_u32,
       &kernsmith_kernels_ks_and_u64,
       &kernsmith_kernels_ks_and_u8,
+      &kernsmith_kernels_ks_compact_above_bf16,
+      &kernsmith_kernels_ks_compact_above_f16,
+      &kernsmith_kernels_ks_compact_above_f32,
+      &kernsmith_kernels_ks_compact_above_f64,
+      &kernsmith_kernels_ks_compact_above_i16,
+      &kernsmith_kernels_ks_compact_above_i32,
+      &kernsmith_kernels_ks_compact_above_i64,
+      &kernsmith_kernels_ks_compact_above_i8,
+      &kernsmith_kernels_ks_compact_above_u16,
+      &kernsmith_kernels_ks_compact_above_u32,
+      &kernsmith_kernels_ks_compact_above_u64,
+      &kernsmith_kernels_ks_compact_above_u8,
+      &kernsmith_kernels_ks_compact_nonzero_1,
+      &kernsmith_kernels_ks_compact_nonzero_16,
+      &kernsmith_kernels_ks_compact_nonzero_2,
+      &kernsmith_kernels_ks_compact_nonzero_4,
+      &kernsmith_kernels_ks_compact_nonzero_8,
       &kernsmith_kernels_ks_div_bf16,
       &kernsmith_kernels_ks_div_cf32,
       &kernsmith_kernels_ks_div_cf64,
@@ -323,6 +426,75 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_remainder_u32,
       &kernsmith_kernels_ks_remainder_u64,
       &kernsmith_kernels_ks_remainder_u8,
+      &kernsmith_kernels_ks_scan_and_bool_of_bool,
+      &kernsmith_kernels_ks_scan_and_u16_of_u16,
+      &kernsmith_kernels_ks_scan_and_u32_of_u32,
+      &kernsmith_kernels_ks_scan_and_u64_of_u64,
+      &kernsmith_kernels_ks_scan_and_u8_of_u8,
+      &kernsmith_kernels_ks_scan_logsumexp_bf16_of_bf16,
+      &kernsmith_kernels_ks_scan_logsumexp_f16_of_f16,
+      &kernsmith_kernels_ks_scan_logsumexp_f32_of_f32,
+      &kernsmith_kernels_ks_scan_logsumexp_f64_of_f64,
+      &kernsmith_kernels_ks_scan_max_bf16_of_bf16,
+      &kernsmith_kernels_ks_scan_max_f16_of_f16,
+      &kernsmith_kernels_ks_scan_max_f32_of_f32,
+      &kernsmith_kernels_ks_scan_max_f64_of_f64,
+      &kernsmith_kernels_ks_scan_max_i16_of_i16,
+      &kernsmith_kernels_ks_scan_max_i32_of_i32,
+      &kernsmith_kernels_ks_scan_max_i64_of_i64,
+      &kernsmith_kernels_ks_scan_max_i8_of_i8,
+      &kernsmith_kernels_ks_scan_max_u16_of_u16,
+      &kernsmith_kernels_ks_scan_max_u32_of_u32,
+      &kernsmith_kernels_ks_scan_max_u64_of_u64,
+      &kernsmith_kernels_ks_scan_max_u8_of_u8,
+      &kernsmith_kernels_ks_scan_min_bf16_of_bf16,
+      &kernsmith_kernels_ks_scan_min_f16_of_f16,
+      &kernsmith_kernels_ks_scan_min_f32_of_f32,
+      &kernsmith_kernels_ks_scan_min_f64_of_f64,
+      &kernsmith_kernels_ks_scan_min_i16_of_i16,
+      &kernsmith_kernels_ks_scan_min_i32_of_i32,
+      &kernsmith_kernels_ks_scan_min_i64_of_i64,
+      &kernsmith_kernels_ks_scan_min_i8_of_i8,
+      &kernsmith_kernels_ks_scan_min_u16_of_u16,
+      &kernsmith_kernels_ks_scan_min_u32_of_u32,
+      &kernsmith_kernels_ks_scan_min_u64_of_u64,
+      &kernsmith_kernels_ks_scan_min_u8_of_u8,
+      &kernsmith_kernels_ks_scan_or_bool_of_bool,
+      &kernsmith_kernels_ks_scan_or_u16_of_u16,
+      &kernsmith_kernels_ks_scan_or_u32_of_u32,
+      &kernsmith_kernels_ks_scan_or_u64_of_u64,
+      &kernsmith_kernels_ks_scan_or_u8_of_u8,
+      &kernsmith_kernels_ks_scan_prod_bf16_of_bf16,
+      &kernsmith_kernels_ks_scan_prod_cf32_of_cf32,
+      &kernsmith_kernels_ks_scan_prod_cf64_of_cf64,
+      &kernsmith_kernels_ks_scan_prod_f16_of_f16,
+      &kernsmith_kernels_ks_scan_prod_f32_of_f32,
+      &kernsmith_kernels_ks_scan_prod_f64_of_f64,
+      &kernsmith_kernels_ks_scan_prod_u16_of_u16,
+      &kernsmith_kernels_ks_scan_prod_u32_of_u32,
+      &kernsmith_kernels_ks_scan_prod_u64_of_u64,
+      &kernsmith_kernels_ks_scan_prod_u64_of_u8,
+      &kernsmith_kernels_ks_scan_prod_u8_of_u8,
+      &kernsmith_kernels_ks_scan_sum_bf16_of_bf16,
+      &kernsmith_kernels_ks_scan_sum_cf32_of_cf32,
+      &kernsmith_kernels_ks_scan_sum_cf64_of_cf64,
+      &kernsmith_kernels_ks_scan_sum_f16_of_f16,
+      &kernsmith_kernels_ks_scan_sum_f32_of_bf16,
+      &kernsmith_kernels_ks_scan_sum_f32_of_f16,
+      &kernsmith_kernels_ks_scan_sum_f32_of_f32,
+      &kernsmith_kernels_ks_scan_sum_f64_of_f64,
+      &kernsmith_kernels_ks_scan_sum_u16_of_u16,
+      &kernsmith_kernels_ks_scan_sum_u32_of_u32,
+      &kernsmith_kernels_ks_scan_sum_u32_of_u8,
+      &kernsmith_kernels_ks_scan_sum_u64_of_i32,
+      &kernsmith_kernels_ks_scan_sum_u64_of_u64,
+      &kernsmith_kernels_ks_scan_sum_u64_of_u8,
+      &kernsmith_kernels_ks_scan_sum_u8_of_u8,
+      &kernsmith_kernels_ks_scan_xor_bool_of_bool,
+      &kernsmith_kernels_ks_scan_xor_u16_of_u16,
+      &kernsmith_kernels_ks_scan_xor_u32_of_u32,
+      &kernsmith_kernels_ks_scan_xor_u64_of_u64,
+      &kernsmith_kernels_ks_scan_xor_u8_of_u8,
       &kernsmith_kernels_ks_shl_u16,
       &kernsmith_kernels_ks_shl_u32,
       &kernsmith_kernels_ks_shl_u64,
@@ -352,5 +524,5 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_xor_u64,
       &kernsmith_kernels_ks_xor_u8,
       nullptr};
-  return ks::prepare(kInstances, 173);
+  return ks::prepare(kInstances, 259);
 }

@@ -23,7 +23,10 @@ impl fmt::Display for Case {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Case { x, out, total, axis, exclusive, reverse } = self;
         let out = out.as_ref().map_or("in place".into(), View::to_string);
-        write!(formatter, "axis {axis}, exclusive {exclusive}, reverse {reverse} (x {x}; out {out}")?;
+        write!(
+            formatter,
+            "axis {axis}, exclusive {exclusive}, reverse {reverse} (x {x}; out {out}"
+        )?;
         total.iter().try_for_each(|total| write!(formatter, "; total {total}"))?;
         formatter.write_str(")")
     }

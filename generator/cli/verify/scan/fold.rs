@@ -36,9 +36,10 @@ fn evaluate(formula: &Formula, inputs: &[Number]) -> Result<Number> {
         Expected::Bool(value) => Number::Bool(value),
         Expected::Int(value) => Number::Int(value),
         Expected::Real(it) => Number::Real(middle(it.low, it.high)),
-        Expected::Complex(it) => {
-            Number::Complex(Complex64::new(middle(it.re.low, it.re.high), middle(it.im.low, it.im.high)))
-        }
+        Expected::Complex(it) => Number::Complex(Complex64::new(
+            middle(it.re.low, it.re.high),
+            middle(it.im.low, it.im.high),
+        )),
         Expected::EitherBool => bail!("the operator's result depends on rounding"),
     })
 }
@@ -130,7 +131,8 @@ impl<'a> Fold<'a> {
             Operator::Own { .. } => ROUNDINGS + 4.0 * self.steps.sqrt(),
         };
         let step = epsilon(arithmetic_dtype(output)) * self.largest.max(1.0);
-        let allowed = (roundings + f64::from(self.extra_ulps)) * step + epsilon(output) * self.value.complex().l1_norm();
+        let allowed = (roundings + f64::from(self.extra_ulps)) * step
+            + epsilon(output) * self.value.complex().l1_norm();
         allowed.is_finite() && (got.complex() - self.value.complex()).l1_norm() <= allowed
     }
 }

@@ -17,13 +17,21 @@ use super::report::{Mismatch, Outcome};
 use super::view::coordinates;
 use crate::gpu::{Number, Tensor, element_bytes};
 
-pub fn check(rig: &Rig, scan: &Scan, problems: &[Problem], ulps: u32, rng: &mut Rng) -> Result<Outcome> {
+pub fn check(
+    rig: &Rig,
+    scan: &Scan,
+    problems: &[Problem],
+    ulps: u32,
+    rng: &mut Rng,
+) -> Result<Outcome> {
     let mut cases = cases(element_bytes(scan.output), scan.input == scan.output, rng);
     let ordinary = cases.len();
     cases.extend(problems.iter().map(|problem| Case::dense(&problem.shape, problem.axis)));
     for (index, case) in cases.iter().enumerate() {
         let _turn = (index >= ordinary).then(one_problem_at_a_time);
-        if let Some(mismatch) = check_case(rig, scan, case, ulps, rng).with_context(|| case.to_string())? {
+        if let Some(mismatch) =
+            check_case(rig, scan, case, ulps, rng).with_context(|| case.to_string())?
+        {
             return Ok(Outcome::Failed(mismatch));
         }
     }
@@ -63,10 +71,17 @@ impl Lines {
     }
 }
 
-fn check_case(rig: &Rig, scan: &Scan, case: &Case, ulps: u32, rng: &mut Rng) -> Result<Option<Mismatch>> {
+fn check_case(
+    rig: &Rig,
+    scan: &Scan,
+    case: &Case,
+    ulps: u32,
+    rng: &mut Rng,
+) -> Result<Option<Mismatch>> {
     let (mut arena, lines) = (Arena::default(), Lines::of(case));
     let x = arena.add("x", case.x.clone(), scan.input, rng)?;
-    let mut add = |name, view: &Option<_>| view.clone().map(|view| arena.add(name, view, scan.output, rng));
+    let mut add =
+        |name, view: &Option<_>| view.clone().map(|view| arena.add(name, view, scan.output, rng));
     let out = add("out", &case.out).transpose()?.unwrap_or_else(|| x.clone());
     let total = add("total", &case.total).transpose()?;
     for line in 0..lines.count {
@@ -77,7 +92,8 @@ fn check_case(rig: &Rig, scan: &Scan, case: &Case, ulps: u32, rng: &mut Rng) -> 
     }
 
     let axis = case.axis as i32 - if rng.bool() { case.x.shape.len() as i32 } else { 0 };
-    let flags = i32::from(case.exclusive) | i32::from(case.reverse) << 1 | i32::from(rng.bool()) << 2;
+    let flags =
+        i32::from(case.exclusive) | i32::from(case.reverse) << 1 | i32::from(rng.bool()) << 2;
     let arguments = |address, device| {
         let total = total.as_ref().map_or(Tensor::Null, |total| total.tensor(address, device));
         let (out, x) = (out.tensor(address, device), x.tensor(address, device));

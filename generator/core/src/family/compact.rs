@@ -151,7 +151,9 @@ fn dispatch() -> Dispatch {
             "KS_TRY(ks::compaction::check_call(call));".into(),
             "const std::int64_t keys[] = {op, x->dtype};".into(),
         ],
-        launch: "ks::compaction::launch(call, choice, detail, {workspace, workspace_bytes}, stream)".into(),
+        launch:
+            "ks::compaction::launch(call, choice, detail, {workspace, workspace_bytes}, stream)"
+                .into(),
         workspace: "ks::compaction::workspace(call, choice, detail, workspace_bytes)".into(),
     };
     let keys = [("op", KeyKind::Name), ("dtype", KeyKind::Dtype)];

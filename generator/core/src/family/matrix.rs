@@ -129,7 +129,12 @@ pub(super) fn operation<T: Copy>(
 }
 
 /// Refuses those of `inputs`, `expr` and `identity` that are named in `keys`.
-pub(super) fn refuse_keys(kernel: &Kernel, keys: &[&str], why: &str, diagnostics: &mut Diagnostics) {
+pub(super) fn refuse_keys(
+    kernel: &Kernel,
+    keys: &[&str],
+    why: &str,
+    diagnostics: &mut Diagnostics,
+) {
     let written = [
         ("inputs", kernel.inputs.as_ref().map(|inputs| inputs.span)),
         ("expr", kernel.expr.as_ref().map(|expr| expr.span)),
@@ -137,7 +142,11 @@ pub(super) fn refuse_keys(kernel: &Kernel, keys: &[&str], why: &str, diagnostics
     ];
     for (key, span) in written.into_iter().filter(|(key, _)| keys.contains(key)) {
         if let Some(span) = span {
-            diagnostics.push(Diagnostic::error(span, format!("{why} takes no `{key}`"), "remove it"));
+            diagnostics.push(Diagnostic::error(
+                span,
+                format!("{why} takes no `{key}`"),
+                "remove it",
+            ));
         }
     }
 }

@@ -22,7 +22,11 @@ pub(super) fn shapes(
 fn problem(written: &spec::Problem, described: &str, keys: &[&str]) -> Result<Problem, Diagnostic> {
     if let Some((key, _)) = written.sizes.iter().find(|(key, _)| !keys.contains(&&*key.value)) {
         let message = format!("{described} problem has no size `{}`", key.value);
-        return Err(Diagnostic::error(key.span, message, suggest(&key.value, keys.iter().copied())));
+        return Err(Diagnostic::error(
+            key.span,
+            message,
+            suggest(&key.value, keys.iter().copied()),
+        ));
     }
     let (axes, sizes): (Vec<_>, Vec<_>) =
         written.sizes.iter().partition(|(key, _)| key.value == "axis");

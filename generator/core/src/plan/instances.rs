@@ -55,7 +55,8 @@ impl<'a> Instances<'a> {
         if let Some(flag) = row.trimmed {
             return (Fate::new(row, Outcome::Trimmed(flag), None), None);
         }
-        let (check, support) = (instantiation.check.take(), std::mem::take(&mut instantiation.support));
+        let (check, support) =
+            (instantiation.check.take(), std::mem::take(&mut instantiation.support));
         let Instantiation { cpp, context, .. } = &instantiation;
         let identity = (cpp.clone(), context.clone(), &kernel.flags[..], &row.defines[..]);
         let instance = *self.indices.entry(identity).or_insert(self.wanted.len());

@@ -25,7 +25,12 @@ pub(super) fn group(
         match &instance.row.unit {
             Some(name) => named.entry(name).or_default().push(index),
             None => {
-                let key = (compile_options(instance), &instance.instantiation.context);
+                // Apart, families compress better, and a linker can drop one that is not called.
+                let family = match &instance.kernel.body {
+                    Body::Family(family) => Some(&family.value),
+                    Body::Template(_) => None,
+                };
+                let key = (compile_options(instance), &instance.instantiation.context, family);
                 alike.entry(key).or_default().push(index);
             }
         }

@@ -34,4 +34,29 @@ struct Divisor {
   }
 };
 
+// The same below 2^63.
+struct WideDivisor {
+  std::uint64_t value;
+  std::uint64_t multiplier;
+  std::uint32_t shift;
+
+  static WideDivisor of(std::uint64_t value) {
+    const std::uint32_t shift = value > 1 ? 64 - __builtin_clzll(value - 1) : 0;
+    const __uint128_t excess = (std::uint64_t{1} << shift) - value;
+    return {value, static_cast<std::uint64_t>((excess << 64) / value + 1), shift};
+  }
+
+  KS_INLINE std::uint64_t split(std::uint64_t& index) const {
+#ifdef __CUDA_ARCH__
+    const std::uint64_t high = __umul64hi(index, multiplier);
+#else
+    const auto high = static_cast<std::uint64_t>(__uint128_t{index} * multiplier >> 64);
+#endif
+    const std::uint64_t quotient = (high + index) >> shift;
+    const std::uint64_t remainder = index - quotient * value;
+    index = quotient;
+    return remainder;
+  }
+};
+
 }  // namespace ks

@@ -38,6 +38,11 @@
 #define KS_CF32 0x4005
 #define KS_CF64 0x8005
 
+/* The `flags` of a scan. */
+#define KS_SCAN_EXCLUSIVE 1
+#define KS_SCAN_REVERSE 2
+#define KS_SCAN_DETERMINISTIC 4
+
 #define KS_DEVICE_CPU 1
 #define KS_DEVICE_CUDA 2
 #define KS_DEVICE_CUDA_HOST 3

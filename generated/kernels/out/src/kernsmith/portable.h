@@ -16,7 +16,10 @@
 #ifdef __CUDA_ARCH__
 #define KS_UNROLL _Pragma("unroll")
 #define KS_NO_UNROLL _Pragma("unroll 1")
+#define KS_PRAGMA(text) _Pragma(#text)
+#define KS_UNROLL_BY(count) KS_PRAGMA(unroll count)
 #else
 #define KS_UNROLL
 #define KS_NO_UNROLL
+#define KS_UNROLL_BY(count)
 #endif

@@ -29,7 +29,9 @@ pub fn function(entry: &Entry) -> Function<'_> {
     let (inputs, optional) = (names(Role::Input), names(Role::OptionalScalar));
     let (mut outputs, mut plain) = (BTreeMap::new(), BTreeSet::new());
     for route in &entry.routes {
-        let Some((input, output)) = route.semantics.as_ref().map(|it| it.dtypes()) else { continue };
+        let Some((input, output)) = route.semantics.as_ref().map(|it| it.dtypes()) else {
+            continue;
+        };
         let key = request(entry, route, input);
         if input == output {
             plain.insert(key);

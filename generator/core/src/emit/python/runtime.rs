@@ -32,7 +32,8 @@ impl Runtime {
             _ => None,
         };
         let used: Vec<_> = plan.entries.iter().map(|entry| convention(&entry.signature)).collect();
-        let [scans, compacts] = [Convention::Scan, Convention::Compact].map(|it| used.contains(&Some(it)));
+        let [scans, compacts] =
+            [Convention::Scan, Convention::Compact].map(|it| used.contains(&Some(it)));
         let groups = [
             (true, COMMON),
             (used.iter().any(Option::is_some), FOR_FAMILIES),

@@ -12,8 +12,8 @@ use crate::family::{Semantics, matrix, problems};
 use crate::plan::lowering::{Instantiation, Interface, Lowered, Lowering, Request};
 use crate::plan::rows::{Row, Rows};
 use crate::plan::{
-    Address, Code, Convention, Dispatch, Key, KeyKind, KeyValue, Param, Role, Signature, Steps, TensorArg,
-    Tensors, names,
+    Address, Code, Convention, Dispatch, Key, KeyKind, KeyValue, Param, Role, Signature, Steps,
+    TensorArg, Tensors, names,
 };
 use crate::spec::Kernel;
 

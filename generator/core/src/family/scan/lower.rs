@@ -144,14 +144,16 @@ fn own_scan(own: &Own, row: &Row, rows: &Rows, diagnostics: &mut Diagnostics) ->
     let mut check = |key: &str, expr: &Expr, inputs| {
         let formula = fused::check(expr, inputs, output, &scope, diagnostics)?;
         if formula.output != output {
-            let message = format!("this `{key}` gives {}, but the scan is of {output}", formula.output);
+            let message =
+                format!("this `{key}` gives {}, but the scan is of {output}", formula.output);
             let remedy = "each result is an input of the next step, so keep the dtype";
             diagnostics.push_once(Diagnostic::error(expr.span, message, remedy));
             return None;
         }
         Some(formula)
     };
-    let (combine, identity) = (check("expr", own.expr, own.inputs), check("identity", own.identity, &[]));
+    let (combine, identity) =
+        (check("expr", own.expr, own.inputs), check("identity", own.identity, &[]));
     Some(Scan { operator: Operator::Own { combine: combine?, identity: identity? }, input, output })
 }
 
@@ -178,7 +180,11 @@ fn request<'r>(lowering: &mut Lowering, kernel: &Kernel, row: &'r Row, scan: Sca
         }
     };
     keys.extend([input, output].map(names::dtype_key));
-    let loaded = if input == output { element } else { input };
+    let loaded = match input {
+        _ if input == output => element,
+        Dtype::Bool => Dtype::U8,
+        _ => input,
+    };
     let cpp = format!("ks::scan<ks::scanning::{functor}, {}>", loaded.cpp());
     let mut headers = vec!["scan/kernel.cuh", "instance.h"];
     headers.extend(output.is_complex().then_some("elementwise/complex.cuh"));
@@ -230,7 +236,8 @@ fn interface(library: &str, kernel: &Kernel, rows: &Rows, op: Option<Param>) -> 
     ];
     Interface {
         doc: vec![
-            "Scans `x` along an axis into `out`, which has the same shape and may be `x` itself.".into(),
+            "Scans `x` along an axis into `out`, which has the same shape and may be `x` itself."
+                .into(),
             "`total` is optional, and gets the result of each whole line.".into(),
         ],
         params: op.into_iter().collect(),

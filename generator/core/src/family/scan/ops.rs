@@ -19,7 +19,10 @@ pub enum Op {
 pub enum Operator {
     BuiltIn(Op),
     /// Both are formulas over the output's dtype.
-    Own { combine: Formula, identity: Formula },
+    Own {
+        combine: Formula,
+        identity: Formula,
+    },
 }
 
 /// Each input is converted to the output's dtype, and combined in that dtype's arithmetic.

@@ -5,8 +5,8 @@
 
 #include <cstdint>
 #include <cstdlib>
-#include <numeric>
 
+#include "../stride_sum.h"
 #include "layout.h"
 
 namespace ks::ew {
@@ -20,54 +20,6 @@ inline bool output_may_overlap_itself(const Layout& layout) {
   }
   return false;
 }
-
-// Decides whether `target` is a sum of bounded multiples of some strides, plus at most `slack`.
-class StrideSum {
- public:
-  explicit StrideSum(std::int64_t slack) : slack_(slack) {}
-
-  void add(std::int64_t stride, std::int64_t most) {
-    if (stride == 0) return;
-    int at = 0;
-    while (at < count_ && terms_[at].stride > stride) ++at;
-    if (at < count_ && terms_[at].stride == stride) {
-      terms_[at].most += most;
-      return;
-    }
-    for (int i = count_++; i > at; --i) terms_[i] = terms_[i - 1];
-    terms_[at] = {stride, most};
-  }
-
-  // The problem is NP-complete, so the search gives up after a while and answers yes.
-  bool may_reach(std::int64_t target, int first = 0) {
-    std::int64_t reach = slack_;
-    std::int64_t grain = 0;
-    for (int i = first; i < count_; ++i) {
-      reach += terms_[i].stride * terms_[i].most;
-      grain = std::gcd(grain, terms_[i].stride);
-    }
-    if (target > reach || (grain != 0 && target % grain > slack_)) return false;
-    if (first == count_) return true;
-
-    const auto [stride, most] = terms_[first];
-    const std::int64_t reach_of_rest = reach - stride * most;
-    std::int64_t taken = target / stride < most ? target / stride : most;
-    for (; taken >= 0 && target - taken * stride <= reach_of_rest; --taken) {
-      if (--patience_ < 0 || may_reach(target - taken * stride, first + 1)) return true;
-    }
-    return false;
-  }
-
- private:
-  struct Term {
-    std::int64_t stride;
-    std::int64_t most;
-  };
-  Term terms_[2 * kMaxRank];  // the longest stride first
-  int count_ = 0;
-  int patience_ = 1 << 16;
-  std::int64_t slack_;
-};
 
 inline bool output_may_overlap_input(const Layout& layout, int input) {
   // Counted from the output's first byte up, and from the input's last byte down, the two meet

@@ -1,6 +1,6 @@
 """Times the library of scans.yaml beside CUB, PyTorch and a device copy.
 
-Usage: scans.py BUILD_DIR. Exits 1 if a result differs from PyTorch's or a target is missed.
+Usage: scan_peers.py BUILD_DIR. Exits 1 if a result differs from PyTorch's or a target is missed.
 """
 
 import importlib
@@ -48,7 +48,9 @@ class Benchmark:
             # PyTorch takes many seconds over two long columns.
             has_peer = shape[-1] != 2
             exact = steps.view(shape)
-            sums = exact.cumsum(axis) if has_peer else torch.stack([c.cumsum(0) for c in exact.T], 1)
+            sums = (
+                exact.cumsum(axis) if has_peer else torch.stack([c.cumsum(0) for c in exact.T], 1)
+            )
             self.require(torch.equal(self.library.scan("sum", exact, axis), sums), f"{name}: wrong")
             scan = partial(self.library.scan, "sum", x, axis, out=out)
             ours, copy = median_seconds(scan, self.copy)
@@ -64,11 +66,15 @@ class Benchmark:
         cub = partial(self.library.cub_sum, self.out, self.x, ELEMENTS)
         scan = partial(self.library.scan, "sum", self.x, out=self.out)
         ours, peer, copy = median_seconds(scan, cub, self.copy)
-        print(f"Flat: {rate(ours)}; CUB: {rate(peer)}; copy: {rate(copy)}; {peer / ours:.3f} of CUB")
+        print(
+            f"Flat: {rate(ours)}; CUB: {rate(peer)}; copy: {rate(copy)}; {peer / ours:.3f} of CUB"
+        )
         self.require(peer / ours >= 0.97, "flat: slower than CUB")
 
         x, out = self.x[: 1 << 21], self.out[: 1 << 21]
-        jobs = [partial(self.library.scan, "sum", x.view(-1, w), 0, out=out.view(-1, w)) for w in (1, 2)]
+        jobs = [
+            partial(self.library.scan, "sum", x.view(-1, w), 0, out=out.view(-1, w)) for w in (1, 2)
+        ]
         one, two = median_seconds(*map(replayed, jobs))
         print(f"2^21 elements: flat {one * 1e4:.1f} us; as (2^20, 2) {two * 1e4:.1f} us")
         self.require(two <= 1.25 * one, "(2^20, 2): slower than flat")
