@@ -40,7 +40,7 @@ kernels:
 
 struct Report {
     project: Project,
-    /// What Kernsmith says first.
+    /// What Kernsmith says first, once the other sources have finished.
     summary: String,
     /// What the compiler or the linker said.
     output: String,
@@ -50,7 +50,9 @@ fn fail(spec: &str, header: &str) -> Report {
     let project = Project::new(spec);
     project.write("scale.cuh", header);
     let stderr = expect_exit(1, project.command("build").args(["-j", "1"])).stderr;
-    let (summary, output) = stderr.split_once("\n\nerror: cannot ").expect(&stderr);
+    let progress = stderr.split_inclusive('\n').take_while(|line| !line.starts_with("error: "));
+    let report = &stderr[progress.map(str::len).sum()..];
+    let (summary, output) = report.split_once("\n\nerror: cannot ").expect(&stderr);
     assert!(!stderr.contains("ks-search") && !project.out.exists(), "{stderr}");
     Report { summary: summary.to_owned(), output: output.to_owned(), project }
 }
