@@ -69,7 +69,7 @@ fn the_spec_builds(sandbox: &Sandbox) {
 fn the_crate_builds(sandbox: &Sandbox, source: &str) {
     expect_exit(0, &mut sandbox.kernsmith(".", &["init", "--rust", "starter"]));
     let manifest = fs::read_to_string(sandbox.path("starter/Cargo.toml")).unwrap();
-    assert_eq!(manifest.matches(source).count(), 3, "{manifest}");
+    assert_eq!(manifest.matches(&format!("{{ {source}")).count(), 3, "{manifest}");
     // The versions that are compiled already.
     fs::copy(root().join("Cargo.lock"), sandbox.path("starter/Cargo.lock")).unwrap();
     expect_exit(0, &mut sandbox.cargo("starter", &["build"]));
