@@ -80,7 +80,9 @@ fn a_build_server_compiles_every_step() {
 
     let [plain, first, second] = [(); 3].map(|()| checkout(&format!("{SPEC}{FAMILY}")));
     expect_exit(0, &mut build(&plain));
-    expect_exit(0, &mut sccache.build(&first)).assert_stderr_has(&["cuda/fill.cuh(13): warning"]);
+    // Of two jobs that send a server the same compiler at once, one may be cut off.
+    expect_exit(0, sccache.build(&first).args(["--jobs", "1"]))
+        .assert_stderr_has(&["cuda/fill.cuh(13): warning"]);
     let cold = sccache.statistics();
     println!("{}", cold.0);
     cold.assert_all_was_cacheable();

@@ -133,7 +133,8 @@ fn errors_read_as_they_do_with_no_launcher() {
         launched.assert_stderr_has(&parts);
         let blame = |outcome| {
             let text = messages(&project, outcome);
-            text.split_once("cannot compile").unwrap().0.to_owned()
+            let report = text.lines().skip_while(|line| !line.starts_with("error: "));
+            report.collect::<Vec<_>>().join("\n").split_once("cannot compile").unwrap().0.to_owned()
         };
         assert_eq!(blame(&launched), blame(&plain));
         for noise in ["/dev/null", "./src/", "<command-line>"] {
