@@ -1,0 +1,162 @@
+// Turns a thread's sums into outputs, in its registers.
+//
+// Every option is one pass behind one uniform branch. So an instance serves all of them, and a call
+// pays only for those that it uses.
+#pragma once
+
+#include "arithmetic.cuh"
+
+namespace ks::mm {
+
+// A thread's part of a tile, as wgmma and mma.sync both lay it out. Of each block of 16 rows and
+// each group of 8 columns, it holds two neighbours in each of two rows that are 8 apart.
+template <int Blocks, int Groups, int BlockStride>
+struct Fragment {
+  static constexpr int kBlocks = Blocks;
+  static constexpr int kRows = 2 * Blocks;
+  static constexpr int kColumns = 2 * Groups;
+
+  int batch;
+  int first_row;
+  int first_column;
+
+  // From where its warp starts.
+  static KS_DEVICE Fragment at(int batch, int row, int column) {
+    const int lane = threadIdx.x % 32;
+    return {batch, row + lane / 4, column + lane % 4 * 2};
+  }
+
+  KS_DEVICE int row(int index) const { return first_row + index / 2 * BlockStride + index % 2 * 8; }
+  KS_DEVICE int column(int index) const { return first_column + index / 2 * 8 + index % 2; }
+
+  template <class T>
+  static KS_DEVICE T& cell(T (&cells)[Blocks][4 * Groups], int row, int column) {
+    return cells[row / 2][column / 2 * 4 + row % 2 * 2 + column % 2];
+  }
+
+  // Places beyond the matrix read its edge instead, so that no load needs a branch.
+  KS_DEVICE char* line(const Epilogue& epilogue, const Matrix& matrix, int index) const {
+    return matrix.data + batch * matrix.batch_stride +
+           min(row(index), epilogue.m - 1) * matrix.row_stride;
+  }
+
+  template <class T>
+  KS_DEVICE T read(const Epilogue& epilogue, const Matrix& matrix, const char* line,
+                   int index) const {
+    return *reinterpret_cast<const T*>(line +
+                                       min(column(index), epilogue.n - 1) * matrix.column_stride);
+  }
+};
+
+// Sets each cell to `combine(cell, element)`, for a vector of `Element`s along rows or columns.
+template <class Element, class Part, class Cells, class Value, class Combine>
+KS_DEVICE void combine_vector(const Epilogue& epilogue, const Part& part, Cells& cells,
+                              const Matrix& vector, Value constant, Combine combine) {
+  if (vector.column_stride != 0) {
+    const char* line = vector.data + part.batch * vector.batch_stride;
+    KS_UNROLL
+    for (int column = 0; column < Part::kColumns; ++column) {
+      const auto value = Value(part.template read<Element>(epilogue, vector, line, column));
+      KS_UNROLL
+      for (int row = 0; row < Part::kRows; ++row) {
+        Part::cell(cells, row, column) = combine(Part::cell(cells, row, column), value);
+      }
+    }
+    return;
+  }
+  KS_UNROLL
+  for (int row = 0; row < Part::kRows; ++row) {
+    const auto* element = reinterpret_cast<const Element*>(part.line(epilogue, vector, row));
+    const Value value = vector.data != nullptr ? Value(*element) : constant;
+    KS_UNROLL
+    for (int column = 0; column < Part::kColumns; ++column) {
+      Part::cell(cells, row, column) = combine(Part::cell(cells, row, column), value);
+    }
+  }
+}
+
+template <class Value>
+KS_DEVICE Value constant_of(const Factor& factor) {
+  return *reinterpret_cast<const Value*>(factor.constant);
+}
+
+template <class Config, class Part, class Cells>
+KS_DEVICE void add_c(const Epilogue& epilogue, const Part& part, Cells& cells) {
+  using Value = typename Config::Value;
+  const Matrix& betas = epilogue.beta.vector;
+  KS_UNROLL
+  for (int row = 0; row < Part::kRows; ++row) {
+    const char* line = part.line(epilogue, epilogue.c, row);
+    const char* beta_line = part.line(epilogue, betas, row);
+    KS_UNROLL
+    for (int column = 0; column < Part::kColumns; ++column) {
+      const Value beta = betas.data != nullptr
+                             ? part.template read<Value>(epilogue, betas, beta_line, column)
+                             : constant_of<Value>(epilogue.beta);
+      const auto c =
+          Value(part.template read<typename Config::Output>(epilogue, epilogue.c, line, column));
+      Value& cell = Part::cell(cells, row, column);
+      cell = is_zero(beta) ? cell : multiply_add(beta, c, cell);
+    }
+  }
+}
+
+// values = activation(alpha * sums + beta * C + bias)
+template <class Config, class Part, class Sums, class Values>
+KS_DEVICE void finish(const Epilogue& epilogue, const Part& part, Sums& sums, Values& values) {
+  using Value = typename Config::Value;
+  const auto each = [&](auto action) {
+    KS_UNROLL
+    for (int block = 0; block < Part::kBlocks; ++block) {
+      KS_UNROLL
+      for (int at = 0; at < 2 * Part::kColumns; ++at) action(sums[block][at], values[block][at]);
+    }
+  };
+  if constexpr (std::is_same_v<typename Config::ElementA, cutlass::uint1b_t>) {
+    // Hopper has no XOR, but it is popc(a) + popc(b) - 2 * popc(a & b).
+    if (epilogue.row_counts.data != nullptr) {
+      combine_vector<int>(epilogue, part, sums, epilogue.row_counts, 0,
+                          [](int both, int count) { return multiply_add(both, -2, count); });
+      combine_vector<int>(epilogue, part, sums, epilogue.column_counts, 0,
+                          [](int sum, int count) { return add(sum, count); });
+    }
+  }
+  each([](auto sum, Value& value) { value = static_cast<Value>(sum); });
+  if (epilogue.scales) {
+    combine_vector<Value>(epilogue, part, values, epilogue.alpha.vector,
+                          constant_of<Value>(epilogue.alpha),
+                          [](Value value, Value alpha) { return multiply(value, alpha); });
+  }
+  if (epilogue.c.data != nullptr) add_c<Config>(epilogue, part, values);
+  if (epilogue.bias.data != nullptr) {
+    combine_vector<typename Config::Bias>(epilogue, part, values, epilogue.bias, Value{},
+                                          [](Value value, Value bias) { return add(value, bias); });
+  }
+  each([](auto, Value& value) { value = activate<Config::kActivation>(value); });
+}
+
+// Straight from the registers, for any strides.
+template <class Config, bool InPairs, class Part, class Values>
+KS_DEVICE void store(const Epilogue& epilogue, const Part& part, Values& values) {
+  using Out = typename Config::Output;
+  const std::int64_t step = InPairs ? sizeof(Out) : epilogue.out.column_stride;
+  KS_UNROLL
+  for (int row = 0; row < Part::kRows; ++row) {
+    char* line = part.line(epilogue, epilogue.out, row) + part.first_column * step;
+    const int room = part.row(row) < epilogue.m ? epilogue.n - part.first_column : 0;
+    KS_UNROLL
+    for (int column = 0; column < Part::kColumns; column += 2) {
+      const Pair<Out> pair =
+          narrow<Out>(Part::cell(values, row, column), Part::cell(values, row, column + 1));
+      const int offset = column * 4;
+      if constexpr (InPairs) {
+        if (offset < room) *reinterpret_cast<Pair<Out>*>(line + offset * step) = pair;
+      } else {
+        if (offset < room) *reinterpret_cast<Out*>(line + offset * step) = pair.first;
+        if (offset + 1 < room) *reinterpret_cast<Out*>(line + (offset + 1) * step) = pair.second;
+      }
+    }
+  }
+}
+
+}  // namespace ks::mm

@@ -1,0 +1,55 @@
+// The gemm family's launcher. It is host code that every instance shares.
+#pragma once
+
+#include "../region.h"
+
+namespace ks::mm {
+
+struct Call {
+  Argument out, a, b, c, alpha, beta, bias;
+  std::int32_t op;
+  std::int32_t activation;
+};
+
+// The axis along which an operand is contiguous.
+enum Major : std::uint8_t { kAlongK = 1, kAcrossK = 2, kEither = 3 };
+
+struct Side {
+  Major served;
+  Major loaded;  // any other is copied first
+};
+
+enum Trait : std::uint8_t { kHopper = 1, kTf32 = 2, kXor = 4 };
+
+struct Detail {
+  Side sides[2];
+  std::uint8_t traits;
+  std::uint8_t bits;  // of an element, as the kernel loads it
+  std::uint16_t value;  // the dtype of alpha and beta
+  std::uint16_t m, n, cluster, threads;
+  std::uint32_t shared_bytes;
+};
+
+// op, activation, dtype, dtype_b, out, a, b, tile
+constexpr int kKeys = 8;
+
+// Checks that the arguments can be read, and gives the keys of the route that should be fastest.
+ks_status select(const Table& table, const Detail* details, const Call& call, std::int64_t* keys)
+    KS_SHARED(gemm_select);
+
+// Makes the calling thread's calls take this tile, or with 0 any. It lets each be checked and timed.
+ks_status force_tile(std::int32_t code) KS_SHARED(gemm_force_tile);
+
+// Checks all that `launch` does but the workspace, and launches nothing.
+ks_status workspace(const Call& call, const Choice& choice, const Detail& detail, std::size_t* bytes)
+    KS_SHARED(gemm_workspace);
+
+ks_status launch(const Call& call, const Choice& choice, const Detail& detail,
+                 const Instance* packer, Workspace workspace, ks_stream stream)
+    KS_SHARED(gemm_launch);
+
+// `packer` is null if nothing was built.
+ks_status pack(const Instance* packer, Argument out, Argument x, ks_stream stream)
+    KS_SHARED(gemm_pack);
+
+}  // namespace ks::mm

@@ -1,0 +1,155 @@
+// The definitions behind launch.h. One object of a library includes this.
+#pragma once
+
+#include "launch.h"
+#include "pack_launch.h"
+#include "select.h"
+#include "tensor_map.h"
+
+namespace ks::mm {
+namespace {
+
+__thread std::int32_t forced_tile;
+
+struct Work {
+  Problem problem;
+  Params params;
+  Rows loaded[2];
+  PackParams copies;
+  PackParams counts;
+  std::size_t workspace_bytes;
+
+  // Until the workspace is known to be large enough, its parts are only offsets.
+  char* reserve(void* workspace, std::int64_t bytes) {
+    const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(workspace) + workspace_bytes;
+    workspace_bytes += round_up(bytes, 256);
+    return reinterpret_cast<char*>(start);
+  }
+};
+
+ks_status plan_operand(int side, const Detail& detail, void* workspace, Work& work) {
+  const Rows given = as_loaded(work.problem.operands[side], detail.sides[side]);
+  Rows& rows = work.loaded[side] = given;
+  if (needs_copy(work.problem.operands[side], detail.sides[side], detail.bits)) {
+    rows.bits = rows.step = detail.bits;
+    // Rows that start at cache lines load faster, which is worth the padding unless they are short.
+    const std::int64_t pitch = round_up(rows.row_bytes(), rows.row_bytes() > 512 ? 128 : kAlignment);
+    rows.row_stride = pitch * 8;
+    rows.batch_stride = rows.batches > 1 ? rows.count * rows.row_stride : 0;
+    rows.data = work.reserve(workspace, rows.batches * rows.count * pitch);
+    KS_TRY(plan_copy(given, rows, work.copies.jobs[side]));
+  }
+  (side == 0 ? work.params.a : work.params.b) = rows.operand();
+  if (!(detail.traits & kXor)) return KS_OK;
+  char* const counts = work.reserve(workspace, rows.batches * rows.count * 4);
+  Epilogue& epilogue = work.params.epilogue;
+  (side == 0 ? epilogue.row_counts : epilogue.column_counts) = {
+      counts, rows.batches > 1 ? rows.count * 4 : 0, side == 0 ? 4 : 0, side == 0 ? 0 : 4};
+  return plan_count(rows, counts, work.counts.jobs[side]);
+}
+
+ks_status plan_schedule(const Rows& result, const Detail& detail, Schedule& schedule) {
+  constexpr int kBandRows = 2048;
+  const int height = detail.m * detail.cluster;
+  const std::int64_t down = ceil_div(result.count, height), across = ceil_div(result.length, detail.n);
+  if (down * across * result.batches > INT32_MAX) {
+    return fail(KS_INVALID_SHAPE, "`out` has over 2^31 tiles; split the call");
+  }
+  const std::uint32_t band = std::min<std::int64_t>(kBandRows / height, down);
+  const std::uint32_t last_band = (down - 1) / band;
+  schedule = {static_cast<std::uint32_t>(down * across * result.batches), Divisor::of(down * across),
+              Divisor::of(band * across), Divisor::of(band), Divisor::of(down - last_band * band), last_band};
+  return KS_OK;
+}
+
+// `work` starts zeroed, and has no tiles if there is nothing to do.
+ks_status plan(const Call& call, const Device& device, const Detail& detail, void* workspace, Work& work) {
+  KS_TRY(bind_operands(call, device, work.problem));
+  KS_TRY(bind_epilogue(call, detail.value, device, work.problem, work.params.epilogue));
+  if (work.problem.result.is_empty()) return KS_OK;
+  work.params.slices = slices_of(work.problem, detail);
+  work.params.k_bytes = ceil_div(work.problem.operands[0].length * detail.bits, 8);
+  for (int side = 0; side < 2 && work.params.slices > 0; ++side) {
+    KS_TRY(plan_operand(side, detail, workspace, work));
+  }
+  return plan_schedule(work.problem.result, detail, work.params.schedule);
+}
+
+ks_status encode_maps(const Detail& detail, Work& work) {
+  Params& params = work.params;
+  const bool rounds = detail.traits & kTf32;
+  for (int side = 0; side < 2 && params.slices > 0; ++side) {
+    const int rows = side == 0 ? detail.m : detail.n / detail.cluster;
+    KS_TRY(encode(work.loaded[side], rounds ? 4 : 1, rounds,
+                  detail.sides[side].loaded == kAlongK ? rows : 64, side == 0 ? params.a_map : params.b_map));
+  }
+  const Rows& result = work.problem.result;
+  // TMA stores whole runs of 16 bytes, which would overrun a row that ends within one.
+  params.stores_by_map = result.is_loadable() && result.row_bytes() % kAlignment == 0;
+  return params.stores_by_map ? encode(result, result.bits / 8, false, 16, params.out_map) : KS_OK;
+}
+
+}  // namespace
+
+ks_status select(const Table& table, const Detail* details, const Call& call, std::int64_t* keys) {
+  KS_TRY(check_call(call));
+  const Device device = current_device();
+  Problem problem{};
+  KS_TRY(bind_operands(call, device, problem));
+  choose_keys(table, details, call, problem, device, forced_tile, keys);
+  return KS_OK;
+}
+
+ks_status force_tile(std::int32_t code) {
+  forced_tile = code;
+  return KS_OK;
+}
+
+ks_status workspace(const Call& call, const Choice& choice, const Detail& detail, std::size_t* bytes) {
+  Work work{};
+  KS_TRY(plan(call, choice.device, detail, nullptr, work));
+  *bytes = work.workspace_bytes;
+  return KS_OK;
+}
+
+ks_status launch(const Call& call, const Choice& choice, const Detail& detail,
+                 const Instance* packer, Workspace workspace, ks_stream stream) {
+  Work work{};
+  KS_TRY(plan(call, choice.device, detail, workspace.data, work));
+  const Problem& problem = work.problem;
+  std::uint32_t blocks = work.params.schedule.tiles;
+  if (blocks == 0) return KS_OK;
+  KS_TRY(check_workspace(workspace, work.workspace_bytes,
+                         {&problem.out, &problem.a, &problem.b, &problem.c, &problem.alpha,
+                          &problem.beta, &problem.bias}));
+  if (choice.device.error != cudaSuccess) {
+    return cuda_failure("finding the current device", choice.device.error);
+  }
+  // This also makes a context current, which the driver's encoder needs.
+  const void* kernel = choice.instance->kernel;
+  cudaError_t error =
+      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, detail.shared_bytes);
+  if (error != cudaSuccess) return cuda_failure("reserving shared memory", error);
+  if (detail.traits & kHopper) {
+    KS_TRY(encode_maps(detail, work));
+    const std::uint32_t clusters = count_multiprocessors(choice.device) / detail.cluster;
+    blocks = std::min(blocks, clusters) * detail.cluster;
+  }
+  KS_TRY(launch_jobs(packer, work.copies, stream));
+  KS_TRY(launch_jobs(packer, work.counts, stream));
+  void* arguments[] = {&work.params};
+  error = cudaLaunchKernel(kernel, blocks, detail.threads, arguments, detail.shared_bytes, stream);
+  return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
+}
+
+ks_status pack(const Instance* packer, Argument out, Argument x, ks_stream stream) {
+  const Device device = current_device();
+  PackParams params{};
+  KS_TRY(plan_pack(out, x, device, params.jobs[0]));
+  if (packer == nullptr || (device.error == cudaSuccess && !any_runs_on(packer->archs, device.sm))) {
+    return fail(KS_NOT_BUILT, "this kernel was not built for device %d", device.ordinal);
+  }
+  return launch_jobs(packer, params, stream);
+}
+
+}  // namespace ks::mm

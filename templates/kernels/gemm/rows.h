@@ -1,0 +1,94 @@
+// An operand as a batch of rows, with strides in bits so that packed dtypes are like the rest.
+#pragma once
+
+#include <utility>
+
+#include "../region.h"
+#include "params.h"
+
+namespace ks::mm {
+
+constexpr int bits_of(ks_dtype dtype) { return dtype >> 8; }
+constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
+
+struct Rows {
+  char* data;
+  int bits;
+  bool is_signed;
+  std::int64_t batches, count, length;
+  std::int64_t batch_stride, row_stride, step;  // 0 along an extent of 1
+
+  std::int64_t row_bytes() const { return ceil_div(length * bits, 8); }
+  bool is_empty() const { return batches == 0 || count == 0 || length == 0; }
+  bool has_dense_rows() const { return length <= 1 || step == bits; }
+
+  Rows transposed() const {
+    Rows other = *this;
+    std::swap(other.count, other.length);
+    std::swap(other.row_stride, other.step);
+    return other;
+  }
+
+  // Whether every row starts at a multiple of `bytes`.
+  bool is_aligned(int bytes) const {
+    return reinterpret_cast<std::uintptr_t>(data) % bytes == 0 &&
+           (batch_stride | row_stride) % (8 * bytes) == 0;
+  }
+
+  // Whether TMA and cp.async can move it as it lies.
+  bool is_loadable() const {
+    constexpr std::int64_t kLongestStride = std::int64_t{8} << 39;
+    return has_dense_rows() && is_aligned(kAlignment) && length * bits % 8 == 0 &&
+           (count == 1 || row_stride >= length * bits) && row_stride < kLongestStride &&
+           batch_stride >= 0 && batch_stride < kLongestStride;
+  }
+
+  Operand operand() const {
+    return {data, batch_stride / 8, count > 1 ? row_stride / 8 : round_up(row_bytes(), kAlignment)};
+  }
+};
+
+// `argument` has passed `check_description`. Its last two axes become the rows and their elements.
+inline ks_status check_matrix(Argument argument) {
+  constexpr std::int64_t kMaxExtent = (std::int64_t{1} << 31) - 1024;
+  const auto [name, tensor] = argument;
+  if (tensor->ndim != 2 && tensor->ndim != 3) {
+    return fail(KS_INVALID_SHAPE, "`%s` has %d dimensions; give it 2, or 3 for a batch", name,
+                tensor->ndim);
+  }
+  for (int axis = 0; axis < tensor->ndim; ++axis) {
+    if (tensor->shape[axis] > kMaxExtent * 8 / (bits_of(tensor->dtype) < 8 ? 8 : bits_of(tensor->dtype))) {
+      return fail(KS_INVALID_SHAPE, "`%s` is too long along axis %d; keep it under 2^31 elements and bytes", name, axis);
+    }
+  }
+  return KS_OK;
+}
+
+// `argument` has passed `check_matrix`. `region` starts zeroed, and gets the bytes that it touches.
+inline ks_status bind_rows(Argument argument, const Device& device, Rows& rows, Region& region) {
+  const int bits = bits_of(argument.tensor->dtype), last = argument.tensor->ndim - 1;
+  const bool is_packed = bits < 8;
+  // As if it had a byte for each element, a packed tensor gives its strides in elements.
+  ks_tensor tensor = *argument.tensor;
+  if (is_packed) tensor.dtype = KS_U8;
+  KS_TRY(bind_region({argument.name, &tensor}, device, region));
+  const int unit = is_packed ? bits : 8;
+  rows = {region.data,
+          bits,
+          (argument.tensor->dtype & 0xff) == (KS_I8 & 0xff),
+          last == 2 ? region.extents[0] : 1,
+          region.extents[last - 1],
+          region.extents[last],
+          last == 2 ? region.strides[0] * unit : 0,
+          region.strides[last - 1] * unit,
+          region.strides[last] * unit};
+  if (!is_packed || region.data == nullptr) return KS_OK;
+  if ((rows.batch_stride | rows.row_stride | rows.step) < 0) {
+    return fail(KS_INVALID_SHAPE, "`%s` is packed, so it can have no negative stride", argument.name);
+  }
+  region = {argument.name, region.data, 1, 1, {ceil_div(region.span() * bits, 8)}, {1}};
+  return KS_OK;
+}
+
+}  // namespace ks::mm

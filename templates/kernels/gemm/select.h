@@ -1,0 +1,94 @@
+// Chooses among the tiles and layouts that were built for a request.
+#pragma once
+
+#include <algorithm>
+
+#include "bind.h"
+
+namespace ks::mm {
+
+// A name's code, as the generator makes it.
+constexpr std::int32_t code_of(const char* name) {
+  std::uint32_t hash = 0x811c9dc5;
+  for (; *name != 0; ++name) hash = (hash ^ *name) * 0x01000193;
+  return (hash & 0x3fffffff) | 0x40000000;
+}
+
+// A matrix that is contiguous along neither axis is copied anyway, so any route will do.
+inline Major major_of(const Rows& rows) {
+  const bool along = rows.has_dense_rows(), across = rows.transposed().has_dense_rows();
+  return along == across || rows.is_empty() ? kEither : along ? kAlongK : kAcrossK;
+}
+
+inline Rows as_loaded(const Rows& rows, Side side) {
+  return side.loaded == kAlongK ? rows : rows.transposed();
+}
+
+inline bool needs_copy(const Rows& rows, Side side, int bits) {
+  return rows.bits != bits || !as_loaded(rows, side).is_loadable();
+}
+
+inline std::int64_t slices_of(const Problem& problem, const Detail& detail) {
+  return ceil_div(problem.operands[0].length * detail.bits, 8 * kSliceBytes);
+}
+
+// In rough clock cycles. The planner chooses which tiles to build by the same rule.
+inline double estimate(const Problem& problem, const Detail& detail, int multiprocessors) {
+  const Rows& result = problem.result;
+  const std::int64_t tiles = result.batches * ceil_div(result.length, detail.n) *
+                             round_up(ceil_div(result.count, detail.m), detail.cluster);
+  const int area = detail.m * detail.n;
+  const double slice = std::max(area / 32, 3 * (detail.m + detail.n / detail.cluster));
+  double cycles = ceil_div(tiles, multiprocessors) * (slice * slices_of(problem, detail) + area / 16 + 500);
+  for (int side = 0; side < 2; ++side) {
+    const Rows& rows = problem.operands[side];
+    if (needs_copy(rows, detail.sides[side], detail.bits)) {
+      cycles += 3000 + 1e-3 * rows.batches * rows.count * rows.row_bytes();
+    }
+  }
+  return cycles;
+}
+
+inline int count_multiprocessors(const Device& device) {
+  int count = 0;
+  if (device.error == cudaSuccess) {
+    cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device.ordinal);
+  }
+  return std::max(count, 2);
+}
+
+// Gives the keys of a route, or else those to name in the message.
+inline void choose_keys(const Table& table, const Detail* details, const Call& call,
+                        const Problem& problem, const Device& device, std::int32_t forced,
+                        std::int64_t* keys) {
+  constexpr int kFixedKeys = 5;
+  const Major majors[] = {major_of(problem.operands[0]), major_of(problem.operands[1])};
+  const std::int64_t asked[kKeys] = {call.op, call.activation, call.a.tensor->dtype,
+                                     call.b.tensor->dtype, call.out.tensor->dtype,
+                                     majors[0] == kAcrossK ? code_of("col") : code_of("row"),
+                                     majors[1] == kAcrossK ? code_of("row") : code_of("col"),
+                                     code_of("any")};
+  const int multiprocessors = count_multiprocessors(device);
+  const std::int64_t* best = asked;
+  // A route for another GPU is the last resort, for its message. A wgmma kernel is the first.
+  std::pair<int, double> least{3, 0};
+  for (std::size_t route = 0; route < table.route_count; ++route) {
+    const std::int64_t* built = table.values + route * kKeys;
+    const Detail& detail = details[route];
+    if (!std::equal(asked, asked + kFixedKeys, built) || (forced != 0 && built[kKeys - 1] != forced) ||
+        !(detail.sides[0].served & majors[0]) || !(detail.sides[1].served & majors[1])) {
+      continue;
+    }
+    const bool runs = device.error != cudaSuccess ||
+                      any_runs_on(table.archs + table.routes[route].archs, device.sm);
+    const std::pair<int, double> cost{!runs ? 2 : detail.traits & kHopper ? 0 : 1,
+                                      estimate(problem, detail, multiprocessors)};
+    if (cost < least) {
+      least = cost;
+      best = built;
+    }
+  }
+  std::copy_n(best, kKeys, keys);
+}
+
+}  // namespace ks::mm

@@ -1,0 +1,138 @@
+// One warp's product over a slice in shared memory: by CUTLASS's mma.sync atoms, or for exact f32
+// and cf32 by plain arithmetic.
+#pragma once
+
+#include <cute/arch/copy_sm75.hpp>
+#include <cute/arch/mma_sm80.hpp>
+#include <cute/arch/mma_sm89.hpp>
+
+#include "arithmetic.cuh"
+
+namespace ks::mm {
+
+template <class A, class B>
+struct AtomFor;
+
+#define KS_ATOM(A, B, Name)  \
+  template <>                \
+  struct AtomFor<A, B> {     \
+    using Atom = cute::Name; \
+  }
+
+KS_ATOM(cutlass::half_t, cutlass::half_t, SM80_16x8x16_F32F16F16F32_TN);
+KS_ATOM(cutlass::bfloat16_t, cutlass::bfloat16_t, SM80_16x8x16_F32BF16BF16F32_TN);
+KS_ATOM(cutlass::tfloat32_t, cutlass::tfloat32_t, SM80_16x8x8_F32TF32TF32F32_TN);
+KS_ATOM(cutlass::float_e4m3_t, cutlass::float_e4m3_t, SM89_16x8x32_F32E4M3E4M3F32_TN);
+KS_ATOM(std::int8_t, std::int8_t, SM80_16x8x32_S32S8S8S32_TN);
+KS_ATOM(std::int8_t, std::uint8_t, SM80_16x8x32_S32S8U8S32_TN);
+KS_ATOM(std::uint8_t, std::int8_t, SM80_16x8x32_S32U8S8S32_TN);
+KS_ATOM(std::uint8_t, std::uint8_t, SM80_16x8x32_S32U8U8S32_TN);
+KS_ATOM(cutlass::int4b_t, cutlass::int4b_t, SM80_16x8x64_S32S4S4S32_TN);
+KS_ATOM(cutlass::int4b_t, cutlass::uint4b_t, SM80_16x8x64_S32S4U4S32_TN);
+KS_ATOM(cutlass::uint4b_t, cutlass::int4b_t, SM80_16x8x64_S32U4S4S32_TN);
+KS_ATOM(cutlass::uint4b_t, cutlass::uint4b_t, SM80_16x8x64_S32U4U4S32_TN);
+KS_ATOM(cutlass::uint1b_t, cutlass::uint1b_t, SM80_16x8x256_S32U1U1S32_TN_ANDPOPC);
+#undef KS_ATOM
+
+// A row's eight chunks of 16 bytes are permuted, so that a column of them meets every bank.
+template <class Byte>
+KS_DEVICE Byte* chunk_at(Byte* rows, int row, int chunk) {
+  return rows + row * kSliceBytes + (chunk ^ row % 8) * 16;
+}
+
+// In bytes, the fragments of every dtype up to 32 bits are laid out alike.
+template <class Config, int Blocks, int Groups, class Sum>
+KS_DEVICE void tensor_product(const char* a, const char* b, Sum (&sums)[Blocks][4 * Groups]) {
+  using Atom = typename AtomFor<typename Config::ElementA, typename Config::ElementB>::Atom;
+  using Register = std::remove_extent_t<typename Atom::CRegisters>;
+  const int lane = threadIdx.x % 32;
+  const auto load = [](const char* from, std::uint32_t (&to)[4]) {
+    cute::SM75_U32x4_LDSM_N::copy(*reinterpret_cast<const cute::uint128_t*>(from), to[0], to[1],
+                                  to[2], to[3]);
+    if constexpr (std::is_same_v<typename Config::ElementA, cutlass::tfloat32_t>) {
+      KS_UNROLL
+      for (auto& word : to) asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(__uint_as_float(word)));
+    }
+  };
+  KS_UNROLL
+  for (int chunk = 0; chunk < 8; chunk += 2) {
+    std::uint32_t left[Blocks][4], right[Groups / 2][4];
+    KS_UNROLL
+    for (int block = 0; block < Blocks; ++block) {
+      load(chunk_at(a, lane % 16, chunk + lane / 16) + block * 16 * kSliceBytes, left[block]);
+    }
+    KS_UNROLL
+    for (int pair = 0; pair < Groups / 2; ++pair) {
+      load(chunk_at(b, lane % 8 + lane / 16 * 8, chunk + lane / 8 % 2) + pair * 16 * kSliceBytes,
+           right[pair]);
+    }
+    KS_UNROLL
+    for (int at = 0; at < Blocks * Groups; ++at) {
+      const int block = at / Groups, group = at % Groups;
+      const std::uint32_t *x = left[block], *y = right[group / 2] + group % 2 * 2;
+      auto* d = reinterpret_cast<Register*>(&sums[block][4 * group]);
+      Atom::fma(d[0], d[1], d[2], d[3], x[0], x[1], x[2], x[3], y[0], y[1], d[0], d[1], d[2], d[3]);
+    }
+  }
+}
+
+template <int Blocks, int Groups>
+KS_DEVICE void double_product(const char* a, const char* b, double (&sums)[Blocks][4 * Groups]) {
+  const int lane = threadIdx.x % 32;
+  KS_UNROLL
+  for (int chunk = 0; chunk < 8; chunk += 2) {
+    const auto load = [&](const char* rows, int eighth) {
+      const char* from = chunk_at(rows, lane / 4, chunk + lane % 4 / 2) + lane % 2 * sizeof(double);
+      return *reinterpret_cast<const double*>(from + eighth * 8 * kSliceBytes);
+    };
+    KS_UNROLL
+    for (int at = 0; at < 2 * Blocks * Groups; ++at) {
+      const int half = at / Groups, group = at % Groups;
+      double* d = &sums[half / 2][4 * group + half % 2 * 2];
+      cute::SM80_8x8x4_F64F64F64F64_TN::fma(d[0], d[1], load(a, half), load(b, group), d[0], d[1]);
+    }
+  }
+}
+
+// The sums lie as those of mma.sync do, so the epilogue is the same.
+template <int Blocks, int Groups, class Sum>
+KS_DEVICE void plain_product(const char* a, const char* b, Sum (&sums)[Blocks][4 * Groups]) {
+  struct alignas(16) Chunk {
+    Sum elements[16 / sizeof(Sum)];
+  };
+  const int lane = threadIdx.x % 32;
+  KS_UNROLL_BY(2)
+  for (int chunk = 0; chunk < 8; ++chunk) {
+    const auto load = [&](const char* rows, int row, int eighth) {
+      return *reinterpret_cast<const Chunk*>(chunk_at(rows, row, chunk) + eighth * 8 * kSliceBytes);
+    };
+    Chunk left[2 * Blocks];
+    KS_UNROLL
+    for (int half = 0; half < 2 * Blocks; ++half) left[half] = load(a, lane / 4, half);
+    KS_UNROLL
+    for (int column = 0; column < 2 * Groups; ++column) {
+      const Chunk right = load(b, lane % 4 * 2 + column % 2, column / 2);
+      KS_UNROLL
+      for (int at = 0; at < 2 * Blocks * int(16 / sizeof(Sum)); ++at) {
+        const int half = at % (2 * Blocks), k = at / (2 * Blocks);
+        Sum& sum = sums[half / 2][column / 2 * 4 + half % 2 * 2 + column % 2];
+        sum = multiply_add(left[half].elements[k], right.elements[k], sum);
+      }
+    }
+  }
+}
+
+// `a` and `b` are the warp's first rows of a stage.
+template <class Config, int Blocks, int Groups, class Sums>
+KS_DEVICE void warp_product(const char* a, const char* b, Sums& sums) {
+  using A = typename Config::ElementA;
+  if constexpr (std::is_same_v<A, double>) {
+    double_product<Blocks, Groups>(a, b, sums);
+  } else if constexpr (std::is_same_v<A, float> || std::is_same_v<A, Complex>) {
+    plain_product<Blocks, Groups>(a, b, sums);
+  } else {
+    tensor_product<Config, Blocks, Groups>(a, b, sums);
+  }
+}
+
+}  // namespace ks::mm
