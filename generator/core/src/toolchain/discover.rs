@@ -11,15 +11,16 @@ use crate::error::{Error, Result};
 
 type Candidates = fn(&Environment) -> Vec<PathBuf>;
 
-/// Each is asked only if all before it gave nothing, so Python seldom has to start.
+/// Each is asked only if all before it gave nothing, so Python seldom has to start. Through a shim
+/// it takes longer than all the rest of a build that compiles nothing.
 const PLACES: [(&str, Candidates); 7] = [
     ("CUDA_HOME", |env| env.path("CUDA_HOME").map(nvcc_under).into_iter().collect()),
     ("CUDA_PATH", |env| env.path("CUDA_PATH").map(nvcc_under).into_iter().collect()),
     ("PATH", |env| env.programs("nvcc")),
     ("/usr/local/cuda", |env| existing([nvcc_under(&env.system_toolkit)])),
     ("conda", |env| existing(env.path("CONDA_PREFIX").map(nvcc_under))),
-    ("pip", |env| site_packages(env).iter().flat_map(|site| wheel_compilers(site)).collect()),
     (install::ORIGIN, |env| install::folder(env).map_or(vec![], |site| wheel_compilers(&site))),
+    ("pip", |env| site_packages(env).iter().flat_map(|site| wheel_compilers(site)).collect()),
 ];
 
 pub fn find(request: &Request, env: &Environment) -> Result<Toolchain> {

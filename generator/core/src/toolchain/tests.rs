@@ -94,10 +94,11 @@ cp -R "{root}/wheels" "$2"
 fn each_place_wins_over_those_after_it() {
     let mut machine = Machine::new();
     machine.python("");
+    machine.toolkit("site/nvidia/cu13", "12.4.131");
+    assert_eq!(machine.find().unwrap().nvcc, machine.path("site/nvidia/cu13/bin/nvcc"));
     install::install(&machine.env).unwrap();
     assert_eq!(machine.find().unwrap().origin, install::ORIGIN);
     for (origin, root, variable) in [
-        ("pip", "site/nvidia/cu13", None),
         ("conda", "conda", Some("CONDA_PREFIX")),
         ("/usr/local/cuda", "system", None),
         ("PATH", "path", None),

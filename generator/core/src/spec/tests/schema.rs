@@ -17,7 +17,7 @@ use crate::spec::yaml::{self, Kind, Node};
 
 /// A valid value for each of a kernel's keys.
 const SAMPLES: &str = "doc: A.\nmatrix: {a: [1]}\nrows: a.csv\nwhere: a > 0\narchs: 80\nflags: -G
-defines: A=1\nunit: a\nproblems: {shape: 8}\ninputs: a\nexpr: a\ninclude: a.h\nnamespace: a::b
+defines: A=1\nunit: a\nproblems: {shape: 8}\ninputs: a\nexpr: a\nidentity: 0\ninclude: a.h\nnamespace: a::b
 requires: cutlass\ndeclare: int a();\nargs: {n: i32}\nlaunch: {grid: 1, block: 1}\nselect: {a: 1}
 prefer: {a: 1}\nparams: a\nsafe: false";
 

@@ -117,6 +117,9 @@ const EVERY_KEY: &str = r##"
         #[elementwise]
         fn halve(x: half::f16) -> f16 { x / 2 }
 
+        #[scan(identity = 0)]
+        fn highest(a: u8, b: u8) -> u8 { max(a, b) }
+
         #[kernel(include = ["a.cuh", "<cub/cub.cuh>"], namespace = "a::b", requires(cutlass),
                  global = "tiled<{types.input}, {tile.m}, {kind}>", params(kind, types),
                  matrix(types = [(input = f16), (input = f32)], kind(names = [half, float]),
@@ -164,6 +167,7 @@ kernels:
     matrix: [{op: [add, mul], dtype: [f32]}, {op: [xor], dtype: [u8]}]
     archs: [sm_90]
   halve: {family: elementwise, matrix: {dtype: f16}, inputs: x, expr: x / 2}
+  highest: {family: scan, matrix: {dtype: u8}, inputs: [a, b], expr: 'max(a, b)', identity: 0}
   tiled:
     include: [a.cuh, <cub/cub.cuh>]
     namespace: a::b
