@@ -53,6 +53,13 @@ ks_status {{ entry.symbol }}(
 ks_status {{ entry.signature.workspace_symbol().unwrap_or_default() }}(
 {%- include "c/parameters.h" %}
     size_t* workspace_bytes);
+{%- for extra in entry.signature.extras() %}
+{%- if let Some(doc) = extra.doc %}
+
+/* {{ doc }} */
+ks_status {{ extra.symbol }}({{ extra.parameters }});
+{%- endif %}
+{%- endfor %}
 {%- endif %}
 {% endfor %}
 #ifdef __cplusplus

@@ -3,4 +3,4 @@
 {%- endfor %}
   ks::Choice choice;
   KS_TRY(ks::choose(ks_entry::kTable, keys, &choice));
-  const auto detail = ks_entry::kDetails[choice.route];
+  const auto& detail = ks_entry::kDetails[choice.route];

@@ -12,3 +12,9 @@ KS_EXPORT ks_status {{ entry.signature.workspace_symbol().unwrap_or_default() }}
 {%- include "cuda/choose.cu" %}
   return {{ workspace }};
 }
+{%- for extra in entry.signature.extras() %}
+
+KS_EXPORT ks_status {{ extra.symbol }}({{ extra.parameters }}) {
+  return {{ extra.result }};
+}
+{%- endfor %}

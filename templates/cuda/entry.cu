@@ -46,6 +46,11 @@ const ks::Route kRoutes[] = {
 {%- endfor %}
     {}};
 
+{% if !entry.signature.extras().is_empty() -%}
+const ks::Instance* const kCompanion =
+{%- if let Some(companion) = entry.companion %} &{{ plan.instances[*companion].symbol }}{% else %} nullptr{% endif %};
+
+{% endif -%}
 const ks::Table kTable = {
     "{{ entry.symbol }}", kKeys, {{ entry.dispatch.keys.len() }}, kValues, kArchs, kRoutes, {{ entry.routes.len() }}};
 

@@ -5,17 +5,8 @@ import ctypes as _ctypes
 import operator as _operator
 import typing as _typing
 
-from runtime import _DTYPE_NAMES, _DTYPES, Error, _choose, _Library, _Stream, _Tensor
-from scratch_calls import _Arguments, _locate, _ScratchEntry
-
-
-def _dtype_code(dtype: _py.object) -> _py.int:
-    """Of a PyTorch or NumPy dtype, a NumPy scalar type, or the name of one."""
-    name = _py.getattr(dtype, "__name__", None) or _py.str(dtype).removeprefix("torch.")
-    if name not in _DTYPES:
-        message = f"`dtype` is {dtype!r}; it must be one such as torch.int64 or numpy.int64"
-        raise Error(Error.INVALID_DTYPE, message)
-    return _DTYPES[name]
+from runtime import _DTYPE_NAMES, Error, _choose, _Library, _Stream, _Tensor
+from scratch_calls import _Arguments, _dtype_code, _locate, _ScratchEntry
 
 
 class _Scan(_ScratchEntry):

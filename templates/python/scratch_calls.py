@@ -6,7 +6,16 @@ import typing as _typing
 
 from families import _CPU, _HEADER_BYTES, _PACK_SCALAR, _SLOT_BYTES, _scalar, _write_tensor
 from frameworks import _Framework, _framework, _not_on_gpu, _shared_stream, _stream_handle
-from runtime import _Library, _Operand, _Stream, _Tensor, _View
+from runtime import _DTYPES, Error, _Library, _Operand, _Stream, _Tensor, _View
+
+
+def _dtype_code(dtype: _py.object) -> _py.int:
+    """Of a PyTorch or NumPy dtype, a NumPy scalar type, or the name of one."""
+    name = _py.getattr(dtype, "__name__", None) or _py.str(dtype).removeprefix("torch.")
+    if name not in _DTYPES:
+        message = f"`dtype` is {dtype!r}; it must be one such as torch.int64 or numpy.int64"
+        raise Error(Error.INVALID_DTYPE, message)
+    return _DTYPES[name]
 
 
 def _locate(name: _py.str, tensor: _Tensor) -> _py.tuple[_Framework, _View]:

@@ -19,6 +19,7 @@ use crate::verify::values::Values;
 use crate::{Failure, output};
 
 const DEFAULT_SHAPE: [i64; 1] = [1 << 26];
+const DEFAULT_GEMM: [i64; 4] = [1, 4096, 4096, 4096];
 const WARM_UP_SAMPLES: usize = 5;
 const SAMPLES: usize = 15;
 /// Calls are batched until a sample moves this much, since an event takes time too.
@@ -59,6 +60,9 @@ struct Timing {
     gb_per_second: f64,
     copy_gb_per_second: f64,
     ratio_to_copy: f64,
+    /// Of a GEMM: 10^12 multiplications and additions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tera_ops_per_second: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -85,13 +89,14 @@ fn time_all(session: &Session) -> Result<Report> {
     let (mut results, mut not_timed) = (Vec::new(), Vec::new());
     let requests = requests(&session.plan, gpu.sm());
     let bar = ProgressBar::new(requests.len() as u64);
-    let default = [Problem { shape: DEFAULT_SHAPE.to_vec(), axis: 0 }];
     for request in bar.wrap_iter(requests.iter()) {
         let mut skip = |reason| not_timed.push(NotTimed { request: request.name.clone(), reason });
         if let Some(reason) = request.unreachable.clone() {
             skip(reason);
             continue;
         }
+        let is_gemm = matches!(request.semantics, Semantics::Gemm(_));
+        let default = [Problem { shape: if is_gemm { &DEFAULT_GEMM[..] } else { &DEFAULT_SHAPE }.into(), axis: 0 }];
         let problems = &request.entry.problems;
         for problem in if problems.is_empty() { &default } else { &problems[..] } {
             let shape = &problem.shape;
@@ -137,12 +142,12 @@ fn time(session: &Session, request: &Request, problem: &Problem) -> Result<Timin
             starts.iter().map(|start| buffer.address() + (slot * slot_bytes + start) as u64);
         let tensor = |argument: &Argument| match argument {
             Argument::Fixed(tensor) => tensor.clone(),
-            Argument::Tensor(Dense { dtype, shape, .. }) => Tensor::View {
+            Argument::Tensor(Dense { dtype, shape, strides, .. }) => Tensor::View {
                 address: addresses.next().unwrap_or_default(),
                 device: gpu.ordinal(),
                 dtype: *dtype,
                 shape: shape.clone(),
-                strides: None,
+                strides: strides.clone(),
             },
         };
         arguments.iter().map(tensor).collect()
@@ -178,12 +183,14 @@ fn time(session: &Session, request: &Request, problem: &Problem) -> Result<Timin
         gb_per_second,
         copy_gb_per_second,
         ratio_to_copy: gb_per_second / copy_gb_per_second,
+        tera_ops_per_second: matches!(request.semantics, Semantics::Gemm(_))
+            .then(|| 2.0 * problem.shape.iter().product::<i64>() as f64 / seconds / 1e12),
     })
 }
 
 /// Uploads a block of random numbers, and repeats it on the device.
 fn fill(gpu: &Gpu, buffer: &Buffer, start: usize, tensor: &Dense, rng: &mut Rng) -> Result<()> {
-    let (dtype, size) = (tensor.dtype, element_bytes(tensor.dtype));
+    let (dtype, size) = (if tensor.dtype.bits() < 8 { Dtype::U8 } else { tensor.dtype }, element_bytes(tensor.dtype).max(1));
     let mut block = vec![0; tensor.bytes().min(RANDOM_ELEMENTS * size)];
     for element in block.chunks_exact_mut(size) {
         let is_zero = tensor.is_sparse && dtype != Dtype::Bool && rng.bool();
@@ -218,7 +225,8 @@ fn median_seconds(
 }
 
 fn describe(report: &Report) -> String {
-    let header = ["request", "shape", "time (µs)", "GB/s", "copy GB/s", "of copy"];
+    let has_gemm = report.results.iter().any(|timing| timing.tera_ops_per_second.is_some());
+    let header = ["request", "shape", "time (µs)", "GB/s", "copy GB/s", "of copy", if has_gemm { "TOP/s" } else { "" }];
     let rows = report.results.iter().map(|timing| {
         [
             timing.request.clone(),
@@ -230,9 +238,10 @@ fn describe(report: &Report) -> String {
             format!("{:.0}", timing.gb_per_second),
             format!("{:.0}", timing.copy_gb_per_second),
             format!("{:.2}", timing.ratio_to_copy),
+            timing.tera_ops_per_second.map(|rate| format!("{rate:.1}")).unwrap_or_default(),
         ]
     });
-    let table = output::table([header.map(String::from)].into_iter().chain(rows), 4);
+    let table = output::table([header.map(String::from)].into_iter().chain(rows), 5);
     let mut text = format!("{} ({})\n{table}\n", report.device, report.arch);
     for NotTimed { request, reason } in &report.not_timed {
         text += &format!("not timed  {request}: {reason}\n");

@@ -5,8 +5,10 @@ use kernsmith::family::Semantics;
 use kernsmith::family::compact::Op;
 use kernsmith::plan::Problem;
 
-use crate::gpu::{Number, Tensor, element_bytes, integer_range};
+use crate::gpu::{Number, Tensor, integer_range};
 use crate::verify::compact::shapes;
+use crate::verify::gemm::cases::Case;
+use crate::verify::view::View;
 
 pub enum Argument {
     Tensor(Dense),
@@ -16,6 +18,8 @@ pub enum Argument {
 pub struct Dense {
     pub dtype: Dtype,
     pub shape: Vec<i64>,
+    /// Without them it is row-major.
+    pub strides: Option<Vec<i64>>,
     /// Half of its elements are zero.
     pub is_sparse: bool,
     /// Half of its elements are read or written.
@@ -24,12 +28,15 @@ pub struct Dense {
 
 impl Dense {
     fn new(dtype: Dtype, shape: &[i64]) -> Dense {
-        Dense { dtype, shape: shape.into(), is_sparse: false, is_half_used: false }
+        Dense { dtype, shape: shape.into(), strides: None, is_sparse: false, is_half_used: false }
     }
 
     pub fn bytes(&self) -> usize {
-        let size = element_bytes(self.dtype);
-        self.shape.iter().fold(size, |bytes, &extent| bytes.saturating_mul(extent as usize))
+        let elements = match &self.strides {
+            Some(strides) => self.shape.iter().zip(strides).map(|(a, b)| a.saturating_mul(*b)).max(),
+            None => self.shape.iter().copied().reduce(i64::saturating_mul),
+        };
+        (elements.unwrap_or(1) as usize).saturating_mul(self.dtype.bits().into()).div_ceil(8)
     }
 
     /// Read or written by one call.
@@ -55,6 +62,14 @@ pub fn arguments(semantics: &Semantics, problem: &Problem) -> Vec<Argument> {
             ]
         }
         Semantics::Compact(op, dtype) => compaction(*op, *dtype, &problem.shape),
+        Semantics::Gemm(route) => {
+            let sizes = problem.shape[..].try_into().expect("a gemm problem has four sizes");
+            let (Case { out, a, b, .. }, product) = (Case::dense(route, sizes), route.product);
+            let matrix = |(dtype, view): (Dtype, View)| {
+                Argument::Tensor(Dense { strides: Some(view.strides), ..Dense::new(dtype, &view.shape) })
+            };
+            [(product.out, out), (product.a, a), (product.b, b)].map(matrix).into()
+        }
     }
 }
 

@@ -134,6 +134,15 @@ impl Library {
         Ok(EntryPoint { library: *self, function, size, params: params.to_vec(), tensors })
     }
 
+    /// Calls one of the library's own functions of one integer.
+    pub fn set(&self, symbol: &str, value: i32) -> Result<()> {
+        // SAFETY: see `WORDS`.
+        let function = unsafe { self.handle.get::<extern "C" fn(i32) -> i32>(symbol.as_bytes()) }
+            .with_context(|| format!("the library has no {symbol}"))?;
+        ensure!(function(value) == 0, "{symbol} failed: {}", self.last_error());
+        Ok(())
+    }
+
     /// The calling thread's message.
     pub fn last_error(&self) -> String {
         // SAFETY: the ABI promises a string that lasts until this thread's next call.

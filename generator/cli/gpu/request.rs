@@ -18,6 +18,7 @@ pub struct Request<'a> {
 }
 
 impl Request<'_> {
+    /// For the calling thread, until it asks for another.
     pub fn entry_point(&self, library: &Library) -> Result<EntryPoint> {
         let keys = || self.entry.dispatch.keys.iter().zip(&self.route.keys);
         let codes = self.entry.params.iter().map(|param| {
@@ -26,6 +27,11 @@ impl Request<'_> {
                 .with_context(|| format!("no key sets {}", param.name))
         });
         let codes: Vec<i32> = codes.collect::<Result<_>>()?;
+        // A GEMM would otherwise choose its tile by the problem.
+        let force = self.entry.signature.extras().iter().find(|extra| extra.doc.is_none());
+        if let Some((force, tile)) = force.zip(self.route.keys.last()) {
+            library.set(&force.symbol, tile.code as i32)?;
+        }
         library.entry_point(&self.entry.symbol, &codes, self.entry.signature.tensors().len())
     }
 }
@@ -44,7 +50,7 @@ pub fn requests(plan: &Plan, sm: u16) -> Vec<Request<'_>> {
     for entry in &plan.entries {
         let mut answered = None;
         for route in &entry.routes {
-            let archs = &plan.instances[route.instance].archs;
+            let archs = &route.archs;
             let built = archs.iter().map(Arch::to_string).collect::<Vec<_>>().join(", ");
             let unreachable = if !archs.iter().any(|&arch| runs_on(arch, sm)) {
                 Some(format!("built for {built}, not for sm_{sm}"))

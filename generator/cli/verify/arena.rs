@@ -30,11 +30,15 @@ pub struct Placed {
 impl Placed {
     /// Of the element that comes `position`-th in row-major order.
     pub fn place(&self, position: usize) -> usize {
-        self.base + self.view.offset(position) * element_bytes(self.dtype)
+        self.bit(position) / 8
+    }
+
+    fn bit(&self, position: usize) -> usize {
+        self.base * 8 + self.view.offset(position) * usize::from(self.dtype.bits())
     }
 
     fn origin(&self) -> usize {
-        self.base + self.view.origin() * element_bytes(self.dtype)
+        self.base + self.view.origin() * usize::from(self.dtype.bits()) / 8
     }
 
     pub fn tensor(&self, arena: u64, device: i32) -> Tensor {
@@ -69,7 +73,7 @@ impl Arena {
     ) -> Result<Placed> {
         let start = self.before.len();
         let bytes =
-            (view.span() * element_bytes(dtype)).next_multiple_of(ALIGNMENT) + 2 * GUARD_BYTES;
+            (view.span() * usize::from(dtype.bits())).div_ceil(8).next_multiple_of(ALIGNMENT) + 2 * GUARD_BYTES;
         self.before.try_reserve_exact(bytes).context(TOO_LARGE)?;
         self.before.resize(start + bytes, 0);
         rng.fill(&mut self.before[start..]);
@@ -80,6 +84,15 @@ impl Arena {
 
     pub fn set(&mut self, place: usize, dtype: Dtype, number: Number) {
         number.store(dtype, &mut self.before[place..]);
+    }
+
+    /// The element that comes `position`-th in row-major order, which may be smaller than a byte.
+    pub fn element(&self, tensor: &Placed, position: usize) -> Number {
+        let bit = tensor.bit(position);
+        match tensor.dtype.bits() {
+            ..8 => Number::from_bits(tensor.dtype, (self.before[bit / 8] >> (bit % 8)).into()),
+            _ => self.given(bit / 8, tensor.dtype),
+        }
     }
 
     /// As it was before the call.

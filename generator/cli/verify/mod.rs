@@ -4,6 +4,7 @@ mod arena;
 mod cases;
 mod checker;
 pub(crate) mod compact;
+pub(crate) mod gemm;
 mod problem;
 pub mod reference;
 pub mod report;
@@ -11,7 +12,7 @@ mod scan;
 mod shared;
 mod suite;
 pub(crate) mod values;
-mod view;
+pub(crate) mod view;
 
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;

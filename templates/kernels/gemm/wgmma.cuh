@@ -13,7 +13,7 @@ constexpr int kBlockBytes = 64 * kSliceBytes;
 
 KS_DEVICE std::uint64_t describe_tile(std::uint32_t shared_address) {
   cute::GmmaDescriptor descriptor;
-  descriptor.bitfield.layout_type_ = static_cast<std::uint8_t>(cute::GMMA::LayoutType::B128);
+  descriptor.bitfield.layout_type_ = static_cast<std::uint8_t>(cute::SM90::GMMA::LayoutType::B128);
   descriptor.bitfield.stride_byte_offset_ = 8 * kSliceBytes >> 4;
   // Only a transposed tile uses it, to step along M or N.
   descriptor.bitfield.leading_byte_offset_ = kBlockBytes >> 4;
@@ -64,9 +64,9 @@ KS_DEVICE void wgmma(std::uint64_t a, std::uint64_t b, Sum (&sums)[sizeof...(Ind
   if constexpr (std::is_same_v<A, cutlass::uint1b_t>) {
     and_popcount(a, b, sums);
   } else {
-    using cute::GMMA::Major;
+    using cute::SM90::GMMA::Major;
     using Shape = cute::Shape<cute::_64, cute::Int<Config::kN>, cute::Int<32 / sizeof(A)>>;
-    using Atom = decltype(cute::GMMA::ss_op_selector<A, typename Config::ElementB, Sum, Shape,
+    using Atom = decltype(cute::SM90::GMMA::ss_op_selector<A, typename Config::ElementB, Sum, Shape,
                                                      (Config::kTransposedA ? Major::MN : Major::K),
                                                      (Config::kTransposedB ? Major::MN : Major::K)>());
     Atom::fma(a, b, as_register(sums[Indices])...);

@@ -55,6 +55,19 @@ impl Argument<()> {
 }
 
 impl<G> Argument<G> {
+    /// For bytes that hold packed elements, which the layout counts.
+    pub(crate) fn with_dtype(mut self, packed: u16) -> Self {
+        if let Value::Device { dtype, .. } = &mut self.value {
+            *dtype = packed;
+        }
+        self
+    }
+
+    /// An input that has no operand of its own is this output.
+    pub(crate) fn unless<H>(&self, input: Option<Argument<H>>) -> Argument<H> {
+        input.unwrap_or(Argument { value: self.value, _guard: None })
+    }
+
     pub fn tensor(&self) -> Option<Tensor<'_>> {
         let scalar = |data, dtype| Tensor {
             data,
@@ -95,7 +108,7 @@ pub fn input<'a, S: Stream, I: Input<S>, G>(
     input: &'a I,
     output: &'a Argument<G>,
 ) -> Result<Argument<impl Sized>, Error> {
-    Ok(input.read(stream)?.unwrap_or(Argument { value: output.value, _guard: None }))
+    Ok(output.unless(input.read(stream)?))
 }
 
 pub fn optional_scalar(scalar: Option<Scalar>) -> Argument<()> {

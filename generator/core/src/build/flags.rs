@@ -132,7 +132,8 @@ impl<'a> Source<'a> {
             flags.push("-fvisibility=hidden");
         }
         // Code that uses neither feature needs no libstdc++, so a C program can link it.
-        if self.code() == Code::Family {
+        // CUTLASS's headers throw, though in nothing that a family calls.
+        if self.code() == Code::Family && !self.requires(Requirement::Cutlass) {
             flags.push("-fno-exceptions");
         }
         if self.code() != Code::UsersHostCode && !self.exports_cxx {

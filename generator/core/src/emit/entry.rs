@@ -26,7 +26,9 @@ impl<'a> EntrySource<'a> {
         let symbols = entry
             .routes
             .iter()
-            .map(|route| plan.instances[route.instance].symbol.as_str())
+            .map(|route| route.instance)
+            .chain(entry.companion)
+            .map(|instance| plan.instances[instance].symbol.as_str())
             .collect();
         let mut arch_lists: BTreeMap<&[Arch], usize> =
             entry.routes.iter().map(|route| (&route.archs[..], 0)).collect();

@@ -48,6 +48,23 @@ const HEADERS: &[(&str, &str)] = embed![
     "elementwise/scalar.h",
     "elementwise/tuning.h",
     "elementwise/walk.h",
+    "gemm/ampere.cuh",
+    "gemm/arithmetic.cuh",
+    "gemm/bind.h",
+    "gemm/config.cuh",
+    "gemm/epilogue.cuh",
+    "gemm/hopper.cuh",
+    "gemm/launch.h",
+    "gemm/launch_impl.h",
+    "gemm/pack.cuh",
+    "gemm/pack_launch.h",
+    "gemm/pack_params.h",
+    "gemm/params.h",
+    "gemm/rows.h",
+    "gemm/select.h",
+    "gemm/tensor_map.h",
+    "gemm/warp_product.cuh",
+    "gemm/wgmma.cuh",
     "scan/chain.cuh",
     "scan/chain.h",
     "scan/chain_launch.h",
@@ -61,8 +78,8 @@ const HEADERS: &[(&str, &str)] = embed![
 ];
 
 /// Each family, with the others whose headers it includes.
-const BUILDS_ON: [(&str, &[&str]); 2] =
-    [("scan", &["elementwise"]), ("compact", &["elementwise", "scan"])];
+const BUILDS_ON: [(&str, &[&str]); 3] =
+    [("scan", &["elementwise"]), ("compact", &["elementwise", "scan"]), ("gemm", &["elementwise"])];
 
 fn folder(path: &str) -> Option<&str> {
     path.split_once('/').map(|(folder, _)| folder)

@@ -2,6 +2,7 @@
 
 pub mod compact;
 pub mod elementwise;
+pub mod gemm;
 mod matrix;
 mod problems;
 pub mod scan;
@@ -14,7 +15,7 @@ use crate::plan::lowering::{Lowered, Lowering};
 use crate::plan::rows::Rows;
 use crate::spec::Kernel;
 
-pub const NAMES: [&str; 3] = ["elementwise", "scan", "compact"];
+pub const NAMES: [&str; 4] = ["elementwise", "scan", "compact", "gemm"];
 
 /// What a route computes, for a host reference to check.
 #[derive(Clone, Debug)]
@@ -22,6 +23,7 @@ pub enum Semantics {
     Elementwise(Arc<elementwise::Formula>),
     Scan(Arc<scan::Scan>),
     Compact(compact::Op, Dtype),
+    Gemm(Arc<gemm::Route>),
 }
 
 impl Semantics {
@@ -31,7 +33,14 @@ impl Semantics {
             Semantics::Elementwise(formula) => (formula.input, formula.output),
             Semantics::Scan(scan) => (scan.input, scan.output),
             Semantics::Compact(op, dtype) => (*dtype, op.output(*dtype)),
+            Semantics::Gemm(route) => (route.product.a, route.product.out),
         }
+    }
+
+    /// Whether a caller who names no output dtype would expect this one.
+    pub fn has_usual_output(&self) -> bool {
+        let (input, output) = self.dtypes();
+        output == if matches!(self, Semantics::Gemm(_)) { gemm::outputs(input)[0] } else { input }
     }
 }
 
@@ -52,6 +61,7 @@ pub(crate) fn lower<'r>(
         "elementwise" => elementwise::lower(lowering, kernel, rows, diagnostics),
         "scan" => scan::lower(lowering, kernel, rows, diagnostics),
         "compact" => Some(compact::lower(lowering, kernel, rows, diagnostics)),
+        "gemm" => Some(gemm::lower(lowering, kernel, rows, diagnostics)),
         "" if kernel.damaged => None,
         other => {
             let message = format!("there is no family `{other}`");

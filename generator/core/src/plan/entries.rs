@@ -16,6 +16,7 @@ pub(super) fn entry(
     kernel: &Kernel,
     interface: Interface,
     mut routes: Vec<Route>,
+    companion: Option<usize>,
 ) -> Entry {
     routes.sort_by(|a, b| (&a.keys, a.instance, &a.detail).cmp(&(&b.keys, b.instance, &b.detail)));
     routes.dedup_by(|later, kept| {
@@ -47,6 +48,7 @@ pub(super) fn entry(
         signature: interface.signature,
         dispatch: interface.dispatch,
         routes,
+        companion,
         problems: interface.problems,
         span: kernel.name.span,
     }
@@ -83,7 +85,7 @@ pub(super) fn check_distinct(kernel: &Kernel, lowered: &Lowered) -> Result<(), D
     let Some(interface) = &lowered.interface else { return Ok(()) };
     let mut seen: HashMap<(&[KeyValue], u16), &Request> = HashMap::new();
     for request in &lowered.requests {
-        for arch in &request.row.archs {
+        for arch in &request.archs {
             let earlier = *seen.entry((&request.keys, arch.sm)).or_insert(request);
             if effect(earlier) != effect(request) {
                 return Err(ambiguity(kernel, &interface.dispatch.keys, earlier, request));

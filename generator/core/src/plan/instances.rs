@@ -15,6 +15,8 @@ pub(super) struct Wanted<'a> {
     /// The first kernel and row that asked, whose flags and defines are those of all that did.
     pub kernel: &'a Kernel,
     pub row: &'a Row,
+    /// That row's, unless the instance is a companion.
+    pub unit: Option<&'a str>,
     pub instantiation: Instantiation,
     pub symbol: String,
     pub archs: BTreeSet<Arch>,
@@ -51,28 +53,55 @@ impl<'a> Instances<'a> {
         kernel: &'a Kernel,
         request: Request<'a>,
     ) -> (Fate, Option<Route>) {
-        let Request { row, keys, mut instantiation, detail, semantics, unreachable } = request;
+        let Request { row, archs, keys, instantiation, detail, semantics, unreachable } = request;
         if let Some(flag) = row.trimmed {
             return (Fate::new(row, Outcome::Trimmed(flag), None), None);
         }
-        let (check, support) =
-            (instantiation.check.take(), std::mem::take(&mut instantiation.support));
+        let known = self.wanted.len();
+        let instance = self.want(library, kernel, row, &archs, instantiation);
+        let outcome = if instance == known { Outcome::Kept(instance) } else { Outcome::Merged(instance) };
+        self.wanted[instance].requests.push(row.label.clone());
+        let mut fate = Fate::new(row, outcome, unreachable);
+        fate.archs.clone_from(&archs);
+        (fate, Some(Route { keys, instance, archs, detail, semantics }))
+    }
+
+    /// One instance for the architectures of all the rows that were not trimmed, if there are any.
+    pub fn accompany(
+        &mut self,
+        library: &str,
+        kernel: &'a Kernel,
+        rows: &'a [Row],
+        instantiation: Instantiation,
+    ) -> Option<usize> {
+        let built = || rows.iter().filter(|row| row.trimmed.is_none());
+        let archs: Vec<Arch> = built().flat_map(|row| row.archs.clone()).collect();
+        let instance = self.want(library, kernel, built().next()?, &archs, instantiation);
+        self.wanted[instance].requests.push(kernel.name.value.clone());
+        self.wanted[instance].unit = None;
+        Some(instance)
+    }
+
+    fn want(
+        &mut self,
+        library: &str,
+        kernel: &'a Kernel,
+        row: &'a Row,
+        archs: &[Arch],
+        mut instantiation: Instantiation,
+    ) -> usize {
+        let (check, support) = (instantiation.check.take(), std::mem::take(&mut instantiation.support));
         let Instantiation { cpp, context, .. } = &instantiation;
         let identity = (cpp.clone(), context.clone(), &kernel.flags[..], &row.defines[..]);
         let instance = *self.indices.entry(identity).or_insert(self.wanted.len());
-        let outcome = if instance == self.wanted.len() {
+        if instance == self.wanted.len() {
             self.add(library, kernel, row, instantiation);
-            Outcome::Kept(instance)
-        } else {
-            Outcome::Merged(instance)
-        };
+        }
         let wanted = &mut self.wanted[instance];
-        wanted.archs.extend(&row.archs);
-        wanted.requests.push(row.label.clone());
+        wanted.archs.extend(archs);
         push_new(&mut wanted.checks, check);
         support.into_iter().for_each(|part| push_new(&mut wanted.supports, Some(part)));
-        let route = Route { keys, instance, archs: row.archs.clone(), detail, semantics };
-        (Fate::new(row, outcome, unreachable), Some(route))
+        instance
     }
 
     fn add(
@@ -93,6 +122,7 @@ impl<'a> Instances<'a> {
         self.wanted.push(Wanted {
             kernel,
             row,
+            unit: row.unit.as_deref(),
             instantiation,
             symbol: names::instance_symbol(library, &stem),
             archs: BTreeSet::new(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::rows::Row;
 use super::{Address, Code, Dispatch, Enum, KeyValue, Param, ParamKind, Problem, Signature, names};
+use crate::arch::Arch;
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::dtype::Dtype;
 use crate::family::{Semantics, Shared};
@@ -23,12 +24,16 @@ pub struct Interface {
     pub dispatch: Dispatch,
     /// The header that defines the host code behind `Dispatch::header`.
     pub helper: &'static str,
+    /// A kernel that the launcher may run beside any route's, as `ks_entry::kCompanion`.
+    pub companion: Option<Instantiation>,
     pub problems: Vec<Problem>,
 }
 
 /// One row, and the code that answers it.
 pub struct Request<'a> {
     pub row: &'a Row,
+    /// The row's, or those for which a family has this implementation of it.
+    pub archs: Vec<Arch>,
     pub keys: Vec<KeyValue>,
     pub instantiation: Instantiation,
     pub detail: String,
@@ -38,6 +43,7 @@ pub struct Request<'a> {
 }
 
 /// Equal `cpp` in an equal context means equal machine code.
+#[derive(Clone)]
 pub struct Instantiation {
     pub cpp: String,
     pub context: Arc<Context>,

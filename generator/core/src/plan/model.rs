@@ -73,6 +73,8 @@ pub struct Entry {
     pub dispatch: Dispatch,
     /// Sorted by keys, then newest architecture first. Empty if everything was trimmed.
     pub routes: Vec<Route>,
+    /// An instance that its launcher may run beside any route's.
+    pub companion: Option<usize>,
     pub problems: Vec<Problem>,
     /// Of the kernel's name.
     pub span: Span,
@@ -81,6 +83,7 @@ pub struct Entry {
 /// A size for `verify` and `bench`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
+    /// For a GEMM: batch, m, n and k.
     pub shape: Vec<i64>,
     /// The one that a scan runs along.
     pub axis: usize,
@@ -99,7 +102,10 @@ impl Entry {
     /// What the shared library exports for it.
     pub fn symbols(&self) -> Vec<&str> {
         match &self.signature {
-            Signature::Tensors(tensors) => vec![&self.symbol, &tensors.workspace_symbol],
+            Signature::Tensors(tensors) => {
+                let extras = tensors.extras.iter().map(|extra| extra.symbol.as_str());
+                [&*self.symbol, &tensors.workspace_symbol].into_iter().chain(extras).collect()
+            }
             Signature::Plain(plain) => {
                 vec![&self.symbol, &plain.workspace_symbol, &plain.checked_symbol]
             }

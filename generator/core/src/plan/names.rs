@@ -74,6 +74,14 @@ pub fn function_symbol(library: &str, kernel: &str) -> String {
     format!("{library}_{kernel}_function")
 }
 
+pub fn pack_symbol(library: &str, kernel: &str) -> String {
+    format!("{library}_{kernel}_pack")
+}
+
+pub fn force_symbol(library: &str, kernel: &str) -> String {
+    format!("{library}_{RESERVED_PREFIX}force_{kernel}")
+}
+
 pub fn checked_symbol(library: &str, kernel: &str) -> String {
     format!("{library}_{RESERVED_PREFIX}checked_{kernel}")
 }

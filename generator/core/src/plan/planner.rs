@@ -33,9 +33,11 @@ pub fn plan(spec: &Spec, diagnostics: &mut Diagnostics) -> Option<Plan> {
             routes.extend(route);
         }
         fates.extend(rows.dropped.iter().map(fates::dropped));
-        if let Some(interface) = lowered.interface {
+        if let Some(mut interface) = lowered.interface {
             helpers.insert(interface.helper);
-            entries.push(entries::entry(library, kernel, interface, routes));
+            let companion = interface.companion.take();
+            let companion = companion.and_then(|it| instances.accompany(library, kernel, &rows.kept, it));
+            entries.push(entries::entry(library, kernel, interface, routes, companion));
         }
     }
     names::check(spec, &lowering.enums, &entries, diagnostics);

@@ -51,6 +51,13 @@ impl Signature {
         }
     }
 
+    pub fn extras(&self) -> &[Extra] {
+        match self {
+            Signature::Tensors(tensors) => &tensors.extras,
+            _ => &[],
+        }
+    }
+
     /// Empty unless it is a family's.
     pub fn tensors(&self) -> &[TensorArg] {
         match self {
@@ -69,6 +76,18 @@ pub struct Tensors {
     pub declared: Vec<Dtype>,
     pub convention: Convention,
     pub workspace_symbol: String,
+    pub extras: Vec<Extra>,
+}
+
+/// A further C function of a family's kernel.
+#[derive(Clone, Debug)]
+pub struct Extra {
+    pub symbol: String,
+    /// Without one it is left out of the C header, and is not public.
+    pub doc: Option<&'static str>,
+    pub parameters: &'static str,
+    /// C++ for its status.
+    pub result: &'static str,
 }
 
 /// How the arguments' shapes go together, which decides the form of the Rust and Python functions.
@@ -80,6 +99,8 @@ pub enum Convention {
     Scan,
     /// `out, indices, count, x, by, threshold`
     Compact,
+    /// `out, a, b, c, alpha, beta, bias`
+    Gemm,
 }
 
 /// A `const ks_tensor*`, unless its role says otherwise.

@@ -22,7 +22,7 @@ pub(super) fn group(
     let mut named: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     let mut alike: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (index, instance) in wanted.iter().enumerate() {
-        match &instance.row.unit {
+        match instance.unit {
             Some(name) => named.entry(name).or_default().push(index),
             None => {
                 // Apart, families compress better, and a linker can drop one that is not called.

@@ -1,6 +1,6 @@
 //! The Python function of a built-in family's kernel.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::{code, tuple};
 use crate::dtype::Dtype;
@@ -12,7 +12,8 @@ pub struct Function<'a> {
     /// Python tuples of the function's own arguments.
     pub params: String,
     pub operands: String,
-    /// The output dtype of each request that is not built to give its input dtype.
+    /// The default output dtype of each request, where it is not the input's: the usual one if that
+    /// was built, or else the widest.
     pub outputs: BTreeMap<String, Dtype>,
 }
 
@@ -27,20 +28,16 @@ pub fn function(entry: &Entry) -> Function<'_> {
             .collect()
     };
     let (inputs, optional) = (names(Role::Input), names(Role::OptionalScalar));
-    let (mut outputs, mut plain) = (BTreeMap::new(), BTreeSet::new());
+    let mut preferred = BTreeMap::new();
     for route in &entry.routes {
-        let Some((input, output)) = route.semantics.as_ref().map(|it| it.dtypes()) else {
-            continue;
-        };
-        let key = request(entry, route, input);
-        if input == output {
-            plain.insert(key);
-        } else {
-            let widest = outputs.entry(key).or_insert(output);
-            *widest = output.max(*widest);
-        }
+        let Some(semantics) = &route.semantics else { continue };
+        let (input, output) = semantics.dtypes();
+        let rank = (semantics.has_usual_output(), output.bits(), output, input);
+        let best = preferred.entry(request(entry, route, input)).or_insert(rank);
+        *best = rank.max(*best);
     }
-    outputs.retain(|key, _| !plain.contains(key));
+    let converting = preferred.into_iter().filter(|(_, (.., output, input))| output != input);
+    let outputs = converting.map(|(key, (.., output, _))| (key, output)).collect();
     Function {
         params: tuple(entry.params.iter().map(|param| param.name.clone())),
         operands: tuple(inputs.iter().chain(&optional).map(|name| name.to_string())),

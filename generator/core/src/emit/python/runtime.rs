@@ -12,6 +12,7 @@ const FOR_FAMILIES: &[&str] = &[include_str!("../../../templates/python/families
 const FOR_WORKSPACES: &[&str] = &[include_str!("../../../templates/python/scratch_calls.py")];
 const FOR_SCANS: &[&str] = &[include_str!("../../../templates/python/scans.py")];
 const FOR_COMPACTION: &[&str] = &[include_str!("../../../templates/python/compaction.py")];
+const FOR_GEMMS: &[&str] = &[include_str!("../../../templates/python/gemms.py")];
 const FOR_TEMPLATES: &[&str] = &[
     include_str!("../../../templates/python/scalars.py"),
     include_str!("../../../templates/python/arguments.py"),
@@ -32,14 +33,14 @@ impl Runtime {
             _ => None,
         };
         let used: Vec<_> = plan.entries.iter().map(|entry| convention(&entry.signature)).collect();
-        let [scans, compacts] =
-            [Convention::Scan, Convention::Compact].map(|it| used.contains(&Some(it)));
+        let [scans, compacts, gemms] = [Convention::Scan, Convention::Compact, Convention::Gemm].map(|it| used.contains(&Some(it)));
         let groups = [
             (true, COMMON),
             (used.iter().any(Option::is_some), FOR_FAMILIES),
-            (scans || compacts, FOR_WORKSPACES),
+            (scans || compacts || gemms, FOR_WORKSPACES),
             (scans, FOR_SCANS),
             (compacts, FOR_COMPACTION),
+            (gemms, FOR_GEMMS),
             (used.contains(&None), FOR_TEMPLATES),
         ];
         let mut runtime = Runtime::default();

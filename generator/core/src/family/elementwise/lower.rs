@@ -232,6 +232,7 @@ fn request<'r>(
     let detail = format!("{{{}, {}}}", names::dtype_constant(formula.output), uses.join(" | "));
     Request {
         row,
+archs: row.archs.clone(),
         keys,
         instantiation,
         detail,
@@ -287,6 +288,7 @@ fn signature<'r>(
             args,
             declared: matrix::declared_dtypes(kernel, rows),
             convention: Convention::Broadcast,
+extras: Vec::new(),
             workspace_symbol: names::workspace_symbol(library, &kernel.name.value),
         }),
         dispatch: Dispatch {
@@ -297,6 +299,7 @@ fn signature<'r>(
             compilation: None,
         },
         helper: "elementwise/launch_impl.h",
+companion: None,
         problems: Vec::new(),
     };
     Lowered { interface: Some(interface), requests }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::*;
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
-use crate::plan::{Entry, Signature};
+use crate::plan::{Convention, Entry, Signature};
 use crate::spec::Spec;
 
 /// Refuses names that would give two things one symbol, macro or function.
@@ -67,6 +67,7 @@ pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut D
             );
         }
     }
+    let mut has_packed = false;
     for Entry { kernel, function, symbol, signature, span, .. } in entries {
         let owner = format!("the kernel `{kernel}`");
         if function != kernel {
@@ -78,6 +79,12 @@ pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut D
             _ => (workspace_symbol(library, kernel), "workspace function"),
         };
         claim(second, format!("the {owner} of `{kernel}`"), kernel, *span);
+        if matches!(signature, Signature::Tensors(it) if it.convention == Convention::Gemm) {
+            claim(pack_symbol(library, kernel), format!("the packing function of `{kernel}`"), kernel, *span);
+            if !std::mem::replace(&mut has_packed, true) {
+                claim(entry_symbol(library, "Packed"), "the bindings' `Packed` type".into(), "Packed", *span);
+            }
+        }
     }
 }
 

@@ -85,6 +85,7 @@ fn lower_checked<'r>(subject: &Subject<'_, 'r>, keys: Option<Keys>) -> Result<Lo
     let mut instantiator = Instantiator::new(subject);
     let request = |row: &'r Row| {
         Ok(Request {
+            archs: row.archs.clone(),
             row,
             keys: keys.as_ref().map_or(Ok(Vec::new()), |keys| keys.of(row))?,
             instantiation: instantiator.instantiate(row)?,
@@ -119,6 +120,7 @@ fn interface(subject: &Subject, keys: Keys, requests: &mut [Request]) -> Result<
     };
     let namespace = subject.template.namespace.clone();
     Ok(Interface {
+        companion: None,
         doc: if subject.kernel.doc.is_empty() { vec![summary] } else { Vec::new() },
         dispatch: Dispatch {
             header: "call.h",

@@ -1,0 +1,93 @@
+//! The host reference of a GEMM: what one output may be.
+
+use std::fmt;
+
+use kernsmith::dtype::Dtype;
+use kernsmith::family::gemm::{Activation, Op, Product};
+use num_complex::Complex64;
+
+use crate::gpu::{Number, integer_range};
+
+/// What the epilogue adds to one sum. `c` is `None` where it must not be read.
+pub struct Terms {
+    pub alpha: Number,
+    pub beta: Number,
+    pub c: Option<Number>,
+    pub bias: Number,
+}
+
+/// Any output from that of `value - slack` to that of `value + slack`, in each part.
+pub struct Answer {
+    value: Complex64,
+    slack: f64,
+    out: Dtype,
+}
+
+/// The sum of the products, and of their sizes. Integers are exact in both.
+pub fn dot(op: Op, a: &[Complex64], b: &[Complex64]) -> (Complex64, f64) {
+    a.iter().zip(b).fold((0.0.into(), 0.0), |(sum, size), (a, b)| {
+        let term = if op == Op::Xor { (a.re - b.re).abs().into() } else { a * b };
+        (sum + term, size + a.l1_norm() * b.l1_norm())
+    })
+}
+
+fn activate(activation: Activation, x: f64) -> f64 {
+    match activation {
+        Activation::None => x,
+        Activation::Relu => x.max(0.0),
+        Activation::Gelu => 0.5 * x * (1.0 + libm::erf(x / 2_f64.sqrt())),
+        Activation::Silu => x / (1.0 + (-x).exp()),
+    }
+}
+
+impl Answer {
+    pub fn new(product: &Product, k: usize, (sum, size): (Complex64, f64), terms: &Terms, extra_ulps: u32) -> Answer {
+        let [alpha, beta, bias] = [terms.alpha, terms.beta, terms.bias].map(Number::complex);
+        let c = terms.c.map_or(0.0.into(), Number::complex);
+        let epsilon = if product.value() == Dtype::F64 { f64::EPSILON } else { f32::EPSILON.into() };
+        let (mut value, mut slack) = (alpha * sum + beta * c + bias, 0.0);
+        if product.out == Dtype::I32 {
+            value = f64::from(value.re as i128 as i32).into();
+        } else if product.a.is_integer() {
+            let scaled = sum.re as f32 * alpha.re as f32;
+            value = f64::from((beta.re as f32).mul_add(c.re as f32, scaled) + bias.re as f32).into();
+        } else {
+            let of_size = match product.a {
+                _ if product.op == Op::Tf32 => 2_f64.powi(-10),
+                // Hopper keeps only 13 bits of fraction in these sums, and truncates.
+                Dtype::E4m3 => (k as f64 / 32.0 + 32.0) * 2_f64.powi(-13),
+                _ => 0.0,
+            };
+            let all = alpha.l1_norm() * size + beta.l1_norm() * c.l1_norm() + bias.l1_norm();
+            slack = of_size * alpha.l1_norm() * size + (k as f64 + 4.0) * epsilon * all;
+        }
+        if matches!(product.activation, Activation::Gelu | Activation::Silu) {
+            slack = 1.2 * slack + (16.0 + f64::from(extra_ulps)) * epsilon * value.re.abs();
+        }
+        value.re = activate(product.activation, value.re);
+        Answer { value, slack, out: product.out }
+    }
+
+    fn rounded(&self, part: f64) -> f64 {
+        if !self.out.is_integer() {
+            return Number::Real(part).cast(self.out).complex().re;
+        }
+        let (lowest, highest) = integer_range(self.out).into_inner();
+        part.round_ties_even().clamp(lowest as f64, highest as f64)
+    }
+
+    pub fn accepts(&self, got: Number) -> bool {
+        let holds = |part: f64, got| (self.rounded(part - self.slack)..=self.rounded(part + self.slack)).contains(&got);
+        holds(self.value.re, got.complex().re) && (!self.out.is_complex() || holds(self.value.im, got.complex().im))
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.out.is_complex() {
+            true => write!(formatter, "{}", self.value),
+            false => write!(formatter, "{}", self.rounded(self.value.re)),
+        }?;
+        if self.slack > 0.0 { write!(formatter, " ± {:.1e}", self.slack) } else { Ok(()) }
+    }
+}

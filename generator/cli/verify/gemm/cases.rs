@@ -1,0 +1,147 @@
+//! The calls that `verify` makes on a GEMM: sizes around its tile, in every alignment.
+
+use std::fmt;
+
+use fastrand::Rng;
+use kernsmith::dtype::Dtype;
+use kernsmith::family::gemm::{Layout, Route};
+
+use crate::verify::view::View;
+
+const RANDOM_CASES: usize = 20;
+
+pub enum Factor {
+    Absent,
+    Constant(f64),
+    Vector(View),
+}
+
+pub struct Case {
+    /// batch, m, n and k.
+    pub sizes: [i64; 4],
+    pub a: View,
+    pub b: View,
+    pub out: View,
+    /// `Some(None)` is the output itself.
+    pub c: Option<Option<View>>,
+    pub alpha: Factor,
+    pub beta: Factor,
+    pub bias: Option<View>,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "(a {}; b {}; out {}", self.a, self.b, self.out)?;
+        match &self.c {
+            Some(Some(c)) => write!(formatter, "; c {c}")?,
+            Some(None) => formatter.write_str("; c as out")?,
+            None => {}
+        }
+        for (name, factor) in [("alpha", &self.alpha), ("beta", &self.beta)] {
+            match factor {
+                Factor::Absent => {}
+                Factor::Constant(value) => write!(formatter, "; {name} {value}")?,
+                Factor::Vector(view) => write!(formatter, "; {name} {view}")?,
+            }
+        }
+        self.bias.iter().try_for_each(|bias| write!(formatter, "; bias {bias}"))?;
+        formatter.write_str(")")
+    }
+}
+
+/// Its rows, or its columns, are padded to a multiple of `multiple` elements.
+fn padded(shape: &[i64], is_row_major: bool, multiple: i64) -> View {
+    let (last, mut strides) = (shape.len() - 1, vec![1; shape.len()]);
+    let (inner, outer) = if is_row_major { (last, last - 1) } else { (last - 1, last) };
+    strides[outer] = (shape[inner].max(1) + multiple - 1) / multiple * multiple;
+    if last == 2 {
+        strides[0] = strides[outer] * shape[outer].max(1);
+    }
+    View { shape: shape.into(), strides, skew: 0 }
+}
+
+/// Aligned half of the time. Otherwise it is unpadded, offset, or contiguous along neither axis.
+fn awkward(shape: &[i64], is_row_major: bool, dtype: Dtype, rng: &mut Rng) -> View {
+    let (per_chunk, per_byte) = (128 / i64::from(dtype.bits()), (8 / i64::from(dtype.bits())).max(1));
+    match rng.u8(..8) {
+        0 => padded(shape, is_row_major, 1),
+        1 => padded(shape, is_row_major, per_chunk / 2),
+        2 => padded(shape, is_row_major, per_byte).skewed(per_byte * rng.i64(1..4)),
+        3 => {
+            let view = padded(shape, is_row_major, 1);
+            View { strides: view.strides.iter().map(|stride| stride * 2).collect(), ..view }
+        }
+        _ => padded(shape, is_row_major, per_chunk * rng.i64(1..3)),
+    }
+}
+
+impl Case {
+    /// The plain product of contiguous matrices. A layout that is left open is the fastest.
+    pub fn dense(route: &Route, sizes @ [batch, m, n, k]: [i64; 4]) -> Case {
+        let shape = |rows, columns| if batch == 1 { vec![rows, columns] } else { vec![batch, rows, columns] };
+        let per_byte = (8 / i64::from(route.product.a.bits())).max(1);
+        Case {
+            sizes,
+            a: padded(&shape(m, k), !route.product.is_across_k(0), per_byte),
+            b: padded(&shape(k, n), route.product.is_across_k(1), per_byte),
+            out: View::dense(&shape(m, n)),
+            c: None,
+            alpha: Factor::Absent,
+            beta: Factor::Absent,
+            bias: None,
+        }
+    }
+
+    fn random(route: &Route, sizes @ [batch, m, n, _]: [i64; 4], rng: &mut Rng) -> Case {
+        let (product, dense) = (&route.product, Case::dense(route, sizes));
+        let shared = (batch > 1).then(|| rng.usize(..4));
+        let [a, b] = [(0, &dense.a), (1, &dense.b)].map(|(side, view)| {
+            let layout = product.layouts[side];
+            let is_row_major = if layout == Layout::Any { rng.bool() } else { layout == Layout::Row };
+            awkward(&view.shape[usize::from(shared == Some(side))..], is_row_major, product.a, rng)
+        });
+        let like_out = |rng: &mut Rng| awkward(&dense.out.shape, rng.u8(..5) > 0, product.out, rng);
+        let vector = |rng: &mut Rng| match rng.u8(..6) {
+            0 => View::dense(&[]),
+            1 if batch > 1 => View::random(&[batch, 1, n], rng),
+            1..4 => View::random(&[n], rng),
+            _ => View::random(&[m, 1], rng),
+        };
+        let factor = |rng: &mut Rng| match rng.u8(..4) {
+            0 => Factor::Absent,
+            1 => Factor::Constant(rng.i8(-2..=3).into()),
+            _ => Factor::Vector(vector(rng)),
+        };
+        let c = rng.bool().then(|| rng.bool().then(|| like_out(rng)));
+        let beta = if c.is_some() { factor(rng) } else { Factor::Absent };
+        let (alpha, bias) = (factor(rng), rng.bool().then(|| vector(rng)));
+        Case { sizes, a, b, out: like_out(rng), c, alpha, beta, bias }
+    }
+}
+
+pub fn cases(route: &Route, rng: &mut Rng) -> Vec<Case> {
+    let ([m, n], slice) = (route.tile, 1024 / i64::from(route.product.a.bits()));
+    let plain = [
+        [1, 0, 5, 7],
+        [0, 3, 5, 7],
+        [1, 9, 16, 0],
+        [1, 1, 105, 107],
+        [1, 24, 40, 16],
+        [1, 24, 40, 100],
+        [1, m, n, slice],
+        [1, 2 * m + 16, n + 16, 14 * slice],
+        // Several tiles for each block, and more than one band of them.
+        [1, 2064 + m, 19 * n, slice / 2],
+    ];
+    let mut cases: Vec<Case> = plain.map(|sizes| Case::dense(route, sizes)).into();
+    cases.push(Case::random(route, [2, 70, 48, 0], rng));
+    for _ in 0..RANDOM_CASES {
+        let mut extent = |most: i64, round: i64| match rng.i64(1..=most) {
+            extent if rng.bool() => (extent + round - 1) / round * round,
+            extent => extent,
+        };
+        let [m, n, k] = [extent(2 * m + 40, 16), extent(n + 80, 16), extent(3 * slice, slice / 8)];
+        cases.push(Case::random(route, [[1, 1, 3][rng.usize(..3)], m, n, k], rng));
+    }
+    cases
+}

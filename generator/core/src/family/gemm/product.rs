@@ -1,0 +1,138 @@
+//! What a GEMM computes, and which dtypes go together.
+
+use crate::dtype::Dtype::{self, *};
+
+/// How two elements are multiplied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    Mul,
+    /// After rounding each to 10 bits of fraction.
+    Tf32,
+    And,
+    Xor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activation {
+    None,
+    Relu,
+    Gelu,
+    Silu,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    Row,
+    Col,
+    Any,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Product {
+    pub op: Op,
+    pub activation: Activation,
+    pub a: Dtype,
+    pub b: Dtype,
+    pub out: Dtype,
+    /// Of A and of B.
+    pub layouts: [Layout; 2],
+}
+
+/// A product on one tile.
+#[derive(Clone, Debug)]
+pub struct Route {
+    pub product: Product,
+    pub tile: [i64; 2],
+}
+
+impl Op {
+    pub const ALL: [(&str, Op); 4] = [("mul", Op::Mul), ("tf32", Op::Tf32), ("and", Op::And), ("xor", Op::Xor)];
+
+    /// The first is the default.
+    pub(super) fn of(dtype: Dtype) -> &'static [Op] {
+        match dtype {
+            B1 => &[Op::And, Op::Xor],
+            F32 => &[Op::Mul, Op::Tf32],
+            _ => &[Op::Mul],
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        Op::ALL[self as usize].0
+    }
+}
+
+impl Activation {
+    pub const ALL: [(&str, Activation); 4] = [
+        ("none", Activation::None),
+        ("relu", Activation::Relu),
+        ("gelu", Activation::Gelu),
+        ("silu", Activation::Silu),
+    ];
+
+    pub(super) fn of(out: Dtype) -> &'static [Activation] {
+        match out {
+            Cf32 => &[Activation::None],
+            I32 => &[Activation::None, Activation::Relu],
+            _ => &[Activation::None, Activation::Relu, Activation::Gelu, Activation::Silu],
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        Activation::ALL[self as usize].0
+    }
+}
+
+impl Layout {
+    pub const ALL: [(&str, Layout); 3] = [("row", Layout::Row), ("col", Layout::Col), ("any", Layout::Any)];
+
+    pub fn name(self) -> &'static str {
+        Layout::ALL[self as usize].0
+    }
+}
+
+pub(super) const INPUTS: [Dtype; 11] = [F16, Bf16, F32, F64, E4m3, Cf32, I8, U8, I4, U4, B1];
+
+/// B's dtypes that go with A's.
+pub(super) fn partners(a: Dtype) -> Vec<Dtype> {
+    let is_partner = |b: &Dtype| *b == a || a.is_integer() && b.is_integer() && a.bits() == b.bits();
+    INPUTS.into_iter().filter(is_partner).collect()
+}
+
+/// The first is the default.
+pub fn outputs(a: Dtype) -> &'static [Dtype] {
+    match a {
+        F16 => &[F16, F32],
+        Bf16 => &[Bf16, F32],
+        F32 => &[F32],
+        F64 => &[F64],
+        Cf32 => &[Cf32],
+        E4m3 => &[Bf16, F16, F32, E4m3],
+        _ => &[I32, I8, U8, F16, Bf16, F32],
+    }
+}
+
+impl Product {
+    /// The dtype that products are added in.
+    pub fn sum(&self) -> Dtype {
+        match self.a {
+            F64 | Cf32 => self.a,
+            _ if self.a.is_integer() => I32,
+            _ => F32,
+        }
+    }
+
+    /// The dtype of alpha, beta and the epilogue's arithmetic.
+    pub fn value(&self) -> Dtype {
+        if self.sum() == I32 && self.out != I32 { F32 } else { self.sum() }
+    }
+
+    pub fn bias(&self) -> Dtype {
+        if self.out.bits() == 8 { self.value() } else { self.out }
+    }
+
+    /// Whether A, for side 0, or B is contiguous along M or N.
+    pub fn is_across_k(&self, side: usize) -> bool {
+        self.layouts[side] == [Layout::Col, Layout::Row][side]
+    }
+}

@@ -1,0 +1,146 @@
+// Holds random matrices, and times contenders on them in turn.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_fp8.h>
+
+#include <algorithm>
+#include <chrono>
+#include <vector>
+
+#include "gemms.h"
+#include "problem.h"
+
+__device__ inline std::uint32_t scrambled(std::uint64_t index) {
+  index = (index + 1) * 0x9e3779b97f4a7c15;
+  index = (index ^ index >> 31) * 0xbf58476d1ce4e5b9;
+  return index >> 32;
+}
+
+// Floats are uniform between -1 and 1, and integers over their range.
+template <class T>
+__global__ void randomize(T* data, std::size_t count) {
+  for (std::size_t at = blockIdx.x * blockDim.x + threadIdx.x; at < count; at += gridDim.x * blockDim.x) {
+    data[at] = std::is_integral_v<T> ? T(scrambled(at)) : T(int(scrambled(at)) * 0x1p-31f);
+  }
+}
+
+inline double median(std::vector<double> samples) {
+  std::sort(samples.begin(), samples.end());
+  return samples[samples.size() / 2];
+}
+
+class Bench {
+ public:
+  static constexpr std::size_t kWorkspaceBytes = 256 << 20;
+
+  Bench() {
+    REQUIRE_OK(cudaMalloc(&inputs_, kPoolBytes));
+    REQUIRE_OK(cudaMalloc(&out_, kPoolBytes));
+    REQUIRE_OK(cudaMalloc(&workspace_, kWorkspaceBytes));
+  }
+
+  void set(const Problem& problem) {
+    problem_ = problem;
+    switch (problem.dtype) {
+      case KS_F16:
+        return fill<__half>();
+      case KS_BF16:
+        return fill<__nv_bfloat16>();
+      case KS_E4M3:
+        return fill<__nv_fp8_e4m3>();
+      case KS_F32:
+      case KS_CF32:
+        return fill<float>();
+      case KS_F64:
+        return fill<double>();
+      default:
+        return fill<std::uint32_t>();
+    }
+  }
+
+  // Successive calls take other inputs, which have left the L2 cache since their last use.
+  Matrices next() {
+    const std::size_t a = bytes(problem_.m), both = a + bytes(problem_.n);
+    char* const start = inputs_ + calls_++ % (kPoolBytes / both) * both;
+    return {start, start + a, out_, workspace_, kWorkspaceBytes};
+  }
+
+  // The seconds of each. Rounds alternate, so that drifting clocks affect all alike.
+  std::vector<double> time(const std::vector<Gemm>& gemms, int rounds = 9) {
+    std::vector<std::vector<double>> samples(gemms.size());
+    std::vector<int> calls;
+    for (const Gemm& gemm : gemms) calls.push_back(std::clamp(int(5e-3 / seconds(gemm, 1)), 1, 100));
+    for (int round = 0; round < rounds; ++round) {
+      for (std::size_t turn = 0; turn < gemms.size(); ++turn) {
+        const std::size_t index = (turn + round) % gemms.size();
+        samples[index].push_back(seconds(gemms[index], calls[index]));
+      }
+    }
+    std::vector<double> medians;
+    for (const auto& own : samples) medians.push_back(median(own));
+    return medians;
+  }
+
+  Gemm fastest(const std::vector<Gemm>& gemms) {
+    const std::vector<double> times = time(gemms, 3);
+    return gemms[std::min_element(times.begin(), times.end()) - times.begin()];
+  }
+
+  // Of the host, to queue a call.
+  double host_seconds(const Gemm& gemm) {
+    std::vector<double> samples;
+    for (int round = 0; round < 51; ++round) {
+      REQUIRE_OK(cudaDeviceSynchronize());
+      const auto start = std::chrono::steady_clock::now();
+      for (int call = 0; call < 200; ++call) gemm(next());
+      samples.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / 200);
+    }
+    return median(samples);
+  }
+
+  // For i32 outputs.
+  bool agree(const Gemm& one, const Gemm& other) {
+    const Matrices at = next();
+    const auto result = [&](const Gemm& gemm) {
+      std::vector<int> values(std::size_t(problem_.m) * problem_.n);
+      REQUIRE_OK(cudaMemset(at.out, 0xff, values.size() * 4));
+      gemm(at);
+      REQUIRE_OK(cudaMemcpy(values.data(), at.out, values.size() * 4, cudaMemcpyDeviceToHost));
+      return values;
+    };
+    return result(one) == result(other);
+  }
+
+ private:
+  static constexpr std::size_t kPoolBytes = 512 << 20;
+
+  template <class T>
+  void fill() {
+    randomize<<<1024, 256>>>(reinterpret_cast<T*>(inputs_), kPoolBytes / sizeof(T));
+  }
+
+  std::size_t bytes(int rows) const { return std::size_t(rows) * problem_.k * (problem_.dtype >> 8) / 8; }
+
+  // The first call lets the host get ahead of the GPU.
+  double seconds(const Gemm& gemm, int calls) {
+    cudaEvent_t events[2];
+    for (cudaEvent_t& event : events) REQUIRE_OK(cudaEventCreate(&event));
+    gemm(next());
+    REQUIRE_OK(cudaEventRecord(events[0]));
+    for (int call = 0; call < calls; ++call) gemm(next());
+    REQUIRE_OK(cudaEventRecord(events[1]));
+    REQUIRE_OK(cudaEventSynchronize(events[1]));
+    float milliseconds;
+    REQUIRE_OK(cudaEventElapsedTime(&milliseconds, events[0], events[1]));
+    for (cudaEvent_t event : events) REQUIRE_OK(cudaEventDestroy(event));
+    return milliseconds / 1e3 / calls;
+  }
+
+  Problem problem_;
+  char* inputs_;
+  char* out_;
+  char* workspace_;
+  std::size_t calls_ = 0;
+};

@@ -1,0 +1,43 @@
+// One GEMM on random data, as each contender sees it.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+
+// Any status of CUDA, cuBLASLt, CUTLASS or ours.
+#define REQUIRE_OK(call)                                                         \
+  do {                                                                           \
+    if (const int status = static_cast<int>(call)) {                             \
+      std::printf("%s:%d: %s gave %d\n", __FILE__, __LINE__, #call, status);     \
+      std::exit(1);                                                              \
+    }                                                                            \
+  } while (false)
+
+struct Problem {
+  int dtype;
+  int out_dtype;
+  int m, n, k;
+  bool a_is_row = true;
+  bool b_is_row = false;
+  bool is_tf32 = false;
+};
+
+struct Matrices {
+  void* a;
+  void* b;
+  void* out;
+  void* workspace;
+  std::size_t workspace_bytes;
+};
+
+// Queues the product on the default stream.
+using Gemm = std::function<void(const Matrices&)>;
+
+// CUTLASS's own kernels, for what cuBLASLt lacks.
+Gemm cutlass_i4(const Problem& problem);
+Gemm cutlass_b1_and(const Problem& problem);
+Gemm cutlass_i8_with_fused_transposition(const Problem& problem);
