@@ -138,8 +138,10 @@ fn cutlass_comes_from_the_user_or_else_the_toolchain() {
     expect_exit(0, &mut project.command("build"));
 
     let without_cutlass = toolkit_in(&project.path(AWKWARD_NAME));
-    expect_exit(1, project.command("build").arg("--nvcc").arg(&without_cutlass))
-        .assert_stderr_has(&["has no CUTLASS", "`include_dirs`", "kernsmith toolchain install"]);
+    let mut build = project.command("build");
+    build.env("KERNSMITH_TOOLCHAIN_DIR", project.path("none")).env_remove("CUTLASS_PATH");
+    expect_exit(1, build.arg("--nvcc").arg(&without_cutlass))
+        .assert_stderr_has(&["needs CUTLASS", "`include_dirs`", "kernsmith toolchain install"]);
 
     project.write("own/include/cutlass/cutlass.h", "#include <cutlass/util/own.h>");
     project.write("own/tools/util/include/cutlass/util/own.h", "#error found the own copy");

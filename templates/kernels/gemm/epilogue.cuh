@@ -80,23 +80,37 @@ KS_DEVICE Value constant_of(const Factor& factor) {
   return *reinterpret_cast<const Value*>(factor.constant);
 }
 
+// Hides where a value comes from. The compiler would otherwise compute all of a pass's addresses
+// early, and spill the sums to hold them.
+template <class T>
+KS_DEVICE void conceal(T*& address) {
+  asm volatile("" : "+l"(address));
+}
+
 template <class Config, class Part, class Cells>
 KS_DEVICE void add_c(const Epilogue& epilogue, const Part& part, Cells& cells) {
   using Value = typename Config::Value;
+  using Out = typename Config::Output;
   const Matrix& betas = epilogue.beta.vector;
+  const char* beta_line = betas.data + part.batch * betas.batch_stride;
+  const char* lines[Part::kRows];
+  Value beta[Part::kRows];
   KS_UNROLL
   for (int row = 0; row < Part::kRows; ++row) {
-    const char* line = part.line(epilogue, epilogue.c, row);
-    const char* beta_line = part.line(epilogue, betas, row);
+    lines[row] = part.line(epilogue, epilogue.c, row);
+    beta[row] = betas.data != nullptr ? *reinterpret_cast<Value*>(part.line(epilogue, betas, row))
+                                      : constant_of<Value>(epilogue.beta);
+  }
+  KS_UNROLL
+  for (int column = 0; column < Part::kColumns; ++column) {
+    Value shared{};
+    if (betas.column_stride != 0) shared = part.template read<Value>(epilogue, betas, beta_line, column);
     KS_UNROLL
-    for (int column = 0; column < Part::kColumns; ++column) {
-      const Value beta = betas.data != nullptr
-                             ? part.template read<Value>(epilogue, betas, beta_line, column)
-                             : constant_of<Value>(epilogue.beta);
-      const auto c =
-          Value(part.template read<typename Config::Output>(epilogue, epilogue.c, line, column));
+    for (int row = 0; row < Part::kRows; ++row) {
+      const Value factor = betas.column_stride != 0 ? shared : beta[row];
+      const auto c = Value(part.template read<Out>(epilogue, epilogue.c, lines[row], column));
       Value& cell = Part::cell(cells, row, column);
-      cell = is_zero(beta) ? cell : multiply_add(beta, c, cell);
+      cell = is_zero(factor) ? cell : multiply_add(factor, c, cell);
     }
   }
 }
@@ -152,8 +166,9 @@ KS_DEVICE void store(const Epilogue& epilogue, const Part& part, Values& values)
       if constexpr (InPairs) {
         if (offset < room) *reinterpret_cast<Pair<Out>*>(line + offset * step) = pair;
       } else {
-        if (offset < room) *reinterpret_cast<Out*>(line + offset * step) = pair.first;
-        if (offset + 1 < room) *reinterpret_cast<Out*>(line + (offset + 1) * step) = pair.second;
+        if (offset < room) *reinterpret_cast<Out*>(line) = pair.first;
+        if (offset + 1 < room) *reinterpret_cast<Out*>(line + step) = pair.second;
+        conceal(line += 8 * step);
       }
     }
   }

@@ -3,12 +3,16 @@
 // Blocks are persistent. One thread feeds a ring of stages through TMA, running ahead into the next
 // tile, while one or two warpgroups multiply. The blocks of a cluster take tiles one above the
 // other, and each loads its share of B for all of them.
+//
+// Two warpgroups share the largest tiles. At half that size they take whole tiles in turn, so that
+// one's epilogue runs under the other's products.
 #pragma once
 
 #include <cutlass/arch/barrier.h>
 #include <cutlass/arch/reg_reconfig.h>
 
 #include <cute/arch/cluster_sm90.hpp>
+#include <cute/arch/copy_sm90_desc.hpp>
 #include <cute/arch/copy_sm90_tma.hpp>
 
 #include "epilogue.cuh"
@@ -18,9 +22,12 @@ namespace ks::mm {
 
 template <class Config>
 struct Hopper {
-  static constexpr int kConsumers = Config::kM > 64 ? 2 : 1;
+  static constexpr int kArea = Config::kM * Config::kN;
+  static constexpr bool kTakesTurns = kArea == 128 * 128;
+  static constexpr int kConsumers = Config::kM > 64 || kTakesTurns ? 2 : 1;
+  static constexpr int kSharers = kTakesTurns ? 1 : kConsumers;  // of a tile
   static constexpr int kThreads = 128 * (kConsumers + 1);
-  static constexpr int kBlocks = Config::kM / 64 / kConsumers;
+  static constexpr int kBlocks = Config::kM / 64 / kSharers;
   // A warp sends its 16 rows out 128 bytes at a time, from two buffers in turn.
   static constexpr int kBoxBytes = 16 * kSliceBytes;
   static constexpr int kBoxColumns = kSliceBytes / sizeof(typename Config::Output);
@@ -31,6 +38,7 @@ struct Hopper {
     char boxes[4 * kConsumers][2][kBoxBytes];
     cutlass::arch::ClusterTransactionBarrier filled[Config::kStages];
     cutlass::arch::ClusterBarrier emptied[Config::kStages];
+    cutlass::arch::ClusterBarrier turns[2];
   };
 
   struct Cursor {
@@ -41,6 +49,11 @@ struct Hopper {
       if (++stage < Config::kStages) return;
       stage = 0;
       phase ^= 1;
+    }
+
+    KS_DEVICE void skip(int slices) {
+      phase ^= (stage + slices) / Config::kStages % 2;
+      stage = (stage + slices) % Config::kStages;
     }
   };
 
@@ -57,14 +70,14 @@ struct Hopper {
   }
 
   // The maps count in bytes, but for tf32, which TMA rounds as it loads.
-  template <bool Transposed, int Rows, int Sharers>
+  template <bool Transposed, int Rows, int Receivers>
   static KS_DEVICE void load(const TensorMap& map, std::uint64_t* barrier, char* to, int slice,
                              int row, int batch) {
     constexpr bool kRounds = std::is_same_v<typename Config::ElementA, cutlass::tfloat32_t>;
     const auto copy = [&](char* box, int inner, int outer) {
       const auto hint = static_cast<std::uint64_t>(cute::TMA::CacheHintSm90::EVICT_NORMAL);
-      if constexpr (Sharers > 1) {
-        cute::SM90_TMA_LOAD_MULTICAST_3D::copy(&map, barrier, (1 << Sharers) - 1, hint, box, inner,
+      if constexpr (Receivers > 1) {
+        cute::SM90_TMA_LOAD_MULTICAST_3D::copy(&map, barrier, (1 << Receivers) - 1, hint, box, inner,
                                                outer, batch);
       } else {
         cute::SM90_TMA_LOAD_3D::copy(&map, barrier, hint, box, inner, outer, batch);
@@ -117,8 +130,10 @@ struct Hopper {
     }
   }
 
-  template <class Sums>
-  static KS_DEVICE void multiply(int slices, Shared& shared, Cursor& cursor, int group, Sums& sums) {
+  // `issued` is called once the last product is under way.
+  template <class Sums, class Issued>
+  static KS_DEVICE void multiply(int slices, Shared& shared, Cursor& cursor, int row, Sums& sums,
+                                 Issued issued) {
     // A step along K is 32 bytes of a row, or 16 rows of a transposed tile. In units of 16 bytes.
     constexpr int kStepA = Config::kTransposedA ? kSliceBytes : 2;
     constexpr int kStepB = Config::kTransposedB ? kSliceBytes : 2;
@@ -127,7 +142,7 @@ struct Hopper {
     KS_NO_UNROLL
     for (int slice = 0; slice < slices; ++slice, cursor.advance()) {
       const std::uint32_t stage = cute::cast_smem_ptr_to_uint(shared.stages[cursor.stage]);
-      const std::uint64_t a = describe_tile(stage + group * kBlocks * kBlockBytes);
+      const std::uint64_t a = describe_tile(stage + row * kSliceBytes);
       const std::uint64_t b = describe_tile(stage + Config::kM * kSliceBytes);
       shared.filled[cursor.stage].wait(cursor.phase);
       cute::warpgroup_arrive();
@@ -144,6 +159,7 @@ struct Hopper {
       if (slice > 0) release(shared, previous);
       previous = cursor.stage;
     }
+    issued();
     cute::warpgroup_wait<0>();
     pin(sums);
     if (slices > 0) release(shared, previous);
@@ -151,7 +167,7 @@ struct Hopper {
 
   // TMA clips at the edges, and goes on writing while the next tile is multiplied.
   template <class Values>
-  static KS_DEVICE void store_by_map(const Params& params, char (&boxes)[2][kBoxBytes], int& turn,
+  static KS_DEVICE void store_by_map(const Params& params, char (&boxes)[2][kBoxBytes], int& box_index,
                                      const Part& part, Values& values) {
     using Out = typename Config::Output;
     const int lane = threadIdx.x % 32;
@@ -159,7 +175,7 @@ struct Hopper {
     for (int block = 0; block < kBlocks; ++block) {
       KS_UNROLL
       for (int first = 0; first < Config::kN; first += kBoxColumns) {
-        char* const box = boxes[turn ^= 1];
+        char* const box = boxes[box_index ^= 1];
         if (lane == 0) cute::tma_store_wait<1>();
         __syncwarp();
         KS_UNROLL
@@ -186,16 +202,25 @@ struct Hopper {
   static KS_DEVICE void consume(const Params& params, Shared& shared) {
     // The shuffle shows the compiler that this is the same in a whole warp.
     const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0) - 4, group = warp / 4;
+    const int first_row = kTakesTurns ? 0 : group * kBlocks * 64;
     Cursor cursor;
-    int turn = 0;
+    int box_index = 0;
+    [[maybe_unused]] std::uint32_t tiles_seen = 0;
     for_each_tile(params.schedule, [&](int batch, int row, int column) {
+      if constexpr (kTakesTurns) {
+        const std::uint32_t tile = tiles_seen++;
+        if (int(tile % 2) != group) return cursor.skip(params.slices);
+        if (tile > 0) shared.turns[group].wait((tile - 1) / 2 % 2);
+      }
       typename Config::Sum sums[kBlocks][Config::kN / 2] = {};
       typename Config::Value values[kBlocks][Config::kN / 2];
-      multiply(params.slices, shared, cursor, group, sums);
-      const Part part = Part::at(batch, row + group * kBlocks * 64 + warp % 4 * 16, column);
+      multiply(params.slices, shared, cursor, first_row, sums, [&] {
+        if constexpr (kTakesTurns) shared.turns[group ^ 1].arrive();
+      });
+      const Part part = Part::at(batch, row + first_row + warp % 4 * 16, column);
       finish<Config>(params.epilogue, part, sums, values);
       if constexpr (Config::kN >= kBoxColumns) {
-        if (params.stores_by_map) return store_by_map(params, shared.boxes[warp], turn, part, values);
+        if (params.stores_by_map) return store_by_map(params, shared.boxes[warp], box_index, part, values);
       }
       store<Config, false>(params.epilogue, part, values);
     });
@@ -213,10 +238,18 @@ struct Hopper {
   static KS_DEVICE void run(const Params& params, Shared& shared) {
     if (threadIdx.x < Config::kStages) {
       shared.filled[threadIdx.x].init(1);
-      shared.emptied[threadIdx.x].init(kConsumers * Config::kCluster);
+      shared.emptied[threadIdx.x].init(kSharers * Config::kCluster);
+      if (threadIdx.x < 2) shared.turns[threadIdx.x].init(128);
       cutlass::arch::fence_barrier_init();
     }
+    if (threadIdx.x == 32 && params.slices > 0) {
+      cute::prefetch_tma_descriptor(reinterpret_cast<const cute::TmaDescriptor*>(&params.a_map));
+      cute::prefetch_tma_descriptor(reinterpret_cast<const cute::TmaDescriptor*>(&params.b_map));
+    }
     synchronize();
+    // Up to here, a block may run while the stream's previous kernel is ending. So may the next.
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
     if (threadIdx.x < 128) {
       if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_dealloc<40>();
       if (threadIdx.x == 0) produce(params, shared);

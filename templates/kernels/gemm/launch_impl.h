@@ -133,12 +133,18 @@ ks_status launch(const Call& call, const Choice& choice, const Detail& detail,
   if (detail.traits & kHopper) {
     KS_TRY(encode_maps(detail, work));
     const std::uint32_t clusters = count_multiprocessors(choice.device) / detail.cluster;
-    blocks = std::min(blocks, clusters) * detail.cluster;
+    // The fewest clusters that need no more rounds, since the others would only draw power.
+    blocks = ceil_div(blocks, ceil_div(blocks, clusters)) * detail.cluster;
   }
   KS_TRY(launch_jobs(packer, work.copies, stream));
   KS_TRY(launch_jobs(packer, work.counts, stream));
   void* arguments[] = {&work.params};
-  error = cudaLaunchKernel(kernel, blocks, detail.threads, arguments, detail.shared_bytes, stream);
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const unsigned attributes = detail.traits & kHopper ? 1 : 0;
+  const cudaLaunchConfig_t config{blocks, detail.threads, detail.shared_bytes, stream, &early, attributes};
+  error = cudaLaunchKernelExC(&config, kernel, arguments);
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
 }
 

@@ -38,8 +38,10 @@ inline double estimate(const Problem& problem, const Detail& detail, int multipr
   const std::int64_t tiles = result.batches * ceil_div(result.length, detail.n) *
                              round_up(ceil_div(result.count, detail.m), detail.cluster);
   const int area = detail.m * detail.n;
-  const double slice = std::max(area / 32, 3 * (detail.m + detail.n / detail.cluster));
-  double cycles = ceil_div(tiles, multiprocessors) * (slice * slices_of(problem, detail) + area / 16 + 500);
+  const double products = double(slices_of(problem, detail)) * std::max(area / 32, 11 * (detail.m + detail.n / detail.cluster) / 4);
+  const double rounds = ceil_div(tiles, multiprocessors), epilogue = area * result.bits / 256 + 500;
+  const bool takes_turns = (detail.traits & kHopper) && area == 128 * 128;
+  double cycles = takes_turns ? rounds * std::max(products, epilogue) + epilogue : rounds * (products + epilogue);
   for (int side = 0; side < 2; ++side) {
     const Rows& rows = problem.operands[side];
     if (needs_copy(rows, detail.sides[side], detail.bits)) {

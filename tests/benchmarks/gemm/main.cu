@@ -78,7 +78,6 @@ void race_squares(Bench& bench, int side) {
   for (const int layout : {2, 3, 0, 1}) {
     const Problem i8{KS_I8, KS_I32, side, side, side, layout >= 2, layout % 2 == 1};
     race_cublaslt(bench, "i8", i8, ours(i8), layout == 2 ? 1 : 7);
-    if (layout == 1) race(bench, "i8", i8, ours(i8), "CUTLASS, fused", cutlass_i8_with_fused_transposition(i8), 0);
   }
   const Problem i4{KS_I4, KS_I32, side, side, side};
   bench.set(i4);
@@ -119,5 +118,11 @@ int main() {
   const double own = bench.host_seconds(ours(tiny)), peer = bench.host_seconds(cublaslt(tiny, 32 << 20).at(0));
   std::printf("A call takes the host %.2f us; cuBLASLt, with its algorithm chosen, %.2f us\n", own * 1e6, peer * 1e6);
   require(own < peer, "a call is slower than cuBLASLt's");
+
+  for (const int side : {4096, 8192}) {
+    const Problem i8{KS_I8, KS_I32, side, side, side, false, false};
+    bench.set(i8);
+    race(bench, "i8", i8, ours(i8), "CUTLASS, fused", cutlass_i8_with_fused_transposition(i8), 0);
+  }
   return misses > 0;
 }

@@ -131,7 +131,7 @@ pub fn cases(route: &Route, rng: &mut Rng) -> Vec<Case> {
         [1, m, n, slice],
         [1, 2 * m + 16, n + 16, 14 * slice],
         // Several tiles for each block, and more than one band of them.
-        [1, 2064 + m, 19 * n, slice / 2],
+        [1, 2064 + m, 33 * n, slice + 16],
     ];
     let mut cases: Vec<Case> = plain.map(|sizes| Case::dense(route, sizes)).into();
     cases.push(Case::random(route, [2, 70, 48, 0], rng));

@@ -128,9 +128,9 @@ fn cutlass(plan: &Plan, toolchain: &Toolchain) -> Result<Vec<PathBuf>> {
     let own = plan.search.include_dirs.iter().find(|dir| dir.join("cutlass/cutlass.h").is_file());
     let include = own.or(toolchain.cutlass.as_ref()).ok_or_else(|| {
         Error::failed(format!(
-            "{} has `requires: [cutlass]`, but the toolkit of {} has no CUTLASS\n  \
-             help: add the `include` folder of a CUTLASS checkout to `include_dirs`; or run \
-             `kernsmith toolchain install`, and set KERNSMITH_NVCC to the nvcc that it names",
+            "{} needs CUTLASS, but the toolkit of {} has none\n  \
+             help: run `kernsmith toolchain install`; or set CUTLASS_PATH to a checkout of it, or \
+             add its `include` folder to `include_dirs`",
             plan.origin,
             toolchain.nvcc.display()
         ))

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::{Environment, Request, Toolchain, install};
+use super::layout;
 use crate::error::{Error, Result};
 
 type Candidates = fn(&Environment) -> Vec<PathBuf>;
@@ -24,6 +25,24 @@ const PLACES: [(&str, Candidates); 7] = [
 ];
 
 pub fn find(request: &Request, env: &Environment) -> Result<Toolchain> {
+    let mut toolchain = find_nvcc(request, env)?;
+    let has_cutlass = |include: &PathBuf| include.join("cutlass/cutlass.h").is_file();
+    if let Some(root) = env.path("CUTLASS_PATH") {
+        let include = std::path::absolute(root.join("include")).ok().filter(has_cutlass);
+        toolchain.cutlass = Some(include.ok_or_else(|| {
+            Error::bad_input(format!(
+                "CUTLASS_PATH is `{}`, which has no include/cutlass/cutlass.h\n  \
+                 help: name a checkout of CUTLASS, or leave CUTLASS_PATH out",
+                root.display()
+            ))
+        })?);
+    }
+    let installed = || install::folder(env).map(|site| site.join(layout::CUTLASS_IN_WHEEL));
+    toolchain.cutlass = toolchain.cutlass.or_else(|| installed().filter(has_cutlass));
+    Ok(toolchain)
+}
+
+fn find_nvcc(request: &Request, env: &Environment) -> Result<Toolchain> {
     if let Some((setting, value)) = explicit_setting(request, env) {
         return Toolchain::inspect(&explicit_nvcc(value, env), setting).map_err(|cause| {
             Error::bad_input(format!(

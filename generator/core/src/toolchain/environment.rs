@@ -14,6 +14,7 @@ pub const ENVIRONMENT: &[&str] = &[
     "CUDACXX",
     "CUDA_HOME",
     "CUDA_PATH",
+    "CUTLASS_PATH",
     "KERNSMITH_TOOLCHAIN_DIR",
     "KERNSMITH_FETCH_TOOLCHAIN",
 ];

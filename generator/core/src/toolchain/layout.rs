@@ -8,6 +8,8 @@ use std::process::Command;
 use crate::error::{Error, IoContext, Result};
 use crate::system;
 
+pub const CUTLASS_IN_WHEEL: &str = "cutlass_library/source/include";
+
 pub struct Layout {
     pub include: PathBuf,
     pub lib: PathBuf,
@@ -45,7 +47,7 @@ fn beside(nvcc: &Path) -> Option<Layout> {
     let debian = format!("lib/{ARCH}-linux-gnu");
     let lib = under_bases(&["lib64", "lib", &debian]).into_iter().find(|lib| has_cudart(lib))?;
     let cccl = holding([include.join("cccl"), include.clone()], "cuda/std/version");
-    let from_wheel = root.ancestors().nth(2).map(|s| s.join("cutlass_library/source/include"));
+    let from_wheel = root.ancestors().nth(2).map(|s| s.join(CUTLASS_IN_WHEEL));
     let cutlass =
         holding(from_wheel.into_iter().chain([root.join("include")]), "cutlass/cutlass.h");
     Some(Layout { include, lib, cccl, cutlass })

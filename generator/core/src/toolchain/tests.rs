@@ -259,3 +259,19 @@ fn the_cache_folder_can_be_moved() {
         assert!(install::install(&machine.env).unwrap().nvcc.starts_with(machine.path(folder)));
     }
 }
+
+#[test]
+fn cutlass_comes_from_its_variable_or_else_from_the_installed_toolchain() {
+    let mut machine = Machine::new();
+    machine.toolkit("system", "13.0.88");
+    assert_eq!(machine.find().unwrap().cutlass, None);
+    let installed = install::folder(&machine.env).unwrap().join(super::layout::CUTLASS_IN_WHEEL);
+    for include in [&installed, &machine.path("own/include")] {
+        crate::system::write_with_parents(&include.join("cutlass/cutlass.h"), b"").unwrap();
+    }
+    assert_eq!(machine.find().unwrap().cutlass, Some(installed));
+    machine.set("CUTLASS_PATH", "own");
+    assert_eq!(machine.find().unwrap().cutlass, Some(machine.path("own/include")));
+    machine.set("CUTLASS_PATH", "system");
+    assert!(machine.find().unwrap_err().to_string().contains("CUTLASS_PATH is"));
+}

@@ -15,6 +15,8 @@ const PORTABLE_SHARED_BYTES: u32 = 99 * 1024;
 /// Of an H100, for choosing tiles without a GPU.
 const MULTIPROCESSORS: i64 = 132;
 const SLICE_BYTES: i64 = 128;
+/// The area of a Hopper tile whose epilogue is hidden, as two warpgroups take such tiles in turn.
+const TAKING_TURNS: i64 = 128 * 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Engine {
@@ -67,6 +69,7 @@ pub struct Target {
     /// Which of them it loads along M or N, as wgmma can for 16 bits.
     pub transposed: [bool; 2],
     sum_bytes: i64,
+    out_bytes: i64,
 }
 
 impl Target {
@@ -84,6 +87,7 @@ impl Target {
             loaded: [product.a, product.b].map(widen),
             transposed: [0, 1].map(|side| is_hopper && product.a.bits() == 16 && product.is_across_k(side)),
             sum_bytes: i64::from(product.sum().bits() / 8),
+            out_bytes: i64::from(product.out.bits() / 8),
         };
         (target, if is_hopper { Arch { suffix: Some('a'), ..arch } } else { arch })
     }
@@ -95,7 +99,7 @@ impl Target {
     /// This and `shared_bytes` follow the kernels' own constants.
     pub fn threads(&self, tile: Tile) -> i64 {
         match self.engine {
-            Engine::Hopper if tile.m > 64 => 384,
+            Engine::Hopper if tile.m > 64 || tile.m * tile.n == TAKING_TURNS => 384,
             Engine::Ampere if tile.n < 128 => 128,
             _ => 256,
         }
@@ -105,7 +109,7 @@ impl Target {
         let stage = (tile.m + tile.n) * SLICE_BYTES;
         match self.engine {
             Engine::Ampere => tile.stages * stage,
-            Engine::Hopper => tile.stages * (stage + 16) + (self.threads(tile) - 128) * SLICE_BYTES,
+            Engine::Hopper => tile.stages * (stage + 16) + 16 + (self.threads(tile) - 128) * SLICE_BYTES,
         }
     }
 
@@ -158,7 +162,11 @@ impl Target {
         let [batch, rows, columns, k] = problem.shape[..] else { return 0.0 };
         let tiles = batch as f64 * up(columns, n) * up(rows, m * cluster) * cluster as f64;
         let slices = up(k * i64::from(self.loaded[0].bits()), 8 * SLICE_BYTES);
-        let slice = (m * n / 32).max(3 * (m + n / cluster)) as f64;
-        (tiles / MULTIPROCESSORS as f64).ceil() * (slice * slices + (m * n / 16 + 500) as f64)
+        let products = slices * (m * n / 32).max(11 * (m + n / cluster) / 4) as f64;
+        let (rounds, epilogue) = ((tiles / MULTIPROCESSORS as f64).ceil(), (m * n * self.out_bytes / 32 + 500) as f64);
+        if self.engine == Engine::Hopper && m * n == TAKING_TURNS {
+            return rounds * products.max(epilogue) + epilogue;
+        }
+        rounds * (products + epilogue)
     }
 }
