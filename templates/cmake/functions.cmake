@@ -43,6 +43,8 @@ function(kernsmith_add_library name)
   _kernsmith_append(options --nvcc= "${nvcc}")
   _kernsmith_append_launcher(options)
   _kernsmith_environment(environment jobserver)
+  set(products "${out}/lib/lib${library}.a" "${out}/lib/lib${library}.so"
+    "${out}/python/${library}.py" ${headers})
   set(forget "")
   if(CMAKE_GENERATOR MATCHES "Makefiles")
     # CMake adds each depfile to this list, so a deleted header would force every later build.
@@ -50,9 +52,7 @@ function(kernsmith_add_library name)
       "CMakeFiles/${name}_build.dir/compiler_depend.internal")
   endif()
   # Unchanged files keep their times, so only the depfile shows when the command last ran.
-  add_custom_command(OUTPUT "${out}/inputs.d"
-    BYPRODUCTS "${out}/lib/lib${library}.a" "${out}/lib/lib${library}.so"
-      "${out}/python/${library}.py" ${headers}
+  add_custom_command(OUTPUT "${out}/inputs.d" BYPRODUCTS ${products}
     COMMAND env ${environment} "${Kernsmith_EXECUTABLE}" build "${spec}" ${options}
       "--out=${folder}" "--depfile=${folder}/inputs.d"
     ${forget}
@@ -65,6 +65,12 @@ function(kernsmith_add_library name)
     set(all "")
   endif()
   add_custom_target(${name}_build ${all} DEPENDS "${out}/inputs.d")
+  if(CMAKE_GENERATOR MATCHES "Makefiles")
+    # Unlike Ninja, make does not notice that a byproduct is gone.
+    add_custom_target(${name}_build_check VERBATIM
+      COMMAND sh -c [[ls "$@" >/dev/null 2>&1 || rm -f "$0"]] "${out}/inputs.d" ${products})
+    add_dependencies(${name}_build ${name}_build_check)
+  endif()
   foreach(fact library out headers config_text pc_text static_pc_text)
     set_property(TARGET ${name}_build PROPERTY _kernsmith_${fact} "${${fact}}")
   endforeach()

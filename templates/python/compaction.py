@@ -51,7 +51,7 @@ class _Compact(_ScratchEntry):
             with owner.on_device(device):
                 return self.call(op, x, by, threshold, capacity, out, indices, count, stream)
         batch, columns = (shape[:1], shape[2:]) if op == "valid" else ((), ())
-        has_indices = op == "valid" or (indices is not None and indices is not False)
+        has_indices = op == "valid" if indices is None else indices is not False
         indices = None if _py.isinstance(indices, _py.bool) else indices
         if op == "count" and (capacity is not None or has_indices):
             raise Error(Error.INVALID_ARGUMENT, "count takes no `capacity` or `indices`")
@@ -75,6 +75,9 @@ class _Compact(_ScratchEntry):
             return count
         has_count = op == "valid" or capacity is not None
         if capacity is None:
+            if owner.is_capturing():
+                message = "a CUDA graph cannot wait for the count; pass `capacity` or `out`"
+                raise Error(Error.INVALID_ARGUMENT, message)
             owner.wait(run(), device)
             capacity = _py.max(count.reshape(-1).tolist(), default=0)
         if out is None and op == "argwhere":

@@ -46,6 +46,7 @@ class _Framework:
     def wait(self, stream: _py.int, device: _py.int) -> None:
         raise _py.NotImplementedError
 
+    is_capturing: _typing.Callable[[], _py.bool]
     has_gpu: _typing.Callable[[], _py.bool]
     current_device: _typing.Callable[[], _py.int]
     current_stream: _typing.Callable[[_py.int], _py.int]
@@ -70,6 +71,7 @@ class _Torch(_Framework):
         self.has_gpu = _functools.cache(torch.cuda.is_available)
         self.current_device = torch.cuda.current_device
         self.on_device = torch.cuda.device
+        self.is_capturing = lambda: torch.cuda.is_current_stream_capturing()
         # The public way builds a Stream object, which takes longer than a launch.
         self.current_stream = _py.getattr(
             torch._C,
@@ -128,6 +130,7 @@ class _Cupy(_Framework):
         self.has_gpu = _functools.cache(cupy.cuda.is_available)
         self.current_device = cupy.cuda.runtime.getDevice
         self.on_device = cupy.cuda.Device
+        self.is_capturing = lambda: cupy.cuda.get_current_stream().is_capturing()
         self.current_stream = lambda device: cupy.cuda.get_current_stream(device).ptr
 
     def view(self, name: _py.str, tensor: _Tensor) -> _View | None:

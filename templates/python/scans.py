@@ -10,8 +10,11 @@ from scratch_calls import _Arguments, _locate, _ScratchEntry
 
 
 def _dtype_code(dtype: _py.object) -> _py.int:
-    """Of a PyTorch or NumPy dtype, a NumPy scalar type, or the name of one."""
+    """Of a PyTorch or NumPy dtype, a NumPy scalar type, or a name such as "int64" or "i64"."""
     name = _py.getattr(dtype, "__name__", None) or _py.str(dtype).removeprefix("torch.")
+    for short, long in [("i", "int"), ("u", "uint"), ("f", "float"), ("bf", "bfloat")]:
+        if name.startswith(short) and name.removeprefix(short).isdigit():
+            name = long + name.removeprefix(short)
     if name not in _DTYPES:
         message = f"`dtype` is {dtype!r}; it must be one such as torch.int64 or numpy.int64"
         raise Error(Error.INVALID_DTYPE, message)
@@ -52,7 +55,7 @@ class _Scan(_ScratchEntry):
                 return self.call(params, x, axis, flags, dtype, out, total, stream)
         axis, rank = _operator.index(axis), _py.len(shape)
         if not -rank <= axis < rank:
-            raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}, but `x` has {rank} dimensions")
+            raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}, but `x` has shape {(*shape,)}")
 
         code = self.outputs.get((*params, code), code) if dtype is None else _dtype_code(dtype)
         if out is None:

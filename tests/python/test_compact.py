@@ -106,3 +106,8 @@ def test_bad_calls_write_nothing() -> None:
         with pytest.raises(Error, match=words) as refusal:
             compact(*arguments, count=count, **options)
         assert refusal.value.status == status and count.item() == -1
+
+
+def test_only_its_own_operations_are_offered() -> None:
+    with pytest.raises(Error, match="one of argwhere, select, count, valid$"):
+        compact("sum", torch.ones(3, device="cuda"))

@@ -24,6 +24,8 @@ def test_replays_with_a_dirty_workspace(monkeypatch: pytest.MonkeyPatch) -> None
         scanning.scan("sum", x.view(-1), out=flat.view(-1))
         scanning.scan("max", x, 0, out=columns)
         scanning.compact("argwhere", x, out=hits, count=count)
+        with pytest.raises(scanning.Error, match="pass `capacity`"):
+            scanning.compact("argwhere", x)
     assert len(sizes) == 3 and max(sizes) <= len(workspace)
 
     for _ in range(4):

@@ -94,7 +94,7 @@ def test_wider_outputs() -> None:
     mask = torch.rand(5, 70_001, device="cuda") < 0.5
     assert torch.equal(scan("sum", mask), mask.cumsum(1))
     large = torch.full((3, 20_000), -(2**31), dtype=torch.int32, device="cuda")
-    assert torch.equal(scan("sum", large, dtype=torch.int64), large.cumsum(1))
+    assert torch.equal(scan("sum", large, dtype="i64"), large.cumsum(1))
     ones = torch.ones(100_000, dtype=torch.float16, device="cuda")
     assert scan("sum", ones, dtype=torch.float32)[-1].item() == 100_000
     with pytest.raises(Error, match="out=f64") as refusal:

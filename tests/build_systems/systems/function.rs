@@ -42,6 +42,10 @@ fn follows_its_inputs(generator: &str) {
         assert_settles_on(11);
     }
 
+    fs::remove_file(workspace.path("build/kernels.kernsmith/probe/lib/libprobe.a")).unwrap();
+    assert_eq!(build(), [true, true]);
+    assert_settles_on(11);
+
     workspace.write("cuda/nested/base.h", "#error spoilt");
     assert!(!workspace.cmake(&["--build", "build"]).output().unwrap().status.success());
 

@@ -140,6 +140,7 @@ class _Framework:
     def wait(self, stream: _py.int, device: _py.int) -> None:
         raise _py.NotImplementedError
 
+    is_capturing: _typing.Callable[[], _py.bool]
     has_gpu: _typing.Callable[[], _py.bool]
     current_device: _typing.Callable[[], _py.int]
     current_stream: _typing.Callable[[_py.int], _py.int]
@@ -164,6 +165,7 @@ class _Torch(_Framework):
         self.has_gpu = _functools.cache(torch.cuda.is_available)
         self.current_device = torch.cuda.current_device
         self.on_device = torch.cuda.device
+        self.is_capturing = lambda: torch.cuda.is_current_stream_capturing()
         # The public way builds a Stream object, which takes longer than a launch.
         self.current_stream = _py.getattr(
             torch._C,
@@ -222,6 +224,7 @@ class _Cupy(_Framework):
         self.has_gpu = _functools.cache(cupy.cuda.is_available)
         self.current_device = cupy.cuda.runtime.getDevice
         self.on_device = cupy.cuda.Device
+        self.is_capturing = lambda: cupy.cuda.get_current_stream().is_capturing()
         self.current_stream = lambda device: cupy.cuda.get_current_stream(device).ptr
 
     def view(self, name: _py.str, tensor: _Tensor) -> _View | None:
@@ -537,8 +540,11 @@ class _ScratchEntry:
 
 
 def _dtype_code(dtype: _py.object) -> _py.int:
-    """Of a PyTorch or NumPy dtype, a NumPy scalar type, or the name of one."""
+    """Of a PyTorch or NumPy dtype, a NumPy scalar type, or a name such as "int64" or "i64"."""
     name = _py.getattr(dtype, "__name__", None) or _py.str(dtype).removeprefix("torch.")
+    for short, long in [("i", "int"), ("u", "uint"), ("f", "float"), ("bf", "bfloat")]:
+        if name.startswith(short) and name.removeprefix(short).isdigit():
+            name = long + name.removeprefix(short)
     if name not in _DTYPES:
         message = f"`dtype` is {dtype!r}; it must be one such as torch.int64 or numpy.int64"
         raise Error(Error.INVALID_DTYPE, message)
@@ -579,7 +585,7 @@ class _Scan(_ScratchEntry):
                 return self.call(params, x, axis, flags, dtype, out, total, stream)
         axis, rank = _operator.index(axis), _py.len(shape)
         if not -rank <= axis < rank:
-            raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}, but `x` has {rank} dimensions")
+            raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}, but `x` has shape {(*shape,)}")
 
         code = self.outputs.get((*params, code), code) if dtype is None else _dtype_code(dtype)
         if out is None:
@@ -644,7 +650,7 @@ class _Compact(_ScratchEntry):
             with owner.on_device(device):
                 return self.call(op, x, by, threshold, capacity, out, indices, count, stream)
         batch, columns = (shape[:1], shape[2:]) if op == "valid" else ((), ())
-        has_indices = op == "valid" or (indices is not None and indices is not False)
+        has_indices = op == "valid" if indices is None else indices is not False
         indices = None if _py.isinstance(indices, _py.bool) else indices
         if op == "count" and (capacity is not None or has_indices):
             raise Error(Error.INVALID_ARGUMENT, "count takes no `capacity` or `indices`")
@@ -668,6 +674,9 @@ class _Compact(_ScratchEntry):
             return count
         has_count = op == "valid" or capacity is not None
         if capacity is None:
+            if owner.is_capturing():
+                message = "a CUDA graph cannot wait for the count; pass `capacity` or `out`"
+                raise Error(Error.INVALID_ARGUMENT, message)
             owner.wait(run(), device)
             capacity = _py.max(count.reshape(-1).tolist(), default=0)
         if out is None and op == "argwhere":
@@ -682,36 +691,6 @@ class _Compact(_ScratchEntry):
 
 
 _LIBRARY = _Library("kernsmith_kernels")
-_CHOICES_op = {
-    "add": 2067337844,
-    "and": 1328136870,
-    "argwhere": 1837722414,
-    "count": 2041699828,
-    "div": 1700965192,
-    "eq": 1142581827,
-    "floor_div": 1895518513,
-    "ge": 2082500057,
-    "gt": 1260422518,
-    "le": 1278332970,
-    "logsumexp": 1439287067,
-    "lt": 1563552493,
-    "max": 1470292761,
-    "min": 1234126167,
-    "mul": 1803873665,
-    "ne": 1479958588,
-    "or": 1563699588,
-    "pow": 1479764693,
-    "prod": 1832792436,
-    "remainder": 1955429016,
-    "select": 1371694637,
-    "shl": 1613622198,
-    "shr": 1512956484,
-    "sub": 1548630293,
-    "sum": 1565407912,
-    "trunc_div": 2108968089,
-    "valid": 1132259953,
-    "xor": 1282136958,
-}
 
 
 def prepare() -> None:
@@ -722,7 +701,29 @@ def prepare() -> None:
 _ENTRY_elementwise = _Entry(
     _LIBRARY,
     "kernsmith_kernels_elementwise",
-    params=[("op", _CHOICES_op)],
+    params=[("op", {
+        "add": 2067337844,
+        "sub": 1548630293,
+        "mul": 1803873665,
+        "div": 1700965192,
+        "floor_div": 1895518513,
+        "trunc_div": 2108968089,
+        "remainder": 1955429016,
+        "pow": 1479764693,
+        "min": 1234126167,
+        "max": 1470292761,
+        "eq": 1142581827,
+        "ne": 1479958588,
+        "lt": 1563552493,
+        "le": 1278332970,
+        "gt": 1260422518,
+        "ge": 2082500057,
+        "and": 1328136870,
+        "or": 1563699588,
+        "xor": 1282136958,
+        "shl": 1613622198,
+        "shr": 1512956484,
+    })],
     inputs=["a", "b"],
     optional=["alpha"],
     outputs={
@@ -860,7 +861,16 @@ def elementwise(
 _ENTRY_scan = _Scan(
     _LIBRARY,
     "kernsmith_kernels_scan",
-    _CHOICES_op,
+    {
+        "sum": 1565407912,
+        "prod": 1832792436,
+        "min": 1234126167,
+        "max": 1470292761,
+        "and": 1328136870,
+        "or": 1563699588,
+        "xor": 1282136958,
+        "logsumexp": 1439287067,
+    },
     outputs={
         ("prod", 0x0806): 0x4000,
         ("sum", 0x0806): 0x4000,
@@ -935,7 +945,16 @@ def scan(
 
 
 
-_ENTRY_compact = _Compact(_LIBRARY, "kernsmith_kernels_compact", _CHOICES_op)
+_ENTRY_compact = _Compact(
+    _LIBRARY,
+    "kernsmith_kernels_compact",
+    {
+        "argwhere": 1837722414,
+        "select": 1371694637,
+        "count": 2041699828,
+        "valid": 1132259953,
+    },
+)
 
 
 def compact(
@@ -962,7 +981,7 @@ def compact(
 
     With `capacity`, `out` or a tensor as `indices`, nothing waits and the result is `(out, count)`.
     Otherwise the call waits for the count, and the result is `out`, of just that size. With
-    `indices`, a tensor or True, they follow `out`. valid always gives `(out, indices, count)`, and
-    count gives `count`.
+    `indices`, a tensor or True, they follow `out`. valid gives `(out, indices, count)` by
+    default, and count gives `count`.
     """
     return _ENTRY_compact.call(op, x, by, threshold, capacity, out, indices, count, stream)

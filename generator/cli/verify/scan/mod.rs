@@ -105,7 +105,11 @@ fn check_case(
 
     let wrong = |what: &str, index, inputs: &[Number], got, fold: &Fold| {
         let is_own = matches!(scan.operator, Operator::Own { .. });
-        let hint = if is_own { "; is `expr` associative, and `identity` neutral?" } else { "" };
+        let hint = if is_own {
+            "; is `expr` associative and `identity` neutral? If rounding is the cause, try --ulps"
+        } else {
+            ""
+        };
         let mut mismatch = Mismatch::new(case, format!("wrong {what}{hint}"));
         mismatch.element(index, inputs, got, &fold.expected());
         Ok(Some(mismatch))

@@ -96,9 +96,10 @@ impl<'a> Lowering<'a> {
             self.enums.len() - 1
         });
         let variants = &mut self.enums[index].variants;
-        variants.extend(words.map(|word| names::variant(&self.spec.name.value, axis, word)));
+        let words: Vec<String> = words.map(String::from).collect();
+        variants.extend(words.iter().map(|word| names::variant(&self.spec.name.value, axis, word)));
         variants.sort_by(|one, other| one.name.cmp(&other.name));
         variants.dedup_by(|one, other| one.name == other.name);
-        Param { name: names::own_argument(axis), kind: ParamKind::Name(index) }
+        Param { name: names::own_argument(axis), kind: ParamKind::Name(index), words }
     }
 }

@@ -8,6 +8,8 @@ use crate::dtype::Dtype;
 pub struct Param {
     pub name: String,
     pub kind: ParamKind,
+    /// Those of its enum's names that mean something to this kernel.
+    pub words: Vec<String>,
 }
 
 impl Param {

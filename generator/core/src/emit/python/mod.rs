@@ -9,7 +9,7 @@ use askama::Template;
 use self::runtime::Runtime;
 use super::MARKER;
 use crate::dtype::Dtype;
-use crate::plan::{Convention, ParamKind, Plan, Signature};
+use crate::plan::{Convention, Param, ParamKind, Plan, Signature, names};
 
 #[derive(Template)]
 #[template(path = "python/module.py.j2", escape = "none")]
@@ -28,6 +28,17 @@ pub fn render(plan: &Plan) -> String {
 
 fn code(dtype: Dtype) -> String {
     format!("0x{:04X}", dtype.code())
+}
+
+fn serves_a_template(plan: &Plan, enumeration: &usize) -> bool {
+    let templates = plan.entries.iter().filter(|entry| entry.signature.tensors().is_empty());
+    templates.flat_map(|entry| &entry.params).any(|param| param.enum_index() == Some(*enumeration))
+}
+
+/// A dict of the names that a family's param takes.
+fn choices(param: &Param) -> String {
+    let entry = |word: &String| format!("        {word:?}: {},\n", names::code(word));
+    format!("{{\n{}    }}", param.words.iter().map(entry).collect::<String>())
 }
 
 fn tuple(items: impl Iterator<Item = String>) -> String {

@@ -115,7 +115,8 @@ fn built_in_scan(row: &Row, diagnostics: &mut Diagnostics) -> Option<Scan> {
 }
 
 fn own_keys<'a>(kernel: &'a Kernel, diagnostics: &mut Diagnostics) -> Option<Own<'a>> {
-    const REMEDY: &str = "give all of `inputs: [a, b]`, `expr: max(a, b)` and `identity: 0`";
+    const REMEDY: &str =
+        "give all of `inputs: [a, b]`, `expr: a + b` and `identity: 0`, with your own operator";
     let (span, message) = match (&kernel.inputs, &kernel.expr, &kernel.identity) {
         (Some(inputs), Some(expr), Some(identity)) if inputs.value.len() == 2 => {
             return Some(Own { inputs: &inputs.value, expr, identity });
