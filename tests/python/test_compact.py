@@ -109,5 +109,5 @@ def test_bad_calls_write_nothing() -> None:
 
 
 def test_only_its_own_operations_are_offered() -> None:
-    with pytest.raises(Error, match="one of argwhere, select, count, valid$"):
+    with pytest.raises(Error, match="one of argwhere, count, select, valid$"):
         compact("sum", torch.ones(3, device="cuda"))

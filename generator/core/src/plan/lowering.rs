@@ -96,7 +96,7 @@ impl<'a> Lowering<'a> {
             self.enums.len() - 1
         });
         let variants = &mut self.enums[index].variants;
-        let words: Vec<String> = words.map(String::from).collect();
+        let words: BTreeSet<String> = words.map(String::from).collect();
         variants.extend(words.iter().map(|word| names::variant(&self.spec.name.value, axis, word)));
         variants.sort_by(|one, other| one.name.cmp(&other.name));
         variants.dedup_by(|one, other| one.name == other.name);

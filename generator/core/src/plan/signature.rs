@@ -1,6 +1,8 @@
 //! What an entry point takes. Every name is legal in C, C++, Rust and Python, and nothing here
 //! depends on `where`, architectures or trimming.
 
+use std::collections::BTreeSet;
+
 use crate::dtype::Dtype;
 
 /// An axis that the caller passes. Params come first in every signature.
@@ -9,7 +11,7 @@ pub struct Param {
     pub name: String,
     pub kind: ParamKind,
     /// Those of its enum's names that mean something to this kernel.
-    pub words: Vec<String>,
+    pub words: BTreeSet<String>,
 }
 
 impl Param {

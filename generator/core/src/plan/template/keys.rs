@@ -91,7 +91,8 @@ impl Keys {
             codes.insert(value.clone(), code);
         }
         if is_passed {
-            let param = |kind| Param { name: names::own_argument(name), kind, words: Vec::new() };
+            let param =
+                |kind| Param { name: names::own_argument(name), kind, words: Default::default() };
             self.params.push(match kind {
                 KeyKind::Int => param(ParamKind::Int),
                 KeyKind::Bool => param(ParamKind::Bool),
