@@ -7,6 +7,7 @@ fn main() -> Result<(), kernsmith::Error> {
         ("elementwise", cfg!(feature = "elementwise")),
         ("scan", cfg!(feature = "scan")),
         ("compact", cfg!(feature = "compact")),
+        ("gemm", cfg!(feature = "gemm")),
     ] {
         if !is_wanted {
             build.skip(family);

@@ -1,4 +1,4 @@
-# Every built-in operation, for every dtype in which it has a meaning. A kernel has its family's name.
+# Every built-in operation and dtype. A kernel has its family's name.
 name: kernsmith_kernels
 kernels:
   elementwise:
@@ -34,3 +34,18 @@ kernels:
         dtype: [bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64]
       - op: [valid]
         dtype: [u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64]
+
+  gemm:
+    family: gemm
+    matrix:
+      - {dtype: [f16, bf16], a: [row], b: [row, col]}
+      - {dtype: [f16, bf16], a: [col]}
+      - {dtype: [f32], op: [mul, tf32]}
+      - {dtype: [f64, e4m3, cf32]}
+      - {dtype: [i8, u8], dtype_b: [i8, u8]}
+      - {dtype: [i4, u4], dtype_b: [i4, u4]}
+      - {dtype: [b1], op: [and, xor]}
+    where:
+      - arch >= 80
+      - dtype != e4m3 || arch >= 89
+      - dtype != b1 || arch <= 90

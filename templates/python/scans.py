@@ -43,7 +43,7 @@ class _Scan(_ScratchEntry):
                 return self.call(params, x, axis, flags, dtype, out, total, stream)
         axis, rank = _operator.index(axis), _py.len(shape)
         if not -rank <= axis < rank:
-            raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}, but `x` has {rank} dimensions")
+            raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}, but `x` has shape {(*shape,)}")
 
         code = self.outputs.get((*params, code), code) if dtype is None else _dtype_code(dtype)
         if out is None:

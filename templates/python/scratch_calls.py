@@ -10,8 +10,12 @@ from runtime import _DTYPES, Error, _Library, _Operand, _Stream, _Tensor, _View
 
 
 def _dtype_code(dtype: _py.object) -> _py.int:
-    """Of a PyTorch or NumPy dtype, a NumPy scalar type, or the name of one."""
+    """Of a PyTorch or NumPy dtype, a NumPy scalar type, or a name such as "int64" or "i64"."""
     name = _py.getattr(dtype, "__name__", None) or _py.str(dtype).removeprefix("torch.")
+    for short, long in [("i", "int"), ("u", "uint"), ("f", "float"), ("bf", "bfloat")]:
+        if name.startswith(short) and name.removeprefix(short).isdigit():
+            name = long + name.removeprefix(short)
+    name = {"e4m3": "float8_e4m3fn", "cf32": "complex64", "cf64": "complex128"}.get(name, name)
     if name not in _DTYPES:
         message = f"`dtype` is {dtype!r}; it must be one such as torch.int64 or numpy.int64"
         raise Error(Error.INVALID_DTYPE, message)

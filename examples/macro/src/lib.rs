@@ -21,6 +21,10 @@ pub mod gpu {
     #[compact(op = [argwhere], T = [i32])]
     fn find<T>();
 
+    /// A linear layer. Its one tile suits few rows.
+    #[gemm(T = [f32], activation = [relu], problems((m = 16, n = 64, k = 64)))]
+    fn linear<T>();
+
     /// `y = a * x + y`
     #[kernel(include = "axpy.cuh", global = "axpy<{T}>", matrix(T = [f16, f32]),
              launch(grid = ceil_div(n, 256), block = 256))]

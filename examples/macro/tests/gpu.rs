@@ -3,7 +3,7 @@
 use cudarc::driver::CudaContext;
 use example_macro::gpu::{self, Op, Range};
 use half::f16;
-use kernsmith_runtime::Status;
+use kernsmith_runtime::{Gemm, Scan, Status, View, ViewMut};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -64,8 +64,20 @@ fn gpu_a_scan_with_its_own_operator_and_compaction() -> Outcome {
     let stream = CudaContext::new(0)?.default_stream();
     let x = stream.clone_htod(&[0, 4, 0, 0, 9, 0])?;
     let mut filled = stream.alloc_zeros::<i32>(6)?;
-    gpu::fill_forward(&stream, &mut filled, &x, kernsmith_runtime::Scan::along(0))?;
+    gpu::fill_forward(&stream, &mut filled, &x, Scan::along(0))?;
     assert_eq!(stream.clone_dtoh(&filled)?, [0, 4, 4, 4, 9, 9]);
     assert_eq!(stream.clone_dtoh(&gpu::find(&stream, &x).argwhere_sized()?.values)?, [1, 4]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_gemm_with_its_activation() -> Outcome {
+    let stream = CudaContext::new(0)?.default_stream();
+    let (x, weights) = (stream.clone_htod(&[1.0f32, 2.0])?, stream.clone_htod(&[3.0f32, -3.0, 4.0, 1.0])?);
+    let mut y = stream.alloc_zeros::<f32>(2)?;
+    let (x, weights, out) = (View::new(&x, &[1, 2])?, View::new(&weights, &[2, 2])?, ViewMut::new(&mut y, &[1, 2])?);
+    gpu::linear(&stream, Op::Mul, gpu::Activation::Relu, out, x, weights, Gemm::new())?;
+    assert_eq!(stream.clone_dtoh(&y)?, [11.0, 0.0]);
     Ok(())
 }

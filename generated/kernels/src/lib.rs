@@ -22,7 +22,7 @@
 //! ```
 
 pub use kernsmith_runtime::{
-    Absent, Allocated, Allocator, Buffer, BufferMut, Compact, Dtype, Element, Error, InPlace,
+    B1, E4m3, I4, U4, Gemm, GemmTerms, Matrix, MatrixMut, Packed, PackedDtype, Absent, Allocated, Allocator, Buffer, BufferMut, Compact, Dtype, Element, Error, InPlace,
     Input, Kept, KeptRows, Measure, OptionalOutput, Output, Scalar, Scan, Source, Status, Stream,
     View, ViewMut, Workspace,
 };

@@ -86,10 +86,19 @@ KS_DEVICE void double_product(const char* a, const char* b, double (&sums)[Block
       return *reinterpret_cast<const double*>(from + eighth * 8 * kSliceBytes);
     };
     KS_UNROLL
-    for (int at = 0; at < 2 * Blocks * Groups; ++at) {
-      const int half = at / Groups, group = at % Groups;
-      double* d = &sums[half / 2][4 * group + half % 2 * 2];
-      cute::SM80_8x8x4_F64F64F64F64_TN::fma(d[0], d[1], load(a, half), load(b, group), d[0], d[1]);
+    for (int at = 0; at < Blocks * Groups; ++at) {
+      const int block = at / Groups, group = at % Groups;
+      const double upper = load(a, 2 * block), lower = load(a, 2 * block + 1), right = load(b, group);
+      double* d = &sums[block][4 * group];
+#if __CUDA_ARCH__ >= 900
+      // Hopper runs the smaller shape at half the rate. CUTLASS keeps this one among its wgmma atoms.
+      asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+          : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
+          : "d"(upper), "d"(lower), "d"(right));
+#else
+      cute::SM80_8x8x4_F64F64F64F64_TN::fma(d[0], d[1], upper, right, d[0], d[1]);
+      cute::SM80_8x8x4_F64F64F64F64_TN::fma(d[2], d[3], lower, right, d[2], d[3]);
+#endif
     }
   }
 }

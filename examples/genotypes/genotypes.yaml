@@ -1,0 +1,5 @@
+name: genotypes
+kernels:
+  compare:
+    family: gemm
+    matrix: {dtype: [b1], op: [and, xor]}

@@ -1,0 +1,12 @@
+name: products
+kernels:
+  matmul:
+    family: gemm
+    matrix:
+      - {dtype: [f16, f32, f64, cf32, e4m3, i4]}
+      - {dtype: [bf16], a: [row], b: [row], activation: [none, gelu]}
+      - {dtype: [f32], op: [tf32]}
+      - {dtype: [i8, u8], dtype_b: [u8]}
+      - {dtype: [i8], out: [i32, i8]}
+      - {dtype: [b1], op: [and, xor]}
+    where: dtype != e4m3 || arch >= 89
