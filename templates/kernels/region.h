@@ -131,7 +131,8 @@ inline ks_status check_workspace(Workspace workspace, std::size_t needed,
     return fail(KS_INVALID_ARGUMENT, "`workspace` is not aligned to %zu bytes", kAlignment);
   }
   const auto bytes = static_cast<std::int64_t>(needed);
-  return check_apart({"workspace", static_cast<char*>(workspace.data), 1, 1, {bytes}, {1}}, tensors);
+  return check_apart({"workspace", static_cast<char*>(workspace.data), 1, 1, {bytes}, {1}},
+                     tensors);
 }
 
 // A null `argument` passes.

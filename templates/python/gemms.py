@@ -4,7 +4,6 @@ import builtins as _py
 import copy as _copy
 import ctypes as _ctypes
 import operator as _operator
-import typing as _typing
 
 from frameworks import _Framework, _framework, _shared_stream, _stream_handle
 from runtime import _DTYPE_NAMES, Error, _choose, _Library, _Operand, _Stream, _Tensor, _View
@@ -100,7 +99,9 @@ class _Gemm(_ScratchEntry):
         op = op or ("and" if code == _PACKED_DTYPES["b1"] else "mul")
         codes = [_choose("op", self.ops, op), _choose("activation", self.activations, activation)]
 
-        code = self.outputs.get((op, activation, code), code) if dtype is None else _dtype_code(dtype)
+        code = (
+            self.outputs.get((op, activation, code), code) if dtype is None else _dtype_code(dtype)
+        )
         if out is None:
             batches = [*shape[:-2], *right[3][:-2]]
             batch = batches[-1:] if batches[:1] == [1] else batches[:1]

@@ -140,8 +140,11 @@ fn cutlass_comes_from_the_user_or_else_the_toolchain() {
     let without_cutlass = toolkit_in(&project.path(AWKWARD_NAME));
     let mut build = project.command("build");
     build.env("KERNSMITH_TOOLCHAIN_DIR", project.path("none")).env_remove("CUTLASS_PATH");
-    expect_exit(1, build.arg("--nvcc").arg(&without_cutlass))
-        .assert_stderr_has(&["needs CUTLASS", "`include_dirs`", "kernsmith toolchain install"]);
+    expect_exit(1, build.arg("--nvcc").arg(&without_cutlass)).assert_stderr_has(&[
+        "needs CUTLASS",
+        "`include_dirs`",
+        "kernsmith toolchain install",
+    ]);
 
     project.write("own/include/cutlass/cutlass.h", "#include <cutlass/util/own.h>");
     project.write("own/tools/util/include/cutlass/util/own.h", "#error found the own copy");

@@ -37,7 +37,10 @@ fn assert_has(library: &Path, meant: &[(&str, &[&str])]) {
         let mut matching = kernels.iter().filter(|(name, _)| name.contains(part)).peekable();
         assert!(matching.peek().is_some(), "no kernel is called {part}");
         for (name, code) in matching {
-            assert!(instructions.iter().all(|it| code.contains(it)), "{name} lacks one of {instructions:?}");
+            assert!(
+                instructions.iter().all(|it| code.contains(it)),
+                "{name} lacks one of {instructions:?}"
+            );
         }
     }
 }
@@ -64,14 +67,14 @@ fn so_has_every_other_dtype() {
     assert_has(
         &build("tests/gemm/specs/sweep.yaml", &options).0.join("lib/libsweep.so"),
         &[
-            ("bf16_m128_n256", &["HGMMA.64x256x16.F32.BF16", "MULTICAST"]),
-            ("tf32_m128_n256", &["HGMMA.64x256x8.F32.TF32"]),
-            ("e4m3_to_bf16_m128_n256", &["QGMMA.64x256x32.F32.E4M3.E4M3"]),
-            ("u8_i8_to_i32_m128_n256", &["IGMMA.64x256x32.U8.S8"]),
-            ("bf16_m128_n128", &["HMMA.16816.F32.BF16"]),
-            ("tf32_m128_n128", &["HMMA.1688.F32.TF32"]),
-            ("e4m3_to_bf16_m128_n128", &["QMMA.16832.F32.E4M3.E4M3"]),
-            ("u8_i8_to_i32_m128_n128", &["IMMA.16832.U8.S8"]),
+            ("2mm20bf16_m128_n128_s6", &["HGMMA.64x128x16.F32.BF16", "MULTICAST"]),
+            ("tf32_m128_n128_s6", &["HGMMA.64x128x8.F32.TF32"]),
+            ("e4m3_to_bf16_m128_n128_s6", &["QGMMA.64x128x32.F32.E4M3.E4M3"]),
+            ("u8_i8_to_i32_m128_n128_s6", &["IGMMA.64x128x32.U8.S8"]),
+            ("2mm17bf16_m128_n128_s3", &["HMMA.16816.F32.BF16"]),
+            ("tf32_m128_n128_s3", &["HMMA.1688.F32.TF32"]),
+            ("e4m3_to_bf16_m128_n128_s3", &["QMMA.16832.F32.E4M3.E4M3"]),
+            ("u8_i8_to_i32_m128_n128_s3", &["IMMA.16832.U8.S8"]),
             ("f64_m64_n128", &["DMMA"]),
         ],
     );

@@ -27,7 +27,11 @@ fn build(spec: &str, options: &[&str]) -> (PathBuf, Value) {
     command.arg("build").arg(root().join(spec)).args(options).args(["--json", "-o"]).arg(&out);
     let outcome = expect_exit(0, &mut command);
     // ptxas says so if it has to serialise wgmma, or ignores setmaxnreg.
-    assert!(outcome.stderr.lines().all(|line| line.contains("] compiled src/")), "{}", outcome.stderr);
+    assert!(
+        outcome.stderr.lines().all(|line| line.contains("] compiled src/")),
+        "{}",
+        outcome.stderr
+    );
     (out, outcome.json())
 }
 

@@ -23,7 +23,8 @@ fn gpu_the_sweep_is_right_on_wgmma_and_through_ptx() {
 #[test]
 #[ignore = "needs a Hopper GPU"]
 fn gpu_the_sweep_is_clean_under_memcheck() {
-    let (verify, mut sanitizer) = (verify("tests/gemm/specs/sweep.yaml"), Command::new("compute-sanitizer"));
+    let (verify, mut sanitizer) =
+        (verify("tests/gemm/specs/sweep.yaml"), Command::new("compute-sanitizer"));
     sanitizer.args(["--error-exitcode", "3", "--target-processes", "application-only"]);
     let text = expect_exit(0, sanitizer.arg(verify.get_program()).args(verify.get_args())).stdout;
     assert!(text.contains(" 0 failed") && text.contains("ERROR SUMMARY: 0 errors"), "{text}");

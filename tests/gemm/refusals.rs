@@ -14,12 +14,19 @@ fn view(slot: u64, dtype: Dtype, shape: &[i64], strides: &[i64]) -> Tensor {
 
 fn workspace_bytes(op: &str, tensors: &[Tensor]) -> Result<usize, Refusal> {
     let library = unsafe { Library::open(&FEW.join("lib/libfew.so"), "few") }.unwrap();
-    library.entry_point("few_matmul", &[code(op), code("none")], 7).unwrap().workspace_bytes(tensors)
+    library
+        .entry_point("few_matmul", &[code(op), code("none")], 7)
+        .unwrap()
+        .workspace_bytes(tensors)
 }
 
 /// out, a and b, with both operands contiguous along K.
 fn product(dtype: Dtype, out: Dtype, k: i64, pitch: i64) -> Vec<Tensor> {
-    vec![view(1, out, &[3, 5], &[5, 1]), view(2, dtype, &[3, k], &[pitch, 1]), view(3, dtype, &[k, 5], &[1, pitch])]
+    vec![
+        view(1, out, &[3, 5], &[5, 1]),
+        view(2, dtype, &[3, k], &[pitch, 1]),
+        view(3, dtype, &[k, 5], &[1, pitch]),
+    ]
 }
 
 #[test]

@@ -59,7 +59,10 @@ def test_e4m3_with_a_scale_for_each_row() -> None:
 def test_integers_are_exact_in_any_layout(low: int, dtype: Any) -> None:
     rng = random.Random(low)
     for m, n, k in odd_shapes(low):
-        a, b = integers(low, low + 256, m, k, dtype=dtype), integers(0, 256, k, n, dtype=torch.uint8)
+        a, b = (
+            integers(low, low + 256, m, k, dtype=dtype),
+            integers(0, 256, k, n, dtype=torch.uint8),
+        )
         assert torch.equal(matmul(restrided(rng, a), restrided(rng, b)), exact(a, b))
 
 
@@ -99,11 +102,15 @@ def test_c_is_not_read_when_beta_is_zero() -> None:
     c = torch.full((40, 48), float("nan"), dtype=torch.float16, device="cuda")
     for beta in [0, torch.zeros(48, device="cuda")]:
         assert torch.equal(matmul(a, b, c=c, beta=beta), exact(a, b).half())
-    assert torch.equal(matmul(a, b, alpha=2, c=c.fill_(5), beta=-1, out=c), 2 * exact(a, b).half() - 5)
+    assert torch.equal(
+        matmul(a, b, alpha=2, c=c.fill_(5), beta=-1, out=c), 2 * exact(a, b).half() - 5
+    )
 
 
 def test_a_batched_linear_layer() -> None:
-    x, w, bias = (torch.randn(*it, device="cuda").bfloat16() for it in [(3, 50, 72), (72, 200), (200,)])
+    x, w, bias = (
+        torch.randn(*it, device="cuda").bfloat16() for it in [(3, 50, 72), (72, 200), (200,)]
+    )
     expected = torch.nn.functional.gelu(x.double() @ w.double() + bias.double())
     got = matmul(x, w, bias=bias, activation="gelu").double()
     torch.testing.assert_close(got, expected, rtol=2**-8, atol=1e-3)

@@ -74,9 +74,11 @@ fn gpu_a_scan_with_its_own_operator_and_compaction() -> Outcome {
 #[ignore = "needs a GPU"]
 fn gpu_a_gemm_with_its_activation() -> Outcome {
     let stream = CudaContext::new(0)?.default_stream();
-    let (x, weights) = (stream.clone_htod(&[1.0f32, 2.0])?, stream.clone_htod(&[3.0f32, -3.0, 4.0, 1.0])?);
+    let (x, weights) =
+        (stream.clone_htod(&[1.0f32, 2.0])?, stream.clone_htod(&[3.0f32, -3.0, 4.0, 1.0])?);
     let mut y = stream.alloc_zeros::<f32>(2)?;
-    let (x, weights, out) = (View::new(&x, &[1, 2])?, View::new(&weights, &[2, 2])?, ViewMut::new(&mut y, &[1, 2])?);
+    let (x, weights, out) =
+        (View::new(&x, &[1, 2])?, View::new(&weights, &[2, 2])?, ViewMut::new(&mut y, &[1, 2])?);
     gpu::linear(&stream, Op::Mul, gpu::Activation::Relu, out, x, weights, Gemm::new())?;
     assert_eq!(stream.clone_dtoh(&y)?, [11.0, 0.0]);
     Ok(())

@@ -22,9 +22,10 @@
 //! ```
 
 pub use kernsmith_runtime::{
-    B1, E4m3, I4, U4, Gemm, GemmTerms, Matrix, MatrixMut, Packed, PackedDtype, Absent, Allocated, Allocator, Buffer, BufferMut, Compact, Dtype, Element, Error, InPlace,
-    Input, Kept, KeptRows, Measure, OptionalOutput, Output, Scalar, Scan, Source, Status, Stream,
-    View, ViewMut, Workspace,
+    Absent, Allocated, Allocator, B1, Buffer, BufferMut, Compact, Dtype, E4m3, Element, Error,
+    Gemm, GemmTerms, I4, InPlace, Input, Kept, KeptRows, Matrix, MatrixMut, Measure,
+    OptionalOutput, Output, Packed, PackedDtype, Scalar, Scan, Source, Status, Stream, U4, View,
+    ViewMut, Workspace,
 };
 
 // The bindings are the same for every architecture, so the checked-in ones fit any build.

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaStream};
 use half::f16;
-use kernsmith_kernels::{Activation, B1, Gemm, I4, InPlace, Op, Packed, View, ViewMut, gemm, gemm_pack};
+use kernsmith_kernels::{
+    Activation, B1, Gemm, I4, InPlace, Op, Packed, View, ViewMut, gemm, gemm_pack,
+};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -16,12 +18,23 @@ fn stream() -> Arc<CudaStream> {
 #[ignore = "needs a GPU"]
 fn gpu_every_term() -> Outcome {
     let stream = stream();
-    let halves = |values: &[f32]| stream.clone_htod(&Vec::from_iter(values.iter().map(|&it| f16::from_f32(it))));
-    let (a, bias, mut out) = (halves(&[1., 2., 3., 4., 5., 6.])?, halves(&[100., 200.])?, halves(&[1.; 4])?);
+    let halves = |values: &[f32]| {
+        stream.clone_htod(&Vec::from_iter(values.iter().map(|&it| f16::from_f32(it))))
+    };
+    let (a, bias, mut out) =
+        (halves(&[1., 2., 3., 4., 5., 6.])?, halves(&[100., 200.])?, halves(&[1.; 4])?);
     let (rows, columns) = (View::new(&a, &[2, 3])?, View::strided(&a, &[3, 2], &[1, 3], 0)?);
     let scales = stream.clone_htod(&[1.0f32, -1.0])?;
     let terms = Gemm::new().alpha(View::new(&scales, &[2, 1])?).add_c(2.0, InPlace).bias(&bias);
-    gemm(&stream, Op::Mul, Activation::None, ViewMut::new(&mut out, &[2, 2])?, rows, columns, terms)?;
+    gemm(
+        &stream,
+        Op::Mul,
+        Activation::None,
+        ViewMut::new(&mut out, &[2, 2])?,
+        rows,
+        columns,
+        terms,
+    )?;
     assert_eq!(stream.clone_dtoh(&out)?, [116., 234., 70., 125.].map(f16::from_f32));
     Ok(())
 }
@@ -37,7 +50,15 @@ fn gpu_nibbles_and_bits() -> Outcome {
 
     let nibbles = || Packed::<I4, _>::new(&bytes, &[2, 3]);
     let square = ViewMut::new(&mut out, &[2, 2])?;
-    gemm(&stream, Op::Mul, Activation::None, square, nibbles()?, nibbles()?.transposed(), Gemm::new())?;
+    gemm(
+        &stream,
+        Op::Mul,
+        Activation::None,
+        square,
+        nibbles()?,
+        nibbles()?.transposed(),
+        Gemm::new(),
+    )?;
     assert_eq!(stream.clone_dtoh(&out)?, [114, -20, -20, 14]);
 
     let bits = || Packed::<B1, _>::new(&bytes, &[2, 9]);

@@ -64,16 +64,35 @@ pub trait GemmTerms<S: Stream>: Terms<S> {}
 type Call<'a> = &'a dyn Fn([Option<&Tensor<'_>>; 7], Step<'_>) -> Result<(), Error>;
 
 pub trait Terms<S: Stream> {
-    fn run(self, stream: &S, out: &Argument<impl Sized>, operands: [Option<Tensor<'_>>; 2], call: Call<'_>) -> Result<(), Error>;
+    fn run(
+        self,
+        stream: &S,
+        out: &Argument<impl Sized>,
+        operands: [Option<Tensor<'_>>; 2],
+        call: Call<'_>,
+    ) -> Result<(), Error>;
 }
 
-impl<S: Stream, A: Read<S>, B: Read<S>, C: Read<S>, V: Read<S>, W: Workspace<S>> GemmTerms<S> for Gemm<A, B, C, V, W> {}
+impl<S: Stream, A: Read<S>, B: Read<S>, C: Read<S>, V: Read<S>, W: Workspace<S>> GemmTerms<S>
+    for Gemm<A, B, C, V, W>
+{
+}
 
-impl<S: Stream, A: Read<S>, B: Read<S>, C: Read<S>, V: Read<S>, W: Workspace<S>> Terms<S> for Gemm<A, B, C, V, W> {
-    fn run(mut self, stream: &S, out: &Argument<impl Sized>, [a, b]: [Option<Tensor<'_>>; 2], call: Call<'_>) -> Result<(), Error> {
+impl<S: Stream, A: Read<S>, B: Read<S>, C: Read<S>, V: Read<S>, W: Workspace<S>> Terms<S>
+    for Gemm<A, B, C, V, W>
+{
+    fn run(
+        mut self,
+        stream: &S,
+        out: &Argument<impl Sized>,
+        [a, b]: [Option<Tensor<'_>>; 2],
+        call: Call<'_>,
+    ) -> Result<(), Error> {
         let (c, alpha) = (out.unless(self.c.read(stream)?), out.unless(self.alpha.read(stream)?));
-        let (beta, bias) = (out.unless(self.beta.read(stream)?), out.unless(self.bias.read(stream)?));
-        let tensors = [out.tensor(), a, b, c.tensor(), alpha.tensor(), beta.tensor(), bias.tensor()];
+        let (beta, bias) =
+            (out.unless(self.beta.read(stream)?), out.unless(self.bias.read(stream)?));
+        let tensors =
+            [out.tensor(), a, b, c.tensor(), alpha.tensor(), beta.tensor(), bias.tensor()];
         self.workspace.run(stream, &|step| call(tensors.each_ref().map(Option::as_ref), step))
     }
 }

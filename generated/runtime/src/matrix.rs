@@ -37,15 +37,22 @@ impl<T: PackedDtype, R: std::ops::Deref<Target: Buffer<Element = u8>>> Packed<T,
     /// multiple of 16 bytes are used where they lie.
     pub fn new(bytes: R, shape: &[usize]) -> Result<Self, Error> {
         let (len, per_byte) = (bytes.len(), 8 / usize::from(T::DTYPE >> 8));
-        let refuse = || Error::new(Status::InvalidShape, format!("{len} bytes do not make the equal rows of {shape:?}"));
+        let refuse = || {
+            Error::new(
+                Status::InvalidShape,
+                format!("{len} bytes do not make the equal rows of {shape:?}"),
+            )
+        };
         let [outer @ .., columns] = shape else { return Err(refuse()) };
         let rows = outer.iter().try_fold(1_usize, |rows, &extent| rows.checked_mul(extent));
         let pitch = len.checked_div(rows.ok_or_else(refuse)?).unwrap_or(columns.div_ceil(per_byte));
-        let (room, cells) = pitch.checked_mul(per_byte).zip(len.checked_mul(per_byte)).ok_or_else(refuse)?;
+        let (room, cells) =
+            pitch.checked_mul(per_byte).zip(len.checked_mul(per_byte)).ok_or_else(refuse)?;
         if outer.is_empty() || room < *columns {
             return Err(refuse());
         }
-        let mut layout = Layout::contiguous(cells, &[outer, &[room]].concat()).map_err(|_| refuse())?;
+        let mut layout =
+            Layout::contiguous(cells, &[outer, &[room]].concat()).map_err(|_| refuse())?;
         layout.shape[outer.len()] = *columns as i64;
         Ok(Packed { bytes, layout, dtype: PhantomData })
     }

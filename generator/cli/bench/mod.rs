@@ -96,7 +96,10 @@ fn time_all(session: &Session) -> Result<Report> {
             continue;
         }
         let is_gemm = matches!(request.semantics, Semantics::Gemm(_));
-        let default = [Problem { shape: if is_gemm { &DEFAULT_GEMM[..] } else { &DEFAULT_SHAPE }.into(), axis: 0 }];
+        let default = [Problem {
+            shape: if is_gemm { &DEFAULT_GEMM[..] } else { &DEFAULT_SHAPE }.into(),
+            axis: 0,
+        }];
         let problems = &request.entry.problems;
         for problem in if problems.is_empty() { &default } else { &problems[..] } {
             let shape = &problem.shape;
@@ -190,7 +193,10 @@ fn time(session: &Session, request: &Request, problem: &Problem) -> Result<Timin
 
 /// Uploads a block of random numbers, and repeats it on the device.
 fn fill(gpu: &Gpu, buffer: &Buffer, start: usize, tensor: &Dense, rng: &mut Rng) -> Result<()> {
-    let (dtype, size) = (if tensor.dtype.bits() < 8 { Dtype::U8 } else { tensor.dtype }, element_bytes(tensor.dtype).max(1));
+    let (dtype, size) = (
+        if tensor.dtype.bits() < 8 { Dtype::U8 } else { tensor.dtype },
+        element_bytes(tensor.dtype).max(1),
+    );
     let mut block = vec![0; tensor.bytes().min(RANDOM_ELEMENTS * size)];
     for element in block.chunks_exact_mut(size) {
         let is_zero = tensor.is_sparse && dtype != Dtype::Bool && rng.bool();
@@ -226,7 +232,15 @@ fn median_seconds(
 
 fn describe(report: &Report) -> String {
     let has_gemm = report.results.iter().any(|timing| timing.tera_ops_per_second.is_some());
-    let header = ["request", "shape", "time (µs)", "GB/s", "copy GB/s", "of copy", if has_gemm { "TOP/s" } else { "" }];
+    let header = [
+        "request",
+        "shape",
+        "time (µs)",
+        "GB/s",
+        "copy GB/s",
+        "of copy",
+        if has_gemm { "TOP/s" } else { "" },
+    ];
     let rows = report.results.iter().map(|timing| {
         [
             timing.request.clone(),

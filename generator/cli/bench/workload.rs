@@ -33,7 +33,9 @@ impl Dense {
 
     pub fn bytes(&self) -> usize {
         let elements = match &self.strides {
-            Some(strides) => self.shape.iter().zip(strides).map(|(a, b)| a.saturating_mul(*b)).max(),
+            Some(strides) => {
+                self.shape.iter().zip(strides).map(|(a, b)| a.saturating_mul(*b)).max()
+            }
             None => self.shape.iter().copied().reduce(i64::saturating_mul),
         };
         (elements.unwrap_or(1) as usize).saturating_mul(self.dtype.bits().into()).div_ceil(8)
@@ -66,7 +68,10 @@ pub fn arguments(semantics: &Semantics, problem: &Problem) -> Vec<Argument> {
             let sizes = problem.shape[..].try_into().expect("a gemm problem has four sizes");
             let (Case { out, a, b, .. }, product) = (Case::dense(route, sizes), route.product);
             let matrix = |(dtype, view): (Dtype, View)| {
-                Argument::Tensor(Dense { strides: Some(view.strides), ..Dense::new(dtype, &view.shape) })
+                Argument::Tensor(Dense {
+                    strides: Some(view.strides),
+                    ..Dense::new(dtype, &view.shape)
+                })
             };
             [(product.out, out), (product.a, a), (product.b, b)].map(matrix).into()
         }

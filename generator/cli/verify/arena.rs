@@ -73,7 +73,8 @@ impl Arena {
     ) -> Result<Placed> {
         let start = self.before.len();
         let bytes =
-            (view.span() * usize::from(dtype.bits())).div_ceil(8).next_multiple_of(ALIGNMENT) + 2 * GUARD_BYTES;
+            (view.span() * usize::from(dtype.bits())).div_ceil(8).next_multiple_of(ALIGNMENT)
+                + 2 * GUARD_BYTES;
         self.before.try_reserve_exact(bytes).context(TOO_LARGE)?;
         self.before.resize(start + bytes, 0);
         rng.fill(&mut self.before[start..]);

@@ -12,11 +12,16 @@ fn plan(archs: &str, keys: &str) -> Result<Plan, String> {
 /// Each GEMM instance, as `ARCHS NAME`.
 fn instances(archs: &str, keys: &str) -> Vec<String> {
     let plan = plan(archs, keys).unwrap();
-    let (packers, gemms): (Vec<_>, Vec<_>) = plan.instances.iter().partition(|it| it.cpp.contains("gemm_pack"));
+    let (packers, gemms): (Vec<_>, Vec<_>) =
+        plan.instances.iter().partition(|it| it.cpp.contains("gemm_pack"));
     assert_eq!(packers.len(), 1);
     let describe = |instance: &&kernsmith::plan::Instance| {
         let archs: Vec<String> = instance.archs.iter().map(ToString::to_string).collect();
-        format!("{} {}", archs.join("+"), instance.cpp.rsplit("::").next().unwrap().trim_end_matches('>'))
+        format!(
+            "{} {}",
+            archs.join("+"),
+            instance.cpp.rsplit("::").next().unwrap().trim_end_matches('>')
+        )
     };
     gemms.iter().map(describe).collect()
 }
@@ -33,7 +38,11 @@ fn layouts_nibbles_and_both_popcounts_share_instances() {
         ("90", "dtype: [b1], op: [and, xor]".into(), 1),
         ("90", "dtype: [i8, u8], dtype_b: [i8, u8]".into(), 4),
     ] {
-        assert_eq!(instances(archs, &format!("matrix: {{{matrix}}}")).len(), count, "{archs} {matrix}");
+        assert_eq!(
+            instances(archs, &format!("matrix: {{{matrix}}}")).len(),
+            count,
+            "{archs} {matrix}"
+        );
     }
 }
 
@@ -41,7 +50,11 @@ fn layouts_nibbles_and_both_popcounts_share_instances() {
 fn only_hoppers_machine_code_gets_wgmma() {
     assert_eq!(
         instances("80, 9.0+PTX, 120", "matrix: {dtype: [i4]}"),
-        ["compute_90+sm_120 i8_to_i32_m128_n128_s3", "sm_80 i4_to_i32_m128_n128_s3", "sm_90a i8_to_i32_m128_n256_s4_c2"]
+        [
+            "compute_90+sm_120 i8_to_i32_m128_n128_s3",
+            "sm_80 i4_to_i32_m128_n128_s3",
+            "sm_90a i8_to_i32_m128_n128_s6_c2"
+        ]
     );
     assert_eq!(instances("80, 90", "matrix: {dtype: [f64]}"), ["sm_80+sm_90 f64_m64_n128_s4"]);
 }
@@ -51,10 +64,13 @@ fn problems_choose_the_tiles_unless_the_row_does() {
     let problems = "problems: [{m: 16, n: 4096, k: 4096}, {m: 1024, n: 1024, k: 1024}, {m: 8192, n: 8192, k: 8192}]";
     assert_eq!(
         instances("90", &format!("matrix: {{dtype: [f16]}}, {problems}")),
-        ["sm_90a f16_m64_n32_s12_c1", "sm_90a f16_m64_n128_s8_c1", "sm_90a f16_m128_n256_s4_c2"]
+        ["sm_90a f16_m64_n32_s12_c1", "sm_90a f16_m64_n128_s8_c1", "sm_90a f16_m128_n128_s6_c2"]
     );
     let matrix = "dtype: [f16], b: [row], tile: [{m: 256, n: 128}], stages: [3], cluster: [2]";
-    assert_eq!(instances("90", &format!("matrix: {{{matrix}}}, {problems}")), ["sm_90a f16_brow_m256_n128_s3_c2"]);
+    assert_eq!(
+        instances("90", &format!("matrix: {{{matrix}}}, {problems}")),
+        ["sm_90a f16_brow_m256_n128_s3_c2"]
+    );
 }
 
 #[test]
@@ -75,8 +91,12 @@ fn what_cannot_work_is_refused_with_what_would() {
         ("90", "dtype: [f16], tile: [{m: 256, n: 256}]", "use one of: 64×32,"),
         ("90", "dtype: [f16], b: [row], tile: [{m: 64, n: 32}]", "use one of: 64×64,"),
         ("90", "dtype: [f16], tile: [{m: 128, n: 128, k: 64}]", "always 128 bytes of K"),
-        ("90", "dtype: [f16], stages: [5]", "takes `stages` 2 to 4, not 5"),
-        ("86", "dtype: [f16], stages: [4]", "on sm_86, this row's 128×128 tile takes `stages` 2 to 3"),
+        ("90", "dtype: [f16], stages: [7]", "takes `stages` 2 to 6, not 7"),
+        (
+            "86",
+            "dtype: [f16], stages: [4]",
+            "on sm_86, this row's 128×128 tile takes `stages` 2 to 3",
+        ),
         ("80", "dtype: [f16], cluster: [2]", "takes `cluster` 1, not 2"),
         ("90", "dtype: [f16]}, problems: {m: 1, n: 2", "has no `k`"),
     ] {
@@ -88,6 +108,7 @@ fn what_cannot_work_is_refused_with_what_would() {
 
 #[test]
 fn a_kernel_cannot_take_the_name_of_anothers_packing_function() {
-    let errors = plan("90", "matrix: {dtype: [f16]}}\n  k_pack: {family: gemm, matrix: {dtype: [f16]}");
+    let errors =
+        plan("90", "matrix: {dtype: [f16]}}\n  k_pack: {family: gemm, matrix: {dtype: [f16]}");
     assert!(errors.unwrap_err().contains("the packing function of `k`"));
 }

@@ -18,8 +18,8 @@ struct Ampere {
 
   // Bytes beyond K become zeros. Rows beyond the matrix repeat its last, and are never stored.
   template <int Rows>
-  static KS_DEVICE void load(const Operand& operand, int batch, int first_row, int rows, int k_bytes,
-                             int slice, char* to) {
+  static KS_DEVICE void load(const Operand& operand, int batch, int first_row, int rows,
+                             int k_bytes, int slice, char* to) {
     const int chunk = threadIdx.x % 8, offset = slice * kSliceBytes + chunk * 16;
     const int bytes = min(max(k_bytes - offset, 0), 16);
     const char* from = operand.data + batch * operand.batch_stride + (bytes > 0 ? offset : 0);

@@ -63,7 +63,8 @@ inline ks_status bind_broadcast(const Call& call, Argument argument, ks_dtype dt
     strides[3 - back] = region.strides[region.rank - back];
   }
   matrix = {region.data, strides[0], strides[1], strides[2]};
-  return fits ? KS_OK : check_shape(argument, out.ndim, out.shape, "that of `out`, or broadcast to it");
+  return fits ? KS_OK
+              : check_shape(argument, out.ndim, out.shape, "that of `out`, or broadcast to it");
 }
 
 inline ks_status bind_vector(const Call& call, Argument argument, ks_dtype dtype,
@@ -77,7 +78,8 @@ inline ks_status bind_vector(const Call& call, Argument argument, ks_dtype dtype
 
 // `number` gets the constant, or NaN if the factor is in device memory.
 inline ks_status bind_factor(const Call& call, Argument argument, ks_dtype dtype,
-                             const Device& device, Region& region, Factor& factor, ew::Number& number) {
+                             const Device& device, Region& region, Factor& factor,
+                             ew::Number& number) {
   number = {1};
   if (argument.tensor != nullptr && !is_host_scalar(*argument.tensor)) {
     number.real = __builtin_nanl("");
@@ -101,10 +103,13 @@ inline ks_status bind_epilogue(const Call& call, ks_dtype value, const Device& d
   KS_TRY(bind_factor(call, call.alpha, value, device, problem.alpha, epilogue.alpha, alpha));
   KS_TRY(bind_factor(call, call.beta, value, device, problem.beta, epilogue.beta, beta));
   KS_TRY(bind_broadcast(call, call.c, out, device, problem.c, epilogue.c));
-  KS_TRY(bind_vector(call, call.bias, size_of(out) == 1 ? value : out, device, problem.bias, epilogue.bias));
-  KS_TRY(check_apart(problem.out, {&problem.a, &problem.b, &problem.alpha, &problem.beta, &problem.bias}));
+  KS_TRY(bind_vector(call, call.bias, size_of(out) == 1 ? value : out, device, problem.bias,
+                     epilogue.bias));
+  KS_TRY(check_apart(problem.out,
+                     {&problem.a, &problem.b, &problem.alpha, &problem.beta, &problem.bias}));
   if (!problem.out.is_same_view(problem.c) && problem.out.may_overlap(problem.c)) {
-    return fail(KS_INVALID_ARGUMENT, "`out` overlaps `c` without being the same view; copy one of them first");
+    return fail(KS_INVALID_ARGUMENT,
+                "`out` overlaps `c` without being the same view; copy one of them first");
   }
 
   if (beta.real == 0 && beta.imaginary == 0) epilogue.c.data = nullptr;

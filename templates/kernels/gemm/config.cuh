@@ -27,7 +27,8 @@ struct Types {
   using Sum = Accumulator;
   using Output = Out;
   // Integers stay exact only on their way to an i32.
-  using Value = std::conditional_t<std::is_integral_v<Sum> && !std::is_same_v<Out, Sum>, float, Sum>;
+  using Value =
+      std::conditional_t<std::is_integral_v<Sum> && !std::is_same_v<Out, Sum>, float, Sum>;
   using Bias = std::conditional_t<sizeof(Out) == 1, Value, Out>;
   static constexpr Activation kActivation = Function;
 };

@@ -104,7 +104,8 @@ KS_DEVICE void add_c(const Epilogue& epilogue, const Part& part, Cells& cells) {
   KS_UNROLL
   for (int column = 0; column < Part::kColumns; ++column) {
     Value shared{};
-    if (betas.column_stride != 0) shared = part.template read<Value>(epilogue, betas, beta_line, column);
+    if (betas.column_stride != 0)
+      shared = part.template read<Value>(epilogue, betas, beta_line, column);
     KS_UNROLL
     for (int row = 0; row < Part::kRows; ++row) {
       const Value factor = betas.column_stride != 0 ? shared : beta[row];

@@ -77,8 +77,8 @@ struct Hopper {
     const auto copy = [&](char* box, int inner, int outer) {
       const auto hint = static_cast<std::uint64_t>(cute::TMA::CacheHintSm90::EVICT_NORMAL);
       if constexpr (Receivers > 1) {
-        cute::SM90_TMA_LOAD_MULTICAST_3D::copy(&map, barrier, (1 << Receivers) - 1, hint, box, inner,
-                                               outer, batch);
+        cute::SM90_TMA_LOAD_MULTICAST_3D::copy(&map, barrier, (1 << Receivers) - 1, hint, box,
+                                               inner, outer, batch);
       } else {
         cute::SM90_TMA_LOAD_3D::copy(&map, barrier, hint, box, inner, outer, batch);
       }
@@ -105,8 +105,8 @@ struct Hopper {
         load<Config::kTransposedA, Config::kM, 1>(params.a_map, barrier, stage, slice, row,
                                                   params.a.batch_stride != 0 ? batch : 0);
         load<Config::kTransposedB, kShare, Config::kCluster>(
-            params.b_map, barrier, stage + (Config::kM + share) * kSliceBytes, slice, column + share,
-            params.b.batch_stride != 0 ? batch : 0);
+            params.b_map, barrier, stage + (Config::kM + share) * kSliceBytes, slice,
+            column + share, params.b.batch_stride != 0 ? batch : 0);
       }
     });
   }
@@ -167,8 +167,8 @@ struct Hopper {
 
   // TMA clips at the edges, and goes on writing while the next tile is multiplied.
   template <class Values>
-  static KS_DEVICE void store_by_map(const Params& params, char (&boxes)[2][kBoxBytes], int& box_index,
-                                     const Part& part, Values& values) {
+  static KS_DEVICE void store_by_map(const Params& params, char (&boxes)[2][kBoxBytes],
+                                     int& box_index, const Part& part, Values& values) {
     using Out = typename Config::Output;
     const int lane = threadIdx.x % 32;
     KS_UNROLL
@@ -220,7 +220,8 @@ struct Hopper {
       const Part part = Part::at(batch, row + first_row + warp % 4 * 16, column);
       finish<Config>(params.epilogue, part, sums, values);
       if constexpr (Config::kN >= kBoxColumns) {
-        if (params.stores_by_map) return store_by_map(params, shared.boxes[warp], box_index, part, values);
+        if (params.stores_by_map)
+          return store_by_map(params, shared.boxes[warp], box_index, part, values);
       }
       store<Config, false>(params.epilogue, part, values);
     });

@@ -24,7 +24,7 @@ enum Trait : std::uint8_t { kHopper = 1, kTf32 = 2, kXor = 4 };
 struct Detail {
   Side sides[2];
   std::uint8_t traits;
-  std::uint8_t bits;  // of an element, as the kernel loads it
+  std::uint8_t bits;    // of an element, as the kernel loads it
   std::uint16_t value;  // the dtype of alpha and beta
   std::uint16_t m, n, cluster, threads;
   std::uint32_t shared_bytes;
@@ -37,12 +37,13 @@ constexpr int kKeys = 8;
 ks_status select(const Table& table, const Detail* details, const Call& call, std::int64_t* keys)
     KS_SHARED(gemm_select);
 
-// Makes the calling thread's calls take this tile, or with 0 any. It lets each be checked and timed.
+// Makes the calling thread's calls take this tile, or with 0 any. It lets each be checked and
+// timed.
 ks_status force_tile(std::int32_t code) KS_SHARED(gemm_force_tile);
 
 // Checks all that `launch` does but the workspace, and launches nothing.
-ks_status workspace(const Call& call, const Choice& choice, const Detail& detail, std::size_t* bytes)
-    KS_SHARED(gemm_workspace);
+ks_status workspace(const Call& call, const Choice& choice, const Detail& detail,
+                    std::size_t* bytes) KS_SHARED(gemm_workspace);
 
 ks_status launch(const Call& call, const Choice& choice, const Detail& detail,
                  const Instance* packer, Workspace workspace, ks_stream stream)

@@ -33,7 +33,8 @@ ks_status plan_operand(int side, const Detail& detail, void* workspace, Work& wo
   if (needs_copy(work.problem.operands[side], detail.sides[side], detail.bits)) {
     rows.bits = rows.step = detail.bits;
     // Rows that start at cache lines load faster, which is worth the padding unless they are short.
-    const std::int64_t pitch = round_up(rows.row_bytes(), rows.row_bytes() > 512 ? 128 : kAlignment);
+    const std::int64_t pitch =
+        round_up(rows.row_bytes(), rows.row_bytes() > 512 ? 128 : kAlignment);
     rows.row_stride = pitch * 8;
     rows.batch_stride = rows.batches > 1 ? rows.count * rows.row_stride : 0;
     rows.data = work.reserve(workspace, rows.batches * rows.count * pitch);
@@ -49,21 +50,27 @@ ks_status plan_operand(int side, const Detail& detail, void* workspace, Work& wo
 }
 
 ks_status plan_schedule(const Rows& result, const Detail& detail, Schedule& schedule) {
-  constexpr int kBandRows = 2048;
+  constexpr int kBandRows = 1024;
   const int height = detail.m * detail.cluster;
-  const std::int64_t down = ceil_div(result.count, height), across = ceil_div(result.length, detail.n);
+  const std::int64_t down = ceil_div(result.count, height),
+                     across = ceil_div(result.length, detail.n);
   if (down * across * result.batches > INT32_MAX) {
     return fail(KS_INVALID_SHAPE, "`out` has over 2^31 tiles; split the call");
   }
   const std::uint32_t band = std::min<std::int64_t>(kBandRows / height, down);
   const std::uint32_t last_band = (down - 1) / band;
-  schedule = {static_cast<std::uint32_t>(down * across * result.batches), Divisor::of(down * across),
-              Divisor::of(band * across), Divisor::of(band), Divisor::of(down - last_band * band), last_band};
+  schedule = {static_cast<std::uint32_t>(down * across * result.batches),
+              Divisor::of(down * across),
+              Divisor::of(band * across),
+              Divisor::of(band),
+              Divisor::of(down - last_band * band),
+              last_band};
   return KS_OK;
 }
 
 // `work` starts zeroed, and has no tiles if there is nothing to do.
-ks_status plan(const Call& call, const Device& device, const Detail& detail, void* workspace, Work& work) {
+ks_status plan(const Call& call, const Device& device, const Detail& detail, void* workspace,
+               Work& work) {
   KS_TRY(bind_operands(call, device, work.problem));
   KS_TRY(bind_epilogue(call, detail.value, device, work.problem, work.params.epilogue));
   if (work.problem.result.is_empty()) return KS_OK;
@@ -81,7 +88,8 @@ ks_status encode_maps(const Detail& detail, Work& work) {
   for (int side = 0; side < 2 && params.slices > 0; ++side) {
     const int rows = side == 0 ? detail.m : detail.n / detail.cluster;
     KS_TRY(encode(work.loaded[side], rounds ? 4 : 1, rounds,
-                  detail.sides[side].loaded == kAlongK ? rows : 64, side == 0 ? params.a_map : params.b_map));
+                  detail.sides[side].loaded == kAlongK ? rows : 64,
+                  side == 0 ? params.a_map : params.b_map));
   }
   const Rows& result = work.problem.result;
   // TMA stores whole runs of 16 bytes, which would overrun a row that ends within one.
@@ -105,7 +113,8 @@ ks_status force_tile(std::int32_t code) {
   return KS_OK;
 }
 
-ks_status workspace(const Call& call, const Choice& choice, const Detail& detail, std::size_t* bytes) {
+ks_status workspace(const Call& call, const Choice& choice, const Detail& detail,
+                    std::size_t* bytes) {
   Work work{};
   KS_TRY(plan(call, choice.device, detail, nullptr, work));
   *bytes = work.workspace_bytes;
@@ -127,8 +136,8 @@ ks_status launch(const Call& call, const Choice& choice, const Detail& detail,
   }
   // This also makes a context current, which the driver's encoder needs.
   const void* kernel = choice.instance->kernel;
-  cudaError_t error =
-      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, detail.shared_bytes);
+  cudaError_t error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                           detail.shared_bytes);
   if (error != cudaSuccess) return cuda_failure("reserving shared memory", error);
   if (detail.traits & kHopper) {
     KS_TRY(encode_maps(detail, work));
@@ -143,7 +152,8 @@ ks_status launch(const Call& call, const Choice& choice, const Detail& detail,
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
   const unsigned attributes = detail.traits & kHopper ? 1 : 0;
-  const cudaLaunchConfig_t config{blocks, detail.threads, detail.shared_bytes, stream, &early, attributes};
+  const cudaLaunchConfig_t config{blocks, detail.threads, detail.shared_bytes,
+                                  stream, &early,         attributes};
   error = cudaLaunchKernelExC(&config, kernel, arguments);
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
 }
@@ -152,7 +162,8 @@ ks_status pack(const Instance* packer, Argument out, Argument x, ks_stream strea
   const Device device = current_device();
   PackParams params{};
   KS_TRY(plan_pack(out, x, device, params.jobs[0]));
-  if (packer == nullptr || (device.error == cudaSuccess && !any_runs_on(packer->archs, device.sm))) {
+  if (packer == nullptr ||
+      (device.error == cudaSuccess && !any_runs_on(packer->archs, device.sm))) {
     return fail(KS_NOT_BUILT, "this kernel was not built for device %d", device.ordinal);
   }
   return launch_jobs(packer, params, stream);

@@ -47,7 +47,8 @@ KS_DEVICE Chunk gather_bits(const PackJob& job, std::int64_t bit, std::int64_t l
   for (auto& word : chunk.words) {
     KS_NO_UNROLL
     for (int at = 0; at < 32 && left > 0; at += job.to_bits, --left, bit += job.from_step) {
-      const std::uint32_t high = std::uint32_t(std::uint8_t(job.from[bit >> 3])) >> (bit & 7) << spare;
+      const std::uint32_t high = std::uint32_t(std::uint8_t(job.from[bit >> 3])) >> (bit & 7)
+                                                                                        << spare;
       const std::uint32_t value = job.is_signed ? std::int32_t(high) >> spare : high >> spare;
       word |= (job.to_bits == 1 ? value != 0 : value & ((1 << job.to_bits) - 1)) << at;
     }
@@ -63,7 +64,8 @@ KS_DEVICE Chunk widen_nibbles(uint2 packed, bool is_signed) {
   const auto half = [&](std::uint32_t word, int bytes) {
     return __byte_perm(spread(word), spread(word >> 4), bytes);
   };
-  return {half(packed.x, 0x5140), half(packed.x, 0x7362), half(packed.y, 0x5140), half(packed.y, 0x7362)};
+  return {half(packed.x, 0x5140), half(packed.x, 0x7362), half(packed.y, 0x5140),
+          half(packed.y, 0x7362)};
 }
 
 // Turns 16 words that each cross four rows into 16 bytes of each row, in registers.
@@ -71,7 +73,8 @@ KS_DEVICE void transpose_bytes(const PackJob& job, const char* from, char* to, s
   std::uint32_t words[16];
   KS_UNROLL
   for (int at = 0; at < 16; ++at) {
-    words[at] = at < left ? *reinterpret_cast<const std::uint32_t*>(from + at * (job.from_step >> 3)) : 0;
+    words[at] =
+        at < left ? *reinterpret_cast<const std::uint32_t*>(from + at * (job.from_step >> 3)) : 0;
   }
   KS_NO_UNROLL
   for (int row = 0; row < 4; ++row) {
@@ -138,7 +141,8 @@ KS_DEVICE void pack(const PackJob& job) {
 namespace ks {
 
 template <int Threads>
-__global__ void __launch_bounds__(Threads) gemm_pack(const __grid_constant__ mm::PackParams params) {
+__global__ void __launch_bounds__(Threads)
+    gemm_pack(const __grid_constant__ mm::PackParams params) {
   mm::pack(params.jobs[blockIdx.y]);
 }
 

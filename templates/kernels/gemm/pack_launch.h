@@ -19,8 +19,8 @@ inline PackKind pack_kind(const Rows& from, const Rows& to) {
   return from.bits == 8 && has_words ? PackKind::kTransposeBytes : PackKind::kGather;
 }
 
-inline ks_status spread_threads(PackJob& job, std::int64_t run, std::int64_t rows, std::int64_t runs,
-                                std::int64_t batches) {
+inline ks_status spread_threads(PackJob& job, std::int64_t run, std::int64_t rows,
+                                std::int64_t runs, std::int64_t batches) {
   if (static_cast<double>(run) * rows * runs * batches > INT32_MAX - kPackThreads) {
     return fail(KS_INVALID_SHAPE, "an operand that must be copied is too large; split the call");
   }
@@ -38,21 +38,53 @@ inline ks_status plan_copy(Rows from, Rows to, PackJob& job) {
     from.length = to.length = to.row_bytes();
     from.bits = to.bits = from.step = 8;
   }
-  job = {pack_kind(from, to), 0, from.data, to.data, from.batch_stride, from.row_stride, from.step,
-         to.batch_stride / 8, to.row_stride / 8, to.length, to.row_bytes(), from.bits, to.bits,
-         from.is_signed, 0xffu >> spare_bits, {}, {}, {}};
+  job = {pack_kind(from, to),
+         0,
+         from.data,
+         to.data,
+         from.batch_stride,
+         from.row_stride,
+         from.step,
+         to.batch_stride / 8,
+         to.row_stride / 8,
+         to.length,
+         to.row_bytes(),
+         from.bits,
+         to.bits,
+         from.is_signed,
+         0xffu >> spare_bits,
+         {},
+         {},
+         {}};
   const std::int64_t chunks = ceil_div(to.row_bytes(), 16);
   const bool in_fours = job.kind == PackKind::kTransposeBytes;
   // Where the source is denser across rows, short runs keep whole sectors on both sides.
   const bool goes_down = from.count > 1 && std::abs(from.row_stride) < std::abs(from.step);
   const std::int64_t run = std::min<std::int64_t>(chunks, !goes_down ? chunks : in_fours ? 4 : 2);
-  return spread_threads(job, run, in_fours ? to.count / 4 : to.count, ceil_div(chunks, run), to.batches);
+  return spread_threads(job, run, in_fours ? to.count / 4 : to.count, ceil_div(chunks, run),
+                        to.batches);
 }
 
 // `rows` is loadable. `counts` gets an i32 for each row.
 inline ks_status plan_count(const Rows& rows, char* counts, PackJob& job) {
-  job = {PackKind::kCountBits, 0, rows.data, counts, rows.batch_stride, rows.row_stride, 0,
-         rows.count * 4, 4, 0, rows.row_bytes(), 0, 0, 0, 0, {}, {}, {}};
+  job = {PackKind::kCountBits,
+         0,
+         rows.data,
+         counts,
+         rows.batch_stride,
+         rows.row_stride,
+         0,
+         rows.count * 4,
+         4,
+         0,
+         rows.row_bytes(),
+         0,
+         0,
+         0,
+         0,
+         {},
+         {},
+         {}};
   return spread_threads(job, 32, rows.count, 1, rows.batches);
 }
 
@@ -63,12 +95,14 @@ inline ks_status launch_jobs(const Instance* packer, PackParams params, ks_strea
   if (threads == 0) return KS_OK;
   void* arguments[] = {&params};
   const dim3 grid(ceil_div(threads, kPackThreads), params.jobs[1].threads > 0 ? 2 : 1);
-  const cudaError_t error = cudaLaunchKernel(packer->kernel, grid, kPackThreads, arguments, 0, stream);
+  const cudaError_t error =
+      cudaLaunchKernel(packer->kernel, grid, kPackThreads, arguments, 0, stream);
   return error == cudaSuccess ? KS_OK : cuda_failure("preparing an operand", error);
 }
 
 inline ks_status check_conversion(Argument out, Argument x) {
-  constexpr ks_dtype kPairs[][2] = {{KS_I8, KS_I4}, {KS_U8, KS_U4}, {KS_U8, KS_B1}, {KS_BOOL, KS_B1}};
+  constexpr ks_dtype kPairs[][2] = {
+      {KS_I8, KS_I4}, {KS_U8, KS_U4}, {KS_U8, KS_B1}, {KS_BOOL, KS_B1}};
   const ks_dtype from = x.tensor->dtype, to = out.tensor->dtype;
   bool fits = from == to && label(from) != nullptr && bits_of(from) <= 64;
   for (const auto [wide, packed] : kPairs) {
@@ -97,10 +131,15 @@ inline ks_status plan_pack(Argument out, Argument x, const Device& device, PackJ
     from = from.transposed();
     to = to.transposed();
   }
-  const Region bytes{out.name, to.data, 1, 3, {to.batches, to.count, to.row_bytes()},
+  const Region bytes{out.name,
+                     to.data,
+                     1,
+                     3,
+                     {to.batches, to.count, to.row_bytes()},
                      {to.batch_stride / 8, to.row_stride / 8, 1}};
   if (!to.has_dense_rows() || !to.is_aligned(1) || bytes.may_overlap_itself()) {
-    return fail(KS_INVALID_SHAPE, "`out` must have contiguous rows or columns, each with bytes of its own");
+    return fail(KS_INVALID_SHAPE,
+                "`out` must have contiguous rows or columns, each with bytes of its own");
   }
   return plan_copy(from, to, job);
 }

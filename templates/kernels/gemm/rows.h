@@ -58,8 +58,11 @@ inline ks_status check_matrix(Argument argument) {
                 tensor->ndim);
   }
   for (int axis = 0; axis < tensor->ndim; ++axis) {
-    if (tensor->shape[axis] > kMaxExtent * 8 / (bits_of(tensor->dtype) < 8 ? 8 : bits_of(tensor->dtype))) {
-      return fail(KS_INVALID_SHAPE, "`%s` is too long along axis %d; keep it under 2^31 elements and bytes", name, axis);
+    if (tensor->shape[axis] >
+        kMaxExtent * 8 / (bits_of(tensor->dtype) < 8 ? 8 : bits_of(tensor->dtype))) {
+      return fail(KS_INVALID_SHAPE,
+                  "`%s` is too long along axis %d; keep it under 2^31 elements and bytes", name,
+                  axis);
     }
   }
   return KS_OK;
@@ -85,7 +88,8 @@ inline ks_status bind_rows(Argument argument, const Device& device, Rows& rows, 
           region.strides[last] * unit};
   if (!is_packed || region.data == nullptr) return KS_OK;
   if ((rows.batch_stride | rows.row_stride | rows.step) < 0) {
-    return fail(KS_INVALID_SHAPE, "`%s` is packed, so it can have no negative stride", argument.name);
+    return fail(KS_INVALID_SHAPE, "`%s` is packed, so it can have no negative stride",
+                argument.name);
   }
   region = {argument.name, region.data, 1, 1, {ceil_div(region.span() * bits, 8)}, {1}};
   return KS_OK;

@@ -38,10 +38,12 @@ inline double estimate(const Problem& problem, const Detail& detail, int multipr
   const std::int64_t tiles = result.batches * ceil_div(result.length, detail.n) *
                              round_up(ceil_div(result.count, detail.m), detail.cluster);
   const int area = detail.m * detail.n;
-  const double products = double(slices_of(problem, detail)) * std::max(area / 32, 11 * (detail.m + detail.n / detail.cluster) / 4);
+  const double products = double(slices_of(problem, detail)) *
+                          std::max(area / 32, 11 * (detail.m + detail.n / detail.cluster) / 4);
   const double rounds = ceil_div(tiles, multiprocessors), epilogue = area * result.bits / 256 + 500;
   const bool takes_turns = (detail.traits & kHopper) && area == 128 * 128;
-  double cycles = takes_turns ? rounds * std::max(products, epilogue) + epilogue : rounds * (products + epilogue);
+  double cycles = takes_turns ? rounds * std::max(products, epilogue) + epilogue
+                              : rounds * (products + epilogue);
   for (int side = 0; side < 2; ++side) {
     const Rows& rows = problem.operands[side];
     if (needs_copy(rows, detail.sides[side], detail.bits)) {
@@ -65,8 +67,11 @@ inline void choose_keys(const Table& table, const Detail* details, const Call& c
                         std::int64_t* keys) {
   constexpr int kFixedKeys = 5;
   const Major majors[] = {major_of(problem.operands[0]), major_of(problem.operands[1])};
-  const std::int64_t asked[kKeys] = {call.op, call.activation, call.a.tensor->dtype,
-                                     call.b.tensor->dtype, call.out.tensor->dtype,
+  const std::int64_t asked[kKeys] = {call.op,
+                                     call.activation,
+                                     call.a.tensor->dtype,
+                                     call.b.tensor->dtype,
+                                     call.out.tensor->dtype,
                                      majors[0] == kAcrossK ? code_of("col") : code_of("row"),
                                      majors[1] == kAcrossK ? code_of("row") : code_of("col"),
                                      code_of("any")};
@@ -77,13 +82,16 @@ inline void choose_keys(const Table& table, const Detail* details, const Call& c
   for (std::size_t route = 0; route < table.route_count; ++route) {
     const std::int64_t* built = table.values + route * kKeys;
     const Detail& detail = details[route];
-    if (!std::equal(asked, asked + kFixedKeys, built) || (forced != 0 && built[kKeys - 1] != forced) ||
-        !(detail.sides[0].served & majors[0]) || !(detail.sides[1].served & majors[1])) {
+    if (!std::equal(asked, asked + kFixedKeys, built) ||
+        (forced != 0 && built[kKeys - 1] != forced) || !(detail.sides[0].served & majors[0]) ||
+        !(detail.sides[1].served & majors[1])) {
       continue;
     }
     const bool runs = device.error != cudaSuccess ||
                       any_runs_on(table.archs + table.routes[route].archs, device.sm);
-    const std::pair<int, double> cost{!runs ? 2 : detail.traits & kHopper ? 0 : 1,
+    const std::pair<int, double> cost{!runs                     ? 2
+                                      : detail.traits & kHopper ? 0
+                                                                : 1,
                                       estimate(problem, detail, multiprocessors)};
     if (cost < least) {
       least = cost;

@@ -16,7 +16,8 @@ inline ks_status find_encoder(Encoder* encoder) {
   if (found == nullptr) {
     constexpr char kName[] = "cuTensorMapEncodeTiled";
 #if CUDART_VERSION >= 12050
-    const cudaError_t error = cudaGetDriverEntryPointByVersion(kName, &found, 12000, cudaEnableDefault);
+    const cudaError_t error =
+        cudaGetDriverEntryPointByVersion(kName, &found, 12000, cudaEnableDefault);
 #else
     const cudaError_t error = cudaGetDriverEntryPoint(kName, &found, cudaEnableDefault);
 #endif
@@ -36,19 +37,23 @@ inline ks_status encode(const Rows& rows, int unit, bool rounds, int box_rows, T
   Encoder encoder = nullptr;
   KS_TRY(find_encoder(&encoder));
   const Operand operand = rows.operand();
-  const cuuint64_t extents[] = {cuuint64_t(rows.row_bytes() / unit), cuuint64_t(rows.count), cuuint64_t(rows.batches)};
-  const cuuint64_t strides[] = {cuuint64_t(operand.pitch),
-                                cuuint64_t(rows.batches > 1 ? operand.batch_stride : operand.pitch)};
-  const cuuint32_t box[] = {cuuint32_t(kSliceBytes / unit), cuuint32_t(box_rows), 1}, steps[] = {1, 1, 1};
+  const cuuint64_t extents[] = {cuuint64_t(rows.row_bytes() / unit), cuuint64_t(rows.count),
+                                cuuint64_t(rows.batches)};
+  const cuuint64_t strides[] = {
+      cuuint64_t(operand.pitch),
+      cuuint64_t(rows.batches > 1 ? operand.batch_stride : operand.pitch)};
+  const cuuint32_t box[] = {cuuint32_t(kSliceBytes / unit), cuuint32_t(box_rows), 1},
+                   steps[] = {1, 1, 1};
   const CUtensorMapDataType type = rounds      ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
                                    : unit == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
                                    : unit == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                                                : CU_TENSOR_MAP_DATA_TYPE_UINT8;
   // The driver wants its own type's alignment, which has grown between versions.
   CUtensorMap encoded;
-  const CUresult result = encoder(&encoded, type, 3, rows.data, extents, strides, box, steps,
-                                  CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                                  CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const CUresult result =
+      encoder(&encoded, type, 3, rows.data, extents, strides, box, steps,
+              CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+              CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (result != CUDA_SUCCESS) {
     return fail(KS_CUDA_ERROR, "describing a matrix to TMA failed with driver error %d", result);
   }

@@ -51,7 +51,8 @@ KS_DEVICE void tensor_product(const char* a, const char* b, Sum (&sums)[Blocks][
                                   to[2], to[3]);
     if constexpr (std::is_same_v<typename Config::ElementA, cutlass::tfloat32_t>) {
       KS_UNROLL
-      for (auto& word : to) asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(__uint_as_float(word)));
+      for (auto& word : to)
+        asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(__uint_as_float(word)));
     }
   };
   KS_UNROLL
@@ -88,11 +89,14 @@ KS_DEVICE void double_product(const char* a, const char* b, double (&sums)[Block
     KS_UNROLL
     for (int at = 0; at < Blocks * Groups; ++at) {
       const int block = at / Groups, group = at % Groups;
-      const double upper = load(a, 2 * block), lower = load(a, 2 * block + 1), right = load(b, group);
+      const double upper = load(a, 2 * block), lower = load(a, 2 * block + 1),
+                   right = load(b, group);
       double* d = &sums[block][4 * group];
 #if __CUDA_ARCH__ >= 900
-      // Hopper runs the smaller shape at half the rate. CUTLASS keeps this one among its wgmma atoms.
-      asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      // Hopper runs the smaller shape at half the rate. CUTLASS keeps this one among its wgmma
+      // atoms.
+      asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, "
+          "%1, %2, %3};"
           : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
           : "d"(upper), "d"(lower), "d"(right));
 #else

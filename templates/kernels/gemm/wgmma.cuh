@@ -39,11 +39,11 @@ KS_DEVICE std::uint64_t describe_tile(std::uint32_t shared_address) {
 #define KS_SUMS_32(at) KS_SUMS_16(at), KS_SUMS_16(at + 16)
 #define KS_SUMS_64(at) KS_SUMS_32(at), KS_SUMS_32(at + 32)
 #define KS_SUMS_128(at) KS_SUMS_64(at), KS_SUMS_64(at + 64)
-#define KS_AND_POPCOUNT(N, Count)                                                                \
-  KS_DEVICE void and_popcount(std::uint64_t a, std::uint64_t b, std::int32_t (&sums)[Count]) {   \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n" #N "k256.s32.b1.b1.and.popc {" KS_NAMES_##Count \
-                 "}, %0, %1, 1;"                                                                 \
-                 : "+l"(a), "+l"(b), KS_SUMS_##Count(0));                                        \
+#define KS_AND_POPCOUNT(N, Count)                                                              \
+  KS_DEVICE void and_popcount(std::uint64_t a, std::uint64_t b, std::int32_t (&sums)[Count]) { \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n" #N                                        \
+                 "k256.s32.b1.b1.and.popc {" KS_NAMES_##Count "}, %0, %1, 1;"                  \
+                 : "+l"(a), "+l"(b), KS_SUMS_##Count(0));                                      \
   }
 
 KS_AND_POPCOUNT(32, 16)
@@ -66,9 +66,10 @@ KS_DEVICE void wgmma(std::uint64_t a, std::uint64_t b, Sum (&sums)[sizeof...(Ind
   } else {
     using cute::SM90::GMMA::Major;
     using Shape = cute::Shape<cute::_64, cute::Int<Config::kN>, cute::Int<32 / sizeof(A)>>;
-    using Atom = decltype(cute::SM90::GMMA::ss_op_selector<A, typename Config::ElementB, Sum, Shape,
-                                                     (Config::kTransposedA ? Major::MN : Major::K),
-                                                     (Config::kTransposedB ? Major::MN : Major::K)>());
+    using Atom =
+        decltype(cute::SM90::GMMA::ss_op_selector<A, typename Config::ElementB, Sum, Shape,
+                                                  (Config::kTransposedA ? Major::MN : Major::K),
+                                                  (Config::kTransposedB ? Major::MN : Major::K)>());
     Atom::fma(a, b, as_register(sums[Indices])...);
   }
 }

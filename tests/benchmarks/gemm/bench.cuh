@@ -21,7 +21,8 @@ __device__ inline std::uint32_t scrambled(std::uint64_t index) {
 // Floats are uniform between -1 and 1, and integers over their range.
 template <class T>
 __global__ void randomize(T* data, std::size_t count) {
-  for (std::size_t at = blockIdx.x * blockDim.x + threadIdx.x; at < count; at += gridDim.x * blockDim.x) {
+  for (std::size_t at = blockIdx.x * blockDim.x + threadIdx.x; at < count;
+       at += gridDim.x * blockDim.x) {
     data[at] = std::is_integral_v<T> ? T(scrambled(at)) : T(int(scrambled(at)) * 0x1p-31f);
   }
 }
@@ -71,7 +72,8 @@ class Bench {
   std::vector<double> time(const std::vector<Gemm>& gemms, int rounds = 9) {
     std::vector<std::vector<double>> samples(gemms.size());
     std::vector<int> calls;
-    for (const Gemm& gemm : gemms) calls.push_back(std::clamp(int(5e-3 / seconds(gemm, 1)), 1, 100));
+    for (const Gemm& gemm : gemms)
+      calls.push_back(std::clamp(int(5e-3 / seconds(gemm, 1)), 1, 100));
     for (int round = 0; round < rounds; ++round) {
       for (std::size_t turn = 0; turn < gemms.size(); ++turn) {
         const std::size_t index = (turn + round) % gemms.size();
@@ -95,7 +97,8 @@ class Bench {
       REQUIRE_OK(cudaDeviceSynchronize());
       const auto start = std::chrono::steady_clock::now();
       for (int call = 0; call < 200; ++call) gemm(next());
-      samples.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / 200);
+      samples.push_back(
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / 200);
     }
     return median(samples);
   }
@@ -121,7 +124,9 @@ class Bench {
     randomize<<<1024, 256>>>(reinterpret_cast<T*>(inputs_), kPoolBytes / sizeof(T));
   }
 
-  std::size_t bytes(int rows) const { return std::size_t(rows) * problem_.k * (problem_.dtype >> 8) / 8; }
+  std::size_t bytes(int rows) const {
+    return std::size_t(rows) * problem_.k * (problem_.dtype >> 8) / 8;
+  }
 
   // The first call lets the host get ahead of the GPU.
   double seconds(const Gemm& gemm, int calls) {

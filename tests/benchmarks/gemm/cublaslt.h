@@ -63,12 +63,14 @@ inline std::vector<Gemm> cublaslt(const Problem& problem, std::size_t workspace_
 
   cublasLtMatmulPreference_t preference;
   REQUIRE_OK(cublasLtMatmulPreferenceCreate(&preference));
-  REQUIRE_OK(cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+  REQUIRE_OK(cublasLtMatmulPreferenceSetAttribute(preference,
+                                                  CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
                                                   &workspace_bytes, sizeof workspace_bytes));
   cublasLtMatmulHeuristicResult_t suggestions[8];
   int count = 0;
   // It refuses some layouts, which leaves no suggestion.
-  cublasLtMatmulAlgoGetHeuristic(handle, operation, b, a, out, out, preference, 8, suggestions, &count);
+  cublasLtMatmulAlgoGetHeuristic(handle, operation, b, a, out, out, preference, 8, suggestions,
+                                 &count);
   std::vector<Gemm> gemms;
   for (int index = 0; index < count; ++index) {
     gemms.push_back([=, algorithm = suggestions[index].algo](const Matrices& at) {
@@ -76,8 +78,9 @@ inline std::vector<Gemm> cublaslt(const Problem& problem, std::size_t workspace_
       const float single[2] = {1};
       const double wide = 1, zero = 0;
       const void* one = scale == KS_I32 ? (void*)&integer : scale == KS_F64 ? (void*)&wide : single;
-      REQUIRE_OK(cublasLtMatmul(handle, operation, one, at.b, b, at.a, a, &zero, at.out, out, at.out,
-                                out, &algorithm, at.workspace, at.workspace_bytes, nullptr));
+      REQUIRE_OK(cublasLtMatmul(handle, operation, one, at.b, b, at.a, a, &zero, at.out, out,
+                                at.out, out, &algorithm, at.workspace, at.workspace_bytes,
+                                nullptr));
     });
   }
   return gemms;

@@ -15,10 +15,11 @@ namespace {
 using namespace cutlass;
 using Tile = cute::Shape<cute::_128, cute::_256, cute::_128>;
 using Cluster = cute::Shape<cute::_2, cute::_1, cute::_1>;
-using Epilogue = epilogue::collective::CollectiveBuilder<
-    arch::Sm90, arch::OpClassTensorOp, Tile, Cluster, epilogue::collective::EpilogueTileAuto, int,
-    int, void, layout::RowMajor, 4, int, layout::RowMajor, 4,
-    epilogue::TmaWarpSpecializedCooperative>::CollectiveOp;
+using Epilogue =
+    epilogue::collective::CollectiveBuilder<arch::Sm90, arch::OpClassTensorOp, Tile, Cluster,
+                                            epilogue::collective::EpilogueTileAuto, int, int, void,
+                                            layout::RowMajor, 4, int, layout::RowMajor, 4,
+                                            epilogue::TmaWarpSpecializedCooperative>::CollectiveOp;
 using Mainloop = gemm::collective::CollectiveBuilder<
     arch::Sm90, arch::OpClassTensorOp, std::int8_t, layout::ColumnMajor, 16, std::int8_t,
     layout::ColumnMajor, 16, int, Tile, Cluster,

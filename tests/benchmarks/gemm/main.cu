@@ -16,16 +16,21 @@ void require(bool holds, const std::string& what) {
 struct Matrix {
   std::int64_t shape[2], strides[2];
 
-  Matrix(int rows, int columns, bool is_row) : shape{rows, columns}, strides{is_row ? columns : 1, is_row ? 1 : rows} {}
-  ks_tensor at(const void* data, int dtype) const { return ks_view(data, dtype, 0, 2, shape, strides); }
+  Matrix(int rows, int columns, bool is_row)
+      : shape{rows, columns}, strides{is_row ? columns : 1, is_row ? 1 : rows} {}
+  ks_tensor at(const void* data, int dtype) const {
+    return ks_view(data, dtype, 0, 2, shape, strides);
+  }
 };
 
-Gemm ours(const Problem& problem, decltype(&gemms_matmul) kernel = gemms_matmul, int op = GEMMS_OP_MUL) {
+Gemm ours(const Problem& problem, decltype(&gemms_matmul) kernel = gemms_matmul,
+          int op = GEMMS_OP_MUL) {
   const Matrix a(problem.m, problem.k, problem.a_is_row), b(problem.k, problem.n, problem.b_is_row);
   return [=, out = Matrix(problem.m, problem.n, true)](const Matrices& at) {
-    const ks_tensor tensors[] = {out.at(at.out, problem.out_dtype), a.at(at.a, problem.dtype), b.at(at.b, problem.dtype)};
-    if (kernel(op, GEMMS_ACTIVATION_NONE, tensors, tensors + 1, tensors + 2, nullptr, nullptr, nullptr, nullptr,
-               at.workspace, at.workspace_bytes, nullptr) != KS_OK) {
+    const ks_tensor tensors[] = {out.at(at.out, problem.out_dtype), a.at(at.a, problem.dtype),
+                                 b.at(at.b, problem.dtype)};
+    if (kernel(op, GEMMS_ACTIVATION_NONE, tensors, tensors + 1, tensors + 2, nullptr, nullptr,
+               nullptr, nullptr, at.workspace, at.workspace_bytes, nullptr) != KS_OK) {
       std::puts(gemms_last_error());
       std::exit(1);
     }
@@ -37,7 +42,8 @@ Gemm ours_after_transposing(Problem problem) {
   const Matrix given(problem.k, problem.n, true), prepared(problem.k, problem.n, false);
   problem.b_is_row = false;
   return [=, gemm = ours(problem)](const Matrices& at) {
-    const ks_tensor from = given.at(at.b, problem.dtype), to = prepared.at(at.workspace, problem.dtype);
+    const ks_tensor from = given.at(at.b, problem.dtype),
+                    to = prepared.at(at.workspace, problem.dtype);
     REQUIRE_OK(gemms_matmul_pack(&to, &from, nullptr));
     gemm({at.a, at.workspace, at.out, nullptr, 0});
   };
@@ -46,26 +52,33 @@ Gemm ours_after_transposing(Problem problem) {
 std::string describe(const char* name, const Problem& problem) {
   const auto layout = [](bool is_row) { return std::string(is_row ? "row" : "col"); };
   return name + (" | " + layout(problem.a_is_row)) + ", " + layout(problem.b_is_row) + " | " +
-         std::to_string(problem.m) + "×" + std::to_string(problem.n) + "×" + std::to_string(problem.k);
+         std::to_string(problem.m) + "×" + std::to_string(problem.n) + "×" +
+         std::to_string(problem.k);
 }
 
-void race(Bench& bench, const char* name, const Problem& problem, const Gemm& gemm, const char* peer_name,
-          const Gemm& peer, double target, bool is_comparable = true) {
+void race(Bench& bench, const char* name, const Problem& problem, const Gemm& gemm,
+          const char* peer_name, const Gemm& peer, double target, bool is_comparable = true) {
   const std::string row = describe(name, problem) + " | " + peer_name;
-  if (problem.out_dtype == KS_I32 && is_comparable) require(bench.agree(gemm, peer), row + ": results differ");
+  if (problem.out_dtype == KS_I32 && is_comparable)
+    require(bench.agree(gemm, peer), row + ": results differ");
   const std::vector<double> seconds = bench.time({gemm, peer});
-  const double operations = 2e-12 * problem.m * problem.n * problem.k, ratio = seconds[1] / seconds[0];
-  std::printf("| %s | %.0f | %.0f | %.2f |\n", row.c_str(), operations / seconds[0], operations / seconds[1], ratio);
+  const double operations = 2e-12 * problem.m * problem.n * problem.k,
+               ratio = seconds[1] / seconds[0];
+  std::printf("| %s | %.0f | %.0f | %.2f |\n", row.c_str(), operations / seconds[0],
+              operations / seconds[1], ratio);
   require(ratio >= target, row + ": too slow");
 }
 
-void race_cublaslt(Bench& bench, const char* name, const Problem& problem, const Gemm& gemm, double target) {
+void race_cublaslt(Bench& bench, const char* name, const Problem& problem, const Gemm& gemm,
+                   double target) {
   bench.set(problem);
   const std::vector<Gemm> suggestions = cublaslt(problem, 32 << 20);
-  if (!suggestions.empty()) return race(bench, name, problem, gemm, "cuBLASLt", bench.fastest(suggestions), target);
+  if (!suggestions.empty())
+    return race(bench, name, problem, gemm, "cuBLASLt", bench.fastest(suggestions), target);
   Problem nearest = problem;
   nearest.a_is_row = nearest.b_is_row = true;
-  race(bench, name, problem, gemm, "cuBLASLt on row, row", bench.fastest(cublaslt(nearest, 32 << 20)), target, false);
+  race(bench, name, problem, gemm, "cuBLASLt on row, row",
+       bench.fastest(cublaslt(nearest, 32 << 20)), target, false);
 }
 
 void race_squares(Bench& bench, int side) {
@@ -73,7 +86,8 @@ void race_squares(Bench& bench, int side) {
   const Problem f16_rows{KS_F16, KS_F16, side, side, side, true, true};
   race_cublaslt(bench, "f16", f16, ours(f16), 0.95);
   race_cublaslt(bench, "f16", f16_rows, ours(f16_rows), 0.95);
-  race(bench, "f16", f16_rows, ours(f16_rows), "Ours, transposing first", ours_after_transposing(f16_rows), 0);
+  race(bench, "f16", f16_rows, ours(f16_rows), "Ours, transposing first",
+       ours_after_transposing(f16_rows), 0);
   race_cublaslt(bench, "bf16", bf16, ours(bf16), 0.95);
   for (const int layout : {2, 3, 0, 1}) {
     const Problem i8{KS_I8, KS_I32, side, side, side, layout >= 2, layout % 2 == 1};
@@ -90,10 +104,16 @@ void race_others(Bench& bench) {
   bench.set(b1);
   race(bench, "b1 AND", b1, both, "CUTLASS `mma.sync`", cutlass_b1_and(b1), 1);
   race(bench, "b1 XOR", b1, ours(b1, gemms_others, GEMMS_OP_XOR), "Our AND", both, 0.9, false);
-  for (const auto& [name, dtype] : {std::pair{"e4m3", KS_E4M3}, {"tf32", KS_F32}, {"f32", KS_F32}, {"f64", KS_F64}, {"cf32", KS_CF32}}) {
+  for (const auto& [name, dtype] : {std::pair{"e4m3", KS_E4M3},
+                                    {"tf32", KS_F32},
+                                    {"f32", KS_F32},
+                                    {"f64", KS_F64},
+                                    {"cf32", KS_CF32}}) {
     const bool is_tf32 = name == std::string("tf32");
-    const Problem problem{dtype, dtype == KS_E4M3 ? KS_BF16 : dtype, 4096, 4096, 4096, true, false, is_tf32};
-    race_cublaslt(bench, name, problem, ours(problem, gemms_others, is_tf32 ? GEMMS_OP_TF32 : GEMMS_OP_MUL), 0);
+    const Problem problem{dtype,  dtype == KS_E4M3 ? KS_BF16 : dtype, 4096, 4096, 4096, true, false,
+                          is_tf32};
+    race_cublaslt(bench, name, problem,
+                  ours(problem, gemms_others, is_tf32 ? GEMMS_OP_TF32 : GEMMS_OP_MUL), 0);
   }
 }
 
@@ -115,8 +135,10 @@ int main() {
 
   const Problem tiny{KS_F16, KS_F16, 128, 128, 64};
   bench.set(tiny);
-  const double own = bench.host_seconds(ours(tiny)), peer = bench.host_seconds(cublaslt(tiny, 32 << 20).at(0));
-  std::printf("A call takes the host %.2f us; cuBLASLt, with its algorithm chosen, %.2f us\n", own * 1e6, peer * 1e6);
+  const double own = bench.host_seconds(ours(tiny)),
+               peer = bench.host_seconds(cublaslt(tiny, 32 << 20).at(0));
+  std::printf("A call takes the host %.2f us; cuBLASLt, with its algorithm chosen, %.2f us\n",
+              own * 1e6, peer * 1e6);
   require(own < peer, "a call is slower than cuBLASLt's");
 
   for (const int side : {4096, 8192}) {

@@ -9,12 +9,12 @@
 #include <functional>
 
 // Any status of CUDA, cuBLASLt, CUTLASS or ours.
-#define REQUIRE_OK(call)                                                         \
-  do {                                                                           \
-    if (const int status = static_cast<int>(call)) {                             \
-      std::printf("%s:%d: %s gave %d\n", __FILE__, __LINE__, #call, status);     \
-      std::exit(1);                                                              \
-    }                                                                            \
+#define REQUIRE_OK(call)                                                     \
+  do {                                                                       \
+    if (const int status = static_cast<int>(call)) {                         \
+      std::printf("%s:%d: %s gave %d\n", __FILE__, __LINE__, #call, status); \
+      std::exit(1);                                                          \
+    }                                                                        \
   } while (false)
 
 struct Problem {

@@ -34,5 +34,5 @@ kernels:
       - {dtype: [f16], a: [col], b: [row], tile: [{m: 256, n: 128}], cluster: [1, 2]}
       - {dtype: [f16], a: [row], b: [row], tile: [{m: 64, n: 64}]}
       - {dtype: [i8], tile: [{m: 64, n: 32}], cluster: [2]}
-      - {dtype: [i8, b1], tile: [{m: 128, n: 128}]}
-      - {dtype: [f16], a: [col], b: [row], tile: [{m: 128, n: 128}, {m: 64, n: 256}, {m: 256, n: 64}]}
+      - {dtype: [i8, b1], tile: [{m: 128, n: 256}]}
+      - {dtype: [f16], a: [col], b: [row], tile: [{m: 128, n: 256}, {m: 64, n: 256}, {m: 256, n: 64}]}

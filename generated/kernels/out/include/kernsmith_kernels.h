@@ -108,9 +108,16 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 #define KERNSMITH_KERNELS_OP_SHR 0x5a2de244
 #define KERNSMITH_KERNELS_OP_SUB 0x5c4e3915
 #define KERNSMITH_KERNELS_OP_SUM 0x5d4e3aa8
+#define KERNSMITH_KERNELS_OP_TF32 0x42e55dc2
 #define KERNSMITH_KERNELS_OP_TRUNC_DIV 0x7db44c99
 #define KERNSMITH_KERNELS_OP_VALID 0x437cea71
 #define KERNSMITH_KERNELS_OP_XOR 0x4c6bdb7e
+
+/* Values of the parameter `activation`. */
+#define KERNSMITH_KERNELS_ACTIVATION_GELU 0x41febb6e
+#define KERNSMITH_KERNELS_ACTIVATION_NONE 0x6da7afdb
+#define KERNSMITH_KERNELS_ACTIVATION_RELU 0x59f9f893
+#define KERNSMITH_KERNELS_ACTIVATION_SILU 0x57cde616
 
 #ifdef __cplusplus
 extern "C" {
@@ -263,6 +270,60 @@ ks_status kernsmith_kernels_compact_workspace(
     const ks_tensor* by,
     const ks_tensor* threshold,
     size_t* workspace_bytes);
+
+/*
+ * Computes `out = activation(alpha * a @ b + beta * c + bias)`, for matrices or batches.
+ * The last four are optional. alpha and beta are host scalars, or vectors as bias is.
+ *
+ * Built for:
+ * - op=and activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m128_n128_s3
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=col b=any tile=m128_n128_s3
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=col tile=m128_n128_s3
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=row tile=m128_n128_s3
+ * - op=mul activation=none dtype=cf32 dtype_b=cf32 out=cf32 a=any b=any tile=m64_n128_s4
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=col b=any tile=m128_n128_s3
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=col tile=m128_n128_s3
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=row tile=m128_n128_s3
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
+ * - op=mul activation=none dtype=f64 dtype_b=f64 out=f64 a=any b=any tile=m64_n128_s4
+ * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 a=any b=any tile=m128_n128_s3
+ * - op=mul activation=none dtype=i4 dtype_b=u4 out=i32 a=any b=any tile=m128_n128_s3
+ * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 a=any b=any tile=m128_n128_s3
+ * - op=mul activation=none dtype=i8 dtype_b=u8 out=i32 a=any b=any tile=m128_n128_s3
+ * - op=mul activation=none dtype=u4 dtype_b=i4 out=i32 a=any b=any tile=m128_n128_s3
+ * - op=mul activation=none dtype=u4 dtype_b=u4 out=i32 a=any b=any tile=m128_n128_s3
+ * - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 a=any b=any tile=m128_n128_s3
+ * - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 a=any b=any tile=m128_n128_s3
+ * - op=tf32 activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
+ * - op=xor activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m128_n128_s3
+ */
+ks_status kernsmith_kernels_gemm(
+    int32_t op,
+    int32_t activation,
+    const ks_tensor* out,
+    const ks_tensor* a,
+    const ks_tensor* b,
+    const ks_tensor* c,
+    const ks_tensor* alpha,
+    const ks_tensor* beta,
+    const ks_tensor* bias,
+    void* workspace, size_t workspace_bytes, ks_stream stream);
+
+/* Checks the same call without running it, and gives the workspace that it needs. */
+ks_status kernsmith_kernels_gemm_workspace(
+    int32_t op,
+    int32_t activation,
+    const ks_tensor* out,
+    const ks_tensor* a,
+    const ks_tensor* b,
+    const ks_tensor* c,
+    const ks_tensor* alpha,
+    const ks_tensor* beta,
+    const ks_tensor* bias,
+    size_t* workspace_bytes);
+
+/* Copies `x` into `out`, to transpose or pad an operand once, or to pack or unpack i4, u4 or b1. */
+ks_status kernsmith_kernels_gemm_pack(const ks_tensor* out, const ks_tensor* x, ks_stream stream);
 
 #ifdef __cplusplus
 }

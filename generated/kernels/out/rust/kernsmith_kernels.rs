@@ -57,12 +57,31 @@ pub enum Op {
     Sub = 1548630293,
     /// `sum`
     Sum = 1565407912,
+    /// `tf32`
+    Tf32 = 1122328002,
     /// `trunc_div`
     TruncDiv = 2108968089,
     /// `valid`
     Valid = 1132259953,
     /// `xor`
     Xor = 1282136958,
+}
+
+/// The values of `activation`. A kernel that lacks one returns `Status::NotBuilt`.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[repr(i32)]
+pub enum Activation {
+    /// `gelu`
+    Gelu = 1107213166,
+    /// `none`
+    None = 1839706075,
+    /// `relu`
+    Relu = 1509554323,
+    /// `silu`
+    Silu = 1473111574,
 }
 
 /// Loads every kernel on the stream's device, so that no later call has to.
@@ -405,4 +424,141 @@ where
     let _ops = [self::Op::Argwhere, self::Op::Select, self::Op::Count, self::Op::Valid];
     // SAFETY: the three functions are one kernel's, and the codes are in the order asked for.
     unsafe { _abi::compact(stream, x, _ops.map(|op| op as i32), _size, _entry, _last_error) }
+}
+
+/// The types that [`gemm()`] is declared for: u8, i8, f16, bf16, f32, f64, e4m3, i4, u4, b1, cf32.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[diagnostic::on_unimplemented(
+    message = "`gemm` is not declared for `{Self}`",
+    label = "`Dtype` must be one of: u8, i8, f16, bf16, f32, f64, e4m3, i4, u4, b1, cf32",
+    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
+    note = "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
+    note = "e4m3 and e5m2 are `E4m3` and `E5m2` in `kernsmith_runtime`",
+    note = "i4, u4 and b1 are `I4`, `U4` and `B1` in `kernsmith_runtime`",
+    note = "to use another dtype, add it to the kernel's matrix"
+)]
+pub trait GemmDtype: ::kernsmith_runtime::Dtype {}
+
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+const _: () = {
+    trait _Declared {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x080a> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0400> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0401> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0101> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
+    #[diagnostic::do_not_recommend]
+    impl<T: ::kernsmith_runtime::Dtype<Code: _Declared>> self::GemmDtype for T {}
+};
+
+/// Computes `out = activation(alpha * a @ b + beta * c + bias)`, for matrices or batches.
+/// The last four are optional. alpha and beta are host scalars, or vectors as bias is.
+///
+/// Built for:
+/// - op=and activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m128_n128_s3
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=col b=any tile=m128_n128_s3
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=col tile=m128_n128_s3
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=row tile=m128_n128_s3
+/// - op=mul activation=none dtype=cf32 dtype_b=cf32 out=cf32 a=any b=any tile=m64_n128_s4
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=col b=any tile=m128_n128_s3
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=col tile=m128_n128_s3
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=row tile=m128_n128_s3
+/// - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
+/// - op=mul activation=none dtype=f64 dtype_b=f64 out=f64 a=any b=any tile=m64_n128_s4
+/// - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 a=any b=any tile=m128_n128_s3
+/// - op=mul activation=none dtype=i4 dtype_b=u4 out=i32 a=any b=any tile=m128_n128_s3
+/// - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 a=any b=any tile=m128_n128_s3
+/// - op=mul activation=none dtype=i8 dtype_b=u8 out=i32 a=any b=any tile=m128_n128_s3
+/// - op=mul activation=none dtype=u4 dtype_b=i4 out=i32 a=any b=any tile=m128_n128_s3
+/// - op=mul activation=none dtype=u4 dtype_b=u4 out=i32 a=any b=any tile=m128_n128_s3
+/// - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 a=any b=any tile=m128_n128_s3
+/// - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 a=any b=any tile=m128_n128_s3
+/// - op=tf32 activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
+/// - op=xor activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m128_n128_s3
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn gemm<S: ::kernsmith_runtime::Stream>(
+    stream: &S,
+    op: self::Op,
+    activation: self::Activation,
+    out: impl ::kernsmith_runtime::Output<S>,
+    a: impl ::kernsmith_runtime::Matrix<S, Dtype: self::GemmDtype>,
+    b: impl ::kernsmith_runtime::Matrix<S>,
+    terms: impl ::kernsmith_runtime::GemmTerms<S>,
+) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_gemm"]
+        fn _entry(
+            op: i32,
+            activation: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            a: ::core::option::Option<&_abi::Tensor<'_>>,
+            b: ::core::option::Option<&_abi::Tensor<'_>>,
+            c: ::core::option::Option<&_abi::Tensor<'_>>,
+            alpha: ::core::option::Option<&_abi::Tensor<'_>>,
+            beta: ::core::option::Option<&_abi::Tensor<'_>>,
+            bias: ::core::option::Option<&_abi::Tensor<'_>>,
+            _workspace: *mut ::core::ffi::c_void,
+            _workspace_bytes: usize,
+            stream: *mut ::core::ffi::c_void,
+        ) -> i32;
+        #[link_name = "kernsmith_kernels_gemm_workspace"]
+        fn _size(
+            op: i32,
+            activation: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            a: ::core::option::Option<&_abi::Tensor<'_>>,
+            b: ::core::option::Option<&_abi::Tensor<'_>>,
+            c: ::core::option::Option<&_abi::Tensor<'_>>,
+            alpha: ::core::option::Option<&_abi::Tensor<'_>>,
+            beta: ::core::option::Option<&_abi::Tensor<'_>>,
+            bias: ::core::option::Option<&_abi::Tensor<'_>>,
+            _workspace_bytes: &mut usize,
+        ) -> i32;
+    }
+    // SAFETY: the runtime passes tensors and a workspace within buffers that it has acquired, and
+    // the library checks dtypes and shapes before it launches.
+    _abi::gemm(stream, out, a, b, terms, &|[out, a, b, c, alpha, beta, bias], _step| unsafe {
+        let _status = match _step {
+            _abi::Step::Size(_bytes) => _size(op as i32, activation as i32, out, a, b, c, alpha, beta, bias, _bytes),
+            _abi::Step::Launch(_data, _bytes, stream) => _entry(op as i32, activation as i32, out, a, b, c, alpha, beta, bias, _data, _bytes, stream),
+        };
+        _abi::check(_status, _last_error)
+    })
+}
+
+/// Copies `x` into `out`, to transpose or pad an operand of [`gemm()`] once, or to pack or
+/// unpack i4, u4 or b1. `out` is contiguous along one of its last two axes.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn gemm_pack<S: ::kernsmith_runtime::Stream>(
+    stream: &S,
+    out: impl ::kernsmith_runtime::MatrixMut<S>,
+    x: impl ::kernsmith_runtime::Matrix<S>,
+) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_gemm_pack"]
+        fn _entry(
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            stream: *mut ::core::ffi::c_void,
+        ) -> i32;
+    }
+    // SAFETY: as for the kernel itself.
+    _abi::pack(stream, out, x, |out, x| unsafe { _abi::check(_entry(out, x, stream.handle()), _last_error) })
 }

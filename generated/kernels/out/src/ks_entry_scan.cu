@@ -26,6 +26,7 @@
 #define KERNSMITH_KERNELS_OP_SHR 0x5a2de244
 #define KERNSMITH_KERNELS_OP_SUB 0x5c4e3915
 #define KERNSMITH_KERNELS_OP_SUM 0x5d4e3aa8
+#define KERNSMITH_KERNELS_OP_TF32 0x42e55dc2
 #define KERNSMITH_KERNELS_OP_TRUNC_DIV 0x7db44c99
 #define KERNSMITH_KERNELS_OP_VALID 0x437cea71
 #define KERNSMITH_KERNELS_OP_XOR 0x4c6bdb7e
@@ -416,7 +417,7 @@ KS_EXPORT ks_status kernsmith_kernels_scan(
   const std::int64_t keys[] = {op, x->dtype, out->dtype};
   ks::Choice choice;
   KS_TRY(ks::choose(ks_entry::kTable, keys, &choice));
-  const auto detail = ks_entry::kDetails[choice.route];
+  const auto& detail = ks_entry::kDetails[choice.route];
   return ks::scanning::launch(call, choice, detail, {workspace, workspace_bytes}, stream);
 }
 
@@ -434,6 +435,6 @@ KS_EXPORT ks_status kernsmith_kernels_scan_workspace(
   const std::int64_t keys[] = {op, x->dtype, out->dtype};
   ks::Choice choice;
   KS_TRY(ks::choose(ks_entry::kTable, keys, &choice));
-  const auto detail = ks_entry::kDetails[choice.route];
+  const auto& detail = ks_entry::kDetails[choice.route];
   return ks::scanning::workspace(call, choice, detail, workspace_bytes);
 }

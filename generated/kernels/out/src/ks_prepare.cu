@@ -66,6 +66,22 @@ extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i16;
 extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i32;
 extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i64;
 extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_b1_to_i32_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_bf16_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_cf32_m64_n128_s4;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_f16_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_f32_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_f64_m64_n128_s4;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_i4_to_i32_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_i4_u4_to_i32_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_i8_to_i32_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_i8_u8_to_i32_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_packer;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_tf32_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_u4_i4_to_i32_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_u4_to_i32_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_u8_i8_to_i32_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_gemm_u8_to_i32_m128_n128_s3;
 extern "C" const ks::Instance kernsmith_kernels_ks_less_bf16;
 extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_bf16;
 extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f16;
@@ -328,6 +344,22 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_floor_div_i32,
       &kernsmith_kernels_ks_floor_div_i64,
       &kernsmith_kernels_ks_floor_div_i8,
+      &kernsmith_kernels_ks_gemm_b1_to_i32_m128_n128_s3,
+      &kernsmith_kernels_ks_gemm_bf16_m128_n128_s3,
+      &kernsmith_kernels_ks_gemm_cf32_m64_n128_s4,
+      &kernsmith_kernels_ks_gemm_f16_m128_n128_s3,
+      &kernsmith_kernels_ks_gemm_f32_m128_n128_s3,
+      &kernsmith_kernels_ks_gemm_f64_m64_n128_s4,
+      &kernsmith_kernels_ks_gemm_i4_to_i32_m128_n128_s3,
+      &kernsmith_kernels_ks_gemm_i4_u4_to_i32_m128_n128_s3,
+      &kernsmith_kernels_ks_gemm_i8_to_i32_m128_n128_s3,
+      &kernsmith_kernels_ks_gemm_i8_u8_to_i32_m128_n128_s3,
+      &kernsmith_kernels_ks_gemm_packer,
+      &kernsmith_kernels_ks_gemm_tf32_m128_n128_s3,
+      &kernsmith_kernels_ks_gemm_u4_i4_to_i32_m128_n128_s3,
+      &kernsmith_kernels_ks_gemm_u4_to_i32_m128_n128_s3,
+      &kernsmith_kernels_ks_gemm_u8_i8_to_i32_m128_n128_s3,
+      &kernsmith_kernels_ks_gemm_u8_to_i32_m128_n128_s3,
       &kernsmith_kernels_ks_less_bf16,
       &kernsmith_kernels_ks_less_equal_bf16,
       &kernsmith_kernels_ks_less_equal_f16,
@@ -524,5 +556,5 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_xor_u64,
       &kernsmith_kernels_ks_xor_u8,
       nullptr};
-  return ks::prepare(kInstances, 259);
+  return ks::prepare(kInstances, 275);
 }

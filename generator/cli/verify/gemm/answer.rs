@@ -41,16 +41,24 @@ fn activate(activation: Activation, x: f64) -> f64 {
 }
 
 impl Answer {
-    pub fn new(product: &Product, k: usize, (sum, size): (Complex64, f64), terms: &Terms, extra_ulps: u32) -> Answer {
+    pub fn new(
+        product: &Product,
+        k: usize,
+        (sum, size): (Complex64, f64),
+        terms: &Terms,
+        extra_ulps: u32,
+    ) -> Answer {
         let [alpha, beta, bias] = [terms.alpha, terms.beta, terms.bias].map(Number::complex);
         let c = terms.c.map_or(0.0.into(), Number::complex);
-        let epsilon = if product.value() == Dtype::F64 { f64::EPSILON } else { f32::EPSILON.into() };
+        let epsilon =
+            if product.value() == Dtype::F64 { f64::EPSILON } else { f32::EPSILON.into() };
         let (mut value, mut slack) = (alpha * sum + beta * c + bias, 0.0);
         if product.out == Dtype::I32 {
             value = f64::from(value.re as i128 as i32).into();
         } else if product.a.is_integer() {
             let scaled = sum.re as f32 * alpha.re as f32;
-            value = f64::from((beta.re as f32).mul_add(c.re as f32, scaled) + bias.re as f32).into();
+            value =
+                f64::from((beta.re as f32).mul_add(c.re as f32, scaled) + bias.re as f32).into();
         } else {
             let of_size = match product.a {
                 _ if product.op == Op::Tf32 => 2_f64.powi(-10),
@@ -77,8 +85,11 @@ impl Answer {
     }
 
     pub fn accepts(&self, got: Number) -> bool {
-        let holds = |part: f64, got| (self.rounded(part - self.slack)..=self.rounded(part + self.slack)).contains(&got);
-        holds(self.value.re, got.complex().re) && (!self.out.is_complex() || holds(self.value.im, got.complex().im))
+        let holds = |part: f64, got| {
+            (self.rounded(part - self.slack)..=self.rounded(part + self.slack)).contains(&got)
+        };
+        holds(self.value.re, got.complex().re)
+            && (!self.out.is_complex() || holds(self.value.im, got.complex().im))
     }
 }
 

@@ -62,7 +62,8 @@ fn padded(shape: &[i64], is_row_major: bool, multiple: i64) -> View {
 
 /// Aligned half of the time. Otherwise it is unpadded, offset, or contiguous along neither axis.
 fn awkward(shape: &[i64], is_row_major: bool, dtype: Dtype, rng: &mut Rng) -> View {
-    let (per_chunk, per_byte) = (128 / i64::from(dtype.bits()), (8 / i64::from(dtype.bits())).max(1));
+    let (per_chunk, per_byte) =
+        (128 / i64::from(dtype.bits()), (8 / i64::from(dtype.bits())).max(1));
     match rng.u8(..8) {
         0 => padded(shape, is_row_major, 1),
         1 => padded(shape, is_row_major, per_chunk / 2),
@@ -78,7 +79,9 @@ fn awkward(shape: &[i64], is_row_major: bool, dtype: Dtype, rng: &mut Rng) -> Vi
 impl Case {
     /// The plain product of contiguous matrices. A layout that is left open is the fastest.
     pub fn dense(route: &Route, sizes @ [batch, m, n, k]: [i64; 4]) -> Case {
-        let shape = |rows, columns| if batch == 1 { vec![rows, columns] } else { vec![batch, rows, columns] };
+        let shape = |rows, columns| {
+            if batch == 1 { vec![rows, columns] } else { vec![batch, rows, columns] }
+        };
         let per_byte = (8 / i64::from(route.product.a.bits())).max(1);
         Case {
             sizes,
@@ -97,7 +100,8 @@ impl Case {
         let shared = (batch > 1).then(|| rng.usize(..4));
         let [a, b] = [(0, &dense.a), (1, &dense.b)].map(|(side, view)| {
             let layout = product.layouts[side];
-            let is_row_major = if layout == Layout::Any { rng.bool() } else { layout == Layout::Row };
+            let is_row_major =
+                if layout == Layout::Any { rng.bool() } else { layout == Layout::Row };
             awkward(&view.shape[usize::from(shared == Some(side))..], is_row_major, product.a, rng)
         });
         let like_out = |rng: &mut Rng| awkward(&dense.out.shape, rng.u8(..5) > 0, product.out, rng);

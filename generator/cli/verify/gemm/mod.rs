@@ -22,7 +22,13 @@ use crate::gpu::{Number, Tensor};
 const FULL_CHECK: i64 = 1 << 24;
 const SAMPLED_LINES: usize = 61;
 
-pub fn check(rig: &Rig, route: &Route, problems: &[Problem], ulps: u32, rng: &mut Rng) -> Result<Outcome> {
+pub fn check(
+    rig: &Rig,
+    route: &Route,
+    problems: &[Problem],
+    ulps: u32,
+    rng: &mut Rng,
+) -> Result<Outcome> {
     let mut cases = cases(route, rng);
     let ordinary = cases.len();
     let sizes = problems.iter().filter_map(|problem| problem.shape[..].try_into().ok());
@@ -79,12 +85,22 @@ impl<'a> Call<'a> {
     fn new(product: &'a Product, case: &'a Case, rng: &mut Rng) -> Result<Self> {
         let mut arena = Arena::default();
         // Requantised sums are scaled to about the range of a byte.
-        let largest = if product.a.is_integer() && product.out != Dtype::I32 { 1 << product.a.bits() } else { 1 };
-        let scale = if largest > 1 { 30.0 / f64::from(largest * largest) / (case.sizes[3] as f64 + 1.0).sqrt() } else { 1.0 };
+        let largest = if product.a.is_integer() && product.out != Dtype::I32 {
+            1 << product.a.bits()
+        } else {
+            1
+        };
+        let scale = if largest > 1 {
+            30.0 / f64::from(largest * largest) / (case.sizes[3] as f64 + 1.0).sqrt()
+        } else {
+            1.0
+        };
         let mut add = |name, view: &View, dtype: Dtype, scale: f64| {
             let placed = arena.add(name, view.clone(), dtype, rng)?;
             // Random bytes already make any integer, but large factors would leave f64's exact range.
-            for at in (0..view.elements()).take_while(|_| !dtype.is_integer() || dtype == Dtype::I32) {
+            for at in
+                (0..view.elements()).take_while(|_| !dtype.is_integer() || dtype == Dtype::I32)
+            {
                 let number = match dtype {
                     Dtype::I32 => Number::Int(rng.i128(-999..=999)),
                     _ => Number::Complex(Values::typical(dtype, rng).complex() * scale),
@@ -104,12 +120,18 @@ impl<'a> Call<'a> {
         let bias = bias.transpose()?.map_or(Term::Absent, Term::Device);
         let mut factor = |name, factor: &Factor, scale| match factor {
             Factor::Absent => Ok(Term::Absent),
-            Factor::Constant(value) => Ok(Term::Host(Number::Real(value * scale).cast(product.value()))),
+            Factor::Constant(value) => {
+                Ok(Term::Host(Number::Real(value * scale).cast(product.value())))
+            }
             Factor::Vector(view) => add(name, view, product.value(), scale).map(Term::Device),
         };
-        let (alpha, beta) = (factor("alpha", &case.alpha, scale)?, factor("beta", &case.beta, 1.0)?);
-        if let (Term::Device(c), Factor::Constant(0.0), false) = (&c, &case.beta, product.out.is_integer()) {
-            (0..c.view.elements()).for_each(|at| arena.set(c.place(at), c.dtype, Number::Real(f64::NAN)));
+        let (alpha, beta) =
+            (factor("alpha", &case.alpha, scale)?, factor("beta", &case.beta, 1.0)?);
+        if let (Term::Device(c), Factor::Constant(0.0), false) =
+            (&c, &case.beta, product.out.is_integer())
+        {
+            (0..c.view.elements())
+                .for_each(|at| arena.set(c.place(at), c.dtype, Number::Real(f64::NAN)));
         }
         Ok(Call { product, case, arena, matrices: [out, a, b], terms: [c, alpha, beta, bias] })
     }
@@ -144,15 +166,24 @@ impl<'a> Call<'a> {
         let mut checked = 0;
         for batch in sample(batches, false, rng) {
             let line = |tensor: &Placed, index: &dyn Fn(usize) -> [usize; 3]| -> Vec<Complex64> {
-                (0..k as usize).map(|at| self.arena.element(tensor, position(tensor, index(at))).complex()).collect()
+                (0..k as usize)
+                    .map(|at| self.arena.element(tensor, position(tensor, index(at))).complex())
+                    .collect()
             };
-            let rows = sample(m, is_full, rng).into_iter().map(|row| (row, line(a, &|at| [batch, row, at])));
+            let rows = sample(m, is_full, rng)
+                .into_iter()
+                .map(|row| (row, line(a, &|at| [batch, row, at])));
             let rows: Vec<_> = rows.collect();
-            let columns = sample(n, is_full, rng).into_iter().map(|column| (column, line(b, &|at| [batch, at, column])));
+            let columns = sample(n, is_full, rng)
+                .into_iter()
+                .map(|column| (column, line(b, &|at| [batch, at, column])));
             let columns: Vec<_> = columns.collect();
-            for ((row, left), (column, right)) in rows.iter().flat_map(|row| columns.iter().map(move |it| (row, it))) {
+            for ((row, left), (column, right)) in
+                rows.iter().flat_map(|row| columns.iter().map(move |it| (row, it)))
+            {
                 let (index, sums) = ([batch, *row, *column], dot(self.product.op, left, right));
-                let answer = Answer::new(self.product, left.len(), sums, &self.terms_at(index), ulps);
+                let answer =
+                    Answer::new(self.product, left.len(), sums, &self.terms_at(index), ulps);
                 let got = self.arena.take(out.place(position(out, index)), out.dtype);
                 if !answer.accepts(got) {
                     let mut mismatch = Mismatch::new(self.case, "wrong result".into());
@@ -163,6 +194,9 @@ impl<'a> Call<'a> {
             }
         }
         (0..out.view.elements()).for_each(|at| _ = self.arena.take(out.place(at), out.dtype));
-        Ok(self.arena.stray().map_or(Ok(checked), |stray| Err(Mismatch::new(self.case, stray))))
+        Ok(match self.arena.stray() {
+            Some(stray) => Err(Mismatch::new(self.case, stray)),
+            None => Ok(checked),
+        })
     }
 }

@@ -34,7 +34,8 @@ impl Named {
 
 /// The user's headers may use the C++ runtime, if only by including `<iostream>` as CUTLASS's do.
 pub fn may_need_cxx_runtime(plan: &Plan) -> bool {
-    compilations(plan).any(|compilation| compilation.code != Code::Family || !compilation.requires.is_empty())
+    compilations(plan)
+        .any(|compilation| compilation.code != Code::Family || !compilation.requires.is_empty())
 }
 
 fn compilations(plan: &Plan) -> impl Iterator<Item = &Compilation> {

@@ -94,12 +94,12 @@ pub(super) fn lower<'r>(
             args: ARGS.map(|(name, role)| TensorArg { name: name.into(), role }).into(),
             declared: matrix::declared_dtypes(kernel, rows),
             convention: Convention::Compact,
-extras: Vec::new(),
+            extras: Vec::new(),
             workspace_symbol: names::workspace_symbol(library, &kernel.name.value),
         }),
         dispatch: dispatch(),
         helper: "compact/launch_impl.h",
-companion: None,
+        companion: None,
         problems: problems::shapes(kernel, "a compact", &["shape", "n"], diagnostics),
     };
     Lowered { interface: Some(interface), requests }
@@ -137,7 +137,7 @@ fn request<'r>(library: &str, row: &'r Row, diagnostics: &mut Diagnostics) -> Op
     };
     Some(Request {
         row,
-archs: row.archs.clone(),
+        archs: row.archs.clone(),
         keys: vec![names::name_key(library, "op", op.name()), names::dtype_key(dtype)],
         instantiation,
         detail: format!("ks::compaction::k{op:?}"),

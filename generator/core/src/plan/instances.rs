@@ -59,7 +59,8 @@ impl<'a> Instances<'a> {
         }
         let known = self.wanted.len();
         let instance = self.want(library, kernel, row, &archs, instantiation);
-        let outcome = if instance == known { Outcome::Kept(instance) } else { Outcome::Merged(instance) };
+        let outcome =
+            if instance == known { Outcome::Kept(instance) } else { Outcome::Merged(instance) };
         self.wanted[instance].requests.push(row.label.clone());
         let mut fate = Fate::new(row, outcome, unreachable);
         fate.archs.clone_from(&archs);
@@ -90,7 +91,8 @@ impl<'a> Instances<'a> {
         archs: &[Arch],
         mut instantiation: Instantiation,
     ) -> usize {
-        let (check, support) = (instantiation.check.take(), std::mem::take(&mut instantiation.support));
+        let (check, support) =
+            (instantiation.check.take(), std::mem::take(&mut instantiation.support));
         let Instantiation { cpp, context, .. } = &instantiation;
         let identity = (cpp.clone(), context.clone(), &kernel.flags[..], &row.defines[..]);
         let instance = *self.indices.entry(identity).or_insert(self.wanted.len());

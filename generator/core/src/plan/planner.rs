@@ -36,7 +36,8 @@ pub fn plan(spec: &Spec, diagnostics: &mut Diagnostics) -> Option<Plan> {
         if let Some(mut interface) = lowered.interface {
             helpers.insert(interface.helper);
             let companion = interface.companion.take();
-            let companion = companion.and_then(|it| instances.accompany(library, kernel, &rows.kept, it));
+            let companion =
+                companion.and_then(|it| instances.accompany(library, kernel, &rows.kept, it));
             entries.push(entries::entry(library, kernel, interface, routes, companion));
         }
     }

@@ -6,8 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Environment, Request, Toolchain, install};
 use super::layout;
+use super::{Environment, Request, Toolchain, install};
 use crate::error::{Error, Result};
 
 type Candidates = fn(&Environment) -> Vec<PathBuf>;

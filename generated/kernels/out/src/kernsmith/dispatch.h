@@ -48,6 +48,8 @@ struct Choice {
   Device device;
 };
 
+Device current_device() KS_SHARED(current_device);
+
 // Whether the request was built for the current device. It leaves no message.
 bool find(const Table& table, const std::int64_t* keys, Choice* choice) KS_SHARED(find);
 

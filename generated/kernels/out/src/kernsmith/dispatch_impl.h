@@ -10,28 +10,6 @@
 namespace ks {
 namespace {
 
-Device current_device() {
-  constexpr int kRemembered = 64;
-  static int known_sm[kRemembered];
-
-  Device device{};
-  device.error = cudaGetDevice(&device.ordinal);
-  if (device.error != cudaSuccess) return device;
-  const bool remembered = device.ordinal < kRemembered;
-  if (remembered) device.sm = __atomic_load_n(&known_sm[device.ordinal], __ATOMIC_RELAXED);
-  if (device.sm != 0) return device;
-
-  int major = 0;
-  int minor = 0;
-  device.error = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device.ordinal);
-  if (device.error != cudaSuccess) return device;
-  device.error = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device.ordinal);
-  if (device.error != cudaSuccess) return device;
-  device.sm = 10 * major + minor;
-  if (remembered) __atomic_store_n(&known_sm[device.ordinal], device.sm, __ATOMIC_RELAXED);
-  return device;
-}
-
 const std::int64_t* keys_of(const Table& table, std::size_t route) {
   return table.values + route * table.key_count;
 }
@@ -82,6 +60,28 @@ std::size_t first_route(const Table& table, const std::int64_t* keys, int count)
 }
 
 }  // namespace
+
+Device current_device() {
+  constexpr int kRemembered = 64;
+  static int known_sm[kRemembered];
+
+  Device device{};
+  device.error = cudaGetDevice(&device.ordinal);
+  if (device.error != cudaSuccess) return device;
+  const bool remembered = device.ordinal < kRemembered;
+  if (remembered) device.sm = __atomic_load_n(&known_sm[device.ordinal], __ATOMIC_RELAXED);
+  if (device.sm != 0) return device;
+
+  int major = 0;
+  int minor = 0;
+  device.error = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device.ordinal);
+  if (device.error != cudaSuccess) return device;
+  device.error = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device.ordinal);
+  if (device.error != cudaSuccess) return device;
+  device.sm = 10 * major + minor;
+  if (remembered) __atomic_store_n(&known_sm[device.ordinal], device.sm, __ATOMIC_RELAXED);
+  return device;
+}
 
 // Routes that differ only in their last key are listed together: "op=add dtype=f16,f32".
 void explain_built(const Table& table) {

@@ -113,6 +113,29 @@ inline ks_status check_apart(const Region& output, std::initializer_list<const R
   return KS_OK;
 }
 
+struct Workspace {
+  void* data;
+  std::size_t bytes;
+};
+
+// `tensors` are all those of the call.
+inline ks_status check_workspace(Workspace workspace, std::size_t needed,
+                                 std::initializer_list<const Region*> tensors) {
+  constexpr std::size_t kAlignment = 16;
+  if (needed == 0) return KS_OK;
+  if (workspace.bytes < needed) {
+    return fail(KS_INVALID_ARGUMENT, "`workspace` has %zu bytes, but this call needs %zu",
+                workspace.bytes, needed);
+  }
+  KS_TRY(check_result("workspace", workspace.data));
+  if (reinterpret_cast<std::uintptr_t>(workspace.data) % kAlignment != 0) {
+    return fail(KS_INVALID_ARGUMENT, "`workspace` is not aligned to %zu bytes", kAlignment);
+  }
+  const auto bytes = static_cast<std::int64_t>(needed);
+  return check_apart({"workspace", static_cast<char*>(workspace.data), 1, 1, {bytes}, {1}},
+                     tensors);
+}
+
 // A null `argument` passes.
 inline ks_status check_dtype(Argument argument, ks_dtype dtype) {
   if (argument.tensor == nullptr || argument.tensor->dtype == dtype) return KS_OK;

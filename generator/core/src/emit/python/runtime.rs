@@ -33,7 +33,8 @@ impl Runtime {
             _ => None,
         };
         let used: Vec<_> = plan.entries.iter().map(|entry| convention(&entry.signature)).collect();
-        let [scans, compacts, gemms] = [Convention::Scan, Convention::Compact, Convention::Gemm].map(|it| used.contains(&Some(it)));
+        let [scans, compacts, gemms] = [Convention::Scan, Convention::Compact, Convention::Gemm]
+            .map(|it| used.contains(&Some(it)));
         let groups = [
             (true, COMMON),
             (used.iter().any(Option::is_some), FOR_FAMILIES),

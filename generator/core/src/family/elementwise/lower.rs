@@ -232,7 +232,7 @@ fn request<'r>(
     let detail = format!("{{{}, {}}}", names::dtype_constant(formula.output), uses.join(" | "));
     Request {
         row,
-archs: row.archs.clone(),
+        archs: row.archs.clone(),
         keys,
         instantiation,
         detail,
@@ -288,7 +288,7 @@ fn signature<'r>(
             args,
             declared: matrix::declared_dtypes(kernel, rows),
             convention: Convention::Broadcast,
-extras: Vec::new(),
+            extras: Vec::new(),
             workspace_symbol: names::workspace_symbol(library, &kernel.name.value),
         }),
         dispatch: Dispatch {
@@ -299,7 +299,7 @@ extras: Vec::new(),
             compilation: None,
         },
         helper: "elementwise/launch_impl.h",
-companion: None,
+        companion: None,
         problems: Vec::new(),
     };
     Lowered { interface: Some(interface), requests }

@@ -112,11 +112,18 @@ pub fn product(row: &Row, written: &Spanned<Value>) -> Result<Product> {
     partners.sort_by_key(|b| *b != a);
     let b = among((row, "dtype_b"), input, Dtype::name, (&subject, &partners))?;
     let out = among((row, "out"), dtype, Dtype::name, (&subject, outputs(a)))?;
-    let op = among((row, "op"), |it| named("gemm operation", it, &Op::ALL), Op::name, (&subject, Op::of(a)))?;
+    let op = among(
+        (row, "op"),
+        |it| named("gemm operation", it, &Op::ALL),
+        Op::name,
+        (&subject, Op::of(a)),
+    )?;
     let read = |it: &Spanned<Value>| named("activation", it, &Activation::ALL);
     let subject = format!("a GEMM to {out}");
-    let activation = among((row, "activation"), read, Activation::name, (&subject, Activation::of(out)))?;
-    let layout = |axis| row.get(axis).map_or(Ok(Layout::Any), |it| named("layout", it, &Layout::ALL));
+    let activation =
+        among((row, "activation"), read, Activation::name, (&subject, Activation::of(out)))?;
+    let layout =
+        |axis| row.get(axis).map_or(Ok(Layout::Any), |it| named("layout", it, &Layout::ALL));
     row.archs.iter().try_for_each(|arch| check_arch(a, *arch, written.span))?;
     Ok(Product { op, activation, a, b, out, layouts: [layout("a")?, layout("b")?] })
 }
@@ -134,7 +141,12 @@ fn check_arch(dtype: Dtype, arch: Arch, span: Span) -> Result<()> {
 }
 
 /// The row's own tile, or those that suit the problems. `archs` is not empty.
-pub fn tiles(row: &Row, target: &Target, archs: &[Arch], problems: &[Problem]) -> Result<Vec<Tile>> {
+pub fn tiles(
+    row: &Row,
+    target: &Target,
+    archs: &[Arch],
+    problems: &[Problem],
+) -> Result<Vec<Tile>> {
     let shapes = match row.get("tile") {
         Some(written) => vec![legal_shape(written, target, archs[0])?],
         None => target.shapes_for(problems),
@@ -146,10 +158,16 @@ pub fn tiles(row: &Row, target: &Target, archs: &[Arch], problems: &[Problem]) -
             if (least..=most).contains(&value) {
                 return Ok(value);
             }
-            let allowed = if least == most { most.to_string() } else { format!("{least} to {most}") };
+            let allowed =
+                if least == most { most.to_string() } else { format!("{least} to {most}") };
             let archs: Vec<String> = archs.iter().map(Arch::to_string).collect();
-            let message = format!("on {}, this row's {m}×{n} tile takes `{axis}` {allowed}, not {value}", archs.join(" and "));
-            let remedy = format!("leave `{axis}` out, or choose by architecture: `if arch == 90 {{ … }} else {{ … }}`");
+            let message = format!(
+                "on {}, this row's {m}×{n} tile takes `{axis}` {allowed}, not {value}",
+                archs.join(" and ")
+            );
+            let remedy = format!(
+                "leave `{axis}` out, or choose by architecture: `if arch == 90 {{ … }} else {{ … }}`"
+            );
             Err(Diagnostic::error(written.span, message, remedy))
         };
         let usual = target.usual_tile(shape, archs);
@@ -182,15 +200,25 @@ pub fn problem(written: &spec::Problem) -> Result<Problem> {
             return Err(Diagnostic::error(key.span, message, REMEDY));
         };
         let Value::Int(extent @ 0..0x8000_0000) = size.value else {
-            return Err(Diagnostic::error(size.span, format!("`{}` is not an extent below 2^31", size.value), REMEDY));
+            return Err(Diagnostic::error(
+                size.span,
+                format!("`{}` is not an extent below 2^31", size.value),
+                REMEDY,
+            ));
         };
         shape[index] = Some(extent);
     }
-    let missing = |name| Diagnostic::error(written.span, format!("this problem has no `{name}`"), REMEDY);
-    let shape = shape.into_iter().zip(SIZES).map(|(extent, name)| extent.ok_or_else(|| missing(name)));
+    let missing =
+        |name| Diagnostic::error(written.span, format!("this problem has no `{name}`"), REMEDY);
+    let shape =
+        shape.into_iter().zip(SIZES).map(|(extent, name)| extent.ok_or_else(|| missing(name)));
     let shape = shape.collect::<Result<Vec<i64>>>()?;
     if shape.iter().map(|&extent| extent.max(1) as f64).product::<f64>() > 2_f64.powi(56) {
-        return Err(Diagnostic::error(written.span, "this problem is too large", "keep it to 2^56 products"));
+        return Err(Diagnostic::error(
+            written.span,
+            "this problem is too large",
+            "keep it to 2^56 products",
+        ));
     }
     Ok(Problem { shape, axis: 0 })
 }

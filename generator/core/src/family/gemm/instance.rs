@@ -49,7 +49,9 @@ fn config_name(product: &Product, target: &Target, tile: Tile) -> String {
 
 fn kernel(cpp: String, parameters: &str, stem: String, header: &'static str) -> Instantiation {
     Instantiation {
-        definition: format!("template __global__ void {cpp}(const __grid_constant__ ks::mm::{parameters});"),
+        definition: format!(
+            "template __global__ void {cpp}(const __grid_constant__ ks::mm::{parameters});"
+        ),
         address: Some(Address::Kernel(format!("&{cpp}"))),
         context: Arc::default(),
         declaration: None,
@@ -84,12 +86,22 @@ pub fn gemm(product: &Product, target: &Target, tile: Tile) -> Instantiation {
         context: Context { requires: [Requirement::Cutlass].into(), ..Context::default() }.into(),
         support: vec![config.into()],
         cost: 16,
-        ..kernel(format!("ks::{function}<ks::mm::{name}>"), "Params", format!("gemm_{name}"), header)
+        ..kernel(
+            format!("ks::{function}<ks::mm::{name}>"),
+            "Params",
+            format!("gemm_{name}"),
+            header,
+        )
     }
 }
 
 pub fn packer() -> Instantiation {
-    kernel("ks::gemm_pack<ks::mm::kPackThreads>".into(), "PackParams", "gemm_packer".into(), "gemm/pack.cuh")
+    kernel(
+        "ks::gemm_pack<ks::mm::kPackThreads>".into(),
+        "PackParams",
+        "gemm_packer".into(),
+        "gemm/pack.cuh",
+    )
 }
 
 /// A `ks::mm::Detail`.
@@ -105,9 +117,12 @@ pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
         (product.op == Op::Tf32, " | ks::mm::kTf32"),
         (product.op == Op::Xor, " | ks::mm::kXor"),
     ];
-    let traits: String = traits.into_iter().filter(|(holds, _)| *holds).map(|(_, name)| name).collect();
+    let traits: String =
+        traits.into_iter().filter(|(holds, _)| *holds).map(|(_, name)| name).collect();
     let (bits, value) = (target.loaded[0].bits(), names::dtype_constant(product.value()));
     let Tile { m, n, cluster, .. } = tile;
     let (threads, shared) = (target.threads(tile), target.shared_bytes(tile));
-    format!("{{{{{a}, {b}}}, 0{traits}, {bits}, {value}, {m}, {n}, {cluster}, {threads}, {shared}}}")
+    format!(
+        "{{{{{a}, {b}}}, 0{traits}, {bits}, {value}, {m}, {n}, {cluster}, {threads}, {shared}}}"
+    )
 }

@@ -12,8 +12,8 @@ use crate::family::Semantics;
 use crate::plan::lowering::{Interface, Lowered, Lowering, Request};
 use crate::plan::rows::{Row, Rows};
 use crate::plan::{
-    Convention, Dispatch, Extra, Key, KeyKind, KeyValue, Problem, Role, Signature, Steps, TensorArg,
-    Tensors, names,
+    Convention, Dispatch, Extra, Key, KeyKind, KeyValue, Problem, Role, Signature, Steps,
+    TensorArg, Tensors, names,
 };
 use crate::spec::Kernel;
 
@@ -39,7 +39,7 @@ const KEYS: [(&str, KeyKind); 8] = [
 ];
 
 const DOC: [&str; 2] = [
-    "Computes `out = activation(alpha * a @ b + beta * c + bias)`, for matrices or batches of them.",
+    "Computes `out = activation(alpha * a @ b + beta * c + bias)`, for matrices or batches.",
     "The last four are optional. alpha and beta are host scalars, or vectors as bias is.",
 ];
 
@@ -50,7 +50,8 @@ pub fn lower<'r>(
     diagnostics: &mut Diagnostics,
 ) -> Lowered<'r> {
     axes::check_matrix(kernel, diagnostics);
-    let problems: Vec<Problem> = kernel.problems.iter().filter_map(|it| diagnostics.take(axes::problem(it))).collect();
+    let problems: Vec<Problem> =
+        kernel.problems.iter().filter_map(|it| diagnostics.take(axes::problem(it))).collect();
     let mut requests = Vec::new();
     for row in &rows.kept {
         match requests_of(row, &problems) {
@@ -65,11 +66,15 @@ pub fn lower<'r>(
         diagnostics.take(lowering.label(name, kernel.name.span));
     }
     let declared = rows.declared(kernel, "dtype");
-    let declared: BTreeSet<_> = declared.iter().filter_map(|value| axes::input(value).ok()).collect();
+    let declared: BTreeSet<_> =
+        declared.iter().filter_map(|value| axes::input(value).ok()).collect();
     let (library, name) = (&lowering.spec.name.value, &kernel.name.value);
     let interface = Interface {
         doc: DOC.map(String::from).into(),
-        params: vec![lowering.param("op", ops.into_iter()), lowering.param("activation", activations.into_iter())],
+        params: vec![
+            lowering.param("op", ops.into_iter()),
+            lowering.param("activation", activations.into_iter()),
+        ],
         signature: Signature::Tensors(Tensors {
             args: ARGS.map(|(name, role)| TensorArg { name: name.into(), role }).into(),
             declared: declared.into_iter().collect(),
@@ -95,7 +100,11 @@ fn requests_of<'r>(row: &'r Row, problems: &[Problem]) -> Result<Vec<Request<'r>
     }
     let name_key = |name: &str| {
         let code = names::code(name);
-        KeyValue { code: code.into(), name: name.into(), c: format!("{code:#x} /* {name} */").into() }
+        KeyValue {
+            code: code.into(),
+            name: name.into(),
+            c: format!("{code:#x} /* {name} */").into(),
+        }
     };
     let mut requests = Vec::new();
     for (target, archs) in targets {
@@ -111,7 +120,10 @@ fn requests_of<'r>(row: &'r Row, problems: &[Problem]) -> Result<Vec<Request<'r>
                 keys,
                 instantiation: instance::gemm(&product, &target, tile),
                 detail: instance::detail(&product, &target, tile),
-                semantics: Some(Semantics::Gemm(Arc::new(Route { product, tile: [tile.m, tile.n] }))),
+                semantics: Some(Semantics::Gemm(Arc::new(Route {
+                    product,
+                    tile: [tile.m, tile.n],
+                }))),
                 unreachable: None,
             });
         }
@@ -123,7 +135,9 @@ fn extras(library: &str, kernel: &str) -> Vec<Extra> {
     vec![
         Extra {
             symbol: names::pack_symbol(library, kernel),
-            doc: Some("Copies `x` into `out`, to transpose or pad an operand once, or to pack or unpack i4, u4 or b1."),
+            doc: Some(
+                "Copies `x` into `out`, to transpose or pad an operand once, or to pack or unpack i4, u4 or b1.",
+            ),
             parameters: "const ks_tensor* out, const ks_tensor* x, ks_stream stream",
             result: r#"ks::mm::pack(ks_entry::kCompanion, {"out", out}, {"x", x}, stream)"#,
         },

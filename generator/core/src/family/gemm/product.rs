@@ -46,7 +46,8 @@ pub struct Route {
 }
 
 impl Op {
-    pub const ALL: [(&str, Op); 4] = [("mul", Op::Mul), ("tf32", Op::Tf32), ("and", Op::And), ("xor", Op::Xor)];
+    pub const ALL: [(&str, Op); 4] =
+        [("mul", Op::Mul), ("tf32", Op::Tf32), ("and", Op::And), ("xor", Op::Xor)];
 
     /// The first is the default.
     pub(super) fn of(dtype: Dtype) -> &'static [Op] {
@@ -84,7 +85,8 @@ impl Activation {
 }
 
 impl Layout {
-    pub const ALL: [(&str, Layout); 3] = [("row", Layout::Row), ("col", Layout::Col), ("any", Layout::Any)];
+    pub const ALL: [(&str, Layout); 3] =
+        [("row", Layout::Row), ("col", Layout::Col), ("any", Layout::Any)];
 
     pub fn name(self) -> &'static str {
         Layout::ALL[self as usize].0
@@ -95,7 +97,8 @@ pub(super) const INPUTS: [Dtype; 11] = [F16, Bf16, F32, F64, E4m3, Cf32, I8, U8,
 
 /// B's dtypes that go with A's.
 pub(super) fn partners(a: Dtype) -> Vec<Dtype> {
-    let is_partner = |b: &Dtype| *b == a || a.is_integer() && b.is_integer() && a.bits() == b.bits();
+    let is_partner =
+        |b: &Dtype| *b == a || a.is_integer() && b.is_integer() && a.bits() == b.bits();
     INPUTS.into_iter().filter(is_partner).collect()
 }
 

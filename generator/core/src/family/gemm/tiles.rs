@@ -7,7 +7,8 @@ use crate::plan::Problem;
 
 pub const OLDEST_SM: u16 = 80;
 /// Dtypes that only some architectures multiply, with the first and the last of those.
-pub const LIMITED: [(Dtype, u16, u16); 2] = [(Dtype::E4m3, 89, u16::MAX), (Dtype::B1, OLDEST_SM, 90)];
+pub const LIMITED: [(Dtype, u16, u16); 2] =
+    [(Dtype::E4m3, 89, u16::MAX), (Dtype::B1, OLDEST_SM, 90)];
 /// From here on the tensor cores only emulate 4 bits, far slower than they multiply 8.
 const WIDENING_SM: u16 = 90;
 /// The least that a block can have on any GPU from sm_80.
@@ -49,7 +50,7 @@ const HOPPER: Facts = Facts {
     widths: &[32, 64, 128, 256],
     sum_bytes: 128 << 10,
     most_stages: 12,
-    candidates: &[[128, 256, 2], [128, 128, 2], [64, 128, 1], [64, 64, 1], [64, 32, 1]],
+    candidates: &[[128, 128, 2], [64, 128, 1], [64, 64, 1], [64, 32, 1]],
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,7 +86,8 @@ impl Target {
         let target = Target {
             engine: if is_hopper { Engine::Hopper } else { Engine::Ampere },
             loaded: [product.a, product.b].map(widen),
-            transposed: [0, 1].map(|side| is_hopper && product.a.bits() == 16 && product.is_across_k(side)),
+            transposed: [0, 1]
+                .map(|side| is_hopper && product.a.bits() == 16 && product.is_across_k(side)),
             sum_bytes: i64::from(product.sum().bits() / 8),
             out_bytes: i64::from(product.out.bits() / 8),
         };
@@ -109,14 +111,19 @@ impl Target {
         let stage = (tile.m + tile.n) * SLICE_BYTES;
         match self.engine {
             Engine::Ampere => tile.stages * stage,
-            Engine::Hopper => tile.stages * (stage + 16) + 16 + (self.threads(tile) - 128) * SLICE_BYTES,
+            Engine::Hopper => {
+                tile.stages * (stage + 16) + 16 + (self.threads(tile) - 128) * SLICE_BYTES
+            }
         }
     }
 
     pub fn shapes(&self) -> Vec<[i64; 2]> {
         let Facts { heights, widths, sum_bytes, .. } = self.facts();
         let all = heights.iter().flat_map(|&m| widths.iter().map(move |&n| [m, n]));
-        all.filter(|[m, n]| m * n * self.sum_bytes <= *sum_bytes && (*n >= 64 || !self.transposed[1])).collect()
+        all.filter(|[m, n]| {
+            m * n * self.sum_bytes <= *sum_bytes && (*n >= 64 || !self.transposed[1])
+        })
+        .collect()
     }
 
     /// A transposed B is shared in blocks of 64 columns.
@@ -125,16 +132,20 @@ impl Target {
     }
 
     pub fn most_stages(&self, [m, n]: [i64; 2], archs: &[Arch]) -> i64 {
-        let limit = |arch: &Arch| Arch { ptx: arch.ptx && arch.suffix.is_none(), ..*arch }.shared_bytes();
+        let limit =
+            |arch: &Arch| Arch { ptx: arch.ptx && arch.suffix.is_none(), ..*arch }.shared_bytes();
         let limit = archs.iter().map(|arch| limit(arch).unwrap_or(PORTABLE_SHARED_BYTES)).min();
-        let fits = |&stages: &i64| self.shared_bytes(Tile { m, n, stages, cluster: 1 }) <= limit.unwrap_or(0).into();
+        let fits = |&stages: &i64| {
+            self.shared_bytes(Tile { m, n, stages, cluster: 1 }) <= limit.unwrap_or(0).into()
+        };
         (1..=32).take_while(fits).count() as i64
     }
 
     /// Ampere's stages are the same on every GPU, so that all share one instance.
     pub fn usual_tile(&self, [m, n]: [i64; 2], archs: &[Arch]) -> Tile {
         let portable = [Arch { sm: OLDEST_SM, suffix: None, ptx: true }];
-        let room = self.most_stages([m, n], if self.engine == Engine::Hopper { archs } else { &portable });
+        let room =
+            self.most_stages([m, n], if self.engine == Engine::Hopper { archs } else { &portable });
         let listed = self.facts().candidates.iter().find(|it| it[..2] == [m, n]);
         let cluster = listed.map_or(1, |it| it[2]).min(self.most_cluster(n));
         Tile { m, n, stages: room.clamp(2, self.facts().most_stages), cluster }
@@ -144,10 +155,13 @@ impl Target {
     pub fn shapes_for(&self, problems: &[Problem]) -> Vec<[i64; 2]> {
         let legal = self.shapes();
         // Sums of 8 bytes fit the largest tile only by spilling.
-        let is_usable = |it: &&[i64; 3]| legal.contains(&[it[0], it[1]]) && (self.sum_bytes == 4 || it[0] <= 64);
+        let is_usable = |it: &&[i64; 3]| {
+            legal.contains(&[it[0], it[1]]) && (self.sum_bytes == 4 || it[0] <= 64)
+        };
         let candidates = || self.facts().candidates.iter().filter(is_usable);
         let best = |problem: &Problem| {
-            candidates().min_by(|a, b| self.estimate(**a, problem).total_cmp(&self.estimate(**b, problem)))
+            candidates()
+                .min_by(|a, b| self.estimate(**a, problem).total_cmp(&self.estimate(**b, problem)))
         };
         let mut chosen: Vec<_> = problems.iter().filter_map(best).collect();
         chosen.extend(candidates().next().filter(|_| problems.is_empty()));
@@ -163,7 +177,8 @@ impl Target {
         let tiles = batch as f64 * up(columns, n) * up(rows, m * cluster) * cluster as f64;
         let slices = up(k * i64::from(self.loaded[0].bits()), 8 * SLICE_BYTES);
         let products = slices * (m * n / 32).max(11 * (m + n / cluster) / 4) as f64;
-        let (rounds, epilogue) = ((tiles / MULTIPROCESSORS as f64).ceil(), (m * n * self.out_bytes / 32 + 500) as f64);
+        let (rounds, epilogue) =
+            ((tiles / MULTIPROCESSORS as f64).ceil(), (m * n * self.out_bytes / 32 + 500) as f64);
         if self.engine == Engine::Hopper && m * n == TAKING_TURNS {
             return rounds * products.max(epilogue) + epilogue;
         }

@@ -206,7 +206,7 @@ fn request<'r>(lowering: &mut Lowering, kernel: &Kernel, row: &'r Row, scan: Sca
     let value_bytes = if output.is_float() { output.bits().max(32) } else { output.bits() } / 8;
     Request {
         row,
-archs: row.archs.clone(),
+        archs: row.archs.clone(),
         keys,
         instantiation,
         detail: format!("{{{value_bytes}}}"),
@@ -247,7 +247,7 @@ fn interface(library: &str, kernel: &Kernel, rows: &Rows, op: Option<Param>) -> 
             args: args.map(|(name, role)| TensorArg { name: name.into(), role }).into(),
             declared: matrix::declared_dtypes(kernel, rows),
             convention: Convention::Scan,
-extras: Vec::new(),
+            extras: Vec::new(),
             workspace_symbol: names::workspace_symbol(library, &kernel.name.value),
         }),
         dispatch: Dispatch {
@@ -258,7 +258,7 @@ extras: Vec::new(),
             compilation: None,
         },
         helper: "scan/launch_impl.h",
-companion: None,
+        companion: None,
         problems: Vec::new(),
     }
 }

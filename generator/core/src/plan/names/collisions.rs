@@ -80,9 +80,19 @@ pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut D
         };
         claim(second, format!("the {owner} of `{kernel}`"), kernel, *span);
         if matches!(signature, Signature::Tensors(it) if it.convention == Convention::Gemm) {
-            claim(pack_symbol(library, kernel), format!("the packing function of `{kernel}`"), kernel, *span);
+            claim(
+                pack_symbol(library, kernel),
+                format!("the packing function of `{kernel}`"),
+                kernel,
+                *span,
+            );
             if !std::mem::replace(&mut has_packed, true) {
-                claim(entry_symbol(library, "Packed"), "the bindings' `Packed` type".into(), "Packed", *span);
+                claim(
+                    entry_symbol(library, "Packed"),
+                    "the bindings' `Packed` type".into(),
+                    "Packed",
+                    *span,
+                );
             }
         }
     }

@@ -19,7 +19,7 @@ ks_status check_call(const Call& call) KS_SHARED(compact_check);
 ks_status workspace(const Call& call, const Choice& choice, Detail op, std::size_t* bytes)
     KS_SHARED(compact_workspace);
 
-ks_status launch(const Call& call, const Choice& choice, Detail op, scanning::Workspace workspace,
+ks_status launch(const Call& call, const Choice& choice, Detail op, Workspace workspace,
                  ks_stream stream) KS_SHARED(compact_launch);
 
 }  // namespace ks::compaction

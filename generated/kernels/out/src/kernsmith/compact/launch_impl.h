@@ -148,7 +148,7 @@ ks_status workspace(const Call& call, const Choice& choice, Detail op, std::size
   return KS_OK;
 }
 
-ks_status launch(const Call& call, const Choice& choice, Detail op, scanning::Workspace workspace,
+ks_status launch(const Call& call, const Choice& choice, Detail op, Workspace workspace,
                  ks_stream stream) {
   Work work{};
   KS_TRY(plan(call, choice.device, op, work));

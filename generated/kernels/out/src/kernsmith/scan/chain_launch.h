@@ -9,11 +9,6 @@ namespace ks::scanning {
 
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
-struct Workspace {
-  void* data;
-  std::size_t bytes;
-};
-
 struct Grid {
   std::int64_t blocks;  // 0 if there is nothing to do
   std::size_t workspace_bytes;
@@ -44,22 +39,9 @@ inline ks_status plan_grid(std::int64_t blocks, const Chain& chain, Grid& grid) 
 inline ks_status launch_chains(const Choice& choice, const Grid& grid, void* params, Chain& chain,
                                Workspace workspace, std::initializer_list<const Region*> tensors,
                                ks_stream stream) {
-  constexpr std::size_t kAlignment = 16;
   const std::size_t needed = grid.workspace_bytes;
   if (grid.blocks == 0) return KS_OK;
-  if (needed > 0) {
-    if (workspace.bytes < needed) {
-      return fail(KS_INVALID_ARGUMENT, "`workspace` has %zu bytes, but this call needs %zu",
-                  workspace.bytes, needed);
-    }
-    KS_TRY(check_result("workspace", workspace.data));
-    if (reinterpret_cast<std::uintptr_t>(workspace.data) % kAlignment != 0) {
-      return fail(KS_INVALID_ARGUMENT, "`workspace` is not aligned to %zu bytes", kAlignment);
-    }
-    const auto bytes = static_cast<std::int64_t>(needed);
-    KS_TRY(check_apart({"workspace", static_cast<char*>(workspace.data), 1, 1, {bytes}, {1}},
-                       tensors));
-  }
+  KS_TRY(check_workspace(workspace, needed, tensors));
   if (choice.device.error != cudaSuccess) {
     return cuda_failure("finding the current device", choice.device.error);
   }
