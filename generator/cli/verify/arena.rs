@@ -87,6 +87,28 @@ impl Arena {
         number.store(dtype, &mut self.before[place..]);
     }
 
+    /// Gives a value to each element, and to each gap between them. The values repeat with a long
+    /// prime period.
+    pub fn fill(&mut self, tensor: &Placed, mut next: impl FnMut() -> Number) {
+        const PERIOD: usize = 65_521;
+        let size = element_bytes(tensor.dtype);
+        let bytes = &mut self.before[tensor.base..][..tensor.view.span() * size];
+        let (first, rest) = bytes.split_at_mut(bytes.len().min(PERIOD * size));
+        first.chunks_exact_mut(size).for_each(|element| next().store(tensor.dtype, element));
+        rest.chunks_mut(PERIOD * size).for_each(|part| part.copy_from_slice(&first[..part.len()]));
+    }
+
+    /// As `take` for every element.
+    pub fn take_all(&mut self, tensor: &Placed) {
+        if !tensor.view.is_dense() {
+            return (0..tensor.view.elements())
+                .for_each(|at| _ = self.take(tensor.place(at), tensor.dtype));
+        }
+        let range =
+            tensor.origin()..tensor.origin() + tensor.view.elements() * element_bytes(tensor.dtype);
+        self.after[range.clone()].copy_from_slice(&self.before[range]);
+    }
+
     /// The element that comes `position`-th in row-major order, which may be smaller than a byte.
     pub fn element(&self, tensor: &Placed, position: usize) -> Number {
         let bit = tensor.bit(position);

@@ -64,7 +64,7 @@ fn problems_choose_the_tiles_unless_the_row_does() {
     let problems = "problems: [{m: 16, n: 4096, k: 4096}, {m: 1024, n: 1024, k: 1024}, {m: 8192, n: 8192, k: 8192}]";
     assert_eq!(
         instances("90", &format!("matrix: {{dtype: [f16]}}, {problems}")),
-        ["sm_90a f16_m64_n32_s12_c1", "sm_90a f16_m64_n128_s8_c1", "sm_90a f16_m128_n128_s6_c2"]
+        ["sm_90a f16_m64_n32_s12_c1", "sm_90a f16_m64_n128_s8_c1", "sm_90a f16_m128_n192_s4_c2"]
     );
     let matrix = "dtype: [f16], b: [row], tile: [{m: 256, n: 128}], stages: [3], cluster: [2]";
     assert_eq!(

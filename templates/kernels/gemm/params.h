@@ -89,6 +89,7 @@ struct Params {
   Operand b;
   std::int32_t k_bytes;
   std::int32_t slices;
+  std::int32_t loaded_bytes;  // of a stage, by TMA
   std::int32_t stores_by_map;
   Schedule schedule;
   Epilogue epilogue;

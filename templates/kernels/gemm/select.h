@@ -41,7 +41,7 @@ inline double estimate(const Problem& problem, const Detail& detail, int multipr
   const double products = double(slices_of(problem, detail)) *
                           std::max(area / 32, 11 * (detail.m + detail.n / detail.cluster) / 4);
   const double rounds = ceil_div(tiles, multiprocessors), epilogue = area * result.bits / 256 + 500;
-  const bool takes_turns = (detail.traits & kHopper) && area == 128 * 128;
+  const bool takes_turns = (detail.traits & kHopper) && (area == 128 * 128 || area == 128 * 192);
   double cycles = takes_turns ? rounds * std::max(products, epilogue) + epilogue
                               : rounds * (products + epilogue);
   for (int side = 0; side < 2; ++side) {

@@ -68,8 +68,9 @@ class Bench {
     return {start, start + a, out_, workspace_, kWorkspaceBytes};
   }
 
-  // The seconds of each. Rounds alternate, so that drifting clocks affect all alike.
-  std::vector<double> time(const std::vector<Gemm>& gemms, int rounds = 9) {
+  // The seconds of each. Rounds alternate, so that drifting clocks affect all alike, and are many,
+  // since the clocks take a while to settle under the power limit.
+  std::vector<double> time(const std::vector<Gemm>& gemms, int rounds = 41) {
     std::vector<std::vector<double>> samples(gemms.size());
     std::vector<int> calls;
     for (const Gemm& gemm : gemms)
@@ -86,7 +87,7 @@ class Bench {
   }
 
   Gemm fastest(const std::vector<Gemm>& gemms) {
-    const std::vector<double> times = time(gemms, 3);
+    const std::vector<double> times = time(gemms, 5);
     return gemms[std::min_element(times.begin(), times.end()) - times.begin()];
   }
 

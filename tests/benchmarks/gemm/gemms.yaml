@@ -8,6 +8,7 @@ kernels:
       - {dtype: [i8], a: [row, col], b: [row, col]}
     problems:
       - {m: 4096, n: 4096, k: 4096}
+      - {m: 8192, n: 8192, k: 8192}
       - {m: 1024, n: 1024, k: 1024}
       - {m: 16, n: 4096, k: 4096}
   others:

@@ -36,3 +36,5 @@ kernels:
       - {dtype: [i8], tile: [{m: 64, n: 32}], cluster: [2]}
       - {dtype: [i8, b1], tile: [{m: 128, n: 256}]}
       - {dtype: [f16], a: [col], b: [row], tile: [{m: 128, n: 256}, {m: 64, n: 256}, {m: 256, n: 64}]}
+      - {dtype: [b1, f16], tile: [{m: 128, n: 192}]}
+      - {dtype: [i8], out: [i8], tile: [{m: 64, n: 192}]}

@@ -98,14 +98,12 @@ impl<'a> Call<'a> {
         let mut add = |name, view: &View, dtype: Dtype, scale: f64| {
             let placed = arena.add(name, view.clone(), dtype, rng)?;
             // Random bytes already make any integer, but large factors would leave f64's exact range.
-            for at in
-                (0..view.elements()).take_while(|_| !dtype.is_integer() || dtype == Dtype::I32)
-            {
-                let number = match dtype {
-                    Dtype::I32 => Number::Int(rng.i128(-999..=999)),
-                    _ => Number::Complex(Values::typical(dtype, rng).complex() * scale),
-                };
-                arena.set(placed.place(at), dtype, number);
+            if dtype == Dtype::I32 {
+                arena.fill(&placed, || Number::Int(rng.i128(-999..=999)));
+            } else if !dtype.is_integer() {
+                arena.fill(&placed, || {
+                    Number::Complex(Values::typical(dtype, rng).complex() * scale)
+                });
             }
             anyhow::Ok(placed)
         };
@@ -130,8 +128,7 @@ impl<'a> Call<'a> {
         if let (Term::Device(c), Factor::Constant(0.0), false) =
             (&c, &case.beta, product.out.is_integer())
         {
-            (0..c.view.elements())
-                .for_each(|at| arena.set(c.place(at), c.dtype, Number::Real(f64::NAN)));
+            arena.fill(c, || Number::Real(f64::NAN));
         }
         Ok(Call { product, case, arena, matrices: [out, a, b], terms: [c, alpha, beta, bias] })
     }
@@ -193,7 +190,7 @@ impl<'a> Call<'a> {
                 checked += 1;
             }
         }
-        (0..out.view.elements()).for_each(|at| _ = self.arena.take(out.place(at), out.dtype));
+        self.arena.take_all(out);
         Ok(match self.arena.stray() {
             Some(stray) => Err(Mismatch::new(self.case, stray)),
             None => Ok(checked),

@@ -16,8 +16,8 @@ const PORTABLE_SHARED_BYTES: u32 = 99 * 1024;
 /// Of an H100, for choosing tiles without a GPU.
 const MULTIPROCESSORS: i64 = 132;
 const SLICE_BYTES: i64 = 128;
-/// The area of a Hopper tile whose epilogue is hidden, as two warpgroups take such tiles in turn.
-const TAKING_TURNS: i64 = 128 * 128;
+/// The areas of the Hopper tiles whose epilogue is hidden, as two warpgroups take them in turn.
+const TAKING_TURNS: [i64; 2] = [128 * 128, 128 * 192];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Engine {
@@ -47,10 +47,10 @@ const AMPERE: Facts = Facts {
 
 const HOPPER: Facts = Facts {
     heights: &[64, 128, 256],
-    widths: &[32, 64, 128, 256],
+    widths: &[32, 64, 128, 192, 256],
     sum_bytes: 128 << 10,
     most_stages: 12,
-    candidates: &[[128, 128, 2], [64, 128, 1], [64, 64, 1], [64, 32, 1]],
+    candidates: &[[128, 128, 2], [128, 192, 2], [64, 128, 1], [64, 64, 1], [64, 32, 1]],
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -101,7 +101,7 @@ impl Target {
     /// This and `shared_bytes` follow the kernels' own constants.
     pub fn threads(&self, tile: Tile) -> i64 {
         match self.engine {
-            Engine::Hopper if tile.m > 64 || tile.m * tile.n == TAKING_TURNS => 384,
+            Engine::Hopper if tile.m > 64 || TAKING_TURNS.contains(&(tile.m * tile.n)) => 384,
             Engine::Ampere if tile.n < 128 => 128,
             _ => 256,
         }
@@ -128,7 +128,7 @@ impl Target {
 
     /// A transposed B is shared in blocks of 64 columns.
     pub fn most_cluster(&self, n: i64) -> i64 {
-        if self.engine == Engine::Hopper && (n >= 128 || !self.transposed[1]) { 2 } else { 1 }
+        if self.engine == Engine::Hopper && (n % 128 == 0 || !self.transposed[1]) { 2 } else { 1 }
     }
 
     pub fn most_stages(&self, [m, n]: [i64; 2], archs: &[Arch]) -> i64 {
@@ -156,7 +156,9 @@ impl Target {
         let legal = self.shapes();
         // Sums of 8 bytes fit the largest tile only by spilling.
         let is_usable = |it: &&[i64; 3]| {
-            legal.contains(&[it[0], it[1]]) && (self.sum_bytes == 4 || it[0] <= 64)
+            legal.contains(&[it[0], it[1]])
+                && it[2] <= self.most_cluster(it[1])
+                && (self.sum_bytes == 4 || it[0] <= 64)
         };
         let candidates = || self.facts().candidates.iter().filter(is_usable);
         let best = |problem: &Problem| {
@@ -179,7 +181,7 @@ impl Target {
         let products = slices * (m * n / 32).max(11 * (m + n / cluster) / 4) as f64;
         let (rounds, epilogue) =
             ((tiles / MULTIPROCESSORS as f64).ceil(), (m * n * self.out_bytes / 32 + 500) as f64);
-        if self.engine == Engine::Hopper && m * n == TAKING_TURNS {
+        if self.engine == Engine::Hopper && TAKING_TURNS.contains(&(m * n)) {
             return rounds * products.max(epilogue) + epilogue;
         }
         rounds * (products + epilogue)

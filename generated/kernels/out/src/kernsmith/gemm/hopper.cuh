@@ -5,8 +5,8 @@
 // tile, while one or two warpgroups multiply. The blocks of a cluster take tiles one above the
 // other, and each loads its share of B for all of them.
 //
-// Two warpgroups share the largest tiles. At half that size they take whole tiles in turn, so that
-// one's epilogue runs under the other's products.
+// Two warpgroups share the largest tiles. Somewhat smaller ones they take whole and in turn, so
+// that one's epilogue runs under the other's products.
 #pragma once
 
 #include <cutlass/arch/barrier.h>
@@ -24,11 +24,13 @@ namespace ks::mm {
 template <class Config>
 struct Hopper {
   static constexpr int kArea = Config::kM * Config::kN;
-  static constexpr bool kTakesTurns = kArea == 128 * 128;
+  static constexpr bool kTakesTurns = kArea == 128 * 128 || kArea == 128 * 192;
   static constexpr int kConsumers = Config::kM > 64 || kTakesTurns ? 2 : 1;
   static constexpr int kSharers = kTakesTurns ? 1 : kConsumers;  // of a tile
   static constexpr int kThreads = 128 * (kConsumers + 1);
   static constexpr int kBlocks = Config::kM / 64 / kSharers;
+  static constexpr int kConsumerRegisters = kBlocks * Config::kN > 256 ? 240 : 232;
+  static constexpr int kProducerRegisters = 504 - 2 * kConsumerRegisters;
   // A warp sends its 16 rows out 128 bytes at a time, from two buffers in turn.
   static constexpr int kBoxBytes = 16 * kSliceBytes;
   static constexpr int kBoxColumns = kSliceBytes / sizeof(typename Config::Output);
@@ -100,7 +102,7 @@ struct Hopper {
       KS_NO_UNROLL
       for (int slice = 0; slice < params.slices; ++slice, cursor.advance()) {
         shared.emptied[cursor.stage].wait(cursor.phase ^ 1);
-        shared.filled[cursor.stage].arrive_and_expect_tx(Config::kStageBytes);
+        shared.filled[cursor.stage].arrive_and_expect_tx(params.loaded_bytes);
         auto* const barrier = reinterpret_cast<std::uint64_t*>(&shared.filled[cursor.stage]);
         char* const stage = shared.stages[cursor.stage];
         load<Config::kTransposedA, Config::kM, 1>(params.a_map, barrier, stage, slice, row,
@@ -220,7 +222,7 @@ struct Hopper {
       });
       const Part part = Part::at(batch, row + first_row + warp % 4 * 16, column);
       finish<Config>(params.epilogue, part, sums, values);
-      if constexpr (Config::kN >= kBoxColumns) {
+      if constexpr (Config::kN % kBoxColumns == 0) {
         if (params.stores_by_map)
           return store_by_map(params, shared.boxes[warp], box_index, part, values);
       }
@@ -253,11 +255,11 @@ struct Hopper {
     asm volatile("griddepcontrol.wait;" ::: "memory");
     asm volatile("griddepcontrol.launch_dependents;");
     if (threadIdx.x < 128) {
-      if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_dealloc<40>();
+      if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_dealloc<kProducerRegisters>();
       if (threadIdx.x == 0) produce(params, shared);
       __syncwarp();
     } else {
-      if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_alloc<232>();
+      if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_alloc<kConsumerRegisters>();
       consume(params, shared);
     }
     // The other block may still be releasing this one's stages.

@@ -87,9 +87,13 @@ ks_status encode_maps(const Detail& detail, Work& work) {
   Params& params = work.params;
   const bool rounds = detail.traits & kTf32;
   for (int side = 0; side < 2 && params.slices > 0; ++side) {
-    const int rows = side == 0 ? detail.m : detail.n / detail.cluster;
-    KS_TRY(encode(work.loaded[side], rounds ? 4 : 1, rounds,
-                  detail.sides[side].loaded == kAlongK ? rows : 64,
+    const bool is_along_k = detail.sides[side].loaded == kAlongK;
+    const int shares = side == 0 ? 1 : detail.cluster;
+    int rows = (side == 0 ? detail.m : detail.n) / shares;
+    // TMA is slow to fill rows with zeros, and those beyond a thin matrix reach no output.
+    if (is_along_k && shares == 1) rows = std::min<std::int64_t>(rows, work.loaded[side].count);
+    params.loaded_bytes += rows * shares * kSliceBytes;
+    KS_TRY(encode(work.loaded[side], rounds ? 4 : 1, rounds, is_along_k ? rows : 64,
                   side == 0 ? params.a_map : params.b_map));
   }
   const Rows& result = work.problem.result;

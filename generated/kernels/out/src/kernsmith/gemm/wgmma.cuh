@@ -29,9 +29,10 @@ KS_DEVICE std::uint64_t describe_tile(std::uint32_t shared_address) {
 #define KS_NAMES_64 KS_NAMES_32 \
   ", %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49" \
   ", %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, %64, %65"
-#define KS_NAMES_128 KS_NAMES_64 \
+#define KS_NAMES_96 KS_NAMES_64 \
   ", %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81" \
-  ", %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97" \
+  ", %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97"
+#define KS_NAMES_128 KS_NAMES_96 \
   ", %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113" \
   ", %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127, %128, %129"
 // clang-format on
@@ -39,6 +40,7 @@ KS_DEVICE std::uint64_t describe_tile(std::uint32_t shared_address) {
 #define KS_SUMS_16(at) KS_SUMS_4(at), KS_SUMS_4(at + 4), KS_SUMS_4(at + 8), KS_SUMS_4(at + 12)
 #define KS_SUMS_32(at) KS_SUMS_16(at), KS_SUMS_16(at + 16)
 #define KS_SUMS_64(at) KS_SUMS_32(at), KS_SUMS_32(at + 32)
+#define KS_SUMS_96(at) KS_SUMS_64(at), KS_SUMS_32(at + 64)
 #define KS_SUMS_128(at) KS_SUMS_64(at), KS_SUMS_64(at + 64)
 #define KS_AND_POPCOUNT(N, Count)                                                              \
   KS_DEVICE void and_popcount(std::uint64_t a, std::uint64_t b, std::int32_t (&sums)[Count]) { \
@@ -50,6 +52,7 @@ KS_DEVICE std::uint64_t describe_tile(std::uint32_t shared_address) {
 KS_AND_POPCOUNT(32, 16)
 KS_AND_POPCOUNT(64, 32)
 KS_AND_POPCOUNT(128, 64)
+KS_AND_POPCOUNT(192, 96)
 KS_AND_POPCOUNT(256, 128)
 
 // CUTLASS's atoms take integer sums as unsigned.
