@@ -27,6 +27,9 @@ class Packed:
         self._columns = _operator.index(columns)
         self._locate()
 
+    def __repr__(self) -> _py.str:
+        return f"<Packed {self.dtype} {self.shape}>"
+
     @_py.property
     def shape(self) -> _py.tuple[_py.int, ...]:
         return (*self._locate()[1][3],)
@@ -59,7 +62,7 @@ class Packed:
 def _locate_matrix(name: _py.str, matrix: _Tensor) -> _py.tuple[_Framework, _View]:
     owner, view = matrix._locate() if _py.isinstance(matrix, Packed) else _locate(name, matrix)
     if _py.len(view[3]) not in (2, 3):
-        message = f"`{name}` has {_py.len(view[3])} dimensions; give it 2, or 3 for a batch"
+        message = f"`{name}` has rank {_py.len(view[3])}; give it 2 dimensions, or 3 for a batch"
         raise Error(Error.INVALID_SHAPE, message)
     return owner, view
 

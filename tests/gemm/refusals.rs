@@ -50,8 +50,12 @@ fn a_bad_call_names_its_argument() {
     let mut reversed = product(I4, I32, 8, 8);
     reversed[1] = view(2, I4, &[3, 8], &[-8, 1]);
     for (status, words, tensors) in [
-        (1, "a=row b=row tile=any was not built", with(2, view(3, F16, &[8, 5], &[5, 1]))),
-        (1, "out=f32", with(0, view(1, F32, &[3, 5], &[5, 1]))),
+        (
+            1,
+            "The nearest that was built has b=col. The kernel's `pack`",
+            with(2, view(3, F16, &[8, 5], &[5, 1])),
+        ),
+        (1, "built has out=f16.", with(0, view(1, F32, &[3, 5], &[5, 1]))),
         (2, "`b` is null", with(2, Tensor::Null)),
         (2, "`out` overlaps `a`", with(0, view(2, F16, &[3, 5], &[5, 1]))),
         (2, "overlaps `c` without being the same view", with(3, view(1, F16, &[3, 5], &[1, 3]))),
@@ -60,10 +64,13 @@ fn a_bad_call_names_its_argument() {
         (3, "`bias` is f32, but it must be f16", with(6, view(4, F32, &[5], &[1]))),
         (4, "`a` has shape [3, 8] and `b` [9, 5]", with(2, view(3, F16, &[9, 5], &[1, 16]))),
         (4, "must be [3, 5]", with(0, view(1, F16, &[5, 3], &[3, 1]))),
-        (4, "give it 2, or 3", with(1, view(2, F16, &[8], &[1]))),
+        (4, "has rank 1", with(1, view(2, F16, &[8], &[1]))),
         (4, "`bias` has shape [3]", with(6, view(4, F16, &[3], &[1]))),
-        (4, "varies along both", with(6, view(4, F16, &[3, 5], &[5, 1]))),
+        (4, "[5] for the columns or [3, 1] for the rows", with(6, view(4, F16, &[3, 5], &[5, 1]))),
         (4, "too long along axis 1", with(1, view(2, F16, &[3, 1 << 30], &[0, 1]))),
+        (3, "`a` is f16 but `b` is f32", with(2, view(3, F32, &[8, 5], &[1, 8]))),
+        (3, "make b1 of it", product(Dtype::Bool, I32, 8, 8)),
+        (3, "`op` mul has no meaning on b1", product(B1, I32, 8, 8)),
         (4, "no negative stride", reversed),
     ] {
         let refusal = workspace_bytes("mul", &tensors).unwrap_err();

@@ -110,7 +110,8 @@ inline ks_status check_conversion(Argument out, Argument x) {
   }
   if (fits) return KS_OK;
   return fail(KS_INVALID_DTYPE,
-              "cannot pack %s as %s; the pairs are i8 and i4, u8 and u4, and bool or u8 and b1",
+              "cannot pack %s as %s; it keeps the dtype, or goes between i8 and i4, u8 and u4, or "
+              "bool or u8 and b1",
               dtype_name(from), dtype_name(to));
 }
 

@@ -54,7 +54,7 @@ inline ks_status check_matrix(Argument argument) {
   constexpr std::int64_t kMaxExtent = (std::int64_t{1} << 31) - 1024;
   const auto [name, tensor] = argument;
   if (tensor->ndim != 2 && tensor->ndim != 3) {
-    return fail(KS_INVALID_SHAPE, "`%s` has %d dimensions; give it 2, or 3 for a batch", name,
+    return fail(KS_INVALID_SHAPE, "`%s` has rank %d; give it 2 dimensions, or 3 for a batch", name,
                 tensor->ndim);
   }
   for (int axis = 0; axis < tensor->ndim; ++axis) {

@@ -4,15 +4,9 @@
 #include <algorithm>
 
 #include "bind.h"
+#include "explain.h"
 
 namespace ks::mm {
-
-// A name's code, as the generator makes it.
-constexpr std::int32_t code_of(const char* name) {
-  std::uint32_t hash = 0x811c9dc5;
-  for (; *name != 0; ++name) hash = (hash ^ *name) * 0x01000193;
-  return (hash & 0x3fffffff) | 0x40000000;
-}
 
 // A matrix that is contiguous along neither axis is copied anyway, so any route will do.
 inline Major major_of(const Rows& rows) {
@@ -61,32 +55,33 @@ inline int count_multiprocessors(const Device& device) {
   return std::max(count, 2);
 }
 
-// Gives the keys of a route, or else those to name in the message.
-inline void choose_keys(const Table& table, const Detail* details, const Call& call,
-                        const Problem& problem, const Device& device, std::int32_t forced,
-                        std::int64_t* keys) {
+// Gives the keys of the best route.
+inline ks_status choose_keys(const Table& table, const Detail* details, const Call& call,
+                             const Problem& problem, const Device& device, std::int32_t forced,
+                             std::int64_t* keys) {
   constexpr int kFixedKeys = 5;
   const Major majors[] = {major_of(problem.operands[0]), major_of(problem.operands[1])};
-  const std::int64_t asked[kKeys] = {call.op,
-                                     call.activation,
-                                     call.a.tensor->dtype,
-                                     call.b.tensor->dtype,
-                                     call.out.tensor->dtype,
-                                     majors[0] == kAcrossK ? code_of("col") : code_of("row"),
-                                     majors[1] == kAcrossK ? code_of("row") : code_of("col"),
-                                     code_of("any")};
+  const std::int64_t asked[] = {call.op,
+                                call.activation,
+                                call.a.tensor->dtype,
+                                call.b.tensor->dtype,
+                                call.out.tensor->dtype,
+                                majors[0] == kAcrossK ? code_of("col") : code_of("row"),
+                                majors[1] == kAcrossK ? code_of("row") : code_of("col")};
+  const auto differs = [&](std::size_t route, int key) {
+    if (key < kFixedKeys) return table.values[route * kKeys + key] != asked[key];
+    return (details[route].sides[key - kFixedKeys].served & majors[key - kFixedKeys]) == 0;
+  };
   const int multiprocessors = count_multiprocessors(device);
-  const std::int64_t* best = asked;
+  const std::int64_t* best = nullptr;
   // A route for another GPU is the last resort, for its message. A wgmma kernel is the first.
   std::pair<int, double> least{3, 0};
   for (std::size_t route = 0; route < table.route_count; ++route) {
     const std::int64_t* built = table.values + route * kKeys;
+    bool fits = forced == 0 || built[kKeys - 1] == forced;
+    for (int key = 0; fits && key < kKeys - 1; ++key) fits = !differs(route, key);
+    if (!fits) continue;
     const Detail& detail = details[route];
-    if (!std::equal(asked, asked + kFixedKeys, built) ||
-        (forced != 0 && built[kKeys - 1] != forced) || !(detail.sides[0].served & majors[0]) ||
-        !(detail.sides[1].served & majors[1])) {
-      continue;
-    }
     const bool runs = device.error != cudaSuccess ||
                       any_runs_on(table.archs + table.routes[route].archs, device.sm);
     const std::pair<int, double> cost{!runs                     ? 2
@@ -98,7 +93,9 @@ inline void choose_keys(const Table& table, const Detail* details, const Call& c
       best = built;
     }
   }
+  if (best == nullptr) return not_covered(table, call, asked, differs);
   std::copy_n(best, kKeys, keys);
+  return KS_OK;
 }
 
 }  // namespace ks::mm

@@ -710,6 +710,9 @@ class Packed:
         self._columns = _operator.index(columns)
         self._locate()
 
+    def __repr__(self) -> _py.str:
+        return f"<Packed {self.dtype} {self.shape}>"
+
     @_py.property
     def shape(self) -> _py.tuple[_py.int, ...]:
         return (*self._locate()[1][3],)
@@ -742,7 +745,7 @@ class Packed:
 def _locate_matrix(name: _py.str, matrix: _Tensor) -> _py.tuple[_Framework, _View]:
     owner, view = matrix._locate() if _py.isinstance(matrix, Packed) else _locate(name, matrix)
     if _py.len(view[3]) not in (2, 3):
-        message = f"`{name}` has {_py.len(view[3])} dimensions; give it 2, or 3 for a batch"
+        message = f"`{name}` has rank {_py.len(view[3])}; give it 2 dimensions, or 3 for a batch"
         raise Error(Error.INVALID_SHAPE, message)
     return owner, view
 
@@ -1169,7 +1172,7 @@ def gemm(
     b: _Tensor,
     *,
     op: _py.str | None = None,
-    activation: _py.str = "none",
+    activation: _py.str | None = None,
     c: _Tensor | None = None,
     alpha: _Operand | None = None,
     beta: _Operand | None = None,
@@ -1207,7 +1210,7 @@ def gemm(
     omitted. The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
     terms = {"c": c, "alpha": alpha, "beta": beta, "bias": bias}
-    return _ENTRY_gemm.call(op, activation, a, b, terms, dtype, out, stream)
+    return _ENTRY_gemm.call(op, activation or "none", a, b, terms, dtype, out, stream)
 
 
 def gemm_pack(

@@ -53,6 +53,7 @@ const HEADERS: &[(&str, &str)] = embed![
     "gemm/bind.h",
     "gemm/config.cuh",
     "gemm/epilogue.cuh",
+    "gemm/explain.h",
     "gemm/hopper.cuh",
     "gemm/launch.h",
     "gemm/launch_impl.h",

@@ -70,11 +70,15 @@ inline ks_status bind_broadcast(const Call& call, Argument argument, ks_dtype dt
 
 inline ks_status bind_vector(const Call& call, Argument argument, ks_dtype dtype,
                              const Device& device, Region& region, Matrix& vector) {
-  KS_TRY(bind_broadcast(call, argument, dtype, device, region, vector));
-  if (vector.row_stride == 0 || vector.column_stride == 0) return KS_OK;
-  return fail(KS_INVALID_SHAPE,
-              "`%s` varies along both rows and columns; give it the shape [m, 1] or [n]",
-              argument.name);
+  const ks_status status = bind_broadcast(call, argument, dtype, device, region, vector);
+  if (status != KS_OK && status != KS_INVALID_SHAPE) return status;
+  if (status == KS_OK && (vector.row_stride == 0 || vector.column_stride == 0)) return KS_OK;
+  const std::int64_t* extents = call.out.tensor->shape + call.out.tensor->ndim - 2;
+  fail(KS_INVALID_SHAPE, "`%s` has shape ", argument.name);
+  explain_shape(*argument.tensor);
+  explain("; give it one value, [%" PRId64 "] for the columns or [%" PRId64 ", 1] for the rows",
+          extents[1], extents[0]);
+  return KS_INVALID_SHAPE;
 }
 
 // `number` gets the constant, or NaN if the factor is in device memory.
@@ -88,7 +92,12 @@ inline ks_status bind_factor(const Call& call, Argument argument, ks_dtype dtype
   }
   ew::ScalarBits bits{};
   if (argument.tensor != nullptr) KS_TRY(ew::read_scalar(argument, &number));
-  KS_TRY(ew::encode_scalar(argument.name, number, dtype, false, false, &bits));
+  if (ew::encode_scalar(argument.name, number, dtype, false, false, &bits) != KS_OK) {
+    return fail(KS_INVALID_ARGUMENT, "`%s` must be %s", argument.name,
+                dtype == KS_I32
+                    ? "an i32 for an i32 output; to scale by a fraction, use another `out`"
+                    : "real");
+  }
   std::memcpy(factor.constant, &bits, sizeof factor.constant);
   return KS_OK;
 }
@@ -98,7 +107,7 @@ inline ks_status bind_epilogue(const Call& call, ks_dtype value, const Device& d
                                Problem& problem, Epilogue& epilogue) {
   const ks_dtype out = call.out.tensor->dtype;
   if (call.c.tensor == nullptr && call.beta.tensor != nullptr) {
-    return fail(KS_INVALID_ARGUMENT, "`beta` scales `c`; give both, or neither");
+    return fail(KS_INVALID_ARGUMENT, "`beta` scales `c`; give `c` too, or leave `beta` out");
   }
   ew::Number alpha{}, beta{};
   KS_TRY(bind_factor(call, call.alpha, value, device, problem.alpha, epilogue.alpha, alpha));

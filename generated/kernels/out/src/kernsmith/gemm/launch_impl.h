@@ -109,8 +109,7 @@ ks_status select(const Table& table, const Detail* details, const Call& call, st
   const Device device = current_device();
   Problem problem{};
   KS_TRY(bind_operands(call, device, problem));
-  choose_keys(table, details, call, problem, device, forced_tile, keys);
-  return KS_OK;
+  return choose_keys(table, details, call, problem, device, forced_tile, keys);
 }
 
 ks_status force_tile(std::int32_t code) {
