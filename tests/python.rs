@@ -14,9 +14,10 @@ use kernsmith::spec::Options;
 
 /// A folder that holds the output of `kernsmith build` for each of `SPECS`.
 const LIBRARIES: &str = "KERNSMITH_TEST_LIBRARIES";
-const SPECS: [(&str, &str, &[&str]); 10] = [
+const SPECS: [(&str, &str, &[&str]); 11] = [
     ("kernels", "generated/kernels/kernels.yaml", &["--arch=native", "--only=elementwise"]),
     ("products", "tests/python/gemms.yaml", &["--arch=native"]),
+    ("filters", "tests/python/convs.yaml", &["--arch=native"]),
     ("fused", "tests/python/fused.yaml", &["--arch=native"]),
     ("scanning", "tests/python/scans.yaml", &["--arch=native"]),
     ("elsewhere", "tests/python/elsewhere.yaml", &["--arch=sm_75"]),

@@ -41,6 +41,23 @@ typedef struct ks_tensor {
   uint64_t byte_offset;
 } ks_tensor;
 
+/* A convolution's geometry. Of each array, a call reads one value for each spatial axis. */
+typedef struct ks_conv {
+  int32_t stride[3];
+  int32_t padding[3];
+  int32_t padding_after[3];
+  int32_t dilation[3];
+  int32_t groups;
+  int32_t flip; /* nonzero for a true convolution, 0 for a cross-correlation */
+} ks_conv;
+
+/* The same along every axis and on both sides, with one group and no dilation. */
+static inline ks_conv ks_conv_uniform(int32_t stride, int32_t padding) {
+  ks_conv conv = {
+      {stride, stride, stride}, {padding, padding, padding}, {padding, padding, padding}, {1, 1, 1}, 1, 0};
+  return conv;
+}
+
 /* A view of GPU memory. It borrows `shape` and `strides`. */
 static inline ks_tensor ks_view(const void* data, ks_dtype dtype, int32_t device, int32_t ndim,
                                 const int64_t* shape, const int64_t* strides) {

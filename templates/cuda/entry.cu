@@ -46,9 +46,12 @@ const ks::Route kRoutes[] = {
 {%- endfor %}
     {}};
 
-{% if !entry.signature.extras().is_empty() -%}
-const ks::Instance* const kCompanion =
-{%- if let Some(companion) = entry.companion %} &{{ plan.instances[*companion].symbol }}{% else %} nullptr{% endif %};
+{% if !entry.companions.is_empty() -%}
+const ks::Instance* const kCompanions[] = {
+{%- for companion in entry.companions %}
+    {% if let Some(companion) = companion %}&{{ plan.instances[*companion].symbol }}{% else %}nullptr{% endif %},
+{%- endfor %}
+};
 
 {% endif -%}
 const ks::Table kTable = {

@@ -5,6 +5,7 @@ mod bounds;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod convs;
 mod errors;
 mod host;
 mod reference;

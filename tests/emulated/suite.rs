@@ -101,8 +101,9 @@ fn the_problems_of_a_spec_are_checked() {
         _ => panic!("{report}"),
     };
     let without = elements(BUILT_IN.device().verify(&plan));
-    plan.entries[0].problems =
-        [vec![1100, 1001], vec![0, 3], vec![7]].map(|shape| Problem { shape, axis: 0 }).into();
+    plan.entries[0].problems = [vec![1100, 1001], vec![0, 3], vec![7]]
+        .map(|shape| Problem { shape, ..Problem::default() })
+        .into();
     assert_eq!(elements(BUILT_IN.device().verify(&plan)), without + 1100 * 1001 + 7);
 
     let report = Host { fault: Fault::WrongPastMillion, ..BUILT_IN.device() }.verify(&plan);

@@ -24,6 +24,8 @@ pub static FUSED: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("every-f
 
 pub static SCANS: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("scans.yaml"));
 
+pub static CONVS: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("convs.yaml"));
+
 pub fn spec_path(name: &str) -> PathBuf {
     common::root().join("tests/emulated/specs").join(name)
 }

@@ -1,10 +1,10 @@
-//! The optional terms of a GEMM.
+//! The optional terms of a GEMM or a convolution.
 
 use crate::abi::{Argument, Step, Tensor};
 use crate::operand::Read;
 use crate::{Absent, Allocated, Error, Matrix, MatrixMut, Output, Stream, Workspace};
 
-/// What a GEMM does besides multiplying: `Gemm::new().alpha(0.5).add_c(1.0, InPlace).bias(&bias)`.
+/// What a GEMM or a convolution does besides multiplying: `Gemm::new().alpha(0.5).add_c(1.0, InPlace).bias(&bias)`.
 ///
 /// alpha and beta are scalars or vectors. A vector is `&buffer` with a value for each column, or a
 /// [`View`](crate::View) of shape `[m, 1]` with one for each row.

@@ -15,6 +15,7 @@
 #[doc(hidden)]
 pub mod abi;
 mod compact;
+mod conv;
 #[cfg(feature = "cudarc-0_19")]
 mod cudarc_0_19;
 mod device;
@@ -29,6 +30,7 @@ mod view;
 mod workspace;
 
 pub use compact::{Compact, Kept, KeptRows};
+pub use conv::Conv;
 pub use device::{Allocator, Buffer, BufferMut, Stream};
 pub use element::{B1, Dtype, E4m3, E5m2, Element, I4, Scalar, U4};
 pub use error::{Error, Status};

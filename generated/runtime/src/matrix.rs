@@ -1,4 +1,4 @@
-//! The operands of a GEMM, among them those whose elements are smaller than a byte.
+//! The operands of a GEMM or a convolution, among them those whose elements are smaller than a byte.
 
 use std::marker::PhantomData;
 
@@ -7,10 +7,13 @@ use crate::layout::Layout;
 use crate::operand::{Read, Write};
 use crate::{B1, Buffer, BufferMut, Dtype, Error, I4, Status, Stream, U4, View, ViewMut};
 
-/// A [`View`] of two or three dimensions, or a [`Packed`].
+/// A [`View`] or a [`Packed`].
 pub trait Matrix<S: Stream>: Read<S> {
     /// That of its elements.
     type Dtype: Dtype;
+
+    #[doc(hidden)]
+    fn rank(&self) -> usize;
 }
 
 /// A [`ViewMut`], or a [`Packed`] over `&mut` bytes.
@@ -23,7 +26,7 @@ impl PackedDtype for I4 {}
 impl PackedDtype for U4 {}
 impl PackedDtype for B1 {}
 
-/// A matrix of `T`, or a batch of them, in `&` or `&mut` a buffer of bytes. Each row starts at the
+/// A tensor of `T` with at least two axes, in `&` or `&mut` a buffer of bytes. Each row starts at the
 /// lowest bit of a byte.
 #[derive(Clone, Copy, Debug)]
 pub struct Packed<T, R> {
@@ -69,6 +72,10 @@ impl<T: PackedDtype, R: std::ops::Deref<Target: Buffer<Element = u8>>> Packed<T,
 
 impl<T: PackedDtype, B: Buffer<Element = u8>> Matrix<B::Stream> for Packed<T, &B> {
     type Dtype = T;
+
+    fn rank(&self) -> usize {
+        self.layout.rank
+    }
 }
 
 impl<T: PackedDtype, B: Buffer<Element = u8>> Read<B::Stream> for Packed<T, &B> {
@@ -89,10 +96,18 @@ impl<T: PackedDtype, B: BufferMut<Element = u8>> Write<B::Stream> for Packed<T, 
 
 impl<B: Buffer> Matrix<B::Stream> for View<'_, B> {
     type Dtype = B::Element;
+
+    fn rank(&self) -> usize {
+        self.layout.rank
+    }
 }
 
 impl<B: Buffer> Matrix<B::Stream> for &View<'_, B> {
     type Dtype = B::Element;
+
+    fn rank(&self) -> usize {
+        self.layout.rank
+    }
 }
 
 impl<B: BufferMut> MatrixMut<B::Stream> for ViewMut<'_, B> {}

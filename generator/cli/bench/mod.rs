@@ -18,8 +18,6 @@ use crate::gpu::{
 use crate::verify::values::Values;
 use crate::{Failure, output};
 
-const DEFAULT_SHAPE: [i64; 1] = [1 << 26];
-const DEFAULT_GEMM: [i64; 4] = [1, 4096, 4096, 4096];
 const WARM_UP_SAMPLES: usize = 5;
 const SAMPLES: usize = 15;
 /// Calls are batched until a sample moves this much, since an event takes time too.
@@ -54,13 +52,16 @@ struct Timing {
     /// Of a scan.
     #[serde(skip_serializing_if = "Option::is_none")]
     axis: Option<usize>,
+    /// The shape of a convolution's filter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    filter: Option<Vec<i64>>,
     /// Read and written by one call.
     bytes: usize,
     seconds: f64,
     gb_per_second: f64,
     copy_gb_per_second: f64,
     ratio_to_copy: f64,
-    /// Of a GEMM: 10^12 multiplications and additions.
+    /// Of a GEMM or a convolution: 10^12 multiplications and additions.
     #[serde(skip_serializing_if = "Option::is_none")]
     tera_ops_per_second: Option<f64>,
 }
@@ -95,13 +96,7 @@ fn time_all(session: &Session) -> Result<Report> {
             skip(reason);
             continue;
         }
-        let is_gemm = matches!(request.semantics, Semantics::Gemm(_));
-        let default = [Problem {
-            shape: if is_gemm { &DEFAULT_GEMM[..] } else { &DEFAULT_SHAPE }.into(),
-            axis: 0,
-        }];
-        let problems = &request.entry.problems;
-        for problem in if problems.is_empty() { &default } else { &problems[..] } {
+        for problem in &workload::problems(request.semantics, &request.entry.problems) {
             let shape = &problem.shape;
             if shape.contains(&0) {
                 skip(format!("{shape:?} has no elements"));
@@ -181,13 +176,14 @@ fn time(session: &Session, request: &Request, problem: &Problem) -> Result<Timin
         request: request.name.clone(),
         shape: problem.shape.clone(),
         axis: matches!(request.semantics, Semantics::Scan(_)).then_some(problem.axis),
+        filter: problem.conv.as_ref().map(|geometry| geometry.filter.clone()),
         bytes,
         seconds,
         gb_per_second,
         copy_gb_per_second,
         ratio_to_copy: gb_per_second / copy_gb_per_second,
-        tera_ops_per_second: matches!(request.semantics, Semantics::Gemm(_))
-            .then(|| 2.0 * problem.shape.iter().product::<i64>() as f64 / seconds / 1e12),
+        tera_ops_per_second: workload::operations(request.semantics, problem)
+            .map(|count| count / seconds / 1e12),
     })
 }
 
@@ -231,7 +227,7 @@ fn median_seconds(
 }
 
 fn describe(report: &Report) -> String {
-    let has_gemm = report.results.iter().any(|timing| timing.tera_ops_per_second.is_some());
+    let has_products = report.results.iter().any(|timing| timing.tera_ops_per_second.is_some());
     let header = [
         "request",
         "shape",
@@ -239,14 +235,15 @@ fn describe(report: &Report) -> String {
         "GB/s",
         "copy GB/s",
         "of copy",
-        if has_gemm { "TOP/s" } else { "" },
+        if has_products { "TOP/s" } else { "" },
     ];
     let rows = report.results.iter().map(|timing| {
         [
             timing.request.clone(),
-            match timing.axis {
-                Some(axis) => format!("{:?} axis {axis}", timing.shape),
-                None => format!("{:?}", timing.shape),
+            match (timing.axis, &timing.filter) {
+                (Some(axis), _) => format!("{:?} axis {axis}", timing.shape),
+                (_, Some(filter)) => format!("{:?} by {filter:?}", timing.shape),
+                _ => format!("{:?}", timing.shape),
             },
             format!("{:.1}", timing.seconds * 1e6),
             format!("{:.0}", timing.gb_per_second),

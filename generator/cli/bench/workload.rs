@@ -3,11 +3,14 @@
 use kernsmith::dtype::{Class, Dtype};
 use kernsmith::family::Semantics;
 use kernsmith::family::compact::Op;
+use kernsmith::family::gemm::Product;
 use kernsmith::plan::Problem;
 
 use crate::gpu::{Number, Tensor, integer_range};
 use crate::verify::compact::shapes;
+use crate::verify::conv;
 use crate::verify::gemm::cases::Case;
+use crate::verify::product::Operands;
 use crate::verify::view::View;
 
 pub enum Argument {
@@ -66,15 +69,51 @@ pub fn arguments(semantics: &Semantics, problem: &Problem) -> Vec<Argument> {
         Semantics::Compact(op, dtype) => compaction(*op, *dtype, &problem.shape),
         Semantics::Gemm(route) => {
             let sizes = problem.shape[..].try_into().expect("a gemm problem has four sizes");
-            let (Case { out, a, b, .. }, product) = (Case::dense(route, sizes), route.product);
-            let matrix = |(dtype, view): (Dtype, View)| {
-                Argument::Tensor(Dense {
-                    strides: Some(view.strides),
-                    ..Dense::new(dtype, &view.shape)
-                })
-            };
-            [(product.out, out), (product.a, a), (product.b, b)].map(matrix).into()
+            multiplication(&route.product, Case::dense(route, sizes).operands)
         }
+        Semantics::Conv(route) => {
+            let case =
+                conv::cases::Case::of_problem(route, problem).expect("it has the route's rank");
+            let last = [
+                Tensor::Null,
+                Tensor::Null,
+                Tensor::Null,
+                Tensor::Null,
+                Tensor::geometry(&case.geometry),
+            ];
+            let mut arguments = multiplication(&route.product, case.operands);
+            arguments.extend(last.map(Argument::Fixed));
+            arguments
+        }
+    }
+}
+
+fn multiplication(product: &Product, Operands { out, a, b, .. }: Operands) -> Vec<Argument> {
+    let tensor = |(dtype, view): (Dtype, View)| {
+        Argument::Tensor(Dense { strides: Some(view.strides), ..Dense::new(dtype, &view.shape) })
+    };
+    [(product.out, out), (product.a, a), (product.b, b)].map(tensor).into()
+}
+
+/// Those of the kernel's problems that suit the route, or else a typical one.
+pub fn problems(semantics: &Semantics, written: &[Problem]) -> Vec<Problem> {
+    let of_shape = |shape: &[i64]| Problem { shape: shape.into(), ..Problem::default() };
+    let typical = match semantics {
+        Semantics::Gemm(_) => of_shape(&[1, 4096, 4096, 4096]),
+        Semantics::Conv(route) => conv::cases::Case::typical(route),
+        _ => of_shape(&[1 << 26]),
+    };
+    let suits =
+        |problem: &&Problem| problem.conv.is_none() || problem.shape.len() == typical.shape.len();
+    let suited: Vec<Problem> = written.iter().filter(suits).cloned().collect();
+    if suited.is_empty() { vec![typical] } else { suited }
+}
+
+/// Multiplications and additions, where those are the work.
+pub fn operations(semantics: &Semantics, Problem { shape, conv, .. }: &Problem) -> Option<f64> {
+    match semantics {
+        Semantics::Gemm(_) => Some(2.0 * shape.iter().product::<i64>() as f64),
+        _ => conv.as_ref().map(|geometry| 2.0 * geometry.products(shape)),
     }
 }
 

@@ -6,6 +6,7 @@ use std::{fmt, ptr};
 
 use anyhow::{Context, Result, ensure};
 use kernsmith::dtype::Dtype;
+use kernsmith::family::conv::Geometry;
 
 use super::Number;
 
@@ -48,6 +49,8 @@ pub enum Tensor {
     Scalar(Number, Dtype),
     /// An `int32_t` among the tensors.
     Integer(i32),
+    /// The fields of a `ks_conv`.
+    Geometry([i32; 14]),
     Null,
 }
 
@@ -57,6 +60,16 @@ pub enum Tensor {
 struct ScalarBytes([u8; 16]);
 
 impl Tensor {
+    pub fn geometry(geometry: &Geometry) -> Tensor {
+        let Geometry { stride, padding, padding_after, dilation, groups, flip, .. } = geometry;
+        let mut fields = [0; 14];
+        for (room, list) in fields.chunks_mut(3).zip([stride, padding, padding_after, dilation]) {
+            room.iter_mut().zip(list).for_each(|(field, value)| *field = *value as i32);
+        }
+        fields[12..].copy_from_slice(&[*groups as i32, i32::from(*flip)]);
+        Tensor::Geometry(fields)
+    }
+
     fn raw(&self, scalar: &mut ScalarBytes) -> Option<RawTensor> {
         let host = |dtype: Dtype| RawTensor {
             data: 0,
@@ -83,7 +96,7 @@ impl Tensor {
                 number.store(*dtype, &mut scalar.0);
                 Some(RawTensor { data: scalar.0.as_ptr() as u64, ..host(*dtype) })
             }
-            Tensor::Integer(_) | Tensor::Null => None,
+            Tensor::Integer(_) | Tensor::Geometry(_) | Tensor::Null => None,
         }
     }
 }
@@ -197,6 +210,7 @@ impl EntryPoint {
         let params = self.params.iter().map(|&code| code as usize);
         let arguments = (0..self.tensors).map(|index| match (tensors.get(index), raw.get(index)) {
             (Some(Tensor::Integer(value)), _) => *value as usize,
+            (Some(Tensor::Geometry(fields)), _) => fields.as_ptr() as usize,
             (_, Some(Some(raw))) => ptr::from_ref(raw) as usize,
             _ => 0,
         });

@@ -27,7 +27,7 @@ impl Request<'_> {
                 .with_context(|| format!("no key sets {}", param.name))
         });
         let codes: Vec<i32> = codes.collect::<Result<_>>()?;
-        // A GEMM would otherwise choose its tile by the problem.
+        // A GEMM or a convolution would otherwise choose its tile by the problem.
         let force = self.entry.signature.extras().iter().find(|extra| extra.doc.is_none());
         if let Some((force, tile)) = force.zip(self.route.keys.last()) {
             library.set(&force.symbol, tile.code as i32)?;

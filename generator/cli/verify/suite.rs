@@ -18,7 +18,7 @@ use super::reference::{Reference, arithmetic_dtype};
 use super::report::{Outcome, Report, RouteReport};
 use super::shared::{Abandoned, SharedDevice};
 use super::values::Values;
-use super::{compact, gemm, problem, scan};
+use super::{compact, conv, gemm, problem, scan};
 use crate::gpu::{Device, EntryPoint, Library, Request, requests};
 
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
@@ -104,6 +104,7 @@ fn check_route(
         }
         Semantics::Compact(op, dtype) => compact::check(&rig, *op, *dtype, problems, &mut rng),
         Semantics::Gemm(route) => gemm::check(&rig, route, problems, settings.ulps, &mut rng),
+        Semantics::Conv(route) => conv::check(&rig, route, problems, settings.ulps, &mut rng),
         Semantics::Elementwise(formula) => {
             check_elementwise(request, formula, entry_point, shared, settings, rng)
         }

@@ -68,6 +68,6 @@ fn a_problem_is_scanned_along_its_last_axis_by_default() {
     let expected = [(vec![9], 0), (vec![2, 3], 1), (vec![2, 3, 4], 0)];
     assert_eq!(
         plan.unwrap().entries[0].problems,
-        expected.map(|(shape, axis)| Problem { shape, axis })
+        expected.map(|(shape, axis)| Problem { shape, axis, conv: None })
     );
 }

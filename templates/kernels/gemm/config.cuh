@@ -20,15 +20,18 @@ struct alignas(8) Complex {
 
 enum class Activation { kNone, kRelu, kGelu, kSilu };
 
-template <class A, class B, class Accumulator, class Out, Activation Function = Activation::kNone>
+// The high or the low byte of an i16, as each launch says.
+struct EitherByte {};
+
+template <class A, class B, class Total, class Out, Activation Function = Activation::kNone>
 struct Types {
   using ElementA = A;
   using ElementB = B;
-  using Sum = Accumulator;
+  using Sum = Total;
   using Output = Out;
-  // Integers stay exact only on their way to an i32.
-  using Value =
-      std::conditional_t<std::is_integral_v<Sum> && !std::is_same_v<Out, Sum>, float, Sum>;
+  // 8-bit integers stay exact only on their way to an i32.
+  using Value = std::conditional_t<std::is_same_v<Sum, std::int32_t> && !std::is_same_v<Out, Sum>,
+                                   float, Sum>;
   using Bias = std::conditional_t<sizeof(Out) == 1, Value, Out>;
   static constexpr Activation kActivation = Function;
 };
@@ -43,7 +46,15 @@ struct Config : Elements {
   static constexpr int kCluster = Cluster;
   static constexpr bool kTransposedA = TransposedA;
   static constexpr bool kTransposedB = TransposedB;
-  static constexpr int kStageBytes = (M + N) * kSliceBytes;
+  // An i16 lies in two planes, of high and of low bytes. A fused kernel loads both.
+  static constexpr bool kIsFused = std::is_same_v<typename Elements::ElementA, std::int16_t>;
+  static constexpr int kPlanes = kIsFused ? 2 : 1;
+  static constexpr int kPlaneBytes = (M + N) * kSliceBytes;
+  static constexpr int kStageBytes = kPlanes * kPlaneBytes;
+  // What the tensor cores add to, and how many of those make a sum.
+  using Accumulator = std::conditional_t<std::is_integral_v<typename Elements::Sum>, std::int32_t,
+                                         typename Elements::Sum>;
+  static constexpr int kSets = kIsFused ? 3 : 1;
 };
 
 }  // namespace ks::mm

@@ -18,46 +18,55 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
   return std::find(codes.begin(), codes.end(), code) != codes.end();
 }
 
-// Refuses what no spec could build.
-[[gnu::cold]] inline ks_status check_possible(const Call& call) {
-  const ks_dtype a = call.a.tensor->dtype, b = call.b.tensor->dtype;
-  if (!is_one_of(call.op, {code_of("mul"), code_of("tf32"), code_of("and"), code_of("xor")})) {
+// Refuses what no spec could build. `asked` starts with op, activation and the operands' dtypes.
+// `further` are the dtypes that only this family multiplies.
+[[gnu::cold]] inline ks_status check_possible(const char* family, const Call& call,
+                                              const std::int64_t* asked,
+                                              std::initializer_list<std::int32_t> further) {
+  const std::int32_t op = asked[0], activation = asked[1], a = asked[2], b = asked[3];
+  if (!is_one_of(op, {code_of("mul"), code_of("tf32"), code_of("and"), code_of("xor")})) {
     return fail(KS_INVALID_ARGUMENT, "`op` must be the code of mul, tf32, and or xor");
   }
-  if (!is_one_of(call.activation,
+  if (!is_one_of(activation,
                  {code_of("none"), code_of("relu"), code_of("gelu"), code_of("silu")})) {
     return fail(KS_INVALID_ARGUMENT, "`activation` must be the code of none, relu, gelu or silu");
   }
-  if (!is_one_of(a, {KS_F16, KS_BF16, KS_F32, KS_F64, KS_E4M3, KS_CF32, KS_I8, KS_U8, KS_I4, KS_U4,
-                     KS_B1})) {
-    return fail(KS_INVALID_DTYPE, "a GEMM cannot multiply %s; %s", dtype_name(a),
-                a == KS_BOOL ? "make b1 of it with the kernel's `pack` function" : "convert it");
+  if (!is_one_of(a,
+                 {KS_F16, KS_BF16, KS_F32, KS_F64, KS_CF32, KS_I16, KS_I8, KS_U8, KS_I4, KS_U4}) &&
+      !is_one_of(a, further)) {
+    const bool packs = a == KS_BOOL && is_one_of(KS_B1, further);
+    return fail(KS_INVALID_DTYPE, "%s cannot multiply %s; %s", family, dtype_name(a),
+                packs ? "make b1 of it with the kernel's `pack` function" : "convert it");
   }
   const auto are_both = [&](std::initializer_list<std::int32_t> pair) {
     return is_one_of(a, pair) && is_one_of(b, pair);
   };
   if (a != b && !are_both({KS_I8, KS_U8}) && !are_both({KS_I4, KS_U4})) {
-    return fail(KS_INVALID_DTYPE, "`a` is %s but `b` is %s; convert one of them", dtype_name(a),
-                dtype_name(b));
+    return fail(KS_INVALID_DTYPE, "`%s` is %s but `%s` is %s; convert one of them", call.a.name,
+                dtype_name(a), call.b.name, dtype_name(b));
   }
-  const bool counts = is_one_of(call.op, {code_of("and"), code_of("xor")});
-  if (counts != (a == KS_B1) || (call.op == code_of("tf32") && a != KS_F32)) {
+  const bool counts = is_one_of(op, {code_of("and"), code_of("xor")});
+  if (counts != (a == KS_B1) || (op == code_of("tf32") && a != KS_F32)) {
     return fail(KS_INVALID_DTYPE,
                 "`op` %s has no meaning on %s: b1 takes `and` or `xor`, and only f32 takes `tf32`",
-                label(call.op), dtype_name(a));
+                label(op), dtype_name(a));
   }
   return KS_OK;
 }
 
 // `asked` has every key but the tile. `differs(route, key)` says whether a route has another.
+// `advice` is for a route that differs in one of the last two.
 template <class Differs>
-[[gnu::cold]] ks_status not_covered(const Table& table, const Call& call, const std::int64_t* asked,
-                                    Differs differs) {
-  constexpr int kAsked = kKeys - 1, kFirstLayout = kAsked - 2;
-  KS_TRY(check_possible(call));
+[[gnu::cold]] ks_status not_covered(const Table& table, const std::int64_t* asked, Differs differs,
+                                    const char* advice) {
+  constexpr int kAsked = kKeys - 1;
+  const auto explain_key = [&](int key, std::int64_t value) {
+    if (table.keys[key].kind == Key::kInt)
+      return explain(" %s=%" PRId64, table.keys[key].name, value);
+    explain(" %s=%s", table.keys[key].name, dtype_name(value));
+  };
   fail(KS_NOT_BUILT, "%s with", table.entry);
-  for (int key = 0; key < kAsked; ++key)
-    explain(" %s=%s", table.keys[key].name, dtype_name(asked[key]));
+  for (int key = 0; key < kAsked; ++key) explain_key(key, asked[key]);
   explain(" was not built; add it to the spec.");
 
   // The inputs' dtypes are the last thing that a caller would change.
@@ -73,11 +82,11 @@ template <class Differs>
   if (nearest == table.route_count) return KS_NOT_BUILT;
   explain(" The nearest that was built has");
   for (int key = 0; key < kAsked; ++key) {
-    if (differs(nearest, key))
-      explain(" %s=%s", table.keys[key].name, label(table.values[nearest * kKeys + key]));
+    if (differs(nearest, key)) explain_key(key, table.values[nearest * kKeys + key]);
   }
-  const bool is_layout = differs(nearest, kFirstLayout) || differs(nearest, kFirstLayout + 1);
-  explain(is_layout ? ". The kernel's `pack` function changes a layout." : ".");
+  explain(".");
+  if (advice != nullptr && (differs(nearest, kAsked - 2) || differs(nearest, kAsked - 1)))
+    explain(" %s", advice);
   return KS_NOT_BUILT;
 }
 

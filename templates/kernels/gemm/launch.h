@@ -19,7 +19,17 @@ struct Side {
   Major loaded;  // any other is copied first
 };
 
-enum Trait : std::uint8_t { kHopper = 1, kTf32 = 2, kXor = 4 };
+enum Trait : std::uint8_t {
+  kHopper = 1,
+  kTf32 = 2,
+  kXor = 4,
+  kDirect = 8,  // a convolution without tiles
+  // The strategies for i16.
+  kFused = 16,
+  kAccumulate = 32,
+  kSeparate = 64,
+  kSplit = kFused | kAccumulate | kSeparate,
+};
 
 struct Detail {
   Side sides[2];

@@ -1,6 +1,7 @@
 // The definitions behind launch.h. One object of a library includes this.
 #pragma once
 
+#include "grid.h"
 #include "launch.h"
 #include "pack_launch.h"
 #include "select.h"
@@ -49,25 +50,6 @@ ks_status plan_operand(int side, const Detail& detail, void* workspace, Work& wo
   return plan_count(rows, counts, work.counts.jobs[side]);
 }
 
-ks_status plan_schedule(const Rows& result, const Detail& detail, Schedule& schedule) {
-  constexpr int kBandRows = 1024;
-  const int height = detail.m * detail.cluster;
-  const std::int64_t down = ceil_div(result.count, height),
-                     across = ceil_div(result.length, detail.n);
-  if (down * across * result.batches > INT32_MAX) {
-    return fail(KS_INVALID_SHAPE, "`out` has over 2^31 tiles; split the call");
-  }
-  const std::uint32_t band = std::min<std::int64_t>(kBandRows / height, down);
-  const std::uint32_t last_band = (down - 1) / band;
-  schedule = {static_cast<std::uint32_t>(down * across * result.batches),
-              Divisor::of(down * across),
-              Divisor::of(band * across),
-              Divisor::of(band),
-              Divisor::of(down - last_band * band),
-              last_band};
-  return KS_OK;
-}
-
 // `work` starts zeroed, and has no tiles if there is nothing to do.
 ks_status plan(const Call& call, const Device& device, const Detail& detail, void* workspace,
                Work& work) {
@@ -95,10 +77,7 @@ ks_status encode_maps(const Detail& detail, Work& work) {
     KS_TRY(encode(work.loaded[side], rounds ? 4 : 1, rounds, is_along_k ? rows : 64,
                   side == 0 ? params.a_map : params.b_map));
   }
-  const Rows& result = work.problem.result;
-  // TMA stores whole runs of 16 bytes, which would overrun a row that ends within one.
-  params.stores_by_map = result.is_loadable() && result.row_bytes() % kAlignment == 0;
-  return params.stores_by_map ? encode(result, result.bits / 8, false, 16, params.out_map) : KS_OK;
+  return encode_result(work.problem.result, params);
 }
 
 }  // namespace
@@ -129,46 +108,20 @@ ks_status launch(const Call& call, const Choice& choice, const Detail& detail,
   Work work{};
   KS_TRY(plan(call, choice.device, detail, workspace.data, work));
   const Problem& problem = work.problem;
-  std::uint32_t blocks = work.params.schedule.tiles;
-  if (blocks == 0) return KS_OK;
-  KS_TRY(check_workspace(workspace, work.workspace_bytes,
-                         {&problem.out, &problem.a, &problem.b, &problem.c, &problem.alpha,
-                          &problem.beta, &problem.bias}));
-  if (choice.device.error != cudaSuccess) {
-    return cuda_failure("finding the current device", choice.device.error);
-  }
-  // This also makes a context current, which the driver's encoder needs.
-  const void* kernel = choice.instance->kernel;
-  cudaError_t error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                           detail.shared_bytes);
-  if (error != cudaSuccess) return cuda_failure("reserving shared memory", error);
-  if (detail.traits & kHopper) {
-    KS_TRY(encode_maps(detail, work));
-    const std::uint32_t clusters = count_multiprocessors(choice.device) / detail.cluster;
-    // The fewest clusters that need no more rounds, since the others would only draw power.
-    blocks = ceil_div(blocks, ceil_div(blocks, clusters)) * detail.cluster;
-  }
+  if (work.params.schedule.tiles == 0) return KS_OK;
+  KS_TRY(problem.check_workspace(workspace, work.workspace_bytes));
+  KS_TRY(load_kernel(choice, detail));
+  if (detail.traits & kHopper) KS_TRY(encode_maps(detail, work));
   KS_TRY(launch_jobs(packer, work.copies, stream));
   KS_TRY(launch_jobs(packer, work.counts, stream));
-  void* arguments[] = {&work.params};
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const unsigned attributes = detail.traits & kHopper ? 1 : 0;
-  const cudaLaunchConfig_t config{blocks, detail.threads, detail.shared_bytes,
-                                  stream, &early,         attributes};
-  error = cudaLaunchKernelExC(&config, kernel, arguments);
-  return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
+  return launch_tiles(choice, detail, work.params, stream);
 }
 
 ks_status pack(const Instance* packer, Argument out, Argument x, ks_stream stream) {
   const Device device = current_device();
   PackParams params{};
   KS_TRY(plan_pack(out, x, device, params.jobs[0]));
-  if (packer == nullptr ||
-      (device.error == cudaSuccess && !any_runs_on(packer->archs, device.sm))) {
-    return fail(KS_NOT_BUILT, "this kernel was not built for device %d", device.ordinal);
-  }
+  KS_TRY(check_built(packer, device));
   return launch_jobs(packer, params, stream);
 }
 

@@ -34,7 +34,7 @@ struct Epilogue {
   Matrix out;
   Matrix c;
   Matrix bias;
-  Factor alpha;
+  Factor alpha;  // for an i16 output, the constant is the bits to shift right by
   Factor beta;
   // For XOR: the set bits in each row of A and each column of B.
   Matrix row_counts;

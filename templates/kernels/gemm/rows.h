@@ -1,6 +1,7 @@
 // An operand as a batch of rows, with strides in bits so that packed dtypes are like the rest.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "../region.h"
@@ -8,6 +9,11 @@
 
 namespace ks::mm {
 
+constexpr std::int64_t kMaxExtent = (std::int64_t{1} << 31) - 1024;
+// Of TMA, in bits.
+constexpr std::int64_t kLongestStride = std::int64_t{8} << 39;
+
+constexpr bool is_signed(ks_dtype dtype) { return (dtype & 0xff) == (KS_I8 & 0xff); }
 constexpr int bits_of(ks_dtype dtype) { return dtype >> 8; }
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
@@ -38,7 +44,6 @@ struct Rows {
 
   // Whether TMA and cp.async can move it as it lies.
   bool is_loadable() const {
-    constexpr std::int64_t kLongestStride = std::int64_t{8} << 39;
     return has_dense_rows() && is_aligned(kAlignment) && length * bits % 8 == 0 &&
            (count == 1 || row_stride >= length * bits) && row_stride < kLongestStride &&
            batch_stride >= 0 && batch_stride < kLongestStride;
@@ -49,17 +54,10 @@ struct Rows {
   }
 };
 
-// `argument` has passed `check_description`. Its last two axes become the rows and their elements.
-inline ks_status check_matrix(Argument argument) {
-  constexpr std::int64_t kMaxExtent = (std::int64_t{1} << 31) - 1024;
+inline ks_status check_extents(Argument argument) {
   const auto [name, tensor] = argument;
-  if (tensor->ndim != 2 && tensor->ndim != 3) {
-    return fail(KS_INVALID_SHAPE, "`%s` has rank %d; give it 2 dimensions, or 3 for a batch", name,
-                tensor->ndim);
-  }
   for (int axis = 0; axis < tensor->ndim; ++axis) {
-    if (tensor->shape[axis] >
-        kMaxExtent * 8 / (bits_of(tensor->dtype) < 8 ? 8 : bits_of(tensor->dtype))) {
+    if (tensor->shape[axis] > kMaxExtent * 8 / std::max(bits_of(tensor->dtype), 8)) {
       return fail(KS_INVALID_SHAPE,
                   "`%s` is too long along axis %d; keep it under 2^31 elements and bytes", name,
                   axis);
@@ -68,30 +66,49 @@ inline ks_status check_matrix(Argument argument) {
   return KS_OK;
 }
 
-// `argument` has passed `check_matrix`. `region` starts zeroed, and gets the bytes that it touches.
-inline ks_status bind_rows(Argument argument, const Device& device, Rows& rows, Region& region) {
-  const int bits = bits_of(argument.tensor->dtype), last = argument.tensor->ndim - 1;
-  const bool is_packed = bits < 8;
-  // As if it had a byte for each element, a packed tensor gives its strides in elements.
+// `argument` has passed `check_description`. Its last two axes become the rows and their elements.
+inline ks_status check_matrix(Argument argument) {
+  const auto [name, tensor] = argument;
+  if (tensor->ndim != 2 && tensor->ndim != 3) {
+    return fail(KS_INVALID_SHAPE, "`%s` has rank %d; give it 2 dimensions, or 3 for a batch", name,
+                tensor->ndim);
+  }
+  return check_extents(argument);
+}
+
+// `elements` starts zeroed. For a packed tensor its strides count elements, not bytes. `region`
+// gets the bytes that are touched.
+inline ks_status bind_elements(Argument argument, const Device& device, Region& elements,
+                               Region& region) {
+  const int bits = bits_of(argument.tensor->dtype);
   ks_tensor tensor = *argument.tensor;
-  if (is_packed) tensor.dtype = KS_U8;
-  KS_TRY(bind_region({argument.name, &tensor}, device, region));
-  const int unit = is_packed ? bits : 8;
-  rows = {region.data,
-          bits,
-          (argument.tensor->dtype & 0xff) == (KS_I8 & 0xff),
-          last == 2 ? region.extents[0] : 1,
-          region.extents[last - 1],
-          region.extents[last],
-          last == 2 ? region.strides[0] * unit : 0,
-          region.strides[last - 1] * unit,
-          region.strides[last] * unit};
-  if (!is_packed || region.data == nullptr) return KS_OK;
-  if ((rows.batch_stride | rows.row_stride | rows.step) < 0) {
+  if (bits < 8) tensor.dtype = KS_U8;
+  KS_TRY(bind_region({argument.name, &tensor}, device, elements));
+  region = elements;
+  if (bits >= 8 || region.data == nullptr) return KS_OK;
+  if (*std::min_element(elements.strides, elements.strides + elements.rank) < 0) {
     return fail(KS_INVALID_SHAPE, "`%s` is packed, so it can have no negative stride",
                 argument.name);
   }
-  region = {argument.name, region.data, 1, 1, {ceil_div(region.span() * bits, 8)}, {1}};
+  region = {argument.name, region.data, 1, 1, {ceil_div(elements.span() * bits, 8)}, {1}};
+  return KS_OK;
+}
+
+// `argument` has passed `check_matrix`.
+inline ks_status bind_rows(Argument argument, const Device& device, Rows& rows, Region& region) {
+  const int bits = bits_of(argument.tensor->dtype), last = argument.tensor->ndim - 1;
+  Region elements{};
+  KS_TRY(bind_elements(argument, device, elements, region));
+  const int unit = std::min(bits, 8);
+  rows = {region.data,
+          bits,
+          is_signed(argument.tensor->dtype),
+          last == 2 ? elements.extents[0] : 1,
+          elements.extents[last - 1],
+          elements.extents[last],
+          last == 2 ? elements.strides[0] * unit : 0,
+          elements.strides[last - 1] * unit,
+          elements.strides[last] * unit};
   return KS_OK;
 }
 

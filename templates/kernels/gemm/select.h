@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "bind.h"
+#include "cheapest.h"
 #include "explain.h"
 
 namespace ks::mm {
@@ -26,18 +27,9 @@ inline std::int64_t slices_of(const Problem& problem, const Detail& detail) {
   return ceil_div(problem.operands[0].length * detail.bits, 8 * kSliceBytes);
 }
 
-// In rough clock cycles. The planner chooses which tiles to build by the same rule.
 inline double estimate(const Problem& problem, const Detail& detail, int multiprocessors) {
-  const Rows& result = problem.result;
-  const std::int64_t tiles = result.batches * ceil_div(result.length, detail.n) *
-                             round_up(ceil_div(result.count, detail.m), detail.cluster);
-  const int area = detail.m * detail.n;
-  const double products = double(slices_of(problem, detail)) *
-                          std::max(area / 32, 11 * (detail.m + detail.n / detail.cluster) / 4);
-  const double rounds = ceil_div(tiles, multiprocessors), epilogue = area * result.bits / 256 + 500;
-  const bool takes_turns = (detail.traits & kHopper) && (area == 128 * 128 || area == 128 * 192);
-  double cycles = takes_turns ? rounds * std::max(products, epilogue) + epilogue
-                              : rounds * (products + epilogue);
+  double cycles = estimate_tiles(count_tiles(problem.result, detail), slices_of(problem, detail),
+                                 problem.result.bits, detail, multiprocessors);
   for (int side = 0; side < 2; ++side) {
     const Rows& rows = problem.operands[side];
     if (needs_copy(rows, detail.sides[side], detail.bits)) {
@@ -45,14 +37,6 @@ inline double estimate(const Problem& problem, const Detail& detail, int multipr
     }
   }
   return cycles;
-}
-
-inline int count_multiprocessors(const Device& device) {
-  int count = 0;
-  if (device.error == cudaSuccess) {
-    cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device.ordinal);
-  }
-  return std::max(count, 2);
 }
 
 // Gives the keys of the best route.
@@ -64,7 +48,7 @@ inline ks_status choose_keys(const Table& table, const Detail* details, const Ca
   const std::int64_t asked[] = {call.op,
                                 call.activation,
                                 call.a.tensor->dtype,
-                                call.b.tensor->dtype,
+                                problem.b_is_split ? KS_I16 : call.b.tensor->dtype,
                                 call.out.tensor->dtype,
                                 majors[0] == kAcrossK ? code_of("col") : code_of("row"),
                                 majors[1] == kAcrossK ? code_of("row") : code_of("col")};
@@ -73,29 +57,12 @@ inline ks_status choose_keys(const Table& table, const Detail* details, const Ca
     return (details[route].sides[key - kFixedKeys].served & majors[key - kFixedKeys]) == 0;
   };
   const int multiprocessors = count_multiprocessors(device);
-  const std::int64_t* best = nullptr;
-  // A route for another GPU is the last resort, for its message. A wgmma kernel is the first.
-  std::pair<int, double> least{3, 0};
-  for (std::size_t route = 0; route < table.route_count; ++route) {
-    const std::int64_t* built = table.values + route * kKeys;
-    bool fits = forced == 0 || built[kKeys - 1] == forced;
-    for (int key = 0; fits && key < kKeys - 1; ++key) fits = !differs(route, key);
-    if (!fits) continue;
-    const Detail& detail = details[route];
-    const bool runs = device.error != cudaSuccess ||
-                      any_runs_on(table.archs + table.routes[route].archs, device.sm);
-    const std::pair<int, double> cost{!runs                     ? 2
-                                      : detail.traits & kHopper ? 0
-                                                                : 1,
-                                      estimate(problem, detail, multiprocessors)};
-    if (cost < least) {
-      least = cost;
-      best = built;
-    }
-  }
-  if (best == nullptr) return not_covered(table, call, asked, differs);
-  std::copy_n(best, kKeys, keys);
-  return KS_OK;
+  const auto cost = [&](const Detail& detail) {
+    return std::pair(detail.traits & kHopper ? 0 : 1, estimate(problem, detail, multiprocessors));
+  };
+  if (find_cheapest(table, details, device, forced, differs, cost, keys)) return KS_OK;
+  KS_TRY(check_possible("a GEMM", call, asked, {KS_E4M3, KS_B1}));
+  return not_covered(table, asked, differs, "The kernel's `pack` function changes a layout.");
 }
 
 }  // namespace ks::mm

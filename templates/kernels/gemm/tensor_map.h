@@ -1,4 +1,4 @@
-// Describes matrices to TMA. The driver's encoder is found at run time, so that a library loads
+// Describes tensors to TMA. The driver's encoders are found at run time, so that a library loads
 // where there is no driver.
 #pragma once
 
@@ -8,18 +8,16 @@
 
 namespace ks::mm {
 
-using Encoder = decltype(&cuTensorMapEncodeTiled);
-
-inline ks_status find_encoder(Encoder* encoder) {
+template <class Encoder>
+ks_status find_encoder(const char* name, Encoder* encoder) {
   static void* known;
   void* found = __atomic_load_n(&known, __ATOMIC_RELAXED);
   if (found == nullptr) {
-    constexpr char kName[] = "cuTensorMapEncodeTiled";
 #if CUDART_VERSION >= 12050
     const cudaError_t error =
-        cudaGetDriverEntryPointByVersion(kName, &found, 12000, cudaEnableDefault);
+        cudaGetDriverEntryPointByVersion(name, &found, 12000, cudaEnableDefault);
 #else
-    const cudaError_t error = cudaGetDriverEntryPoint(kName, &found, cudaEnableDefault);
+    const cudaError_t error = cudaGetDriverEntryPoint(name, &found, cudaEnableDefault);
 #endif
     if (error != cudaSuccess || found == nullptr) {
       return cuda_failure("finding the driver's support for TMA",
@@ -31,34 +29,71 @@ inline ks_status find_encoder(Encoder* encoder) {
   return KS_OK;
 }
 
-// `rows` is loadable. The map counts in elements of `unit` bytes, and a box is 128 bytes wide.
-inline ks_status encode(const Rows& rows, int unit, bool rounds, int box_rows, TensorMap& map) {
-  static_assert(sizeof(TensorMap) == sizeof(CUtensorMap));
-  Encoder encoder = nullptr;
-  KS_TRY(find_encoder(&encoder));
-  const Operand operand = rows.operand();
-  const cuuint64_t extents[] = {cuuint64_t(rows.row_bytes() / unit), cuuint64_t(rows.count),
-                                cuuint64_t(rows.batches)};
-  const cuuint64_t strides[] = {
-      cuuint64_t(operand.pitch),
-      cuuint64_t(rows.batches > 1 ? operand.batch_stride : operand.pitch)};
-  const cuuint32_t box[] = {cuuint32_t(kSliceBytes / unit), cuuint32_t(box_rows), 1},
-                   steps[] = {1, 1, 1};
-  const CUtensorMapDataType type = rounds      ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
-                                   : unit == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
-                                   : unit == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
-                                               : CU_TENSOR_MAP_DATA_TYPE_UINT8;
-  // The driver wants its own type's alignment, which has grown between versions.
-  CUtensorMap encoded;
-  const CUresult result =
-      encoder(&encoded, type, 3, rows.data, extents, strides, box, steps,
-              CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-              CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-  if (result != CUDA_SUCCESS) {
-    return fail(KS_CUDA_ERROR, "describing a matrix to TMA failed with driver error %d", result);
+// A tensor whose first axis is contiguous, and counts in elements of `unit` bytes.
+struct Mapped {
+  char* data;
+  int unit;
+  bool rounds;  // to tf32
+  int rank;
+  cuuint64_t extents[5];
+  cuuint64_t strides[4];
+
+  Mapped(char* data, int unit, bool rounds, std::int64_t row_bytes)
+      : data(data), unit(unit), rounds(rounds), rank(1), extents{cuuint64_t(row_bytes / unit)} {}
+
+  // `stride` is in bytes.
+  Mapped& then(std::int64_t extent, std::int64_t stride) {
+    strides[rank - 1] = extent > 1 ? stride
+                        : rank > 1 ? strides[rank - 2]
+                                   : round_up(extents[0] * unit, kAlignment);
+    extents[rank++] = extent;
+    return *this;
   }
-  __builtin_memcpy(&map, &encoded, sizeof map);
-  return KS_OK;
+
+  // `box` are the encoder's arguments between the strides and the interleaving.
+  template <class Encoder, class... Box>
+  ks_status encode_by(const char* name, TensorMap& map, Box... box) const {
+    static_assert(sizeof(TensorMap) == sizeof(CUtensorMap));
+    Encoder encoder = nullptr;
+    KS_TRY(find_encoder(name, &encoder));
+    const CUtensorMapDataType type = rounds      ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+                                     : unit == 8 ? CU_TENSOR_MAP_DATA_TYPE_UINT64
+                                     : unit == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
+                                     : unit == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                                                 : CU_TENSOR_MAP_DATA_TYPE_UINT8;
+    // The driver wants its own type's alignment, which has grown between versions.
+    CUtensorMap encoded;
+    const CUresult result =
+        encoder(&encoded, type, rank, data, extents, strides, box..., CU_TENSOR_MAP_INTERLEAVE_NONE,
+                CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    if (result != CUDA_SUCCESS) {
+      return fail(KS_CUDA_ERROR, "describing a tensor to TMA failed with driver error %d", result);
+    }
+    __builtin_memcpy(&map, &encoded, sizeof map);
+    return KS_OK;
+  }
+
+  // A box is 128 bytes of the first axis, and `rows` of the second.
+  ks_status encode(int rows, TensorMap& map) const {
+    const cuuint32_t box[] = {cuuint32_t(kSliceBytes / unit), cuuint32_t(rows), 1, 1, 1},
+                     steps[] = {1, 1, 1, 1, 1};
+    return encode_by<decltype(&cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled", map, box, steps);
+  }
+};
+
+// `rows` is loadable.
+inline ks_status encode(const Rows& rows, int unit, bool rounds, int box_rows, TensorMap& map) {
+  Mapped mapped(rows.data, unit, rounds, rows.row_bytes());
+  return mapped.then(rows.count, rows.row_stride / 8)
+      .then(rows.batches, rows.batch_stride / 8)
+      .encode(box_rows, map);
+}
+
+inline ks_status encode_result(const Rows& result, Params& params) {
+  // TMA stores whole runs of 16 bytes, which would overrun a row that ends within one.
+  params.stores_by_map = result.is_loadable() && result.row_bytes() % kAlignment == 0;
+  return params.stores_by_map ? encode(result, result.bits / 8, false, 16, params.out_map) : KS_OK;
 }
 
 }  // namespace ks::mm

@@ -60,17 +60,17 @@ KS_DEVICE std::uint32_t& as_register(std::int32_t& sum) {
   return reinterpret_cast<std::uint32_t&>(sum);
 }
 
-template <class Config, class Sum, std::size_t... Indices>
+template <class Config, class Term, class Sum, std::size_t... Indices>
 KS_DEVICE void wgmma(std::uint64_t a, std::uint64_t b, Sum (&sums)[sizeof...(Indices)],
                      std::index_sequence<Indices...>) {
-  using A = typename Config::ElementA;
+  using A = typename Term::ElementA;
   if constexpr (std::is_same_v<A, cutlass::uint1b_t>) {
     and_popcount(a, b, sums);
   } else {
     using cute::SM90::GMMA::Major;
     using Shape = cute::Shape<cute::_64, cute::Int<Config::kN>, cute::Int<32 / sizeof(A)>>;
     using Atom =
-        decltype(cute::SM90::GMMA::ss_op_selector<A, typename Config::ElementB, Sum, Shape,
+        decltype(cute::SM90::GMMA::ss_op_selector<A, typename Term::ElementB, Sum, Shape,
                                                   (Config::kTransposedA ? Major::MN : Major::K),
                                                   (Config::kTransposedB ? Major::MN : Major::K)>());
     Atom::fma(a, b, as_register(sums[Indices])...);

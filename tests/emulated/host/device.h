@@ -3,10 +3,15 @@
 
 #include <cuda_runtime.h>
 
+#include <cmath>
+#include <cstdint>
+
 #undef __global__
 #define __global__
 #undef __launch_bounds__
 #define __launch_bounds__(...)
+#undef __cluster_dims__
+#define __cluster_dims__(...)
 
 // runtime.cpp sets these before it calls a kernel for one thread.
 extern __thread uint3 blockIdx, threadIdx, blockDim, gridDim;
@@ -18,3 +23,28 @@ void __syncthreads();
 
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __clz(unsigned bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
+
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
+  unsigned result = 0;
+  for (int at = 0; at < 4; ++at) {
+    result |= ((std::uint64_t{high} << 32 | low) >> (picks >> 4 * at & 7) * 8 & 0xff) << 8 * at;
+  }
+  return result;
+}
+
+namespace ks {
+
+inline int min(int a, int b) { return a < b ? a : b; }
+inline int max(int a, int b) { return a > b ? a : b; }
+
+}  // namespace ks
+
+namespace ks::mm {
+
+inline float __fmul_rn(float a, float b) { return a * b; }
+inline float __fdividef(float a, float b) { return a / b; }
+inline int __float2int_rn(float value) {
+  return value != value ? 0 : std::lrint(std::fmin(std::fmax(value, -1e9f), 1e9f));
+}
+
+}  // namespace ks::mm

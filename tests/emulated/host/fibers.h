@@ -12,7 +12,7 @@
 // `setcontext` makes a system call, so it only starts a fiber. Later switches are jumps.
 class Fibers {
  public:
-  static constexpr unsigned kThreads = 256;
+  static constexpr unsigned kMostThreads = 256;
 
   void run(std::function<void()> body) {
     body_ = std::move(body);
@@ -20,12 +20,12 @@ class Fibers {
     for (done_ = 0; done_ == 0;) {
       // Changing the order makes a missing barrier show, whichever way its data flows.
       backwards_ = !backwards_;
-      for (unsigned turn = 0; turn < kThreads; ++turn) {
-        threadIdx = {backwards_ ? kThreads - 1 - turn : turn, 0, 0};
+      for (unsigned turn = 0; turn < blockDim.x; ++turn) {
+        threadIdx = {backwards_ ? blockDim.x - 1 - turn : turn, 0, 0};
         resume(fibers_[threadIdx.x]);
       }
       // Some threads wait at a barrier that the others never reach.
-      if (done_ != 0 && done_ != kThreads) __builtin_trap();
+      if (done_ != 0 && done_ != blockDim.x) __builtin_trap();
     }
   }
 
@@ -61,7 +61,7 @@ class Fibers {
 
   static inline thread_local Fibers* running_;
   std::function<void()> body_;
-  Fiber fibers_[kThreads];
+  Fiber fibers_[kMostThreads];
   jmp_buf scheduler_;
   unsigned done_ = 0;
   bool backwards_ = false;

@@ -2,7 +2,8 @@
 //!
 //! The result has the real library's entry points, and takes host memory as device memory. It
 //! also exports the `emulated_*` controls. Undefined arithmetic or a misaligned access in it
-//! raises SIGILL; a debugger shows where.
+//! raises SIGILL; a debugger shows where. The headers under `gemm/` replace those that use cp.async,
+//! TMA and the tensor cores.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -23,6 +24,8 @@ const FLAGS: &[&str] = &[
     "-fsanitize-undefined-trap-on-error",
     // Its `longjmp` refuses to change stacks.
     "-U_FORTIFY_SOURCE",
+    // Even a small convolution then takes its images in several rounds.
+    "-DKS_ROUND_BYTES=40000",
     // Two libraries in one process must not share state.
     "-fno-gnu-unique",
 ];
@@ -30,11 +33,14 @@ const FLAGS: &[&str] = &[
 /// Writes the plan's files under `dir`, and returns `dir/lib/libNAME.so`.
 pub fn build(plan: &Plan, dir: &Path, cuda_include: &Path) -> PathBuf {
     let host = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/emulated/host");
-    let mut sources = vec![host.join("runtime.cpp")];
+    let mut sources = vec![host.join("runtime.cpp"), host.join("driver.cpp")];
     for file in emit::emit(plan) {
         let path = dir.join(&file.path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, file.text).unwrap();
+        let stand_in =
+            Path::new(&file.path).strip_prefix("src/kernsmith").ok().map(|it| host.join(it));
+        let stand_in = stand_in.and_then(|path| fs::read_to_string(path).ok());
+        fs::write(&path, stand_in.unwrap_or(file.text)).unwrap();
         if matches!(file.kind, Kind::Device(_) | Kind::Entry(_) | Kind::Host) {
             sources.push(path);
         }
@@ -47,7 +53,7 @@ pub fn build(plan: &Plan, dir: &Path, cuda_include: &Path) -> PathBuf {
         while let Some((source, object)) = next() {
             let mut compiler = Command::new("g++");
             compiler.args(FLAGS).arg("-include").arg(host.join("device.h"));
-            compiler.arg("-isystem").arg(cuda_include);
+            compiler.arg("-I").arg(&host).arg("-isystem").arg(cuda_include);
             compiler.arg("-isystem").arg(cuda_include.join("cccl"));
             compiler.args(plan.search.include_dirs.iter().flat_map(|dir| [Path::new("-I"), dir]));
             run(compiler.args(["-c", "-x", "c++"]).arg(source).arg("-o").arg(object));

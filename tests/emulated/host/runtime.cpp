@@ -8,6 +8,8 @@
 #include <cstring>
 
 #include "../../../templates/kernels/compact/params.h"
+#include "../../../templates/kernels/conv/copy_params.h"
+#include "../../../templates/kernels/conv/params.h"
 #include "../../../templates/kernels/elementwise/params.h"
 #include "../../../templates/kernels/scan/params.h"
 #include "device.h"
@@ -72,22 +74,29 @@ void run(const void* function, const Params& params) {
   }
 }
 
-// Runs the kernel if its mangled name starts with `prefix`.
-template <class Arguments>
-bool run_with_barriers(const char* prefix, const void* function, const void* arguments) {
+// Whether its mangled name starts with `prefix`.
+bool is_named(const char* prefix, const void* function) {
   Dl_info symbol{};
   dladdr(function, &symbol);
-  if (symbol.dli_sname == nullptr || strncmp(symbol.dli_sname, prefix, strlen(prefix)) != 0) {
-    return false;
-  }
+  return symbol.dli_sname != nullptr && strncmp(symbol.dli_sname, prefix, strlen(prefix)) == 0;
+}
+
+// Runs the kernel if it has this name.
+template <class Arguments>
+bool run_with_barriers(const char* prefix, const void* function, const void* arguments) {
+  if (!is_named(prefix, function)) return false;
   const auto kernel = reinterpret_cast<void (*)(Arguments)>(const_cast<void*>(function));
   thread_local Fibers fibers;
-  if (blockDim.x != Fibers::kThreads) __builtin_trap();
+  if (blockDim.x > Fibers::kMostThreads) __builtin_trap();
   for_each(gridDim, blockIdx, [&] {
     if (fault == kSkippedThread && blockIdx.x + 1 == gridDim.x) return;
     fibers.run([&] { kernel(*static_cast<const Arguments*>(arguments)); });
   });
   return true;
+}
+
+bool is_convolution(const void* kernel) {
+  return is_named("_ZN2ks9conv_sm", kernel) || is_named("_ZN2ks11conv_direct", kernel);
 }
 
 }  // namespace
@@ -132,6 +141,8 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
     *value = current_sm / 10;
   } else if (attribute == cudaDevAttrComputeCapabilityMinor) {
     *value = current_sm % 10;
+  } else if (attribute == cudaDevAttrMultiProcessorCount) {
+    *value = 16;
   } else {
     return fail(cudaErrorInvalidValue);
   }
@@ -145,8 +156,8 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* ke
   return cudaSuccess;
 }
 
-cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int) {
-  return fail(cudaErrorNotSupported);
+cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute, int) {
+  return is_convolution(kernel) ? cudaSuccess : fail(cudaErrorNotSupported);
 }
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t*, const void*) {
@@ -170,11 +181,35 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
   gridDim = grid;
   blockDim = block;
   if (!run_with_barriers<ks::scanning::Params>("_ZN2ks4scan", function, arguments[0]) &&
+      !run_with_barriers<ks::cv::CopyParams>("_ZN2ks9conv_copy", function, arguments[0]) &&
       !run_with_barriers<ks::compaction::Params>("_ZN2ks7compact", function, arguments[0])) {
     run(function, *static_cast<const Params*>(arguments[0]));
   }
   return cudaSuccess;
 }
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel,
+                                void** arguments) {
+  if (!is_convolution(kernel)) return fail(cudaErrorNotSupported);
+  ++launches;
+  gridDim = config->gridDim;
+  blockDim = config->blockDim;
+  // The stand-in for Hopper's loop has a block for each tile.
+  if (is_named("_ZN2ks9conv_sm90", kernel)) {
+    gridDim.x = static_cast<const ks::cv::Params*>(arguments[0])->schedule.tiles;
+    blockDim.x = 128;
+  }
+  run_with_barriers<ks::cv::Params>("", kernel, arguments[0]);
+  return cudaSuccess;
+}
+
+// Every launch has ended when it returns, so streams and events have nothing to order.
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t*, unsigned) { return cudaSuccess; }
+cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return cudaSuccess; }
+cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t*, unsigned) { return cudaSuccess; }
+cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
 
 cudaError_t cudaMemsetAsync(void* address, int value, size_t bytes, cudaStream_t) {
   memset(address, value, bytes);

@@ -697,7 +697,7 @@ _PACKED_NAMES = {code: name for name, code in _PACKED_DTYPES.items()}
 
 
 class Packed:
-    """A matrix of "i4", "u4" or "b1", or a batch of them.
+    """A tensor of "i4", "u4" or "b1", with at least two axes.
 
     Each row of `data`, a uint8 tensor, holds `columns` elements from the lowest bit of its first
     byte on. The rest of the row is ignored.
@@ -742,65 +742,56 @@ class Packed:
         return owner, (address, device, code, extents, steps)
 
 
-def _locate_matrix(name: _py.str, matrix: _Tensor) -> _py.tuple[_Framework, _View]:
-    owner, view = matrix._locate() if _py.isinstance(matrix, Packed) else _locate(name, matrix)
-    if _py.len(view[3]) not in (2, 3):
-        message = f"`{name}` has rank {_py.len(view[3])}; give it 2 dimensions, or 3 for a batch"
-        raise Error(Error.INVALID_SHAPE, message)
-    return owner, view
+def _locate_operand(name: _py.str, operand: _Tensor) -> _py.tuple[_Framework, _View]:
+    return operand._locate() if _py.isinstance(operand, Packed) else _locate(name, operand)
 
 
-class _Gemm(_ScratchEntry):
+class _Product(_ScratchEntry):
     def __init__(
         self,
         library: _Library,
         symbol: _py.str,
-        ops: _py.dict[_py.str, _py.int],
-        activations: _py.dict[_py.str, _py.int],
+        choices: _py.dict[_py.str, _py.dict[_py.str, _py.int]],
         outputs: _py.dict[_py.tuple[_py.str | _py.int, ...], _py.int],
+        pointers: _py.int,
     ) -> None:
-        """`outputs` maps the params and A's dtype to a default output dtype that differs."""
-        self.ops, self.activations, self.outputs = ops, activations, outputs
-        types = [*[_ctypes.c_int32] * 2, *[_ctypes.c_void_p] * 7]
+        """`outputs` maps the params and the first operand's dtype to a default output dtype."""
+        self.choices, self.outputs = choices, outputs
+        types = [*[_ctypes.c_int32] * _py.len(choices), *[_ctypes.c_void_p] * pointers]
         _ScratchEntry.__init__(self, library, symbol, types)
         self.packer = library.binary[f"{symbol}_pack"]
         self.packer.argtypes = [_ctypes.c_void_p] * 3
 
-    def call(
+    def multiply(
         self,
-        op: _py.str | None,
-        activation: _py.str,
-        a: _Tensor,
-        b: _Tensor,
+        params: _typing.Sequence[_py.str],
+        operands: _typing.Sequence[_py.tuple[_Framework, _View]],
         terms: _py.dict[_py.str, _Operand | None],
+        shape: _typing.Sequence[_py.int],
         dtype: _py.object,
         out: _Tensor | None,
         stream: _Stream | None,
+        *last: _py.int,
     ) -> _Tensor:
-        (owner, left), (b_owner, right) = _locate_matrix("a", a), _locate_matrix("b", b)
-        _, device, code, shape, _ = left
+        """`shape` is that of an `out` that must be allocated. `last` follow the tensors."""
+        owner, (_, device, code, _, _) = operands[0]
         if owner.current_device() != device:
             with owner.on_device(device):
-                return self.call(op, activation, a, b, terms, dtype, out, stream)
-        op = op or ("and" if code == _PACKED_DTYPES["b1"] else "mul")
-        codes = [_choose("op", self.ops, op), _choose("activation", self.activations, activation)]
+                return self.multiply(params, operands, terms, shape, dtype, out, stream, *last)
+        named = _py.zip(self.choices.items(), params, strict=True)
+        codes = [_choose(name, choices, value) for (name, choices), value in named]
 
-        code = (
-            self.outputs.get((op, activation, code), code) if dtype is None else _dtype_code(dtype)
-        )
+        code = self.outputs.get((*params, code), code) if dtype is None else _dtype_code(dtype)
         if out is None:
-            batches = [*shape[:-2], *right[3][:-2]]
-            batch = batches[-1:] if batches[:1] == [1] else batches[:1]
-            name = _DTYPE_NAMES.get(code, "int32")
-            out = owner.empty((*batch, shape[-2], right[3][-1]), name, device)
+            out = owner.empty((*shape,), _DTYPE_NAMES.get(code, "int32"), device)
         out_owner, result = _locate("out", out)
         if dtype is not None and result[2] != code:
             message = f"`out` is {_DTYPE_NAMES[result[2]]}, but `dtype` is {_DTYPE_NAMES[code]}"
             raise Error(Error.INVALID_DTYPE, message)
 
         arguments = _Arguments(7)
-        arguments.place(1, owner, left)
-        arguments.place(2, b_owner, right)
+        arguments.place(1, *operands[0])
+        arguments.place(2, *operands[1])
         arguments.place(0, out_owner, result)
         for index, (name, term) in _py.enumerate(terms.items(), 3):
             if term is None:
@@ -810,21 +801,36 @@ class _Gemm(_ScratchEntry):
                 arguments.tensor(index, name, term)
             else:
                 arguments.scalar(index, name, term)
-        self.launch([*codes, *arguments.pointers], arguments.owners, device, stream)
+        self.launch([*codes, *arguments.pointers, *last], arguments.owners, device, stream)
         return out
 
-    def pack(self, x: _Tensor, dtype: _py.object, axis: _py.int, stream: _Stream | None) -> _Tensor:
-        owner, view = _locate_matrix("x", x)
+    def pack(
+        self,
+        x: _Tensor,
+        dtype: _py.object,
+        axis: _py.int,
+        planes: _typing.Sequence[_py.int],
+        stream: _Stream | None,
+    ) -> _Tensor:
+        """`planes` are the axes that a split int16 gains in front."""
+        owner, view = _locate_operand("x", x)
         _, device, code, shape, _ = view
         if owner.current_device() != device:
             with owner.on_device(device):
-                return self.pack(x, dtype, axis, stream)
+                return self.pack(x, dtype, axis, planes, stream)
+        if _py.len(shape) < 2:
+            raise Error(
+                Error.INVALID_SHAPE, f"`x` has rank {_py.len(shape)}; give it at least 2 dimensions"
+            )
         if axis not in (-1, -2, _py.len(shape) - 1, _py.len(shape) - 2):
             raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}; it must be one of the last two")
-        if dtype is not None:
+        splits = code == _DTYPES["int16"] and dtype is None
+        if splits:
+            code, shape = _DTYPES["uint8"], [*planes, *shape]
+        elif dtype is not None:
             code = _PACKED_DTYPES.get(_py.str(dtype)) or _dtype_code(dtype)
 
-        is_last = axis % _py.len(shape) == _py.len(shape) - 1
+        is_last = axis in (-1, _py.len(view[3]) - 1)
         rows, columns = shape[-2:] if is_last else (shape[-1], shape[-2])
         bits = code >> 8
         room = -(-columns * bits // 128) * 128 // _py.max(bits, 8)
@@ -836,11 +842,46 @@ class _Gemm(_ScratchEntry):
             out = data[..., :columns] if is_last else data[..., :columns].swapaxes(-1, -2)
 
         arguments = _Arguments(2)
-        arguments.place(0, *_locate_matrix("out", out))
+        arguments.place(0, *_locate_operand("out", out))
         arguments.place(1, owner, view)
         handle = _shared_stream([owner], device) if stream is None else _stream_handle(stream)
         self.library.check(self.packer(*arguments.pointers, handle))
         return out
+
+
+class _Gemm(_Product):
+    def call(
+        self,
+        op: _py.str | None,
+        activation: _py.str,
+        a: _Tensor,
+        b: _Tensor,
+        terms: _py.dict[_py.str, _Operand | None],
+        dtype: _py.object,
+        out: _Tensor | None,
+        stream: _Stream | None,
+    ) -> _Tensor:
+        operands = _locate_operand("a", a), _locate_operand("b", b)
+        (_, _, code, left, _), (_, _, b_code, right, _) = operands[0][1], operands[1][1]
+        if (code, b_code, _py.len(right)) == (_DTYPES["int16"], _DTYPES["uint8"], 4):
+            right = right[2:] if right[1] == 1 else right[1:]
+        for name, shape in [("a", left), ("b", right)]:
+            if _py.len(shape) not in (2, 3):
+                message = (
+                    f"`{name}` has rank {_py.len(shape)}; give it 2 dimensions, or 3 for a batch"
+                )
+                raise Error(Error.INVALID_SHAPE, message)
+        op = op or ("and" if code == _PACKED_DTYPES["b1"] else "mul")
+        batches = [*left[:-2], *right[:-2]]
+        batch = batches[-1:] if batches[:1] == [1] else batches[:1]
+        shape = [*batch, left[-2], right[-1]]
+        return self.multiply([op, activation], operands, terms, shape, dtype, out, stream)
+
+    def pack_matrix(
+        self, x: _Tensor, dtype: _py.object, axis: _py.int, stream: _Stream | None
+    ) -> _Tensor:
+        has_batch = _py.len(_locate_operand("x", x)[1][3]) > 2
+        return self.pack(x, dtype, axis, [2] if has_batch else [2, 1], stream)
 
 
 _LIBRARY = _Library("kernsmith_kernels")
@@ -1144,17 +1185,19 @@ def compact(
 _ENTRY_gemm = _Gemm(
     _LIBRARY,
     "kernsmith_kernels_gemm",
-    {
+    choices={
+        "op": {
         "and": 1328136870,
         "mul": 1803873665,
         "tf32": 1122328002,
         "xor": 1282136958,
     },
-    {
+        "activation": {
         "gelu": 1107213166,
         "none": 1839706075,
         "relu": 1509554323,
         "silu": 1473111574,
+    },
     },
     outputs={
         ("and", "none", 0x0101): 0x2000,
@@ -1164,6 +1207,7 @@ _ENTRY_gemm = _Gemm(
         ("mul", "none", 0x0801): 0x2000,
         ("xor", "none", 0x0101): 0x2000,
     },
+    pointers=7,
 )
 
 
@@ -1223,5 +1267,6 @@ def gemm_pack(
     """Gives a copy of `x` that is contiguous and aligned along `axis`: -1 for A, and -2 for B.
 
     With the `dtype` "i4", "u4" or "b1" it is a `Packed`. An 8-bit `dtype` unpacks one.
+    Without a `dtype`, an int16 B is split into bytes.
     """
-    return _ENTRY_gemm.pack(x, dtype, axis, stream)
+    return _ENTRY_gemm.pack_matrix(x, dtype, axis, stream)

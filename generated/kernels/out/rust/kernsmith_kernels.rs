@@ -539,8 +539,7 @@ pub fn gemm<S: ::kernsmith_runtime::Stream>(
     })
 }
 
-/// Copies `x` into `out`, to transpose or pad an operand of [`gemm()`] once, or to pack or
-/// unpack i4, u4 or b1. `out` is contiguous along one of its last two axes.
+/// Copies `x` into `out`, to transpose, pad or split an operand once, or to pack or unpack i4, u4 or b1.
 #[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
 #[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
 pub fn gemm_pack<S: ::kernsmith_runtime::Stream>(

@@ -139,7 +139,9 @@ const ks::Route kRoutes[] = {
     {{{ks::mm::kEither, ks::mm::kAlongK}, {ks::mm::kEither, ks::mm::kAlongK}}, 0, 64, KS_CF32, 64, 128, 1, 256, 98304},
     {}};
 
-const ks::Instance* const kCompanion = &kernsmith_kernels_ks_gemm_packer;
+const ks::Instance* const kCompanions[] = {
+    &kernsmith_kernels_ks_gemm_packer,
+};
 
 const ks::Table kTable = {
     "kernsmith_kernels_gemm", kKeys, 8, kValues, kArchs, kRoutes, 20};
@@ -163,7 +165,7 @@ KS_EXPORT ks_status kernsmith_kernels_gemm(
   ks::Choice choice;
   KS_TRY(ks::choose(ks_entry::kTable, keys, &choice));
   const auto& detail = ks_entry::kDetails[choice.route];
-  return ks::mm::launch(call, choice, detail, ks_entry::kCompanion, {workspace, workspace_bytes}, stream);
+  return ks::mm::launch(call, choice, detail, ks_entry::kCompanions[0], {workspace, workspace_bytes}, stream);
 }
 
 KS_EXPORT ks_status kernsmith_kernels_gemm_workspace(
@@ -188,7 +190,7 @@ KS_EXPORT ks_status kernsmith_kernels_gemm_workspace(
 }
 
 KS_EXPORT ks_status kernsmith_kernels_gemm_pack(const ks_tensor* out, const ks_tensor* x, ks_stream stream) {
-  return ks::mm::pack(ks_entry::kCompanion, {"out", out}, {"x", x}, stream);
+  return ks::mm::pack(ks_entry::kCompanions[0], {"out", out}, {"x", x}, stream);
 }
 
 KS_EXPORT ks_status kernsmith_kernels_ks_force_gemm(int32_t tile) {

@@ -11,6 +11,7 @@ pub use plain::*;
 pub use tensor::*;
 
 pub use crate::compact::compact;
+pub use crate::conv::{Geometry, geometry};
 pub use crate::gemm::{gemm, pack};
 pub use crate::scan::scan;
 pub use crate::workspace::Step;

@@ -6,46 +6,20 @@ use fastrand::Rng;
 use kernsmith::dtype::Dtype;
 use kernsmith::family::gemm::{Layout, Route};
 
+use crate::verify::product::{I16_EXTREMES, Operands};
 use crate::verify::view::View;
 
 const RANDOM_CASES: usize = 20;
 
-pub enum Factor {
-    Absent,
-    Constant(f64),
-    Vector(View),
-}
-
 pub struct Case {
     /// batch, m, n and k.
     pub sizes: [i64; 4],
-    pub a: View,
-    pub b: View,
-    pub out: View,
-    /// `Some(None)` is the output itself.
-    pub c: Option<Option<View>>,
-    pub alpha: Factor,
-    pub beta: Factor,
-    pub bias: Option<View>,
+    pub operands: Operands,
 }
 
 impl fmt::Display for Case {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "(a {}; b {}; out {}", self.a, self.b, self.out)?;
-        match &self.c {
-            Some(Some(c)) => write!(formatter, "; c {c}")?,
-            Some(None) => formatter.write_str("; c as out")?,
-            None => {}
-        }
-        for (name, factor) in [("alpha", &self.alpha), ("beta", &self.beta)] {
-            match factor {
-                Factor::Absent => {}
-                Factor::Constant(value) => write!(formatter, "; {name} {value}")?,
-                Factor::Vector(view) => write!(formatter, "; {name} {view}")?,
-            }
-        }
-        self.bias.iter().try_for_each(|bias| write!(formatter, "; bias {bias}"))?;
-        formatter.write_str(")")
+        self.operands.fmt(formatter)
     }
 }
 
@@ -83,20 +57,13 @@ impl Case {
             if batch == 1 { vec![rows, columns] } else { vec![batch, rows, columns] }
         };
         let per_byte = (8 / i64::from(route.product.a.bits())).max(1);
-        Case {
-            sizes,
-            a: padded(&shape(m, k), !route.product.is_across_k(0), per_byte),
-            b: padded(&shape(k, n), route.product.is_across_k(1), per_byte),
-            out: View::dense(&shape(m, n)),
-            c: None,
-            alpha: Factor::Absent,
-            beta: Factor::Absent,
-            bias: None,
-        }
+        let a = padded(&shape(m, k), !route.product.is_across_k(0), per_byte);
+        let b = padded(&shape(k, n), route.product.is_across_k(1), per_byte);
+        Case { sizes, operands: Operands::plain([View::dense(&shape(m, n)), a, b]) }
     }
 
     fn random(route: &Route, sizes @ [batch, m, n, _]: [i64; 4], rng: &mut Rng) -> Case {
-        let (product, dense) = (&route.product, Case::dense(route, sizes));
+        let (product, dense) = (&route.product, Case::dense(route, sizes).operands);
         let shared = (batch > 1).then(|| rng.usize(..4));
         let [a, b] = [(0, &dense.a), (1, &dense.b)].map(|(side, view)| {
             let layout = product.layouts[side];
@@ -111,15 +78,9 @@ impl Case {
             1..4 => View::random(&[n], rng),
             _ => View::random(&[m, 1], rng),
         };
-        let factor = |rng: &mut Rng| match rng.u8(..4) {
-            0 => Factor::Absent,
-            1 => Factor::Constant(rng.i8(-2..=3).into()),
-            _ => Factor::Vector(vector(rng)),
-        };
-        let c = rng.bool().then(|| rng.bool().then(|| like_out(rng)));
-        let beta = if c.is_some() { factor(rng) } else { Factor::Absent };
-        let (alpha, bias) = (factor(rng), rng.bool().then(|| vector(rng)));
-        Case { sizes, a, b, out: like_out(rng), c, alpha, beta, bias }
+        let operands =
+            Operands::plain([like_out(rng), a, b]).with_random_terms(like_out, vector, rng);
+        Case { sizes, operands: operands.sometimes_split(product.a, 3, rng) }
     }
 }
 
@@ -139,6 +100,10 @@ pub fn cases(route: &Route, rng: &mut Rng) -> Vec<Case> {
     ];
     let mut cases: Vec<Case> = plain.map(|sizes| Case::dense(route, sizes)).into();
     cases.push(Case::random(route, [2, 70, 48, 0], rng));
+    for constants in I16_EXTREMES.into_iter().filter(|_| route.product.a == Dtype::I16) {
+        let Case { sizes, operands } = Case::dense(route, [1, 2, 3, 40_100]);
+        cases.push(Case { sizes, operands: Operands { constants: Some(constants), ..operands } });
+    }
     for _ in 0..RANDOM_CASES {
         let mut extent = |most: i64, round: i64| match rng.i64(1..=most) {
             extent if rng.bool() => (extent + round - 1) / round * round,

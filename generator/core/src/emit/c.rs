@@ -7,7 +7,11 @@ pub(super) fn parameters(entry: &Entry) -> Vec<(String, &str)> {
     let params = entry.params.iter().map(|param| (param_type(param).to_owned(), &*param.name));
     let args: Vec<(String, &str)> = match &entry.signature {
         Signature::Tensors(tensors) => {
-            let kind = |role| if role == Role::Integer { "int32_t" } else { "const ks_tensor*" };
+            let kind = |role| match role {
+                Role::Integer => "int32_t",
+                Role::Geometry => "const ks_conv*",
+                _ => "const ks_tensor*",
+            };
             tensors.args.iter().map(|arg| (kind(arg.role).to_owned(), &*arg.name)).collect()
         }
         Signature::Plain(plain) => {

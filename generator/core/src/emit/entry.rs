@@ -27,7 +27,7 @@ impl<'a> EntrySource<'a> {
             .routes
             .iter()
             .map(|route| route.instance)
-            .chain(entry.companion)
+            .chain(entry.companions.iter().flatten().copied())
             .map(|instance| plan.instances[instance].symbol.as_str())
             .collect();
         let mut arch_lists: BTreeMap<&[Arch], usize> =

@@ -98,8 +98,8 @@ pub(super) fn lower<'r>(
             workspace_symbol: names::workspace_symbol(library, &kernel.name.value),
         }),
         dispatch: dispatch(),
-        helper: "compact/launch_impl.h",
-        companion: None,
+        helpers: vec!["compact/launch_impl.h"],
+        companions: Vec::new(),
         problems: problems::shapes(kernel, "a compact", &["shape", "n"], diagnostics),
     };
     Lowered { interface: Some(interface), requests }

@@ -1,6 +1,7 @@
 //! Built-in families: what each accepts, and how it lowers to the plan.
 
 pub mod compact;
+pub mod conv;
 pub mod elementwise;
 pub mod gemm;
 mod matrix;
@@ -15,7 +16,7 @@ use crate::plan::lowering::{Lowered, Lowering};
 use crate::plan::rows::Rows;
 use crate::spec::Kernel;
 
-pub const NAMES: [&str; 4] = ["elementwise", "scan", "compact", "gemm"];
+pub const NAMES: [&str; 5] = ["elementwise", "scan", "compact", "gemm", "conv"];
 
 /// What a route computes, for a host reference to check.
 #[derive(Clone, Debug)]
@@ -24,6 +25,7 @@ pub enum Semantics {
     Scan(Arc<scan::Scan>),
     Compact(compact::Op, Dtype),
     Gemm(Arc<gemm::Route>),
+    Conv(Arc<conv::Route>),
 }
 
 impl Semantics {
@@ -34,13 +36,15 @@ impl Semantics {
             Semantics::Scan(scan) => (scan.input, scan.output),
             Semantics::Compact(op, dtype) => (*dtype, op.output(*dtype)),
             Semantics::Gemm(route) => (route.product.a, route.product.out),
+            Semantics::Conv(route) => (route.product.a, route.product.out),
         }
     }
 
     /// Whether a caller who names no output dtype would expect this one.
     pub fn has_usual_output(&self) -> bool {
         let (input, output) = self.dtypes();
-        output == if matches!(self, Semantics::Gemm(_)) { gemm::outputs(input)[0] } else { input }
+        let multiplies = matches!(self, Semantics::Gemm(_) | Semantics::Conv(_));
+        output == if multiplies { gemm::outputs(input)[0] } else { input }
     }
 }
 
@@ -62,6 +66,7 @@ pub(crate) fn lower<'r>(
         "scan" => scan::lower(lowering, kernel, rows, diagnostics),
         "compact" => Some(compact::lower(lowering, kernel, rows, diagnostics)),
         "gemm" => Some(gemm::lower(lowering, kernel, rows, diagnostics)),
+        "conv" => Some(conv::lower(lowering, kernel, rows, diagnostics)),
         "" if kernel.damaged => None,
         other => {
             let message = format!("there is no family `{other}`");

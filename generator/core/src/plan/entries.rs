@@ -16,7 +16,7 @@ pub(super) fn entry(
     kernel: &Kernel,
     interface: Interface,
     mut routes: Vec<Route>,
-    companion: Option<usize>,
+    companions: Vec<Option<usize>>,
 ) -> Entry {
     routes.sort_by(|a, b| (&a.keys, a.instance, &a.detail).cmp(&(&b.keys, b.instance, &b.detail)));
     routes.dedup_by(|later, kept| {
@@ -48,7 +48,7 @@ pub(super) fn entry(
         signature: interface.signature,
         dispatch: interface.dispatch,
         routes,
-        companion,
+        companions,
         problems: interface.problems,
         span: kernel.name.span,
     }

@@ -22,10 +22,10 @@ pub struct Interface {
     pub params: Vec<Param>,
     pub signature: Signature,
     pub dispatch: Dispatch,
-    /// The header that defines the host code behind `Dispatch::header`.
-    pub helper: &'static str,
-    /// A kernel that the launcher may run beside any route's, as `ks_entry::kCompanion`.
-    pub companion: Option<Instantiation>,
+    /// The headers that define the host code behind `Dispatch::header`.
+    pub helpers: Vec<&'static str>,
+    /// Kernels that the launcher may run beside any route's, as `ks_entry::kCompanions`.
+    pub companions: Vec<Instantiation>,
     pub problems: Vec<Problem>,
 }
 

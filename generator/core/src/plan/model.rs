@@ -73,20 +73,21 @@ pub struct Entry {
     pub dispatch: Dispatch,
     /// Sorted by keys, then newest architecture first. Empty if everything was trimmed.
     pub routes: Vec<Route>,
-    /// An instance that its launcher may run beside any route's.
-    pub companion: Option<usize>,
+    /// Instances that its launcher may run beside any route's. `None` if everything was trimmed.
+    pub companions: Vec<Option<usize>>,
     pub problems: Vec<Problem>,
     /// Of the kernel's name.
     pub span: Span,
 }
 
 /// A size for `verify` and `bench`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Problem {
-    /// For a GEMM: batch, m, n and k.
+    /// For a GEMM: batch, m, n and k. For a convolution: the input's.
     pub shape: Vec<i64>,
     /// The one that a scan runs along.
     pub axis: usize,
+    pub conv: Option<Box<crate::family::conv::Geometry>>,
 }
 
 /// What a macro's signature asks of the Rust function.

@@ -34,11 +34,11 @@ pub fn plan(spec: &Spec, diagnostics: &mut Diagnostics) -> Option<Plan> {
         }
         fates.extend(rows.dropped.iter().map(fates::dropped));
         if let Some(mut interface) = lowered.interface {
-            helpers.insert(interface.helper);
-            let companion = interface.companion.take();
-            let companion =
-                companion.and_then(|it| instances.accompany(library, kernel, &rows.kept, it));
-            entries.push(entries::entry(library, kernel, interface, routes, companion));
+            helpers.extend(&interface.helpers);
+            let companions = interface.companions.drain(..);
+            let companions =
+                companions.map(|it| instances.accompany(library, kernel, &rows.kept, it)).collect();
+            entries.push(entries::entry(library, kernel, interface, routes, companions));
         }
     }
     names::check(spec, &lowering.enums, &entries, diagnostics);

@@ -105,6 +105,8 @@ pub enum Convention {
     Compact,
     /// `out, a, b, c, alpha, beta, bias`
     Gemm,
+    /// `out, x, w, c, alpha, beta, bias, geometry`
+    Conv,
 }
 
 /// A `const ks_tensor*`, unless its role says otherwise.
@@ -123,6 +125,8 @@ pub enum Role {
     OptionalScalar,
     /// An `int32_t`.
     Integer,
+    /// A `const ks_conv*`.
+    Geometry,
 }
 
 /// A user's template: the same two functions as a family's, over pointers and scalars.

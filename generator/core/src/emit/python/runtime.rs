@@ -12,6 +12,11 @@ const FOR_FAMILIES: &[&str] = &[include_str!("../../../templates/python/families
 const FOR_WORKSPACES: &[&str] = &[include_str!("../../../templates/python/scratch_calls.py")];
 const FOR_SCANS: &[&str] = &[include_str!("../../../templates/python/scans.py")];
 const FOR_COMPACTION: &[&str] = &[include_str!("../../../templates/python/compaction.py")];
+const FOR_PRODUCTS: &[&str] = &[
+    include_str!("../../../templates/python/packed.py"),
+    include_str!("../../../templates/python/product_calls.py"),
+];
+const FOR_CONVS: &[&str] = &[include_str!("../../../templates/python/convolutions.py")];
 const FOR_GEMMS: &[&str] = &[include_str!("../../../templates/python/gemms.py")];
 const FOR_TEMPLATES: &[&str] = &[
     include_str!("../../../templates/python/scalars.py"),
@@ -33,15 +38,18 @@ impl Runtime {
             _ => None,
         };
         let used: Vec<_> = plan.entries.iter().map(|entry| convention(&entry.signature)).collect();
-        let [scans, compacts, gemms] = [Convention::Scan, Convention::Compact, Convention::Gemm]
-            .map(|it| used.contains(&Some(it)));
+        let [scans, compacts, gemms, convs] =
+            [Convention::Scan, Convention::Compact, Convention::Gemm, Convention::Conv]
+                .map(|it| used.contains(&Some(it)));
         let groups = [
             (true, COMMON),
             (used.iter().any(Option::is_some), FOR_FAMILIES),
-            (scans || compacts || gemms, FOR_WORKSPACES),
+            (scans || compacts || gemms || convs, FOR_WORKSPACES),
             (scans, FOR_SCANS),
             (compacts, FOR_COMPACTION),
+            (gemms || convs, FOR_PRODUCTS),
             (gemms, FOR_GEMMS),
+            (convs, FOR_CONVS),
             (used.contains(&None), FOR_TEMPLATES),
         ];
         let mut runtime = Runtime::default();

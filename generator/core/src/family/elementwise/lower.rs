@@ -298,8 +298,8 @@ fn signature<'r>(
             steps,
             compilation: None,
         },
-        helper: "elementwise/launch_impl.h",
-        companion: None,
+        helpers: vec!["elementwise/launch_impl.h"],
+        companions: Vec::new(),
         problems: Vec::new(),
     };
     Lowered { interface: Some(interface), requests }

@@ -1,21 +1,43 @@
 //! Lowers a gemm kernel: its signature, and for each row an instance per kind of GPU and tile.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::product::{Activation, Layout, Op, Route};
-use super::tiles::Target;
-use super::{axes, instance};
-use crate::arch::Arch;
+use super::axes::{self, Family, Result};
+use super::product::{INPUTS, Layout, Op, Route};
+use super::tiles::{Sizes, Target, Tile};
+use super::{entry, instance};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::dtype::Dtype;
+use crate::expr::Value;
 use crate::family::Semantics;
+use crate::family::matrix::{self, Rules};
 use crate::plan::lowering::{Interface, Lowered, Lowering, Request};
 use crate::plan::rows::{Row, Rows};
 use crate::plan::{
-    Convention, Dispatch, Extra, Key, KeyKind, KeyValue, Problem, Role, Signature, Steps,
-    TensorArg, Tensors, names,
+    Convention, Dispatch, KeyKind, Problem, Role, Signature, Steps, TensorArg, Tensors, names,
 };
-use crate::spec::Kernel;
+use crate::spec::{self, Kernel};
+
+const GEMM: Family = Family { noun: "a GEMM", inputs: &INPUTS };
+
+const RULES: Rules = Rules {
+    needed: &["dtype"],
+    optional: &[
+        "dtype_b",
+        "out",
+        "a",
+        "b",
+        "op",
+        "activation",
+        "strategy",
+        "tile",
+        "stages",
+        "cluster",
+    ],
+    example: "{dtype: [f16], a: [row], b: [col]}",
+    has_expressions: false,
+    check: |axis, value| axes::check(&GEMM, axis, value),
+};
 
 const ARGS: [(&str, Role); 7] = [
     ("out", Role::Output),
@@ -27,21 +49,37 @@ const ARGS: [(&str, Role); 7] = [
     ("bias", Role::Input),
 ];
 
-const KEYS: [(&str, KeyKind); 8] = [
-    ("op", KeyKind::Name),
-    ("activation", KeyKind::Name),
-    ("dtype", KeyKind::Dtype),
-    ("dtype_b", KeyKind::Dtype),
-    ("out", KeyKind::Dtype),
-    ("a", KeyKind::Name),
-    ("b", KeyKind::Name),
-    ("tile", KeyKind::Name),
-];
-
 const DOC: [&str; 2] = [
     "Computes `out = activation(alpha * a @ b + beta * c + bias)`, for matrices or batches.",
     "The last four are optional. alpha and beta are host scalars, or vectors as bias is.",
 ];
+
+const PACK_DOC: &str = "Copies `x` into `out`, to transpose, pad or split an operand once, or to pack or unpack i4, u4 or b1.";
+
+/// The host code behind an entry point.
+struct Launcher {
+    header: &'static str,
+    helpers: &'static [&'static str],
+    launch: &'static str,
+    workspace: &'static str,
+    pack: &'static str,
+}
+
+const PLAIN: Launcher = Launcher {
+    header: "gemm/launch.h",
+    helpers: &["gemm/launch_impl.h"],
+    launch: "ks::mm::launch(call, choice, detail, ks_entry::kCompanions[0], {workspace, workspace_bytes}, stream)",
+    workspace: "ks::mm::workspace(call, choice, detail, workspace_bytes)",
+    pack: r#"ks::mm::pack(ks_entry::kCompanions[0], {"out", out}, {"x", x}, stream)"#,
+};
+
+const WITH_I16: Launcher = Launcher {
+    header: "conv/gemm.h",
+    helpers: &["gemm/launch_impl.h", "conv/gemm_impl.h"],
+    launch: "ks::cv::gemm_launch(call, choice, detail, ks_entry::kCompanions, {workspace, workspace_bytes}, stream)",
+    workspace: "ks::cv::gemm_workspace(call, choice, detail, workspace_bytes)",
+    pack: r#"ks::cv::gemm_pack(ks_entry::kCompanions, {"out", out}, {"x", x}, stream)"#,
+};
 
 pub fn lower<'r>(
     lowering: &mut Lowering,
@@ -49,108 +87,64 @@ pub fn lower<'r>(
     rows: &'r Rows,
     diagnostics: &mut Diagnostics,
 ) -> Lowered<'r> {
-    axes::check_matrix(kernel, diagnostics);
-    let problems: Vec<Problem> =
-        kernel.problems.iter().filter_map(|it| diagnostics.take(axes::problem(it))).collect();
-    let mut requests = Vec::new();
-    for row in &rows.kept {
-        match requests_of(row, &problems) {
-            Ok(own) => requests.extend(own),
-            Err(error) => diagnostics.push_once(error),
-        }
-    }
+    matrix::check(kernel, &RULES, diagnostics);
+    matrix::refuse_keys(kernel, &["inputs", "expr", "identity"], "a gemm kernel", diagnostics);
+    let problems: Vec<Sizes> =
+        kernel.problems.iter().filter_map(|it| diagnostics.take(problem(it))).collect();
+    let requests = entry::all_requests(rows, |row| requests_of(row, &problems), diagnostics);
+    entry::label(lowering, kernel, &Layout::ALL.map(|(name, _)| name), &requests, diagnostics);
 
-    let (ops, activations) = (Op::ALL.map(|(name, _)| name), Activation::ALL.map(|(name, _)| name));
-    let fixed = ops.into_iter().chain(activations).chain(Layout::ALL.map(|(name, _)| name));
-    for name in fixed.chain(requests.iter().map(|request| &*request.keys[KEYS.len() - 1].name)) {
-        diagnostics.take(lowering.label(name, kernel.name.span));
-    }
-    let declared = rows.declared(kernel, "dtype");
-    let declared: BTreeSet<_> =
-        declared.iter().filter_map(|value| axes::input(value).ok()).collect();
+    let declared = entry::declared(&GEMM, kernel, rows);
+    let has_i16 = declared.contains(&Dtype::I16)
+        || requests.iter().any(|request| request.keys[2].code == i64::from(Dtype::I16.code()));
+    let launcher = if has_i16 { WITH_I16 } else { PLAIN };
     let (library, name) = (&lowering.spec.name.value, &kernel.name.value);
     let interface = Interface {
         doc: DOC.map(String::from).into(),
-        params: vec![
-            lowering.param("op", ops.into_iter()),
-            lowering.param("activation", activations.into_iter()),
-        ],
+        params: entry::params(lowering, &Op::ALL.map(|(_, op)| op)),
         signature: Signature::Tensors(Tensors {
             args: ARGS.map(|(name, role)| TensorArg { name: name.into(), role }).into(),
-            declared: declared.into_iter().collect(),
+            declared,
             convention: Convention::Gemm,
             workspace_symbol: names::workspace_symbol(library, name),
-            extras: extras(library, name),
+            extras: entry::extras(
+                library,
+                name,
+                PACK_DOC,
+                launcher.pack,
+                "ks::mm::force_tile(tile)",
+            ),
         }),
-        dispatch: dispatch(),
-        helper: "gemm/launch_impl.h",
-        companion: Some(instance::packer()),
-        problems,
+        dispatch: dispatch(&launcher),
+        helpers: launcher.helpers.into(),
+        companions: [instance::packer()]
+            .into_iter()
+            .chain(has_i16.then(instance::copier))
+            .collect(),
+        problems: problems
+            .iter()
+            .map(|sizes| Problem { shape: sizes.into(), ..Problem::default() })
+            .collect(),
     };
     Lowered { interface: Some(interface), requests }
 }
 
-fn requests_of<'r>(row: &'r Row, problems: &[Problem]) -> Result<Vec<Request<'r>>, Diagnostic> {
+fn requests_of<'r>(row: &'r Row, problems: &[Sizes]) -> Result<Vec<Request<'r>>> {
     let Some(dtype) = row.get("dtype") else { return Ok(Vec::new()) };
-    let product = axes::product(row, dtype)?;
-    let mut targets: BTreeMap<Target, BTreeSet<Arch>> = BTreeMap::new();
-    for &arch in &row.archs {
-        let (target, arch) = Target::of(&product, arch);
-        targets.entry(target).or_default().insert(arch);
-    }
-    let name_key = |name: &str| {
-        let code = names::code(name);
-        KeyValue {
-            code: code.into(),
-            name: name.into(),
-            c: format!("{code:#x} /* {name} */").into(),
-        }
-    };
-    let mut requests = Vec::new();
-    for (target, archs) in targets {
-        let archs: Vec<Arch> = archs.into_iter().collect();
-        for tile in axes::tiles(row, &target, &archs, problems)? {
-            let mut keys = [product.op.name(), product.activation.name()].map(name_key).to_vec();
-            keys.extend([product.a, product.b, product.out].map(names::dtype_key));
-            keys.extend(product.layouts.map(|layout| name_key(layout.name())));
-            keys.push(name_key(&instance::tile_name(&target, tile)));
-            requests.push(Request {
-                row,
-                archs: archs.clone(),
-                keys,
-                instantiation: instance::gemm(&product, &target, tile),
-                detail: instance::detail(&product, &target, tile),
-                semantics: Some(Semantics::Gemm(Arc::new(Route {
-                    product,
-                    tile: [tile.m, tile.n],
-                }))),
-                unreachable: None,
-            });
-        }
-    }
-    Ok(requests)
+    let product = axes::product(&GEMM, row, dtype)?;
+    let layouts = product.layouts.map(|layout| entry::name_key(layout.name()));
+    let semantics = |Tile { m, n, .. }| Semantics::Gemm(Arc::new(Route { product, tile: [m, n] }));
+    entry::tiled_requests(
+        row,
+        &product,
+        |arch| Target::of(&product, arch),
+        problems,
+        layouts,
+        semantics,
+    )
 }
 
-fn extras(library: &str, kernel: &str) -> Vec<Extra> {
-    vec![
-        Extra {
-            symbol: names::pack_symbol(library, kernel),
-            doc: Some(
-                "Copies `x` into `out`, to transpose or pad an operand once, or to pack or unpack i4, u4 or b1.",
-            ),
-            parameters: "const ks_tensor* out, const ks_tensor* x, ks_stream stream",
-            result: r#"ks::mm::pack(ks_entry::kCompanion, {"out", out}, {"x", x}, stream)"#,
-        },
-        Extra {
-            symbol: names::force_symbol(library, kernel),
-            doc: None,
-            parameters: "int32_t tile",
-            result: "ks::mm::force_tile(tile)",
-        },
-    ]
-}
-
-fn dispatch() -> Dispatch {
+fn dispatch(launcher: &Launcher) -> Dispatch {
     let named = ARGS.map(|(name, _)| format!("{{\"{name}\", {name}}}")).join(", ");
     let steps = Steps::Delegated {
         setup: vec![
@@ -158,14 +152,47 @@ fn dispatch() -> Dispatch {
             "std::int64_t keys[ks::mm::kKeys];".into(),
             "KS_TRY(ks::mm::select(ks_entry::kTable, ks_entry::kDetails, call, keys));".into(),
         ],
-        launch: "ks::mm::launch(call, choice, detail, ks_entry::kCompanion, {workspace, workspace_bytes}, stream)".into(),
-        workspace: "ks::mm::workspace(call, choice, detail, workspace_bytes)".into(),
+        launch: launcher.launch.into(),
+        workspace: launcher.workspace.into(),
     };
     Dispatch {
-        header: "gemm/launch.h",
-        keys: KEYS.map(|(name, kind)| Key { name: name.into(), kind }).into(),
+        header: launcher.header,
+        keys: entry::keys([("a", KeyKind::Name), ("b", KeyKind::Name)]),
         detail_type: "ks::mm::Detail",
         steps,
         compilation: None,
     }
+}
+
+fn problem(written: &spec::Problem) -> Result<Sizes> {
+    const SIZES: [&str; 4] = ["batch", "m", "n", "k"];
+    const REMEDY: &str = "write `{m: 4096, n: 4096, k: 4096}`, with a `batch` if you like";
+    let mut shape = [Some(1), None, None, None];
+    for (key, size) in &written.sizes {
+        let Some(index) = SIZES.iter().position(|name| *name == key.value) else {
+            let message = format!("a gemm problem has no size `{}`", key.value);
+            return Err(Diagnostic::error(key.span, message, REMEDY));
+        };
+        let Value::Int(extent @ 0..0x8000_0000) = size.value else {
+            return Err(Diagnostic::error(
+                size.span,
+                format!("`{}` is not an extent below 2^31", size.value),
+                REMEDY,
+            ));
+        };
+        shape[index] = Some(extent);
+    }
+    let missing =
+        |name| Diagnostic::error(written.span, format!("this problem has no `{name}`"), REMEDY);
+    let shape =
+        shape.into_iter().zip(SIZES).map(|(extent, name)| extent.ok_or_else(|| missing(name)));
+    let shape = shape.collect::<Result<Vec<i64>>>()?;
+    if shape.iter().map(|&extent| extent.max(1) as f64).product::<f64>() > 2_f64.powi(56) {
+        return Err(Diagnostic::error(
+            written.span,
+            "this problem is too large",
+            "keep it to 2^56 products",
+        ));
+    }
+    Ok(std::array::from_fn(|index| shape[index]))
 }

@@ -1,10 +1,12 @@
-//! The gemm family.
+//! The gemm family. The conv family shares its products, axes, tiles and instances.
 
-mod axes;
-mod instance;
+pub(super) mod axes;
+pub(super) mod entry;
+pub(super) mod instance;
 mod lower;
 mod product;
-mod tiles;
+pub(super) mod tile_axes;
+pub(super) mod tiles;
 
 pub(super) use lower::lower;
-pub use product::{Activation, Layout, Op, Product, Route, outputs};
+pub use product::{Activation, Layout, Op, Product, Route, Strategy, outputs};

@@ -27,6 +27,14 @@ pub enum Layout {
     Any,
 }
 
+/// How the four 8-bit products of an i16 are put together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strategy {
+    Fused,
+    Accumulate,
+    Separate,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Product {
     pub op: Op,
@@ -36,6 +44,8 @@ pub struct Product {
     pub out: Dtype,
     /// Of A and of B.
     pub layouts: [Layout; 2],
+    /// Only for i16.
+    pub strategy: Option<Strategy>,
 }
 
 /// A product on one tile.
@@ -74,7 +84,7 @@ impl Activation {
     pub(super) fn of(out: Dtype) -> &'static [Activation] {
         match out {
             Cf32 => &[Activation::None],
-            I32 => &[Activation::None, Activation::Relu],
+            I16 | I32 | I64 => &[Activation::None, Activation::Relu],
             _ => &[Activation::None, Activation::Relu, Activation::Gelu, Activation::Silu],
         }
     }
@@ -93,7 +103,20 @@ impl Layout {
     }
 }
 
-pub(super) const INPUTS: [Dtype; 11] = [F16, Bf16, F32, F64, E4m3, Cf32, I8, U8, I4, U4, B1];
+impl Strategy {
+    /// The first is the fastest, and the default.
+    pub const ALL: [(&str, Strategy); 3] = [
+        ("fused", Strategy::Fused),
+        ("accumulate", Strategy::Accumulate),
+        ("separate", Strategy::Separate),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Strategy::ALL[self as usize].0
+    }
+}
+
+pub(super) const INPUTS: [Dtype; 12] = [F16, Bf16, F32, F64, E4m3, Cf32, I16, I8, U8, I4, U4, B1];
 
 /// B's dtypes that go with A's.
 pub(super) fn partners(a: Dtype) -> Vec<Dtype> {
@@ -111,6 +134,7 @@ pub fn outputs(a: Dtype) -> &'static [Dtype] {
         F64 => &[F64],
         Cf32 => &[Cf32],
         E4m3 => &[Bf16, F16, F32, E4m3],
+        I16 => &[I64, I32, I16],
         _ => &[I32, I8, U8, F16, Bf16, F32],
     }
 }
@@ -120,6 +144,7 @@ impl Product {
     pub fn sum(&self) -> Dtype {
         match self.a {
             F64 | Cf32 => self.a,
+            I16 if self.out != I32 => I64,
             _ if self.a.is_integer() => I32,
             _ => F32,
         }
@@ -132,6 +157,16 @@ impl Product {
 
     pub fn bias(&self) -> Dtype {
         if self.out.bits() == 8 { self.value() } else { self.out }
+    }
+
+    /// The same on operands whose nibbles have become bytes.
+    pub(in crate::family) fn widened(self) -> Product {
+        let [a, b] = [self.a, self.b].map(|dtype| match dtype {
+            I4 => I8,
+            U4 => U8,
+            other => other,
+        });
+        Product { a, b, ..self }
     }
 
     /// Whether A, for side 0, or B is contiguous along M or N.

@@ -1,9 +1,8 @@
 //! The two kernels, the tiles that each can take, and what each architecture allows.
 
-use super::product::{Op, Product};
+use super::product::{Op, Product, Strategy};
 use crate::arch::Arch;
 use crate::dtype::Dtype;
-use crate::plan::Problem;
 
 pub const OLDEST_SM: u16 = 80;
 /// Dtypes that only some architectures multiply, with the first and the last of those.
@@ -32,6 +31,8 @@ struct Facts {
     widths: &'static [i64],
     /// The bytes of a tile's sums that fit in registers.
     sum_bytes: i64,
+    /// The largest m and n where an i16 sum takes more than one register.
+    largest_wide: [i64; 2],
     most_stages: i64,
     /// m, n and cluster. The first that fits is for a kernel without `problems`.
     candidates: &'static [[i64; 3]],
@@ -41,6 +42,7 @@ const AMPERE: Facts = Facts {
     heights: &[32, 64, 128],
     widths: &[32, 64, 128, 256],
     sum_bytes: 128 << 10,
+    largest_wide: [64, 128],
     most_stages: 4,
     candidates: &[[128, 128, 1], [64, 128, 1], [64, 64, 1], [32, 32, 1]],
 };
@@ -49,8 +51,16 @@ const HOPPER: Facts = Facts {
     heights: &[64, 128, 256],
     widths: &[32, 64, 128, 192, 256],
     sum_bytes: 128 << 10,
+    largest_wide: [128, 128],
     most_stages: 12,
-    candidates: &[[128, 128, 2], [128, 192, 2], [64, 128, 1], [64, 64, 1], [64, 32, 1]],
+    candidates: &[
+        [128, 128, 2],
+        [128, 192, 2],
+        [256, 64, 1],
+        [64, 128, 1],
+        [64, 64, 1],
+        [64, 32, 1],
+    ],
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,6 +71,9 @@ pub struct Tile {
     pub cluster: i64,
 }
 
+/// A problem's batch, m, n and k.
+pub type Sizes = [i64; 4];
+
 /// How a product runs on some architectures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
@@ -69,6 +82,9 @@ pub struct Target {
     pub loaded: [Dtype; 2],
     /// Which of them it loads along M or N, as wgmma can for 16 bits.
     pub transposed: [bool; 2],
+    pub strategy: Option<Strategy>,
+    /// It is a convolution kernel, which gathers its rows and can divide a sum among blocks.
+    pub convolves: bool,
     sum_bytes: i64,
     out_bytes: i64,
 }
@@ -78,16 +94,14 @@ impl Target {
     pub fn of(product: &Product, arch: Arch) -> (Target, Arch) {
         let has_wgmma = product.op == Op::Tf32 || product.a.bits() <= 16;
         let is_hopper = has_wgmma && arch.sm == 90 && (!arch.ptx || arch.suffix.is_some());
-        let widen = |dtype| match dtype {
-            Dtype::I4 if arch.sm >= WIDENING_SM => Dtype::I8,
-            Dtype::U4 if arch.sm >= WIDENING_SM => Dtype::U8,
-            other => other,
-        };
+        let loaded = if arch.sm >= WIDENING_SM { product.widened() } else { *product };
+        let transposes = is_hopper && matches!(product.a, Dtype::F16 | Dtype::Bf16);
         let target = Target {
             engine: if is_hopper { Engine::Hopper } else { Engine::Ampere },
-            loaded: [product.a, product.b].map(widen),
-            transposed: [0, 1]
-                .map(|side| is_hopper && product.a.bits() == 16 && product.is_across_k(side)),
+            loaded: [loaded.a, loaded.b],
+            transposed: [0, 1].map(|side| transposes && product.is_across_k(side)),
+            strategy: product.strategy,
+            convolves: product.strategy.is_some(),
             sum_bytes: i64::from(product.sum().bits() / 8),
             out_bytes: i64::from(product.out.bits() / 8),
         };
@@ -98,17 +112,34 @@ impl Target {
         if self.engine == Engine::Hopper { &HOPPER } else { &AMPERE }
     }
 
+    /// Of an element, as the kernel loads it.
+    pub fn bits(&self) -> i64 {
+        if self.strategy.is_some() { 8 } else { self.loaded[0].bits().into() }
+    }
+
+    fn is_fused(&self) -> bool {
+        self.strategy == Some(Strategy::Fused)
+    }
+
+    fn is_wide(&self) -> bool {
+        self.is_fused() || self.strategy.is_some() && self.sum_bytes == 8
+    }
+
+    fn takes_turns(&self, area: i64) -> bool {
+        self.engine == Engine::Hopper && TAKING_TURNS.contains(&area) && !self.is_wide()
+    }
+
     /// This and `shared_bytes` follow the kernels' own constants.
     pub fn threads(&self, tile: Tile) -> i64 {
         match self.engine {
-            Engine::Hopper if tile.m > 64 || TAKING_TURNS.contains(&(tile.m * tile.n)) => 384,
+            Engine::Hopper if tile.m > 64 || self.takes_turns(tile.m * tile.n) => 384,
             Engine::Ampere if tile.n < 128 => 128,
             _ => 256,
         }
     }
 
     pub fn shared_bytes(&self, tile: Tile) -> i64 {
-        let stage = (tile.m + tile.n) * SLICE_BYTES;
+        let stage = (tile.m + tile.n) * SLICE_BYTES * if self.is_fused() { 2 } else { 1 };
         match self.engine {
             Engine::Ampere => tile.stages * stage,
             Engine::Hopper => {
@@ -118,10 +149,12 @@ impl Target {
     }
 
     pub fn shapes(&self) -> Vec<[i64; 2]> {
-        let Facts { heights, widths, sum_bytes, .. } = self.facts();
+        let Facts { heights, widths, sum_bytes, largest_wide: [most_m, most_n], .. } = self.facts();
         let all = heights.iter().flat_map(|&m| widths.iter().map(move |&n| [m, n]));
         all.filter(|[m, n]| {
-            m * n * self.sum_bytes <= *sum_bytes && (*n >= 64 || !self.transposed[1])
+            m * n * self.sum_bytes <= *sum_bytes
+                && (*n >= 64 || !self.transposed[1])
+                && (!self.is_wide() || m <= most_m && n <= most_n)
         })
         .collect()
     }
@@ -152,16 +185,16 @@ impl Target {
     }
 
     /// The candidate that suits each problem.
-    pub fn shapes_for(&self, problems: &[Problem]) -> Vec<[i64; 2]> {
+    pub fn shapes_for(&self, problems: &[Sizes]) -> Vec<[i64; 2]> {
         let legal = self.shapes();
         // Sums of 8 bytes fit the largest tile only by spilling.
         let is_usable = |it: &&[i64; 3]| {
             legal.contains(&[it[0], it[1]])
                 && it[2] <= self.most_cluster(it[1])
-                && (self.sum_bytes == 4 || it[0] <= 64)
+                && (self.sum_bytes == 4 || self.is_wide() || it[0] <= 64)
         };
         let candidates = || self.facts().candidates.iter().filter(is_usable);
-        let best = |problem: &Problem| {
+        let best = |problem: &Sizes| {
             candidates()
                 .min_by(|a, b| self.estimate(**a, problem).total_cmp(&self.estimate(**b, problem)))
         };
@@ -173,17 +206,28 @@ impl Target {
     }
 
     /// In rough clock cycles, as the launcher's `estimate` has it.
-    fn estimate(&self, [m, n, cluster]: [i64; 3], problem: &Problem) -> f64 {
+    fn estimate(&self, [m, n, cluster]: [i64; 3], &[batch, rows, columns, k]: &Sizes) -> f64 {
         let up = |a: i64, b: i64| (a as f64 / b as f64).ceil();
-        let [batch, rows, columns, k] = problem.shape[..] else { return 0.0 };
         let tiles = batch as f64 * up(columns, n) * up(rows, m * cluster) * cluster as f64;
-        let slices = up(k * i64::from(self.loaded[0].bits()), 8 * SLICE_BYTES);
-        let products = slices * (m * n / 32).max(11 * (m + n / cluster) / 4) as f64;
-        let (rounds, epilogue) =
-            ((tiles / MULTIPROCESSORS as f64).ceil(), (m * n * self.out_bytes / 32 + 500) as f64);
-        if self.engine == Engine::Hopper && TAKING_TURNS.contains(&(m * n)) {
-            return rounds * products.max(epilogue) + epilogue;
+        let slices = up(k.saturating_mul(self.bits()), 8 * SLICE_BYTES);
+        let divides =
+            self.convolves && slices >= 32.0 && self.strategy != Some(Strategy::Accumulate);
+        let parts = if divides {
+            (MULTIPROCESSORS as f64 / tiles).min((slices / 2.0).sqrt()).floor().max(1.0)
+        } else {
+            1.0
+        };
+        let adding = if parts > 1.0 { 3000.0 + parts * (m * n / 16) as f64 } else { 0.0 };
+
+        let loads = 11 * (m + n / cluster) / 4;
+        let per_slice =
+            if self.is_fused() { (m * n / 8).max(2 * loads) } else { (m * n / 32).max(loads) };
+        let products = (slices / parts).ceil() * per_slice as f64;
+        let rounds = (tiles * parts / MULTIPROCESSORS as f64).ceil();
+        let epilogue = (m * n * self.out_bytes / 32 + 500) as f64;
+        if self.takes_turns(m * n) {
+            return adding + rounds * products.max(epilogue) + epilogue;
         }
-        rounds * (products + epilogue)
+        adding + rounds * (products + epilogue)
     }
 }

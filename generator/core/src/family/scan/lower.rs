@@ -257,8 +257,8 @@ fn interface(library: &str, kernel: &Kernel, rows: &Rows, op: Option<Param>) -> 
             steps,
             compilation: None,
         },
-        helper: "scan/launch_impl.h",
-        companion: None,
+        helpers: vec!["scan/launch_impl.h"],
+        companions: Vec::new(),
         problems: Vec::new(),
     }
 }

@@ -79,7 +79,13 @@ pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut D
             _ => (workspace_symbol(library, kernel), "workspace function"),
         };
         claim(second, format!("the {owner} of `{kernel}`"), kernel, *span);
-        if matches!(signature, Signature::Tensors(it) if it.convention == Convention::Gemm) {
+        let has =
+            |convention| matches!(signature, Signature::Tensors(it) if it.convention == convention);
+        for gradient in ["dgrad", "wgrad"].into_iter().filter(|_| has(Convention::Conv)) {
+            let owner = format!("the `{gradient}` function of `{kernel}`");
+            claim(entry_symbol(library, &format!("{kernel}_{gradient}")), owner, kernel, *span);
+        }
+        if has(Convention::Gemm) || has(Convention::Conv) {
             claim(
                 pack_symbol(library, kernel),
                 format!("the packing function of `{kernel}`"),

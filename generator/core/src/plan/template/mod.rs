@@ -120,7 +120,7 @@ fn interface(subject: &Subject, keys: Keys, requests: &mut [Request]) -> Result<
     };
     let namespace = subject.template.namespace.clone();
     Ok(Interface {
-        companion: None,
+        companions: Vec::new(),
         doc: if subject.kernel.doc.is_empty() { vec![summary] } else { Vec::new() },
         dispatch: Dispatch {
             header: "call.h",
@@ -131,7 +131,7 @@ fn interface(subject: &Subject, keys: Keys, requests: &mut [Request]) -> Result<
         },
         params: keys.params,
         signature,
-        helper: "call_impl.h",
+        helpers: vec!["call_impl.h"],
         problems: Vec::new(),
     })
 }

@@ -10,7 +10,7 @@ namespace ks::mm {
 template <class T>
 KS_DEVICE T multiply(T a, T b) {
   if constexpr (std::is_integral_v<T>) {
-    return std::uint32_t(a) * std::uint32_t(b);
+    return std::make_unsigned_t<T>(a) * std::make_unsigned_t<T>(b);
   } else if constexpr (std::is_same_v<T, Complex>) {
     return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
   } else if constexpr (std::is_same_v<T, float>) {
@@ -23,7 +23,7 @@ KS_DEVICE T multiply(T a, T b) {
 template <class T>
 KS_DEVICE T add(T a, T b) {
   if constexpr (std::is_integral_v<T>) {
-    return std::uint32_t(a) + std::uint32_t(b);
+    return std::make_unsigned_t<T>(a) + std::make_unsigned_t<T>(b);
   } else if constexpr (std::is_same_v<T, Complex>) {
     return {a.re + b.re, a.im + b.im};
   } else {
@@ -72,7 +72,7 @@ struct alignas(2 * sizeof(T)) Pair {
   T second;
 };
 
-// Floats round to the nearest even. 8-bit types saturate, and a NaN becomes the integer 0.
+// Floats round to the nearest even. 8-bit types and i16 saturate, and a NaN becomes the integer 0.
 template <class Out, class Value>
 KS_DEVICE Pair<Out> narrow(Value first, Value second) {
   const auto as_pair = [](auto both) { return *reinterpret_cast<const Pair<Out>*>(&both); };
@@ -84,6 +84,11 @@ KS_DEVICE Pair<Out> narrow(Value first, Value second) {
     return as_pair(__floats2bfloat162_rn(first, second));
   } else if constexpr (std::is_same_v<Out, __nv_fp8_e4m3>) {
     return as_pair(__nv_fp8x2_e4m3(make_float2(first, second)));
+  } else if constexpr (std::is_same_v<Out, std::int16_t>) {
+    const auto saturate = [](Value value) {
+      return static_cast<Out>(value < -32768 ? -32768 : value > 32767 ? 32767 : value);
+    };
+    return {saturate(first), saturate(second)};
   } else {
     constexpr int kLowest = std::is_signed_v<Out> ? -128 : 0;
     const auto saturate = [](float value) {

@@ -2,26 +2,37 @@
 // Checks a call's arguments against each other, and describes them for the epilogue.
 #pragma once
 
-#include "../elementwise/scalar.h"
-#include "launch.h"
-#include "rows.h"
+#include "factors.h"
+#include "grid.h"
 
 namespace ks::mm {
 
-struct Problem {
-  Region out, a, b, c, alpha, beta, bias;
+struct Problem : Regions {
   Rows result;
   Rows operands[2];  // A's rows, and B's columns
+  bool b_is_split;   // then those are its high bytes
 };
 
+// An i16 B that `pack` has split is [2, batch, k, n] bytes.
+inline bool is_split(const Call& call) {
+  const ks_tensor& b = *call.b.tensor;
+  return call.a.tensor->dtype == KS_I16 && b.dtype == KS_U8 && b.ndim == 4 && b.shape[0] == 2;
+}
+
+inline ks_tensor first_plane(const Call& call) {
+  ks_tensor b = *call.b.tensor;
+  const int outer = !is_split(call) ? 0 : b.shape[1] == 1 ? 2 : 1;
+  b.ndim -= outer;
+  b.shape += outer;
+  if (b.strides != nullptr) b.strides += outer;
+  return b;
+}
+
 inline ks_status check_call(const Call& call) {
-  for (const Argument argument : {call.out, call.a, call.b}) {
-    KS_TRY(check_description(argument, Region::kMaxRank));
+  KS_TRY(check_descriptions(call));
+  const ks_tensor b = first_plane(call);
+  for (const Argument argument : {call.out, call.a, {call.b.name, &b}})
     KS_TRY(check_matrix(argument));
-  }
-  for (const Argument optional : {call.c, call.alpha, call.beta, call.bias}) {
-    if (optional.tensor != nullptr) KS_TRY(check_description(optional, Region::kMaxRank));
-  }
   return KS_OK;
 }
 
@@ -29,14 +40,17 @@ inline ks_status check_call(const Call& call) {
 inline ks_status bind_operands(const Call& call, const Device& device, Problem& problem) {
   Rows &a = problem.operands[0], &b = problem.operands[1];
   KS_TRY(bind_rows(call.a, device, a, problem.a));
-  KS_TRY(bind_rows(call.b, device, b, problem.b));
+  const ks_tensor plane = first_plane(call);
+  KS_TRY(bind_rows({call.b.name, &plane}, device, b, problem.b));
+  problem.b_is_split = is_split(call);
+  if (problem.b_is_split) KS_TRY(bind_region(call.b, device, problem.b = {}));
   b = b.transposed();
-  const bool has_batch = call.a.tensor->ndim == 3 || call.b.tensor->ndim == 3;
+  const bool has_batch = call.a.tensor->ndim == 3 || plane.ndim == 3;
   if (a.length != b.length || (a.batches != b.batches && a.batches != 1 && b.batches != 1)) {
     fail(KS_INVALID_SHAPE, "`a` has shape ");
     explain_shape(*call.a.tensor);
     explain(" and `b` ");
-    explain_shape(*call.b.tensor);
+    explain_shape(plane);
     explain(", but they must be [batch,] m, k and [batch,] k, n");
     return KS_INVALID_SHAPE;
   }
@@ -81,56 +95,15 @@ inline ks_status bind_vector(const Call& call, Argument argument, ks_dtype dtype
   return KS_INVALID_SHAPE;
 }
 
-// `number` gets the constant, or NaN if the factor is in device memory.
-inline ks_status bind_factor(const Call& call, Argument argument, ks_dtype dtype,
-                             const Device& device, Region& region, Factor& factor,
-                             ew::Number& number) {
-  number = {1};
-  if (argument.tensor != nullptr && !is_host_scalar(*argument.tensor)) {
-    number.real = __builtin_nanl("");
-    return bind_vector(call, argument, dtype, device, region, factor.vector);
-  }
-  ew::ScalarBits bits{};
-  if (argument.tensor != nullptr) KS_TRY(ew::read_scalar(argument, &number));
-  if (ew::encode_scalar(argument.name, number, dtype, false, false, &bits) != KS_OK) {
-    return fail(KS_INVALID_ARGUMENT, "`%s` must be %s", argument.name,
-                dtype == KS_I32
-                    ? "an i32 for an i32 output; to scale by a fraction, use another `out`"
-                    : "real");
-  }
-  std::memcpy(factor.constant, &bits, sizeof factor.constant);
-  return KS_OK;
-}
-
 // `epilogue` starts zeroed. `value` is the dtype that it computes in.
 inline ks_status bind_epilogue(const Call& call, ks_dtype value, const Device& device,
                                Problem& problem, Epilogue& epilogue) {
-  const ks_dtype out = call.out.tensor->dtype;
-  if (call.c.tensor == nullptr && call.beta.tensor != nullptr) {
-    return fail(KS_INVALID_ARGUMENT, "`beta` scales `c`; give `c` too, or leave `beta` out");
-  }
-  ew::Number alpha{}, beta{};
-  KS_TRY(bind_factor(call, call.alpha, value, device, problem.alpha, epilogue.alpha, alpha));
-  KS_TRY(bind_factor(call, call.beta, value, device, problem.beta, epilogue.beta, beta));
-  KS_TRY(bind_broadcast(call, call.c, out, device, problem.c, epilogue.c));
-  KS_TRY(bind_vector(call, call.bias, size_of(out) == 1 ? value : out, device, problem.bias,
-                     epilogue.bias));
-  KS_TRY(check_apart(problem.out,
-                     {&problem.a, &problem.b, &problem.alpha, &problem.beta, &problem.bias}));
-  if (!problem.out.is_same_view(problem.c) && problem.out.may_overlap(problem.c)) {
-    return fail(KS_INVALID_ARGUMENT,
-                "`out` overlaps `c` without being the same view; copy one of them first");
-  }
-
-  if (beta.real == 0 && beta.imaginary == 0) epilogue.c.data = nullptr;
-  epilogue.scales = alpha.real != 1 || alpha.imaginary != 0;
-  const Rows& result = problem.result;
-  epilogue.m = result.count;
-  epilogue.n = result.length;
-  epilogue.out = {result.data, result.batch_stride / 8, result.row_stride / 8, result.step / 8};
-  epilogue.stores_pairs =
-      result.has_dense_rows() && result.length % 2 == 0 && result.is_aligned(2 * size_of(out));
-  return KS_OK;
+  KS_TRY(bind_broadcast(call, call.c, call.out.tensor->dtype, device, problem.c, epilogue.c));
+  describe_result(problem.result, epilogue);
+  return bind_factors(call, value, problem, epilogue,
+                      [&](Argument argument, ks_dtype dtype, Region& region, Matrix& vector) {
+                        return bind_vector(call, argument, dtype, device, region, vector);
+                      });
 }
 
 }  // namespace ks::mm

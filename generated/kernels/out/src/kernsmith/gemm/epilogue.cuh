@@ -34,20 +34,21 @@ struct Fragment {
   static KS_DEVICE T& cell(T (&cells)[Blocks][4 * Groups], int row, int column) {
     return cells[row / 2][column / 2 * 4 + row % 2 * 2 + column % 2];
   }
-
-  // Places beyond the matrix read its edge instead, so that no load needs a branch.
-  KS_DEVICE char* line(const Epilogue& epilogue, const Matrix& matrix, int index) const {
-    return matrix.data + batch * matrix.batch_stride +
-           min(row(index), epilogue.m - 1) * matrix.row_stride;
-  }
-
-  template <class T>
-  KS_DEVICE T read(const Epilogue& epilogue, const Matrix& matrix, const char* line,
-                   int index) const {
-    return *reinterpret_cast<const T*>(line +
-                                       min(column(index), epilogue.n - 1) * matrix.column_stride);
-  }
 };
+
+// Places beyond the matrix read its edge instead, so that no load needs a branch.
+template <class Part>
+KS_DEVICE char* line_of(const Epilogue& epilogue, const Part& part, const Matrix& matrix, int row) {
+  return matrix.data + part.batch * matrix.batch_stride +
+         min(part.row(row), epilogue.m - 1) * matrix.row_stride;
+}
+
+template <class T, class Part>
+KS_DEVICE T read(const Epilogue& epilogue, const Part& part, const Matrix& matrix, const char* line,
+                 int column) {
+  return *reinterpret_cast<const T*>(line + min(part.column(column), epilogue.n - 1) *
+                                                matrix.column_stride);
+}
 
 // Sets each cell to `combine(cell, element)`, for a vector of `Element`s along rows or columns.
 template <class Element, class Part, class Cells, class Value, class Combine>
@@ -57,7 +58,7 @@ KS_DEVICE void combine_vector(const Epilogue& epilogue, const Part& part, Cells&
     const char* line = vector.data + part.batch * vector.batch_stride;
     KS_UNROLL
     for (int column = 0; column < Part::kColumns; ++column) {
-      const auto value = Value(part.template read<Element>(epilogue, vector, line, column));
+      const auto value = Value(read<Element>(epilogue, part, vector, line, column));
       KS_UNROLL
       for (int row = 0; row < Part::kRows; ++row) {
         Part::cell(cells, row, column) = combine(Part::cell(cells, row, column), value);
@@ -67,7 +68,7 @@ KS_DEVICE void combine_vector(const Epilogue& epilogue, const Part& part, Cells&
   }
   KS_UNROLL
   for (int row = 0; row < Part::kRows; ++row) {
-    const auto* element = reinterpret_cast<const Element*>(part.line(epilogue, vector, row));
+    const auto* element = reinterpret_cast<const Element*>(line_of(epilogue, part, vector, row));
     const Value value = vector.data != nullptr ? Value(*element) : constant;
     KS_UNROLL
     for (int column = 0; column < Part::kColumns; ++column) {
@@ -98,19 +99,19 @@ KS_DEVICE void add_c(const Epilogue& epilogue, const Part& part, Cells& cells) {
   Value beta[Part::kRows];
   KS_UNROLL
   for (int row = 0; row < Part::kRows; ++row) {
-    lines[row] = part.line(epilogue, epilogue.c, row);
-    beta[row] = betas.data != nullptr ? *reinterpret_cast<Value*>(part.line(epilogue, betas, row))
-                                      : constant_of<Value>(epilogue.beta);
+    lines[row] = line_of(epilogue, part, epilogue.c, row);
+    beta[row] = betas.data != nullptr
+                    ? *reinterpret_cast<Value*>(line_of(epilogue, part, betas, row))
+                    : constant_of<Value>(epilogue.beta);
   }
   KS_UNROLL
   for (int column = 0; column < Part::kColumns; ++column) {
     Value shared{};
-    if (betas.column_stride != 0)
-      shared = part.template read<Value>(epilogue, betas, beta_line, column);
+    if (betas.column_stride != 0) shared = read<Value>(epilogue, part, betas, beta_line, column);
     KS_UNROLL
     for (int row = 0; row < Part::kRows; ++row) {
       const Value factor = betas.column_stride != 0 ? shared : beta[row];
-      const auto c = Value(part.template read<Out>(epilogue, epilogue.c, lines[row], column));
+      const auto c = Value(read<Out>(epilogue, part, epilogue.c, lines[row], column));
       Value& cell = Part::cell(cells, row, column);
       cell = is_zero(factor) ? cell : multiply_add(factor, c, cell);
     }
@@ -125,7 +126,8 @@ KS_DEVICE void finish(const Epilogue& epilogue, const Part& part, Sums& sums, Va
     KS_UNROLL
     for (int block = 0; block < Part::kBlocks; ++block) {
       KS_UNROLL
-      for (int at = 0; at < 2 * Part::kColumns; ++at) action(sums[block][at], values[block][at]);
+      for (int at = 0; at < Part::kRows / Part::kBlocks * Part::kColumns; ++at)
+        action(sums[block][at], values[block][at]);
     }
   };
   if constexpr (std::is_same_v<typename Config::ElementA, cutlass::uint1b_t>) {
@@ -138,7 +140,11 @@ KS_DEVICE void finish(const Epilogue& epilogue, const Part& part, Sums& sums, Va
     }
   }
   each([](auto sum, Value& value) { value = static_cast<Value>(sum); });
-  if (epilogue.scales) {
+  if constexpr (std::is_same_v<typename Config::Output, std::int16_t>) {
+    const auto shift = constant_of<int>(epilogue.alpha);
+    const Value half = (Value{1} << shift) >> 1;
+    each([&](auto, Value& value) { value = add(value, half) >> shift; });
+  } else if (epilogue.scales) {
     combine_vector<Value>(epilogue, part, values, epilogue.alpha.vector,
                           constant_of<Value>(epilogue.alpha),
                           [](Value value, Value alpha) { return multiply(value, alpha); });
@@ -158,7 +164,7 @@ KS_DEVICE void store(const Epilogue& epilogue, const Part& part, Values& values)
   const std::int64_t step = InPairs ? sizeof(Out) : epilogue.out.column_stride;
   KS_UNROLL
   for (int row = 0; row < Part::kRows; ++row) {
-    char* line = part.line(epilogue, epilogue.out, row) + part.first_column * step;
+    char* line = line_of(epilogue, part, epilogue.out, row) + part.first_column * step;
     const int room = part.row(row) < epilogue.m ? epilogue.n - part.first_column : 0;
     KS_UNROLL
     for (int column = 0; column < Part::kColumns; column += 2) {

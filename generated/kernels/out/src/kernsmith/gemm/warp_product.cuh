@@ -8,6 +8,7 @@
 #include <cute/arch/mma_sm89.hpp>
 
 #include "arithmetic.cuh"
+#include "stages.cuh"
 
 namespace ks::mm {
 
@@ -35,22 +36,16 @@ KS_ATOM(cutlass::uint4b_t, cutlass::uint4b_t, SM80_16x8x64_S32U4U4S32_TN);
 KS_ATOM(cutlass::uint1b_t, cutlass::uint1b_t, SM80_16x8x256_S32U1U1S32_TN_ANDPOPC);
 #undef KS_ATOM
 
-// A row's eight chunks of 16 bytes are permuted, so that a column of them meets every bank.
-template <class Byte>
-KS_DEVICE Byte* chunk_at(Byte* rows, int row, int chunk) {
-  return rows + row * kSliceBytes + (chunk ^ row % 8) * 16;
-}
-
 // In bytes, the fragments of every dtype up to 32 bits are laid out alike.
-template <class Config, int Blocks, int Groups, class Sum>
+template <class Term, int Blocks, int Groups, class Sum>
 KS_DEVICE void tensor_product(const char* a, const char* b, Sum (&sums)[Blocks][4 * Groups]) {
-  using Atom = typename AtomFor<typename Config::ElementA, typename Config::ElementB>::Atom;
+  using Atom = typename AtomFor<typename Term::ElementA, typename Term::ElementB>::Atom;
   using Register = std::remove_extent_t<typename Atom::CRegisters>;
   const int lane = threadIdx.x % 32;
   const auto load = [](const char* from, std::uint32_t (&to)[4]) {
     cute::SM75_U32x4_LDSM_N::copy(*reinterpret_cast<const cute::uint128_t*>(from), to[0], to[1],
                                   to[2], to[3]);
-    if constexpr (std::is_same_v<typename Config::ElementA, cutlass::tfloat32_t>) {
+    if constexpr (std::is_same_v<typename Term::ElementA, cutlass::tfloat32_t>) {
       KS_UNROLL
       for (auto& word : to)
         asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(__uint_as_float(word)));
@@ -137,15 +132,15 @@ KS_DEVICE void plain_product(const char* a, const char* b, Sum (&sums)[Blocks][4
 }
 
 // `a` and `b` are the warp's first rows of a stage.
-template <class Config, int Blocks, int Groups, class Sums>
+template <class Term, int Blocks, int Groups, class Sums>
 KS_DEVICE void warp_product(const char* a, const char* b, Sums& sums) {
-  using A = typename Config::ElementA;
+  using A = typename Term::ElementA;
   if constexpr (std::is_same_v<A, double>) {
     double_product<Blocks, Groups>(a, b, sums);
   } else if constexpr (std::is_same_v<A, float> || std::is_same_v<A, Complex>) {
     plain_product<Blocks, Groups>(a, b, sums);
   } else {
-    tensor_product<Config, Blocks, Groups>(a, b, sums);
+    tensor_product<Term, Blocks, Groups>(a, b, sums);
   }
 }
 

@@ -1,4 +1,4 @@
-//! The host reference of a GEMM: what one output may be.
+//! The host reference of a sum of products and its epilogue: what one output may be.
 
 use std::fmt;
 
@@ -21,11 +21,13 @@ pub struct Answer {
     value: Complex64,
     slack: f64,
     out: Dtype,
+    /// For i16 operands, whose results an f64 may not hold.
+    exact: Option<i128>,
 }
 
 /// The sum of the products, and of their sizes. Integers are exact in both.
-pub fn dot(op: Op, a: &[Complex64], b: &[Complex64]) -> (Complex64, f64) {
-    a.iter().zip(b).fold((0.0.into(), 0.0), |(sum, size), (a, b)| {
+pub fn dot(op: Op, pairs: impl Iterator<Item = (Complex64, Complex64)>) -> (Complex64, f64) {
+    pairs.fold((0.0.into(), 0.0), |(sum, size), (a, b)| {
         let term = if op == Op::Xor { (a.re - b.re).abs().into() } else { a * b };
         (sum + term, size + a.l1_norm() * b.l1_norm())
     })
@@ -38,6 +40,18 @@ fn activate(activation: Activation, x: f64) -> f64 {
         Activation::Gelu => 0.5 * x * (1.0 + libm::erf(x / 2_f64.sqrt())),
         Activation::Silu => x / (1.0 + (-x).exp()),
     }
+}
+
+fn of_i16(product: &Product, sum: f64, terms: &Terms) -> i128 {
+    let whole = |number| if let Number::Int(value) = number { value } else { 0 };
+    let added = whole(terms.beta) * terms.c.map_or(0, whole) + whole(terms.bias);
+    let value = match product.out {
+        Dtype::I16 => {
+            ((sum * terms.alpha.complex().re + 0.5).floor() as i128 + added).clamp(-32768, 32767)
+        }
+        out => whole(Number::Int(sum as i128 * whole(terms.alpha) + added).cast(out)),
+    };
+    if product.activation == Activation::Relu { value.max(0) } else { value }
 }
 
 impl Answer {
@@ -73,7 +87,8 @@ impl Answer {
             slack = 1.2 * slack + (16.0 + f64::from(extra_ulps)) * epsilon * value.re.abs();
         }
         value.re = activate(product.activation, value.re);
-        Answer { value, slack, out: product.out }
+        let exact = (product.a == Dtype::I16).then(|| of_i16(product, sum.re, terms));
+        Answer { value, slack, out: product.out, exact }
     }
 
     fn rounded(&self, part: f64) -> f64 {
@@ -85,6 +100,9 @@ impl Answer {
     }
 
     pub fn accepts(&self, got: Number) -> bool {
+        if let Some(exact) = self.exact {
+            return got == Number::Int(exact);
+        }
         let holds = |part: f64, got| {
             (self.rounded(part - self.slack)..=self.rounded(part + self.slack)).contains(&got)
         };
@@ -95,6 +113,9 @@ impl Answer {
 
 impl fmt::Display for Answer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(exact) = self.exact {
+            return write!(formatter, "{exact}");
+        }
         match self.out.is_complex() {
             true => write!(formatter, "{}", self.value),
             false => write!(formatter, "{}", self.rounded(self.value.re)),

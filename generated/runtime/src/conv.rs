@@ -1,0 +1,103 @@
+//! The geometry of a convolution.
+
+use crate::{Error, Status};
+
+/// How the filter moves: `Conv::new().stride(&[2]).padding(&[1, 0])`.
+///
+/// Each list has one value for all the spatial axes, or one for each.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Conv<'a> {
+    stride: &'a [usize],
+    padding: &'a [usize],
+    padding_after: Option<&'a [usize]>,
+    dilation: &'a [usize],
+    groups: usize,
+    flip: bool,
+}
+
+impl<'a> Conv<'a> {
+    /// A cross-correlation with stride 1, one group, and no padding or dilation.
+    pub fn new() -> Self {
+        Conv {
+            stride: &[1],
+            padding: &[0],
+            padding_after: None,
+            dilation: &[1],
+            groups: 1,
+            flip: false,
+        }
+    }
+
+    /// The input positions from one output to the next.
+    pub fn stride(self, stride: &'a [usize]) -> Self {
+        Conv { stride, ..self }
+    }
+
+    /// The zeros on both sides of the input.
+    pub fn padding(self, padding: &'a [usize]) -> Self {
+        Conv { padding, ..self }
+    }
+
+    /// The zeros after the input, where they differ from those before it.
+    pub fn padding_after(self, padding: &'a [usize]) -> Self {
+        Conv { padding_after: Some(padding), ..self }
+    }
+
+    /// The input positions from one tap to the next.
+    pub fn dilation(self, dilation: &'a [usize]) -> Self {
+        Conv { dilation, ..self }
+    }
+
+    /// Divides the channels and the filters into this many groups.
+    pub fn groups(self, groups: usize) -> Self {
+        Conv { groups, ..self }
+    }
+
+    /// Reverses the filter's spatial axes, which makes a true convolution.
+    pub fn flip(self) -> Self {
+        Conv { flip: true, ..self }
+    }
+}
+
+impl Default for Conv<'_> {
+    fn default() -> Self {
+        Conv::new()
+    }
+}
+
+/// `ks_conv`
+#[repr(C)]
+pub struct Geometry {
+    stride: [i32; 3],
+    padding: [i32; 3],
+    padding_after: [i32; 3],
+    dilation: [i32; 3],
+    groups: i32,
+    flip: i32,
+}
+
+/// For tensors of this many dimensions. The library refuses a number that no convolution has.
+pub fn geometry(conv: Conv<'_>, dimensions: usize) -> Result<Geometry, Error> {
+    let rank = dimensions.clamp(3, 5) - 2;
+    let each = |name: &str, values: &[usize]| {
+        let refuse = |why: String| Error::new(Status::InvalidArgument, format!("`{name}` {why}"));
+        if values.len() != 1 && values.len() != rank {
+            return Err(refuse(format!("has {} values for {rank} spatial axes", values.len())));
+        }
+        let mut each = [0; 3];
+        for (own, &value) in each.iter_mut().zip(values.iter().cycle()) {
+            *own =
+                value.try_into().map_err(|_| refuse(format!("has {value}; keep it below 2^31")))?;
+        }
+        Ok(each)
+    };
+    Ok(Geometry {
+        stride: each("stride", conv.stride)?,
+        padding: each("padding", conv.padding)?,
+        padding_after: each("padding_after", conv.padding_after.unwrap_or(conv.padding))?,
+        dilation: each("dilation", conv.dilation)?,
+        groups: each("groups", &[conv.groups])?[0],
+        flip: conv.flip.into(),
+    })
+}

@@ -1,0 +1,33 @@
+//! What the checks of GEMMs and convolutions share.
+
+mod answer;
+mod call;
+mod operands;
+
+use anyhow::{Context, Result};
+
+pub use self::answer::dot;
+pub use self::call::Call;
+pub use self::operands::{I16_EXTREMES, Operands};
+use super::arena::one_problem_at_a_time;
+use super::report::{Mismatch, Outcome};
+
+/// The number of outputs that were compared, or the first thing that was wrong.
+pub type Checked = Result<u64, Mismatch>;
+
+/// `problems` are the spec's own, which may be large.
+pub fn check_all<Case: std::fmt::Display>(
+    ordinary: &[Case],
+    problems: &[Case],
+    mut check: impl FnMut(&Case) -> Result<Checked>,
+) -> Result<Outcome> {
+    let mut elements = 0;
+    for (index, case) in ordinary.iter().chain(problems).enumerate() {
+        let _turn = (index >= ordinary.len()).then(one_problem_at_a_time);
+        match check(case).with_context(|| case.to_string())? {
+            Ok(checked) => elements += checked,
+            Err(mismatch) => return Ok(Outcome::Failed(mismatch)),
+        }
+    }
+    Ok(Outcome::Passed { calls: ordinary.len() + problems.len(), elements })
+}

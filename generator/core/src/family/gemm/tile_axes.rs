@@ -1,0 +1,75 @@
+//! Reads the axes `tile`, `stages` and `cluster`.
+
+use super::axes::Result;
+use super::tiles::{Sizes, Target, Tile};
+use crate::arch::Arch;
+use crate::diagnostic::{Diagnostic, Spanned};
+use crate::expr::Value;
+use crate::plan::rows::Row;
+
+pub fn shape(value: &Spanned<Value>) -> Result<[i64; 2]> {
+    if let Value::Record(fields) = &value.value
+        && fields.len() == 2
+        && let [Some(Value::Int(m)), Some(Value::Int(n))] =
+            ["m", "n"].map(|name| fields.iter().find(|(own, _)| own == name).map(|(_, it)| it))
+    {
+        return Ok([*m, *n]);
+    }
+    let remedy = "write `tile: [{m: 128, n: 256}]`; its depth is always 128 bytes of K";
+    Err(Diagnostic::error(value.span, format!("`{}` is not a tile", value.value), remedy))
+}
+
+pub fn count(axis: &str, value: &Spanned<Value>) -> Result<i64> {
+    match value.value {
+        Value::Int(count @ 1..) => Ok(count),
+        _ => {
+            let message = format!("`{axis}` cannot be `{}`", value.value);
+            Err(Diagnostic::error(value.span, message, "give a whole number, such as 2"))
+        }
+    }
+}
+
+/// The row's own tile, or those that suit the problems. `archs` is not empty.
+pub fn tiles(row: &Row, target: &Target, archs: &[Arch], problems: &[Sizes]) -> Result<Vec<Tile>> {
+    let shapes = match row.get("tile") {
+        Some(written) => vec![legal_shape(written, target, archs[0])?],
+        None => target.shapes_for(problems),
+    };
+    let adjust = |shape @ [m, n]: [i64; 2]| {
+        let within = |axis, usual, least, most: i64| {
+            let Some(written) = row.get(axis) else { return Ok(usual) };
+            let value = count(axis, written)?;
+            if (least..=most).contains(&value) {
+                return Ok(value);
+            }
+            let allowed =
+                if least == most { most.to_string() } else { format!("{least} to {most}") };
+            let archs: Vec<String> = archs.iter().map(Arch::to_string).collect();
+            let message = format!(
+                "on {}, this row's {m}×{n} tile takes `{axis}` {allowed}, not {value}",
+                archs.join(" and ")
+            );
+            let remedy = format!(
+                "leave `{axis}` out, or choose by architecture: `if arch == 90 {{ … }} else {{ … }}`"
+            );
+            Err(Diagnostic::error(written.span, message, remedy))
+        };
+        let usual = target.usual_tile(shape, archs);
+        Ok(Tile {
+            stages: within("stages", usual.stages, 2, target.most_stages(shape, archs))?,
+            cluster: within("cluster", usual.cluster, 1, target.most_cluster(n))?,
+            ..usual
+        })
+    };
+    shapes.into_iter().map(adjust).collect()
+}
+
+fn legal_shape(written: &Spanned<Value>, target: &Target, arch: Arch) -> Result<[i64; 2]> {
+    let (shape @ [m, n], legal) = (shape(written)?, target.shapes());
+    if legal.contains(&shape) {
+        return Ok(shape);
+    }
+    let legal: Vec<String> = legal.iter().map(|[m, n]| format!("{m}×{n}")).collect();
+    let message = format!("on {arch}, this row cannot have a {m}×{n} tile");
+    Err(Diagnostic::error(written.span, message, format!("use one of: {}", legal.join(", "))))
+}

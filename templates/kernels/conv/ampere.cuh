@@ -1,0 +1,65 @@
+// The convolution kernel for sm_80 and later. Its addresses have 64 bits, so no tensor is too
+// large.
+#pragma once
+
+#include "../gemm/ampere_loop.cuh"
+#include "parts.cuh"
+
+namespace ks::cv {
+
+template <class Config>
+struct CopiedTaps : PartialSums {
+  static constexpr int kThreads = mm::kAmpereThreads<Config>;
+  static constexpr int kRowStep = kThreads / 8;
+  static constexpr int kRows = Config::kM / kRowStep;  // of a thread
+
+  Point corners[kRows];
+  std::int64_t offsets[kRows];
+
+  KS_DEVICE CopiedTaps(const Params& params, const mm::Tile& tile) {
+    KS_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      std::uint32_t image =
+          min(tile.row + row * kRowStep + int(threadIdx.x / 8), params.epilogue.m - 1);
+      corners[row] = params.window.corner(image);
+      offsets[row] = tile.batch * params.a.batch_stride + image * params.a.pitch +
+                     params.window.offset(corners[row]);
+    }
+  }
+
+  KS_DEVICE void load(const Params& params, const mm::Tile& tile, std::uint32_t slice,
+                      char* stage) const {
+    std::uint32_t tap = slice;
+    const mm::Piece piece = mm::Piece::of(params.slices_per_tap.split(tap), params.k_bytes);
+    const Point reach = params.window.reach(tap);
+    const std::int64_t shift = params.window.offset(reach) + piece.offset;
+    const char* const filter =
+        params.b.data + tile.batch * params.b.batch_stride + tap * params.tap_step;
+    KS_UNROLL
+    for (int plane = 0; plane < Config::kPlanes; ++plane, stage += Config::kPlaneBytes) {
+      const char* const inputs = params.a.data + (plane + params.lows % 2) * params.a_plane_step;
+      char* const cell = mm::chunk_at(stage, threadIdx.x / 8, threadIdx.x % 8);
+      KS_UNROLL
+      for (int row = 0; row < kRows; ++row) {
+        const bool inside = params.window.covers(corners[row], reach);
+        mm::copy_chunk(cell + row * kRowStep * mm::kSliceBytes,
+                       inputs + (inside ? offsets[row] + shift : 0), inside ? piece.bytes : 0);
+      }
+      mm::load_rows<Config::kN, kThreads>(filter + (plane + params.lows / 2) * params.b_plane_step,
+                                          params.b.pitch, tile.column, params.epilogue.n, piece,
+                                          stage + Config::kM * mm::kSliceBytes);
+    }
+  }
+};
+
+}  // namespace ks::cv
+
+namespace ks {
+
+template <class Config>
+__global__ void __launch_bounds__(mm::kAmpereThreads<Config>)
+    conv_sm80(const __grid_constant__ cv::Params params) {
+  mm::Ampere<Config, cv::CopiedTaps<Config>>::run(params);
+}
+
+}  // namespace ks

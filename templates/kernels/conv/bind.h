@@ -1,0 +1,177 @@
+// Checks a call's tensors and geometry against each other.
+#pragma once
+
+#include "../gemm/explain.h"
+#include "../gemm/factors.h"
+#include "launch.h"
+#include "view.h"
+
+namespace ks::cv {
+
+constexpr std::int32_t kForward = mm::code_of("forward"), kDataGradient = mm::code_of("dgrad"),
+                       kWeightGradient = mm::code_of("wgrad");
+
+// In the roles of the forward convolution, whichever of them the call writes.
+struct Problem : mm::Regions {
+  std::int32_t direction;
+  int rank;
+  View input, filter, output;
+  View addend;  // `c`
+  Motion motions[3];
+};
+
+// An i16 filter that `pack` has split is bytes, with a first axis of 2.
+inline bool is_split(const Call& call) {
+  const ks_tensor &a = *call.a.tensor, &b = *call.b.tensor;
+  return call.direction == kForward && a.dtype == KS_I16 && b.dtype == KS_U8 &&
+         b.ndim == a.ndim + 1 && b.shape[0] == 2;
+}
+
+inline ks_status check_call(const Call& call) {
+  if (!mm::is_one_of(call.direction, {kForward, kDataGradient, kWeightGradient})) {
+    return fail(KS_INVALID_ARGUMENT, "`direction` must be the code of forward, dgrad or wgrad");
+  }
+  KS_TRY(mm::check_descriptions(call));
+  const int rank = call.a.tensor->ndim;
+  if (rank < 3 || rank > 5) {
+    return fail(KS_INVALID_SHAPE,
+                "`%s` has %d dimensions; give it a batch, 1 to 3 spatial axes, and the channels",
+                call.a.name, rank);
+  }
+  for (const Argument other : {call.b, call.out}) {
+    if (other.tensor->ndim == rank || (other.tensor == call.b.tensor && is_split(call))) continue;
+    return fail(KS_INVALID_SHAPE, "`%s` has %d dimensions, but `%s` has %d", other.name,
+                other.tensor->ndim, call.a.name, rank);
+  }
+  return KS_OK;
+}
+
+inline ks_status check_geometry(const ks_conv& geometry, int rank) {
+  const struct {
+    const char* name;
+    const std::int32_t* values;
+    int count, least;
+  } fields[] = {{"stride", geometry.stride, rank, 1},
+                {"dilation", geometry.dilation, rank, 1},
+                {"padding", geometry.padding, rank, 0},
+                {"padding_after", geometry.padding_after, rank, 0},
+                {"groups", &geometry.groups, 1, 1}};
+  for (const auto& field : fields) {
+    const std::int32_t value = *std::min_element(field.values, field.values + field.count);
+    if (value >= field.least) continue;
+    return fail(KS_INVALID_ARGUMENT, "`%s` has %d, but it must be at least %d", field.name, value,
+                field.least);
+  }
+  return KS_OK;
+}
+
+inline ks_status check_channels(Argument input, Argument filter, std::int64_t groups,
+                                const Problem& problem) {
+  const std::int64_t channels = problem.input.extents[kChannel],
+                     filters = problem.filter.extents[kImage];
+  if (channels % groups != 0 || filters % groups != 0) {
+    return fail(KS_INVALID_SHAPE,
+                "`groups` is %" PRId64 ", which must divide the %" PRId64
+                " channels of `%s` and the %" PRId64 " filters of `%s`",
+                groups, channels, input.name, filters, filter.name);
+  }
+  if (problem.filter.extents[kChannel] == channels / groups) return KS_OK;
+  return fail(KS_INVALID_SHAPE,
+              "`%s` has %" PRId64 " channels, but `%s` has %" PRId64
+              " in each group; channels are the last axis of both",
+              filter.name, problem.filter.extents[kChannel], input.name, channels / groups);
+}
+
+// Gives the spatial extents of the output.
+inline ks_status bind_motions(Argument input, Argument filter, const ks_conv& geometry,
+                              Problem& problem, std::int64_t* extents) {
+  for (int index = 0; index < problem.rank; ++index) {
+    const int axis = kChannel - problem.rank + index;
+    const Motion motion{geometry.stride[index], geometry.dilation[index], geometry.padding[index]};
+    const std::int64_t taps = problem.filter.extents[axis],
+                       reach = (taps - 1) * motion.dilation + 1;
+    const std::int64_t padded =
+        problem.input.extents[axis] + motion.padding + geometry.padding_after[index];
+    if (taps == 0)
+      return fail(KS_INVALID_SHAPE, "`%s` has no taps along axis %d", filter.name, index + 1);
+    if (padded > mm::kMaxExtent) {
+      return fail(KS_INVALID_ARGUMENT, "`padding` makes axis %d of `%s` longer than 2^31",
+                  index + 1, input.name);
+    }
+    if (reach > padded) {
+      return fail(KS_INVALID_SHAPE,
+                  "along axis %d, `%s` spans %" PRId64
+                  " with its `dilation`, but `%s` only %" PRId64 " with its `padding`",
+                  index + 1, filter.name, reach, input.name, padded);
+    }
+    problem.motions[axis - kDepth] = motion;
+    extents[index] = (padded - reach) / motion.stride + 1;
+  }
+  return KS_OK;
+}
+
+// `call` has passed `check_call`, and `problem` starts zeroed.
+inline ks_status bind_operands(const Call& call, const Device& device, Problem& problem) {
+  const ks_conv geometry = call.geometry != nullptr ? *call.geometry : ks_conv_uniform(1, 0);
+  problem.direction = call.direction;
+  problem.rank = call.a.tensor->ndim - 2;
+  KS_TRY(check_geometry(geometry, problem.rank));
+  const bool writes_input = call.direction == kDataGradient,
+             writes_filter = call.direction == kWeightGradient;
+  KS_TRY(bind_view(call.a, 0, device, writes_input ? problem.output : problem.input, problem.a));
+  KS_TRY(bind_view(call.b, is_split(call), device, writes_filter ? problem.output : problem.filter,
+                   problem.b));
+  KS_TRY(bind_view(call.out, 0, device,
+                   writes_input    ? problem.input
+                   : writes_filter ? problem.filter
+                                   : problem.output,
+                   problem.out));
+
+  const Argument input = writes_input ? call.out : call.a,
+                 filter = writes_filter ? call.out : call.b;
+  std::int64_t shape[5] = {problem.input.extents[kImage]};
+  shape[problem.rank + 1] = problem.filter.extents[kImage];
+  KS_TRY(check_channels(input, filter, geometry.groups, problem));
+  KS_TRY(bind_motions(input, filter, geometry, problem, shape + 1));
+  KS_TRY(check_shape(
+      writes_input    ? call.a
+      : writes_filter ? call.b
+                      : call.out,
+      problem.rank + 2, shape,
+      "the batch, the positions that `stride`, `padding` and `dilation` give, and the filters"));
+  if (call.c.tensor != nullptr) {
+    KS_TRY(check_dtype(call.c, call.out.tensor->dtype));
+    KS_TRY(check_shape(call.c, problem.rank + 2, call.out.tensor->shape, "that of `out`"));
+    KS_TRY(bind_view(call.c, 0, device, problem.addend, problem.c));
+  }
+
+  problem.input.group(kChannel, geometry.groups);
+  problem.output.group(kChannel, geometry.groups);
+  problem.filter.group(kImage, geometry.groups);
+  problem.addend.group(writes_filter ? kImage : kChannel, geometry.groups);
+  if (geometry.flip) problem.filter.flip();
+  if (geometry.flip && writes_filter) problem.addend.flip();
+  return KS_OK;
+}
+
+// A vector has a value for each channel of `out`; or for a weight gradient, each filter.
+inline ks_status bind_epilogue(const Call& call, ks_dtype value, const Device& device,
+                               Problem& problem, mm::Epilogue& epilogue) {
+  const ks_tensor& out = *call.out.tensor;
+  const std::int64_t columns = out.shape[call.direction == kWeightGradient ? 0 : out.ndim - 1];
+  const auto bind_vector = [&](Argument argument, ks_dtype dtype, Region& region,
+                               mm::Matrix& vector) {
+    KS_TRY(check_dtype(argument, dtype));
+    KS_TRY(bind_region(argument, device, region));
+    const std::int64_t step = region.strides[0];
+    vector = {region.data, step * (columns / problem.input.extents[kGroup]), 0, step};
+    if (region.rank == 0 || (region.rank == 1 && region.extents[0] == 1)) return KS_OK;
+    return check_shape(argument, 1, &columns, "one value, or one for each output channel");
+  };
+  epilogue.c.data = problem.addend.data;
+  KS_TRY(mm::bind_factors(call, value, problem, epilogue, bind_vector));
+  if (epilogue.c.data == nullptr) problem.addend.data = nullptr;
+  return KS_OK;
+}
+
+}  // namespace ks::cv

@@ -1,0 +1,129 @@
+// Runs one `Correlation`, a few images at a time if it needs much workspace.
+#pragma once
+
+#include "describe.h"
+#include "passes.h"
+
+// What the images of one round may take of the workspace. Tests make it small.
+#ifndef KS_ROUND_BYTES
+#define KS_ROUND_BYTES (1 << 30)
+#endif
+
+namespace ks::cv {
+
+// Gives whether `view` is a matrix for each group; or for the direct kernel, one for all.
+inline bool as_rows(const View& view, const mm::Detail& detail, mm::Rows& rows) {
+  rows = {view.data,
+          view.bits,
+          false,
+          view.extents[kGroup],
+          view.count(kImage, kWidth),
+          view.extents[kChannel],
+          view.strides[kGroup],
+          0,
+          view.strides[kChannel]};
+  if (!view.merges({kImage, kDepth, kHeight, kWidth}, rows.row_stride)) return false;
+  if (!(detail.traits & mm::kDirect)) return true;
+  rows.length *= std::exchange(rows.batches, 1);
+  rows.batch_stride = 0;
+  return view.merges({kGroup, kChannel}, rows.step);
+}
+
+// Channels last, with the groups side by side.
+inline View place_result(Queue& queue, View view) {
+  const std::int64_t groups = std::exchange(view.extents[kGroup], 1);
+  view.extents[kChannel] *= groups;
+  queue.place(view);
+  view.group(kChannel, groups);
+  return view;
+}
+
+inline ks_status run_images(Queue& queue, Correlation problem, const View& filter, bool unfolds,
+                            const mm::Epilogue& epilogue) {
+  const mm::Detail& detail = queue.detail;
+  Params params{};
+  params.epilogue = epilogue;
+  if (problem.has_terms()) {
+    KS_TRY(prepare_input(queue, unfolds, problem));
+    problem.w = filter;
+    KS_TRY(describe_operands(queue, problem, params));
+  }
+
+  mm::Rows result, c;
+  const bool stages_out = !as_rows(problem.out, detail, result);
+  const View out = stages_out ? place_result(queue, problem.out) : problem.out;
+  as_rows(out, detail, result);
+  mm::describe_result(result, params.epilogue);
+  if (problem.c.data != nullptr) {
+    if (!as_rows(problem.c, detail, c)) {
+      const View staged = stages_out ? out : place_result(queue, problem.c);
+      KS_TRY(queue.copy(problem.c, staged));
+      as_rows(staged, detail, c);
+    }
+    params.epilogue.c = {c.data, c.batch_stride / 8, c.row_stride / 8, c.step / 8};
+  }
+  if (detail.traits & mm::kDirect) {
+    params.direct.runs = Divisor::of(ceil_div(result.length, kDirectColumns));
+    params.direct.stores_runs = result.has_dense_rows() && result.length % kDirectColumns == 0 &&
+                                result.is_aligned(std::min(result.bits, 16));
+  } else if (detail.traits & mm::kHopper && queue.launches) {
+    KS_TRY(mm::encode_result(result, params));
+  }
+  KS_TRY((Passes{queue, result, params}.run()));
+  return stages_out ? queue.copy(out, problem.out) : KS_OK;
+}
+
+inline std::int64_t images_per_round(const Correlation& problem, const mm::Detail& detail,
+                                     bool unfolds) {
+  const View &out = problem.out, &x = problem.x;
+  const double groups = out.extents[kGroup], outputs = groups * out.count(kDepth, kChannel);
+  const auto copied = [&](double rows, std::int64_t length) {
+    return groups * rows * round_up(length * detail.bits / 8, mm::kAlignment) *
+           (detail.traits & mm::kSplit ? 2 : 1);
+  };
+  mm::Rows rows;
+  double bytes = as_rows(out, detail, rows) ? 0 : outputs * out.bits / 8;
+  bytes += outputs * size_of(detail.value) *
+           (detail.traits & mm::kSeparate     ? 4
+            : detail.traits & mm::kAccumulate ? 1
+                                              : 0);
+  if (unfolds) {
+    bytes += copied(out.positions(), problem.w.count(kDepth, kChannel));
+  } else if (problem.has_terms() && needs_copy(x, detail)) {
+    bytes += copied(x.positions(), x.extents[kChannel]);
+  }
+  // Rows, the direct kernel's threads and TMA's images are all counted in 31 bits.
+  const double counted = detail.traits & mm::kDirect ? out.positions() + outputs / kDirectColumns
+                                                     : groups * out.positions();
+  const double most = std::min((1 << 29) / counted, KS_ROUND_BYTES / std::max(bytes, 1.0));
+  return ceil_div(out.extents[kImage],
+                  ceil_div(out.extents[kImage], std::max<std::int64_t>(most, 1)));
+}
+
+// `epilogue` has the factors and the bias.
+inline ks_status correlate(Queue& queue, const Correlation& problem, const mm::Epilogue& epilogue) {
+  if (problem.out.is_empty()) return KS_OK;
+  const bool is_unfolded = problem.has_terms() && unfolds(problem, queue.detail);
+  const View& w = problem.w;
+  const std::int64_t counted = is_unfolded ? w.count(kDepth, kChannel) * queue.detail.bits / 8
+                                           : w.positions() * slices_per_tap(w, queue.detail);
+  if (problem.out.positions() > mm::kMaxExtent || counted > mm::kMaxExtent) {
+    return fail(KS_INVALID_SHAPE, "one image, or one sum, has over 2^31 parts; split the call");
+  }
+  View filter = w;
+  queue.used = 0;
+  if (problem.has_terms()) KS_TRY(prepare_filter(queue, is_unfolded, filter));
+  const std::int64_t kept = queue.used, images = problem.out.extents[kImage];
+  const std::int64_t round = images_per_round(problem, queue.detail, is_unfolded);
+  for (std::int64_t first = 0; first < images; first += round) {
+    Correlation some = problem;
+    for (View* view : {&some.out, &some.c, &some.x}) {
+      if (view->data != nullptr) view->slice(kImage, first, std::min(round, images - first));
+    }
+    queue.used = kept;
+    KS_TRY(run_images(queue, some, filter, is_unfolded, epilogue));
+  }
+  return KS_OK;
+}
+
+}  // namespace ks::cv

@@ -1,0 +1,68 @@
+// Puts each direction into the form of forward correlations, so that one kernel serves all three.
+#pragma once
+
+#include <numeric>
+
+#include "bind.h"
+
+namespace ks::cv {
+
+// A data gradient has a phase for each remainder of its positions by the stride.
+inline std::int64_t phases_along(const Problem& problem, int axis) {
+  return std::min(problem.motions[axis - kDepth].stride, problem.input.extents[axis]);
+}
+
+inline std::int64_t count_phases(const Problem& problem) {
+  if (problem.direction != kDataGradient) return 1;
+  if (problem.input.is_empty()) return 0;
+  return phases_along(problem, kDepth) * phases_along(problem, kHeight) *
+         phases_along(problem, kWidth);
+}
+
+// Only some taps reach the positions of one phase. They correlate with stride 1, last tap first.
+inline Correlation data_gradient(const Problem& problem, std::int64_t phase) {
+  Correlation own{problem.input, problem.addend, problem.output, problem.filter.transposed(), {}};
+  for (int axis = kDepth; axis <= kWidth; ++axis) {
+    const auto [stride, dilation, padding] = problem.motions[axis - kDepth];
+    const std::int64_t start = phase % phases_along(problem, axis), all = own.w.extents[axis];
+    phase /= phases_along(problem, axis);
+    for (View* view : {&own.out, &own.c}) {
+      if (view->data != nullptr)
+        view->slice(axis, start, ceil_div(view->extents[axis] - start, stride), stride);
+    }
+    const std::int64_t shared = std::gcd(stride, dilation), period = stride / shared;
+    std::int64_t last = all - 1;
+    while (last >= 0 && (start + padding - last * dilation) % stride != 0) --last;
+    own.w.slice(axis, last, last < 0 ? 0 : last / period + 1, -period);
+    own.motions[axis - kDepth] = {1, dilation / shared,
+                                  (last * dilation - start - padding) / stride};
+  }
+  return own;
+}
+
+// The gradient of the output is the filter, and the images are the channels to sum over.
+inline Correlation weight_gradient(const Problem& problem) {
+  Correlation own{problem.filter.transposed(),
+                  problem.addend.transposed(),
+                  problem.input.transposed(),
+                  problem.output.transposed(),
+                  {}};
+  for (int axis = 0; axis < 3; ++axis) {
+    const Motion& motion = problem.motions[axis];
+    own.motions[axis] = {motion.dilation, motion.stride, motion.padding};
+  }
+  return own;
+}
+
+inline Correlation correlation_of(const Problem& problem, std::int64_t phase) {
+  if (problem.direction == kDataGradient) return data_gradient(problem, phase);
+  if (problem.direction == kWeightGradient) return weight_gradient(problem);
+  const Motion* motions = problem.motions;
+  return {problem.output,
+          problem.addend,
+          problem.input,
+          problem.filter,
+          {motions[0], motions[1], motions[2]}};
+}
+
+}  // namespace ks::cv

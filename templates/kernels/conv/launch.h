@@ -1,0 +1,34 @@
+// The conv family's launcher. It is host code that every instance shares.
+#pragma once
+
+#include "../gemm/launch.h"
+
+namespace ks::cv {
+
+// `a` and `b` are the input and the filter, or the gradient that stands in for one of them.
+struct Call : mm::Call {
+  std::int32_t direction;
+  const ks_conv* geometry;
+};
+
+// Checks that the arguments can be read, and gives the keys of the route that should be fastest:
+// op, activation, dtype, dtype_b, out, direction, rank, tile. It names the tensors by their roles.
+ks_status select(const Table& table, const mm::Detail* details, Call& call, std::int64_t* keys)
+    KS_SHARED(conv_select);
+
+// As `mm::force_tile`.
+ks_status force_tile(std::int32_t code) KS_SHARED(conv_force_tile);
+
+// Checks all that `launch` does but the workspace, and launches nothing.
+ks_status workspace(const Call& call, const Choice& choice, const mm::Detail& detail,
+                    std::size_t* bytes) KS_SHARED(conv_workspace);
+
+ks_status launch(const Call& call, const Choice& choice, const mm::Detail& detail,
+                 const Instance* copier, Workspace workspace, ks_stream stream)
+    KS_SHARED(conv_launch);
+
+// `copier` is null if nothing was built.
+ks_status pack(const Instance* copier, Argument out, Argument x, ks_stream stream)
+    KS_SHARED(conv_pack);
+
+}  // namespace ks::cv

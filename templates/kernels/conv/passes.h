@@ -1,0 +1,128 @@
+// Launches the kernel once, or several times with partial sums in between.
+#pragma once
+
+#include "params.h"
+#include "queue.h"
+
+namespace ks::cv {
+
+// An i32 holds the sum of high·low + low·high for up to 32,896 terms.
+constexpr std::int64_t kExactSlices = 32768 / mm::kSliceBytes;
+
+inline std::int64_t count_blocks(const mm::Rows& result, const mm::Detail& detail) {
+  return detail.traits & mm::kDirect
+             ? ceil_div(result.count * ceil_div(result.length, kDirectColumns), kDirectThreads)
+             : mm::count_tiles(result, detail);
+}
+
+// A small output with a long sum is divided among more blocks. The planner follows the same rule.
+inline std::int64_t count_parts(std::int64_t blocks, std::int64_t slices, const mm::Detail& detail,
+                                int multiprocessors) {
+  std::int64_t parts = 1;
+  if (detail.traits & mm::kDirect) {
+    parts = std::min<std::int64_t>({8 * multiprocessors / blocks, slices / 16, 128});
+  } else if (slices >= 32 && !(detail.traits & mm::kAccumulate)) {
+    // Adding a part takes about as long as two slices.
+    while (parts < multiprocessors / blocks && 2 * (parts + 1) * (parts + 1) <= slices) ++parts;
+  }
+  const bool is_exact = detail.traits & mm::kSplit && detail.value == KS_I64;
+  return std::max<std::int64_t>({parts, 1, is_exact ? ceil_div(slices, kExactSlices) : 1});
+}
+
+inline std::int64_t part_bytes(std::int64_t blocks, const mm::Detail& detail) {
+  const int area =
+      detail.traits & mm::kDirect ? kDirectThreads * kDirectColumns : detail.m * detail.n;
+  return blocks * area * size_of(detail.value);
+}
+
+struct Passes {
+  Queue& queue;
+  const mm::Rows& result;
+  Params& params;
+
+  ks_status launch(std::int64_t parts, ks_stream stream) {
+    mm::Rows all = result;
+    all.batches *= parts;
+    if (queue.detail.traits & mm::kDirect) {
+      const std::int64_t blocks = count_blocks(result, queue.detail);
+      if (blocks > INT32_MAX / kDirectThreads)
+        return fail(KS_INVALID_SHAPE, "one image of `out` is too large; split the call");
+      params.schedule.tiles = blocks * parts;
+      params.schedule.per_batch = Divisor::of(blocks);
+    } else {
+      KS_TRY(mm::plan_schedule(all, queue.detail, params.schedule));
+    }
+    return queue.launches ? mm::launch_tiles(queue.choice, queue.detail, params, stream) : KS_OK;
+  }
+
+  // Each launch adds to the sums that the one before left.
+  ks_status accumulate(std::int64_t parts) {
+    params.parts.sums = queue.reserve(params.parts.bytes);
+    for (std::int64_t turn = 0; turn < 4 * parts; ++turn) {
+      params.lows = turn % 4;
+      params.parts.first_slice = turn / 4 * params.parts.slices;
+      params.parts.loads = turn > 0;
+      params.parts.stores = turn + 1 < 4 * parts;
+      KS_TRY(launch(1, queue.stream));
+    }
+    return KS_OK;
+  }
+
+  // The other three products. A stream may be destroyed while its work is under way.
+  ks_status launch_beside(std::int64_t parts, cudaEvent_t start, cudaEvent_t end) {
+    for (params.lows = 1; params.lows < 4; ++params.lows) {
+      params.parts.sums += parts * params.parts.bytes;
+      cudaStream_t side = nullptr;
+      cudaError_t error = cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking);
+      if (error == cudaSuccess) error = cudaStreamWaitEvent(side, start, 0);
+      const ks_status status = error == cudaSuccess ? launch(parts, side) : KS_OK;
+      if (error == cudaSuccess) error = cudaEventRecord(end, side);
+      if (error == cudaSuccess) error = cudaStreamWaitEvent(queue.stream, end, 0);
+      if (side != nullptr) cudaStreamDestroy(side);
+      KS_TRY(status);
+      if (error != cudaSuccess) return cuda_failure("branching into another stream", error);
+    }
+    return KS_OK;
+  }
+
+  ks_status launch_all_four(std::int64_t parts) {
+    cudaEvent_t start = nullptr, end = nullptr;
+    cudaError_t error = cudaEventCreateWithFlags(&start, cudaEventDisableTiming);
+    if (error == cudaSuccess) error = cudaEventCreateWithFlags(&end, cudaEventDisableTiming);
+    if (error == cudaSuccess) error = cudaEventRecord(start, queue.stream);
+    ks_status status = error == cudaSuccess ? launch(parts, queue.stream)
+                                            : cuda_failure("recording an event", error);
+    if (status == KS_OK) status = launch_beside(parts, start, end);
+    for (const cudaEvent_t event : {start, end}) {
+      if (event != nullptr) cudaEventDestroy(event);
+    }
+    return status;
+  }
+
+  // The last launch multiplies nothing: it adds the parts, and finishes them.
+  ks_status combine(std::int64_t parts, int products) {
+    char* const sums = params.parts.sums = queue.reserve(products * parts * params.parts.bytes);
+    params.parts.stores = true;
+    KS_TRY(products > 1 && queue.launches ? launch_all_four(parts) : launch(parts, queue.stream));
+    params.slices = params.lows = params.parts.stores = 0;
+    params.parts.sums = sums;
+    params.parts.loads = products * parts;
+    return launch(1, queue.stream);
+  }
+
+  ks_status run() {
+    const mm::Detail& detail = queue.detail;
+    const std::int64_t blocks = count_blocks(result, detail);
+    const std::int64_t wanted = count_parts(blocks, params.slices, detail, queue.multiprocessors);
+    params.parts.groups = Divisor::of(result.batches);
+    params.parts.bytes = part_bytes(blocks, detail);
+    params.parts.slices = ceil_div(params.slices, wanted);
+    if (params.slices == 0) return launch(1, queue.stream);
+    const std::int64_t parts = ceil_div(params.slices, params.parts.slices);
+    if (detail.traits & mm::kAccumulate) return accumulate(parts);
+    if (detail.traits & mm::kSeparate) return combine(parts, 4);
+    return parts > 1 ? combine(parts, 1) : launch(1, queue.stream);
+  }
+};
+
+}  // namespace ks::cv

@@ -1,0 +1,62 @@
+// The launches of one call, and the workspace that they share.
+//
+// A call is planned twice: first without launching, to check it and size its workspace.
+#pragma once
+
+#include "../gemm/grid.h"
+#include "copy_launch.h"
+
+namespace ks::cv {
+
+struct Queue {
+  const Choice& choice;
+  const mm::Detail& detail;
+  const Instance* copier;
+  int multiprocessors;
+  bool launches = false;
+  char* workspace = nullptr;
+  ks_stream stream = nullptr;
+  std::int64_t used = 0;
+  std::int64_t most_used = 0;
+
+  char* reserve(std::int64_t bytes) {
+    const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(workspace) + used;
+    used += round_up(bytes, 256);
+    most_used = std::max(most_used, used);
+    return reinterpret_cast<char*>(start);
+  }
+
+  // Gives `view` dense, aligned rows in the workspace.
+  void place(View& view) {
+    // Rows that start at cache lines load faster, which is worth the padding unless they are short.
+    std::int64_t stride =
+        8 * round_up(view.row_bytes(), view.row_bytes() > 512 ? 128 : mm::kAlignment);
+    view.set(kChannel, view.extents[kChannel], view.bits);
+    for (int axis = kWidth; axis >= kGroup; --axis) {
+      view.set(axis, view.extents[axis], stride);
+      stride *= view.extents[axis];
+    }
+    view.plane_stride = view.is_split ? stride : 0;
+    view.first_bit = 0;
+    view.data = reserve((stride + view.plane_stride) / 8);
+  }
+
+  ks_status copy(const View& from, const View& to, const Window& window = single_tap()) {
+    if (!from.is_split) {
+      CopyParams params{};
+      KS_TRY(plan_copy(from, to, window, params));
+      return launches ? launch_copy(copier, params, stream) : KS_OK;
+    }
+    // Plane to plane, or to the two bytes of each i16.
+    View planes = to;
+    if (!to.is_split) {
+      planes.bits = 8;
+      planes.advance(8);
+      planes.plane_stride = -8;
+    }
+    KS_TRY(copy(from.plane(0), planes.plane(0), window));
+    return copy(from.plane(1), planes.plane(1), window);
+  }
+};
+
+}  // namespace ks::cv

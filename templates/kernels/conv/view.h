@@ -1,0 +1,169 @@
+// Any tensor of a convolution as six axes, with strides in bits.
+#pragma once
+
+#include "../gemm/rows.h"
+#include "window.h"
+
+namespace ks::cv {
+
+using mm::ceil_div;
+using mm::round_up;
+
+// A filter's images are its output channels.
+enum : int { kGroup, kImage, kDepth, kHeight, kWidth, kChannel, kAxes };
+
+struct View {
+  char* data;
+  int first_bit;  // of that byte
+  int bits;
+  bool is_signed;
+  // It is the high bytes of an i16 tensor, whose low ones lie `plane_stride` further on.
+  bool is_split;
+  std::int64_t plane_stride;
+  std::int64_t extents[kAxes];
+  std::int64_t strides[kAxes];  // 0 along an extent of 1
+
+  std::int64_t count(int first, int last) const {
+    std::int64_t product = 1;
+    for (int axis = first; axis <= last; ++axis) product *= extents[axis];
+    return product;
+  }
+
+  std::int64_t positions() const { return count(kDepth, kWidth); }
+  std::int64_t row_bytes() const { return ceil_div(extents[kChannel] * bits, 8); }
+  bool is_empty() const { return count(kGroup, kChannel) == 0; }
+  bool has_dense_rows() const { return extents[kChannel] == 1 || strides[kChannel] == bits; }
+
+  // Whether every row starts at a multiple of `bytes`.
+  bool is_aligned(int bytes) const {
+    std::int64_t all = first_bit | plane_stride;
+    for (int axis = kGroup; axis < kChannel; ++axis) all |= strides[axis];
+    return reinterpret_cast<std::uintptr_t>(data) % bytes == 0 && all % (8 * bytes) == 0;
+  }
+
+  // Whether these axes, the outermost first, step as one. If so, gives its stride.
+  bool merges(std::initializer_list<int> axes, std::int64_t& stride) const {
+    stride = 0;
+    bool has_outer = false;
+    for (const int axis : axes) {
+      if (extents[axis] == 1) continue;
+      if (has_outer && stride != strides[axis] * extents[axis]) return false;
+      stride = strides[axis];
+      has_outer = true;
+    }
+    return true;
+  }
+
+  void set(int axis, std::int64_t extent, std::int64_t stride) {
+    extents[axis] = extent;
+    strides[axis] = extent > 1 ? stride : 0;
+  }
+
+  void advance(std::int64_t by) {
+    data =
+        reinterpret_cast<char*>(reinterpret_cast<std::uintptr_t>(data) + ((first_bit + by) >> 3));
+    first_bit = (first_bit + by) & 7;
+  }
+
+  void slice(int axis, std::int64_t first, std::int64_t extent, std::int64_t step = 1) {
+    if (extent > 0) advance(first * strides[axis]);
+    set(axis, extent, extent > 1 ? strides[axis] * step : 0);
+  }
+
+  void flip() {
+    for (int axis = kDepth; axis <= kWidth; ++axis)
+      slice(axis, extents[axis] - 1, extents[axis], -1);
+  }
+
+  // Divides an axis among the groups.
+  void group(int axis, std::int64_t groups) {
+    set(kGroup, groups, extents[axis] / groups * strides[axis]);
+    set(axis, extents[axis] / groups, strides[axis]);
+  }
+
+  View transposed() const {
+    View other = *this;
+    other.exchange(kImage, kChannel);
+    return other;
+  }
+
+  void exchange(int one, int other) {
+    std::swap(extents[one], extents[other]);
+    std::swap(strides[one], strides[other]);
+  }
+
+  View plane(int index) const {
+    View bytes = *this;
+    bytes.advance(index * plane_stride);
+    bytes.is_split = false;
+    bytes.plane_stride = 0;
+    return bytes;
+  }
+
+  static View like(char* data, int bits) {
+    return {data, 0, bits, false, false, 0, {1, 1, 1, 1, 1, 1}, {}};
+  }
+
+  // With the groups as batches.
+  static View of(const mm::Rows& rows, int rows_axis) {
+    View view = like(rows.data, rows.bits);
+    view.set(kGroup, rows.batches, rows.batch_stride);
+    view.set(rows_axis, rows.count, rows.row_stride);
+    view.set(kChannel, rows.length, rows.step);
+    return view;
+  }
+};
+
+// How the taps move along one axis. The padding is that before the input, and may be negative.
+struct Motion {
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+  std::int64_t padding = 0;
+};
+
+// out[g, n, p, k] = the sum over t and c of x[g, n, p·stride + t·dilation − padding, c] · w[g, k,
+// t, c]. Gradients and i16 GEMMs are all put into this form.
+struct Correlation {
+  View out, c, x, w;  // `c` has null data if it is not read
+  Motion motions[3];  // depth first
+
+  bool has_terms() const { return !x.is_empty() && !w.is_empty(); }
+
+  // Its steps are in units of `bits`. There are terms.
+  Window window(int bits) const {
+    Window window;
+    for (int axis = kDepth; axis <= kWidth; ++axis) {
+      const Motion& motion = motions[axis - kDepth];
+      window.axes[kWidth - axis] = {Divisor::of(out.extents[axis]),
+                                    Divisor::of(w.extents[axis]),
+                                    std::int32_t(x.extents[axis]),
+                                    std::int32_t(out.extents[axis] > 1 ? motion.stride : 1),
+                                    std::int32_t(w.extents[axis] > 1 ? motion.dilation : 1),
+                                    std::int32_t(motion.padding),
+                                    x.strides[axis] / bits};
+    }
+    return window;
+  }
+};
+
+// `argument` has passed `check_description`, and has from 2 to 5 dimensions after `planes`, which
+// is 1 if it is split. `region` starts zeroed, and gets the bytes that it touches.
+inline ks_status bind_view(Argument argument, int planes, const Device& device, View& view,
+                           Region& region) {
+  const int bits = mm::bits_of(argument.tensor->dtype), last = argument.tensor->ndim - 1;
+  KS_TRY(mm::check_extents(argument));
+  Region elements{};
+  KS_TRY(mm::bind_elements(argument, device, elements, region));
+  const int unit = std::min(bits, 8);
+  view = View::like(region.data, bits);
+  view.is_signed = mm::is_signed(argument.tensor->dtype);
+  view.is_split = planes > 0;
+  view.plane_stride = planes * elements.strides[0] * unit;
+  for (int axis = planes; axis <= last; ++axis) {
+    view.set(axis == planes ? kImage : kChannel - (last - axis), elements.extents[axis],
+             elements.strides[axis] * unit);
+  }
+  return KS_OK;
+}
+
+}  // namespace ks::cv

@@ -1,0 +1,63 @@
+// Where a filter's taps fall on its input.
+#pragma once
+
+#include <cstdint>
+
+#include "../divisor.h"
+
+namespace ks::cv {
+
+struct Axis {
+  Divisor outputs;
+  Divisor taps;
+  std::int32_t extent;  // of the input
+  std::int32_t stride;
+  std::int32_t dilation;
+  std::int32_t padding;
+  std::int64_t step;  // between neighbours in the input
+};
+
+// Width first.
+struct Point {
+  std::int32_t at[3];
+};
+
+// Always of three axes, width first. Those that a call lacks have one output and one tap.
+struct Window {
+  Axis axes[3];
+
+  // Where the first tap of an output falls. Leaves its image in `output`.
+  KS_INLINE Point corner(std::uint32_t& output) const {
+    Point point;
+    KS_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      point.at[axis] =
+          std::int32_t(axes[axis].outputs.split(output)) * axes[axis].stride - axes[axis].padding;
+    }
+    return point;
+  }
+
+  // From the first tap to this one.
+  KS_INLINE Point reach(std::uint32_t tap) const {
+    Point point;
+    KS_UNROLL
+    for (int axis = 0; axis < 3; ++axis)
+      point.at[axis] = axes[axis].taps.split(tap) * axes[axis].dilation;
+    return point;
+  }
+
+  KS_INLINE bool covers(Point corner, Point reach) const {
+    bool inside = true;
+    KS_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      inside &= std::uint32_t(corner.at[axis]) + reach.at[axis] < std::uint32_t(axes[axis].extent);
+    }
+    return inside;
+  }
+
+  KS_INLINE std::int64_t offset(Point point) const {
+    return point.at[0] * axes[0].step + point.at[1] * axes[1].step + point.at[2] * axes[2].step;
+  }
+};
+
+}  // namespace ks::cv

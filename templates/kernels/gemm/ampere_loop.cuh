@@ -1,0 +1,96 @@
+// The main loop for sm_80 and later: a block for each tile, and a ring of cp.async stages.
+#pragma once
+
+#include "epilogue.cuh"
+#include "terms.cuh"
+#include "tile.cuh"
+#include "warp_product.cuh"
+
+namespace ks::mm {
+
+template <class Config>
+constexpr int kAmpereThreads = Config::kN >= 128 ? 256 : 128;
+
+// Where a thread's 16 bytes of a slice lie in a row. Those beyond its end become zeros.
+struct Piece {
+  int offset;
+  int bytes;
+
+  static KS_DEVICE Piece of(int slice, int row_bytes) {
+    const int offset = slice * kSliceBytes + threadIdx.x % 8 * 16;
+    const int bytes = min(max(row_bytes - offset, 0), 16);
+    return {bytes > 0 ? offset : 0, bytes};
+  }
+};
+
+// Rows beyond the matrix repeat its last, and are never stored.
+template <int Rows, int Threads>
+KS_DEVICE void load_rows(const char* matrix, std::int64_t pitch, int first_row, int rows,
+                         Piece piece, char* to) {
+  char* const cell = chunk_at(to, threadIdx.x / 8, threadIdx.x % 8);
+  KS_UNROLL
+  for (int row = 0; row < Rows; row += Threads / 8) {
+    const int own = min(first_row + row + int(threadIdx.x / 8), rows - 1);
+    copy_chunk(cell + row * kSliceBytes, matrix + piece.offset + own * pitch, piece.bytes);
+  }
+}
+
+template <class Config, class Source>
+struct Ampere {
+  using Params = typename Source::Params;
+  static constexpr int kThreads = kAmpereThreads<Config>;
+  static constexpr int kWarpsAcross = kThreads / 64;
+  static constexpr int kWarpM = Config::kM / 2;
+  static constexpr int kWarpN = Config::kN / kWarpsAcross;
+  using Part = Fragment<kWarpM / 16, kWarpN / 8, 16>;
+
+  template <class... Terms, class Sets>
+  static KS_DEVICE void multiply(const char* a, const char* b, Sets& sets) {
+    (warp_product<Terms, kWarpM / 16, kWarpN / 8>(a + Terms::kPlaneA * Config::kPlaneBytes,
+                                                  b + Terms::kPlaneB * Config::kPlaneBytes,
+                                                  sets[Terms::kSet]),
+     ...);
+  }
+
+  static KS_DEVICE void run(const Params& params) {
+    const Epilogue& epilogue = params.epilogue;
+    const TilePlace place = params.schedule.place(blockIdx.x);
+    const Tile tile = Source::locate(params, blockIdx.x, place.batch, place.row * Config::kM,
+                                     place.column * Config::kN);
+    const int warp = threadIdx.x / 32;
+    const int warp_row = warp / kWarpsAcross * kWarpM, warp_column = warp % kWarpsAcross * kWarpN;
+    const auto stage_of = [](int slice) {
+      return first_stage() + slice % Config::kStages * Config::kStageBytes;
+    };
+
+    const Source source(params, tile);
+    typename Config::Accumulator sets[Config::kSets][kWarpM / 16][kWarpN / 2] = {};
+    KS_NO_UNROLL
+    for (int ahead = 0; ahead < tile.slices + Config::kStages - 1; ++ahead) {
+      const int slice = ahead - (Config::kStages - 1);
+      if (slice >= 0) await_stage<Config::kStages - 2>();
+      if (ahead < tile.slices) source.load(params, tile, tile.first_slice + ahead, stage_of(ahead));
+      end_stage();
+      if (slice < 0) continue;
+      with_terms<Config>(Source::lows(params), [&](auto... terms) {
+        multiply<decltype(terms)...>(stage_of(slice) + warp_row * kSliceBytes,
+                                     stage_of(slice) + (Config::kM + warp_column) * kSliceBytes,
+                                     sets);
+      });
+    }
+
+    typename Config::Sum sums[kWarpM / 16][kWarpN / 2];
+    typename Config::Value values[kWarpM / 16][kWarpN / 2];
+    recombine<Config>(Source::lows(params), sets, sums);
+    if (!Source::template settle<kThreads>(params, tile, threadIdx.x, sums)) return;
+    const Part part = Part::at(tile.batch, tile.row + warp_row, tile.column + warp_column);
+    finish<Config>(epilogue, part, sums, values);
+    if (epilogue.stores_pairs) {
+      store<Config, true>(epilogue, part, values);
+    } else {
+      store<Config, false>(epilogue, part, values);
+    }
+  }
+};
+
+}  // namespace ks::mm

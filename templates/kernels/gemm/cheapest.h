@@ -1,0 +1,34 @@
+// Finds the route that should be fastest among those that answer a request.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "launch.h"
+
+namespace ks::mm {
+
+// `differs(route, key)` says whether a route lacks one of the keys before the tile. `cost(detail)`
+// gives a rank below 9, and the cycles that decide within it.
+template <class Differs, class Cost>
+bool find_cheapest(const Table& table, const Detail* details, const Device& device,
+                   std::int32_t forced, Differs differs, Cost cost, std::int64_t* keys) {
+  // A route for another GPU is the last resort, for its message.
+  constexpr std::pair<int, double> kElsewhere{9, 0}, kNone{10, 0};
+  std::pair<int, double> least = kNone;
+  for (std::size_t route = 0; route < table.route_count; ++route) {
+    const std::int64_t* built = table.values + route * kKeys;
+    bool fits = forced == 0 || built[kKeys - 1] == forced;
+    for (int key = 0; fits && key < kKeys - 1; ++key) fits = !differs(route, key);
+    if (!fits) continue;
+    const bool runs = device.error != cudaSuccess ||
+                      any_runs_on(table.archs + table.routes[route].archs, device.sm);
+    const std::pair<int, double> own = runs ? cost(details[route]) : kElsewhere;
+    if (own >= least) continue;
+    least = own;
+    std::copy_n(built, kKeys, keys);
+  }
+  return least != kNone;
+}
+
+}  // namespace ks::mm

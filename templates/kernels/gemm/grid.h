@@ -1,0 +1,105 @@
+// Lays tiles over an output, and launches a main loop on them.
+#pragma once
+
+#include <algorithm>
+
+#include "launch.h"
+#include "rows.h"
+
+namespace ks::mm {
+
+inline int count_multiprocessors(const Device& device) {
+  int count = 0;
+  if (device.error == cudaSuccess) {
+    cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device.ordinal);
+  }
+  return std::max(count, 2);
+}
+
+inline std::int64_t count_tiles(const Rows& result, const Detail& detail) {
+  return result.batches * ceil_div(result.length, detail.n) *
+         round_up(ceil_div(result.count, detail.m), detail.cluster);
+}
+
+// In rough clock cycles. The planner chooses which tiles to build by the same rule.
+inline double estimate_tiles(std::int64_t tiles, std::int64_t slices, int out_bits,
+                             const Detail& detail, int multiprocessors) {
+  const int area = detail.m * detail.n, loads = 11 * (detail.m + detail.n / detail.cluster) / 4;
+  const int per_slice =
+      detail.traits & kFused ? std::max(area / 8, 2 * loads) : std::max(area / 32, loads);
+  const double products = double(slices) * per_slice;
+  const double rounds = ceil_div(tiles, multiprocessors), epilogue = area * out_bits / 256 + 500;
+  const bool takes_turns = (detail.traits & (kHopper | kFused)) == kHopper &&
+                           size_of(detail.value) == 4 && (area == 128 * 128 || area == 128 * 192);
+  const double cycles = takes_turns ? rounds * std::max(products, epilogue) + epilogue
+                                    : rounds * (products + epilogue);
+  // Four launches, and their partial sums.
+  return detail.traits & kSeparate ? 7 * cycles : detail.traits & kAccumulate ? 6 * cycles : cycles;
+}
+
+inline ks_status plan_schedule(const Rows& result, const Detail& detail, Schedule& schedule) {
+  constexpr int kBandRows = 1024;
+  const int height = detail.m * detail.cluster;
+  const std::int64_t down = ceil_div(result.count, height),
+                     across = ceil_div(result.length, detail.n);
+  if (down * across * result.batches > INT32_MAX) {
+    return fail(KS_INVALID_SHAPE, "`out` has over 2^31 tiles; split the call");
+  }
+  const std::uint32_t band = std::min<std::int64_t>(kBandRows / height, down);
+  const std::uint32_t last_band = (down - 1) / band;
+  schedule = {static_cast<std::uint32_t>(down * across * result.batches),
+              Divisor::of(down * across),
+              Divisor::of(band * across),
+              Divisor::of(band),
+              Divisor::of(down - last_band * band),
+              last_band};
+  return KS_OK;
+}
+
+inline void describe_result(const Rows& result, Epilogue& epilogue) {
+  epilogue.m = result.count;
+  epilogue.n = result.length;
+  epilogue.out = {result.data, result.batch_stride / 8, result.row_stride / 8, result.step / 8};
+  epilogue.stores_pairs =
+      result.has_dense_rows() && result.length % 2 == 0 && result.is_aligned(result.bits / 4);
+}
+
+inline ks_status check_built(const Instance* instance, const Device& device) {
+  const bool runs = instance != nullptr &&
+                    (device.error != cudaSuccess || any_runs_on(instance->archs, device.sm));
+  return runs ? KS_OK
+              : fail(KS_NOT_BUILT, "this kernel was not built for device %d", device.ordinal);
+}
+
+// This also makes a context current, which the driver's encoder needs.
+inline ks_status load_kernel(const Choice& choice, const Detail& detail) {
+  if (choice.device.error != cudaSuccess) {
+    return cuda_failure("finding the current device", choice.device.error);
+  }
+  const cudaError_t error = cudaFuncSetAttribute(
+      choice.instance->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, detail.shared_bytes);
+  return error == cudaSuccess ? KS_OK : cuda_failure("reserving shared memory", error);
+}
+
+// `params` may be the start of a larger struct.
+inline ks_status launch_tiles(const Choice& choice, const Detail& detail, Params& params,
+                              ks_stream stream) {
+  std::uint32_t blocks = params.schedule.tiles;
+  if (detail.traits & kHopper) {
+    const std::uint32_t clusters = count_multiprocessors(choice.device) / detail.cluster;
+    // The fewest clusters that need no more rounds, since the others would only draw power.
+    blocks = ceil_div(blocks, ceil_div(blocks, clusters)) * detail.cluster;
+  }
+  void* arguments[] = {&params};
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  // Only a kernel that follows one other can start early.
+  const unsigned attributes = (detail.traits & (kHopper | kSeparate)) == kHopper ? 1 : 0;
+  const cudaLaunchConfig_t config{blocks, detail.threads, detail.shared_bytes,
+                                  stream, &early,         attributes};
+  const cudaError_t error = cudaLaunchKernelExC(&config, choice.instance->kernel, arguments);
+  return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
+}
+
+}  // namespace ks::mm

@@ -1,0 +1,260 @@
+// The main loop for sm_90a, from CUTLASS's wgmma and TMA atoms and its barriers.
+//
+// Blocks are persistent. One thread feeds a ring of stages through TMA, running ahead into the next
+// tile, while one or two warpgroups multiply. The blocks of a cluster take tiles one above the
+// other, and each loads its share of B for all of them.
+//
+// Two warpgroups share the largest tiles. Somewhat smaller ones they take whole and in turn, so
+// that one's epilogue runs under the other's products.
+#pragma once
+
+#include <cutlass/arch/barrier.h>
+#include <cutlass/arch/reg_reconfig.h>
+
+#include <cute/arch/cluster_sm90.hpp>
+#include <cute/arch/copy_sm90_desc.hpp>
+#include <cute/arch/copy_sm90_tma.hpp>
+
+#include "epilogue.cuh"
+#include "terms.cuh"
+#include "tile.cuh"
+#include "wgmma.cuh"
+
+namespace ks::mm {
+
+template <class Config, class Source>
+struct Hopper {
+  using Params = typename Source::Params;
+  static constexpr int kArea = Config::kM * Config::kN;
+  static constexpr bool kTakesTurns = (kArea == 128 * 128 || kArea == 128 * 192) &&
+                                      !Config::kIsFused && sizeof(typename Config::Sum) == 4;
+  static constexpr int kConsumers = Config::kM > 64 || kTakesTurns ? 2 : 1;
+  static constexpr int kSharers = kTakesTurns ? 1 : kConsumers;  // of a tile
+  static constexpr int kThreads = 128 * (kConsumers + 1);
+  static constexpr int kBlocks = Config::kM / 64 / kSharers;
+  static constexpr int kConsumerRegisters = kBlocks * Config::kN > 256 ? 240 : 232;
+  static constexpr int kProducerRegisters = 504 - 2 * kConsumerRegisters;
+  // A warp sends its 16 rows out 128 bytes at a time, from two buffers in turn.
+  static constexpr int kBoxBytes = 16 * kSliceBytes;
+  static constexpr int kBoxColumns = kSliceBytes / sizeof(typename Config::Output);
+  using Part = Fragment<kBlocks, Config::kN / 8, 64>;
+
+  struct Shared {
+    char stages[Config::kStages][Config::kStageBytes];
+    char boxes[4 * kConsumers][2][kBoxBytes];
+    cutlass::arch::ClusterTransactionBarrier filled[Config::kStages];
+    cutlass::arch::ClusterBarrier emptied[Config::kStages];
+    cutlass::arch::ClusterBarrier turns[2];
+  };
+
+  struct Cursor {
+    int stage = 0;
+    int phase = 0;
+
+    KS_DEVICE void advance() {
+      if (++stage < Config::kStages) return;
+      stage = 0;
+      phase ^= 1;
+    }
+
+    KS_DEVICE void skip(int slices) {
+      phase ^= (stage + slices) / Config::kStages % 2;
+      stage = (stage + slices) % Config::kStages;
+    }
+  };
+
+  template <class Work>
+  static KS_DEVICE void for_each_tile(const Params& params, Work work) {
+    const int rank = blockIdx.x % Config::kCluster;
+    KS_NO_UNROLL
+    for (std::uint32_t tile = blockIdx.x / Config::kCluster; tile < params.schedule.tiles;
+         tile += gridDim.x / Config::kCluster) {
+      const TilePlace place = params.schedule.place(tile);
+      work(Source::locate(params, tile * Config::kCluster + rank, place.batch,
+                          (place.row * Config::kCluster + rank) * Config::kM,
+                          place.column * Config::kN));
+    }
+  }
+
+  static KS_DEVICE void produce(const Params& params, Shared& shared) {
+    Cursor cursor;
+    for_each_tile(params, [&](const Tile& tile) {
+      const Source source(params, tile);
+      KS_NO_UNROLL
+      for (int slice = 0; slice < tile.slices; ++slice, cursor.advance()) {
+        shared.emptied[cursor.stage].wait(cursor.phase ^ 1);
+        shared.filled[cursor.stage].arrive_and_expect_tx(params.loaded_bytes);
+        source.load(params, tile, tile.first_slice + slice, shared.stages[cursor.stage],
+                    reinterpret_cast<std::uint64_t*>(&shared.filled[cursor.stage]));
+      }
+    });
+  }
+
+  static KS_DEVICE void release(Shared& shared, int stage) {
+    const int thread = threadIdx.x % 128;
+    if constexpr (Config::kCluster > 1) {
+      shared.emptied[stage].arrive(thread / 32, thread % 32 == 0 && thread / 32 < Config::kCluster);
+    } else if (thread == 0) {
+      shared.emptied[stage].arrive();
+    }
+  }
+
+  // Keeps the compiler from moving any use of the sums across an asynchronous product.
+  template <class Sets>
+  static KS_DEVICE void pin(Sets& sets) {
+    KS_UNROLL
+    for (int at = 0; at < Config::kSets * kBlocks; ++at) {
+      KS_UNROLL
+      for (auto& sum : sets[at / kBlocks][at % kBlocks])
+        cute::warpgroup_fence_operand(as_register(sum));
+    }
+  }
+
+  // `issued` is called once the last product is under way.
+  template <class... Terms, class Sets, class Issued>
+  static KS_DEVICE void multiply(int slices, Shared& shared, Cursor& cursor, int row, Sets& sets,
+                                 Issued issued) {
+    // A step along K is 32 bytes of a row, or 16 rows of a transposed tile. In units of 16 bytes.
+    constexpr int kStepA = Config::kTransposedA ? kSliceBytes : 2;
+    constexpr int kStepB = Config::kTransposedB ? kSliceBytes : 2;
+    constexpr int kPlane = Config::kPlaneBytes >> 4;
+    int previous = 0;
+    pin(sets);
+    KS_NO_UNROLL
+    for (int slice = 0; slice < slices; ++slice, cursor.advance()) {
+      const std::uint32_t stage = cute::cast_smem_ptr_to_uint(shared.stages[cursor.stage]);
+      const std::uint64_t a = describe_tile(stage + row * kSliceBytes);
+      const std::uint64_t b = describe_tile(stage + Config::kM * kSliceBytes);
+      shared.filled[cursor.stage].wait(cursor.phase);
+      cute::warpgroup_arrive();
+      KS_UNROLL
+      for (int step = 0; step < kSliceBytes / 32; ++step) {
+        KS_UNROLL
+        for (int block = 0; block < kBlocks; ++block) {
+          (wgmma<Config, Terms>(
+               a + Terms::kPlaneA * kPlane + block * (kBlockBytes >> 4) + step * kStepA,
+               b + Terms::kPlaneB * kPlane + step * kStepB, sets[Terms::kSet][block],
+               std::make_index_sequence<Config::kN / 2>{}),
+           ...);
+        }
+      }
+      cute::warpgroup_commit_batch();
+      cute::warpgroup_wait<1>();
+      if (slice > 0) release(shared, previous);
+      previous = cursor.stage;
+    }
+    issued();
+    cute::warpgroup_wait<0>();
+    pin(sets);
+    if (slices > 0) release(shared, previous);
+  }
+
+  // TMA clips at the edges, and goes on writing while the next tile is multiplied.
+  template <class Values>
+  static KS_DEVICE void store_by_map(const Params& params, char (&boxes)[2][kBoxBytes],
+                                     int& box_index, const Part& part, Values& values) {
+    using Out = typename Config::Output;
+    const int lane = threadIdx.x % 32;
+    KS_UNROLL
+    for (int block = 0; block < kBlocks; ++block) {
+      KS_UNROLL
+      for (int first = 0; first < Config::kN; first += kBoxColumns) {
+        char* const box = boxes[box_index ^= 1];
+        if (lane == 0) cute::tma_store_wait<1>();
+        __syncwarp();
+        KS_UNROLL
+        for (int at = 0; at < kBoxColumns; at += 8) {
+          const int offset = (at + lane % 4 * 2) * sizeof(Out) ^ lane / 4 * 16;
+          KS_UNROLL
+          for (int half = 0; half < 2; ++half) {
+            const int row = 2 * block + half, column = (first + at) / 4;
+            *reinterpret_cast<Pair<Out>*>(box + (lane / 4 + 8 * half) * kSliceBytes + offset) =
+                narrow<Out>(Part::cell(values, row, column), Part::cell(values, row, column + 1));
+          }
+        }
+        cute::tma_store_fence();
+        __syncwarp();
+        if (lane == 0) {
+          cute::SM90_TMA_STORE_3D::copy(&params.out_map, box, part.first_column + first,
+                                        part.row(2 * block), part.batch);
+          cute::tma_store_arrive();
+        }
+      }
+    }
+  }
+
+  static KS_DEVICE void consume(const Params& params, Shared& shared) {
+    // The shuffle shows the compiler that this is the same in a whole warp.
+    const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0) - 4, group = warp / 4;
+    const int first_row = kTakesTurns ? 0 : group * kBlocks * 64;
+    Cursor cursor;
+    int box_index = 0;
+    [[maybe_unused]] std::uint32_t tiles_seen = 0;
+    for_each_tile(params, [&](const Tile& tile) {
+      if constexpr (kTakesTurns) {
+        const std::uint32_t turn = tiles_seen++;
+        if (int(turn % 2) != group) return cursor.skip(tile.slices);
+        if (turn > 0) shared.turns[group].wait((turn - 1) / 2 % 2);
+      }
+      typename Config::Accumulator sets[Config::kSets][kBlocks][Config::kN / 2] = {};
+      typename Config::Sum sums[kBlocks][Config::kN / 2];
+      typename Config::Value values[kBlocks][Config::kN / 2];
+      with_terms<Config>(Source::lows(params), [&](auto... terms) {
+        multiply<decltype(terms)...>(tile.slices, shared, cursor, first_row, sets, [&] {
+          if constexpr (kTakesTurns) shared.turns[group ^ 1].arrive();
+        });
+      });
+      recombine<Config>(Source::lows(params), sets, sums);
+      if (!Source::template settle<128 * kSharers>(params, tile, threadIdx.x % (128 * kSharers),
+                                                   sums))
+        return;
+      const Part part = Part::at(tile.batch, tile.row + first_row + warp % 4 * 16, tile.column);
+      finish<Config>(params.epilogue, part, sums, values);
+      if constexpr (Config::kN % kBoxColumns == 0) {
+        if (params.stores_by_map)
+          return store_by_map(params, shared.boxes[warp], box_index, part, values);
+      }
+      store<Config, false>(params.epilogue, part, values);
+    });
+    cute::tma_store_wait<0>();
+  }
+
+  static KS_DEVICE void synchronize() {
+    if constexpr (Config::kCluster > 1) {
+      cute::cluster_sync();
+    } else {
+      __syncthreads();
+    }
+  }
+
+  static KS_DEVICE void run(const Params& params) {
+    extern __shared__ __align__(1024) char swizzled[];
+    Shared& shared = *reinterpret_cast<Shared*>(swizzled);
+    if (threadIdx.x < Config::kStages) {
+      shared.filled[threadIdx.x].init(1);
+      shared.emptied[threadIdx.x].init(kSharers * Config::kCluster);
+      if (threadIdx.x < 2) shared.turns[threadIdx.x].init(128);
+      cutlass::arch::fence_barrier_init();
+    }
+    if (threadIdx.x == 32 && params.slices > 0) {
+      cute::prefetch_tma_descriptor(reinterpret_cast<const cute::TmaDescriptor*>(&params.a_map));
+      cute::prefetch_tma_descriptor(reinterpret_cast<const cute::TmaDescriptor*>(&params.b_map));
+    }
+    synchronize();
+    // Up to here, a block may run while the stream's previous kernel is ending. So may the next.
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
+    if (threadIdx.x < 128) {
+      if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_dealloc<kProducerRegisters>();
+      if (threadIdx.x == 0) produce(params, shared);
+      __syncwarp();
+    } else {
+      if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_alloc<kConsumerRegisters>();
+      consume(params, shared);
+    }
+    // The other block may still be releasing this one's stages.
+    if constexpr (Config::kCluster > 1) synchronize();
+  }
+};
+
+}  // namespace ks::mm

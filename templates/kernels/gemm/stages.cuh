@@ -1,0 +1,37 @@
+// Shared memory, as cp.async fills it.
+#pragma once
+
+#include <cute/arch/copy_sm80.hpp>
+
+#include "params.h"
+
+namespace ks::mm {
+
+KS_DEVICE char* first_stage() {
+  extern __shared__ __align__(128) char stages[];
+  return stages;
+}
+
+// A row's eight chunks of 16 bytes are permuted, so that a column of them meets every bank.
+template <class Byte>
+KS_DEVICE Byte* chunk_at(Byte* rows, int row, int chunk) {
+  return rows + row * kSliceBytes + (chunk ^ row % 8) * 16;
+}
+
+// Fills the rest of the 16 bytes with zeros.
+KS_DEVICE void copy_chunk(char* to, const char* from, int bytes) {
+  asm volatile(
+      "cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(cute::cast_smem_ptr_to_uint(to)),
+      "l"(from), "r"(bytes)
+      : "memory");
+}
+
+KS_DEVICE void end_stage() { cute::cp_async_fence(); }
+
+template <int Pending>
+KS_DEVICE void await_stage() {
+  cute::cp_async_wait<Pending>();
+  __syncthreads();
+}
+
+}  // namespace ks::mm

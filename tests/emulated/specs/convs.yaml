@@ -1,0 +1,15 @@
+# Small tiles. Compiled for sm_90 they are fed by a model of TMA, and from PTX by one of cp.async.
+name: convs
+archs: [sm_90, compute_89]
+let:
+  small: [{m: 64, n: 32}, direct]
+kernels:
+  conv:
+    family: conv
+    matrix:
+      - {dtype: [f32], rank: [2], direction: [forward, dgrad, wgrad], tile: small, stages: [2]}
+      - {dtype: [bf16], rank: [1], direction: [dgrad, wgrad], tile: [{m: 64, n: 32}], stages: [2]}
+      - {dtype: [i8], rank: [3], out: [i8], activation: [relu], tile: small, stages: [2]}
+      - {dtype: [i4], rank: [1], out: [i8], activation: [relu], tile: [{m: 64, n: 32}], stages: [2]}
+      - {dtype: [i16], rank: [2], out: [i64], tile: small, stages: [2]}
+      - {dtype: [i16], rank: [1], out: [i16], strategy: [accumulate, separate], tile: [{m: 64, n: 32}], stages: [2]}
