@@ -3,6 +3,9 @@
 
 #include <cuda_runtime.h>
 
+#include <cstring>
+
+#include "../gemm/gather.cuh"
 #include "copy_params.h"
 
 namespace ks::cv {
@@ -28,25 +31,30 @@ KS_DEVICE std::uint64_t load_element(const CopyParams& params, std::int64_t bit)
   return params.from_bits == 8 ? byte : params.is_signed ? (nibble ^ 8) - 8 : nibble;
 }
 
-// `bit` is that of the window's corner. What lies outside the input or the row is zero.
+// `bit` is that of the window's corner. What lies outside the input, or after the last tap, is zero.
 KS_DEVICE Chunk load_chunk(const CopyParams& params, std::int64_t bit, Point corner, int first,
                            int count) {
   std::uint32_t tap = first, channel = params.channels.split(tap);
   std::int64_t at = 0;
   bool inside = false;
   const auto enter = [&] {
-    const Point reach = params.window.reach(tap++);
-    inside = params.window.covers(corner, reach);
+    const Point reach = params.window.reach(tap);
+    inside = tap++ < params.taps && params.window.covers(corner, reach);
     at = bit + params.window.offset(reach) + channel * params.from_step;
   };
   enter();
   Chunk chunk = {};
-  if (params.loads_chunks && first + count <= params.length) {
-    return inside ? *reinterpret_cast<const Chunk*>(params.from + (at >> 3)) : chunk;
+  const int left = inside ? params.channels.value - channel : 0;
+  if (params.loads_chunks && left >= count) return *reinterpret_cast<const Chunk*>(params.from + (at >> 3));
+  const bool is_in_one_tap = channel + count <= params.channels.value || tap >= params.taps;
+  if (is_in_one_tap && params.from_bits == params.to_bits && params.to_bits >= 8) {
+    const mm::Chunk gathered = mm::gather(params.to_bits, params.from + (at >> 3), params.from_step >> 3, left);
+    memcpy(&chunk, &gathered, sizeof chunk);
+    return chunk;
   }
   KS_NO_UNROLL
-  for (int element = first; element < first + count; ++element) {
-    chunk.push(inside && element < params.length ? load_element(params, at) : 0, params.to_bits);
+  for (int element = 0; element < count; ++element) {
+    chunk.push(inside ? load_element(params, at) : 0, params.to_bits);
     at += params.from_step;
     if (++channel < params.channels.value) continue;
     channel = 0;

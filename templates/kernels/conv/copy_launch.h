@@ -26,20 +26,20 @@ inline ks_status spread_threads(const View& from, const View& to, CopyParams& pa
                      chunk_bytes = params.to_step * std::min(count, 16);
   const std::int64_t along = std::abs(from.strides[kChannel]);
   Place places[kMaxDigits] = {};
-  bool goes_across = false;
+  std::int64_t densest = along;
   for (int axis = kGroup; axis < kChannel; ++axis) {
     Digit digit{{}, 0, {}, from.strides[axis], to.strides[axis] / 8};
     if (axis >= kDepth && params.window.axes[kWidth - axis].stride != 0) {
       digit.from_bits *= digit.corner.at[kWidth - axis] = params.window.axes[kWidth - axis].stride;
     }
     places[2 + kWidth - axis] = {to.extents[axis], std::abs(digit.from_bits), digit};
-    goes_across |= digit.from_bits != 0 && std::abs(digit.from_bits) < along;
+    if (digit.from_bits != 0) densest = std::min(densest, std::abs(digit.from_bits));
   }
-  // Two chunks make a whole sector.
-  const std::int64_t run = goes_across ? std::min<std::int64_t>(chunks, 2) : chunks;
+  // In a transposition two chunks make a sector, and the rest of its line follows soon.
+  const std::int64_t run = densest < along ? std::min<std::int64_t>(chunks, 2) : chunks;
   places[0] = {run, 0, {{}, count, {}, 0, chunk_bytes}};
   places[1] = {
-      ceil_div(chunks, run), along, {{}, std::int32_t(run * count), {}, 0, run * chunk_bytes}};
+      ceil_div(chunks, run), densest + 1, {{}, std::int32_t(run * count), {}, 0, run * chunk_bytes}};
   for (int sorted = 2; sorted < kMaxDigits; ++sorted) {
     for (int at = sorted; at > 1 && places[at].distance < places[at - 1].distance; --at)
       std::swap(places[at], places[at - 1]);
@@ -74,6 +74,7 @@ inline ks_status plan_copy(const View& from, const View& to, const Window& windo
                            CopyParams& params) {
   params.window = window;
   params.channels = Divisor::of(from.extents[kChannel]);
+  params.taps = window.axes[0].taps.value * window.axes[1].taps.value * window.axes[2].taps.value;
   params.length = to.extents[kChannel];
   params.from = from.data;
   params.first_bit = from.first_bit;
@@ -87,7 +88,7 @@ inline ks_status plan_copy(const View& from, const View& to, const Window& windo
   params.to_bits = to.is_split ? 16 : to.bits;
   params.loads_chunks =
       from.bits == params.to_bits && from.has_dense_rows() && from.is_aligned(16) &&
-      (params.length == from.extents[kChannel] || from.extents[kChannel] * from.bits % 128 == 0);
+      (params.taps == 1 || from.extents[kChannel] * from.bits % 128 == 0);
   params.stores_chunks = to.has_dense_rows() && to.is_aligned(to.is_split ? 8 : 16);
   return spread_threads(from, to, params);
 }

@@ -26,6 +26,7 @@ struct CopyParams {
   Digit digits[kMaxDigits];
   Window window;  // with steps in bits
   Divisor channels;
+  std::uint32_t taps;
   std::int32_t length;  // of a row, in elements
 
   const char* from;

@@ -38,13 +38,13 @@ inline View place_result(Queue& queue, View view) {
   return view;
 }
 
-inline ks_status run_images(Queue& queue, Correlation problem, const View& filter, bool unfolds,
+inline ks_status run_images(Queue& queue, Correlation problem, const View& filter, Form form,
                             const mm::Epilogue& epilogue) {
   const mm::Detail& detail = queue.detail;
   Params params{};
   params.epilogue = epilogue;
   if (problem.has_terms()) {
-    KS_TRY(prepare_input(queue, unfolds, problem));
+    KS_TRY(prepare_input(queue, form, problem));
     problem.w = filter;
     KS_TRY(describe_operands(queue, problem, params));
   }
@@ -74,7 +74,7 @@ inline ks_status run_images(Queue& queue, Correlation problem, const View& filte
 }
 
 inline std::int64_t images_per_round(const Correlation& problem, const mm::Detail& detail,
-                                     bool unfolds) {
+                                     Form form) {
   const View &out = problem.out, &x = problem.x;
   const double groups = out.extents[kGroup], outputs = groups * out.count(kDepth, kChannel);
   const auto copied = [&](double rows, std::int64_t length) {
@@ -87,8 +87,10 @@ inline std::int64_t images_per_round(const Correlation& problem, const mm::Detai
            (detail.traits & mm::kSeparate     ? 4
             : detail.traits & mm::kAccumulate ? 1
                                               : 0);
-  if (unfolds) {
-    bytes += copied(out.positions(), problem.w.count(kDepth, kChannel));
+  if (form == Form::kUnfolded) {
+    bytes += copied(out.positions(), row_length(problem, form, detail));
+  } else if (form == Form::kRuns) {
+    bytes += copied(x.count(kDepth, kHeight), (out.extents[kWidth] * problem.motions[2].stride + problem.w.extents[kWidth]) * padded_channels(problem, detail));
   } else if (problem.has_terms() && needs_copy(x, detail)) {
     bytes += copied(x.positions(), x.extents[kChannel]);
   }
@@ -103,25 +105,24 @@ inline std::int64_t images_per_round(const Correlation& problem, const mm::Detai
 // `epilogue` has the factors and the bias.
 inline ks_status correlate(Queue& queue, const Correlation& problem, const mm::Epilogue& epilogue) {
   if (problem.out.is_empty()) return KS_OK;
-  const bool is_unfolded = problem.has_terms() && unfolds(problem, queue.detail);
-  const View& w = problem.w;
-  const std::int64_t counted = is_unfolded ? w.count(kDepth, kChannel) * queue.detail.bits / 8
-                                           : w.positions() * slices_per_tap(w, queue.detail);
-  if (problem.out.positions() > mm::kMaxExtent || counted > mm::kMaxExtent) {
-    return fail(KS_INVALID_SHAPE, "one image, or one sum, has over 2^31 parts; split the call");
+  if (problem.out.positions() > mm::kMaxExtent) return fail(KS_INVALID_SHAPE, "one image has over 2^31 positions; split the call");
+  const Form form = form_of(problem, queue.detail);
+  if (row_length(problem, form, queue.detail) * queue.detail.bits / 8 > mm::kMaxExtent ||
+      count_slices(problem, form, queue.detail) > mm::kMaxExtent / 2) {
+    return fail(KS_INVALID_SHAPE, "each output sums too many products; split the call");
   }
-  View filter = w;
+  View filter = problem.w;
   queue.used = 0;
-  if (problem.has_terms()) KS_TRY(prepare_filter(queue, is_unfolded, filter));
+  if (problem.has_terms()) KS_TRY(prepare_filter(queue, problem, form, filter));
   const std::int64_t kept = queue.used, images = problem.out.extents[kImage];
-  const std::int64_t round = images_per_round(problem, queue.detail, is_unfolded);
+  const std::int64_t round = images_per_round(problem, queue.detail, form);
   for (std::int64_t first = 0; first < images; first += round) {
     Correlation some = problem;
     for (View* view : {&some.out, &some.c, &some.x}) {
       if (view->data != nullptr) view->slice(kImage, first, std::min(round, images - first));
     }
     queue.used = kept;
-    KS_TRY(run_images(queue, some, filter, is_unfolded, epilogue));
+    KS_TRY(run_images(queue, some, filter, form, epilogue));
   }
   return KS_OK;
 }

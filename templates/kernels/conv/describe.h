@@ -55,7 +55,7 @@ inline ks_status map_filter(const View& w, const mm::Detail& detail, int unit, P
       .encode(rows / detail.cluster, params.b_map);
 }
 
-inline void describe_direct(const View& x, const View& w, Direct& direct) {
+inline void describe_direct(const View& x, const View& w, const Axis& width, Direct& direct) {
   View across = x;
   std::swap(across.strides[kGroup], across.strides[kChannel]);
   direct.columns_per_group = Divisor::of(w.extents[kImage]);
@@ -63,14 +63,9 @@ inline void describe_direct(const View& x, const View& w, Direct& direct) {
   direct.loads_runs = w.extents[kImage] == 1 && x.strides[kGroup] == x.bits &&
                       w.extents[kGroup] % kDirectColumns == 0 &&
                       across.is_aligned(std::min(x.bits, 16));
+  direct.a_tap_step = width.dilation * width.step;
   direct.a_channel_step = x.strides[kChannel] / 8;
   direct.b_channel_step = w.strides[kChannel] / 8;
-}
-
-inline std::int64_t slices_per_tap(const View& w, const mm::Detail& detail) {
-  return detail.traits & mm::kDirect
-             ? 1
-             : ceil_div(w.extents[kChannel] * detail.bits, 8 * mm::kSliceBytes);
 }
 
 // There are terms.
@@ -78,8 +73,8 @@ inline ks_status describe_operands(const Queue& queue, const Correlation& proble
   const View &x = problem.x, &w = problem.w;
   const mm::Detail& detail = queue.detail;
   params.window = problem.window(8);
-  params.slices_per_tap = Divisor::of(slices_per_tap(w, detail));
-  params.slices = w.positions() * params.slices_per_tap.value;
+  params.slices = count_slices(problem, Form::kTaps, detail);
+  params.slices_per_tap = Divisor::of(params.slices / w.positions());
   params.k_bytes = w.row_bytes();
   params.a = {x.data, x.strides[kGroup] / 8, x.strides[kImage] / 8};
   params.b = {w.data, w.strides[kGroup] / 8, w.strides[kImage] / 8};
@@ -87,7 +82,7 @@ inline ks_status describe_operands(const Queue& queue, const Correlation& proble
   params.b_plane_step = w.plane_stride / 8;
   w.merges({kDepth, kHeight, kWidth}, params.tap_step);
   params.tap_step /= 8;
-  if (detail.traits & mm::kDirect) describe_direct(x, w, params.direct);
+  if (detail.traits & mm::kDirect) describe_direct(x, w, params.window.axes[0], params.direct);
   if (!(detail.traits & mm::kHopper) || !queue.launches) return KS_OK;
   const int unit = detail.traits & mm::kTf32 ? 4 : 1;
   KS_TRY(map_input(x, detail, unit, params));

@@ -31,22 +31,28 @@ struct RunPlace {
   }
 };
 
-// Calls `work` with the offsets in A and B of each channel of each tap that is inside the input.
+// Calls `work` with the addresses in A and B of each tap that is inside the input.
 template <class Work>
-KS_DEVICE void for_each_term(const Params& params, const mm::Tile& tile, Work work) {
+KS_DEVICE void for_each_tap(const Params& params, const mm::Tile& tile, const char* inputs, const char* weights, Work work) {
   std::uint32_t image = tile.row;
   const Point corner = params.window.corner(image);
   const std::int64_t origin = image * params.a.pitch + params.window.offset(corner);
+  const Axis& width = params.window.axes[0];
+  const int end = tile.first_slice + tile.slices;
+  // A line of taps at a time, of which only the position along the width changes.
   KS_NO_UNROLL
-  for (int tap = tile.first_slice; tap < tile.first_slice + tile.slices; ++tap) {
+  for (int tap = tile.first_slice; tap < end;) {
+    std::uint32_t line = tap;
+    width.taps.split(line);
+    const int line_end = min(int((line + 1) * width.taps.value), end);
     const Point reach = params.window.reach(tap);
-    if (!params.window.covers(corner, reach)) continue;
-    std::int64_t a = origin + params.window.offset(reach), b = tap * params.tap_step;
+    const std::uint32_t extent = params.window.covers(corner, reach, 1) ? width.extent : 0;
+    std::uint32_t position = corner.at[0] + reach.at[0];
+    const char* a = inputs + origin + params.window.offset(reach);
+    const char* b = weights + tap * params.tap_step;
     KS_NO_UNROLL
-    for (int channel = 0; channel < params.direct.channels; ++channel) {
-      work(a, b);
-      a += params.direct.a_channel_step;
-      b += params.direct.b_channel_step;
+    for (; tap < line_end; ++tap, position += width.dilation, a += params.direct.a_tap_step, b += params.tap_step) {
+      if (position < extent) work(a, b);
     }
   }
 }
@@ -57,31 +63,36 @@ KS_DEVICE void sum_run(const Params& params, const mm::Tile& tile,
   using A = typename Types::ElementA;
   using B = typename Types::ElementB;
   using Sum = typename Types::Sum;
-  const auto add = [&](const Run<A> inputs, std::int64_t b) {
-    const auto weights =
-        *reinterpret_cast<const Run<B>*>(params.b.data + b + tile.column * sizeof(B));
+  const auto add = [&](const Run<A> inputs, const char* b) {
+    const auto weights = *reinterpret_cast<const Run<B>*>(b);
     KS_UNROLL
     for (int at = 0; at < kDirectColumns; ++at) {
       sums[at] = mm::multiply_add(Sum(inputs.elements[at]), Sum(weights.elements[at]), sums[at]);
     }
   };
-  if (params.direct.loads_runs) {
-    return for_each_term(params, tile, [&](std::int64_t a, std::int64_t b) {
-      add(*reinterpret_cast<const Run<A>*>(params.a.data + a + tile.column * sizeof(A)), b);
+  const Direct& direct = params.direct;
+  const char* const weights = params.b.data + tile.column * sizeof(B);
+  const auto for_each_term = [&](const char* inputs, auto work) {
+    if (direct.channels == 1) return for_each_tap(params, tile, inputs, weights, work);
+    for_each_tap(params, tile, inputs, weights, [&](const char* a, const char* b) {
+      KS_NO_UNROLL
+      for (int channel = 0; channel < direct.channels; ++channel) work(a + channel * direct.a_channel_step, b + channel * direct.b_channel_step);
     });
+  };
+  if (direct.loads_runs) {
+    return for_each_term(params.a.data + tile.column * sizeof(A), [&](const char* a, const char* b) { add(*reinterpret_cast<const Run<A>*>(a), b); });
   }
-  const char* groups[kDirectColumns];
+  std::int64_t groups[kDirectColumns];
   KS_UNROLL
   for (int at = 0; at < kDirectColumns; ++at) {
     std::uint32_t group = min(tile.column + at, params.epilogue.n - 1);
-    params.direct.columns_per_group.split(group);
-    groups[at] = params.a.data + group * params.a.batch_stride;
+    direct.columns_per_group.split(group);
+    groups[at] = group * params.a.batch_stride;
   }
-  for_each_term(params, tile, [&](std::int64_t a, std::int64_t b) {
+  for_each_term(params.a.data, [&](const char* a, const char* b) {
     Run<A> inputs;
     KS_UNROLL
-    for (int at = 0; at < kDirectColumns; ++at)
-      inputs.elements[at] = *reinterpret_cast<const A*>(groups[at] + a);
+    for (int at = 0; at < kDirectColumns; ++at) inputs.elements[at] = *reinterpret_cast<const A*>(a + groups[at]);
     add(inputs, b);
   });
 }

@@ -3,46 +3,11 @@
 
 #include <utility>
 
+#include "form.h"
 #include "params.h"
 #include "queue.h"
 
 namespace ks::cv {
-
-inline int rank_of(const Window& window) {
-  const auto is_trivial = [](const Axis& axis) {
-    return axis.extent == 1 && axis.outputs.value == 1 && axis.taps.value == 1 && axis.padding == 0;
-  };
-  return !is_trivial(window.axes[2]) ? 3 : !is_trivial(window.axes[1]) ? 2 : 1;
-}
-
-// From the input's last position to the last that a first tap falls on.
-inline std::int64_t upper_corner(const Axis& axis) {
-  return std::int64_t{axis.outputs.value - 1} * axis.stride - axis.padding - (axis.extent - 1);
-}
-
-// The corners and the taps' offsets each share 16 bits among the axes.
-inline bool suits_tma(const Window& window) {
-  const std::int64_t limit = 1 << (16 / rank_of(window) - 1);
-  const auto fits = [&](std::int64_t corner) { return -limit <= corner && corner < limit; };
-  return std::all_of(window.axes, window.axes + 3, [&](const Axis& axis) {
-    return axis.stride <= 8 && fits(-axis.padding) && fits(upper_corner(axis)) &&
-           (axis.taps.value - 1) * axis.dilation < 2 * limit;
-  });
-}
-
-// With few channels, most of each tap's slice would be zeros.
-inline bool is_thin(const View& w, const mm::Detail& detail) {
-  const std::int64_t bytes = w.extents[kChannel] * detail.bits / 8;
-  return 5 * ceil_div(w.positions() * bytes, mm::kSliceBytes) <
-         2 * w.positions() * ceil_div(bytes, mm::kSliceBytes);
-}
-
-// Whether each output's taps are first copied into one row. There are terms.
-inline bool unfolds(const Correlation& problem, const mm::Detail& detail) {
-  return !(detail.traits & mm::kDirect) &&
-         (is_thin(problem.w, detail) ||
-          (detail.traits & mm::kHopper && !suits_tma(problem.window(8))));
-}
 
 inline View as_loaded(View view, const mm::Detail& detail) {
   view.bits = detail.bits;
@@ -115,12 +80,35 @@ inline ks_status prepare_direct_filter(Queue& queue, View& w) {
   return queue.copy(std::exchange(w, to), to);
 }
 
-inline ks_status prepare_filter(Queue& queue, bool unfolds, View& w) {
+// Copies `view` with zeros around its width and after its channels. It becomes a row for each of
+// `outputs`, which holds the channels of all taps along the width.
+inline ks_status copy_runs(Queue& queue, const Correlation& problem, std::int64_t outputs, std::int64_t padding, View& view) {
+  const std::int64_t channels = padded_channels(problem, queue.detail), pitch = channels * queue.detail.bits;
+  const std::int64_t taps = problem.w.extents[kWidth], stride = outputs > 1 ? problem.motions[2].stride : 1;
+  const std::int64_t width = (outputs - 1) * stride + taps;
+  View to = as_loaded(view, queue.detail);
+  to.extents[kWidth] = 1;
+  to.extents[kChannel] = width * channels;
+  queue.place(to);
+  to.set(kWidth, width, pitch);
+  to.set(kChannel, channels, to.bits);
+  Window window = single_tap();
+  window.axes[0] = {Divisor::of(width), Divisor::of(1), std::int32_t(view.extents[kWidth]), 1, 1, std::int32_t(padding), view.strides[kWidth]};
+  KS_TRY(queue.copy(view, to, window));
+  view = to;
+  view.set(kWidth, outputs, stride * pitch);
+  view.set(kChannel, taps * channels, to.bits);
+  return KS_OK;
+}
+
+// `w` starts as the problem's.
+inline ks_status prepare_filter(Queue& queue, const Correlation& problem, Form form, View& w) {
   if (queue.detail.traits & mm::kDirect) return prepare_direct_filter(queue, w);
+  if (form == Form::kRuns) return copy_runs(queue, problem, 1, 0, w);
   std::int64_t step;
   Window window = single_tap();
   View to = as_loaded(w, queue.detail);
-  if (unfolds) {
+  if (form == Form::kUnfolded) {
     const bool is_one_row = w.merges({kDepth, kHeight, kWidth, kChannel}, step);
     const View rows = unfolded(w, step);
     if (is_one_row && is_loadable(rows, queue.detail)) {
@@ -137,9 +125,15 @@ inline ks_status prepare_filter(Queue& queue, bool unfolds, View& w) {
   return queue.copy(std::exchange(w, to), to, window);
 }
 
-// `problem` still has the filter as it was given. Unfolding leaves it a window of one tap.
-inline ks_status prepare_input(Queue& queue, bool unfolds, Correlation& problem) {
+// `problem` still has the filter as it was given. Its motions become those of the copy.
+inline ks_status prepare_input(Queue& queue, Form form, Correlation& problem) {
+  if (form == Form::kRuns) {
+    KS_TRY(copy_runs(queue, problem, problem.out.extents[kWidth], problem.motions[2].padding, problem.x));
+    problem.motions[2] = {};
+    return KS_OK;
+  }
   const View x = problem.x;
+  const bool unfolds = form == Form::kUnfolded;
   if (!unfolds && !needs_copy(x, queue.detail)) return KS_OK;
   const Window window = unfolds ? problem.window(1) : single_tap();
   problem.x = as_loaded(x, queue.detail);

@@ -30,6 +30,7 @@ struct Direct {
   std::int32_t channels;
   std::int32_t loads_runs;  // a run's inputs are neighbours, and aligned
   std::int32_t stores_runs;
+  std::int64_t a_tap_step;  // along the width
   std::int64_t a_channel_step;
   std::int64_t b_channel_step;
 };

@@ -46,10 +46,10 @@ struct Window {
     return point;
   }
 
-  KS_INLINE bool covers(Point corner, Point reach) const {
+  KS_INLINE bool covers(Point corner, Point reach, int first_axis = 0) const {
     bool inside = true;
     KS_UNROLL
-    for (int axis = 0; axis < 3; ++axis) {
+    for (int axis = first_axis; axis < 3; ++axis) {
       inside &= std::uint32_t(corner.at[axis]) + reach.at[axis] < std::uint32_t(axes[axis].extent);
     }
     return inside;

@@ -24,7 +24,9 @@ kernels:
   hopper_tiles:
     family: conv
     archs: [sm_90]
-    matrix: {dtype: [f16], tile: [{m: 256, n: 64}, {m: 128, n: 192}, {m: 128, n: 256}]}
+    matrix:
+      - {dtype: [f16], tile: [{m: 256, n: 64}, {m: 128, n: 192}, {m: 128, n: 256}]}
+      - {dtype: [f16, i16], tile: [{m: 128, n: 128}], cluster: [2]}
   matmul:
     family: gemm
     matrix:

@@ -138,6 +138,7 @@ pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
     });
     let traits = [
         (target.engine == Engine::Hopper, " | ks::mm::kHopper"),
+        (target.convolves, " | ks::mm::kConvolves"),
         (product.op == Op::Tf32, " | ks::mm::kTf32"),
         (product.op == Op::Xor, " | ks::mm::kXor"),
     ];

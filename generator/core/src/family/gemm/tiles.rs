@@ -174,12 +174,18 @@ impl Target {
         (1..=32).take_while(fits).count() as i64
     }
 
+    /// A convolution's filter stays in L2, so sharing it gains less than a cluster costs.
+    fn candidates(&self) -> impl Iterator<Item = [i64; 3]> {
+        let alone = |&[m, n, cluster]: &[i64; 3]| [m, n, if self.convolves { 1 } else { cluster }];
+        self.facts().candidates.iter().map(alone)
+    }
+
     /// Ampere's stages are the same on every GPU, so that all share one instance.
     pub fn usual_tile(&self, [m, n]: [i64; 2], archs: &[Arch]) -> Tile {
         let portable = [Arch { sm: OLDEST_SM, suffix: None, ptx: true }];
         let room =
             self.most_stages([m, n], if self.engine == Engine::Hopper { archs } else { &portable });
-        let listed = self.facts().candidates.iter().find(|it| it[..2] == [m, n]);
+        let listed = self.candidates().find(|it| it[..2] == [m, n]);
         let cluster = listed.map_or(1, |it| it[2]).min(self.most_cluster(n));
         Tile { m, n, stages: room.clamp(2, self.facts().most_stages), cluster }
     }
@@ -188,15 +194,15 @@ impl Target {
     pub fn shapes_for(&self, problems: &[Sizes]) -> Vec<[i64; 2]> {
         let legal = self.shapes();
         // Sums of 8 bytes fit the largest tile only by spilling.
-        let is_usable = |it: &&[i64; 3]| {
+        let is_usable = |it: &[i64; 3]| {
             legal.contains(&[it[0], it[1]])
                 && it[2] <= self.most_cluster(it[1])
                 && (self.sum_bytes == 4 || self.is_wide() || it[0] <= 64)
         };
-        let candidates = || self.facts().candidates.iter().filter(is_usable);
+        let candidates = || self.candidates().filter(is_usable);
         let best = |problem: &Sizes| {
             candidates()
-                .min_by(|a, b| self.estimate(**a, problem).total_cmp(&self.estimate(**b, problem)))
+                .min_by(|a, b| self.estimate(*a, problem).total_cmp(&self.estimate(*b, problem)))
         };
         let mut chosen: Vec<_> = problems.iter().filter_map(best).collect();
         chosen.extend(candidates().next().filter(|_| problems.is_empty()));
@@ -219,7 +225,7 @@ impl Target {
         };
         let adding = if parts > 1.0 { 3000.0 + parts * (m * n / 16) as f64 } else { 0.0 };
 
-        let loads = 11 * (m + n / cluster) / 4;
+        let loads = if self.convolves { 9 } else { 11 } * (m + n / cluster) / 4;
         let per_slice =
             if self.is_fused() { (m * n / 8).max(2 * loads) } else { (m * n / 32).max(loads) };
         let products = (slices / parts).ceil() * per_slice as f64;
