@@ -1,4 +1,4 @@
-"""Runs a pretrained ResNet-18 on the library of resnet.yaml, and compares its logits with PyTorch's.
+"""Runs a pretrained ResNet-18 on the library of resnet.yaml, and checks it against PyTorch.
 
 Usage: classify.py [WEIGHTS.safetensors]. Without a file it downloads timm/resnet18.a1_in1k.
 """

@@ -8,6 +8,7 @@ fn main() -> Result<(), kernsmith::Error> {
         ("scan", cfg!(feature = "scan")),
         ("compact", cfg!(feature = "compact")),
         ("gemm", cfg!(feature = "gemm")),
+        ("conv", cfg!(feature = "conv")),
     ] {
         if !is_wanted {
             build.skip(family);

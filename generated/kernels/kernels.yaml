@@ -41,7 +41,7 @@ kernels:
       - {dtype: [f16, bf16], a: [row], b: [row, col]}
       - {dtype: [f16, bf16], a: [col]}
       - {dtype: [f32], op: [mul, tf32]}
-      - {dtype: [f64, e4m3, cf32]}
+      - {dtype: [f64, e4m3, cf32, i16]}
       - {dtype: [i8, u8], dtype_b: [i8, u8]}
       - {dtype: [i4, u4], dtype_b: [i4, u4]}
       - {dtype: [b1], op: [and, xor]}
@@ -49,3 +49,11 @@ kernels:
       - arch >= 80
       - dtype != e4m3 || arch >= 89
       - dtype != b1 || arch <= 90
+
+  conv:
+    family: conv
+    matrix:
+      - {rank: [1, 2, 3], dtype: [f16, bf16, f32], direction: [forward, dgrad, wgrad]}
+      - {rank: [1, 2, 3], dtype: [cf32, i16, i8, u8, i4]}
+      - {rank: [1, 2, 3], dtype: [u8], dtype_b: [i8]}
+    where: arch >= 80

@@ -36,6 +36,10 @@ def pytorch_gradient(which: int, dy: Tensor, x: Tensor, w: Tensor) -> Tensor:
     return gradients[which].permute(0, 2, 3, 1)
 
 
+def timed(seconds: float, operations: int) -> str:
+    return f"{seconds * 1e6:.1f} µs, {operations / seconds / 1e12:.0f} TOP/s"
+
+
 class Benchmark:
     def __init__(self, folder: str) -> None:
         sys.path.insert(0, f"{folder}/python")
@@ -60,7 +64,7 @@ class Benchmark:
         self.require((got - expected).abs().max() <= 2**-8 * expected.abs().max(), f"{name}: wrong")
         own, peer = replayed_seconds(ours, theirs)
         print(
-            f"{name}: {own * 1e6:.1f} µs, {operations / own / 1e12:.0f} TOP/s; cuDNN {peer * 1e6:.1f} µs, {operations / peer / 1e12:.0f}; {peer / own:.3f} of it"
+            f"{name}: {timed(own, operations)}; cuDNN {timed(peer, operations)}; {peer / own:.3f}"
         )
         return peer / own
 
@@ -108,10 +112,8 @@ class Benchmark:
         times = dict(zip(jobs, replayed_seconds(*jobs.values()), strict=True))
         (times["PyTorch, f64"],) = replayed_seconds(in_f64, rounds=3)
         for name, seconds in times.items():
-            rate = 2 * x.numel() * 9 * channels / seconds / 1e12
-            print(
-                f"{name}: {seconds * 1e6:.1f} µs, {rate:.0f} TOP/s, {seconds / times['i8']:.2f} times i8's time"
-            )
+            ratio = seconds / times["i8"]
+            print(f"{name}: {timed(seconds, 2 * x.numel() * 9 * channels)}, {ratio:.2f} of i8's")
         self.require(
             times["i8"] <= min(times["CUTLASS, 3 stages"], times["CUTLASS, most stages"]),
             "i8 is slower than CUTLASS",

@@ -24,7 +24,7 @@ def median_seconds(*jobs: Job, rounds: int = 5, runs: int = 5) -> list[float]:
 
 
 def replayed_seconds(*jobs: Job, rounds: int = 15) -> list[float]:
-    """For jobs that may be shorter than their call: each round replays about 3 ms of a CUDA graph."""
+    """For jobs that may be shorter than their call: a round replays 3 ms of a CUDA graph."""
     graphs, counts = (
         [],
         [max(round(3e-3 / seconds), 1) for seconds in median_seconds(*jobs, rounds=1)],

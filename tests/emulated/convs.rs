@@ -1,9 +1,124 @@
 //! The conv family: all of its host code and loaders, on stand-ins for the tensor cores.
 
-use crate::support::CONVS;
+use kernsmith::dtype::Dtype::{self, F32, I16, I32, I64, U8};
+use kernsmith::family::Semantics;
+use kernsmith::family::conv::{Direction, Route};
+use kernsmith::plan::names::code;
+use kernsmith_cli::gpu::{Number, Refusal, Tensor};
+
+use crate::support::{CONVS, only};
+
+const PLAIN: [i32; 14] = [1, 1, 1, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 0];
+
+/// Each `slot` is far from the others. Nothing reads it.
+fn dense(slot: u64, dtype: Dtype, shape: &[i64]) -> Tensor {
+    Tensor::View { address: slot << 40, device: 0, dtype, shape: shape.into(), strides: None }
+}
+
+fn arguments(dtypes: [Dtype; 3], shapes: [&[i64]; 3]) -> Vec<Tensor> {
+    let tensors = (0..3).map(|at| dense(at as u64 + 1, dtypes[at], shapes[at]));
+    tensors.chain(vec![Tensor::Null; 4]).chain([Tensor::Geometry(PLAIN)]).collect()
+}
+
+fn workspace_bytes(direction: &str, tensors: &[Tensor]) -> Result<usize, Refusal> {
+    let params = ["mul", "none", direction].map(code);
+    CONVS.library.entry_point("convs_conv", &params, 8).unwrap().workspace_bytes(tensors)
+}
 
 #[test]
 fn every_direction_and_geometry_is_right() {
     let report = CONVS.device().verify(&CONVS.plan);
     assert!(report.succeeded() && report.not_checked == 0, "{report}");
+}
+
+#[test]
+fn verify_catches_another_activation_and_another_direction() {
+    let i8 = "conv/op=mul/activation=relu/dtype=i8/dtype_b=i8/out=i8/direction=forward/rank=3/tile=direct";
+    let f32 = "conv/op=mul/activation=none/dtype=f32/dtype_b=f32/out=f32/direction=dgrad/rank=2/tile=direct";
+    for name in [i8, f32] {
+        let mut plan = only(&CONVS.plan, &[name]);
+        let semantics = plan.entries[0].routes[0].semantics.as_mut().unwrap();
+        let Semantics::Conv(route) = semantics else { panic!("{name}") };
+        let mut other = Route { direction: Direction::Forward, ..Route::clone(route) };
+        other.product.activation = kernsmith::family::gemm::Activation::None;
+        *route = other.into();
+        assert_eq!(CONVS.device().verify(&plan).failed, 1, "{name}");
+    }
+}
+
+#[test]
+fn a_workspace_holds_only_what_must_be_copied() {
+    let floats = |shapes: [&[i64]; 3]| workspace_bytes("forward", &arguments([F32; 3], shapes));
+    assert_eq!(floats([&[9, 6, 6, 64], &[9, 8, 8, 32], &[64, 3, 3, 32]]), Ok(0));
+    // Of 8 GiB.
+    assert_eq!(floats([&[1 << 20, 6, 6, 64], &[1 << 20, 8, 8, 32], &[64, 3, 3, 32]]), Ok(0));
+    // Rows of 33 channels are padded to 36, and the images take turns.
+    let unaligned = |images| floats([&[images, 8, 8, 4], &[images, 8, 8, 33], &[4, 1, 1, 33]]);
+    assert_eq!(unaligned(1), Ok(768 + 64 * 144));
+    assert_eq!(unaligned(400), Ok(768 + 4 * 64 * 144));
+
+    let halves = |dtype, filter: &[i64]| {
+        workspace_bytes(
+            "forward",
+            &arguments([I64, I16, dtype], [&[1, 8, 8, 8], &[1, 8, 8, 128], filter]),
+        )
+    };
+    assert_eq!(halves(I16, &[8, 1, 1, 128]), Ok((64 + 8) * 256));
+    assert_eq!(halves(U8, &[2, 8, 1, 1, 128]), Ok(64 * 256));
+}
+
+#[test]
+fn a_bad_call_names_its_argument() {
+    let shapes: [&[i64]; 3] = [&[2, 3, 3, 6], &[2, 5, 5, 4], &[6, 3, 3, 4]];
+    let with = |index: usize, tensor: Tensor| {
+        let mut tensors = arguments([F32; 3], shapes);
+        tensors[index] = tensor;
+        ("forward", tensors)
+    };
+    let moving = |field: usize, value: i32| {
+        let mut fields = PLAIN;
+        fields[field] = value;
+        with(7, Tensor::Geometry(fields))
+    };
+    let mut fraction = arguments([I64, I16, I16], shapes);
+    fraction[4] = Tensor::Scalar(Number::Real(0.5), F32);
+    let backwards = [shapes[1], shapes[0], shapes[2]];
+    for (status, words, (direction, tensors)) in [
+        (
+            1,
+            "rank=1 was not built",
+            ("forward", arguments([F32; 3], [&[2, 3, 6], &[2, 5, 4], &[6, 3, 4]])),
+        ),
+        (2, "`direction` must be", ("backward", arguments([F32; 3], shapes))),
+        (2, "`w` is null", with(2, Tensor::Null)),
+        (2, "`out` overlaps `x`", with(0, dense(2, F32, shapes[0]))),
+        (2, "`stride` has 0", moving(1, 0)),
+        (2, "`padding` has -1", moving(3, -1)),
+        (2, "`padding_after` has -1", moving(7, -1)),
+        (2, "`padding` makes axis 1 of `x` longer", moving(3, i32::MAX)),
+        (2, "`dilation` has 0", moving(9, 0)),
+        (2, "`groups` has 0", moving(12, 0)),
+        (2, "`alpha` must be an i64", ("forward", fraction)),
+        (3, "`x` is f32 but `w` is i16", with(2, dense(3, I16, shapes[2]))),
+        (3, "a convolution cannot multiply i32", ("forward", arguments([I32; 3], shapes))),
+        (3, "`dy` is i16, but gradients take", ("dgrad", arguments([I64, I16, I16], backwards))),
+        (3, "`bias` is i32, but it must be f32", with(6, dense(4, I32, &[6]))),
+        (4, "along axis 2, `w` spans 7 with its `dilation`, but `x` only 5", moving(10, 3)),
+        (4, "`groups` is 4, which must divide", moving(12, 4)),
+        (4, "`w` has 4 channels, but `x` has 2 in each group", moving(12, 2)),
+        (4, "`w` has no taps along axis 1", with(2, dense(3, F32, &[6, 0, 3, 4]))),
+        (4, "`x` has 2 dimensions", with(1, dense(2, F32, &[5, 4]))),
+        (4, "`w` has 3 dimensions, but `x` has 4", with(2, dense(3, F32, &[6, 3, 4]))),
+        (4, "`out` has shape [2, 3, 3, 6], but it must be [2, 2, 3, 6]", moving(0, 2)),
+        (4, "`c` has shape [6]", with(3, dense(4, F32, &[6]))),
+        (4, "`bias` has shape [4], but it must be [6]", with(6, dense(4, F32, &[4]))),
+        (
+            4,
+            "`dy` has shape [2, 5, 5, 4]",
+            ("dgrad", arguments([F32; 3], [shapes[1], shapes[1], shapes[2]])),
+        ),
+    ] {
+        let refusal = workspace_bytes(direction, &tensors).unwrap_err();
+        assert!(refusal.status == status && refusal.message.contains(words), "{words}: {refusal}");
+    }
 }

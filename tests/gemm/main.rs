@@ -1,5 +1,6 @@
 //! The gemm family, compiled by nvcc. Its kernels cannot run on a CPU.
 
+mod built;
 #[path = "../common/mod.rs"]
 mod common;
 #[path = "../audit/fixtures.rs"]
@@ -11,29 +12,12 @@ mod on_gpu;
 mod pip;
 mod refusals;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use common::{expect_exit, kernsmith, root};
-use serde_json::Value;
+use built::build;
 
 static FEW: LazyLock<PathBuf> = LazyLock::new(|| build("tests/gemm/specs/few.yaml", &[]).0);
-
-/// The output folder, and the report.
-fn build(spec: &str, options: &[&str]) -> (PathBuf, Value) {
-    let name = Path::new(spec).file_stem().unwrap();
-    let out = Path::new(env!("CARGO_TARGET_TMPDIR")).join("gemm").join(name);
-    let mut command = kernsmith();
-    command.arg("build").arg(root().join(spec)).args(options).args(["--json", "-o"]).arg(&out);
-    let outcome = expect_exit(0, &mut command);
-    // ptxas says so if it has to serialise wgmma, or ignores setmaxnreg.
-    assert!(
-        outcome.stderr.lines().all(|line| line.contains("] compiled src/")),
-        "{}",
-        outcome.stderr
-    );
-    (out, outcome.json())
-}
 
 #[test]
 fn one_f16_gemm_fits_in_60_000_stored_bytes() {

@@ -37,7 +37,8 @@ pub fn assert_builds(spec: &Path, out: &Path, nvcc: &Path, archs: &[&str]) {
         };
         let [kernels, stored, raw] = ["kernels", "stored_bytes", "raw_bytes"].map(total);
         println!("{} {arch}: {kernels} kernels, {stored} bytes of {raw}", plan["name"]);
-        let is_too_old = spec.ends_with("gemm.yaml") && ["sm_50", "sm_75"].contains(arch);
+        let is_too_old = (spec.ends_with("gemm.yaml") || spec.ends_with("conv.yaml"))
+            && ["sm_50", "sm_75"].contains(arch);
         if is_too_old && planned + kernels as usize == 0 {
             continue;
         }

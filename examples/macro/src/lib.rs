@@ -25,6 +25,10 @@ pub mod gpu {
     #[gemm(T = [f32], activation = [relu], problems((m = 16, n = 64, k = 64)))]
     fn linear<T>();
 
+    /// A filter for each channel.
+    #[conv(T = [f32], rank = [1], problems((input = [1, 4096, 2], filter = [2, 2, 1], groups = 2)))]
+    fn smooth<T>();
+
     /// `y = a * x + y`
     #[kernel(include = "axpy.cuh", global = "axpy<{T}>", matrix(T = [f16, f32]),
              launch(grid = ceil_div(n, 256), block = 256))]

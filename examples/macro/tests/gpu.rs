@@ -3,7 +3,7 @@
 use cudarc::driver::CudaContext;
 use example_macro::gpu::{self, Op, Range};
 use half::f16;
-use kernsmith_runtime::{Gemm, Scan, Status, View, ViewMut};
+use kernsmith_runtime::{Conv, Gemm, Scan, Status, View, ViewMut};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -81,5 +81,35 @@ fn gpu_a_gemm_with_its_activation() -> Outcome {
         (View::new(&x, &[1, 2])?, View::new(&weights, &[2, 2])?, ViewMut::new(&mut y, &[1, 2])?);
     gpu::linear(&stream, Op::Mul, gpu::Activation::Relu, out, x, weights, Gemm::new())?;
     assert_eq!(stream.clone_dtoh(&y)?, [11.0, 0.0]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_depthwise_convolution() -> Outcome {
+    let stream = CudaContext::new(0)?.default_stream();
+    let (x, taps) = (
+        stream.clone_htod(&[1.0f32, 10.0, 3.0, 30.0])?,
+        stream.clone_htod(&[0.5f32, 0.5, -1.0, 1.0])?,
+    );
+    let mut y = stream.alloc_zeros::<f32>(2)?;
+    let (x, taps, out) = (
+        View::new(&x, &[1, 2, 2])?,
+        View::new(&taps, &[2, 2, 1])?,
+        ViewMut::new(&mut y, &[1, 1, 2])?,
+    );
+    let (activation, direction) = (gpu::Activation::None, gpu::Direction::Forward);
+    gpu::smooth(
+        &stream,
+        Op::Mul,
+        activation,
+        direction,
+        out,
+        x,
+        taps,
+        Conv::new().groups(2),
+        Gemm::new(),
+    )?;
+    assert_eq!(stream.clone_dtoh(&y)?, [2.0, 20.0]);
     Ok(())
 }

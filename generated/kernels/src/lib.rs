@@ -22,8 +22,8 @@
 //! ```
 
 pub use kernsmith_runtime::{
-    Absent, Allocated, Allocator, B1, Buffer, BufferMut, Compact, Dtype, E4m3, Element, Error,
-    Gemm, GemmTerms, I4, InPlace, Input, Kept, KeptRows, Matrix, MatrixMut, Measure,
+    Absent, Allocated, Allocator, B1, Buffer, BufferMut, Compact, Conv, Dtype, E4m3, Element,
+    Error, Gemm, GemmTerms, I4, InPlace, Input, Kept, KeptRows, Matrix, MatrixMut, Measure,
     OptionalOutput, Output, Packed, PackedDtype, Scalar, Scan, Source, Status, Stream, U4, View,
     ViewMut, Workspace,
 };

@@ -12,6 +12,7 @@ use super::view::View;
 use crate::gpu::{ALIGNMENT, EntryPoint, Number, Tensor, element_bytes};
 
 const TOO_LARGE: &str = "this problem does not fit; make the kernel's `problems` smaller";
+static ZEROS: [u8; 1 << 16] = [0; 1 << 16];
 
 /// What a call is made on.
 pub struct Rig<'a, 'd> {
@@ -76,7 +77,10 @@ impl Arena {
             (view.span() * usize::from(dtype.bits())).div_ceil(8).next_multiple_of(ALIGNMENT)
                 + 2 * GUARD_BYTES;
         self.before.try_reserve_exact(bytes).context(TOO_LARGE)?;
-        self.before.resize(start + bytes, 0);
+        // An unoptimised `resize` would write them one by one.
+        for done in (0..bytes).step_by(ZEROS.len()) {
+            self.before.extend_from_slice(&ZEROS[..ZEROS.len().min(bytes - done)]);
+        }
         rng.fill(&mut self.before[start..]);
         let placed = Placed { view, dtype, base: start + GUARD_BYTES };
         self.parts.push((name, start, placed.origin()));
@@ -146,7 +150,7 @@ impl Arena {
         };
         let workspace = self.add("workspace", View::dense(&[bytes as i64]), Dtype::U8, rng)?.base;
         self.after.try_reserve_exact(self.before.len()).context(TOO_LARGE)?;
-        self.after.resize(self.before.len(), 0);
+        self.after.extend_from_slice(&self.before);
         let refusal = rig.shared.take_turn(self.before.len(), |memory| {
             memory.write(0, &self.before)?;
             let (tensors, scratch) =

@@ -31,7 +31,8 @@ KS_DEVICE std::uint64_t load_element(const CopyParams& params, std::int64_t bit)
   return params.from_bits == 8 ? byte : params.is_signed ? (nibble ^ 8) - 8 : nibble;
 }
 
-// `bit` is that of the window's corner. What lies outside the input, or after the last tap, is zero.
+// `bit` is that of the window's corner. What lies outside the input, or after the last tap, is
+// zero.
 KS_DEVICE Chunk load_chunk(const CopyParams& params, std::int64_t bit, Point corner, int first,
                            int count) {
   std::uint32_t tap = first, channel = params.channels.split(tap);
@@ -45,10 +46,12 @@ KS_DEVICE Chunk load_chunk(const CopyParams& params, std::int64_t bit, Point cor
   enter();
   Chunk chunk = {};
   const int left = inside ? params.channels.value - channel : 0;
-  if (params.loads_chunks && left >= count) return *reinterpret_cast<const Chunk*>(params.from + (at >> 3));
+  if (params.loads_chunks && left >= count)
+    return *reinterpret_cast<const Chunk*>(params.from + (at >> 3));
   const bool is_in_one_tap = channel + count <= params.channels.value || tap >= params.taps;
   if (is_in_one_tap && params.from_bits == params.to_bits && params.to_bits >= 8) {
-    const mm::Chunk gathered = mm::gather(params.to_bits, params.from + (at >> 3), params.from_step >> 3, left);
+    const mm::Chunk gathered =
+        mm::gather(params.to_bits, params.from + (at >> 3), params.from_step >> 3, left);
     memcpy(&chunk, &gathered, sizeof chunk);
     return chunk;
   }

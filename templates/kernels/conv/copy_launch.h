@@ -38,8 +38,9 @@ inline ks_status spread_threads(const View& from, const View& to, CopyParams& pa
   // In a transposition two chunks make a sector, and the rest of its line follows soon.
   const std::int64_t run = densest < along ? std::min<std::int64_t>(chunks, 2) : chunks;
   places[0] = {run, 0, {{}, count, {}, 0, chunk_bytes}};
-  places[1] = {
-      ceil_div(chunks, run), densest + 1, {{}, std::int32_t(run * count), {}, 0, run * chunk_bytes}};
+  places[1] = {ceil_div(chunks, run),
+               densest + 1,
+               {{}, std::int32_t(run * count), {}, 0, run * chunk_bytes}};
   for (int sorted = 2; sorted < kMaxDigits; ++sorted) {
     for (int at = sorted; at > 1 && places[at].distance < places[at - 1].distance; --at)
       std::swap(places[at], places[at - 1]);
@@ -86,9 +87,9 @@ inline ks_status plan_copy(const View& from, const View& to, const Window& windo
   params.to_step = to.has_dense_rows() ? ceil_div(to.bits, 8) : to.strides[kChannel] / 8;
   params.plane_step = to.plane_stride / 8;
   params.to_bits = to.is_split ? 16 : to.bits;
-  params.loads_chunks =
-      from.bits == params.to_bits && from.has_dense_rows() && from.is_aligned(16) &&
-      (params.taps == 1 || from.extents[kChannel] * from.bits % 128 == 0);
+  params.loads_chunks = from.bits == params.to_bits && from.has_dense_rows() &&
+                        from.is_aligned(16) &&
+                        (params.taps == 1 || from.extents[kChannel] * from.bits % 128 == 0);
   params.stores_chunks = to.has_dense_rows() && to.is_aligned(to.is_split ? 8 : 16);
   return spread_threads(from, to, params);
 }

@@ -90,7 +90,9 @@ inline std::int64_t images_per_round(const Correlation& problem, const mm::Detai
   if (form == Form::kUnfolded) {
     bytes += copied(out.positions(), row_length(problem, form, detail));
   } else if (form == Form::kRuns) {
-    bytes += copied(x.count(kDepth, kHeight), (out.extents[kWidth] * problem.motions[2].stride + problem.w.extents[kWidth]) * padded_channels(problem, detail));
+    bytes += copied(x.count(kDepth, kHeight),
+                    (out.extents[kWidth] * problem.motions[2].stride + problem.w.extents[kWidth]) *
+                        padded_channels(problem, detail));
   } else if (problem.has_terms() && needs_copy(x, detail)) {
     bytes += copied(x.positions(), x.extents[kChannel]);
   }
@@ -105,7 +107,8 @@ inline std::int64_t images_per_round(const Correlation& problem, const mm::Detai
 // `epilogue` has the factors and the bias.
 inline ks_status correlate(Queue& queue, const Correlation& problem, const mm::Epilogue& epilogue) {
   if (problem.out.is_empty()) return KS_OK;
-  if (problem.out.positions() > mm::kMaxExtent) return fail(KS_INVALID_SHAPE, "one image has over 2^31 positions; split the call");
+  if (problem.out.positions() > mm::kMaxExtent)
+    return fail(KS_INVALID_SHAPE, "one image has over 2^31 positions; split the call");
   const Form form = form_of(problem, queue.detail);
   if (row_length(problem, form, queue.detail) * queue.detail.bits / 8 > mm::kMaxExtent ||
       count_slices(problem, form, queue.detail) > mm::kMaxExtent / 2) {

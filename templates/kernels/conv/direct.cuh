@@ -33,7 +33,8 @@ struct RunPlace {
 
 // Calls `work` with the addresses in A and B of each tap that is inside the input.
 template <class Work>
-KS_DEVICE void for_each_tap(const Params& params, const mm::Tile& tile, const char* inputs, const char* weights, Work work) {
+KS_DEVICE void for_each_tap(const Params& params, const mm::Tile& tile, const char* inputs,
+                            const char* weights, Work work) {
   std::uint32_t image = tile.row;
   const Point corner = params.window.corner(image);
   const std::int64_t origin = image * params.a.pitch + params.window.offset(corner);
@@ -51,7 +52,8 @@ KS_DEVICE void for_each_tap(const Params& params, const mm::Tile& tile, const ch
     const char* a = inputs + origin + params.window.offset(reach);
     const char* b = weights + tap * params.tap_step;
     KS_NO_UNROLL
-    for (; tap < line_end; ++tap, position += width.dilation, a += params.direct.a_tap_step, b += params.tap_step) {
+    for (; tap < line_end;
+         ++tap, position += width.dilation, a += params.direct.a_tap_step, b += params.tap_step) {
       if (position < extent) work(a, b);
     }
   }
@@ -76,11 +78,14 @@ KS_DEVICE void sum_run(const Params& params, const mm::Tile& tile,
     if (direct.channels == 1) return for_each_tap(params, tile, inputs, weights, work);
     for_each_tap(params, tile, inputs, weights, [&](const char* a, const char* b) {
       KS_NO_UNROLL
-      for (int channel = 0; channel < direct.channels; ++channel) work(a + channel * direct.a_channel_step, b + channel * direct.b_channel_step);
+      for (int channel = 0; channel < direct.channels; ++channel)
+        work(a + channel * direct.a_channel_step, b + channel * direct.b_channel_step);
     });
   };
   if (direct.loads_runs) {
-    return for_each_term(params.a.data + tile.column * sizeof(A), [&](const char* a, const char* b) { add(*reinterpret_cast<const Run<A>*>(a), b); });
+    return for_each_term(
+        params.a.data + tile.column * sizeof(A),
+        [&](const char* a, const char* b) { add(*reinterpret_cast<const Run<A>*>(a), b); });
   }
   std::int64_t groups[kDirectColumns];
   KS_UNROLL
@@ -92,7 +97,8 @@ KS_DEVICE void sum_run(const Params& params, const mm::Tile& tile,
   for_each_term(params.a.data, [&](const char* a, const char* b) {
     Run<A> inputs;
     KS_UNROLL
-    for (int at = 0; at < kDirectColumns; ++at) inputs.elements[at] = *reinterpret_cast<const A*>(a + groups[at]);
+    for (int at = 0; at < kDirectColumns; ++at)
+      inputs.elements[at] = *reinterpret_cast<const A*>(a + groups[at]);
     add(inputs, b);
   });
 }

@@ -9,8 +9,8 @@
 namespace ks::cv {
 
 enum class Form {
-  kTaps,  // the channels of one tap, often loaded from where they lie
-  kRuns,  // those of all taps along the width, from a padded copy whose rows overlap
+  kTaps,      // the channels of one tap, often loaded from where they lie
+  kRuns,      // those of all taps along the width, from a padded copy whose rows overlap
   kUnfolded,  // those of all taps, from a copy with a row for each output
 };
 
@@ -46,7 +46,8 @@ inline bool is_thin(const View& w, const mm::Detail& detail) {
 // Each run must start at a multiple of 16 bytes.
 inline std::int64_t padded_channels(const Correlation& problem, const mm::Detail& detail) {
   const std::int64_t per_chunk = 8 * mm::kAlignment / detail.bits;
-  return round_up(problem.w.extents[kChannel], per_chunk / std::gcd(per_chunk, problem.motions[2].stride));
+  return round_up(problem.w.extents[kChannel],
+                  per_chunk / std::gcd(per_chunk, problem.motions[2].stride));
 }
 
 inline Form form_of(const Correlation& problem, const mm::Detail& detail) {
@@ -72,7 +73,8 @@ inline std::int64_t row_length(const Correlation& problem, Form form, const mm::
 inline std::int64_t count_slices(const Correlation& problem, Form form, const mm::Detail& detail) {
   if (detail.traits & mm::kDirect) return problem.w.positions();
   const int last = form == Form::kTaps ? kWidth : form == Form::kRuns ? kHeight : kImage;
-  return problem.w.count(kDepth, last) * ceil_div(row_length(problem, form, detail) * detail.bits, 8 * mm::kSliceBytes);
+  return problem.w.count(kDepth, last) *
+         ceil_div(row_length(problem, form, detail) * detail.bits, 8 * mm::kSliceBytes);
 }
 
 }  // namespace ks::cv

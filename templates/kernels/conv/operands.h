@@ -82,9 +82,12 @@ inline ks_status prepare_direct_filter(Queue& queue, View& w) {
 
 // Copies `view` with zeros around its width and after its channels. It becomes a row for each of
 // `outputs`, which holds the channels of all taps along the width.
-inline ks_status copy_runs(Queue& queue, const Correlation& problem, std::int64_t outputs, std::int64_t padding, View& view) {
-  const std::int64_t channels = padded_channels(problem, queue.detail), pitch = channels * queue.detail.bits;
-  const std::int64_t taps = problem.w.extents[kWidth], stride = outputs > 1 ? problem.motions[2].stride : 1;
+inline ks_status copy_runs(Queue& queue, const Correlation& problem, std::int64_t outputs,
+                           std::int64_t padding, View& view) {
+  const std::int64_t channels = padded_channels(problem, queue.detail),
+                     pitch = channels * queue.detail.bits;
+  const std::int64_t taps = problem.w.extents[kWidth],
+                     stride = outputs > 1 ? problem.motions[2].stride : 1;
   const std::int64_t width = (outputs - 1) * stride + taps;
   View to = as_loaded(view, queue.detail);
   to.extents[kWidth] = 1;
@@ -93,7 +96,9 @@ inline ks_status copy_runs(Queue& queue, const Correlation& problem, std::int64_
   to.set(kWidth, width, pitch);
   to.set(kChannel, channels, to.bits);
   Window window = single_tap();
-  window.axes[0] = {Divisor::of(width), Divisor::of(1), std::int32_t(view.extents[kWidth]), 1, 1, std::int32_t(padding), view.strides[kWidth]};
+  window.axes[0] = {
+      Divisor::of(width),    Divisor::of(1),      std::int32_t(view.extents[kWidth]), 1, 1,
+      std::int32_t(padding), view.strides[kWidth]};
   KS_TRY(queue.copy(view, to, window));
   view = to;
   view.set(kWidth, outputs, stride * pitch);
@@ -128,7 +133,8 @@ inline ks_status prepare_filter(Queue& queue, const Correlation& problem, Form f
 // `problem` still has the filter as it was given. Its motions become those of the copy.
 inline ks_status prepare_input(Queue& queue, Form form, Correlation& problem) {
   if (form == Form::kRuns) {
-    KS_TRY(copy_runs(queue, problem, problem.out.extents[kWidth], problem.motions[2].padding, problem.x));
+    KS_TRY(copy_runs(queue, problem, problem.out.extents[kWidth], problem.motions[2].padding,
+                     problem.x));
     problem.motions[2] = {};
     return KS_OK;
   }

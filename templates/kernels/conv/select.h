@@ -16,7 +16,8 @@ inline double estimate(const Correlation& problem, const mm::Detail& detail, int
   mm::Rows result;
   as_rows(problem.out, detail, result);
   if (result.is_empty() || detail.traits & mm::kDirect) return 0;
-  const std::int64_t tiles = mm::count_tiles(result, detail), slices = count_slices(problem, form_of(problem, detail), detail);
+  const std::int64_t tiles = mm::count_tiles(result, detail),
+                     slices = count_slices(problem, form_of(problem, detail), detail);
   const std::int64_t parts = count_parts(tiles, slices, detail, multiprocessors);
   const double adding = parts > 1 ? 3000 + parts * detail.m * detail.n / 16 : 0;
   return adding + mm::estimate_tiles(tiles * parts, ceil_div(slices, parts), result.bits, detail,

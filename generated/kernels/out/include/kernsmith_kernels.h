@@ -136,6 +136,11 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 #define KERNSMITH_KERNELS_ACTIVATION_RELU 0x59f9f893
 #define KERNSMITH_KERNELS_ACTIVATION_SILU 0x57cde616
 
+/* Values of the parameter `direction`. */
+#define KERNSMITH_KERNELS_DIRECTION_DGRAD 0x65ee180f
+#define KERNSMITH_KERNELS_DIRECTION_FORWARD 0x745fa81a
+#define KERNSMITH_KERNELS_DIRECTION_WGRAD 0x4481f7e6
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -303,6 +308,7 @@ ks_status kernsmith_kernels_compact_workspace(
  * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=row tile=m128_n128_s3
  * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
  * - op=mul activation=none dtype=f64 dtype_b=f64 out=f64 a=any b=any tile=m64_n128_s4
+ * - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 a=any b=any tile=fused_m64_n128_s2
  * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 a=any b=any tile=m128_n128_s3
  * - op=mul activation=none dtype=i4 dtype_b=u4 out=i32 a=any b=any tile=m128_n128_s3
  * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 a=any b=any tile=m128_n128_s3
@@ -341,6 +347,126 @@ ks_status kernsmith_kernels_gemm_workspace(
 
 /* Copies `x` into `out`, to transpose, pad or split an operand once, or to pack or unpack i4, u4 or b1. */
 ks_status kernsmith_kernels_gemm_pack(const ks_tensor* out, const ks_tensor* x, ks_stream stream);
+
+/*
+ * Computes `out = activation(alpha * conv(x, w) + beta * c + bias)`, with the channels last.
+ * The output's gradient takes the place of `x` for dgrad, and of `w` for wgrad.
+ * c, alpha, beta and bias are optional.
+ *
+ * Built for:
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=1
+ *   tile=m128_n128_s3, direct
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=2
+ *   tile=m128_n128_s3, direct
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=3
+ *   tile=m128_n128_s3, direct
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=1
+ *   tile=m128_n128_s3, direct
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=2
+ *   tile=m128_n128_s3, direct
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=3
+ *   tile=m128_n128_s3, direct
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=1
+ *   tile=m128_n128_s3, direct
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=2
+ *   tile=m128_n128_s3, direct
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=3
+ *   tile=m128_n128_s3, direct
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=1 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=2 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=3 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=1
+ *   tile=m128_n128_s3, direct
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=2
+ *   tile=m128_n128_s3, direct
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=3
+ *   tile=m128_n128_s3, direct
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=1 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=2 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=3 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=1 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=2 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=3 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=forward rank=1
+ *   tile=m128_n128_s3, direct
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=1 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=2 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=3 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=1 tile=direct,
+ *   fused_m64_n128_s2
+ * - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=2 tile=direct,
+ *   fused_m64_n128_s2
+ * - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=3 tile=direct,
+ *   fused_m64_n128_s2
+ * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=1 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=2 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=3 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
+ *   direct
+ * - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
+ *   direct
+ * - and more, which `kernsmith plan` lists
+ */
+ks_status kernsmith_kernels_conv(
+    int32_t op,
+    int32_t activation,
+    int32_t direction,
+    const ks_tensor* out,
+    const ks_tensor* x,
+    const ks_tensor* w,
+    const ks_tensor* c,
+    const ks_tensor* alpha,
+    const ks_tensor* beta,
+    const ks_tensor* bias,
+    const ks_conv* geometry,
+    void* workspace, size_t workspace_bytes, ks_stream stream);
+
+/* Checks the same call without running it, and gives the workspace that it needs. */
+ks_status kernsmith_kernels_conv_workspace(
+    int32_t op,
+    int32_t activation,
+    int32_t direction,
+    const ks_tensor* out,
+    const ks_tensor* x,
+    const ks_tensor* w,
+    const ks_tensor* c,
+    const ks_tensor* alpha,
+    const ks_tensor* beta,
+    const ks_tensor* bias,
+    const ks_conv* geometry,
+    size_t* workspace_bytes);
+
+/* Copies `x` into `out`, to align a filter once, to split one of i16, or to pack or unpack i4 or u4. */
+ks_status kernsmith_kernels_conv_pack(const ks_tensor* out, const ks_tensor* x, ks_stream stream);
 
 #ifdef __cplusplus
 }

@@ -884,6 +884,101 @@ class _Gemm(_Product):
         return self.pack(x, dtype, axis, [2] if has_batch else [2, 1], stream)
 
 
+_PerAxis = _py.int | _typing.Sequence[_py.int]
+_Padding = _py.int | _typing.Sequence[_PerAxis]
+
+
+def _whole_number(name: _py.str, value: _typing.Any, least: _py.int) -> _py.int:
+    if not _py.hasattr(value, "__index__") or not least <= _operator.index(value) < 2**31:
+        message = f"`{name}` has {value!r}, but it must be a whole number from {least}, below 2^31"
+        raise Error(Error.INVALID_ARGUMENT, message)
+    return _operator.index(value)
+
+
+def _spread(
+    name: _py.str, value: _py.object, count: _py.int, over: _py.str
+) -> _py.list[_typing.Any]:
+    values = [*value] if _py.isinstance(value, _py.list | _py.tuple) else [value]
+    if _py.len(values) not in (1, count):
+        raise Error(
+            Error.INVALID_ARGUMENT, f"`{name}` has {_py.len(values)} values for {count} {over}"
+        )
+    return values * (count // _py.len(values))
+
+
+class _Geometry:
+    def __init__(
+        self,
+        stride: _PerAxis,
+        padding: _Padding,
+        dilation: _PerAxis,
+        groups: _py.int,
+        flip: _py.bool,
+    ) -> None:
+        self.stride, self.padding, self.dilation = stride, padding, dilation
+        self.last = [_whole_number("groups", groups, 1), _py.int(_py.bool(flip))]
+
+    def along(self, rank: _py.int) -> _py.list[_py.list[_py.int]]:
+        """The strides, the paddings before and after, and the dilations."""
+        strides, dilations = (
+            [_whole_number(name, one, 1) for one in _spread(name, value, rank, "spatial axes")]
+            for name, value in [("stride", self.stride), ("dilation", self.dilation)]
+        )
+        pairs = [
+            _spread("padding", both, 2, "sides")
+            for both in _spread("padding", self.padding, rank, "spatial axes")
+        ]
+        before, after = (
+            [_whole_number("padding", pair[side], 0) for pair in pairs] for side in (0, 1)
+        )
+        return [strides, before, after, dilations]
+
+
+class _Conv(_Product):
+    def call(
+        self,
+        params: _typing.Sequence[_py.str],
+        tensors: _py.dict[_py.str, _Tensor],
+        shape: _typing.Sequence[_py.int] | None,
+        geometry: _Geometry,
+        terms: _py.dict[_py.str, _Operand | None],
+        dtype: _py.object,
+        out: _Tensor | None,
+        stream: _Stream | None,
+    ) -> _Tensor:
+        """A gradient gives the `shape` of its result."""
+        operands = [_locate_operand(name, tensor) for name, tensor in tensors.items()]
+        first, second = operands[0][1][3], operands[1][1][3]
+        rank = _py.len(first) - 2
+        if not 1 <= rank <= 3:
+            message = "give it a batch, 1 to 3 spatial axes, and the channels"
+            raise Error(
+                Error.INVALID_SHAPE, f"`{[*tensors][0]}` has {rank + 2} dimensions; {message}"
+            )
+        lists = geometry.along(rank)
+        if shape is None:
+            # The library refuses a filter that does not fit, whatever is allocated for it here.
+            filters, *taps, _ = ([1] * 5 + [*second])[-rank - 2 :]
+            extents = [
+                _py.max((extent + before + after - (count - 1) * dilation - 1) // stride + 1, 0)
+                for extent, count, stride, before, after, dilation in _py.zip(
+                    first[1:-1], taps, *lists, strict=True
+                )
+            ]
+            shape = [first[0], *extents, filters]
+        else:
+            shape = [_whole_number("shape", extent, 0) for extent in shape]
+            if out is not None and [*out.shape] != shape:
+                raise Error(
+                    Error.INVALID_SHAPE, f"`out` has shape {[*out.shape]}, but `shape` is {shape}"
+                )
+        fields = [value for values in lists for value in [*values, 0, 0][:3]]
+        struct = (_ctypes.c_int32 * 14)(*fields, *geometry.last)
+        return self.multiply(
+            params, operands, terms, shape, dtype, out, stream, _ctypes.addressof(struct)
+        )
+
+
 _LIBRARY = _Library("kernsmith_kernels")
 
 
@@ -1205,6 +1300,7 @@ _ENTRY_gemm = _Gemm(
         ("mul", "none", 0x0401): 0x2000,
         ("mul", "none", 0x0800): 0x2000,
         ("mul", "none", 0x0801): 0x2000,
+        ("mul", "none", 0x1000): 0x4000,
         ("xor", "none", 0x0101): 0x2000,
     },
     pointers=7,
@@ -1239,6 +1335,7 @@ def gemm(
     - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=row tile=m128_n128_s3
     - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
     - op=mul activation=none dtype=f64 dtype_b=f64 out=f64 a=any b=any tile=m64_n128_s4
+    - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 a=any b=any tile=fused_m64_n128_s2
     - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 a=any b=any tile=m128_n128_s3
     - op=mul activation=none dtype=i4 dtype_b=u4 out=i32 a=any b=any tile=m128_n128_s3
     - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 a=any b=any tile=m128_n128_s3
@@ -1270,3 +1367,230 @@ def gemm_pack(
     Without a `dtype`, an int16 B is split into bytes.
     """
     return _ENTRY_gemm.pack_matrix(x, dtype, axis, stream)
+
+
+_ENTRY_conv = _Conv(
+    _LIBRARY,
+    "kernsmith_kernels_conv",
+    choices={
+        "op": {
+        "mul": 1803873665,
+        "tf32": 1122328002,
+    },
+        "activation": {
+        "gelu": 1107213166,
+        "none": 1839706075,
+        "relu": 1509554323,
+        "silu": 1473111574,
+    },
+        "direction": {
+        "dgrad": 1710102543,
+        "forward": 1952426010,
+        "wgrad": 1149368294,
+    },
+    },
+    outputs={
+        ("mul", "none", "forward", 0x0400): 0x2000,
+        ("mul", "none", "forward", 0x0800): 0x2000,
+        ("mul", "none", "forward", 0x0801): 0x2000,
+        ("mul", "none", "forward", 0x1000): 0x4000,
+    },
+    pointers=8,
+)
+
+
+def conv(
+    x: _Tensor,
+    w: _Tensor,
+    *,
+    stride: _PerAxis = 1,
+    padding: _Padding = 0,
+    dilation: _PerAxis = 1,
+    groups: _py.int = 1,
+    flip: _py.bool = False,
+    op: _py.str = "mul",
+    activation: _py.str = "none",
+    c: _Tensor | None = None,
+    alpha: _Operand | None = None,
+    beta: _Operand | None = None,
+    bias: _Tensor | None = None,
+    dtype: _py.object = None,
+    out: _Tensor | None = None,
+    stream: _Stream | None = None,
+) -> _Tensor:
+    """Computes `out = activation(alpha * conv(x, w) + beta * c + bias)`, with the channels last.
+    The output's gradient takes the place of `x` for dgrad, and of `w` for wgrad.
+    c, alpha, beta and bias are optional.
+
+    Built for:
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=1
+      tile=m128_n128_s3, direct
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=2
+      tile=m128_n128_s3, direct
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=3
+      tile=m128_n128_s3, direct
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=1
+      tile=m128_n128_s3, direct
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=2
+      tile=m128_n128_s3, direct
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=3
+      tile=m128_n128_s3, direct
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=1
+      tile=m128_n128_s3, direct
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=2
+      tile=m128_n128_s3, direct
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=3
+      tile=m128_n128_s3, direct
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=1 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=2 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=3 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=1
+      tile=m128_n128_s3, direct
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=2
+      tile=m128_n128_s3, direct
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=3
+      tile=m128_n128_s3, direct
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=1 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=2 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=3 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=1 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=2 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=3 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=forward rank=1
+      tile=m128_n128_s3, direct
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=1 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=2 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=3 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=1 tile=direct,
+      fused_m64_n128_s2
+    - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=2 tile=direct,
+      fused_m64_n128_s2
+    - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=3 tile=direct,
+      fused_m64_n128_s2
+    - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=1 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=2 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=3 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
+      direct
+    - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
+      direct
+    - and more, which `kernsmith plan` lists
+
+    Returns `out`, which is allocated in `dtype` if omitted. The kernel is queued on `stream`, or on
+    the current stream of the tensors' framework.
+    """
+    return _ENTRY_conv.call(
+        [op, activation, "forward"],
+        {"x": x, "w": w},
+        None,
+        _Geometry(stride, padding, dilation, groups, flip),
+        {"c": c, "alpha": alpha, "beta": beta, "bias": bias},
+        dtype,
+        out,
+        stream,
+    )
+
+
+def conv_dgrad(
+    dy: _Tensor,
+    w: _Tensor,
+    shape: _typing.Sequence[_py.int],
+    *,
+    stride: _PerAxis = 1,
+    padding: _Padding = 0,
+    dilation: _PerAxis = 1,
+    groups: _py.int = 1,
+    flip: _py.bool = False,
+    op: _py.str = "mul",
+    activation: _py.str = "none",
+    c: _Tensor | None = None,
+    alpha: _Operand | None = None,
+    beta: _Operand | None = None,
+    bias: _Tensor | None = None,
+    dtype: _py.object = None,
+    out: _Tensor | None = None,
+    stream: _Stream | None = None,
+) -> _Tensor:
+    """Gives the gradient of an input of this `shape`: the transposed convolution."""
+    return _ENTRY_conv.call(
+        [op, activation, "dgrad"],
+        {"dy": dy, "w": w},
+        shape,
+        _Geometry(stride, padding, dilation, groups, flip),
+        {"c": c, "alpha": alpha, "beta": beta, "bias": bias},
+        dtype,
+        out,
+        stream,
+    )
+
+
+def conv_wgrad(
+    x: _Tensor,
+    dy: _Tensor,
+    shape: _typing.Sequence[_py.int],
+    *,
+    stride: _PerAxis = 1,
+    padding: _Padding = 0,
+    dilation: _PerAxis = 1,
+    groups: _py.int = 1,
+    flip: _py.bool = False,
+    op: _py.str = "mul",
+    activation: _py.str = "none",
+    c: _Tensor | None = None,
+    alpha: _Operand | None = None,
+    beta: _Operand | None = None,
+    bias: _Tensor | None = None,
+    dtype: _py.object = None,
+    out: _Tensor | None = None,
+    stream: _Stream | None = None,
+) -> _Tensor:
+    """Gives the gradient of a filter of this `shape`."""
+    return _ENTRY_conv.call(
+        [op, activation, "wgrad"],
+        {"x": x, "dy": dy},
+        shape,
+        _Geometry(stride, padding, dilation, groups, flip),
+        {"c": c, "alpha": alpha, "beta": beta, "bias": bias},
+        dtype,
+        out,
+        stream,
+    )
+
+
+def conv_pack(
+    x: _Tensor, dtype: _py.object = None, *, stream: _Stream | None = None
+) -> _Tensor:
+    """Gives a copy of `x` whose channels are contiguous and aligned.
+
+    With the `dtype` "i4" or "u4" it is a `Packed`. Without one, int16 is split into bytes.
+    """
+    return _ENTRY_conv.pack(x, dtype, -1, [2], stream)

@@ -84,6 +84,21 @@ pub enum Activation {
     Silu = 1473111574,
 }
 
+/// The values of `direction`. A kernel that lacks one returns `Status::NotBuilt`.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[repr(i32)]
+pub enum Direction {
+    /// `dgrad`
+    Dgrad = 1710102543,
+    /// `forward`
+    Forward = 1952426010,
+    /// `wgrad`
+    Wgrad = 1149368294,
+}
+
 /// Loads every kernel on the stream's device, so that no later call has to.
 #[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
 #[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
@@ -426,12 +441,12 @@ where
     unsafe { _abi::compact(stream, x, _ops.map(|op| op as i32), _size, _entry, _last_error) }
 }
 
-/// The types that [`gemm()`] is declared for: u8, i8, f16, bf16, f32, f64, e4m3, i4, u4, b1, cf32.
+/// The types that [`gemm()`] is declared for: u8, i8, i16, f16, bf16, f32, f64, e4m3, i4, u4, b1, cf32.
 #[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
 #[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
 #[diagnostic::on_unimplemented(
     message = "`gemm` is not declared for `{Self}`",
-    label = "`Dtype` must be one of: u8, i8, f16, bf16, f32, f64, e4m3, i4, u4, b1, cf32",
+    label = "`Dtype` must be one of: u8, i8, i16, f16, bf16, f32, f64, e4m3, i4, u4, b1, cf32",
     note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
     note = "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
     note = "e4m3 and e5m2 are `E4m3` and `E5m2` in `kernsmith_runtime`",
@@ -446,6 +461,7 @@ const _: () = {
     trait _Declared {}
     impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
     impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1000> {}
     impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
     impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
     impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
@@ -474,6 +490,7 @@ const _: () = {
 /// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=row tile=m128_n128_s3
 /// - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
 /// - op=mul activation=none dtype=f64 dtype_b=f64 out=f64 a=any b=any tile=m64_n128_s4
+/// - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 a=any b=any tile=fused_m64_n128_s2
 /// - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 a=any b=any tile=m128_n128_s3
 /// - op=mul activation=none dtype=i4 dtype_b=u4 out=i32 a=any b=any tile=m128_n128_s3
 /// - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 a=any b=any tile=m128_n128_s3
@@ -552,6 +569,207 @@ pub fn gemm_pack<S: ::kernsmith_runtime::Stream>(
         #[link_name = "kernsmith_kernels_last_error"]
         fn _last_error() -> *const ::core::ffi::c_char;
         #[link_name = "kernsmith_kernels_gemm_pack"]
+        fn _entry(
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            stream: *mut ::core::ffi::c_void,
+        ) -> i32;
+    }
+    // SAFETY: as for the kernel itself.
+    _abi::pack(stream, out, x, |out, x| unsafe { _abi::check(_entry(out, x, stream.handle()), _last_error) })
+}
+
+/// The types that [`conv()`] is declared for: u8, i8, i16, f16, bf16, f32, i4, cf32.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[diagnostic::on_unimplemented(
+    message = "`conv` is not declared for `{Self}`",
+    label = "`Dtype` must be one of: u8, i8, i16, f16, bf16, f32, i4, cf32",
+    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
+    note = "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
+    note = "i4, u4 and b1 are `I4`, `U4` and `B1` in `kernsmith_runtime`",
+    note = "to use another dtype, add it to the kernel's matrix"
+)]
+pub trait ConvDtype: ::kernsmith_runtime::Dtype {}
+
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+const _: () = {
+    trait _Declared {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0400> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
+    #[diagnostic::do_not_recommend]
+    impl<T: ::kernsmith_runtime::Dtype<Code: _Declared>> self::ConvDtype for T {}
+};
+
+/// Computes `out = activation(alpha * conv(x, w) + beta * c + bias)`, with the channels last.
+/// The output's gradient takes the place of `x` for dgrad, and of `w` for wgrad.
+/// c, alpha, beta and bias are optional.
+///
+/// Built for:
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=1
+/// tile=m128_n128_s3, direct
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=2
+/// tile=m128_n128_s3, direct
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=3
+/// tile=m128_n128_s3, direct
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=1
+/// tile=m128_n128_s3, direct
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=2
+/// tile=m128_n128_s3, direct
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=3
+/// tile=m128_n128_s3, direct
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=1
+/// tile=m128_n128_s3, direct
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=2
+/// tile=m128_n128_s3, direct
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=3
+/// tile=m128_n128_s3, direct
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=1 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=2 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=3 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=1
+/// tile=m128_n128_s3, direct
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=2
+/// tile=m128_n128_s3, direct
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=3
+/// tile=m128_n128_s3, direct
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=1 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=2 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=3 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=1 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=2 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=3 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=forward rank=1
+/// tile=m128_n128_s3, direct
+/// - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=1 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=2 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=3 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=1 tile=direct,
+/// fused_m64_n128_s2
+/// - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=2 tile=direct,
+/// fused_m64_n128_s2
+/// - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=3 tile=direct,
+/// fused_m64_n128_s2
+/// - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=1 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=2 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=3 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
+/// direct
+/// - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
+/// direct
+/// - and more, which `kernsmith plan` lists
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn conv<S: ::kernsmith_runtime::Stream>(
+    stream: &S,
+    op: self::Op,
+    activation: self::Activation,
+    direction: self::Direction,
+    out: impl ::kernsmith_runtime::Output<S>,
+    x: impl ::kernsmith_runtime::Matrix<S, Dtype: self::ConvDtype>,
+    w: impl ::kernsmith_runtime::Matrix<S>,
+    conv: ::kernsmith_runtime::Conv<'_>,
+    terms: impl ::kernsmith_runtime::GemmTerms<S>,
+) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_conv"]
+        fn _entry(
+            op: i32,
+            activation: i32,
+            direction: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            w: ::core::option::Option<&_abi::Tensor<'_>>,
+            c: ::core::option::Option<&_abi::Tensor<'_>>,
+            alpha: ::core::option::Option<&_abi::Tensor<'_>>,
+            beta: ::core::option::Option<&_abi::Tensor<'_>>,
+            bias: ::core::option::Option<&_abi::Tensor<'_>>,
+            geometry: &_abi::Geometry,
+            _workspace: *mut ::core::ffi::c_void,
+            _workspace_bytes: usize,
+            stream: *mut ::core::ffi::c_void,
+        ) -> i32;
+        #[link_name = "kernsmith_kernels_conv_workspace"]
+        fn _size(
+            op: i32,
+            activation: i32,
+            direction: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            w: ::core::option::Option<&_abi::Tensor<'_>>,
+            c: ::core::option::Option<&_abi::Tensor<'_>>,
+            alpha: ::core::option::Option<&_abi::Tensor<'_>>,
+            beta: ::core::option::Option<&_abi::Tensor<'_>>,
+            bias: ::core::option::Option<&_abi::Tensor<'_>>,
+            geometry: &_abi::Geometry,
+            _workspace_bytes: &mut usize,
+        ) -> i32;
+    }
+    let geometry = _abi::geometry(conv, x.rank())?;
+    // SAFETY: the runtime passes tensors and a workspace within buffers that it has acquired, and
+    // the library checks dtypes and shapes before it launches.
+    _abi::gemm(stream, out, x, w, terms, &|[out, x, w, c, alpha, beta, bias], _step| unsafe {
+        let _status = match _step {
+            _abi::Step::Size(_bytes) => _size(op as i32, activation as i32, direction as i32, out, x, w, c, alpha, beta, bias, &geometry, _bytes),
+            _abi::Step::Launch(_data, _bytes, stream) => _entry(op as i32, activation as i32, direction as i32, out, x, w, c, alpha, beta, bias, &geometry, _data, _bytes, stream),
+        };
+        _abi::check(_status, _last_error)
+    })
+}
+
+/// Copies `x` into `out`, to align a filter once, to split one of i16, or to pack or unpack i4 or u4.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn conv_pack<S: ::kernsmith_runtime::Stream>(
+    stream: &S,
+    out: impl ::kernsmith_runtime::MatrixMut<S>,
+    x: impl ::kernsmith_runtime::Matrix<S>,
+) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_conv_pack"]
         fn _entry(
             out: ::core::option::Option<&_abi::Tensor<'_>>,
             x: ::core::option::Option<&_abi::Tensor<'_>>,

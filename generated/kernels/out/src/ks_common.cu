@@ -32,6 +32,7 @@ const char* ks::label(std::int32_t code) {
     case 0x437cea71: return "valid";
     case 0x440e1d7b: return "row";
     case 0x441a6a43: return "eq";
+    case 0x4481f7e6: return "wgrad";
     case 0x498f4557: return "min";
     case 0x4b208576: return "gt";
     case 0x4c31d02a: return "le";
@@ -51,8 +52,10 @@ const char* ks::label(std::int32_t code) {
     case 0x5d31eaed: return "lt";
     case 0x5d342984: return "or";
     case 0x5d4e3aa8: return "sum";
+    case 0x5fe7049c: return "direct";
     case 0x602debb6: return "shl";
     case 0x6562ab48: return "div";
+    case 0x65ee180f: return "dgrad";
     case 0x6b84ed81: return "mul";
     case 0x6c29f04d: return "any";
     case 0x6d3e3174: return "prod";
@@ -60,11 +63,13 @@ const char* ks::label(std::int32_t code) {
     case 0x6da7afdb: return "none";
     case 0x70fb5131: return "floor_div";
     case 0x728dd471: return "col";
+    case 0x745fa81a: return "forward";
     case 0x748d7a98: return "remainder";
     case 0x79b1ddf4: return "count";
     case 0x7b391274: return "add";
     case 0x7c206dd9: return "ge";
     case 0x7db44c99: return "trunc_div";
+    case 0x7f48f390: return "fused_m64_n128_s2";
     default: return nullptr;
   }
 }

@@ -34,6 +34,23 @@ extern "C" const ks::Instance kernsmith_kernels_ks_compact_nonzero_16;
 extern "C" const ks::Instance kernsmith_kernels_ks_compact_nonzero_2;
 extern "C" const ks::Instance kernsmith_kernels_ks_compact_nonzero_4;
 extern "C" const ks::Instance kernsmith_kernels_ks_compact_nonzero_8;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_bf16_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_cf32;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_cf32_m64_n128_s4;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_copier;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_f16;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_f16_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_f32;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_f32_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_i16_to_i64;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_i16_to_i64_m64_n128_s2;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_i8_to_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_i8_to_i32_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_u8_i8_to_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_u8_i8_to_i32_m128_n128_s3;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_u8_to_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_conv_u8_to_i32_m128_n128_s3;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_bf16;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_cf32;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_cf64;
@@ -312,6 +329,23 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_compact_nonzero_2,
       &kernsmith_kernels_ks_compact_nonzero_4,
       &kernsmith_kernels_ks_compact_nonzero_8,
+      &kernsmith_kernels_ks_conv_bf16,
+      &kernsmith_kernels_ks_conv_bf16_m128_n128_s3,
+      &kernsmith_kernels_ks_conv_cf32,
+      &kernsmith_kernels_ks_conv_cf32_m64_n128_s4,
+      &kernsmith_kernels_ks_conv_copier,
+      &kernsmith_kernels_ks_conv_f16,
+      &kernsmith_kernels_ks_conv_f16_m128_n128_s3,
+      &kernsmith_kernels_ks_conv_f32,
+      &kernsmith_kernels_ks_conv_f32_m128_n128_s3,
+      &kernsmith_kernels_ks_conv_i16_to_i64,
+      &kernsmith_kernels_ks_conv_i16_to_i64_m64_n128_s2,
+      &kernsmith_kernels_ks_conv_i8_to_i32,
+      &kernsmith_kernels_ks_conv_i8_to_i32_m128_n128_s3,
+      &kernsmith_kernels_ks_conv_u8_i8_to_i32,
+      &kernsmith_kernels_ks_conv_u8_i8_to_i32_m128_n128_s3,
+      &kernsmith_kernels_ks_conv_u8_to_i32,
+      &kernsmith_kernels_ks_conv_u8_to_i32_m128_n128_s3,
       &kernsmith_kernels_ks_div_bf16,
       &kernsmith_kernels_ks_div_cf32,
       &kernsmith_kernels_ks_div_cf64,
@@ -556,5 +590,5 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_xor_u64,
       &kernsmith_kernels_ks_xor_u8,
       nullptr};
-  return ks::prepare(kInstances, 275);
+  return ks::prepare(kInstances, 292);
 }

@@ -117,7 +117,7 @@ impl<'a> Call<'a> {
         rig: &Rig,
         last: Option<Tensor>,
         rng: &mut Rng,
-    ) -> Result<Result<(), Mismatch>> {
+    ) -> Result<Result<(), Box<Mismatch>>> {
         let arguments = |address, device| {
             let terms = self.terms.iter().map(|term| match term {
                 Term::Absent => Tensor::Null,
@@ -128,7 +128,7 @@ impl<'a> Call<'a> {
             tensors.chain(terms).chain(last.clone()).collect()
         };
         let refusal = self.arena.run(rig, arguments, rng)?;
-        Ok(refusal.map_or(Ok(()), |refusal| Err(Mismatch::new(self.case, refusal))))
+        Ok(refusal.map_or(Ok(()), |refusal| Err(Mismatch::new(self.case, refusal).into())))
     }
 
     /// The element of `a`, for side 0, or of `b` that comes `position`-th in row-major order.
@@ -154,7 +154,7 @@ impl<'a> Call<'a> {
         index: &[usize],
         along: &[usize],
         sums: (Complex64, f64),
-    ) -> Result<(), Mismatch> {
+    ) -> Result<(), Box<Mismatch>> {
         let [c, alpha, beta, bias] = std::array::from_fn(|which| match &self.terms[which] {
             Term::Absent => None,
             Term::Host(number, _) => Some(*number),
@@ -175,12 +175,14 @@ impl<'a> Call<'a> {
         }
         let mut mismatch = Mismatch::new(self.case, "wrong result".into());
         mismatch.element(index[index.len() - out.view.shape.len()..].into(), &[], got, &answer);
-        Err(mismatch)
+        Err(mismatch.into())
     }
 
     /// Nothing but the output may have changed.
     pub fn finish(mut self) -> Checked {
         self.arena.take_all(&self.tensors[0]);
-        self.arena.stray().map_or(Ok(self.checked), |stray| Err(Mismatch::new(self.case, stray)))
+        self.arena
+            .stray()
+            .map_or(Ok(self.checked), |stray| Err(Mismatch::new(self.case, stray).into()))
     }
 }

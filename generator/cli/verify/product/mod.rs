@@ -13,7 +13,7 @@ use super::arena::one_problem_at_a_time;
 use super::report::{Mismatch, Outcome};
 
 /// The number of outputs that were compared, or the first thing that was wrong.
-pub type Checked = Result<u64, Mismatch>;
+pub type Checked = Result<u64, Box<Mismatch>>;
 
 /// `problems` are the spec's own, which may be large.
 pub fn check_all<Case: std::fmt::Display>(
@@ -26,7 +26,7 @@ pub fn check_all<Case: std::fmt::Display>(
         let _turn = (index >= ordinary.len()).then(one_problem_at_a_time);
         match check(case).with_context(|| case.to_string())? {
             Ok(checked) => elements += checked,
-            Err(mismatch) => return Ok(Outcome::Failed(mismatch)),
+            Err(mismatch) => return Ok(Outcome::Failed(*mismatch)),
         }
     }
     Ok(Outcome::Passed { calls: ordinary.len() + problems.len(), elements })

@@ -10,6 +10,7 @@ use crate::spec::{Body, Kernel};
 
 const LISTED_LINES: usize = 40;
 const LISTED_VALUES: usize = 24;
+const LINE_WIDTH: usize = 96;
 
 pub(super) fn entry(
     library: &str,
@@ -74,10 +75,23 @@ fn built_for(keys: &[Key], routes: &[Route]) -> Vec<String> {
         lines.insert(start, values);
     }
     let line = |(start, values): (String, Vec<&str>)| {
-        format!("- {start}{}={}", last.name, values.join(", "))
+        wrapped(&format!("- {start}{}={}", last.name, values.join(", ")))
     };
     let rest = groups.next().map(|_| "- and more, which `kernsmith plan` lists".to_owned());
-    ["Built for:".into()].into_iter().chain(lines.into_iter().map(line)).chain(rest).collect()
+    ["Built for:".into()].into_iter().chain(lines.into_iter().flat_map(line)).chain(rest).collect()
+}
+
+/// An item of a list, whose later lines are indented.
+fn wrapped(item: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in item.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.len() + 1 + word.len() <= LINE_WIDTH => *line += &format!(" {word}"),
+            Some(_) => lines.push(format!("  {word}")),
+            None => lines.push(word.into()),
+        }
+    }
+    lines
 }
 
 /// Refuses two rows that one call would both match, yet that do different things.

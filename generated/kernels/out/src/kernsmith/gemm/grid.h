@@ -25,7 +25,8 @@ inline std::int64_t count_tiles(const Rows& result, const Detail& detail) {
 // In rough clock cycles. The planner chooses which tiles to build by the same rule.
 inline double estimate_tiles(std::int64_t tiles, std::int64_t slices, int out_bits,
                              const Detail& detail, int multiprocessors) {
-  const int area = detail.m * detail.n, loads = 11 * (detail.m + detail.n / detail.cluster) / 4;
+  const int area = detail.m * detail.n, per_row = detail.traits & kConvolves ? 9 : 11;
+  const int loads = per_row * (detail.m + detail.n / detail.cluster) / 4;
   const int per_slice =
       detail.traits & kFused ? std::max(area / 8, 2 * loads) : std::max(area / 32, loads);
   const double products = double(slices) * per_slice;

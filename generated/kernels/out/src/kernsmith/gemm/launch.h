@@ -29,6 +29,7 @@ enum Trait : std::uint8_t {
   kFused = 16,
   kAccumulate = 32,
   kSeparate = 64,
+  kConvolves = 128,
   kSplit = kFused | kAccumulate | kSeparate,
 };
 

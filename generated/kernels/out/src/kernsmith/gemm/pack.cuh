@@ -2,13 +2,10 @@
 // The kernel that transposes, pads, widens, packs and counts operands; see pack_params.h.
 #pragma once
 
+#include "gather.cuh"
 #include "pack_params.h"
 
 namespace ks::mm {
-
-struct alignas(16) Chunk {
-  std::uint32_t words[4];
-};
 
 // `room` is the bytes that the row has from `to` on.
 KS_DEVICE void put_chunk(const PackJob& job, char* to, std::int64_t room, const Chunk& chunk) {
@@ -26,18 +23,6 @@ KS_DEVICE void put_chunk(const PackJob& job, char* to, std::int64_t room, const 
       rest.words[word] = __funnelshift_r(rest.words[word], rest.words[(word + 1) % 4], 8);
     }
   }
-}
-
-// `left` is the elements that the row has from `from` on.
-template <class Element>
-KS_DEVICE Chunk gather(const char* from, std::int64_t step, std::int64_t left) {
-  constexpr int kLength = 16 / sizeof(Element);
-  alignas(16) Element elements[kLength];
-  KS_UNROLL
-  for (int at = 0; at < kLength; ++at) {
-    elements[at] = at < left ? *reinterpret_cast<const Element*>(from + at * step) : 0;
-  }
-  return *reinterpret_cast<const Chunk*>(elements);
 }
 
 // Bits are numbered from the lowest of each byte.
@@ -125,14 +110,8 @@ KS_DEVICE void pack(const PackJob& job) {
     chunk = widen_nibbles(*reinterpret_cast<const uint2*>(from), job.is_signed);
   } else if (job.kind != PackKind::kGather) {
     chunk = gather_bits(job, bit, left);
-  } else if (job.to_bits == 8) {
-    chunk = gather<std::uint8_t>(from, step, left);
-  } else if (job.to_bits == 16) {
-    chunk = gather<std::uint16_t>(from, step, left);
-  } else if (job.to_bits == 32) {
-    chunk = gather<std::uint32_t>(from, step, left);
   } else {
-    chunk = gather<std::uint64_t>(from, step, left);
+    chunk = gather(job.to_bits, from, step, left);
   }
   put_chunk(job, to + offset, job.row_bytes - offset, chunk);
 }
