@@ -29,24 +29,41 @@ pub struct SpecArgs {
     /// Leave out the requests that match
     #[arg(long, value_name = "GLOB")]
     pub skip: Vec<String>,
+
+    /// Keep only what this file has recorded under KERNSMITH_RECORD, and take `problems` from it
+    #[arg(long, value_name = "FILE")]
+    pub usage: Vec<PathBuf>,
+
+    /// Do not follow the tuning file beside the spec
+    #[arg(long)]
+    pub no_tuning: bool,
 }
 
 impl SpecArgs {
     /// Prints the spec's warnings.
     pub fn plan(&self, probe_gpus: bool) -> Result<Plan, Failure> {
         compile::timings::start();
-        let options = spec::Options {
+        let planned = self.plan_with(&self.options(probe_gpus))?;
+        output::note(&planned.warnings);
+        Ok(planned.plan)
+    }
+
+    pub fn options(&self, probe_gpus: bool) -> spec::Options {
+        spec::Options {
             archs: self.arch.clone(),
             set: self.set.clone(),
             only: self.only.clone(),
             skip: self.skip.clone(),
+            usage: self.usage.clone(),
+            ignores_tuning: self.no_tuning,
             probe_gpus,
-            may_be_empty: false,
-        };
-        let planned = pipeline::plan_file(&self.spec, &options, output::stderr_has_color());
-        let planned = planned.map_err(Failure::BadInput)?;
-        output::note(&planned.warnings);
-        Ok(planned.plan)
+            ..spec::Options::default()
+        }
+    }
+
+    pub fn plan_with(&self, options: &spec::Options) -> Result<pipeline::Planned, Failure> {
+        pipeline::plan_file(&self.spec, options, output::stderr_has_color())
+            .map_err(Failure::BadInput)
     }
 }
 

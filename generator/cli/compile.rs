@@ -62,6 +62,15 @@ pub struct Compiled {
 
 /// Builds both libraries in `dir`, and shows its progress on stderr.
 pub fn build_library(plan: &Plan, dir: &Path, args: &CompileArgs) -> Result<Compiled, Failure> {
+    build_and_observe(plan, dir, args, &|_| {})
+}
+
+pub fn build_and_observe(
+    plan: &Plan,
+    dir: &Path,
+    args: &CompileArgs,
+    observe: &(dyn Fn(Progress<'_>) + Sync),
+) -> Result<Compiled, Failure> {
     let mut timings = timings::start().clone();
     timings.end_stage("plan");
     let (limits, cache) = (Limits::for_command(args.jobs)?, Cache::from_environment()?);
@@ -83,7 +92,10 @@ pub fn build_library(plan: &Plan, dir: &Path, args: &CompileArgs) -> Result<Comp
             Progress::Read { header } => {
                 inputs.lock().expect("an insertion does not panic").insert(header.to_owned());
             }
-            _ => show(&bar, progress),
+            _ => {
+                observe(progress);
+                show(&bar, progress);
+            }
         },
     };
     let built = kernsmith::build::build(plan, dir, &options, &mut timings);

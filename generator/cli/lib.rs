@@ -19,6 +19,7 @@ pub mod output;
 pub mod plan;
 mod sizes;
 pub mod toolchain;
+pub mod tune;
 pub mod verify;
 
 pub use failure::Failure;

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use kernsmith_cli::{
-    audit, bench, build, cache, cmake, completions, generate, init, plan, toolchain, verify,
+    audit, bench, build, cache, cmake, completions, generate, init, plan, toolchain, tune, verify,
 };
 
 // A large plan is mostly small strings, and the system's allocator adds half to its time.
@@ -32,6 +32,8 @@ enum Command {
     Verify(verify::Args),
     /// Build, then time every kernel on the GPU beside a device copy
     Bench(bench::Args),
+    /// Time the candidates on the GPU, and choose the fewest that are fast enough
+    Tune(tune::Args),
     /// Explain the size of any CUDA binary, and say what to cut; needs no toolkit
     Audit(audit::Args),
     /// Show or clear the object cache
@@ -52,6 +54,7 @@ fn main() -> ExitCode {
         Command::Build(args) => build::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::Tune(args) => tune::run(args),
         Command::Audit(args) => audit::run(args),
         Command::Cache(args) => cache::run(args),
         Command::Toolchain(args) => toolchain::run(args),

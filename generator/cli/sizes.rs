@@ -135,6 +135,11 @@ impl<'a> Sizes<'a> {
     }
 }
 
+/// Of the device code in a unit.
+pub fn stored_bytes(built: &BuiltUnit) -> anyhow::Result<u64> {
+    Ok(Bytes::of(&inventory::of_bytes("a unit's object", &built.object)?.modules).stored_bytes)
+}
+
 impl Bytes {
     fn of<'m>(modules: impl IntoIterator<Item = &'m Module> + Clone) -> Bytes {
         Bytes {

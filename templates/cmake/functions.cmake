@@ -1,10 +1,11 @@
 # What `find_package(Kernsmith)` defines. docs/build-systems.md is the manual.
 
 # kernsmith_add_library(NAME [STATIC|SHARED] SPEC file [EXCLUDE_FROM_ALL] [ARCHS arch...]
-#                       [SET name=value...] [ONLY glob...] [SKIP glob...] [DEPENDS item...])
+#                       [SET name=value...] [ONLY glob...] [SKIP glob...] [USAGE file...]
+#                       [DEPENDS item...])
 function(kernsmith_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED;EXCLUDE_FROM_ALL" SPEC
-    "ARCHS;SET;ONLY;SKIP;DEPENDS")
+    "ARCHS;SET;ONLY;SKIP;USAGE;DEPENDS")
   set(caller "kernsmith_add_library(${name})")
   if(NOT name MATCHES "^[A-Za-z0-9_][A-Za-z0-9_.+-]*$")
     message(FATAL_ERROR "${caller}: name the target with letters, digits and _ . + -")
@@ -28,6 +29,11 @@ function(kernsmith_add_library name)
   _kernsmith_append(options --set= ${arg_SET})
   _kernsmith_append(options --only= ${arg_ONLY})
   _kernsmith_append(options --skip= ${arg_SKIP})
+  foreach(usage IN LISTS arg_USAGE)
+    cmake_path(ABSOLUTE_PATH usage)
+    _kernsmith_require_plain("${usage}")
+    _kernsmith_append(options --usage= "${usage}")
+  endforeach()
   _kernsmith_describe("${spec}" "${options}" description)
   # Sets `library`, `nvcc`, `headers`, `spec_files` and the texts; defines `_kernsmith_import`.
   cmake_language(EVAL CODE "${description}")

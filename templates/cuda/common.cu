@@ -1,7 +1,9 @@
 // {{ banner }}
 // What every entry point uses. This file has no device code.
 #include "kernsmith/dispatch_impl.h"
+#include "kernsmith/record_impl.h"
 #include "kernsmith/status_impl.h"
+#include "kernsmith/tuned_impl.h"
 
 KS_EXPORT const char* {{ plan.name }}_last_error() { return ks::message; }
 

@@ -1,6 +1,10 @@
 // {{ banner }}
 // The entry points of `{{ entry.kernel }}`. This file has no device code of its own.
 #include "kernsmith/{{ entry.dispatch.header }}"
+#include "kernsmith/record.h"
+{%- if !entry.tuned.is_empty() %}
+#include "kernsmith/tuned.h"
+{%- endif %}
 {%- for variant in variants() %}
 #define {{ variant.c }} {{ "{:#x}"|format(variant.code) }}
 {%- endfor %}
@@ -54,14 +58,31 @@ const ks::Instance* const kCompanions[] = {
 };
 
 {% endif -%}
+{% if let Some(first) = entry.tuned.first() -%}
+const ks::Tuned kTuned[] = {
+{%- for tuned in entry.tuned %}
+    { {{- tuned.route }}, {{ tuned.sms.start }}, {{ tuned.sms.end -}} },
+{%- endfor %}
+};
+
+const std::int64_t kTunedSizes[] = {
+{%- for tuned in entry.tuned %}
+   {% for size in tuned.coordinates %} {{ self::int64(size) }},{% endfor %}
+{%- endfor %}
+    0};
+
+const ks::Tuning kTuning = {kTuned, {{ entry.tuned.len() }}, kTunedSizes, {{ first.coordinates.len() }}};
+
+{% endif -%}
 const ks::Table kTable = {
-    "{{ entry.symbol }}", kKeys, {{ entry.dispatch.keys.len() }}, kValues, kArchs, kRoutes, {{ entry.routes.len() }}};
+    "{{ entry.symbol }}", kKeys, {{ entry.dispatch.keys.len() }}, kValues, kArchs, kRoutes, {{ entry.routes.len() }}, {{ entry.dispatch.decisive() }},
+    "{{ entry.remedy }}", {% if entry.tuned.is_empty() %}nullptr{% else %}&kTuning{% endif %}};
 
 }  // namespace ks_entry
 {% match entry.dispatch.steps %}
 {%- when Steps::Delegated { setup, launch, workspace } %}
 {% include "cuda/delegated.cu" %}
-{%- when Steps::Scripted { namespace, names, common, endings } %}
+{%- when Steps::Scripted { namespace, names, selection, preference, common, endings } %}
 {% include "cuda/scripted.cu" %}
 {%- endmatch %}
 

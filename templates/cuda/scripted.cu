@@ -7,6 +7,26 @@ static ks_status ks_run(
 {%- endfor %}
     ::ks::Call& ks_call) {
   [[maybe_unused]] ::ks::Math& ks_math = ks_call.math;
+{%- for statement in selection %}
+  {{ statement }}
+{%- endfor %}
+{%- if let Some(preference) = preference %}
+{%- if entry.trial_symbol.is_some() %}
+  bool ks_chosen = ks_call.forced != nullptr;
+  if (ks_chosen) KS_TRY(::ks::force(ks_call, ks_keys));
+{%- else if entry.tuned.is_empty() %}
+  bool ks_chosen = false;
+{%- else %}
+  const std::int64_t ks_sizes[] = { {%- for name in preference.coordinates %}std::int64_t({{ name }}), {% endfor %}0};
+  bool ks_chosen = ::ks::find_tuned(ks_call.table, ks_keys, ks_sizes, &ks_call.choice);
+{%- endif %}
+{%- for statement in preference.rules %}
+  {{ statement }}
+{%- endfor %}
+  KS_TRY(::ks::check_preference(ks_call, ks_chosen, ks_keys, {{ entry.dispatch.decisive() }}));
+{%- else %}
+  KS_TRY(::ks::choose(ks_call.table, ks_keys, &ks_call.choice));
+{%- endif %}
 {%- for statement in common %}
   {{ statement }}
 {%- endfor %}
@@ -32,6 +52,7 @@ KS_EXPORT ks_status {{ entry.symbol }}(
   KS_TRY(ks::check_result("kernel", ks_kernel));
   ks::Call ks_call(ks_entry::kTable);
   KS_TRY(ks::guarded([&] { return {{ run() }}; }));
+  if (ks::may_record()) ks::record(ks_entry::kTable, ks_call.choice, {});
   *ks_kernel = ks_call.choice.instance->kernel;
   return KS_OK;
 }
@@ -42,6 +63,7 @@ KS_EXPORT ks_status {{ function_symbol }}(
   KS_TRY(ks::check_result("function", ks_function));
   ks::Call ks_call(ks_entry::kTable);
   KS_TRY(ks::guarded([&] { return {{ run() }}; }));
+  if (ks::may_record()) ks::record(ks_entry::kTable, ks_call.choice, {});
   return ks::function_of(ks_call, ks_function);
 }
 {%- else if let Signature::Plain(plain) = entry.signature %}
@@ -53,8 +75,30 @@ KS_EXPORT ks_status {{ plain.checked_symbol }}(
   KS_TRY(ks::check_result("workspace_bytes", workspace_bytes));
   if (!ks_launch) *workspace_bytes = 0;
   ks::Call ks_call(ks_entry::kTable, ks_claims, workspace, workspace_bytes, stream, ks_launch);
-  return ks::guarded([&] { return {{ run() }}; });
+  KS_TRY(ks::guarded([&] { return {{ run() }}; }));
+  if (ks::may_record() && ks_launch) {
+{%- let choice = "ks_call.choice" %}
+{% include "cuda/record.cu" %}
+  }
+  return KS_OK;
 }
+{%- if let Some(trial_symbol) = entry.trial_symbol %}
+
+// For `tune`. `ks_values` has the address of each param and arg. Without `ks_forces`, the rules
+// choose a route, and `*ks_route` is set to it.
+KS_EXPORT ks_status {{ trial_symbol }}(
+    [[maybe_unused]] const void* const* ks_values, ks::Claim* ks_claims, void* workspace,
+    size_t* workspace_bytes, ks_stream stream, bool ks_launch, bool ks_forces, size_t* ks_route) {
+{%- for (c_type, name) in parameters %}
+  {{ c_type }} const {{ name }} = *static_cast<{{ c_type }} const*>(ks_values[{{ loop.index0 }}]);
+{%- endfor %}
+  ks::Call ks_call(ks_entry::kTable, ks_claims, workspace, workspace_bytes, stream, ks_launch);
+  if (ks_forces) ks_call.forced = ks_route;
+  KS_TRY(ks::guarded([&] { return {{ run() }}; }));
+  *ks_route = ks_call.choice.route;
+  return KS_OK;
+}
+{%- endif %}
 
 KS_EXPORT ks_status {{ entry.symbol }}(
 {%- include "c/parameters.h" %}

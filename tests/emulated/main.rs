@@ -12,3 +12,4 @@ mod reference;
 mod scans;
 mod suite;
 mod support;
+mod usage;

@@ -1,6 +1,6 @@
 //! `kernsmith bench`: times every route beside a device copy of as many bytes.
 
-mod workload;
+pub(crate) mod workload;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use fastrand::Rng;
@@ -12,8 +12,7 @@ use serde::Serialize;
 
 use self::workload::{Argument, Dense};
 use crate::gpu::{
-    ALIGNMENT, Buffer, Device, Gpu, Number, Request, Session, SessionArgs, Tensor, element_bytes,
-    requests,
+    ALIGNMENT, Buffer, Device, Gpu, Number, Request, Session, SessionArgs, element_bytes, requests,
 };
 use crate::verify::values::Values;
 use crate::{Failure, output};
@@ -96,7 +95,7 @@ fn time_all(session: &Session) -> Result<Report> {
             skip(reason);
             continue;
         }
-        for problem in &workload::problems(request.semantics, &request.entry.problems) {
+        for problem in &workload::problems(request.semantics, &request.problems()) {
             let shape = &problem.shape;
             if shape.contains(&0) {
                 skip(format!("{shape:?} has no elements"));
@@ -133,22 +132,12 @@ fn time(session: &Session, request: &Request, problem: &Problem) -> Result<Timin
     for (tensor, &start) in dense.iter().zip(&starts) {
         fill(gpu, &buffer, start, tensor, &mut rng)?;
     }
-    repeat(gpu, &buffer, 0, slot_bytes, buffer.bytes())?;
+    gpu.repeat(&buffer, 0, slot_bytes, buffer.bytes())?;
 
-    let in_slot = |slot: usize| -> Vec<Tensor> {
-        let mut addresses =
+    let in_slot = |slot: usize| {
+        let addresses =
             starts.iter().map(|start| buffer.address() + (slot * slot_bytes + start) as u64);
-        let tensor = |argument: &Argument| match argument {
-            Argument::Fixed(tensor) => tensor.clone(),
-            Argument::Tensor(Dense { dtype, shape, strides, .. }) => Tensor::View {
-                address: addresses.next().unwrap_or_default(),
-                device: gpu.ordinal(),
-                dtype: *dtype,
-                shape: shape.clone(),
-                strides: strides.clone(),
-            },
-        };
-        arguments.iter().map(tensor).collect()
+        workload::placed(&arguments, addresses, gpu.ordinal())
     };
     let calls: Vec<_> =
         (0..slots.min((WARM_UP_SAMPLES + SAMPLES + 1) * batch)).map(in_slot).collect();
@@ -199,17 +188,7 @@ fn fill(gpu: &Gpu, buffer: &Buffer, start: usize, tensor: &Dense, rng: &mut Rng)
         if is_zero { Number::Int(0) } else { Values::typical(dtype, rng) }.store(dtype, element);
     }
     buffer.write(start, &block)?;
-    repeat(gpu, buffer, start, block.len(), tensor.bytes())
-}
-
-/// Doubles the `filled` bytes at `start` until there are `bytes`.
-fn repeat(gpu: &Gpu, buffer: &Buffer, start: usize, mut filled: usize, bytes: usize) -> Result<()> {
-    while filled < bytes {
-        let more = filled.min(bytes - filled);
-        gpu.copy_within(buffer, start, start + filled, more)?;
-        filled += more;
-    }
-    Ok(())
+    gpu.repeat(buffer, start, block.len(), tensor.bytes())
 }
 
 /// The time of one call of `queue`, which is given the number of calls before it.

@@ -88,6 +88,25 @@ pub fn arguments(semantics: &Semantics, problem: &Problem) -> Vec<Argument> {
     }
 }
 
+/// Gives each tensor in turn one of the addresses.
+pub fn placed(
+    arguments: &[Argument],
+    mut addresses: impl Iterator<Item = u64>,
+    device: i32,
+) -> Vec<Tensor> {
+    let tensor = |argument: &Argument| match argument {
+        Argument::Fixed(tensor) => tensor.clone(),
+        Argument::Tensor(Dense { dtype, shape, strides, .. }) => Tensor::View {
+            address: addresses.next().unwrap_or_default(),
+            device,
+            dtype: *dtype,
+            shape: shape.clone(),
+            strides: strides.clone(),
+        },
+    };
+    arguments.iter().map(tensor).collect()
+}
+
 fn multiplication(product: &Product, Operands { out, a, b, .. }: Operands) -> Vec<Argument> {
     let tensor = |(dtype, view): (Dtype, View)| {
         Argument::Tensor(Dense { strides: Some(view.strides), ..Dense::new(dtype, &view.shape) })

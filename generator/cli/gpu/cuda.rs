@@ -9,7 +9,7 @@ use cudarc::driver::{CudaContext, result, sys};
 use super::{Buffer, Device};
 
 pub struct Gpu {
-    context: Arc<CudaContext>,
+    pub(super) context: Arc<CudaContext>,
     name: String,
     sm: u16,
 }
@@ -46,6 +46,27 @@ impl Gpu {
         let (from, to) = (buffer.address() + from as u64, buffer.address() + to as u64);
         // SAFETY: both ranges were just checked.
         Ok(unsafe { result::memcpy_dtod_async(to, from, bytes, result::stream::null()) }?)
+    }
+
+    /// Doubles the `filled` bytes at `start` until there are `bytes`.
+    pub fn repeat(
+        &self,
+        buffer: &Buffer,
+        start: usize,
+        mut filled: usize,
+        bytes: usize,
+    ) -> Result<()> {
+        while filled < bytes {
+            let more = filled.min(bytes - filled);
+            self.copy_within(buffer, start, start + filled, more)?;
+            filled += more;
+        }
+        Ok(())
+    }
+
+    /// Waits for every stream. After a kernel's fault it fails for good.
+    pub fn synchronize(&self) -> Result<()> {
+        self.context.synchronize().context("a kernel failed")
     }
 
     /// The GPU's seconds for each of `samples` runs of `queue`, which uses the default stream.

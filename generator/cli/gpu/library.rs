@@ -139,19 +139,22 @@ impl Library {
     pub fn entry_point(&self, symbol: &str, params: &[i32], tensors: usize) -> Result<EntryPoint> {
         ensure!(params.len() + tensors + 3 <= WORDS, "{symbol} has too many parameters to call");
         // SAFETY: see `WORDS`.
-        let find = |name: &str| match unsafe { self.handle.get::<Function>(name.as_bytes()) } {
-            Ok(function) => Ok(*function),
-            Err(cause) => Err(cause).with_context(|| format!("the library has no {name}")),
-        };
+        let find = |name: &str| unsafe { self.function::<Function>(name) };
         let (function, size) = (find(symbol)?, find(&format!("{symbol}_workspace"))?);
         Ok(EntryPoint { library: *self, function, size, params: params.to_vec(), tensors })
+    }
+
+    /// # Safety
+    /// `F` is the function's type.
+    pub unsafe fn function<F: Copy>(&self, symbol: &str) -> Result<F> {
+        let function = unsafe { self.handle.get::<F>(symbol.as_bytes()) };
+        Ok(*function.with_context(|| format!("the library has no {symbol}"))?)
     }
 
     /// Calls one of the library's own functions of one integer.
     pub fn set(&self, symbol: &str, value: i32) -> Result<()> {
         // SAFETY: see `WORDS`.
-        let function = unsafe { self.handle.get::<extern "C" fn(i32) -> i32>(symbol.as_bytes()) }
-            .with_context(|| format!("the library has no {symbol}"))?;
+        let function = unsafe { self.function::<extern "C" fn(i32) -> i32>(symbol) }?;
         ensure!(function(value) == 0, "{symbol} failed: {}", self.last_error());
         Ok(())
     }
@@ -188,13 +191,25 @@ impl EntryPoint {
         workspace: u64,
         bytes: usize,
     ) -> Result<(), Refusal> {
-        unsafe { self.invoke(self.function, tensors, [workspace as usize, bytes]) }
+        unsafe { self.call_on(tensors, workspace, bytes, 0) }
+    }
+
+    /// # Safety
+    /// As for `call_with`; and `stream` is a `cudaStream_t`.
+    pub unsafe fn call_on(
+        &self,
+        tensors: &[Tensor],
+        workspace: u64,
+        bytes: usize,
+        stream: usize,
+    ) -> Result<(), Refusal> {
+        unsafe { self.invoke(self.function, tensors, [workspace as usize, bytes, stream]) }
     }
 
     pub fn workspace_bytes(&self, tensors: &[Tensor]) -> Result<usize, Refusal> {
         let mut bytes = 0_usize;
         // SAFETY: this function reads no tensor's data.
-        unsafe { self.invoke(self.size, tensors, [ptr::from_mut(&mut bytes) as usize, 0]) }?;
+        unsafe { self.invoke(self.size, tensors, [ptr::from_mut(&mut bytes) as usize, 0, 0]) }?;
         Ok(bytes)
     }
 
@@ -202,7 +217,7 @@ impl EntryPoint {
         &self,
         function: Function,
         tensors: &[Tensor],
-        last: [usize; 2],
+        last: [usize; 3],
     ) -> Result<(), Refusal> {
         let mut scalars = [ScalarBytes([0; 16]); WORDS];
         let raw: Vec<_> =

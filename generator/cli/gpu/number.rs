@@ -1,9 +1,9 @@
-//! One element of any dtype that a family takes, and its bytes.
+//! One element of any dtype, and its bytes.
 
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use float8::F8E4M3;
+use float8::{F8E4M3, F8E5M2};
 use half::{bf16, f16};
 use kernsmith::dtype::{Class, Dtype};
 use num_complex::Complex64;
@@ -55,6 +55,7 @@ impl Number {
             Dtype::F16 => Number::Real(f16::from_bits(bits as u16).to_f32().into()),
             Dtype::Bf16 => Number::Real(bf16::from_bits(bits as u16).to_f32().into()),
             Dtype::E4m3 => Number::Real(F8E4M3::from_bits(bits as u8).to_f64()),
+            Dtype::E5m2 => Number::Real(F8E5M2::from_bits(bits as u8).to_f64()),
             Dtype::F32 => Number::Real(single(bits)),
             Dtype::F64 => Number::Real(double(bits)),
             Dtype::Cf32 => Number::Complex(Complex64::new(single(bits), single(bits >> 32))),
@@ -72,6 +73,7 @@ impl Number {
             Dtype::F16 => f16::from_f32(self.complex().re as f32).to_bits().into(),
             Dtype::Bf16 => bf16::from_f32(self.complex().re as f32).to_bits().into(),
             Dtype::E4m3 => F8E4M3::from_f64(self.complex().re).to_bits().into(),
+            Dtype::E5m2 => F8E5M2::from_f64(self.complex().re).to_bits().into(),
             Dtype::F32 => single(self.complex().re),
             Dtype::F64 => double(self.complex().re),
             Dtype::Cf32 => single(self.complex().re) | single(self.complex().im) << 32,

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use kernsmith::arch::Arch;
 use kernsmith::family::Semantics;
-use kernsmith::plan::{Entry, Plan, Route};
+use kernsmith::plan::{Entry, Plan, Problem, Route};
 
 use super::{EntryPoint, Library};
 
@@ -18,6 +18,12 @@ pub struct Request<'a> {
 }
 
 impl Request<'_> {
+    /// Those of its kernel's that are for it.
+    pub fn problems(&self) -> Vec<Problem> {
+        let (request, _) = self.entry.dispatch.names(&self.entry.kernel, &self.route.keys);
+        self.entry.problems.iter().filter(|problem| problem.is_for(&request)).cloned().collect()
+    }
+
     /// For the calling thread, until it asks for another.
     pub fn entry_point(&self, library: &Library) -> Result<EntryPoint> {
         let keys = || self.entry.dispatch.keys.iter().zip(&self.route.keys);
@@ -37,7 +43,7 @@ impl Request<'_> {
 }
 
 /// CUDA's rules of compatibility, stated apart from the library's so that they check it.
-fn runs_on(arch: Arch, sm: u16) -> bool {
+pub fn runs_on(arch: Arch, sm: u16) -> bool {
     match (arch.suffix, arch.ptx) {
         (Some('a'), _) => arch.sm == sm,
         (None, true) => arch.sm <= sm,

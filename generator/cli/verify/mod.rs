@@ -1,6 +1,6 @@
 //! `kernsmith verify`: checks every route of a built library against a host reference.
 
-mod arena;
+pub(crate) mod arena;
 mod cases;
 mod checker;
 pub(crate) mod compact;
@@ -11,7 +11,7 @@ pub(crate) mod product;
 pub mod reference;
 pub mod report;
 mod scan;
-mod shared;
+pub(crate) mod shared;
 mod suite;
 pub(crate) mod values;
 pub(crate) mod view;

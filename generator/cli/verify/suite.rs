@@ -97,7 +97,7 @@ fn check_route(
     let mut rng = Rng::with_seed(request.name.bytes().fold(mix(settings.seed, 0), mix));
     let entry_point = request.entry_point(library)?;
     let rig = Rig { shared, entry_point: &entry_point };
-    let problems = &request.entry.problems;
+    let problems = &request.problems();
     match request.semantics {
         Semantics::Scan(semantics) => {
             scan::check(&rig, semantics, problems, settings.ulps, &mut rng)
@@ -132,12 +132,13 @@ fn check_elementwise(
         }
         elements += case.out.elements() as u64;
     }
-    for Problem { shape, .. } in &request.entry.problems {
+    let problems = request.problems();
+    for Problem { shape, .. } in &problems {
         let checked = problem::check(&checker, shape, &mut rng);
         if let Some(mismatch) = checked.with_context(|| format!("problem {shape:?}"))? {
             return Ok(Outcome::Failed(mismatch));
         }
         elements += shape.iter().product::<i64>() as u64;
     }
-    Ok(Outcome::Passed { calls: cases.len() + request.entry.problems.len(), elements })
+    Ok(Outcome::Passed { calls: cases.len() + problems.len(), elements })
 }

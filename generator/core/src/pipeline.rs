@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::diagnostic::Diagnostics;
 use crate::plan::{self, Plan};
-use crate::spec::{self, Options, Source, Sources};
+use crate::spec::{self, Options, Source, Sources, Tuning};
 
 #[derive(Debug)]
 pub struct Planned {
@@ -27,6 +27,14 @@ pub fn plan_file(path: &Path, options: &Options, color: bool) -> Result<Planned,
 
 pub fn plan_text(name: &str, text: &str, options: &Options) -> Result<Planned, String> {
     plan_source(Source { path: name.into(), text: text.into() }, options, false)
+}
+
+/// The tuning file beside a spec, which may not be there.
+pub fn tuning_of(spec: &Path, color: bool) -> Result<Tuning, String> {
+    let mut diagnostics = Diagnostics::default();
+    let mut sources = Sources::new(Source { path: spec.into(), text: String::new() });
+    let tuning = Tuning::load(&mut sources, &mut diagnostics);
+    if diagnostics.has_errors() { Err(diagnostics.render(&sources, color)) } else { Ok(tuning) }
 }
 
 fn plan_source(source: Source, options: &Options, color: bool) -> Result<Planned, String> {

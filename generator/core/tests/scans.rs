@@ -66,8 +66,9 @@ fn a_problem_is_scanned_along_its_last_axis_by_default() {
     let problems = "[{n: 9}, {shape: [2, 3]}, {shape: [2, 3, 4], axis: -3}]";
     let plan = plan("scan", &format!("matrix: {{op: [sum], dtype: [f32]}}, problems: {problems}"));
     let expected = [(vec![9], 0), (vec![2, 3], 1), (vec![2, 3, 4], 0)];
+    let problems = plan.unwrap().entries.remove(0).problems;
     assert_eq!(
-        plan.unwrap().entries[0].problems,
-        expected.map(|(shape, axis)| Problem { shape, axis, conv: None })
+        problems.into_iter().map(|Problem { shape, axis, .. }| (shape, axis)).collect::<Vec<_>>(),
+        expected
     );
 }

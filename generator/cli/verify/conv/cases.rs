@@ -85,7 +85,7 @@ impl Case {
         let axis = [[4096, 64, 16][route.rank - 1], 3, 1, 1, 1];
         let sizes = if route.tile.is_some() { [32, 1, 256, 256] } else { [32, 256, 1, 1] };
         let (shape, geometry) = shaped(sizes, &vec![axis; route.rank]);
-        Problem { shape, axis: 0, conv: Some(geometry.into()) }
+        Problem { shape, conv: Some(geometry.into()), ..Problem::default() }
     }
 
     fn random(route: &Route, slice: i64, rng: &mut Rng) -> Case {

@@ -33,14 +33,22 @@ pub fn check(
 ) -> Result<Outcome> {
     let problems: Vec<Case> =
         problems.iter().filter_map(|it| Case::of_problem(route, it)).collect();
-    check_all(&cases(route, rng), &problems, |case| {
-        let terms = Terms::new(route.direction, &case.input, &case.geometry);
-        let mut call = Call::new(&route.product, case, &case.operands, terms.most(), ulps, rng)?;
-        let geometry = Tensor::geometry(&case.geometry);
-        Ok(call
-            .run(rig, Some(geometry), rng)?
-            .and_then(|()| compare(call, route.direction, &terms, rng)))
-    })
+    check_all(&cases(route, rng), &problems, |case| check_case(rig, route, case, ulps, rng))
+}
+
+pub fn check_case(
+    rig: &Rig,
+    route: &Route,
+    case: &Case,
+    ulps: u32,
+    rng: &mut Rng,
+) -> Result<Checked> {
+    let terms = Terms::new(route.direction, &case.input, &case.geometry);
+    let mut call = Call::new(&route.product, case, &case.operands, terms.most(), ulps, rng)?;
+    let geometry = Tensor::geometry(&case.geometry);
+    Ok(call
+        .run(rig, Some(geometry), rng)?
+        .and_then(|()| compare(call, route.direction, &terms, rng)))
 }
 
 /// All of them, or the first, the last and some between.

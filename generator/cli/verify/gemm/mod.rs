@@ -26,13 +26,19 @@ pub fn check(
 ) -> Result<Outcome> {
     let sizes = problems.iter().filter_map(|problem| problem.shape[..].try_into().ok());
     let problems: Vec<Case> = sizes.map(|sizes| Case::dense(route, sizes)).collect();
-    check_all(&cases(route, rng), &problems, |case| {
-        let mut call =
-            Call::new(&route.product, case, &case.operands, case.sizes[3] as usize, ulps, rng)?;
-        Ok(call
-            .run(rig, None, rng)?
-            .and_then(|()| compare(call, route.product.op, case.sizes, rng)))
-    })
+    check_all(&cases(route, rng), &problems, |case| check_case(rig, route, case, ulps, rng))
+}
+
+pub fn check_case(
+    rig: &Rig,
+    route: &Route,
+    case: &Case,
+    ulps: u32,
+    rng: &mut Rng,
+) -> Result<Checked> {
+    let mut call =
+        Call::new(&route.product, case, &case.operands, case.sizes[3] as usize, ulps, rng)?;
+    Ok(call.run(rig, None, rng)?.and_then(|()| compare(call, route.product.op, case.sizes, rng)))
 }
 
 /// All of them, or the first, the last and some between.

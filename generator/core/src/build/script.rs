@@ -89,6 +89,13 @@ impl Build {
         self
     }
 
+    /// Builds only what this usage file, or another given here, has recorded, as `--usage` does.
+    /// The path is relative to the package's folder.
+    pub fn usage(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.options.usage.push(path.as_ref().to_owned());
+        self
+    }
+
     /// Generates and compiles, with as many jobs as cargo allows. Under `DOCS_RS` it only
     /// generates, and needs no nvcc.
     ///

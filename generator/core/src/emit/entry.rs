@@ -63,3 +63,8 @@ impl<'a> EntrySource<'a> {
         format!("{namespace}ks_run({names}ks_call)")
     }
 }
+
+/// C++ has no literal for the least.
+fn int64(value: &i64) -> String {
+    if *value == i64::MIN { "INT64_MIN".into() } else { value.to_string() }
+}

@@ -58,7 +58,7 @@ impl Value {
         format!("the {kind} `{self}`")
     }
 
-    pub(crate) fn as_float(&self) -> Option<f64> {
+    pub fn as_float(&self) -> Option<f64> {
         match *self {
             Value::Int(value) => Some(value as f64),
             Value::Float(value) => Some(value),

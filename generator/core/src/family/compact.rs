@@ -7,7 +7,7 @@ use super::{Semantics, problems};
 use crate::diagnostic::{Diagnostic, Diagnostics, Spanned};
 use crate::dtype::Dtype;
 use crate::expr::Value;
-use crate::plan::lowering::{Instantiation, Interface, Lowered, Lowering, Request};
+use crate::plan::lowering::{Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request};
 use crate::plan::rows::{Row, Rows};
 use crate::plan::{
     Address, Code, Convention, Dispatch, Key, KeyKind, Role, Signature, Steps, TensorArg, Tensors,
@@ -100,6 +100,7 @@ pub(super) fn lower<'r>(
         dispatch: dispatch(),
         helpers: vec!["compact/launch_impl.h"],
         companions: Vec::new(),
+        tunable: Err(ONE_INSTANCE),
         problems: problems::shapes(kernel, "a compact", &["shape", "n"], diagnostics),
     };
     Lowered { interface: Some(interface), requests }
@@ -143,6 +144,7 @@ fn request<'r>(library: &str, row: &'r Row, diagnostics: &mut Diagnostics) -> Op
         detail: format!("ks::compaction::k{op:?}"),
         semantics: Some(Semantics::Compact(op, dtype)),
         unreachable: None,
+        is_spare: false,
     })
 }
 
@@ -163,7 +165,9 @@ fn dispatch() -> Dispatch {
     Dispatch {
         header: "compact/launch.h",
         keys: keys.map(|(name, kind)| Key { name: name.into(), kind }).into(),
+        speed_keys: 0,
         detail_type: "ks::compaction::Detail",
+        sizes: vec![r#"ks_sizes.shape("shape", x);"#.into()],
         steps,
         compilation: None,
     }

@@ -49,7 +49,7 @@ fn problem(written: &spec::Problem, described: &str, keys: &[&str]) -> Result<Pr
             return Err(Diagnostic::error(*span, message, "count from 0, or backwards from -1"));
         }
     };
-    Ok(Problem { shape, axis: axis as usize, conv: None })
+    Ok(Problem { shape, axis: axis as usize, written: written.clone(), ..Problem::default() })
 }
 
 fn shape(size: &Spanned<Value>) -> Result<Vec<i64>, Diagnostic> {

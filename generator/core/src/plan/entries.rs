@@ -4,20 +4,22 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use super::lowering::{Interface, Lowered, Request};
-use super::{Entry, Key, KeyValue, Route, names, text};
+use super::narrow::Followed;
+use super::{Dispatch, Entry, Key, KeyValue, Route, TunedProblem, names, text};
 use crate::diagnostic::Diagnostic;
-use crate::spec::{Body, Kernel};
+use crate::spec::{Body, Kernel, Spec};
 
 const LISTED_LINES: usize = 40;
 const LISTED_VALUES: usize = 24;
 const LINE_WIDTH: usize = 96;
 
 pub(super) fn entry(
-    library: &str,
+    spec: &Spec,
     kernel: &Kernel,
     interface: Interface,
     mut routes: Vec<Route>,
     companions: Vec<Option<usize>>,
+    followed: &[Followed],
 ) -> Entry {
     routes.sort_by(|a, b| (&a.keys, a.instance, &a.detail).cmp(&(&b.keys, b.instance, &b.detail)));
     routes.dedup_by(|later, kept| {
@@ -38,8 +40,16 @@ pub(super) fn entry(
     let paragraphs = [own, interface.doc, built_for(&interface.dispatch.keys, &routes)];
     let paragraphs: Vec<Vec<String>> =
         paragraphs.into_iter().filter(|lines: &Vec<_>| !lines.is_empty()).collect();
-    let name = &kernel.name.value;
+    let (library, name) = (&spec.name.value, &kernel.name.value);
+    let is_tried = spec.trial.is_some()
+        && matches!(kernel.body, Body::Template(_))
+        && interface.tunable.is_ok();
     Entry {
+        tuned: tuned(name, &interface.dispatch, &routes, followed),
+        unused: Vec::new(),
+        untunable: interface.tunable.err(),
+        trial_symbol: is_tried.then(|| names::trial_symbol(library, name)),
+        remedy: remedy(spec),
         kernel: name.clone(),
         function: names::function(name),
         symbol: names::entry_symbol(library, name),
@@ -52,6 +62,42 @@ pub(super) fn entry(
         companions,
         problems: interface.problems,
         span: kernel.name.span,
+    }
+}
+
+fn tuned(
+    kernel: &str,
+    dispatch: &Dispatch,
+    routes: &[Route],
+    followed: &[Followed],
+) -> Vec<TunedProblem> {
+    let mut by_names: HashMap<(&str, &str), Vec<&Followed>> = HashMap::new();
+    followed.iter().for_each(|it| by_names.entry((&it.request, &it.choice)).or_default().push(it));
+    let mut tuned = Vec::new();
+    for (index, route) in routes.iter().enumerate().filter(|_| !followed.is_empty()) {
+        let (request, choice) = dispatch.names(kernel, &route.keys);
+        for Followed { sms, coordinates, .. } in
+            by_names.get(&(&*request, &*choice)).into_iter().flatten()
+        {
+            if route.archs.iter().any(|arch| arch.sm == sms.start) {
+                tuned.push(TunedProblem {
+                    route: index,
+                    sms: sms.clone(),
+                    coordinates: coordinates.clone(),
+                });
+            }
+        }
+    }
+    tuned
+}
+
+fn remedy(spec: &Spec) -> &'static str {
+    if spec.usage.is_some() {
+        "this library has only what was recorded. Build it without --usage; then, to trim it again, run this call with KERNSMITH_RECORD set to the usage file"
+    } else if spec.only.is_empty() && spec.skip.is_empty() {
+        "add it to the spec"
+    } else {
+        "build without --only and --skip, or add it to the spec"
     }
 }
 

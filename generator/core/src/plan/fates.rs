@@ -26,7 +26,7 @@ pub enum Outcome {
     /// The first row that asks for this instance.
     Kept(usize),
     Merged(usize),
-    /// By this flag.
+    /// By this flag or file.
     Trimmed(&'static str),
     Dropped,
 }
@@ -54,7 +54,7 @@ impl Fate {
     }
 
     fn kernel(&self) -> &str {
-        self.label.split('/').next().unwrap_or_default()
+        crate::spec::kernel_of(&self.label)
     }
 
     /// A sentence for each thing that happened to the row.

@@ -46,16 +46,18 @@ pub(super) struct Instances<'a> {
 }
 
 impl<'a> Instances<'a> {
-    /// Finds or adds the request's instance, unless its row was trimmed.
+    /// Finds or adds the request's instance, unless there is a `cause` to leave it out.
     pub fn serve(
         &mut self,
         library: &str,
         kernel: &'a Kernel,
         request: Request<'a>,
+        cause: Option<&'static str>,
     ) -> (Fate, Option<Route>) {
-        let Request { row, archs, keys, instantiation, detail, semantics, unreachable } = request;
-        if let Some(flag) = row.trimmed {
-            return (Fate::new(row, Outcome::Trimmed(flag), None), None);
+        let Request { row, archs, keys, instantiation, detail, semantics, unreachable, .. } =
+            request;
+        if let Some(cause) = cause {
+            return (Fate::new(row, Outcome::Trimmed(cause), None), None);
         }
         let known = self.wanted.len();
         let instance = self.want(library, kernel, row, &archs, instantiation);

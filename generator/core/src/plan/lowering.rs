@@ -9,7 +9,7 @@ use crate::arch::Arch;
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::dtype::Dtype;
 use crate::family::{Semantics, Shared};
-use crate::spec::{Requirement, Spec};
+use crate::spec::{self, Requirement, Spec};
 
 pub struct Lowered<'a> {
     /// `None` for raw text, which nothing calls through the ABI.
@@ -27,7 +27,13 @@ pub struct Interface {
     /// Kernels that the launcher may run beside any route's, as `ks_entry::kCompanions`.
     pub companions: Vec<Instantiation>,
     pub problems: Vec<Problem>,
+    /// Reads a tuning file's problems; or says why there is nothing to tune.
+    pub tunable: Result<ProblemReader, &'static str>,
 }
+
+pub type ProblemReader = Box<dyn Fn(&spec::Problem) -> Result<Problem, Diagnostic>>;
+
+pub const ONE_INSTANCE: &str = "one instance serves all sizes";
 
 /// One row, and the code that answers it.
 pub struct Request<'a> {
@@ -40,6 +46,8 @@ pub struct Request<'a> {
     pub semantics: Option<Semantics>,
     /// Why no call takes it.
     pub unreachable: Option<Spanned<String>>,
+    /// It is built only for `tune`, or if a tuning or usage file names it.
+    pub is_spare: bool,
 }
 
 /// Equal `cpp` in an equal context means equal machine code.

@@ -9,6 +9,7 @@ mod instances;
 pub(crate) mod lowering;
 mod model;
 pub mod names;
+mod narrow;
 mod planner;
 pub mod rows;
 mod signature;

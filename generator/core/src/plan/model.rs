@@ -1,6 +1,7 @@
 //! The plan: all that the emitters and the build need, with every name already chosen.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Fate, Param, Signature};
@@ -8,7 +9,7 @@ use crate::arch::Arch;
 use crate::budget::Limit;
 use crate::diagnostic::Span;
 use crate::family::Semantics;
-use crate::spec::{Cudart, Export, Requirement, Search, Sources};
+use crate::spec::{self, Cudart, Export, Requirement, Search, Sources};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -73,21 +74,49 @@ pub struct Entry {
     pub dispatch: Dispatch,
     /// Sorted by keys, then newest architecture first. Empty if everything was trimmed.
     pub routes: Vec<Route>,
+    /// The keys and meaning of a family's requests that `--usage` left out.
+    pub unused: Vec<(Vec<KeyValue>, Semantics)>,
     /// Instances that its launcher may run beside any route's. `None` if everything was trimmed.
     pub companions: Vec<Option<usize>>,
     pub problems: Vec<Problem>,
+    /// What the tuning file chose, sorted by route.
+    pub tuned: Vec<TunedProblem>,
+    /// Why `tune` has nothing to choose for it.
+    pub untunable: Option<&'static str>,
+    /// Of the function through which `tune` calls a user's template. Only its own build has one.
+    pub trial_symbol: Option<String>,
+    /// How to get a request that was not built.
+    pub remedy: &'static str,
     /// Of the kernel's name.
     pub span: Span,
 }
 
-/// A size for `verify` and `bench`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// A size for `verify`, `bench` and `tune`.
+#[derive(Clone, Debug, Default)]
 pub struct Problem {
     /// For a GEMM: batch, m, n and k. For a convolution: the input's.
     pub shape: Vec<i64>,
     /// The one that a scan runs along.
     pub axis: usize,
     pub conv: Option<Box<crate::family::conv::Geometry>>,
+    /// What a tuned library compares with a call's, to find the nearest problem.
+    pub coordinates: Vec<i64>,
+    pub written: spec::Problem,
+}
+
+impl Problem {
+    /// A recorded problem is only for the requests that had it.
+    pub fn is_for(&self, request: &str) -> bool {
+        self.written.calls.is_empty() || self.written.calls.contains_key(request)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct TunedProblem {
+    pub route: usize,
+    /// The devices that it is for, if they run the route.
+    pub sms: Range<u16>,
+    pub coordinates: Vec<i64>,
 }
 
 /// What a macro's signature asks of the Rust function.
@@ -108,7 +137,8 @@ impl Entry {
                 [&*self.symbol, &tensors.workspace_symbol].into_iter().chain(extras).collect()
             }
             Signature::Plain(plain) => {
-                vec![&self.symbol, &plain.workspace_symbol, &plain.checked_symbol]
+                let own = [&self.symbol, &plain.workspace_symbol, &plain.checked_symbol];
+                own.into_iter().chain(&self.trial_symbol).map(String::as_str).collect()
             }
             Signature::Address { function_symbol } => vec![&self.symbol, function_symbol],
         }
@@ -121,11 +151,33 @@ pub struct Dispatch {
     /// One of templates/kernels.
     pub header: &'static str,
     pub keys: Vec<Key>,
+    /// How many of the last keys change only speed.
+    pub speed_keys: usize,
     /// The type of `Route::detail`.
     pub detail_type: &'static str,
     pub steps: Steps,
+    /// Statements that give a call's problem to a `ks::Sizes ks_sizes`, for a usage file.
+    pub sizes: Vec<String>,
     /// How to compile the entry point, if it needs the user's headers and so is CUDA.
     pub compilation: Option<Compilation>,
+}
+
+impl Dispatch {
+    /// The number of keys that say what a call computes.
+    pub fn decisive(&self) -> usize {
+        self.keys.len() - self.speed_keys
+    }
+
+    /// What usage and tuning files call a route's request and its choice: `rms_norm/dtype=f16`
+    /// and `block=128`.
+    pub fn names(&self, kernel: &str, values: &[KeyValue]) -> (String, String) {
+        let named = self.keys.iter().zip(values);
+        let mut request: Vec<_> =
+            named.map(|(key, value)| format!("{}={}", key.name, value.name)).collect();
+        let choice = request.split_off(self.decisive());
+        request.insert(0, kernel.to_owned());
+        (request.join("/"), choice.join("/"))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -143,11 +195,23 @@ pub enum Steps {
         namespace: Option<String>,
         /// That function's names for the args, which leave their own free for `cpp("…")`.
         names: Vec<String>,
-        /// Statements that choose a route, and then those that all routes share.
+        /// Statements that set the decisive ones of `ks_keys`.
+        selection: Vec<String>,
+        preference: Option<Preference>,
+        /// Those that all routes share, once one is chosen.
         common: Vec<String>,
         /// The statements that finish a call, by `Route::detail`.
         endings: Vec<Vec<String>>,
     },
+}
+
+/// How a template chooses the axes that change only speed.
+#[derive(Clone, Debug)]
+pub struct Preference {
+    /// Statements that find a route and set `ks_chosen`, unless it is set.
+    pub rules: Vec<String>,
+    /// The arguments behind `Problem::coordinates`.
+    pub coordinates: Vec<String>,
 }
 
 /// Something that chooses among routes at run time.

@@ -82,6 +82,10 @@ pub fn force_symbol(library: &str, kernel: &str) -> String {
     format!("{library}_{RESERVED_PREFIX}force_{kernel}")
 }
 
+pub fn trial_symbol(library: &str, kernel: &str) -> String {
+    format!("{library}_{RESERVED_PREFIX}trial_{kernel}")
+}
+
 pub fn checked_symbol(library: &str, kernel: &str) -> String {
     format!("{library}_{RESERVED_PREFIX}checked_{kernel}")
 }

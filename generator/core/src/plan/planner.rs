@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::instances::Instances;
-use super::lowering::Lowering;
-use super::{Plan, entries, exports, fates, names, rows, template, text, units};
+use super::lowering::{Lowered, Lowering, Request};
+use super::{Entry, Plan, entries, exports, fates, names, narrow, rows, template, text, units};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::family;
 use crate::spec::{Body, Export, Spec};
@@ -19,6 +19,7 @@ pub fn plan(spec: &Spec, diagnostics: &mut Diagnostics) -> Option<Plan> {
     let mut helpers = BTreeSet::new();
     let mut entries = Vec::new();
     let mut fates = Vec::new();
+    let mut known_requests = BTreeSet::new();
     for (kernel, rows) in spec.kernels.iter().zip(&rows) {
         let lowered = match &kernel.body {
             Body::Family(name) => family::lower(name, &mut lowering, kernel, rows, diagnostics),
@@ -26,20 +27,36 @@ pub fn plan(spec: &Spec, diagnostics: &mut Diagnostics) -> Option<Plan> {
         };
         let Some(lowered) = lowered else { continue };
         diagnostics.take(entries::check_distinct(kernel, &lowered));
-        let mut routes = Vec::new();
-        for request in lowered.requests {
-            let (fate, route) = instances.serve(library, kernel, request);
+        let Lowered { mut interface, requests } = lowered;
+        if let (Some(interface), Some(_)) = (&interface, &spec.usage) {
+            let name = |it: &Request| interface.dispatch.names(&kernel.name.value, &it.keys).0;
+            known_requests.extend(requests.iter().map(name));
+        }
+        let narrowed =
+            narrow::narrow(&mut lowering, kernel, interface.as_mut(), requests, diagnostics);
+        let (mut routes, mut unused) = (Vec::new(), Vec::new());
+        for (request, cause) in narrowed.requests.into_iter().zip(narrowed.causes) {
+            if cause == Some(narrow::BY_USAGE) {
+                unused.extend(request.semantics.clone().map(|it| (request.keys.clone(), it)));
+            }
+            let (fate, route) = instances.serve(library, kernel, request, cause);
             fates.push(fate);
             routes.extend(route);
         }
         fates.extend(rows.dropped.iter().map(fates::dropped));
-        if let Some(mut interface) = lowered.interface {
+        if let Some(mut interface) = interface {
             helpers.extend(&interface.helpers);
+            let served = if narrowed.is_used { &rows.kept[..] } else { &[] };
             let companions = interface.companions.drain(..);
             let companions =
-                companions.map(|it| instances.accompany(library, kernel, &rows.kept, it)).collect();
-            entries.push(entries::entry(library, kernel, interface, routes, companions));
+                companions.map(|it| instances.accompany(library, kernel, served, it)).collect();
+            let entry =
+                entries::entry(spec, kernel, interface, routes, companions, &narrowed.followed);
+            entries.push(Entry { unused, ..entry });
         }
+    }
+    if !diagnostics.has_errors() {
+        narrow::warn_of_strangers(spec, &entries, &known_requests, diagnostics);
     }
     names::check(spec, &lowering.enums, &entries, diagnostics);
     if spec.export == Export::C {
@@ -47,13 +64,16 @@ pub fn plan(spec: &Spec, diagnostics: &mut Diagnostics) -> Option<Plan> {
     }
     let extern_header = (spec.export == Export::Cxx)
         .then(|| exports::preamble(library, &instances.wanted, diagnostics));
-    let (instances, units) = units::group(instances.wanted, diagnostics);
+    let (instances, units) = match spec.trial {
+        Some(_) => units::apart(instances.wanted),
+        None => units::group(instances.wanted, diagnostics),
+    };
 
     if instances.is_empty() && !spec.may_be_empty && !diagnostics.has_errors() {
         diagnostics.push(Diagnostic::error(
             spec.name.span,
             format!("nothing is left to build in `{library}`"),
-            "check `where` and `archs` against --arch, --set, --only and --skip",
+            "check `where` and `archs` against --arch, --set, --only, --skip and --usage",
         ));
     }
     let archs: BTreeSet<_> = units.iter().flat_map(|unit| &unit.compilation.archs).collect();

@@ -86,6 +86,8 @@ pub struct Tensors {
 /// A further C function of a family's kernel.
 #[derive(Clone, Debug)]
 pub struct Extra {
+    /// What a usage file calls it.
+    pub name: &'static str,
     pub symbol: String,
     /// Without one it is left out of the C header, and is not public.
     pub doc: Option<&'static str>,
@@ -151,6 +153,8 @@ pub struct Plain {
 
 #[derive(Clone, Debug)]
 pub struct PlainArg {
+    /// As in the spec.
+    pub written: String,
     pub name: String,
     pub kind: PlainKind,
 }

@@ -52,7 +52,21 @@ pub(super) fn group(
             units.push(unit(name, &members, &wanted));
         }
     }
+    placed(wanted, units)
+}
 
+/// A unit for each instance, so that it has a size of its own and fails alone.
+pub(super) fn apart(wanted: Vec<Wanted>) -> (Vec<Instance>, Vec<Unit>) {
+    let mut taken = HashSet::new();
+    let alone = |index| {
+        let name = default_name(&[member(index, &wanted)], &wanted);
+        unit(names::unused(name, &mut taken), &[index], &wanted)
+    };
+    let units = (0..wanted.len()).map(alone).collect();
+    placed(wanted, units)
+}
+
+fn placed(wanted: Vec<Wanted>, units: Vec<Unit>) -> (Vec<Instance>, Vec<Unit>) {
     let mut instances: Vec<Instance> = wanted.into_iter().map(instance).collect();
     for (index, unit) in units.iter().enumerate() {
         for &member in &unit.instances {

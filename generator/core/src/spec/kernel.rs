@@ -115,12 +115,16 @@ impl Reader<'_> {
         texts.iter().flat_map(|text| text.split('\n')).map(|line| line.trim_end().into()).collect()
     }
 
-    fn problem(&mut self, node: &Node) -> Option<Problem> {
+    pub fn problem(&mut self, node: &Node) -> Option<Problem> {
         let entries = self.map(node, "a map of sizes", "problems: [{shape: [4096, 4096]}]")?;
         let sizes = self.each(entries, |reader, entry| {
             let name = Spanned { value: entry.key.to_string(), span: entry.key_span };
             Some((name, Spanned { value: reader.value(&entry.value)?, span: entry.value.span }))
         });
-        (sizes.len() == entries.len()).then_some(Problem { sizes, span: node.span })
+        (sizes.len() == entries.len()).then_some(Problem {
+            sizes,
+            span: node.span,
+            calls: Default::default(),
+        })
     }
 }

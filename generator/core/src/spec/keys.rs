@@ -30,7 +30,7 @@ pub const KERNEL: [(&str, &[&str]); 22] = [
     ("flags", ANY),
     ("defines", ANY),
     ("unit", ANY),
-    ("problems", &["family"]),
+    ("problems", &["family", "global", "host"]),
     ("inputs", &["family"]),
     ("expr", &["family"]),
     ("identity", &["family"]),
@@ -91,7 +91,7 @@ fn misfit(key: &str, takers: &[&str], body: &str) -> (String, String) {
         }
         ("launch", "host") => "remove it: a host launcher launches its own kernels".to_owned(),
         ("declare", "global" | "host") => "remove it: the declaration is derived".to_owned(),
-        (_, "text") if takers != ["family"] => {
+        (_, "text") if takers.contains(&"global") => {
             "remove it, as `text` has no entry point, or use `global` or `host`".to_owned()
         }
         _ => format!("remove it; it is for a kernel with `{}`", takers.join("` or `")),

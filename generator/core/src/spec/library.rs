@@ -79,6 +79,9 @@ impl Reader<'_> {
             only: options.only.clone(),
             skip: options.skip.clone(),
             may_be_empty: options.may_be_empty,
+            usage: None,
+            tuning: Default::default(),
+            trial: options.trial.clone(),
         })
     }
 

@@ -19,16 +19,20 @@ mod sources;
 mod template;
 #[cfg(test)]
 mod tests;
+mod tuning;
+mod usage;
 mod values;
 mod yaml;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub(crate) use compiler::escape_from_line;
 pub use model::*;
 pub use source::Source;
 pub use sources::{Place, Sources};
 pub use template::*;
+pub use tuning::{Tuned, Tuning};
+pub use usage::{Usage, Used};
 
 use crate::arch::{Host, Resolver, System};
 use crate::diagnostic::Diagnostics;
@@ -42,6 +46,10 @@ pub struct Options {
     pub set: Vec<String>,
     pub only: Vec<String>,
     pub skip: Vec<String>,
+    /// Usage files. With any, only what they record is built.
+    pub usage: Vec<PathBuf>,
+    pub ignores_tuning: bool,
+    pub trial: Option<Trial>,
     /// A crate must still build when its features leave no instance.
     pub may_be_empty: bool,
     /// Build for the GPUs present when nothing names an architecture.
@@ -51,7 +59,7 @@ pub struct Options {
 /// Reads a YAML spec. After an error it still returns what can be planned, so that planning adds
 /// its own errors to the same report; `None` always comes with an error.
 ///
-/// The row files that it names are added to `sources`.
+/// Its row, usage and tuning files are added to `sources`.
 pub fn load(
     sources: &mut Sources,
     options: &Options,
@@ -68,7 +76,12 @@ fn load_on(
 ) -> Option<Spec> {
     let root = yaml::parse(&sources.spec().text, diagnostics)?;
     let home = sources.spec().path.parent().unwrap_or(Path::new("")).to_owned();
-    read(host, &root, sources, &home, options, diagnostics)
+    let mut spec = read(host, &root, sources, &home, options, diagnostics)?;
+    if !options.ignores_tuning {
+        spec.tuning = Tuning::load(sources, diagnostics);
+        spec.sources = sources.clone();
+    }
+    Some(spec)
 }
 
 /// Reads a tree whose spans point into the first of `sources`. Relative paths start at `home`.
@@ -82,5 +95,10 @@ fn read(
 ) -> Option<Spec> {
     let given = sources.clone();
     let mut reader = reader::Reader::new(&given.spec().text, Resolver::new(host), diagnostics);
-    reader.library(root, sources, home, options)
+    let mut spec = reader.library(root, sources, home, options)?;
+    if !options.usage.is_empty() {
+        usage::apply(&options.usage, &mut spec, sources, diagnostics);
+        spec.sources = sources.clone();
+    }
+    Some(spec)
 }

@@ -1,8 +1,10 @@
 //! The spec that every front end yields.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::PathBuf;
 
-use super::{Sources, Template};
+use super::{Sources, Template, Tuning, Usage};
 use crate::arch::Arch;
 use crate::budget::Limit;
 use crate::diagnostic::{Span, Spanned};
@@ -28,8 +30,27 @@ pub struct Spec {
     pub only: Vec<String>,
     pub skip: Vec<String>,
     pub may_be_empty: bool,
+    pub usage: Option<Usage>,
+    pub tuning: Tuning,
+    pub trial: Option<Trial>,
     /// The files that its spans point into.
     pub sources: Sources,
+}
+
+impl Spec {
+    /// Whether a family's tiles beyond its own choice may be wanted.
+    pub fn wants_spares(&self) -> bool {
+        self.usage.is_some() || self.trial.is_some() || !self.tuning.0.is_empty()
+    }
+}
+
+/// A build for `tune`: every candidate of the kernels that have problems, each in its own unit.
+#[derive(Clone, Debug, Default)]
+pub struct Trial {
+    /// The compute capability of the GPU that will time them: 90.
+    pub device: u16,
+    /// Routes to leave out, such as `rms_norm/dtype=f16/block=128`.
+    pub without: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -120,9 +141,29 @@ pub enum Piece {
     Printed(Expr),
 }
 
-/// Sizes by name; the family says which names it takes.
-#[derive(Clone, Debug)]
+/// Sizes by name. A family says which names it takes, and a template takes its arguments'.
+#[derive(Clone, Debug, Default)]
 pub struct Problem {
     pub sizes: Vec<(Spanned<String>, Spanned<Value>)>,
+    /// How often each request was recorded with it. Empty if it was written, and so is for all.
+    pub calls: BTreeMap<String, u64>,
     pub span: Span,
+}
+
+/// As a spec writes it.
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fields = self.sizes.iter().map(|(name, size)| (name.value.clone(), size.value.clone()));
+        Value::Record(fields.collect()).fmt(formatter)
+    }
+}
+
+/// Of a request's or a row's label.
+pub fn kernel_of(label: &str) -> &str {
+    label.split('/').next().unwrap_or_default()
+}
+
+/// Whether it could name a request (`rms_norm/dtype=f16`) or a choice (`block=128`).
+pub(super) fn is_label(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"_=/-".contains(&it))
 }

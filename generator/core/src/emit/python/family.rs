@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{code, tuple};
 use crate::dtype::Dtype;
-use crate::plan::{Entry, Role, Route};
+use crate::plan::{Entry, KeyValue, Role};
 
 pub struct Function<'a> {
     pub inputs: Vec<&'a str>,
@@ -29,11 +29,13 @@ pub fn function(entry: &Entry) -> Function<'_> {
     };
     let (inputs, optional) = (names(Role::Input), names(Role::OptionalScalar));
     let mut preferred = BTreeMap::new();
-    for route in &entry.routes {
-        let Some(semantics) = &route.semantics else { continue };
+    let built =
+        entry.routes.iter().filter_map(|route| Some((&route.keys, route.semantics.as_ref()?)));
+    // A call that was not recorded must fail, and not take another dtype.
+    for (keys, semantics) in built.chain(entry.unused.iter().map(|(keys, it)| (keys, it))) {
         let (input, output) = semantics.dtypes();
         let rank = (semantics.has_usual_output(), output.bits(), output, input);
-        let best = preferred.entry(request(entry, route, input)).or_insert(rank);
+        let best = preferred.entry(request(entry, keys, input)).or_insert(rank);
         *best = rank.max(*best);
     }
     let converting = preferred.into_iter().filter(|(_, (.., output, input))| output != input);
@@ -48,10 +50,10 @@ pub fn function(entry: &Entry) -> Function<'_> {
 }
 
 /// The names of a route's params, and then the code of its input dtype.
-fn request(entry: &Entry, route: &Route, input: Dtype) -> String {
+fn request(entry: &Entry, keys: &[KeyValue], input: Dtype) -> String {
     let params = entry.params.iter().filter_map(|param| {
         let key = entry.dispatch.keys.iter().position(|key| key.name == param.name)?;
-        Some(format!("{:?}", route.keys[key].name))
+        Some(format!("{:?}", keys[key].name))
     });
     tuple(params.chain([code(input)]))
 }

@@ -6,7 +6,8 @@ use crate::family::gemm::axes::Result;
 use crate::plan::Problem;
 use crate::spec;
 
-const KEYS: [&str; 6] = ["input", "filter", "stride", "padding", "dilation", "groups"];
+const KEYS: [&str; 7] =
+    ["input", "filter", "stride", "padding", "padding_after", "dilation", "groups"];
 const EXAMPLE: &str =
     "write `{input: [8, 56, 56, 64], filter: [128, 3, 3, 64], padding: 1}`, with the channels last";
 
@@ -48,6 +49,21 @@ impl Geometry {
         self.output(input).iter().chain(&self.filter[1..]).map(|&extent| extent as f64).product()
     }
 
+    /// The sizes that decide which tile is fastest. The launcher computes the same of a call.
+    fn coordinates(&self, input: &[i64]) -> Vec<i64> {
+        let positions = |shape: &[i64]| shape[1..=self.rank()].iter().product::<i64>();
+        let (Geometry { filter, groups, .. }, outputs) = (self, positions(&self.output(input)));
+        let (filters, channels) = (filter[0] / groups, filter[self.rank() + 1]);
+        vec![
+            *groups,
+            input[0] * outputs,
+            filters,
+            channels,
+            positions(filter),
+            positions(input) / outputs,
+        ]
+    }
+
     /// Its groups would leave a tile almost empty. The launcher chooses by the same rule.
     pub(super) fn suits_direct(&self) -> bool {
         self.groups > 1 && self.filter[0] / self.groups * self.filter[self.rank() + 1] <= 16
@@ -62,7 +78,11 @@ fn integers(key: &str, written: &Spanned<Value>, least: i64) -> Result<Vec<i64>>
     let read = |value: &Value| match value {
         Value::Int(value) if (least..1 << 31).contains(value) => Ok(*value),
         other => {
-            let remedy = format!("give whole numbers from {least}, below 2^31");
+            let is_pair = key == "padding" && matches!(other, Value::List(_));
+            let remedy = match is_pair {
+                true => "give the other side in `padding_after`".to_owned(),
+                false => format!("give whole numbers from {least}, below 2^31"),
+            };
             Err(Diagnostic::error(written.span, format!("`{key}` cannot have `{other}`"), remedy))
         }
     };
@@ -114,13 +134,14 @@ pub(super) fn problem(written: &spec::Problem) -> Result<Problem> {
         filter,
         stride: each("stride", 1, rank)?,
         padding: each("padding", 0, rank)?,
-        padding_after: each("padding", 0, rank)?,
+        padding_after: each(get("padding_after").map_or("padding", |_| "padding_after"), 0, rank)?,
         dilation: each("dilation", 1, rank)?,
         groups: each("groups", 1, 1)?[0],
         flip: false,
     };
     check(&input, &geometry, span)?;
-    Ok(Problem { shape: input, axis: 0, conv: Some(geometry.into()) })
+    let (coordinates, conv) = (geometry.coordinates(&input), Some(geometry.into()));
+    Ok(Problem { shape: input, axis: 0, conv, coordinates, written: written.clone() })
 }
 
 fn check(input: &[i64], geometry: &Geometry, span: impl Fn(&str) -> Span) -> Result<()> {
@@ -140,7 +161,14 @@ fn check(input: &[i64], geometry: &Geometry, span: impl Fn(&str) -> Span) -> Res
             filter[last],
             input[last] / groups
         );
-        return refuse("filter", message, "the channels are the last axis of both");
+        let fitting = input[last] / filter[last];
+        let fits = input[last] % filter[last] == 0 && filter[0] % fitting == 0;
+        let advice = if fits { format!("write `groups: {fitting}`, if ") } else { String::new() };
+        return refuse(
+            "filter",
+            message,
+            &format!("{advice}the channels are the last axis of both"),
+        );
     }
     if let Some(axis) =
         (0..geometry.rank()).find(|&axis| geometry.reach(axis) > geometry.padded(input, axis))

@@ -9,6 +9,7 @@ use crate::dtype::Dtype::{self, *};
 use crate::expr::Value;
 use crate::family::Semantics;
 use crate::family::gemm::axes::{self, Family, Result, among, named};
+use crate::family::gemm::tile_axes::Wanted;
 use crate::family::gemm::tiles::{Target, Tile};
 use crate::family::gemm::{Op, Product, entry, instance};
 use crate::family::matrix::{self, Rules, word};
@@ -18,7 +19,7 @@ use crate::plan::{
     Convention, Dispatch, KeyKind, KeyValue, Problem, Role, Signature, Steps, TensorArg, Tensors,
     names,
 };
-use crate::spec::Kernel;
+use crate::spec::{self, Kernel};
 
 const CONV: Family =
     Family { noun: "a convolution", inputs: &[F16, Bf16, F32, F64, Cf32, I16, I8, U8, I4, U4] };
@@ -49,6 +50,10 @@ const RULES: Rules = Rules {
             Err(Diagnostic::error(value.span, format!("`{}` is not an `op`", value.value), remedy))
         }
         "tile" if is_direct(value) => Ok(()),
+        "tile" => axes::check(&CONV, axis, value).map_err(|error| Diagnostic {
+            remedy: format!("{}. The other kernel is `direct`", error.remedy),
+            ..error
+        }),
         _ => axes::check(&CONV, axis, value),
     },
 };
@@ -95,7 +100,9 @@ pub fn lower<'r>(
     matrix::check(kernel, &RULES, diagnostics);
     matrix::refuse_keys(kernel, &["inputs", "expr", "identity"], "a conv kernel", diagnostics);
     let problems = problems(kernel, rows, diagnostics);
-    let requests = entry::all_requests(rows, |row| requests_of(row, &problems), diagnostics);
+    let has_spares = lowering.spec.wants_spares();
+    let requests =
+        entry::all_requests(rows, |row| requests_of(row, &problems, has_spares), diagnostics);
     let directions = Direction::ALL.map(|(name, _)| name);
     entry::label(lowering, kernel, &directions, &requests, diagnostics);
 
@@ -118,6 +125,7 @@ pub fn lower<'r>(
         helpers: vec!["conv/launch_impl.h"],
         companions: vec![instance::copier()],
         problems,
+        tunable: Ok(Box::new(geometry::problem)),
     };
     Lowered { interface: Some(interface), requests }
 }
@@ -126,10 +134,10 @@ fn problems(kernel: &Kernel, rows: &Rows, diagnostics: &mut Diagnostics) -> Vec<
     let written = rows.declared(kernel, "rank");
     let ranks: Vec<usize> = written.iter().filter_map(|value| rank(value).ok()).collect();
     let has_default = written.is_empty() || rows.kept.iter().any(|row| row.get("rank").is_none());
-    let read = |written| {
+    let read = |written: &spec::Problem| {
         let problem = geometry::problem(written)?;
         let rank = problem.shape.len() - 2;
-        if ranks.contains(&rank) || rank == 2 && has_default {
+        if ranks.contains(&rank) || rank == 2 && has_default || !written.calls.is_empty() {
             return Ok(problem);
         }
         let message = format!("no row has this problem's `rank`, which is {rank}");
@@ -138,7 +146,11 @@ fn problems(kernel: &Kernel, rows: &Rows, diagnostics: &mut Diagnostics) -> Vec<
     kernel.problems.iter().filter_map(|written| diagnostics.take(read(written))).collect()
 }
 
-fn requests_of<'r>(row: &'r Row, problems: &[Problem]) -> Result<Vec<Request<'r>>> {
+fn requests_of<'r>(
+    row: &'r Row,
+    problems: &[Problem],
+    has_spares: bool,
+) -> Result<Vec<Request<'r>>> {
     let Some(dtype) = row.get("dtype") else { return Ok(Vec::new()) };
     let product = axes::product(&CONV, row, dtype)?;
     let rank = row.get("rank").map_or(Ok(2), rank)?;
@@ -160,7 +172,8 @@ fn requests_of<'r>(row: &'r Row, problems: &[Problem]) -> Result<Vec<Request<'r>
     let keys = [entry::name_key(direction.name()), count];
     let semantics = |tile| Semantics::Conv(Arc::new(Route { product, direction, rank, tile }));
     let mut requests = Vec::new();
-    if has_tiles {
+    let has_spares = has_spares && row.get("tile").is_none();
+    if has_tiles || has_spares {
         let sizes: Vec<_> = wide.iter().map(|(input, it)| direction.sizes(input, it)).collect();
         let target = |arch| {
             let (mut target, arch) = Target::of(&product.widened(), arch);
@@ -168,9 +181,13 @@ fn requests_of<'r>(row: &'r Row, problems: &[Problem]) -> Result<Vec<Request<'r>
             (target, arch)
         };
         let semantics = |Tile { m, n, .. }| semantics(Some([m, n]));
-        requests = entry::tiled_requests(row, &product, target, &sizes, keys.clone(), semantics)?;
+        let wanted = Wanted { problems: &sizes, has_usual: has_tiles, has_spares };
+        requests = entry::tiled_requests(row, &product, target, wanted, keys.clone(), semantics)?;
     }
-    requests.extend(has_direct.then(|| direct_request(row, product, keys, semantics(None))));
+    if has_direct || has_spares {
+        let direct = direct_request(row, product, keys, semantics(None));
+        requests.push(Request { is_spare: !has_direct, ..direct });
+    }
     Ok(requests)
 }
 
@@ -196,6 +213,7 @@ fn direct_request(
         detail: format!("{{{{}}, ks::mm::kDirect, {bits}, {value}, 1, 1, 1, 256, 0}}"),
         semantics: Some(semantics),
         unreachable: None,
+        is_spare: false,
     }
 }
 
@@ -213,7 +231,9 @@ fn dispatch() -> Dispatch {
     Dispatch {
         header: "conv/launch.h",
         keys: entry::keys([("direction", KeyKind::Name), ("rank", KeyKind::Int)]),
+        speed_keys: 1,
         detail_type: "ks::mm::Detail",
+        sizes: vec!["ks::cv::note_sizes(call, ks_sizes);".into()],
         steps,
         compilation: None,
     }

@@ -9,7 +9,7 @@ use super::ops::{Implementation, Op};
 use super::{Formula, Function, Term, axes, fused};
 use crate::diagnostic::{Diagnostic, Diagnostics, Spanned};
 use crate::family::{Semantics, matrix, problems};
-use crate::plan::lowering::{Instantiation, Interface, Lowered, Lowering, Request};
+use crate::plan::lowering::{Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request};
 use crate::plan::rows::{Row, Rows};
 use crate::plan::{
     Address, Code, Convention, Dispatch, Key, KeyKind, KeyValue, Param, Role, Signature, Steps,
@@ -238,6 +238,7 @@ fn request<'r>(
         detail,
         semantics: Some(Semantics::Elementwise(Arc::new(formula))),
         unreachable: None,
+        is_spare: false,
     }
 }
 
@@ -294,12 +295,15 @@ fn signature<'r>(
         dispatch: Dispatch {
             header: "elementwise/launch.h",
             keys,
+            speed_keys: 0,
             detail_type: "ks::ew::Detail",
+            sizes: vec![r#"ks_sizes.shape("shape", out);"#.into()],
             steps,
             compilation: None,
         },
         helpers: vec!["elementwise/launch_impl.h"],
         companions: Vec::new(),
+        tunable: Err(ONE_INSTANCE),
         problems: Vec::new(),
     };
     Lowered { interface: Some(interface), requests }

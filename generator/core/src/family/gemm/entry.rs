@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::axes::{self, Family, Result};
 use super::product::{Activation, Op, Product};
-use super::tiles::{Sizes, Target, Tile};
+use super::tile_axes::Wanted;
+use super::tiles::{Target, Tile};
 use super::{instance, tile_axes};
 use crate::arch::Arch;
 use crate::diagnostic::Diagnostics;
@@ -40,7 +41,7 @@ pub fn tiled_requests<'r>(
     row: &'r Row,
     product: &Product,
     target: impl Fn(Arch) -> (Target, Arch),
-    problems: &[Sizes],
+    wanted: Wanted,
     own_keys: [KeyValue; 2],
     semantics: impl Fn(Tile) -> Semantics,
 ) -> Result<Vec<Request<'r>>> {
@@ -51,7 +52,7 @@ pub fn tiled_requests<'r>(
     let mut requests = Vec::new();
     for (target, archs) in targets {
         let archs: Vec<Arch> = archs.into_iter().collect();
-        for tile in tile_axes::tiles(row, &target, &archs, problems)? {
+        for (tile, is_spare) in tile_axes::tiles(row, &target, &archs, wanted)? {
             requests.push(Request {
                 row,
                 archs: archs.clone(),
@@ -60,6 +61,7 @@ pub fn tiled_requests<'r>(
                 detail: instance::detail(product, &target, tile),
                 semantics: Some(semantics(tile)),
                 unreachable: None,
+                is_spare,
             });
         }
     }
@@ -91,7 +93,8 @@ pub fn label(
 ) {
     let fixed =
         Op::ALL.map(|(name, _)| name).into_iter().chain(Activation::ALL.map(|(name, _)| name));
-    let tiles = requests.iter().filter_map(|request| request.keys.last()).map(|key| &*key.name);
+    let usual = requests.iter().filter(|request| !request.is_spare);
+    let tiles = usual.filter_map(|request| request.keys.last()).map(|key| &*key.name);
     for name in fixed.chain(own.iter().copied()).chain(tiles) {
         diagnostics.take(lowering.label(name, kernel.name.span));
     }
@@ -121,12 +124,14 @@ pub fn extras(
 ) -> Vec<Extra> {
     vec![
         Extra {
+            name: "pack",
             symbol: names::pack_symbol(library, kernel),
             doc: Some(doc),
             parameters: "const ks_tensor* out, const ks_tensor* x, ks_stream stream",
             result: pack,
         },
         Extra {
+            name: "force",
             symbol: names::force_symbol(library, kernel),
             doc: None,
             parameters: "int32_t tile",

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::axes::{self, Family, Result};
 use super::product::{INPUTS, Layout, Op, Route};
+use super::tile_axes::Wanted;
 use super::tiles::{Sizes, Target, Tile};
 use super::{entry, instance};
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -89,9 +90,12 @@ pub fn lower<'r>(
 ) -> Lowered<'r> {
     matrix::check(kernel, &RULES, diagnostics);
     matrix::refuse_keys(kernel, &["inputs", "expr", "identity"], "a gemm kernel", diagnostics);
-    let problems: Vec<Sizes> =
+    let problems: Vec<Problem> =
         kernel.problems.iter().filter_map(|it| diagnostics.take(problem(it))).collect();
-    let requests = entry::all_requests(rows, |row| requests_of(row, &problems), diagnostics);
+    let sizes: Vec<Sizes> = problems.iter().filter_map(|it| it.shape[..].try_into().ok()).collect();
+    let wanted =
+        Wanted { problems: &sizes, has_usual: true, has_spares: lowering.spec.wants_spares() };
+    let requests = entry::all_requests(rows, |row| requests_of(row, wanted), diagnostics);
     entry::label(lowering, kernel, &Layout::ALL.map(|(name, _)| name), &requests, diagnostics);
 
     let declared = entry::declared(&GEMM, kernel, rows);
@@ -121,15 +125,13 @@ pub fn lower<'r>(
             .into_iter()
             .chain(has_i16.then(instance::copier))
             .collect(),
-        problems: problems
-            .iter()
-            .map(|sizes| Problem { shape: sizes.into(), ..Problem::default() })
-            .collect(),
+        problems,
+        tunable: Ok(Box::new(problem)),
     };
     Lowered { interface: Some(interface), requests }
 }
 
-fn requests_of<'r>(row: &'r Row, problems: &[Sizes]) -> Result<Vec<Request<'r>>> {
+fn requests_of<'r>(row: &'r Row, wanted: Wanted) -> Result<Vec<Request<'r>>> {
     let Some(dtype) = row.get("dtype") else { return Ok(Vec::new()) };
     let product = axes::product(&GEMM, row, dtype)?;
     let layouts = product.layouts.map(|layout| entry::name_key(layout.name()));
@@ -138,7 +140,7 @@ fn requests_of<'r>(row: &'r Row, problems: &[Sizes]) -> Result<Vec<Request<'r>>>
         row,
         &product,
         |arch| Target::of(&product, arch),
-        problems,
+        wanted,
         layouts,
         semantics,
     )
@@ -158,13 +160,15 @@ fn dispatch(launcher: &Launcher) -> Dispatch {
     Dispatch {
         header: launcher.header,
         keys: entry::keys([("a", KeyKind::Name), ("b", KeyKind::Name)]),
+        speed_keys: 1,
         detail_type: "ks::mm::Detail",
+        sizes: vec!["ks::mm::note_sizes(call, ks_sizes);".into()],
         steps,
         compilation: None,
     }
 }
 
-fn problem(written: &spec::Problem) -> Result<Sizes> {
+fn problem(written: &spec::Problem) -> Result<Problem> {
     const SIZES: [&str; 4] = ["batch", "m", "n", "k"];
     const REMEDY: &str = "write `{m: 4096, n: 4096, k: 4096}`, with a `batch` if you like";
     let mut shape = [Some(1), None, None, None];
@@ -194,5 +198,10 @@ fn problem(written: &spec::Problem) -> Result<Sizes> {
             "keep it to 2^56 products",
         ));
     }
-    Ok(std::array::from_fn(|index| shape[index]))
+    Ok(Problem {
+        coordinates: shape.clone(),
+        shape,
+        written: written.clone(),
+        ..Problem::default()
+    })
 }

@@ -29,11 +29,27 @@ pub fn count(axis: &str, value: &Spanned<Value>) -> Result<i64> {
     }
 }
 
-/// The row's own tile, or those that suit the problems. `archs` is not empty.
-pub fn tiles(row: &Row, target: &Target, archs: &[Arch], problems: &[Sizes]) -> Result<Vec<Tile>> {
+/// Which tiles a row without a `tile` gets.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub problems: &'a [Sizes],
+    /// Those that suit the problems.
+    pub has_usual: bool,
+    /// All the others that it could have.
+    pub has_spares: bool,
+}
+
+/// Each with whether it is a spare. `archs` is not empty.
+pub fn tiles(
+    row: &Row,
+    target: &Target,
+    archs: &[Arch],
+    wanted: Wanted,
+) -> Result<Vec<(Tile, bool)>> {
     let shapes = match row.get("tile") {
         Some(written) => vec![legal_shape(written, target, archs[0])?],
-        None => target.shapes_for(problems),
+        None if wanted.has_usual => target.shapes_for(wanted.problems),
+        None => Vec::new(),
     };
     let adjust = |shape @ [m, n]: [i64; 2]| {
         let within = |axis, usual, least, most: i64| {
@@ -61,7 +77,21 @@ pub fn tiles(row: &Row, target: &Target, archs: &[Arch], problems: &[Sizes]) -> 
             ..usual
         })
     };
-    shapes.into_iter().map(adjust).collect()
+    let usual = shapes.into_iter().map(adjust).collect::<Result<Vec<Tile>>>()?;
+    let mut spares = Vec::new();
+    if wanted.has_spares && row.get("tile").is_none() {
+        // The row's `stages` or `cluster` may not suit every shape.
+        for tile in target.shapes().into_iter().filter_map(|shape| adjust(shape).ok()) {
+            let clusters = match row.get("cluster") {
+                Some(_) => tile.cluster..=tile.cluster,
+                None => 1..=target.most_cluster(tile.n),
+            };
+            spares.extend(clusters.map(|cluster| Tile { cluster, ..tile }));
+        }
+    }
+    spares.retain(|tile| !usual.contains(tile));
+    let usual = usual.into_iter().map(|tile| (tile, false));
+    Ok(usual.chain(spares.into_iter().map(|tile| (tile, true))).collect())
 }
 
 fn legal_shape(written: &Spanned<Value>, target: &Target, arch: Arch) -> Result<[i64; 2]> {

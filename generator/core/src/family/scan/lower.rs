@@ -10,7 +10,7 @@ use crate::family::elementwise::ops::is_supported;
 use crate::family::elementwise::{Formula, fused};
 use crate::family::matrix::{self, Rules};
 use crate::family::{Semantics, problems};
-use crate::plan::lowering::{Instantiation, Interface, Lowered, Lowering, Request};
+use crate::plan::lowering::{Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request};
 use crate::plan::rows::{Row, Rows};
 use crate::plan::{
     Address, Code, Convention, Dispatch, Key, KeyKind, Param, Role, Signature, Steps, TensorArg,
@@ -212,6 +212,7 @@ fn request<'r>(lowering: &mut Lowering, kernel: &Kernel, row: &'r Row, scan: Sca
         detail: format!("{{{value_bytes}}}"),
         semantics: Some(Semantics::Scan(Arc::new(scan))),
         unreachable: None,
+        is_spare: false,
     }
 }
 
@@ -253,12 +254,17 @@ fn interface(library: &str, kernel: &Kernel, rows: &Rows, op: Option<Param>) -> 
         dispatch: Dispatch {
             header: "scan/launch.h",
             keys,
+            speed_keys: 0,
             detail_type: "ks::scanning::Detail",
+            sizes: [r#"ks_sizes.shape("shape", x);"#, r#"ks_sizes.integer("axis", axis);"#]
+                .map(String::from)
+                .into(),
             steps,
             compilation: None,
         },
         helpers: vec!["scan/launch_impl.h"],
         companions: Vec::new(),
+        tunable: Err(ONE_INSTANCE),
         problems: Vec::new(),
     }
 }

@@ -179,7 +179,7 @@ impl Ending<'_> {
                 "&ks_call.workspace, &ks_call.launcher_bytes".to_owned()
             }
             _ => match args.next().expect("every other argument is passed") {
-                PlainArg { name, kind: PlainKind::Value(_) | PlainKind::Buffer { .. } } => {
+                PlainArg { name, kind: PlainKind::Value(_) | PlainKind::Buffer { .. }, .. } => {
                     format!("&{name}")
                 }
                 pointer => local_name(pointer),

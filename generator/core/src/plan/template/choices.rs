@@ -61,37 +61,34 @@ impl Choices {
         })
     }
 
-    pub fn statements(&self, keys: &Keys) -> Vec<String> {
+    pub fn selection(&self, keys: &Keys) -> Vec<String> {
         let passed: Vec<&str> = keys.params.iter().map(|param| param.name.as_str()).collect();
         let count = keys.axes.len().max(1);
         let mut lines = vec![format!("std::int64_t ks_keys[{count}] = {{{}}};", passed.join(", "))];
-        let set = |(key, value): &(usize, Staged)| {
-            format!("ks_keys[{key}] = {};  // {}", value.cpp, keys.axes[*key].key.name)
-        };
         for selection in &self.selections {
-            lines.push(set(selection));
+            lines.push(set(keys, selection));
             lines.push(format!("KS_TRY(::ks::check_selection(ks_call, {}));", selection.0));
         }
-        if self.rules.is_empty() {
-            lines.push("KS_TRY(::ks::choose(ks_call.table, ks_keys, &ks_call.choice));".into());
-            return lines;
-        }
-        lines.push("bool ks_chosen = false;".into());
+        lines
+    }
+
+    pub fn preference(&self, keys: &Keys) -> Vec<String> {
+        let mut lines = Vec::new();
         for rule in self.rules.iter().filter(|rule| rule.names.contains(&true)) {
             lines.push("if (!ks_chosen) {".into());
-            lines.extend(rule.settings.iter().map(|setting| format!("  {}", set(setting))));
+            lines.extend(rule.settings.iter().map(|setting| format!("  {}", set(keys, setting))));
             let when = rule.when.as_ref().map_or(String::new(), |when| format!(" && {}", when.cpp));
             lines.push(format!(
                 "  ks_chosen = ::ks::find(ks_call.table, ks_keys, &ks_call.choice){when};"
             ));
             lines.push("}".into());
         }
-        let decisive = keys.decisive;
-        lines.push(format!(
-            "KS_TRY(::ks::check_preference(ks_call, ks_chosen, ks_keys, {decisive}));"
-        ));
         lines
     }
+}
+
+fn set(keys: &Keys, (key, value): &(usize, Staged)) -> String {
+    format!("ks_keys[{key}] = {};  // {}", value.cpp, keys.axes[*key].key.name)
 }
 
 impl Stager<'_> {

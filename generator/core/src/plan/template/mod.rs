@@ -7,6 +7,7 @@ mod instantiate;
 mod keys;
 mod launch_limits;
 mod per_row;
+mod problems;
 mod reach;
 mod signature;
 mod uses;
@@ -15,7 +16,7 @@ use self::instantiate::Instantiator;
 use self::keys::Keys;
 use super::lowering::{Interface, Lowered, Lowering, Request};
 use super::rows::{Row, Rows};
-use super::{Code, Compilation, Dispatch, Signature, Steps, includes, text};
+use super::{Code, Compilation, Dispatch, Preference, Signature, Steps, includes, text};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::expr::runtime::Variable;
 use crate::spec::{Form, Kernel, Spec, Template};
@@ -72,7 +73,7 @@ pub(super) fn lower<'r>(
     }
     let keys = (template.form != Form::Text).then(|| Keys::new(&subject, lowering, &mut errors));
     if errors.is_empty() {
-        match lower_checked(&subject, keys) {
+        match lower_checked(&subject, keys, diagnostics) {
             Ok(lowered) => return Some(lowered),
             Err(error) => errors.push(error),
         }
@@ -81,7 +82,11 @@ pub(super) fn lower<'r>(
     None
 }
 
-fn lower_checked<'r>(subject: &Subject<'_, 'r>, keys: Option<Keys>) -> Result<Lowered<'r>> {
+fn lower_checked<'r>(
+    subject: &Subject<'_, 'r>,
+    keys: Option<Keys>,
+    diagnostics: &mut Diagnostics,
+) -> Result<Lowered<'r>> {
     let mut instantiator = Instantiator::new(subject);
     let request = |row: &'r Row| {
         Ok(Request {
@@ -92,25 +97,33 @@ fn lower_checked<'r>(subject: &Subject<'_, 'r>, keys: Option<Keys>) -> Result<Lo
             detail: String::new(),
             semantics: None,
             unreachable: None,
+            is_spare: false,
         })
     };
     let mut requests = subject.rows.kept.iter().map(request).collect::<Result<Vec<_>>>()?;
-    let interface = keys.map(|keys| interface(subject, keys, &mut requests)).transpose()?;
+    let interface =
+        keys.map(|keys| interface(subject, keys, &mut requests, diagnostics)).transpose()?;
     Ok(Lowered { interface, requests })
 }
 
-fn interface(subject: &Subject, keys: Keys, requests: &mut [Request]) -> Result<Interface> {
+fn interface(
+    subject: &Subject,
+    keys: Keys,
+    requests: &mut [Request],
+    diagnostics: &mut Diagnostics,
+) -> Result<Interface> {
     let signature = signature::signature(subject, &keys)?;
     let choices = choices::Choices::new(subject, &keys, requests)?;
     reach::check_rules(subject, &keys, &choices)?;
     reach::mark_unreachable(&keys, &choices, requests);
 
     launch_limits::check(subject)?;
-    let (names, mut common) = calls::opening(subject, &signature)?;
-    common.extend(choices.statements(&keys));
-    let (shared, endings) = calls::endings(subject, &keys, &signature, requests)?;
-    common.extend(shared);
-    let statements = common.iter().chain(endings.iter().flatten()).map(String::as_str);
+    let (names, mut selection) = calls::opening(subject, &signature)?;
+    selection.extend(choices.selection(&keys));
+    let rules = choices.preference(&keys);
+    let (common, endings) = calls::endings(subject, &keys, &signature, requests)?;
+    let statements =
+        [&selection, &rules, &common].into_iter().chain(&endings).flatten().map(String::as_str);
     let compilation = compilation(subject, requests, statements)?;
 
     let written = subject.written(subject.template.cpp.span);
@@ -119,20 +132,26 @@ fn interface(subject: &Subject, keys: Keys, requests: &mut [Request]) -> Result<
         _ => format!("Runs `{written}`."),
     };
     let namespace = subject.template.namespace.clone();
+    let arguments = problems::Arguments::new(&signature);
+    let preference = (!choices.rules.is_empty())
+        .then(|| Preference { rules, coordinates: arguments.coordinates() });
     Ok(Interface {
+        problems: arguments.problems(subject, diagnostics),
+        tunable: arguments.tunable(subject, &signature),
         companions: Vec::new(),
         doc: if subject.kernel.doc.is_empty() { vec![summary] } else { Vec::new() },
         dispatch: Dispatch {
             header: "call.h",
             keys: keys.axes.iter().map(|axis| axis.key.clone()).collect(),
             detail_type: "std::uint32_t",
-            steps: Steps::Scripted { namespace, names, common, endings },
+            speed_keys: keys.axes.len() - keys.decisive,
+            steps: Steps::Scripted { namespace, names, selection, preference, common, endings },
+            sizes: arguments.recording(subject),
             compilation,
         },
         params: keys.params,
         signature,
         helpers: vec!["call_impl.h"],
-        problems: Vec::new(),
     })
 }
 

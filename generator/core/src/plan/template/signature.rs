@@ -59,7 +59,7 @@ pub(super) fn signature(subject: &Subject, keys: &Keys) -> Result<Signature> {
                 "rename one".into(),
             );
         }
-        args.push(PlainArg { name, kind });
+        args.push(PlainArg { written: argument.name.value.clone(), name, kind });
     }
     Ok(Signature::Plain(Plain {
         has_workspace: args.len() < template.args.len(),

@@ -77,7 +77,7 @@ fn keys_go_with_their_form() {
         ("host: f", "declare: x", "5:5 `declare` does not go with `host`"),
         ("host: f", "global: f", "5:5 this kernel has both `host` and `global`"),
         ("host: f", "family: elementwise", "5:5 this kernel has both `host` and `family`"),
-        ("host: f", "problems: {n: 1}", "5:5 `problems` does not go with `host` ~ `family`"),
+        ("text: f", "problems: {n: 1}", "5:5 `problems` does not go with `text` ~ no entry point"),
         ("host: f", "include_dirs: a", "5:5 ~ move it to the top level"),
         ("text: f", "args: {n: i32}", "5:5 `args` does not go with `text` ~ no entry point"),
         ("text: f", "select: {a: 1}", "5:5 `select` does not go with `text`"),

@@ -1,0 +1,182 @@
+//! The process that checks and times the candidates, and tells its parent what it finds.
+
+mod compare;
+mod family;
+mod slots;
+mod template;
+mod timing;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{io, thread};
+
+use anyhow::{Context, Result};
+use kernsmith::plan::Problem;
+use signal_hook::low_level;
+
+use self::slots::{Part, Slots};
+use super::candidates::Candidates;
+use super::jobs::{self, Candidate, Request};
+use super::journal::{Fault, Finding, Findings};
+use super::supervise::{MARK, Message};
+use crate::args::SpecArgs;
+use crate::gpu::{Buffer, Device, Gpu, Library, Refusal, Stopwatch};
+use crate::{Failure, output};
+
+/// The calls of one request on one problem.
+trait Workload {
+    /// The device memory that a call takes, in order.
+    fn parts(&self) -> Vec<Part>;
+
+    fn workspace_bytes(&self, candidate: &Candidate) -> Result<usize>;
+
+    /// # Safety
+    /// There are live parts at `addresses`, and the workspace is as large as was asked.
+    unsafe fn call(
+        &self,
+        candidate: &Candidate,
+        addresses: &[u64],
+        workspace: (u64, usize),
+        stream: usize,
+    ) -> Result<()>;
+}
+
+struct Worker<'a> {
+    gpu: &'a Gpu,
+    library: Library,
+    stopwatch: Stopwatch<'a>,
+    findings: Findings,
+}
+
+fn tell(message: &Message) {
+    let line = serde_json::to_string(message).expect("a message has only text for keys");
+    // If the parent has gone, so will this process.
+    let _ = output::print(&format!("\n{MARK}{line}"));
+}
+
+pub fn run(spec: &SpecArgs, folder: &Path) -> Result<(), Failure> {
+    // CUDA's exit handlers would wait for a kernel that hangs.
+    thread::spawn(|| {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        low_level::exit(1)
+    });
+    let candidates = Candidates::open(spec, folder)?;
+    if let Err(error) = work(&candidates, folder) {
+        tell(&Message::Failed(format!("{error:#}")));
+    }
+    Ok(())
+}
+
+fn work(candidates: &Candidates, folder: &Path) -> Result<()> {
+    let gpu = Gpu::open()?;
+    gpu.bind()?;
+    // SAFETY: its digest is that of the library that was built from this plan.
+    let library = unsafe { Library::open(&candidates.library, &candidates.plan.name) }?;
+    let mut worker = Worker {
+        gpu: &gpu,
+        library,
+        stopwatch: Stopwatch::new(&gpu)?,
+        findings: Findings::read(folder)?,
+    };
+    let requests = jobs::requests(candidates);
+    for (request, (text, problem)) in jobs::pending(&requests, &worker.findings).collect::<Vec<_>>()
+    {
+        let seconds = worker
+            .measure(candidates, request, problem)
+            .with_context(|| format!("{} on {text}", request.name))?;
+        worker.report(Finding::Timed {
+            request: request.name.clone(),
+            problem: text.clone(),
+            seconds,
+        });
+    }
+    Ok(())
+}
+
+impl Worker<'_> {
+    fn measure(
+        &mut self,
+        all: &Candidates,
+        request: &Request,
+        problem: &Problem,
+    ) -> Result<BTreeMap<String, f64>> {
+        if request.entry.trial_symbol.is_none() {
+            let workload = family::Calls::new(&all.plan, request, problem, self.library, self.gpu);
+            self.verify_all(request, &workload)?;
+            let slots = Slots::new(self.gpu, workload.parts())?;
+            self.check_family(request, &workload, &slots)?;
+            return self.time(request, &workload, &slots);
+        }
+        let Some(workload) = self.open_template(request, problem)? else {
+            return Ok(BTreeMap::new());
+        };
+        let slots = Slots::new(self.gpu, workload.parts())?;
+        self.check_template(request, &workload, &slots)?;
+        self.time(request, &workload, &slots)
+    }
+
+    fn survivors<'r, 'p>(&self, request: &'r Request<'p>) -> Vec<&'r Candidate<'p>> {
+        request
+            .candidates
+            .iter()
+            .filter(|it| !self.findings.skipped.contains_key(&it.name))
+            .collect()
+    }
+
+    fn report(&mut self, finding: Finding) {
+        tell(&Message::Found(finding.clone()));
+        self.findings.add(finding);
+    }
+
+    fn skip(&mut self, candidate: &Candidate, fault: Fault) {
+        self.report(Finding::Skipped { candidate: candidate.name.clone(), fault });
+    }
+
+    /// Runs a step that is the candidate's to answer for. `None` if it was refused, and so skipped.
+    fn attempt<T>(
+        &mut self,
+        candidate: &Candidate,
+        step: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        tell(&Message::Running(Some(candidate.name.clone())));
+        let outcome = step(self);
+        if let Err(error) = self.gpu.synchronize() {
+            self.skip(candidate, Fault::Crashed(error.root_cause().to_string()));
+            // The context is lost, so the parent starts another worker.
+            low_level::exit(0);
+        }
+        tell(&Message::Running(None));
+        match outcome.map_err(|error| error.downcast::<Refusal>()) {
+            Ok(value) => Ok(Some(value)),
+            Err(Ok(refusal)) => {
+                self.skip(candidate, Fault::Refused(refusal.message));
+                Ok(None)
+            }
+            Err(Err(error)) => Err(error),
+        }
+    }
+
+    /// What a candidate leaves in the parts that are compared.
+    fn result_of(
+        &mut self,
+        candidate: &Candidate,
+        workload: &dyn Workload,
+        slots: &Slots,
+    ) -> Result<Option<Vec<u8>>> {
+        self.attempt(candidate, |worker| {
+            let workspace = Buffer::new(worker.gpu, workload.workspace_bytes(candidate)?)?;
+            slots.restore(1)?;
+            // SAFETY: the slot holds the workload's parts.
+            unsafe {
+                workload.call(
+                    candidate,
+                    &slots.addresses(0),
+                    (workspace.address(), workspace.bytes()),
+                    0,
+                )
+            }?;
+            worker.gpu.synchronize()?;
+            slots.read_compared()
+        })
+    }
+}

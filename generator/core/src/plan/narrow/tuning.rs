@@ -1,0 +1,192 @@
+//! Follows a tuning file, and notices where the spec has outgrown it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::{Choices, Rivals, Target};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span};
+use crate::plan::Entry;
+use crate::plan::lowering::Interface;
+use crate::spec::{Body, Kernel, Spec, Tuned, kernel_of};
+
+/// One problem's choice.
+pub(in crate::plan) struct Followed {
+    pub request: String,
+    pub choice: String,
+    /// The devices that would take the architecture that it was tuned for.
+    pub sms: Range<u16>,
+    pub coordinates: Vec<i64>,
+}
+
+pub(super) struct Follower<'a> {
+    spec: &'a Spec,
+    kernel: &'a Kernel,
+    interface: &'a Interface,
+    followed: Vec<Followed>,
+    /// By architecture: each way in which the spec has outgrown the file.
+    gaps: BTreeMap<u16, Vec<(Span, String)>>,
+    /// The architectures on which some request was looked up.
+    consulted: BTreeSet<u16>,
+}
+
+impl<'a> Follower<'a> {
+    pub fn new(spec: &'a Spec, kernel: &'a Kernel, interface: &'a Interface) -> Self {
+        Follower {
+            spec,
+            kernel,
+            interface,
+            followed: Vec::new(),
+            gaps: BTreeMap::new(),
+            consulted: BTreeSet::new(),
+        }
+    }
+
+    /// What the file chooses for a request, on the targets that can follow it.
+    pub fn follow(
+        &mut self,
+        request: &str,
+        rivals: &Rivals,
+        diagnostics: &mut Diagnostics,
+    ) -> BTreeMap<Target, Choices> {
+        let mut kept = BTreeMap::new();
+        let sms: BTreeSet<u16> = rivals.all.keys().map(|(sm, _)| *sm).collect();
+        for &sm in &sms {
+            let Some(requests) = self.spec.tuning.0.get(&sm) else { continue };
+            let targets = || rivals.all.iter().filter(|(target, _)| target.0 == sm);
+            let Some(tuned) = requests.get(request) else {
+                let has_problems = self.interface.problems.iter().any(|it| it.is_for(request));
+                if has_problems && self.interface.tunable.is_ok() {
+                    self.note(sm, self.kernel.name.span, format!("`{request}` was not tuned"));
+                }
+                continue;
+            };
+            self.consulted.insert(sm);
+            let chosen: Choices = tuned.chosen.keys().cloned().collect();
+            let able: Vec<_> = targets().filter(|(_, all)| chosen.is_subset(all)).collect();
+            let Some((_, candidates)) = able.first() else {
+                let is_gone = |choice: &&String| targets().any(|(_, all)| !all.contains(*choice));
+                let gone = chosen.iter().find(is_gone).map_or("", String::as_str);
+                self.note(
+                    sm,
+                    tuned.span,
+                    format!("`{request}` no longer has `{gone}`, so its tuning is not followed"),
+                );
+                continue;
+            };
+            let until = sms.range(sm + 1..).next().copied().unwrap_or(u16::MAX);
+            if chosen.is_empty() || !self.take(request, tuned, sm..until, diagnostics) {
+                continue;
+            }
+            if let Some(new) = candidates.iter().find(|choice| !tuned.tried.contains(choice)) {
+                self.note(sm, tuned.span, format!("`{new}` was not tried for `{request}`"));
+            }
+            kept.extend(able.iter().map(|(target, _)| (**target, chosen.clone())));
+        }
+        kept
+    }
+
+    /// False if its problems no longer fit the kernel.
+    fn take(
+        &mut self,
+        request: &str,
+        tuned: &Tuned,
+        sms: Range<u16>,
+        diagnostics: &mut Diagnostics,
+    ) -> bool {
+        let read = match &self.interface.tunable {
+            Ok(read) => read,
+            Err(why) => {
+                self.note(
+                    sms.start,
+                    tuned.span,
+                    format!("the tuning of `{request}` is not followed, as {why}"),
+                );
+                return false;
+            }
+        };
+        let mut followed = Vec::new();
+        for (choice, problems) in &tuned.chosen {
+            for problem in problems.iter().map(read) {
+                let coordinates = match problem {
+                    Ok(problem) => problem.coordinates,
+                    // A family's sizes never change, so the file is damaged.
+                    Err(error) if matches!(self.kernel.body, Body::Family(_)) => {
+                        diagnostics.push(error);
+                        return false;
+                    }
+                    Err(Diagnostic { span, message, .. }) => {
+                        let gap =
+                            format!("{message}, so the tuning of `{request}` is not followed");
+                        self.note(sms.start, span.unwrap_or(tuned.span), gap);
+                        return false;
+                    }
+                };
+                followed.push(Followed {
+                    request: request.into(),
+                    choice: choice.clone(),
+                    sms: sms.clone(),
+                    coordinates,
+                });
+            }
+        }
+        self.followed.append(&mut followed);
+        true
+    }
+
+    fn note(&mut self, sm: u16, span: Span, gap: String) {
+        self.gaps.entry(sm).or_default().push((span, gap));
+    }
+
+    pub fn finish(mut self, diagnostics: &mut Diagnostics) -> Vec<Followed> {
+        // A trimmed build may lack the only request that `select` gives a problem to.
+        let is_whole =
+            self.spec.only.is_empty() && self.spec.skip.is_empty() && self.spec.usage.is_none();
+        for sm in std::mem::take(&mut self.consulted) {
+            let own = self.followed.iter().filter(|it| it.sms.start == sm);
+            let timed: BTreeSet<&[i64]> = own.map(|it| &it.coordinates[..]).collect();
+            let problems = self.interface.problems.iter();
+            let expected = problems.filter(|it| is_whole || !it.written.calls.is_empty());
+            let new: Vec<_> = expected
+                .filter(|it| {
+                    !timed.is_empty()
+                        && !timed.contains(&it.coordinates[..])
+                        && !it.shape.contains(&0)
+                })
+                .collect();
+            for problem in new {
+                self.note(sm, problem.written.span, format!("{} was not timed", problem.written));
+            }
+        }
+        for (sm, gaps) in &self.gaps {
+            let ((span, first), kernel) = (&gaps[0], &self.kernel.name.value);
+            let others = if gaps.len() > 1 {
+                format!(" (and {} more)", gaps.len() - 1)
+            } else {
+                String::new()
+            };
+            diagnostics.push(Diagnostic::warning(
+                *span,
+                format!("`{kernel}` has outgrown its tuning for sm_{sm}: {first}{others}"),
+                "run `kernsmith tune` again",
+            ));
+        }
+        self.followed
+    }
+}
+
+/// A request that is missing may only be switched off, but a kernel cannot be.
+pub(super) fn warn_of_strangers(spec: &Spec, entries: &[Entry], diagnostics: &mut Diagnostics) {
+    let mut seen: BTreeSet<&str> = entries.iter().map(|entry| entry.kernel.as_str()).collect();
+    for (request, tuned) in spec.tuning.0.values().flatten() {
+        let kernel = kernel_of(request);
+        if seen.insert(kernel) {
+            let message =
+                format!("the spec has outgrown its tuning file: it has no kernel `{kernel}`");
+            diagnostics.push(Diagnostic::warning(
+                tuned.span,
+                message,
+                "run `kernsmith tune` again",
+            ));
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! What `--usage` keeps.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Choices, Rivals, Target};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::plan::Entry;
+use crate::plan::lowering::Interface;
+use crate::spec::{Body, Export, Kernel, SettingValue, Spec};
+
+/// `None` if the request was never recorded.
+pub(super) fn kept(
+    spec: &Spec,
+    kernel: &Kernel,
+    request: &str,
+    rivals: &Rivals,
+) -> Option<BTreeMap<Target, Choices>> {
+    let mut kept = rivals.usual.clone();
+    let Some(usage) = &spec.usage else { return Some(kept) };
+    let recorded = &usage.get(request)?.choices;
+    let build_for =
+        |device: u16| rivals.all.keys().map(|(sm, _)| *sm).filter(|sm| *sm <= device).max();
+    for (target @ (sm, _), choices) in &mut kept {
+        let here = recorded.iter().filter(|(_, device)| build_for(*device) == Some(*sm));
+        let mut taken: Choices = here.map(|(choice, _)| choice.clone()).collect();
+        // Where nothing was recorded, the same rules would have taken the same instances.
+        if taken.is_empty() && !rules_read_arch(kernel) {
+            taken = recorded.iter().map(|(choice, _)| choice.clone()).collect();
+        }
+        if !taken.is_empty() && taken.is_subset(&rivals.all[target]) {
+            *choices = taken;
+        }
+    }
+    Some(kept)
+}
+
+fn rules_read_arch(kernel: &Kernel) -> bool {
+    let Body::Template(template) = &kernel.body else { return false };
+    template.prefer.iter().any(|rule| {
+        let values = rule.settings.iter().filter_map(|setting| match &setting.value {
+            SettingValue::Computed(expr) => Some(expr),
+            SettingValue::Written(_) => None,
+        });
+        rule.when.iter().chain(values).any(|expr| expr.mentions("arch"))
+    })
+}
+
+/// Whether a function such as `pack` was recorded.
+pub(super) fn has_other_calls(spec: &Spec, kernel: &Kernel, interface: &Interface) -> bool {
+    let mut names =
+        interface.signature.extras().iter().map(|it| format!("{}/{}", kernel.name.value, it.name));
+    spec.trial.is_none()
+        && names.any(|name| spec.usage.as_ref().is_some_and(|usage| usage.contains_key(&name)))
+}
+
+pub(super) fn warn_of_strangers(
+    spec: &Spec,
+    entries: &[Entry],
+    known: &BTreeSet<String>,
+    diagnostics: &mut Diagnostics,
+) {
+    let Some(usage) = &spec.usage else { return };
+    let extras = entries.iter().flat_map(|entry| {
+        entry.signature.extras().iter().map(|extra| format!("{}/{}", entry.kernel, extra.name))
+    });
+    let extras: BTreeSet<String> = extras.collect();
+    let mut strangers =
+        usage.iter().filter(|(name, _)| !known.contains(*name) && !extras.contains(*name));
+    if let Some((name, used)) = strangers.next() {
+        let others = match strangers.count() {
+            0 => String::new(),
+            count => format!(", nor {count} more of the requests"),
+        };
+        diagnostics.push(Diagnostic::warning(
+            used.span,
+            format!("`{name}` was recorded, but this build of the spec does not have it{others}"),
+            "add it to the spec, or record again",
+        ));
+    }
+    if spec.export == Export::Cxx && !entries.is_empty() {
+        diagnostics.push(Diagnostic::warning(
+            spec.name.span,
+            "only calls through the C functions are recorded, so `--usage` leaves out what C++ launches itself",
+            "move such kernels to a library that is built without `--usage`",
+        ));
+    }
+}

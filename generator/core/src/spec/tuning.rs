@@ -1,0 +1,198 @@
+//! The tuning file beside a spec: what `kernsmith tune` chose for each problem.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::reader::{Reader, find};
+use super::yaml::{self, Entry, Node};
+use super::{Problem, Source, Sources, is_label};
+use crate::arch::{Resolver, System};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span};
+use crate::expr::Value;
+use crate::limits;
+
+const VERSION: u64 = 1;
+const KEYS: [&str; 3] = ["device", "tried", "chosen"];
+const REMEDY: &str = "mend it, or delete it and run `kernsmith tune` again";
+
+/// By architecture (90), and by request (`rms_norm/dtype=f16`).
+#[derive(Clone, Debug, Default)]
+pub struct Tuning(pub BTreeMap<u16, BTreeMap<String, Tuned>>);
+
+#[derive(Clone, Debug, Default)]
+pub struct Tuned {
+    pub span: Span,
+    pub device: String,
+    /// Every candidate, such as `block=128`, whether or not it worked.
+    pub tried: Vec<String>,
+    /// The problems that each chosen candidate answers. Empty if no problem takes this request.
+    pub chosen: BTreeMap<String, Vec<Problem>>,
+}
+
+impl Tuning {
+    /// `norms.tuning.yaml` for `norms.yaml`.
+    pub fn path_for(spec: &Path) -> PathBuf {
+        spec.with_extension("tuning.yaml")
+    }
+
+    /// Adds the file beside the spec to `sources`. Without one, nothing is tuned.
+    pub fn load(sources: &mut Sources, diagnostics: &mut Diagnostics) -> Tuning {
+        let path = Tuning::path_for(&sources.spec().path);
+        if path.symlink_metadata().is_err() {
+            return Tuning::default();
+        }
+        let read = Source::read_at_most(&path, limits::SPEC_BYTES, REMEDY).and_then(|source| {
+            let message = format!("{} is too large for a tuning file", path.display());
+            source.ok_or_else(|| Diagnostic::error(None, message, REMEDY))
+        });
+        let Some(source) = diagnostics.take(read) else { return Tuning::default() };
+        let mut found = Diagnostics::default();
+        let tuning = yaml::parse(&source.text, &mut found).and_then(|root| {
+            Reader::new(&source.text, Resolver::new(&System), &mut found).tuning(&root)
+        });
+        let base = sources.add(source);
+        for diagnostic in found.iter() {
+            let Span { start, end } = diagnostic.span.unwrap_or_default();
+            let span = Some(Span { start: base + start, end: base + end });
+            // The parser's own remedies are for specs.
+            let is_of_spec = diagnostic.remedy.contains("kernels");
+            let remedy = if is_of_spec { REMEDY } else { &diagnostic.remedy }.to_owned();
+            let message = diagnostic.message.replace("the spec", "the tuning file");
+            diagnostics.push(Diagnostic { span, message, remedy, ..diagnostic.clone() });
+        }
+        tuning.filter(|_| !found.has_errors()).unwrap_or_default().moved(base)
+    }
+
+    fn moved(mut self, base: usize) -> Tuning {
+        let shift =
+            |span: &mut Span| *span = Span { start: base + span.start, end: base + span.end };
+        for tuned in self.0.values_mut().flat_map(BTreeMap::values_mut) {
+            shift(&mut tuned.span);
+            for problem in tuned.chosen.values_mut().flatten() {
+                shift(&mut problem.span);
+                for (name, size) in &mut problem.sizes {
+                    shift(&mut name.span);
+                    shift(&mut size.span);
+                }
+            }
+        }
+        self
+    }
+}
+
+impl Reader<'_> {
+    fn tuning(&mut self, root: &Node) -> Option<Tuning> {
+        let entries = self.map(root, "a tuning file's map", "version: 1")?;
+        let Some(version) = find(entries, "version") else {
+            self.error(root.span, "this tuning file has no `version`", REMEDY);
+            return None;
+        };
+        match self.value(version)? {
+            Value::Int(own) if own == VERSION as i64 => {}
+            Value::Int(newer @ 2..) => {
+                let message = format!(
+                    "this tuning file is in format {newer}, but this Kernsmith reads format {VERSION}"
+                );
+                self.error(version.span, message, "upgrade Kernsmith");
+                return None;
+            }
+            _ => self.mismatch(version, "the number of the file's format", "version: 1"),
+        }
+        let archs: Vec<&Entry> = entries.iter().filter(|it| &*it.key != "version").collect();
+        Some(Tuning(
+            self.each(&archs, |reader, arch| reader.tuned_arch(arch)).into_iter().collect(),
+        ))
+    }
+
+    fn tuned_arch(&mut self, arch: &Entry) -> Option<(u16, BTreeMap<String, Tuned>)> {
+        let sm = arch.key.strip_prefix("sm_").and_then(|digits| digits.parse::<u16>().ok());
+        let Some(sm) = sm.filter(|sm| *arch.key == format!("sm_{sm}")) else {
+            let message = format!("`{}` is not an architecture", arch.key);
+            self.error(arch.key_span, message, "write it like `sm_90`, with no suffix");
+            return None;
+        };
+        let requests = self.map(&arch.value, "a map of requests", "rms_norm/dtype=f16: {...}")?;
+        Some((sm, self.each(requests, Self::tuned_request).into_iter().collect()))
+    }
+
+    fn tuned_request(&mut self, request: &Entry) -> Option<(String, Tuned)> {
+        let name = self.label(&request.key, request.key_span)?;
+        let entries = self.map(&request.value, "`device`, `tried` and `chosen`", "chosen: {}")?;
+        for stranger in entries.iter().filter(|entry| !KEYS.contains(&&*entry.key)) {
+            self.unknown_key(stranger, &KEYS);
+        }
+        let [device, tried, chosen] = KEYS.map(|key| {
+            find(entries, key).or_else(|| {
+                self.error(request.key_span, format!("this request has no `{key}`"), REMEDY);
+                None
+            })
+        });
+        let device = self.scalar(device?, "a GPU's name", "device: NVIDIA H200")?.text.to_string();
+        let tried = self.each(tried?.items(), |reader, item| {
+            let text = &reader.scalar(item, "a candidate", "tried: [block=128]")?.text;
+            reader.label(text, item.span)
+        });
+        let chosen = self.map(chosen?, "a map of candidates", "block=128: [{n: 1000}]")?;
+        let chosen = self.each(chosen, |reader, choice| {
+            if !tried.iter().any(|name| **name == *choice.key) {
+                let message = format!("`{}` is chosen, but is not among those tried", choice.key);
+                reader.error(choice.key_span, message, REMEDY);
+            }
+            let problems = reader.items(&choice.value, "problems", "block=128: [{n: 1000}]");
+            Some((choice.key.to_string(), reader.each(problems, Self::tuned_problem)))
+        });
+        Some((
+            name,
+            Tuned { span: request.key_span, device, tried, chosen: chosen.into_iter().collect() },
+        ))
+    }
+
+    fn tuned_problem(&mut self, node: &Node) -> Option<Problem> {
+        fn is_size(value: &Value) -> bool {
+            match value {
+                Value::List(sizes) => sizes.iter().all(is_size),
+                _ => matches!(value, Value::Int(_) | Value::Float(_) | Value::Bool(_)),
+            }
+        }
+        let problem = self.problem(node)?;
+        for (_, size) in problem.sizes.iter().filter(|(_, size)| !is_size(&size.value)) {
+            self.error(size.span, format!("`{}` is not a size", size.value), REMEDY);
+        }
+        Some(problem)
+    }
+
+    fn label(&mut self, text: &str, span: Span) -> Option<String> {
+        if !is_label(text) {
+            self.error(span, format!("{text:?} names no request and no candidate"), REMEDY);
+        }
+        is_label(text).then(|| text.to_owned())
+    }
+}
+
+/// The file's text.
+impl fmt::Display for Tuning {
+    fn fmt(&self, file: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(file, "# Written by `kernsmith tune`. Builds of the spec beside it follow it.")?;
+        writeln!(file, "version: {VERSION}")?;
+        for (sm, requests) in self.0.iter().filter(|(_, requests)| !requests.is_empty()) {
+            writeln!(file, "sm_{sm}:")?;
+            for (request, Tuned { device, tried, chosen, .. }) in requests {
+                // Quotes keep a kernel called `null` a name.
+                let quote = if request.contains('=') { "" } else { "\"" };
+                writeln!(file, "  {quote}{request}{quote}:")?;
+                writeln!(file, "    device: {}", serde_json::Value::from(device.as_str()))?;
+                let lines: Vec<String> = tried.chunks(4).map(|line| line.join(", ")).collect();
+                writeln!(file, "    tried: [{}]", lines.join(",\n      "))?;
+                writeln!(file, "    chosen:{}", if chosen.is_empty() { " {}" } else { "" })?;
+                for (choice, problems) in chosen {
+                    writeln!(file, "      {choice}:")?;
+                    problems
+                        .iter()
+                        .try_for_each(|problem| writeln!(file, "        - {problem}"))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,252 @@
+//! Usage files: the lines that libraries write under `KERNSMITH_RECORD`.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::{Problem, Source, Sources, Spec, is_label, kernel_of};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
+use crate::expr::Value;
+use crate::limits;
+
+const VERSION: u64 = 1;
+const REMEDY: &str = "mend or delete this line; each of the others stands alone";
+/// Of one request. More are merged with those of like sizes.
+const MOST_PROBLEMS: usize = 64;
+
+/// What one library's recordings hold, by request: `rms_norm/dtype=f16`.
+pub type Usage = BTreeMap<String, Used>;
+
+#[derive(Clone, Debug)]
+pub struct Used {
+    /// Its first line.
+    pub span: Span,
+    /// Such as `block=128`, each with the device that took it: 90, or 0 if there was none.
+    pub choices: BTreeSet<(String, u16)>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a JSON object")]
+struct Line {
+    #[serde(rename = "version")]
+    _version: u64,
+    library: String,
+    request: String,
+    choice: Option<String>,
+    #[serde(default)]
+    sm: u16,
+    problem: Option<Sizes>,
+    count: u64,
+}
+
+/// In the order of the line.
+struct Sizes(Vec<(String, Value)>);
+
+/// The problems of one request, by their text.
+type Counted = BTreeMap<String, (Problem, u64)>;
+
+#[derive(Default)]
+struct Totals {
+    usage: Usage,
+    problems: BTreeMap<String, Counted>,
+    other_libraries: BTreeSet<String>,
+}
+
+/// Sets the spec's usage, and gives each kernel the problems that were recorded for it, if any were.
+pub(super) fn apply(
+    paths: &[PathBuf],
+    spec: &mut Spec,
+    sources: &mut Sources,
+    diagnostics: &mut Diagnostics,
+) {
+    let mut totals = Totals::default();
+    for source in paths.iter().filter_map(|path| diagnostics.take(read(path))).collect::<Vec<_>>() {
+        let mut start = sources.add(source.clone());
+        for text in source.text.split_inclusive('\n') {
+            let own = text.trim_start_matches('\u{feff}');
+            let at = start + text.len() - own.len();
+            let span = Span { start: at, end: at + own.trim_end().len() };
+            start += text.len();
+            if span.start < span.end && !diagnostics.is_full() {
+                let line = diagnostics.take(parse(own.trim_end(), span));
+                line.into_iter().for_each(|line| totals.add(line, span, &spec.name.value));
+            }
+        }
+    }
+    if totals.usage.is_empty() && !diagnostics.has_errors() {
+        diagnostics.push(totals.nothing_recorded(paths, spec));
+    }
+    for kernel in &mut spec.kernels {
+        let own = totals.problems.extract_if(.., |it, _| kernel_of(it) == kernel.name.value);
+        let recorded = problems_of_kernel(own);
+        if !recorded.is_empty() {
+            kernel.problems = recorded;
+        }
+    }
+    spec.usage = Some(totals.usage);
+}
+
+fn read(path: &Path) -> Result<Source, Diagnostic> {
+    let remedy = "give the file that KERNSMITH_RECORD named while your program ran";
+    Source::read_at_most(path, limits::USAGE_BYTES, remedy)?.ok_or_else(|| {
+        let (shown, limit) = (path.display(), limits::USAGE_BYTES >> 20);
+        let message = format!("{shown} is larger than the limit of {limit} MiB");
+        Diagnostic::error(None, message, "split it between lines, and give each part")
+    })
+}
+
+fn parse(text: &str, span: Span) -> Result<Line, Diagnostic> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u64,
+    }
+    // A newer format may have any keys.
+    if let Ok(Versioned { version }) = serde_json::from_str(text)
+        && version != VERSION
+    {
+        let message =
+            format!("this line is in format {version}, but this Kernsmith reads format {VERSION}");
+        return Err(Diagnostic::error(
+            span,
+            message,
+            if version > VERSION { "upgrade Kernsmith" } else { REMEDY },
+        ));
+    }
+    let line: Line = serde_json::from_str(text).map_err(|error| {
+        let before = (0..error.column()).rfind(|&at| text.is_char_boundary(at));
+        let at = Span { start: span.start + before.unwrap_or(0), ..span };
+        let cause = error.to_string();
+        let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
+        let cause = if error.is_eof() { "it ends too soon" } else { cause };
+        Diagnostic::error(at, format!("this is no line of a usage file: {cause}"), REMEDY)
+    })?;
+    if let Some(name) =
+        [&line.library, &line.request].into_iter().chain(&line.choice).find(|name| !is_label(name))
+    {
+        return Err(Diagnostic::error(span, format!("no library records {name:?}"), REMEDY));
+    }
+    Ok(line)
+}
+
+impl Totals {
+    fn add(&mut self, line: Line, span: Span, library: &str) {
+        if line.library != library {
+            self.other_libraries.insert(line.library);
+            return;
+        }
+        let used = self.usage.entry(line.request.clone());
+        let used = used.or_insert(Used { span, choices: BTreeSet::new() });
+        used.choices.extend(line.choice.map(|choice| (choice, line.sm)));
+        let Some(Sizes(sizes)) = line.problem else { return };
+        let place = |(name, value)| (Spanned { value: name, span }, Spanned { value, span });
+        let sizes = sizes.into_iter().map(place).collect();
+        let problem = Problem { sizes, span, calls: BTreeMap::new() };
+        let counted = self.problems.entry(line.request).or_default();
+        let (_, count) = counted.entry(problem.to_string()).or_insert((problem, 0));
+        *count = count.saturating_add(line.count);
+    }
+
+    fn nothing_recorded(&self, paths: &[PathBuf], spec: &Spec) -> Diagnostic {
+        let files: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+        let message =
+            format!("no call of `{}` is recorded in {}", spec.name.value, files.join(" or "));
+        let others: Vec<&str> = self.other_libraries.iter().map(String::as_str).collect();
+        let remedy = match others.is_empty() {
+            true => "run your program with KERNSMITH_RECORD set to that file".to_owned(),
+            false => format!("the calls there are of `{}`", others.join("`, `")),
+        };
+        match spec.may_be_empty {
+            true => Diagnostic::warning(None, message, remedy),
+            false => Diagnostic::error(None, message, remedy),
+        }
+    }
+}
+
+/// In the order of their first lines.
+fn problems_of_kernel(requests: impl Iterator<Item = (String, Counted)>) -> Vec<Problem> {
+    let mut all: BTreeMap<String, Problem> = BTreeMap::new();
+    for (request, counted) in requests {
+        for (problem, count) in thinned(counted.into_values().collect()) {
+            all.entry(problem.to_string()).or_insert(problem).calls.insert(request.clone(), count);
+        }
+    }
+    let mut all: Vec<Problem> = all.into_values().collect();
+    all.sort_by_key(|problem| problem.span);
+    all
+}
+
+/// Sizes that vary freely, such as lengths of text, are merged within each power of two. The most
+/// frequent stands for the others.
+fn thinned(mut counted: Vec<(Problem, u64)>) -> Vec<(Problem, u64)> {
+    fn magnitudes(value: &Value) -> Vec<u32> {
+        match value {
+            Value::Int(size) => vec![size.saturating_sub(1).leading_zeros()],
+            Value::Bool(truth) => vec![u32::from(*truth)],
+            Value::List(sizes) => sizes.iter().flat_map(magnitudes).collect(),
+            _ => Vec::new(),
+        }
+    }
+    if counted.len() <= MOST_PROBLEMS {
+        return counted;
+    }
+    counted.sort_by_key(|(_, count)| Reverse(*count));
+    let mut merged: BTreeMap<Vec<_>, (Problem, u64)> = BTreeMap::new();
+    for (problem, count) in counted {
+        let key =
+            problem.sizes.iter().map(|(name, size)| (name.value.clone(), magnitudes(&size.value)));
+        let (_, total) = merged.entry(key.collect()).or_insert((problem, 0));
+        *total = total.saturating_add(count);
+    }
+    let mut merged: Vec<_> = merged.into_values().collect();
+    merged.sort_by_key(|(_, count)| Reverse(*count));
+    merged.truncate(MOST_PROBLEMS);
+    merged
+}
+
+impl<'de> Deserialize<'de> for Sizes {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "a size must be a number, a bool or a list of integers")]
+        enum Size {
+            Int(i64),
+            Float(f64),
+            Bool(bool),
+            List(Vec<i64>),
+        }
+        struct InOrder;
+        impl<'de> serde::de::Visitor<'de> for InOrder {
+            type Value = Sizes;
+
+            fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.write_str("an object of sizes")
+            }
+
+            fn visit_map<A: serde::de::MapAccess<'de>>(
+                self,
+                mut map: A,
+            ) -> Result<Sizes, A::Error> {
+                let mut sizes: Vec<(String, Value)> = Vec::new();
+                while let Some((name, size)) = map.next_entry::<String, Size>()? {
+                    if !super::reader::is_identifier(&name) || sizes.iter().any(|it| it.0 == name) {
+                        return Err(serde::de::Error::custom(format!(
+                            "{name:?} cannot name this size"
+                        )));
+                    }
+                    let value = match size {
+                        Size::Int(size) => Value::Int(size),
+                        Size::Float(size) => Value::Float(size),
+                        Size::Bool(truth) => Value::Bool(truth),
+                        Size::List(sizes) => {
+                            Value::List(sizes.into_iter().map(Value::Int).collect())
+                        }
+                    };
+                    sizes.push((name, value));
+                }
+                Ok(Sizes(sizes))
+            }
+        }
+        deserializer.deserialize_map(InOrder)
+    }
+}

@@ -1,0 +1,38 @@
+//! Usage files, tuning files and `kernsmith tune`. tests/emulated/usage.rs runs their libraries.
+
+#[allow(dead_code, reason = "only the peers' nvcc is used")]
+#[path = "../gemm/built.rs"]
+mod built;
+#[path = "../common/mod.rs"]
+mod common;
+#[path = "../audit/fixtures.rs"]
+mod fixtures;
+#[allow(dead_code, reason = "only the audit downloads wheels")]
+#[path = "../audit/pip.rs"]
+mod pip;
+
+mod command;
+mod models;
+mod on_gpu;
+mod supervising;
+
+use std::fs;
+use std::process::Command;
+
+use common::{Project, kernsmith, root};
+
+/// A copy of a spec and the headers that it needs, so that its tuning file is the test's own.
+fn project(spec: &str, more: &str) -> Project {
+    let read = |path: &str| fs::read_to_string(root().join(path)).unwrap();
+    let project = Project::new(&(read(spec).replace("../specs/cuda", "cuda") + more));
+    project.write("faulty.cuh", &read("tests/tune/faulty.cuh"));
+    project.write("cuda/rms_norm.cuh", &read("tests/specs/cuda/rms_norm.cuh"));
+    project
+}
+
+/// `kernsmith COMMAND SPEC`, with the cache that all tests share.
+fn run(command: &str, project: &Project) -> Command {
+    let mut kernsmith = kernsmith();
+    kernsmith.arg(command).arg(&project.spec);
+    kernsmith
+}
