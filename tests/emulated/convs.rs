@@ -106,6 +106,17 @@ fn a_bad_call_names_its_argument() {
         (4, "along axis 2, `w` spans 7 with its `dilation`, but `x` only 5", moving(10, 3)),
         (4, "`groups` is 4, which must divide", moving(12, 4)),
         (4, "`w` has 4 channels, but `x` has 2 in each group", moving(12, 2)),
+        (4, "`groups` is 2, and 1 would fit", moving(12, 2)),
+        (
+            4,
+            "only `w` may be split",
+            ("forward", arguments([I64, I16, U8], [shapes[0], shapes[1], &[6, 3, 3, 4, 2]])),
+        ),
+        (
+            3,
+            "`out` is f32, but a convolution of i16 gives i64 or i32 or i16",
+            ("forward", arguments([F32, I16, I16], shapes)),
+        ),
         (4, "`w` has no taps along axis 1", with(2, dense(3, F32, &[6, 0, 3, 4]))),
         (4, "`x` has 2 dimensions", with(1, dense(2, F32, &[5, 4]))),
         (4, "`w` has 3 dimensions, but `x` has 4", with(2, dense(3, F32, &[6, 3, 4]))),
@@ -120,5 +131,32 @@ fn a_bad_call_names_its_argument() {
     ] {
         let refusal = workspace_bytes(direction, &tensors).unwrap_err();
         assert!(refusal.status == status && refusal.message.contains(words), "{words}: {refusal}");
+    }
+}
+
+#[test]
+fn a_call_is_not_built_only_if_a_spec_could_build_it() {
+    let shapes: [&[i64]; 3] = [&[2, 3, 6], &[2, 5, 8], &[6, 3, 8]];
+    let whole_bytes = || Dtype::all().filter(|dtype| dtype.bits() >= 8);
+    for (input, out) in whole_bytes().flat_map(|input| whole_bytes().map(move |out| (input, out))) {
+        for activation in ["none", "relu", "gelu"] {
+            let spec = format!(
+                "name: a\nkernels: {{c: {{family: conv, matrix: {{dtype: [{input}], out: [{out}], activation: [{activation}]}}}}}}"
+            );
+            let is_possible =
+                kernsmith::pipeline::plan_text("a", &spec, &Default::default()).is_ok();
+            let entry_point = CONVS.library.entry_point(
+                "convs_conv",
+                &["mul", activation, "forward"].map(code),
+                8,
+            );
+            let answer =
+                entry_point.unwrap().workspace_bytes(&arguments([out, input, input], shapes));
+            assert_eq!(
+                answer.as_ref().err().is_none_or(|it| it.status == 1),
+                is_possible,
+                "{spec}: {answer:?}"
+            );
+        }
     }
 }

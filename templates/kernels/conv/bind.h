@@ -40,8 +40,12 @@ inline ks_status check_call(const Call& call) {
   }
   for (const Argument other : {call.b, call.out}) {
     if (other.tensor->ndim == rank || (other.tensor == call.b.tensor && is_split(call))) continue;
-    return fail(KS_INVALID_SHAPE, "`%s` has %d dimensions, but `%s` has %d", other.name,
-                other.tensor->ndim, call.a.name, rank);
+    fail(KS_INVALID_SHAPE, "`%s` has %d dimensions, but `%s` has %d", other.name,
+         other.tensor->ndim, call.a.name, rank);
+    const bool may_be_split = (call.a.tensor->dtype == KS_I16) != (call.b.tensor->dtype == KS_I16);
+    explain(may_be_split ? "; only `w` may be split, and it is then u8 with a first axis of 2"
+                         : "; the first axis is the batch or the filters, even if there is one");
+    return KS_INVALID_SHAPE;
   }
   return KS_OK;
 }
@@ -76,10 +80,14 @@ inline ks_status check_channels(Argument input, Argument filter, std::int64_t gr
                 groups, channels, input.name, filters, filter.name);
   }
   if (problem.filter.extents[kChannel] == channels / groups) return KS_OK;
-  return fail(KS_INVALID_SHAPE,
-              "`%s` has %" PRId64 " channels, but `%s` has %" PRId64
-              " in each group; channels are the last axis of both",
-              filter.name, problem.filter.extents[kChannel], input.name, channels / groups);
+  const std::int64_t own = problem.filter.extents[kChannel];
+  fail(KS_INVALID_SHAPE, "`%s` has %" PRId64 " channels, but `%s` has %" PRId64 " in each group; ",
+       filter.name, own, input.name, channels / groups);
+  if (own > 0 && channels >= own && channels % own == 0 && filters % (channels / own) == 0) {
+    explain("`groups` is %" PRId64 ", and %" PRId64 " would fit, if ", groups, channels / own);
+  }
+  explain("channels are the last axis of both");
+  return KS_INVALID_SHAPE;
 }
 
 // Gives the spatial extents of the output.
@@ -133,12 +141,12 @@ inline ks_status bind_operands(const Call& call, const Device& device, Problem& 
   shape[problem.rank + 1] = problem.filter.extents[kImage];
   KS_TRY(check_channels(input, filter, geometry.groups, problem));
   KS_TRY(bind_motions(input, filter, geometry, problem, shape + 1));
-  KS_TRY(check_shape(
-      writes_input    ? call.a
-      : writes_filter ? call.b
-                      : call.out,
-      problem.rank + 2, shape,
-      "the batch, the positions that `stride`, `padding` and `dilation` give, and the filters"));
+  KS_TRY(check_shape(writes_input    ? call.a
+                     : writes_filter ? call.b
+                                     : call.out,
+                     problem.rank + 2, shape,
+                     "the batch, the positions that `stride`, `padding`, `padding_after` and "
+                     "`dilation` give, and the filters"));
   if (call.c.tensor != nullptr) {
     KS_TRY(check_dtype(call.c, call.out.tensor->dtype));
     KS_TRY(check_shape(call.c, problem.rank + 2, call.out.tensor->shape, "that of `out`"));

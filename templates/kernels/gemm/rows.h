@@ -59,8 +59,8 @@ inline ks_status check_extents(Argument argument) {
   for (int axis = 0; axis < tensor->ndim; ++axis) {
     if (tensor->shape[axis] > kMaxExtent * 8 / std::max(bits_of(tensor->dtype), 8)) {
       return fail(KS_INVALID_SHAPE,
-                  "`%s` is too long along axis %d; keep it under 2^31 elements and bytes", name,
-                  axis);
+                  "`%s` is too long along axis %d; keep it within 2^31 - 1024 elements and bytes",
+                  name, axis);
     }
   }
   return KS_OK;

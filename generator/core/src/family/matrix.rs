@@ -39,6 +39,11 @@ pub(super) fn check(kernel: &Kernel, rules: &Rules, diagnostics: &mut Diagnostic
                         "op" if rules.has_expressions => {
                             "a kernel has either `op` or `expr`; remove one".into()
                         }
+                        "stride" | "padding" | "dilation" | "groups"
+                            if optional.contains(&"rank") =>
+                        {
+                            "remove it: each call gives it, and so may `problems`".into()
+                        }
                         _ => suggest(name, known()),
                     };
                     let message = format!("nothing uses the axis `{name}`");

@@ -39,6 +39,8 @@ struct Call {
   Choice choice{};
   // The `size_t&` of a launcher that sizes its own workspace.
   std::size_t launcher_bytes = 0;
+  // The route that `tune` asks for, in place of that of the `prefer` rules.
+  const std::size_t* forced = nullptr;
 };
 
 struct Extent {
@@ -61,6 +63,9 @@ ks_status check_workspace(const Call& call, std::int64_t bytes) KS_SHARED(check_
 ks_status launch_kernel(const Call& call, const void** arguments, Extent grid, Extent block,
                         std::int64_t shared_bytes = 0, OptedIn* by_route = nullptr)
     KS_SHARED(launch_kernel);
+
+// Takes the forced route. NOT_BUILT means that these keys are another request's.
+ks_status force(Call& call, const std::int64_t* keys) KS_SHARED(force);
 
 // Without a launch, a null `*value` becomes a zero.
 ks_status check_scalar(const Call& call, int index, const char* name, const void** value,

@@ -101,6 +101,14 @@ ks_status check_preference(const Call& call, bool chosen, const std::int64_t* ke
   return chosen ? KS_OK : not_built(call.table, keys, decisive);
 }
 
+ks_status force(Call& call, const std::int64_t* keys) {
+  const std::int64_t* forced = call.table.values + *call.forced * call.table.key_count;
+  for (int key = 0; key < call.table.decisive; ++key) {
+    if (keys[key] != forced[key]) return fail(KS_NOT_BUILT, "`select` gives another request");
+  }
+  return choose(call.table, forced, &call.choice);
+}
+
 ks_status check_buffer(const Call& call, int index, const char* name, const void* data,
                        ks_dtype dtype, std::int64_t length) {
   if (has_fault(call)) return fault(call, "the length of", name);

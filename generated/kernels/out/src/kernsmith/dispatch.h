@@ -23,6 +23,8 @@ struct Key {
   enum Kind { kDtype, kName, kInt, kBool } kind;
 };
 
+struct Tuning;
+
 // An entry point's routes: sorted by their keys' codes, then newest architecture first.
 struct Table {
   const char* entry;
@@ -32,6 +34,9 @@ struct Table {
   const Arch* archs;
   const Route* routes;
   std::size_t route_count;
+  int decisive;        // the keys after these change only speed
+  const char* remedy;  // for a request that was not built
+  const Tuning* tuning;
 };
 
 struct Device {

@@ -124,14 +124,15 @@ ks_status not_built(const Table& table, const std::int64_t* keys, int count) {
   explain_keys(table, keys, count);
   const std::size_t first = first_route(table, keys, count);
   if (!answers(table, first, keys, count)) {
-    explain(" was not built; add it to the spec.");
+    explain(" was not built; %s.", table.remedy);
     explain_built(table);
     return KS_NOT_BUILT;
   }
   const Device device = current_device();
   for (std::size_t route = first; answers(table, route, keys, count); ++route) {
     if (device.error != cudaSuccess || any_runs_on(archs_of(table, route), device.sm)) {
-      explain(" has no `prefer` rule that holds for these arguments and was built.");
+      explain(" has no `prefer` rule that holds for these arguments and was built; %s.",
+              table.remedy);
       explain_built(table);
       return KS_NOT_BUILT;
     }

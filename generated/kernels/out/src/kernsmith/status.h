@@ -11,9 +11,9 @@
 #define KS_SHARED(name) __asm__(KS_LIBRARY "_ks_" #name) __attribute__((visibility("hidden")))
 #define KS_EXPORT extern "C" __attribute__((visibility("default")))
 
-#define KS_TRY(call)                                    \
-  do {                                                  \
-    if (const ks_status status = (call)) return status; \
+#define KS_TRY(...)                                                  \
+  do {                                                               \
+    if (const ks_status ks_result = (__VA_ARGS__)) return ks_result; \
   } while (false)
 
 namespace ks {

@@ -28,6 +28,9 @@ ks_status launch(const Call& call, const Choice& choice, const mm::Detail& detai
                  const Instance* copier, Workspace workspace, ks_stream stream)
     KS_SHARED(conv_launch);
 
+// Of a call that succeeded.
+[[gnu::cold]] void note_sizes(const Call& call, Sizes& sizes) KS_SHARED(conv_note_sizes);
+
 // `copier` is null if nothing was built.
 ks_status pack(const Instance* copier, Argument out, Argument x, ks_stream stream)
     KS_SHARED(conv_pack);

@@ -60,6 +60,23 @@ ks_status launch(const Call& call, const Choice& choice, const mm::Detail& detai
   return run(choice, detail, bound.problem, bound, copier, workspace, stream);
 }
 
+void note_sizes(const Call& call, Sizes& sizes) {
+  sizes.shape("input", (call.direction == kDataGradient ? call.out : call.a).tensor);
+  sizes.shape("filter", (call.direction == kWeightGradient ? call.out : call.b).tensor,
+              is_split(call));
+  const ks_conv geometry = call.geometry != nullptr ? *call.geometry : ks_conv_uniform(1, 0);
+  const std::int32_t ones[] = {1, 1, 1}, zeros[] = {0, 0, 0};
+  const int rank = call.out.tensor->ndim - 2;
+  const auto note = [&](const char* name, const std::int32_t* values, const std::int32_t* usual) {
+    if (!std::equal(values, values + rank, usual)) sizes.list(name, values, rank);
+  };
+  note("stride", geometry.stride, ones);
+  note("padding", geometry.padding, zeros);
+  note("padding_after", geometry.padding_after, geometry.padding);
+  note("dilation", geometry.dilation, ones);
+  if (geometry.groups != 1) sizes.integer("groups", geometry.groups);
+}
+
 ks_status pack(const Instance* copier, Argument out, Argument x, ks_stream stream) {
   return pack_tensor(copier, out, x, 2, stream);
 }

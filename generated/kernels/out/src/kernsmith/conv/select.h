@@ -45,7 +45,13 @@ inline ks_status choose_keys(const Table& table, const mm::Detail* details, cons
     const int rank = detail.traits & mm::kDirect ? direct : detail.traits & mm::kHopper ? 1 : 2;
     return std::pair(rank, estimate(first, detail, multiprocessors));
   };
-  if (mm::find_cheapest(table, details, device, forced, differs, cost, keys)) return KS_OK;
+  // As `Geometry::coordinates` has them.
+  const View &filter = problem.filter, &output = problem.output;
+  const std::int64_t positions = std::max<std::int64_t>(output.positions(), 1);
+  const std::int64_t sizes[] = {filter.extents[kGroup], output.extents[kImage] * positions,
+                                filter.extents[kImage], filter.extents[kChannel],
+                                filter.positions(),     problem.input.positions() / positions};
+  if (mm::find_cheapest(table, details, device, forced, sizes, differs, cost, keys)) return KS_OK;
   KS_TRY(mm::check_possible("a convolution", call, asked, {}));
   if (call.direction != kForward && !mm::is_one_of(asked[2], {KS_F16, KS_BF16, KS_F32, KS_F64})) {
     return fail(KS_INVALID_DTYPE, "`%s` is %s, but gradients take f16, bf16, f32 or f64",

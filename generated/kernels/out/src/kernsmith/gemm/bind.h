@@ -2,6 +2,7 @@
 // Checks a call's arguments against each other, and describes them for the epilogue.
 #pragma once
 
+#include "explain.h"
 #include "factors.h"
 #include "grid.h"
 
@@ -30,6 +31,12 @@ inline ks_tensor first_plane(const Call& call) {
 
 inline ks_status check_call(const Call& call) {
   KS_TRY(check_descriptions(call));
+  if (call.a.tensor->dtype == KS_I16 && is_one_of(call.b.tensor->dtype, {KS_U8, KS_I8}) &&
+      !is_split(call)) {
+    return fail(KS_INVALID_DTYPE,
+                "`a` is i16, so `b` must be i16, or the u8 [2, batch, k, n] that `pack` splits it "
+                "into; the batch may be 1");
+  }
   const ks_tensor b = first_plane(call);
   for (const Argument argument : {call.out, call.a, {call.b.name, &b}})
     KS_TRY(check_matrix(argument));

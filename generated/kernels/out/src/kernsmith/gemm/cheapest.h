@@ -5,15 +5,18 @@
 #include <algorithm>
 #include <utility>
 
+#include "../tuned.h"
 #include "launch.h"
 
 namespace ks::mm {
 
 // `differs(route, key)` says whether a route lacks one of the keys before the tile. `cost(detail)`
-// gives a rank below 9, and the cycles that decide within it.
+// gives a rank below 9, and the cycles that decide within it. A tuned choice for the nearest
+// `sizes` comes before both.
 template <class Differs, class Cost>
 bool find_cheapest(const Table& table, const Detail* details, const Device& device,
-                   std::int32_t forced, Differs differs, Cost cost, std::int64_t* keys) {
+                   std::int32_t forced, const std::int64_t* sizes, Differs differs, Cost cost,
+                   std::int64_t* keys) {
   // A route for another GPU is the last resort, for its message.
   constexpr std::pair<int, double> kElsewhere{9, 0}, kNone{10, 0};
   std::pair<int, double> least = kNone;
@@ -24,7 +27,10 @@ bool find_cheapest(const Table& table, const Detail* details, const Device& devi
     if (!fits) continue;
     const bool runs = device.error != cudaSuccess ||
                       any_runs_on(table.archs + table.routes[route].archs, device.sm);
-    const std::pair<int, double> own = runs ? cost(details[route]) : kElsewhere;
+    const double distance = tuned_distance(table, route, device, sizes);
+    const std::pair<int, double> own = distance != kNotTuned ? std::pair(-1, distance)
+                                       : runs                ? cost(details[route])
+                                                             : kElsewhere;
     if (own >= least) continue;
     least = own;
     std::copy_n(built, kKeys, keys);

@@ -19,7 +19,30 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
   return std::find(codes.begin(), codes.end(), code) != codes.end();
 }
 
-// Refuses what no spec could build. `asked` starts with op, activation and the operands' dtypes.
+// The planner's `outputs` and `Activation::of` say the same.
+[[gnu::cold]] inline ks_status check_output(const char* family, std::int32_t a, std::int32_t out,
+                                            std::int32_t activation) {
+  const auto among = [&](std::initializer_list<std::int32_t> dtypes) {
+    if (is_one_of(out, dtypes)) return KS_OK;
+    fail(KS_INVALID_DTYPE, "`out` is %s, but %s of %s gives", dtype_name(out), family,
+         dtype_name(a));
+    for (const std::int32_t dtype : dtypes)
+      explain("%s %s", dtype == *dtypes.begin() ? "" : " or", dtype_name(dtype));
+    return KS_INVALID_DTYPE;
+  };
+  KS_TRY(is_one_of(a, {KS_F32, KS_F64, KS_CF32}) ? among({a})
+         : is_one_of(a, {KS_F16, KS_BF16})       ? among({a, KS_F32})
+         : a == KS_E4M3                          ? among({KS_BF16, KS_F16, KS_F32, KS_E4M3})
+         : a == KS_I16 ? among({KS_I64, KS_I32, KS_I16})
+                       : among({KS_I32, KS_I8, KS_U8, KS_F16, KS_BF16, KS_F32}));
+  const bool is_exact = is_one_of(out, {KS_I64, KS_I32, KS_I16});
+  if (activation == code_of("none") || (is_exact ? activation == code_of("relu") : out != KS_CF32))
+    return KS_OK;
+  return fail(KS_INVALID_ARGUMENT, "%s to %s takes `activation` none%s, not %s", family,
+              dtype_name(out), is_exact ? " or relu" : "", label(activation));
+}
+
+// Refuses what no spec could build. `asked` starts with op, activation and the three dtypes.
 // `further` are the dtypes that only this family multiplies.
 [[gnu::cold]] inline ks_status check_possible(const char* family, const Call& call,
                                               const std::int64_t* asked,
@@ -52,7 +75,7 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
                 "`op` %s has no meaning on %s: b1 takes `and` or `xor`, and only f32 takes `tf32`",
                 label(op), dtype_name(a));
   }
-  return KS_OK;
+  return check_output(family, a, asked[4], activation);
 }
 
 // `asked` has every key but the tile. `differs(route, key)` says whether a route has another.
@@ -68,7 +91,7 @@ template <class Differs>
   };
   fail(KS_NOT_BUILT, "%s with", table.entry);
   for (int key = 0; key < kAsked; ++key) explain_key(key, asked[key]);
-  explain(" was not built; add it to the spec.");
+  explain(" was not built; %s.", table.remedy);
 
   // The inputs' dtypes are the last thing that a caller would change.
   std::size_t nearest = table.route_count;

@@ -40,9 +40,11 @@ ks_status bind_factor(Argument argument, ks_dtype dtype, Region& region, Factor&
   if (ew::encode_scalar(argument.name, number, dtype, false, false, &bits) != KS_OK) {
     if (dtype != KS_I32 && dtype != KS_I64)
       return fail(KS_INVALID_ARGUMENT, "`%s` must be real", argument.name);
-    return fail(KS_INVALID_ARGUMENT,
-                "`%s` must be an %s for this output; to scale by a fraction, use another `out`",
-                argument.name, dtype_name(dtype));
+    return fail(KS_INVALID_ARGUMENT, "`%s` must be an %s for this output%s", argument.name,
+                dtype_name(dtype),
+                std::strcmp(argument.name, "alpha") == 0
+                    ? "; to scale by a fraction, use a narrower `out`"
+                    : "");
   }
   std::memcpy(factor.constant, &bits, sizeof factor.constant);
   return KS_OK;

@@ -2,6 +2,7 @@
 // The gemm family's launcher. It is host code that every instance shares.
 #pragma once
 
+#include "../record.h"
 #include "../region.h"
 
 namespace ks::mm {
@@ -60,6 +61,9 @@ ks_status workspace(const Call& call, const Choice& choice, const Detail& detail
 ks_status launch(const Call& call, const Choice& choice, const Detail& detail,
                  const Instance* packer, Workspace workspace, ks_stream stream)
     KS_SHARED(gemm_launch);
+
+// Of a call that succeeded.
+[[gnu::cold]] void note_sizes(const Call& call, Sizes& sizes) KS_SHARED(gemm_note_sizes);
 
 // `packer` is null if nothing was built.
 ks_status pack(const Instance* packer, Argument out, Argument x, ks_stream stream)

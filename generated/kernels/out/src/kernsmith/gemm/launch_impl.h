@@ -118,6 +118,17 @@ ks_status launch(const Call& call, const Choice& choice, const Detail& detail,
   return launch_tiles(choice, detail, work.params, stream);
 }
 
+void note_sizes(const Call& call, Sizes& sizes) {
+  const ks_tensor &out = *call.out.tensor, &a = *call.a.tensor;
+  const std::int64_t batch = out.ndim == 3 ? out.shape[0] : 1, m = out.shape[out.ndim - 2],
+                     n = out.shape[out.ndim - 1], k = a.shape[a.ndim - 1];
+  if (batch != 1) sizes.integer("batch", batch);
+  sizes.integer("m", m);
+  sizes.integer("n", n);
+  sizes.integer("k", k);
+  sizes.is_problem &= std::min({batch, m, n, k}) > 0;
+}
+
 ks_status pack(const Instance* packer, Argument out, Argument x, ks_stream stream) {
   const Device device = current_device();
   PackParams params{};

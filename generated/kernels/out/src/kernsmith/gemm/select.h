@@ -61,7 +61,10 @@ inline ks_status choose_keys(const Table& table, const Detail* details, const Ca
   const auto cost = [&](const Detail& detail) {
     return std::pair(detail.traits & kHopper ? 0 : 1, estimate(problem, detail, multiprocessors));
   };
-  if (find_cheapest(table, details, device, forced, differs, cost, keys)) return KS_OK;
+  const Rows& result = problem.result;
+  const std::int64_t sizes[] = {result.batches, result.count, result.length,
+                                problem.operands[0].length};
+  if (find_cheapest(table, details, device, forced, sizes, differs, cost, keys)) return KS_OK;
   KS_TRY(check_possible("a GEMM", call, asked, {KS_E4M3, KS_B1}));
   return not_covered(table, asked, differs, "The kernel's `pack` function changes a layout.");
 }
