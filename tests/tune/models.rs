@@ -86,7 +86,9 @@ fn race(project: &Project, report: &Value, peer: &mut Command) {
     };
     assert_eq!(choices(&recorded), choices(problems(report)));
 
-    fs::remove_file(project.path("spec.tune/times.jsonl")).unwrap();
+    let journal = fs::read_to_string(project.path("spec.tune/times.jsonl")).unwrap();
+    let untimed = journal.split_inclusive('\n').filter(|line| !line.starts_with("{\"timed\""));
+    project.write("spec.tune/times.jsonl", &untimed.collect::<String>());
     let again = expect_exit(0, run("tune", project).arg("--json")).json();
     let speeds = problems(report).iter().zip(problems(&again)).map(|(first, second)| {
         number(&second["best_seconds"])

@@ -18,6 +18,8 @@ static ZEROS: [u8; 1 << 16] = [0; 1 << 16];
 pub struct Rig<'a, 'd> {
     pub shared: &'a SharedDevice<'d>,
     pub entry_point: &'a EntryPoint,
+    /// Told `true` before the device runs a call, and `false` once it has finished well.
+    pub watcher: &'a dyn Fn(bool),
 }
 
 #[derive(Clone)]
@@ -155,9 +157,11 @@ impl Arena {
             memory.write(0, &self.before)?;
             let (tensors, scratch) =
                 (arguments(memory.address(), device), memory.address() + workspace as u64);
+            (rig.watcher)(true);
             // SAFETY: every view lies in the arena.
             let refusal = unsafe { rig.entry_point.call_with(&tensors, scratch, bytes) }.err();
             memory.read(0, &mut self.after).context("the kernel failed")?;
+            (rig.watcher)(false);
             Ok(refusal)
         })?;
         let scratch = workspace..workspace + bytes;

@@ -96,7 +96,7 @@ fn check_route(
     let mix = |seed: u64, byte: u8| Rng::with_seed(seed ^ u64::from(byte)).u64(..);
     let mut rng = Rng::with_seed(request.name.bytes().fold(mix(settings.seed, 0), mix));
     let entry_point = request.entry_point(library)?;
-    let rig = Rig { shared, entry_point: &entry_point };
+    let rig = Rig { shared, entry_point: &entry_point, watcher: &|_| {} };
     let problems = &request.problems();
     match request.semantics {
         Semantics::Scan(semantics) => {

@@ -1,19 +1,23 @@
 //! Calls a GEMM's or a convolution's candidates, and checks them against the host reference.
 
+use std::sync::Mutex;
+use std::{iter, mem, thread};
+
 use anyhow::{Context, Result, bail};
 use fastrand::Rng;
 use kernsmith::family::Semantics;
 use kernsmith::plan::{Plan, Problem};
 
 use super::slots::{Part, Role, Slots};
-use super::{Worker, Workload, compare};
+use super::{Worker, Workload, compare, tell};
 use crate::bench::workload::{self, Argument};
 use crate::gpu::{self, ALIGNMENT, Device, EntryPoint, Gpu, Library};
 use crate::tune::jobs::{Candidate, Request};
 use crate::tune::journal::{Fault, Finding};
+use crate::tune::supervise::Message;
 use crate::verify::arena::Rig;
 use crate::verify::report::{Mismatch, Outcome};
-use crate::verify::shared::SharedDevice;
+use crate::verify::shared::{Abandoned, SharedDevice};
 use crate::verify::{conv, gemm};
 
 pub struct Calls<'a> {
@@ -22,6 +26,8 @@ pub struct Calls<'a> {
     arguments: Vec<Argument>,
     library: Library,
     gpu: &'a Gpu,
+    /// The candidate whose call the device has yet to finish.
+    on_device: Mutex<Option<String>>,
 }
 
 impl<'a> Calls<'a> {
@@ -40,6 +46,7 @@ impl<'a> Calls<'a> {
             problem,
             library,
             gpu,
+            on_device: Mutex::default(),
         }
     }
 
@@ -53,10 +60,21 @@ impl<'a> Calls<'a> {
     }
 
     /// On the problem, or else on `verify`'s own cases. Gives what was wrong.
-    fn against_host(&self, candidate: &Candidate, on_problem: bool) -> Result<Option<Mismatch>> {
+    fn against_host(
+        &self,
+        shared: &SharedDevice,
+        candidate: &Candidate,
+        on_problem: bool,
+    ) -> Result<Option<Mismatch>> {
+        self.gpu.bind()?;
         let (semantics, entry_point) = self.route(candidate)?;
-        let (shared, rng) = (SharedDevice::new(self.gpu), &mut Rng::with_seed(0));
-        let rig = &Rig { shared: &shared, entry_point: &entry_point };
+        let watcher = &|runs: bool| {
+            let running = runs.then(|| candidate.name.clone());
+            self.on_device.lock().expect("a store does not panic").clone_from(&running);
+            tell(&Message::Running(running));
+        };
+        let (rig, rng) =
+            (&Rig { shared, entry_point: &entry_point, watcher }, &mut Rng::with_seed(0));
         let failure =
             |outcome| if let Outcome::Failed(mismatch) = outcome { Some(mismatch) } else { None };
         let checked = match semantics {
@@ -119,11 +137,31 @@ impl Workload for Calls<'_> {
 }
 
 impl Worker<'_> {
+    /// The host reference takes most of the time, so all cores share the candidates.
     pub(super) fn verify_all(&mut self, request: &Request, calls: &Calls) -> Result<()> {
-        for candidate in self.survivors(request) {
-            if !self.findings.verified.contains(&candidate.name)
-                && self.is_right(candidate, calls, false)?
-            {
+        let mut unverified = self.survivors(request);
+        unverified.retain(|candidate| !self.findings.verified.contains(&candidate.name));
+        let (shared, queue) = (SharedDevice::new(self.gpu), Mutex::new(unverified.into_iter()));
+        let next = || queue.lock().expect("taking one does not panic").next();
+        let work = || {
+            iter::from_fn(next)
+                .map(|it| (it, calls.against_host(&shared, it, false)))
+                .collect::<Vec<_>>()
+        };
+        let mut outcomes: Vec<_> = thread::scope(|scope| {
+            let cores = thread::available_parallelism().map_or(1, usize::from);
+            let threads: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+            threads.into_iter().flat_map(|it| it.join().expect("a check does not panic")).collect()
+        });
+        // After one has failed on the device, the others' errors say nothing of them.
+        if let Some(culprit) = calls.on_device.lock().expect("no store panicked").take() {
+            outcomes.retain(|(it, outcome)| it.name == culprit || matches!(outcome, Ok(None)));
+        }
+        outcomes.sort_by_key(|(_, outcome)| {
+            outcome.as_ref().err().map(|error| error.is::<Abandoned>())
+        });
+        for (candidate, outcome) in outcomes {
+            if self.judge_by_host(candidate, outcome)? {
                 self.report(Finding::Verified { candidate: candidate.name.clone() });
             }
         }
@@ -137,31 +175,43 @@ impl Worker<'_> {
         calls: &Calls,
         slots: &Slots,
     ) -> Result<()> {
-        let mut passed: Vec<Vec<u8>> = Vec::new();
+        let (mut passed, mut result): (Vec<Vec<u8>>, _) = (Vec::new(), Vec::new());
         for candidate in self.survivors(request) {
-            let Some(result) = self.result_of(candidate, calls, slots)? else { continue };
-            let agrees = passed
-                .iter()
-                .any(|right| compare::difference(&slots.parts, &result, right).is_none());
-            if !agrees && self.is_right(candidate, calls, true)? {
+            let agrees = |result: &[u8]| {
+                passed
+                    .iter()
+                    .any(|right| compare::difference(&slots.parts, result, right).is_none())
+            };
+            if !self.run_once(candidate, calls, slots, &mut result)? || agrees(&result) {
+                continue;
+            }
+            let outcome = calls.against_host(&SharedDevice::new(self.gpu), candidate, true);
+            if self.judge_by_host(candidate, outcome)? {
                 passed.truncate(1);
-                passed.push(result);
+                passed.push(mem::take(&mut result));
             }
         }
         Ok(())
     }
 
-    fn is_right(&mut self, candidate: &Candidate, calls: &Calls, on_problem: bool) -> Result<bool> {
-        let checked = self.attempt(candidate, |_| calls.against_host(candidate, on_problem))?;
-        if let Some(Some(Mismatch { what, layout, element, .. })) = &checked {
-            let place = element
-                .as_ref()
-                .map(|it| format!(": {} at {:?}, not {}", it.got, it.index, it.expected));
-            self.skip(
-                candidate,
-                Fault::Wrong(format!("{what}{}, for {layout}", place.unwrap_or_default())),
-            );
-        }
-        Ok(matches!(checked, Some(None)))
+    /// Whether it was right.
+    fn judge_by_host(
+        &mut self,
+        candidate: &Candidate,
+        outcome: Result<Option<Mismatch>>,
+    ) -> Result<bool> {
+        let mismatch = match outcome {
+            Ok(None) => return Ok(true),
+            Ok(Some(mismatch)) => mismatch,
+            Err(error) => return self.attempt(candidate, |_| Err::<(), _>(error)).map(|_| false),
+        };
+        let Mismatch { what, layout, element, .. } = mismatch;
+        let place =
+            element.map(|it| format!(": {} at {:?}, not {}", it.got, it.index, it.expected));
+        self.skip(
+            candidate,
+            Fault::Wrong(format!("{what}{}, for {layout}", place.unwrap_or_default())),
+        );
+        Ok(false)
     }
 }

@@ -156,13 +156,14 @@ impl Worker<'_> {
         }
     }
 
-    /// What a candidate leaves in the parts that are compared.
-    fn result_of(
+    /// Reads what a candidate leaves in the parts that are compared. False if it was skipped.
+    fn run_once(
         &mut self,
         candidate: &Candidate,
         workload: &dyn Workload,
         slots: &Slots,
-    ) -> Result<Option<Vec<u8>>> {
+        result: &mut Vec<u8>,
+    ) -> Result<bool> {
         self.attempt(candidate, |worker| {
             let workspace = Buffer::new(worker.gpu, workload.workspace_bytes(candidate)?)?;
             slots.restore(1)?;
@@ -176,7 +177,8 @@ impl Worker<'_> {
                 )
             }?;
             worker.gpu.synchronize()?;
-            slots.read_compared()
+            slots.read_compared(result)
         })
+        .map(|ran| ran.is_some())
     }
 }

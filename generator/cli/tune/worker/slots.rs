@@ -97,19 +97,18 @@ impl<'a> Slots<'a> {
         trusted.map_or(self.slot_bytes, |(_, start)| *start)
     }
 
-    /// Of the first slot: all up to the trusted parts.
-    pub fn read_compared(&self) -> Result<Vec<u8>> {
-        self.read(0)
+    /// Of the first slot: all up to the trusted parts. `bytes` is empty, or an earlier result.
+    pub fn read_compared(&self, bytes: &mut Vec<u8>) -> Result<()> {
+        if bytes.is_empty() {
+            *bytes = vec![0; self.compared_bytes()];
+        }
+        self.buffer.read(0, bytes)
     }
 
     /// The same, as it is before any call.
     pub fn read_untouched(&self) -> Result<Vec<u8>> {
-        self.read(self.count)
-    }
-
-    fn read(&self, slot: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; self.compared_bytes()];
-        self.buffer.read(slot * self.slot_bytes, &mut bytes)?;
+        self.buffer.read(self.count * self.slot_bytes, &mut bytes)?;
         Ok(bytes)
     }
 }

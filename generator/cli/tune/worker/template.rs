@@ -236,7 +236,10 @@ impl Worker<'_> {
         order.sort_by_key(|candidate| Some(candidate.index) != by_rules);
         let (mut reference, mut unjudged) = (None, Vec::<(&Candidate, Vec<u8>)>::new());
         for candidate in order {
-            let Some(result) = self.result_of(candidate, calls, slots)? else { continue };
+            let mut result = Vec::new();
+            if !self.run_once(candidate, calls, slots, &mut result)? {
+                continue;
+            }
             if let Some(stray) = compare::stray_write(&slots.parts, &result, &untouched) {
                 self.skip(
                     candidate,
