@@ -168,28 +168,29 @@ impl Worker<'_> {
         Ok(())
     }
 
-    /// The host is slow, so it checks only a result that agrees with none that it has passed.
+    /// The host is slow, so it checks only a result that does not agree with the last that it passed.
     pub(super) fn check_family(
         &mut self,
         request: &Request,
         calls: &Calls,
         slots: &Slots,
     ) -> Result<()> {
-        let (mut passed, mut result): (Vec<Vec<u8>>, _) = (Vec::new(), Vec::new());
+        let (mut reference, mut latest, mut result) = (Vec::new(), Vec::new(), Vec::new());
         for candidate in self.survivors(request) {
-            let agrees = |result: &[u8]| {
-                passed
-                    .iter()
-                    .any(|right| compare::difference(&slots.parts, result, right).is_none())
-            };
-            if !self.run_once(candidate, calls, slots, &mut result)? || agrees(&result) {
+            // Most tiles add in the same order, and give the same bits.
+            if !self.run_once(candidate, calls, slots, &mut result)? || result == latest {
                 continue;
             }
-            let outcome = calls.against_host(&SharedDevice::new(self.gpu), candidate, true);
-            if self.judge_by_host(candidate, outcome)? {
-                passed.truncate(1);
-                passed.push(mem::take(&mut result));
+            let agrees = !reference.is_empty()
+                && compare::difference(&slots.parts, &result, &reference).is_none();
+            if !agrees {
+                let outcome = calls.against_host(&SharedDevice::new(self.gpu), candidate, true);
+                if !self.judge_by_host(candidate, outcome)? {
+                    continue;
+                }
+                reference.clone_from(&result);
             }
+            mem::swap(&mut latest, &mut result);
         }
         Ok(())
     }

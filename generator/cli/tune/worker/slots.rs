@@ -1,4 +1,4 @@
-//! Copies of a call's random arguments on the device, so that no two timed calls share any.
+//! Copies of a call's random arguments on the device, so that no timed call finds any in the cache.
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;

@@ -9,12 +9,14 @@ use super::{Worker, Workload};
 use crate::gpu::{Buffer, Replay};
 use crate::tune::jobs::{Candidate, Request};
 
-/// Calls are batched until a sample takes this long, since an event takes time too.
-const SAMPLE_SECONDS: f64 = 1e-3;
+/// Calls are batched until a sample takes this long. In a shorter one, a kernel that draws too much
+/// power would look as fast as one that does not.
+const SAMPLE_SECONDS: f64 = 5e-3;
+const MOST_CALLS: usize = 64;
 const WARM_UP_ROUNDS: usize = 2;
-const ROUNDS: usize = 25;
+const ROUNDS: usize = 19;
 /// A candidate that is this much slower than the best, after these rounds, gets no more.
-const HOPELESS: (f64, usize) = (1.3, 3);
+const HOPELESS: (f64, usize) = (1.2, 3);
 /// What an event can tell apart.
 const LEAST_SECONDS: f64 = 1e-9;
 
@@ -41,7 +43,7 @@ impl Worker<'_> {
             let room = (workspace.address(), workspace.bytes());
             // SAFETY: each slot holds the workload's parts.
             (0..calls).try_for_each(|slot| unsafe {
-                workload.call(candidate, &slots.addresses(slot), room, stream)
+                workload.call(candidate, &slots.addresses(slot % slots.count), room, stream)
             })
         };
         let sample = |worker: &Self, replay: &Replay, calls: usize| {
@@ -59,9 +61,11 @@ impl Worker<'_> {
         }
         // Close rivals share a batch's size, so that its first call weighs the same in each.
         let least = guesses.iter().map(|(_, guess)| *guess).fold(f64::INFINITY, f64::min);
+        // Slots are used again only if there are few, and so together far larger than the cache.
+        let most_calls = if slots.has_state() { slots.count } else { MOST_CALLS };
         let mut runners = Vec::new();
         for (candidate, guess) in guesses {
-            let calls = ((SAMPLE_SECONDS / least.max(guess / 3.0)) as usize).clamp(1, slots.count);
+            let calls = ((SAMPLE_SECONDS / least.max(guess / 3.0)) as usize).clamp(1, most_calls);
             let replay = self.attempt(candidate, |worker| {
                 worker.stopwatch.capture(move |stream| queue(candidate, calls, stream))
             })?;

@@ -82,12 +82,12 @@ inline ks_status prepare_direct_filter(Queue& queue, View& w) {
 }
 
 // Copies `view` with zeros around its width and after its channels. It becomes a row for each of
-// `outputs`, which holds the channels of all taps along the width.
+// `outputs`, of `length` elements, which holds the channels of all taps along the width.
 inline ks_status copy_runs(Queue& queue, const Correlation& problem, std::int64_t outputs,
-                           std::int64_t padding, View& view) {
+                           std::int64_t padding, std::int64_t length, View& view) {
   const std::int64_t channels = padded_channels(problem, queue.detail),
                      pitch = channels * queue.detail.bits;
-  const std::int64_t taps = problem.w.extents[kWidth],
+  const std::int64_t taps = ceil_div(length, channels),
                      stride = outputs > 1 ? problem.motions[2].stride : 1;
   const std::int64_t width = (outputs - 1) * stride + taps;
   View to = as_loaded(view, queue.detail);
@@ -103,14 +103,20 @@ inline ks_status copy_runs(Queue& queue, const Correlation& problem, std::int64_
   KS_TRY(queue.copy(view, to, window));
   view = to;
   view.set(kWidth, outputs, stride * pitch);
-  view.set(kChannel, taps * channels, to.bits);
+  view.set(kChannel, length, to.bits);
   return KS_OK;
 }
 
 // `w` starts as the problem's.
 inline ks_status prepare_filter(Queue& queue, const Correlation& problem, Form form, View& w) {
   if (queue.detail.traits & mm::kDirect) return prepare_direct_filter(queue, w);
-  if (form == Form::kRuns) return copy_runs(queue, problem, 1, 0, w);
+  if (form == Form::kRuns) {
+    // TMA is slow to fill a slice with zeros, so the copy brings its own.
+    const int multiple =
+        queue.detail.traits & mm::kHopper ? 8 * mm::kSliceBytes / queue.detail.bits : 1;
+    return copy_runs(queue, problem, 1, 0,
+                     round_up(row_length(problem, form, queue.detail), multiple), w);
+  }
   std::int64_t step;
   Window window = single_tap();
   View to = as_loaded(w, queue.detail);
@@ -135,7 +141,7 @@ inline ks_status prepare_filter(Queue& queue, const Correlation& problem, Form f
 inline ks_status prepare_input(Queue& queue, Form form, Correlation& problem) {
   if (form == Form::kRuns) {
     KS_TRY(copy_runs(queue, problem, problem.out.extents[kWidth], problem.motions[2].padding,
-                     problem.x));
+                     row_length(problem, form, queue.detail), problem.x));
     problem.motions[2] = {};
     return KS_OK;
   }

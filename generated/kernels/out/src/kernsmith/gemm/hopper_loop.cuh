@@ -150,10 +150,29 @@ struct Hopper {
     if (slices > 0) release(shared, previous);
   }
 
+  // For an output that TMA cannot write. One loop is far smaller than a store for each register.
+  static KS_DEVICE void drain(const Epilogue& epilogue, const char* box, int batch, int first_row,
+                              int first_column) {
+    using Out = typename Config::Output;
+    const Matrix& out = epilogue.out;
+    const bool goes_across = out.column_stride == sizeof(Out);
+    KS_NO_UNROLL
+    for (unsigned at = threadIdx.x % 32; at < 16 * kBoxColumns; at += 32) {
+      const int down = goes_across ? at / kBoxColumns : at % 16,
+                across = goes_across ? at % kBoxColumns : at / 16;
+      const int row = first_row + down, column = first_column + across;
+      if (row >= epilogue.m || column >= epilogue.n) continue;
+      *reinterpret_cast<Out*>(out.data + batch * out.batch_stride + row * out.row_stride +
+                              column * out.column_stride) =
+          *reinterpret_cast<const Out*>(box + down * kSliceBytes +
+                                        (across * int{sizeof(Out)} ^ down % 8 * 16));
+    }
+  }
+
   // TMA clips at the edges, and goes on writing while the next tile is multiplied.
   template <class Values>
-  static KS_DEVICE void store_by_map(const Params& params, char (&boxes)[2][kBoxBytes],
-                                     int& box_index, const Part& part, Values& values) {
+  static KS_DEVICE void store_by_boxes(const Params& params, char (&boxes)[2][kBoxBytes],
+                                       int& box_index, const Part& part, Values& values) {
     using Out = typename Config::Output;
     const int lane = threadIdx.x % 32;
     KS_UNROLL
@@ -175,7 +194,10 @@ struct Hopper {
         }
         cute::tma_store_fence();
         __syncwarp();
-        if (lane == 0) {
+        if (!params.stores_by_map) {
+          drain(params.epilogue, box, part.batch, part.row(2 * block) - lane / 4,
+                part.first_column + first - lane % 4 * 2);
+        } else if (lane == 0) {
           cute::SM90_TMA_STORE_3D::copy(&params.out_map, box, part.first_column + first,
                                         part.row(2 * block), part.batch);
           cute::tma_store_arrive();
@@ -212,10 +234,10 @@ struct Hopper {
       const Part part = Part::at(tile.batch, tile.row + first_row + warp % 4 * 16, tile.column);
       finish<Config>(params.epilogue, part, sums, values);
       if constexpr (Config::kN % kBoxColumns == 0) {
-        if (params.stores_by_map)
-          return store_by_map(params, shared.boxes[warp], box_index, part, values);
+        store_by_boxes(params, shared.boxes[warp], box_index, part, values);
+      } else {
+        store<Config, false>(params.epilogue, part, values);
       }
-      store<Config, false>(params.epilogue, part, values);
     });
     cute::tma_store_wait<0>();
   }
