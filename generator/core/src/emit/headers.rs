@@ -82,6 +82,7 @@ const HEADERS: &[(&str, &str)] = embed![
     "gemm/ampere_loop.cuh",
     "gemm/arithmetic.cuh",
     "gemm/bind.h",
+    "gemm/boxes.cuh",
     "gemm/cheapest.h",
     "gemm/config.cuh",
     "gemm/epilogue.cuh",

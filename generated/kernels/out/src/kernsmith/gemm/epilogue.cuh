@@ -5,6 +5,8 @@
 // pays only for those that it uses.
 #pragma once
 
+#include <numeric>
+
 #include "arithmetic.cuh"
 
 namespace ks::mm {
@@ -89,6 +91,12 @@ KS_DEVICE void conceal(T*& address) {
   asm volatile("" : "+l"(address));
 }
 
+// Whole pairs of columns.
+template <int Columns, int Most>
+constexpr int kRunOf = std::gcd(Columns, Most < 2 ? 2 : Most);
+
+// One loop loads a few columns at a time, since the code for each cell's address would be a third
+// of the kernel.
 template <class Config, class Part, class Cells>
 KS_DEVICE void add_c(const Epilogue& epilogue, const Part& part, Cells& cells) {
   using Value = typename Config::Value;
@@ -104,16 +112,34 @@ KS_DEVICE void add_c(const Epilogue& epilogue, const Part& part, Cells& cells) {
                     ? *reinterpret_cast<Value*>(line_of(epilogue, part, betas, row))
                     : constant_of<Value>(epilogue.beta);
   }
-  KS_UNROLL
-  for (int column = 0; column < Part::kColumns; ++column) {
-    Value shared{};
-    if (betas.column_stride != 0) shared = read<Value>(epilogue, part, betas, beta_line, column);
+  // Where the sums leave few registers free, fewer loads are under way together.
+  constexpr int kLoads = sizeof(Cells) > 512 ? 8 : 128 / sizeof(Value);
+  constexpr int kRun = kRunOf<Part::kColumns, kLoads / Part::kRows>;
+  KS_NO_UNROLL
+  for (int first = 0; first < Part::kColumns; first += kRun) {
+    Part run = part;
+    run.first_column += first * 4;
+    Value c[Part::kRows][kRun], shared[kRun] = {};
     KS_UNROLL
-    for (int row = 0; row < Part::kRows; ++row) {
-      const Value factor = betas.column_stride != 0 ? shared : beta[row];
-      const auto c = Value(read<Out>(epilogue, part, epilogue.c, lines[row], column));
-      Value& cell = Part::cell(cells, row, column);
-      cell = is_zero(factor) ? cell : multiply_add(factor, c, cell);
+    for (int column = 0; column < kRun; ++column) {
+      if (betas.column_stride != 0)
+        shared[column] = read<Value>(epilogue, run, betas, beta_line, column);
+      KS_UNROLL
+      for (int row = 0; row < Part::kRows; ++row) {
+        c[row][column] = Value(read<Out>(epilogue, run, epilogue.c, lines[row], column));
+      }
+    }
+    // Registers cannot be indexed, so each run has a branch.
+    KS_UNROLL
+    for (int start = 0; start < Part::kColumns; start += kRun) {
+      if (start != first) continue;
+      KS_UNROLL
+      for (int at = 0; at < Part::kRows * kRun; ++at) {
+        const int row = at % Part::kRows, column = at / Part::kRows;
+        const Value factor = betas.column_stride != 0 ? shared[column] : beta[row];
+        Value& cell = Part::cell(cells, row, start + column);
+        cell = is_zero(factor) ? cell : multiply_add(factor, c[row][column], cell);
+      }
     }
   }
 }

@@ -16,7 +16,7 @@
 #include <cute/arch/copy_sm90_desc.hpp>
 #include <cute/arch/copy_sm90_tma.hpp>
 
-#include "epilogue.cuh"
+#include "boxes.cuh"
 #include "terms.cuh"
 #include "tile.cuh"
 #include "wgmma.cuh"
@@ -35,9 +35,6 @@ struct Hopper {
   static constexpr int kBlocks = Config::kM / 64 / kSharers;
   static constexpr int kConsumerRegisters = kBlocks * Config::kN > 256 ? 240 : 232;
   static constexpr int kProducerRegisters = 504 - 2 * kConsumerRegisters;
-  // A warp sends its 16 rows out 128 bytes at a time, from two buffers in turn.
-  static constexpr int kBoxBytes = 16 * kSliceBytes;
-  static constexpr int kBoxColumns = kSliceBytes / sizeof(typename Config::Output);
   using Part = Fragment<kBlocks, Config::kN / 8, 64>;
 
   struct Shared {
@@ -150,62 +147,6 @@ struct Hopper {
     if (slices > 0) release(shared, previous);
   }
 
-  // For an output that TMA cannot write. One loop is far smaller than a store for each register.
-  static KS_DEVICE void drain(const Epilogue& epilogue, const char* box, int batch, int first_row,
-                              int first_column) {
-    using Out = typename Config::Output;
-    const Matrix& out = epilogue.out;
-    const bool goes_across = out.column_stride == sizeof(Out);
-    KS_NO_UNROLL
-    for (unsigned at = threadIdx.x % 32; at < 16 * kBoxColumns; at += 32) {
-      const int down = goes_across ? at / kBoxColumns : at % 16,
-                across = goes_across ? at % kBoxColumns : at / 16;
-      const int row = first_row + down, column = first_column + across;
-      if (row >= epilogue.m || column >= epilogue.n) continue;
-      *reinterpret_cast<Out*>(out.data + batch * out.batch_stride + row * out.row_stride +
-                              column * out.column_stride) =
-          *reinterpret_cast<const Out*>(box + down * kSliceBytes +
-                                        (across * int{sizeof(Out)} ^ down % 8 * 16));
-    }
-  }
-
-  // TMA clips at the edges, and goes on writing while the next tile is multiplied.
-  template <class Values>
-  static KS_DEVICE void store_by_boxes(const Params& params, char (&boxes)[2][kBoxBytes],
-                                       int& box_index, const Part& part, Values& values) {
-    using Out = typename Config::Output;
-    const int lane = threadIdx.x % 32;
-    KS_UNROLL
-    for (int block = 0; block < kBlocks; ++block) {
-      KS_UNROLL
-      for (int first = 0; first < Config::kN; first += kBoxColumns) {
-        char* const box = boxes[box_index ^= 1];
-        if (lane == 0) cute::tma_store_wait<1>();
-        __syncwarp();
-        KS_UNROLL
-        for (int at = 0; at < kBoxColumns; at += 8) {
-          const int offset = (at + lane % 4 * 2) * sizeof(Out) ^ lane / 4 * 16;
-          KS_UNROLL
-          for (int half = 0; half < 2; ++half) {
-            const int row = 2 * block + half, column = (first + at) / 4;
-            *reinterpret_cast<Pair<Out>*>(box + (lane / 4 + 8 * half) * kSliceBytes + offset) =
-                narrow<Out>(Part::cell(values, row, column), Part::cell(values, row, column + 1));
-          }
-        }
-        cute::tma_store_fence();
-        __syncwarp();
-        if (!params.stores_by_map) {
-          drain(params.epilogue, box, part.batch, part.row(2 * block) - lane / 4,
-                part.first_column + first - lane % 4 * 2);
-        } else if (lane == 0) {
-          cute::SM90_TMA_STORE_3D::copy(&params.out_map, box, part.first_column + first,
-                                        part.row(2 * block), part.batch);
-          cute::tma_store_arrive();
-        }
-      }
-    }
-  }
-
   static KS_DEVICE void consume(const Params& params, Shared& shared) {
     // The shuffle shows the compiler that this is the same in a whole warp.
     const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0) - 4, group = warp / 4;
@@ -233,10 +174,13 @@ struct Hopper {
         return;
       const Part part = Part::at(tile.batch, tile.row + first_row + warp % 4 * 16, tile.column);
       finish<Config>(params.epilogue, part, sums, values);
-      if constexpr (Config::kN % kBoxColumns == 0) {
-        store_by_boxes(params, shared.boxes[warp], box_index, part, values);
-      } else {
+      using Store = Boxes<Config, Part>;
+      if constexpr (!Store::kFits) {
         store<Config, false>(params.epilogue, part, values);
+      } else if (params.stores_by_map) {
+        Store::by_map(params.out_map, shared.boxes[warp], box_index, part, values);
+      } else {
+        Store::by_lanes(params.epilogue, shared.boxes[warp][0], part, values);
       }
     });
     cute::tma_store_wait<0>();
