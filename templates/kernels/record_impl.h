@@ -5,6 +5,7 @@
 
 #include "dispatch_impl.h"
 #include "record.h"
+#include "tuned.h"
 #include "usage_file.h"
 
 namespace ks {
@@ -109,6 +110,11 @@ void record(const Table& table, const Choice& choice, const Sizes& sizes) {
     add_key(line, key == table.decisive ? "\",\"choice\":\"" : "/", table.keys[key], keys[key]);
   }
   extend(line, "\",\"sm\":%d", choice.device.sm);
+  // The rules might have chosen otherwise, and another build may follow those.
+  if (table.tuning != nullptr &&
+      tuned_distance(table, choice.route, choice.device, table.tuning->sizes) != kNotTuned) {
+    extend(line, ",\"tuned\":true");
+  }
   const std::size_t without_problem = std::strlen(line);
   if (!sizes.is_problem || !sizes.text[0] || !extend(line, ",\"problem\":{%s}", sizes.text)) {
     line[without_problem] = '\0';

@@ -141,6 +141,9 @@ fn a_size_takes_the_choice_of_the_nearest_problem_on_its_own_gpu() {
     );
     assert_eq!(run(&program, folder.path(), "usage.jsonl", &[]).stdout, "1211224343");
 
+    let recorded = fs::read_to_string(folder.path().join("usage.jsonl")).unwrap();
+    assert_eq!((recorded.lines().count(), recorded.matches("\"tuned\":true").count()), (10, 6));
+
     // `select` reads the float, so it is a part of the problem.
     let problems = &plan(folder.path(), &spec, &["usage.jsonl"]).entries[0].problems;
     let texts: Vec<String> = problems.iter().map(|it| it.written.to_string()).collect();

@@ -56,6 +56,11 @@ fn candidates_are_built_here_and_chosen_from_anothers_times() {
             .contains("this one does not compile")
     );
 
+    expect_exit(1, &mut tune(&project, &["--no-compile"]))
+        .assert_stderr_has(&["3 problems yet to be timed"]);
+    expect_exit(2, &mut tune(&project, &["--no-compile", "-o=absent"]))
+        .assert_stderr_has(&["cannot read the candidates"]);
+
     give_times(&project);
     let elsewhere = "sm_80:\n  \"twice\":\n    device: \"Another\"\n    tried: [kind=slow]\n    chosen:\n      kind=slow:\n        - {n: 1}\n";
     project.write("spec.tuning.yaml", &format!("version: 1\n{elsewhere}"));

@@ -205,7 +205,7 @@ impl Candidates {
             .map(|(route, error)| format!("skipped {route}: it does not compile: {error}\n"))
             .collect();
         output::print(&format!(
-            "{skipped}{}: {} of {} stored bytes\nCopy {} with the spec to the GPU's machine, and run `kernsmith tune --no-compile` there.",
+            "{skipped}{}: {} of {} stored bytes\nCopy {} with the spec to the GPU's machine, and repeat this command there with `--no-compile` in place of `--compile-only`.",
             self.plan.name,
             counted(instances.len(), "candidate"),
             grouped(bytes),

@@ -91,7 +91,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
     pipeline::tuning_of(&args.spec.spec, output::stderr_has_color()).map_err(Failure::BadInput)?;
     let gpu =
         (!args.compile_only).then(|| Gpu::open().map(|gpu| (gpu.name().to_owned(), gpu.sm())));
-    if let Some(Err(cause)) = gpu.as_ref().filter(|_| !Journal::exists(&folder)) {
+    if let Some(Err(cause)) = gpu.as_ref().filter(|_| !args.no_compile && !Journal::exists(&folder))
+    {
         return Err(anyhow!(
             "{cause:#}\n  help: `--compile-only` builds the candidates here, to be timed there"
         )

@@ -143,6 +143,17 @@ fn an_architecture_that_would_choose_otherwise_keeps_its_choices() {
 }
 
 #[test]
+fn a_choice_that_no_rule_made_trims_no_rules_instance() {
+    let tuned =
+        line("norms", "rms_norm/dtype=f16", r#""choice":"block=1024","sm":90,"tuned":true,"#);
+    let planned = plan(NORMS, Some(&tuned), Some(TUNING)).unwrap();
+    assert_eq!((built(&planned, 80).len(), built(&planned, 90).len()), (3, 2));
+    for usage in [tuned, USAGE.to_owned() + &line("norms", "rms_norm/dtype=f16", "")] {
+        assert_eq!(built(&plan(NORMS, Some(&usage), None).unwrap(), 90).len(), 3);
+    }
+}
+
+#[test]
 fn a_helper_kernel_stays_only_if_something_needs_it() {
     let spec =
         format!("{GEMMS}  add: {{family: elementwise, matrix: {{op: [add], dtype: [f32]}}}}");
@@ -191,6 +202,7 @@ fn a_damaged_usage_file_is_a_located_error() {
     }
     let error = |spec, usage: &str| plan(spec, Some(usage), None).unwrap_err();
     assert!(error(NORMS, r#"{"version":2,"new":[]}"#).contains("upgrade Kernsmith"));
+    assert_eq!(error(NORMS, NORMS).matches("error: ").count(), 1);
     assert!(error(NORMS, "").contains("no call of `norms` is recorded"));
     assert!(error(GEMMS, USAGE).contains("the calls there are of `norms`, `other`"));
     let negative = error(GEMMS, &line("gemms", F16, r#""problem":{"m":-1,"n":1,"k":1},"#));
@@ -210,6 +222,10 @@ fn a_recording_that_the_spec_has_left_behind_is_a_warning() {
         "{warnings}"
     );
     assert!(warnings.contains("have changed since it was recorded"), "{warnings}");
+    let by_label = line("gemms", F16, "") + &line("gemms", "mm/dtype=f16/a=row/b=col", "");
+    assert!(
+        plan(GEMMS, Some(&by_label), None).unwrap().warnings.contains(&format!("has is `{F16}`"))
+    );
 }
 
 #[test]
@@ -252,7 +268,7 @@ fn a_spec_that_has_outgrown_its_tuning_still_builds_and_warns() {
         ("cols: 64}", "cols: 65}", "{rows: 9, cols: 65} was not timed", 3),
         ("[128, 256,", "[128, 256, 512,", "`block=512` was not tried", 3),
         ("[f16, f32]", "[f16, bf16, f32]", "`rms_norm/dtype=bf16` was not tuned", 6),
-        ("1024", "512", "no longer has `block=1024`", 4),
+        ("1024", "512", "lacks `block=1024`", 4),
         ("rows", "lines", "there is no argument `rows`", 6),
         ("cols <= 128", "cols % 8 == 0", "set that axis in `select`", 6),
         ("  rms_norm:", "  norm:", "it has no kernel `rms_norm`", 6),

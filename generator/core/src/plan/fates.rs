@@ -134,10 +134,12 @@ pub(super) fn warn_of_dead_weight(fates: &[Fate], instances: usize, diagnostics:
             1 => format!("the instance {label}"),
             _ => format!("{count} instances, such as {label}"),
         };
+        let or_tune =
+            if why.contains("`prefer`") { "; or let `kernsmith tune` choose" } else { "" };
         diagnostics.push(Diagnostic::warning(
             span,
             format!("no call can reach {which}: {why}"),
-            "that is dead weight: leave it out of the matrix, or change the rule",
+            format!("that is dead weight: leave it out of the matrix, or change the rule{or_tune}"),
         ));
     }
 }

@@ -13,18 +13,25 @@ use crate::limits;
 
 const VERSION: u64 = 1;
 const REMEDY: &str = "mend or delete this line; each of the others stands alone";
+const WHICH_FILE: &str = "give the file that KERNSMITH_RECORD named while your program ran";
+/// Of one file.
+const MOST_ERRORS: usize = 10;
 /// Of one request. More are merged with those of like sizes.
 const MOST_PROBLEMS: usize = 64;
 
 /// What one library's recordings hold, by request: `rms_norm/dtype=f16`.
 pub type Usage = BTreeMap<String, Used>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Used {
     /// Its first line.
     pub span: Span,
     /// Such as `block=128`, each with the device that took it: 90, or 0 if there was none.
     pub choices: BTreeSet<(String, u16)>,
+    /// A line names no choice, and so asks for any.
+    pub has_open_choice: bool,
+    /// A tuning file made one of the choices.
+    pub has_tuned_choice: bool,
 }
 
 #[derive(Deserialize)]
@@ -37,6 +44,8 @@ struct Line {
     choice: Option<String>,
     #[serde(default)]
     sm: u16,
+    #[serde(default)]
+    tuned: bool,
     problem: Option<Sizes>,
     count: u64,
 }
@@ -62,18 +71,24 @@ pub(super) fn apply(
     diagnostics: &mut Diagnostics,
 ) {
     let mut totals = Totals::default();
-    for source in paths.iter().filter_map(|path| diagnostics.take(read(path))).collect::<Vec<_>>() {
-        let mut start = sources.add(source.clone());
-        for text in source.text.split_inclusive('\n') {
-            let own = text.trim_start_matches('\u{feff}');
-            let at = start + text.len() - own.len();
-            let span = Span { start: at, end: at + own.trim_end().len() };
-            start += text.len();
-            if span.start < span.end && !diagnostics.is_full() {
-                let line = diagnostics.take(parse(own.trim_end(), span));
-                line.into_iter().for_each(|line| totals.add(line, span, &spec.name.value));
+    for path in paths {
+        let Some(source) = diagnostics.take(read(path)) else { continue };
+        let (mut errors, mut has_lines) = (Vec::new(), false);
+        for (text, span) in lines(&source.text, sources.add(source.clone())) {
+            match parse(text, span) {
+                Ok(line) => {
+                    has_lines = true;
+                    totals.add(line, span, &spec.name.value);
+                }
+                Err(error) if errors.len() < MOST_ERRORS => errors.push(error),
+                Err(_) => {}
             }
         }
+        if !has_lines && errors.len() > 1 && errors[0].remedy == REMEDY {
+            errors =
+                vec![Diagnostic::error(errors[0].span, "this is not a usage file", WHICH_FILE)];
+        }
+        errors.into_iter().for_each(|error| diagnostics.push(error));
     }
     if totals.usage.is_empty() && !diagnostics.has_errors() {
         diagnostics.push(totals.nothing_recorded(paths, spec));
@@ -89,11 +104,21 @@ pub(super) fn apply(
 }
 
 fn read(path: &Path) -> Result<Source, Diagnostic> {
-    let remedy = "give the file that KERNSMITH_RECORD named while your program ran";
-    Source::read_at_most(path, limits::USAGE_BYTES, remedy)?.ok_or_else(|| {
+    Source::read_at_most(path, limits::USAGE_BYTES, WHICH_FILE)?.ok_or_else(|| {
         let (shown, limit) = (path.display(), limits::USAGE_BYTES >> 20);
         let message = format!("{shown} is larger than the limit of {limit} MiB");
         Diagnostic::error(None, message, "split it between lines, and give each part")
+    })
+}
+
+/// Those that are not blank, in a text whose spans begin at `start`.
+fn lines(text: &str, mut start: usize) -> impl Iterator<Item = (&str, Span)> {
+    text.split_inclusive('\n').filter_map(move |whole| {
+        // Joined files may each have brought a byte order mark.
+        let own = whole.trim_start_matches('\u{feff}');
+        start += whole.len();
+        let (at, own) = (start - own.len(), own.trim_end());
+        (!own.is_empty()).then_some((own, Span { start: at, end: at + own.len() }))
     })
 }
 
@@ -137,7 +162,9 @@ impl Totals {
             return;
         }
         let used = self.usage.entry(line.request.clone());
-        let used = used.or_insert(Used { span, choices: BTreeSet::new() });
+        let used = used.or_insert(Used { span, ..Used::default() });
+        used.has_open_choice |= line.choice.is_none();
+        used.has_tuned_choice |= line.tuned;
         used.choices.extend(line.choice.map(|choice| (choice, line.sm)));
         let Some(Sizes(sizes)) = line.problem else { return };
         let place = |(name, value)| (Spanned { value: name, span }, Spanned { value, span });

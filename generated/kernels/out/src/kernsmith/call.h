@@ -39,6 +39,7 @@ struct Call {
   Choice choice{};
   // The `size_t&` of a launcher that sizes its own workspace.
   std::size_t launcher_bytes = 0;
+  bool is_empty = false;  // its grid has no blocks
   // The route that `tune` asks for, in place of that of the `prefer` rules.
   const std::size_t* forced = nullptr;
 };
@@ -60,7 +61,7 @@ ks_status check_preference(const Call& call, bool chosen, const std::int64_t* ke
 ks_status check_buffer(const Call& call, int index, const char* name, const void* data,
                        ks_dtype dtype, std::int64_t length) KS_SHARED(check_buffer);
 ks_status check_workspace(const Call& call, std::int64_t bytes) KS_SHARED(check_workspace);
-ks_status launch_kernel(const Call& call, const void** arguments, Extent grid, Extent block,
+ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent block,
                         std::int64_t shared_bytes = 0, OptedIn* by_route = nullptr)
     KS_SHARED(launch_kernel);
 

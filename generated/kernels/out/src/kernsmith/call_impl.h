@@ -152,10 +152,11 @@ ks_status check_workspace(const Call& call, std::int64_t bytes) {
   return check_pointer("workspace", call.workspace, kWorkspaceAlignment);
 }
 
-ks_status launch_kernel(const Call& call, const void** arguments, Extent grid, Extent block,
+ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent block,
                         std::int64_t shared_bytes, OptedIn* by_route) {
   if (has_fault(call)) return fault(call, "the", "launch");
-  if (shortest(grid) == 0) return KS_OK;
+  call.is_empty = shortest(grid) == 0;
+  if (call.is_empty) return KS_OK;
   KS_TRY(check_extent("grid", grid, 0, {INT32_MAX, 65535, 65535}));
   KS_TRY(check_extent("block", block, 1, {1024, 1024, 64}));
   if (shared_bytes < 0 || shared_bytes > INT32_MAX) {

@@ -97,11 +97,14 @@ pub(super) fn narrow<'a>(
         preference.rules.clear();
     }
 
-    let (requests, causes): (Vec<_>, Vec<_>) = requests
-        .into_iter()
-        .zip(causes)
-        .filter(|(request, cause)| !request.is_spare || cause.is_none())
-        .unzip();
+    // A row that keeps one of its tiles has not been left out.
+    let kept = requests.iter().zip(&causes).filter(|(_, cause)| cause.is_none());
+    let kept: BTreeSet<&str> = kept.map(|(request, _)| request.row.label.as_str()).collect();
+    let is_told = |(request, cause): &(Request, Option<_>)| {
+        cause.is_none() || !request.is_spare && !kept.contains(&*request.row.label)
+    };
+    let (requests, causes): (Vec<_>, Vec<_>) =
+        requests.into_iter().zip(causes).filter(is_told).unzip();
     for tile in requests.iter().filter(|it| it.is_spare).filter_map(|it| it.keys.last()) {
         diagnostics.take(lowering.label(&tile.name, kernel.name.span));
     }

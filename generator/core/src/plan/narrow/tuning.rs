@@ -69,7 +69,9 @@ impl<'a> Follower<'a> {
                 self.note(
                     sm,
                     tuned.span,
-                    format!("`{request}` no longer has `{gone}`, so its tuning is not followed"),
+                    format!(
+                        "this build of `{request}` lacks `{gone}`, so its tuning is not followed"
+                    ),
                 );
                 continue;
             };
@@ -167,7 +169,7 @@ impl<'a> Follower<'a> {
             diagnostics.push(Diagnostic::warning(
                 *span,
                 format!("`{kernel}` has outgrown its tuning for sm_{sm}: {first}{others}"),
-                "run `kernsmith tune` again",
+                "run `kernsmith tune` again, with this build's flags",
             ));
         }
         self.followed
@@ -185,7 +187,7 @@ pub(super) fn warn_of_strangers(spec: &Spec, entries: &[Entry], diagnostics: &mu
             diagnostics.push(Diagnostic::warning(
                 tuned.span,
                 message,
-                "run `kernsmith tune` again",
+                "run `kernsmith tune` again, with this build's flags",
             ));
         }
     }

@@ -6,7 +6,7 @@ use super::{Choices, Rivals, Target};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::plan::Entry;
 use crate::plan::lowering::Interface;
-use crate::spec::{Body, Export, Kernel, SettingValue, Spec};
+use crate::spec::{Body, Export, Kernel, SettingValue, Spec, Used, kernel_of};
 
 /// `None` if the request was never recorded.
 pub(super) fn kept(
@@ -17,7 +17,11 @@ pub(super) fn kept(
 ) -> Option<BTreeMap<Target, Choices>> {
     let mut kept = rivals.usual.clone();
     let Some(usage) = &spec.usage else { return Some(kept) };
-    let recorded = &usage.get(request)?.choices;
+    let Used { choices: recorded, has_open_choice, has_tuned_choice, .. } = usage.get(request)?;
+    // Any tile runs any call, but a template's rules need the instance that they name.
+    if *has_open_choice || *has_tuned_choice && matches!(kernel.body, Body::Template(_)) {
+        return Some(kept);
+    }
     let build_for =
         |device: u16| rivals.all.keys().map(|(sm, _)| *sm).filter(|sm| *sm <= device).max();
     for (target @ (sm, _), choices) in &mut kept {
@@ -71,10 +75,17 @@ pub(super) fn warn_of_strangers(
             0 => String::new(),
             count => format!(", nor {count} more of the requests"),
         };
+        let shared = |other: &&String| {
+            other.split('/').filter(|part| name.split('/').any(|own| own == *part)).count()
+        };
+        let nearest =
+            known.iter().rev().filter(|it| kernel_of(it) == kernel_of(name)).max_by_key(shared);
+        let nearest =
+            nearest.map(|it| format!("; the nearest that it has is `{it}`")).unwrap_or_default();
         diagnostics.push(Diagnostic::warning(
             used.span,
             format!("`{name}` was recorded, but this build of the spec does not have it{others}"),
-            "add it to the spec, or record again",
+            format!("add it to the spec, or record again{nearest}"),
         ));
     }
     if spec.export == Export::Cxx && !entries.is_empty() {

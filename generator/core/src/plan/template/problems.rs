@@ -51,7 +51,8 @@ impl Arguments {
             };
             Some(format!("ks_sizes.{method}(\"{written}\", {});", arg.name))
         };
-        self.0.iter().filter_map(statement).collect()
+        let last = "ks_sizes.is_problem &= !ks_call.is_empty;".to_owned();
+        self.0.iter().filter_map(statement).chain([last]).collect()
     }
 
     pub fn problems(&self, subject: &Subject, diagnostics: &mut Diagnostics) -> Vec<Problem> {
