@@ -39,8 +39,9 @@ fn first_mismatch(dtype: Dtype, got: &[u8], expected: &[u8]) -> Option<(usize, N
     let load = |bytes: &[u8], index: usize| Number::load(dtype, &bytes[index * size..]);
     let count = expected.len() / size;
     // An odd step meets every column of a matrix whose width is a power of two.
-    let sampled =
-        (0..count).step_by(count / SAMPLES | 1).map(|index| load(expected, index).complex().norm());
+    let sampled = (0..count)
+        .step_by((count / SAMPLES) | 1)
+        .map(|index| load(expected, index).complex().norm());
     let mut sizes: Vec<f64> = sampled.filter(|size| size.is_finite() && *size > 0.0).collect();
     sizes.sort_by(f64::total_cmp);
     let typical = sizes.get(sizes.len() / 2).copied().unwrap_or(0.0);

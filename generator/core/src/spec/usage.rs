@@ -94,8 +94,10 @@ pub(super) fn apply(
         diagnostics.push(totals.nothing_recorded(paths, spec));
     }
     for kernel in &mut spec.kernels {
-        let own = totals.problems.extract_if(.., |it, _| kernel_of(it) == kernel.name.value);
-        let recorded = problems_of_kernel(own);
+        let (own, others): (BTreeMap<_, _>, _) =
+            totals.problems.into_iter().partition(|(it, _)| kernel_of(it) == kernel.name.value);
+        totals.problems = others;
+        let recorded = problems_of_kernel(own.into_iter());
         if !recorded.is_empty() {
             kernel.problems = recorded;
         }
