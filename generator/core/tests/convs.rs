@@ -54,7 +54,7 @@ fn problems_decide_whether_the_direct_kernel_is_built() {
     let built = |problems: &str| {
         instances("90", &[&format!("conv, matrix: {{dtype: [f16]}}, problems: [{problems}]")])
     };
-    assert_eq!(built(WIDE), ["sm90 f16_m128_n128_s6_c1"]);
+    assert_eq!(built(WIDE), ["sm90 f16_m128_n256_s4_c1"]);
     assert_eq!(built(DEPTHWISE), ["direct f16"]);
     assert_eq!(built(&format!("{WIDE}, {DEPTHWISE}")).len(), 2);
     assert_eq!(
