@@ -26,3 +26,11 @@ def restrided(rng: random.Random, tensor: Any) -> Any:
     offset = rng.randrange(5)
     memory = torch.zeros(span + offset, dtype=tensor.dtype, device="cuda")
     return memory.as_strided(tensor.shape, strides, offset).copy_(tensor)
+
+
+def aligned(tensor: Any) -> Any:
+    """The same values in rows that start at multiples of 16 bytes. No padding follows the last."""
+    per_chunk = 16 // tensor.element_size()
+    padded = torch.empty(*tensor.shape[:-1], -(-tensor.shape[-1] // per_chunk) * per_chunk)
+    memory = torch.empty_strided(tensor.shape, padded.stride(), dtype=tensor.dtype, device="cuda")
+    return memory.copy_(tensor)

@@ -8,7 +8,7 @@ import filters
 import pytest
 import torch
 from filters import Error, conv, conv_dgrad, conv_pack, conv_wgrad, matmul, matmul_pack
-from layouts import restrided
+from layouts import aligned, restrided
 from torch.nn import functional
 
 STRATEGIES = [conv, filters.accumulate, filters.separate]
@@ -70,6 +70,15 @@ def test_every_direction_is_within_its_bound(dtype: Any, rank: int) -> None:
         ):
             bound = (count + 4) * 2**-23 * size + torch.finfo(dtype).eps * right.abs() + 2**-25
             assert ((ours - right).abs() <= bound).all(), (shapes, options)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32], ids=str)
+@pytest.mark.parametrize("flip", [False, True])
+def test_operands_that_end_within_16_bytes(dtype: Any, flip: bool) -> None:
+    """Under memcheck, this shows that nothing after them is read."""
+    x, w = (aligned(integers(2, *it).to(dtype)) for it in [(2, 5, 6, 63), (70, 3, 3, 63)])
+    expected = pytorch(x, w, padding=1, flip=flip)
+    assert torch.equal(conv(x, w, padding=1, flip=flip).double(), expected)
 
 
 def test_complex_numbers() -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import cupy
 import pytest
 import torch
-from layouts import restrided
+from layouts import aligned, restrided
 from products import Error, Packed, matmul, matmul_pack
 
 EPSILON = 2.0**-23
@@ -64,6 +64,14 @@ def test_integers_are_exact_in_any_layout(low: int, dtype: Any) -> None:
             integers(0, 256, k, n, dtype=torch.uint8),
         )
         assert torch.equal(matmul(restrided(rng, a), restrided(rng, b)), exact(a, b))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64], ids=str)
+def test_operands_that_end_within_16_bytes(dtype: Any) -> None:
+    """Under memcheck, this shows that nothing after them is read."""
+    for m, n, k in [(1, 1, 1), (130, 5, 67)]:
+        a, b = (aligned(integers(-2, 3, 2, rows, k, dtype=dtype)) for rows in (m, n))
+        assert torch.equal(matmul(a, b.mT).int(), exact(a, b.mT))
 
 
 def test_sums_above_2_to_the_24() -> None:
