@@ -75,11 +75,15 @@ fn gpu_kernels_agree_with_numpy_and_pytorch() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_kernels_are_clean_under_memcheck() {
-    let mut sanitizer = Command::new("compute-sanitizer");
-    // The frameworks probe the driver with calls that are allowed to fail.
-    sanitizer.args(["--tool", "memcheck", "--error-exitcode", "1", "--report-api-errors", "no"]);
-    sanitizer.args(["--print-limit", "5", "python3"]);
-    pytest(sanitizer.env("PYTORCH_NO_CUDA_MEMORY_CACHING", "1"), "not huge");
+    let sanitizer = || {
+        let mut command = Command::new("compute-sanitizer");
+        // The frameworks probe the driver with calls that are allowed to fail.
+        command.args(["--tool", "memcheck", "--error-exitcode", "1", "--report-api-errors", "no"]);
+        command.args(["--print-limit", "5", "python3"]);
+        command
+    };
+    pytest(sanitizer().env("PYTORCH_NO_CUDA_MEMORY_CACHING", "1"), "not huge and not pooled");
+    pytest(&mut sanitizer(), "pooled");
 }
 
 fn check_a_host_build(spec: &str, script: &str) {

@@ -13,6 +13,7 @@ collect_ignore = ["without_gpu"]
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "huge: too large to run under compute-sanitizer")
+    config.addinivalue_line("markers", "pooled: needs PyTorch's pool, as to allocate in a graph")
     libraries = os.environ.get("KERNSMITH_TEST_LIBRARIES")
     if not libraries:
         raise pytest.UsageError("set KERNSMITH_TEST_LIBRARIES; see docs/python.md")

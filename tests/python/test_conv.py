@@ -159,6 +159,7 @@ def test_tensors_of_2_gib_and_more(images: int) -> None:
         assert torch.equal(got, pytorch(x[chosen, ..., first:], w[..., first:], padding=1).half())
 
 
+@pytest.mark.pooled
 def test_replays_from_a_graph() -> None:
     x, w, small = (
         integers(16, 4, 9, 9, 40),

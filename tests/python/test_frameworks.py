@@ -1,6 +1,5 @@
 """Streams, graphs, memory and threads."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -11,10 +10,6 @@ import pytest
 import torch
 from kernsmith_kernels import elementwise
 from transfer import to_cupy, to_numpy, to_torch
-
-needs_caching = pytest.mark.skipif(
-    bool(os.environ.get("PYTORCH_NO_CUDA_MEMORY_CACHING")), reason="needs the caching allocators"
-)
 
 
 def floats(*values: float) -> Any:
@@ -49,7 +44,7 @@ def test_frameworks_mix_on_the_default_stream() -> None:
     assert to_numpy(out).tolist() == [11, 22]
 
 
-@needs_caching
+@pytest.mark.pooled
 def test_nothing_is_copied() -> None:
     a, out = to_torch(np.ones((64, 64), "float32")), to_torch(np.ones((64, 64), "float32"))
     before = torch.cuda.memory_stats()["allocation.all.allocated"]
@@ -105,7 +100,7 @@ def test_a_cupy_graph_captures_a_call(given: str) -> None:
     assert to_numpy(a).tolist() == [21, 22]
 
 
-@needs_caching
+@pytest.mark.pooled
 def test_a_pytorch_graph_captures_calls_that_allocate() -> None:
     fused.prepare()
     a = to_torch(np.array([0, 0], "int64"))

@@ -131,6 +131,7 @@ def test_a_prepared_operand_needs_no_workspace(monkeypatch: pytest.MonkeyPatch) 
     assert torch.equal(prepared, b) and torch.equal(matmul(a, prepared), exact(a, b))
 
 
+@pytest.mark.pooled
 def test_each_product_in_a_graph_sees_the_one_before() -> None:
     start, turn = integers(-3, 4, 2048, 2048).half(), torch.eye(2048, device="cuda").roll(1, 1)
     turn, graph = turn.half(), torch.cuda.CUDAGraph()

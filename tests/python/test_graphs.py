@@ -7,6 +7,7 @@ import scanning
 import torch
 
 
+@pytest.mark.pooled
 def test_replays_with_a_dirty_workspace(monkeypatch: pytest.MonkeyPatch) -> None:
     workspace = torch.empty(1 << 22, dtype=torch.uint8, device="cuda")
     sizes = []
