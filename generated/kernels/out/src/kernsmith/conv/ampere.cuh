@@ -43,12 +43,12 @@ struct CopiedTaps : PartialSums {
       KS_UNROLL
       for (int row = 0; row < kRows; ++row) {
         const bool inside = params.window.covers(corners[row], reach);
-        mm::copy_chunk(cell + row * kRowStep * mm::kSliceBytes,
+        mm::load_chunk(params.a, cell + row * kRowStep * mm::kSliceBytes,
                        inputs + (inside ? offsets[row] + shift : 0), inside ? piece.bytes : 0);
       }
-      mm::load_rows<Config::kN, kThreads>(filter + (plane + params.lows / 2) * params.b_plane_step,
-                                          params.b.pitch, tile.column, params.epilogue.n, piece,
-                                          stage + Config::kM * mm::kSliceBytes);
+      mm::load_rows<Config::kN, kThreads>(
+          params.b, filter + (plane + params.lows / 2) * params.b_plane_step, tile.column,
+          params.epilogue.n, piece, stage + Config::kM * mm::kSliceBytes);
     }
   }
 };

@@ -77,8 +77,8 @@ inline ks_status describe_operands(const Queue& queue, const Correlation& proble
   params.slices = count_slices(problem, Form::kTaps, detail);
   params.slices_per_tap = Divisor::of(params.slices / w.positions());
   params.k_bytes = w.row_bytes();
-  params.a = {x.data, x.strides[kGroup] / 8, x.strides[kImage] / 8};
-  params.b = {w.data, w.strides[kGroup] / 8, w.strides[kImage] / 8};
+  params.a = x.operand();
+  params.b = w.operand();
   params.a_plane_step = x.plane_stride / 8;
   params.b_plane_step = w.plane_stride / 8;
   w.merges({kDepth, kHeight, kWidth}, params.tap_step);

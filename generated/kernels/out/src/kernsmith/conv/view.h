@@ -55,6 +55,14 @@ struct View {
     return true;
   }
 
+  mm::Operand operand() const {
+    std::int64_t last_row = plane_stride;
+    for (int axis = kGroup; axis < kChannel; ++axis)
+      last_row += (extents[axis] - 1) * std::max<std::int64_t>(strides[axis], 0);
+    return {data, strides[kGroup] / 8, strides[kImage] / 8,
+            mm::tail_of(data, last_row, row_bytes())};
+  }
+
   void set(int axis, std::int64_t extent, std::int64_t stride) {
     extents[axis] = extent;
     strides[axis] = extent > 1 ? stride : 0;

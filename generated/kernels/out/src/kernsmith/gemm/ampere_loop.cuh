@@ -24,15 +24,23 @@ struct Piece {
   }
 };
 
+// compute-sanitizer counts all 16 bytes of a cp.async as read, however few it keeps.
+KS_DEVICE void load_chunk(const Operand& operand, char* to, const char* from, int bytes) {
+  if (from != operand.tail) return copy_chunk(to, from, bytes);
+  KS_NO_UNROLL
+  for (int at = 0; at < 16; ++at) to[at] = at < bytes ? from[at] : 0;
+}
+
 // Rows beyond the matrix repeat its last, and are never stored.
 template <int Rows, int Threads>
-KS_DEVICE void load_rows(const char* matrix, std::int64_t pitch, int first_row, int rows,
+KS_DEVICE void load_rows(const Operand& operand, const char* matrix, int first_row, int rows,
                          Piece piece, char* to) {
   char* const cell = chunk_at(to, threadIdx.x / 8, threadIdx.x % 8);
   KS_UNROLL
   for (int row = 0; row < Rows; row += Threads / 8) {
     const int own = min(first_row + row + int(threadIdx.x / 8), rows - 1);
-    copy_chunk(cell + row * kSliceBytes, matrix + piece.offset + own * pitch, piece.bytes);
+    load_chunk(operand, cell + row * kSliceBytes, matrix + piece.offset + own * operand.pitch,
+               piece.bytes);
   }
 }
 

@@ -41,12 +41,13 @@ inline double estimate_tiles(std::int64_t tiles, std::int64_t slices, int out_bi
 
 inline ks_status plan_schedule(const Rows& result, const Detail& detail, Schedule& schedule) {
   const int height = detail.m * detail.cluster;
-  // This tile loads the most for each product, and on 16 bits it is faster in lower bands.
-  const bool is_hungry =
-      detail.m == 128 && detail.n == 128 && detail.cluster == 2 && detail.bits == 16;
-  const int band_rows = is_hungry ? 512 : 1024;
   const std::int64_t down = ceil_div(result.count, height),
                      across = ceil_div(result.length, detail.n);
+  // This tile loads the most for each product, and on 16 bits it is faster in lower bands. On 8 it
+  // is where that lets one round of blocks span the output.
+  const bool is_hungry = detail.m == 128 && detail.n == 128 && detail.cluster == 2 &&
+                         (detail.bits == 16 || (detail.bits == 8 && 16 < across && across <= 32));
+  const int band_rows = is_hungry ? 512 : 1024;
   if (down * across * result.batches > INT32_MAX) {
     return fail(KS_INVALID_SHAPE, "`out` has over 2^31 tiles; split the call");
   }

@@ -75,6 +75,7 @@ struct Operand {
   const char* data;
   std::int64_t batch_stride;
   std::int64_t pitch;
+  const char* tail;  // see `tail_of`
 };
 
 // A CUtensorMap.

@@ -19,6 +19,14 @@ constexpr int bits_of(ks_dtype dtype) { return dtype >> 8; }
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
 
+// The last 16 bytes that an operand's rows reach into, or null if they fill those. Its memory may
+// end within them. `last_row` is in bits from `data`, which may be only an offset.
+inline const char* tail_of(const char* data, std::int64_t last_row, std::int64_t row_bytes) {
+  if (row_bytes % kAlignment == 0) return nullptr;
+  return reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(data) + last_row / 8 +
+                                       row_bytes / kAlignment * kAlignment);
+}
+
 struct Rows {
   char* data;
   int bits;
@@ -51,7 +59,8 @@ struct Rows {
   }
 
   Operand operand() const {
-    return {data, batch_stride / 8, count > 1 ? row_stride / 8 : round_up(row_bytes(), kAlignment)};
+    return {data, batch_stride / 8, count > 1 ? row_stride / 8 : round_up(row_bytes(), kAlignment),
+            tail_of(data, (batches - 1) * batch_stride + (count - 1) * row_stride, row_bytes())};
   }
 };
 
