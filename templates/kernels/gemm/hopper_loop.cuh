@@ -85,6 +85,12 @@ struct Hopper {
                     reinterpret_cast<std::uint64_t*>(&shared.filled[cursor.stage]));
       }
     });
+    // A block must outlive the other's releases of its stages.
+    if constexpr (Config::kCluster > 1) {
+      KS_NO_UNROLL
+      for (int stage = 0; stage < Config::kStages; ++stage, cursor.advance())
+        shared.emptied[cursor.stage].wait(cursor.phase ^ 1);
+    }
   }
 
   static KS_DEVICE void release(Shared& shared, int stage) {
@@ -185,9 +191,11 @@ struct Hopper {
     cute::tma_store_wait<0>();
   }
 
-  static KS_DEVICE void synchronize() {
+  static KS_DEVICE void await_barriers() {
     if constexpr (Config::kCluster > 1) {
-      cute::cluster_sync();
+      // Their own fence publishes them; a releasing arrival would add one for the whole GPU.
+      cute::cluster_arrive_relaxed();
+      cute::cluster_wait();
     } else {
       __syncthreads();
     }
@@ -206,7 +214,7 @@ struct Hopper {
       cute::prefetch_tma_descriptor(reinterpret_cast<const cute::TmaDescriptor*>(&params.a_map));
       cute::prefetch_tma_descriptor(reinterpret_cast<const cute::TmaDescriptor*>(&params.b_map));
     }
-    synchronize();
+    await_barriers();
     // Up to here, a block may run while the stream's previous kernel is ending. So may the next.
     asm volatile("griddepcontrol.wait;" ::: "memory");
     asm volatile("griddepcontrol.launch_dependents;");
@@ -218,8 +226,6 @@ struct Hopper {
       if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_alloc<kConsumerRegisters>();
       consume(params, shared);
     }
-    // The other block may still be releasing this one's stages.
-    if constexpr (Config::kCluster > 1) synchronize();
   }
 };
 
