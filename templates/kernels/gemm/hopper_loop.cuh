@@ -152,9 +152,8 @@ struct Hopper {
     if (slices > 0) release(shared, previous);
   }
 
-  static KS_DEVICE void consume(const Params& params, Shared& shared) {
-    // The shuffle shows the compiler that this is the same in a whole warp.
-    const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0) - 4, group = warp / 4;
+  static KS_DEVICE void consume(const Params& params, Shared& shared, int warp) {
+    const int group = warp / 4;
     const int first_row = kTakesTurns ? 0 : group * kBlocks * 64;
     Cursor cursor;
     int box_index = 0;
@@ -218,13 +217,16 @@ struct Hopper {
     // Up to here, a block may run while the stream's previous kernel is ending. So may the next.
     asm volatile("griddepcontrol.wait;" ::: "memory");
     asm volatile("griddepcontrol.launch_dependents;");
-    if (threadIdx.x < 128) {
+    // The shuffle shows the compiler that this is the same in a whole warp.
+    const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
+    if (warp < 4) {
       if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_dealloc<kProducerRegisters>();
-      if (threadIdx.x == 0) produce(params, shared);
+      // Unless it sees an election, the compiler puts a loop over the lanes around each TMA load.
+      if (warp == 0 && cute::elect_one_sync()) produce(params, shared);
       __syncwarp();
     } else {
       if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_alloc<kConsumerRegisters>();
-      consume(params, shared);
+      consume(params, shared, warp - 4);
     }
   }
 };
