@@ -2,6 +2,7 @@
 
 mod compare;
 mod family;
+mod samples;
 mod slots;
 mod template;
 mod timing;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::slots::Slots;
-use super::{Worker, Workload};
+use super::{Worker, Workload, samples};
 use crate::gpu::{Buffer, Replay};
 use crate::tune::jobs::{Candidate, Request};
 
@@ -14,16 +14,28 @@ use crate::tune::jobs::{Candidate, Request};
 const SAMPLE_SECONDS: f64 = 5e-3;
 const MOST_CALLS: usize = 64;
 const WARM_UP_ROUNDS: usize = 2;
-const ROUNDS: usize = 19;
-/// A candidate that is this much slower than the best, after these rounds, gets no more.
-const HOPELESS: (f64, usize) = (1.2, 3);
-/// What an event can tell apart.
-const LEAST_SECONDS: f64 = 1e-9;
+const ROUNDS: usize = 41;
+/// After these rounds, a candidate that is this much slower than the best gets no more.
+const CUTS: [(usize, f64); 2] = [(3, 1.2), (15, 1.1)];
 
-fn median(samples: &[f64]) -> f64 {
-    let mut sorted = samples.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted[sorted.len() / 2].max(LEAST_SECONDS)
+struct Runner<'a> {
+    candidate: &'a Candidate<'a>,
+    replay: Replay<'a>,
+    calls: usize,
+    samples: Vec<f64>,
+    is_racing: bool,
+}
+
+fn medians(runners: &[Runner]) -> Vec<f64> {
+    samples::medians(&runners.iter().map(|it| &it.samples[..]).collect::<Vec<_>>())
+}
+
+fn cut(runners: &mut [Runner], slack: f64) {
+    let times = medians(runners);
+    let limit = slack * times.iter().copied().fold(f64::INFINITY, f64::min);
+    for (runner, time) in runners.iter_mut().zip(times) {
+        runner.is_racing &= time <= limit;
+    }
 }
 
 impl Worker<'_> {
@@ -69,27 +81,31 @@ impl Worker<'_> {
             let replay = self.attempt(candidate, |worker| {
                 worker.stopwatch.capture(move |stream| queue(candidate, calls, stream))
             })?;
-            runners.extend(replay.map(|replay| (candidate, replay, calls, Vec::new())));
+            let samples = Vec::new();
+            runners.extend(replay.map(|replay| Runner {
+                candidate,
+                replay,
+                calls,
+                samples,
+                is_racing: true,
+            }));
         }
 
         for round in 0..WARM_UP_ROUNDS + ROUNDS {
-            let is_judged = round >= WARM_UP_ROUNDS + HOPELESS.1;
-            let medians = runners.iter().filter(|_| is_judged).map(|(.., samples)| median(samples));
-            let limit = HOPELESS.0 * medians.fold(f64::INFINITY, f64::min);
-            for (candidate, replay, calls, samples) in &mut runners {
-                if !is_judged || median(samples) <= limit {
-                    let seconds =
-                        self.attempt(candidate, |worker| sample(worker, replay, *calls))?;
-                    samples.extend(seconds.filter(|_| round >= WARM_UP_ROUNDS));
-                }
+            if let Some((_, slack)) = CUTS.iter().find(|(after, _)| WARM_UP_ROUNDS + after == round)
+            {
+                cut(&mut runners, *slack);
             }
-            runners.retain(|(candidate, ..)| !self.findings.skipped.contains_key(&candidate.name));
+            for runner in runners.iter_mut().filter(|it| it.is_racing) {
+                let seconds = self.attempt(runner.candidate, |worker| {
+                    sample(worker, &runner.replay, runner.calls)
+                })?;
+                runner.samples.extend(seconds.filter(|_| round >= WARM_UP_ROUNDS));
+            }
+            runners.retain(|it| !self.findings.skipped.contains_key(&it.candidate.name));
             // No candidate always follows the same other.
             fastrand::Rng::with_seed(round as u64).shuffle(&mut runners);
         }
-        Ok(runners
-            .iter()
-            .map(|(candidate, .., samples)| (candidate.choice.clone(), median(samples)))
-            .collect())
+        Ok(runners.iter().map(|it| it.candidate.choice.clone()).zip(medians(&runners)).collect())
     }
 }
