@@ -56,6 +56,8 @@ fn a_workspace_holds_only_what_must_be_copied() {
     let unaligned = |images| floats([&[images, 8, 8, 4], &[images, 8, 8, 33], &[4, 1, 1, 33]]);
     assert_eq!(unaligned(1), Ok(768 + 64 * 144));
     assert_eq!(unaligned(400), Ok(768 + 4 * 64 * 144));
+    // Each of 9 output rows gets 8 stacks of 4 taps.
+    assert_eq!(floats([&[1, 9, 7, 4], &[1, 12, 8, 2], &[4, 4, 2, 2]]), Ok(256 + 9 * 8 * 32));
 
     let halves = |dtype, filter: &[i64]| {
         workspace_bytes(
