@@ -56,8 +56,6 @@ fn a_workspace_holds_only_what_must_be_copied() {
     let unaligned = |images| floats([&[images, 8, 8, 4], &[images, 8, 8, 33], &[4, 1, 1, 33]]);
     assert_eq!(unaligned(1), Ok(768 + 64 * 144));
     assert_eq!(unaligned(400), Ok(768 + 4 * 64 * 144));
-    // Each of 9 output rows gets 8 stacks of 4 taps.
-    assert_eq!(floats([&[1, 9, 7, 4], &[1, 12, 8, 2], &[4, 4, 2, 2]]), Ok(256 + 9 * 8 * 32));
 
     let halves = |dtype, filter: &[i64]| {
         workspace_bytes(
@@ -67,6 +65,9 @@ fn a_workspace_holds_only_what_must_be_copied() {
     };
     assert_eq!(halves(I16, &[8, 1, 1, 128]), Ok((64 + 8) * 256));
     assert_eq!(halves(U8, &[2, 8, 1, 1, 128]), Ok(64 * 256));
+    // In two planes, each of 9 output rows gets 8 stacks of 4 taps, and each filter one slice.
+    let thin = arguments([I64, I16, I16], [&[1, 9, 7, 8], &[1, 12, 8, 6], &[8, 4, 2, 6]]);
+    assert_eq!(workspace_bytes("forward", &thin), Ok(2 * (9 * 8 * 32 + 8 * 128)));
 }
 
 #[test]

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "../gemm/launch.h"
+#include "copy_params.h"
 #include "view.h"
 
 namespace ks::cv {
@@ -84,6 +85,7 @@ inline Form form_of(const Correlation& problem, const mm::Detail& detail) {
                        positions * channels < 1 << 27;
   width = {width.outputs, Divisor::of(1), std::int32_t(width.outputs.value), 1, 1, 0, 0};
   if (!can_run || !is_in_reach()) return Form::kUnfolded;
+  if (!copies_stacks(problem.x.bits)) return Form::kRuns;
   // Stacks make the copy larger, so they must be short, and save half of the slices.
   const std::int64_t stacked = padded_channels(problem, Form::kStacks, detail);
   const bool stacks = stacked * detail.bits <= 8 * mm::kSliceBytes &&

@@ -146,7 +146,7 @@ pub fn cases(route: &Route, rng: &mut Rng) -> Vec<Case> {
         // First layers, with taps that are merged along one axis and along two.
         dense([2, 1, 3, 16], [23, 7, 2, 3, 1], [6, 3, 2, 1, 1]),
         dense([2, 2, 3, 8], [23, 7, 2, 3, 1], [7, 5, 2, 3, 2]),
-        dense([2, 1, 2, 8], [9, 2, 1, 1, 1], [5, 4, 1, 2, 1]),
+        dense([2, 1, 6, 8], [9, 2, 1, 1, 1], [5, 4, 1, 2, 1]),
         dense([2, 2, 6, 9], [9, 5, 1, 2, 1], usual),
         // Depthwise, with runs of channels and without.
         dense([2, 16, 1, 1], [40, 3, 1, 1, 1], usual),
