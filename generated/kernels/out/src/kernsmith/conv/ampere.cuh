@@ -31,7 +31,14 @@ struct CopiedTaps : PartialSums {
   KS_DEVICE void load(const Params& params, const mm::Tile& tile, std::uint32_t slice,
                       char* stage) const {
     std::uint32_t tap = slice;
-    const mm::Piece piece = mm::Piece::of(params.slices_per_tap.split(tap), params.k_bytes);
+    const int within_tap = params.slices_per_tap.split(tap);
+    mm::with_piece(within_tap, params.k_bytes,
+                   [&](auto piece) { load_tap(params, tile, tap, piece, stage); });
+  }
+
+  template <bool MayBeTail>
+  KS_DEVICE void load_tap(const Params& params, const mm::Tile& tile, std::uint32_t tap,
+                          mm::Piece<MayBeTail> piece, char* stage) const {
     const Point reach = params.window.reach(tap);
     const std::int64_t shift = params.window.offset(reach) + piece.offset;
     const char* const filter =
@@ -43,8 +50,8 @@ struct CopiedTaps : PartialSums {
       KS_UNROLL
       for (int row = 0; row < kRows; ++row) {
         const bool inside = params.window.covers(corners[row], reach);
-        mm::load_chunk(params.a, cell + row * kRowStep * mm::kSliceBytes,
-                       inputs + (inside ? offsets[row] + shift : 0), inside ? piece.bytes : 0);
+        piece.copy(params.a, cell + row * kRowStep * mm::kSliceBytes,
+                   inputs + (inside ? offsets[row] + shift : 0), inside ? piece.bytes : 0);
       }
       mm::load_rows<Config::kN, kThreads>(
           params.b, filter + (plane + params.lows / 2) * params.b_plane_step, tile.column,

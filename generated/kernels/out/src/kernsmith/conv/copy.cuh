@@ -32,10 +32,41 @@ KS_DEVICE std::uint64_t load_element(const CopyParams& params, std::int64_t bit)
   return params.from_bits == 8 ? byte : params.is_signed ? (nibble ^ 8) - 8 : nibble;
 }
 
+// `load_chunk` for a first layer, where its general walk would take longer than the products.
+template <class Element>
+KS_DEVICE Chunk load_stack(const CopyParams& params, std::int64_t bit, Point corner, int first) {
+  const Axis *axes = params.window.axes, &height = axes[1];
+  const bool is_beside = std::uint32_t(corner.at[0]) >= std::uint32_t(axes[0].extent) ||
+                         std::uint32_t(corner.at[2]) >= std::uint32_t(axes[2].extent);
+  const int left = is_beside ? 0 : params.taps * params.channels.value - first;
+  std::uint32_t tap = first, channel = params.channels.split(tap);
+  std::uint32_t row = corner.at[1] + tap * height.dilation;
+  const std::int64_t step = params.from_step >> 3, tap_step = height.dilation * (height.step >> 3);
+  const std::int64_t jump = tap_step - (params.channels.value - 1) * step;
+  const char* from = params.from + ((bit >> 3) + tap * tap_step + channel * step);
+  Element elements[sizeof(Chunk) / sizeof(Element)];
+  KS_UNROLL
+  for (int at = 0; at < int(sizeof(Chunk) / sizeof(Element)); ++at) {
+    const bool inside = at < left && row < std::uint32_t(height.extent);
+    elements[at] = inside ? *reinterpret_cast<const Element*>(from) : 0;
+    const bool ends_tap = ++channel == params.channels.value;
+    from += ends_tap ? jump : step;
+    row += ends_tap ? height.dilation : 0;
+    channel = ends_tap ? 0 : channel;
+  }
+  Chunk chunk;
+  memcpy(&chunk, elements, sizeof chunk);
+  return chunk;
+}
+
 // `bit` is that of the window's corner. What lies outside the input, or after the last tap, is
 // zero.
 KS_DEVICE Chunk load_chunk(const CopyParams& params, std::int64_t bit, Point corner, int first,
                            int count) {
+  if (params.loads_stacks) {
+    return params.to_bits == 8 ? load_stack<std::uint8_t>(params, bit, corner, first)
+                               : load_stack<std::uint16_t>(params, bit, corner, first);
+  }
   std::uint32_t tap = first, channel = params.channels.split(tap);
   std::int64_t at = 0;
   bool inside = false;

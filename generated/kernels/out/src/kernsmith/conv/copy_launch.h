@@ -91,6 +91,9 @@ inline ks_status plan_copy(const View& from, const View& to, const Window& windo
   params.loads_chunks = from.bits == params.to_bits && from.has_dense_rows() &&
                         from.is_aligned(16) &&
                         (params.taps == 1 || from.extents[kChannel] * from.bits % 128 == 0);
+  params.loads_stacks = !params.loads_chunks && from.bits == params.to_bits &&
+                        copies_stacks(from.bits) && params.taps > 1 &&
+                        params.taps == window.axes[1].taps.value;
   params.stores_chunks = to.has_dense_rows() && to.is_aligned(to.is_split ? 8 : 16);
   return spread_threads(from, to, params);
 }

@@ -12,6 +12,9 @@ namespace ks::cv {
 constexpr int kCopyThreads = 256;
 constexpr int kMaxDigits = 7;
 
+// Whether it has a fast way for taps that lie along the height alone.
+constexpr bool copies_stacks(int bits) { return bits == 8 || bits == 16; }
+
 // One place of a thread's number, and what a step of it moves.
 struct Digit {
   Divisor size;
@@ -36,6 +39,7 @@ struct CopyParams {
   std::int32_t from_bits;
   std::int32_t is_signed;
   std::int32_t loads_chunks;
+  std::int32_t loads_stacks;
 
   char* to;
   std::int64_t to_step;     // in bytes

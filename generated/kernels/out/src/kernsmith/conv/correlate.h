@@ -90,10 +90,10 @@ inline std::int64_t images_per_round(const Correlation& problem, const mm::Detai
                                               : 0);
   if (form == Form::kUnfolded) {
     bytes += copied(out.positions(), row_length(problem, form, detail));
-  } else if (form == Form::kRuns) {
-    bytes += copied(x.count(kDepth, kHeight),
+  } else if (has_runs(form)) {
+    bytes += copied(x.extents[kDepth] * (form == Form::kStacks ? out : x).extents[kHeight],
                     (out.extents[kWidth] * problem.motions[2].stride + problem.w.extents[kWidth]) *
-                        padded_channels(problem, detail));
+                        padded_channels(problem, form, detail));
   } else if (problem.has_terms() && needs_copy(x, detail)) {
     bytes += copied(x.positions(), x.extents[kChannel]);
   }

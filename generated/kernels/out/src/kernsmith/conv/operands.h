@@ -57,6 +57,11 @@ inline View unfolded(View w, std::int64_t step) {
   return w;
 }
 
+// The window of one output, over the filter itself.
+inline Window all_taps(const View& w) {
+  return Correlation{unfolded(w, 0), {}, w, w, {}}.window(1);
+}
+
 // The direct kernel loads the weights of neighbouring output channels together.
 inline ks_status prepare_direct_filter(Queue& queue, View& w) {
   const int bits = queue.detail.bits;
@@ -83,20 +88,26 @@ inline ks_status prepare_direct_filter(Queue& queue, View& w) {
 
 // Copies `view` with zeros around its width and after its channels. It becomes a row for each of
 // `outputs`, of `length` elements, which holds the channels of all taps along the width.
-inline ks_status copy_runs(Queue& queue, const Correlation& problem, std::int64_t outputs,
-                           std::int64_t padding, std::int64_t length, View& view) {
-  const std::int64_t channels = padded_channels(problem, queue.detail),
+// A stack holds the taps of `height`.
+inline ks_status copy_runs(Queue& queue, const Correlation& problem, Form form, const Axis& height,
+                           std::int64_t outputs, std::int64_t padding, std::int64_t length,
+                           View& view) {
+  const std::int64_t channels = padded_channels(problem, form, queue.detail),
                      pitch = channels * queue.detail.bits;
   const std::int64_t taps = ceil_div(length, channels),
                      stride = outputs > 1 ? problem.motions[2].stride : 1;
   const std::int64_t width = (outputs - 1) * stride + taps;
   View to = as_loaded(view, queue.detail);
+  Window window = single_tap();
+  if (form == Form::kStacks) {
+    window.axes[1] = height;
+    to.extents[kHeight] = height.outputs.value;
+  }
   to.extents[kWidth] = 1;
   to.extents[kChannel] = width * channels;
   queue.place(to);
   to.set(kWidth, width, pitch);
   to.set(kChannel, channels, to.bits);
-  Window window = single_tap();
   window.axes[0] = {
       Divisor::of(width),    Divisor::of(1),      std::int32_t(view.extents[kWidth]), 1, 1,
       std::int32_t(padding), view.strides[kWidth]};
@@ -110,11 +121,11 @@ inline ks_status copy_runs(Queue& queue, const Correlation& problem, std::int64_
 // `w` starts as the problem's.
 inline ks_status prepare_filter(Queue& queue, const Correlation& problem, Form form, View& w) {
   if (queue.detail.traits & mm::kDirect) return prepare_direct_filter(queue, w);
-  if (form == Form::kRuns) {
+  if (has_runs(form)) {
     // TMA is slow to fill a slice with zeros, so the copy brings its own.
     const int multiple =
         queue.detail.traits & mm::kHopper ? 8 * mm::kSliceBytes / queue.detail.bits : 1;
-    return copy_runs(queue, problem, 1, 0,
+    return copy_runs(queue, problem, form, all_taps(w).axes[1], 1, 0,
                      round_up(row_length(problem, form, queue.detail), multiple), w);
   }
   std::int64_t step;
@@ -128,7 +139,7 @@ inline ks_status prepare_filter(Queue& queue, const Correlation& problem, Form f
       return KS_OK;
     }
     to = unfolded(to, 0);
-    window = Correlation{to, {}, w, w, {}}.window(1);
+    window = all_taps(w);
   } else if (w.merges({kDepth, kHeight, kWidth}, step) &&
              is_loadable(in_stored_order(w), queue.detail)) {
     return KS_OK;
@@ -139,9 +150,11 @@ inline ks_status prepare_filter(Queue& queue, const Correlation& problem, Form f
 
 // `problem` still has the filter as it was given. Its motions become those of the copy.
 inline ks_status prepare_input(Queue& queue, Form form, Correlation& problem) {
-  if (form == Form::kRuns) {
-    KS_TRY(copy_runs(queue, problem, problem.out.extents[kWidth], problem.motions[2].padding,
-                     row_length(problem, form, queue.detail), problem.x));
+  if (has_runs(form)) {
+    KS_TRY(copy_runs(queue, problem, form, problem.window(1).axes[1], problem.out.extents[kWidth],
+                     problem.motions[2].padding, row_length(problem, form, queue.detail),
+                     problem.x));
+    if (form == Form::kStacks) problem.motions[1] = {};
     problem.motions[2] = {};
     return KS_OK;
   }

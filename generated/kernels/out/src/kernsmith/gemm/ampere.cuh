@@ -12,12 +12,13 @@ struct CopiedMatrices : WholeSums {
 
   KS_DEVICE void load(const Params& params, const Tile& tile, int slice, char* stage) const {
     const Operand &a = params.a, &b = params.b;
-    const Piece piece = Piece::of(slice, params.k_bytes);
-    load_rows<Config::kM, kAmpereThreads<Config>>(a, a.data + tile.batch * a.batch_stride, tile.row,
-                                                  params.epilogue.m, piece, stage);
-    load_rows<Config::kN, kAmpereThreads<Config>>(b, b.data + tile.batch * b.batch_stride,
-                                                  tile.column, params.epilogue.n, piece,
-                                                  stage + Config::kM * kSliceBytes);
+    with_piece(slice, params.k_bytes, [&](auto piece) {
+      load_rows<Config::kM, kAmpereThreads<Config>>(a, a.data + tile.batch * a.batch_stride,
+                                                    tile.row, params.epilogue.m, piece, stage);
+      load_rows<Config::kN, kAmpereThreads<Config>>(b, b.data + tile.batch * b.batch_stride,
+                                                    tile.column, params.epilogue.n, piece,
+                                                    stage + Config::kM * kSliceBytes);
+    });
   }
 };
 

@@ -13,33 +13,41 @@ template <class Config>
 constexpr int kAmpereThreads = Config::kN >= 128 ? 256 : 128;
 
 // Where a thread's 16 bytes of a slice lie in a row. Those beyond its end become zeros.
+template <bool MayBeTail>
 struct Piece {
   int offset;
   int bytes;
 
-  static KS_DEVICE Piece of(int slice, int row_bytes) {
-    const int offset = slice * kSliceBytes + threadIdx.x % 8 * 16;
-    const int bytes = min(max(row_bytes - offset, 0), 16);
-    return {bytes > 0 ? offset : 0, bytes};
+  // compute-sanitizer counts all 16 bytes of a cp.async as read, however few it keeps.
+  KS_DEVICE void copy(const Operand& operand, char* to, const char* from, int kept) const {
+    if (!MayBeTail || from != operand.tail) return copy_chunk(to, from, kept);
+    KS_NO_UNROLL
+    for (int at = 0; at < 16; ++at) to[at] = at < kept ? from[at] : 0;
   }
 };
 
-// compute-sanitizer counts all 16 bytes of a cp.async as read, however few it keeps.
-KS_DEVICE void load_chunk(const Operand& operand, char* to, const char* from, int bytes) {
-  if (from != operand.tail) return copy_chunk(to, from, bytes);
-  KS_NO_UNROLL
-  for (int at = 0; at < 16; ++at) to[at] = at < bytes ? from[at] : 0;
+// Looking for the tail slows every copy, so only the slice that can hold it does.
+template <class Load>
+KS_DEVICE void with_piece(int slice, int row_bytes, Load load) {
+  const int rest = row_bytes - slice * kSliceBytes, start = threadIdx.x % 8 * 16;
+  const int bytes = min(max(rest - start, 0), 16);
+  const int offset = bytes > 0 ? slice * kSliceBytes + start : 0;
+  if (rest < kSliceBytes && rest % 16 != 0) {
+    load(Piece<true>{offset, bytes});
+  } else {
+    load(Piece<false>{offset, bytes});
+  }
 }
 
 // Rows beyond the matrix repeat its last, and are never stored.
-template <int Rows, int Threads>
+template <int Rows, int Threads, bool MayBeTail>
 KS_DEVICE void load_rows(const Operand& operand, const char* matrix, int first_row, int rows,
-                         Piece piece, char* to) {
+                         Piece<MayBeTail> piece, char* to) {
   char* const cell = chunk_at(to, threadIdx.x / 8, threadIdx.x % 8);
   KS_UNROLL
   for (int row = 0; row < Rows; row += Threads / 8) {
     const int own = min(first_row + row + int(threadIdx.x / 8), rows - 1);
-    load_chunk(operand, cell + row * kSliceBytes, matrix + piece.offset + own * operand.pitch,
+    piece.copy(operand, cell + row * kSliceBytes, matrix + piece.offset + own * operand.pitch,
                piece.bytes);
   }
 }

@@ -2,6 +2,7 @@
 // Stores a Hopper warp's outputs through shared memory, in boxes of 16 rows of 128 bytes.
 #pragma once
 
+#include <cute/arch/cluster_sm90.hpp>
 #include <cute/arch/copy_sm90_tma.hpp>
 
 #include "epilogue.cuh"
@@ -33,20 +34,20 @@ struct Boxes {
     }
   }
 
-  // TMA clips at the edges, and goes on writing while the next tile is multiplied.
+  // TMA clips at the edges, and goes on writing while the next tile is multiplied. The same lane
+  // is elected each time, so it waits for its own stores.
   template <class Values>
   static KS_DEVICE void by_map(const TensorMap& map, char (&boxes)[2][kBoxBytes], int& turn,
                                const Part& part, Values& values) {
-    const int lane = threadIdx.x % 32;
     KS_UNROLL
     for (int index = 0; index < Part::kBlocks * kAcross; ++index) {
       char* const box = boxes[turn ^= 1];
-      if (lane == 0) cute::tma_store_wait<1>();
+      if (cute::elect_one_sync()) cute::tma_store_wait<1>();
       __syncwarp();
       fill(box, values, index);
       cute::tma_store_fence();
       __syncwarp();
-      if (lane == 0) {
+      if (cute::elect_one_sync()) {
         cute::SM90_TMA_STORE_3D::copy(&map, box, part.first_column + index % kAcross * kColumns,
                                       part.row(index / kAcross * 2), part.batch);
         cute::tma_store_arrive();

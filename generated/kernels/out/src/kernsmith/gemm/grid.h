@@ -39,19 +39,25 @@ inline double estimate_tiles(std::int64_t tiles, std::int64_t slices, int out_bi
   return detail.traits & kSeparate ? 7 * cycles : detail.traits & kAccumulate ? 6 * cycles : cycles;
 }
 
-inline ks_status plan_schedule(const Rows& result, const Detail& detail, Schedule& schedule) {
-  const int height = detail.m * detail.cluster;
-  const std::int64_t down = ceil_div(result.count, height),
-                     across = ceil_div(result.length, detail.n);
+inline int count_band_rows(const Detail& detail, std::int64_t across) {
+  // A round of blocks spans such an output anyway, and neighbours do best to share their inputs.
+  if (detail.traits & kHopper && detail.traits & kConvolves && across <= 16)
+    return 2 * detail.m * detail.cluster;
   // This tile loads the most for each product, and on 16 bits it is faster in lower bands. On 8 it
   // is where that lets one round of blocks span the output.
   const bool is_hungry = detail.m == 128 && detail.n == 128 && detail.cluster == 2 &&
                          (detail.bits == 16 || (detail.bits == 8 && 16 < across && across <= 32));
-  const int band_rows = is_hungry ? 512 : 1024;
+  return is_hungry ? 512 : 1024;
+}
+
+inline ks_status plan_schedule(const Rows& result, const Detail& detail, Schedule& schedule) {
+  const int height = detail.m * detail.cluster;
+  const std::int64_t down = ceil_div(result.count, height),
+                     across = ceil_div(result.length, detail.n);
   if (down * across * result.batches > INT32_MAX) {
     return fail(KS_INVALID_SHAPE, "`out` has over 2^31 tiles; split the call");
   }
-  const std::uint32_t band = std::min<std::int64_t>(band_rows / height, down);
+  const std::uint32_t band = std::min<std::int64_t>(count_band_rows(detail, across) / height, down);
   const std::uint32_t last_band = (down - 1) / band;
   schedule = {static_cast<std::uint32_t>(down * across * result.batches),
               Divisor::of(down * across),
@@ -93,8 +99,11 @@ inline ks_status launch_tiles(const Choice& choice, const Detail& detail, Params
   std::uint32_t blocks = params.schedule.tiles;
   if (detail.traits & kHopper) {
     const std::uint32_t clusters = count_multiprocessors(choice.device) / detail.cluster;
-    // The fewest clusters that need no more rounds, since the others would only draw power.
-    blocks = ceil_div(blocks, ceil_div(blocks, clusters)) * detail.cluster;
+    const std::int64_t rounds = ceil_div(blocks, clusters);
+    // The fewest clusters that need no more rounds, since the others would only draw power. A short
+    // convolution gains more from a light last round.
+    const bool takes_all = detail.traits & kConvolves && 1 < rounds && rounds <= 4;
+    blocks = (takes_all ? clusters : ceil_div(blocks, rounds)) * detail.cluster;
   }
   void* arguments[] = {&params};
   cudaLaunchAttribute early{};

@@ -86,6 +86,12 @@ struct Hopper {
                     reinterpret_cast<std::uint64_t*>(&shared.filled[cursor.stage]));
       }
     });
+    // A block must outlive the other's releases of its stages.
+    if constexpr (Config::kCluster > 1) {
+      KS_NO_UNROLL
+      for (int stage = 0; stage < Config::kStages; ++stage, cursor.advance())
+        shared.emptied[cursor.stage].wait(cursor.phase ^ 1);
+    }
   }
 
   static KS_DEVICE void release(Shared& shared, int stage) {
@@ -147,9 +153,8 @@ struct Hopper {
     if (slices > 0) release(shared, previous);
   }
 
-  static KS_DEVICE void consume(const Params& params, Shared& shared) {
-    // The shuffle shows the compiler that this is the same in a whole warp.
-    const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0) - 4, group = warp / 4;
+  static KS_DEVICE void consume(const Params& params, Shared& shared, int warp) {
+    const int group = warp / 4;
     const int first_row = kTakesTurns ? 0 : group * kBlocks * 64;
     Cursor cursor;
     int box_index = 0;
@@ -186,9 +191,11 @@ struct Hopper {
     cute::tma_store_wait<0>();
   }
 
-  static KS_DEVICE void synchronize() {
+  static KS_DEVICE void await_barriers() {
     if constexpr (Config::kCluster > 1) {
-      cute::cluster_sync();
+      // Their own fence publishes them; a releasing arrival would add one for the whole GPU.
+      cute::cluster_arrive_relaxed();
+      cute::cluster_wait();
     } else {
       __syncthreads();
     }
@@ -207,20 +214,21 @@ struct Hopper {
       cute::prefetch_tma_descriptor(reinterpret_cast<const cute::TmaDescriptor*>(&params.a_map));
       cute::prefetch_tma_descriptor(reinterpret_cast<const cute::TmaDescriptor*>(&params.b_map));
     }
-    synchronize();
+    await_barriers();
     // Up to here, a block may run while the stream's previous kernel is ending. So may the next.
     asm volatile("griddepcontrol.wait;" ::: "memory");
     asm volatile("griddepcontrol.launch_dependents;");
-    if (threadIdx.x < 128) {
+    // The shuffle shows the compiler that this is the same in a whole warp.
+    const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
+    if (warp < 4) {
       if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_dealloc<kProducerRegisters>();
-      if (threadIdx.x == 0) produce(params, shared);
+      // Unless it sees an election, the compiler puts a loop over the lanes around each TMA load.
+      if (warp == 0 && cute::elect_one_sync()) produce(params, shared);
       __syncwarp();
     } else {
       if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_alloc<kConsumerRegisters>();
-      consume(params, shared);
+      consume(params, shared, warp - 4);
     }
-    // The other block may still be releasing this one's stages.
-    if constexpr (Config::kCluster > 1) synchronize();
   }
 };
 
