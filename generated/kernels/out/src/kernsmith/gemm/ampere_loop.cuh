@@ -20,9 +20,12 @@ struct Piece {
 
   // compute-sanitizer counts all 16 bytes of a cp.async as read, however few it keeps.
   KS_DEVICE void copy(const Operand& operand, char* to, const char* from, int kept) const {
-    if (!MayBeTail || from != operand.tail) return copy_chunk(to, from, kept);
-    KS_NO_UNROLL
-    for (int at = 0; at < 16; ++at) to[at] = at < kept ? from[at] : 0;
+    if (!MayBeTail || from != operand.tail) {
+      copy_chunk(to, from, kept);
+    } else {
+      KS_NO_UNROLL
+      for (int at = 0; at < 16; ++at) to[at] = at < kept ? from[at] : 0;
+    }
   }
 };
 
