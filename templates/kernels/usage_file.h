@@ -104,6 +104,7 @@ class UsageFile {
     if (file < 0) complain(path_);
     // O_APPEND alone is not atomic over NFS.
     while (file >= 0 && flock(file, LOCK_EX) != 0 && errno == EINTR) continue;
+    if (file >= 0 && !end_last_line(file)) complain(path_);
     for (Slot* slot = slots; slot < slots + count; ++slot) {
       if (slot->unwritten == 0) continue;
       if (file >= 0 && !write_line(file, *slot)) complain(path_);
@@ -114,6 +115,17 @@ class UsageFile {
     // A child that another thread forked meanwhile would otherwise keep the lock.
     flock(file, LOCK_UN);
     close(file);
+  }
+
+  // An editor may have left it without a newline. `file` is only for writing, as a pipe must be.
+  bool end_last_line(int file) const {
+    const off_t size = lseek(file, 0, SEEK_END);
+    const int reader = size > 0 ? open(path_, O_RDONLY | O_CLOEXEC) : -1;
+    if (reader < 0) return true;
+    char last;
+    const bool is_open = pread(reader, &last, 1, size - 1) == 1 && last != '\n';
+    close(reader);
+    return !is_open || write(file, "\n", 1) == 1;
   }
 
   // A full disk leaves no part of a line behind.

@@ -66,6 +66,13 @@ fn a_program_that_uses_three_of_a_hundred_instances_keeps_those() {
     );
     assert_eq!(counts(&folder.join("usage.jsonl")), expected);
 
+    // As an editor may leave it.
+    let edited = fs::read_to_string(folder.join("usage.jsonl")).unwrap();
+    fs::write(folder.join("edited.jsonl"), edited.trim_end()).unwrap();
+    run(&program, folder, "edited.jsonl", &[]);
+    expected.values_mut().for_each(|count| *count *= 2);
+    assert_eq!(counts(&folder.join("edited.jsonl")), expected);
+
     // One that is killed loses under half of a count. One that cannot write says so once, and goes on.
     run(&program, folder, "killed.jsonl", &["fourth"]);
     assert_eq!(counts(&folder.join("killed.jsonl"))["binary/op=sub/dtype=i16 [5]"], 64);
