@@ -104,7 +104,7 @@ fn candidates_are_built_here_and_chosen_from_anothers_times() {
         .assert_stderr_has(&["1 problem yet to be timed"]);
     project.write("spec.yaml", &spec.replace("256", "512"));
     expect_exit(2, &mut tune(&project, &["--no-compile"]))
-        .assert_stderr_has(&["are not this spec's"]);
+        .assert_stderr_has(&["for sm_90, are not this spec's"]);
 }
 
 #[test]
@@ -114,6 +114,11 @@ fn what_cannot_be_tuned_is_refused_before_anything_is_built() {
         expect_exit(2, &mut tune(&project, flags)).assert_stderr_has(words)
     };
     refusal(&[], &["nothing to tune", "it has no `problems`"]);
+    project.write(
+        "empty.jsonl",
+        r#"{"version":1,"library":"norms","request":"rms_norm/dtype=f16","count":1}"#,
+    );
+    refusal(&["--usage", project.path("empty.jsonl").to_str().unwrap()], &["recorded with sizes"]);
     let spec = fs::read_to_string(&project.spec).unwrap() + "    problems: {rows: 1, cols: 8}\n";
     project.write("spec.yaml", &spec.replace("cols <= 128", "cols % 8 == 0"));
     refusal(&[], &["set that axis in `select`"]);

@@ -70,6 +70,9 @@ pub fn survey(spec: &SpecArgs, probe_gpus: bool) -> Result<BTreeSet<u16>, Failur
     let explain = |entry: &Entry| {
         let why = match entry.untunable {
             Some(why) => why,
+            None if entry.problems.is_empty() && !spec.usage.is_empty() => {
+                "no call of it was recorded with sizes, and it has no `problems`"
+            }
             None if entry.problems.is_empty() => {
                 "it has no `problems`; write some, or pass `--usage`"
             }
@@ -175,8 +178,9 @@ impl Candidates {
         let plan = plan(spec, trial, true)?.plan;
         if index.sources != digest_of_sources(&plan) || index.bytes.len() != plan.instances.len() {
             return Err(refuse(format!(
-                "the candidates in {} are not this spec's",
-                folder.display()
+                "the candidates in {}, for sm_{}, are not this spec's",
+                folder.display(),
+                index.device
             )));
         }
         let library = folder.join(BUILD).join(format!("lib/lib{}.so", plan.name));
@@ -205,9 +209,10 @@ impl Candidates {
             .map(|(route, error)| format!("skipped {route}: it does not compile: {error}\n"))
             .collect();
         output::print(&format!(
-            "{skipped}{}: {} of {} stored bytes\nCopy {} with the spec to the GPU's machine, and repeat this command there with `--no-compile` in place of `--compile-only`.",
+            "{skipped}{}: {} for sm_{}, of {} stored bytes\nCopy {} with the spec to the GPU's machine, and repeat this command there with `--no-compile` in place of `--compile-only`.",
             self.plan.name,
             counted(instances.len(), "candidate"),
+            self.index.device,
             grouped(bytes),
             folder.display()
         ))

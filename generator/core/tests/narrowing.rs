@@ -229,6 +229,79 @@ fn a_recording_that_the_spec_has_left_behind_is_a_warning() {
 }
 
 #[test]
+fn a_misspelt_request_is_given_the_nearest() {
+    for (written, meant) in [
+        ("rms_nrom/dtype=f32", Some("rms_norm/dtype=f32")),
+        ("rms_norm/dtype=f23", Some("rms_norm/dtype=f32")),
+        ("rms_norm/dtype=float", Some("rms_norm/dtype=f32")),
+        ("softmax/dtype=f32", None),
+    ] {
+        let usage = USAGE.to_owned() + &line("norms", written, "");
+        let warnings = plan(NORMS, Some(&usage), None).unwrap().warnings;
+        let given = warnings.split_once("has is `").and_then(|(_, rest)| rest.split('`').next());
+        assert_eq!(given, meant, "{warnings}");
+    }
+}
+
+#[test]
+fn a_recorded_choice_that_the_spec_lacks_is_a_warning() {
+    let usage =
+        USAGE.to_owned() + &line("norms", "rms_norm/dtype=f16", r#""choice":"block=512","sm":90,"#);
+    let planned = plan(NORMS, Some(&usage), None).unwrap();
+    assert!(
+        planned.warnings.contains("`block=512` was recorded for `rms_norm/dtype=f16`")
+            && planned.warnings.contains("usage.jsonl:4:"),
+        "{}",
+        planned.warnings
+    );
+    assert_eq!(built(&planned, 90).len(), 3);
+
+    // Neither a tuned build nor one for another generation of GPUs would have kept it.
+    assert_eq!(
+        plan(
+            &NORMS.replace("sm_80, ", ""),
+            Some(&usage.replace(r#""problem":{"rows":5,"cols":96},"#, "")),
+            Some(TUNING)
+        )
+        .unwrap()
+        .warnings,
+        ""
+    );
+    let hopper = line("gemms", F16, r#""choice":"tile=m64_n256_s4_c2","sm":90,"#);
+    assert_eq!(plan(&GEMMS.replace(", sm_90", ""), Some(&hopper), None).unwrap().warnings, "");
+}
+
+#[test]
+fn a_tuning_file_that_no_spec_follows_is_a_warning() {
+    let warnings = |files: &[(&str, &str)]| {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in files.iter().chain(&[("spec.yaml", NORMS)]) {
+            fs::write(folder.path().join(name), text).unwrap();
+        }
+        pipeline::plan_file(&folder.path().join("spec.yaml"), &Options::default(), false)
+            .unwrap()
+            .warnings
+    };
+    for stray in
+        [("old.tuning.yaml", TUNING), ("tuning.yaml", TUNING), ("spec.tuning.yml", "version: 1")]
+    {
+        let said = warnings(&[stray, ("old.cuh", "")]);
+        assert!(said.contains(stray.0) && said.contains("/spec.tuning.yaml"), "{said}");
+    }
+    assert_eq!(warnings(&[("old.tuning.yaml", TUNING), ("old.yml", NORMS)]), "");
+    assert_eq!(warnings(&[("tuning.yaml", "learning_rate: 0.1")]), "");
+}
+
+#[test]
+fn a_mild_gap_does_not_hide_that_tuning_was_dropped() {
+    let spec = NORMS.replace("[f16, f32]", "[bf16, f16, f32]").replace("1024", "512");
+    let warnings = plan(&spec, None, Some(TUNING)).unwrap().warnings;
+    for words in ["lacks `block=1024`", "dtype=bf16` was not tuned", "`block=512` was not tried"] {
+        assert!(warnings.contains(words), "{warnings}");
+    }
+}
+
+#[test]
 fn tuning_holds_for_its_own_architecture() {
     let planned = plan(NORMS, None, Some(TUNING)).unwrap();
     assert_eq!(planned.warnings, "");

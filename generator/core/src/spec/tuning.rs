@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::reader::{Reader, find};
@@ -13,6 +15,7 @@ use crate::expr::Value;
 use crate::limits;
 
 const VERSION: u64 = 1;
+const HEADING: &str = "# Written by `kernsmith tune`.";
 const KEYS: [&str; 3] = ["device", "tried", "chosen"];
 const REMEDY: &str = "mend it, or delete it and run `kernsmith tune` again";
 
@@ -40,6 +43,13 @@ impl Tuning {
     pub fn load(sources: &mut Sources, diagnostics: &mut Diagnostics) -> Tuning {
         let path = Tuning::path_for(&sources.spec().path);
         if path.symlink_metadata().is_err() {
+            if let Some(stray) = stray_beside(&sources.spec().path) {
+                diagnostics.push(Diagnostic::warning(
+                    None,
+                    format!("no spec follows the tuning file {}", stray.display()),
+                    format!("if it is this spec's, rename it to {}", path.display()),
+                ));
+            }
             return Tuning::default();
         }
         let read = Source::read_at_most(&path, limits::SPEC_BYTES, REMEDY).and_then(|source| {
@@ -79,6 +89,27 @@ impl Tuning {
         }
         self
     }
+}
+
+/// A tuning file whose name is no spec's, as after the spec was renamed.
+fn stray_beside(spec: &Path) -> Option<PathBuf> {
+    let entries = fs::read_dir(Path::new(".").join(spec).parent()?).ok()?.flatten();
+    let files: Vec<PathBuf> = entries.map(|it| spec.with_file_name(it.file_name())).collect();
+    let was_tuned = |path: &Path| {
+        let mut start = [0; HEADING.len()];
+        let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+        read.is_ok() && start == HEADING.as_bytes()
+    };
+    let may_be_spec = |path: &&PathBuf| {
+        path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json")
+    };
+    let is_stray = |path: &&PathBuf| {
+        path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(b"tuning"))
+            && path.is_file()
+            && (**path == spec.with_extension("tuning.yml") || was_tuned(path))
+            && !files.iter().filter(may_be_spec).any(|owner| Tuning::path_for(owner) == **path)
+    };
+    files.iter().filter(is_stray).min().cloned()
 }
 
 impl Reader<'_> {
@@ -173,7 +204,7 @@ impl Reader<'_> {
 /// The file's text.
 impl fmt::Display for Tuning {
     fn fmt(&self, file: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(file, "# Written by `kernsmith tune`. Builds of the spec beside it follow it.")?;
+        writeln!(file, "{HEADING} Builds of the spec beside it follow it.")?;
         writeln!(file, "version: {VERSION}")?;
         for (sm, requests) in self.0.iter().filter(|(_, requests)| !requests.is_empty()) {
             writeln!(file, "sm_{sm}:")?;

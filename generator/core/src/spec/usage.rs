@@ -27,7 +27,8 @@ pub struct Used {
     /// Its first line.
     pub span: Span,
     /// Such as `block=128`, each with the device that took it: 90, or 0 if there was none.
-    pub choices: BTreeSet<(String, u16)>,
+    /// The span is its first line.
+    pub choices: BTreeMap<(String, u16), Span>,
     /// A line names no choice, and so asks for any.
     pub has_open_choice: bool,
     /// A tuning file made one of the choices.
@@ -167,7 +168,9 @@ impl Totals {
         let used = used.or_insert(Used { span, ..Used::default() });
         used.has_open_choice |= line.choice.is_none();
         used.has_tuned_choice |= line.tuned;
-        used.choices.extend(line.choice.map(|choice| (choice, line.sm)));
+        if let Some(choice) = line.choice {
+            used.choices.entry((choice, line.sm)).or_insert(span);
+        }
         let Some(Sizes(sizes)) = line.problem else { return };
         let place = |(name, value)| (Spanned { value: name, span }, Spanned { value, span });
         let sizes = sizes.into_iter().map(place).collect();

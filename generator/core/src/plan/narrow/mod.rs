@@ -71,6 +71,7 @@ pub(super) fn narrow<'a>(
 
     let all_rivals = rivals(kernel, interface, &requests);
     let mut follower = tuning::Follower::new(spec, kernel, interface);
+    let mut lost = usage::LostChoices::default();
     let (mut is_used, mut needs_rules) = (usage::has_other_calls(spec, kernel, interface), false);
     for (name, rivals) in &all_rivals {
         let verdict = match (&spec.trial, usage::kept(spec, kernel, name, rivals)) {
@@ -78,7 +79,10 @@ pub(super) fn narrow<'a>(
             (Some(trial), _) => candidates(trial, interface, name, rivals),
             (None, Some(mut kept)) => {
                 let tuned = follower.follow(name, rivals, diagnostics);
-                needs_rules |= tuned.len() < kept.len();
+                if tuned.len() < kept.len() {
+                    needs_rules = true;
+                    lost.look_for(spec, name, rivals);
+                }
                 let is_measured = !tuned.is_empty();
                 kept.extend(tuned);
                 Verdict { kept, cause: if is_measured { BY_TUNING } else { BY_USAGE }, is_measured }
@@ -89,6 +93,7 @@ pub(super) fn narrow<'a>(
             is_used |= causes[*index].is_none();
         }
     }
+    lost.warn(diagnostics);
     let followed = follower.finish(diagnostics);
     if let Steps::Scripted { preference: Some(preference), .. } = &mut interface.dispatch.steps
         && !followed.is_empty()

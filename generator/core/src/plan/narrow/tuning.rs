@@ -18,13 +18,21 @@ pub(in crate::plan) struct Followed {
     pub coordinates: Vec<i64>,
 }
 
+/// The gravest first. Each kind has its own warning, so that a mild one hides no other.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Gap {
+    NotFollowed,
+    NotTuned,
+    NotMeasured,
+}
+
 pub(super) struct Follower<'a> {
     spec: &'a Spec,
     kernel: &'a Kernel,
     interface: &'a Interface,
     followed: Vec<Followed>,
     /// By architecture: each way in which the spec has outgrown the file.
-    gaps: BTreeMap<u16, Vec<(Span, String)>>,
+    gaps: BTreeMap<(u16, Gap), Vec<(Span, String)>>,
     /// The architectures on which some request was looked up.
     consulted: BTreeSet<u16>,
 }
@@ -56,7 +64,12 @@ impl<'a> Follower<'a> {
             let Some(tuned) = requests.get(request) else {
                 let has_problems = self.interface.problems.iter().any(|it| it.is_for(request));
                 if has_problems && self.interface.tunable.is_ok() {
-                    self.note(sm, self.kernel.name.span, format!("`{request}` was not tuned"));
+                    self.note(
+                        sm,
+                        Gap::NotTuned,
+                        self.kernel.name.span,
+                        format!("`{request}` was not tuned"),
+                    );
                 }
                 continue;
             };
@@ -68,6 +81,7 @@ impl<'a> Follower<'a> {
                 let gone = chosen.iter().find(is_gone).map_or("", String::as_str);
                 self.note(
                     sm,
+                    Gap::NotFollowed,
                     tuned.span,
                     format!(
                         "this build of `{request}` lacks `{gone}`, so its tuning is not followed"
@@ -80,7 +94,12 @@ impl<'a> Follower<'a> {
                 continue;
             }
             if let Some(new) = candidates.iter().find(|choice| !tuned.tried.contains(choice)) {
-                self.note(sm, tuned.span, format!("`{new}` was not tried for `{request}`"));
+                self.note(
+                    sm,
+                    Gap::NotMeasured,
+                    tuned.span,
+                    format!("`{new}` was not tried for `{request}`"),
+                );
             }
             kept.extend(able.iter().map(|(target, _)| (**target, chosen.clone())));
         }
@@ -100,6 +119,7 @@ impl<'a> Follower<'a> {
             Err(why) => {
                 self.note(
                     sms.start,
+                    Gap::NotFollowed,
                     tuned.span,
                     format!("the tuning of `{request}` is not followed, as {why}"),
                 );
@@ -119,7 +139,7 @@ impl<'a> Follower<'a> {
                     Err(Diagnostic { span, message, .. }) => {
                         let gap =
                             format!("{message}, so the tuning of `{request}` is not followed");
-                        self.note(sms.start, span.unwrap_or(tuned.span), gap);
+                        self.note(sms.start, Gap::NotFollowed, span.unwrap_or(tuned.span), gap);
                         return false;
                     }
                 };
@@ -135,8 +155,8 @@ impl<'a> Follower<'a> {
         true
     }
 
-    fn note(&mut self, sm: u16, span: Span, gap: String) {
-        self.gaps.entry(sm).or_default().push((span, gap));
+    fn note(&mut self, sm: u16, kind: Gap, span: Span, gap: String) {
+        self.gaps.entry((sm, kind)).or_default().push((span, gap));
     }
 
     pub fn finish(mut self, diagnostics: &mut Diagnostics) -> Vec<Followed> {
@@ -156,10 +176,15 @@ impl<'a> Follower<'a> {
                 })
                 .collect();
             for problem in new {
-                self.note(sm, problem.written.span, format!("{} was not timed", problem.written));
+                self.note(
+                    sm,
+                    Gap::NotMeasured,
+                    problem.written.span,
+                    format!("{} was not timed", problem.written),
+                );
             }
         }
-        for (sm, gaps) in &self.gaps {
+        for ((sm, _), gaps) in &self.gaps {
             let ((span, first), kernel) = (&gaps[0], &self.kernel.name.value);
             let others = if gaps.len() > 1 {
                 format!(" (and {} more)", gaps.len() - 1)

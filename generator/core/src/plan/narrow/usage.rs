@@ -1,9 +1,11 @@
 //! What `--usage` keeps.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Choices, Rivals, Target};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span};
+use crate::dtype::Dtype;
 use crate::plan::Entry;
 use crate::plan::lowering::Interface;
 use crate::spec::{Body, Export, Kernel, SettingValue, Spec, Used, kernel_of};
@@ -25,17 +27,49 @@ pub(super) fn kept(
     let build_for =
         |device: u16| rivals.all.keys().map(|(sm, _)| *sm).filter(|sm| *sm <= device).max();
     for (target @ (sm, _), choices) in &mut kept {
-        let here = recorded.iter().filter(|(_, device)| build_for(*device) == Some(*sm));
+        let here = recorded.keys().filter(|(_, device)| build_for(*device) == Some(*sm));
         let mut taken: Choices = here.map(|(choice, _)| choice.clone()).collect();
         // Where nothing was recorded, the same rules would have taken the same instances.
         if taken.is_empty() && !rules_read_arch(kernel) {
-            taken = recorded.iter().map(|(choice, _)| choice.clone()).collect();
+            taken = recorded.keys().map(|(choice, _)| choice.clone()).collect();
         }
         if !taken.is_empty() && taken.is_subset(&rivals.all[target]) {
             *choices = taken;
         }
     }
     Some(kept)
+}
+
+/// Recorded choices that the spec lacks.
+#[derive(Default)]
+pub(super) struct LostChoices(Vec<(Span, String)>);
+
+impl LostChoices {
+    pub fn look_for(&mut self, spec: &Spec, request: &str, rivals: &Rivals) {
+        let Some(used) = spec.usage.as_ref().and_then(|usage| usage.get(request)) else { return };
+        for ((choice, device), span) in &used.choices {
+            // Another generation of GPUs is expected to have other tiles.
+            let is_built_for = |(sm, _): &Target| *device == 0 || sm / 10 == device / 10;
+            if rivals.all.keys().any(is_built_for)
+                && !rivals.all.values().any(|choices| choices.contains(choice))
+            {
+                self.0.push((*span, format!("`{choice}` was recorded for `{request}`")));
+            }
+        }
+    }
+
+    pub fn warn(self, diagnostics: &mut Diagnostics) {
+        let Some(((span, first), rest)) = self.0.split_first() else { return };
+        let others = match rest.len() {
+            0 => String::new(),
+            count => format!(", nor {count} more of the choices"),
+        };
+        diagnostics.push(Diagnostic::warning(
+            *span,
+            format!("{first}, but this build of the spec does not have it{others}"),
+            "record again; until then, the request keeps the choices that the spec gives it",
+        ));
+    }
 }
 
 fn rules_read_arch(kernel: &Kernel) -> bool {
@@ -57,6 +91,25 @@ pub(super) fn has_other_calls(spec: &Spec, kernel: &Kernel, interface: &Interfac
         && names.any(|name| spec.usage.as_ref().is_some_and(|usage| usage.contains_key(&name)))
 }
 
+/// Of the same kernel or one that is spelt alike, and with the most values in common.
+fn nearest<'k>(written: &str, known: &'k BTreeSet<String>) -> Option<&'k String> {
+    let usual_spelling = |part: &str| match part.split_once('=') {
+        Some((axis, value)) => {
+            format!("{axis}={}", Dtype::parse(value).map_or(value, |it| it.name()))
+        }
+        None => part.to_owned(),
+    };
+    let parts: Vec<String> = written.split('/').map(usual_spelling).collect();
+    let kernel = kernel_of(written);
+    let kernels: BTreeSet<&str> = known.iter().map(|request| kernel_of(request)).collect();
+    let distances = kernels.into_iter().map(|it| (strsim::osa_distance(kernel, it), it));
+    let (_, kernel) = distances.min().filter(|(it, _)| *it <= kernel.len().div_ceil(3))?;
+    known.iter().filter(|it| kernel_of(it) == kernel).min_by_key(|other| {
+        let shared = other.split('/').filter(|part| parts.iter().any(|own| own == part));
+        (Reverse(shared.count()), strsim::osa_distance(written, other))
+    })
+}
+
 pub(super) fn warn_of_strangers(
     spec: &Spec,
     entries: &[Entry],
@@ -75,13 +128,9 @@ pub(super) fn warn_of_strangers(
             0 => String::new(),
             count => format!(", nor {count} more of the requests"),
         };
-        let shared = |other: &&String| {
-            other.split('/').filter(|part| name.split('/').any(|own| own == *part)).count()
-        };
-        let nearest =
-            known.iter().rev().filter(|it| kernel_of(it) == kernel_of(name)).max_by_key(shared);
-        let nearest =
-            nearest.map(|it| format!("; the nearest that it has is `{it}`")).unwrap_or_default();
+        let nearest = nearest(name, known)
+            .map(|it| format!("; the nearest that it has is `{it}`"))
+            .unwrap_or_default();
         diagnostics.push(Diagnostic::warning(
             used.span,
             format!("`{name}` was recorded, but this build of the spec does not have it{others}"),
