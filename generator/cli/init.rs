@@ -51,6 +51,9 @@ pub fn run(Args { dir, rust }: Args) -> Result<(), Failure> {
         written.with_context(|| format!("cannot write {}", path.display()))?;
         report += &format!("wrote {}\n", path.strip_prefix(".").unwrap_or(&path).display());
     }
+    if rust {
+        report += "\nThe program needs an NVIDIA GPU to run, but `cargo build` does not.\n";
+    }
     report += "\nNext:\n";
     if dir != Path::new(".") {
         let shown = dir.to_string_lossy();

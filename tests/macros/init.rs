@@ -55,7 +55,9 @@ fn the_crate_builds_without_a_warning() {
     let parent = folder();
     let project = parent.path().join("starter");
     let outcome = expect_exit(0, kernsmith().args(["init", "--rust"]).arg(&project));
-    assert!(outcome.stdout.ends_with("  cargo run\n"));
+    assert!(
+        outcome.stdout.ends_with("  cargo run\n") && outcome.stdout.contains("needs an NVIDIA GPU")
+    );
     assert_eq!(expect_exit(0, &mut cargo(&project, "build")).stderr, "");
 
     let symbols =
