@@ -21,9 +21,9 @@ pub(in crate::plan) struct Followed {
 /// The gravest first. Each kind has its own warning, so that a mild one hides no other.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Gap {
-    NotFollowed,
-    NotTuned,
-    NotMeasured,
+    Dropped,
+    Untuned,
+    Incomplete,
 }
 
 pub(super) struct Follower<'a> {
@@ -66,7 +66,7 @@ impl<'a> Follower<'a> {
                 if has_problems && self.interface.tunable.is_ok() {
                     self.note(
                         sm,
-                        Gap::NotTuned,
+                        Gap::Untuned,
                         self.kernel.name.span,
                         format!("`{request}` was not tuned"),
                     );
@@ -81,7 +81,7 @@ impl<'a> Follower<'a> {
                 let gone = chosen.iter().find(is_gone).map_or("", String::as_str);
                 self.note(
                     sm,
-                    Gap::NotFollowed,
+                    Gap::Dropped,
                     tuned.span,
                     format!(
                         "this build of `{request}` lacks `{gone}`, so its tuning is not followed"
@@ -96,7 +96,7 @@ impl<'a> Follower<'a> {
             if let Some(new) = candidates.iter().find(|choice| !tuned.tried.contains(choice)) {
                 self.note(
                     sm,
-                    Gap::NotMeasured,
+                    Gap::Incomplete,
                     tuned.span,
                     format!("`{new}` was not tried for `{request}`"),
                 );
@@ -119,7 +119,7 @@ impl<'a> Follower<'a> {
             Err(why) => {
                 self.note(
                     sms.start,
-                    Gap::NotFollowed,
+                    Gap::Dropped,
                     tuned.span,
                     format!("the tuning of `{request}` is not followed, as {why}"),
                 );
@@ -139,7 +139,7 @@ impl<'a> Follower<'a> {
                     Err(Diagnostic { span, message, .. }) => {
                         let gap =
                             format!("{message}, so the tuning of `{request}` is not followed");
-                        self.note(sms.start, Gap::NotFollowed, span.unwrap_or(tuned.span), gap);
+                        self.note(sms.start, Gap::Dropped, span.unwrap_or(tuned.span), gap);
                         return false;
                     }
                 };
@@ -178,7 +178,7 @@ impl<'a> Follower<'a> {
             for problem in new {
                 self.note(
                     sm,
-                    Gap::NotMeasured,
+                    Gap::Incomplete,
                     problem.written.span,
                     format!("{} was not timed", problem.written),
                 );
