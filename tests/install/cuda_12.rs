@@ -3,7 +3,7 @@
 use std::env;
 use std::process::Command;
 
-use kernsmith::toolchain::{self, Request};
+use kernsmith::toolchain::{self, Request, Version};
 use tempfile::TempDir;
 
 use crate::common::{Toolchain, expect_exit, kernsmith, root};
@@ -20,7 +20,7 @@ fn cuda_12() -> Toolchain {
 fn assert_links(spec: &str, name: &str, compiler: &str, caller: &str) {
     let (cuda, out) = (cuda_12(), TempDir::new().unwrap());
     let (out, caller) = (out.path(), root().join(caller));
-    assert_builds(&root().join(spec), out, &cuda.nvcc, &["sm_80"]);
+    assert_builds(&root().join(spec), out, &cuda.nvcc, &["sm_80"], &[]);
     for kind in ["a", "so"] {
         let mut link = Command::new(compiler);
         link.arg(&caller)
@@ -38,8 +38,17 @@ fn assert_links(spec: &str, name: &str, compiler: &str, caller: &str) {
 #[test]
 #[ignore = "needs a CUDA 12 toolkit"]
 fn every_family_compiles_for_its_oldest_architecture_and_hopper() {
+    let cuda = cuda_12();
     for spec in families::specs() {
-        assert_builds(&spec, TempDir::new().unwrap().path(), &cuda_12().nvcc, &["sm_50", "sm_90"]);
+        let (out, mut flags) = (TempDir::new().unwrap(), Vec::new());
+        if families::uses_tensor_cores(&spec) && cuda.version < Version(12, 4, 0) {
+            let mut build = kernsmith();
+            build.arg("build").arg(&spec).args(["--arch=sm_90", "-o"]).arg(out.path());
+            expect_exit(1, build.arg("--nvcc").arg(&cuda.nvcc))
+                .assert_stderr_has(&["need nvcc 12.4"]);
+            flags.push("--set=mixed_signs=false");
+        }
+        assert_builds(&spec, out.path(), &cuda.nvcc, &["sm_50", "sm_80", "sm_90"], &flags);
     }
 }
 

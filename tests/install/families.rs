@@ -11,16 +11,20 @@ pub fn specs() -> impl Iterator<Item = PathBuf> {
     kernsmith::family::NAMES.into_iter().map(spec)
 }
 
+pub fn uses_tensor_cores(spec: &Path) -> bool {
+    spec.ends_with("gemm.yaml") || spec.ends_with("conv.yaml")
+}
+
 /// Builds into `out`, and requires a compressed cubin of every planned kernel for each of `archs`.
-pub fn assert_builds(spec: &Path, out: &Path, nvcc: &Path, archs: &[&str]) {
+pub fn assert_builds(spec: &Path, out: &Path, nvcc: &Path, archs: &[&str], flags: &[&str]) {
     let command = |name| {
         let mut command = kernsmith();
-        command.arg(name).arg(spec).args(["--json", "--arch", &archs.join(",")]);
+        command.arg(name).arg(spec).args(["--json", "--arch", &archs.join(",")]).args(flags);
         command
     };
     let plan = expect_exit(0, &mut command("plan")).json();
     let built = expect_exit(0, command("build").arg("-o").arg(out).arg("--nvcc").arg(nvcc));
-    assert!(!built.stderr.contains("warning"), "{}", built.stderr);
+    assert!(!built.stderr.contains("warning") && !built.stderr.contains("ABI"), "{}", built.stderr);
 
     let library = out.join(format!("lib/lib{}.so", plan["name"].as_str().unwrap()));
     let report = expect_exit(0, kernsmith().args(["audit", "--json"]).arg(library)).json();
@@ -37,8 +41,7 @@ pub fn assert_builds(spec: &Path, out: &Path, nvcc: &Path, archs: &[&str]) {
         };
         let [kernels, stored, raw] = ["kernels", "stored_bytes", "raw_bytes"].map(total);
         println!("{} {arch}: {kernels} kernels, {stored} bytes of {raw}", plan["name"]);
-        let is_too_old = (spec.ends_with("gemm.yaml") || spec.ends_with("conv.yaml"))
-            && ["sm_50", "sm_75"].contains(arch);
+        let is_too_old = uses_tensor_cores(spec) && ["sm_50", "sm_75"].contains(arch);
         if is_too_old && planned + kernels as usize == 0 {
             continue;
         }

@@ -64,6 +64,11 @@ template <class Config, class Term, class Sum, std::size_t... Indices>
 KS_DEVICE void wgmma(std::uint64_t a, std::uint64_t b, Sum (&sums)[sizeof...(Indices)],
                      std::index_sequence<Indices...>) {
   using A = typename Term::ElementA;
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 4
+  // PTX ISA 8.4 added the products of mixed signs.
+  static_assert(!std::is_integral_v<A> || std::is_same_v<A, typename Term::ElementB>,
+                "on sm_90, i16 and operands of different signs need nvcc 12.4 or later");
+#endif
   if constexpr (std::is_same_v<A, cutlass::uint1b_t>) {
     and_popcount(a, b, sums);
   } else {

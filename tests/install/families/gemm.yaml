@@ -1,5 +1,6 @@
 # Both kernels, and each kind of product.
 name: gemms
+let: {mixed_signs: true}
 kernels:
   matmul:
     family: gemm
@@ -9,4 +10,5 @@ kernels:
     where:
       - arch >= 80
       - dtype != e4m3 || arch >= 89
+      - dtype != i16 || arch != 90 || mixed_signs
       - dtype != b1 || arch <= 90

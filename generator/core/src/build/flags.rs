@@ -75,6 +75,10 @@ impl<'a> Source<'a> {
     pub fn flags(&self, library: &str, toolchain: &Toolchain, is_clang: bool) -> Vec<String> {
         let mut flags = self.language_flags();
         flags.push(format!("-Xcompiler={}", self.host_flags(is_clang).join(",")));
+        if self.requires(Requirement::Cutlass) && !toolchain.hides_abi_notes() {
+            // GCC remarks on every kernel that takes a tensor map, for its alignment.
+            flags.push("-Xcompiler=-Wno-psabi".to_owned());
+        }
         if self.compilation.is_some() {
             flags.extend(owned(toolchain.compression_flags()));
             // nvcc hashes the source's absolute path into internal symbols, and the scratch
