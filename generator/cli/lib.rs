@@ -15,6 +15,7 @@ mod failure;
 pub mod generate;
 pub mod gpu;
 pub mod init;
+mod median;
 pub mod output;
 pub mod plan;
 mod sizes;

@@ -14,6 +14,7 @@ use self::workload::{Argument, Dense};
 use crate::gpu::{
     ALIGNMENT, Buffer, Device, Gpu, Number, Request, Session, SessionArgs, element_bytes, requests,
 };
+use crate::median::median;
 use crate::verify::values::Values;
 use crate::{Failure, output};
 
@@ -198,11 +199,10 @@ fn median_seconds(
     mut queue: impl FnMut(usize) -> Result<()>,
 ) -> Result<f64> {
     let mut calls = 0..;
-    let mut samples = gpu
+    let samples = gpu
         .time(WARM_UP_SAMPLES + SAMPLES, || calls.by_ref().take(batch).try_for_each(&mut queue))?
         .split_off(WARM_UP_SAMPLES);
-    samples.sort_by(f64::total_cmp);
-    Ok(samples[SAMPLES / 2] / batch as f64)
+    Ok(median(samples) / batch as f64)
 }
 
 fn describe(report: &Report) -> String {

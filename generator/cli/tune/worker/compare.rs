@@ -4,6 +4,7 @@ use kernsmith::dtype::Dtype;
 
 use super::slots::{Part, Role};
 use crate::gpu::{Number, element_bytes};
+use crate::median::median;
 
 /// Of the elements that tell how large a typical one is.
 const SAMPLES: usize = 4096;
@@ -42,9 +43,7 @@ fn first_mismatch(dtype: Dtype, got: &[u8], expected: &[u8]) -> Option<(usize, N
     let sampled = (0..count)
         .step_by((count / SAMPLES) | 1)
         .map(|index| load(expected, index).complex().norm());
-    let mut sizes: Vec<f64> = sampled.filter(|size| size.is_finite() && *size > 0.0).collect();
-    sizes.sort_by(f64::total_cmp);
-    let typical = sizes.get(sizes.len() / 2).copied().unwrap_or(0.0);
+    let typical = median(sampled.filter(|size| size.is_finite() && *size > 0.0));
 
     let agree = |got: Number, expected: Number| {
         let (own, right) = (got.complex(), expected.complex());

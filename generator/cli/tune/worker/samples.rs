@@ -3,14 +3,10 @@
 //! Under its power limit a GPU's clock drifts by a third within seconds, but little within a round.
 //! So each sample counts against the pace of its own round.
 
+use crate::median::median;
+
 /// What an event can tell apart.
 const LEAST_SECONDS: f64 = 1e-9;
-
-fn median(samples: impl Iterator<Item = f64>) -> f64 {
-    let mut sorted: Vec<_> = samples.collect();
-    sorted.sort_by(f64::total_cmp);
-    sorted[sorted.len() / 2]
-}
 
 /// Each candidate has a sample from every round until it stopped, and at least one.
 pub fn medians(candidates: &[&[f64]]) -> Vec<f64> {
@@ -19,9 +15,10 @@ pub fn medians(candidates: &[&[f64]]) -> Vec<f64> {
     let paces: Vec<f64> = (0..rounds)
         .map(|round| finishers().map(|samples| samples[round].max(LEAST_SECONDS)).sum())
         .collect();
+    let usual_pace = median(paces.iter().copied());
     let time = |samples: &&[f64]| {
         let shares = samples.iter().zip(&paces).map(|(sample, pace)| sample / pace);
-        (median(shares) * median(paces.iter().copied())).max(LEAST_SECONDS)
+        (median(shares) * usual_pace).max(LEAST_SECONDS)
     };
     candidates.iter().map(time).collect()
 }

@@ -1,0 +1,8 @@
+//! The median that timings and tolerances share.
+
+/// Of an even number, the greater of the middle two. Of none, 0.
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut sorted = Vec::from_iter(values);
+    sorted.sort_by(f64::total_cmp);
+    sorted.get(sorted.len() / 2).copied().unwrap_or(0.0)
+}
