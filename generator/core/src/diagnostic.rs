@@ -104,19 +104,27 @@ impl Diagnostics {
     }
 }
 
-/// A remedy for a misspelt name: the nearest valid one, or else all of them.
-pub fn suggest<'a>(written: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
-    let valid: Vec<&str> = valid.into_iter().collect();
+/// The valid name that `written` may be a misspelling of.
+pub(crate) fn nearest_name<'a>(
+    written: &str,
+    valid: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let lower = written.to_lowercase();
     let tolerance = written.len().div_ceil(3);
-    let nearest = valid
-        .iter()
+    valid
+        .into_iter()
         .filter(|name| name.len().abs_diff(written.len()) <= tolerance && name.len() <= 256)
         .map(|name| (strsim::osa_distance(&lower, &name.to_lowercase()), name))
         .min_by_key(|(distance, _)| *distance)
-        .filter(|(distance, _)| *distance <= tolerance);
-    match (nearest, valid.split_at_checked(LISTED_NAMES)) {
-        (Some((_, name)), _) => format!("did you mean `{name}`?"),
+        .filter(|(distance, _)| *distance <= tolerance)
+        .map(|(_, name)| name)
+}
+
+/// A remedy for a misspelt name: the nearest valid one, or else all of them.
+pub fn suggest<'a>(written: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
+    let valid: Vec<&str> = valid.into_iter().collect();
+    match (nearest_name(written, valid.iter().copied()), valid.split_at_checked(LISTED_NAMES)) {
+        (Some(name), _) => format!("did you mean `{name}`?"),
         (None, Some((listed, rest))) if !rest.is_empty() => {
             format!("use one of: {} and {} more", listed.join(", "), rest.len())
         }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Choices, Rivals, Target};
-use crate::diagnostic::{Diagnostic, Diagnostics, Span};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span, nearest_name};
 use crate::dtype::Dtype;
 use crate::plan::Entry;
 use crate::plan::lowering::Interface;
@@ -100,10 +100,8 @@ fn nearest<'k>(written: &str, known: &'k BTreeSet<String>) -> Option<&'k String>
         None => part.to_owned(),
     };
     let parts: Vec<String> = written.split('/').map(usual_spelling).collect();
-    let kernel = kernel_of(written);
     let kernels: BTreeSet<&str> = known.iter().map(|request| kernel_of(request)).collect();
-    let distances = kernels.into_iter().map(|it| (strsim::osa_distance(kernel, it), it));
-    let (_, kernel) = distances.min().filter(|(it, _)| *it <= kernel.len().div_ceil(3))?;
+    let kernel = nearest_name(kernel_of(written), kernels)?;
     known.iter().filter(|it| kernel_of(it) == kernel).min_by_key(|other| {
         let shared = other.split('/').filter(|part| parts.iter().any(|own| own == part));
         (Reverse(shared.count()), strsim::osa_distance(written, other))
