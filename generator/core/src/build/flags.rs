@@ -75,10 +75,6 @@ impl<'a> Source<'a> {
     pub fn flags(&self, library: &str, toolchain: &Toolchain, is_clang: bool) -> Vec<String> {
         let mut flags = self.language_flags();
         flags.push(format!("-Xcompiler={}", self.host_flags(is_clang).join(",")));
-        if self.requires(Requirement::Cutlass) && !toolchain.hides_abi_notes() {
-            // GCC remarks on every kernel that takes a tensor map, for its alignment.
-            flags.push("-Xcompiler=-Wno-psabi".to_owned());
-        }
         if self.compilation.is_some() {
             flags.extend(owned(toolchain.compression_flags()));
             // nvcc hashes the source's absolute path into internal symbols, and the scratch
@@ -142,6 +138,10 @@ impl<'a> Source<'a> {
         }
         if self.code() != Code::UsersHostCode && !self.exports_cxx {
             flags.push("-fno-threadsafe-statics");
+        }
+        if self.requires(Requirement::Cutlass) {
+            // GCC remarks on a tensor map's alignment. Newer nvccs pass this themselves.
+            flags.push("-Wno-psabi");
         }
         if !is_clang {
             // objcopy cannot make a unique symbol local. Clang writes none.

@@ -39,7 +39,6 @@ pub struct Toolchain {
 pub struct Version(pub u32, pub u32, pub u32);
 
 const OLDEST: Version = Version(12, 0, 0);
-const FIRST_WITHOUT_ABI_NOTES: Version = Version(12, 4, 0);
 const FIRST_WITH_COMPRESS_MODE: Version = Version(12, 8, 0);
 const FIRST_WITH_STUB_OPTIONS: Version = Version(12, 8, 0);
 const FIRST_WITH_RANDOM_SEED: Version = Version(12, 9, 0);
@@ -138,11 +137,6 @@ impl Toolchain {
     /// Whether it takes `-static-global-template-stub` and `-device-entity-has-hidden-visibility`.
     pub fn has_stub_options(&self) -> bool {
         self.version >= FIRST_WITH_STUB_OPTIONS
-    }
-
-    /// Whether it is known to pass `-Wno-psabi` to the host compiler itself.
-    pub fn hides_abi_notes(&self) -> bool {
-        self.version >= FIRST_WITHOUT_ABI_NOTES
     }
 
     pub fn has_random_seed(&self) -> bool {
