@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 #include "instance.h"
@@ -140,5 +141,26 @@ struct Match {
     return kCount;
   }
 };
+
+// `void` and an incomplete struct ask for none.
+template <typename Target, typename = void>
+constexpr std::uint32_t kAlignmentOf = 1;
+template <typename Target>
+constexpr std::uint32_t kAlignmentOf<
+    Target, std::enable_if_t<std::is_object_v<Target>, std::void_t<char[sizeof(Target)]>>> =
+    alignof(Target);
+
+// The instances of a unit share a list if they need the same.
+template <std::uint32_t... kEach>
+constexpr std::uint32_t kAlignmentList[] = {kEach..., 0};
+
+template <typename... Parameters>
+constexpr const std::uint32_t* alignments_in(List<Parameters...>) {
+  return kAlignmentList<kAlignmentOf<Pointee<Parameters>>...>;
+}
+
+// For `Instance::alignments`.
+template <typename Function>
+constexpr const std::uint32_t* kAlignments = alignments_in(typename Match<Function>::Parameters{});
 
 }  // namespace ks

@@ -33,3 +33,12 @@ static_assert(!takes<int, ks::HostStruct<Block>> && !takes<std::size_t, ks::Work
 static_assert(ks::Match<void(int, cudaStream_t) noexcept, int, ks::Stream>::all());
 static_assert(!ks::Match<void(int), int, ks::Stream>::all());
 static_assert(ks::Match<void(const float* __restrict__), const float*>::all());
+
+struct Opaque;
+struct alignas(64) Line {
+  char bytes[64];
+};
+constexpr auto kNeeds = ks::kAlignments<void(const float4* __restrict__, void*, const Opaque*,
+                                             Line* const&, __half2*, const float3*) noexcept>;
+static_assert(kNeeds[0] == 16 && kNeeds[1] == 1 && kNeeds[2] == 1 && kNeeds[3] == 64);
+static_assert(kNeeds[4] == 4 && kNeeds[5] == 4);
