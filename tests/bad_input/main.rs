@@ -245,8 +245,9 @@ fn bad_flags_variables_and_files_are_bad_input() {
     expect_exit(2, command().env("KERNSMITH_ARCHS", "8.0;x"))
         .assert_stderr_has(&["`x` in KERNSMITH_ARCHS"]);
 
-    fs::write(&project.spec, b"\xff\xfen\0a\0").unwrap();
-    expect_exit(2, &mut command()).assert_stderr_has(&["UTF-16", "save the file as UTF-8"]);
+    fs::write(&project.spec, b"name: gr\xf6\xdfe").unwrap();
+    expect_exit(2, &mut command())
+        .assert_stderr_has(&["1:9: this is not UTF-8", "save the file as UTF-8"]);
     fs::remove_file(&project.spec).unwrap();
     expect_exit(2, &mut command()).assert_stderr_has(&["cannot read", "spec.yaml"]);
 }

@@ -160,19 +160,27 @@ fn expressions_are_located_in_every_style() {
 }
 
 #[test]
-fn files_in_other_encodings_are_named() {
+fn a_byte_order_mark_names_the_encoding() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("spec.yaml");
-    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
-    let cases = [
-        (utf16("\u{feff}name: a"), "spec.yaml:1:1: the file is UTF-16"),
-        (utf16("name: a"), "spec.yaml:1:1: the file is UTF-16"),
-        (b"name: a\n# gr\xf6\xdfe".to_vec(), "spec.yaml:2:5: the byte 0xf6 is not UTF-8"),
-    ];
-    for (bytes, expected) in cases {
+    let read = |bytes: Vec<u8>| {
         std::fs::write(&path, bytes).unwrap();
-        let error = Source::read(&path).unwrap_err();
-        assert!(error.message.contains(expected), "{error:?}");
+        Source::read(&path).map(|source| source.text)
+    };
+    let text = format!("# größe 🙂\n{PLAIN}");
+    let marked = format!("\u{feff}{text}");
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        assert_eq!(read(marked.encode_utf16().flat_map(order).collect()).unwrap(), text);
+        let unmarked = read(PLAIN.encode_utf16().flat_map(order).collect()).unwrap();
+        load(&unmarked).refused(&["1: ~ NUL ~ save the file as UTF-8"]);
+    }
+    assert_eq!(read(marked.into_bytes()).unwrap(), text);
+    for (bytes, expected) in [
+        (&b"name: a\n# gr\xf6\xdfe"[..], "spec.yaml:2:5: this is not UTF-8"),
+        (b"\xff\xfen\0a", "spec.yaml:1:2: this is not UTF-16LE"),
+    ] {
+        let error = read(bytes.to_vec()).unwrap_err();
+        assert!(error.message.ends_with(expected), "{error:?}");
     }
     assert!(Source::read(folder.path()).unwrap_err().message.starts_with("cannot read"));
 }

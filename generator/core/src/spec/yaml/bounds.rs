@@ -35,6 +35,12 @@ pub fn check_text(text: &str) -> Result<(), Diagnostic> {
     let (mut values, mut in_comment, mut previous) = (0, false, b'\n');
     for (offset, &byte) in text.as_bytes().iter().enumerate() {
         match (previous, byte) {
+            // The parser would take it for the end of the document.
+            (_, 0) => {
+                let span = Span { start: offset, end: offset + 1 };
+                let message = "YAML cannot hold a NUL character";
+                return Err(Diagnostic::error(span, message, "save the file as UTF-8"));
+            }
             (_, b'\n' | b'\r') => in_comment = false,
             (b' ' | b'\t' | b'\n' | b'\r', b'#') => in_comment = true,
             (_, b',') | (b':' | b'-', b' ') if !in_comment => values += 1,
