@@ -1,5 +1,6 @@
 //! Specs as people type them, through the binary.
 
+mod as_saved;
 #[path = "../common/mod.rs"]
 mod common;
 mod limits;

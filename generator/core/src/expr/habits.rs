@@ -28,6 +28,8 @@ pub(super) fn check_characters(source: &Source) -> Result<(), Diagnostic> {
             } else if rest.starts_with("**") {
                 let remedy = "write `a * a` or `1 << n`, or `pow(a, b)` in a kernel's `expr`";
                 (2, "there is no `**` operator", remedy)
+            } else if is_thousands_comma(&line[..column], rest) {
+                (4, "a comma does not group a number's digits", "write `1024` or `1_024`")
             } else if character == '\'' {
                 (1, "strings take double quotes", "write `\"text\"`")
             } else if character == '#' && !line[..column].ends_with('r') {
@@ -47,6 +49,12 @@ pub(super) fn check_characters(source: &Source) -> Result<(), Diagnostic> {
         line_start += line.len();
     }
     Ok(())
+}
+
+/// As in `1,024`, which would be two items or arguments.
+fn is_thousands_comma(before: &str, rest: &str) -> bool {
+    before.ends_with(|last: char| last.is_ascii_digit())
+        && matches!(rest.as_bytes(), [b',', b'0', b'0'..=b'9', b'0'..=b'9', ..])
 }
 
 /// The first habit in tokens that failed to parse. It runs only then, as `and` may be a name.

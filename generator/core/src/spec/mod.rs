@@ -6,6 +6,7 @@ mod compiler;
 mod dispatch;
 mod forms;
 mod kernel;
+mod key_order;
 mod keys;
 mod lets;
 mod library;
@@ -27,6 +28,7 @@ mod yaml;
 use std::path::{Path, PathBuf};
 
 pub(crate) use compiler::escape_from_line;
+pub use key_order::unordered_params;
 pub use model::*;
 pub use source::Source;
 pub use sources::{Place, Sources};
@@ -96,6 +98,8 @@ fn read(
     let given = sources.clone();
     let mut reader = reader::Reader::new(&given.spec().text, Resolver::new(host), diagnostics);
     let mut spec = reader.library(root, sources, home, options)?;
+    key_order::unordered_args(sources, root).into_iter().for_each(|it| diagnostics.push_once(it));
+    rows::match_letter_case(&mut spec);
     if !options.usage.is_empty() {
         usage::apply(&options.usage, &mut spec, sources, diagnostics);
         spec.sources = sources.clone();

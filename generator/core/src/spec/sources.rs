@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use serde::de::IgnoredAny;
+
 use super::Source;
 use crate::diagnostic::Span;
 
@@ -16,6 +18,7 @@ struct File {
     base: usize,
     source: Source,
     line_starts: OnceLock<Vec<usize>>,
+    is_json: OnceLock<bool>,
 }
 
 /// Displays as `path:line`.
@@ -27,13 +30,13 @@ pub struct Place<'a> {
 
 impl Sources {
     pub fn new(spec: Source) -> Self {
-        Sources(vec![Arc::new(File { base: 0, source: spec, line_starts: OnceLock::new() })])
+        Sources(vec![Arc::new(File::new(0, spec))])
     }
 
     /// Returns the offset at which the file's spans start.
     pub fn add(&mut self, source: Source) -> usize {
         let base = self.0.last().map_or(0, |last| last.base + last.source.text.len() + 1);
-        self.0.push(Arc::new(File { base, source, line_starts: OnceLock::new() }));
+        self.0.push(Arc::new(File::new(base, source)));
         base
     }
 
@@ -58,8 +61,20 @@ impl Sources {
         Place { path: &file.source.path, line }
     }
 
+    /// Whether the whole file that holds the span is JSON, whatever its name.
+    pub fn is_json(&self, span: Span) -> bool {
+        let file = self.file(span);
+        *file.is_json.get_or_init(|| serde_json::from_str::<IgnoredAny>(&file.source.text).is_ok())
+    }
+
     fn file(&self, span: Span) -> &File {
         &self.0[self.0.partition_point(|file| file.base <= span.start) - 1]
+    }
+}
+
+impl File {
+    fn new(base: usize, source: Source) -> Self {
+        File { base, source, line_starts: OnceLock::new(), is_json: OnceLock::new() }
     }
 }
 

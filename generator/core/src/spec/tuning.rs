@@ -58,7 +58,7 @@ impl Tuning {
         });
         let Some(source) = diagnostics.take(read) else { return Tuning::default() };
         let mut found = Diagnostics::default();
-        let tuning = yaml::parse(&source.text, &mut found).and_then(|root| {
+        let tuning = yaml::parse_any_length(&source.text, &mut found).and_then(|root| {
             Reader::new(&source.text, Resolver::new(&System), &mut found).tuning(&root)
         });
         let base = sources.add(source);

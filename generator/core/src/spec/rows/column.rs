@@ -45,6 +45,10 @@ impl Column {
         }
     }
 
+    pub fn has_names(&self) -> bool {
+        self.stray.is_some()
+    }
+
     /// Refuses a cell of another kind than most, once all are noted.
     pub fn check(&self, cell: &Spanned<Value>) -> Result<(), Diagnostic> {
         let usual = (0..KINDS.len()).rev().max_by_key(|&kind| self.kinds[kind]).unwrap_or(0);

@@ -5,27 +5,33 @@ use std::ops::Range;
 use csv_core::{ReadFieldResult, ReaderBuilder};
 
 use super::Size;
+use super::header::{self, Header};
 use super::table::Table;
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::spec::reader::trimmed;
 
-/// In the order in which they are looked for. A tab may be padding beside another.
-const DELIMITERS: [u8; 4] = *b",;|\t";
-const HEADER: &str =
-    "the first line names the columns, as in `dtype,block`; start a title with `#`";
+const HEADER: &str = "a line of column names, such as `dtype,block`, comes before the rows";
 
 pub fn read(table: &mut Table, used: &mut Size) -> Result<(), Diagnostic> {
-    let mut counted = Records::new(table.text);
-    counted.next();
+    let found = header::find(table.text);
+    let mut counted = Records::new(table.text, found);
+    let (width, mut has_fraction) = (counted.next().map_or(0, |it| it.fields.len()), false);
     while let Some(record) = counted.next() {
         used.spend(Size { bytes: 0, rows: 1, values: record.fields.len() })?;
+        has_fraction |= record.fields.iter().any(|field| is_fraction(record.bytes(field)));
     }
+    // Where a comma marks fractions, it cannot separate the cells, and a point groups thousands.
+    let points_may_group = match found.delimiter {
+        b';' => true,
+        b',' if width > 1 => false,
+        _ => !has_fraction,
+    };
 
-    let mut records = Records::new(table.text);
-    let points_group_digits = records.delimiter == b';';
+    let mut records = Records::new(table.text, found);
     let Some(header) = records.next() else { return Ok(()) };
     let mut columns: Vec<(usize, Field)> = Vec::new();
+    let mut names = Vec::new();
     for field in &header.fields {
         let name = header.text(field);
         let column = table.column(&name, field.at.clone()).map_err(|mut error| {
@@ -37,6 +43,7 @@ pub fn read(table: &mut Table, used: &mut Size) -> Result<(), Diagnostic> {
             return Err(Diagnostic::error(table.span(field.at.clone()), message, "remove one"));
         }
         columns.push((column, field.clone()));
+        names.push(name.into_owned());
     }
 
     while let Some(record) = records.next().filter(|_| !table.is_full()) {
@@ -56,14 +63,21 @@ pub fn read(table: &mut Table, used: &mut Size) -> Result<(), Diagnostic> {
             let span = table.span(extra.at.clone());
             return Err(Diagnostic::error(span, "this value's column has no name", remedy));
         }
+        if repeats_header(table, record, &names) {
+            continue;
+        }
         for (column, name) in &columns {
             let field = record.fields.iter().find(|field| field.index == name.index);
             let text = field.map(|field| record.text(field)).unwrap_or_default();
             let at = field.map_or(&record.at, |field| &field.at).clone();
-            if points_group_digits && may_be_thousands(&text) {
+            if points_may_group && may_be_thousands(text.as_bytes()) {
                 let remedy =
                     format!("write `{}`, or `{text}0` for a fraction", text.replace('.', ""));
-                table.error(at, format!("`{text}` is ambiguous in a file with `;`"), remedy);
+                table.error(
+                    at,
+                    format!("`{text}` is ambiguous: a point may group thousands"),
+                    remedy,
+                );
             } else {
                 table.cell(*column, name.at.clone(), &text, at);
             }
@@ -73,13 +87,43 @@ pub fn read(table: &mut Table, used: &mut Size) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// Where `;` separates the cells, `1.024` is often a thousand and twenty-four.
-fn may_be_thousands(text: &str) -> bool {
-    text.split_once('.').is_some_and(|(whole, rest)| {
-        matches!(whole.parse::<i16>(), Ok(-999..=-1 | 1..=999))
-            && rest.len() == 3
-            && rest.bytes().all(|byte| byte.is_ascii_digit())
-    })
+/// Files that were joined have a header each. One that may be a row, or that changes the order of
+/// the columns, is reported too.
+fn repeats_header(table: &mut Table, record: &Record, names: &[String]) -> bool {
+    let is_name = |field: &Field, name: &String| {
+        let text = record.bytes(field);
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+        let text = text.strip_prefix(b"\"").and_then(|it| it.strip_suffix(b"\"")).unwrap_or(text);
+        text == name.as_bytes() || names.len() > 1 && text.eq_ignore_ascii_case(name.as_bytes())
+    };
+    let fields = &record.fields;
+    if !names.iter().all(|name| fields.iter().any(|field| is_name(field, name))) {
+        return false;
+    }
+    if !fields.iter().zip(names).all(|(field, name)| is_name(field, name)) {
+        let message = "this line repeats the header in another order";
+        table.error(record.at.clone(), message, "give all rows the same order of columns");
+    } else if names.len() == 1 && !table.is_typed(0) {
+        let remedy = "remove it; if it is a value, give the column another name";
+        table.error(record.at.clone(), "this line repeats the header", remedy);
+    }
+    true
+}
+
+/// `1.024`
+fn may_be_thousands(cell: &[u8]) -> bool {
+    let cell = cell.strip_prefix(b"-").or(cell.strip_prefix(b"+")).unwrap_or(cell);
+    let Some((whole @ [b'1'..=b'9', ..], [b'.', group @ ..])) = cell.split_last_chunk::<4>() else {
+        return false;
+    };
+    whole.len() <= 3 && whole.iter().chain(group).all(u8::is_ascii_digit)
+}
+
+/// A number that shows that the file's points mark fractions.
+fn is_fraction(cell: &[u8]) -> bool {
+    cell.contains(&b'.')
+        && !may_be_thousands(cell)
+        && str::from_utf8(cell).is_ok_and(|text| text.parse::<f64>().is_ok())
 }
 
 /// Reads field by field, which tells where each one is written.
@@ -107,8 +151,12 @@ struct Field {
 }
 
 impl Record {
+    fn bytes(&self, field: &Field) -> &[u8] {
+        self.unquoted[field.unquoted.clone()].trim_ascii()
+    }
+
     fn text(&self, field: &Field) -> std::borrow::Cow<'_, str> {
-        String::from_utf8_lossy(self.unquoted[field.unquoted.clone()].trim_ascii())
+        String::from_utf8_lossy(self.bytes(field))
     }
 }
 
@@ -120,18 +168,7 @@ impl Field {
 }
 
 impl<'a> Records<'a> {
-    fn new(text: &'a str) -> Self {
-        let mut next = 0;
-        // Excel's own way to name the separator.
-        let declared = text.strip_prefix("sep=").and_then(|rest| rest.bytes().next());
-        let declared = declared.filter(|delimiter| DELIMITERS.contains(delimiter));
-        if declared.is_some() {
-            next = "sep=;".len();
-        }
-        let mut lines = text.split(['\n', '\r']).map(str::trim_ascii);
-        let header = lines.find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or("");
-        let found = DELIMITERS.into_iter().find(|delimiter| header.as_bytes().contains(delimiter));
-        let delimiter = declared.or(found).unwrap_or(b',');
+    fn new(text: &'a str, Header { start: next, delimiter }: Header) -> Self {
         let parser = ReaderBuilder::new().delimiter(delimiter).build();
         Records { text, next, delimiter, parser, record: Record::default() }
     }

@@ -2,7 +2,9 @@
 
 mod column;
 mod csv;
+mod header;
 mod json;
+mod letter_case;
 mod table;
 
 use std::collections::HashMap;
@@ -10,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use super::reader::Reader;
 use super::yaml::{Kind, Node};
-use super::{Product, Source, Sources};
+use super::{Product, Source, Sources, Spec};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 use table::Table;
@@ -97,8 +99,8 @@ impl Reader<'_> {
         }
         let path = files.home.join(self.path(node, "rows: tuned.csv")?);
         let read = files.open(&path).and_then(|whole| {
-            let body = files.sources.text(whole).trim_start_matches('\u{feff}');
-            let mut table = Table::new(body, whole.end - body.len(), self);
+            let body = files.sources.text(whole);
+            let mut table = Table::new(body, whole.start, self);
             let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
                 || body.trim_start().starts_with(['[', '{']);
             let read = if is_json { json::read } else { csv::read };
@@ -109,5 +111,15 @@ impl Reader<'_> {
         self.take(
             read.map_err(|error| Diagnostic { span: error.span.or(Some(node.span)), ..error }),
         )?
+    }
+}
+
+/// Lets a header say `DTYPE` where its kernel says `dtype`.
+pub fn match_letter_case(spec: &mut Spec) {
+    let spec_bytes = spec.sources.spec().text.len();
+    for kernel in &mut spec.kernels {
+        if kernel.matrix.first().is_some_and(|row| row.span.start > spec_bytes) {
+            letter_case::match_columns(kernel, &spec.lets);
+        }
     }
 }

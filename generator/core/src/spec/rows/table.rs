@@ -73,7 +73,7 @@ impl<'a, 'r> Table<'a, 'r> {
         let refuse = |message: String, remedy: &str| {
             Err(Diagnostic::error(self.span(at.clone()), message, remedy))
         };
-        if name.len() > NAME_BYTES || !name.split('.').all(is_identifier) {
+        if name.len() > NAME_BYTES || !is_column_name(name) {
             let remedy = format!(
                 "name an axis, or a field such as `tile.m`, in at most {NAME_BYTES} ASCII \
                  letters, digits and `_`"
@@ -111,6 +111,11 @@ impl<'a, 'r> Table<'a, 'r> {
         let value = Spanned { value, span: self.span(at) };
         self.columns[column].note(&value);
         self.open_row.push(Cell { column, name_span: self.span(name_at), value });
+    }
+
+    /// Whether the column has cells, and none is a word other than a dtype.
+    pub fn is_typed(&self, column: usize) -> bool {
+        !self.rows.is_empty() && !self.columns[column].has_names()
     }
 
     pub fn end_row(&mut self, at: Range<usize>) {
@@ -159,6 +164,10 @@ impl<'a, 'r> Table<'a, 'r> {
         columns.iter().filter_map(Column::doubt).for_each(|it| reader.diagnostics.push(it));
         Ok(Some(rows.into_iter().map(|row| product(&columns, row)).collect()))
     }
+}
+
+pub fn is_column_name(name: &str) -> bool {
+    name.split('.').all(is_identifier)
 }
 
 /// `0,5`, `1,024` or `1 024`, as a spreadsheet shows numbers.

@@ -45,6 +45,11 @@ fn forms_of_one_csv_agree() {
         CSV.replace(',', "\t,  "),
         format!("sep=;\r\n{}", CSV.replace(',', ";")),
         format!("\n# tuned; größe\n{}# end", CSV.replace('\n', "\n\n ,,,\n")),
+        format!("Tuning results\n\n{CSV}"),
+        format!("Results,,,\n\"Tuned on 2 GPUs, in May\",,,\n,,,\n{CSV}"),
+        format!("Tuned on an H100, 3.5\" wide\nDate:;2026-05-01\n{}", CSV.replace(',', ";")),
+        CSV.replace("32\n", "32\ndtype,tile.m,split,tile.n\n"),
+        CSV.replace("32\n", "32\n\u{feff}\"DTYPE\",Tile.M,split,tile.n\n"),
         CSV.replace('\n', ",,\n").trim_end().to_owned(),
         format!("\"{quoted}\""),
         CSV.replace("true", "TRUE").replace("false", "False").replace("64", "64.0"),
@@ -94,6 +99,46 @@ fn a_column_has_one_type() {
 }
 
 #[test]
+fn titles_headers_and_fractions_are_told_from_rows() {
+    for (content, expected) in [
+        ("Results\na\n1\n2\n", "a=1 | a=2"),
+        ("Tuning results\na\nf16\na\nf32\n", "a=f16 | a=f32"),
+        ("Tuned on H100, in May\na,b\n1,2\n", "a=1 b=2"),
+        ("Results\na,b\nx,y\na,b\nz,w\n", "a=x b=y | a=z b=w"),
+        ("a,b\na,x\ny,b\n", "a=a b=x | a=y b=b"),
+        ("a\nx\ny\nz\n", "a=x | a=y | a=z"),
+        ("a\nX|Y\nZ|W\n", "a=X|Y | a=Z|W"),
+        ("a,b\n1.125,1\n2,1\n", "a=1.125 b=1 | a=2.0 b=1"),
+        ("a\tb\n1.125\t0.5\n2\t1\n", "a=1.125 b=0.5 | a=2.0 b=1.0"),
+    ] {
+        assert_eq!(axes(&rows("r.csv", content).valid().kernels[0]), expected);
+    }
+}
+
+#[test]
+fn columns_take_the_letter_case_of_the_names_that_lack_one() {
+    for (keys, header, expected) in [
+        ("host: f<{a}>", "A,B", "a=1 b=2"),
+        ("host: f<{blockM}>", "BLOCKM,B", "blockM=1 B=2"),
+        ("host: f<{M}, {N}>", "m,n", "M=1 N=2"),
+        ("host: f<{tile.m}>", "Tile.M,TILE_N", "tile={m: 1} tile_n=2"),
+        ("host: f<{tile.m}, {tile.N}>", "tile.M,tile.N", "tile={m: 1, N: 2}"),
+        ("host: f, select: {a: 1}, params: [b]", "A,B", "a=1 b=2"),
+        ("host: f<{a}>", "A,a", "A=1 a=2"),
+        ("host: f<{a}>", "a,B", "a=1 B=2"),
+        ("host: f<{ab}>", "Ab,AB", "Ab=1 AB=2"),
+        ("host: f<{a}>, args: {n: i64, x: 'f32[n]'}", "A,N", "a=1 N=2"),
+        ("host: f, where: wide && arch > 80", "Wide,Arch", "Wide=1 Arch=2"),
+        ("family: gemm, where: M > 1", "Dtype,M", "dtype=1 M=2"),
+    ] {
+        let keys = keys.replace("host: f<", "host: 'f<").replace("}>", "}>'");
+        let spec = format!("name: d\nlet: {{wide: true}}\nkernels:\n  k: {{rows: r.csv, {keys}}}");
+        let spec = load_beside(&spec, "r.csv", &format!("{header}\n1,2\n")).valid();
+        assert_eq!(axes(&spec.kernels[0]), expected, "{keys}");
+    }
+}
+
+#[test]
 fn wrong_cells_are_located_in_their_file() {
     let cases = [
         ("a,b\n1,\n", "r.csv:2:1 this row has no value for `b`"),
@@ -101,8 +146,16 @@ fn wrong_cells_are_located_in_their_file() {
         (",a\n0,1\n", "r.csv:2:1 ~ index=False"),
         ("a,a\n1,2\n", "r.csv:1:3 the column `a` appears twice"),
         ("t,t.m\n1,2\n", "r.csv:1:3 `t.m` and `t` cannot both"),
-        ("Tuned on H100\na,b\n1,2\n", "r.csv:1:1 ~ start a title with `#`"),
-        ("f16,64\nf32,128\n", "r.csv:1:5 `64` is not a valid column name ~ first line"),
+        ("Tuned on H100\na,b\n1,\n", "r.csv:1:1 `Tuned on H100` is not a valid column name"),
+        ("a b,c\nx,y\nz,w\n", "r.csv:1:1 `a b` is not a valid column name"),
+        ("1,2\na,b\n3,4\n", "r.csv:1:1 `1` is not a valid column name"),
+        ("Title\na,b\n1,2\n3,x\n5,6\n", "r.csv:4:3 the column `b` holds numbers"),
+        ("a,b\nx,y\nb,a\nz,w\n", "r.csv:3:1 this line repeats the header in another order"),
+        ("a\nx\na\nz\n", "r.csv:3:1 this line repeats the header ~ another name"),
+        ("a\tb\n1.024\t1\n512\t2\n", "r.csv:2:1 `1.024` is ambiguous ~ `1024`"),
+        ("a|b\n512|1\n16.000|2\n", "r.csv:3:1 `16.000` is ambiguous ~ `16000`"),
+        ("a\n512\n1.024\n", "r.csv:3:1 `1.024` is ambiguous"),
+        ("f16,64\nf32,128\n", "r.csv:1:5 `64` is not a valid column name ~ column names"),
         ("a,b\né,1\nü,n/a\nx,2\n", "r.csv:3:3 the column `b` holds numbers"),
         ("a;b\n1;0,5\n", "r.csv:2:3 `0,5` is ambiguous"),
         ("a,b\n1,\"1,024\"\n", "r.csv:2:3 `1,024` is ambiguous"),

@@ -160,6 +160,18 @@ fn expressions_are_located_in_every_style() {
 }
 
 #[test]
+fn a_comma_between_thousands_is_not_read_as_two_numbers() {
+    let with = |list: &str| load(&kernel_with(&format!("matrix: {{a: {list}}}")));
+    with("[512, 1,024]").refused(&["5:23 `1,024` may be one number or two ~ `1024`"]);
+    with("[512,1,024]").refused(&["5:22 `1,024`"]);
+    with("[512, 16,384]").refused(&["5:23 `16,384`"]);
+    with("'one_of(n, 1,024)'").refused(&["5:29 a comma does not group"]);
+    for list in ["[64,128,256]", "[64, 128, 256]", "[64,128,\n  256]"] {
+        assert_eq!(axes(&with(list).valid().kernels[0]), "a=64,128,256");
+    }
+}
+
+#[test]
 fn a_byte_order_mark_names_the_encoding() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("spec.yaml");

@@ -13,12 +13,13 @@ pub struct Size {
 }
 
 impl Size {
-    pub fn check(self, span: Span) -> Result<(), Diagnostic> {
+    /// `room` raises the limits on values and on text to at least that many.
+    pub fn check(self, room: usize, span: Span) -> Result<(), Diagnostic> {
         if self.depth > limits::NESTING {
             Err(too_deep(span))
-        } else if self.nodes > limits::NODES {
+        } else if self.nodes > limits::NODES.max(room) {
             Err(too_many_values(span))
-        } else if self.bytes > limits::SPEC_BYTES {
+        } else if self.bytes > limits::SPEC_BYTES.max(room) {
             Err(too_much(span, &format!("{} MiB of text", limits::SPEC_BYTES >> 20)))
         } else {
             Ok(())
@@ -35,12 +36,6 @@ pub fn check_text(text: &str) -> Result<(), Diagnostic> {
     let (mut values, mut in_comment, mut previous) = (0, false, b'\n');
     for (offset, &byte) in text.as_bytes().iter().enumerate() {
         match (previous, byte) {
-            // The parser would take it for the end of the document.
-            (_, 0) => {
-                let span = Span { start: offset, end: offset + 1 };
-                let message = "YAML cannot hold a NUL character";
-                return Err(Diagnostic::error(span, message, "save the file as UTF-8"));
-            }
             (_, b'\n' | b'\r') => in_comment = false,
             (b' ' | b'\t' | b'\n' | b'\r', b'#') => in_comment = true,
             (_, b',') | (b':' | b'-', b' ') if !in_comment => values += 1,
@@ -52,6 +47,13 @@ pub fn check_text(text: &str) -> Result<(), Diagnostic> {
         previous = byte;
     }
     Ok(())
+}
+
+/// The parser would take one for the end of the document.
+pub fn check_no_nul(text: &str) -> Result<(), Diagnostic> {
+    let Some(start) = text.find('\0') else { return Ok(()) };
+    let span = Span { start, end: start + 1 };
+    Err(Diagnostic::error(span, "YAML cannot hold a NUL character", "save the file as UTF-8"))
 }
 
 pub fn too_deep(span: Span) -> Diagnostic {

@@ -1,6 +1,7 @@
 //! YAML text to a tree of located nodes. No other module sees the parser.
 
 mod bounds;
+mod grouping;
 mod merge;
 mod scalar;
 mod syntax;
@@ -54,11 +55,21 @@ impl Node {
 /// Returns `None` after an error that leaves the document's structure unknown.
 pub fn parse(text: &str, diagnostics: &mut Diagnostics) -> Option<Node> {
     diagnostics.take(bounds::check_text(text))?;
+    parse_with_room(text, 0, diagnostics)
+}
+
+/// The same for a text of any length. Its aliases may expand it only to a value for each byte.
+pub fn parse_any_length(text: &str, diagnostics: &mut Diagnostics) -> Option<Node> {
+    parse_with_room(text, text.len(), diagnostics)
+}
+
+fn parse_with_room(text: &str, room: usize, diagnostics: &mut Diagnostics) -> Option<Node> {
+    diagnostics.take(bounds::check_no_nul(text))?;
     // A value that broke the syntax is blanked, keeping every offset, and the rest is parsed again.
     let mut text = text.to_owned();
     let mut blanked = Vec::new();
     loop {
-        let error = match tree::build(&text, &blanked, diagnostics) {
+        let error = match tree::build(&text, &blanked, room, diagnostics) {
             Ok(root) => return Some(root),
             Err(tree::Stop::Refused(diagnostic)) => {
                 diagnostics.push(diagnostic);

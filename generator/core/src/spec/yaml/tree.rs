@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 
 use super::bounds::{Size, too_deep};
+use super::grouping::split_number;
 use super::merge::merged;
 use super::syntax::SyntaxError;
 use super::written::{
@@ -20,7 +21,12 @@ pub enum Stop {
 }
 
 /// `blanked` holds the offsets of values that have been reported and replaced with `~`.
-pub fn build(text: &str, blanked: &[usize], diagnostics: &mut Diagnostics) -> Result<Node, Stop> {
+pub fn build(
+    text: &str,
+    blanked: &[usize],
+    room: usize,
+    diagnostics: &mut Diagnostics,
+) -> Result<Node, Stop> {
     let body = text.trim_start_matches('\u{feff}');
     let bom = text.len() - body.len();
     let offsets = (!text.is_ascii()).then(|| body.char_indices().map(|(at, _)| bom + at).collect());
@@ -29,6 +35,7 @@ pub fn build(text: &str, blanked: &[usize], diagnostics: &mut Diagnostics) -> Re
         parser: Parser::new_from_str(body),
         offsets,
         blanked,
+        room,
         anchors: HashMap::new(),
         size: Size::default(),
         open_flow: None,
@@ -45,6 +52,8 @@ struct Builder<'a> {
     /// The parser counts characters; these are their offsets, unless the text is ASCII.
     offsets: Option<Vec<usize>>,
     blanked: &'a [usize],
+    /// For `Size::check`.
+    room: usize,
     anchors: HashMap<usize, (Node, Size)>,
     /// Of all that was read; `depth` is the deepest level under the node being read.
     size: Size,
@@ -156,7 +165,7 @@ impl<'a> Builder<'a> {
         if self.diagnostics.is_full() {
             return Err(refuse(span, "too many errors to read on", "correct the ones above"));
         }
-        self.size.check(span).map_err(Stop::Refused)
+        self.size.check(self.room, span).map_err(Stop::Refused)
     }
 
     fn alias(&mut self, anchor: usize, span: Span, depth: usize) -> Result<Node, Stop> {
@@ -231,6 +240,10 @@ impl<'a> Builder<'a> {
         loop {
             let (event, span) = self.next()?;
             if event == Event::SequenceEnd {
+                if let Some(error) = split_number(self.text, &items) {
+                    self.diagnostics.push(error);
+                    return Ok(invalid(self.extent(start, span)));
+                }
                 return Ok(Node { span: self.extent(start, span), kind: Kind::List(items.into()) });
             }
             let is_fragment = span.start < self.reported_until;

@@ -1,0 +1,50 @@
+//! JSON gives an object's keys no order, and many tools sort them. So no signature may follow it.
+
+use super::Sources;
+use super::reader::find;
+use super::yaml::{Entry, Kind, Node};
+use crate::diagnostic::{Diagnostic, Spanned};
+
+/// `params` are those that a kernel takes by default, in the order in which its axes are written.
+pub fn unordered_params(sources: &Sources, params: &[Spanned<String>]) -> Option<Diagnostic> {
+    let [_, second, ..] = params else { return None };
+    if !sources.is_json(second.span) {
+        return None;
+    }
+    let names: Vec<&str> = params.iter().map(|name| name.value.as_str()).collect();
+    let line = match sources.is_json(Default::default()) {
+        true => format!(r#""params": ["{}"]"#, names.join(r#"", ""#)),
+        false => format!("params: [{}]", names.join(", ")),
+    };
+    Some(Diagnostic::error(
+        second.span,
+        "JSON keys have no order, so the order of this kernel's parameters is unclear",
+        format!("add `{line}` to the kernel"),
+    ))
+}
+
+/// One error for each kernel of a spec in JSON that has several `args` in one object.
+pub(super) fn unordered_args(sources: &Sources, root: &Node) -> Vec<Diagnostic> {
+    let kernels = find(entries(root), "kernels").map_or(&[][..], entries);
+    let all_args = kernels.iter().filter_map(|kernel| find(entries(&kernel.value), "args"));
+    let has_several = |args: &&Node| args.items().iter().any(|item| entries(item).len() > 1);
+    let refuse = |args: &Node| {
+        let object = |entry: &Entry| {
+            format!("{{{}: {}}}", sources.text(entry.key_span), sources.text(entry.value.span))
+        };
+        let objects: Vec<String> = args.items().iter().flat_map(entries).map(object).collect();
+        Diagnostic::error(
+            args.span,
+            "JSON keys have no order, so the order of these arguments is unclear",
+            format!("list them: `\"args\": [{}]`", objects.join(", ")),
+        )
+    };
+    all_args.filter(has_several).filter(|args| sources.is_json(args.span)).map(refuse).collect()
+}
+
+fn entries(node: &Node) -> &[Entry] {
+    match &node.kind {
+        Kind::Map(entries) => entries,
+        _ => &[],
+    }
+}
