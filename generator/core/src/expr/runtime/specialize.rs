@@ -126,16 +126,8 @@ impl<'a> Specializer<'a> {
     }
 
     fn cpp(&mut self, pieces: &'a [Piece], span: Span) -> Result<Term> {
-        let mut code = String::new();
-        for piece in pieces {
-            match piece {
-                Piece::Literal(literal) => code.push_str(literal),
-                Piece::Printed(expr) => {
-                    let remedy = "`{…}` prints a row's values; name an argument without braces";
-                    text::push(&mut code, &self.fixed(expr, remedy)?, expr.span)?;
-                }
-            }
-        }
+        let remedy = "`{…}` prints a row's values; name an argument without braces";
+        let code = text::fill(pieces, |expr| self.fixed(expr, remedy))?;
         let op = Op::Cpp(cpp::one_line(&code, span)?);
         Ok(Term::open(op, Vec::new(), Type::Foreign, OVERFLOW, span))
     }

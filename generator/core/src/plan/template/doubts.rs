@@ -2,8 +2,7 @@
 
 use super::{Subject, instantiate};
 use crate::diagnostic::{Diagnostic, Spanned};
-use crate::expr::eval::eval_checked;
-use crate::expr::{Expr, Value, print_cpp};
+use crate::expr::{Value, print_cpp};
 use crate::plan::rows::printed;
 use crate::spec::{Axis, AxisValues, Form, Piece, Text};
 
@@ -13,7 +12,6 @@ pub(super) fn find(subject: &Subject) -> Vec<Diagnostic> {
     let mut doubts: Vec<Diagnostic> = axes.filter_map(|axis| about_items(subject, axis)).collect();
     for text in [&template.cpp].into_iter().chain(&template.declare) {
         doubts.extend(unprinted_axis(subject, text));
-        doubts.extend(pasted_dtype(subject, text));
     }
     doubts.extend(undeclared_instantiation(subject));
     doubts
@@ -76,36 +74,6 @@ fn unprinted_axis(subject: &Subject, text: &Text) -> Option<Diagnostic> {
     })?;
     let message = format!("`{axis}` is printed as it is, not as the axis's value");
     Some(Diagnostic::warning(text.span, message, format!("write `{{{axis}}}`")))
-}
-
-/// `GGML_TYPE_{k}`, where `BF16` would print as `__nv_bfloat16`.
-fn pasted_dtype(subject: &Subject, text: &Text) -> Option<Diagnostic> {
-    let pasted = text.value.windows(2).filter_map(|pair| match pair {
-        [Piece::Literal(before), Piece::Printed(expr)] if before.ends_with(is_word) => Some(expr),
-        [Piece::Printed(expr), Piece::Literal(after)] if after.starts_with(is_word) => Some(expr),
-        _ => None,
-    });
-    let respelt = |expr: &Expr| {
-        subject.rows.kept.iter().find_map(|row| {
-            match eval_checked(expr, &subject.rows.vocabulary.of(row)) {
-                Ok(Value::Dtype(dtype, spelling)) if dtype.cpp() != &*spelling => {
-                    Some(Diagnostic::warning(
-                        expr.span,
-                        format!(
-                            "`{spelling}` is a dtype, so it prints into this name as `{}`",
-                            dtype.cpp()
-                        ),
-                        format!(
-                            "for the word as written, use `{{{}.name}}`",
-                            subject.written(expr.span)
-                        ),
-                    ))
-                }
-                _ => None,
-            }
-        })
-    };
-    pasted.into_iter().find_map(respelt)
 }
 
 fn undeclared_instantiation(subject: &Subject) -> Option<Diagnostic> {

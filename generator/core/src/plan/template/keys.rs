@@ -9,6 +9,7 @@ use crate::expr::{Value, operators};
 use crate::plan::lowering::Lowering;
 use crate::plan::rows::Row;
 use crate::plan::{Key, KeyKind, KeyValue, Param, ParamKind, names};
+use crate::spec::unordered_params;
 
 pub(super) struct Keys {
     pub axes: Vec<KeyAxis>,
@@ -30,7 +31,11 @@ impl Keys {
         let preferred = preferred(subject, errors);
         let passed = match &template.params {
             Some(written) => written.value.clone(),
-            None => default_params(subject, &[&selected[..], &preferred].concat(), errors),
+            None => {
+                let passed = default_params(subject, &[&selected[..], &preferred].concat(), errors);
+                errors.extend(unordered_params(&subject.spec.sources, &passed));
+                passed
+            }
         };
 
         let mut keys =
