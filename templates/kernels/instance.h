@@ -7,6 +7,11 @@ struct CUstream_st;
 
 namespace ks {
 
+// The GPUs of Jetson and DRIVE boards share no machine code with others of their major version.
+constexpr bool is_tegra(int sm) {
+  return sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm == 101;
+}
+
 struct Arch {
   std::uint16_t sm;
   char suffix;  // 'a', 'f' or 0
@@ -14,8 +19,9 @@ struct Arch {
 
   // CUDA's compatibility rules. Machine code, and PTX for a family, stay within a major version.
   constexpr bool runs_on(int device_sm) const {
-    if (suffix == 'a') return device_sm == sm;
-    return device_sm >= sm && ((ptx && suffix == 0) || device_sm / 10 == sm / 10);
+    if (ptx && suffix == 0) return device_sm >= sm;
+    if (suffix == 'a' || is_tegra(sm) || is_tegra(device_sm)) return device_sm == sm;
+    return device_sm >= sm && device_sm / 10 == sm / 10;
   }
 };
 

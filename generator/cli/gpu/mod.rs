@@ -12,6 +12,6 @@ pub use cuda::Gpu;
 pub use device::{ALIGNMENT, Buffer, Device};
 pub use library::{EntryPoint, Library, RawTensor, Refusal, Tensor};
 pub use number::{Number, element_bytes, integer_range};
-pub use request::{Request, requests, runs_on};
+pub use request::{Request, requests};
 pub use session::{Session, SessionArgs};
 pub use stopwatch::{Replay, Stopwatch};

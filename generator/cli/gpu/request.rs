@@ -42,15 +42,6 @@ impl Request<'_> {
     }
 }
 
-/// CUDA's rules of compatibility, stated apart from the library's so that they check it.
-pub fn runs_on(arch: Arch, sm: u16) -> bool {
-    match (arch.suffix, arch.ptx) {
-        (Some('a'), _) => arch.sm == sm,
-        (None, true) => arch.sm <= sm,
-        _ => arch.sm <= sm && arch.sm / 10 == sm / 10,
-    }
-}
-
 pub fn requests(plan: &Plan, sm: u16) -> Vec<Request<'_>> {
     let mut requests = Vec::new();
     for entry in &plan.entries {
@@ -58,7 +49,7 @@ pub fn requests(plan: &Plan, sm: u16) -> Vec<Request<'_>> {
         for route in &entry.routes {
             let archs = &route.archs;
             let built = archs.iter().map(Arch::to_string).collect::<Vec<_>>().join(", ");
-            let unreachable = if !archs.iter().any(|&arch| runs_on(arch, sm)) {
+            let unreachable = if !archs.iter().any(|arch| arch.runs_on(sm)) {
                 Some(format!("built for {built}, not for sm_{sm}"))
             } else if answered.replace(&route.keys) == Some(&route.keys) {
                 Some(format!("built for {built}, but sm_{sm} takes a newer instance"))

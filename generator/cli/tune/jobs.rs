@@ -6,7 +6,6 @@ use kernsmith::plan::{Entry, Problem, Route};
 
 use super::candidates::{Candidates, route_name};
 use super::journal::Findings;
-use crate::gpu::runs_on;
 
 pub struct Request<'a> {
     /// `rms_norm/dtype=f16`
@@ -81,7 +80,7 @@ fn problems<'a>(entry: &'a Entry, route: &Route, request: &str) -> Vec<(String, 
 pub fn check_runnable(requests: &[Request], device: &str, sm: u16) -> Result<()> {
     for request in requests {
         let runs =
-            |candidate: &Candidate| candidate.route.archs.iter().any(|&arch| runs_on(arch, sm));
+            |candidate: &Candidate| candidate.route.archs.iter().any(|arch| arch.runs_on(sm));
         ensure!(
             request.candidates.iter().all(runs),
             "`{}` is built for sm_{}, which {device} (sm_{sm}) cannot run; pass `--arch sm_{sm}`",

@@ -18,7 +18,20 @@ pub struct Arch {
     pub ptx: bool,
 }
 
+/// The GPUs of Jetson and DRIVE boards share no machine code with others of their major version.
+const TEGRA: [u16; 5] = [53, 62, 72, 87, 101];
+
 impl Arch {
+    /// Whether a GPU of that compute capability can run this code, by CUDA's rules.
+    pub fn runs_on(self, sm: u16) -> bool {
+        match (self.suffix, self.ptx) {
+            (None, true) => self.sm <= sm,
+            (Some('a'), _) => self.sm == sm,
+            _ if TEGRA.contains(&self.sm) || TEGRA.contains(&sm) => self.sm == sm,
+            _ => self.sm <= sm && self.sm / 10 == sm / 10,
+        }
+    }
+
     /// The most shared memory that one block can have on any GPU that runs this code. `None` if
     /// that is not known, as for PTX, which also runs on GPUs to come.
     pub fn shared_bytes(self) -> Option<u32> {
