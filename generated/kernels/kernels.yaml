@@ -23,7 +23,7 @@ kernels:
         dtype: [bool, u8, i8, u16, i16, u32, i32, u64, i64]
       - {op: [sum, prod], dtype: [cf32, cf64]}
       - {op: [logsumexp], dtype: [f16, bf16, f32, f64]}
-      - {op: [sum], dtype: [u8, i32], out: [i64]}
+      - {op: [sum], dtype: [i32], out: [i64]}
       - {op: [sum], dtype: [bool], out: [i32]}
       - {op: [sum], dtype: [f16, bf16], out: [f32]}
 

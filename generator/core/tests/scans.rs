@@ -15,7 +15,8 @@ fn requests_for_the_same_machine_code_share_an_instance() {
         ("scan", "op: [sum], dtype: [i32, u32]", 1),
         ("scan", "op: [max], dtype: [i32, u32]", 2),
         ("scan", "op: [min, and], dtype: [bool]", 1),
-        ("scan", "op: [sum], dtype: [bool, u8], out: [i64, u64]", 1),
+        ("scan", "op: [sum], dtype: [u8], out: [i64, u64]", 1),
+        ("scan", "op: [sum], dtype: [bool, u8], out: [i64]", 2),
         ("scan", "op: [sum], dtype: [i8, u8], out: [i64]", 2),
         ("compact", "op: [select], dtype: [bool, f16, cf64]", 1),
         ("compact", "op: [argwhere, count], dtype: [i32, f32]", 1),
@@ -71,4 +72,21 @@ fn a_problem_is_scanned_along_its_last_axis_by_default() {
         problems.into_iter().map(|Problem { shape, axis, .. }| (shape, axis)).collect::<Vec<_>>(),
         expected
     );
+}
+
+#[test]
+fn narrow_integers_are_also_summed_and_multiplied_in_i64() {
+    for (matrix, outputs) in [
+        ("op: [sum], dtype: [u8]", &["u8", "i64"][..]),
+        ("op: [prod], dtype: [i16]", &["i16", "i64"]),
+        ("op: [sum], dtype: [bool]", &["i64"]),
+        ("op: [sum], dtype: [i32]", &["i32"]),
+        ("op: [max], dtype: [u8]", &["u8"]),
+        ("op: [sum], dtype: [u8], out: [u8]", &["u8"]),
+    ] {
+        let routes =
+            plan("scan", &format!("matrix: {{{matrix}}}")).unwrap().entries.remove(0).routes;
+        let built: Vec<&str> = routes.iter().map(|route| &*route.keys[2].name).collect();
+        assert_eq!(built, outputs, "{matrix}");
+    }
 }

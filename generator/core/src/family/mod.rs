@@ -43,8 +43,12 @@ impl Semantics {
     /// Whether a caller who names no output dtype would expect this one.
     pub fn has_usual_output(&self) -> bool {
         let (input, output) = self.dtypes();
-        let multiplies = matches!(self, Semantics::Gemm(_) | Semantics::Conv(_));
-        output == if multiplies { gemm::outputs(input)[0] } else { input }
+        let usual = match self {
+            Semantics::Gemm(_) | Semantics::Conv(_) => gemm::outputs(input)[0],
+            Semantics::Scan(scan) => scan.usual_output(),
+            Semantics::Elementwise(_) | Semantics::Compact(..) => input,
+        };
+        output == usual
     }
 }
 

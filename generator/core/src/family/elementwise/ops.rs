@@ -83,17 +83,17 @@ impl Op {
     pub fn implementation(self, dtype: Dtype) -> Implementation {
         use Function::*;
         let is_bool = dtype == Dtype::Bool;
-        // A bool is a u8 that holds 0 or 1.
-        let number = if is_bool { Dtype::U8 } else { dtype };
-        // Two's complement makes these operations blind to the sign.
-        let bits = dtype.unsigned();
+        // Two's complement makes these operations blind to the sign. Bools share nothing with u8,
+        // since any nonzero byte of theirs is true.
+        let bits = if is_bool { dtype } else { dtype.unsigned() };
         let (functor, dtype, mut uses) = match self.function {
-            Add => ("Add", if is_bool { dtype } else { bits }, vec!["kAlpha"]),
+            Add => ("Add", bits, vec!["kAlpha"]),
             Sub => ("Add", bits, vec!["kAlpha", "kNegateAlpha"]),
             Mul | Min if is_bool => ("And", bits, vec![]),
             Max if is_bool => ("Or", bits, vec![]),
+            Ne if is_bool => ("Xor", bits, vec![]),
             Mul => ("Mul", bits, vec![]),
-            Div => ("Div", number, vec![]),
+            Div => ("Div", dtype, vec![]),
             FloorDiv if dtype.is_float() || dtype != bits => ("FloorDiv", dtype, vec![]),
             FloorDiv | TruncDiv => ("TruncDiv", dtype, vec![]),
             Remainder => ("Remainder", dtype, vec![]),
@@ -102,10 +102,10 @@ impl Op {
             Max => ("Max", dtype, vec![]),
             Eq => ("Equal", bits, vec![]),
             Ne => ("NotEqual", bits, vec![]),
-            Lt => ("Less", number, vec![]),
-            Le => ("LessEqual", number, vec![]),
-            Gt => ("Less", number, vec!["kSwapInputs"]),
-            Ge => ("LessEqual", number, vec!["kSwapInputs"]),
+            Lt => ("Less", dtype, vec![]),
+            Le => ("LessEqual", dtype, vec![]),
+            Gt => ("Less", dtype, vec!["kSwapInputs"]),
+            Ge => ("LessEqual", dtype, vec!["kSwapInputs"]),
             And => ("And", bits, vec![]),
             Or => ("Or", bits, vec![]),
             Xor => ("Xor", bits, vec![]),

@@ -54,8 +54,8 @@ pub fn lower<'r>(
     } else {
         matrix::refuse_keys(kernel, &["identity"], "a built-in `op`", diagnostics);
         for row in &rows.kept {
-            let scan = built_in_scan(row, diagnostics);
-            requests.extend(scan.map(|scan| request(lowering, kernel, row, scan)));
+            let scans = built_in_scans(row, diagnostics).into_iter().flatten();
+            requests.extend(scans.map(|scan| request(lowering, kernel, row, scan)));
         }
         for (name, _) in Op::ALL {
             diagnostics.take(lowering.label(name, kernel.name.span));
@@ -99,19 +99,21 @@ fn output(row: &Row, input: Dtype) -> Result<Option<Dtype>, Diagnostic> {
     ))
 }
 
-fn built_in_scan(row: &Row, diagnostics: &mut Diagnostics) -> Option<Scan> {
+fn built_in_scans(row: &Row, diagnostics: &mut Diagnostics) -> Option<Vec<Scan>> {
     let op = row.get("op").and_then(|value| diagnostics.take(op(value)));
     let input = diagnostics.take(matrix::dtype("scan", row.get("dtype")?))?;
     let op = op?;
     diagnostics.take(matrix::check_pair(op.name(), |dtype| op.takes(dtype), input, row))?;
-    let output = diagnostics.take(output(row, input))?.unwrap_or(op.default_output(input));
-    if output == Dtype::Bool && matches!(op, Op::Sum | Op::Prod) {
+    let written = diagnostics.take(output(row, input))?;
+    if written == Some(Dtype::Bool) && matches!(op, Op::Sum | Op::Prod) {
         let message = format!("the `{}` of bools is an integer", op.name());
         let remedy = "give `out: i64`, or use the operation `or` or `and`";
         diagnostics.push(Diagnostic::error(row.get("out")?.span, message, remedy));
         return None;
     }
-    Some(Scan { operator: Operator::BuiltIn(op), input, output })
+    let outputs = written.map_or_else(|| op.default_outputs(input), |output| vec![output]);
+    let scan = |output| Scan { operator: Operator::BuiltIn(op), input, output };
+    Some(outputs.into_iter().map(scan).collect())
 }
 
 fn own_keys<'a>(kernel: &'a Kernel, diagnostics: &mut Diagnostics) -> Option<Own<'a>> {
@@ -181,11 +183,7 @@ fn request<'r>(lowering: &mut Lowering, kernel: &Kernel, row: &'r Row, scan: Sca
         }
     };
     keys.extend([input, output].map(names::dtype_key));
-    let loaded = match input {
-        _ if input == output => element,
-        Dtype::Bool => Dtype::U8,
-        _ => input,
-    };
+    let loaded = if input == output { element } else { input };
     let cpp = format!("ks::scan<ks::scanning::{functor}, {}>", loaded.cpp());
     let mut headers = vec!["scan/kernel.cuh", "instance.h"];
     headers.extend(output.is_complex().then_some("elementwise/complex.cuh"));

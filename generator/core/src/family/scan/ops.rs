@@ -33,6 +33,16 @@ pub struct Scan {
     pub output: Dtype,
 }
 
+impl Scan {
+    /// The output dtype that a caller who names none would expect.
+    pub fn usual_output(&self) -> Dtype {
+        match self.operator {
+            Operator::BuiltIn(op) => op.usual_output(self.input),
+            Operator::Own { .. } => self.input,
+        }
+    }
+}
+
 impl Op {
     pub const ALL: [(&str, Op); 8] = [
         ("sum", Op::Sum),
@@ -58,9 +68,20 @@ impl Op {
         }
     }
 
-    /// When the matrix names none. Bools are counted, as in NumPy and PyTorch.
-    pub(super) fn default_output(self, input: Dtype) -> Dtype {
-        if input == Dtype::Bool && matches!(self, Op::Sum | Op::Prod) { Dtype::I64 } else { input }
+    /// The output for a caller who names none. Sums and products of bools and of narrow integers
+    /// would soon wrap, so they are i64, as in PyTorch.
+    fn usual_output(self, input: Dtype) -> Dtype {
+        let is_narrow = input == Dtype::Bool || input.is_integer() && input.bits() < 32;
+        if is_narrow && matches!(self, Op::Sum | Op::Prod) { Dtype::I64 } else { input }
+    }
+
+    /// The outputs that a row without an `out` axis builds. An integer keeps its own dtype among
+    /// them, for a caller who passes such an output.
+    pub(super) fn default_outputs(self, input: Dtype) -> Vec<Dtype> {
+        match self.usual_output(input) {
+            usual if usual == input || input == Dtype::Bool => vec![usual],
+            usual => vec![input, usual],
+        }
     }
 
     /// The operator and the output dtype whose machine code serves this pair.
