@@ -26,8 +26,12 @@ template <class Config, class Source>
 struct Hopper {
   using Params = typename Source::Params;
   static constexpr int kArea = Config::kM * Config::kN;
+  static constexpr bool kPromotes = kIsPromoted<typename Config::ElementA>;
+  // Warpgroups that promote share any tile that they can, since each must wait for its products
+  // and the other then keeps the tensor cores busy.
   static constexpr bool kTakesTurns = (kArea == 128 * 128 || kArea == 128 * 192) &&
-                                      !Config::kIsFused && sizeof(typename Config::Sum) == 4;
+                                      !Config::kIsFused && sizeof(typename Config::Sum) == 4 &&
+                                      !(kPromotes && Config::kM > 64);
   static constexpr int kConsumers = Config::kM > 64 || kTakesTurns ? 2 : 1;
   static constexpr int kSharers = kTakesTurns ? 1 : kConsumers;  // of a tile
   static constexpr int kThreads = 128 * (kConsumers + 1);
@@ -103,14 +107,16 @@ struct Hopper {
   }
 
   // Keeps the compiler from moving any use of the sums across an asynchronous product.
+  template <class Sums>
+  static KS_DEVICE void pin_each(Sums& sums) {
+    KS_UNROLL
+    for (auto& sum : sums) cute::warpgroup_fence_operand(as_register(sum));
+  }
+
   template <class Sets>
   static KS_DEVICE void pin(Sets& sets) {
     KS_UNROLL
-    for (int at = 0; at < Config::kSets * kBlocks; ++at) {
-      KS_UNROLL
-      for (auto& sum : sets[at / kBlocks][at % kBlocks])
-        cute::warpgroup_fence_operand(as_register(sum));
-    }
+    for (int at = 0; at < Config::kSets * kBlocks; ++at) pin_each(sets[at / kBlocks][at % kBlocks]);
   }
 
   // `issued` is called once the last product is under way.
@@ -152,6 +158,41 @@ struct Hopper {
     if (slices > 0) release(shared, previous);
   }
 
+  // As `multiply`, but each slice's products start from zero and are then added to the totals.
+  // cuBLASLt promotes as often. The widest tiles go in halves, so that both sums fit in registers.
+  template <class Term, class Totals, class Issued>
+  static KS_DEVICE void multiply_and_promote(int slices, Shared& shared, Cursor& cursor, int row,
+                                             Totals& totals, Issued issued) {
+    constexpr int kAcross = Config::kN > 192 ? 2 : 1, kWidth = Config::kN / kAcross;
+    float partial[kWidth / 2];
+    KS_NO_UNROLL
+    for (int slice = 0; slice < slices; ++slice, cursor.advance()) {
+      const std::uint32_t stage = cute::cast_smem_ptr_to_uint(shared.stages[cursor.stage]);
+      const std::uint64_t a = describe_tile(stage + row * kSliceBytes);
+      const std::uint64_t b = describe_tile(stage + Config::kM * kSliceBytes);
+      shared.filled[cursor.stage].wait(cursor.phase);
+      KS_UNROLL
+      for (int piece = 0; piece < kBlocks * kAcross; ++piece) {
+        const int block = piece / kAcross, column = piece % kAcross * kWidth;
+        pin_each(partial);
+        cute::warpgroup_arrive();
+        KS_UNROLL
+        for (int step = 0; step < kSliceBytes / 32; ++step) {
+          wgmma<Config, Term>(a + block * (kBlockBytes >> 4) + 2 * step,
+                              b + column * (kSliceBytes >> 4) + 2 * step, partial,
+                              std::make_index_sequence<kWidth / 2>{}, step > 0);
+        }
+        cute::warpgroup_commit_batch();
+        cute::warpgroup_wait<0>();
+        pin_each(partial);
+        if (piece + 1 == kBlocks * kAcross) release(shared, cursor.stage);
+        KS_UNROLL
+        for (int at = 0; at < kWidth / 2; ++at) totals[block][column / 2 + at] += partial[at];
+      }
+    }
+    issued();
+  }
+
   static KS_DEVICE void consume(const Params& params, Shared& shared, int warp) {
     const int group = warp / 4;
     const int first_row = kTakesTurns ? 0 : group * kBlocks * 64;
@@ -167,10 +208,16 @@ struct Hopper {
       typename Config::Accumulator sets[Config::kSets][kBlocks][Config::kN / 2] = {};
       typename Config::Sum sums[kBlocks][Config::kN / 2];
       typename Config::Value values[kBlocks][Config::kN / 2];
+      const auto pass_turn = [&] {
+        if constexpr (kTakesTurns) shared.turns[group ^ 1].arrive();
+      };
       with_terms<Config>(Source::lows(params), [&](auto... terms) {
-        multiply<decltype(terms)...>(tile.slices, shared, cursor, first_row, sets, [&] {
-          if constexpr (kTakesTurns) shared.turns[group ^ 1].arrive();
-        });
+        if constexpr (kPromotes) {
+          multiply_and_promote<decltype(terms)...>(tile.slices, shared, cursor, first_row, sets[0],
+                                                   pass_turn);
+        } else {
+          multiply<decltype(terms)...>(tile.slices, shared, cursor, first_row, sets, pass_turn);
+        }
       });
       recombine<Config>(Source::lows(params), sets, sums);
       if (!Source::template settle<128 * kSharers>(params, tile, threadIdx.x % (128 * kSharers),

@@ -49,8 +49,7 @@ inline std::vector<Gemm> cublaslt(const Problem& problem, std::size_t workspace_
   };
   set(CUBLASLT_MATMUL_DESC_TRANSA, problem.b_is_row ? CUBLAS_OP_N : CUBLAS_OP_T);
   set(CUBLASLT_MATMUL_DESC_TRANSB, problem.a_is_row ? CUBLAS_OP_N : CUBLAS_OP_T);
-  // Ours sums e4m3 the fast way too.
-  if (dtype == KS_E4M3) set(CUBLASLT_MATMUL_DESC_FAST_ACCUM, std::int8_t{1});
+  if (problem.accumulates_fast) set(CUBLASLT_MATMUL_DESC_FAST_ACCUM, std::int8_t{1});
   const auto layout = [](int type, int rows, int columns, bool is_row) {
     cublasLtMatrixLayout_t created;
     const int inner = is_row ? columns : rows, outer = is_row ? rows : columns;

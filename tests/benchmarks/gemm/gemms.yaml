@@ -16,4 +16,5 @@ kernels:
     matrix:
       - {dtype: [b1], op: [and, xor]}
       - {dtype: [f32], op: [mul, tf32]}
-      - {dtype: [f64, e4m3, cf32]}
+      - {dtype: [f64, cf32]}
+      - {dtype: [e4m3], op: [mul, fast_accum]}

@@ -70,6 +70,10 @@ void race_squares(Bench& bench, int side) {
     const Problem i8{KS_I8, KS_I32, side, side, side, layout >= 2, layout % 2 == 1};
     race_cublaslt(bench, "i8", i8, ours(i8), layout == 2 ? 1 : 7);
   }
+  Problem e4m3{KS_E4M3, KS_BF16, side, side, side};
+  race_cublaslt(bench, "e4m3", e4m3, ours(e4m3, gemms_others), 0.95);
+  e4m3.accumulates_fast = true;
+  race_cublaslt(bench, "e4m3, fast", e4m3, ours(e4m3, gemms_others, GEMMS_OP_FAST_ACCUM), 0);
   const Problem i4{KS_I4, KS_I32, side, side, side};
   bench.set(i4);
   race(bench, "i4", i4, ours(i4), "CUTLASS `mma.sync`", cutlass_i4(i4), 20);
@@ -81,14 +85,10 @@ void race_others(Bench& bench) {
   bench.set(b1);
   race(bench, "b1 AND", b1, both, "CUTLASS `mma.sync`", cutlass_b1_and(b1), 1);
   race(bench, "b1 XOR", b1, ours(b1, gemms_others, GEMMS_OP_XOR), "Our AND", both, 0.9, false);
-  for (const auto& [name, dtype] : {std::pair{"e4m3", KS_E4M3},
-                                    {"tf32", KS_F32},
-                                    {"f32", KS_F32},
-                                    {"f64", KS_F64},
-                                    {"cf32", KS_CF32}}) {
+  for (const auto& [name, dtype] :
+       {std::pair{"tf32", KS_F32}, {"f32", KS_F32}, {"f64", KS_F64}, {"cf32", KS_CF32}}) {
     const bool is_tf32 = name == std::string("tf32");
-    const Problem problem{dtype,  dtype == KS_E4M3 ? KS_BF16 : dtype, 4096, 4096, 4096, true, false,
-                          is_tf32};
+    const Problem problem{dtype, dtype, 4096, 4096, 4096, true, false, is_tf32};
     race_cublaslt(bench, name, problem,
                   ours(problem, gemms_others, is_tf32 ? GEMMS_OP_TF32 : GEMMS_OP_MUL), 0);
   }

@@ -24,6 +24,7 @@ struct Problem {
   bool a_is_row = true;
   bool b_is_row = false;
   bool is_tf32 = false;
+  bool accumulates_fast = false;
 };
 
 struct Matrices {

@@ -143,6 +143,8 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
     *value = current_sm % 10;
   } else if (attribute == cudaDevAttrMultiProcessorCount) {
     *value = 16;
+  } else if (attribute == cudaDevAttrMaxSharedMemoryPerBlockOptin) {
+    *value = (current_sm == 90 ? 227 : current_sm == 80 || current_sm == 87 ? 163 : 99) * 1024;
   } else {
     return fail(cudaErrorInvalidValue);
   }

@@ -7,6 +7,7 @@ kernels:
     matrix:
       - {dtype: [bf16, f32, f64, cf32, e4m3]}
       - {dtype: [f32], op: [tf32]}
+      - {dtype: [e4m3], out: [f32], op: [mul, fast_accum]}
       - {dtype: [i8, u8], dtype_b: [i8, u8]}
       - {dtype: [i4, u4], dtype_b: [i4, u4]}
       - {dtype: [b1], op: [and, xor]}
@@ -38,3 +39,4 @@ kernels:
       - {dtype: [f16], a: [col], b: [row], tile: [{m: 128, n: 256}, {m: 64, n: 256}, {m: 256, n: 64}]}
       - {dtype: [b1, f16], tile: [{m: 128, n: 192}]}
       - {dtype: [i8], out: [i8], tile: [{m: 64, n: 192}]}
+      - {dtype: [e4m3], out: [f32], tile: [{m: 64, n: 32}, {m: 64, n: 256}, {m: 128, n: 192}, {m: 128, n: 256}, {m: 256, n: 128}]}

@@ -9,6 +9,7 @@ namespace cutlass {
 using half_t = __half;
 using bfloat16_t = __nv_bfloat16;
 struct tfloat32_t;
+struct float_e4m3_t {};
 struct uint1b_t;
 
 }  // namespace cutlass

@@ -31,6 +31,7 @@ fn operand(dtype: Dtype, product: &Product) -> &'static str {
     match dtype {
         Dtype::F16 => "cutlass::half_t",
         Dtype::Bf16 => "cutlass::bfloat16_t",
+        Dtype::E4m3 if product.op == Op::FastAccum => "FastE4m3",
         Dtype::E4m3 => "cutlass::float_e4m3_t",
         Dtype::F32 if product.op == Op::Tf32 => "cutlass::tfloat32_t",
         Dtype::I16 if product.strategy != Some(Strategy::Fused) => "EitherByte",
@@ -43,6 +44,7 @@ pub fn types_name(product: &Product, [a, b]: [Dtype; 2]) -> String {
     let first = match product.strategy {
         Some(Strategy::Accumulate | Strategy::Separate) => "byte",
         _ if product.op == Op::Tf32 => "tf32",
+        _ if product.op == Op::FastAccum => "fast_e4m3",
         _ => a.name(),
     };
     let parts = [
@@ -138,6 +140,7 @@ pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
     });
     let traits = [
         (target.engine == Engine::Hopper, " | ks::mm::kHopper"),
+        (target.takes_turns(tile.m, tile.n), " | ks::mm::kTakesTurns"),
         (target.convolves, " | ks::mm::kConvolves"),
         (product.op == Op::Tf32, " | ks::mm::kTf32"),
         (product.op == Op::Xor, " | ks::mm::kXor"),

@@ -10,6 +10,8 @@ pub enum Op {
     Tf32,
     And,
     Xor,
+    /// The tensor cores keep the whole sum of e4m3, in about 14 bits.
+    FastAccum,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,14 +58,20 @@ pub struct Route {
 }
 
 impl Op {
-    pub const ALL: [(&str, Op); 4] =
-        [("mul", Op::Mul), ("tf32", Op::Tf32), ("and", Op::And), ("xor", Op::Xor)];
+    pub const ALL: [(&str, Op); 5] = [
+        ("mul", Op::Mul),
+        ("tf32", Op::Tf32),
+        ("and", Op::And),
+        ("xor", Op::Xor),
+        ("fast_accum", Op::FastAccum),
+    ];
 
     /// The first is the default.
     pub(super) fn of(dtype: Dtype) -> &'static [Op] {
         match dtype {
             B1 => &[Op::And, Op::Xor],
             F32 => &[Op::Mul, Op::Tf32],
+            E4m3 => &[Op::Mul, Op::FastAccum],
             _ => &[Op::Mul],
         }
     }
@@ -148,6 +156,11 @@ impl Product {
             _ if self.a.is_integer() => I32,
             _ => F32,
         }
+    }
+
+    /// Whether the kernel adds the tensor cores' partial sums into f32 registers as it goes.
+    pub fn promotes(&self) -> bool {
+        self.a == E4m3 && self.op == Op::Mul
     }
 
     /// The dtype of alpha, beta and the epilogue's arithmetic.

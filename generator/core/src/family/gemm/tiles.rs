@@ -86,6 +86,8 @@ pub struct Target {
     pub strategy: Option<Strategy>,
     /// It is a convolution kernel, which gathers its rows and can divide a sum among blocks.
     pub convolves: bool,
+    /// It adds partial sums into f32 registers as it goes.
+    pub promotes: bool,
     sum_bytes: i64,
     out_bytes: i64,
 }
@@ -103,6 +105,7 @@ impl Target {
             transposed: [0, 1].map(|side| transposes && product.is_across_k(side)),
             strategy: product.strategy,
             convolves: product.strategy.is_some(),
+            promotes: product.promotes(),
             sum_bytes: i64::from(product.sum().bits() / 8),
             out_bytes: i64::from(product.out.bits() / 8),
         };
@@ -126,14 +129,18 @@ impl Target {
         self.is_fused() || self.strategy.is_some() && self.sum_bytes == 8
     }
 
-    fn takes_turns(&self, area: i64) -> bool {
-        self.engine == Engine::Hopper && TAKING_TURNS.contains(&area) && !self.is_wide()
+    /// Whether two warpgroups take whole tiles in turn, as `kTakesTurns` of the main loop says.
+    pub fn takes_turns(&self, m: i64, n: i64) -> bool {
+        self.engine == Engine::Hopper
+            && TAKING_TURNS.contains(&(m * n))
+            && !self.is_wide()
+            && !(self.promotes && m > 64)
     }
 
     /// This and `shared_bytes` follow the kernels' own constants.
     pub fn threads(&self, tile: Tile) -> i64 {
         match self.engine {
-            Engine::Hopper if tile.m > 64 || self.takes_turns(tile.m * tile.n) => 384,
+            Engine::Hopper if tile.m > 64 || self.takes_turns(tile.m, tile.n) => 384,
             Engine::Ampere if tile.n < 128 => 128,
             _ => 256,
         }
@@ -232,7 +239,7 @@ impl Target {
         let products = (slices / parts).ceil() * per_slice as f64;
         let rounds = (tiles * parts / MULTIPROCESSORS as f64).ceil();
         let epilogue = (m * n * self.out_bytes / 32 + 500) as f64;
-        if self.takes_turns(m * n) {
+        if self.takes_turns(m, n) {
             return adding + rounds * products.max(epilogue) + epilogue;
         }
         adding + rounds * (products + epilogue)
