@@ -4,6 +4,7 @@ use kernsmith::dtype::Dtype::{self, *};
 use kernsmith_cli::gpu::Number::{self, Int, Real};
 use kernsmith_cli::gpu::Tensor;
 use kernsmith_cli::verify::reference::Reference;
+use num_complex::Complex64;
 
 use crate::support::{Array, BUILT_IN, binary, formula, ints, request};
 
@@ -105,6 +106,34 @@ fn min_and_max_keep_a_nan_from_either_side() {
             reals(op, dtype, f64::NAN, 1.0, f64::NAN);
             reals(op, dtype, 1.0, f64::NAN, f64::NAN);
         }
+    }
+}
+
+#[test]
+fn any_nonzero_byte_is_a_true_bool() {
+    let (a, b) = (Array::of(U8, ints([2, 255, 0, 128])), Array::of(U8, ints([1, 2, 4, 0])));
+    for (op, answer) in [
+        ("and", [true, true, false, false]),
+        ("xor", [false, false, true, true]),
+        ("eq", [true, true, false, false]),
+        ("gt", [false, false, false, true]),
+        ("add", [true; 4]),
+    ] {
+        let out = Array::zeros(Bool, 4);
+        BUILT_IN.call(&binary(op, Bool), &[out.whole(), a.as_bools(), b.as_bools()]).unwrap();
+        assert_eq!(out.numbers(), answer.map(Number::Bool), "{op}");
+    }
+}
+
+#[test]
+fn a_complex_number_of_any_size_over_itself_is_one() {
+    let singles = [0.45 * f64::from(f32::MAX), f32::MAX.into(), f32::from_bits(3).into()];
+    for (dtype, parts) in [(Cf32, singles), (Cf64, [0.45 * f64::MAX, f64::MAX, f64::from_bits(3)])]
+    {
+        let z = Array::of(dtype, parts.map(|part| Number::Complex(Complex64::new(part, part))));
+        let out = Array::zeros(dtype, 3);
+        BUILT_IN.call(&binary("div", dtype), &[out.whole(), z.whole(), z.whole()]).unwrap();
+        assert_eq!(out.numbers(), [Number::Complex(Complex64::ONE); 3], "{dtype}");
     }
 }
 

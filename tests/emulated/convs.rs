@@ -6,7 +6,7 @@ use kernsmith::family::conv::{Direction, Route};
 use kernsmith::plan::names::code;
 use kernsmith_cli::gpu::{Number, Refusal, Tensor};
 
-use crate::support::{CONVS, only};
+use crate::support::{Array, CONVS, only, request};
 
 const PLAIN: [i32; 14] = [1, 1, 1, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 0];
 
@@ -43,6 +43,33 @@ fn verify_catches_another_activation_and_another_direction() {
         other.product.activation = kernsmith::family::gemm::Activation::None;
         *route = other.into();
         assert_eq!(CONVS.device().verify(&plan).failed, 1, "{name}");
+    }
+}
+
+#[test]
+fn an_infinite_weight_over_the_padding_gives_nan_on_every_kernel() {
+    let ones = Array::of(F32, [Number::Int(1); 3]);
+    let infinite = Array::of(F32, [f64::INFINITY, 1.0, 1.0].map(Number::Real));
+    let mut padded = PLAIN;
+    (padded[4], padded[7]) = (1, 1);
+    for (direction, answer) in [
+        ("forward", ["NaN", "inf", "inf"]),
+        ("dgrad", ["inf", "inf", "NaN"]),
+        ("wgrad", ["NaN", "inf", "inf"]),
+    ] {
+        for tile in ["direct", "m64_n32_s2"] {
+            let name = format!(
+                "conv/op=mul/activation=none/dtype=f32/dtype_b=f32/out=f32/direction={direction}/rank=2/tile={tile}"
+            );
+            let (out, scratch) = (Array::zeros(F32, 3), Array::zeros(U8, 1 << 16));
+            let views = [&out, &ones, &infinite].map(|it| it.view(0, &[1, 1, 3, 1], &[3, 3, 1, 1]));
+            let tensors =
+                [&views[..], &vec![Tensor::Null; 4], &[Tensor::Geometry(padded)]].concat();
+            let entry_point = request(&CONVS.plan, &name).entry_point(&CONVS.library).unwrap();
+            unsafe { entry_point.call_with(&tensors, scratch.address(0), 1 << 16) }.unwrap();
+            let got: Vec<String> = out.numbers().iter().map(Number::to_string).collect();
+            assert_eq!(got, answer, "{name}");
+        }
     }
 }
 

@@ -6,6 +6,7 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod convs;
+mod devices;
 mod errors;
 mod host;
 mod reference;

@@ -1,5 +1,7 @@
 //! The reference's bounds are as wide as rounding needs, and no wider.
 
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4};
+
 use kernsmith::dtype::Dtype::{self, *};
 use kernsmith_cli::gpu::Number::{Complex, Real};
 use kernsmith_cli::gpu::{Number, requests};
@@ -51,4 +53,22 @@ fn a_complex_result_is_bounded_by_its_norm() {
     let bound = expected("a / b", Cf32, [number(-5.0, 10.0), number(1.0, -2.0)], 0);
     assert!(bound.accepts(number(-5.0, 1e-6)), "{bound}");
     assert!(!bound.accepts(number(-5.0, 1e-4)) && !bound.accepts(number(f64::NAN, 0.0)), "{bound}");
+}
+
+#[test]
+fn complex_results_are_checked_for_arguments_of_any_finite_size() {
+    let number = |(re, im)| Complex(Complex64::new(re, im));
+    let large = 0.45 * f64::MAX;
+    for (expr, dtype, a, b, answer) in [
+        ("a / b", Cf64, (large, large), (large, large), (1.0, 0.0)),
+        ("sqrt(a) + b", Cf32, (-3e38, 3e38), (0.0, 0.0), (7.882_387_6e18, 1.902_976_7e19)),
+        ("log(a) + b", Cf32, (3e38, 3e38), (0.0, 0.0), (88.943_42, FRAC_PI_4)),
+        ("exp(a) + b", Cf32, (89.0, 0.75), (0.0, 0.0), (3.284_995_9e38, 3.060_290_5e38)),
+        ("tanh(a) + b", Cf64, (0.0, FRAC_PI_2), (0.0, 0.0), (0.0, 1.633_123_935_319_537e16)),
+    ] {
+        let bound = expected(expr, dtype, [number(a), number(b)], 0);
+        assert!(bound.accepts(number(answer)), "{expr}: {bound}");
+        let slightly_off = number((answer.0 * 1.0001, answer.1 * 1.0001));
+        assert!(!bound.accepts(slightly_off), "{expr}: {bound}");
+    }
 }

@@ -1,6 +1,6 @@
 //! The scan and compact families.
 
-use kernsmith::dtype::Dtype::{Bool, F32, I32, I64};
+use kernsmith::dtype::Dtype::{Bool, F32, I8, I32, I64, U8};
 use kernsmith_cli::gpu::{Number, Tensor};
 use kernsmith_cli::verify::report::Outcome;
 
@@ -41,6 +41,29 @@ fn verify_catches_a_skipped_block_and_another_operation() {
             matches!(&report.routes[0].outcome, Outcome::Failed(it) if it.element.is_some()),
             "{report}"
         );
+    }
+}
+
+#[test]
+fn narrow_integers_have_a_sum_that_does_not_wrap() {
+    let (x, out) = (Array::of(I8, ints([1; 300])), Array::zeros(I64, 300));
+    let tensors = arguments(out.whole(), Tensor::Null, x.whole(), 0);
+    SCANS.call("scan/op=sum/dtype=i8/out=i64", &tensors).unwrap();
+    assert_eq!(out.numbers(), ints(1..=300));
+}
+
+#[test]
+fn any_nonzero_byte_counts_as_one_true_bool() {
+    let bytes = Array::of(U8, ints([2, 0, 255, 1, 128]));
+    for (op, dtype, answer) in [
+        ("sum", I64, [1, 1, 2, 3, 4]),
+        ("sum", U8, [1, 1, 2, 3, 4]),
+        ("xor", Bool, [1, 1, 0, 1, 0]),
+    ] {
+        let out = Array::zeros(dtype, 5);
+        let tensors = arguments(out.whole(), Tensor::Null, bytes.as_bools(), 0);
+        SCANS.call(&format!("scan/op={op}/dtype=bool/out={dtype}"), &tensors).unwrap();
+        assert_eq!(out.numbers(), answer.map(|it| Number::Int(it).cast(dtype)), "{op} to {dtype}");
     }
 }
 

@@ -35,10 +35,6 @@ pub fn plan(name: &str, text: &str) -> Plan {
     pipeline::plan_text(name, text, &options).unwrap_or_else(|errors| panic!("{errors}")).plan
 }
 
-pub fn plan_of(spec: &str) -> Plan {
-    plan(spec, &std::fs::read_to_string(spec_path(spec)).unwrap())
-}
-
 pub fn request<'a>(plan: &'a Plan, name: &str) -> Request<'a> {
     let found = requests(plan, 90).into_iter().find(|request| request.name == name);
     found.unwrap_or_else(|| panic!("no route is called {name}"))
@@ -79,7 +75,12 @@ pub struct Emulated {
 
 impl Emulated {
     fn build(spec: &str) -> Emulated {
-        let plan = plan_of(spec);
+        Emulated::build_for(spec, "sm_90")
+    }
+
+    pub fn build_for(spec: &str, arch: &str) -> Emulated {
+        let options = Options { archs: vec![arch.into()], ..Options::default() };
+        let plan = pipeline::plan_file(&spec_path(spec), &options, false).unwrap().plan;
         let dir = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("emulated").join(&plan.name);
         let path = host::build(&plan, &dir, &common::toolchain().include);
         let library = unsafe { Library::open(&path, &plan.name) }.unwrap();
@@ -229,6 +230,12 @@ impl Array {
     pub fn view(&self, first: usize, shape: &[i64], strides: &[i64]) -> Tensor {
         let (address, dtype, strides) = (self.address(first), self.dtype, Some(strides.to_vec()));
         Tensor::View { address, device: 0, dtype, shape: shape.to_vec(), strides }
+    }
+
+    /// Its bytes, whatever their values.
+    pub fn as_bools(&self) -> Tensor {
+        let (address, shape) = (self.address(0), vec![self.length as i64]);
+        Tensor::View { address, device: 0, dtype: Dtype::Bool, shape, strides: None }
     }
 
     pub fn whole(&self) -> Tensor {

@@ -4,6 +4,8 @@ kernels:
     family: gemm
     matrix:
       - {dtype: [f16, f32, f64, cf32, e4m3, i4]}
+      - {dtype: [f16, bf16], out: [f32]}
+      - {dtype: [e4m3], out: [f32], op: [mul, fast_accum]}
       - {dtype: [bf16], a: [row], b: [row], activation: [none, gelu]}
       - {dtype: [f32], op: [tf32]}
       - {dtype: [i8, u8], dtype_b: [u8]}

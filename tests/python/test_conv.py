@@ -7,6 +7,7 @@ import cupy
 import filters
 import pytest
 import torch
+from bounds import allowed_error
 from filters import Error, conv, conv_dgrad, conv_pack, conv_wgrad, matmul, matmul_pack
 from layouts import aligned, restrided
 from torch.nn import functional
@@ -65,10 +66,12 @@ def test_every_direction_is_within_its_bound(dtype: Any, rank: int) -> None:
         got = [y, conv_dgrad(dy, w, x.shape, **options), conv_wgrad(x, dy, w.shape, **options)]
         counts = all_three(*map(torch.ones_like, (x, w, dy)), options)
         sizes = all_three(x.abs(), w.abs(), dy.abs(), options)
-        for ours, right, count, size in zip(
-            got, all_three(x, w, dy, options), counts, sizes, strict=True
+        squares = all_three(*(it.double().square() for it in (x, w, dy)), options)
+        for ours, right, count, size, square in zip(
+            got, all_three(x, w, dy, options), counts, sizes, squares, strict=True
         ):
-            bound = (count + 4) * 2**-23 * size + torch.finfo(dtype).eps * right.abs() + 2**-25
+            allowed = allowed_error(dtype, "mul", count, right, size, square)
+            bound = allowed + torch.finfo(dtype).eps * right.abs() + 2**-25
             assert ((ours - right).abs() <= bound).all(), (shapes, options)
 
 
@@ -146,6 +149,16 @@ def test_an_infinity_stays_in_its_group() -> None:
     expected = pytorch(x, w, groups=2)[..., :24].half()
     x[..., 40:] = torch.inf
     assert torch.equal(conv(x, w, groups=2)[..., :24], expected)
+
+
+@pytest.mark.parametrize("groups", [1, 16], ids=["tiles", "direct"])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32], ids=str)
+def test_an_infinite_weight_over_the_padding_gives_nan(dtype: Any, groups: int) -> None:
+    x, w = (integers(2, *it).to(dtype).fill_(1) for it in [(1, 5, 5, 16), (16, 3, 3, 16 // groups)])
+    w[:, 0, 0] = torch.inf
+    got, expected = conv(x, w, padding=1, groups=groups), torch.full_like(x, torch.inf)
+    expected[:, 0] = expected[:, :, 0] = torch.nan
+    torch.testing.assert_close(got, expected, equal_nan=True)
 
 
 @pytest.mark.huge

@@ -6,10 +6,9 @@ from typing import Any
 import cupy
 import pytest
 import torch
+from bounds import exact_product
 from layouts import aligned, restrided
 from products import Error, Packed, matmul, matmul_pack
-
-EPSILON = 2.0**-23
 
 
 def integers(low: int, high: int, *shape: int, dtype: Any = torch.int8) -> Any:
@@ -27,24 +26,24 @@ def odd_shapes(seed: object) -> list[tuple[int, int, int]]:
 
 
 @pytest.mark.parametrize(
-    ("dtype", "op", "of_size"),
+    ("dtype", "op"),
     [
-        (torch.float16, "mul", 0),
-        (torch.float32, "mul", 0),
-        (torch.float32, "tf32", 2**-10),
-        (torch.float64, "mul", 0),
-        (torch.complex64, "mul", 0),
+        (torch.float16, "mul"),
+        (torch.float32, "mul"),
+        (torch.float32, "tf32"),
+        (torch.float64, "mul"),
+        (torch.complex64, "mul"),
     ],
     ids=str,
 )
-def test_floats_are_within_their_bound(dtype: Any, op: str, of_size: float) -> None:
-    rng, wide = random.Random(op), torch.complex128 if dtype.is_complex else torch.float64
+@pytest.mark.parametrize("random_values", [torch.randn, torch.rand])
+def test_floats_are_within_their_bound(dtype: Any, op: str, random_values: Any) -> None:
+    rng = random.Random(op)
     for m, n, k in odd_shapes((dtype, op)):
-        a, b = (torch.randn(shape, dtype=dtype, device="cuda") for shape in [(m, k), (k, n)])
-        got = matmul(restrided(rng, a), restrided(rng, b), op=op).to(wide)
-        expected, size = a.to(wide) @ b.to(wide), a.abs().double() @ b.abs().double()
-        working = min(EPSILON, torch.finfo(dtype).eps) * (2 if dtype.is_complex else 1)
-        bound = (of_size + (k + 4) * working) * size + torch.finfo(dtype).eps * expected.abs()
+        a, b = (random_values(shape, dtype=dtype, device="cuda") for shape in [(m, k), (k, n)])
+        expected, allowed = exact_product(a, b, op)
+        got = matmul(restrided(rng, a), restrided(rng, b), op=op).to(expected.dtype)
+        bound = allowed + torch.finfo(dtype).eps * expected.abs()
         assert ((got - expected).abs() <= bound + 2**-25 * (dtype == torch.float16)).all()
 
 

@@ -65,6 +65,18 @@ def test_no_elements(shape: tuple[int, ...]) -> None:
         assert tuple(elementwise("lt", 1, a).shape) == shape
 
 
+def test_any_nonzero_byte_is_a_true_bool() -> None:
+    a, b = (to_cupy(np.array(it, "uint8")).view(bool) for it in ([2, 255, 0], [1, 2, 4]))
+    assert to_numpy(elementwise("eq", a, b)).view("uint8").tolist() == [1, 1, 0]
+    assert to_numpy(elementwise("and", a, b)).view("uint8").tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_a_huge_complex_number_over_itself(dtype: str) -> None:
+    z = to_cupy(np.array([0.45 * float(np.finfo(dtype).max) * (1 + 1j)], dtype))
+    assert abs(to_numpy(elementwise("div", z, z))[0] - 1) <= np.finfo(dtype).eps
+
+
 def test_rank_0() -> None:
     a = to_cupy(np.array(7, "int32"))
     assert to_numpy(elementwise("mul", a, a)).tolist() == 49

@@ -8,6 +8,7 @@ use kernsmith::dtype::Dtype;
 
 use super::checker::{GUARD_BYTES, first_difference, stray_write};
 use super::shared::SharedDevice;
+use super::values::store_input;
 use super::view::View;
 use crate::gpu::{ALIGNMENT, EntryPoint, Number, Tensor, element_bytes};
 
@@ -90,7 +91,7 @@ impl Arena {
     }
 
     pub fn set(&mut self, place: usize, dtype: Dtype, number: Number) {
-        number.store(dtype, &mut self.before[place..]);
+        store_input(number, dtype, &mut self.before, place);
     }
 
     /// Gives a value to each element, and to each gap between them. The values repeat with a long

@@ -10,7 +10,7 @@ use super::cases::{Case, Input};
 use super::reference::{Expected, Reference, arithmetic_dtype};
 use super::report::Mismatch;
 use super::shared::SharedDevice;
-use super::values::Values;
+use super::values::{Values, store_input};
 use super::view::{View, coordinates};
 use crate::gpu::{ALIGNMENT, EntryPoint, Number, Refusal, Request, Tensor, element_bytes};
 
@@ -121,7 +121,7 @@ impl Checker<'_, '_> {
                         Input::Given(numbers) => numbers[position],
                         _ => self.values.random(rng),
                     };
-                    number.store(input_dtype, &mut arena[place..]);
+                    store_input(number, input_dtype, arena, place);
                 }
             }
             operands.push(operand);

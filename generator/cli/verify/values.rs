@@ -1,6 +1,6 @@
 //! The numbers that `verify` feeds to a kernel.
 
-use std::f64::consts::PI;
+use std::f64::consts::{FRAC_PI_2, PI};
 
 use fastrand::Rng;
 use kernsmith::dtype::Dtype;
@@ -101,10 +101,30 @@ fn limits(dtype: Dtype) -> [f64; 6] {
 }
 
 fn complex_edges(dtype: Dtype, ordinary: bool) -> Vec<Number> {
+    let [largest, _, _, subnormal, _, one_up] = limits(dtype);
     let mut parts = vec![0.0, 1.0, -2.5];
     if !ordinary {
-        parts.extend([-0.0, f64::INFINITY, f64::NAN, limits(dtype)[0]]);
+        parts.extend([-0.0, f64::INFINITY, f64::NAN, largest]);
     }
-    let row = |&re: &f64| parts.iter().map(move |&im| Number::Complex(Complex64::new(re, im)));
-    parts.iter().flat_map(row).collect()
+    let row = |&re: &f64| parts.iter().map(move |&im| Complex64::new(re, im));
+    // A textbook formula overflows, underflows or cancels at each of these.
+    let hard = [
+        (0.45 * largest, 0.45 * largest),
+        (7.0 * subnormal, -3.0 * subnormal),
+        (largest.ln() + 0.2, 0.8),
+        (0.8, -largest.ln() - 0.9),
+        (0.0, FRAC_PI_2),
+        (one_up, 1e-7),
+    ];
+    let hard = hard.into_iter().filter(|_| !ordinary).map(|(re, im)| Complex64::new(re, im));
+    parts.iter().flat_map(row).chain(hard).map(Number::Complex).collect()
+}
+
+/// Writes an input's element at `place`. Any nonzero byte is a true bool, so these take several.
+pub fn store_input(number: Number, dtype: Dtype, bytes: &mut [u8], place: usize) {
+    const TRUTHS: [u8; 5] = [1, 2, 255, 128, 1];
+    number.store(dtype, &mut bytes[place..]);
+    if dtype == Dtype::Bool && bytes[place] != 0 {
+        bytes[place] = TRUTHS[place % TRUTHS.len()];
+    }
 }

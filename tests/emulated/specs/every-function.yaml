@@ -99,3 +99,11 @@ kernels:
     inputs: [a, b, c]
     matrix: {dtype: [cf32, cf64]}
     expr: if a == b { pow(a, c) } else { fma(a, b, c) * 2.0 }
+  # Each alone, since in a sum one function's overflow would hide another's mistake.
+  one_function:
+    family: elementwise
+    inputs: [a, b]
+    matrix: {dtype: [cf32, cf64]}
+    expr: >-
+      if b == 0.0 { sqrt(a) } else if b == 1.0 { log(a) } else if b == -2.5 { exp(a) }
+      else if b == conj(b) { tanh(a) } else if b == -conj(b) { sin(a) } else { cos(a) }

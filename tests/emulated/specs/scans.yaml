@@ -6,11 +6,13 @@ kernels:
     matrix:
       - {op: [sum], dtype: [i8, bool, i32, f16, f32, f64, cf64]}
       - {op: [sum], dtype: [i32], out: [i64]}
+      - {op: [sum], dtype: [bool], out: [u8]}
       - {op: [sum], dtype: [bf16], out: [f32]}
       - {op: [prod], dtype: [i64, f32, cf32]}
       - {op: [min], dtype: [bool, i32, f32]}
       - {op: [max], dtype: [u16, i32, f32]}
       - {op: [and, or, xor], dtype: [u32]}
+      - {op: [xor], dtype: [bool]}
       - {op: [logsumexp], dtype: [f32]}
 
   # It does not commute, so it shows operands that changed places.

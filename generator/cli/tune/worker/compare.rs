@@ -17,8 +17,8 @@ fn tolerance(dtype: Dtype) -> Option<f64> {
         Dtype::E4m3 | Dtype::E5m2 => 2,
         Dtype::Bf16 => 6,
         Dtype::F16 => 8,
-        Dtype::F32 | Dtype::Cf32 => 10,
-        Dtype::F64 | Dtype::Cf64 => 30,
+        Dtype::F32 | Dtype::Cf32 => 13,
+        Dtype::F64 | Dtype::Cf64 => 42,
         _ => return None,
     };
     Some(0.5_f64.powi(bits))
@@ -113,6 +113,9 @@ mod tests {
             compared(Dtype::F16, &[1.0, 2.5], &[1.0, 2.0]).unwrap(),
             "`out[1]` is 2.5, not 2.0"
         );
+        // A candidate may not compute in a narrower type than the others.
+        assert!(compared(Dtype::F32, &[1.0005], &[1.0]).is_some());
+        assert!(compared(Dtype::F64, &[1.0 + 1e-10], &[1.0]).is_some());
         assert!(compared(Dtype::F32, &[nan], &[1.0]).is_some());
         assert!(compared(Dtype::F32, &[1.0], &[infinity]).is_some());
         assert!(compared(Dtype::I32, &[1e6], &[1e6 + 1.0]).is_some());

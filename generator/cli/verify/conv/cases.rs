@@ -7,7 +7,7 @@ use kernsmith::dtype::Dtype;
 use kernsmith::family::conv::{Direction, Geometry, Route};
 use kernsmith::plan::Problem;
 
-use crate::verify::product::{I16_EXTREMES, Operands};
+use crate::verify::product::{Operands, long_sums};
 use crate::verify::view::View;
 
 const RANDOM_CASES: usize = 20;
@@ -164,10 +164,15 @@ pub fn cases(route: &Route, rng: &mut Rng) -> Vec<Case> {
         // Several tiles for each block.
         dense([3, 1, slice / 2, 8], [150 * m, 1, 1, 0, 1], POINT),
     ];
-    for constants in I16_EXTREMES.into_iter().filter(|_| route.product.a == Dtype::I16) {
-        let mut case = dense([1, 1, 13_400, 2], [4, 3, 1, 0, 1], POINT);
-        case.operands.constants = Some(constants);
-        cases.push(case);
+    for (fill, k) in long_sums(&route.product) {
+        // Each direction sums over another axis, and over 3 taps or 3 positions.
+        let (sizes, axis) = match route.direction {
+            Direction::Forward => ([1, 1, k / 3, 2], [4, 3, 1, 0, 1]),
+            Direction::Dgrad => ([1, 1, 2, k / 3], [5, 3, 1, 0, 1]),
+            Direction::Wgrad => ([k / 3, 1, 2, 2], [4, 2, 1, 0, 1]),
+        };
+        let case = dense(sizes, axis, POINT);
+        cases.push(Case { operands: case.operands.filled(fill, &route.product), ..case });
     }
     cases.extend((0..RANDOM_CASES).map(|_| Case::random(route, slice, rng)));
     cases

@@ -13,7 +13,7 @@ use num_complex::Complex64;
 use self::cases::{Case, cases};
 use self::terms::Terms;
 use super::arena::Rig;
-use super::product::{Call, Checked, check_all, dot};
+use super::product::{Call, Checked, Sum, check_all};
 use super::report::Outcome;
 use super::view::coordinates;
 use crate::gpu::Tensor;
@@ -77,9 +77,9 @@ fn compare(mut call: Call, direction: Direction, terms: &Terms, rng: &mut Rng) -
         let value = |side: usize, at: usize| {
             decoded[side].get(at).copied().unwrap_or_else(|| call.operand(side, at))
         };
-        let sums = dot(Op::Mul, terms.of(&index).map(|[a, b]| (value(0, a), value(1, b))));
+        let sum = Sum::of(Op::Mul, terms.of(&index).map(|[a, b]| (value(0, a), value(1, b))));
         let along = if direction == Direction::Wgrad { &index[..1] } else { &index };
-        call.compare(&index, along, sums)?;
+        call.compare(&index, along, sum)?;
     }
     call.finish()
 }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use kernsmith::dtype::Dtype;
 use kernsmith::family::gemm::{Layout, Route};
 
-use crate::verify::product::{I16_EXTREMES, Operands};
+use crate::verify::product::{Operands, long_sums};
 use crate::verify::view::View;
 
 const RANDOM_CASES: usize = 20;
@@ -100,9 +100,9 @@ pub fn cases(route: &Route, rng: &mut Rng) -> Vec<Case> {
     ];
     let mut cases: Vec<Case> = plain.map(|sizes| Case::dense(route, sizes)).into();
     cases.push(Case::random(route, [2, 70, 48, 0], rng));
-    for constants in I16_EXTREMES.into_iter().filter(|_| route.product.a == Dtype::I16) {
-        let Case { sizes, operands } = Case::dense(route, [1, 2, 3, 40_100]);
-        cases.push(Case { sizes, operands: Operands { constants: Some(constants), ..operands } });
+    for (fill, k) in long_sums(&route.product) {
+        let Case { sizes, operands } = Case::dense(route, [1, 3, 8, k]);
+        cases.push(Case { sizes, operands: operands.filled(fill, &route.product) });
     }
     for _ in 0..RANDOM_CASES {
         let mut extent = |most: i64, round: i64| match rng.i64(1..=most) {

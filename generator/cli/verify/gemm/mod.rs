@@ -10,7 +10,7 @@ use num_complex::Complex64;
 
 use self::cases::{Case, cases};
 use super::arena::Rig;
-use super::product::{Call, Checked, check_all, dot};
+use super::product::{Call, Checked, Sum, check_all};
 use super::report::Outcome;
 
 /// Beyond this many products, only the outputs where some rows and columns cross are computed.
@@ -68,7 +68,7 @@ fn compare(mut call: Call, op: Op, [batches, m, n, k]: [i64; 4], rng: &mut Rng) 
             for (column, right) in &columns {
                 let (index, pairs) =
                     ([batch, *row, *column], left.iter().copied().zip(right.iter().copied()));
-                call.compare(&index, &index, dot(op, pairs))?;
+                call.compare(&index, &index, Sum::of(op, pairs))?;
             }
         }
     }

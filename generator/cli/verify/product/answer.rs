@@ -3,9 +3,10 @@
 use std::fmt;
 
 use kernsmith::dtype::Dtype;
-use kernsmith::family::gemm::{Activation, Op, Product};
+use kernsmith::family::gemm::{Activation, Product};
 use num_complex::Complex64;
 
+use super::bound::{EPILOGUE_EPSILONS, Sum, epsilon};
 use crate::gpu::{Number, integer_range};
 
 /// What the epilogue adds to one sum. `c` is `None` where it must not be read.
@@ -23,14 +24,6 @@ pub struct Answer {
     out: Dtype,
     /// For i16 operands, whose results an f64 may not hold.
     exact: Option<i128>,
-}
-
-/// The sum of the products, and of their sizes. Integers are exact in both.
-pub fn dot(op: Op, pairs: impl Iterator<Item = (Complex64, Complex64)>) -> (Complex64, f64) {
-    pairs.fold((0.0.into(), 0.0), |(sum, size), (a, b)| {
-        let term = if op == Op::Xor { (a.re - b.re).abs().into() } else { a * b };
-        (sum + term, size + a.l1_norm() * b.l1_norm())
-    })
 }
 
 fn activate(activation: Activation, x: f64) -> f64 {
@@ -55,17 +48,10 @@ fn of_i16(product: &Product, sum: f64, terms: &Terms) -> i128 {
 }
 
 impl Answer {
-    pub fn new(
-        product: &Product,
-        k: usize,
-        (sum, size): (Complex64, f64),
-        terms: &Terms,
-        extra_ulps: u32,
-    ) -> Answer {
+    pub fn new(product: &Product, k: usize, exact: Sum, terms: &Terms, extra_ulps: u32) -> Answer {
         let [alpha, beta, bias] = [terms.alpha, terms.beta, terms.bias].map(Number::complex);
         let c = terms.c.map_or(0.0.into(), Number::complex);
-        let epsilon =
-            if product.value() == Dtype::F64 { f64::EPSILON } else { f32::EPSILON.into() };
+        let (sum, epsilon) = (exact.value, epsilon(product));
         let (mut value, mut slack) = (alpha * sum + beta * c + bias, 0.0);
         if product.out == Dtype::I32 {
             value = f64::from(value.re as i128 as i32).into();
@@ -74,14 +60,8 @@ impl Answer {
             value =
                 f64::from((beta.re as f32).mul_add(c.re as f32, scaled) + bias.re as f32).into();
         } else {
-            let of_size = match product.a {
-                _ if product.op == Op::Tf32 => 2_f64.powi(-10),
-                // Hopper keeps only 13 bits of fraction in these sums, and truncates.
-                Dtype::E4m3 => (k as f64 / 32.0 + 32.0) * 2_f64.powi(-13),
-                _ => 0.0,
-            };
-            let all = alpha.l1_norm() * size + beta.l1_norm() * c.l1_norm() + bias.l1_norm();
-            slack = of_size * alpha.l1_norm() * size + (k as f64 + 4.0) * epsilon * all;
+            let added = beta.l1_norm() * c.l1_norm() + bias.l1_norm();
+            slack = alpha.l1_norm() * exact.bound(product, k) + EPILOGUE_EPSILONS * epsilon * added;
         }
         if matches!(product.activation, Activation::Gelu | Activation::Silu) {
             slack = 1.2 * slack + (16.0 + f64::from(extra_ulps)) * epsilon * value.re.abs();

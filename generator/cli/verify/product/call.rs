@@ -10,7 +10,8 @@ use num_complex::Complex64;
 
 use super::Checked;
 use super::answer::{Answer, Terms};
-use super::operands::{Factor, Operands};
+use super::bound::Sum;
+use super::operands::{Factor, Fill, Operands};
 use crate::gpu::{Number, Tensor};
 use crate::verify::arena::{Arena, Placed, Rig};
 use crate::verify::report::Mismatch;
@@ -103,9 +104,14 @@ impl<'a> Call<'a> {
         {
             arena.fill(c, || Number::Real(f64::NAN));
         }
-        for (tensor, constant) in [&a, &b].into_iter().zip(operands.constants.into_iter().flatten())
-        {
-            arena.fill(tensor, || Number::Int(constant));
+        for (side, tensor) in [&a, &b].into_iter().enumerate() {
+            match operands.fill {
+                Fill::MixedSigns => {}
+                Fill::OneSign => {
+                    arena.fill(tensor, || Number::Complex(Complex64::new(rng.f64(), rng.f64())))
+                }
+                Fill::Constants(values) => arena.fill(tensor, || Number::Int(values[side])),
+            }
         }
         let (tensors, terms) = ([out, a, b], [c, alpha, beta, bias]);
         Ok(Call { product, case, length, ulps, arena, tensors, terms, checked: 0 })
@@ -148,12 +154,12 @@ impl<'a> Call<'a> {
         self.operand(side, position(&shape[shape.len().saturating_sub(index.len())..], index))
     }
 
-    /// `sums` are as `dot` gives them. `along` is the index that the vectors are broadcast to.
+    /// `along` is the index that the vectors are broadcast to.
     pub fn compare(
         &mut self,
         index: &[usize],
         along: &[usize],
-        sums: (Complex64, f64),
+        sum: Sum,
     ) -> Result<(), Box<Mismatch>> {
         let [c, alpha, beta, bias] = std::array::from_fn(|which| match &self.terms[which] {
             Term::Absent => None,
@@ -167,7 +173,7 @@ impl<'a> Call<'a> {
         let (alpha, beta, bias) = (alpha.unwrap_or(one), beta.unwrap_or(one), bias.unwrap_or(zero));
         let terms = Terms { alpha, beta, c: c.filter(|_| beta.complex() != 0.0.into()), bias };
         let (answer, out) =
-            (Answer::new(self.product, self.length, sums, &terms, self.ulps), &self.tensors[0]);
+            (Answer::new(self.product, self.length, sum, &terms, self.ulps), &self.tensors[0]);
         let got = self.arena.take(out.place(position(&out.view.shape, index)), out.dtype);
         if answer.accepts(got) {
             self.checked += 1;

@@ -1,14 +1,15 @@
 //! What the checks of GEMMs and convolutions share.
 
 mod answer;
+mod bound;
 mod call;
 mod operands;
 
 use anyhow::{Context, Result};
 
-pub use self::answer::dot;
+pub use self::bound::Sum;
 pub use self::call::Call;
-pub use self::operands::{I16_EXTREMES, Operands};
+pub use self::operands::{Operands, long_sums};
 use super::arena::one_problem_at_a_time;
 use super::report::{Mismatch, Outcome};
 

@@ -4,12 +4,41 @@ use std::fmt;
 
 use fastrand::Rng;
 use kernsmith::dtype::Dtype;
+use kernsmith::family::gemm::Product;
 
+use crate::gpu::integer_range;
 use crate::verify::view::View;
 
 /// With over 40,000 terms, these overflow any one 32-bit sum of an i16 product's bytes.
-pub const I16_EXTREMES: [[i128; 2]; 4] =
+const I16_EXTREMES: [[i128; 2]; 4] =
     [[-32768, -32768], [32767, 32767], [-1, 255], [-32513, -32513]];
+
+/// The values of `a` and `b`.
+#[derive(Clone, Copy)]
+pub enum Fill {
+    MixedSigns,
+    /// Uniform from 0 to 1.
+    OneSign,
+    /// Every element of `a` has the first, and every element of `b` the second.
+    Constants([i128; 2]),
+}
+
+/// Values and lengths of sums that do not cancel. Mixed signs keep a sum small, and so would hide
+/// an accumulator with too few bits.
+pub fn long_sums(product: &Product) -> Vec<(Fill, i64)> {
+    let highest = |dtype| *integer_range(dtype).end();
+    match product.a {
+        Dtype::I16 => I16_EXTREMES.map(|values| (Fill::Constants(values), 40_200)).into(),
+        // These sums pass 2^24, and stay within an i32.
+        Dtype::I8 | Dtype::U8 => vec![(Fill::Constants([product.a, product.b].map(highest)), 4200)],
+        // Random bits and nibbles are summed by the same instructions, and checked exactly.
+        dtype if dtype.is_integer() => Vec::new(),
+        // The sum of the ones is more than 14 bits hold, and less than the largest f16.
+        _ => {
+            vec![(Fill::OneSign, 4200), (Fill::OneSign, 28_800), (Fill::Constants([1, 1]), 40_200)]
+        }
+    }
+}
 
 pub enum Factor {
     Absent,
@@ -28,8 +57,7 @@ pub struct Operands {
     pub bias: Option<View>,
     /// `b` is the high and the low bytes of an i16 tensor, along its first axis.
     pub is_split: bool,
-    /// The value of every element of `a`, and of `b`.
-    pub constants: Option<[i128; 2]>,
+    pub fill: Fill,
 }
 
 impl fmt::Display for Operands {
@@ -48,14 +76,35 @@ impl fmt::Display for Operands {
             }
         }
         self.bias.iter().try_for_each(|bias| write!(formatter, "; bias {bias}"))?;
-        formatter.write_str(")")
+        match self.fill {
+            Fill::MixedSigns => formatter.write_str(")"),
+            Fill::OneSign => formatter.write_str("; values from 0 to 1)"),
+            Fill::Constants([a, b]) => write!(formatter, "; all of a {a}, all of b {b})"),
+        }
     }
 }
 
 impl Operands {
     pub fn plain([out, a, b]: [View; 3]) -> Operands {
         let (alpha, beta) = (Factor::Absent, Factor::Absent);
-        Operands { a, b, out, c: None, alpha, beta, bias: None, is_split: false, constants: None }
+        Operands {
+            a,
+            b,
+            out,
+            c: None,
+            alpha,
+            beta,
+            bias: None,
+            is_split: false,
+            fill: Fill::MixedSigns,
+        }
+    }
+
+    /// With other values. An e4m3 output is scaled, since their sums would saturate it.
+    pub fn filled(self, fill: Fill, product: &Product) -> Operands {
+        let alpha =
+            if product.out == Dtype::E4m3 { Factor::Constant(1.0 / 128.0) } else { self.alpha };
+        Operands { fill, alpha, ..self }
     }
 
     /// Adds any of `c`, the factors and the bias.

@@ -3,9 +3,9 @@
 use kernsmith::family::elementwise::Function::{self, *};
 use num_complex::Complex64;
 
-use super::Expected;
 use super::interval::Interval;
 use super::real::{self, Arithmetic};
+use super::{Expected, complex_functions as exact};
 
 /// The error allowed in each part of a quotient or a function, in epsilons of the result's norm.
 const NORM_EPSILONS: u32 = 16;
@@ -47,14 +47,9 @@ impl Rectangle {
         ends(self.re).flat_map(move |re| ends(self.im).map(move |im| Complex64::new(re, im)))
     }
 
-    /// Libraries disagree on infinite parts, and on norms whose square overflows or underflows.
-    fn is_moderate(self, arithmetic: Arithmetic) -> bool {
-        let limit = arithmetic.largest().sqrt() / 16.0;
-        let moderate = |z: Complex64| {
-            let size = z.re.abs().max(z.im.abs());
-            size == 0.0 || (1.0 / limit..limit).contains(&size)
-        };
-        !self.re.nan && !self.im.nan && self.corners().all(moderate)
+    /// Libraries disagree on arguments that are not.
+    fn is_finite(self) -> bool {
+        !self.re.nan && !self.im.nan && self.corners().all(Complex64::is_finite)
     }
 }
 
@@ -63,55 +58,49 @@ fn is_zero(part: Interval) -> bool {
 }
 
 /// Surrounds `centre` so as to hold the results at the arguments' `corners`, and a rounding error
-/// in proportion to `scale`.
+/// in proportion to its norm.
 fn around(
     arithmetic: Arithmetic,
     centre: Complex64,
     corners: impl Iterator<Item = Complex64>,
-    scale: f64,
 ) -> Rectangle {
-    let norm = centre.norm();
+    let norm = centre.norm().min(f64::MAX);
     let distances = corners.map(|corner| (corner - centre).norm());
     let spread = distances.max_by(f64::total_cmp).unwrap_or(0.0);
+    let fits = [centre.re, centre.im].iter().all(|part| part.abs() <= arithmetic.largest());
     // Corners far apart say little about what lies between them.
-    let tame = spread <= scale / 4.0 && norm < arithmetic.largest() / 16.0;
+    let tame = fits && spread <= norm / 4.0;
     if !tame {
         return Rectangle::ANYTHING;
     }
     let epsilons = f64::from(NORM_EPSILONS.saturating_add(arithmetic.extra_ulps));
-    let radius =
-        2.0 * spread + epsilons * arithmetic.epsilon() * scale + arithmetic.smallest_normal();
+    // Subnormals are as far apart as the smallest normal numbers, and fast math flushes them.
+    let tiny = arithmetic.smallest_normal();
+    let flushed = if arithmetic.extra_ulps > 0 { tiny } else { 0.0 };
+    let radius = 2.0 * spread + epsilons * arithmetic.epsilon() * norm.max(tiny) + flushed;
     let part =
         |x: f64| Interval::between(arithmetic.round(x - radius), arithmetic.round(x + radius));
     Rectangle { re: part(centre.re), im: part(centre.im) }
 }
 
 pub fn unary(arithmetic: Arithmetic, function: Function, a: Rectangle) -> Option<Rectangle> {
-    let exact: fn(Complex64) -> Complex64 = match function {
+    let result_at: fn(Complex64) -> Complex64 = match function {
         Neg => return Some(Rectangle { re: a.re.map(|x| -x), im: a.im.map(|x| -x) }),
         Conj => return Some(Rectangle { re: a.re, im: a.im.map(|x| -x) }),
-        Exp => Complex64::exp,
-        Log => Complex64::ln,
-        Sqrt => Complex64::sqrt,
-        Sin => Complex64::sin,
-        Cos => Complex64::cos,
-        Tanh => Complex64::tanh,
+        Exp => exact::exp,
+        Log => exact::log,
+        Sqrt => exact::sqrt,
+        Sin => exact::sin,
+        Cos => exact::cos,
+        Tanh => exact::tanh,
         _ => return None,
     };
     let periodic = !matches!(function, Log | Sqrt);
     let may_skip_a_period = periodic && (a.re.high - a.re.low).max(a.im.high - a.im.low) > 1.0;
-    if !a.is_moderate(arithmetic) || may_skip_a_period {
+    if !a.is_finite() || may_skip_a_period {
         return Some(Rectangle::ANYTHING);
     }
-    let centre = exact(a.centre());
-    let scale = match function {
-        // The argument's norm is rounded first, which matters next to 1.
-        Log => centre.norm() + 1.0,
-        // The usual formula's denominator cancels next to a pole.
-        Tanh => centre.norm() * (1.0 + centre.norm_sqr()),
-        _ => centre.norm(),
-    };
-    Some(around(arithmetic, centre, a.corners().map(exact), scale))
+    Some(around(arithmetic, result_at(a.centre()), a.corners().map(result_at)))
 }
 
 pub fn binary(
@@ -158,12 +147,12 @@ fn mul(arithmetic: Arithmetic, a: Rectangle, b: Rectangle) -> Rectangle {
 }
 
 fn div(arithmetic: Arithmetic, a: Rectangle, b: Rectangle) -> Rectangle {
-    if !a.is_moderate(arithmetic) || !b.is_moderate(arithmetic) || b.contains(Complex64::ZERO) {
+    if !a.is_finite() || !b.is_finite() || b.contains(Complex64::ZERO) {
         return Rectangle::ANYTHING;
     }
-    let centre = a.centre() / b.centre();
-    let corners = a.corners().flat_map(|a| b.corners().map(move |b| a / b));
-    around(arithmetic, centre, corners, centre.norm())
+    let centre = exact::div(a.centre(), b.centre());
+    let corners = a.corners().flat_map(|a| b.corners().map(move |b| exact::div(a, b)));
+    around(arithmetic, centre, corners)
 }
 
 fn pow(arithmetic: Arithmetic, base: Rectangle, exponent: Rectangle) -> Option<Rectangle> {

@@ -4,6 +4,7 @@
 //! has an interval, which every inexact step widens and later steps carry along.
 
 mod complex;
+mod complex_functions;
 mod integer;
 mod interval;
 mod real;

@@ -14,6 +14,8 @@ const ROUNDINGS: f64 = 64.0;
 
 pub struct Fold<'a> {
     scan: &'a Scan,
+    /// The line's sums are inexact.
+    rounds: bool,
     extra_ulps: u32,
     value: Number,
     largest: f64,
@@ -22,8 +24,6 @@ pub struct Fold<'a> {
 
 fn epsilon(dtype: Dtype) -> f64 {
     match dtype {
-        Dtype::F16 => half::f16::EPSILON.into(),
-        Dtype::Bf16 => half::bf16::EPSILON.into(),
         Dtype::F32 | Dtype::Cf32 => f32::EPSILON.into(),
         _ => f64::EPSILON,
     }
@@ -88,16 +88,16 @@ fn combine(op: Op, a: Number, b: Number) -> Number {
 }
 
 impl<'a> Fold<'a> {
-    pub fn new(scan: &'a Scan, extra_ulps: u32) -> Result<Self> {
+    pub fn new(scan: &'a Scan, rounds: bool, extra_ulps: u32) -> Result<Self> {
         let value = match &scan.operator {
             Operator::BuiltIn(op) => identity(*op, scan.output),
             Operator::Own { identity, .. } => evaluate(identity, &[])?,
         };
-        Ok(Fold { scan, extra_ulps, value, largest: 0.0, steps: 0.0 })
+        Ok(Fold { scan, rounds, extra_ulps, value, largest: 0.0, steps: 0.0 })
     }
 
     pub fn push(&mut self, input: Number) -> Result<()> {
-        let input = input.cast(self.scan.output);
+        let input = input.cast(self.scan.input).cast(self.scan.output);
         self.value = match &self.scan.operator {
             Operator::BuiltIn(op) => combine(*op, self.value, input),
             // With no identity before it, so that one which is not neutral shows.
@@ -124,6 +124,7 @@ impl<'a> Fold<'a> {
         let roundings = match self.scan.operator {
             _ if !output.is_float() && !output.is_complex() => return false,
             Operator::BuiltIn(Op::Logsumexp) => ROUNDINGS,
+            Operator::BuiltIn(_) if self.rounds => ROUNDINGS,
             Operator::BuiltIn(_) => return false,
             // Once a value has overflowed, the order decides what is left.
             Operator::Own { .. } if self.largest > 1e18 => return true,
@@ -131,8 +132,12 @@ impl<'a> Fold<'a> {
             Operator::Own { .. } => ROUNDINGS + 4.0 * self.steps.sqrt(),
         };
         let step = epsilon(arithmetic_dtype(output)) * self.largest.max(1.0);
-        let allowed = (roundings + f64::from(self.extra_ulps)) * step
-            + epsilon(output) * self.value.complex().l1_norm();
-        allowed.is_finite() && (got.complex() - self.value.complex()).l1_norm() <= allowed
+        let allowed = (roundings + f64::from(self.extra_ulps)) * step;
+        // The output's own rounding comes last, and may overflow.
+        let rounded = |part: f64| Number::Real(part).cast(output).complex().re;
+        let holds =
+            |part: f64, got| (rounded(part - allowed)..=rounded(part + allowed)).contains(&got);
+        let (value, got) = (self.value.complex(), got.complex());
+        holds(value.re, got.re) && holds(value.im, got.im)
     }
 }

@@ -1,4 +1,4 @@
-//! Lines on which a misplaced element shows, and on which the order of rounding does not.
+//! The lines that `verify` scans. A misplaced element shows on them, and so does a loss of precision.
 
 use fastrand::Rng;
 use kernsmith::dtype::Dtype;
@@ -8,11 +8,24 @@ use num_complex::Complex64;
 use crate::gpu::{Number, integer_range};
 use crate::verify::values::Values;
 
+/// A longer line of positive quarters could pass 2^22, where an f32 no longer holds its sums.
+const LONGEST_OF_ONE_SIGN: usize = 1 << 21;
+
+/// The floats of a line. Mixed signs keep sums small, which would hide a narrow accumulator.
+#[derive(Clone, Copy, PartialEq)]
+enum Floats {
+    MixedSigns,
+    OneSign,
+    /// Every sum rounds, and always the same way.
+    Tenths,
+}
+
 /// The inputs of one line, in the order of the scan.
 pub struct Line {
     op: Option<Op>,
     dtype: Dtype,
     length: f64,
+    floats: Floats,
     /// The step that gets a NaN.
     nan: Option<usize>,
     /// Of the product so far.
@@ -24,7 +37,19 @@ impl Line {
         let op = if let Operator::BuiltIn(op) = scan.operator { Some(op) } else { None };
         let has_nan = op.is_some() && scan.input.is_float() && length > 0 && rng.u8(..8) == 0;
         let nan = has_nan.then(|| rng.usize(length / 2..length));
-        Line { op, dtype: scan.input, length: length as f64, nan, exponent: 0 }
+        let adds = matches!(op, Some(Op::Sum | Op::Logsumexp));
+        let is_inexact = scan.input.is_float() || scan.input.is_complex();
+        let floats = match rng.u8(..3) {
+            0 if length <= LONGEST_OF_ONE_SIGN => Floats::OneSign,
+            1 if adds && is_inexact => Floats::Tenths,
+            _ => Floats::MixedSigns,
+        };
+        Line { op, dtype: scan.input, length: length as f64, floats, nan, exponent: 0 }
+    }
+
+    /// Whether the order of a built-in sum's steps can change its result.
+    pub fn rounds(&self) -> bool {
+        self.floats == Floats::Tenths
     }
 
     pub fn next(&mut self, step: usize, rng: &mut Rng) -> Number {
@@ -33,10 +58,13 @@ impl Line {
         let ramp = (step as f64 + rng.f64()) / self.length * rng.f64().sqrt();
         let is_rare = rng.f64() * self.length < if dtype == Dtype::Bool { 2.0 } else { 2.0 * bits };
         let bit = if is_rare { 1 << (ramp * bits) as u32 } else { 0 };
-        let mut quarters = || f64::from(rng.i8(-8..=8)) / 4.0;
+        let least = if self.floats == Floats::OneSign { 0 } else { -8 };
+        let mut quarters = || f64::from(rng.i8(least..=8)) / 4.0;
         let small = Number::Complex(Complex64::new(quarters(), quarters()));
         match self.op {
             _ if self.nan == Some(step) => Number::Real(f64::NAN),
+            // With only an f32's digits, the reference's own sums stay exact.
+            _ if self.rounds() => Number::Real(0.1_f32.into()),
             Some(Op::Min | Op::And | Op::Prod) if dtype == Dtype::Bool => Number::Bool(!is_rare),
             Some(Op::Max | Op::Or) if dtype == Dtype::Bool => Number::Bool(is_rare),
             Some(Op::Min) => self.within_range(1.0 - ramp),

@@ -84,8 +84,10 @@ fn check_case(
         |name, view: &Option<_>| view.clone().map(|view| arena.add(name, view, scan.output, rng));
     let out = add("out", &case.out).transpose()?.unwrap_or_else(|| x.clone());
     let total = add("total", &case.total).transpose()?;
+    let mut rounds = Vec::with_capacity(lines.count);
     for line in 0..lines.count {
         let mut inputs = Line::new(scan, lines.length, rng);
+        rounds.push(inputs.rounds());
         for (step, place) in lines.places(&x, line).enumerate() {
             arena.set(place, scan.input, inputs.next(step, rng));
         }
@@ -114,8 +116,8 @@ fn check_case(
         mismatch.element(index, inputs, got, &fold.expected());
         Ok(Some(mismatch))
     };
-    for line in 0..lines.count {
-        let mut fold = Fold::new(scan, ulps)?;
+    for (line, rounds) in rounds.into_iter().enumerate() {
+        let mut fold = Fold::new(scan, rounds, ulps)?;
         for (step, (from, to)) in lines.places(&x, line).zip(lines.places(&out, line)).enumerate() {
             let (input, got) = (arena.given(from, scan.input), arena.take(to, scan.output));
             if !case.exclusive {
