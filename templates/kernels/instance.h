@@ -39,6 +39,8 @@ struct Instance {
   const Arch* archs;
   // Takes the address of each argument, and returns a status.
   std::int32_t (*launcher)(const void* const* arguments, CUstream_st* stream);
+  // For a user's template that is called: the alignment of what each parameter points to.
+  const std::uint32_t* alignments = nullptr;
 };
 
 }  // namespace ks
