@@ -77,12 +77,31 @@ const ks::Tuning kTuning = {kTuned, {{ entry.tuned.len() }}, kTunedSizes, {{ fir
 const ks::Table kTable = {
     "{{ entry.symbol }}", kKeys, {{ entry.dispatch.keys.len() }}, kValues, kArchs, kRoutes, {{ entry.routes.len() }}, {{ entry.dispatch.decisive() }},
     "{{ entry.remedy }}", {% if entry.tuned.is_empty() %}nullptr{% else %}&kTuning{% endif %}};
+{%- if let Some(left_out) = left_out %}
+
+// What the rules may name, but a usage or a tuning file has left out.
+const std::int64_t kLeftOutValues[] = {
+{%- for (keys, _) in left_out.routes %}
+   {% for key in keys %} {{ key.c }},{% endfor %}
+{%- endfor %}
+};
+
+const ks::Route kLeftOutRoutes[] = {
+{%- for (_, archs) in left_out.routes %}
+    {nullptr, {{ arch_lists[archs.as_slice()] }}},
+{%- endfor %}
+};
+
+const ks::Table kLeftOut = {
+    "{{ entry.symbol }}", kKeys, {{ entry.dispatch.keys.len() }}, kLeftOutValues, kArchs, kLeftOutRoutes, {{ left_out.routes.len() }}, {{ entry.dispatch.decisive() }},
+    "{{ left_out.remedy }}", nullptr};
+{%- endif %}
 
 }  // namespace ks_entry
 {% match entry.dispatch.steps %}
 {%- when Steps::Delegated { setup, launch, workspace } %}
 {% include "cuda/delegated.cu" %}
-{%- when Steps::Scripted { namespace, names, selection, preference, common, endings } %}
+{%- when Steps::Scripted { namespace, names, selection, preference, ending } %}
 {% include "cuda/scripted.cu" %}
 {%- endmatch %}
 

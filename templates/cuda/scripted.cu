@@ -11,6 +11,9 @@ static ks_status ks_run(
   {{ statement }}
 {%- endfor %}
 {%- if let Some(preference) = preference %}
+{%- if left_out.is_some() %}
+  ks_call.left_out = &::ks_entry::kLeftOut;
+{%- endif %}
 {%- if entry.trial_symbol.is_some() %}
   bool ks_chosen = ks_call.forced != nullptr;
   if (ks_chosen) KS_TRY(::ks::force(ks_call, ks_keys));
@@ -18,7 +21,7 @@ static ks_status ks_run(
   bool ks_chosen = false;
 {%- else %}
   const std::int64_t ks_sizes[] = { {%- for name in preference.coordinates %}std::int64_t({{ name }}), {% endfor %}0};
-  bool ks_chosen = ::ks::find_tuned(ks_call.table, ks_keys, ks_sizes, &ks_call.choice);
+  bool ks_chosen = ::ks::find_tuned(ks_call.table, ks_keys, ks_sizes, /*is_exact=*/{{ preference.is_guarded }}, &ks_call.choice);
 {%- endif %}
 {%- for statement in preference.rules %}
   {{ statement }}
@@ -27,20 +30,9 @@ static ks_status ks_run(
 {%- else %}
   KS_TRY(::ks::choose(ks_call.table, ks_keys, &ks_call.choice));
 {%- endif %}
-{%- for statement in common %}
+{%- for statement in ending %}
   {{ statement }}
 {%- endfor %}
-{%- if !endings.is_empty() %}
-  switch (::ks_entry::kDetails[ks_call.choice.route]) {
-{%- for ending in endings %}
-    {% if loop.last %}default{% else %}case {{ loop.index0 }}{% endif %}: {
-{%- for statement in ending %}
-      {{ statement }}
-{%- endfor %}
-    }
-{%- endfor %}
-  }
-{%- endif %}
 }
 {%- if let Some(namespace) = namespace %}
 }  // namespace {{ namespace }}

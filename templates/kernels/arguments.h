@@ -142,13 +142,16 @@ struct Match {
   }
 };
 
-// `void` and an incomplete struct ask for none.
+// An incomplete struct asks for none.
 template <typename Target, typename = void>
 constexpr std::uint32_t kAlignmentOf = 1;
 template <typename Target>
-constexpr std::uint32_t kAlignmentOf<
-    Target, std::enable_if_t<std::is_object_v<Target>, std::void_t<char[sizeof(Target)]>>> =
+constexpr std::uint32_t kAlignmentOf<Target, std::enable_if_t<sizeof(Target) != 0>> =
     alignof(Target);
+
+// nvcc only warns of the size of `void` or of a function, so `kAlignmentOf` must not see them.
+template <typename Target, typename Other>
+using ObjectOr = std::conditional_t<std::is_object_v<Target>, Target, Other>;
 
 // The instances of a unit share a list if they need the same.
 template <std::uint32_t... kEach>
@@ -156,7 +159,7 @@ constexpr std::uint32_t kAlignmentList[] = {kEach..., 0};
 
 template <typename... Parameters>
 constexpr const std::uint32_t* alignments_in(List<Parameters...>) {
-  return kAlignmentList<kAlignmentOf<Pointee<Parameters>>...>;
+  return kAlignmentList<kAlignmentOf<ObjectOr<Pointee<Parameters>, char>>...>;
 }
 
 // For `Instance::alignments`.

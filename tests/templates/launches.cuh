@@ -40,6 +40,19 @@ struct Shape<double> {
 template <typename T>
 __global__ void shaped(const __grid_constant__ Shape<T>) {}
 
+template <typename Vector>
+__global__ void copy(Vector*, const Vector*, const float*, long) {}
+
+struct alignas(64) Line {
+  char bytes[64];
+};
+
+inline void gather(void* scratch, std::size_t& bytes, Line*, const float2*, cudaStream_t) {
+  if (scratch == nullptr) bytes = 32;
+}
+
+inline void spill(Line*, cudaStream_t) {}
+
 struct Orders {
   int what;
 };

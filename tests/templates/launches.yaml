@@ -66,3 +66,51 @@ kernels:
     host: launches::misbehave
     args:
       orders: cpp("launches::Orders")
+
+  copy:
+    include: launches.cuh
+    global: launches::copy<float{width}>
+    matrix: {width: [2, 4]}
+    args:
+      out: mut f32[width * n]
+      x: f32[width * n]
+      y: f32[n]
+      n: i64
+    in_place: {out: x}
+    may_overlap: {out: y}
+    launch: {grid: n, block: 1}
+
+  gather:
+    include: launches.cuh
+    host: launches::gather
+    args:
+      scratch: workspace
+      lines: mut u8[64]
+      pairs: f32[2]
+
+  spill:
+    include: launches.cuh
+    host: launches::spill
+    args:
+      scratch: workspace[64]
+
+  # Every row has its own numbers and its own C++, though all share two instances.
+  tabled:
+    include: launches.cuh
+    global: launches::pick<int, {width}, launches::plain>
+    matrix:
+      step: -3..70
+      scale: [1, 5000000000]
+      width: [2, 3]
+    args:
+      n: i32
+    launch:
+      grid:
+        - if n * 1.0 > step * 0.5 { n * scale / scale + step + 3 } else { 1 }
+        - cpp("sizeof(char[{step} + 4])")
+      block: 32 * width
+      shared: 1400 * (step + 3)
+    prefer:
+      - when: n > 100 + step
+        width: 3
+      - width: 2

@@ -15,6 +15,7 @@ const NORMS: (&str, &str) = ("norms", "tests/specs/norms.yaml");
 const ATTENTION: (&str, &str) = ("attention", "tests/specs/dispatch.yaml");
 const SORTING: (&str, &str) = ("sorting", "tests/specs/sort.yaml");
 const LAUNCHES: (&str, &str) = ("launches", "tests/templates/launches.yaml");
+const GUARDED: (&str, &str) = ("guarded", "tests/templates/guarded.yaml");
 
 /// Builds each library under `dir`, and gives a compiler the arguments that use them.
 fn link_with(compiler: &mut Command, dir: &Path, libraries: &[(&str, &str)], flags: &[&str]) {
@@ -42,6 +43,8 @@ fn calls_launch_the_right_instances_on_a_recording_runtime() {
     let program = dir.path().join("recorded");
     let mut compiler = compiler("g++", &["recorded.cpp", "recording.cpp"], &program);
     link_with(compiler.arg("-std=c++17"), dir.path(), &[NORMS, ATTENTION, LAUNCHES], &[]);
+    let usage = format!("--usage={}", root().join("tests/templates/guarded.jsonl").display());
+    link_with(&mut compiler, dir.path(), &[GUARDED], &[&usage]);
     expect_exit(0, &mut compiler);
     expect_exit(0, &mut Command::new(program));
 }

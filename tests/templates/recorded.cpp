@@ -5,6 +5,7 @@
 
 #include "attention.h"
 #include "expect.h"
+#include "guarded.h"
 #include "launches.h"
 #include "norms.h"
 #include "recording.h"
@@ -15,6 +16,7 @@ namespace {
 
 // Never read.
 void* const kMemory = reinterpret_cast<void*>(0x10000);
+void* const kElsewhere = reinterpret_cast<void*>(0x7000000000);
 const cudaStream_t kStream = reinterpret_cast<cudaStream_t>(0x77);
 
 bool has(const std::string& text, const std::string& part) {
@@ -32,7 +34,7 @@ Launch only_launch() {
 bool ran(const std::string& kernel) { return has(only_launch().kernel, kernel); }
 
 ks_status rms_norm(ks_dtype dtype, int64_t rows, int32_t cols, void* memory = kMemory) {
-  return norms_rms_norm(dtype, memory, memory, rows, cols, 1e-5f, nullptr, 0, kStream);
+  return norms_rms_norm(dtype, memory, kElsewhere, rows, cols, 1e-5f, nullptr, 0, kStream);
 }
 
 void the_first_rule_that_holds_and_was_built_wins() {
@@ -162,6 +164,93 @@ void a_launchers_failures_become_statuses() {
   EXPECT(obeys(0, KS_OK) && launches.empty());
 }
 
+void* at(std::uintptr_t offset) { return static_cast<char*>(kMemory) + offset; }
+
+bool is_refused(ks_status status, const char* words) {
+  return status == KS_INVALID_ARGUMENT && has(launches_last_error(), words) && launches.empty();
+}
+
+// `out` and `x` have 4 * width floats, and `y` has 4.
+ks_status copy(int width, void* out, void* x, void* y) {
+  return launches_copy(width, static_cast<float*>(out), static_cast<float*>(x),
+                       static_cast<float*>(y), 4, nullptr, 0, kStream);
+}
+
+ks_status gather(void* lines, void* pairs, void* workspace) {
+  return launches_gather(static_cast<uint8_t*>(lines), static_cast<float*>(pairs), workspace, 32,
+                         kStream);
+}
+
+void a_buffer_is_aligned_for_what_its_parameter_points_to() {
+  EXPECT(copy(4, at(0), at(144), at(260)) == KS_OK && ran("copy<float4>"));
+  EXPECT(copy(2, at(0), at(136), at(260)) == KS_OK && ran("copy<float2>"));
+  EXPECT(is_refused(copy(4, at(0), at(136), at(260)), "`x` is not aligned to 16 bytes"));
+  EXPECT(is_refused(copy(2, at(4), at(136), at(260)), "`out` is not aligned to 8 bytes"));
+  EXPECT(gather(at(0), at(72), at(144)) == KS_OK);
+  EXPECT(is_refused(gather(at(32), at(104), at(144)), "`lines` is not aligned to 64 bytes"));
+  EXPECT(is_refused(gather(at(0), at(68), at(144)), "`pairs` is not aligned to 8 bytes"));
+  EXPECT(launches_spill(at(64), 64, kStream) == KS_OK);
+  EXPECT(is_refused(launches_spill(at(16), 64, kStream), "`workspace` is not aligned to 64 bytes"));
+}
+
+void written_memory_overlaps_only_what_the_spec_allows() {
+  EXPECT(norms_rms_norm(KS_F16, kMemory, kMemory, 1, 64, 0, nullptr, 0, kStream) ==
+         KS_INVALID_ARGUMENT);
+  EXPECT(has(norms_last_error(), "`out` is written, and overlaps `x`") &&
+         has(norms_last_error(), "`in_place: {out: x}`"));
+  EXPECT(norms_rms_norm(KS_F16, kMemory, kMemory, 1, 0, 0, nullptr, 0, kStream) == KS_OK &&
+         ran("rms_norm"));
+  for (const int x : {0, 64, 128}) EXPECT(copy(4, at(64), at(x), at(68)) == KS_OK && ran("copy"));
+  EXPECT(copy(4, at(0), at(64), at(64)) == KS_OK && ran("copy"));
+  for (const int x : {16, 112})
+    EXPECT(is_refused(copy(4, at(64), at(x), at(256)), "`may_overlap: {out: x}`"));
+  EXPECT(is_refused(gather(at(0), at(56), at(144)), "`lines` is written, and overlaps `pairs`"));
+  EXPECT(is_refused(gather(at(0), at(168), at(144)), "`workspace` overlaps `pairs`"));
+}
+
+void each_row_launches_with_its_own_numbers() {
+  for (int step = -3; step < 70; ++step) {
+    for (const int64_t scale : {int64_t{1}, int64_t{5'000'000'000}}) {
+      for (const int n : {step / 2, step / 2 + 1, 100 + step, 101 + step}) {
+        const ks_status status = launches_tabled(step, scale, n, nullptr, 0, kStream);
+        const int shared = 1400 * (step + 3);
+        if (shared > kOptInLimit - kStaticShared) {
+          EXPECT(status == KS_NOT_BUILT &&
+                 has(launches_last_error(), std::to_string(shared) + " bytes"));
+          continue;
+        }
+        const int blocks = n > step * 0.5 ? n + step + 3 : 1;
+        EXPECT(status == (blocks < 0 ? KS_INVALID_SHAPE : KS_OK));
+        if (blocks <= 0) continue;
+        const Launch launch = only_launch();
+        EXPECT(int(launch.grid.x) == blocks && int(launch.grid.y) == step + 4);
+        EXPECT(launch.block.x == (n > 100 + step ? 96 : 64) && int(launch.shared) == shared);
+      }
+    }
+  }
+  EXPECT(launches_tabled(70, 1, 1, nullptr, 0, kStream) == KS_NOT_BUILT);
+}
+
+void tuning_and_usage_send_no_call_past_a_when() {
+  using Entry = ks_status (*)(int32_t, void*, size_t, ks_stream);
+  const auto takes = [](Entry entry, int n, int width) {
+    return entry(n, nullptr, 0, kStream) == KS_OK && ran("<int, " + std::to_string(width) + ",");
+  };
+  const auto lacks = [](Entry entry, int n) {
+    return entry(n, nullptr, 0, kStream) == KS_NOT_BUILT && launches.empty() &&
+           has(guarded_last_error(), "width=5, which `prefer` names");
+  };
+  EXPECT(takes(guarded_tuned, 500, 6) && takes(guarded_tuned, 2000, 7));
+  EXPECT(takes(guarded_tuned, 501, 7) && takes(guarded_tuned, 10, 6) && lacks(guarded_tuned, 2001));
+  EXPECT(takes(guarded_free, 501, 6) && takes(guarded_free, 2001, 6));
+  // `where` removed the second rule's instance, and `--usage` the first's.
+  EXPECT(takes(guarded_recorded, 10, 7) && lacks(guarded_recorded, 1001));
+  device = 1;
+  EXPECT(takes(guarded_tuned, 500, 7) && lacks(guarded_tuned, 2000) &&
+         takes(guarded_free, 2000, 7));
+  device = 0;
+}
+
 }  // namespace
 
 int main() {
@@ -173,4 +262,8 @@ int main() {
   rules_read_axes_and_the_device();
   a_kernel_without_a_launch_gives_its_address();
   a_launchers_failures_become_statuses();
+  a_buffer_is_aligned_for_what_its_parameter_points_to();
+  written_memory_overlaps_only_what_the_spec_allows();
+  each_row_launches_with_its_own_numbers();
+  tuning_and_usage_send_no_call_past_a_when();
 }

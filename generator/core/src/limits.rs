@@ -18,5 +18,5 @@ pub const ROW_VALUES: usize = 1_500_000;
 pub const AXES: usize = 64;
 /// Bytes of expression evaluated to count the rows, which dependent axes multiply.
 pub const COUNTING_BYTES: usize = 8 << 20;
-/// Of one usage file.
-pub const USAGE_BYTES: usize = 256 << 20;
+/// Of a usage or a tuning file that does not start as Kernsmith starts one. Its own have no limit.
+pub const FOREIGN_FILE_BYTES: usize = 256 << 20;

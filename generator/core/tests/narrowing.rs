@@ -20,6 +20,7 @@ kernels:
     launch: {grid: rows, block: block}
     prefer: [{when: cols <= 128, block: 128}, {when: cols > 2048, block: 1024}, {block: 256}]
     problems: [{rows: 9, cols: 64}, {rows: 9, cols: 8192, x: [0, 1]}]
+    interchangeable: true
 ";
 
 const GEMMS: &str = "name: gemms
@@ -343,7 +344,7 @@ fn a_spec_that_has_outgrown_its_tuning_still_builds_and_warns() {
         ("[f16, f32]", "[f16, bf16, f32]", "`rms_norm/dtype=bf16` was not tuned", 6),
         ("1024", "512", "lacks `block=1024`", 4),
         ("rows", "lines", "there is no argument `rows`", 6),
-        ("cols <= 128", "cols % 8 == 0", "set that axis in `select`", 6),
+        ("cols <= 128", "eps < 0.5", "set that axis in `select`", 6),
         ("  rms_norm:", "  norm:", "it has no kernel `rms_norm`", 6),
     ] {
         let planned = plan(&NORMS.replace(from, to), None, Some(TUNING)).unwrap();
@@ -413,4 +414,85 @@ fn a_trial_has_every_tile_of_one_architecture_in_its_own_unit() {
         );
         assert_eq!(planned.plan.units.len(), planned.plan.instances.len());
     }
+}
+
+fn guarded() -> String {
+    NORMS.replace("    interchangeable: true\n", "")
+}
+
+#[test]
+fn only_interchangeable_instances_are_tuned_past_a_condition_that_is_no_bound() {
+    let warnings = |spec: &str| {
+        plan(&spec.replace("cols <= 128", "cols % 8 == 0"), None, Some(TUNING)).unwrap().warnings
+    };
+    assert_eq!(warnings(NORMS), "");
+    assert!(warnings(&guarded()).contains("set that axis in `select`"));
+}
+
+#[test]
+fn a_guarded_kernel_keeps_what_its_recorded_calls_need_beside_its_tuned_choices() {
+    let call = |choice: &str, problem: &str| {
+        line("norms", "rms_norm/dtype=f32", &format!(r#""choice":"{choice}","sm":90,{problem}"#))
+    };
+    let kept = |usage: &str| built(&plan(&guarded(), Some(usage), Some(TUNING)).unwrap(), 90);
+    let tuned = call("block=128", r#""problem":{"rows":9,"cols":64},"#);
+    assert_eq!(kept(&tuned), ["f32 256"]);
+    for other in [r#""problem":{"rows":9,"cols":65},"#, ""] {
+        assert_eq!(kept(&(tuned.clone() + &call("block=128", other))), ["f32 128", "f32 256"]);
+    }
+
+    // On sm_80 the first rule has an instance, and would refuse the call without it.
+    let spec = guarded() + "    where: block > 128 || arch < 90";
+    let planned = plan(&spec, Some(&call("block=256", "")), None).unwrap();
+    assert_eq!((built(&planned, 80).len(), built(&planned, 90).len()), (3, 1));
+}
+
+#[test]
+fn labels_match_in_any_order_of_their_axes() {
+    let spec = "name: any
+archs: [sm_90]
+kernels:
+  k:
+    global: k<{a}, {z}, {block}, {unroll}>
+    matrix: {z: [1, 2], a: [3], block: [128, 256], unroll: [1, 4]}
+    args: {n: i64}
+    launch: {grid: 1, block: block}
+    prefer: [{unroll: 1, block: 256}]
+    problems: [{n: 5}]
+";
+    let instances = |planned: &Planned| -> Vec<String> {
+        assert_eq!(planned.warnings, "");
+        planned.plan.instances.iter().map(|it| it.cpp.clone()).collect()
+    };
+    let tuned = |request: &str, choice: &str| {
+        let tried =
+            "block=128/unroll=1, block=128/unroll=4, block=256/unroll=1, block=256/unroll=4";
+        format!("  {request}: {{device: a, tried: [{tried}], chosen: {{{choice}: [{{n: 5}}]}}}}\n")
+    };
+    // Where a file has both orders, the spec's own is the newer.
+    let tuning = "version: 1\nsm_90:\n".to_owned()
+        + &tuned("k/a=3/z=1", "block=128/unroll=4")
+        + &tuned("k/z=2/a=3", "block=256/unroll=4")
+        + &tuned("k/a=3/z=2", "block=128/unroll=1");
+    let planned = plan(spec, None, Some(&tuning)).unwrap();
+    assert_eq!(instances(&planned), ["k<3, 1, 128, 4>", "k<3, 2, 256, 4>"]);
+    assert_eq!(planned.plan.entries[0].tuned.len(), 2);
+
+    let call = |request, choice: &str| {
+        line("any", request, &format!(r#""choice":"{choice}","sm":90,"problem":{{"n":7}},"#))
+    };
+    let usage = call("k/a=3/z=1", "block=256/unroll=1") + &call("k/z=1/a=3", "unroll=1/block=256");
+    let planned = plan(spec, Some(&usage), None).unwrap();
+    assert_eq!(instances(&planned), ["k<3, 1, 256, 1>"]);
+    assert_eq!(planned.plan.entries[0].problems[0].written.calls["k/z=1/a=3"], 2);
+}
+
+#[test]
+fn a_tuning_file_may_be_larger_than_a_spec() {
+    let problems = (0..32_000)
+        .map(|rows| format!("        - {{rows: {rows}, cols: 4096, eps: 1, x: [0, 1]}}\n"));
+    let problems: String = problems.collect();
+    let tuning = TUNING.to_owned() + &problems;
+    assert!(tuning.len() > kernsmith::limits::SPEC_BYTES);
+    assert_eq!(plan(NORMS, None, Some(&tuning)).unwrap().plan.entries[0].tuned.len(), 32_004);
 }

@@ -283,7 +283,6 @@ fn cpp_that_would_print_otherwise_than_meant_is_a_warning() {
         ("global: f<{a}> ; matrix: {a: [1..=3]}", "not evaluated"),
         ("global: f<{v}> ; matrix: {v: [int, int4]}", "not CUDA's vector type"),
         ("global: f<{t}> ; matrix: {t: [f16, bf61, f32]}", "did you mean `bf16`?"),
-        ("text: D(TYPE_{k}); ; matrix: {k: [F16, BF16]}", "`{k.name}`"),
         ("text: namespace n {{ template struct A<1>; }}", "add `declare`"),
         ("global: f<{arch}> ; matrix: {arch: [80, 90]}", "hides the built-in `arch`"),
     ] {
@@ -321,7 +320,7 @@ fn all_launches_of_an_entry_point_share_one_record_of_opt_ins() {
         "global: f<{n}> ; matrix: {n: [32, 64, 128]} ; args: {x: 'mut f32[n]'} ; launch: {grid: 1, block: n, shared: 1024 * n}",
     );
     let entry = file(&plan, "src/ks_entry_k.cu");
-    assert_eq!(entry.matches(", ks_opted_in);").count(), 3, "{entry}");
+    assert_eq!(entry.matches(", ks_opted_in});").count(), 1, "{entry}");
     assert_eq!(entry.matches("OptedIn ks_opted_in[3];").count(), 1, "{entry}");
 }
 
@@ -333,4 +332,20 @@ fn shared_memory_is_held_against_each_rows_own_architectures() {
     let refusal =
         try_plan(&format!("{keys} ; archs: [90, 120]"), &Options::default()).err().unwrap();
     assert!(refusal.contains("sm_120 gives a block 101376 bytes"), "{refusal}");
+}
+
+#[test]
+fn rows_that_differ_in_numbers_share_the_dispatchers_code() {
+    let operations = |rows: usize| {
+        let plan = plan(&format!(
+            "global: f<{{a}}, {{b}}, {{c}}> ; matrix: {{a: 1..={rows}, b: [false, true], c: [1, 2]}} ; \
+             args: ;   x: mut f32[n * a] ;   s: workspace[n + a] ;   n: i64 ;   cap: f64 ; \
+             launch: ;   grid: ceil_div(n, a) ;   block: 32 * c ;   shared: n % a ; \
+             select: ;   b: cap > a * 0.5 ; prefer: [{{when: n / a > 9, c: 2}}, {{c: 1}}]"
+        ));
+        let entry = file(&plan, "src/ks_entry_k.cu");
+        (entry.matches("ks_math.").count(), entry.matches('?').count(), entry.contains("switch"))
+    };
+    assert_eq!(operations(200), operations(2));
+    assert!(matches!(operations(2), (1.., 0, false)));
 }

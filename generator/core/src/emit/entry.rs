@@ -7,7 +7,7 @@ use askama::Template;
 use super::c;
 use super::unit::arch_list;
 use crate::arch::Arch;
-use crate::plan::{Entry, Param, Plan, Signature, Steps, Variant};
+use crate::plan::{Entry, LeftOut, Param, Plan, Signature, Steps, Variant};
 
 #[derive(Template)]
 #[template(path = "cuda/entry.cu", escape = "none")]
@@ -17,6 +17,8 @@ pub(super) struct EntrySource<'a> {
     entry: &'a Entry,
     parameters: Vec<(String, &'a str)>,
     symbols: BTreeSet<&'a str>,
+    /// `None` if there is no such route.
+    left_out: Option<&'a LeftOut>,
     /// The routes' distinct lists of architectures, and where each starts in their one array.
     arch_lists: BTreeMap<&'a [Arch], usize>,
 }
@@ -30,14 +32,25 @@ impl<'a> EntrySource<'a> {
             .chain(entry.companions.iter().flatten().copied())
             .map(|instance| plan.instances[instance].symbol.as_str())
             .collect();
-        let mut arch_lists: BTreeMap<&[Arch], usize> =
-            entry.routes.iter().map(|route| (&route.archs[..], 0)).collect();
+        let left_out = entry.dispatch.preference().map(|preference| &preference.left_out);
+        let left_out = left_out.filter(|left_out| !left_out.routes.is_empty());
+        let unbuilt = left_out.into_iter().flat_map(|it| &it.routes).map(|(_, archs)| archs);
+        let lists = entry.routes.iter().map(|route| &route.archs).chain(unbuilt);
+        let mut arch_lists: BTreeMap<&[Arch], usize> = lists.map(|archs| (&archs[..], 0)).collect();
         let mut next = 0;
         for (archs, start) in &mut arch_lists {
             *start = next;
             next += archs.len() + 1;
         }
-        EntrySource { banner, plan, entry, parameters: c::parameters(entry), symbols, arch_lists }
+        EntrySource {
+            banner,
+            plan,
+            entry,
+            parameters: c::parameters(entry),
+            symbols,
+            left_out,
+            arch_lists,
+        }
     }
 
     /// The constants that its params take.

@@ -12,6 +12,7 @@ use crate::spec::{Body, Kernel, Spec};
 const LISTED_LINES: usize = 40;
 const LISTED_VALUES: usize = 24;
 const LINE_WIDTH: usize = 96;
+pub(super) const USAGE_REMEDY: &str = "this library has only what was recorded. Build it without --usage; then, to trim it again, run this call with KERNSMITH_RECORD set to the usage file";
 
 pub(super) fn entry(
     spec: &Spec,
@@ -93,7 +94,7 @@ fn tuned(
 
 fn remedy(spec: &Spec) -> &'static str {
     if spec.usage.is_some() {
-        "this library has only what was recorded. Build it without --usage; then, to trim it again, run this call with KERNSMITH_RECORD set to the usage file"
+        USAGE_REMEDY
     } else if spec.only.is_empty() && spec.skip.is_empty() {
         "add it to the spec"
     } else {

@@ -168,6 +168,18 @@ impl Dispatch {
         self.keys.len() - self.speed_keys
     }
 
+    pub fn preference(&self) -> Option<&Preference> {
+        match &self.steps {
+            Steps::Scripted { preference, .. } => preference.as_ref(),
+            Steps::Delegated { .. } => None,
+        }
+    }
+
+    /// See `Preference::is_guarded`.
+    pub fn is_guarded(&self) -> bool {
+        self.preference().is_some_and(|preference| preference.is_guarded)
+    }
+
     /// What usage and tuning files call a route's request and its choice: `rms_norm/dtype=f16`
     /// and `block=128`.
     pub fn names(&self, kernel: &str, values: &[KeyValue]) -> (String, String) {
@@ -198,10 +210,8 @@ pub enum Steps {
         /// Statements that set the decisive ones of `ks_keys`.
         selection: Vec<String>,
         preference: Option<Preference>,
-        /// Those that all routes share, once one is chosen.
-        common: Vec<String>,
-        /// The statements that finish a call, by `Route::detail`.
-        endings: Vec<Vec<String>>,
+        /// Statements that finish a call. `Route::detail` is its row in the tables that they read.
+        ending: Vec<String>,
     },
 }
 
@@ -212,6 +222,19 @@ pub struct Preference {
     pub rules: Vec<String>,
     /// The arguments behind `Problem::coordinates`.
     pub coordinates: Vec<String>,
+    /// An instance may be wrong where the rules would not choose it. So a tuned choice holds only
+    /// for its own problems.
+    pub is_guarded: bool,
+    pub left_out: LeftOut,
+}
+
+/// The routes that guarded rules would have, but for a usage or a tuning file. A call that a rule
+/// sends to one is refused, since the next rule's instance may be wrong for it.
+#[derive(Clone, Debug, Default)]
+pub struct LeftOut {
+    /// The keys and architectures of each, sorted.
+    pub routes: Vec<(Vec<KeyValue>, Vec<Arch>)>,
+    pub remedy: &'static str,
 }
 
 /// Something that chooses among routes at run time.

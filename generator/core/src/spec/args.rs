@@ -1,6 +1,7 @@
 //! A template's `args`.
 
 mod habits;
+mod overlaps;
 
 use std::collections::HashSet;
 use std::ops::Range;

@@ -54,6 +54,14 @@ impl Reader<'_> {
             });
         }
         let safe = key("safe").and_then(|node| self.safe(node, &args, written));
+        let mut overlaps = Vec::new();
+        for (name, is_in_place) in [("in_place", true), ("may_overlap", false)] {
+            if let Some(node) = key(name) {
+                overlaps.extend(self.overlaps(name, node, &args, is_in_place));
+            }
+        }
+        let interchangeable =
+            key("interchangeable").is_some_and(|node| self.is_true(node, "interchangeable: true"));
         let select = key("select").map(|node| self.select(node)).unwrap_or_default();
         let prefer = key("prefer").map(|node| self.prefer(node)).unwrap_or_default();
         let params = key("params").and_then(|node| self.params(node));
@@ -71,6 +79,8 @@ impl Reader<'_> {
             prefer,
             params,
             safe,
+            overlaps,
+            interchangeable,
         })
     }
 
@@ -163,15 +173,19 @@ impl Reader<'_> {
         (sizes.len() == items.len()).then_some(sizes)
     }
 
-    fn safe(&mut self, node: &Node, args: &[Argument], written: &[Entry]) -> Option<Span> {
+    fn is_true(&mut self, node: &Node, example: &str) -> bool {
         const EXPECTED: &str = "`true` or `false`";
-        match literal(self.scalar(node, EXPECTED, "safe: true")?) {
-            Ok(Value::Bool(true)) => {}
-            Ok(Value::Bool(false)) => return None,
-            _ => {
-                self.mismatch(node, EXPECTED, "safe: true");
-                return None;
-            }
+        match self.scalar(node, EXPECTED, example).map(literal) {
+            Some(Ok(Value::Bool(truth))) => return truth,
+            Some(_) => self.mismatch(node, EXPECTED, example),
+            None => {}
+        }
+        false
+    }
+
+    fn safe(&mut self, node: &Node, args: &[Argument], written: &[Entry]) -> Option<Span> {
+        if !self.is_true(node, "safe: true") {
+            return None;
         }
         if !is_attempted(written, "args") {
             let message = "`safe` vouches for the lengths in `args`, but this kernel has no `args`";

@@ -21,7 +21,7 @@ const TEMPLATES: &[&str] = &["global", "host", "text"];
 const CALLABLE: &[&str] = &["global", "host"];
 
 /// A kernel's other keys, each with the bodies that take it.
-pub const KERNEL: [(&str, &[&str]); 22] = [
+pub const KERNEL: [(&str, &[&str]); 25] = [
     ("doc", ANY),
     ("matrix", ANY),
     ("rows", ANY),
@@ -44,6 +44,9 @@ pub const KERNEL: [(&str, &[&str]); 22] = [
     ("prefer", CALLABLE),
     ("params", CALLABLE),
     ("safe", CALLABLE),
+    ("in_place", CALLABLE),
+    ("may_overlap", CALLABLE),
+    ("interchangeable", CALLABLE),
 ];
 
 pub fn of_kernels() -> impl Iterator<Item = &'static str> {

@@ -146,6 +146,7 @@ pub enum Piece {
 pub struct Problem {
     pub sizes: Vec<(Spanned<String>, Spanned<Value>)>,
     /// How often each request was recorded with it. Empty if it was written, and so is for all.
+    /// The labels are sorted until planning puts them in the kernel's order.
     pub calls: BTreeMap<String, u64>,
     pub span: Span,
 }
@@ -161,6 +162,14 @@ impl fmt::Display for Problem {
 /// Of a request's or a row's label.
 pub fn kernel_of(label: &str) -> &str {
     label.split('/').next().unwrap_or_default()
+}
+
+/// A request's or a choice's label with its axes sorted, so that labels match however the spec
+/// orders its axes.
+pub fn sorted_label(label: &str) -> String {
+    let mut parts: Vec<&str> = label.split('/').collect();
+    parts.sort_by_key(|part| part.contains('=').then_some(*part));
+    parts.join("/")
 }
 
 /// Whether it could name a request (`rms_norm/dtype=f16`) or a choice (`block=128`).

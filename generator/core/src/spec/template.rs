@@ -26,6 +26,25 @@ pub struct Template {
     pub params: Option<Spanned<Vec<Spanned<String>>>>,
     /// Where it says `safe: true`.
     pub safe: Option<Span>,
+    pub overlaps: Vec<Overlap>,
+    /// The author vouches that every instance among which `prefer` chooses is right at every size.
+    pub interchangeable: bool,
+}
+
+impl Template {
+    /// Whether an instance may be wrong for arguments that the rules do not send it. A rule without
+    /// a `when` can rely on those of the rules before it, so one `when` guards them all.
+    pub fn is_guarded(&self) -> bool {
+        !self.interchangeable && self.prefer.iter().any(|rule| rule.when.is_some())
+    }
+}
+
+/// Two buffers that may share memory, though the first is `mut`.
+#[derive(Clone, Debug)]
+pub struct Overlap {
+    pub buffers: [String; 2],
+    /// They may do so only if they start at the same address.
+    pub is_in_place: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -52,10 +52,7 @@ impl Tuning {
             }
             return Tuning::default();
         }
-        let read = Source::read_at_most(&path, limits::SPEC_BYTES, REMEDY).and_then(|source| {
-            let message = format!("{} is too large for a tuning file", path.display());
-            source.ok_or_else(|| Diagnostic::error(None, message, REMEDY))
-        });
+        let read = read_own(&path, HEADING, REMEDY);
         let Some(source) = diagnostics.take(read) else { return Tuning::default() };
         let mut found = Diagnostics::default();
         let tuning = yaml::parse_any_length(&source.text, &mut found).and_then(|root| {
@@ -91,22 +88,39 @@ impl Tuning {
     }
 }
 
+/// Reads a tuning or a usage file. One that Kernsmith wrote, which starts with `opening`, is read
+/// whatever its size. `remedy` is for a file that cannot be read.
+pub(super) fn read_own(path: &Path, opening: &str, remedy: &str) -> Result<Source, Diagnostic> {
+    // Looking at the start of a pipe would take that away.
+    let own = path.metadata().ok().filter(|file| file.is_file() && starts_with(path, opening));
+    // A program may still be adding to it.
+    let limit = limits::FOREIGN_FILE_BYTES + own.map_or(0, |file| file.len() as usize);
+    Source::read_at_most(path, limit, remedy)?.ok_or_else(|| {
+        let (shown, limit) = (path.display(), limits::FOREIGN_FILE_BYTES >> 20);
+        let message = format!(
+            "{shown} is larger than the limit of {limit} MiB for a pipe, or a file that Kernsmith did not write"
+        );
+        Diagnostic::error(None, message, remedy)
+    })
+}
+
+fn starts_with(path: &Path, opening: &str) -> bool {
+    let mut start = vec![0; opening.len()];
+    let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+    read.is_ok() && start == opening.as_bytes()
+}
+
 /// A tuning file whose name is no spec's, as after the spec was renamed.
 fn stray_beside(spec: &Path) -> Option<PathBuf> {
     let entries = fs::read_dir(Path::new(".").join(spec).parent()?).ok()?.flatten();
     let files: Vec<PathBuf> = entries.map(|it| spec.with_file_name(it.file_name())).collect();
-    let was_tuned = |path: &Path| {
-        let mut start = [0; HEADING.len()];
-        let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
-        read.is_ok() && start == HEADING.as_bytes()
-    };
     let may_be_spec = |path: &&PathBuf| {
         path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json")
     };
     let is_stray = |path: &&PathBuf| {
         path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(b"tuning"))
             && path.is_file()
-            && (**path == spec.with_extension("tuning.yml") || was_tuned(path))
+            && (**path == spec.with_extension("tuning.yml") || starts_with(path, HEADING))
             && !files.iter().filter(may_be_spec).any(|owner| Tuning::path_for(owner) == **path)
     };
     files.iter().filter(is_stray).min().cloned()

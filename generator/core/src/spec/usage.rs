@@ -2,16 +2,18 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Problem, Source, Sources, Spec, is_label, kernel_of};
+use super::tuning::read_own;
+use super::{Problem, Sources, Spec, is_label, kernel_of, sorted_label};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
 use crate::expr::Value;
-use crate::limits;
 
 const VERSION: u64 = 1;
+/// Of every line that a library writes.
+const OPENING: &str = r#"{"version":"#;
 const REMEDY: &str = "mend or delete this line; each of the others stands alone";
 const WHICH_FILE: &str = "give the file that KERNSMITH_RECORD named while your program ran";
 /// Of one file.
@@ -19,13 +21,15 @@ const MOST_ERRORS: usize = 10;
 /// Of one request. More are merged with those of like sizes.
 const MOST_PROBLEMS: usize = 64;
 
-/// What one library's recordings hold, by request: `rms_norm/dtype=f16`.
+/// What one library's recordings hold, by request: `rms_norm/dtype=f16`. The labels of requests and
+/// choices are sorted.
 pub type Usage = BTreeMap<String, Used>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Used {
-    /// Its first line.
+    /// Its first line, and its label there.
     pub span: Span,
+    pub written: String,
     /// Such as `block=128`, each with the device that took it: 90, or 0 if there was none.
     /// The span is its first line.
     pub choices: BTreeMap<(String, u16), Span>,
@@ -33,6 +37,8 @@ pub struct Used {
     pub has_open_choice: bool,
     /// A tuning file made one of the choices.
     pub has_tuned_choice: bool,
+    /// Some call has sizes that are not among its kernel's problems: it gave none, or was merged.
+    pub has_other_sizes: bool,
 }
 
 #[derive(Deserialize)]
@@ -73,9 +79,11 @@ pub(super) fn apply(
 ) {
     let mut totals = Totals::default();
     for path in paths {
-        let Some(source) = diagnostics.take(read(path)) else { continue };
+        let Some(source) = diagnostics.take(read_own(path, OPENING, WHICH_FILE)) else { continue };
         let (mut errors, mut has_lines) = (Vec::new(), false);
-        for (text, span) in lines(&source.text, sources.add(source.clone())) {
+        sources.add(source);
+        let (start, source) = sources.iter().last().expect("it was just added");
+        for (text, span) in lines(&source.text, start) {
             match parse(text, span) {
                 Ok(line) => {
                     has_lines = true;
@@ -94,6 +102,10 @@ pub(super) fn apply(
     if totals.usage.is_empty() && !diagnostics.has_errors() {
         diagnostics.push(totals.nothing_recorded(paths, spec));
     }
+    for (request, used) in &mut totals.usage {
+        used.has_other_sizes |=
+            totals.problems.get(request).is_some_and(|it| it.len() > MOST_PROBLEMS);
+    }
     for kernel in &mut spec.kernels {
         let (own, others): (BTreeMap<_, _>, _) =
             totals.problems.into_iter().partition(|(it, _)| kernel_of(it) == kernel.name.value);
@@ -104,14 +116,6 @@ pub(super) fn apply(
         }
     }
     spec.usage = Some(totals.usage);
-}
-
-fn read(path: &Path) -> Result<Source, Diagnostic> {
-    Source::read_at_most(path, limits::USAGE_BYTES, WHICH_FILE)?.ok_or_else(|| {
-        let (shown, limit) = (path.display(), limits::USAGE_BYTES >> 20);
-        let message = format!("{shown} is larger than the limit of {limit} MiB");
-        Diagnostic::error(None, message, "split it between lines, and give each part")
-    })
 }
 
 /// Those that are not blank, in a text whose spans begin at `start`.
@@ -164,18 +168,20 @@ impl Totals {
             self.other_libraries.insert(line.library);
             return;
         }
-        let used = self.usage.entry(line.request.clone());
-        let used = used.or_insert(Used { span, ..Used::default() });
+        let request = sorted_label(&line.request);
+        let used = self.usage.entry(request.clone());
+        let used = used.or_insert(Used { span, written: line.request, ..Used::default() });
+        used.has_other_sizes |= line.problem.is_none();
         used.has_open_choice |= line.choice.is_none();
         used.has_tuned_choice |= line.tuned;
         if let Some(choice) = line.choice {
-            used.choices.entry((choice, line.sm)).or_insert(span);
+            used.choices.entry((sorted_label(&choice), line.sm)).or_insert(span);
         }
         let Some(Sizes(sizes)) = line.problem else { return };
         let place = |(name, value)| (Spanned { value: name, span }, Spanned { value, span });
         let sizes = sizes.into_iter().map(place).collect();
         let problem = Problem { sizes, span, calls: BTreeMap::new() };
-        let counted = self.problems.entry(line.request).or_default();
+        let counted = self.problems.entry(request).or_default();
         let (_, count) = counted.entry(problem.to_string()).or_insert((problem, 0));
         *count = count.saturating_add(line.count);
     }

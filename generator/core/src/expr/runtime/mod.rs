@@ -7,6 +7,7 @@ mod arms;
 mod condition;
 mod formula;
 mod operators;
+mod pattern;
 mod print;
 mod search;
 mod specialize;
@@ -14,6 +15,7 @@ mod term;
 
 pub use self::arms::shadowed_arms;
 pub use self::condition::Condition;
+pub use self::pattern::{FLOAT_HOLE, Pattern};
 use self::term::Term;
 use super::{Expr, Scope, Value, names};
 use crate::diagnostic::{Diagnostic, Span, Spanned};
@@ -71,6 +73,11 @@ impl Residual {
     /// Fully parenthesised C++ of type `std::int64_t` or `bool`, which uses a local
     /// `ks::Math ks_math`. Its value means nothing once `ks_math.fault` is set.
     pub fn print(&self, want: Want) -> Result<String> {
+        self.pattern(want).map(|pattern| pattern.to_string())
+    }
+
+    /// The same C++, with its numbers set apart.
+    pub fn pattern(&self, want: Want) -> Result<Pattern> {
         print::print(&self.0, want)
     }
 

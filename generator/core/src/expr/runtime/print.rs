@@ -5,14 +5,16 @@
 
 use std::fmt::Write as _;
 
+use super::pattern::{FLOAT_HOLE, INTEGER_HOLE, Pattern};
 use super::term::{Form, Node, Op, Term, Type};
 use super::{Result, Want};
 use crate::diagnostic::Diagnostic;
 use crate::dtype::{Class, Dtype};
 use crate::expr::{BinaryOp, Value, descend, text};
 
-pub(super) fn print(term: &Term, want: Want) -> Result<String> {
-    let mut printer = Printer { out: String::new(), want, read_locals: Vec::new() };
+pub(super) fn print(term: &Term, want: Want) -> Result<Pattern> {
+    let mut printer =
+        Printer { out: String::new(), constants: Vec::new(), want, read_locals: Vec::new() };
     match want {
         Want::Int if !is_wide(term) => {
             term.expect(Type::Int)?;
@@ -22,7 +24,7 @@ pub(super) fn print(term: &Term, want: Want) -> Result<String> {
         Want::Bool => term.expect(Type::Bool).and_then(|()| printer.term(term, Type::Bool))?,
         Want::Code(_) => printer.term(term, CODE)?,
     }
-    Ok(printer.out)
+    Ok(Pattern { code: printer.out, constants: printer.constants })
 }
 
 /// As a wanted type: the code of an axis's value.
@@ -63,6 +65,7 @@ fn method(op: BinaryOp, takes: Type) -> Option<&'static str> {
 
 struct Printer<'a> {
     out: String,
+    constants: Vec<(char, String)>,
     want: Want<'a>,
     read_locals: Vec<usize>,
 }
@@ -73,15 +76,28 @@ impl Printer<'_> {
         let _ = self.out.write_fmt(text);
     }
 
+    fn constant(&mut self, hole: char, text: String) {
+        self.out.push(hole);
+        self.constants.push((hole, text));
+    }
+
     fn term(&mut self, term: &Term, wanted: Type) -> Result<()> {
         match (&term.form, self.want) {
             (Form::Known(value), Want::Code(code)) if wanted == CODE => {
-                self.put(format_args!("std::int64_t{{{}}}", code(value, term.span)?));
+                self.out.push_str("std::int64_t{");
+                self.constant(INTEGER_HOLE, code(value, term.span)?);
+                self.out.push('}');
             }
             (Form::Known(Value::Float(value)), _) if !value.is_finite() => {
                 let sign = if *value < 0.0 { "-" } else { "" };
                 let name = if value.is_nan() { "kNan" } else { "kInfinity" };
-                self.put(format_args!("{sign}ks::Math::{name}"));
+                self.constant(FLOAT_HOLE, format!("{sign}ks::Math::{name}"));
+            }
+            (Form::Known(value @ (Value::Int(_) | Value::Float(_))), _) => {
+                let mut text = String::new();
+                text::push(&mut text, value, term.span)?;
+                let hole = if let Value::Int(_) = value { INTEGER_HOLE } else { FLOAT_HOLE };
+                self.constant(hole, text);
             }
             (Form::Known(value), _) => text::push(&mut self.out, value, term.span)?,
             (Form::Open(node), _) => descend(|| self.converted(term, node, wanted))?,

@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use self::tuning::Followed;
 use super::lowering::{Interface, Lowering, Request};
-use super::{Entry, Steps};
+use super::{Entry, LeftOut, Steps};
 use crate::arch::Arch;
 use crate::diagnostic::Diagnostics;
-use crate::spec::{Kernel, Spec, Trial};
+use crate::spec::{Kernel, Spec, Trial, sorted_label};
 
 pub(super) const BY_USAGE: &str = "--usage";
 const BY_TUNE: &str = "tune";
@@ -28,6 +28,15 @@ struct Rivals {
     all: BTreeMap<Target, Choices>,
     /// Without the spares.
     usual: BTreeMap<Target, Choices>,
+    /// Each choice, by its sorted label.
+    spellings: BTreeMap<String, String>,
+}
+
+impl Rivals {
+    /// A file's choice with its axes in the spec's order, if the spec has it.
+    fn spelling(&self, choice: &str) -> String {
+        self.spellings.get(&sorted_label(choice)).map_or(choice, String::as_str).to_owned()
+    }
 }
 
 /// Of one request.
@@ -70,6 +79,9 @@ pub(super) fn narrow<'a>(
     let mut causes: Vec<_> = requests.iter().map(|request| request.row.trimmed).collect();
 
     let all_rivals = rivals(kernel, interface, &requests);
+    usage::respell_requests(interface, all_rivals.keys());
+    let is_guarded = interface.dispatch.is_guarded();
+    let mut left_out = Vec::new();
     let mut follower = tuning::Follower::new(spec, kernel, interface);
     let mut lost = usage::LostChoices::default();
     let (mut is_used, mut needs_rules) = (usage::has_other_calls(spec, kernel, interface), false);
@@ -84,22 +96,37 @@ pub(super) fn narrow<'a>(
                     lost.look_for(spec, name, rivals);
                 }
                 let is_measured = !tuned.is_empty();
-                kept.extend(tuned);
+                for (target, choices) in tuned {
+                    let kept = kept.entry(target).or_default();
+                    // Guarded rules decide at all other sizes, and every recorded call must still run.
+                    if !(is_guarded && follower.misses_recorded_calls(name, target.0)) {
+                        kept.clear();
+                    }
+                    kept.extend(choices);
+                }
                 Verdict { kept, cause: if is_measured { BY_TUNING } else { BY_USAGE }, is_measured }
             }
         };
         for (index, choice) in &rivals.members {
-            causes[*index] = verdict.apply(choice, &mut requests[*index]);
+            let request = &mut requests[*index];
+            let mut archs = request.archs.clone();
+            causes[*index] = verdict.apply(choice, request);
             is_used |= causes[*index].is_none();
+            archs.retain(|arch| causes[*index].is_some() || !request.archs.contains(arch));
+            // A request that keeps nothing has no instance to fall through to.
+            if is_guarded && !archs.is_empty() && !verdict.kept.is_empty() {
+                left_out.push((request.keys.clone(), archs));
+            }
         }
     }
     lost.warn(diagnostics);
     let followed = follower.finish(diagnostics);
-    if let Steps::Scripted { preference: Some(preference), .. } = &mut interface.dispatch.steps
-        && !followed.is_empty()
-        && !needs_rules
-    {
-        preference.rules.clear();
+    if let Steps::Scripted { preference: Some(preference), .. } = &mut interface.dispatch.steps {
+        if !followed.is_empty() && !needs_rules && !is_guarded {
+            preference.rules.clear();
+        }
+        left_out.sort();
+        preference.left_out = LeftOut { routes: left_out, remedy: remedy(spec, &followed) };
     }
 
     // A row that keeps one of its tiles has not been left out.
@@ -114,6 +141,20 @@ pub(super) fn narrow<'a>(
         diagnostics.take(lowering.label(&tile.name, kernel.name.span));
     }
     Narrowed { requests, causes, followed, is_used }
+}
+
+/// How to get an instance that a guarded rule names.
+fn remedy(spec: &Spec, followed: &[Followed]) -> &'static str {
+    match (&spec.trial, &spec.usage, followed) {
+        (Some(_), ..) => "it is not among the candidates that compile for this GPU",
+        (_, Some(_), []) => super::entries::USAGE_REMEDY,
+        (_, Some(_), _) => {
+            "this library has only what was recorded or tuned. Build it without --usage and with --no-tuning; then, to trim it again, run this call with KERNSMITH_RECORD set to the usage file"
+        }
+        _ => {
+            "the tuning file keeps only its own choices, and they were not checked on these sizes. Add the sizes to `problems` and tune again, or build with --no-tuning; or, if every candidate is right at every size, add `interchangeable: true` to the spec"
+        }
+    }
 }
 
 /// Warns of what the files name, and no row of the spec gives.
@@ -144,6 +185,7 @@ fn rivals(
                 .or_default()
                 .extend((!request.is_spare).then(|| choice.clone()));
         }
+        rivals.spellings.insert(sorted_label(&choice), choice.clone());
         rivals.members.push((index, choice));
     }
     all

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::{Choices, Rivals, Target};
+use super::{Choices, Rivals, Target, usage};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::plan::Entry;
 use crate::plan::lowering::Interface;
-use crate::spec::{Body, Kernel, Spec, Tuned, kernel_of};
+use crate::spec::{Body, Kernel, Spec, Tuned, kernel_of, sorted_label};
 
 /// One problem's choice.
 pub(in crate::plan) struct Followed {
@@ -30,6 +30,8 @@ pub(super) struct Follower<'a> {
     spec: &'a Spec,
     kernel: &'a Kernel,
     interface: &'a Interface,
+    /// The file's requests of this kernel, by architecture and sorted label.
+    by_sorted_label: BTreeMap<(u16, String), &'a Tuned>,
     followed: Vec<Followed>,
     /// By architecture: each way in which the spec has outgrown the file.
     gaps: BTreeMap<(u16, Gap), Vec<(Span, String)>>,
@@ -39,7 +41,16 @@ pub(super) struct Follower<'a> {
 
 impl<'a> Follower<'a> {
     pub fn new(spec: &'a Spec, kernel: &'a Kernel, interface: &'a Interface) -> Self {
+        let all = spec
+            .tuning
+            .0
+            .iter()
+            .flat_map(|(sm, requests)| requests.iter().map(move |it| (*sm, it)));
+        let own = all.filter(|(_, (request, _))| kernel_of(request) == kernel.name.value);
         Follower {
+            by_sorted_label: own
+                .map(|(sm, (request, tuned))| ((sm, sorted_label(request)), tuned))
+                .collect(),
             spec,
             kernel,
             interface,
@@ -61,7 +72,9 @@ impl<'a> Follower<'a> {
         for &sm in &sms {
             let Some(requests) = self.spec.tuning.0.get(&sm) else { continue };
             let targets = || rivals.all.iter().filter(|(target, _)| target.0 == sm);
-            let Some(tuned) = requests.get(request) else {
+            // A file may have a request in two orders, of which the spec's own was tuned last.
+            let reordered = || self.by_sorted_label.get(&(sm, sorted_label(request))).copied();
+            let Some(tuned) = requests.get(request).or_else(reordered) else {
                 let has_problems = self.interface.problems.iter().any(|it| it.is_for(request));
                 if has_problems && self.interface.tunable.is_ok() {
                     self.note(
@@ -74,7 +87,7 @@ impl<'a> Follower<'a> {
                 continue;
             };
             self.consulted.insert(sm);
-            let chosen: Choices = tuned.chosen.keys().cloned().collect();
+            let chosen: Choices = tuned.chosen.keys().map(|it| rivals.spelling(it)).collect();
             let able: Vec<_> = targets().filter(|(_, all)| chosen.is_subset(all)).collect();
             let Some((_, candidates)) = able.first() else {
                 let is_gone = |choice: &&String| targets().any(|(_, all)| !all.contains(*choice));
@@ -90,10 +103,11 @@ impl<'a> Follower<'a> {
                 continue;
             };
             let until = sms.range(sm + 1..).next().copied().unwrap_or(u16::MAX);
-            if chosen.is_empty() || !self.take(request, tuned, sm..until, diagnostics) {
+            if chosen.is_empty() || !self.take(request, rivals, tuned, sm..until, diagnostics) {
                 continue;
             }
-            if let Some(new) = candidates.iter().find(|choice| !tuned.tried.contains(choice)) {
+            let tried: Choices = tuned.tried.iter().map(|it| rivals.spelling(it)).collect();
+            if let Some(new) = candidates.difference(&tried).next() {
                 self.note(
                     sm,
                     Gap::Incomplete,
@@ -106,10 +120,22 @@ impl<'a> Follower<'a> {
         kept
     }
 
+    /// Whether a usage file has calls of the request that was followed last, with sizes on which it
+    /// was not tuned for this architecture.
+    pub fn misses_recorded_calls(&self, request: &str, sm: u16) -> bool {
+        let Some(used) = usage::used(self.spec, request) else { return false };
+        let own = self.followed.iter().rev().take_while(|it| it.request == request);
+        let tuned: BTreeSet<&[i64]> =
+            own.filter(|it| it.sms.start == sm).map(|it| &it.coordinates[..]).collect();
+        let mut recorded = self.interface.problems.iter().filter(|it| it.is_for(request));
+        used.has_other_sizes || recorded.any(|it| !tuned.contains(&it.coordinates[..]))
+    }
+
     /// False if its problems no longer fit the kernel.
     fn take(
         &mut self,
         request: &str,
+        rivals: &Rivals,
         tuned: &Tuned,
         sms: Range<u16>,
         diagnostics: &mut Diagnostics,
@@ -145,7 +171,7 @@ impl<'a> Follower<'a> {
                 };
                 followed.push(Followed {
                     request: request.into(),
-                    choice: choice.clone(),
+                    choice: rivals.spelling(choice),
                     sms: sms.clone(),
                     coordinates,
                 });

@@ -6,9 +6,29 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Choices, Rivals, Target};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, nearest_name};
 use crate::dtype::Dtype;
-use crate::plan::Entry;
 use crate::plan::lowering::Interface;
-use crate::spec::{Body, Export, Kernel, SettingValue, Spec, Used, kernel_of};
+use crate::plan::{Entry, Problem};
+use crate::spec::{
+    AxisValues, Body, Export, Kernel, SettingValue, Spec, Used, kernel_of, sorted_label,
+};
+
+pub(super) fn used<'a>(spec: &'a Spec, request: &str) -> Option<&'a Used> {
+    spec.usage.as_ref()?.get(&sorted_label(request))
+}
+
+/// Makes the recorded problems name their requests as the kernel does.
+pub(super) fn respell_requests<'a>(
+    interface: &mut Interface,
+    requests: impl Iterator<Item = &'a String>,
+) {
+    let spellings: BTreeMap<String, &String> = requests.map(|it| (sorted_label(it), it)).collect();
+    let respell = |(label, count): (String, u64)| {
+        (spellings.get(&label).map_or(label, |it| (*it).clone()), count)
+    };
+    for Problem { written, .. } in &mut interface.problems {
+        written.calls = std::mem::take(&mut written.calls).into_iter().map(respell).collect();
+    }
+}
 
 /// `None` if the request was never recorded.
 pub(super) fn kept(
@@ -18,8 +38,10 @@ pub(super) fn kept(
     rivals: &Rivals,
 ) -> Option<BTreeMap<Target, Choices>> {
     let mut kept = rivals.usual.clone();
-    let Some(usage) = &spec.usage else { return Some(kept) };
-    let Used { choices: recorded, has_open_choice, has_tuned_choice, .. } = usage.get(request)?;
+    if spec.usage.is_none() {
+        return Some(kept);
+    }
+    let Used { choices: recorded, has_open_choice, has_tuned_choice, .. } = used(spec, request)?;
     // Any tile runs any call, but a template's rules need the instance that they name.
     if *has_open_choice || *has_tuned_choice && matches!(kernel.body, Body::Template(_)) {
         return Some(kept);
@@ -28,10 +50,10 @@ pub(super) fn kept(
         |device: u16| rivals.all.keys().map(|(sm, _)| *sm).filter(|sm| *sm <= device).max();
     for (target @ (sm, _), choices) in &mut kept {
         let here = recorded.keys().filter(|(_, device)| build_for(*device) == Some(*sm));
-        let mut taken: Choices = here.map(|(choice, _)| choice.clone()).collect();
+        let mut taken: Choices = here.map(|(choice, _)| rivals.spelling(choice)).collect();
         // Where nothing was recorded, the same rules would have taken the same instances.
-        if taken.is_empty() && !rules_read_arch(kernel) {
-            taken = recorded.keys().map(|(choice, _)| choice.clone()).collect();
+        if taken.is_empty() && !choice_depends_on_arch(kernel) {
+            taken = recorded.keys().map(|(choice, _)| rivals.spelling(choice)).collect();
         }
         if !taken.is_empty() && taken.is_subset(&rivals.all[target]) {
             *choices = taken;
@@ -46,8 +68,9 @@ pub(super) struct LostChoices(Vec<(Span, String)>);
 
 impl LostChoices {
     pub fn look_for(&mut self, spec: &Spec, request: &str, rivals: &Rivals) {
-        let Some(used) = spec.usage.as_ref().and_then(|usage| usage.get(request)) else { return };
+        let Some(used) = used(spec, request) else { return };
         for ((choice, device), span) in &used.choices {
+            let choice = &rivals.spelling(choice);
             // Another generation of GPUs is expected to have other tiles.
             let is_built_for = |(sm, _): &Target| *device == 0 || sm / 10 == device / 10;
             if rivals.all.keys().any(is_built_for)
@@ -72,8 +95,18 @@ impl LostChoices {
     }
 }
 
-fn rules_read_arch(kernel: &Kernel) -> bool {
+fn choice_depends_on_arch(kernel: &Kernel) -> bool {
     let Body::Template(template) = &kernel.body else { return false };
+    // A rule that fell through on the recorded GPU may have its instance on another, and a guarded
+    // rule does not fall through for want of what `--usage` left out.
+    let axes = kernel.matrix.iter().flat_map(|product| &product.axes);
+    let computed = axes.filter_map(|axis| match &axis.values {
+        AxisValues::Computed(expr) => Some(&**expr),
+        AxisValues::Listed(_) => None,
+    });
+    if template.is_guarded() && computed.chain(&kernel.conditions).any(|it| it.mentions("arch")) {
+        return true;
+    }
     template.prefer.iter().any(|rule| {
         let values = rule.settings.iter().filter_map(|setting| match &setting.value {
             SettingValue::Computed(expr) => Some(expr),
@@ -118,10 +151,9 @@ pub(super) fn warn_of_strangers(
     let extras = entries.iter().flat_map(|entry| {
         entry.signature.extras().iter().map(|extra| format!("{}/{}", entry.kernel, extra.name))
     });
-    let extras: BTreeSet<String> = extras.collect();
-    let mut strangers =
-        usage.iter().filter(|(name, _)| !known.contains(*name) && !extras.contains(*name));
-    if let Some((name, used)) = strangers.next() {
+    let sorted: BTreeSet<String> = known.iter().map(|it| sorted_label(it)).chain(extras).collect();
+    let mut strangers = usage.iter().filter(|(name, _)| !sorted.contains(*name));
+    if let Some((_, used @ Used { written: name, .. })) = strangers.next() {
         let others = match strangers.count() {
             0 => String::new(),
             count => format!(", nor {count} more of the requests"),

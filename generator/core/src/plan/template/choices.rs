@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use super::keys::{KeyAxis, Keys};
 use super::per_row::PerRow;
+use super::tables::Tables;
 use super::{Result, Subject, uses};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::expr::runtime::{self, Residual, Variable, Want};
+use crate::expr::runtime::{self, Pattern, Residual, Variable, Want};
 use crate::expr::{Expr, Value};
-use crate::plan::KeyKind;
 use crate::plan::lowering::Request;
+use crate::plan::{KeyKind, KeyValue};
 use crate::spec::{Rule, Setting, SettingValue};
 
 pub(super) struct Choices {
@@ -29,7 +30,7 @@ pub(super) struct StagedRule {
 
 /// An expression in which each row has filled in its axes.
 pub(super) struct Staged {
-    by_request: Vec<Option<Rc<(Residual, String)>>>,
+    by_request: Vec<Option<Rc<(Residual, Pattern)>>>,
     /// Picks among the rows' versions by the keys that are already known.
     cpp: String,
 }
@@ -44,11 +45,17 @@ struct Stager<'a> {
     subject: &'a Subject<'a, 'a>,
     keys: &'a Keys,
     requests: &'a [Request<'a>],
+    tables: &'a mut Tables,
 }
 
 impl Choices {
-    pub fn new(subject: &Subject, keys: &Keys, requests: &[Request]) -> Result<Choices> {
-        let stager = Stager { subject, keys, requests };
+    pub fn new(
+        subject: &Subject,
+        keys: &Keys,
+        requests: &[Request],
+        tables: &mut Tables,
+    ) -> Result<Choices> {
+        let mut stager = Stager { subject, keys, requests, tables };
         let select = |setting| stager.setting(setting, &subject.variables, keys.axes.len());
         Ok(Choices {
             selections: subject.template.select.iter().map(select).collect::<Result<_>>()?,
@@ -78,9 +85,7 @@ impl Choices {
             lines.push("if (!ks_chosen) {".into());
             lines.extend(rule.settings.iter().map(|setting| format!("  {}", set(keys, setting))));
             let when = rule.when.as_ref().map_or(String::new(), |when| format!(" && {}", when.cpp));
-            lines.push(format!(
-                "  ks_chosen = ::ks::find(ks_call.table, ks_keys, &ks_call.choice){when};"
-            ));
+            lines.push(format!("  ks_chosen = ::ks::find_by_rule(ks_call, ks_keys){when};"));
             lines.push("}".into());
         }
         lines
@@ -92,8 +97,9 @@ fn set(keys: &Keys, (key, value): &(usize, Staged)) -> String {
 }
 
 impl Stager<'_> {
-    fn rule(&self, rule: &Rule) -> Result<StagedRule> {
-        let stage = |setting| self.setting(setting, &[], self.keys.decisive);
+    fn rule(&mut self, rule: &Rule) -> Result<StagedRule> {
+        let decisive = self.keys.decisive;
+        let stage = |setting| self.setting(setting, &[], decisive);
         let settings = rule.settings.iter().map(stage).collect::<Result<Vec<_>>>()?;
         let names = |(index, request): (usize, &Request)| {
             settings.iter().all(|(key, staged)| {
@@ -105,7 +111,7 @@ impl Stager<'_> {
         let names: Vec<bool> = self.requests.iter().enumerate().map(names).collect();
         let stage_when = |when| {
             let variables = uses::with_arch(self.subject);
-            let print = |residual: &Residual| residual.print(Want::Bool);
+            let print = |residual: &Residual| residual.pattern(Want::Bool);
             self.stage(when, &variables, self.keys.axes.len(), |index| names[index], print)
         };
         let when = rule.when.as_ref().map(stage_when).transpose()?;
@@ -114,21 +120,23 @@ impl Stager<'_> {
 
     /// It may read the keys before its own, up to `limit`.
     fn setting(
-        &self,
+        &mut self,
         setting: &Setting,
         variables: &[Variable],
         limit: usize,
     ) -> Result<(usize, Staged)> {
         let key = self.keys.position(&setting.axis.value).expect("every set axis is a key");
-        let print = |residual: &Residual| print_key(residual, &self.keys.axes[key]);
+        let axis = &self.keys.axes[key];
+        let print = |residual: &Residual| print_key(residual, axis);
         let staged = match &setting.value {
             SettingValue::Computed(expr) => {
                 self.stage(expr, variables, key.min(limit), |_| true, print)?
             }
             SettingValue::Written(value) => {
                 let residual = Residual::constant(value.clone());
-                let cpp = print(&residual)?;
-                let version = Some(Rc::new((residual, cpp.clone())));
+                let pattern = print(&residual)?;
+                let cpp = pattern.to_string();
+                let version = Some(Rc::new((residual, pattern)));
                 Staged { by_request: vec![version; self.requests.len()], cpp }
             }
         };
@@ -136,18 +144,18 @@ impl Stager<'_> {
     }
 
     fn stage(
-        &self,
+        &mut self,
         expr: &Expr,
         variables: &[Variable],
         known_keys: usize,
         applies: impl Fn(usize) -> bool,
-        print: impl Fn(&Residual) -> Result<String>,
+        print: impl Fn(&Residual) -> Result<Pattern>,
     ) -> Result<Staged> {
         let rows = self.subject.rows;
         let mut versions = PerRow::new(rows, [expr].into_iter(), variables);
         let guards = self.guards(&versions.axes, known_keys, expr.span)?;
         let mut by_request = Vec::with_capacity(self.requests.len());
-        let mut cases: BTreeMap<Vec<&str>, Rc<(Residual, String)>> = BTreeMap::new();
+        let mut cases: BTreeMap<Vec<&KeyValue>, Rc<(Residual, Pattern)>> = BTreeMap::new();
         for (index, Request { row, keys, .. }) in self.requests.iter().enumerate() {
             if !applies(index) {
                 by_request.push(None);
@@ -157,7 +165,7 @@ impl Stager<'_> {
                 let residual = runtime::specialize(expr, &rows.vocabulary.of(row), variables)?;
                 print(&residual).map(|cpp| Rc::new((residual, cpp)))
             })?;
-            let case = guards.iter().map(|&key| &*keys[key].c).collect();
+            let case = guards.iter().map(|&key| &keys[key]).collect();
             if cases.entry(case).or_insert_with(|| version.clone()).1 != version.1 {
                 let derived =
                     versions.axes.iter().filter(|axis| self.keys.position(axis).is_none());
@@ -170,10 +178,11 @@ impl Stager<'_> {
             }
             by_request.push(Some(version));
         }
-        Ok(Staged { by_request, cpp: pick(&guards, &cases) })
+        let cases = cases.iter().map(|(case, version)| (case.clone(), &version.1)).collect();
+        Ok(Staged { by_request, cpp: self.tables.by_keys(&guards, &cases) })
     }
 
-    /// The keys that tell the rows' versions apart.
+    /// The keys that tell the rows' versions apart, in order.
     fn guards(&self, axes: &[&str], known_keys: usize, span: Span) -> Result<Vec<usize>> {
         let positions: Vec<Option<usize>> =
             axes.iter().map(|axis| self.keys.position(axis)).collect();
@@ -188,41 +197,24 @@ impl Stager<'_> {
             ));
         }
         let direct: Option<Vec<usize>> = positions.into_iter().collect();
-        Ok(direct.unwrap_or_else(|| (0..known_keys).collect()))
+        let mut guards = direct.unwrap_or_else(|| (0..known_keys).collect());
+        guards.sort_unstable();
+        Ok(guards)
     }
 }
 
-fn print_key(residual: &Residual, axis: &KeyAxis) -> Result<String> {
+fn print_key(residual: &Residual, axis: &KeyAxis) -> Result<Pattern> {
     match axis.key.kind {
-        KeyKind::Int => residual.print(Want::Int).map_err(|mut error| {
+        KeyKind::Int => residual.pattern(Want::Int).map_err(|mut error| {
             if axis.declared.iter().all(|own| matches!(own.value, Value::Int(0 | 1))) {
                 error.remedy =
                     format!("for a condition, write `{}` as `[false, true]`", axis.key.name);
             }
             error
         }),
-        KeyKind::Bool => residual.print(Want::Bool),
+        KeyKind::Bool => residual.pattern(Want::Bool),
         KeyKind::Dtype | KeyKind::Name => {
-            residual.print(Want::Code(&|value, span| axis.code(value, span)))
+            residual.pattern(Want::Code(&|value, span| axis.code(value, span)))
         }
     }
-}
-
-/// Keys that no row has take the last version; no route will match them anyway.
-fn pick(guards: &[usize], cases: &BTreeMap<Vec<&str>, Rc<(Residual, String)>>) -> String {
-    let mut conditions: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for (values, version) in cases {
-        let tests =
-            guards.iter().zip(values).map(|(key, value)| format!("ks_keys[{key}] == {value}"));
-        conditions
-            .entry(&version.1)
-            .or_default()
-            .push(format!("({})", tests.collect::<Vec<_>>().join(" && ")));
-    }
-    let Some((last, _)) = conditions.pop_last() else { return "0".into() };
-    if conditions.is_empty() {
-        return last.to_owned();
-    }
-    let arms = conditions.iter().map(|(cpp, tests)| format!("{} ? {cpp} : ", tests.join(" || ")));
-    format!("({}{last})", arms.collect::<String>())
 }

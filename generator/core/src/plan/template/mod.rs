@@ -10,13 +10,15 @@ mod per_row;
 mod problems;
 mod reach;
 mod signature;
+mod tables;
 mod uses;
 
 use self::instantiate::Instantiator;
 use self::keys::Keys;
+use self::tables::Tables;
 use super::lowering::{Interface, Lowered, Lowering, Request};
 use super::rows::{Row, Rows};
-use super::{Code, Compilation, Dispatch, Preference, Signature, Steps, includes, text};
+use super::{Code, Compilation, Dispatch, LeftOut, Preference, Signature, Steps, includes, text};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::expr::runtime::Variable;
 use crate::spec::{Form, Kernel, Spec, Template};
@@ -113,17 +115,17 @@ fn interface(
     diagnostics: &mut Diagnostics,
 ) -> Result<Interface> {
     let signature = signature::signature(subject, &keys)?;
-    let choices = choices::Choices::new(subject, &keys, requests)?;
+    let mut tables = Tables::default();
+    let choices = choices::Choices::new(subject, &keys, requests, &mut tables)?;
     reach::check_rules(subject, &keys, &choices)?;
     reach::mark_unreachable(&keys, &choices, requests);
 
     launch_limits::check(subject)?;
-    let (names, mut selection) = calls::opening(subject, &signature)?;
-    selection.extend(choices.selection(&keys));
+    let (names, opening) = calls::opening(subject, &signature)?;
     let rules = choices.preference(&keys);
-    let (common, endings) = calls::endings(subject, &keys, &signature, requests)?;
-    let statements =
-        [&selection, &rules, &common].into_iter().chain(&endings).flatten().map(String::as_str);
+    let ending = calls::ending(subject, &keys, &signature, requests, &mut tables)?;
+    let selection = [tables.declarations(), opening, choices.selection(&keys)].concat();
+    let statements = [&selection, &rules, &ending].into_iter().flatten().map(String::as_str);
     let compilation = compilation(subject, requests, statements)?;
 
     let written = subject.written(subject.template.cpp.span);
@@ -133,8 +135,12 @@ fn interface(
     };
     let namespace = subject.template.namespace.clone();
     let arguments = problems::Arguments::new(&signature);
-    let preference = (!choices.rules.is_empty())
-        .then(|| Preference { rules, coordinates: arguments.coordinates() });
+    let preference = (!choices.rules.is_empty()).then(|| Preference {
+        rules,
+        coordinates: arguments.coordinates(),
+        is_guarded: subject.template.is_guarded(),
+        left_out: LeftOut::default(),
+    });
     Ok(Interface {
         problems: arguments.problems(subject, diagnostics),
         tunable: arguments.tunable(subject, &signature),
@@ -145,7 +151,7 @@ fn interface(
             keys: keys.axes.iter().map(|axis| axis.key.clone()).collect(),
             detail_type: "std::uint32_t",
             speed_keys: keys.axes.len() - keys.decisive,
-            steps: Steps::Scripted { namespace, names, selection, preference, common, endings },
+            steps: Steps::Scripted { namespace, names, selection, preference, ending },
             sizes: arguments.recording(subject),
             compilation,
         },

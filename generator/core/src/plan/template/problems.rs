@@ -51,8 +51,11 @@ impl Arguments {
             };
             Some(format!("ks_sizes.{method}(\"{written}\", {});", arg.name))
         };
-        let last = "ks_sizes.is_problem &= !ks_call.is_empty;".to_owned();
-        self.0.iter().filter_map(statement).chain([last]).collect()
+        let last = [
+            "ks_sizes.is_problem &= !ks_call.is_empty;",
+            "ks_sizes.is_by_rules = ks_call.is_by_rules;",
+        ];
+        self.0.iter().filter_map(statement).chain(last.map(String::from)).collect()
     }
 
     pub fn problems(&self, subject: &Subject, diagnostics: &mut Diagnostics) -> Vec<Problem> {
@@ -110,13 +113,17 @@ impl Arguments {
         signature: &Signature,
     ) -> std::result::Result<ProblemReader, &'static str> {
         let rules = &subject.template.prefer;
+        let is_about_speed = |when| {
+            self.is_threshold(when)
+                || subject.template.interchangeable && self.reads_only_sizes(when)
+        };
         if rules.is_empty() {
             Err("it has no `prefer` rule to say which axes change only speed")
         } else if !matches!(signature, Signature::Plain(_)) {
             Err("it has no `launch`")
         } else if self.0.iter().any(|arg| matches!(arg.kind, PlainKind::Struct { .. })) {
             Err("it takes a struct, which a problem cannot give")
-        } else if !rules.iter().flat_map(|rule| &rule.when).all(|when| self.is_threshold(when)) {
+        } else if !rules.iter().flat_map(|rule| &rule.when).all(is_about_speed) {
             Err(
                 "a `when` does more than bound integer arguments, so its instance may need it to hold; set that axis in `select`",
             )
@@ -126,7 +133,14 @@ impl Arguments {
         }
     }
 
-    /// Tuning replaces the rules, so none may guard an instance, as `cols % 8 == 0` would.
+    /// A problem says nothing of a buffer's address, and need not give a float.
+    fn reads_only_sizes(&self, when: &Expr) -> bool {
+        let mut read = self.0.iter().filter(|arg| when.mentions(&arg.written));
+        !when.has_cpp() && read.all(|arg| self.wholes().any(|whole| whole.name == arg.name))
+    }
+
+    /// Any other condition, such as `cols % 8 == 0`, says what an instance needs, and so belongs
+    /// in `select`.
     fn is_threshold(&self, when: &Expr) -> bool {
         use BinaryOp::*;
         let reads_call = when.has_cpp() || self.0.iter().any(|arg| when.mentions(&arg.written));

@@ -19,7 +19,7 @@ use crate::spec::yaml::{self, Kind, Node};
 const SAMPLES: &str = "doc: A.\nmatrix: {a: [1]}\nrows: a.csv\nwhere: a > 0\narchs: 80\nflags: -G
 defines: A=1\nunit: a\nproblems: {shape: 8}\ninputs: a\nexpr: a\nidentity: 0\ninclude: a.h\nnamespace: a::b
 requires: cutlass\ndeclare: int a();\nargs: {n: i32}\nlaunch: {grid: 1, block: 1}\nselect: {a: 1}
-prefer: {a: 1}\nparams: a\nsafe: false";
+prefer: {a: 1}\nparams: a\nsafe: false\nin_place: {}\nmay_overlap: {}\ninterchangeable: true";
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -177,6 +177,8 @@ fn both_refuse_wrong_specs() {
         "prefer: [{}]",
         "safe: true",
         "safe: yes",
+        "interchangeable: yes",
+        "in_place: [out, x]",
     ];
     let types = ["float*", "const T[n]", "'&[T]'", "[T]", "T[]", "mut f32"];
     let mut wrong =

@@ -107,6 +107,7 @@ fn wrong_values_are_explained() {
         ("launch: {grid: ceil_div(n, 256), block: 1}", "5:20 ~ \"ceil_div(n, 256)\""),
         ("safe: true", "5:11 ~ has no `args`"),
         ("safe: yes", "5:11 expected `true` or `false`"),
+        ("interchangeable: 1", "5:22 expected `true` or `false`"),
         ("prefer: [{when: n > 1}]", "5:14 this rule sets no axis"),
         ("prefer: [{if: n > 1, a: 1}]", "5:15 ~ `when`"),
         ("select: {a: [1]}", "5:17 expected an expression"),
@@ -141,4 +142,17 @@ params: a";
     assert!(template.args.is_empty() && template.select.is_empty());
     assert!(template.params.as_ref().unwrap().value.is_empty());
     assert!(!template.launch.as_ref().unwrap().grid[0].mentions("n"));
+}
+
+#[test]
+fn only_a_mut_buffer_and_another_buffer_can_be_allowed_to_overlap() {
+    for (line, expected) in [
+        ("in_place: {x: out}", "6:16 `x` is not `mut`"),
+        ("in_place: {uot: x}", "6:16 ~ did you mean `out`?"),
+        ("may_overlap: {out: [x, n]}", "6:28 `args` has no buffer `n`"),
+        ("may_overlap: {out: out}", "6:24 `out` is paired with itself"),
+    ] {
+        let lines = format!("args: {{out: 'mut f32[n]', x: 'f32[n]', n: i32}}\n{line}");
+        load(&template_with("host: f", &lines)).refused(&[expected]);
+    }
 }

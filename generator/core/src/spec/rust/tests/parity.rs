@@ -135,6 +135,10 @@ const EVERY_KEY: &str = r##"
                  select(causal = window == 0))]
         fn sort(scratch: Workspace, window: i32);
 
+        #[kernel(include = "a.cuh", host = "blend", in_place(out = [x, y]), may_overlap(out = z),
+                 interchangeable = true)]
+        fn blend(#[len(1)] out: &mut [f32], #[len(1)] x: &[f32], #[len(1)] y: &[f32], #[len(1)] z: &[f32]);
+
         #[kernel(include = "a.cuh", global = "bare")]
         fn bare();
 
@@ -189,6 +193,14 @@ kernels:
     select: {causal: window == 0}
     args: {scratch: workspace, window: i32}
     safe: true
+  blend:
+    include: a.cuh
+    host: blend
+    args: {out: "mut f32[1]", x: "f32[1]", y: "f32[1]", z: "f32[1]"}
+    safe: true
+    in_place: {out: [x, y]}
+    may_overlap: {out: z}
+    interchangeable: true
   bare: {include: a.cuh, global: bare}
   sizes:
     text: int size_{n}() {{ return {n}; }}

@@ -1,0 +1,38 @@
+//! C++ with its numbers set apart, so that rows which differ only in those can share its code.
+
+use std::fmt;
+
+/// The two kinds of hole. They are control characters, which no `cpp("…")` may hold.
+pub const INTEGER_HOLE: char = '\u{1}';
+pub const FLOAT_HOLE: char = '\u{2}';
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pattern {
+    /// It has a hole in the place of each constant.
+    pub code: String,
+    /// Each with its kind of hole.
+    pub constants: Vec<(char, String)>,
+}
+
+impl Pattern {
+    pub fn integer(constant: String) -> Pattern {
+        Pattern { code: INTEGER_HOLE.into(), constants: vec![(INTEGER_HOLE, constant)] }
+    }
+
+    /// The code, with these texts in its holes.
+    pub fn filled(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+        let mut between = self.code.split([INTEGER_HOLE, FLOAT_HOLE]);
+        let mut cpp = between.next().unwrap_or_default().to_owned();
+        for (text, rest) in texts.into_iter().zip(between) {
+            cpp.extend([text.as_ref(), rest]);
+        }
+        cpp
+    }
+}
+
+/// With its own constants.
+impl fmt::Display for Pattern {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.filled(self.constants.iter().map(|(_, text)| text)))
+    }
+}
