@@ -6,7 +6,7 @@ use std::process::Command;
 use kernsmith_cli::tune::journal::{Fault, Finding, Journal};
 use serde_json::Value;
 
-use crate::common::{Project, expect_exit};
+use crate::common::{Project, expect_exit, snapshot};
 use crate::{project, run};
 
 fn tune(project: &Project, flags: &[&str]) -> Command {
@@ -129,4 +129,23 @@ fn what_cannot_be_tuned_is_refused_before_anything_is_built() {
     project.write("spec.tuning.yaml", "version: 1\nsm_90: [");
     refusal(&["--compile-only"], &["spec.tuning.yaml:2:"]);
     assert!(!project.path("spec.tune").exists());
+}
+
+#[test]
+fn no_file_of_the_users_is_overwritten() {
+    let project = project("tests/tune/faulty.yaml", "");
+    for (name, text) in [
+        ("candidates.json", r#"{"version": 1, "device": 80, "library": "mine"}"#),
+        ("times.jsonl", r#"{"epoch": 1}"#),
+        ("report.html", "<!DOCTYPE html>"),
+    ] {
+        let (folder, file) = (format!("with {name}"), format!("with {name}/{name}"));
+        project.write(&file, text);
+        let before = snapshot(&project.path(""));
+        for flag in ["--compile-only", "--no-compile"] {
+            expect_exit(2, tune(&project, &[flag, "-o"]).arg(project.path(&folder)))
+                .assert_stderr_has(&["refusing to overwrite", &file]);
+        }
+        assert_eq!(snapshot(&project.path("")), before);
+    }
 }

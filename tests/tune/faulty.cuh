@@ -17,3 +17,11 @@ __global__ void twice(float* out, const float* x, std::int64_t n) {
   if (kKind == wrong && at == 0) std::printf("a kernel may print");
   if (at < n + (kKind == overrunning)) out[at] = kKind == wrong && at == n - 1 ? 9 : 2 * x[at];
 }
+
+// It has a thread for each column, and the narrowest traps rather than leave any out.
+template <int kBlock>
+__global__ void twice_each_row(float* out, const float* x, int rows, int cols) {
+  if (kBlock == 32 && cols > kBlock) __trap();
+  const int at = blockIdx.x * cols + threadIdx.x;
+  if (blockIdx.x < rows && threadIdx.x < cols) out[at] = 2 * x[at];
+}

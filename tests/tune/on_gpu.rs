@@ -62,8 +62,8 @@ fn gpu_a_recorded_program_keeps_its_instances_and_its_results() {
 fn gpu_tuning_replaces_a_templates_rules() {
     let sizes = [(65536, 64), (16384, 512), (8, 4096), (4096, 4096), (8, 65536), (1024, 65536)];
     let problems = sizes.map(|(rows, cols)| format!("{{rows: {rows}, cols: {cols}, eps: 1e-5}}"));
-    let project =
-        project("tests/specs/norms.yaml", &format!("    problems: [{}]\n", problems.join(", ")));
+    let more = format!("    interchangeable: true\n    problems: [{}]\n", problems.join(", "));
+    let project = project("tests/specs/norms.yaml", &more);
     println!("{}", expect_exit(0, &mut run("tune", &project)).stdout);
     let report = expect_exit(0, run("tune", &project).arg("--json")).json();
     assert!(report["chosen"]["worst_speed"].as_f64() >= Some(1.0 / 1.03), "{report}");
@@ -132,4 +132,26 @@ fn gpu_faulty_candidates_are_skipped_and_a_killed_run_resumes() {
         "{report}"
     );
     assert_eq!(build(&project, &[])["instances"], 1);
+}
+
+#[test]
+#[ignore = "needs a Hopper GPU"]
+fn gpu_a_candidate_that_fails_outside_its_when_is_skipped_only_there() {
+    let project = project("tests/tune/guarded.yaml", "");
+    let report = expect_exit(0, run("tune", &project).arg("--json")).json();
+    let skipped = report["skipped"].as_array().unwrap();
+    let expected = [
+        ("twice/block=32 on {rows: 64, cols: 1000}", "it crashed"),
+        ("twice/block=32 on {rows: 65536, cols: 96}", "it crashed"),
+        ("twice/block=128 on {rows: 64, cols: 1000}", "it is wrong"),
+        ("twice on {rows: 8, cols: 2000}", "no candidate can be checked"),
+    ];
+    for (name, reason) in expected {
+        let own = skipped.iter().find(|it| it["candidate"] == name);
+        assert!(own.is_some_and(|it| it["reason"].as_str().unwrap().contains(reason)), "{report}");
+    }
+    let problems = report["requests"][0]["problems"].as_array().unwrap();
+    let choices: Vec<&Value> = problems.iter().map(|it| &it["choice"]).collect();
+    assert!(skipped.len() == 4 && choices == ["block=1024", "block=128"], "{report}");
+    assert_eq!(build(&project, &[])["instances"], 2);
 }

@@ -15,13 +15,13 @@ use kernsmith::spec::{Options, Trial};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::folder::INDEX;
 use crate::args::SpecArgs;
 use crate::compile::{self, CompileArgs, build_and_observe};
 use crate::output::{self, counted, grouped};
 use crate::{Failure, atomic, sizes};
 
 const VERSION: u32 = 1;
-const INDEX: &str = "candidates.json";
 const BUILD: &str = "candidates";
 
 #[derive(Deserialize, Serialize)]

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
+use super::folder::JOURNAL;
 use crate::{atomic, output};
 
 const VERSION: u32 = 1;
-const FILE: &str = "times.jsonl";
 
 /// The first line. Times hold only for one library on one kind of GPU.
 #[derive(Deserialize, Serialize)]
@@ -26,19 +26,11 @@ struct Heading {
 #[serde(rename_all = "snake_case")]
 pub enum Finding {
     /// A family's candidate was right on `verify`'s cases.
-    Verified {
-        candidate: String,
-    },
-    Skipped {
-        candidate: String,
-        fault: Fault,
-    },
+    Verified { candidate: String },
+    /// `candidate` may also come from `on_problem`.
+    Skipped { candidate: String, fault: Fault },
     /// By choice. Empty if `select` gives this problem to another request.
-    Timed {
-        request: String,
-        problem: String,
-        seconds: BTreeMap<String, f64>,
-    },
+    Timed { request: String, problem: String, seconds: BTreeMap<String, f64> },
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize, PartialEq)]
@@ -50,6 +42,13 @@ pub enum Fault {
     Hung(u64),
     Refused(String),
     Wrong(String),
+    /// Of a whole request on one problem, with the reason that it has no reference.
+    Unchecked(String),
+}
+
+/// Names a candidate, or a request, that is skipped on one problem only.
+pub fn on_problem(name: &str, problem: &str) -> String {
+    format!("{name} on {problem}")
 }
 
 impl fmt::Display for Fault {
@@ -62,6 +61,7 @@ impl fmt::Display for Fault {
             }
             Fault::Refused(why) => write!(formatter, "it was refused: {why}"),
             Fault::Wrong(how) => write!(formatter, "it is wrong: {how}"),
+            Fault::Unchecked(why) => write!(formatter, "no candidate can be checked: {why}"),
         }
     }
 }
@@ -89,7 +89,7 @@ impl Findings {
     }
 
     pub fn read(folder: &Path) -> Result<Findings> {
-        Ok(read(&folder.join(FILE))?.into_iter().flat_map(|(_, lines)| lines).collect())
+        Ok(read(&folder.join(JOURNAL))?.into_iter().flat_map(|(_, lines)| lines).collect())
     }
 }
 
@@ -109,7 +109,7 @@ pub struct Journal {
 
 impl Journal {
     pub fn exists(folder: &Path) -> bool {
-        folder.join(FILE).exists()
+        folder.join(JOURNAL).exists()
     }
 
     /// `library` is its digest. Without a `device`, that of the earlier times will do, and nothing
@@ -120,7 +120,7 @@ impl Journal {
         device: Option<&str>,
         timeout: u32,
     ) -> Result<Journal> {
-        let path = folder.join(FILE);
+        let path = folder.join(JOURNAL);
         let earlier = read(&path)?.filter(|(heading, _)| {
             let holds = heading.library == library && device.is_none_or(|it| it == heading.device);
             if !holds {

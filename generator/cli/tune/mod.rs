@@ -2,6 +2,7 @@
 
 mod candidates;
 pub mod choose;
+mod folder;
 mod html;
 mod jobs;
 pub mod journal;
@@ -9,11 +10,11 @@ mod report;
 pub mod supervise;
 mod worker;
 
+use std::env;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
-use std::{env, io};
 
 use anyhow::{Context, anyhow};
 use kernsmith::budget::parse_size;
@@ -22,6 +23,7 @@ use kernsmith::spec::Tuning;
 
 use self::candidates::Candidates;
 use self::choose::Goal;
+use self::folder::lock;
 use self::journal::Journal;
 use self::report::Report;
 use crate::args::SpecArgs;
@@ -89,6 +91,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let architectures = candidates::survey(&args.spec, !args.no_compile)?;
     // A damaged file should stop the run now, and not after it.
     pipeline::tuning_of(&args.spec.spec, output::stderr_has_color()).map_err(Failure::BadInput)?;
+    folder::check_ownership(&folder)?;
     let gpu =
         (!args.compile_only).then(|| Gpu::open().map(|gpu| (gpu.name().to_owned(), gpu.sm())));
     if let Some(Err(cause)) = gpu.as_ref().filter(|_| !args.no_compile && !Journal::exists(&folder))
@@ -145,30 +148,13 @@ pub fn run(args: Args) -> Result<(), Failure> {
     supervise::run(&mut journal, pending, worker, Duration::from_secs(args.timeout.into()))?;
 
     let goal = args.budget.map_or(Goal::Tolerance(args.tolerance), Goal::Budget);
-    let paths = (Tuning::path_for(&args.spec.spec), folder.join("report.html"));
+    let paths = (Tuning::path_for(&args.spec.spec), folder.join(folder::REPORT));
     let report = Report::new(&candidates, &requests, &journal, goal, paths)?;
+    // Timing takes long, and the folder may have gained a file meanwhile.
+    folder::check_ownership(&folder)?;
     write(&args.spec.spec, &candidates, &report)?;
     if args.json { output::print_json(&report) } else { output::print(&report.to_string()) }?;
     Ok(report.check_whole()?)
-}
-
-/// Two runs would disturb each other's times.
-fn lock(folder: &Path) -> anyhow::Result<File> {
-    let open = || -> io::Result<File> {
-        if !folder.exists() {
-            fs::create_dir_all(folder)?;
-            fs::write(folder.join(".gitignore"), "*\n")?;
-        }
-        File::options().create(true).append(true).open(folder.join(".lock"))
-    };
-    let file = open().with_context(|| format!("cannot write in {}", folder.display()))?;
-    match file.try_lock() {
-        Err(fs::TryLockError::WouldBlock) => {
-            Err(anyhow!("another `kernsmith tune` is using {}", folder.display()))
-        }
-        // Some file systems have no locks.
-        _ => Ok(file),
-    }
 }
 
 fn write(spec: &Path, candidates: &Candidates, report: &Report) -> Result<(), Failure> {
@@ -181,12 +167,13 @@ fn write(spec: &Path, candidates: &Candidates, report: &Report) -> Result<(), Fa
     let mut tuning =
         pipeline::tuning_of(spec, output::stderr_has_color()).map_err(Failure::BadInput)?;
     report.update(&mut tuning, &candidates.plan);
-    let (earlier, text) = (fs::read_to_string(&report.tuning_file), tuning.to_string());
-    if earlier.as_ref().is_ok_and(|earlier| *earlier == text) {
+    let (earlier, text) = (fs::read(&report.tuning_file), tuning.to_string());
+    let is_new = earlier.is_err();
+    if earlier.is_ok_and(|earlier| earlier == text.as_bytes()) {
         return Ok(());
     }
     write(&report.tuning_file, &text)?;
-    if earlier.is_err() {
+    if is_new {
         // Cargo and make cannot watch a file that was not there, but they watch the spec.
         let _ = File::open(spec).and_then(|spec| spec.set_modified(SystemTime::now()));
     }

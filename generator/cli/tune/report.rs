@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use kernsmith::plan::Plan;
-use kernsmith::spec::{self, Tuned, Tuning, kernel_of};
+use kernsmith::spec::{self, Tuned, Tuning, kernel_of, sorted_label};
 use serde::Serialize;
 
 use super::candidates::Candidates;
@@ -35,6 +35,9 @@ pub struct Report {
     #[serde(skip)]
     pub singles: Vec<(String, Set)>,
     pub skipped: Vec<Skipped>,
+    /// The kernels whose choices hold only for their own problems.
+    #[serde(skip)]
+    guarded: BTreeSet<String>,
     #[serde(serialize_with = "lossy")]
     pub tuning_file: PathBuf,
     #[serde(serialize_with = "lossy")]
@@ -229,6 +232,11 @@ impl Report {
             singles: kernels.iter().filter_map(alone).collect(),
             requests,
             skipped,
+            guarded: jobs
+                .iter()
+                .filter(|it| it.entry.dispatch.is_guarded())
+                .map(|it| it.entry.kernel.clone())
+                .collect(),
             tuning_file,
             html,
         })
@@ -242,9 +250,17 @@ impl Report {
             .0
             .values_mut()
             .for_each(|all| all.retain(|name, _| tunable.contains(kernel_of(name))));
-        for request in self.requests.iter().filter(|request| !request.candidates.is_empty()) {
+        let tuned = || self.requests.iter().filter(|request| !request.candidates.is_empty());
+        // The file may have them with their axes in another order.
+        let replaced: BTreeSet<_> = tuned().map(|it| (it.sm, sorted_label(&it.request))).collect();
+        for (sm, all) in &mut tuning.0 {
+            all.retain(|name, _| !replaced.contains(&(*sm, sorted_label(name))));
+        }
+        for request in tuned() {
             let prefix = format!("{}/", request.request);
             let skipped = self.skipped.iter().filter_map(|it| it.candidate.strip_prefix(&prefix));
+            // One that was skipped on a single problem is still among the candidates.
+            let skipped = skipped.filter(|choice| !choice.contains(' '));
             let tried = request.candidates.iter().map(|it| it.choice.as_str()).chain(skipped);
             let mut tuned = Tuned {
                 device: self.device.clone(),
@@ -310,6 +326,12 @@ impl fmt::Display for Report {
         }
         for Skipped { candidate, reason } in &self.skipped {
             writeln!(formatter, "skipped {candidate}: {reason}")?;
+        }
+        for kernel in &self.guarded {
+            writeln!(
+                formatter,
+                "`{kernel}` has a `when`, so these choices run only at these sizes. At others its rules decide, and one whose instance was not chosen gives NOT_BUILT. If every candidate is right at every size, add `interchangeable: true`."
+            )?;
         }
         if !self.proven {
             writeln!(

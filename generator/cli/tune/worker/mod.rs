@@ -18,7 +18,7 @@ use signal_hook::low_level;
 use self::slots::{Part, Slots};
 use super::candidates::Candidates;
 use super::jobs::{self, Candidate, Request};
-use super::journal::{Fault, Finding, Findings};
+use super::journal::{Fault, Finding, Findings, on_problem};
 use super::supervise::{MARK, Message};
 use crate::args::SpecArgs;
 use crate::gpu::{Buffer, Device, Gpu, Library, Refusal, Stopwatch};
@@ -47,6 +47,15 @@ struct Worker<'a> {
     library: Library,
     stopwatch: Stopwatch<'a>,
     findings: Findings,
+    guard: Option<Guard>,
+}
+
+/// The problem in hand, if its kernel's rules are guarded. A candidate that they do not choose for it
+/// need not be right on it, so a fault there rules the candidate out on this problem alone.
+struct Guard {
+    problem: String,
+    /// The route that the rules choose.
+    by_rules: Option<usize>,
 }
 
 fn tell(message: &Message) {
@@ -78,6 +87,7 @@ fn work(candidates: &Candidates, folder: &Path) -> Result<()> {
         library,
         stopwatch: Stopwatch::new(&gpu)?,
         findings: Findings::read(folder)?,
+        guard: None,
     };
     let requests = jobs::requests(candidates);
     for (request, (text, problem)) in jobs::pending(&requests, &worker.findings).collect::<Vec<_>>()
@@ -101,6 +111,7 @@ impl Worker<'_> {
         request: &Request,
         problem: &Problem,
     ) -> Result<BTreeMap<String, f64>> {
+        self.guard = None;
         if request.entry.trial_symbol.is_none() {
             let workload = family::Calls::new(&all.plan, request, problem, self.library, self.gpu);
             self.verify_all(request, &workload)?;
@@ -111,17 +122,35 @@ impl Worker<'_> {
         let Some(workload) = self.open_template(request, problem)? else {
             return Ok(BTreeMap::new());
         };
+        let of_one_sign = Slots::new(self.gpu, workload.parts_of_one_sign())?;
+        if !self.check_template(request, &workload, &of_one_sign)? {
+            return Ok(BTreeMap::new());
+        }
+        drop(of_one_sign);
         let slots = Slots::new(self.gpu, workload.parts())?;
-        self.check_template(request, &workload, &slots)?;
+        if !self.check_template(request, &workload, &slots)? {
+            return Ok(BTreeMap::new());
+        }
         self.time(request, &workload, &slots)
     }
 
     fn survivors<'r, 'p>(&self, request: &'r Request<'p>) -> Vec<&'r Candidate<'p>> {
-        request
-            .candidates
-            .iter()
-            .filter(|it| !self.findings.skipped.contains_key(&it.name))
-            .collect()
+        request.candidates.iter().filter(|it| !self.is_skipped(it)).collect()
+    }
+
+    fn is_skipped(&self, candidate: &Candidate) -> bool {
+        let skipped = &self.findings.skipped;
+        skipped.contains_key(&candidate.name) || skipped.contains_key(&self.blamed(candidate))
+    }
+
+    /// What is skipped if the candidate has a fault now.
+    fn blamed(&self, candidate: &Candidate) -> String {
+        match &self.guard {
+            Some(guard) if guard.by_rules != Some(candidate.index) => {
+                on_problem(&candidate.name, &guard.problem)
+            }
+            _ => candidate.name.clone(),
+        }
     }
 
     fn report(&mut self, finding: Finding) {
@@ -130,7 +159,7 @@ impl Worker<'_> {
     }
 
     fn skip(&mut self, candidate: &Candidate, fault: Fault) {
-        self.report(Finding::Skipped { candidate: candidate.name.clone(), fault });
+        self.report(Finding::Skipped { candidate: self.blamed(candidate), fault });
     }
 
     /// Runs a step that is the candidate's to answer for. `None` if it was refused, and so skipped.
@@ -139,7 +168,7 @@ impl Worker<'_> {
         candidate: &Candidate,
         step: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<Option<T>> {
-        tell(&Message::Running(Some(candidate.name.clone())));
+        tell(&Message::Running(Some(self.blamed(candidate))));
         let outcome = step(self);
         if let Err(error) = self.gpu.synchronize() {
             self.skip(candidate, Fault::Crashed(error.root_cause().to_string()));

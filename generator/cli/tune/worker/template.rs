@@ -9,10 +9,10 @@ use kernsmith::expr::Value;
 use kernsmith::plan::{PlainArg, PlainKind, Problem, Signature};
 
 use super::slots::{Part, Role, Slots};
-use super::{Worker, Workload, compare};
+use super::{Guard, Worker, Workload, compare};
 use crate::gpu::{Library, Number, Refusal, element_bytes};
 use crate::tune::jobs::{Candidate, Request};
-use crate::tune::journal::Fault;
+use crate::tune::journal::{Fault, Finding, on_problem};
 
 const NOT_BUILT: i32 = 1;
 
@@ -62,6 +62,10 @@ pub struct Calls<'a> {
     /// The dtype and length of each argument, the most that any candidate asks.
     claims: Vec<Claim>,
 }
+
+/// Of a buffer's floats, unless the problem gives others.
+const SIGNED: [f64; 2] = [-1.0, 1.0];
+const ONE_SIGN: [f64; 2] = [0.0, 1.0];
 
 impl Calls<'_> {
     fn given(&self, arg: &PlainArg) -> Option<&Value> {
@@ -137,8 +141,13 @@ impl Calls<'_> {
     }
 }
 
-impl Workload for Calls<'_> {
-    fn parts(&self) -> Vec<Part> {
+impl Calls<'_> {
+    /// Parts whose sums do not cancel, and so show an accumulator that is too narrow.
+    pub fn parts_of_one_sign(&self) -> Vec<Part> {
+        self.parts_with(ONE_SIGN)
+    }
+
+    fn parts_with(&self, floats: [f64; 2]) -> Vec<Part> {
         let part = |(index, arg): (usize, &PlainArg)| {
             let PlainKind::Buffer { mutable, .. } = arg.kind else { return None };
             let dtype = self.dtype(index)?;
@@ -148,13 +157,19 @@ impl Workload for Calls<'_> {
                 }
                 // An integer may be an index.
                 _ if dtype.is_integer() || dtype == Dtype::Bool => [0.0, 1.0],
-                _ => [-1.0, 1.0],
+                _ => floats,
             };
             let bytes = self.claims[index].count as usize * element_bytes(dtype);
             let role = if mutable { Role::Mutable } else { Role::Constant };
             Some(Part { name: arg.written.clone(), dtype, bytes, bounds: Some(bounds), role })
         };
         self.args.iter().enumerate().filter_map(part).collect()
+    }
+}
+
+impl Workload for Calls<'_> {
+    fn parts(&self) -> Vec<Part> {
+        self.parts_with(SIGNED)
     }
 
     fn workspace_bytes(&self, candidate: &Candidate) -> Result<usize> {
@@ -205,6 +220,10 @@ impl Worker<'_> {
             problem,
             claims: vec![Claim::default(); plain.args.len()],
         };
+        if entry.dispatch.is_guarded() {
+            let by_rules = calls.ask(None).ok().map(|(route, ..)| route);
+            self.guard = Some(Guard { problem: problem.written.to_string(), by_rules });
+        }
         let mut is_taken = false;
         for candidate in self.survivors(request) {
             let asked = self.attempt(candidate, |_| match calls.ask(Some(candidate.index)) {
@@ -223,19 +242,23 @@ impl Worker<'_> {
     }
 
     /// The reference is the candidate that the spec's rules choose. If it has a fault, it is the
-    /// first whose result another shares.
+    /// first whose result another shares. But where the rules are guarded, all the others may be
+    /// wrong in the same way; then there is no reference, and this gives false.
     pub(super) fn check_template(
         &mut self,
         request: &Request,
         calls: &Calls,
         slots: &Slots,
-    ) -> Result<()> {
-        let (untouched, by_rules) =
-            (slots.read_untouched()?, calls.ask(None).ok().map(|(route, ..)| route));
+    ) -> Result<bool> {
+        let (untouched, asked) = (slots.read_untouched()?, calls.ask(None));
+        let by_rules = asked.as_ref().ok().map(|(route, ..)| *route);
         let mut order = self.survivors(request);
         order.sort_by_key(|candidate| Some(candidate.index) != by_rules);
         let (mut reference, mut unjudged) = (None, Vec::<(&Candidate, Vec<u8>)>::new());
         for candidate in order {
+            if self.guard.is_some() && reference.is_none() && Some(candidate.index) != by_rules {
+                break;
+            }
             let mut result = Vec::new();
             if !self.run_once(candidate, calls, slots, &mut result)? {
                 continue;
@@ -261,11 +284,18 @@ impl Worker<'_> {
                 unjudged.drain(..).for_each(|own| self.judge(&own, reference, calls, slots));
             }
         }
+        if let Some(Guard { problem, .. }) = self.guard.as_ref().filter(|_| reference.is_none()) {
+            let why = asked
+                .map_or_else(|it| it.message, |_| "the one that `prefer` names has a fault".into());
+            let candidate = on_problem(&request.name, problem);
+            self.report(Finding::Skipped { candidate, fault: Fault::Unchecked(why) });
+            return Ok(false);
+        }
         // None agrees with another, so none can be trusted, unless it is the only one.
         for index in (0..unjudged.len()).filter(|_| unjudged.len() > 1) {
             self.judge(&unjudged[index], &unjudged[usize::from(index == 0)], calls, slots);
         }
-        Ok(())
+        Ok(true)
     }
 
     fn judge(

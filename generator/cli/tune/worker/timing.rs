@@ -102,7 +102,7 @@ impl Worker<'_> {
                 })?;
                 runner.samples.extend(seconds.filter(|_| round >= WARM_UP_ROUNDS));
             }
-            runners.retain(|it| !self.findings.skipped.contains_key(&it.candidate.name));
+            runners.retain(|it| !self.is_skipped(it.candidate));
             // No candidate always follows the same other.
             fastrand::Rng::with_seed(round as u64).shuffle(&mut runners);
         }
