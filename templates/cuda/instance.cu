@@ -12,10 +12,13 @@ namespace {{ namespace }} {
 extern "C" const ::ks::Instance {{ instance.symbol }} = {
 {%- match address %}
 {%- when Address::Kernel(kernel) %}
-    reinterpret_cast<const void*>({{ kernel }}), ks_archs, nullptr};
+    reinterpret_cast<const void*>({{ kernel }}), ks_archs, nullptr
 {%- when Address::Launcher(launcher) %}
-    nullptr, ks_archs, {{ launcher }}};
+    nullptr, ks_archs, {{ launcher }}
 {%- endmatch %}
+{%- if !instance.checks.is_empty() %},
+    ::ks::kAlignments<decltype({{ instance.cpp }})>
+{%- endif %}};
 {%- endif %}
 {%- if let Some(namespace) = instance.namespace %}
 }  // namespace {{ namespace }}
