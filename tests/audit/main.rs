@@ -7,6 +7,7 @@ mod cuobjdump;
 mod fixtures;
 mod inputs;
 mod outputs;
+mod packages;
 mod peers;
 mod pip;
 mod views;

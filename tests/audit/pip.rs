@@ -17,9 +17,13 @@ pub fn install(name: &str, requirements: &str) -> PathBuf {
 
 /// `name`, among the wheels for x86-64 and Python 3.11, whatever runs here.
 pub fn download(name: &str, requirements: &str) -> PathBuf {
+    download_for(&["manylinux_2_27_x86_64", "manylinux_2_28_x86_64"], name, requirements)
+}
+
+pub fn download_for(platforms: &[&str], name: &str, requirements: &str) -> PathBuf {
     cached(name, requirements, |folder| {
-        let platforms = ["--platform=manylinux_2_27_x86_64", "--platform=manylinux_2_28_x86_64"];
-        let download = [&["download", "--python-version=3.11"], &platforms[..]].concat();
+        let mut download = vec!["download", "--python-version=3.11"];
+        download.extend(platforms.iter().flat_map(|platform| ["--platform", platform]));
         run(&download, requirements, folder);
     })
 }

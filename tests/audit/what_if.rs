@@ -107,6 +107,20 @@ fn predicts_removing_kernels_or_a_table() {
 }
 
 #[test]
+fn predicts_removing_a_kernel_from_relocatable_code_with_shared_memory() {
+    const KEPT: &str = "template <int N> __global__ void kept(float* x) {
+        __shared__ float s[N]; s[threadIdx.x] = x[0]; __syncthreads(); x[1] = s[7]; }
+        template __global__ void kept<4096>(float*);\n";
+    let flags = ["-fatbin", "-rdc=true", "-gencode=arch=compute_80,code=[sm_80,sm_100]"];
+    let build = |source: &str| compile_text("rdc.fatbin", source, &flags);
+    let both = build(&format!("{KEPT}__global__ void spare(float* x) {{ x[0] = 1; }}"));
+    let predicted = &audit(&[&both], &["remove=spare"])["what_if"]["after"];
+    let real = &audit(&[&build(KEPT)], &[])["device"];
+    assert_within(5.0, &predicted["raw_bytes"], &real["raw_bytes"], "raw");
+    assert_within(5.0, &predicted["stored_bytes"], &real["stored_bytes"], "stored");
+}
+
+#[test]
 fn finds_a_kernel_by_any_of_its_names() {
     let file = fixtures::path(Mode::Uncompressed);
     for (glob, kernels) in [

@@ -20,6 +20,7 @@ pub fn diff(old: &Audit, new: &Audit) -> Diff {
     Diff {
         before: sizes(old),
         after: sizes(new),
+        unread: old.inventory.unread.clone(),
         parts: sorted(changes(&parts(old), &parts(new))),
         archs: sorted(changes(&group::archs(old), &group::archs(new))),
         templates: sorted(changes(&templates(&before), &templates(&after))),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::blob::Blob;
-use crate::report::Part;
+use crate::report::{Part, Unread};
 
 /// All that headers tell, without decompressing device code.
 #[derive(Clone, Debug, Default)]
@@ -14,8 +14,10 @@ pub struct Inventory {
     pub files: Vec<InputFile>,
     /// Sums to the files' bytes.
     pub breakdown: Vec<Part>,
-    /// With wheels' members unpacked. Empty if there is no wheel.
+    /// With packages' members unpacked. Empty if nothing is compressed.
     pub unpacked_breakdown: Vec<Part>,
+    /// Largest first.
+    pub unread: Vec<Unread>,
     pub binaries: Vec<Binary>,
     pub units: Vec<Unit>,
     pub modules: Vec<Module>,
@@ -25,11 +27,11 @@ pub struct Inventory {
 pub struct InputFile {
     pub path: PathBuf,
     pub bytes: u64,
-    /// Sums to `bytes`, or for a wheel to its members' unpacked bytes.
+    /// Sums to `bytes`, or for a package to its members' unpacked bytes.
     pub unpacked_breakdown: Vec<Part>,
 }
 
-/// A file, or a member of an archive or a wheel, that holds device code.
+/// A file, or a member of an archive or a package, that holds device code.
 #[derive(Clone, Debug)]
 pub struct Binary {
     /// `torch.whl/torch/lib/libtorch_cuda.so`, `libk.a(unit.o)`
@@ -38,8 +40,8 @@ pub struct Binary {
     pub file: usize,
     /// Its file name within an archive.
     pub member: Option<String>,
-    /// It lies in a wheel, whose own compression hides what a change would save there.
-    pub is_deflated: bool,
+    /// It lies in a package, whose own compression hides what a change would save there.
+    pub is_compressed: bool,
     pub data: Blob,
 }
 
@@ -47,7 +49,7 @@ pub struct Binary {
 #[derive(Clone, Debug)]
 pub struct Unit {
     pub binary: usize,
-    /// Empty outside an ELF file.
+    /// Empty outside an ELF, PE or COFF file.
     pub section: String,
     /// In `Binary::data`.
     pub offset: u64,

@@ -16,8 +16,7 @@ pub fn layout(raw: &[u8]) -> Result<Layout<'_>, Fault> {
     if let Some(zero) = memchr(0, &raw[..end]) {
         return Err(Fault::new(zero, "the text holds a zero byte"));
     }
-    let tokens = Tokens { text: &raw[..end], at: 0 };
-    let mut reader = Reader { tokens, layout: Layout::default(), names: vec![], files: vec![] };
+    let mut reader = Reader::new(&raw[..end]);
     let mut has_version = false;
     while let Some((start, word)) = reader.tokens.next() {
         has_version |= word == b".version";
@@ -33,6 +32,19 @@ pub fn layout(raw: &[u8]) -> Result<Layout<'_>, Fault> {
     Ok(Layout { source, ..reader.layout })
 }
 
+/// The length of the module that starts `text`, if it has a function. Other text may follow it, as
+/// among a Rust program's strings.
+pub fn leading_module(text: &[u8]) -> Option<usize> {
+    let (mut reader, mut end) = (Reader::new(text), None);
+    while let Some((start, word)) = reader.tokens.next()
+        && word.starts_with(b".")
+        && reader.read_statement(start, word).is_ok()
+    {
+        end = (!reader.layout.functions.is_empty()).then_some(reader.tokens.at);
+    }
+    end.filter(|end| layout(&text[..*end]).is_ok())
+}
+
 struct Reader<'a> {
     tokens: Tokens<'a>,
     layout: Layout<'a>,
@@ -42,6 +54,11 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    fn new(text: &'a [u8]) -> Self {
+        let tokens = Tokens { text, at: 0 };
+        Reader { tokens, layout: Layout::default(), names: vec![], files: vec![] }
+    }
+
     fn read_statement(&mut self, start: usize, word: &[u8]) -> Result<(), Fault> {
         if LINE_DIRECTIVES.contains(&word) || matches!(word, b"#" | b"@") {
             let line = self.tokens.rest_of_line();

@@ -13,6 +13,8 @@ pub struct Report {
     pub breakdown: Vec<Part>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unpacked_breakdown: Vec<Part>,
+    /// No figure of device code covers these. Largest first.
+    pub unread: Vec<Unread>,
     pub device: Totals,
     /// The same totals for each section that holds device code.
     pub sections: Vec<SectionTotals>,
@@ -45,6 +47,15 @@ impl Part {
     pub fn new(name: impl Into<String>, bytes: u64) -> Part {
         Part { name: name.into(), bytes, is_device_code: false }
     }
+}
+
+/// A file, or a part of one, that may hold device code.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unread {
+    pub name: String,
+    pub bytes: u64,
+    /// Such as `a 7z archive`.
+    pub what: &'static str,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -164,6 +175,8 @@ pub struct Sizes {
 pub struct Diff {
     pub before: Sizes,
     pub after: Sizes,
+    /// In the old files.
+    pub unread: Vec<Unread>,
     /// Of the breakdown.
     pub parts: Vec<Change>,
     pub archs: Vec<Change>,
@@ -194,8 +207,11 @@ pub struct Budget {
     pub of: &'static str,
     pub limit_bytes: u64,
     pub bytes: u64,
+    /// Those that `bytes` should cover, and cannot.
+    pub unread_bytes: u64,
+    /// Also true if any bytes are unread.
     pub is_exceeded: bool,
-    /// The largest; empty unless it is exceeded.
+    /// The largest; empty unless `bytes` is over the limit.
     pub contributors: Vec<Group>,
 }
 

@@ -20,6 +20,7 @@ pub fn summarise(audit: &Audit) -> Report {
         file_bytes: inventory.files.iter().map(|file| file.bytes).sum(),
         breakdown: inventory.breakdown.clone(),
         unpacked_breakdown: inventory.unpacked_breakdown.clone(),
+        unread: inventory.unread.clone(),
         device: totals(inventory, &inventory.units),
         sections: sections(inventory),
         archs: archs(audit),

@@ -66,7 +66,13 @@ fn library(modules: &[(u32, Compression, Kernels)]) -> Audit {
     let file =
         InputFile { path: name.clone().into(), bytes: device + HOST_BYTES, unpacked_breakdown };
     audit.inventory.files.push(file);
-    audit.inventory.binaries.push(Binary { name, file: 0, member: None, is_deflated: false, data });
+    audit.inventory.binaries.push(Binary {
+        name,
+        file: 0,
+        member: None,
+        is_compressed: false,
+        data,
+    });
     audit
 }
 

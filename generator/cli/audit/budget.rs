@@ -21,14 +21,34 @@ pub fn check(limit: &Limit, report: &Report, groups: &[Group]) -> Budget {
     let Totals { stored_bytes, raw_bytes, .. } = report.device;
     let bytes =
         measured(limit.of, Sizes { file_bytes: report.file_bytes, stored_bytes, raw_bytes });
-    let is_exceeded = bytes > limit.bytes;
-    let contributors = if is_exceeded { contributors(limit.of, report, groups) } else { vec![] };
-    Budget { of: limit.of.name(), limit_bytes: limit.bytes, bytes, is_exceeded, contributors }
+    let is_over = bytes > limit.bytes;
+    let contributors = if is_over { contributors(limit.of, report, groups) } else { vec![] };
+    let unread_bytes = unread_bytes(limit.of, report);
+    Budget {
+        of: limit.of.name(),
+        limit_bytes: limit.bytes,
+        bytes,
+        unread_bytes,
+        is_exceeded: is_over || unread_bytes > 0,
+        contributors,
+    }
+}
+
+/// The files' size counts every byte, whether it was read or not.
+fn unread_bytes(of: Measure, report: &Report) -> u64 {
+    match of {
+        Measure::File => 0,
+        Measure::Device => report.unread.iter().map(|unread| unread.bytes).sum(),
+    }
 }
 
 /// What a `--what-if` would mean for the limit. The exit status is for the files as they are.
-pub fn foresee(limit: &Limit, after: Sizes) -> String {
-    let side = if measured(limit.of, after) > limit.bytes { "over" } else { "within" };
+pub fn foresee(limit: &Limit, after: Sizes, report: &Report) -> String {
+    let side = match measured(limit.of, after) > limit.bytes {
+        true => "over",
+        false if unread_bytes(limit.of, report) > 0 => "within, but for what was not read,",
+        false => "within",
+    };
     format!(
         "That would be {side} the {} budget of {} bytes.",
         limit.of.name(),
@@ -71,6 +91,13 @@ fn verdict(budget: &Budget) -> String {
     let (word, side) = if budget.is_exceeded { ("Over", "over") } else { ("Within", "under") };
     let what = if budget.of == Measure::File.name() { "file size" } else { "stored device code" };
     let (bytes, limit) = (grouped(budget.bytes), grouped(budget.limit_bytes));
+    if budget.is_exceeded && budget.bytes <= budget.limit_bytes {
+        let unread = grouped(budget.unread_bytes);
+        return format!(
+            "Budget not met: {unread} bytes were not read, and may take {what} from {bytes} \
+             bytes past the limit of {limit}"
+        );
+    }
     let gap = size(budget.bytes.abs_diff(budget.limit_bytes));
     format!("{word} budget: {what} is {bytes} bytes, {gap} {side} the limit of {limit}")
 }
@@ -91,7 +118,8 @@ pub fn enforce(budgets: &[Budget], help: &str) -> Result<(), Failure> {
             let name = elide(&visible(&group.name), NAME_COLUMNS);
             format!("\n{:>12}  {name}", stored(group))
         });
-        verdict(budget).replacen("Over", "over", 1) + &largest.collect::<String>()
+        verdict(budget).replacen("Over", "over", 1).replacen("Budget", "budget", 1)
+            + &largest.collect::<String>()
     };
     let excesses: Vec<_> = budgets.iter().filter(|it| it.is_exceeded).map(excess).collect();
     if excesses.is_empty() {

@@ -1,6 +1,6 @@
 //! Chooses what a report's tables say.
 
-use kernsmith_audit::report::{ArchResources, Finding, Group, Grouping, Part, Report};
+use kernsmith_audit::report::{ArchResources, Finding, Group, Grouping, Part, Report, Unread};
 
 use super::table::{Document, Labels, NoteKind, Role, Row, Table};
 use super::text::{marked, shell_word, size, visible};
@@ -34,7 +34,7 @@ pub fn document(report: &Report, view: View) -> Document {
     };
     let mut tables = vec![breakdown("Where the bytes are", &report.breakdown)];
     if !report.unpacked_breakdown.is_empty() {
-        tables.push(breakdown("With wheels unpacked", &report.unpacked_breakdown));
+        tables.push(breakdown("With packages unpacked", &report.unpacked_breakdown));
     }
     if report.files.len() > 1 && view.is_complete {
         tables.push(files(report, rows));
@@ -57,10 +57,19 @@ pub fn document(report: &Report, view: View) -> Document {
         }
         tables.extend(view.templates.map(|_| cuts(report, findings)));
     }
+    tables.extend(unread("Not read", &report.unread, rows));
+    if let Some(diff) = &report.diff {
+        tables.extend(unread("Not read in the old files", &diff.unread, rows));
+    }
     tables.extend(report.diff.iter().flat_map(|diff| changes::diff(diff, rows)));
     tables.extend(report.what_if.iter().flat_map(changes::what_if));
     tables.extend(report.budgets.iter().map(budget::table));
-    Document { subject: subject(report), summary: summary(report), tables }
+    let mut summary = summary(report);
+    if !report.unread.is_empty() {
+        let files = counted(report.unread.len(), "file");
+        summary.push(format!("Not read, and so not counted as device code: {files}."));
+    }
+    Document { subject: subject(report), summary, tables }
 }
 
 fn subject(report: &Report) -> String {
@@ -73,7 +82,8 @@ fn subject(report: &Report) -> String {
 fn summary(report: &Report) -> Vec<String> {
     let whole = format!("{} ({} bytes)", size(report.file_bytes), grouped(report.file_bytes));
     if report.archs.is_empty() {
-        return vec![format!("{whole}, with no device code.")];
+        let scope = if report.unread.is_empty() { "" } else { " in what was read" };
+        return vec![format!("{whole}, with no device code{scope}.")];
     }
     let device = &report.device;
     let kinds = [(device.cubins, "cubin"), (device.ptx, "PTX module"), (device.lto, "LTO module")];
@@ -120,6 +130,15 @@ fn files(report: &Report, most: usize) -> Table {
     table.rows.truncate(most);
     say_left_out(&mut table, left_out, None);
     table
+}
+
+fn unread(title: &str, all: &[Unread], most: usize) -> Option<Table> {
+    let mut table = Table::new(title, "file", &["bytes"]);
+    let row = |it: &Unread| Row::new(&format!("{}: {}", it.name, it.what), [grouped(it.bytes)]);
+    table.rows.extend(all.iter().take(most).map(row));
+    say_left_out(&mut table, all.len().saturating_sub(most), None);
+    table.remark("These may hold device code. Unpack them, and audit the folder.");
+    (!all.is_empty()).then_some(table)
 }
 
 fn archs(report: &Report) -> Table {
@@ -195,7 +214,7 @@ fn cuts(report: &Report, most: usize) -> Table {
     }
     if !report.findings.is_empty() && !report.unpacked_breakdown.is_empty() {
         table.remark(
-            "These are unpacked bytes. A wheel shrinks by less, and hardly at all from \
+            "These are unpacked bytes. A package shrinks by less, and hardly at all from \
              compression: `--what-if` estimates its new size.",
         );
     }

@@ -16,7 +16,7 @@ use kernsmith::budget::Limit;
 use kernsmith_audit::group::{self, Key};
 use kernsmith_audit::model::Audit;
 use kernsmith_audit::names::Names;
-use kernsmith_audit::report::{Budget, Grouping, Report};
+use kernsmith_audit::report::{Budget, Grouping, Report, Unread};
 use kernsmith_audit::what_if::{self, Edit};
 use kernsmith_audit::{diff, error, inventory, scan, summary, tree, waste};
 
@@ -30,7 +30,8 @@ const PAGE: Lengths = Lengths { rows: 25, findings: usize::MAX };
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Objects, archives, libraries, executables, cubins, fatbins, PTX, wheels or folders
+    /// Objects, archives, libraries, executables, cubins, fatbins, PTX, wheels, conda packages,
+    /// tarballs or folders
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 
@@ -99,7 +100,13 @@ pub fn run(args: Args) -> Result<(), Failure> {
     drop(bar);
 
     args.print(&mut report, templates.as_ref().filter(|_| shows_overview))?;
-    budget::enforce(&report.budgets, "make these smaller, or raise `--budget`")
+    let help = match report.unread.first() {
+        Some(Unread { name, .. }) if report.budgets.iter().any(|it| it.unread_bytes > 0) => {
+            format!("unpack or leave out what was not read, such as {name}, and audit the folder")
+        }
+        _ => "make these smaller, or raise `--budget`".to_owned(),
+    };
+    budget::enforce(&report.budgets, &help)
 }
 
 /// Holds a library that `build` made against its spec's `budget`.
@@ -145,7 +152,8 @@ impl Args {
         }
         if !self.what_if.is_empty() {
             let mut what_if = what_if::run(audit, names, &self.what_if, bar)?;
-            let verdicts = self.budget.iter().map(|limit| budget::foresee(limit, what_if.after));
+            let verdicts =
+                self.budget.iter().map(|limit| budget::foresee(limit, what_if.after, &report));
             what_if.notes.extend(verdicts);
             report.what_if = Some(what_if);
         }
@@ -162,7 +170,9 @@ impl Args {
 
     fn print(&self, report: &mut Report, templates: Option<&Grouping>) -> anyhow::Result<()> {
         if self.json {
-            if report.archs.is_empty() {
+            if !report.unread.is_empty() {
+                output::note("note: `unread` lists files that may hold device code");
+            } else if report.archs.is_empty() {
                 output::note("note: there is no device code");
             }
             shorten(report, self.most().unwrap_or(usize::MAX));

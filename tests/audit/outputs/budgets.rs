@@ -47,6 +47,30 @@ fn every_output_names_the_largest_contributor() {
     outcome.assert_stderr_has(&["unknown unit", "MiB"]);
 }
 
+#[test]
+fn every_output_lists_what_was_not_read_and_no_device_budget_holds() {
+    let (folder, pages) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let page = pages.path().join("page.html");
+    fs::write(folder.path().join("kernels.bin"), b"7z\xbc\xaf\x27\x1c\0\x04").unwrap();
+    let run = |status, flags: &[&str]| expect_exit(status, &mut audit(folder.path(), flags));
+    for flags in [&["--html", page.to_str().unwrap()][..], &["--markdown"]] {
+        let outcome = run(1, &[flags, &["--budget", "device=1GB"]].concat());
+        outcome.assert_stderr_has(&["8 bytes were not read", "kernels.bin"]);
+        for text in [outcome.stdout, fs::read_to_string(&page).unwrap()] {
+            assert!(text.contains("kernels.bin: a 7z archive"), "{text}");
+            assert!(text.contains("Budget not met") && !text.contains("no device code."), "{text}");
+        }
+    }
+    let old = folder.path().to_str().unwrap();
+    let report = run(1, &["--json", "--budget", "device=1GB", "--diff", old]).json();
+    assert_eq!(report["unread"][0]["what"], "a 7z archive");
+    assert_eq!(report["diff"]["unread"], report["unread"]);
+    assert_eq!(report["budgets"][0]["unread_bytes"], 8);
+    // The size of the files is known to the byte.
+    run(0, &["--budget", "8"]);
+    run(1, &["--budget", "7"]);
+}
+
 const SPEC: &str = "name: limited\narchs: [sm_80]\nkernels:
   product: {family: elementwise, matrix: {op: [mul], dtype: [f32]}}\n";
 

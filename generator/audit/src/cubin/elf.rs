@@ -176,7 +176,7 @@ impl<'a> Elf<'a> {
 impl Section<'_> {
     fn new(raw: &[u8], at: Range<usize>, header: &SectionHeader64<LE>) -> Result<Self, Fault> {
         let (kind, size) = (header.sh_type.get(LE).0, header.sh_size.get(LE));
-        let bytes = match size == 0 || WITHOUT_BYTES.contains(&kind) {
+        let bytes = match size == 0 || !takes_space(kind) {
             true => 0..0,
             false => within(&(0..raw.len()), header.sh_offset.get(LE), size)
                 .ok_or_else(|| Fault::new(at.start, "a section runs past the end"))?,
@@ -184,6 +184,11 @@ impl Section<'_> {
         let (link, info) = (header.sh_link.get(LE) as usize, header.sh_info.get(LE));
         Ok(Section { header: at, bytes, size, link, info, kind, ..Section::default() })
     }
+}
+
+/// Whether a section of this type has its bytes in the file.
+pub fn takes_space(kind: u32) -> bool {
+    !WITHOUT_BYTES.contains(&kind)
 }
 
 /// The part of `outer` at `offset`, if it fits.

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use self::elf::takes_space;
 use self::elf::{Elf, Section, Symbol};
 use self::roles::Role;
 use crate::layout::{Fault, Function, Layout, Use, Variable};

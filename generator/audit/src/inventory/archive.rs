@@ -1,4 +1,4 @@
-//! Reads static libraries: GNU, BSD and thin.
+//! Reads static libraries: GNU, BSD, thin and Windows's.
 
 use std::ffi::OsStr;
 use std::ops::Range;
@@ -12,7 +12,7 @@ use super::breakdown::Purpose;
 use super::format;
 use super::found::Found;
 use super::source::Source;
-use super::wheel::Unpacker;
+use super::unpacker::Unpacker;
 use crate::error::{Error, Result};
 use crate::limits;
 

@@ -11,6 +11,7 @@ use crate::model::{Arch, Compression, Kind, Module};
 
 /// 64 bits, little-endian, version 1.
 pub const CUBIN_SIGNATURE: &[u8] = b"\x7fELF\x02\x01\x01";
+pub const PTX_SIGNATURE: &[u8] = b".version ";
 pub const CUBIN_HEADER_BYTES: u64 = 64;
 const EM_CUDA: [u8; 2] = 190_u16.to_le_bytes();
 /// The OSABI up to sm_90 before CUDA 13. The later one moved the fields of `e_flags`.

@@ -23,12 +23,16 @@ pub enum Purpose {
     Debug,
     Unwind,
     ElfHeaders,
+    CoffHeaders,
     OtherSections,
     Padding,
     ArchiveIndex,
     ZipHeaders,
     SmallerMembers,
+    TarHeaders,
+    Compressed,
     OtherFiles,
+    Unread,
 }
 
 impl Purpose {
@@ -48,12 +52,16 @@ impl Purpose {
             Purpose::Debug => HOST_DEBUG,
             Purpose::Unwind => "unwind tables",
             Purpose::ElfHeaders => "ELF headers",
+            Purpose::CoffHeaders => "PE and COFF headers",
             Purpose::OtherSections => "other sections",
             Purpose::Padding => "outside any section",
             Purpose::ArchiveIndex => "archive index and headers",
             Purpose::ZipHeaders => "zip headers",
             Purpose::SmallerMembers => "other wheel members",
+            Purpose::TarHeaders => "tar headers and padding",
+            Purpose::Compressed => "compressed files",
             Purpose::OtherFiles => "other files",
+            Purpose::Unread => "files that were not read",
         }
     }
 }

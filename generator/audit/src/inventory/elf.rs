@@ -140,7 +140,8 @@ fn sections<Header: FileHeader>(
     Ok((headers, range, names))
 }
 
-fn table<Entry: Pod>(
+/// With where it lies.
+pub fn table<Entry: Pod>(
     source: &Source,
     offset: u64,
     count: u64,

@@ -1,4 +1,4 @@
-//! Finds device code among other data: containers, cubins, and cubins as zstd frames.
+//! Finds device code among other data: containers, cubins, cubins as zstd frames, and PTX.
 //!
 //! A signature alone may be chance, and is passed over. Once what follows proves it to be device
 //! code, a fault in it is an error.
@@ -17,11 +17,13 @@ use super::found::Piece;
 use super::source::Source;
 use crate::blob::Blob;
 use crate::error::{Error, Result};
-use crate::limits;
 use crate::model::{Compression, Module};
+use crate::{limits, ptx};
 
 const CHUNK_BYTES: u64 = 256 << 10;
-const LONGEST_SIGNATURE: u64 = 8;
+const LONGEST_SIGNATURE: u64 = 9;
+/// Room for the `.version` and the `.target` of PTX.
+const PTX_HEAD_BYTES: u64 = 256;
 const LONGEST_FRAME_HEADER: u64 = 18;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,13 +31,15 @@ enum Sign {
     Container,
     Cubin,
     Frame,
+    Ptx,
 }
 
-static FINDERS: LazyLock<[(Sign, Finder); 3]> = LazyLock::new(|| {
+static FINDERS: LazyLock<[(Sign, Finder); 4]> = LazyLock::new(|| {
     [
         (Sign::Container, Finder::new(fatbin::SIGNATURE)),
         (Sign::Cubin, Finder::new(bare::CUBIN_SIGNATURE)),
         (Sign::Frame, Finder::new(b"\x28\xb5\x2f\xfd")),
+        (Sign::Ptx, Finder::new(bare::PTX_SIGNATURE)),
     ]
 });
 
@@ -80,9 +84,17 @@ fn signs(chunk: &[u8], start: u64) -> Vec<(u64, Sign)> {
 }
 
 fn bare_modules(source: &Source, candidates: &[(u64, Sign)], end: u64) -> Result<Vec<Piece>> {
+    let texts = candidates.iter().filter(|(_, sign)| *sign == Sign::Ptx);
+    let texts: Vec<u64> = texts.map(|(offset, _)| *offset).collect();
     let examine = |context: &mut DCtx<'static>, &(offset, sign): &(u64, Sign)| {
-        let rest = source.part(offset..end);
-        let module = if sign == Sign::Frame { frame(&rest, context) } else { cubin(&rest) };
+        let module = match sign {
+            Sign::Frame => frame(&source.part(offset..end), context),
+            Sign::Ptx => {
+                let next = texts.get(texts.partition_point(|start| *start <= offset));
+                ptx_string(&source.part(offset..next.copied().unwrap_or(end)))
+            }
+            _ => cubin(&source.part(offset..end)),
+        };
         (offset, module)
     };
     let examined: Vec<_> = candidates.par_iter().map_init(DCtx::create, examine).collect();
@@ -100,6 +112,22 @@ fn bare_modules(source: &Source, candidates: &[(u64, Sign)], end: u64) -> Result
 fn cubin(source: &Source) -> Result<Option<Module>> {
     let head = source.read(0..source.len().min(CUBIN_HEADER_BYTES))?;
     Ok(bare::is_cubin(&head).then(|| bare::cubin(source).ok()).flatten())
+}
+
+/// Programs that write PTX hold its first lines alone, so only a whole function is proof.
+fn ptx_string(source: &Source) -> Result<Option<Module>> {
+    let mut text = source.read(0..source.len().min(PTX_HEAD_BYTES))?;
+    if !bare::is_ptx(&text) || bare::ptx(&source.part(0..0), &text).is_err() {
+        return Ok(None);
+    }
+    let most = source.len().min(limits::MODULE_BYTES);
+    while (text.len() as u64) < most && memchr::memchr(0, &text).is_none() {
+        let start = text.len() as u64;
+        text.extend(source.read(start..most.min(2 * start))?);
+    }
+    text.truncate(memchr::memchr(0, &text).unwrap_or(text.len()));
+    let module = |bytes: usize| bare::ptx(&source.part(0..bytes as u64), &text[..bytes]).ok();
+    Ok(ptx::leading_module(&text).and_then(module))
 }
 
 fn frame(source: &Source, context: &mut DCtx<'static>) -> Result<Option<Module>> {

@@ -7,13 +7,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::archive;
 use super::breakdown::Purpose;
 use super::format::{self, Format};
 use super::found::Found;
 use super::source::Source;
 use super::spool::Spool;
-use super::wheel::Unpacker;
+use super::unpacker::Unpacker;
+use super::{archive, embedded};
 use crate::blob::Blob;
 use crate::error::{Error, Result};
 use crate::model::{InputFile, Inventory, Progress};
@@ -170,13 +170,19 @@ fn list(folder: &Path, entries: &mut Entries, links: &mut Entries) -> io::Result
 }
 
 fn expect_known_format(source: &Source) -> Result<()> {
-    if Format::of(&format::head(source)?) != Format::Unknown {
-        return Ok(());
-    }
-    let cause = if source.len() == 0 { "the file is empty" } else { "the format is unknown" };
-    let known = "an ELF object, library or executable, an archive, a cubin, a fatbin, PTX, \
-                 a wheel or a folder";
+    let cause = match Format::of(&format::head(source)?) {
+        Format::Opaque(what) => format!("it is {what}, which is not read"),
+        Format::Unknown if source.len() == 0 => "the file is empty".to_owned(),
+        Format::Unknown if !holds_device_code(source) => "the format is unknown".to_owned(),
+        _ => return Ok(()),
+    };
+    let known = "an ELF or Windows object, library or executable, a cubin, a fatbin, PTX, a wheel, \
+                 a conda package, a tarball or a folder";
     Err(source.error(0, format!("{cause}; name {known}")))
+}
+
+fn holds_device_code(source: &Source) -> bool {
+    embedded::search(source, 0..source.len()).is_ok_and(|pieces| !pieces.is_empty())
 }
 
 fn unreadable(path: &Path, cause: io::Error) -> Error {

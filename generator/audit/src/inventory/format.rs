@@ -1,10 +1,11 @@
 //! Tells formats apart by their content, and hands each to its reader.
 
 use super::breakdown::Purpose;
+use super::compressed::{self, Codec};
 use super::found::{Found, Piece};
 use super::source::Source;
-use super::wheel::Unpacker;
-use super::{archive, bare, elf, fatbin, host, wheel};
+use super::unpacker::Unpacker;
+use super::{archive, bare, coff, elf, fatbin, foreign, host, tarball, wheel};
 use crate::error::Result;
 use crate::limits;
 use crate::model::Module;
@@ -15,12 +16,17 @@ pub const HEAD_BYTES: u64 = 16 << 10;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Host,
+    Windows(coff::Kind),
     Cubin,
     Fatbin,
     Ptx,
     Archive,
     ThinArchive,
     Wheel,
+    Tar,
+    Compressed(Codec),
+    /// One that has no reader, and may hold device code.
+    Opaque(&'static str),
     Unknown,
 }
 
@@ -33,9 +39,18 @@ impl Format {
             _ if head.starts_with(b"!<arch>\n") => Format::Archive,
             _ if head.starts_with(b"!<thin>\n") => Format::ThinArchive,
             _ if head.starts_with(wheel::MAGIC) => Format::Wheel,
+            _ if tarball::is_tar(head) => Format::Tar,
             _ if bare::is_ptx(head) => Format::Ptx,
-            _ => Format::Unknown,
+            _ => (Codec::of(head).map(Format::Compressed))
+                .or_else(|| coff::Kind::of(head).map(Format::Windows))
+                .or_else(|| foreign::opaque_format(head).map(Format::Opaque))
+                .unwrap_or(Format::Unknown),
         }
+    }
+
+    /// Whether it holds other files.
+    pub fn is_archive(self) -> bool {
+        matches!(self, Format::Archive | Format::Wheel | Format::Tar | Format::Compressed(_))
     }
 }
 
@@ -43,14 +58,13 @@ pub fn head(source: &Source) -> Result<Vec<u8>> {
     source.read(0..source.len().min(HEAD_BYTES))
 }
 
-/// What is in no known format is just bytes.
 pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
     let head = head(source)?;
     let pieces = match Format::of(&head) {
-        Format::Archive | Format::Wheel if source.depth >= limits::NESTING => {
+        format if format.is_archive() && source.depth >= limits::NESTING => {
             let limit = limits::NESTING;
             let message = format!(
-                "archives and wheels are nested past the limit of {limit}; unpack the outer ones"
+                "archives and packages are nested past the limit of {limit}; unpack the outer ones"
             );
             return Err(source.error(0, message));
         }
@@ -61,7 +75,11 @@ pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
         Format::Archive => return archive::read(source, unpacker),
         Format::Wheel => return wheel::read(source, unpacker),
         Format::Host => return host::read(source),
-        Format::Unknown => return Ok(Found::of(Purpose::OtherFiles, source.len())),
+        Format::Windows(kind) => return coff::read(source, kind),
+        Format::Tar => return tarball::read(source, unpacker),
+        Format::Compressed(codec) => return compressed::read(source, codec, unpacker),
+        Format::Opaque(what) => return Ok(Found::unread(source, what)),
+        Format::Unknown => return foreign::read(source, &head),
         Format::Fatbin => fatbin::containers(source, 0..source.len())?,
         Format::Ptx => vec![Piece::bare(bare::ptx(source, &head)?)],
         Format::Cubin => {

@@ -1,10 +1,12 @@
 //! Gathers what the readers find into an inventory.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::breakdown::{Breakdown, Purpose};
 use super::source::Source;
 use crate::model::{Binary, InputFile, Inventory, Module, Unit};
+use crate::report::Unread;
 
 /// A fat binary container, or one module that is in none.
 pub struct Piece {
@@ -26,7 +28,9 @@ impl Piece {
 pub struct Found {
     pub packed: Breakdown,
     pub unpacked: Breakdown,
-    pub has_wheel: bool,
+    /// Whether anything was unpacked.
+    pub has_package: bool,
+    pub unread: Vec<Unread>,
     /// With their pieces. `file` is set once the whole file is read.
     pub binaries: Vec<(Binary, Vec<Piece>)>,
 }
@@ -36,6 +40,17 @@ impl Found {
         let mut found = Found::default();
         found.count(purpose, bytes);
         found
+    }
+
+    /// All of `source`, which is `what`.
+    pub fn unread(source: &Source, what: &'static str) -> Found {
+        let mut found = Found::of(Purpose::Unread, source.len());
+        found.list_unread(source.name.clone(), source.len(), what);
+        found
+    }
+
+    pub fn list_unread(&mut self, name: String, bytes: u64, what: &'static str) {
+        self.unread.push(Unread { name, bytes, what });
     }
 
     pub fn count(&mut self, purpose: Purpose, bytes: u64) {
@@ -63,21 +78,29 @@ impl Found {
             return;
         }
         pieces.sort_by_key(|piece| piece.range.start);
-        let Source { name, data, member, is_deflated, .. } = source.clone();
-        self.binaries.push((Binary { name, file: 0, member, is_deflated, data }, pieces));
+        let Source { name, data, member, is_compressed, .. } = source.clone();
+        self.binaries.push((Binary { name, file: 0, member, is_compressed, data }, pieces));
     }
 
     pub fn append(&mut self, other: Found) {
         self.packed.append(other.packed);
         self.unpacked.append(other.unpacked);
-        self.has_wheel |= other.has_wheel;
+        self.has_package |= other.has_package;
+        self.unread.extend(other.unread);
         self.binaries.extend(other.binaries);
+    }
+
+    /// What came out of a package, whose packed bytes are counted apart.
+    pub fn append_unpacked(&mut self, other: Found) {
+        self.append(Found { packed: Breakdown::default(), has_package: true, ..other });
     }
 
     pub fn into_inventory(self, files: Vec<InputFile>) -> Inventory {
         let mut inventory =
             Inventory { files, breakdown: self.packed.into_parts(), ..Inventory::default() };
-        if self.has_wheel {
+        inventory.unread = self.unread;
+        inventory.unread.sort_by_key(|unread| Reverse(unread.bytes));
+        if self.has_package {
             inventory.unpacked_breakdown = self.unpacked.into_parts();
         }
         for (binary, pieces) in self.binaries {

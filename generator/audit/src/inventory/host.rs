@@ -6,7 +6,9 @@ use std::ops::Range;
 use object::elf as abi;
 
 use super::breakdown::Purpose;
+use super::compressed::Codec;
 use super::elf::{self, Extent};
+use super::format::{self, Format};
 use super::found::{Found, Piece};
 use super::source::Source;
 use super::{embedded, fatbin};
@@ -16,27 +18,48 @@ const FATBIN_SECTIONS: [&str; 2] = [".nv_fatbin", "__nv_relfatbin"];
 const DEBUG_PREFIXES: [&str; 5] = [".debug", ".zdebug", ".gdb_index", ".gnu_debug", ".stab"];
 const UNWIND_PREFIXES: [&str; 4] = [".eh_frame", ".gcc_except_table", ".sframe", ".ARM.ex"];
 
+/// What a file's tables say that some of its bytes are for.
+pub struct Claim {
+    pub range: Range<u64>,
+    pub purpose: Purpose,
+    pub section: String,
+}
+
+impl Claim {
+    pub fn new(range: Range<u64>, purpose: Purpose) -> Claim {
+        Claim { range, purpose, section: String::new() }
+    }
+}
+
+/// Of an ELF file.
 pub fn read(source: &Source) -> Result<Found> {
     let layout = elf::layout(source)?;
     let has_sections = !layout.sections.is_empty();
     let extents = if has_sections { &layout.sections } else { &layout.segments };
 
     let mut claims = Vec::new();
-    claims.extend(layout.headers.iter().map(|range| (range.clone(), Purpose::ElfHeaders, "")));
+    claims.extend(layout.headers.iter().map(|it| Claim::new(it.clone(), Purpose::ElfHeaders)));
     for extent in extents {
-        claims.push((
-            extent.range(source)?,
-            purpose(extent, !layout.segments.is_empty()),
-            &extent.name,
-        ));
+        let purpose = purpose(extent, !layout.segments.is_empty());
+        claims.push(Claim { range: extent.range(source)?, purpose, section: extent.name.clone() });
     }
-    claims.push((0..source.len(), Purpose::Padding, ""));
+    // A segment of code may hold read-only data too.
+    account(source, claims, !has_sections)
+}
+
+/// Counts the claimed bytes and the rest, and finds the device code among them.
+pub fn account(source: &Source, mut claims: Vec<Claim>, searches_code: bool) -> Result<Found> {
+    let (mut found, mut all_pieces) = (Found::default(), Vec::new());
+    let end = claims.iter().map(|claim| claim.range.end).max().unwrap_or(0);
+    if let Some((start, what)) = appended_archive(source, end)? {
+        found.list_unread(source.name.clone(), source.len() - start, what);
+    }
+    claims.push(Claim::new(0..source.len(), Purpose::Padding));
     // Where claims overlap the first wins, and device code must be whole.
-    claims.sort_by_key(|(_, purpose, _)| *purpose != Purpose::FatbinHeaders);
+    claims.sort_by_key(|claim| claim.purpose != Purpose::FatbinHeaders);
 
     let mut unclaimed = Unclaimed(BTreeMap::from([(0, source.len())]));
-    let (mut found, mut all_pieces) = (Found::default(), Vec::new());
-    for (range, purpose, section) in claims {
+    for Claim { range, purpose, section } in claims {
         for range in unclaimed.take(range) {
             let pieces = match purpose {
                 Purpose::FatbinHeaders => fatbin::containers(source, range.clone())?,
@@ -44,17 +67,32 @@ pub fn read(source: &Source) -> Result<Found> {
                 | Purpose::WritableData
                 | Purpose::OtherSections
                 | Purpose::Padding => embedded::search(source, range.clone())?,
-                // A segment of code may hold read-only data too.
-                Purpose::Code if !has_sections => embedded::search(source, range.clone())?,
+                Purpose::Code if searches_code => embedded::search(source, range.clone())?,
                 _ => Vec::new(),
             };
             found.count_around(&pieces, range, purpose);
-            let in_section = |piece| Piece { section: section.to_owned(), ..piece };
+            let in_section = |piece| Piece { section: section.clone(), ..piece };
             all_pieces.extend(pieces.into_iter().map(in_section));
         }
     }
     found.add_binary(source, all_pieces);
     Ok(found)
+}
+
+/// Installers and self-extracting programs carry one at `end`, or at the next sector.
+fn appended_archive(source: &Source, end: u64) -> Result<Option<(u64, &'static str)>> {
+    for start in [end, end.next_multiple_of(512)].into_iter().filter(|at| *at < source.len()) {
+        match Format::of(&format::head(&source.part(start..source.len()))?) {
+            // The search finds a cubin in a zstd frame.
+            Format::Compressed(Codec::Zstd) => {}
+            Format::Opaque(what) => return Ok(Some((start, what))),
+            format if format.is_archive() => {
+                return Ok(Some((start, "an archive appended to a program")));
+            }
+            _ => {}
+        }
+    }
+    Ok(None)
 }
 
 fn purpose(extent: &Extent, is_linked: bool) -> Purpose {

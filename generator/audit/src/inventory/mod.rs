@@ -5,20 +5,26 @@
 mod archive;
 mod bare;
 mod breakdown;
+mod coff;
+mod compressed;
 mod elf;
 mod embedded;
 mod fatbin;
 mod files;
+mod foreign;
 mod format;
 mod found;
 mod host;
 mod source;
 mod spool;
+mod tarball;
+mod unpacker;
 mod wheel;
 
 use std::path::PathBuf;
 
 pub(crate) use self::breakdown::{HOST_DEBUG, SPARE_SYMBOLS};
+pub(crate) use self::coff::is_object as is_coff_object;
 use self::files::Files;
 use self::source::Source;
 use crate::blob::Blob;

@@ -14,14 +14,14 @@ pub struct Source {
     pub data: Blob,
     /// Its file name within an archive.
     pub member: Option<String>,
-    pub is_deflated: bool,
-    /// How many archives and wheels are around it.
+    pub is_compressed: bool,
+    /// How many archives and packages are around it.
     pub depth: u32,
 }
 
 impl Source {
     pub fn new(name: impl Into<String>, data: Blob) -> Source {
-        Source { name: name.into(), data, member: None, is_deflated: false, depth: 0 }
+        Source { name: name.into(), data, member: None, is_compressed: false, depth: 0 }
     }
 
     pub fn len(&self) -> u64 {

@@ -1,41 +1,22 @@
-//! Reads wheels, and any other zip file. Every member is inflated, to check its CRC.
+//! Reads wheels, `.conda` packages and any other zip file. Every member is inflated, to check its CRC.
 
 use std::cmp::Reverse;
-use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 use zip::ZipArchive;
 use zip::read::{ArchiveOffset, Config};
 
-use super::breakdown::{Breakdown, Purpose};
-use super::format::{self, Format};
+use super::breakdown::Purpose;
 use super::found::Found;
 use super::source::{Reader, Source};
-use super::spool::Spool;
+use super::unpacker::{Followed, Unpacker};
 use crate::error::{Error, Result};
-use crate::limits;
-use crate::model::Progress;
 
 /// Opens each member.
 pub const MAGIC: &[u8] = b"PK\x03\x04";
 /// The sizes that a data descriptor after a member can have.
 const DESCRIPTOR_BYTES: [u64; 5] = [0, 12, 16, 20, 24];
-const CHUNK_BYTES: u64 = 256 << 10;
-
-/// What the wheels in one file share.
-pub struct Unpacker<'a> {
-    spool: &'a Spool,
-    progress: &'a dyn Progress,
-    declared_bytes: AtomicU64,
-}
-
-impl<'a> Unpacker<'a> {
-    pub fn new(spool: &'a Spool, progress: &'a dyn Progress) -> Self {
-        Unpacker { spool, progress, declared_bytes: AtomicU64::new(0) }
-    }
-}
 
 struct Member {
     index: usize,
@@ -52,24 +33,23 @@ pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
         source.corrupt(source.len(), format!("cannot read the zip directory at its end: {cause}"))
     })?;
     let mut members = members(source, &mut zip, unpacker)?;
-    // The bar follows the outermost wheel.
-    let progress = if source.is_deflated { &() } else { unpacker.progress };
+    let progress = unpacker.progress_of(source);
     progress.start("unpacking", members.iter().map(|member| member.bytes).sum());
 
     // The largest first, so that no thread is left alone with it at the end.
     members.sort_by_key(|member| Reverse(member.bytes));
-    let unpack = |member| (member, unpack(source, zip.clone(), member, unpacker, progress));
+    let unpack = |member| (member, unpack(source, zip.clone(), member, unpacker));
     let mut results: Vec<(&Member, _)> = members.iter().par_bridge().map(unpack).collect();
     results.sort_by_key(|(member, _)| (&member.name, member.index));
 
-    let mut found = Found { has_wheel: true, ..Found::default() };
+    let mut found = Found { has_package: true, ..Found::default() };
     let (mut headers, mut errors) = (source.len(), Vec::new());
     for (member, result) in results {
         let packed_bytes = member.packed.end - member.packed.start;
         headers -= packed_bytes;
         found.packed.add_member(member.name.clone(), packed_bytes);
         match result {
-            Ok(inner) => found.append(Found { packed: Breakdown::default(), ..inner }),
+            Ok(inner) => found.append_unpacked(inner),
             Err(error) => errors.push(error),
         }
     }
@@ -89,9 +69,7 @@ fn members(
         let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
         let (what, header) = (format!("member {name:?}"), entry.header_start());
         let (listed_at, bytes) = (entry.central_header_start(), entry.size());
-        source.limit(listed_at, &what, bytes, limits::WHEEL_MEMBER_BYTES)?;
-        let total = unpacker.declared_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes;
-        source.limit(listed_at, "the wheel", total, limits::WHEEL_BYTES)?;
+        unpacker.declare(source, listed_at, &what, bytes)?;
 
         let unreadable = |cause| source.corrupt(header, format!("cannot read {what}: {cause}"));
         let file = zip.by_index_raw(index).map_err(unreadable)?;
@@ -126,45 +104,14 @@ fn unpack(
     mut zip: ZipArchive<Reader>,
     member: &Member,
     unpacker: &Unpacker,
-    progress: &dyn Progress,
 ) -> Result<Found> {
     let Member { name, bytes, header, .. } = member;
-    let mut file = zip.by_index(member.index).map_err(|cause| {
+    let file = zip.by_index(member.index).map_err(|cause| {
         let remedy = "unpack the file with another tool, and audit the folder";
         source.error(*header, format!("cannot open member {name:?}: {cause}; {remedy}"))
     })?;
     let corrupt = |cause| source.corrupt(*header, format!("cannot inflate {name:?}: {cause}"));
-    let no_room = |cause| {
-        let remedy = "set TMPDIR to a folder with room for the unpacked wheel";
-        let message = format!("cannot write {name:?} to a temporary file: {cause}; {remedy}");
-        Error::new(&source.name, None, message)
-    };
-
-    let (mut chunk, mut slot, mut done) = (Vec::new(), None, 0);
-    while done < *bytes {
-        chunk.resize(CHUNK_BYTES.min(bytes - done) as usize, 0);
-        file.read_exact(&mut chunk).map_err(corrupt)?;
-        let head = &chunk[..chunk.len().min(format::HEAD_BYTES as usize)];
-        if done == 0 && Format::of(head) != Format::Unknown {
-            slot = Some(unpacker.spool.reserve(*bytes).map_err(no_room)?);
-        }
-        if let Some(slot) = &slot {
-            slot.write_at(done, &chunk).map_err(no_room)?;
-        }
-        done += chunk.len() as u64;
-        progress.advance(chunk.len() as u64);
-    }
-    // Reaching the end is what checks the CRC.
-    if file.read(&mut [0]).map_err(corrupt)? != 0 {
-        return Err(corrupt(io::Error::other(format!("it is longer than its {bytes} bytes"))));
-    }
-
-    let Some(slot) = slot else { return Ok(Found::of(Purpose::OtherFiles, *bytes)) };
-    let inner = Source::new(format!("{}/{name}", source.name), slot.blob());
-    let inner = Source { is_deflated: true, depth: source.depth + 1, ..inner };
-    let found = format::read(&inner, unpacker)?;
-    if found.binaries.is_empty() {
-        slot.discard();
-    }
-    Ok(found)
+    let contents = Followed(file, unpacker.progress_of(source));
+    let member = unpacker.unpack(format!("{}/{name}", source.name), *bytes, contents, corrupt)?;
+    unpacker.read(source, member)
 }

@@ -32,7 +32,7 @@ pub fn origins(audit: &Audit, names: &Names) -> (Origins, Vec<Error>) {
     let mut units = vec![Vec::new(); inventory.files.len()];
     for (index, unit) in inventory.units.iter().enumerate() {
         let binary = &inventory.binaries[unit.binary];
-        if unit.is_container && !binary.is_deflated {
+        if unit.is_container && !binary.is_compressed {
             units[binary.file].push(index);
         }
     }

@@ -29,7 +29,7 @@ fn inventory(cubins: impl IntoIterator<Item = (Vec<u8>, Compression)>) -> Invent
         file.extend(payload);
     }
     let data = Blob::of_bytes(&file);
-    let binary = Binary { name: "a.so".into(), file: 0, member: None, is_deflated: false, data };
+    let binary = Binary { name: "a.so".into(), file: 0, member: None, is_compressed: false, data };
     let (section, all) = (String::new(), 0..modules.len());
     let unit = Unit { binary: 0, section, offset: 0, is_container: false, modules: all };
     Inventory { binaries: vec![binary], units: vec![unit], modules, ..Inventory::default() }

@@ -24,7 +24,8 @@ const PIECES: usize = 4;
 const REMEDY: &str = "Compile with --compress-mode=size (nvcc 12.8 or later), which needs a driver \
     for CUDA 12.4 or later. Before that, -Xfatbin -compress-all gives LZ4, which saves less. Each \
     module is then decompressed when it is loaded.";
-const IN_WHEEL: &str = " A wheel is compressed already, so it shrinks far less than its files do.";
+const IN_WHEEL: &str =
+    " A package is compressed already, so it shrinks far less than its files do.";
 
 pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
     let inventory = &search.audit.inventory;
@@ -56,7 +57,7 @@ pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
         true => ("uncompressed", "Device code is not compressed"),
         false => ("weak_compression", "Device code is weakly compressed"),
     };
-    let is_in_wheel = inventory.binaries.iter().any(|binary| binary.is_deflated);
+    let is_in_wheel = inventory.binaries.iter().any(|binary| binary.is_compressed);
     Ok(vec![Finding {
         kind,
         title: title.into(),

@@ -6,10 +6,12 @@ use object::pod::{self, Pod};
 use object::read::elf::{FileHeader, ProgramHeader};
 
 use crate::blob::Blob;
+use crate::inventory::is_coff_object;
 
-/// Whether it is an ELF file that has yet to be linked.
+/// Whether it is an ELF or COFF file that has yet to be linked.
 pub(crate) fn is_object(file: &Blob) -> bool {
     header(file).is_some_and(|header| header.e_type(Le) == ET_REL)
+        || read::<[u8; 64]>(file, 0).is_some_and(|head| is_coff_object(&head))
 }
 
 /// A part of a linked file that is mapped as a whole.

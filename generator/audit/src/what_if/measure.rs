@@ -125,7 +125,7 @@ fn is_relocatable(raw: &[u8]) -> bool {
 /// `None` outside a wheel.
 fn bytes_in_wheel(inventory: &Inventory, module: &Module) -> io::Result<Option<i64>> {
     let binary = &inventory.binaries[inventory.units[module.unit].binary];
-    if !binary.is_deflated {
+    if !binary.is_compressed {
         return Ok(None);
     }
     if module.compression == Compression::Zstd {

@@ -47,7 +47,7 @@ pub fn run(
         stored_bytes: outcomes.iter().map(|outcome| outcome.stored_bytes).sum(),
         raw_bytes: outcomes.iter().map(|outcome| outcome.raw_bytes).sum(),
     };
-    let is_in_wheel = inventory.binaries.iter().any(|binary| binary.is_deflated);
+    let is_in_wheel = inventory.binaries.iter().any(|binary| binary.is_compressed);
     Ok(WhatIf {
         changes: actions.iter().map(ToString::to_string).collect(),
         before,
@@ -65,7 +65,7 @@ fn growth(inventory: &Inventory, plan: &Plan, outcomes: &[Outcome]) -> i64 {
     let mut total = 0;
     for unit in &inventory.units {
         let modules = || unit.modules.clone();
-        if inventory.binaries[unit.binary].is_deflated {
+        if inventory.binaries[unit.binary].is_compressed {
             total += modules().map(|module| outcomes[module].wheel_growth).sum::<i64>();
             continue;
         }

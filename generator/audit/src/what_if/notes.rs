@@ -21,7 +21,8 @@ pub(super) fn of(inventory: &Inventory, plan: &Plan, is_in_wheel: bool) -> Vec<S
         notes.extend(compressing(inventory, mode));
     }
     if is_in_wheel {
-        notes.push("A wheel's size is estimated by deflating each changed module alone.".into());
+        notes.push("A package's size is estimated by deflating each changed module alone. One that zstd, xz \
+             or bzip2 packs may change by less.".into());
     }
     notes
 }

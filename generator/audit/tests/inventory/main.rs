@@ -6,7 +6,10 @@ mod faults;
 mod folders;
 mod mutation;
 mod synthetic;
+mod tarballs;
+mod unread;
 mod wheels;
+mod windows;
 
 #[path = "../../fuzz/exercise.rs"]
 mod exercise;

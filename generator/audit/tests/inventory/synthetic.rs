@@ -155,6 +155,69 @@ pub fn wheel_with(files: &Files, options: SimpleFileOptions) -> Vec<u8> {
     zip.finish().unwrap().into_inner()
 }
 
+/// In GNU's format.
+pub fn tar(files: &Files) -> Vec<u8> {
+    let mut tar = tar::Builder::new(Vec::new());
+    for (name, contents) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(contents.len() as u64);
+        tar.append_data(&mut header, name, *contents).unwrap();
+    }
+    tar.into_inner().unwrap()
+}
+
+pub fn gzip(raw: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(raw).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// A name, characteristics and contents.
+pub type CoffSection<'a> = (&'a str, u64, &'a [u8]);
+pub const COFF_CODE: u64 = 0x6000_0020;
+pub const COFF_READ_ONLY: u64 = 0x4000_0040;
+
+/// What follows `header`: the table of sections, their contents, and the table of long names, at
+/// which the field at `symbols_at` points.
+fn coff(header: Vec<u8>, symbols_at: usize, sections: &[CoffSection]) -> Vec<u8> {
+    let (mut table, mut contents, mut names) = (Vec::new(), Vec::new(), vec![0; 4]);
+    let start = header.len() + 40 * sections.len();
+    for (name, flags, bytes) in sections {
+        let mut short = name.as_bytes().to_vec();
+        if name.len() > 8 {
+            short = format!("/{}", names.len()).into();
+            names.extend(name.bytes().chain([0]));
+        }
+        short.resize(8, 0);
+        let (length, offset) = (bytes.len() as u64, (start + contents.len()) as u64);
+        table.extend([short, words(&[length, length | offset << 32, 0, flags << 32])].concat());
+        contents.extend(*bytes);
+    }
+    let header = with(&header, symbols_at, 4, (start + contents.len()) as u64);
+    [header, table, contents, with(&names, 0, 4, names.len() as u64)].concat()
+}
+
+fn coff_header(sections: &[CoffSection]) -> Vec<u8> {
+    with(&[0; 20], 0, 4, 0x8664 | (sections.len() as u64) << 16)
+}
+
+pub fn coff_object(sections: &[CoffSection]) -> Vec<u8> {
+    coff(coff_header(sections), 8, sections)
+}
+
+pub fn big_coff_object(sections: &[CoffSection]) -> Vec<u8> {
+    let mut header =
+        with(&with(&[0; 56], 0, 8, 0x8664_0002_ffff_0000), 44, 4, sections.len() as u64);
+    header[12..28].copy_from_slice(&object::pe::ANON_OBJECT_HEADER_BIGOBJ_CLASS_ID.0);
+    coff(header, 48, sections)
+}
+
+pub fn dll(sections: &[CoffSection]) -> Vec<u8> {
+    let stub = with(&with(&[0; 64], 0, 2, 0x5a4d), 0x3c, 4, 64);
+    let header = [stub, b"PE\0\0".to_vec(), with(&coff_header(sections), 16, 2, 240), vec![0; 240]];
+    coff(header.concat(), 64 + 4 + 8, sections)
+}
+
 /// A file of each format whose own structure tells where it ends.
 pub fn delimited_files() -> Vec<(&'static str, Vec<u8>)> {
     let mixed = container(&[
@@ -173,6 +236,9 @@ pub fn delimited_files() -> Vec<(&'static str, Vec<u8>)> {
         ("fatbin", mixed),
         ("wheel", wheel(members)),
         ("zip64 wheel", wheel_with(members, stored().large_file(true))),
+        ("tar.gz", gzip(&tar(members))),
+        ("DLL", dll(&[(".nv_fatb", COFF_READ_ONLY, &fatbin(90))])),
+        ("COFF object", coff_object(&[("__nv_relfatbin", COFF_READ_ONLY, &fatbin(90))])),
         ("archive", archive),
     ]
 }

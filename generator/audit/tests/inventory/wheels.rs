@@ -31,7 +31,7 @@ fn members_count_packed_and_unpacked() {
 
         let (binary, mut kept) = (&inventory.binaries[1], vec![0; files[0].1.len()]);
         binary.data.read_at(0, &mut kept).unwrap();
-        assert!(binary.is_deflated && kept == files[0].1);
+        assert!(binary.is_compressed && kept == files[0].1);
     }
     let packed = read(&zip64).breakdown;
     assert_eq!(bytes_of(&packed, "p/k.a"), archive.len());
@@ -77,10 +77,10 @@ fn declared_sizes_past_the_limits_are_refused() {
     let listed: Vec<_> = memmem::find_iter(&wheel, DIRECTORY_ENTRY).collect();
     // After the fixed fields, the name, and the tag and length of the zip64 field.
     let size = |entry: usize| entry + 46 + 1 + 4;
-    let too_large = with(&wheel, size(listed[1]), 8, limits::WHEEL_MEMBER_BYTES + 1);
+    let too_large = with(&wheel, size(listed[1]), 8, limits::MEMBER_BYTES + 1);
     refuse(&too_large, listed[1], "past the limit of 8 GiB");
     for &entry in &listed {
-        wheel = with(&wheel, size(entry), 8, limits::WHEEL_MEMBER_BYTES);
+        wheel = with(&wheel, size(entry), 8, limits::MEMBER_BYTES);
     }
     refuse(&wheel, listed[4], "past the limit of 32 GiB");
 }

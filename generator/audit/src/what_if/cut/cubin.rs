@@ -9,6 +9,7 @@ use object::{LittleEndian as Le, pod};
 
 use super::ranges::Cuts;
 use super::{Removal, Symbols};
+use crate::cubin::takes_space;
 
 const SYMBOL_BYTES: usize = size_of::<Sym64<Le>>();
 /// More would let a corrupt header ask for any amount of padding.
@@ -56,7 +57,8 @@ pub(super) fn without(
         let name = name.strip_prefix(b".nv.merc").unwrap_or(name);
         let is_removed = owner(name).is_some_and(|owner| functions.contains(owner))
             || removal.debug && is_debug(name);
-        let bytes = if takes_space(name) { header.data(Le, raw).ok()? } else { &[] };
+        let bytes =
+            if takes_space(header.sh_type(Le).0) { header.data(Le, raw).ok()? } else { &[] };
         let start = header.sh_offset(Le);
         let inside = |offset: u64| offset.checked_sub(start).filter(|at| *at < bytes.len() as u64);
         let cuts =
@@ -95,11 +97,6 @@ fn is_debug(name: &[u8]) -> bool {
     memchr::memmem::find(name, b"debug_").is_some()
         && !name.ends_with(b".debug_frame")
         && owner(name).is_none()
-}
-
-/// Relocatable cubins mark these with types of their own, instead of `SHT_NOBITS`.
-fn takes_space(name: &[u8]) -> bool {
-    !(name == b".nv.global" || name.starts_with(b".nv.shared.") || name.starts_with(b".nv.local."))
 }
 
 fn cut_strings(table: &mut Section, is_gone: impl Fn(&[u8]) -> bool) {

@@ -1,0 +1,110 @@
+//! Takes members out of compressed packages, within the limits, and reads each as a file.
+
+use std::io::{self, Read};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::bare::PTX_SIGNATURE;
+use super::breakdown::Purpose;
+use super::format::{self, Format};
+use super::found::Found;
+use super::source::Source;
+use super::spool::{Slot, Spool};
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::model::Progress;
+
+const CHUNK_BYTES: u64 = 256 << 10;
+
+/// What the packages in one file share.
+pub struct Unpacker<'a> {
+    spool: &'a Spool,
+    progress: &'a dyn Progress,
+    declared_bytes: AtomicU64,
+}
+
+/// A member that has been taken out.
+pub struct Unpacked {
+    name: String,
+    bytes: u64,
+    /// `None` for a small text that holds no device code.
+    slot: Option<Slot>,
+}
+
+impl<'a> Unpacker<'a> {
+    pub fn new(spool: &'a Spool, progress: &'a dyn Progress) -> Self {
+        Unpacker { spool, progress, declared_bytes: AtomicU64::new(0) }
+    }
+
+    /// The bar follows the outermost compressed package.
+    pub fn progress_of(&self, package: &Source) -> &'a dyn Progress {
+        if package.is_compressed { &() } else { self.progress }
+    }
+
+    /// Holds the size that `package` declares at `offset` against the limits.
+    pub fn declare(&self, package: &Source, offset: u64, what: &str, bytes: u64) -> Result<()> {
+        package.limit(offset, what, bytes, limits::MEMBER_BYTES)?;
+        let total = self.declared_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes;
+        package.limit(offset, "the package", total, limits::PACKAGE_BYTES)
+    }
+
+    /// `name` is the member's whole name, and `contents` must give exactly `bytes`.
+    pub fn unpack(
+        &self,
+        name: String,
+        bytes: u64,
+        mut contents: impl Read,
+        corrupt: impl Fn(io::Error) -> Error,
+    ) -> Result<Unpacked> {
+        let no_room = |cause| {
+            let remedy = "set TMPDIR to a folder with room for the unpacked package";
+            let message = format!("cannot write it to a temporary file: {cause}; {remedy}");
+            Error::new(&name, None, message)
+        };
+        let (mut chunk, mut slot, mut done) = (Vec::new(), None, 0);
+        while done < bytes {
+            chunk.resize(CHUNK_BYTES.min(bytes - done) as usize, 0);
+            contents.read_exact(&mut chunk).map_err(&corrupt)?;
+            if done == 0 && (bytes > CHUNK_BYTES || !is_plain_text(&chunk)) {
+                slot = Some(self.spool.reserve(bytes).map_err(no_room)?);
+            }
+            if let Some(slot) = &slot {
+                slot.write_at(done, &chunk).map_err(no_room)?;
+            }
+            done += chunk.len() as u64;
+        }
+        // Reaching the end is what checks a CRC.
+        if contents.read(&mut [0]).map_err(&corrupt)? != 0 {
+            return Err(corrupt(io::Error::other(format!("it is longer than its {bytes} bytes"))));
+        }
+        Ok(Unpacked { name, bytes, slot })
+    }
+
+    pub fn read(&self, package: &Source, member: Unpacked) -> Result<Found> {
+        let Some(slot) = member.slot else {
+            return Ok(Found::of(Purpose::OtherFiles, member.bytes));
+        };
+        let inner = Source::new(member.name, slot.blob());
+        let inner = Source { is_compressed: true, depth: package.depth + 1, ..inner };
+        let found = format::read(&inner, self);
+        if !found.as_ref().is_ok_and(|found| !found.binaries.is_empty()) {
+            slot.discard();
+        }
+        found
+    }
+}
+
+fn is_plain_text(whole: &[u8]) -> bool {
+    let head = &whole[..whole.len().min(format::HEAD_BYTES as usize)];
+    Format::of(head) == Format::Unknown
+        && memchr::memchr(0, whole).is_none()
+        && memchr::memmem::find(whole, PTX_SIGNATURE).is_none()
+}
+
+/// Tells a bar of the bytes that pass through it.
+pub struct Followed<'a, R>(pub R, pub &'a dyn Progress);
+
+impl<R: Read> Read for Followed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|count| self.1.advance(*count as u64))
+    }
+}
