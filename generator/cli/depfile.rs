@@ -45,7 +45,12 @@ impl<'a> Depfile<'a> {
     pub fn write<'p>(&self, inputs: impl Iterator<Item = &'p PathBuf>) -> Result<(), Failure> {
         let inputs: io::Result<BTreeSet<PathBuf>> = inputs.map(path::absolute).collect();
         let (mut names, mut unwritable, mut was_edited) = (Vec::new(), None, false);
+        let own_folder = nearest_folder(self.path).context("cannot find the depfile's folder")?;
         for input in inputs.context("cannot find the current folder")? {
+            // A folder that is searched for headers is an input, unless building changes it.
+            if input.is_dir() && input.canonicalize().is_ok_and(|it| own_folder.starts_with(it)) {
+                continue;
+            }
             let modified = fs::metadata(&input).and_then(|file| file.modified());
             was_edited |= modified.is_ok_and(|time| time > self.started);
             match escaped(&input) {
@@ -80,9 +85,13 @@ fn is_depfile(path: &Path) -> bool {
 }
 
 fn time_beside(path: &Path) -> io::Result<SystemTime> {
+    tempfile::tempfile_in(nearest_folder(path)?)?.metadata()?.modified()
+}
+
+/// The innermost that exists on the way to `path`, without links.
+fn nearest_folder(path: &Path) -> io::Result<PathBuf> {
     let path = path::absolute(path)?;
-    let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path);
-    tempfile::tempfile_in(folder)?.metadata()?.modified()
+    path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path).canonicalize()
 }
 
 fn escaped(path: &Path) -> Option<String> {

@@ -1,5 +1,7 @@
 //! What is compiled again, and what is not.
 
+mod search;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 

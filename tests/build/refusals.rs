@@ -27,3 +27,25 @@ fn what_cannot_work_is_refused_before_any_output() {
     unwritable.arg("build").arg(&project.spec).args(["-o", "/proc/out", "--launcher", "false"]);
     expect_exit(2, &mut unwritable).assert_stderr_has(&["cannot write in /proc"]);
 }
+
+#[test]
+fn a_conflicting_flag_is_refused_wherever_it_comes_from() {
+    let project = Project::new(ONE_KERNEL);
+    let file = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+    let in_file = format!("--options-file {}", file.path().display());
+    std::fs::write(&file, format!("-O2\n\"-dc\"\n{in_file}")).unwrap();
+    for (variable, value, flag, remedy) in [
+        ("NVCC_APPEND_FLAGS", "-O2 -rdc=true", "`-rdc=true`", "relocatable"),
+        ("NVCC_PREPEND_FLAGS", "-Xptxas -c -dlto", "`-dlto`", "relocatable"),
+        ("NVCC_PREPEND_FLAGS", "-arch sm_90", "`-arch`", "`archs`"),
+        ("NVCC_APPEND_FLAGS", "--forward-unknown-opts -flto", "`-flto`", "link-time"),
+        ("NVCC_APPEND_FLAGS", &in_file, "`-dc`", "relocatable"),
+    ] {
+        expect_exit(2, project.command("build").env(variable, value))
+            .assert_stderr_has(&[variable, flag, remedy]);
+    }
+    let mut build = project.command("build");
+    expect_exit(1, build.env("NVCC_APPEND_FLAGS", "-ccbin /no/g++"))
+        .assert_stderr_has(&["host C++ compiler", "/no/g++"]);
+    assert!(!project.out.exists());
+}

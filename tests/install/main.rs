@@ -7,6 +7,7 @@ mod common;
 mod cuda_12;
 mod families;
 mod installed;
+mod pkg_config;
 mod sandbox;
 
 use std::process::Command;

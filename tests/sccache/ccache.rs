@@ -30,5 +30,14 @@ fn a_second_checkout_hits_and_a_change_misses() {
     mark_host_code(&second, "second mark");
     assert_eq!(hits_and_misses(&second, ""), [0, 1]);
     assert!(library_holds(&second, "second mark"));
+
+    // This is found beside the header that includes it, before the file of that name in `cuda`.
+    second.write("cuda/nested/host.h", "#include \"mark.h\"\n");
+    let mark = |text| format!("__attribute__((used)) static const char mark[] = \"{text}\";\n");
+    for (file, text) in [("cuda/mark.h", "hidden mark"), ("cuda/nested/mark.h", "hiding mark")] {
+        second.write(file, &mark(text));
+        assert_eq!(hits_and_misses(&second, "")[0], 0);
+        assert!(library_holds(&second, text));
+    }
     assert_eq!(hits_and_misses(&second, "-Xptxas=-O0"), [0, sources]);
 }

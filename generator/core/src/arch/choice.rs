@@ -104,18 +104,19 @@ impl<'a> Resolver<'a> {
         Choice { archs, origin }
     }
 
-    /// What remains of a kernel's own list: an override keeps only the numbers that it names.
+    /// What remains of a kernel's own list: an override keeps only what serves the GPUs it names.
     pub fn narrow(
         &self,
         own: &[Request],
         choice: &Choice,
         diagnostics: &mut Diagnostics,
     ) -> Vec<Arch> {
-        let mut archs = self.resolve(own, diagnostics);
-        if choice.origin == Origin::Override {
-            archs.retain(|arch| choice.archs.iter().any(|asked| asked.sm == arch.sm));
+        let own = self.resolve(own, diagnostics);
+        if choice.origin != Origin::Override {
+            return own;
         }
-        archs
+        let kept = choice.archs.iter().flat_map(|&asked| serving(&own, asked));
+        kept.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Reads a flag or a variable.
@@ -152,7 +153,8 @@ impl<'a> Resolver<'a> {
                 },
             }
         }
-        archs.into_iter().collect()
+        let all: Vec<Arch> = archs.into_iter().collect();
+        all.iter().copied().filter(|arch| !arch.is_superseded_in(&all)).collect()
     }
 
     fn gpus(&self) -> &Result<Vec<Arch>, String> {
@@ -166,4 +168,25 @@ impl<'a> Resolver<'a> {
             Ok(archs.into_iter().collect())
         })
     }
+}
+
+impl Arch {
+    /// Whether `all` has this cubin's twin for the family, which runs on the same GPUs. nvcc
+    /// refuses to make both.
+    pub fn is_superseded_in(self, all: &[Arch]) -> bool {
+        !self.ptx && self.suffix.is_none() && all.contains(&Arch { suffix: Some('f'), ..self })
+    }
+}
+
+/// Those of `own` with the number that was asked for, or else the nearest that runs on that GPU. To
+/// ask for a family is to ask for its later members too.
+fn serving(own: &[Arch], asked: Arch) -> Vec<Arch> {
+    let is_asked = |sm| sm == asked.sm || (asked.suffix == Some('f') && asked.runs_on(sm));
+    let mut kept: Vec<Arch> = own.iter().copied().filter(|arch| is_asked(arch.sm)).collect();
+    if kept.iter().all(|arch| arch.sm != asked.sm) {
+        let able = own.iter().filter(|arch| arch.runs_on(asked.sm));
+        let nearest = able.clone().map(|arch| arch.sm).max();
+        kept.extend(able.filter(|arch| Some(arch.sm) == nearest));
+    }
+    kept
 }

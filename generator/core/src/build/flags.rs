@@ -7,9 +7,8 @@ use crate::emit::{File, Kind};
 use crate::plan::{Code, Compilation, Plan};
 use crate::spec::{Export, Requirement};
 use crate::toolchain::Toolchain;
-
-/// nvcc adds these to its command line.
-pub const VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
+pub use crate::toolchain::options::VARIABLES;
+use crate::toolchain::options::{option_name, passes_next_on};
 
 /// The spellings of each option that has a default here, and that nvcc takes only once.
 const SINGLE_OPTIONS: [&[&str]; 6] = [
@@ -113,7 +112,10 @@ impl<'a> Source<'a> {
     fn language_flags(&self) -> Vec<String> {
         let mut flags = owned(&["-std=c++17", "-O3"]);
         match self.compilation {
-            Some(compilation) => flags.extend(compilation.archs.iter().map(gencode)),
+            // Kernels that share an instance pool their architectures.
+            Some(Compilation { archs, .. }) => {
+                flags.extend(archs.iter().filter(|it| !it.is_superseded_in(archs)).map(gencode));
+            }
             None => flags.extend(owned(&["-x", "c++"])),
         }
         if self.requires(Requirement::Cutlass) {
@@ -169,18 +171,12 @@ fn gencode(arch: &Arch) -> String {
     format!("-gencode=arch={},code={arch}", Arch { ptx: true, ..*arch })
 }
 
-/// Empty for what is not an option.
-fn option_name(flag: &str) -> &str {
-    let option = flag.strip_prefix('-').unwrap_or_default().trim_start_matches('-');
-    option.split('=').next().unwrap_or_default()
-}
-
 /// nvcc warns about an option that it gets twice.
 fn without_overridden(mut defaults: Vec<String>, chosen: &[String]) -> Vec<String> {
     let mut words = chosen.iter();
     while let Some(flag) = words.next() {
         let name = option_name(flag);
-        if !flag.contains('=') && (name.starts_with('X') || name.ends_with("-options")) {
+        if passes_next_on(flag) {
             // The next word is for another tool, as in `-Xptxas -O1`.
             words.next();
         } else if let Some(names) = SINGLE_OPTIONS.iter().find(|names| names.contains(&name)) {

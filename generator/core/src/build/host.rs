@@ -5,11 +5,15 @@ use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
+use super::nvcc::variables;
 use crate::error::{Error, IoContext, Result};
 use crate::system;
+use crate::toolchain::Toolchain;
 
 /// Name nvcc's host compiler, ahead of `CXX`.
 pub const COMPILER_VARIABLES: [&str; 2] = ["NVCC_CCBIN", "CUDAHOSTCXX"];
+/// The first that knows C++17.
+const OLDEST_GCC: u32 = 7;
 
 pub struct HostTools {
     /// Absolute, or a name on `PATH`.
@@ -23,6 +27,16 @@ pub struct HostTools {
 }
 
 impl HostTools {
+    /// These, unless the system's GCC is too new for `toolchain` and an older one is installed.
+    pub fn suited_to(self, toolchain: &Toolchain) -> HostTools {
+        let is_default = self.compiler == Path::new("c++");
+        let limit = (is_default && !self.is_clang()).then(|| toolchain.newest_gcc()).flatten();
+        let too_new = |&limit: &u32| self.major_version().is_some_and(|major| major > limit);
+        let Some(limit) = limit.filter(too_new) else { return self };
+        let mut older = (OLDEST_GCC..=limit).rev().map(|major| format!("g++-{major}"));
+        older.find_map(|name| HostTools::around(name.into(), &self.cc).ok()).unwrap_or(self)
+    }
+
     pub fn find() -> Result<HostTools> {
         let mut cc = cc::Build::new();
         cc.cpp(true).opt_level(3).debug(false).cargo_metadata(false).cargo_warnings(false);
@@ -31,19 +45,33 @@ impl HostTools {
             let native = format!("{}-unknown-linux-gnu", env::consts::ARCH);
             cc.target(&native).host(&native);
         }
-        let compiler = match COMPILER_VARIABLES.into_iter().find_map(variable).map(PathBuf::from) {
+        let named = variables::appended_compiler()
+            .or_else(|| COMPILER_VARIABLES.into_iter().find_map(variable).map(PathBuf::from));
+        let compiler = match named {
             // As nvcc's own `-ccbin` does.
             Some(folder) if folder.is_dir() => folder.join("g++"),
             Some(compiler) => compiler,
             None => cc.try_get_compiler().map_err(no_compiler)?.path().to_owned(),
         };
-        let compiler = anchored(compiler)?;
+        HostTools::around(anchored(compiler)?, &cc)
+    }
+
+    fn around(compiler: PathBuf, cc: &cc::Build) -> Result<HostTools> {
         let version = system::run(Command::new(&compiler).arg("--version")).map_err(no_compiler)?;
         let linker = companion(&compiler, "ld");
         let [objcopy, objdump] = ["objcopy", "objdump"].map(|tool| {
             variable(&tool.to_uppercase()).map_or_else(|| companion(&compiler, tool), Into::into)
         });
-        Ok(HostTools { compiler, version, linker, objcopy, objdump, cc })
+        Ok(HostTools { compiler, version, linker, objcopy, objdump, cc: cc.clone() })
+    }
+
+    pub fn is_clang(&self) -> bool {
+        self.version.contains("clang")
+    }
+
+    /// Reads "c++ (Debian 12.2.0-14) 12.2.0".
+    fn major_version(&self) -> Option<u32> {
+        self.version.split_once(") ")?.1.split('.').next()?.parse().ok()
     }
 
     pub fn archiver(&self) -> Result<Command> {

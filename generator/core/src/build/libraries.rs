@@ -1,7 +1,12 @@
 //! What a library links besides its own objects and the CUDA runtime.
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
+use super::host::HostTools;
+use super::scratch::Scratch;
 use crate::plan::{Code, Compilation, Plan};
 use crate::toolchain::Toolchain;
 
@@ -29,6 +34,21 @@ impl Named {
             folders: folders.chain([toolchain.lib.clone()]).collect(),
             stubs: Some(toolchain.lib.join("stubs")).filter(|stubs| stubs.is_dir()),
         }
+    }
+
+    /// The files that the linker reads for them. One that it lacks is the real link's to report.
+    pub fn files(&self, host: &HostTools, scratch: &Scratch) -> Vec<PathBuf> {
+        if self.names.is_empty() {
+            return vec![];
+        }
+        let mut link = Command::new(&host.compiler);
+        link.args(["-shared", "-nostdlib", "-Wl,--trace", "-o"])
+            .arg(scratch.path("trial.so"))
+            .args(self.folders.iter().chain(&self.stubs).flat_map(|dir| [Path::new("-L"), dir]))
+            .args(self.names.iter().map(|name| format!("-l{name}")));
+        let listing = link.output().map(|output| output.stdout).unwrap_or_default();
+        let lines = listing.split(|&byte| byte == b'\n').map(OsStr::from_bytes);
+        lines.map(PathBuf::from).filter(|file| file.is_file()).collect()
     }
 }
 

@@ -2,10 +2,11 @@
 
 mod launcher;
 mod sccache;
+pub mod variables;
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use self::launcher::Launcher;
 pub use self::launcher::{VARIABLES, launcher_words};
@@ -18,11 +19,16 @@ pub struct Nvcc<'a> {
     scratch: &'a Scratch,
     launcher: Option<Launcher>,
     nvcc: PathBuf,
+    /// Whether `nvcc` is a link to ccache, which then acts as a launcher.
+    is_ccache: bool,
     ccbin: PathBuf,
+    /// They go after every flag of the user's.
+    last_flags: Vec<&'static str>,
 }
 
 impl<'a> Nvcc<'a> {
     pub fn new(options: &Options<'_>, host: &HostTools, scratch: &'a Scratch) -> Result<Self> {
+        variables::check()?;
         let launcher = Launcher::choose(options.launcher)?;
         // sccache's server goes on running a compiler by the path that it first saw.
         let reach = |program: &Path, link| match &launcher {
@@ -31,60 +37,93 @@ impl<'a> Nvcc<'a> {
         };
         let nvcc = reach(&options.toolchain.nvcc, TOOLKIT_LINK)?;
         let ccbin = reach(&host.compiler, HOST_COMPILER_LINK)?;
-        Ok(Nvcc { scratch, launcher, nvcc, ccbin })
+        // Symbols can be made local, and device code measured, only in machine code.
+        let mut last_flags = vec!["-Xcompiler=-fno-lto"];
+        if !host.is_clang() {
+            // GCC would name a system header by where its links lead today.
+            last_flags.push("-Xcompiler=-fno-canonical-system-headers");
+        }
+        let is_ccache = fs::canonicalize(&nvcc).is_ok_and(|real| real.ends_with("ccache"));
+        Ok(Nvcc { scratch, launcher, nvcc, is_ccache, ccbin, last_flags })
     }
 
     /// If so, the work may be done by a process that is not a child of this one.
     pub fn has_launcher(&self) -> bool {
-        self.launcher.is_some()
+        self.launcher.is_some() || self.is_ccache
     }
 
-    /// Compiles `source` to `object`, and lists the files that it read in `depfile`. All three are
-    /// within the scratch folder.
-    pub fn command(
-        &self,
-        flags: &[String],
-        source: &str,
-        object: &str,
-        depfile: &str,
-    ) -> Result<Command> {
-        let mut command = match &self.launcher {
-            Some(launcher) => self.launched(launcher, flags, source),
-            None => {
-                let mut command = Command::new(&self.nvcc);
-                command.arg("-ccbin").arg(&self.ccbin).args(flags).args(["-c", source]);
-                command
-            }
+    /// Compiles `source` to `SOURCE.o`, and lists the files that it read in `SOURCE.d`, all within the
+    /// scratch folder. A launcher is told `preprocessed`, the digest of the preprocessor's output.
+    pub fn command(&self, flags: &[String], source: &str, preprocessed: Option<&str>) -> Command {
+        let mut command = if self.has_launcher() {
+            self.launched(flags, source, preprocessed)
+        } else {
+            let mut command = self.direct(flags);
+            command.args(["-c", source]);
+            command
         };
-        let root = self.scratch.root();
-        // A launcher's server may outlive the build, and keep its TMPDIR.
-        let temporary = if self.has_launcher() { self.scratch.parent() } else { root };
-        command.current_dir(root).env("PWD", root).env("TMPDIR", temporary);
-        // `blame` reads the host compiler's messages.
-        command.env("LANGUAGE", "C");
-        command.args(["-MD", "-MF", depfile, "-o", object]);
-        Ok(command)
+        command.args(["-MD", "-MF", &format!("{source}.d"), "-o", &format!("{source}.o")]);
+        command
     }
 
-    fn launched(&self, launcher: &Launcher, flags: &[String], source: &str) -> Command {
-        let mut command = launcher.command();
+    /// Only preprocesses `source`, and leaves a `.ii` file for each pass in `folder`.
+    pub fn preprocessor(&self, flags: &[String], source: &str, folder: &str) -> Command {
+        let mut command = self.direct(flags);
+        command.args(["-M", "--keep", "--keep-dir", folder, source]);
+        command
+    }
+
+    fn direct(&self, flags: &[String]) -> Command {
+        let mut command = self.in_scratch(Command::new(&self.nvcc), self.scratch.root());
+        let [_, variable] = flags::VARIABLES;
+        let mut appended = env::var_os(variable).unwrap_or_default();
+        appended.push(format!(" {}", self.last_flags.join(" ")));
+        command.env(variable, appended).arg("-ccbin").arg(&self.ccbin).args(flags);
+        command
+    }
+
+    fn launched(&self, flags: &[String], source: &str, preprocessed: Option<&str>) -> Command {
+        let command = self.launcher.as_ref().map_or_else(
+            || Command::new(&self.nvcc),
+            |launcher| {
+                let mut command = launcher.command();
+                command.arg(&self.nvcc);
+                command
+            },
+        );
+        // A launcher's server may outlive the build, and keep its TMPDIR.
+        let mut command = self.in_scratch(command, self.scratch.parent());
         // ccache does not hash these variables, and sccache does not split them as nvcc does.
         let [before, after] = flags::VARIABLES.map(|name| {
             command.env_remove(name);
             env::var(name).unwrap_or_default()
         });
         let own = flags.iter().map(String::as_str);
-        let flags: Vec<&str> =
+        let mut flags: Vec<&str> =
             flags::words(&before).chain(own).chain(flags::words(&after)).collect();
-        command.arg(&self.nvcc).arg("-ccbin").arg(&self.ccbin).args(&flags).arg("-c");
-        if launcher.is_sccache() {
-            sccache::add_source(&mut command, &flags, source);
+        flags.extend(&self.last_flags);
+        command.arg("-ccbin").arg(&self.ccbin).args(&flags);
+        if self.launcher.as_ref().is_some_and(Launcher::is_sccache) {
+            sccache::add_source(command.arg("-c"), &flags, source);
         } else {
             // Otherwise ccache trusts `nvcc -E`, which leaves out the code for the host alone.
             command.env("CCACHE_DEPEND", "1").env_remove("CCACHE_NODEPEND");
             command.env("CCACHE_DIRECT", "1").env_remove("CCACHE_NODIRECT");
-            command.arg(source);
+            // In that mode it checks only the headers that it knows, and misses a new one.
+            match preprocessed {
+                Some(digest) => command.arg(format!("-DKERNSMITH_PREPROCESSED={digest}")),
+                None => command.env("CCACHE_RECACHE", "1").env_remove("CCACHE_NORECACHE"),
+            };
+            command.args(["-c", source]);
         }
+        command
+    }
+
+    fn in_scratch(&self, mut command: Command, temporary: &Path) -> Command {
+        let root = self.scratch.root();
+        command.current_dir(root).env("PWD", root).env("TMPDIR", temporary);
+        // `blame` reads the host compiler's messages.
+        command.env("LANGUAGE", "C");
         command
     }
 }

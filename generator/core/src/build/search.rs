@@ -28,6 +28,8 @@ enum Role {
 
 struct Folder {
     role: Role,
+    /// As the spec names it, perhaps through links.
+    given: PathBuf,
     real: PathBuf,
     /// Within the scratch folder.
     link: String,
@@ -56,12 +58,13 @@ impl<'a> Search<'a> {
             wanted.extend(cutlass(plan, toolchain)?.into_iter().map(|dir| (role, dir)));
         }
         let mut folders = Vec::new();
-        for (index, (role, real)) in wanted.into_iter().enumerate() {
+        for (index, (role, given)) in wanted.into_iter().enumerate() {
             let link = format!("{LINKS}/{index}");
             let path = scratch.path(&link);
             system::create_parent(&path)?;
-            symlink(&real, &path).cannot("create", &path)?;
-            folders.push(Folder { role, real: fs::canonicalize(&real).unwrap_or(real), link });
+            symlink(&given, &path).cannot("create", &path)?;
+            let real = fs::canonicalize(&given).unwrap_or_else(|_| given.clone());
+            folders.push(Folder { role, given, real, link });
         }
         Ok(Search { scratch, folders, real_folders: Mutex::default() })
     }
@@ -72,11 +75,6 @@ impl<'a> Search<'a> {
             Role::Required(requirement) => source.requires(requirement),
         };
         self.folders.iter().filter(is_searched).collect()
-    }
-
-    /// The paths by which nvcc knows the folders of `source`.
-    pub fn paths(&self, source: &Source<'_>) -> Vec<&str> {
-        self.folders(source).into_iter().map(|folder| folder.path(source)).collect()
     }
 
     pub fn flags(&self, source: &Source<'_>) -> Vec<String> {
@@ -102,6 +100,23 @@ impl<'a> Search<'a> {
         let folder = known.entry(folder.into()).or_insert_with(|| fs::canonicalize(folder).ok());
         let real = folder.as_ref()?.join(path.file_name()?);
         (!real.starts_with(self.scratch.root())).then_some(real)
+    }
+
+    /// The path by which make or cargo may watch a place where the preprocessor looked, if that is
+    /// in the user's folders or in `named`. A folder that holds the spec is left out: the project's
+    /// own build keeps changing it.
+    pub fn watchable(&self, place: &Path, named: &[PathBuf]) -> Option<PathBuf> {
+        let mut users = self.folders.iter().filter(|it| !matches!(it.role, Role::Required(_)));
+        let path = users.find_map(|folder| {
+            let rest =
+                place.strip_prefix(&folder.link).or(place.strip_prefix(&folder.real)).ok()?;
+            Some(folder.given.join(rest).components().collect())
+        });
+        let is_named = |place: &&Path| named.iter().any(|folder| place.starts_with(folder));
+        let path: PathBuf = path.or_else(|| Some(place).filter(is_named).map(Path::to_owned))?;
+        let real = fs::canonicalize(&path).ok()?;
+        let mut homes = self.folders.iter().filter(|folder| folder.role == Role::Home);
+        homes.all(|home| !home.real.starts_with(&real)).then_some(path)
     }
 
     /// A tool's output, with the user's own paths in place of those in the scratch folder.

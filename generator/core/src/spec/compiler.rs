@@ -6,27 +6,7 @@ use super::Text;
 use super::reader::Reader;
 use super::yaml::{Kind, Node, Scalar};
 use crate::diagnostic::{Span, Spanned};
-
-/// Options that the build owns, by their short and long names, with the remedy.
-const RESERVED: [(&str, &str); 5] = [
-    ("arch gpu-architecture code gpu-code gencode generate-code", "use `archs`"),
-    ("cudart", "use `cudart` at the top level"),
-    (
-        "ccbin compiler-bindir arbin archiver-binary",
-        "a spec cannot choose programs to run; remove it",
-    ),
-    ("optf options-file", "list the flags in the spec"),
-    (
-        "o output-file odir output-directory c compile dc device-c dw device-w dlink device-link \
-         link lib shared run run-args r relocatable-link rdc relocatable-device-code dlto \
-         dlink-time-opt lto ltoir cuda cubin fatbin ptx optix-ir E preprocess x M MM MD MMD MF MT \
-         MP generate-dependencies generate-nonsystem-dependencies dependency-output \
-         generate-dependencies-with-compile generate-nonsystem-dependencies-with-compile \
-         dependency-target-name generate-dependency-targets dryrun clean clean-targets e entries \
-         fdevice-syntax-only h help V version",
-        "remove it: Kernsmith chooses what nvcc produces, and where",
-    ),
-];
+use crate::toolchain::options::{conflict_in_spec, passes_next_on};
 
 impl Reader<'_> {
     pub fn flags(&mut self, node: &Node) -> Vec<String> {
@@ -90,12 +70,6 @@ impl Reader<'_> {
     }
 }
 
-/// Whether the next word is for another tool, as after `-Xptxas`.
-fn passes_next_on(flag: &str) -> bool {
-    let forwards = flag.starts_with("-X") || flag.ends_with("-options");
-    forwards && flag.starts_with('-') && !flag.contains('=')
-}
-
 /// The paths in a flag that names headers or their folders, or in that flag's value.
 fn include_paths<'a>(flag: &'a str, previous: &str) -> Option<&'a str> {
     const OPTIONS: [&str; 6] =
@@ -133,17 +107,16 @@ fn check_flag(flag: &str, previous: &str) -> Result<(), (String, &'static str)> 
             "give the absolute path",
         ));
     }
-    let Some(option) = flag.strip_prefix('-') else {
+    if !flag.starts_with('-') {
         let remedy = "start it with `-`; inside `[ ]`, quote a flag that holds a comma";
         return if awaits_value {
             Ok(())
         } else {
             Err((format!("`{flag}` is not a flag"), remedy))
         };
-    };
-    let name = option.trim_start_matches('-').split('=').next().unwrap_or_default();
-    match RESERVED.iter().find(|(names, _)| names.split(' ').any(|reserved| reserved == name)) {
-        Some((_, remedy)) => Err((format!("the flag `{flag}` conflicts with the build"), remedy)),
+    }
+    match conflict_in_spec(flag) {
+        Some(remedy) => Err((format!("the flag `{flag}` conflicts with the build"), remedy)),
         None => Ok(()),
     }
 }

@@ -20,7 +20,7 @@ const PLACES: [(&str, Candidates); 7] = [
     ("PATH", |env| env.programs("nvcc")),
     ("/usr/local/cuda", |env| existing([nvcc_under(&env.system_toolkit)])),
     ("conda", |env| existing(env.path("CONDA_PREFIX").map(nvcc_under))),
-    (install::ORIGIN, |env| install::folder(env).map_or(vec![], |site| wheel_compilers(&site))),
+    (install::ORIGIN, |env| install::installed(env).map_or(vec![], |site| wheel_compilers(&site))),
     ("pip", |env| site_packages(env).iter().flat_map(|site| wheel_compilers(site)).collect()),
 ];
 
@@ -37,7 +37,7 @@ pub fn find(request: &Request, env: &Environment) -> Result<Toolchain> {
             ))
         })?);
     }
-    let installed = || install::folder(env).map(|site| site.join(layout::CUTLASS_IN_WHEEL));
+    let installed = || install::installed(env).map(|site| site.join(layout::CUTLASS_IN_WHEEL));
     toolchain.cutlass = toolchain.cutlass.or_else(|| installed().filter(has_cutlass));
     Ok(toolchain)
 }
@@ -54,6 +54,15 @@ fn find_nvcc(request: &Request, env: &Environment) -> Result<Toolchain> {
     }
     let mut passed_over = Vec::new();
     for (origin, candidates) in PLACES {
+        let is_outdated =
+            || install::installed(env).is_some_and(|it| Some(it) != install::folder(env));
+        if origin == install::ORIGIN
+            && is_outdated()
+            && (request.fetch || fetch_allowed(env)?)
+            && let Err(cause) = install::install(env)
+        {
+            passed_over.push(format!("the installed toolchain was not updated: {cause}"));
+        }
         for nvcc in candidates(env) {
             match Toolchain::inspect(&nvcc, origin) {
                 Ok(found) => return Ok(Toolchain { passed_over, ..found }),

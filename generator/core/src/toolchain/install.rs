@@ -12,8 +12,14 @@ use crate::system;
 pub const ORIGIN: &str = "kernsmith toolchain install";
 
 const REQUIREMENTS: &str = include_str!("requirements.txt");
-/// Names the installation's folder, so it changes whenever `REQUIREMENTS` does.
-const RELEASE: &str = "nvcc-13.0.88-cutlass-4.2.0";
+/// CUDA 13.0 declares `rsqrt` in a way that glibc contradicts from 2.42, and a later nvcc writes PTX
+/// that driver 580 cannot read. So `MATH_HEADERS` come from the later wheel that this names. The
+/// rest of that wheel does not fit the code that nvcc 13.0 generates.
+const MATH_REQUIREMENTS: &str = include_str!("math-headers.txt");
+const MATH_HEADERS: [&str; 2] =
+    ["nvidia/cu13/include/crt/math_functions.h", "nvidia/cu13/include/crt/math_functions.hpp"];
+/// Names the installation's folder, so it changes whenever the requirements do.
+const RELEASE: &str = "nvcc-13.0.88-math-13.2.86-cutlass-4.2.0";
 const STAGING_PREFIX: &str = ".installing-";
 
 fn cache(env: &Environment) -> Option<PathBuf> {
@@ -25,6 +31,17 @@ fn cache(env: &Environment) -> Option<PathBuf> {
 /// Exists only once it is complete.
 pub fn folder(env: &Environment) -> Option<PathBuf> {
     Some(cache(env)?.join(format!("{RELEASE}-{ARCH}")))
+}
+
+/// The pinned toolchain's folder, or else the last that another version of Kernsmith installed.
+pub fn installed(env: &Environment) -> Option<PathBuf> {
+    folder(env).filter(|pinned| pinned.exists()).or_else(|| {
+        let entries = fs::read_dir(cache(env)?).ok()?.flatten();
+        let is_release = |name: &str| name.starts_with("nvcc-") && name.ends_with(ARCH);
+        let others = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_release));
+        let last = others.max_by_key(|entry| entry.metadata().and_then(|it| it.modified()).ok());
+        Some(last?.path())
+    })
 }
 
 pub fn install(env: &Environment) -> Result<Toolchain> {
@@ -73,8 +90,20 @@ fn download(staging: &Path, env: &Environment) -> Result<PathBuf> {
              help: install a CUDA toolkit and set CUDA_HOME"
         )));
     }
-    let (requirements, packages) = (staging.join("requirements.txt"), staging.join("packages"));
-    system::write_with_parents(&requirements, REQUIREMENTS.as_bytes())?;
+    let packages = pip_install(REQUIREMENTS, staging, "packages", env)?;
+    let later = pip_install(MATH_REQUIREMENTS, staging, "math", env)?;
+    for header in MATH_HEADERS {
+        let path = packages.join(header);
+        fs::rename(later.join(header), &path).cannot("replace", &path)?;
+    }
+    Ok(packages)
+}
+
+/// Unpacks the wheels that `pinned` lists into a new folder of `staging`, and returns that.
+fn pip_install(pinned: &str, staging: &Path, name: &str, env: &Environment) -> Result<PathBuf> {
+    let packages = staging.join(name);
+    let requirements = packages.with_extension("txt");
+    system::write_with_parents(&requirements, pinned.as_bytes())?;
     let status = pip(env)?
         .args(["install", "--require-hashes", "--no-deps", "--only-binary=:all:"])
         .args(["--no-user", "--no-compile", "--disable-pip-version-check", "--target"])

@@ -3,10 +3,8 @@
 use std::env::consts::ARCH;
 use std::fs;
 use std::path::{self, Path, PathBuf};
-use std::process::Command;
 
 use crate::error::{Error, IoContext, Result};
-use crate::system;
 
 pub const CUTLASS_IN_WHEEL: &str = "cutlass_library/source/include";
 
@@ -65,7 +63,7 @@ fn has_cudart(folder: &Path) -> bool {
 /// The real nvcc that a script or a compiler cache runs.
 fn behind_wrapper(wrapper: &Path) -> Option<PathBuf> {
     let arguments = ["--dryrun", "-E", "-x", "cu", "/dev/null"];
-    let steps = system::run(Command::new(wrapper).args(arguments)).ok()?;
+    let steps = super::ask(wrapper, &arguments).ok()?;
     let folder = steps.lines().find_map(|line| line.strip_prefix("#$ _HERE_="))?;
     Some(Path::new(folder).join("nvcc"))
 }

@@ -4,12 +4,13 @@ mod discover;
 mod environment;
 mod install;
 mod layout;
+pub(crate) mod options;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fmt, fs};
 
 pub use environment::ENVIRONMENT;
 use environment::Environment;
@@ -39,7 +40,8 @@ pub struct Toolchain {
 pub struct Version(pub u32, pub u32, pub u32);
 
 const OLDEST: Version = Version(12, 0, 0);
-const FIRST_WITH_COMPRESS_MODE: Version = Version(12, 8, 0);
+/// `--compress-mode=size` exists from 12.8, but needs driver 550, where CUDA 12 needs only 525.
+const FIRST_WHOSE_DRIVERS_READ_ZSTD: Version = Version(13, 0, 0);
 const FIRST_WITH_STUB_OPTIONS: Version = Version(12, 8, 0);
 const FIRST_WITH_RANDOM_SEED: Version = Version(12, 9, 0);
 const FIRST_WITH_FAMILY_TARGETS: Version = Version(12, 9, 0);
@@ -62,10 +64,19 @@ pub fn install() -> Result<Toolchain> {
     install::install(&Environment::current())
 }
 
+/// Runs nvcc without the environment's flags: a bad one must not make the toolkit look broken.
+fn ask(nvcc: &Path, arguments: &[&str]) -> Result<String> {
+    let mut command = Command::new(nvcc);
+    for variable in options::VARIABLES {
+        command.env_remove(variable);
+    }
+    system::run(command.args(arguments))
+}
+
 impl Toolchain {
     fn inspect(nvcc: &Path, origin: &'static str) -> Result<Toolchain> {
         let nvcc = layout::resolve(nvcc)?;
-        let banner = system::run(Command::new(&nvcc).arg("--version"))?;
+        let banner = ask(&nvcc, &["--version"])?;
         let version = Version::from_banner(&banner).ok_or_else(|| {
             Error::failed(format!("{} is not nvcc: `--version` gives no release", nvcc.display()))
         })?;
@@ -102,7 +113,7 @@ impl Toolchain {
 
     /// The architectures that this nvcc compiles for, such as 90.
     pub fn supported_sms(&self) -> Result<Vec<u16>> {
-        let list = system::run(Command::new(&self.nvcc).arg("--list-gpu-code"))?;
+        let list = ask(&self.nvcc, &["--list-gpu-code"])?;
         let numbers = list.split_whitespace().filter_map(|code| code.strip_prefix("sm_"));
         let mut sms: Vec<u16> = numbers.filter_map(|number| number.parse().ok()).collect();
         sms.sort_unstable();
@@ -143,8 +154,15 @@ impl Toolchain {
         self.version >= FIRST_WITH_RANDOM_SEED
     }
 
+    /// The last major version of GCC that its headers accept.
+    pub fn newest_gcc(&self) -> Option<u32> {
+        let checks = fs::read_to_string(self.include.join("crt/host_config.h")).ok()?;
+        let limit = checks.split_once("#if __GNUC__ > ")?.1;
+        limit.split_whitespace().next()?.parse().ok()
+    }
+
     pub fn compression_flags(&self) -> &'static [&'static str] {
-        if self.version >= FIRST_WITH_COMPRESS_MODE {
+        if self.version >= FIRST_WHOSE_DRIVERS_READ_ZSTD {
             &["-Xfatbin=-compress-all", "--compress-mode=size"]
         } else {
             &["-Xfatbin=-compress-all"]

@@ -71,6 +71,10 @@ impl Machine {
 echo "$@" >> "{root}/pip.log"
 until [ "$1" = --target ]; do shift; done
 cp -R "{root}/wheels" "$2"
+crt="$2/nvidia/cu13/include/crt"; mkdir "$crt"
+for header in math_functions.h math_functions.hpp host_runtime.h; do
+  grep nvidia-cuda-crt "$4" > "$crt/$header"
+done
 {ending}"#
         );
         self.script("path/bin/python3", &body);
@@ -185,13 +189,14 @@ fn sees_through_links_and_wrapper_scripts() {
 #[test]
 fn the_version_decides_compression_and_targets() {
     let arch = |sm, suffix| Arch { sm, suffix, ptx: false };
-    for (version, has_modes, has_families) in
-        [("12.6.85", false, false), ("12.8.61", true, false), ("13.0.88", true, true)]
+    for (version, uses_zstd, has_families) in
+        [("12.8.61", false, false), ("12.9.86", false, true), ("13.0.88", true, true)]
     {
         let machine = Machine::new();
         machine.toolkit("system", version);
         let found = machine.find().unwrap();
-        assert_eq!(found.compression_flags().contains(&"--compress-mode=size"), has_modes);
+        assert_eq!(found.compression_flags().contains(&"--compress-mode=size"), uses_zstd);
+        assert!(found.compression_flags().contains(&"-Xfatbin=-compress-all"));
         assert_eq!(found.check_archs([arch(100, Some('f'))]).is_ok(), has_families);
         let error = found.check_archs([arch(70, None), arch(90, Some('a'))]).unwrap_err();
         assert!(error.to_string().contains("cannot compile for sm_70\n"), "{error}");
@@ -216,8 +221,34 @@ fn fetches_only_when_asked_and_only_once() {
         }
     });
     let runs = machine.pip_runs();
-    assert_eq!((runs.len(), machine.cached()), (1, 1));
-    assert!(runs[0].contains("--require-hashes --no-deps --only-binary=:all:"));
+    assert_eq!((runs.len(), machine.cached()), (2, 1));
+    assert!(runs.iter().all(|run| run.contains("--require-hashes --no-deps --only-binary=:all:")));
+}
+
+#[test]
+fn only_the_math_headers_come_from_the_later_wheel() {
+    let machine = Machine::new();
+    machine.python("");
+    let crt = install::install(&machine.env).unwrap().include.join("crt");
+    for (header, version) in
+        [("math_functions.h", "13.2"), ("math_functions.hpp", "13.2"), ("host_runtime.h", "13.0")]
+    {
+        assert!(fs::read_to_string(crt.join(header)).unwrap().contains(version), "{header}");
+    }
+}
+
+#[test]
+fn another_versions_installation_serves_until_a_fetch_succeeds() {
+    let machine = Machine::new();
+    let other = format!("home/.cache/kernsmith/toolchain/nvcc-13.0.48-{ARCH}/nvidia/cu13");
+    machine.toolkit(&other, "13.0.48");
+    let find = |fetch| discover::find(&Request { nvcc: None, fetch }, &machine.env).unwrap();
+    machine.python("exit 1");
+    assert_eq!((find(false).version, machine.pip_runs().len()), (Version(13, 0, 48), 0));
+    let offline = find(true);
+    assert!(offline.version == Version(13, 0, 48) && offline.passed_over[0].contains("pip failed"));
+    machine.python("");
+    assert_eq!([find(true).version, find(false).version], [Version(13, 0, 88); 2]);
 }
 
 #[test]
@@ -231,11 +262,12 @@ fn the_users_toolkit_wins_over_a_fetch() {
 
 #[test]
 fn a_failed_killed_or_incomplete_install_leaves_nothing() {
-    for ending in ["exit 1", "kill -KILL $$", r#"rm -r "$2/nvidia/cu13/include""#] {
+    let incomplete = r#"rm "$2/nvidia/cu13/include/cuda_runtime.h""#;
+    for (ending, runs) in [("exit 1", 1), ("kill -KILL $$", 1), (incomplete, 2)] {
         let machine = Machine::new();
         machine.python(ending);
         install::install(&machine.env).unwrap_err();
-        assert_eq!((machine.pip_runs().len(), machine.cached()), (1, 0), "{ending}");
+        assert_eq!((machine.pip_runs().len(), machine.cached()), (runs, 0), "{ending}");
     }
 }
 

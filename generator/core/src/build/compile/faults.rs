@@ -1,6 +1,6 @@
 //! Turns a compile that failed into a retry or an error.
 
-use super::{Compiler, Job, exhaustion};
+use super::{Compiler, Job, exhaustion, remedies};
 use crate::build::reuse::Reused;
 use crate::build::schedule::Outcome;
 use crate::build::supervisor::Finished;
@@ -46,6 +46,10 @@ impl Compiler<'_> {
                 self.shop.scratch.parent().display()
             ))));
         }
+        if let Some(remedy) = remedies::of(&run.output) {
+            let message = format!("cannot compile {source}: {output}\n  help: {remedy}");
+            return Outcome::Failed(Fault::Other(Error::failed(message)));
+        }
         if !was_preprocessed {
             // nvcc wrote no list of headers, but those that its error cites are the ones to mend.
             let cited = blame::cited_files(&cause.to_string());
@@ -79,7 +83,7 @@ impl Compiler<'_> {
             self.progress(Progress::Narrowing { source });
             let run = system::write_with_parents(&self.shop.scratch.path(source), text.as_bytes())
                 .and_then(|()| self.nvcc(job));
-            readable(&run.map_or_else(|cause| cause, |run| run.error()))
+            readable(&run.map_or_else(|cause| cause, |(run, _)| run.error()))
         };
         let compile = was_preprocessed.then_some(&compile_instead as &dyn Fn(&str) -> String);
         blame::compile_error(self.shop.plan, &job.source, &readable(cause), compile)

@@ -3,17 +3,21 @@
 mod exhaustion;
 mod faults;
 mod history;
+mod preprocess;
+mod remedies;
 
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use self::faults::Fault;
 use self::history::History;
+use self::preprocess::Preprocessed;
 use super::flags::Source;
+use super::libraries::Named;
 use super::nvcc::Nvcc;
-use super::reuse::{Key, Reuse, Reused, depfile};
+use super::reuse::{Key, Reuse, Reused, Searched, Tracer, depfile};
 use super::schedule::{self, Estimate, Outcome};
 use super::search::Search;
 use super::supervisor::Finished;
@@ -42,9 +46,13 @@ struct Compiler<'a> {
     shop: &'a Workshop<'a>,
     search: &'a Search<'a>,
     nvcc: &'a Nvcc<'a>,
+    /// It is built when the first source is compiled.
+    tracer: OnceLock<Option<Tracer<'a>>>,
     reuse: Reuse<'a>,
     /// The headers that `Progress::Read` has named.
     read: Mutex<HashSet<PathBuf>>,
+    /// The places of the search for them that have been considered for it.
+    searched: Mutex<HashSet<PathBuf>>,
 }
 
 /// An object per source, in their order.
@@ -56,10 +64,20 @@ pub fn compile_all(
     let Workshop { plan, options, scratch, host, .. } = *shop;
     let search = Search::new(plan, sources, options.toolchain, scratch)?;
     let nvcc = Nvcc::new(options, host, scratch)?;
+    for library in Named::new(plan, options.toolchain).files(host, scratch) {
+        (options.progress)(Progress::Read { header: &library });
+    }
     let mut round = || -> Result<(Vec<Object>, Option<PathBuf>)> {
         let reuse = Reuse::new(options.cache, scratch)?;
-        let compiler =
-            Compiler { shop, search: &search, nvcc: &nvcc, reuse, read: Mutex::default() };
+        let compiler = Compiler {
+            shop,
+            search: &search,
+            nvcc: &nvcc,
+            tracer: OnceLock::new(),
+            reuse,
+            read: Mutex::default(),
+            searched: Mutex::default(),
+        };
         let objects = compiler.objects(sources, timings)?;
         let edited = objects.iter().any(|object| !object.cached).then(|| compiler.edited());
         Ok((objects, edited.flatten()))
@@ -97,7 +115,12 @@ impl Compiler<'_> {
     fn objects(&self, sources: &[Source<'_>], timings: &mut Timings) -> Result<Vec<Object>> {
         let jobs: Vec<Job<'_>> = sources.iter().map(|&source| self.job(source)).collect();
         let mut objects: Vec<Option<Object>> = jobs.iter().map(|job| self.reused(job)).collect();
-        self.report_read(&self.reuse.headers_found());
+        let named: HashSet<&PathBuf> = jobs.iter().flat_map(|job| &job.key.folders).collect();
+        let named: Vec<PathBuf> = named.into_iter().cloned().collect();
+        for inputs in self.reuse.inputs_found() {
+            self.report_read(inputs.paths());
+            self.report_searched(&inputs.searched, &named);
+        }
         self.report_read(jobs.iter().flat_map(|job| &job.key.files));
         timings.end_stage("cache");
 
@@ -127,13 +150,13 @@ impl Compiler<'_> {
     fn job<'s>(&self, source: Source<'s>) -> Job<'s> {
         let Workshop { plan, options, host, tools, .. } = *self.shop;
         let mut flags = self.search.flags(&source);
-        flags.extend(source.flags(&plan.name, options.toolchain, host.version.contains("clang")));
-        let key = Key::new(tools, &plan.name, source.file, &flags, &self.search.paths(&source));
+        flags.extend(source.flags(&plan.name, options.toolchain, host.is_clang()));
+        let key = Key::new(tools, &plan.name, source.file, &flags);
         Job { source, flags, key }
     }
 
     fn reused(&self, job: &Job<'_>) -> Option<Object> {
-        let made = self.reuse.find(&job.key)?;
+        let made = self.reuse.find(&job.key, || Some(self.preprocess(job, None)?.output))?;
         self.warn(&made.warnings);
         Some(job.object(made, true))
     }
@@ -156,8 +179,8 @@ impl Compiler<'_> {
         let (source, timings) = (job.path(), || timings.lock().expect("timing does not panic"));
         self.progress(Progress::Started { source });
         let start_seconds = timings().elapsed();
-        let run = match self.nvcc(job) {
-            Ok(run) => run,
+        let (run, preprocessed) = match self.nvcc(job) {
+            Ok(ran) => ran,
             Err(error) => return (Outcome::Failed(Fault::Other(error)), 0),
         };
         let (seconds, peak_bytes) = (timings().elapsed() - start_seconds, run.peak_bytes);
@@ -178,14 +201,20 @@ impl Compiler<'_> {
             if !self.nvcc.has_launcher() || peak_bytes > estimate.peak_bytes {
                 self.history(job).remember(seconds, peak_bytes);
             }
-            let made = self.finish(job, &run, &headers);
+            let made = self.finish(job, &run, &headers, preprocessed);
             (made.map_or_else(|it| Outcome::Failed(Fault::Other(it)), Outcome::Done), peak_bytes)
         } else {
             (self.failure(job, &run, is_retry, !headers.is_empty()), peak_bytes)
         }
     }
 
-    fn finish(&self, job: &Job<'_>, run: &Finished, headers: &[PathBuf]) -> Result<Reused> {
+    fn finish(
+        &self,
+        job: &Job<'_>,
+        run: &Finished,
+        headers: &[PathBuf],
+        preprocessed: Option<Preprocessed>,
+    ) -> Result<Reused> {
         let Workshop { plan, scratch, host, .. } = *self.shop;
         let member = scratch.path(job.member());
         seal::seal(plan, &job.source, &self.beside(job, "o"), &member, host)?;
@@ -193,13 +222,16 @@ impl Compiler<'_> {
             object: fs::read(&member).cannot("read", &member)?,
             warnings: scratch.without_own_paths(run.output.trim_end()),
         };
-        self.reuse.keep(&job.key, headers, &made);
+        if let Some(searched) = self.searched(job, headers, preprocessed) {
+            self.report_searched(&searched, &job.key.folders);
+            self.reuse.keep(&job.key, headers, searched, &made);
+        }
         self.warn(&made.warnings);
         self.progress(Progress::Finished { source: job.path() });
         Ok(made)
     }
 
-    fn nvcc(&self, job: &Job<'_>) -> Result<Finished> {
+    fn nvcc(&self, job: &Job<'_>) -> Result<(Finished, Option<Preprocessed>)> {
         let (source, mut flags) = (job.path(), job.flags.clone());
         // An earlier attempt's must not pass for this one's.
         for kind in ["o", "d", "csv"] {
@@ -208,8 +240,14 @@ impl Compiler<'_> {
         if self.shop.options.time_tools && !self.nvcc.has_launcher() {
             flags.push(format!("--time={source}.csv"));
         }
-        let (object, depfile) = (format!("{source}.o"), format!("{source}.d"));
-        self.shop.supervisor.run(self.nvcc.command(&flags, source, &object, &depfile)?)
+        let has_launcher = self.nvcc.has_launcher();
+        let preprocessed = has_launcher.then(|| self.preprocess(job, self.tracer())).flatten();
+        let digest = preprocessed.as_ref().map(|it| it.output.as_str());
+        let mut command = self.nvcc.command(&flags, source, digest);
+        if let Some(tracer) = self.tracer().filter(|_| !has_launcher) {
+            tracer.attach(&mut command, source)?;
+        }
+        Ok((self.shop.supervisor.run(command)?, preprocessed))
     }
 
     fn beside(&self, job: &Job<'_>, extension: &str) -> PathBuf {
@@ -226,6 +264,14 @@ impl Compiler<'_> {
         let new = headers.into_iter().filter(|&header| read.insert(header.clone()));
         for header in new.filter_map(|header| self.search.real_path(header)) {
             self.progress(Progress::Read { header: &header });
+        }
+    }
+
+    fn report_searched(&self, searched: &Searched, named: &[PathBuf]) {
+        let mut seen = self.searched.lock().expect("reporting does not panic");
+        let new = searched.places().filter(|&place| seen.insert(place.clone()));
+        for place in new.filter_map(|place| self.search.watchable(place, named)) {
+            self.progress(Progress::Read { header: &place });
         }
     }
 

@@ -61,7 +61,7 @@ fn arguments(context: &Context<'_>, source: &Source<'_>, dir: &Path) -> Vec<Stri
     if source.requires(Requirement::Cutlass) {
         words.extend(cutlass(context).iter().map(include));
     }
-    words.extend(source.flags(&plan.name, toolchain, host.version.contains("clang")));
+    words.extend(source.flags(&plan.name, toolchain, host.is_clang()));
     // nvcc knows these by itself, and clang does not.
     words.extend([&toolchain.include].into_iter().chain(&toolchain.cccl).map(include));
     let path = &source.file.path;
@@ -88,7 +88,7 @@ fn plainest(folder: &Path, dir: &Path) -> PathBuf {
 }
 
 /// Absolute and without links, though it may not exist yet.
-fn resolved(dir: &Path) -> Result<PathBuf> {
+pub(super) fn resolved(dir: &Path) -> Result<PathBuf> {
     let mut real = PathBuf::new();
     for part in path::absolute(dir).cannot("find", dir)?.components() {
         if part == Component::ParentDir {

@@ -31,6 +31,33 @@ struct Usage<'a> {
     /// The folders of the user's headers that `NAME.cuh` includes.
     headers: Vec<&'a PathBuf>,
     include_from_lib: &'static str,
+    pc_home: PcHome,
+}
+
+/// How a `.pc` file names its own folder. pkg-config pastes that into the flags with only its spaces
+/// escaped, and then splits them as a shell would.
+#[derive(Clone)]
+struct PcHome {
+    path: String,
+    /// Goes around each flag that holds `path`.
+    quote: &'static str,
+}
+
+impl PcHome {
+    fn movable(quote: &'static str) -> Self {
+        PcHome { path: "${pcfiledir}".to_owned(), quote }
+    }
+
+    /// The file stays movable if any quote lets the folder's name through.
+    fn of(folder: &Path) -> Self {
+        let name = folder.to_string_lossy();
+        let quotes = [("", "'\"\\\t"), ("\"", "\"\\ "), ("'", "' ")];
+        let quote = quotes.into_iter().find(|(_, spoilt)| !name.contains(|c| spoilt.contains(c)));
+        match quote.filter(|_| !name.contains("${")) {
+            Some((quote, _)) => PcHome::movable(quote),
+            None => PcHome { path: pc_path(folder), quote: "" },
+        }
+    }
 }
 
 #[derive(Template)]
@@ -61,8 +88,11 @@ pub fn paths(Plan { name, .. }: &Plan) -> [String; 3] {
     ]
 }
 
-pub fn files(plan: &Plan, toolchain: &Toolchain) -> Result<Vec<(String, String)>> {
-    Ok(paths(plan).into_iter().zip(Usage::new(plan, toolchain)?.texts()).collect())
+/// `dir` is the output folder's absolute path.
+pub fn files(plan: &Plan, toolchain: &Toolchain, dir: &Path) -> Result<Vec<(String, String)>> {
+    let pc_home = PcHome::of(&dir.join("lib/pkgconfig"));
+    let usage = Usage { pc_home, ..Usage::new(plan, toolchain)? };
+    Ok(paths(plan).into_iter().zip(usage.texts()).collect())
 }
 
 /// What `kernsmith_add_library` must know before the library is built, as CMake code.
@@ -91,6 +121,7 @@ impl<'a> Usage<'a> {
             system: [cxx_runtime, &libraries::SYSTEM].concat(),
             headers: headers.filter(|_| plan.export == Export::Cxx).collect(),
             include_from_lib: "../include",
+            pc_home: PcHome::movable(""),
         })
     }
 

@@ -10,7 +10,12 @@ pub fn read(path: &Path, root: &Path) -> Vec<PathBuf> {
     let files = prerequisites(&String::from_utf8_lossy(&rule)).unwrap_or_default();
     // sccache is given that as the source, and the real one as `./src/…`.
     let files = files.iter().filter(|file| *file != Path::new("/dev/null"));
-    files.map(|it| it.strip_prefix(root).or(it.strip_prefix(".")).unwrap_or(it).into()).collect()
+    files.map(|file| within(file, root).into()).collect()
+}
+
+/// A path that a compiler in `root` named, relative to `root` if it is in it.
+pub fn within<'p>(path: &'p Path, root: &Path) -> &'p Path {
+    path.strip_prefix(root).or(path.strip_prefix(".")).unwrap_or(path)
 }
 
 /// The files after the colon of a Makefile rule.

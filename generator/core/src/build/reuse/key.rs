@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::build::digest::{self, Digest};
 use crate::build::flags;
+use crate::build::nvcc::variables::options_files;
 use crate::emit::File;
 
 /// Besides `flags::VARIABLES`, these change what nvcc or the host compiler does. The last four are
@@ -26,21 +27,20 @@ pub struct Key {
     pub digest: Digest,
     /// Within the scratch folder.
     pub(super) source: PathBuf,
-    /// Where a new header might be found before an old one.
-    pub(super) folders: Vec<PathBuf>,
+    /// Those that flags and variables name, such as the folder of an `-isystem`.
+    pub folders: Vec<PathBuf>,
     /// Those that flags name, such as an options file. nvcc does not list them.
     pub files: Vec<PathBuf>,
 }
 
 impl Key {
-    /// `search` has the folders that Kernsmith gives nvcc to search.
-    pub fn new(tools: &str, library: &str, file: &File, flags: &[String], search: &[&str]) -> Key {
+    pub fn new(tools: &str, library: &str, file: &File, flags: &[String]) -> Key {
         let variables: Vec<Option<OsString>> =
             flags::VARIABLES.iter().chain(&VARIABLES).map(env::var_os).collect();
         let values: Vec<_> = variables.iter().flatten().map(|it| it.to_string_lossy()).collect();
         let words = flags.iter().map(String::as_str).chain(values.iter().map(|it| &**it));
-        let (folders, files): (Vec<PathBuf>, Vec<PathBuf>) =
-            words.flat_map(absolute_paths).map(Path::to_owned).partition(|path| !path.is_file());
+        let paths = words.flat_map(absolute_paths).map(Path::to_owned).chain(options_files());
+        let (folders, files): (Vec<_>, Vec<_>) = paths.partition(|path| !path.is_file());
         let contents: Vec<_> = files.iter().map(|path| digest::of_file(path)).collect();
         let text = digest::of_bytes(file.text.as_bytes());
         Key {
@@ -48,7 +48,7 @@ impl Key {
                 tools, library, &file.path, text, flags, variables, contents,
             )),
             source: file.path.clone().into(),
-            folders: search.iter().map(PathBuf::from).chain(folders).collect(),
+            folders,
             files,
         }
     }

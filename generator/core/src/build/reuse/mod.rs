@@ -3,16 +3,21 @@
 pub mod depfile;
 mod headers;
 mod key;
-mod namesakes;
+mod lookups;
 mod stamps;
+mod tracer;
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+pub use headers::Searched;
 pub use key::{Key, VARIABLES};
+pub use tracer::{Trace, Tracer};
 
 use self::headers::{Headers, Inputs};
+use self::lookups::Lookups;
 use super::cache::Cache;
 use super::digest::{self, Digest};
 use super::scratch::Scratch;
@@ -37,12 +42,16 @@ impl<'a> Reuse<'a> {
         Ok(Reuse { cache, headers: Headers::new(scratch)?, verdicts: Mutex::default() })
     }
 
-    /// An entry is a line of inputs, a line of warnings, and the object.
-    pub fn find(&self, key: &Key) -> Option<Reused> {
+    /// An entry is a line of inputs, a line of warnings, and the object. `preprocess` is called
+    /// only for one whose lookups could not be traced.
+    pub fn find(&self, key: &Key, preprocess: impl FnOnce() -> Option<Digest>) -> Option<Reused> {
+        let output = LazyCell::new(preprocess);
         self.cache.find(&key.digest, |content| {
             let mut parts = content.splitn(3, |&byte| byte == b'\n');
             let (inputs, warnings, object) = (parts.next()?, parts.next()?, parts.next()?);
-            self.verdict(inputs, key)?;
+            if let Searched::Preprocessed(old) = &self.verdict(inputs)?.searched {
+                output.as_ref().filter(|&new| new == old)?;
+            }
             Some(Reused {
                 object: object.to_vec(),
                 warnings: serde_json::from_slice(warnings).ok()?,
@@ -50,9 +59,14 @@ impl<'a> Reuse<'a> {
         })
     }
 
+    /// `None` if the disk no longer agrees with `trace`.
+    pub fn lookups(&self, trace: &Trace, read: &[PathBuf]) -> Option<Searched> {
+        Lookups::new(trace, read, &self.headers.disk).map(Searched::Traced)
+    }
+
     /// Does nothing unless every file in `read` is known to be as the compiler found it.
-    pub fn keep(&self, key: &Key, read: &[PathBuf], made: &Reused) {
-        if let Some(inputs) = self.headers.describe(read, key)
+    pub fn keep(&self, key: &Key, read: &[PathBuf], searched: Searched, made: &Reused) {
+        if let Some(inputs) = self.headers.describe(read, searched, key)
             && let Ok(inputs) = serde_json::to_vec(&inputs)
             && let Ok(warnings) = serde_json::to_vec(&made.warnings)
         {
@@ -61,10 +75,10 @@ impl<'a> Reuse<'a> {
         }
     }
 
-    /// The headers of every object that `find` has returned.
-    pub fn headers_found(&self) -> Vec<PathBuf> {
+    /// The inputs of every object that `find` has returned.
+    pub fn inputs_found(&self) -> Vec<Arc<Inputs>> {
         let verdicts = self.verdicts.lock().expect("no verdict panics");
-        verdicts.values().flatten().flat_map(|inputs| inputs.paths()).cloned().collect()
+        verdicts.values().flatten().cloned().collect()
     }
 
     /// One of `headers` that has changed since `new`.
@@ -72,12 +86,12 @@ impl<'a> Reuse<'a> {
         self.headers.edited(headers)
     }
 
-    fn verdict(&self, inputs: &[u8], key: &Key) -> Option<Arc<Inputs>> {
+    fn verdict(&self, inputs: &[u8]) -> Option<Arc<Inputs>> {
         let judge = || {
             let inputs: Inputs = serde_json::from_slice(inputs).ok()?;
-            self.headers.still_hold(&inputs, key).then(|| Arc::new(inputs))
+            self.headers.still_hold(&inputs).then(|| Arc::new(inputs))
         };
-        let case = digest::of_value(&(digest::of_bytes(inputs), &key.folders));
+        let case = digest::of_bytes(inputs);
         self.verdicts.lock().expect("no verdict panics").entry(case).or_insert_with(judge).clone()
     }
 }

@@ -108,3 +108,28 @@ fn an_override_narrows_a_kernels_own_list() {
     assert_eq!(own(&flag("90,120")), "sm_90a");
     assert_eq!(own(&flag("120")), "");
 }
+
+#[test]
+fn an_override_keeps_the_code_that_runs_on_its_gpus() {
+    for (own, asked, kept) in [
+        ("12.0f", "12.1a", "sm_120f"),
+        ("12.0f", "12.1", "sm_120f"),
+        ("[12.0f, 12.1a]", "12.1", "sm_121a"),
+        ("[10.0f, 12.0a]", "12.1", ""),
+        ("[10.0a, 10.3a, 12.0a]", "10.0f", "sm_100a sm_103a"),
+        ("[75, 80, 86]", "89", "sm_86"),
+        ("8.0+PTX", "90", "compute_80"),
+        ("86", "80", ""),
+    ] {
+        let text = kernel_and(&format!("archs: {own}"));
+        let spec = load_with(&Machine::default(), &flag(asked), &text).valid();
+        assert_eq!(names(&spec.kernels[0].archs), kept, "{own} for {asked}");
+    }
+}
+
+#[test]
+fn a_cubin_for_a_family_replaces_the_plain_one() {
+    let spec = load(&with_archs("Blackwell;10.0f;10.0a;compute_100")).valid();
+    let expected = "compute_100 sm_100a sm_100f sm_103 sm_120 sm_121 compute_121";
+    assert_eq!(names(&spec.archs), expected);
+}

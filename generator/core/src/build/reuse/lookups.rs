@@ -1,0 +1,94 @@
+//! What the preprocessor found at each path where it looked, and whether it would find that again.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use serde::{Deserialize, Serialize};
+
+use super::tracer::Trace;
+
+#[derive(Serialize, Deserialize)]
+pub struct Lookups {
+    /// By folder, the names that it lacked. A missing folder stands for all that was sought in it.
+    missing: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
+    /// Files that were found but not included, as by `__has_include`.
+    files: BTreeSet<PathBuf>,
+    /// Those that are one folder are grouped, since the compiler searches only one of them.
+    folders: BTreeSet<BTreeSet<PathBuf>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Entry {
+    Missing,
+    File,
+    Folder { device: u64, inode: u64 },
+}
+
+/// Examines each path once in a build.
+pub struct Disk<'a> {
+    /// Where relative paths start.
+    root: &'a Path,
+    entries: Mutex<HashMap<PathBuf, Entry>>,
+}
+
+impl Lookups {
+    /// `None` if something has appeared or gone since `trace` was made.
+    pub fn new(trace: &Trace, included: &[PathBuf], disk: &Disk<'_>) -> Option<Lookups> {
+        let mut missing: BTreeMap<PathBuf, BTreeSet<PathBuf>> = BTreeMap::new();
+        for path in &trace.missing {
+            let first = path.ancestors().take_while(|it| disk.entry(it) == Entry::Missing);
+            let first = first.filter(|step| step.file_name().is_some()).last()?;
+            missing.entry(first.parent()?.into()).or_default().insert(first.file_name()?.into());
+        }
+        let included: BTreeSet<&PathBuf> = included.iter().collect();
+        let others = trace.found.iter().filter(|path| !included.contains(path));
+        let (files, folders): (Vec<_>, Vec<_>) =
+            others.partition(|path| disk.entry(path) == Entry::File);
+        let folders = disk.grouped(folders.into_iter())?;
+        Some(Lookups { missing, files: files.into_iter().cloned().collect(), folders })
+    }
+
+    pub fn still_hold(&self, disk: &Disk<'_>) -> bool {
+        let lacks = |folder: &Path, name| disk.entry(&folder.join(name)) == Entry::Missing;
+        self.missing.iter().all(|(folder, names)| names.iter().all(|name| lacks(folder, name)))
+            && self.files.iter().all(|path| disk.entry(path) == Entry::File)
+            && disk.grouped(self.folders.iter().flatten()).as_ref() == Some(&self.folders)
+    }
+
+    /// The files and the folders whose change could change what is found.
+    pub fn places(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().chain(self.missing.keys()).chain(self.folders.iter().flatten())
+    }
+}
+
+impl<'a> Disk<'a> {
+    pub fn new(root: &'a Path) -> Self {
+        Disk { root, entries: Mutex::default() }
+    }
+
+    fn entry(&self, path: &Path) -> Entry {
+        let examine = || match fs::metadata(self.root.join(path)) {
+            Ok(it) if it.is_dir() => Entry::Folder { device: it.dev(), inode: it.ino() },
+            Ok(_) => Entry::File,
+            Err(_) => Entry::Missing,
+        };
+        let mut entries = self.entries.lock().expect("examining does not panic");
+        *entries.entry(path.to_owned()).or_insert_with(examine)
+    }
+
+    /// `None` if one of them is no folder.
+    fn grouped<'p>(
+        &self,
+        folders: impl Iterator<Item = &'p PathBuf>,
+    ) -> Option<BTreeSet<BTreeSet<PathBuf>>> {
+        let mut groups: HashMap<_, BTreeSet<PathBuf>> = HashMap::new();
+        for folder in folders {
+            let Entry::Folder { device, inode } = self.entry(folder) else { return None };
+            groups.entry((device, inode)).or_default().insert(folder.clone());
+        }
+        Some(groups.into_values().collect())
+    }
+}
