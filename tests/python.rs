@@ -4,6 +4,7 @@ mod common;
 #[path = "emulated/host/mod.rs"]
 mod host;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, OnceLock};
@@ -86,13 +87,20 @@ fn gpu_kernels_are_clean_under_memcheck() {
     pytest(&mut sanitizer(), "pooled");
 }
 
-fn check_a_host_build(spec: &str, script: &str) {
+fn build_for_the_host(spec: &Path, folder: &Path) {
     let options = Options { archs: vec!["sm_90".into()], ..Options::default() };
-    let plan = plan_file(&root().join(spec), &options, false).unwrap().plan;
-    let folder = tempfile::tempdir().unwrap();
-    host::build(&plan, folder.path(), &toolchain().include);
+    host::build(&plan_file(spec, &options, false).unwrap().plan, folder, &toolchain().include);
+}
+
+fn run_without_a_gpu(script: &str, folder: &Path) {
     let script = root().join("tests/python/without_gpu").join(script);
-    expect_exit(0, Command::new("python3").args(["-B", "-S"]).arg(script).arg(folder.path()));
+    expect_exit(0, Command::new("python3").args(["-B", "-S"]).arg(script).arg(folder));
+}
+
+fn check_a_host_build(spec: &str, script: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    build_for_the_host(&root().join(spec), folder.path());
+    run_without_a_gpu(script, folder.path());
 }
 
 #[test]
@@ -103,4 +111,29 @@ fn the_module_works_with_the_standard_library_alone() {
 #[test]
 fn templates_take_every_kind_of_argument() {
     check_a_host_build("tests/specs/every-kind.yaml", "check_templates.py");
+}
+
+#[test]
+fn a_module_runs_its_own_build_or_refuses_to_load() {
+    let folder = tempfile::tempdir().unwrap();
+    let kernel = |name: &str, args: &str| {
+        format!("  {name}: {{include: store.cuh, host: store, args: {{address: u64, {args}}}}}\n")
+    };
+    let (old, new) = (kernel("store", "a: i64, b: i64"), kernel("store", "b: i64, a: i64"));
+    for (build, kernels, operator) in [
+        ("first", old + &kernel("dropped", "a: i64, b: i64"), '-'),
+        ("other_spec", new.clone(), '-'),
+        ("other_header", new, '*'),
+    ] {
+        let (spec, header) = (folder.path().join("spec.yaml"), folder.path().join("store.cuh"));
+        fs::write(&spec, format!("name: edited\ninclude_dirs: [.]\nkernels:\n{kernels}")).unwrap();
+        let code = format!(
+            "#include <cstdint>\n#include <cuda_runtime.h>\n\
+             inline void store(std::uint64_t to, std::int64_t x, std::int64_t y, cudaStream_t) {{\n\
+             *reinterpret_cast<std::int64_t*>(to) = x {operator} y;\n}}\n"
+        );
+        fs::write(header, code).unwrap();
+        build_for_the_host(&spec, &folder.path().join(build));
+    }
+    run_without_a_gpu("check_builds.py", folder.path());
 }

@@ -5,8 +5,11 @@ import ctypes as _ctypes
 import operator as _operator
 import typing as _typing
 
-from runtime import _DTYPE_NAMES, Error, _choose, _Library, _Operand, _Stream, _Tensor
-from scratch_calls import _Arguments, _locate, _ScratchEntry
+from calls import _Call
+from families import _locate
+from loading import _Library
+from runtime import _DTYPE_NAMES, Error, _choose, _Operand, _Stream, _Tensor
+from scratch_calls import _Arguments, _ScratchEntry
 
 
 def _capacity_of(
@@ -56,36 +59,41 @@ class _Compact(_ScratchEntry):
         if op == "count" and (capacity is not None or has_indices):
             raise Error(Error.INVALID_ARGUMENT, "count takes no `capacity` or `indices`")
         capacity = _capacity_of(capacity, _py.len(batch), {"out": out, "indices": indices})
-        if count is None:
-            count = owner.empty(batch, "int64", device)
 
         arguments = _Arguments(6)
         arguments.place(3, owner, view)
         arguments.tensor(4, "by", by)
         arguments.scalar(5, "threshold", threshold)
-        arguments.tensor(2, "count", count)
-
-        def run() -> _py.int:
-            arguments.tensor(0, "out", out)
-            arguments.tensor(1, "indices", indices)
-            return self.launch([code, *arguments.pointers], arguments.owners, device, stream)
-
+        given = {"out": out, "indices": indices, "count": count}
+        for index, (name, tensor) in _py.enumerate(given.items()):
+            arguments.tensor(index, name, tensor)
+        call = _Call(self.symbol, arguments.owners, device, stream, (x,), given)
+        call.selectors = (by,)
+        if count is None:
+            arguments.tensor(2, "count", count := call.allocate(batch, "int64"))
         if op == "count":
-            run()
+            self.launch(call, [code, *arguments.pointers])
             return count
+
         has_count = op == "valid" or capacity is not None
+        # The kernel pads only for valid, and a result that is sized has no room to spare.
+        zero, no_index = (None, None) if op == "valid" or capacity is None else (0, -1)
         if capacity is None:
-            if owner.is_capturing():
+            if owner.is_capturing(call.handle, device):
                 message = "a CUDA graph cannot wait for the count; pass `capacity` or `out`"
                 raise Error(Error.INVALID_ARGUMENT, message)
-            owner.wait(run(), device)
+            self.launch(call, [code, *arguments.pointers])
+            owner.record(call.handle, device)(True)
             capacity = _py.max(count.reshape(-1).tolist(), default=0)
-        if out is None and op == "argwhere":
-            out = owner.empty((capacity, _py.len(shape)), "int64", device)
-        elif out is None:
-            out = owner.empty((*batch, capacity, *columns), _DTYPE_NAMES[dtype], device)
+        if out is None:
+            if op == "argwhere":
+                out = call.allocate((capacity, _py.len(shape)), "int64", no_index)
+            else:
+                out = call.allocate((*batch, capacity, *columns), _DTYPE_NAMES[dtype], zero)
+            arguments.tensor(0, "out", out)
         if indices is None and has_indices:
-            indices = owner.empty((*batch, capacity), "int64", device)
-        run()
+            indices = call.allocate((*batch, capacity), "int64", no_index)
+            arguments.tensor(1, "indices", indices)
+        self.launch(call, [code, *arguments.pointers])
         results = (out, *[indices] * has_indices, *[count] * has_count)
         return results if _py.len(results) > 1 else out

@@ -99,6 +99,6 @@ class _Conv(_Product):
                 )
         fields = [value for values in lists for value in [*values, 0, 0][:3]]
         struct = (_ctypes.c_int32 * 14)(*fields, *geometry.last)
-        return self.multiply(
-            params, operands, terms, shape, dtype, out, stream, _ctypes.addressof(struct)
-        )
+        last = _ctypes.addressof(struct)
+        factors = tensors.values()
+        return self.multiply(params, factors, operands, terms, shape, dtype, out, stream, last)

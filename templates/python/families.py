@@ -5,13 +5,14 @@ import ctypes as _ctypes
 import struct as _struct
 import typing as _typing
 
-from frameworks import _Framework, _framework, _not_on_gpu, _shared_stream, _stream_handle
+from calls import _Call
+from frameworks import _Framework, _framework, _not_on_gpu
+from loading import _Library
 from runtime import (
     _DTYPE_NAMES,
     _DTYPES,
     Error,
     _choose,
-    _Library,
     _number,
     _Operand,
     _Shape,
@@ -87,6 +88,13 @@ def _write_tensor(slots: _typing.Any, base: _py.int, at: _py.int, view: _View) -
     )  # fmt: skip
 
 
+def _locate(name: _py.str, tensor: _Tensor) -> _py.tuple[_Framework, _View]:
+    owner = _framework(_py.type(tensor))
+    if not owner or not (view := owner.view(name, tensor)):
+        raise _not_on_gpu(name, tensor, "a PyTorch or CuPy tensor on a GPU")
+    return owner, view
+
+
 class _Entry:
     """An entry point: `symbol(params..., out, operands..., workspace, workspace_bytes, stream)`."""
 
@@ -100,7 +108,7 @@ class _Entry:
         outputs: _py.dict[_py.tuple[_py.str | _py.int, ...], _py.int],
     ) -> None:
         """`outputs` maps the params and the input dtype to an output dtype that differs."""
-        self.library = library
+        self.library, self.symbol = library, symbol
         self.params = params
         self.names = [*inputs, *optional]
         self.optional = optional
@@ -161,14 +169,12 @@ class _Entry:
         if out is None:
             for view in views[1:]:
                 shape = _broadcast(shape, view[3])
-            dtype = self.outputs.get((*params, dtype), dtype)
-            out = first.empty(shape, _DTYPE_NAMES[dtype], device)
-        owner = _framework(_py.type(out))
-        if not owner or not (view := owner.view("out", out)):
-            raise _not_on_gpu("out", out, "a PyTorch or CuPy tensor on a GPU")
+            call = _Call(self.symbol, owners, device, stream, operands, {})
+            out = call.allocate(shape, _DTYPE_NAMES[self.outputs.get((*params, dtype), dtype)])
+            _, view = _locate("out", out)
+        else:
+            owner, view = _locate("out", out)
+            call = _Call(self.symbol, [*owners, owner], device, stream, operands, {"out": out})
         _write_tensor(slots, base, 0, view)
-        owners.append(owner)
-
-        handle = _shared_stream(owners, device) if stream is None else _stream_handle(stream)
-        self.library.check(self.function(*codes, *pointers, None, 0, handle))
+        call.launch(self.library, self.function, *codes, *pointers, None, 0, call.handle)
         return out

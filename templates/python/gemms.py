@@ -33,7 +33,7 @@ class _Gemm(_Product):
         batches = [*left[:-2], *right[:-2]]
         batch = batches[-1:] if batches[:1] == [1] else batches[:1]
         shape = [*batch, left[-2], right[-1]]
-        return self.multiply([op, activation], operands, terms, shape, dtype, out, stream)
+        return self.multiply([op, activation], (a, b), operands, terms, shape, dtype, out, stream)
 
     def pack_matrix(
         self, x: _Tensor, dtype: _py.object, axis: _py.int, stream: _Stream | None

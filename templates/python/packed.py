@@ -4,9 +4,9 @@ import builtins as _py
 import copy as _copy
 import operator as _operator
 
+from families import _locate
 from frameworks import _Framework
 from runtime import _DTYPE_NAMES, Error, _Tensor, _View
-from scratch_calls import _locate
 
 _PACKED_DTYPES = {"i4": 0x0400, "u4": 0x0401, "b1": 0x0101}
 _PACKED_NAMES = {code: name for name, code in _PACKED_DTYPES.items()}
@@ -56,6 +56,10 @@ class Packed:
         if self._is_transposed:
             extents[-2:], steps[-2:] = extents[:-3:-1], steps[:-3:-1]
         return owner, (address, device, code, extents, steps)
+
+
+def _storage_of(operand: _Tensor) -> _Tensor:
+    return operand.data if _py.isinstance(operand, Packed) else operand
 
 
 def _locate_operand(name: _py.str, operand: _Tensor) -> _py.tuple[_Framework, _View]:

@@ -5,16 +5,10 @@ import ctypes as _ctypes
 import typing as _typing
 
 from arguments import _Buffer, _Bytes, _MutableBuffer, _Param, _Pointer, _Scalar, _Struct
-from frameworks import (
-    _Flat,
-    _Framework,
-    _framework,
-    _imported_frameworks,
-    _not_on_gpu,
-    _shared_stream,
-    _stream_handle,
-)
-from runtime import _DTYPE_NAMES, Error, _Library, _Operand, _Stream, _Tensor
+from calls import _Call
+from frameworks import _Flat, _Framework, _framework, _imported_frameworks, _not_on_gpu
+from loading import _Library
+from runtime import _DTYPE_NAMES, Error, _Operand, _Stream, _Tensor
 from scalars import _encode, _Value
 
 _WORKSPACE = _MutableBuffer("workspace")
@@ -30,7 +24,7 @@ class _Owners:
 
     def add(self, buffer: _Buffer, tensor: _Tensor) -> _Flat:
         owner = _framework(_py.type(tensor))
-        if not owner or not (flat := owner.flat(buffer.name, tensor, buffer.written)):
+        if not owner or not (flat := owner.flat(buffer.name, tensor)):
             raise _not_on_gpu(buffer.name, tensor, "a PyTorch or CuPy tensor on a GPU, or None")
         if not self.frameworks:
             self.first, self.device = buffer.name, flat[1]
@@ -53,12 +47,14 @@ class _Template:
     def __init__(
         self,
         library: _Library,
+        kernel: _py.str,
         symbol: _py.str,
         params: _typing.Sequence[_Param],
         args: _typing.Sequence[_Value | _Pointer],
         has_workspace: _py.bool,
     ) -> None:
         self.library, self.params, self.has_workspace = library, params, has_workspace
+        self.kernel = kernel
         every = [*params, *args]
         # Each with its place among the values, and that of its claim's count.
         places = [(at, 2 * (at - _py.len(params)), each) for at, each in _py.enumerate(every)]
@@ -66,6 +62,7 @@ class _Template:
         self.structs = [(at, slot, it) for at, slot, it in places if _py.isinstance(it, _Struct)]
         self.scalars = [(at, slot, it) for at, slot, it in places if _py.isinstance(it, _Scalar)]
         self.buffers = [(at, slot, it) for at, slot, it in places if _py.isinstance(it, _Buffer)]
+        self.written = [(at, it.name) for at, _, it in self.buffers if it.written]
         self.claims = _ctypes.c_int64 * (2 * _py.len(args))
         self.function = library.binary[symbol]
         self.function.argtypes = [
@@ -119,10 +116,11 @@ class _Template:
             claims[slot + 1] = dtype
             if buffer.param is not None and passed[buffer.param] is None:
                 passed[buffer.param] = dtype
-        address = size = 0
+        outputs = {name: given[at] for at, name in self.written}
+        address = size = device = 0
         if workspace is not None:
             address, _, dtype, count = owners.add(_WORKSPACE, workspace)
-            size = count * (dtype >> 11)
+            size, outputs[_WORKSPACE.name] = count * (dtype >> 11), workspace
 
         if frameworks := owners.frameworks:
             device = owners.device
@@ -131,10 +129,8 @@ class _Template:
                     return self.call(given, workspace, stream)
         elif frameworks := _imported_frameworks():
             device = frameworks[0].current_device()
-        if stream is not None:
-            handle = _stream_handle(stream)
-        else:
-            handle = _shared_stream(frameworks, device) if frameworks else 0
+        call = _Call(self.kernel, frameworks, device, stream, given, outputs)
+        call.in_place = True
 
         if untyped:
             self.complete(given, passed, claims, untyped)
@@ -142,10 +138,9 @@ class _Template:
             if not frameworks:
                 message = f"the call needs {size} bytes of `workspace`; import PyTorch or CuPy"
                 raise Error(Error.INVALID_ARGUMENT, message)
-            address, _kept_until_queued = frameworks[0].scratch(size, device, handle)
-        self.library.check(
-            self.function(*passed, claims, address, _ctypes.c_size_t(size), handle, True)
-        )
+            address = call.scratch(size)
+        room = _ctypes.c_size_t(size)
+        call.launch(self.library, self.function, *passed, claims, address, room, call.handle, True)
 
     def complete(
         self,

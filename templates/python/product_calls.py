@@ -4,20 +4,21 @@ import builtins as _py
 import ctypes as _ctypes
 import typing as _typing
 
-from frameworks import _Framework, _framework, _shared_stream, _stream_handle
-from packed import _PACKED_DTYPES, _PACKED_NAMES, Packed, _locate_operand
+from calls import _Call
+from frameworks import _Framework, _framework
+from loading import _Library
+from packed import _PACKED_DTYPES, _PACKED_NAMES, Packed, _locate_operand, _storage_of
 from runtime import (
     _DTYPE_NAMES,
     _DTYPES,
     Error,
     _choose,
-    _Library,
     _Operand,
     _Stream,
     _Tensor,
     _View,
 )
-from scratch_calls import _Arguments, _dtype_code, _locate, _ScratchEntry
+from scratch_calls import _Arguments, _dtype_code, _ScratchEntry
 
 
 class _Product(_ScratchEntry):
@@ -39,6 +40,7 @@ class _Product(_ScratchEntry):
     def multiply(
         self,
         params: _typing.Sequence[_py.str],
+        factors: _typing.Iterable[_Tensor],
         operands: _typing.Sequence[_py.tuple[_Framework, _View]],
         terms: _py.dict[_py.str, _Operand | None],
         shape: _typing.Sequence[_py.int],
@@ -47,26 +49,22 @@ class _Product(_ScratchEntry):
         stream: _Stream | None,
         *last: _py.int,
     ) -> _Tensor:
-        """`shape` is that of an `out` that must be allocated. `last` follow the tensors."""
+        """`operands` locate the `factors`. `shape` is that of an `out` that must be allocated.
+        `last` follow the tensors."""
         owner, (_, device, code, _, _) = operands[0]
         if owner.current_device() != device:
             with owner.on_device(device):
-                return self.multiply(params, operands, terms, shape, dtype, out, stream, *last)
+                return self.multiply(
+                    params, factors, operands, terms, shape, dtype, out, stream, *last
+                )
         named = _py.zip(self.choices.items(), params, strict=True)
         codes = [_choose(name, choices, value) for (name, choices), value in named]
 
         code = self.outputs.get((*params, code), code) if dtype is None else _dtype_code(dtype)
-        if out is None:
-            out = owner.empty((*shape,), _DTYPE_NAMES.get(code, "int32"), device)
-        out_owner, result = _locate("out", out)
-        if dtype is not None and result[2] != code:
-            message = f"`out` is {_DTYPE_NAMES[result[2]]}, but `dtype` is {_DTYPE_NAMES[code]}"
-            raise Error(Error.INVALID_DTYPE, message)
-
         arguments = _Arguments(7)
         arguments.place(1, *operands[0])
         arguments.place(2, *operands[1])
-        arguments.place(0, out_owner, result)
+        arguments.result(out, code, dtype is not None)
         for index, (name, term) in _py.enumerate(terms.items(), 3):
             if term is None:
                 continue
@@ -75,7 +73,13 @@ class _Product(_ScratchEntry):
                 arguments.tensor(index, name, term)
             else:
                 arguments.scalar(index, name, term)
-        self.launch([*codes, *arguments.pointers, *last], arguments.owners, device, stream)
+
+        inputs = [*_py.map(_storage_of, factors), *terms.values()]
+        call = _Call(self.symbol, arguments.owners, device, stream, inputs, {"out": out})
+        if out is None:
+            out = call.allocate((*shape,), _DTYPE_NAMES.get(code, "int32"))
+            arguments.tensor(0, "out", out)
+        self.launch(call, [*codes, *arguments.pointers, *last])
         return out
 
     def pack(
@@ -108,7 +112,8 @@ class _Product(_ScratchEntry):
         rows, columns = shape[-2:] if is_last else (shape[-1], shape[-2])
         bits = code >> 8
         room = -(-columns * bits // 128) * 128 // _py.max(bits, 8)
-        data = owner.empty((*shape[:-2], rows, room), _DTYPE_NAMES.get(code, "uint8"), device)
+        call = _Call(f"{self.symbol}_pack", [owner], device, stream, (_storage_of(x),), {})
+        data = call.allocate((*shape[:-2], rows, room), _DTYPE_NAMES.get(code, "uint8"))
         if bits < 8:
             packed = Packed(data, _PACKED_NAMES[code], columns)
             out = packed if is_last else packed.T
@@ -118,6 +123,5 @@ class _Product(_ScratchEntry):
         arguments = _Arguments(2)
         arguments.place(0, *_locate_operand("out", out))
         arguments.place(1, owner, view)
-        handle = _shared_stream([owner], device) if stream is None else _stream_handle(stream)
-        self.library.check(self.packer(*arguments.pointers, handle))
+        call.launch(self.library, self.packer, *arguments.pointers, call.handle)
         return out

@@ -1,8 +1,6 @@
 """What every generated module needs. The generator joins the files here, without their imports."""
 
 import builtins as _py
-import ctypes as _ctypes
-import os as _os
 import typing as _typing
 
 # A PyTorch or CuPy tensor. Their types cannot be named without importing them.
@@ -54,28 +52,6 @@ _DTYPES = {
     "complex128": 0x8005,
 }
 _DTYPE_NAMES = {code: name for name, code in _DTYPES.items()}
-
-
-class _Library:
-    def __init__(self, name: _py.str) -> None:
-        here = _os.path.dirname(_os.path.realpath(__file__))
-        folders = [_os.path.join(_os.path.dirname(here), "lib"), here]
-        paths = [_os.path.join(folder, f"lib{name}.so") for folder in folders]
-        for path in paths:
-            if _os.path.exists(path):
-                break
-        else:
-            raise _py.ImportError(
-                f"found neither {paths[0]} nor {paths[1]}; `kernsmith build` makes the library"
-            )
-        self.binary = _ctypes.CDLL(path)
-        self.last_error = self.binary[f"{name}_last_error"]
-        self.last_error.restype = _ctypes.c_char_p
-        self.prepare = self.binary[f"{name}_prepare"]
-
-    def check(self, status: _py.int) -> None:
-        if status:
-            raise Error(status, self.last_error().decode(errors="replace"))
 
 
 def _choose(name: _py.str, known: _py.dict[_py.str, _py.int], word: _py.object) -> _py.int:

@@ -5,8 +5,11 @@ import ctypes as _ctypes
 import operator as _operator
 import typing as _typing
 
-from runtime import _DTYPE_NAMES, Error, _choose, _Library, _Stream, _Tensor
-from scratch_calls import _Arguments, _dtype_code, _locate, _ScratchEntry
+from calls import _Call
+from families import _locate
+from loading import _Library
+from runtime import _DTYPE_NAMES, Error, _choose, _Stream, _Tensor
+from scratch_calls import _Arguments, _dtype_code, _ScratchEntry
 
 
 class _Scan(_ScratchEntry):
@@ -46,21 +49,18 @@ class _Scan(_ScratchEntry):
             raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}, but `x` has shape {(*shape,)}")
 
         code = self.outputs.get((*params, code), code) if dtype is None else _dtype_code(dtype)
-        if out is None:
-            out = owner.empty(shape, _DTYPE_NAMES[code], device)
-        out_owner, out_view = _locate("out", out)
-        if dtype is not None and out_view[2] != code:
-            message = f"`out` is {_DTYPE_NAMES[out_view[2]]}, but `dtype` is {_DTYPE_NAMES[code]}"
-            raise Error(Error.INVALID_DTYPE, message)
-        if total is True:
-            lines = [extent for at, extent in _py.enumerate(shape) if at != axis % rank]
-            total = owner.empty(lines, _DTYPE_NAMES[out_view[2]], device)
-        elif total is False:
-            total = None
-
         arguments = _Arguments(3)
         arguments.place(2, owner, view)
-        arguments.place(0, out_owner, out_view)
+        name = _DTYPE_NAMES[arguments.result(out, code, dtype is not None)]
+        wants_total, total = total is True, None if _py.isinstance(total, _py.bool) else total
         arguments.tensor(1, "total", total)
-        self.launch([*codes, *arguments.pointers, axis, flags], arguments.owners, device, stream)
+
+        given = {"out": out, "total": total}
+        call = _Call(self.symbol, arguments.owners, device, stream, (x,), given)
+        if out is None:
+            arguments.tensor(0, "out", out := call.allocate(shape, name))
+        if wants_total:
+            lines = [extent for at, extent in _py.enumerate(shape) if at != axis % rank]
+            arguments.tensor(1, "total", total := call.allocate(lines, name))
+        self.launch(call, [*codes, *arguments.pointers, axis, flags])
         return out if total is None else (out, total)

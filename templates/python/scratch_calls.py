@@ -4,9 +4,11 @@ import builtins as _py
 import ctypes as _ctypes
 import typing as _typing
 
-from families import _CPU, _HEADER_BYTES, _PACK_SCALAR, _SLOT_BYTES, _scalar, _write_tensor
-from frameworks import _Framework, _framework, _not_on_gpu, _shared_stream, _stream_handle
-from runtime import _DTYPES, Error, _Library, _Operand, _Stream, _Tensor, _View
+from calls import _Call
+from families import _CPU, _HEADER_BYTES, _PACK_SCALAR, _SLOT_BYTES, _locate, _scalar, _write_tensor
+from frameworks import _Framework
+from loading import _Library
+from runtime import _DTYPE_NAMES, _DTYPES, Error, _Operand, _Tensor, _View
 
 
 def _dtype_code(dtype: _py.object) -> _py.int:
@@ -20,13 +22,6 @@ def _dtype_code(dtype: _py.object) -> _py.int:
         message = f"`dtype` is {dtype!r}; it must be one such as torch.int64 or numpy.int64"
         raise Error(Error.INVALID_DTYPE, message)
     return _DTYPES[name]
-
-
-def _locate(name: _py.str, tensor: _Tensor) -> _py.tuple[_Framework, _View]:
-    owner = _framework(_py.type(tensor))
-    if not owner or not (view := owner.view(name, tensor)):
-        raise _not_on_gpu(name, tensor, "a PyTorch or CuPy tensor on a GPU")
-    return owner, view
 
 
 class _Arguments:
@@ -47,6 +42,17 @@ class _Arguments:
         if tensor is not None:
             self.place(index, *_locate(name, tensor))
 
+    def result(self, out: _Tensor | None, code: _py.int, is_required: _py.bool) -> _py.int:
+        """Places `out` first, if it is given. Gives its dtype, which is otherwise `code`."""
+        if out is None:
+            return code
+        owner, view = _locate("out", out)
+        if is_required and view[2] != code:
+            message = f"`out` is {_DTYPE_NAMES[view[2]]}, but `dtype` is {_DTYPE_NAMES[code]}"
+            raise Error(Error.INVALID_DTYPE, message)
+        self.place(0, owner, view)
+        return view[2]
+
     def scalar(self, index: _py.int, name: _py.str, value: _Operand | None) -> None:
         if value is None:
             return
@@ -62,23 +68,14 @@ class _ScratchEntry:
     def __init__(
         self, library: _Library, symbol: _py.str, types: _typing.Sequence[_typing.Any]
     ) -> None:
-        self.library = library
+        self.library, self.symbol = library, symbol
         self.function = library.binary[symbol]
         self.function.argtypes = [*types, _ctypes.c_void_p, _ctypes.c_size_t, _ctypes.c_void_p]
         self.size = library.binary[f"{symbol}_workspace"]
         self.size.argtypes = [*types, _ctypes.c_void_p]
 
-    def launch(
-        self,
-        values: _typing.Sequence[_py.int],
-        owners: _typing.Sequence[_Framework],
-        device: _py.int,
-        stream: _Stream | None,
-    ) -> _py.int:
-        """Gives the stream's handle. The first owner provides the workspace."""
-        handle = _shared_stream(owners, device) if stream is None else _stream_handle(stream)
+    def launch(self, call: _Call, values: _typing.Sequence[_py.int]) -> None:
         size = _ctypes.c_size_t()
         self.library.check(self.size(*values, _ctypes.addressof(size)))
-        address, _lease = owners[0].scratch(size.value, device, handle) if size.value else (0, None)
-        self.library.check(self.function(*values, address, size.value, handle))
-        return handle
+        address = call.scratch(size.value) if size.value else 0
+        call.launch(self.library, self.function, *values, address, size.value, call.handle)

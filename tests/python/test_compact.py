@@ -36,6 +36,27 @@ def test_the_count_is_true_and_nothing_overruns(capacity: int) -> None:
     assert (memory[kept:] == -7).all()
 
 
+@pytest.mark.parametrize("convert", [torch.asarray, cupy.from_dlpack], ids=["torch", "cupy"])
+@pytest.mark.parametrize("side", [False, True])
+def test_allocated_outputs_are_padded_past_the_count(convert: Any, side: bool) -> None:
+    x = torch.tensor([0.0, 5.0, 0.0, 0.0], device="cuda")
+    x, mask = convert(x), convert(x > 0)
+    options = {"capacity": 3, "stream": torch.cuda.Stream() if side else None}
+    torch.cuda.synchronize()
+    # These leave other values in the memory that the outputs get.
+    dirty = [compact("select", x, mask, indices=True, **options) for _ in range(4)]
+    torch.cuda.synchronize()
+    for index in range(12):
+        dirty[index // 3][index % 3][...] = 77
+    del dirty
+    torch.cuda.synchronize()
+    hits, _ = compact("argwhere", x, **options)
+    out, indices, _ = compact("select", x, mask, indices=True, **options)
+    torch.cuda.synchronize()
+    assert hits.tolist() == [[1], [-1], [-1]]
+    assert (out.tolist(), indices.tolist()) == ([5, 0, 0], [1, -1, -1])
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.float32], ids=str)
 @pytest.mark.parametrize("capacity", [None, 100, 30_000])
 def test_valid_boxes(dtype: Any, capacity: int | None) -> None:

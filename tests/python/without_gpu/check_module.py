@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -95,6 +96,18 @@ class Calls(unittest.TestCase):
         ):
             lib.binary("add", longs(1), TorchTensor([1], "int64"), stream=stream)
             self.assertEqual(GPUS.library.emulated_last_stream(), big + index)
+
+    def test_the_tensors_of_a_call_on_another_stream_live_until_it_has_run(self) -> None:
+        for kind in (CupyArray, TorchTensor):
+            a, out = kind([1], "int64"), kind([1], "int64")
+            lib.binary("add", a, 1, out=out, stream=2**40)
+            watched = [weakref.ref(a), weakref.ref(out)]
+            del a, out
+            lib.binary("add", longs(1), 1)
+            self.assertEqual([it() is None for it in watched], [False, False])
+            stand_ins.finish_all_work()
+            lib.binary("add", longs(1), 1)
+            self.assertEqual([it() is None for it in watched], [True, True])
 
 
 class BadCalls(unittest.TestCase):

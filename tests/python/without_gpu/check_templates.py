@@ -71,13 +71,10 @@ class Torch(Cupy):
         with self.refused("INVALID_DEVICE", "`x` is not on a GPU"):
             kinds.reverse(x, 1)
 
-    def test_a_tensor_that_requires_grad_is_only_read(self):
+    def test_only_a_written_buffer_gets_a_new_version(self):
         x, total = self.tensor("float32", 2), self.tensor("float64", 0)
-        x.requires_grad = True
         kinds.sum(total, x, 1, 1)
-        self.assertEqual(total.tolist(), [3])
-        with self.refused("INVALID_ARGUMENT", "`out`.*no_grad"):
-            kinds.fill(x, 0, 1)
+        self.assertEqual((total.version, x.version), (1, 0))
 
 
 class WithoutTensors(unittest.TestCase):

@@ -7,9 +7,10 @@ import ctypes
 import math
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace as Namespace
 from typing import Any
+from unittest.mock import Mock
 
 C_TYPES: dict[str, Any] = {
     "bool": ctypes.c_bool,
@@ -74,6 +75,26 @@ def entered(framework: str, stream: int) -> Iterator[None]:
         ENTERED[framework].pop()
 
 
+class Event:
+    """The GPU passes it only when a test says so."""
+
+    done, ptr = False, 0
+
+    def __init__(self, disable_timing: bool = True) -> None:
+        EVENTS.append(self)
+
+    def query(self) -> bool:
+        return self.done
+
+
+EVENTS: list[Event] = []
+
+
+def finish_all_work() -> None:
+    while EVENTS:
+        EVENTS.pop().done = True
+
+
 def allocate(size: int, stream: int) -> Any:
     ALLOCATIONS.append((stream, size))
     return CupyArray([size], "uint8").data
@@ -108,7 +129,13 @@ class CupyArray(Memory):
 
 class TorchTensor(Memory):
     is_cuda, is_nested, layout, conjugated, negated = True, False, "strided", False, False
-    contiguous, requires_grad = True, False
+    contiguous, requires_grad, version, __torch_dispatch__ = True, False, 0, None
+
+    def is_inference(self) -> bool:
+        return False
+
+    def record_stream(self, stream: Any) -> None:
+        pass
 
     def is_contiguous(self) -> bool:
         return self.contiguous
@@ -135,13 +162,23 @@ class TorchTensor(Memory):
         return self.values[0]
 
 
+def increment_version(tensor: TorchTensor) -> None:
+    tensor.version += 1
+
+
 def install(gpus: Gpus) -> None:
+    load, driver = ctypes.CDLL, Namespace(cuThreadExchangeStreamCaptureMode=lambda mode: 0)
+    ctypes.CDLL = lambda name: driver if name == "libcuda.so.1" else load(name)
     modules: dict[str, Any] = sys.modules
     modules["cupy"] = Namespace(
         ndarray=CupyArray,
         empty=CupyArray,
         cuda=Namespace(
-            runtime=Namespace(getDevice=gpus.current),
+            runtime=Mock(getDevice=gpus.current, streamIsCapturing=lambda stream: False),
+            Event=Event,
+            get_allocator=lambda: allocate,
+            malloc_async=None,
+            MemoryAsyncPool=(),
             Device=gpus.using,
             get_current_stream=lambda device: Namespace(ptr=current_stream("cupy", device)),
             is_available=lambda: True,
@@ -158,10 +195,26 @@ def install(gpus: Gpus) -> None:
             device=gpus.using,
             current_stream=lambda device: Namespace(cuda_stream=current_stream("torch", device)),
             is_available=lambda: True,
+            is_current_stream_capturing=lambda: False,
+            Stream=None,
+            ExternalStream=lambda stream, device: Namespace(record_event=Event),
+            stream=lambda stream: nullcontext(),
+            set_stream=lambda stream: None,
+            OutOfMemoryError=MemoryError,
             caching_allocator_alloc=lease,
             caching_allocator_delete=LEASED.pop,
         ),
         is_grad_enabled=lambda: True,
-        _C=None,
+        autograd=Namespace(
+            Function=object,
+            forward_ad=Namespace(_current_level=-1),
+            graph=Namespace(increment_version=increment_version),
+        ),
+        _C=Namespace(
+            _functorch=Namespace(is_functorch_wrapped_tensor=lambda tensor: False),
+            _is_tracing=lambda: False,
+            _len_torch_dispatch_stack=lambda: 0,
+            _len_torch_function_stack=lambda: 0,
+        ),
         **{name: name for name in C_TYPES},
     )

@@ -50,8 +50,9 @@ pub fn emit(plan: &Plan) -> Vec<File> {
     let bindings = |path: String, text: String| File::new(path, text, Kind::Bindings);
     let mut files = cuda::files(plan, &banner(plan));
     files.extend(headers::files(plan));
+    let build = python::stamp(&mut files);
     files.push(bindings(format!("rust/{}.rs", plan.name), rust::render(plan)));
-    files.push(bindings(format!("python/{}.py", plan.name), python::render(plan)));
+    files.push(bindings(format!("python/{}.py", plan.name), python::render(plan, &build)));
     files.sort_by(|a, b| a.path.cmp(&b.path));
     files
 }

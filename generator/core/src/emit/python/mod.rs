@@ -1,11 +1,13 @@
 //! The Python module: the parts of the runtime that it needs, and then a function per kernel.
 
+mod build_note;
 mod family;
 mod plain;
 mod runtime;
 
 use askama::Template;
 
+pub(super) use self::build_note::stamp;
 use self::runtime::Runtime;
 use super::MARKER;
 use crate::dtype::Dtype;
@@ -15,15 +17,17 @@ use crate::plan::{Convention, Param, ParamKind, Plan, Signature, names};
 #[template(path = "python/module.py.j2", escape = "none")]
 struct Module<'a> {
     marker: &'a str,
+    build: &'a str,
     runtime: Runtime,
     plan: &'a Plan,
     has_dtype_params: bool,
 }
 
-pub fn render(plan: &Plan) -> String {
+/// `build` is what `stamp` gave.
+pub(super) fn render(plan: &Plan, build: &str) -> String {
     let mut params = plan.entries.iter().flat_map(|entry| &entry.params);
     let has_dtype_params = params.any(|param| matches!(param.kind, ParamKind::Dtype { .. }));
-    Module { marker: MARKER, runtime: Runtime::of(plan), plan, has_dtype_params }.to_string()
+    Module { marker: MARKER, build, runtime: Runtime::of(plan), plan, has_dtype_params }.to_string()
 }
 
 fn code(dtype: Dtype) -> String {

@@ -7,6 +7,10 @@ use crate::plan::{Convention, Plan, Signature};
 const COMMON: &[&str] = &[
     include_str!("../../../templates/python/runtime.py"),
     include_str!("../../../templates/python/frameworks.py"),
+    include_str!("../../../templates/python/loading.py"),
+    include_str!("../../../templates/python/autograd.py"),
+    include_str!("../../../templates/python/lifetimes.py"),
+    include_str!("../../../templates/python/calls.py"),
 ];
 const FOR_FAMILIES: &[&str] = &[include_str!("../../../templates/python/families.py")];
 const FOR_WORKSPACES: &[&str] = &[include_str!("../../../templates/python/scratch_calls.py")];

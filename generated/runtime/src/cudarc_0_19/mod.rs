@@ -1,13 +1,16 @@
 //! Streams and buffers of cudarc 0.19.
 
+mod ordering;
+
 use std::ffi::c_void;
 use std::sync::Arc;
 
 use cudarc::driver::{
-    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceRepr, DeviceSlice,
-    DriverError, SyncOnDrop, ValidAsZeroBits,
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtrMut, DeviceRepr, DeviceSlice,
+    DriverError, ValidAsZeroBits,
 };
 
+use self::ordering::Access;
 use crate::{Allocator, Buffer, BufferMut, E4m3, E5m2, Element, Error, Status, Stream};
 
 fn driver_error(error: DriverError) -> Error {
@@ -37,7 +40,8 @@ fn waited<T>(stream: &CudaStream, acquired: T) -> Result<T, Error> {
 // SAFETY: a `CudaStream` keeps its handle and its context alive.
 unsafe impl Stream for Arc<CudaStream> {
     fn bind(&self) -> Result<(), Error> {
-        self.context().bind_to_thread().map_err(driver_error)
+        self.context().bind_to_thread().map_err(driver_error)?;
+        ordering::keep_tracking(self).map_err(driver_error)
     }
 
     fn device(&self) -> i32 {
@@ -73,11 +77,11 @@ impl Allocator for Arc<CudaStream> {
 // `DevicePtr` is a safe trait, so only cudarc's own implementations of it can be trusted.
 macro_rules! buffers {
     ($($type:ty),*) => {$(
-        // SAFETY: the guard records an event, which later uses and the deallocation wait for.
+        // SAFETY: `Access` makes later writes and the deallocation wait for the work.
         unsafe impl<T: Element> Buffer for $type {
             type Element = T;
             type Stream = Arc<CudaStream>;
-            type Guard<'a> = SyncOnDrop<'a> where Self: 'a;
+            type Guard<'a> = Access<'a> where Self: 'a;
 
             fn len(&self) -> usize {
                 DeviceSlice::len(self)
@@ -86,9 +90,9 @@ macro_rules! buffers {
             fn acquire<'a>(
                 &'a self,
                 stream: &'a Arc<CudaStream>,
-            ) -> Result<(u64, SyncOnDrop<'a>), Error> {
+            ) -> Result<(u64, Access<'a>), Error> {
                 check_context(DeviceSlice::stream(self), stream)?;
-                waited(stream, self.device_ptr(stream))
+                waited(stream, Access::read(self, stream))
             }
         }
     )*};
@@ -101,9 +105,9 @@ macro_rules! mutable_buffers {
             fn acquire_mut<'a>(
                 &'a mut self,
                 stream: &'a Arc<CudaStream>,
-            ) -> Result<(u64, SyncOnDrop<'a>), Error> {
+            ) -> Result<(u64, Access<'a>), Error> {
                 check_context(DeviceSlice::stream(self), stream)?;
-                waited(stream, self.device_ptr_mut(stream))
+                waited(stream, Access::write(self, stream))
             }
         }
     )*};
