@@ -48,7 +48,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let depfile = args.depfile.as_deref().map(Depfile::start).transpose()?;
     let plan = args.spec.plan(true)?;
     let Compiled { built, inputs, timings } = build_library(&plan, &args.out, &args.compile)?;
-    let sizes = Sizes::measure(&plan, &built)?;
+    let sizes = Sizes::measure(built.changed_plan.as_ref().unwrap_or(&plan), &built)?;
     let budgets = audit::check_library(&built.shared_library, &plan.budget)?;
     if args.json {
         output::print_json(&Summary { sizes, budgets: &budgets, timings })?;

@@ -1,5 +1,7 @@
 //! `kernsmith cmake`
 
+pub mod settings;
+
 use std::io::ErrorKind;
 use std::path::{self, Path, PathBuf};
 use std::{env, fs};

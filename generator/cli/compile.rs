@@ -13,14 +13,14 @@ use std::time::Duration;
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 use kernsmith::build::timings::Timings;
-use kernsmith::build::{Built, Cache, Limits, Options, Progress};
+use kernsmith::build::{Built, Cache, Define, Limits, Options, Progress, Project};
 use kernsmith::plan::Plan;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level;
 
 use crate::args::ToolchainArgs;
-use crate::{Failure, output};
+use crate::{Failure, cmake, output};
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct CompileArgs {
@@ -31,6 +31,18 @@ pub struct CompileArgs {
     /// A command to put before nvcc, such as sccache; no shell runs it
     #[arg(long, value_name = "CMD", value_parser = parse_launcher)]
     pub launcher: Option<Launcher>,
+
+    /// Also search this folder for your templates' headers
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include_dirs: Vec<PathBuf>,
+
+    /// Define a macro for your templates
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub defines: Vec<Define>,
+
+    /// The file in which `kernsmith_add_library` lists its directory's compiler arguments
+    #[arg(long, value_name = "FILE", hide = true)]
+    pub cmake_settings: Option<PathBuf>,
 
     /// Say where the time went
     #[arg(long)]
@@ -74,6 +86,9 @@ pub fn build_and_observe(
     let mut timings = timings::start().clone();
     timings.end_stage("plan");
     let (limits, cache) = (Limits::for_command(args.jobs)?, Cache::from_environment()?);
+    let mut project =
+        Project { include_dirs: args.include_dirs.clone(), defines: args.defines.clone() };
+    args.cmake_settings.iter().try_for_each(|file| cmake::settings::add(file, &mut project))?;
     let toolchain = args.toolchain.find()?;
     timings.end_stage("find nvcc");
     clean_up_on_signals()?;
@@ -88,6 +103,8 @@ pub fn build_and_observe(
         time_tools: args.timings,
         launcher: args.launcher.as_ref().map_or(&[], |launcher| &launcher.0),
         shared_library: true,
+        project: &project,
+        package: None,
         progress: &|progress| match progress {
             Progress::Read { header } => {
                 inputs.lock().expect("an insertion does not panic").insert(header.to_owned());

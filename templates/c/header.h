@@ -23,7 +23,7 @@ const char* {{ plan.name }}_last_error(void);
 /* Loads the kernels on the current device, which otherwise happens at each one's first call. */
 ks_status {{ plan.name }}_prepare(void);
 {% for entry in plan.entries %}
-{%- let parameters = c::parameters(entry) %}
+{%- let parameters = c::declared_parameters(entry) %}
 /*
 {%- for line in entry.doc %}
  *{% if !line.is_empty() %} {{ line }}{% endif %}

@@ -49,6 +49,7 @@ function(kernsmith_add_library name)
   _kernsmith_append(options --nvcc= "${nvcc}")
   _kernsmith_append_launcher(options)
   _kernsmith_environment(environment jobserver)
+  set(settings "${name}.kernsmith/settings-$<CONFIG>.txt")
   set(products "${out}/lib/lib${library}.a" "${out}/lib/lib${library}.so"
     "${out}/python/${library}.py" ${headers})
   set(forget "")
@@ -60,9 +61,10 @@ function(kernsmith_add_library name)
   # Unchanged files keep their times, so only the depfile shows when the command last ran.
   add_custom_command(OUTPUT "${out}/inputs.d" BYPRODUCTS ${products}
     COMMAND env ${environment} "${Kernsmith_EXECUTABLE}" build "${spec}" ${options}
-      "--out=${folder}" "--depfile=${folder}/inputs.d"
+      "--cmake-settings=${settings}" "--out=${folder}" "--depfile=${folder}/inputs.d"
     ${forget}
-    DEPENDS "${spec}" "${Kernsmith_EXECUTABLE}" ${arg_DEPENDS}
+    DEPENDS "${spec}" "${Kernsmith_EXECUTABLE}" "${CMAKE_CURRENT_BINARY_DIR}/${settings}"
+      ${arg_DEPENDS}
     DEPFILE "${out}/inputs.d"
     COMMENT "Building the CUDA kernels of ${name}"
     ${jobserver} USES_TERMINAL VERBATIM)
@@ -71,6 +73,9 @@ function(kernsmith_add_library name)
     set(all "")
   endif()
   add_custom_target(${name}_build ${all} DEPENDS "${out}/inputs.d")
+  # A directory's settings also hold for the targets that came before them.
+  cmake_language(EVAL CODE
+    "cmake_language(DEFER CALL _kernsmith_write_settings ${name}_build [[${settings}]])")
   if(CMAKE_GENERATOR MATCHES "Makefiles")
     # Unlike Ninja, make does not notice that a byproduct is gone.
     add_custom_target(${name}_build_check VERBATIM
@@ -98,6 +103,52 @@ function(kernsmith_add_library name)
   else()
     add_library(${name} ALIAS ${name}::static)
   endif()
+endfunction()
+
+# Lists in `file` the compiler arguments that a source in this directory would get, one to a line.
+# Through a file, no shell and no generator reads them, and it is written only when they change.
+function(_kernsmith_write_settings target file)
+  get_property(enabled GLOBAL PROPERTY ENABLED_LANGUAGES)
+  set(language "")
+  foreach(candidate C CXX CUDA)
+    if(candidate IN_LIST enabled)
+      set(language ${candidate})
+    endif()
+  endforeach()
+  set(condition "")
+  if(language)
+    set(condition CONDITION "$<COMPILE_LANGUAGE:${language}>")
+  endif()
+
+  get_directory_property(definitions COMPILE_DEFINITIONS)
+  get_directory_property(includes INCLUDE_DIRECTORIES)
+  if(CMAKE_INCLUDE_CURRENT_DIR)
+    list(PREPEND includes "${CMAKE_CURRENT_BINARY_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  endif()
+  get_directory_property(options COMPILE_OPTIONS)
+  set(lines "")
+  foreach(kind IN ITEMS definitions includes options)
+    set_property(TARGET ${target} PROPERTY _kernsmith_${kind} "${${kind}}")
+    set(${kind} "$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target},_kernsmith_${kind}>>")
+    set(${kind} "$<FILTER:${${kind}},INCLUDE,.>")
+  endforeach()
+  # Each item follows its option, and an empty list must leave no option behind.
+  string(APPEND lines "$<$<NOT:$<STREQUAL:${definitions},>>:-D$<JOIN:${definitions},\n-D>\n>")
+  string(APPEND lines "$<$<NOT:$<STREQUAL:${includes},>>:-I$<JOIN:${includes},\n-I>\n>")
+
+  # A build type may define NDEBUG, which can change a layout as any other macro can.
+  set_property(TARGET ${target} PROPERTY _kernsmith_flags "${CMAKE_${language}_FLAGS}")
+  string(APPEND lines "SHELL:$<TARGET_PROPERTY:${target},_kernsmith_flags>")
+  set(configurations ${CMAKE_BUILD_TYPE} ${CMAKE_CONFIGURATION_TYPES})
+  list(REMOVE_DUPLICATES configurations)
+  foreach(configuration IN LISTS configurations)
+    string(TOUPPER "${configuration}" upper)
+    set(property _kernsmith_flags_${upper})
+    set_property(TARGET ${target} PROPERTY ${property} "${CMAKE_${language}_FLAGS_${upper}}")
+    string(APPEND lines "$<$<CONFIG:${configuration}>: $<TARGET_PROPERTY:${target},${property}>>")
+  endforeach()
+  file(GENERATE OUTPUT "${file}" CONTENT "${lines}\n$<JOIN:${options},\n>\n" ${condition}
+    TARGET ${target})
 endfunction()
 
 # kernsmith_install(NAME [PYTHON folder] [COMPONENT component])

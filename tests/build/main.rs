@@ -1,6 +1,7 @@
 //! `kernsmith build` and `kernsmith::Build` with the real nvcc. No test here needs a GPU.
 
 mod accidents;
+mod c_header;
 mod caching;
 #[path = "../common/mod.rs"]
 mod common;
@@ -12,6 +13,7 @@ mod pair;
 mod refusals;
 mod scheduling;
 mod script;
+mod state;
 mod tools;
 mod twins;
 

@@ -30,6 +30,8 @@ fn as_build_script(project: impl FnOnce() -> Project) -> (Project, Command) {
                 ["only", glob] => build.only(glob),
                 ["skip", glob] => build.skip(glob),
                 ["arch", text] => build.arch(text),
+                ["include", name] => build.include(Path::new(&spec).with_file_name(name)),
+                ["define", name, value] => build.define(name, value),
                 _ => panic!("{call} is not a call"),
             };
         }
@@ -214,4 +216,41 @@ fn a_library_over_its_budget_fails_the_script() {
     ]);
     project.write("spec.yaml", &format!("{spec}budget: {{file: {file}, device: {device}}}"));
     expect_exit(0, &mut script);
+}
+
+/// Cargo links both versions' archives into one program, as here.
+#[test]
+fn two_versions_of_a_crate_each_run_their_own_code() {
+    let (project, mut script) = as_build_script(project_with_headers);
+    let folder = project.folder.path();
+    let spec = fs::read_to_string(&project.spec).unwrap();
+    project.write("spec.yaml", &spec.replace("include_dirs: [out/made]", ""));
+    project.write("found/made.h", "#define MADE (FROM_A_FLAG + FROM_A_LINE)\n");
+    let mut inputs = vec![folder.join("main.c")];
+    let mut entries = BTreeSet::new();
+    for (version, size) in [("1", 4), ("2", 8)] {
+        let calls = "include found;define FROM_A_FLAG 1;define FROM_A_LINE sizeof(\"a,'$b\")";
+        script.env(CALLS_VARIABLE, format!("{calls};only fill/size={size}"));
+        expect_exit(0, script.env("CARGO_PKG_VERSION", version));
+        let [caller, archive] = ["c", "a"].map(|it| folder.join(version).with_extension(it));
+        fs::copy(project.out.join("own/lib/libown.a"), &archive).unwrap();
+        let read = |file: &str| fs::read_to_string(project.out.join("own").join(file)).unwrap();
+        let bindings = read("rust/own.rs");
+        let entry = bindings.split('"').find(|it| it.ends_with("own_ks_checked_fill")).unwrap();
+        entries.insert(entry.to_owned());
+        let text = format!(
+            "{}\nextern char as_rust_links[] __asm__(\"{entry}\");\n\
+             int has_{version}(int size) {{\n  static int out;\n  \
+             return as_rust_links[0] && own_fill(size, &out, 0, 0, 0) != KS_NOT_BUILT;\n}}\n",
+            read("include/own.h")
+        );
+        fs::write(&caller, text).unwrap();
+        inputs.insert(1, caller);
+        inputs.push(archive);
+    }
+    assert_eq!(entries.len(), 2);
+    let main = "int has_1(int), has_2(int), own_prepare(void);\nint main(void) { own_prepare(); \
+                return has_1(4) && !has_1(8) && has_2(8) && !has_2(4) ? 42 : 0; }";
+    fs::write(&inputs[0], main).unwrap();
+    expect_exit(42, &mut without_gpu(&link("cc", folder, &inputs, false)));
 }

@@ -67,6 +67,35 @@ fn make_rebuilds_when_an_input_changes_and_only_then() {
     follows_its_inputs("Unix Makefiles");
 }
 
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn the_directorys_definitions_and_include_folders_reach_the_kernels() {
+    let workspace = Workspace::new(FOLDER);
+    workspace.write("cuda/outer.h", "#include <found.h>");
+    let base = "#if defined(NDEBUG) && !defined(FOR_DEBUG) && !_GLIBCXX_USE_CXX11_ABI\n\
+                #define BASE (EARLY + LATE + OPTION + sizeof(TEXT))\n#endif\n";
+    workspace.write("more headers/found.h", base);
+    let body = format!(
+        r#"set(CMAKE_BUILD_TYPE Release)
+        add_compile_definitions($<$<COMPILE_LANGUAGE:CXX>:EARLY=${{EARLY}}> $<$<CONFIG:Debug>:FOR_DEBUG>)
+        {LIBRARY}
+        add_definitions(-DLATE=20 -D_GLIBCXX_USE_CXX11_ABI=0)
+        add_compile_definitions([[TEXT="a, `b`>"]])
+        add_compile_options(-Wall "SHELL:-D OPTION=30")
+        include_directories("more headers")
+        add_executable(app main.cpp)
+        target_link_libraries(app kernels)"#
+    );
+    workspace.write_project(".", "CXX", &body);
+    for early in [100, 101] {
+        let mut configure = workspace.configure(".", "Ninja", workspace.kernsmith_prefix());
+        expect_exit(0, configure.arg(format!("-DEARLY={early}")));
+        workspace.build(".");
+        workspace.assert_prints("build/app", early + 20 + 30 + 8 + 1);
+    }
+    assert!(!workspace.build(".").stdout.contains("Building the CUDA kernels"));
+}
+
 /// Builds nothing, and records what `kernsmith build` would have been given.
 const RECORDER: &str = r#"#!/bin/sh
 [ "$1" = build ] || exec "$REAL" "$@"

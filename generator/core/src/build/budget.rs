@@ -3,17 +3,16 @@
 use std::cmp::Reverse;
 use std::fs;
 
-use super::Built;
+use super::{Built, fatbin};
 use crate::budget::{Limit, Measure};
 use crate::error::{Error, IoContext, Result};
 use crate::plan::Plan;
 
 const CONTRIBUTORS: usize = 5;
-const FATBIN_SECTIONS: [&[u8]; 2] = [b".nv_fatbin\0", b"__nv_relfatbin\0"];
-const CONTAINER_HEADER_BYTES: usize = 16;
 
 /// `file` is the static library, the only one that a build script makes.
 pub fn check(plan: &Plan, built: &Built) -> Result<()> {
+    let plan = built.changed_plan.as_ref().unwrap_or(plan);
     let mut excesses = Vec::new();
     for limit in &plan.budget {
         excesses.extend(excess(plan, built, limit)?);
@@ -64,38 +63,6 @@ fn excess(plan: &Plan, built: &Built, limit: &Limit) -> Result<Option<String>> {
     )))
 }
 
-/// The entries of the fat binaries in a 64-bit ELF object, as `audit` counts stored bytes.
 fn device_bytes(object: &[u8]) -> Option<usize> {
-    let section = |index: usize| {
-        let start = index.checked_mul(field(object, 0x3a, 2)?)?;
-        object.get(field(object, 0x28, 8)?..)?.get(start..)
-    };
-    let contents =
-        |header: &[u8]| object.get(field(header, 0x18, 8)?..)?.get(..field(header, 0x20, 8)?);
-    // Numbers too large for the file's header are in that of section 0.
-    let count = field(object, 0x3c, 2).filter(|n| *n != 0).or(field(section(0)?, 0x20, 8))?;
-    let names = field(object, 0x3e, 2).filter(|n| *n != 0xffff).or(field(section(0)?, 0x28, 4))?;
-    let names = contents(section(names)?)?;
-
-    let mut total = 0;
-    for index in 0..count {
-        let header = section(index)?;
-        let name = names.get(field(header, 0, 4)?..)?;
-        if FATBIN_SECTIONS.iter().any(|known| name.starts_with(known)) {
-            let mut rest = contents(header)?;
-            // Zeros align the next container.
-            while let Some(start) = rest.iter().position(|byte| *byte != 0) {
-                let bytes = field(rest, start + 8, 8)?;
-                rest = rest.get(start + CONTAINER_HEADER_BYTES..)?.get(bytes..)?;
-                total += bytes;
-            }
-        }
-    }
-    Some(total)
-}
-
-/// A little-endian integer.
-fn field(bytes: &[u8], offset: usize, size: usize) -> Option<usize> {
-    let bytes = bytes.get(offset..offset + size)?;
-    Some(bytes.iter().rfold(0, |value, byte| value << 8 | usize::from(*byte)))
+    Some(fatbin::modules(object)?.iter().map(fatbin::Module::stored_bytes).sum())
 }

@@ -114,14 +114,15 @@ fn shared_library(linker: &Linker<'_>) -> Result<Vec<u8>> {
     })
 }
 
-fn version_script(plan: &Plan) -> String {
-    let entries = plan.entries.iter().flat_map(Entry::symbols);
+/// The functions that the shared library exports.
+pub fn public_symbols(plan: &Plan) -> impl Iterator<Item = String> {
     let common = ["last_error", "prepare"].map(|function| format!("{}_{function}", plan.name));
-    let lines: String = entries
-        .chain(common.iter().map(String::as_str))
-        .map(|symbol| format!("    {symbol};\n"))
-        .collect();
-    // Sealing has left nothing else global but the user's instantiations.
+    plan.entries.iter().flat_map(Entry::symbols).map(str::to_owned).chain(common)
+}
+
+fn version_script(plan: &Plan) -> String {
+    let lines: String = public_symbols(plan).map(|symbol| format!("    {symbol};\n")).collect();
+    // Sealing has left nothing else global but the user's instantiations and variables.
     let local = match plan.export {
         Export::C => "*".to_owned(),
         Export::Cxx => format!("{}_ks_*", plan.name),

@@ -7,6 +7,7 @@ mod cargo;
 mod choices;
 mod compile;
 mod digest;
+mod fatbin;
 mod flags;
 mod host;
 mod integration;
@@ -14,6 +15,7 @@ mod libraries;
 mod link;
 mod manifest;
 mod nvcc;
+mod project;
 mod publish;
 mod reuse;
 mod schedule;
@@ -21,17 +23,22 @@ mod scratch;
 pub(crate) mod script;
 mod seal;
 mod search;
+mod state;
 mod supervisor;
+mod symbols;
 pub mod timings;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 pub use cache::{Cache, Usage};
 pub use integration::describe_to_cmake;
 pub use manifest::instances;
 pub use nvcc::launcher_words;
+pub use project::{Define, Project};
 pub use publish::{Difference, Drift};
 pub use schedule::Limits;
 pub use supervisor::interrupt;
@@ -45,7 +52,7 @@ use self::scratch::Scratch;
 use self::supervisor::Supervisor;
 use self::timings::Timings;
 use crate::emit::{self, Kind};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::plan::Plan;
 use crate::toolchain::Toolchain;
 
@@ -57,6 +64,9 @@ pub struct Options<'a> {
     pub launcher: &'a [OsString],
     /// Whether to link the shared library as well as the static one.
     pub shared_library: bool,
+    pub project: &'a Project,
+    /// The name and version of the cargo package that the library is for.
+    pub package: Option<&'a str>,
     /// Whether nvcc is to time the programs that it runs.
     pub time_tools: bool,
     pub progress: &'a (dyn Fn(Progress<'_>) + Sync),
@@ -110,7 +120,9 @@ pub struct Built {
     pub static_library: PathBuf,
     /// Written only under `Options::shared_library`.
     pub shared_library: PathBuf,
-    /// One per `Plan::units`.
+    /// The plan that was built, if the project's settings or shared state made it differ.
+    pub changed_plan: Option<Plan>,
+    /// One per unit of the plan that was built.
     pub units: Vec<BuiltUnit>,
     /// By index in `Plan::entries`: those compiled as CUDA, which may hold device code too.
     pub entries: BTreeMap<usize, BuiltUnit>,
@@ -151,9 +163,45 @@ pub fn build(
     options: &Options<'_>,
     timings: &mut Timings,
 ) -> Result<Built> {
+    let mut plan = Cow::Borrowed(plan);
+    if !options.project.is_empty() {
+        options.project.add_to(plan.to_mut())?;
+    }
+    let mut causes = BTreeSet::new();
+    // Each round but the last leaves fewer units.
+    loop {
+        let attempt = attempt(&plan, dir, options, timings).map_err(|error| {
+            let note = |what| format!("\n  note: units were joined, since they share {what}");
+            let notes: String = causes.iter().map(note).collect();
+            if notes.is_empty() { error } else { Error::failed(format!("{error}{notes}")) }
+        });
+        match attempt? {
+            Attempt::Built(built) => {
+                let changed_plan = if let Cow::Owned(plan) = plan { Some(plan) } else { None };
+                return Ok(Built { changed_plan, ..*built });
+            }
+            Attempt::MustJoin(joins) => {
+                plan.to_mut().join_units(joins.iter().map(|join| &join.units[..]));
+                causes.extend(joins.into_iter().map(|join| join.what));
+            }
+        }
+    }
+}
+
+enum Attempt {
+    Built(Box<Built>),
+    /// Nothing was linked or written.
+    MustJoin(Vec<state::Join>),
+}
+
+fn attempt(
+    plan: &Plan,
+    dir: &Path,
+    options: &Options<'_>,
+    timings: &mut Timings,
+) -> Result<Attempt> {
     let files = emit::emit(plan);
-    let mut output = Output::sources(plan, &files);
-    publish::check_ownership(dir, &output)?;
+    publish::check_ownership(dir, &Output::sources(plan, &files))?;
     publish::check_writable(dir)?;
     let archs = plan.units.iter().flat_map(|unit| unit.compilation.archs.iter().copied());
     options.toolchain.check_archs(archs.collect::<BTreeSet<_>>())?;
@@ -170,16 +218,28 @@ pub fn build(
     timings.end_stage("host tools");
 
     let sources: Vec<Source<'_>> = Source::all(plan, &files).collect();
-    let objects = compile::compile_all(&shop, &sources, timings).and_then(|objects| {
+    let mut published = Cow::Borrowed(&files[..]);
+    let linked = compile::compile_all(&shop, &sources, timings).and_then(|mut objects| {
+        let joins = state::share(&shop, &sources, &mut objects)?;
+        if !joins.is_empty() {
+            return Ok(ControlFlow::Break(joins));
+        }
         (options.progress)(Progress::Linking);
-        output.built = link::libraries(&shop, &objects)?;
-        Ok(objects)
+        if let Some(package) = options.package {
+            symbols::make_unique(&shop, package, &mut objects, published.to_mut())?;
+        }
+        Ok(ControlFlow::Continue((link::libraries(&shop, &objects)?, objects)))
     });
     let note = |text: String| (options.progress)(Progress::Note { text: &text });
     options.cache.finish().into_iter().for_each(note);
-    let objects = objects?;
+    let (libraries, objects) = match linked? {
+        ControlFlow::Break(joins) => return Ok(Attempt::MustJoin(joins)),
+        ControlFlow::Continue(linked) => linked,
+    };
     timings.end_stage("link");
 
+    let mut output = Output::sources(plan, &published);
+    output.built = libraries;
     output.built.extend(integration::files(&integration::Context {
         plan,
         sources: &sources,
@@ -199,10 +259,11 @@ pub fn build(
             _ => None,
         };
     }
-    Ok(Built {
+    Ok(Attempt::Built(Box::new(Built {
+        changed_plan: None,
         static_library: dir.join(Manifest::static_path(plan)),
         shared_library: dir.join(Manifest::shared_path(plan)),
         units: units.into_values().collect(),
         entries,
-    })
+    })))
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::cargo::{self, Cargo};
 use super::choices::{self, Planner};
 use super::timings::Timings;
-use super::{Cache, Limits, Options, Progress, budget};
+use super::{Cache, Limits, Options, Progress, Project, budget};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
 use crate::spec::rust::{self, Library, Package, Record};
@@ -43,6 +43,8 @@ pub struct Build {
     specs: Vec<PathBuf>,
     sources: Vec<PathBuf>,
     options: spec::Options,
+    include_dirs: Vec<PathBuf>,
+    defines: Vec<String>,
 }
 
 impl Build {
@@ -96,6 +98,23 @@ impl Build {
         self
     }
 
+    /// Searches this folder for your headers, after the spec's `include_dirs`, as `-I` does. The
+    /// path is relative to the package's folder.
+    pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.include_dirs.push(folder.as_ref().to_owned());
+        self
+    }
+
+    /// Defines a macro for your templates, as `-D` does. Without a value it is 1.
+    ///
+    /// ```
+    /// kernsmith::Build::new().define("WITH_GRAPHS", None).define("MAX_RANK", "4");
+    /// ```
+    pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
+        self.defines.push(format!("{name}={}", value.into().unwrap_or("1")));
+        self
+    }
+
     /// Generates and compiles, with as many jobs as cargo allows. Under `DOCS_RS` it only
     /// generates, and needs no nvcc.
     ///
@@ -105,6 +124,9 @@ impl Build {
     /// nvcc, a source does not compile, or a library is over its `budget`.
     pub fn compile(&self) -> std::result::Result<(), Error> {
         let cargo = Cargo::start()?;
+        let defines = self.defines.iter().map(|text| text.parse().map_err(Error::bad_input));
+        let defines = defines.collect::<Result<_>>()?;
+        let project = Project { include_dirs: self.include_dirs.clone(), defines };
         let for_docs = env::var_os("DOCS_RS").is_some();
         let plans = self.plans(&cargo, !for_docs)?;
         if for_docs || plans.is_empty() {
@@ -114,7 +136,7 @@ impl Build {
         let toolchain = toolchain::find(&Request::default())?;
         toolchain.passed_over.iter().for_each(|note| cargo::warn(note));
         cargo.watch(&toolchain.nvcc);
-        plans.iter().try_for_each(|plan| build(plan, &toolchain, &cargo))
+        plans.iter().try_for_each(|plan| build(plan, &project, &toolchain, &cargo))
     }
 
     fn modules(&self, cargo: &Cargo, package: &Package) -> Result<Vec<Library>> {
@@ -164,7 +186,9 @@ impl Build {
     }
 }
 
-fn build(plan: &Plan, toolchain: &Toolchain, cargo: &Cargo) -> Result<()> {
+fn build(plan: &Plan, project: &Project, toolchain: &Toolchain, cargo: &Cargo) -> Result<()> {
+    let package =
+        ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|it| env::var(it).unwrap_or_default());
     let options = Options {
         toolchain,
         cache: &Cache::from_environment()?.or_in(cargo.out_dir.clone()),
@@ -174,6 +198,8 @@ fn build(plan: &Plan, toolchain: &Toolchain, cargo: &Cargo) -> Result<()> {
         time_tools: false,
         launcher: &[],
         shared_library: false,
+        project,
+        package: Some(&package.join(" ")),
         progress: &|progress| match progress {
             Progress::Read { header } => cargo.watch(header),
             Progress::Note { text } => cargo::warn(text),

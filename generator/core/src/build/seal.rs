@@ -1,7 +1,8 @@
 //! Turns an object into an archive member that shares no code by accident.
 //!
 //! Hidden visibility is not enough: a linker would still merge the template code of two static
-//! libraries, or of two units, though their flags or versions differ.
+//! libraries, or of two units, though their flags or versions differ. The user's writable variables
+//! stay global here, and `state` then decides who shares each.
 
 use std::path::Path;
 use std::process::Command;
@@ -10,7 +11,7 @@ use super::flags::Source;
 use super::host::{HostTools, run_binutil};
 use crate::emit::{Kind, MARKER};
 use crate::error::Result;
-use crate::plan::Plan;
+use crate::plan::{Code, Plan};
 use crate::system;
 
 const IN_EVERY_LIBRARY: &str = "src/ks_common.cu";
@@ -37,9 +38,10 @@ pub fn seal(
     };
     let own = own.into_iter().chain([format!("{}_ks_*", plan.name)]);
     let mut options: String = own.map(|name| format!("--keep-global-symbol={name}\n")).collect();
-    if source.exports_cxx {
+    if source.code() != Code::Family {
         let table = run_binutil(Command::new(&host.objdump).arg("--syms").arg(member))?;
-        options.extend(table.lines().filter_map(Symbol::parse).filter_map(Symbol::export_option));
+        let symbols = table.lines().filter_map(Symbol::parse);
+        options.extend(symbols.filter_map(|symbol| symbol.option(source.exports_cxx)));
     }
     let options_file = object.with_extension("options");
     system::write_with_parents(&options_file, options.as_bytes())?;
@@ -67,13 +69,23 @@ fn rename_initializers(member: &Path, host: &HostTools) -> Result<()> {
     Ok(())
 }
 
-/// A definition with external linkage and default visibility.
+/// Whether a section of this name is for writable variables.
+pub fn holds_variables(section: &str) -> bool {
+    let kinds = [".bss", ".data", ".tbss", ".tdata", ".lbss", ".ldata"];
+    // The loader alone writes to tables of addresses, and to the pointers that unwinding reads.
+    kinds.iter().any(|kind| section.starts_with(kind))
+        && !section.starts_with(".data.rel.ro")
+        && !section.contains("DW.ref.")
+}
+
+/// A definition with external linkage.
 struct Symbol<'a> {
     name: &'a str,
     section: &'a str,
     /// In hexadecimal.
     offset: &'a str,
     is_function: bool,
+    is_hidden: bool,
 }
 
 impl<'a> Symbol<'a> {
@@ -83,27 +95,31 @@ impl<'a> Symbol<'a> {
         let (offset, rest) = place.split_once(' ')?;
         let (flags, section) = rest.split_at_checked("gw    F ".len())?;
         let (_, name) = size_and_name.split_once(' ')?;
-        let is_exported = flags.contains(['g', 'w'])
-            && !section.starts_with('*')
-            && !name.starts_with(".hidden ")
-            && !name.starts_with(".internal ");
-        let name = name.rsplit(' ').next()?;
-        is_exported.then_some(Symbol { name, section, offset, is_function: flags.contains('F') })
+        let is_external = flags.contains(['g', 'w']) && !section.starts_with('*');
+        let is_hidden = name.starts_with(".hidden ") || name.starts_with(".internal ");
+        let (name, is_function) = (name.rsplit(' ').next()?, flags.contains('F'));
+        is_external.then_some(Symbol { name, section, offset, is_function, is_hidden })
     }
 
-    /// A function becomes local like the rest, and gains a weak twin for other objects to call.
-    /// So the unit runs its own code, and launches its own kernels, whatever else is linked.
-    fn export_option(self) -> Option<String> {
-        let Symbol { name, section, offset, is_function } = self;
-        let is_kernsmiths = ["_ZN2ks", "_ZNK2ks"].iter().any(|start| name.starts_with(start));
-        // These go with their function: one may record what was done to the unit's own kernel.
-        let is_local_static = ["_ZZ", "_ZGVZ"].iter().any(|start| name.starts_with(start));
-        if is_kernsmiths || is_local_static {
+    /// Under `export: cxx`, a function becomes local like the rest, and gains a weak twin for other
+    /// objects to call. So the unit runs its own code, and launches its own kernels, whatever else
+    /// is linked.
+    fn option(self, exports_cxx: bool) -> Option<String> {
+        let Symbol { name, section, offset, is_function, is_hidden } = self;
+        let scope = name.strip_prefix("_Z").unwrap_or_default();
+        let scope = scope.trim_start_matches(['G', 'V', 'Z', 'N', 'K']);
+        let keep = || format!("--keep-global-symbol={name}\n");
+        if scope.starts_with("2ks") || scope.starts_with("8ks_entry") {
+            None
+        } else if holds_variables(section) {
+            // nvcc's own variables describe this unit's kernels and lambdas.
+            (!name.contains("__device_stub_") && !name.contains("__nv_hdl_")).then(keep)
+        } else if !exports_cxx || is_hidden || name.starts_with("_ZZ") {
             None
         } else if is_function {
             Some(format!("--add-symbol={name}={section}:0x{offset},weak,function\n"))
         } else {
-            Some(format!("--keep-global-symbol={name}\n"))
+            Some(keep())
         }
     }
 }

@@ -22,6 +22,16 @@ pub(super) fn parameters(entry: &Entry) -> Vec<(String, &str)> {
     params.chain(args).collect()
 }
 
+/// As the header declares them. A name with a capital letter may be a macro in the caller's file,
+/// so it stands in a comment.
+pub(super) fn declared_parameters(entry: &Entry) -> Vec<(String, String)> {
+    let shown = |name: &str| match name.contains(char::is_uppercase) {
+        true => format!("/* {name} */"),
+        false => name.to_owned(),
+    };
+    parameters(entry).into_iter().map(|(c_type, name)| (c_type, shown(name))).collect()
+}
+
 /// What the declarations cannot say.
 pub(super) fn notes(entry: &Entry) -> Vec<String> {
     let Signature::Plain(plain) = &entry.signature else { return Vec::new() };

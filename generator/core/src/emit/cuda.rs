@@ -98,7 +98,11 @@ fn declarations<'a>(plan: &'a Plan) -> Vec<Declarations<'a>> {
         let is_kernel = matches!(instance.address, Some(Address::Kernel(_)));
         Some((instance.namespace.as_deref(), is_kernel, instance.declaration.as_deref()?))
     });
-    let declared: Vec<_> = declared.collect::<BTreeSet<_>>().into_iter().collect();
+    // A specialisation must come before whatever uses it, and may use an earlier one.
+    let (mut instantiations, mut declared): (Vec<_>, Vec<_>) =
+        declared.partition(|(.., line)| line.starts_with("extern"));
+    instantiations.sort_unstable();
+    declared.extend(instantiations);
     let groups = declared.chunk_by(|one, other| (one.0, one.1) == (other.0, other.1));
     let group = |group: &[(Option<&'a str>, bool, &'a str)]| Declarations {
         namespace: group[0].0,

@@ -1,11 +1,13 @@
 //! Expands a spec into every instance, unit, symbol and dispatch table. A pure function.
 
 mod cuts;
+pub(crate) mod declarations;
 mod entries;
 mod exports;
 mod fates;
 mod includes;
 mod instances;
+mod joins;
 pub(crate) mod lowering;
 mod model;
 pub mod names;

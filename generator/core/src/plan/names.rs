@@ -123,6 +123,16 @@ pub fn instance_symbol(library: &str, stem: &str) -> String {
     format!("{library}_{RESERVED_PREFIX}{stem}")
 }
 
+/// Of a user's variable that the units of one `group` share, and nothing outside the library does.
+pub fn variable_symbol(library: &str, group: u64, symbol: &str) -> String {
+    instance_symbol(library, &format!("state_{group:016x}_{symbol}"))
+}
+
+/// What one of a library's symbols is called in the crate that `tag` stands for.
+pub fn crate_symbol(library: &str, tag: u64, symbol: &str) -> String {
+    instance_symbol(library, &format!("crate_{tag:016x}_{symbol}"))
+}
+
 /// FNV-1a of the name, so that no other name, and no order, affects it. Bit 30 keeps it apart
 /// from the dtypes' codes.
 pub fn code(name: &str) -> i32 {

@@ -7,11 +7,12 @@
 //! or on an index.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use super::cuts::{self, Member};
 use super::instances::Wanted;
 use super::lowering::Instantiation;
-use super::{Code, Compilation, Instance, Unit, includes, names};
+use super::{Code, Compilation, Instance, Unit, declarations, includes, names};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::spec::Body;
 
@@ -66,7 +67,8 @@ pub(super) fn apart(wanted: Vec<Wanted>) -> (Vec<Instance>, Vec<Unit>) {
     placed(wanted, units)
 }
 
-fn placed(wanted: Vec<Wanted>, units: Vec<Unit>) -> (Vec<Instance>, Vec<Unit>) {
+fn placed(wanted: Vec<Wanted>, mut units: Vec<Unit>) -> (Vec<Instance>, Vec<Unit>) {
+    declare_specialisations(&wanted, &mut units);
     let mut instances: Vec<Instance> = wanted.into_iter().map(instance).collect();
     for (index, unit) in units.iter().enumerate() {
         for &member in &unit.instances {
@@ -74,6 +76,37 @@ fn placed(wanted: Vec<Wanted>, units: Vec<Unit>) -> (Vec<Instance>, Vec<Unit>) {
         }
     }
     (instances, units)
+}
+
+/// Tells each unit of the specialisations that other kernels' texts define elsewhere, after the
+/// same headers. Otherwise its instances would run the primary template, or not, by their unit.
+fn declare_specialisations(wanted: &[Wanted], units: &mut [Unit]) {
+    let mut by_kernel: BTreeMap<_, Vec<(usize, Arc<str>)>> = BTreeMap::new();
+    for (index, Wanted { kernel, instantiation, .. }) in wanted.iter().enumerate() {
+        let Instantiation { context, declaration, .. } = instantiation;
+        if let Some(text) = declaration.as_ref().filter(|it| declarations::has_specialisation(it)) {
+            let text = declarations::in_namespace(text, context.namespace.as_deref());
+            let key = (&context.includes, &kernel.name.value);
+            by_kernel.entry(key).or_default().push((index, text.into()));
+        }
+    }
+    for ((includes, kernel), texts) in by_kernel {
+        let may_call = |&index: &usize| {
+            let Wanted { kernel: own, instantiation, .. } = &wanted[index];
+            let sees_template = |it: &String| instantiation.context.includes.contains(it);
+            own.name.value != *kernel && !includes.is_empty() && includes.iter().all(sees_template)
+        };
+        for unit in units.iter_mut().filter(|unit| unit.instances.iter().any(may_call)) {
+            let held: HashSet<&usize> = unit.instances.iter().collect();
+            let elsewhere = texts.iter().filter(|(index, _)| !held.contains(index));
+            let elsewhere: Vec<_> = elsewhere.map(|(_, text)| text.clone()).collect();
+            let spelt = includes::gather([].into_iter(), elsewhere.iter().map(|text| &**text)).0;
+            let known = &mut unit.compilation.includes;
+            let missing: Vec<_> = spelt.into_iter().filter(|it| !known.contains(it)).collect();
+            known.splice(..0, missing);
+            unit.definitions.extend(elsewhere);
+        }
+    }
 }
 
 fn compile_options<'a>(instance: &'a Wanted) -> impl Ord + 'a {

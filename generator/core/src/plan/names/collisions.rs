@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::*;
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
-use crate::plan::{Convention, Entry, Signature};
+use crate::plan::{Convention, Entry, Param, Signature};
 use crate::spec::Spec;
 
 /// Refuses names that would give two things one symbol, macro or function.
@@ -27,11 +27,17 @@ pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut D
             diagnostics.push(Diagnostic::error(*span, message, format!("rename `{kernel}`")));
         }
     }
-    if PYTHON_MODULES.has(library) || RUST_AND_PYTHON_KEYWORDS.has(library) {
+    if let Some(hidden) = hidden_by(library) {
+        let message = format!("a library named `{library}` would hide {hidden}");
+        let remedy = format!("choose another name, such as `{library}_kernels`");
+        diagnostics.push(Diagnostic::error(spec.name.span, message, remedy));
+    } else if PYTHON_MODULES.has(library) || RUST_AND_PYTHON_KEYWORDS.has(library) {
         let message = format!("`{library}` is a keyword or a well-known Python module");
         let remedy = "choose another name if you will import or include the bindings under it";
         diagnostics.push(Diagnostic::warning(spec.name.span, message, remedy));
     }
+
+    entries.iter().for_each(|entry| check_arguments(entry, enums, diagnostics));
 
     let mut owners: HashMap<String, String> = HashMap::new();
     for function in ["prepare", "last_error"] {
@@ -100,6 +106,30 @@ pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut D
                     *span,
                 );
             }
+        }
+    }
+}
+
+/// A compiler, a linker and Python all search the user's folders before the system's.
+fn hidden_by(library: &str) -> Option<String> {
+    [
+        (&SYSTEM_HEADERS, format!("the system's header <{library}.h>")),
+        (&CUDA_HEADERS, format!("CUDA's header <{library}.h>")),
+        (&SYSTEM_LIBRARIES, format!("the system's lib{library}")),
+        (&IMPORTED_MODULES, format!("the Python module `{library}`, which its binding needs")),
+    ]
+    .into_iter()
+    .find_map(|(names, hidden)| names.has(library).then_some(hidden))
+}
+
+/// An entry point undefines any macro that is named like an argument, but it needs its constants.
+fn check_arguments(entry: &Entry, enums: &[Enum], diagnostics: &mut Diagnostics) {
+    let Signature::Plain(plain) = &entry.signature else { return };
+    let taken = entry.params.iter().filter_map(Param::enum_index);
+    for Variant { name, c, .. } in taken.flat_map(|index| &enums[index].variants) {
+        if plain.args.iter().any(|arg| arg.name == *c) {
+            let message = format!("the argument `{c}` has the name of the constant for `{name}`");
+            diagnostics.push(Diagnostic::error(entry.span, message, "rename the argument"));
         }
     }
 }

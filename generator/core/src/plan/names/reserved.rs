@@ -23,16 +23,70 @@ pub static C_AND_CPP_KEYWORDS: Words = Words::new(
     reinterpret_cast requires restrict short signed sizeof static_assert static_cast switch \
     template this thread_local throw typedef typeid typename typeof_unqual union unsigned using \
     void volatile wchar_t xor xor_eq \
-    complex errno imaginary linux math_errhandling noreturn stderr stdin stdout unix",
+    complex errno imaginary linux math_errhandling noreturn stderr stdin stdout unix \
+    d_fileno h_addr h_errno s6_addr s6_addr16 s6_addr32 sa_handler sa_sigaction si_addr \
+    si_addr_lsb si_arch si_band si_call_addr si_fd si_int si_lower si_overrun si_pid si_pkey \
+    si_ptr si_status si_stime si_syscall si_timerid si_uid si_upper si_utime si_value \
+    sigev_notify_attributes sigev_notify_function st_atime st_ctime st_mtime",
 );
 
-/// Standard and framework modules that a library might plausibly be named after.
+/// The stems of the headers that the C library and the compilers keep at the top of their folders.
+pub static SYSTEM_HEADERS: Words = Words::new(
+    "\
+    aio aliases alloca ar argp argz assert byteswap complex cpio cpuid crypt ctype dirent dlfcn \
+    elf endian envz err errno error execinfo fcntl features fenv float fmtmsg fnmatch fpu_control \
+    fstab fts ftw gconv getopt glob grp gshadow iconv ieee754 ifaddrs inttypes iso646 langinfo \
+    lastlog libgen libintl limits link locale malloc math mcheck memory mm_malloc mntent monetary \
+    mqueue netdb nl_types nss obstack omp openacc paths poll printf proc_service pthread pty pwd \
+    quadmath re_comp regex regexp resolv sched search semaphore setjmp sgtty shadow signal spawn \
+    stab stdalign stdarg stdatomic stdbit stdbool stdckdint stddef stdfix stdint stdio stdio_ext \
+    stdlib stdnoreturn string strings syscall sysexits syslimits syslog tar termio termios tgmath \
+    thread_db threads time ttyent uchar ucontext ulimit unistd unwind utime utmp utmpx values \
+    varargs wait wchar wctype wordexp arm_acle arm_bf16 arm_fp16 arm_neon arm_sve emmintrin \
+    immintrin mmintrin nmmintrin pmmintrin smmintrin tmmintrin x86intrin xmmintrin",
+);
+
+/// The stems of the headers at the top of a CUDA toolkit's folder.
+pub static CUDA_HEADERS: Words = Words::new(
+    "\
+    builtin_types channel_descriptor common_functions cooperative_groups cuComplex cublas cublasLt \
+    cublasXt cublas_api cublas_v2 cuda cudaEGL cudaGL cudaTypedefs cudaVDPAU cuda_awbarrier \
+    cuda_awbarrier_helpers cuda_awbarrier_primitives cuda_bf16 cuda_device_runtime_api \
+    cuda_egl_interop cuda_fp16 cuda_fp4 cuda_fp6 cuda_fp8 cuda_gl_interop cuda_occupancy \
+    cuda_pipeline cuda_pipeline_helpers cuda_pipeline_primitives cuda_profiler_api cuda_runtime \
+    cuda_runtime_api cuda_stdint cuda_surface_types cuda_texture_types cuda_vdpau_interop \
+    cudart_platform cudnn cufft cufftXt cufftw cufile cupti curand curand_discrete curand_globals \
+    curand_kernel curand_normal curand_poisson curand_precalc curand_uniform cusolverDn cusolverSp \
+    cusolver_common cusparse cusparse_v2 device_atomic_functions device_double_functions \
+    device_functions device_launch_parameters device_types driver_functions driver_types \
+    fatbinary_section host_config host_defines library_types math_constants math_functions mma \
+    nccl npp nvJitLink nvToolsExt nvblas nvjpeg nvml nvrtc nvvm sm_20_atomic_functions \
+    sm_20_intrinsics sm_30_intrinsics sm_32_atomic_functions sm_32_intrinsics \
+    sm_35_atomic_functions sm_35_intrinsics sm_60_atomic_functions sm_61_intrinsics \
+    surface_functions surface_indirect_functions surface_types texture_fetch_functions \
+    texture_indirect_functions texture_types vector_functions vector_types",
+);
+
+/// What a linker is given after `-l` for a program that uses a library.
+pub static SYSTEM_LIBRARIES: Words = Words::new(
+    "\
+    c cudadevrt cudart cudart_static dl gcc gcc_eh gcc_s m rt",
+);
+
+/// The modules that Python loads for the binding, directly or not.
+pub static IMPORTED_MODULES: Words = Words::new(
+    "\
+    abc builtins codecs collections contextlib copy copyreg ctypes cupy encodings enum functools \
+    genericpath hashlib importlib io itertools keyword marshal math numpy operator os posix \
+    posixpath re reprlib site stat struct sys sysconfig threading time torch types typing warnings \
+    weakref zipimport",
+);
+
+/// Other standard modules that a library might plausibly be named after.
 pub static PYTHON_MODULES: Words = Words::new(
     "\
-    abc array ast builtins cmath code collections compression copy ctypes cupy decimal enum \
-    fractions functools hashlib io itertools json math numbers numpy operator os platform profile \
-    queue random re select signal statistics string struct sys test threading time token \
-    tokenize torch trace types typing",
+    array ast cmath code compression decimal fractions json numbers platform profile queue random \
+    select statistics test token tokenize trace",
 );
 
 /// What the generated entry points and wrappers call their own parameters and variables.
@@ -41,7 +95,9 @@ pub static ENTRY_POINT_NAMES: Words =
 
 /// What the C functions and the wrappers of a user's template add, and macros of the C library.
 pub static TEMPLATE_NAMES: Words = Words::new(
-    "ks std stream workspace workspace_bytes I EOF NULL NAN INFINITY M_E M_PI Ok Err Some",
+    "\
+    ks std stream workspace workspace_bytes I EOF NULL NAN INFINITY INT64_MIN M_E M_PI defined \
+    Ok Err Some",
 );
 
 /// A list of words, indexed at its first use.

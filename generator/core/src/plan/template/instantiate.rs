@@ -7,9 +7,10 @@ use super::per_row::PerRow;
 use super::{Result, Subject, signature};
 use crate::diagnostic::Diagnostic;
 use crate::expr::{Scope, print_cpp};
+pub(super) use crate::plan::declarations::{derive as derived_declaration, is_instantiation};
 use crate::plan::lowering::{Context, Instantiation};
 use crate::plan::rows::{Row, printed};
-use crate::plan::{Address, Code, names};
+use crate::plan::{Address, Code, declarations, names};
 use crate::spec::{Argument, ArgumentKind, Export, Form, Requirement, Template, Text};
 
 /// In `Instantiation::cost`. The planner reads no header, so these go by what the spec shows, and
@@ -44,7 +45,7 @@ impl<'a, 'r> Instantiator<'a, 'r> {
         let scope = &rows.vocabulary.of(row);
         let context = self.contexts.get(row, || context(self.subject, scope))?;
         let (cpp, definition, declaration) = match template.form {
-            Form::Text => raw(self.subject, scope)?,
+            Form::Text => raw(self.subject, scope, row)?,
             _ => function(self.subject, scope)?,
         };
         let types = self.checker.as_ref().map(|_| types(self.subject, scope)).transpose()?;
@@ -123,7 +124,7 @@ fn function(subject: &Subject, scope: &dyn Scope) -> Result<Forms> {
     Ok((cpp, definition, Some(declaration)))
 }
 
-fn raw(subject: &Subject, scope: &dyn Scope) -> Result<Forms> {
+fn raw(subject: &Subject, scope: &dyn Scope, row: &Row) -> Result<Forms> {
     let print = |text: &Text| {
         let printed = print_cpp(&text.value, scope)?.trim().to_owned();
         if printed.ends_with('\\') || printed.is_empty() {
@@ -137,26 +138,9 @@ fn raw(subject: &Subject, scope: &dyn Scope) -> Result<Forms> {
     let cpp = print(&subject.template.cpp)?;
     let declaration = match &subject.template.declare {
         Some(declare) => Some(print(declare)?),
-        None => derived_declaration(&cpp),
+        None => derived_declaration(&cpp).map(|it| declarations::with_defines(it, &row.defines)),
     };
     Ok((cpp.clone(), cpp, declaration))
-}
-
-/// Declares the instantiations of a text that starts with one, comments and directives aside.
-pub(super) fn derived_declaration(text: &str) -> Option<String> {
-    let lines = text.lines().map(|line| line.split("//").next().unwrap_or_default());
-    let code =
-        lines.filter(|line| !line.trim_start().starts_with('#')).collect::<Vec<_>>().join("\n");
-    let statements = code.split(';').map(str::trim).filter(|text| is_instantiation(text));
-    let declarations: Vec<String> = statements.map(|text| format!("extern {text};")).collect();
-    is_instantiation(code.trim_start()).then(|| declarations.join("\n"))
-}
-
-/// Not `template <…>`, which starts a definition.
-pub(super) fn is_instantiation(statement: &str) -> bool {
-    statement.strip_prefix("template").is_some_and(|rest| {
-        rest.starts_with(char::is_whitespace) && !rest.trim_start().starts_with('<')
-    })
 }
 
 fn context(subject: &Subject, scope: &dyn Scope) -> Result<Arc<Context>> {

@@ -1,0 +1,110 @@
+//! The include folders and macros that the surrounding project gives to the user's code.
+
+use std::path::{self, PathBuf};
+use std::str::FromStr;
+
+use crate::error::{IoContext, Result};
+use crate::plan::{Code, Compilation, Plan};
+use crate::spec::escape_from_line;
+
+#[derive(Clone, Debug, Default)]
+pub struct Project {
+    /// Searched after the spec's. As for a compiler, one need not exist.
+    pub include_dirs: Vec<PathBuf>,
+    /// Of two with one name, the later holds.
+    pub defines: Vec<Define>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Define {
+    /// With its parameters, if it has any.
+    name: String,
+    value: String,
+}
+
+/// Reads `NAME[=VALUE]`, as a compiler reads what follows `-D`.
+impl FromStr for Define {
+    type Err = String;
+
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+        let define = Define { name: name.to_owned(), value: value.trim_ascii().to_owned() };
+        let is_word = |it: char| it.is_ascii_alphanumeric() || it == '_';
+        let (word, rest) = name.split_at(define.identifier().len());
+        let parameters = rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        let is_name = word.starts_with(|first: char| !first.is_ascii_digit())
+            && word.chars().all(is_word)
+            && parameters.map_or(rest.is_empty(), |it| {
+                it.chars().all(|it| is_word(it) || ",. ".contains(it))
+            });
+        if !is_name {
+            return Err(format!("`{name}` is not a macro's name; write NAME or NAME=VALUE"));
+        }
+        match escape_from_line(&define.value) {
+            Some(cause) => Err(format!("the value of `{name}` has {cause}")),
+            None => Ok(define),
+        }
+    }
+}
+
+impl Define {
+    pub fn identifier(&self) -> &str {
+        identifier(&self.name)
+    }
+
+    pub(super) fn flag(&self) -> String {
+        format!("-D{}={}", self.name, self.value)
+    }
+
+    /// Only a flag also reaches the standard headers, which nvcc includes before the source. But
+    /// nvcc passes flags through a shell, so any other text becomes a `#define` line.
+    fn add_to(&self, compilation: &mut Compilation) {
+        let Compilation { flags, defines, .. } = compilation;
+        let flagged = flags.iter().filter_map(|flag| flag.strip_prefix("-D").or(flag.strip_prefix("-U")));
+        let mut own = flagged.chain(defines.iter().map(|(name, _)| name.as_str()));
+        if own.any(|name| identifier(name) == self.identifier()) {
+            return;
+        }
+        let flag = self.flag();
+        if flag.chars().all(|it| it.is_ascii_alphanumeric() || "-_=+./:".contains(it)) {
+            flags.insert(0, flag);
+        } else {
+            defines.insert(0, (self.name.clone(), self.value.clone()));
+        }
+    }
+}
+
+fn identifier(definition: &str) -> &str {
+    definition.split(['(', '=']).next().unwrap_or_default()
+}
+
+impl Project {
+    pub(super) fn is_empty(&self) -> bool {
+        self.include_dirs.is_empty() && self.defines.is_empty()
+    }
+
+    /// A kernel's own `defines` and flags win. The families' code gets nothing.
+    pub(super) fn add_to(&self, plan: &mut Plan) -> Result<()> {
+        for folder in &self.include_dirs {
+            let folder = path::absolute(folder).cannot("find", folder)?;
+            if !plan.search.include_dirs.contains(&folder) {
+                plan.search.include_dirs.push(folder);
+            }
+        }
+        let entries = plan.entries.iter_mut().filter_map(|it| it.dispatch.compilation.as_mut());
+        let all = plan.units.iter_mut().map(|unit| &mut unit.compilation).chain(entries);
+        for compilation in all.filter(|compilation| compilation.code != Code::Family) {
+            self.defines.iter().rev().for_each(|define| define.add_to(compilation));
+        }
+        // So a caller that lacks one still sees the layouts that the library has.
+        if let Some(header) = &mut plan.extern_header {
+            for define @ Define { name, value } in self.defines.iter().rev() {
+                if header.defines.iter().all(|(known, _)| identifier(known) != define.identifier())
+                {
+                    header.defines.insert(0, (name.clone(), value.clone()));
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,226 @@
+//! Makes the variables of the user's headers behave as they would in one C++ program.
+//!
+//! The planner cuts instances into units without reading a header, and each unit gets a copy of
+//! every variable. Once the units are compiled, their objects show which variables there are. The
+//! linker is then told to merge host variables, and units that share what it cannot merge are
+//! joined and compiled again.
+
+mod device;
+mod host;
+mod host_code;
+mod probe;
+mod ptx;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt::Display;
+
+use self::host_code::HostCode;
+use self::probe::Findings;
+use super::compile::Object;
+use super::digest::{self, Digest};
+use super::flags::Source;
+use super::{Workshop, symbols};
+use crate::arch::Arch;
+use crate::emit::Kind;
+use crate::error::{Error, Result};
+use crate::plan::{Code, Plan};
+
+/// Part of every cache key here. Raise it when what is cached would come out differently.
+const READER: u32 = 1;
+
+/// The object of a source that includes the user's headers.
+struct Part<'a> {
+    source: Source<'a>,
+    /// Its index among all objects.
+    object: usize,
+    digest: Digest,
+    code: HostCode<'a>,
+    /// As `device::variables` gives them. Empty if this is the only part.
+    device_variables: BTreeMap<String, bool>,
+    /// Empty unless it was probed.
+    findings: Findings,
+}
+
+/// Parts that share something of which each unit would have a copy.
+struct Tie {
+    what: String,
+    /// What the user can do, other than let the parts be one unit.
+    remedy: &'static str,
+    parts: Vec<usize>,
+}
+
+/// Units that must be compiled as one.
+pub struct Join {
+    pub units: Vec<usize>,
+    /// What they share, as a message names it.
+    pub what: String,
+}
+
+/// Edits the symbols of `objects`, which are those of `sources`, unless units must be joined first.
+pub fn share(
+    shop: &Workshop<'_>,
+    sources: &[Source<'_>],
+    objects: &mut [Object],
+) -> Result<Vec<Join>> {
+    let plan = shop.plan;
+    // `tune` runs each candidate alone, and needs a size for each.
+    let is_trial = plan.entries.iter().any(|entry| entry.trial_symbol.is_some());
+    let mut parts = parts(shop, sources, objects, !is_trial)?;
+    let sharing = host::Sharing::new(plan, shop.options.project, &parts);
+    let suspects = device::suspects(&parts);
+    let mut wanted = sharing.to_probe(&parts);
+    wanted.extend(suspects.values().flatten());
+    probe::probe(shop, &mut parts, wanted)?;
+
+    let host::Decisions { mut ties, edits } = sharing.decide(&parts, !is_trial);
+    ties.extend(device::ties(&parts, suspects));
+    let mut joins = Vec::new();
+    for tie in &ties {
+        joins.extend(tie.joins(plan, &parts)?);
+    }
+    let edits = edits.into_iter().map(|(index, options)| {
+        let Part { object, digest, .. } = &parts[index];
+        (*object, digest::of_value(&("edited", shop.tools, digest, &options)), options)
+    });
+    for (index, key, options) in edits.filter(|_| joins.is_empty()).collect::<Vec<_>>() {
+        let (cache, object) = (shop.options.cache, &mut objects[index]);
+        if let Some(edited) = cache.find(&key, |bytes| Some(bytes.to_vec())) {
+            object.bytes = edited;
+        } else {
+            symbols::edit(shop, object, &options)?;
+            cache.store(&key, b"", &object.bytes);
+        }
+    }
+    Ok(joins)
+}
+
+fn parts<'a>(
+    shop: &Workshop<'_>,
+    sources: &[Source<'a>],
+    objects: &'a [Object],
+    may_join: bool,
+) -> Result<Vec<Part<'a>>> {
+    let users = || sources.iter().enumerate().filter(|(_, source)| source.code() != Code::Family);
+    let reads_device_code = may_join && users().count() > 1;
+    let part = |(object, &source): (usize, &Source<'a>)| {
+        let (bytes, cache) = (&objects[object].bytes, shop.options.cache);
+        let code = HostCode::parse(bytes).map_err(|cause| unreadable(&source, cause))?;
+        let digest = digest::of_bytes(bytes);
+        let key = digest::of_value(&("device variables", READER, &digest));
+        let device_variables = if !reads_device_code {
+            BTreeMap::new()
+        } else if let Some(known) = cache.find(&key, |json| serde_json::from_slice(json).ok()) {
+            known
+        } else {
+            let found = device::variables(bytes, &code);
+            let found = found.ok_or_else(|| unreadable(&source, "its device code is damaged"))?;
+            cache.store(&key, b"", &serde_json::to_vec(&found).expect("a map is valid JSON"));
+            found
+        };
+        Ok(Part { source, object, digest, code, device_variables, findings: Findings::default() })
+    };
+    users().map(part).collect()
+}
+
+fn unreadable(source: &Source<'_>, cause: impl Display) -> Error {
+    Error::failed(format!("cannot read the object of {}: {cause}", source.file.path))
+}
+
+/// The demangled name, without what nvcc adds to make it the file's own. So it is the same in
+/// every unit, and on the host and the device.
+fn readable(symbol: &str) -> String {
+    let demangled = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
+    let mut name = demangled.and_then(|it| it.demangle().ok()).unwrap_or(symbol.to_owned());
+    while let Some(start) = name.find("_INTERNAL_")
+        && let Some(length) = name[start..].find("::")
+    {
+        name.replace_range(start..start + length + "::".len(), "");
+    }
+    name
+}
+
+/// Sorts the holders of `name` by which variable they have, as unrelated headers may each define
+/// one. Where a definition was not found, as when a macro writes it, they all have the same.
+fn by_origin(parts: &[Part<'_>], name: &str, holders: &[usize]) -> Vec<Vec<usize>> {
+    let mut groups: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for &index in holders {
+        let Some(origin) = parts[index].findings.origins.get(name) else {
+            return vec![holders.to_vec()];
+        };
+        groups.entry(origin).or_default().push(index);
+    }
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort();
+    groups
+}
+
+impl Tie {
+    /// Two parts that cannot be one unit though one GPU may run both, and why they cannot.
+    fn obstacle(&self, parts: &[Part<'_>]) -> Option<([usize; 2], &'static str)> {
+        let is_entry = |index: usize| matches!(parts[index].source.file.kind, Kind::Entry(_));
+        let mut distinct = HashMap::new();
+        let mut sorts = self.parts.clone();
+        sorts.retain(|&it| is_entry(it) || distinct.insert(options(&parts[it]), ()).is_none());
+        let mut pairs = sorts.iter().flat_map(|&one| sorts.iter().map(move |&other| [one, other]));
+        pairs.find_map(|pair @ [one, other]| {
+            let [ours, theirs] = pair.map(|index| options(&parts[index]));
+            let cause = match () {
+                _ if one == other => return None,
+                _ if is_entry(other) => "`cpp(\"…\")` is compiled apart from every instance",
+                _ if is_entry(one) || !may_meet(ours.0, theirs.0) => return None,
+                _ if ours.0 != theirs.0 => "they differ in `archs`",
+                _ if ours.1 != theirs.1 => "they differ in `flags`",
+                _ => "they differ in `defines`",
+            };
+            Some((pair, cause))
+        })
+    }
+
+    fn joins(&self, plan: &Plan, parts: &[Part<'_>]) -> Result<Vec<Join>> {
+        let Tie { what, remedy, .. } = self;
+        if let Some((pair, cause)) = self.obstacle(parts) {
+            let [one, other] = pair.map(|index| describe(plan, &parts[index]));
+            return Err(Error::failed(format!(
+                "{one} and {other} share {what}. They must be in one unit, but {cause}\n  \
+                 help: give all its users the same `archs`, `flags` and `defines`, and keep it out \
+                 of `cpp(\"…\")`; or {remedy}"
+            )));
+        }
+        let mut alike: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
+        for part in self.parts.iter().map(|&index| &parts[index]) {
+            if let Kind::Device(unit) = part.source.file.kind {
+                alike.entry(options(part)).or_default().insert(unit);
+            }
+        }
+        let several = alike.into_values().filter(|units| units.len() > 1);
+        Ok(several.map(|units| Join { units: Vec::from_iter(units), what: what.clone() }).collect())
+    }
+}
+
+/// What all the instances of a unit must have in common.
+fn options<'a>(part: &Part<'a>) -> (&'a [Arch], &'a [String], &'a [(String, String)]) {
+    let compilation = part.source.compilation;
+    compilation.map_or((&[], &[], &[]), |it| (&it.archs, &it.flags, &it.defines))
+}
+
+/// Whether some GPU may run code from both lists.
+fn may_meet(ours: &[Arch], theirs: &[Arch]) -> bool {
+    let reaches =
+        |one: &Arch, other: &Arch| one.sm / 10 == other.sm / 10 || one.ptx && one.sm < other.sm;
+    ours.iter().any(|one| theirs.iter().any(|other| reaches(one, other) || reaches(other, one)))
+}
+
+fn describe(plan: &Plan, part: &Part<'_>) -> String {
+    let (name, span) = match part.source.file.kind {
+        Kind::Device(unit) => {
+            let instance = &plan.instances[plan.units[unit].instances[0]];
+            (instance.requests[0].clone(), instance.span)
+        }
+        Kind::Entry(entry) => {
+            let entry = &plan.entries[entry];
+            (format!("the entry point of {}", entry.kernel), entry.span)
+        }
+        _ => return part.source.file.path.clone(),
+    };
+    format!("{name} (at {})", plan.sources.place(span))
+}

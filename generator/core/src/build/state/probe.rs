@@ -1,0 +1,165 @@
+//! Compiles a source a second time, to learn what its object does not tell.
+//!
+//! A cubin does not say what its kernels write, but PTX does. Inlining hides which function a
+//! static belongs to, so it is turned off. Few sources need this, and the answers are cached.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+
+use super::host_code::HostCode;
+use super::ptx::{self, Access};
+use super::{Part, READER, readable};
+use crate::build::reuse::depfile;
+use crate::build::schedule::{self, Outcome};
+use crate::build::scratch::{HOST_COMPILER_LINK, Scratch, TOOLKIT_LINK};
+use crate::build::search::Search;
+use crate::build::supervisor::Supervisor;
+use crate::build::{Progress, Workshop, compile, digest};
+use crate::emit;
+use crate::error::{Error, IoContext, Result};
+use crate::plan::declarations;
+
+/// Variables go by their readable names, but for `bound_statics`.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Findings {
+    /// What the kernels that can run do to each device variable that they use.
+    pub accesses: BTreeMap<String, Access>,
+    /// The device variables that have an initializer.
+    pub initialized: BTreeSet<String>,
+    /// For each variable, the digest of the first file that plainly defines one of that name.
+    pub origins: BTreeMap<String, String>,
+    /// The symbols of the statics whose function sets up a kernel or names a device variable.
+    pub bound_statics: BTreeSet<String>,
+}
+
+/// Gives findings to those of `parts` whose indices are `wanted`.
+pub fn probe(shop: &Workshop<'_>, parts: &mut [Part<'_>], wanted: BTreeSet<usize>) -> Result<()> {
+    let cache = shop.options.cache;
+    let key = |part: &Part<'_>| digest::of_value(&("findings", READER, shop.tools, &part.digest));
+    let mut pending = Vec::new();
+    for index in wanted {
+        match cache.find(&key(&parts[index]), |json| serde_json::from_slice(json).ok()) {
+            Some(findings) => parts[index].findings = findings,
+            None => pending.push(index),
+        }
+    }
+    if pending.is_empty() {
+        return Ok(());
+    }
+    let scratch = Scratch::with_sources(&emit::emit(shop.plan))?;
+    let sources: Vec<_> = parts.iter().map(|part| part.source).collect();
+    let prober = Prober {
+        shop,
+        supervisor: Supervisor::start(scratch.root())?,
+        search: Search::new(shop.plan, &sources, shop.options.toolchain, &scratch)?,
+        nvcc: scratch.reach(&shop.options.toolchain.nvcc, TOOLKIT_LINK)?,
+        ccbin: scratch.reach(&shop.host.compiler, HOST_COMPILER_LINK)?,
+        scratch: &scratch,
+    };
+    (shop.options.progress)(Progress::Compiling { sources: pending.len() });
+    let estimates: Vec<_> =
+        pending.iter().map(|&it| compile::guess(shop.plan, &sources[it])).collect();
+    let ran = schedule::run(&estimates, shop.options.limits, |task, _| {
+        let outcome = prober.run(&parts[pending[task]]).map_or_else(Outcome::Failed, Outcome::Done);
+        (outcome, estimates[task].peak_bytes)
+    });
+    // A task is left unstarted only after another has failed.
+    for (index, result) in pending.into_iter().zip(ran.results) {
+        let Some(findings) = result.transpose()? else { continue };
+        let json = serde_json::to_vec(&findings).expect("strings and maps are valid JSON");
+        cache.store(&key(&parts[index]), b"", &json);
+        parts[index].findings = findings;
+    }
+    Ok(())
+}
+
+struct Prober<'a> {
+    shop: &'a Workshop<'a>,
+    scratch: &'a Scratch,
+    supervisor: Supervisor,
+    search: Search<'a>,
+    nvcc: PathBuf,
+    ccbin: PathBuf,
+}
+
+impl Prober<'_> {
+    fn run(&self, part: &Part<'_>) -> Result<Findings> {
+        let Workshop { plan, options, host, .. } = *self.shop;
+        let (path, root) = (&part.source.file.path, self.scratch.root());
+        let shown = &format!("{path} again, to see how it uses its variables");
+        (options.progress)(Progress::Started { source: shown });
+        let kept = format!("{path}.kept");
+        let folder = self.scratch.path(&kept);
+        fs::create_dir(&folder).cannot("create", &folder)?;
+        // No launcher runs this, as one that has the object in its cache would leave no PTX.
+        let mut nvcc = Command::new(&self.nvcc);
+        nvcc.arg("-ccbin").arg(&self.ccbin).args(self.search.flags(&part.source));
+        nvcc.args(part.source.flags(&plan.name, options.toolchain, host.version.contains("clang")));
+        nvcc.args(["-Xcompiler=-fno-inline", "--keep", "--keep-dir", &kept, "-c", path]);
+        nvcc.args(["-MD", "-MF", &format!("{kept}/rule"), "-o", &format!("{kept}/object")]);
+        nvcc.current_dir(root).env("PWD", root).env("TMPDIR", root);
+        let run = self.supervisor.run(nvcc)?;
+        if !run.status.success() {
+            return Err(Error::failed(format!("cannot compile {shown}: {}", run.error())));
+        }
+        let findings = Findings {
+            origins: self.origins(part, &folder.join("rule")),
+            bound_statics: bound_statics(part, &folder.join("object"))?,
+            ..device_findings(part, &folder)?
+        };
+        fs::remove_dir_all(&folder).cannot("remove", &folder)?;
+        (options.progress)(Progress::Finished { source: shown });
+        Ok(findings)
+    }
+
+    fn origins(&self, part: &Part<'_>, rule: &Path) -> BTreeMap<String, String> {
+        let plain = part.code.variables().filter(|it| !it.is_weak).map(|it| readable(it.name));
+        let mut sought: Vec<String> = plain.chain(part.device_variables.keys().cloned()).collect();
+        let mut origins = BTreeMap::new();
+        // These are most of the files, and none of them is the user's.
+        let is_systems = |file: &Path| {
+            let system = ["/usr/include", "/usr/lib"].map(Path::new);
+            self.nvcc.parent().into_iter().chain(system).any(|folder| file.starts_with(folder))
+        };
+        for file in depfile::read(rule, self.scratch.root()).iter().filter(|it| !is_systems(it)) {
+            let Ok(bytes) = fs::read(self.scratch.path(file)) else { continue };
+            let text = String::from_utf8_lossy(&bytes);
+            let is_here = |name: &mut String| {
+                declarations::defines_variable(&text, name.rsplit("::").next().unwrap_or(name))
+            };
+            origins.extend(sought.extract_if(.., is_here).map(|it| (it, digest::of_bytes(&bytes))));
+        }
+        origins
+    }
+}
+
+fn device_findings(part: &Part<'_>, folder: &Path) -> Result<Findings> {
+    let (mut findings, dead) = (Findings::default(), part.code.dead_kernels());
+    for entry in fs::read_dir(folder).cannot("read", folder)? {
+        let path = entry.cannot("read", folder)?.path();
+        if path.extension().is_some_and(|extension| extension == "ptx") {
+            let code = ptx::code(&String::from_utf8_lossy(&fs::read(&path).cannot("read", &path)?));
+            let module = ptx::Module::parse(&code);
+            for (name, access) in module.accesses(|kernel| !dead.contains(&readable(kernel))) {
+                let most = findings.accesses.entry(readable(name)).or_insert(access);
+                *most = access.max(*most);
+                findings
+                    .initialized
+                    .extend(module.variables[name].initializer.map(|_| readable(name)));
+            }
+        }
+    }
+    Ok(findings)
+}
+
+fn bound_statics(part: &Part<'_>, object: &Path) -> Result<BTreeSet<String>> {
+    let bytes = fs::read(object).cannot("read", object)?;
+    let code = HostCode::parse(&bytes).map_err(|cause| super::unreadable(&part.source, cause))?;
+    let statics = code.variables().filter(|variable| variable.name.starts_with("_ZZ"));
+    let bound = statics.filter(|variable| code.owner_touches_module(variable.name) != Some(false));
+    Ok(bound.map(|variable| variable.name.to_owned()).collect())
+}
