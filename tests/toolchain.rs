@@ -90,8 +90,10 @@ fn host_link_time_optimisation_changes_no_size() {
         let summary = expect_exit(0, project(spec).command("build").arg("--json")).json();
         [summary["stored_bytes"].clone(), summary["libraries"][1]["bytes"].clone()]
     };
-    let with_lto = TWO_UNITS.replace("unit:", "flags: [-Xcompiler=-flto], unit:");
-    assert_eq!(sizes(&with_lto), sizes(TWO_UNITS));
+    let plain = sizes(TWO_UNITS);
+    for flags in ["-Xcompiler=-flto", "-forward-unknown-to-host-compiler, -flto"] {
+        assert_eq!(sizes(&TWO_UNITS.replace("unit:", &format!("flags: [{flags}], unit:"))), plain);
+    }
 }
 
 #[test]

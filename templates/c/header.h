@@ -1,10 +1,25 @@
 /* {{ banner }} */
+{%- let has_namesake = crate::plan::names::is_c_library_header(plan.name) %}
+{%- if has_namesake %}
+/* A compiler searches this folder before its own, so this header also stands for its namesake. */
+#pragma GCC system_header
+#if __has_include_next(<{{ plan.name }}.h>)
+#include_next <{{ plan.name }}.h>
+#endif
+{%- endif %}
 #ifndef KERNSMITH_{{ plan.name }}_H
 #define KERNSMITH_{{ plan.name }}_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+{%- if has_namesake %}
+
+#ifndef INT32_MAX
+/* <stdint.h> itself wanted the namesake, and has declared nothing yet. */
+#undef KERNSMITH_{{ plan.name }}_H
+#else
+{%- endif %}
 
 {% include "c/abi.h" %}
 {%- for names in plan.enums %}
@@ -65,6 +80,8 @@ ks_status {{ extra.symbol }}({{ extra.parameters }});
 #ifdef __cplusplus
 }
 #endif
-
+{% if has_namesake %}
+#endif
+{%- endif %}
 #endif
 

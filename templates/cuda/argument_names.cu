@@ -1,8 +1,6 @@
-{%- if !matches!(entry.signature, Signature::Tensors(_)) %}
 {%- for (_, name) in parameters.iter() %}
 {%- if loop.first %}
 // A header may have a macro that is named like an argument.
 {%- endif %}
 #undef {{ name }}
 {%- endfor %}
-{%- endif %}

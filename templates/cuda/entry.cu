@@ -13,6 +13,9 @@
 {%- let includes = compilation.includes %}
 {%- include "cuda/preamble.cu" %}
 {%- endif %}
+{%- if let Steps::Scripted { .. } = entry.dispatch.steps %}
+{%- include "cuda/argument_names.cu" %}
+{%- endif %}
 {% for symbol in symbols %}
 extern "C" const ks::Instance {{ symbol }};
 {%- endfor %}

@@ -97,42 +97,29 @@ kernels:
 }
 
 #[test]
-fn a_library_that_would_hide_something_of_the_systems_is_refused() {
-    for (name, hidden) in [
-        ("features", "the system's header <features.h>"),
-        ("vector_types", "CUDA's header <vector_types.h>"),
-        ("rt", "the system's librt"),
-        ("ctypes", "the Python module `ctypes`"),
-    ] {
-        let project = Project::new(&CONV.replace("now", name));
-        expect_exit(2, &mut project.command("generate"))
-            .assert_stderr_has(&[hidden, "spec.yaml:1"]);
+fn a_library_may_be_named_like_a_header_of_the_c_library() {
+    for name in ["features", "stdint", "stddef", "stdbool", "limits", "math", "string", "search"] {
+        let project = generated(&CONV.replace("now", name));
+        let ours = format!("#include \"{name}.h\"\n");
+        let systems = "stdint stdio limits math string search stdlib".split(' ');
+        let systems: String = systems.map(|stem| format!("#include <{stem}.h>\n")).collect();
+        let main = format!(
+            "int main(void) {{ return {name}_prepare() + INT_MAX * (strlen(\"\") > sqrt(2.0)); }}\n"
+        );
+        assert_compiles(&project, &format!("{ours}{systems}{main}"));
+        assert_compiles(&project, &format!("{systems}{ours}{main}"));
     }
 }
 
 #[test]
-fn no_library_can_hide_what_its_own_header_or_binding_needs() {
-    let project = generated(CONV);
-    let mut list = Command::new("cc");
-    list.args(["-M", "-xc", "-include", "cuda_runtime.h", "out/include/now.h", "-I"]);
-    let rule =
-        expect_exit(0, list.arg(crate::common::toolchain().include).current_dir(project.path("")));
-    let headers = rule
-        .stdout
-        .split_whitespace()
-        .filter_map(|it| it.rsplit_once("/include/")?.1.strip_suffix(".h"));
-    let binding = fs::read_to_string(project.out.join("python/now.py")).unwrap();
-    let modules =
-        binding.lines().filter_map(|line| line.strip_prefix("import ")?.split([' ', '.']).next());
-    let needed: Vec<&str> =
-        headers.chain(modules).filter(|it| *it != "now" && !it.contains('/')).collect();
-    assert!(needed.contains(&"features") && needed.contains(&"ctypes"), "{needed:?}");
-    for name in needed {
-        let planned = kernsmith::pipeline::plan_text(
-            "s.yaml",
-            &CONV.replace("now", name),
-            &Default::default(),
-        );
-        assert!(planned.is_err(), "a library may be named `{name}`");
+fn a_library_that_would_hide_something_else_is_warned_of() {
+    for (name, hidden) in [
+        ("vector_types", "the compiler's header <vector_types.h>"),
+        ("rt", "the system's librt"),
+        ("ctypes", "the Python module `ctypes`"),
+    ] {
+        let project = Project::new(&CONV.replace("now", name));
+        expect_exit(0, &mut project.command("generate"))
+            .assert_stderr_has(&[hidden, "spec.yaml:1"]);
     }
 }

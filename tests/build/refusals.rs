@@ -38,7 +38,6 @@ fn a_conflicting_flag_is_refused_wherever_it_comes_from() {
         ("NVCC_APPEND_FLAGS", "-O2 -rdc=true", "`-rdc=true`", "relocatable"),
         ("NVCC_PREPEND_FLAGS", "-Xptxas -c -dlto", "`-dlto`", "relocatable"),
         ("NVCC_PREPEND_FLAGS", "-arch sm_90", "`-arch`", "`archs`"),
-        ("NVCC_APPEND_FLAGS", "--forward-unknown-opts -flto", "`-flto`", "link-time"),
         ("NVCC_APPEND_FLAGS", &in_file, "`-dc`", "relocatable"),
     ] {
         expect_exit(2, project.command("build").env(variable, value))

@@ -107,6 +107,7 @@ kernels:
     args: {out: 'mut i32[1]', rows: i64, cols: i32, cap: f32}
     select: {is_soft: cap > 0.0}
     prefer: [{when: cols > 9, block: 4}, {block: 3}]
+    interchangeable: true
 ";
 
 #[test]

@@ -54,6 +54,18 @@ fn every_family_compiles_for_its_oldest_architecture_and_hopper() {
 
 #[test]
 #[ignore = "needs a CUDA 12 toolkit"]
+fn e4m3_for_ada_is_refused_where_it_would_trap() {
+    let (cuda, out) = (cuda_12(), TempDir::new().unwrap());
+    let mut build = kernsmith();
+    build.arg("build").arg(root().join("tests/install/families/gemm.yaml"));
+    build.args(["--arch=sm_89", "--only=*dtype=e4m3*", "--nvcc"]).arg(&cuda.nvcc);
+    let would_trap = cuda.version < Version(12, 4, 0);
+    let outcome = expect_exit(would_trap.into(), build.arg("-o").arg(out.path()));
+    assert_eq!(outcome.stderr.contains("e4m3 products need nvcc 12.4"), would_trap);
+}
+
+#[test]
+#[ignore = "needs a CUDA 12 toolkit"]
 fn a_c_program_links() {
     assert_links("examples/demo.yaml", "demo", "cc", "examples/demo.c");
 }

@@ -47,6 +47,17 @@ fn layouts_nibbles_and_both_popcounts_share_instances() {
 }
 
 #[test]
+fn only_e4m3_has_a_fast_form_and_it_is_not_the_default() {
+    assert_eq!(instances("90", "matrix: {dtype: [e4m3]}"), ["sm_90a e4m3_to_bf16_m128_n128_s6_c2"]);
+    assert_eq!(
+        instances("90", "matrix: {dtype: [e4m3], op: [fast_accum]}"),
+        ["sm_90a fast_e4m3_to_bf16_m128_n128_s6_c2"]
+    );
+    let error = plan("90", "matrix: {dtype: [f16], op: [fast_accum]}").unwrap_err();
+    assert!(error.contains("fast_accum"), "{error}");
+}
+
+#[test]
 fn only_hoppers_machine_code_gets_wgmma() {
     assert_eq!(
         instances("80, 9.0+PTX, 120", "matrix: {dtype: [i4]}"),

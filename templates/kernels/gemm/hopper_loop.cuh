@@ -38,6 +38,8 @@ struct Hopper {
   static constexpr int kBlocks = Config::kM / 64 / kSharers;
   static constexpr int kConsumerRegisters = kBlocks * Config::kN > 256 ? 240 : 232;
   static constexpr int kProducerRegisters = 504 - 2 * kConsumerRegisters;
+  // Of `promote_run`. The tensor cores pause between runs, and a longer one makes more code.
+  static constexpr int kRunSlices = 8;
   using Part = Fragment<kBlocks, Config::kN / 8, 64>;
 
   struct Shared {
@@ -158,39 +160,81 @@ struct Hopper {
     if (slices > 0) release(shared, previous);
   }
 
-  // As `multiply`, but each slice's products start from zero and are then added to the totals.
-  // cuBLASLt promotes as often. The widest tiles go in halves, so that both sums fit in registers.
-  template <class Term, class Totals, class Issued>
+  // Starts one slice's products for 64 rows, from zero. `row` and `column` count within the tile.
+  template <int Length>
+  static KS_DEVICE void start_partial(Shared& shared, int stage, int row, int column,
+                                      float (&partial)[Length]) {
+    using Product = Term<typename Config::ElementA, typename Config::ElementB>;
+    const std::uint32_t start = cute::cast_smem_ptr_to_uint(shared.stages[stage]);
+    const std::uint64_t a = describe_tile(start + row * kSliceBytes);
+    const std::uint64_t b = describe_tile(start + (Config::kM + column) * kSliceBytes);
+    pin_each(partial);
+    cute::warpgroup_arrive();
+    KS_UNROLL
+    for (int step = 0; step < kSliceBytes / 32; ++step) {
+      wgmma<Config, Product>(a + 2 * step, b + 2 * step, partial,
+                             std::make_index_sequence<Length>{}, step > 0);
+    }
+    cute::warpgroup_commit_batch();
+  }
+
+  // Its batch must have finished.
+  template <int Length>
+  static KS_DEVICE void add_partial(float (&partial)[Length], float* totals) {
+    pin_each(partial);
+    KS_UNROLL
+    for (int at = 0; at < Length; ++at) totals[at] += partial[at];
+  }
+
+  // Adds one set of partial sums while the tensor cores make the other. ptxas serialises every
+  // product if one is under way at a loop's end, so this is unrolled and ends with none.
+  template <int Length>
+  static KS_DEVICE void promote_run(Shared& shared, Cursor& cursor, int row,
+                                    float (&totals)[Length]) {
+    float partials[2][Length];
+    Cursor ahead = cursor;
+    KS_UNROLL
+    for (int slice = 0; slice <= kRunSlices; ++slice) {
+      if (slice < kRunSlices) {
+        shared.filled[ahead.stage].wait(ahead.phase);
+        start_partial(shared, ahead.stage, row, 0, partials[slice % 2]);
+        ahead.advance();
+        if (slice == 0) continue;
+        cute::warpgroup_wait<1>();
+      } else {
+        cute::warpgroup_wait<0>();
+      }
+      release(shared, cursor.stage);
+      cursor.advance();
+      add_partial(partials[(slice + 1) % 2], totals);
+    }
+  }
+
+  // As `multiply`, but each slice's sums are added to the totals, which is what cuBLASLt does.
+  template <class Totals>
   static KS_DEVICE void multiply_and_promote(int slices, Shared& shared, Cursor& cursor, int row,
-                                             Totals& totals, Issued issued) {
+                                             Totals& totals) {
+    // The registers of a larger tile do not hold two sets of partial sums.
+    if constexpr (kBlocks == 1 && Config::kN <= 128) {
+      KS_NO_UNROLL
+      for (; slices >= kRunSlices; slices -= kRunSlices)
+        promote_run(shared, cursor, row, totals[0]);
+    }
+    // The widest tiles go in halves, so that even one set fits.
     constexpr int kAcross = Config::kN > 192 ? 2 : 1, kWidth = Config::kN / kAcross;
     float partial[kWidth / 2];
     KS_NO_UNROLL
-    for (int slice = 0; slice < slices; ++slice, cursor.advance()) {
-      const std::uint32_t stage = cute::cast_smem_ptr_to_uint(shared.stages[cursor.stage]);
-      const std::uint64_t a = describe_tile(stage + row * kSliceBytes);
-      const std::uint64_t b = describe_tile(stage + Config::kM * kSliceBytes);
+    for (; slices > 0; --slices, cursor.advance()) {
       shared.filled[cursor.stage].wait(cursor.phase);
       KS_UNROLL
       for (int piece = 0; piece < kBlocks * kAcross; ++piece) {
         const int block = piece / kAcross, column = piece % kAcross * kWidth;
-        pin_each(partial);
-        cute::warpgroup_arrive();
-        KS_UNROLL
-        for (int step = 0; step < kSliceBytes / 32; ++step) {
-          wgmma<Config, Term>(a + block * (kBlockBytes >> 4) + 2 * step,
-                              b + column * (kSliceBytes >> 4) + 2 * step, partial,
-                              std::make_index_sequence<kWidth / 2>{}, step > 0);
-        }
-        cute::warpgroup_commit_batch();
+        start_partial(shared, cursor.stage, row + block * 64, column, partial);
         cute::warpgroup_wait<0>();
-        pin_each(partial);
-        if (piece + 1 == kBlocks * kAcross) release(shared, cursor.stage);
-        KS_UNROLL
-        for (int at = 0; at < kWidth / 2; ++at) totals[block][column / 2 + at] += partial[at];
+        add_partial(partial, totals[block] + column / 2);
       }
+      release(shared, cursor.stage);
     }
-    issued();
   }
 
   static KS_DEVICE void consume(const Params& params, Shared& shared, int warp) {
@@ -211,14 +255,14 @@ struct Hopper {
       const auto pass_turn = [&] {
         if constexpr (kTakesTurns) shared.turns[group ^ 1].arrive();
       };
-      with_terms<Config>(Source::lows(params), [&](auto... terms) {
-        if constexpr (kPromotes) {
-          multiply_and_promote<decltype(terms)...>(tile.slices, shared, cursor, first_row, sets[0],
-                                                   pass_turn);
-        } else {
+      if constexpr (kPromotes) {
+        multiply_and_promote(tile.slices, shared, cursor, first_row, sets[0]);
+        pass_turn();
+      } else {
+        with_terms<Config>(Source::lows(params), [&](auto... terms) {
           multiply<decltype(terms)...>(tile.slices, shared, cursor, first_row, sets, pass_turn);
-        }
-      });
+        });
+      }
       recombine<Config>(Source::lows(params), sets, sums);
       if (!Source::template settle<128 * kSharers>(params, tile, threadIdx.x % (128 * kSharers),
                                                    sums))

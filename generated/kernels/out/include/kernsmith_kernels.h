@@ -47,6 +47,57 @@
 #define KS_DEVICE_CUDA_HOST 3
 #define KS_DEVICE_CUDA_MANAGED 13
 
+/* Headers from several releases may meet in one file, and only the first fills a guard. So what a
+ * guard holds never changes, and each addition has a guard of its own. */
+#ifndef KS_CONV_1
+#define KS_CONV_1
+
+/* A convolution's geometry. Of each array, a call reads one value for each spatial axis. */
+#ifndef KS_TYPES_1
+typedef struct ks_conv ks_conv;
+struct ks_conv
+#else
+struct ks_conv_1
+#endif
+{
+  int32_t stride[3];
+  int32_t padding[3];
+  int32_t padding_after[3];
+  int32_t dilation[3];
+  int32_t groups;
+  int32_t flip; /* nonzero for a true convolution, 0 for a cross-correlation */
+};
+
+#ifdef KS_TYPES_1
+/* An earlier release's header came first. It may have declared `ks_conv`, which its functions then
+ * need, and no macro says whether it did. But the parameter `int(ks_conv)` is a function if
+ * `ks_conv` is a type, and an int otherwise. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wparentheses"
+#ifdef __cplusplus
+extern "C++" {
+template <typename Declared>
+Declared ks_conv_type(void (*)(int (*)(Declared)));
+ks_conv_1 ks_conv_type(void (*)(int));
+typedef __typeof__(ks_conv_type(static_cast<void (*)(int(ks_conv))>(NULL))) ks_conv;
+}
+#else
+__extension__ typedef __typeof__(*__builtin_choose_expr(
+    __builtin_types_compatible_p(void(int(ks_conv)), void(int)), (struct ks_conv_1*)0, (struct ks_conv*)0)) ks_conv;
+#endif
+#pragma GCC diagnostic pop
+#define ks_conv_uniform ks_conv_uniform_1
+#endif
+
+/* The same along every axis and on both sides, with one group and no dilation. */
+static inline ks_conv ks_conv_uniform(int32_t stride, int32_t padding) {
+  ks_conv conv = {
+      {stride, stride, stride}, {padding, padding, padding}, {padding, padding, padding}, {1, 1, 1}, 1, 0};
+  return conv;
+}
+
+#endif
+
 #ifndef KS_TYPES_1
 #define KS_TYPES_1
 
@@ -66,23 +117,6 @@ typedef struct ks_tensor {
   const int64_t* strides; /* in elements; NULL means row-major without gaps */
   uint64_t byte_offset;
 } ks_tensor;
-
-/* A convolution's geometry. Of each array, a call reads one value for each spatial axis. */
-typedef struct ks_conv {
-  int32_t stride[3];
-  int32_t padding[3];
-  int32_t padding_after[3];
-  int32_t dilation[3];
-  int32_t groups;
-  int32_t flip; /* nonzero for a true convolution, 0 for a cross-correlation */
-} ks_conv;
-
-/* The same along every axis and on both sides, with one group and no dilation. */
-static inline ks_conv ks_conv_uniform(int32_t stride, int32_t padding) {
-  ks_conv conv = {
-      {stride, stride, stride}, {padding, padding, padding}, {padding, padding, padding}, {1, 1, 1}, 1, 0};
-  return conv;
-}
 
 /* A view of GPU memory. It borrows `shape` and `strides`. */
 static inline ks_tensor ks_view(const void* data, ks_dtype dtype, int32_t device, int32_t ndim,
@@ -106,6 +140,7 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 #define KERNSMITH_KERNELS_OP_COUNT 0x79b1ddf4
 #define KERNSMITH_KERNELS_OP_DIV 0x6562ab48
 #define KERNSMITH_KERNELS_OP_EQ 0x441a6a43
+#define KERNSMITH_KERNELS_OP_FAST_ACCUM 0x68e9df4b
 #define KERNSMITH_KERNELS_OP_FLOOR_DIV 0x70fb5131
 #define KERNSMITH_KERNELS_OP_GE 0x7c206dd9
 #define KERNSMITH_KERNELS_OP_GT 0x4b208576

@@ -3,13 +3,17 @@
 
 # A kernel may be named like any builtin, so this module reaches builtins only through `_py`.
 import builtins as _py
+import collections as _collections
 import copy as _copy
 import ctypes as _ctypes
 import functools as _functools
+import gc as _gc
+import mmap as _mmap
 import operator as _operator
 import os as _os
 import struct as _struct
 import sys as _sys
+import threading as _threading
 import types as _types
 import typing as _typing
 
@@ -64,28 +68,6 @@ _DTYPES = {
 _DTYPE_NAMES = {code: name for name, code in _DTYPES.items()}
 
 
-class _Library:
-    def __init__(self, name: _py.str) -> None:
-        here = _os.path.dirname(_os.path.realpath(__file__))
-        folders = [_os.path.join(_os.path.dirname(here), "lib"), here]
-        paths = [_os.path.join(folder, f"lib{name}.so") for folder in folders]
-        for path in paths:
-            if _os.path.exists(path):
-                break
-        else:
-            raise _py.ImportError(
-                f"found neither {paths[0]} nor {paths[1]}; `kernsmith build` makes the library"
-            )
-        self.binary = _ctypes.CDLL(path)
-        self.last_error = self.binary[f"{name}_last_error"]
-        self.last_error.restype = _ctypes.c_char_p
-        self.prepare = self.binary[f"{name}_prepare"]
-
-    def check(self, status: _py.int) -> None:
-        if status:
-            raise Error(status, self.last_error().decode(errors="replace"))
-
-
 def _choose(name: _py.str, known: _py.dict[_py.str, _py.int], word: _py.object) -> _py.int:
     if not _py.isinstance(word, _py.str) or word not in known:
         message = f"`{name}` is {word!r}; it must be one of {', '.join(known)}"
@@ -107,6 +89,8 @@ def _number(name: _py.str, value: _Operand) -> _py.int | _py.float | _py.complex
 _Flat: _typing.TypeAlias = _py.tuple[_py.int, _py.int, _py.int, _py.int]
 # An address, and the object that keeps it allocated.
 _Scratch: _typing.TypeAlias = _py.tuple[_py.int, _py.object]
+# Tells whether a stream has passed a point. Given True, it first waits for that.
+_Event: _typing.TypeAlias = _typing.Callable[[_py.bool], _py.bool]
 
 
 class _Framework:
@@ -127,21 +111,41 @@ class _Framework:
         """None for a tensor that is not on a GPU."""
         raise _py.NotImplementedError
 
-    def flat(self, name: _py.str, tensor: _Tensor, written: _py.bool) -> _Flat | None:
+    def flat(self, name: _py.str, tensor: _Tensor) -> _Flat | None:
         """A contiguous tensor as a buffer. None for one that is not on a GPU."""
         raise _py.NotImplementedError
 
-    def empty(self, shape: _Shape, dtype: _py.str, device: _py.int) -> _Tensor:
+    def allocate(
+        self, shape: _Shape, dtype: _py.str, device: _py.int, fill: _py.int | None
+    ) -> _Tensor:
+        """For the current stream."""
+        raise _py.NotImplementedError
+
+    def allocate_for(
+        self, stream: _py.int, shape: _Shape, dtype: _py.str, device: _py.int, fill: _py.int | None
+    ) -> _Tensor:
+        """A tensor that another stream may write at once, and the current one use later."""
         raise _py.NotImplementedError
 
     def scratch(self, size: _py.int, device: _py.int, stream: _py.int) -> _Scratch:
         """Memory that, once its owner is dropped, is reused only in the order of `stream`."""
         raise _py.NotImplementedError
 
-    def wait(self, stream: _py.int, device: _py.int) -> None:
+    def defer_reuse(self, tensor: _Tensor, stream: _Stream) -> _py.bool:
+        """Has the allocator wait for `stream` once the tensor is freed. False if it cannot."""
+        return False
+
+    def knows_graphs(self, stream: _Stream | None) -> _py.bool:
+        """Whether the allocator reserves the memory of a graph that is captured on `stream`."""
         raise _py.NotImplementedError
 
-    is_capturing: _typing.Callable[[], _py.bool]
+    def is_capturing(self, stream: _py.int, device: _py.int) -> _py.bool:
+        raise _py.NotImplementedError
+
+    def record(self, stream: _py.int, device: _py.int) -> _Event:
+        raise _py.NotImplementedError
+
+    out_of_memory: _py.type[_py.Exception]
     has_gpu: _typing.Callable[[], _py.bool]
     current_device: _typing.Callable[[], _py.int]
     current_stream: _typing.Callable[[_py.int], _py.int]
@@ -161,12 +165,15 @@ def _has_gaps(name: _py.str) -> Error:
 
 
 class _Torch(_Framework):
-    def __init__(self, torch: _typing.Any) -> None:
+    def __init__(self, torch: _typing.Any, kind: _typing.Any) -> None:
         _Framework.__init__(self, torch)
+        # A fake or a distributed tensor, say. Its address need not be that of any memory.
+        self.is_virtual = kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+        self.is_transformed = torch._C._functorch.is_functorch_wrapped_tensor
+        self.out_of_memory = torch.cuda.OutOfMemoryError
         self.has_gpu = _functools.cache(torch.cuda.is_available)
         self.current_device = torch.cuda.current_device
         self.on_device = torch.cuda.device
-        self.is_capturing = lambda: torch.cuda.is_current_stream_capturing()
         # The public way builds a Stream object, which takes longer than a launch.
         self.current_stream = _py.getattr(
             torch._C,
@@ -177,6 +184,10 @@ class _Torch(_Framework):
     def dense_dtype(self, name: _py.str, tensor: _Tensor) -> _py.int:
         if tensor.layout is not self.module.strided or tensor.is_nested:
             message = f"`{name}` is sparse or nested; pass a dense tensor"
+            raise Error(Error.INVALID_ARGUMENT, message)
+        if self.is_virtual or self.is_transformed(tensor):
+            kind = _py.type(tensor).__name__ if self.is_virtual else "tensor of torch.func"
+            message = f"`{name}` is a {kind}, whose values are not in memory; pass a plain tensor"
             raise Error(Error.INVALID_ARGUMENT, message)
         if tensor.is_conj() or tensor.is_neg():
             method = "resolve_conj" if tensor.is_conj() else "resolve_neg"
@@ -190,42 +201,73 @@ class _Torch(_Framework):
         dtype = self.dense_dtype(name, tensor)
         return tensor.data_ptr(), tensor.get_device(), dtype, tensor.shape, tensor.stride()
 
-    def flat(self, name: _py.str, tensor: _Tensor, written: _py.bool) -> _Flat | None:
+    def flat(self, name: _py.str, tensor: _Tensor) -> _Flat | None:
         if not tensor.is_cuda:
             return None
         dtype = self.dense_dtype(name, tensor)
         if not tensor.is_contiguous():
             raise _has_gaps(name)
-        # PyTorch has no read-only flag; this is the rule that it applies to its own `out=`.
-        if written and tensor.requires_grad and self.module.is_grad_enabled():
-            message = f"`{name}` is written, but requires grad; call under torch.no_grad()"
-            raise Error(Error.INVALID_ARGUMENT, message)
         return tensor.data_ptr(), tensor.get_device(), dtype, tensor.numel()
 
-    def empty(self, shape: _Shape, dtype: _py.str, device: _py.int) -> _Tensor:
-        return self.module.empty(shape, dtype=_py.getattr(self.module, dtype), device=device)
+    def stream_object(self, stream: _py.int, device: _py.int) -> _Stream:
+        cuda = self.module.cuda
+        return cuda.ExternalStream(stream, device) if stream else cuda.default_stream(device)
+
+    def allocate(
+        self, shape: _Shape, dtype: _py.str, device: _py.int, fill: _py.int | None
+    ) -> _Tensor:
+        tensor = self.module.empty(shape, dtype=_py.getattr(self.module, dtype), device=device)
+        return tensor if fill is None else tensor.fill_(fill)
+
+    def allocate_for(
+        self, stream: _py.int, shape: _Shape, dtype: _py.str, device: _py.int, fill: _py.int | None
+    ) -> _Tensor:
+        cuda = self.module.cuda
+        current = cuda.current_stream(device)
+        cuda.set_stream(self.stream_object(stream, device))
+        try:
+            tensor = self.allocate(shape, dtype, device, fill)
+        finally:
+            cuda.set_stream(current)
+        tensor.record_stream(current)
+        return tensor
 
     def scratch(self, size: _py.int, device: _py.int, stream: _py.int) -> _Scratch:
         if stream == self.current_stream(device):
-            tensor = self.empty((size,), "uint8", device)
+            tensor = self.allocate((size,), "uint8", device, None)
             return tensor.data_ptr(), tensor
         address = self.module.cuda.caching_allocator_alloc(size, device, stream)
         return address, _Lease(self.module.cuda.caching_allocator_delete, address)
 
-    def wait(self, stream: _py.int, device: _py.int) -> None:
-        cuda = self.module.cuda
-        (
-            cuda.ExternalStream(stream, device) if stream else cuda.default_stream(device)
-        ).synchronize()
+    def defer_reuse(self, tensor: _Tensor, stream: _Stream) -> _py.bool:
+        if not tensor.is_cuda:
+            return True
+        # The allocator uses the stream when the tensor is freed, and only PyTorch's own streams are
+        # never destroyed. A storage that cannot be resized is borrowed from another allocator.
+        if _py.type(stream) is not self.module.cuda.Stream:
+            return False
+        tensor.record_stream(stream)
+        return _py.bool(tensor.untyped_storage().resizable())
+
+    def knows_graphs(self, stream: _Stream | None) -> _py.bool:
+        return stream is None or _py.type(stream) is self.module.cuda.Stream
+
+    def is_capturing(self, stream: _py.int, device: _py.int) -> _py.bool:
+        with self.module.cuda.stream(self.stream_object(stream, device)):
+            return _py.bool(self.module.cuda.is_current_stream_capturing())
+
+    def record(self, stream: _py.int, device: _py.int) -> _Event:
+        event = self.stream_object(stream, device).record_event()
+        return lambda wait: event.synchronize() is None if wait else event.query()
 
 
 class _Cupy(_Framework):
-    def __init__(self, cupy: _typing.Any) -> None:
+    def __init__(self, cupy: _typing.Any, _kind: _typing.Any) -> None:
         _Framework.__init__(self, cupy)
+        self.out_of_memory = _py.MemoryError
         self.has_gpu = _functools.cache(cupy.cuda.is_available)
         self.current_device = cupy.cuda.runtime.getDevice
         self.on_device = cupy.cuda.Device
-        self.is_capturing = lambda: cupy.cuda.get_current_stream().is_capturing()
         self.current_stream = lambda device: cupy.cuda.get_current_stream(device).ptr
 
     def view(self, name: _py.str, tensor: _Tensor) -> _View | None:
@@ -242,33 +284,71 @@ class _Cupy(_Framework):
             strides.append(stride // size)
         return memory.ptr, memory.device_id, dtype, shape, strides
 
-    def flat(self, name: _py.str, tensor: _Tensor, written: _py.bool) -> _Flat | None:
+    def flat(self, name: _py.str, tensor: _Tensor) -> _Flat | None:
         dtype = self.codes.get(tensor.dtype) or self.learn_dtype(name, tensor.dtype)
         if not tensor.flags.c_contiguous:
             raise _has_gaps(name)
         memory = tensor.data
         return memory.ptr, memory.device_id, dtype, tensor.size
 
-    def empty(self, shape: _Shape, dtype: _py.str, device: _py.int) -> _Tensor:
-        return self.module.empty(shape, dtype)
+    def stream_object(self, stream: _py.int) -> _Stream:
+        cuda = self.module.cuda
+        # CuPy 14 deprecates ExternalStream.
+        if _py.hasattr(cuda.Stream, "from_external"):
+            foreign = _types.SimpleNamespace(__cuda_stream__=lambda: (0, stream))
+            return cuda.Stream.from_external(foreign)
+        return cuda.ExternalStream(stream)
+
+    def allocate(
+        self, shape: _Shape, dtype: _py.str, device: _py.int, fill: _py.int | None
+    ) -> _Tensor:
+        array = self.module.empty(shape, dtype)
+        if fill is not None:
+            array.data.memset_async(fill & 0xFF, array.nbytes)
+        return array
+
+    def allocate_for(
+        self, stream: _py.int, shape: _Shape, dtype: _py.str, device: _py.int, fill: _py.int | None
+    ) -> _Tensor:
+        current = self.current_stream(device)
+        # An event cannot order work inside a capture after work outside it.
+        if self.is_capturing(stream, device) or self.is_capturing(current, device):
+            with self.stream_object(stream):
+                return self.allocate(shape, dtype, device, fill)
+        # The pool gives an array back to the stream that it came from, so it must come from the one
+        # that will use it last. Work that is queued there may still be using the memory.
+        array = self.allocate(shape, dtype, device, fill)
+        ready = self.event(current)
+        self.module.cuda.runtime.streamWaitEvent(stream, ready.ptr)
+        return array
 
     def scratch(self, size: _py.int, device: _py.int, stream: _py.int) -> _Scratch:
-        cuda = self.module.cuda
-        if stream != self.current_stream(device):
-            # The pool keeps each stream's memory apart. CuPy 14 deprecates ExternalStream.
-            if _py.hasattr(cuda.Stream, "from_external"):
-                foreign = _types.SimpleNamespace(__cuda_stream__=lambda: (0, stream))
-                current = cuda.Stream.from_external(foreign)
-            else:
-                current = cuda.ExternalStream(stream)
-            with current:
-                memory = cuda.alloc(size)
+        if stream == self.current_stream(device):
+            memory = self.module.cuda.alloc(size)
         else:
-            memory = cuda.alloc(size)
+            # The pool keeps each stream's memory apart.
+            with self.stream_object(stream):
+                memory = self.module.cuda.alloc(size)
         return memory.ptr, memory
 
-    def wait(self, stream: _py.int, device: _py.int) -> None:
-        self.module.cuda.runtime.streamSynchronize(stream)
+    def knows_graphs(self, stream: _Stream | None) -> _py.bool:
+        # A graph records CUDA's own stream-ordered allocations, and must record their release too.
+        cuda = self.module.cuda
+        allocator = cuda.get_allocator()
+        pool = _py.getattr(allocator, "__self__", None)
+        return allocator is cuda.malloc_async or _py.isinstance(pool, cuda.MemoryAsyncPool)
+
+    def is_capturing(self, stream: _py.int, device: _py.int) -> _py.bool:
+        return _py.bool(stream and self.module.cuda.runtime.streamIsCapturing(stream))
+
+    def event(self, stream: _py.int) -> _typing.Any:
+        event = self.module.cuda.Event(disable_timing=True)
+        self.module.cuda.runtime.eventRecord(event.ptr, stream)
+        return event
+
+    def record(self, stream: _py.int, device: _py.int) -> _Event:
+        event = self.event(stream)
+        return lambda wait: event.synchronize() is None if wait else event.done
 
 
 _ADAPTERS = [("torch", "Tensor", _Torch), ("cupy", "ndarray", _Cupy)]
@@ -285,7 +365,7 @@ def _framework(kind: _py.type) -> _Framework | None:
     for name, base, adapter in _ADAPTERS:
         module = _sys.modules.get(name)
         if _py.issubclass(kind, _py.getattr(module, base, ())):
-            found = adapter(module)
+            found = adapter(module, kind)
     return _FRAMEWORKS.setdefault(kind, found)
 
 
@@ -322,6 +402,385 @@ def _imported_frameworks() -> _py.list[_Framework]:
     kinds = [_py.getattr(_sys.modules.get(name), base, None) for name, base, _ in _ADAPTERS]
     found = [owner for kind in kinds if kind and (owner := _framework(kind)) and owner.has_gpu()]
     return [owner for owner in found if owner.current_stream(owner.current_device())] or found
+
+
+def _find_library(name: _py.str, build: _py.str) -> _py.tuple[_py.str, _py.int]:
+    """The path and the inode of the file that has the note of this build."""
+    here = _os.path.dirname(_os.path.realpath(__file__))
+    folders = [_os.path.join(_os.path.dirname(here), "lib"), here]
+    paths = [_os.path.join(folder, f"lib{name}.so") for folder in folders]
+    present = [path for path in paths if _os.path.isfile(path)]
+    if not present:
+        raise _py.ImportError(
+            f"found neither {paths[0]} nor {paths[1]}; `kernsmith build` makes the library"
+        )
+    for path in present:
+        with _py.open(path, "rb") as file:
+            if (status := _os.fstat(file.fileno())).st_size:
+                with _mmap.mmap(file.fileno(), 0, access=_mmap.ACCESS_READ) as content:
+                    if content.find(build.encode()) >= 0:
+                        return path, status.st_ino
+    raise _py.ImportError(
+        f"{present[0]} is not from the same build as {__file__}; take both from one "
+        "`kernsmith build`"
+    )
+
+
+class _Library:
+    def __init__(self, name: _py.str, build: _py.str) -> None:
+        path, inode = _find_library(name, build)
+        # For a path that it has seen, the loader returns the old library even if the file was
+        # replaced. So each file gets a spelling of its own, from the bits of its inode.
+        folder, file = _os.path.split(path)
+        detour = f"{inode:b}".replace("0", "/").replace("1", "./")
+        self.binary, self.build = _ctypes.CDLL(f"{folder}/{detour}{file}"), build
+        self.last_error = self.binary[f"{name}_last_error"]
+        self.last_error.restype = _ctypes.c_char_p
+        self.prepare = self.binary[f"{name}_prepare"]
+
+    def check(self, status: _py.int) -> None:
+        if status:
+            raise Error(status, self.last_error().decode(errors="replace"))
+
+
+def _retired(*_arguments: _py.object, **_keywords: _py.object) -> None:
+    message = f"this function is from before `{__name__}` was rebuilt and reloaded; import it again"
+    raise Error(Error.NOT_BUILT, message)
+
+
+def _retire_other_build(module: _py.dict[_py.str, _typing.Any], build: _py.str) -> None:
+    """A reload keeps the old functions, which would pass their arguments to the new kernels."""
+    functions = {
+        name: value
+        for name, value in module.items()
+        if not name.startswith("_") and _py.getattr(value, "__globals__", None) is module
+    }
+    # Someone may still hold the functions that an earlier reload of the same build replaced.
+    earlier = module.setdefault("_EARLIER_FUNCTIONS", [])
+    earlier += functions.values()
+    if _py.getattr(module.get("_LIBRARY"), "build", None) != build:
+        while earlier:
+            earlier.pop().__code__ = _retired.__code__
+        for name in functions:
+            del module[name]
+
+
+def _is_differentiable(tensor: _Tensor) -> _py.bool:
+    return _py.bool(tensor.is_floating_point() or tensor.is_complex())
+
+
+def _no_gradient(torch: _typing.Any) -> _typing.Any:
+    """The autograd function that stands for a kernel in the history of a tensor that it wrote."""
+
+    def _forward(context: _typing.Any, written: _Tensor, kernel: _py.str, *_: _Tensor) -> _Tensor:
+        context.kernel = kernel
+        context.mark_dirty(written)
+        return written
+
+    def _backward(context: _typing.Any, _: _Tensor) -> None:
+        raise Error(
+            Error.NOT_BUILT,
+            f"`{context.kernel}` has no gradient; detach its inputs, or call it from a "
+            "torch.autograd.Function that has a backward",
+        )
+
+    methods = {"forward": _py.staticmethod(_forward), "backward": _py.staticmethod(_backward)}
+    return _py.type("KernsmithKernel", (torch.autograd.Function,), methods)
+
+
+class _Autograd:
+    def __init__(self, torch: _typing.Any) -> None:
+        self.torch, self.kind = torch, torch.Tensor
+        self.forward_ad = torch.autograd.forward_ad
+        self.increment_version = torch.autograd.graph.increment_version
+        self.no_gradient = _no_gradient(torch)
+
+    def refuse_tracing(self, kernel: _py.str) -> None:
+        """A trace would hold the allocation of a result, but not the kernel that fills it."""
+        state = self.torch._C
+        if state._is_tracing():
+            tracer = "torch.jit.trace"
+        elif (
+            # Asking for the proxy mode takes longer than seeing that there is no mode at all.
+            (state._len_torch_dispatch_stack() or state._len_torch_function_stack())
+            and (proxies := _sys.modules.get("torch.fx.experimental.proxy_tensor"))
+            and proxies.get_proxy_mode()
+        ):
+            tracer = "make_fx or torch.export"
+        else:
+            return
+        message = f"{tracer} cannot record `{kernel}`; call it from a torch.library.custom_op"
+        raise Error(Error.INVALID_ARGUMENT, message)
+
+    def admit(
+        self,
+        kernel: _py.str,
+        inputs: _typing.Sequence[_Operand],
+        outputs: _py.dict[_py.str, _Operand],
+        allocated: _typing.Sequence[_Tensor],
+        in_place: _py.bool,
+    ) -> _py.list[_Tensor]:
+        """Applies PyTorch's rules for `out=`, or for in-place operations, to the given `outputs`.
+
+        Gives the tensors that a gradient would have to reach.
+        """
+        kind, torch = self.kind, self.torch
+        tensors = [it for it in (*inputs, *outputs.values()) if _py.isinstance(it, kind)]
+        sources = [it for it in tensors if it.requires_grad] if torch.is_grad_enabled() else []
+        for name, output in outputs.items():
+            if not _py.isinstance(output, kind):
+                continue
+            if output.is_inference() and not torch.is_inference_mode_enabled():
+                message = f"`{name}` is an inference tensor; write it under torch.inference_mode()"
+                raise Error(Error.INVALID_ARGUMENT, message)
+            if not sources or not _is_differentiable(output):
+                continue
+            if not in_place:
+                raise Error(
+                    Error.INVALID_ARGUMENT,
+                    f"`{name}=` does not support automatic differentiation, but an argument "
+                    f"requires grad; omit `{name}`, or call under torch.no_grad()",
+                )
+            base = output if output._base is None else output._base
+            if output.requires_grad and (output.is_leaf or base.is_leaf):
+                message = f"`{name}` is written, but requires grad; call under torch.no_grad()"
+                raise Error(Error.INVALID_ARGUMENT, message)
+        if (
+            self.forward_ad._current_level >= 0
+            and self.floats([*outputs.values(), *allocated])
+            and _py.any(self.forward_ad.unpack_dual(it).tangent is not None for it in tensors)
+        ):
+            message = f"`{kernel}` has no forward-mode derivative; detach its dual arguments"
+            raise Error(Error.NOT_BUILT, message)
+        return sources
+
+    def floats(self, values: _typing.Iterable[_Operand]) -> _py.list[_Tensor]:
+        return [it for it in values if _py.isinstance(it, self.kind) and _is_differentiable(it)]
+
+    def note_writes(self, outputs: _typing.Iterable[_Operand]) -> None:
+        """Backward then raises where it would have used a saved tensor's old values."""
+        for output in outputs:
+            if _py.isinstance(output, self.kind) and not output.is_inference():
+                self.increment_version(output)
+
+    def note_history(
+        self, kernel: _py.str, written: _typing.Iterable[_Operand], sources: _py.list[_Tensor]
+    ) -> None:
+        # One at a time, because a function that writes to a view may have no other result.
+        for tensor in self.floats(written):
+            self.no_gradient.apply(tensor, kernel, *[it for it in sources if it is not tensor])
+
+
+@_functools.cache
+def _autograd_of(_tensor_type: _py.type) -> _Autograd:
+    return _Autograd(_sys.modules["torch"])
+
+
+def _imported_autograd() -> _Autograd | None:
+    kind = _py.getattr(_sys.modules.get("torch"), "Tensor", None)
+    return _autograd_of(kind) if kind else None
+
+
+_Held: _typing.TypeAlias = _py.list[_py.object]
+
+_CAPTURE_MODE_RELAXED = 2
+_USER_OBJECT_NO_DESTRUCTOR_SYNC = 1
+_GRAPH_USER_OBJECT_MOVE = 1
+# No C library for Linux has a larger sem_t.
+_SEMAPHORE_BYTES = 128
+
+
+@_functools.cache
+def _system_library(name: _py.str | None) -> _typing.Any:
+    return _ctypes.CDLL(name)
+
+
+def _call_driver(function: _py.str, *arguments: _py.object) -> None:
+    if result := _py.getattr(_system_library("libcuda.so.1"), function)(*arguments):
+        raise Error(Error.CUDA_ERROR, f"{function} failed with CUDA error {result}")
+
+
+class _GraphLifetime:
+    """Learns when a graph and every executable made from it are gone.
+
+    CUDA reports that on a thread of its own, even while Python shuts down. So it is given no Python
+    function to call, but the C library's sem_post.
+    """
+
+    def __init__(self, graph: _ctypes.c_void_p) -> None:
+        self.held: _Held = []
+        self.libc = libc = _system_library(None)
+        libc.malloc.restype = _ctypes.c_void_p
+        self.semaphore = _ctypes.c_void_p(libc.malloc(_ctypes.c_size_t(_SEMAPHORE_BYTES)))
+        libc.sem_init(self.semaphore, 0, 0)
+        token, flags = _ctypes.c_void_p(), _USER_OBJECT_NO_DESTRUCTOR_SYNC
+        created = _ctypes.byref(token)
+        _call_driver("cuUserObjectCreate", created, self.semaphore, libc.sem_post, 1, flags)
+        _call_driver("cuGraphRetainUserObject", graph, token, 1, _GRAPH_USER_OBJECT_MOVE)
+
+    def has_ended(self) -> _py.bool:
+        """It must not be asked again after True."""
+        if self.libc.sem_trywait(self.semaphore):
+            return False
+        self.libc.free(self.semaphore)
+        return True
+
+
+class _Keeper:
+    """Holds objects until a stream has passed an event, or until a graph is destroyed."""
+
+    def __init__(self) -> None:
+        self.queued: _py.dict[_py.int, _collections.deque[_py.tuple[_Event, _Held]]] = {}
+        self.graphs: _py.dict[_py.int, _GraphLifetime] = {}
+        self.lock = _threading.Lock()
+
+    def hold_until(self, event: _Event, stream: _py.int, held: _Held) -> None:
+        with self.lock:
+            self.queued.setdefault(stream, _collections.deque()).append((event, held))
+            self.watch_collections()
+
+    def hold_for_graph(self, stream: _py.int, held: _Held) -> None:
+        """For the graph that `stream` is capturing."""
+        status, capture, graph = _ctypes.c_int(), _ctypes.c_uint64(), _ctypes.c_void_p()
+        found = _py.map(_ctypes.byref, (status, capture, graph))
+        _call_driver("cuStreamGetCaptureInfo_v2", _ctypes.c_void_p(stream), *found, None, None)
+        if capture.value not in self.graphs:
+            self.release()
+        with self.lock:
+            if capture.value not in self.graphs:
+                self.graphs[capture.value] = _GraphLifetime(graph)
+            self.graphs[capture.value].held += held
+            self.watch_collections()
+
+    def watch_collections(self) -> None:
+        """CuPy collects garbage before it gives up on an allocation. The callback also keeps this
+        object alive when the module is reloaded."""
+        if self.after_collection not in _gc.callbacks:
+            _gc.callbacks.append(self.after_collection)
+
+    def after_collection(self, phase: _py.str, details: _py.dict[_py.str, _py.int]) -> None:
+        if phase == "stop" and details["generation"] == 2:
+            self.release()
+
+    def release(self, wait: _py.bool = False) -> None:
+        """Drops what the GPU has finished with. With `wait`, that is all but what graphs hold."""
+        # A collection can start in a thread that has the lock.
+        if not self.lock.acquire(blocking=wait):
+            return
+        # Finalizers may call kernels, so these are dropped only after the lock.
+        finished: _Held = []
+        try:
+            for capture in [it for it, graph in self.graphs.items() if graph.has_ended()]:
+                finished.append(self.graphs.pop(capture))
+            if self.queued:
+                self.take_passed(finished, wait)
+        finally:
+            self.lock.release()
+
+    def take_passed(self, finished: _Held, wait: _py.bool) -> None:
+        # In any other mode, asking about an event would spoil a capture that is under way.
+        mode = _ctypes.byref(_ctypes.c_int(_CAPTURE_MODE_RELAXED))
+        _call_driver("cuThreadExchangeStreamCaptureMode", mode)
+        try:
+            for stream, calls in [*self.queued.items()]:
+                while calls and calls[0][0](wait):
+                    finished.append(calls.popleft())
+                if not calls:
+                    del self.queued[stream]
+        finally:
+            _call_driver("cuThreadExchangeStreamCaptureMode", mode)
+
+
+_KEEPER = _Keeper()
+
+
+class _Call:
+    """One call of a kernel, on the current device.
+
+    `owners` are the frameworks of its tensors; the first one allocates. `inputs` and `outputs` are
+    as the caller gave them, so they may hold scalars and None.
+    """
+
+    # The outputs follow PyTorch's rule for in-place operations, and not that for `out=`.
+    in_place = False
+    # Inputs that no gradient would reach.
+    selectors: _typing.Sequence[_Operand] = ()
+    workspace: _py.object = None
+
+    def __init__(
+        self,
+        kernel: _py.str,
+        owners: _typing.Sequence[_Framework],
+        device: _py.int,
+        stream: _Stream | None,
+        inputs: _typing.Sequence[_Operand],
+        outputs: _py.dict[_py.str, _Operand],
+    ) -> None:
+        self.autograd = autograd = _imported_autograd()
+        if autograd:
+            autograd.refuse_tracing(kernel)
+        self.kernel, self.owners, self.device = kernel, owners, device
+        self.inputs, self.outputs = inputs, outputs
+        self.allocated: _py.list[_Tensor] = []
+        # The given stream, unless it is the current one, for which the allocators need no help.
+        self.side_stream = None
+        if stream is None:
+            self.handle = _shared_stream(owners, device) if owners else 0
+        else:
+            self.handle = _stream_handle(stream)
+            for owner in owners:
+                if owner.current_stream(device) != self.handle:
+                    self.side_stream = stream
+        if _KEEPER.queued:
+            _KEEPER.release()
+
+    def allocate(self, shape: _Shape, dtype: _py.str, fill: _py.int | None = None) -> _Tensor:
+        """An output. `fill` is 0, or -1 for integers."""
+        owner, device = self.owners[0], self.device
+        try:
+            if self.side_stream is None:
+                tensor = owner.allocate(shape, dtype, device, fill)
+            else:
+                tensor = owner.allocate_for(self.handle, shape, dtype, device, fill)
+        except owner.out_of_memory:
+            if not _KEEPER.queued:
+                raise
+            _KEEPER.release(wait=True)
+            return self.allocate(shape, dtype, fill)
+        self.allocated.append(tensor)
+        return tensor
+
+    def scratch(self, size: _py.int) -> _py.int:
+        address, self.workspace = self.owners[0].scratch(size, self.device, self.handle)
+        return address
+
+    def launch(self, library: _Library, function: _typing.Any, *arguments: _py.object) -> None:
+        autograd, outputs, allocated = self.autograd, self.outputs, self.allocated
+        if autograd:
+            sources = autograd.admit(self.kernel, self.inputs, outputs, allocated, self.in_place)
+        library.check(function(*arguments))
+        if self.owners and (
+            self.side_stream is not None or allocated or self.workspace is not None
+        ):
+            self.keep_memory()
+        if autograd:
+            autograd.note_writes(outputs.values())
+            if sources:
+                autograd.note_history(self.kernel, [*outputs.values(), *allocated], sources)
+
+    def keep_memory(self) -> None:
+        """Sees to it that nothing is reused before the kernel, or a graph of it, is done."""
+        first, stream = self.owners[0], self.side_stream
+        held: _py.list[_py.object] = []
+        if stream is not None:
+            for value in (*self.inputs, *self.selectors, *self.outputs.values(), *self.allocated):
+                if (owner := _framework(_py.type(value))) and not owner.defer_reuse(value, stream):
+                    held.append(value)
+        own = [] if first.knows_graphs(stream) else [*self.allocated, self.workspace]
+        if (held or own) and first.is_capturing(self.handle, self.device):
+            _KEEPER.hold_for_graph(self.handle, held + own)
+        elif held:
+            _KEEPER.hold_until(first.record(self.handle, self.device), self.handle, held)
 
 
 _CPU = 1
@@ -391,6 +850,13 @@ def _write_tensor(slots: _typing.Any, base: _py.int, at: _py.int, view: _View) -
     )  # fmt: skip
 
 
+def _locate(name: _py.str, tensor: _Tensor) -> _py.tuple[_Framework, _View]:
+    owner = _framework(_py.type(tensor))
+    if not owner or not (view := owner.view(name, tensor)):
+        raise _not_on_gpu(name, tensor, "a PyTorch or CuPy tensor on a GPU")
+    return owner, view
+
+
 class _Entry:
     """An entry point: `symbol(params..., out, operands..., workspace, workspace_bytes, stream)`."""
 
@@ -404,7 +870,7 @@ class _Entry:
         outputs: _py.dict[_py.tuple[_py.str | _py.int, ...], _py.int],
     ) -> None:
         """`outputs` maps the params and the input dtype to an output dtype that differs."""
-        self.library = library
+        self.library, self.symbol = library, symbol
         self.params = params
         self.names = [*inputs, *optional]
         self.optional = optional
@@ -465,16 +931,14 @@ class _Entry:
         if out is None:
             for view in views[1:]:
                 shape = _broadcast(shape, view[3])
-            dtype = self.outputs.get((*params, dtype), dtype)
-            out = first.empty(shape, _DTYPE_NAMES[dtype], device)
-        owner = _framework(_py.type(out))
-        if not owner or not (view := owner.view("out", out)):
-            raise _not_on_gpu("out", out, "a PyTorch or CuPy tensor on a GPU")
+            call = _Call(self.symbol, owners, device, stream, operands, {})
+            out = call.allocate(shape, _DTYPE_NAMES[self.outputs.get((*params, dtype), dtype)])
+            _, view = _locate("out", out)
+        else:
+            owner, view = _locate("out", out)
+            call = _Call(self.symbol, [*owners, owner], device, stream, operands, {"out": out})
         _write_tensor(slots, base, 0, view)
-        owners.append(owner)
-
-        handle = _shared_stream(owners, device) if stream is None else _stream_handle(stream)
-        self.library.check(self.function(*codes, *pointers, None, 0, handle))
+        call.launch(self.library, self.function, *codes, *pointers, None, 0, call.handle)
         return out
 
 
@@ -489,13 +953,6 @@ def _dtype_code(dtype: _py.object) -> _py.int:
         message = f"`dtype` is {dtype!r}; it must be one such as torch.int64 or numpy.int64"
         raise Error(Error.INVALID_DTYPE, message)
     return _DTYPES[name]
-
-
-def _locate(name: _py.str, tensor: _Tensor) -> _py.tuple[_Framework, _View]:
-    owner = _framework(_py.type(tensor))
-    if not owner or not (view := owner.view(name, tensor)):
-        raise _not_on_gpu(name, tensor, "a PyTorch or CuPy tensor on a GPU")
-    return owner, view
 
 
 class _Arguments:
@@ -516,6 +973,17 @@ class _Arguments:
         if tensor is not None:
             self.place(index, *_locate(name, tensor))
 
+    def result(self, out: _Tensor | None, code: _py.int, is_required: _py.bool) -> _py.int:
+        """Places `out` first, if it is given. Gives its dtype, which is otherwise `code`."""
+        if out is None:
+            return code
+        owner, view = _locate("out", out)
+        if is_required and view[2] != code:
+            message = f"`out` is {_DTYPE_NAMES[view[2]]}, but `dtype` is {_DTYPE_NAMES[code]}"
+            raise Error(Error.INVALID_DTYPE, message)
+        self.place(0, owner, view)
+        return view[2]
+
     def scalar(self, index: _py.int, name: _py.str, value: _Operand | None) -> None:
         if value is None:
             return
@@ -531,26 +999,17 @@ class _ScratchEntry:
     def __init__(
         self, library: _Library, symbol: _py.str, types: _typing.Sequence[_typing.Any]
     ) -> None:
-        self.library = library
+        self.library, self.symbol = library, symbol
         self.function = library.binary[symbol]
         self.function.argtypes = [*types, _ctypes.c_void_p, _ctypes.c_size_t, _ctypes.c_void_p]
         self.size = library.binary[f"{symbol}_workspace"]
         self.size.argtypes = [*types, _ctypes.c_void_p]
 
-    def launch(
-        self,
-        values: _typing.Sequence[_py.int],
-        owners: _typing.Sequence[_Framework],
-        device: _py.int,
-        stream: _Stream | None,
-    ) -> _py.int:
-        """Gives the stream's handle. The first owner provides the workspace."""
-        handle = _shared_stream(owners, device) if stream is None else _stream_handle(stream)
+    def launch(self, call: _Call, values: _typing.Sequence[_py.int]) -> None:
         size = _ctypes.c_size_t()
         self.library.check(self.size(*values, _ctypes.addressof(size)))
-        address, _lease = owners[0].scratch(size.value, device, handle) if size.value else (0, None)
-        self.library.check(self.function(*values, address, size.value, handle))
-        return handle
+        address = call.scratch(size.value) if size.value else 0
+        call.launch(self.library, self.function, *values, address, size.value, call.handle)
 
 
 class _Scan(_ScratchEntry):
@@ -590,23 +1049,20 @@ class _Scan(_ScratchEntry):
             raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}, but `x` has shape {(*shape,)}")
 
         code = self.outputs.get((*params, code), code) if dtype is None else _dtype_code(dtype)
-        if out is None:
-            out = owner.empty(shape, _DTYPE_NAMES[code], device)
-        out_owner, out_view = _locate("out", out)
-        if dtype is not None and out_view[2] != code:
-            message = f"`out` is {_DTYPE_NAMES[out_view[2]]}, but `dtype` is {_DTYPE_NAMES[code]}"
-            raise Error(Error.INVALID_DTYPE, message)
-        if total is True:
-            lines = [extent for at, extent in _py.enumerate(shape) if at != axis % rank]
-            total = owner.empty(lines, _DTYPE_NAMES[out_view[2]], device)
-        elif total is False:
-            total = None
-
         arguments = _Arguments(3)
         arguments.place(2, owner, view)
-        arguments.place(0, out_owner, out_view)
+        name = _DTYPE_NAMES[arguments.result(out, code, dtype is not None)]
+        wants_total, total = total is True, None if _py.isinstance(total, _py.bool) else total
         arguments.tensor(1, "total", total)
-        self.launch([*codes, *arguments.pointers, axis, flags], arguments.owners, device, stream)
+
+        given = {"out": out, "total": total}
+        call = _Call(self.symbol, arguments.owners, device, stream, (x,), given)
+        if out is None:
+            arguments.tensor(0, "out", out := call.allocate(shape, name))
+        if wants_total:
+            lines = [extent for at, extent in _py.enumerate(shape) if at != axis % rank]
+            arguments.tensor(1, "total", total := call.allocate(lines, name))
+        self.launch(call, [*codes, *arguments.pointers, axis, flags])
         return out if total is None else (out, total)
 
 
@@ -657,37 +1113,42 @@ class _Compact(_ScratchEntry):
         if op == "count" and (capacity is not None or has_indices):
             raise Error(Error.INVALID_ARGUMENT, "count takes no `capacity` or `indices`")
         capacity = _capacity_of(capacity, _py.len(batch), {"out": out, "indices": indices})
-        if count is None:
-            count = owner.empty(batch, "int64", device)
 
         arguments = _Arguments(6)
         arguments.place(3, owner, view)
         arguments.tensor(4, "by", by)
         arguments.scalar(5, "threshold", threshold)
-        arguments.tensor(2, "count", count)
-
-        def run() -> _py.int:
-            arguments.tensor(0, "out", out)
-            arguments.tensor(1, "indices", indices)
-            return self.launch([code, *arguments.pointers], arguments.owners, device, stream)
-
+        given = {"out": out, "indices": indices, "count": count}
+        for index, (name, tensor) in _py.enumerate(given.items()):
+            arguments.tensor(index, name, tensor)
+        call = _Call(self.symbol, arguments.owners, device, stream, (x,), given)
+        call.selectors = (by,)
+        if count is None:
+            arguments.tensor(2, "count", count := call.allocate(batch, "int64"))
         if op == "count":
-            run()
+            self.launch(call, [code, *arguments.pointers])
             return count
+
         has_count = op == "valid" or capacity is not None
+        # The kernel pads only for valid, and a result that is sized has no room to spare.
+        zero, no_index = (None, None) if op == "valid" or capacity is None else (0, -1)
         if capacity is None:
-            if owner.is_capturing():
+            if owner.is_capturing(call.handle, device):
                 message = "a CUDA graph cannot wait for the count; pass `capacity` or `out`"
                 raise Error(Error.INVALID_ARGUMENT, message)
-            owner.wait(run(), device)
+            self.launch(call, [code, *arguments.pointers])
+            owner.record(call.handle, device)(True)
             capacity = _py.max(count.reshape(-1).tolist(), default=0)
-        if out is None and op == "argwhere":
-            out = owner.empty((capacity, _py.len(shape)), "int64", device)
-        elif out is None:
-            out = owner.empty((*batch, capacity, *columns), _DTYPE_NAMES[dtype], device)
+        if out is None:
+            if op == "argwhere":
+                out = call.allocate((capacity, _py.len(shape)), "int64", no_index)
+            else:
+                out = call.allocate((*batch, capacity, *columns), _DTYPE_NAMES[dtype], zero)
+            arguments.tensor(0, "out", out)
         if indices is None and has_indices:
-            indices = owner.empty((*batch, capacity), "int64", device)
-        run()
+            indices = call.allocate((*batch, capacity), "int64", no_index)
+            arguments.tensor(1, "indices", indices)
+        self.launch(call, [code, *arguments.pointers])
         results = (out, *[indices] * has_indices, *[count] * has_count)
         return results if _py.len(results) > 1 else out
 
@@ -742,6 +1203,10 @@ class Packed:
         return owner, (address, device, code, extents, steps)
 
 
+def _storage_of(operand: _Tensor) -> _Tensor:
+    return operand.data if _py.isinstance(operand, Packed) else operand
+
+
 def _locate_operand(name: _py.str, operand: _Tensor) -> _py.tuple[_Framework, _View]:
     return operand._locate() if _py.isinstance(operand, Packed) else _locate(name, operand)
 
@@ -765,6 +1230,7 @@ class _Product(_ScratchEntry):
     def multiply(
         self,
         params: _typing.Sequence[_py.str],
+        factors: _typing.Iterable[_Tensor],
         operands: _typing.Sequence[_py.tuple[_Framework, _View]],
         terms: _py.dict[_py.str, _Operand | None],
         shape: _typing.Sequence[_py.int],
@@ -773,26 +1239,22 @@ class _Product(_ScratchEntry):
         stream: _Stream | None,
         *last: _py.int,
     ) -> _Tensor:
-        """`shape` is that of an `out` that must be allocated. `last` follow the tensors."""
+        """`operands` locate the `factors`. `shape` is that of an `out` that must be allocated.
+        `last` follow the tensors."""
         owner, (_, device, code, _, _) = operands[0]
         if owner.current_device() != device:
             with owner.on_device(device):
-                return self.multiply(params, operands, terms, shape, dtype, out, stream, *last)
+                return self.multiply(
+                    params, factors, operands, terms, shape, dtype, out, stream, *last
+                )
         named = _py.zip(self.choices.items(), params, strict=True)
         codes = [_choose(name, choices, value) for (name, choices), value in named]
 
         code = self.outputs.get((*params, code), code) if dtype is None else _dtype_code(dtype)
-        if out is None:
-            out = owner.empty((*shape,), _DTYPE_NAMES.get(code, "int32"), device)
-        out_owner, result = _locate("out", out)
-        if dtype is not None and result[2] != code:
-            message = f"`out` is {_DTYPE_NAMES[result[2]]}, but `dtype` is {_DTYPE_NAMES[code]}"
-            raise Error(Error.INVALID_DTYPE, message)
-
         arguments = _Arguments(7)
         arguments.place(1, *operands[0])
         arguments.place(2, *operands[1])
-        arguments.place(0, out_owner, result)
+        arguments.result(out, code, dtype is not None)
         for index, (name, term) in _py.enumerate(terms.items(), 3):
             if term is None:
                 continue
@@ -801,7 +1263,13 @@ class _Product(_ScratchEntry):
                 arguments.tensor(index, name, term)
             else:
                 arguments.scalar(index, name, term)
-        self.launch([*codes, *arguments.pointers, *last], arguments.owners, device, stream)
+
+        inputs = [*_py.map(_storage_of, factors), *terms.values()]
+        call = _Call(self.symbol, arguments.owners, device, stream, inputs, {"out": out})
+        if out is None:
+            out = call.allocate((*shape,), _DTYPE_NAMES.get(code, "int32"))
+            arguments.tensor(0, "out", out)
+        self.launch(call, [*codes, *arguments.pointers, *last])
         return out
 
     def pack(
@@ -834,7 +1302,8 @@ class _Product(_ScratchEntry):
         rows, columns = shape[-2:] if is_last else (shape[-1], shape[-2])
         bits = code >> 8
         room = -(-columns * bits // 128) * 128 // _py.max(bits, 8)
-        data = owner.empty((*shape[:-2], rows, room), _DTYPE_NAMES.get(code, "uint8"), device)
+        call = _Call(f"{self.symbol}_pack", [owner], device, stream, (_storage_of(x),), {})
+        data = call.allocate((*shape[:-2], rows, room), _DTYPE_NAMES.get(code, "uint8"))
         if bits < 8:
             packed = Packed(data, _PACKED_NAMES[code], columns)
             out = packed if is_last else packed.T
@@ -844,8 +1313,7 @@ class _Product(_ScratchEntry):
         arguments = _Arguments(2)
         arguments.place(0, *_locate_operand("out", out))
         arguments.place(1, owner, view)
-        handle = _shared_stream([owner], device) if stream is None else _stream_handle(stream)
-        self.library.check(self.packer(*arguments.pointers, handle))
+        call.launch(self.library, self.packer, *arguments.pointers, call.handle)
         return out
 
 
@@ -875,7 +1343,7 @@ class _Gemm(_Product):
         batches = [*left[:-2], *right[:-2]]
         batch = batches[-1:] if batches[:1] == [1] else batches[:1]
         shape = [*batch, left[-2], right[-1]]
-        return self.multiply([op, activation], operands, terms, shape, dtype, out, stream)
+        return self.multiply([op, activation], (a, b), operands, terms, shape, dtype, out, stream)
 
     def pack_matrix(
         self, x: _Tensor, dtype: _py.object, axis: _py.int, stream: _Stream | None
@@ -974,12 +1442,14 @@ class _Conv(_Product):
                 )
         fields = [value for values in lists for value in [*values, 0, 0][:3]]
         struct = (_ctypes.c_int32 * 14)(*fields, *geometry.last)
-        return self.multiply(
-            params, operands, terms, shape, dtype, out, stream, _ctypes.addressof(struct)
-        )
+        last = _ctypes.addressof(struct)
+        factors = tensors.values()
+        return self.multiply(params, factors, operands, terms, shape, dtype, out, stream, last)
 
 
-_LIBRARY = _Library("kernsmith_kernels")
+_BUILD = "316d37eb10872e17d9ca57c1339b2ecf"
+_retire_other_build(_py.globals(), _BUILD)
+_LIBRARY = _Library("kernsmith_kernels", _BUILD)
 
 
 def prepare() -> None:
@@ -1161,8 +1631,16 @@ _ENTRY_scan = _Scan(
         "xor": 1282136958,
     },
     outputs={
+        ("prod", 0x0800): 0x4000,
+        ("prod", 0x0801): 0x4000,
         ("prod", 0x0806): 0x4000,
+        ("prod", 0x1000): 0x4000,
+        ("prod", 0x1001): 0x4000,
+        ("sum", 0x0800): 0x4000,
+        ("sum", 0x0801): 0x4000,
         ("sum", 0x0806): 0x4000,
+        ("sum", 0x1000): 0x4000,
+        ("sum", 0x1001): 0x4000,
     },
 )
 
@@ -1283,6 +1761,7 @@ _ENTRY_gemm = _Gemm(
     choices={
         "op": {
         "and": 1328136870,
+        "fast_accum": 1760157515,
         "mul": 1803873665,
         "tf32": 1122328002,
         "xor": 1282136958,

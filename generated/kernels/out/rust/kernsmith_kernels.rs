@@ -19,6 +19,8 @@ pub enum Op {
     Div = 1700965192,
     /// `eq`
     Eq = 1142581827,
+    /// `fast_accum`
+    FastAccum = 1760157515,
     /// `floor_div`
     FloorDiv = 1895518513,
     /// `ge`

@@ -11,6 +11,47 @@ template __global__ void ks::elementwise<ks::op::Add<bool>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_add_bool = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Add<bool>>), ks_archs, nullptr};
 
+// elementwise/op=mul/dtype=bool
+// elementwise/op=min/dtype=bool
+// elementwise/op=and/dtype=bool
+template __global__ void ks::elementwise<ks::op::And<bool>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_and_bool = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<bool>>), ks_archs, nullptr};
+
+// elementwise/op=div/dtype=bool
+template __global__ void ks::elementwise<ks::op::Div<bool>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_div_bool = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<bool>>), ks_archs, nullptr};
+
+// elementwise/op=max/dtype=bool
+// elementwise/op=or/dtype=bool
+template __global__ void ks::elementwise<ks::op::Or<bool>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_or_bool = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Or<bool>>), ks_archs, nullptr};
+
+// elementwise/op=eq/dtype=bool
+template __global__ void ks::elementwise<ks::op::Equal<bool>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_bool = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<bool>>), ks_archs, nullptr};
+
+// elementwise/op=ne/dtype=bool
+// elementwise/op=xor/dtype=bool
+template __global__ void ks::elementwise<ks::op::Xor<bool>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_xor_bool = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Xor<bool>>), ks_archs, nullptr};
+
+// elementwise/op=lt/dtype=bool
+// elementwise/op=gt/dtype=bool
+template __global__ void ks::elementwise<ks::op::Less<bool>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_bool = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<bool>>), ks_archs, nullptr};
+
+// elementwise/op=le/dtype=bool
+// elementwise/op=ge/dtype=bool
+template __global__ void ks::elementwise<ks::op::LessEqual<bool>>(ks::ew::Params<2>);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_bool = {
+    reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<bool>>), ks_archs, nullptr};
+
 // elementwise/op=add/dtype=u8
 // elementwise/op=add/dtype=i8
 // elementwise/op=sub/dtype=u8
@@ -26,7 +67,6 @@ extern "C" const ::ks::Instance kernsmith_kernels_ks_mul_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Mul<std::uint8_t>>), ks_archs, nullptr};
 
 // elementwise/op=div/dtype=u8
-// elementwise/op=div/dtype=bool
 template __global__ void ks::elementwise<ks::op::Div<std::uint8_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_div_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Div<std::uint8_t>>), ks_archs, nullptr};
@@ -59,54 +99,42 @@ extern "C" const ::ks::Instance kernsmith_kernels_ks_max_u8 = {
 
 // elementwise/op=eq/dtype=u8
 // elementwise/op=eq/dtype=i8
-// elementwise/op=eq/dtype=bool
 template __global__ void ks::elementwise<ks::op::Equal<std::uint8_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_equal_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Equal<std::uint8_t>>), ks_archs, nullptr};
 
 // elementwise/op=ne/dtype=u8
 // elementwise/op=ne/dtype=i8
-// elementwise/op=ne/dtype=bool
 template __global__ void ks::elementwise<ks::op::NotEqual<std::uint8_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_not_equal_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::NotEqual<std::uint8_t>>), ks_archs, nullptr};
 
 // elementwise/op=lt/dtype=u8
 // elementwise/op=gt/dtype=u8
-// elementwise/op=lt/dtype=bool
-// elementwise/op=gt/dtype=bool
 template __global__ void ks::elementwise<ks::op::Less<std::uint8_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_less_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Less<std::uint8_t>>), ks_archs, nullptr};
 
 // elementwise/op=le/dtype=u8
 // elementwise/op=ge/dtype=u8
-// elementwise/op=le/dtype=bool
-// elementwise/op=ge/dtype=bool
 template __global__ void ks::elementwise<ks::op::LessEqual<std::uint8_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_less_equal_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::LessEqual<std::uint8_t>>), ks_archs, nullptr};
 
 // elementwise/op=and/dtype=u8
 // elementwise/op=and/dtype=i8
-// elementwise/op=mul/dtype=bool
-// elementwise/op=min/dtype=bool
-// elementwise/op=and/dtype=bool
 template __global__ void ks::elementwise<ks::op::And<std::uint8_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_and_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::And<std::uint8_t>>), ks_archs, nullptr};
 
 // elementwise/op=or/dtype=u8
 // elementwise/op=or/dtype=i8
-// elementwise/op=max/dtype=bool
-// elementwise/op=or/dtype=bool
 template __global__ void ks::elementwise<ks::op::Or<std::uint8_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_or_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Or<std::uint8_t>>), ks_archs, nullptr};
 
 // elementwise/op=xor/dtype=u8
 // elementwise/op=xor/dtype=i8
-// elementwise/op=xor/dtype=bool
 template __global__ void ks::elementwise<ks::op::Xor<std::uint8_t>>(ks::ew::Params<2>);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_xor_u8 = {
     reinterpret_cast<const void*>(&ks::elementwise<ks::op::Xor<std::uint8_t>>), ks_archs, nullptr};

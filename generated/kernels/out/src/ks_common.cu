@@ -58,6 +58,7 @@ const char* ks::label(std::int32_t code) {
     case 0x602debb6: return "shl";
     case 0x6562ab48: return "div";
     case 0x65ee180f: return "dgrad";
+    case 0x68e9df4b: return "fast_accum";
     case 0x6b84ed81: return "mul";
     case 0x6c29f04d: return "any";
     case 0x6d3e3174: return "prod";

@@ -8,6 +8,7 @@
 #define KERNSMITH_KERNELS_OP_COUNT 0x79b1ddf4
 #define KERNSMITH_KERNELS_OP_DIV 0x6562ab48
 #define KERNSMITH_KERNELS_OP_EQ 0x441a6a43
+#define KERNSMITH_KERNELS_OP_FAST_ACCUM 0x68e9df4b
 #define KERNSMITH_KERNELS_OP_FLOOR_DIV 0x70fb5131
 #define KERNSMITH_KERNELS_OP_GE 0x7c206dd9
 #define KERNSMITH_KERNELS_OP_GT 0x4b208576
@@ -43,11 +44,13 @@ extern "C" const ks::Instance kernsmith_kernels_ks_add_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_add_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_add_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_add_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_and_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_and_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_and_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_and_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_and_u8;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_cf32;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_cf64;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_f16;
@@ -62,6 +65,7 @@ extern "C" const ks::Instance kernsmith_kernels_ks_div_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_u8;
 extern "C" const ks::Instance kernsmith_kernels_ks_equal_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_equal_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_equal_cf32;
 extern "C" const ks::Instance kernsmith_kernels_ks_equal_cf64;
 extern "C" const ks::Instance kernsmith_kernels_ks_equal_f16;
@@ -80,7 +84,9 @@ extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i32;
 extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i64;
 extern "C" const ks::Instance kernsmith_kernels_ks_floor_div_i8;
 extern "C" const ks::Instance kernsmith_kernels_ks_less_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f16;
 extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f32;
 extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f64;
@@ -147,6 +153,7 @@ extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_or_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_or_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_or_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_or_u64;
@@ -201,6 +208,7 @@ extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_xor_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_xor_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_xor_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_xor_u64;
@@ -484,7 +492,7 @@ const ks::Arch kArchs[] = {
 const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_equal_u8, 0},
     {&kernsmith_kernels_ks_equal_u8, 0},
-    {&kernsmith_kernels_ks_equal_u8, 0},
+    {&kernsmith_kernels_ks_equal_bool, 0},
     {&kernsmith_kernels_ks_equal_u16, 0},
     {&kernsmith_kernels_ks_equal_u16, 0},
     {&kernsmith_kernels_ks_equal_f16, 0},
@@ -499,7 +507,7 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_equal_cf64, 0},
     {&kernsmith_kernels_ks_min_i8, 0},
     {&kernsmith_kernels_ks_min_u8, 0},
-    {&kernsmith_kernels_ks_and_u8, 0},
+    {&kernsmith_kernels_ks_and_bool, 0},
     {&kernsmith_kernels_ks_min_i16, 0},
     {&kernsmith_kernels_ks_min_u16, 0},
     {&kernsmith_kernels_ks_min_f16, 0},
@@ -512,7 +520,7 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_min_f64, 0},
     {&kernsmith_kernels_ks_less_i8, 0},
     {&kernsmith_kernels_ks_less_u8, 0},
-    {&kernsmith_kernels_ks_less_u8, 0},
+    {&kernsmith_kernels_ks_less_bool, 0},
     {&kernsmith_kernels_ks_less_i16, 0},
     {&kernsmith_kernels_ks_less_u16, 0},
     {&kernsmith_kernels_ks_less_f16, 0},
@@ -525,7 +533,7 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_less_f64, 0},
     {&kernsmith_kernels_ks_less_equal_i8, 0},
     {&kernsmith_kernels_ks_less_equal_u8, 0},
-    {&kernsmith_kernels_ks_less_equal_u8, 0},
+    {&kernsmith_kernels_ks_less_equal_bool, 0},
     {&kernsmith_kernels_ks_less_equal_i16, 0},
     {&kernsmith_kernels_ks_less_equal_u16, 0},
     {&kernsmith_kernels_ks_less_equal_f16, 0},
@@ -538,7 +546,7 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_less_equal_f64, 0},
     {&kernsmith_kernels_ks_xor_u8, 0},
     {&kernsmith_kernels_ks_xor_u8, 0},
-    {&kernsmith_kernels_ks_xor_u8, 0},
+    {&kernsmith_kernels_ks_xor_bool, 0},
     {&kernsmith_kernels_ks_xor_u16, 0},
     {&kernsmith_kernels_ks_xor_u16, 0},
     {&kernsmith_kernels_ks_xor_u32, 0},
@@ -547,7 +555,7 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_xor_u64, 0},
     {&kernsmith_kernels_ks_and_u8, 0},
     {&kernsmith_kernels_ks_and_u8, 0},
-    {&kernsmith_kernels_ks_and_u8, 0},
+    {&kernsmith_kernels_ks_and_bool, 0},
     {&kernsmith_kernels_ks_and_u16, 0},
     {&kernsmith_kernels_ks_and_u16, 0},
     {&kernsmith_kernels_ks_and_u32, 0},
@@ -556,7 +564,7 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_and_u64, 0},
     {&kernsmith_kernels_ks_max_i8, 0},
     {&kernsmith_kernels_ks_max_u8, 0},
-    {&kernsmith_kernels_ks_or_u8, 0},
+    {&kernsmith_kernels_ks_or_bool, 0},
     {&kernsmith_kernels_ks_max_i16, 0},
     {&kernsmith_kernels_ks_max_u16, 0},
     {&kernsmith_kernels_ks_max_f16, 0},
@@ -583,7 +591,7 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_pow_cf64, 0},
     {&kernsmith_kernels_ks_not_equal_u8, 0},
     {&kernsmith_kernels_ks_not_equal_u8, 0},
-    {&kernsmith_kernels_ks_not_equal_u8, 0},
+    {&kernsmith_kernels_ks_xor_bool, 0},
     {&kernsmith_kernels_ks_not_equal_u16, 0},
     {&kernsmith_kernels_ks_not_equal_u16, 0},
     {&kernsmith_kernels_ks_not_equal_f16, 0},
@@ -620,7 +628,7 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_add_cf64, 0},
     {&kernsmith_kernels_ks_less_i8, 0},
     {&kernsmith_kernels_ks_less_u8, 0},
-    {&kernsmith_kernels_ks_less_u8, 0},
+    {&kernsmith_kernels_ks_less_bool, 0},
     {&kernsmith_kernels_ks_less_i16, 0},
     {&kernsmith_kernels_ks_less_u16, 0},
     {&kernsmith_kernels_ks_less_f16, 0},
@@ -633,7 +641,7 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_less_f64, 0},
     {&kernsmith_kernels_ks_or_u8, 0},
     {&kernsmith_kernels_ks_or_u8, 0},
-    {&kernsmith_kernels_ks_or_u8, 0},
+    {&kernsmith_kernels_ks_or_bool, 0},
     {&kernsmith_kernels_ks_or_u16, 0},
     {&kernsmith_kernels_ks_or_u16, 0},
     {&kernsmith_kernels_ks_or_u32, 0},
@@ -650,7 +658,7 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_shl_u64, 0},
     {&kernsmith_kernels_ks_div_i8, 0},
     {&kernsmith_kernels_ks_div_u8, 0},
-    {&kernsmith_kernels_ks_div_u8, 0},
+    {&kernsmith_kernels_ks_div_bool, 0},
     {&kernsmith_kernels_ks_div_i16, 0},
     {&kernsmith_kernels_ks_div_u16, 0},
     {&kernsmith_kernels_ks_div_f16, 0},
@@ -665,7 +673,7 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_div_cf64, 0},
     {&kernsmith_kernels_ks_mul_u8, 0},
     {&kernsmith_kernels_ks_mul_u8, 0},
-    {&kernsmith_kernels_ks_and_u8, 0},
+    {&kernsmith_kernels_ks_and_bool, 0},
     {&kernsmith_kernels_ks_mul_u16, 0},
     {&kernsmith_kernels_ks_mul_u16, 0},
     {&kernsmith_kernels_ks_mul_f16, 0},
@@ -719,7 +727,7 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_add_cf64, 0},
     {&kernsmith_kernels_ks_less_equal_i8, 0},
     {&kernsmith_kernels_ks_less_equal_u8, 0},
-    {&kernsmith_kernels_ks_less_equal_u8, 0},
+    {&kernsmith_kernels_ks_less_equal_bool, 0},
     {&kernsmith_kernels_ks_less_equal_i16, 0},
     {&kernsmith_kernels_ks_less_equal_u16, 0},
     {&kernsmith_kernels_ks_less_equal_f16, 0},

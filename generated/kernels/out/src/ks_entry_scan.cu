@@ -8,6 +8,7 @@
 #define KERNSMITH_KERNELS_OP_COUNT 0x79b1ddf4
 #define KERNSMITH_KERNELS_OP_DIV 0x6562ab48
 #define KERNSMITH_KERNELS_OP_EQ 0x441a6a43
+#define KERNSMITH_KERNELS_OP_FAST_ACCUM 0x68e9df4b
 #define KERNSMITH_KERNELS_OP_FLOOR_DIV 0x70fb5131
 #define KERNSMITH_KERNELS_OP_GE 0x7c206dd9
 #define KERNSMITH_KERNELS_OP_GT 0x4b208576
@@ -78,6 +79,10 @@ extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_f32_of_f32;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_f64_of_f64;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u16_of_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u32_of_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_bool;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_u8;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u8_of_u8;
@@ -90,9 +95,13 @@ extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_f32_of_f16;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_f32_of_f32;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_f64_of_f64;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u16_of_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u32_of_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u32_of_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u32_of_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_bool;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_i16;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_u8;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u8_of_u8;
@@ -170,12 +179,15 @@ const std::int64_t kValues[] = {
     KERNSMITH_KERNELS_OP_OR, KS_I64, KS_I64,
     KERNSMITH_KERNELS_OP_OR, KS_U64, KS_U64,
     KERNSMITH_KERNELS_OP_SUM, KS_I8, KS_I8,
+    KERNSMITH_KERNELS_OP_SUM, KS_I8, KS_I64,
     KERNSMITH_KERNELS_OP_SUM, KS_U8, KS_U8,
     KERNSMITH_KERNELS_OP_SUM, KS_U8, KS_I64,
     KERNSMITH_KERNELS_OP_SUM, KS_BOOL, KS_I32,
     KERNSMITH_KERNELS_OP_SUM, KS_BOOL, KS_I64,
     KERNSMITH_KERNELS_OP_SUM, KS_I16, KS_I16,
+    KERNSMITH_KERNELS_OP_SUM, KS_I16, KS_I64,
     KERNSMITH_KERNELS_OP_SUM, KS_U16, KS_U16,
+    KERNSMITH_KERNELS_OP_SUM, KS_U16, KS_I64,
     KERNSMITH_KERNELS_OP_SUM, KS_F16, KS_F16,
     KERNSMITH_KERNELS_OP_SUM, KS_F16, KS_F32,
     KERNSMITH_KERNELS_OP_SUM, KS_BF16, KS_BF16,
@@ -190,10 +202,14 @@ const std::int64_t kValues[] = {
     KERNSMITH_KERNELS_OP_SUM, KS_CF32, KS_CF32,
     KERNSMITH_KERNELS_OP_SUM, KS_CF64, KS_CF64,
     KERNSMITH_KERNELS_OP_PROD, KS_I8, KS_I8,
+    KERNSMITH_KERNELS_OP_PROD, KS_I8, KS_I64,
     KERNSMITH_KERNELS_OP_PROD, KS_U8, KS_U8,
+    KERNSMITH_KERNELS_OP_PROD, KS_U8, KS_I64,
     KERNSMITH_KERNELS_OP_PROD, KS_BOOL, KS_I64,
     KERNSMITH_KERNELS_OP_PROD, KS_I16, KS_I16,
+    KERNSMITH_KERNELS_OP_PROD, KS_I16, KS_I64,
     KERNSMITH_KERNELS_OP_PROD, KS_U16, KS_U16,
+    KERNSMITH_KERNELS_OP_PROD, KS_U16, KS_I64,
     KERNSMITH_KERNELS_OP_PROD, KS_F16, KS_F16,
     KERNSMITH_KERNELS_OP_PROD, KS_BF16, KS_BF16,
     KERNSMITH_KERNELS_OP_PROD, KS_I32, KS_I32,
@@ -269,12 +285,15 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_scan_or_u64_of_u64, 0},
     {&kernsmith_kernels_ks_scan_or_u64_of_u64, 0},
     {&kernsmith_kernels_ks_scan_sum_u8_of_u8, 0},
+    {&kernsmith_kernels_ks_scan_sum_u64_of_i8, 0},
     {&kernsmith_kernels_ks_scan_sum_u8_of_u8, 0},
     {&kernsmith_kernels_ks_scan_sum_u64_of_u8, 0},
-    {&kernsmith_kernels_ks_scan_sum_u32_of_u8, 0},
-    {&kernsmith_kernels_ks_scan_sum_u64_of_u8, 0},
+    {&kernsmith_kernels_ks_scan_sum_u32_of_bool, 0},
+    {&kernsmith_kernels_ks_scan_sum_u64_of_bool, 0},
     {&kernsmith_kernels_ks_scan_sum_u16_of_u16, 0},
+    {&kernsmith_kernels_ks_scan_sum_u64_of_i16, 0},
     {&kernsmith_kernels_ks_scan_sum_u16_of_u16, 0},
+    {&kernsmith_kernels_ks_scan_sum_u64_of_u16, 0},
     {&kernsmith_kernels_ks_scan_sum_f16_of_f16, 0},
     {&kernsmith_kernels_ks_scan_sum_f32_of_f16, 0},
     {&kernsmith_kernels_ks_scan_sum_bf16_of_bf16, 0},
@@ -289,10 +308,14 @@ const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_scan_sum_cf32_of_cf32, 0},
     {&kernsmith_kernels_ks_scan_sum_cf64_of_cf64, 0},
     {&kernsmith_kernels_ks_scan_prod_u8_of_u8, 0},
+    {&kernsmith_kernels_ks_scan_prod_u64_of_i8, 0},
     {&kernsmith_kernels_ks_scan_prod_u8_of_u8, 0},
     {&kernsmith_kernels_ks_scan_prod_u64_of_u8, 0},
+    {&kernsmith_kernels_ks_scan_prod_u64_of_bool, 0},
     {&kernsmith_kernels_ks_scan_prod_u16_of_u16, 0},
+    {&kernsmith_kernels_ks_scan_prod_u64_of_i16, 0},
     {&kernsmith_kernels_ks_scan_prod_u16_of_u16, 0},
+    {&kernsmith_kernels_ks_scan_prod_u64_of_u16, 0},
     {&kernsmith_kernels_ks_scan_prod_f16_of_f16, 0},
     {&kernsmith_kernels_ks_scan_prod_bf16_of_bf16, 0},
     {&kernsmith_kernels_ks_scan_prod_u32_of_u32, 0},
@@ -364,12 +387,15 @@ const ks::Route kRoutes[] = {
     {8},
     {8},
     {1},
+    {8},
     {1},
     {8},
     {4},
     {8},
     {2},
+    {8},
     {2},
+    {8},
     {4},
     {4},
     {4},
@@ -384,10 +410,14 @@ const ks::Route kRoutes[] = {
     {8},
     {16},
     {1},
+    {8},
     {1},
     {8},
+    {8},
     {2},
+    {8},
     {2},
+    {8},
     {4},
     {4},
     {4},
@@ -401,7 +431,7 @@ const ks::Route kRoutes[] = {
     {}};
 
 const ks::Table kTable = {
-    "kernsmith_kernels_scan", kKeys, 3, kValues, kArchs, kRoutes, 92, 3,
+    "kernsmith_kernels_scan", kKeys, 3, kValues, kArchs, kRoutes, 99, 3,
     "add it to the spec", nullptr};
 
 }  // namespace ks_entry

@@ -13,6 +13,7 @@ extern "C" const ks::Instance kernsmith_kernels_ks_add_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_add_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_add_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_add_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_and_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_and_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_and_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_and_u64;
@@ -52,6 +53,7 @@ extern "C" const ks::Instance kernsmith_kernels_ks_conv_u8_i8_to_i32_m128_n128_s
 extern "C" const ks::Instance kernsmith_kernels_ks_conv_u8_to_i32;
 extern "C" const ks::Instance kernsmith_kernels_ks_conv_u8_to_i32_m128_n128_s3;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_div_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_cf32;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_cf64;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_f16;
@@ -66,6 +68,7 @@ extern "C" const ks::Instance kernsmith_kernels_ks_div_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_div_u8;
 extern "C" const ks::Instance kernsmith_kernels_ks_equal_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_equal_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_equal_cf32;
 extern "C" const ks::Instance kernsmith_kernels_ks_equal_cf64;
 extern "C" const ks::Instance kernsmith_kernels_ks_equal_f16;
@@ -100,7 +103,9 @@ extern "C" const ks::Instance kernsmith_kernels_ks_gemm_u4_to_i32_m128_n128_s3;
 extern "C" const ks::Instance kernsmith_kernels_ks_gemm_u8_i8_to_i32_m128_n128_s3;
 extern "C" const ks::Instance kernsmith_kernels_ks_gemm_u8_to_i32_m128_n128_s3;
 extern "C" const ks::Instance kernsmith_kernels_ks_less_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_bf16;
+extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f16;
 extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f32;
 extern "C" const ks::Instance kernsmith_kernels_ks_less_equal_f64;
@@ -167,6 +172,7 @@ extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_not_equal_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_or_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_or_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_or_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_or_u64;
@@ -243,6 +249,10 @@ extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_f32_of_f32;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_f64_of_f64;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u16_of_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u32_of_u32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_bool;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_i16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_u8;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_prod_u8_of_u8;
@@ -255,9 +265,13 @@ extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_f32_of_f16;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_f32_of_f32;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_f64_of_f64;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u16_of_u16;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u32_of_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u32_of_u32;
-extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u32_of_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_bool;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_i16;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_i32;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_i8;
+extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_u8;
 extern "C" const ks::Instance kernsmith_kernels_ks_scan_sum_u8_of_u8;
@@ -290,6 +304,7 @@ extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u64;
 extern "C" const ks::Instance kernsmith_kernels_ks_trunc_div_u8;
+extern "C" const ks::Instance kernsmith_kernels_ks_xor_bool;
 extern "C" const ks::Instance kernsmith_kernels_ks_xor_u16;
 extern "C" const ks::Instance kernsmith_kernels_ks_xor_u32;
 extern "C" const ks::Instance kernsmith_kernels_ks_xor_u64;
@@ -308,6 +323,7 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_add_u32,
       &kernsmith_kernels_ks_add_u64,
       &kernsmith_kernels_ks_add_u8,
+      &kernsmith_kernels_ks_and_bool,
       &kernsmith_kernels_ks_and_u16,
       &kernsmith_kernels_ks_and_u32,
       &kernsmith_kernels_ks_and_u64,
@@ -347,6 +363,7 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_conv_u8_to_i32,
       &kernsmith_kernels_ks_conv_u8_to_i32_m128_n128_s3,
       &kernsmith_kernels_ks_div_bf16,
+      &kernsmith_kernels_ks_div_bool,
       &kernsmith_kernels_ks_div_cf32,
       &kernsmith_kernels_ks_div_cf64,
       &kernsmith_kernels_ks_div_f16,
@@ -361,6 +378,7 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_div_u64,
       &kernsmith_kernels_ks_div_u8,
       &kernsmith_kernels_ks_equal_bf16,
+      &kernsmith_kernels_ks_equal_bool,
       &kernsmith_kernels_ks_equal_cf32,
       &kernsmith_kernels_ks_equal_cf64,
       &kernsmith_kernels_ks_equal_f16,
@@ -395,7 +413,9 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_gemm_u8_i8_to_i32_m128_n128_s3,
       &kernsmith_kernels_ks_gemm_u8_to_i32_m128_n128_s3,
       &kernsmith_kernels_ks_less_bf16,
+      &kernsmith_kernels_ks_less_bool,
       &kernsmith_kernels_ks_less_equal_bf16,
+      &kernsmith_kernels_ks_less_equal_bool,
       &kernsmith_kernels_ks_less_equal_f16,
       &kernsmith_kernels_ks_less_equal_f32,
       &kernsmith_kernels_ks_less_equal_f64,
@@ -462,6 +482,7 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_not_equal_u32,
       &kernsmith_kernels_ks_not_equal_u64,
       &kernsmith_kernels_ks_not_equal_u8,
+      &kernsmith_kernels_ks_or_bool,
       &kernsmith_kernels_ks_or_u16,
       &kernsmith_kernels_ks_or_u32,
       &kernsmith_kernels_ks_or_u64,
@@ -538,6 +559,10 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_scan_prod_f64_of_f64,
       &kernsmith_kernels_ks_scan_prod_u16_of_u16,
       &kernsmith_kernels_ks_scan_prod_u32_of_u32,
+      &kernsmith_kernels_ks_scan_prod_u64_of_bool,
+      &kernsmith_kernels_ks_scan_prod_u64_of_i16,
+      &kernsmith_kernels_ks_scan_prod_u64_of_i8,
+      &kernsmith_kernels_ks_scan_prod_u64_of_u16,
       &kernsmith_kernels_ks_scan_prod_u64_of_u64,
       &kernsmith_kernels_ks_scan_prod_u64_of_u8,
       &kernsmith_kernels_ks_scan_prod_u8_of_u8,
@@ -550,9 +575,13 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_scan_sum_f32_of_f32,
       &kernsmith_kernels_ks_scan_sum_f64_of_f64,
       &kernsmith_kernels_ks_scan_sum_u16_of_u16,
+      &kernsmith_kernels_ks_scan_sum_u32_of_bool,
       &kernsmith_kernels_ks_scan_sum_u32_of_u32,
-      &kernsmith_kernels_ks_scan_sum_u32_of_u8,
+      &kernsmith_kernels_ks_scan_sum_u64_of_bool,
+      &kernsmith_kernels_ks_scan_sum_u64_of_i16,
       &kernsmith_kernels_ks_scan_sum_u64_of_i32,
+      &kernsmith_kernels_ks_scan_sum_u64_of_i8,
+      &kernsmith_kernels_ks_scan_sum_u64_of_u16,
       &kernsmith_kernels_ks_scan_sum_u64_of_u64,
       &kernsmith_kernels_ks_scan_sum_u64_of_u8,
       &kernsmith_kernels_ks_scan_sum_u8_of_u8,
@@ -585,10 +614,21 @@ KS_EXPORT ks_status kernsmith_kernels_prepare() {
       &kernsmith_kernels_ks_trunc_div_u32,
       &kernsmith_kernels_ks_trunc_div_u64,
       &kernsmith_kernels_ks_trunc_div_u8,
+      &kernsmith_kernels_ks_xor_bool,
       &kernsmith_kernels_ks_xor_u16,
       &kernsmith_kernels_ks_xor_u32,
       &kernsmith_kernels_ks_xor_u64,
       &kernsmith_kernels_ks_xor_u8,
       nullptr};
-  return ks::prepare(kInstances, 292);
+  return ks::prepare(kInstances, 307);
 }
+
+// The Python module loads only a library that holds this digest of the generated sources. It is an
+// ELF note, which neither the linker nor `strip` removes.
+asm(".pushsection .note.kernsmith, \"a\", %note\n"
+    ".balign 4\n"
+    ".long 10, 32, 1\n"
+    ".asciz \"Kernsmith\"\n"
+    ".balign 4\n"
+    ".ascii \"316d37eb10872e17d9ca57c1339b2ecf\"\n"
+    ".popsection");

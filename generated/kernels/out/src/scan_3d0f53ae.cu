@@ -4,11 +4,10 @@
 
 static const ks::Arch ks_archs[] = {{80, 0, false}, {}};
 
-// scan/op=sum/dtype=bool
-// scan/op=sum/dtype=u8/out=i64
-template __global__ void ks::scan<ks::scanning::Sum<std::uint64_t>, std::uint8_t>(ks::scanning::Params);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_u8 = {
-    reinterpret_cast<const void*>(&ks::scan<ks::scanning::Sum<std::uint64_t>, std::uint8_t>), ks_archs, nullptr};
+// scan/op=sum/dtype=i16
+template __global__ void ks::scan<ks::scanning::Sum<std::uint64_t>, std::int16_t>(ks::scanning::Params);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_i16 = {
+    reinterpret_cast<const void*>(&ks::scan<ks::scanning::Sum<std::uint64_t>, std::int16_t>), ks_archs, nullptr};
 
 // scan/op=sum/dtype=u64
 // scan/op=sum/dtype=i64
@@ -17,9 +16,29 @@ extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_sum_u64_of_u64 = {
     reinterpret_cast<const void*>(&ks::scan<ks::scanning::Sum<std::uint64_t>, std::uint64_t>), ks_archs, nullptr};
 
 // scan/op=prod/dtype=bool
+template __global__ void ks::scan<ks::scanning::Prod<std::uint64_t>, bool>(ks::scanning::Params);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_bool = {
+    reinterpret_cast<const void*>(&ks::scan<ks::scanning::Prod<std::uint64_t>, bool>), ks_archs, nullptr};
+
+// scan/op=prod/dtype=u8
 template __global__ void ks::scan<ks::scanning::Prod<std::uint64_t>, std::uint8_t>(ks::scanning::Params);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_u8 = {
     reinterpret_cast<const void*>(&ks::scan<ks::scanning::Prod<std::uint64_t>, std::uint8_t>), ks_archs, nullptr};
+
+// scan/op=prod/dtype=i8
+template __global__ void ks::scan<ks::scanning::Prod<std::uint64_t>, std::int8_t>(ks::scanning::Params);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_i8 = {
+    reinterpret_cast<const void*>(&ks::scan<ks::scanning::Prod<std::uint64_t>, std::int8_t>), ks_archs, nullptr};
+
+// scan/op=prod/dtype=u16
+template __global__ void ks::scan<ks::scanning::Prod<std::uint64_t>, std::uint16_t>(ks::scanning::Params);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_u16 = {
+    reinterpret_cast<const void*>(&ks::scan<ks::scanning::Prod<std::uint64_t>, std::uint16_t>), ks_archs, nullptr};
+
+// scan/op=prod/dtype=i16
+template __global__ void ks::scan<ks::scanning::Prod<std::uint64_t>, std::int16_t>(ks::scanning::Params);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_prod_u64_of_i16 = {
+    reinterpret_cast<const void*>(&ks::scan<ks::scanning::Prod<std::uint64_t>, std::int16_t>), ks_archs, nullptr};
 
 // scan/op=prod/dtype=u64
 // scan/op=prod/dtype=i64

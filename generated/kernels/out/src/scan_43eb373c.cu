@@ -65,9 +65,9 @@ extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_xor_u32_of_u32 = {
     reinterpret_cast<const void*>(&ks::scan<ks::scanning::Xor<std::uint32_t>, std::uint32_t>), ks_archs, nullptr};
 
 // scan/op=sum/dtype=bool/out=i32
-template __global__ void ks::scan<ks::scanning::Sum<std::uint32_t>, std::uint8_t>(ks::scanning::Params);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_sum_u32_of_u8 = {
-    reinterpret_cast<const void*>(&ks::scan<ks::scanning::Sum<std::uint32_t>, std::uint8_t>), ks_archs, nullptr};
+template __global__ void ks::scan<ks::scanning::Sum<std::uint32_t>, bool>(ks::scanning::Params);
+extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_sum_u32_of_bool = {
+    reinterpret_cast<const void*>(&ks::scan<ks::scanning::Sum<std::uint32_t>, bool>), ks_archs, nullptr};
 
 // scan/op=min/dtype=i32
 template __global__ void ks::scan<ks::scanning::Min<std::int32_t>, std::int32_t>(ks::scanning::Params);
@@ -98,18 +98,3 @@ extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_min_f32_of_f32 = {
 template __global__ void ks::scan<ks::scanning::Max<float>, float>(ks::scanning::Params);
 extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_max_f32_of_f32 = {
     reinterpret_cast<const void*>(&ks::scan<ks::scanning::Max<float>, float>), ks_archs, nullptr};
-
-// scan/op=logsumexp/dtype=f32
-template __global__ void ks::scan<ks::scanning::Logsumexp<float>, float>(ks::scanning::Params);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_logsumexp_f32_of_f32 = {
-    reinterpret_cast<const void*>(&ks::scan<ks::scanning::Logsumexp<float>, float>), ks_archs, nullptr};
-
-// scan/op=sum/dtype=f16/out=f32
-template __global__ void ks::scan<ks::scanning::Sum<float>, __half>(ks::scanning::Params);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_sum_f32_of_f16 = {
-    reinterpret_cast<const void*>(&ks::scan<ks::scanning::Sum<float>, __half>), ks_archs, nullptr};
-
-// scan/op=sum/dtype=bf16/out=f32
-template __global__ void ks::scan<ks::scanning::Sum<float>, __nv_bfloat16>(ks::scanning::Params);
-extern "C" const ::ks::Instance kernsmith_kernels_ks_scan_sum_f32_of_bf16 = {
-    reinterpret_cast<const void*>(&ks::scan<ks::scanning::Sum<float>, __nv_bfloat16>), ks_archs, nullptr};

@@ -211,7 +211,7 @@ fn attempt(
     let scratch = Scratch::with_sources(&files)?;
     let supervisor = Supervisor::start(scratch.root())?;
     timings.end_stage("generate");
-    let host = HostTools::find()?;
+    let host = HostTools::find()?.suited_to(options.toolchain);
     let tools = &digest::of_tools(options.toolchain, &host);
     let shop =
         Workshop { plan, options, scratch: &scratch, supervisor: &supervisor, host: &host, tools };

@@ -73,7 +73,8 @@ impl<'a> Nvcc<'a> {
         command
     }
 
-    fn direct(&self, flags: &[String]) -> Command {
+    /// nvcc with `flags`, in the scratch folder and without any launcher.
+    pub fn direct(&self, flags: &[String]) -> Command {
         let mut command = self.in_scratch(Command::new(&self.nvcc), self.scratch.root());
         let [_, variable] = flags::VARIABLES;
         let mut appended = env::var_os(variable).unwrap_or_default();

@@ -60,7 +60,8 @@ impl Define {
     /// nvcc passes flags through a shell, so any other text becomes a `#define` line.
     fn add_to(&self, compilation: &mut Compilation) {
         let Compilation { flags, defines, .. } = compilation;
-        let flagged = flags.iter().filter_map(|flag| flag.strip_prefix("-D").or(flag.strip_prefix("-U")));
+        let flagged =
+            flags.iter().filter_map(|flag| flag.strip_prefix("-D").or(flag.strip_prefix("-U")));
         let mut own = flagged.chain(defines.iter().map(|(name, _)| name.as_str()));
         if own.any(|name| identifier(name) == self.identifier()) {
             return;

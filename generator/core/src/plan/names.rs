@@ -16,6 +16,11 @@ use crate::expr::Value;
 /// Starts the ABI's types, our own source files and, after `NAME_`, our hidden symbols.
 pub const RESERVED_PREFIX: &str = "ks_";
 
+/// Whether `NAME.h` has the name of one of the C library's headers.
+pub fn is_c_library_header(library: &str) -> bool {
+    C_LIBRARY_HEADERS.has(library)
+}
+
 /// A kernel's name in Rust and Python.
 pub fn function(kernel: &str) -> String {
     let suffix = if RUST_AND_PYTHON_KEYWORDS.has(kernel) { "_" } else { "" };

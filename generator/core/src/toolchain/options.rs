@@ -14,8 +14,7 @@ const RESERVED: [(&str, &str); 3] = [
 ];
 
 /// Options that change what nvcc produces. They break a build wherever they come from.
-const CONFLICTING: [(&str, &str); 4] = [
-    ("flto", "remove it: the libraries hold machine code, with no link-time optimisation"),
+const CONFLICTING: [(&str, &str); 3] = [
     ("arch gpu-architecture code gpu-code gencode generate-code", "use `archs`"),
     (
         "dc device-c rdc relocatable-device-code dlto dlink-time-opt lto ltoir gen-opt-lto",

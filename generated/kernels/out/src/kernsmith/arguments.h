@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 #include "instance.h"
@@ -141,5 +142,29 @@ struct Match {
     return kCount;
   }
 };
+
+// An incomplete struct asks for none.
+template <typename Target, typename = void>
+constexpr std::uint32_t kAlignmentOf = 1;
+template <typename Target>
+constexpr std::uint32_t kAlignmentOf<Target, std::enable_if_t<sizeof(Target) != 0>> =
+    alignof(Target);
+
+// nvcc only warns of the size of `void` or of a function, so `kAlignmentOf` must not see them.
+template <typename Target, typename Other>
+using ObjectOr = std::conditional_t<std::is_object_v<Target>, Target, Other>;
+
+// The instances of a unit share a list if they need the same.
+template <std::uint32_t... kEach>
+constexpr std::uint32_t kAlignmentList[] = {kEach..., 0};
+
+template <typename... Parameters>
+constexpr const std::uint32_t* alignments_in(List<Parameters...>) {
+  return kAlignmentList<kAlignmentOf<ObjectOr<Pointee<Parameters>, char>>...>;
+}
+
+// For `Instance::alignments`.
+template <typename Function>
+constexpr const std::uint32_t* kAlignments = alignments_in(typename Match<Function>::Parameters{});
 
 }  // namespace ks

@@ -27,6 +27,35 @@ ks_status check_pointer(const char* name, const void* pointer, std::size_t align
   return fail(KS_INVALID_ARGUMENT, "`%s` is not aligned to %zu bytes", name, alignment);
 }
 
+// `least` is what the spec's type needs. The C++ may point to a wider one, such as `float4`.
+std::size_t alignment_of(const Call& call, int parameter, std::size_t least) {
+  const std::size_t own = call.choice.instance->alignments[parameter];
+  return own > least ? own : least;
+}
+
+bool overlaps(const Buffer& buffer, const void* data, std::size_t bytes) {
+  if (buffer.bytes == 0 || bytes == 0) return false;
+  const auto one = reinterpret_cast<std::uintptr_t>(buffer.data);
+  const auto other = reinterpret_cast<std::uintptr_t>(data);
+  return one <= other ? other - one < buffer.bytes : one - other < bytes;
+}
+
+ks_status check_pair(const Buffer* buffers, int one, int other, const Overlap* allowed, int count) {
+  const Buffer &written = buffers[one], &second = buffers[other];
+  if (one == other || !overlaps(written, second.data, second.bytes)) return KS_OK;
+  const bool is_in_place = written.data == second.data;
+  for (const Overlap* pair = allowed; pair < allowed + count; ++pair) {
+    const bool is_this =
+        (pair->one == one && pair->other == other) || (pair->one == other && pair->other == one);
+    if (is_this && (is_in_place || !pair->is_in_place)) return KS_OK;
+  }
+  return fail(KS_INVALID_ARGUMENT,
+              "`%s` is written, and overlaps `%s`; pass separate buffers, or add `%s: {%s: %s}` to "
+              "the spec if the kernel allows it",
+              written.name, second.name, is_in_place ? "in_place" : "may_overlap", written.name,
+              second.name);
+}
+
 ks_status check_claim(const Call& call, int index, const char* name, Claim needed) {
   if (call.claims == nullptr) return KS_OK;
   Claim& claim = call.claims[index];
@@ -65,7 +94,7 @@ dim3 to_dim3(Extent extent) {
 }
 
 // Asks for all that the device allows, so that threads with different needs cannot undo each other.
-ks_status opt_in(const Call& call, std::int64_t shared_bytes) {
+ks_status opt_in(const Call& call, SharedMemory shared) {
   const void* kernel = call.choice.instance->kernel;
   const int device = call.choice.device.ordinal;
   int limit = 0;
@@ -78,13 +107,51 @@ ks_status opt_in(const Call& call, std::int64_t shared_bytes) {
     error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit);
   }
   if (error != cudaSuccess) return cuda_failure("opting in to large shared memory", error);
-  if (shared_bytes <= limit) return KS_OK;
-  return fail(KS_INVALID_SHAPE,
+  if (shared.bytes <= limit) return KS_OK;
+  return fail(shared.is_fixed ? KS_NOT_BUILT : KS_INVALID_SHAPE,
               "this call needs %" PRId64 " bytes of dynamic shared memory; device %d allows it %d",
-              shared_bytes, device, limit);
+              shared.bytes, device, limit);
+}
+
+ks_status call_launcher(const Call& call, const void** arguments) {
+  KS_TRY(check_device(call));
+  // A launcher's `<<<>>>` reports only through the last error, so that must start clean.
+  if (const cudaError_t error = cudaPeekAtLastError())
+    return cuda_failure("an earlier CUDA call", error);
+  KS_TRY(call.choice.instance->launcher(arguments, call.stream));
+  const cudaError_t error = cudaPeekAtLastError();
+  return error == cudaSuccess ? KS_OK : cuda_failure("the launch", error);
 }
 
 }  // namespace
+
+std::size_t find_case(const std::int64_t* cases, std::size_t count, const std::int64_t* keys,
+                      std::uint64_t mask) {
+  const int width = __builtin_popcountll(mask);
+  const auto sorts_first = [&](const std::int64_t* values) {
+    for (std::uint64_t rest = mask; rest != 0; rest &= rest - 1, ++values) {
+      const std::int64_t key = keys[__builtin_ctzll(rest)];
+      if (*values != key) return *values < key;
+    }
+    return false;
+  };
+  std::size_t low = 0;
+  for (std::size_t high = count - 1; low < high;) {
+    const std::size_t middle = (low + high) / 2;
+    if (sorts_first(cases + middle * width)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+bool find_by_rule(Call& call, const std::int64_t* keys) {
+  call.is_by_rules = true;
+  return find(call.table, keys, &call.choice) ||
+         (call.left_out != nullptr && find(*call.left_out, keys, &call.choice));
+}
 
 ks_status check_selection(const Call& call, int key) {
   if (!has_fault(call)) return KS_OK;
@@ -98,7 +165,9 @@ ks_status check_selection(const Call& call, int key) {
 
 ks_status check_preference(const Call& call, bool chosen, const std::int64_t* keys, int decisive) {
   if (has_fault(call)) return fault(call, "a `when` in `prefer`");
-  return chosen ? KS_OK : not_built(call.table, keys, decisive);
+  if (!chosen) return not_built(call.table, keys, decisive);
+  if (call.choice.instance != nullptr) return KS_OK;
+  return left_out(call.table, keys, call.left_out->remedy);
 }
 
 ks_status force(Call& call, const std::int64_t* keys) {
@@ -109,15 +178,28 @@ ks_status force(Call& call, const std::int64_t* keys) {
   return choose(call.table, forced, &call.choice);
 }
 
-ks_status check_buffer(const Call& call, int index, const char* name, const void* data,
-                       ks_dtype dtype, std::int64_t length) {
+ks_status check_buffer(const Call& call, Buffer& buffer, ks_dtype dtype, std::int64_t length) {
+  const char* const name = buffer.name;
   if (has_fault(call)) return fault(call, "the length of", name);
   if (length < 0 || length > INT64_MAX / size_of(dtype)) {
     return fail(KS_INVALID_SHAPE, "`%s` would have %" PRId64 " elements", name, length);
   }
-  KS_TRY(check_claim(call, index, name, {length, dtype}));
-  if (data == nullptr && (length == 0 || !call.launches)) return KS_OK;
-  return check_pointer(name, data, size_of(dtype));
+  KS_TRY(check_claim(call, buffer.index, name, {length, dtype}));
+  const std::size_t size = size_of(dtype);
+  buffer.bytes = length * size;
+  if (buffer.data == nullptr && (length == 0 || !call.launches)) return KS_OK;
+  return check_pointer(name, buffer.data,
+                       length == 0 ? size : alignment_of(call, buffer.parameter, size));
+}
+
+ks_status check_overlaps(const Call& call, const Buffer* buffers, const Overlap* allowed,
+                         int count) {
+  for (int one = 0; call.launches && buffers[one].name != nullptr; ++one) {
+    for (int other = 0; buffers[one].is_mutable && buffers[other].name != nullptr; ++other) {
+      KS_TRY(check_pair(buffers, one, other, allowed, count));
+    }
+  }
+  return KS_OK;
 }
 
 ks_status check_scalar(const Call& call, int index, const char* name, const void** value,
@@ -139,7 +221,8 @@ ks_status check_struct(const Call& call, int index, const char* name, const void
   return check_pointer(name, value, alignment);
 }
 
-ks_status check_workspace(const Call& call, std::int64_t bytes) {
+ks_status check_workspace(const Call& call, int parameter, const Buffer* buffers,
+                          std::int64_t bytes) {
   if (has_fault(call)) return fault(call, "the size of the workspace");
   if (bytes < 0) return fail(KS_INVALID_SHAPE, "the workspace would have %" PRId64 " bytes", bytes);
   const auto needed = static_cast<std::size_t>(bytes);
@@ -149,69 +232,68 @@ ks_status check_workspace(const Call& call, std::int64_t bytes) {
     return fail(KS_INVALID_ARGUMENT, "`workspace` has %zu bytes, but this call needs %zu",
                 *call.workspace_bytes, needed);
   }
-  return check_pointer("workspace", call.workspace, kWorkspaceAlignment);
+  KS_TRY(check_pointer("workspace", call.workspace,
+                       alignment_of(call, parameter, kWorkspaceAlignment)));
+  for (; buffers->name != nullptr; ++buffers) {
+    if (overlaps(*buffers, call.workspace, needed)) {
+      return fail(KS_INVALID_ARGUMENT, "`workspace` overlaps `%s`", buffers->name);
+    }
+  }
+  return KS_OK;
 }
 
 ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent block,
-                        std::int64_t shared_bytes, OptedIn* by_route) {
+                        SharedMemory shared) {
   if (has_fault(call)) return fault(call, "the", "launch");
   call.is_empty = shortest(grid) == 0;
   if (call.is_empty) return KS_OK;
   KS_TRY(check_extent("grid", grid, 0, {INT32_MAX, 65535, 65535}));
   KS_TRY(check_extent("block", block, 1, {1024, 1024, 64}));
-  if (shared_bytes < 0 || shared_bytes > INT32_MAX) {
+  if (shared.bytes < 0 || shared.bytes > INT32_MAX) {
     return fail(KS_INVALID_SHAPE, "a block would have %" PRId64 " bytes of shared memory",
-                shared_bytes);
+                shared.bytes);
   }
   if (!call.launches) return KS_OK;
   KS_TRY(check_device(call));
 
-  if (shared_bytes > 0) {
+  if (shared.bytes > 0) {
     // Devices past the 64th opt in at every call.
     const int device = call.choice.device.ordinal;
     const std::uint64_t bit = device < 64 ? std::uint64_t{1} << device : 0;
-    OptedIn& opted_in = by_route[call.choice.route];
+    OptedIn& opted_in = shared.by_route[call.choice.route];
     if ((__atomic_load_n(&opted_in, __ATOMIC_ACQUIRE) & bit) == 0) {
-      KS_TRY(opt_in(call, shared_bytes));
+      KS_TRY(opt_in(call, shared));
       __atomic_fetch_or(&opted_in, bit, __ATOMIC_RELEASE);
     }
   }
   const auto launch = [&] {
     return cudaLaunchKernel(call.choice.instance->kernel, to_dim3(grid), to_dim3(block),
-                            const_cast<void**>(arguments), shared_bytes, call.stream);
+                            const_cast<void**>(arguments), shared.bytes, call.stream);
   };
   cudaError_t error = launch();
-  if (error == cudaErrorInvalidValue && shared_bytes > 0) {
+  if (error == cudaErrorInvalidValue && shared.bytes > 0) {
     // Either it is too much, or this is a new context, which starts without the opt-in.
     cudaGetLastError();
-    KS_TRY(opt_in(call, shared_bytes));
+    KS_TRY(opt_in(call, shared));
     error = launch();
   }
   return error == cudaSuccess ? KS_OK : cuda_failure("the launch", error);
 }
 
-ks_status run_launcher(Call& call, const void** arguments, bool asks_for_size) {
-  if (!call.launches && !asks_for_size) return KS_OK;
-  KS_TRY(check_device(call));
-  // A launcher's `<<<>>>` reports only through the last error, so that must start clean.
-  if (const cudaError_t error = cudaPeekAtLastError())
-    return cuda_failure("an earlier CUDA call", error);
-  const auto run = [&]() -> ks_status {
-    KS_TRY(call.choice.instance->launcher(arguments, call.stream));
-    const cudaError_t error = cudaPeekAtLastError();
-    return error == cudaSuccess ? KS_OK : cuda_failure("the launch", error);
-  };
-  if (!asks_for_size) return run();
+ks_status run_launcher(Call& call, const void** arguments) {
+  return call.launches ? call_launcher(call, arguments) : KS_OK;
+}
 
+ks_status run_sizing_launcher(Call& call, const void** arguments, int parameter,
+                              const Buffer* buffers) {
   void* const workspace = call.workspace;
   call.workspace = nullptr;
-  KS_TRY(run());
+  KS_TRY(call_launcher(call, arguments));
   call.workspace = workspace;
-  KS_TRY(check_workspace(call, static_cast<std::int64_t>(call.launcher_bytes)));
-  if (!call.launches) return KS_OK;
+  KS_TRY(check_workspace(call, parameter, buffers, static_cast<std::int64_t>(call.launcher_bytes)));
   // It needs none, but null would ask for the size again.
   if (workspace == nullptr) call.workspace = reinterpret_cast<void*>(std::uintptr_t{256});
-  return run();
+  return run_launcher(call, arguments);
 }
 
 ks_status function_of(const Call& call, void** function) {

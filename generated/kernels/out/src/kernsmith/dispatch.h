@@ -64,6 +64,10 @@ ks_status choose(const Table& table, const std::int64_t* keys, Choice* choice) K
 [[gnu::cold]] ks_status not_built(const Table& table, const std::int64_t* keys, int count)
     KS_SHARED(not_built);
 
+// Says that a rule names these keys, and that a usage or a tuning file has left them out.
+[[gnu::cold]] ks_status left_out(const Table& table, const std::int64_t* keys, const char* remedy)
+    KS_SHARED(left_out);
+
 // Adds the list of routes to the message.
 [[gnu::cold]] void explain_built(const Table& table) KS_SHARED(explain_built);
 

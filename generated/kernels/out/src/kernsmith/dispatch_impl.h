@@ -148,6 +148,14 @@ ks_status not_built(const Table& table, const std::int64_t* keys, int count) {
   return KS_NOT_BUILT;
 }
 
+ks_status left_out(const Table& table, const std::int64_t* keys, const char* remedy) {
+  fail(KS_NOT_BUILT, "%s with", table.entry);
+  explain_keys(table, keys, table.key_count);
+  explain(", which `prefer` names for these arguments, was not built; %s.", remedy);
+  explain_built(table);
+  return KS_NOT_BUILT;
+}
+
 ks_status prepare(const Instance* const* instances, std::size_t count) {
   const Device device = current_device();
   if (device.error != cudaSuccess) return cuda_failure("finding the current device", device.error);

@@ -8,6 +8,11 @@ struct CUstream_st;
 
 namespace ks {
 
+// The GPUs of Jetson and DRIVE boards share no machine code with others of their major version.
+constexpr bool is_tegra(int sm) {
+  return sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm == 101;
+}
+
 struct Arch {
   std::uint16_t sm;
   char suffix;  // 'a', 'f' or 0
@@ -15,8 +20,9 @@ struct Arch {
 
   // CUDA's compatibility rules. Machine code, and PTX for a family, stay within a major version.
   constexpr bool runs_on(int device_sm) const {
-    if (suffix == 'a') return device_sm == sm;
-    return device_sm >= sm && ((ptx && suffix == 0) || device_sm / 10 == sm / 10);
+    if (ptx && suffix == 0) return device_sm >= sm;
+    if (suffix == 'a' || is_tegra(sm) || is_tegra(device_sm)) return device_sm == sm;
+    return device_sm >= sm && device_sm / 10 == sm / 10;
   }
 };
 
@@ -34,6 +40,8 @@ struct Instance {
   const Arch* archs;
   // Takes the address of each argument, and returns a status.
   std::int32_t (*launcher)(const void* const* arguments, CUstream_st* stream);
+  // For a user's template that is called: the alignment of what each parameter points to.
+  const std::uint32_t* alignments = nullptr;
 };
 
 }  // namespace ks

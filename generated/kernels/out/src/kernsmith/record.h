@@ -27,6 +27,8 @@ struct Sizes {
   char text[1024];
   // An empty call is no problem to time, though its instance is needed.
   bool is_problem = true;
+  // A template's rules made the choice, though a tuning file may have it for other sizes.
+  bool is_by_rules = false;
 };
 
 // Counts a call that succeeded.

@@ -112,7 +112,7 @@ void record(const Table& table, const Choice& choice, const Sizes& sizes) {
   }
   extend(line, "\",\"sm\":%d", choice.device.sm);
   // The rules might have chosen otherwise, and another build may follow those.
-  if (table.tuning != nullptr &&
+  if (table.tuning != nullptr && !sizes.is_by_rules &&
       tuned_distance(table, choice.route, choice.device, table.tuning->sizes) != kNotTuned) {
     extend(line, ",\"tuned\":true");
   }

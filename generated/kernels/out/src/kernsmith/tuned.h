@@ -25,8 +25,9 @@ constexpr double kNotTuned = -1;
 double tuned_distance(const Table& table, std::size_t route, const Device& device,
                       const std::int64_t* sizes) KS_SHARED(tuned_distance);
 
-// Reads only the decisive keys. False if their request was not tuned for the current device.
+// Reads only the decisive keys. False if their request was not tuned for the current device, or
+// with `is_exact`, not on these very sizes.
 bool find_tuned(const Table& table, const std::int64_t* keys, const std::int64_t* sizes,
-                Choice* choice) KS_SHARED(find_tuned);
+                bool is_exact, Choice* choice) KS_SHARED(find_tuned);
 
 }  // namespace ks

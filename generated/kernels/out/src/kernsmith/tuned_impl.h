@@ -17,10 +17,8 @@ double logarithm(std::int64_t size) {
   return size < 0 ? -above_one : above_one;
 }
 
-}  // namespace
-
-double tuned_distance(const Table& table, std::size_t route, const Device& device,
-                      const std::int64_t* sizes) {
+double least_distance(const Table& table, std::size_t route, const Device& device,
+                      const std::int64_t* sizes, bool is_exact) {
   if (table.tuning == nullptr) return kNotTuned;
   const Tuning& tuning = *table.tuning;
   std::size_t first = 0;
@@ -39,6 +37,8 @@ double tuned_distance(const Table& table, std::size_t route, const Device& devic
     const Tuned& problem = tuning.problems[at];
     if (has_device && (device.sm < problem.sm || device.sm >= problem.until)) continue;
     const std::int64_t* tuned = tuning.sizes + at * tuning.size_count;
+    // The logarithms of two large sizes can be equal though the sizes are not.
+    if (is_exact && compare(sizes, tuned, tuning.size_count) != 0) continue;
     double distance = 0;
     for (int size = 0; size < tuning.size_count; ++size) {
       distance += __builtin_fabs(logarithm(sizes[size]) - logarithm(tuned[size]));
@@ -48,13 +48,20 @@ double tuned_distance(const Table& table, std::size_t route, const Device& devic
   return least;
 }
 
+}  // namespace
+
+double tuned_distance(const Table& table, std::size_t route, const Device& device,
+                      const std::int64_t* sizes) {
+  return least_distance(table, route, device, sizes, false);
+}
+
 bool find_tuned(const Table& table, const std::int64_t* keys, const std::int64_t* sizes,
-                Choice* choice) {
+                bool is_exact, Choice* choice) {
   const Device device = current_device();
   double least = kNotTuned;
   for (std::size_t route = first_route(table, keys, table.decisive);
        answers(table, route, keys, table.decisive); ++route) {
-    const double distance = tuned_distance(table, route, device, sizes);
+    const double distance = least_distance(table, route, device, sizes, is_exact);
     if (distance == kNotTuned || (least != kNotTuned && distance >= least)) continue;
     least = distance;
     *choice = {route, table.routes[route].instance, device};

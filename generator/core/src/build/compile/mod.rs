@@ -13,8 +13,8 @@ use std::sync::{Mutex, OnceLock};
 
 use self::faults::Fault;
 use self::history::History;
-use self::preprocess::Preprocessed;
 pub(super) use self::history::guess;
+use self::preprocess::Preprocessed;
 use super::flags::Source;
 use super::libraries::Named;
 use super::nvcc::Nvcc;

@@ -5,17 +5,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::host_code::HostCode;
 use super::ptx::{self, Access};
 use super::{Part, READER, readable};
+use crate::build::nvcc::Nvcc;
 use crate::build::reuse::depfile;
 use crate::build::schedule::{self, Outcome};
-use crate::build::scratch::{HOST_COMPILER_LINK, Scratch, TOOLKIT_LINK};
+use crate::build::scratch::Scratch;
 use crate::build::search::Search;
 use crate::build::supervisor::Supervisor;
 use crate::build::{Progress, Workshop, compile, digest};
@@ -56,8 +56,7 @@ pub fn probe(shop: &Workshop<'_>, parts: &mut [Part<'_>], wanted: BTreeSet<usize
         shop,
         supervisor: Supervisor::start(scratch.root())?,
         search: Search::new(shop.plan, &sources, shop.options.toolchain, &scratch)?,
-        nvcc: scratch.reach(&shop.options.toolchain.nvcc, TOOLKIT_LINK)?,
-        ccbin: scratch.reach(&shop.host.compiler, HOST_COMPILER_LINK)?,
+        nvcc: Nvcc::new(shop.options, shop.host, &scratch)?,
         scratch: &scratch,
     };
     (shop.options.progress)(Progress::Compiling { sources: pending.len() });
@@ -82,26 +81,24 @@ struct Prober<'a> {
     scratch: &'a Scratch,
     supervisor: Supervisor,
     search: Search<'a>,
-    nvcc: PathBuf,
-    ccbin: PathBuf,
+    nvcc: Nvcc<'a>,
 }
 
 impl Prober<'_> {
     fn run(&self, part: &Part<'_>) -> Result<Findings> {
         let Workshop { plan, options, host, .. } = *self.shop;
-        let (path, root) = (&part.source.file.path, self.scratch.root());
+        let path = &part.source.file.path;
         let shown = &format!("{path} again, to see how it uses its variables");
         (options.progress)(Progress::Started { source: shown });
         let kept = format!("{path}.kept");
         let folder = self.scratch.path(&kept);
         fs::create_dir(&folder).cannot("create", &folder)?;
         // No launcher runs this, as one that has the object in its cache would leave no PTX.
-        let mut nvcc = Command::new(&self.nvcc);
-        nvcc.arg("-ccbin").arg(&self.ccbin).args(self.search.flags(&part.source));
-        nvcc.args(part.source.flags(&plan.name, options.toolchain, host.version.contains("clang")));
+        let mut flags = self.search.flags(&part.source);
+        flags.extend(part.source.flags(&plan.name, options.toolchain, host.is_clang()));
+        let mut nvcc = self.nvcc.direct(&flags);
         nvcc.args(["-Xcompiler=-fno-inline", "--keep", "--keep-dir", &kept, "-c", path]);
         nvcc.args(["-MD", "-MF", &format!("{kept}/rule"), "-o", &format!("{kept}/object")]);
-        nvcc.current_dir(root).env("PWD", root).env("TMPDIR", root);
         let run = self.supervisor.run(nvcc)?;
         if !run.status.success() {
             return Err(Error::failed(format!("cannot compile {shown}: {}", run.error())));
@@ -123,7 +120,15 @@ impl Prober<'_> {
         // These are most of the files, and none of them is the user's.
         let is_systems = |file: &Path| {
             let system = ["/usr/include", "/usr/lib"].map(Path::new);
-            self.nvcc.parent().into_iter().chain(system).any(|folder| file.starts_with(folder))
+            self.shop
+                .options
+                .toolchain
+                .nvcc
+                .ancestors()
+                .nth(2)
+                .into_iter()
+                .chain(system)
+                .any(|folder| file.starts_with(folder))
         };
         for file in depfile::read(rule, self.scratch.root()).iter().filter(|it| !is_systems(it)) {
             let Ok(bytes) = fs::read(self.scratch.path(file)) else { continue };

@@ -29,10 +29,10 @@ pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut D
     }
     if let Some(hidden) = hidden_by(library) {
         let message = format!("a library named `{library}` would hide {hidden}");
-        let remedy = format!("choose another name, such as `{library}_kernels`");
-        diagnostics.push(Diagnostic::error(spec.name.span, message, remedy));
-    } else if PYTHON_MODULES.has(library) || RUST_AND_PYTHON_KEYWORDS.has(library) {
-        let message = format!("`{library}` is a keyword or a well-known Python module");
+        let remedy = format!("if that matters, choose another name, such as `{library}_kernels`");
+        diagnostics.push(Diagnostic::warning(spec.name.span, message, remedy));
+    } else if RUST_AND_PYTHON_KEYWORDS.has(library) {
+        let message = format!("`{library}` is a keyword");
         let remedy = "choose another name if you will import or include the bindings under it";
         diagnostics.push(Diagnostic::warning(spec.name.span, message, remedy));
     }
@@ -113,10 +113,9 @@ pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut D
 /// A compiler, a linker and Python all search the user's folders before the system's.
 fn hidden_by(library: &str) -> Option<String> {
     [
-        (&SYSTEM_HEADERS, format!("the system's header <{library}.h>")),
-        (&CUDA_HEADERS, format!("CUDA's header <{library}.h>")),
-        (&SYSTEM_LIBRARIES, format!("the system's lib{library}")),
-        (&IMPORTED_MODULES, format!("the Python module `{library}`, which its binding needs")),
+        (&OTHER_HEADERS, format!("the compiler's header <{library}.h> from C and C++ callers")),
+        (&SYSTEM_LIBRARIES, format!("the system's lib{library} from the linker")),
+        (&PYTHON_MODULES, format!("the Python module `{library}`")),
     ]
     .into_iter()
     .find_map(|(names, hidden)| names.has(library).then_some(hidden))

@@ -30,41 +30,44 @@ pub static C_AND_CPP_KEYWORDS: Words = Words::new(
     sigev_notify_attributes sigev_notify_function st_atime st_ctime st_mtime",
 );
 
-/// The stems of the headers that the C library and the compilers keep at the top of their folders.
-pub static SYSTEM_HEADERS: Words = Words::new(
+/// The stems of the headers at the top of the C library's folder, and of the standard ones that
+/// come with the compiler. `NAME.h` passes an `#include` of one on.
+pub static C_LIBRARY_HEADERS: Words = Words::new(
     "\
-    aio aliases alloca ar argp argz assert byteswap complex cpio cpuid crypt ctype dirent dlfcn \
-    elf endian envz err errno error execinfo fcntl features fenv float fmtmsg fnmatch fpu_control \
+    aio aliases alloca ar argp argz assert byteswap complex cpio crypt ctype dirent dlfcn elf \
+    endian envz err errno error execinfo fcntl features fenv float fmtmsg fnmatch fpu_control \
     fstab fts ftw gconv getopt glob grp gshadow iconv ieee754 ifaddrs inttypes iso646 langinfo \
-    lastlog libgen libintl limits link locale malloc math mcheck memory mm_malloc mntent monetary \
-    mqueue netdb nl_types nss obstack omp openacc paths poll printf proc_service pthread pty pwd \
-    quadmath re_comp regex regexp resolv sched search semaphore setjmp sgtty shadow signal spawn \
-    stab stdalign stdarg stdatomic stdbit stdbool stdckdint stddef stdfix stdint stdio stdio_ext \
-    stdlib stdnoreturn string strings syscall sysexits syslimits syslog tar termio termios tgmath \
-    thread_db threads time ttyent uchar ucontext ulimit unistd unwind utime utmp utmpx values \
-    varargs wait wchar wctype wordexp arm_acle arm_bf16 arm_fp16 arm_neon arm_sve emmintrin \
-    immintrin mmintrin nmmintrin pmmintrin smmintrin tmmintrin x86intrin xmmintrin",
+    lastlog libgen libintl limits link locale malloc math mcheck memory mntent monetary mqueue \
+    netdb nl_types nss obstack paths poll printf proc_service pthread pty pwd re_comp regex resolv \
+    sched search semaphore setjmp sgtty shadow signal spawn stab stdalign stdarg stdbit stdbool \
+    stdckdint stddef stdint stdio stdio_ext stdlib string strings syscall sysexits syslog tar \
+    termio termios tgmath thread_db threads time ttyent uchar ucontext ulimit unistd utime utmp \
+    utmpx values wait wchar wctype wordexp",
 );
 
-/// The stems of the headers at the top of a CUDA toolkit's folder.
-pub static CUDA_HEADERS: Words = Words::new(
+/// The stems of CUDA's and the compiler's other headers. Not every caller could compile one, so
+/// `NAME.h` cannot include it.
+pub static OTHER_HEADERS: Words = Words::new(
     "\
-    builtin_types channel_descriptor common_functions cooperative_groups cuComplex cublas cublasLt \
-    cublasXt cublas_api cublas_v2 cuda cudaEGL cudaGL cudaTypedefs cudaVDPAU cuda_awbarrier \
-    cuda_awbarrier_helpers cuda_awbarrier_primitives cuda_bf16 cuda_device_runtime_api \
-    cuda_egl_interop cuda_fp16 cuda_fp4 cuda_fp6 cuda_fp8 cuda_gl_interop cuda_occupancy \
-    cuda_pipeline cuda_pipeline_helpers cuda_pipeline_primitives cuda_profiler_api cuda_runtime \
-    cuda_runtime_api cuda_stdint cuda_surface_types cuda_texture_types cuda_vdpau_interop \
-    cudart_platform cudnn cufft cufftXt cufftw cufile cupti curand curand_discrete curand_globals \
-    curand_kernel curand_normal curand_poisson curand_precalc curand_uniform cusolverDn cusolverSp \
-    cusolver_common cusparse cusparse_v2 device_atomic_functions device_double_functions \
-    device_functions device_launch_parameters device_types driver_functions driver_types \
-    fatbinary_section host_config host_defines library_types math_constants math_functions mma \
-    nccl npp nvJitLink nvToolsExt nvblas nvjpeg nvml nvrtc nvvm sm_20_atomic_functions \
-    sm_20_intrinsics sm_30_intrinsics sm_32_atomic_functions sm_32_intrinsics \
-    sm_35_atomic_functions sm_35_intrinsics sm_60_atomic_functions sm_61_intrinsics \
-    surface_functions surface_indirect_functions surface_types texture_fetch_functions \
-    texture_indirect_functions texture_types vector_functions vector_types",
+    arm_acle arm_bf16 arm_fp16 arm_neon arm_sve builtin_types channel_descriptor common_functions \
+    cooperative_groups cpuid cuComplex cublas cublasLt cublasXt cublas_api cublas_v2 cuda cudaEGL \
+    cudaGL cudaTypedefs cudaVDPAU cuda_awbarrier cuda_awbarrier_helpers cuda_awbarrier_primitives \
+    cuda_bf16 cuda_device_runtime_api cuda_egl_interop cuda_fp16 cuda_fp4 cuda_fp6 cuda_fp8 \
+    cuda_gl_interop cuda_occupancy cuda_pipeline cuda_pipeline_helpers cuda_pipeline_primitives \
+    cuda_profiler_api cuda_runtime cuda_runtime_api cuda_stdint cuda_surface_types \
+    cuda_texture_types cuda_vdpau_interop cudart_platform cudnn cufft cufftXt cufftw cufile cupti \
+    curand curand_discrete curand_globals curand_kernel curand_normal curand_poisson \
+    curand_precalc curand_uniform cusolverDn cusolverSp cusolver_common cusparse cusparse_v2 \
+    device_atomic_functions device_double_functions device_functions device_launch_parameters \
+    device_types driver_functions driver_types emmintrin fatbinary_section host_config \
+    host_defines immintrin library_types math_constants math_functions mm_malloc mma mmintrin nccl \
+    nmmintrin npp nvJitLink nvToolsExt nvblas nvjpeg nvml nvrtc nvvm omp openacc pmmintrin \
+    quadmath regexp sm_20_atomic_functions sm_20_intrinsics sm_30_intrinsics \
+    sm_32_atomic_functions sm_32_intrinsics sm_35_atomic_functions sm_35_intrinsics \
+    sm_60_atomic_functions sm_61_intrinsics smmintrin stdatomic stdfix stdnoreturn \
+    surface_functions surface_indirect_functions surface_types syslimits texture_fetch_functions \
+    texture_indirect_functions texture_types tmmintrin unwind varargs vector_functions \
+    vector_types x86intrin xmmintrin",
 );
 
 /// What a linker is given after `-l` for a program that uses a library.
@@ -73,20 +76,14 @@ pub static SYSTEM_LIBRARIES: Words = Words::new(
     c cudadevrt cudart cudart_static dl gcc gcc_eh gcc_s m rt",
 );
 
-/// The modules that Python loads for the binding, directly or not.
-pub static IMPORTED_MODULES: Words = Words::new(
-    "\
-    abc builtins codecs collections contextlib copy copyreg ctypes cupy encodings enum functools \
-    genericpath hashlib importlib io itertools keyword marshal math numpy operator os posix \
-    posixpath re reprlib site stat struct sys sysconfig threading time torch types typing warnings \
-    weakref zipimport",
-);
-
-/// Other standard modules that a library might plausibly be named after.
+/// The modules that the binding loads, and others that a library might plausibly be named after.
 pub static PYTHON_MODULES: Words = Words::new(
     "\
-    array ast cmath code compression decimal fractions json numbers platform profile queue random \
-    select statistics test token tokenize trace",
+    abc array ast builtins cmath code codecs collections compression contextlib copy copyreg \
+    ctypes cupy decimal encodings enum fractions functools gc genericpath hashlib importlib io \
+    itertools json keyword marshal math mmap numbers numpy operator os platform posix posixpath \
+    profile queue random re reprlib select signal site stat statistics string struct sys sysconfig \
+    test threading time token tokenize torch trace types typing warnings weakref zipimport",
 );
 
 /// What the generated entry points and wrappers call their own parameters and variables.

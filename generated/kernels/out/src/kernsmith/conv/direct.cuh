@@ -32,8 +32,9 @@ struct RunPlace {
   }
 };
 
-// Calls `work` with the addresses in A and B of each tap that is inside the input.
-template <class Work>
+// Calls `work` with each tap's addresses in A and B, and whether it is inside the input. A tap over
+// the padding is left out only if `SkipsPadding`.
+template <bool SkipsPadding, class Work>
 KS_DEVICE void for_each_tap(const Params& params, const mm::Tile& tile, const char* inputs,
                             const char* weights, Work work) {
   std::uint32_t image = tile.row;
@@ -55,7 +56,7 @@ KS_DEVICE void for_each_tap(const Params& params, const mm::Tile& tile, const ch
     KS_NO_UNROLL
     for (; tap < line_end;
          ++tap, position += width.dilation, a += params.direct.a_tap_step, b += params.tap_step) {
-      if (position < extent) work(a, b);
+      if (!SkipsPadding || position < extent) work(a, b, position < extent);
     }
   }
 }
@@ -75,18 +76,25 @@ KS_DEVICE void sum_run(const Params& params, const mm::Tile& tile,
   };
   const Direct& direct = params.direct;
   const char* const weights = params.b.data + tile.column * sizeof(B);
+  // The tiles multiply the padding's zeros, which gives NaN with an infinite weight, so this kernel
+  // must too. Only for integers is it the same to skip them.
+  constexpr bool kSkips = std::is_integral_v<Sum>;
   const auto for_each_term = [&](const char* inputs, auto work) {
-    if (direct.channels == 1) return for_each_tap(params, tile, inputs, weights, work);
-    for_each_tap(params, tile, inputs, weights, [&](const char* a, const char* b) {
-      KS_NO_UNROLL
-      for (int channel = 0; channel < direct.channels; ++channel)
-        work(a + channel * direct.a_channel_step, b + channel * direct.b_channel_step);
-    });
+    if (direct.channels == 1) return for_each_tap<kSkips>(params, tile, inputs, weights, work);
+    for_each_tap<kSkips>(
+        params, tile, inputs, weights, [&](const char* a, const char* b, bool inside) {
+          KS_NO_UNROLL
+          for (int channel = 0; channel < direct.channels; ++channel)
+            work(a + channel * direct.a_channel_step, b + channel * direct.b_channel_step, inside);
+        });
   };
   if (direct.loads_runs) {
-    return for_each_term(
-        params.a.data + tile.column * sizeof(A),
-        [&](const char* a, const char* b) { add(*reinterpret_cast<const Run<A>*>(a), b); });
+    return for_each_term(params.a.data + tile.column * sizeof(A),
+                         [&](const char* a, const char* b, bool inside) {
+                           Run<A> inputs = {};
+                           if (inside) inputs = *reinterpret_cast<const Run<A>*>(a);
+                           add(inputs, b);
+                         });
   }
   std::int64_t groups[kDirectColumns];
   KS_UNROLL
@@ -95,11 +103,13 @@ KS_DEVICE void sum_run(const Params& params, const mm::Tile& tile,
     direct.columns_per_group.split(group);
     groups[at] = group * params.a.batch_stride;
   }
-  for_each_term(params.a.data, [&](const char* a, const char* b) {
-    Run<A> inputs;
-    KS_UNROLL
-    for (int at = 0; at < kDirectColumns; ++at)
-      inputs.elements[at] = *reinterpret_cast<const A*>(a + groups[at]);
+  for_each_term(params.a.data, [&](const char* a, const char* b, bool inside) {
+    Run<A> inputs = {};
+    if (inside) {
+      KS_UNROLL
+      for (int at = 0; at < kDirectColumns; ++at)
+        inputs.elements[at] = *reinterpret_cast<const A*>(a + groups[at]);
+    }
     add(inputs, b);
   });
 }

@@ -101,6 +101,14 @@ struct Chunk {
     }
   }
 
+  // Turns each nonzero byte into 1. The sum carries into a byte's top bit if a lower one is set.
+  KS_INLINE void normalize_bools() {
+    KS_UNROLL
+    for (int i = 0; i < kWords; ++i) {
+      words[i] = (((words[i] & 0x7f7f7f7f) + 0x7f7f7f7f) | words[i]) >> 7 & 0x01010101;
+    }
+  }
+
   KS_INLINE void load_repeated(const char* address) {
     const Element element = *reinterpret_cast<const Element*>(address);
     KS_UNROLL

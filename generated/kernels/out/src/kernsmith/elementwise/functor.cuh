@@ -16,6 +16,10 @@ template <class T>
 using Arithmetic =
     std::conditional_t<std::is_same_v<T, __half> || std::is_same_v<T, __nv_bfloat16>, float, T>;
 
+// The type that holds a T in memory. A caller's bool may be any byte, but one of C++ only 0 or 1.
+template <class T>
+using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+
 // The base of every functor, which adds a call operator over `Inputs` values.
 template <class In, int Inputs, class Out = In>
 struct Functor {

@@ -142,6 +142,10 @@ KS_DEVICE void apply(const Params<Functor::kInputs>& params, const Functor& func
   Chunk<sizeof(typename Functor::Input), kLength> inputs[kInputs];
   Chunk<kOutputSize, kLength> output;
   load(params, place, inputs);
+  if constexpr (std::is_same_v<typename Functor::Input, bool>) {
+    KS_UNROLL
+    for (int i = 0; i < kInputs; ++i) inputs[i].normalize_bools();
+  }
   compute(params, functor, inputs, output, std::make_integer_sequence<int, kInputs>{});
 
   char* address = params.operands[0].base + place.offsets[0];

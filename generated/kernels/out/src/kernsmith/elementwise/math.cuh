@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include <cfloat>
 #include <cstdint>
 #include <type_traits>
 
@@ -75,8 +76,25 @@ KS_INLINE T fma(T a, T b, T c) {
 }
 
 template <class T>
+constexpr T kLargest = sizeof(T) == 4 ? T(FLT_MAX) : T(DBL_MAX);
+
+// An even power of two that moves a complex number away from overflow, or from the subnormals, far
+// enough for a few sums and products of its parts. It is 1 for all but extreme numbers.
+template <class Complex, class T = typename Complex::value_type>
+KS_INLINE T moderating_scale(Complex a) {
+  const T size = ::fmax(::fabs(a.real()), ::fabs(a.imag()));
+  return size > kLargest<T> / 16 ? T(0x1p-4) : size < T(0x1p32) / kLargest<T> ? T(0x1p64) : T(1);
+}
+
+template <class T>
 KS_INLINE T div(T a, T b) {
-  return a / b;
+  if constexpr (std::is_arithmetic_v<T>) {
+    return a / b;
+  } else {
+    // libcu++ scales only the divisor, so an extreme dividend would overflow or lose its digits.
+    const auto scale = moderating_scale(a);
+    return a * scale / b * (1 / scale);
+  }
 }
 
 // For integers of up to 16 bits, (a ± 0.5) / b is at least 2^-17 of itself away from any integer,

@@ -32,7 +32,7 @@ struct Div : ew::Functor<T, 2, std::conditional_t<math::kInteger<T>, float, T>> 
     if constexpr (math::kInteger<V>)
       return static_cast<float>(a) / static_cast<float>(b);
     else
-      return a / b;
+      return math::div(a, b);
   }
 };
 

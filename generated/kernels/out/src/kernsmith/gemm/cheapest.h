@@ -26,11 +26,12 @@ bool find_cheapest(const Table& table, const Detail* details, const Device& devi
     for (int key = 0; fits && key < kKeys - 1; ++key) fits = !differs(route, key);
     if (!fits) continue;
     const bool runs = device.error != cudaSuccess ||
-                      any_runs_on(table.archs + table.routes[route].archs, device.sm);
+                      (any_runs_on(table.archs + table.routes[route].archs, device.sm) &&
+                       fits_shared_memory(details[route], device));
     const double distance = tuned_distance(table, route, device, sizes);
-    const std::pair<int, double> own = distance != kNotTuned ? std::pair(-1, distance)
-                                       : runs                ? cost(details[route])
-                                                             : kElsewhere;
+    const std::pair<int, double> own = !runs                   ? kElsewhere
+                                       : distance != kNotTuned ? std::pair(-1, distance)
+                                                               : cost(details[route]);
     if (own >= least) continue;
     least = own;
     std::copy_n(built, kKeys, keys);

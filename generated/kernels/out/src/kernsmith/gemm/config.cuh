@@ -24,6 +24,19 @@ enum class Activation { kNone, kRelu, kGelu, kSilu };
 // The high or the low byte of an i16, as each launch says.
 struct EitherByte {};
 
+// The tensor cores keep only about 14 bits of a sum of e4m3, so that one of ones stops at 16,384.
+// The main loops therefore promote: they add short partial sums into f32 registers. An operand of
+// this type opts out of that.
+struct FastE4m3 : cutlass::float_e4m3_t {};
+
+template <class Element>
+constexpr bool kIsPromoted = std::is_same_v<Element, cutlass::float_e4m3_t>;
+
+// The type that CUTLASS's atoms know an element by.
+template <class Element>
+using AtomElement =
+    std::conditional_t<std::is_same_v<Element, FastE4m3>, cutlass::float_e4m3_t, Element>;
+
 template <class A, class B, class Total, class Out, Activation Function = Activation::kNone>
 struct Types {
   using ElementA = A;

@@ -48,8 +48,9 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
                                               const std::int64_t* asked,
                                               std::initializer_list<std::int32_t> further) {
   const std::int32_t op = asked[0], activation = asked[1], a = asked[2], b = asked[3];
-  if (!is_one_of(op, {code_of("mul"), code_of("tf32"), code_of("and"), code_of("xor")})) {
-    return fail(KS_INVALID_ARGUMENT, "`op` must be the code of mul, tf32, and or xor");
+  if (!is_one_of(op, {code_of("mul"), code_of("tf32"), code_of("fast_accum"), code_of("and"),
+                      code_of("xor")})) {
+    return fail(KS_INVALID_ARGUMENT, "`op` must be the code of mul, tf32, fast_accum, and or xor");
   }
   if (!is_one_of(activation,
                  {code_of("none"), code_of("relu"), code_of("gelu"), code_of("silu")})) {
@@ -70,9 +71,11 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
                 dtype_name(a), call.b.name, dtype_name(b));
   }
   const bool counts = is_one_of(op, {code_of("and"), code_of("xor")});
-  if (counts != (a == KS_B1) || (op == code_of("tf32") && a != KS_F32)) {
+  if (counts != (a == KS_B1) || (op == code_of("tf32") && a != KS_F32) ||
+      (op == code_of("fast_accum") && a != KS_E4M3)) {
     return fail(KS_INVALID_DTYPE,
-                "`op` %s has no meaning on %s: b1 takes `and` or `xor`, and only f32 takes `tf32`",
+                "`op` %s has no meaning on %s: b1 takes `and` or `xor`, only f32 takes `tf32`, and "
+                "only e4m3 `fast_accum`",
                 label(op), dtype_name(a));
   }
   return check_output(family, a, asked[4], activation);

@@ -31,10 +31,9 @@ inline double estimate_tiles(std::int64_t tiles, std::int64_t slices, int out_bi
       detail.traits & kFused ? std::max(area / 8, 2 * loads) : std::max(area / 32, loads);
   const double products = double(slices) * per_slice;
   const double rounds = ceil_div(tiles, multiprocessors), epilogue = area * out_bits / 256 + 500;
-  const bool takes_turns = (detail.traits & (kHopper | kFused)) == kHopper &&
-                           size_of(detail.value) == 4 && (area == 128 * 128 || area == 128 * 192);
-  const double cycles = takes_turns ? rounds * std::max(products, epilogue) + epilogue
-                                    : rounds * (products + epilogue);
+  const double cycles = detail.traits & kTakesTurns
+                            ? rounds * std::max(products, epilogue) + epilogue
+                            : rounds * (products + epilogue);
   // Four launches, and their partial sums.
   return detail.traits & kSeparate ? 7 * cycles : detail.traits & kAccumulate ? 6 * cycles : cycles;
 }
@@ -87,6 +86,12 @@ inline ks_status check_built(const Instance* instance, const Device& device) {
 inline ks_status load_kernel(const Choice& choice, const Detail& detail) {
   if (choice.device.error != cudaSuccess) {
     return cuda_failure("finding the current device", choice.device.error);
+  }
+  if (!fits_shared_memory(detail, choice.device)) {
+    return fail(KS_NOT_BUILT,
+                "the tile that was built takes %u bytes of shared memory, more than device %d has; "
+                "give it fewer `stages`, or build with --arch sm_%d",
+                detail.shared_bytes, choice.device.ordinal, choice.device.sm);
   }
   const cudaError_t error = cudaFuncSetAttribute(
       choice.instance->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, detail.shared_bytes);

@@ -27,14 +27,20 @@ template <class Config, class Source>
 struct Hopper {
   using Params = typename Source::Params;
   static constexpr int kArea = Config::kM * Config::kN;
+  static constexpr bool kPromotes = kIsPromoted<typename Config::ElementA>;
+  // Warpgroups that promote share any tile that they can, since each must wait for its products
+  // and the other then keeps the tensor cores busy.
   static constexpr bool kTakesTurns = (kArea == 128 * 128 || kArea == 128 * 192) &&
-                                      !Config::kIsFused && sizeof(typename Config::Sum) == 4;
+                                      !Config::kIsFused && sizeof(typename Config::Sum) == 4 &&
+                                      !(kPromotes && Config::kM > 64);
   static constexpr int kConsumers = Config::kM > 64 || kTakesTurns ? 2 : 1;
   static constexpr int kSharers = kTakesTurns ? 1 : kConsumers;  // of a tile
   static constexpr int kThreads = 128 * (kConsumers + 1);
   static constexpr int kBlocks = Config::kM / 64 / kSharers;
   static constexpr int kConsumerRegisters = kBlocks * Config::kN > 256 ? 240 : 232;
   static constexpr int kProducerRegisters = 504 - 2 * kConsumerRegisters;
+  // Of `promote_run`. The tensor cores pause between runs, and a longer one makes more code.
+  static constexpr int kRunSlices = 8;
   using Part = Fragment<kBlocks, Config::kN / 8, 64>;
 
   struct Shared {
@@ -104,14 +110,16 @@ struct Hopper {
   }
 
   // Keeps the compiler from moving any use of the sums across an asynchronous product.
+  template <class Sums>
+  static KS_DEVICE void pin_each(Sums& sums) {
+    KS_UNROLL
+    for (auto& sum : sums) cute::warpgroup_fence_operand(as_register(sum));
+  }
+
   template <class Sets>
   static KS_DEVICE void pin(Sets& sets) {
     KS_UNROLL
-    for (int at = 0; at < Config::kSets * kBlocks; ++at) {
-      KS_UNROLL
-      for (auto& sum : sets[at / kBlocks][at % kBlocks])
-        cute::warpgroup_fence_operand(as_register(sum));
-    }
+    for (int at = 0; at < Config::kSets * kBlocks; ++at) pin_each(sets[at / kBlocks][at % kBlocks]);
   }
 
   // `issued` is called once the last product is under way.
@@ -153,6 +161,83 @@ struct Hopper {
     if (slices > 0) release(shared, previous);
   }
 
+  // Starts one slice's products for 64 rows, from zero. `row` and `column` count within the tile.
+  template <int Length>
+  static KS_DEVICE void start_partial(Shared& shared, int stage, int row, int column,
+                                      float (&partial)[Length]) {
+    using Product = Term<typename Config::ElementA, typename Config::ElementB>;
+    const std::uint32_t start = cute::cast_smem_ptr_to_uint(shared.stages[stage]);
+    const std::uint64_t a = describe_tile(start + row * kSliceBytes);
+    const std::uint64_t b = describe_tile(start + (Config::kM + column) * kSliceBytes);
+    pin_each(partial);
+    cute::warpgroup_arrive();
+    KS_UNROLL
+    for (int step = 0; step < kSliceBytes / 32; ++step) {
+      wgmma<Config, Product>(a + 2 * step, b + 2 * step, partial,
+                             std::make_index_sequence<Length>{}, step > 0);
+    }
+    cute::warpgroup_commit_batch();
+  }
+
+  // Its batch must have finished.
+  template <int Length>
+  static KS_DEVICE void add_partial(float (&partial)[Length], float* totals) {
+    pin_each(partial);
+    KS_UNROLL
+    for (int at = 0; at < Length; ++at) totals[at] += partial[at];
+  }
+
+  // Adds one set of partial sums while the tensor cores make the other. ptxas serialises every
+  // product if one is under way at a loop's end, so this is unrolled and ends with none.
+  template <int Length>
+  static KS_DEVICE void promote_run(Shared& shared, Cursor& cursor, int row,
+                                    float (&totals)[Length]) {
+    float partials[2][Length];
+    Cursor ahead = cursor;
+    KS_UNROLL
+    for (int slice = 0; slice <= kRunSlices; ++slice) {
+      if (slice < kRunSlices) {
+        shared.filled[ahead.stage].wait(ahead.phase);
+        start_partial(shared, ahead.stage, row, 0, partials[slice % 2]);
+        ahead.advance();
+        if (slice == 0) continue;
+        cute::warpgroup_wait<1>();
+      } else {
+        cute::warpgroup_wait<0>();
+      }
+      release(shared, cursor.stage);
+      cursor.advance();
+      add_partial(partials[(slice + 1) % 2], totals);
+    }
+  }
+
+  // As `multiply`, but each slice's sums are added to the totals, which is what cuBLASLt does.
+  template <class Totals>
+  static KS_DEVICE void multiply_and_promote(int slices, Shared& shared, Cursor& cursor, int row,
+                                             Totals& totals) {
+    // The registers of a larger tile do not hold two sets of partial sums.
+    if constexpr (kBlocks == 1 && Config::kN <= 128) {
+      KS_NO_UNROLL
+      for (; slices >= kRunSlices; slices -= kRunSlices)
+        promote_run(shared, cursor, row, totals[0]);
+    }
+    // The widest tiles go in halves, so that even one set fits.
+    constexpr int kAcross = Config::kN > 192 ? 2 : 1, kWidth = Config::kN / kAcross;
+    float partial[kWidth / 2];
+    KS_NO_UNROLL
+    for (; slices > 0; --slices, cursor.advance()) {
+      shared.filled[cursor.stage].wait(cursor.phase);
+      KS_UNROLL
+      for (int piece = 0; piece < kBlocks * kAcross; ++piece) {
+        const int block = piece / kAcross, column = piece % kAcross * kWidth;
+        start_partial(shared, cursor.stage, row + block * 64, column, partial);
+        cute::warpgroup_wait<0>();
+        add_partial(partial, totals[block] + column / 2);
+      }
+      release(shared, cursor.stage);
+    }
+  }
+
   static KS_DEVICE void consume(const Params& params, Shared& shared, int warp) {
     const int group = warp / 4;
     const int first_row = kTakesTurns ? 0 : group * kBlocks * 64;
@@ -168,11 +253,17 @@ struct Hopper {
       typename Config::Accumulator sets[Config::kSets][kBlocks][Config::kN / 2] = {};
       typename Config::Sum sums[kBlocks][Config::kN / 2];
       typename Config::Value values[kBlocks][Config::kN / 2];
-      with_terms<Config>(Source::lows(params), [&](auto... terms) {
-        multiply<decltype(terms)...>(tile.slices, shared, cursor, first_row, sets, [&] {
-          if constexpr (kTakesTurns) shared.turns[group ^ 1].arrive();
+      const auto pass_turn = [&] {
+        if constexpr (kTakesTurns) shared.turns[group ^ 1].arrive();
+      };
+      if constexpr (kPromotes) {
+        multiply_and_promote(tile.slices, shared, cursor, first_row, sets[0]);
+        pass_turn();
+      } else {
+        with_terms<Config>(Source::lows(params), [&](auto... terms) {
+          multiply<decltype(terms)...>(tile.slices, shared, cursor, first_row, sets, pass_turn);
         });
-      });
+      }
       recombine<Config>(Source::lows(params), sets, sums);
       if (!Source::template settle<128 * kSharers>(params, tile, threadIdx.x % (128 * kSharers),
                                                    sums))

@@ -21,7 +21,7 @@ struct Side {
   Major loaded;  // any other is copied first
 };
 
-enum Trait : std::uint8_t {
+enum Trait : std::uint16_t {
   kHopper = 1,
   kTf32 = 2,
   kXor = 4,
@@ -31,17 +31,29 @@ enum Trait : std::uint8_t {
   kAccumulate = 32,
   kSeparate = 64,
   kConvolves = 128,
+  kTakesTurns = 256,  // two warpgroups take whole tiles in turn, which hides the epilogue
   kSplit = kFused | kAccumulate | kSeparate,
 };
 
 struct Detail {
   Side sides[2];
-  std::uint8_t traits;
+  std::uint16_t traits;
   std::uint8_t bits;    // of an element, as the kernel loads it
   std::uint16_t value;  // the dtype of alpha and beta
   std::uint16_t m, n, cluster, threads;
   std::uint32_t shared_bytes;
 };
+
+// Every GPU from sm_80 on lets a block have this much shared memory.
+constexpr int kPortableSharedBytes = 99 * 1024;
+
+// Code for sm_80 also runs on GPUs with less shared memory, where its largest tiles do not fit.
+inline bool fits_shared_memory(const Detail& detail, const Device& device) {
+  if (detail.shared_bytes <= kPortableSharedBytes || device.error != cudaSuccess) return true;
+  int room = 0;
+  cudaDeviceGetAttribute(&room, cudaDevAttrMaxSharedMemoryPerBlockOptin, device.ordinal);
+  return detail.shared_bytes <= static_cast<std::uint32_t>(room);
+}
 
 // op, activation, dtype, dtype_b, out, a, b, tile
 constexpr int kKeys = 8;

@@ -39,7 +39,13 @@ KS_ATOM(cutlass::uint1b_t, cutlass::uint1b_t, SM80_16x8x256_S32U1U1S32_TN_ANDPOP
 // In bytes, the fragments of every dtype up to 32 bits are laid out alike.
 template <class Term, int Blocks, int Groups, class Sum>
 KS_DEVICE void tensor_product(const char* a, const char* b, Sum (&sums)[Blocks][4 * Groups]) {
-  using Atom = typename AtomFor<typename Term::ElementA, typename Term::ElementB>::Atom;
+  using A = AtomElement<typename Term::ElementA>;
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 4
+  // PTX ISA 8.4 added this product. Without it, CUTLASS's atom compiles to a trap.
+  static_assert(!std::is_same_v<A, cutlass::float_e4m3_t>,
+                "e4m3 products need nvcc 12.4 or later, except as machine code for sm_90");
+#endif
+  using Atom = typename AtomFor<A, AtomElement<typename Term::ElementB>>::Atom;
   using Register = std::remove_extent_t<typename Atom::CRegisters>;
   const int lane = threadIdx.x % 32;
   const auto load = [](const char* from, std::uint32_t (&to)[4]) {
@@ -68,7 +74,15 @@ KS_DEVICE void tensor_product(const char* a, const char* b, Sum (&sums)[Blocks][
       const int block = at / Groups, group = at % Groups;
       const std::uint32_t *x = left[block], *y = right[group / 2] + group % 2 * 2;
       auto* d = reinterpret_cast<Register*>(&sums[block][4 * group]);
-      Atom::fma(d[0], d[1], d[2], d[3], x[0], x[1], x[2], x[3], y[0], y[1], d[0], d[1], d[2], d[3]);
+      if constexpr (kIsPromoted<typename Term::ElementA>) {
+        float p[4];
+        Atom::fma(p[0], p[1], p[2], p[3], x[0], x[1], x[2], x[3], y[0], y[1], 0, 0, 0, 0);
+        KS_UNROLL
+        for (int cell = 0; cell < 4; ++cell) d[cell] += p[cell];
+      } else {
+        Atom::fma(d[0], d[1], d[2], d[3], x[0], x[1], x[2], x[3], y[0], y[1], d[0], d[1], d[2],
+                  d[3]);
+      }
     }
   }
 }

@@ -61,10 +61,11 @@ KS_DEVICE std::uint32_t& as_register(std::int32_t& sum) {
   return reinterpret_cast<std::uint32_t&>(sum);
 }
 
+// The product replaces the sums unless it `adds`. Single bits always add.
 template <class Config, class Term, class Sum, std::size_t... Indices>
 KS_DEVICE void wgmma(std::uint64_t a, std::uint64_t b, Sum (&sums)[sizeof...(Indices)],
-                     std::index_sequence<Indices...>) {
-  using A = typename Term::ElementA;
+                     std::index_sequence<Indices...>, bool adds = true) {
+  using A = AtomElement<typename Term::ElementA>;
 #if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 4
   // PTX ISA 8.4 added the products of mixed signs.
   static_assert(!std::is_integral_v<A> || std::is_same_v<A, typename Term::ElementB>,
@@ -73,13 +74,15 @@ KS_DEVICE void wgmma(std::uint64_t a, std::uint64_t b, Sum (&sums)[sizeof...(Ind
   if constexpr (std::is_same_v<A, cutlass::uint1b_t>) {
     and_popcount(a, b, sums);
   } else {
-    using cute::SM90::GMMA::Major;
-    using Shape = cute::Shape<cute::_64, cute::Int<Config::kN>, cute::Int<32 / sizeof(A)>>;
+    using cute::SM90::GMMA::Major, cute::SM90::GMMA::ScaleOut;
+    using Shape =
+        cute::Shape<cute::_64, cute::Int<2 * sizeof...(Indices)>, cute::Int<32 / sizeof(A)>>;
     using Atom =
-        decltype(cute::SM90::GMMA::ss_op_selector<A, typename Term::ElementB, Sum, Shape,
+        decltype(cute::SM90::GMMA::ss_op_selector<A, AtomElement<typename Term::ElementB>, Sum,
+                                                  Shape,
                                                   (Config::kTransposedA ? Major::MN : Major::K),
                                                   (Config::kTransposedB ? Major::MN : Major::K)>());
-    Atom::fma(a, b, as_register(sums[Indices])...);
+    Atom::fma(a, b, as_register(sums[Indices])..., adds ? ScaleOut::One : ScaleOut::Zero);
   }
 }
 

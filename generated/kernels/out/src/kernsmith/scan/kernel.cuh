@@ -86,7 +86,7 @@ __global__ void __launch_bounds__(scanning::kThreads,
                                   scanning::resident_blocks(sizeof(typename Op::Value)))
     scan(const scanning::Params params) {
   using namespace scanning;
-  using Out = typename Op::Element;
+  using Out = ew::Stored<typename Op::Element>;
   constexpr int kCells = kThreads * run_length(sizeof(Out));
   __shared__ Vector storage[kCells * sizeof(Out) / kVectorBytes + 1];
   __shared__ Exchange<typename Op::Value> exchange;
@@ -102,7 +102,9 @@ __global__ void __launch_bounds__(scanning::kThreads,
       cells[at] = static_cast<Out>(Op::identity());
     }
   } else {
-    load<In>(params, tile, cells, skew);
+    // Elements of the output's dtype go into the cells as they are.
+    load<std::conditional_t<std::is_same_v<In, typename Op::Element>, Out, In>>(params, tile, cells,
+                                                                                skew);
   }
   finish_loads();
   scan_cells<Op>(params, tile, cells, exchange);

@@ -103,8 +103,8 @@ ks_status plan(const Call& call, const Device& device, Detail detail, Work& work
   for (const Role role : {kOut, kIn, kTotal}) {
     const Region& region = work.regions[role];
     if (region.data == nullptr) continue;
-    params.operands[role] =
-        describe(tiling, params, role, lines.data[role], region.size, region.size != out.size);
+    params.operands[role] = describe(tiling, params, role, lines.data[role], region.size,
+                                     role == kIn && call.x.tensor->dtype != call.out.tensor->dtype);
   }
   return KS_OK;
 }

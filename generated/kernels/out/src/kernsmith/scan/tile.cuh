@@ -151,11 +151,12 @@ KS_DEVICE void gather(const Params& params, const Tile& tile, Out* cells) {
   const int step = params.operands[kIn].lines.value;
   KS_NO_UNROLL
   for (int first = strip.row; first < strip.end; first += kBatch * step) {
-    In values[kBatch];
+    ew::Stored<In> values[kBatch];
     KS_UNROLL
     for (int i = 0; i < kBatch; ++i) {
       const int row = first + i * step;
-      if (row < strip.end) values[i] = *reinterpret_cast<In*>(strip.address(params, kIn, row));
+      if (row < strip.end)
+        values[i] = *reinterpret_cast<ew::Stored<In>*>(strip.address(params, kIn, row));
     }
     KS_UNROLL
     for (int i = 0; i < kBatch; ++i) {
