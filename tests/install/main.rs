@@ -21,7 +21,9 @@ fn a_build_for_another_system_stops_with_one_message() {
     let mut rustc = Command::new("rustc");
     expect_exit(0, rustc.arg(root().join("generator/core/build.rs")).arg("-o").arg(&script));
     let errors = |system| {
-        let said = expect_exit(0, Command::new(&script).env("CARGO_CFG_TARGET_OS", system)).stdout;
+        let mut script = Command::new(&script);
+        script.current_dir(root().join("generator/core")).env("OUT_DIR", folder.path());
+        let said = expect_exit(0, script.env("CARGO_CFG_TARGET_OS", system)).stdout;
         said.lines().filter_map(|line| line.strip_prefix("cargo::error=")).collect::<String>()
     };
     assert_eq!(errors("linux"), "");

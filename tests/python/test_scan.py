@@ -180,7 +180,7 @@ def test_over_2_to_the_30_elements() -> None:
 @pytest.mark.parametrize("shape", [(3, 1_400_003, 1025), (1, 2**32 + 5, 1), (2, 3, 2**30 - 7)])
 def test_over_2_to_the_32_elements(shape: tuple[int, int, int]) -> None:
     x = torch.randint(0, 256, shape, dtype=torch.uint8, device="cuda")
-    out = scan("sum", x, 1)
+    out = scan("sum", x, 1, dtype=torch.uint8)
     assert torch.equal(out[:, 0], x[:, 0])
     x[:, 1:] += out[:, :-1]
     assert torch.equal(out, x)

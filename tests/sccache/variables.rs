@@ -68,8 +68,8 @@ fn a_launcher_sees_the_flags_in_nvccs_variables() {
     let project = checkout(SPEC);
     let launcher = stand_in(&project, "own", "");
     let variables = [(OWN, &*launcher), ("NVCC_PREPEND_FLAGS", r#" -DA="b c"  -DD"#)];
-    fail(&project, &variables, &[])
-        .assert_stderr_has(&[r#"[-DA="b c"][-DD]["#, &format!("[{BAD_FLAG}][-c]")]);
+    let last = format!("[{BAD_FLAG}][-Xcompiler=-fno-lto]");
+    fail(&project, &variables, &[]).assert_stderr_has(&[r#"[-DA="b c"][-DD]["#, &last]);
 }
 
 #[test]

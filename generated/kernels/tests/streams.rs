@@ -135,5 +135,6 @@ fn gpu_the_per_thread_stream_is_ordered_between_threads() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_a_context_ends_with_its_last_user() {
-    assert!(Arc::downgrade(&context()).upgrade().is_none());
+    let watcher = Arc::downgrade(&context());
+    assert!(watcher.upgrade().is_none());
 }

@@ -32,17 +32,18 @@ fn requests_for_the_same_machine_code_share_an_instance() {
         ("add, sub", "i32, u32", 1),
         ("add, sub", "f16, f32", 2),
         ("mul", "i8, u8", 1),
-        ("and", "bool, i8, u8", 1),
+        ("and", "i8, u8", 1),
         ("and, mul, min", "bool", 1),
         ("shl", "i64, u64", 1),
-        ("eq", "bool, i8, u8", 1),
+        ("eq", "i8, u8", 1),
         ("lt, gt", "f32", 1),
         ("le, ge", "i16", 1),
         ("floor_div, trunc_div", "u16", 1),
         // The sign matters to these.
         ("floor_div, trunc_div", "i16", 2),
         ("shr, lt, min, remainder, pow, div", "i8, u8", 12),
-        ("add", "bool, u8", 2),
+        // Any nonzero byte of a bool is true.
+        ("add, and, eq", "bool, u8", 6),
     ] {
         let plan = plan(&ops("k", names, dtypes));
         assert_eq!(plan.instances.len(), instances, "{names} of {dtypes}");

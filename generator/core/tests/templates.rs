@@ -57,6 +57,8 @@ fn rows_in_another_order_give_the_same_sources() {
             .iter()
             .flat_map(|(_, text)| text.lines())
             .filter(|line| !line.starts_with("// k/"))
+            // The build's digest covers those comments.
+            .filter(|line| !line.starts_with("_BUILD = ") && !line.contains("\".ascii "))
             .map(str::to_owned)
             .collect()
     };
@@ -144,7 +146,8 @@ fn raw_text_is_declared_in_the_extern_header() {
         header("text: \"// f;\\ntemplate struct S<1>;\"")
             .ends_with("\nextern template struct S<1>;\n")
     );
-    assert!(!header("text: template <> void f<{t}>() {{}}").contains("f<"));
+    let specialised = header("text: template <> void f<{t}>() {{}}");
+    assert!(specialised.ends_with("\ntemplate <> void f<__half>();\n"), "{specialised}");
 }
 
 #[test]

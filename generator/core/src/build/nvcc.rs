@@ -78,7 +78,7 @@ impl<'a> Nvcc<'a> {
         let mut command = self.in_scratch(Command::new(&self.nvcc), self.scratch.root());
         let [_, variable] = flags::VARIABLES;
         let mut appended = env::var_os(variable).unwrap_or_default();
-        appended.push(format!(" {}", self.last_flags.join(" ")));
+        appended.push(format!(" {}", self.last_flags(flags).join(" ")));
         command.env(variable, appended).arg("-ccbin").arg(&self.ccbin).args(flags);
         command
     }
@@ -99,10 +99,10 @@ impl<'a> Nvcc<'a> {
             command.env_remove(name);
             env::var(name).unwrap_or_default()
         });
-        let own = flags.iter().map(String::as_str);
+        let (own, last) = (flags.iter().map(String::as_str), self.last_flags(flags));
         let mut flags: Vec<&str> =
             flags::words(&before).chain(own).chain(flags::words(&after)).collect();
-        flags.extend(&self.last_flags);
+        flags.extend(last);
         command.arg("-ccbin").arg(&self.ccbin).args(&flags);
         if self.launcher.as_ref().is_some_and(Launcher::is_sccache) {
             sccache::add_source(command.arg("-c"), &flags, source);
@@ -118,6 +118,15 @@ impl<'a> Nvcc<'a> {
             command.args(["-c", source]);
         }
         command
+    }
+
+    fn last_flags(&self, flags: &[String]) -> Vec<&'static str> {
+        let mut last = self.last_flags.clone();
+        // nvcc puts the options that it forwards after those of `-Xcompiler`.
+        if variables::forwards_unknown_options(flags) {
+            last.push("-fno-lto");
+        }
+        last
     }
 
     fn in_scratch(&self, mut command: Command, temporary: &Path) -> Command {

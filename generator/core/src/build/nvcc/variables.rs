@@ -32,6 +32,15 @@ pub fn appended_compiler() -> Option<PathBuf> {
     named.map(|(_, compiler)| compiler.into())
 }
 
+/// Whether `flags` or the variables make nvcc hand options that it does not know to the host compiler.
+pub fn forwards_unknown_options(flags: &[String]) -> bool {
+    let forwards = |flag: &str| {
+        ["forward-unknown-to-host-compiler", "forward-unknown-opts"].contains(&option_name(flag))
+    };
+    flags.iter().any(|flag| forwards(flag))
+        || VARIABLES.into_iter().flat_map(options_in).any(|(flag, _)| forwards(&flag))
+}
+
 /// The files that the variables name with `-optf`, at any depth.
 pub fn options_files() -> Vec<PathBuf> {
     let options = VARIABLES.into_iter().flat_map(options_in).filter(|it| is_options_file(&it.0));

@@ -34,6 +34,8 @@ fn neutral(line: &str) -> String {
     match line.split_once(" is declared as `") {
         Some((before, rest)) => before.to_owned() + rest.split_once('`').unwrap().1,
         None if line.starts_with("    params: &") => String::new(),
+        // The build's digest covers those lines.
+        None if line.starts_with("_BUILD = ") || line.contains("\".ascii ") => String::new(),
         None => line.to_owned(),
     }
 }
