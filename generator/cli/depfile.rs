@@ -1,7 +1,7 @@
 //! `build --depfile`: a rule that make, Ninja and CMake all read alike.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
 use std::time::SystemTime;
@@ -46,13 +46,24 @@ impl<'a> Depfile<'a> {
         let inputs: io::Result<BTreeSet<PathBuf>> = inputs.map(path::absolute).collect();
         let (mut names, mut unwritable, mut was_edited) = (Vec::new(), None, false);
         let own_folder = nearest_folder(self.path).context("cannot find the depfile's folder")?;
+        let mut listed = BTreeSet::new();
         for input in inputs.context("cannot find the current folder")? {
             // A folder that is searched for headers is an input, unless building changes it.
             if input.is_dir() && input.canonicalize().is_ok_and(|it| own_folder.starts_with(it)) {
                 continue;
             }
-            let modified = fs::metadata(&input).and_then(|file| file.modified());
-            was_edited |= modified.is_ok_and(|time| time > self.started);
+            // A rule that named a missing header would never be up to date, so it names the folder.
+            // Building may change that folder, which is no edit.
+            let input = match fs::metadata(&input) {
+                Ok(file) => {
+                    was_edited |= file.modified().is_ok_and(|time| time > self.started);
+                    input
+                }
+                Err(_) => nearest_folder(&input).context("cannot find a header's folder")?,
+            };
+            if !listed.insert(input.clone()) {
+                continue;
+            }
             match escaped(&input) {
                 Some(name) => names.push(name),
                 None => unwritable = Some(input),
@@ -72,7 +83,10 @@ impl<'a> Depfile<'a> {
         // needs the space.
         let empty_rules: String = names.iter().map(|name| format!("{name}: \n")).collect();
         let text = format!("{}:{rule}\n{empty_rules}", self.target);
-        let written = atomic::write(self.path, text.as_bytes());
+        // Renaming the file into place changes its folder, which the rule may name.
+        let touch =
+            |()| File::options().append(true).open(self.path)?.set_modified(SystemTime::now());
+        let written = atomic::write(self.path, text.as_bytes()).and_then(touch);
         Ok(written.with_context(|| format!("cannot write {}", self.path.display()))?)
     }
 }

@@ -61,13 +61,12 @@ std::size_t first_route(const Table& table, const std::int64_t* keys, int count)
 }  // namespace
 
 Device current_device() {
-  constexpr int kRemembered = 64;
-  static int known_sm[kRemembered];
+  static int known_sm[kRememberedDevices];
 
   Device device{};
   device.error = cudaGetDevice(&device.ordinal);
   if (device.error != cudaSuccess) return device;
-  const bool remembered = device.ordinal < kRemembered;
+  const bool remembered = device.ordinal < kRememberedDevices;
   if (remembered) device.sm = __atomic_load_n(&known_sm[device.ordinal], __ATOMIC_RELAXED);
   if (device.sm != 0) return device;
 

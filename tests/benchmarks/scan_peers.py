@@ -92,7 +92,7 @@ class Benchmark:
             "logsumexp": partial(scan, "logsumexp", self.x),
         }
         moved = dict.fromkeys(jobs, 8)
-        for dtype, size in [("uint8", 2), ("float16", 4), ("int64", 16), ("bool", 9)]:
+        for dtype, size in [("uint8", 9), ("float16", 4), ("int64", 16), ("bool", 9)]:
             x = (self.x > 0).to(getattr(torch, dtype))
             jobs[f"{dtype}, flat"] = partial(scan, "sum", x)
             jobs[f"{dtype}, (16384, 16384) on axis 0"] = partial(scan, "sum", x.view(SIDE, -1), 0)

@@ -38,6 +38,7 @@ impl Sample {
             "-o",
             "out",
             "--json",
+            "-DNDEBUG",
             "--arch",
             arch,
         ]);

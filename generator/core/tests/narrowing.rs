@@ -472,7 +472,7 @@ kernels:
     // Where a file has both orders, the spec's own is the newer.
     let tuning = "version: 1\nsm_90:\n".to_owned()
         + &tuned("k/a=3/z=1", "block=128/unroll=4")
-        + &tuned("k/z=2/a=3", "block=256/unroll=4")
+        + &tuned("k/z=2/a=3", "unroll=4/block=256")
         + &tuned("k/a=3/z=2", "block=128/unroll=1");
     let planned = plan(spec, None, Some(&tuning)).unwrap();
     assert_eq!(instances(&planned), ["k<3, 1, 128, 4>", "k<3, 2, 256, 4>"]);

@@ -9,11 +9,7 @@
 namespace ks::mm {
 
 inline int count_multiprocessors(const Device& device) {
-  int count = 0;
-  if (device.error == cudaSuccess) {
-    cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device.ordinal);
-  }
-  return std::max(count, 2);
+  return std::max(device_limit<cudaDevAttrMultiProcessorCount>(device), 2);
 }
 
 inline std::int64_t count_tiles(const Rows& result, const Detail& detail) {

@@ -198,3 +198,35 @@ fn a_depfile_names_the_searched_folders_and_the_linked_libraries() {
         assert!(!names(&home) && !rule.contains(".again"), "{rule}");
     }
 }
+
+#[test]
+fn make_notices_a_header_that_was_sought_in_vain() {
+    let folder = tempfile::tempdir_in("/tmp").unwrap();
+    let write = |name: &str, text: &str| {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+    };
+    write(
+        "spec/spec.yaml",
+        "name: k\narchs: [sm_80]\nkernels: {k: {include: k.h, text: 'int f();'}}",
+    );
+    write("spec/k.h", "#if __has_include(\"beside.h\") || __has_include(<later.h>)\n#endif\n");
+    write("elsewhere/other", "");
+    let is_up_to_date = || {
+        let rule = fs::read_to_string(folder.path().join("spec/rule.d")).unwrap();
+        let time = |path: &str| fs::metadata(folder.path().join(path))?.modified();
+        let mut inputs = rule.lines().filter_map(|line| line.strip_suffix(": "));
+        inputs.all(|input| time(input).is_ok_and(|it| it <= time("spec/rule.d").unwrap()))
+    };
+    for header in ["spec/beside.h", "elsewhere/new/later.h"] {
+        let mut build = kernsmith();
+        use_cache(build.current_dir(&folder), &folder.path().join("cache"));
+        build.args(["build", "spec/spec.yaml", "-Ielsewhere/new", "-o", "spec/out"]);
+        expect_exit(0, build.args(["--depfile", "spec/rule.d"]));
+        assert!(is_up_to_date(), "before {header}");
+        // The file system's clock is coarser than the one that dates the rule.
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        write(header, "");
+        assert!(!is_up_to_date(), "after {header}");
+    }
+}

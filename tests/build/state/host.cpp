@@ -2,6 +2,10 @@
 
 #include "stateful.cuh"
 
+#ifdef NDEBUG
+#error "the library's header turned off this program's assertions"
+#endif
+
 int main() {
   level() = 100;
   add<1>();

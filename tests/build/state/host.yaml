@@ -10,7 +10,7 @@ kernels:
   other_flags:
     include: host.cuh
     text: template int add<4>(); template int calls_special<7>();
-    flags: [--use_fast_math]
+    flags: [--use_fast_math, -UNDEBUG]
     defines: {COMMON: 1}
   other_defines:
     include: host.cuh

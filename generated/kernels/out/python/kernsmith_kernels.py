@@ -1447,7 +1447,7 @@ class _Conv(_Product):
         return self.multiply(params, factors, operands, terms, shape, dtype, out, stream, last)
 
 
-_BUILD = "316d37eb10872e17d9ca57c1339b2ecf"
+_BUILD = "8d2086cb51893d6b2375c0b1403b568a"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 

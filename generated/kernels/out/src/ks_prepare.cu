@@ -630,5 +630,5 @@ asm(".pushsection .note.kernsmith, \"a\", %note\n"
     ".long 10, 32, 1\n"
     ".asciz \"Kernsmith\"\n"
     ".balign 4\n"
-    ".ascii \"316d37eb10872e17d9ca57c1339b2ecf\"\n"
+    ".ascii \"8d2086cb51893d6b2375c0b1403b568a\"\n"
     ".popsection");

@@ -3,6 +3,7 @@
 use kernsmith_audit::inventory::of_bytes;
 use kernsmith_audit::limits;
 use memchr::memmem;
+use zip::CompressionMethod;
 
 use crate::synthetic::*;
 use crate::{binaries, bytes_of, find, modules, read, refuse};
@@ -61,6 +62,14 @@ fn a_damaged_member_is_refused_whatever_it_holds() {
     let lacking =
         with(&with(&wheel, end + 8, 4, 1 | 1 << 16), end + 12, 4, (listed[1] - listed[0]) as u64);
     refuse(&lacking, header, "missing from the zip directory");
+}
+
+#[test]
+fn members_may_have_any_common_compression() {
+    for method in [CompressionMethod::Bzip2, CompressionMethod::Xz, CompressionMethod::Zstd] {
+        let wheel = wheel_with(&[("a.so", &object(90))], stored().compression_method(method));
+        assert_eq!(modules(&read(&wheel)), ["sm_90 cubin"], "{method}");
+    }
 }
 
 #[test]

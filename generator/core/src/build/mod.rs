@@ -108,7 +108,8 @@ pub enum Progress<'a> {
     Narrowing {
         source: &'a str,
     },
-    /// An object depends on this file, which is not a generated one.
+    /// An object depends on this file or folder, which is not a generated one. If nothing is at
+    /// the path, the object depends on that.
     Read {
         header: &'a Path,
     },

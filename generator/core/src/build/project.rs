@@ -97,9 +97,11 @@ impl Project {
         for compilation in all.filter(|compilation| compilation.code != Code::Family) {
             self.defines.iter().rev().for_each(|define| define.add_to(compilation));
         }
-        // So a caller that lacks one still sees the layouts that the library has.
+        // So a caller that lacks one still sees the layouts that the library has. NDEBUG is left
+        // out, because it would turn off the caller's own assertions.
         if let Some(header) = &mut plan.extern_header {
-            for define @ Define { name, value } in self.defines.iter().rev() {
+            let repeated = self.defines.iter().rev().filter(|define| define.name != "NDEBUG");
+            for define @ Define { name, value } in repeated {
                 if header.defines.iter().all(|(known, _)| identifier(known) != define.identifier())
                 {
                     header.defines.insert(0, (name.clone(), value.clone()));

@@ -119,6 +119,21 @@ impl<'a> Search<'a> {
         homes.all(|home| !home.real.starts_with(&real)).then_some(path)
     }
 
+    /// The user's path for something that the preprocessor sought in vain, if no `watchable` folder
+    /// would show its arrival. That is so in the spec's folder, and for a missing include folder.
+    pub fn awaited(&self, sought: &Path) -> Option<PathBuf> {
+        self.folders.iter().find_map(|folder| {
+            let rest =
+                sought.strip_prefix(&folder.link).or(sought.strip_prefix(&folder.real)).ok()?;
+            let is_awaited = match folder.role {
+                Role::Home => rest.components().count() == 1,
+                Role::Include => rest.as_os_str().is_empty(),
+                Role::Required(_) => false,
+            };
+            is_awaited.then(|| folder.given.join(rest).components().collect())
+        })
+    }
+
     /// A tool's output, with the user's own paths in place of those in the scratch folder.
     pub fn with_real_paths(&self, output: &str) -> String {
         let mut output = self.scratch.without_own_paths(output);

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::reader::{Reader, find};
 use super::yaml::{self, Entry, Node};
-use super::{Problem, Source, Sources, is_label};
+use super::{Problem, Source, Sources, is_label, sorted_label};
 use crate::arch::{Resolver, System};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::expr::Value;
@@ -180,7 +180,7 @@ impl Reader<'_> {
         });
         let chosen = self.map(chosen?, "a map of candidates", "block=128: [{n: 1000}]")?;
         let chosen = self.each(chosen, |reader, choice| {
-            if !tried.iter().any(|name| **name == *choice.key) {
+            if !tried.iter().any(|name| sorted_label(name) == sorted_label(&choice.key)) {
                 let message = format!("`{}` is chosen, but is not among those tried", choice.key);
                 reader.error(choice.key_span, message, REMEDY);
             }

@@ -120,7 +120,7 @@ impl Compiler<'_> {
         let named: Vec<PathBuf> = named.into_iter().cloned().collect();
         for inputs in self.reuse.inputs_found() {
             self.report_read(inputs.paths());
-            self.report_searched(&inputs.searched, &named);
+            self.report_searched(&inputs.searched, inputs.paths(), &named);
         }
         self.report_read(jobs.iter().flat_map(|job| &job.key.files));
         timings.end_stage("cache");
@@ -224,7 +224,7 @@ impl Compiler<'_> {
             warnings: scratch.without_own_paths(run.output.trim_end()),
         };
         if let Some(searched) = self.searched(job, headers, preprocessed) {
-            self.report_searched(&searched, &job.key.folders);
+            self.report_searched(&searched, headers.iter(), &job.key.folders);
             self.reuse.keep(&job.key, headers, searched, &made);
         }
         self.warn(&made.warnings);
@@ -268,11 +268,19 @@ impl Compiler<'_> {
         }
     }
 
-    fn report_searched(&self, searched: &Searched, named: &[PathBuf]) {
+    fn report_searched<'p>(
+        &self,
+        searched: &'p Searched,
+        included: impl Iterator<Item = &'p PathBuf>,
+        named: &[PathBuf],
+    ) {
         let mut seen = self.searched.lock().expect("reporting does not panic");
         let new = searched.places().filter(|&place| seen.insert(place.clone()));
         for place in new.filter_map(|place| self.search.watchable(place, named)) {
             self.progress(Progress::Read { header: &place });
+        }
+        for path in searched.unresolved(included).iter().filter_map(|it| self.search.awaited(it)) {
+            self.progress(Progress::Read { header: &path });
         }
     }
 

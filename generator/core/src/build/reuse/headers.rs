@@ -39,6 +39,14 @@ impl Searched {
         let lookups = if let Searched::Traced(lookups) = self { Some(lookups) } else { None };
         lookups.into_iter().flat_map(Lookups::places)
     }
+
+    /// See `Lookups::unresolved`.
+    pub fn unresolved<'p>(&'p self, included: impl Iterator<Item = &'p PathBuf>) -> Vec<PathBuf> {
+        match self {
+            Searched::Traced(lookups) => lookups.unresolved(included),
+            Searched::Preprocessed(_) => Vec::new(),
+        }
+    }
 }
 
 pub struct Headers<'a> {

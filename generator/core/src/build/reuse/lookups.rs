@@ -1,6 +1,7 @@
 //! What the preprocessor found at each path where it looked, and whether it would find that again.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -61,6 +62,17 @@ impl Lookups {
     /// The files and the folders whose change could change what is found.
     pub fn places(&self) -> impl Iterator<Item = &PathBuf> {
         self.files.iter().chain(self.missing.keys()).chain(self.folders.iter().flatten())
+    }
+
+    /// The paths of what was sought and then found in no folder, as by a false `__has_include`.
+    /// An include folder that does not exist is one of them.
+    pub fn unresolved<'p>(&'p self, included: impl Iterator<Item = &'p PathBuf>) -> Vec<PathBuf> {
+        let found: HashSet<&OsStr> = included.chain(&self.files).flatten().collect();
+        let lacking = self.missing.iter().flat_map(|(folder, names)| {
+            let unresolved = names.iter().filter(|name| !found.contains(name.as_os_str()));
+            unresolved.map(|name| folder.join(name))
+        });
+        lacking.collect()
     }
 }
 

@@ -229,5 +229,7 @@ fn macros(part: &Part<'_>, project: &Project) -> Macros {
     for define in &project.defines {
         macros.remove(&define.flag());
     }
+    // Plain C++ often mixes files with and without assertions, and they share their variables.
+    macros.retain(|flag| !matches!(flag.split('=').next(), Some("-DNDEBUG" | "-UNDEBUG")));
     macros
 }

@@ -11,7 +11,8 @@ use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::spec::reader::trimmed;
 
-const HEADER: &str = "a line of column names, such as `dtype,block`, comes before the rows";
+const HEADER: &str =
+    "a line of column names, such as `dtype,block` with no `#` before it, comes before the rows";
 
 pub fn read(table: &mut Table, used: &mut Size) -> Result<(), Diagnostic> {
     let found = header::find(table.text);

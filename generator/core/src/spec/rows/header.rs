@@ -37,9 +37,12 @@ pub fn find(text: &str) -> Header {
     let has_text = |line: &Line| !line.text.trim_ascii().starts_with('#') && line.width() > 0;
     let lines: Vec<Line> = lines.filter(has_text).take(SEARCHED_LINES + 1).collect();
     let Some(first) = lines.first() else { return Header { start: text.len(), delimiter: b',' } };
-    let is_first = first.width() > 1 && first.cells().all(is_column_name);
-    let below_title = (1..lines.len() - 1)
-        .find(|&at| !is_first && follows_title(&lines[..at], &lines[at], lines[at + 1].text));
+    // A first line of names is the header, unless the second cannot be one of its rows.
+    let below_title = if first.width() > 1 && first.cells().all(is_column_name) {
+        (lines.len() > 2 && replaces_header(first, &lines[1], lines[2].text)).then_some(1)
+    } else {
+        (1..lines.len() - 1).find(|&at| follows_title(&lines[..at], &lines[at], lines[at + 1].text))
+    };
     let Line { start, delimiter, .. } = lines[below_title.unwrap_or(0)];
     Header { start, delimiter }
 }
@@ -47,7 +50,7 @@ pub fn find(text: &str) -> Header {
 /// Whether `header` names the columns of `row`, and no line `above` could be a row or a header.
 fn follows_title(above: &[Line], header: &Line, row: &str) -> bool {
     let (row, width) = (Line { text: row, ..*header }, header.width());
-    if row.width() != width || !header.cells().all(|cell| is_column_name(cell) && !is_typed(cell)) {
+    if !header.could_head(&row) {
         return false;
     }
     // Were `header` a row too, its words would not share a column with these.
@@ -62,6 +65,19 @@ fn follows_title(above: &[Line], header: &Line, row: &str) -> bool {
             false => heads_values && is_prose,
         }
     })
+}
+
+/// Whether `first` is a title such as `Sweep,H100`, because `second` names the columns of `row`.
+fn replaces_header(first: &Line, second: &Line, row: &str) -> bool {
+    let row = Line { text: row, ..*second };
+    let heads = |(name, cell): (&str, &str)| {
+        cell.parse::<f64>().is_ok() || name.eq_ignore_ascii_case("dtype") && is_typed(cell)
+    };
+    // The header of a second file that was appended is no sign of a title.
+    let is_new = |name: &str| first.cells().all(|known| !known.eq_ignore_ascii_case(name));
+    second.could_head(&row)
+        && second.cells().all(is_new)
+        && second.cells().zip(row.cells()).any(heads)
 }
 
 /// A number, a bool or a dtype.
@@ -80,6 +96,10 @@ impl Line<'_> {
         });
         let cells = cells.map(|cell| cell.trim_ascii().trim_matches('"').trim_ascii());
         cells.filter(|cell| !cell.is_empty()).take(crate::limits::AXES + 1)
+    }
+
+    fn could_head(&self, row: &Line) -> bool {
+        row.width() == self.width() && self.cells().all(|it| is_column_name(it) && !is_typed(it))
     }
 
     fn width(&self) -> usize {

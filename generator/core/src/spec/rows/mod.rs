@@ -102,7 +102,7 @@ impl Reader<'_> {
             let body = files.sources.text(whole);
             let mut table = Table::new(body, whole.start, self);
             let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
-                || body.trim_start().starts_with(['[', '{']);
+                || starts_like_json(body);
             let read = if is_json { json::read } else { csv::read };
             read(&mut table, &mut files.used)?;
             table.finish()
@@ -111,6 +111,14 @@ impl Reader<'_> {
         self.take(
             read.map_err(|error| Diagnostic { span: error.span.or(Some(node.span)), ..error }),
         )?
+    }
+}
+
+/// A CSV's title may start with a bracket too, as in `[autotune] best tiles`.
+fn starts_like_json(text: &str) -> bool {
+    match text.trim_start().strip_prefix('[') {
+        Some(rest) => !rest.trim_start().starts_with(char::is_alphanumeric),
+        None => text.trim_start().starts_with('{'),
     }
 }
 

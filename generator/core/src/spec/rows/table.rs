@@ -73,6 +73,10 @@ impl<'a, 'r> Table<'a, 'r> {
         let refuse = |message: String, remedy: &str| {
             Err(Diagnostic::error(self.span(at.clone()), message, remedy))
         };
+        if name.contains('\0') {
+            let message = "this file has zero bytes, as UTF-16 without a byte order mark does";
+            return refuse(message.to_owned(), "save it as UTF-8");
+        }
         if name.len() > NAME_BYTES || !is_column_name(name) {
             let remedy = format!(
                 "name an axis, or a field such as `tile.m`, in at most {NAME_BYTES} ASCII \
