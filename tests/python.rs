@@ -80,7 +80,8 @@ fn gpu_kernels_are_clean_under_memcheck() {
         let mut command = Command::new("compute-sanitizer");
         // The frameworks probe the driver with calls that are allowed to fail.
         command.args(["--tool", "memcheck", "--error-exitcode", "1", "--report-api-errors", "no"]);
-        command.args(["--print-limit", "5", "python3"]);
+        // Host backtraces hold Python's frames, and so the tensors whose release some tests check.
+        command.args(["--show-backtrace", "device", "--print-limit", "5", "python3"]);
         command
     };
     pytest(sanitizer().env("PYTORCH_NO_CUDA_MEMORY_CACHING", "1"), "not huge and not pooled");
