@@ -208,7 +208,7 @@ fn make_notices_a_header_that_was_sought_in_vain() {
     };
     write(
         "spec/spec.yaml",
-        "name: k\narchs: [sm_80]\nkernels: {k: {include: k.h, text: 'int f();'}}",
+        "name: seeker\narchs: [sm_80]\nkernels: {k: {include: k.h, text: 'int f();'}}",
     );
     write("spec/k.h", "#if __has_include(\"beside.h\") || __has_include(<later.h>)\n#endif\n");
     write("elsewhere/other", "");

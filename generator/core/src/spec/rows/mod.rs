@@ -116,10 +116,9 @@ impl Reader<'_> {
 
 /// A CSV's title may start with a bracket too, as in `[autotune] best tiles`.
 fn starts_like_json(text: &str) -> bool {
-    match text.trim_start().strip_prefix('[') {
-        Some(rest) => !rest.trim_start().starts_with(char::is_alphanumeric),
-        None => text.trim_start().starts_with('{'),
-    }
+    let text = text.trim();
+    let is_title = |(tag, rest): (&str, &str)| !tag.contains(['{', '\n']) && rest.contains('\n');
+    text.starts_with('{') || text.starts_with('[') && !text.split_once(']').is_some_and(is_title)
 }
 
 /// Lets a header say `DTYPE` where its kernel says `dtype`.

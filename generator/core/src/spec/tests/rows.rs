@@ -109,6 +109,7 @@ fn titles_headers_and_fractions_are_told_from_rows() {
         ("Sweep,H100\ndtype,b\nf16,x\n", "dtype=f16 b=x"),
         ("GPU,H100,\n,,\na,b,c\n1,2,3\n", "a=1 b=2 c=3"),
         ("[autotune] best tiles\na,b\n1,2\n", "a=1 b=2"),
+        ("[2026-05-01]\na,b\n1,2\n", "a=1 b=2"),
         ("a,b\na,b\n1,2\n", "a=1 b=2"),
         ("a,b\na,x\ny,b\n", "a=a b=x | a=y b=b"),
         ("a\nx\ny\nz\n", "a=x | a=y | a=z"),
