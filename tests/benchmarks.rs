@@ -1,12 +1,11 @@
 //! Size and speed against peers. Run with `--nocapture` to see the figures.
 
-mod common;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 
-use common::{expect_exit, kernsmith, root, toolchain};
+use test_support::{expect_exit, kernsmith, root, toolchain};
 use kernsmith_audit::inventory;
 use kernsmith_audit::model::Kind;
 use tempfile::TempDir;

@@ -1,10 +1,9 @@
 //! The README's example library, called from the example C program.
 
-mod common;
 
 use std::process::Command;
 
-use common::{expect_exit, kernsmith, root, toolchain};
+use test_support::{expect_exit, kernsmith, root, toolchain};
 
 /// Builds both as docs/c.md says, and returns the folder that holds the program, `demo`.
 fn build_example(arch: &str) -> tempfile::TempDir {

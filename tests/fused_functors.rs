@@ -1,14 +1,14 @@
 //! Every function in the manual's table compiles, without a warning, for the dtypes it lists.
 
-mod common;
 
 use std::fs;
 use std::process::Command;
 
-use kernsmith::diagnostic::{Diagnostics, Span, Spanned};
-use kernsmith::dtype::Dtype;
-use kernsmith::expr::{self, Scope, Value};
-use kernsmith::family::elementwise::{Formula, fused};
+use kernsmith_spec::diagnostic::{Diagnostics, Span, Spanned};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::expr::{self, Scope, Value};
+use kernsmith_families::common::formula::Formula;
+use kernsmith_families::common::fused;
 
 struct NoAxes;
 
@@ -32,7 +32,7 @@ fn formula(text: &str, dtype: Dtype) -> Option<Formula> {
 
 /// Each expression of the table, with whether bools, integers, floats and complex numbers have it.
 fn documented() -> Vec<(String, Vec<bool>)> {
-    let manual = fs::read_to_string(common::root().join("docs/expressions.md")).unwrap();
+    let manual = fs::read_to_string(test_support::root().join("docs/expressions.md")).unwrap();
     let rows = manual.lines().skip_while(|line| !line.starts_with("| Function | bool |")).skip(2);
     let mut calls = Vec::new();
     for row in rows.take_while(|line| line.starts_with('|')) {
@@ -83,7 +83,7 @@ fn every_function_compiles_for_its_dtypes() {
 
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("all.cu"), source).unwrap();
-    let mut nvcc = Command::new(common::toolchain().nvcc);
+    let mut nvcc = Command::new(test_support::toolchain().nvcc);
     nvcc.args(["-std=c++17", "-arch=sm_80", "-Werror=all-warnings", "-c", "all.cu", "-I"]);
-    common::expect_exit(0, nvcc.arg(common::root().join("templates/kernels")).current_dir(&folder));
+    test_support::expect_exit(0, nvcc.arg(test_support::root().join("templates/kernels")).current_dir(&folder));
 }

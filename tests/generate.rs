@@ -1,11 +1,10 @@
 //! `plan` and `generate`, which need no toolkit, and the care taken of the output folder.
 
-mod common;
 
 use std::fs;
 use std::process::Stdio;
 
-use common::{Project, expect_exit, kernsmith, snapshot};
+use test_support::{Project, expect_exit, kernsmith, snapshot};
 use serde_json::{Value, json};
 
 const SPEC: &str = "

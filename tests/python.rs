@@ -1,17 +1,14 @@
 //! Builds libraries for the tests in `python/`, and runs them.
 
-mod common;
-#[path = "emulated/host/mod.rs"]
-mod host;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, OnceLock};
 
-use common::{expect_exit, kernsmith, root, toolchain};
+use test_support::{host, expect_exit, kernsmith, root, toolchain};
 use kernsmith::pipeline::plan_file;
-use kernsmith::spec::Options;
+use kernsmith_spec::Options;
 
 /// A folder that holds the output of `kernsmith build` for each of `SPECS`.
 const LIBRARIES: &str = "KERNSMITH_TEST_LIBRARIES";

@@ -1,19 +1,16 @@
 //! Compiles generated Rust as a user's crate would, and runs it against a host build.
 
-mod common;
-#[path = "emulated/host/mod.rs"]
-mod host;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use common::{expect_exit, root, toolchain};
+use test_support::{host, expect_exit, root, toolchain};
 use kernsmith::emit;
 use kernsmith::pipeline::plan_file;
-use kernsmith::plan::{PlainKind, Plan, Signature};
-use kernsmith::spec::Options;
+use kernsmith_plan::{PlainKind, Plan, Signature};
+use kernsmith_spec::Options;
 
 const AWKWARD: &str = "python/awkward.yaml";
 const EVERY_KIND: &str = "specs/every-kind.yaml";

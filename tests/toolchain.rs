@@ -1,12 +1,11 @@
 //! `kernsmith toolchain`, and what a build asks of the real nvcc and the host's tools.
 
-mod common;
 
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::{env, fs};
 
-use common::{Project, expect_exit, kernsmith, toolchain};
+use test_support::{Project, expect_exit, kernsmith, toolchain};
 use kernsmith::toolchain::Version;
 
 #[test]

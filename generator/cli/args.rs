@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use kernsmith::plan::Plan;
+use kernsmith_plan::Plan;
 use kernsmith::toolchain::{self, Toolchain};
-use kernsmith::{pipeline, spec};
+use kernsmith::pipeline;
+use kernsmith_spec as spec;
 
 use crate::{Failure, compile, output};
 
@@ -43,7 +44,7 @@ impl SpecArgs {
     /// Prints the spec's warnings.
     pub fn plan(&self, probe_gpus: bool) -> Result<Plan, Failure> {
         compile::timings::start();
-        let planned = self.plan_with(&self.options(probe_gpus))?;
+        let planned = pipeline::plan_file(&self.spec, &self.options(probe_gpus), output::stderr_has_color()).map_err(Failure::BadInput)?;
         output::note(&planned.warnings);
         Ok(planned.plan)
     }
@@ -59,11 +60,6 @@ impl SpecArgs {
             probe_gpus,
             ..spec::Options::default()
         }
-    }
-
-    pub fn plan_with(&self, options: &spec::Options) -> Result<pipeline::Planned, Failure> {
-        pipeline::plan_file(&self.spec, options, output::stderr_has_color())
-            .map_err(Failure::BadInput)
     }
 }
 

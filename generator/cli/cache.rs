@@ -1,7 +1,7 @@
 //! `kernsmith cache`
 
 use indicatif::BinaryBytes;
-use kernsmith::budget::parse_size;
+use kernsmith_spec::budget::parse_size;
 use kernsmith::build::{Cache, Usage};
 use serde_json::json;
 

@@ -10,7 +10,8 @@ use anyhow::Context;
 use kernsmith::emit::MARKER;
 
 use crate::args::{SpecArgs, ToolchainArgs};
-use crate::{Failure, atomic, output};
+use crate::{Failure, output};
+use kernsmith::atomic;
 
 const FUNCTIONS: &str = include_str!("../../templates/cmake/functions.cmake");
 const PACKAGE: [(&str, &str); 2] = [

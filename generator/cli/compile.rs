@@ -14,7 +14,7 @@ use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 use kernsmith::build::timings::Timings;
 use kernsmith::build::{Built, Cache, Define, Limits, Options, Progress, Project};
-use kernsmith::plan::Plan;
+use kernsmith_plan::Plan;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level;

@@ -8,7 +8,8 @@ use std::time::SystemTime;
 
 use anyhow::Context;
 
-use crate::{Failure, atomic, output};
+use crate::{Failure, output};
+use kernsmith::atomic;
 
 /// These have no escape that all three know, and after `;` make would read a command.
 const UNWRITABLE: &str = ";:=%|\\*?[";

@@ -1,5 +1,6 @@
 //! The two ways in which a command can fail.
 
+use kernsmith_gpu::tune::BadInput;
 use std::process::ExitCode;
 
 use crate::output;
@@ -25,7 +26,19 @@ impl Failure {
 
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
-        Failure::Failed(error)
+        match error.downcast() {
+            Ok(BadInput(text)) => Failure::BadInput(text),
+            Err(error) => Failure::Failed(error),
+        }
+    }
+}
+
+impl From<Failure> for anyhow::Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::BadInput(text) => BadInput(text).into(),
+            Failure::Failed(error) => error,
+        }
     }
 }
 

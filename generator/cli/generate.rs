@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use kernsmith::build::{Drift, Generated};
-use kernsmith::plan::Plan;
+use kernsmith_plan::Plan;
 use serde_json::json;
 
 use crate::Failure;

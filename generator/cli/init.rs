@@ -7,7 +7,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use kernsmith::{pipeline, spec};
+use kernsmith::pipeline;
+use kernsmith_spec as spec;
 
 use crate::{Failure, output};
 use origin::Origin;

@@ -2,7 +2,6 @@
 #![doc(hidden)]
 
 pub mod args;
-mod atomic;
 pub mod audit;
 pub mod bench;
 pub mod build;
@@ -13,11 +12,10 @@ pub mod completions;
 mod depfile;
 mod failure;
 pub mod generate;
-pub mod gpu;
 pub mod init;
-mod median;
 pub mod output;
 pub mod plan;
+mod session;
 mod sizes;
 pub mod toolchain;
 pub mod tune;

@@ -1,8 +1,8 @@
 //! `kernsmith plan`
 
-use kernsmith::arch::Arch;
+use kernsmith_spec::arch::Arch;
 use kernsmith::build;
-use kernsmith::plan::{Outcome, Plan};
+use kernsmith_plan::{Outcome, Plan};
 use serde::Serialize;
 
 use crate::Failure;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Context;
 use kernsmith::build::{Built, BuiltUnit};
-use kernsmith::plan::Plan;
+use kernsmith_plan::Plan;
 use kernsmith_audit::inventory;
 use kernsmith_audit::model::{Arch, Kind, Module};
 use serde::Serialize;
@@ -136,10 +136,6 @@ impl<'a> Sizes<'a> {
 }
 
 /// Of the device code in a unit.
-pub fn stored_bytes(built: &BuiltUnit) -> anyhow::Result<u64> {
-    Ok(Bytes::of(&inventory::of_bytes("a unit's object", &built.object)?.modules).stored_bytes)
-}
-
 impl Bytes {
     fn of<'m>(modules: impl IntoIterator<Item = &'m Module> + Clone) -> Bytes {
         Bytes {

@@ -8,7 +8,7 @@ mod printed;
 
 use std::{panic, thread};
 
-use kernsmith::spec::rust::expansion::{self, Expansion, Site};
+use kernsmith_rust::expansion::{self, Expansion, Site};
 use proc_macro::{Delimiter, Group, Ident, Punct, Spacing, Span, TokenStream, TokenTree};
 
 use printed::Printed;

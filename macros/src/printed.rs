@@ -1,6 +1,6 @@
 //! A macro's input as text, with the way back from each offset to its token.
 
-use kernsmith::diagnostic::Span as Range;
+use kernsmith_spec::diagnostic::Span as Range;
 use proc_macro::{Delimiter, Spacing, Span, TokenStream, TokenTree};
 
 pub struct Printed {

@@ -1,5 +1,5 @@
 /* {{ banner }} */
-{%- let has_namesake = crate::plan::names::is_c_library_header(plan.name) %}
+{%- let has_namesake = kernsmith_plan::names::is_c_library_header(plan.name) %}
 {%- if has_namesake %}
 /* A compiler searches this folder before its own, so this header also stands for its namesake. */
 #pragma GCC system_header

@@ -7,8 +7,8 @@ use std::process::Command;
 
 use kernsmith_audit::model::Resources;
 
-use crate::common::{expect_exit, toolchain};
-use crate::pip;
+use test_support::{expect_exit, toolchain};
+use test_support::pip;
 
 const REQUIREMENT: &str = "nvidia-cuda-cuobjdump==13.2.51 \
     --hash=sha256:95c69d3ddf0c2c1f535ec44c3433a66aeee19f588d9d22f73356e20b25f12b50 \

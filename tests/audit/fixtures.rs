@@ -1,14 +1,12 @@
 //! sample.cu, compiled on demand. What has been compiled stays in the target folder.
 #![allow(dead_code, reason = "a filtered run uses a part")]
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Arc, Mutex, OnceLock};
+use test_support::cached;
 
-use crate::common::{expect_exit, toolchain};
+use test_support::{expect_exit, toolchain};
 
 pub const SOURCE: &str = include_str!("sample.cu");
 /// In each cubin and PTX module: four of `reverse<T, Block>`, `apply`, `look_up` and `shuffle`.
@@ -124,25 +122,4 @@ fn combine(name: &str, command: &[&str], inputs: &[PathBuf]) -> PathBuf {
         }
         expect_exit(0, &mut tool);
     })
-}
-
-/// `name` in a folder that `fill` fills once for each `recipe`.
-pub fn cached(name: &str, recipe: impl Hash, fill: impl FnOnce(&Path)) -> PathBuf {
-    static FILLED: Mutex<BTreeMap<u64, Arc<OnceLock<()>>>> = Mutex::new(BTreeMap::new());
-    let mut hasher = DefaultHasher::new();
-    (name, recipe).hash(&mut hasher);
-    let key = hasher.finish();
-    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("audit-fixtures");
-    let folder = cache.join(format!("{key:016x}"));
-    let filled = FILLED.lock().unwrap().entry(key).or_default().clone();
-    filled.get_or_init(|| {
-        if !folder.exists() {
-            fs::create_dir_all(&cache).unwrap();
-            let staging = tempfile::tempdir_in(&cache).unwrap();
-            fill(staging.path());
-            // Another process may have been first.
-            assert!(fs::rename(&staging, &folder).is_ok() || folder.exists());
-        }
-    });
-    folder.join(name)
 }

@@ -11,7 +11,7 @@ use std::process::Command;
 use kernsmith_audit::inventory::{of_bytes, of_paths};
 use kernsmith_audit::model::Inventory;
 
-use crate::common::expect_exit;
+use test_support::expect_exit;
 use crate::fixtures::{self, Mode};
 
 const USUAL: [&str; 3] = ["sm_80 cubin", "sm_80 ptx", "sm_90 cubin"];

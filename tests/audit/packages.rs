@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::common::expect_exit;
-use crate::fixtures::cached;
-use crate::pip;
+use test_support::expect_exit;
+
+use test_support::cached;
+use test_support::pip;
 use crate::what_if::audit;
 
 /// The size of `section` is from `objdump -h`.

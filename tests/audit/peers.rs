@@ -8,9 +8,10 @@ use std::time::Instant;
 use kernsmith_audit::{inventory, scan};
 use serde_json::{Value, json};
 
-use crate::common::{expect_exit, kernsmith};
-use crate::fixtures::cached;
-use crate::pip;
+use test_support::{expect_exit, kernsmith};
+
+use test_support::cached;
+use test_support::pip;
 
 struct Library {
     requirement: &'static str,

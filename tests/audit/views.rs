@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::common::{Outcome, Project, expect_exit, kernsmith};
+use test_support::{Outcome, Project, expect_exit, kernsmith};
 use crate::fixtures::{self, Mode};
 
 const HEADER: &str = "

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::common::{expect_exit, kernsmith};
+use test_support::{expect_exit, kernsmith};
 use crate::fixtures::{self, Mode, SOURCE, TABLE_BYTES, compile, compile_text};
 use crate::what_if::{assert_within, audit};
 

@@ -5,8 +5,9 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::common::{expect_exit, kernsmith};
-use crate::fixtures::{self, Mode, SOURCE, USUAL_ARCHS, cached, compile, compile_text};
+use test_support::{expect_exit, kernsmith};
+use crate::fixtures::{self, Mode, SOURCE, USUAL_ARCHS, compile, compile_text};
+use test_support::cached;
 
 pub fn audit(files: &[&Path], changes: &[&str]) -> Value {
     let mut command = kernsmith();

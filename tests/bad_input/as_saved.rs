@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::common::{Outcome, Project, expect_exit};
+use test_support::{Outcome, Project, expect_exit};
 use crate::plan_command;
 
 const SPEC: &str = "\

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use kernsmith::limits;
+use kernsmith_spec::limits;
 
-use crate::common::{Project, expect_exit, kernsmith};
+use test_support::{Project, expect_exit, kernsmith};
 use crate::{VALID, plan, plan_command, with_rows};
 
 /// Takes the best of three runs, because other tests share the processors.

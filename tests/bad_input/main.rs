@@ -1,15 +1,13 @@
 //! Specs as people type them, through the binary.
 
 mod as_saved;
-#[path = "../common/mod.rs"]
-mod common;
 mod limits;
 
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use common::{Outcome, Project, expect_exit, kernsmith, snapshot};
+use test_support::{Outcome, Project, expect_exit, kernsmith, snapshot};
 
 const VALID: &str = "\
 name: demo

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use crate::common::{expect_exit, snapshot};
+use test_support::{expect_exit, snapshot};
 use crate::pair::{DEEP, Pair, expected};
 
 fn spawn(command: &mut Command) -> Child {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::common::{Project, expect_exit};
+use test_support::{Project, expect_exit};
 
 /// What every header of the last release starts with. Never edit it: users have it.
 const RELEASED: &str = include_str!("released/abi.txt");
@@ -66,7 +66,7 @@ fn what_an_include_guard_holds_never_changes() {
             depth += i32::from(line.starts_with("#if")) - i32::from(line.starts_with("#endif"));
             depth > 0
         });
-        guards.push((name, kernsmith::plan::names::hash(held)));
+        guards.push((name, kernsmith_plan::names::hash(held)));
     }
     assert_eq!(guards, GUARDS, "an earlier header would hide the change; use a new guard");
 }

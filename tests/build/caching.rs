@@ -5,7 +5,7 @@ mod search;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::common::{expect_exit, kernsmith, snapshot, use_cache};
+use test_support::{expect_exit, kernsmith, snapshot, use_cache};
 use crate::pair::{DEEP, Pair, SPEC, expected};
 use crate::tools::exports;
 

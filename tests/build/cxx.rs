@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::common::{expect_exit, kernsmith, root, snapshot, toolchain, use_cache};
+use test_support::{expect_exit, kernsmith, root, snapshot, toolchain, use_cache};
 use crate::tools::{exports, link, symbols, without_gpu};
 
 fn build(spec: &Path, folder: &Path, arch: &str) -> serde_json::Value {

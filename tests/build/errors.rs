@@ -1,6 +1,6 @@
 //! A user's C++ that does not compile or link.
 
-use crate::common::{Project, expect_exit};
+use test_support::{Project, expect_exit};
 
 const HEADER: &str = r#"
 void defined_elsewhere(int);

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::common::{AWKWARD_NAME, Project, expect_exit, toolchain};
+use test_support::{AWKWARD_NAME, Project, expect_exit, toolchain};
 use crate::tools::{link, toolkit_in, without_gpu};
 
 const SPEC: &str = "

@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::ONE_KERNEL;
-use crate::common::{AWKWARD_NAME, Project, expect_exit, root, toolchain};
+use test_support::{AWKWARD_NAME, Project, expect_exit, root, toolchain};
 use crate::tools::{device_code, exports, toolkit_in};
 
 const TWO_KERNELS: &str = "

@@ -3,8 +3,6 @@
 mod accidents;
 mod c_header;
 mod caching;
-#[path = "../common/mod.rs"]
-mod common;
 mod cxx;
 mod errors;
 mod headers;

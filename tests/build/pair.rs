@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use crate::common::{Project, expect_exit, use_cache};
+use test_support::{Project, expect_exit, use_cache};
 
 pub const SPEC: &str = "
 name: pair
@@ -127,7 +127,7 @@ impl Pair {
     }
 
     pub fn cache_command(&self) -> Command {
-        let mut command = crate::common::kernsmith();
+        let mut command = test_support::kernsmith();
         use_cache(command.args(["cache", "--json"]), &self.0.cache());
         command
     }

@@ -1,7 +1,7 @@
 //! Builds that cannot start.
 
 use crate::ONE_KERNEL;
-use crate::common::{Project, expect_exit, kernsmith};
+use test_support::{Project, expect_exit, kernsmith};
 
 #[test]
 fn what_cannot_work_is_refused_before_any_output() {

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::process::Command;
 
-use crate::common::expect_exit;
+use test_support::expect_exit;
 use crate::pair::Pair;
 
 /// Fails in time for every job to have started, and uses no processor.

@@ -11,7 +11,7 @@ use kernsmith_audit::model::Kind;
 use serde_json::{Value, json};
 
 use crate::ONE_KERNEL;
-use crate::common::{Outcome, Project, expect_exit, kernsmith, toolchain, use_cache};
+use test_support::{Outcome, Project, expect_exit, kernsmith, toolchain, use_cache};
 use crate::tools::{device_code, link, without_gpu};
 
 const SPEC_VARIABLE: &str = "KERNSMITH_TEST_SPEC";

@@ -9,7 +9,7 @@ use std::process::Command;
 use kernsmith_audit::inventory;
 use kernsmith_audit::model::Module;
 
-use crate::common::{expect_exit, toolchain};
+use test_support::{expect_exit, toolchain};
 
 /// A second home for the toolkit: nvcc is copied, and the rest is linked.
 pub fn toolkit_in(folder: &Path) -> PathBuf {

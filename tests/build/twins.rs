@@ -5,7 +5,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::common::{expect_exit, kernsmith, root, toolchain};
+use test_support::{expect_exit, kernsmith, root, toolchain};
 use crate::tools::link;
 
 const KERNELS: &str = "

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::common::{expect_exit, toolchain};
+use test_support::{expect_exit, toolchain};
 use crate::library::{JOBS, Library, SM};
 use crate::measure::{Measured, measure};
 

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::common::kernsmith;
+use test_support::kernsmith;
 
 pub const SM: &str = "80";
 /// Fixed, since with a core for every file no grouping could win by much.

@@ -1,7 +1,5 @@
 //! How long builds take. docs/build-speed.md has the command and the figures.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod cudaforge;
 mod library;
 mod measure;
@@ -9,7 +7,7 @@ mod measure;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use common::{expect_exit, toolchain};
+use test_support::{expect_exit, toolchain};
 use cudaforge::Cudaforge;
 use library::{Library, Units};
 use measure::{Measured, measure, print_table};

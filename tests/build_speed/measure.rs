@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use kernsmith_audit::inventory;
 
-use crate::common::{Outcome, expect_exit};
+use test_support::{Outcome, expect_exit};
 
 pub struct Measured {
     pub label: String,

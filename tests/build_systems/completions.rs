@@ -1,6 +1,6 @@
 //! `kernsmith completions`
 
-use crate::common::expect_exit;
+use test_support::expect_exit;
 use crate::probe::Workspace;
 
 /// Types each line into an interactive bash, and prints what it becomes after a tab.

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::common::{AWKWARD_NAME, expect_exit, snapshot, toolchain};
+use test_support::{AWKWARD_NAME, expect_exit, snapshot, toolchain};
 use crate::probe::{FOLDER, Workspace};
 
 const BUILD: [&str; 6] = ["build", "probe.yaml", "-o", "out", "--depfile", "out/my #1.d"];

@@ -1,21 +1,12 @@
 //! The conv family, compiled by nvcc. tests/emulated/convs.rs runs it without a GPU.
 
-#[path = "../gemm/built.rs"]
-mod built;
-#[path = "../common/mod.rs"]
-mod common;
-#[path = "../audit/fixtures.rs"]
-mod fixtures;
-#[allow(dead_code, reason = "only the audit downloads wheels")]
-#[path = "../audit/pip.rs"]
-mod pip;
 
 use std::process::Command;
 
-use built::{
+use test_support::tensor_cores::{
     assert_has, assert_passes_memcheck, assert_verifies, build, kernels, nvcc_for_hopper, sass,
 };
-use common::{expect_exit, root};
+use test_support::{expect_exit, root};
 
 #[test]
 fn tma_gathers_the_taps_and_i16_is_four_integer_products() {

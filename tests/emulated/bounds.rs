@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 
-use kernsmith::dtype::Dtype::*;
-use kernsmith_cli::gpu::Number::Int;
-use kernsmith_cli::gpu::Tensor;
-use kernsmith_cli::verify::reference::Reference;
+use kernsmith_spec::dtype::Dtype::*;
+use kernsmith_harness::Number::Int;
+use kernsmith_harness::Tensor;
+use kernsmith_families::common::reference::Reference;
 
 use crate::support::{Array, BUILT_IN, binary, formula, request};
 

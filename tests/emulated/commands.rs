@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::common::{expect_exit, kernsmith};
+use test_support::{expect_exit, kernsmith};
 use crate::support::spec_path;
 
 fn on_this_gpu(command: &str, spec: &str) -> Command {

@@ -1,10 +1,12 @@
 //! The conv family: all of its host code and loaders, on stand-ins for the tensor cores.
 
-use kernsmith::dtype::Dtype::{self, F32, I16, I32, I64, U8};
-use kernsmith::family::Semantics;
-use kernsmith::family::conv::{Direction, Route};
-use kernsmith::plan::names::code;
-use kernsmith_cli::gpu::{Number, Refusal, Tensor};
+use kernsmith_spec::dtype::Dtype::{self, F32, I16, I32, I64, U8};
+use kernsmith_families::common::product::Activation;
+use std::any::Any;
+use std::sync::Arc;
+use kernsmith_families::conv::{Convolution, Direction};
+use kernsmith_plan::names::code;
+use kernsmith_harness::{Number, Refusal, Tensor};
 
 use crate::support::{Array, CONVS, only, request};
 
@@ -17,7 +19,7 @@ fn dense(slot: u64, dtype: Dtype, shape: &[i64]) -> Tensor {
 
 fn arguments(dtypes: [Dtype; 3], shapes: [&[i64]; 3]) -> Vec<Tensor> {
     let tensors = (0..3).map(|at| dense(at as u64 + 1, dtypes[at], shapes[at]));
-    tensors.chain(vec![Tensor::Null; 4]).chain([Tensor::Geometry(PLAIN)]).collect()
+    tensors.chain(vec![Tensor::Null; 4]).chain([Tensor::Struct(PLAIN.into())]).collect()
 }
 
 fn workspace_bytes(direction: &str, tensors: &[Tensor]) -> Result<usize, Refusal> {
@@ -37,11 +39,11 @@ fn verify_catches_another_activation_and_another_direction() {
     let f32 = "conv/op=mul/activation=none/dtype=f32/dtype_b=f32/out=f32/direction=dgrad/rank=2/tile=direct";
     for name in [i8, f32] {
         let mut plan = only(&CONVS.plan, &[name]);
-        let semantics = plan.entries[0].routes[0].semantics.as_mut().unwrap();
-        let Semantics::Conv(route) = semantics else { panic!("{name}") };
-        let mut other = Route { direction: Direction::Forward, ..Route::clone(route) };
-        other.product.activation = kernsmith::family::gemm::Activation::None;
-        *route = other.into();
+        let computation = plan.entries[0].routes[0].computation.as_mut().unwrap();
+        let built: &Convolution = (&**computation as &dyn Any).downcast_ref().unwrap();
+        let mut other = Convolution { direction: Direction::Forward, ..built.clone() };
+        other.product.activation = Activation::None;
+        *computation = Arc::new(other);
         assert_eq!(CONVS.device().verify(&plan).failed, 1, "{name}");
     }
 }
@@ -64,7 +66,7 @@ fn an_infinite_weight_over_the_padding_gives_nan_on_every_kernel() {
             let (out, scratch) = (Array::zeros(F32, 3), Array::zeros(U8, 1 << 16));
             let views = [&out, &ones, &infinite].map(|it| it.view(0, &[1, 1, 3, 1], &[3, 3, 1, 1]));
             let tensors =
-                [&views[..], &vec![Tensor::Null; 4], &[Tensor::Geometry(padded)]].concat();
+                [&views[..], &vec![Tensor::Null; 4], &[Tensor::Struct(padded.into())]].concat();
             let entry_point = request(&CONVS.plan, &name).entry_point(&CONVS.library).unwrap();
             unsafe { entry_point.call_with(&tensors, scratch.address(0), 1 << 16) }.unwrap();
             let got: Vec<String> = out.numbers().iter().map(Number::to_string).collect();
@@ -108,7 +110,7 @@ fn a_bad_call_names_its_argument() {
     let moving = |field: usize, value: i32| {
         let mut fields = PLAIN;
         fields[field] = value;
-        with(7, Tensor::Geometry(fields))
+        with(7, Tensor::Struct(fields.into()))
     };
     let mut fraction = arguments([I64, I16, I16], shapes);
     fraction[4] = Tensor::Scalar(Number::Real(0.5), F32);

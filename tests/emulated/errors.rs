@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::{ptr, thread};
 
 use fastrand::Rng;
-use kernsmith::dtype::Dtype::{self, *};
-use kernsmith_cli::gpu::Number::{Complex, Int, Real};
-use kernsmith_cli::gpu::{RawTensor, Tensor};
+use kernsmith_spec::dtype::Dtype::{self, *};
+use kernsmith_harness::Number::{Complex, Int, Real};
+use kernsmith_harness::{RawTensor, Tensor};
 use num_complex::Complex64;
 
 use crate::support::{Array, BUILT_IN, FUSED, binary, ints, request};

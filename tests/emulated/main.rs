@@ -3,12 +3,9 @@
 mod answers;
 mod bounds;
 mod commands;
-#[path = "../common/mod.rs"]
-mod common;
 mod convs;
 mod devices;
 mod errors;
-mod host;
 mod reference;
 mod scans;
 mod suite;

@@ -2,10 +2,10 @@
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4};
 
-use kernsmith::dtype::Dtype::{self, *};
-use kernsmith_cli::gpu::Number::{Complex, Real};
-use kernsmith_cli::gpu::{Number, requests};
-use kernsmith_cli::verify::reference::{Expected, Reference};
+use kernsmith_spec::dtype::Dtype::{self, *};
+use kernsmith_harness::Number::{Complex, Real};
+use kernsmith_harness::{Number, requests};
+use kernsmith_families::common::reference::{Expected, Reference};
 use num_complex::Complex64;
 
 use crate::support::{formula, plan};

@@ -1,8 +1,8 @@
 //! The scan and compact families.
 
-use kernsmith::dtype::Dtype::{Bool, F32, I8, I32, I64, U8};
-use kernsmith_cli::gpu::{Number, Tensor};
-use kernsmith_cli::verify::report::Outcome;
+use kernsmith_spec::dtype::Dtype::{Bool, F32, I8, I32, I64, U8};
+use kernsmith_harness::{Number, Tensor};
+use kernsmith_harness::Outcome;
 
 use crate::support::{Array, Fault, Host, SCANS, ints, only, request};
 
@@ -34,7 +34,7 @@ fn verify_catches_a_skipped_block_and_another_operation() {
     ] {
         let mut plan = only(&SCANS.plan, &[built]);
         plan.entries.iter_mut().flat_map(|entry| &mut entry.routes).for_each(|route| {
-            route.semantics = Some(request(&SCANS.plan, asked).semantics.clone());
+            route.computation = request(&SCANS.plan, asked).route.computation.clone();
         });
         let report = SCANS.device().verify(&plan);
         assert!(

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use kernsmith::dtype::Dtype::*;
-use kernsmith::family::elementwise::{Function, Term};
-use kernsmith::plan::Problem;
-use kernsmith_cli::gpu::requests;
-use kernsmith_cli::verify::report::{Mismatch, Outcome, Report};
+use kernsmith_spec::dtype::Dtype::*;
+use kernsmith_families::common::formula::{Function, Term};
+use kernsmith_plan::Problem;
+use kernsmith_harness::requests;
+use kernsmith_harness::{Mismatch, Outcome};
+use kernsmith_gpu::verify::report::Report;
 
 use crate::support::{BUILT_IN, FUSED, Fault, Host, binary, formula, only, request};
 
@@ -87,7 +88,7 @@ fn an_operation_does_not_pass_for_another() {
     ] {
         let mut plan = only(&BUILT_IN.plan, &[&binary(built, dtype)]);
         let other = request(&BUILT_IN.plan, &binary(asked, dtype)).route;
-        plan.entries[0].routes[0].semantics = other.semantics.clone();
+        plan.entries[0].routes[0].computation = other.computation.clone();
         let report = BUILT_IN.device().verify(&plan);
         assert!(mismatch(&report).element.is_some(), "{report}");
     }

@@ -5,18 +5,19 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use kernsmith::dtype::Dtype;
-use kernsmith::family::Semantics;
-use kernsmith::family::elementwise::Formula;
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_families::elementwise::Elementwise;
+use std::any::Any;
+use kernsmith_families::common::formula::Formula;
 use kernsmith::pipeline;
-use kernsmith::plan::Plan;
-use kernsmith::spec::Options;
-use kernsmith_cli::gpu::{
+use kernsmith_plan::Plan;
+use kernsmith_spec::Options;
+use kernsmith_harness::{
     ALIGNMENT, Device, Library, Number, Refusal, Request, Tensor, element_bytes, requests,
 };
-use kernsmith_cli::verify::{self, Settings, report::Report};
+use kernsmith_gpu::verify::{self, Settings, report::Report};
 
-use crate::{common, host};
+use test_support::host;
 
 /// Every legal operation and dtype, in the kernel `binary`.
 pub static BUILT_IN: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("every-op.yaml"));
@@ -27,7 +28,7 @@ pub static SCANS: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("scans.y
 pub static CONVS: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("convs.yaml"));
 
 pub fn spec_path(name: &str) -> PathBuf {
-    common::root().join("tests/emulated/specs").join(name)
+    test_support::root().join("tests/emulated/specs").join(name)
 }
 
 pub fn plan(name: &str, text: &str) -> Plan {
@@ -41,7 +42,7 @@ pub fn request<'a>(plan: &'a Plan, name: &str) -> Request<'a> {
 }
 
 pub fn formula<'a>(request: &Request<'a>) -> &'a Formula {
-    let Semantics::Elementwise(formula) = request.semantics else { panic!("{}", request.name) };
+    let Elementwise(formula) = (request.computation as &dyn Any).downcast_ref().expect(&request.name);
     formula
 }
 
@@ -82,7 +83,7 @@ impl Emulated {
         let options = Options { archs: vec![arch.into()], ..Options::default() };
         let plan = pipeline::plan_file(&spec_path(spec), &options, false).unwrap().plan;
         let dir = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("emulated").join(&plan.name);
-        let path = host::build(&plan, &dir, &common::toolchain().include);
+        let path = host::build(&plan, &dir, &test_support::toolchain().include);
         let library = unsafe { Library::open(&path, &plan.name) }.unwrap();
         Emulated { library, symbols: unsafe { libloading::Library::new(path) }.unwrap(), plan }
     }

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use kernsmith::pipeline;
-use kernsmith::plan::Plan;
-use kernsmith::spec::Options;
+use kernsmith_plan::Plan;
+use kernsmith_spec::Options;
 use serde_json::Value;
 
-use crate::common::{Outcome, expect_exit, root, toolchain};
-use crate::host;
+use test_support::{Outcome, expect_exit, root, toolchain};
+use test_support::host;
 
 /// Gives the program, which `source` and the plan's library make.
 fn link(plan: &Plan, source: &Path, folder: &Path) -> PathBuf {

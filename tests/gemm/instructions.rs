@@ -1,7 +1,7 @@
 //! The machine code has the tensor-core instructions that were meant.
 
 use crate::FEW;
-use crate::built::{assert_has, build, sass};
+use test_support::tensor_cores::{assert_has, build, sass};
 
 #[test]
 fn hopper_has_wgmma_and_tma_and_ampere_mma_sync() {

@@ -1,21 +1,13 @@
 //! The gemm family, compiled by nvcc. Its kernels cannot run on a CPU.
 
-mod built;
-#[path = "../common/mod.rs"]
-mod common;
-#[path = "../audit/fixtures.rs"]
-mod fixtures;
 mod instructions;
 mod on_gpu;
-#[allow(dead_code, reason = "only the audit downloads wheels")]
-#[path = "../audit/pip.rs"]
-mod pip;
 mod refusals;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use built::build;
+use test_support::tensor_cores::build;
 
 static FEW: LazyLock<PathBuf> = LazyLock::new(|| build("tests/gemm/specs/few.yaml", &[]).0);
 

@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use crate::built::{assert_passes_memcheck, assert_verifies, build, nvcc_for_hopper};
-use crate::common::{expect_exit, root};
+use test_support::tensor_cores::{assert_passes_memcheck, assert_verifies, build, nvcc_for_hopper};
+use test_support::{expect_exit, root};
 
 #[test]
 #[ignore = "needs a Hopper GPU"]

@@ -1,8 +1,8 @@
 //! Calls that end before a launch, and so need neither a GPU nor real memory.
 
-use kernsmith::dtype::Dtype::{self, B1, F16, F32, I4, I32};
-use kernsmith::plan::names::code;
-use kernsmith_cli::gpu::{Library, Number, Refusal, Tensor};
+use kernsmith_spec::dtype::Dtype::{self, B1, F16, F32, I4, I32};
+use kernsmith_plan::names::code;
+use kernsmith_harness::{Library, Number, Refusal, Tensor};
 
 use crate::FEW;
 

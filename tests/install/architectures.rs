@@ -1,6 +1,6 @@
 //! The families compile for GPUs that the other tests do not build for.
 
-use crate::common::toolchain;
+use test_support::toolchain;
 use crate::families;
 
 #[test]

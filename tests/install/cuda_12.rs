@@ -6,7 +6,7 @@ use std::process::Command;
 use kernsmith::toolchain::{self, Request, Version};
 use tempfile::TempDir;
 
-use crate::common::{Toolchain, expect_exit, kernsmith, root};
+use test_support::{Toolchain, expect_exit, kernsmith, root};
 use crate::families::{self, assert_builds};
 
 fn cuda_12() -> Toolchain {

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::common::{expect_exit, kernsmith, root};
+use test_support::{expect_exit, kernsmith, root};
 
 pub fn specs() -> impl Iterator<Item = PathBuf> {
     let spec = |family| root().join(format!("tests/install/families/{family}.yaml"));
-    kernsmith::family::NAMES.into_iter().map(spec)
+    kernsmith_families::names().map(spec)
 }
 
 pub fn uses_tensor_cores(spec: &Path) -> bool {

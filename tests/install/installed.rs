@@ -3,16 +3,22 @@
 use std::fs;
 use std::process::Command;
 
-use crate::common::{expect_exit, root};
+use test_support::{expect_exit, root};
 use crate::sandbox::{Sandbox, kept};
 
-const PUBLISHED: [&str; 6] = [
+const PUBLISHED: [&str; 12] = [
     "kernsmith",
     "kernsmith-audit",
     "kernsmith-cli",
+    "kernsmith-families",
+    "kernsmith-gpu",
+    "kernsmith-harness",
     "kernsmith-kernels",
     "kernsmith-macros",
+    "kernsmith-plan",
     "kernsmith-runtime",
+    "kernsmith-rust",
+    "kernsmith-spec",
 ];
 
 #[test]

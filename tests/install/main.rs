@@ -2,8 +2,6 @@
 //! command that runs the ignored tests.
 
 mod architectures;
-#[path = "../common/mod.rs"]
-mod common;
 mod cuda_12;
 mod families;
 mod installed;
@@ -12,7 +10,7 @@ mod sandbox;
 
 use std::process::Command;
 
-use common::{expect_exit, root};
+use test_support::{expect_exit, root};
 
 #[test]
 fn a_build_for_another_system_stops_with_one_message() {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::common::{AWKWARD_NAME, expect_exit, kernsmith};
+use test_support::{AWKWARD_NAME, expect_exit, kernsmith};
 
 /// Requires that each folder that the package's own flags name is within `out`.
 fn assert_names_its_folders(out: &Path) {

@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use tempfile::TempDir;
 
-use crate::common::{expect_exit, root};
+use test_support::{expect_exit, root};
 
 pub struct Sandbox {
     folder: TempDir,

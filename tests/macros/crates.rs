@@ -6,7 +6,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use crate::cargo;
-use crate::common::{expect_exit, root};
+use test_support::{expect_exit, root};
 
 /// The module of docs/macro.md.
 fn documented() -> String {

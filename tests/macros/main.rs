@@ -1,7 +1,5 @@
 //! Crates that use the macros, built by cargo, and the starters that `kernsmith init` writes.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod crates;
 mod init;
 
@@ -9,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use common::{expect_exit, root};
+use test_support::{expect_exit, root};
 
 /// trybuild's. With its `--target` and profile too, the generator is compiled once for all these tests.
 fn target() -> PathBuf {

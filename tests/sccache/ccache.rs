@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::checkout::{SPEC, build, checkout, libraries, library_holds, mark_host_code};
-use crate::common::{Project, expect_exit};
+use test_support::{Project, expect_exit};
 
 #[test]
 #[ignore = "needs ccache; see docs/sccache.md"]

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::common::Project;
+use test_support::Project;
 
 pub const LAUNCHER_VARIABLES: [&str; 3] =
     ["KERNSMITH_LAUNCHER", "CMAKE_CUDA_COMPILER_LAUNCHER", "RUSTC_WRAPPER"];

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use crate::checkout::{FAMILY, SPEC, build, checkout, libraries};
-use crate::common::expect_exit;
+use test_support::expect_exit;
 use crate::server::{Sccache, free_addresses, without_settings};
 
 struct Daemon(Child);

@@ -3,8 +3,6 @@
 
 mod ccache;
 mod checkout;
-#[path = "../common/mod.rs"]
-mod common;
 mod distributed;
 mod server;
 mod shared;

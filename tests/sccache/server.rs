@@ -8,7 +8,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::checkout;
-use crate::common::{Outcome, Project, expect_exit};
+use test_support::{Outcome, Project, expect_exit};
 
 /// The first build starts it, as it would a user's.
 pub struct Sccache {

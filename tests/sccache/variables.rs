@@ -5,7 +5,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use crate::checkout::{LAUNCHER_VARIABLES, SPEC, build, checkout};
-use crate::common::{Outcome, Project, expect_exit};
+use test_support::{Outcome, Project, expect_exit};
 
 const OWN: &str = LAUNCHER_VARIABLES[0];
 const CMAKES: &str = LAUNCHER_VARIABLES[1];

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{Project, expect_exit, kernsmith, root};
+use test_support::{Project, expect_exit, kernsmith, root};
 
 fn instances(spec: &str, flags: &[&str]) -> Vec<Value> {
     let outcome =

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
-use crate::common::{Project, expect_exit, kernsmith, root};
+use test_support::{Project, expect_exit, kernsmith, root};
 
 const HEADER: &str = "
 #pragma once

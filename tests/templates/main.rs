@@ -1,7 +1,5 @@
 //! Users' own templates, built with nvcc and called from C and C++.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod explaining;
 mod from_a_script;
 mod scale;
@@ -9,7 +7,7 @@ mod scale;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use common::{expect_exit, kernsmith, root, toolchain};
+use test_support::{expect_exit, kernsmith, root, toolchain};
 
 const NORMS: (&str, &str) = ("norms", "tests/specs/norms.yaml");
 const ATTENTION: (&str, &str) = ("attention", "tests/specs/dispatch.yaml");

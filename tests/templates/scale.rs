@@ -5,7 +5,7 @@ use std::fs;
 use std::process::Stdio;
 use std::time::Instant;
 
-use crate::common::Project;
+use test_support::Project;
 
 const KERNEL: &str = "
 name: many

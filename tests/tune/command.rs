@@ -3,10 +3,10 @@
 use std::fs;
 use std::process::Command;
 
-use kernsmith_cli::tune::journal::{Fault, Finding, Journal};
+use kernsmith_gpu::tune::journal::{Fault, Finding, Journal};
 use serde_json::Value;
 
-use crate::common::{Project, expect_exit, snapshot};
+use test_support::{Project, expect_exit, snapshot};
 use crate::{project, run};
 
 fn tune(project: &Project, flags: &[&str]) -> Command {

@@ -1,15 +1,5 @@
 //! Usage files, tuning files and `kernsmith tune`. tests/emulated/usage.rs runs their libraries.
 
-#[allow(dead_code, reason = "only the peers' nvcc is used")]
-#[path = "../gemm/built.rs"]
-mod built;
-#[path = "../common/mod.rs"]
-mod common;
-#[path = "../audit/fixtures.rs"]
-mod fixtures;
-#[allow(dead_code, reason = "only the audit downloads wheels")]
-#[path = "../audit/pip.rs"]
-mod pip;
 
 mod command;
 mod models;
@@ -19,7 +9,7 @@ mod supervising;
 use std::fs;
 use std::process::Command;
 
-use common::{Project, kernsmith, root};
+use test_support::{Project, kernsmith, root};
 
 /// A copy of a spec and the headers that it needs, so that its tuning file is the test's own.
 fn project(spec: &str, more: &str) -> Project {

@@ -6,8 +6,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::built::nvcc_for_hopper;
-use crate::common::{Project, expect_exit, root};
+use test_support::tensor_cores::nvcc_for_hopper;
+use test_support::{Project, expect_exit, root};
 use crate::{project, run};
 
 fn number(value: &Value) -> f64 {

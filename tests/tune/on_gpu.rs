@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::common::{Project, expect_exit, root};
+use test_support::{Project, expect_exit, root};
 use crate::{project, run};
 
 fn build(project: &Project, flags: &[&str]) -> Value {

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use kernsmith_cli::tune::journal::{Fault, Journal};
-use kernsmith_cli::tune::supervise::{self, MARK};
+use kernsmith_gpu::tune::journal::{Fault, Journal};
+use kernsmith_gpu::tune::supervise::{self, MARK};
 
 fn say(message: &str) -> String {
     format!("printf '\\n%s\\n' '{MARK}{message}';")
@@ -38,7 +38,7 @@ fn supervise(journal: &mut Journal, scripts: &[String]) -> anyhow::Result<()> {
         shell.args(["-c", &scripts[started.replace(started.get() + 1)]]);
         shell
     };
-    supervise::run(journal, pending, worker, Duration::from_secs(1))
+    supervise::run(journal, pending, worker, Duration::from_secs(1), |_| {})
 }
 
 #[test]

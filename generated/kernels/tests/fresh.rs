@@ -1,19 +1,15 @@
 //! The checked-in sources are what the generator makes today.
 
-use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use kernsmith::spec::Options;
+use kernsmith_spec::Options;
 use kernsmith::{emit, pipeline};
 
 /// Given explicitly, so that no variable and no GPU changes the sources.
 const ARCH: &str = "sm_80";
-
-fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
-    paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
-}
+/// What out/.gitignore lets git track.
+const TRACKED: [&str; 3] = ["include/kernsmith_kernels.h", "rust/kernsmith_kernels.rs", "src/ks_entry_scan.cu"];
 
 #[test]
 fn checked_in_sources_are_fresh() {
@@ -22,18 +18,15 @@ fn checked_in_sources_are_fresh() {
     let options = Options { archs: vec![ARCH.into()], ..Options::default() };
     let plan = pipeline::plan_file(&package.join("kernels.yaml"), &options, false).unwrap().plan;
 
-    let mut stale: BTreeSet<PathBuf> = files_under(&out.join("src")).into_iter().collect();
-    for file in emit::emit(&plan) {
-        let path = out.join(file.path);
-        if fs::read_to_string(&path).is_ok_and(|text| text == file.text) {
-            stale.remove(&path);
-        } else {
-            stale.insert(path);
-        }
-    }
+    let files = emit::emit(&plan);
+    let is_stale = |path: &&str| {
+        let fresh = files.iter().find(|file| file.path == *path).expect(path);
+        !fs::read_to_string(out.join(path)).is_ok_and(|text| text == fresh.text)
+    };
+    let stale: Vec<&str> = TRACKED.into_iter().filter(is_stale).collect();
     assert!(
         stale.is_empty(),
-        "changed, missing or left over: {stale:#?}\nIn the repository's root, run:\n  cargo run -- \
+        "changed or missing: {stale:#?}\nIn the repository's root, run:\n  cargo run -- \
          generate generated/kernels/kernels.yaml -o generated/kernels/out --arch {ARCH}"
     );
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use anyhow::anyhow;
-use kernsmith::budget::{Limit, Measure};
+use kernsmith_spec::budget::{Limit, Measure};
 use kernsmith_audit::report::{Budget, Group, Part, Report, Sizes, Totals};
 
 use super::content::stored;

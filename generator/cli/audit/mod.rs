@@ -12,7 +12,7 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
-use kernsmith::budget::Limit;
+use kernsmith_spec::budget::Limit;
 use kernsmith_audit::group::{self, Key};
 use kernsmith_audit::model::Audit;
 use kernsmith_audit::names::Names;

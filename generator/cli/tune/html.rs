@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::report::{Candidate, Problem, Report, Set};
+use kernsmith_gpu::tune::report::{Candidate, Problem, Report, Set};
 use crate::output::{counted, grouped};
 
 const STYLE: &str = concat!(

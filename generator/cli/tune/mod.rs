@@ -1,35 +1,22 @@
 //! `kernsmith tune`: builds the candidates, times them, chooses, and writes the choice.
 
-mod candidates;
-pub mod choose;
-mod folder;
 mod html;
-mod jobs;
-pub mod journal;
-mod report;
-pub mod supervise;
-mod worker;
+mod text;
 
 use std::env;
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
-use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, anyhow};
-use kernsmith::budget::parse_size;
-use kernsmith::pipeline;
-use kernsmith::spec::Tuning;
+use anyhow::Context;
+use indicatif::{ProgressBar, ProgressFinish};
+use kernsmith_gpu::tune::choose::Goal;
+use kernsmith_gpu::tune::journal::Finding;
+use kernsmith_gpu::tune::{Project, Run, Steps, worker};
+use kernsmith_spec::budget::parse_size;
 
-use self::candidates::Candidates;
-use self::choose::Goal;
-use self::folder::lock;
-use self::journal::Journal;
-use self::report::Report;
 use crate::args::SpecArgs;
-use crate::compile::CompileArgs;
-use crate::gpu::{Device, Gpu};
-use crate::{Failure, atomic, output};
+use crate::compile::{self, CompileArgs, build_and_observe};
+use crate::{Failure, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -84,98 +71,57 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
+    compile::timings::start();
     let folder = args.out.clone().unwrap_or_else(|| args.spec.spec.with_extension("tune"));
-    if args.worker {
-        return worker::run(&args.spec, &folder);
-    }
-    let architectures = candidates::survey(&args.spec, !args.no_compile)?;
-    // A damaged file should stop the run now, and not after it.
-    pipeline::tuning_of(&args.spec.spec, output::stderr_has_color()).map_err(Failure::BadInput)?;
-    folder::check_ownership(&folder)?;
-    let gpu =
-        (!args.compile_only).then(|| Gpu::open().map(|gpu| (gpu.name().to_owned(), gpu.sm())));
-    if let Some(Err(cause)) = gpu.as_ref().filter(|_| !args.no_compile && !Journal::exists(&folder))
-    {
-        return Err(anyhow!(
-            "{cause:#}\n  help: `--compile-only` builds the candidates here, to be timed there"
-        )
-        .into());
-    }
-    let device = gpu.as_ref().and_then(|gpu| gpu.as_ref().ok());
-
-    let (candidates, _lock) = if args.no_compile {
-        (Candidates::open(&args.spec, &folder)?, lock(&folder)?)
-    } else {
-        let earlier = || Candidates::device_of(&folder).filter(|_| !args.compile_only);
-        let sm = device
-            .map(|(_, sm)| *sm)
-            .or_else(earlier)
-            .map_or_else(|| candidates::only_one(&architectures), Ok)?;
-        let lock = lock(&folder)?;
-        (Candidates::build(&args.spec, sm, &folder, &args.compile)?, lock)
+    let project = Project {
+        spec: &args.spec.spec,
+        options: args.spec.options(true),
+        color: output::stderr_has_color(),
+        build: &|plan, dir, observe| Ok(build_and_observe(plan, dir, &args.compile, observe)?.built),
+        note: &output::note,
     };
+    if args.worker {
+        return Ok(worker::run(&project, &folder)?);
+    }
+    let steps = match (args.compile_only, args.no_compile) {
+        (true, _) => Steps::CompileOnly,
+        (_, true) => Steps::NoCompile,
+        _ => Steps::All,
+    };
+    let run = Run::start(&project, &folder, steps)?;
     if args.compile_only {
-        return Ok(candidates.print(&folder, args.json)?);
+        return Ok(text::print_candidates(&run.candidates, &folder, args.json)?);
     }
 
-    let requests = jobs::requests(&candidates);
-    if let Some((name, sm)) = device {
-        jobs::check_runnable(&requests, name, *sm)?;
-    }
-    let mut journal = Journal::open(
-        &folder,
-        &candidates.index.library,
-        device.map(|(name, _)| &**name),
-        args.timeout,
-    )?;
-    let pending = |journal: &Journal| jobs::pending(&requests, &journal.findings).count();
-    if let Some(Err(cause)) = gpu.as_ref().filter(|_| pending(&journal) > 0) {
-        return Err(anyhow!(
-            "{} yet to be timed, and {cause:#}",
-            output::counted(pending(&journal), "problem")
-        )
-        .into());
-    }
     let program = env::current_exe().context("cannot find this program")?;
     let worker = || {
         let mut command = Command::new(&program);
-        command
-            .args(["tune", "--worker"])
-            .args(env::args_os().skip(2))
-            .env_remove("KERNSMITH_RECORD");
+        command.args(["tune", "--worker"]).args(env::args_os().skip(2)).env_remove("KERNSMITH_RECORD");
         command
     };
-    supervise::run(&mut journal, pending, worker, Duration::from_secs(args.timeout.into()))?;
-
-    let goal = args.budget.map_or(Goal::Tolerance(args.tolerance), Goal::Budget);
-    let paths = (Tuning::path_for(&args.spec.spec), folder.join(folder::REPORT));
-    let report = Report::new(&candidates, &requests, &journal, goal, paths)?;
-    // Timing takes long, and the folder may have gained a file meanwhile.
-    folder::check_ownership(&folder)?;
-    write(&args.spec.spec, &candidates, &report)?;
-    if args.json { output::print_json(&report) } else { output::print(&report.to_string()) }?;
+    let journal = run.time(args.timeout, worker, |problems| {
+        let bar = ProgressBar::new(problems as u64).with_finish(ProgressFinish::AndClear);
+        move |finding: &Finding| show(&bar, finding)
+    })?;
+    let report = run.choose(&journal, args.budget.map_or(Goal::Tolerance(args.tolerance), Goal::Budget))?;
+    run.save(&report, &html::render(&report)?)?;
+    if args.json { output::print_json(&report) } else { output::print(&text::Described(&report).to_string()) }?;
     Ok(report.check_whole()?)
 }
 
-fn write(spec: &Path, candidates: &Candidates, report: &Report) -> Result<(), Failure> {
-    let write = |path: &Path, text: &str| {
-        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        atomic::write(&real, text.as_bytes())
-            .with_context(|| format!("cannot write {}", path.display()))
-    };
-    write(&report.html, &html::render(report)?)?;
-    let mut tuning =
-        pipeline::tuning_of(spec, output::stderr_has_color()).map_err(Failure::BadInput)?;
-    report.update(&mut tuning, &candidates.plan);
-    let (earlier, text) = (fs::read(&report.tuning_file), tuning.to_string());
-    let is_new = earlier.is_err();
-    if earlier.is_ok_and(|earlier| earlier == text.as_bytes()) {
-        return Ok(());
+fn show(bar: &ProgressBar, finding: &Finding) {
+    match finding {
+        Finding::Verified { .. } => {}
+        Finding::Skipped { candidate, fault } => {
+            bar.suspend(|| output::note(&format!("skipped {candidate}: {fault}")))
+        }
+        Finding::Timed { request, problem, seconds } => {
+            bar.inc(1);
+            // A log gets a line per problem instead.
+            if bar.is_hidden() && !seconds.is_empty() {
+                let (done, total) = (bar.position(), bar.length().unwrap_or_default());
+                output::note(&format!("[{done}/{total}] timed {request} on {problem}"));
+            }
+        }
     }
-    write(&report.tuning_file, &text)?;
-    if is_new {
-        // Cargo and make cannot watch a file that was not there, but they watch the spec.
-        let _ = File::open(spec).and_then(|spec| spec.set_modified(SystemTime::now()));
-    }
-    Ok(())
 }

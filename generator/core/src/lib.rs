@@ -4,29 +4,13 @@
 //! without notice.
 
 #[doc(hidden)]
-pub mod arch;
-#[doc(hidden)]
-pub mod budget;
+pub mod atomic;
 #[doc(hidden)]
 pub mod build;
 #[doc(hidden)]
-pub mod diagnostic;
-#[doc(hidden)]
-pub mod dtype;
-#[doc(hidden)]
 pub mod emit;
 #[doc(hidden)]
-pub mod expr;
-#[doc(hidden)]
-pub mod family;
-#[doc(hidden)]
-pub mod limits;
-#[doc(hidden)]
 pub mod pipeline;
-#[doc(hidden)]
-pub mod plan;
-#[doc(hidden)]
-pub mod spec;
 #[doc(hidden)]
 pub mod toolchain;
 

@@ -2,17 +2,9 @@
 
 use std::path::Path;
 
-use crate::diagnostic::Diagnostics;
-use crate::plan::{self, Plan};
-use crate::spec::{self, Options, Source, Sources, Tuning};
-
-#[derive(Debug)]
-pub struct Planned {
-    pub plan: Plan,
-    pub warnings: String,
-    /// The names that `--set` may give.
-    pub lets: Vec<String>,
-}
+use kernsmith_spec::diagnostic::Diagnostics;
+use kernsmith_plan::{self as plan, Planned};
+use kernsmith_spec::{self as spec, Options, Source, Sources, Tuning};
 
 pub fn plan_file(path: &Path, options: &Options, color: bool) -> Result<Planned, String> {
     let mut diagnostics = Diagnostics::default();
@@ -42,7 +34,7 @@ fn plan_source(source: Source, options: &Options, color: bool) -> Result<Planned
     let mut sources = Sources::new(source);
     let spec = spec::load(&mut sources, options, &mut diagnostics);
     let lets = spec.iter().flat_map(|spec| &spec.lets).map(|it| it.name.value.clone()).collect();
-    let plan = spec.and_then(|spec| plan::plan(&spec, &mut diagnostics));
+    let plan = spec.and_then(|spec| plan::plan(&spec, kernsmith_families::ALL, &mut diagnostics));
     let report = diagnostics.render(&sources, color);
     match plan {
         Some(plan) => Ok(Planned { plan, warnings: report, lets }),

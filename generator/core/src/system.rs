@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
-use crate::budget;
+use kernsmith_spec::budget;
 use crate::error::{Error, IoContext, Result};
 
 /// Creates `folder` and waits for the sole right to change it, which ends with the returned file.

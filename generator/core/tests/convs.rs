@@ -1,8 +1,8 @@
 //! What the planner builds, shares and refuses in the conv family.
 
 use kernsmith::pipeline::plan_text;
-use kernsmith::plan::Plan;
-use kernsmith::spec::Options;
+use kernsmith_plan::Plan;
+use kernsmith_spec::Options;
 
 const WIDE: &str = "{input: [64, 56, 56, 256], filter: [256, 3, 3, 256], padding: 1}";
 const DEPTHWISE: &str = "{input: [8, 56, 56, 64], filter: [64, 3, 3, 1], groups: 64}";

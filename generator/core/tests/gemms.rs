@@ -1,8 +1,8 @@
 //! What the planner builds, shares and refuses in the gemm family.
 
 use kernsmith::pipeline::plan_text;
-use kernsmith::plan::Plan;
-use kernsmith::spec::Options;
+use kernsmith_plan::Plan;
+use kernsmith_spec::Options;
 
 fn plan(archs: &str, keys: &str) -> Result<Plan, String> {
     let text = format!("name: lib\narchs: [{archs}]\nkernels:\n  k: {{family: gemm, {keys}}}\n");
@@ -15,7 +15,7 @@ fn instances(archs: &str, keys: &str) -> Vec<String> {
     let (packers, gemms): (Vec<_>, Vec<_>) =
         plan.instances.iter().partition(|it| it.cpp.contains("gemm_pack"));
     assert_eq!(packers.len(), 1);
-    let describe = |instance: &&kernsmith::plan::Instance| {
+    let describe = |instance: &&kernsmith_plan::Instance| {
         let archs: Vec<String> = instance.archs.iter().map(ToString::to_string).collect();
         format!(
             "{} {}",

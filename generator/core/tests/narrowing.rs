@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use kernsmith::pipeline::{self, Planned};
-use kernsmith::spec::{Options, Trial};
+use kernsmith::pipeline;
+use kernsmith_plan::Planned;
+use kernsmith_spec::{Options, Trial};
 
 const NORMS: &str = "name: norms
 archs: [sm_80, sm_90]
@@ -493,6 +494,6 @@ fn a_tuning_file_may_be_larger_than_a_spec() {
         .map(|rows| format!("        - {{rows: {rows}, cols: 4096, eps: 1, x: [0, 1]}}\n"));
     let problems: String = problems.collect();
     let tuning = TUNING.to_owned() + &problems;
-    assert!(tuning.len() > kernsmith::limits::SPEC_BYTES);
+    assert!(tuning.len() > kernsmith_spec::limits::SPEC_BYTES);
     assert_eq!(plan(NORMS, None, Some(&tuning)).unwrap().plan.entries[0].tuned.len(), 32_004);
 }

@@ -2,8 +2,8 @@
 
 use kernsmith::emit::emit;
 use kernsmith::pipeline::plan_text;
-use kernsmith::plan::{Plan, names};
-use kernsmith::spec::Options;
+use kernsmith_plan::{Plan, names};
+use kernsmith_spec::Options;
 
 fn plan_with(kernels: &str, options: &Options) -> Result<Plan, String> {
     let text = format!("name: lib\narchs: [80, 90]\nkernels:\n{kernels}");

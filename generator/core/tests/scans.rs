@@ -1,8 +1,8 @@
 //! What the planner shares and refuses in the scan and compact families.
 
 use kernsmith::pipeline::plan_text;
-use kernsmith::plan::{Plan, Problem};
-use kernsmith::spec::Options;
+use kernsmith_plan::{Plan, Problem};
+use kernsmith_spec::Options;
 
 fn plan(family: &str, keys: &str) -> Result<Plan, String> {
     let text = format!("name: lib\narchs: [90]\nkernels:\n  k: {{family: {family}, {keys}}}\n");

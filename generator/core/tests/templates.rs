@@ -1,9 +1,10 @@
 //! What the planner makes of users' templates, and what it refuses.
 
 use kernsmith::emit::{Kind, emit};
-use kernsmith::pipeline::{Planned, plan_text};
-use kernsmith::plan::{Element, ParamKind, PlainKind, Plan, Signature};
-use kernsmith::spec::Options;
+use kernsmith::pipeline::plan_text;
+use kernsmith_plan::Planned;
+use kernsmith_plan::{Element, ParamKind, PlainKind, Plan, Signature};
+use kernsmith_spec::Options;
 
 /// `keys` are those of the kernel `k`, separated by ` ; `.
 fn try_plan(keys: &str, options: &Options) -> Result<Planned, String> {

@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use kernsmith::emit::{Kind, emit};
 use kernsmith::pipeline::plan_text;
-use kernsmith::plan::Plan;
-use kernsmith::spec::Options;
+use kernsmith_plan::Plan;
+use kernsmith_spec::Options;
 
 fn plan(kernels: &str) -> Plan {
     let text = format!("name: lib\narchs: [80]\nkernels:\n{kernels}");

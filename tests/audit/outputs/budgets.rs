@@ -4,7 +4,7 @@ use std::fs;
 
 use super::audit;
 use super::crafted::Crafted;
-use crate::common::{Project, expect_exit};
+use test_support::{Project, expect_exit};
 use crate::fixtures::{self, Mode};
 
 #[test]

@@ -6,7 +6,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::audit;
 use super::crafted::{Crafted, HOSTILE};
-use crate::common::expect_exit;
+use test_support::expect_exit;
 
 const EVERY_TABLE: [&str; 8] =
     ["--by", "kernel", "--top", "0", "--budget", "device=1", "--diff", "/bin/sh"];

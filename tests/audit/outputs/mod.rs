@@ -10,7 +10,7 @@ mod text;
 use std::path::Path;
 use std::process::Command;
 
-use crate::common::kernsmith;
+use test_support::kernsmith;
 
 /// `kernsmith audit FILE FLAGS`, as if no terminal had set a width or asked for colour.
 fn audit(file: &Path, flags: &[&str]) -> Command {

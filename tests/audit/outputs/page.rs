@@ -8,7 +8,7 @@ use super::audit;
 use super::browser::Browser;
 use super::crafted::{Crafted, HOSTILE};
 use super::hostile::spelled;
-use crate::common::expect_exit;
+use test_support::expect_exit;
 use crate::fixtures::{self, Mode};
 
 const HERE: &str = "document.querySelector('.step:last-of-type').textContent";

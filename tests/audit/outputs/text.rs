@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::audit;
 use super::crafted::Crafted;
-use crate::common::{expect_exit, snapshot};
+use test_support::{expect_exit, snapshot};
 use crate::fixtures::{self, Mode};
 
 #[test]

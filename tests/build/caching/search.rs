@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::common::{Project, expect_exit, kernsmith, use_cache};
+use test_support::{Project, expect_exit, kernsmith, use_cache};
 
 const SPEC: &str = r#"
 name: seek

@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
 
-use crate::common::{expect_exit, toolchain};
+use test_support::{expect_exit, toolchain};
 use crate::probe::{FOLDER, Workspace};
 
 const LIBRARY: &str = "find_package(Kernsmith 0.1 REQUIRED)

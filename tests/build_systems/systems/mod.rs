@@ -9,7 +9,7 @@ mod wheel;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::common::{Outcome, expect_exit};
+use test_support::{Outcome, expect_exit};
 use crate::probe::Workspace;
 
 impl Workspace {

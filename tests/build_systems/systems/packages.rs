@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use crate::common::{expect_exit, snapshot, toolchain};
+use test_support::{expect_exit, snapshot, toolchain};
 use crate::probe::{FOLDER, Workspace};
 
 const CONSUMER: &str = "find_package(probe REQUIRED COMPONENTS static shared)

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::expect_exit;
+use test_support::expect_exit;
 use crate::probe::{FOLDER, Workspace};
 
 const USE: &str = "

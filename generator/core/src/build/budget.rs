@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::fs;
 
-use super::{Built, fatbin};
-use crate::budget::{Limit, Measure};
+use super::{Built, BuiltUnit, fatbin};
+use kernsmith_spec::budget::{Limit, Measure};
 use crate::error::{Error, IoContext, Result};
-use crate::plan::Plan;
+use kernsmith_plan::Plan;
 
 const CONTRIBUTORS: usize = 5;
 
@@ -34,11 +34,11 @@ fn excess(plan: &Plan, built: &Built, limit: &Limit) -> Result<Option<String>> {
     let mut parts = Vec::new();
     for (kind, name, unit) in units.chain(entries) {
         let bytes = match limit.of {
-            Measure::File => Some(unit.object.len()),
-            Measure::Device => device_bytes(&unit.object),
+            Measure::File => Some(unit.object.len() as u64),
+            Measure::Device => unit.device_bytes(),
         };
         let unreadable = || Error::failed(format!("cannot measure the device code of `{name}`"));
-        parts.push((bytes.ok_or_else(unreadable)? as u64, format!("{kind} {name}")));
+        parts.push((bytes.ok_or_else(unreadable)?, format!("{kind} {name}")));
     }
     let in_parts: u64 = parts.iter().map(|(bytes, _)| bytes).sum();
     let (what, bytes) = match limit.of {
@@ -63,6 +63,9 @@ fn excess(plan: &Plan, built: &Built, limit: &Limit) -> Result<Option<String>> {
     )))
 }
 
-fn device_bytes(object: &[u8]) -> Option<usize> {
-    Some(fatbin::modules(object)?.iter().map(fatbin::Module::stored_bytes).sum())
+impl BuiltUnit {
+    /// The stored bytes of its device code. `None` if the object is damaged.
+    pub fn device_bytes(&self) -> Option<u64> {
+        Some(fatbin::modules(&self.object)?.iter().map(|it| it.stored_bytes() as u64).sum())
+    }
 }

@@ -7,10 +7,11 @@ use std::{env, fs};
 use super::libraries::{self, Named};
 use super::{flags, host, link, nvcc, reuse};
 use crate::error::{Error, IoContext, Result};
-use crate::plan::Plan;
-use crate::spec::Cudart;
+use kernsmith_plan::Plan;
+use kernsmith_spec::Cudart;
 use crate::toolchain::{self, Toolchain};
-use crate::{arch, system};
+use crate::system;
+use kernsmith_spec::arch;
 
 pub struct Cargo {
     pub out_dir: PathBuf,

@@ -5,8 +5,8 @@
 
 use wildmatch::WildMatch;
 
-use crate::pipeline::Planned;
-use crate::spec::Options;
+use kernsmith_plan::Planned;
+use kernsmith_spec::Options;
 
 /// Plans one library. An error is a rendered report.
 pub type Planner<'a> = Box<dyn Fn(&Options) -> Result<Planned, String> + 'a>;

@@ -2,13 +2,13 @@
 
 use std::env;
 
-use crate::arch::Arch;
+use kernsmith_spec::arch::Arch;
 use crate::emit::{File, Kind};
-use crate::plan::{Code, Compilation, Plan};
-use crate::spec::{Export, Requirement};
+use kernsmith_plan::{Code, Compilation, Plan};
+use kernsmith_spec::{Export, Requirement};
 use crate::toolchain::Toolchain;
-pub use crate::toolchain::options::VARIABLES;
-use crate::toolchain::options::{option_name, passes_next_on};
+pub use kernsmith_spec::nvcc_options::VARIABLES;
+use kernsmith_spec::nvcc_options::{option_name, passes_next_on};
 
 /// The spellings of each option that has a default here, and that nvcc takes only once.
 const SINGLE_OPTIONS: [&[&str]; 6] = [

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use super::host::HostTools;
 use super::scratch::Scratch;
-use crate::plan::{Code, Compilation, Plan};
+use kernsmith_plan::{Code, Compilation, Plan};
 use crate::toolchain::Toolchain;
 
 /// What the static CUDA runtime needs from a glibc older than 2.34.

@@ -10,8 +10,8 @@ use super::libraries::{self, Named};
 use super::manifest::Manifest;
 use super::{Workshop, blame, digest};
 use crate::error::{IoContext, Result};
-use crate::plan::{Entry, Plan};
-use crate::spec::{Cudart, Export};
+use kernsmith_plan::{Entry, Plan};
+use kernsmith_spec::{Cudart, Export};
 use crate::system;
 use crate::toolchain::Toolchain;
 

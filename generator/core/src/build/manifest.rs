@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use super::flags::Source;
 use super::integration;
-use crate::arch::Arch;
+use kernsmith_spec::arch::Arch;
 use crate::emit::{File, Kind, MARKER};
 use crate::error::{Error, IoContext, Result};
-use crate::plan::{Address, Code, Plan};
-use crate::spec::Requirement;
+use kernsmith_plan::{Address, Code, Plan};
+use kernsmith_spec::Requirement;
 
 pub const PATH: &str = "manifest.json";
 const VERSION: u64 = 1;

@@ -53,7 +53,7 @@ use self::supervisor::Supervisor;
 use self::timings::Timings;
 use crate::emit::{self, Kind};
 use crate::error::{Error, Result};
-use crate::plan::Plan;
+use kernsmith_plan::Plan;
 use crate::toolchain::Toolchain;
 
 pub struct Options<'a> {

@@ -4,8 +4,8 @@ use std::path::{self, PathBuf};
 use std::str::FromStr;
 
 use crate::error::{IoContext, Result};
-use crate::plan::{Code, Compilation, Plan};
-use crate::spec::escape_from_line;
+use kernsmith_plan::{Code, Compilation, Plan};
+use kernsmith_spec::escape_from_line;
 
 #[derive(Clone, Debug, Default)]
 pub struct Project {

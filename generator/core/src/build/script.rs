@@ -9,10 +9,11 @@ use super::choices::{self, Planner};
 use super::timings::Timings;
 use super::{Cache, Limits, Options, Progress, Project, budget};
 use crate::error::{Error, Result};
-use crate::plan::Plan;
-use crate::spec::rust::{self, Library, Package, Record};
+use kernsmith_plan::Plan;
+use kernsmith_rust::{Library, Package, Record};
 use crate::toolchain::{self, Request, Toolchain};
-use crate::{pipeline, spec};
+use crate::pipeline;
+use kernsmith_spec as spec;
 
 /// Builds a spec's static library from a build script, and tells cargo to link it.
 ///
@@ -143,7 +144,7 @@ impl Build {
         let mut modules = Vec::new();
         for path in &self.sources {
             cargo.watch(path);
-            modules.extend(rust::read_file(path, package).map_err(Error::bad_input)?);
+            modules.extend(kernsmith_rust::read_file(path, package).map_err(Error::bad_input)?);
         }
         modules.extract_if(.., |it| it.is_empty()).for_each(|empty| empty.record.announce(None));
         Ok(modules)
@@ -170,7 +171,7 @@ impl Build {
         let options = spec::Options { probe_gpus, may_be_empty: true, ..self.options.clone() };
         let all = choices::plan_all(&planners, &options).map_err(Error::bad_input)?;
         let mut plans: Vec<Plan> = Vec::new();
-        for (pipeline::Planned { plan, warnings, .. }, record) in all.into_iter().zip(records) {
+        for (kernsmith_plan::Planned { plan, warnings, .. }, record) in all.into_iter().zip(records) {
             record.announce(Some(&plan.name));
             cargo::warn(&warnings);
             plan.sources.iter().skip(1).for_each(|(_, rows)| cargo.watch(&rows.path));

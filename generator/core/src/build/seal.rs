@@ -11,7 +11,7 @@ use super::flags::Source;
 use super::host::{HostTools, run_binutil};
 use crate::emit::{Kind, MARKER};
 use crate::error::Result;
-use crate::plan::{Code, Plan};
+use kernsmith_plan::{Code, Plan};
 use crate::system;
 
 const IN_EVERY_LIBRARY: &str = "src/ks_common.cu";

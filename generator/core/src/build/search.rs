@@ -12,8 +12,8 @@ use std::sync::Mutex;
 use super::flags::Source;
 use super::scratch::{Scratch, is_safe_path};
 use crate::error::{Error, IoContext, Result};
-use crate::plan::{Code, Plan};
-use crate::spec::Requirement;
+use kernsmith_plan::{Code, Plan};
+use kernsmith_spec::Requirement;
 use crate::system;
 use crate::toolchain::Toolchain;
 

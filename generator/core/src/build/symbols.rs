@@ -11,7 +11,7 @@ use super::host::run_binutil;
 use super::{Workshop, digest, link};
 use crate::emit::File;
 use crate::error::{Error, IoContext, Result};
-use crate::plan::names;
+use kernsmith_plan::names;
 use crate::system;
 
 /// Runs objcopy with `options`.

@@ -1,6 +1,6 @@
 //! An entry point's functions, as C declares them.
 
-use crate::plan::{Element, Entry, Param, ParamKind, PlainKind, Role, Signature};
+use kernsmith_plan::{Element, Entry, Param, ParamKind, PlainKind, Role, Signature};
 
 /// The types and names of the params and args, which every function of an entry starts with.
 pub(super) fn parameters(entry: &Entry) -> Vec<(String, &str)> {

@@ -6,9 +6,9 @@ use askama::Template;
 
 use super::entry::EntrySource;
 use super::{File, Kind, c, unit};
-use crate::dtype::Dtype;
-use crate::plan::names::RESERVED_PREFIX;
-use crate::plan::{Address, Plan, Preamble, Signature};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_plan::names::RESERVED_PREFIX;
+use kernsmith_plan::{Address, Plan, Preamble, Signature};
 
 #[derive(Template)]
 #[template(path = "c/header.h", escape = "none")]

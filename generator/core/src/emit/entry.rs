@@ -6,8 +6,8 @@ use askama::Template;
 
 use super::c;
 use super::unit::arch_list;
-use crate::arch::Arch;
-use crate::plan::{Entry, LeftOut, Param, Plan, Signature, Steps, Variant};
+use kernsmith_spec::arch::Arch;
+use kernsmith_plan::{Entry, LeftOut, Param, Plan, Signature, Steps, Variant};
 
 #[derive(Template)]
 #[template(path = "cuda/entry.cu", escape = "none")]

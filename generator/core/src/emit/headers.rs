@@ -1,7 +1,7 @@
 //! The families' C++, embedded so that generated sources need nothing but the CUDA toolkit.
 
 use super::{File, Kind, MARKER};
-use crate::plan::Plan;
+use kernsmith_plan::Plan;
 
 macro_rules! embed {
     ($($path:literal,)*) => {

@@ -3,9 +3,9 @@
 use askama::Template;
 
 use super::{File, Kind};
-use crate::arch::Arch;
-use crate::plan::text::doc_safe;
-use crate::plan::{Address, Instance, Plan, Unit};
+use kernsmith_spec::arch::Arch;
+use kernsmith_plan::text::doc_safe;
+use kernsmith_plan::{Address, Instance, Plan, Unit};
 
 #[derive(Template)]
 #[template(path = "cuda/unit.cu", escape = "none")]

@@ -4,7 +4,6 @@ mod discover;
 mod environment;
 mod install;
 mod layout;
-pub(crate) mod options;
 #[cfg(test)]
 mod tests;
 
@@ -15,7 +14,7 @@ use std::{fmt, fs};
 pub use environment::ENVIRONMENT;
 use environment::Environment;
 
-use crate::arch::Arch;
+use kernsmith_spec::arch::Arch;
 use crate::error::{Error, Result};
 use crate::system;
 
@@ -67,7 +66,7 @@ pub fn install() -> Result<Toolchain> {
 /// Runs nvcc without the environment's flags: a bad one must not make the toolkit look broken.
 fn ask(nvcc: &Path, arguments: &[&str]) -> Result<String> {
     let mut command = Command::new(nvcc);
-    for variable in options::VARIABLES {
+    for variable in kernsmith_spec::nvcc_options::VARIABLES {
         command.env_remove(variable);
     }
     system::run(command.args(arguments))

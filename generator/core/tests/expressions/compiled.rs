@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::process::{Command, Output};
 
-use kernsmith::diagnostic::Diagnostic;
-use kernsmith::expr::runtime::Want;
-use kernsmith::expr::{Value, eval};
+use kernsmith_spec::diagnostic::Diagnostic;
+use kernsmith_spec::expr::runtime::Want;
+use kernsmith_spec::expr::{Value, eval};
 
 use crate::random::{Generator, Type, with_cpp, without_cpp};
 use crate::{ARGUMENTS, Call, parse, place, specialize};
@@ -78,7 +78,7 @@ fn run(source: &str, calls: &[(usize, Call)]) -> Vec<String> {
     for (index, call) in calls {
         input.extend((*index as u64 + 1).to_ne_bytes());
         for (name, _) in ARGUMENTS {
-            input.extend(match kernsmith::expr::Scope::get(call, name) {
+            input.extend(match kernsmith_spec::expr::Scope::get(call, name) {
                 Some(Value::Int(value)) => value.to_ne_bytes(),
                 Some(Value::Float(value)) => value.to_ne_bytes(),
                 Some(Value::Bool(value)) => u64::from(value).to_ne_bytes(),

@@ -8,10 +8,10 @@ mod solver;
 
 use std::ops::Range;
 
-use kernsmith::diagnostic::{Diagnostic, Span};
-use kernsmith::dtype::Dtype;
-use kernsmith::expr::runtime::{self, Residual, Variable};
-use kernsmith::expr::{Expr, Scope, Value};
+use kernsmith_spec::diagnostic::{Diagnostic, Span};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::expr::runtime::{self, Residual, Variable};
+use kernsmith_spec::expr::{Expr, Scope, Value};
 
 const ARGUMENTS: [(&str, Dtype); 10] = [
     ("rows", Dtype::I64),
@@ -58,7 +58,7 @@ fn variables() -> [Variable; 10] {
 }
 
 fn parse(text: &str) -> Result<Expr, Diagnostic> {
-    kernsmith::expr::parse(text, &|range: Range<usize>| Span { start: range.start, end: range.end })
+    kernsmith_spec::expr::parse(text, &|range: Range<usize>| Span { start: range.start, end: range.end })
 }
 
 fn specialize(text: &str) -> Result<Residual, Diagnostic> {

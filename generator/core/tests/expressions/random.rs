@@ -1,7 +1,7 @@
 //! Seeded expressions and calls.
 
 use fastrand::Rng;
-use kernsmith::expr::Value;
+use kernsmith_spec::expr::Value;
 
 use crate::Call;
 

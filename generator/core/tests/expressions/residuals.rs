@@ -1,7 +1,7 @@
 //! What is left of an expression in one row: its text, its errors and its size.
 
-use kernsmith::expr::runtime::{Want, shadowed_arms};
-use kernsmith::expr::{Value, eval};
+use kernsmith_spec::expr::runtime::{Want, shadowed_arms};
+use kernsmith_spec::expr::{Value, eval};
 use kernsmith::pipeline::plan_text;
 
 use crate::random::{Generator, with_cpp};

@@ -1,7 +1,7 @@
 //! Which conditions some call can meet.
 
-use kernsmith::expr::runtime::Condition;
-use kernsmith::expr::{Value, eval};
+use kernsmith_spec::expr::runtime::Condition;
+use kernsmith_spec::expr::{Value, eval};
 
 use crate::random::{Generator, Type, with_cpp, without_cpp};
 use crate::{Call, parse, specialize};

@@ -8,10 +8,10 @@ use self::complaints::Complaint;
 pub use self::complaints::cited_files;
 use super::compile::Object;
 use super::flags::Source;
-use crate::diagnostic::Span;
+use kernsmith_spec::diagnostic::Span;
 use crate::emit::{File, Kind};
 use crate::error::Error;
-use crate::plan::{Instance, Plan};
+use kernsmith_plan::{Instance, Plan};
 
 /// Items of a list that a message shows.
 const SHOWN: usize = 4;

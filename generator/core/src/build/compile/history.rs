@@ -7,8 +7,8 @@ use crate::build::digest::{self, Digest};
 use crate::build::flags::Source;
 use crate::build::schedule::Estimate;
 use crate::emit::Kind;
-use crate::plan::Plan;
-use crate::spec::Requirement;
+use kernsmith_plan::Plan;
+use kernsmith_spec::Requirement;
 
 const MIB: u64 = 1 << 20;
 

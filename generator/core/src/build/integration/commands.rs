@@ -10,8 +10,8 @@ use crate::build::flags::Source;
 use crate::build::scratch::is_safe_path;
 use crate::emit::MARKER;
 use crate::error::{IoContext, Result};
-use crate::plan::Code;
-use crate::spec::Requirement;
+use kernsmith_plan::Code;
+use kernsmith_spec::Requirement;
 
 pub const PATH: &str = "compile_commands.json";
 

@@ -10,7 +10,7 @@ pub use packages::describe_to_cmake;
 use super::flags::Source;
 use super::host::HostTools;
 use crate::error::Result;
-use crate::plan::Plan;
+use kernsmith_plan::Plan;
 use crate::toolchain::Toolchain;
 
 /// What is known of a build.

@@ -8,8 +8,8 @@ use crate::build::libraries::{self, Named};
 use crate::build::link;
 use crate::emit::MARKER;
 use crate::error::Result;
-use crate::plan::Plan;
-use crate::spec::{Cudart, Export};
+use kernsmith_plan::Plan;
+use kernsmith_spec::{Cudart, Export};
 use crate::toolchain::Toolchain;
 
 /// `kernsmith_install` puts the project's own layout in its place.

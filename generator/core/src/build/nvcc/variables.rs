@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use crate::build::flags::{self, VARIABLES};
 use crate::error::{Error, Result};
-use crate::toolchain::options::{conflict, option_name, passes_next_on};
+use kernsmith_spec::nvcc_options::{conflict, option_name, passes_next_on};
 
 /// An options file may name another, or itself.
 const DEEPEST_OPTIONS_FILE: usize = 8;

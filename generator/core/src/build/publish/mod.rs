@@ -16,7 +16,7 @@ use super::manifest::{self, Manifest};
 use super::{integration, supervisor};
 use crate::emit::File;
 use crate::error::{IoContext, Result};
-use crate::plan::Plan;
+use kernsmith_plan::Plan;
 use crate::system;
 
 /// Everything that one command writes.

@@ -20,10 +20,10 @@ use super::compile::Object;
 use super::digest::{self, Digest};
 use super::flags::Source;
 use super::{Workshop, symbols};
-use crate::arch::Arch;
+use kernsmith_spec::arch::Arch;
 use crate::emit::Kind;
 use crate::error::{Error, Result};
-use crate::plan::{Code, Plan};
+use kernsmith_plan::{Code, Plan};
 
 /// Part of every cache key here. Raise it when what is cached would come out differently.
 const READER: u32 = 1;

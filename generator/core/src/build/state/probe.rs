@@ -21,7 +21,7 @@ use crate::build::supervisor::Supervisor;
 use crate::build::{Progress, Workshop, compile, digest};
 use crate::emit;
 use crate::error::{Error, IoContext, Result};
-use crate::plan::declarations;
+use kernsmith_plan::declarations;
 
 /// Variables go by their readable names, but for `bound_statics`.
 #[derive(Default, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use askama::Template;
 use sha2::{Digest as _, Sha256};
 
 use crate::emit::File;
-use crate::plan::names::RESERVED_PREFIX;
+use kernsmith_plan::names::RESERVED_PREFIX;
 
 #[derive(Template)]
 #[template(path = "python/build_note.cu.j2", escape = "none")]

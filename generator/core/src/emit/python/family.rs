@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{code, tuple};
-use crate::dtype::Dtype;
-use crate::plan::{Entry, KeyValue, Role};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_plan::{Entry, KeyValue, Role};
 
 pub struct Function<'a> {
     pub inputs: Vec<&'a str>,
@@ -30,11 +30,11 @@ pub fn function(entry: &Entry) -> Function<'_> {
     let (inputs, optional) = (names(Role::Input), names(Role::OptionalScalar));
     let mut preferred = BTreeMap::new();
     let built =
-        entry.routes.iter().filter_map(|route| Some((&route.keys, route.semantics.as_ref()?)));
+        entry.routes.iter().filter_map(|route| Some((&route.keys, route.computation.as_ref()?)));
     // A call that was not recorded must fail, and not take another dtype.
-    for (keys, semantics) in built.chain(entry.unused.iter().map(|(keys, it)| (keys, it))) {
-        let (input, output) = semantics.dtypes();
-        let rank = (semantics.has_usual_output(), output.bits(), output, input);
+    for (keys, computation) in built.chain(entry.unused.iter().map(|(keys, it)| (keys, it))) {
+        let (input, output) = computation.dtypes();
+        let rank = (output == computation.usual_output(), output.bits(), output, input);
         let best = preferred.entry(request(entry, keys, input)).or_insert(rank);
         *best = rank.max(*best);
     }

@@ -10,8 +10,8 @@ use askama::Template;
 pub(super) use self::build_note::stamp;
 use self::runtime::Runtime;
 use super::MARKER;
-use crate::dtype::Dtype;
-use crate::plan::{Convention, Param, ParamKind, Plan, Signature, names};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_plan::{Convention, Param, ParamKind, Plan, Signature, names};
 
 #[derive(Template)]
 #[template(path = "python/module.py.j2", escape = "none")]

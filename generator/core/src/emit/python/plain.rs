@@ -1,8 +1,8 @@
 //! The Python function of a user's template.
 
 use super::{code, tuple};
-use crate::dtype::Dtype;
-use crate::plan::{Element, Entry, Param, ParamKind, PlainArg, PlainKind, Plan, Signature};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_plan::{Element, Entry, Param, ParamKind, PlainArg, PlainKind, Plan, Signature};
 
 pub struct Function<'a> {
     pub params: Vec<Argument<'a>>,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::plan::{Convention, Plan, Signature};
+use kernsmith_plan::{Convention, Plan, Signature};
 
 const COMMON: &[&str] = &[
     include_str!("../../../templates/python/runtime.py"),

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::{RUNTIME, claim_name};
-use crate::dtype::Dtype;
-use crate::plan::{Element, Entry, Param, ParamKind, PlainArg, PlainKind, Plan, Signature};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_plan::{Element, Entry, Param, ParamKind, PlainArg, PlainKind, Plan, Signature};
 
 pub struct Argument {
     pub name: String,

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use heck::ToUpperCamelCase;
 
 use super::claim_name;
-use crate::dtype::Dtype;
-use crate::plan::{Element, Entry, ParamKind, PlainKind, Signature};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_plan::{Element, Entry, ParamKind, PlainKind, Signature};
 
 pub struct Bound<'a> {
     /// `RmsNormDtype`

@@ -10,7 +10,7 @@ use askama::Template;
 use self::arguments::Argument;
 use self::bounds::Bound;
 use super::MARKER;
-use crate::plan::{Convention, Entry, PlainKind, Plan, Role, Signature, names};
+use kernsmith_plan::{Convention, Entry, PlainKind, Plan, Role, Signature, names};
 
 const RUNTIME: &str = "::kernsmith_runtime";
 

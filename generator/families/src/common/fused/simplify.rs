@@ -1,0 +1,69 @@
+//! Rewrites that let formulas with the same machine code be equal.
+
+use super::constant::range;
+use kernsmith_spec::dtype::Class;
+use crate::common::formula::{Formula, Function, Term};
+
+/// The formula's unsigned twin when the sign does not matter, or else itself.
+pub fn shared(formula: &Formula) -> Formula {
+    use Function::*;
+    if formula.input.class() != Class::Signed {
+        return formula.clone();
+    }
+    let mut twin = formula.clone();
+    twin.input = formula.input.unsigned();
+    if formula.output == formula.input {
+        twin.output = twin.input;
+    }
+    let mask = *range(twin.input).end();
+    let mut sign_matters = false;
+    for root in twin.locals.iter_mut().chain([&mut twin.result]) {
+        visit(root, |term| match term {
+            Term::Int(integer) => *integer &= mask,
+            Term::Call(Add | Sub | Mul | Neg | Fma | And | Or | Xor | Not | Shl, _) => {}
+            Term::Call(Eq | Ne | Select, _) => {}
+            Term::Call(..) => sign_matters = true,
+            _ => {}
+        });
+    }
+    if sign_matters { formula.clone() } else { twin }
+}
+
+/// Removes the `let`s that only a branch for another dtype reads.
+pub(super) fn drop_unused_locals(mut formula: Formula) -> Formula {
+    let mut is_used = vec![false; formula.locals.len()];
+    let mark = |root: &mut Term, is_used: &mut [bool]| {
+        visit(root, |term| {
+            if let Term::Local(index) = term {
+                is_used[*index] = true;
+            }
+        });
+    };
+    mark(&mut formula.result, &mut is_used);
+    for (index, local) in formula.locals.iter_mut().enumerate().rev() {
+        if is_used[index] {
+            mark(local, &mut is_used);
+        }
+    }
+
+    let mut keep = is_used.iter();
+    formula.locals.retain(|_| keep.next() == Some(&true));
+    for root in formula.locals.iter_mut().chain([&mut formula.result]) {
+        visit(root, |term| {
+            if let Term::Local(index) = term {
+                *index = is_used[..*index].iter().filter(|used| **used).count();
+            }
+        });
+    }
+    formula
+}
+
+fn visit(root: &mut Term, mut action: impl FnMut(&mut Term)) {
+    let mut pending = vec![root];
+    while let Some(term) = pending.pop() {
+        action(term);
+        if let Term::Call(_, arguments) = term {
+            pending.extend(arguments);
+        }
+    }
+}

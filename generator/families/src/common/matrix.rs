@@ -1,0 +1,173 @@
+//! Checks of a matrix that hold for every family.
+
+use std::collections::BTreeSet;
+
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, suggest};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::expr::Value;
+use kernsmith_plan::rows::{self, Row, Rows};
+use kernsmith_spec::{AxisValues, Kernel};
+
+/// What a family asks of a kernel's matrix.
+pub struct Rules<'a> {
+    pub needed: &'a [&'a str],
+    pub optional: &'a [&'a str],
+    pub example: &'a str,
+    /// `inputs` and `expr` can stand in for `op`.
+    pub has_expressions: bool,
+    /// Of one axis's value.
+    pub check: fn(&str, &Spanned<Value>) -> Result<(), Diagnostic>,
+}
+
+/// Looks at the matrix as written, so that a mistake shows even in rows that `where` drops.
+pub fn check(kernel: &Kernel, rules: &Rules, diagnostics: &mut Diagnostics) {
+    let Rules { needed, optional, example, .. } = *rules;
+    let known = || needed.iter().chain(optional).copied();
+    if kernel.matrix.is_empty() && !kernel.damaged {
+        let message = format!("`{}` has no `matrix`", kernel.name.value);
+        let remedy = format!("add one, such as `matrix: {example}`");
+        diagnostics.push(Diagnostic::error(kernel.name.span, message, remedy));
+    }
+    for product in &kernel.matrix {
+        let mut misnamed = false;
+        for axis in &product.axes {
+            let name = axis.name.value.as_str();
+            if !known().any(|known| known == name) {
+                if !kernel.damaged && !rows::is_used(kernel, name) {
+                    let remedy = match name {
+                        "op" if rules.has_expressions => {
+                            "a kernel has either `op` or `expr`; remove one".into()
+                        }
+                        "stride" | "padding" | "dilation" | "groups"
+                            if optional.contains(&"rank") =>
+                        {
+                            "remove it: each call gives it, and so may `problems`".into()
+                        }
+                        _ => suggest(name, known()),
+                    };
+                    let message = format!("nothing uses the axis `{name}`");
+                    diagnostics.push(Diagnostic::error(axis.name.span, message, remedy));
+                    misnamed = true;
+                }
+            } else if let AxisValues::Listed(values) = &axis.values {
+                for value in values {
+                    diagnostics.take((rules.check)(name, value));
+                }
+            }
+        }
+        let missing =
+            needed.iter().filter(|name| product.axes.iter().all(|axis| axis.name.value != **name));
+        for name in missing.filter(|_| !misnamed && !kernel.damaged) {
+            let or_expr = match *name {
+                "op" if rules.has_expressions => ", or give the kernel `inputs` and `expr`",
+                _ => "",
+            };
+            let remedy = format!("add it, as in `{example}`{or_expr}");
+            let message = format!("the matrix has no `{name}` axis");
+            diagnostics.push(Diagnostic::error(product.span, message, remedy));
+        }
+    }
+}
+
+/// One that has arithmetic.
+pub fn dtype(family: &str, value: &Spanned<Value>) -> Result<Dtype, Diagnostic> {
+    let written = word(&value.value);
+    let supported = Dtype::all().filter(|dtype| has_arithmetic(*dtype));
+    match Dtype::parse(&written) {
+        Some(dtype) if has_arithmetic(dtype) => Ok(dtype),
+        Some(dtype) => Err(Diagnostic::error(
+            value.span,
+            format!("the {family} family has no arithmetic on {dtype}"),
+            format!("use one of: {}", list(supported)),
+        )),
+        None => {
+            let near = suggest(&written, supported.clone().flat_map(Dtype::spellings));
+            let remedy =
+                if near.ends_with('?') { near } else { format!("use one of: {}", list(supported)) };
+            Err(Diagnostic::error(value.span, format!("there is no dtype `{written}`"), remedy))
+        }
+    }
+}
+
+/// The values of `dtype` in the matrix as written.
+pub fn declared_dtypes(kernel: &Kernel, rows: &Rows) -> Vec<Dtype> {
+    let declared = rows.declared(kernel, "dtype");
+    let dtypes: BTreeSet<_> = declared.iter().filter_map(|value| dtype("", value).ok()).collect();
+    dtypes.into_iter().collect()
+}
+
+/// Refuses a row whose operation `takes` other dtypes than the row's.
+pub fn check_pair(
+    op: &str,
+    takes: impl Fn(Dtype) -> bool,
+    dtype: Dtype,
+    row: &Row,
+) -> Result<(), Diagnostic> {
+    if takes(dtype) {
+        return Ok(());
+    }
+    Err(Diagnostic::error(
+        row.get("dtype").map_or(row.span, |value| value.span),
+        format!("`{op}` has no meaning on {dtype}"),
+        format!(
+            "it takes {}; split `matrix` into a list of maps, or add `where: op != {op} || dtype != {dtype}`",
+            list(Dtype::all().filter(|dtype| has_arithmetic(*dtype) && takes(*dtype))),
+        ),
+    ))
+}
+
+/// Finds `value` among a family's operations. `usual` pairs other libraries' names with ours.
+pub fn operation<T: Copy>(
+    family: &str,
+    value: &Spanned<Value>,
+    all: &[(&'static str, T)],
+    usual: &[(&str, &'static str)],
+) -> Result<T, Diagnostic> {
+    let written = word(&value.value);
+    let found = all.iter().find(|(name, _)| name.eq_ignore_ascii_case(&written));
+    found.map(|(_, op)| *op).ok_or_else(|| {
+        let meant = usual.iter().find(|(name, _)| *name == written).map_or(&*written, |(_, op)| op);
+        let message = format!("there is no {family} operation `{written}`");
+        Diagnostic::error(value.span, message, suggest(meant, all.iter().map(|(name, _)| *name)))
+    })
+}
+
+/// Refuses those of `inputs`, `expr` and `identity` that are named in `keys`.
+pub fn refuse_keys(
+    kernel: &Kernel,
+    keys: &[&str],
+    why: &str,
+    diagnostics: &mut Diagnostics,
+) {
+    let written = [
+        ("inputs", kernel.inputs.as_ref().map(|inputs| inputs.span)),
+        ("expr", kernel.expr.as_ref().map(|expr| expr.span)),
+        ("identity", kernel.identity.as_ref().map(|identity| identity.span)),
+    ];
+    for (key, span) in written.into_iter().filter(|(key, _)| keys.contains(key)) {
+        if let Some(span) = span {
+            diagnostics.push(Diagnostic::error(
+                span,
+                format!("{why} takes no `{key}`"),
+                "remove it",
+            ));
+        }
+    }
+}
+
+pub fn word(value: &Value) -> String {
+    match value {
+        Value::Text(word) | Value::Name(word) | Value::Dtype(_, word) => word.to_string(),
+        other => other.to_string(),
+    }
+}
+
+pub fn list(dtypes: impl Iterator<Item = Dtype>) -> String {
+    dtypes.map(Dtype::name).collect::<Vec<_>>().join(", ")
+}
+
+/// Whether the families have arithmetic for a dtype at all.
+pub fn has_arithmetic(dtype: Dtype) -> bool {
+    dtype <= Dtype::F64 || dtype.is_complex()
+}
+

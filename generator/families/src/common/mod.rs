@@ -1,0 +1,9 @@
+//! What several families share. No family uses another.
+
+pub mod formula;
+pub mod fused;
+pub(crate) mod matrix;
+pub(crate) mod problems;
+pub mod product;
+#[cfg(feature = "check")]
+pub mod reference;

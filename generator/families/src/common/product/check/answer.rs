@@ -1,0 +1,105 @@
+//! The host reference of a sum of products and its epilogue: what one output may be.
+
+use std::fmt;
+
+use kernsmith_spec::dtype::Dtype;
+use crate::common::product::{Activation, Product};
+use num_complex::Complex64;
+
+use super::bound::{EPILOGUE_EPSILONS, Sum, epsilon};
+use kernsmith_harness::{Number, integer_range};
+
+/// What the epilogue adds to one sum. `c` is `None` where it must not be read.
+pub struct Terms {
+    pub alpha: Number,
+    pub beta: Number,
+    pub c: Option<Number>,
+    pub bias: Number,
+}
+
+/// Any output from that of `value - slack` to that of `value + slack`, in each part.
+pub struct Answer {
+    value: Complex64,
+    slack: f64,
+    out: Dtype,
+    /// For i16 operands, whose results an f64 may not hold.
+    exact: Option<i128>,
+}
+
+fn activate(activation: Activation, x: f64) -> f64 {
+    match activation {
+        Activation::None => x,
+        Activation::Relu => x.max(0.0),
+        Activation::Gelu => 0.5 * x * (1.0 + libm::erf(x / 2_f64.sqrt())),
+        Activation::Silu => x / (1.0 + (-x).exp()),
+    }
+}
+
+fn of_i16(product: &Product, sum: f64, terms: &Terms) -> i128 {
+    let whole = |number| if let Number::Int(value) = number { value } else { 0 };
+    let added = whole(terms.beta) * terms.c.map_or(0, whole) + whole(terms.bias);
+    let value = match product.out {
+        Dtype::I16 => {
+            ((sum * terms.alpha.complex().re + 0.5).floor() as i128 + added).clamp(-32768, 32767)
+        }
+        out => whole(Number::Int(sum as i128 * whole(terms.alpha) + added).cast(out)),
+    };
+    if product.activation == Activation::Relu { value.max(0) } else { value }
+}
+
+impl Answer {
+    pub fn new(product: &Product, k: usize, exact: Sum, terms: &Terms, extra_ulps: u32) -> Answer {
+        let [alpha, beta, bias] = [terms.alpha, terms.beta, terms.bias].map(Number::complex);
+        let c = terms.c.map_or(0.0.into(), Number::complex);
+        let (sum, epsilon) = (exact.value, epsilon(product));
+        let (mut value, mut slack) = (alpha * sum + beta * c + bias, 0.0);
+        if product.out == Dtype::I32 {
+            value = f64::from(value.re as i128 as i32).into();
+        } else if product.a.is_integer() {
+            let scaled = sum.re as f32 * alpha.re as f32;
+            value =
+                f64::from((beta.re as f32).mul_add(c.re as f32, scaled) + bias.re as f32).into();
+        } else {
+            let added = beta.l1_norm() * c.l1_norm() + bias.l1_norm();
+            slack = alpha.l1_norm() * exact.bound(product, k) + EPILOGUE_EPSILONS * epsilon * added;
+        }
+        if matches!(product.activation, Activation::Gelu | Activation::Silu) {
+            slack = 1.2 * slack + (16.0 + f64::from(extra_ulps)) * epsilon * value.re.abs();
+        }
+        value.re = activate(product.activation, value.re);
+        let exact = (product.a == Dtype::I16).then(|| of_i16(product, sum.re, terms));
+        Answer { value, slack, out: product.out, exact }
+    }
+
+    fn rounded(&self, part: f64) -> f64 {
+        if !self.out.is_integer() {
+            return Number::Real(part).cast(self.out).complex().re;
+        }
+        let (lowest, highest) = integer_range(self.out).into_inner();
+        part.round_ties_even().clamp(lowest as f64, highest as f64)
+    }
+
+    pub fn accepts(&self, got: Number) -> bool {
+        if let Some(exact) = self.exact {
+            return got == Number::Int(exact);
+        }
+        let holds = |part: f64, got| {
+            (self.rounded(part - self.slack)..=self.rounded(part + self.slack)).contains(&got)
+        };
+        holds(self.value.re, got.complex().re)
+            && (!self.out.is_complex() || holds(self.value.im, got.complex().im))
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(exact) = self.exact {
+            return write!(formatter, "{exact}");
+        }
+        match self.out.is_complex() {
+            true => write!(formatter, "{}", self.value),
+            false => write!(formatter, "{}", self.rounded(self.value.re)),
+        }?;
+        if self.slack > 0.0 { write!(formatter, " ± {:.1e}", self.slack) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,194 @@
+//! One call of a GEMM or a convolution: its values, and the check of each output.
+
+use std::fmt::Display;
+
+use anyhow::Result;
+use fastrand::Rng;
+use kernsmith_spec::dtype::Dtype;
+use crate::common::product::Product;
+use num_complex::Complex64;
+
+use super::Checked;
+use super::answer::{Answer, Terms};
+use super::bound::Sum;
+use super::operands::{Factor, Fill, Operands};
+use kernsmith_harness::{Number, Tensor};
+use kernsmith_harness::{Arena, Placed, Rig};
+use kernsmith_harness::Mismatch;
+use kernsmith_harness::Values;
+use kernsmith_harness::View;
+
+enum Term {
+    Absent,
+    Host(Number, Dtype),
+    Device(Placed),
+}
+
+pub struct Call<'a> {
+    product: &'a Product,
+    case: &'a dyn Display,
+    /// The number of products in a sum.
+    length: usize,
+    ulps: u32,
+    arena: Arena,
+    /// out, a and b.
+    tensors: [Placed; 3],
+    /// c, alpha, beta and bias.
+    terms: [Term; 4],
+    checked: u64,
+}
+
+/// In row-major order, of a tensor that is broadcast to the index's dimensions.
+fn position(shape: &[i64], index: &[usize]) -> usize {
+    let pairs = shape.iter().zip(&index[index.len() - shape.len()..]);
+    pairs.fold(0, |position, (&extent, at)| position * extent as usize + at % extent as usize)
+}
+
+/// What brings a requantised sum to about the range of the output.
+fn scale_of(product: &Product, length: usize) -> f64 {
+    let typical = 4_f64.powi(product.a.bits().into()) * (length as f64 + 1.0).sqrt();
+    match product.out {
+        Dtype::I16 => (200_000.0 / typical).log2().floor().exp2(),
+        _ if product.a.is_integer() && !product.value().is_integer() => 30.0 / typical,
+        _ => 1.0,
+    }
+}
+
+impl<'a> Call<'a> {
+    pub fn new(
+        product: &'a Product,
+        case: &'a dyn Display,
+        operands: &Operands,
+        length: usize,
+        ulps: u32,
+        rng: &mut Rng,
+    ) -> Result<Self> {
+        let mut arena = Arena::default();
+        let mut add = |name, view: &View, dtype: Dtype, scale: f64| {
+            let placed = arena.add(name, view.clone(), dtype, rng)?;
+            // Random bytes already make any integer, but large factors would leave f64's exact range.
+            if matches!(dtype, Dtype::I32 | Dtype::I64) {
+                arena.fill(&placed, || Number::Int(rng.i128(-999..=999)));
+            } else if !dtype.is_integer() {
+                arena.fill(&placed, || {
+                    Number::Complex(Values::typical(dtype, rng).complex() * scale)
+                });
+            }
+            anyhow::Ok(placed)
+        };
+        let out = add("out", &operands.out, product.out, 1.0)?;
+        let a = add("a", &operands.a, product.a, 1.0)?;
+        let b = add("b", &operands.b, if operands.is_split { Dtype::U8 } else { product.b }, 1.0)?;
+        let c = match &operands.c {
+            Some(Some(view)) => Term::Device(add("c", view, product.out, 1.0)?),
+            Some(None) => Term::Device(out.clone()),
+            None => Term::Absent,
+        };
+        let bias = operands.bias.as_ref().map(|view| add("bias", view, product.bias(), 1.0));
+        let bias = bias.transpose()?.map_or(Term::Absent, Term::Device);
+        let (value, scale) = (product.value(), scale_of(product, length));
+        let mut factor = |name, factor: &Factor, scale| match factor {
+            Factor::Absent => Ok(Term::Absent),
+            Factor::Constant(number) => {
+                Ok(Term::Host(Number::Real(number * scale).cast(value), value))
+            }
+            Factor::Vector(view) => add(name, view, value, scale).map(Term::Device),
+        };
+        let alpha = match product.out {
+            Dtype::I16 => Term::Host(Number::Real(scale), Dtype::F64),
+            _ => factor("alpha", &operands.alpha, scale)?,
+        };
+        let beta = factor("beta", &operands.beta, 1.0)?;
+        if let (Term::Device(c), Factor::Constant(0.0), false) =
+            (&c, &operands.beta, product.out.is_integer())
+        {
+            arena.fill(c, || Number::Real(f64::NAN));
+        }
+        for (side, tensor) in [&a, &b].into_iter().enumerate() {
+            match operands.fill {
+                Fill::MixedSigns => {}
+                Fill::OneSign => {
+                    arena.fill(tensor, || Number::Complex(Complex64::new(rng.f64(), rng.f64())))
+                }
+                Fill::Constants(values) => arena.fill(tensor, || Number::Int(values[side])),
+            }
+        }
+        let (tensors, terms) = ([out, a, b], [c, alpha, beta, bias]);
+        Ok(Call { product, case, length, ulps, arena, tensors, terms, checked: 0 })
+    }
+
+    /// `last` follows the tensors.
+    pub fn run(
+        &mut self,
+        rig: &Rig,
+        last: Option<Tensor>,
+        rng: &mut Rng,
+    ) -> Result<Result<(), Box<Mismatch>>> {
+        let arguments = |address, device| {
+            let terms = self.terms.iter().map(|term| match term {
+                Term::Absent => Tensor::Null,
+                Term::Host(number, dtype) => Tensor::Scalar(*number, *dtype),
+                Term::Device(tensor) => tensor.tensor(address, device),
+            });
+            let tensors = self.tensors.iter().map(|tensor| tensor.tensor(address, device));
+            tensors.chain(terms).chain(last.clone()).collect()
+        };
+        let refusal = self.arena.run(rig, arguments, rng)?;
+        Ok(refusal.map_or(Ok(()), |refusal| Err(Mismatch::new(self.case, refusal).into())))
+    }
+
+    /// The element of `a`, for side 0, or of `b` that comes `position`-th in row-major order.
+    pub fn operand(&self, side: usize, position: usize) -> Complex64 {
+        let tensor = &self.tensors[1 + side];
+        let element = |position| self.arena.element(tensor, position);
+        if tensor.dtype == [self.product.a, self.product.b][side] {
+            return element(position).complex();
+        }
+        256.0 * element(position).cast(Dtype::I8).complex()
+            + element(position + tensor.view.elements() / 2).complex()
+    }
+
+    /// As `operand`, in a tensor that is broadcast to the index's dimensions.
+    pub fn operand_at(&self, side: usize, index: &[usize]) -> Complex64 {
+        let shape = &self.tensors[1 + side].view.shape;
+        self.operand(side, position(&shape[shape.len().saturating_sub(index.len())..], index))
+    }
+
+    /// `along` is the index that the vectors are broadcast to.
+    pub fn compare(
+        &mut self,
+        index: &[usize],
+        along: &[usize],
+        sum: Sum,
+    ) -> Result<(), Box<Mismatch>> {
+        let [c, alpha, beta, bias] = std::array::from_fn(|which| match &self.terms[which] {
+            Term::Absent => None,
+            Term::Host(number, _) => Some(*number),
+            Term::Device(tensor) => {
+                let index = if which == 0 { index } else { along };
+                Some(self.arena.element(tensor, position(&tensor.view.shape, index)))
+            }
+        });
+        let (one, zero) = (Number::Int(1), Number::Int(0));
+        let (alpha, beta, bias) = (alpha.unwrap_or(one), beta.unwrap_or(one), bias.unwrap_or(zero));
+        let terms = Terms { alpha, beta, c: c.filter(|_| beta.complex() != 0.0.into()), bias };
+        let (answer, out) =
+            (Answer::new(self.product, self.length, sum, &terms, self.ulps), &self.tensors[0]);
+        let got = self.arena.take(out.place(position(&out.view.shape, index)), out.dtype);
+        if answer.accepts(got) {
+            self.checked += 1;
+            return Ok(());
+        }
+        let mut mismatch = Mismatch::new(self.case, "wrong result".into());
+        mismatch.element(index[index.len() - out.view.shape.len()..].into(), &[], got, &answer);
+        Err(mismatch.into())
+    }
+
+    /// Nothing but the output may have changed.
+    pub fn finish(mut self) -> Checked {
+        self.arena.take_all(&self.tensors[0]);
+        self.arena
+            .stray()
+            .map_or(Ok(self.checked), |stray| Err(Mismatch::new(self.case, stray).into()))
+    }
+}

@@ -1,0 +1,142 @@
+//! The parts of an entry point that the gemm and conv families share.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::axes::{self, Family, Result};
+use super::{Activation, Op, Product};
+use super::tile_axes::Wanted;
+use super::tiles::{Target, Tile};
+use super::{instance, tile_axes};
+use kernsmith_spec::arch::Arch;
+use kernsmith_spec::diagnostic::Diagnostics;
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_plan::Computation;
+use std::sync::Arc;
+use kernsmith_plan::lowering::{Lowering, Request};
+use kernsmith_plan::rows::{Row, Rows};
+use kernsmith_plan::{Extra, Key, KeyKind, KeyValue, Param, names};
+use kernsmith_spec::Kernel;
+
+/// Each family has two keys of its own.
+pub fn keys(own: [(&str, KeyKind); 2]) -> Vec<Key> {
+    use KeyKind::{Dtype, Name};
+    let first =
+        [("op", Name), ("activation", Name), ("dtype", Dtype), ("dtype_b", Dtype), ("out", Dtype)];
+    let all = first.into_iter().chain(own).chain([("tile", Name)]);
+    all.map(|(name, kind)| Key { name: name.into(), kind }).collect()
+}
+
+pub fn name_key(name: &str) -> KeyValue {
+    let code = names::code(name);
+    KeyValue { code: code.into(), name: name.into(), c: format!("{code:#x} /* {name} */").into() }
+}
+
+pub fn key_values(product: &Product, own: [KeyValue; 2], tile: &str) -> Vec<KeyValue> {
+    let named = [product.op.name(), product.activation.name()].map(name_key);
+    let dtypes = [product.a, product.b, product.out].map(names::dtype_key);
+    named.into_iter().chain(dtypes).chain(own).chain([name_key(tile)]).collect()
+}
+
+/// One for each kind of GPU and tile. `target` says how the product runs on an architecture.
+pub fn tiled_requests<'r>(
+    row: &'r Row,
+    product: &Product,
+    target: impl Fn(Arch) -> (Target, Arch),
+    wanted: Wanted,
+    own_keys: [KeyValue; 2],
+    computation: impl Fn(Tile) -> Arc<dyn Computation>,
+) -> Result<Vec<Request<'r>>> {
+    let mut targets: BTreeMap<Target, BTreeSet<Arch>> = BTreeMap::new();
+    for (target, arch) in row.archs.iter().copied().map(target) {
+        targets.entry(target).or_default().insert(arch);
+    }
+    let mut requests = Vec::new();
+    for (target, archs) in targets {
+        let archs: Vec<Arch> = archs.into_iter().collect();
+        for (tile, is_spare) in tile_axes::tiles(row, &target, &archs, wanted)? {
+            requests.push(Request {
+                row,
+                archs: archs.clone(),
+                keys: key_values(product, own_keys.clone(), &instance::tile_name(&target, tile)),
+                instantiation: instance::tiled(product, &target, tile),
+                detail: instance::detail(product, &target, tile),
+                computation: Some(computation(tile)),
+                unreachable: None,
+                is_spare,
+            });
+        }
+    }
+    Ok(requests)
+}
+
+pub fn all_requests<'r>(
+    rows: &'r Rows,
+    requests_of: impl Fn(&'r Row) -> Result<Vec<Request<'r>>>,
+    diagnostics: &mut Diagnostics,
+) -> Vec<Request<'r>> {
+    let mut requests = Vec::new();
+    for row in &rows.kept {
+        match requests_of(row) {
+            Ok(own) => requests.extend(own),
+            Err(error) => diagnostics.push_once(error),
+        }
+    }
+    requests
+}
+
+/// Lets messages name the ops, the activations, the tiles, and the family's `own` words.
+pub fn label(
+    lowering: &mut Lowering,
+    kernel: &Kernel,
+    own: &[&str],
+    requests: &[Request],
+    diagnostics: &mut Diagnostics,
+) {
+    let fixed =
+        Op::ALL.map(|(name, _)| name).into_iter().chain(Activation::ALL.map(|(name, _)| name));
+    let usual = requests.iter().filter(|request| !request.is_spare);
+    let tiles = usual.filter_map(|request| request.keys.last()).map(|key| &*key.name);
+    for name in fixed.chain(own.iter().copied()).chain(tiles) {
+        diagnostics.take(lowering.label(name, kernel.name.span));
+    }
+}
+
+pub fn params(lowering: &mut Lowering, ops: &[Op]) -> Vec<Param> {
+    vec![
+        lowering.param("op", ops.iter().map(|op| op.name())),
+        lowering.param("activation", Activation::ALL.into_iter().map(|(name, _)| name)),
+    ]
+}
+
+pub fn declared(family: &Family, kernel: &Kernel, rows: &Rows) -> Vec<Dtype> {
+    let written = rows.declared(kernel, "dtype");
+    let dtypes: BTreeSet<_> =
+        written.iter().filter_map(|value| axes::input(family, value).ok()).collect();
+    dtypes.into_iter().collect()
+}
+
+/// `pack` and `force` are the C++ behind each.
+pub fn extras(
+    library: &str,
+    kernel: &str,
+    doc: &'static str,
+    pack: &'static str,
+    force: &'static str,
+) -> Vec<Extra> {
+    vec![
+        Extra {
+            name: "pack",
+            symbol: names::pack_symbol(library, kernel),
+            doc: Some(doc),
+            parameters: "const ks_tensor* out, const ks_tensor* x, ks_stream stream",
+            result: pack,
+        },
+        Extra {
+            name: "force",
+            symbol: names::force_symbol(library, kernel),
+            doc: None,
+            parameters: "int32_t tile",
+            result: force,
+        },
+    ]
+}

@@ -1,0 +1,158 @@
+//! The C++ of a tiled instance, and what its launcher is told about it.
+
+use std::sync::Arc;
+
+use super::{Activation, Layout, Op, Product, Strategy};
+use super::tiles::{Engine, Target, Tile};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_plan::lowering::{Context, Instantiation};
+use kernsmith_plan::{Address, Code, names};
+use kernsmith_spec::Requirement;
+
+/// `m128_n256_s4_c2`. Only Hopper's tiles have a cluster.
+fn shape_name(target: &Target, Tile { m, n, stages, cluster }: Tile) -> String {
+    match target.engine {
+        Engine::Hopper => format!("m{m}_n{n}_s{stages}_c{cluster}"),
+        Engine::Ampere => format!("m{m}_n{n}_s{stages}"),
+    }
+}
+
+/// It says all that tells apart the routes of one request.
+pub fn tile_name(target: &Target, tile: Tile) -> String {
+    let strategy = target.strategy.map(|strategy| format!("{}_", strategy.name()));
+    strategy.unwrap_or_default() + &shape_name(target, tile)
+}
+
+pub fn element(dtype: Dtype) -> &'static str {
+    if dtype == Dtype::Cf32 { "Complex" } else { dtype.cpp() }
+}
+
+fn operand(dtype: Dtype, product: &Product) -> &'static str {
+    match dtype {
+        Dtype::F16 => "cutlass::half_t",
+        Dtype::Bf16 => "cutlass::bfloat16_t",
+        Dtype::E4m3 if product.op == Op::FastAccum => "FastE4m3",
+        Dtype::E4m3 => "cutlass::float_e4m3_t",
+        Dtype::F32 if product.op == Op::Tf32 => "cutlass::tfloat32_t",
+        Dtype::I16 if product.strategy != Some(Strategy::Fused) => "EitherByte",
+        _ => element(dtype),
+    }
+}
+
+/// `u8_i8_to_i32_relu`, for operands that are loaded as `a` and `b`.
+pub fn types_name(product: &Product, [a, b]: [Dtype; 2]) -> String {
+    let first = match product.strategy {
+        Some(Strategy::Accumulate | Strategy::Separate) => "byte",
+        _ if product.op == Op::Tf32 => "tf32",
+        _ if product.op == Op::FastAccum => "fast_e4m3",
+        _ => a.name(),
+    };
+    let parts = [
+        Some(first),
+        (b != a).then_some(b.name()),
+        Some("to").filter(|_| product.out != a),
+        Some(product.out.name()).filter(|_| product.out != a),
+        Some(product.activation.name()).filter(|_| product.activation != Activation::None),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("_")
+}
+
+/// An `mm::Types`.
+pub fn types(product: &Product, [a, b]: [&str; 2]) -> String {
+    let (sum, out, activation) = (element(product.sum()), element(product.out), product.activation);
+    format!("Types<{a}, {b}, {sum}, {out}, Activation::k{activation:?}>")
+}
+
+/// `parameters` is the struct that it takes, within `ks`.
+pub fn kernel(cpp: String, parameters: &str, stem: String, header: &'static str) -> Instantiation {
+    Instantiation {
+        definition: format!(
+            "template __global__ void {cpp}(const __grid_constant__ ks::{parameters});"
+        ),
+        address: Some(Address::Kernel(format!("&{cpp}"))),
+        context: Arc::default(),
+        declaration: None,
+        check: None,
+        cpp,
+        code: Code::Family,
+        stem,
+        headers: vec![header, "instance.h"],
+        support: Vec::new(),
+        cost: 1,
+        likeness: None,
+    }
+}
+
+/// Gives `kernel` a struct with a short name, which says all that tells instances apart.
+pub fn configured(kernel: Instantiation, name: &str, base: &str, cost: u32) -> Instantiation {
+    let config =
+        format!("namespace ks::mm {{\nstruct {name}\n    : {base} {{}};\n}}  // namespace ks::mm");
+    Instantiation {
+        context: Context { requires: [Requirement::Cutlass].into(), ..Context::default() }.into(),
+        support: vec![config.into()],
+        cost,
+        ..kernel
+    }
+}
+
+pub fn tiled(product: &Product, target: &Target, tile: Tile) -> Instantiation {
+    let (Tile { m, n, stages, cluster }, [across_a, across_b]) = (tile, target.transposed);
+    let name = format!(
+        "{}{}{}_{}",
+        types_name(product, target.loaded),
+        if across_a { "_acol" } else { "" },
+        if across_b { "_brow" } else { "" },
+        shape_name(target, tile)
+    );
+    let types = types(product, target.loaded.map(|dtype| operand(dtype, product)));
+    let config = format!(
+        "Config<{types},\n             {m}, {n}, {stages}, {cluster}, {across_a}, {across_b}>"
+    );
+    let (function, header) = match (target.convolves, target.engine) {
+        (false, Engine::Hopper) => ("gemm_sm90", "gemm/hopper.cuh"),
+        (false, Engine::Ampere) => ("gemm_sm80", "gemm/ampere.cuh"),
+        (true, Engine::Hopper) => ("conv_sm90", "conv/hopper.cuh"),
+        (true, Engine::Ampere) => ("conv_sm80", "conv/ampere.cuh"),
+    };
+    let (family, parameters) =
+        if target.convolves { ("conv", "cv::Params") } else { ("gemm", "mm::Params") };
+    let cpp = format!("ks::{function}<ks::mm::{name}>");
+    configured(kernel(cpp, parameters, format!("{family}_{name}"), header), &name, &config, 16)
+}
+
+pub fn packer() -> Instantiation {
+    let cpp = "ks::gemm_pack<ks::mm::kPackThreads>";
+    kernel(cpp.into(), "mm::PackParams", "gemm_packer".into(), "gemm/pack.cuh")
+}
+
+pub fn copier() -> Instantiation {
+    let cpp = "ks::conv_copy<ks::cv::kCopyThreads>";
+    kernel(cpp.into(), "cv::CopyParams", "conv_copier".into(), "conv/copy.cuh")
+}
+
+/// A `ks::mm::Detail`.
+pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
+    let major = |is_across| if is_across { "ks::mm::kAcrossK" } else { "ks::mm::kAlongK" };
+    let [a, b] = [0, 1].map(|side| {
+        let is_any = product.layouts[side] == Layout::Any;
+        let served = if is_any { "ks::mm::kEither" } else { major(product.is_across_k(side)) };
+        format!("{{{served}, {}}}", major(target.transposed[side]))
+    });
+    let traits = [
+        (target.engine == Engine::Hopper, " | ks::mm::kHopper"),
+        (target.takes_turns(tile.m, tile.n), " | ks::mm::kTakesTurns"),
+        (target.convolves, " | ks::mm::kConvolves"),
+        (product.op == Op::Tf32, " | ks::mm::kTf32"),
+        (product.op == Op::Xor, " | ks::mm::kXor"),
+    ];
+    let traits: String =
+        traits.into_iter().filter(|(holds, _)| *holds).map(|(_, name)| name).collect();
+    let traits =
+        traits + &target.strategy.map(|it| format!(" | ks::mm::k{it:?}")).unwrap_or_default();
+    let (bits, value) = (target.bits(), names::dtype_constant(product.value()));
+    let Tile { m, n, cluster, .. } = tile;
+    let (threads, shared) = (target.threads(tile), target.shared_bytes(tile));
+    format!(
+        "{{{{{a}, {b}}}, 0{traits}, {bits}, {value}, {m}, {n}, {cluster}, {threads}, {shared}}}"
+    )
+}

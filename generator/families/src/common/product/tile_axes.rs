@@ -1,0 +1,105 @@
+//! Reads the axes `tile`, `stages` and `cluster`.
+
+use super::axes::Result;
+use super::tiles::{Sizes, Target, Tile};
+use kernsmith_spec::arch::Arch;
+use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
+use kernsmith_spec::expr::Value;
+use kernsmith_plan::rows::Row;
+
+pub fn shape(value: &Spanned<Value>) -> Result<[i64; 2]> {
+    if let Value::Record(fields) = &value.value
+        && fields.len() == 2
+        && let [Some(Value::Int(m)), Some(Value::Int(n))] =
+            ["m", "n"].map(|name| fields.iter().find(|(own, _)| own == name).map(|(_, it)| it))
+    {
+        return Ok([*m, *n]);
+    }
+    let remedy = "write `tile: [{m: 128, n: 256}]`; its depth is always 128 bytes of K";
+    Err(Diagnostic::error(value.span, format!("`{}` is not a tile", value.value), remedy))
+}
+
+pub fn count(axis: &str, value: &Spanned<Value>) -> Result<i64> {
+    match value.value {
+        Value::Int(count @ 1..) => Ok(count),
+        _ => {
+            let message = format!("`{axis}` cannot be `{}`", value.value);
+            Err(Diagnostic::error(value.span, message, "give a whole number, such as 2"))
+        }
+    }
+}
+
+/// Which tiles a row without a `tile` gets.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub problems: &'a [Sizes],
+    /// Those that suit the problems.
+    pub has_usual: bool,
+    /// All the others that it could have.
+    pub has_spares: bool,
+}
+
+/// Each with whether it is a spare. `archs` is not empty.
+pub fn tiles(
+    row: &Row,
+    target: &Target,
+    archs: &[Arch],
+    wanted: Wanted,
+) -> Result<Vec<(Tile, bool)>> {
+    let shapes = match row.get("tile") {
+        Some(written) => vec![legal_shape(written, target, archs[0])?],
+        None if wanted.has_usual => target.shapes_for(wanted.problems),
+        None => Vec::new(),
+    };
+    let adjust = |shape @ [m, n]: [i64; 2]| {
+        let within = |axis, usual, least, most: i64| {
+            let Some(written) = row.get(axis) else { return Ok(usual) };
+            let value = count(axis, written)?;
+            if (least..=most).contains(&value) {
+                return Ok(value);
+            }
+            let allowed =
+                if least == most { most.to_string() } else { format!("{least} to {most}") };
+            let archs: Vec<String> = archs.iter().map(Arch::to_string).collect();
+            let message = format!(
+                "on {}, this row's {m}×{n} tile takes `{axis}` {allowed}, not {value}",
+                archs.join(" and ")
+            );
+            let remedy = format!(
+                "leave `{axis}` out, or choose by architecture: `if arch == 90 {{ … }} else {{ … }}`"
+            );
+            Err(Diagnostic::error(written.span, message, remedy))
+        };
+        let usual = target.usual_tile(shape, archs);
+        Ok(Tile {
+            stages: within("stages", usual.stages, 2, target.most_stages(shape, archs))?,
+            cluster: within("cluster", usual.cluster, 1, target.most_cluster(n))?,
+            ..usual
+        })
+    };
+    let usual = shapes.into_iter().map(adjust).collect::<Result<Vec<Tile>>>()?;
+    let mut spares = Vec::new();
+    if wanted.has_spares && row.get("tile").is_none() {
+        // The row's `stages` or `cluster` may not suit every shape.
+        for tile in target.shapes().into_iter().filter_map(|shape| adjust(shape).ok()) {
+            let clusters = match row.get("cluster") {
+                Some(_) => tile.cluster..=tile.cluster,
+                None => 1..=target.most_cluster(tile.n),
+            };
+            spares.extend(clusters.map(|cluster| Tile { cluster, ..tile }));
+        }
+    }
+    spares.retain(|tile| !usual.contains(tile));
+    let usual = usual.into_iter().map(|tile| (tile, false));
+    Ok(usual.chain(spares.into_iter().map(|tile| (tile, true))).collect())
+}
+
+fn legal_shape(written: &Spanned<Value>, target: &Target, arch: Arch) -> Result<[i64; 2]> {
+    let (shape @ [m, n], legal) = (shape(written)?, target.shapes());
+    if legal.contains(&shape) {
+        return Ok(shape);
+    }
+    let legal: Vec<String> = legal.iter().map(|[m, n]| format!("{m}×{n}")).collect();
+    let message = format!("on {arch}, this row cannot have a {m}×{n} tile");
+    Err(Diagnostic::error(written.span, message, format!("use one of: {}", legal.join(", "))))
+}

@@ -1,0 +1,247 @@
+//! The two kernels, the tiles that each can take, and what each architecture allows.
+
+use super::{Op, Product, Strategy};
+use kernsmith_spec::arch::Arch;
+use kernsmith_spec::dtype::Dtype;
+
+pub const OLDEST_SM: u16 = 80;
+/// Dtypes that only some architectures multiply, with the first and the last of those.
+pub const LIMITED: [(Dtype, u16, u16); 2] =
+    [(Dtype::E4m3, 89, u16::MAX), (Dtype::B1, OLDEST_SM, 90)];
+/// From here on the tensor cores only emulate 4 bits, far slower than they multiply 8.
+const WIDENING_SM: u16 = 90;
+/// The least that a block can have on any GPU from sm_80.
+const PORTABLE_SHARED_BYTES: u32 = 99 * 1024;
+/// Of an H100, for choosing tiles without a GPU.
+const MULTIPROCESSORS: i64 = 132;
+const SLICE_BYTES: i64 = 128;
+/// The areas of the Hopper tiles whose epilogue is hidden, as two warpgroups take them in turn.
+const TAKING_TURNS: [i64; 2] = [128 * 128, 128 * 192];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Engine {
+    /// cp.async, and mma.sync or plain arithmetic.
+    Ampere,
+    /// TMA and wgmma.
+    Hopper,
+}
+
+struct Facts {
+    heights: &'static [i64],
+    widths: &'static [i64],
+    /// The bytes of a tile's sums that fit in registers.
+    sum_bytes: i64,
+    /// The largest m and n where an i16 sum takes more than one register.
+    largest_wide: [i64; 2],
+    most_stages: i64,
+    /// m, n and cluster. The first that fits is for a kernel without `problems`.
+    candidates: &'static [[i64; 3]],
+}
+
+const AMPERE: Facts = Facts {
+    heights: &[32, 64, 128],
+    widths: &[32, 64, 128, 256],
+    sum_bytes: 128 << 10,
+    largest_wide: [64, 128],
+    most_stages: 4,
+    candidates: &[[128, 128, 1], [64, 128, 1], [64, 64, 1], [32, 32, 1]],
+};
+
+const HOPPER: Facts = Facts {
+    heights: &[64, 128, 256],
+    widths: &[32, 64, 128, 192, 256],
+    sum_bytes: 128 << 10,
+    largest_wide: [128, 128],
+    most_stages: 12,
+    candidates: &[
+        [128, 128, 2],
+        [128, 192, 2],
+        [128, 256, 2],
+        [256, 64, 1],
+        [64, 128, 1],
+        [64, 64, 1],
+        [64, 32, 1],
+    ],
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Tile {
+    pub m: i64,
+    pub n: i64,
+    pub stages: i64,
+    pub cluster: i64,
+}
+
+/// A problem's batch, m, n and k.
+pub type Sizes = [i64; 4];
+
+/// How a product runs on some architectures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Target {
+    pub engine: Engine,
+    /// A's and B's dtypes, as the kernel loads them.
+    pub loaded: [Dtype; 2],
+    /// Which of them it loads along M or N, as wgmma can for 16 bits.
+    pub transposed: [bool; 2],
+    pub strategy: Option<Strategy>,
+    /// It is a convolution kernel, which gathers its rows and can divide a sum among blocks.
+    pub convolves: bool,
+    /// It adds partial sums into f32 registers as it goes.
+    pub promotes: bool,
+    sum_bytes: i64,
+    out_bytes: i64,
+}
+
+impl Target {
+    /// Also gives the architecture to compile for.
+    pub fn of(product: &Product, arch: Arch) -> (Target, Arch) {
+        let has_wgmma = product.op == Op::Tf32 || product.a.bits() <= 16;
+        let is_hopper = has_wgmma && arch.sm == 90 && (!arch.ptx || arch.suffix.is_some());
+        let loaded = if arch.sm >= WIDENING_SM { product.widened() } else { *product };
+        let transposes = is_hopper && matches!(product.a, Dtype::F16 | Dtype::Bf16);
+        let target = Target {
+            engine: if is_hopper { Engine::Hopper } else { Engine::Ampere },
+            loaded: [loaded.a, loaded.b],
+            transposed: [0, 1].map(|side| transposes && product.is_across_k(side)),
+            strategy: product.strategy,
+            convolves: product.strategy.is_some(),
+            promotes: product.promotes(),
+            sum_bytes: i64::from(product.sum().bits() / 8),
+            out_bytes: i64::from(product.out.bits() / 8),
+        };
+        (target, if is_hopper { Arch { suffix: Some('a'), ..arch } } else { arch })
+    }
+
+    fn facts(&self) -> &'static Facts {
+        if self.engine == Engine::Hopper { &HOPPER } else { &AMPERE }
+    }
+
+    /// Of an element, as the kernel loads it.
+    pub fn bits(&self) -> i64 {
+        if self.strategy.is_some() { 8 } else { self.loaded[0].bits().into() }
+    }
+
+    fn is_fused(&self) -> bool {
+        self.strategy == Some(Strategy::Fused)
+    }
+
+    fn is_wide(&self) -> bool {
+        self.is_fused() || self.strategy.is_some() && self.sum_bytes == 8
+    }
+
+    /// Whether two warpgroups take whole tiles in turn, as `kTakesTurns` of the main loop says.
+    pub fn takes_turns(&self, m: i64, n: i64) -> bool {
+        self.engine == Engine::Hopper
+            && TAKING_TURNS.contains(&(m * n))
+            && !self.is_wide()
+            && !(self.promotes && m > 64)
+    }
+
+    /// This and `shared_bytes` follow the kernels' own constants.
+    pub fn threads(&self, tile: Tile) -> i64 {
+        match self.engine {
+            Engine::Hopper if tile.m > 64 || self.takes_turns(tile.m, tile.n) => 384,
+            Engine::Ampere if tile.n < 128 => 128,
+            _ => 256,
+        }
+    }
+
+    pub fn shared_bytes(&self, tile: Tile) -> i64 {
+        let stage = (tile.m + tile.n) * SLICE_BYTES * if self.is_fused() { 2 } else { 1 };
+        match self.engine {
+            Engine::Ampere => tile.stages * stage,
+            Engine::Hopper => {
+                tile.stages * (stage + 16) + 16 + (self.threads(tile) - 128) * SLICE_BYTES
+            }
+        }
+    }
+
+    pub fn shapes(&self) -> Vec<[i64; 2]> {
+        let Facts { heights, widths, sum_bytes, largest_wide: [most_m, most_n], .. } = self.facts();
+        let all = heights.iter().flat_map(|&m| widths.iter().map(move |&n| [m, n]));
+        all.filter(|[m, n]| {
+            m * n * self.sum_bytes <= *sum_bytes
+                && (*n >= 64 || !self.transposed[1])
+                && (!self.is_wide() || m <= most_m && n <= most_n)
+        })
+        .collect()
+    }
+
+    /// A transposed B is shared in blocks of 64 columns.
+    pub fn most_cluster(&self, n: i64) -> i64 {
+        if self.engine == Engine::Hopper && (n % 128 == 0 || !self.transposed[1]) { 2 } else { 1 }
+    }
+
+    pub fn most_stages(&self, [m, n]: [i64; 2], archs: &[Arch]) -> i64 {
+        let limit =
+            |arch: &Arch| Arch { ptx: arch.ptx && arch.suffix.is_none(), ..*arch }.shared_bytes();
+        let limit = archs.iter().map(|arch| limit(arch).unwrap_or(PORTABLE_SHARED_BYTES)).min();
+        let fits = |&stages: &i64| {
+            self.shared_bytes(Tile { m, n, stages, cluster: 1 }) <= limit.unwrap_or(0).into()
+        };
+        (1..=32).take_while(fits).count() as i64
+    }
+
+    /// A convolution's filter stays in L2, so sharing it gains less than a cluster costs.
+    fn candidates(&self) -> impl Iterator<Item = [i64; 3]> {
+        let alone = |&[m, n, cluster]: &[i64; 3]| [m, n, if self.convolves { 1 } else { cluster }];
+        self.facts().candidates.iter().map(alone)
+    }
+
+    /// Ampere's stages are the same on every GPU, so that all share one instance.
+    pub fn usual_tile(&self, [m, n]: [i64; 2], archs: &[Arch]) -> Tile {
+        let portable = [Arch { sm: OLDEST_SM, suffix: None, ptx: true }];
+        let room =
+            self.most_stages([m, n], if self.engine == Engine::Hopper { archs } else { &portable });
+        let listed = self.candidates().find(|it| it[..2] == [m, n]);
+        let cluster = listed.map_or(1, |it| it[2]).min(self.most_cluster(n));
+        Tile { m, n, stages: room.clamp(2, self.facts().most_stages), cluster }
+    }
+
+    /// The candidate that suits each problem.
+    pub fn shapes_for(&self, problems: &[Sizes]) -> Vec<[i64; 2]> {
+        let legal = self.shapes();
+        // Sums of 8 bytes fit the largest tile only by spilling.
+        let is_usable = |it: &[i64; 3]| {
+            legal.contains(&[it[0], it[1]])
+                && it[2] <= self.most_cluster(it[1])
+                && (self.sum_bytes == 4 || self.is_wide() || it[0] <= 64)
+        };
+        let candidates = || self.candidates().filter(is_usable);
+        let best = |problem: &Sizes| {
+            candidates()
+                .min_by(|a, b| self.estimate(*a, problem).total_cmp(&self.estimate(*b, problem)))
+        };
+        let mut chosen: Vec<_> = problems.iter().filter_map(best).collect();
+        chosen.extend(candidates().next().filter(|_| problems.is_empty()));
+        chosen.sort();
+        chosen.dedup();
+        chosen.into_iter().map(|it| [it[0], it[1]]).collect()
+    }
+
+    /// In rough clock cycles, as the launcher's `estimate` has it.
+    fn estimate(&self, [m, n, cluster]: [i64; 3], &[batch, rows, columns, k]: &Sizes) -> f64 {
+        let up = |a: i64, b: i64| (a as f64 / b as f64).ceil();
+        let tiles = batch as f64 * up(columns, n) * up(rows, m * cluster) * cluster as f64;
+        let slices = up(k.saturating_mul(self.bits()), 8 * SLICE_BYTES);
+        let divides =
+            self.convolves && slices >= 32.0 && self.strategy != Some(Strategy::Accumulate);
+        let parts = if divides {
+            (MULTIPROCESSORS as f64 / tiles).min((slices / 2.0).sqrt()).floor().max(1.0)
+        } else {
+            1.0
+        };
+        let adding = if parts > 1.0 { 3000.0 + parts * (m * n / 16) as f64 } else { 0.0 };
+
+        let loads = if self.convolves { 9 } else { 11 } * (m + n / cluster) / 4;
+        let per_slice =
+            if self.is_fused() { (m * n / 8).max(2 * loads) } else { (m * n / 32).max(loads) };
+        let products = (slices / parts).ceil() * per_slice as f64;
+        let rounds = (tiles * parts / MULTIPROCESSORS as f64).ceil();
+        let epilogue = (m * n * self.out_bytes / 32 + 500) as f64;
+        if self.takes_turns(m, n) {
+            return adding + rounds * products.max(epilogue) + epilogue;
+        }
+        adding + rounds * (products + epilogue)
+    }
+}

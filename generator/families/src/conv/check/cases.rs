@@ -1,0 +1,180 @@
+//! The calls that `verify` makes on a convolution: known traps, and random geometries and layouts.
+
+use std::sync::Arc;
+use std::fmt;
+
+use fastrand::Rng;
+use kernsmith_spec::dtype::Dtype;
+use crate::conv::{Direction, Geometry, Convolution};
+use kernsmith_plan::Problem;
+
+use crate::common::product::check::{Operands, long_sums};
+use kernsmith_harness::View;
+
+const RANDOM_CASES: usize = 20;
+
+pub struct Case {
+    /// The shape of the forward convolution's input.
+    pub input: Vec<i64>,
+    pub geometry: Geometry,
+    pub operands: Operands,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Geometry { stride, padding, padding_after, dilation, groups, flip, .. } =
+            &self.geometry;
+        write!(
+            formatter,
+            "{} stride {stride:?} padding {padding:?} and {padding_after:?} dilation {dilation:?} groups {groups} flip {flip}",
+            self.operands
+        )
+    }
+}
+
+/// An input's extent, and the taps, stride, padding and dilation along it.
+type Axis = [i64; 5];
+
+const POINT: Axis = [1, 1, 1, 0, 1];
+
+/// `sizes` are the images, the groups, and each group's channels and filters.
+fn shaped([images, groups, channels, filters]: [i64; 4], axes: &[Axis]) -> (Vec<i64>, Geometry) {
+    let each = |field: usize| axes.iter().map(|axis| axis[field]).collect::<Vec<_>>();
+    let geometry = Geometry {
+        filter: [&[groups * filters], &each(1)[..], &[channels]].concat(),
+        stride: each(2),
+        padding: each(3),
+        padding_after: each(3),
+        dilation: each(4),
+        groups,
+        flip: false,
+    };
+    ([&[images], &each(0)[..], &[groups * channels]].concat(), geometry)
+}
+
+/// Dense half of the time. Otherwise it is padded, cropped, channels first, or in any order.
+fn layout(shape: &[i64], dtype: Dtype, rng: &mut Rng) -> View {
+    let (last, per_chunk) = (shape.len() - 1, 128 / i64::from(dtype.bits()));
+    let mut larger = shape.to_vec();
+    larger[last] = (shape[last] / per_chunk + 1) * per_chunk;
+    match rng.u8(..8) {
+        0 => {}
+        1 => larger[rng.usize(1..last)] += 1,
+        2 => return View::ordered(shape, (1..last).rev().chain([last, 0]), 1, 0),
+        3 if dtype.bits() >= 8 => return View::random(shape, rng),
+        _ => return View::dense(shape),
+    }
+    View { shape: shape.into(), ..View::dense(&larger) }
+}
+
+impl Case {
+    fn dense(route: &Convolution, (input, geometry): (Vec<i64>, Geometry)) -> Case {
+        let shapes = route.direction.arguments(
+            [&input, &geometry.filter, &geometry.output(&input)].map(|it| View::dense(it)),
+        );
+        Case { input, geometry, operands: Operands::plain(shapes) }
+    }
+
+    /// `None` if it has another rank than the route.
+    pub fn of_problem(route: &Convolution, problem: &Problem) -> Option<Case> {
+        let geometry = problem.details::<Geometry>().filter(|it| it.rank() == route.rank)?;
+        Some(Case::dense(route, (problem.shape.clone(), geometry.clone())))
+    }
+
+    /// For a kernel without `problems`: a 3-tap filter of a middling network.
+    pub fn typical(route: &Convolution) -> Problem {
+        let axis = [[4096, 64, 16][route.rank - 1], 3, 1, 1, 1];
+        let sizes = if route.tile.is_some() { [32, 1, 256, 256] } else { [32, 256, 1, 1] };
+        let (shape, geometry) = shaped(sizes, &vec![axis; route.rank]);
+        Problem { shape, details: Some(Arc::new(geometry)), ..Problem::default() }
+    }
+
+    fn random(route: &Convolution, slice: i64, rng: &mut Rng) -> Case {
+        let longest = [90, 10, 5][route.rank - 1];
+        let axis = |rng: &mut Rng| {
+            let [stride, dilation] = [(); 2].map(|()| [1, 1, 2, 3][rng.usize(..4)]);
+            [
+                rng.i64(1..=longest),
+                rng.i64(1..=5 - route.rank as i64),
+                stride,
+                rng.i64(0..=2),
+                dilation,
+            ]
+        };
+        let axes: Vec<Axis> = (0..route.rank).map(|_| axis(rng)).collect();
+        let mut count =
+            || [rng.i64(1..=4), rng.i64(1..=slice + 9), slice, 8 * rng.i64(1..=6)][rng.usize(..4)];
+        let [channels, filters] = [count(), count()];
+        let (input, mut geometry) =
+            shaped([rng.i64(1..=4), [1, 1, 2, 3][rng.usize(..4)], channels, filters], &axes);
+        for (axis, [extent, _, _, before, _]) in axes.into_iter().enumerate() {
+            geometry.padding_after[axis] =
+                rng.i64(0..=2).max(geometry.reach(axis) - extent - before);
+        }
+        geometry.flip = rng.bool();
+
+        let (product, dense) = (&route.product, Case::dense(route, (input, geometry)));
+        let Operands { out, a, b, .. } = &dense.operands;
+        let like_out = |rng: &mut Rng| layout(&out.shape, product.out, rng);
+        let columns =
+            out.shape[if route.direction == Direction::Wgrad { 0 } else { route.rank + 1 }];
+        let vector = |rng: &mut Rng| {
+            if rng.u8(..4) == 0 { View::dense(&[]) } else { View::random(&[columns], rng) }
+        };
+        let views =
+            [like_out(rng), layout(&a.shape, product.a, rng), layout(&b.shape, product.b, rng)];
+        let operands = Operands::plain(views).with_random_terms(like_out, vector, rng);
+        Case { operands: operands.sometimes_split(product.a, route.rank + 2, rng), ..dense }
+    }
+}
+
+pub fn cases(route: &Convolution, rng: &mut Rng) -> Vec<Case> {
+    let [m, n] = route.tile.unwrap_or([8, 16]);
+    let slice =
+        1024 / i64::from(if route.product.a.is_integer() { 8 } else { route.product.a.bits() });
+    let dense = |sizes, last: Axis, others: Axis| {
+        let axes: Vec<Axis> =
+            (1..=route.rank).map(|axis| if axis < route.rank { others } else { last }).collect();
+        Case::dense(route, shaped(sizes, &axes))
+    };
+    let usual = [3, 3, 1, 1, 1];
+    let mut cases = vec![
+        dense([0, 1, 5, 7], usual, usual),
+        dense([2, 1, 0, 7], usual, usual),
+        dense([2, 1, 5, 0], usual, usual),
+        dense([2, 1, 8, 8], [0, 1, 1, 2, 1], usual),
+        dense([3, 1, slice, n + 8], [7, 3, 1, 1, 1], usual),
+        // First layers, with taps that are merged along one axis and along two.
+        dense([2, 1, 3, 16], [23, 7, 2, 3, 1], [6, 3, 2, 1, 1]),
+        dense([2, 2, 3, 8], [23, 7, 2, 3, 1], [7, 5, 2, 3, 2]),
+        dense([2, 1, 6, 8], [9, 2, 1, 1, 1], [5, 4, 1, 2, 1]),
+        dense([2, 2, 6, 9], [9, 5, 1, 2, 1], usual),
+        // Depthwise, with runs of channels and without.
+        dense([2, 16, 1, 1], [40, 3, 1, 1, 1], usual),
+        dense([1, 5, 1, 2], [9, 3, 2, 1, 1], usual),
+        dense([2, 2, slice, 24], [11, 3, 2, 2, 2], [4, 2, 1, 1, 3]),
+        // Padding that is wider than the filter.
+        dense([1, 1, slice, 8], [4, 2, 1, 5, 1], [2, 1, 1, 2, 1]),
+        // At the limits of TMA, and beyond them.
+        dense([1, 1, slice, 8], [40, 2, 8, 16, 31], POINT),
+        dense([1, 1, slice, 8], [40, 2, 9, 0, 1], POINT),
+        dense([1, 1, slice, 8], [20, 2, 4, 129, 256], POINT),
+        // A sum that is divided among blocks, in each direction.
+        dense([1, 1, 12 * slice, 12 * slice], [3, 3, 1, 1, 1], POINT),
+        dense([slice, 1, 4, 8], [70, 2, 1, 0, 1], POINT),
+        // Several tiles for each block.
+        dense([3, 1, slice / 2, 8], [150 * m, 1, 1, 0, 1], POINT),
+    ];
+    for (fill, k) in long_sums(&route.product) {
+        // Each direction sums over another axis, and over 3 taps or 3 positions.
+        let (sizes, axis) = match route.direction {
+            Direction::Forward => ([1, 1, k / 3, 2], [4, 3, 1, 0, 1]),
+            Direction::Dgrad => ([1, 1, 2, k / 3], [5, 3, 1, 0, 1]),
+            Direction::Wgrad => ([k / 3, 1, 2, 2], [4, 2, 1, 0, 1]),
+        };
+        let case = dense(sizes, axis, POINT);
+        cases.push(Case { operands: case.operands.filled(fill, &route.product), ..case });
+    }
+    cases.extend((0..RANDOM_CASES).map(|_| Case::random(route, slice, rng)));
+    cases
+}

@@ -1,0 +1,240 @@
+//! Lowers a conv kernel. Every rank and direction of a product shares its instances.
+
+use std::sync::Arc;
+
+use super::geometry::{self, Geometry};
+use super::route::{Direction, Convolution};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
+use kernsmith_spec::dtype::Dtype::{self, *};
+use kernsmith_spec::expr::Value;
+use kernsmith_plan::Computation;
+use crate::common::product::axes::{self, Family, Result, among, named};
+use crate::common::product::tile_axes::Wanted;
+use crate::common::product::tiles::{Target, Tile};
+use crate::common::product::{Op, Product, entry, instance};
+use crate::common::matrix::{self, Rules, word};
+use kernsmith_plan::lowering::{Interface, Lowered, Lowering, Request};
+use kernsmith_plan::rows::{Row, Rows};
+use kernsmith_plan::{
+    Convention, Dispatch, KeyKind, KeyValue, Problem, Role, Signature, Steps, TensorArg, Tensors,
+    names,
+};
+use kernsmith_spec::{self as spec, Kernel};
+
+const CONV: Family =
+    Family { noun: "a convolution", inputs: &[F16, Bf16, F32, F64, Cf32, I16, I8, U8, I4, U4] };
+const WITH_GRADIENTS: [Dtype; 4] = [F16, Bf16, F32, F64];
+const DIRECT: &str = "direct";
+
+const RULES: Rules = Rules {
+    needed: &["dtype"],
+    optional: &[
+        "rank",
+        "direction",
+        "dtype_b",
+        "out",
+        "op",
+        "activation",
+        "strategy",
+        "tile",
+        "stages",
+        "cluster",
+    ],
+    example: "{rank: [2], dtype: [f16]}",
+    has_expressions: false,
+    check: |axis, value| match axis {
+        "rank" => rank(value).map(drop),
+        "direction" => direction(value).map(drop),
+        "op" if direction(value).is_ok() => {
+            let remedy = format!("write `direction: [{}]`; `op` is mul or tf32", value.value);
+            Err(Diagnostic::error(value.span, format!("`{}` is not an `op`", value.value), remedy))
+        }
+        "tile" if is_direct(value) => Ok(()),
+        "tile" => axes::check(&CONV, axis, value).map_err(|error| Diagnostic {
+            remedy: format!("{}. The other kernel is `direct`", error.remedy),
+            ..error
+        }),
+        _ => axes::check(&CONV, axis, value),
+    },
+};
+
+const TENSORS: [&str; 7] = ["out", "x", "w", "c", "alpha", "beta", "bias"];
+
+const DOC: [&str; 3] = [
+    "Computes `out = activation(alpha * conv(x, w) + beta * c + bias)`, with the channels last.",
+    "The output's gradient takes the place of `x` for dgrad, and of `w` for wgrad.",
+    "c, alpha, beta and bias are optional.",
+];
+
+const PACK_DOC: &str = "Copies `x` into `out`, to align a filter once, to split one of i16, or to pack or unpack i4 or u4.";
+const PACK: &str = r#"ks::cv::pack(ks_entry::kCompanions[0], {"out", out}, {"x", x}, stream)"#;
+
+fn rank(value: &Spanned<Value>) -> Result<usize> {
+    match value.value {
+        Value::Int(rank @ 1..=3) => Ok(rank as usize),
+        _ => {
+            let remedy = "give the number of spatial axes: 1, 2 or 3";
+            Err(Diagnostic::error(
+                value.span,
+                format!("`rank` cannot be `{}`", value.value),
+                remedy,
+            ))
+        }
+    }
+}
+
+fn direction(value: &Spanned<Value>) -> Result<Direction> {
+    named("direction", value, &Direction::ALL)
+}
+
+fn is_direct(tile: &Spanned<Value>) -> bool {
+    word(&tile.value) == DIRECT
+}
+
+pub fn lower<'r>(
+    lowering: &mut Lowering,
+    kernel: &Kernel,
+    rows: &'r Rows,
+    diagnostics: &mut Diagnostics,
+) -> Option<Lowered<'r>> {
+    matrix::check(kernel, &RULES, diagnostics);
+    matrix::refuse_keys(kernel, &["inputs", "expr", "identity"], "a conv kernel", diagnostics);
+    let problems = problems(kernel, rows, diagnostics);
+    let has_spares = lowering.spec.wants_spares();
+    let requests =
+        entry::all_requests(rows, |row| requests_of(row, &problems, has_spares), diagnostics);
+    let directions = Direction::ALL.map(|(name, _)| name);
+    entry::label(lowering, kernel, &directions, &requests, diagnostics);
+
+    let mut params = entry::params(lowering, &[Op::Mul, Op::Tf32]);
+    params.push(lowering.param("direction", directions.into_iter()));
+    let roles = TENSORS.map(|name| (name, if name == "out" { Role::Output } else { Role::Input }));
+    let args = roles.into_iter().chain([("geometry", Role::Geometry)]);
+    let (library, name) = (&lowering.spec.name.value, &kernel.name.value);
+    let interface = Interface {
+        doc: DOC.map(String::from).into(),
+        params,
+        signature: Signature::Tensors(Tensors {
+            args: args.map(|(name, role)| TensorArg { name: name.into(), role }).collect(),
+            declared: entry::declared(&CONV, kernel, rows),
+            convention: Convention::Conv,
+            workspace_symbol: names::workspace_symbol(library, name),
+            extras: entry::extras(library, name, PACK_DOC, PACK, "ks::cv::force_tile(tile)"),
+        }),
+        dispatch: dispatch(),
+        helpers: vec!["conv/launch_impl.h"],
+        companions: vec![instance::copier()],
+        problems,
+        tunable: Ok(Box::new(geometry::problem)),
+    };
+    Some(Lowered { interface: Some(interface), requests })
+}
+
+fn problems(kernel: &Kernel, rows: &Rows, diagnostics: &mut Diagnostics) -> Vec<Problem> {
+    let written = rows.declared(kernel, "rank");
+    let ranks: Vec<usize> = written.iter().filter_map(|value| rank(value).ok()).collect();
+    let has_default = written.is_empty() || rows.kept.iter().any(|row| row.get("rank").is_none());
+    let read = |written: &spec::Problem| {
+        let problem = geometry::problem(written)?;
+        let rank = problem.shape.len() - 2;
+        if ranks.contains(&rank) || rank == 2 && has_default || !written.calls.is_empty() {
+            return Ok(problem);
+        }
+        let message = format!("no row has this problem's `rank`, which is {rank}");
+        Err(Diagnostic::error(written.span, message, format!("add `rank: [{rank}]` to the matrix")))
+    };
+    kernel.problems.iter().filter_map(|written| diagnostics.take(read(written))).collect()
+}
+
+fn requests_of<'r>(
+    row: &'r Row,
+    problems: &[Problem],
+    has_spares: bool,
+) -> Result<Vec<Request<'r>>> {
+    let Some(dtype) = row.get("dtype") else { return Ok(Vec::new()) };
+    let product = axes::product(&CONV, row, dtype)?;
+    let rank = row.get("rank").map_or(Ok(2), rank)?;
+    let directions = Direction::ALL.map(|(_, direction)| direction);
+    let allowed = if WITH_GRADIENTS.contains(&product.a) { &directions } else { &directions[..1] };
+    let subject = format!("{} of {}", CONV.noun, product.a);
+    let direction = among((row, "direction"), direction, Direction::name, (&subject, allowed))?;
+
+    let geometries = problems.iter().filter_map(|it| Some((&it.shape[..], it.details::<Geometry>()?)));
+    let (thin, wide): (Vec<(_, &Geometry)>, Vec<_>) =
+        geometries.filter(|(_, it)| it.rank() == rank).partition(|(_, it)| it.suits_direct());
+    let (has_direct, has_tiles) = match row.get("tile") {
+        Some(tile) => (is_direct(tile), !is_direct(tile)),
+        None => (wide.is_empty() || !thin.is_empty(), thin.is_empty() || !wide.is_empty()),
+    };
+
+    let count =
+        KeyValue { code: rank as i64, name: rank.to_string().into(), c: rank.to_string().into() };
+    let keys = [entry::name_key(direction.name()), count];
+    let computation = |tile| Arc::new(Convolution { product, direction, rank, tile }) as _;
+    let mut requests = Vec::new();
+    let has_spares = has_spares && row.get("tile").is_none();
+    if has_tiles || has_spares {
+        let sizes: Vec<_> = wide.iter().map(|(input, it)| direction.sizes(input, it)).collect();
+        let target = |arch| {
+            let (mut target, arch) = Target::of(&product.widened(), arch);
+            target.convolves = true;
+            (target, arch)
+        };
+        let computation = |Tile { m, n, .. }| computation(Some([m, n]));
+        let wanted = Wanted { problems: &sizes, has_usual: has_tiles, has_spares };
+        requests = entry::tiled_requests(row, &product, target, wanted, keys.clone(), computation)?;
+    }
+    if has_direct || has_spares {
+        let direct = direct_request(row, product, keys, computation(None));
+        requests.push(Request { is_spare: !has_direct, ..direct });
+    }
+    Ok(requests)
+}
+
+/// The direct kernel multiplies exactly, and needs no split.
+fn direct_request(
+    row: &Row,
+    product: Product,
+    keys: [KeyValue; 2],
+    computation: Arc<dyn Computation>,
+) -> Request<'_> {
+    let plain = Product { op: Op::Mul, strategy: None, ..product.widened() };
+    let loaded = [plain.a, plain.b];
+    let name = instance::types_name(&plain, loaded);
+    let cpp = format!("ks::conv_direct<ks::mm::{name}>");
+    let kernel = instance::kernel(cpp, "cv::Params", format!("conv_{name}"), "conv/direct.cuh");
+    let types = instance::types(&plain, loaded.map(instance::element));
+    let (bits, value) = (plain.a.bits(), names::dtype_constant(plain.value()));
+    Request {
+        row,
+        archs: row.archs.clone(),
+        keys: entry::key_values(&product, keys, DIRECT),
+        instantiation: instance::configured(kernel, &name, &types, 2),
+        detail: format!("{{{{}}, ks::mm::kDirect, {bits}, {value}, 1, 1, 1, 256, 0}}"),
+        computation: Some(computation),
+        unreachable: None,
+        is_spare: false,
+    }
+}
+
+fn dispatch() -> Dispatch {
+    let named = TENSORS.map(|name| format!("{{\"{name}\", {name}}}")).join(", ");
+    let steps = Steps::Delegated {
+        setup: vec![
+            format!("ks::cv::Call call = {{{{{named}, op, activation}}, direction, geometry}};"),
+            "std::int64_t keys[ks::mm::kKeys];".into(),
+            "KS_TRY(ks::cv::select(ks_entry::kTable, ks_entry::kDetails, call, keys));".into(),
+        ],
+        launch: "ks::cv::launch(call, choice, detail, ks_entry::kCompanions[0], {workspace, workspace_bytes}, stream)".into(),
+        workspace: "ks::cv::workspace(call, choice, detail, workspace_bytes)".into(),
+    };
+    Dispatch {
+        header: "conv/launch.h",
+        keys: entry::keys([("direction", KeyKind::Name), ("rank", KeyKind::Int)]),
+        speed_keys: 1,
+        detail_type: "ks::mm::Detail",
+        sizes: vec!["ks::cv::note_sizes(call, ks_sizes);".into()],
+        steps,
+        compilation: None,
+    }
+}

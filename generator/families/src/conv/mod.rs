@@ -1,0 +1,32 @@
+//! The conv family: convolutions in one to three dimensions, and their gradients.
+
+#[cfg(feature = "check")]
+mod check;
+mod geometry;
+mod lower;
+mod route;
+
+use kernsmith_plan::{Computation, Family};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_plan::Problem;
+pub use self::geometry::Geometry;
+pub use self::route::{Convolution, Direction};
+use crate::common::product::outputs;
+
+impl Convolution {
+    pub const FAMILY: Family = Family { name: "conv", lower: lower::lower };
+}
+
+impl Computation for Convolution {
+    fn dtypes(&self) -> (Dtype, Dtype) {
+        (self.product.a, self.product.out)
+    }
+
+    fn usual_output(&self) -> Dtype {
+        outputs(self.product.a)[0]
+    }
+
+    fn suits(&self, problem: &Problem) -> bool {
+        problem.details::<Geometry>().is_some_and(|geometry| geometry.rank() == self.rank)
+    }
+}

@@ -1,0 +1,280 @@
+//! Lowers an elementwise kernel: its signature, and an instantiation for each row.
+
+use std::sync::Arc;
+
+use heck::ToSnakeCase;
+
+use super::ops::{Implementation, Op};
+use super::{Elementwise, axes};
+use crate::common::formula::{Formula, Function, Term};
+use crate::common::{fused, matrix, problems};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
+use kernsmith_plan::lowering::{Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request};
+use kernsmith_plan::rows::{Row, Rows};
+use kernsmith_plan::{
+    Address, Code, Convention, Dispatch, Key, KeyKind, KeyValue, Param, Role, Signature, Steps,
+    TensorArg, Tensors, names,
+};
+use kernsmith_spec::Kernel;
+
+const MAX_INPUTS: usize = 4;
+
+pub fn lower<'r>(
+    lowering: &mut Lowering,
+    kernel: &Kernel,
+    rows: &'r Rows,
+    diagnostics: &mut Diagnostics,
+) -> Option<Lowered<'r>> {
+    let problems = problems::shapes(kernel, "an elementwise", &["shape", "n"], diagnostics);
+    let is_fused = kernel.expr.is_some() || kernel.inputs.is_some();
+    axes::check_matrix(kernel, is_fused, diagnostics);
+    let mut lowered = if is_fused {
+        lower_fused(lowering, kernel, rows, diagnostics)?
+    } else {
+        lower_ops(lowering, kernel, rows, diagnostics)
+    };
+    lowered.interface.as_mut()?.problems = problems;
+    Some(lowered)
+}
+
+fn lower_ops<'r>(
+    lowering: &mut Lowering,
+    kernel: &Kernel,
+    rows: &'r Rows,
+    diagnostics: &mut Diagnostics,
+) -> Lowered<'r> {
+    let library = &lowering.spec.name.value;
+    let request_for = |row: &'r Row| {
+        let op = row.get("op").and_then(|value| diagnostics.take(axes::op(value)));
+        let dtype = diagnostics.take(axes::dtype(row.get("dtype")?))?;
+        let op = op?;
+        diagnostics.take(matrix::check_pair(op.name, |dtype| op.takes(dtype), dtype, row))?;
+        let Implementation { functor, dtype: shared, uses } = op.implementation(dtype);
+        let formula = op.formula(dtype);
+        let mut instantiation = instantiate(
+            &format!("ks::op::{functor}<{}>", shared.cpp()),
+            format!("{}_{shared}", functor.to_snake_case()),
+            &Formula { input: shared, ..formula.clone() },
+        );
+        instantiation.headers.push("elementwise/ops.cuh");
+        let keys = vec![names::name_key(library, "op", op.name), names::dtype_key(dtype)];
+        Some(request(row, keys, instantiation, formula, &uses))
+    };
+    let requests = rows.kept.iter().filter_map(request_for).collect();
+    for op in Op::all() {
+        diagnostics.take(lowering.label(op.name, kernel.name.span));
+    }
+    let op = lowering.param("op", Op::all().map(|op| op.name));
+    let summary = "Computes `out = op(a, b)` element by element; add and sub scale `b` by `alpha`.";
+    signature(
+        &lowering.spec.name.value,
+        kernel,
+        rows,
+        summary.into(),
+        Some(op),
+        &["a".into(), "b".into()],
+        requests,
+    )
+}
+
+fn lower_fused<'r>(
+    lowering: &mut Lowering,
+    kernel: &Kernel,
+    rows: &'r Rows,
+    diagnostics: &mut Diagnostics,
+) -> Option<Lowered<'r>> {
+    let (Some(inputs), Some(expr)) = (&kernel.inputs, &kernel.expr) else {
+        if !kernel.damaged {
+            let (has, lacks) =
+                if kernel.expr.is_some() { ("expr", "inputs") } else { ("inputs", "expr") };
+            let message = format!("`{}` has `{has}` but no `{lacks}`", kernel.name.value);
+            let remedy = "give both, as in `inputs: [a, b]` and `expr: a * b + 1`";
+            diagnostics.push(Diagnostic::error(kernel.name.span, message, remedy));
+        }
+        return None;
+    };
+    let arguments = diagnostics.take(argument_names(inputs))?;
+    let request_for = |row: &'r Row| {
+        let dtype = diagnostics.take(axes::dtype(row.get("dtype")?))?;
+        let scope = rows.vocabulary.of(row);
+        let formula = fused::check(expr, &inputs.value, dtype, &scope, diagnostics)?;
+        let shared = fused::shared(&formula);
+        let (name, definition) = lowering.shared::<fused::Functors>().define(&shared, &kernel.name.value);
+        let mut instantiation =
+            instantiate(&format!("ks::fused::{name}"), format!("fused_{name}"), &shared);
+        instantiation.support = vec![definition.into()];
+        Some(request(row, vec![names::dtype_key(dtype)], instantiation, formula, &[]))
+    };
+    let requests = rows.kept.iter().filter_map(request_for).collect();
+    let summary =
+        format!("Computes the fused expression `{}` element by element.", kernel.name.value);
+    Some(signature(&lowering.spec.name.value, kernel, rows, summary, None, &arguments, requests))
+}
+
+fn argument_names(inputs: &Spanned<Vec<Spanned<String>>>) -> Result<Vec<String>, Diagnostic> {
+    if !(1..=MAX_INPUTS).contains(&inputs.value.len()) {
+        let message =
+            format!("an expression takes 1 to {MAX_INPUTS} inputs, not {}", inputs.value.len());
+        return Err(Diagnostic::error(
+            inputs.span,
+            message,
+            "put constants in `let`, or split the kernel in two",
+        ));
+    }
+    let mut arguments = Vec::new();
+    for input in &inputs.value {
+        let name = names::argument(&input.value);
+        if arguments.contains(&name) {
+            let message = format!("two inputs would both be called `{name}` in the bindings");
+            return Err(Diagnostic::error(
+                input.span,
+                message,
+                format!("rename `{}`", input.value),
+            ));
+        }
+        arguments.push(name);
+    }
+    Ok(arguments)
+}
+
+fn instantiate(functor: &str, stem: String, formula: &Formula) -> Instantiation {
+    let dtype = formula.input;
+    let math = if dtype.is_complex() { "elementwise/complex.cuh" } else { "elementwise/math.cuh" };
+    let long_calls: u32 = formula.locals.iter().chain([&formula.result]).map(long_calls).sum();
+    let cpp = format!("ks::elementwise<{functor}>");
+    Instantiation {
+        definition: format!("template __global__ void {cpp}(ks::ew::Params<{}>);", formula.inputs),
+        address: Some(Address::Kernel(format!("&{cpp}"))),
+        context: Arc::default(),
+        declaration: None,
+        check: None,
+        cpp,
+        code: Code::Family,
+        stem,
+        headers: vec!["elementwise/kernel.cuh", math, "instance.h"],
+        support: Vec::new(),
+        cost: 1 + long_calls * if dtype.is_complex() { 3 } else { 1 },
+        likeness: Some((dtype.bits(), dtype)),
+    }
+}
+
+/// Counts the calls that expand to a routine rather than to a few instructions.
+fn long_calls(term: &Term) -> u32 {
+    use Function::*;
+    let Term::Call(function, arguments) = term else { return 0 };
+    let is_short = matches!(
+        function,
+        Add | Sub
+            | Mul
+            | Fma
+            | Neg
+            | Abs
+            | Min
+            | Max
+            | And
+            | Or
+            | Xor
+            | Not
+            | Shl
+            | Shr
+            | Eq
+            | Ne
+            | Lt
+            | Le
+            | Gt
+            | Ge
+            | Select
+    );
+    u32::from(!is_short) + arguments.iter().map(long_calls).sum::<u32>()
+}
+
+fn request<'r>(
+    row: &'r Row,
+    keys: Vec<KeyValue>,
+    instantiation: Instantiation,
+    formula: Formula,
+    uses: &[&str],
+) -> Request<'r> {
+    let uses: Vec<String> = if uses.is_empty() { &["kPlain"] } else { uses }
+        .iter()
+        .map(|name| format!("ks::ew::{name}"))
+        .collect();
+    let detail = format!("{{{}, {}}}", names::dtype_constant(formula.output), uses.join(" | "));
+    Request {
+        row,
+        archs: row.archs.clone(),
+        keys,
+        instantiation,
+        detail,
+        computation: Some(Arc::new(Elementwise(formula))),
+        unreachable: None,
+        is_spare: false,
+    }
+}
+
+/// A kernel with an `op` also takes `alpha`.
+fn signature<'r>(
+    library: &str,
+    kernel: &Kernel,
+    rows: &Rows,
+    summary: String,
+    op: Option<Param>,
+    inputs: &[String],
+    requests: Vec<Request<'r>>,
+) -> Lowered<'r> {
+    let arg = |name: &str, role| TensorArg { name: name.into(), role };
+    let mut args = vec![arg("out", Role::Output)];
+    args.extend(inputs.iter().map(|name| arg(name, Role::Input)));
+    args.extend(op.as_ref().map(|_| arg("alpha", Role::OptionalScalar)));
+
+    let named = |name: &str| format!("{{\"{name}\", {name}}}");
+    let call = format!(
+        "const ks::ew::Call call = {{{}, {}, {{{}}}, {}}};",
+        named("out"),
+        inputs.len(),
+        inputs.iter().map(|name| named(name)).collect::<Vec<_>>().join(", "),
+        if op.is_some() { named("alpha") } else { "{}".into() },
+    );
+    let key = |name: &str, kind| Key { name: name.into(), kind };
+    let op_key = op.as_ref().map(|op| key(&op.name, KeyKind::Name));
+    let keys: Vec<Key> = op_key.into_iter().chain([key("dtype", KeyKind::Dtype)]).collect();
+    let key_names: Vec<&str> = keys.iter().map(|key| key.name.as_str()).collect();
+    let steps = Steps::Delegated {
+        setup: vec![
+            call,
+            "ks_dtype dtype;".into(),
+            "KS_TRY(ks::ew::input_dtype(call, &dtype));".into(),
+            format!("const std::int64_t keys[] = {{{}}};", key_names.join(", ")),
+        ],
+        launch: "ks::ew::launch(call, dtype, choice, detail, stream)".into(),
+        workspace: "ks::ew::workspace(call, dtype, choice, detail, workspace_bytes)".into(),
+    };
+    let interface = Interface {
+        doc: vec![
+            summary,
+            "Inputs broadcast to the shape of `out`, and may be host scalars.".into(),
+        ],
+        params: op.into_iter().collect(),
+        signature: Signature::Tensors(Tensors {
+            args,
+            declared: matrix::declared_dtypes(kernel, rows),
+            convention: Convention::Broadcast,
+            extras: Vec::new(),
+            workspace_symbol: names::workspace_symbol(library, &kernel.name.value),
+        }),
+        dispatch: Dispatch {
+            header: "elementwise/launch.h",
+            keys,
+            speed_keys: 0,
+            detail_type: "ks::ew::Detail",
+            sizes: vec![r#"ks_sizes.shape("shape", out);"#.into()],
+            steps,
+            compilation: None,
+        },
+        helpers: vec!["elementwise/launch_impl.h"],
+        companions: Vec::new(),
+        tunable: Err(ONE_INSTANCE),
+        problems: Vec::new(),
+    };
+    Lowered { interface: Some(interface), requests }
+}

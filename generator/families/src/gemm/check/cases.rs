@@ -1,0 +1,117 @@
+//! The calls that `verify` makes on a GEMM: sizes around its tile, in every alignment.
+
+use std::fmt;
+
+use fastrand::Rng;
+use kernsmith_spec::dtype::Dtype;
+use crate::gemm::Gemm;
+use crate::common::product::Layout;
+
+use crate::common::product::check::{Operands, long_sums};
+use kernsmith_harness::View;
+
+const RANDOM_CASES: usize = 20;
+
+pub struct Case {
+    /// batch, m, n and k.
+    pub sizes: [i64; 4],
+    pub operands: Operands,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.operands.fmt(formatter)
+    }
+}
+
+/// Its rows, or its columns, are padded to a multiple of `multiple` elements.
+fn padded(shape: &[i64], is_row_major: bool, multiple: i64) -> View {
+    let (last, mut strides) = (shape.len() - 1, vec![1; shape.len()]);
+    let (inner, outer) = if is_row_major { (last, last - 1) } else { (last - 1, last) };
+    strides[outer] = (shape[inner].max(1) + multiple - 1) / multiple * multiple;
+    if last == 2 {
+        strides[0] = strides[outer] * shape[outer].max(1);
+    }
+    View { shape: shape.into(), strides, skew: 0 }
+}
+
+/// Aligned half of the time. Otherwise it is unpadded, offset, or contiguous along neither axis.
+fn awkward(shape: &[i64], is_row_major: bool, dtype: Dtype, rng: &mut Rng) -> View {
+    let (per_chunk, per_byte) =
+        (128 / i64::from(dtype.bits()), (8 / i64::from(dtype.bits())).max(1));
+    match rng.u8(..8) {
+        0 => padded(shape, is_row_major, 1),
+        1 => padded(shape, is_row_major, per_chunk / 2),
+        2 => padded(shape, is_row_major, per_byte).skewed(per_byte * rng.i64(1..4)),
+        3 => {
+            let view = padded(shape, is_row_major, 1);
+            View { strides: view.strides.iter().map(|stride| stride * 2).collect(), ..view }
+        }
+        _ => padded(shape, is_row_major, per_chunk * rng.i64(1..3)),
+    }
+}
+
+impl Case {
+    /// The plain product of contiguous matrices. A layout that is left open is the fastest.
+    pub fn dense(route: &Gemm, sizes @ [batch, m, n, k]: [i64; 4]) -> Case {
+        let shape = |rows, columns| {
+            if batch == 1 { vec![rows, columns] } else { vec![batch, rows, columns] }
+        };
+        let per_byte = (8 / i64::from(route.product.a.bits())).max(1);
+        let a = padded(&shape(m, k), !route.product.is_across_k(0), per_byte);
+        let b = padded(&shape(k, n), route.product.is_across_k(1), per_byte);
+        Case { sizes, operands: Operands::plain([View::dense(&shape(m, n)), a, b]) }
+    }
+
+    fn random(route: &Gemm, sizes @ [batch, m, n, _]: [i64; 4], rng: &mut Rng) -> Case {
+        let (product, dense) = (&route.product, Case::dense(route, sizes).operands);
+        let shared = (batch > 1).then(|| rng.usize(..4));
+        let [a, b] = [(0, &dense.a), (1, &dense.b)].map(|(side, view)| {
+            let layout = product.layouts[side];
+            let is_row_major =
+                if layout == Layout::Any { rng.bool() } else { layout == Layout::Row };
+            awkward(&view.shape[usize::from(shared == Some(side))..], is_row_major, product.a, rng)
+        });
+        let like_out = |rng: &mut Rng| awkward(&dense.out.shape, rng.u8(..5) > 0, product.out, rng);
+        let vector = |rng: &mut Rng| match rng.u8(..6) {
+            0 => View::dense(&[]),
+            1 if batch > 1 => View::random(&[batch, 1, n], rng),
+            1..4 => View::random(&[n], rng),
+            _ => View::random(&[m, 1], rng),
+        };
+        let operands =
+            Operands::plain([like_out(rng), a, b]).with_random_terms(like_out, vector, rng);
+        Case { sizes, operands: operands.sometimes_split(product.a, 3, rng) }
+    }
+}
+
+pub fn cases(route: &Gemm, rng: &mut Rng) -> Vec<Case> {
+    let ([m, n], slice) = (route.tile, 1024 / i64::from(route.product.a.bits()));
+    let plain = [
+        [1, 0, 5, 7],
+        [0, 3, 5, 7],
+        [1, 9, 16, 0],
+        [1, 1, 105, 107],
+        [1, 24, 40, 16],
+        [1, 24, 40, 100],
+        [1, m, n, slice],
+        [1, 2 * m + 16, n + 16, 14 * slice],
+        // Several tiles for each block, and more than one band of them.
+        [1, 2064 + m, 33 * n, slice + 16],
+    ];
+    let mut cases: Vec<Case> = plain.map(|sizes| Case::dense(route, sizes)).into();
+    cases.push(Case::random(route, [2, 70, 48, 0], rng));
+    for (fill, k) in long_sums(&route.product) {
+        let Case { sizes, operands } = Case::dense(route, [1, 3, 8, k]);
+        cases.push(Case { sizes, operands: operands.filled(fill, &route.product) });
+    }
+    for _ in 0..RANDOM_CASES {
+        let mut extent = |most: i64, round: i64| match rng.i64(1..=most) {
+            extent if rng.bool() => (extent + round - 1) / round * round,
+            extent => extent,
+        };
+        let [m, n, k] = [extent(2 * m + 40, 16), extent(n + 80, 16), extent(3 * slice, slice / 8)];
+        cases.push(Case::random(route, [[1, 1, 3][rng.usize(..3)], m, n, k], rng));
+    }
+    cases
+}

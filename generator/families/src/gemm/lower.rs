@@ -1,0 +1,207 @@
+//! Lowers a gemm kernel: its signature, and for each row an instance per kind of GPU and tile.
+
+use std::sync::Arc;
+
+use crate::common::product::axes::{self, Family, Result};
+use crate::common::product::{INPUTS, Layout, Op};
+use super::Gemm;
+use crate::common::product::tile_axes::Wanted;
+use crate::common::product::tiles::{Sizes, Target, Tile};
+use crate::common::product::{entry, instance};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::expr::Value;
+use crate::common::matrix::{self, Rules};
+use kernsmith_plan::lowering::{Interface, Lowered, Lowering, Request};
+use kernsmith_plan::rows::{Row, Rows};
+use kernsmith_plan::{
+    Convention, Dispatch, KeyKind, Problem, Role, Signature, Steps, TensorArg, Tensors, names,
+};
+use kernsmith_spec::{self as spec, Kernel};
+
+const GEMM: Family = Family { noun: "a GEMM", inputs: &INPUTS };
+
+const RULES: Rules = Rules {
+    needed: &["dtype"],
+    optional: &[
+        "dtype_b",
+        "out",
+        "a",
+        "b",
+        "op",
+        "activation",
+        "strategy",
+        "tile",
+        "stages",
+        "cluster",
+    ],
+    example: "{dtype: [f16], a: [row], b: [col]}",
+    has_expressions: false,
+    check: |axis, value| axes::check(&GEMM, axis, value),
+};
+
+const ARGS: [(&str, Role); 7] = [
+    ("out", Role::Output),
+    ("a", Role::Input),
+    ("b", Role::Input),
+    ("c", Role::Input),
+    ("alpha", Role::Input),
+    ("beta", Role::Input),
+    ("bias", Role::Input),
+];
+
+const DOC: [&str; 2] = [
+    "Computes `out = activation(alpha * a @ b + beta * c + bias)`, for matrices or batches.",
+    "The last four are optional. alpha and beta are host scalars, or vectors as bias is.",
+];
+
+const PACK_DOC: &str = "Copies `x` into `out`, to transpose, pad or split an operand once, or to pack or unpack i4, u4 or b1.";
+
+/// The host code behind an entry point.
+struct Launcher {
+    header: &'static str,
+    helpers: &'static [&'static str],
+    launch: &'static str,
+    workspace: &'static str,
+    pack: &'static str,
+}
+
+const PLAIN: Launcher = Launcher {
+    header: "gemm/launch.h",
+    helpers: &["gemm/launch_impl.h"],
+    launch: "ks::mm::launch(call, choice, detail, ks_entry::kCompanions[0], {workspace, workspace_bytes}, stream)",
+    workspace: "ks::mm::workspace(call, choice, detail, workspace_bytes)",
+    pack: r#"ks::mm::pack(ks_entry::kCompanions[0], {"out", out}, {"x", x}, stream)"#,
+};
+
+const WITH_I16: Launcher = Launcher {
+    header: "conv/gemm.h",
+    helpers: &["gemm/launch_impl.h", "conv/gemm_impl.h"],
+    launch: "ks::cv::gemm_launch(call, choice, detail, ks_entry::kCompanions, {workspace, workspace_bytes}, stream)",
+    workspace: "ks::cv::gemm_workspace(call, choice, detail, workspace_bytes)",
+    pack: r#"ks::cv::gemm_pack(ks_entry::kCompanions, {"out", out}, {"x", x}, stream)"#,
+};
+
+pub fn lower<'r>(
+    lowering: &mut Lowering,
+    kernel: &Kernel,
+    rows: &'r Rows,
+    diagnostics: &mut Diagnostics,
+) -> Option<Lowered<'r>> {
+    matrix::check(kernel, &RULES, diagnostics);
+    matrix::refuse_keys(kernel, &["inputs", "expr", "identity"], "a gemm kernel", diagnostics);
+    let problems: Vec<Problem> =
+        kernel.problems.iter().filter_map(|it| diagnostics.take(problem(it))).collect();
+    let sizes: Vec<Sizes> = problems.iter().filter_map(|it| it.shape[..].try_into().ok()).collect();
+    let wanted =
+        Wanted { problems: &sizes, has_usual: true, has_spares: lowering.spec.wants_spares() };
+    let requests = entry::all_requests(rows, |row| requests_of(row, wanted), diagnostics);
+    entry::label(lowering, kernel, &Layout::ALL.map(|(name, _)| name), &requests, diagnostics);
+
+    let declared = entry::declared(&GEMM, kernel, rows);
+    let has_i16 = declared.contains(&Dtype::I16)
+        || requests.iter().any(|request| request.keys[2].code == i64::from(Dtype::I16.code()));
+    let launcher = if has_i16 { WITH_I16 } else { PLAIN };
+    let (library, name) = (&lowering.spec.name.value, &kernel.name.value);
+    let interface = Interface {
+        doc: DOC.map(String::from).into(),
+        params: entry::params(lowering, &Op::ALL.map(|(_, op)| op)),
+        signature: Signature::Tensors(Tensors {
+            args: ARGS.map(|(name, role)| TensorArg { name: name.into(), role }).into(),
+            declared,
+            convention: Convention::Gemm,
+            workspace_symbol: names::workspace_symbol(library, name),
+            extras: entry::extras(
+                library,
+                name,
+                PACK_DOC,
+                launcher.pack,
+                "ks::mm::force_tile(tile)",
+            ),
+        }),
+        dispatch: dispatch(&launcher),
+        helpers: launcher.helpers.into(),
+        companions: [instance::packer()]
+            .into_iter()
+            .chain(has_i16.then(instance::copier))
+            .collect(),
+        problems,
+        tunable: Ok(Box::new(problem)),
+    };
+    Some(Lowered { interface: Some(interface), requests })
+}
+
+fn requests_of<'r>(row: &'r Row, wanted: Wanted) -> Result<Vec<Request<'r>>> {
+    let Some(dtype) = row.get("dtype") else { return Ok(Vec::new()) };
+    let product = axes::product(&GEMM, row, dtype)?;
+    let layouts = product.layouts.map(|layout| entry::name_key(layout.name()));
+    let computation = |Tile { m, n, .. }| Arc::new(Gemm { product, tile: [m, n] }) as _;
+    entry::tiled_requests(
+        row,
+        &product,
+        |arch| Target::of(&product, arch),
+        wanted,
+        layouts,
+        computation,
+    )
+}
+
+fn dispatch(launcher: &Launcher) -> Dispatch {
+    let named = ARGS.map(|(name, _)| format!("{{\"{name}\", {name}}}")).join(", ");
+    let steps = Steps::Delegated {
+        setup: vec![
+            format!("const ks::mm::Call call = {{{named}, op, activation}};"),
+            "std::int64_t keys[ks::mm::kKeys];".into(),
+            "KS_TRY(ks::mm::select(ks_entry::kTable, ks_entry::kDetails, call, keys));".into(),
+        ],
+        launch: launcher.launch.into(),
+        workspace: launcher.workspace.into(),
+    };
+    Dispatch {
+        header: launcher.header,
+        keys: entry::keys([("a", KeyKind::Name), ("b", KeyKind::Name)]),
+        speed_keys: 1,
+        detail_type: "ks::mm::Detail",
+        sizes: vec!["ks::mm::note_sizes(call, ks_sizes);".into()],
+        steps,
+        compilation: None,
+    }
+}
+
+fn problem(written: &spec::Problem) -> Result<Problem> {
+    const SIZES: [&str; 4] = ["batch", "m", "n", "k"];
+    const REMEDY: &str = "write `{m: 4096, n: 4096, k: 4096}`, with a `batch` if you like";
+    let mut shape = [Some(1), None, None, None];
+    for (key, size) in &written.sizes {
+        let Some(index) = SIZES.iter().position(|name| *name == key.value) else {
+            let message = format!("a gemm problem has no size `{}`", key.value);
+            return Err(Diagnostic::error(key.span, message, REMEDY));
+        };
+        let Value::Int(extent @ 0..0x8000_0000) = size.value else {
+            return Err(Diagnostic::error(
+                size.span,
+                format!("`{}` is not an extent below 2^31", size.value),
+                REMEDY,
+            ));
+        };
+        shape[index] = Some(extent);
+    }
+    let missing =
+        |name| Diagnostic::error(written.span, format!("this problem has no `{name}`"), REMEDY);
+    let shape =
+        shape.into_iter().zip(SIZES).map(|(extent, name)| extent.ok_or_else(|| missing(name)));
+    let shape = shape.collect::<Result<Vec<i64>>>()?;
+    if shape.iter().map(|&extent| extent.max(1) as f64).product::<f64>() > 2_f64.powi(56) {
+        return Err(Diagnostic::error(
+            written.span,
+            "this problem is too large",
+            "keep it to 2^56 products",
+        ));
+    }
+    Ok(Problem {
+        coordinates: shape.clone(),
+        shape,
+        written: written.clone(),
+        ..Problem::default()
+    })
+}

@@ -1,0 +1,31 @@
+//! The gemm family: products of matrices, or of batches of them.
+
+#[cfg(feature = "check")]
+mod check;
+mod lower;
+
+use kernsmith_plan::{Computation, Family};
+use kernsmith_spec::dtype::Dtype;
+
+use crate::common::product::{Product, outputs};
+
+/// A product on one tile.
+#[derive(Clone, Debug)]
+pub struct Gemm {
+    pub product: Product,
+    pub tile: [i64; 2],
+}
+
+impl Gemm {
+    pub const FAMILY: Family = Family { name: "gemm", lower: lower::lower };
+}
+
+impl Computation for Gemm {
+    fn dtypes(&self) -> (Dtype, Dtype) {
+        (self.product.a, self.product.out)
+    }
+
+    fn usual_output(&self) -> Dtype {
+        outputs(self.product.a)[0]
+    }
+}

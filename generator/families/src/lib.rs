@@ -1,0 +1,38 @@
+//! The built-in families. Each folder says what one accepts, lowers it to the plan, and holds its
+//! host reference. What several share is in `common`.
+//!
+//! This crate serves the `kernsmith` crate, macros and command, and changes without notice.
+
+pub mod common;
+pub mod compact;
+pub mod conv;
+pub mod elementwise;
+pub mod gemm;
+pub mod scan;
+
+use kernsmith_plan::Family;
+
+/// Takes each family's type of `Computation`.
+macro_rules! families {
+    ($($computation:ty),* $(,)?) => {
+        pub const ALL: &[Family] = &[$(<$computation>::FAMILY),*];
+
+        /// What checks and times the route that has this computation.
+        #[cfg(feature = "check")]
+        pub fn host_reference(
+            computation: &dyn kernsmith_plan::Computation,
+        ) -> &dyn kernsmith_harness::HostReference {
+            let any: &dyn std::any::Any = computation;
+            $(if let Some(own) = any.downcast_ref::<$computation>() {
+                return own;
+            })*
+            unreachable!("{computation:?} is of no family in the list")
+        }
+    };
+}
+
+families![elementwise::Elementwise, scan::Scan, compact::Compaction, gemm::Gemm, conv::Convolution];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    ALL.iter().map(|family| family.name)
+}

@@ -1,0 +1,100 @@
+//! The operators of a scan, and the dtypes that each takes.
+
+use kernsmith_spec::dtype::{Class, Dtype};
+use crate::common::formula::Formula;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    Sum,
+    Prod,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Logsumexp,
+}
+
+#[derive(Clone, Debug)]
+pub enum Operator {
+    BuiltIn(Op),
+    /// Both are formulas over the output's dtype.
+    Own {
+        combine: Formula,
+        identity: Formula,
+    },
+}
+
+/// Each input is converted to the output's dtype, and combined in that dtype's arithmetic.
+#[derive(Clone, Debug)]
+pub struct Scan {
+    pub operator: Operator,
+    pub input: Dtype,
+    pub output: Dtype,
+}
+
+impl Op {
+    pub const ALL: [(&str, Op); 8] = [
+        ("sum", Op::Sum),
+        ("prod", Op::Prod),
+        ("min", Op::Min),
+        ("max", Op::Max),
+        ("and", Op::And),
+        ("or", Op::Or),
+        ("xor", Op::Xor),
+        ("logsumexp", Op::Logsumexp),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Op::ALL[self as usize].0
+    }
+
+    pub fn takes(self, dtype: Dtype) -> bool {
+        match self {
+            Op::Sum | Op::Prod => true,
+            Op::Min | Op::Max => !dtype.is_complex(),
+            Op::And | Op::Or | Op::Xor => dtype == Dtype::Bool || dtype.is_integer(),
+            Op::Logsumexp => dtype.is_float(),
+        }
+    }
+
+    /// The output for a caller who names none. Sums and products of bools and of narrow integers
+    /// would soon wrap, so they are i64, as in PyTorch.
+    pub(super) fn usual_output(self, input: Dtype) -> Dtype {
+        let is_narrow = input == Dtype::Bool || input.is_integer() && input.bits() < 32;
+        if is_narrow && matches!(self, Op::Sum | Op::Prod) { Dtype::I64 } else { input }
+    }
+
+    /// The outputs that a row without an `out` axis builds. An integer keeps its own dtype among
+    /// them, for a caller who passes such an output.
+    pub(super) fn default_outputs(self, input: Dtype) -> Vec<Dtype> {
+        match self.usual_output(input) {
+            usual if usual == input || input == Dtype::Bool => vec![usual],
+            usual => vec![input, usual],
+        }
+    }
+
+    /// The operator and the output dtype whose machine code serves this pair.
+    pub(super) fn shared(self, output: Dtype) -> (Op, Dtype) {
+        match self {
+            Op::Min if output == Dtype::Bool => (Op::And, output),
+            Op::Max if output == Dtype::Bool => (Op::Or, output),
+            Op::Min | Op::Max => (self, output),
+            _ if output.class() == Class::Signed => (self, output.unsigned()),
+            _ => (self, output),
+        }
+    }
+}
+
+/// Whether `wide` is of the same kind, and holds every value of `narrow`.
+pub(super) fn widens(narrow: Dtype, wide: Dtype) -> bool {
+    let is_wider = wide.bits() > narrow.bits();
+    match narrow.class() {
+        _ if narrow == wide => true,
+        Class::Bool => wide.is_integer(),
+        Class::Signed => is_wider && wide.class() == Class::Signed,
+        Class::Unsigned => is_wider && wide.is_integer(),
+        Class::Complex => is_wider && wide.is_complex(),
+        _ => is_wider && wide.is_float(),
+    }
+}

@@ -1,0 +1,195 @@
+//! What has been found so far, a line at a time, so that an interrupted run can resume.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::folder::JOURNAL;
+use kernsmith::atomic;
+
+const VERSION: u32 = 1;
+
+/// The first line. Times hold only for one library on one kind of GPU.
+#[derive(Deserialize, Serialize)]
+struct Heading {
+    version: u32,
+    library: String,
+    device: String,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finding {
+    /// A family's candidate was right on `verify`'s cases.
+    Verified { candidate: String },
+    /// `candidate` may also come from `on_problem`.
+    Skipped { candidate: String, fault: Fault },
+    /// By choice. Empty if `select` gives this problem to another request.
+    Timed { request: String, problem: String, seconds: BTreeMap<String, f64> },
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    NotCompiled(String),
+    Crashed(String),
+    /// For this many seconds.
+    Hung(u64),
+    Refused(String),
+    Wrong(String),
+    /// Of a whole request on one problem, with the reason that it has no reference.
+    Unchecked(String),
+}
+
+/// Names a candidate, or a request, that is skipped on one problem only.
+pub fn on_problem(name: &str, problem: &str) -> String {
+    format!("{name} on {problem}")
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Fault::NotCompiled(error) => write!(formatter, "it does not compile: {error}"),
+            Fault::Crashed(how) => write!(formatter, "it crashed: {how}"),
+            Fault::Hung(seconds) => {
+                write!(formatter, "it hung: no answer in {seconds} s (--timeout)")
+            }
+            Fault::Refused(why) => write!(formatter, "it was refused: {why}"),
+            Fault::Wrong(how) => write!(formatter, "it is wrong: {how}"),
+            Fault::Unchecked(why) => write!(formatter, "no candidate can be checked: {why}"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub verified: BTreeSet<String>,
+    pub skipped: BTreeMap<String, Fault>,
+    timed: BTreeMap<String, BTreeMap<String, BTreeMap<String, f64>>>,
+}
+
+impl Findings {
+    pub fn times(&self, request: &str, problem: &str) -> Option<&BTreeMap<String, f64>> {
+        self.timed.get(request)?.get(problem)
+    }
+
+    pub fn add(&mut self, finding: Finding) {
+        match finding {
+            Finding::Verified { candidate } => drop(self.verified.insert(candidate)),
+            Finding::Skipped { candidate, fault } => drop(self.skipped.insert(candidate, fault)),
+            Finding::Timed { request, problem, seconds } => {
+                drop(self.timed.entry(request).or_default().insert(problem, seconds))
+            }
+        }
+    }
+
+    pub fn read(folder: &Path) -> Result<Findings> {
+        Ok(read(&folder.join(JOURNAL))?.into_iter().flat_map(|(_, lines)| lines).collect())
+    }
+}
+
+impl FromIterator<Finding> for Findings {
+    fn from_iter<I: IntoIterator<Item = Finding>>(lines: I) -> Self {
+        let mut findings = Findings::default();
+        lines.into_iter().for_each(|finding| findings.add(finding));
+        findings
+    }
+}
+
+pub struct Journal {
+    /// The file held times of other code or of another GPU, which are not used.
+    pub has_dropped_times: bool,
+    pub device: String,
+    pub findings: Findings,
+    path: PathBuf,
+}
+
+impl Journal {
+    pub fn exists(folder: &Path) -> bool {
+        folder.join(JOURNAL).exists()
+    }
+
+    /// `library` is its digest. Without a `device`, that of the earlier times will do, and nothing
+    /// is written.
+    pub fn open(
+        folder: &Path,
+        library: &str,
+        device: Option<&str>,
+        timeout: u32,
+    ) -> Result<Journal> {
+        let path = folder.join(JOURNAL);
+        let (mut earlier, mut has_dropped_times) = (read(&path)?, false);
+        earlier.take_if(|(heading, _)| {
+            has_dropped_times = heading.library != library || device.is_some_and(|it| it != heading.device);
+            has_dropped_times
+        });
+        let fresh = || Heading {
+            version: VERSION,
+            library: library.into(),
+            device: device.unwrap_or_default().into(),
+        };
+        let (heading, mut lines) = earlier.unwrap_or_else(|| (fresh(), Vec::new()));
+        if device.is_some() {
+            forget_short_waits(&mut lines, timeout);
+            let mut text = serde_json::to_string(&heading)? + "\n";
+            for line in &lines {
+                text += &(serde_json::to_string(line)? + "\n");
+            }
+            atomic::write(&path, text.as_bytes())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(Journal { device: heading.device, findings: lines.into_iter().collect(), has_dropped_times, path })
+    }
+
+    pub fn add(&mut self, finding: Finding) -> Result<()> {
+        let line = serde_json::to_string(&finding)? + "\n";
+        let file = File::options().append(true).open(&self.path);
+        file.and_then(|mut file| file.write_all(line.as_bytes()))
+            .with_context(|| format!("cannot write {}", self.path.display()))?;
+        self.findings.add(finding);
+        Ok(())
+    }
+}
+
+/// A longer timeout gives a candidate that hung another try, beside its rivals.
+fn forget_short_waits(lines: &mut Vec<Finding>, timeout: u32) {
+    let is_short = |line: &mut Finding| matches!(line, Finding::Skipped { fault: Fault::Hung(seconds), .. } if *seconds < timeout.into());
+    let retried: Vec<Finding> = lines.extract_if(.., is_short).collect();
+    lines.retain(|line| {
+        let Finding::Timed { request, .. } = line else { return true };
+        let is_rival = |it: &Finding| matches!(it, Finding::Skipped { candidate, .. } if candidate.starts_with(&format!("{request}/")));
+        !retried.iter().any(is_rival)
+    });
+}
+
+/// A last line without its end was being written when a run was killed.
+fn read(path: &Path) -> Result<Option<(Heading, Vec<Finding>)>> {
+    if !path.exists() {
+        return Ok(None);
+    }
+    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut lines =
+        bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n")).zip(1..);
+    let damaged = |number: usize| {
+        format!("{}:{number} is damaged; delete the file, to time everything again", path.display())
+    };
+    let Some((first, _)) = lines.next() else { return Ok(None) };
+    let heading: Heading = serde_json::from_slice(first).with_context(|| damaged(1))?;
+    if heading.version != VERSION {
+        bail!("{} is from a newer Kernsmith; upgrade, or delete it", path.display());
+    }
+    let findings = lines.map(|(line, number)| {
+        match serde_json::from_slice(line).with_context(|| damaged(number))? {
+            Finding::Timed { seconds, .. } if seconds.values().any(|&it| it <= 0.0) => {
+                bail!(damaged(number))
+            }
+            finding => Ok(finding),
+        }
+    });
+    Ok(Some((heading, findings.collect::<Result<_>>()?)))
+}

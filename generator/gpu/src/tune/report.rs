@@ -1,0 +1,290 @@
+//! The choice, with the times and sizes behind it: as JSON, and as a tuning file's entries.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, ensure};
+use kernsmith_plan::Plan;
+use kernsmith_spec::{self as spec, Tuned, Tuning, kernel_of, sorted_label};
+use serde::Serialize;
+
+use super::candidates::Candidates;
+use super::choose::{self, Frontier, Goal, Table, Times};
+use super::jobs;
+use super::journal::{Fault, Findings, Journal};
+use indicatif::HumanCount;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub name: String,
+    pub device: String,
+    /// In words.
+    pub goal: String,
+    pub chosen: Set,
+    pub candidate_kernels: usize,
+    pub candidate_bytes: u64,
+    /// Speeds are of the recorded calls together. Otherwise they are geometric means.
+    pub weighted: bool,
+    /// No better choice exists.
+    pub proven: bool,
+    pub requests: Vec<Request>,
+    /// The fastest set at each size.
+    pub frontier: Vec<Set>,
+    /// Each kernel that can run all the problems alone.
+    #[serde(skip)]
+    pub singles: Vec<(String, Set)>,
+    pub skipped: Vec<Skipped>,
+    /// The kernels whose choices hold only for their own problems.
+    #[serde(skip)]
+    pub guarded: BTreeSet<String>,
+    #[serde(serialize_with = "lossy")]
+    pub tuning_file: PathBuf,
+    #[serde(serialize_with = "lossy")]
+    pub html: PathBuf,
+}
+
+fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+/// Speeds are fractions of the best candidate's on each problem.
+#[derive(Serialize)]
+pub struct Set {
+    pub kernels: usize,
+    pub bytes: u64,
+    pub speed: f64,
+    pub worst_speed: f64,
+}
+
+#[derive(Serialize)]
+pub struct Request {
+    pub request: String,
+    pub arch: String,
+    /// Those that were not skipped.
+    pub candidates: Vec<Candidate>,
+    pub problems: Vec<Problem>,
+    #[serde(skip)]
+    sm: u16,
+}
+
+#[derive(Serialize)]
+pub struct Candidate {
+    pub choice: String,
+    pub bytes: u64,
+    pub chosen: bool,
+    #[serde(skip)]
+    instance: usize,
+}
+
+#[derive(Serialize)]
+pub struct Problem {
+    pub problem: String,
+    pub calls: Option<u64>,
+    pub choice: String,
+    pub seconds: f64,
+    pub best_seconds: f64,
+    pub candidate_seconds: BTreeMap<String, f64>,
+    #[serde(skip)]
+    written: spec::Problem,
+}
+
+#[derive(Serialize)]
+pub struct Skipped {
+    pub candidate: String,
+    pub reason: String,
+}
+
+impl Request {
+    /// With nothing chosen yet.
+    fn new(request: &jobs::Request, bytes: &[u64], findings: &Findings) -> Request {
+        let survivors =
+            request.candidates.iter().filter(|it| !findings.skipped.contains_key(&it.name));
+        let candidate = |it: &jobs::Candidate| Candidate {
+            choice: it.choice.clone(),
+            bytes: bytes[it.route.instance],
+            chosen: false,
+            instance: it.route.instance,
+        };
+        let candidates: Vec<Candidate> = survivors.map(candidate).collect();
+        let problems = request.problems.iter().filter_map(|(text, problem)| {
+            let mut times = findings.times(&request.name, text)?.clone();
+            times.retain(|choice, _| candidates.iter().any(|it| it.choice == *choice));
+            Some(Problem {
+                problem: text.clone(),
+                calls: problem.written.calls.get(&request.name).copied(),
+                choice: String::new(),
+                seconds: 0.0,
+                best_seconds: times.values().copied().reduce(f64::min)?,
+                candidate_seconds: times,
+                written: problem.written.clone(),
+            })
+        });
+        let (problems, sm) = (problems.collect(), request.sm());
+        Request {
+            request: request.name.clone(),
+            arch: format!("sm_{sm}"),
+            candidates,
+            problems,
+            sm,
+        }
+    }
+
+    fn times(&self, problem: &Problem) -> Times {
+        let timed =
+            |it: &Candidate| Some((it.instance, *problem.candidate_seconds.get(&it.choice)?));
+        Times { calls: problem.calls, seconds: self.candidates.iter().filter_map(timed).collect() }
+    }
+
+    fn take(&mut self, kernels: &[usize]) {
+        for problem in &mut self.problems {
+            let built = self.candidates.iter_mut().filter(|it| kernels.contains(&it.instance));
+            let timed =
+                built.filter_map(|it| Some((*problem.candidate_seconds.get(&it.choice)?, it)));
+            let (seconds, fastest) = timed
+                .min_by(|one, other| one.0.total_cmp(&other.0))
+                .expect("a choice runs every problem");
+            (problem.seconds, problem.choice, fastest.chosen) =
+                (seconds, fastest.choice.clone(), true);
+        }
+    }
+}
+
+impl Set {
+    fn of(table: &Table, kernels: &[usize]) -> Option<Set> {
+        let speeds = table.problems.iter().filter_map(|it| Some(it.best() / it.among(kernels)?.1));
+        let bytes = kernels.iter().map(|&kernel| table.bytes[kernel]).sum();
+        Some(Set {
+            kernels: kernels.len(),
+            bytes,
+            speed: table.speed(kernels)?,
+            worst_speed: speeds.fold(1.0, f64::min),
+        })
+    }
+}
+
+impl Report {
+    pub fn new(
+        all: &Candidates,
+        jobs: &[jobs::Request],
+        journal: &Journal,
+        goal: Goal,
+        (tuning_file, html): (PathBuf, PathBuf),
+    ) -> Result<Report> {
+        let (bytes, findings) = (&all.index.bytes, &journal.findings);
+        let mut requests: Vec<Request> =
+            jobs.iter().map(|it| Request::new(it, bytes, findings)).collect();
+        let problems =
+            requests.iter().flat_map(|request| request.problems.iter().map(|it| request.times(it)));
+        let table = Table { bytes: bytes.clone(), problems: problems.collect() };
+
+        let not_compiled = all
+            .index
+            .failed
+            .iter()
+            .map(|(name, error)| (name.clone(), Fault::NotCompiled(error.clone())));
+        let skipped = not_compiled.chain(findings.skipped.clone());
+        let skipped: Vec<_> = skipped
+            .map(|(candidate, fault)| Skipped { candidate, reason: fault.to_string() })
+            .collect();
+        let reasons: String =
+            skipped.iter().map(|it| format!("\n  note: {}: {}", it.candidate, it.reason)).collect();
+        ensure!(
+            !table.problems.is_empty(),
+            "no candidate ran on any problem, so nothing was tuned{reasons}"
+        );
+
+        let choice = choose::choose(&table, goal).map_err(|least| {
+            anyhow!(
+                "`--budget` is too small: the least that runs every problem is {} bytes",
+                HumanCount(least)
+            )
+        })?;
+        requests.iter_mut().for_each(|request| request.take(&choice.kernels));
+        let timed = requests.iter().filter(|request| !request.problems.is_empty());
+        let kernels: BTreeMap<usize, &str> =
+            timed.flat_map(|it| &it.candidates).map(|it| (it.instance, &*it.choice)).collect();
+        let alone = |(&kernel, &name): (&usize, &&str)| {
+            Some((name.to_owned(), Set::of(&table, &[kernel])?))
+        };
+        Ok(Report {
+            name: all.plan.name.clone(),
+            device: journal.device.clone(),
+            goal: match goal {
+                Goal::Tolerance(fraction) => format!(
+                    "the fewest kernels within {}% of the best on every problem",
+                    (fraction * 1e8).round() / 1e6
+                ),
+                Goal::Budget(bytes) => {
+                    format!("the fastest kernels within {} bytes", HumanCount(bytes))
+                }
+            },
+            chosen: Set::of(&table, &choice.kernels).expect("a choice runs every problem"),
+            candidate_kernels: kernels.len(),
+            candidate_bytes: kernels.keys().map(|&kernel| bytes[kernel]).sum(),
+            weighted: table.is_weighted(),
+            proven: choice.is_proven,
+            frontier: Frontier::of(&table)
+                .points
+                .iter()
+                .filter_map(|it| Set::of(&table, &it.kernels))
+                .collect(),
+            singles: kernels.iter().filter_map(alone).collect(),
+            requests,
+            skipped,
+            guarded: jobs
+                .iter()
+                .filter(|it| it.entry.dispatch.is_guarded())
+                .map(|it| it.entry.kernel.clone())
+                .collect(),
+            tuning_file,
+            html,
+        })
+    }
+
+    /// Other architectures, and requests that this run left out, stay as they are.
+    pub fn update(&self, tuning: &mut Tuning, plan: &Plan) {
+        let tunable = plan.entries.iter().filter(|entry| entry.untunable.is_none());
+        let tunable: BTreeSet<&str> = tunable.map(|entry| entry.kernel.as_str()).collect();
+        tuning
+            .0
+            .values_mut()
+            .for_each(|all| all.retain(|name, _| tunable.contains(kernel_of(name))));
+        let tuned = || self.requests.iter().filter(|request| !request.candidates.is_empty());
+        // The file may have them with their axes in another order.
+        let replaced: BTreeSet<_> = tuned().map(|it| (it.sm, sorted_label(&it.request))).collect();
+        for (sm, all) in &mut tuning.0 {
+            all.retain(|name, _| !replaced.contains(&(*sm, sorted_label(name))));
+        }
+        for request in tuned() {
+            let prefix = format!("{}/", request.request);
+            let skipped = self.skipped.iter().filter_map(|it| it.candidate.strip_prefix(&prefix));
+            // One that was skipped on a single problem is still among the candidates.
+            let skipped = skipped.filter(|choice| !choice.contains(' '));
+            let tried = request.candidates.iter().map(|it| it.choice.as_str()).chain(skipped);
+            let mut tuned = Tuned {
+                device: self.device.clone(),
+                tried: tried.map(String::from).collect(),
+                ..Tuned::default()
+            };
+            for problem in &request.problems {
+                tuned
+                    .chosen
+                    .entry(problem.choice.clone())
+                    .or_default()
+                    .push(problem.written.clone());
+            }
+            tuning.0.entry(request.sm).or_default().insert(request.request.clone(), tuned);
+        }
+    }
+
+    pub fn check_whole(&self) -> Result<()> {
+        let failed = self.requests.iter().filter(|request| request.candidates.is_empty());
+        let names: Vec<&str> = failed.map(|request| request.request.as_str()).collect();
+        ensure!(
+            names.is_empty(),
+            "no candidate works for {}, which was not tuned",
+            names.join(", ")
+        );
+        Ok(())
+    }
+}

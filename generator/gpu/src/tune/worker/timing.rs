@@ -1,0 +1,112 @@
+//! Times a problem's candidates in turns, so that drifting clocks affect all alike.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::slots::Slots;
+use super::{Worker, Workload, samples};
+use crate::stopwatch::Replay;
+use kernsmith_harness::{Buffer};
+use crate::tune::jobs::{Candidate, Request};
+
+/// Calls are batched until a sample takes this long. In a shorter one, a kernel that draws too much
+/// power would look as fast as one that does not.
+const SAMPLE_SECONDS: f64 = 5e-3;
+const MOST_CALLS: usize = 64;
+const WARM_UP_ROUNDS: usize = 2;
+const ROUNDS: usize = 41;
+/// After these rounds, a candidate that is this much slower than the best gets no more.
+const CUTS: [(usize, f64); 2] = [(3, 1.2), (15, 1.1)];
+
+struct Runner<'a> {
+    candidate: &'a Candidate<'a>,
+    replay: Replay<'a>,
+    calls: usize,
+    samples: Vec<f64>,
+    is_racing: bool,
+}
+
+fn medians(runners: &[Runner]) -> Vec<f64> {
+    samples::medians(&runners.iter().map(|it| &it.samples[..]).collect::<Vec<_>>())
+}
+
+fn cut(runners: &mut [Runner], slack: f64) {
+    let times = medians(runners);
+    let limit = slack * times.iter().copied().fold(f64::INFINITY, f64::min);
+    for (runner, time) in runners.iter_mut().zip(times) {
+        runner.is_racing &= time <= limit;
+    }
+}
+
+impl Worker<'_> {
+    pub(super) fn time(
+        &mut self,
+        request: &Request,
+        workload: &dyn Workload,
+        slots: &Slots,
+    ) -> Result<BTreeMap<String, f64>> {
+        let mut most_bytes = 0;
+        for candidate in self.survivors(request) {
+            let bytes = self.attempt(candidate, |_| workload.workspace_bytes(candidate))?;
+            most_bytes = most_bytes.max(bytes.unwrap_or(0));
+        }
+        let workspace = Buffer::new(self.gpu, most_bytes)?;
+        let queue = |candidate: &Candidate, calls: usize, stream: usize| {
+            let room = (workspace.address(), workspace.bytes());
+            // SAFETY: each slot holds the workload's parts.
+            (0..calls).try_for_each(|slot| unsafe {
+                workload.call(candidate, &slots.addresses(slot % slots.count), room, stream)
+            })
+        };
+        let sample = |worker: &Self, replay: &Replay, calls: usize| {
+            slots.restore(if slots.has_state() { calls } else { 0 })?;
+            Ok(worker.stopwatch.seconds(replay)? / calls as f64)
+        };
+
+        let mut guesses = Vec::new();
+        for candidate in self.survivors(request) {
+            let guess = self.attempt(candidate, |worker| {
+                let replay = worker.stopwatch.capture(|stream| queue(candidate, 1, stream))?;
+                sample(worker, &replay, 1).and_then(|_| sample(worker, &replay, 1))
+            })?;
+            guesses.extend(guess.map(|guess| (candidate, guess)));
+        }
+        // Close rivals share a batch's size, so that its first call weighs the same in each.
+        let least = guesses.iter().map(|(_, guess)| *guess).fold(f64::INFINITY, f64::min);
+        // Slots are used again only if there are few, and so together far larger than the cache.
+        let most_calls = if slots.has_state() { slots.count } else { MOST_CALLS };
+        let mut runners = Vec::new();
+        for (candidate, guess) in guesses {
+            let calls = ((SAMPLE_SECONDS / least.max(guess / 3.0)) as usize).clamp(1, most_calls);
+            let replay = self.attempt(candidate, |worker| {
+                worker.stopwatch.capture(move |stream| queue(candidate, calls, stream))
+            })?;
+            let samples = Vec::new();
+            runners.extend(replay.map(|replay| Runner {
+                candidate,
+                replay,
+                calls,
+                samples,
+                is_racing: true,
+            }));
+        }
+
+        for round in 0..WARM_UP_ROUNDS + ROUNDS {
+            if let Some((_, slack)) = CUTS.iter().find(|(after, _)| WARM_UP_ROUNDS + after == round)
+            {
+                cut(&mut runners, *slack);
+            }
+            for runner in runners.iter_mut().filter(|it| it.is_racing) {
+                let seconds = self.attempt(runner.candidate, |worker| {
+                    sample(worker, &runner.replay, runner.calls)
+                })?;
+                runner.samples.extend(seconds.filter(|_| round >= WARM_UP_ROUNDS));
+            }
+            runners.retain(|it| !self.is_skipped(it.candidate));
+            // No candidate always follows the same other.
+            fastrand::Rng::with_seed(round as u64).shuffle(&mut runners);
+        }
+        Ok(runners.iter().map(|it| it.candidate.choice.clone()).zip(medians(&runners)).collect())
+    }
+}

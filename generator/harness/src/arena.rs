@@ -1,0 +1,179 @@
+//! The tensors of one call, laid out in one block of bytes between random guards.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result};
+use fastrand::Rng;
+use kernsmith_spec::dtype::Dtype;
+
+use crate::guards::{GUARD_BYTES, first_difference, stray_write};
+use crate::shared::SharedDevice;
+use crate::values::store_input;
+use crate::view::View;
+use crate::{ALIGNMENT, EntryPoint, Number, Tensor, element_bytes};
+
+const TOO_LARGE: &str = "this problem does not fit; make the kernel's `problems` smaller";
+static ZEROS: [u8; 1 << 16] = [0; 1 << 16];
+
+/// What a call is made on.
+pub struct Rig<'a, 'd> {
+    pub shared: &'a SharedDevice<'d>,
+    pub entry_point: &'a EntryPoint,
+    /// Told `true` before the device runs a call, and `false` once it has finished well.
+    pub watcher: &'a dyn Fn(bool),
+}
+
+#[derive(Clone)]
+pub struct Placed {
+    pub view: View,
+    pub dtype: Dtype,
+    /// The aligned place that the view counts from.
+    base: usize,
+}
+
+impl Placed {
+    /// Of the element that comes `position`-th in row-major order.
+    pub fn place(&self, position: usize) -> usize {
+        self.bit(position) / 8
+    }
+
+    fn bit(&self, position: usize) -> usize {
+        self.base * 8 + self.view.offset(position) * usize::from(self.dtype.bits())
+    }
+
+    fn origin(&self) -> usize {
+        self.base + self.view.origin() * usize::from(self.dtype.bits()) / 8
+    }
+
+    pub fn tensor(&self, arena: u64, device: i32) -> Tensor {
+        let View { shape, strides, .. } = self.view.clone();
+        let address = arena + self.origin() as u64;
+        Tensor::View { address, device, dtype: self.dtype, shape, strides: Some(strides) }
+    }
+}
+
+#[derive(Default)]
+pub struct Arena {
+    before: Vec<u8>,
+    after: Vec<u8>,
+    /// The name of each tensor, where its guard starts, and where its first element lies.
+    parts: Vec<(&'static str, usize, usize)>,
+}
+
+/// Held while a spec's problem is checked, so that only one takes memory at a time.
+pub fn one_problem_at_a_time() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Arena {
+    /// Its elements start as random bytes.
+    pub fn add(
+        &mut self,
+        name: &'static str,
+        view: View,
+        dtype: Dtype,
+        rng: &mut Rng,
+    ) -> Result<Placed> {
+        let start = self.before.len();
+        let bytes =
+            (view.span() * usize::from(dtype.bits())).div_ceil(8).next_multiple_of(ALIGNMENT)
+                + 2 * GUARD_BYTES;
+        self.before.try_reserve_exact(bytes).context(TOO_LARGE)?;
+        // An unoptimised `resize` would write them one by one.
+        for done in (0..bytes).step_by(ZEROS.len()) {
+            self.before.extend_from_slice(&ZEROS[..ZEROS.len().min(bytes - done)]);
+        }
+        rng.fill(&mut self.before[start..]);
+        let placed = Placed { view, dtype, base: start + GUARD_BYTES };
+        self.parts.push((name, start, placed.origin()));
+        Ok(placed)
+    }
+
+    pub fn set(&mut self, place: usize, dtype: Dtype, number: Number) {
+        store_input(number, dtype, &mut self.before, place);
+    }
+
+    /// Gives a value to each element, and to each gap between them. The values repeat with a long
+    /// prime period.
+    pub fn fill(&mut self, tensor: &Placed, mut next: impl FnMut() -> Number) {
+        const PERIOD: usize = 65_521;
+        let size = element_bytes(tensor.dtype);
+        let bytes = &mut self.before[tensor.base..][..tensor.view.span() * size];
+        let (first, rest) = bytes.split_at_mut(bytes.len().min(PERIOD * size));
+        first.chunks_exact_mut(size).for_each(|element| next().store(tensor.dtype, element));
+        rest.chunks_mut(PERIOD * size).for_each(|part| part.copy_from_slice(&first[..part.len()]));
+    }
+
+    /// As `take` for every element.
+    pub fn take_all(&mut self, tensor: &Placed) {
+        if !tensor.view.is_dense() {
+            return (0..tensor.view.elements())
+                .for_each(|at| _ = self.take(tensor.place(at), tensor.dtype));
+        }
+        let range =
+            tensor.origin()..tensor.origin() + tensor.view.elements() * element_bytes(tensor.dtype);
+        self.after[range.clone()].copy_from_slice(&self.before[range]);
+    }
+
+    /// The element that comes `position`-th in row-major order, which may be smaller than a byte.
+    pub fn element(&self, tensor: &Placed, position: usize) -> Number {
+        let bit = tensor.bit(position);
+        match tensor.dtype.bits() {
+            ..8 => Number::from_bits(tensor.dtype, (self.before[bit / 8] >> (bit % 8)).into()),
+            _ => self.given(bit / 8, tensor.dtype),
+        }
+    }
+
+    /// As it was before the call.
+    pub fn given(&self, place: usize, dtype: Dtype) -> Number {
+        Number::load(dtype, &self.before[place..])
+    }
+
+    /// An element as the call left it. It then no longer counts as a stray write.
+    pub fn take(&mut self, place: usize, dtype: Dtype) -> Number {
+        let (number, range) =
+            (Number::load(dtype, &self.after[place..]), place..place + element_bytes(dtype));
+        self.after[range.clone()].copy_from_slice(&self.before[range]);
+        number
+    }
+
+    /// Calls with the tensors that `arguments` makes of the arena's address and device, and with a
+    /// workspace that is dirty and just large enough. Gives the message of a refusal.
+    pub fn run(
+        &mut self,
+        rig: &Rig,
+        arguments: impl Fn(u64, i32) -> Vec<Tensor>,
+        rng: &mut Rng,
+    ) -> Result<Option<String>> {
+        let device = rig.shared.device.ordinal();
+        let bytes = match rig.entry_point.workspace_bytes(&arguments(ALIGNMENT as u64, device)) {
+            Ok(bytes) => bytes,
+            Err(refusal) => return Ok(Some(refusal.to_string())),
+        };
+        let workspace = self.add("workspace", View::dense(&[bytes as i64]), Dtype::U8, rng)?.base;
+        self.after.try_reserve_exact(self.before.len()).context(TOO_LARGE)?;
+        self.after.extend_from_slice(&self.before);
+        let refusal = rig.shared.take_turn(self.before.len(), |memory| {
+            memory.write(0, &self.before)?;
+            let (tensors, scratch) =
+                (arguments(memory.address(), device), memory.address() + workspace as u64);
+            (rig.watcher)(true);
+            // SAFETY: every view lies in the arena.
+            let refusal = unsafe { rig.entry_point.call_with(&tensors, scratch, bytes) }.err();
+            memory.read(0, &mut self.after).context("the kernel failed")?;
+            (rig.watcher)(false);
+            Ok(refusal)
+        })?;
+        let scratch = workspace..workspace + bytes;
+        self.after[scratch.clone()].copy_from_slice(&self.before[scratch]);
+        Ok(refusal.map(|refusal| refusal.to_string()))
+    }
+
+    /// Describes a byte that changed, though no `take` asked for it.
+    pub fn stray(&self) -> Option<String> {
+        let place = first_difference(&self.before, &self.after)?;
+        let (name, _, origin) = self.parts.iter().rfind(|(_, start, _)| *start <= place)?;
+        Some(stray_write(name, place as i64 - *origin as i64))
+    }
+}

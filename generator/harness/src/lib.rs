@@ -1,0 +1,30 @@
+//! What a family's host reference needs in order to call a built library and judge the result.
+//! It names no family, and no GPU: tests put host memory behind `Device`.
+//!
+//! This crate serves the `kernsmith` crate, macros and command, and changes without notice.
+
+mod arena;
+mod device;
+mod guards;
+mod host_reference;
+mod library;
+mod number;
+mod outcome;
+mod request;
+mod shared;
+mod values;
+mod view;
+mod workload;
+
+pub use arena::{Arena, Placed, Rig, one_problem_at_a_time};
+pub use device::{ALIGNMENT, Buffer, Device};
+pub use guards::{GUARD_BYTES, first_difference, stray_write};
+pub use host_reference::{Coverage, HostReference};
+pub use library::{EntryPoint, Library, RawTensor, Refusal, Tensor};
+pub use number::{Number, element_bytes, integer_range};
+pub use outcome::{Element, Mismatch, Outcome};
+pub use request::{Request, requests};
+pub use shared::{Abandoned, SharedDevice};
+pub use values::{Values, store_input};
+pub use view::{View, coordinates, random_shape};
+pub use workload::{Argument, Dense, Workload};

@@ -1,0 +1,69 @@
+//! A plan's routes, as calls to make on one GPU.
+
+use anyhow::{Context, Result};
+use kernsmith_spec::arch::Arch;
+use kernsmith_plan::Computation;
+use kernsmith_plan::{Entry, Plan, Problem, Route};
+
+use crate::{EntryPoint, Library};
+
+pub struct Request<'a> {
+    /// `binary/op=mul/dtype=f32`
+    pub name: String,
+    pub entry: &'a Entry,
+    pub route: &'a Route,
+    pub computation: &'a dyn Computation,
+    /// Why no call on this GPU takes the route.
+    pub unreachable: Option<String>,
+}
+
+impl Request<'_> {
+    /// Those of its kernel's problems that it can run.
+    pub fn problems(&self) -> Vec<Problem> {
+        let (request, _) = self.entry.dispatch.names(&self.entry.kernel, &self.route.keys);
+        let is_own = |problem: &&Problem| problem.is_for(&request) && self.computation.suits(problem);
+        self.entry.problems.iter().filter(is_own).cloned().collect()
+    }
+
+    /// For the calling thread, until it asks for another.
+    pub fn entry_point(&self, library: &Library) -> Result<EntryPoint> {
+        let keys = || self.entry.dispatch.keys.iter().zip(&self.route.keys);
+        let codes = self.entry.params.iter().map(|param| {
+            let key = keys().find(|(key, _)| key.name == param.name);
+            key.map(|(_, value)| value.code as i32)
+                .with_context(|| format!("no key sets {}", param.name))
+        });
+        let codes: Vec<i32> = codes.collect::<Result<_>>()?;
+        // A launcher would otherwise choose among the tiles by the problem.
+        let force = self.entry.signature.extras().iter().find(|extra| extra.doc.is_none());
+        if let Some((force, tile)) = force.zip(self.route.keys.last()) {
+            library.set(&force.symbol, tile.code as i32)?;
+        }
+        library.entry_point(&self.entry.symbol, &codes, self.entry.signature.tensors().len())
+    }
+}
+
+pub fn requests(plan: &Plan, sm: u16) -> Vec<Request<'_>> {
+    let mut requests = Vec::new();
+    for entry in &plan.entries {
+        let mut answered = None;
+        for route in &entry.routes {
+            let archs = &route.archs;
+            let built = archs.iter().map(Arch::to_string).collect::<Vec<_>>().join(", ");
+            let unreachable = if !archs.iter().any(|arch| arch.runs_on(sm)) {
+                Some(format!("built for {built}, not for sm_{sm}"))
+            } else if answered.replace(&route.keys) == Some(&route.keys) {
+                Some(format!("built for {built}, but sm_{sm} takes a newer instance"))
+            } else {
+                None
+            };
+            let mut name = entry.kernel.clone();
+            for (key, value) in entry.dispatch.keys.iter().zip(&route.keys) {
+                name += &format!("/{}={}", key.name, value.name);
+            }
+            let Some(computation) = route.computation.as_deref() else { continue };
+            requests.push(Request { name, entry, route, computation, unreachable });
+        }
+    }
+    requests
+}

@@ -1,0 +1,75 @@
+//! The arguments of a call that is timed, before they have a place in memory.
+
+use kernsmith_spec::dtype::Dtype;
+
+use crate::Tensor;
+
+#[derive(Default)]
+pub struct Workload {
+    pub arguments: Vec<Argument>,
+    /// The number of multiplications and additions, where those are the work.
+    pub operations: Option<f64>,
+    /// The axis that the call works along, if it has one.
+    pub axis: Option<usize>,
+    /// The shape of a filter that slides over the input, if there is one.
+    pub filter: Option<Vec<i64>>,
+}
+
+pub enum Argument {
+    Tensor(Dense),
+    Fixed(Tensor),
+}
+
+pub struct Dense {
+    pub dtype: Dtype,
+    pub shape: Vec<i64>,
+    /// Without them it is row-major.
+    pub strides: Option<Vec<i64>>,
+    /// Half of its elements are zero.
+    pub is_sparse: bool,
+    /// Half of its elements are read or written.
+    pub is_half_used: bool,
+}
+
+impl Dense {
+    pub fn new(dtype: Dtype, shape: &[i64]) -> Dense {
+        Dense { dtype, shape: shape.into(), strides: None, is_sparse: false, is_half_used: false }
+    }
+
+    pub fn bytes(&self) -> usize {
+        let elements = match &self.strides {
+            Some(strides) => {
+                self.shape.iter().zip(strides).map(|(a, b)| a.saturating_mul(*b)).max()
+            }
+            None => self.shape.iter().copied().reduce(i64::saturating_mul),
+        };
+        (elements.unwrap_or(1) as usize).saturating_mul(self.dtype.bits().into()).div_ceil(8)
+    }
+
+    /// Read or written by one call.
+    pub fn traffic(&self) -> usize {
+        self.bytes() >> u8::from(self.is_half_used)
+    }
+}
+
+impl Workload {
+/// Gives each tensor in turn one of the addresses.
+pub fn placed(
+    &self,
+    mut addresses: impl Iterator<Item = u64>,
+    device: i32,
+) -> Vec<Tensor> {
+    let tensor = |argument: &Argument| match argument {
+        Argument::Fixed(tensor) => tensor.clone(),
+        Argument::Tensor(Dense { dtype, shape, strides, .. }) => Tensor::View {
+            address: addresses.next().unwrap_or_default(),
+            device,
+            dtype: *dtype,
+            shape: shape.clone(),
+            strides: strides.clone(),
+        },
+    };
+    self.arguments.iter().map(tensor).collect()
+}
+
+}

@@ -1,0 +1,180 @@
+//! A kernel's entry point, and its table of routes.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use super::lowering::{Interface, Lowered, Request};
+use super::narrow::Followed;
+use super::{Dispatch, Entry, Key, KeyValue, Route, TunedProblem, names, text};
+use kernsmith_spec::diagnostic::Diagnostic;
+use kernsmith_spec::{Body, Kernel, Spec};
+
+const LISTED_LINES: usize = 40;
+const LISTED_VALUES: usize = 24;
+const LINE_WIDTH: usize = 96;
+pub(super) const USAGE_REMEDY: &str = "this library has only what was recorded. Build it without --usage; then, to trim it again, run this call with KERNSMITH_RECORD set to the usage file";
+
+pub(super) fn entry(
+    spec: &Spec,
+    kernel: &Kernel,
+    interface: Interface,
+    mut routes: Vec<Route>,
+    companions: Vec<Option<usize>>,
+    followed: &[Followed],
+) -> Entry {
+    routes.sort_by(|a, b| (&a.keys, a.instance, &a.detail).cmp(&(&b.keys, b.instance, &b.detail)));
+    routes.dedup_by(|later, kept| {
+        let is_same = (&later.keys, later.instance, &later.detail)
+            == (&kept.keys, kept.instance, &kept.detail);
+        if is_same {
+            kept.archs.append(&mut later.archs);
+            kept.archs.sort();
+            kept.archs.dedup();
+        }
+        is_same
+    });
+    routes.sort_by(|a, b| {
+        (&a.keys, Reverse(a.archs.last())).cmp(&(&b.keys, Reverse(b.archs.last())))
+    });
+
+    let own = kernel.doc.iter().map(|line| text::doc_safe(line)).collect();
+    let paragraphs = [own, interface.doc, built_for(&interface.dispatch.keys, &routes)];
+    let paragraphs: Vec<Vec<String>> =
+        paragraphs.into_iter().filter(|lines: &Vec<_>| !lines.is_empty()).collect();
+    let (library, name) = (&spec.name.value, &kernel.name.value);
+    let is_tried = spec.trial.is_some()
+        && matches!(kernel.body, Body::Template(_))
+        && interface.tunable.is_ok();
+    Entry {
+        tuned: tuned(name, &interface.dispatch, &routes, followed),
+        unused: Vec::new(),
+        untunable: interface.tunable.err(),
+        trial_symbol: is_tried.then(|| names::trial_symbol(library, name)),
+        remedy: remedy(spec),
+        kernel: name.clone(),
+        function: names::function(name),
+        symbol: names::entry_symbol(library, name),
+        doc: paragraphs.join(&String::new()),
+        params: interface.params,
+        rust: Default::default(),
+        signature: interface.signature,
+        dispatch: interface.dispatch,
+        routes,
+        companions,
+        problems: interface.problems,
+        span: kernel.name.span,
+    }
+}
+
+fn tuned(
+    kernel: &str,
+    dispatch: &Dispatch,
+    routes: &[Route],
+    followed: &[Followed],
+) -> Vec<TunedProblem> {
+    let mut by_names: HashMap<(&str, &str), Vec<&Followed>> = HashMap::new();
+    followed.iter().for_each(|it| by_names.entry((&it.request, &it.choice)).or_default().push(it));
+    let mut tuned = Vec::new();
+    for (index, route) in routes.iter().enumerate().filter(|_| !followed.is_empty()) {
+        let (request, choice) = dispatch.names(kernel, &route.keys);
+        for Followed { sms, coordinates, .. } in
+            by_names.get(&(&*request, &*choice)).into_iter().flatten()
+        {
+            if route.archs.iter().any(|arch| arch.sm == sms.start) {
+                tuned.push(TunedProblem {
+                    route: index,
+                    sms: sms.clone(),
+                    coordinates: coordinates.clone(),
+                });
+            }
+        }
+    }
+    tuned
+}
+
+fn remedy(spec: &Spec) -> &'static str {
+    if spec.usage.is_some() {
+        USAGE_REMEDY
+    } else if spec.only.is_empty() && spec.skip.is_empty() {
+        "add it to the spec"
+    } else {
+        "build without --only and --skip, or add it to the spec"
+    }
+}
+
+/// Routes that differ only in their last key share a line.
+fn built_for(keys: &[Key], routes: &[Route]) -> Vec<String> {
+    if routes.is_empty() {
+        return vec!["Nothing was built for this kernel.".into()];
+    }
+    let Some((last, leading)) = keys.split_last() else { return Vec::new() };
+    let mut lines: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    let mut groups = routes.chunk_by(|a, b| a.keys[..leading.len()] == b.keys[..leading.len()]);
+    for group in groups.by_ref().take(LISTED_LINES) {
+        let named = leading.iter().zip(&group[0].keys);
+        let start = named.map(|(key, value)| format!("{}={} ", key.name, value.name)).collect();
+        let mut values: Vec<&str> =
+            group.iter().map(|route| &*route.keys[leading.len()].name).collect();
+        values.dedup();
+        if values.len() > LISTED_VALUES {
+            values.splice(LISTED_VALUES.., ["..."]);
+        }
+        lines.insert(start, values);
+    }
+    let line = |(start, values): (String, Vec<&str>)| {
+        wrapped(&format!("- {start}{}={}", last.name, values.join(", ")))
+    };
+    let rest = groups.next().map(|_| "- and more, which `kernsmith plan` lists".to_owned());
+    ["Built for:".into()].into_iter().chain(lines.into_iter().flat_map(line)).chain(rest).collect()
+}
+
+/// An item of a list, whose later lines are indented.
+fn wrapped(item: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in item.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.len() + 1 + word.len() <= LINE_WIDTH => *line += &format!(" {word}"),
+            Some(_) => lines.push(format!("  {word}")),
+            None => lines.push(word.into()),
+        }
+    }
+    lines
+}
+
+/// Refuses two rows that one call would both match, yet that do different things.
+pub(super) fn check_distinct(kernel: &Kernel, lowered: &Lowered) -> Result<(), Diagnostic> {
+    let Some(interface) = &lowered.interface else { return Ok(()) };
+    let mut seen: HashMap<(&[KeyValue], u16), &Request> = HashMap::new();
+    for request in &lowered.requests {
+        for arch in &request.archs {
+            let earlier = *seen.entry((&request.keys, arch.sm)).or_insert(request);
+            if effect(earlier) != effect(request) {
+                return Err(ambiguity(kernel, &interface.dispatch.keys, earlier, request));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn effect<'a>(request: &'a Request) -> impl PartialEq + 'a {
+    let Request { instantiation, detail, row, .. } = request;
+    (&instantiation.cpp, &instantiation.context, detail, &row.defines)
+}
+
+fn ambiguity(kernel: &Kernel, keys: &[Key], earlier: &Request, later: &Request) -> Diagnostic {
+    let (earlier, later) = (earlier.row, later.row);
+    let choice = format!("a call cannot choose between {} and {}", earlier.label, later.label);
+    if let Body::Family(_) = kernel.body {
+        let keys: Vec<&str> = keys.iter().map(|key| key.name.as_str()).collect();
+        return Diagnostic::error(
+            later.span,
+            format!("{choice}, since it passes only {}", keys.join(" and ")),
+            "make them separate kernels, or make the value an input and pass it as a scalar",
+        );
+    }
+    let mut axes = later.values.iter().chain(&earlier.values);
+    let value = |row: &'_ super::rows::Row, axis: &str| row.get(axis).map(|own| own.value.clone());
+    let differing = axes.find(|(axis, _)| value(earlier, axis) != value(later, axis));
+    let (axis, span) = differing.map_or(("", later.span), |(axis, own)| (axis, own.span));
+    Diagnostic::error(span, choice, format!("set `{axis}` in `params`, `select` or `prefer`"))
+}

@@ -1,0 +1,145 @@
+//! What became of each row, and why.
+
+use std::collections::BTreeMap;
+
+use wildmatch::WildMatch;
+
+use super::Plan;
+use super::rows::Row;
+use kernsmith_spec::arch::Arch;
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
+
+#[derive(Clone, Debug)]
+pub struct Fate {
+    pub label: String,
+    pub outcome: Outcome,
+    pub archs: Vec<Arch>,
+    /// Why no call takes it.
+    pub unreachable: Option<Spanned<String>>,
+    span: Span,
+    rejections: Vec<(Arch, Span)>,
+    repeats: Vec<Span>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The first row that asks for this instance.
+    Kept(usize),
+    Merged(usize),
+    /// By this flag or file.
+    Trimmed(&'static str),
+    Dropped,
+}
+
+impl Outcome {
+    pub fn instance(self) -> Option<usize> {
+        match self {
+            Outcome::Kept(instance) | Outcome::Merged(instance) => Some(instance),
+            Outcome::Trimmed(_) | Outcome::Dropped => None,
+        }
+    }
+}
+
+impl Fate {
+    pub(super) fn new(row: &Row, outcome: Outcome, unreachable: Option<Spanned<String>>) -> Self {
+        Fate {
+            label: row.label.clone(),
+            outcome,
+            archs: if outcome.instance().is_some() { row.archs.clone() } else { Vec::new() },
+            unreachable,
+            span: row.span,
+            rejections: row.rejections.clone(),
+            repeats: row.repeats.clone(),
+        }
+    }
+
+    fn kernel(&self) -> &str {
+        kernsmith_spec::kernel_of(&self.label)
+    }
+
+    /// A sentence for each thing that happened to the row.
+    pub fn reasons(&self, plan: &Plan) -> Vec<String> {
+        let place = |span| plan.sources.place(span);
+        let mut reasons = Vec::new();
+        match self.outcome {
+            Outcome::Kept(_) => {
+                reasons.push(format!("{} asks for it on {}", place(self.span), list(&self.archs)))
+            }
+            Outcome::Merged(instance) => {
+                let first = &plan.instances[instance].requests[0];
+                reasons.push(format!("it needs the same code as {first}"));
+            }
+            Outcome::Trimmed(flag) => reasons.push(format!("{flag} leaves it out")),
+            Outcome::Dropped if self.rejections.is_empty() => {
+                reasons.push("this build has none of the kernel's `archs`".into());
+            }
+            Outcome::Dropped => {}
+        }
+        let mut by_condition: BTreeMap<Span, Vec<Arch>> = BTreeMap::new();
+        for &(arch, condition) in &self.rejections {
+            by_condition.entry(condition).or_default().push(arch);
+        }
+        for (condition, archs) in by_condition {
+            let words: Vec<&str> = plan.sources.text(condition).split_whitespace().collect();
+            reasons.push(format!(
+                "`{}` ({}) is false on {}",
+                words.join(" "),
+                place(condition),
+                list(&archs)
+            ));
+        }
+        reasons.extend(self.repeats.iter().map(|&span| format!("{} repeats it", place(span))));
+        reasons.extend(
+            self.unreachable.iter().map(|why| format!("no call reaches it: {}", why.value)),
+        );
+        reasons
+    }
+}
+
+impl Plan {
+    /// The glob matches a kernel's name or a row's label, as that of `--only` does.
+    pub fn fates_matching(&self, glob: &str) -> impl Iterator<Item = &Fate> {
+        let glob = WildMatch::new(glob);
+        self.fates
+            .iter()
+            .filter(move |fate| glob.matches(&fate.label) || glob.matches(fate.kernel()))
+    }
+}
+
+fn list(archs: &[Arch]) -> String {
+    archs.iter().map(Arch::to_string).collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn dropped(row: &Row) -> Fate {
+    Fate::new(row, Outcome::Dropped, None)
+}
+
+/// One warning per cause, for the instances that no row makes reachable.
+pub(super) fn warn_of_dead_weight(fates: &[Fate], instances: usize, diagnostics: &mut Diagnostics) {
+    let mut is_reached = vec![false; instances];
+    for fate in fates.iter().filter(|fate| fate.unreachable.is_none()) {
+        fate.outcome.instance().into_iter().for_each(|instance| is_reached[instance] = true);
+    }
+    let mut by_cause: BTreeMap<(&str, &str), (Span, &str, usize)> = BTreeMap::new();
+    for fate in fates {
+        if let (Outcome::Kept(instance), Some(why)) = (fate.outcome, &fate.unreachable)
+            && !is_reached[instance]
+        {
+            by_cause.entry((fate.kernel(), &why.value)).or_insert((why.span, &fate.label, 0)).2 +=
+                1;
+        }
+    }
+    for ((_, why), (span, label, count)) in by_cause {
+        let which = match count {
+            1 => format!("the instance {label}"),
+            _ => format!("{count} instances, such as {label}"),
+        };
+        let or_tune =
+            if why.contains("`prefer`") { "; or let `kernsmith tune` choose" } else { "" };
+        diagnostics.push(Diagnostic::warning(
+            span,
+            format!("no call can reach {which}: {why}"),
+            format!("that is dead weight: leave it out of the matrix, or change the rule{or_tune}"),
+        ));
+    }
+}

@@ -1,0 +1,145 @@
+//! Merges requests that need the same machine code into one instance.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use super::lowering::{Context, Instantiation, Request};
+use super::rows::Row;
+use super::{Code, Fate, Outcome, Route, names};
+use kernsmith_spec::arch::Arch;
+use kernsmith_spec::diagnostic::Span;
+use kernsmith_spec::{Body, Kernel};
+
+/// An instance that has no unit yet.
+pub(super) struct Wanted<'a> {
+    /// The first kernel and row that asked, whose flags and defines are those of all that did.
+    pub kernel: &'a Kernel,
+    pub row: &'a Row,
+    /// That row's, unless the instance is a companion.
+    pub unit: Option<&'a str>,
+    pub instantiation: Instantiation,
+    pub symbol: String,
+    pub archs: BTreeSet<Arch>,
+    pub requests: Vec<String>,
+    /// Each kernel that asks for it checks its own `args`.
+    pub checks: Vec<String>,
+    pub supports: Vec<Arc<str>>,
+}
+
+impl Wanted<'_> {
+    /// Where the kernel names its C++ or its family.
+    pub fn span(&self) -> Span {
+        match &self.kernel.body {
+            Body::Family(family) => family.span,
+            Body::Template(template) => template.cpp.span,
+        }
+    }
+}
+
+type Identity<'a> = (String, Arc<Context>, &'a [String], &'a [(String, String)]);
+
+#[derive(Default)]
+pub(super) struct Instances<'a> {
+    pub wanted: Vec<Wanted<'a>>,
+    indices: HashMap<Identity<'a>, usize>,
+    stems: HashSet<String>,
+}
+
+impl<'a> Instances<'a> {
+    /// Finds or adds the request's instance, unless there is a `cause` to leave it out.
+    pub fn serve(
+        &mut self,
+        library: &str,
+        kernel: &'a Kernel,
+        request: Request<'a>,
+        cause: Option<&'static str>,
+    ) -> (Fate, Option<Route>) {
+        let Request { row, archs, keys, instantiation, detail, computation, unreachable, .. } =
+            request;
+        if let Some(cause) = cause {
+            return (Fate::new(row, Outcome::Trimmed(cause), None), None);
+        }
+        let known = self.wanted.len();
+        let instance = self.want(library, kernel, row, &archs, instantiation);
+        let outcome =
+            if instance == known { Outcome::Kept(instance) } else { Outcome::Merged(instance) };
+        self.wanted[instance].requests.push(row.label.clone());
+        let mut fate = Fate::new(row, outcome, unreachable);
+        fate.archs.clone_from(&archs);
+        (fate, Some(Route { keys, instance, archs, detail, computation }))
+    }
+
+    /// One instance for the architectures of all the rows that were not trimmed, if there are any.
+    pub fn accompany(
+        &mut self,
+        library: &str,
+        kernel: &'a Kernel,
+        rows: &'a [Row],
+        instantiation: Instantiation,
+    ) -> Option<usize> {
+        let built = || rows.iter().filter(|row| row.trimmed.is_none());
+        let archs: Vec<Arch> = built().flat_map(|row| row.archs.clone()).collect();
+        let instance = self.want(library, kernel, built().next()?, &archs, instantiation);
+        self.wanted[instance].requests.push(kernel.name.value.clone());
+        self.wanted[instance].unit = None;
+        Some(instance)
+    }
+
+    fn want(
+        &mut self,
+        library: &str,
+        kernel: &'a Kernel,
+        row: &'a Row,
+        archs: &[Arch],
+        mut instantiation: Instantiation,
+    ) -> usize {
+        let (check, support) =
+            (instantiation.check.take(), std::mem::take(&mut instantiation.support));
+        let Instantiation { cpp, context, .. } = &instantiation;
+        let identity = (cpp.clone(), context.clone(), &kernel.flags[..], &row.defines[..]);
+        let instance = *self.indices.entry(identity).or_insert(self.wanted.len());
+        if instance == self.wanted.len() {
+            self.add(library, kernel, row, instantiation);
+        }
+        let wanted = &mut self.wanted[instance];
+        wanted.archs.extend(archs);
+        push_new(&mut wanted.checks, check);
+        support.into_iter().for_each(|part| push_new(&mut wanted.supports, Some(part)));
+        instance
+    }
+
+    fn add(
+        &mut self,
+        library: &str,
+        kernel: &'a Kernel,
+        row: &'a Row,
+        mut instantiation: Instantiation,
+    ) {
+        let mut stem = std::mem::take(&mut instantiation.stem);
+        // A family's stem names only its C++, which other options make into another instance.
+        let defines = row.defines.iter().flat_map(|(name, value)| [name, value]);
+        let mut options = kernel.flags.iter().chain(defines).map(String::as_str).peekable();
+        if instantiation.code == Code::Family && options.peek().is_some() {
+            stem = names::tagged(&stem, names::hash(options));
+        }
+        let stem = names::unused(stem, &mut self.stems);
+        self.wanted.push(Wanted {
+            kernel,
+            row,
+            unit: row.unit.as_deref(),
+            instantiation,
+            symbol: names::instance_symbol(library, &stem),
+            archs: BTreeSet::new(),
+            requests: Vec::with_capacity(1),
+            checks: Vec::new(),
+            supports: Vec::new(),
+        });
+    }
+}
+
+fn push_new<T: PartialEq>(items: &mut Vec<T>, item: Option<T>) {
+    if let Some(item) = item.filter(|item| !items.contains(item)) {
+        items.reserve_exact(1);
+        items.push(item);
+    }
+}

@@ -1,0 +1,215 @@
+//! Every symbol, identifier and code that a library gets.
+
+mod collisions;
+mod reserved;
+
+use std::collections::HashSet;
+
+use heck::ToUpperCamelCase;
+
+pub use self::collisions::{check, check_unit};
+use self::reserved::*;
+use super::{Enum, KeyValue, Variant};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::expr::Value;
+
+/// Starts the ABI's types, our own source files and, after `NAME_`, our hidden symbols.
+pub const RESERVED_PREFIX: &str = "ks_";
+
+/// Whether `NAME.h` has the name of one of the C library's headers.
+pub fn is_c_library_header(library: &str) -> bool {
+    C_LIBRARY_HEADERS.has(library)
+}
+
+/// A kernel's name in Rust and Python.
+pub fn function(kernel: &str) -> String {
+    let suffix = if RUST_AND_PYTHON_KEYWORDS.has(kernel) { "_" } else { "" };
+    format!("{kernel}{suffix}")
+}
+
+/// An argument's name in every language. Upper-case names could be macros, so none is left.
+pub fn argument(written: &str) -> String {
+    let name = written.trim_start_matches('_').to_ascii_lowercase();
+    if !name.starts_with(|first: char| first.is_ascii_alphabetic()) {
+        return format!("x{name}");
+    }
+    let taken = RUST_AND_PYTHON_KEYWORDS.has(&name)
+        || C_AND_CPP_KEYWORDS.has(&name)
+        || ENTRY_POINT_NAMES.has(&name)
+        || name.starts_with(RESERVED_PREFIX)
+        || name.ends_with("_t");
+    if taken { name + "_" } else { name }
+}
+
+/// The name of a template's argument or param in every language. Its case is kept, since the
+/// user's `cpp("…")` and keyword arguments spell it.
+pub fn own_argument(written: &str) -> String {
+    let name = written.trim_start_matches('_');
+    if !name.starts_with(|first: char| first.is_ascii_alphabetic()) || has_reserved_prefix(name) {
+        return format!("x{name}");
+    }
+    let taken =
+        RUST_AND_PYTHON_KEYWORDS.has(name) || is_reserved_in_c(name) || TEMPLATE_NAMES.has(name);
+    if taken { format!("{name}_") } else { name.to_owned() }
+}
+
+/// A Rust type, type parameter or variant.
+pub fn rust_type(written: &str) -> String {
+    match written.to_upper_camel_case() {
+        name if !name.starts_with(|first: char| first.is_ascii_alphabetic()) => format!("V{name}"),
+        name if name == "Self" || name == "S" => name + "_",
+        name => name,
+    }
+}
+
+pub fn entry_symbol(library: &str, kernel: &str) -> String {
+    format!("{library}_{kernel}")
+}
+
+pub fn workspace_symbol(library: &str, kernel: &str) -> String {
+    format!("{library}_{kernel}_workspace")
+}
+
+/// One of templates/kernels, as an `#include` names it.
+pub fn own_header(path: &str) -> String {
+    format!("\"kernsmith/{path}\"")
+}
+
+pub fn function_symbol(library: &str, kernel: &str) -> String {
+    format!("{library}_{kernel}_function")
+}
+
+pub fn pack_symbol(library: &str, kernel: &str) -> String {
+    format!("{library}_{kernel}_pack")
+}
+
+pub fn force_symbol(library: &str, kernel: &str) -> String {
+    format!("{library}_{RESERVED_PREFIX}force_{kernel}")
+}
+
+pub fn trial_symbol(library: &str, kernel: &str) -> String {
+    format!("{library}_{RESERVED_PREFIX}trial_{kernel}")
+}
+
+pub fn checked_symbol(library: &str, kernel: &str) -> String {
+    format!("{library}_{RESERVED_PREFIX}checked_{kernel}")
+}
+
+/// FNV-1a, then SplitMix64's finaliser: without it, texts that end alike would sort together.
+pub fn hash<'a>(parts: impl IntoIterator<Item = &'a str>) -> u64 {
+    let bytes = parts.into_iter().flat_map(|part| part.bytes().chain([0]));
+    let hash = bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+    });
+    let hash = (hash ^ hash >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let hash = (hash ^ hash >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    hash ^ hash >> 31
+}
+
+/// From the text alone, so that the order of rows does not matter.
+pub fn hashed_stem<'a>(kernel: &str, parts: impl Iterator<Item = &'a str>) -> String {
+    format!("{:016x}_{kernel}", hash(parts))
+}
+
+/// Tells apart things of one name by what they hold, which unlike a number no other thing affects.
+pub fn tagged(name: &str, hash: u64) -> String {
+    format!("{name}_{:08x}", hash as u32)
+}
+
+/// Adds `name` to `taken`, made longer if a hash has collided.
+pub fn unused(mut name: String, taken: &mut HashSet<String>) -> String {
+    while !taken.insert(name.clone()) {
+        name.push('x');
+    }
+    name
+}
+
+pub fn instance_symbol(library: &str, stem: &str) -> String {
+    format!("{library}_{RESERVED_PREFIX}{stem}")
+}
+
+/// Of a user's variable that the units of one `group` share, and nothing outside the library does.
+pub fn variable_symbol(library: &str, group: u64, symbol: &str) -> String {
+    instance_symbol(library, &format!("state_{group:016x}_{symbol}"))
+}
+
+/// What one of a library's symbols is called in the crate that `tag` stands for.
+pub fn crate_symbol(library: &str, tag: u64, symbol: &str) -> String {
+    instance_symbol(library, &format!("crate_{tag:016x}_{symbol}"))
+}
+
+/// FNV-1a of the name, so that no other name, and no order, affects it. Bit 30 keeps it apart
+/// from the dtypes' codes.
+pub fn code(name: &str) -> i32 {
+    let hash = name
+        .bytes()
+        .fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    (hash & 0x3fff_ffff | 0x4000_0000).cast_signed()
+}
+
+/// What an axis's value is called where it is neither a dtype, an integer nor a bool: `fast`,
+/// or `m128_n64` for `{m: 128, n: 64}`.
+pub fn word(value: &Value) -> String {
+    let text = match value {
+        Value::Name(name) => return name.to_string(),
+        Value::Record(fields) => {
+            let mut fields: Vec<_> = fields.iter().collect();
+            fields.sort_by_key(|(name, _)| name);
+            let field = |(name, own): &(String, Value)| match own {
+                Value::Int(_) => format!("{name}{}", word(own)),
+                _ => format!("{name}_{}", word(own)),
+            };
+            return fields.into_iter().map(field).collect::<Vec<_>>().join("_");
+        }
+        Value::Int(_) | Value::Float(_) => value.to_string().replace('-', "neg"),
+        other => other.to_string(),
+    };
+    let parts = text
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .filter(|part| !part.is_empty());
+    Some(parts.collect::<Vec<_>>().join("_"))
+        .filter(|word| !word.is_empty())
+        .unwrap_or("empty".into())
+}
+
+pub fn name_key(library: &str, parameter: &str, name: &str) -> KeyValue {
+    let c = variant(library, parameter, name).c;
+    KeyValue { code: code(name).into(), name: name.into(), c: c.into() }
+}
+
+pub fn dtype_constant(dtype: Dtype) -> String {
+    format!("KS_{}", dtype.name().to_ascii_uppercase())
+}
+
+pub fn dtype_key(dtype: Dtype) -> KeyValue {
+    KeyValue {
+        code: dtype.code().into(),
+        name: dtype.name().into(),
+        c: dtype_constant(dtype).into(),
+    }
+}
+
+pub fn enumeration(parameter: &str) -> Enum {
+    Enum { name: parameter.into(), rust: rust_type(parameter), variants: Vec::new() }
+}
+
+pub fn variant(library: &str, parameter: &str, name: &str) -> Variant {
+    let c = format!("{library}_{parameter}_{name}").to_ascii_uppercase();
+    Variant { name: name.into(), c, rust: rust_type(name), code: code(name) }
+}
+
+/// `_t` alone is not enough to refuse a kernel: `matmul_t` is a fine name.
+fn is_reserved_in_c(symbol: &str) -> bool {
+    static TYPES: Words = Words::new(
+        "size ssize ptrdiff intptr uintptr intmax uintmax max_align nullptr float double",
+    );
+    let is_type = |stem: &str| {
+        let kind = stem.trim_start_matches('u').trim_end_matches(|c: char| c.is_ascii_digit());
+        TYPES.has(stem) || matches!(kind, "int" | "int_least" | "int_fast")
+    };
+    C_AND_CPP_KEYWORDS.has(symbol) || symbol.strip_suffix("_t").is_some_and(is_type)
+}
+
+fn has_reserved_prefix(name: &str) -> bool {
+    format!("{name}_").to_ascii_lowercase().starts_with(RESERVED_PREFIX)
+}

@@ -1,0 +1,224 @@
+//! Decides which requests and choices are built, given a usage file, a tuning file or `tune`.
+
+mod tuning;
+mod usage;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub(super) use self::tuning::Followed;
+use super::lowering::{Interface, Lowering, Request};
+use super::{Entry, LeftOut, Steps};
+use kernsmith_spec::arch::Arch;
+use kernsmith_spec::diagnostic::Diagnostics;
+use kernsmith_spec::{Kernel, Spec, Trial, sorted_label};
+
+pub(super) const BY_USAGE: &str = "--usage";
+const BY_TUNE: &str = "tune";
+const BY_TUNING: &str = "the tuning file";
+
+/// An architecture without its suffix, which a family may add: its number, and whether it is PTX.
+type Target = (u16, bool);
+type Choices = BTreeSet<String>;
+
+/// The routes that answer one request, and differ only in speed.
+#[derive(Default)]
+struct Rivals {
+    /// Each one's index among the kernel's requests, and its choice.
+    members: Vec<(usize, String)>,
+    all: BTreeMap<Target, Choices>,
+    /// Without the spares.
+    usual: BTreeMap<Target, Choices>,
+    /// Each choice, by its sorted label.
+    spellings: BTreeMap<String, String>,
+}
+
+impl Rivals {
+    /// A file's choice with its axes in the spec's order, if the spec has it.
+    fn spelling(&self, choice: &str) -> String {
+        self.spellings.get(&sorted_label(choice)).map_or(choice, String::as_str).to_owned()
+    }
+}
+
+/// Of one request.
+struct Verdict {
+    kept: BTreeMap<Target, Choices>,
+    /// What leaves the rest out.
+    cause: &'static str,
+    /// Something other than the rules can choose what is kept.
+    is_measured: bool,
+}
+
+pub(super) struct Narrowed<'a> {
+    pub requests: Vec<Request<'a>>,
+    /// For each, what leaves it out, if anything does.
+    pub causes: Vec<Option<&'static str>>,
+    pub followed: Vec<Followed>,
+    /// False if no route and no other function of the kernel is wanted.
+    pub is_used: bool,
+}
+
+fn target(arch: &Arch) -> Target {
+    (arch.sm, arch.ptx)
+}
+
+pub(super) fn narrow<'a>(
+    lowering: &mut Lowering,
+    kernel: &Kernel,
+    interface: Option<&mut Interface>,
+    mut requests: Vec<Request<'a>>,
+    diagnostics: &mut Diagnostics,
+) -> Narrowed<'a> {
+    let spec = lowering.spec;
+    let Some(interface) = interface.filter(|_| spec.wants_spares()) else {
+        // No call of raw text is recorded, so only `tune` leaves it out.
+        let cause = spec.trial.is_some().then_some(BY_TUNE);
+        let causes = requests.iter().map(|request| request.row.trimmed.or(cause)).collect();
+        return Narrowed { requests, causes, followed: Vec::new(), is_used: true };
+    };
+
+    let mut causes: Vec<_> = requests.iter().map(|request| request.row.trimmed).collect();
+
+    let all_rivals = rivals(kernel, interface, &requests);
+    usage::respell_requests(interface, all_rivals.keys());
+    let is_guarded = interface.dispatch.is_guarded();
+    let mut left_out = Vec::new();
+    let mut follower = tuning::Follower::new(spec, kernel, interface);
+    let mut lost = usage::LostChoices::default();
+    let (mut is_used, mut needs_rules) = (usage::has_other_calls(spec, kernel, interface), false);
+    for (name, rivals) in &all_rivals {
+        let verdict = match (&spec.trial, usage::kept(spec, kernel, name, rivals)) {
+            (_, None) => Verdict { kept: BTreeMap::new(), cause: BY_USAGE, is_measured: false },
+            (Some(trial), _) => candidates(trial, interface, name, rivals),
+            (None, Some(mut kept)) => {
+                let tuned = follower.follow(name, rivals, diagnostics);
+                if tuned.len() < kept.len() {
+                    needs_rules = true;
+                    lost.look_for(spec, name, rivals);
+                }
+                let is_measured = !tuned.is_empty();
+                for (target, choices) in tuned {
+                    let kept = kept.entry(target).or_default();
+                    // Guarded rules decide at all other sizes, and every recorded call must still run.
+                    if !(is_guarded && follower.misses_recorded_calls(name, target.0)) {
+                        kept.clear();
+                    }
+                    kept.extend(choices);
+                }
+                Verdict { kept, cause: if is_measured { BY_TUNING } else { BY_USAGE }, is_measured }
+            }
+        };
+        for (index, choice) in &rivals.members {
+            let request = &mut requests[*index];
+            let mut archs = request.archs.clone();
+            causes[*index] = verdict.apply(choice, request);
+            is_used |= causes[*index].is_none();
+            archs.retain(|arch| causes[*index].is_some() || !request.archs.contains(arch));
+            // A request that keeps nothing has no instance to fall through to.
+            if is_guarded && !archs.is_empty() && !verdict.kept.is_empty() {
+                left_out.push((request.keys.clone(), archs));
+            }
+        }
+    }
+    lost.warn(diagnostics);
+    let followed = follower.finish(diagnostics);
+    if let Steps::Scripted { preference: Some(preference), .. } = &mut interface.dispatch.steps {
+        if !followed.is_empty() && !needs_rules && !is_guarded {
+            preference.rules.clear();
+        }
+        left_out.sort();
+        preference.left_out = LeftOut { routes: left_out, remedy: remedy(spec, &followed) };
+    }
+
+    // A row that keeps one of its tiles has not been left out.
+    let kept = requests.iter().zip(&causes).filter(|(_, cause)| cause.is_none());
+    let kept: BTreeSet<&str> = kept.map(|(request, _)| request.row.label.as_str()).collect();
+    let is_told = |(request, cause): &(Request, Option<_>)| {
+        cause.is_none() || !request.is_spare && !kept.contains(&*request.row.label)
+    };
+    let (requests, causes): (Vec<_>, Vec<_>) =
+        requests.into_iter().zip(causes).filter(is_told).unzip();
+    for tile in requests.iter().filter(|it| it.is_spare).filter_map(|it| it.keys.last()) {
+        diagnostics.take(lowering.label(&tile.name, kernel.name.span));
+    }
+    Narrowed { requests, causes, followed, is_used }
+}
+
+/// How to get an instance that a guarded rule names.
+fn remedy(spec: &Spec, followed: &[Followed]) -> &'static str {
+    match (&spec.trial, &spec.usage, followed) {
+        (Some(_), ..) => "it is not among the candidates that compile for this GPU",
+        (_, Some(_), []) => super::entries::USAGE_REMEDY,
+        (_, Some(_), _) => {
+            "this library has only what was recorded or tuned. Build it without --usage and with --no-tuning; then, to trim it again, run this call with KERNSMITH_RECORD set to the usage file"
+        }
+        _ => {
+            "the tuning file keeps only its own choices, and they were not checked on these sizes. Add the sizes to `problems` and tune again, or build with --no-tuning; or, if every candidate is right at every size, add `interchangeable: true` to the spec"
+        }
+    }
+}
+
+/// Warns of what the files name, and no row of the spec gives.
+pub(super) fn warn_of_strangers(
+    spec: &Spec,
+    entries: &[Entry],
+    known: &BTreeSet<String>,
+    diagnostics: &mut Diagnostics,
+) {
+    usage::warn_of_strangers(spec, entries, known, diagnostics);
+    tuning::warn_of_strangers(spec, entries, diagnostics);
+}
+
+fn rivals(
+    kernel: &Kernel,
+    interface: &Interface,
+    requests: &[Request],
+) -> BTreeMap<String, Rivals> {
+    let mut all: BTreeMap<String, Rivals> = BTreeMap::new();
+    for (index, request) in requests.iter().enumerate().filter(|(_, it)| it.row.trimmed.is_none()) {
+        let (name, choice) = interface.dispatch.names(&kernel.name.value, &request.keys);
+        let rivals = all.entry(name).or_default();
+        for target in request.archs.iter().map(target) {
+            rivals.all.entry(target).or_default().insert(choice.clone());
+            rivals
+                .usual
+                .entry(target)
+                .or_default()
+                .extend((!request.is_spare).then(|| choice.clone()));
+        }
+        rivals.spellings.insert(sorted_label(&choice), choice.clone());
+        rivals.members.push((index, choice));
+    }
+    all
+}
+
+fn candidates(trial: &Trial, interface: &Interface, name: &str, rivals: &Rivals) -> Verdict {
+    let has_problems = interface.problems.iter().any(|problem| problem.is_for(name));
+    // The newest that the device could run, and machine code before PTX.
+    let older = rivals.all.keys().filter(|(sm, _)| *sm <= trial.device);
+    let taken = older.max_by_key(|(sm, is_ptx)| (*sm, !is_ptx));
+    let mut kept = rivals.all.clone();
+    kept.retain(|target, choices| {
+        choices.retain(|choice| !trial.without.contains(&format!("{name}/{choice}")));
+        has_problems && interface.tunable.is_ok() && Some(target) == taken
+    });
+    Verdict { kept, cause: BY_TUNE, is_measured: true }
+}
+
+impl Verdict {
+    /// Takes from the request the architectures that do not want it. Gives what leaves it out.
+    fn apply(&self, choice: &str, request: &mut Request) -> Option<&'static str> {
+        let is_wanted =
+            |arch: &Arch| self.kept.get(&target(arch)).is_some_and(|it| it.contains(choice));
+        if self.is_measured {
+            request.unreachable = None;
+        }
+        if !request.archs.iter().any(is_wanted) {
+            return Some(self.cause);
+        }
+        // The instances of a named unit must share their architectures.
+        if request.row.unit.is_none() || self.cause == BY_TUNE {
+            request.archs.retain(is_wanted);
+        }
+        None
+    }
+}

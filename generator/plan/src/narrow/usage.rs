@@ -1,0 +1,177 @@
+//! What `--usage` keeps.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Choices, Rivals, Target};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, nearest_name};
+use kernsmith_spec::dtype::Dtype;
+use crate::lowering::Interface;
+use crate::{Entry, Problem};
+use kernsmith_spec::{
+    AxisValues, Body, Export, Kernel, SettingValue, Spec, Used, kernel_of, sorted_label,
+};
+
+pub(super) fn used<'a>(spec: &'a Spec, request: &str) -> Option<&'a Used> {
+    spec.usage.as_ref()?.get(&sorted_label(request))
+}
+
+/// Makes the recorded problems name their requests as the kernel does.
+pub(super) fn respell_requests<'a>(
+    interface: &mut Interface,
+    requests: impl Iterator<Item = &'a String>,
+) {
+    let spellings: BTreeMap<String, &String> = requests.map(|it| (sorted_label(it), it)).collect();
+    let respell = |(label, count): (String, u64)| {
+        (spellings.get(&label).map_or(label, |it| (*it).clone()), count)
+    };
+    for Problem { written, .. } in &mut interface.problems {
+        written.calls = std::mem::take(&mut written.calls).into_iter().map(respell).collect();
+    }
+}
+
+/// `None` if the request was never recorded.
+pub(super) fn kept(
+    spec: &Spec,
+    kernel: &Kernel,
+    request: &str,
+    rivals: &Rivals,
+) -> Option<BTreeMap<Target, Choices>> {
+    let mut kept = rivals.usual.clone();
+    if spec.usage.is_none() {
+        return Some(kept);
+    }
+    let Used { choices: recorded, has_open_choice, has_tuned_choice, .. } = used(spec, request)?;
+    // Any tile runs any call, but a template's rules need the instance that they name.
+    if *has_open_choice || *has_tuned_choice && matches!(kernel.body, Body::Template(_)) {
+        return Some(kept);
+    }
+    let build_for =
+        |device: u16| rivals.all.keys().map(|(sm, _)| *sm).filter(|sm| *sm <= device).max();
+    for (target @ (sm, _), choices) in &mut kept {
+        let here = recorded.keys().filter(|(_, device)| build_for(*device) == Some(*sm));
+        let mut taken: Choices = here.map(|(choice, _)| rivals.spelling(choice)).collect();
+        // Where nothing was recorded, the same rules would have taken the same instances.
+        if taken.is_empty() && !choice_depends_on_arch(kernel) {
+            taken = recorded.keys().map(|(choice, _)| rivals.spelling(choice)).collect();
+        }
+        if !taken.is_empty() && taken.is_subset(&rivals.all[target]) {
+            *choices = taken;
+        }
+    }
+    Some(kept)
+}
+
+/// Recorded choices that the spec lacks.
+#[derive(Default)]
+pub(super) struct LostChoices(Vec<(Span, String)>);
+
+impl LostChoices {
+    pub fn look_for(&mut self, spec: &Spec, request: &str, rivals: &Rivals) {
+        let Some(used) = used(spec, request) else { return };
+        for ((choice, device), span) in &used.choices {
+            let choice = &rivals.spelling(choice);
+            // Another generation of GPUs is expected to have other tiles.
+            let is_built_for = |(sm, _): &Target| *device == 0 || sm / 10 == device / 10;
+            if rivals.all.keys().any(is_built_for)
+                && !rivals.all.values().any(|choices| choices.contains(choice))
+            {
+                self.0.push((*span, format!("`{choice}` was recorded for `{request}`")));
+            }
+        }
+    }
+
+    pub fn warn(self, diagnostics: &mut Diagnostics) {
+        let Some(((span, first), rest)) = self.0.split_first() else { return };
+        let others = match rest.len() {
+            0 => String::new(),
+            count => format!(", nor {count} more of the choices"),
+        };
+        diagnostics.push(Diagnostic::warning(
+            *span,
+            format!("{first}, but this build of the spec does not have it{others}"),
+            "record again; until then, the request keeps the choices that the spec gives it",
+        ));
+    }
+}
+
+fn choice_depends_on_arch(kernel: &Kernel) -> bool {
+    let Body::Template(template) = &kernel.body else { return false };
+    // A rule that fell through on the recorded GPU may have its instance on another, and a guarded
+    // rule does not fall through for want of what `--usage` left out.
+    let axes = kernel.matrix.iter().flat_map(|product| &product.axes);
+    let computed = axes.filter_map(|axis| match &axis.values {
+        AxisValues::Computed(expr) => Some(&**expr),
+        AxisValues::Listed(_) => None,
+    });
+    if template.is_guarded() && computed.chain(&kernel.conditions).any(|it| it.mentions("arch")) {
+        return true;
+    }
+    template.prefer.iter().any(|rule| {
+        let values = rule.settings.iter().filter_map(|setting| match &setting.value {
+            SettingValue::Computed(expr) => Some(expr),
+            SettingValue::Written(_) => None,
+        });
+        rule.when.iter().chain(values).any(|expr| expr.mentions("arch"))
+    })
+}
+
+/// Whether a function such as `pack` was recorded.
+pub(super) fn has_other_calls(spec: &Spec, kernel: &Kernel, interface: &Interface) -> bool {
+    let mut names =
+        interface.signature.extras().iter().map(|it| format!("{}/{}", kernel.name.value, it.name));
+    spec.trial.is_none()
+        && names.any(|name| spec.usage.as_ref().is_some_and(|usage| usage.contains_key(&name)))
+}
+
+/// Of the same kernel or one that is spelt alike, and with the most values in common.
+fn nearest<'k>(written: &str, known: &'k BTreeSet<String>) -> Option<&'k String> {
+    let usual_spelling = |part: &str| match part.split_once('=') {
+        Some((axis, value)) => {
+            format!("{axis}={}", Dtype::parse(value).map_or(value, |it| it.name()))
+        }
+        None => part.to_owned(),
+    };
+    let parts: Vec<String> = written.split('/').map(usual_spelling).collect();
+    let kernels: BTreeSet<&str> = known.iter().map(|request| kernel_of(request)).collect();
+    let kernel = nearest_name(kernel_of(written), kernels)?;
+    known.iter().filter(|it| kernel_of(it) == kernel).min_by_key(|other| {
+        let shared = other.split('/').filter(|part| parts.iter().any(|own| own == part));
+        (Reverse(shared.count()), strsim::osa_distance(written, other))
+    })
+}
+
+pub(super) fn warn_of_strangers(
+    spec: &Spec,
+    entries: &[Entry],
+    known: &BTreeSet<String>,
+    diagnostics: &mut Diagnostics,
+) {
+    let Some(usage) = &spec.usage else { return };
+    let extras = entries.iter().flat_map(|entry| {
+        entry.signature.extras().iter().map(|extra| format!("{}/{}", entry.kernel, extra.name))
+    });
+    let sorted: BTreeSet<String> = known.iter().map(|it| sorted_label(it)).chain(extras).collect();
+    let mut strangers = usage.iter().filter(|(name, _)| !sorted.contains(*name));
+    if let Some((_, used @ Used { written: name, .. })) = strangers.next() {
+        let others = match strangers.count() {
+            0 => String::new(),
+            count => format!(", nor {count} more of the requests"),
+        };
+        let nearest = nearest(name, known)
+            .map(|it| format!("; the nearest that it has is `{it}`"))
+            .unwrap_or_default();
+        diagnostics.push(Diagnostic::warning(
+            used.span,
+            format!("`{name}` was recorded, but this build of the spec does not have it{others}"),
+            format!("add it to the spec, or record again{nearest}"),
+        ));
+    }
+    if spec.export == Export::Cxx && !entries.is_empty() {
+        diagnostics.push(Diagnostic::warning(
+            spec.name.span,
+            "only calls through the C functions are recorded, so `--usage` leaves out what C++ launches itself",
+            "move such kernels to a library that is built without `--usage`",
+        ));
+    }
+}

@@ -1,0 +1,118 @@
+//! The passes of planning, in order.
+
+use std::collections::BTreeSet;
+
+use super::instances::Instances;
+use super::lowering::{Lowered, Lowering, Request};
+use super::{Entry, Plan, entries, exports, fates, names, narrow, rows, template, text, units};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
+use crate::Family;
+use kernsmith_spec::diagnostic::suggest;
+use kernsmith_spec::{Body, Export, Spec};
+
+/// A plan, with what its caller should also show or check.
+#[derive(Debug)]
+pub struct Planned {
+    pub plan: Plan,
+    pub warnings: String,
+    /// The names that `--set` may give.
+    pub lets: Vec<String>,
+}
+
+/// Gives `None` if `diagnostics` has any error, from here or from reading the spec.
+pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> Option<Plan> {
+    let library = &spec.name.value;
+    let rows = rows::expand(spec, diagnostics);
+
+    let mut lowering = Lowering::new(spec);
+    let mut instances = Instances::default();
+    let mut helpers = BTreeSet::new();
+    let mut entries = Vec::new();
+    let mut fates = Vec::new();
+    let mut known_requests = BTreeSet::new();
+    for (kernel, rows) in spec.kernels.iter().zip(&rows) {
+        let lowered = match &kernel.body {
+            Body::Family(name) => match families.iter().find(|it| it.name == name.value) {
+                Some(family) => (family.lower)(&mut lowering, kernel, rows, diagnostics),
+                None if name.value.is_empty() && kernel.damaged => None,
+                None => {
+                    let message = format!("there is no family `{}`", name.value);
+                    let remedy = suggest(&name.value, families.iter().map(|it| it.name));
+                    diagnostics.push(Diagnostic::error(name.span, message, remedy));
+                    None
+                }
+            },
+            Body::Template(own) => template::lower(own, &mut lowering, kernel, rows, diagnostics),
+        };
+        let Some(lowered) = lowered else { continue };
+        diagnostics.take(entries::check_distinct(kernel, &lowered));
+        let Lowered { mut interface, requests } = lowered;
+        if let (Some(interface), Some(_)) = (&interface, &spec.usage) {
+            let name = |it: &Request| interface.dispatch.names(&kernel.name.value, &it.keys).0;
+            known_requests.extend(requests.iter().map(name));
+        }
+        let narrowed =
+            narrow::narrow(&mut lowering, kernel, interface.as_mut(), requests, diagnostics);
+        let (mut routes, mut unused) = (Vec::new(), Vec::new());
+        for (request, cause) in narrowed.requests.into_iter().zip(narrowed.causes) {
+            if cause == Some(narrow::BY_USAGE) {
+                unused.extend(request.computation.clone().map(|it| (request.keys.clone(), it)));
+            }
+            let (fate, route) = instances.serve(library, kernel, request, cause);
+            fates.push(fate);
+            routes.extend(route);
+        }
+        fates.extend(rows.dropped.iter().map(fates::dropped));
+        if let Some(mut interface) = interface {
+            helpers.extend(&interface.helpers);
+            let served = if narrowed.is_used { &rows.kept[..] } else { &[] };
+            let companions = interface.companions.drain(..);
+            let companions =
+                companions.map(|it| instances.accompany(library, kernel, served, it)).collect();
+            let entry =
+                entries::entry(spec, kernel, interface, routes, companions, &narrowed.followed);
+            entries.push(Entry { unused, ..entry });
+        }
+    }
+    if !diagnostics.has_errors() {
+        narrow::warn_of_strangers(spec, &entries, &known_requests, diagnostics);
+    }
+    names::check(spec, &lowering.enums, &entries, diagnostics);
+    if spec.export == Export::C {
+        fates::warn_of_dead_weight(&fates, instances.wanted.len(), diagnostics);
+    }
+    let extern_header = (spec.export == Export::Cxx)
+        .then(|| exports::preamble(library, &instances.wanted, diagnostics));
+    let (instances, units) = match spec.trial {
+        Some(_) => units::apart(instances.wanted),
+        None => units::group(instances.wanted, diagnostics),
+    };
+
+    if instances.is_empty() && !spec.may_be_empty && !diagnostics.has_errors() {
+        diagnostics.push(Diagnostic::error(
+            spec.name.span,
+            format!("nothing is left to build in `{library}`"),
+            "check `where` and `archs` against --arch, --set, --only, --skip and --usage",
+        ));
+    }
+    let archs: BTreeSet<_> = units.iter().flat_map(|unit| &unit.compilation.archs).collect();
+    let archs = archs.into_iter().copied().collect();
+    (!diagnostics.has_errors()).then(|| Plan {
+        name: library.clone(),
+        origin: text::comment_safe(&spec.origin),
+        archs,
+        cudart: spec.cudart,
+        export: spec.export,
+        budget: spec.budget.clone(),
+        search: spec.search.clone(),
+        enums: lowering.enums,
+        labels: lowering.labels,
+        entries,
+        instances,
+        units,
+        helpers,
+        extern_header,
+        fates,
+        sources: spec.sources.clone(),
+    })
+}

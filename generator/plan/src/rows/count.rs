@@ -1,0 +1,145 @@
+//! Counts rows without making them, so that a spec with too many is refused at once.
+
+use std::sync::Arc;
+
+use super::grid::Grid;
+use super::scope::Vocabulary;
+use kernsmith_spec::arch::Arch;
+use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
+use kernsmith_spec::expr::{Expr, Kind, Value, descend};
+use kernsmith_spec::limits;
+
+/// A lower bound on the spec's rows, which is exact once every grid is counted.
+///
+/// A combination that an empty axis cuts short counts as a row, since expanding visits it too.
+pub(super) struct Budget {
+    rows: u64,
+    evaluated_bytes: usize,
+}
+
+impl Budget {
+    pub fn new() -> Self {
+        Budget { rows: 0, evaluated_bytes: 0 }
+    }
+
+    pub fn is_exceeded(&self) -> bool {
+        self.rows > limits::ROWS || self.evaluated_bytes > limits::COUNTING_BYTES
+    }
+
+    pub fn spend(
+        &mut self,
+        grid: &Grid,
+        vocabulary: &Vocabulary,
+        archs: &[Arch],
+    ) -> Result<(), Diagnostic> {
+        let roles = roles(grid);
+        for pass in grid.passes(archs) {
+            let sm = pass[0].sm;
+            self.add(1, grid)?;
+            Count { budget: self, grid, vocabulary, roles: &roles, sm, values: Vec::new() }
+                .visit(0, 1)?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, rows: u64, grid: &Grid) -> Result<(), Diagnostic> {
+        self.rows = self.rows.saturating_add(rows);
+        if !self.is_exceeded() {
+            return Ok(());
+        }
+        Err(Diagnostic::error(
+            grid.span,
+            format!("this matrix takes the spec past the limit of {} rows", limits::ROWS),
+            "rows count before `where`: shorten the axes, make one depend on another, or split \
+             the spec",
+        ))
+    }
+
+    fn evaluate(&mut self, expr: &Expr) -> Result<(), Diagnostic> {
+        self.evaluated_bytes += expr.span.end - expr.span.start;
+        if !self.is_exceeded() {
+            return Ok(());
+        }
+        Err(Diagnostic::error(
+            expr.span,
+            format!(
+                "counting the rows would evaluate over {} MiB of expressions",
+                limits::COUNTING_BYTES >> 20
+            ),
+            "shorten this axis's expression, or the axes that it depends on",
+        ))
+    }
+}
+
+/// What an axis means for the count.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// It always has one value, and no length depends on that.
+    None,
+    Length,
+    /// A later axis's length depends on its value.
+    Values,
+}
+
+fn roles(grid: &Grid) -> Vec<Role> {
+    let mut roles = vec![Role::None; grid.axes.len()];
+    for (position, axis) in grid.axes.iter().enumerate().rev() {
+        let is_single = axis.expr().is_some_and(is_single);
+        if roles[position] == Role::None && !is_single {
+            roles[position] = Role::Length;
+        }
+        if roles[position] != Role::None {
+            axis.reads.iter().for_each(|&earlier| roles[earlier] = Role::Values);
+        }
+    }
+    roles
+}
+
+/// Whether an expression can never give a list or a range.
+fn is_single(expr: &Expr) -> bool {
+    let single = |part: &Expr| descend(|| is_single(part));
+    match &expr.kind {
+        Kind::List(_) | Kind::Range { .. } | Kind::Name(_) | Kind::Field(..) => false,
+        Kind::If(_, then, otherwise) => single(then) && single(otherwise),
+        Kind::Match(_, arms) => arms.iter().all(|arm| single(&arm.body)),
+        Kind::Let { body, .. } => single(body),
+        _ => true,
+    }
+}
+
+struct Count<'a> {
+    budget: &'a mut Budget,
+    grid: &'a Grid<'a>,
+    vocabulary: &'a Vocabulary<'a>,
+    roles: &'a [Role],
+    sm: u16,
+    values: Vec<(Arc<str>, Spanned<Value>)>,
+}
+
+impl Count<'_> {
+    /// `copies` combinations, already counted once each, share `values`.
+    fn visit(&mut self, position: usize, copies: u64) -> Result<(), Diagnostic> {
+        let Some(axis) = self.grid.axes.get(position) else { return Ok(()) };
+        if self.roles[position] == Role::None {
+            return self.visit(position + 1, copies);
+        }
+        if let Some(expr) = axis.expr() {
+            self.budget.evaluate(expr)?;
+        }
+        let choices = axis.choices(self.vocabulary, &self.values, self.sm)?;
+        let length = choices.len();
+        if length == 0 {
+            return Ok(());
+        }
+        self.budget.add(copies.saturating_mul(length - 1), self.grid)?;
+        if self.roles[position] == Role::Length {
+            return self.visit(position + 1, copies * length);
+        }
+        for index in 0..length {
+            self.values.push((axis.name.clone(), choices.get(index)));
+            self.visit(position + 1, copies)?;
+            self.values.pop();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+//! Expands each kernel's matrix into the rows that pass its `where`.
+
+mod count;
+mod declared;
+mod grid;
+mod naming;
+mod scope;
+mod select;
+#[cfg(test)]
+mod tests;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use self::grid::Grid;
+use self::scope::Globals;
+pub use self::scope::Vocabulary;
+use kernsmith_spec::arch::Arch;
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
+use kernsmith_spec::expr::{Expr, Value, names};
+use kernsmith_spec::{AxisValues, Body, Kernel, Piece, Spec, Text};
+
+/// One combination of a kernel's axes.
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// In the order of the spec, each with the place that gave it.
+    pub values: Vec<(Arc<str>, Spanned<Value>)>,
+    /// Sorted and distinct. Empty only in `Rows::dropped`.
+    pub archs: Vec<Arch>,
+    /// Each architecture that `where` took from it, with the first condition that failed.
+    pub rejections: Vec<(Arch, Span)>,
+    /// The later maps of the matrix that give it again.
+    pub repeats: Vec<Span>,
+    /// Such as `kernel/op=add/dtype=f16`.
+    pub label: String,
+    /// The flag that leaves it out of the build: `--only` or `--skip`.
+    pub trimmed: Option<&'static str>,
+    /// A file name, without its extension.
+    pub unit: Option<String>,
+    pub defines: Vec<(String, String)>,
+    /// The map of the matrix that it comes from.
+    pub span: Span,
+}
+
+impl Row {
+    pub fn get(&self, axis: &str) -> Option<&Spanned<Value>> {
+        self.values.iter().find(|(name, _)| **name == *axis).map(|(_, value)| value)
+    }
+}
+
+/// One kernel's rows, and what names mean in them.
+pub struct Rows<'a> {
+    pub kept: Vec<Row>,
+    /// Left with no architecture. They still shape the kernel's signature.
+    pub dropped: Vec<Row>,
+    /// False if an error kept the matrix from being expanded.
+    pub is_complete: bool,
+    pub vocabulary: Vocabulary<'a>,
+}
+
+impl Rows<'_> {
+    pub fn all(&self) -> impl Iterator<Item = &Row> {
+        self.kept.iter().chain(&self.dropped)
+    }
+}
+
+/// The rows of each kernel. A kernel has none if it is damaged, or if a diagnostic says why.
+pub fn expand<'a>(spec: &'a Spec, diagnostics: &mut Diagnostics) -> Vec<Rows<'a>> {
+    let globals = Rc::new(Globals::new(spec));
+    let empty = |kernel| Rows {
+        kept: Vec::new(),
+        dropped: Vec::new(),
+        is_complete: false,
+        vocabulary: Vocabulary::new(globals.clone(), kernel),
+    };
+    let mut all_rows: Vec<Rows> = spec.kernels.iter().map(empty).collect();
+
+    let mut budget = count::Budget::new();
+    let mut sound = Vec::new();
+    for (index, kernel) in spec.kernels.iter().enumerate() {
+        // The key that it lost may be the axis, or the `where`, that makes the rest right. A
+        // missing matrix is for the family to report.
+        let lacks_matrix = kernel.matrix.is_empty() && matches!(kernel.body, Body::Family(_));
+        if kernel.damaged || lacks_matrix || diagnostics.is_full() {
+            continue;
+        }
+        let vocabulary = &all_rows[index].vocabulary;
+        let Some(grids) = compile(kernel, vocabulary, diagnostics) else { continue };
+        let archs = if kernel.archs.is_empty() { &spec.archs[..1] } else { &kernel.archs };
+        match grids.iter().try_for_each(|grid| budget.spend(grid, vocabulary, archs)) {
+            Ok(()) => sound.push((index, kernel, grids)),
+            // Its axes need no value on an architecture that it is not for.
+            Err(_) if kernel.archs.is_empty() && !budget.is_exceeded() => {
+                sound.push((index, kernel, Vec::new()));
+            }
+            Err(error) => diagnostics.push_once(error),
+        }
+        if budget.is_exceeded() {
+            return all_rows;
+        }
+    }
+
+    for (index, kernel, grids) in &sound {
+        if let Err(diagnostic) = select::fill(&mut all_rows[*index], spec, kernel, grids) {
+            diagnostics.push_once(diagnostic);
+        }
+    }
+    naming::trim(spec, &mut all_rows, diagnostics);
+    all_rows
+}
+
+/// Whether `where`, `unit`, `defines`, `expr` or another axis reads an axis.
+pub fn is_used(kernel: &Kernel, axis: &str) -> bool {
+    let all_axes = kernel.matrix.iter().flat_map(|product| &product.axes);
+    let computed = all_axes.filter_map(|other| match &other.values {
+        AxisValues::Computed(expr) if other.name.value != axis => Some(&**expr),
+        _ => None,
+    });
+    let others = kernel.conditions.iter().chain(printed_expressions(kernel));
+    let others = others.chain(&kernel.expr).chain(&kernel.identity);
+    computed.chain(others).any(|expr| expr.mentions(axis))
+}
+
+fn printed_expressions(kernel: &Kernel) -> impl Iterator<Item = &Expr> {
+    kernel.unit.iter().chain(kernel.defines.iter().map(|(_, value)| value)).flat_map(printed)
+}
+
+/// The `{expr}`s of a text.
+pub fn printed(text: &Text) -> impl Iterator<Item = &Expr> {
+    text.value.iter().filter_map(|piece| match piece {
+        Piece::Printed(expr) => Some(expr),
+        Piece::Literal(_) => None,
+    })
+}
+
+/// Finds every mistake that shows without evaluating, and gives the grids if there is none.
+fn compile<'a>(
+    kernel: &'a Kernel,
+    vocabulary: &Vocabulary,
+    diagnostics: &mut Diagnostics,
+) -> Option<Vec<Grid<'a>>> {
+    let mut errors = Vec::new();
+    let mut grids: Vec<Grid> =
+        kernel.matrix.iter().map(|product| Grid::new(product, vocabulary, &mut errors)).collect();
+    if grids.is_empty() {
+        grids.push(Grid::without_axes(kernel.name.span));
+    }
+    let axes = kernel.matrix.iter().take(1).flat_map(|product| &product.axes);
+    for axis in axes.filter(|axis| axis.name.value == "arch") {
+        diagnostics.push(Diagnostic::warning(
+            axis.name.span,
+            "this axis hides the built-in `arch`, so each row is built for every architecture",
+            "call it `sm`, and add `where: sm == arch`",
+        ));
+    }
+    for condition in &kernel.conditions {
+        errors.extend(names::check(condition, &vocabulary.scope(&[], Some(0))));
+    }
+    for expr in printed_expressions(kernel) {
+        errors.extend(names::check(expr, &vocabulary.scope(&[], None)));
+    }
+    let is_sound = errors.is_empty();
+    errors.into_iter().for_each(|error| diagnostics.push_once(error));
+    is_sound.then_some(grids)
+}

@@ -1,0 +1,298 @@
+//! The C++ that checks a call's arguments and launches, with the functions of call.h.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::keys::Keys;
+use super::per_row::PerRow;
+use super::tables::Tables;
+use super::{Result, Subject, signature};
+use kernsmith_spec::expr::runtime::{self, Pattern, Want};
+use kernsmith_spec::expr::{Expr, Scope, print_cpp};
+use crate::lowering::Request;
+use crate::rows::printed;
+use crate::{Element, Plain, PlainArg, PlainKind, Signature, names};
+use kernsmith_spec::{Argument, ArgumentKind, Launch, Overlap, Text};
+
+/// The arguments that the caller passes, each with its index and its form in the ABI.
+fn passed<'a>(
+    subject: &'a Subject,
+    plain: &'a Plain,
+) -> impl Iterator<Item = (usize, (&'a Argument, &'a PlainArg))> {
+    let written = subject.template.args.iter();
+    written
+        .filter(|argument| !matches!(argument.kind, ArgumentKind::Workspace(_)))
+        .zip(&plain.args)
+        .enumerate()
+}
+
+/// A struct's own name is kept for a reference to it.
+fn local_name(arg: &PlainArg) -> String {
+    let prefix = if let PlainKind::Struct { .. } = arg.kind { "ks_raw_" } else { "" };
+    format!("{prefix}{}", arg.name)
+}
+
+/// The arguments' local names, and the statements that let `select` read the structs.
+pub(super) fn opening(
+    subject: &Subject,
+    signature: &Signature,
+) -> Result<(Vec<String>, Vec<String>)> {
+    let Signature::Plain(plain) = signature else { return Ok(Default::default()) };
+    let mut lines = Vec::new();
+    for (index, (argument, arg)) in passed(subject, plain) {
+        if let ArgumentKind::Struct { cpp, .. } = &argument.kind
+            && !varies(subject, cpp)
+            && !subject.rows.kept.is_empty()
+        {
+            let cpp = print_cpp(&cpp.value, &subject.rows.vocabulary.without_row())?;
+            let (size, alignment) = (format!("sizeof({cpp})"), format!("alignof({cpp})"));
+            lines.extend([check_struct(index, arg, &size, &alignment), bind_struct(arg, &cpp)]);
+        }
+    }
+    Ok((plain.args.iter().map(local_name).collect(), lines))
+}
+
+fn varies(subject: &Subject, cpp: &Text) -> bool {
+    !PerRow::<()>::new(subject.rows, printed(cpp), &[]).axes.is_empty()
+}
+
+fn check_struct(index: usize, arg: &PlainArg, size: &str, alignment: &str) -> String {
+    let (name, raw) = (&arg.name, local_name(arg));
+    check(format!("check_struct(ks_call, {index}, \"{name}\", {raw}, {size}, {alignment})"))
+}
+
+fn bind_struct(arg: &PlainArg, cpp: &str) -> String {
+    let (name, raw) = (&arg.name, local_name(arg));
+    format!("[[maybe_unused]] const auto& {name} = *static_cast<const {cpp}*>({raw});")
+}
+
+fn check(call: String) -> String {
+    format!("KS_TRY((::ks::{call}));")
+}
+
+/// The statements that finish a call once it has a route. Sets each request's detail, which is its
+/// row in the tables that they read.
+pub(super) fn ending(
+    subject: &Subject,
+    keys: &Keys,
+    signature: &Signature,
+    requests: &mut [Request],
+    tables: &mut Tables,
+) -> Result<Vec<String>> {
+    if requests.is_empty() {
+        return Ok(vec!["return KS_NOT_BUILT;".into()]);
+    }
+    let Signature::Plain(plain) = signature else {
+        requests.iter_mut().for_each(|request| request.detail = "0".into());
+        return Ok(vec!["return KS_OK;".into()]);
+    };
+    // The statements are written twice: to learn what they read, and once the rows have given that.
+    let ending = Ending { subject, keys, plain };
+    let mut parts = Vec::new();
+    ending.statements(&mut |part| {
+        parts.push(part);
+        String::new()
+    });
+
+    let exprs = parts.iter().flat_map(|part| match *part {
+        Part::Integer(expr) | Part::Dtype(expr) => vec![expr],
+        Part::OfStruct(_, cpp) => printed(cpp).collect(),
+    });
+    let mut known = PerRow::new(subject.rows, exprs, &[]);
+    let mut users: BTreeMap<Rc<Vec<Pattern>>, Vec<usize>> = BTreeMap::new();
+    for (index, Request { row, .. }) in requests.iter().enumerate() {
+        let versions = known.get(row, || {
+            let scope = &subject.rows.vocabulary.of(row);
+            parts
+                .iter()
+                .map(|part| ending.version(*part, scope))
+                .collect::<Result<_>>()
+                .map(Rc::new)
+        })?;
+        users.entry(versions).or_default().push(index);
+    }
+    for (detail, indices) in users.values().enumerate() {
+        indices.iter().for_each(|&index| requests[index].detail = detail.to_string());
+    }
+
+    let mut lines = vec!["ks_row = ::ks_entry::kDetails[ks_call.choice.route];".to_owned()];
+    if subject.template.launch.iter().any(|launch| launch.shared.is_some()) {
+        lines.push(format!("static ::ks::OptedIn ks_opted_in[{}];", requests.len()));
+    }
+    let mut values = (0..parts.len())
+        .map(|part| tables.by_row(&users.keys().map(|all| &all[part]).collect::<Vec<_>>()));
+    lines.extend(ending.statements(&mut |_| values.next().expect("they read the same parts")));
+    Ok(lines)
+}
+
+/// An integer that may differ by row.
+#[derive(Clone, Copy)]
+enum Part<'a> {
+    Integer(&'a Expr),
+    Dtype(&'a Expr),
+    /// `sizeof` or `alignof`, and the type.
+    OfStruct(&'static str, &'a Text),
+}
+
+/// Gives the C++ for a part.
+type Read<'a, 'r> = &'r mut dyn FnMut(Part<'a>) -> String;
+
+struct Ending<'a> {
+    subject: &'a Subject<'a, 'a>,
+    keys: &'a Keys,
+    plain: &'a Plain,
+}
+
+impl<'a> Ending<'a> {
+    fn statements(&self, read: Read<'a, '_>) -> Vec<String> {
+        let mut lines = Vec::new();
+        for (index, arg, cpp) in self.varying_structs() {
+            let [size, alignment] = ["sizeof", "alignof"].map(|of| read(Part::OfStruct(of, cpp)));
+            lines.push(check_struct(index, arg, &size, &alignment));
+        }
+        lines.extend(self.argument_checks(read));
+        lines.push(format!("const void* ks_args[] = {{{}nullptr}};", self.slots()));
+
+        let mut last = "return ::ks::run_launcher(ks_call, ks_args);".to_owned();
+        for (parameter, argument) in self.subject.template.args.iter().enumerate() {
+            match &argument.kind {
+                ArgumentKind::Workspace(Some(bytes)) => {
+                    let bytes = read(Part::Integer(bytes));
+                    let arguments = format!("ks_call, {parameter}, ks_buffers, {bytes}");
+                    lines.push(check(format!("check_workspace({arguments})")));
+                }
+                ArgumentKind::Workspace(None) => {
+                    let arguments = format!("ks_call, ks_args, {parameter}, ks_buffers");
+                    last = format!("return ::ks::run_sizing_launcher({arguments});");
+                }
+                _ => {}
+            }
+        }
+        lines.push(self.subject.template.launch.as_ref().map_or(last, |it| self.launch(it, read)));
+        lines
+    }
+
+    /// Of the scalars that come by pointer, and of the buffers, which it lists as `ks_buffers`.
+    fn argument_checks(&self, read: Read<'a, '_>) -> Vec<String> {
+        let (mut buffers, mut listed, mut checks) = (Vec::new(), String::new(), Vec::new());
+        for (index, (argument, arg)) in passed(self.subject, self.plain) {
+            let name = &arg.name;
+            match (&argument.kind, &arg.kind) {
+                (ArgumentKind::Scalar(written), PlainKind::Scalar(element)) => {
+                    let dtype = self.dtype(element, written, read);
+                    checks.push(format!(
+                        "check_scalar(ks_call, {index}, \"{name}\", &{name}, {dtype})"
+                    ));
+                }
+                (
+                    ArgumentKind::Buffer { element: written, length, mutable },
+                    PlainKind::Buffer { element, .. },
+                ) => {
+                    let dtype = self.dtype(element, written, read);
+                    let (length, at) = (read(Part::Integer(length)), buffers.len());
+                    checks.push(format!(
+                        "check_buffer(ks_call, ks_buffers[{at}], {dtype}, {length})"
+                    ));
+                    let parameter = self.parameter(argument);
+                    listed +=
+                        &format!("{{\"{name}\", {name}, {index}, {parameter}, {mutable}, 0}}, ");
+                    buffers.push(&argument.name.value);
+                }
+                _ => {}
+            }
+        }
+        let mut lines =
+            vec![format!("[[maybe_unused]] ::ks::Buffer ks_buffers[] = {{{listed}{{}}}};")];
+        if buffers.len() > 1 {
+            let allowance = |Overlap { buffers: names, is_in_place }: &Overlap| {
+                let [one, other] =
+                    names.each_ref().map(|name| buffers.iter().position(|own| *own == name));
+                Some(format!("{{{}, {}, {is_in_place}}}, ", one?, other?))
+            };
+            let allowed: Vec<String> =
+                self.subject.template.overlaps.iter().filter_map(allowance).collect();
+            let (count, allowed) = (allowed.len(), allowed.concat());
+            lines.push(format!("static const ::ks::Overlap ks_overlaps[] = {{{allowed}{{}}}};"));
+            checks.push(format!("check_overlaps(ks_call, ks_buffers, ks_overlaps, {count})"));
+        }
+        lines.into_iter().chain(checks.into_iter().map(check)).collect()
+    }
+
+    fn launch(&self, launch: &'a Launch, read: Read<'a, '_>) -> String {
+        let [grid, block] = [&launch.grid, &launch.block].map(|exprs| {
+            exprs.iter().map(|expr| read(Part::Integer(expr))).collect::<Vec<_>>().join(", ")
+        });
+        let shared = launch.shared.as_ref().map_or(String::new(), |bytes| {
+            let is_fixed = !self.may_read_arguments(bytes);
+            format!(", {{{}, {is_fixed}, ks_opted_in}}", read(Part::Integer(bytes)))
+        });
+        format!("return ::ks::launch_kernel(ks_call, ks_args, {{{grid}}}, {{{block}}}{shared});")
+    }
+
+    fn may_read_arguments(&self, expr: &Expr) -> bool {
+        let written = self.subject.written(expr.span);
+        let mut words = written.split(|it: char| !it.is_alphanumeric() && it != '_');
+        words.any(|word| self.plain.args.iter().any(|arg| arg.written == word || arg.name == word))
+    }
+
+    /// Its place among the C++ function's parameters.
+    fn parameter(&self, argument: &Argument) -> usize {
+        let all = self.subject.template.args.iter();
+        let earlier = all.take_while(|other| other.name.value != argument.name.value);
+        earlier.map(|it| if let ArgumentKind::Workspace(None) = it.kind { 2 } else { 1 }).sum()
+    }
+
+    /// The address of each parameter's value, as `cudaLaunchKernel` takes them.
+    fn slots(&self) -> String {
+        let mut args = self.plain.args.iter();
+        let mut slot = |argument: &Argument| match &argument.kind {
+            ArgumentKind::Workspace(Some(_)) => "&ks_call.workspace".to_owned(),
+            ArgumentKind::Workspace(None) => {
+                "&ks_call.workspace, &ks_call.launcher_bytes".to_owned()
+            }
+            _ => match args.next().expect("every other argument is passed") {
+                PlainArg { name, kind: PlainKind::Value(_) | PlainKind::Buffer { .. }, .. } => {
+                    format!("&{name}")
+                }
+                pointer => local_name(pointer),
+            },
+        };
+        self.subject.template.args.iter().map(|argument| slot(argument) + ", ").collect()
+    }
+
+    fn dtype(&self, element: &Element, written: &'a Expr, read: Read<'a, '_>) -> String {
+        match element {
+            Element::Param(index) => self.keys.params[*index].name.clone(),
+            _ => read(Part::Dtype(written)),
+        }
+    }
+
+    /// Those whose type differs by row, and so is unknown until the call has a route.
+    fn varying_structs(&self) -> impl Iterator<Item = (usize, &'a PlainArg, &'a Text)> {
+        passed(self.subject, self.plain).filter_map(|(index, (argument, arg))| {
+            let ArgumentKind::Struct { cpp, .. } = &argument.kind else { return None };
+            varies(self.subject, cpp).then_some((index, arg, cpp))
+        })
+    }
+
+    fn version(&self, part: Part, scope: &dyn Scope) -> Result<Pattern> {
+        match part {
+            Part::Dtype(written) => {
+                Ok(Pattern::integer(names::dtype_constant(signature::dtype(written, scope)?)))
+            }
+            Part::OfStruct(operator, cpp) => {
+                let code = format!("{operator}({})", print_cpp(&cpp.value, scope)?);
+                Ok(Pattern { code, constants: Vec::new() })
+            }
+            Part::Integer(expr) => {
+                let residual = runtime::specialize(expr, scope, &self.subject.later_variables)?;
+                let mut pattern = residual.pattern(Want::Int)?;
+                for (_, arg, cpp) in self.varying_structs().filter(|_| expr.has_cpp()) {
+                    let binding = bind_struct(arg, &print_cpp(&cpp.value, scope)?);
+                    pattern.code = format!("[&] {{ {binding} return {}; }}()", pattern.code);
+                }
+                Ok(pattern)
+            }
+        }
+    }
+}

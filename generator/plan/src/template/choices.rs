@@ -1,0 +1,220 @@
+//! `select` and `prefer`, as the C++ that sets the keys and finds a route.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::keys::{KeyAxis, Keys};
+use super::per_row::PerRow;
+use super::tables::Tables;
+use super::{Result, Subject, uses};
+use kernsmith_spec::diagnostic::{Diagnostic, Span};
+use kernsmith_spec::expr::runtime::{self, Pattern, Residual, Variable, Want};
+use kernsmith_spec::expr::{Expr, Value};
+use crate::lowering::Request;
+use crate::{KeyKind, KeyValue};
+use kernsmith_spec::{Rule, Setting, SettingValue};
+
+pub(super) struct Choices {
+    /// One per `select` entry, with its key's position.
+    pub selections: Vec<(usize, Staged)>,
+    pub rules: Vec<StagedRule>,
+}
+
+pub(super) struct StagedRule {
+    pub settings: Vec<(usize, Staged)>,
+    /// For each request, whether the rule names it.
+    pub names: Vec<bool>,
+    /// Only for the requests that it names.
+    pub when: Option<Staged>,
+}
+
+/// An expression in which each row has filled in its axes.
+pub(super) struct Staged {
+    by_request: Vec<Option<Rc<(Residual, Pattern)>>>,
+    /// Picks among the rows' versions by the keys that are already known.
+    cpp: String,
+}
+
+impl Staged {
+    pub fn of(&self, request: usize) -> Option<&Residual> {
+        self.by_request[request].as_ref().map(|version| &version.0)
+    }
+}
+
+struct Stager<'a> {
+    subject: &'a Subject<'a, 'a>,
+    keys: &'a Keys,
+    requests: &'a [Request<'a>],
+    tables: &'a mut Tables,
+}
+
+impl Choices {
+    pub fn new(
+        subject: &Subject,
+        keys: &Keys,
+        requests: &[Request],
+        tables: &mut Tables,
+    ) -> Result<Choices> {
+        let mut stager = Stager { subject, keys, requests, tables };
+        let select = |setting| stager.setting(setting, &subject.variables, keys.axes.len());
+        Ok(Choices {
+            selections: subject.template.select.iter().map(select).collect::<Result<_>>()?,
+            rules: subject
+                .template
+                .prefer
+                .iter()
+                .map(|rule| stager.rule(rule))
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    pub fn selection(&self, keys: &Keys) -> Vec<String> {
+        let passed: Vec<&str> = keys.params.iter().map(|param| param.name.as_str()).collect();
+        let count = keys.axes.len().max(1);
+        let mut lines = vec![format!("std::int64_t ks_keys[{count}] = {{{}}};", passed.join(", "))];
+        for selection in &self.selections {
+            lines.push(set(keys, selection));
+            lines.push(format!("KS_TRY(::ks::check_selection(ks_call, {}));", selection.0));
+        }
+        lines
+    }
+
+    pub fn preference(&self, keys: &Keys) -> Vec<String> {
+        let mut lines = Vec::new();
+        for rule in self.rules.iter().filter(|rule| rule.names.contains(&true)) {
+            lines.push("if (!ks_chosen) {".into());
+            lines.extend(rule.settings.iter().map(|setting| format!("  {}", set(keys, setting))));
+            let when = rule.when.as_ref().map_or(String::new(), |when| format!(" && {}", when.cpp));
+            lines.push(format!("  ks_chosen = ::ks::find_by_rule(ks_call, ks_keys){when};"));
+            lines.push("}".into());
+        }
+        lines
+    }
+}
+
+fn set(keys: &Keys, (key, value): &(usize, Staged)) -> String {
+    format!("ks_keys[{key}] = {};  // {}", value.cpp, keys.axes[*key].key.name)
+}
+
+impl Stager<'_> {
+    fn rule(&mut self, rule: &Rule) -> Result<StagedRule> {
+        let decisive = self.keys.decisive;
+        let stage = |setting| self.setting(setting, &[], decisive);
+        let settings = rule.settings.iter().map(stage).collect::<Result<Vec<_>>>()?;
+        let names = |(index, request): (usize, &Request)| {
+            settings.iter().all(|(key, staged)| {
+                let value = staged.of(index).and_then(Residual::known);
+                value.and_then(|value| self.keys.axes[*key].find(value))
+                    == Some(&request.keys[*key])
+            })
+        };
+        let names: Vec<bool> = self.requests.iter().enumerate().map(names).collect();
+        let stage_when = |when| {
+            let variables = uses::with_arch(self.subject);
+            let print = |residual: &Residual| residual.pattern(Want::Bool);
+            self.stage(when, &variables, self.keys.axes.len(), |index| names[index], print)
+        };
+        let when = rule.when.as_ref().map(stage_when).transpose()?;
+        Ok(StagedRule { settings, names, when })
+    }
+
+    /// It may read the keys before its own, up to `limit`.
+    fn setting(
+        &mut self,
+        setting: &Setting,
+        variables: &[Variable],
+        limit: usize,
+    ) -> Result<(usize, Staged)> {
+        let key = self.keys.position(&setting.axis.value).expect("every set axis is a key");
+        let axis = &self.keys.axes[key];
+        let print = |residual: &Residual| print_key(residual, axis);
+        let staged = match &setting.value {
+            SettingValue::Computed(expr) => {
+                self.stage(expr, variables, key.min(limit), |_| true, print)?
+            }
+            SettingValue::Written(value) => {
+                let residual = Residual::constant(value.clone());
+                let pattern = print(&residual)?;
+                let cpp = pattern.to_string();
+                let version = Some(Rc::new((residual, pattern)));
+                Staged { by_request: vec![version; self.requests.len()], cpp }
+            }
+        };
+        Ok((key, staged))
+    }
+
+    fn stage(
+        &mut self,
+        expr: &Expr,
+        variables: &[Variable],
+        known_keys: usize,
+        applies: impl Fn(usize) -> bool,
+        print: impl Fn(&Residual) -> Result<Pattern>,
+    ) -> Result<Staged> {
+        let rows = self.subject.rows;
+        let mut versions = PerRow::new(rows, [expr].into_iter(), variables);
+        let guards = self.guards(&versions.axes, known_keys, expr.span)?;
+        let mut by_request = Vec::with_capacity(self.requests.len());
+        let mut cases: BTreeMap<Vec<&KeyValue>, Rc<(Residual, Pattern)>> = BTreeMap::new();
+        for (index, Request { row, keys, .. }) in self.requests.iter().enumerate() {
+            if !applies(index) {
+                by_request.push(None);
+                continue;
+            }
+            let version = versions.get(row, || {
+                let residual = runtime::specialize(expr, &rows.vocabulary.of(row), variables)?;
+                print(&residual).map(|cpp| Rc::new((residual, cpp)))
+            })?;
+            let case = guards.iter().map(|&key| &keys[key]).collect();
+            if cases.entry(case).or_insert_with(|| version.clone()).1 != version.1 {
+                let derived =
+                    versions.axes.iter().filter(|axis| self.keys.position(axis).is_none());
+                let derived: Vec<&str> = derived.copied().collect();
+                return Err(Diagnostic::error(
+                    expr.span,
+                    format!("`{}` is not settled when this is evaluated", derived.join("`, `")),
+                    "use only axes that follow from `params` and earlier `select` entries",
+                ));
+            }
+            by_request.push(Some(version));
+        }
+        let cases = cases.iter().map(|(case, version)| (case.clone(), &version.1)).collect();
+        Ok(Staged { by_request, cpp: self.tables.by_keys(&guards, &cases) })
+    }
+
+    /// The keys that tell the rows' versions apart, in order.
+    fn guards(&self, axes: &[&str], known_keys: usize, span: Span) -> Result<Vec<usize>> {
+        let positions: Vec<Option<usize>> =
+            axes.iter().map(|axis| self.keys.position(axis)).collect();
+        if let Some(late) = positions.iter().flatten().find(|&&key| key >= known_keys) {
+            return Err(Diagnostic::error(
+                span,
+                format!(
+                    "`{}` is not chosen yet when this is evaluated",
+                    self.keys.axes[*late].key.name
+                ),
+                "a call takes `params` first, then each `select` entry in order, then `prefer`",
+            ));
+        }
+        let direct: Option<Vec<usize>> = positions.into_iter().collect();
+        let mut guards = direct.unwrap_or_else(|| (0..known_keys).collect());
+        guards.sort_unstable();
+        Ok(guards)
+    }
+}
+
+fn print_key(residual: &Residual, axis: &KeyAxis) -> Result<Pattern> {
+    match axis.key.kind {
+        KeyKind::Int => residual.pattern(Want::Int).map_err(|mut error| {
+            if axis.declared.iter().all(|own| matches!(own.value, Value::Int(0 | 1))) {
+                error.remedy =
+                    format!("for a condition, write `{}` as `[false, true]`", axis.key.name);
+            }
+            error
+        }),
+        KeyKind::Bool => residual.pattern(Want::Bool),
+        KeyKind::Dtype | KeyKind::Name => {
+            residual.pattern(Want::Code(&|value, span| axis.code(value, span)))
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Lowers a user's own template: its instantiations, its signature and its dispatcher.
+
+mod calls;
+mod choices;
+mod doubts;
+mod instantiate;
+mod keys;
+mod launch_limits;
+mod per_row;
+mod problems;
+mod reach;
+mod signature;
+mod tables;
+mod uses;
+
+use self::instantiate::Instantiator;
+use self::keys::Keys;
+use self::tables::Tables;
+use super::lowering::{Interface, Lowered, Lowering, Request};
+use super::rows::{Row, Rows};
+use super::{Code, Compilation, Dispatch, LeftOut, Preference, Signature, Steps, includes, text};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span};
+use kernsmith_spec::expr::runtime::Variable;
+use kernsmith_spec::{Form, Kernel, Spec, Template};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// What every step reads.
+struct Subject<'a, 'r> {
+    spec: &'a Spec,
+    kernel: &'a Kernel,
+    template: &'a Template,
+    rows: &'r Rows<'r>,
+    /// The arguments that `select` can read.
+    variables: Vec<Variable>,
+    /// Those that lengths, `launch` and `prefer` can: there, the name of an axis is the axis.
+    later_variables: Vec<Variable>,
+}
+
+impl Subject<'_, '_> {
+    /// The user's own words, for a comment or a string.
+    fn written(&self, span: Span) -> String {
+        let text = self.spec.sources.text(span);
+        let unquoted =
+            ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote));
+        text::doc_safe(&unquoted.unwrap_or(text).split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+}
+
+pub(super) fn lower<'r>(
+    template: &Template,
+    lowering: &mut Lowering,
+    kernel: &Kernel,
+    rows: &'r Rows<'r>,
+    diagnostics: &mut Diagnostics,
+) -> Option<Lowered<'r>> {
+    if !rows.is_complete {
+        return None;
+    }
+    let mut subject = Subject {
+        spec: lowering.spec,
+        kernel,
+        template,
+        rows,
+        variables: Vec::new(),
+        later_variables: Vec::new(),
+    };
+    let mut errors = uses::check_fixed(&subject);
+    if errors.is_empty() {
+        subject.variables = signature::variables(&subject);
+        subject.later_variables = subject.variables.clone();
+        subject.later_variables.retain(|variable| !rows.vocabulary.is_axis(&variable.name));
+        doubts::find(&subject).into_iter().for_each(|doubt| diagnostics.push(doubt));
+        errors = uses::check_run_time(&subject);
+    }
+    let keys = (template.form != Form::Text).then(|| Keys::new(&subject, lowering, &mut errors));
+    if errors.is_empty() {
+        match lower_checked(&subject, keys, diagnostics) {
+            Ok(lowered) => return Some(lowered),
+            Err(error) => errors.push(error),
+        }
+    }
+    errors.into_iter().for_each(|error| diagnostics.push_once(error));
+    None
+}
+
+fn lower_checked<'r>(
+    subject: &Subject<'_, 'r>,
+    keys: Option<Keys>,
+    diagnostics: &mut Diagnostics,
+) -> Result<Lowered<'r>> {
+    let mut instantiator = Instantiator::new(subject);
+    let request = |row: &'r Row| {
+        Ok(Request {
+            archs: row.archs.clone(),
+            row,
+            keys: keys.as_ref().map_or(Ok(Vec::new()), |keys| keys.of(row))?,
+            instantiation: instantiator.instantiate(row)?,
+            detail: String::new(),
+            computation: None,
+            unreachable: None,
+            is_spare: false,
+        })
+    };
+    let mut requests = subject.rows.kept.iter().map(request).collect::<Result<Vec<_>>>()?;
+    let interface =
+        keys.map(|keys| interface(subject, keys, &mut requests, diagnostics)).transpose()?;
+    Ok(Lowered { interface, requests })
+}
+
+fn interface(
+    subject: &Subject,
+    keys: Keys,
+    requests: &mut [Request],
+    diagnostics: &mut Diagnostics,
+) -> Result<Interface> {
+    let signature = signature::signature(subject, &keys)?;
+    let mut tables = Tables::default();
+    let choices = choices::Choices::new(subject, &keys, requests, &mut tables)?;
+    reach::check_rules(subject, &keys, &choices)?;
+    reach::mark_unreachable(&keys, &choices, requests);
+
+    launch_limits::check(subject)?;
+    let (names, opening) = calls::opening(subject, &signature)?;
+    let rules = choices.preference(&keys);
+    let ending = calls::ending(subject, &keys, &signature, requests, &mut tables)?;
+    let selection = [tables.declarations(), opening, choices.selection(&keys)].concat();
+    let statements = [&selection, &rules, &ending].into_iter().flatten().map(String::as_str);
+    let compilation = compilation(subject, requests, statements)?;
+
+    let written = subject.written(subject.template.cpp.span);
+    let summary = match signature {
+        Signature::Address { .. } => format!("Finds an instance of `{written}`."),
+        _ => format!("Runs `{written}`."),
+    };
+    let namespace = subject.template.namespace.clone();
+    let arguments = problems::Arguments::new(&signature);
+    let preference = (!choices.rules.is_empty()).then(|| Preference {
+        rules,
+        coordinates: arguments.coordinates(),
+        is_guarded: subject.template.is_guarded(),
+        left_out: LeftOut::default(),
+    });
+    Ok(Interface {
+        problems: arguments.problems(subject, diagnostics),
+        tunable: arguments.tunable(subject, &signature),
+        companions: Vec::new(),
+        doc: if subject.kernel.doc.is_empty() { vec![summary] } else { Vec::new() },
+        dispatch: Dispatch {
+            header: "call.h",
+            keys: keys.axes.iter().map(|axis| axis.key.clone()).collect(),
+            detail_type: "std::uint32_t",
+            speed_keys: keys.axes.len() - keys.decisive,
+            steps: Steps::Scripted { namespace, names, selection, preference, ending },
+            sizes: arguments.recording(subject),
+            compilation,
+        },
+        params: keys.params,
+        signature,
+        helpers: vec!["call_impl.h"],
+    })
+}
+
+/// Only `cpp("…")` makes the dispatcher need the user's headers.
+fn compilation<'a>(
+    subject: &Subject,
+    requests: &[Request],
+    statements: impl Iterator<Item = &'a str> + Clone,
+) -> Result<Option<Compilation>> {
+    let (Some(cpp), Some(first)) = (uses::first_cpp(subject.template), requests.first()) else {
+        return Ok(None);
+    };
+    let context = &first.instantiation.context;
+    let differs = |other: &Request| {
+        other.row.defines != first.row.defines || other.instantiation.context != *context
+    };
+    if requests.iter().any(differs) {
+        return Err(Diagnostic::error(
+            cpp,
+            "`cpp(\"…\")` is compiled once for all rows, but `defines` or `include` differ by row",
+            "make those the same in every row, or split the kernel",
+        ));
+    }
+    let (includes, requires) = includes::gather([&**context].into_iter(), statements);
+    // None of its device code runs, and a header may refuse the older architectures.
+    let newest = requests.iter().flat_map(|request| &request.row.archs).max();
+    Ok(Some(Compilation {
+        archs: newest.into_iter().copied().collect(),
+        flags: subject.kernel.flags.clone(),
+        defines: first.row.defines.clone(),
+        includes,
+        requires,
+        code: Code::UsersHostCode,
+    }))
+}

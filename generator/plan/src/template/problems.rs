@@ -1,0 +1,200 @@
+//! A template's `problems`, which give its arguments, and whether its `prefer` axes can be tuned.
+
+use std::ops::RangeInclusive;
+
+use super::{Result, Subject, uses};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, suggest};
+use kernsmith_spec::dtype::{Class, Dtype};
+use kernsmith_spec::expr::{BinaryOp, Expr, Kind, Value};
+use crate::lowering::ProblemReader;
+use crate::{PlainArg, PlainKind, Problem, Signature};
+use kernsmith_spec as spec;
+
+/// Those that the caller passes.
+#[derive(Clone)]
+pub(super) struct Arguments(Vec<PlainArg>);
+
+fn is_whole(dtype: Dtype) -> bool {
+    dtype == Dtype::Bool || dtype.is_integer()
+}
+
+impl Arguments {
+    pub fn new(signature: &Signature) -> Arguments {
+        match signature {
+            Signature::Plain(plain) => Arguments(plain.args.clone()),
+            _ => Arguments(Vec::new()),
+        }
+    }
+
+    /// The integers and bools, which every problem must give.
+    fn wholes(&self) -> impl Iterator<Item = &PlainArg> {
+        self.0.iter().filter(|arg| matches!(arg.kind, PlainKind::Value(it) if is_whole(it)))
+    }
+
+    pub fn coordinates(&self) -> Vec<String> {
+        self.wholes().map(|arg| arg.name.clone()).collect()
+    }
+
+    /// For `Dispatch::sizes`. A float seldom changes the time, so it is left out unless the spec
+    /// reads it.
+    pub fn recording(&self, subject: &Subject) -> Vec<String> {
+        let template = subject.template;
+        let conditions = || template.prefer.iter().flat_map(|rule| &rule.when);
+        let exprs =
+            || uses::sizes(template).chain(uses::computed(&template.select)).chain(conditions());
+        let statement = |arg @ PlainArg { written, .. }: &PlainArg| {
+            let method = match arg.kind {
+                PlainKind::Value(Dtype::Bool) => "truth",
+                PlainKind::Value(dtype) if dtype.is_integer() => "integer",
+                PlainKind::Value(_) if exprs().any(|expr| expr.mentions(written)) => "real",
+                _ => return None,
+            };
+            Some(format!("ks_sizes.{method}(\"{written}\", {});", arg.name))
+        };
+        let last = [
+            "ks_sizes.is_problem &= !ks_call.is_empty;",
+            "ks_sizes.is_by_rules = ks_call.is_by_rules;",
+        ];
+        self.0.iter().filter_map(statement).chain(last.map(String::from)).collect()
+    }
+
+    pub fn problems(&self, subject: &Subject, diagnostics: &mut Diagnostics) -> Vec<Problem> {
+        let read = |written: &spec::Problem| match self.read(written) {
+            Err(error) if !written.calls.is_empty() => {
+                let kernel = &subject.kernel.name;
+                let message = format!(
+                    "the `args` of `{}` have changed since it was recorded: {}",
+                    kernel.value, error.message
+                );
+                diagnostics.push(Diagnostic::warning(kernel.span, message, "record it again"));
+                None
+            }
+            problem => diagnostics.take(problem),
+        };
+        subject.kernel.problems.iter().filter_map(read).collect()
+    }
+
+    fn read(&self, written: &spec::Problem) -> Result<Problem> {
+        for (name, value) in &written.sizes {
+            let Some(arg) = self.0.iter().find(|arg| arg.written == name.value) else {
+                let message = format!("there is no argument `{}`", name.value);
+                let remedy = match self.0.is_empty() {
+                    true => "give the kernel `args`, or remove its `problems`".into(),
+                    false => suggest(&name.value, self.0.iter().map(|arg| arg.written.as_str())),
+                };
+                return Err(Diagnostic::error(name.span, message, remedy));
+            };
+            check(&name.value, &arg.kind, value)?;
+        }
+        let coordinate = |PlainArg { written: name, .. }: &PlainArg| match written
+            .sizes
+            .iter()
+            .find(|(own, _)| own.value == *name)
+            .map(|it| &it.1.value)
+        {
+            Some(Value::Int(size)) => Ok(*size),
+            Some(truth) => Ok(i64::from(*truth == Value::Bool(true))),
+            None => {
+                let remedy = "give every argument that is an integer or a bool";
+                Err(Diagnostic::error(
+                    written.span,
+                    format!("this problem has no `{name}`"),
+                    remedy,
+                ))
+            }
+        };
+        let coordinates = self.wholes().map(coordinate).collect::<Result<_>>()?;
+        Ok(Problem { coordinates, written: written.clone(), ..Problem::default() })
+    }
+
+    pub fn tunable(
+        &self,
+        subject: &Subject,
+        signature: &Signature,
+    ) -> std::result::Result<ProblemReader, &'static str> {
+        let rules = &subject.template.prefer;
+        let is_about_speed = |when| {
+            self.is_threshold(when)
+                || subject.template.interchangeable && self.reads_only_sizes(when)
+        };
+        if rules.is_empty() {
+            Err("it has no `prefer` rule to say which axes change only speed")
+        } else if !matches!(signature, Signature::Plain(_)) {
+            Err("it has no `launch`")
+        } else if self.0.iter().any(|arg| matches!(arg.kind, PlainKind::Struct { .. })) {
+            Err("it takes a struct, which a problem cannot give")
+        } else if !rules.iter().flat_map(|rule| &rule.when).all(is_about_speed) {
+            Err(
+                "a `when` does more than bound integer arguments, so its instance may need it to hold; set that axis in `select`",
+            )
+        } else {
+            let arguments = self.clone();
+            Ok(Box::new(move |written| arguments.read(written)))
+        }
+    }
+
+    /// A problem says nothing of a buffer's address, and need not give a float.
+    fn reads_only_sizes(&self, when: &Expr) -> bool {
+        let mut read = self.0.iter().filter(|arg| when.mentions(&arg.written));
+        !when.has_cpp() && read.all(|arg| self.wholes().any(|whole| whole.name == arg.name))
+    }
+
+    /// Any other condition, such as `cols % 8 == 0`, says what an instance needs, and so belongs
+    /// in `select`.
+    fn is_threshold(&self, when: &Expr) -> bool {
+        use BinaryOp::*;
+        let reads_call = when.has_cpp() || self.0.iter().any(|arg| when.mentions(&arg.written));
+        match &when.kind {
+            _ if !reads_call => true,
+            Kind::Not(inner) => self.is_threshold(inner),
+            Kind::Binary(And | Or, left, right) => {
+                self.is_threshold(left) && self.is_threshold(right)
+            }
+            Kind::Binary(Lt | Le | Gt | Ge, ..) => {
+                when.descendants().all(|part| match &part.kind {
+                    Kind::Binary(Rem | BitAnd | BitXor | Eq | Ne, ..)
+                    | Kind::Cpp(_)
+                    | Kind::Match(..) => false,
+                    Kind::Name(name) => {
+                        self.wholes().any(|arg| arg.written == *name)
+                            || self.0.iter().all(|arg| arg.written != *name)
+                    }
+                    _ => true,
+                })
+            }
+            _ => false,
+        }
+    }
+}
+
+/// A u64 of 2^63 or more is written as the i64 with its bits.
+fn range_of(dtype: Dtype) -> RangeInclusive<i64> {
+    match (dtype.class(), 64 - dtype.bits()) {
+        (Class::Unsigned, unused @ 1..) => 0..=(u64::MAX >> unused) as i64,
+        (_, unused) => i64::MIN >> unused..=i64::MAX >> unused,
+    }
+}
+
+fn check(name: &str, kind: &PlainKind, written: &Spanned<Value>) -> Result<()> {
+    let remedy = match (kind, &written.value) {
+        (PlainKind::Value(Dtype::Bool), Value::Bool(_)) => return Ok(()),
+        (PlainKind::Value(Dtype::Bool), _) => "give `true` or `false`".to_owned(),
+        (PlainKind::Value(dtype), value) if dtype.is_integer() => match value {
+            Value::Int(size) if range_of(*dtype).contains(size) => return Ok(()),
+            _ => format!("give an integer that {dtype} holds"),
+        },
+        (PlainKind::Value(_) | PlainKind::Scalar(_), value) => match value.as_float() {
+            Some(_) => return Ok(()),
+            None => "give a number".to_owned(),
+        },
+        (PlainKind::Buffer { .. }, Value::List(bounds)) if matches!(bounds.iter().map(Value::as_float).collect::<Vec<_>>()[..], [Some(least), Some(most)] if least <= most) =>
+        {
+            return Ok(());
+        }
+        (PlainKind::Buffer { .. }, _) => {
+            format!("give the least and the greatest of its random elements, as `{name}: [0, 99]`")
+        }
+        (PlainKind::Struct { .. }, _) => "remove it: a problem cannot give a struct".to_owned(),
+    };
+    Err(Diagnostic::error(written.span, format!("`{name}` cannot be `{}`", written.value), remedy))
+}

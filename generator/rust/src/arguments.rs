@@ -1,0 +1,176 @@
+//! A `#[kernel]`'s Rust arguments, as the `args` that YAML would write.
+
+use super::function::Parameter;
+use super::items::Attribute;
+use super::text::Writer;
+use super::tokens::{Token, span_of};
+use super::tree::Translator;
+use kernsmith_spec::diagnostic::{Span, Spanned, suggest};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::yaml::{Kind, Node};
+
+pub struct Argument {
+    pub node: Node,
+    /// The Rust type of a C++ struct.
+    pub rust: Option<String>,
+}
+
+impl Translator<'_> {
+    pub fn argument(&mut self, parameter: &Parameter) -> Argument {
+        let [len, cpp] = self.argument_attributes(&parameter.attributes);
+        let span = span_of(parameter.kind);
+        let (mutable, target) = match parameter.kind {
+            [and, keyword, target @ ..] if and.is('&') && keyword.is_word("mut") => {
+                (Some(keyword.span), Some(target))
+            }
+            [and, target @ ..] if and.is('&') => (None, Some(target)),
+            _ => (None, None),
+        };
+        if let Some(cpp) = cpp {
+            self.refuse_length(len);
+            return self.structure(cpp, mutable, target, span);
+        }
+
+        let name = &parameter.name.value;
+        let slice = target.filter(|target| target.len() == 1).and_then(|it| it[0].inside('['));
+        let is_workspace = |kind: &[Token]| kind.last().is_some_and(|it| it.is_word("Workspace"));
+        let mut writer = Writer::default();
+        let node = match (slice, element(slice.unwrap_or(parameter.kind))) {
+            _ if is_workspace(target.unwrap_or(parameter.kind)) => {
+                writer.push("workspace", span);
+                self.with_length(writer, len, span)
+            }
+            (Some(_), Some(_)) if len.is_none() => {
+                let remedy = format!(
+                    "give its number of elements: `#[len(n)] {name}: {}`",
+                    self.written(span)
+                );
+                self.refuse(
+                    parameter.name.span,
+                    format!("the slice `{name}` has no length"),
+                    remedy,
+                )
+            }
+            (_, Some(element)) => {
+                if slice.is_none() {
+                    self.refuse_length(len);
+                }
+                mutable.into_iter().for_each(|keyword| writer.push("mut ", keyword));
+                writer.push(&element.value, element.span);
+                self.with_length(writer, slice.and(len), span)
+            }
+            (_, None) => {
+                let message = format!("a kernel cannot take a `{}`", self.written(span));
+                let remedy = "use a scalar, `#[len(n)] x: &[T]`, `&mut [T]`, `Workspace`, or \
+                              `#[cpp(\"Type\")] x: &Type` for a struct";
+                self.refuse(span, message, remedy)
+            }
+        };
+        Argument { node, rust: None }
+    }
+
+    fn argument_attributes<'t>(
+        &mut self,
+        attributes: &[Attribute<'t>],
+    ) -> [Option<Attribute<'t>>; 2] {
+        const KNOWN: [(&str, &str); 2] = [("len", "rows * cols"), ("cpp", "\"ns::Type\"")];
+        let mut found = [None; 2];
+        for &attribute in attributes {
+            let (name, span) = (attribute.name(), attribute.name_span());
+            let Some(index) = KNOWN.iter().position(|(known, _)| *known == name) else {
+                let remedy = suggest(name, KNOWN.map(|(known, _)| known));
+                self.refuse(span, format!("an argument has no attribute `{name}`"), remedy);
+                continue;
+            };
+            if attribute.arguments().is_empty() {
+                let remedy = format!("write it like `#[{name}({})]`", KNOWN[index].1);
+                self.refuse(
+                    attribute.span(),
+                    format!("`{name}` has no value in parentheses"),
+                    remedy,
+                );
+            }
+            if found[index].replace(attribute).is_some() {
+                self.refuse(span, format!("`{name}` appears twice"), "remove one");
+            }
+        }
+        found
+    }
+
+    fn refuse_length(&mut self, len: Option<Attribute>) {
+        if let Some(len) = len {
+            self.refuse(len.span(), "only a slice or a `Workspace` has a length", "remove it");
+        }
+    }
+
+    fn with_length(&mut self, mut writer: Writer, len: Option<Attribute>, span: Span) -> Node {
+        match len.map(Attribute::arguments) {
+            None => {}
+            Some([]) => return invalid(span),
+            Some(length) => {
+                let Span { start, end } = span_of(length);
+                writer.push("[", Span { start, end: start });
+                self.write(length, &mut writer);
+                writer.push("]", Span { start: end, end });
+            }
+        }
+        writer.plain(span)
+    }
+
+    fn structure(
+        &mut self,
+        cpp: Attribute,
+        mutable: Option<Span>,
+        target: Option<&[Token]>,
+        span: Span,
+    ) -> Argument {
+        let target = target.filter(|target| {
+            target.first().is_some_and(|first| first.contents().is_none() && !first.is('\''))
+        });
+        let node = match (cpp.arguments(), target) {
+            ([], _) => invalid(span),
+            ([literal], Some(_)) if literal.text().is_some() && mutable.is_none() => {
+                self.expression(cpp.0, span)
+            }
+            ([literal], _) if literal.text().is_some() => {
+                let message = "a C++ struct is passed by shared reference";
+                self.refuse(span, message, "write `&Type`, where `Type` is `#[repr(C)]`")
+            }
+            (other, _) => {
+                let remedy = "write it like `#[cpp(\"ns::Type\")]`";
+                self.refuse(span_of(other), "the C++ type goes in a string", remedy)
+            }
+        };
+        let rust = target.map(|target| {
+            let mut writer = Writer::default();
+            self.write(target, &mut writer);
+            writer.into_text()
+        });
+        Argument { node, rust }
+    }
+}
+
+fn invalid(span: Span) -> Node {
+    Node { span, kind: Kind::Invalid }
+}
+
+/// The expression for a type that names a dtype: `T`, `half::f16`, `Complex<f32>`, or
+/// `types::input` for a record's field.
+pub fn element(tokens: &[Token]) -> Option<Spanned<String>> {
+    let (path, argument) = match tokens {
+        [path @ .., open, argument, close] if open.is('<') && close.is('>') => {
+            (path, argument.word())
+        }
+        path => (path, None),
+    };
+    let words: Vec<&str> =
+        path.iter().filter(|token| !token.is(':')).map(Token::word).collect::<Option<_>>()?;
+    let value = match (*words.last()?, argument) {
+        ("Complex", Some("f32")) | ("Complex32", None) => "cf32".to_owned(),
+        ("Complex", Some("f64")) | ("Complex64", None) => "cf64".to_owned(),
+        (_, Some(_)) => return None,
+        (last, None) if Dtype::parse(last).is_some() => last.to_owned(),
+        (_, None) => words.join("."),
+    };
+    Some(Spanned { value, span: span_of(tokens) })
+}

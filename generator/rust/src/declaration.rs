@@ -1,0 +1,286 @@
+//! A function with `#[kernel]` or a family's attribute, as one entry of `kernels`.
+
+use super::arguments::element;
+use super::function::Function;
+use super::items::{Attribute, Item};
+use super::module::declares_kernel;
+use super::text::Writer;
+use super::tokens::{joined, span_of};
+use super::tree::{Translator, entry, map, word};
+use kernsmith_spec::diagnostic::{Span, Spanned, suggest};
+use kernsmith_spec::keys;
+use kernsmith_spec::reader::find;
+use kernsmith_spec::yaml::{Entry, Kind, Node};
+
+/// They say nothing about a kernel.
+const IGNORED: [&str; 8] =
+    ["allow", "expect", "warn", "deny", "forbid", "skip", "inline", "must_use"];
+
+/// Keys that the function stands for, each with how.
+const IMPLIED: [(&str, &str); 5] = [
+    ("family", "name the family as the attribute: `#[elementwise(…)]`"),
+    ("args", "give them as the function's arguments"),
+    ("safe", "a kernel is safe unless it is an `unsafe fn`"),
+    ("inputs", "give them as the function's arguments"),
+    ("expr", "give it as the function's body"),
+];
+
+/// What a function says that no key can.
+pub struct Declared {
+    pub name: String,
+    pub generics: Vec<Spanned<String>>,
+    pub is_family: bool,
+    /// Each C++ struct argument's name, with its Rust type.
+    pub structs: Vec<(String, String)>,
+    /// Each `usize` or `isize` argument's name, with that type.
+    pub pointer_sized: Vec<(String, &'static str)>,
+    /// A type parameter or a dtype.
+    pub output: Option<Spanned<String>>,
+}
+
+impl Translator<'_> {
+    pub fn declaration(&mut self, item: Item) -> Option<(Entry, Declared)> {
+        let is_conditional = item.possible_attributes().any(declares_kernel);
+        let item = self.cfg.configure(item)?;
+        let (kinds, others): (Vec<Attribute>, Vec<Attribute>) =
+            item.attributes.iter().partition(|attribute| declares_kernel(**attribute));
+        let Some(&kind) = kinds.first() else {
+            if is_conditional {
+                self.cfg.dropped.push(item.span);
+            } else {
+                self.refuse_undeclared(&item);
+            }
+            return None;
+        };
+        let function = self.function(item.tokens, kind.name_span())?;
+        let mut entries = self.keys(&kinds);
+        if let Some(doc) = self.doc(&others) {
+            self.insert(&mut entries, doc);
+        }
+
+        let mut declared = Declared {
+            name: function.name.value.clone(),
+            generics: function.generics.clone(),
+            is_family: kind.name() != "kernel",
+            structs: Vec::new(),
+            pointer_sized: Vec::new(),
+            output: None,
+        };
+        let is_generic = |key: &str| function.generics.iter().any(|generic| generic.value == key);
+        let (mut axes, mut entries): (Vec<Entry>, Vec<Entry>) = entries
+            .into_iter()
+            .partition(|it| is_generic(&it.key) || (declared.is_family && !is_key(it)));
+        if declared.is_family {
+            entries
+                .insert(0, entry("family", kind.name_span(), word(kind.name(), kind.name_span())));
+            axes.extend(self.fused(&function, &mut entries, &mut declared));
+        } else {
+            self.template(&function, &mut entries, &mut declared);
+        }
+        self.complete_matrix(&mut entries, &axes, &declared, kind.span());
+        let Spanned { value: name, span } = &function.name;
+        Some((entry(name, *span, map(entries, item.span)), declared))
+    }
+
+    fn refuse_undeclared(&mut self, item: &Item) {
+        let known = || ["kernel"].into_iter().chain(kernsmith_families::names());
+        let mut attributes = item.attributes.iter();
+        match attributes.find(|it| it.name() != "doc" && !IGNORED.contains(&it.name())) {
+            Some(other) => {
+                let message = format!("there is no kernel attribute `{}`", other.name());
+                self.refuse(other.name_span(), message, suggest(other.name(), known()))
+            }
+            None => {
+                let span = item.named_by("fn").map_or(item.span, |name| name.span);
+                let remedy = "add `#[kernel(…)]`, or a family's such as `#[elementwise(…)]`";
+                self.refuse(span, "this function has no body and no kernel attribute", remedy)
+            }
+        };
+    }
+
+    /// Several attributes of one kind add up, so that a `cfg_attr` can add keys.
+    fn keys(&mut self, attributes: &[Attribute]) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        for attribute in attributes {
+            let (first, name) = (attributes[0].name(), attribute.name());
+            if name != first {
+                let message = format!("this function has both `#[{first}]` and `#[{name}]`");
+                self.refuse(attribute.name_span(), message, "keep one");
+                continue;
+            }
+            for entry in self.entries(attribute.arguments()) {
+                match IMPLIED.iter().find(|(key, _)| **key == *entry.key) {
+                    Some((key, remedy)) => {
+                        self.refuse(entry.key_span, format!("a macro has no key `{key}`"), *remedy);
+                    }
+                    None => self.insert(&mut entries, entry),
+                }
+            }
+        }
+        entries
+    }
+
+    fn doc(&mut self, attributes: &[Attribute]) -> Option<Entry> {
+        let mut lines = Vec::new();
+        for attribute in attributes {
+            match (attribute.name(), attribute.rest()) {
+                ("doc", [_, literal]) if literal.text().is_some() => {
+                    let (text, mut writer) = (literal.text()?, Writer::default());
+                    writer.push(text.strip_prefix(' ').unwrap_or(text), literal.span);
+                    lines.push(writer.quoted(literal.span));
+                }
+                ("doc", [_]) => {}
+                ("doc", _) => {
+                    let message = "build.rs cannot expand a macro in a kernel's documentation";
+                    self.refuse(attribute.span(), message, "write it as `///` comments");
+                }
+                (name, _) if IGNORED.contains(&name) => {}
+                (name, _) => {
+                    let message = format!("`#[{name}]` has no meaning on a kernel");
+                    self.refuse(attribute.name_span(), message, "remove it");
+                }
+            }
+        }
+        let span = joined(lines.first()?.span, lines.last()?.span);
+        Some(entry("doc", span, Node { span, kind: Kind::List(lines.into()) }))
+    }
+
+    fn template(&mut self, function: &Function, entries: &mut Vec<Entry>, declared: &mut Declared) {
+        if let Some(body) = function.body {
+            let remedy = "end it with `;`, or use `#[elementwise]` for a kernel written in Rust";
+            self.refuse(body.span, "a `#[kernel]` has no body: its code is C++", remedy);
+        }
+        if let Some(output) = function.output {
+            let remedy = "remove it; the generated function gives a `Result`";
+            self.refuse(span_of(output), "a `#[kernel]` declares no return type", remedy);
+        }
+        let mut args = Vec::new();
+        for parameter in &function.parameters {
+            let (name, argument) = (&parameter.name, self.argument(parameter));
+            declared.structs.extend(argument.rust.map(|rust| (name.value.clone(), rust)));
+            let sized = ["usize", "isize"].into_iter().find(|kind| parameter.kind[0].is_word(kind));
+            declared.pointer_sized.extend(sized.map(|kind| (name.value.clone(), kind)));
+            self.insert(&mut args, entry(&name.value, name.span, argument.node));
+        }
+
+        let is_callable = ["launch", "host"].iter().any(|key| find(entries, key).is_some());
+        let (name, span) = (function.name.span, function.parameters_span);
+        if is_callable || !args.is_empty() {
+            entries.push(entry("args", span, map(args, span)));
+        }
+        match (function.unsafety, declared.structs.first()) {
+            (None, Some((opaque, _))) => {
+                let message =
+                    format!("this kernel cannot be safe: nothing checks the struct `{opaque}`");
+                self.refuse(name, message, "write `unsafe fn`, or pass the fields as arguments");
+            }
+            (None, None) if is_callable => entries.push(entry("safe", name, word("true", name))),
+            _ => {}
+        }
+    }
+
+    /// Gives the `dtype` axis of a function that names its one dtype in place of a type parameter.
+    fn fused(
+        &mut self,
+        function: &Function,
+        entries: &mut Vec<Entry>,
+        declared: &mut Declared,
+    ) -> Option<Entry> {
+        if let Some(span) = function.unsafety {
+            self.refuse(span, "a family's kernels are safe", "remove `unsafe`");
+        }
+        let span = function.parameters_span;
+        let Some(body) = function.body else {
+            if !function.parameters.is_empty() || function.output.is_some() {
+                let span = function.output.map_or(span, |output| joined(span, span_of(output)));
+                let message = "without a body, a family's kernel has the family's own signature";
+                self.refuse(span, message, "write `fn name<T>();`, or add a body to compute");
+            }
+            return None;
+        };
+
+        let fixed = function.parameters.first().and_then(|first| element(first.kind));
+        let fixed = fixed.filter(|_| function.generics.is_empty());
+        let expected = function.generics.first().or(fixed.as_ref()).map_or("T", |it| &it.value);
+        let mut inputs = Vec::new();
+        for parameter in &function.parameters {
+            let name = &parameter.name;
+            if let Some(attribute) = parameter.attributes.first() {
+                self.refuse(attribute.span(), "an input takes no attribute", "remove it");
+            }
+            if element(parameter.kind).is_none_or(|kind| kind.value != expected) {
+                let message = "every input is one element of the kernel's dtype";
+                let remedy = format!("write `{}: {expected}`", name.value);
+                self.refuse(span_of(parameter.kind), message, remedy);
+            }
+            inputs.push(word(&name.value, name.span));
+        }
+        entries.push(entry("inputs", span, Node { span, kind: Kind::List(inputs.into()) }));
+        let expr = match body.contents() {
+            Some(tokens @ [_, ..]) => self.expression(tokens, span_of(tokens)),
+            _ => self.refuse(body.span, "this body is empty", "write an expression of the inputs"),
+        };
+        entries.push(entry("expr", body.span, expr));
+
+        declared.output = function.output.and_then(element);
+        if declared.output.is_none() {
+            let remedy = format!("write `-> {expected}`, or `-> bool` for a comparison");
+            let span = function.output.map_or(span, span_of);
+            self.refuse(span, "a function with a body returns one element", remedy);
+        }
+        fixed.map(|fixed| entry("dtype", fixed.span, word(&fixed.value, fixed.span)))
+    }
+
+    /// Puts the axes that stand among the keys into each map of the matrix.
+    fn complete_matrix(
+        &mut self,
+        entries: &mut Vec<Entry>,
+        axes: &[Entry],
+        declared: &Declared,
+        span: Span,
+    ) {
+        if !axes.is_empty() && find(entries, "matrix").is_none() {
+            entries.push(entry("matrix", axes[0].key_span, map(Vec::new(), span)));
+        }
+        let Some(Entry { value: matrix, .. }) = entries.iter_mut().find(|it| &*it.key == "matrix")
+        else {
+            return;
+        };
+        let mut complete = |product: &Node| {
+            let Kind::Map(own) = &product.kind else { return product.clone() };
+            let mut all = Vec::new();
+            for axis in axes.iter().chain(own.iter()) {
+                let Some(renamed) = declared.family_axis(&axis.key) else {
+                    self.insert(&mut all, axis.clone());
+                    continue;
+                };
+                self.insert(&mut all, entry(&renamed, axis.key_span, axis.value.clone()));
+                all.push(entry(&axis.key, axis.key_span, word(&renamed, axis.key_span)));
+            }
+            map(all, product.span)
+        };
+        *matrix = match &matrix.kind {
+            Kind::List(products) => Node {
+                span: matrix.span,
+                kind: Kind::List(products.iter().map(complete).collect()),
+            },
+            _ => complete(matrix),
+        };
+    }
+}
+
+/// A slip in a long key counts too, for the reader to correct. Short words are too alike.
+fn is_key(entry: &Entry) -> bool {
+    let is_slip = |key: &str| key.len() > 4 && keys::is_attempted(std::slice::from_ref(entry), key);
+    keys::of_kernels().chain(keys::LIBRARY).any(|key| *key == *entry.key || is_slip(key))
+}
+
+impl Declared {
+    /// The family's own name for the axis of a type parameter, where it differs: `dtype` for the
+    /// only one, and otherwise the same in lower case. The parameter becomes an axis equal to it.
+    pub fn family_axis(&self, generic: &str) -> Option<String> {
+        let is_generic = self.generics.iter().any(|known| known.value == generic);
+        let name = if self.generics.len() == 1 { "dtype".into() } else { generic.to_lowercase() };
+        (self.is_family && is_generic && name != generic).then_some(name)
+    }
+}

@@ -1,0 +1,137 @@
+//! The macros' half: decides what each call becomes. It works on the call's tokens printed as
+//! text, and answers in spans of that text.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::items::Item;
+use super::library::translate;
+use super::module::Module;
+use super::record::{Package, Record};
+use super::{preview, tokens};
+use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
+
+const STALE: &str = "this module differs from the one that build.rs compiled\n\
+    help: touch the file and build again; another attribute macro above `#[library]` must not \
+    change the module";
+
+/// Where a macro is called.
+pub struct Site {
+    pub package: Package,
+    /// Absolute. An editor may not tell.
+    pub file: Option<PathBuf>,
+    pub has_build_script: bool,
+    pub records: Vec<Record>,
+}
+
+impl Site {
+    /// `file` is as rustc names it.
+    pub fn from_cargo(file: Option<PathBuf>) -> Site {
+        let package = Package::from_cargo();
+        Site {
+            file: file.and_then(|file| file.canonicalize().ok()).filter(|file| file.is_file()),
+            has_build_script: env::var_os("OUT_DIR").is_some(),
+            records: Record::announced(&package),
+            package,
+        }
+    }
+
+    /// `method` is the one of `Build` that takes `file`.
+    fn not_built(&self, span: Span, what: &str, method: &str, file: &Path) -> Diagnostic {
+        let line = format!("kernsmith::Build::new().{method}({file:?}).compile()");
+        if self.has_build_script {
+            let remedy = format!("add this line to its `main`:\n    {line}?;");
+            return Diagnostic::error(span, format!("build.rs does not compile {what}"), remedy);
+        }
+        let remedy = format!(
+            "add `kernsmith` to [build-dependencies], and put this in build.rs, beside Cargo.toml:\n    \
+             fn main() -> Result<(), kernsmith::Error> {{ {line} }}"
+        );
+        Diagnostic::error(span, format!("there is no build.rs to compile {what}"), remedy)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Expansion {
+    /// The kernels' declarations.
+    pub removed: Vec<Span>,
+    /// Items that take their place.
+    pub added: String,
+    /// Each cfg that build.rs consulted, and whether it held there. rustc must agree.
+    pub assumed: Vec<Spanned<bool>>,
+    pub errors: Vec<Diagnostic>,
+}
+
+impl From<Diagnostic> for Expansion {
+    fn from(error: Diagnostic) -> Self {
+        Expansion { errors: vec![error], ..Expansion::default() }
+    }
+}
+
+/// `text` is `#[library(…)]` and its item.
+pub fn library(text: &str, site: &Site) -> Expansion {
+    let expanded = tokens::lex(text).and_then(|tokens| {
+        let item = Item::new(&tokens);
+        Ok(expand(&Module::new(item.attributes[0], &item)?, text, site))
+    });
+    expanded.unwrap_or_else(Expansion::from)
+}
+
+fn expand(module: &Module, text: &str, site: &Site) -> Expansion {
+    let relative = site.file.as_ref().map(|file| site.package.relative(file));
+    let namesakes = site.records.iter().filter(|record| {
+        record.module.as_ref() == Some(&module.name.value)
+            && relative.as_ref().is_none_or(|file| record.is_of(file))
+    });
+    let fingerprint = module.fingerprint();
+    let removed = module.declarations().map(|item| item.span).collect();
+    let mut expansion = Expansion { removed, ..Expansion::default() };
+
+    if let Some(record) = namesakes.clone().find(|record| record.fingerprint == fingerprint) {
+        // build.rs has checked these very tokens, under the real cfgs.
+        let consulted = translate(module, text, &|it| record.holding.contains(it)).consulted;
+        let verdict =
+            |Spanned { value, span }| Spanned { value: record.holding.contains(&value), span };
+        expansion.assumed = consulted.into_iter().map(verdict).collect();
+        expansion.added = record.include();
+        return expansion;
+    }
+    expansion.errors = preview::errors(module, text, site.file.as_deref());
+    match namesakes.clone().next() {
+        // An editor is always a few keystrokes ahead of build.rs. It keeps the last bindings this
+        // way, since it evaluates no constant.
+        Some(record) => {
+            expansion.added =
+                format!("{} const _: () = ::core::panic!({STALE:?});", record.include());
+        }
+        None if expansion.errors.is_empty() => {
+            let inside = relative.filter(|file| !file.starts_with(".."));
+            let file = inside.or(site.file.clone()).unwrap_or("src/lib.rs".into());
+            expansion.errors.push(site.not_built(module.name.span, "this module", "source", &file));
+        }
+        None => {}
+    }
+    expansion
+}
+
+/// `text` is what stands in `bindings!(…)`.
+pub fn bindings(text: &str, site: &Site) -> Expansion {
+    let tokens = tokens::lex(text).unwrap_or_default();
+    let span = tokens::span_of(&tokens);
+    let parts: Vec<_> = tokens::split(&tokens).collect();
+    let Some(path) = (if let [[literal]] = parts[..] { literal.text() } else { None }) else {
+        let remedy = "write it like `bindings!(\"kernels.yaml\")`";
+        return Diagnostic::error(span, "expected a spec's path in a string", remedy).into();
+    };
+    let relative = site.package.relative(Path::new(path));
+    match site.records.iter().find(|record| record.module.is_none() && record.is_of(&relative)) {
+        Some(record) => Expansion { added: record.include(), ..Expansion::default() },
+        None if site.package.folder.join(path).is_file() => {
+            site.not_built(span, "this spec", "spec", Path::new(path)).into()
+        }
+        None => {
+            let remedy = "give the path from the package's folder, as `Build::spec` takes it";
+            Diagnostic::error(span, format!("there is no file `{path}`"), remedy).into()
+        }
+    }
+}

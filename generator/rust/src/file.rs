@@ -1,0 +1,98 @@
+//! The build script's half: reads every library of a source file.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::cfg::{Setting, Settings};
+use super::library::{Surroundings, Translated, translate};
+use super::record::{Package, Record};
+use super::{module, tokens};
+use kernsmith_spec::arch::System;
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
+use kernsmith_plan::Planned;
+use kernsmith_spec::{Options, Source, Sources};
+
+/// One module, with its cfgs evaluated.
+pub struct Library {
+    pub record: Record,
+    pub translated: Translated,
+    sources: Sources,
+    default_name: String,
+    package_folder: PathBuf,
+}
+
+/// Under the features and the target that cargo gave this build script. An error is rendered.
+pub fn read_file(path: &Path, package: &Package) -> Result<Vec<Library>, String> {
+    let source = Source::read(path).map_err(|mut error| {
+        error.remedy =
+            error.remedy.replace("a YAML spec", "a Rust file, from the package's folder");
+        rendered([error], &Sources::new(Source { path: path.into(), text: String::new() }))
+    })?;
+    read(source, package, &Setting::is_set_by_cargo)
+}
+
+/// `settings` says which cfgs hold.
+pub fn read(source: Source, package: &Package, settings: Settings) -> Result<Vec<Library>, String> {
+    let sources = Sources::new(source);
+    let Source { path, text } = sources.spec();
+    let tokens = tokens::lex(text).map_err(|error| rendered([error], &sources))?;
+    let mut found = module::find(&tokens, settings);
+    if found.modules.is_empty() && found.errors.is_empty() && !found.dropped_any {
+        let message = format!("{} has no `#[kernsmith_macros::library]` module", path.display());
+        let remedy =
+            "name the file that holds it: `mod name;` is not followed, nor is a macro expanded";
+        found.errors.push(Diagnostic::error(None, message, remedy));
+    }
+    if !found.errors.is_empty() {
+        return Err(rendered(found.errors, &sources));
+    }
+    let library = |module: &module::Module| {
+        let translated = translate(module, text, settings);
+        let consulted: BTreeSet<&Setting> =
+            translated.consulted.iter().map(|it| &it.value).collect();
+        let mut record = Record::new(package, path);
+        record.module = Some(module.name.value.clone());
+        record.fingerprint = module.fingerprint();
+        record.holding = consulted.into_iter().filter(|it| settings(it)).cloned().collect();
+        Library {
+            record,
+            translated,
+            sources: sources.clone(),
+            default_name: module.default_name(&package.name, &package.relative(path)),
+            package_folder: package.folder.clone(),
+        }
+    };
+    Ok(found.modules.iter().map(library).collect())
+}
+
+impl Library {
+    /// Cfgs left no kernel, so there is nothing to plan.
+    pub fn is_empty(&self) -> bool {
+        self.translated.kernels.is_empty() && self.translated.errors.is_empty()
+    }
+
+    pub fn plan(&self, options: &Options) -> Result<Planned, String> {
+        let mut sources = self.sources.clone();
+        let path = self.package_folder.join(&sources.spec().path);
+        let around = Surroundings {
+            host: &System,
+            options,
+            default_name: &self.default_name,
+            home: path.parent().unwrap_or(&self.package_folder),
+            package_folder: &self.package_folder,
+        };
+        let (plan, diagnostics) = self.translated.plan(&mut sources, &around);
+        let report = diagnostics.render(&sources, false);
+        let lets = self.translated.lets().iter().map(|entry| entry.key.to_string()).collect();
+        match plan {
+            Some(plan) => Ok(Planned { plan, warnings: report, lets }),
+            None => Err(report),
+        }
+    }
+}
+
+fn rendered(errors: impl IntoIterator<Item = Diagnostic>, sources: &Sources) -> String {
+    let mut diagnostics = Diagnostics::default();
+    errors.into_iter().for_each(|error| diagnostics.push(error));
+    diagnostics.render(sources, false)
+}

@@ -1,0 +1,125 @@
+//! Attributes, and the items that they stand on.
+
+use super::tokens::{Token, joined, span_of, split};
+use kernsmith_spec::diagnostic::Span;
+
+/// What stands inside `#[…]`.
+#[derive(Clone, Copy)]
+pub struct Attribute<'t>(pub &'t [Token]);
+
+impl<'t> Attribute<'t> {
+    fn path(self) -> &'t [Token] {
+        let in_path = |token: &&Token| token.word().is_some() || token.is(':');
+        &self.0[..self.0.iter().take_while(in_path).count()]
+    }
+
+    /// The last word of its path.
+    pub fn name(self) -> &'t str {
+        self.path().last().and_then(Token::word).unwrap_or_default()
+    }
+
+    /// The first word of a path of several.
+    pub fn origin(self) -> Option<&'t str> {
+        self.path().split_last()?.1.iter().find_map(Token::word)
+    }
+
+    pub fn name_span(self) -> Span {
+        span_of(self.path())
+    }
+
+    pub fn span(self) -> Span {
+        span_of(self.0)
+    }
+
+    /// What follows its path.
+    pub fn rest(self) -> &'t [Token] {
+        &self.0[self.path().len()..]
+    }
+
+    pub fn arguments(self) -> &'t [Token] {
+        self.rest().first().and_then(Token::contents).unwrap_or_default()
+    }
+
+    /// Itself, or all that a `cfg_attr` may give.
+    pub fn possible(self) -> Vec<Attribute<'t>> {
+        if self.name() != "cfg_attr" {
+            return vec![self];
+        }
+        split(self.arguments()).skip(1).flat_map(|inner| Attribute(inner).possible()).collect()
+    }
+}
+
+/// An item, an argument or a part of a list.
+pub struct Item<'t> {
+    pub attributes: Vec<Attribute<'t>>,
+    pub tokens: &'t [Token],
+    /// With its attributes.
+    pub span: Span,
+}
+
+impl<'t> Item<'t> {
+    pub fn new(whole: &'t [Token]) -> Self {
+        let (attributes, tokens) = leading_attributes(whole, "#");
+        Item { attributes, tokens, span: span_of(whole) }
+    }
+
+    pub fn possible_attributes(&self) -> impl Iterator<Item = Attribute<'t>> {
+        self.attributes.iter().flat_map(|attribute| attribute.possible())
+    }
+
+    /// The name after this keyword, if the item is of that kind.
+    pub fn named_by(&self, keyword: &str) -> Option<&'t Token> {
+        let head = self.tokens.iter().take_while(|token| !token.is(':') && !token.is('='));
+        head.skip_while(|token| !token.is_word(keyword)).nth(1).filter(|name| name.word().is_some())
+    }
+
+    pub fn block(&self) -> Option<Block<'t>> {
+        self.tokens.last()?.inside('{').map(Block::new)
+    }
+
+    /// Its braces hold what only that macro can read.
+    pub fn is_macro(&self) -> bool {
+        let mut after_path = self.tokens.iter().skip_while(|it| it.word().is_some() || it.is(':'));
+        after_path.next().is_some_and(|token| token.is('!'))
+    }
+}
+
+/// A file, or what stands in an item's braces.
+pub struct Block<'t> {
+    pub inner_attributes: Vec<Attribute<'t>>,
+    pub tokens: &'t [Token],
+}
+
+impl<'t> Block<'t> {
+    pub fn new(whole: &'t [Token]) -> Self {
+        let (inner_attributes, tokens) = leading_attributes(whole, "#!");
+        Block { inner_attributes, tokens }
+    }
+
+    /// Each ends at a `;` or with braces. That cuts some constants in two, which does no harm.
+    pub fn items(&self) -> impl Iterator<Item = Item<'t>> + use<'t> {
+        let ends = |token: &Token| token.is(';') || token.inside('{').is_some();
+        self.tokens.split_inclusive(ends).map(Item::new)
+    }
+}
+
+fn leading_attributes<'t>(
+    mut tokens: &'t [Token],
+    marks: &str,
+) -> (Vec<Attribute<'t>>, &'t [Token]) {
+    let mut attributes = Vec::new();
+    while let Some(inside) = tokens.get(marks.len()).and_then(|group| group.inside('['))
+        && marks.chars().zip(tokens).all(|(mark, token)| token.is(mark))
+    {
+        attributes.push(Attribute(inside));
+        tokens = &tokens[marks.len() + 1..];
+    }
+    (attributes, tokens)
+}
+
+/// The predicate of the `cfg!(…)` that `tokens` start with, and the whole call's span.
+pub fn cfg_call(tokens: &[Token]) -> Option<(&[Token], Span)> {
+    let [name, bang, group, ..] = tokens else { return None };
+    let predicate = group.contents().filter(|_| name.is_word("cfg") && bang.is('!'))?;
+    Some((predicate, joined(name.span, group.span)))
+}

@@ -1,0 +1,28 @@
+//! The macro's front end: Rust source to the tree that YAML gives, for the same reader.
+//!
+//! A macro cannot link, and sees `#[cfg]` unevaluated. So build.rs plans and compiles each module
+//! (`file`) and leaves a `Record`, by which the macro finds the bindings (`expansion`).
+//!
+//! This crate serves the `kernsmith` crate, macros and command, and changes without notice.
+
+mod arguments;
+mod cfg;
+mod conform;
+mod declaration;
+pub mod expansion;
+mod file;
+mod function;
+mod items;
+mod library;
+mod module;
+mod preview;
+mod record;
+mod remedies;
+#[cfg(test)]
+mod tests;
+mod text;
+mod tokens;
+mod tree;
+
+pub use file::{Library, read, read_file};
+pub use record::{Package, Record};

@@ -1,0 +1,114 @@
+//! From one `#[library]` module to its plan, under one choice of cfgs.
+
+use std::path::Path;
+
+use super::cfg::{Cfg, Setting, Settings};
+use super::declaration::Declared;
+use super::module::Module;
+use super::tree::{Translator, entry, map, word};
+use super::{conform, remedies};
+use kernsmith_spec::arch::Host;
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
+use kernsmith_plan::{self as plan, Plan};
+use kernsmith_spec::reader::find;
+use kernsmith_spec::yaml::{Entry, Kind, Node};
+use kernsmith_spec::{self as spec, Options, Sources};
+
+/// A module as YAML would have written it.
+pub struct Translated {
+    pub entries: Vec<Entry>,
+    pub kernels: Vec<Entry>,
+    pub declared: Vec<Declared>,
+    /// Of the module's name.
+    pub span: Span,
+    pub consulted: Vec<Spanned<Setting>>,
+    /// What cfgs took out.
+    pub dropped: Vec<Span>,
+    pub errors: Vec<Diagnostic>,
+}
+
+/// All that planning takes from outside the module.
+pub struct Surroundings<'a> {
+    pub host: &'a dyn Host,
+    pub options: &'a Options,
+    pub default_name: &'a str,
+    /// The source file's folder.
+    pub home: &'a Path,
+    pub package_folder: &'a Path,
+}
+
+pub fn translate(module: &Module, source: &str, settings: Settings) -> Translated {
+    let mut translator = Translator { source, cfg: Cfg::new(settings), errors: Vec::new() };
+    let mut entries = translator.entries(module.attribute.arguments());
+    for kernels in entries.extract_if(.., |entry| &*entry.key == "kernels") {
+        let remedy = "declare each as a function of the module";
+        translator.refuse(kernels.key_span, "a macro has no key `kernels`", remedy);
+    }
+    let (mut kernels, mut declared) = (Vec::new(), Vec::new());
+    for item in module.declarations() {
+        if let Some((kernel, signature)) = translator.declaration(item) {
+            translator.insert(&mut kernels, kernel);
+            declared.push(signature);
+        }
+    }
+    let span = module.name.span;
+    if module.declarations().next().is_none() {
+        let remedy = "add a function with `#[kernel(…)]` or `#[elementwise(…)]`";
+        translator.refuse(span, "this library has no kernels", remedy);
+    }
+    let Translator { cfg: Cfg { consulted, dropped, errors: cfg_errors, .. }, mut errors, .. } =
+        translator;
+    errors.extend(cfg_errors);
+    Translated { entries, kernels, declared, span, consulted, dropped, errors }
+}
+
+impl Translated {
+    /// `None` without an error when cfgs left no kernel. Row files are added to `sources`.
+    pub fn plan(
+        &self,
+        sources: &mut Sources,
+        around: &Surroundings,
+    ) -> (Option<Plan>, Diagnostics) {
+        let mut found = Diagnostics::default();
+        self.errors.iter().for_each(|error| found.push(error.clone()));
+        let plan = (!self.kernels.is_empty()).then(|| {
+            let root = self.root(around.default_name);
+            let mut spec =
+                spec::read(around.host, &root, sources, around.home, around.options, &mut found)?;
+            if !spec.search.homes.iter().any(|home| home == around.package_folder) {
+                spec.search.homes.push(around.package_folder.to_owned());
+            }
+            conform::spec(&mut spec, self, &mut found);
+            let mut plan = plan::plan(&spec, kernsmith_families::ALL, &mut found)?;
+            conform::plan(&mut plan, &self.declared, &mut found);
+            Some(plan)
+        });
+
+        let mut diagnostics = Diagnostics::default();
+        for diagnostic in found.iter() {
+            let is_own = self.errors.contains(diagnostic);
+            diagnostics.push(if is_own {
+                diagnostic.clone()
+            } else {
+                remedies::in_rust(diagnostic)
+            });
+        }
+        (plan.flatten().filter(|_| !diagnostics.has_errors()), diagnostics)
+    }
+
+    pub fn lets(&self) -> &[Entry] {
+        match find(&self.entries, "let").map(|node| &node.kind) {
+            Some(Kind::Map(lets)) => lets,
+            _ => &[],
+        }
+    }
+
+    fn root(&self, default_name: &str) -> Node {
+        let mut entries = self.entries.clone();
+        if find(&entries, "name").is_none() {
+            entries.push(entry("name", self.span, word(default_name, self.span)));
+        }
+        entries.push(entry("kernels", self.span, map(self.kernels.clone(), self.span)));
+        map(entries, self.span)
+    }
+}

@@ -1,0 +1,161 @@
+//! Finds the `#[library]` modules of a file.
+
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use super::cfg::{Cfg, Settings};
+use super::items::{Attribute, Block, Item};
+use super::tokens::{Token, canonical};
+use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
+
+/// What a library's name may have.
+const NAME_CHARS: usize = 64;
+
+pub struct Module<'t> {
+    pub name: Spanned<String>,
+    /// The modules and functions around it in its file, the outermost first.
+    pub parents: Vec<String>,
+    pub attribute: Attribute<'t>,
+    pub block: Block<'t>,
+}
+
+impl<'t> Module<'t> {
+    pub fn new(attribute: Attribute<'t>, item: &Item<'t>) -> Result<Self, Diagnostic> {
+        let name = item.named_by("mod").and_then(Token::name);
+        let (name, block) = name.zip(item.block()).ok_or_else(|| {
+            let message = "`#[library]` goes on a module that has its items in braces";
+            Diagnostic::error(attribute.name_span(), message, "write `mod gpu { … }` below it")
+        })?;
+        Ok(Module { name, parents: Vec::new(), attribute, block })
+    }
+
+    pub fn declarations(&self) -> impl Iterator<Item = Item<'t>> + use<'t> {
+        self.block.items().filter(is_declaration)
+    }
+
+    /// Of all that build.rs and the macro both see. rustc has by then rewritten the module's other
+    /// attributes, the inner ones too.
+    pub fn fingerprint(&self) -> String {
+        let mut text = String::new();
+        canonical(self.attribute.arguments(), &mut text);
+        text += &format!("\n{}\n", self.name.value);
+        canonical(self.block.tokens, &mut text);
+        digest(text.as_bytes())
+    }
+
+    /// The package's name and the module's path, so that two crates' `mod gpu` link side by side.
+    pub fn default_name(&self, package: &str, file: &Path) -> String {
+        let file = file.with_extension("");
+        let file = file.strip_prefix("src").unwrap_or(&file);
+        let mut path: Vec<&str> = file.iter().filter_map(|part| part.to_str()).collect();
+        if file.is_absolute() {
+            path.drain(..path.len() - 1);
+        }
+        path.pop_if(|stem| matches!(*stem, "lib" | "main" | "mod"));
+        path.extend(self.parents.iter().chain([&self.name.value]).map(String::as_str));
+        let whole = format!("{package}/{}", path.join("/"));
+
+        let words = whole.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+        let mut name = words.collect::<Vec<_>>().join("_");
+        if !name.starts_with(|first: char| first.is_ascii_alphabetic()) {
+            name.insert_str(0, "lib");
+        }
+        if name.len() > NAME_CHARS || !whole.is_ascii() {
+            let suffix = digest(whole.as_bytes());
+            name.truncate(NAME_CHARS - suffix.len());
+            name += &suffix;
+        }
+        name
+    }
+}
+
+pub fn digest(bytes: &[u8]) -> String {
+    Sha256::digest(bytes)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn declares_kernel(attribute: Attribute) -> bool {
+    attribute.name() == "kernel" || kernsmith_families::names().any(|name| name == attribute.name())
+}
+
+/// A function without a body can be nothing else.
+fn is_declaration(item: &Item) -> bool {
+    item.possible_attributes().any(declares_kernel)
+        || (item.named_by("fn").is_some() && item.tokens.last().is_some_and(|last| last.is(';')))
+}
+
+/// The libraries of a file.
+#[derive(Default)]
+pub struct Found<'t> {
+    /// Those that some compilation may have under these settings.
+    pub modules: Vec<Module<'t>>,
+    /// Some cfg left something out, so finding none is no mistake.
+    pub dropped_any: bool,
+    pub errors: Vec<Diagnostic>,
+}
+
+pub fn find<'t>(file: &'t [Token], settings: Settings) -> Found<'t> {
+    let mut names = vec!["library"];
+    collect_aliases(file, &mut names);
+    // This `Cfg`'s errors are for rustc to report: it reads the user's other code.
+    let mut search = Search { names, cfg: Cfg::new(settings), found: Found::default() };
+    search.block(&Block::new(file), &[]);
+    search.found
+}
+
+/// From `use kernsmith_macros::library as cuda`.
+fn collect_aliases<'t>(tokens: &'t [Token], names: &mut Vec<&'t str>) {
+    let renames = |three: &&[Token]| three[0].is_word("library") && three[1].is_word("as");
+    names.extend(tokens.windows(3).filter(renames).filter_map(|three| three[2].word()));
+    tokens.iter().filter_map(Token::contents).for_each(|inside| collect_aliases(inside, names));
+}
+
+struct Search<'t, 'a> {
+    names: Vec<&'t str>,
+    cfg: Cfg<'a>,
+    found: Found<'t>,
+}
+
+impl<'t> Search<'t, '_> {
+    fn block(&mut self, block: &Block<'t>, parents: &[String]) {
+        if !self.keeps(block) {
+            return;
+        }
+        for item in block.items().filter(|item| !item.is_macro()) {
+            let Some(attributes) = self.cfg.expand(&item.attributes) else {
+                self.found.dropped_any = true;
+                continue;
+            };
+            if let Some(&attribute) = attributes.iter().find(|it| self.is_library(**it, &item)) {
+                match Module::new(attribute, &item) {
+                    Ok(module) if !self.keeps(&module.block) => {}
+                    Ok(module) => {
+                        self.found.modules.push(Module { parents: parents.into(), ..module });
+                    }
+                    Err(error) => self.found.errors.push(error),
+                }
+            } else if item.possible_attributes().any(|it| self.is_library(it, &item)) {
+                self.found.dropped_any = true;
+            }
+            if let Some(inner) = item.block() {
+                let name = item.named_by("mod").or(item.named_by("fn")).and_then(Token::word);
+                let path = parents.iter().cloned().chain(name.map(str::to_owned));
+                self.block(&inner, &path.collect::<Vec<_>>());
+            }
+        }
+    }
+
+    fn keeps(&mut self, block: &Block) -> bool {
+        let kept = self.cfg.expand(&block.inner_attributes).is_some();
+        self.found.dropped_any |= !kept;
+        kept
+    }
+
+    /// Under another path it may be a renamed dependency, or another crate's attribute.
+    fn is_library(&self, attribute: Attribute, item: &Item) -> bool {
+        let has_kernels = |block: Block| block.items().any(|item| is_declaration(&item));
+        self.names.contains(&attribute.name())
+            && (attribute.origin() == Some("kernsmith_macros")
+                || item.block().is_some_and(has_kernels))
+    }
+}

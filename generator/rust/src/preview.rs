@@ -1,0 +1,119 @@
+//! Checks a module that build.rs has not vouched for, as in an editor. The cfgs and the build's
+//! architectures are then unknown, so only an error that no choice of them avoids is reported.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::cfg::Setting;
+use super::library::{Surroundings, Translated, translate};
+use super::module::Module;
+use super::tokens::contains;
+use kernsmith_spec::arch::{ENVIRONMENT, Host};
+use kernsmith_spec::diagnostic::{Diagnostic, Severity, Span};
+use kernsmith_spec::reader::find;
+use kernsmith_spec::yaml::{Entry, Kind};
+use kernsmith_spec::{Options, Source, Sources};
+
+/// With more distinct cfgs than this, only the syntax is checked.
+const MOST_SETTINGS: usize = 4;
+const GPUS: [&str; 7] = ["9.0", "8.0", "10.0", "12.0", "8.6", "8.9", "7.5"];
+
+/// A machine with one GPU, for which it builds unless the module says otherwise.
+struct Imagined(&'static str);
+
+impl Host for Imagined {
+    fn variable(&self, name: &str) -> Option<String> {
+        (name == ENVIRONMENT[1]).then(|| self.0.to_owned())
+    }
+
+    fn compute_capabilities(&self) -> Result<String, String> {
+        Ok(self.0.to_owned())
+    }
+}
+
+/// `file` is absolute, if it is known.
+pub fn errors(module: &Module, text: &str, file: Option<&Path>) -> Vec<Diagnostic> {
+    let (mut settings, mut syntax) = (BTreeSet::new(), Vec::new());
+    for holds in [true, false] {
+        let translated = translate(module, text, &|_| holds);
+        settings.extend(translated.consulted.into_iter().map(|setting| setting.value));
+        syntax.push(Outcome { errors: translated.errors, unread: translated.dropped });
+    }
+    if settings.len() > MOST_SETTINGS {
+        return certain(&syntax);
+    }
+    let choices = (0..1_u32 << settings.len()).map(|bits| {
+        let holds = |setting: &Setting| {
+            settings
+                .iter()
+                .position(|known| known == setting)
+                .is_some_and(|bit| bits >> bit & 1 == 1)
+        };
+        plan(translate(module, text, &holds), text, file)
+    });
+    certain(&choices.collect::<Vec<_>>())
+}
+
+struct Outcome {
+    errors: Vec<Diagnostic>,
+    /// What this attempt says nothing of.
+    unread: Vec<Span>,
+}
+
+fn certain(outcomes: &[Outcome]) -> Vec<Diagnostic> {
+    let allows = |outcome: &Outcome, error: &Diagnostic| {
+        let is_unread = |span| outcome.unread.iter().any(|unread| contains(*unread, span));
+        outcome.errors.iter().any(|own| own.span == error.span) || error.span.is_some_and(is_unread)
+    };
+    let mut errors: Vec<Diagnostic> = Vec::new();
+    for outcome in outcomes {
+        let is_new = |error: &&Diagnostic| errors.iter().all(|known| known.span != error.span);
+        let is_certain = |error: &&Diagnostic| outcomes.iter().all(|other| allows(other, error));
+        let new: Vec<_> =
+            outcome.errors.iter().filter(is_new).filter(is_certain).cloned().collect();
+        errors.extend(new);
+    }
+    errors.sort();
+    errors
+}
+
+fn plan(mut translated: Translated, text: &str, file: Option<&Path>) -> Outcome {
+    if file.is_none() {
+        translated.entries.retain(|entry| &*entry.key != "include_dirs");
+        translated.kernels.retain(|kernel| !has_rows(kernel));
+    }
+    let home = file.and_then(Path::parent).unwrap_or(Path::new(""));
+    let source = Source { path: file.unwrap_or(home).into(), text: text.into() };
+    let mut outcomes = Vec::new();
+    for gpu in GPUS {
+        let (host, options) =
+            (&Imagined(gpu), &Options { may_be_empty: true, ..Options::default() });
+        let around =
+            Surroundings { host, options, default_name: "library", home, package_folder: home };
+        let mut sources = Sources::new(source.clone());
+        let (_, diagnostics) = translated.plan(&mut sources, &around);
+        let errors = diagnostics.iter().filter(|found| found.severity == Severity::Error);
+        let errors = errors.map(|error| within_module(error, &sources, translated.span)).collect();
+        outcomes.push(Outcome { errors, unread: Vec::new() });
+        let has_archs = find(&translated.entries, "archs").is_some();
+        if has_archs || !text.contains("arch") || certain(&outcomes).is_empty() {
+            break;
+        }
+    }
+    Outcome { errors: certain(&outcomes), unread: translated.dropped }
+}
+
+fn has_rows(kernel: &Entry) -> bool {
+    matches!(&kernel.value.kind, Kind::Map(entries) if find(entries, "rows").is_some())
+}
+
+/// rustc cannot point into a row file.
+fn within_module(error: &Diagnostic, sources: &Sources, module: Span) -> Diagnostic {
+    match error.span {
+        Some(span) if span.start > sources.spec().text.len() => {
+            let message = format!("{}: {}", sources.place(span), error.message);
+            Diagnostic::error(module, message, &error.remedy)
+        }
+        _ => error.clone(),
+    }
+}

@@ -1,0 +1,56 @@
+//! A template's `in_place` and `may_overlap`.
+
+use crate::diagnostic::{Span, suggest};
+use crate::reader::Reader;
+use crate::yaml::Node;
+use crate::{Argument, ArgumentKind, Overlap};
+
+impl Reader<'_> {
+    pub fn overlaps(
+        &mut self,
+        key: &str,
+        node: &Node,
+        args: &[Argument],
+        is_in_place: bool,
+    ) -> Vec<Overlap> {
+        let example = format!("{key}: {{out: [x, y]}}");
+        let entries = self.map(node, "a map from `mut` buffers to other buffers", &example);
+        let mut overlaps = Vec::new();
+        for entry in entries.unwrap_or_default() {
+            if self.buffer_is_mutable(&entry.key, entry.key_span, args) == Some(false) {
+                let message = format!("`{}` is not `mut`", entry.key);
+                let remedy = format!("put the buffer that is written first: `{example}`");
+                self.error(entry.key_span, message, remedy);
+            }
+            let others = self.names("buffer", &entry.value, &example);
+            for other in others.into_iter().flat_map(|others| others.value) {
+                if other.value == *entry.key {
+                    let message = format!("`{}` is paired with itself", other.value);
+                    self.error(other.span, message, "name another buffer");
+                } else if self.buffer_is_mutable(&other.value, other.span, args).is_some() {
+                    let buffers = [entry.key.to_string(), other.value];
+                    overlaps.push(Overlap { buffers, is_in_place });
+                }
+            }
+        }
+        overlaps
+    }
+
+    /// `None` if there is no such buffer, which is an error.
+    fn buffer_is_mutable(&mut self, name: &str, span: Span, args: &[Argument]) -> Option<bool> {
+        let buffers = args.iter().filter_map(|argument| match argument.kind {
+            ArgumentKind::Buffer { mutable, .. } => Some((argument.name.value.as_str(), mutable)),
+            _ => None,
+        });
+        let found = buffers.clone().find(|(own, _)| *own == name);
+        // An argument that was lost has its own error, and may have taken buffers along.
+        if found.is_none() && self.lost.is_empty() {
+            let remedy = match buffers.clone().next() {
+                Some(_) => suggest(name, buffers.map(|(own, _)| own)),
+                None => "add it to `args`, or remove this key".into(),
+            };
+            self.error(span, format!("`args` has no buffer `{name}`"), remedy);
+        }
+        found.map(|(_, mutable)| mutable)
+    }
+}

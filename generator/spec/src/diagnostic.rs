@@ -1,0 +1,133 @@
+//! Located errors and warnings about a spec.
+
+mod render;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+
+/// Errors after which a search for more only costs time.
+const ENOUGH_ERRORS: usize = 1000;
+/// Valid names that a remedy lists.
+const LISTED_NAMES: usize = 40;
+
+/// A range of bytes in the spec's `Sources`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spanned<T> {
+    pub value: T,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Diagnostic {
+    /// `None` for what is not in the spec, such as a flag.
+    pub span: Option<Span>,
+    pub severity: Severity,
+    pub message: String,
+    pub remedy: String,
+}
+
+impl Diagnostic {
+    pub fn error(
+        span: impl Into<Option<Span>>,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Diagnostic {
+            span: span.into(),
+            severity: Severity::Error,
+            message: message.into(),
+            remedy: remedy.into(),
+        }
+    }
+
+    pub fn warning(
+        span: impl Into<Option<Span>>,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Diagnostic { severity: Severity::Warning, ..Diagnostic::error(span, message, remedy) }
+    }
+}
+
+/// Everything found so far, in the order of the file and without repeats.
+#[derive(Clone, Debug, Default)]
+pub struct Diagnostics {
+    found: BTreeSet<Diagnostic>,
+    errors: usize,
+}
+
+impl Diagnostics {
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        let is_error = diagnostic.severity == Severity::Error;
+        if self.found.insert(diagnostic) && is_error {
+            self.errors += 1;
+        }
+    }
+
+    /// Drops an error whose place already has one, such as the same mistake in another row.
+    pub fn push_once(&mut self, error: Diagnostic) {
+        let next = self.found.range(Diagnostic::error(error.span, "", "")..).next();
+        if !next.is_some_and(|next| next.span == error.span && next.severity == Severity::Error) {
+            self.push(error);
+        }
+    }
+
+    /// Keeps an error, so that the caller can go on and find the next.
+    pub fn take<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+        result.map_err(|diagnostic| self.push(diagnostic)).ok()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.found.iter()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.errors > 0
+    }
+
+    /// There are so many errors that a loop may stop looking for more.
+    pub fn is_full(&self) -> bool {
+        self.errors >= ENOUGH_ERRORS
+    }
+}
+
+/// The valid name that `written` may be a misspelling of.
+pub fn nearest_name<'a>(
+    written: &str,
+    valid: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let lower = written.to_lowercase();
+    let tolerance = written.len().div_ceil(3);
+    valid
+        .into_iter()
+        .filter(|name| name.len().abs_diff(written.len()) <= tolerance && name.len() <= 256)
+        .map(|name| (strsim::osa_distance(&lower, &name.to_lowercase()), name))
+        .min_by_key(|(distance, _)| *distance)
+        .filter(|(distance, _)| *distance <= tolerance)
+        .map(|(_, name)| name)
+}
+
+/// A remedy for a misspelt name: the nearest valid one, or else all of them.
+pub fn suggest<'a>(written: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
+    let valid: Vec<&str> = valid.into_iter().collect();
+    match (nearest_name(written, valid.iter().copied()), valid.split_at_checked(LISTED_NAMES)) {
+        (Some(name), _) => format!("did you mean `{name}`?"),
+        (None, Some((listed, rest))) if !rest.is_empty() => {
+            format!("use one of: {} and {} more", listed.join(", "), rest.len())
+        }
+        (None, _) => format!("use one of: {}", valid.join(", ")),
+    }
+}

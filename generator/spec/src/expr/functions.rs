@@ -1,0 +1,110 @@
+//! The functions of planning-time expressions.
+
+use std::cmp::Ordering;
+
+use super::{Value, operators};
+use crate::diagnostic::{Diagnostic, Span, Spanned, suggest};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+pub struct Builtin {
+    pub name: &'static str,
+    usage: &'static str,
+    arity: std::ops::RangeInclusive<usize>,
+    pub apply: fn(&[Spanned<Value>], Span) -> Result<Value>,
+}
+
+pub static BUILTINS: [Builtin; 5] = [
+    Builtin { name: "not", usage: "not(x)", arity: 1..=1, apply: not },
+    Builtin { name: "one_of", usage: "one_of(x, a, b, …)", arity: 2..=usize::MAX, apply: one_of },
+    Builtin { name: "min", usage: "min(a, b, …)", arity: 2..=usize::MAX, apply: min },
+    Builtin { name: "max", usage: "max(a, b, …)", arity: 2..=usize::MAX, apply: max },
+    Builtin { name: "ceil_div", usage: "ceil_div(a, b)", arity: 2..=2, apply: ceil_div },
+];
+
+pub fn find(name: &Spanned<String>, arguments: usize) -> Result<&'static Builtin> {
+    let Some(builtin) = BUILTINS.iter().find(|builtin| builtin.name == name.value) else {
+        return Err(unknown(name, BUILTINS.iter().map(|builtin| builtin.name)));
+    };
+    if !builtin.arity.contains(&arguments) {
+        return Err(wrong_arity(name, arguments, builtin.usage));
+    }
+    Ok(builtin)
+}
+
+pub fn unknown<'a>(
+    name: &Spanned<String>,
+    valid: impl IntoIterator<Item = &'a str>,
+) -> Diagnostic {
+    let message = format!("unknown function `{}`", name.value);
+    let remedy = match name.value.as_str() {
+        "sizeof" | "alignof" => {
+            format!("use `dtype.bits / 8`, or C++: `cpp(\"{}(…)\")`", name.value)
+        }
+        "div_ceil" | "cdiv" | "div_up" | "divup" => suggest("ceil_div", valid),
+        other => suggest(other, valid),
+    };
+    Diagnostic::error(name.span, message, remedy)
+}
+
+pub fn wrong_arity(name: &Spanned<String>, arguments: usize, usage: &str) -> Diagnostic {
+    let plural = if arguments == 1 { "" } else { "s" };
+    let message = format!("`{}` cannot take {arguments} argument{plural}", name.value);
+    Diagnostic::error(name.span, message, format!("write `{usage}`"))
+}
+
+fn not(arguments: &[Spanned<Value>], _: Span) -> Result<Value> {
+    Ok(Value::Bool(!operators::truth(&arguments[0].value, arguments[0].span)?))
+}
+
+fn one_of(arguments: &[Spanned<Value>], _: Span) -> Result<Value> {
+    let subject = &arguments[0];
+    let mut found = false;
+    // No early exit: a candidate of the wrong kind is an error wherever it stands.
+    for Spanned { value, span } in &arguments[1..] {
+        match value {
+            Value::Range(range) => {
+                found |= range.contains(&operators::integer(&subject.value, subject.span)?);
+            }
+            Value::List(items) => {
+                for item in items.iter() {
+                    found |= operators::equals(&subject.value, item, *span)?;
+                }
+            }
+            single => found |= operators::equals(&subject.value, single, *span)?,
+        }
+    }
+    Ok(Value::Bool(found))
+}
+
+fn min(arguments: &[Spanned<Value>], _: Span) -> Result<Value> {
+    extreme(arguments, Ordering::Less)
+}
+
+fn max(arguments: &[Spanned<Value>], _: Span) -> Result<Value> {
+    extreme(arguments, Ordering::Greater)
+}
+
+fn extreme(arguments: &[Spanned<Value>], wanted: Ordering) -> Result<Value> {
+    let mut best = &arguments[0].value;
+    for Spanned { value, span } in arguments {
+        let order = operators::order(value, best).ok_or_else(|| {
+            let message = format!("expected a number, found {}", value.describe());
+            Diagnostic::error(*span, message, "pass numbers; a dtype's width is `dtype.bits`")
+        })?;
+        if order == wanted {
+            best = value;
+        }
+    }
+    Ok(best.clone())
+}
+
+fn ceil_div(arguments: &[Spanned<Value>], span: Span) -> Result<Value> {
+    let integer = |index: usize| operators::integer(&arguments[index].value, arguments[index].span);
+    let (dividend, divisor) = (i128::from(integer(0)?), i128::from(integer(1)?));
+    if divisor == 0 {
+        return Err(operators::division_by_zero(span));
+    }
+    let rounded_down = (dividend % divisor).signum() == divisor.signum();
+    operators::narrow(dividend / divisor + i128::from(rounded_down), span)
+}

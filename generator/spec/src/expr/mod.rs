@@ -1,0 +1,23 @@
+//! The expression language: Rust's syntax, over axes and `let` values.
+
+mod ast;
+mod cpp;
+pub mod eval;
+pub mod functions;
+mod habits;
+mod lower;
+pub mod names;
+pub mod operators;
+mod parse;
+pub mod runtime;
+#[cfg(test)]
+mod tests;
+mod text;
+mod value;
+
+pub use ast::*;
+pub use eval::eval;
+pub use names::Scope;
+pub use parse::{parse, parse_template};
+pub use text::print_cpp;
+pub use value::Value;

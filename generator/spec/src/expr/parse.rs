@@ -1,0 +1,243 @@
+//! From text to an `Expr`, by way of syn.
+
+use std::ops::Range;
+
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use syn::parse::{ParseStream, Parser};
+
+use super::{Expr, habits, lower};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::limits;
+use crate::Piece;
+
+/// More than syn takes for one token in a debug build.
+const STACK_PER_TOKEN: usize = 64 << 10;
+/// syn reads a number in quadratic time.
+const LONGEST_NUMBER: usize = 400;
+
+/// An expression's text, and the map from its bytes to the spec's.
+pub(super) struct Source<'a> {
+    pub text: &'a str,
+    pub locate: &'a dyn Fn(Range<usize>) -> Span,
+    /// It is a `{…}` of some `cpp("…")`.
+    pub inside_cpp: bool,
+}
+
+impl Source<'_> {
+    pub fn error(
+        &self,
+        range: Range<usize>,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Diagnostic {
+        Diagnostic::error((self.locate)(range), message, remedy)
+    }
+
+    fn too_large(&self, message: String) -> Diagnostic {
+        self.error(0..self.text.len(), message, "simplify it, or split it into several")
+    }
+}
+
+/// `locate` turns a range of `text` into a span of the spec.
+///
+/// This clears the thread's proc-macro2 span table, which would otherwise keep every text.
+pub fn parse(text: &str, locate: &dyn Fn(Range<usize>) -> Span) -> Result<Expr, Diagnostic> {
+    let result = parse_source(&Source { text, locate, inside_cpp: false });
+    proc_macro2::extra::invalidate_current_thread_spans();
+    result
+}
+
+pub(super) fn parse_source(source: &Source) -> Result<Expr, Diagnostic> {
+    let text = source.text;
+    if text.len() > limits::EXPRESSION_BYTES {
+        let limit = limits::EXPRESSION_BYTES;
+        return Err(source.too_large(format!("this expression is longer than {limit} bytes")));
+    }
+    habits::check_characters(source)?;
+    let written: TokenStream = text.parse().map_err(|error: proc_macro2::LexError| {
+        let start = error.span().byte_range().start;
+        let length = text[start..].chars().next().map_or(0, char::len_utf8);
+        source.error(
+            start..start + length,
+            "this bracket or quote has no partner, or the text is not part of an expression",
+            "close every `(`, `[`, `{` and `\"`; inside YAML's `{…}` or `[…]`, quote an \
+             expression that has a comma",
+        )
+    })?;
+    if written.is_empty() {
+        return Err(source.error(0..text.len(), "this expression is empty", "write a value"));
+    }
+
+    let mut count = 0;
+    let tokens = prepare(source, written.clone(), 0, &mut count)?;
+    let stack = (count + 4) * STACK_PER_TOKEN;
+    stacker::maybe_grow(stack, stack, || match bare_block.parse2(tokens) {
+        Ok(statements) => lower::statements(source, &statements, 0..text.len()),
+        Err(error) => {
+            Err(habits::explain(source, written).unwrap_or_else(|| syntax_error(source, &error)))
+        }
+    })
+}
+
+/// `let`s and then one expression. As a statement, `if a { 1 } else { 2 } - 3` would be two.
+fn bare_block(input: ParseStream) -> syn::Result<Vec<syn::Stmt>> {
+    let mut statements = Vec::new();
+    while input.peek(syn::Token![let]) {
+        statements.push(input.parse()?);
+    }
+    if !input.is_empty() {
+        statements.push(syn::Stmt::Expr(input.parse()?, input.parse()?));
+    }
+    Ok(statements)
+}
+
+fn syntax_error(source: &Source, error: &syn::Error) -> Diagnostic {
+    let range = error.span().byte_range();
+    let message = error.to_string();
+    if range.is_empty() {
+        let end = source.text.trim_end().len();
+        let last = source.text[..end].char_indices().next_back().map_or(0, |(index, _)| index);
+        return source.error(last..end, "this expression ends too early", "finish it");
+    }
+    if message.contains("chained") {
+        return source.error(range, message, "write `a < b && b < c`");
+    }
+    let message = format!("unexpected `{}` in this expression", &source.text[range.clone()]);
+    source.error(range, message, "use Rust's syntax, as in `if a > 0 { a * b } else { min(a, b) }`")
+}
+
+/// Checks the limits, and hides every name from syn so that a keyword can be one. A name is later
+/// read back from the text.
+fn prepare(
+    source: &Source,
+    tokens: TokenStream,
+    depth: usize,
+    count: &mut usize,
+) -> Result<TokenStream, Diagnostic> {
+    let mut prepared = Vec::new();
+    let mut signs = 0;
+    for token in tokens {
+        *count += 1;
+        if *count > limits::EXPRESSION_TOKENS {
+            let limit = limits::EXPRESSION_TOKENS;
+            return Err(source.too_large(format!("this expression has more than {limit} tokens")));
+        }
+        if depth + signs > limits::EXPRESSION_NESTING {
+            let limit = limits::EXPRESSION_NESTING;
+            let message = format!("this expression is nested more than {limit} levels deep");
+            return Err(source.too_large(message));
+        }
+        let is_sign = matches!(&token, TokenTree::Punct(punct) if "-!".contains(punct.as_char()));
+        prepared.push(match token {
+            TokenTree::Group(group) => {
+                let inner = prepare(source, group.stream(), depth + signs + 1, count)?;
+                let mut rebuilt = Group::new(group.delimiter(), inner);
+                rebuilt.set_span(group.span());
+                rebuilt.into()
+            }
+            TokenTree::Ident(ident) if !is_syntax(&ident) => {
+                Ident::new("name", ident.span()).into()
+            }
+            TokenTree::Literal(literal) if is_long_number(&literal.to_string()) => {
+                let range = literal.span().byte_range();
+                return Err(source.error(range, "this number is too long", "use fewer digits"));
+            }
+            other => other,
+        });
+        signs = if is_sign { signs + 1 } else { 0 };
+    }
+    Ok(prepared.into_iter().collect())
+}
+
+fn is_syntax(ident: &Ident) -> bool {
+    ["if", "else", "match", "let", "true", "false", "_"].iter().any(|word| ident == word)
+}
+
+fn is_long_number(literal: &str) -> bool {
+    literal.len() > LONGEST_NUMBER && literal.starts_with(|first: char| first.is_ascii_digit())
+}
+
+/// Reads text in which `{expr}` prints a value, and `{{` and `}}` print braces.
+pub fn parse_template(
+    text: &str,
+    locate: &dyn Fn(Range<usize>) -> Span,
+) -> Result<Vec<Piece>, Diagnostic> {
+    split_template(text, locate, parse)
+}
+
+type Locate<'a> = &'a dyn Fn(Range<usize>) -> Span;
+
+pub(super) fn split_template(
+    text: &str,
+    locate: Locate,
+    parse: fn(&str, Locate) -> Result<Expr, Diagnostic>,
+) -> Result<Vec<Piece>, Diagnostic> {
+    let mut pieces = Vec::new();
+    let mut literal = String::new();
+    let mut position = 0;
+    while let Some(offset) = text[position..].find(['{', '}']) {
+        let open = position + offset;
+        let rest = &text[open..];
+        let brace = &rest[..1];
+        literal.push_str(&text[position..open]);
+        if rest[1..].starts_with(brace) {
+            literal.push_str(brace);
+            position = open + 2;
+            continue;
+        }
+        let Some(length) = closing_brace(rest) else {
+            return Err(Diagnostic::error(
+                locate(open..open + 1),
+                format!("this `{brace}` has no partner"),
+                format!("write `{{name}}` to print a value, or `{brace}{brace}` to print a brace"),
+            ));
+        };
+        if !literal.is_empty() {
+            pieces.push(Piece::Literal(std::mem::take(&mut literal)));
+        }
+        let shifted = |range: Range<usize>| locate(open + 1 + range.start..open + 1 + range.end);
+        pieces.push(Piece::Printed(parse(&rest[1..length], &shifted)?));
+        position = open + length + 1;
+    }
+    literal.push_str(&text[position..]);
+    if !literal.is_empty() {
+        pieces.push(Piece::Literal(literal));
+    }
+    Ok(pieces)
+}
+
+/// Where the brace that starts `text` closes.
+fn closing_brace(text: &str) -> Option<usize> {
+    let mut depth = 0usize;
+    for (index, character) in outside_strings(text) {
+        match character {
+            '{' => depth += 1,
+            '}' if depth == 1 => return Some(index),
+            '}' => depth = depth.checked_sub(1)?,
+            _ => {}
+        }
+    }
+    None
+}
+
+fn outside_strings(text: &str) -> impl Iterator<Item = (usize, char)> {
+    let mut quotes = Quotes::default();
+    text.char_indices().filter(move |&(_, character)| quotes.is_outside(character))
+}
+
+/// Follows a text in and out of its string literals.
+#[derive(Default)]
+pub(super) struct Quotes {
+    inside: bool,
+    escaped: bool,
+}
+
+impl Quotes {
+    pub fn is_outside(&mut self, next: char) -> bool {
+        if next == '"' && !self.escaped {
+            self.inside = !self.inside;
+        }
+        self.escaped = self.inside && next == '\\' && !self.escaped;
+        !self.inside
+    }
+}

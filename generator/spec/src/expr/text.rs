@@ -1,0 +1,73 @@
+//! Fills in the `{expr}`s of C++ text.
+
+use super::eval::eval_checked;
+use super::{Expr, Scope, Value};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::dtype::Dtype;
+use crate::Piece;
+
+/// A dtype prints in its C++ spelling, a name or a string as it is, and a list with commas.
+pub fn print_cpp(pieces: &[Piece], scope: &dyn Scope) -> Result<String, Diagnostic> {
+    fill(pieces, |expr| eval_checked(expr, scope))
+}
+
+/// The same, with the values that `value_of` gives.
+pub(super) fn fill<'a>(
+    pieces: &'a [Piece],
+    mut value_of: impl FnMut(&'a Expr) -> Result<Value, Diagnostic>,
+) -> Result<String, Diagnostic> {
+    let mut text = String::new();
+    let mut dtypes = Vec::new();
+    for piece in pieces {
+        match piece {
+            Piece::Literal(literal) => text.push_str(literal),
+            Piece::Printed(expr) => {
+                let (start, value) = (text.len(), value_of(expr)?);
+                push(&mut text, &value, expr.span)?;
+                if let Value::Dtype(dtype, spelling) = value {
+                    dtypes.push((start..text.len(), dtype, spelling));
+                }
+            }
+        }
+    }
+    for (place, dtype, spelling) in dtypes.into_iter().rev() {
+        if is_pasted(&text[..place.start], dtype, &text[place.end..]) {
+            text.replace_range(place, spelling.rsplit(['.', ':']).next().unwrap_or_default());
+        }
+    }
+    Ok(text)
+}
+
+/// Whether a dtype is part of a longer name, as in `Load_U4` or `Format::U4`, where the word that
+/// the user wrote is meant. CUDA's vector types, `__half2` and `make_float4`, need the C++ type.
+fn is_pasted(before: &str, dtype: Dtype, after: &str) -> bool {
+    let is_word = |character: char| character.is_alphanumeric() || character == '_';
+    let has_vectors = matches!(dtype, Dtype::F16 | Dtype::Bf16 | Dtype::F32 | Dtype::F64);
+    if has_vectors && after.starts_with(|first: char| first.is_ascii_digit()) {
+        return before.strip_suffix("make_").unwrap_or(before).ends_with(is_word);
+    }
+    let is_member = before.strip_suffix("::").is_some_and(|scope| scope.ends_with(is_word));
+    is_member || before.ends_with(is_word) || after.starts_with(is_word)
+}
+
+pub(super) fn push(text: &mut String, value: &Value, span: Span) -> Result<(), Diagnostic> {
+    match value {
+        // These are other C++ types than CUDA's, with the same bits.
+        Value::Dtype(_, spelling) if spelling.starts_with("cutlass::") => text.push_str(spelling),
+        Value::Dtype(dtype, _) => text.push_str(dtype.cpp()),
+        // C++ reads the digits without their sign, and they do not fit.
+        Value::Int(i64::MIN) => text.push_str("(-9223372036854775807 - 1)"),
+        Value::List(items) => {
+            for (index, item) in items.iter().enumerate() {
+                text.push_str(if index > 0 { ", " } else { "" });
+                push(text, item, span)?;
+            }
+        }
+        Value::Record(_) | Value::Range(_) => {
+            let message = format!("{} has no C++ spelling", value.describe());
+            return Err(Diagnostic::error(span, message, "print one value, such as `{tile.m}`"));
+        }
+        other => text.push_str(&other.to_string()),
+    }
+    Ok(())
+}
