@@ -1,14 +1,13 @@
 //! Size and speed against peers. Run with `--nocapture` to see the figures.
 
-
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 
-use test_support::{expect_exit, kernsmith, root, toolchain};
-use kernsmith_audit::inventory;
-use kernsmith_audit::model::Kind;
+use kernsmith_binary::fatbin::Kind;
+use kernsmith_binary::inventory;
 use tempfile::TempDir;
+use test_support::{expect_exit, kernsmith, root, toolchain};
 
 const SIZE_SPEC: &str = "tests/specs/size-vs-pytorch.yaml";
 const SPEED_SPEC: &str = "tests/benchmarks/speed.yaml";

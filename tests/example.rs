@@ -1,6 +1,5 @@
 //! The README's example library, called from the example C program.
 
-
 use std::process::Command;
 
 use test_support::{expect_exit, kernsmith, root, toolchain};

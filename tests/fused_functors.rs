@@ -1,14 +1,15 @@
 //! Every function in the manual's table compiles, without a warning, for the dtypes it lists.
 
-
 use std::fs;
 use std::process::Command;
 
-use kernsmith_spec::diagnostic::{Diagnostics, Span, Spanned};
-use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::expr::{self, Scope, Value};
 use kernsmith_families::common::formula::Formula;
 use kernsmith_families::common::fused;
+use kernsmith_spec::diagnostic::{Diagnostics, Span, Spanned};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::expr::{
+    Scope, Value, {self},
+};
 
 struct NoAxes;
 
@@ -85,5 +86,8 @@ fn every_function_compiles_for_its_dtypes() {
     fs::write(folder.path().join("all.cu"), source).unwrap();
     let mut nvcc = Command::new(test_support::toolchain().nvcc);
     nvcc.args(["-std=c++17", "-arch=sm_80", "-Werror=all-warnings", "-c", "all.cu", "-I"]);
-    test_support::expect_exit(0, nvcc.arg(test_support::root().join("templates/kernels")).current_dir(&folder));
+    test_support::expect_exit(
+        0,
+        nvcc.arg(test_support::root().join("templates/kernels")).current_dir(&folder),
+    );
 }

@@ -1,11 +1,10 @@
 //! `plan` and `generate`, which need no toolkit, and the care taken of the output folder.
 
-
 use std::fs;
 use std::process::Stdio;
 
-use test_support::{Project, expect_exit, kernsmith, snapshot};
 use serde_json::{Value, json};
+use test_support::{Project, expect_exit, kernsmith, snapshot};
 
 const SPEC: &str = "
 name: tiny

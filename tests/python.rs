@@ -1,14 +1,13 @@
 //! Builds libraries for the tests in `python/`, and runs them.
 
-
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, OnceLock};
 
-use test_support::{host, expect_exit, kernsmith, root, toolchain};
 use kernsmith::pipeline::plan_file;
 use kernsmith_spec::Options;
+use test_support::{expect_exit, host, kernsmith, root, toolchain};
 
 /// A folder that holds the output of `kernsmith build` for each of `SPECS`.
 const LIBRARIES: &str = "KERNSMITH_TEST_LIBRARIES";

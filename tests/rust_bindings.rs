@@ -1,16 +1,15 @@
 //! Compiles generated Rust as a user's crate would, and runs it against a host build.
 
-
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use test_support::{host, expect_exit, root, toolchain};
 use kernsmith::emit;
 use kernsmith::pipeline::plan_file;
 use kernsmith_plan::{PlainKind, Plan, Signature};
 use kernsmith_spec::Options;
+use test_support::{expect_exit, host, root, toolchain};
 
 const AWKWARD: &str = "python/awkward.yaml";
 const EVERY_KIND: &str = "specs/every-kind.yaml";

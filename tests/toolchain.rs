@@ -1,12 +1,11 @@
 //! `kernsmith toolchain`, and what a build asks of the real nvcc and the host's tools.
 
-
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::{env, fs};
 
-use test_support::{Project, expect_exit, kernsmith, toolchain};
 use kernsmith::toolchain::Version;
+use test_support::{Project, expect_exit, kernsmith, toolchain};
 
 #[test]
 fn shows_the_toolchain_that_a_build_would_use() {

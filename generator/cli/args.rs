@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
-use kernsmith_plan::Plan;
-use kernsmith::toolchain::{self, Toolchain};
 use kernsmith::pipeline;
+use kernsmith::toolchain::{
+    Toolchain, {self},
+};
+use kernsmith_plan::Plan;
 use kernsmith_spec as spec;
 
 use crate::{Failure, compile, output};
@@ -44,7 +46,9 @@ impl SpecArgs {
     /// Prints the spec's warnings.
     pub fn plan(&self, probe_gpus: bool) -> Result<Plan, Failure> {
         compile::timings::start();
-        let planned = pipeline::plan_file(&self.spec, &self.options(probe_gpus), output::stderr_has_color()).map_err(Failure::BadInput)?;
+        let planned =
+            pipeline::plan_file(&self.spec, &self.options(probe_gpus), output::stderr_has_color())
+                .map_err(Failure::BadInput)?;
         output::note(&planned.warnings);
         Ok(planned.plan)
     }

@@ -1,8 +1,8 @@
 //! `kernsmith cache`
 
 use indicatif::BinaryBytes;
-use kernsmith_spec::budget::parse_size;
 use kernsmith::build::{Cache, Usage};
+use kernsmith_spec::budget::parse_size;
 use serde_json::json;
 
 use crate::{Failure, output};

@@ -3,15 +3,17 @@
 pub mod settings;
 
 use std::io::ErrorKind;
-use std::path::{self, Path, PathBuf};
+use std::path::{
+    Path, PathBuf, {self},
+};
 use std::{env, fs};
 
 use anyhow::Context;
+use kernsmith::atomic;
 use kernsmith::emit::MARKER;
 
 use crate::args::{SpecArgs, ToolchainArgs};
 use crate::{Failure, output};
-use kernsmith::atomic;
 
 const FUNCTIONS: &str = include_str!("../../templates/cmake/functions.cmake");
 const PACKAGE: [(&str, &str); 2] = [

@@ -1,15 +1,21 @@
 //! `build --depfile`: a rule that make, Ninja and CMake all read alike.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
-use std::path::{self, Path, PathBuf};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    ErrorKind, {self},
+};
+use std::path::{
+    Path, PathBuf, {self},
+};
 use std::time::SystemTime;
 
 use anyhow::Context;
+use kernsmith::atomic;
 
 use crate::{Failure, output};
-use kernsmith::atomic;
 
 /// These have no escape that all three know, and after `;` make would read a command.
 const UNWRITABLE: &str = ";:=%|\\*?[";

@@ -1,7 +1,8 @@
 //! The two ways in which a command can fail.
 
-use kernsmith_gpu::tune::BadInput;
 use std::process::ExitCode;
+
+use kernsmith_gpu::tune::BadInput;
 
 use crate::output;
 

@@ -10,7 +10,9 @@ use serde_json::json;
 
 use crate::Failure;
 use crate::args::SpecArgs;
-use crate::output::{self, counted};
+use crate::output::{
+    counted, {self},
+};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,16 +2,18 @@
 
 mod origin;
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use kernsmith::pipeline;
 use kernsmith_spec as spec;
+use origin::Origin;
 
 use crate::{Failure, output};
-use origin::Origin;
 
 const HEADER: &str = include_str!("../../templates/init/axpy.cuh");
 const SPEC: &str = include_str!("../../templates/init/kernels.yaml");

@@ -1,7 +1,9 @@
 //! Results go to stdout, and everything else to stderr. Neither panics when its reader has left.
 
 use std::env;
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{
+    ErrorKind, IsTerminal, Write, {self},
+};
 
 use anyhow::Context;
 use comfy_table::{CellAlignment, Table, presets};

@@ -1,13 +1,15 @@
 //! `kernsmith plan`
 
-use kernsmith_spec::arch::Arch;
 use kernsmith::build;
 use kernsmith_plan::{Outcome, Plan};
+use kernsmith_spec::arch::Arch;
 use serde::Serialize;
 
 use crate::Failure;
 use crate::args::SpecArgs;
-use crate::output::{self, counted};
+use crate::output::{
+    counted, {self},
+};
 
 #[derive(clap::Args)]
 pub struct Args {

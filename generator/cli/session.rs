@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
-use kernsmith_plan::Plan;
-
 use kernsmith_gpu::Gpu;
 use kernsmith_harness::{Device, Library, requests};
+use kernsmith_plan::Plan;
+
 use crate::args::SpecArgs;
 use crate::compile::{CompileArgs, build_library};
 use crate::{Failure, output};

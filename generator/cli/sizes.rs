@@ -6,9 +6,9 @@ use std::path::Path;
 
 use anyhow::Context;
 use kernsmith::build::{Built, BuiltUnit};
+use kernsmith_binary::fatbin::{Arch, Kind, Module};
+use kernsmith_binary::inventory;
 use kernsmith_plan::Plan;
-use kernsmith_audit::inventory;
-use kernsmith_audit::model::{Arch, Kind, Module};
 use serde::Serialize;
 
 use crate::output::{counted, grouped, table};

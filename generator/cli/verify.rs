@@ -33,7 +33,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
 fn check_and_print(Session { plan, gpu, library }: &Session, args: &Args) -> Result<()> {
     let routes: usize = plan.entries.iter().map(|entry| entry.routes.len()).sum();
     let bar = ProgressBar::new(routes as u64);
-    let report = check(plan, library, gpu, Settings { seed: args.seed, ulps: args.ulps }, &|| bar.inc(1));
+    let report =
+        check(plan, library, gpu, Settings { seed: args.seed, ulps: args.ulps }, &|| bar.inc(1));
     bar.finish_and_clear();
     let report = report?;
     if args.json { output::print_json(&report) } else { output::print(&report.to_string()) }?;

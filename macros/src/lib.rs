@@ -8,10 +8,11 @@ mod printed;
 
 use std::{panic, thread};
 
-use kernsmith_rust::expansion::{self, Expansion, Site};
-use proc_macro::{Delimiter, Group, Ident, Punct, Spacing, Span, TokenStream, TokenTree};
-
+use kernsmith_rust::expansion::{
+    Expansion, Site, {self},
+};
 use printed::Printed;
+use proc_macro::{Delimiter, Group, Ident, Punct, Spacing, Span, TokenStream, TokenTree};
 
 const STACK_BYTES: usize = 8 << 20;
 

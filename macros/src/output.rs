@@ -1,7 +1,7 @@
 //! The tokens that an expansion stands for.
 
-use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
 use kernsmith_rust::expansion::Expansion;
+use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
 use proc_macro::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
 
 use crate::printed::{Printed, Token};

@@ -3,12 +3,18 @@
 use std::fs;
 use std::path::Path;
 
-use kernsmith_audit::layout::Layout;
-use kernsmith_audit::model::{Audit, Compression, Contents, Function, Kind, RawParts};
-use kernsmith_audit::{inventory, scan, summary};
+use kernsmith_audit::summary;
+use kernsmith_binary::fatbin::{Compression, Kind};
+use kernsmith_binary::layout::Layout;
+use kernsmith_binary::model::{Audit, Contents, Function, RawParts};
+use kernsmith_binary::{inventory, scan};
 
-use crate::cuobjdump::{self, Cubin};
-use crate::fixtures::{self, KERNELS, Mode, TABLE_BYTES};
+use crate::cuobjdump::{
+    Cubin, {self},
+};
+use crate::fixtures::{
+    KERNELS, Mode, TABLE_BYTES, {self},
+};
 
 const USUAL: [&str; 3] = ["sm_80 cubin", "sm_80 ptx", "sm_90 cubin"];
 /// Of `shuffle`.

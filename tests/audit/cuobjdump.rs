@@ -5,10 +5,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use kernsmith_audit::model::Resources;
-
-use test_support::{expect_exit, toolchain};
-use test_support::pip;
+use kernsmith_binary::model::Resources;
+use test_support::{expect_exit, pip, toolchain};
 
 const REQUIREMENT: &str = "nvidia-cuda-cuobjdump==13.2.51 \
     --hash=sha256:95c69d3ddf0c2c1f535ec44c3433a66aeee19f588d9d22f73356e20b25f12b50 \

@@ -4,9 +4,8 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use test_support::cached;
 
-use test_support::{expect_exit, toolchain};
+use test_support::{cached, expect_exit, toolchain};
 
 pub const SOURCE: &str = include_str!("sample.cu");
 /// In each cubin and PTX module: four of `reverse<T, Block>`, `apply`, `look_up` and `shuffle`.

@@ -8,11 +8,13 @@ mod mutate;
 use std::fs;
 use std::process::Command;
 
-use kernsmith_audit::inventory::{of_bytes, of_paths};
-use kernsmith_audit::model::Inventory;
-
+use kernsmith_binary::inventory::{of_bytes, of_paths};
+use kernsmith_binary::model::Inventory;
 use test_support::expect_exit;
-use crate::fixtures::{self, Mode};
+
+use crate::fixtures::{
+    Mode, {self},
+};
 
 const USUAL: [&str; 3] = ["sm_80 cubin", "sm_80 ptx", "sm_90 cubin"];
 

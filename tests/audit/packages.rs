@@ -3,10 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use test_support::expect_exit;
+use test_support::{cached, expect_exit, pip};
 
-use test_support::cached;
-use test_support::pip;
 use crate::what_if::audit;
 
 /// The size of `section` is from `objdump -h`.

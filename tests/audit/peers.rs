@@ -5,13 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use kernsmith_audit::{inventory, scan};
+use kernsmith_binary::{inventory, scan};
 use serde_json::{Value, json};
-
-use test_support::{expect_exit, kernsmith};
-
-use test_support::cached;
-use test_support::pip;
+use test_support::{cached, expect_exit, kernsmith, pip};
 
 struct Library {
     requirement: &'static str,

@@ -5,9 +5,11 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
-
 use test_support::{Outcome, Project, expect_exit, kernsmith};
-use crate::fixtures::{self, Mode};
+
+use crate::fixtures::{
+    Mode, {self},
+};
 
 const HEADER: &str = "
 enum class Mode { A, B };

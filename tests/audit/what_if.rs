@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
+use test_support::{cached, expect_exit, kernsmith};
 
-use test_support::{expect_exit, kernsmith};
-use crate::fixtures::{self, Mode, SOURCE, USUAL_ARCHS, compile, compile_text};
-use test_support::cached;
+use crate::fixtures::{
+    Mode, SOURCE, USUAL_ARCHS, compile, compile_text, {self},
+};
 
 pub fn audit(files: &[&Path], changes: &[&str]) -> Value {
     let mut command = kernsmith();

@@ -3,8 +3,8 @@
 use std::fs;
 
 use serde_json::{Value, json};
-
 use test_support::{Outcome, Project, expect_exit};
+
 use crate::plan_command;
 
 const SPEC: &str = "\

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use kernsmith_spec::limits;
-
 use test_support::{Project, expect_exit, kernsmith};
+
 use crate::{VALID, plan, plan_command, with_rows};
 
 /// Takes the best of three runs, because other tests share the processors.

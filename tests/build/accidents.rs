@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use test_support::{expect_exit, snapshot};
+
 use crate::pair::{DEEP, Pair, expected};
 
 fn spawn(command: &mut Command) -> Child {

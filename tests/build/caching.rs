@@ -6,6 +6,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use test_support::{expect_exit, kernsmith, snapshot, use_cache};
+
 use crate::pair::{DEEP, Pair, SPEC, expected};
 use crate::tools::exports;
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
-
 use test_support::{expect_exit, kernsmith, root, snapshot, toolchain, use_cache};
+
 use crate::tools::{exports, link, symbols, without_gpu};
 
 fn build(spec: &Path, folder: &Path, arch: &str) -> serde_json::Value {

@@ -4,8 +4,8 @@ use std::fs;
 use std::process::Command;
 
 use serde_json::{Value, json};
-
 use test_support::{AWKWARD_NAME, Project, expect_exit, toolchain};
+
 use crate::tools::{link, toolkit_in, without_gpu};
 
 const SPEC: &str = "

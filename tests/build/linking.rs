@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
+use test_support::{AWKWARD_NAME, Project, expect_exit, root, toolchain};
 
 use crate::ONE_KERNEL;
-use test_support::{AWKWARD_NAME, Project, expect_exit, root, toolchain};
 use crate::tools::{device_code, exports, toolkit_in};
 
 const TWO_KERNELS: &str = "

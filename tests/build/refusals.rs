@@ -1,7 +1,8 @@
 //! Builds that cannot start.
 
-use crate::ONE_KERNEL;
 use test_support::{Project, expect_exit, kernsmith};
+
+use crate::ONE_KERNEL;
 
 #[test]
 fn what_cannot_work_is_refused_before_any_output() {

@@ -1,10 +1,13 @@
 //! How many compilers run, and what `--timings` says of them.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::{Read, Write};
 use std::process::Command;
 
 use test_support::expect_exit;
+
 use crate::pair::Pair;
 
 /// Fails in time for every job to have started, and uses no processor.

@@ -7,11 +7,11 @@ use std::time::SystemTime;
 use std::{env, fs};
 
 use kernsmith::Build;
-use kernsmith_audit::model::Kind;
+use kernsmith_binary::fatbin::Kind;
 use serde_json::{Value, json};
+use test_support::{Outcome, Project, expect_exit, kernsmith, toolchain, use_cache};
 
 use crate::ONE_KERNEL;
-use test_support::{Outcome, Project, expect_exit, kernsmith, toolchain, use_cache};
 use crate::tools::{device_code, link, without_gpu};
 
 const SPEC_VARIABLE: &str = "KERNSMITH_TEST_SPEC";

@@ -6,8 +6,8 @@ use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
-
 use test_support::{Outcome, expect_exit, kernsmith, root, toolchain};
+
 use crate::tools::{link, without_gpu};
 
 /// A folder with tests/build/state/STEM.*.

@@ -6,9 +6,8 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use kernsmith_audit::inventory;
-use kernsmith_audit::model::Module;
-
+use kernsmith_binary::fatbin::Module;
+use kernsmith_binary::inventory;
 use test_support::{expect_exit, toolchain};
 
 /// A second home for the toolkit: nvcc is copied, and the rest is linked.

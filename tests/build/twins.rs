@@ -4,8 +4,8 @@ use std::fs;
 use std::process::Command;
 
 use tempfile::TempDir;
-
 use test_support::{expect_exit, kernsmith, root, toolchain};
+
 use crate::tools::link;
 
 const KERNELS: &str = "

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use test_support::{expect_exit, toolchain};
+
 use crate::library::{JOBS, Library, SM};
 use crate::measure::{Measured, measure};
 

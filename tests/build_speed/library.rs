@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use tempfile::TempDir;
-
 use test_support::kernsmith;
 
 pub const SM: &str = "80";

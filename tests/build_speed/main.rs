@@ -7,10 +7,10 @@ mod measure;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use test_support::{expect_exit, toolchain};
 use cudaforge::Cudaforge;
 use library::{Library, Units};
 use measure::{Measured, measure, print_table};
+use test_support::{expect_exit, toolchain};
 
 /// Keeps the other benchmarks off the cores.
 fn alone() -> MutexGuard<'static, ()> {

@@ -4,8 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use kernsmith_audit::inventory;
-
+use kernsmith_binary::inventory;
 use test_support::{Outcome, expect_exit};
 
 pub struct Measured {

@@ -1,6 +1,7 @@
 //! `kernsmith completions`
 
 use test_support::expect_exit;
+
 use crate::probe::Workspace;
 
 /// Types each line into an interactive bash, and prints what it becomes after a tab.

@@ -1,12 +1,14 @@
 //! The depfile and the compilation database, with no tool but nvcc.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 use serde_json::Value;
-
 use test_support::{AWKWARD_NAME, expect_exit, snapshot, toolchain};
+
 use crate::probe::{FOLDER, Workspace};
 
 const BUILD: [&str; 6] = ["build", "probe.yaml", "-o", "out", "--depfile", "out/my #1.d"];

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
-
 use test_support::{expect_exit, root, snapshot};
 
 /// As awkward as CMake, make and Ninja all allow.
@@ -49,7 +48,8 @@ impl Workspace {
     /// Runs in the workspace, deaf to the developer's architectures and to any outer make.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
-        for variable in kernsmith_spec::arch::ENVIRONMENT.iter().chain(&["MAKEFLAGS", "CARGO_MAKEFLAGS"])
+        for variable in
+            kernsmith_spec::arch::ENVIRONMENT.iter().chain(&["MAKEFLAGS", "CARGO_MAKEFLAGS"])
         {
             command.env_remove(variable);
         }

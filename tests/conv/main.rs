@@ -1,6 +1,5 @@
 //! The conv family, compiled by nvcc. tests/emulated/convs.rs runs it without a GPU.
 
-
 use std::process::Command;
 
 use test_support::tensor_cores::{

@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 
-use kernsmith_spec::dtype::Dtype::*;
+use kernsmith_families::common::reference::Reference;
 use kernsmith_harness::Number::Int;
 use kernsmith_harness::Tensor;
-use kernsmith_families::common::reference::Reference;
+use kernsmith_spec::dtype::Dtype::*;
 
 use crate::support::{Array, BUILT_IN, binary, formula, request};
 

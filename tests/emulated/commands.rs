@@ -3,8 +3,8 @@
 use std::process::Command;
 
 use serde_json::Value;
-
 use test_support::{expect_exit, kernsmith};
+
 use crate::support::spec_path;
 
 fn on_this_gpu(command: &str, spec: &str) -> Command {

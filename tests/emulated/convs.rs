@@ -1,12 +1,15 @@
 //! The conv family: all of its host code and loaders, on stand-ins for the tensor cores.
 
-use kernsmith_spec::dtype::Dtype::{self, F32, I16, I32, I64, U8};
-use kernsmith_families::common::product::Activation;
 use std::any::Any;
 use std::sync::Arc;
+
+use kernsmith_families::common::product::Activation;
 use kernsmith_families::conv::{Convolution, Direction};
-use kernsmith_plan::names::code;
 use kernsmith_harness::{Number, Refusal, Tensor};
+use kernsmith_plan::names::code;
+use kernsmith_spec::dtype::Dtype::{
+    F32, I16, I32, I64, U8, {self},
+};
 
 use crate::support::{Array, CONVS, only, request};
 

@@ -1,9 +1,9 @@
 //! Which code a GPU is given, where several architectures or tiles were built.
 
+use kernsmith_harness::{Library, Refusal, Tensor};
+use kernsmith_plan::names::code;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::dtype::Dtype::F32;
-use kernsmith_plan::names::code;
-use kernsmith_harness::{Library, Refusal, Tensor};
 
 use crate::support::{Array, Emulated};
 

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::{ptr, thread};
 
 use fastrand::Rng;
-use kernsmith_spec::dtype::Dtype::{self, *};
 use kernsmith_harness::Number::{Complex, Int, Real};
 use kernsmith_harness::{RawTensor, Tensor};
+use kernsmith_spec::dtype::Dtype::{
+    *, {self},
+};
 use num_complex::Complex64;
 
 use crate::support::{Array, BUILT_IN, FUSED, binary, ints, request};

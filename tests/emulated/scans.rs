@@ -1,8 +1,7 @@
 //! The scan and compact families.
 
+use kernsmith_harness::{Number, Outcome, Tensor};
 use kernsmith_spec::dtype::Dtype::{Bool, F32, I8, I32, I64, U8};
-use kernsmith_harness::{Number, Tensor};
-use kernsmith_harness::Outcome;
 
 use crate::support::{Array, Fault, Host, SCANS, ints, only, request};
 

@@ -2,12 +2,11 @@
 
 use std::collections::HashSet;
 
-use kernsmith_spec::dtype::Dtype::*;
 use kernsmith_families::common::formula::{Function, Term};
-use kernsmith_plan::Problem;
-use kernsmith_harness::requests;
-use kernsmith_harness::{Mismatch, Outcome};
 use kernsmith_gpu::verify::report::Report;
+use kernsmith_harness::{Mismatch, Outcome, requests};
+use kernsmith_plan::Problem;
+use kernsmith_spec::dtype::Dtype::*;
 
 use crate::support::{BUILT_IN, FUSED, Fault, Host, binary, formula, only, request};
 

@@ -1,22 +1,26 @@
 //! Emulated libraries, and host memory as their device.
 
-use std::alloc::{self, Layout};
+use std::alloc::{
+    Layout, {self},
+};
+use std::any::Any;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use kernsmith_spec::dtype::Dtype;
-use kernsmith_families::elementwise::Elementwise;
-use std::any::Any;
-use kernsmith_families::common::formula::Formula;
 use kernsmith::pipeline;
-use kernsmith_plan::Plan;
-use kernsmith_spec::Options;
+use kernsmith_families::common::formula::Formula;
+use kernsmith_families::elementwise::Elementwise;
+use kernsmith_gpu::verify::report::Report;
+use kernsmith_gpu::verify::{
+    Settings, {self},
+};
 use kernsmith_harness::{
     ALIGNMENT, Device, Library, Number, Refusal, Request, Tensor, element_bytes, requests,
 };
-use kernsmith_gpu::verify::{self, Settings, report::Report};
-
+use kernsmith_plan::Plan;
+use kernsmith_spec::Options;
+use kernsmith_spec::dtype::Dtype;
 use test_support::host;
 
 /// Every legal operation and dtype, in the kernel `binary`.
@@ -42,7 +46,8 @@ pub fn request<'a>(plan: &'a Plan, name: &str) -> Request<'a> {
 }
 
 pub fn formula<'a>(request: &Request<'a>) -> &'a Formula {
-    let Elementwise(formula) = (request.computation as &dyn Any).downcast_ref().expect(&request.name);
+    let Elementwise(formula) =
+        (request.computation as &dyn Any).downcast_ref().expect(&request.name);
     formula
 }
 

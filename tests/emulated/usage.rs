@@ -9,9 +9,7 @@ use kernsmith::pipeline;
 use kernsmith_plan::Plan;
 use kernsmith_spec::Options;
 use serde_json::Value;
-
-use test_support::{Outcome, expect_exit, root, toolchain};
-use test_support::host;
+use test_support::{Outcome, expect_exit, host, root, toolchain};
 
 /// Gives the program, which `source` and the plan's library make.
 fn link(plan: &Plan, source: &Path, folder: &Path) -> PathBuf {

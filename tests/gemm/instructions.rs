@@ -1,7 +1,8 @@
 //! The machine code has the tensor-core instructions that were meant.
 
-use crate::FEW;
 use test_support::tensor_cores::{assert_has, build, sass};
+
+use crate::FEW;
 
 #[test]
 fn hopper_has_wgmma_and_tma_and_ampere_mma_sync() {

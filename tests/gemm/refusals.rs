@@ -1,8 +1,10 @@
 //! Calls that end before a launch, and so need neither a GPU nor real memory.
 
-use kernsmith_spec::dtype::Dtype::{self, B1, F16, F32, I4, I32};
-use kernsmith_plan::names::code;
 use kernsmith_harness::{Library, Number, Refusal, Tensor};
+use kernsmith_plan::names::code;
+use kernsmith_spec::dtype::Dtype::{
+    B1, F16, F32, I4, I32, {self},
+};
 
 use crate::FEW;
 

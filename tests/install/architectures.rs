@@ -1,6 +1,7 @@
 //! The families compile for GPUs that the other tests do not build for.
 
 use test_support::toolchain;
+
 use crate::families;
 
 #[test]

@@ -3,11 +3,15 @@
 use std::env;
 use std::process::Command;
 
-use kernsmith::toolchain::{self, Request, Version};
+use kernsmith::toolchain::{
+    Request, Version, {self},
+};
 use tempfile::TempDir;
-
 use test_support::{Toolchain, expect_exit, kernsmith, root};
-use crate::families::{self, assert_builds};
+
+use crate::families::{
+    assert_builds, {self},
+};
 
 fn cuda_12() -> Toolchain {
     let nvcc = env::var_os("KERNSMITH_TEST_CUDA_12").expect("KERNSMITH_TEST_CUDA_12 names an nvcc");

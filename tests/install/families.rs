@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-
 use test_support::{expect_exit, kernsmith, root};
 
 pub fn specs() -> impl Iterator<Item = PathBuf> {

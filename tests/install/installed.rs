@@ -4,11 +4,13 @@ use std::fs;
 use std::process::Command;
 
 use test_support::{expect_exit, root};
+
 use crate::sandbox::{Sandbox, kept};
 
-const PUBLISHED: [&str; 12] = [
+const PUBLISHED: [&str; 13] = [
     "kernsmith",
     "kernsmith-audit",
+    "kernsmith-binary",
     "kernsmith-cli",
     "kernsmith-families",
     "kernsmith-gpu",

@@ -1,13 +1,14 @@
 //! A user's machine: an empty cargo home, and no checkout in reach.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard};
 
 use tempfile::TempDir;
-
 use test_support::{expect_exit, root};
 
 pub struct Sandbox {

@@ -1,12 +1,14 @@
 //! What only a real build shows: build.rs and the macros working together.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::process::Command;
 
 use tempfile::TempDir;
+use test_support::{expect_exit, root};
 
 use crate::cargo;
-use test_support::{expect_exit, root};
 
 /// The module of docs/macro.md.
 fn documented() -> String {

@@ -2,6 +2,7 @@ use std::fs;
 use std::process::Command;
 
 use test_support::{AWKWARD_NAME, expect_exit, kernsmith, snapshot};
+
 use crate::{cargo, host, target};
 
 fn folder() -> tempfile::TempDir {

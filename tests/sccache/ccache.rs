@@ -2,8 +2,9 @@
 
 use std::process::Command;
 
-use crate::checkout::{SPEC, build, checkout, libraries, library_holds, mark_host_code};
 use test_support::{Project, expect_exit};
+
+use crate::checkout::{SPEC, build, checkout, libraries, library_holds, mark_host_code};
 
 #[test]
 #[ignore = "needs ccache; see docs/sccache.md"]

@@ -6,8 +6,9 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use crate::checkout::{FAMILY, SPEC, build, checkout, libraries};
 use test_support::expect_exit;
+
+use crate::checkout::{FAMILY, SPEC, build, checkout, libraries};
 use crate::server::{Sccache, free_addresses, without_settings};
 
 struct Daemon(Child);

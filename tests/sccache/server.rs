@@ -6,9 +6,9 @@ use std::{env, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
+use test_support::{Outcome, Project, expect_exit};
 
 use crate::checkout;
-use test_support::{Outcome, Project, expect_exit};
 
 /// The first build starts it, as it would a user's.
 pub struct Sccache {

@@ -4,10 +4,11 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
+use test_support::{AWKWARD_NAME, Outcome, Project, expect_exit, toolchain};
+
 use crate::checkout::{
     FAMILY, FILL, SPEC, build, checkout, libraries, library_holds, mark_host_code,
 };
-use test_support::{AWKWARD_NAME, Outcome, Project, expect_exit, toolchain};
 use crate::server::Sccache;
 
 /// What the user reads, but for the progress, whose order varies, and the checkout's own path.

@@ -4,8 +4,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::checkout::{LAUNCHER_VARIABLES, SPEC, build, checkout};
 use test_support::{Outcome, Project, expect_exit};
+
+use crate::checkout::{LAUNCHER_VARIABLES, SPEC, build, checkout};
 
 const OWN: &str = LAUNCHER_VARIABLES[0];
 const CMAKES: &str = LAUNCHER_VARIABLES[1];

@@ -1,7 +1,6 @@
 //! `kernsmith plan` on users' templates.
 
 use serde_json::{Value, json};
-
 use test_support::{Project, expect_exit, kernsmith, root};
 
 fn instances(spec: &str, flags: &[&str]) -> Vec<Value> {

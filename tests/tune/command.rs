@@ -5,8 +5,8 @@ use std::process::Command;
 
 use kernsmith_gpu::tune::journal::{Fault, Finding, Journal};
 use serde_json::Value;
-
 use test_support::{Project, expect_exit, snapshot};
+
 use crate::{project, run};
 
 fn tune(project: &Project, flags: &[&str]) -> Command {

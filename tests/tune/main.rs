@@ -1,6 +1,5 @@
 //! Usage files, tuning files and `kernsmith tune`. tests/emulated/usage.rs runs their libraries.
 
-
 mod command;
 mod models;
 mod on_gpu;

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
-
 use test_support::tensor_cores::nvcc_for_hopper;
 use test_support::{Project, expect_exit, root};
+
 use crate::{project, run};
 
 fn number(value: &Value) -> f64 {

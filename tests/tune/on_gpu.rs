@@ -5,8 +5,8 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
-
 use test_support::{Project, expect_exit, root};
+
 use crate::{project, run};
 
 fn build(project: &Project, flags: &[&str]) -> Value {

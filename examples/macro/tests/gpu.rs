@@ -1,7 +1,9 @@
 //! The example's kernels, on a GPU.
 
 use cudarc::driver::CudaContext;
-use example_macro::gpu::{self, Op, Range};
+use example_macro::gpu::{
+    Op, Range, {self},
+};
 use half::f16;
 use kernsmith_runtime::{Conv, Gemm, Scan, Status, View, ViewMut};
 

@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use kernsmith_spec::Options;
 use kernsmith::{emit, pipeline};
+use kernsmith_spec::Options;
 
 /// Given explicitly, so that no variable and no GPU changes the sources.
 const ARCH: &str = "sm_80";
 /// What out/.gitignore lets git track.
-const TRACKED: [&str; 3] = ["include/kernsmith_kernels.h", "rust/kernsmith_kernels.rs", "src/ks_entry_scan.cu"];
+const TRACKED: [&str; 3] =
+    ["include/kernsmith_kernels.h", "rust/kernsmith_kernels.rs", "src/ks_entry_scan.cu"];
 
 #[test]
 fn checked_in_sources_are_fresh() {

@@ -1,6 +1,8 @@
 //! The options of a scan.
 
-use crate::abi::{self, Step, Tensor};
+use crate::abi::{
+    Step, Tensor, {self},
+};
 use crate::{Absent, Allocated, Error, Input, OptionalOutput, Output, Stream, Workspace};
 
 /// How to scan: `Scan::along(-1).exclusive().total(&mut totals)`.

@@ -1,10 +1,10 @@
 //! Runs the whole audit on some bytes, and asserts what must hold for any that it accepts.
 
-use kernsmith_audit::error::{Error, Result};
-use kernsmith_audit::model::Inventory;
 use kernsmith_audit::names::Names;
-use kernsmith_audit::report::Part;
-use kernsmith_audit::{diff, group, inventory, scan, summary, tree, waste, what_if};
+use kernsmith_audit::{diff, group, summary, tree, waste, what_if};
+use kernsmith_binary::error::{Error, Result};
+use kernsmith_binary::model::{Inventory, Part};
+use kernsmith_binary::{inventory, scan};
 
 const KEYS: [&str; 5] = ["arch", "unit", "template", "kernel", "argument"];
 const EDITS: [&str; 2] = ["drop=ptx,compress=speed", "compress=none,remove=*e*"];

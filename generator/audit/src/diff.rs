@@ -3,13 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use kernsmith_binary::model::{Audit, NameId, Part};
 use rayon::prelude::*;
 
 use crate::estimate::Tally;
-use crate::group::{self, Functions, Rows};
-use crate::model::{Audit, NameId};
+use crate::group::{
+    Functions, Rows, {self},
+};
 use crate::names::Names;
-use crate::report::{Change, Diff, Part, Share, Sizes};
+use crate::report::{Change, Diff, Share, Sizes};
 
 pub fn diff(old: &Audit, new: &Audit) -> Diff {
     let (before, after) = (Build::new(old), Build::new(new));

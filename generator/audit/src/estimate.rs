@@ -1,6 +1,7 @@
 //! Shares a module's stored bytes out among its parts.
 
-use crate::model::{Audit, Compression, Function, Kind, Module, NameId};
+use kernsmith_binary::fatbin::{Compression, Kind, Module};
+use kernsmith_binary::model::{Audit, Function, NameId};
 
 /// The share of a module's stored bytes that falls to `raw_bytes` of its contents.
 ///

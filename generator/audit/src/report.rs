@@ -2,6 +2,7 @@
 //!
 //! Names come from the binary, and may hold any character.
 
+use kernsmith_binary::model::{Part, Unread};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -32,30 +33,6 @@ pub struct Report {
     pub diff: Option<Diff>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub budgets: Vec<Budget>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Part {
-    pub name: String,
-    pub bytes: u64,
-    /// Only in a breakdown of files.
-    #[serde(skip)]
-    pub is_device_code: bool,
-}
-
-impl Part {
-    pub fn new(name: impl Into<String>, bytes: u64) -> Part {
-        Part { name: name.into(), bytes, is_device_code: false }
-    }
-}
-
-/// A file, or a part of one, that may hold device code.
-#[derive(Clone, Debug, Serialize)]
-pub struct Unread {
-    pub name: String,
-    pub bytes: u64,
-    /// Such as `a 7z archive`.
-    pub what: &'static str,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]

@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::model::{Audit, Inventory, Kind, Unit};
-use crate::report::{ArchTotals, Part, Report, SectionTotals, Totals};
+use kernsmith_binary::fatbin::Kind;
+use kernsmith_binary::model::{Audit, Inventory, Part, Unit};
+
+use crate::report::{ArchTotals, Report, SectionTotals, Totals};
 
 /// Of the JSON's shape.
 const VERSION: u32 = 1;

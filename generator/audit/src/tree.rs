@@ -5,11 +5,16 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use crate::estimate::{self, Owner, Tally};
-use crate::group::{self, Rows};
-use crate::model::{Audit, NameId, Resources};
+use kernsmith_binary::model::{Audit, NameId, Part, Resources};
+
+use crate::estimate::{
+    Owner, Tally, {self},
+};
+use crate::group::{
+    Rows, {self},
+};
 use crate::names::Names;
-use crate::report::{Node, Part};
+use crate::report::Node;
 
 /// A page with so many is a few megabytes.
 const MOST_NODES: usize = 20_000;

@@ -1,11 +1,13 @@
 //! Groupings, diffs and trees of audits whose figures are known.
 
-use kernsmith_audit::blob::Blob;
-use kernsmith_audit::group::{self, Key};
-use kernsmith_audit::model::*;
+use kernsmith_audit::group::{
+    Key, {self},
+};
 use kernsmith_audit::names::Names;
-use kernsmith_audit::report::{Change, Node, Part};
+use kernsmith_audit::report::{Change, Node};
 use kernsmith_audit::{diff, estimate, tree};
+use kernsmith_binary::blob::Blob;
+use kernsmith_binary::model::{Part, *};
 
 const DOUBLE: &str = "_Z5scaleIdLi1024EEvPT_";
 const FLOAT: &str = "_Z5scaleIfLi1024EEvPT_";

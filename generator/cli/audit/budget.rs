@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 
 use anyhow::anyhow;
+use kernsmith_audit::report::{Budget, Group, Report, Sizes, Totals};
+use kernsmith_binary::model::Part;
 use kernsmith_spec::budget::{Limit, Measure};
-use kernsmith_audit::report::{Budget, Group, Part, Report, Sizes, Totals};
 
 use super::content::stored;
 use super::table::{Role, Row, Table};

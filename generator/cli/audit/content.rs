@@ -1,6 +1,7 @@
 //! Chooses what a report's tables say.
 
-use kernsmith_audit::report::{ArchResources, Finding, Group, Grouping, Part, Report, Unread};
+use kernsmith_audit::report::{ArchResources, Finding, Group, Grouping, Report};
+use kernsmith_binary::model::{Part, Unread};
 
 use super::table::{Document, Labels, NoteKind, Role, Row, Table};
 use super::text::{marked, shell_word, size, visible};

@@ -12,13 +12,18 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
-use kernsmith_spec::budget::Limit;
-use kernsmith_audit::group::{self, Key};
-use kernsmith_audit::model::Audit;
+use kernsmith_audit::group::{
+    Key, {self},
+};
 use kernsmith_audit::names::Names;
-use kernsmith_audit::report::{Budget, Grouping, Report, Unread};
-use kernsmith_audit::what_if::{self, Edit};
-use kernsmith_audit::{diff, error, inventory, scan, summary, tree, waste};
+use kernsmith_audit::report::{Budget, Grouping, Report};
+use kernsmith_audit::what_if::{
+    Edit, {self},
+};
+use kernsmith_audit::{diff, summary, tree, waste};
+use kernsmith_binary::model::{Audit, Unread};
+use kernsmith_binary::{error, inventory, scan};
+use kernsmith_spec::budget::Limit;
 
 use self::content::{Lengths, View};
 use self::progress::Bar;

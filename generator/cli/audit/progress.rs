@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use kernsmith_audit::model::Progress;
+use kernsmith_binary::model::Progress;
 
 use super::text::visible;
 

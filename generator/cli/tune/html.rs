@@ -1,8 +1,8 @@
 //! The report as one page that loads nothing: speed against bytes, and every time.
 
 use askama::Template;
-
 use kernsmith_gpu::tune::report::{Candidate, Problem, Report, Set};
+
 use crate::output::{counted, grouped};
 
 const STYLE: &str = concat!(

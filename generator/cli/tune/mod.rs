@@ -15,7 +15,9 @@ use kernsmith_gpu::tune::{Project, Run, Steps, worker};
 use kernsmith_spec::budget::parse_size;
 
 use crate::args::SpecArgs;
-use crate::compile::{self, CompileArgs, build_and_observe};
+use crate::compile::{
+    CompileArgs, build_and_observe, {self},
+};
 use crate::{Failure, output};
 
 #[derive(clap::Args)]
@@ -96,16 +98,24 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let program = env::current_exe().context("cannot find this program")?;
     let worker = || {
         let mut command = Command::new(&program);
-        command.args(["tune", "--worker"]).args(env::args_os().skip(2)).env_remove("KERNSMITH_RECORD");
+        command
+            .args(["tune", "--worker"])
+            .args(env::args_os().skip(2))
+            .env_remove("KERNSMITH_RECORD");
         command
     };
     let journal = run.time(args.timeout, worker, |problems| {
         let bar = ProgressBar::new(problems as u64).with_finish(ProgressFinish::AndClear);
         move |finding: &Finding| show(&bar, finding)
     })?;
-    let report = run.choose(&journal, args.budget.map_or(Goal::Tolerance(args.tolerance), Goal::Budget))?;
+    let report =
+        run.choose(&journal, args.budget.map_or(Goal::Tolerance(args.tolerance), Goal::Budget))?;
     run.save(&report, &html::render(&report)?)?;
-    if args.json { output::print_json(&report) } else { output::print(&text::Described(&report).to_string()) }?;
+    if args.json {
+        output::print_json(&report)
+    } else {
+        output::print(&text::Described(&report).to_string())
+    }?;
     Ok(report.check_whole()?)
 }
 

@@ -7,50 +7,56 @@ use std::path::Path;
 use kernsmith_gpu::tune::Candidates;
 use kernsmith_gpu::tune::report::{Report, Set, Skipped};
 
-use crate::output::{self, counted, grouped, table};
+use crate::output::{
+    counted, grouped, table, {self},
+};
 
-    pub fn print_candidates(candidates: &Candidates, folder: &Path, as_json: bool) -> anyhow::Result<()> {
-        let routes = candidates.plan.entries.iter().flat_map(|entry| &entry.routes);
-        let instances: BTreeSet<usize> = routes.map(|route| route.instance).collect();
-        let bytes: u64 = instances.iter().map(|&instance| candidates.index.bytes[instance]).sum();
-        let failed = &candidates.index.failed;
-        if as_json {
-            let summary = serde_json::json!({"candidate_kernels": instances.len(), "candidate_bytes": bytes, "failed": failed});
-            return output::print_json(&summary);
-        }
-        let skipped: String = failed
-            .iter()
-            .map(|(route, error)| format!("skipped {route}: it does not compile: {error}\n"))
-            .collect();
-        output::print(&format!(
-            "{skipped}{}: {} for sm_{}, of {} stored bytes\nCopy {} with the spec to the GPU's machine, and repeat this command there with `--no-compile` in place of `--compile-only`.",
-            candidates.plan.name,
-            counted(instances.len(), "candidate"),
-            candidates.index.device,
-            grouped(bytes),
-            folder.display()
-        ))
+pub fn print_candidates(
+    candidates: &Candidates,
+    folder: &Path,
+    as_json: bool,
+) -> anyhow::Result<()> {
+    let routes = candidates.plan.entries.iter().flat_map(|entry| &entry.routes);
+    let instances: BTreeSet<usize> = routes.map(|route| route.instance).collect();
+    let bytes: u64 = instances.iter().map(|&instance| candidates.index.bytes[instance]).sum();
+    let failed = &candidates.index.failed;
+    if as_json {
+        let summary = serde_json::json!({"candidate_kernels": instances.len(), "candidate_bytes": bytes, "failed": failed});
+        return output::print_json(&summary);
     }
+    let skipped: String = failed
+        .iter()
+        .map(|(route, error)| format!("skipped {route}: it does not compile: {error}\n"))
+        .collect();
+    output::print(&format!(
+        "{skipped}{}: {} for sm_{}, of {} stored bytes\nCopy {} with the spec to the GPU's machine, and repeat this command there with `--no-compile` in place of `--compile-only`.",
+        candidates.plan.name,
+        counted(instances.len(), "candidate"),
+        candidates.index.device,
+        grouped(bytes),
+        folder.display()
+    ))
+}
 
-    pub fn summary(report: &Report) -> String {
-        let Set { kernels, bytes, speed, worst_speed } = report.chosen;
-        format!(
-            "{kernels} of {}, with {} of {} bytes ({:.0}%), run at {:.1}% of the best {}, and at {:.1}% on the worst problem.",
-            counted(report.candidate_kernels, "kernel"),
-            grouped(bytes),
-            grouped(report.candidate_bytes),
-            100.0 * bytes as f64 / report.candidate_bytes.max(1) as f64,
-            100.0 * speed,
-            if report.weighted { "over the recorded calls" } else { "in the geometric mean" },
-            100.0 * worst_speed
-        )
-    }
+pub fn summary(report: &Report) -> String {
+    let Set { kernels, bytes, speed, worst_speed } = report.chosen;
+    format!(
+        "{kernels} of {}, with {} of {} bytes ({:.0}%), run at {:.1}% of the best {}, and at {:.1}% on the worst problem.",
+        counted(report.candidate_kernels, "kernel"),
+        grouped(bytes),
+        grouped(report.candidate_bytes),
+        100.0 * bytes as f64 / report.candidate_bytes.max(1) as f64,
+        100.0 * speed,
+        if report.weighted { "over the recorded calls" } else { "in the geometric mean" },
+        100.0 * worst_speed
+    )
+}
 
 pub struct Described<'a>(pub &'a Report);
 
 impl fmt::Display for Described<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-let report = self.0;
+        let report = self.0;
         writeln!(formatter, "{} on {}: {}\n", report.name, report.device, report.goal)?;
         for request in report.requests.iter().filter(|request| !request.problems.is_empty()) {
             let header = ["problem", "choice", "time (µs)", "of best"].map(String::from);

@@ -1,9 +1,15 @@
 //! Replaces a file in one step.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::fs::{
+    Permissions, {self},
+};
+use std::io::{
+    Write, {self},
+};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{self, Path};
+use std::path::{
+    Path, {self},
+};
 
 /// Creates its folder too.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -1,13 +1,16 @@
 //! Small helpers for files and processes.
 
 use std::env;
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
 use kernsmith_spec::budget;
+
 use crate::error::{Error, IoContext, Result};
 
 /// Creates `folder` and waits for the sole right to change it, which ends with the returned file.

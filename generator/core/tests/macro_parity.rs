@@ -1,7 +1,6 @@
 //! A module and a YAML spec that say the same generate the same files.
 
 use std::collections::BTreeSet;
-
 use std::path::{Path, PathBuf};
 
 use kernsmith::{emit, pipeline};

@@ -2,8 +2,7 @@
 
 use kernsmith::emit::{Kind, emit};
 use kernsmith::pipeline::plan_text;
-use kernsmith_plan::Planned;
-use kernsmith_plan::{Element, ParamKind, PlainKind, Plan, Signature};
+use kernsmith_plan::{Element, ParamKind, PlainKind, Plan, Planned, Signature};
 use kernsmith_spec::Options;
 
 /// `keys` are those of the kernel `k`, separated by ` ; `.

@@ -3,7 +3,10 @@
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use kernsmith_families::host_reference;
-use kernsmith_harness::{ALIGNMENT, Argument, Buffer, Dense, Device, Library, Number, Request, Values, element_bytes, requests};
+use kernsmith_harness::{
+    ALIGNMENT, Argument, Buffer, Dense, Device, Library, Number, Request, Values, element_bytes,
+    requests,
+};
 use kernsmith_plan::{Plan, Problem};
 use kernsmith_spec::dtype::Dtype;
 use serde::Serialize;
@@ -83,7 +86,8 @@ pub fn time_all(plan: &Plan, library: &Library, gpu: &Gpu, progress: &dyn Fn()) 
 
 fn time(library: &Library, gpu: &Gpu, request: &Request, problem: &Problem) -> Result<Timing> {
     let workload = host_reference(request.computation).workload(problem);
-    let dense: Vec<&Dense> = workload.arguments
+    let dense: Vec<&Dense> = workload
+        .arguments
         .iter()
         .filter_map(|argument| if let Argument::Tensor(it) = argument { Some(it) } else { None })
         .collect();
@@ -143,8 +147,7 @@ fn time(library: &Library, gpu: &Gpu, request: &Request, problem: &Problem) -> R
         gb_per_second,
         copy_gb_per_second,
         ratio_to_copy: gb_per_second / copy_gb_per_second,
-        tera_ops_per_second: workload.operations
-            .map(|count| count / seconds / 1e12),
+        tera_ops_per_second: workload.operations.map(|count| count / seconds / 1e12),
     })
 }
 
@@ -175,4 +178,3 @@ fn median_seconds(
         .split_off(WARM_UP_SAMPLES);
     Ok(median(samples) / batch as f64)
 }
-

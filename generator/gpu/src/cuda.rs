@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use cudarc::driver::{CudaContext, result, sys};
-
 use kernsmith_harness::{Buffer, Device};
 
 pub struct Gpu {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use cudarc::driver::{CudaEvent, CudaGraph, CudaStream, result, sys};
+use kernsmith_harness::Buffer;
 
 use crate::Gpu;
-use kernsmith_harness::Buffer;
 
 /// Writing this many times the L2 cache's size empties it, and lets the host get ahead.
 const L2_TURNOVERS: usize = 4;

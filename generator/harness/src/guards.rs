@@ -14,4 +14,3 @@ pub fn stray_write(tensor: &str, byte: i64) -> String {
 pub fn first_difference(a: &[u8], b: &[u8]) -> Option<usize> {
     if a == b { None } else { a.iter().zip(b).position(|(a, b)| a != b) }
 }
-

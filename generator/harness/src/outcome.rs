@@ -50,4 +50,3 @@ pub enum Outcome {
     Failed(Mismatch),
     NotChecked { reason: String },
 }
-

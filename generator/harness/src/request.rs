@@ -1,9 +1,8 @@
 //! A plan's routes, as calls to make on one GPU.
 
 use anyhow::{Context, Result};
+use kernsmith_plan::{Computation, Entry, Plan, Problem, Route};
 use kernsmith_spec::arch::Arch;
-use kernsmith_plan::Computation;
-use kernsmith_plan::{Entry, Plan, Problem, Route};
 
 use crate::{EntryPoint, Library};
 
@@ -21,7 +20,8 @@ impl Request<'_> {
     /// Those of its kernel's problems that it can run.
     pub fn problems(&self) -> Vec<Problem> {
         let (request, _) = self.entry.dispatch.names(&self.entry.kernel, &self.route.keys);
-        let is_own = |problem: &&Problem| problem.is_for(&request) && self.computation.suits(problem);
+        let is_own =
+            |problem: &&Problem| problem.is_for(&request) && self.computation.suits(problem);
         self.entry.problems.iter().filter(is_own).cloned().collect()
     }
 

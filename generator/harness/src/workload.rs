@@ -53,23 +53,18 @@ impl Dense {
 }
 
 impl Workload {
-/// Gives each tensor in turn one of the addresses.
-pub fn placed(
-    &self,
-    mut addresses: impl Iterator<Item = u64>,
-    device: i32,
-) -> Vec<Tensor> {
-    let tensor = |argument: &Argument| match argument {
-        Argument::Fixed(tensor) => tensor.clone(),
-        Argument::Tensor(Dense { dtype, shape, strides, .. }) => Tensor::View {
-            address: addresses.next().unwrap_or_default(),
-            device,
-            dtype: *dtype,
-            shape: shape.clone(),
-            strides: strides.clone(),
-        },
-    };
-    self.arguments.iter().map(tensor).collect()
-}
-
+    /// Gives each tensor in turn one of the addresses.
+    pub fn placed(&self, mut addresses: impl Iterator<Item = u64>, device: i32) -> Vec<Tensor> {
+        let tensor = |argument: &Argument| match argument {
+            Argument::Fixed(tensor) => tensor.clone(),
+            Argument::Tensor(Dense { dtype, shape, strides, .. }) => Tensor::View {
+                address: addresses.next().unwrap_or_default(),
+                device,
+                dtype: *dtype,
+                shape: shape.clone(),
+                strides: strides.clone(),
+            },
+        };
+        self.arguments.iter().map(tensor).collect()
+    }
 }

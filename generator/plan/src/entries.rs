@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
+use kernsmith_spec::diagnostic::Diagnostic;
+use kernsmith_spec::{Body, Kernel, Spec};
+
 use super::lowering::{Interface, Lowered, Request};
 use super::narrow::Followed;
 use super::{Dispatch, Entry, Key, KeyValue, Route, TunedProblem, names, text};
-use kernsmith_spec::diagnostic::Diagnostic;
-use kernsmith_spec::{Body, Kernel, Spec};
 
 const LISTED_LINES: usize = 40;
 const LISTED_VALUES: usize = 24;

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
+
 use super::instances::Wanted;
 use super::{Code, Preamble, includes};
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
 
 pub(super) fn preamble(
     library: &str,

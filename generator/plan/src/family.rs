@@ -15,7 +15,8 @@ pub struct Family {
     /// The value of a kernel's `family` key.
     pub name: &'static str,
     /// Gives a kernel's entry point, and the code for each of its rows. `None` follows an error.
-    pub lower: for<'r> fn(&mut Lowering, &Kernel, &'r Rows, &mut Diagnostics) -> Option<Lowered<'r>>,
+    pub lower:
+        for<'r> fn(&mut Lowering, &Kernel, &'r Rows, &mut Diagnostics) -> Option<Lowered<'r>>,
 }
 
 /// What one route of a family computes. Each family has a type for it, which its host reference reads.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use kernsmith_spec::arch::Arch;
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
 use wildmatch::WildMatch;
 
 use super::Plan;
 use super::rows::Row;
-use kernsmith_spec::arch::Arch;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
 
 #[derive(Clone, Debug)]
 pub struct Fate {

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use kernsmith_spec::Requirement;
+use kernsmith_spec::diagnostic::Diagnostic;
+
 use super::instances::Wanted;
 use super::lowering::Context;
-use kernsmith_spec::diagnostic::Diagnostic;
-use kernsmith_spec::Requirement;
 
 /// The dtypes that C++ does not have: how their spellings start, and what defines them.
 const TYPES: [(&str, &str, Option<Requirement>); 11] = [

@@ -3,12 +3,13 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::lowering::{Context, Instantiation, Request};
-use super::rows::Row;
-use super::{Code, Fate, Outcome, Route, names};
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::Span;
 use kernsmith_spec::{Body, Kernel};
+
+use super::lowering::{Context, Instantiation, Request};
+use super::rows::Row;
+use super::{Code, Fate, Outcome, Route, names};
 
 /// An instance that has no unit yet.
 pub(super) struct Wanted<'a> {

@@ -1,17 +1,19 @@
 //! What a family, or a user's template, gives the planner for one kernel.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::any::{Any, TypeId};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::rows::Row;
-use super::{Address, Code, Dispatch, Enum, KeyValue, Param, ParamKind, Problem, Signature, names};
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
 use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::{
+    Requirement, Spec, {self as spec},
+};
+
+use super::rows::Row;
+use super::{Address, Code, Dispatch, Enum, KeyValue, Param, ParamKind, Problem, Signature, names};
 use crate::Computation;
-use std::any::{Any, TypeId};
-use std::collections::HashMap;
-use kernsmith_spec::{self as spec, Requirement, Spec};
 
 pub struct Lowered<'a> {
     /// `None` for raw text, which nothing calls through the ABI.

@@ -1,16 +1,19 @@
 //! The plan: all that the emitters and the build need, with every name already chosen.
 
+use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Fate, Param, Signature};
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::budget::Limit;
 use kernsmith_spec::diagnostic::Span;
+use kernsmith_spec::{
+    Cudart, Export, Requirement, Search, Sources, {self as spec},
+};
+
+use super::{Fate, Param, Signature};
 use crate::Computation;
-use std::any::Any;
-use kernsmith_spec::{self as spec, Cudart, Export, Requirement, Search, Sources};
 
 #[derive(Clone, Debug)]
 pub struct Plan {

@@ -6,12 +6,12 @@ mod reserved;
 use std::collections::HashSet;
 
 use heck::ToUpperCamelCase;
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::expr::Value;
 
 pub use self::collisions::{check, check_unit};
 use self::reserved::*;
 use super::{Enum, KeyValue, Variant};
-use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::expr::Value;
 
 /// Starts the ABI's types, our own source files and, after `NAME_`, our hidden symbols.
 pub const RESERVED_PREFIX: &str = "ks_";

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, suggest};
+use kernsmith_spec::{Body, Export, Spec};
+
 use super::instances::Instances;
 use super::lowering::{Lowered, Lowering, Request};
 use super::{Entry, Plan, entries, exports, fates, names, narrow, rows, template, text, units};
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
 use crate::Family;
-use kernsmith_spec::diagnostic::suggest;
-use kernsmith_spec::{Body, Export, Spec};
 
 /// A plan, with what its caller should also show or check.
 #[derive(Debug)]

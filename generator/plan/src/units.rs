@@ -9,12 +9,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::cuts::{self, Member};
+use kernsmith_spec::Body;
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
+
+use super::cuts::{
+    Member, {self},
+};
 use super::instances::Wanted;
 use super::lowering::Instantiation;
 use super::{Code, Compilation, Instance, Unit, declarations, includes, names};
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
-use kernsmith_spec::Body;
 
 pub(super) fn group(
     wanted: Vec<Wanted>,

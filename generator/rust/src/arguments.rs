@@ -1,13 +1,14 @@
 //! A `#[kernel]`'s Rust arguments, as the `args` that YAML would write.
 
+use kernsmith_spec::diagnostic::{Span, Spanned, suggest};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::yaml::{Kind, Node};
+
 use super::function::Parameter;
 use super::items::Attribute;
 use super::text::Writer;
 use super::tokens::{Token, span_of};
 use super::tree::Translator;
-use kernsmith_spec::diagnostic::{Span, Spanned, suggest};
-use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::yaml::{Kind, Node};
 
 pub struct Argument {
     pub node: Node,

@@ -2,11 +2,11 @@
 
 use std::env;
 
+use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
 use serde::{Deserialize, Serialize};
 
 use super::items::{Attribute, Item};
 use super::tokens::{Token, span_of, split};
-use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
 
 /// One run of a build script serves compilations that differ in these.
 const UNSEEN: [&str; 5] = ["test", "doc", "doctest", "miri", "clippy"];

@@ -1,16 +1,17 @@
 //! Carries into the spec and the plan what only a Rust signature says, and checks it there.
 
-use super::declaration::Declared;
-use super::library::Translated;
-use super::tokens::contains;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
-use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::expr::{BinaryOp, Expr, Kind, Value};
 use kernsmith_plan::{
     Element, Entry, Param, ParamKind, PlainArg, PlainKind, Plan, Signature, names, rows,
 };
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::expr::{BinaryOp, Expr, Kind, Value};
 use kernsmith_spec::reader::find;
 use kernsmith_spec::{ArgumentKind, AxisValues, Body, Kernel, Let, Spec};
+
+use super::declaration::Declared;
+use super::library::Translated;
+use super::tokens::contains;
 
 /// No expression can spell it.
 const CFG_SWITCH: &str = "cfg!";
@@ -79,8 +80,10 @@ fn check_generic(kernel: &Kernel, generic: &Spanned<String>) -> Result<(), Diagn
         let is_dtype = |value: &Value| Dtype::parse(&value.to_string()).is_some();
         if let Some(Spanned { value, span }) = values.iter().find(|item| !is_dtype(&item.value)) {
             let message = format!("`{value}` is not a dtype, but `{name}` is a type parameter");
-            let near =
-                kernsmith_spec::diagnostic::suggest(&value.to_string(), Dtype::all().map(Dtype::name));
+            let near = kernsmith_spec::diagnostic::suggest(
+                &value.to_string(),
+                Dtype::all().map(Dtype::name),
+            );
             return Err(Diagnostic::error(*span, message, near));
         }
     }

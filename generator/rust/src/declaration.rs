@@ -1,5 +1,10 @@
 //! A function with `#[kernel]` or a family's attribute, as one entry of `kernels`.
 
+use kernsmith_spec::diagnostic::{Span, Spanned, suggest};
+use kernsmith_spec::keys;
+use kernsmith_spec::reader::find;
+use kernsmith_spec::yaml::{Entry, Kind, Node};
+
 use super::arguments::element;
 use super::function::Function;
 use super::items::{Attribute, Item};
@@ -7,10 +12,6 @@ use super::module::declares_kernel;
 use super::text::Writer;
 use super::tokens::{joined, span_of};
 use super::tree::{Translator, entry, map, word};
-use kernsmith_spec::diagnostic::{Span, Spanned, suggest};
-use kernsmith_spec::keys;
-use kernsmith_spec::reader::find;
-use kernsmith_spec::yaml::{Entry, Kind, Node};
 
 /// They say nothing about a kernel.
 const IGNORED: [&str; 8] =

@@ -4,12 +4,13 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
+
 use super::items::Item;
 use super::library::translate;
 use super::module::Module;
 use super::record::{Package, Record};
 use super::{preview, tokens};
-use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
 
 const STALE: &str = "this module differs from the one that build.rs compiled\n\
     help: touch the file and build again; another attribute macro above `#[library]` must not \

@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use kernsmith_plan::Planned;
+use kernsmith_spec::arch::System;
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
+use kernsmith_spec::{Options, Source, Sources};
+
 use super::cfg::{Setting, Settings};
 use super::library::{Surroundings, Translated, translate};
 use super::record::{Package, Record};
 use super::{module, tokens};
-use kernsmith_spec::arch::System;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
-use kernsmith_plan::Planned;
-use kernsmith_spec::{Options, Source, Sources};
 
 /// One module, with its cfgs evaluated.
 pub struct Library {

@@ -1,9 +1,10 @@
 //! The parts of a kernel's `fn`.
 
+use kernsmith_spec::diagnostic::{Span, Spanned};
+
 use super::items::{Attribute, Item};
 use super::tokens::{Token, span_of, split_types};
 use super::tree::Translator;
-use kernsmith_spec::diagnostic::{Span, Spanned};
 
 pub struct Function<'t> {
     pub name: Spanned<String>,

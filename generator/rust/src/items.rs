@@ -1,7 +1,8 @@
 //! Attributes, and the items that they stand on.
 
-use super::tokens::{Token, joined, span_of, split};
 use kernsmith_spec::diagnostic::Span;
+
+use super::tokens::{Token, joined, span_of, split};
 
 /// What stands inside `#[…]`.
 #[derive(Clone, Copy)]

@@ -2,17 +2,22 @@
 
 use std::path::Path;
 
+use kernsmith_plan::{
+    Plan, {self as plan},
+};
+use kernsmith_spec::arch::Host;
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
+use kernsmith_spec::reader::find;
+use kernsmith_spec::yaml::{Entry, Kind, Node};
+use kernsmith_spec::{
+    Options, Sources, {self as spec},
+};
+
 use super::cfg::{Cfg, Setting, Settings};
 use super::declaration::Declared;
 use super::module::Module;
 use super::tree::{Translator, entry, map, word};
 use super::{conform, remedies};
-use kernsmith_spec::arch::Host;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
-use kernsmith_plan::{self as plan, Plan};
-use kernsmith_spec::reader::find;
-use kernsmith_spec::yaml::{Entry, Kind, Node};
-use kernsmith_spec::{self as spec, Options, Sources};
 
 /// A module as YAML would have written it.
 pub struct Translated {

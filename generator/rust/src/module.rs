@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
+use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
 use sha2::{Digest, Sha256};
 
 use super::cfg::{Cfg, Settings};
 use super::items::{Attribute, Block, Item};
 use super::tokens::{Token, canonical};
-use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
 
 /// What a library's name may have.
 const NAME_CHARS: usize = 64;

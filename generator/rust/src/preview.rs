@@ -4,15 +4,16 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::cfg::Setting;
-use super::library::{Surroundings, Translated, translate};
-use super::module::Module;
-use super::tokens::contains;
 use kernsmith_spec::arch::{ENVIRONMENT, Host};
 use kernsmith_spec::diagnostic::{Diagnostic, Severity, Span};
 use kernsmith_spec::reader::find;
 use kernsmith_spec::yaml::{Entry, Kind};
 use kernsmith_spec::{Options, Source, Sources};
+
+use super::cfg::Setting;
+use super::library::{Surroundings, Translated, translate};
+use super::module::Module;
+use super::tokens::contains;
 
 /// With more distinct cfgs than this, only the syntax is checked.
 const MOST_SETTINGS: usize = 4;

@@ -1,8 +1,9 @@
 //! Builds a scalar's text from tokens, and keeps the way back to each.
 
-use super::tokens::Token;
 use kernsmith_spec::diagnostic::Span;
 use kernsmith_spec::yaml::{Kind, Node, Scalar};
+
+use super::tokens::Token;
 
 #[derive(Default)]
 pub struct Writer {

@@ -1,9 +1,8 @@
 //! Rust text as token trees with byte spans. syn's items would refuse keywords as keys, and
 //! proc-macro2's own spans do not outlive `expr::parse`.
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
-
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// Levels of brackets in a file, which bound every recursion over its tokens.
 const DEEPEST: usize = 256;

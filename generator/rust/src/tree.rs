@@ -1,11 +1,14 @@
 //! The one rule by which attributes say what YAML says: `key = value`, `key(…)`, `[…]` and `(…)`.
 
+use kernsmith_spec::diagnostic::{Diagnostic, Span};
+use kernsmith_spec::yaml::{Entry, Kind, Node};
+
 use super::cfg::Cfg;
 use super::items::{Item, cfg_call};
 use super::text::Writer;
-use super::tokens::{self, Token, span_of, split};
-use kernsmith_spec::diagnostic::{Diagnostic, Span};
-use kernsmith_spec::yaml::{Entry, Kind, Node};
+use super::tokens::{
+    Token, span_of, split, {self},
+};
 
 /// Turns a module's tokens into nodes, with every cfg evaluated.
 pub struct Translator<'a> {

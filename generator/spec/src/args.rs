@@ -10,7 +10,9 @@ use super::reader::{Reader, is_identifier, trimmed};
 use super::yaml::{Entry, Kind, Node, Scalar};
 use super::{Argument, ArgumentKind, Form};
 use crate::dtype::Dtype;
-use crate::expr::{self, Expr};
+use crate::expr::{
+    Expr, {self},
+};
 
 const EXAMPLE: &str = "args: {x: \"mut f32[n]\", n: i64}";
 

@@ -2,7 +2,9 @@
 
 use super::reader::Reader;
 use super::yaml::{Kind, Node};
-use crate::budget::{self, Limit, Measure, Mistake};
+use crate::budget::{
+    Limit, Measure, Mistake, {self},
+};
 use crate::diagnostic::{Diagnostic, Span};
 
 impl Reader<'_> {

@@ -1,6 +1,8 @@
 //! One entry of `kernels`.
 
-use super::keys::{self, is_attempted};
+use super::keys::{
+    is_attempted, {self},
+};
 use super::reader::{Reader, find};
 use super::rows::RowFiles;
 use super::yaml::{Entry, Node};

@@ -2,7 +2,9 @@
 
 use super::Let;
 use super::reader::Reader;
-use super::yaml::{self, Node};
+use super::yaml::{
+    Node, {self},
+};
 use crate::arch::{Resolver, System};
 use crate::diagnostic::{Diagnostic, Diagnostics, suggest};
 use crate::expr::Value;

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::keys::{self, is_attempted};
+use super::keys::{
+    is_attempted, {self},
+};
 use super::reader::{Reader, find};
 use super::rows::RowFiles;
 use super::yaml::{Entry, Kind, Node};

@@ -6,9 +6,13 @@ use std::ops::Range;
 use super::values::literal;
 use super::yaml::{Entry, Kind, Node, Scalar};
 use super::{Piece, Text};
-use crate::arch::{self, Request, Resolver};
+use crate::arch::{
+    Request, Resolver, {self},
+};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, suggest};
-use crate::expr::{self, Expr, Value};
+use crate::expr::{
+    Expr, Value, {self},
+};
 
 /// Library and kernel names go into symbols and file names.
 const SYMBOL_CHARS: usize = 64;

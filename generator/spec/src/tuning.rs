@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::reader::{Reader, find};
-use super::yaml::{self, Entry, Node};
+use super::yaml::{
+    Entry, Node, {self},
+};
 use super::{Problem, Source, Sources, is_label, sorted_label};
 use crate::arch::{Resolver, System};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};

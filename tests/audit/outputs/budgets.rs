@@ -2,10 +2,13 @@
 
 use std::fs;
 
+use test_support::{Project, expect_exit};
+
 use super::audit;
 use super::crafted::Crafted;
-use test_support::{Project, expect_exit};
-use crate::fixtures::{self, Mode};
+use crate::fixtures::{
+    Mode, {self},
+};
 
 #[test]
 fn a_budget_holds_to_the_byte() {

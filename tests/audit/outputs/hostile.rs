@@ -3,10 +3,10 @@
 use std::fs;
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
+use test_support::expect_exit;
 
 use super::audit;
 use super::crafted::{Crafted, HOSTILE};
-use test_support::expect_exit;
 
 const EVERY_TABLE: [&str; 8] =
     ["--by", "kernel", "--top", "0", "--budget", "device=1", "--diff", "/bin/sh"];

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use test_support::expect_exit;
 
 use super::audit;
 use super::browser::Browser;
 use super::crafted::{Crafted, HOSTILE};
 use super::hostile::spelled;
-use test_support::expect_exit;
-use crate::fixtures::{self, Mode};
+use crate::fixtures::{
+    Mode, {self},
+};
 
 const HERE: &str = "document.querySelector('.step:last-of-type').textContent";
 const OVERFLOWS: &str = "document.documentElement.scrollWidth > innerWidth";

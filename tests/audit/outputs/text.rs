@@ -1,16 +1,20 @@
 //! The terminal's tables, Markdown, JSON and errors.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::Read;
 use std::os::fd::FromRawFd;
 use std::ptr::{null, null_mut};
 
+use test_support::{expect_exit, snapshot};
 use unicode_width::UnicodeWidthStr;
 
 use super::audit;
 use super::crafted::Crafted;
-use test_support::{expect_exit, snapshot};
-use crate::fixtures::{self, Mode};
+use crate::fixtures::{
+    Mode, {self},
+};
 
 #[test]
 fn the_default_says_where_the_bytes_are_and_what_to_cut() {

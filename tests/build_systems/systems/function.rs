@@ -1,11 +1,13 @@
 //! `kernsmith_add_library`
 
-use std::fs::{self, Permissions};
+use std::fs::{
+    Permissions, {self},
+};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
-
 use test_support::{expect_exit, toolchain};
+
 use crate::probe::{FOLDER, Workspace};
 
 const LIBRARY: &str = "find_package(Kernsmith 0.1 REQUIRED)

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use test_support::{Outcome, expect_exit};
+
 use crate::probe::Workspace;
 
 impl Workspace {

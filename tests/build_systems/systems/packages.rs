@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use test_support::{expect_exit, snapshot, toolchain};
+
 use crate::probe::{FOLDER, Workspace};
 
 const CONSUMER: &str = "find_package(probe REQUIRED COMPONENTS static shared)

@@ -3,6 +3,7 @@
 use std::fs;
 
 use test_support::expect_exit;
+
 use crate::probe::{FOLDER, Workspace};
 
 const USE: &str = "

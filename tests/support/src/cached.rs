@@ -6,7 +6,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-
 /// `name` in a folder that `fill` fills once for each `recipe`.
 pub fn cached(name: &str, recipe: impl Hash, fill: impl FnOnce(&Path)) -> PathBuf {
     static FILLED: Mutex<BTreeMap<u64, Arc<OnceLock<()>>>> = Mutex::new(BTreeMap::new());

@@ -10,7 +10,9 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::{fs, thread};
 
-use kernsmith::emit::{self, Kind};
+use kernsmith::emit::{
+    Kind, {self},
+};
 use kernsmith_plan::Plan;
 
 const FLAGS: &[&str] = &[

@@ -6,15 +6,14 @@ pub mod pip;
 pub mod tensor_cores;
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::SystemTime;
+use std::{env, fs};
 
-pub use kernsmith::toolchain::Toolchain;
 pub use cached::cached;
-use std::env;
+pub use kernsmith::toolchain::Toolchain;
 use tempfile::TempDir;
 
 /// The repository.

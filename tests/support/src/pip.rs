@@ -4,8 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::expect_exit;
-use crate::cached;
+use crate::{cached, expect_exit};
 
 /// `name`, among what `pip install` makes of the requirements.
 pub fn install(name: &str, requirements: &str) -> PathBuf {

@@ -5,8 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::{expect_exit, kernsmith, root, toolchain};
-use crate::pip;
+use crate::{expect_exit, kernsmith, pip, root, toolchain};
 
 const REQUIREMENTS: &str = "nvidia-cuda-cuobjdump==13.2.51 \
     --hash=sha256:95c69d3ddf0c2c1f535ec44c3433a66aeee19f588d9d22f73356e20b25f12b50 \

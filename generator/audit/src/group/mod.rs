@@ -9,10 +9,14 @@ use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
-use crate::error::Result;
-use crate::estimate::{self, Owner, Tally};
+use kernsmith_binary::error::Result;
+use kernsmith_binary::fatbin::{Arch, Kind, Module};
+use kernsmith_binary::model::{Audit, Binary, NameId, Resources};
+
+use crate::estimate::{
+    Owner, Tally, {self},
+};
 use crate::manifest;
-use crate::model::{Arch, Audit, Binary, Kind, Module, NameId, Resources};
 use crate::names::Names;
 use crate::report::{ArchResources, Group, Grouping};
 

@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use kernsmith_binary::model::Audit;
+
 use super::{Rows, add};
-use crate::estimate::{self, Owner};
+use crate::estimate::{
+    Owner, {self},
+};
 use crate::manifest::{Instance, Origins};
-use crate::model::Audit;
 
 pub fn kernels(audit: &Audit, origins: &Origins) -> Rows {
     rows(audit, origins, |instances| {

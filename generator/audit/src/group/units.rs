@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
+use kernsmith_binary::model::{Audit, Unit};
+
 use super::{Functions, file_name, group};
-use crate::estimate::{self, Tally};
+use crate::estimate::{
+    Tally, {self},
+};
 use crate::manifest;
-use crate::model::{Audit, Unit};
 use crate::names::Names;
 use crate::report::Group;
 

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use kernsmith_binary::error::{Error, Result};
 use serde::Deserialize;
 
 use super::matching::Written;
-use crate::error::{Error, Result};
 use crate::names::syntax::Term;
 
 const VERSION: u64 = 1;

@@ -8,10 +8,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::rc::Rc;
 
+use kernsmith_binary::error::{Error, Result};
+use kernsmith_binary::fatbin::{Kind, Module};
+use kernsmith_binary::model::{Audit, NameId, Unit};
+
 pub use self::file::Instance;
 use self::file::Manifest;
-use crate::error::{Error, Result};
-use crate::model::{Audit, Kind, Module, NameId, Unit};
 use crate::names::Names;
 
 /// By their position in `Inventory::units`.

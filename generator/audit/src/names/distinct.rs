@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use kernsmith_binary::model::NameId;
 use rayon::prelude::*;
 
 use super::{Names, demangle, mangled, short};
-use crate::model::NameId;
 
 /// After so many words, numbers serve better.
 const MOST_WORDS: usize = 6;

@@ -10,9 +10,10 @@ mod tests;
 
 use std::sync::OnceLock;
 
+use kernsmith_binary::model::{Audit, NameId};
+
 pub(crate) use self::short::argument;
 use self::syntax::Term;
-use crate::model::{Audit, NameId};
 
 pub struct Names<'a> {
     symbols: &'a [Box<str>],

@@ -124,8 +124,9 @@ fn no_text_makes_naming_panic() {
 #[ignore = "needs KERNSMITH_AUDIT_PATHS, real libraries separated by colons"]
 fn shortcuts_agree_with_the_demangler_on_real_libraries() {
     let paths = std::env::var_os("KERNSMITH_AUDIT_PATHS").expect("KERNSMITH_AUDIT_PATHS is set");
-    let inventory = crate::inventory::of_paths(&Vec::from_iter(std::env::split_paths(&paths)), &());
-    let audit = crate::scan::scan(inventory.unwrap(), &()).unwrap();
+    let inventory =
+        kernsmith_binary::inventory::of_paths(&Vec::from_iter(std::env::split_paths(&paths)), &());
+    let audit = kernsmith_binary::scan::scan(inventory.unwrap(), &()).unwrap();
     let names = Names::new(&audit);
     let ids: Vec<NameId> = (0..).take(audit.names.len()).collect();
     assert!(!ids.is_empty());

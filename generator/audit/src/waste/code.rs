@@ -1,12 +1,12 @@
 //! Repeated kernels, long names, and the lambdas that cause both.
 
+use kernsmith_binary::error::Result;
+use kernsmith_binary::model::{Audit, Function, NameId};
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::sample::Excess;
 use super::{Search, largest};
-use crate::error::Result;
-use crate::model::{Audit, Function, NameId};
 use crate::report::Finding;
 use crate::what_if::cut::Removal;
 use crate::wording::count;

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use kernsmith_binary::error::Result;
+use kernsmith_binary::fatbin::{Compression, Kind, Module};
+use kernsmith_binary::model::Inventory;
+use kernsmith_binary::scan;
+
 use super::Search;
 use super::sample::pick;
-use crate::error::Result;
-use crate::model::{Compression, Inventory, Kind, Module};
 use crate::report::Finding;
-use crate::scan;
 use crate::what_if::codec::{BALANCE, Codec, SIZE, padded, unpadded};
 use crate::what_if::measure::error;
 use crate::what_if::plan::can_compress;

@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use kernsmith_binary::error::Result;
+use kernsmith_binary::fatbin::Compression;
+use kernsmith_binary::model::{Audit, Datum};
+use kernsmith_binary::scan;
+
 use super::{Search, largest};
-use crate::error::Result;
-use crate::model::{Audit, Compression, Datum};
 use crate::report::Finding;
-use crate::scan;
 use crate::what_if::codec::Codec;
 use crate::what_if::measure::error;
 use crate::wording::count;

@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
+use kernsmith_binary::fatbin::{Arch, Kind};
+use kernsmith_binary::model::Audit;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::model::{Arch, Audit, Kind};
 use crate::names::Names;
 use crate::report::Duplicate;
 

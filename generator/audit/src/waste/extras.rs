@@ -1,10 +1,12 @@
 //! What a release can often do without: debug information, symbols and PTX.
 
+use kernsmith_binary::error::Result;
+use kernsmith_binary::fatbin::Kind;
+use kernsmith_binary::inventory::{HOST_DEBUG, SPARE_SYMBOLS};
+use kernsmith_binary::model::{Audit, Inventory};
+
 use super::Search;
 use super::sample::Excess;
-use crate::error::Result;
-use crate::inventory::{HOST_DEBUG, SPARE_SYMBOLS};
-use crate::model::{Audit, Inventory, Kind};
 use crate::report::Finding;
 use crate::what_if::cut::Removal;
 use crate::what_if::edit::{Action, Target};

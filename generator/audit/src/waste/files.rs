@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use kernsmith_binary::error::{Error, Result};
+use kernsmith_binary::model::Binary;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Search;
-use crate::error::{Error, Result};
-use crate::model::Binary;
 use crate::report::Finding;
 
 const CHUNK_BYTES: u64 = 1 << 20;

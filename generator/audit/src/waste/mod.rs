@@ -11,8 +11,9 @@ mod sample;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::error::Result;
-use crate::model::Audit;
+use kernsmith_binary::error::Result;
+use kernsmith_binary::model::Audit;
+
 use crate::names::Names;
 use crate::report::{Duplicate, Finding};
 use crate::what_if::copies::Scopes;

@@ -1,9 +1,11 @@
 //! Estimates for many modules, from work on a few.
 
-use crate::error::Result;
+use kernsmith_binary::error::Result;
+use kernsmith_binary::fatbin::Compression;
+use kernsmith_binary::model::{Audit, Inventory};
+use kernsmith_binary::scan;
+
 use crate::estimate;
-use crate::model::{Audit, Compression, Inventory};
-use crate::scan;
 use crate::what_if::codec::Codec;
 use crate::what_if::measure::error;
 

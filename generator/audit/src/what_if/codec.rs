@@ -2,10 +2,10 @@
 
 use std::io;
 
+use kernsmith_binary::fatbin::{Compression, Kind, Module};
 use lz4::block::CompressionMode;
 
 use super::edit::Mode;
-use crate::model::{Compression, Kind, Module};
 
 pub(crate) const BALANCE: Codec = Codec::Zstd(5);
 pub(crate) const SIZE: Codec = Codec::Zstd(19);

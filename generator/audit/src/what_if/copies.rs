@@ -4,11 +4,12 @@
 
 use std::collections::BTreeMap;
 
+use kernsmith_binary::fatbin::{Arch, Kind};
+use kernsmith_binary::model::{Audit, Datum, Function, Inventory};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cut::Removal;
 use super::host;
-use crate::model::{Arch, Audit, Datum, Function, Inventory, Kind};
 
 /// By module, the others being untouched.
 pub(crate) type Removals = BTreeMap<usize, Removal>;

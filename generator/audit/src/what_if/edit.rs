@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::model::{Arch, Kind};
+use kernsmith_binary::fatbin::{Arch, Kind};
 
 const FORMS: &str = "write drop=sm_80, drop=ptx, keep=sm_90, compress=size, remove=GLOB or \
                      dedupe=kernels";

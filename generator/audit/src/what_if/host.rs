@@ -1,12 +1,13 @@
 //! How the file around the device code follows a change in its size.
 
+use kernsmith_binary::blob::Blob;
+use kernsmith_binary::inventory::is_coff_object;
 use object::LittleEndian as Le;
 use object::elf::{ET_REL, FileHeader64, PT_LOAD, ProgramHeader64};
-use object::pod::{self, Pod};
+use object::pod::{
+    Pod, {self},
+};
 use object::read::elf::{FileHeader, ProgramHeader};
-
-use crate::blob::Blob;
-use crate::inventory::is_coff_object;
 
 /// Whether it is an ELF or COFF file that has yet to be linked.
 pub(crate) fn is_object(file: &Blob) -> bool {

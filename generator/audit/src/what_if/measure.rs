@@ -1,17 +1,20 @@
 //! The new size of each module, found by compressing it again.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 
 use flate2::write::DeflateEncoder;
+use kernsmith_binary::blob::Blob;
+use kernsmith_binary::error::{Error, Result};
+use kernsmith_binary::fatbin::{Compression, Module};
+use kernsmith_binary::model::{Audit, Inventory, Progress};
+use kernsmith_binary::scan;
 use rayon::prelude::*;
 
 use super::codec::{Codec, padded, unpadded};
 use super::host;
 use super::plan::{Plan, can_compress};
-use crate::blob::Blob;
-use crate::error::{Error, Result};
-use crate::model::{Audit, Compression, Inventory, Module, Progress};
-use crate::scan;
 
 /// For all threads together, unless one module alone needs more.
 const MEMORY_BYTES: u64 = 2 << 30;

@@ -13,11 +13,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use edit::Edit;
 use edit::Target;
+use kernsmith_binary::error::{Error, Result};
+use kernsmith_binary::model::{Audit, Inventory, Progress};
 use measure::Outcome;
 use plan::Plan;
 
-use crate::error::{Error, Result};
-use crate::model::{Audit, Inventory, Progress};
 use crate::names::Names;
 use crate::report::{Change, Share, Sizes, WhatIf};
 

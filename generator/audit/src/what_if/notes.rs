@@ -1,8 +1,10 @@
 //! What a reader must know to trust the new size.
 
+use kernsmith_binary::fatbin::Kind;
+use kernsmith_binary::model::{Inventory, Unit};
+
 use super::edit::Mode;
 use super::plan::{Plan, can_compress, targets};
-use crate::model::{Inventory, Kind, Unit};
 use crate::wording::count;
 
 pub(super) fn of(inventory: &Inventory, plan: &Plan, is_in_wheel: bool) -> Vec<String> {

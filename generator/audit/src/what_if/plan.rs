@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use kernsmith_binary::fatbin::Kind;
+use kernsmith_binary::model::{Audit, Datum, Function, Inventory, NameId};
 use rayon::prelude::*;
 use wildmatch::WildMatch;
 
 use super::copies::{Removals, Scopes, add_functions};
 use super::edit::{Action, Copies, Mode, Target};
-use crate::model::{Audit, Datum, Function, Inventory, Kind, NameId};
 use crate::names::Names;
 use crate::wording::{count, some_of};
 

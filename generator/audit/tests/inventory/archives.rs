@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use kernsmith_audit::inventory::of_paths;
+use kernsmith_binary::inventory::of_paths;
 
 use crate::synthetic::*;
 use crate::{binaries, bytes_of, exercise, modules, read, refuse};

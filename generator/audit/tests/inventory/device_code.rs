@@ -1,6 +1,6 @@
 //! Objects, fat binaries, cubins and PTX.
 
-use kernsmith_audit::model::Compression;
+use kernsmith_binary::fatbin::Compression;
 
 use crate::synthetic::*;
 use crate::{bytes_of, find, modules, read};

@@ -1,7 +1,7 @@
 //! Truncated, corrupt and oversized files.
 
-use kernsmith_audit::inventory::of_bytes;
-use kernsmith_audit::limits;
+use kernsmith_binary::inventory::of_bytes;
+use kernsmith_binary::limits;
 
 use crate::synthetic::*;
 use crate::{find, refuse};

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use kernsmith_audit::inventory::of_paths;
+use kernsmith_binary::inventory::of_paths;
 
 use crate::synthetic::*;
 use crate::{bytes_of, exercise, modules};

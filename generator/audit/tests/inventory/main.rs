@@ -16,10 +16,9 @@ mod exercise;
 #[path = "../../fuzz/mutate.rs"]
 mod mutate;
 
-use kernsmith_audit::error::Error;
-use kernsmith_audit::inventory::of_bytes;
-use kernsmith_audit::model::Inventory;
-use kernsmith_audit::report::Part;
+use kernsmith_binary::error::Error;
+use kernsmith_binary::inventory::of_bytes;
+use kernsmith_binary::model::{Inventory, Part};
 
 #[track_caller]
 fn read(bytes: &[u8]) -> Inventory {

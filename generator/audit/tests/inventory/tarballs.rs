@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use kernsmith_audit::inventory::of_bytes;
-use kernsmith_audit::limits;
+use kernsmith_binary::inventory::of_bytes;
+use kernsmith_binary::limits;
 
 use crate::synthetic::*;
 use crate::{binaries, bytes_of, modules, read, refuse};

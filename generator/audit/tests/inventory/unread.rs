@@ -1,6 +1,6 @@
 //! Files in formats that have no reader are searched, or listed.
 
-use kernsmith_audit::model::Inventory;
+use kernsmith_binary::model::Inventory;
 
 use crate::synthetic::*;
 use crate::{binaries, bytes_of, modules, read, refuse};

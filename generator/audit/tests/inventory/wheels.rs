@@ -1,7 +1,7 @@
 //! Wheels.
 
-use kernsmith_audit::inventory::of_bytes;
-use kernsmith_audit::limits;
+use kernsmith_binary::inventory::of_bytes;
+use kernsmith_binary::limits;
 use memchr::memmem;
 use zip::CompressionMethod;
 

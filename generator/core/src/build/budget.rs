@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 use std::fs;
 
-use super::{Built, BuiltUnit, fatbin};
-use kernsmith_spec::budget::{Limit, Measure};
-use crate::error::{Error, IoContext, Result};
+use kernsmith_binary::compiled;
 use kernsmith_plan::Plan;
+use kernsmith_spec::budget::{Limit, Measure};
+
+use super::{Built, BuiltUnit};
+use crate::error::{Error, IoContext, Result};
 
 const CONTRIBUTORS: usize = 5;
 
@@ -66,6 +68,6 @@ fn excess(plan: &Plan, built: &Built, limit: &Limit) -> Result<Option<String>> {
 impl BuiltUnit {
     /// The stored bytes of its device code. `None` if the object is damaged.
     pub fn device_bytes(&self) -> Option<u64> {
-        Some(fatbin::modules(&self.object)?.iter().map(|it| it.stored_bytes() as u64).sum())
+        Some(compiled::entries(&self.object)?.iter().map(|it| it.module.stored_bytes()).sum())
     }
 }

@@ -1,17 +1,23 @@
 //! What a build script tells cargo.
 
 use std::os::unix::fs::symlink;
-use std::path::{self, Path, PathBuf};
+use std::path::{
+    Path, PathBuf, {self},
+};
 use std::{env, fs};
 
-use super::libraries::{self, Named};
+use kernsmith_plan::Plan;
+use kernsmith_spec::{Cudart, arch};
+
+use super::libraries::{
+    Named, {self},
+};
 use super::{flags, host, link, nvcc, reuse};
 use crate::error::{Error, IoContext, Result};
-use kernsmith_plan::Plan;
-use kernsmith_spec::Cudart;
-use crate::toolchain::{self, Toolchain};
 use crate::system;
-use kernsmith_spec::arch;
+use crate::toolchain::{
+    Toolchain, {self},
+};
 
 pub struct Cargo {
     pub out_dir: PathBuf,

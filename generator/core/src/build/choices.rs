@@ -3,10 +3,9 @@
 //! Each library gets those that it has a use for. The first also gets those that none has a use
 //! for, and so reports them.
 
-use wildmatch::WildMatch;
-
 use kernsmith_plan::Planned;
 use kernsmith_spec::Options;
+use wildmatch::WildMatch;
 
 /// Plans one library. An error is a rendered report.
 pub type Planner<'a> = Box<dyn Fn(&Options) -> Result<Planned, String> + 'a>;

@@ -2,13 +2,14 @@
 
 use std::env;
 
-use kernsmith_spec::arch::Arch;
-use crate::emit::{File, Kind};
 use kernsmith_plan::{Code, Compilation, Plan};
-use kernsmith_spec::{Export, Requirement};
-use crate::toolchain::Toolchain;
+use kernsmith_spec::arch::Arch;
 pub use kernsmith_spec::nvcc_options::VARIABLES;
 use kernsmith_spec::nvcc_options::{option_name, passes_next_on};
+use kernsmith_spec::{Export, Requirement};
+
+use crate::emit::{File, Kind};
+use crate::toolchain::Toolchain;
 
 /// The spellings of each option that has a default here, and that nvcc takes only once.
 const SINGLE_OPTIONS: [&[&str]; 6] = [

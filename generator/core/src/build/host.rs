@@ -2,7 +2,9 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::{self, Path, PathBuf};
+use std::path::{
+    Path, PathBuf, {self},
+};
 use std::process::Command;
 
 use super::nvcc::variables;

@@ -5,9 +5,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use kernsmith_plan::{Code, Compilation, Plan};
+
 use super::host::HostTools;
 use super::scratch::Scratch;
-use kernsmith_plan::{Code, Compilation, Plan};
 use crate::toolchain::Toolchain;
 
 /// What the static CUDA runtime needs from a glibc older than 2.34.

@@ -4,14 +4,17 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use kernsmith_plan::{Entry, Plan};
+use kernsmith_spec::{Cudart, Export};
+
 use super::compile::Object;
 use super::host::run_binutil;
-use super::libraries::{self, Named};
+use super::libraries::{
+    Named, {self},
+};
 use super::manifest::Manifest;
 use super::{Workshop, blame, digest};
 use crate::error::{IoContext, Result};
-use kernsmith_plan::{Entry, Plan};
-use kernsmith_spec::{Cudart, Export};
 use crate::system;
 use crate::toolchain::Toolchain;
 

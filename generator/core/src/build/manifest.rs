@@ -4,16 +4,16 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path};
 
+use kernsmith_plan::{Address, Code, Plan};
+use kernsmith_spec::Requirement;
+use kernsmith_spec::arch::Arch;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::flags::Source;
 use super::integration;
-use kernsmith_spec::arch::Arch;
 use crate::emit::{File, Kind, MARKER};
 use crate::error::{Error, IoContext, Result};
-use kernsmith_plan::{Address, Code, Plan};
-use kernsmith_spec::Requirement;
 
 pub const PATH: &str = "manifest.json";
 const VERSION: u64 = 1;

@@ -7,7 +7,6 @@ mod cargo;
 mod choices;
 mod compile;
 mod digest;
-mod fatbin;
 mod flags;
 mod host;
 mod integration;
@@ -36,6 +35,7 @@ use std::path::{Path, PathBuf};
 
 pub use cache::{Cache, Usage};
 pub use integration::describe_to_cmake;
+use kernsmith_plan::Plan;
 pub use manifest::instances;
 pub use nvcc::launcher_words;
 pub use project::{Define, Project};
@@ -51,9 +51,10 @@ use self::publish::Output;
 use self::scratch::Scratch;
 use self::supervisor::Supervisor;
 use self::timings::Timings;
-use crate::emit::{self, Kind};
+use crate::emit::{
+    Kind, {self},
+};
 use crate::error::{Error, Result};
-use kernsmith_plan::Plan;
 use crate::toolchain::Toolchain;
 
 pub struct Options<'a> {

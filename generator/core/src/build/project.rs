@@ -1,11 +1,14 @@
 //! The include folders and macros that the surrounding project gives to the user's code.
 
-use std::path::{self, PathBuf};
+use std::path::{
+    PathBuf, {self},
+};
 use std::str::FromStr;
 
-use crate::error::{IoContext, Result};
 use kernsmith_plan::{Code, Compilation, Plan};
 use kernsmith_spec::escape_from_line;
+
+use crate::error::{IoContext, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct Project {

@@ -4,16 +4,23 @@ use std::env;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use super::cargo::{self, Cargo};
-use super::choices::{self, Planner};
+use kernsmith_plan::Plan;
+use kernsmith_rust::{Library, Package, Record};
+use kernsmith_spec as spec;
+
+use super::cargo::{
+    Cargo, {self},
+};
+use super::choices::{
+    Planner, {self},
+};
 use super::timings::Timings;
 use super::{Cache, Limits, Options, Progress, Project, budget};
 use crate::error::{Error, Result};
-use kernsmith_plan::Plan;
-use kernsmith_rust::{Library, Package, Record};
-use crate::toolchain::{self, Request, Toolchain};
 use crate::pipeline;
-use kernsmith_spec as spec;
+use crate::toolchain::{
+    Request, Toolchain, {self},
+};
 
 /// Builds a spec's static library from a build script, and tells cargo to link it.
 ///
@@ -171,7 +178,8 @@ impl Build {
         let options = spec::Options { probe_gpus, may_be_empty: true, ..self.options.clone() };
         let all = choices::plan_all(&planners, &options).map_err(Error::bad_input)?;
         let mut plans: Vec<Plan> = Vec::new();
-        for (kernsmith_plan::Planned { plan, warnings, .. }, record) in all.into_iter().zip(records) {
+        for (kernsmith_plan::Planned { plan, warnings, .. }, record) in all.into_iter().zip(records)
+        {
             record.announce(Some(&plan.name));
             cargo::warn(&warnings);
             plan.sources.iter().skip(1).for_each(|(_, rows)| cargo.watch(&rows.path));

@@ -7,11 +7,12 @@
 use std::path::Path;
 use std::process::Command;
 
+use kernsmith_plan::{Code, Plan};
+
 use super::flags::Source;
 use super::host::{HostTools, run_binutil};
 use crate::emit::{Kind, MARKER};
 use crate::error::Result;
-use kernsmith_plan::{Code, Plan};
 use crate::system;
 
 const IN_EVERY_LIBRARY: &str = "src/ks_common.cu";

@@ -9,11 +9,12 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use kernsmith_plan::{Code, Plan};
+use kernsmith_spec::Requirement;
+
 use super::flags::Source;
 use super::scratch::{Scratch, is_safe_path};
 use crate::error::{Error, IoContext, Result};
-use kernsmith_plan::{Code, Plan};
-use kernsmith_spec::Requirement;
 use crate::system;
 use crate::toolchain::Toolchain;
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
+use kernsmith_plan::names;
 use object::{Object as _, ObjectSection, ObjectSymbol};
 
 use super::compile::Object;
@@ -11,7 +12,6 @@ use super::host::run_binutil;
 use super::{Workshop, digest, link};
 use crate::emit::File;
 use crate::error::{Error, IoContext, Result};
-use kernsmith_plan::names;
 use crate::system;
 
 /// Runs objcopy with `options`.

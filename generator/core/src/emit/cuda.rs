@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use askama::Template;
+use kernsmith_plan::names::RESERVED_PREFIX;
+use kernsmith_plan::{Address, Plan, Preamble, Signature};
+use kernsmith_spec::dtype::Dtype;
 
 use super::entry::EntrySource;
 use super::{File, Kind, c, unit};
-use kernsmith_spec::dtype::Dtype;
-use kernsmith_plan::names::RESERVED_PREFIX;
-use kernsmith_plan::{Address, Plan, Preamble, Signature};
 
 #[derive(Template)]
 #[template(path = "c/header.h", escape = "none")]

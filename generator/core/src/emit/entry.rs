@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use askama::Template;
+use kernsmith_plan::{Entry, LeftOut, Param, Plan, Signature, Steps, Variant};
+use kernsmith_spec::arch::Arch;
 
 use super::c;
 use super::unit::arch_list;
-use kernsmith_spec::arch::Arch;
-use kernsmith_plan::{Entry, LeftOut, Param, Plan, Signature, Steps, Variant};
 
 #[derive(Template)]
 #[template(path = "cuda/entry.cu", escape = "none")]

@@ -1,7 +1,8 @@
 //! The families' C++, embedded so that generated sources need nothing but the CUDA toolkit.
 
-use super::{File, Kind, MARKER};
 use kernsmith_plan::Plan;
+
+use super::{File, Kind, MARKER};
 
 macro_rules! embed {
     ($($path:literal,)*) => {

@@ -1,11 +1,11 @@
 //! The source of one unit of device code.
 
 use askama::Template;
-
-use super::{File, Kind};
-use kernsmith_spec::arch::Arch;
 use kernsmith_plan::text::doc_safe;
 use kernsmith_plan::{Address, Instance, Plan, Unit};
+use kernsmith_spec::arch::Arch;
+
+use super::{File, Kind};
 
 #[derive(Template)]
 #[template(path = "cuda/unit.cu", escape = "none")]

@@ -6,8 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::layout;
-use super::{Environment, Request, Toolchain, install};
+use super::{Environment, Request, Toolchain, install, layout};
 use crate::error::{Error, Result};
 
 type Candidates = fn(&Environment) -> Vec<PathBuf>;

@@ -2,7 +2,9 @@
 
 use std::env::consts::ARCH;
 use std::fs;
-use std::path::{self, Path, PathBuf};
+use std::path::{
+    Path, PathBuf, {self},
+};
 
 use crate::error::{Error, IoContext, Result};
 

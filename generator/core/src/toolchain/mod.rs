@@ -13,8 +13,8 @@ use std::{fmt, fs};
 
 pub use environment::ENVIRONMENT;
 use environment::Environment;
-
 use kernsmith_spec::arch::Arch;
+
 use crate::error::{Error, Result};
 use crate::system;
 

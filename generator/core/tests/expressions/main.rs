@@ -10,7 +10,9 @@ use std::ops::Range;
 
 use kernsmith_spec::diagnostic::{Diagnostic, Span};
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::expr::runtime::{self, Residual, Variable};
+use kernsmith_spec::expr::runtime::{
+    Residual, Variable, {self},
+};
 use kernsmith_spec::expr::{Expr, Scope, Value};
 
 const ARGUMENTS: [(&str, Dtype); 10] = [
@@ -58,7 +60,10 @@ fn variables() -> [Variable; 10] {
 }
 
 fn parse(text: &str) -> Result<Expr, Diagnostic> {
-    kernsmith_spec::expr::parse(text, &|range: Range<usize>| Span { start: range.start, end: range.end })
+    kernsmith_spec::expr::parse(text, &|range: Range<usize>| Span {
+        start: range.start,
+        end: range.end,
+    })
 }
 
 fn specialize(text: &str) -> Result<Residual, Diagnostic> {

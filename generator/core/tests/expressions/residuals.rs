@@ -1,8 +1,8 @@
 //! What is left of an expression in one row: its text, its errors and its size.
 
+use kernsmith::pipeline::plan_text;
 use kernsmith_spec::expr::runtime::{Want, shadowed_arms};
 use kernsmith_spec::expr::{Value, eval};
-use kernsmith::pipeline::plan_text;
 
 use crate::random::{Generator, with_cpp};
 use crate::{Call, parse, place, specialize};

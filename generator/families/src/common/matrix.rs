@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use kernsmith_plan::rows::{
+    Row, Rows, {self},
+};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, suggest};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
-use kernsmith_plan::rows::{self, Row, Rows};
 use kernsmith_spec::{AxisValues, Kernel};
 
 /// What a family asks of a kernel's matrix.
@@ -133,12 +135,7 @@ pub fn operation<T: Copy>(
 }
 
 /// Refuses those of `inputs`, `expr` and `identity` that are named in `keys`.
-pub fn refuse_keys(
-    kernel: &Kernel,
-    keys: &[&str],
-    why: &str,
-    diagnostics: &mut Diagnostics,
-) {
+pub fn refuse_keys(kernel: &Kernel, keys: &[&str], why: &str, diagnostics: &mut Diagnostics) {
     let written = [
         ("inputs", kernel.inputs.as_ref().map(|inputs| inputs.span)),
         ("expr", kernel.expr.as_ref().map(|expr| expr.span)),
@@ -170,4 +167,3 @@ pub fn list(dtypes: impl Iterator<Item = Dtype>) -> String {
 pub fn has_arithmetic(dtype: Dtype) -> bool {
     dtype <= Dtype::F64 || dtype.is_complex()
 }
-

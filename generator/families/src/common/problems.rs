@@ -1,9 +1,11 @@
 //! The sizes that `verify` and `bench` run a family's kernel on.
 
+use kernsmith_plan::Problem;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, suggest};
 use kernsmith_spec::expr::Value;
-use kernsmith_plan::Problem;
-use kernsmith_spec::{self as spec, Kernel};
+use kernsmith_spec::{
+    Kernel, {self as spec},
+};
 
 const MAX_RANK: usize = 8;
 const REMEDY: &str = "write `{shape: [4096, 4096]}` or `{n: 1000000}`";

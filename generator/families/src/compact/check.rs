@@ -1,22 +1,19 @@
 //! Checks a route of the compact family.
 
-use kernsmith_harness::{Argument, Coverage, Dense, HostReference, Workload};
-use super::Compaction;
-use kernsmith_harness::integer_range;
-use kernsmith_spec::dtype::Class;
 use std::fmt;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use kernsmith_spec::dtype::Dtype;
-use crate::compact::Op;
+use kernsmith_harness::{
+    Arena, Argument, Coverage, Dense, HostReference, Mismatch, Number, Outcome, Placed, Rig,
+    Tensor, Values, View, Workload, coordinates, integer_range, one_problem_at_a_time,
+    random_shape,
+};
 use kernsmith_plan::Problem;
+use kernsmith_spec::dtype::{Class, Dtype};
 
-use kernsmith_harness::{Arena, Placed, Rig, one_problem_at_a_time};
-use kernsmith_harness::{Mismatch, Outcome};
-use kernsmith_harness::Values;
-use kernsmith_harness::{View, coordinates, random_shape};
-use kernsmith_harness::{Number, Tensor};
+use super::Compaction;
+use crate::compact::Op;
 
 const TILE: i64 = 8192;
 const RANDOM_CASES: usize = 24;
@@ -83,51 +80,52 @@ fn cases(op: Op, rng: &mut Rng) -> Vec<Case> {
 
 impl HostReference for Compaction {
     fn check(&self, rig: &Rig, coverage: &Coverage, rng: &mut Rng) -> Result<Outcome> {
-let Compaction { op, dtype } = *self;
-    let mut cases = coverage.own_cases(|| cases(op, rng));
-    let ordinary = cases.len();
-    cases.extend(coverage.problems.iter().map(|problem| dense(op, &problem.shape, 0.5)));
-    for (index, case) in cases.iter().enumerate() {
-        let _turn = (index >= ordinary).then(one_problem_at_a_time);
-        let call = Call::new(op, dtype, case, rng);
-        let checked = call.and_then(|call| call.check(rig, rng));
-        if let Some(mismatch) = checked.with_context(|| case.to_string())? {
-            return Ok(Outcome::Failed(mismatch));
+        let Compaction { op, dtype } = *self;
+        let mut cases = coverage.own_cases(|| cases(op, rng));
+        let ordinary = cases.len();
+        cases.extend(coverage.problems.iter().map(|problem| dense(op, &problem.shape, 0.5)));
+        for (index, case) in cases.iter().enumerate() {
+            let _turn = (index >= ordinary).then(one_problem_at_a_time);
+            let call = Call::new(op, dtype, case, rng);
+            let checked = call.and_then(|call| call.check(rig, rng));
+            if let Some(mismatch) = checked.with_context(|| case.to_string())? {
+                return Ok(Outcome::Failed(mismatch));
+            }
         }
+        let elements = cases.iter().map(|case| case.x.elements() as u64).sum();
+        Ok(Outcome::Passed { calls: cases.len(), elements })
     }
-    let elements = cases.iter().map(|case| case.x.elements() as u64).sum();
-    Ok(Outcome::Passed { calls: cases.len(), elements })
-}
 
-/// About half of the items are kept, and the outputs have room for all.
-fn workload(&self, Problem { shape, .. }: &Problem) -> Workload {
-let Compaction { op, dtype } = *self;
-    let (x, by) = shapes(op, shape);
-    let (items, whole) = (x.iter().product(), Dense::new);
-    let half = |dtype, shape: &[i64]| Dense { is_half_used: true, ..whole(dtype, shape) };
-    let (count, by) = (whole(Dtype::I64, &[1]), by.unwrap_or_default());
-    let sparse = Dense { is_sparse: true, ..whole(dtype, &x) };
-    let tensors = match op {
-        Op::Count => [None, None, Some(count), Some(sparse), None],
-        Op::Argwhere => {
-            let out = half(Dtype::I64, &[items, x.len() as i64]);
-            [Some(out), None, Some(count), Some(sparse), None]
-        }
-        Op::Select => {
-            let (out, mask) = (half(dtype, &[items]), whole(Dtype::Bool, &by));
-            [Some(out), None, Some(count), Some(whole(dtype, &x)), Some(mask)]
-        }
-        Op::Valid => {
-            let (indices, count) = (whole(Dtype::I64, &by), whole(Dtype::I64, &by[..1]));
-            [whole(dtype, &x), indices, count, half(dtype, &x), whole(dtype, &by)].map(Some)
-        }
-    };
-    let middle = if dtype.class() == Class::Unsigned { integer_range(dtype).end() / 2 } else { 0 };
-    let threshold = (op == Op::Valid).then_some(Tensor::Scalar(Number::Int(middle), dtype));
-    let tensors = tensors.map(|it| it.map_or(Argument::Fixed(Tensor::Null), Argument::Tensor));
-let arguments = tensors.into_iter().chain(threshold.map(Argument::Fixed)).collect();
-Workload { arguments, ..Workload::default() }
-}
+    /// About half of the items are kept, and the outputs have room for all.
+    fn workload(&self, Problem { shape, .. }: &Problem) -> Workload {
+        let Compaction { op, dtype } = *self;
+        let (x, by) = shapes(op, shape);
+        let (items, whole) = (x.iter().product(), Dense::new);
+        let half = |dtype, shape: &[i64]| Dense { is_half_used: true, ..whole(dtype, shape) };
+        let (count, by) = (whole(Dtype::I64, &[1]), by.unwrap_or_default());
+        let sparse = Dense { is_sparse: true, ..whole(dtype, &x) };
+        let tensors = match op {
+            Op::Count => [None, None, Some(count), Some(sparse), None],
+            Op::Argwhere => {
+                let out = half(Dtype::I64, &[items, x.len() as i64]);
+                [Some(out), None, Some(count), Some(sparse), None]
+            }
+            Op::Select => {
+                let (out, mask) = (half(dtype, &[items]), whole(Dtype::Bool, &by));
+                [Some(out), None, Some(count), Some(whole(dtype, &x)), Some(mask)]
+            }
+            Op::Valid => {
+                let (indices, count) = (whole(Dtype::I64, &by), whole(Dtype::I64, &by[..1]));
+                [whole(dtype, &x), indices, count, half(dtype, &x), whole(dtype, &by)].map(Some)
+            }
+        };
+        let middle =
+            if dtype.class() == Class::Unsigned { integer_range(dtype).end() / 2 } else { 0 };
+        let threshold = (op == Op::Valid).then_some(Tensor::Scalar(Number::Int(middle), dtype));
+        let tensors = tensors.map(|it| it.map_or(Argument::Fixed(Tensor::Null), Argument::Tensor));
+        let arguments = tensors.into_iter().chain(threshold.map(Argument::Fixed)).collect();
+        Workload { arguments, ..Workload::default() }
+    }
 }
 
 struct Call<'a> {

@@ -2,18 +2,23 @@
 
 use std::sync::Arc;
 
-use crate::common::matrix::{self, Rules};
-use super::{Compaction, Op};
-use crate::common::problems;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
-use kernsmith_spec::expr::Value;
-use kernsmith_plan::lowering::{Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request};
+use kernsmith_plan::lowering::{
+    Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request,
+};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
     Address, Code, Convention, Dispatch, Key, KeyKind, Role, Signature, Steps, TensorArg, Tensors,
     names,
 };
 use kernsmith_spec::Kernel;
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
+use kernsmith_spec::expr::Value;
+
+use super::{Compaction, Op};
+use crate::common::matrix::{
+    Rules, {self},
+};
+use crate::common::problems;
 
 const USUAL_NAMES: [(&str, &str); 5] = [
     ("nonzero", "argwhere"),

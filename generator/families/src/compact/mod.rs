@@ -51,4 +51,3 @@ impl Op {
         self != Op::Valid || dtype.is_integer() || dtype.is_float()
     }
 }
-

@@ -1,11 +1,13 @@
 //! A convolution's filter and how it moves, and the `problems` that give them.
 
 use std::sync::Arc;
-use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned, suggest};
-use kernsmith_spec::expr::Value;
-use crate::common::product::axes::Result;
+
 use kernsmith_plan::Problem;
 use kernsmith_spec as spec;
+use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned, suggest};
+use kernsmith_spec::expr::Value;
+
+use crate::common::product::axes::Result;
 
 const KEYS: [&str; 7] =
     ["input", "filter", "stride", "padding", "padding_after", "dilation", "groups"];

@@ -2,24 +2,34 @@
 
 use std::sync::Arc;
 
-use super::geometry::{self, Geometry};
-use super::route::{Direction, Convolution};
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
-use kernsmith_spec::dtype::Dtype::{self, *};
-use kernsmith_spec::expr::Value;
-use kernsmith_plan::Computation;
-use crate::common::product::axes::{self, Family, Result, among, named};
-use crate::common::product::tile_axes::Wanted;
-use crate::common::product::tiles::{Target, Tile};
-use crate::common::product::{Op, Product, entry, instance};
-use crate::common::matrix::{self, Rules, word};
 use kernsmith_plan::lowering::{Interface, Lowered, Lowering, Request};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
-    Convention, Dispatch, KeyKind, KeyValue, Problem, Role, Signature, Steps, TensorArg, Tensors,
-    names,
+    Computation, Convention, Dispatch, KeyKind, KeyValue, Problem, Role, Signature, Steps,
+    TensorArg, Tensors, names,
 };
-use kernsmith_spec::{self as spec, Kernel};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
+use kernsmith_spec::dtype::Dtype::{
+    *, {self},
+};
+use kernsmith_spec::expr::Value;
+use kernsmith_spec::{
+    Kernel, {self as spec},
+};
+
+use super::geometry::{
+    Geometry, {self},
+};
+use super::route::{Convolution, Direction};
+use crate::common::matrix::{
+    Rules, word, {self},
+};
+use crate::common::product::axes::{
+    Family, Result, among, named, {self},
+};
+use crate::common::product::tile_axes::Wanted;
+use crate::common::product::tiles::{Target, Tile};
+use crate::common::product::{Op, Product, entry, instance};
 
 const CONV: Family =
     Family { noun: "a convolution", inputs: &[F16, Bf16, F32, F64, Cf32, I16, I8, U8, I4, U4] };
@@ -159,7 +169,8 @@ fn requests_of<'r>(
     let subject = format!("{} of {}", CONV.noun, product.a);
     let direction = among((row, "direction"), direction, Direction::name, (&subject, allowed))?;
 
-    let geometries = problems.iter().filter_map(|it| Some((&it.shape[..], it.details::<Geometry>()?)));
+    let geometries =
+        problems.iter().filter_map(|it| Some((&it.shape[..], it.details::<Geometry>()?)));
     let (thin, wide): (Vec<(_, &Geometry)>, Vec<_>) =
         geometries.filter(|(_, it)| it.rank() == rank).partition(|(_, it)| it.suits_direct());
     let (has_direct, has_tiles) = match row.get("tile") {

@@ -6,9 +6,9 @@ mod geometry;
 mod lower;
 mod route;
 
-use kernsmith_plan::{Computation, Family};
+use kernsmith_plan::{Computation, Family, Problem};
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_plan::Problem;
+
 pub use self::geometry::Geometry;
 pub use self::route::{Convolution, Direction};
 use crate::common::product::outputs;

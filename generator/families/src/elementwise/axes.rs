@@ -1,11 +1,14 @@
 //! Checks the axes of an elementwise kernel.
 
-use super::ops::Op;
+use kernsmith_spec::Kernel;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, suggest};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
-use crate::common::matrix::{self, Rules, word};
-use kernsmith_spec::Kernel;
+
+use super::ops::Op;
+use crate::common::matrix::{
+    Rules, word, {self},
+};
 
 pub(super) fn check_matrix(kernel: &Kernel, is_fused: bool, diagnostics: &mut Diagnostics) {
     let (needed, example): (&[_], _) = match is_fused {

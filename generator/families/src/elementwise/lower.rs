@@ -3,19 +3,21 @@
 use std::sync::Arc;
 
 use heck::ToSnakeCase;
-
-use super::ops::{Implementation, Op};
-use super::{Elementwise, axes};
-use crate::common::formula::{Formula, Function, Term};
-use crate::common::{fused, matrix, problems};
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
-use kernsmith_plan::lowering::{Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request};
+use kernsmith_plan::lowering::{
+    Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request,
+};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
     Address, Code, Convention, Dispatch, Key, KeyKind, KeyValue, Param, Role, Signature, Steps,
     TensorArg, Tensors, names,
 };
 use kernsmith_spec::Kernel;
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
+
+use super::ops::{Implementation, Op};
+use super::{Elementwise, axes};
+use crate::common::formula::{Formula, Function, Term};
+use crate::common::{fused, matrix, problems};
 
 const MAX_INPUTS: usize = 4;
 
@@ -99,7 +101,8 @@ fn lower_fused<'r>(
         let scope = rows.vocabulary.of(row);
         let formula = fused::check(expr, &inputs.value, dtype, &scope, diagnostics)?;
         let shared = fused::shared(&formula);
-        let (name, definition) = lowering.shared::<fused::Functors>().define(&shared, &kernel.name.value);
+        let (name, definition) =
+            lowering.shared::<fused::Functors>().define(&shared, &kernel.name.value);
         let mut instantiation =
             instantiate(&format!("ks::fused::{name}"), format!("fused_{name}"), &shared);
         instantiation.support = vec![definition.into()];

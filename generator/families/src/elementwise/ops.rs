@@ -1,8 +1,9 @@
 //! The built-in operations: the dtypes that each takes, and which of them share code.
 
-use crate::common::matrix::has_arithmetic;
-use crate::common::formula::{Formula, Function, Term};
 use kernsmith_spec::dtype::Dtype;
+
+use crate::common::formula::{Formula, Function, Term};
+use crate::common::matrix::has_arithmetic;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Op {

@@ -2,22 +2,28 @@
 
 use std::sync::Arc;
 
-use crate::common::product::axes::{self, Family, Result};
-use crate::common::product::{INPUTS, Layout, Op};
-use super::Gemm;
-use crate::common::product::tile_axes::Wanted;
-use crate::common::product::tiles::{Sizes, Target, Tile};
-use crate::common::product::{entry, instance};
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
-use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::expr::Value;
-use crate::common::matrix::{self, Rules};
 use kernsmith_plan::lowering::{Interface, Lowered, Lowering, Request};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
     Convention, Dispatch, KeyKind, Problem, Role, Signature, Steps, TensorArg, Tensors, names,
 };
-use kernsmith_spec::{self as spec, Kernel};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::expr::Value;
+use kernsmith_spec::{
+    Kernel, {self as spec},
+};
+
+use super::Gemm;
+use crate::common::matrix::{
+    Rules, {self},
+};
+use crate::common::product::axes::{
+    Family, Result, {self},
+};
+use crate::common::product::tile_axes::Wanted;
+use crate::common::product::tiles::{Sizes, Target, Tile};
+use crate::common::product::{INPUTS, Layout, Op, entry, instance};
 
 const GEMM: Family = Family { noun: "a GEMM", inputs: &INPUTS };
 

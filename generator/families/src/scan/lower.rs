@@ -2,21 +2,25 @@
 
 use std::sync::Arc;
 
-use super::ops::{Op, Operator, Scan, widens};
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
-use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::expr::{Expr, Value};
-use crate::common::matrix::has_arithmetic;
-use crate::common::formula::Formula;
-use crate::common::matrix::{self, Rules};
-use crate::common::{fused, problems};
-use kernsmith_plan::lowering::{Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request};
+use kernsmith_plan::lowering::{
+    Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request,
+};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
     Address, Code, Convention, Dispatch, Key, KeyKind, Param, Role, Signature, Steps, TensorArg,
     Tensors, names,
 };
 use kernsmith_spec::Kernel;
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
+use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::expr::{Expr, Value};
+
+use super::ops::{Op, Operator, Scan, widens};
+use crate::common::formula::Formula;
+use crate::common::matrix::{
+    Rules, has_arithmetic, {self},
+};
+use crate::common::{fused, problems};
 
 const USUAL_NAMES: [(&str, &str); 8] = [
     ("add", "sum"),

@@ -7,6 +7,7 @@ mod ops;
 
 use kernsmith_plan::{Computation, Family};
 use kernsmith_spec::dtype::Dtype;
+
 pub use self::ops::{Op, Operator, Scan};
 
 impl Scan {

@@ -1,6 +1,7 @@
 //! The operators of a scan, and the dtypes that each takes.
 
 use kernsmith_spec::dtype::{Class, Dtype};
+
 use crate::common::formula::Formula;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

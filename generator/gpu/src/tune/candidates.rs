@@ -8,16 +8,14 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kernsmith::build::Progress;
-use kernsmith::emit;
-use kernsmith_plan::Planned;
-use kernsmith_plan::{Entry, Plan, Route};
+use kernsmith::{atomic, emit};
+use kernsmith_plan::{Entry, Plan, Planned, Route};
 use kernsmith_spec::{Options, Trial};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::folder::INDEX;
 use super::{BadInput, Project};
-use kernsmith::atomic;
 
 const VERSION: u32 = 1;
 const BUILD: &str = "candidates";
@@ -79,13 +77,11 @@ pub fn survey(project: &Project, probe_gpus: bool) -> Result<BTreeSet<u16>> {
     };
     if entries.iter().all(|entry| entry.routes.is_empty()) {
         let reasons: String = idle.map(|entry| format!("\n  note: {}", explain(entry))).collect();
-        bail!(BadInput(format!(
-            "error: `{}` has nothing to tune{reasons}",
-            newest.plan.name
-        )));
+        bail!(BadInput(format!("error: `{}` has nothing to tune{reasons}", newest.plan.name)));
     }
     idle.for_each(|entry| (project.note)(&format!("note: {}", explain(entry))));
-    let whole = project.plan(&Options { ignores_tuning: true, probe_gpus, ..project.options.clone() })?;
+    let whole =
+        project.plan(&Options { ignores_tuning: true, probe_gpus, ..project.options.clone() })?;
     Ok(whole.plan.archs.iter().map(|arch| arch.sm).collect())
 }
 
@@ -115,15 +111,12 @@ fn digest_of_file(path: &Path) -> Result<String> {
 
 impl Candidates {
     /// Builds again without those that do not compile.
-    pub fn build(
-        project: &Project,
-        device: u16,
-        folder: &Path,
-    ) -> Result<Candidates> {
+    pub fn build(project: &Project, device: u16, folder: &Path) -> Result<Candidates> {
         let mut failed: BTreeMap<String, String> = BTreeMap::new();
         loop {
             let plan =
-                plan(project, Trial { device, without: failed.keys().cloned().collect() }, true)?.plan;
+                plan(project, Trial { device, without: failed.keys().cloned().collect() }, true)?
+                    .plan;
             if plan.entries.iter().all(|entry| entry.routes.is_empty()) {
                 bail!(
                     "no kernel with problems is built for sm_{device}; pass `--arch sm_{device}`"
@@ -150,7 +143,9 @@ impl Candidates {
                 device,
                 sources: digest_of_sources(&plan),
                 library: digest_of_file(&built.shared_library)?,
-                bytes: bytes.collect::<Option<_>>().context("cannot measure a candidate's device code")?,
+                bytes: bytes
+                    .collect::<Option<_>>()
+                    .context("cannot measure a candidate's device code")?,
                 failed,
             };
             let (path, text) = (

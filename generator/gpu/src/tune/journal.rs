@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use kernsmith::atomic;
 use serde::{Deserialize, Serialize};
 
 use super::folder::JOURNAL;
-use kernsmith::atomic;
 
 const VERSION: u32 = 1;
 
@@ -125,7 +127,8 @@ impl Journal {
         let path = folder.join(JOURNAL);
         let (mut earlier, mut has_dropped_times) = (read(&path)?, false);
         earlier.take_if(|(heading, _)| {
-            has_dropped_times = heading.library != library || device.is_some_and(|it| it != heading.device);
+            has_dropped_times =
+                heading.library != library || device.is_some_and(|it| it != heading.device);
             has_dropped_times
         });
         let fresh = || Heading {
@@ -143,7 +146,12 @@ impl Journal {
             atomic::write(&path, text.as_bytes())
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
-        Ok(Journal { device: heading.device, findings: lines.into_iter().collect(), has_dropped_times, path })
+        Ok(Journal {
+            device: heading.device,
+            findings: lines.into_iter().collect(),
+            has_dropped_times,
+            path,
+        })
     }
 
     pub fn add(&mut self, finding: Finding) -> Result<()> {

@@ -9,7 +9,9 @@ pub mod report;
 pub mod supervise;
 pub mod worker;
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
@@ -90,15 +92,21 @@ impl<'a> Run<'a> {
         folder::check_ownership(folder)?;
         let open = || Gpu::open().map(|gpu| (gpu.name().to_owned(), gpu.sm()));
         let gpu = (steps != Steps::CompileOnly).then(open);
-        if let Some(Err(cause)) = gpu.as_ref().filter(|_| steps == Steps::All && !Journal::exists(folder)) {
-            bail!("{cause:#}\n  help: `--compile-only` builds the candidates here, to be timed there");
+        if let Some(Err(cause)) =
+            gpu.as_ref().filter(|_| steps == Steps::All && !Journal::exists(folder))
+        {
+            bail!(
+                "{cause:#}\n  help: `--compile-only` builds the candidates here, to be timed there"
+            );
         }
         let (candidates, _lock) = if steps == Steps::NoCompile {
             (Candidates::open(project, folder)?, folder::lock(folder)?)
         } else {
             let present = gpu.iter().flatten().map(|(_, sm)| *sm).next();
             let earlier = || Candidates::device_of(folder).filter(|_| steps == Steps::All);
-            let sm = present.or_else(earlier).map_or_else(|| candidates::only_one(&architectures), Ok)?;
+            let sm = present
+                .or_else(earlier)
+                .map_or_else(|| candidates::only_one(&architectures), Ok)?;
             let lock = folder::lock(folder)?;
             (Candidates::build(project, sm, folder)?, lock)
         };
@@ -113,14 +121,17 @@ impl<'a> Run<'a> {
         worker: impl Fn() -> Command,
         observer: impl FnOnce(usize) -> Observe,
     ) -> Result<Journal> {
-        let (requests, device) = (jobs::requests(&self.candidates), self.gpu.iter().flatten().next());
+        let (requests, device) =
+            (jobs::requests(&self.candidates), self.gpu.iter().flatten().next());
         if let Some((name, sm)) = device {
             jobs::check_runnable(&requests, name, *sm)?;
         }
         let (library, name) = (&self.candidates.index.library, device.map(|(name, _)| &**name));
         let mut journal = Journal::open(self.folder, library, name, timeout_seconds)?;
         if journal.has_dropped_times {
-            (self.project.note)("note: the earlier times are of other code or another GPU, and are not used");
+            (self.project.note)(
+                "note: the earlier times are of other code or another GPU, and are not used",
+            );
         }
         let pending = |journal: &Journal| jobs::pending(&requests, &journal.findings).count();
         let count = pending(&journal);
@@ -142,24 +153,25 @@ impl<'a> Run<'a> {
     pub fn save(&self, report: &Report, html: &str) -> Result<()> {
         // Timing takes long, and the folder may have gained a file meanwhile.
         folder::check_ownership(self.folder)?;
-    let write = |path: &Path, text: &str| {
-        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        atomic::write(&real, text.as_bytes())
-            .with_context(|| format!("cannot write {}", path.display()))
-    };
-    write(&report.html, html)?;
-    let mut tuning = self.project.tuning()?;
-    report.update(&mut tuning, &self.candidates.plan);
-    let (earlier, text) = (fs::read(&report.tuning_file), tuning.to_string());
-    let is_new = earlier.is_err();
-    if earlier.is_ok_and(|earlier| earlier == text.as_bytes()) {
-        return Ok(());
+        let write = |path: &Path, text: &str| {
+            let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+            atomic::write(&real, text.as_bytes())
+                .with_context(|| format!("cannot write {}", path.display()))
+        };
+        write(&report.html, html)?;
+        let mut tuning = self.project.tuning()?;
+        report.update(&mut tuning, &self.candidates.plan);
+        let (earlier, text) = (fs::read(&report.tuning_file), tuning.to_string());
+        let is_new = earlier.is_err();
+        if earlier.is_ok_and(|earlier| earlier == text.as_bytes()) {
+            return Ok(());
+        }
+        write(&report.tuning_file, &text)?;
+        if is_new {
+            // Cargo and make cannot watch a file that was not there, but they watch the spec.
+            let _ =
+                File::open(self.project.spec).and_then(|spec| spec.set_modified(SystemTime::now()));
+        }
+        Ok(())
     }
-    write(&report.tuning_file, &text)?;
-    if is_new {
-        // Cargo and make cannot watch a file that was not there, but they watch the spec.
-        let _ = File::open(self.project.spec).and_then(|spec| spec.set_modified(SystemTime::now()));
-    }
-    Ok(())
-}
 }

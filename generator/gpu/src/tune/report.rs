@@ -4,15 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
+use indicatif::HumanCount;
 use kernsmith_plan::Plan;
-use kernsmith_spec::{self as spec, Tuned, Tuning, kernel_of, sorted_label};
+use kernsmith_spec::{
+    Tuned, Tuning, kernel_of, sorted_label, {self as spec},
+};
 use serde::Serialize;
 
 use super::candidates::Candidates;
-use super::choose::{self, Frontier, Goal, Table, Times};
+use super::choose::{
+    Frontier, Goal, Table, Times, {self},
+};
 use super::jobs;
 use super::journal::{Fault, Findings, Journal};
-use indicatif::HumanCount;
 
 #[derive(Serialize)]
 pub struct Report {

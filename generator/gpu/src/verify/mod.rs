@@ -10,7 +10,9 @@ use std::thread;
 use anyhow::Result;
 use fastrand::Rng;
 use kernsmith_families::host_reference;
-use kernsmith_harness::{Abandoned, Coverage, Device, Library, Outcome, Request, Rig, SharedDevice, requests};
+use kernsmith_harness::{
+    Abandoned, Coverage, Device, Library, Outcome, Request, Rig, SharedDevice, requests,
+};
 use kernsmith_plan::Plan;
 
 use self::report::{Report, RouteReport};

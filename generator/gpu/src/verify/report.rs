@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use serde::Serialize;
-
 use kernsmith_harness::{Element, Mismatch, Outcome};
+use serde::Serialize;
 
 #[derive(Debug, Serialize)]
 pub struct RouteReport {

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::*;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
-use crate::{Convention, Entry, Param, Signature};
 use kernsmith_spec::Spec;
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
+
+use super::*;
+use crate::{Convention, Entry, Param, Signature};
 
 /// Refuses names that would give two things one symbol, macro or function.
 pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut Diagnostics) {

@@ -5,12 +5,13 @@ mod usage;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) use self::tuning::Followed;
-use super::lowering::{Interface, Lowering, Request};
-use super::{Entry, LeftOut, Steps};
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::Diagnostics;
 use kernsmith_spec::{Kernel, Spec, Trial, sorted_label};
+
+pub(super) use self::tuning::Followed;
+use super::lowering::{Interface, Lowering, Request};
+use super::{Entry, LeftOut, Steps};
 
 pub(super) const BY_USAGE: &str = "--usage";
 const BY_TUNE: &str = "tune";

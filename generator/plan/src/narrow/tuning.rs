@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::{Choices, Rivals, Target, usage};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span};
+use kernsmith_spec::{Body, Kernel, Spec, Tuned, kernel_of, sorted_label};
+
+use super::{Choices, Rivals, Target, usage};
 use crate::Entry;
 use crate::lowering::Interface;
-use kernsmith_spec::{Body, Kernel, Spec, Tuned, kernel_of, sorted_label};
 
 /// One problem's choice.
 pub(crate) struct Followed {

@@ -3,14 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Choices, Rivals, Target};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, nearest_name};
 use kernsmith_spec::dtype::Dtype;
-use crate::lowering::Interface;
-use crate::{Entry, Problem};
 use kernsmith_spec::{
     AxisValues, Body, Export, Kernel, SettingValue, Spec, Used, kernel_of, sorted_label,
 };
+
+use super::{Choices, Rivals, Target};
+use crate::lowering::Interface;
+use crate::{Entry, Problem};
 
 pub(super) fn used<'a>(spec: &'a Spec, request: &str) -> Option<&'a Used> {
     spec.usage.as_ref()?.get(&sorted_label(request))

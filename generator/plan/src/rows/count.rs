@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::grid::Grid;
-use super::scope::Vocabulary;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
 use kernsmith_spec::expr::{Expr, Kind, Value, descend};
 use kernsmith_spec::limits;
+
+use super::grid::Grid;
+use super::scope::Vocabulary;
 
 /// A lower bound on the spec's rows, which is exact once every grid is counted.
 ///

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{Rows, Vocabulary};
 use kernsmith_spec::diagnostic::Spanned;
 use kernsmith_spec::expr::eval::eval_checked;
 use kernsmith_spec::expr::{Expr, Kind, Value};
 use kernsmith_spec::{Axis, AxisValues, Kernel};
+
+use super::{Rows, Vocabulary};
 
 impl Rows<'_> {
     /// The axis's distinct values: those of its rows, and those of branches that no row took.

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::scope::{Values, Vocabulary};
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
 use kernsmith_spec::expr::eval::eval_checked;
 use kernsmith_spec::expr::{Expr, Kind, Scope, Value, names};
-use kernsmith_spec::limits;
-use kernsmith_spec::{Axis, AxisValues, Product};
+use kernsmith_spec::{Axis, AxisValues, Product, limits};
+
+use super::scope::{Values, Vocabulary};
 
 pub(super) struct Grid<'a> {
     pub axes: Vec<GridAxis<'a>>,

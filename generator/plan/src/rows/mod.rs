@@ -12,13 +12,14 @@ mod tests;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use self::grid::Grid;
-use self::scope::Globals;
-pub use self::scope::Vocabulary;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
 use kernsmith_spec::expr::{Expr, Value, names};
 use kernsmith_spec::{AxisValues, Body, Kernel, Piece, Spec, Text};
+
+use self::grid::Grid;
+use self::scope::Globals;
+pub use self::scope::Vocabulary;
 
 /// One combination of a kernel's axes.
 #[derive(Clone, Debug)]

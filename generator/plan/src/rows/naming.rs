@@ -1,13 +1,13 @@
 //! A row's label and unit, and the globs that pick rows by label.
 
-use wildmatch::WildMatch;
-
-use super::scope::Values;
-use super::{Row, Rows};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
 use kernsmith_spec::expr::eval::eval_checked;
 use kernsmith_spec::expr::{Scope, print_cpp};
 use kernsmith_spec::{Kernel, Piece, Spec, Text, escape_from_line};
+use wildmatch::WildMatch;
+
+use super::scope::Values;
+use super::{Row, Rows};
 
 const LONGEST_UNIT: usize = 128;
 

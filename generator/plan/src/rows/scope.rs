@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Row;
 use kernsmith_spec::diagnostic::Spanned;
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::{Kind, Scope, Value};
 use kernsmith_spec::{Axis, AxisValues, Kernel, Let, Spec};
+
+use super::Row;
 
 pub(super) type Values = [(Arc<str>, Spanned<Value>)];
 

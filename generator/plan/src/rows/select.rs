@@ -3,14 +3,15 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::grid::Grid;
-use super::scope::{Values, Vocabulary};
-use super::{Row, Rows, naming};
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
 use kernsmith_spec::expr::eval::eval_checked;
 use kernsmith_spec::expr::{Expr, Value, operators};
 use kernsmith_spec::{Kernel, Spec};
+
+use super::grid::Grid;
+use super::scope::{Values, Vocabulary};
+use super::{Row, Rows, naming};
 
 /// The error, or warning, says why no row is kept.
 pub(super) fn fill(

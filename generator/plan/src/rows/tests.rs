@@ -1,10 +1,12 @@
 use std::time::{Duration, Instant};
 
-use super::*;
 use kernsmith_spec::diagnostic::Severity;
 use kernsmith_spec::expr::Scope;
-use kernsmith_spec::limits;
-use kernsmith_spec::{self as spec, Options, Source};
+use kernsmith_spec::{
+    Options, Source, limits, {self as spec},
+};
+
+use super::*;
 
 struct Expanded {
     spec: Spec,

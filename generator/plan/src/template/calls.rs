@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use kernsmith_spec::expr::runtime::{
+    Pattern, Want, {self},
+};
+use kernsmith_spec::expr::{Expr, Scope, print_cpp};
+use kernsmith_spec::{Argument, ArgumentKind, Launch, Overlap, Text};
+
 use super::keys::Keys;
 use super::per_row::PerRow;
 use super::tables::Tables;
 use super::{Result, Subject, signature};
-use kernsmith_spec::expr::runtime::{self, Pattern, Want};
-use kernsmith_spec::expr::{Expr, Scope, print_cpp};
 use crate::lowering::Request;
 use crate::rows::printed;
 use crate::{Element, Plain, PlainArg, PlainKind, Signature, names};
-use kernsmith_spec::{Argument, ArgumentKind, Launch, Overlap, Text};
 
 /// The arguments that the caller passes, each with its index and its form in the ABI.
 fn passed<'a>(

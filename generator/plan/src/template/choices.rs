@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use kernsmith_spec::diagnostic::{Diagnostic, Span};
+use kernsmith_spec::expr::runtime::{
+    Pattern, Residual, Variable, Want, {self},
+};
+use kernsmith_spec::expr::{Expr, Value};
+use kernsmith_spec::{Rule, Setting, SettingValue};
+
 use super::keys::{KeyAxis, Keys};
 use super::per_row::PerRow;
 use super::tables::Tables;
 use super::{Result, Subject, uses};
-use kernsmith_spec::diagnostic::{Diagnostic, Span};
-use kernsmith_spec::expr::runtime::{self, Pattern, Residual, Variable, Want};
-use kernsmith_spec::expr::{Expr, Value};
 use crate::lowering::Request;
 use crate::{KeyKind, KeyValue};
-use kernsmith_spec::{Rule, Setting, SettingValue};
 
 pub(super) struct Choices {
     /// One per `select` entry, with its key's position.

@@ -1,10 +1,11 @@
 //! Warnings about C++ that would print otherwise than its author probably means.
 
-use super::{Subject, instantiate};
 use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
 use kernsmith_spec::expr::{Value, print_cpp};
-use crate::rows::printed;
 use kernsmith_spec::{Axis, AxisValues, Form, Piece, Text};
+
+use super::{Subject, instantiate};
+use crate::rows::printed;
 
 pub(super) fn find(subject: &Subject) -> Vec<Diagnostic> {
     let template = subject.template;

@@ -3,15 +3,16 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use super::per_row::PerRow;
-use super::{Result, Subject, signature};
 use kernsmith_spec::diagnostic::Diagnostic;
 use kernsmith_spec::expr::{Scope, print_cpp};
+use kernsmith_spec::{Argument, ArgumentKind, Export, Form, Requirement, Template, Text};
+
+use super::per_row::PerRow;
+use super::{Result, Subject, signature};
 pub(super) use crate::declarations::{derive as derived_declaration, is_instantiation};
 use crate::lowering::{Context, Instantiation};
 use crate::rows::{Row, printed};
 use crate::{Address, Code, declarations, names};
-use kernsmith_spec::{Argument, ArgumentKind, Export, Form, Requirement, Template, Text};
 
 /// In `Instantiation::cost`. The planner reads no header, so these go by what the spec shows, and
 /// err on the heavy side. docs/build-speed.md has the measurements.

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Result, Subject};
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned, suggest};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::{Value, operators};
+use kernsmith_spec::unordered_params;
+
+use super::{Result, Subject};
 use crate::lowering::Lowering;
 use crate::rows::Row;
 use crate::{Key, KeyKind, KeyValue, Param, ParamKind, names};
-use kernsmith_spec::unordered_params;
 
 pub(super) struct Keys {
     pub axes: Vec<KeyAxis>,

@@ -1,9 +1,10 @@
 //! Refuses a launch whose constant sizes no GPU, or one of the row's architectures, would accept.
 
-use super::per_row::PerRow;
-use super::{Result, Subject};
 use kernsmith_spec::diagnostic::Diagnostic;
 use kernsmith_spec::expr::{Expr, Scope, Value, runtime};
+
+use super::per_row::PerRow;
+use super::{Result, Subject};
 use crate::rows::Row;
 
 const MAX_THREADS: i64 = 1024;

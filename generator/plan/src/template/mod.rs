@@ -13,15 +13,16 @@ mod signature;
 mod tables;
 mod uses;
 
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span};
+use kernsmith_spec::expr::runtime::Variable;
+use kernsmith_spec::{Form, Kernel, Spec, Template};
+
 use self::instantiate::Instantiator;
 use self::keys::Keys;
 use self::tables::Tables;
 use super::lowering::{Interface, Lowered, Lowering, Request};
 use super::rows::{Row, Rows};
 use super::{Code, Compilation, Dispatch, LeftOut, Preference, Signature, Steps, includes, text};
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span};
-use kernsmith_spec::expr::runtime::Variable;
-use kernsmith_spec::{Form, Kernel, Spec, Template};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 

@@ -2,9 +2,10 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
-use super::Result;
 use kernsmith_spec::expr::runtime::Variable;
 use kernsmith_spec::expr::{Expr, Value};
+
+use super::Result;
 use crate::rows::{Row, Rows};
 
 pub(super) struct PerRow<'a, T> {

@@ -2,13 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Result, Subject, uses};
+use kernsmith_spec as spec;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, suggest};
 use kernsmith_spec::dtype::{Class, Dtype};
 use kernsmith_spec::expr::{BinaryOp, Expr, Kind, Value};
+
+use super::{Result, Subject, uses};
 use crate::lowering::ProblemReader;
 use crate::{PlainArg, PlainKind, Problem, Signature};
-use kernsmith_spec as spec;
 
 /// Those that the caller passes.
 #[derive(Clone)]

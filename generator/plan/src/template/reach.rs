@@ -2,15 +2,18 @@
 
 use std::collections::HashMap;
 
+use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
+use kernsmith_spec::expr::runtime::{
+    Condition, {self},
+};
+use kernsmith_spec::expr::{Expr, Value};
+use kernsmith_spec::{Setting, SettingValue};
+
 use super::choices::{Choices, Staged, StagedRule};
 use super::keys::Keys;
 use super::{Result, Subject, uses};
-use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
-use kernsmith_spec::expr::runtime::{self, Condition};
-use kernsmith_spec::expr::{Expr, Value};
 use crate::KeyValue;
 use crate::lowering::Request;
-use kernsmith_spec::{Setting, SettingValue};
 
 /// Refuses only what no switch, architecture or trimming could bring to life.
 pub(super) fn check_rules(subject: &Subject, keys: &Keys, choices: &Choices) -> Result<()> {

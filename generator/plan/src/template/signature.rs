@@ -2,15 +2,18 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::keys::{self, Keys};
-use super::{Result, Subject};
 use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::eval::eval_checked;
 use kernsmith_spec::expr::runtime::Variable;
 use kernsmith_spec::expr::{Expr, Kind, Scope, Value};
-use crate::{Element, ParamKind, Plain, PlainArg, PlainKind, Signature, names};
 use kernsmith_spec::{Argument, ArgumentKind, Form};
+
+use super::keys::{
+    Keys, {self},
+};
+use super::{Result, Subject};
+use crate::{Element, ParamKind, Plain, PlainArg, PlainKind, Signature, names};
 
 /// The arguments that expressions can read.
 pub(super) fn variables(subject: &Subject) -> Vec<Variable> {

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use kernsmith_spec::expr::runtime::{FLOAT_HOLE, Pattern};
+
 use crate::KeyValue;
 
 /// More cases than this are divided among functions, each of which is quick to compile.

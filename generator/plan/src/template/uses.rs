@@ -1,12 +1,15 @@
 //! A template's expressions, and the mistakes in them that show without a row.
 
-use super::Subject;
 use kernsmith_spec::diagnostic::{Diagnostic, Span};
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::expr::runtime::{self, Variable};
+use kernsmith_spec::expr::runtime::{
+    Variable, {self},
+};
 use kernsmith_spec::expr::{Expr, Kind, names};
-use crate::rows::printed;
 use kernsmith_spec::{ArgumentKind, Rule, Setting, SettingValue, Template};
+
+use super::Subject;
+use crate::rows::printed;
 
 /// Those that planning evaluates: the `{…}`s of C++ text, and the arguments' dtypes.
 pub(super) fn check_fixed(subject: &Subject) -> Vec<Diagnostic> {

@@ -1,7 +1,9 @@
 //! What cfgs trim, and that the macro invents no error when it cannot evaluate them.
 
 use super::{package, plans, read_at, requests};
-use crate::expansion::{self, Site};
+use crate::expansion::{
+    Site, {self},
+};
 
 const TRIMMED: &str = r#"
     #[library(let(wide = cfg!(feature = "wide")))]

@@ -3,11 +3,14 @@ mod files;
 
 use std::path::{Path, PathBuf};
 
-use super::cfg::Setting;
-use super::file::{self, Library};
-use super::record::Package;
 use kernsmith_plan::Plan;
 use kernsmith_spec::{Options, Source};
+
+use super::cfg::Setting;
+use super::file::{
+    Library, {self},
+};
+use super::record::Package;
 
 fn specs() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/specs").canonicalize().unwrap()

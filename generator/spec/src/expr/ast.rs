@@ -1,7 +1,7 @@
 //! A parsed expression.
 
-use crate::diagnostic::{Span, Spanned};
 use crate::Piece;
+use crate::diagnostic::{Span, Spanned};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expr {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::parse::{Source, parse_source, split_template};
-use crate::diagnostic::{Diagnostic, Span};
 use crate::Piece;
+use crate::diagnostic::{Diagnostic, Span};
 
 pub(super) fn misplaced(span: Span) -> Diagnostic {
     Diagnostic::error(

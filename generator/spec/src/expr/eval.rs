@@ -1,7 +1,8 @@
 //! Evaluates an expression while planning.
 
-use super::{Arm, BinaryOp, Expr, Kind, Pattern, Scope, Value, descend};
-use super::{cpp, functions, names, operators};
+use super::{
+    Arm, BinaryOp, Expr, Kind, Pattern, Scope, Value, cpp, descend, functions, names, operators,
+};
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 
 type Result<T> = std::result::Result<T, Diagnostic>;

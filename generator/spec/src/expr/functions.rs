@@ -32,10 +32,7 @@ pub fn find(name: &Spanned<String>, arguments: usize) -> Result<&'static Builtin
     Ok(builtin)
 }
 
-pub fn unknown<'a>(
-    name: &Spanned<String>,
-    valid: impl IntoIterator<Item = &'a str>,
-) -> Diagnostic {
+pub fn unknown<'a>(name: &Spanned<String>, valid: impl IntoIterator<Item = &'a str>) -> Diagnostic {
     let message = format!("unknown function `{}`", name.value);
     let remedy = match name.value.as_str() {
         "sizeof" | "alignof" => {

@@ -80,12 +80,7 @@ pub fn narrow(wide: i128, span: Span) -> Result<Value> {
 }
 
 /// `None` for an operator that does not give an integer.
-pub fn wide_arithmetic(
-    op: BinaryOp,
-    left: i128,
-    right: i128,
-    span: Span,
-) -> Result<Option<i128>> {
+pub fn wide_arithmetic(op: BinaryOp, left: i128, right: i128, span: Span) -> Result<Option<i128>> {
     use BinaryOp::*;
     let result = match op {
         Div | Rem if right == 0 => return Err(division_by_zero(span)),

@@ -7,8 +7,7 @@ use syn::parse::{ParseStream, Parser};
 
 use super::{Expr, habits, lower};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::limits;
-use crate::Piece;
+use crate::{Piece, limits};
 
 /// More than syn takes for one token in a debug build.
 const STACK_PER_TOKEN: usize = 64 << 10;

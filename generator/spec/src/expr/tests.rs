@@ -2,8 +2,7 @@ use std::ops::Range;
 
 use super::*;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::limits;
-use crate::Piece;
+use crate::{Piece, limits};
 
 struct Example;
 

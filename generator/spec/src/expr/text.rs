@@ -2,9 +2,9 @@
 
 use super::eval::eval_checked;
 use super::{Expr, Scope, Value};
+use crate::Piece;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::Dtype;
-use crate::Piece;
 
 /// A dtype prints in its C++ spelling, a name or a string as it is, and a list with commas.
 pub fn print_cpp(pieces: &[Piece], scope: &dyn Scope) -> Result<String, Diagnostic> {

@@ -10,12 +10,13 @@ mod table;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use table::Table;
+
 use super::reader::Reader;
 use super::yaml::{Kind, Node};
 use super::{Product, Source, Sources, Spec};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
-use table::Table;
 
 /// The row files of one spec, which share the limits.
 pub struct RowFiles<'a> {

@@ -6,11 +6,10 @@ use std::ops::Range;
 use super::column::Column;
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::expr::Value;
-use crate::limits;
 use crate::reader::{Reader, is_identifier};
 use crate::values::literal;
 use crate::yaml::Scalar;
-use crate::{Axis, AxisValues, Product};
+use crate::{Axis, AxisValues, Product, limits};
 
 /// Every row holds a copy of its columns' names.
 const NAME_BYTES: usize = 64;

@@ -1,8 +1,8 @@
 //! Spellings of architectures, and their precedence.
 
 use super::{Machine, kernel_and, load, load_with};
-use crate::arch::Arch;
 use crate::Options;
+use crate::arch::Arch;
 
 fn names(archs: &[Arch]) -> String {
     archs.iter().map(Arch::to_string).collect::<Vec<_>>().join(" ")

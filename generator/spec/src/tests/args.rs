@@ -2,8 +2,8 @@
 
 use super::templates::{template, template_with};
 use super::{Loaded, load};
-use crate::expr::{Expr, Kind};
 use crate::ArgumentKind;
+use crate::expr::{Expr, Kind};
 
 /// The type starts at 6:10.
 fn argument(written: &str) -> Loaded {

@@ -1,7 +1,6 @@
 //! Flags and defines stay text.
 
-use super::defines;
-use super::{kernel_and, load};
+use super::{defines, kernel_and, load};
 
 fn define(value: &str) -> String {
     kernel_and(&format!("defines:\n  X: {}", serde_json::to_string(value).unwrap()))

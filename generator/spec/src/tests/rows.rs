@@ -2,8 +2,7 @@
 
 use super::{Loaded, Machine, axes, kernel_with, load, load_at};
 use crate::expr::Value;
-use crate::limits;
-use crate::{AxisValues, Options};
+use crate::{AxisValues, Options, limits};
 
 const CSV: &str = "dtype,tile.m,split,tile.n\nf16,64,true,32\nbf16,128,false,8\n";
 const JSON: &str = r#"[{"dtype": "f16", "tile": {"m": 64, "n": 32}, "split": true},

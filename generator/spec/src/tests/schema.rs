@@ -13,7 +13,9 @@ use crate::diagnostic::Diagnostics;
 use crate::expr::Value;
 use crate::keys;
 use crate::values::literal;
-use crate::yaml::{self, Kind, Node};
+use crate::yaml::{
+    Kind, Node, {self},
+};
 
 /// A valid value for each of a kernel's keys.
 const SAMPLES: &str = "doc: A.\nmatrix: {a: [1]}\nrows: a.csv\nwhere: a > 0\narchs: 80\nflags: -G

@@ -1,10 +1,8 @@
 //! YAML's many forms, and its traps.
 
-use super::defines;
-use super::{axes, kernel_and, kernel_with, load};
+use super::{axes, defines, kernel_and, kernel_with, load};
 use crate::expr::Kind;
-use crate::Body;
-use crate::Source;
+use crate::{Body, Source};
 
 const PLAIN: &str = "name: demo\nkernels:\n  k:\n    family: elementwise\n    matrix:\n      op: [add, mul]\n      dtype: [f16]\n";
 

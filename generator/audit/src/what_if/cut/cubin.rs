@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use kernsmith_binary::cubin::takes_space;
 use object::elf::{FileHeader64, SectionHeader64, Sym64};
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian as Le, pod};
 
 use super::ranges::Cuts;
 use super::{Removal, Symbols};
-use crate::cubin::takes_space;
 
 const SYMBOL_BYTES: usize = size_of::<Sym64<Le>>();
 /// More would let a corrupt header ask for any amount of padding.

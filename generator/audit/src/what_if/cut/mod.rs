@@ -8,7 +8,8 @@ mod ranges;
 
 use std::collections::HashSet;
 
-use crate::model::{Audit, Datum, Kind, NameId};
+use kernsmith_binary::fatbin::Kind;
+use kernsmith_binary::model::{Audit, Datum, NameId};
 
 /// What to take out of one module.
 #[derive(Clone, Debug, Default)]

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use kernsmith_binary::fatbin::Kind;
+use kernsmith_binary::layout::{Layout, Use};
+
 use super::ranges::Cuts;
 use super::{Removal, Symbols};
-use crate::layout::{Layout, Use};
-use crate::model::Kind;
 
 pub(super) fn without(
     raw: &[u8],

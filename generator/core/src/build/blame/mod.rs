@@ -4,14 +4,15 @@ mod complaints;
 
 use std::collections::BTreeSet;
 
+use kernsmith_plan::{Instance, Plan};
+use kernsmith_spec::diagnostic::Span;
+
 use self::complaints::Complaint;
 pub use self::complaints::cited_files;
 use super::compile::Object;
 use super::flags::Source;
-use kernsmith_spec::diagnostic::Span;
 use crate::emit::{File, Kind};
 use crate::error::Error;
-use kernsmith_plan::{Instance, Plan};
 
 /// Items of a list that a message shows.
 const SHOWN: usize = 4;

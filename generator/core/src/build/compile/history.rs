@@ -1,14 +1,16 @@
 //! The time and the memory that compiling a source is likely to take.
 
+use kernsmith_plan::Plan;
+use kernsmith_spec::Requirement;
 use serde::{Deserialize, Serialize};
 
 use crate::build::cache::Cache;
-use crate::build::digest::{self, Digest};
+use crate::build::digest::{
+    Digest, {self},
+};
 use crate::build::flags::Source;
 use crate::build::schedule::Estimate;
 use crate::emit::Kind;
-use kernsmith_plan::Plan;
-use kernsmith_spec::Requirement;
 
 const MIB: u64 = 1 << 20;
 

@@ -1,8 +1,12 @@
 //! `compile_commands.json`: commands that nvcc can run, and that clang's tools can read.
 
 use std::iter;
-use std::path::{self, Component, Path, PathBuf};
+use std::path::{
+    Component, Path, PathBuf, {self},
+};
 
+use kernsmith_plan::Code;
+use kernsmith_spec::Requirement;
 use serde::Serialize;
 
 use super::Context;
@@ -10,8 +14,6 @@ use crate::build::flags::Source;
 use crate::build::scratch::is_safe_path;
 use crate::emit::MARKER;
 use crate::error::{IoContext, Result};
-use kernsmith_plan::Code;
-use kernsmith_spec::Requirement;
 
 pub const PATH: &str = "compile_commands.json";
 

@@ -5,12 +5,12 @@ mod packages;
 
 use std::path::Path;
 
+use kernsmith_plan::Plan;
 pub use packages::describe_to_cmake;
 
 use super::flags::Source;
 use super::host::HostTools;
 use crate::error::Result;
-use kernsmith_plan::Plan;
 use crate::toolchain::Toolchain;
 
 /// What is known of a build.

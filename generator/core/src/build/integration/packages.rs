@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use askama::Template;
+use kernsmith_plan::Plan;
+use kernsmith_spec::{Cudart, Export};
 
-use crate::build::libraries::{self, Named};
+use crate::build::libraries::{
+    Named, {self},
+};
 use crate::build::link;
 use crate::emit::MARKER;
 use crate::error::Result;
-use kernsmith_plan::Plan;
-use kernsmith_spec::{Cudart, Export};
 use crate::toolchain::Toolchain;
 
 /// `kernsmith_install` puts the project's own layout in its place.

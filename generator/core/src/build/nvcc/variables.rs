@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use crate::build::flags::{self, VARIABLES};
-use crate::error::{Error, Result};
 use kernsmith_spec::nvcc_options::{conflict, option_name, passes_next_on};
+
+use crate::build::flags::{
+    VARIABLES, {self},
+};
+use crate::error::{Error, Result};
 
 /// An options file may name another, or itself.
 const DEEPEST_OPTIONS_FILE: usize = 8;

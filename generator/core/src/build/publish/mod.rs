@@ -7,16 +7,18 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use kernsmith_plan::Plan;
 pub use ownership::{check_ownership, check_writable};
 use serde::Serialize;
 use tempfile::TempPath;
 
 use self::ownership::require_folder;
-use super::manifest::{self, Manifest};
+use super::manifest::{
+    Manifest, {self},
+};
 use super::{integration, supervisor};
 use crate::emit::File;
 use crate::error::{IoContext, Result};
-use kernsmith_plan::Plan;
 use crate::system;
 
 /// Everything that one command writes.

@@ -1,7 +1,9 @@
 //! New files, written beside their places.
 
 use std::collections::BTreeSet;
-use std::fs::{self, Permissions};
+use std::fs::{
+    Permissions, {self},
+};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;

@@ -19,7 +19,9 @@ pub use tracer::{Trace, Tracer};
 use self::headers::{Headers, Inputs};
 use self::lookups::Lookups;
 use super::cache::Cache;
-use super::digest::{self, Digest};
+use super::digest::{
+    Digest, {self},
+};
 use super::scratch::Scratch;
 use crate::error::Result;
 

@@ -6,7 +6,9 @@ mod queue;
 #[cfg(test)]
 mod tests;
 
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{
+    AssertUnwindSafe, {self},
+};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{io, thread};

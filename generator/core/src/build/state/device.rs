@@ -4,12 +4,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use kernsmith_binary::compiled;
+use kernsmith_binary::fatbin::Kind;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use super::host_code::HostCode;
-use super::ptx::{self, Access};
+use super::ptx::{
+    Access, {self},
+};
 use super::{Part, Tie, by_origin, readable};
-use crate::build::fatbin;
 
 /// The starts of the names of nvcc's own constants, and of cuRAND's tables. Those are not `const`,
 /// but nothing writes them, so they need no second compile.
@@ -36,13 +39,13 @@ pub fn variables(object: &[u8], host: &HostCode<'_>) -> Option<BTreeMap<String, 
             found.insert(readable(name), is_in_constant_memory);
         }
     };
-    for module in fatbin::modules(object)? {
-        if module.is_ptx() {
-            let code = ptx::code(&String::from_utf8_lossy(&module.decompressed()?));
+    for entry in compiled::entries(object)? {
+        if entry.module.kind == Kind::Ptx {
+            let code = ptx::code(&String::from_utf8_lossy(&entry.decompressed()?));
             let variables = ptx::Module::parse(&code).variables;
             variables.iter().for_each(|(name, it)| add(name, it.is_in_constant_memory));
-        } else if module.is_cubin() {
-            let bytes = module.decompressed()?;
+        } else if entry.module.kind == Kind::Cubin {
+            let bytes = entry.decompressed()?;
             let cubin = object::File::parse(&*bytes).ok()?;
             for symbol in cubin.symbols().filter(|symbol| symbol.kind() == SymbolKind::Data) {
                 let Some(index) = symbol.section_index() else { continue };

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use kernsmith_plan::{Plan, names};
+use kernsmith_spec::Export;
+
 use super::host_code::Symbol;
 use super::{Part, Tie, by_origin, readable};
 use crate::build::project::Project;
-use kernsmith_plan::{Plan, names};
-use kernsmith_spec::Export;
 
 /// nvcc's options that change what the preprocessor defines.
 const MACRO_OPTIONS: [&str; 6] =

@@ -14,16 +14,19 @@ mod ptx;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Display;
 
+use kernsmith_plan::{Code, Plan};
+use kernsmith_spec::arch::Arch;
+
 use self::host_code::HostCode;
 use self::probe::Findings;
 use super::compile::Object;
-use super::digest::{self, Digest};
+use super::digest::{
+    Digest, {self},
+};
 use super::flags::Source;
 use super::{Workshop, symbols};
-use kernsmith_spec::arch::Arch;
 use crate::emit::Kind;
 use crate::error::{Error, Result};
-use kernsmith_plan::{Code, Plan};
 
 /// Part of every cache key here. Raise it when what is cached would come out differently.
 const READER: u32 = 1;

@@ -7,21 +7,25 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
+use kernsmith_plan::declarations;
 use serde::{Deserialize, Serialize};
 
 use super::host_code::HostCode;
-use super::ptx::{self, Access};
+use super::ptx::{
+    Access, {self},
+};
 use super::{Part, READER, readable};
 use crate::build::nvcc::Nvcc;
 use crate::build::reuse::depfile;
-use crate::build::schedule::{self, Outcome};
+use crate::build::schedule::{
+    Outcome, {self},
+};
 use crate::build::scratch::Scratch;
 use crate::build::search::Search;
 use crate::build::supervisor::Supervisor;
 use crate::build::{Progress, Workshop, compile, digest};
 use crate::emit;
 use crate::error::{Error, IoContext, Result};
-use kernsmith_plan::declarations;
 
 /// Variables go by their readable names, but for `bound_statics`.
 #[derive(Default, Serialize, Deserialize)]

@@ -1,10 +1,10 @@
 //! The mark by which a Python module knows the library of its own build.
 
 use askama::Template;
+use kernsmith_plan::names::RESERVED_PREFIX;
 use sha2::{Digest as _, Sha256};
 
 use crate::emit::File;
-use kernsmith_plan::names::RESERVED_PREFIX;
 
 #[derive(Template)]
 #[template(path = "python/build_note.cu.j2", escape = "none")]

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{code, tuple};
-use kernsmith_spec::dtype::Dtype;
 use kernsmith_plan::{Entry, KeyValue, Role};
+use kernsmith_spec::dtype::Dtype;
+
+use super::{code, tuple};
 
 pub struct Function<'a> {
     pub inputs: Vec<&'a str>,

@@ -6,12 +6,12 @@ mod plain;
 mod runtime;
 
 use askama::Template;
+use kernsmith_plan::{Convention, Param, ParamKind, Plan, Signature, names};
+use kernsmith_spec::dtype::Dtype;
 
 pub(super) use self::build_note::stamp;
 use self::runtime::Runtime;
 use super::MARKER;
-use kernsmith_spec::dtype::Dtype;
-use kernsmith_plan::{Convention, Param, ParamKind, Plan, Signature, names};
 
 #[derive(Template)]
 #[template(path = "python/module.py.j2", escape = "none")]

@@ -1,8 +1,9 @@
 //! The Python function of a user's template.
 
-use super::{code, tuple};
-use kernsmith_spec::dtype::Dtype;
 use kernsmith_plan::{Element, Entry, Param, ParamKind, PlainArg, PlainKind, Plan, Signature};
+use kernsmith_spec::dtype::Dtype;
+
+use super::{code, tuple};
 
 pub struct Function<'a> {
     pub params: Vec<Argument<'a>>,

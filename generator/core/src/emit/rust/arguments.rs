@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::{RUNTIME, claim_name};
-use kernsmith_spec::dtype::Dtype;
 use kernsmith_plan::{Element, Entry, Param, ParamKind, PlainArg, PlainKind, Plan, Signature};
+use kernsmith_spec::dtype::Dtype;
+
+use super::{RUNTIME, claim_name};
 
 pub struct Argument {
     pub name: String,

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use heck::ToUpperCamelCase;
+use kernsmith_plan::{Element, Entry, ParamKind, PlainKind, Signature};
+use kernsmith_spec::dtype::Dtype;
 
 use super::claim_name;
-use kernsmith_spec::dtype::Dtype;
-use kernsmith_plan::{Element, Entry, ParamKind, PlainKind, Signature};
 
 pub struct Bound<'a> {
     /// `RmsNormDtype`

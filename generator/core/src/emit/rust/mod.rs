@@ -6,11 +6,11 @@ mod bounds;
 use std::collections::HashSet;
 
 use askama::Template;
+use kernsmith_plan::{Convention, Entry, PlainKind, Plan, Role, Signature, names};
 
 use self::arguments::Argument;
 use self::bounds::Bound;
 use super::MARKER;
-use kernsmith_plan::{Convention, Entry, PlainKind, Plan, Role, Signature, names};
 
 const RUNTIME: &str = "::kernsmith_runtime";
 

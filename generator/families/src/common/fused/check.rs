@@ -1,10 +1,15 @@
 //! Type-checks an expression for one dtype, folding what is known while planning.
 
-use super::constant::{Constant, has_fractions};
-use super::signature::{self, Callee, TRUTH};
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
 use kernsmith_spec::dtype::{Class, Dtype};
-use kernsmith_spec::expr::{BinaryOp, Expr, Kind, Scope, Value, descend, eval, functions, names, operators};
+use kernsmith_spec::expr::{
+    BinaryOp, Expr, Kind, Scope, Value, descend, eval, functions, names, operators,
+};
+
+use super::constant::{Constant, has_fractions};
+use super::signature::{
+    Callee, TRUTH, {self},
+};
 use crate::common::formula::{Formula, Function, Term};
 
 type Result<T> = std::result::Result<T, Diagnostic>;

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use kernsmith_spec::diagnostic::{Diagnostic, Span};
 use kernsmith_spec::dtype::{Class, Dtype};
 use kernsmith_spec::expr::{BinaryOp, Value, operators};
+
 use crate::common::formula::Term;
 
 type Result<T> = std::result::Result<T, Diagnostic>;

@@ -25,15 +25,13 @@ impl Functors {
     }
 
     fn name(&mut self, formula: &Formula, kernel: &str) -> String {
-        let name =
-            self.names_by_body.entry(functor(formula, "")).or_insert_with_key(|body| {
-                let mut name = format!("{kernel}_{}", formula.input);
-                if self.taken.contains(&name) {
-                    name = names::tagged(&name, names::hash([body.as_str()]));
-                }
-                names::unused(name, &mut self.taken)
-            });
+        let name = self.names_by_body.entry(functor(formula, "")).or_insert_with_key(|body| {
+            let mut name = format!("{kernel}_{}", formula.input);
+            if self.taken.contains(&name) {
+                name = names::tagged(&name, names::hash([body.as_str()]));
+            }
+            names::unused(name, &mut self.taken)
+        });
         name.clone()
     }
 }
-

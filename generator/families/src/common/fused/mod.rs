@@ -9,13 +9,14 @@ mod simplify;
 #[cfg(test)]
 mod tests;
 
-pub use self::print::functor;
-pub use self::simplify::shared;
-pub use self::functors::Functors;
-use super::formula::Formula;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::{Expr, Kind, Scope, Value, names};
+
+pub use self::functors::Functors;
+pub use self::print::functor;
+pub use self::simplify::shared;
+use super::formula::Formula;
 
 /// A place that already has an error gets no second one from the next row.
 pub fn check(

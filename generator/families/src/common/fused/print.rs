@@ -1,9 +1,10 @@
 //! Prints a formula as a C++ functor.
 
-use super::constant::{has_fractions, is_double};
-use super::signature;
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::descend;
+
+use super::constant::{has_fractions, is_double};
+use super::signature;
 use crate::common::formula::{Formula, Function, Term};
 
 /// A longer expression is split by naming its operands.

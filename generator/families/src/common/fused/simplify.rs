@@ -1,7 +1,8 @@
 //! Rewrites that let formulas with the same machine code be equal.
 
-use super::constant::range;
 use kernsmith_spec::dtype::Class;
+
+use super::constant::range;
 use crate::common::formula::{Formula, Function, Term};
 
 /// The formula's unsigned twin when the sign does not matter, or else itself.

@@ -1,7 +1,8 @@
-use super::*;
 use kernsmith_spec::diagnostic::Span;
 use kernsmith_spec::dtype::Dtype::*;
 use kernsmith_spec::expr::parse;
+
+use super::*;
 use crate::common::formula::Term;
 
 struct Row(Dtype);

@@ -1,14 +1,15 @@
 //! Reads the axes that say what is multiplied, and refuses what cannot work.
 
-use super::{Activation, Layout, Op, Product, Strategy, outputs, partners};
-use super::tile_axes::{count, shape};
-use super::tiles::{LIMITED, OLDEST_SM};
+use kernsmith_plan::rows::Row;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned, suggest};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
+
+use super::tile_axes::{count, shape};
+use super::tiles::{LIMITED, OLDEST_SM};
+use super::{Activation, Layout, Op, Product, Strategy, outputs, partners};
 use crate::common::matrix::{list, word};
-use kernsmith_plan::rows::Row;
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
 

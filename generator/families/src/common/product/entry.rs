@@ -1,21 +1,22 @@
 //! The parts of an entry point that the gemm and conv families share.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use super::axes::{self, Family, Result};
-use super::{Activation, Op, Product};
-use super::tile_axes::Wanted;
-use super::tiles::{Target, Tile};
-use super::{instance, tile_axes};
+use kernsmith_plan::lowering::{Lowering, Request};
+use kernsmith_plan::rows::{Row, Rows};
+use kernsmith_plan::{Computation, Extra, Key, KeyKind, KeyValue, Param, names};
+use kernsmith_spec::Kernel;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::Diagnostics;
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_plan::Computation;
-use std::sync::Arc;
-use kernsmith_plan::lowering::{Lowering, Request};
-use kernsmith_plan::rows::{Row, Rows};
-use kernsmith_plan::{Extra, Key, KeyKind, KeyValue, Param, names};
-use kernsmith_spec::Kernel;
+
+use super::axes::{
+    Family, Result, {self},
+};
+use super::tile_axes::Wanted;
+use super::tiles::{Target, Tile};
+use super::{Activation, Op, Product, instance, tile_axes};
 
 /// Each family has two keys of its own.
 pub fn keys(own: [(&str, KeyKind); 2]) -> Vec<Key> {

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Activation, Layout, Op, Product, Strategy};
-use super::tiles::{Engine, Target, Tile};
-use kernsmith_spec::dtype::Dtype;
 use kernsmith_plan::lowering::{Context, Instantiation};
 use kernsmith_plan::{Address, Code, names};
 use kernsmith_spec::Requirement;
+use kernsmith_spec::dtype::Dtype;
+
+use super::tiles::{Engine, Target, Tile};
+use super::{Activation, Layout, Op, Product, Strategy};
 
 /// `m128_n256_s4_c2`. Only Hopper's tiles have a cluster.
 fn shape_name(target: &Target, Tile { m, n, stages, cluster }: Tile) -> String {

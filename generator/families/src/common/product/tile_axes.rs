@@ -1,11 +1,12 @@
 //! Reads the axes `tile`, `stages` and `cluster`.
 
-use super::axes::Result;
-use super::tiles::{Sizes, Target, Tile};
+use kernsmith_plan::rows::Row;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
 use kernsmith_spec::expr::Value;
-use kernsmith_plan::rows::Row;
+
+use super::axes::Result;
+use super::tiles::{Sizes, Target, Tile};
 
 pub fn shape(value: &Spanned<Value>) -> Result<[i64; 2]> {
     if let Value::Record(fields) = &value.value

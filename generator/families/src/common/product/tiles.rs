@@ -1,8 +1,9 @@
 //! The two kernels, the tiles that each can take, and what each architecture allows.
 
-use super::{Op, Product, Strategy};
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::dtype::Dtype;
+
+use super::{Op, Product, Strategy};
 
 pub const OLDEST_SM: u16 = 80;
 /// Dtypes that only some architectures multiply, with the first and the last of those.

@@ -1,11 +1,15 @@
 //! Complex arithmetic. Sums and products are checked part by part, the rest against the norm.
 
-use crate::common::formula::Function::{self, *};
 use num_complex::Complex64;
 
 use super::interval::Interval;
-use super::real::{self, Arithmetic};
+use super::real::{
+    Arithmetic, {self},
+};
 use super::{Expected, complex_functions as exact};
+use crate::common::formula::Function::{
+    *, {self},
+};
 
 /// The error allowed in each part of a quotient or a function, in epsilons of the result's norm.
 const NORM_EPSILONS: u32 = 16;

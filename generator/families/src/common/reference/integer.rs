@@ -1,10 +1,12 @@
 //! Integer arithmetic, exact in i128 and then wrapped to the dtype.
 
+use kernsmith_harness::Number;
 use kernsmith_spec::dtype::Dtype;
-use crate::common::formula::Function::{self, *};
 
 use super::Expected;
-use kernsmith_harness::Number;
+use crate::common::formula::Function::{
+    *, {self},
+};
 
 pub fn compare(function: Function, a: i128, b: i128) -> Option<bool> {
     Some(match function {

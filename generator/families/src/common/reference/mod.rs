@@ -12,13 +12,13 @@ mod real;
 use std::fmt;
 
 use anyhow::{Context, Result, anyhow, bail};
+use kernsmith_harness::Number;
 use kernsmith_spec::dtype::Dtype;
-use crate::common::formula::{Formula, Function, Term};
 
 use self::complex::Rectangle;
 use self::interval::Interval;
 use self::real::Arithmetic;
-use kernsmith_harness::Number;
+use crate::common::formula::{Formula, Function, Term};
 
 /// The values that a term may rightly take.
 #[derive(Clone, Copy, Debug)]

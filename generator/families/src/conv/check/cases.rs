@@ -1,15 +1,15 @@
 //! The calls that `verify` makes on a convolution: known traps, and random geometries and layouts.
 
-use std::sync::Arc;
 use std::fmt;
+use std::sync::Arc;
 
 use fastrand::Rng;
-use kernsmith_spec::dtype::Dtype;
-use crate::conv::{Direction, Geometry, Convolution};
+use kernsmith_harness::View;
 use kernsmith_plan::Problem;
+use kernsmith_spec::dtype::Dtype;
 
 use crate::common::product::check::{Operands, long_sums};
-use kernsmith_harness::View;
+use crate::conv::{Convolution, Direction, Geometry};
 
 const RANDOM_CASES: usize = 20;
 

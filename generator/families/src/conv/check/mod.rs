@@ -3,24 +3,20 @@
 mod cases;
 mod terms;
 
-use crate::common::product::check::timed_operands;
-use kernsmith_harness::{Coverage, HostReference, Workload};
-use super::Geometry;
-use kernsmith_harness::Argument;
 use anyhow::Result;
 use fastrand::Rng;
-use crate::conv::{Direction, Convolution};
-use crate::common::product::Op;
+use kernsmith_harness::{
+    Argument, Coverage, HostReference, Outcome, Rig, Tensor, Workload, coordinates,
+};
 use kernsmith_plan::Problem;
 use num_complex::Complex64;
 
 use self::cases::{Case, cases};
 use self::terms::Terms;
-use kernsmith_harness::Rig;
-use crate::common::product::check::{Call, Checked, Sum, check_all};
-use kernsmith_harness::Outcome;
-use kernsmith_harness::coordinates;
-use kernsmith_harness::Tensor;
+use super::Geometry;
+use crate::common::product::Op;
+use crate::common::product::check::{Call, Checked, Sum, check_all, timed_operands};
+use crate::conv::{Convolution, Direction};
 
 /// Beyond this many products, only some outputs are computed.
 const FULL_CHECK: usize = 1 << 23;
@@ -30,31 +26,33 @@ const DECODED: usize = 1 << 22;
 
 impl HostReference for Convolution {
     fn check(&self, rig: &Rig, coverage: &Coverage, rng: &mut Rng) -> Result<Outcome> {
-let problems: Vec<Case> = coverage.problems.iter().filter_map(|it| Case::of_problem(self, it)).collect();
-let own = coverage.own_cases(|| cases(self, rng));
-check_all(&own, &problems, |case| check_case(rig, self, case, coverage.ulps, rng))
-}
+        let problems: Vec<Case> =
+            coverage.problems.iter().filter_map(|it| Case::of_problem(self, it)).collect();
+        let own = coverage.own_cases(|| cases(self, rng));
+        check_all(&own, &problems, |case| check_case(rig, self, case, coverage.ulps, rng))
+    }
 
-fn workload(&self, problem: &Problem) -> Workload {
-    let Case { geometry, operands, .. } = Case::of_problem(self, problem).expect("it suits the route");
-    let mut arguments = timed_operands(&self.product, operands);
-    let [c, alpha, beta, bias] = [const { Tensor::Null }; 4];
-    arguments.extend([c, alpha, beta, bias, geometry.argument()].map(Argument::Fixed));
-    Workload {
-        arguments,
-        operations: Some(2.0 * geometry.products(&problem.shape)),
-        filter: Some(geometry.filter),
-        axis: None,
+    fn workload(&self, problem: &Problem) -> Workload {
+        let Case { geometry, operands, .. } =
+            Case::of_problem(self, problem).expect("it suits the route");
+        let mut arguments = timed_operands(&self.product, operands);
+        let [c, alpha, beta, bias] = [const { Tensor::Null }; 4];
+        arguments.extend([c, alpha, beta, bias, geometry.argument()].map(Argument::Fixed));
+        Workload {
+            arguments,
+            operations: Some(2.0 * geometry.products(&problem.shape)),
+            filter: Some(geometry.filter),
+            axis: None,
+        }
+    }
+
+    fn typical_problem(&self) -> Problem {
+        Case::typical(self)
     }
 }
 
-fn typical_problem(&self) -> Problem {
-    Case::typical(self)
-}
-}
-
 impl Geometry {
-/// The `ks_conv` that an entry point takes.
+    /// The `ks_conv` that an entry point takes.
     pub fn argument(&self) -> Tensor {
         let Geometry { stride, padding, padding_after, dilation, groups, flip, .. } = self;
         let mut fields = [0; 14];
@@ -64,7 +62,6 @@ impl Geometry {
         fields[12..].copy_from_slice(&[*groups as i32, i32::from(*flip)]);
         Tensor::Struct(fields.into())
     }
-
 }
 
 fn check_case(

@@ -3,11 +3,9 @@
 use std::fmt;
 
 use fastrand::Rng;
-use crate::common::formula::Formula;
+use kernsmith_harness::{Number, Values, View, element_bytes};
 
-use kernsmith_harness::Values;
-use kernsmith_harness::View;
-use kernsmith_harness::{Number, element_bytes};
+use crate::common::formula::Formula;
 
 const RANDOM_LAYOUTS: usize = 24;
 const RANDOM_LAYOUT_ELEMENTS: i64 = 1500;

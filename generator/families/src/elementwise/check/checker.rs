@@ -1,20 +1,17 @@
 //! Runs one case, and compares every byte of its memory with what should be there.
 
-use kernsmith_harness::{GUARD_BYTES, first_difference, stray_write};
-use kernsmith_plan::TensorArg;
 use anyhow::{Context, Result};
 use fastrand::Rng;
+use kernsmith_harness::{
+    ALIGNMENT, EntryPoint, GUARD_BYTES, Mismatch, Number, Refusal, SharedDevice, Tensor, Values,
+    View, coordinates, element_bytes, first_difference, store_input, stray_write,
+};
+use kernsmith_plan::{Role, TensorArg};
 use kernsmith_spec::dtype::{Class, Dtype};
-use crate::common::formula::Formula;
-use kernsmith_plan::Role;
 
 use super::cases::{Case, Input};
+use crate::common::formula::Formula;
 use crate::common::reference::{Expected, Reference, arithmetic_dtype};
-use kernsmith_harness::Mismatch;
-use kernsmith_harness::SharedDevice;
-use kernsmith_harness::{Values, store_input};
-use kernsmith_harness::{View, coordinates};
-use kernsmith_harness::{ALIGNMENT, EntryPoint, Number, Refusal, Tensor, element_bytes};
 
 pub struct Checker<'a, 'd> {
     pub shared: &'a SharedDevice<'d>,
@@ -130,9 +127,7 @@ impl Checker<'_, '_> {
 
     /// The built-in comparisons, unlike all else, round a scalar to a 16-bit dtype.
     fn as_compared(&self, scalar: Number) -> Number {
-        let built_in = self.arguments
-            .iter()
-            .any(|arg| arg.role == Role::OptionalScalar);
+        let built_in = self.arguments.iter().any(|arg| arg.role == Role::OptionalScalar);
         let formula = self.formula;
         if built_in && formula.output == Dtype::Bool { scalar.cast(formula.input) } else { scalar }
     }

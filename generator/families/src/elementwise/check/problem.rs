@@ -5,14 +5,14 @@
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
+use kernsmith_harness::{
+    Buffer, Device, GUARD_BYTES, Mismatch, Number, Tensor, coordinates, element_bytes,
+    first_difference, stray_write,
+};
 use kernsmith_spec::dtype::Dtype;
 
 use super::checker::{Checker, poison};
-use kernsmith_harness::{GUARD_BYTES, first_difference, stray_write};
 use crate::common::reference::Expected;
-use kernsmith_harness::Mismatch;
-use kernsmith_harness::coordinates;
-use kernsmith_harness::{Buffer, Device, Number, Tensor, element_bytes};
 
 const PERIOD: usize = 4099;
 const PERIODS_PER_BLOCK: usize = 256;
@@ -130,9 +130,7 @@ pub fn check(checker: &Checker, shape: &[i64], rng: &mut Rng) -> Result<Option<M
             return Ok(Some(mismatch(refusal.to_string())));
         }
 
-        for (index, (operand, arg)) in
-            operands.iter().zip(checker.arguments).enumerate()
-        {
+        for (index, (operand, arg)) in operands.iter().zip(checker.arguments).enumerate() {
             let unchanged = operand.guards().chain(operand.blocks().filter(|_| index > 0));
             if let Some(byte) = operand.changed(unchanged)? {
                 return Ok(Some(mismatch(stray_write(&arg.name, byte))));

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use fastrand::Rng;
-use kernsmith_spec::dtype::Dtype;
-use crate::gemm::Gemm;
-use crate::common::product::Layout;
-
-use crate::common::product::check::{Operands, long_sums};
 use kernsmith_harness::View;
+use kernsmith_spec::dtype::Dtype;
+
+use crate::common::product::Layout;
+use crate::common::product::check::{Operands, long_sums};
+use crate::gemm::Gemm;
 
 const RANDOM_CASES: usize = 20;
 

@@ -2,19 +2,16 @@
 
 mod cases;
 
-use crate::common::product::check::timed_operands;
-use kernsmith_harness::{Coverage, HostReference, Workload};
 use anyhow::Result;
 use fastrand::Rng;
-use super::Gemm;
-use crate::common::product::Op;
+use kernsmith_harness::{Coverage, HostReference, Outcome, Rig, Workload};
 use kernsmith_plan::Problem;
 use num_complex::Complex64;
 
 use self::cases::{Case, cases};
-use kernsmith_harness::Rig;
-use crate::common::product::check::{Call, Checked, Sum, check_all};
-use kernsmith_harness::Outcome;
+use super::Gemm;
+use crate::common::product::Op;
+use crate::common::product::check::{Call, Checked, Sum, check_all, timed_operands};
 
 /// Beyond this many products, only the outputs where some rows and columns cross are computed.
 const FULL_CHECK: i64 = 1 << 24;
@@ -22,35 +19,30 @@ const SAMPLED_LINES: usize = 61;
 
 impl HostReference for Gemm {
     fn check(&self, rig: &Rig, coverage: &Coverage, rng: &mut Rng) -> Result<Outcome> {
-let problems: Vec<Case> = coverage.problems.iter().map(|it| Case::dense(self, sizes(it))).collect();
-let own = coverage.own_cases(|| cases(self, rng));
-check_all(&own, &problems, |case| check_case(rig, self, case, coverage.ulps, rng))
-}
-
-fn workload(&self, problem: &Problem) -> Workload {
-    Workload {
-        arguments: timed_operands(&self.product, Case::dense(self, sizes(problem)).operands),
-        operations: Some(2.0 * problem.shape.iter().product::<i64>() as f64),
-        ..Workload::default()
+        let problems: Vec<Case> =
+            coverage.problems.iter().map(|it| Case::dense(self, sizes(it))).collect();
+        let own = coverage.own_cases(|| cases(self, rng));
+        check_all(&own, &problems, |case| check_case(rig, self, case, coverage.ulps, rng))
     }
-}
 
-fn typical_problem(&self) -> Problem {
-    Problem { shape: vec![1, 4096, 4096, 4096], ..Problem::default() }
-}
+    fn workload(&self, problem: &Problem) -> Workload {
+        Workload {
+            arguments: timed_operands(&self.product, Case::dense(self, sizes(problem)).operands),
+            operations: Some(2.0 * problem.shape.iter().product::<i64>() as f64),
+            ..Workload::default()
+        }
+    }
+
+    fn typical_problem(&self) -> Problem {
+        Problem { shape: vec![1, 4096, 4096, 4096], ..Problem::default() }
+    }
 }
 
 fn sizes(problem: &Problem) -> [i64; 4] {
     problem.shape[..].try_into().expect("a gemm problem has a batch, m, n and k")
 }
 
-fn check_case(
-    rig: &Rig,
-    route: &Gemm,
-    case: &Case,
-    ulps: u32,
-    rng: &mut Rng,
-) -> Result<Checked> {
+fn check_case(rig: &Rig, route: &Gemm, case: &Case, ulps: u32, rng: &mut Rng) -> Result<Checked> {
     let mut call =
         Call::new(&route.product, case, &case.operands, case.sizes[3] as usize, ulps, rng)?;
     Ok(call.run(rig, None, rng)?.and_then(|()| compare(call, route.product.op, case.sizes, rng)))

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use fastrand::Rng;
-
 use kernsmith_harness::{View, random_shape};
 
 const RANDOM_CASES: usize = 30;

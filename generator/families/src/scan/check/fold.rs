@@ -1,13 +1,13 @@
 //! The host reference of a scan: one element after another, in f64 or i128.
 
 use anyhow::{Result, bail};
+use kernsmith_harness::{Number, integer_range};
 use kernsmith_spec::dtype::Dtype;
-use crate::common::formula::Formula;
-use crate::scan::{Op, Operator, Scan};
 use num_complex::Complex64;
 
-use kernsmith_harness::{Number, integer_range};
+use crate::common::formula::Formula;
 use crate::common::reference::{Expected, Reference, arithmetic_dtype};
+use crate::scan::{Op, Operator, Scan};
 
 /// What the order of rounding may cost an inexact operator, in epsilons of the line's largest value.
 const ROUNDINGS: f64 = 64.0;

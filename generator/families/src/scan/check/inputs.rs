@@ -1,12 +1,11 @@
 //! The lines that `verify` scans. A misplaced element shows on them, and so does a loss of precision.
 
 use fastrand::Rng;
+use kernsmith_harness::{Number, Values, integer_range};
 use kernsmith_spec::dtype::Dtype;
-use crate::scan::{Op, Operator, Scan};
 use num_complex::Complex64;
 
-use kernsmith_harness::{Number, integer_range};
-use kernsmith_harness::Values;
+use crate::scan::{Op, Operator, Scan};
 
 /// A longer line of positive quarters could pass 2^22, where an f32 no longer holds its sums.
 const LONGEST_OF_ONE_SIGN: usize = 1 << 21;

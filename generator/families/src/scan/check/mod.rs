@@ -4,43 +4,46 @@ mod cases;
 mod fold;
 mod inputs;
 
-use kernsmith_harness::{Argument, Coverage, Dense, HostReference, Workload};
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use crate::scan::{Operator, Scan};
+use kernsmith_harness::{
+    Arena, Argument, Coverage, Dense, HostReference, Mismatch, Number, Outcome, Placed, Rig,
+    Tensor, Workload, coordinates, element_bytes, one_problem_at_a_time,
+};
 use kernsmith_plan::Problem;
 
 use self::cases::{Case, cases};
 use self::fold::Fold;
 use self::inputs::Line;
-use kernsmith_harness::{Arena, Placed, Rig, one_problem_at_a_time};
-use kernsmith_harness::{Mismatch, Outcome};
-use kernsmith_harness::coordinates;
-use kernsmith_harness::{Number, Tensor, element_bytes};
+use crate::scan::{Operator, Scan};
 
 impl HostReference for Scan {
     fn check(&self, rig: &Rig, coverage: &Coverage, rng: &mut Rng) -> Result<Outcome> {
-    let mut cases = coverage.own_cases(|| cases(element_bytes(self.output), self.input == self.output, rng));
-    let ordinary = cases.len();
-    cases.extend(coverage.problems.iter().map(|problem| Case::dense(&problem.shape, problem.axis)));
-    for (index, case) in cases.iter().enumerate() {
-        let _turn = (index >= ordinary).then(one_problem_at_a_time);
-        if let Some(mismatch) =
-            check_case(rig, self, case, coverage.ulps, rng).with_context(|| case.to_string())?
-        {
-            return Ok(Outcome::Failed(mismatch));
+        let mut cases = coverage
+            .own_cases(|| cases(element_bytes(self.output), self.input == self.output, rng));
+        let ordinary = cases.len();
+        cases.extend(
+            coverage.problems.iter().map(|problem| Case::dense(&problem.shape, problem.axis)),
+        );
+        for (index, case) in cases.iter().enumerate() {
+            let _turn = (index >= ordinary).then(one_problem_at_a_time);
+            if let Some(mismatch) =
+                check_case(rig, self, case, coverage.ulps, rng).with_context(|| case.to_string())?
+            {
+                return Ok(Outcome::Failed(mismatch));
+            }
         }
+        let elements = cases.iter().map(|case| case.x.elements() as u64).sum();
+        Ok(Outcome::Passed { calls: cases.len(), elements })
     }
-    let elements = cases.iter().map(|case| case.x.elements() as u64).sum();
-    Ok(Outcome::Passed { calls: cases.len(), elements })
-}
 
-fn workload(&self, problem: &Problem) -> Workload {
-    let dense = |dtype| Argument::Tensor(Dense::new(dtype, &problem.shape));
-    let [total, axis] = [Tensor::Null, Tensor::Integer(problem.axis as i32)].map(Argument::Fixed);
-    let arguments = vec![dense(self.output), total, dense(self.input), axis];
-    Workload { arguments, axis: Some(problem.axis), ..Workload::default() }
-}
+    fn workload(&self, problem: &Problem) -> Workload {
+        let dense = |dtype| Argument::Tensor(Dense::new(dtype, &problem.shape));
+        let [total, axis] =
+            [Tensor::Null, Tensor::Integer(problem.axis as i32)].map(Argument::Fixed);
+        let arguments = vec![dense(self.output), total, dense(self.input), axis];
+        Workload { arguments, axis: Some(problem.axis), ..Workload::default() }
+    }
 }
 
 /// The lines of a tensor along its scanned axis.

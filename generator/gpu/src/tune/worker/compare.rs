@@ -1,9 +1,9 @@
 //! Whether two candidates gave the same result, but for the order of their roundings.
 
+use kernsmith_harness::{Number, element_bytes};
 use kernsmith_spec::dtype::Dtype;
 
 use super::slots::{Part, Role};
-use kernsmith_harness::{Number, element_bytes};
 use crate::median::median;
 
 /// Of the elements that tell how large a typical one is.

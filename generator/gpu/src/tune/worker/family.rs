@@ -6,8 +6,13 @@ use std::{iter, mem, slice, thread};
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use kernsmith_families::host_reference;
-use kernsmith_harness::{self as harness, ALIGNMENT, Abandoned, Argument, Coverage, Device, EntryPoint, Library, Mismatch, Outcome, Rig, SharedDevice};
-use kernsmith_plan::{self as plan, Plan, Problem};
+use kernsmith_harness::{
+    ALIGNMENT, Abandoned, Argument, Coverage, Device, EntryPoint, Library, Mismatch, Outcome, Rig,
+    SharedDevice, {self as harness},
+};
+use kernsmith_plan::{
+    Plan, Problem, {self as plan},
+};
 
 use super::slots::{Part, Role, Slots};
 use super::{Worker, Workload, compare, tell};
@@ -115,8 +120,7 @@ impl Workload for Calls<'_> {
         (workspace, bytes): (u64, usize),
         stream: usize,
     ) -> Result<()> {
-        let tensors =
-            self.workload.placed(addresses.iter().copied(), self.gpu.ordinal());
+        let tensors = self.workload.placed(addresses.iter().copied(), self.gpu.ordinal());
         Ok(unsafe { self.route(candidate)?.1.call_on(&tensors, workspace, bytes, stream) }?)
     }
 }

@@ -8,23 +8,25 @@ mod template;
 mod timing;
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::Path;
 use std::{io, thread};
 
 use anyhow::{Context, Result};
+use kernsmith_harness::{Buffer, Device, Library, Refusal};
 use kernsmith_plan::Problem;
 use signal_hook::low_level;
 
 use self::slots::{Part, Slots};
+use super::Project;
 use super::candidates::Candidates;
-use super::jobs::{self, Candidate, Request};
+use super::jobs::{
+    Candidate, Request, {self},
+};
 use super::journal::{Fault, Finding, Findings, on_problem};
 use super::supervise::{MARK, Message};
-use super::Project;
 use crate::Gpu;
 use crate::stopwatch::Stopwatch;
-use kernsmith_harness::{Buffer, Device, Library, Refusal};
-use std::io::Write;
 
 /// The calls of one request on one problem.
 trait Workload {

@@ -2,12 +2,11 @@
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
+use kernsmith_harness::{ALIGNMENT, Buffer, Number, Values, element_bytes};
 use kernsmith_spec::dtype::Dtype;
 use num_complex::Complex64;
 
 use crate::Gpu;
-use kernsmith_harness::{ALIGNMENT, Buffer, Number, element_bytes};
-use kernsmith_harness::Values;
 
 const MOST_SLOTS: usize = 64;
 const MOST_BYTES: usize = 1 << 30;

@@ -4,13 +4,13 @@ use std::ffi::c_void;
 use std::ptr;
 
 use anyhow::{Context, Result};
+use kernsmith_harness::{Library, Number, Refusal, element_bytes};
+use kernsmith_plan::{PlainArg, PlainKind, Problem, Signature};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
-use kernsmith_plan::{PlainArg, PlainKind, Problem, Signature};
 
 use super::slots::{Part, Role, Slots};
 use super::{Guard, Worker, Workload, compare};
-use kernsmith_harness::{Library, Number, Refusal, element_bytes};
 use crate::tune::jobs::{Candidate, Request};
 use crate::tune::journal::{Fault, Finding, on_problem};
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use kernsmith_harness::Buffer;
 
 use super::slots::Slots;
 use super::{Worker, Workload, samples};
 use crate::stopwatch::Replay;
-use kernsmith_harness::{Buffer};
 use crate::tune::jobs::{Candidate, Request};
 
 /// Calls are batched until a sample takes this long. In a shorter one, a kernel that draws too much

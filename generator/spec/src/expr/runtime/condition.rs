@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::formula::{Formula, Translator, same_value};
-use super::search::{self, Budget};
+use super::search::{
+    Budget, {self},
+};
 use super::term::Term;
 use crate::expr::{Value, descend};
 

@@ -1,8 +1,9 @@
 //! Builds terms: folds what is known, checks types, and keeps planning's order of evaluation.
 
 use super::Result;
-use super::term::{DIVISION_BY_ZERO, NOT_A_NUMBER, OVERFLOW, SHIFT};
-use super::term::{Faults, Node, Op, Term, Type, one_type};
+use super::term::{
+    DIVISION_BY_ZERO, Faults, NOT_A_NUMBER, Node, OVERFLOW, Op, SHIFT, Term, Type, one_type,
+};
 use crate::diagnostic::Span;
 use crate::expr::{BinaryOp, Value, operators};
 

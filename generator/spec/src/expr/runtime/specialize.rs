@@ -3,11 +3,13 @@
 use super::operators::{Builder, Chain, choice, negate, not};
 use super::term::{NO_ARM, OVERFLOW, Op, Term, Type};
 use super::{Result, Variable};
+use crate::Piece;
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::dtype::Dtype;
-use crate::expr::{Arm, BinaryOp, Expr, Kind, Pattern, Scope, Value, descend};
-use crate::expr::{cpp, eval, functions, names, operators, text};
-use crate::Piece;
+use crate::expr::{
+    Arm, BinaryOp, Expr, Kind, Pattern, Scope, Value, cpp, descend, eval, functions, names,
+    operators, text,
+};
 
 pub(super) fn specialize(expr: &Expr, scope: &dyn Scope, variables: &[Variable]) -> Result<Term> {
     Specializer { scope, variables, bindings: Vec::new(), builder: Builder::default() }.term(expr)

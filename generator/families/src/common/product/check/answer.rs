@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use kernsmith_harness::{Number, integer_range};
 use kernsmith_spec::dtype::Dtype;
-use crate::common::product::{Activation, Product};
 use num_complex::Complex64;
 
 use super::bound::{EPILOGUE_EPSILONS, Sum, epsilon};
-use kernsmith_harness::{Number, integer_range};
+use crate::common::product::{Activation, Product};
 
 /// What the epilogue adds to one sum. `c` is `None` where it must not be read.
 pub struct Terms {

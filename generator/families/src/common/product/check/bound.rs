@@ -4,8 +4,9 @@
 //! far below the worst case. tests/python/test_accuracy.py holds both them and us to these.
 
 use kernsmith_spec::dtype::Dtype;
-use crate::common::product::{Op, Product};
 use num_complex::Complex64;
+
+use crate::common::product::{Op, Product};
 
 /// An exact sum of products, and what its rounding depends on. Integers are exact in each.
 #[derive(Clone, Copy, Default)]

@@ -4,19 +4,15 @@ use std::fmt::Display;
 
 use anyhow::Result;
 use fastrand::Rng;
+use kernsmith_harness::{Arena, Mismatch, Number, Placed, Rig, Tensor, Values, View};
 use kernsmith_spec::dtype::Dtype;
-use crate::common::product::Product;
 use num_complex::Complex64;
 
 use super::Checked;
 use super::answer::{Answer, Terms};
 use super::bound::Sum;
 use super::operands::{Factor, Fill, Operands};
-use kernsmith_harness::{Number, Tensor};
-use kernsmith_harness::{Arena, Placed, Rig};
-use kernsmith_harness::Mismatch;
-use kernsmith_harness::Values;
-use kernsmith_harness::View;
+use crate::common::product::Product;
 
 enum Term {
     Absent,

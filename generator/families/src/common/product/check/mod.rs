@@ -5,16 +5,14 @@ mod bound;
 mod call;
 mod operands;
 
-use super::Product;
-use kernsmith_harness::{Argument, Dense, View};
-use kernsmith_spec::dtype::Dtype;
 use anyhow::{Context, Result};
+use kernsmith_harness::{Argument, Dense, Mismatch, Outcome, View, one_problem_at_a_time};
+use kernsmith_spec::dtype::Dtype;
 
 pub use self::bound::Sum;
 pub use self::call::Call;
 pub use self::operands::{Operands, long_sums};
-use kernsmith_harness::one_problem_at_a_time;
-use kernsmith_harness::{Mismatch, Outcome};
+use super::Product;
 
 /// The number of outputs that were compared, or the first thing that was wrong.
 pub type Checked = Result<u64, Box<Mismatch>>;

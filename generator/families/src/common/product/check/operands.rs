@@ -3,11 +3,10 @@
 use std::fmt;
 
 use fastrand::Rng;
+use kernsmith_harness::{View, integer_range};
 use kernsmith_spec::dtype::Dtype;
-use crate::common::product::Product;
 
-use kernsmith_harness::integer_range;
-use kernsmith_harness::View;
+use crate::common::product::Product;
 
 /// With over 40,000 terms, these overflow any one 32-bit sum of an i16 product's bytes.
 const I16_EXTREMES: [[i128; 2]; 4] =

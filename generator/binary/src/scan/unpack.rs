@@ -1,9 +1,12 @@
 //! Reads one module from its file, and decompresses it.
 
-use zstd::zstd_safe::{self, DCtx};
+use zstd::zstd_safe::{
+    DCtx, {self},
+};
 
 use crate::error::{Error, Result};
-use crate::model::{Compression, Inventory, Kind, Module};
+use crate::fatbin::{Compression, Kind, Module};
+use crate::model::Inventory;
 
 /// Keeps zstd's tables from one module to the next.
 #[derive(Default)]

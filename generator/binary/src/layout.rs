@@ -3,7 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::model::{Kind, Resources};
+use crate::fatbin::Kind;
+use crate::model::Resources;
 use crate::{cubin, ptx};
 
 #[derive(Clone, Debug, Default)]
@@ -69,7 +70,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    pub(crate) fn add(&mut self, bytes: Range<usize>, used_for: Use, owner: Option<usize>) {
+    pub fn add(&mut self, bytes: Range<usize>, used_for: Use, owner: Option<usize>) {
         if !bytes.is_empty() && (used_for != Use::Other || owner.is_some()) {
             self.pieces.push(Piece { bytes, used_for, owner });
         }
@@ -77,7 +78,7 @@ impl<'a> Layout<'a> {
 }
 
 impl Fault {
-    pub(crate) fn new(offset: usize, message: impl Into<String>) -> Self {
+    pub fn new(offset: usize, message: impl Into<String>) -> Self {
         Fault { offset, message: message.into() }
     }
 }

@@ -14,8 +14,9 @@ use self::interner::Interner;
 use self::queue::Queue;
 use self::unpack::{Unpacker, buffer_bytes, failure};
 use crate::error::Result;
+use crate::fatbin::Module;
 use crate::layout::{Layout, Use};
-use crate::model::{Audit, Contents, Datum, Function, Inventory, Module, Progress, RawParts};
+use crate::model::{Audit, Contents, Datum, Function, Inventory, Progress, RawParts};
 
 /// For all the modules that are open at once.
 const BUFFER_BUDGET: usize = 160 << 20;

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use object::elf::{self, FileHeader32, FileHeader64};
+use object::elf::{
+    FileHeader32, FileHeader64, {self},
+};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{Endianness, Pod, pod};
 

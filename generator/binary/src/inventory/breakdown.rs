@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::model::Kind;
-use crate::report::Part;
+use crate::fatbin::Kind;
+use crate::model::Part;
 
 pub const HOST_DEBUG: &str = "host debug information";
 pub const SPARE_SYMBOLS: &str = "symbols that strip removes";

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::breakdown::{Breakdown, Purpose};
 use super::source::Source;
-use crate::model::{Binary, InputFile, Inventory, Module, Unit};
-use crate::report::Unread;
+use crate::fatbin::Module;
+use crate::model::{Binary, InputFile, Inventory, Unit, Unread};
 
 /// A fat binary container, or one module that is in none.
 pub struct Piece {

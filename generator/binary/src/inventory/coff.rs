@@ -2,14 +2,18 @@
 
 use std::ops::Range;
 
-use object::pe::{self, AnonObjectHeaderBigobj, ImageFileHeader, ImageSectionHeader};
+use object::pe::{
+    AnonObjectHeaderBigobj, ImageFileHeader, ImageSectionHeader, {self},
+};
 use object::read::coff::CoffHeader;
 use object::{LittleEndian as Le, pod};
 
 use super::breakdown::Purpose;
 use super::elf::table;
 use super::found::Found;
-use super::host::{self, Claim};
+use super::host::{
+    Claim, {self},
+};
 use super::source::{Source, text};
 use crate::error::Result;
 

@@ -1,14 +1,16 @@
 //! Tells formats apart by their content, and hands each to its reader.
 
 use super::breakdown::Purpose;
-use super::compressed::{self, Codec};
+use super::compressed::{
+    Codec, {self},
+};
 use super::found::{Found, Piece};
 use super::source::Source;
 use super::unpacker::Unpacker;
 use super::{archive, bare, coff, elf, fatbin, foreign, host, tarball, wheel};
 use crate::error::Result;
+use crate::fatbin::Module;
 use crate::limits;
-use crate::model::Module;
 
 /// Room for the comments that open a PTX file.
 pub const HEAD_BYTES: u64 = 16 << 10;

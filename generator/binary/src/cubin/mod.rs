@@ -3,7 +3,7 @@
 mod elf;
 mod roles;
 #[cfg(test)]
-pub(crate) mod tests;
+pub mod tests;
 
 use std::collections::HashMap;
 

@@ -1,6 +1,8 @@
 //! Reads a file that is compressed as a whole: a tarball, or any one file.
 
-use std::io::{self, BufReader, Read};
+use std::io::{
+    BufReader, Read, {self},
+};
 
 use super::breakdown::Purpose;
 use super::format::HEAD_BYTES;

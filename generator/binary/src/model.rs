@@ -1,11 +1,12 @@
 //! What the files hold. Stored bytes are in the file, and raw bytes come after decompression.
 
-use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use serde::Serialize;
+
 use crate::blob::Blob;
-use crate::report::{Part, Unread};
+use crate::fatbin::Module;
 
 /// All that headers tell, without decompressing device code.
 #[derive(Clone, Debug, Default)]
@@ -55,74 +56,6 @@ pub struct Unit {
     pub offset: u64,
     pub is_container: bool,
     pub modules: Range<usize>,
-}
-
-/// One cubin, PTX or LTO entry.
-#[derive(Clone, Debug)]
-pub struct Module {
-    pub unit: usize,
-    pub kind: Kind,
-    pub arch: Arch,
-    pub compression: Compression,
-    /// Of its header, in `Binary::data`. The payload follows.
-    pub offset: u64,
-    /// 0 outside a container.
-    pub header_bytes: u64,
-    /// With padding.
-    pub payload_bytes: u64,
-    /// The part of the payload that is compressed data; 0 if it is raw.
-    pub compressed_bytes: u64,
-    pub raw_bytes: u64,
-    /// The source's name, which a header has under `-lineinfo` or `-G`.
-    pub source: Option<String>,
-}
-
-impl Module {
-    pub fn stored_bytes(&self) -> u64 {
-        self.header_bytes + self.payload_bytes
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
-    Cubin,
-    Ptx,
-    Lto,
-    Other,
-}
-
-impl Kind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Kind::Cubin => "cubin",
-            Kind::Ptx => "ptx",
-            Kind::Lto => "lto",
-            Kind::Other => "other",
-        }
-    }
-}
-
-/// Displays as `sm_90a`, for PTX too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Arch {
-    pub sm: u32,
-    /// `a` or `f`.
-    pub suffix: Option<char>,
-}
-
-impl fmt::Display for Arch {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "sm_{}", self.sm)?;
-        self.suffix.map_or(Ok(()), |suffix| write!(formatter, "{suffix}"))
-    }
-}
-
-/// LTO is opaque, and so `None` whatever its flags say.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Compression {
-    None,
-    Lz4,
-    Zstd,
 }
 
 /// An inventory, and what is inside each of its modules.
@@ -200,3 +133,27 @@ pub trait Progress: Sync {
 }
 
 impl Progress for () {}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Part {
+    pub name: String,
+    pub bytes: u64,
+    /// Only in a breakdown of files.
+    #[serde(skip)]
+    pub is_device_code: bool,
+}
+
+impl Part {
+    pub fn new(name: impl Into<String>, bytes: u64) -> Part {
+        Part { name: name.into(), bytes, is_device_code: false }
+    }
+}
+
+/// A file, or a part of one, that may hold device code.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unread {
+    pub name: String,
+    pub bytes: u64,
+    /// Such as `a 7z archive`.
+    pub what: &'static str,
+}

@@ -1,7 +1,9 @@
 //! Reads tar archives: a plain one where it lies, and a compressed one as it streams by.
 
 use std::cell::Cell;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{
+    Read, Seek, SeekFrom, {self},
+};
 
 use tar::{Archive, Entries, Entry};
 

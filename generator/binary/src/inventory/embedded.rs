@@ -9,15 +9,19 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 use rayon::prelude::*;
-use zstd::zstd_safe::{self, DCtx, ResetDirective};
+use zstd::zstd_safe::{
+    DCtx, ResetDirective, {self},
+};
 
-use super::bare::{self, CUBIN_HEADER_BYTES};
+use super::bare::{
+    CUBIN_HEADER_BYTES, {self},
+};
 use super::fatbin;
 use super::found::Piece;
 use super::source::Source;
 use crate::blob::Blob;
 use crate::error::{Error, Result};
-use crate::model::{Compression, Module};
+use crate::fatbin::{Compression, Module};
 use crate::{limits, ptx};
 
 const CHUNK_BYTES: u64 = 256 << 10;

@@ -23,8 +23,8 @@ mod wheel;
 
 use std::path::PathBuf;
 
-pub(crate) use self::breakdown::{HOST_DEBUG, SPARE_SYMBOLS};
-pub(crate) use self::coff::is_object as is_coff_object;
+pub use self::breakdown::{HOST_DEBUG, SPARE_SYMBOLS};
+pub use self::coff::is_object as is_coff_object;
 use self::files::Files;
 use self::source::Source;
 use crate::blob::Blob;

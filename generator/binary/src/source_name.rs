@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use memchr::memmem::{self, Finder};
+use memchr::memmem::{
+    Finder, {self},
+};
 
 /// Each starts a name that nvcc makes unique to a translation unit.
 const MARKERS: [&str; 3] = ["_GLOBAL__N__", "_INTERNAL_", "__nv_static_"];

@@ -3,11 +3,13 @@
 use memchr::memmem;
 use object::elf::SHT_LOOS;
 
-use super::elf::{self, Layout};
+use super::elf::{
+    Layout, {self},
+};
 use super::source::Source;
 use crate::error::Result;
+use crate::fatbin::{Arch, Compression, Kind, Module};
 use crate::limits;
-use crate::model::{Arch, Compression, Kind, Module};
 
 /// 64 bits, little-endian, version 1.
 pub const CUBIN_SIGNATURE: &[u8] = b"\x7fELF\x02\x01\x01";

@@ -1,7 +1,8 @@
 use super::*;
 use crate::blob::Blob;
 use crate::cubin::tests::cubin;
-use crate::model::{Arch, Binary, Compression, Kind, Unit};
+use crate::fatbin::{Arch, Compression, Kind};
+use crate::model::{Binary, Unit};
 
 const COMPRESSIONS: [Compression; 3] = [Compression::None, Compression::Lz4, Compression::Zstd];
 

@@ -5,20 +5,13 @@ use std::ops::Range;
 use super::found::Piece;
 use super::source::{Source, text};
 use crate::error::Result;
+pub use crate::fatbin::SIGNATURE;
+use crate::fatbin::{CONTAINER_HEADER_BYTES, ENTRY_HEADER_BYTES, Module, field};
 use crate::limits;
-use crate::model::{Arch, Compression, Kind, Module};
 
 pub const MAGIC: &[u8] = &0xBA55_ED50_u32.to_le_bytes();
-/// The magic, version 1 and the header's size.
-pub const SIGNATURE: &[u8] = &0x0010_0001_BA55_ED50_u64.to_le_bytes();
-const CONTAINER_HEADER_BYTES: u64 = 16;
-/// Options and the source's name may follow these.
-const ENTRY_HEADER_BYTES: u64 = 64;
 const ENTRY_VERSION: u64 = 0x0101;
 const LONGEST_SOURCE_NAME: u64 = 4096;
-const LZ4_FLAG: u64 = 0x2000;
-const ZSTD_FLAG: u64 = 0x8000;
-const SUFFIX_FLAGS: [(u64, char); 2] = [(0x10_0000, 'a'), (0x20_0000, 'f')];
 
 /// `range` holds nothing but containers, and zeros that align them.
 pub fn containers(source: &Source, range: Range<u64>) -> Result<Vec<Piece>> {
@@ -77,24 +70,10 @@ pub fn container(source: &Source, offset: u64, end: u64) -> Result<Piece> {
 fn entry(source: &Source, offset: u64, end: u64) -> Result<Module> {
     const WHAT: &str = "a fat binary's entry";
     let header = source.read(source.span(offset, ENTRY_HEADER_BYTES, end, WHAT)?)?;
-    let (header_bytes, payload_bytes) = (field(&header, 0x04, 4), field(&header, 0x08, 8));
-    if header_bytes < ENTRY_HEADER_BYTES {
-        return Err(source.corrupt(offset, format!("{WHAT} has a header of {header_bytes} bytes")));
-    }
+    let module = Module::of_header(&header)
+        .map_err(|fault| source.corrupt(offset, format!("{WHAT} {fault}")))?;
+    let Module { header_bytes, payload_bytes, raw_bytes, .. } = module;
     source.span(offset, header_bytes.saturating_add(payload_bytes), end, WHAT)?;
-
-    let kind = match field(&header, 0x00, 2) {
-        1 => Kind::Ptx,
-        2 => Kind::Cubin,
-        8 => Kind::Lto,
-        _ => Kind::Other,
-    };
-    let (compression, compressed_bytes, raw_bytes) = match kind {
-        Kind::Lto | Kind::Other => (Compression::None, 0, payload_bytes),
-        Kind::Cubin | Kind::Ptx => {
-            packing(&header).map_err(|fault| source.corrupt(offset, format!("{WHAT} {fault}")))?
-        }
-    };
     source.limit(offset, WHAT, raw_bytes.max(payload_bytes), limits::MODULE_BYTES)?;
 
     let (name_offset, name_bytes) = (field(&header, 0x20, 4), field(&header, 0x24, 4));
@@ -105,39 +84,5 @@ fn entry(source: &Source, offset: u64, end: u64) -> Result<Module> {
         name = Some(text(&source.read(start..start + name_bytes.min(LONGEST_SOURCE_NAME))?));
     }
 
-    let flags = field(&header, 0x28, 8);
-    let suffix = SUFFIX_FLAGS.iter().find(|(flag, _)| flags & flag != 0).map(|(_, letter)| *letter);
-    Ok(Module {
-        unit: 0,
-        kind,
-        arch: Arch { sm: field(&header, 0x1c, 4) as u32, suffix },
-        compression,
-        offset,
-        header_bytes,
-        payload_bytes,
-        compressed_bytes,
-        raw_bytes,
-        source: name.filter(|name| !name.is_empty()),
-    })
-}
-
-/// With the compressed and the raw size.
-fn packing(header: &[u8]) -> std::result::Result<(Compression, u64, u64), String> {
-    let (payload, compressed) = (field(header, 0x08, 8), field(header, 0x10, 4));
-    let (flags, raw) = (field(header, 0x28, 8), field(header, 0x38, 8));
-    let compression = match flags & (LZ4_FLAG | ZSTD_FLAG) {
-        0 if compressed == 0 => return Ok((Compression::None, 0, payload)),
-        LZ4_FLAG => Compression::Lz4,
-        ZSTD_FLAG => Compression::Zstd,
-        _ => return Err(format!("is compressed in an unknown way (flags {flags:#x})")),
-    };
-    if compressed == 0 || compressed > payload {
-        return Err(format!("declares {compressed} compressed bytes in a payload of {payload}"));
-    }
-    Ok((compression, compressed, raw))
-}
-
-/// A little-endian integer.
-fn field(header: &[u8], offset: usize, size: usize) -> u64 {
-    header[offset..][..size].iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte))
+    Ok(Module { offset, source: name.filter(|name| !name.is_empty()), ..module })
 }
