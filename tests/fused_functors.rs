@@ -69,7 +69,7 @@ fn every_function_compiles_for_its_dtypes() {
     }
 
     let mut source = String::from(
-        "#include \"elementwise/complex.cuh\"\n#include \"elementwise/functor.cuh\"\n\
+        "#include \"common/elements/complex.cuh\"\n#include \"common/elements/functor.cuh\"\n\
          namespace ks::fused {\n",
     );
     let mut uses = String::new();

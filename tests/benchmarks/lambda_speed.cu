@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "binary.h"
-#include "kernsmith/elementwise/layout.h"
+#include "kernsmith/common/elements/layout.h"
 #include "measure.h"
 
 using WithLambdas = cudaError_t(ks_dtype, ks::ew::Layout);

@@ -3,8 +3,8 @@
 // kernels of their own, so the difference is only what lambdas bring: longer names, and a
 // distinct type even where the machine code is the same.
 #include "binary.h"
+#include "kernsmith/common/elements/math.cuh"
 #include "kernsmith/elementwise/kernel.cuh"
-#include "kernsmith/elementwise/math.cuh"
 #include "kernsmith/elementwise/walk.h"
 
 template <class T, bool Bitwise, class Lambda>

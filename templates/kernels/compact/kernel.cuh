@@ -1,8 +1,8 @@
 // The compaction kernel; see params.h.
 #pragma once
 
-#include "../scan/chain.cuh"
-#include "../scan/ops.cuh"
+#include "../common/look_back/chain.cuh"
+#include "../common/look_back/ops.cuh"
 #include "write.cuh"
 
 namespace ks::compaction {

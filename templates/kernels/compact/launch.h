@@ -1,7 +1,7 @@
 // The compact family's launcher. It is host code that every test shares.
 #pragma once
 
-#include "../scan/chain_launch.h"
+#include "../common/look_back/chain_launch.h"
 
 namespace ks::compaction {
 

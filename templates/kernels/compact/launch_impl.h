@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "../elementwise/scalar.h"
+#include "../common/elements/scalar.h"
 #include "check.h"
 #include "params.h"
 

@@ -6,8 +6,8 @@
 
 #include <cstdint>
 
+#include "../common/look_back/chain.h"
 #include "../divisor.h"
-#include "../scan/chain.h"
 
 namespace ks::compaction {
 

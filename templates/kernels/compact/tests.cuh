@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "../elementwise/functor.cuh"
+#include "../common/elements/functor.cuh"
 
 namespace ks::compaction {
 

@@ -1,10 +1,10 @@
 // Checks a call's tensors and geometry against each other.
 #pragma once
 
-#include "../gemm/explain.h"
-#include "../gemm/factors.h"
+#include "../common/correlation/view.h"
+#include "../common/product/explain.h"
+#include "../common/product/factors.h"
 #include "launch.h"
-#include "view.h"
 
 namespace ks::cv {
 

@@ -2,8 +2,8 @@
 // A thread sums a run of neighbouring output channels at one position.
 #pragma once
 
-#include "../gemm/epilogue.cuh"
-#include "parts.cuh"
+#include "../common/correlation/parts.cuh"
+#include "../common/product/epilogue.cuh"
 
 namespace ks::cv {
 

@@ -1,7 +1,7 @@
 // The conv family's launcher. It is host code that every instance shares.
 #pragma once
 
-#include "../gemm/launch.h"
+#include "../common/product/launch.h"
 
 namespace ks::cv {
 

@@ -1,9 +1,9 @@
 // The definitions behind launch.h. One object of a library includes this.
 #pragma once
 
+#include "../common/correlation/pack.h"
+#include "../common/correlation/run.h"
 #include "launch.h"
-#include "pack.h"
-#include "run.h"
 #include "select.h"
 
 namespace ks::cv {

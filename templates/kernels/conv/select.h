@@ -1,8 +1,8 @@
 // Chooses among the tiles that were built for a request.
 #pragma once
 
-#include "../gemm/cheapest.h"
-#include "correlate.h"
+#include "../common/correlation/correlate.h"
+#include "../common/product/cheapest.h"
 #include "directions.h"
 
 namespace ks::cv {

@@ -1,10 +1,10 @@
 // Checks a call's arguments against each other, and turns them into a layout and scalars.
 #pragma once
 
+#include "../common/elements/layout.h"
+#include "../common/elements/scalar.h"
 #include "launch.h"
-#include "layout.h"
 #include "overlap.h"
-#include "scalar.h"
 
 namespace ks::ew {
 

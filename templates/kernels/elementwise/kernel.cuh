@@ -6,9 +6,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "../common/elements/functor.cuh"
+#include "../common/elements/params.h"
 #include "chunk.cuh"
-#include "functor.cuh"
-#include "params.h"
 
 namespace ks::ew {
 

@@ -1,8 +1,8 @@
 // The elementwise family's launcher. It is host code that every functor shares.
 #pragma once
 
+#include "../common/elements/params.h"
 #include "../tensor.h"
-#include "params.h"
 
 namespace ks::ew {
 

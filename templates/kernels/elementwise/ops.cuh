@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "functor.cuh"
-#include "math.cuh"
+#include "../common/elements/functor.cuh"
+#include "../common/elements/math.cuh"
 
 namespace ks::op {
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "../common/elements/layout.h"
 #include "../stride_sum.h"
-#include "layout.h"
 
 namespace ks::ew {
 

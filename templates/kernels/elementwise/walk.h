@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "layout.h"
-#include "params.h"
+#include "../common/elements/layout.h"
+#include "../common/elements/params.h"
 #include "tuning.h"
 
 namespace ks::ew {

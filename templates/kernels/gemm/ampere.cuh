@@ -1,7 +1,7 @@
 // The GEMM kernel for sm_80 and later.
 #pragma once
 
-#include "ampere_loop.cuh"
+#include "../common/product/ampere_loop.cuh"
 
 namespace ks::mm {
 

@@ -1,9 +1,9 @@
 // Checks a call's arguments against each other, and describes them for the epilogue.
 #pragma once
 
-#include "explain.h"
-#include "factors.h"
-#include "grid.h"
+#include "../common/product/explain.h"
+#include "../common/product/factors.h"
+#include "../common/product/grid.h"
 
 namespace ks::mm {
 

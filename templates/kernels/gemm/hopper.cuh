@@ -1,7 +1,7 @@
 // The GEMM kernel for sm_90a.
 #pragma once
 
-#include "hopper_loop.cuh"
+#include "../common/product/hopper_loop.cuh"
 
 namespace ks::mm {
 

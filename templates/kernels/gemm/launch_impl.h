@@ -1,11 +1,11 @@
 // The definitions behind launch.h. One object of a library includes this.
 #pragma once
 
-#include "grid.h"
-#include "launch.h"
+#include "../common/product/grid.h"
+#include "../common/product/launch.h"
+#include "../common/product/tensor_map.h"
 #include "pack_launch.h"
 #include "select.h"
-#include "tensor_map.h"
 
 namespace ks::mm {
 namespace {

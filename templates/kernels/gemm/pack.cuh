@@ -1,7 +1,7 @@
 // The kernel that transposes, pads, widens, packs and counts operands; see pack_params.h.
 #pragma once
 
-#include "gather.cuh"
+#include "../common/product/gather.cuh"
 #include "pack_params.h"
 
 namespace ks::mm {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "launch.h"
+#include "../common/product/launch.h"
+#include "../common/product/rows.h"
 #include "pack_params.h"
-#include "rows.h"
 
 namespace ks::mm {
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "../common/product/cheapest.h"
+#include "../common/product/explain.h"
 #include "bind.h"
-#include "cheapest.h"
-#include "explain.h"
 
 namespace ks::mm {
 

@@ -1,8 +1,8 @@
 // The scan kernel. It reads and writes each element once, whatever the shape; see params.h.
 #pragma once
 
-#include "chain.cuh"
-#include "ops.cuh"
+#include "../common/look_back/chain.cuh"
+#include "../common/look_back/ops.cuh"
 #include "tile.cuh"
 
 namespace ks::scanning {

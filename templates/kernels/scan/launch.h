@@ -1,7 +1,7 @@
 // The scan family's launcher. It is host code that every operator shares.
 #pragma once
 
-#include "chain_launch.h"
+#include "../common/look_back/chain_launch.h"
 
 namespace ks::scanning {
 

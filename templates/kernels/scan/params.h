@@ -7,8 +7,8 @@
 
 #include <cstdint>
 
+#include "../common/look_back/chain.h"
 #include "../divisor.h"
-#include "chain.h"
 
 namespace ks::scanning {
 

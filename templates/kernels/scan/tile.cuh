@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "../elementwise/functor.cuh"
+#include "../common/elements/functor.cuh"
 #include "params.h"
 
 namespace ks::scanning {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "../elementwise/layout.h"
-#include "chain_launch.h"
+#include "../common/elements/layout.h"
+#include "../common/look_back/chain_launch.h"
 #include "params.h"
 
 namespace ks::scanning {

@@ -7,10 +7,10 @@
 #include <cstdint>
 #include <cstring>
 
+#include "../../../templates/kernels/common/correlation/copy_params.h"
+#include "../../../templates/kernels/common/correlation/params.h"
+#include "../../../templates/kernels/common/elements/params.h"
 #include "../../../templates/kernels/compact/params.h"
-#include "../../../templates/kernels/conv/copy_params.h"
-#include "../../../templates/kernels/conv/params.h"
-#include "../../../templates/kernels/elementwise/params.h"
 #include "../../../templates/kernels/scan/params.h"
 #include "device.h"
 #include "fibers.h"

@@ -2,7 +2,7 @@
 //!
 //! The result has the real library's entry points, and takes host memory as device memory. It
 //! also exports the `emulated_*` controls. Undefined arithmetic or a misaligned access in it
-//! raises SIGILL; a debugger shows where. The headers under `gemm/` replace those that use cp.async,
+//! raises SIGILL; a debugger shows where. The headers under `host/common/` replace those that use cp.async,
 //! TMA and the tensor cores.
 
 use std::path::{Path, PathBuf};

@@ -142,7 +142,8 @@ fn argument_names(inputs: &Spanned<Vec<Spanned<String>>>) -> Result<Vec<String>,
 
 fn instantiate(functor: &str, stem: String, formula: &Formula) -> Instantiation {
     let dtype = formula.input;
-    let math = if dtype.is_complex() { "elementwise/complex.cuh" } else { "elementwise/math.cuh" };
+    let math =
+        if dtype.is_complex() { "common/elements/complex.cuh" } else { "common/elements/math.cuh" };
     let long_calls: u32 = formula.locals.iter().chain([&formula.result]).map(long_calls).sum();
     let cpp = format!("ks::elementwise<{functor}>");
     Instantiation {

@@ -73,7 +73,7 @@ struct Launcher {
 }
 
 const PLAIN: Launcher = Launcher {
-    header: "gemm/launch.h",
+    header: "common/product/launch.h",
     helpers: &["gemm/launch_impl.h"],
     launch: "ks::mm::launch(call, choice, detail, ks_entry::kCompanions[0], {workspace, workspace_bytes}, stream)",
     workspace: "ks::mm::workspace(call, choice, detail, workspace_bytes)",
@@ -81,8 +81,8 @@ const PLAIN: Launcher = Launcher {
 };
 
 const WITH_I16: Launcher = Launcher {
-    header: "conv/gemm.h",
-    helpers: &["gemm/launch_impl.h", "conv/gemm_impl.h"],
+    header: "gemm/split.h",
+    helpers: &["gemm/launch_impl.h", "gemm/split_impl.h"],
     launch: "ks::cv::gemm_launch(call, choice, detail, ks_entry::kCompanions, {workspace, workspace_bytes}, stream)",
     workspace: "ks::cv::gemm_workspace(call, choice, detail, workspace_bytes)",
     pack: r#"ks::cv::gemm_pack(ks_entry::kCompanions, {"out", out}, {"x", x}, stream)"#,

@@ -190,7 +190,7 @@ fn request<'r>(lowering: &mut Lowering, kernel: &Kernel, row: &'r Row, scan: Sca
     let loaded = if input == output { element } else { input };
     let cpp = format!("ks::scan<ks::scanning::{functor}, {}>", loaded.cpp());
     let mut headers = vec!["scan/kernel.cuh", "instance.h"];
-    headers.extend(output.is_complex().then_some("elementwise/complex.cuh"));
+    headers.extend(output.is_complex().then_some("common/elements/complex.cuh"));
     let instantiation = Instantiation {
         definition: format!("template __global__ void {cpp}(ks::scanning::Params);"),
         address: Some(Address::Kernel(format!("&{cpp}"))),

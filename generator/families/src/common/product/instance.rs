@@ -112,8 +112,8 @@ pub fn tiled(product: &Product, target: &Target, tile: Tile) -> Instantiation {
     let (function, header) = match (target.convolves, target.engine) {
         (false, Engine::Hopper) => ("gemm_sm90", "gemm/hopper.cuh"),
         (false, Engine::Ampere) => ("gemm_sm80", "gemm/ampere.cuh"),
-        (true, Engine::Hopper) => ("conv_sm90", "conv/hopper.cuh"),
-        (true, Engine::Ampere) => ("conv_sm80", "conv/ampere.cuh"),
+        (true, Engine::Hopper) => ("conv_sm90", "common/correlation/hopper.cuh"),
+        (true, Engine::Ampere) => ("conv_sm80", "common/correlation/ampere.cuh"),
     };
     let (family, parameters) =
         if target.convolves { ("conv", "cv::Params") } else { ("gemm", "mm::Params") };
@@ -128,7 +128,7 @@ pub fn packer() -> Instantiation {
 
 pub fn copier() -> Instantiation {
     let cpp = "ks::conv_copy<ks::cv::kCopyThreads>";
-    kernel(cpp.into(), "cv::CopyParams", "conv_copier".into(), "conv/copy.cuh")
+    kernel(cpp.into(), "cv::CopyParams", "conv_copier".into(), "common/correlation/copy.cuh")
 }
 
 /// A `ks::mm::Detail`.

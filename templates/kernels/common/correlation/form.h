@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "../gemm/launch.h"
+#include "../product/launch.h"
 #include "copy_params.h"
 #include "view.h"
 

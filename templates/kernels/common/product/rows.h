@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "../region.h"
+#include "../../region.h"
 #include "params.h"
 
 namespace ks::mm {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "../portable.h"
+#include "../../portable.h"
 
 namespace ks::mm {
 

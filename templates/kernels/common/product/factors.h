@@ -1,7 +1,7 @@
 // Checks alpha, beta and the bias, and that the output shares no memory with the inputs.
 #pragma once
 
-#include "../elementwise/scalar.h"
+#include "../elements/scalar.h"
 #include "launch.h"
 #include "params.h"
 

@@ -1,7 +1,7 @@
 // The convolution kernel for sm_90a. TMA gathers each tap's inputs, and pads them with zeros.
 #pragma once
 
-#include "../gemm/hopper_loop.cuh"
+#include "../product/hopper_loop.cuh"
 #include "parts.cuh"
 
 namespace ks::cv {

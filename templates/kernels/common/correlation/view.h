@@ -1,7 +1,7 @@
 // Any tensor of a convolution as six axes, with strides in bits.
 #pragma once
 
-#include "../gemm/rows.h"
+#include "../product/rows.h"
 #include "window.h"
 
 namespace ks::cv {

@@ -1,11 +1,11 @@
 // The definitions behind gemm.h. One object of a library includes this.
 #pragma once
 
-#include "../gemm/bind.h"
-#include "correlate.h"
-#include "gemm.h"
-#include "pack.h"
-#include "run.h"
+#include "../common/correlation/correlate.h"
+#include "../common/correlation/pack.h"
+#include "../common/correlation/run.h"
+#include "bind.h"
+#include "split.h"
 
 namespace ks::cv {
 namespace {

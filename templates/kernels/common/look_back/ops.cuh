@@ -3,8 +3,8 @@
 
 #include <limits>
 
-#include "../elementwise/functor.cuh"
-#include "../elementwise/math.cuh"
+#include "../elements/functor.cuh"
+#include "../elements/math.cuh"
 
 namespace ks::scanning {
 

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "../gemm/gather.cuh"
+#include "../product/gather.cuh"
 #include "copy_params.h"
 
 namespace ks::cv {

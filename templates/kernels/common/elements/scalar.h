@@ -7,7 +7,7 @@
 #include <cfloat>
 #include <cstring>
 
-#include "../tensor.h"
+#include "../../tensor.h"
 #include "params.h"
 
 namespace ks::ew {

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "../portable.h"
+#include "../../portable.h"
 
 namespace ks::math {
 

@@ -3,7 +3,7 @@
 // A call is planned twice: first without launching, to check it and size its workspace.
 #pragma once
 
-#include "../gemm/grid.h"
+#include "../product/grid.h"
 #include "copy_launch.h"
 
 namespace ks::cv {

@@ -4,7 +4,7 @@
 // for each group. K goes through the channels of each tap in turn, and no slice spans two taps.
 #pragma once
 
-#include "../gemm/params.h"
+#include "../product/params.h"
 #include "window.h"
 
 namespace ks::cv {

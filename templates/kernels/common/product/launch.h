@@ -1,8 +1,8 @@
 // The gemm family's launcher. It is host code that every instance shares.
 #pragma once
 
-#include "../record.h"
-#include "../region.h"
+#include "../../record.h"
+#include "../../region.h"
 
 namespace ks::mm {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "../divisor.h"
+#include "../../divisor.h"
 
 namespace ks::cv {
 

@@ -1,7 +1,7 @@
 // Describes prepared operands to a kernel.
 #pragma once
 
-#include "../gemm/tensor_map.h"
+#include "../product/tensor_map.h"
 #include "operands.h"
 
 namespace ks::cv {

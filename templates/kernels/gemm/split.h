@@ -1,7 +1,7 @@
 // The launcher of a gemm kernel that has i16, which runs as a convolution of one tap.
 #pragma once
 
-#include "../gemm/launch.h"
+#include "../common/product/launch.h"
 
 namespace ks::cv {
 

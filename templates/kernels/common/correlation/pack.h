@@ -1,8 +1,8 @@
 // Checks a call to a kernel's `pack` function.
 #pragma once
 
-#include "../gemm/explain.h"
-#include "../gemm/grid.h"
+#include "../product/explain.h"
+#include "../product/grid.h"
 #include "copy_launch.h"
 
 namespace ks::cv {

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "../portable.h"
+#include "../../portable.h"
 #include "chain.h"
 
 namespace ks::scanning {

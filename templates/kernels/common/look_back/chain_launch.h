@@ -1,7 +1,7 @@
 // Plans the chains of a launch, and gives them their workspace.
 #pragma once
 
-#include "../region.h"
+#include "../../region.h"
 #include "chain.h"
 
 namespace ks::scanning {

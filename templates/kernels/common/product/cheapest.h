@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "../tuned.h"
+#include "../../tuned.h"
 #include "launch.h"
 
 namespace ks::mm {

@@ -2,7 +2,7 @@
 // large.
 #pragma once
 
-#include "../gemm/ampere_loop.cuh"
+#include "../product/ampere_loop.cuh"
 #include "parts.cuh"
 
 namespace ks::cv {

@@ -1,8 +1,8 @@
 // Divides a tile's sums among blocks or launches, and adds the parts up in a fixed order.
 #pragma once
 
-#include "../gemm/arithmetic.cuh"
-#include "../gemm/tile.cuh"
+#include "../product/arithmetic.cuh"
+#include "../product/tile.cuh"
 #include "params.h"
 
 namespace ks::cv {

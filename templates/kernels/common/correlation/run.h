@@ -1,7 +1,7 @@
 // Plans a call, and then launches it.
 #pragma once
 
-#include "../gemm/factors.h"
+#include "../product/factors.h"
 #include "queue.h"
 
 namespace ks::cv {

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "../divisor.h"
+#include "../../divisor.h"
 
 namespace ks::ew {
 
