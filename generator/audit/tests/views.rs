@@ -7,7 +7,8 @@ use kernsmith_audit::names::Names;
 use kernsmith_audit::report::{Change, Node};
 use kernsmith_audit::{diff, estimate, tree};
 use kernsmith_binary::blob::Blob;
-use kernsmith_binary::model::{Part, *};
+use kernsmith_binary::fatbin::{Arch, Compression, Kind, Module};
+use kernsmith_binary::model::*;
 
 const DOUBLE: &str = "_Z5scaleIdLi1024EEvPT_";
 const FLOAT: &str = "_Z5scaleIfLi1024EEvPT_";

@@ -1,4 +1,4 @@
-// The definitions behind gemm.h. One object of a library includes this.
+// The definitions behind split.h. One object of a library includes this.
 #pragma once
 
 #include "../common/correlation/correlate.h"

@@ -1,4 +1,4 @@
-// The gemm family's launcher. It is host code that every instance shares.
+// What the launchers of GEMMs and convolutions know of a call and of an instance.
 #pragma once
 
 #include "../../record.h"
