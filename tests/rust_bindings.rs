@@ -9,6 +9,7 @@ use kernsmith::emit;
 use kernsmith::pipeline::plan_file;
 use kernsmith_plan::{PlainKind, Plan, Signature};
 use kernsmith_spec::Options;
+use test_support::rust::with_runtime;
 use test_support::{expect_exit, host, root, toolchain};
 
 const AWKWARD: &str = "python/awkward.yaml";
@@ -29,18 +30,6 @@ fn write_all_bindings(folder: &Path) -> PathBuf {
     }
     fs::write(folder.join("all.rs"), modules).unwrap();
     folder.join("all.rs")
-}
-
-/// Builds the runtime crate, without features, in `folder`. Returns a strict compiler command.
-fn with_runtime(compiler: &str, folder: &Path) -> Command {
-    let mut runtime = Command::new("rustc");
-    runtime.args(["--edition=2024", "--crate-type=rlib", "--crate-name=kernsmith_runtime"]);
-    runtime.arg(root().join("generated/runtime/src/lib.rs")).arg("--out-dir").arg(folder);
-    expect_exit(0, &mut runtime);
-    let mut command = Command::new(compiler);
-    command.args(["-Dwarnings", "--extern=kernsmith_runtime", "-L"]).arg(folder);
-    command.arg("--out-dir").arg(folder);
-    command
 }
 
 fn run_against_a_host_build(spec: &str, program: &str) {

@@ -6,13 +6,16 @@
 mod output;
 mod printed;
 
+use std::sync::{Mutex, PoisonError};
 use std::{panic, thread};
 
 use kernsmith_rust::expansion::{
     Expansion, Site, {self},
 };
 use printed::Printed;
-use proc_macro::{Delimiter, Group, Ident, Punct, Spacing, Span, TokenStream, TokenTree};
+use proc_macro::{Span, TokenStream};
+use proc_macro2::fallback;
+use quote::quote;
 
 const STACK_BYTES: usize = 8 << 20;
 
@@ -37,15 +40,15 @@ const STACK_BYTES: usize = 8 << 20;
 /// that the caller chooses, then the declared arguments. Other items of the module are kept.
 #[proc_macro_attribute]
 pub fn library(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    let name = TokenTree::from(Ident::new("library", Span::call_site()));
-    let call = [name, Group::new(Delimiter::Parenthesis, arguments).into()];
-    let attribute: [TokenTree; 2] = [
-        Punct::new('#', Spacing::Alone).into(),
-        Group::new(Delimiter::Bracket, call.into_iter().collect()).into(),
-    ];
-    let printed = Printed::new(attribute.into_iter().chain(item).collect());
-    let expansion = expand(expansion::library, &printed);
-    output::module(&printed.tokens[2..], &expansion, &printed)
+    let input = || {
+        let (arguments, item) =
+            (proc_macro2::TokenStream::from(arguments), proc_macro2::TokenStream::from(item));
+        quote!(#[library(#arguments)] #item)
+    };
+    // The first two tokens are that attribute.
+    expand(input, expansion::library, |expansion, printed| {
+        output::module(&printed.tokens[2..], expansion, printed)
+    })
 }
 
 /// Brings in the functions of a YAML spec, whose path starts at the package's folder.
@@ -59,17 +62,25 @@ pub fn library(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// build.rs must name the spec: `kernsmith::Build::new().spec("kernels.yaml").compile()`.
 #[proc_macro]
 pub fn bindings(path: TokenStream) -> TokenStream {
-    let printed = Printed::new(path);
-    output::items(&expand(expansion::bindings, &printed), &printed)
+    expand(|| path.into(), expansion::bindings, output::items)
 }
 
-/// The core needs proc-macro2's own spans, which have byte offsets. proc-macro2 gives those for
-/// good if it is first used where there is no compiler to ask: on any thread but the macro's.
-fn expand(decide: fn(&str, &Site) -> Expansion, printed: &Printed) -> Expansion {
+/// The front end needs proc-macro2's fallback spans, which have byte offsets, and the input and the
+/// output need the compiler's. One switch chooses for all threads, so expansions take turns.
+fn expand(
+    input: impl FnOnce() -> proc_macro2::TokenStream,
+    decide: fn(&str, &Site) -> Expansion,
+    output: impl FnOnce(&Expansion, &Printed) -> proc_macro2::TokenStream,
+) -> TokenStream {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let printed = Printed::new(input());
     let (text, site) = (&printed.text, Site::from_cargo(Span::call_site().local_file()));
-    thread::scope(|scope| {
+    fallback::force();
+    let decided = thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK_BYTES);
-        let worker = worker.spawn_scoped(scope, || decide(text, &site)).expect("a thread starts");
-        worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
-    })
+        worker.spawn_scoped(scope, || decide(text, &site)).expect("a thread starts").join()
+    });
+    fallback::unforce();
+    output(&decided.unwrap_or_else(|cause| panic::resume_unwind(cause)), &printed).into()
 }

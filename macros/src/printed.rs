@@ -1,7 +1,8 @@
 //! A macro's input as text, with the way back from each offset to its token.
 
 use kernsmith_spec::diagnostic::Span as Range;
-use proc_macro::{Delimiter, Spacing, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Spacing, Span, TokenStream, TokenTree};
+use quote::ToTokens;
 
 pub struct Printed {
     pub text: String,
@@ -114,5 +115,11 @@ impl Printed {
 impl Token {
     pub fn is_in(&self, range: Range) -> bool {
         range.start <= self.range.start && self.range.end <= range.end
+    }
+}
+
+impl ToTokens for Token {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        self.tree.to_tokens(tokens);
     }
 }

@@ -17,6 +17,19 @@ KS_EXPORT ks_status {{ entry.signature.workspace_symbol().unwrap_or_default() }}
 {%- include "cuda/choose.cu" %}
   return {{ workspace }};
 }
+{%- if let Some(packed_symbol) = entry.packed_symbol %}
+
+// For `verify`, `bench` and `tune`. `ks_values` has the address of each param and arg. Without
+// `ks_launch`, it only sets `*workspace_bytes`.
+KS_EXPORT ks_status {{ packed_symbol }}(
+    const void* const* ks_values, void* workspace, size_t* workspace_bytes, ks_stream stream,
+    bool ks_launch) {
+{%- include "cuda/unpack.cu" %}
+{%- let passed %}{% for (_, name) in parameters %}{{ name }}, {% endfor %}{% endlet %}
+  return ks_launch ? {{ entry.symbol }}({{ passed }}workspace, *workspace_bytes, stream)
+                   : {{ entry.signature.workspace_symbol().unwrap_or_default() }}({{ passed }}workspace_bytes);
+}
+{%- endif %}
 {%- for extra in entry.signature.extras() %}
 
 KS_EXPORT ks_status {{ extra.symbol }}({{ extra.parameters }}) {

@@ -81,9 +81,7 @@ KS_EXPORT ks_status {{ plain.checked_symbol }}(
 KS_EXPORT ks_status {{ trial_symbol }}(
     [[maybe_unused]] const void* const* ks_values, ks::Claim* ks_claims, void* workspace,
     size_t* workspace_bytes, ks_stream stream, bool ks_launch, bool ks_forces, size_t* ks_route) {
-{%- for (c_type, name) in parameters %}
-  {{ c_type }} const {{ name }} = *static_cast<{{ c_type }} const*>(ks_values[{{ loop.index0 }}]);
-{%- endfor %}
+{%- include "cuda/unpack.cu" %}
   ks::Call ks_call(ks_entry::kTable, ks_claims, workspace, workspace_bytes, stream, ks_launch);
   if (ks_forces) ks_call.forced = ks_route;
   KS_TRY(ks::guarded([&] { return {{ run() }}; }));

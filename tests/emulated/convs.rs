@@ -27,7 +27,7 @@ fn arguments(dtypes: [Dtype; 3], shapes: [&[i64]; 3]) -> Vec<Tensor> {
 
 fn workspace_bytes(direction: &str, tensors: &[Tensor]) -> Result<usize, Refusal> {
     let params = ["mul", "none", direction].map(code);
-    CONVS.library.entry_point("convs_conv", &params, 8).unwrap().workspace_bytes(tensors)
+    CONVS.library.entry_point("conv", &params, 8).unwrap().workspace_bytes(tensors)
 }
 
 #[test]
@@ -180,11 +180,8 @@ fn a_call_is_not_built_only_if_a_spec_could_build_it() {
             );
             let is_possible =
                 kernsmith::pipeline::plan_text("a", &spec, &Default::default()).is_ok();
-            let entry_point = CONVS.library.entry_point(
-                "convs_conv",
-                &["mul", activation, "forward"].map(code),
-                8,
-            );
+            let entry_point =
+                CONVS.library.entry_point("conv", &["mul", activation, "forward"].map(code), 8);
             let answer =
                 entry_point.unwrap().workspace_bytes(&arguments([out, input, input], shapes));
             assert_eq!(

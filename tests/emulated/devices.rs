@@ -21,7 +21,7 @@ fn convolve(library: &Library, kernel: &str, device: i32) -> Result<(), Refusal>
     };
     let tensors: Vec<Tensor> = arrays[..3].iter().map(view).chain(vec![Tensor::Null; 5]).collect();
     let params = ["mul", "none", "forward"].map(code);
-    let entry_point = library.entry_point(&format!("devices_{kernel}"), &params, 8).unwrap();
+    let entry_point = library.entry_point(kernel, &params, 8).unwrap();
     unsafe { entry_point.call_with(&tensors, arrays[3].address(0), 4096) }
 }
 

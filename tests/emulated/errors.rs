@@ -122,7 +122,7 @@ fn a_request_that_was_not_built_lists_what_was() {
     let floats = arrays(F32).each_ref().map(Array::whole);
     refused("shl", &floats, NOT_BUILT, &["op=shl dtype=f32", "Built:", "op=add dtype="]);
 
-    let unknown = BUILT_IN.library.entry_point("ops_binary", &[-5], 4).unwrap();
+    let unknown = BUILT_IN.library.entry_point("binary", &[-5], 4).unwrap();
     let refusal = unsafe { unknown.call(&floats) }.unwrap_err();
     assert!(refusal.status == NOT_BUILT && refusal.message.contains("unknown code"), "{refusal}");
 

@@ -16,10 +16,7 @@ fn view(slot: u64, dtype: Dtype, shape: &[i64], strides: &[i64]) -> Tensor {
 
 fn workspace_bytes(op: &str, tensors: &[Tensor]) -> Result<usize, Refusal> {
     let library = unsafe { Library::open(&FEW.join("lib/libfew.so"), "few") }.unwrap();
-    library
-        .entry_point("few_matmul", &[code(op), code("none")], 7)
-        .unwrap()
-        .workspace_bytes(tensors)
+    library.entry_point("matmul", &[code(op), code("none")], 7).unwrap().workspace_bytes(tensors)
 }
 
 /// out, a and b, with both operands contiguous along K.

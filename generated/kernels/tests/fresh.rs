@@ -9,8 +9,12 @@ use kernsmith_spec::Options;
 /// Given explicitly, so that no variable and no GPU changes the sources.
 const ARCH: &str = "sm_80";
 /// What out/.gitignore lets git track.
-const TRACKED: [&str; 3] =
-    ["include/kernsmith_kernels.h", "rust/kernsmith_kernels.rs", "src/ks_entry_scan.cu"];
+const TRACKED: [&str; 4] = [
+    "include/kernsmith_kernels.h",
+    "python/kernsmith_kernels.py",
+    "rust/kernsmith_kernels.rs",
+    "src/ks_entry_scan.cu",
+];
 
 #[test]
 fn checked_in_sources_are_fresh() {

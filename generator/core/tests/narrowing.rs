@@ -328,16 +328,6 @@ fn tuning_holds_for_its_own_architecture() {
 }
 
 #[test]
-fn a_tuning_file_is_written_as_it_was_read() {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("a.tuning.yaml"), TUNING).unwrap();
-    assert_eq!(
-        pipeline::tuning_of(&folder.path().join("a.yaml"), false).unwrap().to_string(),
-        TUNING
-    );
-}
-
-#[test]
 fn a_spec_that_has_outgrown_its_tuning_still_builds_and_warns() {
     for (from, to, words, routes) in [
         ("cols: 64}", "cols: 65}", "{rows: 9, cols: 65} was not timed", 3),

@@ -1,10 +1,11 @@
 //! Calls a built shared library through its C ABI.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::path::Path;
-use std::{fmt, ptr};
+use std::{fmt, iter, ptr};
 
 use anyhow::{Context, Result, ensure};
+use kernsmith_plan::names;
 use kernsmith_spec::dtype::Dtype;
 
 use crate::Number;
@@ -12,13 +13,13 @@ use crate::Number;
 const DEVICE_CPU: i32 = 1;
 const DEVICE_CUDA: i32 = 2;
 
-/// Entry points differ in arity, but take only integers and pointers. The 64-bit C ABIs of Linux
-/// give each a word of its own and leave the stack to the caller, so surplus words do no harm.
-const WORDS: usize = 16;
-#[rustfmt::skip]
-type Function = unsafe extern "C" fn(
-    usize, usize, usize, usize, usize, usize, usize, usize,
-    usize, usize, usize, usize, usize, usize, usize, usize,
+/// The `NAME_ks_packed_KERNEL` of templates/cuda/delegated.cu.
+type Packed = unsafe extern "C" fn(
+    values: *const *const c_void,
+    workspace: u64,
+    workspace_bytes: *mut usize,
+    stream: usize,
+    launches: bool,
 ) -> i32;
 
 /// `ks_tensor`
@@ -108,6 +109,7 @@ impl std::error::Error for Refusal {}
 /// Stays loaded until the process ends: its CUDA runtime has exit handlers and thread-local state.
 #[derive(Clone, Copy)]
 pub struct Library {
+    name: &'static str,
     handle: &'static libloading::Library,
     last_error: unsafe extern "C" fn() -> *const c_char,
 }
@@ -121,16 +123,20 @@ impl Library {
         let handle = Box::leak(Box::new(handle));
         let last_error = *unsafe { handle.get(format!("{name}_last_error").as_bytes()) }
             .with_context(|| format!("{} has no {name}_last_error", path.display()))?;
-        Ok(Library { handle, last_error })
+        Ok(Library { name: name.to_owned().leak(), handle, last_error })
     }
 
-    /// `params` are the codes that every call starts with, before its `tensors` arguments.
-    pub fn entry_point(&self, symbol: &str, params: &[i32], tensors: usize) -> Result<EntryPoint> {
-        ensure!(params.len() + tensors + 3 <= WORDS, "{symbol} has too many parameters to call");
-        // SAFETY: see `WORDS`.
-        let find = |name: &str| unsafe { self.function::<Function>(name) };
-        let (function, size) = (find(symbol)?, find(&format!("{symbol}_workspace"))?);
-        Ok(EntryPoint { library: *self, function, size, params: params.to_vec(), tensors })
+    /// Finds a family's kernel. `params` are the codes that every call starts with, and `arguments`
+    /// is the number of arguments after them.
+    pub fn entry_point(
+        &self,
+        kernel: &str,
+        params: &[i32],
+        arguments: usize,
+    ) -> Result<EntryPoint> {
+        // SAFETY: every function of that name has this type.
+        let function = unsafe { self.function(&names::packed_symbol(self.name, kernel)) }?;
+        Ok(EntryPoint { library: *self, function, params: params.to_vec(), arguments })
     }
 
     /// # Safety
@@ -140,9 +146,9 @@ impl Library {
         Ok(*function.with_context(|| format!("the library has no {symbol}"))?)
     }
 
-    /// Calls one of the library's own functions of one integer.
-    pub fn set(&self, symbol: &str, value: i32) -> Result<()> {
-        // SAFETY: see `WORDS`.
+    /// # Safety
+    /// The function takes one `int32_t`, and gives a status.
+    pub unsafe fn set(&self, symbol: &str, value: i32) -> Result<()> {
         let function = unsafe { self.function::<extern "C" fn(i32) -> i32>(symbol) }?;
         ensure!(function(value) == 0, "{symbol} failed: {}", self.last_error());
         Ok(())
@@ -157,14 +163,13 @@ impl Library {
 
 pub struct EntryPoint {
     library: Library,
-    function: Function,
-    size: Function,
+    function: Packed,
     params: Vec<i32>,
-    tensors: usize,
+    arguments: usize,
 }
 
 impl EntryPoint {
-    /// Calls with no workspace, on the default stream. Missing tensors are null.
+    /// Calls with no workspace, on the default stream. Missing arguments are null or zero.
     ///
     /// # Safety
     /// Views that the library accepts describe live memory, with as many strides as extents.
@@ -189,39 +194,46 @@ impl EntryPoint {
         &self,
         tensors: &[Tensor],
         workspace: u64,
-        bytes: usize,
+        mut bytes: usize,
         stream: usize,
     ) -> Result<(), Refusal> {
-        unsafe { self.invoke(self.function, tensors, [workspace as usize, bytes, stream]) }
+        unsafe { self.invoke(tensors, &mut bytes, Some((workspace, stream))) }
     }
 
     pub fn workspace_bytes(&self, tensors: &[Tensor]) -> Result<usize, Refusal> {
         let mut bytes = 0_usize;
-        // SAFETY: this function reads no tensor's data.
-        unsafe { self.invoke(self.size, tensors, [ptr::from_mut(&mut bytes) as usize, 0, 0]) }?;
+        // SAFETY: a call that does not launch reads no tensor's data.
+        unsafe { self.invoke(tensors, &mut bytes, None) }?;
         Ok(bytes)
     }
 
+    /// `launch` has the workspace and the stream. Without it, the call only sets `workspace_bytes`.
     unsafe fn invoke(
         &self,
-        function: Function,
         tensors: &[Tensor],
-        last: [usize; 3],
+        workspace_bytes: &mut usize,
+        launch: Option<(u64, usize)>,
     ) -> Result<(), Refusal> {
-        let mut scalars = [ScalarBytes([0; 16]); WORDS];
+        let given: Vec<&Tensor> =
+            tensors.iter().chain(iter::repeat(&Tensor::Null)).take(self.arguments).collect();
+        let mut scalars = vec![ScalarBytes([0; 16]); given.len()];
         let raw: Vec<_> =
-            tensors.iter().zip(&mut scalars).map(|(tensor, room)| tensor.raw(room)).collect();
-        let params = self.params.iter().map(|&code| code as usize);
-        let arguments = (0..self.tensors).map(|index| match (tensors.get(index), raw.get(index)) {
-            (Some(Tensor::Integer(value)), _) => *value as usize,
-            (Some(Tensor::Struct(fields)), _) => fields.as_ptr() as usize,
-            (_, Some(Some(raw))) => ptr::from_ref(raw) as usize,
-            _ => 0,
+            given.iter().zip(&mut scalars).map(|(tensor, room)| tensor.raw(room)).collect();
+        let pointer = |(tensor, raw): (&&Tensor, &Option<RawTensor>)| match tensor {
+            Tensor::Struct(fields) => fields.as_ptr().cast(),
+            _ => raw.as_ref().map_or(ptr::null(), |raw| ptr::from_ref(raw).cast()),
+        };
+        let pointers: Vec<*const c_void> = given.iter().zip(&raw).map(pointer).collect();
+        let arguments = given.iter().zip(&pointers).map(|(tensor, pointer)| match tensor {
+            Tensor::Integer(value) => ptr::from_ref(value).cast(),
+            _ => ptr::from_ref(pointer).cast(),
         });
-        let mut words = params.chain(arguments).chain(last);
-        let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] =
-            [(); WORDS].map(|()| words.next().unwrap_or(0));
-        match unsafe { function(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p) } {
+        let params = self.params.iter().map(|code| ptr::from_ref(code).cast());
+        let values: Vec<*const c_void> = params.chain(arguments).collect();
+        let (workspace, stream) = launch.unwrap_or_default();
+        match unsafe {
+            (self.function)(values.as_ptr(), workspace, workspace_bytes, stream, launch.is_some())
+        } {
             0 => Ok(()),
             status => Err(Refusal { status, message: self.library.last_error() }),
         }

@@ -37,9 +37,10 @@ impl Request<'_> {
         // A launcher would otherwise choose among the tiles by the problem.
         let force = self.entry.signature.extras().iter().find(|extra| extra.doc.is_none());
         if let Some((force, tile)) = force.zip(self.route.keys.last()) {
-            library.set(&force.symbol, tile.code as i32)?;
+            // SAFETY: a family's one undocumented function takes the code of a tile.
+            unsafe { library.set(&force.symbol, tile.code as i32) }?;
         }
-        library.entry_point(&self.entry.symbol, &codes, self.entry.signature.tensors().len())
+        library.entry_point(&self.entry.kernel, &codes, self.entry.signature.tensors().len())
     }
 }
 

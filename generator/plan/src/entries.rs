@@ -50,6 +50,8 @@ pub(super) fn entry(
         tuned: tuned(name, &interface.dispatch, &routes, followed),
         unused: Vec::new(),
         untunable: interface.tunable.err(),
+        packed_symbol: matches!(kernel.body, Body::Family(_))
+            .then(|| names::packed_symbol(library, name)),
         trial_symbol: is_tried.then(|| names::trial_symbol(library, name)),
         remedy: remedy(spec),
         kernel: name.clone(),

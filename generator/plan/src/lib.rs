@@ -5,9 +5,9 @@
 mod cuts;
 pub mod declarations;
 mod entries;
+mod explain;
 mod exports;
 mod family;
-mod fates;
 mod includes;
 mod instances;
 mod joins;
@@ -22,8 +22,8 @@ mod template;
 pub mod text;
 mod units;
 
+pub use explain::{Fate, Outcome};
 pub use family::{Computation, Family};
-pub use fates::{Fate, Outcome};
 pub use model::*;
 pub use planner::{Planned, plan};
 pub use signature::*;

@@ -51,7 +51,7 @@ pub struct Request<'a> {
     /// Why no call takes it.
     pub unreachable: Option<Spanned<String>>,
     /// It is built only for `tune`, or if a tuning or usage file names it.
-    pub is_spare: bool,
+    pub is_only_for_tuning: bool,
 }
 
 /// Equal `cpp` in an equal context means equal machine code.
@@ -73,7 +73,7 @@ pub struct Instantiation {
     /// Time to compile, where a light kernel is 1.
     pub cost: u32,
     /// Sorts next to each other the instances that compress best together. Without it, `cpp` does.
-    pub likeness: Option<(u8, Dtype)>,
+    pub compression_order: Option<(u8, Dtype)>,
 }
 
 /// What gives a user's names their meaning.

@@ -87,7 +87,10 @@ pub struct Entry {
     pub tuned: Vec<TunedProblem>,
     /// Why `tune` has nothing to choose for it.
     pub untunable: Option<&'static str>,
-    /// Of the function through which `tune` calls a user's template. Only its own build has one.
+    /// The function through which `verify`, `bench` and `tune` call a family's kernel. It takes
+    /// the address of each param and arg, and so has one type whatever the signature.
+    pub packed_symbol: Option<String>,
+    /// The function through which `tune` calls a user's template. Only its own build has one.
     pub trial_symbol: Option<String>,
     /// How to get a request that was not built.
     pub remedy: &'static str,
@@ -143,7 +146,10 @@ impl Entry {
         match &self.signature {
             Signature::Tensors(tensors) => {
                 let extras = tensors.extras.iter().map(|extra| extra.symbol.as_str());
-                [&*self.symbol, &tensors.workspace_symbol].into_iter().chain(extras).collect()
+                let own = [&self.symbol, &tensors.workspace_symbol]
+                    .into_iter()
+                    .chain(&self.packed_symbol);
+                own.map(String::as_str).chain(extras).collect()
             }
             Signature::Plain(plain) => {
                 let own = [&self.symbol, &plain.workspace_symbol, &plain.checked_symbol];

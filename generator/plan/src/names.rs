@@ -87,6 +87,10 @@ pub fn force_symbol(library: &str, kernel: &str) -> String {
     format!("{library}_{RESERVED_PREFIX}force_{kernel}")
 }
 
+pub fn packed_symbol(library: &str, kernel: &str) -> String {
+    format!("{library}_{RESERVED_PREFIX}packed_{kernel}")
+}
+
 pub fn trial_symbol(library: &str, kernel: &str) -> String {
     format!("{library}_{RESERVED_PREFIX}trial_{kernel}")
 }

@@ -7,7 +7,7 @@ use kernsmith_spec::{Body, Export, Spec};
 
 use super::instances::Instances;
 use super::lowering::{Lowered, Lowering, Request};
-use super::{Entry, Plan, entries, exports, fates, names, narrow, rows, template, text, units};
+use super::{Entry, Plan, entries, explain, exports, names, narrow, rows, template, text, units};
 use crate::Family;
 
 /// A plan, with what its caller should also show or check.
@@ -62,7 +62,7 @@ pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> 
             fates.push(fate);
             routes.extend(route);
         }
-        fates.extend(rows.dropped.iter().map(fates::dropped));
+        fates.extend(rows.dropped.iter().map(explain::dropped));
         if let Some(mut interface) = interface {
             helpers.extend(&interface.helpers);
             let served = if narrowed.is_used { &rows.kept[..] } else { &[] };
@@ -79,7 +79,7 @@ pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> 
     }
     names::check(spec, &lowering.enums, &entries, diagnostics);
     if spec.export == Export::C {
-        fates::warn_of_dead_weight(&fates, instances.wanted.len(), diagnostics);
+        explain::warn_of_dead_weight(&fates, instances.wanted.len(), diagnostics);
     }
     let extern_header = (spec.export == Export::Cxx)
         .then(|| exports::preamble(library, &instances.wanted, diagnostics));

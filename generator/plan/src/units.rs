@@ -42,13 +42,13 @@ pub(super) fn group(
 
     let mut units = Vec::new();
     for (name, members) in &mut named {
-        members.sort_by_key(|&index| likeness(&wanted[index]));
+        members.sort_by_key(|&index| compression_order(&wanted[index]));
         diagnostics.take(check_named(name, members, &wanted));
         units.push(unit(name.to_string(), members, &wanted));
     }
     let mut taken: HashSet<String> = named.keys().map(|&name| name.to_owned()).collect();
     for mut members in alike.into_values() {
-        members.sort_by_key(|&index| likeness(&wanted[index]));
+        members.sort_by_key(|&index| compression_order(&wanted[index]));
         let run: Vec<Member> = members.into_iter().map(|index| member(index, &wanted)).collect();
         for part in cuts::parts(&run) {
             let name = names::unused(default_name(part, &wanted), &mut taken);
@@ -117,9 +117,9 @@ fn compile_options<'a>(instance: &'a Wanted) -> impl Ord + 'a {
     (is_users, &instance.archs, &instance.kernel.flags, &instance.row.defines)
 }
 
-fn likeness<'a>(instance: &'a Wanted) -> impl Ord + 'a {
-    let Instantiation { likeness, cpp, .. } = &instance.instantiation;
-    (likeness, likeness.is_none().then_some(cpp))
+fn compression_order<'a>(instance: &'a Wanted) -> impl Ord + 'a {
+    let Instantiation { compression_order, cpp, .. } = &instance.instantiation;
+    (compression_order, compression_order.is_none().then_some(cpp))
 }
 
 fn member(index: usize, wanted: &[Wanted]) -> Member {

@@ -12,10 +12,6 @@ use super::module::Module;
 use super::record::{Package, Record};
 use super::{preview, tokens};
 
-const STALE: &str = "this module differs from the one that build.rs compiled\n\
-    help: touch the file and build again; another attribute macro above `#[library]` must not \
-    change the module";
-
 /// Where a macro is called.
 pub struct Site {
     pub package: Package,
@@ -56,8 +52,10 @@ impl Site {
 pub struct Expansion {
     /// The kernels' declarations.
     pub removed: Vec<Span>,
-    /// Items that take their place.
-    pub added: String,
+    /// The library whose bindings take their place.
+    pub library: Option<String>,
+    /// The module has changed since build.rs compiled that library.
+    pub is_stale: bool,
     /// Each cfg that build.rs consulted, and whether it held there. rustc must agree.
     pub assumed: Vec<Spanned<bool>>,
     pub errors: Vec<Diagnostic>,
@@ -80,7 +78,7 @@ pub fn library(text: &str, site: &Site) -> Expansion {
 
 fn expand(module: &Module, text: &str, site: &Site) -> Expansion {
     let relative = site.file.as_ref().map(|file| site.package.relative(file));
-    let namesakes = site.records.iter().filter(|record| {
+    let same_name = site.records.iter().filter(|record| {
         record.module.as_ref() == Some(&module.name.value)
             && relative.as_ref().is_none_or(|file| record.is_of(file))
     });
@@ -88,22 +86,22 @@ fn expand(module: &Module, text: &str, site: &Site) -> Expansion {
     let removed = module.declarations().map(|item| item.span).collect();
     let mut expansion = Expansion { removed, ..Expansion::default() };
 
-    if let Some(record) = namesakes.clone().find(|record| record.fingerprint == fingerprint) {
+    if let Some(record) = same_name.clone().find(|record| record.fingerprint == fingerprint) {
         // build.rs has checked these very tokens, under the real cfgs.
         let consulted = translate(module, text, &|it| record.holding.contains(it)).consulted;
         let verdict =
             |Spanned { value, span }| Spanned { value: record.holding.contains(&value), span };
         expansion.assumed = consulted.into_iter().map(verdict).collect();
-        expansion.added = record.include();
+        expansion.library = record.library.clone();
         return expansion;
     }
     expansion.errors = preview::errors(module, text, site.file.as_deref());
-    match namesakes.clone().next() {
+    match same_name.clone().next() {
         // An editor is always a few keystrokes ahead of build.rs. It keeps the last bindings this
         // way, since it evaluates no constant.
         Some(record) => {
-            expansion.added =
-                format!("{} const _: () = ::core::panic!({STALE:?});", record.include());
+            expansion.library = record.library.clone();
+            expansion.is_stale = true;
         }
         None if expansion.errors.is_empty() => {
             let inside = relative.filter(|file| !file.starts_with(".."));
@@ -126,7 +124,7 @@ pub fn bindings(text: &str, site: &Site) -> Expansion {
     };
     let relative = site.package.relative(Path::new(path));
     match site.records.iter().find(|record| record.module.is_none() && record.is_of(&relative)) {
-        Some(record) => Expansion { added: record.include(), ..Expansion::default() },
+        Some(record) => Expansion { library: record.library.clone(), ..Expansion::default() },
         None if site.package.folder.join(path).is_file() => {
             site.not_built(span, "this spec", "spec", Path::new(path)).into()
         }

@@ -84,14 +84,4 @@ impl Record {
     pub(super) fn is_of(&self, relative: &Path) -> bool {
         self.file == relative.to_string_lossy()
     }
-
-    /// The Rust that brings in the library's bindings.
-    pub(super) fn include(&self) -> String {
-        let include = |name: &String| {
-            format!(
-                "::core::include!(::core::concat!(::core::env!(\"OUT_DIR\"), \"/{name}/rust/{name}.rs\"));"
-            )
-        };
-        self.library.as_ref().map(include).unwrap_or_default()
-    }
 }

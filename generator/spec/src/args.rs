@@ -1,6 +1,6 @@
 //! A template's `args`.
 
-mod habits;
+mod common_mistakes;
 mod overlaps;
 
 use std::collections::HashSet;
@@ -69,7 +69,7 @@ impl Reader<'_> {
         if let Kind::List(items) = &node.kind
             && let [Node { kind: Kind::Scalar(element), .. }] = &items[..]
         {
-            let (message, remedy) = habits::slice(&element.text, false);
+            let (message, remedy) = common_mistakes::slice(&element.text, false);
             self.error(node.span, message, remedy);
             return None;
         }
@@ -81,7 +81,7 @@ impl Reader<'_> {
             return Some(ArgumentKind::Struct { cpp, rust: None });
         }
         let parts = Parts::new(text, whole);
-        if let Some((message, remedy)) = habits::explain(text, &parts) {
+        if let Some((message, remedy)) = common_mistakes::explain(text, &parts) {
             self.error(node.span, message, remedy);
             return None;
         }

@@ -39,7 +39,7 @@ pub struct Spec {
 
 impl Spec {
     /// Whether a family's tiles beyond its own choice may be wanted.
-    pub fn wants_spares(&self) -> bool {
+    pub fn wants_tuning_candidates(&self) -> bool {
         self.usage.is_some() || self.trial.is_some() || !self.tuning.0.is_empty()
     }
 }

@@ -1,7 +1,6 @@
 //! The tuning file beside a spec: what `kernsmith tune` chose for each problem.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::fs::{
     File, {self},
 };
@@ -18,8 +17,6 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::expr::Value;
 use crate::limits;
 
-const VERSION: u64 = 1;
-const HEADING: &str = "# Written by `kernsmith tune`.";
 const KEYS: [&str; 3] = ["device", "tried", "chosen"];
 const REMEDY: &str = "mend it, or delete it and run `kernsmith tune` again";
 
@@ -38,6 +35,10 @@ pub struct Tuned {
 }
 
 impl Tuning {
+    pub const VERSION: u64 = 1;
+    /// Every file that `tune` writes starts with this.
+    pub const HEADING: &str = "# Written by `kernsmith tune`.";
+
     /// `norms.tuning.yaml` for `norms.yaml`.
     pub fn path_for(spec: &Path) -> PathBuf {
         spec.with_extension("tuning.yaml")
@@ -56,7 +57,7 @@ impl Tuning {
             }
             return Tuning::default();
         }
-        let read = read_own(&path, HEADING, REMEDY);
+        let read = read_own(&path, Tuning::HEADING, REMEDY);
         let Some(source) = diagnostics.take(read) else { return Tuning::default() };
         let mut found = Diagnostics::default();
         let tuning = yaml::parse_any_length(&source.text, &mut found).and_then(|root| {
@@ -124,7 +125,7 @@ fn stray_beside(spec: &Path) -> Option<PathBuf> {
     let is_stray = |path: &&PathBuf| {
         path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(b"tuning"))
             && path.is_file()
-            && (**path == spec.with_extension("tuning.yml") || starts_with(path, HEADING))
+            && (**path == spec.with_extension("tuning.yml") || starts_with(path, Tuning::HEADING))
             && !files.iter().filter(may_be_spec).any(|owner| Tuning::path_for(owner) == **path)
     };
     files.iter().filter(is_stray).min().cloned()
@@ -138,10 +139,11 @@ impl Reader<'_> {
             return None;
         };
         match self.value(version)? {
-            Value::Int(own) if own == VERSION as i64 => {}
+            Value::Int(own) if own == Tuning::VERSION as i64 => {}
             Value::Int(newer @ 2..) => {
                 let message = format!(
-                    "this tuning file is in format {newer}, but this Kernsmith reads format {VERSION}"
+                    "this tuning file is in format {newer}, but this Kernsmith reads format {}",
+                    Tuning::VERSION
                 );
                 self.error(version.span, message, "upgrade Kernsmith");
                 return None;
@@ -216,32 +218,5 @@ impl Reader<'_> {
             self.error(span, format!("{text:?} names no request and no candidate"), REMEDY);
         }
         is_label(text).then(|| text.to_owned())
-    }
-}
-
-/// The file's text.
-impl fmt::Display for Tuning {
-    fn fmt(&self, file: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(file, "{HEADING} Builds of the spec beside it follow it.")?;
-        writeln!(file, "version: {VERSION}")?;
-        for (sm, requests) in self.0.iter().filter(|(_, requests)| !requests.is_empty()) {
-            writeln!(file, "sm_{sm}:")?;
-            for (request, Tuned { device, tried, chosen, .. }) in requests {
-                // Quotes keep a kernel called `null` a name.
-                let quote = if request.contains('=') { "" } else { "\"" };
-                writeln!(file, "  {quote}{request}{quote}:")?;
-                writeln!(file, "    device: {}", serde_json::Value::from(device.as_str()))?;
-                let lines: Vec<String> = tried.chunks(4).map(|line| line.join(", ")).collect();
-                writeln!(file, "    tried: [{}]", lines.join(",\n      "))?;
-                writeln!(file, "    chosen:{}", if chosen.is_empty() { " {}" } else { "" })?;
-                for (choice, problems) in chosen {
-                    writeln!(file, "      {choice}:")?;
-                    problems
-                        .iter()
-                        .try_for_each(|problem| writeln!(file, "        - {problem}"))?;
-                }
-            }
-        }
-        Ok(())
     }
 }

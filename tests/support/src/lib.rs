@@ -3,6 +3,7 @@
 mod cached;
 pub mod host;
 pub mod pip;
+pub mod rust;
 pub mod tensor_cores;
 
 use std::collections::BTreeMap;

@@ -110,7 +110,7 @@ fn request<'r>(library: &str, row: &'r Row, diagnostics: &mut Diagnostics) -> Op
         headers: vec!["compact/kernel.cuh", "instance.h"],
         support: Vec::new(),
         cost: 4,
-        likeness: None,
+        compression_order: None,
     };
     Some(Request {
         row,
@@ -120,7 +120,7 @@ fn request<'r>(library: &str, row: &'r Row, diagnostics: &mut Diagnostics) -> Op
         detail: format!("ks::compaction::k{op:?}"),
         computation: Some(Arc::new(Compaction { op, dtype })),
         unreachable: None,
-        is_spare: false,
+        is_only_for_tuning: false,
     })
 }
 

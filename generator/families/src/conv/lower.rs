@@ -110,9 +110,12 @@ pub fn lower<'r>(
     matrix::check(kernel, &RULES, diagnostics);
     matrix::refuse_keys(kernel, &["inputs", "expr", "identity"], "a conv kernel", diagnostics);
     let problems = problems(kernel, rows, diagnostics);
-    let has_spares = lowering.spec.wants_spares();
-    let requests =
-        entry::all_requests(rows, |row| requests_of(row, &problems, has_spares), diagnostics);
+    let has_tuning_candidates = lowering.spec.wants_tuning_candidates();
+    let requests = entry::all_requests(
+        rows,
+        |row| requests_of(row, &problems, has_tuning_candidates),
+        diagnostics,
+    );
     let directions = Direction::ALL.map(|(name, _)| name);
     entry::label(lowering, kernel, &directions, &requests, diagnostics);
 
@@ -159,7 +162,7 @@ fn problems(kernel: &Kernel, rows: &Rows, diagnostics: &mut Diagnostics) -> Vec<
 fn requests_of<'r>(
     row: &'r Row,
     problems: &[Problem],
-    has_spares: bool,
+    has_tuning_candidates: bool,
 ) -> Result<Vec<Request<'r>>> {
     let Some(dtype) = row.get("dtype") else { return Ok(Vec::new()) };
     let product = axes::product(&CONV, row, dtype)?;
@@ -183,8 +186,8 @@ fn requests_of<'r>(
     let keys = [entry::name_key(direction.name()), count];
     let computation = |tile| Arc::new(Convolution { product, direction, rank, tile }) as _;
     let mut requests = Vec::new();
-    let has_spares = has_spares && row.get("tile").is_none();
-    if has_tiles || has_spares {
+    let has_tuning_candidates = has_tuning_candidates && row.get("tile").is_none();
+    if has_tiles || has_tuning_candidates {
         let sizes: Vec<_> = wide.iter().map(|(input, it)| direction.sizes(input, it)).collect();
         let target = |arch| {
             let (mut target, arch) = Target::of(&product.widened(), arch);
@@ -192,12 +195,12 @@ fn requests_of<'r>(
             (target, arch)
         };
         let computation = |Tile { m, n, .. }| computation(Some([m, n]));
-        let wanted = Wanted { problems: &sizes, has_usual: has_tiles, has_spares };
+        let wanted = Wanted { problems: &sizes, has_usual: has_tiles, has_tuning_candidates };
         requests = entry::tiled_requests(row, &product, target, wanted, keys.clone(), computation)?;
     }
-    if has_direct || has_spares {
+    if has_direct || has_tuning_candidates {
         let direct = direct_request(row, product, keys, computation(None));
-        requests.push(Request { is_spare: !has_direct, ..direct });
+        requests.push(Request { is_only_for_tuning: !has_direct, ..direct });
     }
     Ok(requests)
 }
@@ -224,7 +227,7 @@ fn direct_request(
         detail: format!("{{{{}}, ks::mm::kDirect, {bits}, {value}, 1, 1, 1, 256, 0}}"),
         computation: Some(computation),
         unreachable: None,
-        is_spare: false,
+        is_only_for_tuning: false,
     }
 }
 

@@ -158,7 +158,7 @@ fn instantiate(functor: &str, stem: String, formula: &Formula) -> Instantiation 
         headers: vec!["elementwise/kernel.cuh", math, "instance.h"],
         support: Vec::new(),
         cost: 1 + long_calls * if dtype.is_complex() { 3 } else { 1 },
-        likeness: Some((dtype.bits(), dtype)),
+        compression_order: Some((dtype.bits(), dtype)),
     }
 }
 
@@ -212,7 +212,7 @@ fn request<'r>(
         detail,
         computation: Some(Arc::new(Elementwise(formula))),
         unreachable: None,
-        is_spare: false,
+        is_only_for_tuning: false,
     }
 }
 

@@ -99,8 +99,11 @@ pub fn lower<'r>(
     let problems: Vec<Problem> =
         kernel.problems.iter().filter_map(|it| diagnostics.take(problem(it))).collect();
     let sizes: Vec<Sizes> = problems.iter().filter_map(|it| it.shape[..].try_into().ok()).collect();
-    let wanted =
-        Wanted { problems: &sizes, has_usual: true, has_spares: lowering.spec.wants_spares() };
+    let wanted = Wanted {
+        problems: &sizes,
+        has_usual: true,
+        has_tuning_candidates: lowering.spec.wants_tuning_candidates(),
+    };
     let requests = entry::all_requests(rows, |row| requests_of(row, wanted), diagnostics);
     entry::label(lowering, kernel, &Layout::ALL.map(|(name, _)| name), &requests, diagnostics);
 

@@ -203,7 +203,7 @@ fn request<'r>(lowering: &mut Lowering, kernel: &Kernel, row: &'r Row, scan: Sca
         headers,
         support,
         cost: 4,
-        likeness: Some((element.bits(), element)),
+        compression_order: Some((element.bits(), element)),
     };
     let value_bytes = if output.is_float() { output.bits().max(32) } else { output.bits() } / 8;
     Request {
@@ -214,7 +214,7 @@ fn request<'r>(lowering: &mut Lowering, kernel: &Kernel, row: &'r Row, scan: Sca
         detail: format!("{{{value_bytes}}}"),
         computation: Some(Arc::new(scan)),
         unreachable: None,
-        is_spare: false,
+        is_only_for_tuning: false,
     }
 }
 

@@ -7,6 +7,7 @@ mod jobs;
 pub mod journal;
 pub mod report;
 pub mod supervise;
+mod tuning_file;
 pub mod worker;
 
 use std::fs::{
@@ -161,7 +162,7 @@ impl<'a> Run<'a> {
         write(&report.html, html)?;
         let mut tuning = self.project.tuning()?;
         report.update(&mut tuning, &self.candidates.plan);
-        let (earlier, text) = (fs::read(&report.tuning_file), tuning.to_string());
+        let (earlier, text) = (fs::read(&report.tuning_file), tuning_file::text(&tuning)?);
         let is_new = earlier.is_err();
         if earlier.is_ok_and(|earlier| earlier == text.as_bytes()) {
             return Ok(());

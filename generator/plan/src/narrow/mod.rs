@@ -27,7 +27,7 @@ struct Rivals {
     /// Each one's index among the kernel's requests, and its choice.
     members: Vec<(usize, String)>,
     all: BTreeMap<Target, Choices>,
-    /// Without the spares.
+    /// The choices that are built when nothing is tuned.
     usual: BTreeMap<Target, Choices>,
     /// Each choice, by its sorted label.
     spellings: BTreeMap<String, String>,
@@ -70,7 +70,7 @@ pub(super) fn narrow<'a>(
     diagnostics: &mut Diagnostics,
 ) -> Narrowed<'a> {
     let spec = lowering.spec;
-    let Some(interface) = interface.filter(|_| spec.wants_spares()) else {
+    let Some(interface) = interface.filter(|_| spec.wants_tuning_candidates()) else {
         // No call of raw text is recorded, so only `tune` leaves it out.
         let cause = spec.trial.is_some().then_some(BY_TUNE);
         let causes = requests.iter().map(|request| request.row.trimmed.or(cause)).collect();
@@ -134,11 +134,11 @@ pub(super) fn narrow<'a>(
     let kept = requests.iter().zip(&causes).filter(|(_, cause)| cause.is_none());
     let kept: BTreeSet<&str> = kept.map(|(request, _)| request.row.label.as_str()).collect();
     let is_told = |(request, cause): &(Request, Option<_>)| {
-        cause.is_none() || !request.is_spare && !kept.contains(&*request.row.label)
+        cause.is_none() || !request.is_only_for_tuning && !kept.contains(&*request.row.label)
     };
     let (requests, causes): (Vec<_>, Vec<_>) =
         requests.into_iter().zip(causes).filter(is_told).unzip();
-    for tile in requests.iter().filter(|it| it.is_spare).filter_map(|it| it.keys.last()) {
+    for tile in requests.iter().filter(|it| it.is_only_for_tuning).filter_map(|it| it.keys.last()) {
         diagnostics.take(lowering.label(&tile.name, kernel.name.span));
     }
     Narrowed { requests, causes, followed, is_used }
@@ -184,7 +184,7 @@ fn rivals(
                 .usual
                 .entry(target)
                 .or_default()
-                .extend((!request.is_spare).then(|| choice.clone()));
+                .extend((!request.is_only_for_tuning).then(|| choice.clone()));
         }
         rivals.spellings.insert(sorted_label(&choice), choice.clone());
         rivals.members.push((index, choice));

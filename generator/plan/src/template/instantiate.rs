@@ -78,7 +78,7 @@ impl<'a, 'r> Instantiator<'a, 'r> {
             support: self.checker.iter().cloned().collect(),
             code,
             cost: cost(template),
-            likeness: None,
+            compression_order: None,
             context,
             cpp,
         })

@@ -2,7 +2,6 @@
 
 mod calls;
 mod choices;
-mod doubts;
 mod instantiate;
 mod keys;
 mod launch_limits;
@@ -12,6 +11,7 @@ mod reach;
 mod signature;
 mod tables;
 mod uses;
+mod warnings;
 
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span};
 use kernsmith_spec::expr::runtime::Variable;
@@ -71,7 +71,7 @@ pub(super) fn lower<'r>(
         subject.variables = signature::variables(&subject);
         subject.later_variables = subject.variables.clone();
         subject.later_variables.retain(|variable| !rows.vocabulary.is_axis(&variable.name));
-        doubts::find(&subject).into_iter().for_each(|doubt| diagnostics.push(doubt));
+        warnings::find(&subject).into_iter().for_each(|doubt| diagnostics.push(doubt));
         errors = uses::check_run_time(&subject);
     }
     let keys = (template.form != Form::Text).then(|| Keys::new(&subject, lowering, &mut errors));
@@ -100,7 +100,7 @@ fn lower_checked<'r>(
             detail: String::new(),
             computation: None,
             unreachable: None,
-            is_spare: false,
+            is_only_for_tuning: false,
         })
     };
     let mut requests = subject.rows.kept.iter().map(request).collect::<Result<Vec<_>>>()?;

@@ -58,7 +58,7 @@ fn only_a_change_of_tokens_makes_a_module_stale() {
     );
     let records = vec![read_at("lib.rs", &built, &[]).unwrap().remove(0).record];
     let site = Site { package: package(), file: None, has_build_script: true, records };
-    let is_stale = |text: &str| expansion::library(text, &site).added.contains("panic!");
+    let is_stale = |text: &str| expansion::library(text, &site).is_stale;
     let same = format!(
         "#[library()] #[allow(x)] pub mod gpu{{#![allow(y)] #[doc=\" a \\\"b\\\"\"]{KERNEL}/**/const A:&str=\"x\\n\";}}"
     );

@@ -1,10 +1,10 @@
 //! The expression language: Rust's syntax, over axes and `let` values.
 
 mod ast;
+mod common_mistakes;
 mod cpp;
 pub mod eval;
 pub mod functions;
-mod habits;
 mod lower;
 pub mod names;
 pub mod operators;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Parser};
 
-use super::{Expr, habits, lower};
+use super::{Expr, common_mistakes, lower};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::{Piece, limits};
 
@@ -52,7 +52,7 @@ pub(super) fn parse_source(source: &Source) -> Result<Expr, Diagnostic> {
         let limit = limits::EXPRESSION_BYTES;
         return Err(source.too_large(format!("this expression is longer than {limit} bytes")));
     }
-    habits::check_characters(source)?;
+    common_mistakes::check_characters(source)?;
     let written: TokenStream = text.parse().map_err(|error: proc_macro2::LexError| {
         let start = error.span().byte_range().start;
         let length = text[start..].chars().next().map_or(0, char::len_utf8);
@@ -72,9 +72,8 @@ pub(super) fn parse_source(source: &Source) -> Result<Expr, Diagnostic> {
     let stack = (count + 4) * STACK_PER_TOKEN;
     stacker::maybe_grow(stack, stack, || match bare_block.parse2(tokens) {
         Ok(statements) => lower::statements(source, &statements, 0..text.len()),
-        Err(error) => {
-            Err(habits::explain(source, written).unwrap_or_else(|| syntax_error(source, &error)))
-        }
+        Err(error) => Err(common_mistakes::explain(source, written)
+            .unwrap_or_else(|| syntax_error(source, &error))),
     })
 }
 

@@ -195,3 +195,16 @@ fn both_refuse_wrong_specs() {
         assert!(!is_read(&text) && schema.check(&text).is_err(), "{text}");
     }
 }
+
+#[test]
+fn serde_yaml_reads_every_spec_as_the_reader_does() {
+    let specs = files(&root(), "yaml");
+    assert!(specs.len() > 50);
+    for path in specs {
+        let text = fs::read_to_string(&path).unwrap();
+        let ours = json(&yaml::parse(&text, &mut Diagnostics::default()).unwrap());
+        let mut theirs: serde_yaml::Value = serde_yaml::from_str(&text).unwrap();
+        theirs.apply_merge().unwrap();
+        assert_eq!(serde_json::to_value(theirs).unwrap(), ours, "{}", path.display());
+    }
+}

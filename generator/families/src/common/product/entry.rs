@@ -54,7 +54,7 @@ pub fn tiled_requests<'r>(
     let mut requests = Vec::new();
     for (target, archs) in targets {
         let archs: Vec<Arch> = archs.into_iter().collect();
-        for (tile, is_spare) in tile_axes::tiles(row, &target, &archs, wanted)? {
+        for (tile, is_only_for_tuning) in tile_axes::tiles(row, &target, &archs, wanted)? {
             requests.push(Request {
                 row,
                 archs: archs.clone(),
@@ -63,7 +63,7 @@ pub fn tiled_requests<'r>(
                 detail: instance::detail(product, &target, tile),
                 computation: Some(computation(tile)),
                 unreachable: None,
-                is_spare,
+                is_only_for_tuning,
             });
         }
     }
@@ -95,7 +95,7 @@ pub fn label(
 ) {
     let fixed =
         Op::ALL.map(|(name, _)| name).into_iter().chain(Activation::ALL.map(|(name, _)| name));
-    let usual = requests.iter().filter(|request| !request.is_spare);
+    let usual = requests.iter().filter(|request| !request.is_only_for_tuning);
     let tiles = usual.filter_map(|request| request.keys.last()).map(|key| &*key.name);
     for name in fixed.chain(own.iter().copied()).chain(tiles) {
         diagnostics.take(lowering.label(name, kernel.name.span));

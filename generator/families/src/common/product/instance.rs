@@ -80,7 +80,7 @@ pub fn kernel(cpp: String, parameters: &str, stem: String, header: &'static str)
         headers: vec![header, "instance.h"],
         support: Vec::new(),
         cost: 1,
-        likeness: None,
+        compression_order: None,
     }
 }
 

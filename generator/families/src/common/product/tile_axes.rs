@@ -37,10 +37,10 @@ pub struct Wanted<'a> {
     /// Those that suit the problems.
     pub has_usual: bool,
     /// All the others that it could have.
-    pub has_spares: bool,
+    pub has_tuning_candidates: bool,
 }
 
-/// Each with whether it is a spare. `archs` is not empty.
+/// Gives each tile, and whether it is built only for `tune`. `archs` is not empty.
 pub fn tiles(
     row: &Row,
     target: &Target,
@@ -79,20 +79,20 @@ pub fn tiles(
         })
     };
     let usual = shapes.into_iter().map(adjust).collect::<Result<Vec<Tile>>>()?;
-    let mut spares = Vec::new();
-    if wanted.has_spares && row.get("tile").is_none() {
+    let mut for_tuning = Vec::new();
+    if wanted.has_tuning_candidates && row.get("tile").is_none() {
         // The row's `stages` or `cluster` may not suit every shape.
         for tile in target.shapes().into_iter().filter_map(|shape| adjust(shape).ok()) {
             let clusters = match row.get("cluster") {
                 Some(_) => tile.cluster..=tile.cluster,
                 None => 1..=target.most_cluster(tile.n),
             };
-            spares.extend(clusters.map(|cluster| Tile { cluster, ..tile }));
+            for_tuning.extend(clusters.map(|cluster| Tile { cluster, ..tile }));
         }
     }
-    spares.retain(|tile| !usual.contains(tile));
+    for_tuning.retain(|tile| !usual.contains(tile));
     let usual = usual.into_iter().map(|tile| (tile, false));
-    Ok(usual.chain(spares.into_iter().map(|tile| (tile, true))).collect())
+    Ok(usual.chain(for_tuning.into_iter().map(|tile| (tile, true))).collect())
 }
 
 fn legal_shape(written: &Spanned<Value>, target: &Target, arch: Arch) -> Result<[i64; 2]> {
