@@ -24,6 +24,13 @@ void __syncthreads();
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __clz(unsigned bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
 
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+  return (std::uint64_t{high} << 32 | low) >> shift % 32;
+}
+
+// Fibers form no warps, so a kernel that counts bits cannot run here.
+inline int __reduce_add_sync(unsigned, int) { __builtin_trap(); }
+
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
   unsigned result = 0;
   for (int at = 0; at < 4; ++at) {

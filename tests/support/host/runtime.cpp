@@ -11,6 +11,7 @@
 #include "../../../templates/kernels/common/correlation/params.h"
 #include "../../../templates/kernels/common/elements/params.h"
 #include "../../../templates/kernels/compact/params.h"
+#include "../../../templates/kernels/gemm/pack_params.h"
 #include "../../../templates/kernels/scan/params.h"
 #include "device.h"
 #include "fibers.h"
@@ -95,8 +96,9 @@ bool run_with_barriers(const char* prefix, const void* function, const void* arg
   return true;
 }
 
-bool is_convolution(const void* kernel) {
-  return is_named("_ZN2ks9conv_sm", kernel) || is_named("_ZN2ks11conv_direct", kernel);
+bool is_product(const void* kernel) {
+  return is_named("_ZN2ks9gemm_sm80", kernel) || is_named("_ZN2ks9conv_sm", kernel) ||
+         is_named("_ZN2ks11conv_direct", kernel);
 }
 
 }  // namespace
@@ -159,7 +161,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* ke
 }
 
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute, int) {
-  return is_convolution(kernel) ? cudaSuccess : fail(cudaErrorNotSupported);
+  return is_product(kernel) ? cudaSuccess : fail(cudaErrorNotSupported);
 }
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t*, const void*) {
@@ -184,6 +186,7 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
   blockDim = block;
   if (!run_with_barriers<ks::scanning::Params>("_ZN2ks4scan", function, arguments[0]) &&
       !run_with_barriers<ks::cv::CopyParams>("_ZN2ks9conv_copy", function, arguments[0]) &&
+      !run_with_barriers<ks::mm::PackParams>("_ZN2ks9gemm_pack", function, arguments[0]) &&
       !run_with_barriers<ks::compaction::Params>("_ZN2ks7compact", function, arguments[0])) {
     run(function, *static_cast<const Params*>(arguments[0]));
   }
@@ -192,7 +195,7 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel,
                                 void** arguments) {
-  if (!is_convolution(kernel)) return fail(cudaErrorNotSupported);
+  if (!is_product(kernel)) return fail(cudaErrorNotSupported);
   ++launches;
   gridDim = config->gridDim;
   blockDim = config->blockDim;
@@ -201,7 +204,9 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ke
     gridDim.x = static_cast<const ks::cv::Params*>(arguments[0])->schedule.tiles;
     blockDim.x = 128;
   }
-  run_with_barriers<ks::cv::Params>("", kernel, arguments[0]);
+  if (!run_with_barriers<ks::mm::Params>("_ZN2ks9gemm_sm80", kernel, arguments[0])) {
+    run_with_barriers<ks::cv::Params>("", kernel, arguments[0]);
+  }
   return cudaSuccess;
 }
 
