@@ -11,3 +11,4 @@ mod scans;
 mod suite;
 mod support;
 mod usage;
+mod workloads;

@@ -12,7 +12,7 @@ use kernsmith_spec::{
 
 pub fn plan_file(path: &Path, options: &Options, color: bool) -> Result<Planned, String> {
     let mut diagnostics = Diagnostics::default();
-    match diagnostics.take(Source::read(path)) {
+    match diagnostics.take(Source::read(path, "give the path of a YAML spec")) {
         Some(source) => plan_source(source, options, color),
         None => {
             let unread = Source { path: path.into(), text: String::new() };

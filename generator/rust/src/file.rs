@@ -24,9 +24,8 @@ pub struct Library {
 
 /// Under the features and the target that cargo gave this build script. An error is rendered.
 pub fn read_file(path: &Path, package: &Package) -> Result<Vec<Library>, String> {
-    let source = Source::read(path).map_err(|mut error| {
-        error.remedy =
-            error.remedy.replace("a YAML spec", "a Rust file, from the package's folder");
+    let remedy = "give the path of a Rust file, from the package's folder";
+    let source = Source::read(path, remedy).map_err(|error| {
         rendered([error], &Sources::new(Source { path: path.into(), text: String::new() }))
     })?;
     read(source, package, &Setting::is_set_by_cargo)

@@ -17,7 +17,6 @@ mod library;
 mod module;
 mod preview;
 mod record;
-mod remedies;
 #[cfg(test)]
 mod tests;
 mod text;

@@ -14,10 +14,10 @@ use kernsmith_spec::{
 };
 
 use super::cfg::{Cfg, Setting, Settings};
+use super::conform;
 use super::declaration::Declared;
 use super::module::Module;
 use super::tree::{Translator, entry, map, word};
-use super::{conform, remedies};
 
 /// A module as YAML would have written it.
 pub struct Translated {
@@ -90,14 +90,7 @@ impl Translated {
         });
 
         let mut diagnostics = Diagnostics::default();
-        for diagnostic in found.iter() {
-            let is_own = self.errors.contains(diagnostic);
-            diagnostics.push(if is_own {
-                diagnostic.clone()
-            } else {
-                remedies::in_rust(diagnostic)
-            });
-        }
+        found.iter().for_each(|diagnostic| diagnostics.push(diagnostic.for_attribute()));
         (plan.flatten().filter(|_| !diagnostics.has_errors()), diagnostics)
     }
 

@@ -113,7 +113,7 @@ fn within_module(error: &Diagnostic, sources: &Sources, module: Span) -> Diagnos
     match error.span {
         Some(span) if span.start > sources.spec().text.len() => {
             let message = format!("{}: {}", sources.place(span), error.message);
-            Diagnostic::error(module, message, &error.remedy)
+            Diagnostic::error(module, message, error.remedy.clone())
         }
         _ => error.clone(),
     }

@@ -1,6 +1,6 @@
 //! The one rule by which attributes say what YAML says: `key = value`, `key(…)`, `[…]` and `(…)`.
 
-use kernsmith_spec::diagnostic::{Diagnostic, Span};
+use kernsmith_spec::diagnostic::{Diagnostic, Span, Wording};
 use kernsmith_spec::yaml::{Entry, Kind, Node};
 
 use super::cfg::Cfg;
@@ -22,8 +22,8 @@ impl Translator<'_> {
     pub fn refuse(
         &mut self,
         span: Span,
-        message: impl Into<String>,
-        remedy: impl Into<String>,
+        message: impl Into<Wording>,
+        remedy: impl Into<Wording>,
     ) -> Node {
         self.errors.push(Diagnostic::error(span, message, remedy));
         Node { span, kind: Kind::Invalid }

@@ -9,10 +9,12 @@ use std::ops::Range;
 use super::reader::{Reader, is_identifier, trimmed};
 use super::yaml::{Entry, Kind, Node, Scalar};
 use super::{Argument, ArgumentKind, Form};
+use crate::diagnostic::Wording;
 use crate::dtype::Dtype;
 use crate::expr::{
     Expr, {self},
 };
+use crate::wording;
 
 const EXAMPLE: &str = "args: {x: \"mut f32[n]\", n: i64}";
 
@@ -36,11 +38,14 @@ impl Reader<'_> {
             };
             let ArgumentKind::Workspace(bytes) = &argument.kind else { return Some(argument) };
             let (message, remedy) = if std::mem::replace(&mut has_workspace, true) {
-                ("this is a second workspace", "ask for one that holds both, and divide it")
+                ("this is a second workspace", "ask for one that holds both, and divide it".into())
             } else if bytes.is_none() && form == Form::Global {
                 (
                     "a `global` kernel cannot be asked for its workspace's size",
-                    "give it in bytes: `workspace[n * 4]`",
+                    wording!(
+                        "give it in bytes: {}",
+                        Wording::either("`workspace[n * 4]`", "`#[len(n * 4)] scratch: Workspace`")
+                    ),
                 )
             } else {
                 return Some(argument);

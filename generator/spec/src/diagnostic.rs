@@ -3,8 +3,11 @@
 mod render;
 #[cfg(test)]
 mod tests;
+mod wording;
 
 use std::collections::BTreeSet;
+
+pub use self::wording::{Wording, example};
 
 /// Errors after which a search for more only costs time.
 const ENOUGH_ERRORS: usize = 1000;
@@ -35,15 +38,15 @@ pub struct Diagnostic {
     /// `None` for what is not in the spec, such as a flag.
     pub span: Option<Span>,
     pub severity: Severity,
-    pub message: String,
-    pub remedy: String,
+    pub message: Wording,
+    pub remedy: Wording,
 }
 
 impl Diagnostic {
     pub fn error(
         span: impl Into<Option<Span>>,
-        message: impl Into<String>,
-        remedy: impl Into<String>,
+        message: impl Into<Wording>,
+        remedy: impl Into<Wording>,
     ) -> Self {
         Diagnostic {
             span: span.into(),
@@ -55,10 +58,19 @@ impl Diagnostic {
 
     pub fn warning(
         span: impl Into<Option<Span>>,
-        message: impl Into<String>,
-        remedy: impl Into<String>,
+        message: impl Into<Wording>,
+        remedy: impl Into<Wording>,
     ) -> Self {
         Diagnostic { severity: Severity::Warning, ..Diagnostic::error(span, message, remedy) }
+    }
+
+    /// The same, worded for a macro's user.
+    pub fn for_attribute(&self) -> Self {
+        Diagnostic {
+            message: self.message.for_attribute(),
+            remedy: self.remedy.for_attribute(),
+            ..*self
+        }
     }
 }
 

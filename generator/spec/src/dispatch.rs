@@ -4,7 +4,8 @@ use super::matrix::is_qualified_dtype;
 use super::reader::{Reader, find};
 use super::yaml::{Entry, Kind, Node};
 use super::{Rule, Setting, SettingValue};
-use crate::diagnostic::Spanned;
+use crate::diagnostic::{Spanned, Wording};
+use crate::wording;
 
 const RULE_EXAMPLE: &str = "prefer: [{when: cols <= 128, block: 128}, {block: 256}]";
 
@@ -30,7 +31,10 @@ impl Reader<'_> {
         let when = find(entries, "when").and_then(|node| self.expression(node, "when: n < 128"));
         let axes: Vec<&Entry> = entries.iter().filter(|entry| &*entry.key != "when").collect();
         if axes.is_empty() {
-            let remedy = "name an axis and its value beside `when`, with no `-` before it";
+            let remedy = wording!(
+                "name an axis and its value beside `when`{}",
+                Wording::either(", with no `-` before it", "")
+            );
             self.error(node.span, "this rule sets no axis", remedy);
         }
         let settings = self.each(&axes, |reader, entry| {

@@ -10,10 +10,11 @@ use super::reader::{Reader, find, is_identifier};
 use super::values::literal;
 use super::yaml::{Entry, Kind, Node};
 use super::{Argument, ArgumentKind, Form, Launch, Requirement, Template, Text};
-use crate::diagnostic::{Span, suggest};
+use crate::diagnostic::{Span, Wording, example, suggest};
 use crate::expr::{
     Expr, Value, {self},
 };
+use crate::{diagnostic, wording};
 
 const LAUNCH_EXAMPLE: &str = "launch: {grid: rows, block: 256}";
 
@@ -46,10 +47,16 @@ impl Reader<'_> {
             && launch.is_none()
         {
             if !is_attempted(written, "launch") {
-                let remedy = format!(
-                    "add one, such as `{LAUNCH_EXAMPLE}`, or remove `args` to get its address"
+                let remedy = wording!(
+                    "add one, such as {}, or remove {} to get its address",
+                    diagnostic::example(LAUNCH_EXAMPLE),
+                    Wording::args()
                 );
-                self.error(entry.key_span, "this kernel has `args` but no `launch`", remedy);
+                self.error(
+                    entry.key_span,
+                    wording!("this kernel has {} but no `launch`", Wording::args()),
+                    remedy,
+                );
             }
             launch = Some(Launch {
                 grid: stand_in(entry.key_span),
@@ -91,7 +98,11 @@ impl Reader<'_> {
     fn cpp(&mut self, node: &Node, example: &str) -> Option<Text> {
         let scalar = self.scalar(node, "C++ text", example)?;
         if scalar.text.trim().is_empty() {
-            self.error(node.span, "this text is empty", format!("write it like `{example}`"));
+            self.error(
+                node.span,
+                "this text is empty",
+                wording!("write it like {}", diagnostic::example(example)),
+            );
             return None;
         }
         self.text(scalar, 0..scalar.text.len(), node.span)
@@ -101,7 +112,7 @@ impl Reader<'_> {
         const EXAMPLE: &str = "include: [mine.cuh, <cub/cub.cuh>]";
         let scalar = self.scalar(node, "a header's name", EXAMPLE)?;
         if let Some(header) = scalar.text.trim().strip_prefix("#include") {
-            let remedy = format!("write `include: {}`", header.trim());
+            let remedy = wording!("write {}", example(&format!("include: {}", header.trim())));
             self.error(node.span, "`include` takes a header's name, not a directive", remedy);
             return None;
         }
@@ -148,7 +159,7 @@ impl Reader<'_> {
         }
         let [grid, block] = ["grid", "block"].map(|key| {
             if written.is_some() && !is_attempted(entries, key) {
-                let remedy = format!("write it like `{LAUNCH_EXAMPLE}`");
+                let remedy = wording!("write it like {}", diagnostic::example(LAUNCH_EXAMPLE));
                 self.error(node.span, format!("this `launch` has no `{key}`"), remedy);
             }
             let sizes = find(entries, key).and_then(|node| self.dimensions(key, node));
@@ -192,7 +203,11 @@ impl Reader<'_> {
             return None;
         }
         if !is_attempted(written, "args") {
-            let message = "`safe` vouches for the lengths in `args`, but this kernel has no `args`";
+            let message = wording!(
+                "`safe` vouches for the lengths in {}, but this kernel has no {}",
+                Wording::args(),
+                Wording::args()
+            );
             self.error(node.span, message, "add them, or remove `safe`");
             return None;
         }

@@ -8,7 +8,8 @@ use super::rows::RowFiles;
 use super::yaml::{Entry, Node};
 use super::{Body, Form, Kernel, Problem, Product};
 use crate::arch::Choice;
-use crate::diagnostic::Spanned;
+use crate::diagnostic::{Spanned, Wording, example};
+use crate::wording;
 
 impl Reader<'_> {
     pub fn kernel(
@@ -83,9 +84,16 @@ impl Reader<'_> {
             Some((entry, *form))
         });
         if !keys::BODIES.iter().any(|(key, _)| is_attempted(entries, key)) {
-            let message =
-                format!("the kernel `{}` has no `family`, `global`, `host` or `text`", kernel.key);
-            let remedy = "add one, such as `family: elementwise` or `global: scale<{dtype}>`";
+            let name = &kernel.key;
+            let message = wording!(
+                "the kernel `{name}` has no {}`global`, `host` or `text`",
+                keys::family_first()
+            );
+            let remedy = wording!(
+                "add one, such as {}{}",
+                Wording::either("`family: elementwise` or ", ""),
+                example("global: scale<{dtype}>")
+            );
             self.error(kernel.key_span, message, remedy);
         }
         body

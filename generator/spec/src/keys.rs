@@ -3,6 +3,8 @@
 use super::Form;
 use super::reader::Reader;
 use super::yaml::Entry;
+use crate::diagnostic::{Wording, example};
+use crate::wording;
 
 pub const LIBRARY: [&str; 9] =
     ["version", "name", "archs", "include_dirs", "let", "cudart", "export", "budget", "kernels"];
@@ -72,8 +74,8 @@ impl Reader<'_> {
                 (Some(_), _) => return Some(entry.clone()),
                 (None, Some(body)) if key == body => return Some(entry.clone()),
                 (None, Some(body)) if ANY.contains(&key) => (
-                    format!("this kernel has both `{body}` and `{key}`"),
-                    "keep one of `family`, `global`, `host` and `text`".to_owned(),
+                    format!("this kernel has both `{body}` and `{key}`").into(),
+                    wording!("keep one of {}`global`, `host` and `text`", family_first()),
                 ),
                 (None, _) => stranger(key),
             };
@@ -83,42 +85,67 @@ impl Reader<'_> {
     }
 }
 
+/// Starts a list of the bodies. A macro names a family as its attribute, and has no such key.
+pub fn family_first() -> Wording {
+    Wording::either("`family`, ", "")
+}
+
 /// The message and the remedy for a key that another kind of kernel takes.
-fn misfit(key: &str, takers: &[&str], body: &str) -> (String, String) {
+fn misfit(key: &str, takers: &[&str], body: &str) -> (Wording, Wording) {
     let remedy = match (key, body) {
         ("select" | "prefer" | "params", "family") => {
             return (
-                format!("this `{key}` rule can never fire: a family dispatches on its arguments"),
-                "remove it; `matrix` and `where` choose what is built".to_owned(),
+                format!("this `{key}` rule can never fire: a family dispatches on its arguments")
+                    .into(),
+                "remove it; `matrix` and `where` choose what is built".into(),
             );
         }
-        ("launch", "host") => "remove it: a host launcher launches its own kernels".to_owned(),
-        ("declare", "global" | "host") => "remove it: the declaration is derived".to_owned(),
+        ("launch", "host") => "remove it: a host launcher launches its own kernels".into(),
+        ("declare", "global" | "host") => "remove it: the declaration is derived".into(),
         (_, "text") if takers.contains(&"global") => {
-            "remove it, as `text` has no entry point, or use `global` or `host`".to_owned()
+            "remove it, as `text` has no entry point, or use `global` or `host`".into()
         }
-        _ => format!("remove it; it is for a kernel with `{}`", takers.join("` or `")),
+        _ if takers == ["family"] => wording!(
+            "remove it; it is for {}",
+            Wording::either("a kernel with `family`", "a family's kernel")
+        ),
+        _ => format!("remove it; it is for a kernel with `{}`", takers.join("` or `")).into(),
     };
-    (format!("`{key}` does not go with `{body}`"), remedy)
+    let body = if body == "family" {
+        Wording::either("`family`", "a family")
+    } else {
+        format!("`{body}`").into()
+    };
+    (wording!("`{key}` does not go with {}", body), remedy)
 }
 
 /// The same for a key that no kernel takes.
-fn stranger(key: &str) -> (String, String) {
+fn stranger(key: &str) -> (Wording, Wording) {
     let remedy = match key {
         _ if LIBRARY.contains(&key) => {
             return (
-                format!("`{key}` is the library's key, not a kernel's"),
-                "move it to the top level, or remove it".to_owned(),
+                format!("`{key}` is the library's key, not a kernel's").into(),
+                wording!(
+                    "move it to {}, or remove it",
+                    Wording::either("the top level", "`#[library(…)]`")
+                ),
             );
         }
         "op" | "ops" | "dtype" | "dtypes" => {
-            format!("axes go in the matrix: `matrix: {{{}: [...]}}`", key.trim_end_matches('s'))
+            let matrix = format!("matrix: {{{}: [...]}}", key.trim_end_matches('s'));
+            wording!("axes go in the matrix: {}", example(&matrix))
         }
-        "exclude" | "skip" | "filter" | "if" | "when" => "leave rows out with `where`".to_owned(),
+        "exclude" | "skip" | "filter" | "if" | "when" => "leave rows out with `where`".into(),
         _ if LAUNCH.contains(&key) => {
-            format!("indent it under `launch`, or under `matrix` if `{key}` is an axis")
+            wording!(
+                "{} if `{key}` is an axis",
+                Wording::either(
+                    "indent it under `launch`, or under `matrix`",
+                    "put it in `launch(…)`, or in `matrix(…)`"
+                )
+            )
         }
-        _ => crate::diagnostic::suggest(key, of_kernels()),
+        _ => crate::diagnostic::suggest(key, of_kernels()).into(),
     };
-    (format!("unknown key `{key}`"), remedy)
+    (format!("unknown key `{key}`").into(), remedy)
 }

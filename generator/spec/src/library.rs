@@ -10,7 +10,8 @@ use super::rows::RowFiles;
 use super::yaml::{Entry, Kind, Node};
 use super::{Body, Cudart, Export, Form, Kernel, Options, Search, Sources, Spec};
 use crate::arch::Origin;
-use crate::diagnostic::{Span, Spanned, suggest};
+use crate::diagnostic::{Span, Spanned, Wording, example, suggest};
+use crate::{diagnostic, wording};
 
 const VERSION: u64 = 1;
 
@@ -31,7 +32,7 @@ impl Reader<'_> {
         self.require(
             entries,
             "name",
-            "add one, such as `name: my_kernels`; it prefixes every symbol",
+            wording!("add one, such as {}; it prefixes every symbol", example("name: my_kernels")),
             root,
         );
         self.require(
@@ -106,7 +107,7 @@ impl Reader<'_> {
         None
     }
 
-    fn require(&mut self, entries: &[Entry], key: &str, remedy: &str, root: &Node) {
+    fn require(&mut self, entries: &[Entry], key: &str, remedy: impl Into<Wording>, root: &Node) {
         if !is_attempted(entries, key) {
             let span = entries.first().map_or(root.span, |entry| entry.key_span);
             self.error(span, format!("the spec has no `{key}`"), remedy);
@@ -164,11 +165,11 @@ impl Reader<'_> {
             return Some(folder);
         }
         let remedy = if folder.exists() {
-            "name the folder that holds it, and the header under a kernel's `include`"
+            "name the folder that holds it, and the header under a kernel's `include`".into()
         } else if written.starts_with('~') || written.contains('$') {
-            "write the path out: `~` and variables are not expanded"
+            "write the path out: `~` and variables are not expanded".into()
         } else {
-            "give a folder that exists; a relative path starts at the spec's folder"
+            wording!("give a folder that exists; a relative path starts at {}", Wording::home())
         };
         self.error(node.span, format!("`{}` is not a folder", folder.display()), remedy);
         None
@@ -178,7 +179,11 @@ impl Reader<'_> {
         let written = &self.scalar(node, "a path", example)?.text;
         if written.is_empty() || written.chars().any(char::is_control) {
             let message = "a path cannot be empty, or hold a control character";
-            self.error(node.span, message, format!("write it like `{example}`"));
+            self.error(
+                node.span,
+                message,
+                wording!("write it like {}", diagnostic::example(example)),
+            );
             return None;
         }
         Some(written)

@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use super::reader::{Reader, is_identifier};
 use super::yaml::{Entry, Kind, Node, Scalar};
 use super::{Axis, AxisValues, Product};
+use crate::diagnostic::example;
 use crate::dtype::Dtype;
 use crate::expr::Value;
+use crate::wording;
 
 const EXAMPLE: &str = "matrix: {op: [add, mul], dtype: [f16, f32]}";
 
@@ -55,8 +57,10 @@ impl Reader<'_> {
         let mut seen = HashSet::new();
         values.retain(|item| {
             if matches!(item.value, Value::List(_)) {
-                let remedy =
-                    "flatten it, or group the values in a record, such as `{m: 128, n: 64}`";
+                let remedy = wording!(
+                    "flatten it, or group the values in a record, such as {}",
+                    example("{m: 128, n: 64}")
+                );
                 self.error(item.span, "an axis's value cannot be a list", remedy);
                 return false;
             }

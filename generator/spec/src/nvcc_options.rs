@@ -5,7 +5,7 @@ pub const VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
 /// Options that the environment may give and a spec may not, by their short and long names, with the remedy.
 const RESERVED: [(&str, &str); 3] = [
-    ("cudart", "use `cudart` at the top level"),
+    ("cudart", "use the library's key `cudart`"),
     (
         "ccbin compiler-bindir arbin archiver-binary",
         "a spec cannot choose programs to run; remove it",

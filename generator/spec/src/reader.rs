@@ -9,10 +9,11 @@ use super::{Piece, Text};
 use crate::arch::{
     Request, Resolver, {self},
 };
-use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, suggest};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, Wording, suggest};
 use crate::expr::{
     Expr, Value, {self},
 };
+use crate::{diagnostic, wording};
 
 /// Library and kernel names go into symbols and file names.
 const SYMBOL_CHARS: usize = 64;
@@ -42,7 +43,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn error(&mut self, span: Span, message: impl Into<String>, remedy: impl Into<String>) {
+    pub fn error(&mut self, span: Span, message: impl Into<Wording>, remedy: impl Into<Wording>) {
         self.omissions += 1;
         self.diagnostics.push(Diagnostic::error(span, message, remedy));
     }
@@ -81,7 +82,7 @@ impl<'a> Reader<'a> {
                 return;
             }
         };
-        let remedy = format!("write it like `{example}`");
+        let remedy = wording!("write it like {}", diagnostic::example(example));
         self.error(node.span, format!("expected {expected}, found {found}"), remedy);
     }
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Wording};
 use crate::limits;
 
 #[derive(Clone, Debug)]
@@ -14,9 +14,10 @@ pub struct Source {
 }
 
 impl Source {
-    /// Reads a file, but never more of it than a spec may hold.
-    pub fn read(path: &Path) -> Result<Source, Diagnostic> {
-        Source::read_at_most(path, limits::SPEC_BYTES, "give the path of a YAML spec")?
+    /// Reads a file, but never more of it than a spec may hold. `remedy` is for a file that
+    /// cannot be read.
+    pub fn read(path: &Path, remedy: &str) -> Result<Source, Diagnostic> {
+        Source::read_at_most(path, limits::SPEC_BYTES, remedy)?
             .ok_or_else(|| too_large(&path.display().to_string()))
     }
 
@@ -24,7 +25,7 @@ impl Source {
     pub fn read_at_most(
         path: &Path,
         limit: usize,
-        remedy: &str,
+        remedy: impl Into<Wording>,
     ) -> Result<Option<Source>, Diagnostic> {
         let shown = path.display();
         let mut bytes = Vec::new();

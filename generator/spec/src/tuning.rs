@@ -60,18 +60,15 @@ impl Tuning {
         let read = read_own(&path, Tuning::HEADING, REMEDY);
         let Some(source) = diagnostics.take(read) else { return Tuning::default() };
         let mut found = Diagnostics::default();
-        let tuning = yaml::parse_any_length(&source.text, &mut found).and_then(|root| {
+        let empty = Diagnostic::error(Span::default(), "the tuning file is empty", REMEDY);
+        let tuning = yaml::parse_any_length(&source.text, empty, &mut found).and_then(|root| {
             Reader::new(&source.text, Resolver::new(&System), &mut found).tuning(&root)
         });
         let base = sources.add(source);
         for diagnostic in found.iter() {
             let Span { start, end } = diagnostic.span.unwrap_or_default();
             let span = Some(Span { start: base + start, end: base + end });
-            // The parser's own remedies are for specs.
-            let is_of_spec = diagnostic.remedy.contains("kernels");
-            let remedy = if is_of_spec { REMEDY } else { &diagnostic.remedy }.to_owned();
-            let message = diagnostic.message.replace("the spec", "the tuning file");
-            diagnostics.push(Diagnostic { span, message, remedy, ..diagnostic.clone() });
+            diagnostics.push(Diagnostic { span, ..diagnostic.clone() });
         }
         tuning.filter(|_| !found.has_errors()).unwrap_or_default().moved(base)
     }

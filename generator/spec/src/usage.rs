@@ -93,7 +93,7 @@ pub(super) fn apply(
                 Err(_) => {}
             }
         }
-        if !has_lines && errors.len() > 1 && errors[0].remedy == REMEDY {
+        if !has_lines && errors.len() > 1 && *errors[0].remedy == *REMEDY {
             errors =
                 vec![Diagnostic::error(errors[0].span, "this is not a usage file", WHICH_FILE)];
         }

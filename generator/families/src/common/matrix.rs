@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use kernsmith_plan::rows::{
     Row, Rows, {self},
 };
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, suggest};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, Wording, example, suggest};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
-use kernsmith_spec::{AxisValues, Kernel};
+use kernsmith_spec::{AxisValues, Kernel, diagnostic, wording};
 
 /// What a family asks of a kernel's matrix.
 pub struct Rules<'a> {
@@ -27,7 +27,8 @@ pub fn check(kernel: &Kernel, rules: &Rules, diagnostics: &mut Diagnostics) {
     let known = || needed.iter().chain(optional).copied();
     if kernel.matrix.is_empty() && !kernel.damaged {
         let message = format!("`{}` has no `matrix`", kernel.name.value);
-        let remedy = format!("add one, such as `matrix: {example}`");
+        let remedy =
+            wording!("add one, such as {}", diagnostic::example(&format!("matrix: {example}")));
         diagnostics.push(Diagnostic::error(kernel.name.span, message, remedy));
     }
     for product in &kernel.matrix {
@@ -38,14 +39,17 @@ pub fn check(kernel: &Kernel, rules: &Rules, diagnostics: &mut Diagnostics) {
                 if !kernel.damaged && !rows::is_used(kernel, name) {
                     let remedy = match name {
                         "op" if rules.has_expressions => {
-                            "a kernel has either `op` or `expr`; remove one".into()
+                            wording!(
+                                "a kernel has either `op` or {}; remove one",
+                                Wording::either("`expr`", "a body")
+                            )
                         }
                         "stride" | "padding" | "dilation" | "groups"
                             if optional.contains(&"rank") =>
                         {
                             "remove it: each call gives it, and so may `problems`".into()
                         }
-                        _ => suggest(name, known()),
+                        _ => suggest(name, known()).into(),
                     };
                     let message = format!("nothing uses the axis `{name}`");
                     diagnostics.push(Diagnostic::error(axis.name.span, message, remedy));
@@ -61,10 +65,10 @@ pub fn check(kernel: &Kernel, rules: &Rules, diagnostics: &mut Diagnostics) {
             needed.iter().filter(|name| product.axes.iter().all(|axis| axis.name.value != **name));
         for name in missing.filter(|_| !misnamed && !kernel.damaged) {
             let or_expr = match *name {
-                "op" if rules.has_expressions => ", or give the kernel `inputs` and `expr`",
-                _ => "",
+                "op" if rules.has_expressions => wording!(", or {}", give_an_expression()),
+                _ => Wording::default(),
             };
-            let remedy = format!("add it, as in `{example}`{or_expr}");
+            let remedy = wording!("add it, as in {}{}", diagnostic::example(example), or_expr);
             let message = format!("the matrix has no `{name}` axis");
             diagnostics.push(Diagnostic::error(product.span, message, remedy));
         }
@@ -108,12 +112,13 @@ pub fn check_pair(
     if takes(dtype) {
         return Ok(());
     }
+    let taken = list(Dtype::all().filter(|dtype| has_arithmetic(*dtype) && takes(*dtype)));
     Err(Diagnostic::error(
         row.get("dtype").map_or(row.span, |value| value.span),
         format!("`{op}` has no meaning on {dtype}"),
-        format!(
-            "it takes {}; split `matrix` into a list of maps, or add `where: op != {op} || dtype != {dtype}`",
-            list(Dtype::all().filter(|dtype| has_arithmetic(*dtype) && takes(*dtype))),
+        wording!(
+            "it takes {taken}; split `matrix` into a list of maps, or add {}",
+            example(&format!("where: op != {op} || dtype != {dtype}"))
         ),
     ))
 }
@@ -166,4 +171,8 @@ pub fn list(dtypes: impl Iterator<Item = Dtype>) -> String {
 /// Whether the families have arithmetic for a dtype at all.
 pub fn has_arithmetic(dtype: Dtype) -> bool {
     dtype <= Dtype::F64 || dtype.is_complex()
+}
+
+pub fn give_an_expression() -> Wording {
+    Wording::either("give the kernel `inputs` and `expr`", "give the function arguments and a body")
 }

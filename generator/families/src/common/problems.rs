@@ -1,14 +1,13 @@
 //! The sizes that `verify` and `bench` run a family's kernel on.
 
 use kernsmith_plan::Problem;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, suggest};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, Wording, example, suggest};
 use kernsmith_spec::expr::Value;
 use kernsmith_spec::{
-    Kernel, {self as spec},
+    Kernel, wording, {self as spec},
 };
 
 const MAX_RANK: usize = 8;
-const REMEDY: &str = "write `{shape: [4096, 4096]}` or `{n: 1000000}`";
 
 /// `described` is "an elementwise". A problem has `shape` or `n`, and `axis` if `keys` has it.
 pub fn shapes(
@@ -34,13 +33,17 @@ fn problem(written: &spec::Problem, described: &str, keys: &[&str]) -> Result<Pr
         written.sizes.iter().partition(|(key, _)| key.value == "axis");
     let [(_, size)] = &sizes[..] else {
         let message = "a problem needs either `shape` or `n`";
-        return Err(Diagnostic::error(written.span, message, REMEDY));
+        return Err(Diagnostic::error(written.span, message, how_to_write()));
     };
     let shape = shape(size)?;
     let rank = shape.len() as i64;
     let axis = match axes.first().map(|(_, axis)| axis) {
         None if rank == 0 && keys.contains(&"axis") => {
-            return Err(Diagnostic::error(size.span, "this shape has no axis to scan", REMEDY));
+            return Err(Diagnostic::error(
+                size.span,
+                "this shape has no axis to scan",
+                how_to_write(),
+            ));
         }
         None => (rank - 1).max(0),
         Some(Spanned { value: Value::Int(axis), .. }) if (-rank..rank).contains(axis) => {
@@ -61,7 +64,9 @@ fn shape(size: &Spanned<Value>) -> Result<Vec<i64>, Diagnostic> {
     };
     let extent = |value: &Value| match value {
         Value::Int(extent @ 0..) => Ok(*extent),
-        other => Err(Diagnostic::error(size.span, format!("`{other}` is not an extent"), REMEDY)),
+        other => {
+            Err(Diagnostic::error(size.span, format!("`{other}` is not an extent"), how_to_write()))
+        }
     };
     let shape = extents.iter().map(extent).collect::<Result<Vec<i64>, _>>()?;
     let elements =
@@ -71,4 +76,8 @@ fn shape(size: &Spanned<Value>) -> Result<Vec<i64>, Diagnostic> {
         return Err(Diagnostic::error(size.span, "this problem is too large", remedy));
     }
     Ok(shape)
+}
+
+fn how_to_write() -> Wording {
+    wording!("write {} or {}", example("{shape: [4096, 4096]}"), example("{n: 1000000}"))
 }

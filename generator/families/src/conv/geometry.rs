@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use kernsmith_plan::Problem;
 use kernsmith_spec as spec;
-use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned, suggest};
+use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned, Wording, example, suggest};
 use kernsmith_spec::expr::Value;
+use kernsmith_spec::wording;
 
 use crate::common::product::axes::Result;
 
 const KEYS: [&str; 7] =
     ["input", "filter", "stride", "padding", "padding_after", "dilation", "groups"];
-const EXAMPLE: &str =
-    "write `{input: [8, 56, 56, 64], filter: [128, 3, 3, 64], padding: 1}`, with the channels last";
 
 /// Each list but the first has a value for each spatial axis.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,19 +99,20 @@ pub(super) fn problem(written: &spec::Problem) -> Result<Problem> {
     let get = |key: &str| written.sizes.iter().find(|(own, _)| own.value == key).map(|(_, it)| it);
     let span = |key: &str| get(key).map_or(written.span, |value| value.span);
     let shape = |key: &str| {
-        let missing =
-            || Diagnostic::error(written.span, format!("this problem has no `{key}`"), EXAMPLE);
+        let missing = || {
+            Diagnostic::error(written.span, format!("this problem has no `{key}`"), how_to_write())
+        };
         integers(key, get(key).ok_or_else(missing)?, 1)
     };
     let (input, filter) = (shape("input")?, shape("filter")?);
     if !(3..=5).contains(&input.len()) {
         let message = "`input` needs a batch, 1 to 3 spatial axes, and the channels";
-        return Err(Diagnostic::error(span("input"), message, EXAMPLE));
+        return Err(Diagnostic::error(span("input"), message, how_to_write()));
     }
     if filter.len() != input.len() {
         let message =
             format!("`filter` has {} axes, but `input` has {}", filter.len(), input.len());
-        return Err(Diagnostic::error(span("filter"), message, EXAMPLE));
+        return Err(Diagnostic::error(span("filter"), message, how_to_write()));
     }
     let each = |key: &str, least: i64, count: usize| match get(key)
         .map_or(Ok(vec![least]), |value| integers(key, value, least))?
@@ -166,12 +166,12 @@ fn check(input: &[i64], geometry: &Geometry, span: impl Fn(&str) -> Span) -> Res
         );
         let fitting = input[last] / filter[last];
         let fits = input[last] % filter[last] == 0 && filter[0] % fitting == 0;
-        let advice = if fits { format!("write `groups: {fitting}`, if ") } else { String::new() };
-        return refuse(
-            "filter",
-            message,
-            &format!("{advice}the channels are the last axis of both"),
-        );
+        let advice = match fits {
+            true => wording!("write {}, if ", example(&format!("groups: {fitting}"))),
+            false => Wording::default(),
+        };
+        let remedy = wording!("{}the channels are the last axis of both", advice);
+        return Err(Diagnostic::error(span("filter"), message, remedy));
     }
     if let Some(axis) =
         (0..geometry.rank()).find(|&axis| geometry.reach(axis) > geometry.padded(input, axis))
@@ -186,4 +186,11 @@ fn check(input: &[i64], geometry: &Geometry, span: impl Fn(&str) -> Span) -> Res
         return refuse("input", "this problem is too large".into(), "keep it to 2^56 products");
     }
     Ok(())
+}
+
+fn how_to_write() -> Wording {
+    wording!(
+        "write {}, with the channels last",
+        example("{input: [8, 56, 56, 64], filter: [128, 3, 3, 64], padding: 1}")
+    )
 }

@@ -8,13 +8,13 @@ use kernsmith_plan::{
     Computation, Convention, Dispatch, KeyKind, KeyValue, Problem, Role, Signature, Steps,
     TensorArg, Tensors, names,
 };
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
 use kernsmith_spec::dtype::Dtype::{
     *, {self},
 };
 use kernsmith_spec::expr::Value;
 use kernsmith_spec::{
-    Kernel, {self as spec},
+    Kernel, wording, {self as spec},
 };
 
 use super::geometry::{
@@ -56,12 +56,15 @@ const RULES: Rules = Rules {
         "rank" => rank(value).map(drop),
         "direction" => direction(value).map(drop),
         "op" if direction(value).is_ok() => {
-            let remedy = format!("write `direction: [{}]`; `op` is mul or tf32", value.value);
+            let remedy = wording!(
+                "write {}; `op` is mul or tf32",
+                example(&format!("direction: [{}]", value.value))
+            );
             Err(Diagnostic::error(value.span, format!("`{}` is not an `op`", value.value), remedy))
         }
         "tile" if is_direct(value) => Ok(()),
         "tile" => axes::check(&CONV, axis, value).map_err(|error| Diagnostic {
-            remedy: format!("{}. The other kernel is `direct`", error.remedy),
+            remedy: wording!("{}. The other kernel is `direct`", error.remedy),
             ..error
         }),
         _ => axes::check(&CONV, axis, value),
@@ -154,7 +157,11 @@ fn problems(kernel: &Kernel, rows: &Rows, diagnostics: &mut Diagnostics) -> Vec<
             return Ok(problem);
         }
         let message = format!("no row has this problem's `rank`, which is {rank}");
-        Err(Diagnostic::error(written.span, message, format!("add `rank: [{rank}]` to the matrix")))
+        Err(Diagnostic::error(
+            written.span,
+            message,
+            wording!("add {} to the matrix", example(&format!("rank: [{rank}]"))),
+        ))
     };
     kernel.problems.iter().filter_map(|written| diagnostics.take(read(written))).collect()
 }

@@ -1,9 +1,9 @@
 //! Checks the axes of an elementwise kernel.
 
-use kernsmith_spec::Kernel;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, suggest};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
+use kernsmith_spec::{Kernel, wording};
 
 use super::ops::Op;
 use crate::common::matrix::{
@@ -37,7 +37,7 @@ pub(super) fn op(value: &Spanned<Value>) -> Result<Op, Diagnostic> {
         ];
         let meant = usual.iter().find(|(name, _)| *name == written).map_or(&*written, |(_, op)| op);
         let near = suggest(meant, Op::all().map(|op| op.name));
-        let remedy = format!("{near}\nfor any other function, give the kernel `inputs` and `expr`");
+        let remedy = wording!("{near}\nfor any other function, {}", matrix::give_an_expression());
         Diagnostic::error(
             value.span,
             format!("there is no elementwise operation `{written}`"),

@@ -11,8 +11,8 @@ use kernsmith_plan::{
     Address, Code, Convention, Dispatch, Key, KeyKind, KeyValue, Param, Role, Signature, Steps,
     TensorArg, Tensors, names,
 };
-use kernsmith_spec::Kernel;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
+use kernsmith_spec::{Kernel, wording};
 
 use super::ops::{Implementation, Op};
 use super::{Elementwise, axes};
@@ -90,7 +90,11 @@ fn lower_fused<'r>(
             let (has, lacks) =
                 if kernel.expr.is_some() { ("expr", "inputs") } else { ("inputs", "expr") };
             let message = format!("`{}` has `{has}` but no `{lacks}`", kernel.name.value);
-            let remedy = "give both, as in `inputs: [a, b]` and `expr: a * b + 1`";
+            let remedy = wording!(
+                "give both, as in {} and {}",
+                example("inputs: [a, b]"),
+                example("expr: a * b + 1")
+            );
             diagnostics.push(Diagnostic::error(kernel.name.span, message, remedy));
         }
         return None;

@@ -7,11 +7,11 @@ use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
     Convention, Dispatch, KeyKind, Problem, Role, Signature, Steps, TensorArg, Tensors, names,
 };
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, example};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
 use kernsmith_spec::{
-    Kernel, {self as spec},
+    Kernel, wording, {self as spec},
 };
 
 use super::Gemm;
@@ -179,24 +179,25 @@ fn dispatch(launcher: &Launcher) -> Dispatch {
 
 fn problem(written: &spec::Problem) -> Result<Problem> {
     const SIZES: [&str; 4] = ["batch", "m", "n", "k"];
-    const REMEDY: &str = "write `{m: 4096, n: 4096, k: 4096}`, with a `batch` if you like";
+    let remedy =
+        || wording!("write {}, with a `batch` if you like", example("{m: 4096, n: 4096, k: 4096}"));
     let mut shape = [Some(1), None, None, None];
     for (key, size) in &written.sizes {
         let Some(index) = SIZES.iter().position(|name| *name == key.value) else {
             let message = format!("a gemm problem has no size `{}`", key.value);
-            return Err(Diagnostic::error(key.span, message, REMEDY));
+            return Err(Diagnostic::error(key.span, message, remedy()));
         };
         let Value::Int(extent @ 0..0x8000_0000) = size.value else {
             return Err(Diagnostic::error(
                 size.span,
                 format!("`{}` is not an extent below 2^31", size.value),
-                REMEDY,
+                remedy(),
             ));
         };
         shape[index] = Some(extent);
     }
     let missing =
-        |name| Diagnostic::error(written.span, format!("this problem has no `{name}`"), REMEDY);
+        |name| Diagnostic::error(written.span, format!("this problem has no `{name}`"), remedy());
     let shape =
         shape.into_iter().zip(SIZES).map(|(extent, name)| extent.ok_or_else(|| missing(name)));
     let shape = shape.collect::<Result<Vec<i64>>>()?;

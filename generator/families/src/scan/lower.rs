@@ -10,10 +10,10 @@ use kernsmith_plan::{
     Address, Code, Convention, Dispatch, Key, KeyKind, Param, Role, Signature, Steps, TensorArg,
     Tensors, names,
 };
-use kernsmith_spec::Kernel;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::{Expr, Value};
+use kernsmith_spec::{Kernel, wording};
 
 use super::ops::{Op, Operator, Scan, widens};
 use crate::common::formula::Formula;
@@ -111,7 +111,7 @@ fn built_in_scans(row: &Row, diagnostics: &mut Diagnostics) -> Option<Vec<Scan>>
     let written = diagnostics.take(output(row, input))?;
     if written == Some(Dtype::Bool) && matches!(op, Op::Sum | Op::Prod) {
         let message = format!("the `{}` of bools is an integer", op.name());
-        let remedy = "give `out: i64`, or use the operation `or` or `and`";
+        let remedy = wording!("give {}, or use the operation `or` or `and`", example("out: i64"));
         diagnostics.push(Diagnostic::error(row.get("out")?.span, message, remedy));
         return None;
     }
@@ -121,8 +121,14 @@ fn built_in_scans(row: &Row, diagnostics: &mut Diagnostics) -> Option<Vec<Scan>>
 }
 
 fn own_keys<'a>(kernel: &'a Kernel, diagnostics: &mut Diagnostics) -> Option<Own<'a>> {
-    const REMEDY: &str =
-        "give all of `inputs: [a, b]`, `expr: a + b` and `identity: 0`, with your own operator";
+    let remedy = || {
+        wording!(
+            "give all of {}, {} and {}, with your own operator",
+            example("inputs: [a, b]"),
+            example("expr: a + b"),
+            example("identity: 0")
+        )
+    };
     let (span, message) = match (&kernel.inputs, &kernel.expr, &kernel.identity) {
         (Some(inputs), Some(expr), Some(identity)) if inputs.value.len() == 2 => {
             return Some(Own { inputs: &inputs.value, expr, identity });
@@ -140,7 +146,7 @@ fn own_keys<'a>(kernel: &'a Kernel, diagnostics: &mut Diagnostics) -> Option<Own
             (kernel.name.span, format!("the operator of `{}` has no `{lacks}`", kernel.name.value))
         }
     };
-    diagnostics.push(Diagnostic::error(span, message, REMEDY));
+    diagnostics.push(Diagnostic::error(span, message, remedy()));
     None
 }
 

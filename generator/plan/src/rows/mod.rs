@@ -13,9 +13,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use kernsmith_spec::arch::Arch;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, example};
 use kernsmith_spec::expr::{Expr, Value, names};
-use kernsmith_spec::{AxisValues, Body, Kernel, Piece, Spec, Text};
+use kernsmith_spec::{AxisValues, Body, Kernel, Piece, Spec, Text, wording};
 
 use self::grid::Grid;
 use self::scope::Globals;
@@ -151,7 +151,7 @@ fn compile<'a>(
         diagnostics.push(Diagnostic::warning(
             axis.name.span,
             "this axis hides the built-in `arch`, so each row is built for every architecture",
-            "call it `sm`, and add `where: sm == arch`",
+            wording!("call it `sm`, and add {}", example("where: sm == arch")),
         ));
     }
     for condition in &kernel.conditions {

@@ -211,7 +211,7 @@ fn print_key(residual: &Residual, axis: &KeyAxis) -> Result<Pattern> {
         KeyKind::Int => residual.pattern(Want::Int).map_err(|mut error| {
             if axis.declared.iter().all(|own| matches!(own.value, Value::Int(0 | 1))) {
                 error.remedy =
-                    format!("for a condition, write `{}` as `[false, true]`", axis.key.name);
+                    format!("for a condition, write `{}` as `[false, true]`", axis.key.name).into();
             }
             error
         }),

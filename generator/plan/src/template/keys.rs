@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned, suggest};
+use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned, example, suggest};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::{Value, operators};
-use kernsmith_spec::unordered_params;
+use kernsmith_spec::{unordered_params, wording};
 
 use super::{Result, Subject};
 use crate::lowering::Lowering;
@@ -240,7 +240,7 @@ fn default_params(
                 errors.push(Diagnostic::error(
                     axis.name.span,
                     "the axes come in another order here, so the order of the parameters is unclear",
-                    format!("use one order throughout, or add `params: [{}]`", names.join(", ")),
+                    wording!("use one order throughout, or add {}", example(&format!("params: [{}]", names.join(", ")))),
                 ));
                 return params;
             }

@@ -3,9 +3,10 @@
 use std::ops::RangeInclusive;
 
 use kernsmith_spec as spec;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, suggest};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, Wording, suggest};
 use kernsmith_spec::dtype::{Class, Dtype};
 use kernsmith_spec::expr::{BinaryOp, Expr, Kind, Value};
+use kernsmith_spec::wording;
 
 use super::{Result, Subject, uses};
 use crate::lowering::ProblemReader;
@@ -80,8 +81,12 @@ impl Arguments {
             let Some(arg) = self.0.iter().find(|arg| arg.written == name.value) else {
                 let message = format!("there is no argument `{}`", name.value);
                 let remedy = match self.0.is_empty() {
-                    true => "give the kernel `args`, or remove its `problems`".into(),
-                    false => suggest(&name.value, self.0.iter().map(|arg| arg.written.as_str())),
+                    true => {
+                        wording!("give the kernel {}, or remove its `problems`", Wording::args())
+                    }
+                    false => {
+                        suggest(&name.value, self.0.iter().map(|arg| arg.written.as_str())).into()
+                    }
                 };
                 return Err(Diagnostic::error(name.span, message, remedy));
             };

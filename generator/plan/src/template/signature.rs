@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
+use kernsmith_spec::diagnostic::{Diagnostic, Spanned, Wording, example};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::eval::eval_checked;
 use kernsmith_spec::expr::runtime::Variable;
 use kernsmith_spec::expr::{Expr, Kind, Scope, Value};
-use kernsmith_spec::{Argument, ArgumentKind, Form};
+use kernsmith_spec::{Argument, ArgumentKind, Form, wording};
 
 use super::keys::{
     Keys, {self},
@@ -49,9 +49,12 @@ pub(super) fn signature(subject: &Subject, keys: &Keys) -> Result<Signature> {
             ArgumentKind::Workspace(_) => continue,
         };
         let name = names::own_argument(&argument.name.value);
-        let clash = |message, remedy| Err(Diagnostic::error(argument.name.span, message, remedy));
+        let clash = |message: String, remedy: Wording| {
+            Err(Diagnostic::error(argument.name.span, message, remedy))
+        };
         if keys.params.iter().any(|param| param.name == name) {
-            let remedy = format!("rename one, or add `select: {{{name}: {name}}}`");
+            let remedy =
+                wording!("rename one, or add {}", example(&format!("select: {{{name}: {name}}}")));
             return clash(
                 format!("`{name}` is both an argument and an axis that the caller passes"),
                 remedy,

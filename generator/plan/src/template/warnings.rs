@@ -1,8 +1,8 @@
 //! Warnings about C++ that would print otherwise than its author probably means.
 
-use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
+use kernsmith_spec::diagnostic::{Diagnostic, Spanned, example};
 use kernsmith_spec::expr::{Value, print_cpp};
-use kernsmith_spec::{Axis, AxisValues, Form, Piece, Text};
+use kernsmith_spec::{Axis, AxisValues, Form, Piece, Text, wording};
 
 use super::{Subject, instantiate};
 use crate::rows::printed;
@@ -41,15 +41,19 @@ fn about_items(subject: &Subject, axis: &Axis) -> Option<Diagnostic> {
             Some(Diagnostic::warning(
                 *span,
                 format!("`{text}` is printed as it is: the items of a list are not evaluated"),
-                "to evaluate them, quote the whole list, as in `n: \"[m, 2 * m]\"`",
+                wording!(
+                    "to evaluate them, quote the whole list, as in {}",
+                    example("n: \"[m, 2 * m]\"")
+                ),
             ))
         }
         Value::Dtype(dtype, spelling) if matches!(&**spelling, "int4" | "uint4") => {
             Some(Diagnostic::warning(
                 *span,
                 format!("`{spelling}` is the 4-bit dtype here, not CUDA's vector type"),
-                format!(
-                    "for the vector type write the list as `{{names: […]}}`; else write `{dtype}`"
+                wording!(
+                    "for the vector type write the list as {}; else write `{dtype}`",
+                    example("{names: […]}")
                 ),
             ))
         }

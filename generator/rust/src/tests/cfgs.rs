@@ -25,7 +25,10 @@ const TRIMMED: &str = r#"
 fn previewed(text: &str) -> Vec<String> {
     let site = Site { package: package(), file: None, has_build_script: true, records: Vec::new() };
     let errors = expansion::library(text, &site).errors.into_iter();
-    errors.map(|error| error.message).filter(|it| !it.starts_with("build.rs does not")).collect()
+    errors
+        .map(|error| error.message.to_string())
+        .filter(|it| !it.starts_with("build.rs does not"))
+        .collect()
 }
 
 #[test]

@@ -127,7 +127,7 @@ impl<'a> Resolver<'a> {
             diagnostics.push(Diagnostic::error(None, message, "give one, such as `sm_90`"));
         }
         let named = |error: Diagnostic| Diagnostic {
-            message: format!("{} in {name}", error.message),
+            message: format!("{} in {name}", error.message).into(),
             ..error
         };
         let requests: Vec<Request> = words

@@ -1,9 +1,9 @@
 //! A template's `in_place` and `may_overlap`.
 
-use crate::diagnostic::{Span, suggest};
+use crate::diagnostic::{Span, Wording, suggest};
 use crate::reader::Reader;
 use crate::yaml::Node;
-use crate::{Argument, ArgumentKind, Overlap};
+use crate::{Argument, ArgumentKind, Overlap, diagnostic, wording};
 
 impl Reader<'_> {
     pub fn overlaps(
@@ -19,7 +19,10 @@ impl Reader<'_> {
         for entry in entries.unwrap_or_default() {
             if self.buffer_is_mutable(&entry.key, entry.key_span, args) == Some(false) {
                 let message = format!("`{}` is not `mut`", entry.key);
-                let remedy = format!("put the buffer that is written first: `{example}`");
+                let remedy = wording!(
+                    "put the buffer that is written first: {}",
+                    diagnostic::example(&example)
+                );
                 self.error(entry.key_span, message, remedy);
             }
             let others = self.names("buffer", &entry.value, &example);
@@ -46,10 +49,17 @@ impl Reader<'_> {
         // An argument that was lost has its own error, and may have taken buffers along.
         if found.is_none() && self.lost.is_empty() {
             let remedy = match buffers.clone().next() {
-                Some(_) => suggest(name, buffers.map(|(own, _)| own)),
-                None => "add it to `args`, or remove this key".into(),
+                Some(_) => suggest(name, buffers.map(|(own, _)| own)).into(),
+                None => wording!("add it to {}, or remove this key", Wording::args()),
             };
-            self.error(span, format!("`args` has no buffer `{name}`"), remedy);
+            self.error(
+                span,
+                wording!(
+                    "{} no buffer `{name}`",
+                    Wording::either("`args` has", "the arguments have")
+                ),
+                remedy,
+            );
         }
         found.map(|(_, mutable)| mutable)
     }

@@ -1,8 +1,9 @@
 //! What names mean, and finding those that mean nothing.
 
 use super::{Expr, Kind, Value, cpp, functions};
-use crate::diagnostic::{Diagnostic, Span, suggest};
+use crate::diagnostic::{Diagnostic, Span, example, suggest};
 use crate::dtype::Dtype;
+use crate::wording;
 
 /// The names that an expression may use, besides dtypes.
 pub trait Scope {
@@ -88,8 +89,10 @@ fn unknown_name(name: &str, span: Span, names: &[String]) -> Diagnostic {
         return Diagnostic::error(span, format!("unknown name `{name}`"), ARCH_IS_A_NUMBER);
     }
     if name == "arch" {
-        let remedy =
-            "only `matrix`, `where` and a `when` can use it; add an axis `sm: arch` and use that";
+        let remedy = wording!(
+            "only `matrix`, `where` and a `when` can use it; add an axis {} and use that",
+            example("sm: arch")
+        );
         return Diagnostic::error(span, "`arch` has no value here", remedy);
     }
     let built_in = Dtype::all().map(|dtype| dtype.name()).chain(["true", "false"]);

@@ -6,7 +6,7 @@ use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Parser};
 
 use super::{Expr, common_mistakes, lower};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, Wording};
 use crate::{Piece, limits};
 
 /// More than syn takes for one token in a debug build.
@@ -26,8 +26,8 @@ impl Source<'_> {
     pub fn error(
         &self,
         range: Range<usize>,
-        message: impl Into<String>,
-        remedy: impl Into<String>,
+        message: impl Into<Wording>,
+        remedy: impl Into<Wording>,
     ) -> Diagnostic {
         Diagnostic::error((self.locate)(range), message, remedy)
     }

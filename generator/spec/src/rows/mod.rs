@@ -15,8 +15,8 @@ use table::Table;
 use super::reader::Reader;
 use super::yaml::{Kind, Node};
 use super::{Product, Source, Sources, Spec};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::limits;
+use crate::diagnostic::{Diagnostic, Span, Wording, example};
+use crate::{limits, wording};
 
 /// The row files of one spec, which share the limits.
 pub struct RowFiles<'a> {
@@ -42,7 +42,8 @@ impl<'a> RowFiles<'a> {
 
     /// Returns the span of the whole file.
     fn open(&mut self, path: &Path) -> Result<Span, Diagnostic> {
-        let remedy = "name a JSON or CSV file; a relative path starts at the spec's folder";
+        let remedy =
+            wording!("name a JSON or CSV file; a relative path starts at {}", Wording::home());
         if let Ok(metadata) = path.metadata() {
             // Opening a pipe would wait for ever.
             if !metadata.is_file() {
@@ -94,7 +95,10 @@ fn too_many(limit: &str) -> Diagnostic {
 impl Reader<'_> {
     pub fn rows(&mut self, node: &Node, files: &mut RowFiles) -> Option<Vec<Product>> {
         if matches!(node.kind, Kind::List(_) | Kind::Map(_)) {
-            let remedy = "write `rows: tuned.csv`; rows in the spec are a list under `matrix`";
+            let remedy = wording!(
+                "write {}; rows in the spec are a list under `matrix`",
+                example("rows: tuned.csv")
+            );
             self.error(node.span, "`rows` is the path of one file", remedy);
             return None;
         }

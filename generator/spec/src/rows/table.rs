@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::column::Column;
-use crate::diagnostic::{Diagnostic, Span, Spanned};
+use crate::diagnostic::{Diagnostic, Span, Spanned, Wording};
 use crate::expr::Value;
 use crate::reader::{Reader, is_identifier};
 use crate::values::literal;
@@ -54,8 +54,8 @@ impl<'a, 'r> Table<'a, 'r> {
     pub fn error(
         &mut self,
         at: Range<usize>,
-        message: impl Into<String>,
-        remedy: impl Into<String>,
+        message: impl Into<Wording>,
+        remedy: impl Into<Wording>,
     ) {
         self.reader.error(self.span(at), message, remedy);
     }

@@ -175,7 +175,7 @@ fn a_byte_order_mark_names_the_encoding() {
     let path = folder.path().join("spec.yaml");
     let read = |bytes: Vec<u8>| {
         std::fs::write(&path, bytes).unwrap();
-        Source::read(&path).map(|source| source.text)
+        Source::read(&path, "").map(|source| source.text)
     };
     let text = format!("# größe 🙂\n{PLAIN}");
     let marked = format!("\u{feff}{text}");
@@ -192,7 +192,7 @@ fn a_byte_order_mark_names_the_encoding() {
         let error = read(bytes.to_vec()).unwrap_err();
         assert!(error.message.ends_with(expected), "{error:?}");
     }
-    assert!(Source::read(folder.path()).unwrap_err().message.starts_with("cannot read"));
+    assert!(Source::read(folder.path(), "").unwrap_err().message.starts_with("cannot read"));
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn too_many_values(span: Span) -> Diagnostic {
 fn too_much(span: Span, limit: &str) -> Diagnostic {
     Diagnostic::error(
         span,
-        format!("the spec, with any aliases expanded, passes the limit of {limit} here"),
+        format!("the file, with any aliases expanded, passes the limit of {limit} here"),
         "use ranges and `let` instead of long lists and nested aliases",
     )
 }

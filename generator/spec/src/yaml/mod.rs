@@ -13,7 +13,7 @@ use std::rc::Rc;
 pub use bounds::too_deep;
 pub use scalar::Scalar;
 
-use crate::diagnostic::{Diagnostics, Span};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 
 /// Bytes that may be parsed again to find the syntax errors after the first.
 const REPARSED_BYTES: usize = 256 << 10;
@@ -55,15 +55,30 @@ impl Node {
 /// Returns `None` after an error that leaves the document's structure unknown.
 pub fn parse(text: &str, diagnostics: &mut Diagnostics) -> Option<Node> {
     diagnostics.take(bounds::check_text(text))?;
-    parse_with_room(text, 0, diagnostics)
+    let empty = Diagnostic::error(
+        Span::default(),
+        "the spec is empty",
+        "a spec needs `name` and `kernels`",
+    );
+    parse_with_room(text, 0, empty, diagnostics)
 }
 
 /// The same for a text of any length. Its aliases may expand it only to a value for each byte.
-pub fn parse_any_length(text: &str, diagnostics: &mut Diagnostics) -> Option<Node> {
-    parse_with_room(text, text.len(), diagnostics)
+/// `empty` is the error for a text with no value.
+pub fn parse_any_length(
+    text: &str,
+    empty: Diagnostic,
+    diagnostics: &mut Diagnostics,
+) -> Option<Node> {
+    parse_with_room(text, text.len(), empty, diagnostics)
 }
 
-fn parse_with_room(text: &str, room: usize, diagnostics: &mut Diagnostics) -> Option<Node> {
+fn parse_with_room(
+    text: &str,
+    room: usize,
+    empty: Diagnostic,
+    diagnostics: &mut Diagnostics,
+) -> Option<Node> {
     diagnostics.take(bounds::check_no_nul(text))?;
     // A value that broke the syntax is blanked, keeping every offset, and the rest is parsed again.
     let mut text = text.to_owned();
@@ -73,6 +88,10 @@ fn parse_with_room(text: &str, room: usize, diagnostics: &mut Diagnostics) -> Op
             Ok(root) => return Some(root),
             Err(tree::Stop::Refused(diagnostic)) => {
                 diagnostics.push(diagnostic);
+                return None;
+            }
+            Err(tree::Stop::Empty) => {
+                diagnostics.push(empty);
                 return None;
             }
             Err(tree::Stop::Syntax(error)) => error,

@@ -2,6 +2,7 @@
 
 use super::written::{BRACES, TAG, item_at, needs_quotes, open_brackets, rust_pointer, value_at};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
+use crate::wording;
 
 const COLON: &str = "YAML reads `: ` as the end of a key";
 const FLOW: [&[u8]; 2] = [b"[{", b"]}"];
@@ -125,7 +126,7 @@ fn unquoted_value(
         _ if value.contains('{') && !value.contains(':') => BRACES,
         _ if !in_flow && text[error.offset..].starts_with(':') => {
             let mut diagnostic = needs_quotes(text, span, COLON);
-            diagnostic.remedy.insert_str(0, "put each key on its own line, or ");
+            diagnostic.remedy = wording!("put each key on its own line, or {}", diagnostic.remedy);
             return Some((span, diagnostic));
         }
         _ => return None,

@@ -16,6 +16,7 @@ use super::{Entry, Kind, Node, Scalar};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 
 pub enum Stop {
+    Empty,
     Syntax(SyntaxError),
     Refused(Diagnostic),
 }
@@ -83,8 +84,7 @@ impl<'a> Builder<'a> {
                 }
             }
         }
-        let remedy = "a spec needs `name` and `kernels`";
-        root.ok_or_else(|| refuse(Span::default(), "the spec is empty", remedy))
+        root.ok_or(Stop::Empty)
     }
 
     fn next(&mut self) -> Result<(Event<'a>, Span), Stop> {

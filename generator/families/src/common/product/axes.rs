@@ -2,9 +2,10 @@
 
 use kernsmith_plan::rows::Row;
 use kernsmith_spec::arch::Arch;
-use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned, suggest};
+use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned, example, suggest};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
+use kernsmith_spec::wording;
 
 use super::tile_axes::{count, shape};
 use super::tiles::{LIMITED, OLDEST_SM};
@@ -50,8 +51,8 @@ fn dtype(value: &Spanned<Value>) -> Result<Dtype> {
     let written = word(&value.value);
     Dtype::parse(&written).ok_or_else(|| {
         let remedy = match &*written {
-            "tf32" => "write `dtype: [f32], op: [tf32]`".into(),
-            _ => suggest(&written, Dtype::all().map(Dtype::name)),
+            "tf32" => wording!("write {}", example("dtype: [f32], op: [tf32]")),
+            _ => suggest(&written, Dtype::all().map(Dtype::name)).into(),
         };
         Diagnostic::error(value.span, format!("there is no dtype `{written}`"), remedy)
     })
@@ -127,5 +128,9 @@ fn check_arch(family: &Family, dtype: Dtype, arch: Arch, span: Span) -> Result<(
         _ => return Ok(()),
     };
     let message = format!("{} of {dtype} needs {range}, not {arch}", family.noun);
-    Err(Diagnostic::error(span, message, format!("add `where: dtype != {dtype} || {condition}`")))
+    Err(Diagnostic::error(
+        span,
+        message,
+        wording!("add {}", example(&format!("where: dtype != {dtype} || {condition}"))),
+    ))
 }

@@ -2,8 +2,9 @@
 
 use kernsmith_plan::rows::Row;
 use kernsmith_spec::arch::Arch;
-use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
+use kernsmith_spec::diagnostic::{Diagnostic, Spanned, example};
 use kernsmith_spec::expr::Value;
+use kernsmith_spec::wording;
 
 use super::axes::Result;
 use super::tiles::{Sizes, Target, Tile};
@@ -16,7 +17,10 @@ pub fn shape(value: &Spanned<Value>) -> Result<[i64; 2]> {
     {
         return Ok([*m, *n]);
     }
-    let remedy = "write `tile: [{m: 128, n: 256}]`; its depth is always 128 bytes of K";
+    let remedy = wording!(
+        "write {}; its depth is always 128 bytes of K",
+        example("tile: [{m: 128, n: 256}]")
+    );
     Err(Diagnostic::error(value.span, format!("`{}` is not a tile", value.value), remedy))
 }
 
