@@ -477,3 +477,18 @@ KS_EXPORT ks_status kernsmith_kernels_scan_workspace(
   const auto& detail = ks_entry::kDetails[choice.route];
   return ks::scanning::workspace(call, choice, detail, workspace_bytes);
 }
+
+// For `verify`, `bench` and `tune`. `ks_values` has the address of each param and arg. Without
+// `ks_launch`, it only sets `*workspace_bytes`.
+KS_EXPORT ks_status kernsmith_kernels_ks_packed_scan(
+    const void* const* ks_values, void* workspace, size_t* workspace_bytes, ks_stream stream,
+    bool ks_launch) {
+  int32_t const op = *static_cast<int32_t const*>(ks_values[0]);
+  const ks_tensor* const out = *static_cast<const ks_tensor* const*>(ks_values[1]);
+  const ks_tensor* const total = *static_cast<const ks_tensor* const*>(ks_values[2]);
+  const ks_tensor* const x = *static_cast<const ks_tensor* const*>(ks_values[3]);
+  int32_t const axis = *static_cast<int32_t const*>(ks_values[4]);
+  int32_t const flags = *static_cast<int32_t const*>(ks_values[5]);
+  return ks_launch ? kernsmith_kernels_scan(op, out, total, x, axis, flags, workspace, *workspace_bytes, stream)
+                   : kernsmith_kernels_scan_workspace(op, out, total, x, axis, flags, workspace_bytes);
+}
