@@ -69,7 +69,8 @@ fn sizes_are_those_of_the_library(tiny: &Project, report: &Value) {
 fn only_entry_points_are_exported(tiny: &Project) {
     let public = ["times", "times_workspace", "plus", "plus_workspace", "last_error", "prepare"];
     let public = BTreeSet::from(public.map(|function| format!("tiny_{function}")));
-    assert_eq!(exports(&tiny.out.join("lib/libtiny.so"), "--dynamic"), public);
+    let for_tools = BTreeSet::from(["times", "plus"].map(|it| format!("tiny_ks_packed_{it}")));
+    assert_eq!(exports(&tiny.out.join("lib/libtiny.so"), "--dynamic"), &public | &for_tools);
 
     let mut archived = exports(&tiny.out.join("lib/libtiny.a"), "--extern-only");
     archived.retain(|symbol| !symbol.starts_with("tiny_ks_"));

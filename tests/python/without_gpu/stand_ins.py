@@ -124,6 +124,8 @@ class CupyArray(Memory):
         self.strides = tuple(step * self.itemsize for step in self.steps)
         address = ctypes.addressof(self.values)
         self.data = Namespace(ptr=address, device_id=self.device, mem=self.values)
+        self.data.memset_async = lambda byte, size: ctypes.memset(address, byte, size)
+        self.nbytes = ctypes.sizeof(self.values)
         self.size, self.flags = len(self.values), Namespace(c_contiguous=True)
 
 
