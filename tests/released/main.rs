@@ -54,9 +54,12 @@ fn c_rust_and_python_callers_get_the_same_results() {
 fn the_usage_file_keeps_what_it_recorded() {
     let options = Options { usage: vec![stored("usage.jsonl")], ..Options::default() };
     let planned = plan_file(&stored("kernels.yaml"), &options, false).unwrap();
-    // The recording gives the GEMM and the convolution problems, which the tuning file lacks.
+    // The recording has problems for three kernels that the tuning file has not timed.
     let warnings = planned.warnings.lines().filter(|line| line.starts_with("warning"));
-    assert_eq!(warnings.map(|it| it.ends_with("was not tuned")).collect::<Vec<_>>(), [true; 2]);
+    assert_eq!(
+        warnings.map(|it| it.contains("has outgrown its tuning")).collect::<Vec<_>>(),
+        [true; 3]
+    );
     let routes = planned.plan.entries.iter().flat_map(|entry| {
         entry.routes.iter().map(|route| entry.dispatch.names(&entry.kernel, &route.keys))
     });
