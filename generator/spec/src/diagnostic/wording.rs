@@ -25,7 +25,7 @@ const TEXT_KEYS: [&str; 10] = [
 pub struct Wording {
     yaml: String,
     /// `None` if it is the same.
-    attribute: Option<String>,
+    attribute: Option<Box<str>>,
 }
 
 /// Works as `format!` does, where each argument after the format is a `Wording`.
@@ -41,11 +41,11 @@ macro_rules! wording {
 
 impl Wording {
     pub fn either(yaml: impl Into<String>, attribute: impl Into<String>) -> Wording {
-        Wording { yaml: yaml.into(), attribute: Some(attribute.into()) }
+        Wording { yaml: yaml.into(), attribute: Some(attribute.into().into()) }
     }
 
     pub fn for_attribute(&self) -> Wording {
-        self.attribute.as_ref().unwrap_or(&self.yaml).into()
+        self.attribute.as_deref().unwrap_or(&self.yaml).into()
     }
 
     /// What a kernel's arguments are called.
@@ -133,7 +133,7 @@ impl fmt::Display for Wording {
 impl AddAssign<&str> for Wording {
     fn add_assign(&mut self, more: &str) {
         self.yaml += more;
-        self.attribute.iter_mut().for_each(|attribute| *attribute += more);
+        self.attribute = self.attribute.take().map(|attribute| format!("{attribute}{more}").into());
     }
 }
 
