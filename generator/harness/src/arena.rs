@@ -61,7 +61,7 @@ pub struct Arena {
 }
 
 /// Held while a spec's problem is checked, so that only one takes memory at a time.
-pub fn one_problem_at_a_time() -> MutexGuard<'static, ()> {
+pub(crate) fn one_problem_at_a_time() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }

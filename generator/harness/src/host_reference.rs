@@ -1,10 +1,13 @@
 //! What `verify`, `bench` and `tune` ask of a family.
 
-use anyhow::Result;
+use std::fmt::Display;
+
+use anyhow::{Context, Result};
 use fastrand::Rng;
 use kernsmith_plan::{Problem, TensorArg};
 
-use crate::{Outcome, Rig, Workload};
+use crate::arena::one_problem_at_a_time;
+use crate::{Mismatch, Outcome, Rig, Workload};
 
 /// A family implements this for its `Computation`.
 pub trait HostReference: Sync {
@@ -37,4 +40,24 @@ impl Coverage<'_> {
     pub fn own_cases<Case>(&self, make: impl FnOnce() -> Vec<Case>) -> Vec<Case> {
         if self.has_own_cases { make() } else { Vec::new() }
     }
+}
+
+/// The number of elements that a call covered, or the first thing that was wrong.
+pub type Checked = Result<u64, Box<Mismatch>>;
+
+/// Checks each case until one fails. `problems` are the spec's own, which may be large.
+pub fn check_all<Case: Display>(
+    ordinary: &[Case],
+    problems: &[Case],
+    mut check: impl FnMut(&Case) -> Result<Checked>,
+) -> Result<Outcome> {
+    let mut elements = 0;
+    for (index, case) in ordinary.iter().chain(problems).enumerate() {
+        let _turn = (index >= ordinary.len()).then(one_problem_at_a_time);
+        match check(case).with_context(|| case.to_string())? {
+            Ok(checked) => elements += checked,
+            Err(mismatch) => return Ok(Outcome::Failed(*mismatch)),
+        }
+    }
+    Ok(Outcome::Passed { calls: ordinary.len() + problems.len(), elements })
 }

@@ -1,7 +1,7 @@
 //! What a family's host reference needs in order to call a built library and judge the result.
 //! It names no family, and no GPU: tests put host memory behind `Device`.
 //!
-//! This crate serves the `kernsmith` crate, macros and command, and changes without notice.
+//! This crate serves the `kernsmith` command, and changes without notice.
 
 mod arena;
 mod device;
@@ -16,10 +16,10 @@ mod values;
 mod view;
 mod workload;
 
-pub use arena::{Arena, Placed, Rig, one_problem_at_a_time};
+pub use arena::{Arena, Placed, Rig};
 pub use device::{ALIGNMENT, Buffer, Device};
 pub use guards::{GUARD_BYTES, first_difference, stray_write};
-pub use host_reference::{Coverage, HostReference};
+pub use host_reference::{Checked, Coverage, HostReference, check_all};
 pub use library::{EntryPoint, Library, RawTensor, Refusal, Tensor};
 pub use number::{Number, element_bytes, integer_range};
 pub use outcome::{Element, Mismatch, Outcome};

@@ -1,6 +1,6 @@
 //! The tuning file beside a spec: what `kernsmith tune` chose for each problem.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{
     File, {self},
 };
@@ -182,8 +182,9 @@ impl Reader<'_> {
             reader.label(text, item.span)
         });
         let chosen = self.map(chosen?, "a map of candidates", "block=128: [{n: 1000}]")?;
+        let labels: BTreeSet<String> = tried.iter().map(|name| sorted_label(name)).collect();
         let chosen = self.each(chosen, |reader, choice| {
-            if !tried.iter().any(|name| sorted_label(name) == sorted_label(&choice.key)) {
+            if !labels.contains(&sorted_label(&choice.key)) {
                 let message = format!("`{}` is chosen, but is not among those tried", choice.key);
                 reader.error(choice.key_span, message, REMEDY);
             }

@@ -3,7 +3,7 @@
 mod elf;
 mod roles;
 #[cfg(test)]
-pub mod tests;
+pub(crate) mod tests;
 
 use std::collections::HashMap;
 

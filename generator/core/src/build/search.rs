@@ -108,11 +108,7 @@ impl<'a> Search<'a> {
     /// own build keeps changing it.
     pub fn watchable(&self, place: &Path, named: &[PathBuf]) -> Option<PathBuf> {
         let mut users = self.folders.iter().filter(|it| !matches!(it.role, Role::Required(_)));
-        let path = users.find_map(|folder| {
-            let rest =
-                place.strip_prefix(&folder.link).or(place.strip_prefix(&folder.real)).ok()?;
-            Some(folder.given.join(rest).components().collect())
-        });
+        let path = users.find_map(|folder| Some(folder.as_given(folder.within(place)?)));
         let is_named = |place: &&Path| named.iter().any(|folder| place.starts_with(folder));
         let path: PathBuf = path.or_else(|| Some(place).filter(is_named).map(Path::to_owned))?;
         let real = fs::canonicalize(&path).ok()?;
@@ -124,14 +120,13 @@ impl<'a> Search<'a> {
     /// would show its arrival. That is so in the spec's folder, and for a missing include folder.
     pub fn awaited(&self, sought: &Path) -> Option<PathBuf> {
         self.folders.iter().find_map(|folder| {
-            let rest =
-                sought.strip_prefix(&folder.link).or(sought.strip_prefix(&folder.real)).ok()?;
+            let rest = folder.within(sought)?;
             let is_awaited = match folder.role {
                 Role::Home => rest.components().count() == 1,
                 Role::Include => rest.as_os_str().is_empty(),
                 Role::Required(_) => false,
             };
-            is_awaited.then(|| folder.given.join(rest).components().collect())
+            is_awaited.then(|| folder.as_given(rest))
         })
     }
 
@@ -147,6 +142,16 @@ impl<'a> Search<'a> {
 }
 
 impl Folder {
+    /// The part of `path` below this folder, which nvcc names by its link or by its real path.
+    fn within<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        path.strip_prefix(&self.link).or(path.strip_prefix(&self.real)).ok()
+    }
+
+    /// The user's own path for `rest`. Collecting its parts drops a trailing slash.
+    fn as_given(&self, rest: &Path) -> PathBuf {
+        self.given.join(rest).components().collect()
+    }
+
     fn path(&self, source: &Source<'_>) -> &str {
         // A profiler must find the headers after the links have gone.
         let lasting = self.real.to_str().filter(|_| is_safe_path(&self.real));

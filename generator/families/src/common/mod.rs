@@ -2,6 +2,7 @@
 
 pub mod formula;
 pub mod fused;
+pub(crate) mod instantiation;
 pub(crate) mod matrix;
 pub(crate) mod problems;
 pub mod product;

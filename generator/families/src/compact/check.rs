@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use fastrand::Rng;
 use kernsmith_harness::{
     Arena, Argument, Coverage, Dense, HostReference, Mismatch, Number, Outcome, Placed, Rig,
-    Tensor, Values, View, Workload, coordinates, integer_range, one_problem_at_a_time,
-    random_shape,
+    Tensor, Values, View, Workload, check_all, coordinates, integer_range, random_shape,
 };
 use kernsmith_plan::Problem;
 use kernsmith_spec::dtype::{Class, Dtype};
@@ -81,19 +80,15 @@ fn cases(op: Op, rng: &mut Rng) -> Vec<Case> {
 impl HostReference for Compaction {
     fn check(&self, rig: &Rig, coverage: &Coverage, rng: &mut Rng) -> Result<Outcome> {
         let Compaction { op, dtype } = *self;
-        let mut cases = coverage.own_cases(|| cases(op, rng));
-        let ordinary = cases.len();
-        cases.extend(coverage.problems.iter().map(|problem| dense(op, &problem.shape, 0.5)));
-        for (index, case) in cases.iter().enumerate() {
-            let _turn = (index >= ordinary).then(one_problem_at_a_time);
-            let call = Call::new(op, dtype, case, rng);
-            let checked = call.and_then(|call| call.check(rig, rng));
-            if let Some(mismatch) = checked.with_context(|| case.to_string())? {
-                return Ok(Outcome::Failed(mismatch));
-            }
-        }
-        let elements = cases.iter().map(|case| case.x.elements() as u64).sum();
-        Ok(Outcome::Passed { calls: cases.len(), elements })
+        let own = coverage.own_cases(|| cases(op, rng));
+        let problems: Vec<Case> =
+            coverage.problems.iter().map(|problem| dense(op, &problem.shape, 0.5)).collect();
+        check_all(&own, &problems, |case| {
+            Ok(match Call::new(op, dtype, case, rng)?.check(rig, rng)? {
+                Some(mismatch) => Err(mismatch.into()),
+                None => Ok(case.x.elements() as u64),
+            })
+        })
     }
 
     /// About half of the items are kept, and the outputs have room for all.

@@ -7,8 +7,7 @@ use kernsmith_plan::lowering::{
 };
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
-    Address, Code, Convention, Dispatch, Key, KeyKind, Role, Signature, Steps, TensorArg, Tensors,
-    names,
+    Convention, Dispatch, Key, KeyKind, Role, Signature, Steps, TensorArg, Tensors, names,
 };
 use kernsmith_spec::Kernel;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
@@ -18,7 +17,7 @@ use super::{Compaction, Op};
 use crate::common::matrix::{
     Rules, {self},
 };
-use crate::common::problems;
+use crate::common::{instantiation, problems};
 
 const USUAL_NAMES: [(&str, &str); 5] = [
     ("nonzero", "argwhere"),
@@ -98,25 +97,13 @@ fn request<'r>(library: &str, row: &'r Row, diagnostics: &mut Diagnostics) -> Op
         _ => (format!("Nonzero<{bytes}>"), format!("nonzero_{bytes}")),
     };
     let cpp = format!("ks::compact<ks::compaction::{test}>");
-    let instantiation = Instantiation {
-        definition: format!("template __global__ void {cpp}(ks::compaction::Params);"),
-        address: Some(Address::Kernel(format!("&{cpp}"))),
-        context: Arc::default(),
-        declaration: None,
-        check: None,
-        cpp,
-        code: Code::Family,
-        stem: format!("compact_{stem}"),
-        headers: vec!["compact/kernel.cuh", "instance.h"],
-        support: Vec::new(),
-        cost: 4,
-        compression_order: None,
-    };
+    let (stem, headers) = (format!("compact_{stem}"), ["compact/kernel.cuh"]);
+    let kernel = instantiation::of_kernel(cpp, "ks::compaction::Params", stem, &headers);
     Some(Request {
         row,
         archs: row.archs.clone(),
         keys: vec![names::name_key(library, "op", op.name()), names::dtype_key(dtype)],
-        instantiation,
+        instantiation: Instantiation { cost: 4, ..kernel },
         detail: format!("ks::compaction::k{op:?}"),
         computation: Some(Arc::new(Compaction { op, dtype })),
         unreachable: None,

@@ -8,8 +8,8 @@ use kernsmith_plan::lowering::{
 };
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
-    Address, Code, Convention, Dispatch, Key, KeyKind, KeyValue, Param, Role, Signature, Steps,
-    TensorArg, Tensors, names,
+    Convention, Dispatch, Key, KeyKind, KeyValue, Param, Role, Signature, Steps, TensorArg,
+    Tensors, names,
 };
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
 use kernsmith_spec::{Kernel, wording};
@@ -17,7 +17,7 @@ use kernsmith_spec::{Kernel, wording};
 use super::ops::{Implementation, Op};
 use super::{Elementwise, axes};
 use crate::common::formula::{Formula, Function, Term};
-use crate::common::{fused, matrix, problems};
+use crate::common::{fused, instantiation, matrix, problems};
 
 const MAX_INPUTS: usize = 4;
 
@@ -150,19 +150,11 @@ fn instantiate(functor: &str, stem: String, formula: &Formula) -> Instantiation 
         if dtype.is_complex() { "common/elements/complex.cuh" } else { "common/elements/math.cuh" };
     let long_calls: u32 = formula.locals.iter().chain([&formula.result]).map(long_calls).sum();
     let cpp = format!("ks::elementwise<{functor}>");
+    let parameter = format!("ks::ew::Params<{}>", formula.inputs);
     Instantiation {
-        definition: format!("template __global__ void {cpp}(ks::ew::Params<{}>);", formula.inputs),
-        address: Some(Address::Kernel(format!("&{cpp}"))),
-        context: Arc::default(),
-        declaration: None,
-        check: None,
-        cpp,
-        code: Code::Family,
-        stem,
-        headers: vec!["elementwise/kernel.cuh", math, "instance.h"],
-        support: Vec::new(),
         cost: 1 + long_calls * if dtype.is_complex() { 3 } else { 1 },
         compression_order: Some((dtype.bits(), dtype)),
+        ..instantiation::of_kernel(cpp, &parameter, stem, &["elementwise/kernel.cuh", math])
     }
 }
 

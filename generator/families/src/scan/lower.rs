@@ -7,8 +7,7 @@ use kernsmith_plan::lowering::{
 };
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
-    Address, Code, Convention, Dispatch, Key, KeyKind, Param, Role, Signature, Steps, TensorArg,
-    Tensors, names,
+    Convention, Dispatch, Key, KeyKind, Param, Role, Signature, Steps, TensorArg, Tensors, names,
 };
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
 use kernsmith_spec::dtype::Dtype;
@@ -20,7 +19,7 @@ use crate::common::formula::Formula;
 use crate::common::matrix::{
     Rules, has_arithmetic, {self},
 };
-use crate::common::{fused, problems};
+use crate::common::{fused, instantiation, problems};
 
 const USUAL_NAMES: [(&str, &str); 8] = [
     ("add", "sum"),
@@ -195,22 +194,14 @@ fn request<'r>(lowering: &mut Lowering, kernel: &Kernel, row: &'r Row, scan: Sca
     keys.extend([input, output].map(names::dtype_key));
     let loaded = if input == output { element } else { input };
     let cpp = format!("ks::scan<ks::scanning::{functor}, {}>", loaded.cpp());
-    let mut headers = vec!["scan/kernel.cuh", "instance.h"];
-    headers.extend(output.is_complex().then_some("common/elements/complex.cuh"));
-    let instantiation = Instantiation {
-        definition: format!("template __global__ void {cpp}(ks::scanning::Params);"),
-        address: Some(Address::Kernel(format!("&{cpp}"))),
-        context: Arc::default(),
-        declaration: None,
-        check: None,
-        cpp,
-        code: Code::Family,
-        stem: format!("scan_{stem}_of_{loaded}"),
-        headers,
+    let stem = format!("scan_{stem}_of_{loaded}");
+    let mut instantiation = Instantiation {
         support,
         cost: 4,
         compression_order: Some((element.bits(), element)),
+        ..instantiation::of_kernel(cpp, "ks::scanning::Params", stem, &["scan/kernel.cuh"])
     };
+    instantiation.headers.extend(output.is_complex().then_some("common/elements/complex.cuh"));
     let value_bytes = if output.is_float() { output.bits().max(32) } else { output.bits() } / 8;
     Request {
         row,

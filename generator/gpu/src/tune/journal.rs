@@ -125,12 +125,11 @@ impl Journal {
         timeout: u32,
     ) -> Result<Journal> {
         let path = folder.join(JOURNAL);
-        let (mut earlier, mut has_dropped_times) = (read(&path)?, false);
-        earlier.take_if(|(heading, _)| {
-            has_dropped_times =
-                heading.library != library || device.is_some_and(|it| it != heading.device);
-            has_dropped_times
+        let earlier = read(&path)?;
+        let has_dropped_times = earlier.as_ref().is_some_and(|(heading, _)| {
+            heading.library != library || device.is_some_and(|it| it != heading.device)
         });
+        let earlier = earlier.filter(|_| !has_dropped_times);
         let fresh = || Heading {
             version: VERSION,
             library: library.into(),

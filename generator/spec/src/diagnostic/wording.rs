@@ -61,12 +61,12 @@ impl Wording {
 
 /// A piece of a spec between backquotes. For a macro, the YAML is parsed and printed as an attribute.
 pub fn example(yaml: &str) -> Wording {
-    // Inside braces, several keys may share one line.
     let is_record = yaml.starts_with('{');
     let parse = |text: &str| {
         let mut diagnostics = Diagnostics::default();
         yaml::parse(text, &mut diagnostics).filter(|_| !diagnostics.has_errors())
     };
+    // Inside braces, several keys may share one line.
     let attribute = match parse(yaml).or_else(|| parse(&format!("{{{yaml}}}"))) {
         Some(Node { kind: Kind::Map(entries), .. }) if !is_record => keys(&entries),
         Some(node) => value(&node, false),

@@ -1,14 +1,13 @@
 //! The C++ of a tiled instance, and what its launcher is told about it.
 
-use std::sync::Arc;
-
 use kernsmith_plan::lowering::{Context, Instantiation};
-use kernsmith_plan::{Address, Code, names};
+use kernsmith_plan::names;
 use kernsmith_spec::Requirement;
 use kernsmith_spec::dtype::Dtype;
 
 use super::tiles::{Engine, Target, Tile};
 use super::{Activation, Layout, Op, Product, Strategy};
+use crate::common::instantiation;
 
 /// `m128_n256_s4_c2`. Only Hopper's tiles have a cluster.
 fn shape_name(target: &Target, Tile { m, n, stages, cluster }: Tile) -> String {
@@ -66,22 +65,8 @@ pub fn types(product: &Product, [a, b]: [&str; 2]) -> String {
 
 /// `parameters` is the struct that it takes, within `ks`.
 pub fn kernel(cpp: String, parameters: &str, stem: String, header: &'static str) -> Instantiation {
-    Instantiation {
-        definition: format!(
-            "template __global__ void {cpp}(const __grid_constant__ ks::{parameters});"
-        ),
-        address: Some(Address::Kernel(format!("&{cpp}"))),
-        context: Arc::default(),
-        declaration: None,
-        check: None,
-        cpp,
-        code: Code::Family,
-        stem,
-        headers: vec![header, "instance.h"],
-        support: Vec::new(),
-        cost: 1,
-        compression_order: None,
-    }
+    let parameter = format!("const __grid_constant__ ks::{parameters}");
+    instantiation::of_kernel(cpp, &parameter, stem, &[header])
 }
 
 /// Gives `kernel` a struct with a short name, which says all that tells instances apart.

@@ -6,7 +6,8 @@ mod terms;
 use anyhow::Result;
 use fastrand::Rng;
 use kernsmith_harness::{
-    Argument, Coverage, HostReference, Outcome, Rig, Tensor, Workload, coordinates,
+    Argument, Checked, Coverage, HostReference, Outcome, Rig, Tensor, Workload, check_all,
+    coordinates,
 };
 use kernsmith_plan::Problem;
 use num_complex::Complex64;
@@ -15,7 +16,7 @@ use self::cases::{Case, cases};
 use self::terms::Terms;
 use super::Geometry;
 use crate::common::product::Op;
-use crate::common::product::check::{Call, Checked, Sum, check_all, timed_operands};
+use crate::common::product::check::{Call, Sum, timed_operands};
 use crate::conv::{Convolution, Direction};
 
 /// Beyond this many products, only some outputs are computed.

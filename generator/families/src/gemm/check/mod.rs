@@ -4,14 +4,14 @@ mod cases;
 
 use anyhow::Result;
 use fastrand::Rng;
-use kernsmith_harness::{Coverage, HostReference, Outcome, Rig, Workload};
+use kernsmith_harness::{Checked, Coverage, HostReference, Outcome, Rig, Workload, check_all};
 use kernsmith_plan::Problem;
 use num_complex::Complex64;
 
 use self::cases::{Case, cases};
 use super::Gemm;
 use crate::common::product::Op;
-use crate::common::product::check::{Call, Checked, Sum, check_all, timed_operands};
+use crate::common::product::check::{Call, Sum, timed_operands};
 
 /// Beyond this many products, only the outputs where some rows and columns cross are computed.
 const FULL_CHECK: i64 = 1 << 24;

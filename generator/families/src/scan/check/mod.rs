@@ -4,11 +4,11 @@ mod cases;
 mod fold;
 mod inputs;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use fastrand::Rng;
 use kernsmith_harness::{
     Arena, Argument, Coverage, Dense, HostReference, Mismatch, Number, Outcome, Placed, Rig,
-    Tensor, Workload, coordinates, element_bytes, one_problem_at_a_time,
+    Tensor, Workload, check_all, coordinates, element_bytes,
 };
 use kernsmith_plan::Problem;
 
@@ -19,22 +19,19 @@ use crate::scan::{Operator, Scan};
 
 impl HostReference for Scan {
     fn check(&self, rig: &Rig, coverage: &Coverage, rng: &mut Rng) -> Result<Outcome> {
-        let mut cases = coverage
+        let own = coverage
             .own_cases(|| cases(element_bytes(self.output), self.input == self.output, rng));
-        let ordinary = cases.len();
-        cases.extend(
-            coverage.problems.iter().map(|problem| Case::dense(&problem.shape, problem.axis)),
-        );
-        for (index, case) in cases.iter().enumerate() {
-            let _turn = (index >= ordinary).then(one_problem_at_a_time);
-            if let Some(mismatch) =
-                check_case(rig, self, case, coverage.ulps, rng).with_context(|| case.to_string())?
-            {
-                return Ok(Outcome::Failed(mismatch));
-            }
-        }
-        let elements = cases.iter().map(|case| case.x.elements() as u64).sum();
-        Ok(Outcome::Passed { calls: cases.len(), elements })
+        let problems: Vec<Case> = coverage
+            .problems
+            .iter()
+            .map(|problem| Case::dense(&problem.shape, problem.axis))
+            .collect();
+        check_all(&own, &problems, |case| {
+            Ok(match check_case(rig, self, case, coverage.ulps, rng)? {
+                Some(mismatch) => Err(mismatch.into()),
+                None => Ok(case.x.elements() as u64),
+            })
+        })
     }
 
     fn workload(&self, problem: &Problem) -> Workload {

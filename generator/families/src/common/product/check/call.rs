@@ -4,11 +4,10 @@ use std::fmt::Display;
 
 use anyhow::Result;
 use fastrand::Rng;
-use kernsmith_harness::{Arena, Mismatch, Number, Placed, Rig, Tensor, Values, View};
+use kernsmith_harness::{Arena, Checked, Mismatch, Number, Placed, Rig, Tensor, Values, View};
 use kernsmith_spec::dtype::Dtype;
 use num_complex::Complex64;
 
-use super::Checked;
 use super::answer::{Answer, Terms};
 use super::bound::Sum;
 use super::operands::{Factor, Fill, Operands};
