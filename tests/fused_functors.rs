@@ -7,9 +7,7 @@ use kernsmith_families::common::formula::Formula;
 use kernsmith_families::common::fused;
 use kernsmith_spec::diagnostic::{Diagnostics, Span, Spanned};
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::expr::{
-    Scope, Value, {self},
-};
+use kernsmith_spec::expr::{self, Scope, Value};
 
 struct NoAxes;
 

@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 
 use kernsmith::pipeline;
-use kernsmith::toolchain::{
-    Toolchain, {self},
-};
+use kernsmith::toolchain::{self, Toolchain};
 use kernsmith_plan::Plan;
 use kernsmith_spec as spec;
 

@@ -3,9 +3,7 @@
 pub mod settings;
 
 use std::io::ErrorKind;
-use std::path::{
-    Path, PathBuf, {self},
-};
+use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::Context;

@@ -1,15 +1,9 @@
 //! `build --depfile`: a rule that make, Ninja and CMake all read alike.
 
 use std::collections::BTreeSet;
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    ErrorKind, {self},
-};
-use std::path::{
-    Path, PathBuf, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{self, Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Context;

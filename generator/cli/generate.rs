@@ -10,9 +10,7 @@ use serde_json::json;
 
 use crate::Failure;
 use crate::args::SpecArgs;
-use crate::output::{
-    counted, {self},
-};
+use crate::output::{self, counted};
 
 #[derive(clap::Args)]
 pub struct Args {

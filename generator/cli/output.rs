@@ -1,9 +1,7 @@
 //! Results go to stdout, and everything else to stderr. Neither panics when its reader has left.
 
 use std::env;
-use std::io::{
-    ErrorKind, IsTerminal, Write, {self},
-};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anyhow::Context;
 use comfy_table::{CellAlignment, Table, presets};

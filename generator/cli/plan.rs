@@ -7,9 +7,7 @@ use serde::Serialize;
 
 use crate::Failure;
 use crate::args::SpecArgs;
-use crate::output::{
-    counted, {self},
-};
+use crate::output::{self, counted};
 
 #[derive(clap::Args)]
 pub struct Args {

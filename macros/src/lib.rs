@@ -9,9 +9,7 @@ mod printed;
 use std::sync::{Mutex, PoisonError};
 use std::{panic, thread};
 
-use kernsmith_rust::expansion::{
-    Expansion, Site, {self},
-};
+use kernsmith_rust::expansion::{self, Expansion, Site};
 use printed::Printed;
 use proc_macro::{Span, TokenStream};
 use proc_macro2::fallback;

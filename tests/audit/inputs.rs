@@ -12,9 +12,7 @@ use kernsmith_binary::inventory::{of_bytes, of_paths};
 use kernsmith_binary::model::Inventory;
 use test_support::expect_exit;
 
-use crate::fixtures::{
-    Mode, {self},
-};
+use crate::fixtures::{self, Mode};
 
 const USUAL: [&str; 3] = ["sm_80 cubin", "sm_80 ptx", "sm_90 cubin"];
 

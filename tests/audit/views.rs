@@ -7,9 +7,7 @@ use std::path::Path;
 use serde_json::Value;
 use test_support::{Outcome, Project, expect_exit, kernsmith};
 
-use crate::fixtures::{
-    Mode, {self},
-};
+use crate::fixtures::{self, Mode};
 
 const HEADER: &str = "
 enum class Mode { A, B };

@@ -7,9 +7,7 @@ use std::process::Command;
 use serde_json::Value;
 use test_support::{expect_exit, kernsmith};
 
-use crate::fixtures::{
-    Mode, SOURCE, TABLE_BYTES, compile, compile_text, {self},
-};
+use crate::fixtures::{self, Mode, SOURCE, TABLE_BYTES, compile, compile_text};
 use crate::what_if::{assert_within, audit};
 
 fn kinds(report: &Value) -> Vec<&str> {

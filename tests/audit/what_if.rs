@@ -6,9 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 use test_support::{cached, expect_exit, kernsmith};
 
-use crate::fixtures::{
-    Mode, SOURCE, USUAL_ARCHS, compile, compile_text, {self},
-};
+use crate::fixtures::{self, Mode, SOURCE, USUAL_ARCHS, compile, compile_text};
 
 pub fn audit(files: &[&Path], changes: &[&str]) -> Value {
     let mut command = kernsmith();

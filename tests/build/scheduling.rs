@@ -1,8 +1,6 @@
 //! How many compilers run, and what `--timings` says of them.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::process::Command;
 

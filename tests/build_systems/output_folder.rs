@@ -1,8 +1,6 @@
 //! The depfile and the compilation database, with no tool but nvcc.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;

@@ -1,13 +1,9 @@
 //! Inputs that have broken other libraries, with literal answers for the library and the reference.
 
 use kernsmith_families::common::reference::Reference;
-use kernsmith_harness::Number::{
-    Int, Real, {self},
-};
+use kernsmith_harness::Number::{self, Int, Real};
 use kernsmith_harness::Tensor;
-use kernsmith_spec::dtype::Dtype::{
-    *, {self},
-};
+use kernsmith_spec::dtype::Dtype::{self, *};
 use num_complex::Complex64;
 
 use crate::support::{Array, BUILT_IN, binary, formula, ints, request};

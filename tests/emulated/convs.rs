@@ -7,9 +7,7 @@ use kernsmith_families::common::product::Activation;
 use kernsmith_families::conv::{Convolution, Direction};
 use kernsmith_harness::{Number, Refusal, Tensor};
 use kernsmith_plan::names::code;
-use kernsmith_spec::dtype::Dtype::{
-    F32, I16, I32, I64, U8, {self},
-};
+use kernsmith_spec::dtype::Dtype::{self, F32, I16, I32, I64, U8};
 
 use crate::support::{Array, CONVS, only, request};
 

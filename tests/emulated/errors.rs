@@ -6,9 +6,7 @@ use std::{ptr, thread};
 use fastrand::Rng;
 use kernsmith_harness::Number::{Complex, Int, Real};
 use kernsmith_harness::{RawTensor, Tensor};
-use kernsmith_spec::dtype::Dtype::{
-    *, {self},
-};
+use kernsmith_spec::dtype::Dtype::{self, *};
 use num_complex::Complex64;
 
 use crate::support::{Array, BUILT_IN, FUSED, binary, ints, request};

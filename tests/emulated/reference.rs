@@ -5,9 +5,7 @@ use std::f64::consts::{FRAC_PI_2, FRAC_PI_4};
 use kernsmith_families::common::reference::{Expected, Reference};
 use kernsmith_harness::Number::{Complex, Real};
 use kernsmith_harness::{Number, requests};
-use kernsmith_spec::dtype::Dtype::{
-    *, {self},
-};
+use kernsmith_spec::dtype::Dtype::{self, *};
 use num_complex::Complex64;
 
 use crate::support::{formula, plan};

@@ -1,8 +1,6 @@
 //! Emulated libraries, and host memory as their device.
 
-use std::alloc::{
-    Layout, {self},
-};
+use std::alloc::{self, Layout};
 use std::any::Any;
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -12,9 +10,7 @@ use kernsmith::pipeline;
 use kernsmith_families::common::formula::Formula;
 use kernsmith_families::elementwise::Elementwise;
 use kernsmith_gpu::verify::report::Report;
-use kernsmith_gpu::verify::{
-    Settings, {self},
-};
+use kernsmith_gpu::verify::{self, Settings};
 use kernsmith_harness::{
     ALIGNMENT, Device, Library, Number, Refusal, Request, Tensor, element_bytes, requests,
 };

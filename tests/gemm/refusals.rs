@@ -2,9 +2,7 @@
 
 use kernsmith_harness::{Library, Number, Refusal, Tensor};
 use kernsmith_plan::names::code;
-use kernsmith_spec::dtype::Dtype::{
-    B1, F16, F32, I4, I32, {self},
-};
+use kernsmith_spec::dtype::Dtype::{self, B1, F16, F32, I4, I32};
 
 use crate::FEW;
 

@@ -3,15 +3,11 @@
 use std::env;
 use std::process::Command;
 
-use kernsmith::toolchain::{
-    Request, Version, {self},
-};
+use kernsmith::toolchain::{self, Request, Version};
 use tempfile::TempDir;
 use test_support::{Toolchain, expect_exit, kernsmith, root};
 
-use crate::families::{
-    assert_builds, {self},
-};
+use crate::families::{self, assert_builds};
 
 fn cuda_12() -> Toolchain {
     let nvcc = env::var_os("KERNSMITH_TEST_CUDA_12").expect("KERNSMITH_TEST_CUDA_12 names an nvcc");

@@ -1,8 +1,6 @@
 //! A user's machine: an empty cargo home, and no checkout in reach.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,8 +1,6 @@
 //! What only a real build shows: build.rs and the macros working together.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::process::Command;
 
 use tempfile::TempDir;

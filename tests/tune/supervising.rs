@@ -7,9 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use kernsmith_gpu::tune::journal::{Fault, Journal};
-use kernsmith_gpu::tune::supervise::{
-    MARK, {self},
-};
+use kernsmith_gpu::tune::supervise::{self, MARK};
 
 fn say(message: &str) -> String {
     format!("printf '\\n%s\\n' '{MARK}{message}';")

@@ -1,9 +1,7 @@
 //! The example's kernels, on a GPU.
 
 use cudarc::driver::CudaContext;
-use example_macro::gpu::{
-    Op, Range, {self},
-};
+use example_macro::gpu::{self, Op, Range};
 use half::f16;
 use kernsmith_runtime::{Conv, Gemm, Scan, Status, View, ViewMut};
 

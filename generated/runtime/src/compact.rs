@@ -2,9 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use crate::abi::{
-    Argument, Step, Tensor, {self},
-};
+use crate::abi::{self, Argument, Step, Tensor};
 use crate::operand::Read;
 use crate::{
     Absent, Allocated, Allocator, Error, OptionalOutput, Output, Scalar, Source, Status, Stream,

@@ -1,8 +1,6 @@
 //! The options of a scan.
 
-use crate::abi::{
-    Step, Tensor, {self},
-};
+use crate::abi::{self, Step, Tensor};
 use crate::{Absent, Allocated, Error, Input, OptionalOutput, Output, Stream, Workspace};
 
 /// How to scan: `Scan::along(-1).exclusive().total(&mut totals)`.

@@ -7,9 +7,7 @@ use kernsmith_binary::model::{Audit, NameId, Part};
 use rayon::prelude::*;
 
 use crate::estimate::Tally;
-use crate::group::{
-    Functions, Rows, {self},
-};
+use crate::group::{self, Functions, Rows};
 use crate::names::Names;
 use crate::report::{Change, Diff, Share, Sizes};
 

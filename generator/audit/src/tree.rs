@@ -7,12 +7,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use kernsmith_binary::model::{Audit, NameId, Part, Resources};
 
-use crate::estimate::{
-    Owner, Tally, {self},
-};
-use crate::group::{
-    Rows, {self},
-};
+use crate::estimate::{self, Owner, Tally};
+use crate::group::{self, Rows};
 use crate::names::Names;
 use crate::report::Node;
 

@@ -1,8 +1,6 @@
 //! Groupings, diffs and trees of audits whose figures are known.
 
-use kernsmith_audit::group::{
-    Key, {self},
-};
+use kernsmith_audit::group::{self, Key};
 use kernsmith_audit::names::Names;
 use kernsmith_audit::report::{Change, Node};
 use kernsmith_audit::{diff, estimate, tree};

@@ -2,9 +2,7 @@
 
 use std::sync::LazyLock;
 
-use memchr::memmem::{
-    Finder, {self},
-};
+use memchr::memmem::{self, Finder};
 
 /// Each starts a name that nvcc makes unique to a translation unit.
 const MARKERS: [&str; 3] = ["_GLOBAL__N__", "_INTERNAL_", "__nv_static_"];

@@ -12,14 +12,10 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
-use kernsmith_audit::group::{
-    Key, {self},
-};
+use kernsmith_audit::group::{self, Key};
 use kernsmith_audit::names::Names;
 use kernsmith_audit::report::{Budget, Grouping, Report};
-use kernsmith_audit::what_if::{
-    Edit, {self},
-};
+use kernsmith_audit::what_if::{self, Edit};
 use kernsmith_audit::{diff, summary, tree, waste};
 use kernsmith_binary::model::{Audit, Unread};
 use kernsmith_binary::{error, inventory, scan};

@@ -15,9 +15,7 @@ use kernsmith_gpu::tune::{Project, Run, Steps, worker};
 use kernsmith_spec::budget::parse_size;
 
 use crate::args::SpecArgs;
-use crate::compile::{
-    CompileArgs, build_and_observe, {self},
-};
+use crate::compile::{self, CompileArgs, build_and_observe};
 use crate::{Failure, output};
 
 #[derive(clap::Args)]

@@ -7,9 +7,7 @@ use std::path::Path;
 use kernsmith_gpu::tune::Candidates;
 use kernsmith_gpu::tune::report::{Report, Set, Skipped};
 
-use crate::output::{
-    counted, grouped, table, {self},
-};
+use crate::output::{self, counted, grouped, table};
 
 pub fn print_candidates(
     candidates: &Candidates,

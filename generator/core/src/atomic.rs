@@ -1,15 +1,9 @@
 //! Replaces a file in one step.
 
-use std::fs::{
-    Permissions, {self},
-};
-use std::io::{
-    Write, {self},
-};
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{
-    Path, {self},
-};
+use std::path::{self, Path};
 
 /// Creates its folder too.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {

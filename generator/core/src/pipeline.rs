@@ -2,13 +2,9 @@
 
 use std::path::Path;
 
-use kernsmith_plan::{
-    Planned, {self as plan},
-};
+use kernsmith_plan::{self as plan, Planned};
 use kernsmith_spec::diagnostic::Diagnostics;
-use kernsmith_spec::{
-    Options, Source, Sources, Tuning, {self as spec},
-};
+use kernsmith_spec::{self as spec, Options, Source, Sources, Tuning};
 
 pub fn plan_file(path: &Path, options: &Options, color: bool) -> Result<Planned, String> {
     let mut diagnostics = Diagnostics::default();

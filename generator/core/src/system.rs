@@ -1,9 +1,7 @@
 //! Small helpers for files and processes.
 
 use std::env;
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;

@@ -7,9 +7,7 @@ use std::sync::Arc;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::{
-    Requirement, Spec, {self as spec},
-};
+use kernsmith_spec::{self as spec, Requirement, Spec};
 
 use super::rows::Row;
 use super::{Address, Code, Dispatch, Enum, KeyValue, Param, ParamKind, Problem, Signature, names};

@@ -8,9 +8,7 @@ use std::sync::Arc;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::budget::Limit;
 use kernsmith_spec::diagnostic::Span;
-use kernsmith_spec::{
-    Cudart, Export, Requirement, Search, Sources, {self as spec},
-};
+use kernsmith_spec::{self as spec, Cudart, Export, Requirement, Search, Sources};
 
 use super::{Fate, Param, Signature};
 use crate::Computation;

@@ -12,9 +12,7 @@ use std::sync::Arc;
 use kernsmith_spec::Body;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
 
-use super::cuts::{
-    Member, {self},
-};
+use super::cuts::{self, Member};
 use super::instances::Wanted;
 use super::lowering::Instantiation;
 use super::{Code, Compilation, Instance, Unit, declarations, includes, names};

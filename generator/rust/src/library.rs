@@ -2,16 +2,12 @@
 
 use std::path::Path;
 
-use kernsmith_plan::{
-    Plan, {self as plan},
-};
+use kernsmith_plan::{self as plan, Plan};
 use kernsmith_spec::arch::Host;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
 use kernsmith_spec::reader::find;
 use kernsmith_spec::yaml::{Entry, Kind, Node};
-use kernsmith_spec::{
-    Options, Sources, {self as spec},
-};
+use kernsmith_spec::{self as spec, Options, Sources};
 
 use super::cfg::{Cfg, Setting, Settings};
 use super::conform;

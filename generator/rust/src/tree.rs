@@ -6,9 +6,7 @@ use kernsmith_spec::yaml::{Entry, Kind, Node};
 use super::cfg::Cfg;
 use super::items::{Item, cfg_call};
 use super::text::Writer;
-use super::tokens::{
-    Token, span_of, split, {self},
-};
+use super::tokens::{self, Token, span_of, split};
 
 /// Turns a module's tokens into nodes, with every cfg evaluated.
 pub struct Translator<'a> {

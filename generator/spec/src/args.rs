@@ -11,9 +11,7 @@ use super::yaml::{Entry, Kind, Node, Scalar};
 use super::{Argument, ArgumentKind, Form};
 use crate::diagnostic::Wording;
 use crate::dtype::Dtype;
-use crate::expr::{
-    Expr, {self},
-};
+use crate::expr::{self, Expr};
 use crate::wording;
 
 const EXAMPLE: &str = "args: {x: \"mut f32[n]\", n: i64}";

@@ -2,9 +2,7 @@
 
 use super::reader::Reader;
 use super::yaml::{Kind, Node};
-use crate::budget::{
-    Limit, Measure, Mistake, {self},
-};
+use crate::budget::{self, Limit, Measure, Mistake};
 use crate::diagnostic::{Diagnostic, Span};
 
 impl Reader<'_> {

@@ -2,18 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::keys::{
-    is_attempted, {self},
-};
+use super::keys::{self, is_attempted};
 use super::matrix::is_bare_list;
 use super::reader::{Reader, find, is_identifier};
 use super::values::literal;
 use super::yaml::{Entry, Kind, Node};
 use super::{Argument, ArgumentKind, Form, Launch, Requirement, Template, Text};
 use crate::diagnostic::{Span, Wording, example, suggest};
-use crate::expr::{
-    Expr, Value, {self},
-};
+use crate::expr::{self, Expr, Value};
 use crate::{diagnostic, wording};
 
 const LAUNCH_EXAMPLE: &str = "launch: {grid: rows, block: 256}";

@@ -1,8 +1,6 @@
 //! One entry of `kernels`.
 
-use super::keys::{
-    is_attempted, {self},
-};
+use super::keys::{self, is_attempted};
 use super::reader::{Reader, find};
 use super::rows::RowFiles;
 use super::yaml::{Entry, Node};

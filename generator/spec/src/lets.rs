@@ -2,9 +2,7 @@
 
 use super::Let;
 use super::reader::Reader;
-use super::yaml::{
-    Node, {self},
-};
+use super::yaml::{self, Node};
 use crate::arch::{Resolver, System};
 use crate::diagnostic::{Diagnostic, Diagnostics, suggest};
 use crate::expr::Value;

@@ -2,9 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::keys::{
-    is_attempted, {self},
-};
+use super::keys::{self, is_attempted};
 use super::reader::{Reader, find};
 use super::rows::RowFiles;
 use super::yaml::{Entry, Kind, Node};

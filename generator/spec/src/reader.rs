@@ -6,13 +6,9 @@ use std::ops::Range;
 use super::values::literal;
 use super::yaml::{Entry, Kind, Node, Scalar};
 use super::{Piece, Text};
-use crate::arch::{
-    Request, Resolver, {self},
-};
+use crate::arch::{self, Request, Resolver};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, Wording, suggest};
-use crate::expr::{
-    Expr, Value, {self},
-};
+use crate::expr::{self, Expr, Value};
 use crate::{diagnostic, wording};
 
 /// Library and kernel names go into symbols and file names.

@@ -1,16 +1,12 @@
 //! The tuning file beside a spec: what `kernsmith tune` chose for each problem.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::reader::{Reader, find};
-use super::yaml::{
-    Entry, Node, {self},
-};
+use super::yaml::{self, Entry, Node};
 use super::{Problem, Source, Sources, is_label, sorted_label};
 use crate::arch::{Resolver, System};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};

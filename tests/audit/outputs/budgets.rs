@@ -6,9 +6,7 @@ use test_support::{Project, expect_exit};
 
 use super::audit;
 use super::crafted::Crafted;
-use crate::fixtures::{
-    Mode, {self},
-};
+use crate::fixtures::{self, Mode};
 
 #[test]
 fn a_budget_holds_to_the_byte() {

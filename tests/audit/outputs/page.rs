@@ -9,9 +9,7 @@ use super::audit;
 use super::browser::Browser;
 use super::crafted::{Crafted, HOSTILE};
 use super::hostile::spelled;
-use crate::fixtures::{
-    Mode, {self},
-};
+use crate::fixtures::{self, Mode};
 
 const HERE: &str = "document.querySelector('.step:last-of-type').textContent";
 const OVERFLOWS: &str = "document.documentElement.scrollWidth > innerWidth";

@@ -1,8 +1,6 @@
 //! The terminal's tables, Markdown, JSON and errors.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::Read;
 use std::os::fd::FromRawFd;
 use std::ptr::{null, null_mut};
@@ -12,9 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::audit;
 use super::crafted::Crafted;
-use crate::fixtures::{
-    Mode, {self},
-};
+use crate::fixtures::{self, Mode};
 
 #[test]
 fn the_default_says_where_the_bytes_are_and_what_to_cut() {

@@ -10,9 +10,7 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::{fs, thread};
 
-use kernsmith::emit::{
-    Kind, {self},
-};
+use kernsmith::emit::{self, Kind};
 use kernsmith_plan::Plan;
 
 const FLAGS: &[&str] = &[

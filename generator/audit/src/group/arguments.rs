@@ -7,9 +7,7 @@ use rayon::prelude::*;
 
 use super::{Functions, Rows, add};
 use crate::names::syntax::Term;
-use crate::names::{
-    Names, {self},
-};
+use crate::names::{self, Names};
 
 pub fn rows(functions: &Functions, names: &Names) -> Rows {
     let each = functions.named.par_iter().fold(Rows::new, |mut rows, (&id, &tally)| {

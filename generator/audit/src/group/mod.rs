@@ -13,9 +13,7 @@ use kernsmith_binary::error::Result;
 use kernsmith_binary::fatbin::{Arch, Kind, Module};
 use kernsmith_binary::model::{Audit, Binary, NameId, Resources};
 
-use crate::estimate::{
-    Owner, Tally, {self},
-};
+use crate::estimate::{self, Owner, Tally};
 use crate::manifest;
 use crate::names::Names;
 use crate::report::{ArchResources, Group, Grouping};

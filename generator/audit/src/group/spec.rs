@@ -6,9 +6,7 @@ use std::rc::Rc;
 use kernsmith_binary::model::Audit;
 
 use super::{Rows, add};
-use crate::estimate::{
-    Owner, {self},
-};
+use crate::estimate::{self, Owner};
 use crate::manifest::{Instance, Origins};
 
 pub fn kernels(audit: &Audit, origins: &Origins) -> Rows {

@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use kernsmith_binary::model::{Audit, Unit};
 
 use super::{Functions, file_name, group};
-use crate::estimate::{
-    Tally, {self},
-};
+use crate::estimate::{self, Tally};
 use crate::manifest;
 use crate::names::Names;
 use crate::report::Group;

@@ -4,9 +4,7 @@ use kernsmith_binary::blob::Blob;
 use kernsmith_binary::inventory::is_coff_object;
 use object::LittleEndian as Le;
 use object::elf::{ET_REL, FileHeader64, PT_LOAD, ProgramHeader64};
-use object::pod::{
-    Pod, {self},
-};
+use object::pod::{self, Pod};
 use object::read::elf::{FileHeader, ProgramHeader};
 
 /// Whether it is an ELF or COFF file that has yet to be linked.

@@ -1,8 +1,6 @@
 //! The new size of each module, found by compressing it again.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 
 use flate2::write::DeflateEncoder;
 use kernsmith_binary::blob::Blob;

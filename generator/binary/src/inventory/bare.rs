@@ -3,9 +3,7 @@
 use memchr::memmem;
 use object::elf::SHT_LOOS;
 
-use super::elf::{
-    Layout, {self},
-};
+use super::elf::{self, Layout};
 use super::source::Source;
 use crate::error::Result;
 use crate::fatbin::{Arch, Compression, Kind, Module};

@@ -2,18 +2,14 @@
 
 use std::ops::Range;
 
-use object::pe::{
-    AnonObjectHeaderBigobj, ImageFileHeader, ImageSectionHeader, {self},
-};
+use object::pe::{self, AnonObjectHeaderBigobj, ImageFileHeader, ImageSectionHeader};
 use object::read::coff::CoffHeader;
 use object::{LittleEndian as Le, pod};
 
 use super::breakdown::Purpose;
 use super::elf::table;
 use super::found::Found;
-use super::host::{
-    Claim, {self},
-};
+use super::host::{self, Claim};
 use super::source::{Source, text};
 use crate::error::Result;
 

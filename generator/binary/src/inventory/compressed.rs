@@ -1,8 +1,6 @@
 //! Reads a file that is compressed as a whole: a tarball, or any one file.
 
-use std::io::{
-    BufReader, Read, {self},
-};
+use std::io::{self, BufReader, Read};
 
 use super::breakdown::Purpose;
 use super::format::HEAD_BYTES;

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use object::elf::{
-    FileHeader32, FileHeader64, {self},
-};
+use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{Endianness, Pod, pod};
 

@@ -9,13 +9,9 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 use rayon::prelude::*;
-use zstd::zstd_safe::{
-    DCtx, ResetDirective, {self},
-};
+use zstd::zstd_safe::{self, DCtx, ResetDirective};
 
-use super::bare::{
-    CUBIN_HEADER_BYTES, {self},
-};
+use super::bare::{self, CUBIN_HEADER_BYTES};
 use super::fatbin;
 use super::found::Piece;
 use super::source::Source;

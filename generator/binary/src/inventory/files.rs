@@ -1,18 +1,14 @@
 //! Visits files, folders and the members of thin archives, each once.
 
 use std::collections::HashSet;
-use std::fs::{
-    File, Metadata, {self},
-};
+use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::breakdown::Purpose;
-use super::format::{
-    Format, {self},
-};
+use super::format::{self, Format};
 use super::found::Found;
 use super::source::Source;
 use super::spool::Spool;

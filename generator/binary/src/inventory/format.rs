@@ -1,9 +1,7 @@
 //! Tells formats apart by their content, and hands each to its reader.
 
 use super::breakdown::Purpose;
-use super::compressed::{
-    Codec, {self},
-};
+use super::compressed::{self, Codec};
 use super::found::{Found, Piece};
 use super::source::Source;
 use super::unpacker::Unpacker;

@@ -7,12 +7,8 @@ use object::elf as abi;
 
 use super::breakdown::Purpose;
 use super::compressed::Codec;
-use super::elf::{
-    Extent, {self},
-};
-use super::format::{
-    Format, {self},
-};
+use super::elf::{self, Extent};
+use super::format::{self, Format};
 use super::found::{Found, Piece};
 use super::source::Source;
 use super::{embedded, fatbin};

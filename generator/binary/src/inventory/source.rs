@@ -1,9 +1,7 @@
 //! A file or a member that is being read, and the errors that point into it.
 
 use std::fmt::Display;
-use std::io::{
-    Read, Seek, SeekFrom, {self},
-};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use crate::blob::Blob;

@@ -1,9 +1,7 @@
 //! Reads tar archives: a plain one where it lies, and a compressed one as it streams by.
 
 use std::cell::Cell;
-use std::io::{
-    Read, Seek, SeekFrom, {self},
-};
+use std::io::{self, Read, Seek, SeekFrom};
 
 use tar::{Archive, Entries, Entry};
 

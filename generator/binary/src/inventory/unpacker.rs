@@ -1,15 +1,11 @@
 //! Takes members out of compressed packages, within the limits, and reads each as a file.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::bare::PTX_SIGNATURE;
 use super::breakdown::Purpose;
-use super::format::{
-    Format, {self},
-};
+use super::format::{self, Format};
 use super::found::Found;
 use super::source::Source;
 use super::spool::{Slot, Spool};

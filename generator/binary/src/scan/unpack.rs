@@ -1,8 +1,6 @@
 //! Reads one module from its file, and decompresses it.
 
-use zstd::zstd_safe::{
-    DCtx, {self},
-};
+use zstd::zstd_safe::{self, DCtx};
 
 use crate::error::{Error, Result};
 use crate::fatbin::{Compression, Kind, Module};

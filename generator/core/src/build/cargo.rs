@@ -1,23 +1,17 @@
 //! What a build script tells cargo.
 
 use std::os::unix::fs::symlink;
-use std::path::{
-    Path, PathBuf, {self},
-};
+use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
 use kernsmith_plan::Plan;
 use kernsmith_spec::{Cudart, arch};
 
-use super::libraries::{
-    Named, {self},
-};
+use super::libraries::{self, Named};
 use super::{flags, host, link, nvcc, reuse};
 use crate::error::{Error, IoContext, Result};
 use crate::system;
-use crate::toolchain::{
-    Toolchain, {self},
-};
+use crate::toolchain::{self, Toolchain};
 
 pub struct Cargo {
     pub out_dir: PathBuf,

@@ -2,9 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::{
-    Path, PathBuf, {self},
-};
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use super::nvcc::variables;

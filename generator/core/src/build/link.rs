@@ -9,9 +9,7 @@ use kernsmith_spec::{Cudart, Export};
 
 use super::compile::Object;
 use super::host::run_binutil;
-use super::libraries::{
-    Named, {self},
-};
+use super::libraries::{self, Named};
 use super::manifest::Manifest;
 use super::{Workshop, blame, digest};
 use crate::error::{IoContext, Result};

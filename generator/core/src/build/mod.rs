@@ -51,9 +51,7 @@ use self::publish::Output;
 use self::scratch::Scratch;
 use self::supervisor::Supervisor;
 use self::timings::Timings;
-use crate::emit::{
-    Kind, {self},
-};
+use crate::emit::{self, Kind};
 use crate::error::{Error, Result};
 use crate::toolchain::Toolchain;
 

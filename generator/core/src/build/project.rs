@@ -1,8 +1,6 @@
 //! The include folders and macros that the surrounding project gives to the user's code.
 
-use std::path::{
-    PathBuf, {self},
-};
+use std::path::{self, PathBuf};
 use std::str::FromStr;
 
 use kernsmith_plan::{Code, Compilation, Plan};

@@ -8,19 +8,13 @@ use kernsmith_plan::Plan;
 use kernsmith_rust::{Library, Package, Record};
 use kernsmith_spec as spec;
 
-use super::cargo::{
-    Cargo, {self},
-};
-use super::choices::{
-    Planner, {self},
-};
+use super::cargo::{self, Cargo};
+use super::choices::{self, Planner};
 use super::timings::Timings;
 use super::{Cache, Limits, Options, Progress, Project, budget};
 use crate::error::{Error, Result};
 use crate::pipeline;
-use crate::toolchain::{
-    Request, Toolchain, {self},
-};
+use crate::toolchain::{self, Request, Toolchain};
 
 /// Builds a spec's static library from a build script, and tells cargo to link it.
 ///

@@ -4,9 +4,7 @@
 //! closes without a word, the shell ends the group and removes the scratch folder. That needs no
 //! signal handler, so it also works in a build script and after SIGKILL.
 
-use std::io::{
-    ErrorKind, Read, Write, {self},
-};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};

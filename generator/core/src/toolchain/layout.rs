@@ -2,9 +2,7 @@
 
 use std::env::consts::ARCH;
 use std::fs;
-use std::path::{
-    Path, PathBuf, {self},
-};
+use std::path::{self, Path, PathBuf};
 
 use crate::error::{Error, IoContext, Result};
 

@@ -10,9 +10,7 @@ use std::ops::Range;
 
 use kernsmith_spec::diagnostic::{Diagnostic, Span};
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::expr::runtime::{
-    Residual, Variable, {self},
-};
+use kernsmith_spec::expr::runtime::{self, Residual, Variable};
 use kernsmith_spec::expr::{Expr, Scope, Value};
 
 const ARGUMENTS: [(&str, Dtype); 10] = [

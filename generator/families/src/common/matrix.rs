@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kernsmith_plan::rows::{
-    Row, Rows, {self},
-};
+use kernsmith_plan::rows::{self, Row, Rows};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, Wording, example, suggest};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;

@@ -3,9 +3,7 @@
 use kernsmith_plan::Problem;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, Wording, example, suggest};
 use kernsmith_spec::expr::Value;
-use kernsmith_spec::{
-    Kernel, wording, {self as spec},
-};
+use kernsmith_spec::{self as spec, Kernel, wording};
 
 const MAX_RANK: usize = 8;
 

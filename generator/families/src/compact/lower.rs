@@ -14,9 +14,7 @@ use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
 use kernsmith_spec::expr::Value;
 
 use super::{Compaction, Op};
-use crate::common::matrix::{
-    Rules, {self},
-};
+use crate::common::matrix::{self, Rules};
 use crate::common::{instantiation, problems};
 
 const USUAL_NAMES: [(&str, &str); 5] = [

@@ -9,24 +9,14 @@ use kernsmith_plan::{
     TensorArg, Tensors, names,
 };
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
-use kernsmith_spec::dtype::Dtype::{
-    *, {self},
-};
+use kernsmith_spec::dtype::Dtype::{self, *};
 use kernsmith_spec::expr::Value;
-use kernsmith_spec::{
-    Kernel, wording, {self as spec},
-};
+use kernsmith_spec::{self as spec, Kernel, wording};
 
-use super::geometry::{
-    Geometry, {self},
-};
+use super::geometry::{self, Geometry};
 use super::route::{Convolution, Direction};
-use crate::common::matrix::{
-    Rules, word, {self},
-};
-use crate::common::product::axes::{
-    Family, Result, among, named, {self},
-};
+use crate::common::matrix::{self, Rules, word};
+use crate::common::product::axes::{self, Family, Result, among, named};
 use crate::common::product::tile_axes::Wanted;
 use crate::common::product::tiles::{Target, Tile};
 use crate::common::product::{Op, Product, entry, instance};

@@ -6,9 +6,7 @@ use kernsmith_spec::expr::Value;
 use kernsmith_spec::{Kernel, wording};
 
 use super::ops::Op;
-use crate::common::matrix::{
-    Rules, word, {self},
-};
+use crate::common::matrix::{self, Rules, word};
 
 pub(super) fn check_matrix(kernel: &Kernel, is_fused: bool, diagnostics: &mut Diagnostics) {
     let (needed, example): (&[_], _) = match is_fused {

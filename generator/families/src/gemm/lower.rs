@@ -10,17 +10,11 @@ use kernsmith_plan::{
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, example};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
-use kernsmith_spec::{
-    Kernel, wording, {self as spec},
-};
+use kernsmith_spec::{self as spec, Kernel, wording};
 
 use super::Gemm;
-use crate::common::matrix::{
-    Rules, {self},
-};
-use crate::common::product::axes::{
-    Family, Result, {self},
-};
+use crate::common::matrix::{self, Rules};
+use crate::common::product::axes::{self, Family, Result};
 use crate::common::product::tile_axes::Wanted;
 use crate::common::product::tiles::{Sizes, Target, Tile};
 use crate::common::product::{INPUTS, Layout, Op, entry, instance};

@@ -16,9 +16,7 @@ use kernsmith_spec::{Kernel, wording};
 
 use super::ops::{Op, Operator, Scan, widens};
 use crate::common::formula::Formula;
-use crate::common::matrix::{
-    Rules, has_arithmetic, {self},
-};
+use crate::common::matrix::{self, Rules, has_arithmetic};
 use crate::common::{fused, instantiation, problems};
 
 const USUAL_NAMES: [(&str, &str); 8] = [

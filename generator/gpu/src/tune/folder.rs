@@ -1,11 +1,7 @@
 //! The folder of one run of `tune`, which may also hold the user's own files.
 
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    BufReader, Read, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, anyhow};

@@ -10,9 +10,7 @@ pub mod supervise;
 mod tuning_file;
 pub mod worker;
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};

@@ -6,15 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, ensure};
 use indicatif::HumanCount;
 use kernsmith_plan::Plan;
-use kernsmith_spec::{
-    Tuned, Tuning, kernel_of, sorted_label, {self as spec},
-};
+use kernsmith_spec::{self as spec, Tuned, Tuning, kernel_of, sorted_label};
 use serde::Serialize;
 
 use super::candidates::Candidates;
-use super::choose::{
-    Frontier, Goal, Table, Times, {self},
-};
+use super::choose::{self, Frontier, Goal, Table, Times};
 use super::jobs;
 use super::journal::{Fault, Findings, Journal};
 

@@ -2,9 +2,7 @@ use std::time::{Duration, Instant};
 
 use kernsmith_spec::diagnostic::Severity;
 use kernsmith_spec::expr::Scope;
-use kernsmith_spec::{
-    Options, Source, limits, {self as spec},
-};
+use kernsmith_spec::{self as spec, Options, Source, limits};
 
 use super::*;
 

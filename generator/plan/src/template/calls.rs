@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use kernsmith_spec::expr::runtime::{
-    Pattern, Want, {self},
-};
+use kernsmith_spec::expr::runtime::{self, Pattern, Want};
 use kernsmith_spec::expr::{Expr, Scope, print_cpp};
 use kernsmith_spec::{Argument, ArgumentKind, Launch, Overlap, Text};
 

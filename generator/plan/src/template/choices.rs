@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use kernsmith_spec::diagnostic::{Diagnostic, Span};
-use kernsmith_spec::expr::runtime::{
-    Pattern, Residual, Variable, Want, {self},
-};
+use kernsmith_spec::expr::runtime::{self, Pattern, Residual, Variable, Want};
 use kernsmith_spec::expr::{Expr, Value};
 use kernsmith_spec::{Rule, Setting, SettingValue};
 

@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
-use kernsmith_spec::expr::runtime::{
-    Condition, {self},
-};
+use kernsmith_spec::expr::runtime::{self, Condition};
 use kernsmith_spec::expr::{Expr, Value};
 use kernsmith_spec::{Setting, SettingValue};
 

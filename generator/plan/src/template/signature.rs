@@ -9,9 +9,7 @@ use kernsmith_spec::expr::runtime::Variable;
 use kernsmith_spec::expr::{Expr, Kind, Scope, Value};
 use kernsmith_spec::{Argument, ArgumentKind, Form, wording};
 
-use super::keys::{
-    Keys, {self},
-};
+use super::keys::{self, Keys};
 use super::{Result, Subject};
 use crate::{Element, ParamKind, Plain, PlainArg, PlainKind, Signature, names};
 

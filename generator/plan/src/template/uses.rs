@@ -2,9 +2,7 @@
 
 use kernsmith_spec::diagnostic::{Diagnostic, Span};
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::expr::runtime::{
-    Variable, {self},
-};
+use kernsmith_spec::expr::runtime::{self, Variable};
 use kernsmith_spec::expr::{Expr, Kind, names};
 use kernsmith_spec::{ArgumentKind, Rule, Setting, SettingValue, Template};
 

@@ -1,9 +1,7 @@
 //! What cfgs trim, and that the macro invents no error when it cannot evaluate them.
 
 use super::{package, plans, read_at, requests};
-use crate::expansion::{
-    Site, {self},
-};
+use crate::expansion::{self, Site};
 
 const TRIMMED: &str = r#"
     #[library(let(wide = cfg!(feature = "wide")))]

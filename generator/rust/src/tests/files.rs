@@ -1,9 +1,7 @@
 //! Finding, naming and fingerprinting the modules of a file.
 
 use super::{options, package, plan, plans, read_at};
-use crate::expansion::{
-    Site, {self},
-};
+use crate::expansion::{self, Site};
 use crate::tokens;
 
 const KERNEL: &str = "#[elementwise(op = [add], T = [f32])] fn binary<T>();";

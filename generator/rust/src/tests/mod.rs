@@ -7,9 +7,7 @@ use kernsmith_plan::Plan;
 use kernsmith_spec::{Options, Source};
 
 use super::cfg::Setting;
-use super::file::{
-    Library, {self},
-};
+use super::file::{self, Library};
 use super::record::Package;
 
 fn specs() -> PathBuf {

@@ -5,9 +5,7 @@ use std::ops::Range;
 use csv_core::{ReadFieldResult, ReaderBuilder};
 
 use super::Size;
-use super::header::{
-    Header, {self},
-};
+use super::header::{self, Header};
 use super::table::Table;
 use crate::diagnostic::Diagnostic;
 use crate::limits;

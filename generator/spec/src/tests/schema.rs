@@ -13,9 +13,7 @@ use crate::diagnostic::Diagnostics;
 use crate::expr::Value;
 use crate::keys;
 use crate::values::literal;
-use crate::yaml::{
-    Kind, Node, {self},
-};
+use crate::yaml::{self, Kind, Node};
 
 /// A valid value for each of a kernel's keys.
 const SAMPLES: &str = "doc: A.\nmatrix: {a: [1]}\nrows: a.csv\nwhere: a > 0\narchs: 80\nflags: -G

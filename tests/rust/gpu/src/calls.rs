@@ -5,9 +5,7 @@ use half::{bf16, f16};
 use kernsmith_runtime::Status;
 use num_complex::Complex;
 
-use crate::every_kind::{
-    assert_refused, {self},
-};
+use crate::every_kind::{self, assert_refused};
 use crate::{address, attention, download, kinds, norms, sorting, stream, upload};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;

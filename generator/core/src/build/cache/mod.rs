@@ -9,25 +9,17 @@ mod upkeep;
 
 use std::cmp::Reverse;
 use std::env;
-use std::fs::{
-    File, Permissions, {self},
-};
-use std::io::{
-    Write, {self},
-};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{
-    Path, PathBuf, {self},
-};
+use std::path::{self, Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 pub use upkeep::Usage;
 
-use super::digest::{
-    Digest, {self},
-};
+use super::digest::{self, Digest};
 use crate::error::{Error, Result};
 use crate::system;
 

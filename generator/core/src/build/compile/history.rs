@@ -5,9 +5,7 @@ use kernsmith_spec::Requirement;
 use serde::{Deserialize, Serialize};
 
 use crate::build::cache::Cache;
-use crate::build::digest::{
-    Digest, {self},
-};
+use crate::build::digest::{self, Digest};
 use crate::build::flags::Source;
 use crate::build::schedule::Estimate;
 use crate::emit::Kind;

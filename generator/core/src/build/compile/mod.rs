@@ -19,14 +19,10 @@ use super::flags::Source;
 use super::libraries::Named;
 use super::nvcc::Nvcc;
 use super::reuse::{Key, Reuse, Reused, Searched, Tracer, depfile};
-use super::schedule::{
-    Estimate, Outcome, {self},
-};
+use super::schedule::{self, Estimate, Outcome};
 use super::search::Search;
 use super::supervisor::Finished;
-use super::timings::{
-    Compile, Timings, {self},
-};
+use super::timings::{self, Compile, Timings};
 use super::{Progress, Workshop, seal};
 use crate::emit::Kind;
 use crate::error::{IoContext, Result};

@@ -4,9 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::{Compiler, Job};
-use crate::build::digest::{
-    Digest, {self},
-};
+use crate::build::digest::{self, Digest};
 use crate::build::reuse::{Searched, Trace, Tracer};
 
 /// What came of running only the preprocessor, for each architecture and for the host.

@@ -1,9 +1,7 @@
 //! `compile_commands.json`: commands that nvcc can run, and that clang's tools can read.
 
 use std::iter;
-use std::path::{
-    Component, Path, PathBuf, {self},
-};
+use std::path::{self, Component, Path, PathBuf};
 
 use kernsmith_plan::Code;
 use kernsmith_spec::Requirement;

@@ -6,9 +6,7 @@ use askama::Template;
 use kernsmith_plan::Plan;
 use kernsmith_spec::{Cudart, Export};
 
-use crate::build::libraries::{
-    Named, {self},
-};
+use crate::build::libraries::{self, Named};
 use crate::build::link;
 use crate::emit::MARKER;
 use crate::error::Result;

@@ -5,9 +5,7 @@ use std::{env, fs};
 
 use kernsmith_spec::nvcc_options::{conflict, option_name, passes_next_on};
 
-use crate::build::flags::{
-    VARIABLES, {self},
-};
+use crate::build::flags::{self, VARIABLES};
 use crate::error::{Error, Result};
 
 /// An options file may name another, or itself.

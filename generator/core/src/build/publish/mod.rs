@@ -13,9 +13,7 @@ use serde::Serialize;
 use tempfile::TempPath;
 
 use self::ownership::require_folder;
-use super::manifest::{
-    Manifest, {self},
-};
+use super::manifest::{self, Manifest};
 use super::{integration, supervisor};
 use crate::emit::File;
 use crate::error::{IoContext, Result};

@@ -1,9 +1,7 @@
 //! New files, written beside their places.
 
 use std::collections::BTreeSet;
-use std::fs::{
-    Permissions, {self},
-};
+use std::fs::{self, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;

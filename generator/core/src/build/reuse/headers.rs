@@ -9,9 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Key;
 use super::lookups::{Disk, Lookups};
 use super::stamps::{Age, Clock};
-use crate::build::digest::{
-    Digest, {self},
-};
+use crate::build::digest::{self, Digest};
 use crate::build::scratch::Scratch;
 use crate::error::Result;
 

@@ -5,9 +5,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::build::digest::{
-    Digest, {self},
-};
+use crate::build::digest::{self, Digest};
 use crate::build::flags;
 use crate::build::nvcc::variables::options_files;
 use crate::emit::File;

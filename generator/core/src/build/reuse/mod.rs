@@ -19,9 +19,7 @@ pub use tracer::{Trace, Tracer};
 use self::headers::{Headers, Inputs};
 use self::lookups::Lookups;
 use super::cache::Cache;
-use super::digest::{
-    Digest, {self},
-};
+use super::digest::{self, Digest};
 use super::scratch::Scratch;
 use crate::error::Result;
 

@@ -2,9 +2,7 @@
 //!
 //! It goes by the time of the last change of status, which no program can set back.
 
-use std::fs::{
-    Metadata, {self},
-};
+use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};

@@ -6,9 +6,7 @@ mod queue;
 #[cfg(test)]
 mod tests;
 
-use std::panic::{
-    AssertUnwindSafe, {self},
-};
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{io, thread};

@@ -9,9 +9,7 @@ use kernsmith_binary::fatbin::Kind;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use super::host_code::HostCode;
-use super::ptx::{
-    Access, {self},
-};
+use super::ptx::{self, Access};
 use super::{Part, Tie, by_origin, readable};
 
 /// The starts of the names of nvcc's own constants, and of cuRAND's tables. Those are not `const`,

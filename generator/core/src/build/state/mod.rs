@@ -20,9 +20,7 @@ use kernsmith_spec::arch::Arch;
 use self::host_code::HostCode;
 use self::probe::Findings;
 use super::compile::Object;
-use super::digest::{
-    Digest, {self},
-};
+use super::digest::{self, Digest};
 use super::flags::Source;
 use super::{Workshop, symbols};
 use crate::emit::Kind;

@@ -11,15 +11,11 @@ use kernsmith_plan::declarations;
 use serde::{Deserialize, Serialize};
 
 use super::host_code::HostCode;
-use super::ptx::{
-    Access, {self},
-};
+use super::ptx::{self, Access};
 use super::{Part, READER, readable};
 use crate::build::nvcc::Nvcc;
 use crate::build::reuse::depfile;
-use crate::build::schedule::{
-    Outcome, {self},
-};
+use crate::build::schedule::{self, Outcome};
 use crate::build::scratch::Scratch;
 use crate::build::search::Search;
 use crate::build::supervisor::Supervisor;

@@ -7,9 +7,7 @@ use kernsmith_spec::expr::{
 };
 
 use super::constant::{Constant, has_fractions};
-use super::signature::{
-    Callee, TRUTH, {self},
-};
+use super::signature::{self, Callee, TRUTH};
 use crate::common::formula::{Formula, Function, Term};
 
 type Result<T> = std::result::Result<T, Diagnostic>;

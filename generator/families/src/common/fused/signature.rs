@@ -2,13 +2,9 @@
 
 use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::expr::functions::{
-    BUILTINS, Builtin, {self},
-};
+use kernsmith_spec::expr::functions::{self, BUILTINS, Builtin};
 
-use crate::common::formula::Function::{
-    *, {self},
-};
+use crate::common::formula::Function::{self, *};
 
 /// The kinds of operand, as bits.
 pub(super) const TRUTH: u8 = 1;

@@ -11,9 +11,7 @@ use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::Diagnostics;
 use kernsmith_spec::dtype::Dtype;
 
-use super::axes::{
-    Family, Result, {self},
-};
+use super::axes::{self, Family, Result};
 use super::tile_axes::Wanted;
 use super::tiles::{Target, Tile};
 use super::{Activation, Op, Product, instance, tile_axes};

@@ -9,9 +9,7 @@ pub(crate) mod instance;
 pub(crate) mod tile_axes;
 pub(crate) mod tiles;
 
-use kernsmith_spec::dtype::Dtype::{
-    *, {self},
-};
+use kernsmith_spec::dtype::Dtype::{self, *};
 
 /// How two elements are multiplied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,13 +3,9 @@
 use num_complex::Complex64;
 
 use super::interval::Interval;
-use super::real::{
-    Arithmetic, {self},
-};
+use super::real::{self, Arithmetic};
 use super::{Expected, complex_functions as exact};
-use crate::common::formula::Function::{
-    *, {self},
-};
+use crate::common::formula::Function::{self, *};
 
 /// The error allowed in each part of a quotient or a function, in epsilons of the result's norm.
 const NORM_EPSILONS: u32 = 16;

@@ -4,9 +4,7 @@ use kernsmith_harness::Number;
 use kernsmith_spec::dtype::Dtype;
 
 use super::Expected;
-use crate::common::formula::Function::{
-    *, {self},
-};
+use crate::common::formula::Function::{self, *};
 
 pub fn compare(function: Function, a: i128, b: i128) -> Option<bool> {
     Some(match function {

@@ -4,9 +4,7 @@ use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use super::Expected;
 use super::interval::Interval;
-use crate::common::formula::Function::{
-    *, {self},
-};
+use crate::common::formula::Function::{self, *};
 
 /// CUDA documents at most 5 ulps for these functions; the rest is for the reference's own error.
 const LIBRARY_ULPS: u32 = 8;

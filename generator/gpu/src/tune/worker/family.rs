@@ -7,12 +7,10 @@ use anyhow::{Context, Result};
 use fastrand::Rng;
 use kernsmith_families::host_reference;
 use kernsmith_harness::{
-    ALIGNMENT, Abandoned, Argument, Coverage, Device, EntryPoint, Library, Mismatch, Outcome, Rig,
-    SharedDevice, {self as harness},
+    self as harness, ALIGNMENT, Abandoned, Argument, Coverage, Device, EntryPoint, Library,
+    Mismatch, Outcome, Rig, SharedDevice,
 };
-use kernsmith_plan::{
-    Plan, Problem, {self as plan},
-};
+use kernsmith_plan::{self as plan, Plan, Problem};
 
 use super::slots::{Part, Role, Slots};
 use super::{Worker, Workload, compare, tell};

@@ -20,9 +20,7 @@ use signal_hook::low_level;
 use self::slots::{Part, Slots};
 use super::Project;
 use super::candidates::Candidates;
-use super::jobs::{
-    Candidate, Request, {self},
-};
+use super::jobs::{self, Candidate, Request};
 use super::journal::{Fault, Finding, Findings, on_problem};
 use super::supervise::{MARK, Message};
 use crate::Gpu;

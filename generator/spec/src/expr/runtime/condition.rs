@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use super::formula::{Formula, Translator, same_value};
-use super::search::{
-    Budget, {self},
-};
+use super::search::{self, Budget};
 use super::term::Term;
 use crate::expr::{Value, descend};
 
