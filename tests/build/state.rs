@@ -127,3 +127,26 @@ fn gpu_every_instance_sees_a_device_variable() {
         assert_eq!(expect_exit(0, &mut Command::new(program)).stdout, "2\n7 0 1\n");
     });
 }
+
+#[test]
+fn a_static_whose_address_is_stored_ties_its_units_unless_it_is_const() {
+    let sample = Sample::new("device");
+    let spec = "name: stored\nkernels:\n  publish:\n    include: device.cuh\n    \
+                text: 'template __global__ void publish<{n}>(const void**);'\n    \
+                matrix: {n: [1, 2]}\n    unit: 'part{n}'\n";
+    fs::write(sample.path("device.yaml"), spec).unwrap();
+    for (declaration, units) in [
+        ("int values[2] = {5, 6}", 1),
+        ("const char* values[2] = {nullptr, \"six\"}", 1),
+        ("const int values[2] = {5, 6}", 2),
+        ("constexpr int values[2] = {5, 6}", 2),
+        ("const char* const values[2] = {nullptr, \"six\"}", 2),
+    ] {
+        let header = format!(
+            "inline __device__ const void* place() {{ static {declaration}; return values; }}\n\
+             template <int N> __global__ void publish(const void** out) {{ out[N] = place(); }}\n"
+        );
+        fs::write(sample.path("device.cuh"), header).unwrap();
+        assert_eq!(unit_names(&sample.build(0, "sm_80").json()).len(), units, "{declaration}");
+    }
+}

@@ -97,3 +97,18 @@ fn the_cmake_package_replaces_only_its_own_files() {
     expect_exit(2, &mut install()).assert_stderr_has(&["refusing", "KernsmithConfigVersion"]);
     assert!(snapshot(&workspace.home) == before);
 }
+
+#[test]
+fn a_depfile_lists_the_specs_folder_only_if_a_header_there_would_hide_another() {
+    let workspace = Workspace::new("plain");
+    let lists_folder = || {
+        expect_exit(0, &mut workspace.kernsmith(&BUILD));
+        workspace.read("out/my #1.d").contains(&format!("\n{}: \n", workspace.home.display()))
+    };
+    assert!(lists_folder(), "an outer.h beside number.cuh would hide cuda/outer.h");
+    let header = workspace.read("number.cuh").replace("\"outer.h\"", "<outer.h>");
+    workspace.write("number.cuh", &header);
+    assert!(!lists_folder());
+    workspace.write("number.cuh", format!("#include \"cuda_pipeline.h\"\n{header}"));
+    assert!(lists_folder());
+}

@@ -146,3 +146,18 @@ fn a_user_compiles_nothing_of_the_cli_or_the_audit() {
         assert!(!has(name), "{name} in:\n{tree}");
     }
 }
+
+#[test]
+fn a_header_that_appears_and_hides_the_toolkits_runs_the_script_again() {
+    let user = Crate::new("hidden", SOURCE, &(documented() + CALLER));
+    let header = fs::read_to_string(user.0.path().join("axpy.cuh")).unwrap();
+    user.write("axpy.cuh", &format!("#include \"cuda_pipeline.h\"\n{header}"));
+    expect_exit(0, &mut user.cargo("build"));
+    let mut again = user.cargo("build");
+    let log =
+        expect_exit(0, again.env("CARGO_LOG", "cargo::core::compiler::fingerprint=info")).stderr;
+    assert!(!log.contains("dirty"), "{log}");
+
+    user.write("cuda_pipeline.h", "#error it was noticed");
+    expect_exit(101, &mut user.cargo("build")).assert_stderr_has(&["it was noticed"]);
+}

@@ -1,14 +1,16 @@
 //! What a build script tells cargo.
 
+use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::path::{self, Path, PathBuf};
-use std::{env, fs};
+use std::time::SystemTime;
+use std::{env, io};
 
 use kernsmith_plan::Plan;
 use kernsmith_spec::{Cudart, arch};
 
 use super::libraries::{self, Named};
-use super::{flags, host, link, nvcc, reuse};
+use super::{digest, flags, host, link, nvcc, reuse};
 use crate::error::{Error, IoContext, Result};
 use crate::system;
 use crate::toolchain::{self, Toolchain};
@@ -17,6 +19,8 @@ pub struct Cargo {
     pub out_dir: PathBuf,
     /// Without links, as the paths of headers are.
     real_out_dir: PathBuf,
+    /// This folder has a dangling link to each file whose arrival must run the script again.
+    awaited: PathBuf,
 }
 
 impl Cargo {
@@ -28,7 +32,12 @@ impl Cargo {
         fs::create_dir_all(&out_dir).cannot("create", &out_dir)?;
         let real_out_dir = fs::canonicalize(&out_dir).cannot("find", &out_dir)?;
         watch_variables();
-        Ok(Cargo { out_dir, real_out_dir })
+        let awaited = real_out_dir.join("awaited.kernsmith");
+        if awaited.exists() {
+            fs::remove_dir_all(&awaited).cannot("remove", &awaited)?;
+        }
+        fs::create_dir(&awaited).cannot("create", &awaited)?;
+        Ok(Cargo { out_dir, real_out_dir, awaited })
     }
 
     pub fn watch(&self, file: &Path) {
@@ -37,10 +46,23 @@ impl Cargo {
         if real.is_ok_and(|real| real.starts_with(&self.real_out_dir)) {
             return;
         }
+        let is_awaited = !file.exists() && self.await_arrival(file).is_ok();
+        let file = if is_awaited { &self.awaited } else { file };
         match file.to_str().filter(|text| !text.contains('\n')) {
             Some(text) => println!("cargo::rerun-if-changed={text}"),
             None => warn(&format!("cargo cannot watch {file:?}, so editing it rebuilds nothing")),
         }
+    }
+
+    /// Cargo would run the script every time if it watched a missing file. In a watched folder it
+    /// skips a dangling link, and counts the link's own time once its target exists.
+    fn await_arrival(&self, file: &Path) -> io::Result<()> {
+        let file = path::absolute(file)?;
+        let link = self.awaited.join(digest::of_bytes(file.as_os_str().as_encoded_bytes()));
+        if !link.is_symlink() {
+            symlink(file, link)?;
+        }
+        File::open(&self.awaited)?.set_modified(SystemTime::UNIX_EPOCH)
     }
 }
 

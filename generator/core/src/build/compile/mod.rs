@@ -34,6 +34,8 @@ pub struct Object {
     /// Its path in the scratch folder.
     pub member: PathBuf,
     pub bytes: Vec<u8>,
+    /// See `Reused::inputs`.
+    pub inputs: Option<String>,
     pub cached: bool,
 }
 
@@ -108,7 +110,8 @@ impl Job<'_> {
     }
 
     fn object(&self, made: Reused, cached: bool) -> Object {
-        Object { kind: self.source.file.kind, member: self.member(), bytes: made.object, cached }
+        let Reused { object: bytes, inputs, .. } = made;
+        Object { kind: self.source.file.kind, member: self.member(), bytes, inputs, cached }
     }
 }
 
@@ -120,7 +123,7 @@ impl Compiler<'_> {
         let named: Vec<PathBuf> = named.into_iter().cloned().collect();
         for inputs in self.reuse.inputs_found() {
             self.report_read(inputs.paths());
-            self.report_searched(&inputs.searched, inputs.paths(), &named);
+            self.report_searched(&inputs.searched, &named);
         }
         self.report_read(jobs.iter().flat_map(|job| &job.key.files));
         timings.end_stage("cache");
@@ -219,13 +222,14 @@ impl Compiler<'_> {
         let Workshop { plan, scratch, host, .. } = *self.shop;
         let member = scratch.path(job.member());
         seal::seal(plan, &job.source, &self.beside(job, "o"), &member, host)?;
-        let made = Reused {
+        let mut made = Reused {
+            inputs: None,
             object: fs::read(&member).cannot("read", &member)?,
             warnings: scratch.without_own_paths(run.output.trim_end()),
         };
         if let Some(searched) = self.searched(job, headers, preprocessed) {
-            self.report_searched(&searched, headers.iter(), &job.key.folders);
-            self.reuse.keep(&job.key, headers, searched, &made);
+            self.report_searched(&searched, &job.key.folders);
+            self.reuse.keep(&job.key, headers, searched, &mut made);
         }
         self.warn(&made.warnings);
         self.progress(Progress::Finished { source: job.path() });
@@ -268,18 +272,13 @@ impl Compiler<'_> {
         }
     }
 
-    fn report_searched<'p>(
-        &self,
-        searched: &'p Searched,
-        included: impl Iterator<Item = &'p PathBuf>,
-        named: &[PathBuf],
-    ) {
+    fn report_searched(&self, searched: &Searched, named: &[PathBuf]) {
         let mut seen = self.searched.lock().expect("reporting does not panic");
         let new = searched.places().filter(|&place| seen.insert(place.clone()));
         for place in new.filter_map(|place| self.search.watchable(place, named)) {
             self.progress(Progress::Read { header: &place });
         }
-        for path in searched.unresolved(included).iter().filter_map(|it| self.search.awaited(it)) {
+        for path in searched.sought().iter().filter_map(|it| self.search.awaited(it)) {
             self.progress(Progress::Read { header: &path });
         }
     }

@@ -40,10 +40,10 @@ impl Searched {
         lookups.into_iter().flat_map(Lookups::places)
     }
 
-    /// See `Lookups::unresolved`.
-    pub fn unresolved<'p>(&'p self, included: impl Iterator<Item = &'p PathBuf>) -> Vec<PathBuf> {
+    /// See `Lookups::sought`.
+    pub fn sought(&self) -> Vec<PathBuf> {
         match self {
-            Searched::Traced(lookups) => lookups.unresolved(included),
+            Searched::Traced(lookups) => lookups.sought(),
             Searched::Preprocessed(_) => Vec::new(),
         }
     }

@@ -52,6 +52,11 @@ impl Key {
             files,
         }
     }
+
+    /// One digest for the key and for the description of the headers that were read under it.
+    pub(super) fn with_inputs(&self, inputs: &[u8]) -> Digest {
+        digest::of_bytes(&[self.digest.as_bytes(), inputs].concat())
+    }
 }
 
 fn absolute_paths(text: &str) -> impl Iterator<Item = &Path> {

@@ -1,7 +1,6 @@
 //! What the preprocessor found at each path where it looked, and whether it would find that again.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -10,6 +9,9 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::tracer::Trace;
+
+/// nvcc's own code includes these with quotes in every compile, as do the headers in its `crt` folder.
+const SOUGHT_BY_NVCC: [&str; 4] = ["cuda_runtime.h", "limits.h", "crt", "fatbinary_section.h"];
 
 #[derive(Serialize, Deserialize)]
 pub struct Lookups {
@@ -64,15 +66,19 @@ impl Lookups {
         self.files.iter().chain(self.missing.keys()).chain(self.folders.iter().flatten())
     }
 
-    /// The paths of what was sought and then found in no folder, as by a false `__has_include`.
-    /// An include folder that does not exist is one of them.
-    pub fn unresolved<'p>(&'p self, included: impl Iterator<Item = &'p PathBuf>) -> Vec<PathBuf> {
-        let found: HashSet<&OsStr> = included.chain(&self.files).flatten().collect();
-        let lacking = self.missing.iter().flat_map(|(folder, names)| {
-            let unresolved = names.iter().filter(|name| !found.contains(name.as_os_str()));
-            unresolved.map(|name| folder.join(name))
+    /// The paths where a new file or folder would change what is found. The names that nvcc's own
+    /// code seeks are left out, because a file that hid one would only stop the next compile.
+    pub fn sought(&self) -> Vec<PathBuf> {
+        let runtimes = self.missing.iter().filter(|(folder, _)| folder.ends_with("include/crt"));
+        let runtimes: HashSet<&Path> = runtimes
+            .flat_map(|(_, names)| names.iter().map(PathBuf::as_path))
+            .chain(SOUGHT_BY_NVCC.map(Path::new))
+            .collect();
+        let paths = self.missing.iter().flat_map(|(folder, names)| {
+            let users = names.iter().filter(|name| !runtimes.contains(name.as_path()));
+            users.map(|name| folder.join(name))
         });
-        lacking.collect()
+        paths.collect()
     }
 }
 

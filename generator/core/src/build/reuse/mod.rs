@@ -34,6 +34,8 @@ pub struct Reused {
     pub object: Vec<u8>,
     /// With the paths that nvcc saw.
     pub warnings: String,
+    /// The digest of all that it was compiled from, if that is known.
+    pub inputs: Option<Digest>,
 }
 
 impl<'a> Reuse<'a> {
@@ -55,6 +57,7 @@ impl<'a> Reuse<'a> {
             Some(Reused {
                 object: object.to_vec(),
                 warnings: serde_json::from_slice(warnings).ok()?,
+                inputs: Some(key.with_inputs(inputs)),
             })
         })
     }
@@ -65,13 +68,14 @@ impl<'a> Reuse<'a> {
     }
 
     /// Does nothing unless every file in `read` is known to be as the compiler found it.
-    pub fn keep(&self, key: &Key, read: &[PathBuf], searched: Searched, made: &Reused) {
+    pub fn keep(&self, key: &Key, read: &[PathBuf], searched: Searched, made: &mut Reused) {
         if let Some(inputs) = self.headers.describe(read, searched, key)
             && let Ok(inputs) = serde_json::to_vec(&inputs)
             && let Ok(warnings) = serde_json::to_vec(&made.warnings)
         {
             let content = [&inputs[..], &warnings, &made.object].join(&b'\n');
             self.cache.store(&key.digest, &inputs, &content);
+            made.inputs = Some(key.with_inputs(&inputs));
         }
     }
 

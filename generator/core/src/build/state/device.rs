@@ -89,9 +89,8 @@ pub fn ties(parts: &[Part<'_>], suspects: BTreeMap<String, Vec<usize>>) -> Vec<T
         };
         let writes = |index: &usize| {
             let (findings, shadow) = (&parts[*index].findings, shadows[index].get(name));
-            // Only a shadow shows `const`, and a device function's static has none.
-            let is_local_table = shadow.is_none() && findings.initialized.contains(name);
-            let least = if is_local_table { Access::Written } else { Access::Escapes };
+            let is_const = findings.const_statics.contains(name);
+            let least = if is_const { Access::Written } else { Access::Escapes };
             findings.accesses.get(name).is_some_and(|access| *access >= least)
                 || shadow.is_some_and(|shadow| shadow.may_be_written)
         };

@@ -27,7 +27,7 @@ use crate::emit::Kind;
 use crate::error::{Error, Result};
 
 /// Part of every cache key here. Raise it when what is cached would come out differently.
-const READER: u32 = 1;
+const READER: u32 = 2;
 
 /// The object of a source that includes the user's headers.
 struct Part<'a> {
@@ -35,6 +35,7 @@ struct Part<'a> {
     /// Its index among all objects.
     object: usize,
     digest: Digest,
+    inputs: Option<&'a Digest>,
     code: HostCode<'a>,
     /// As `device::variables` gives them. Empty if this is the only part.
     device_variables: BTreeMap<String, bool>,
@@ -118,7 +119,8 @@ fn parts<'a>(
             cache.store(&key, b"", &serde_json::to_vec(&found).expect("a map is valid JSON"));
             found
         };
-        Ok(Part { source, object, digest, code, device_variables, findings: Findings::default() })
+        let (inputs, findings) = (objects[object].inputs.as_ref(), Findings::default());
+        Ok(Part { source, object, digest, inputs, code, device_variables, findings })
     };
     users().map(part).collect()
 }

@@ -28,8 +28,8 @@ use crate::error::{Error, IoContext, Result};
 pub struct Findings {
     /// What the kernels that can run do to each device variable that they use.
     pub accesses: BTreeMap<String, Access>,
-    /// The device variables that have an initializer.
-    pub initialized: BTreeSet<String>,
+    /// The statics of device functions that are `const`.
+    pub const_statics: BTreeSet<String>,
     /// For each variable, the digest of the first file that plainly defines one of that name.
     pub origins: BTreeMap<String, String>,
     /// The symbols of the statics whose function sets up a kernel or names a device variable.
@@ -39,10 +39,12 @@ pub struct Findings {
 /// Gives findings to those of `parts` whose indices are `wanted`.
 pub fn probe(shop: &Workshop<'_>, parts: &mut [Part<'_>], wanted: BTreeSet<usize>) -> Result<()> {
     let cache = shop.options.cache;
-    let key = |part: &Part<'_>| digest::of_value(&("findings", READER, shop.tools, &part.digest));
+    // The object would not do as a key: adding or removing `const` may leave it as it is.
+    let key = |part: &Part<'_>| Some(digest::of_value(&("findings", READER, part.inputs?)));
     let mut pending = Vec::new();
     for index in wanted {
-        match cache.find(&key(&parts[index]), |json| serde_json::from_slice(json).ok()) {
+        let read = |json: &[u8]| serde_json::from_slice(json).ok();
+        match key(&parts[index]).and_then(|key| cache.find(&key, read)) {
             Some(findings) => parts[index].findings = findings,
             None => pending.push(index),
         }
@@ -70,7 +72,9 @@ pub fn probe(shop: &Workshop<'_>, parts: &mut [Part<'_>], wanted: BTreeSet<usize
     for (index, result) in pending.into_iter().zip(ran.results) {
         let Some(findings) = result.transpose()? else { continue };
         let json = serde_json::to_vec(&findings).expect("strings and maps are valid JSON");
-        cache.store(&key(&parts[index]), b"", &json);
+        if let Some(key) = key(&parts[index]) {
+            cache.store(&key, b"", &json);
+        }
         parts[index].findings = findings;
     }
     Ok(())
@@ -152,13 +156,25 @@ fn device_findings(part: &Part<'_>, folder: &Path) -> Result<Findings> {
             for (name, access) in module.accesses(|kernel| !dead.contains(&readable(kernel))) {
                 let most = findings.accesses.entry(readable(name)).or_insert(access);
                 *most = access.max(*most);
-                findings
-                    .initialized
-                    .extend(module.variables[name].initializer.map(|_| readable(name)));
             }
+        } else if path.extension().is_some_and(|extension| extension == "gpu") {
+            let bytes = fs::read(&path).cannot("read", &path)?;
+            findings.const_statics.extend(const_statics(&String::from_utf8_lossy(&bytes)));
         }
     }
     Ok(findings)
+}
+
+/// PTX has lost `const`, and a device function's static has no symbol on the host that shows it.
+/// But nvcc keeps the device code as C, which has a line such as `static const int _ZZ1fvE1t[3];`.
+fn const_statics(lowered: &str) -> impl Iterator<Item = String> {
+    let is_name_part = |it: char| it.is_ascii_alphanumeric() || it == '_';
+    lowered.lines().filter(|line| line.contains("__var_used__")).filter_map(move |line| {
+        let (before, rest) = line.split_at(line.rfind("_ZZ").filter(|_| !line.contains('='))?);
+        let mut qualifiers = before.rsplit('*').next()?.split(|it| !is_name_part(it));
+        let name = rest.split(|it| !is_name_part(it)).next()?;
+        qualifiers.any(|word| word == "const").then(|| readable(name))
+    })
 }
 
 fn bound_statics(part: &Part<'_>, object: &Path) -> Result<BTreeSet<String>> {

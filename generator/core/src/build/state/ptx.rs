@@ -39,7 +39,7 @@ pub struct Module<'a> {
 
 pub struct Variable<'a> {
     pub is_in_constant_memory: bool,
-    pub initializer: Option<&'a str>,
+    initializer: Option<&'a str>,
 }
 
 struct Function<'a> {
