@@ -38,13 +38,13 @@ struct Table {
   const Tuning* tuning;
 };
 
-// What CUDA says of a device is cached for this many ordinals, which is more than any machine has.
-constexpr int kRememberedDevices = 64;
-
 struct Device {
   cudaError_t error;
   int ordinal;
   int sm;
+  int multiprocessors;
+  // The most shared memory that one block may ask for.
+  int shared_bytes;
 };
 
 struct Choice {

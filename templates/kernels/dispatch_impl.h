@@ -61,24 +61,37 @@ std::size_t first_route(const Table& table, const std::int64_t* keys, int count)
 }  // namespace
 
 Device current_device() {
-  static int known_sm[kRememberedDevices];
+  // Asking CUDA takes longer than a launch, so its answers are kept. They fit one atomic word.
+  struct alignas(8) Limits {
+    std::uint16_t sm, multiprocessors;
+    std::int32_t shared_bytes;
+  };
+  // No machine has more devices than this.
+  constexpr int kRememberedDevices = 64;
+  static Limits known[kRememberedDevices];
 
   Device device{};
   device.error = cudaGetDevice(&device.ordinal);
   if (device.error != cudaSuccess) return device;
   const bool remembered = device.ordinal < kRememberedDevices;
-  if (remembered) device.sm = __atomic_load_n(&known_sm[device.ordinal], __ATOMIC_RELAXED);
-  if (device.sm != 0) return device;
-
-  int major = 0;
-  int minor = 0;
-  device.error = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device.ordinal);
-  if (device.error != cudaSuccess) return device;
-  device.error = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device.ordinal);
-  if (device.error != cudaSuccess) return device;
-  device.sm = 10 * major + minor;
-  if (remembered) __atomic_store_n(&known_sm[device.ordinal], device.sm, __ATOMIC_RELAXED);
-  return device;
+  Limits limits{};
+  if (remembered) __atomic_load(&known[device.ordinal], &limits, __ATOMIC_RELAXED);
+  if (limits.sm == 0) {
+    const auto ask = [&](cudaDeviceAttr attribute) {
+      int value = 0;
+      if (device.error == cudaSuccess) {
+        device.error = cudaDeviceGetAttribute(&value, attribute, device.ordinal);
+      }
+      return value;
+    };
+    limits.sm = 10 * ask(cudaDevAttrComputeCapabilityMajor);
+    limits.sm += ask(cudaDevAttrComputeCapabilityMinor);
+    limits.multiprocessors = ask(cudaDevAttrMultiProcessorCount);
+    limits.shared_bytes = ask(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+    if (device.error != cudaSuccess) return device;
+    if (remembered) __atomic_store(&known[device.ordinal], &limits, __ATOMIC_RELAXED);
+  }
+  return {cudaSuccess, device.ordinal, limits.sm, limits.multiprocessors, limits.shared_bytes};
 }
 
 // Routes that differ only in their last key are listed together: "op=add dtype=f16,f32".

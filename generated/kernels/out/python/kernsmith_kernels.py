@@ -1447,7 +1447,7 @@ class _Conv(_Product):
         return self.multiply(params, factors, operands, terms, shape, dtype, out, stream, last)
 
 
-_BUILD = "151afecb2dd955b41edb2fd18c4c4453"
+_BUILD = "ebd551bfc56e846bfdde838be33b880d"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 

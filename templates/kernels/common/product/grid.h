@@ -9,7 +9,7 @@
 namespace ks::mm {
 
 inline int count_multiprocessors(const Device& device) {
-  return std::max(device_limit<cudaDevAttrMultiProcessorCount>(device), 2);
+  return std::max(device.multiprocessors, 2);
 }
 
 inline std::int64_t count_tiles(const Rows& result, const Detail& detail) {

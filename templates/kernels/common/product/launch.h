@@ -43,27 +43,10 @@ struct Detail {
   std::uint32_t shared_bytes;
 };
 
-// Asks CUDA once for each device, because a call looks at the limits for every tile that it weighs.
-template <cudaDeviceAttr kAttribute>
-int device_limit(const Device& device) {
-  static int known[kRememberedDevices];
-  if (device.error != cudaSuccess) return 0;
-  const bool remembered = device.ordinal < kRememberedDevices;
-  int value = remembered ? __atomic_load_n(&known[device.ordinal], __ATOMIC_RELAXED) : 0;
-  if (value != 0) return value;
-  cudaDeviceGetAttribute(&value, kAttribute, device.ordinal);
-  if (remembered) __atomic_store_n(&known[device.ordinal], value, __ATOMIC_RELAXED);
-  return value;
-}
-
-// Every GPU from sm_80 on lets a block have this much shared memory.
-constexpr int kPortableSharedBytes = 99 * 1024;
-
 // Code for sm_80 also runs on GPUs with less shared memory, where its largest tiles do not fit.
 inline bool fits_shared_memory(const Detail& detail, const Device& device) {
-  if (detail.shared_bytes <= kPortableSharedBytes || device.error != cudaSuccess) return true;
-  const int room = device_limit<cudaDevAttrMaxSharedMemoryPerBlockOptin>(device);
-  return detail.shared_bytes <= static_cast<std::uint32_t>(room);
+  return device.error != cudaSuccess ||
+         detail.shared_bytes <= static_cast<std::uint32_t>(device.shared_bytes);
 }
 
 // op, activation, dtype, dtype_b, out, a, b, tile
