@@ -7,7 +7,7 @@ use std::process::Command;
 
 use kernsmith::emit;
 use kernsmith::pipeline::plan_file;
-use kernsmith_plan::{PlainKind, Plan, Signature};
+use kernsmith_plan::{ArgKind, Plan};
 use kernsmith_spec::Options;
 use test_support::rust::with_runtime;
 use test_support::{expect_exit, host, root, toolchain};
@@ -90,9 +90,9 @@ fn unused_bindings_need_no_symbol_and_raise_no_lint() {
     write_all_bindings(folder);
     let mut typed = plan(EVERY_KIND);
     for entry in &mut typed.entries {
-        let Signature::Plain(plain) = &mut entry.signature else { continue };
+        let plain = &mut entry.signature;
         for arg in &mut plain.args {
-            if let PlainKind::Struct { rust } = &mut arg.kind {
+            if let ArgKind::Struct { rust } = &mut arg.kind {
                 *rust = Some("Letter".into());
             }
         }

@@ -46,9 +46,10 @@ fn describe(report: &Report) -> String {
     let rows = report.results.iter().map(|timing| {
         [
             timing.request.clone(),
-            match (timing.axis, &timing.filter) {
-                (Some(axis), _) => format!("{:?} axis {axis}", timing.shape),
-                (_, Some(filter)) => format!("{:?} by {filter:?}", timing.shape),
+            match (timing.axis, &timing.axes, &timing.filter) {
+                (Some(axis), ..) => format!("{:?} axis {axis}", timing.shape),
+                (_, Some(axes), _) => format!("{:?} axes {axes:?}", timing.shape),
+                (.., Some(filter)) => format!("{:?} by {filter:?}", timing.shape),
                 _ => format!("{:?}", timing.shape),
             },
             format!("{:.1}", timing.seconds * 1e6),

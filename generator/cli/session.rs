@@ -34,7 +34,7 @@ impl Session {
     /// Compiles only once it is clear that there is something to run, and a GPU to run it.
     pub fn start(args: &SessionArgs) -> Result<Session, Failure> {
         let plan = args.spec.plan(true)?;
-        let templates = plan.entries.iter().filter(|entry| entry.signature.tensors().is_empty());
+        let templates = plan.entries.iter().filter(|entry| !entry.signature.takes_tensors());
         let templates: Vec<&str> = templates.map(|entry| entry.kernel.as_str()).collect();
         if templates.len() == plan.entries.len() {
             return Err(Failure::BadInput(format!(

@@ -72,6 +72,28 @@ static inline ks_conv ks_conv_uniform(int32_t stride, int32_t padding) {
 
 #endif
 
+#ifndef KS_SHAPES_1
+#define KS_SHAPES_1
+
+/* Some axes of a tensor. A negative one counts from the last. */
+typedef struct ks_axes {
+  int32_t count;
+  int32_t axes[8];
+} ks_axes;
+
+/* The extent of an output that only the inputs' values decide. Its formula is "?". */
+#define KS_FROM_DATA (-1)
+
+/* What NAME_KERNEL_outputs says of one output. */
+typedef struct ks_output {
+  int32_t dtype; /* 0 if this call has no such output */
+  int32_t ndim;
+  int64_t shape[8];
+  const char* formulas[8]; /* each extent in terms of the arguments' extents, if text was asked for */
+} ks_output;
+
+#endif
+
 #ifndef KS_TYPES_1
 #define KS_TYPES_1
 

@@ -50,7 +50,7 @@ ks_status {{ plan.name }}_prepare(void);
  * {{ line }}
 {%- endfor %}
  */
-{%- if let Signature::Address { function_symbol } = entry.signature %}
+{%- if let Some(function_symbol) = entry.other_symbols.driver_function %}
 ks_status {{ entry.symbol }}(
 {%- include "c/parameters.h" %}
     const void** ks_kernel);
@@ -59,23 +59,34 @@ ks_status {{ entry.symbol }}(
 ks_status {{ function_symbol }}(
 {%- include "c/parameters.h" %}
     void** ks_function);
-{%- else %}
+{%- else if let Some(workspace_symbol) = entry.other_symbols.workspace %}
 ks_status {{ entry.symbol }}(
 {%- include "c/parameters.h" %}
     void* workspace, size_t workspace_bytes, ks_stream stream);
 
 /* Checks the same call without running it, and gives the workspace that it needs. */
-ks_status {{ entry.signature.workspace_symbol().unwrap_or_default() }}(
+ks_status {{ workspace_symbol }}(
 {%- include "c/parameters.h" %}
     size_t* workspace_bytes);
-{%- for extra in entry.signature.extras() %}
-{%- if let Some(doc) = extra.doc %}
+{%- endif %}
+{%- if let Some(outputs_symbol) = entry.other_symbols.outputs %}
+{%- let args = entry.signature.args.as_slice() %}
 
-/* {{ doc }} */
-ks_status {{ extra.symbol }}({{ extra.parameters }});
+/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+{% include "c/outputs.h" %};
 {%- endif %}
+{%- for extra in entry.signature.extras %}
+{%- let args = extra.args.as_slice() %}
+{%- let parameters = c::of_args(args) %}
+{%- let outputs_symbol = kernsmith_plan::names::outputs_symbol(&entry.extra_symbol(extra)) %}
+
+/* {{ extra.doc }} */
+ks_status {{ entry.extra_symbol(extra) }}(
+{%- include "c/parameters.h" %}
+    ks_stream stream);
+
+{% include "c/outputs.h" %};
 {%- endfor %}
-{%- endif %}
 {% endfor %}
 #ifdef __cplusplus
 }

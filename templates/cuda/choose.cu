@@ -1,3 +1,5 @@
+
+  {{ call }}
 {%- for statement in setup %}
   {{ statement }}
 {%- endfor %}

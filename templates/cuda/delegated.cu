@@ -10,14 +10,33 @@ KS_EXPORT ks_status {{ entry.symbol }}(
   return KS_OK;
 }
 
-KS_EXPORT ks_status {{ entry.signature.workspace_symbol().unwrap_or_default() }}(
+KS_EXPORT ks_status {{ workspace_symbol() }}(
 {%- include "c/parameters.h" %}
     size_t* workspace_bytes) {
   KS_TRY(ks::check_result("workspace_bytes", workspace_bytes));
 {%- include "cuda/choose.cu" %}
   return {{ workspace }};
 }
-{%- if let Some(packed_symbol) = entry.packed_symbol %}
+{%- if let Some(outputs_symbol) = entry.other_symbols.outputs %}
+{%- let args = entry.signature.args.as_slice() %}
+{%- let output_dtypes = entry.output_dtypes() %}
+
+KS_EXPORT {% include "c/outputs.h" %} {
+  // A row has the params, the inputs' dtype and an output's. The default output comes first.
+  static const std::int32_t kDtypes[] = {
+{%- for row in output_dtypes.iter() %}
+     {% for key in row.params %} {{ key.c }},{% endfor %} {{ kernsmith_plan::names::dtype_constant(*row.input) }}, {{ kernsmith_plan::names::dtype_constant(*row.output) }},
+{%- endfor %}
+      0};
+  ks::OutputQuery ks_query{ks_wanted, ks_outputs, {ks_text, ks_text_bytes}, &ks_entry::kTable,
+                           kDtypes, {{ output_dtypes.len() }}, {{ entry.params.len() }}, { {%- for param in entry.params %}{{ param.name }}, {% endfor -%} }};
+  KS_TRY(ks_query.start({{ c::count_outputs(args) }}));
+  {{ call }}
+  KS_TRY({{ outputs }});
+  return ks_query.formulas.status();
+}
+{%- endif %}
+{%- if let Some(packed_symbol) = entry.other_symbols.packed %}
 
 // For `verify`, `bench` and `tune`. `ks_values` has the address of each param and arg. Without
 // `ks_launch`, it only sets `*workspace_bytes`.
@@ -27,18 +46,30 @@ KS_EXPORT ks_status {{ packed_symbol }}(
 {%- include "cuda/unpack.cu" %}
 {%- let passed %}{% for (_, name) in parameters %}{{ name }}, {% endfor %}{% endlet %}
   return ks_launch ? {{ entry.symbol }}({{ passed }}workspace, *workspace_bytes, stream)
-                   : {{ entry.signature.workspace_symbol().unwrap_or_default() }}({{ passed }}workspace_bytes);
+                   : {{ workspace_symbol() }}({{ passed }}workspace_bytes);
 }
 {%- endif %}
-{%- for extra in entry.signature.extras() %}
+{%- if let Some((symbol, function)) = entry.other_symbols.force.as_ref().zip(force.as_ref()) %}
 
-KS_EXPORT ks_status {{ extra.symbol }}({{ extra.parameters }}) {
-{%- if extra.doc.is_some() %}
-  KS_TRY({{ extra.result }});
+KS_EXPORT ks_status {{ symbol }}(int32_t choice) { return {{ function }}(choice); }
+{%- endif %}
+{%- for extra in entry.signature.extras %}
+{%- let args = extra.args.as_slice() %}
+{%- let parameters = c::of_args(args) %}
+{%- let outputs_symbol = kernsmith_plan::names::outputs_symbol(&entry.extra_symbol(extra)) %}
+
+KS_EXPORT ks_status {{ entry.extra_symbol(extra) }}(
+{%- include "c/parameters.h" %}
+    ks_stream stream) {
+  KS_TRY({{ extra.launch }});
   if (ks::may_record()) ks::record_function(ks_entry::kTable, "{{ extra.name }}");
   return KS_OK;
-{%- else %}
-  return {{ extra.result }};
-{%- endif %}
+}
+
+KS_EXPORT {% include "c/outputs.h" %} {
+  ks::OutputQuery ks_query{ks_wanted, ks_outputs, {ks_text, ks_text_bytes}};
+  KS_TRY(ks_query.start({{ c::count_outputs(args) }}));
+  KS_TRY({{ extra.outputs }});
+  return ks_query.formulas.status();
 }
 {%- endfor %}

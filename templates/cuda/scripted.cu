@@ -14,7 +14,7 @@ static ks_status ks_run(
 {%- if left_out.is_some() %}
   ks_call.left_out = &::ks_entry::kLeftOut;
 {%- endif %}
-{%- if entry.trial_symbol.is_some() %}
+{%- if entry.other_symbols.trial.is_some() %}
   bool ks_chosen = ks_call.forced != nullptr;
   if (ks_chosen) KS_TRY(::ks::force(ks_call, ks_keys));
 {%- else if entry.tuned.is_empty() %}
@@ -37,7 +37,7 @@ static ks_status ks_run(
 {%- if let Some(namespace) = namespace %}
 }  // namespace {{ namespace }}
 {%- endif %}
-{% if let Signature::Address { function_symbol } = entry.signature %}
+{% if let Some(function_symbol) = entry.other_symbols.driver_function %}
 KS_EXPORT ks_status {{ entry.symbol }}(
 {%- include "c/parameters.h" %}
     const void** ks_kernel) {
@@ -58,9 +58,9 @@ KS_EXPORT ks_status {{ function_symbol }}(
   if (ks::may_record()) ks::record(ks_entry::kTable, ks_call.choice, {});
   return ks::function_of(ks_call, ks_function);
 }
-{%- else if let Signature::Plain(plain) = entry.signature %}
+{%- else if let Some(checked_symbol) = entry.other_symbols.checked %}
 // For the Rust and Python bindings, which know what lies behind each pointer.
-KS_EXPORT ks_status {{ plain.checked_symbol }}(
+KS_EXPORT ks_status {{ checked_symbol }}(
 {%- include "c/parameters.h" %}
     ks::Claim* ks_claims, void* workspace, size_t* workspace_bytes, ks_stream stream,
     bool ks_launch) {
@@ -74,7 +74,7 @@ KS_EXPORT ks_status {{ plain.checked_symbol }}(
   }
   return KS_OK;
 }
-{%- if let Some(trial_symbol) = entry.trial_symbol %}
+{%- if let Some(trial_symbol) = entry.other_symbols.trial %}
 
 // For `tune`. `ks_values` has the address of each param and arg. Without `ks_forces`, the rules
 // choose a route, and `*ks_route` is set to it.
@@ -93,14 +93,14 @@ KS_EXPORT ks_status {{ trial_symbol }}(
 KS_EXPORT ks_status {{ entry.symbol }}(
 {%- include "c/parameters.h" %}
     void* workspace, size_t workspace_bytes, ks_stream stream) {
-  return {{ plain.checked_symbol }}(
+  return {{ checked_symbol }}(
       {% for (_, name) in parameters %}{{ name }}, {% endfor %}nullptr, workspace, &workspace_bytes, stream, true);
 }
 
-KS_EXPORT ks_status {{ plain.workspace_symbol }}(
+KS_EXPORT ks_status {{ workspace_symbol() }}(
 {%- include "c/parameters.h" %}
     size_t* workspace_bytes) {
-  return {{ plain.checked_symbol }}(
+  return {{ checked_symbol }}(
       {% for (_, name) in parameters %}{{ name }}, {% endfor %}nullptr, nullptr, workspace_bytes, nullptr, false);
 }
 {%- endif %}

@@ -29,6 +29,16 @@ inline char* first_element(const ks_tensor& tensor) {
                                  tensor.byte_offset);
 }
 
+// NumPy's rule: the axes line up from the last, and an extent of 1 or a missing axis repeats.
+inline bool broadcasts_to(const ks_tensor& from, const ks_tensor& to) {
+  bool fits = from.ndim <= to.ndim;
+  for (int from_last = 1; fits && from_last <= from.ndim; ++from_last) {
+    const std::int64_t extent = from.shape[from.ndim - from_last];
+    fits = extent == 1 || extent == to.shape[to.ndim - from_last];
+  }
+  return fits;
+}
+
 [[gnu::cold]] inline void explain_shape(const ks_tensor& tensor) {
   explain("[");
   for (int axis = 0; axis < tensor.ndim; ++axis) {
@@ -57,6 +67,20 @@ inline ks_status check_description(Argument argument, int max_rank) {
                   tensor->shape[axis]);
     }
   }
+  return KS_OK;
+}
+
+// Counts `*axis` from the first axis of `argument`, if it was negative. `name` is its argument.
+inline ks_status resolve_axis(const char* name, Argument argument, std::int32_t* axis) {
+  const int rank = argument.tensor->ndim;
+  if (rank == 0) {
+    return fail(KS_INVALID_ARGUMENT, "`%s` has no dimensions, so no `%s`", argument.name, name);
+  }
+  if (*axis < -rank || *axis >= rank) {
+    return fail(KS_INVALID_ARGUMENT, "`%s` has %d, but an axis of `%s` must be from %d to %d", name,
+                *axis, argument.name, -rank, rank - 1);
+  }
+  if (*axis < 0) *axis += rank;
   return KS_OK;
 }
 

@@ -1,4 +1,4 @@
-"""The kinds of param and argument that a user's template has."""
+"""The kinds of param and argument that are not tensors."""
 
 import builtins as _py
 import ctypes as _ctypes

@@ -4,9 +4,8 @@ import builtins as _py
 import copy as _copy
 import operator as _operator
 
-from families import _locate
-from frameworks import _Framework
-from runtime import _DTYPE_NAMES, Error, _Tensor, _View
+from runtime import _DTYPE_NAMES, Error, _Tensor
+from tensors import _Input, _locate, _Located, _Output, _TensorArgument
 
 _PACKED_DTYPES = {"i4": 0x0400, "u4": 0x0401, "b1": 0x0101}
 _PACKED_NAMES = {code: name for name, code in _PACKED_DTYPES.items()}
@@ -40,7 +39,7 @@ class Packed:
         other._is_transposed = not self._is_transposed
         return other
 
-    def _locate(self) -> _py.tuple[_Framework, _View]:
+    def _locate(self) -> _Located:
         owner, (address, device, dtype, shape, strides) = _locate("data", self.data)
         code = _PACKED_DTYPES[self.dtype]
         per_byte = 8 // (code >> 8)
@@ -58,9 +57,17 @@ class Packed:
         return owner, (address, device, code, extents, steps)
 
 
-def _storage_of(operand: _Tensor) -> _Tensor:
-    return operand.data if _py.isinstance(operand, Packed) else operand
+class _MaybePacked(_TensorArgument):
+    def locate(self, value: _Tensor) -> _Located:
+        return value._locate() if _py.isinstance(value, Packed) else _locate(self.name, value)
+
+    def storage(self, value: _Tensor) -> _Tensor:
+        return value.data if _py.isinstance(value, Packed) else value
 
 
-def _locate_operand(name: _py.str, operand: _Tensor) -> _py.tuple[_Framework, _View]:
-    return operand._locate() if _py.isinstance(operand, Packed) else _locate(name, operand)
+class _PackedInput(_MaybePacked, _Input):
+    pass
+
+
+class _PackedOutput(_MaybePacked, _Output):
+    pass

@@ -1,8 +1,9 @@
 //! The operations of a compact kernel.
 
 use std::ffi::{c_char, c_void};
+use std::ptr;
 
-use crate::abi::{self, Argument, Step, Tensor};
+use crate::abi::{self, Argument, Shape, Step, Tensor};
 use crate::operand::Read;
 use crate::{
     Absent, Allocated, Allocator, Error, OptionalOutput, Output, Scalar, Source, Status, Stream,
@@ -14,6 +15,9 @@ type Size = unsafe extern "C" fn(i32, Arg, Arg, Arg, Arg, Arg, Arg, &mut usize) 
 type Launch =
     unsafe extern "C" fn(i32, Arg, Arg, Arg, Arg, Arg, Arg, *mut c_void, usize, *mut c_void) -> i32;
 
+type Outputs =
+    unsafe extern "C" fn(i32, Arg, Arg, Arg, Arg, Arg, Arg, i32, *mut Shape, *mut u8, usize) -> i32;
+
 #[derive(Clone, Copy)]
 enum Op {
     Argwhere,
@@ -24,8 +28,9 @@ enum Op {
 
 struct Kernel {
     codes: [i32; 4],
-    size: Size,
     launch: Launch,
+    size: Size,
+    outputs: Outputs,
     last_error: unsafe extern "C" fn() -> *const c_char,
 }
 
@@ -121,7 +126,7 @@ impl<S: Stream, X: Source<S>, W: Workspace<S>> Compact<'_, S, X, W> {
         by: &impl Read<S>,
         threshold: Option<Scalar>,
     ) -> Result<(), Error> {
-        let (stream, Kernel { codes, size, launch, last_error }) = (self.stream, &self.kernel);
+        let (stream, Kernel { codes, size, launch, last_error, .. }) = (self.stream, &self.kernel);
         stream.bind()?;
         let (out, indices, count) =
             (out.write(stream)?, indices.write(stream)?, count.write(stream)?);
@@ -152,16 +157,15 @@ type Rows<S, X> = KeptRows<Values<S, X>, <S as Allocator>::Owned<i64>>;
 impl<S: Allocator, X: Source<S>> Compact<'_, S, X> {
     /// As [`count`](Self::count).
     pub fn count_sized(mut self) -> Result<usize, Error> {
-        Ok(self.counts(Op::Count, 1, &Absent, None)?.1[0])
+        Ok(self.count_first(Op::Count, &Absent, None)?.counts[0])
     }
 
     /// As [`argwhere`](Self::argwhere).
     pub fn argwhere_sized(mut self) -> Result<Kept<S::Owned<i64>>, Error> {
-        let (mut counter, counts) = self.counts(Op::Argwhere, 1, &Absent, None)?;
-        let shape = [counts[0], self.x.shape().len()];
-        let mut values = self.stream.allocate(elements(&shape)?)?;
-        self.argwhere(ViewMut::new(&mut values, &shape)?, &mut counter)?;
-        Ok(Kept { values, count: counts[0] })
+        let mut found = self.count_first(Op::Argwhere, &Absent, None)?;
+        let mut values = self.stream.allocate(elements(&found.out)?)?;
+        self.argwhere(ViewMut::new(&mut values, &found.out)?, &mut found.counter)?;
+        Ok(Kept { values, count: found.capacity })
     }
 
     /// As [`select`](Self::select).
@@ -169,10 +173,10 @@ impl<S: Allocator, X: Source<S>> Compact<'_, S, X> {
         mut self,
         mask: impl Source<S, Element = bool>,
     ) -> Result<Kept<Values<S, X>>, Error> {
-        let (mut counter, counts) = self.counts(Op::Select, 1, &mask, None)?;
-        let mut values = self.stream.allocate(counts[0])?;
-        self.select(&mut values, Absent, &mut counter, mask)?;
-        Ok(Kept { values, count: counts[0] })
+        let mut found = self.count_first(Op::Select, &mask, None)?;
+        let mut values = self.stream.allocate(elements(&found.out)?)?;
+        self.select(&mut values, Absent, &mut found.counter, mask)?;
+        Ok(Kept { values, count: found.capacity })
     }
 
     /// As [`valid`](Self::valid).
@@ -181,32 +185,67 @@ impl<S: Allocator, X: Source<S>> Compact<'_, S, X> {
         scores: impl Source<S, Element = X::Element>,
         threshold: impl Into<Scalar>,
     ) -> Result<Rows<S, X>, Error> {
-        let (shape, threshold) = (self.x.shape(), threshold.into());
-        let batch = shape.first().copied().unwrap_or(0);
-        // The library has refused any other rank once this returns.
-        let (mut counter, counts) = self.counts(Op::Valid, batch, &scores, Some(threshold))?;
-        let capacity = counts.iter().copied().max().unwrap_or(0);
-        let shape = [batch, capacity, shape[2]];
-        let mut rows = self.stream.allocate(elements(&shape)?)?;
-        let mut indices = self.stream.allocate(elements(&shape[..2])?)?;
+        let threshold = threshold.into();
+        let mut found = self.count_first(Op::Valid, &scores, Some(threshold))?;
+        let mut rows = self.stream.allocate(elements(&found.out)?)?;
+        let mut indices = self.stream.allocate(elements(&found.indices)?)?;
         let (out, places) =
-            (ViewMut::new(&mut rows, &shape)?, ViewMut::new(&mut indices, &shape[..2])?);
-        self.valid(out, places, &mut counter, scores, threshold)?;
-        Ok(KeptRows { rows, indices, counts, capacity })
+            (ViewMut::new(&mut rows, &found.out)?, ViewMut::new(&mut indices, &found.indices)?);
+        self.valid(out, places, &mut found.counter, scores, threshold)?;
+        Ok(KeptRows { rows, indices, counts: found.counts, capacity: found.capacity })
     }
 
-    fn counts(
+    fn count_first(
         &mut self,
         op: Op,
-        batch: usize,
         by: &impl Read<S>,
         threshold: Option<Scalar>,
-    ) -> Result<(S::Owned<i64>, Vec<usize>), Error> {
-        let mut counter = self.stream.allocate(batch)?;
+    ) -> Result<Counted<S::Owned<i64>>, Error> {
+        let [out, indices, count] = self.shapes(op, by, threshold)?;
+        let mut counter = self.stream.allocate(elements(&count.extents(0))?)?;
         self.call(op, Absent, Absent, &mut counter, by, threshold)?;
-        let counts = self.stream.download(&counter)?.into_iter().map(|count| count as usize);
-        Ok((counter, counts.collect()))
+        let counts: Vec<_> =
+            self.stream.download(&counter)?.iter().map(|&it| it as usize).collect();
+        let capacity = counts.iter().copied().max().unwrap_or(0);
+        let (out, indices) = (out.extents(capacity), indices.extents(capacity));
+        Ok(Counted { counter, counts, capacity, out, indices })
     }
+
+    /// Asks the library for the shapes of `out`, `indices` and `count`.
+    fn shapes(
+        &self,
+        op: Op,
+        by: &impl Read<S>,
+        threshold: Option<Scalar>,
+    ) -> Result<[Shape; 3], Error> {
+        let Kernel { codes, outputs, last_error, .. } = &self.kernel;
+        self.stream.bind()?;
+        let (x, by) = (self.x.read(self.stream)?, by.read(self.stream)?);
+        let threshold = Argument::scalar(threshold);
+        let tensors = [
+            x.as_ref().and_then(Argument::tensor),
+            by.as_ref().and_then(Argument::tensor),
+            threshold.tensor(),
+        ];
+        let [x, by, threshold] = tensors.each_ref().map(Option::as_ref);
+        let (op, mut shapes) = (codes[op as usize], [Shape::default(); 3]);
+        // SAFETY: the library reads only the tensors' descriptions, and writes three shapes.
+        unsafe {
+            let (into, no_text) = (shapes.as_mut_ptr(), ptr::null_mut());
+            let status = outputs(op, None, None, None, x, by, threshold, 0, into, no_text, 0);
+            abi::check(status, *last_error).map(|()| shapes)
+        }
+    }
+}
+
+/// What a call that only counts has found out.
+struct Counted<B> {
+    counter: B,
+    counts: Vec<usize>,
+    capacity: usize,
+    /// These are the shapes of outputs that have room for `capacity` items.
+    out: Vec<usize>,
+    indices: Vec<usize>,
 }
 
 fn elements(shape: &[usize]) -> Result<usize, Error> {
@@ -230,9 +269,11 @@ pub unsafe fn compact<S, X>(
     stream: &S,
     x: X,
     codes: [i32; 4],
-    size: Size,
     launch: Launch,
+    size: Size,
+    outputs: Outputs,
     last_error: unsafe extern "C" fn() -> *const c_char,
 ) -> Compact<'_, S, X> {
-    Compact { stream, x, workspace: Allocated, kernel: Kernel { codes, size, launch, last_error } }
+    let kernel = Kernel { codes, launch, size, outputs, last_error };
+    Compact { stream, x, workspace: Allocated, kernel }
 }

@@ -1,8 +1,7 @@
 //! The optional terms of a GEMM or a convolution.
 
-use crate::abi::{Argument, Step, Tensor};
 use crate::operand::Read;
-use crate::{Absent, Allocated, Error, Matrix, MatrixMut, Output, Stream, Workspace};
+use crate::{Absent, Allocated, Stream, Workspace};
 
 /// What a GEMM or a convolution does besides multiplying: `Gemm::new().alpha(0.5).add_c(1.0, InPlace).bias(&bias)`.
 ///
@@ -61,16 +60,12 @@ impl<A, B, C, V, W> Gemm<A, B, C, V, W> {
 /// crate.
 pub trait GemmTerms<S: Stream>: Terms<S> {}
 
-type Call<'a> = &'a dyn Fn([Option<&Tensor<'_>>; 7], Step<'_>) -> Result<(), Error>;
-
 pub trait Terms<S: Stream> {
-    fn run(
+    /// Gives c, alpha, beta, the bias and the workspace.
+    #[allow(clippy::type_complexity)]
+    fn into_parts(
         self,
-        stream: &S,
-        out: &Argument<impl Sized>,
-        operands: [Option<Tensor<'_>>; 2],
-        call: Call<'_>,
-    ) -> Result<(), Error>;
+    ) -> (impl Read<S>, impl Read<S>, impl Read<S>, impl Read<S>, impl Workspace<S>);
 }
 
 impl<S: Stream, A: Read<S>, B: Read<S>, C: Read<S>, V: Read<S>, W: Workspace<S>> GemmTerms<S>
@@ -81,46 +76,9 @@ impl<S: Stream, A: Read<S>, B: Read<S>, C: Read<S>, V: Read<S>, W: Workspace<S>>
 impl<S: Stream, A: Read<S>, B: Read<S>, C: Read<S>, V: Read<S>, W: Workspace<S>> Terms<S>
     for Gemm<A, B, C, V, W>
 {
-    fn run(
-        mut self,
-        stream: &S,
-        out: &Argument<impl Sized>,
-        [a, b]: [Option<Tensor<'_>>; 2],
-        call: Call<'_>,
-    ) -> Result<(), Error> {
-        let (c, alpha) = (out.unless(self.c.read(stream)?), out.unless(self.alpha.read(stream)?));
-        let (beta, bias) =
-            (out.unless(self.beta.read(stream)?), out.unless(self.bias.read(stream)?));
-        let tensors =
-            [out.tensor(), a, b, c.tensor(), alpha.tensor(), beta.tensor(), bias.tensor()];
-        self.workspace.run(stream, &|step| call(tensors.each_ref().map(Option::as_ref), step))
+    fn into_parts(
+        self,
+    ) -> (impl Read<S>, impl Read<S>, impl Read<S>, impl Read<S>, impl Workspace<S>) {
+        (self.c, self.alpha, self.beta, self.bias, self.workspace)
     }
-}
-
-/// Acquires the operands, and gives `call` the tensors in the order of the C function.
-pub fn gemm<S: Stream>(
-    stream: &S,
-    mut out: impl Output<S>,
-    a: impl Matrix<S>,
-    b: impl Matrix<S>,
-    terms: impl GemmTerms<S>,
-    call: Call<'_>,
-) -> Result<(), Error> {
-    stream.bind()?;
-    let out = out.write(stream)?;
-    let (a, b) = (out.unless(a.read(stream)?), out.unless(b.read(stream)?));
-    terms.run(stream, &out, [a.tensor(), b.tensor()], call)
-}
-
-/// Acquires both, and gives them to `call`.
-pub fn pack<S: Stream>(
-    stream: &S,
-    mut out: impl MatrixMut<S>,
-    x: impl Matrix<S>,
-    call: impl Fn(Option<&Tensor<'_>>, Option<&Tensor<'_>>) -> Result<(), Error>,
-) -> Result<(), Error> {
-    stream.bind()?;
-    let out = out.write(stream)?;
-    let x = out.unless(x.read(stream)?);
-    call(out.tensor().as_ref(), x.tensor().as_ref())
 }

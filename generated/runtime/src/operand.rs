@@ -23,9 +23,6 @@ pub trait Output<S: Stream>: Write<S> {
 pub trait Source<S: Stream>: Read<S> {
     /// The type of its elements.
     type Element: Element;
-
-    #[doc(hidden)]
-    fn shape(&self) -> Vec<usize>;
 }
 
 /// An [`Output`], or [`Absent`].
@@ -135,24 +132,12 @@ impl<S: Stream> Write<S> for Absent {
 
 impl<B: Buffer> Source<B::Stream> for &B {
     type Element = B::Element;
-
-    fn shape(&self) -> Vec<usize> {
-        vec![self.len()]
-    }
 }
 
 impl<B: Buffer> Source<B::Stream> for View<'_, B> {
     type Element = B::Element;
-
-    fn shape(&self) -> Vec<usize> {
-        self.layout.shape[..self.layout.rank].iter().map(|&extent| extent as usize).collect()
-    }
 }
 
 impl<B: Buffer> Source<B::Stream> for &View<'_, B> {
     type Element = B::Element;
-
-    fn shape(&self) -> Vec<usize> {
-        View::shape(self)
-    }
 }

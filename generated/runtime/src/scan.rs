@@ -1,7 +1,6 @@
 //! The options of a scan.
 
-use crate::abi::{self, Step, Tensor};
-use crate::{Absent, Allocated, Error, Input, OptionalOutput, Output, Stream, Workspace};
+use crate::{Absent, Allocated};
 
 /// How to scan: `Scan::along(-1).exclusive().total(&mut totals)`.
 #[derive(Clone, Copy, Debug)]
@@ -41,24 +40,13 @@ impl<T, W> Scan<T, W> {
         Scan { axis: self.axis, flags: self.flags, total, workspace: self.workspace }
     }
 
-    /// Uses this [`Workspace`], and so allocates nothing.
+    /// Uses this [`Workspace`](crate::Workspace), and so allocates nothing.
     pub fn workspace<V>(self, workspace: V) -> Scan<T, V> {
         Scan { axis: self.axis, flags: self.flags, total: self.total, workspace }
     }
-}
 
-/// Acquires the operands, and gives `call` the tensors `out`, `total` and `x`, the axis and the flags.
-pub fn scan<S: Stream>(
-    stream: &S,
-    mut out: impl Output<S>,
-    x: impl Input<S>,
-    how: Scan<impl OptionalOutput<S>, impl Workspace<S>>,
-    call: impl Fn([Option<&Tensor<'_>>; 3], i32, i32, Step<'_>) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let Scan { axis, flags, mut total, mut workspace } = how;
-    stream.bind()?;
-    let out = abi::output(stream, &mut out)?;
-    let (total, x) = (total.write(stream)?, abi::input(stream, &x, &out)?);
-    let tensors = [out.tensor(), total.tensor(), x.tensor()];
-    workspace.run(stream, &|step| call(tensors.each_ref().map(Option::as_ref), axis, flags, step))
+    #[doc(hidden)]
+    pub fn into_parts(self) -> (T, i32, i32, W) {
+        (self.total, self.axis, self.flags, self.workspace)
+    }
 }

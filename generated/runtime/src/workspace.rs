@@ -67,3 +67,12 @@ impl<S: Stream> Provide<S> for Measure<'_> {
         call(Step::Size(self.0))
     }
 }
+
+/// Gives `call` the steps that this kind of workspace needs.
+pub fn with_workspace<S: Stream>(
+    stream: &S,
+    mut workspace: impl Workspace<S>,
+    call: Call<'_>,
+) -> Result<(), Error> {
+    workspace.run(stream, call)
+}

@@ -2,7 +2,7 @@
 
 use kernsmith::emit::{Kind, emit};
 use kernsmith::pipeline::plan_text;
-use kernsmith_plan::{Element, ParamKind, PlainKind, Plan, Planned, Signature};
+use kernsmith_plan::{ArgKind, Element, ParamKind, Plan, Planned};
 use kernsmith_spec::Options;
 
 /// `keys` are those of the kernel `k`, separated by ` ; `.
@@ -95,13 +95,13 @@ fn arguments_take_their_types_from_params_or_instances() {
         "host: f<{t}> ; matrix: ;   t: [f16, i8] ;   acc: if t == i8 { i32 } else { f32 } ; \
          args: ;   a: t ;   b: mut acc[1] ;   c: f16 ;   stream: usize",
     );
-    let Signature::Plain(plain) = &plan.entries[0].signature else { panic!() };
+    let plain = &plan.entries[0].signature;
     assert!(
         matches!(&plan.entries[0].params[0].kind, ParamKind::Dtype { generic, .. } if generic == "T")
     );
-    assert_eq!(plain.args[0].kind, PlainKind::Scalar(Element::Param(0)));
+    assert_eq!(plain.args[0].kind, ArgKind::Scalar(Element::Param(0)));
     assert!(
-        matches!(&plain.args[1].kind, PlainKind::Buffer { element: Element::Varying { declared, .. }, .. } if declared.len() == 2)
+        matches!(&plain.args[1].kind, ArgKind::Buffer { element: Element::Varying { declared, .. }, .. } if declared.len() == 2)
     );
     assert!(
         file(&plan, "include/lib.h")

@@ -38,6 +38,8 @@ pub struct Timing {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub axis: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub axes: Option<Vec<usize>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub filter: Option<Vec<i64>>,
     /// Read and written by one call.
     pub bytes: usize,
@@ -141,6 +143,7 @@ fn time(library: &Library, gpu: &Gpu, request: &Request, problem: &Problem) -> R
         request: request.name.clone(),
         shape: problem.shape.clone(),
         axis: workload.axis,
+        axes: workload.axes.clone(),
         filter: workload.filter.clone(),
         bytes,
         seconds,

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use kernsmith_plan::{Problem, TensorArg};
+use kernsmith_plan::{Arg, Problem};
 
 use crate::arena::one_problem_at_a_time;
 use crate::{Mismatch, Outcome, Rig, Workload};
@@ -28,7 +28,7 @@ pub trait HostReference: Sync {
 #[derive(Clone, Copy)]
 pub struct Coverage<'a> {
     /// The entry point's arguments.
-    pub arguments: &'a [TensorArg],
+    pub arguments: &'a [Arg],
     /// Whether the family's own edge cases and random cases run before the problems.
     pub has_own_cases: bool,
     pub problems: &'a [Problem],

@@ -35,12 +35,12 @@ impl Request<'_> {
         });
         let codes: Vec<i32> = codes.collect::<Result<_>>()?;
         // A launcher would otherwise choose among the tiles by the problem.
-        let force = self.entry.signature.extras().iter().find(|extra| extra.doc.is_none());
+        let force = self.entry.other_symbols.force.as_ref();
         if let Some((force, tile)) = force.zip(self.route.keys.last()) {
-            // SAFETY: a family's one undocumented function takes the code of a tile.
-            unsafe { library.set(&force.symbol, tile.code as i32) }?;
+            // SAFETY: that function takes only the code of a tile.
+            unsafe { library.set(force, tile.code as i32) }?;
         }
-        library.entry_point(&self.entry.kernel, &codes, self.entry.signature.tensors().len())
+        library.entry_point(&self.entry.kernel, &codes, self.entry.signature.args.len())
     }
 }
 

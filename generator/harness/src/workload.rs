@@ -11,6 +11,8 @@ pub struct Workload {
     pub operations: Option<f64>,
     /// The axis that the call works along, if it has one.
     pub axis: Option<usize>,
+    /// The axes that the call works over, if it takes a list of them.
+    pub axes: Option<Vec<usize>>,
     /// The shape of a filter that slides over the input, if there is one.
     pub filter: Option<Vec<i64>>,
 }

@@ -8,7 +8,7 @@ use kernsmith_spec::{Body, Kernel, Spec};
 
 use super::lowering::{Interface, Lowered, Request};
 use super::narrow::Followed;
-use super::{Dispatch, Entry, Key, KeyValue, Route, TunedProblem, names, text};
+use super::{Dispatch, Entry, Key, KeyValue, Route, Steps, Symbols, TunedProblem, names, text};
 
 const LISTED_LINES: usize = 40;
 const LISTED_VALUES: usize = 24;
@@ -46,17 +46,28 @@ pub(super) fn entry(
     let is_tried = spec.trial.is_some()
         && matches!(kernel.body, Body::Template(_))
         && interface.tunable.is_ok();
+    let (signature, symbol) = (&interface.signature, names::entry_symbol(library, name));
+    let (launches, takes_tensors) = (!signature.gives_address, signature.takes_tensors());
+    let can_be_forced = matches!(interface.dispatch.steps, Steps::Delegated { force: Some(_), .. });
+    let hidden = |purpose| names::hidden_symbol(library, purpose, name);
+    let other_symbols = Symbols {
+        workspace: launches.then(|| format!("{symbol}_workspace")),
+        outputs: takes_tensors.then(|| names::outputs_symbol(&symbol)),
+        driver_function: (!launches).then(|| format!("{symbol}_function")),
+        checked: (launches && !takes_tensors).then(|| hidden("checked")),
+        packed: takes_tensors.then(|| names::packed_symbol(library, name)),
+        trial: is_tried.then(|| hidden("trial")),
+        force: can_be_forced.then(|| hidden("force")),
+    };
     Entry {
         tuned: tuned(name, &interface.dispatch, &routes, followed),
         unused: Vec::new(),
         untunable: interface.tunable.err(),
-        packed_symbol: matches!(kernel.body, Body::Family(_))
-            .then(|| names::packed_symbol(library, name)),
-        trial_symbol: is_tried.then(|| names::trial_symbol(library, name)),
+        other_symbols,
         remedy: remedy(spec),
         kernel: name.clone(),
         function: names::function(name),
-        symbol: names::entry_symbol(library, name),
+        symbol,
         doc: paragraphs.join(&String::new()),
         params: interface.params,
         rust: Default::default(),

@@ -8,6 +8,7 @@ mod entries;
 mod explain;
 mod exports;
 mod family;
+mod handwritten;
 mod includes;
 mod instances;
 mod joins;
@@ -24,6 +25,7 @@ mod units;
 
 pub use explain::{Fate, Outcome};
 pub use family::{Computation, Family};
+pub use handwritten::*;
 pub use model::*;
 pub use planner::{Planned, plan};
 pub use signature::*;

@@ -1,6 +1,7 @@
 //! The plan: all that the emitters and the build need, with every name already chosen.
 
 use std::any::Any;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,9 +9,10 @@ use std::sync::Arc;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::budget::Limit;
 use kernsmith_spec::diagnostic::Span;
+use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::{self as spec, Cudart, Export, Requirement, Search, Sources};
 
-use super::{Fate, Param, Signature};
+use super::{Extra, Fate, Param, Signature, names};
 use crate::Computation;
 
 #[derive(Clone, Debug)]
@@ -85,11 +87,7 @@ pub struct Entry {
     pub tuned: Vec<TunedProblem>,
     /// Why `tune` has nothing to choose for it.
     pub untunable: Option<&'static str>,
-    /// The function through which `verify`, `bench` and `tune` call a family's kernel. It takes
-    /// the address of each param and arg, and so has one type whatever the signature.
-    pub packed_symbol: Option<String>,
-    /// The function through which `tune` calls a user's template. Only its own build has one.
-    pub trial_symbol: Option<String>,
+    pub other_symbols: Symbols,
     /// How to get a request that was not built.
     pub remedy: &'static str,
     /// Of the kernel's name.
@@ -138,23 +136,76 @@ pub struct RustSpelling {
     pub pointer_sized: BTreeMap<String, &'static str>,
 }
 
+/// The C functions of a kernel besides the one that launches it. Each is `None` if the kernel
+/// has no such function.
+#[derive(Clone, Debug, Default)]
+pub struct Symbols {
+    pub workspace: Option<String>,
+    /// This gives the outputs' shapes and dtypes.
+    pub outputs: Option<String>,
+    /// This gives the instance's `CUfunction`.
+    pub driver_function: Option<String>,
+    /// The bindings call a user's template through this, since they know what lies behind each
+    /// pointer. After the params and args it takes `ks::Claim* claims, void* workspace,
+    /// size_t* workspace_bytes, ks_stream stream, bool launch`.
+    ///
+    /// Each argument has a claim, `{int64_t count; int32_t dtype;}`, whose count is a buffer's
+    /// elements or a struct's bytes. With `launch`, the function refuses a short buffer, a struct
+    /// of another size, another dtype and too small a workspace. Without it, the function checks
+    /// only the structs, and overwrites the other claims and `*workspace_bytes` with what the call
+    /// needs.
+    pub checked: Option<String>,
+    /// `verify`, `bench` and `tune` call a kernel of tensors through this. It takes the address of
+    /// each param and arg, and so has one type whatever the signature.
+    pub packed: Option<String>,
+    /// `tune` calls a user's template through this. Only the build that `tune` makes has it.
+    pub trial: Option<String>,
+    /// This makes the calling thread's calls take one choice, so that each can be checked and timed.
+    pub force: Option<String>,
+}
+
+/// One row of the table from which `NAME_KERNEL_outputs` takes the output's dtype.
+pub struct OutputDtype<'a> {
+    pub params: Vec<&'a KeyValue>,
+    pub input: Dtype,
+    pub output: Dtype,
+}
+
 impl Entry {
-    /// What the shared library exports for it.
-    pub fn symbols(&self) -> Vec<&str> {
-        match &self.signature {
-            Signature::Tensors(tensors) => {
-                let extras = tensors.extras.iter().map(|extra| extra.symbol.as_str());
-                let own = [&self.symbol, &tensors.workspace_symbol]
-                    .into_iter()
-                    .chain(&self.packed_symbol);
-                own.map(String::as_str).chain(extras).collect()
-            }
-            Signature::Plain(plain) => {
-                let own = [&self.symbol, &plain.workspace_symbol, &plain.checked_symbol];
-                own.into_iter().chain(&self.trial_symbol).map(String::as_str).collect()
-            }
-            Signature::Address { function_symbol } => vec![&self.symbol, function_symbol],
-        }
+    /// The shared library exports these for the kernel.
+    pub fn symbols(&self) -> Vec<String> {
+        let Symbols { workspace, outputs, driver_function, checked, packed, trial, force } =
+            &self.other_symbols;
+        let others = [workspace, outputs, driver_function, checked, packed, trial, force];
+        let extras = self.signature.extras.iter().map(|extra| self.extra_symbol(extra));
+        let extras = extras.flat_map(|symbol| [names::outputs_symbol(&symbol), symbol]);
+        [&self.symbol]
+            .into_iter()
+            .chain(others.into_iter().flatten())
+            .cloned()
+            .chain(extras)
+            .collect()
+    }
+
+    pub fn extra_symbol(&self, extra: &Extra) -> String {
+        format!("{}_{}", self.symbol, extra.name)
+    }
+
+    /// For equal params and inputs, the default comes first: the usual output if that was built,
+    /// and otherwise the widest. What `--usage` left out still counts, so that a call that was not
+    /// recorded fails and does not take another dtype.
+    pub fn output_dtypes(&self) -> Vec<OutputDtype<'_>> {
+        let key_of = |param: &Param| self.dispatch.keys.iter().position(|it| it.name == param.name);
+        let places: Vec<usize> = self.params.iter().filter_map(key_of).collect();
+        let built = self.routes.iter().filter_map(|it| Some((&it.keys, it.computation.as_ref()?)));
+        let all = built.chain(self.unused.iter().map(|(keys, computation)| (keys, computation)));
+        let ranked = all.map(|(keys, computation)| {
+            let (input, output) = computation.dtypes();
+            let params: Vec<&KeyValue> = places.iter().map(|&place| &keys[place]).collect();
+            (params, input, Reverse((output == computation.usual_output(), output.bits(), output)))
+        });
+        let row = |(params, input, Reverse((_, _, output)))| OutputDtype { params, input, output };
+        ranked.collect::<BTreeSet<_>>().into_iter().map(row).collect()
     }
 }
 
@@ -167,7 +218,7 @@ pub struct Dispatch {
     /// How many of the last keys change only speed.
     pub speed_keys: usize,
     /// The type of `Route::detail`.
-    pub detail_type: &'static str,
+    pub detail_type: String,
     pub steps: Steps,
     /// Statements that give a call's problem to a `ks::Sizes ks_sizes`, for a usage file.
     pub sizes: Vec<String>,
@@ -209,11 +260,18 @@ impl Dispatch {
 pub enum Steps {
     /// Each entry point finds its keys and a route, and hands over to a family's launcher.
     Delegated {
-        /// Statements that run first and may return a status. They declare `keys`.
+        /// This statement gathers the arguments into a `call`.
+        call: String,
+        /// These statements declare `keys`, and may return a status.
         setup: Vec<String>,
-        /// Statuses, computed from `choice`, `detail` and then `stream` or `workspace_bytes`.
+        /// These expressions give a status. They may read `choice` and `detail`.
         launch: String,
         workspace: String,
+        /// This expression answers a `ks::OutputQuery ks_query`, and gives a status.
+        outputs: String,
+        /// If the launcher chooses among routes by itself, this function takes the code of the last
+        /// key that it must choose.
+        force: Option<&'static str>,
     },
     /// All the entry points call one function of the params, the args and a `ks::Call& ks_call`.
     Scripted {

@@ -66,8 +66,9 @@ pub fn entry_symbol(library: &str, kernel: &str) -> String {
     format!("{library}_{kernel}")
 }
 
-pub fn workspace_symbol(library: &str, kernel: &str) -> String {
-    format!("{library}_{kernel}_workspace")
+/// The function that gives the shapes and dtypes of the outputs of the function `symbol`.
+pub fn outputs_symbol(symbol: &str) -> String {
+    format!("{symbol}_outputs")
 }
 
 /// One of templates/kernels, as an `#include` names it.
@@ -75,28 +76,13 @@ pub fn own_header(path: &str) -> String {
     format!("\"kernsmith/{path}\"")
 }
 
-pub fn function_symbol(library: &str, kernel: &str) -> String {
-    format!("{library}_{kernel}_function")
-}
-
-pub fn pack_symbol(library: &str, kernel: &str) -> String {
-    format!("{library}_{kernel}_pack")
-}
-
-pub fn force_symbol(library: &str, kernel: &str) -> String {
-    format!("{library}_{RESERVED_PREFIX}force_{kernel}")
-}
-
 pub fn packed_symbol(library: &str, kernel: &str) -> String {
-    format!("{library}_{RESERVED_PREFIX}packed_{kernel}")
+    hidden_symbol(library, "packed", kernel)
 }
 
-pub fn trial_symbol(library: &str, kernel: &str) -> String {
-    format!("{library}_{RESERVED_PREFIX}trial_{kernel}")
-}
-
-pub fn checked_symbol(library: &str, kernel: &str) -> String {
-    format!("{library}_{RESERVED_PREFIX}checked_{kernel}")
+/// A function that the library exports for the bindings or the commands, but not in its header.
+pub fn hidden_symbol(library: &str, purpose: &str, kernel: &str) -> String {
+    format!("{library}_{RESERVED_PREFIX}{purpose}_{kernel}")
 }
 
 /// FNV-1a, then SplitMix64's finaliser: without it, texts that end alike would sort together.

@@ -1,16 +1,21 @@
-//! What an entry point takes. Every name is legal in C, C++, Rust and Python, and nothing here
-//! depends on `where`, architectures or trimming.
+//! A kernel's signature, as data. The C prototype, the Rust and Python functions and the entry point
+//! with packed arguments are all made from it, for the families and for users' templates alike.
+//!
+//! Every name here is legal in C, C++, Rust and Python. Nothing here depends on `where`, on the
+//! architectures or on trimming.
 
 use std::collections::BTreeSet;
 
 use kernsmith_spec::dtype::Dtype;
+
+use crate::Handwritten;
 
 /// An axis that the caller passes. Params come first in every signature.
 #[derive(Clone, Debug)]
 pub struct Param {
     pub name: String,
     pub kind: ParamKind,
-    /// Those of its enum's names that mean something to this kernel.
+    /// This kernel accepts these names. Its enum may have more, for other kernels.
     pub words: BTreeSet<String>,
 }
 
@@ -25,159 +30,191 @@ impl Param {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ParamKind {
-    /// An `int32_t` that holds a code of `Plan::enums[index]`.
+    /// C passes it as an `int32_t` that holds a code of `Plan::enums[index]`.
     Name(usize),
-    /// A `ks_dtype`. In Rust it is the type parameter `generic`.
-    Dtype { generic: String, declared: Vec<Dtype> },
-    /// An `int64_t`.
+    /// C passes it as a `ks_dtype`. In Rust it is the type parameter `generic`.
+    Dtype {
+        generic: String,
+        declared: Vec<Dtype>,
+    },
     Int,
-    /// A `bool`.
     Bool,
 }
 
-#[derive(Clone, Debug)]
-pub enum Signature {
-    Tensors(Tensors),
-    Plain(Plain),
-    /// A `global` without `launch`: `symbol(params…, const void** kernel)` gives its address, and
-    /// `function_symbol(params…, void** function)` its `CUfunction` on the current device.
-    Address {
-        function_symbol: String,
-    },
+/// What a call takes after its params. The C functions are
+/// `symbol(params…, args…, workspace, workspace_bytes, stream)` and
+/// `symbol_workspace(params…, args…, size_t* workspace_bytes)`.
+#[derive(Clone, Debug, Default)]
+pub struct Signature {
+    pub args: Vec<Arg>,
+    /// The kernel is a `global` without `launch`, so a call only finds the instance's address.
+    pub gives_address: bool,
+    pub has_workspace: bool,
+    /// No arguments can make the kernel leave its tensors, or the declared lengths of its buffers.
+    pub is_safe: bool,
+    /// The matrix declares these dtypes for the input tensors.
+    pub input_dtypes: Vec<Dtype>,
+    pub param_defaults: Vec<ParamDefault>,
+    /// With none, Python has one function, which takes every param.
+    pub overloads: Vec<Overload>,
+    pub extras: Vec<Extra>,
+    pub handwritten: Handwritten,
 }
 
 impl Signature {
-    pub fn workspace_symbol(&self) -> Option<&str> {
-        match self {
-            Signature::Tensors(Tensors { workspace_symbol, .. })
-            | Signature::Plain(Plain { workspace_symbol, .. }) => Some(workspace_symbol),
-            Signature::Address { .. } => None,
-        }
+    pub fn of_tensors(args: Vec<Arg>, input_dtypes: Vec<Dtype>) -> Signature {
+        Signature { args, input_dtypes, is_safe: true, ..Signature::default() }
     }
 
-    pub fn extras(&self) -> &[Extra] {
-        match self {
-            Signature::Tensors(tensors) => &tensors.extras,
-            _ => &[],
-        }
-    }
-
-    /// Empty unless it is a family's.
-    pub fn tensors(&self) -> &[TensorArg] {
-        match self {
-            Signature::Tensors(tensors) => &tensors.args,
-            _ => &[],
-        }
+    /// A tensor describes itself, so the library can check it and work out the outputs' shapes.
+    /// The lengths of plain buffers must instead be claimed by the bindings.
+    pub fn takes_tensors(&self) -> bool {
+        self.args.iter().any(Arg::is_output)
     }
 }
 
-/// A family's: `symbol(params…, args…, workspace, workspace_bytes, stream)`, and
-/// `workspace_symbol(params…, args…, size_t* workspace_bytes)`.
 #[derive(Clone, Debug)]
-pub struct Tensors {
-    pub args: Vec<TensorArg>,
-    /// The input dtypes that the matrix declares.
-    pub declared: Vec<Dtype>,
-    pub convention: Convention,
-    pub workspace_symbol: String,
-    pub extras: Vec<Extra>,
-}
-
-/// A further C function of a family's kernel.
-#[derive(Clone, Debug)]
-pub struct Extra {
-    /// What a usage file calls it.
-    pub name: &'static str,
-    pub symbol: String,
-    /// Without one it is left out of the C header, and is not public.
-    pub doc: Option<&'static str>,
-    pub parameters: &'static str,
-    /// C++ for its status.
-    pub result: &'static str,
-}
-
-/// How the arguments' shapes go together, which decides the form of the Rust and Python functions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Convention {
-    /// An output, and inputs that broadcast to it.
-    Broadcast,
-    /// `out, total, x, axis, flags`
-    Scan,
-    /// `out, indices, count, x, by, threshold`
-    Compact,
-    /// `out, a, b, c, alpha, beta, bias`
-    Gemm,
-    /// `out, x, w, c, alpha, beta, bias, geometry`
-    Conv,
-}
-
-/// A `const ks_tensor*`, unless its role says otherwise.
-#[derive(Clone, Debug)]
-pub struct TensorArg {
+pub struct Arg {
     pub name: String,
-    pub role: Role,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Output,
-    /// A device tensor or a host scalar.
-    Input,
-    /// A host scalar, or null.
-    OptionalScalar,
-    /// An `int32_t`.
-    Integer,
-    /// A `const ks_conv*`.
-    Geometry,
-}
-
-/// A user's template: the same two functions as a family's, over pointers and scalars.
-///
-/// The bindings call a third, which knows what lies behind each pointer:
-/// `checked_symbol(params…, args…, ks::Claim* claims, void* workspace, size_t* workspace_bytes,
-/// ks_stream stream, bool launch)`, with one `{int64_t count; int32_t dtype;}` per argument.
-/// A count is a buffer's elements or a struct's bytes; the claim of a scalar passed by value is
-/// ignored. With `launch` it refuses a short buffer, a struct of another size, another dtype and
-/// too small a workspace. Without, it checks only the structs, takes null for the other pointers,
-/// and overwrites their claims and `*workspace_bytes` with what the call needs.
-#[derive(Clone, Debug)]
-pub struct Plain {
-    /// Without the workspace.
-    pub args: Vec<PlainArg>,
-    pub has_workspace: bool,
-    /// The author vouches that it stays within the declared lengths. Never with a struct.
-    pub safe: bool,
-    pub workspace_symbol: String,
-    pub checked_symbol: String,
-}
-
-#[derive(Clone, Debug)]
-pub struct PlainArg {
-    /// As in the spec.
+    /// The spec spells the name like this.
     pub written: String,
-    pub name: String,
-    pub kind: PlainKind,
+    pub kind: ArgKind,
+    /// Python passes this integer or bool if the caller leaves the argument out.
+    pub default: Option<i64>,
+}
+
+impl Arg {
+    pub fn new(name: &str, kind: ArgKind) -> Arg {
+        Arg { name: name.into(), written: name.into(), kind, default: None }
+    }
+
+    pub fn input(name: &str, accepts: Accepts) -> Arg {
+        Arg::new(name, ArgKind::Input { accepts, is_optional: false })
+    }
+
+    pub fn optional_input(name: &str, accepts: Accepts) -> Arg {
+        Arg::new(name, ArgKind::Input { accepts, is_optional: true })
+    }
+
+    pub fn output(name: &str, kind: Output) -> Arg {
+        Arg::new(name, ArgKind::Output(kind))
+    }
+
+    pub fn with_default(name: &str, dtype: Dtype, default: i64) -> Arg {
+        Arg { default: Some(default), ..Arg::new(name, ArgKind::Value(dtype)) }
+    }
+
+    pub fn is_output(&self) -> bool {
+        matches!(self.kind, ArgKind::Output(_))
+    }
+
+    pub fn takes_packed(&self) -> bool {
+        matches!(self.kind, ArgKind::Input { accepts: Accepts::TensorOrPacked, .. })
+    }
+
+    pub fn is_tensor(&self) -> bool {
+        matches!(self.kind, ArgKind::Input { .. } | ArgKind::Output(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum PlainKind {
-    /// By value: a bool, an integer, f32 or f64.
+pub enum ArgKind {
+    /// A bool, an integer, an f32 or an f64, which is passed by value.
     Value(Dtype),
-    /// Any other scalar, as a `const void*` to host memory.
+    /// Any other scalar, which is passed as a `const void*` to host memory.
     Scalar(Element),
-    /// Device memory. `length` is the expression as written, safe in any comment.
+    /// Contiguous device memory. `length` is the expression as written, made safe for any comment.
     Buffer { element: Element, mutable: bool, length: String },
-    /// A `const void*` to host memory. `rust` is its type in a macro's signature.
+    /// A user's struct, as a `const void*` to host memory. `rust` is its type in a macro's signature.
     Struct { rust: Option<String> },
+    /// A `const ks_tensor*` that the kernel reads. An optional one may be null.
+    Input { accepts: Accepts, is_optional: bool },
+    /// A `const ks_tensor*` that the kernel writes.
+    Output(Output),
+    /// An `int32_t` that has a bit for each of these names, from the lowest bit up.
+    Flags(&'static [&'static str]),
+    /// A `const ks_axes*`, which lists axes of the first input. Null stands for all of them.
+    Axes,
+    /// A pointer to a struct of the C header, whose fields are keywords in Python.
+    Fields(&'static Fields),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Accepts {
+    Tensor,
+    HostScalar,
+    TensorOrHostScalar,
+    /// The tensor's elements may be smaller than a byte.
+    TensorOrPacked,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    /// The inputs decide the output's dtype.
+    FixedDtype,
+    /// Several dtypes may be built, and Python's `dtype` picks one for an output that it allocates.
+    ChosenDtype,
+    /// The output may be null. Python allocates it if the caller passes `True`.
+    Optional,
+    /// The output's elements may be smaller than a byte.
+    MaybePacked,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Fields {
+    pub c_type: &'static str,
+    pub rust_type: &'static str,
+    /// This class, from `Handwritten::python_modules`, turns the keywords into the struct's bytes.
+    pub python_class: &'static str,
+    /// Each keyword has a name, a Python annotation and a default.
+    pub keywords: &'static [[&'static str; 3]],
+}
+
+/// A param that has a default is an optional keyword in Python.
+#[derive(Clone, Debug)]
+pub struct ParamDefault {
+    pub param: &'static str,
+    pub word: &'static str,
+    /// These replace `word` when the first input has their dtype.
+    pub by_dtype: &'static [(Dtype, &'static str)],
+}
+
+/// A Python function that calls the entry point with one param fixed.
+#[derive(Clone, Debug)]
+pub struct Overload {
+    /// The function is `KERNEL_word`. The first overload has the kernel's own name.
+    pub word: &'static str,
+    pub param: &'static str,
+    /// Without a doc of its own, the function has the kernel's.
+    pub doc: Option<&'static str>,
+    /// An input has another name in this function, given here after its name in C.
+    pub renamed: Option<(&'static str, &'static str)>,
+    /// The inputs do not decide the output's shape, so the caller passes it.
+    pub takes_shape: bool,
+}
+
+/// A further function of a kernel, `KERNEL_name(args…, stream)`. It takes no params, no route and
+/// no workspace.
+#[derive(Clone, Debug)]
+pub struct Extra {
+    pub name: &'static str,
+    pub doc: &'static str,
+    pub args: Vec<Arg>,
+    /// This C++ expression does the work, and gives a status.
+    pub launch: &'static str,
+    /// This C++ expression answers a `ks::OutputQuery ks_query`, and gives a status.
+    pub outputs: &'static str,
+    /// See `Handwritten::python_function`.
+    pub python_function: &'static str,
 }
 
 /// A dtype of at least 8 bits.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Element {
     Fixed(Dtype),
-    /// That of `Entry::params[index]`.
+    /// The element has the dtype that `Entry::params[index]` gives.
     Param(usize),
-    /// One of `declared`, as the chosen instance has it. Equal `generic`s are the same type.
+    /// The chosen instance decides among `declared`. Equal `generic`s are the same type.
     Varying {
         generic: String,
         declared: Vec<Dtype>,

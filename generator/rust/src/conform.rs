@@ -1,8 +1,6 @@
 //! Carries into the spec and the plan what only a Rust signature says, and checks it there.
 
-use kernsmith_plan::{
-    Element, Entry, Param, ParamKind, PlainArg, PlainKind, Plan, Signature, names, rows,
-};
+use kernsmith_plan::{Arg, ArgKind, Element, Entry, Param, ParamKind, Plan, names, rows};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::{BinaryOp, Expr, Kind, Value};
@@ -111,15 +109,13 @@ fn type_parameter(entry: &Entry, written: &Spanned<String>) -> Result<String, Di
         ParamKind::Dtype { generic, .. } => *generic == name,
         _ => false,
     };
-    let is_element = |arg: &PlainArg| match &arg.kind {
-        PlainKind::Scalar(element) | PlainKind::Buffer { element, .. } => {
+    let is_element = |arg: &Arg| match &arg.kind {
+        ArgKind::Scalar(element) | ArgKind::Buffer { element, .. } => {
             matches!(element, Element::Varying { generic, .. } if *generic == name)
         }
         _ => false,
     };
-    if entry.params.iter().any(is_passed)
-        || matches!(&entry.signature, Signature::Plain(plain) if plain.args.iter().any(is_element))
-    {
+    if entry.params.iter().any(is_passed) || entry.signature.args.iter().any(is_element) {
         return Ok(name);
     }
     let message = format!("`{}` is not a dtype that the caller chooses", written.value);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../common/look_back/chain_launch.h"
+#include "../outputs.h"
 
 namespace ks::compaction {
 
@@ -13,6 +14,9 @@ enum Detail : std::uint8_t { kArgwhere, kSelect, kCount, kValid };
 
 // After this, the arguments can be read.
 ks_status check_call(const Call& call) KS_SHARED(compact_check);
+
+// Answers NAME_KERNEL_outputs.
+ks_status outputs(const Call& call, OutputQuery& query) KS_SHARED(compact_outputs);
 
 // Checks all that `launch` does but the workspace, and launches nothing.
 ks_status workspace(const Call& call, const Choice& choice, Detail op, std::size_t* bytes)

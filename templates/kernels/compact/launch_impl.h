@@ -130,14 +130,31 @@ ks_status plan(const Call& call, const Device& device, Detail op, Work& work) {
   return KS_OK;
 }
 
-}  // namespace
-
-ks_status check_call(const Call& call) {
+ks_status check_descriptions(const Call& call) {
   for (const Argument optional : {call.out, call.indices, call.by, call.threshold}) {
     if (optional.tensor != nullptr) KS_TRY(check_description(optional, kMaxRank));
   }
-  KS_TRY(check_description(call.count, kMaxRank));
   return check_description(call.x, kMaxRank);
+}
+
+}  // namespace
+
+ks_status check_call(const Call& call) {
+  KS_TRY(check_descriptions(call));
+  return check_description(call.count, kMaxRank);
+}
+
+ks_status outputs(const Call& call, OutputQuery& query) {
+  KS_TRY(check_descriptions(call));
+  KS_TRY(query.choose_dtype(call.x.tensor->dtype));
+  query.outputs[0].dtype = 0;
+  const auto is_asked = [&](const char* name) {
+    return std::strcmp(name, label(query.keys[0])) == 0;
+  };
+  const auto op = static_cast<Detail>(std::find_if(kNames, std::end(kNames), is_asked) - kNames);
+  KS_TRY(check_inputs(call, op));
+  compact_shapes(call, op, query.formulas, query.outputs);
+  return KS_OK;
 }
 
 ks_status workspace(const Call& call, const Choice& choice, Detail op, std::size_t* bytes) {

@@ -27,18 +27,23 @@ inline bool is_split(const Call& call) {
          b.ndim == a.ndim + 1 && b.shape[0] == 2;
 }
 
-inline ks_status check_call(const Call& call) {
+// Names the tensors by their roles, and checks their ranks. `out` may be null unless it is needed.
+inline ks_status check_call(Call& call, bool needs_out) {
+  if (call.direction == kDataGradient) call.a.name = "dy";
+  if (call.direction == kWeightGradient) call.b.name = "dy";
   if (!mm::is_one_of(call.direction, {kForward, kDataGradient, kWeightGradient})) {
     return fail(KS_INVALID_ARGUMENT, "`direction` must be the code of forward, dgrad or wgrad");
   }
-  KS_TRY(mm::check_descriptions(call));
+  if (needs_out) KS_TRY(mm::check_descriptions(call));
+  for (const Argument operand : {call.a, call.b})
+    KS_TRY(check_description(operand, Region::kMaxRank));
   const int rank = call.a.tensor->ndim;
   if (rank < 3 || rank > 5) {
     return fail(KS_INVALID_SHAPE,
                 "`%s` has %d dimensions; give it a batch, 1 to 3 spatial axes, and the channels",
                 call.a.name, rank);
   }
-  for (const Argument other : {call.b, call.out}) {
+  for (const Argument other : {call.b, needs_out ? call.out : call.b}) {
     if (other.tensor->ndim == rank || (other.tensor == call.b.tensor && is_split(call))) continue;
     fail(KS_INVALID_SHAPE, "`%s` has %d dimensions, but `%s` has %d", other.name,
          other.tensor->ndim, call.a.name, rank);
@@ -48,6 +53,14 @@ inline ks_status check_call(const Call& call) {
     return KS_INVALID_SHAPE;
   }
   return KS_OK;
+}
+
+inline ks_status check_gradient_dtype(const Call& call) {
+  const ks_dtype dtype = call.a.tensor->dtype;
+  if (call.direction == kForward || mm::is_one_of(dtype, {KS_F16, KS_BF16, KS_F32, KS_F64}))
+    return KS_OK;
+  return fail(KS_INVALID_DTYPE, "`%s` is %s, but gradients take f16, bf16, f32 or f64", call.a.name,
+              dtype_name(dtype));
 }
 
 inline ks_status check_geometry(const ks_conv& geometry, int rank) {
@@ -69,18 +82,33 @@ inline ks_status check_geometry(const ks_conv& geometry, int rank) {
   return KS_OK;
 }
 
-inline ks_status check_channels(Argument input, Argument filter, std::int64_t groups,
-                                const Problem& problem) {
-  const std::int64_t channels = problem.input.extents[kChannel],
-                     filters = problem.filter.extents[kImage];
+// The arguments in the roles of the forward convolution.
+struct Roles {
+  Argument input, filter, output;
+  // A split filter has one axis more, before its filters.
+  int first_filter_axis;
+
+  explicit Roles(const Call& call)
+      : input(call.direction == kDataGradient ? call.out : call.a),
+        filter(call.direction == kWeightGradient ? call.out : call.b),
+        output(call.direction == kDataGradient     ? call.a
+               : call.direction == kWeightGradient ? call.b
+                                                   : call.out),
+        first_filter_axis(is_split(call)) {}
+};
+
+inline ks_status check_channels(const Roles& roles, std::int64_t groups) {
+  const Argument input = roles.input, filter = roles.filter;
+  const std::int64_t channels = input.tensor->shape[input.tensor->ndim - 1],
+                     filters = filter.tensor->shape[roles.first_filter_axis],
+                     own = filter.tensor->shape[filter.tensor->ndim - 1];
   if (channels % groups != 0 || filters % groups != 0) {
     return fail(KS_INVALID_SHAPE,
                 "`groups` is %" PRId64 ", which must divide the %" PRId64
                 " channels of `%s` and the %" PRId64 " filters of `%s`",
                 groups, channels, input.name, filters, filter.name);
   }
-  if (problem.filter.extents[kChannel] == channels / groups) return KS_OK;
-  const std::int64_t own = problem.filter.extents[kChannel];
+  if (own == channels / groups) return KS_OK;
   fail(KS_INVALID_SHAPE, "`%s` has %" PRId64 " channels, but `%s` has %" PRId64 " in each group; ",
        filter.name, own, input.name, channels / groups);
   if (own > 0 && channels >= own && channels % own == 0 && filters % (channels / own) == 0) {
@@ -90,40 +118,70 @@ inline ks_status check_channels(Argument input, Argument filter, std::int64_t gr
   return KS_INVALID_SHAPE;
 }
 
-// Gives the spatial extents of the output.
-inline ks_status bind_motions(Argument input, Argument filter, const ks_conv& geometry,
-                              Problem& problem, std::int64_t* extents) {
-  for (int index = 0; index < problem.rank; ++index) {
-    const int axis = kChannel - problem.rank + index;
-    const Motion motion{geometry.stride[index], geometry.dilation[index], geometry.padding[index]};
-    const std::int64_t taps = problem.filter.extents[axis],
-                       reach = (taps - 1) * motion.dilation + 1;
-    const std::int64_t padded =
-        problem.input.extents[axis] + motion.padding + geometry.padding_after[index];
-    if (taps == 0)
-      return fail(KS_INVALID_SHAPE, "`%s` has no taps along axis %d", filter.name, index + 1);
-    if (padded > mm::kMaxExtent) {
-      return fail(KS_INVALID_ARGUMENT, "`padding` makes axis %d of `%s` longer than 2^31",
-                  index + 1, input.name);
-    }
-    if (reach > padded) {
-      return fail(KS_INVALID_SHAPE,
-                  "along axis %d, `%s` spans %" PRId64
-                  " with its `dilation`, but `%s` only %" PRId64 " with its `padding`",
-                  index + 1, filter.name, reach, input.name, padded);
-    }
-    problem.motions[axis - kDepth] = motion;
-    extents[index] = (padded - reach) / motion.stride + 1;
+// Adds the number of positions along the spatial axis `index`, counted from 0, to `shape`.
+inline ks_status add_positions(const Roles& roles, const ks_conv& geometry, int index,
+                               Formulas& formulas, ks_output& shape) {
+  const Argument input = roles.input, filter = roles.filter;
+  const Extent side = formulas.extent(input, index + 1),
+               taps = formulas.extent(filter, roles.first_filter_axis + index + 1);
+  const std::int64_t stride = geometry.stride[index], dilation = geometry.dilation[index],
+                     padding =
+                         std::int64_t{geometry.padding[index]} + geometry.padding_after[index];
+  const std::int64_t reach = (taps.value - 1) * dilation + 1, padded = side.value + padding;
+  if (taps.value == 0)
+    return fail(KS_INVALID_SHAPE, "`%s` has no taps along axis %d", filter.name, index + 1);
+  if (padded > mm::kMaxExtent) {
+    return fail(KS_INVALID_ARGUMENT, "`padding` makes axis %d of `%s` longer than 2^31", index + 1,
+                input.name);
   }
+  if (reach > padded) {
+    return fail(KS_INVALID_SHAPE,
+                "along axis %d, `%s` spans %" PRId64 " with its `dilation`, but `%s` only %" PRId64
+                " with its `padding`",
+                index + 1, filter.name, reach, input.name, padded);
+  }
+  add_axis(shape,
+           formulas.make((padded - reach) / stride + 1,
+                         "(%s + %" PRId64 " - (%s - 1) * %" PRId64 " - 1) // %" PRId64 " + 1",
+                         side.formula, padding, taps.formula, dilation, stride));
   return KS_OK;
+}
+
+inline ks_conv geometry_of(const Call& call) {
+  return call.geometry != nullptr ? *call.geometry : ks_conv_uniform(1, 0);
+}
+
+// Gives the shape of the forward convolution's output. `shape` starts zeroed.
+inline ks_status forward_shape(const Call& call, Formulas& formulas, ks_output& shape) {
+  const Roles roles(call);
+  const ks_conv geometry = geometry_of(call);
+  const int rank = call.a.tensor->ndim - 2;
+  KS_TRY(check_geometry(geometry, rank));
+  for (const Argument argument : {roles.input, roles.filter}) KS_TRY(mm::check_extents(argument));
+  KS_TRY(check_channels(roles, geometry.groups));
+  add_axis(shape, formulas.extent(roles.input, 0));
+  for (int index = 0; index < rank; ++index) {
+    KS_TRY(add_positions(roles, geometry, index, formulas, shape));
+  }
+  add_axis(shape, formulas.extent(roles.filter, roles.first_filter_axis));
+  return KS_OK;
+}
+
+inline ks_status check_shapes(const Call& call) {
+  Formulas none;
+  ks_output shape{};
+  KS_TRY(forward_shape(call, none, shape));
+  return check_shape(Roles(call).output, shape,
+                     "the batch, the positions that `stride`, `padding`, `padding_after` and "
+                     "`dilation` give, and the filters");
 }
 
 // `call` has passed `check_call`, and `problem` starts zeroed.
 inline ks_status bind_operands(const Call& call, const Device& device, Problem& problem) {
-  const ks_conv geometry = call.geometry != nullptr ? *call.geometry : ks_conv_uniform(1, 0);
+  const ks_conv geometry = geometry_of(call);
   problem.direction = call.direction;
   problem.rank = call.a.tensor->ndim - 2;
-  KS_TRY(check_geometry(geometry, problem.rank));
+  KS_TRY(check_shapes(call));
   const bool writes_input = call.direction == kDataGradient,
              writes_filter = call.direction == kWeightGradient;
   KS_TRY(bind_view(call.a, 0, device, writes_input ? problem.output : problem.input, problem.a));
@@ -134,19 +192,10 @@ inline ks_status bind_operands(const Call& call, const Device& device, Problem& 
                    : writes_filter ? problem.filter
                                    : problem.output,
                    problem.out));
-
-  const Argument input = writes_input ? call.out : call.a,
-                 filter = writes_filter ? call.out : call.b;
-  std::int64_t shape[5] = {problem.input.extents[kImage]};
-  shape[problem.rank + 1] = problem.filter.extents[kImage];
-  KS_TRY(check_channels(input, filter, geometry.groups, problem));
-  KS_TRY(bind_motions(input, filter, geometry, problem, shape + 1));
-  KS_TRY(check_shape(writes_input    ? call.a
-                     : writes_filter ? call.b
-                                     : call.out,
-                     problem.rank + 2, shape,
-                     "the batch, the positions that `stride`, `padding`, `padding_after` and "
-                     "`dilation` give, and the filters"));
+  for (int index = 0; index < problem.rank; ++index) {
+    problem.motions[kChannel - problem.rank + index - kDepth] = {
+        geometry.stride[index], geometry.dilation[index], geometry.padding[index]};
+  }
   if (call.c.tensor != nullptr) {
     KS_TRY(check_dtype(call.c, call.out.tensor->dtype));
     KS_TRY(check_shape(call.c, problem.rank + 2, call.out.tensor->shape, "that of `out`"));

@@ -1,7 +1,7 @@
 // The conv family's launcher. It is host code that every instance shares.
 #pragma once
 
-#include "../common/product/launch.h"
+#include "../common/product/outputs.h"
 
 namespace ks::cv {
 
@@ -15,6 +15,9 @@ struct Call : mm::Call {
 // op, activation, dtype, dtype_b, out, direction, rank, tile. It names the tensors by their roles.
 ks_status select(const Table& table, const mm::Detail* details, Call& call, std::int64_t* keys)
     KS_SHARED(conv_select);
+
+// Answers NAME_KERNEL_outputs.
+ks_status outputs(Call& call, OutputQuery& query) KS_SHARED(conv_outputs);
 
 // As `mm::force_tile`.
 ks_status force_tile(std::int32_t code) KS_SHARED(conv_force_tile);

@@ -31,13 +31,26 @@ struct Bound {
 }  // namespace
 
 ks_status select(const Table& table, const mm::Detail* details, Call& call, std::int64_t* keys) {
-  if (call.direction == kDataGradient) call.a.name = "dy";
-  if (call.direction == kWeightGradient) call.b.name = "dy";
-  KS_TRY(check_call(call));
+  KS_TRY(check_call(call, true));
   const Device device = current_device();
   Problem problem{};
   KS_TRY(bind_operands(call, device, problem));
   return choose_keys(table, details, call, problem, device, forced_tile, keys);
+}
+
+ks_status outputs(Call& call, OutputQuery& query) {
+  // Several shapes of a gradient can fit the same inputs, so the caller's `out` must say which.
+  const bool is_gradient = call.direction != kForward;
+  KS_TRY(check_call(call, is_gradient));
+  KS_TRY(is_gradient ? check_shapes(call) : forward_shape(call, query.formulas, query.outputs[0]));
+  const int rank = call.a.tensor->ndim;
+  if (is_gradient) query.formulas.add_axes(query.outputs[0], call.out, 0, rank);
+  const ks_dtype a = call.a.tensor->dtype, b = is_split(call) ? KS_I16 : call.b.tensor->dtype;
+  std::int64_t asked[] = {call.op, call.activation, a, b, 0, call.direction, rank - 2};
+  const ks_status status =
+      mm::choose_output("a convolution", call, asked, std::size(asked), {}, query);
+  if (status == KS_NOT_BUILT) KS_TRY(check_gradient_dtype(call));
+  return status;
 }
 
 ks_status force_tile(std::int32_t code) {
@@ -63,7 +76,7 @@ void note_sizes(const Call& call, Sizes& sizes) {
   sizes.shape("input", (call.direction == kDataGradient ? call.out : call.a).tensor);
   sizes.shape("filter", (call.direction == kWeightGradient ? call.out : call.b).tensor,
               is_split(call));
-  const ks_conv geometry = call.geometry != nullptr ? *call.geometry : ks_conv_uniform(1, 0);
+  const ks_conv geometry = geometry_of(call);
   const std::int32_t ones[] = {1, 1, 1}, zeros[] = {0, 0, 0};
   const int rank = call.out.tensor->ndim - 2;
   const auto note = [&](const char* name, const std::int32_t* values, const std::int32_t* usual) {

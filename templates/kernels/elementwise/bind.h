@@ -31,19 +31,35 @@ inline ks_status bind_alpha(Argument alpha, ks_dtype dtype, Detail detail, Scala
   return encode_scalar(alpha.name, number, dtype, (detail.use & kNegateAlpha) != 0, false, bits);
 }
 
-inline ks_status check_broadcast(Argument input, Argument output) {
-  const int missing = output.tensor->ndim - input.tensor->ndim;
-  bool fits = missing >= 0;
-  for (int axis = 0; fits && axis < input.tensor->ndim; ++axis) {
-    const std::int64_t extent = input.tensor->shape[axis];
-    fits = extent == 1 || extent == output.tensor->shape[missing + axis];
-  }
-  if (fits) return KS_OK;
+// `target` is `out`, or the shape that the inputs give it.
+inline ks_status check_broadcast(Argument input, Argument target) {
+  if (broadcasts_to(*input.tensor, *target.tensor)) return KS_OK;
   fail(KS_INVALID_SHAPE, "`%s` has shape ", input.name);
   explain_shape(*input.tensor);
-  explain(", which does not broadcast to the shape of `%s`, ", output.name);
-  explain_shape(*output.tensor);
+  explain(", which does not broadcast to the shape of `%s`, ", target.name);
+  explain_shape(*target.tensor);
   return KS_INVALID_SHAPE;
+}
+
+// Gives the least shape that every input broadcasts to. A call also takes a larger `out`.
+inline ks_status broadcast_shape(const Call& call, Formulas& formulas, ks_output& shape) {
+  const Argument* const end = call.inputs + call.input_count;
+  int rank = 0;
+  for (auto input = call.inputs; input < end; ++input) rank = std::max(rank, input->tensor->ndim);
+  for (int from_last = rank; from_last > 0; --from_last) {
+    Extent extent{-1, nullptr};
+    for (auto input = call.inputs; input < end; ++input) {
+      if (input->tensor->ndim < from_last) continue;
+      const Extent own = formulas.extent(*input, input->tensor->ndim - from_last);
+      extent = extent.value < 0 ? own : formulas.broadcast(extent, own);
+    }
+    add_axis(shape, extent);
+  }
+  const ks_tensor out = ks_view(nullptr, 0, 0, rank, shape.shape, nullptr);
+  for (auto input = call.inputs; input < end; ++input) {
+    KS_TRY(check_broadcast(*input, {call.output.name, &out}));
+  }
+  return KS_OK;
 }
 
 // `layout.axes` starts zeroed, which is right for scalars and for broadcast axes.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../common/elements/params.h"
-#include "../tensor.h"
+#include "../outputs.h"
 
 namespace ks::ew {
 
@@ -30,6 +30,9 @@ struct Detail {
 
 // Checks that the arguments can be read, and finds the dtype that chooses the instance.
 ks_status input_dtype(const Call& call, ks_dtype* dtype) KS_SHARED(elementwise_dtype);
+
+// Answers NAME_KERNEL_outputs.
+ks_status outputs(const Call& call, OutputQuery& query) KS_SHARED(elementwise_outputs);
 
 // Checks all that `launch` does, and launches nothing.
 ks_status workspace(const Call& call, ks_dtype dtype, const Choice& choice, Detail detail,

@@ -50,10 +50,7 @@ ks_status launch_parts(Work& work, const Target& target) {
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
 }
 
-}  // namespace
-
-ks_status input_dtype(const Call& call, ks_dtype* dtype) {
-  KS_TRY(check_description(call.output, kMaxRank));
+ks_status check_inputs(const Call& call, ks_dtype* dtype) {
   const Argument* first = nullptr;
   for (const Argument* input = call.inputs; input < call.inputs + call.input_count; ++input) {
     KS_TRY(check_description(*input, kMaxRank));
@@ -70,6 +67,20 @@ ks_status input_dtype(const Call& call, ks_dtype* dtype) {
   }
   *dtype = first->tensor->dtype;
   return KS_OK;
+}
+
+}  // namespace
+
+ks_status input_dtype(const Call& call, ks_dtype* dtype) {
+  KS_TRY(check_description(call.output, kMaxRank));
+  return check_inputs(call, dtype);
+}
+
+ks_status outputs(const Call& call, OutputQuery& query) {
+  ks_dtype dtype = 0;
+  KS_TRY(check_inputs(call, &dtype));
+  KS_TRY(broadcast_shape(call, query.formulas, query.outputs[0]));
+  return query.choose_dtype(dtype);
 }
 
 ks_status workspace(const Call& call, ks_dtype dtype, const Choice& choice, Detail detail,

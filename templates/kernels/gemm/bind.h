@@ -4,6 +4,7 @@
 #include "../common/product/explain.h"
 #include "../common/product/factors.h"
 #include "../common/product/grid.h"
+#include "launch.h"
 
 namespace ks::mm {
 
@@ -28,8 +29,8 @@ inline ks_tensor first_plane(const Call& call) {
   return b;
 }
 
-inline ks_status check_call(const Call& call) {
-  KS_TRY(check_descriptions(call));
+// The descriptions of `a` and `b` have been checked.
+inline ks_status check_operands(const Call& call) {
   if (call.a.tensor->dtype == KS_I16 && is_one_of(call.b.tensor->dtype, {KS_U8, KS_I8}) &&
       !is_split(call)) {
     return fail(KS_INVALID_DTYPE,
@@ -37,8 +38,38 @@ inline ks_status check_call(const Call& call) {
                 "into; the batch may be 1");
   }
   const ks_tensor b = first_plane(call);
-  for (const Argument argument : {call.out, call.a, {call.b.name, &b}})
-    KS_TRY(check_matrix(argument));
+  KS_TRY(check_matrix(call.a));
+  return check_matrix({call.b.name, &b});
+}
+
+inline ks_status check_call(const Call& call) {
+  KS_TRY(check_descriptions(call));
+  KS_TRY(check_operands(call));
+  return check_matrix(call.out);
+}
+
+// Gives the shape of `out`. `call` has passed `check_operands`, and `shape` starts zeroed.
+inline ks_status product_shape(const Call& call, Formulas& formulas, ks_output& shape) {
+  const ks_tensor &a = *call.a.tensor, b = first_plane(call);
+  const int b_last = call.b.tensor->ndim - 1;
+  const bool are_batches = a.ndim == 3 && b.ndim == 3;
+  if (a.shape[a.ndim - 1] != b.shape[b.ndim - 2] ||
+      (are_batches && a.shape[0] != b.shape[0] && a.shape[0] != 1 && b.shape[0] != 1)) {
+    fail(KS_INVALID_SHAPE, "`a` has shape ");
+    explain_shape(a);
+    explain(" and `b` ");
+    explain_shape(b);
+    explain(", but they must be [batch,] m, k and [batch,] k, n");
+    return KS_INVALID_SHAPE;
+  }
+  if (are_batches) {
+    const Extent of_a = formulas.extent(call.a, 0);
+    add_axis(shape, formulas.broadcast(of_a, formulas.extent(call.b, b_last - 2)));
+  } else if (a.ndim == 3 || b.ndim == 3) {
+    add_axis(shape, a.ndim == 3 ? formulas.extent(call.a, 0) : formulas.extent(call.b, b_last - 2));
+  }
+  add_axis(shape, formulas.extent(call.a, a.ndim - 2));
+  add_axis(shape, formulas.extent(call.b, b_last));
   return KS_OK;
 }
 
@@ -51,17 +82,10 @@ inline ks_status bind_operands(const Call& call, const Device& device, Problem& 
   problem.b_is_split = is_split(call);
   if (problem.b_is_split) KS_TRY(bind_region(call.b, device, problem.b = {}));
   b = b.transposed();
-  const bool has_batch = call.a.tensor->ndim == 3 || plane.ndim == 3;
-  if (a.length != b.length || (a.batches != b.batches && a.batches != 1 && b.batches != 1)) {
-    fail(KS_INVALID_SHAPE, "`a` has shape ");
-    explain_shape(*call.a.tensor);
-    explain(" and `b` ");
-    explain_shape(plane);
-    explain(", but they must be [batch,] m, k and [batch,] k, n");
-    return KS_INVALID_SHAPE;
-  }
-  const std::int64_t shape[] = {a.batches == 1 ? b.batches : a.batches, a.count, b.count};
-  KS_TRY(check_shape(call.out, has_batch ? 3 : 2, has_batch ? shape : shape + 1, "[batch,] m, n"));
+  Formulas none;
+  ks_output shape{};
+  KS_TRY(product_shape(call, none, shape));
+  KS_TRY(check_shape(call.out, shape, "[batch,] m, n"));
   // What every batch shares is prepared once.
   for (Rows& rows : problem.operands) {
     if (rows.batch_stride == 0 && rows.batches > 1) rows.batches = 1;

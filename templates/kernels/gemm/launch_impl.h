@@ -90,6 +90,17 @@ ks_status select(const Table& table, const Detail* details, const Call& call, st
   return choose_keys(table, details, call, problem, device, forced_tile, keys);
 }
 
+ks_status outputs(const Call& call, OutputQuery& query) {
+  for (const Argument operand : {call.a, call.b})
+    KS_TRY(check_description(operand, Region::kMaxRank));
+  KS_TRY(check_operands(call));
+  KS_TRY(product_shape(call, query.formulas, query.outputs[0]));
+  const ks_dtype a = call.a.tensor->dtype, b = is_split(call) ? KS_I16 : call.b.tensor->dtype;
+  std::int64_t asked[] = {call.op, call.activation, a, b, 0, code_of("any"), code_of("any")};
+  // The last two keys are the layouts, which do not affect the output.
+  return choose_output("a GEMM", call, asked, std::size(asked) - 2, {KS_E4M3, KS_B1}, query);
+}
+
 ks_status force_tile(std::int32_t code) {
   forced_tile = code;
   return KS_OK;

@@ -1,7 +1,7 @@
 // The launcher of a gemm kernel that has i16, which runs as a convolution of one tap.
 #pragma once
 
-#include "../common/product/launch.h"
+#include "launch.h"
 
 namespace ks::cv {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../common/look_back/chain_launch.h"
+#include "../outputs.h"
 
 namespace ks::scanning {
 
@@ -17,6 +18,9 @@ struct Detail {
 
 // After this, the arguments can be read.
 ks_status check_call(const Call& call) KS_SHARED(scan_check);
+
+// Answers NAME_KERNEL_outputs.
+ks_status outputs(const Call& call, OutputQuery& query) KS_SHARED(scan_outputs);
 
 // Checks all that `launch` does but the workspace, and launches nothing.
 ks_status workspace(const Call& call, const Choice& choice, Detail detail, std::size_t* bytes)

@@ -13,18 +13,25 @@ struct Work {
   Grid grid;
 };
 
-ks_status check_shapes(const Call& call, int axis) {
-  const ks_tensor& x = *call.x.tensor;
-  KS_TRY(check_shape(call.out, x.ndim, x.shape, "the shape of `x`"));
-  if (call.total.tensor == nullptr) return KS_OK;
-  const bool keeps_axis = call.total.tensor->ndim == x.ndim;
-  std::int64_t shape[kMaxRank];
-  int rank = 0;
-  for (int at = 0; at < x.ndim; ++at) {
-    if (at != axis || keeps_axis) shape[rank++] = at == axis ? 1 : x.shape[at];
+// Gives the shapes of `out` and of `total`. A caller's `total` may keep the axis, as an extent
+// of 1.
+void scan_shapes(const Call& call, int axis, Formulas& formulas, ks_output* shapes) {
+  const int rank = call.x.tensor->ndim;
+  formulas.add_axes(shapes[0], call.x, 0, rank);
+  formulas.add_axes(shapes[1], call.x, 0, axis);
+  if (call.total.tensor != nullptr && call.total.tensor->ndim == rank) {
+    add_axis(shapes[1], formulas.constant(1));
   }
+  formulas.add_axes(shapes[1], call.x, axis + 1, rank);
+}
+
+ks_status check_shapes(const Call& call, int axis) {
+  Formulas none;
+  ks_output shapes[2] = {};
+  scan_shapes(call, axis, none, shapes);
+  KS_TRY(check_shape(call.out, shapes[0], "the shape of `x`"));
   KS_TRY(check_dtype(call.total, call.out.tensor->dtype));
-  return check_shape(call.total, rank, shape, "that of `x`, with the scanned axis left out or 1");
+  return check_shape(call.total, shapes[1], "that of `x`, with the scanned axis left out or 1");
 }
 
 ks_status bind_regions(const Call& call, const Device& device, Region* regions) {
@@ -60,17 +67,12 @@ Layout other_axes(const Region* regions, int axis, Axis& along) {
 
 // `work` starts zeroed.
 ks_status plan(const Call& call, const Device& device, Detail detail, Work& work) {
-  const int rank = call.x.tensor->ndim;
-  if (call.axis < -rank || call.axis >= rank) {
-    if (rank == 0) return fail(KS_INVALID_ARGUMENT, "`x` has no dimensions, so no `axis` to scan");
-    return fail(KS_INVALID_ARGUMENT, "`axis` is %d, but that of `x` must be from %d to %d",
-                call.axis, -rank, rank - 1);
-  }
+  std::int32_t axis = call.axis;
+  KS_TRY(resolve_axis("axis", call.x, &axis));
   if ((call.flags & ~(KS_SCAN_EXCLUSIVE | KS_SCAN_REVERSE | KS_SCAN_DETERMINISTIC)) != 0) {
     return fail(KS_INVALID_ARGUMENT, "`flags` is %#x, which is no sum of KS_SCAN_ flags",
                 call.flags);
   }
-  const int axis = call.axis < 0 ? call.axis + rank : call.axis;
   KS_TRY(check_shapes(call, axis));
   KS_TRY(bind_regions(call, device, work.regions));
   const Region &out = work.regions[kOut], &x = work.regions[kIn], &total = work.regions[kTotal];
@@ -114,6 +116,16 @@ ks_status check_call(const Call& call) {
   KS_TRY(check_description(call.out, kMaxRank));
   if (call.total.tensor != nullptr) KS_TRY(check_description(call.total, kMaxRank));
   return check_description(call.x, kMaxRank);
+}
+
+ks_status outputs(const Call& call, OutputQuery& query) {
+  std::int32_t axis = call.axis;
+  KS_TRY(check_description(call.x, kMaxRank));
+  KS_TRY(resolve_axis("axis", call.x, &axis));
+  scan_shapes(call, axis, query.formulas, query.outputs);
+  KS_TRY(query.choose_dtype(call.x.tensor->dtype));
+  query.outputs[1].dtype = query.outputs[0].dtype;
+  return KS_OK;
 }
 
 ks_status workspace(const Call& call, const Choice& choice, Detail detail, std::size_t* bytes) {

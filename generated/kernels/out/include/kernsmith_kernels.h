@@ -98,6 +98,28 @@ static inline ks_conv ks_conv_uniform(int32_t stride, int32_t padding) {
 
 #endif
 
+#ifndef KS_SHAPES_1
+#define KS_SHAPES_1
+
+/* Some axes of a tensor. A negative one counts from the last. */
+typedef struct ks_axes {
+  int32_t count;
+  int32_t axes[8];
+} ks_axes;
+
+/* The extent of an output that only the inputs' values decide. Its formula is "?". */
+#define KS_FROM_DATA (-1)
+
+/* What NAME_KERNEL_outputs says of one output. */
+typedef struct ks_output {
+  int32_t dtype; /* 0 if this call has no such output */
+  int32_t ndim;
+  int64_t shape[8];
+  const char* formulas[8]; /* each extent in terms of the arguments' extents, if text was asked for */
+} ks_output;
+
+#endif
+
 #ifndef KS_TYPES_1
 #define KS_TYPES_1
 
@@ -230,6 +252,15 @@ ks_status kernsmith_kernels_elementwise_workspace(
     const ks_tensor* alpha,
     size_t* workspace_bytes);
 
+/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+ks_status kernsmith_kernels_elementwise_outputs(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* a,
+    const ks_tensor* b,
+    const ks_tensor* alpha,
+    ks_dtype ks_wanted, ks_output ks_outputs[1], char* ks_text, size_t ks_text_bytes);
+
 /*
  * Scans `x` along an axis into `out`, which has the same shape and may be `x` itself.
  * `total` is optional, and gets the result of each whole line.
@@ -296,6 +327,16 @@ ks_status kernsmith_kernels_scan_workspace(
     int32_t flags,
     size_t* workspace_bytes);
 
+/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+ks_status kernsmith_kernels_scan_outputs(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* total,
+    const ks_tensor* x,
+    int32_t axis,
+    int32_t flags,
+    ks_dtype ks_wanted, ks_output ks_outputs[2], char* ks_text, size_t ks_text_bytes);
+
 /*
  * Keeps some items of `x` in order: their coordinates (argwhere), the elements under the mask
  * `by` (select), or the rows whose score in `by` is above `threshold` (valid). `count` gets their
@@ -327,6 +368,17 @@ ks_status kernsmith_kernels_compact_workspace(
     const ks_tensor* by,
     const ks_tensor* threshold,
     size_t* workspace_bytes);
+
+/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+ks_status kernsmith_kernels_compact_outputs(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* indices,
+    const ks_tensor* count,
+    const ks_tensor* x,
+    const ks_tensor* by,
+    const ks_tensor* threshold,
+    ks_dtype ks_wanted, ks_output ks_outputs[3], char* ks_text, size_t ks_text_bytes);
 
 /*
  * Computes `out = activation(alpha * a @ b + beta * c + bias)`, for matrices or batches.
@@ -380,8 +432,29 @@ ks_status kernsmith_kernels_gemm_workspace(
     const ks_tensor* bias,
     size_t* workspace_bytes);
 
+/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+ks_status kernsmith_kernels_gemm_outputs(
+    int32_t op,
+    int32_t activation,
+    const ks_tensor* out,
+    const ks_tensor* a,
+    const ks_tensor* b,
+    const ks_tensor* c,
+    const ks_tensor* alpha,
+    const ks_tensor* beta,
+    const ks_tensor* bias,
+    ks_dtype ks_wanted, ks_output ks_outputs[1], char* ks_text, size_t ks_text_bytes);
+
 /* Copies `x` into `out`, to transpose, pad or split an operand once, or to pack or unpack i4, u4 or b1. */
-ks_status kernsmith_kernels_gemm_pack(const ks_tensor* out, const ks_tensor* x, ks_stream stream);
+ks_status kernsmith_kernels_gemm_pack(
+    const ks_tensor* out,
+    const ks_tensor* x,
+    ks_stream stream);
+
+ks_status kernsmith_kernels_gemm_pack_outputs(
+    const ks_tensor* out,
+    const ks_tensor* x,
+    ks_dtype ks_wanted, ks_output ks_outputs[1], char* ks_text, size_t ks_text_bytes);
 
 /*
  * Computes `out = activation(alpha * conv(x, w) + beta * c + bias)`, with the channels last.
@@ -500,8 +573,31 @@ ks_status kernsmith_kernels_conv_workspace(
     const ks_conv* geometry,
     size_t* workspace_bytes);
 
+/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+ks_status kernsmith_kernels_conv_outputs(
+    int32_t op,
+    int32_t activation,
+    int32_t direction,
+    const ks_tensor* out,
+    const ks_tensor* x,
+    const ks_tensor* w,
+    const ks_tensor* c,
+    const ks_tensor* alpha,
+    const ks_tensor* beta,
+    const ks_tensor* bias,
+    const ks_conv* geometry,
+    ks_dtype ks_wanted, ks_output ks_outputs[1], char* ks_text, size_t ks_text_bytes);
+
 /* Copies `x` into `out`, to align a filter once, to split one of i16, or to pack or unpack i4 or u4. */
-ks_status kernsmith_kernels_conv_pack(const ks_tensor* out, const ks_tensor* x, ks_stream stream);
+ks_status kernsmith_kernels_conv_pack(
+    const ks_tensor* out,
+    const ks_tensor* x,
+    ks_stream stream);
+
+ks_status kernsmith_kernels_conv_pack_outputs(
+    const ks_tensor* out,
+    const ks_tensor* x,
+    ks_dtype ks_wanted, ks_output ks_outputs[1], char* ks_text, size_t ks_text_bytes);
 
 #ifdef __cplusplus
 }

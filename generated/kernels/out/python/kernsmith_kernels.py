@@ -8,6 +8,7 @@ import copy as _copy
 import ctypes as _ctypes
 import functools as _functools
 import gc as _gc
+import math as _math
 import mmap as _mmap
 import operator as _operator
 import os as _os
@@ -783,6 +784,189 @@ class _Call:
             _KEEPER.hold_until(first.record(self.handle, self.device), self.handle, held)
 
 
+_C_TYPES: _py.dict[_py.int, _typing.Any] = {
+    _DTYPES["bool"]: _ctypes.c_bool,
+    _DTYPES["float32"]: _ctypes.c_float,
+    _DTYPES["float64"]: _ctypes.c_double,
+}
+_INTEGER_RANGES = {_DTYPES["bool"]: (0, 1)}
+for _bits in (8, 16, 32, 64):
+    for _kind, _lowest in ((f"uint{_bits}", 0), (f"int{_bits}", -(1 << _bits - 1))):
+        _C_TYPES[_DTYPES[_kind]] = _py.getattr(_ctypes, f"c_{_kind}")
+        _INTEGER_RANGES[_DTYPES[_kind]] = (_lowest, _lowest + (1 << _bits) - 1)
+
+# The bits of exponent and of fraction, and the encoding of the largest finite value.
+_FLOAT_FORMATS = {
+    _DTYPES["float8_e4m3fn"]: (4, 3, 0x7E),
+    _DTYPES["float8_e5m2"]: (5, 2, 0x7B),
+    _DTYPES["float16"]: (5, 10, 0x7BFF),
+    _DTYPES["bfloat16"]: (8, 7, 0x7F7F),
+    _DTYPES["float32"]: (8, 23, 0x7F7FFFFF),
+    _DTYPES["float64"]: (11, 52, 0x7FEFFFFFFFFFFFFF),
+}
+_COMPLEX_PARTS = {
+    _DTYPES["complex64"]: _DTYPES["float32"],
+    _DTYPES["complex128"]: _DTYPES["float64"],
+}
+
+
+def _does_not_fit(name: _py.str, number: _py.complex, dtype: _py.int) -> Error:
+    # Python refuses to print an integer of thousands of digits.
+    is_huge = _py.isinstance(number, _py.int) and number.bit_length() > 128
+    shown = "an integer of over 128 bits" if is_huge else number
+    message = f"`{name}` is {shown}, which {_DTYPE_NAMES[dtype]} cannot hold"
+    return Error(Error.INVALID_ARGUMENT, message)
+
+
+def _float_bits(number: _py.float, dtype: _py.int) -> _py.int | None:
+    """Rounded to nearest, ties to even. None if it is out of range."""
+    exponent_bits, fraction_bits, largest = _FLOAT_FORMATS[dtype]
+    sign_bit = 1 << exponent_bits + fraction_bits
+    if number != number:
+        return sign_bit - 1
+    sign = sign_bit if number < 0 or (number == 0 and _math.copysign(1, number) < 0) else 0
+    if number == 0:
+        return sign
+    if _py.abs(number) == _math.inf:
+        # In e4m3, the encoding after the largest value is NaN.
+        return None if largest + 2 == sign_bit else sign | largest + 1
+    top, bottom = _py.abs(number).as_integer_ratio()
+    bias = (1 << exponent_bits - 1) - 1
+    exponent = _py.max(top.bit_length() - bottom.bit_length(), 1 - bias)
+    top <<= _py.max(fraction_bits - exponent, 0)
+    bottom <<= _py.max(exponent - fraction_bits, 0)
+    steps, rest = _py.divmod(top, bottom)
+    steps += 2 * rest + (steps & 1) > bottom
+    # The leading bit of `steps` adds the last 1 to the exponent, unless it is subnormal.
+    bits = (exponent + bias - 1 << fraction_bits) + steps
+    return sign | bits if bits <= largest else None
+
+
+def _encode(name: _py.str, value: _Operand, dtype: _py.int) -> _py.bytes:
+    number = _number(name, value)
+    if number is None:
+        raise _py.TypeError(f"`{name}` is a {_py.type(value).__name__}; it must be a number")
+    size, real, imaginary = dtype >> 11, number.real, number.imag
+    if dtype in _COMPLEX_PARTS:
+        part = _COMPLEX_PARTS[dtype]
+        return _encode(name, real, part) + _encode(name, imaginary, part)
+    if imaginary == 0 and dtype in _INTEGER_RANGES:
+        lowest, highest = _INTEGER_RANGES[dtype]
+        if lowest <= real <= highest and real == _py.int(real):
+            return _py.int(real).to_bytes(size, "little", signed=lowest < 0)
+    elif imaginary == 0 and (bits := _float_bits(real, dtype)) is not None:
+        return bits.to_bytes(size, "little")
+    raise _does_not_fit(name, number, dtype)
+
+
+class _Value:
+    """A param or an argument that is passed by value."""
+
+    def __init__(self, name: _py.str, dtype: _py.int) -> None:
+        self.name, self.dtype, self.c_type = name, dtype, _C_TYPES[dtype]
+        # What ctypes converts correctly by itself.
+        self.usual: _typing.Any = _py.float
+        self.lowest, self.highest = -3e38, 3e38
+        if dtype in _INTEGER_RANGES:
+            self.usual = _py.bool if dtype == _DTYPES["bool"] else _py.int
+            self.lowest, self.highest = _INTEGER_RANGES[dtype]
+
+    def convert(self, value: _Operand) -> _py.object:
+        kind = _py.type(value)
+        if kind is self.usual and self.lowest <= value <= self.highest:
+            return value
+        return self.c_type.from_buffer_copy(_encode(self.name, value, self.dtype))
+
+
+# A name, or a PyTorch or NumPy dtype.
+_Dtype: _typing.TypeAlias = _typing.Any
+# A ctypes.Structure, or any other bytes-like object.
+_Bytes: _typing.TypeAlias = _typing.Any
+
+
+class _Choice:
+    """A param that is one of some names."""
+
+    c_type = _ctypes.c_int32
+
+    def __init__(self, name: _py.str, known: _py.dict[_py.str, _py.int]) -> None:
+        self.name, self.known = name, known
+
+    def convert(self, word: _py.object) -> _py.object:
+        return _choose(self.name, self.known, word)
+
+
+class _DtypeChoice(_Choice):
+    """A param that is a dtype. If it is `inferred`, None leaves it to the buffers."""
+
+    def __init__(
+        self, name: _py.str, known: _py.dict[_py.str, _py.int], inferred: _py.bool
+    ) -> None:
+        _Choice.__init__(self, name, known)
+        self.inferred = inferred
+
+    def convert(self, dtype: _py.object) -> _py.object:
+        if dtype is None and self.inferred:
+            return None
+        if _py.isinstance(dtype, _py.str):
+            code = self.known.get(dtype.lower())
+        else:
+            spelling = dtype.__name__ if _py.isinstance(dtype, _py.type) else _py.str(dtype)
+            code = _DTYPES.get(spelling.removeprefix("torch.").removesuffix("_"))
+        if code is None:
+            message = f'`{self.name}` is {dtype!r}; it must be a dtype, such as "f16"'
+            raise Error(Error.INVALID_DTYPE, message)
+        return code
+
+
+class _Pointer:
+    """An argument that is passed by pointer. Its dtype is `dtype`, or that of the param at the
+    index `param`, or else whichever the chosen instance has."""
+
+    c_type = _ctypes.c_void_p
+
+    def __init__(self, name: _py.str, dtype: _py.int = 0, param: _py.int | None = None) -> None:
+        self.name, self.dtype, self.param = name, dtype, param
+
+
+class _Scalar(_Pointer):
+    pass
+
+
+class _Struct(_Pointer):
+    def convert(self, value: _Bytes) -> _typing.Sized:
+        """A copy that is aligned for any C++ type of its size."""
+        try:
+            data = _py.memoryview(value).tobytes()
+        except _py.TypeError:
+            raise _py.TypeError(
+                f"`{self.name}` is a {_py.type(value).__name__}; it must be a ctypes.Structure or "
+                "another bytes-like object"
+            ) from None
+        # An alignment divides the size, and Python aligns bytes to 16.
+        size = _py.len(data)
+        alignment = size & -size
+        if alignment <= 16:
+            return data
+        room = _ctypes.create_string_buffer(size + alignment)
+        aligned = (_ctypes.c_char * size).from_buffer(room, -_ctypes.addressof(room) % alignment)
+        aligned.raw = data
+        return aligned
+
+
+class _Buffer(_Pointer):
+    written = False
+
+
+class _MutableBuffer(_Buffer):
+    written = True
+
+
+_Param: _typing.TypeAlias = _Value | _Choice
+
+
+_Located: _typing.TypeAlias = _py.tuple[_Framework, _View]
+
 _CPU = 1
 _CUDA = 2
 
@@ -824,18 +1008,10 @@ def _scalar(name: _py.str, value: _Operand) -> _py.tuple[_py.str, _py.tuple[_py.
     raise _not_on_gpu(name, value, "a PyTorch or CuPy tensor on a GPU, or a scalar")
 
 
-def _broadcast(left: _Shape, right: _Shape) -> _Shape:
-    if left == right:
-        return left
-    longer, shorter = (left, right) if _py.len(left) >= _py.len(right) else (right, left)
-    shape = [*longer]
-    for axis, extent in _py.enumerate(shorter, _py.len(longer) - _py.len(shorter)):
-        if shape[axis] == 1:
-            shape[axis] = extent
-        elif extent not in (1, shape[axis]):
-            message = f"the shapes {(*left,)} and {(*right,)} do not broadcast"
-            raise Error(Error.INVALID_SHAPE, message)
-    return (*shape,)
+def _write_scalar(slots: _typing.Any, base: _py.int, at: _py.int, name: _py.str, value: _Operand) -> None:
+    kind, parts = _scalar(name, value)
+    dtype, pack = _PACK_SCALAR[kind]
+    pack(slots, at, base + at + _HEADER_BYTES, _CPU, 0, 0, dtype, 1, 0, 0, 0, *parts)
 
 
 def _write_tensor(slots: _typing.Any, base: _py.int, at: _py.int, view: _View) -> None:
@@ -850,100 +1026,89 @@ def _write_tensor(slots: _typing.Any, base: _py.int, at: _py.int, view: _View) -
     )  # fmt: skip
 
 
-def _locate(name: _py.str, tensor: _Tensor) -> _py.tuple[_Framework, _View]:
+def _locate(name: _py.str, tensor: _Tensor) -> _Located:
     owner = _framework(_py.type(tensor))
     if not owner or not (view := owner.view(name, tensor)):
         raise _not_on_gpu(name, tensor, "a PyTorch or CuPy tensor on a GPU")
     return owner, view
 
 
-class _Entry:
-    """An entry point: `symbol(params..., out, operands..., workspace, workspace_bytes, stream)`."""
+def _whole_number(name: _py.str, value: _typing.Any, least: _py.int) -> _py.int:
+    if not _py.hasattr(value, "__index__") or not least <= _operator.index(value) < 2**31:
+        message = f"`{name}` has {value!r}, but it must be a whole number from {least}, below 2^31"
+        raise Error(Error.INVALID_ARGUMENT, message)
+    return _operator.index(value)
 
-    def __init__(
-        self,
-        library: _Library,
-        symbol: _py.str,
-        params: _typing.Sequence[_py.tuple[_py.str, _py.dict[_py.str, _py.int]]],
-        inputs: _typing.Sequence[_py.str],
-        optional: _typing.Sequence[_py.str],
-        outputs: _py.dict[_py.tuple[_py.str | _py.int, ...], _py.int],
-    ) -> None:
-        """`outputs` maps the params and the input dtype to an output dtype that differs."""
-        self.library, self.symbol = library, symbol
-        self.params = params
-        self.names = [*inputs, *optional]
-        self.optional = optional
-        self.outputs = outputs
-        tensors = 1 + _py.len(self.names)
-        self.slots = _ctypes.c_int64 * (tensors * _SLOT_BYTES // 8)
-        self.function = library.binary[symbol]
-        self.function.argtypes = [
-            *[_ctypes.c_int32] * _py.len(params),
-            *[_ctypes.c_void_p] * (tensors + 1),
-            _ctypes.c_size_t,
-            _ctypes.c_void_p,
-        ]
 
-    def call(
-        self,
-        params: _py.tuple[_py.str, ...],
-        out: _Tensor | None,
-        operands: _py.tuple[_Operand, ...],
-        stream: _Stream | None,
-    ) -> _Tensor:
-        codes = []
-        for index, (name, known) in _py.enumerate(self.params):
-            codes.append(_choose(name, known, params[index]))
+class _TensorArgument:
+    """A tensor on a GPU. If it is `optional`, None passes a null pointer."""
 
-        # Each call has its own slots, so threads share nothing.
-        slots = self.slots()
-        base = _ctypes.addressof(slots)
-        pointers = [base]
-        views: _py.list[_View] = []
-        owners: _py.list[_Framework] = []
-        at = 0
-        for index, name in _py.enumerate(self.names):
-            at += _SLOT_BYTES
-            value = operands[index]
-            if value is None and name in self.optional:
-                pointers.append(0)
-                continue
-            pointers.append(base + at)
-            owner = _framework(_py.type(value))
-            if owner and (view := owner.view(name, value)):
-                _write_tensor(slots, base, at, view)
-                views.append(view)
-                owners.append(owner)
-            else:
-                kind, parts = _scalar(name, value)
-                dtype, pack = _PACK_SCALAR[kind]
-                pack(slots, at, base + at + _HEADER_BYTES, _CPU, 0, 0, dtype, 1, 0, 0, 0, *parts)
-        if not owners:
-            raise Error(Error.INVALID_ARGUMENT, "at least one input must be a tensor on a GPU")
+    c_type = _ctypes.c_void_p
+    # These are set by the function: its place among the arguments, and the offset of its slot.
+    at = slot = 0
 
-        first = owners[0]
-        _, device, dtype, shape, _ = views[0]
-        if first.current_device() != device:
-            with first.on_device(device):
-                return self.call(params, out, operands, stream)
+    def __init__(self, name: _py.str, optional: _py.bool = False) -> None:
+        self.name, self.optional = name, optional
 
-        if out is None:
-            for view in views[1:]:
-                shape = _broadcast(shape, view[3])
-            call = _Call(self.symbol, owners, device, stream, operands, {})
-            out = call.allocate(shape, _DTYPE_NAMES[self.outputs.get((*params, dtype), dtype)])
-            _, view = _locate("out", out)
-        else:
-            owner, view = _locate("out", out)
-            call = _Call(self.symbol, [*owners, owner], device, stream, operands, {"out": out})
-        _write_tensor(slots, base, 0, view)
-        call.launch(self.library, self.function, *codes, *pointers, None, 0, call.handle)
-        return out
+    def locate(self, value: _Operand) -> _Located | None:
+        """Gives None for a host scalar."""
+        return _locate(self.name, value)
+
+    def storage(self, value: _Operand) -> _Operand:
+        """Gives the object that owns the memory, which autograd and the allocators know."""
+        return value
+
+
+class _Input(_TensorArgument):
+    pass
+
+
+class _InputOrScalar(_Input):
+    def locate(self, value: _Operand) -> _Located | None:
+        owner = _framework(_py.type(value))
+        return (owner, view) if owner and (view := owner.view(self.name, value)) else None
+
+
+class _Output(_TensorArgument):
+    """A call allocates it if it is None, or if it is `optional` and True."""
+
+
+class _Composite:
+    """An argument that C takes as an integer or a struct, made from several values."""
+
+    c_type: _typing.Any = _ctypes.c_void_p
+
+    def __init__(self, name: _py.str) -> None:
+        self.name = name
+
+    def encode(self, values: _typing.Any, shape: _Shape) -> _py.object:
+        """`shape` is that of the call's first input."""
+        raise _py.NotImplementedError
+
+
+class _Flags(_Composite):
+    c_type = _ctypes.c_int32
+
+    def encode(self, values: _typing.Any, shape: _Shape) -> _py.object:
+        return _py.sum(1 << bit for bit, flag in _py.enumerate(values) if flag)
+
+
+class _Axes(_Composite):
+    def encode(self, values: _typing.Any, shape: _Shape) -> _py.object:
+        if values is None:
+            return None
+        listed = [*values] if _py.isinstance(values, _typing.Iterable) else [values]
+        axes = [_whole_number(self.name, axis, -(2**31)) for axis in listed]
+        # The library refuses a count of over 8 before it reads any axis.
+        return _struct.pack("=9i", _py.len(axes), *[*axes, *[0] * 8][:8])
+
+
+# A ks_output has a dtype, a rank, eight extents and eight formulas.
+_OUTPUT = _struct.Struct("=ii8q64x")
 
 
 def _dtype_code(dtype: _py.object) -> _py.int:
-    """Of a PyTorch or NumPy dtype, a NumPy scalar type, or a name such as "int64" or "i64"."""
+    """Takes a PyTorch or NumPy dtype, a NumPy scalar type, or a name such as "int64" or "i64"."""
     name = _py.getattr(dtype, "__name__", None) or _py.str(dtype).removeprefix("torch.")
     for short, long in [("i", "int"), ("u", "uint"), ("f", "float"), ("bf", "bfloat")]:
         if name.startswith(short) and name.removeprefix(short).isdigit():
@@ -955,202 +1120,169 @@ def _dtype_code(dtype: _py.object) -> _py.int:
     return _DTYPES[name]
 
 
-class _Arguments:
-    """The tensors of one call, as the addresses of their descriptions."""
+class _Bound:
+    """The C arguments of one call. Each call has its own slots, so threads share nothing."""
 
-    def __init__(self, count: _py.int) -> None:
-        self.slots = (_ctypes.c_int64 * (count * _SLOT_BYTES // 8))()
-        self.base = _ctypes.addressof(self.slots)
-        self.pointers = [0] * count
+    __slots__ = ("base", "first", "inputs", "outputs", "owners", "passed", "slots", "wanted")
+    first: _View
+
+    def __init__(self, slots: _typing.Any, count: _py.int) -> None:
+        self.slots, self.base = slots, _ctypes.addressof(slots)
+        self.passed: _py.list[_py.object] = [None] * count
         self.owners: _py.list[_Framework] = []
+        self.inputs: _py.list[_Operand] = []
+        self.outputs: _py.dict[_py.str, _Operand] = {}
+        # The main output must have this dtype, unless it is 0.
+        self.wanted = 0
 
-    def place(self, index: _py.int, owner: _Framework, view: _View) -> None:
-        _write_tensor(self.slots, self.base, index * _SLOT_BYTES, view)
-        self.pointers[index] = self.base + index * _SLOT_BYTES
+    def describe(self, argument: _TensorArgument, view: _View) -> None:
+        _write_tensor(self.slots, self.base, argument.slot, view)
+        self.passed[argument.at] = self.base + argument.slot
+
+    def add(self, argument: _TensorArgument, value: _Operand) -> _View | None:
+        """Gives None for a host scalar."""
+        if not (located := argument.locate(value)):
+            _write_scalar(self.slots, self.base, argument.slot, argument.name, value)
+            self.passed[argument.at] = self.base + argument.slot
+            return None
+        owner, view = located
+        if not self.owners:
+            self.first = view
         self.owners.append(owner)
-
-    def tensor(self, index: _py.int, name: _py.str, tensor: _Tensor | None) -> None:
-        if tensor is not None:
-            self.place(index, *_locate(name, tensor))
-
-    def result(self, out: _Tensor | None, code: _py.int, is_required: _py.bool) -> _py.int:
-        """Places `out` first, if it is given. Gives its dtype, which is otherwise `code`."""
-        if out is None:
-            return code
-        owner, view = _locate("out", out)
-        if is_required and view[2] != code:
-            message = f"`out` is {_DTYPE_NAMES[view[2]]}, but `dtype` is {_DTYPE_NAMES[code]}"
-            raise Error(Error.INVALID_DTYPE, message)
-        self.place(0, owner, view)
-        return view[2]
-
-    def scalar(self, index: _py.int, name: _py.str, value: _Operand | None) -> None:
-        if value is None:
-            return
-        kind, parts = _scalar(name, value)
-        (dtype, pack), at = _PACK_SCALAR[kind], index * _SLOT_BYTES
-        pack(self.slots, at, self.base + at + _HEADER_BYTES, _CPU, 0, 0, dtype, 1, 0, 0, 0, *parts)
-        self.pointers[index] = self.base + at
+        self.describe(argument, view)
+        return view
 
 
-class _ScratchEntry:
-    """An entry point, and the function that sizes its workspace."""
+class _TensorFunction:
+    """A C function whose first tensor is its main output, and its `_outputs` function.
 
-    def __init__(
-        self, library: _Library, symbol: _py.str, types: _typing.Sequence[_typing.Any]
-    ) -> None:
-        self.library, self.symbol = library, symbol
-        self.function = library.binary[symbol]
-        self.function.argtypes = [*types, _ctypes.c_void_p, _ctypes.c_size_t, _ctypes.c_void_p]
-        self.size = library.binary[f"{symbol}_workspace"]
-        self.size.argtypes = [*types, _ctypes.c_void_p]
+    `ending` is "workspace" if it needs one, "no_workspace" if it takes one that may be null, and
+    "stream" if it takes none. `defaults` has, by the place of a param, its default for each dtype of
+    the first input; the key 0 stands for the other dtypes.
+    """
 
-    def launch(self, call: _Call, values: _typing.Sequence[_py.int]) -> None:
-        size = _ctypes.c_size_t()
-        self.library.check(self.size(*values, _ctypes.addressof(size)))
-        address = call.scratch(size.value) if size.value else 0
-        call.launch(self.library, self.function, *values, address, size.value, call.handle)
-
-
-class _Scan(_ScratchEntry):
     def __init__(
         self,
         library: _Library,
         symbol: _py.str,
-        ops: _py.dict[_py.str, _py.int] | None,
-        outputs: _py.dict[_py.tuple[_py.str | _py.int, ...], _py.int],
+        arguments: _typing.Sequence[_Param | _TensorArgument | _Composite],
+        ending: _py.str,
+        defaults: _py.dict[_py.int, _py.dict[_py.int, _py.str]],
     ) -> None:
-        """`outputs` maps the op and the input dtype to a default output dtype that differs."""
-        self.ops = ops or {}
-        self.outputs = outputs
-        integer, pointer = _ctypes.c_int32, _ctypes.c_void_p
-        types = [integer, pointer, pointer, pointer, integer, integer]
-        _ScratchEntry.__init__(self, library, symbol, types if ops else types[1:])
+        self.library, self.symbol, self.count = library, symbol, _py.len(arguments)
+        self.ending, self.defaults = ending, defaults
+        places = [*_py.enumerate(arguments)]
+        self.values = [(at, it.convert) for at, it in places if _py.isinstance(it, _Param)]
+        self.composites = [(at, it) for at, it in places if _py.isinstance(it, _Composite)]
+        tensors = [(at, it) for at, it in places if _py.isinstance(it, _TensorArgument)]
+        for index, (at, tensor) in _py.enumerate(tensors):
+            tensor.at, tensor.slot = at, index * _SLOT_BYTES
+        self.inputs = [it for _, it in tensors if _py.isinstance(it, _Input)]
+        self.outputs = [it for _, it in tensors if _py.isinstance(it, _Output)]
+        self.slots = _ctypes.c_int64 * (_py.len(tensors) * _SLOT_BYTES // 8)
+        self.results = _ctypes.c_int64 * (_py.len(self.outputs) * _OUTPUT.size // 8)
+
+        def _function(suffix: _py.str, *last: _typing.Any) -> _typing.Any:
+            function = library.binary[symbol + suffix]
+            function.argtypes = [*[argument.c_type for argument in arguments], *last]
+            return function
+
+        pointer, size = _ctypes.c_void_p, _ctypes.c_size_t
+        self.function = _function("", *[] if ending == "stream" else [pointer, size], pointer)
+        self.shapes = _function("_outputs", _ctypes.c_int32, pointer, pointer, size)
+        self.size = _function("_workspace", pointer) if ending == "workspace" else None
+
+    def bind(self, given: _typing.Sequence[_Operand]) -> _Bound:
+        """Converts the inputs, and those outputs that are tensors already."""
+        bound = _Bound(self.slots(), self.count)
+        for argument in self.inputs:
+            value = given[argument.at]
+            if value is not None or not argument.optional:
+                bound.add(argument, value)
+                bound.inputs.append(argument.storage(value))
+        if not bound.owners:
+            raise Error(Error.INVALID_ARGUMENT, "at least one input must be a tensor on a GPU")
+        for at, convert in self.values:
+            value = given[at]
+            if value is None and at in self.defaults:
+                value = self.defaults[at].get(bound.first[2], self.defaults[at][0])
+            bound.passed[at] = convert(value)
+        for at, composite in self.composites:
+            bound.passed[at] = composite.encode(given[at], bound.first[3])
+        for output in self.outputs:
+            value = given[output.at]
+            if value is not None and not (output.optional and _py.isinstance(value, _py.bool)):
+                view = bound.add(output, value)
+                bound.outputs[output.name] = value
+                if view and output is self.outputs[0]:
+                    bound.wanted = view[2]
+        return bound
+
+    def describe_outputs(self, bound: _Bound) -> _py.list[_py.tuple[_py.int, _Shape]]:
+        """Gives each output's dtype and shape. An extent of -1 depends on the data."""
+        results = self.results()
+        self.library.check(self.shapes(*bound.passed, bound.wanted, results, None, 0))
+        return [(it[0], it[2 : 2 + it[1]]) for it in _OUTPUT.iter_unpack(results)]
+
+    def start(self, bound: _Bound, stream: _Stream | None) -> _Call:
+        return _Call(self.symbol, bound.owners, bound.first[1], stream, bound.inputs, bound.outputs)
+
+    def launch(self, call: _Call, bound: _Bound) -> None:
+        workspace: _typing.Sequence[_py.int] = () if self.ending == "stream" else (0, 0)
+        if self.size:
+            size = _ctypes.c_size_t()
+            self.library.check(self.size(*bound.passed, _ctypes.addressof(size)))
+            workspace = (call.scratch(size.value) if size.value else 0, size.value)
+        call.launch(self.library, self.function, *bound.passed, *workspace, call.handle)
 
     def call(
         self,
-        params: _py.tuple[_py.str, ...],
-        x: _Tensor,
-        axis: _py.int,
-        flags: _py.int,
-        dtype: _py.object,
-        out: _Tensor | None,
-        total: _Tensor | _py.bool | None,
+        given: _typing.Sequence[_Operand],
         stream: _Stream | None,
+        dtype: _py.object = None,
+        shape: _Shape | None = None,
     ) -> _typing.Any:
-        codes = [_choose("op", self.ops, op) for op in params]
-        owner, view = _locate("x", x)
-        _, device, code, shape, _ = view
+        """Gives the outputs that the call has, as a tuple if there are several.
+
+        `dtype` and `shape` are what the caller asks of the main output.
+        """
+        bound = self.bind(given)
+        owner, device = bound.owners[0], bound.first[1]
         if owner.current_device() != device:
             with owner.on_device(device):
-                return self.call(params, x, axis, flags, dtype, out, total, stream)
-        axis, rank = _operator.index(axis), _py.len(shape)
-        if not -rank <= axis < rank:
-            raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}, but `x` has shape {(*shape,)}")
+                return self.call(given, stream, dtype, shape)
+        if dtype is not None or shape is not None:
+            self.ask_of_main_output(bound, dtype, shape)
+        call, described = self.start(bound, stream), None
+        results: _py.list[_Tensor] = []
+        for index, output in _py.enumerate(self.outputs):
+            tensor = bound.outputs.get(output.name)
+            if tensor is None:
+                if output.optional and not given[output.at]:
+                    continue
+                described = described or self.describe_outputs(bound)
+                code, extents = described[index]
+                bound.add(output, tensor := call.allocate(extents, _DTYPE_NAMES[code]))
+            results.append(tensor)
+        self.launch(call, bound)
+        return results[0] if _py.len(results) == 1 else (*results,)
 
-        code = self.outputs.get((*params, code), code) if dtype is None else _dtype_code(dtype)
-        arguments = _Arguments(3)
-        arguments.place(2, owner, view)
-        name = _DTYPE_NAMES[arguments.result(out, code, dtype is not None)]
-        wants_total, total = total is True, None if _py.isinstance(total, _py.bool) else total
-        arguments.tensor(1, "total", total)
-
-        given = {"out": out, "total": total}
-        call = _Call(self.symbol, arguments.owners, device, stream, (x,), given)
-        if out is None:
-            arguments.tensor(0, "out", out := call.allocate(shape, name))
-        if wants_total:
-            lines = [extent for at, extent in _py.enumerate(shape) if at != axis % rank]
-            arguments.tensor(1, "total", total := call.allocate(lines, name))
-        self.launch(call, [*codes, *arguments.pointers, axis, flags])
-        return out if total is None else (out, total)
-
-
-def _capacity_of(
-    capacity: _py.int | None, axis: _py.int, outputs: _py.dict[_py.str, _Tensor | None]
-) -> _py.int | None:
-    """As the caller gave it, or as a given output has it."""
-    if capacity is not None and (capacity := _operator.index(capacity)) < 0:
-        raise Error(Error.INVALID_ARGUMENT, f"`capacity` is {capacity}, which is negative")
-    for name, tensor in outputs.items():
-        if tensor is None:
-            continue
-        shape = _locate(name, tensor)[1][3]
-        room = shape[axis] if axis < _py.len(shape) else 0
-        if capacity not in (None, room):
-            message = f"`{name}` has shape {(*shape,)}, but the capacity is {capacity}"
-            raise Error(Error.INVALID_SHAPE, message)
-        capacity = room
-    return capacity
-
-
-class _Compact(_ScratchEntry):
-    def __init__(self, library: _Library, symbol: _py.str, ops: _py.dict[_py.str, _py.int]) -> None:
-        self.ops = ops
-        _ScratchEntry.__init__(self, library, symbol, [_ctypes.c_int32, *[_ctypes.c_void_p] * 6])
-
-    def call(
-        self,
-        op: _py.str,
-        x: _Tensor,
-        by: _Tensor | None,
-        threshold: _Operand | None,
-        capacity: _py.int | None,
-        out: _Tensor | None,
-        indices: _Tensor | _py.bool | None,
-        count: _Tensor | None,
-        stream: _Stream | None,
-    ) -> _typing.Any:
-        code = _choose("op", self.ops, op)
-        owner, view = _locate("x", x)
-        _, device, dtype, shape, _ = view
-        if owner.current_device() != device:
-            with owner.on_device(device):
-                return self.call(op, x, by, threshold, capacity, out, indices, count, stream)
-        batch, columns = (shape[:1], shape[2:]) if op == "valid" else ((), ())
-        has_indices = op == "valid" if indices is None else indices is not False
-        indices = None if _py.isinstance(indices, _py.bool) else indices
-        if op == "count" and (capacity is not None or has_indices):
-            raise Error(Error.INVALID_ARGUMENT, "count takes no `capacity` or `indices`")
-        capacity = _capacity_of(capacity, _py.len(batch), {"out": out, "indices": indices})
-
-        arguments = _Arguments(6)
-        arguments.place(3, owner, view)
-        arguments.tensor(4, "by", by)
-        arguments.scalar(5, "threshold", threshold)
-        given = {"out": out, "indices": indices, "count": count}
-        for index, (name, tensor) in _py.enumerate(given.items()):
-            arguments.tensor(index, name, tensor)
-        call = _Call(self.symbol, arguments.owners, device, stream, (x,), given)
-        call.selectors = (by,)
-        if count is None:
-            arguments.tensor(2, "count", count := call.allocate(batch, "int64"))
-        if op == "count":
-            self.launch(call, [code, *arguments.pointers])
-            return count
-
-        has_count = op == "valid" or capacity is not None
-        # The kernel pads only for valid, and a result that is sized has no room to spare.
-        zero, no_index = (None, None) if op == "valid" or capacity is None else (0, -1)
-        if capacity is None:
-            if owner.is_capturing(call.handle, device):
-                message = "a CUDA graph cannot wait for the count; pass `capacity` or `out`"
-                raise Error(Error.INVALID_ARGUMENT, message)
-            self.launch(call, [code, *arguments.pointers])
-            owner.record(call.handle, device)(True)
-            capacity = _py.max(count.reshape(-1).tolist(), default=0)
-        if out is None:
-            if op == "argwhere":
-                out = call.allocate((capacity, _py.len(shape)), "int64", no_index)
-            else:
-                out = call.allocate((*batch, capacity, *columns), _DTYPE_NAMES[dtype], zero)
-            arguments.tensor(0, "out", out)
-        if indices is None and has_indices:
-            indices = call.allocate((*batch, capacity), "int64", no_index)
-            arguments.tensor(1, "indices", indices)
-        self.launch(call, [code, *arguments.pointers])
-        results = (out, *[indices] * has_indices, *[count] * has_count)
-        return results if _py.len(results) > 1 else out
+    def ask_of_main_output(self, bound: _Bound, dtype: _py.object, shape: _Shape | None) -> None:
+        main = self.outputs[0]
+        out = bound.outputs.get(main.name)
+        if dtype is not None:
+            code = _dtype_code(dtype)
+            if bound.wanted not in (0, code):
+                own, asked = _DTYPE_NAMES[bound.wanted], _DTYPE_NAMES[code]
+                raise Error(Error.INVALID_DTYPE, f"`{main.name}` is {own}, but `dtype` is {asked}")
+            bound.wanted = code
+        if shape is not None:
+            shape = [_whole_number("shape", extent, 0) for extent in shape]
+            if out is None:
+                bound.describe(main, (0, 0, 0, shape, shape))
+            elif [*out.shape] != shape:
+                message = f"`{main.name}` has shape {[*out.shape]}, but `shape` is {shape}"
+                raise Error(Error.INVALID_SHAPE, message)
 
 
 _PACKED_DTYPES = {"i4": 0x0400, "u4": 0x0401, "b1": 0x0101}
@@ -1185,7 +1317,7 @@ class Packed:
         other._is_transposed = not self._is_transposed
         return other
 
-    def _locate(self) -> _py.tuple[_Framework, _View]:
+    def _locate(self) -> _Located:
         owner, (address, device, dtype, shape, strides) = _locate("data", self.data)
         code = _PACKED_DTYPES[self.dtype]
         per_byte = 8 // (code >> 8)
@@ -1203,164 +1335,127 @@ class Packed:
         return owner, (address, device, code, extents, steps)
 
 
-def _storage_of(operand: _Tensor) -> _Tensor:
-    return operand.data if _py.isinstance(operand, Packed) else operand
+class _MaybePacked(_TensorArgument):
+    def locate(self, value: _Tensor) -> _Located:
+        return value._locate() if _py.isinstance(value, Packed) else _locate(self.name, value)
+
+    def storage(self, value: _Tensor) -> _Tensor:
+        return value.data if _py.isinstance(value, Packed) else value
 
 
-def _locate_operand(name: _py.str, operand: _Tensor) -> _py.tuple[_Framework, _View]:
-    return operand._locate() if _py.isinstance(operand, Packed) else _locate(name, operand)
+class _PackedInput(_MaybePacked, _Input):
+    pass
 
 
-class _Product(_ScratchEntry):
-    def __init__(
-        self,
-        library: _Library,
-        symbol: _py.str,
-        choices: _py.dict[_py.str, _py.dict[_py.str, _py.int]],
-        outputs: _py.dict[_py.tuple[_py.str | _py.int, ...], _py.int],
-        pointers: _py.int,
-    ) -> None:
-        """`outputs` maps the params and the first operand's dtype to a default output dtype."""
-        self.choices, self.outputs = choices, outputs
-        types = [*[_ctypes.c_int32] * _py.len(choices), *[_ctypes.c_void_p] * pointers]
-        _ScratchEntry.__init__(self, library, symbol, types)
-        self.packer = library.binary[f"{symbol}_pack"]
-        self.packer.argtypes = [_ctypes.c_void_p] * 3
-
-    def multiply(
-        self,
-        params: _typing.Sequence[_py.str],
-        factors: _typing.Iterable[_Tensor],
-        operands: _typing.Sequence[_py.tuple[_Framework, _View]],
-        terms: _py.dict[_py.str, _Operand | None],
-        shape: _typing.Sequence[_py.int],
-        dtype: _py.object,
-        out: _Tensor | None,
-        stream: _Stream | None,
-        *last: _py.int,
-    ) -> _Tensor:
-        """`operands` locate the `factors`. `shape` is that of an `out` that must be allocated.
-        `last` follow the tensors."""
-        owner, (_, device, code, _, _) = operands[0]
-        if owner.current_device() != device:
-            with owner.on_device(device):
-                return self.multiply(
-                    params, factors, operands, terms, shape, dtype, out, stream, *last
-                )
-        named = _py.zip(self.choices.items(), params, strict=True)
-        codes = [_choose(name, choices, value) for (name, choices), value in named]
-
-        code = self.outputs.get((*params, code), code) if dtype is None else _dtype_code(dtype)
-        arguments = _Arguments(7)
-        arguments.place(1, *operands[0])
-        arguments.place(2, *operands[1])
-        arguments.result(out, code, dtype is not None)
-        for index, (name, term) in _py.enumerate(terms.items(), 3):
-            if term is None:
-                continue
-            holder = _framework(_py.type(term))
-            if name in ("c", "bias") or (holder and holder.view(name, term)):
-                arguments.tensor(index, name, term)
-            else:
-                arguments.scalar(index, name, term)
-
-        inputs = [*_py.map(_storage_of, factors), *terms.values()]
-        call = _Call(self.symbol, arguments.owners, device, stream, inputs, {"out": out})
-        if out is None:
-            out = call.allocate((*shape,), _DTYPE_NAMES.get(code, "int32"))
-            arguments.tensor(0, "out", out)
-        self.launch(call, [*codes, *arguments.pointers, *last])
-        return out
-
-    def pack(
-        self,
-        x: _Tensor,
-        dtype: _py.object,
-        axis: _py.int,
-        planes: _typing.Sequence[_py.int],
-        stream: _Stream | None,
-    ) -> _Tensor:
-        """`planes` are the axes that a split int16 gains in front."""
-        owner, view = _locate_operand("x", x)
-        _, device, code, shape, _ = view
-        if owner.current_device() != device:
-            with owner.on_device(device):
-                return self.pack(x, dtype, axis, planes, stream)
-        if _py.len(shape) < 2:
-            raise Error(
-                Error.INVALID_SHAPE, f"`x` has rank {_py.len(shape)}; give it at least 2 dimensions"
-            )
-        if axis not in (-1, -2, _py.len(shape) - 1, _py.len(shape) - 2):
-            raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}; it must be one of the last two")
-        splits = code == _DTYPES["int16"] and dtype is None
-        if splits:
-            code, shape = _DTYPES["uint8"], [*planes, *shape]
-        elif dtype is not None:
-            code = _PACKED_DTYPES.get(_py.str(dtype)) or _dtype_code(dtype)
-
-        is_last = axis in (-1, _py.len(view[3]) - 1)
-        rows, columns = shape[-2:] if is_last else (shape[-1], shape[-2])
-        bits = code >> 8
-        room = -(-columns * bits // 128) * 128 // _py.max(bits, 8)
-        call = _Call(f"{self.symbol}_pack", [owner], device, stream, (_storage_of(x),), {})
-        data = call.allocate((*shape[:-2], rows, room), _DTYPE_NAMES.get(code, "uint8"))
-        if bits < 8:
-            packed = Packed(data, _PACKED_NAMES[code], columns)
-            out = packed if is_last else packed.T
-        else:
-            out = data[..., :columns] if is_last else data[..., :columns].swapaxes(-1, -2)
-
-        arguments = _Arguments(2)
-        arguments.place(0, *_locate_operand("out", out))
-        arguments.place(1, owner, view)
-        call.launch(self.library, self.packer, *arguments.pointers, call.handle)
-        return out
+class _PackedOutput(_MaybePacked, _Output):
+    pass
 
 
-class _Gemm(_Product):
-    def call(
-        self,
-        op: _py.str | None,
-        activation: _py.str,
-        a: _Tensor,
-        b: _Tensor,
-        terms: _py.dict[_py.str, _Operand | None],
-        dtype: _py.object,
-        out: _Tensor | None,
-        stream: _Stream | None,
-    ) -> _Tensor:
-        operands = _locate_operand("a", a), _locate_operand("b", b)
-        (_, _, code, left, _), (_, _, b_code, right, _) = operands[0][1], operands[1][1]
-        if (code, b_code, _py.len(right)) == (_DTYPES["int16"], _DTYPES["uint8"], 4):
-            right = right[2:] if right[1] == 1 else right[1:]
-        for name, shape in [("a", left), ("b", right)]:
-            if _py.len(shape) not in (2, 3):
-                message = (
-                    f"`{name}` has rank {_py.len(shape)}; give it 2 dimensions, or 3 for a batch"
-                )
-                raise Error(Error.INVALID_SHAPE, message)
-        op = op or ("and" if code == _PACKED_DTYPES["b1"] else "mul")
-        batches = [*left[:-2], *right[:-2]]
-        batch = batches[-1:] if batches[:1] == [1] else batches[:1]
-        shape = [*batch, left[-2], right[-1]]
-        return self.multiply([op, activation], (a, b), operands, terms, shape, dtype, out, stream)
+# TMA and cp.async move a row as it lies only if it starts at a multiple of 16 bytes.
+_ROW_ALIGNMENT_BITS = 128
 
-    def pack_matrix(
-        self, x: _Tensor, dtype: _py.object, axis: _py.int, stream: _Stream | None
-    ) -> _Tensor:
-        has_batch = _py.len(_locate_operand("x", x)[1][3]) > 2
-        return self.pack(x, dtype, axis, [2] if has_batch else [2, 1], stream)
+
+def _pack(
+    function: _TensorFunction, x: _Tensor, dtype: _py.object, axis: _py.int, stream: _Stream | None
+) -> _Tensor:
+    bound = function.bind((None, x))
+    owner, device, rank = bound.owners[0], bound.first[1], _py.len(bound.first[3])
+    if owner.current_device() != device:
+        with owner.on_device(device):
+            return _pack(function, x, dtype, axis, stream)
+    if dtype is not None:
+        bound.wanted = _PACKED_DTYPES.get(_py.str(dtype)) or _dtype_code(dtype)
+    [(code, shape)] = function.describe_outputs(bound)
+    if axis not in (-1, -2, rank - 1, rank - 2):
+        raise Error(Error.INVALID_ARGUMENT, f"`axis` is {axis}; it must be one of the last two")
+
+    is_last, bits = axis in (-1, rank - 1), code >> 8
+    rows, columns = shape[-2:] if is_last else (shape[-1], shape[-2])
+    pitch = -(-columns * bits // _ROW_ALIGNMENT_BITS) * _ROW_ALIGNMENT_BITS // _py.max(bits, 8)
+    call = function.start(bound, stream)
+    data = call.allocate((*shape[:-2], rows, pitch), _DTYPE_NAMES.get(code, "uint8"))
+    if bits < 8:
+        packed = Packed(data, _PACKED_NAMES[code], columns)
+        out = packed if is_last else packed.T
+    else:
+        out = data[..., :columns] if is_last else data[..., :columns].swapaxes(-1, -2)
+    bound.add(function.outputs[0], out)
+    function.launch(call, bound)
+    return out
+
+
+def _compact(
+    function: _TensorFunction,
+    op: _py.str,
+    x: _Tensor,
+    by: _Tensor | None,
+    threshold: _Operand | None,
+    capacity: _py.int | None,
+    out: _Tensor | None,
+    indices: _Tensor | _py.bool | None,
+    count: _Tensor | None,
+    stream: _Stream | None,
+) -> _typing.Any:
+    # The library takes the threshold only from the host, so one on a GPU is waited for.
+    if (number := _number("threshold", threshold)) is not None:
+        threshold = number
+    bound = function.bind((op, out, indices, count, x, by, threshold))
+    owner, device = bound.owners[0], bound.first[1]
+    if owner.current_device() != device:
+        with owner.on_device(device):
+            return _compact(function, op, x, by, threshold, capacity, out, indices, count, stream)
+    has_indices = op == "valid" if indices is None else indices is not False
+    if op == "count" and (capacity is not None or has_indices):
+        raise Error(Error.INVALID_ARGUMENT, "count takes no `capacity` or `indices`")
+    if has_indices and op == "argwhere":
+        raise Error(Error.INVALID_ARGUMENT, "argwhere takes no `indices`")
+    if capacity is not None and (capacity := _operator.index(capacity)) < 0:
+        raise Error(Error.INVALID_ARGUMENT, f"`capacity` is {capacity}, which is negative")
+    described = function.describe_outputs(bound)
+    # The capacity comes after the axes of the batch, which are those of the count.
+    axis = _py.len(described[2][1])
+    if given := [name for name in ("out", "indices") if name in bound.outputs]:
+        room = _py.max(described[0][1][axis], 0)
+        if capacity not in (None, room):
+            shape = (*bound.outputs[given[0]].shape,)
+            message = f"`{given[0]}` has shape {shape}, but the capacity is {capacity}"
+            raise Error(Error.INVALID_SHAPE, message)
+        capacity = room
+
+    call = function.start(bound, stream)
+    call.inputs, call.selectors = (x,), (by,)
+
+    def _output(index: _py.int, fill: _py.int | None) -> _Tensor:
+        argument, (code, shape) = function.outputs[index], described[index]
+        if (tensor := bound.outputs.get(argument.name)) is None:
+            shape = [capacity or 0 if extent < 0 else extent for extent in shape]
+            bound.add(argument, tensor := call.allocate(shape, _DTYPE_NAMES[code], fill))
+        return tensor
+
+    count = _output(2, None)
+    if op == "count":
+        function.launch(call, bound)
+        return count
+
+    has_count = op == "valid" or capacity is not None
+    # The kernel pads only for valid, and a result that is sized has no room to spare.
+    zero, no_index = (None, None) if op == "valid" or capacity is None else (0, -1)
+    if capacity is None:
+        if owner.is_capturing(call.handle, device):
+            message = "a CUDA graph cannot wait for the count; pass `capacity` or `out`"
+            raise Error(Error.INVALID_ARGUMENT, message)
+        function.launch(call, bound)
+        owner.record(call.handle, device)(True)
+        capacity = _py.max(count.reshape(-1).tolist(), default=0)
+    results = [_output(0, no_index if op == "argwhere" else zero)]
+    results += [_output(1, no_index)] if has_indices else []
+    results += [count] * has_count
+    function.launch(call, bound)
+    return (*results,) if _py.len(results) > 1 else results[0]
 
 
 _PerAxis = _py.int | _typing.Sequence[_py.int]
 _Padding = _py.int | _typing.Sequence[_PerAxis]
-
-
-def _whole_number(name: _py.str, value: _typing.Any, least: _py.int) -> _py.int:
-    if not _py.hasattr(value, "__index__") or not least <= _operator.index(value) < 2**31:
-        message = f"`{name}` has {value!r}, but it must be a whole number from {least}, below 2^31"
-        raise Error(Error.INVALID_ARGUMENT, message)
-    return _operator.index(value)
 
 
 def _spread(
@@ -1374,80 +1469,30 @@ def _spread(
     return values * (count // _py.len(values))
 
 
-class _Geometry:
-    def __init__(
-        self,
-        stride: _PerAxis,
-        padding: _Padding,
-        dilation: _PerAxis,
-        groups: _py.int,
-        flip: _py.bool,
-    ) -> None:
-        self.stride, self.padding, self.dilation = stride, padding, dilation
-        self.last = [_whole_number("groups", groups, 1), _py.int(_py.bool(flip))]
-
-    def along(self, rank: _py.int) -> _py.list[_py.list[_py.int]]:
-        """The strides, the paddings before and after, and the dilations."""
+class _Geometry(_Composite):
+    def encode(self, values: _typing.Any, shape: _Shape) -> _py.object:
+        stride, padding, dilation, groups, flip = values
+        rank = _py.len(shape) - 2
+        if not 1 <= rank <= 3:
+            # The library refuses the input, whatever the geometry.
+            return None
         strides, dilations = (
             [_whole_number(name, one, 1) for one in _spread(name, value, rank, "spatial axes")]
-            for name, value in [("stride", self.stride), ("dilation", self.dilation)]
+            for name, value in [("stride", stride), ("dilation", dilation)]
         )
         pairs = [
             _spread("padding", both, 2, "sides")
-            for both in _spread("padding", self.padding, rank, "spatial axes")
+            for both in _spread("padding", padding, rank, "spatial axes")
         ]
         before, after = (
             [_whole_number("padding", pair[side], 0) for pair in pairs] for side in (0, 1)
         )
-        return [strides, before, after, dilations]
+        lists = [strides, before, after, dilations]
+        fields = [value for listed in lists for value in [*listed, 0, 0][:3]]
+        return _struct.pack("=14i", *fields, _whole_number("groups", groups, 1), _py.bool(flip))
 
 
-class _Conv(_Product):
-    def call(
-        self,
-        params: _typing.Sequence[_py.str],
-        tensors: _py.dict[_py.str, _Tensor],
-        shape: _typing.Sequence[_py.int] | None,
-        geometry: _Geometry,
-        terms: _py.dict[_py.str, _Operand | None],
-        dtype: _py.object,
-        out: _Tensor | None,
-        stream: _Stream | None,
-    ) -> _Tensor:
-        """A gradient gives the `shape` of its result."""
-        operands = [_locate_operand(name, tensor) for name, tensor in tensors.items()]
-        first, second = operands[0][1][3], operands[1][1][3]
-        rank = _py.len(first) - 2
-        if not 1 <= rank <= 3:
-            message = "give it a batch, 1 to 3 spatial axes, and the channels"
-            raise Error(
-                Error.INVALID_SHAPE, f"`{[*tensors][0]}` has {rank + 2} dimensions; {message}"
-            )
-        lists = geometry.along(rank)
-        if shape is None:
-            # The library refuses a filter that does not fit, whatever is allocated for it here.
-            filters, *taps, _ = ([1] * 5 + [*second])[-rank - 2 :]
-            extents = [
-                _py.max((extent + before + after - (count - 1) * dilation - 1) // stride + 1, 0)
-                for extent, count, stride, before, after, dilation in _py.zip(
-                    first[1:-1], taps, *lists, strict=True
-                )
-            ]
-            shape = [first[0], *extents, filters]
-        else:
-            shape = [_whole_number("shape", extent, 0) for extent in shape]
-            if out is not None and [*out.shape] != shape:
-                raise Error(
-                    Error.INVALID_SHAPE, f"`out` has shape {[*out.shape]}, but `shape` is {shape}"
-                )
-        fields = [value for values in lists for value in [*values, 0, 0][:3]]
-        struct = (_ctypes.c_int32 * 14)(*fields, *geometry.last)
-        last = _ctypes.addressof(struct)
-        factors = tensors.values()
-        return self.multiply(params, factors, operands, terms, shape, dtype, out, stream, last)
-
-
-_BUILD = "ebd551bfc56e846bfdde838be33b880d"
+_BUILD = "606c6eaf0c14407c68077242390aee58"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 
@@ -1457,121 +1502,40 @@ def prepare() -> None:
     _LIBRARY.check(_LIBRARY.prepare())
 
 
-_ENTRY_elementwise = _Entry(
+_ENTRY_elementwise = _TensorFunction(
     _LIBRARY,
     "kernsmith_kernels_elementwise",
-    params=[("op", {
-        "add": 2067337844,
-        "and": 1328136870,
-        "div": 1700965192,
-        "eq": 1142581827,
-        "floor_div": 1895518513,
-        "ge": 2082500057,
-        "gt": 1260422518,
-        "le": 1278332970,
-        "lt": 1563552493,
-        "max": 1470292761,
-        "min": 1234126167,
-        "mul": 1803873665,
-        "ne": 1479958588,
-        "or": 1563699588,
-        "pow": 1479764693,
-        "remainder": 1955429016,
-        "shl": 1613622198,
-        "shr": 1512956484,
-        "sub": 1548630293,
-        "trunc_div": 2108968089,
-        "xor": 1282136958,
-    })],
-    inputs=["a", "b"],
-    optional=["alpha"],
-    outputs={
-        ("div", 0x0800): 0x2002,
-        ("div", 0x0801): 0x2002,
-        ("div", 0x0806): 0x2002,
-        ("div", 0x1000): 0x2002,
-        ("div", 0x1001): 0x2002,
-        ("div", 0x2000): 0x2002,
-        ("div", 0x2001): 0x2002,
-        ("div", 0x4000): 0x2002,
-        ("div", 0x4001): 0x2002,
-        ("eq", 0x0800): 0x0806,
-        ("eq", 0x0801): 0x0806,
-        ("eq", 0x1000): 0x0806,
-        ("eq", 0x1001): 0x0806,
-        ("eq", 0x1002): 0x0806,
-        ("eq", 0x1004): 0x0806,
-        ("eq", 0x2000): 0x0806,
-        ("eq", 0x2001): 0x0806,
-        ("eq", 0x2002): 0x0806,
-        ("eq", 0x4000): 0x0806,
-        ("eq", 0x4001): 0x0806,
-        ("eq", 0x4002): 0x0806,
-        ("eq", 0x4005): 0x0806,
-        ("eq", 0x8005): 0x0806,
-        ("ge", 0x0800): 0x0806,
-        ("ge", 0x0801): 0x0806,
-        ("ge", 0x1000): 0x0806,
-        ("ge", 0x1001): 0x0806,
-        ("ge", 0x1002): 0x0806,
-        ("ge", 0x1004): 0x0806,
-        ("ge", 0x2000): 0x0806,
-        ("ge", 0x2001): 0x0806,
-        ("ge", 0x2002): 0x0806,
-        ("ge", 0x4000): 0x0806,
-        ("ge", 0x4001): 0x0806,
-        ("ge", 0x4002): 0x0806,
-        ("gt", 0x0800): 0x0806,
-        ("gt", 0x0801): 0x0806,
-        ("gt", 0x1000): 0x0806,
-        ("gt", 0x1001): 0x0806,
-        ("gt", 0x1002): 0x0806,
-        ("gt", 0x1004): 0x0806,
-        ("gt", 0x2000): 0x0806,
-        ("gt", 0x2001): 0x0806,
-        ("gt", 0x2002): 0x0806,
-        ("gt", 0x4000): 0x0806,
-        ("gt", 0x4001): 0x0806,
-        ("gt", 0x4002): 0x0806,
-        ("le", 0x0800): 0x0806,
-        ("le", 0x0801): 0x0806,
-        ("le", 0x1000): 0x0806,
-        ("le", 0x1001): 0x0806,
-        ("le", 0x1002): 0x0806,
-        ("le", 0x1004): 0x0806,
-        ("le", 0x2000): 0x0806,
-        ("le", 0x2001): 0x0806,
-        ("le", 0x2002): 0x0806,
-        ("le", 0x4000): 0x0806,
-        ("le", 0x4001): 0x0806,
-        ("le", 0x4002): 0x0806,
-        ("lt", 0x0800): 0x0806,
-        ("lt", 0x0801): 0x0806,
-        ("lt", 0x1000): 0x0806,
-        ("lt", 0x1001): 0x0806,
-        ("lt", 0x1002): 0x0806,
-        ("lt", 0x1004): 0x0806,
-        ("lt", 0x2000): 0x0806,
-        ("lt", 0x2001): 0x0806,
-        ("lt", 0x2002): 0x0806,
-        ("lt", 0x4000): 0x0806,
-        ("lt", 0x4001): 0x0806,
-        ("lt", 0x4002): 0x0806,
-        ("ne", 0x0800): 0x0806,
-        ("ne", 0x0801): 0x0806,
-        ("ne", 0x1000): 0x0806,
-        ("ne", 0x1001): 0x0806,
-        ("ne", 0x1002): 0x0806,
-        ("ne", 0x1004): 0x0806,
-        ("ne", 0x2000): 0x0806,
-        ("ne", 0x2001): 0x0806,
-        ("ne", 0x2002): 0x0806,
-        ("ne", 0x4000): 0x0806,
-        ("ne", 0x4001): 0x0806,
-        ("ne", 0x4002): 0x0806,
-        ("ne", 0x4005): 0x0806,
-        ("ne", 0x8005): 0x0806,
-    },
+    [
+        _Choice("op", {
+            "add": 2067337844,
+            "and": 1328136870,
+            "div": 1700965192,
+            "eq": 1142581827,
+            "floor_div": 1895518513,
+            "ge": 2082500057,
+            "gt": 1260422518,
+            "le": 1278332970,
+            "lt": 1563552493,
+            "max": 1470292761,
+            "min": 1234126167,
+            "mul": 1803873665,
+            "ne": 1479958588,
+            "or": 1563699588,
+            "pow": 1479764693,
+            "remainder": 1955429016,
+            "shl": 1613622198,
+            "shr": 1512956484,
+            "sub": 1548630293,
+            "trunc_div": 2108968089,
+            "xor": 1282136958,
+        }),
+        _Output("out"),
+        _InputOrScalar("a"),
+        _InputOrScalar("b"),
+        _InputOrScalar("alpha", optional=True),
+    ],
+    ending="no_workspace",
+    defaults={},
 )
 
 
@@ -1610,38 +1574,34 @@ def elementwise(
     - op=trunc_div dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
     - op=xor dtype=i8, u8, bool, i16, u16, i32, u32, i64, u64
 
-    Returns `out`, which is allocated if omitted. The kernel is queued on `stream`, or on the
-    current stream of the tensors' framework.
+    Returns `out`, which is allocated if omitted.
+    The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    return _ENTRY_elementwise.call((op,), out, (a, b, alpha), stream)
+    return _ENTRY_elementwise.call((op, out, a, b, alpha), stream)
 
 
-
-_ENTRY_scan = _Scan(
+_ENTRY_scan = _TensorFunction(
     _LIBRARY,
     "kernsmith_kernels_scan",
-    {
-        "and": 1328136870,
-        "logsumexp": 1439287067,
-        "max": 1470292761,
-        "min": 1234126167,
-        "or": 1563699588,
-        "prod": 1832792436,
-        "sum": 1565407912,
-        "xor": 1282136958,
-    },
-    outputs={
-        ("prod", 0x0800): 0x4000,
-        ("prod", 0x0801): 0x4000,
-        ("prod", 0x0806): 0x4000,
-        ("prod", 0x1000): 0x4000,
-        ("prod", 0x1001): 0x4000,
-        ("sum", 0x0800): 0x4000,
-        ("sum", 0x0801): 0x4000,
-        ("sum", 0x0806): 0x4000,
-        ("sum", 0x1000): 0x4000,
-        ("sum", 0x1001): 0x4000,
-    },
+    [
+        _Choice("op", {
+            "and": 1328136870,
+            "logsumexp": 1439287067,
+            "max": 1470292761,
+            "min": 1234126167,
+            "or": 1563699588,
+            "prod": 1832792436,
+            "sum": 1565407912,
+            "xor": 1282136958,
+        }),
+        _Output("out"),
+        _Output("total", optional=True),
+        _Input("x"),
+        _Value("axis", 0x2000),
+        _Flags("flags"),
+    ],
+    ending="workspace",
+    defaults={},
 )
 
 
@@ -1650,12 +1610,12 @@ def scan(
     x: _Tensor,
     axis: _py.int = -1,
     *,
+    out: _Tensor | None = None,
+    total: _Tensor | _py.bool | None = None,
     exclusive: _py.bool = False,
     reverse: _py.bool = False,
     deterministic: _py.bool = False,
     dtype: _py.object = None,
-    out: _Tensor | None = None,
-    total: _Tensor | _py.bool | None = None,
     stream: _Stream | None = None,
 ) -> _typing.Any:
     """Scans `x` along an axis into `out`, which has the same shape and may be `x` itself.
@@ -1704,23 +1664,33 @@ def scan(
     - op=xor dtype=u8 out=u8
     - and more, which `kernsmith plan` lists
 
-    Returns `out`, which is allocated in `dtype` if omitted. With `total`, a tensor or True, returns
-    `(out, total)`. The kernel is queued on `stream`, or on the current stream of `x`'s framework.
+    Returns `out`, which is allocated if omitted.
+    `dtype` picks among the outputs that were built.
+    If `total` is a tensor or True, it follows in a tuple.
+    The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    flags = (1 if exclusive else 0) | (2 if reverse else 0) | (4 if deterministic else 0)
-    return _ENTRY_scan.call((op,), x, axis, flags, dtype, out, total, stream)
+    return _ENTRY_scan.call((op, out, total, x, axis, (exclusive, reverse, deterministic)), stream, dtype)
 
 
-
-_ENTRY_compact = _Compact(
+_ENTRY_compact = _TensorFunction(
     _LIBRARY,
     "kernsmith_kernels_compact",
-    {
-        "argwhere": 1837722414,
-        "count": 2041699828,
-        "select": 1371694637,
-        "valid": 1132259953,
-    },
+    [
+        _Choice("op", {
+            "argwhere": 1837722414,
+            "count": 2041699828,
+            "select": 1371694637,
+            "valid": 1132259953,
+        }),
+        _Output("out", optional=True),
+        _Output("indices", optional=True),
+        _Output("count"),
+        _Input("x"),
+        _Input("by", optional=True),
+        _InputOrScalar("threshold", optional=True),
+    ],
+    ending="workspace",
+    defaults={},
 )
 
 
@@ -1751,38 +1721,36 @@ def compact(
     `indices`, a tensor or True, they follow `out`. valid gives `(out, indices, count)` by
     default, and count gives `count`.
     """
-    return _ENTRY_compact.call(op, x, by, threshold, capacity, out, indices, count, stream)
+    return _compact(_ENTRY_compact, op, x, by, threshold, capacity, out, indices, count, stream)
 
 
-
-_ENTRY_gemm = _Gemm(
+_ENTRY_gemm = _TensorFunction(
     _LIBRARY,
     "kernsmith_kernels_gemm",
-    choices={
-        "op": {
-        "and": 1328136870,
-        "fast_accum": 1760157515,
-        "mul": 1803873665,
-        "tf32": 1122328002,
-        "xor": 1282136958,
-    },
-        "activation": {
-        "gelu": 1107213166,
-        "none": 1839706075,
-        "relu": 1509554323,
-        "silu": 1473111574,
-    },
-    },
-    outputs={
-        ("and", "none", 0x0101): 0x2000,
-        ("mul", "none", 0x0400): 0x2000,
-        ("mul", "none", 0x0401): 0x2000,
-        ("mul", "none", 0x0800): 0x2000,
-        ("mul", "none", 0x0801): 0x2000,
-        ("mul", "none", 0x1000): 0x4000,
-        ("xor", "none", 0x0101): 0x2000,
-    },
-    pointers=7,
+    [
+        _Choice("op", {
+            "and": 1328136870,
+            "fast_accum": 1760157515,
+            "mul": 1803873665,
+            "tf32": 1122328002,
+            "xor": 1282136958,
+        }),
+        _Choice("activation", {
+            "gelu": 1107213166,
+            "none": 1839706075,
+            "relu": 1509554323,
+            "silu": 1473111574,
+        }),
+        _Output("out"),
+        _PackedInput("a"),
+        _PackedInput("b"),
+        _Input("c", optional=True),
+        _InputOrScalar("alpha", optional=True),
+        _InputOrScalar("beta", optional=True),
+        _Input("bias", optional=True),
+    ],
+    ending="workspace",
+    defaults={0: {0: "mul", 0x0101: "and"}, 1: {0: "none"}},
 )
 
 
@@ -1792,12 +1760,12 @@ def gemm(
     *,
     op: _py.str | None = None,
     activation: _py.str | None = None,
+    out: _Tensor | None = None,
     c: _Tensor | None = None,
     alpha: _Operand | None = None,
     beta: _Operand | None = None,
     bias: _Tensor | None = None,
     dtype: _py.object = None,
-    out: _Tensor | None = None,
     stream: _Stream | None = None,
 ) -> _Tensor:
     """Computes `out = activation(alpha * a @ b + beta * c + bias)`, for matrices or batches.
@@ -1826,11 +1794,23 @@ def gemm(
     - op=tf32 activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
     - op=xor activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m128_n128_s3
 
-    `op` is "mul" if omitted, or "and" for bits. Returns `out`, which is allocated in `dtype` if
-    omitted. The kernel is queued on `stream`, or on the current stream of the tensors' framework.
+    Returns `out`, which is allocated if omitted.
+    `dtype` picks among the outputs that were built.
+    The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    terms = {"c": c, "alpha": alpha, "beta": beta, "bias": bias}
-    return _ENTRY_gemm.call(op, activation or "none", a, b, terms, dtype, out, stream)
+    return _ENTRY_gemm.call((op, activation, out, a, b, c, alpha, beta, bias), stream, dtype)
+
+
+_ENTRY_gemm_pack = _TensorFunction(
+    _LIBRARY,
+    "kernsmith_kernels_gemm_pack",
+    [
+        _PackedOutput("out"),
+        _PackedInput("x"),
+    ],
+    ending="stream",
+    defaults={},
+)
 
 
 def gemm_pack(
@@ -1845,36 +1825,39 @@ def gemm_pack(
     With the `dtype` "i4", "u4" or "b1" it is a `Packed`. An 8-bit `dtype` unpacks one.
     Without a `dtype`, an int16 B is split into bytes.
     """
-    return _ENTRY_gemm.pack_matrix(x, dtype, axis, stream)
+    return _pack(_ENTRY_gemm_pack, x, dtype, axis, stream)
 
 
-_ENTRY_conv = _Conv(
+_ENTRY_conv = _TensorFunction(
     _LIBRARY,
     "kernsmith_kernels_conv",
-    choices={
-        "op": {
-        "mul": 1803873665,
-        "tf32": 1122328002,
-    },
-        "activation": {
-        "gelu": 1107213166,
-        "none": 1839706075,
-        "relu": 1509554323,
-        "silu": 1473111574,
-    },
-        "direction": {
-        "dgrad": 1710102543,
-        "forward": 1952426010,
-        "wgrad": 1149368294,
-    },
-    },
-    outputs={
-        ("mul", "none", "forward", 0x0400): 0x2000,
-        ("mul", "none", "forward", 0x0800): 0x2000,
-        ("mul", "none", "forward", 0x0801): 0x2000,
-        ("mul", "none", "forward", 0x1000): 0x4000,
-    },
-    pointers=8,
+    [
+        _Choice("op", {
+            "mul": 1803873665,
+            "tf32": 1122328002,
+        }),
+        _Choice("activation", {
+            "gelu": 1107213166,
+            "none": 1839706075,
+            "relu": 1509554323,
+            "silu": 1473111574,
+        }),
+        _Choice("direction", {
+            "dgrad": 1710102543,
+            "forward": 1952426010,
+            "wgrad": 1149368294,
+        }),
+        _Output("out"),
+        _PackedInput("x"),
+        _PackedInput("w"),
+        _Input("c", optional=True),
+        _InputOrScalar("alpha", optional=True),
+        _InputOrScalar("beta", optional=True),
+        _Input("bias", optional=True),
+        _Geometry("geometry"),
+    ],
+    ending="workspace",
+    defaults={0: {0: "mul"}, 1: {0: "none"}},
 )
 
 
@@ -1882,19 +1865,19 @@ def conv(
     x: _Tensor,
     w: _Tensor,
     *,
+    op: _py.str | None = None,
+    activation: _py.str | None = None,
+    out: _Tensor | None = None,
+    c: _Tensor | None = None,
+    alpha: _Operand | None = None,
+    beta: _Operand | None = None,
+    bias: _Tensor | None = None,
     stride: _PerAxis = 1,
     padding: _Padding = 0,
     dilation: _PerAxis = 1,
     groups: _py.int = 1,
     flip: _py.bool = False,
-    op: _py.str = "mul",
-    activation: _py.str = "none",
-    c: _Tensor | None = None,
-    alpha: _Operand | None = None,
-    beta: _Operand | None = None,
-    bias: _Tensor | None = None,
     dtype: _py.object = None,
-    out: _Tensor | None = None,
     stream: _Stream | None = None,
 ) -> _Tensor:
     """Computes `out = activation(alpha * conv(x, w) + beta * c + bias)`, with the channels last.
@@ -1984,19 +1967,44 @@ def conv(
       direct
     - and more, which `kernsmith plan` lists
 
-    Returns `out`, which is allocated in `dtype` if omitted. The kernel is queued on `stream`, or on
-    the current stream of the tensors' framework.
+    Returns `out`, which is allocated if omitted.
+    `dtype` picks among the outputs that were built.
+    The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    return _ENTRY_conv.call(
-        [op, activation, "forward"],
-        {"x": x, "w": w},
-        None,
-        _Geometry(stride, padding, dilation, groups, flip),
-        {"c": c, "alpha": alpha, "beta": beta, "bias": bias},
-        dtype,
-        out,
-        stream,
-    )
+    return _ENTRY_conv.call((op, activation, "forward", out, x, w, c, alpha, beta, bias, (stride, padding, dilation, groups, flip)), stream, dtype)
+
+
+_ENTRY_conv_dgrad = _TensorFunction(
+    _LIBRARY,
+    "kernsmith_kernels_conv",
+    [
+        _Choice("op", {
+            "mul": 1803873665,
+            "tf32": 1122328002,
+        }),
+        _Choice("activation", {
+            "gelu": 1107213166,
+            "none": 1839706075,
+            "relu": 1509554323,
+            "silu": 1473111574,
+        }),
+        _Choice("direction", {
+            "dgrad": 1710102543,
+            "forward": 1952426010,
+            "wgrad": 1149368294,
+        }),
+        _Output("out"),
+        _PackedInput("dy"),
+        _PackedInput("w"),
+        _Input("c", optional=True),
+        _InputOrScalar("alpha", optional=True),
+        _InputOrScalar("beta", optional=True),
+        _Input("bias", optional=True),
+        _Geometry("geometry"),
+    ],
+    ending="workspace",
+    defaults={0: {0: "mul"}, 1: {0: "none"}},
+)
 
 
 def conv_dgrad(
@@ -2004,32 +2012,61 @@ def conv_dgrad(
     w: _Tensor,
     shape: _typing.Sequence[_py.int],
     *,
+    op: _py.str | None = None,
+    activation: _py.str | None = None,
+    out: _Tensor | None = None,
+    c: _Tensor | None = None,
+    alpha: _Operand | None = None,
+    beta: _Operand | None = None,
+    bias: _Tensor | None = None,
     stride: _PerAxis = 1,
     padding: _Padding = 0,
     dilation: _PerAxis = 1,
     groups: _py.int = 1,
     flip: _py.bool = False,
-    op: _py.str = "mul",
-    activation: _py.str = "none",
-    c: _Tensor | None = None,
-    alpha: _Operand | None = None,
-    beta: _Operand | None = None,
-    bias: _Tensor | None = None,
     dtype: _py.object = None,
-    out: _Tensor | None = None,
     stream: _Stream | None = None,
 ) -> _Tensor:
-    """Gives the gradient of an input of this `shape`: the transposed convolution."""
-    return _ENTRY_conv.call(
-        [op, activation, "dgrad"],
-        {"dy": dy, "w": w},
-        shape,
-        _Geometry(stride, padding, dilation, groups, flip),
-        {"c": c, "alpha": alpha, "beta": beta, "bias": bias},
-        dtype,
-        out,
-        stream,
-    )
+    """Gives the gradient of an input of this `shape`: the transposed convolution.
+
+    Returns `out`, which is allocated if omitted.
+    `dtype` picks among the outputs that were built.
+    The kernel is queued on `stream`, or on the current stream of the tensors' framework.
+    """
+    return _ENTRY_conv_dgrad.call((op, activation, "dgrad", out, dy, w, c, alpha, beta, bias, (stride, padding, dilation, groups, flip)), stream, dtype, shape=shape)
+
+
+_ENTRY_conv_wgrad = _TensorFunction(
+    _LIBRARY,
+    "kernsmith_kernels_conv",
+    [
+        _Choice("op", {
+            "mul": 1803873665,
+            "tf32": 1122328002,
+        }),
+        _Choice("activation", {
+            "gelu": 1107213166,
+            "none": 1839706075,
+            "relu": 1509554323,
+            "silu": 1473111574,
+        }),
+        _Choice("direction", {
+            "dgrad": 1710102543,
+            "forward": 1952426010,
+            "wgrad": 1149368294,
+        }),
+        _Output("out"),
+        _PackedInput("x"),
+        _PackedInput("dy"),
+        _Input("c", optional=True),
+        _InputOrScalar("alpha", optional=True),
+        _InputOrScalar("beta", optional=True),
+        _Input("bias", optional=True),
+        _Geometry("geometry"),
+    ],
+    ending="workspace",
+    defaults={0: {0: "mul"}, 1: {0: "none"}},
+)
 
 
 def conv_wgrad(
@@ -2037,39 +2074,45 @@ def conv_wgrad(
     dy: _Tensor,
     shape: _typing.Sequence[_py.int],
     *,
+    op: _py.str | None = None,
+    activation: _py.str | None = None,
+    out: _Tensor | None = None,
+    c: _Tensor | None = None,
+    alpha: _Operand | None = None,
+    beta: _Operand | None = None,
+    bias: _Tensor | None = None,
     stride: _PerAxis = 1,
     padding: _Padding = 0,
     dilation: _PerAxis = 1,
     groups: _py.int = 1,
     flip: _py.bool = False,
-    op: _py.str = "mul",
-    activation: _py.str = "none",
-    c: _Tensor | None = None,
-    alpha: _Operand | None = None,
-    beta: _Operand | None = None,
-    bias: _Tensor | None = None,
     dtype: _py.object = None,
-    out: _Tensor | None = None,
     stream: _Stream | None = None,
 ) -> _Tensor:
-    """Gives the gradient of a filter of this `shape`."""
-    return _ENTRY_conv.call(
-        [op, activation, "wgrad"],
-        {"x": x, "dy": dy},
-        shape,
-        _Geometry(stride, padding, dilation, groups, flip),
-        {"c": c, "alpha": alpha, "beta": beta, "bias": bias},
-        dtype,
-        out,
-        stream,
-    )
+    """Gives the gradient of a filter of this `shape`.
+
+    Returns `out`, which is allocated if omitted.
+    `dtype` picks among the outputs that were built.
+    The kernel is queued on `stream`, or on the current stream of the tensors' framework.
+    """
+    return _ENTRY_conv_wgrad.call((op, activation, "wgrad", out, x, dy, c, alpha, beta, bias, (stride, padding, dilation, groups, flip)), stream, dtype, shape=shape)
 
 
-def conv_pack(
-    x: _Tensor, dtype: _py.object = None, *, stream: _Stream | None = None
-) -> _Tensor:
+_ENTRY_conv_pack = _TensorFunction(
+    _LIBRARY,
+    "kernsmith_kernels_conv_pack",
+    [
+        _PackedOutput("out"),
+        _PackedInput("x"),
+    ],
+    ending="stream",
+    defaults={},
+)
+
+
+def conv_pack(x: _Tensor, dtype: _py.object = None, *, stream: _Stream | None = None) -> _Tensor:
     """Gives a copy of `x` whose channels are contiguous and aligned.
 
     With the `dtype` "i4" or "u4" it is a `Packed`. Without one, int16 is split into bytes.
     """
-    return _ENTRY_conv.pack(x, dtype, -1, [2], stream)
+    return _pack(_ENTRY_conv_pack, x, dtype, -1, stream)

@@ -101,21 +101,6 @@ pub enum Direction {
     Wgrad = 1149368294,
 }
 
-/// Loads every kernel on the stream's device, so that no later call has to.
-#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
-#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
-pub fn prepare(stream: &impl ::kernsmith_runtime::Stream) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
-    unsafe extern "C" {
-        #[link_name = "kernsmith_kernels_last_error"]
-        fn _last_error() -> *const ::core::ffi::c_char;
-        #[link_name = "kernsmith_kernels_prepare"]
-        fn _entry() -> i32;
-    }
-    stream.bind()?;
-    // SAFETY: neither function takes arguments, and both belong to one library.
-    unsafe { ::kernsmith_runtime::abi::check(_entry(), _last_error) }
-}
-
 /// The types that [`elementwise()`] is declared for: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64.
 #[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
 #[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
@@ -152,79 +137,6 @@ const _: () = {
     impl<T: ::kernsmith_runtime::Element<Code: _Declared>> self::ElementwiseDtype for T {}
 };
 
-/// Computes `out = op(a, b)` element by element; add and sub scale `b` by `alpha`.
-/// Inputs broadcast to the shape of `out`, and may be host scalars.
-///
-/// Built for:
-/// - op=add dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-/// - op=and dtype=i8, u8, bool, i16, u16, i32, u32, i64, u64
-/// - op=div dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-/// - op=eq dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-/// - op=floor_div dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-/// - op=ge dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-/// - op=gt dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-/// - op=le dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-/// - op=lt dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-/// - op=max dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-/// - op=min dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-/// - op=mul dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-/// - op=ne dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-/// - op=or dtype=i8, u8, bool, i16, u16, i32, u32, i64, u64
-/// - op=pow dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-/// - op=remainder dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-/// - op=shl dtype=i8, u8, i16, u16, i32, u32, i64, u64
-/// - op=shr dtype=i8, u8, i16, u16, i32, u32, i64, u64
-/// - op=sub dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
-/// - op=trunc_div dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-/// - op=xor dtype=i8, u8, bool, i16, u16, i32, u32, i64, u64
-#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
-#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
-pub fn elementwise<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Output<S>>(
-    stream: &S,
-    op: self::Op,
-    mut out: O,
-    a: impl ::kernsmith_runtime::Input<S, Element<O::Element>: self::ElementwiseDtype>,
-    b: impl ::kernsmith_runtime::Input<S, Element<O::Element>: self::ElementwiseDtype>,
-    alpha: ::core::option::Option<::kernsmith_runtime::Scalar>,
-) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
-    use ::kernsmith_runtime::abi as _abi;
-    unsafe extern "C" {
-        #[link_name = "kernsmith_kernels_last_error"]
-        fn _last_error() -> *const ::core::ffi::c_char;
-        #[link_name = "kernsmith_kernels_elementwise"]
-        fn _entry(
-            op: i32,
-            out: ::core::option::Option<&_abi::Tensor<'_>>,
-            a: ::core::option::Option<&_abi::Tensor<'_>>,
-            b: ::core::option::Option<&_abi::Tensor<'_>>,
-            alpha: ::core::option::Option<&_abi::Tensor<'_>>,
-            _workspace: *mut ::core::ffi::c_void,
-            _workspace_bytes: usize,
-            stream: *mut ::core::ffi::c_void,
-        ) -> i32;
-    }
-    stream.bind()?;
-    let out = _abi::output(stream, &mut out)?;
-    let a = _abi::input(stream, &a, &out)?;
-    let b = _abi::input(stream, &b, &out)?;
-    let alpha = _abi::optional_scalar(alpha);
-    // SAFETY: each tensor lies within a buffer that stays acquired until this function returns, and
-    // the library checks dtypes and shapes before it launches.
-    unsafe {
-        let _status = _entry(
-            op as i32,
-            out.tensor().as_ref(),
-            a.tensor().as_ref(),
-            b.tensor().as_ref(),
-            alpha.tensor().as_ref(),
-            ::core::ptr::null_mut(),
-            0,
-            stream.handle(),
-        );
-        _abi::check(_status, _last_error)
-    }
-}
-
 /// The types that [`scan()`] is declared for: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64.
 #[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
 #[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
@@ -260,6 +172,188 @@ const _: () = {
     #[diagnostic::do_not_recommend]
     impl<T: ::kernsmith_runtime::Element<Code: _Declared>> self::ScanDtype for T {}
 };
+
+/// The types that [`compact()`] is declared for: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[diagnostic::on_unimplemented(
+    message = "`compact` is not declared for `{Self}`",
+    label = "`Dtype` must be one of: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64",
+    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
+    note = "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
+    note = "to use another dtype, add it to the kernel's matrix"
+)]
+pub trait CompactDtype: ::kernsmith_runtime::Element {}
+
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+const _: () = {
+    trait _Declared {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0806> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x8005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
+    #[diagnostic::do_not_recommend]
+    impl<T: ::kernsmith_runtime::Element<Code: _Declared>> self::CompactDtype for T {}
+};
+
+/// The types that [`gemm()`] is declared for: u8, i8, i16, f16, bf16, f32, f64, e4m3, i4, u4, b1, cf32.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[diagnostic::on_unimplemented(
+    message = "`gemm` is not declared for `{Self}`",
+    label = "`Dtype` must be one of: u8, i8, i16, f16, bf16, f32, f64, e4m3, i4, u4, b1, cf32",
+    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
+    note = "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
+    note = "e4m3 and e5m2 are `E4m3` and `E5m2` in `kernsmith_runtime`",
+    note = "i4, u4 and b1 are `I4`, `U4` and `B1` in `kernsmith_runtime`",
+    note = "to use another dtype, add it to the kernel's matrix"
+)]
+pub trait GemmDtype: ::kernsmith_runtime::Dtype {}
+
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+const _: () = {
+    trait _Declared {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x080a> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0400> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0401> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0101> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
+    #[diagnostic::do_not_recommend]
+    impl<T: ::kernsmith_runtime::Dtype<Code: _Declared>> self::GemmDtype for T {}
+};
+
+/// The types that [`conv()`] is declared for: u8, i8, i16, f16, bf16, f32, i4, cf32.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[diagnostic::on_unimplemented(
+    message = "`conv` is not declared for `{Self}`",
+    label = "`Dtype` must be one of: u8, i8, i16, f16, bf16, f32, i4, cf32",
+    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
+    note = "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
+    note = "i4, u4 and b1 are `I4`, `U4` and `B1` in `kernsmith_runtime`",
+    note = "to use another dtype, add it to the kernel's matrix"
+)]
+pub trait ConvDtype: ::kernsmith_runtime::Dtype {}
+
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+const _: () = {
+    trait _Declared {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0400> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
+    #[diagnostic::do_not_recommend]
+    impl<T: ::kernsmith_runtime::Dtype<Code: _Declared>> self::ConvDtype for T {}
+};
+
+/// Loads every kernel on the stream's device, so that no later call has to.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn prepare(
+    stream: &impl ::kernsmith_runtime::Stream,
+) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_prepare"]
+        fn _entry(
+        ) -> i32;
+    }
+    stream.bind()?;
+    // SAFETY: neither function takes arguments, and both belong to one library.
+    unsafe { _abi::check(_entry(), _last_error) }
+}
+
+/// Computes `out = op(a, b)` element by element; add and sub scale `b` by `alpha`.
+/// Inputs broadcast to the shape of `out`, and may be host scalars.
+///
+/// Built for:
+/// - op=add dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+/// - op=and dtype=i8, u8, bool, i16, u16, i32, u32, i64, u64
+/// - op=div dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+/// - op=eq dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+/// - op=floor_div dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+/// - op=ge dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+/// - op=gt dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+/// - op=le dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+/// - op=lt dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+/// - op=max dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+/// - op=min dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+/// - op=mul dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+/// - op=ne dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+/// - op=or dtype=i8, u8, bool, i16, u16, i32, u32, i64, u64
+/// - op=pow dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+/// - op=remainder dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+/// - op=shl dtype=i8, u8, i16, u16, i32, u32, i64, u64
+/// - op=shr dtype=i8, u8, i16, u16, i32, u32, i64, u64
+/// - op=sub dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
+/// - op=trunc_div dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+/// - op=xor dtype=i8, u8, bool, i16, u16, i32, u32, i64, u64
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn elementwise<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Output<S>>(
+    stream: &S,
+    op: self::Op,
+    out: O,
+    a: impl ::kernsmith_runtime::Input<S, Element<O::Element>: self::ElementwiseDtype>,
+    b: impl ::kernsmith_runtime::Input<S, Element<O::Element>: self::ElementwiseDtype>,
+    alpha: ::core::option::Option<::kernsmith_runtime::Scalar>,
+) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_elementwise"]
+        fn _entry(
+            op: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            a: ::core::option::Option<&_abi::Tensor<'_>>,
+            b: ::core::option::Option<&_abi::Tensor<'_>>,
+            alpha: ::core::option::Option<&_abi::Tensor<'_>>,
+            _workspace: *mut ::core::ffi::c_void,
+            _workspace_bytes: usize,
+            stream: *mut ::core::ffi::c_void,
+        ) -> i32;
+    }
+    stream.bind()?;
+    let mut out = out;
+    let out = _abi::output(stream, &mut out)?;
+    let a = _abi::input(stream, &a, &out)?;
+    let b = _abi::input(stream, &b, &out)?;
+    let alpha = _abi::optional_scalar(alpha);
+    // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this
+    // function returns. The library checks dtypes and shapes before it launches.
+    unsafe { _abi::check(_entry(op as i32, out.tensor().as_ref(), a.tensor().as_ref(), b.tensor().as_ref(), alpha.tensor().as_ref(), ::core::ptr::null_mut(), 0, stream.handle()), _last_error) }
+}
 
 /// Scans `x` along an axis into `out`, which has the same shape and may be `x` itself.
 /// `total` is optional, and gets the result of each whole line.
@@ -342,54 +436,23 @@ pub fn scan<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Output<S>>(
             _workspace_bytes: &mut usize,
         ) -> i32;
     }
-    // SAFETY: the runtime passes tensors and a workspace within buffers that it has acquired, and
-    // the library checks dtypes and shapes before it launches.
-    _abi::scan(stream, out, x, how, |[out, total, x], axis, flags, _step| unsafe {
+    let (total, axis, flags, workspace) = how.into_parts();
+    stream.bind()?;
+    let mut out = out;
+    let out = _abi::output(stream, &mut out)?;
+    let mut total = total;
+    let total = _abi::output(stream, &mut total)?;
+    let x = _abi::input(stream, &x, &out)?;
+    // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this
+    // function returns. The library checks dtypes and shapes before it launches.
+    _abi::with_workspace(stream, workspace, &|_step| unsafe {
         let _status = match _step {
-            _abi::Step::Size(_bytes) => _size(op as i32, out, total, x, axis, flags, _bytes),
-            _abi::Step::Launch(_data, _bytes, stream) => {
-                _entry(op as i32, out, total, x, axis, flags, _data, _bytes, stream)
-            }
+            _abi::Step::Size(_bytes) => _size(op as i32, out.tensor().as_ref(), total.tensor().as_ref(), x.tensor().as_ref(), axis, flags, _bytes),
+            _abi::Step::Launch(_data, _bytes, stream) => _entry(op as i32, out.tensor().as_ref(), total.tensor().as_ref(), x.tensor().as_ref(), axis, flags, _data, _bytes, stream),
         };
         _abi::check(_status, _last_error)
     })
 }
-
-/// The types that [`compact()`] is declared for: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64.
-#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
-#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
-#[diagnostic::on_unimplemented(
-    message = "`compact` is not declared for `{Self}`",
-    label = "`Dtype` must be one of: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64",
-    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
-    note = "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
-    note = "to use another dtype, add it to the kernel's matrix"
-)]
-pub trait CompactDtype: ::kernsmith_runtime::Element {}
-
-#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
-#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
-const _: () = {
-    trait _Declared {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0806> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x1001> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x1000> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x2001> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x2000> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x4001> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x4000> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x4002> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x4005> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x8005> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
-    #[diagnostic::do_not_recommend]
-    impl<T: ::kernsmith_runtime::Element<Code: _Declared>> self::CompactDtype for T {}
-};
 
 /// Keeps some items of `x` in order: their coordinates (argwhere), the elements under the mask
 /// `by` (select), or the rows whose score in `by` is above `threshold` (valid). `count` gets their
@@ -400,15 +463,12 @@ const _: () = {
 /// - op=count dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
 /// - op=select dtype=i8, u8, bool, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64, cf32, cf64
 /// - op=valid dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
-///
-/// Each operation is a method of the result.
 #[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
 #[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
 pub fn compact<S, X>(stream: &S, x: X) -> ::kernsmith_runtime::Compact<'_, S, X>
 where
     S: ::kernsmith_runtime::Stream,
-    X: ::kernsmith_runtime::Source<S, Element: self::CompactDtype>,
-{
+    X: ::kernsmith_runtime::Source<S, Element: self::CompactDtype>, {
     use ::kernsmith_runtime::abi as _abi;
     unsafe extern "C" {
         #[link_name = "kernsmith_kernels_last_error"]
@@ -437,46 +497,25 @@ where
             threshold: ::core::option::Option<&_abi::Tensor<'_>>,
             _workspace_bytes: &mut usize,
         ) -> i32;
+        #[link_name = "kernsmith_kernels_compact_outputs"]
+        fn _outputs(
+            op: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            indices: ::core::option::Option<&_abi::Tensor<'_>>,
+            count: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            by: ::core::option::Option<&_abi::Tensor<'_>>,
+            threshold: ::core::option::Option<&_abi::Tensor<'_>>,
+            _wanted: i32,
+            _shapes: *mut _abi::Shape,
+            _text: *mut u8,
+            _bytes: usize,
+        ) -> i32;
     }
     let _ops = [self::Op::Argwhere, self::Op::Select, self::Op::Count, self::Op::Valid];
-    // SAFETY: the three functions are one kernel's, and the codes are in the order asked for.
-    unsafe { _abi::compact(stream, x, _ops.map(|op| op as i32), _size, _entry, _last_error) }
+    // SAFETY: the functions are one kernel's, and the codes are in the order asked for.
+    unsafe { _abi::compact(stream, x, _ops.map(|op| op as i32), _entry, _size, _outputs, _last_error) }
 }
-
-/// The types that [`gemm()`] is declared for: u8, i8, i16, f16, bf16, f32, f64, e4m3, i4, u4, b1, cf32.
-#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
-#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
-#[diagnostic::on_unimplemented(
-    message = "`gemm` is not declared for `{Self}`",
-    label = "`Dtype` must be one of: u8, i8, i16, f16, bf16, f32, f64, e4m3, i4, u4, b1, cf32",
-    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
-    note = "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
-    note = "e4m3 and e5m2 are `E4m3` and `E5m2` in `kernsmith_runtime`",
-    note = "i4, u4 and b1 are `I4`, `U4` and `B1` in `kernsmith_runtime`",
-    note = "to use another dtype, add it to the kernel's matrix"
-)]
-pub trait GemmDtype: ::kernsmith_runtime::Dtype {}
-
-#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
-#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
-const _: () = {
-    trait _Declared {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x1000> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x4002> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x080a> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0400> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0401> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0101> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x4005> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
-    #[diagnostic::do_not_recommend]
-    impl<T: ::kernsmith_runtime::Dtype<Code: _Declared>> self::GemmDtype for T {}
-};
 
 /// Computes `out = activation(alpha * a @ b + beta * c + bias)`, for matrices or batches.
 /// The last four are optional. alpha and beta are host scalars, or vectors as bias is.
@@ -547,12 +586,22 @@ pub fn gemm<S: ::kernsmith_runtime::Stream>(
             _workspace_bytes: &mut usize,
         ) -> i32;
     }
-    // SAFETY: the runtime passes tensors and a workspace within buffers that it has acquired, and
-    // the library checks dtypes and shapes before it launches.
-    _abi::gemm(stream, out, a, b, terms, &|[out, a, b, c, alpha, beta, bias], _step| unsafe {
+    let (c, alpha, beta, bias, workspace) = terms.into_parts();
+    stream.bind()?;
+    let mut out = out;
+    let out = _abi::output(stream, &mut out)?;
+    let a = _abi::input(stream, &a, &out)?;
+    let b = _abi::input(stream, &b, &out)?;
+    let c = _abi::input(stream, &c, &out)?;
+    let alpha = _abi::input(stream, &alpha, &out)?;
+    let beta = _abi::input(stream, &beta, &out)?;
+    let bias = _abi::input(stream, &bias, &out)?;
+    // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this
+    // function returns. The library checks dtypes and shapes before it launches.
+    _abi::with_workspace(stream, workspace, &|_step| unsafe {
         let _status = match _step {
-            _abi::Step::Size(_bytes) => _size(op as i32, activation as i32, out, a, b, c, alpha, beta, bias, _bytes),
-            _abi::Step::Launch(_data, _bytes, stream) => _entry(op as i32, activation as i32, out, a, b, c, alpha, beta, bias, _data, _bytes, stream),
+            _abi::Step::Size(_bytes) => _size(op as i32, activation as i32, out.tensor().as_ref(), a.tensor().as_ref(), b.tensor().as_ref(), c.tensor().as_ref(), alpha.tensor().as_ref(), beta.tensor().as_ref(), bias.tensor().as_ref(), _bytes),
+            _abi::Step::Launch(_data, _bytes, stream) => _entry(op as i32, activation as i32, out.tensor().as_ref(), a.tensor().as_ref(), b.tensor().as_ref(), c.tensor().as_ref(), alpha.tensor().as_ref(), beta.tensor().as_ref(), bias.tensor().as_ref(), _data, _bytes, stream),
         };
         _abi::check(_status, _last_error)
     })
@@ -577,39 +626,14 @@ pub fn gemm_pack<S: ::kernsmith_runtime::Stream>(
             stream: *mut ::core::ffi::c_void,
         ) -> i32;
     }
-    // SAFETY: as for the kernel itself.
-    _abi::pack(stream, out, x, |out, x| unsafe { _abi::check(_entry(out, x, stream.handle()), _last_error) })
+    stream.bind()?;
+    let mut out = out;
+    let out = _abi::output(stream, &mut out)?;
+    let x = _abi::input(stream, &x, &out)?;
+    // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this
+    // function returns. The library checks dtypes and shapes before it launches.
+    unsafe { _abi::check(_entry(out.tensor().as_ref(), x.tensor().as_ref(), stream.handle()), _last_error) }
 }
-
-/// The types that [`conv()`] is declared for: u8, i8, i16, f16, bf16, f32, i4, cf32.
-#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
-#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
-#[diagnostic::on_unimplemented(
-    message = "`conv` is not declared for `{Self}`",
-    label = "`Dtype` must be one of: u8, i8, i16, f16, bf16, f32, i4, cf32",
-    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
-    note = "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
-    note = "i4, u4 and b1 are `I4`, `U4` and `B1` in `kernsmith_runtime`",
-    note = "to use another dtype, add it to the kernel's matrix"
-)]
-pub trait ConvDtype: ::kernsmith_runtime::Dtype {}
-
-#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
-#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
-const _: () = {
-    trait _Declared {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x1000> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0400> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x4005> {}
-    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
-    #[diagnostic::do_not_recommend]
-    impl<T: ::kernsmith_runtime::Dtype<Code: _Declared>> self::ConvDtype for T {}
-};
 
 /// Computes `out = activation(alpha * conv(x, w) + beta * c + bias)`, with the channels last.
 /// The output's gradient takes the place of `x` for dgrad, and of `w` for wgrad.
@@ -748,12 +772,22 @@ pub fn conv<S: ::kernsmith_runtime::Stream>(
         ) -> i32;
     }
     let geometry = _abi::geometry(conv, x.rank())?;
-    // SAFETY: the runtime passes tensors and a workspace within buffers that it has acquired, and
-    // the library checks dtypes and shapes before it launches.
-    _abi::gemm(stream, out, x, w, terms, &|[out, x, w, c, alpha, beta, bias], _step| unsafe {
+    let (c, alpha, beta, bias, workspace) = terms.into_parts();
+    stream.bind()?;
+    let mut out = out;
+    let out = _abi::output(stream, &mut out)?;
+    let x = _abi::input(stream, &x, &out)?;
+    let w = _abi::input(stream, &w, &out)?;
+    let c = _abi::input(stream, &c, &out)?;
+    let alpha = _abi::input(stream, &alpha, &out)?;
+    let beta = _abi::input(stream, &beta, &out)?;
+    let bias = _abi::input(stream, &bias, &out)?;
+    // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this
+    // function returns. The library checks dtypes and shapes before it launches.
+    _abi::with_workspace(stream, workspace, &|_step| unsafe {
         let _status = match _step {
-            _abi::Step::Size(_bytes) => _size(op as i32, activation as i32, direction as i32, out, x, w, c, alpha, beta, bias, &geometry, _bytes),
-            _abi::Step::Launch(_data, _bytes, stream) => _entry(op as i32, activation as i32, direction as i32, out, x, w, c, alpha, beta, bias, &geometry, _data, _bytes, stream),
+            _abi::Step::Size(_bytes) => _size(op as i32, activation as i32, direction as i32, out.tensor().as_ref(), x.tensor().as_ref(), w.tensor().as_ref(), c.tensor().as_ref(), alpha.tensor().as_ref(), beta.tensor().as_ref(), bias.tensor().as_ref(), &geometry, _bytes),
+            _abi::Step::Launch(_data, _bytes, stream) => _entry(op as i32, activation as i32, direction as i32, out.tensor().as_ref(), x.tensor().as_ref(), w.tensor().as_ref(), c.tensor().as_ref(), alpha.tensor().as_ref(), beta.tensor().as_ref(), bias.tensor().as_ref(), &geometry, _data, _bytes, stream),
         };
         _abi::check(_status, _last_error)
     })
@@ -778,6 +812,11 @@ pub fn conv_pack<S: ::kernsmith_runtime::Stream>(
             stream: *mut ::core::ffi::c_void,
         ) -> i32;
     }
-    // SAFETY: as for the kernel itself.
-    _abi::pack(stream, out, x, |out, x| unsafe { _abi::check(_entry(out, x, stream.handle()), _last_error) })
+    stream.bind()?;
+    let mut out = out;
+    let out = _abi::output(stream, &mut out)?;
+    let x = _abi::input(stream, &x, &out)?;
+    // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this
+    // function returns. The library checks dtypes and shapes before it launches.
+    unsafe { _abi::check(_entry(out.tensor().as_ref(), x.tensor().as_ref(), stream.handle()), _last_error) }
 }

@@ -12,9 +12,7 @@ pub use tensor::*;
 
 pub use crate::compact::compact;
 pub use crate::conv::{Geometry, geometry};
-pub use crate::gemm::{gemm, pack};
-pub use crate::scan::scan;
-pub use crate::workspace::Step;
+pub use crate::workspace::{Step, with_workspace};
 use crate::{Error, Status};
 
 /// # Safety

@@ -5,7 +5,8 @@ use std::ptr;
 
 use crate::element::Coded;
 use crate::layout::Layout;
-use crate::{Buffer, Error, Input, Output, Scalar, Stream};
+use crate::operand::{Read, Write};
+use crate::{Buffer, Error, Scalar, Status, Stream};
 
 const DEVICE_CPU: i32 = 1;
 const DEVICE_CUDA: i32 = 2;
@@ -64,7 +65,7 @@ impl<G> Argument<G> {
     }
 
     /// An input that has no operand of its own is this output.
-    pub(crate) fn unless<H>(&self, input: Option<Argument<H>>) -> Argument<H> {
+    fn unless<H>(&self, input: Option<Argument<H>>) -> Argument<H> {
         input.unwrap_or(Argument { value: self.value, _guard: None })
     }
 
@@ -96,14 +97,14 @@ impl<G> Argument<G> {
     }
 }
 
-pub fn output<'a, S: Stream, O: Output<S>>(
+pub fn output<'a, S: Stream, O: Write<S>>(
     stream: &'a S,
     output: &'a mut O,
 ) -> Result<Argument<impl Sized>, Error> {
     output.write(stream)
 }
 
-pub fn input<'a, S: Stream, I: Input<S>, G>(
+pub fn input<'a, S: Stream, I: Read<S>, G>(
     stream: &'a S,
     input: &'a I,
     output: &'a Argument<G>,
@@ -113,4 +114,42 @@ pub fn input<'a, S: Stream, I: Input<S>, G>(
 
 pub fn optional_scalar(scalar: Option<Scalar>) -> Argument<()> {
     Argument::scalar(scalar)
+}
+
+/// This is the `ks_axes` of the C header.
+#[repr(C)]
+pub struct Axes {
+    count: i32,
+    axes: [i32; 8],
+}
+
+pub fn axes(listed: Option<&[i32]>) -> Result<Option<Axes>, Error> {
+    let Some(listed) = listed else { return Ok(None) };
+    let mut axes = [0; 8];
+    let room = axes.get_mut(..listed.len()).ok_or_else(|| {
+        Error::new(
+            Status::InvalidArgument,
+            format!("`axes` lists {} axes; the limit is 8", listed.len()),
+        )
+    })?;
+    room.copy_from_slice(listed);
+    Ok(Some(Axes { count: listed.len() as i32, axes }))
+}
+
+/// This is the `ks_output` of the C header.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Shape {
+    dtype: i32,
+    ndim: i32,
+    shape: [i64; 8],
+    formulas: [usize; 8],
+}
+
+impl Shape {
+    /// An extent that depends on the data becomes `found`.
+    pub(crate) fn extents(&self, found: usize) -> Vec<usize> {
+        let extents = self.shape[..self.ndim as usize].iter();
+        extents.map(|&extent| extent.try_into().unwrap_or(found)).collect()
+    }
 }

@@ -118,7 +118,7 @@ fn shared_library(linker: &Linker<'_>) -> Result<Vec<u8>> {
 /// The functions that the shared library exports.
 pub fn public_symbols(plan: &Plan) -> impl Iterator<Item = String> {
     let common = ["last_error", "prepare"].map(|function| format!("{}_{function}", plan.name));
-    plan.entries.iter().flat_map(Entry::symbols).map(str::to_owned).chain(common)
+    plan.entries.iter().flat_map(Entry::symbols).chain(common)
 }
 
 fn version_script(plan: &Plan) -> String {

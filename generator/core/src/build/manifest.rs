@@ -110,7 +110,7 @@ impl<'a> Manifest<'a> {
         let entries = plan.entries.iter().map(|entry| Entry {
             kernel: &entry.kernel,
             symbol: &entry.symbol,
-            workspace_symbol: entry.signature.workspace_symbol(),
+            workspace_symbol: entry.other_symbols.workspace.as_deref(),
         });
         let units = files.iter().filter_map(|file| {
             let Kind::Device(index) = file.kind else { return None };

@@ -34,7 +34,7 @@ pub fn seal(
     // The user's headers may define names that start like the library's.
     let own = match source.file.kind {
         Kind::Device(_) => vec![],
-        Kind::Entry(entry) => plan.entries[entry].symbols().into_iter().map(Into::into).collect(),
+        Kind::Entry(entry) => plan.entries[entry].symbols(),
         _ => vec![format!("{}_*", plan.name)],
     };
     let own = own.into_iter().chain([format!("{}_ks_*", plan.name)]);

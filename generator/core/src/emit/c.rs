@@ -1,55 +1,51 @@
 //! An entry point's functions, as C declares them.
 
-use kernsmith_plan::{Element, Entry, Param, ParamKind, PlainKind, Role, Signature};
+use kernsmith_plan::{Arg, ArgKind, Element, Entry, Param, ParamKind};
 
-/// The types and names of the params and args, which every function of an entry starts with.
-pub(super) fn parameters(entry: &Entry) -> Vec<(String, &str)> {
-    let params = entry.params.iter().map(|param| (param_type(param).to_owned(), &*param.name));
-    let args: Vec<(String, &str)> = match &entry.signature {
-        Signature::Tensors(tensors) => {
-            let kind = |role| match role {
-                Role::Integer => "int32_t",
-                Role::Geometry => "const ks_conv*",
-                _ => "const ks_tensor*",
-            };
-            tensors.args.iter().map(|arg| (kind(arg.role).to_owned(), &*arg.name)).collect()
-        }
-        Signature::Plain(plain) => {
-            plain.args.iter().map(|arg| (arg_type(&arg.kind), &*arg.name)).collect()
-        }
-        Signature::Address { .. } => Vec::new(),
-    };
-    params.chain(args).collect()
+/// The type and the name of each parameter of a C function.
+pub(super) type Parameters = Vec<(String, String)>;
+
+/// Every function of an entry starts with these: its params, and then its args.
+pub(super) fn parameters(entry: &Entry) -> Parameters {
+    let params = entry.params.iter().map(|it| (param_type(it).to_owned(), it.name.clone()));
+    params.chain(of_args(&entry.signature.args)).collect()
 }
 
-/// As the header declares them. A name with a capital letter may be a macro in the caller's file,
-/// so it stands in a comment.
-pub(super) fn declared_parameters(entry: &Entry) -> Vec<(String, String)> {
-    let shown = |name: &str| match name.contains(char::is_uppercase) {
+pub(super) fn of_args(args: &[Arg]) -> Parameters {
+    args.iter().map(|arg| (arg_type(&arg.kind), arg.name.clone())).collect()
+}
+
+/// The parameters as the header declares them. A name with a capital letter may be a macro in the
+/// caller's file, so it stands in a comment.
+pub(super) fn declared_parameters(entry: &Entry) -> Parameters {
+    let shown = |name: String| match name.contains(char::is_uppercase) {
         true => format!("/* {name} */"),
-        false => name.to_owned(),
+        false => name,
     };
     parameters(entry).into_iter().map(|(c_type, name)| (c_type, shown(name))).collect()
 }
 
-/// What the declarations cannot say.
+pub(super) fn count_outputs(args: &[Arg]) -> usize {
+    args.iter().filter(|arg| arg.is_output()).count()
+}
+
+/// These lines of the header's comment say what a prototype cannot.
 pub(super) fn notes(entry: &Entry) -> Vec<String> {
-    let Signature::Plain(plain) = &entry.signature else { return Vec::new() };
     let describe = |element: &Element| match element {
         Element::Fixed(dtype) => dtype.to_string(),
         Element::Param(index) => format!("`{}`", entry.params[*index].name),
         Element::Varying { .. } => "the instance's type".into(),
     };
-    let notes = plain.args.iter().filter_map(|arg| {
+    let notes = entry.signature.args.iter().filter_map(|arg| {
         let note = match &arg.kind {
-            PlainKind::Value(_) => return None,
-            PlainKind::Scalar(element) => {
+            ArgKind::Scalar(element) => {
                 format!("one value of {} in host memory", describe(element))
             }
-            PlainKind::Buffer { element, length, .. } => {
+            ArgKind::Buffer { element, length, .. } => {
                 format!("`{length}` elements of {} in device memory", describe(element))
             }
-            PlainKind::Struct { .. } => "the C++ struct, in host memory".into(),
+            ArgKind::Struct { .. } => "the C++ struct, in host memory".into(),
+            _ => return None,
         };
         Some(format!("{}: {note}", arg.name))
     });
@@ -65,11 +61,15 @@ fn param_type(param: &Param) -> &'static str {
     }
 }
 
-fn arg_type(kind: &PlainKind) -> String {
+fn arg_type(kind: &ArgKind) -> String {
     match kind {
-        PlainKind::Value(dtype) => dtype.c().unwrap_or("void").to_owned(),
-        PlainKind::Scalar(_) | PlainKind::Struct { .. } => "const void*".to_owned(),
-        PlainKind::Buffer { element, mutable, .. } => {
+        ArgKind::Value(dtype) => dtype.c().unwrap_or("void").to_owned(),
+        ArgKind::Scalar(_) | ArgKind::Struct { .. } => "const void*".to_owned(),
+        ArgKind::Input { .. } | ArgKind::Output(_) => "const ks_tensor*".to_owned(),
+        ArgKind::Flags(_) => "int32_t".to_owned(),
+        ArgKind::Axes => "const ks_axes*".to_owned(),
+        ArgKind::Fields(fields) => format!("const {}*", fields.c_type),
+        ArgKind::Buffer { element, mutable, .. } => {
             let pointee = if let Element::Fixed(dtype) = element { dtype.c() } else { None };
             format!("{}{}*", if *mutable { "" } else { "const " }, pointee.unwrap_or("void"))
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use askama::Template;
 use kernsmith_plan::names::RESERVED_PREFIX;
-use kernsmith_plan::{Address, Plan, Preamble, Signature};
+use kernsmith_plan::{Address, Plan, Preamble};
 use kernsmith_spec::dtype::Dtype;
 
 use super::entry::EntrySource;

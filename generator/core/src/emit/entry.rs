@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use askama::Template;
-use kernsmith_plan::{Entry, LeftOut, Param, Plan, Signature, Steps, Variant};
+use kernsmith_plan::{Entry, LeftOut, Param, Plan, Steps, Variant};
 use kernsmith_spec::arch::Arch;
 
 use super::c;
@@ -15,7 +15,7 @@ pub(super) struct EntrySource<'a> {
     banner: &'a str,
     plan: &'a Plan,
     entry: &'a Entry,
-    parameters: Vec<(String, &'a str)>,
+    parameters: c::Parameters,
     symbols: BTreeSet<&'a str>,
     /// `None` if there is no such route.
     left_out: Option<&'a LeftOut>,
@@ -51,6 +51,10 @@ impl<'a> EntrySource<'a> {
             left_out,
             arch_lists,
         }
+    }
+
+    fn workspace_symbol(&self) -> &str {
+        self.entry.other_symbols.workspace.as_deref().unwrap_or_default()
     }
 
     /// The constants that its params take.

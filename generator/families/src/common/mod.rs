@@ -3,7 +3,9 @@
 pub mod formula;
 pub mod fused;
 pub(crate) mod instantiation;
+pub(crate) mod launcher;
 pub(crate) mod matrix;
+pub mod own_operator;
 pub(crate) mod problems;
 pub mod product;
 #[cfg(feature = "check")]

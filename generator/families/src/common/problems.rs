@@ -1,7 +1,7 @@
 //! The sizes that `verify` and `bench` run a family's kernel on.
 
 use kernsmith_plan::Problem;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, Wording, example, suggest};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, Wording, example, suggest};
 use kernsmith_spec::expr::Value;
 use kernsmith_spec::{self as spec, Kernel, wording};
 
@@ -19,47 +19,51 @@ pub fn shapes(
 }
 
 fn problem(written: &spec::Problem, described: &str, keys: &[&str]) -> Result<Problem, Diagnostic> {
+    let mut problem = shape_among(written, described, keys)?;
+    if let Some((_, given)) = written.sizes.iter().find(|(key, _)| key.value == "axis") {
+        problem.axis = axis(&given.value, given.span, &problem.shape)?;
+    } else if keys.contains(&"axis") {
+        let no_axis = || Diagnostic::error(written.span, "this shape has no axis to scan", how_to_write());
+        problem.axis = problem.shape.len().checked_sub(1).ok_or_else(no_axis)?;
+    }
+    Ok(problem)
+}
+
+/// Reads a problem's `shape` or `n`. It may also have the other `keys`, which the caller reads.
+pub fn shape_among(written: &spec::Problem, described: &str, keys: &[&str]) -> Result<Problem, Diagnostic> {
     if let Some((key, _)) = written.sizes.iter().find(|(key, _)| !keys.contains(&&*key.value)) {
         let message = format!("{described} problem has no size `{}`", key.value);
-        return Err(Diagnostic::error(
-            key.span,
-            message,
-            suggest(&key.value, keys.iter().copied()),
-        ));
+        return Err(Diagnostic::error(key.span, message, suggest(&key.value, keys.iter().copied())));
     }
-    let (axes, sizes): (Vec<_>, Vec<_>) =
-        written.sizes.iter().partition(|(key, _)| key.value == "axis");
+    let sizes: Vec<_> = written.sizes.iter().filter(|(key, _)| matches!(&*key.value, "shape" | "n")).collect();
     let [(_, size)] = &sizes[..] else {
         let message = "a problem needs either `shape` or `n`";
         return Err(Diagnostic::error(written.span, message, how_to_write()));
     };
-    let shape = shape(size)?;
+    Ok(Problem { shape: shape(size)?, written: written.clone(), ..Problem::default() })
+}
+
+/// Gives an axis of `shape`, counted from 0.
+pub fn axis(value: &Value, span: Span, shape: &[i64]) -> Result<usize, Diagnostic> {
     let rank = shape.len() as i64;
-    let axis = match axes.first().map(|(_, axis)| axis) {
-        None if rank == 0 && keys.contains(&"axis") => {
-            return Err(Diagnostic::error(
-                size.span,
-                "this shape has no axis to scan",
-                how_to_write(),
-            ));
-        }
-        None => (rank - 1).max(0),
-        Some(Spanned { value: Value::Int(axis), .. }) if (-rank..rank).contains(axis) => {
-            axis.rem_euclid(rank)
-        }
-        Some(Spanned { value, span }) => {
+    match value {
+        Value::Int(axis) if (-rank..rank).contains(axis) => Ok(axis.rem_euclid(rank) as usize),
+        _ => {
             let message = format!("the shape {shape:?} has no axis `{value}`");
-            return Err(Diagnostic::error(*span, message, "count from 0, or backwards from -1"));
+            Err(Diagnostic::error(span, message, "count from 0, or backwards from -1"))
         }
-    };
-    Ok(Problem { shape, axis: axis as usize, written: written.clone(), ..Problem::default() })
+    }
+}
+
+pub fn one_or_many(value: &Value) -> &[Value] {
+    match value {
+        Value::List(values) => values,
+        single => std::slice::from_ref(single),
+    }
 }
 
 fn shape(size: &Spanned<Value>) -> Result<Vec<i64>, Diagnostic> {
-    let extents = match &size.value {
-        Value::List(extents) => &extents[..],
-        single => std::slice::from_ref(single),
-    };
+    let extents = one_or_many(&size.value);
     let extent = |value: &Value| match value {
         Value::Int(extent @ 0..) => Ok(*extent),
         other => {

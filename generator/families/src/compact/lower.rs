@@ -6,14 +6,13 @@ use kernsmith_plan::lowering::{
     Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request,
 };
 use kernsmith_plan::rows::{Row, Rows};
-use kernsmith_plan::{
-    Convention, Dispatch, Key, KeyKind, Role, Signature, Steps, TensorArg, Tensors, names,
-};
+use kernsmith_plan::{Accepts, Arg, Handwritten, Output, RustFunction, Signature, names};
 use kernsmith_spec::Kernel;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
 use kernsmith_spec::expr::Value;
 
 use super::{Compaction, Op};
+use crate::common::launcher::Launcher;
 use crate::common::matrix::{self, Rules};
 use crate::common::{instantiation, problems};
 
@@ -25,14 +24,45 @@ const USUAL_NAMES: [(&str, &str); 5] = [
     ("get_valid_counts", "valid"),
 ];
 
-const ARGS: [(&str, Role); 6] = [
-    ("out", Role::Output),
-    ("indices", Role::Output),
-    ("count", Role::Output),
-    ("x", Role::Input),
-    ("by", Role::Input),
-    ("threshold", Role::OptionalScalar),
-];
+const LAUNCHER: Launcher = Launcher {
+    header: "compact/launch.h",
+    namespace: "ks::compaction",
+    dtype_keys: &[("dtype", "x")],
+    sizes: &[r#"ks_sizes.shape("shape", x);"#],
+};
+
+/// Each operation is a method of `kernsmith_runtime::Compact`, and some of those size their result.
+const RUST_FUNCTION: RustFunction = RustFunction {
+    signature: "<S, X>(stream: &S, x: X) -> ::kernsmith_runtime::Compact<'_, S, X>
+where
+    S: ::kernsmith_runtime::Stream,
+    X: ::kernsmith_runtime::Source<S, Element: self::$bound>,",
+    body:
+        "let _ops = [self::Op::Argwhere, self::Op::Select, self::Op::Count, self::Op::Valid];
+// SAFETY: the functions are one kernel's, and the codes are in the order asked for.
+unsafe { _abi::compact(stream, x, _ops.map(|op| op as i32), _entry, _size, _outputs, _last_error) }",
+};
+
+const PYTHON_FUNCTION: &str = r#"def $name(
+    op: _py.str,
+    x: _Tensor,
+    by: _Tensor | None = None,
+    threshold: _Operand | None = None,
+    *,
+    capacity: _py.int | None = None,
+    out: _Tensor | None = None,
+    indices: _Tensor | _py.bool | None = None,
+    count: _Tensor | None = None,
+    stream: _Stream | None = None,
+) -> _typing.Any:
+    """$doc
+
+    With `capacity`, `out` or a tensor as `indices`, nothing waits and the result is `(out, count)`.
+    Otherwise the call waits for the count, and the result is `out`, of just that size. With
+    `indices`, a tensor or True, they follow `out`. valid gives `(out, indices, count)` by
+    default, and count gives `count`.
+    """
+    return _compact($entry, op, x, by, threshold, capacity, out, indices, count, stream)"#;
 
 const DOC: [&str; 3] = [
     "Keeps some items of `x` in order: their coordinates (argwhere), the elements under the mask",
@@ -60,17 +90,30 @@ pub(super) fn lower<'r>(
     for (name, _) in Op::ALL {
         diagnostics.take(lowering.label(name, kernel.name.span));
     }
+    let params = vec![lowering.param("op", Op::ALL.iter().map(|(name, _)| *name))];
+    let args = vec![
+        Arg::output("out", Output::Optional),
+        Arg::output("indices", Output::Optional),
+        Arg::output("count", Output::FixedDtype),
+        Arg::input("x", Accepts::Tensor),
+        Arg::optional_input("by", Accepts::Tensor),
+        Arg::optional_input("threshold", Accepts::HostScalar),
+    ];
+    let handwritten = Handwritten {
+        python_modules: vec![include_str!("compaction.py")],
+        python_function: Some(PYTHON_FUNCTION),
+        rust_function: Some(RUST_FUNCTION),
+        ..Handwritten::default()
+    };
     let interface = Interface {
         doc: DOC.map(String::from).into(),
-        params: vec![lowering.param("op", Op::ALL.iter().map(|(name, _)| *name))],
-        signature: Signature::Tensors(Tensors {
-            args: ARGS.map(|(name, role)| TensorArg { name: name.into(), role }).into(),
-            declared: matrix::declared_dtypes(kernel, rows),
-            convention: Convention::Compact,
-            extras: Vec::new(),
-            workspace_symbol: names::workspace_symbol(library, &kernel.name.value),
-        }),
-        dispatch: dispatch(),
+        dispatch: LAUNCHER.dispatch(&params, &args),
+        params,
+        signature: Signature {
+            has_workspace: true,
+            handwritten,
+            ..Signature::of_tensors(args, matrix::declared_dtypes(kernel, rows))
+        },
         helpers: vec!["compact/launch_impl.h"],
         companions: Vec::new(),
         tunable: Err(ONE_INSTANCE),
@@ -107,29 +150,4 @@ fn request<'r>(library: &str, row: &'r Row, diagnostics: &mut Diagnostics) -> Op
         unreachable: None,
         is_only_for_tuning: false,
     })
-}
-
-fn dispatch() -> Dispatch {
-    let named = ARGS.map(|(name, _)| format!("{{\"{name}\", {name}}}")).join(", ");
-    let steps = Steps::Delegated {
-        setup: vec![
-            format!("const ks::compaction::Call call = {{{named}}};"),
-            "KS_TRY(ks::compaction::check_call(call));".into(),
-            "const std::int64_t keys[] = {op, x->dtype};".into(),
-        ],
-        launch:
-            "ks::compaction::launch(call, choice, detail, {workspace, workspace_bytes}, stream)"
-                .into(),
-        workspace: "ks::compaction::workspace(call, choice, detail, workspace_bytes)".into(),
-    };
-    let keys = [("op", KeyKind::Name), ("dtype", KeyKind::Dtype)];
-    Dispatch {
-        header: "compact/launch.h",
-        keys: keys.map(|(name, kind)| Key { name: name.into(), kind }).into(),
-        speed_keys: 0,
-        detail_type: "ks::compaction::Detail",
-        sizes: vec![r#"ks_sizes.shape("shape", x);"#.into()],
-        steps,
-        compilation: None,
-    }
 }

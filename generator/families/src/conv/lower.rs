@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use kernsmith_plan::lowering::{Interface, Lowered, Lowering, Request};
 use kernsmith_plan::rows::{Row, Rows};
-use kernsmith_plan::{
-    Computation, Convention, Dispatch, KeyKind, KeyValue, Problem, Role, Signature, Steps,
-    TensorArg, Tensors, names,
-};
+use kernsmith_plan::{Arg, Computation, Dispatch, KeyKind, KeyValue, Problem, Steps, names};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
 use kernsmith_spec::dtype::Dtype::{self, *};
 use kernsmith_spec::expr::Value;
@@ -15,6 +12,7 @@ use kernsmith_spec::{self as spec, Kernel, wording};
 
 use super::geometry::{self, Geometry};
 use super::route::{Convolution, Direction};
+use crate::common::launcher::call_fields;
 use crate::common::matrix::{self, Rules, word};
 use crate::common::product::axes::{self, Family, Result, among, named};
 use crate::common::product::tile_axes::Wanted;
@@ -61,16 +59,11 @@ const RULES: Rules = Rules {
     },
 };
 
-const TENSORS: [&str; 7] = ["out", "x", "w", "c", "alpha", "beta", "bias"];
-
 const DOC: [&str; 3] = [
     "Computes `out = activation(alpha * conv(x, w) + beta * c + bias)`, with the channels last.",
     "The output's gradient takes the place of `x` for dgrad, and of `w` for wgrad.",
     "c, alpha, beta and bias are optional.",
 ];
-
-const PACK_DOC: &str = "Copies `x` into `out`, to align a filter once, to split one of i16, or to pack or unpack i4 or u4.";
-const PACK: &str = r#"ks::cv::pack(ks_entry::kCompanions[0], {"out", out}, {"x", x}, stream)"#;
 
 fn rank(value: &Spanned<Value>) -> Result<usize> {
     match value.value {
@@ -114,20 +107,12 @@ pub fn lower<'r>(
 
     let mut params = entry::params(lowering, &[Op::Mul, Op::Tf32]);
     params.push(lowering.param("direction", directions.into_iter()));
-    let roles = TENSORS.map(|name| (name, if name == "out" { Role::Output } else { Role::Input }));
-    let args = roles.into_iter().chain([("geometry", Role::Geometry)]);
-    let (library, name) = (&lowering.spec.name.value, &kernel.name.value);
+    let signature = super::signature::signature(entry::declared(&CONV, kernel, rows));
     let interface = Interface {
         doc: DOC.map(String::from).into(),
         params,
-        signature: Signature::Tensors(Tensors {
-            args: args.map(|(name, role)| TensorArg { name: name.into(), role }).collect(),
-            declared: entry::declared(&CONV, kernel, rows),
-            convention: Convention::Conv,
-            workspace_symbol: names::workspace_symbol(library, name),
-            extras: entry::extras(library, name, PACK_DOC, PACK, "ks::cv::force_tile(tile)"),
-        }),
-        dispatch: dispatch(),
+        dispatch: dispatch(&signature.args),
+        signature,
         helpers: vec!["conv/launch_impl.h"],
         companions: vec![instance::copier()],
         problems,
@@ -228,11 +213,13 @@ fn direct_request(
     }
 }
 
-fn dispatch() -> Dispatch {
-    let named = TENSORS.map(|name| format!("{{\"{name}\", {name}}}")).join(", ");
+fn dispatch(args: &[Arg]) -> Dispatch {
+    let tensors = call_fields(&args[..args.len() - 1]);
     let steps = Steps::Delegated {
+        call: format!("ks::cv::Call call = {{{{{tensors}, op, activation}}, direction, geometry}};"),
+        outputs: "ks::cv::outputs(call, ks_query)".into(),
+        force: Some("ks::cv::force_tile"),
         setup: vec![
-            format!("ks::cv::Call call = {{{{{named}, op, activation}}, direction, geometry}};"),
             "std::int64_t keys[ks::mm::kKeys];".into(),
             "KS_TRY(ks::cv::select(ks_entry::kTable, ks_entry::kDetails, call, keys));".into(),
         ],
@@ -243,7 +230,7 @@ fn dispatch() -> Dispatch {
         header: "conv/launch.h",
         keys: entry::keys([("direction", KeyKind::Name), ("rank", KeyKind::Int)]),
         speed_keys: 1,
-        detail_type: "ks::mm::Detail",
+        detail_type: "ks::mm::Detail".into(),
         sizes: vec!["ks::cv::note_sizes(call, ks_sizes);".into()],
         steps,
         compilation: None,

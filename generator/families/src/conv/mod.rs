@@ -5,6 +5,7 @@ mod check;
 mod geometry;
 mod lower;
 mod route;
+mod signature;
 
 use kernsmith_plan::{Computation, Family, Problem};
 use kernsmith_spec::dtype::Dtype;

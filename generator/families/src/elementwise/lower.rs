@@ -8,8 +8,7 @@ use kernsmith_plan::lowering::{
 };
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
-    Convention, Dispatch, Key, KeyKind, KeyValue, Param, Role, Signature, Steps, TensorArg,
-    Tensors, names,
+    Accepts, Arg, Dispatch, Key, KeyKind, KeyValue, Output, Param, Signature, Steps, names,
 };
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
 use kernsmith_spec::{Kernel, wording};
@@ -17,6 +16,7 @@ use kernsmith_spec::{Kernel, wording};
 use super::ops::{Implementation, Op};
 use super::{Elementwise, axes};
 use crate::common::formula::{Formula, Function, Term};
+use crate::common::launcher::call_fields;
 use crate::common::{fused, instantiation, matrix, problems};
 
 const MAX_INPUTS: usize = 4;
@@ -68,15 +68,7 @@ fn lower_ops<'r>(
     }
     let op = lowering.param("op", Op::all().map(|op| op.name));
     let summary = "Computes `out = op(a, b)` element by element; add and sub scale `b` by `alpha`.";
-    signature(
-        &lowering.spec.name.value,
-        kernel,
-        rows,
-        summary.into(),
-        Some(op),
-        &["a".into(), "b".into()],
-        requests,
-    )
+    signature(kernel, rows, summary.into(), Some(op), &["a".into(), "b".into()], requests)
 }
 
 fn lower_fused<'r>(
@@ -115,7 +107,7 @@ fn lower_fused<'r>(
     let requests = rows.kept.iter().filter_map(request_for).collect();
     let summary =
         format!("Computes the fused expression `{}` element by element.", kernel.name.value);
-    Some(signature(&lowering.spec.name.value, kernel, rows, summary, None, &arguments, requests))
+    Some(signature(kernel, rows, summary, None, &arguments, requests))
 }
 
 fn argument_names(inputs: &Spanned<Vec<Spanned<String>>>) -> Result<Vec<String>, Diagnostic> {
@@ -214,7 +206,6 @@ fn request<'r>(
 
 /// A kernel with an `op` also takes `alpha`.
 fn signature<'r>(
-    library: &str,
     kernel: &Kernel,
     rows: &Rows,
     summary: String,
@@ -222,26 +213,28 @@ fn signature<'r>(
     inputs: &[String],
     requests: Vec<Request<'r>>,
 ) -> Lowered<'r> {
-    let arg = |name: &str, role| TensorArg { name: name.into(), role };
-    let mut args = vec![arg("out", Role::Output)];
-    args.extend(inputs.iter().map(|name| arg(name, Role::Input)));
-    args.extend(op.as_ref().map(|_| arg("alpha", Role::OptionalScalar)));
-
-    let named = |name: &str| format!("{{\"{name}\", {name}}}");
+    let out = [Arg::output("out", Output::FixedDtype)];
+    let input = |name: &String| Arg::input(name, Accepts::TensorOrHostScalar);
+    let inputs: Vec<Arg> = inputs.iter().map(input).collect();
+    let alpha: Vec<Arg> =
+        op.iter().map(|_| Arg::optional_input("alpha", Accepts::HostScalar)).collect();
     let call = format!(
         "const ks::ew::Call call = {{{}, {}, {{{}}}, {}}};",
-        named("out"),
+        call_fields(&out),
         inputs.len(),
-        inputs.iter().map(|name| named(name)).collect::<Vec<_>>().join(", "),
-        if op.is_some() { named("alpha") } else { "{}".into() },
+        call_fields(&inputs),
+        if op.is_some() { call_fields(&alpha) } else { "{}".into() },
     );
+    let args = [&out[..], &inputs, &alpha].concat();
     let key = |name: &str, kind| Key { name: name.into(), kind };
     let op_key = op.as_ref().map(|op| key(&op.name, KeyKind::Name));
     let keys: Vec<Key> = op_key.into_iter().chain([key("dtype", KeyKind::Dtype)]).collect();
     let key_names: Vec<&str> = keys.iter().map(|key| key.name.as_str()).collect();
     let steps = Steps::Delegated {
+        call,
+        outputs: "ks::ew::outputs(call, ks_query)".into(),
+        force: None,
         setup: vec![
-            call,
             "ks_dtype dtype;".into(),
             "KS_TRY(ks::ew::input_dtype(call, &dtype));".into(),
             format!("const std::int64_t keys[] = {{{}}};", key_names.join(", ")),
@@ -255,18 +248,12 @@ fn signature<'r>(
             "Inputs broadcast to the shape of `out`, and may be host scalars.".into(),
         ],
         params: op.into_iter().collect(),
-        signature: Signature::Tensors(Tensors {
-            args,
-            declared: matrix::declared_dtypes(kernel, rows),
-            convention: Convention::Broadcast,
-            extras: Vec::new(),
-            workspace_symbol: names::workspace_symbol(library, &kernel.name.value),
-        }),
+        signature: Signature::of_tensors(args, matrix::declared_dtypes(kernel, rows)),
         dispatch: Dispatch {
             header: "elementwise/launch.h",
             keys,
             speed_keys: 0,
-            detail_type: "ks::ew::Detail",
+            detail_type: "ks::ew::Detail".into(),
             sizes: vec![r#"ks_sizes.shape("shape", out);"#.into()],
             steps,
             compilation: None,

@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use kernsmith_plan::lowering::{Interface, Lowered, Lowering, Request};
 use kernsmith_plan::rows::{Row, Rows};
-use kernsmith_plan::{
-    Convention, Dispatch, KeyKind, Problem, Role, Signature, Steps, TensorArg, Tensors, names,
-};
+use kernsmith_plan::{Arg, Dispatch, Extra, KeyKind, Problem, Steps};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, example};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
 use kernsmith_spec::{self as spec, Kernel, wording};
 
 use super::Gemm;
+use crate::common::launcher::call_fields;
 use crate::common::matrix::{self, Rules};
 use crate::common::product::axes::{self, Family, Result};
 use crate::common::product::tile_axes::Wanted;
@@ -40,22 +39,26 @@ const RULES: Rules = Rules {
     check: |axis, value| axes::check(&GEMM, axis, value),
 };
 
-const ARGS: [(&str, Role); 7] = [
-    ("out", Role::Output),
-    ("a", Role::Input),
-    ("b", Role::Input),
-    ("c", Role::Input),
-    ("alpha", Role::Input),
-    ("beta", Role::Input),
-    ("bias", Role::Input),
-];
-
 const DOC: [&str; 2] = [
     "Computes `out = activation(alpha * a @ b + beta * c + bias)`, for matrices or batches.",
     "The last four are optional. alpha and beta are host scalars, or vectors as bias is.",
 ];
 
 const PACK_DOC: &str = "Copies `x` into `out`, to transpose, pad or split an operand once, or to pack or unpack i4, u4 or b1.";
+
+const PYTHON_PACK: &str = r#"def $name(
+    x: _Tensor,
+    dtype: _py.object = None,
+    *,
+    axis: _py.int = -1,
+    stream: _Stream | None = None,
+) -> _Tensor:
+    """Gives a copy of `x` that is contiguous and aligned along `axis`: -1 for A, and -2 for B.
+
+    With the `dtype` "i4", "u4" or "b1" it is a `Packed`. An 8-bit `dtype` unpacks one.
+    Without a `dtype`, an int16 B is split into bytes.
+    """
+    return _pack($entry, x, dtype, axis, stream)"#;
 
 /// The host code behind an entry point.
 struct Launcher {
@@ -67,7 +70,7 @@ struct Launcher {
 }
 
 const PLAIN: Launcher = Launcher {
-    header: "common/product/launch.h",
+    header: "gemm/launch.h",
     helpers: &["gemm/launch_impl.h"],
     launch: "ks::mm::launch(call, choice, detail, ks_entry::kCompanions[0], {workspace, workspace_bytes}, stream)",
     workspace: "ks::mm::workspace(call, choice, detail, workspace_bytes)",
@@ -105,24 +108,21 @@ pub fn lower<'r>(
     let has_i16 = declared.contains(&Dtype::I16)
         || requests.iter().any(|request| request.keys[2].code == i64::from(Dtype::I16.code()));
     let launcher = if has_i16 { WITH_I16 } else { PLAIN };
-    let (library, name) = (&lowering.spec.name.value, &kernel.name.value);
+    let pack = Extra {
+        name: "pack",
+        doc: PACK_DOC,
+        args: entry::pack_args(),
+        launch: launcher.pack,
+        outputs: r#"ks::mm::pack_outputs({"x", x}, 3, ks_query)"#,
+        python_function: PYTHON_PACK,
+    };
+    let mut signature = entry::signature(["a", "b"], declared, pack);
+    signature.param_defaults[0].by_dtype = &[(Dtype::B1, "and")];
     let interface = Interface {
         doc: DOC.map(String::from).into(),
         params: entry::params(lowering, &Op::ALL.map(|(_, op)| op)),
-        signature: Signature::Tensors(Tensors {
-            args: ARGS.map(|(name, role)| TensorArg { name: name.into(), role }).into(),
-            declared,
-            convention: Convention::Gemm,
-            workspace_symbol: names::workspace_symbol(library, name),
-            extras: entry::extras(
-                library,
-                name,
-                PACK_DOC,
-                launcher.pack,
-                "ks::mm::force_tile(tile)",
-            ),
-        }),
-        dispatch: dispatch(&launcher),
+        dispatch: dispatch(&launcher, &signature.args),
+        signature,
         helpers: launcher.helpers.into(),
         companions: [instance::packer()]
             .into_iter()
@@ -149,11 +149,12 @@ fn requests_of<'r>(row: &'r Row, wanted: Wanted) -> Result<Vec<Request<'r>>> {
     )
 }
 
-fn dispatch(launcher: &Launcher) -> Dispatch {
-    let named = ARGS.map(|(name, _)| format!("{{\"{name}\", {name}}}")).join(", ");
+fn dispatch(launcher: &Launcher, args: &[Arg]) -> Dispatch {
     let steps = Steps::Delegated {
+        call: format!("const ks::mm::Call call = {{{}, op, activation}};", call_fields(args)),
+        outputs: "ks::mm::outputs(call, ks_query)".into(),
+        force: Some("ks::mm::force_tile"),
         setup: vec![
-            format!("const ks::mm::Call call = {{{named}, op, activation}};"),
             "std::int64_t keys[ks::mm::kKeys];".into(),
             "KS_TRY(ks::mm::select(ks_entry::kTable, ks_entry::kDetails, call, keys));".into(),
         ],
@@ -164,7 +165,7 @@ fn dispatch(launcher: &Launcher) -> Dispatch {
         header: launcher.header,
         keys: entry::keys([("a", KeyKind::Name), ("b", KeyKind::Name)]),
         speed_keys: 1,
-        detail_type: "ks::mm::Detail",
+        detail_type: "ks::mm::Detail".into(),
         sizes: vec!["ks::mm::note_sizes(call, ks_sizes);".into()],
         steps,
         compilation: None,

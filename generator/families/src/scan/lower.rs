@@ -7,17 +7,18 @@ use kernsmith_plan::lowering::{
 };
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
-    Convention, Dispatch, Key, KeyKind, Param, Role, Signature, Steps, TensorArg, Tensors, names,
+    Accepts, Arg, ArgKind, Handwritten, Output, Param, RustOptions, Signature, names,
 };
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::expr::{Expr, Value};
+use kernsmith_spec::expr::Value;
 use kernsmith_spec::{Kernel, wording};
 
-use super::ops::{Op, Operator, Scan, widens};
-use crate::common::formula::Formula;
-use crate::common::matrix::{self, Rules, has_arithmetic};
-use crate::common::{fused, instantiation, problems};
+use super::ops::{Op, Operator, Scan};
+use crate::common::launcher::Launcher;
+use crate::common::matrix::{self, Rules};
+use crate::common::own_operator::{OwnKeys, widened_output};
+use crate::common::{instantiation, problems};
 
 const USUAL_NAMES: [(&str, &str); 8] = [
     ("add", "sum"),
@@ -30,13 +31,6 @@ const USUAL_NAMES: [(&str, &str); 8] = [
     ("logcumsumexp", "logsumexp"),
 ];
 
-/// The keys of a user's operator.
-struct Own<'a> {
-    inputs: &'a [Spanned<String>],
-    expr: &'a Expr,
-    identity: &'a Expr,
-}
-
 pub fn lower<'r>(
     lowering: &mut Lowering,
     kernel: &Kernel,
@@ -47,10 +41,11 @@ pub fn lower<'r>(
     check_matrix(kernel, is_own, diagnostics);
     let (mut requests, mut param) = (Vec::new(), None);
     if is_own {
-        let own = own_keys(kernel, diagnostics)?;
+        let keys = OwnKeys::of(kernel, "scan", diagnostics)?;
         for row in &rows.kept {
-            let scan = own_scan(&own, row, rows, diagnostics);
-            requests.extend(scan.map(|scan| request(lowering, kernel, row, scan)));
+            let Some((own, input, output)) = keys.check("scan", row, rows, diagnostics) else { continue };
+            let scan = Scan { operator: Operator::Own(own), input, output };
+            requests.push(request(lowering, kernel, row, scan));
         }
     } else {
         matrix::refuse_keys(kernel, &["identity"], "a built-in `op`", diagnostics);
@@ -63,7 +58,7 @@ pub fn lower<'r>(
         }
         param = Some(lowering.param("op", Op::ALL.iter().map(|(name, _)| *name)));
     }
-    let mut interface = interface(&lowering.spec.name.value, kernel, rows, param);
+    let mut interface = interface(kernel, rows, param);
     interface.problems = problems::shapes(kernel, "a scan", &["shape", "n", "axis"], diagnostics);
     Some(Lowered { interface: Some(interface), requests })
 }
@@ -85,27 +80,12 @@ fn op(value: &Spanned<Value>) -> Result<Op, Diagnostic> {
     matrix::operation("scan", value, &Op::ALL, &USUAL_NAMES)
 }
 
-/// The row's `out`, if it has one.
-fn output(row: &Row, input: Dtype) -> Result<Option<Dtype>, Diagnostic> {
-    let Some(written) = row.get("out") else { return Ok(None) };
-    let output = matrix::dtype("scan", written)?;
-    if widens(input, output) {
-        return Ok(Some(output));
-    }
-    let wider = Dtype::all().filter(|wide| has_arithmetic(*wide) && widens(input, *wide));
-    Err(Diagnostic::error(
-        written.span,
-        format!("a scan cannot widen {input} to {output}"),
-        format!("its `out` is one of: {}; split `matrix` into a list of maps", matrix::list(wider)),
-    ))
-}
-
 fn built_in_scans(row: &Row, diagnostics: &mut Diagnostics) -> Option<Vec<Scan>> {
     let op = row.get("op").and_then(|value| diagnostics.take(op(value)));
     let input = diagnostics.take(matrix::dtype("scan", row.get("dtype")?))?;
     let op = op?;
     diagnostics.take(matrix::check_pair(op.name(), |dtype| op.takes(dtype), input, row))?;
-    let written = diagnostics.take(output(row, input))?;
+    let written = diagnostics.take(widened_output("scan", "scan", row, input))?;
     if written == Some(Dtype::Bool) && matches!(op, Op::Sum | Op::Prod) {
         let message = format!("the `{}` of bools is an integer", op.name());
         let remedy = wording!("give {}, or use the operation `or` or `and`", example("out: i64"));
@@ -115,56 +95,6 @@ fn built_in_scans(row: &Row, diagnostics: &mut Diagnostics) -> Option<Vec<Scan>>
     let outputs = written.map_or_else(|| op.default_outputs(input), |output| vec![output]);
     let scan = |output| Scan { operator: Operator::BuiltIn(op), input, output };
     Some(outputs.into_iter().map(scan).collect())
-}
-
-fn own_keys<'a>(kernel: &'a Kernel, diagnostics: &mut Diagnostics) -> Option<Own<'a>> {
-    let remedy = || {
-        wording!(
-            "give all of {}, {} and {}, with your own operator",
-            example("inputs: [a, b]"),
-            example("expr: a + b"),
-            example("identity: 0")
-        )
-    };
-    let (span, message) = match (&kernel.inputs, &kernel.expr, &kernel.identity) {
-        (Some(inputs), Some(expr), Some(identity)) if inputs.value.len() == 2 => {
-            return Some(Own { inputs: &inputs.value, expr, identity });
-        }
-        _ if kernel.damaged => return None,
-        (Some(inputs), _, _) if inputs.value.len() != 2 => {
-            (inputs.span, format!("a scan's operator has 2 inputs, not {}", inputs.value.len()))
-        }
-        (inputs, expr, _) => {
-            let lacks = match (inputs, expr) {
-                (None, _) => "inputs",
-                (_, None) => "expr",
-                _ => "identity",
-            };
-            (kernel.name.span, format!("the operator of `{}` has no `{lacks}`", kernel.name.value))
-        }
-    };
-    diagnostics.push(Diagnostic::error(span, message, remedy()));
-    None
-}
-
-fn own_scan(own: &Own, row: &Row, rows: &Rows, diagnostics: &mut Diagnostics) -> Option<Scan> {
-    let input = diagnostics.take(matrix::dtype("scan", row.get("dtype")?))?;
-    let output = diagnostics.take(output(row, input))?.unwrap_or(input);
-    let scope = rows.vocabulary.of(row);
-    let mut check = |key: &str, expr: &Expr, inputs| {
-        let formula = fused::check(expr, inputs, output, &scope, diagnostics)?;
-        if formula.output != output {
-            let message =
-                format!("this `{key}` gives {}, but the scan is of {output}", formula.output);
-            let remedy = "each result is an input of the next step, so keep the dtype";
-            diagnostics.push_once(Diagnostic::error(expr.span, message, remedy));
-            return None;
-        }
-        Some(formula)
-    };
-    let (combine, identity) =
-        (check("expr", own.expr, own.inputs), check("identity", own.identity, &[]));
-    Some(Scan { operator: Operator::Own { combine: combine?, identity: identity? }, input, output })
 }
 
 fn request<'r>(lowering: &mut Lowering, kernel: &Kernel, row: &'r Row, scan: Scan) -> Request<'r> {
@@ -177,16 +107,10 @@ fn request<'r>(lowering: &mut Lowering, kernel: &Kernel, row: &'r Row, scan: Sca
             let (op, element) = op.shared(output);
             (format!("{op:?}<{}>", element.cpp()), format!("{}_{element}", op.name()), element)
         }
-        Operator::Own { combine, identity } => {
-            let mut define = |formula: &Formula, name: &str| {
-                let (name, definition) = lowering.shared::<fused::Functors>().define(formula, name);
-                support.push(definition.into());
-                name
-            };
-            let combine = define(combine, &kernel.name.value);
-            let identity = define(identity, &format!("{}_identity", kernel.name.value));
-            let functor = format!("Own<ks::fused::{combine}, ks::fused::{identity}>");
-            (functor, format!("{combine}_{identity}"), output)
+        Operator::Own(own) => {
+            let defined = own.define(lowering, kernel);
+            support = defined.support;
+            (defined.functor, defined.stem, output)
         }
     };
     keys.extend([input, output].map(names::dtype_key));
@@ -213,26 +137,28 @@ fn request<'r>(lowering: &mut Lowering, kernel: &Kernel, row: &'r Row, scan: Sca
     }
 }
 
-fn interface(library: &str, kernel: &Kernel, rows: &Rows, op: Option<Param>) -> Interface {
-    let key = |name: &str, kind| Key { name: name.into(), kind };
-    let keys = op.iter().map(|op| key(&op.name, KeyKind::Name));
-    let keys = keys.chain([key("dtype", KeyKind::Dtype), key("out", KeyKind::Dtype)]).collect();
-    let op_key = if op.is_some() { "op, " } else { "" };
-    let steps = Steps::Delegated {
-        setup: vec![
-            r#"const ks::scanning::Call call = {{"out", out}, {"total", total}, {"x", x}, axis, flags};"#.into(),
-            "KS_TRY(ks::scanning::check_call(call));".into(),
-            format!("const std::int64_t keys[] = {{{op_key}x->dtype, out->dtype}};"),
-        ],
-        launch: "ks::scanning::launch(call, choice, detail, {workspace, workspace_bytes}, stream)".into(),
-        workspace: "ks::scanning::workspace(call, choice, detail, workspace_bytes)".into(),
-    };
-    let args = [
-        ("out", Role::Output),
-        ("total", Role::Output),
-        ("x", Role::Input),
-        ("axis", Role::Integer),
-        ("flags", Role::Integer),
+const LAUNCHER: Launcher = Launcher {
+    header: "scan/launch.h",
+    namespace: "ks::scanning",
+    dtype_keys: &[("dtype", "x"), ("out", "out")],
+    sizes: &[r#"ks_sizes.shape("shape", x);"#, r#"ks_sizes.integer("axis", axis);"#],
+};
+
+const RUST_BUILDER: RustOptions = RustOptions {
+    name: "how",
+    rust_type: "::kernsmith_runtime::Scan<impl ::kernsmith_runtime::OptionalOutput<S>, impl ::kernsmith_runtime::Workspace<S>>",
+    replaces: &["total", "axis", "flags", "workspace"],
+    unpack: "how.into_parts()",
+};
+
+fn interface(kernel: &Kernel, rows: &Rows, op: Option<Param>) -> Interface {
+    let params = Vec::from_iter(op);
+    let args = vec![
+        Arg::output("out", Output::ChosenDtype),
+        Arg::output("total", Output::Optional),
+        Arg::input("x", Accepts::Tensor),
+        Arg::with_default("axis", Dtype::I32, -1),
+        Arg::new("flags", ArgKind::Flags(&["exclusive", "reverse", "deterministic"])),
     ];
     Interface {
         doc: vec![
@@ -240,24 +166,12 @@ fn interface(library: &str, kernel: &Kernel, rows: &Rows, op: Option<Param>) -> 
                 .into(),
             "`total` is optional, and gets the result of each whole line.".into(),
         ],
-        params: op.into_iter().collect(),
-        signature: Signature::Tensors(Tensors {
-            args: args.map(|(name, role)| TensorArg { name: name.into(), role }).into(),
-            declared: matrix::declared_dtypes(kernel, rows),
-            convention: Convention::Scan,
-            extras: Vec::new(),
-            workspace_symbol: names::workspace_symbol(library, &kernel.name.value),
-        }),
-        dispatch: Dispatch {
-            header: "scan/launch.h",
-            keys,
-            speed_keys: 0,
-            detail_type: "ks::scanning::Detail",
-            sizes: [r#"ks_sizes.shape("shape", x);"#, r#"ks_sizes.integer("axis", axis);"#]
-                .map(String::from)
-                .into(),
-            steps,
-            compilation: None,
+        dispatch: LAUNCHER.dispatch(&params, &args),
+        params,
+        signature: Signature {
+            has_workspace: true,
+            handwritten: Handwritten { rust_options: vec![RUST_BUILDER], ..Handwritten::default() },
+            ..Signature::of_tensors(args, matrix::declared_dtypes(kernel, rows))
         },
         helpers: vec!["scan/launch_impl.h"],
         companions: Vec::new(),

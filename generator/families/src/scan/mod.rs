@@ -22,7 +22,7 @@ impl Computation for Scan {
     fn usual_output(&self) -> Dtype {
         match self.operator {
             Operator::BuiltIn(op) => op.usual_output(self.input),
-            Operator::Own { .. } => self.input,
+            Operator::Own(_) => self.input,
         }
     }
 }

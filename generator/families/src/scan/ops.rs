@@ -2,7 +2,7 @@
 
 use kernsmith_spec::dtype::{Class, Dtype};
 
-use crate::common::formula::Formula;
+use crate::common::own_operator::OwnOperator;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
@@ -19,11 +19,7 @@ pub enum Op {
 #[derive(Clone, Debug)]
 pub enum Operator {
     BuiltIn(Op),
-    /// Both are formulas over the output's dtype.
-    Own {
-        combine: Formula,
-        identity: Formula,
-    },
+    Own(OwnOperator),
 }
 
 /// Each input is converted to the output's dtype, and combined in that dtype's arithmetic.
@@ -84,18 +80,5 @@ impl Op {
             _ if output.class() == Class::Signed => (self, output.unsigned()),
             _ => (self, output),
         }
-    }
-}
-
-/// Whether `wide` is of the same kind, and holds every value of `narrow`.
-pub(super) fn widens(narrow: Dtype, wide: Dtype) -> bool {
-    let is_wider = wide.bits() > narrow.bits();
-    match narrow.class() {
-        _ if narrow == wide => true,
-        Class::Bool => wide.is_integer(),
-        Class::Signed => is_wider && wide.class() == Class::Signed,
-        Class::Unsigned => is_wider && wide.is_integer(),
-        Class::Complex => is_wider && wide.is_complex(),
-        _ => is_wider && wide.is_float(),
     }
 }

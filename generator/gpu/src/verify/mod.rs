@@ -91,7 +91,7 @@ fn check_route(
     let entry_point = request.entry_point(library)?;
     let rig = Rig { shared, entry_point: &entry_point, watcher: &|_| {} };
     let coverage = Coverage {
-        arguments: request.entry.signature.tensors(),
+        arguments: &request.entry.signature.args,
         has_own_cases: true,
         problems: &request.problems(),
         ulps: settings.ulps,

@@ -6,7 +6,7 @@ use kernsmith_spec::Spec;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
 
 use super::*;
-use crate::{Convention, Entry, Param, Signature};
+use crate::{Arg, Entry, Param};
 
 /// Refuses names that would give two things one symbol, macro or function.
 pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut Diagnostics) {
@@ -75,38 +75,34 @@ pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut D
         }
     }
     let mut has_packed = false;
-    for Entry { kernel, function, symbol, signature, span, .. } in entries {
+    for entry @ Entry { kernel, function, symbol, signature, other_symbols, span, .. } in entries {
         let owner = format!("the kernel `{kernel}`");
         if function != kernel {
             claim(entry_symbol(library, function), owner.clone(), kernel, *span);
         }
         claim(symbol.clone(), owner, kernel, *span);
-        let (second, owner) = match signature {
-            Signature::Address { .. } => (function_symbol(library, kernel), "`CUfunction` getter"),
-            _ => (workspace_symbol(library, kernel), "workspace function"),
+        let mut claim_function = |symbol: String, what: &str| {
+            claim(symbol, format!("the {what} of `{kernel}`"), kernel, *span);
         };
-        claim(second, format!("the {owner} of `{kernel}`"), kernel, *span);
-        let has =
-            |convention| matches!(signature, Signature::Tensors(it) if it.convention == convention);
-        for gradient in ["dgrad", "wgrad"].into_iter().filter(|_| has(Convention::Conv)) {
-            let owner = format!("the `{gradient}` function of `{kernel}`");
-            claim(entry_symbol(library, &format!("{kernel}_{gradient}")), owner, kernel, *span);
+        for (symbol, what) in [
+            (&other_symbols.workspace, "workspace function"),
+            (&other_symbols.outputs, "`outputs` function"),
+            (&other_symbols.driver_function, "`CUfunction` getter"),
+        ] {
+            symbol.iter().for_each(|symbol| claim_function(symbol.clone(), what));
         }
-        if has(Convention::Gemm) || has(Convention::Conv) {
-            claim(
-                pack_symbol(library, kernel),
-                format!("the packing function of `{kernel}`"),
-                kernel,
-                *span,
-            );
-            if !std::mem::replace(&mut has_packed, true) {
-                claim(
-                    entry_symbol(library, "Packed"),
-                    "the bindings' `Packed` type".into(),
-                    "Packed",
-                    *span,
-                );
-            }
+        for word in signature.overloads.iter().skip(1).map(|overload| overload.word) {
+            claim_function(format!("{symbol}_{word}"), &format!("`{word}` function"));
+        }
+        for extra in &signature.extras {
+            let (name, symbol) = (extra.name, entry.extra_symbol(extra));
+            claim_function(outputs_symbol(&symbol), &format!("`{name}_outputs` function"));
+            claim_function(symbol, &format!("`{name}` function"));
+        }
+        if signature.args.iter().any(Arg::takes_packed) && !has_packed {
+            has_packed = true;
+            let owner = "the bindings' `Packed` type".into();
+            claim(entry_symbol(library, "Packed"), owner, "Packed", *span);
         }
     }
 }
@@ -124,10 +120,9 @@ fn hidden_by(library: &str) -> Option<String> {
 
 /// An entry point undefines any macro that is named like an argument, but it needs its constants.
 fn check_arguments(entry: &Entry, enums: &[Enum], diagnostics: &mut Diagnostics) {
-    let Signature::Plain(plain) = &entry.signature else { return };
     let taken = entry.params.iter().filter_map(Param::enum_index);
     for Variant { name, c, .. } in taken.flat_map(|index| &enums[index].variants) {
-        if plain.args.iter().any(|arg| arg.name == *c) {
+        if entry.signature.args.iter().any(|arg| arg.name == *c) {
             let message = format!("the argument `{c}` has the name of the constant for `{name}`");
             diagnostics.push(Diagnostic::error(entry.span, message, "rename the argument"));
         }

@@ -120,7 +120,7 @@ fn choice_depends_on_arch(kernel: &Kernel) -> bool {
 /// Whether a function such as `pack` was recorded.
 pub(super) fn has_other_calls(spec: &Spec, kernel: &Kernel, interface: &Interface) -> bool {
     let mut names =
-        interface.signature.extras().iter().map(|it| format!("{}/{}", kernel.name.value, it.name));
+        interface.signature.extras.iter().map(|it| format!("{}/{}", kernel.name.value, it.name));
     spec.trial.is_none()
         && names.any(|name| spec.usage.as_ref().is_some_and(|usage| usage.contains_key(&name)))
 }
@@ -150,7 +150,7 @@ pub(super) fn warn_of_strangers(
 ) {
     let Some(usage) = &spec.usage else { return };
     let extras = entries.iter().flat_map(|entry| {
-        entry.signature.extras().iter().map(|extra| format!("{}/{}", entry.kernel, extra.name))
+        entry.signature.extras.iter().map(|extra| format!("{}/{}", entry.kernel, extra.name))
     });
     let sorted: BTreeSet<String> = known.iter().map(|it| sorted_label(it)).chain(extras).collect();
     let mut strangers = usage.iter().filter(|(name, _)| !sorted.contains(*name));

@@ -13,23 +13,23 @@ use super::tables::Tables;
 use super::{Result, Subject, signature};
 use crate::lowering::Request;
 use crate::rows::printed;
-use crate::{Element, Plain, PlainArg, PlainKind, Signature, names};
+use crate::{Arg, ArgKind, Element, Signature, names};
 
 /// The arguments that the caller passes, each with its index and its form in the ABI.
 fn passed<'a>(
     subject: &'a Subject,
-    plain: &'a Plain,
-) -> impl Iterator<Item = (usize, (&'a Argument, &'a PlainArg))> {
+    signature: &'a Signature,
+) -> impl Iterator<Item = (usize, (&'a Argument, &'a Arg))> {
     let written = subject.template.args.iter();
     written
         .filter(|argument| !matches!(argument.kind, ArgumentKind::Workspace(_)))
-        .zip(&plain.args)
+        .zip(&signature.args)
         .enumerate()
 }
 
 /// A struct's own name is kept for a reference to it.
-fn local_name(arg: &PlainArg) -> String {
-    let prefix = if let PlainKind::Struct { .. } = arg.kind { "ks_raw_" } else { "" };
+fn local_name(arg: &Arg) -> String {
+    let prefix = if let ArgKind::Struct { .. } = arg.kind { "ks_raw_" } else { "" };
     format!("{prefix}{}", arg.name)
 }
 
@@ -38,9 +38,11 @@ pub(super) fn opening(
     subject: &Subject,
     signature: &Signature,
 ) -> Result<(Vec<String>, Vec<String>)> {
-    let Signature::Plain(plain) = signature else { return Ok(Default::default()) };
+    if signature.gives_address {
+        return Ok(Default::default());
+    }
     let mut lines = Vec::new();
-    for (index, (argument, arg)) in passed(subject, plain) {
+    for (index, (argument, arg)) in passed(subject, signature) {
         if let ArgumentKind::Struct { cpp, .. } = &argument.kind
             && !varies(subject, cpp)
             && !subject.rows.kept.is_empty()
@@ -50,19 +52,19 @@ pub(super) fn opening(
             lines.extend([check_struct(index, arg, &size, &alignment), bind_struct(arg, &cpp)]);
         }
     }
-    Ok((plain.args.iter().map(local_name).collect(), lines))
+    Ok((signature.args.iter().map(local_name).collect(), lines))
 }
 
 fn varies(subject: &Subject, cpp: &Text) -> bool {
     !PerRow::<()>::new(subject.rows, printed(cpp), &[]).axes.is_empty()
 }
 
-fn check_struct(index: usize, arg: &PlainArg, size: &str, alignment: &str) -> String {
+fn check_struct(index: usize, arg: &Arg, size: &str, alignment: &str) -> String {
     let (name, raw) = (&arg.name, local_name(arg));
     check(format!("check_struct(ks_call, {index}, \"{name}\", {raw}, {size}, {alignment})"))
 }
 
-fn bind_struct(arg: &PlainArg, cpp: &str) -> String {
+fn bind_struct(arg: &Arg, cpp: &str) -> String {
     let (name, raw) = (&arg.name, local_name(arg));
     format!("[[maybe_unused]] const auto& {name} = *static_cast<const {cpp}*>({raw});")
 }
@@ -83,12 +85,12 @@ pub(super) fn ending(
     if requests.is_empty() {
         return Ok(vec!["return KS_NOT_BUILT;".into()]);
     }
-    let Signature::Plain(plain) = signature else {
+    if signature.gives_address {
         requests.iter_mut().for_each(|request| request.detail = "0".into());
         return Ok(vec!["return KS_OK;".into()]);
-    };
+    }
     // The statements are written twice: to learn what they read, and once the rows have given that.
-    let ending = Ending { subject, keys, plain };
+    let ending = Ending { subject, keys, signature };
     let mut parts = Vec::new();
     ending.statements(&mut |part| {
         parts.push(part);
@@ -141,7 +143,7 @@ type Read<'a, 'r> = &'r mut dyn FnMut(Part<'a>) -> String;
 struct Ending<'a> {
     subject: &'a Subject<'a, 'a>,
     keys: &'a Keys,
-    plain: &'a Plain,
+    signature: &'a Signature,
 }
 
 impl<'a> Ending<'a> {
@@ -176,10 +178,10 @@ impl<'a> Ending<'a> {
     /// Of the scalars that come by pointer, and of the buffers, which it lists as `ks_buffers`.
     fn argument_checks(&self, read: Read<'a, '_>) -> Vec<String> {
         let (mut buffers, mut listed, mut checks) = (Vec::new(), String::new(), Vec::new());
-        for (index, (argument, arg)) in passed(self.subject, self.plain) {
+        for (index, (argument, arg)) in passed(self.subject, self.signature) {
             let name = &arg.name;
             match (&argument.kind, &arg.kind) {
-                (ArgumentKind::Scalar(written), PlainKind::Scalar(element)) => {
+                (ArgumentKind::Scalar(written), ArgKind::Scalar(element)) => {
                     let dtype = self.dtype(element, written, read);
                     checks.push(format!(
                         "check_scalar(ks_call, {index}, \"{name}\", &{name}, {dtype})"
@@ -187,7 +189,7 @@ impl<'a> Ending<'a> {
                 }
                 (
                     ArgumentKind::Buffer { element: written, length, mutable },
-                    PlainKind::Buffer { element, .. },
+                    ArgKind::Buffer { element, .. },
                 ) => {
                     let dtype = self.dtype(element, written, read);
                     let (length, at) = (read(Part::Integer(length)), buffers.len());
@@ -233,7 +235,9 @@ impl<'a> Ending<'a> {
     fn may_read_arguments(&self, expr: &Expr) -> bool {
         let written = self.subject.written(expr.span);
         let mut words = written.split(|it: char| !it.is_alphanumeric() && it != '_');
-        words.any(|word| self.plain.args.iter().any(|arg| arg.written == word || arg.name == word))
+        words.any(|word| {
+            self.signature.args.iter().any(|arg| arg.written == word || arg.name == word)
+        })
     }
 
     /// Its place among the C++ function's parameters.
@@ -245,14 +249,14 @@ impl<'a> Ending<'a> {
 
     /// The address of each parameter's value, as `cudaLaunchKernel` takes them.
     fn slots(&self) -> String {
-        let mut args = self.plain.args.iter();
+        let mut args = self.signature.args.iter();
         let mut slot = |argument: &Argument| match &argument.kind {
             ArgumentKind::Workspace(Some(_)) => "&ks_call.workspace".to_owned(),
             ArgumentKind::Workspace(None) => {
                 "&ks_call.workspace, &ks_call.launcher_bytes".to_owned()
             }
             _ => match args.next().expect("every other argument is passed") {
-                PlainArg { name, kind: PlainKind::Value(_) | PlainKind::Buffer { .. }, .. } => {
+                Arg { name, kind: ArgKind::Value(_) | ArgKind::Buffer { .. }, .. } => {
                     format!("&{name}")
                 }
                 pointer => local_name(pointer),
@@ -269,8 +273,8 @@ impl<'a> Ending<'a> {
     }
 
     /// Those whose type differs by row, and so is unknown until the call has a route.
-    fn varying_structs(&self) -> impl Iterator<Item = (usize, &'a PlainArg, &'a Text)> {
-        passed(self.subject, self.plain).filter_map(|(index, (argument, arg))| {
+    fn varying_structs(&self) -> impl Iterator<Item = (usize, &'a Arg, &'a Text)> {
+        passed(self.subject, self.signature).filter_map(|(index, (argument, arg))| {
             let ArgumentKind::Struct { cpp, .. } = &argument.kind else { return None };
             varies(self.subject, cpp).then_some((index, arg, cpp))
         })

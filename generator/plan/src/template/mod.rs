@@ -22,7 +22,7 @@ use self::keys::Keys;
 use self::tables::Tables;
 use super::lowering::{Interface, Lowered, Lowering, Request};
 use super::rows::{Row, Rows};
-use super::{Code, Compilation, Dispatch, LeftOut, Preference, Signature, Steps, includes, text};
+use super::{Code, Compilation, Dispatch, LeftOut, Preference, Steps, includes, text};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -130,9 +130,9 @@ fn interface(
     let compilation = compilation(subject, requests, statements)?;
 
     let written = subject.written(subject.template.cpp.span);
-    let summary = match signature {
-        Signature::Address { .. } => format!("Finds an instance of `{written}`."),
-        _ => format!("Runs `{written}`."),
+    let summary = match signature.gives_address {
+        true => format!("Finds an instance of `{written}`."),
+        false => format!("Runs `{written}`."),
     };
     let namespace = subject.template.namespace.clone();
     let arguments = problems::Arguments::new(&signature);
@@ -150,7 +150,7 @@ fn interface(
         dispatch: Dispatch {
             header: "call.h",
             keys: keys.axes.iter().map(|axis| axis.key.clone()).collect(),
-            detail_type: "std::uint32_t",
+            detail_type: "std::uint32_t".into(),
             speed_keys: keys.axes.len() - keys.decisive,
             steps: Steps::Scripted { namespace, names, selection, preference, ending },
             sizes: arguments.recording(subject),

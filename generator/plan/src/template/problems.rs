@@ -10,11 +10,11 @@ use kernsmith_spec::wording;
 
 use super::{Result, Subject, uses};
 use crate::lowering::ProblemReader;
-use crate::{PlainArg, PlainKind, Problem, Signature};
+use crate::{Arg, ArgKind, Problem, Signature};
 
 /// Those that the caller passes.
 #[derive(Clone)]
-pub(super) struct Arguments(Vec<PlainArg>);
+pub(super) struct Arguments(Vec<Arg>);
 
 fn is_whole(dtype: Dtype) -> bool {
     dtype == Dtype::Bool || dtype.is_integer()
@@ -22,15 +22,12 @@ fn is_whole(dtype: Dtype) -> bool {
 
 impl Arguments {
     pub fn new(signature: &Signature) -> Arguments {
-        match signature {
-            Signature::Plain(plain) => Arguments(plain.args.clone()),
-            _ => Arguments(Vec::new()),
-        }
+        Arguments(signature.args.clone())
     }
 
     /// The integers and bools, which every problem must give.
-    fn wholes(&self) -> impl Iterator<Item = &PlainArg> {
-        self.0.iter().filter(|arg| matches!(arg.kind, PlainKind::Value(it) if is_whole(it)))
+    fn wholes(&self) -> impl Iterator<Item = &Arg> {
+        self.0.iter().filter(|arg| matches!(arg.kind, ArgKind::Value(it) if is_whole(it)))
     }
 
     pub fn coordinates(&self) -> Vec<String> {
@@ -44,11 +41,11 @@ impl Arguments {
         let conditions = || template.prefer.iter().flat_map(|rule| &rule.when);
         let exprs =
             || uses::sizes(template).chain(uses::computed(&template.select)).chain(conditions());
-        let statement = |arg @ PlainArg { written, .. }: &PlainArg| {
+        let statement = |arg @ Arg { written, .. }: &Arg| {
             let method = match arg.kind {
-                PlainKind::Value(Dtype::Bool) => "truth",
-                PlainKind::Value(dtype) if dtype.is_integer() => "integer",
-                PlainKind::Value(_) if exprs().any(|expr| expr.mentions(written)) => "real",
+                ArgKind::Value(Dtype::Bool) => "truth",
+                ArgKind::Value(dtype) if dtype.is_integer() => "integer",
+                ArgKind::Value(_) if exprs().any(|expr| expr.mentions(written)) => "real",
                 _ => return None,
             };
             Some(format!("ks_sizes.{method}(\"{written}\", {});", arg.name))
@@ -92,7 +89,7 @@ impl Arguments {
             };
             check(&name.value, &arg.kind, value)?;
         }
-        let coordinate = |PlainArg { written: name, .. }: &PlainArg| match written
+        let coordinate = |Arg { written: name, .. }: &Arg| match written
             .sizes
             .iter()
             .find(|(own, _)| own.value == *name)
@@ -125,9 +122,9 @@ impl Arguments {
         };
         if rules.is_empty() {
             Err("it has no `prefer` rule to say which axes change only speed")
-        } else if !matches!(signature, Signature::Plain(_)) {
+        } else if signature.gives_address {
             Err("it has no `launch`")
-        } else if self.0.iter().any(|arg| matches!(arg.kind, PlainKind::Struct { .. })) {
+        } else if self.0.iter().any(|arg| matches!(arg.kind, ArgKind::Struct { .. })) {
             Err("it takes a struct, which a problem cannot give")
         } else if !rules.iter().flat_map(|rule| &rule.when).all(is_about_speed) {
             Err(
@@ -181,26 +178,26 @@ fn range_of(dtype: Dtype) -> RangeInclusive<i64> {
     }
 }
 
-fn check(name: &str, kind: &PlainKind, written: &Spanned<Value>) -> Result<()> {
+fn check(name: &str, kind: &ArgKind, written: &Spanned<Value>) -> Result<()> {
     let remedy = match (kind, &written.value) {
-        (PlainKind::Value(Dtype::Bool), Value::Bool(_)) => return Ok(()),
-        (PlainKind::Value(Dtype::Bool), _) => "give `true` or `false`".to_owned(),
-        (PlainKind::Value(dtype), value) if dtype.is_integer() => match value {
+        (ArgKind::Value(Dtype::Bool), Value::Bool(_)) => return Ok(()),
+        (ArgKind::Value(Dtype::Bool), _) => "give `true` or `false`".to_owned(),
+        (ArgKind::Value(dtype), value) if dtype.is_integer() => match value {
             Value::Int(size) if range_of(*dtype).contains(size) => return Ok(()),
             _ => format!("give an integer that {dtype} holds"),
         },
-        (PlainKind::Value(_) | PlainKind::Scalar(_), value) => match value.as_float() {
+        (ArgKind::Value(_) | ArgKind::Scalar(_), value) => match value.as_float() {
             Some(_) => return Ok(()),
             None => "give a number".to_owned(),
         },
-        (PlainKind::Buffer { .. }, Value::List(bounds)) if matches!(bounds.iter().map(Value::as_float).collect::<Vec<_>>()[..], [Some(least), Some(most)] if least <= most) =>
+        (ArgKind::Buffer { .. }, Value::List(bounds)) if matches!(bounds.iter().map(Value::as_float).collect::<Vec<_>>()[..], [Some(least), Some(most)] if least <= most) =>
         {
             return Ok(());
         }
-        (PlainKind::Buffer { .. }, _) => {
+        (ArgKind::Buffer { .. }, _) => {
             format!("give the least and the greatest of its random elements, as `{name}: [0, 99]`")
         }
-        (PlainKind::Struct { .. }, _) => "remove it: a problem cannot give a struct".to_owned(),
+        _ => "remove it: a problem cannot give a struct".to_owned(),
     };
     Err(Diagnostic::error(written.span, format!("`{name}` cannot be `{}`", written.value), remedy))
 }

@@ -11,7 +11,7 @@ use kernsmith_spec::{Argument, ArgumentKind, Form, wording};
 
 use super::keys::{self, Keys};
 use super::{Result, Subject};
-use crate::{Element, ParamKind, Plain, PlainArg, PlainKind, Signature, names};
+use crate::{Arg, ArgKind, Element, ParamKind, Signature, names};
 
 /// The arguments that expressions can read.
 pub(super) fn variables(subject: &Subject) -> Vec<Variable> {
@@ -25,25 +25,24 @@ pub(super) fn variables(subject: &Subject) -> Vec<Variable> {
 }
 
 pub(super) fn signature(subject: &Subject, keys: &Keys) -> Result<Signature> {
-    let Subject { spec, kernel, template, .. } = subject;
-    let (library, name) = (&spec.name.value, &kernel.name.value);
+    let template = subject.template;
     if template.form == Form::Global && template.launch.is_none() {
-        return Ok(Signature::Address { function_symbol: names::function_symbol(library, name) });
+        return Ok(Signature { gives_address: true, is_safe: true, ..Signature::default() });
     }
     let mut generics = Generics::new(keys);
-    let mut args: Vec<PlainArg> = Vec::new();
+    let mut args: Vec<Arg> = Vec::new();
     for argument in &template.args {
         let kind = match &argument.kind {
             ArgumentKind::Scalar(written) => match by_value(subject, written) {
-                Some(dtype) => PlainKind::Value(dtype),
-                None => PlainKind::Scalar(element(subject, keys, written, &mut generics)?),
+                Some(dtype) => ArgKind::Value(dtype),
+                None => ArgKind::Scalar(element(subject, keys, written, &mut generics)?),
             },
-            ArgumentKind::Buffer { element: written, length, mutable } => PlainKind::Buffer {
+            ArgumentKind::Buffer { element: written, length, mutable } => ArgKind::Buffer {
                 element: element(subject, keys, written, &mut generics)?,
                 mutable: *mutable,
                 length: subject.written(length.span),
             },
-            ArgumentKind::Struct { rust, .. } => PlainKind::Struct { rust: rust.clone() },
+            ArgumentKind::Struct { rust, .. } => ArgKind::Struct { rust: rust.clone() },
             ArgumentKind::Workspace(_) => continue,
         };
         let name = names::own_argument(&argument.name.value);
@@ -63,15 +62,14 @@ pub(super) fn signature(subject: &Subject, keys: &Keys) -> Result<Signature> {
                 "rename one".into(),
             );
         }
-        args.push(PlainArg { written: argument.name.value.clone(), name, kind });
+        args.push(Arg { written: argument.name.value.clone(), name, kind, default: None });
     }
-    Ok(Signature::Plain(Plain {
+    Ok(Signature {
         has_workspace: args.len() < template.args.len(),
         args,
-        safe: template.safe.is_some(),
-        workspace_symbol: names::workspace_symbol(library, name),
-        checked_symbol: names::checked_symbol(library, name),
-    }))
+        is_safe: template.safe.is_some(),
+        ..Signature::default()
+    })
 }
 
 /// Kernsmith runs only on 64-bit Linux.

@@ -66,7 +66,7 @@ pub fn share(
 ) -> Result<Vec<Join>> {
     let plan = shop.plan;
     // `tune` runs each candidate alone, and needs a size for each.
-    let is_trial = plan.entries.iter().any(|entry| entry.trial_symbol.is_some());
+    let is_trial = plan.entries.iter().any(|entry| entry.other_symbols.trial.is_some());
     let mut parts = parts(shop, sources, objects, !is_trial)?;
     let sharing = host::Sharing::new(plan, shop.options.project, &parts);
     let suspects = device::suspects(&parts);

@@ -1,12 +1,13 @@
-//! The Python module: the parts of the runtime that it needs, and then a function per kernel.
+//! The Python module: the parts of the runtime that it needs, and then each kernel's functions.
 
+mod arguments;
+mod buffer_calls;
 mod build_note;
-mod family;
-mod plain;
 mod runtime;
+mod tensor_calls;
 
 use askama::Template;
-use kernsmith_plan::{Convention, Param, ParamKind, Plan, Signature, names};
+use kernsmith_plan::{Entry, ParamKind, Plan};
 use kernsmith_spec::dtype::Dtype;
 
 pub(super) use self::build_note::stamp;
@@ -21,28 +22,49 @@ struct Module<'a> {
     runtime: Runtime,
     plan: &'a Plan,
     has_dtype_params: bool,
+    functions: Vec<Function>,
+}
+
+struct Function {
+    /// This is `None` if the function uses the object of the one before it.
+    entry: Option<Caller>,
+    definition: Definition,
+}
+
+/// The object of the runtime through which a function calls the library.
+struct Caller {
+    name: String,
+    class: &'static str,
+    arguments: Vec<String>,
+}
+
+enum Definition {
+    Generated {
+        name: String,
+        positional: Vec<String>,
+        keywords: Vec<String>,
+        returns: &'static str,
+        doc: Vec<String>,
+        body: String,
+    },
+    Handwritten(String),
 }
 
 /// `build` is what `stamp` gave.
 pub(super) fn render(plan: &Plan, build: &str) -> String {
     let mut params = plan.entries.iter().flat_map(|entry| &entry.params);
     let has_dtype_params = params.any(|param| matches!(param.kind, ParamKind::Dtype { .. }));
-    Module { marker: MARKER, build, runtime: Runtime::of(plan), plan, has_dtype_params }.to_string()
+    let functions = |entry: &Entry| match entry.signature.takes_tensors() {
+        true => tensor_calls::functions(entry),
+        false => buffer_calls::functions(entry),
+    };
+    let (runtime, functions) =
+        (Runtime::of(plan), plan.entries.iter().flat_map(functions).collect());
+    Module { marker: MARKER, build, runtime, plan, has_dtype_params, functions }.to_string()
 }
 
 fn code(dtype: Dtype) -> String {
     format!("0x{:04X}", dtype.code())
-}
-
-fn serves_a_template(plan: &Plan, enumeration: &usize) -> bool {
-    let templates = plan.entries.iter().filter(|entry| entry.signature.tensors().is_empty());
-    templates.flat_map(|entry| &entry.params).any(|param| param.enum_index() == Some(*enumeration))
-}
-
-/// A dict of the names that a family's param takes.
-fn choices(param: &Param) -> String {
-    let entry = |word: &String| format!("        {word:?}: {},\n", names::code(word));
-    format!("{{\n{}    }}", param.words.iter().map(entry).collect::<String>())
 }
 
 fn tuple(items: impl Iterator<Item = String>) -> String {
@@ -50,4 +72,15 @@ fn tuple(items: impl Iterator<Item = String>) -> String {
         [only] => format!("({only},)"),
         items => format!("({})", items.join(", ")),
     }
+}
+
+/// A list with an item on each line, as an argument of a `Caller`.
+fn list<'a>(items: impl Iterator<Item = &'a String>) -> String {
+    format!("[{}\n    ]", items.map(|item| format!("\n        {item},")).collect::<String>())
+}
+
+/// The lines of a docstring, of which all but the first need a function's indentation.
+fn indented(doc: &[String]) -> String {
+    let line = |line: &String| if line.is_empty() { "\n".into() } else { format!("\n    {line}") };
+    doc.iter().map(line).collect::<String>().trim_start().into()
 }

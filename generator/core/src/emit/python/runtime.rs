@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kernsmith_plan::{Convention, Plan, Signature};
+use kernsmith_plan::{Arg, Plan};
 
 const COMMON: &[&str] = &[
     include_str!("../../../templates/python/runtime.py"),
@@ -11,55 +11,37 @@ const COMMON: &[&str] = &[
     include_str!("../../../templates/python/autograd.py"),
     include_str!("../../../templates/python/lifetimes.py"),
     include_str!("../../../templates/python/calls.py"),
-];
-const FOR_FAMILIES: &[&str] = &[include_str!("../../../templates/python/families.py")];
-const FOR_WORKSPACES: &[&str] = &[include_str!("../../../templates/python/scratch_calls.py")];
-const FOR_SCANS: &[&str] = &[include_str!("../../../templates/python/scans.py")];
-const FOR_COMPACTION: &[&str] = &[include_str!("../../../templates/python/compaction.py")];
-const FOR_PRODUCTS: &[&str] = &[
-    include_str!("../../../templates/python/packed.py"),
-    include_str!("../../../templates/python/product_calls.py"),
-];
-const FOR_CONVS: &[&str] = &[include_str!("../../../templates/python/convolutions.py")];
-const FOR_GEMMS: &[&str] = &[include_str!("../../../templates/python/gemms.py")];
-const FOR_TEMPLATES: &[&str] = &[
     include_str!("../../../templates/python/scalars.py"),
     include_str!("../../../templates/python/arguments.py"),
-    include_str!("../../../templates/python/plain.py"),
 ];
+const FOR_TENSORS: &[&str] = &[
+    include_str!("../../../templates/python/tensors.py"),
+    include_str!("../../../templates/python/tensor_calls.py"),
+];
+const FOR_PACKED_TENSORS: &[&str] = &[include_str!("../../../templates/python/packed.py")];
+const FOR_BUFFERS: &[&str] = &[include_str!("../../../templates/python/buffer_calls.py")];
 
 #[derive(Default)]
 pub struct Runtime {
-    /// Of the standard library.
+    /// These are the `import` lines for the standard library.
     pub imports: BTreeSet<&'static str>,
     pub parts: Vec<&'static str>,
 }
 
 impl Runtime {
     pub fn of(plan: &Plan) -> Runtime {
-        let convention = |signature: &Signature| match signature {
-            Signature::Tensors(tensors) => Some(tensors.convention),
-            _ => None,
-        };
-        let used: Vec<_> = plan.entries.iter().map(|entry| convention(&entry.signature)).collect();
-        let [scans, compacts, gemms, convs] =
-            [Convention::Scan, Convention::Compact, Convention::Gemm, Convention::Conv]
-                .map(|it| used.contains(&Some(it)));
+        let signatures = || plan.entries.iter().map(|entry| &entry.signature);
         let groups = [
             (true, COMMON),
-            (used.iter().any(Option::is_some), FOR_FAMILIES),
-            (scans || compacts || gemms || convs, FOR_WORKSPACES),
-            (scans, FOR_SCANS),
-            (compacts, FOR_COMPACTION),
-            (gemms || convs, FOR_PRODUCTS),
-            (gemms, FOR_GEMMS),
-            (convs, FOR_CONVS),
-            (used.contains(&None), FOR_TEMPLATES),
+            (signatures().any(|it| it.takes_tensors()), FOR_TENSORS),
+            (signatures().flat_map(|it| &it.args).any(Arg::takes_packed), FOR_PACKED_TENSORS),
+            (signatures().any(|it| !it.takes_tensors()), FOR_BUFFERS),
         ];
+        let own = groups.into_iter().filter(|(needed, _)| *needed).flat_map(|(_, files)| files);
+        let handwritten: BTreeSet<_> =
+            signatures().flat_map(|it| &it.handwritten.python_modules).collect();
         let mut runtime = Runtime::default();
-        for file in groups.into_iter().filter(|(needed, _)| *needed).flat_map(|(_, files)| files) {
-            runtime.add(file);
-        }
+        own.chain(handwritten).for_each(|file| runtime.add(file));
         runtime
     }
 

@@ -2,28 +2,54 @@
 
 use std::collections::HashSet;
 
-use kernsmith_plan::{Element, Entry, Param, ParamKind, PlainArg, PlainKind, Plan, Signature};
+use kernsmith_plan::{
+    Accepts, Arg, ArgKind, Element, Entry, Extra, Output, Param, ParamKind, Plan,
+};
 use kernsmith_spec::dtype::Dtype;
 
 use super::{RUNTIME, claim_name};
 
 pub struct Argument {
     pub name: String,
-    /// `None` for a dtype, which is a type parameter.
+    /// This is `None` if the caller passes no value, as for a dtype, which is a type parameter.
     pub rust_type: Option<String>,
     pub c_type: String,
-    /// What `name` is rebound to before the call, if C takes a pointer.
-    pub holder: Option<String>,
+    /// If C takes a pointer, `name` is rebound to this before the call.
+    holder: Option<String>,
     pub passed: String,
-    /// `None` for a param.
+    /// The library checks a plain buffer, a scalar or a struct against this `Claim`.
     pub claim: Option<String>,
-    /// `mut T[rows * cols]`, for a buffer.
+    /// A buffer's documentation shows this, such as `mut T[rows * cols]`.
     pub declared: Option<String>,
 }
 
 impl Argument {
-    pub fn is_buffer(&self) -> bool {
-        self.declared.is_some()
+    pub fn parameter(&self) -> Option<String> {
+        Some(format!("{}: {}", self.name, self.rust_type.as_ref()?))
+    }
+
+    /// These lines make the argument ready to pass.
+    pub fn acquisition(&self) -> String {
+        let name = &self.name;
+        let is_lent = self.holder.as_ref().is_some_and(|it| it.contains("&mut "));
+        let mutable = if is_lent { format!("let mut {name} = {name};\n") } else { String::new() };
+        self.holder.iter().fold(mutable, |lines, holder| format!("{lines}let {name} = {holder};\n"))
+    }
+
+    /// Passes null for a buffer, to a call that only sizes the workspace.
+    pub fn leave_out(&mut self) {
+        (self.rust_type, self.holder) = (None, None);
+        self.passed = "::core::ptr::null()".into();
+        self.claim = Some("_abi::Claim::NOTHING".into());
+    }
+
+    fn tensor(name: String, rust_type: String, holder: String) -> Argument {
+        Argument {
+            rust_type: Some(rust_type),
+            holder: Some(holder),
+            passed: format!("{name}.tensor().as_ref()"),
+            ..Argument::by_value(name, "::core::option::Option<&_abi::Tensor<'_>>")
+        }
     }
 
     fn by_value(name: String, kind: &str) -> Argument {
@@ -49,16 +75,26 @@ impl Argument {
     }
 }
 
-pub fn of(plan: &Plan, entry: &Entry) -> Vec<Argument> {
+/// The params, and then the args. `bound` is the trait of the input tensors' dtypes.
+pub fn of(plan: &Plan, entry: &Entry, bound: &str) -> Vec<Argument> {
     // A parameter cannot shadow a constant or a variant, such as the user's `N` or `Ok`.
     let mut taken: HashSet<String> = ["stream", "workspace"].map(String::from).into();
     let mut name = |written: &str| claim_name(&written.to_ascii_lowercase(), &mut taken);
     let mut all: Vec<Argument> =
         entry.params.iter().map(|each| param(plan, each, name(&each.name))).collect();
-    if let Signature::Plain(plain) = &entry.signature {
-        all.extend(plain.args.iter().map(|arg| argument(entry, arg, name(&arg.name))));
+    let args = &entry.signature.args;
+    let first_input = args.iter().position(|arg| matches!(arg.kind, ArgKind::Input { .. }));
+    for (index, arg) in args.iter().enumerate() {
+        // A second matrix may have another dtype than the first, as i8 has beside u8.
+        let is_bound = Some(index) == first_input || !arg.takes_packed();
+        let bound = Some(bound).filter(|_| is_bound);
+        all.push(argument(entry, args, arg, name(&arg.name), bound));
     }
     all
+}
+
+pub fn of_extra(entry: &Entry, Extra { args, .. }: &Extra) -> Vec<Argument> {
+    args.iter().map(|arg| argument(entry, args, arg, arg.name.clone(), None)).collect()
 }
 
 fn param(plan: &Plan, param: &Param, name: String) -> Argument {
@@ -73,9 +109,48 @@ fn param(plan: &Plan, param: &Param, name: String) -> Argument {
     Argument { rust_type, passed, ..Argument::by_value(name, "i32") }
 }
 
-fn argument(entry: &Entry, arg: &PlainArg, name: String) -> Argument {
+fn input(name: String, accepts: Accepts, output: &str, bound: Option<&str>) -> Argument {
+    let constraint = |what| bound.map_or(String::new(), |it| format!(", {what}: self::{it}"));
+    let rust_type = match accepts {
+        Accepts::HostScalar => {
+            let holder = format!("_abi::optional_scalar({name})");
+            let rust_type = format!("::core::option::Option<{RUNTIME}::Scalar>");
+            return Argument::tensor(name, rust_type, holder);
+        }
+        Accepts::TensorOrPacked => format!("impl {RUNTIME}::Matrix<S{}>", constraint("Dtype")),
+        _ => format!("impl {RUNTIME}::Input<S{}>", constraint("Element<O::Element>")),
+    };
+    let holder = format!("_abi::input(stream, &{name}, &{output})?");
+    Argument::tensor(name, rust_type, holder)
+}
+
+/// `all` are the args of its function. If that takes tensors, the first is the main output.
+fn argument(entry: &Entry, all: &[Arg], arg: &Arg, name: String, bound: Option<&str>) -> Argument {
     match &arg.kind {
-        PlainKind::Value(dtype) => Argument {
+        ArgKind::Input { accepts, .. } => input(name, *accepts, &all[0].name, bound),
+        ArgKind::Output(output) => {
+            let rust_type = match output {
+                Output::Optional => format!("impl {RUNTIME}::OptionalOutput<S>"),
+                Output::MaybePacked => format!("impl {RUNTIME}::MatrixMut<S>"),
+                // `InPlace` has the main output's dtype, so an `Input` must be able to name that.
+                _ if arg.name == all[0].name && !all.iter().any(Arg::takes_packed) => "O".into(),
+                _ => format!("impl {RUNTIME}::Output<S>"),
+            };
+            let holder = format!("_abi::output(stream, &mut {name})?");
+            Argument::tensor(name, rust_type, holder)
+        }
+        ArgKind::Flags(_) => Argument::by_value(name, "i32"),
+        ArgKind::Axes => Argument {
+            rust_type: Some("::core::option::Option<&[i32]>".into()),
+            holder: Some(format!("_abi::axes({name})?")),
+            passed: format!("{name}.as_ref()"),
+            ..Argument::by_value(name, "::core::option::Option<&_abi::Axes>")
+        },
+        ArgKind::Fields(fields) => Argument {
+            passed: format!("&{name}"),
+            ..Argument::by_value(name, &format!("&{}", fields.rust_type))
+        },
+        ArgKind::Value(dtype) => Argument {
             claim: Some("_abi::Claim::NOTHING".into()),
             // CUDA has only 64-bit hosts.
             ..Argument::by_value(
@@ -83,7 +158,7 @@ fn argument(entry: &Entry, arg: &PlainArg, name: String) -> Argument {
                 entry.rust.pointer_sized.get(&arg.name).unwrap_or(&dtype.name()),
             )
         },
-        PlainKind::Scalar(element) => {
+        ArgKind::Scalar(element) => {
             let rust_type = match spell(entry, element).1 {
                 Spelling::Type(path) => path,
                 Spelling::Bound(path) => format!("impl {path}"),
@@ -91,7 +166,7 @@ fn argument(entry: &Entry, arg: &PlainArg, name: String) -> Argument {
             let holder = format!("_abi::Host::new({name})");
             Argument::by_pointer(name, rust_type, holder)
         }
-        PlainKind::Buffer { element, mutable, length } => {
+        ArgKind::Buffer { element, mutable, length } => {
             let (shown, spelling) = spell(entry, element);
             let constraint = match spelling {
                 Spelling::Type(path) => format!("Element = {path}"),
@@ -104,7 +179,7 @@ fn argument(entry: &Entry, arg: &PlainArg, name: String) -> Argument {
             let declared = Some(format!("{prefix}{shown}[{length}]"));
             Argument { declared, ..Argument::by_pointer(name, rust_type, holder) }
         }
-        PlainKind::Struct { rust } => {
+        ArgKind::Struct { rust } => {
             let pointee = rust.as_deref().unwrap_or("impl ?::core::marker::Sized");
             let holder = format!("_abi::Struct({name})");
             Argument::by_pointer(name, format!("&{pointee}"), holder)

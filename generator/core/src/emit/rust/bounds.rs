@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use heck::ToUpperCamelCase;
-use kernsmith_plan::{Element, Entry, ParamKind, PlainKind, Signature};
+use kernsmith_plan::{ArgKind, Element, Entry, ParamKind};
 use kernsmith_spec::dtype::Dtype;
 
 use super::claim_name;
@@ -61,24 +61,21 @@ pub fn of<'a>(entry: &'a Entry, types: &mut HashSet<String>) -> Vec<Bound<'a>> {
             generics.push((generic, declared));
         }
     }
-    match &entry.signature {
-        Signature::Tensors(tensors) => generics.push(("Dtype", &tensors.declared)),
-        Signature::Plain(plain) => {
-            for arg in &plain.args {
-                if let PlainKind::Scalar(element) | PlainKind::Buffer { element, .. } = &arg.kind
-                    && let Element::Varying { generic, declared } = element
-                    && generics.iter().all(|(earlier, _)| earlier != generic)
-                {
-                    generics.push((generic, declared));
-                }
-            }
+    let takes_any_scalar = entry.signature.takes_tensors();
+    if takes_any_scalar {
+        generics.push(("Dtype", &entry.signature.input_dtypes));
+    }
+    for arg in &entry.signature.args {
+        if let ArgKind::Scalar(element) | ArgKind::Buffer { element, .. } = &arg.kind
+            && let Element::Varying { generic, declared } = element
+            && generics.iter().all(|(earlier, _)| earlier != generic)
+        {
+            generics.push((generic, declared));
         }
-        Signature::Address { .. } => {}
     }
     let place = |generic: &str| entry.rust.generics.iter().position(|own| own == generic);
     generics.sort_by_key(|(generic, _)| place(generic).unwrap_or(usize::MAX));
     let kernel = entry.kernel.to_upper_camel_case();
-    let takes_any_scalar = matches!(entry.signature, Signature::Tensors(_));
     let bound = |(generic, declared): (&'a str, _)| {
         let name = claim_name(&format!("{kernel}{generic}"), types);
         Bound { name, generic, declared, takes_any_scalar }

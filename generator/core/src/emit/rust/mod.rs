@@ -2,14 +2,17 @@
 
 mod arguments;
 mod bounds;
+mod buffer_calls;
+mod function;
+mod tensor_calls;
 
 use std::collections::HashSet;
 
 use askama::Template;
-use kernsmith_plan::{Convention, Entry, PlainKind, Plan, Role, Signature, names};
+use kernsmith_plan::{Entry, Plan, names};
 
-use self::arguments::Argument;
 use self::bounds::Bound;
+use self::function::Function;
 use super::MARKER;
 
 const RUNTIME: &str = "::kernsmith_runtime";
@@ -19,46 +22,25 @@ const RUNTIME: &str = "::kernsmith_runtime";
 struct Library<'a> {
     marker: &'a str,
     plan: &'a Plan,
-    kernels: Vec<Kernel<'a>>,
-}
-
-struct Kernel<'a> {
-    entry: &'a Entry,
-    /// For a user's template, one per type parameter. A family has one, for its inputs.
-    bounds: Vec<Bound<'a>>,
-    /// The params, and then the arguments of a user's template.
-    arguments: Vec<Argument>,
+    bounds: Vec<(&'a Entry, Bound<'a>)>,
+    functions: Vec<Function>,
 }
 
 pub fn render(plan: &Plan) -> String {
     let mut types: HashSet<String> = plan.enums.iter().map(|names| names.rust.clone()).collect();
-    let kernels = plan.entries.iter().map(|entry| Kernel {
-        entry,
-        bounds: bounds::of(entry, &mut types),
-        arguments: arguments::of(plan, entry),
-    });
-    Library { marker: MARKER, plan, kernels: kernels.collect() }.to_string()
+    let (mut bounds, mut functions) = (Vec::new(), vec![Function::prepare(&plan.name)]);
+    for entry in &plan.entries {
+        let own = bounds::of(entry, &mut types);
+        functions.extend(match entry.signature.takes_tensors() {
+            true => tensor_calls::functions(plan, entry, &own[0].name),
+            false => buffer_calls::functions(plan, entry, &own),
+        });
+        bounds.extend(own.into_iter().map(|bound| (entry, bound)));
+    }
+    Library { marker: MARKER, plan, bounds, functions }.to_string()
 }
 
-impl Kernel<'_> {
-    /// `<T: self::AxpyT>`
-    fn generics(&self) -> String {
-        let bounded = |bound: &Bound| format!("{}: self::{}", bound.generic, bound.name);
-        let list: Vec<String> = self.bounds.iter().map(bounded).collect();
-        if list.is_empty() { String::new() } else { format!("<{}>", list.join(", ")) }
-    }
-
-    fn has_buffers(&self) -> bool {
-        self.arguments.iter().any(Argument::is_buffer)
-    }
-
-    fn has_structs(&self) -> bool {
-        matches!(&self.entry.signature, Signature::Plain(plain)
-            if plain.args.iter().any(|arg| matches!(arg.kind, PlainKind::Struct { .. })))
-    }
-}
-
-/// `wanted`, with as many underscores after it as make it new.
+/// Gives `wanted`, with as many underscores after it as make it new.
 fn claim_name(wanted: &str, taken: &mut HashSet<String>) -> String {
     let mut name = names::function(wanted);
     while !taken.insert(name.clone()) {

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use kernsmith_plan::lowering::{Lowering, Request};
 use kernsmith_plan::rows::{Row, Rows};
-use kernsmith_plan::{Computation, Extra, Key, KeyKind, KeyValue, Param, names};
+use kernsmith_plan::{
+    Accepts, Arg, Computation, Extra, Handwritten, Key, KeyKind, KeyValue, Output, Param,
+    ParamDefault, RustOptions, Signature, names,
+};
 use kernsmith_spec::Kernel;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::Diagnostics;
@@ -114,28 +117,39 @@ pub fn declared(family: &Family, kernel: &Kernel, rows: &Rows) -> Vec<Dtype> {
     dtypes.into_iter().collect()
 }
 
-/// `pack` and `force` are the C++ behind each.
-pub fn extras(
-    library: &str,
-    kernel: &str,
-    doc: &'static str,
-    pack: &'static str,
-    force: &'static str,
-) -> Vec<Extra> {
-    vec![
-        Extra {
-            name: "pack",
-            symbol: names::pack_symbol(library, kernel),
-            doc: Some(doc),
-            parameters: "const ks_tensor* out, const ks_tensor* x, ks_stream stream",
-            result: pack,
+/// The signature of a product of the inputs `factors`, with the terms of the epilogue after them.
+pub fn signature(factors: [&str; 2], input_dtypes: Vec<Dtype>, pack: Extra) -> Signature {
+    let args = vec![
+        Arg::output("out", Output::ChosenDtype),
+        Arg::input(factors[0], Accepts::TensorOrPacked),
+        Arg::input(factors[1], Accepts::TensorOrPacked),
+        Arg::optional_input("c", Accepts::Tensor),
+        Arg::optional_input("alpha", Accepts::TensorOrHostScalar),
+        Arg::optional_input("beta", Accepts::TensorOrHostScalar),
+        Arg::optional_input("bias", Accepts::Tensor),
+    ];
+    let terms = RustOptions {
+        name: "terms",
+        rust_type: "impl ::kernsmith_runtime::GemmTerms<S>",
+        replaces: &["c", "alpha", "beta", "bias", "workspace"],
+        unpack: "terms.into_parts()",
+    };
+    Signature {
+        has_workspace: true,
+        param_defaults: vec![
+            ParamDefault { param: "op", word: "mul", by_dtype: &[] },
+            ParamDefault { param: "activation", word: "none", by_dtype: &[] },
+        ],
+        extras: vec![pack],
+        handwritten: Handwritten {
+            python_modules: vec![include_str!("packing.py")],
+            rust_options: vec![terms],
+            ..Handwritten::default()
         },
-        Extra {
-            name: "force",
-            symbol: names::force_symbol(library, kernel),
-            doc: None,
-            parameters: "int32_t tile",
-            result: force,
-        },
-    ]
+        ..Signature::of_tensors(args, input_dtypes)
+    }
+}
+
+pub fn pack_args() -> Vec<Arg> {
+    vec![Arg::output("out", Output::MaybePacked), Arg::input("x", Accepts::TensorOrPacked)]
 }

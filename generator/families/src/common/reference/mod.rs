@@ -5,6 +5,7 @@
 
 mod complex;
 mod complex_functions;
+mod folds;
 mod integer;
 mod interval;
 mod real;
@@ -16,6 +17,7 @@ use kernsmith_harness::Number;
 use kernsmith_spec::dtype::Dtype;
 
 use self::complex::Rectangle;
+pub use self::folds::{epsilon, evaluate, is_within};
 use self::interval::Interval;
 use self::real::Arithmetic;
 use crate::common::formula::{Formula, Function, Term};

@@ -6,7 +6,7 @@ use kernsmith_harness::{
     ALIGNMENT, EntryPoint, GUARD_BYTES, Mismatch, Number, Refusal, SharedDevice, Tensor, Values,
     View, coordinates, element_bytes, first_difference, store_input, stray_write,
 };
-use kernsmith_plan::{Role, TensorArg};
+use kernsmith_plan::{Accepts, Arg, ArgKind};
 use kernsmith_spec::dtype::{Class, Dtype};
 
 use super::cases::{Case, Input};
@@ -15,7 +15,7 @@ use crate::common::reference::{Expected, Reference, arithmetic_dtype};
 
 pub struct Checker<'a, 'd> {
     pub shared: &'a SharedDevice<'d>,
-    pub arguments: &'a [TensorArg],
+    pub arguments: &'a [Arg],
     pub formula: &'a Formula,
     pub entry_point: &'a EntryPoint,
     pub reference: Reference<'a>,
@@ -127,7 +127,10 @@ impl Checker<'_, '_> {
 
     /// The built-in comparisons, unlike all else, round a scalar to a 16-bit dtype.
     fn as_compared(&self, scalar: Number) -> Number {
-        let built_in = self.arguments.iter().any(|arg| arg.role == Role::OptionalScalar);
+        let built_in = self
+            .arguments
+            .iter()
+            .any(|arg| matches!(arg.kind, ArgKind::Input { accepts: Accepts::HostScalar, .. }));
         let formula = self.formula;
         if built_in && formula.output == Dtype::Bool { scalar.cast(formula.input) } else { scalar }
     }

@@ -1,12 +1,10 @@
 //! The host reference of a scan: one element after another, in f64 or i128.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use kernsmith_harness::{Number, integer_range};
 use kernsmith_spec::dtype::Dtype;
-use num_complex::Complex64;
 
-use crate::common::formula::Formula;
-use crate::common::reference::{Expected, Reference, arithmetic_dtype};
+use crate::common::reference::{epsilon, evaluate, is_within};
 use crate::scan::{Op, Operator, Scan};
 
 /// What the order of rounding may cost an inexact operator, in epsilons of the line's largest value.
@@ -20,28 +18,6 @@ pub struct Fold<'a> {
     value: Number,
     largest: f64,
     steps: f64,
-}
-
-fn epsilon(dtype: Dtype) -> f64 {
-    match dtype {
-        Dtype::F32 | Dtype::Cf32 => f32::EPSILON.into(),
-        _ => f64::EPSILON,
-    }
-}
-
-/// The middle of what a formula may give, before any rounding to 16 bits.
-fn evaluate(formula: &Formula, inputs: &[Number]) -> Result<Number> {
-    let middle = |low: f64, high: f64| if low == high { low } else { f64::midpoint(low, high) };
-    Ok(match Reference::new(formula, 0).unrounded(inputs, None)? {
-        Expected::Bool(value) => Number::Bool(value),
-        Expected::Int(value) => Number::Int(value),
-        Expected::Real(it) => Number::Real(middle(it.low, it.high)),
-        Expected::Complex(it) => Number::Complex(Complex64::new(
-            middle(it.re.low, it.re.high),
-            middle(it.im.low, it.im.high),
-        )),
-        Expected::EitherBool => bail!("the operator's result depends on rounding"),
-    })
 }
 
 fn identity(op: Op, dtype: Dtype) -> Number {
@@ -91,7 +67,7 @@ impl<'a> Fold<'a> {
     pub fn new(scan: &'a Scan, rounds: bool, extra_ulps: u32) -> Result<Self> {
         let value = match &scan.operator {
             Operator::BuiltIn(op) => identity(*op, scan.output),
-            Operator::Own { identity, .. } => evaluate(identity, &[])?,
+            Operator::Own(own) => evaluate(&own.identity, &[])?,
         };
         Ok(Fold { scan, rounds, extra_ulps, value, largest: 0.0, steps: 0.0 })
     }
@@ -101,8 +77,8 @@ impl<'a> Fold<'a> {
         self.value = match &self.scan.operator {
             Operator::BuiltIn(op) => combine(*op, self.value, input),
             // With no identity before it, so that one which is not neutral shows.
-            Operator::Own { .. } if self.steps == 0.0 => input,
-            Operator::Own { combine, .. } => evaluate(combine, &[self.value, input])?,
+            Operator::Own(_) if self.steps == 0.0 => input,
+            Operator::Own(own) => evaluate(&own.combine, &[self.value, input])?,
         };
         let size = self.value.complex().l1_norm();
         if size.is_finite() {
@@ -127,17 +103,11 @@ impl<'a> Fold<'a> {
             Operator::BuiltIn(_) if self.rounds => ROUNDINGS,
             Operator::BuiltIn(_) => return false,
             // Once a value has overflowed, the order decides what is left.
-            Operator::Own { .. } if self.largest > 1e18 => return true,
+            Operator::Own(_) if self.largest > 1e18 => return true,
             // Here the reference rounds at each step too.
-            Operator::Own { .. } => ROUNDINGS + 4.0 * self.steps.sqrt(),
+            Operator::Own(_) => ROUNDINGS + 4.0 * self.steps.sqrt(),
         };
-        let step = epsilon(arithmetic_dtype(output)) * self.largest.max(1.0);
-        let allowed = (roundings + f64::from(self.extra_ulps)) * step;
-        // The output's own rounding comes last, and may overflow.
-        let rounded = |part: f64| Number::Real(part).cast(output).complex().re;
-        let holds =
-            |part: f64, got| (rounded(part - allowed)..=rounded(part + allowed)).contains(&got);
-        let (value, got) = (self.value.complex(), got.complex());
-        holds(value.re, got.re) && holds(value.im, got.im)
+        let step = epsilon(output) * self.largest.max(1.0);
+        is_within(got, self.value, (roundings + f64::from(self.extra_ulps)) * step, output)
     }
 }

@@ -110,7 +110,7 @@ fn check_case(
     }
 
     let wrong = |what: &str, index, inputs: &[Number], got, fold: &Fold| {
-        let is_own = matches!(scan.operator, Operator::Own { .. });
+        let is_own = matches!(scan.operator, Operator::Own(_));
         let hint = if is_own {
             "; is `expr` associative and `identity` neutral? If rounding is the cause, try --ulps"
         } else {

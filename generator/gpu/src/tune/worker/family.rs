@@ -10,7 +10,7 @@ use kernsmith_harness::{
     self as harness, ALIGNMENT, Abandoned, Argument, Coverage, Device, EntryPoint, Library,
     Mismatch, Outcome, Rig, SharedDevice,
 };
-use kernsmith_plan::{self as plan, Plan, Problem};
+use kernsmith_plan::{Plan, Problem};
 
 use super::slots::{Part, Role, Slots};
 use super::{Worker, Workload, compare, tell};
@@ -75,7 +75,7 @@ impl<'a> Calls<'a> {
         let (rig, rng) =
             (&Rig { shared, entry_point: &entry_point, watcher }, &mut Rng::with_seed(0));
         let coverage = Coverage {
-            arguments: route.entry.signature.tensors(),
+            arguments: &route.entry.signature.args,
             has_own_cases: !on_problem,
             problems: if on_problem { slice::from_ref(self.problem) } else { &[] },
             ulps: 0,
@@ -89,10 +89,10 @@ impl<'a> Calls<'a> {
 
 impl Workload for Calls<'_> {
     fn parts(&self) -> Vec<Part> {
-        let named = self.workload.arguments.iter().zip(self.routes[0].entry.signature.tensors());
+        let named = self.workload.arguments.iter().zip(&self.routes[0].entry.signature.args);
         let parts = named.filter_map(|(argument, declared)| {
             let Argument::Tensor(dense) = argument else { return None };
-            let is_output = declared.role == plan::Role::Output;
+            let is_output = declared.is_output();
             Some(Part {
                 name: declared.name.clone(),
                 dtype: dense.dtype,

@@ -114,7 +114,7 @@ impl Worker<'_> {
         problem: &Problem,
     ) -> Result<BTreeMap<String, f64>> {
         self.guard = None;
-        if request.entry.trial_symbol.is_none() {
+        if request.entry.other_symbols.trial.is_none() {
             let workload = family::Calls::new(&all.plan, request, problem, self.library, self.gpu);
             self.verify_all(request, &workload)?;
             let slots = Slots::new(self.gpu, workload.parts())?;

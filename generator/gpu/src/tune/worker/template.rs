@@ -5,7 +5,7 @@ use std::ptr;
 
 use anyhow::{Context, Result};
 use kernsmith_harness::{Library, Number, Refusal, element_bytes};
-use kernsmith_plan::{PlainArg, PlainKind, Problem, Signature};
+use kernsmith_plan::{Arg, ArgKind, Problem};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
 
@@ -57,7 +57,7 @@ pub struct Calls<'a> {
     trial: Trial,
     /// The codes of the request's params.
     params: Vec<i64>,
-    args: &'a [PlainArg],
+    args: &'a [Arg],
     problem: &'a Problem,
     /// The dtype and length of each argument, the most that any candidate asks.
     claims: Vec<Claim>,
@@ -68,7 +68,7 @@ const SIGNED: [f64; 2] = [-1.0, 1.0];
 const ONE_SIGN: [f64; 2] = [0.0, 1.0];
 
 impl Calls<'_> {
-    fn given(&self, arg: &PlainArg) -> Option<&Value> {
+    fn given(&self, arg: &Arg) -> Option<&Value> {
         self.problem
             .written
             .sizes
@@ -102,8 +102,8 @@ impl Calls<'_> {
         let scalars: Vec<Bytes> = self.args.iter().enumerate().map(scalar).collect();
         let mut buffers = addresses.unwrap_or_default().iter();
         let args = self.args.iter().zip(&scalars).map(|(arg, scalar)| match arg.kind {
-            PlainKind::Value(dtype) => Bytes::of(number(arg), dtype),
-            PlainKind::Buffer { .. } => Bytes::address(buffers.next().copied().unwrap_or(0)),
+            ArgKind::Value(dtype) => Bytes::of(number(arg), dtype),
+            ArgKind::Buffer { .. } => Bytes::address(buffers.next().copied().unwrap_or(0)),
             _ => Bytes::address(ptr::from_ref(scalar) as u64),
         });
         // The low bytes come first, so an i64 serves for a narrower param too.
@@ -148,8 +148,8 @@ impl Calls<'_> {
     }
 
     fn parts_with(&self, floats: [f64; 2]) -> Vec<Part> {
-        let part = |(index, arg): (usize, &PlainArg)| {
-            let PlainKind::Buffer { mutable, .. } = arg.kind else { return None };
+        let part = |(index, arg): (usize, &Arg)| {
+            let ArgKind::Buffer { mutable, .. } = arg.kind else { return None };
             let dtype = self.dtype(index)?;
             let bounds = match self.given(arg) {
                 Some(Value::List(bounds)) => {
@@ -204,8 +204,7 @@ impl Worker<'_> {
         problem: &'a Problem,
     ) -> Result<Option<Calls<'a>>> {
         let entry = request.entry;
-        let (Signature::Plain(plain), Some(symbol)) = (&entry.signature, &entry.trial_symbol)
-        else {
+        let Some(symbol) = &entry.other_symbols.trial else {
             return Ok(None);
         };
         let mut calls = Calls {
@@ -216,9 +215,9 @@ impl Worker<'_> {
                 .iter()
                 .map(|key| key.code)
                 .collect(),
-            args: &plain.args,
+            args: &entry.signature.args,
             problem,
-            claims: vec![Claim::default(); plain.args.len()],
+            claims: vec![Claim::default(); entry.signature.args.len()],
         };
         if entry.dispatch.is_guarded() {
             let by_rules = calls.ask(None).ok().map(|(route, ..)| route);

@@ -1,0 +1,67 @@
+//! What a convolution takes, and the functions that Python has for its three directions.
+
+use kernsmith_plan::{Arg, ArgKind, Extra, Fields, Overload, RustOptions, Signature};
+use kernsmith_spec::dtype::Dtype;
+
+use crate::common::product::entry;
+
+const GEOMETRY: Fields = Fields {
+    c_type: "ks_conv",
+    rust_type: "_abi::Geometry",
+    python_class: "_Geometry",
+    keywords: &[
+        ["stride", "_PerAxis", "1"],
+        ["padding", "_Padding", "0"],
+        ["dilation", "_PerAxis", "1"],
+        ["groups", "_py.int", "1"],
+        ["flip", "_py.bool", "False"],
+    ],
+};
+
+const RUST_BUILDER: RustOptions = RustOptions {
+    name: "conv",
+    rust_type: "::kernsmith_runtime::Conv<'_>",
+    replaces: &["geometry"],
+    unpack: "_abi::geometry(conv, x.rank())?",
+};
+
+const PYTHON_PACK: &str = r#"def $name(x: _Tensor, dtype: _py.object = None, *, stream: _Stream | None = None) -> _Tensor:
+    """Gives a copy of `x` whose channels are contiguous and aligned.
+
+    With the `dtype` "i4" or "u4" it is a `Packed`. Without one, int16 is split into bytes.
+    """
+    return _pack($entry, x, dtype, -1, stream)"#;
+
+pub fn signature(input_dtypes: Vec<Dtype>) -> Signature {
+    let pack = Extra {
+        name: "pack",
+        doc: "Copies `x` into `out`, to align a filter once, to split one of i16, or to pack or unpack i4 or u4.",
+        args: entry::pack_args(),
+        launch: r#"ks::cv::pack(ks_entry::kCompanions[0], {"out", out}, {"x", x}, stream)"#,
+        outputs: r#"ks::mm::pack_outputs({"x", x}, 2, ks_query)"#,
+        python_function: PYTHON_PACK,
+    };
+    let mut signature = entry::signature(["x", "w"], input_dtypes, pack);
+    signature.args.push(Arg::new("geometry", ArgKind::Fields(&GEOMETRY)));
+    signature.handwritten.python_modules.push(include_str!("geometry.py"));
+    signature.handwritten.rust_options.insert(0, RUST_BUILDER);
+
+    let param = "direction";
+    let gradient = |word, replaced, doc| Overload {
+        word,
+        param,
+        doc: Some(doc),
+        renamed: Some((replaced, "dy")),
+        takes_shape: true,
+    };
+    signature.overloads = vec![
+        Overload { word: "forward", param, doc: None, renamed: None, takes_shape: false },
+        gradient(
+            "dgrad",
+            "x",
+            "Gives the gradient of an input of this `shape`: the transposed convolution.",
+        ),
+        gradient("wgrad", "w", "Gives the gradient of a filter of this `shape`."),
+    ];
+    signature
+}
