@@ -43,7 +43,7 @@ pub fn library(arguments: TokenStream, item: TokenStream) -> TokenStream {
             (proc_macro2::TokenStream::from(arguments), proc_macro2::TokenStream::from(item));
         quote!(#[library(#arguments)] #item)
     };
-    // The first two tokens are that attribute.
+    // The first two tokens are the attribute that `input` added.
     expand(input, expansion::library, |expansion, printed| {
         output::module(&printed.tokens[2..], expansion, printed)
     })
@@ -63,8 +63,9 @@ pub fn bindings(path: TokenStream) -> TokenStream {
     expand(|| path.into(), expansion::bindings, output::items)
 }
 
-/// The front end needs proc-macro2's fallback spans, which have byte offsets, and the input and the
-/// output need the compiler's. One switch chooses for all threads, so expansions take turns.
+/// Runs `decide` on the printed input, in a thread of its own. It needs proc-macro2's fallback
+/// spans, which have byte offsets, while the input and the output need the compiler's. One switch
+/// chooses for all threads, so expansions take turns.
 fn expand(
     input: impl FnOnce() -> proc_macro2::TokenStream,
     decide: fn(&str, &Site) -> Expansion,

@@ -1,4 +1,4 @@
-//! The tokens that an expansion stands for.
+//! Turns an `Expansion` into the tokens that a macro returns.
 
 use kernsmith_rust::expansion::Expansion;
 use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
@@ -13,7 +13,8 @@ const STALE: &str = "this module differs from the one that build.rs compiled\n\
 const UNSEEN_CFG: &str = "build.rs saw another value for this cfg\n\
     help: it sees features, the target and RUSTFLAGS, but no cfg that it or `cargo rustc` sets";
 
-/// The user's own tokens stay, so that their errors and an editor's navigation still work.
+/// Replaces the module's kernels with their bindings. The user's other tokens stay as they are, so
+/// that rustc's errors and an editor's navigation still work.
 pub fn module(item: &[Token], expansion: &Expansion, printed: &Printed) -> TokenStream {
     let added = items(expansion, printed);
     let changes_body =
@@ -43,7 +44,8 @@ pub fn items(expansion: &Expansion, printed: &Printed) -> TokenStream {
     }
 }
 
-/// Stable Rust cannot join spans, but an error covers its call from the first token to the last.
+/// Stable Rust cannot join spans, but rustc underlines a `compile_error!` call from its first token
+/// to its last. So those two tokens get the spans of the error's two ends.
 fn compile_error(error: &Diagnostic, printed: &Printed) -> TokenStream {
     let (first, last) = printed.ends(error.span);
     let help = if error.remedy.is_empty() { "" } else { "\nhelp: " };
@@ -53,12 +55,13 @@ fn compile_error(error: &Diagnostic, printed: &Printed) -> TokenStream {
     quote_spanned!(first=> ::core::compile_error! #arguments)
 }
 
-/// Fails if rustc disagrees with build.rs about a cfg. It also lets rustc warn of a misspelt feature.
+/// Makes an item that fails to compile if rustc and build.rs disagree about a cfg. The item also
+/// lets rustc warn of a misspelt feature.
 fn assertion(cfg: &Spanned<bool>, printed: &Printed) -> TokenStream {
     let ((span, _), predicate) = (printed.ends(Some(cfg.span)), printed.within(cfg.span));
     let disagrees = if cfg.value { quote_spanned!(span=> not(#predicate)) } else { predicate };
-    // docs.rs gives rustdoc cfgs of its own. An editor with other features than build.rs had shows
-    // nothing, because it evaluates no constant.
+    // `doc` is exempt, because docs.rs gives rustdoc cfgs of its own. An editor whose features
+    // differ from those of build.rs shows no error, because it evaluates no constant.
     quote_spanned! {span=>
         #[cfg(all(not(doc), #disagrees))]
         const _: () = ::core::panic!(#UNSEEN_CFG);

@@ -1,4 +1,4 @@
-//! A macro's input as text, with the way back from each offset to its token.
+//! Prints a macro's input as text, and maps each offset of that text back to its token.
 
 use kernsmith_spec::diagnostic::Span as Range;
 use proc_macro2::{Delimiter, Spacing, Span, TokenStream, TokenTree};
@@ -7,7 +7,7 @@ use quote::ToTokens;
 pub struct Printed {
     pub text: String,
     pub tokens: Vec<Token>,
-    /// Every token and bracket, in order.
+    /// Each pair is a token's or a bracket's range in `text` and its span. They are in text order.
     leaves: Vec<(Range, Span)>,
 }
 
@@ -17,7 +17,7 @@ pub struct Token {
     pub children: Vec<Token>,
 }
 
-/// What was printed last, as far as the next token could run into it.
+/// The kind of token printed last, which decides whether the next needs a space before it.
 #[derive(Clone, Copy, PartialEq)]
 enum Last {
     Word,
@@ -34,7 +34,7 @@ impl Printed {
         printed
     }
 
-    /// The spans of the first and the last token in a range.
+    /// Returns the spans of the first and the last token in a range.
     pub fn ends(&self, range: Option<Range>) -> (Span, Span) {
         let ends = range.and_then(|range| {
             let first = self.leaves.partition_point(|(leaf, _)| leaf.end <= range.start);
@@ -44,7 +44,7 @@ impl Printed {
         ends.unwrap_or((Span::call_site(), Span::call_site()))
     }
 
-    /// The outermost tokens that lie wholly in a range.
+    /// Returns the outermost tokens that lie wholly in a range.
     pub fn within(&self, range: Range) -> TokenStream {
         let mut level = &self.tokens;
         let surrounds = |it: &&Token| it.range.start < range.start && range.end < it.range.end;

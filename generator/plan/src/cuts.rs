@@ -1,10 +1,10 @@
-//! Cuts a run of like instances into parts, at places that its other instances seldom move.
+//! Splits a run of similar instances into units, so that adding one instance changes few units.
 //!
 //! Equal parts would all shift when one instance is added. Here each instance has a fixed hash, and
 //! a run that is too long is cut before its lowest. A new instance seldom has the lowest, so it
 //! joins one part and leaves the rest as they were.
 
-/// The most that a unit costs, in `Instantiation::cost`: about four times the lightest headers.
+/// A unit's `Instantiation::cost`s add up to at most this, about four times the lightest headers'.
 const UNIT_COST: u64 = 96;
 /// A smaller part would spend more time on its headers than on its instances.
 const LEAST_COST: u64 = UNIT_COST / 4;
@@ -16,7 +16,8 @@ pub(super) struct Member {
     pub hash: u64,
 }
 
-/// Parts in the order of `run`. One exceeds UNIT_COST only if no cut leaves LEAST_COST on each side.
+/// Splits `run` in order. A part exceeds `UNIT_COST` only if no cut leaves `LEAST_COST` on each
+/// side.
 pub(super) fn parts(run: &[Member]) -> Vec<&[Member]> {
     let (mut parts, mut pending) = (Vec::new(), vec![run]);
     while let Some(run) = pending.pop() {

@@ -1,4 +1,4 @@
-//! What became of each row, and why.
+//! Records what became of each row, and explains why.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ pub struct Fate {
     pub label: String,
     pub outcome: Outcome,
     pub archs: Vec<Arch>,
-    /// Why no call takes it.
+    /// If no call can reach the row, this says why.
     pub unreachable: Option<Spanned<String>>,
     span: Span,
     rejections: Vec<(Arch, Span)>,
@@ -23,10 +23,10 @@ pub struct Fate {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// The first row that asks for this instance.
+    /// The row is the first that asks for this instance.
     Kept(usize),
     Merged(usize),
-    /// By this flag or file.
+    /// This flag or file left the row out.
     Trimmed(&'static str),
     Dropped,
 }
@@ -57,7 +57,7 @@ impl Fate {
         kernsmith_spec::kernel_of(&self.label)
     }
 
-    /// A sentence for each thing that happened to the row.
+    /// Returns a sentence for each thing that happened to the row.
     pub fn reasons(&self, plan: &Plan) -> Vec<String> {
         let place = |span| plan.sources.place(span);
         let mut reasons = Vec::new();
@@ -97,7 +97,7 @@ impl Fate {
 }
 
 impl Plan {
-    /// The glob matches a kernel's name or a row's label, as that of `--only` does.
+    /// Returns the rows whose kernel's name or label matches the glob, as `--only` would match.
     pub fn fates_matching(&self, glob: &str) -> impl Iterator<Item = &Fate> {
         let glob = WildMatch::new(glob);
         self.fates
@@ -114,7 +114,7 @@ pub(super) fn dropped(row: &Row) -> Fate {
     Fate::new(row, Outcome::Dropped, None)
 }
 
-/// One warning per cause, for the instances that no row makes reachable.
+/// Warns of the instances that no call can reach through any row, once for each cause.
 pub(super) fn warn_of_dead_weight(fates: &[Fate], instances: usize, diagnostics: &mut Diagnostics) {
     let mut is_reached = vec![false; instances];
     for fate in fates.iter().filter(|fate| fate.unreachable.is_none()) {

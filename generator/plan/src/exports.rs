@@ -1,4 +1,4 @@
-//! What `export: cxx` adds: the `extern template` header, and the one-definition rule.
+//! Plans the `extern template` header of `export: cxx`, and enforces C++'s one-definition rule.
 
 use std::collections::HashMap;
 

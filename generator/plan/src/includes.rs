@@ -1,4 +1,4 @@
-//! The headers that a piece of C++ needs.
+//! Finds the headers that a piece of C++ needs.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -8,7 +8,7 @@ use kernsmith_spec::diagnostic::Diagnostic;
 use super::instances::Wanted;
 use super::lowering::Context;
 
-/// The dtypes that C++ does not have: how their spellings start, and what defines them.
+/// Each entry is how a dtype's C++ name starts, the header that defines it, and its library.
 const TYPES: [(&str, &str, Option<Requirement>); 11] = [
     ("std::", "<cstdint>", None),
     ("__half", "<cuda_fp16.h>", None),
@@ -23,7 +23,7 @@ const TYPES: [(&str, &str, Option<Requirement>); 11] = [
     ("cutlass::uint1b_t", "<cutlass/integer_subbyte.h>", Some(Requirement::Cutlass)),
 ];
 
-/// The headers of the dtypes that `texts` spell, then the user's own in the order written.
+/// Returns the headers of the dtypes that `texts` name, then the user's own in the order written.
 pub(super) fn gather<'a, 't>(
     contexts: impl Iterator<Item = &'a Context>,
     texts: impl Iterator<Item = &'t str> + Clone,
@@ -45,7 +45,7 @@ pub(super) fn gather<'a, 't>(
     (includes.into_iter().map(str::to_owned).collect(), requires)
 }
 
-/// A quoted `#include` looks first beside its own file, where it would find `generated` ones.
+/// Refuses a header named like a `generated` file, which a quoted `#include` would find first.
 pub(super) fn check_not_shadowed<'a>(
     mut instances: impl Iterator<Item = &'a Wanted<'a>>,
     generated: &[String],

@@ -13,22 +13,23 @@ use super::{Code, Fate, Outcome, Route, names};
 
 /// An instance that has no unit yet.
 pub(super) struct Wanted<'a> {
-    /// The first kernel and row that asked, whose flags and defines are those of all that did.
+    /// This kernel and row asked first. All that share the instance have the same flags and
+    /// defines.
     pub kernel: &'a Kernel,
     pub row: &'a Row,
-    /// That row's, unless the instance is a companion.
+    /// This is the row's `unit`. A companion, which serves a whole kernel, has none.
     pub unit: Option<&'a str>,
     pub instantiation: Instantiation,
     pub symbol: String,
     pub archs: BTreeSet<Arch>,
     pub requests: Vec<String>,
-    /// Each kernel that asks for it checks its own `args`.
+    /// Each kernel that asks for the instance adds a `static_assert` of its own `args`.
     pub checks: Vec<String>,
     pub supports: Vec<Arc<str>>,
 }
 
 impl Wanted<'_> {
-    /// Where the kernel names its C++ or its family.
+    /// Returns the span at which the kernel names its C++ or its family.
     pub fn span(&self) -> Span {
         match &self.kernel.body {
             Body::Family(family) => family.span,
@@ -70,7 +71,7 @@ impl<'a> Instances<'a> {
         (fate, Some(Route { keys, instance, archs, detail, computation }))
     }
 
-    /// One instance for the architectures of all the rows that were not trimmed, if there are any.
+    /// Adds a companion: one instance for the architectures of all the rows that are built, if any.
     pub fn accompany(
         &mut self,
         library: &str,
@@ -117,7 +118,7 @@ impl<'a> Instances<'a> {
         mut instantiation: Instantiation,
     ) {
         let mut stem = std::mem::take(&mut instantiation.stem);
-        // A family's stem names only its C++, which other options make into another instance.
+        // A family's stem names only its C++, so flags and defines are hashed in to keep it unique.
         let defines = row.defines.iter().flat_map(|(name, value)| [name, value]);
         let mut options = kernel.flags.iter().chain(defines).map(String::as_str).peekable();
         if instantiation.code == Code::Family && options.peek().is_some() {

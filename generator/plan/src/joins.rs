@@ -1,4 +1,4 @@
-//! Makes several units one, for a build that finds that they share state.
+//! Merges units, for a build that finds that they share state.
 
 use std::collections::{BTreeMap, HashSet};
 

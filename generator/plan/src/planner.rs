@@ -1,4 +1,4 @@
-//! The passes of planning, in order.
+//! Runs the passes of planning, in order.
 
 use std::collections::BTreeSet;
 
@@ -15,11 +15,11 @@ use crate::Family;
 pub struct Planned {
     pub plan: Plan,
     pub warnings: String,
-    /// The names that `--set` may give.
+    /// These are the names that `--set` may give.
     pub lets: Vec<String>,
 }
 
-/// Gives `None` if `diagnostics` has any error, from here or from reading the spec.
+/// Plans a spec. Returns `None` if `diagnostics` has any error, from here or from reading the spec.
 pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> Option<Plan> {
     let library = &spec.name.value;
     let rows = rows::expand(spec, diagnostics);

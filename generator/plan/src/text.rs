@@ -1,12 +1,12 @@
-//! Users' text, made safe to stand in a comment, a docstring or a string of any language.
+//! Makes users' text safe to stand in a comment, a docstring or a string of any language.
 
-/// For a file name.
+/// Replaces every character of a file name that could be special in some language.
 pub fn comment_safe(text: &str) -> String {
     let safe = |c: char| if c.is_ascii_alphanumeric() || "._-+ ".contains(c) { c } else { '_' };
     text.chars().map(safe).collect()
 }
 
-/// One line that opens, closes and escapes nothing, and is otherwise as written.
+/// Returns the text as one line that opens, closes and escapes nothing, and is otherwise unchanged.
 pub fn doc_safe(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
@@ -19,7 +19,7 @@ pub fn doc_safe(text: &str) -> String {
         safe.push(match character {
             '\\' => '/',
             '"' => '\'',
-            // Compilers refuse the controls that reorder text.
+            // Compilers refuse the Unicode controls that reorder text.
             '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => ' ',
             other if other.is_control() => ' ',
             other => other,

@@ -27,7 +27,8 @@ pub(super) fn group(
         match instance.unit {
             Some(name) => named.entry(name).or_default().push(index),
             None => {
-                // Apart, families compress better, and a linker can drop one that is not called.
+                // Each family gets its own units: they compress better, and a linker can drop
+                // unused ones.
                 let family = match &instance.kernel.body {
                     Body::Family(family) => Some(&family.value),
                     Body::Template(_) => None,
@@ -57,7 +58,7 @@ pub(super) fn group(
     placed(wanted, units)
 }
 
-/// A unit for each instance, so that it has a size of its own and fails alone.
+/// Gives each instance its own unit, so that it has a size of its own and fails alone.
 pub(super) fn apart(wanted: Vec<Wanted>) -> (Vec<Instance>, Vec<Unit>) {
     let mut taken = HashSet::new();
     let alone = |index| {
@@ -79,8 +80,8 @@ fn placed(wanted: Vec<Wanted>, mut units: Vec<Unit>) -> (Vec<Instance>, Vec<Unit
     (instances, units)
 }
 
-/// Tells each unit of the specialisations that other kernels' texts define elsewhere, after the
-/// same headers. Otherwise its instances would run the primary template, or not, by their unit.
+/// Declares in each unit the specialisations that other kernels' texts define after the same
+/// headers. Otherwise, whether an instance ran the primary template would depend on its unit.
 fn declare_specialisations(wanted: &[Wanted], units: &mut [Unit]) {
     let mut by_kernel: BTreeMap<_, Vec<(usize, Arc<str>)>> = BTreeMap::new();
     for (index, Wanted { kernel, instantiation, .. }) in wanted.iter().enumerate() {
@@ -125,7 +126,8 @@ fn member(index: usize, wanted: &[Wanted]) -> Member {
     Member { index, cost: instantiation.cost, hash: names::hash([symbol.as_str()]) }
 }
 
-/// After the member with the lowest hash, so that a unit mostly keeps its name as it changes.
+/// Names a unit after its member with the lowest hash, so that it mostly keeps its name as it
+/// changes.
 fn default_name(part: &[Member], wanted: &[Wanted]) -> String {
     let lowest = part.iter().min_by_key(|member| member.hash).expect("no part is empty");
     let kernel = wanted[lowest.index].kernel;

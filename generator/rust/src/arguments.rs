@@ -1,4 +1,4 @@
-//! A `#[kernel]`'s Rust arguments, as the `args` that YAML would write.
+//! Translates a `#[kernel]`'s Rust arguments into the `args` that a YAML spec would have.
 
 use kernsmith_spec::diagnostic::{Span, Spanned, suggest};
 use kernsmith_spec::dtype::Dtype;
@@ -12,7 +12,7 @@ use super::tree::Translator;
 
 pub struct Argument {
     pub node: Node,
-    /// The Rust type of a C++ struct.
+    /// The argument's Rust type is kept only if the argument is a C++ struct.
     pub rust: Option<String>,
 }
 

@@ -1,4 +1,4 @@
-//! `#[cfg]`, `#[cfg_attr]` and `cfg!`, evaluated as rustc will.
+//! Evaluates `#[cfg]`, `#[cfg_attr]` and `cfg!` as rustc will.
 
 use std::env;
 
@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::items::{Attribute, Item};
 use super::tokens::{Token, span_of, split};
 
-/// One run of a build script serves compilations that differ in these.
+/// Cargo runs a build script once for compilations that differ in these cfgs, so it cannot see
+/// them.
 const UNSEEN: [&str; 5] = ["test", "doc", "doctest", "miri", "clippy"];
 
-/// `unix`, or `feature = "half"`.
+/// One configuration option, such as `unix` or `feature = "half"`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Setting {
     pub name: String,
@@ -19,7 +20,7 @@ pub struct Setting {
 }
 
 impl Setting {
-    /// Whether cargo tells a build script that it holds.
+    /// Returns whether this option is set, according to the variables that cargo gives build.rs.
     pub fn is_set_by_cargo(&self) -> bool {
         let shout = |name: &str| name.to_uppercase().replace('-', "_");
         let values = env::var(format!("CARGO_CFG_{}", shout(&self.name)));
@@ -36,11 +37,10 @@ impl Setting {
 
 pub type Settings<'a> = &'a dyn Fn(&Setting) -> bool;
 
-/// Evaluates predicates, and remembers what that took and did.
+/// Evaluates cfg predicates, and records which options they read and which code they removed.
 pub struct Cfg<'a> {
     settings: Settings<'a>,
     pub consulted: Vec<Spanned<Setting>>,
-    /// What a false predicate took out.
     pub dropped: Vec<Span>,
     pub errors: Vec<Diagnostic>,
 }
@@ -50,7 +50,7 @@ impl<'a> Cfg<'a> {
         Cfg { settings, consulted: Vec::new(), dropped: Vec::new(), errors: Vec::new() }
     }
 
-    /// The item with its `cfg`s gone and its `cfg_attr`s expanded, unless it is left out.
+    /// Expands the item's attributes, or returns `None` if a `cfg` removes the item.
     pub fn configure<'t>(&mut self, item: Item<'t>) -> Option<Item<'t>> {
         let attributes = self.expand(&item.attributes);
         if attributes.is_none() {
@@ -59,7 +59,8 @@ impl<'a> Cfg<'a> {
         Some(Item { attributes: attributes?, ..item })
     }
 
-    /// What only some compilations have counts as present.
+    /// Removes the `cfg`s and expands the `cfg_attr`s. Returns `None` if a `cfg` is certainly
+    /// false.
     pub fn expand<'t>(&mut self, attributes: &[Attribute<'t>]) -> Option<Vec<Attribute<'t>>> {
         let mut kept = Vec::new();
         for &attribute in attributes {
@@ -91,7 +92,7 @@ impl<'a> Cfg<'a> {
         }
     }
 
-    /// `None`, with an error, if a build script cannot know.
+    /// Returns `None`, and reports an error, if a build script cannot know the predicate's value.
     fn evaluate(&mut self, predicate: &[Token]) -> Option<bool> {
         let span = span_of(predicate);
         match (predicate[0].word(), &predicate[1..]) {
@@ -122,6 +123,7 @@ impl<'a> Cfg<'a> {
         }
     }
 
+    /// Evaluates `any` (which one true decides) or `all` (which one false decides).
     fn decided_by(&mut self, decisive: bool, list: &[Token]) -> Option<bool> {
         let verdicts: Vec<_> = split(list).map(|predicate| self.evaluate(predicate)).collect();
         if verdicts.contains(&Some(decisive)) {

@@ -1,4 +1,4 @@
-//! A function with `#[kernel]` or a family's attribute, as one entry of `kernels`.
+//! Translates a function with `#[kernel]` or a family's attribute into one entry of `kernels`.
 
 use kernsmith_spec::diagnostic::{Span, Spanned, suggest};
 use kernsmith_spec::keys;
@@ -13,11 +13,11 @@ use super::text::Writer;
 use super::tokens::{joined, span_of};
 use super::tree::{Translator, entry, map, word};
 
-/// They say nothing about a kernel.
+/// These attributes are allowed on a kernel, but do not affect it.
 const IGNORED: [&str; 8] =
     ["allow", "expect", "warn", "deny", "forbid", "skip", "inline", "must_use"];
 
-/// Keys that the function stands for, each with how.
+/// The function itself expresses these YAML keys, so the attribute refuses each with this remedy.
 const IMPLIED: [(&str, &str); 5] = [
     ("family", "name the family as the attribute: `#[elementwise(…)]`"),
     ("args", "give them as the function's arguments"),
@@ -26,16 +26,16 @@ const IMPLIED: [(&str, &str); 5] = [
     ("expr", "give it as the function's body"),
 ];
 
-/// What a function says that no key can.
+/// The parts of a kernel's Rust signature that no YAML key can express.
 pub struct Declared {
     pub name: String,
     pub generics: Vec<Spanned<String>>,
     pub is_family: bool,
-    /// Each C++ struct argument's name, with its Rust type.
+    /// Each pair is the name of a C++ struct argument and its Rust type.
     pub structs: Vec<(String, String)>,
-    /// Each `usize` or `isize` argument's name, with that type.
+    /// Each pair is the name of a `usize` or `isize` argument and that type.
     pub pointer_sized: Vec<(String, &'static str)>,
-    /// A type parameter or a dtype.
+    /// The return type is a type parameter's name or a dtype.
     pub output: Option<Spanned<String>>,
 }
 
@@ -99,7 +99,7 @@ impl Translator<'_> {
         };
     }
 
-    /// Several attributes of one kind add up, so that a `cfg_attr` can add keys.
+    /// Merges the keys of all the kernel's attributes, so that a `cfg_attr` can add keys.
     fn keys(&mut self, attributes: &[Attribute]) -> Vec<Entry> {
         let mut entries = Vec::new();
         for attribute in attributes {
@@ -180,7 +180,8 @@ impl Translator<'_> {
         }
     }
 
-    /// Gives the `dtype` axis of a function that names its one dtype in place of a type parameter.
+    /// Translates a family's function: its arguments become `inputs` and its body `expr`. Returns a
+    /// `dtype` axis if the function names a dtype in place of a type parameter.
     fn fused(
         &mut self,
         function: &Function,
@@ -232,7 +233,7 @@ impl Translator<'_> {
         fixed.map(|fixed| entry("dtype", fixed.span, word(&fixed.value, fixed.span)))
     }
 
-    /// Puts the axes that stand among the keys into each map of the matrix.
+    /// Moves the axes that were written as keys of the attribute into each map of the matrix.
     fn complete_matrix(
         &mut self,
         entries: &mut Vec<Entry>,
@@ -270,15 +271,16 @@ impl Translator<'_> {
     }
 }
 
-/// A slip in a long key counts too, for the reader to correct. Short words are too alike.
+/// Tells a key from an axis. A near miss of a long key counts as a key, so that the reader can
+/// suggest the right spelling. Short keys are too much like the names of axes for that.
 fn is_key(entry: &Entry) -> bool {
     let is_slip = |key: &str| key.len() > 4 && keys::is_attempted(std::slice::from_ref(entry), key);
     keys::of_kernels().chain(keys::LIBRARY).any(|key| *key == *entry.key || is_slip(key))
 }
 
 impl Declared {
-    /// The family's own name for the axis of a type parameter, where it differs: `dtype` for the
-    /// only one, and otherwise the same in lower case. The parameter becomes an axis equal to it.
+    /// Returns the family's name for a type parameter's axis, if it differs from the parameter's. A
+    /// lone parameter is `dtype`, and each of several is its own name in lower case.
     pub fn family_axis(&self, generic: &str) -> Option<String> {
         let is_generic = self.generics.iter().any(|known| known.value == generic);
         let name = if self.generics.len() == 1 { "dtype".into() } else { generic.to_lowercase() };

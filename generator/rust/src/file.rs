@@ -1,4 +1,4 @@
-//! The build script's half: reads every library of a source file.
+//! Reads every `#[library]` module of a source file, for a build script.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use super::library::{Surroundings, Translated, translate};
 use super::record::{Package, Record};
 use super::{module, tokens};
 
-/// One module, with its cfgs evaluated.
+/// One `#[library]` module, with its cfgs evaluated.
 pub struct Library {
     pub record: Record,
     pub translated: Translated,
@@ -22,7 +22,7 @@ pub struct Library {
     package_folder: PathBuf,
 }
 
-/// Under the features and the target that cargo gave this build script. An error is rendered.
+/// Reads a file under the cfgs that cargo gave this build script. The error is a rendered report.
 pub fn read_file(path: &Path, package: &Package) -> Result<Vec<Library>, String> {
     let remedy = "give the path of a Rust file, from the package's folder";
     let source = Source::read(path, remedy).map_err(|error| {
@@ -31,7 +31,7 @@ pub fn read_file(path: &Path, package: &Package) -> Result<Vec<Library>, String>
     read(source, package, &Setting::is_set_by_cargo)
 }
 
-/// `settings` says which cfgs hold.
+/// Reads a file's text under the cfgs for which `settings` returns true.
 pub fn read(source: Source, package: &Package, settings: Settings) -> Result<Vec<Library>, String> {
     let sources = Sources::new(source);
     let Source { path, text } = sources.spec();
@@ -66,7 +66,7 @@ pub fn read(source: Source, package: &Package, settings: Settings) -> Result<Vec
 }
 
 impl Library {
-    /// Cfgs left no kernel, so there is nothing to plan.
+    /// Returns whether cfgs removed every kernel, which leaves nothing to plan.
     pub fn is_empty(&self) -> bool {
         self.translated.kernels.is_empty() && self.translated.errors.is_empty()
     }

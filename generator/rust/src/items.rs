@@ -1,10 +1,14 @@
-//! Attributes, and the items that they stand on.
+//! Splits tokens into items and their attributes, without parsing the items.
+//!
+//! `syn::File` would refuse a file for a syntax error in the user's other code, which rustc
+//! explains better, and which an editor sends at most keystrokes. Attributes also stand on the keys
+//! and values of our own attributes, where syn expects none.
 
 use kernsmith_spec::diagnostic::Span;
 
 use super::tokens::{Token, joined, span_of, split};
 
-/// What stands inside `#[…]`.
+/// The tokens inside `#[…]`.
 #[derive(Clone, Copy)]
 pub struct Attribute<'t>(pub &'t [Token]);
 
@@ -14,12 +18,12 @@ impl<'t> Attribute<'t> {
         &self.0[..self.0.iter().take_while(in_path).count()]
     }
 
-    /// The last word of its path.
+    /// Returns the last segment of the attribute's path.
     pub fn name(self) -> &'t str {
         self.path().last().and_then(Token::word).unwrap_or_default()
     }
 
-    /// The first word of a path of several.
+    /// Returns the first segment of the attribute's path, if the path has several.
     pub fn origin(self) -> Option<&'t str> {
         self.path().split_last()?.1.iter().find_map(Token::word)
     }
@@ -32,7 +36,7 @@ impl<'t> Attribute<'t> {
         span_of(self.0)
     }
 
-    /// What follows its path.
+    /// Returns the tokens after the attribute's path.
     pub fn rest(self) -> &'t [Token] {
         &self.0[self.path().len()..]
     }
@@ -41,7 +45,7 @@ impl<'t> Attribute<'t> {
         self.rest().first().and_then(Token::contents).unwrap_or_default()
     }
 
-    /// Itself, or all that a `cfg_attr` may give.
+    /// Returns this attribute or, for a `cfg_attr`, every attribute that it could expand to.
     pub fn possible(self) -> Vec<Attribute<'t>> {
         if self.name() != "cfg_attr" {
             return vec![self];
@@ -50,11 +54,11 @@ impl<'t> Attribute<'t> {
     }
 }
 
-/// An item, an argument or a part of a list.
+/// Anything that can carry attributes: an item, an argument, or an element of a list.
 pub struct Item<'t> {
     pub attributes: Vec<Attribute<'t>>,
     pub tokens: &'t [Token],
-    /// With its attributes.
+    /// The span includes the attributes.
     pub span: Span,
 }
 
@@ -68,7 +72,7 @@ impl<'t> Item<'t> {
         self.attributes.iter().flat_map(|attribute| attribute.possible())
     }
 
-    /// The name after this keyword, if the item is of that kind.
+    /// Returns the item's name, if the item is declared with `keyword`.
     pub fn named_by(&self, keyword: &str) -> Option<&'t Token> {
         let head = self.tokens.iter().take_while(|token| !token.is(':') && !token.is('='));
         head.skip_while(|token| !token.is_word(keyword)).nth(1).filter(|name| name.word().is_some())
@@ -78,14 +82,14 @@ impl<'t> Item<'t> {
         self.tokens.last()?.inside('{').map(Block::new)
     }
 
-    /// Its braces hold what only that macro can read.
+    /// Returns whether the item is a macro call, whose braces need not hold Rust items.
     pub fn is_macro(&self) -> bool {
         let mut after_path = self.tokens.iter().skip_while(|it| it.word().is_some() || it.is(':'));
         after_path.next().is_some_and(|token| token.is('!'))
     }
 }
 
-/// A file, or what stands in an item's braces.
+/// The contents of a file, or of an item's braces.
 pub struct Block<'t> {
     pub inner_attributes: Vec<Attribute<'t>>,
     pub tokens: &'t [Token],
@@ -97,7 +101,8 @@ impl<'t> Block<'t> {
         Block { inner_attributes, tokens }
     }
 
-    /// Each ends at a `;` or with braces. That cuts some constants in two, which does no harm.
+    /// Ends each item at a `;` or after braces. That cuts some constants in two, which does no
+    /// harm.
     pub fn items(&self) -> impl Iterator<Item = Item<'t>> + use<'t> {
         let ends = |token: &Token| token.is(';') || token.inside('{').is_some();
         self.tokens.split_inclusive(ends).map(Item::new)
@@ -118,7 +123,7 @@ fn leading_attributes<'t>(
     (attributes, tokens)
 }
 
-/// The predicate of the `cfg!(…)` that `tokens` start with, and the whole call's span.
+/// If `tokens` start with `cfg!(…)`, returns its predicate and the span of the whole call.
 pub fn cfg_call(tokens: &[Token]) -> Option<(&[Token], Span)> {
     let [name, bang, group, ..] = tokens else { return None };
     let predicate = group.contents().filter(|_| name.is_word("cfg") && bang.is('!'))?;

@@ -1,4 +1,4 @@
-//! The macro's front end: Rust source to the tree that YAML gives, for the same reader.
+//! Translates a `#[library]` module into the tree that a YAML spec gives, for the same reader.
 //!
 //! A macro cannot link, and sees `#[cfg]` unevaluated. So build.rs plans and compiles each module
 //! (`file`) and leaves a `Record`, by which the macro finds the bindings (`expansion`).

@@ -1,4 +1,4 @@
-//! From one `#[library]` module to its plan, under one choice of cfgs.
+//! Translates and plans one `#[library]` module, under one set of cfgs.
 
 use std::path::Path;
 
@@ -15,25 +15,25 @@ use super::declaration::Declared;
 use super::module::Module;
 use super::tree::{Translator, entry, map, word};
 
-/// A module as YAML would have written it.
+/// A module, translated into the entries that a YAML spec would have.
 pub struct Translated {
     pub entries: Vec<Entry>,
     pub kernels: Vec<Entry>,
     pub declared: Vec<Declared>,
-    /// Of the module's name.
+    /// Errors about the whole library point at this span, which is the module's name.
     pub span: Span,
     pub consulted: Vec<Spanned<Setting>>,
-    /// What cfgs took out.
+    /// These spans are the code that false cfgs removed.
     pub dropped: Vec<Span>,
     pub errors: Vec<Diagnostic>,
 }
 
-/// All that planning takes from outside the module.
+/// Everything that planning needs from outside the module.
 pub struct Surroundings<'a> {
     pub host: &'a dyn Host,
     pub options: &'a Options,
     pub default_name: &'a str,
-    /// The source file's folder.
+    /// Relative paths start at this folder, which holds the source file.
     pub home: &'a Path,
     pub package_folder: &'a Path,
 }
@@ -64,7 +64,8 @@ pub fn translate(module: &Module, source: &str, settings: Settings) -> Translate
 }
 
 impl Translated {
-    /// `None` without an error when cfgs left no kernel. Row files are added to `sources`.
+    /// Plans the library, and adds its row files to `sources`. If cfgs removed every kernel, there
+    /// is neither a plan nor an error.
     pub fn plan(
         &self,
         sources: &mut Sources,

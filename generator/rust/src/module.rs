@@ -9,12 +9,12 @@ use super::cfg::{Cfg, Settings};
 use super::items::{Attribute, Block, Item};
 use super::tokens::{Token, canonical};
 
-/// What a library's name may have.
+/// A library's name may have at most this many characters.
 const NAME_CHARS: usize = 64;
 
 pub struct Module<'t> {
     pub name: Spanned<String>,
-    /// The modules and functions around it in its file, the outermost first.
+    /// These modules and functions enclose this one in its file. The outermost comes first.
     pub parents: Vec<String>,
     pub attribute: Attribute<'t>,
     pub block: Block<'t>,
@@ -34,8 +34,8 @@ impl<'t> Module<'t> {
         self.block.items().filter(is_declaration)
     }
 
-    /// Of all that build.rs and the macro both see. rustc has by then rewritten the module's other
-    /// attributes, the inner ones too.
+    /// Hashes the tokens that build.rs and the macro both see. The module's other attributes are
+    /// left out, inner ones too, because rustc rewrites them before it calls the macro.
     pub fn fingerprint(&self) -> String {
         let mut text = String::new();
         canonical(self.attribute.arguments(), &mut text);
@@ -44,7 +44,7 @@ impl<'t> Module<'t> {
         digest(text.as_bytes())
     }
 
-    /// The package's name and the module's path, so that two crates' `mod gpu` link side by side.
+    /// Joins the package's name and the module's path, so that two crates' `mod gpu` can be linked.
     pub fn default_name(&self, package: &str, file: &Path) -> String {
         let file = file.with_extension("");
         let file = file.strip_prefix("src").unwrap_or(&file);
@@ -78,18 +78,18 @@ pub fn declares_kernel(attribute: Attribute) -> bool {
     attribute.name() == "kernel" || kernsmith_families::names().any(|name| name == attribute.name())
 }
 
-/// A function without a body can be nothing else.
+/// A function without a body counts even if it has no kernel attribute, as it can be nothing else.
 fn is_declaration(item: &Item) -> bool {
     item.possible_attributes().any(declares_kernel)
         || (item.named_by("fn").is_some() && item.tokens.last().is_some_and(|last| last.is(';')))
 }
 
-/// The libraries of a file.
+/// The result of searching a file for `#[library]` modules.
 #[derive(Default)]
 pub struct Found<'t> {
-    /// Those that some compilation may have under these settings.
+    /// A module is listed unless its cfgs are certainly false.
     pub modules: Vec<Module<'t>>,
-    /// Some cfg left something out, so finding none is no mistake.
+    /// If a cfg removed some item, it is no mistake that the file has no library.
     pub dropped_any: bool,
     pub errors: Vec<Diagnostic>,
 }
@@ -97,13 +97,13 @@ pub struct Found<'t> {
 pub fn find<'t>(file: &'t [Token], settings: Settings) -> Found<'t> {
     let mut names = vec!["library"];
     collect_aliases(file, &mut names);
-    // This `Cfg`'s errors are for rustc to report: it reads the user's other code.
+    // This `Cfg` reads the user's other code, so its errors are left for rustc to report.
     let mut search = Search { names, cfg: Cfg::new(settings), found: Found::default() };
     search.block(&Block::new(file), &[]);
     search.found
 }
 
-/// From `use kernsmith_macros::library as cuda`.
+/// Collects the other names of the attribute, as from `use kernsmith_macros::library as cuda`.
 fn collect_aliases<'t>(tokens: &'t [Token], names: &mut Vec<&'t str>) {
     let renames = |three: &&[Token]| three[0].is_word("library") && three[1].is_word("as");
     names.extend(tokens.windows(3).filter(renames).filter_map(|three| three[2].word()));
@@ -151,7 +151,8 @@ impl<'t> Search<'t, '_> {
         kept
     }
 
-    /// Under another path it may be a renamed dependency, or another crate's attribute.
+    /// Under a path other than `kernsmith_macros`, the attribute may belong to a renamed dependency
+    /// or to another crate. It then counts only if its module declares kernels.
     fn is_library(&self, attribute: Attribute, item: &Item) -> bool {
         let has_kernels = |block: Block| block.items().any(|item| is_declaration(&item));
         self.names.contains(&attribute.name())

@@ -1,5 +1,5 @@
-//! What build.rs tells the macros: one `cargo::rustc-env` variable for each library. Unlike a file
-//! in `OUT_DIR`, it is gone as soon as build.rs stops building that library.
+//! Tells the macros what build.rs built, through one `cargo::rustc-env` variable for each library.
+//! Unlike a file in `OUT_DIR`, a variable is gone as soon as build.rs stops building that library.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -27,7 +27,8 @@ impl Package {
         }
     }
 
-    /// One spelling for each file, which stays the same when the package moves.
+    /// Returns a file's canonical path from the package's folder, which survives moving the
+    /// package.
     pub fn relative(&self, path: &Path) -> PathBuf {
         let path = self.folder.join(path);
         let path = path.canonicalize().unwrap_or(path);
@@ -46,12 +47,12 @@ impl Package {
 pub struct Record {
     package: String,
     file: String,
-    /// `None` for a YAML spec.
+    /// A YAML spec has no module.
     pub(super) module: Option<String>,
     pub(super) fingerprint: String,
-    /// The cfgs that were consulted and held.
+    /// These cfgs were both read by the module and true.
     pub(super) holding: Vec<Setting>,
-    /// `None` when cfgs left no kernel.
+    /// There is no library if cfgs removed every kernel.
     pub(super) library: Option<String>,
 }
 
@@ -70,7 +71,8 @@ impl Record {
         println!("cargo::rustc-env={PREFIX}{}={json}", digest(json.as_bytes()));
     }
 
-    /// `cargo test` passes a package's variables on to the builds that its tests start.
+    /// Reads this package's records. The environment may hold other packages' too, because
+    /// `cargo test` passes its variables on to the builds that tests start.
     pub fn announced(package: &Package) -> Vec<Record> {
         let mut values: Vec<_> = env::vars_os()
             .filter(|(name, _)| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))

@@ -1,4 +1,4 @@
-//! Builds a scalar's text from tokens, and keeps the way back to each.
+//! Builds a YAML scalar from Rust tokens, and maps each piece of its text back to a token.
 
 use kernsmith_spec::diagnostic::Span;
 use kernsmith_spec::yaml::{Kind, Node, Scalar};
@@ -8,7 +8,7 @@ use super::tokens::Token;
 #[derive(Default)]
 pub struct Writer {
     text: String,
-    /// Where each piece starts in `text`, and what it stands for.
+    /// Each pair is where a piece starts in `text`, and the span that the piece came from.
     pieces: Vec<(usize, Span)>,
 }
 
@@ -18,7 +18,7 @@ impl Writer {
         self.text.push_str(text);
     }
 
-    /// Whatever parts two tokens becomes one space, so `-O3` and `9.0+PTX` stay whole.
+    /// Adds a token. Any gap before it becomes one space, so `-O3` and `9.0+PTX` stay whole.
     pub fn token(&mut self, text: &str, span: Span) {
         if let Some(&(_, last)) = self.pieces.last().filter(|(_, last)| last.end < span.start) {
             self.push(" ", Span { start: last.end, end: span.start });
@@ -26,7 +26,7 @@ impl Writer {
         self.push(text, span);
     }
 
-    /// A string literal's value.
+    /// Adds a string literal's value, and maps each character to its spelling in the source.
     pub fn string(&mut self, literal: &Token, source: &str) {
         let value = literal.text().unwrap_or_default();
         let written = &source[literal.span.start..literal.span.end];
@@ -49,7 +49,7 @@ impl Writer {
         self.finish(true, span)
     }
 
-    /// Never read as a number or a bool.
+    /// Finishes a scalar that is never read as a number or a bool.
     pub fn quoted(self, span: Span) -> Node {
         self.finish(false, span)
     }
@@ -59,7 +59,7 @@ impl Writer {
     }
 }
 
-/// The bytes of line continuations at the start, which stand for nothing.
+/// Counts the leading bytes that are line continuations, which add nothing to a string's value.
 fn skipped(written: &str, is_raw: bool) -> usize {
     let mut rest = written;
     while !is_raw && (rest.starts_with("\\\n") || rest.starts_with("\\\r")) {
@@ -68,7 +68,7 @@ fn skipped(written: &str, is_raw: bool) -> usize {
     written.len() - rest.len()
 }
 
-/// The bytes that spell the first character.
+/// Counts the bytes that spell the first character, which may be an escape.
 fn spelling(written: &str, is_raw: bool) -> usize {
     match written.as_bytes() {
         [b'\r', b'\n', ..] => 2,

@@ -1,10 +1,10 @@
-//! Rust text as token trees with byte spans. syn's items would refuse keywords as keys, and
-//! proc-macro2's own spans do not outlive `expr::parse`.
+//! Splits Rust text into token trees with byte spans. proc-macro2's own tokens cannot be kept,
+//! because `expr::parse` invalidates their spans.
 
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-/// Levels of brackets in a file, which bound every recursion over its tokens.
+/// Brackets may nest this deep in a file, which bounds every recursion over its tokens.
 const DEEPEST: usize = 256;
 
 #[derive(Clone, Debug)]
@@ -15,14 +15,14 @@ pub struct Token {
 
 #[derive(Clone, Debug)]
 pub enum Kind {
-    /// With its `r#`, if it has one.
+    /// An identifier or a keyword, with its `r#` if it has one.
     Word(String),
     Punct(char),
     /// A string literal's value.
     Text(String),
     /// Any other literal, as written.
     Literal(String),
-    /// The opening bracket, and what it holds.
+    /// An opening bracket, and the tokens up to its closing one.
     Group(char, Vec<Token>),
 }
 
@@ -35,7 +35,7 @@ pub fn lex(text: &str) -> Result<Vec<Token>, Diagnostic> {
     convert(stream, start, 0)
 }
 
-/// After a byte order mark and a `#!/…` line.
+/// Returns the offset after any byte order mark and `#!/…` line.
 fn code_start(text: &str) -> usize {
     let code = text.strip_prefix('\u{feff}').unwrap_or(text);
     let is_script = code.strip_prefix("#!").is_some_and(|rest| !rest.trim_start().starts_with('['));
@@ -72,7 +72,7 @@ fn convert(stream: TokenStream, offset: usize, depth: usize) -> Result<Vec<Token
     stream.into_iter().map(one).collect()
 }
 
-/// rustc reads CRLF as LF.
+/// Converts a literal, reading CRLF as LF as rustc does.
 fn literal_kind(literal: proc_macro2::Literal) -> Kind {
     let written = literal.to_string().replace("\r\n", "\n");
     let is_string = written.starts_with(['"', 'r']) && written.ends_with(['"', '#']);
@@ -91,7 +91,7 @@ impl Token {
         matches!(&self.kind, Kind::Word(own) if own == word)
     }
 
-    /// Without its `r#`.
+    /// Returns an identifier or a keyword, without its `r#`.
     pub fn word(&self) -> Option<&str> {
         match &self.kind {
             Kind::Word(word) => Some(word.strip_prefix("r#").unwrap_or(word)),
@@ -117,7 +117,7 @@ impl Token {
         }
     }
 
-    /// What any kind of bracket holds.
+    /// Returns the tokens inside a bracket of any kind.
     pub fn contents(&self) -> Option<&[Token]> {
         match &self.kind {
             Kind::Group(_, tokens) => Some(tokens),
@@ -147,7 +147,7 @@ pub fn contains(outer: Span, inner: Span) -> bool {
     outer.start <= inner.start && inner.end <= outer.end
 }
 
-/// The parts between commas, none of them empty.
+/// Splits tokens at their commas, and skips empty parts.
 pub fn split(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
     tokens.split(|token| token.is(',')).filter(|part| !part.is_empty())
 }
@@ -162,8 +162,8 @@ pub fn split_types(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
     tokens.split(separates).filter(|part| !part.is_empty())
 }
 
-/// Text that is the same for the same tokens, whatever their layout and however a string or a doc
-/// comment is spelt.
+/// Appends a text that is the same for the same tokens, whatever their layout and however a string
+/// or a doc comment is spelt.
 pub fn canonical(tokens: &[Token], text: &mut String) {
     for token in tokens {
         match &token.kind {

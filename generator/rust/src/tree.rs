@@ -1,4 +1,6 @@
-//! The one rule by which attributes say what YAML says: `key = value`, `key(…)`, `[…]` and `(…)`.
+//! Reads an attribute's arguments into YAML nodes: `key = value`, `key(…)`, `[…]` and `(…)`.
+//!
+//! `syn::Meta` cannot read them: a key may be a keyword, and a value need not be a Rust expression.
 
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Wording};
 use kernsmith_spec::yaml::{Entry, Kind, Node};
@@ -16,7 +18,7 @@ pub struct Translator<'a> {
 }
 
 impl Translator<'_> {
-    /// Gives a node that the reader passes over in silence.
+    /// Reports an error, and returns a node for which the spec's reader reports no second one.
     pub fn refuse(
         &mut self,
         span: Span,
@@ -31,7 +33,7 @@ impl Translator<'_> {
         &self.source[span.start..span.end]
     }
 
-    /// `key = value, key(…), …`
+    /// Reads `key = value, key(…), …`.
     pub fn entries(&mut self, tokens: &[Token]) -> Vec<Entry> {
         let mut entries = Vec::new();
         for part in self.parts(tokens) {
@@ -50,7 +52,7 @@ impl Translator<'_> {
         }
     }
 
-    /// The parts between commas that their `#[cfg]`s keep.
+    /// Splits tokens at their commas, and drops the parts whose `#[cfg]` is false.
     fn parts<'t>(&mut self, tokens: &'t [Token]) -> Vec<&'t [Token]> {
         let mut kept = Vec::new();
         for part in split(tokens) {
@@ -87,7 +89,7 @@ impl Translator<'_> {
         Some(entry(key, tokens[0].span, value))
     }
 
-    /// A map if it has keys, and otherwise a list.
+    /// Reads the parentheses of `key(…)` as a map if they hold keys, and otherwise as a list.
     fn parenthesised(&mut self, group: &Token) -> Node {
         let inside = group.contents().unwrap_or_default();
         if inside.is_empty() || has_keys(inside) {
@@ -133,7 +135,7 @@ impl Translator<'_> {
         writer.plain(span)
     }
 
-    /// Without comments, and with each `cfg!` as its value.
+    /// Writes tokens as an expression's text, with each `cfg!` replaced by its value.
     pub fn write(&mut self, mut tokens: &[Token], writer: &mut Writer) {
         while let [token, rest @ ..] = tokens {
             if let Some((predicate, span)) = cfg_call(tokens) {
@@ -159,13 +161,13 @@ impl Translator<'_> {
     }
 }
 
-/// `key = …`, but not `key == …`.
+/// Matches `key = …`, but not `key == …`.
 fn is_assignment(tokens: &[Token]) -> bool {
     let [key, equals, rest @ ..] = tokens else { return false };
     key.word().is_some() && equals.is('=') && !rest.first().is_some_and(|next| next.is('='))
 }
 
-/// `key(a, b)` alone does not count: it reads as a call.
+/// Tells a map from a list. `key(a, b)` alone does not make a map, as it reads as a call.
 fn has_keys(tokens: &[Token]) -> bool {
     split(tokens).any(|part| match Item::new(part).tokens {
         [key, group] if key.word().is_some() && group.inside('(').is_some_and(has_keys) => true,
@@ -186,7 +188,7 @@ pub fn map(entries: Vec<Entry>, span: Span) -> Node {
     Node { span, kind: Kind::Map(entries.into()) }
 }
 
-/// A word that the token at `span` stands for.
+/// Makes a scalar whose errors point at `span`, even if the source has other text there.
 pub fn word(text: &str, span: Span) -> Node {
     let mut writer = Writer::default();
     writer.push(text, span);

@@ -1,4 +1,4 @@
-//! GPU architectures: their spellings, and where a build's list comes from.
+//! Describes GPU architectures, reads their spellings, and chooses those of a build.
 
 mod choice;
 mod spelling;
@@ -8,12 +8,12 @@ use std::fmt;
 pub use choice::{Choice, ENVIRONMENT, Host, Origin, Resolver, System};
 pub use spelling::{Request, parse};
 
-/// One piece of device code to build.
+/// One target of nvcc: the machine code or the PTX for one compute capability.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Arch {
-    /// 90 for `sm_90` and `sm_90a`.
+    /// The compute capability is written without its point: 90 for `sm_90` and `sm_90a`.
     pub sm: u16,
-    /// `a` or `f`.
+    /// The suffix is `a` for code specific to one architecture, or `f` for its family.
     pub suffix: Option<char>,
     pub ptx: bool,
 }
@@ -22,7 +22,7 @@ pub struct Arch {
 const TEGRA: [u16; 5] = [53, 62, 72, 87, 101];
 
 impl Arch {
-    /// Whether a GPU of that compute capability can run this code, by CUDA's rules.
+    /// Returns whether a GPU of compute capability `sm` can run this code, by CUDA's rules.
     pub fn runs_on(self, sm: u16) -> bool {
         match (self.suffix, self.ptx) {
             (None, true) => self.sm <= sm,
@@ -32,8 +32,8 @@ impl Arch {
         }
     }
 
-    /// The most shared memory that one block can have on any GPU that runs this code. `None` if
-    /// that is not known, as for PTX, which also runs on GPUs to come.
+    /// Returns the most shared memory that a block can have on any GPU that runs this code. That is
+    /// unknown for PTX, which also runs on future GPUs.
     pub fn shared_bytes(self) -> Option<u32> {
         let kibibytes = match self.sm {
             _ if self.ptx => return None,

@@ -1,4 +1,4 @@
-//! A template's `args`.
+//! Reads a template's `args`.
 
 mod common_mistakes;
 mod overlaps;
@@ -51,7 +51,8 @@ impl Reader<'_> {
             reader.error(argument.span, message, remedy);
             None
         });
-        // A length may use a later argument, which was not yet known to be lost.
+        // A length may use a later argument, whose error had not been found when the length was
+        // read.
         args.retain(|argument| match &argument.kind {
             ArgumentKind::Buffer { length, .. } | ArgumentKind::Workspace(Some(length)) => {
                 self.is_intact(length)
@@ -108,7 +109,7 @@ impl Reader<'_> {
         let dtype = match &scalar.text[range.clone()] {
             "usize" | "size_t" | "std::size_t" => Some(Dtype::U64),
             "isize" | "ptrdiff_t" | "std::ptrdiff_t" => Some(Dtype::I64),
-            // An identifier may name an axis.
+            // An identifier may name an axis, so planning decides whether it is a dtype.
             written => Dtype::parse(written).filter(|_| !is_identifier(written)),
         };
         match dtype {
@@ -121,7 +122,7 @@ impl Reader<'_> {
     }
 }
 
-/// `mut element[length]`, as ranges of its text.
+/// The parts of `mut element[length]`, as ranges of that text.
 struct Parts {
     mutable: bool,
     element: Range<usize>,
@@ -142,7 +143,7 @@ impl Parts {
     }
 }
 
-/// The partner of the `]` that ends the text.
+/// Finds the `[` that matches the `]` at the end of the text.
 fn opening_bracket(text: &str) -> Option<usize> {
     let mut depth = 1;
     text.strip_suffix(']')?.bytes().rposition(|byte| {
@@ -151,7 +152,7 @@ fn opening_bracket(text: &str) -> Option<usize> {
     })
 }
 
-/// What is between the quotes of `cpp("Type")`.
+/// Returns the range between the quotes of `cpp("Type")`.
 fn struct_name(text: &str, whole: Range<usize>) -> Option<Range<usize>> {
     let call = text[whole.clone()].strip_prefix("cpp")?.trim_start();
     let quoted = call.strip_prefix('(')?.trim_start().strip_prefix('"')?;

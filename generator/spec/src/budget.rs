@@ -1,11 +1,11 @@
-//! Limits on size, as a spec's `budget` and `audit --budget` write them.
+//! Reads limits on a library's size, as a spec's `budget` and `audit --budget` write them.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::diagnostic::suggest;
 
-/// A lone letter is binary, as it is to `du` and `ls`.
+/// A unit of one letter is a power of two, as it is to `du` and `ls`.
 const UNITS: [(&str, u64); 11] = [
     ("", 1),
     ("B", 1),
@@ -29,7 +29,7 @@ pub struct Limit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measure {
     File,
-    /// Stored device code.
+    /// The device code, as it is stored in the file.
     Device,
 }
 
@@ -61,7 +61,7 @@ impl FromStr for Measure {
     }
 }
 
-/// `50MB` or `device=200KB`
+/// Reads a limit such as `50MB` or `device=200KB`.
 impl FromStr for Limit {
     type Err = Mistake;
 
@@ -71,7 +71,7 @@ impl FromStr for Limit {
     }
 }
 
-/// A fraction of a byte is dropped.
+/// Reads a size such as `1.5 GiB`, and drops any fraction of a byte.
 pub fn parse_size(text: &str) -> Result<u64, Mistake> {
     let text = text.trim();
     let refuse = |fault: &str, remedy: &str| Mistake {
@@ -91,7 +91,7 @@ pub fn parse_size(text: &str) -> Result<u64, Mistake> {
     if scale == 1 && fraction.bytes().any(|digit| digit != b'0') {
         return Err(refuse("is not a whole number of bytes", "give it a unit, such as `MB`"));
     }
-    // Long multiplication, because a float would turn 4.35 MB into 4,349,999 bytes.
+    // This is long multiplication, because a float would turn 4.35 MB into 4,349,999 bytes.
     let part = fraction.bytes().rfold(0, |sum, digit| (sum + u64::from(digit - b'0') * scale) / 10);
     let bytes = whole.parse::<u64>().ok().and_then(|it| it.checked_mul(scale)?.checked_add(part));
     bytes.ok_or_else(|| refuse("is too large", "give a size below 2^64 bytes"))

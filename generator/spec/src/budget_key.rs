@@ -1,4 +1,4 @@
-//! `budget: 2MB` and `budget: {file: 2MB, device: 200KB}`
+//! Reads a spec's `budget: 2MB` or `budget: {file: 2MB, device: 200KB}`.
 
 use super::reader::Reader;
 use super::yaml::{Kind, Node};

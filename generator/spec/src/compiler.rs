@@ -1,4 +1,4 @@
-//! A kernel's `flags` and `defines`: text that reaches nvcc, and must stay text there.
+//! Reads a kernel's `flags` and `defines`, and refuses text that could escape from either.
 
 use std::collections::HashMap;
 
@@ -25,7 +25,8 @@ impl Reader<'_> {
 
     pub fn defines(&mut self, node: &Node) -> Vec<(String, Text)> {
         const EXAMPLE: &str = "defines: {BLOCK: 256}";
-        // Each name, with the scalar that holds its value and the value's offset in that.
+        // Each item has a name, its span, the scalar that holds the value, the value's offset in
+        // that scalar, and the scalar's span.
         let mut written: Vec<(&str, Span, Scalar, usize, Span)> = Vec::new();
         self.each(node.items(), |reader, item| {
             if let Kind::Map(entries) = &item.kind {
@@ -46,9 +47,9 @@ impl Reader<'_> {
         let mut seen = HashMap::new();
         let defines = self.each(&written, |reader, (name, name_span, scalar, start, span)| {
             let checked_name = reader.identifier("macro", name, *name_span);
-            // A block scalar ends in a line break.
+            // The value is trimmed because a block scalar ends in a line break.
             let value = scalar.text[*start..].trim_ascii();
-            // Planning checks a value with braces, once they are printed.
+            // Planning checks a value that has braces, after it has filled them in.
             if let Some(cause) = escape_from_line(value).filter(|_| !value.contains('{')) {
                 let message = format!("the value of `{name}` has {cause}");
                 reader.error(*span, message, "keep it within one `#define` line");
@@ -70,7 +71,7 @@ impl Reader<'_> {
     }
 }
 
-/// The paths in a flag that names headers or their folders, or in that flag's value.
+/// Returns the paths if `flag` is an option that names headers or their folders, or is its value.
 fn include_paths<'a>(flag: &'a str, previous: &str) -> Option<&'a str> {
     const OPTIONS: [&str; 6] =
         ["-I", "--include-path", "-isystem", "--system-include", "-include", "--pre-include"];
@@ -121,7 +122,7 @@ fn check_flag(flag: &str, previous: &str) -> Result<(), (String, &'static str)> 
     }
 }
 
-/// What in a macro's text would carry on past the end of its line, by the preprocessor's rules.
+/// Describes anything in a macro's value that the preprocessor would continue past the line's end.
 pub fn escape_from_line(value: &str) -> Option<&'static str> {
     if value.chars().any(char::is_control) {
         return Some("a line break or another control character");
@@ -160,7 +161,7 @@ pub fn escape_from_line(value: &str) -> Option<&'static str> {
     None
 }
 
-/// Of the identifier, number or single character at the start.
+/// Returns the length of the identifier, number or single character that starts `text`.
 fn token_length(text: &str, first: char) -> usize {
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
     let bytes = text.as_bytes();

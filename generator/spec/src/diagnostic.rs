@@ -1,4 +1,4 @@
-//! Located errors and warnings about a spec.
+//! Collects errors and warnings about a spec, each with its location.
 
 mod render;
 #[cfg(test)]
@@ -9,9 +9,9 @@ use std::collections::BTreeSet;
 
 pub use self::wording::{Wording, example};
 
-/// Errors after which a search for more only costs time.
+/// After this many errors, searching for more only costs time.
 const ENOUGH_ERRORS: usize = 1000;
-/// Valid names that a remedy lists.
+/// A remedy lists at most this many valid names.
 const LISTED_NAMES: usize = 40;
 
 /// A range of bytes in the spec's `Sources`.
@@ -35,7 +35,7 @@ pub enum Severity {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Diagnostic {
-    /// `None` for what is not in the spec, such as a flag.
+    /// A mistake outside the spec, such as in a flag, has no span.
     pub span: Option<Span>,
     pub severity: Severity,
     pub message: Wording,
@@ -64,7 +64,7 @@ impl Diagnostic {
         Diagnostic { severity: Severity::Warning, ..Diagnostic::error(span, message, remedy) }
     }
 
-    /// The same, worded for a macro's user.
+    /// Returns this diagnostic in the wording for a `#[library]` module.
     pub fn for_attribute(&self) -> Self {
         Diagnostic {
             message: self.message.for_attribute(),
@@ -74,7 +74,7 @@ impl Diagnostic {
     }
 }
 
-/// Everything found so far, in the order of the file and without repeats.
+/// The diagnostics found so far, in the order of the file and without repeats.
 #[derive(Clone, Debug, Default)]
 pub struct Diagnostics {
     found: BTreeSet<Diagnostic>,
@@ -89,7 +89,7 @@ impl Diagnostics {
         }
     }
 
-    /// Drops an error whose place already has one, such as the same mistake in another row.
+    /// Adds an error unless its span already has one, as when each row repeats a mistake.
     pub fn push_once(&mut self, error: Diagnostic) {
         let next = self.found.range(Diagnostic::error(error.span, "", "")..).next();
         if !next.is_some_and(|next| next.span == error.span && next.severity == Severity::Error) {
@@ -97,7 +97,7 @@ impl Diagnostics {
         }
     }
 
-    /// Keeps an error, so that the caller can go on and find the next.
+    /// Records the result's error, if any, so that the caller can go on and find the next.
     pub fn take<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
         result.map_err(|diagnostic| self.push(diagnostic)).ok()
     }
@@ -110,13 +110,13 @@ impl Diagnostics {
         self.errors > 0
     }
 
-    /// There are so many errors that a loop may stop looking for more.
+    /// Returns whether there are so many errors that a loop may stop looking for more.
     pub fn is_full(&self) -> bool {
         self.errors >= ENOUGH_ERRORS
     }
 }
 
-/// The valid name that `written` may be a misspelling of.
+/// Returns the valid name that `written` may be a misspelling of.
 pub fn nearest_name<'a>(
     written: &str,
     valid: impl IntoIterator<Item = &'a str>,
@@ -132,7 +132,7 @@ pub fn nearest_name<'a>(
         .map(|(_, name)| name)
 }
 
-/// A remedy for a misspelt name: the nearest valid one, or else all of them.
+/// Words a remedy for a misspelt name: it offers the nearest valid one, or else lists them.
 pub fn suggest<'a>(written: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
     let valid: Vec<&str> = valid.into_iter().collect();
     match (nearest_name(written, valid.iter().copied()), valid.split_at_checked(LISTED_NAMES)) {

@@ -1,4 +1,4 @@
-//! A template's `select`, `prefer` and `params`.
+//! Reads a template's `select`, `prefer` and `params`.
 
 use super::matrix::is_qualified_dtype;
 use super::reader::{Reader, find};

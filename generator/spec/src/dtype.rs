@@ -1,4 +1,4 @@
-//! Element types: their spellings, codes and C++ names.
+//! Lists the element types, with their spellings, ABI codes and C++ names.
 
 use std::fmt;
 
@@ -8,7 +8,7 @@ pub enum Dtype {
     Bool, U8, I8, U16, I16, U32, I32, U64, I64, F16, Bf16, F32, F64, E4m3, E5m2, I4, U4, B1, Cf32, Cf64,
 }
 
-/// DLPack's `DLDataTypeCode`.
+/// A kind of number. The values are those of DLPack's `DLDataTypeCode`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     Signed = 0,
@@ -26,7 +26,7 @@ struct Facts {
     class: Class,
     bits: u8,
     cpp: &'static str,
-    /// In lower case; the first is the name.
+    /// The spellings are in lower case, between spaces. The first is the dtype's name.
     spellings: &'static str,
 }
 
@@ -92,7 +92,7 @@ impl Dtype {
         self.facts().cpp
     }
 
-    /// Its name in C, if C has it.
+    /// Returns the dtype's name in C, if C has that type.
     pub fn c(self) -> Option<&'static str> {
         let is_plain = matches!(self, Dtype::Bool | Dtype::F32 | Dtype::F64)
             || (self.is_integer() && self.bits() >= 8);
@@ -107,7 +107,7 @@ impl Dtype {
         self.facts().bits
     }
 
-    /// The ABI's code: DLPack's type code, with the width in the second byte.
+    /// Returns the ABI's code, which is DLPack's type code with the width in the second byte.
     pub fn code(self) -> i32 {
         self.class() as i32 | i32::from(self.bits()) << 8
     }
@@ -124,7 +124,7 @@ impl Dtype {
         self.class() == Class::Complex
     }
 
-    /// The unsigned integer with the same bits as a bool or an integer; any other type itself.
+    /// Returns the unsigned integer as wide as this bool or integer. Other dtypes are unchanged.
     pub fn unsigned(self) -> Dtype {
         if !self.is_integer() && self != Dtype::Bool {
             return self;

@@ -1,4 +1,4 @@
-//! A kernel with `global`, `host` or `text`.
+//! Reads the keys of a kernel that has `global`, `host` or `text`.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,8 @@ use crate::{diagnostic, wording};
 const LAUNCH_EXAMPLE: &str = "launch: {grid: rows, block: 256}";
 
 impl Reader<'_> {
-    /// `entries` are the keys that the form takes; `written` are all of the kernel's.
+    /// Reads a template. `entries` are the keys that its form takes, and `written` are all its
+    /// keys.
     pub fn template(
         &mut self,
         form: Form,
@@ -225,7 +226,7 @@ fn stand_in(span: Span) -> Vec<Expr> {
     vec![Expr { kind: expr::Kind::Int(1), span }]
 }
 
-/// The sizes in `x, y`, `(x, y)` or `dim3(x, y)`.
+/// Returns the list of sizes, if the text is `x, y`, `(x, y)` or `dim3(x, y)`.
 fn comma_separated(text: &str) -> Option<&str> {
     let text = text.trim();
     let enclosed = text.strip_prefix("dim3").unwrap_or(text).strip_prefix('(');

@@ -1,4 +1,4 @@
-//! One entry of `kernels`.
+//! Reads one entry of `kernels`.
 
 use super::keys::{self, is_attempted};
 use super::reader::{Reader, find};
@@ -71,7 +71,7 @@ impl Reader<'_> {
         })
     }
 
-    /// The first key that says what the kernel is, with its form unless it is `family`.
+    /// Finds the first of `family`, `global`, `host` and `text`. All but `family` have a form.
     fn body<'n>(
         &mut self,
         kernel: &Entry,
@@ -97,7 +97,8 @@ impl Reader<'_> {
         body
     }
 
-    /// `None` if the kernel's axes are unknown, so that planning it would only add false errors.
+    /// Reads `matrix` or `rows`. Returns `None` if an error leaves the axes unknown, because
+    /// planning the kernel would then only add false errors.
     fn products(&mut self, entries: &[Entry], files: &mut RowFiles) -> Option<Vec<Product>> {
         match (find(entries, "matrix"), find(entries, "rows")) {
             (None, None) => Some(Vec::new()),

@@ -1,11 +1,11 @@
-//! JSON gives an object's keys no order, and many tools sort them. So no signature may follow it.
+//! Refuses a signature whose order would follow that of JSON keys, which many tools sort.
 
 use super::Sources;
 use super::reader::find;
 use super::yaml::{Entry, Kind, Node};
 use crate::diagnostic::{Diagnostic, Spanned};
 
-/// `params` are those that a kernel takes by default, in the order in which its axes are written.
+/// Refuses several default `params` from a JSON file. They are given in the order of their axes.
 pub fn unordered_params(sources: &Sources, params: &[Spanned<String>]) -> Option<Diagnostic> {
     let [_, second, ..] = params else { return None };
     if !sources.is_json(second.span) {
@@ -23,7 +23,7 @@ pub fn unordered_params(sources: &Sources, params: &[Spanned<String>]) -> Option
     ))
 }
 
-/// One error for each kernel of a spec in JSON that has several `args` in one object.
+/// Returns an error for each kernel of a JSON spec that has several `args` in one object.
 pub(super) fn unordered_args(sources: &Sources, root: &Node) -> Vec<Diagnostic> {
     let kernels = find(entries(root), "kernels").map_or(&[][..], entries);
     let all_args = kernels.iter().filter_map(|kernel| find(entries(&kernel.value), "args"));

@@ -1,4 +1,4 @@
-//! Which keys exist, and which kind of kernel takes each.
+//! Lists the spec's keys, and checks that a kernel has only those of its kind.
 
 use super::Form;
 use super::reader::Reader;
@@ -10,7 +10,7 @@ pub const LIBRARY: [&str; 9] =
     ["version", "name", "archs", "include_dirs", "let", "cudart", "export", "budget", "kernels"];
 pub const LAUNCH: [&str; 3] = ["grid", "block", "shared"];
 
-/// The keys that say what a kernel is. It has exactly one.
+/// These keys say what kind of kernel it is, and a kernel has exactly one: its body.
 pub const BODIES: [(&str, Option<Form>); 4] = [
     ("family", None),
     ("global", Some(Form::Global)),
@@ -22,7 +22,7 @@ const ANY: &[&str] = &["family", "global", "host", "text"];
 const TEMPLATES: &[&str] = &["global", "host", "text"];
 const CALLABLE: &[&str] = &["global", "host"];
 
-/// A kernel's other keys, each with the bodies that take it.
+/// Each of a kernel's other keys is listed with the bodies that take it.
 pub const KERNEL: [(&str, &[&str]); 25] = [
     ("doc", ANY),
     ("matrix", ANY),
@@ -55,7 +55,8 @@ pub fn of_kernels() -> impl Iterator<Item = &'static str> {
     ANY.iter().copied().chain(KERNEL.iter().map(|(key, _)| *key))
 }
 
-/// Whether the key is there, perhaps misspelt, which has its own error.
+/// Returns whether the key is present or misspelt. A misspelling has its own error, so the key
+/// should not also be reported as missing.
 pub fn is_attempted(entries: &[Entry], key: &str) -> bool {
     entries.iter().any(|entry| {
         entry.key.len().abs_diff(key.len()) <= 1
@@ -64,7 +65,7 @@ pub fn is_attempted(entries: &[Entry], key: &str) -> bool {
 }
 
 impl Reader<'_> {
-    /// The entries that a kernel with this body takes. The others are reported.
+    /// Returns the entries that a kernel with this body takes, and reports the others.
     pub fn kernel_keys(&mut self, entries: &[Entry], body: Option<&str>) -> Vec<Entry> {
         self.each(entries, |reader, entry| {
             let key = &*entry.key;
@@ -85,12 +86,12 @@ impl Reader<'_> {
     }
 }
 
-/// Starts a list of the bodies. A macro names a family as its attribute, and has no such key.
+/// Starts a message's list of the bodies with `family`, except for a macro, which has no such key.
 pub fn family_first() -> Wording {
     Wording::either("`family`, ", "")
 }
 
-/// The message and the remedy for a key that another kind of kernel takes.
+/// Returns the message and the remedy for a key that only another kind of kernel takes.
 fn misfit(key: &str, takers: &[&str], body: &str) -> (Wording, Wording) {
     let remedy = match (key, body) {
         ("select" | "prefer" | "params", "family") => {
@@ -119,7 +120,7 @@ fn misfit(key: &str, takers: &[&str], body: &str) -> (Wording, Wording) {
     (wording!("`{key}` does not go with {}", body), remedy)
 }
 
-/// The same for a key that no kernel takes.
+/// Returns the message and the remedy for a key that no kernel takes.
 fn stranger(key: &str) -> (Wording, Wording) {
     let remedy = match key {
         _ if LIBRARY.contains(&key) => {

@@ -1,4 +1,4 @@
-//! A spec's `let`, and `--set`.
+//! Reads a spec's `let`, and applies `--set` to it.
 
 use super::Let;
 use super::reader::Reader;
@@ -7,7 +7,8 @@ use crate::arch::{Resolver, System};
 use crate::diagnostic::{Diagnostic, Diagnostics, suggest};
 use crate::expr::Value;
 
-/// Every expression is searched for each lost name, so past this many, follow-on errors are shown.
+/// Every expression is searched for each name that had an error, so only this many are remembered.
+/// Further names cause follow-on errors.
 const LOST_NAMES: usize = 32;
 
 impl Reader<'_> {
@@ -28,6 +29,7 @@ impl Reader<'_> {
         lets
     }
 
+    /// Remembers a name that an error left undefined, so that its uses are not reported too.
     pub fn lose(&mut self, name: &str) {
         if self.lost.len() < LOST_NAMES {
             self.lost.push(name.to_owned());
@@ -80,7 +82,7 @@ fn read(text: &str) -> Result<Value, Diagnostic> {
     }
 }
 
-/// The new value in the old one's type, if it has that type.
+/// Converts a `--set` value to the type of the value that it replaces, if that is possible.
 fn conform(new: &Value, old: &Value) -> Option<Value> {
     use Value::{Bool, Dtype, Float, Int, List, Name, Record, Text};
     match (new, old) {

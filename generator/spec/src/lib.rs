@@ -50,19 +50,19 @@ use crate::diagnostic::Diagnostics;
 /// What the command line or a build script adds to a spec.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// Lists of architectures that override the spec's.
+    /// Each string is a list of architectures. Together they override the spec's.
     pub archs: Vec<String>,
-    /// `NAME=VALUE`, for the spec's `let`.
+    /// Each string is a `NAME=VALUE` that overrides one of the spec's `let`s.
     pub set: Vec<String>,
     pub only: Vec<String>,
     pub skip: Vec<String>,
-    /// Usage files. With any, only what they record is built.
+    /// If there are any usage files, only the requests that they record are built.
     pub usage: Vec<PathBuf>,
     pub ignores_tuning: bool,
     pub trial: Option<Trial>,
-    /// A crate must still build when its features leave no instance.
+    /// Having no instance is no error, because a crate must build whatever its features leave.
     pub may_be_empty: bool,
-    /// Build for the GPUs present when nothing names an architecture.
+    /// The build is for the GPUs present if nothing names an architecture.
     pub probe_gpus: bool,
 }
 

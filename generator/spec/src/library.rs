@@ -1,4 +1,4 @@
-//! The top level of a spec.
+//! Reads the top level of a spec.
 
 use std::path::{Path, PathBuf};
 

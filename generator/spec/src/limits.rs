@@ -1,22 +1,22 @@
-//! Bounds on a spec, checked before the work that they bound.
+//! Sets the limits on a spec. Each is checked before the work that it bounds.
 
 pub const SPEC_BYTES: usize = 1 << 20;
-/// Levels of YAML maps and lists.
+/// YAML maps and lists may nest this many levels deep.
 pub const NESTING: usize = 32;
-/// YAML values, with every alias counted as its expansion.
+/// A spec may have this many YAML values, with every alias counted as its expansion.
 pub const NODES: usize = 250_000;
 pub const EXPRESSION_BYTES: usize = 16 << 10;
 pub const EXPRESSION_TOKENS: usize = 1024;
 pub const EXPRESSION_NESTING: usize = 64;
-/// Rows of all matrices together, before `where`.
+/// All matrices together may have this many rows, before `where` is applied.
 pub const ROWS: u64 = 250_000;
-/// Of all row files together, each counted for every kernel that reads it.
+/// All row files together may be this large. A file counts once for each kernel that reads it.
 pub const ROW_FILE_BYTES: usize = 32 << 20;
-/// Their cells, counted likewise.
+/// All row files together may have this many cells, counted in the same way.
 pub const ROW_VALUES: usize = 1_500_000;
-/// Axes in one map of a matrix, or columns in a row file.
+/// One map of a matrix may have this many axes, and a row file this many columns.
 pub const AXES: usize = 64;
-/// Bytes of expression evaluated to count the rows, which dependent axes multiply.
+/// Counting the rows may evaluate this many bytes of expressions. Dependent axes multiply them.
 pub const COUNTING_BYTES: usize = 8 << 20;
-/// Of a usage or a tuning file that does not start as Kernsmith starts one. Its own have no limit.
+/// A usage or tuning file may be this large, unless its first bytes show that Kernsmith wrote it.
 pub const FOREIGN_FILE_BYTES: usize = 256 << 20;

@@ -1,4 +1,4 @@
-//! A kernel's `matrix`.
+//! Reads a kernel's `matrix`.
 
 use std::collections::HashSet;
 
@@ -70,12 +70,12 @@ impl Reader<'_> {
     }
 }
 
-/// A dtype, such as `torch.float16`, that an expression would misread.
+/// Recognises a dtype, such as `torch.float16`, that the expression parser would misread.
 pub fn is_qualified_dtype(scalar: &Scalar) -> bool {
     !is_identifier(&scalar.text) && Dtype::parse(&scalar.text).is_some()
 }
 
-/// `f16, f32`
+/// Recognises a list that lacks its brackets, such as `f16, f32`.
 pub fn is_bare_list(scalar: &Scalar) -> bool {
     scalar.text.contains(',') && !scalar.text.contains(['(', '[', '{', '"'])
 }

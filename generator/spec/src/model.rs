@@ -1,4 +1,4 @@
-//! The spec that every front end yields.
+//! Defines the `Spec` that both a YAML file and a `#[library]` module are read into.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -12,44 +12,45 @@ use crate::expr::{Expr, Value};
 
 #[derive(Clone, Debug)]
 pub struct Spec {
-    /// The spec's file name, without its folder.
+    /// The origin is the spec's file name, without its folder.
     pub origin: String,
     pub name: Spanned<String>,
-    /// Sorted, distinct and never empty.
+    /// The architectures are sorted, distinct and never empty.
     pub archs: Vec<Arch>,
-    /// False when a flag, the environment or a default chose `archs`.
+    /// This is false when a flag, the environment or a default chose `archs`.
     pub archs_from_spec: bool,
     pub cudart: Cudart,
-    /// `Cxx` too if any kernel has `text`.
+    /// The export is `Cxx` if the spec says so, or if any kernel has `text`.
     pub export: Export,
     pub budget: Vec<Limit>,
     pub search: Search,
     pub lets: Vec<Let>,
     pub kernels: Vec<Kernel>,
-    /// Globs from `--only` and `--skip`.
+    /// `only` and `skip` hold the globs of `--only` and `--skip`.
     pub only: Vec<String>,
     pub skip: Vec<String>,
     pub may_be_empty: bool,
     pub usage: Option<Usage>,
     pub tuning: Tuning,
     pub trial: Option<Trial>,
-    /// The files that its spans point into.
+    /// The spec's spans point into these files.
     pub sources: Sources,
 }
 
 impl Spec {
-    /// Whether a family's tiles beyond its own choice may be wanted.
+    /// Returns whether a family should also offer the tiles that it would not pick by default.
     pub fn wants_tuning_candidates(&self) -> bool {
         self.usage.is_some() || self.trial.is_some() || !self.tuning.0.is_empty()
     }
 }
 
-/// A build for `tune`: every candidate of the kernels that have problems, each in its own unit.
+/// The settings of a build for `tune`, which gives each candidate of each tuned kernel its own
+/// unit.
 #[derive(Clone, Debug, Default)]
 pub struct Trial {
-    /// The compute capability of the GPU that will time them: 90.
+    /// The GPU that will time the candidates has this compute capability, such as 90.
     pub device: u16,
-    /// Routes to leave out, such as `rms_norm/dtype=f16/block=128`.
+    /// These routes are left out. Each is a label such as `rms_norm/dtype=f16/block=128`.
     pub without: BTreeSet<String>,
 }
 
@@ -60,11 +61,11 @@ pub enum Export {
     Cxx,
 }
 
-/// Where the user's headers are. The paths are absolute, and reach no generated file.
+/// The folders of the user's headers. The paths are absolute, so no generated file may hold them.
 #[derive(Clone, Debug, Default)]
 pub struct Search {
     pub include_dirs: Vec<PathBuf>,
-    /// Searched only for `"quoted"` includes, after `include_dirs`: the spec's own folder.
+    /// The spec's own folders are searched last, and only for `"quoted"` includes.
     pub homes: Vec<PathBuf>,
 }
 
@@ -79,20 +80,20 @@ pub enum Cudart {
 pub struct Let {
     pub name: Spanned<String>,
     pub value: Value,
-    /// `--set` gave the value.
+    /// This is true if `--set` gave the value.
     pub overridden: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub name: Spanned<String>,
-    /// The user's own lines for the bindings' documentation.
+    /// These lines are the user's own text for the bindings' documentation.
     pub doc: Vec<String>,
     pub body: Body,
-    /// A union of products. Each ready-made row is a product of one-value lists.
+    /// The rows are the union of these products. Each row of a row file is a product of its own.
     pub matrix: Vec<Product>,
     pub conditions: Vec<Expr>,
-    /// Resolved like the spec's. Empty when the build asks for none of the kernel's own.
+    /// The list is empty if the build asks for none of the kernel's own `archs`.
     pub archs: Vec<Arch>,
     pub flags: Vec<String>,
     pub defines: Vec<(String, Text)>,
@@ -101,7 +102,7 @@ pub struct Kernel {
     pub inputs: Option<Spanned<Vec<Spanned<String>>>>,
     pub expr: Option<Expr>,
     pub identity: Option<Expr>,
-    /// A key of this kernel had an error and was left out, so its absence is not a second one.
+    /// A key of this kernel had an error and was left out, so its absence is not a second error.
     pub damaged: bool,
 }
 
@@ -111,6 +112,7 @@ pub enum Body {
     Template(Box<Template>),
 }
 
+/// One map of a matrix, which stands for every combination of its axes' values.
 #[derive(Clone, Debug)]
 pub struct Product {
     pub axes: Vec<Axis>,
@@ -127,8 +129,8 @@ pub struct Axis {
 pub enum AxisValues {
     /// A YAML list. Its words are `Value::Dtype` if all of them are dtypes, else `Value::Name`.
     Listed(Vec<Spanned<Value>>),
-    /// A YAML scalar. A lone name that is bound to nothing is a one-value axis.
-    /// Boxed because a row file makes an `Axis` of every cell.
+    /// A YAML scalar, read as an expression. A lone name that nothing defines is the axis's one
+    /// value. It is boxed because a row file makes an `Axis` of every cell.
     Computed(Box<Expr>),
 }
 
@@ -141,17 +143,18 @@ pub enum Piece {
     Printed(Expr),
 }
 
-/// Sizes by name. A family says which names it takes, and a template takes its arguments'.
+/// The sizes of one call, by name. A family has its own names, and a template uses its arguments'.
 #[derive(Clone, Debug, Default)]
 pub struct Problem {
     pub sizes: Vec<(Spanned<String>, Spanned<Value>)>,
-    /// How often each request was recorded with it. Empty if it was written, and so is for all.
-    /// The labels are sorted until planning puts them in the kernel's order.
+    /// A usage file recorded each request this often with these sizes. A problem from the spec has
+    /// no calls, and applies to all requests. Each label's axes are sorted until planning reorders
+    /// them.
     pub calls: BTreeMap<String, u64>,
     pub span: Span,
 }
 
-/// As a spec writes it.
+/// Prints the problem as a spec writes it.
 impl fmt::Display for Problem {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let fields = self.sizes.iter().map(|(name, size)| (name.value.clone(), size.value.clone()));
@@ -159,20 +162,20 @@ impl fmt::Display for Problem {
     }
 }
 
-/// Of a request's or a row's label.
+/// Returns the kernel's name from a request's or a row's label.
 pub fn kernel_of(label: &str) -> &str {
     label.split('/').next().unwrap_or_default()
 }
 
-/// A request's or a choice's label with its axes sorted, so that labels match however the spec
-/// orders its axes.
+/// Sorts the axes in a request's or a choice's label, so that labels match however the spec orders
+/// its axes.
 pub fn sorted_label(label: &str) -> String {
     let mut parts: Vec<&str> = label.split('/').collect();
     parts.sort_by_key(|part| part.contains('=').then_some(*part));
     parts.join("/")
 }
 
-/// Whether it could name a request (`rms_norm/dtype=f16`) or a choice (`block=128`).
+/// Returns whether the text could name a request (`rms_norm/dtype=f16`) or a choice (`block=128`).
 pub(super) fn is_label(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"_=/-".contains(&it))
 }

@@ -1,9 +1,9 @@
-//! How nvcc reads its options, and which of them a user may not give.
+//! Recognises nvcc's options, and refuses those that a user may not give.
 
-/// nvcc adds these to its command line.
+/// nvcc adds the contents of these environment variables to its command line.
 pub const VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
-/// Options that the environment may give and a spec may not, by their short and long names, with the remedy.
+/// The environment may give these options, but a spec may not. Each entry has names and a remedy.
 const RESERVED: [(&str, &str); 3] = [
     ("cudart", "use the library's key `cudart`"),
     (
@@ -13,7 +13,7 @@ const RESERVED: [(&str, &str); 3] = [
     ("optf options-file", "list the flags in the spec"),
 ];
 
-/// Options that change what nvcc produces. They break a build wherever they come from.
+/// These options change what nvcc produces, so they break a build wherever they come from.
 const CONFLICTING: [(&str, &str); 3] = [
     ("arch gpu-architecture code gpu-code gencode generate-code", "use `archs`"),
     (
@@ -33,18 +33,18 @@ const CONFLICTING: [(&str, &str); 3] = [
     ),
 ];
 
-/// Whether the next word is for another tool, as after `-Xptxas`.
+/// Returns whether nvcc passes the word after `flag` to another tool, as after `-Xptxas`.
 pub fn passes_next_on(flag: &str) -> bool {
     let forwards = flag.starts_with("-X") || flag.ends_with("-options");
     forwards && flag.starts_with('-') && !flag.contains('=')
 }
 
-/// The remedy, if `flag` is an option with which nvcc would not produce what a build needs.
+/// Returns a remedy if `flag` would keep nvcc from producing what a build needs.
 pub fn conflict(flag: &str) -> Option<&'static str> {
     remedy_in(&CONFLICTING, flag)
 }
 
-/// Like `conflict`, for a flag of a spec.
+/// Returns a remedy if `flag` conflicts with the build, or is one that a spec may not give.
 pub fn conflict_in_spec(flag: &str) -> Option<&'static str> {
     conflict(flag).or_else(|| remedy_in(&RESERVED, flag))
 }
@@ -55,7 +55,7 @@ fn remedy_in(options: &[(&str, &'static str)], flag: &str) -> Option<&'static st
     found.map(|(_, remedy)| *remedy)
 }
 
-/// Empty for what is not an option.
+/// Returns an option's name without dashes or value, or an empty string if `flag` is no option.
 pub fn option_name(flag: &str) -> &str {
     let option = flag.strip_prefix('-').unwrap_or_default().trim_start_matches('-');
     option.split('=').next().unwrap_or_default()

@@ -1,4 +1,4 @@
-//! The steps that every part of a spec shares: shapes, keys, names, expressions and architectures.
+//! Reads what all parts of a spec are made of: maps, lists, names, expressions and architectures.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -11,19 +11,19 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, Wording, suggest
 use crate::expr::{self, Expr, Value};
 use crate::{diagnostic, wording};
 
-/// Library and kernel names go into symbols and file names.
+/// Library and kernel names are limited in length because they go into symbols and file names.
 const SYMBOL_CHARS: usize = 64;
 
-/// Its methods return `None` only after an error has been reported.
+/// Reads a spec's tree. Its methods return `None` only after an error has been reported.
 pub struct Reader<'a> {
     pub text: &'a str,
     pub resolver: Resolver<'a>,
     pub diagnostics: &'a mut Diagnostics,
-    /// Lets and axes that were left out after an error. What uses them is left out too.
+    /// These lets, axes and arguments had errors. Whatever uses them is left out without another.
     pub lost: Vec<String>,
-    /// How many parts have been left out. An alias may repeat an error, so errors cannot tell.
+    /// This counts the parts left out. The count of errors would miss one that an alias repeats.
     pub omissions: usize,
-    /// The kernel being read is no family, so nothing later says which words must be dtypes.
+    /// The kernel being read is a template, so no family will later check its words for dtypes.
     pub is_in_template: bool,
 }
 
@@ -108,7 +108,7 @@ impl<'a> Reader<'a> {
         Some(entries)
     }
 
-    /// The items of a list that must not be empty.
+    /// Returns the items of a list, and reports an error if there are none.
     pub fn items<'n>(&mut self, node: &'n Node, expected: &str, example: &str) -> &'n [Node] {
         if node.items().is_empty() {
             self.mismatch(node, expected, example);
@@ -116,7 +116,7 @@ impl<'a> Reader<'a> {
         node.items()
     }
 
-    /// The words of a list of scalars, each of which may hold several.
+    /// Splits each scalar of a list into words, and returns them all.
     pub fn words(
         &mut self,
         node: &Node,
@@ -145,7 +145,7 @@ impl<'a> Reader<'a> {
         self.error(span, "several values need a list", remedy);
     }
 
-    /// A list of distinct identifiers.
+    /// Reads a list of distinct identifiers.
     pub fn names(
         &mut self,
         what: &str,
@@ -166,7 +166,7 @@ impl<'a> Reader<'a> {
         (self.omissions == omissions).then_some(Spanned { value: names, span: node.span })
     }
 
-    /// `what` is the kind of name, such as "axis".
+    /// Checks an identifier. `what` names its kind for the message, such as "axis".
     pub fn identifier(&mut self, what: &str, text: &str, span: Span) -> Option<Spanned<String>> {
         if !is_identifier(text) {
             let remedy = "use ASCII letters, digits and `_`, and do not start with a digit";
@@ -176,7 +176,7 @@ impl<'a> Reader<'a> {
         Some(Spanned { value: text.to_owned(), span })
     }
 
-    /// An identifier that becomes part of the library's symbols.
+    /// Checks an identifier that becomes part of the library's symbols.
     pub fn symbol(&mut self, what: &str, text: &str, span: Span) -> Option<Spanned<String>> {
         let remedy = if !is_identifier(text) || text.starts_with('_') {
             "use ASCII letters, digits and `_`, and start with a letter".to_owned()
@@ -191,7 +191,7 @@ impl<'a> Reader<'a> {
 
     pub fn expression(&mut self, node: &Node, example: &str) -> Option<Expr> {
         let scalar = self.scalar(node, "an expression", example)?;
-        // YAML's `True` is not Rust's.
+        // YAML also spells a bool `True`, which Rust's syntax would read as a name.
         if let Ok(Value::Bool(value)) = literal(scalar) {
             return Some(Expr { kind: expr::Kind::Bool(value), span: node.span });
         }
@@ -204,7 +204,7 @@ impl<'a> Reader<'a> {
         self.is_intact(&parsed).then_some(parsed)
     }
 
-    /// A part of a scalar, less the white space around it, in which `{expr}` prints a value.
+    /// Reads a part of a scalar, without its outer white space, as text with `{expr}`s.
     pub fn text(&mut self, scalar: &Scalar, part: Range<usize>, span: Span) -> Option<Text> {
         let part = trimmed(&scalar.text, part);
         let locate = scalar.part_locator(self.text, part.start);
@@ -222,14 +222,14 @@ impl<'a> Reader<'a> {
         intact.then_some(Spanned { value: pieces, span })
     }
 
-    /// False if it uses a name that an earlier error took away.
+    /// Returns false if the expression uses a name that an earlier error left undefined.
     pub fn is_intact(&mut self, expression: &Expr) -> bool {
         let intact = !self.lost.iter().any(|name| expression.mentions(name));
         self.omissions += usize::from(!intact);
         intact
     }
 
-    /// The valid items of an `archs` list, if there are any.
+    /// Returns the valid items of an `archs` list, if there are any.
     pub fn archs(&mut self, node: &Node) -> Option<Vec<Request>> {
         const EXPECTED: &str = "an architecture";
         const EXAMPLE: &str = "archs: [sm_80, sm_90]";
@@ -264,14 +264,14 @@ pub fn find<'n>(entries: &'n [Entry], key: &str) -> Option<&'n Node> {
     entries.iter().find(|entry| &*entry.key == key).map(|entry| &entry.value)
 }
 
-/// The range without the white space at its ends.
+/// Shrinks a range of `text` to leave out the white space at its ends.
 pub fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
     let rest = text[range.clone()].trim_ascii_start();
     let start = range.end - rest.len();
     start..start + rest.trim_ascii_end().len()
 }
 
-/// The ranges between white space and `separators`, all of which are ASCII.
+/// Returns the ranges of the words between white space and `separators`, which must be ASCII.
 fn split(text: &str, separators: &[char]) -> impl Iterator<Item = Range<usize>> {
     let mut next = 0;
     text.split(|c: char| c.is_ascii_whitespace() || separators.contains(&c)).filter_map(

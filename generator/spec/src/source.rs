@@ -1,4 +1,4 @@
-//! The text of a file that users write: UTF-8, or UTF-16 with a byte order mark.
+//! Reads a text file that a user wrote, in UTF-8 or in UTF-16 with a byte order mark.
 
 use std::fs::File;
 use std::io::Read;
@@ -21,7 +21,7 @@ impl Source {
             .ok_or_else(|| too_large(&path.display().to_string()))
     }
 
-    /// `None` if the file is longer than `limit`. `remedy` is for a file that cannot be read.
+    /// Returns `None` if the file is longer than `limit`. `remedy` is for an unreadable file.
     pub fn read_at_most(
         path: &Path,
         limit: usize,

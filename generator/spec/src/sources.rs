@@ -1,4 +1,4 @@
-//! The files of one spec, laid end to end so that a span can point into any of them.
+//! Lays the files of one spec end to end, so that a span can point into any of them.
 
 use std::fmt;
 use std::path::Path;
@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use super::Source;
 use crate::diagnostic::Span;
 
-/// Cheap to clone.
+/// The spec and its row, usage and tuning files. A clone shares their text.
 #[derive(Clone, Debug)]
 pub struct Sources(Vec<Arc<File>>);
 
@@ -21,7 +21,7 @@ struct File {
     is_json: OnceLock<bool>,
 }
 
-/// Displays as `path:line`.
+/// A line of a file, which displays as `path:line`.
 #[derive(Clone, Copy, Debug)]
 pub struct Place<'a> {
     pub path: &'a Path,
@@ -33,7 +33,7 @@ impl Sources {
         Sources(vec![Arc::new(File::new(0, spec))])
     }
 
-    /// Returns the offset at which the file's spans start.
+    /// Adds a file, and returns the offset at which its spans start.
     pub fn add(&mut self, source: Source) -> usize {
         let base = self.0.last().map_or(0, |last| last.base + last.source.text.len() + 1);
         self.0.push(Arc::new(File::new(base, source)));
@@ -44,7 +44,7 @@ impl Sources {
         &self.0[0].source
     }
 
-    /// Each file with its offset, the spec first.
+    /// Visits each file with its offset, starting with the spec.
     pub fn iter(&self) -> impl Iterator<Item = (usize, &Source)> {
         self.0.iter().map(|file| (file.base, &file.source))
     }
@@ -61,7 +61,7 @@ impl Sources {
         Place { path: &file.source.path, line }
     }
 
-    /// Whether the whole file that holds the span is JSON, whatever its name.
+    /// Returns whether the file that holds the span is valid JSON, whatever its name.
     pub fn is_json(&self, span: Span) -> bool {
         let file = self.file(span);
         *file.is_json.get_or_init(|| serde_json::from_str::<IgnoredAny>(&file.source.text).is_ok())

@@ -1,4 +1,4 @@
-//! What a spec says of a user's own template.
+//! Defines what a spec says about a kernel that is the user's own C++ template.
 
 use std::collections::BTreeSet;
 
@@ -9,22 +9,22 @@ use crate::expr::{Expr, Value};
 #[derive(Clone, Debug)]
 pub struct Template {
     pub form: Form,
-    /// The value of `global`, `host` or `text`.
+    /// This is the value of `global`, `host` or `text`.
     pub cpp: Text,
     pub declare: Option<Text>,
-    /// Each as written: `a.cuh`, `"a.cuh"` or `<cub/cub.cuh>`.
+    /// Each header is as the spec wrote it: `a.cuh`, `"a.cuh"` or `<cub/cub.cuh>`.
     pub includes: Vec<Text>,
-    /// Identifiers joined by `::`.
+    /// The namespace is a path of identifiers joined by `::`.
     pub namespace: Option<String>,
     pub requires: BTreeSet<Requirement>,
-    /// Names are distinct. At most one is a workspace.
+    /// The arguments have distinct names, and at most one is a workspace.
     pub args: Vec<Argument>,
-    /// Only with `Form::Global`, which has it whenever it has `args`.
+    /// Only `Form::Global` has a launch, and it has one whenever it has `args`.
     pub launch: Option<Launch>,
     pub select: Vec<Setting>,
     pub prefer: Vec<Rule>,
     pub params: Option<Spanned<Vec<Spanned<String>>>>,
-    /// Where it says `safe: true`.
+    /// This is where the spec says `safe: true`, if it does.
     pub safe: Option<Span>,
     pub overlaps: Vec<Overlap>,
     /// The author vouches that every instance among which `prefer` chooses is right at every size.
@@ -32,8 +32,8 @@ pub struct Template {
 }
 
 impl Template {
-    /// Whether an instance may be wrong for arguments that the rules do not send it. A rule without
-    /// a `when` can rely on those of the rules before it, so one `when` guards them all.
+    /// Returns whether an instance may be wrong for arguments that the `prefer` rules do not send
+    /// it. A rule can rely on the `when`s of the rules before it, so one `when` guards them all.
     pub fn is_guarded(&self) -> bool {
         !self.interchangeable && self.prefer.iter().any(|rule| rule.when.is_some())
     }
@@ -43,7 +43,7 @@ impl Template {
 #[derive(Clone, Debug)]
 pub struct Overlap {
     pub buffers: [String; 2],
-    /// They may do so only if they start at the same address.
+    /// The buffers may then overlap only if they start at the same address.
     pub is_in_place: bool,
 }
 
@@ -64,32 +64,33 @@ pub enum Requirement {
 pub struct Argument {
     pub name: Spanned<String>,
     pub kind: ArgumentKind,
-    /// Of its type.
+    /// The span covers the argument's type.
     pub span: Span,
 }
 
-/// An element type is an expression that gives a dtype: `f32`, `dtype`, `types.input`.
+/// An argument's type. Its element is an expression for a dtype: `f32`, `dtype` or `types.input`.
 #[derive(Clone, Debug)]
 pub enum ArgumentKind {
     Scalar(Expr),
-    /// `T[length]` or `mut T[length]`
+    /// A buffer, written `T[length]` or `mut T[length]`.
     Buffer {
         element: Expr,
         length: Expr,
         mutable: bool,
     },
-    /// `cpp("Type")`. `rust` is the type that a macro's signature gives it.
+    /// A struct, written `cpp("Type")`. `rust` is the type that a macro's signature gives it.
     Struct {
         cpp: Text,
         rust: Option<String>,
     },
-    /// `workspace[bytes]`; or `workspace`, which a host launcher sizes as CUB's algorithms do.
+    /// Either `workspace[bytes]`, or a bare `workspace` that a launcher sizes as CUB's algorithms
+    /// do.
     Workspace(Option<Expr>),
 }
 
 #[derive(Clone, Debug)]
 pub struct Launch {
-    /// One to three values each.
+    /// `grid` and `block` each have one to three values.
     pub grid: Vec<Expr>,
     pub block: Vec<Expr>,
     pub shared: Option<Expr>,
@@ -105,14 +106,14 @@ pub struct Setting {
 #[derive(Clone, Debug)]
 pub enum SettingValue {
     Computed(Expr),
-    /// What no expression can spell, such as a record.
+    /// A value that no expression can spell, such as a record.
     Written(Spanned<Value>),
 }
 
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub when: Option<Expr>,
-    /// Never empty.
+    /// A rule sets at least one axis.
     pub settings: Vec<Setting>,
     pub span: Span,
 }

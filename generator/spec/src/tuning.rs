@@ -1,4 +1,4 @@
-//! The tuning file beside a spec: what `kernsmith tune` chose for each problem.
+//! Reads the tuning file beside a spec, which holds what `kernsmith tune` chose for each problem.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -16,7 +16,7 @@ use crate::limits;
 const KEYS: [&str; 3] = ["device", "tried", "chosen"];
 const REMEDY: &str = "mend it, or delete it and run `kernsmith tune` again";
 
-/// By architecture (90), and by request (`rms_norm/dtype=f16`).
+/// The results of tuning, by architecture (90) and then by request (`rms_norm/dtype=f16`).
 #[derive(Clone, Debug, Default)]
 pub struct Tuning(pub BTreeMap<u16, BTreeMap<String, Tuned>>);
 
@@ -24,9 +24,9 @@ pub struct Tuning(pub BTreeMap<u16, BTreeMap<String, Tuned>>);
 pub struct Tuned {
     pub span: Span,
     pub device: String,
-    /// Every candidate, such as `block=128`, whether or not it worked.
+    /// Every candidate, such as `block=128`, is listed whether or not it worked.
     pub tried: Vec<String>,
-    /// The problems that each chosen candidate answers. Empty if no problem takes this request.
+    /// Each chosen candidate has the problems that it answers. A request without problems has none.
     pub chosen: BTreeMap<String, Vec<Problem>>,
 }
 
@@ -35,12 +35,12 @@ impl Tuning {
     /// Every file that `tune` writes starts with this.
     pub const HEADING: &str = "# Written by `kernsmith tune`.";
 
-    /// `norms.tuning.yaml` for `norms.yaml`.
+    /// Returns the tuning file's path, which is `norms.tuning.yaml` for `norms.yaml`.
     pub fn path_for(spec: &Path) -> PathBuf {
         spec.with_extension("tuning.yaml")
     }
 
-    /// Adds the file beside the spec to `sources`. Without one, nothing is tuned.
+    /// Reads the tuning file beside the spec, if there is one, and adds it to `sources`.
     pub fn load(sources: &mut Sources, diagnostics: &mut Diagnostics) -> Tuning {
         let path = Tuning::path_for(&sources.spec().path);
         if path.symlink_metadata().is_err() {
@@ -89,9 +89,9 @@ impl Tuning {
 /// Reads a tuning or a usage file. One that Kernsmith wrote, which starts with `opening`, is read
 /// whatever its size. `remedy` is for a file that cannot be read.
 pub(super) fn read_own(path: &Path, opening: &str, remedy: &str) -> Result<Source, Diagnostic> {
-    // Looking at the start of a pipe would take that away.
+    // Only a regular file is looked at, because reading the start of a pipe would consume it.
     let own = path.metadata().ok().filter(|file| file.is_file() && starts_with(path, opening));
-    // A program may still be adding to it.
+    // The limit leaves room beyond the file's size, as a program may still be appending to it.
     let limit = limits::FOREIGN_FILE_BYTES + own.map_or(0, |file| file.len() as usize);
     Source::read_at_most(path, limit, remedy)?.ok_or_else(|| {
         let (shown, limit) = (path.display(), limits::FOREIGN_FILE_BYTES >> 20);
@@ -108,7 +108,7 @@ fn starts_with(path: &Path, opening: &str) -> bool {
     read.is_ok() && start == opening.as_bytes()
 }
 
-/// A tuning file whose name is no spec's, as after the spec was renamed.
+/// Finds a tuning file beside the spec that belongs to no spec, as after the spec was renamed.
 fn stray_beside(spec: &Path) -> Option<PathBuf> {
     let entries = fs::read_dir(Path::new(".").join(spec).parent()?).ok()?.flatten();
     let files: Vec<PathBuf> = entries.map(|it| spec.with_file_name(it.file_name())).collect();

@@ -1,4 +1,4 @@
-//! Usage files: the lines that libraries write under `KERNSMITH_RECORD`.
+//! Reads usage files, which hold the lines that libraries write under `KERNSMITH_RECORD`.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,32 +12,32 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
 use crate::expr::Value;
 
 const VERSION: u64 = 1;
-/// Of every line that a library writes.
+/// Every line that a library writes starts with this.
 const OPENING: &str = r#"{"version":"#;
 const REMEDY: &str = "mend or delete this line; each of the others stands alone";
 const WHICH_FILE: &str = "give the file that KERNSMITH_RECORD named while your program ran";
-/// Of one file.
+/// At most this many errors are reported for one file.
 const MOST_ERRORS: usize = 10;
-/// Of one request. More are merged with those of like sizes.
+/// A request keeps at most this many problems. Any more are merged with those of similar sizes.
 const MOST_PROBLEMS: usize = 64;
 
-/// What one library's recordings hold, by request: `rms_norm/dtype=f16`. The labels of requests and
-/// choices are sorted.
+/// What was recorded of one library, by request (`rms_norm/dtype=f16`). The axes in the labels of
+/// requests and choices are sorted.
 pub type Usage = BTreeMap<String, Used>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Used {
-    /// Its first line, and its label there.
+    /// `span` is the request's first line, and `written` is its label as that line spells it.
     pub span: Span,
     pub written: String,
-    /// Such as `block=128`, each with the device that took it: 90, or 0 if there was none.
-    /// The span is its first line.
+    /// Each key is a choice, such as `block=128`, and the device that took it: 90, or 0 if there
+    /// was none. Each value is the first line that recorded the pair.
     pub choices: BTreeMap<(String, u16), Span>,
-    /// A line names no choice, and so asks for any.
+    /// Some line names no choice, so any choice may be needed.
     pub has_open_choice: bool,
     /// A tuning file made one of the choices.
     pub has_tuned_choice: bool,
-    /// Some call has sizes that are not among its kernel's problems: it gave none, or was merged.
+    /// Some call's sizes are not among the kernel's problems: it gave none, or they were merged.
     pub has_other_sizes: bool,
 }
 
@@ -57,10 +57,10 @@ struct Line {
     count: u64,
 }
 
-/// In the order of the line.
+/// A problem's sizes, in the order in which its line gives them.
 struct Sizes(Vec<(String, Value)>);
 
-/// The problems of one request, by their text.
+/// The problems of one request, each with its number of calls, by their printed text.
 type Counted = BTreeMap<String, (Problem, u64)>;
 
 #[derive(Default)]
@@ -118,10 +118,10 @@ pub(super) fn apply(
     spec.usage = Some(totals.usage);
 }
 
-/// Those that are not blank, in a text whose spans begin at `start`.
+/// Returns the lines that are not blank, with their spans. The text's spans begin at `start`.
 fn lines(text: &str, mut start: usize) -> impl Iterator<Item = (&str, Span)> {
     text.split_inclusive('\n').filter_map(move |whole| {
-        // Joined files may each have brought a byte order mark.
+        // Files that were concatenated may each have brought a byte order mark.
         let own = whole.trim_start_matches('\u{feff}');
         start += whole.len();
         let (at, own) = (start - own.len(), own.trim_end());
@@ -134,7 +134,7 @@ fn parse(text: &str, span: Span) -> Result<Line, Diagnostic> {
     struct Versioned {
         version: u64,
     }
-    // A newer format may have any keys.
+    // The version is checked first, because a newer format may have any keys.
     if let Ok(Versioned { version }) = serde_json::from_str(text)
         && version != VERSION
     {
@@ -202,7 +202,7 @@ impl Totals {
     }
 }
 
-/// In the order of their first lines.
+/// Merges the problems of a kernel's requests, and orders them by their first lines.
 fn problems_of_kernel(requests: impl Iterator<Item = (String, Counted)>) -> Vec<Problem> {
     let mut all: BTreeMap<String, Problem> = BTreeMap::new();
     for (request, counted) in requests {
@@ -215,8 +215,8 @@ fn problems_of_kernel(requests: impl Iterator<Item = (String, Counted)>) -> Vec<
     all
 }
 
-/// Sizes that vary freely, such as lengths of text, are merged within each power of two. The most
-/// frequent stands for the others.
+/// Cuts the problems down to `MOST_PROBLEMS`. Sizes that vary freely, such as lengths of text, are
+/// merged within each power of two, and the most frequent stands for the others.
 fn thinned(mut counted: Vec<(Problem, u64)>) -> Vec<(Problem, u64)> {
     fn magnitudes(value: &Value) -> Vec<u32> {
         match value {

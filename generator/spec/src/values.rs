@@ -1,4 +1,4 @@
-//! YAML data as the values of axes, lets and problems.
+//! Reads YAML data as the values of axes, lets and problems.
 
 use super::reader::{Reader, is_identifier};
 use super::yaml::{Entry, Kind, Node, Scalar};
@@ -29,7 +29,7 @@ impl Reader<'_> {
         (self.omissions == omissions).then_some(value)
     }
 
-    /// The valid items of a list. Its words are dtypes only if all of them are.
+    /// Returns the valid items of a list. Its words are dtypes only if all of them are.
     pub fn list(&mut self, node: &Node) -> Vec<Spanned<Value>> {
         let forced = forced_names(node);
         let mut items = self.each(forced.unwrap_or(node).items(), |reader, item| {
@@ -60,7 +60,7 @@ impl Reader<'_> {
     }
 }
 
-/// One misspelt dtype would otherwise change, unseen, what all the others print.
+/// Warns of a word among dtypes. One misspelt dtype would silently turn all the others into names.
 pub fn stray_among_dtypes(
     stray: &Spanned<Value>,
     dtypes: usize,
@@ -75,7 +75,7 @@ pub fn stray_among_dtypes(
     })
 }
 
-/// The list in `{names: [...]}`.
+/// Returns the list in `{names: [...]}`, whose words are never read as dtypes.
 fn forced_names(node: &Node) -> Option<&Node> {
     match &node.kind {
         Kind::Map(entries) if entries.len() == 1 && &*entries[0].key == "names" => {
@@ -85,7 +85,7 @@ fn forced_names(node: &Node) -> Option<&Node> {
     }
 }
 
-/// A number, a bool, a dtype, a name, or else text. The error is a remedy for a number too large.
+/// Reads a number, a bool, a dtype, a name, or else text. The error is a remedy for a huge number.
 pub fn literal(scalar: &Scalar) -> Result<Value, &'static str> {
     let text = &*scalar.text;
     if scalar.is_plain() {

@@ -1,4 +1,4 @@
-//! Works out what other files must be told of a kernel's raw `text`.
+//! Derives the declarations that other files need for a kernel's raw `text`.
 //!
 //! An explicit instantiation that they do not know of only costs them time. An explicit
 //! specialisation that they do not know of makes them run the primary template in its place.
@@ -16,8 +16,8 @@ const INLINE: [&str; 4] = ["inline", "__forceinline__", "constexpr", "consteval"
 /// Namespaces are read by recursion, so deeper ones are left alone.
 const DEEPEST_NAMESPACE: usize = 64;
 
-/// The lines of `NAME.cuh` for a text that has a specialisation, or starts with an instantiation.
-/// Any other instantiation may name what only its own text declares.
+/// Returns the lines of `NAME.cuh` for a text that has a specialisation or starts with an
+/// instantiation. Any other text gets none, as its instantiations may name what only it declares.
 pub fn derive(text: &str) -> Option<String> {
     let mut declarer = Declarer::default();
     let lines = declarer.scope(text, 0);
@@ -36,14 +36,15 @@ pub fn has_specialisation(text: &str) -> bool {
     declarer.has_specialisation
 }
 
-/// Not `template <…>`, which starts a definition.
+/// Recognises an explicit instantiation. `template <…>` is not one, as it starts a definition.
 pub fn is_instantiation(statement: &str) -> bool {
     statement.strip_prefix("template").is_some_and(|rest| {
         rest.starts_with(char::is_whitespace) && !rest.trim_start().starts_with('<')
     })
 }
 
-/// Gives `declaration` those of its row's `defines` that it names, and takes them away after it.
+/// Wraps a declaration that names any of its row's `defines` in all of them, and restores them
+/// after.
 pub fn with_defines(declaration: String, defines: &[(String, String)]) -> String {
     if !defines.iter().any(|(name, _)| mentions(&declaration, name)) {
         return declaration;
@@ -60,7 +61,7 @@ pub fn in_namespace(text: &str, namespace: Option<&str>) -> String {
     namespace.map_or(text.to_owned(), |name| format!("namespace {name} {{\n{text}\n}}"))
 }
 
-/// Whether a header plainly defines the variable `name`, outside any class or function.
+/// Returns whether a header plainly defines the variable `name`, outside any class or function.
 pub fn defines_variable(header: &str, name: &str) -> bool {
     let mut scopes = vec![(header, 0)];
     while let Some((text, depth)) = scopes.pop() {
@@ -86,7 +87,7 @@ fn mentions(text: &str, word: &str) -> bool {
 #[derive(Default)]
 struct Declarer<'a> {
     has_specialisation: bool,
-    /// The classes that the text defines for itself. No other file can name them.
+    /// The text defines these classes for itself, so no other file can name them.
     own_types: Vec<&'a str>,
 }
 
@@ -129,7 +130,7 @@ impl<'a> Declarer<'a> {
 
 struct Statement<'a> {
     source: &'a str,
-    /// Never empty.
+    /// A statement has at least one token.
     tokens: Vec<Token<'a>>,
 }
 
@@ -160,7 +161,7 @@ impl<'a> Statement<'a> {
         self.up_to(self.tokens.len())
     }
 
-    /// The text of the first `count` tokens.
+    /// Returns the text of the first `count` tokens.
     fn up_to(&self, count: usize) -> &'a str {
         let start = self.tokens[0].range.start;
         &self.source[start..self.tokens[..count].last().map_or(start, |last| last.range.end)]
@@ -179,7 +180,7 @@ impl<'a> Statement<'a> {
         format!("extern {};", self.text().trim_end_matches(';').trim_end())
     }
 
-    /// The tokens outside any `<…>`, with their indices. An operator's own symbol is left out.
+    /// Returns the tokens outside any `<…>`, with their indices, except an operator's own symbol.
     fn outermost(&self) -> impl Iterator<Item = (usize, &'a str)> {
         let (mut depth, mut is_operator) = (0_usize, false);
         self.tokens.iter().enumerate().filter_map(move |(index, token)| {
@@ -195,7 +196,7 @@ impl<'a> Statement<'a> {
         })
     }
 
-    /// The index of a function's parameters.
+    /// Returns the index of the token that holds a function's parameters.
     fn parameters(&self) -> Option<usize> {
         let mut head = self.outermost().take_while(|(_, it)| *it != "=" && !it.starts_with('{'));
         let follows_name =
@@ -203,14 +204,14 @@ impl<'a> Statement<'a> {
         head.find(|&(index, text)| text.starts_with('(') && follows_name(index)).map(|it| it.0)
     }
 
-    /// The index of the token with which a body or an initializer starts.
+    /// Returns the index of the token with which a body or an initializer starts.
     fn definition_start(&self) -> usize {
         let starts = |text: &str| ["=", ":", ";", "try"].contains(&text) || text.starts_with('{');
         self.outermost().find(|(_, text)| starts(text)).map_or(self.tokens.len(), |it| it.0)
     }
 
-    /// What another file needs, if this is a specialisation: a declaration where the library can
-    /// hold the definition, and otherwise the definition.
+    /// If this is a specialisation, returns what another file needs. That is a declaration where
+    /// the library can hold the definition, and otherwise the definition.
     fn specialisation(&self) -> Option<String> {
         let (words, text, start) = (self.words(), self.text(), self.definition_start());
         let (first, key) = self.outermost().find(|(_, word)| *word != "template")?;

@@ -6,18 +6,18 @@ use std::ops::Range;
 #[derive(Clone, Debug)]
 pub struct Token<'a> {
     pub text: &'a str,
-    /// Where it lies in the text that was split.
+    /// The range is an offset into the text that was split.
     pub range: Range<usize>,
 }
 
 impl<'a> Token<'a> {
-    /// What a group in braces holds.
+    /// Returns the text between the braces, if this token is a group in braces.
     pub fn braced(&self) -> Option<&'a str> {
         self.text.strip_prefix('{')?.strip_suffix('}')
     }
 }
 
-/// Leaves out comments. A bracket that is never closed takes the rest of the text.
+/// Splits the text and drops its comments. A bracket that is never closed takes the rest.
 pub fn split(text: &str) -> Vec<Token<'_>> {
     let (mut tokens, mut depth, mut start, mut end) = (Vec::new(), 0_usize, 0, 0);
     while end < text.len() {
@@ -70,7 +70,7 @@ fn first_piece(text: &str) -> &str {
     &text[..length]
 }
 
-/// Where `wanted` next stands without a backslash before it, after the first character.
+/// Finds the next `wanted` after the first character that has no backslash before it.
 fn unescaped(text: &str, wanted: char) -> usize {
     let mut characters = text.char_indices().skip(1);
     while let Some((at, character)) = characters.next() {

@@ -24,37 +24,37 @@ type Choices = BTreeSet<String>;
 /// The routes that answer one request, and differ only in speed.
 #[derive(Default)]
 struct Rivals {
-    /// Each one's index among the kernel's requests, and its choice.
+    /// Each pair is a route's index among the kernel's requests, and its choice.
     members: Vec<(usize, String)>,
     all: BTreeMap<Target, Choices>,
-    /// The choices that are built when nothing is tuned.
+    /// These choices are built when nothing is tuned.
     usual: BTreeMap<Target, Choices>,
-    /// Each choice, by its sorted label.
+    /// This maps each choice's label with sorted axes to its label in the spec's order.
     spellings: BTreeMap<String, String>,
 }
 
 impl Rivals {
-    /// A file's choice with its axes in the spec's order, if the spec has it.
+    /// Returns a file's choice with its axes in the spec's order, if the spec has that choice.
     fn spelling(&self, choice: &str) -> String {
         self.spellings.get(&sorted_label(choice)).map_or(choice, String::as_str).to_owned()
     }
 }
 
-/// Of one request.
+/// Which choices of one request are built.
 struct Verdict {
     kept: BTreeMap<Target, Choices>,
-    /// What leaves the rest out.
+    /// This flag or file leaves the other choices out.
     cause: &'static str,
-    /// Something other than the rules can choose what is kept.
+    /// Timings choose among what is kept, so a choice that no rule names is still reachable.
     is_measured: bool,
 }
 
 pub(super) struct Narrowed<'a> {
     pub requests: Vec<Request<'a>>,
-    /// For each, what leaves it out, if anything does.
+    /// Each request has the flag or file that leaves it out, if any does.
     pub causes: Vec<Option<&'static str>>,
     pub followed: Vec<Followed>,
-    /// False if no route and no other function of the kernel is wanted.
+    /// This is false if the build needs no route and no other function of the kernel.
     pub is_used: bool,
 }
 
@@ -114,7 +114,7 @@ pub(super) fn narrow<'a>(
             causes[*index] = verdict.apply(choice, request);
             is_used |= causes[*index].is_none();
             archs.retain(|arch| causes[*index].is_some() || !request.archs.contains(arch));
-            // A request that keeps nothing has no instance to fall through to.
+            // A request that keeps no choice has no other instance for a call to fall through to.
             if is_guarded && !archs.is_empty() && !verdict.kept.is_empty() {
                 left_out.push((request.keys.clone(), archs));
             }
@@ -130,7 +130,7 @@ pub(super) fn narrow<'a>(
         preference.left_out = LeftOut { routes: left_out, remedy: remedy(spec, &followed) };
     }
 
-    // A row that keeps one of its tiles has not been left out.
+    // A row that keeps one of its tiles is not reported as left out.
     let kept = requests.iter().zip(&causes).filter(|(_, cause)| cause.is_none());
     let kept: BTreeSet<&str> = kept.map(|(request, _)| request.row.label.as_str()).collect();
     let is_told = |(request, cause): &(Request, Option<_>)| {
@@ -144,7 +144,7 @@ pub(super) fn narrow<'a>(
     Narrowed { requests, causes, followed, is_used }
 }
 
-/// How to get an instance that a guarded rule names.
+/// Tells the caller how to get a left-out instance that a guarded `prefer` rule names.
 fn remedy(spec: &Spec, followed: &[Followed]) -> &'static str {
     match (&spec.trial, &spec.usage, followed) {
         (Some(_), ..) => "it is not among the candidates that compile for this GPU",
@@ -158,7 +158,7 @@ fn remedy(spec: &Spec, followed: &[Followed]) -> &'static str {
     }
 }
 
-/// Warns of what the files name, and no row of the spec gives.
+/// Warns of the requests and kernels that a usage or tuning file names, but the spec lacks.
 pub(super) fn warn_of_strangers(
     spec: &Spec,
     entries: &[Entry],
@@ -194,7 +194,7 @@ fn rivals(
 
 fn candidates(trial: &Trial, interface: &Interface, name: &str, rivals: &Rivals) -> Verdict {
     let has_problems = interface.problems.iter().any(|problem| problem.is_for(name));
-    // The newest that the device could run, and machine code before PTX.
+    // `tune` times the newest target that the device can run, and prefers machine code to PTX.
     let older = rivals.all.keys().filter(|(sm, _)| *sm <= trial.device);
     let taken = older.max_by_key(|(sm, is_ptx)| (*sm, !is_ptx));
     let mut kept = rivals.all.clone();
@@ -206,7 +206,7 @@ fn candidates(trial: &Trial, interface: &Interface, name: &str, rivals: &Rivals)
 }
 
 impl Verdict {
-    /// Takes from the request the architectures that do not want it. Gives what leaves it out.
+    /// Removes the architectures that do not keep this choice. If none keeps it, returns the cause.
     fn apply(&self, choice: &str, request: &mut Request) -> Option<&'static str> {
         let is_wanted =
             |arch: &Arch| self.kept.get(&target(arch)).is_some_and(|it| it.contains(choice));

@@ -1,4 +1,4 @@
-//! Follows a tuning file, and notices where the spec has outgrown it.
+//! Applies a tuning file, and warns where the spec has changed since it was tuned.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -10,16 +10,17 @@ use super::{Choices, Rivals, Target, usage};
 use crate::Entry;
 use crate::lowering::Interface;
 
-/// One problem's choice.
+/// The choice that the tuning file made for one problem.
 pub(crate) struct Followed {
     pub request: String,
     pub choice: String,
-    /// The devices that would take the architecture that it was tuned for.
+    /// Devices with these compute capabilities run the architecture that the choice was tuned for.
     pub sms: Range<u16>,
     pub coordinates: Vec<i64>,
 }
 
-/// The gravest first. Each kind has its own warning, so that a mild one hides no other.
+/// How a tuning is out of date, the gravest first. Each kind has its own warning, so that a mild
+/// one hides no other.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Gap {
     Dropped,
@@ -31,12 +32,12 @@ pub(super) struct Follower<'a> {
     spec: &'a Spec,
     kernel: &'a Kernel,
     interface: &'a Interface,
-    /// The file's requests of this kernel, by architecture and sorted label.
+    /// This indexes the kernel's requests in the file by architecture and sorted label.
     by_sorted_label: BTreeMap<(u16, String), &'a Tuned>,
     followed: Vec<Followed>,
-    /// By architecture: each way in which the spec has outgrown the file.
+    /// This lists, by architecture and kind, each way in which the tuning is out of date.
     gaps: BTreeMap<(u16, Gap), Vec<(Span, String)>>,
-    /// The architectures on which some request was looked up.
+    /// The file had some request of the kernel for each of these architectures.
     consulted: BTreeSet<u16>,
 }
 
@@ -61,7 +62,7 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// What the file chooses for a request, on the targets that can follow it.
+    /// Returns the file's choices for a request, on each target that has all of them.
     pub fn follow(
         &mut self,
         request: &str,
@@ -73,7 +74,7 @@ impl<'a> Follower<'a> {
         for &sm in &sms {
             let Some(requests) = self.spec.tuning.0.get(&sm) else { continue };
             let targets = || rivals.all.iter().filter(|(target, _)| target.0 == sm);
-            // A file may have a request in two orders, of which the spec's own was tuned last.
+            // A file may list a request's axes in two orders. The spec's own order was tuned last.
             let reordered = || self.by_sorted_label.get(&(sm, sorted_label(request))).copied();
             let Some(tuned) = requests.get(request).or_else(reordered) else {
                 let has_problems = self.interface.problems.iter().any(|it| it.is_for(request));
@@ -121,8 +122,8 @@ impl<'a> Follower<'a> {
         kept
     }
 
-    /// Whether a usage file has calls of the request that was followed last, with sizes on which it
-    /// was not tuned for this architecture.
+    /// Returns whether a usage file has calls of `request` with sizes that were not tuned for this
+    /// architecture. `request` must be the one last passed to `follow`.
     pub fn misses_recorded_calls(&self, request: &str, sm: u16) -> bool {
         let Some(used) = usage::used(self.spec, request) else { return false };
         let own = self.followed.iter().rev().take_while(|it| it.request == request);
@@ -132,7 +133,8 @@ impl<'a> Follower<'a> {
         used.has_other_sizes || recorded.any(|it| !tuned.contains(&it.coordinates[..]))
     }
 
-    /// False if its problems no longer fit the kernel.
+    /// Records the choice for each tuned problem. Returns false if a problem no longer fits the
+    /// kernel.
     fn take(
         &mut self,
         request: &str,
@@ -228,7 +230,8 @@ impl<'a> Follower<'a> {
     }
 }
 
-/// A request that is missing may only be switched off, but a kernel cannot be.
+/// Warns of tuned kernels that the spec lacks. A missing request may only be switched off, so it
+/// gets no warning.
 pub(super) fn warn_of_strangers(spec: &Spec, entries: &[Entry], diagnostics: &mut Diagnostics) {
     let mut seen: BTreeSet<&str> = entries.iter().map(|entry| entry.kernel.as_str()).collect();
     for (request, tuned) in spec.tuning.0.values().flatten() {

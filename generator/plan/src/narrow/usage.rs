@@ -1,4 +1,4 @@
-//! What `--usage` keeps.
+//! Decides which requests and choices `--usage` keeps.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,7 +31,7 @@ pub(super) fn respell_requests<'a>(
     }
 }
 
-/// `None` if the request was never recorded.
+/// Returns the choices to build for each target, or `None` if the request was never recorded.
 pub(super) fn kept(
     spec: &Spec,
     kernel: &Kernel,
@@ -52,7 +52,7 @@ pub(super) fn kept(
     for (target @ (sm, _), choices) in &mut kept {
         let here = recorded.keys().filter(|(_, device)| build_for(*device) == Some(*sm));
         let mut taken: Choices = here.map(|(choice, _)| rivals.spelling(choice)).collect();
-        // Where nothing was recorded, the same rules would have taken the same instances.
+        // On a target with no recording, the same rules would have made the same choices.
         if taken.is_empty() && !choice_depends_on_arch(kernel) {
             taken = recorded.keys().map(|(choice, _)| rivals.spelling(choice)).collect();
         }
@@ -117,7 +117,7 @@ fn choice_depends_on_arch(kernel: &Kernel) -> bool {
     })
 }
 
-/// Whether a function such as `pack` was recorded.
+/// Returns whether one of the kernel's other functions, such as `pack`, was recorded.
 pub(super) fn has_other_calls(spec: &Spec, kernel: &Kernel, interface: &Interface) -> bool {
     let mut names =
         interface.signature.extras().iter().map(|it| format!("{}/{}", kernel.name.value, it.name));
@@ -125,7 +125,7 @@ pub(super) fn has_other_calls(spec: &Spec, kernel: &Kernel, interface: &Interfac
         && names.any(|name| spec.usage.as_ref().is_some_and(|usage| usage.contains_key(&name)))
 }
 
-/// Of the same kernel or one that is spelt alike, and with the most values in common.
+/// Finds the known request with the most values in common, among those of the nearest kernel name.
 fn nearest<'k>(written: &str, known: &'k BTreeSet<String>) -> Option<&'k String> {
     let usual_spelling = |part: &str| match part.split_once('=') {
         Some((axis, value)) => {

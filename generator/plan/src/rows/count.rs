@@ -10,7 +10,7 @@ use kernsmith_spec::limits;
 use super::grid::Grid;
 use super::scope::Vocabulary;
 
-/// A lower bound on the spec's rows, which is exact once every grid is counted.
+/// Counts the spec's rows. The count is a lower bound until every grid has been added.
 ///
 /// A combination that an empty axis cuts short counts as a row, since expanding visits it too.
 pub(super) struct Budget {
@@ -72,13 +72,13 @@ impl Budget {
     }
 }
 
-/// What an axis means for the count.
+/// How an axis affects the number of rows.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
-    /// It always has one value, and no length depends on that.
+    /// The axis always has one value, and no other axis's length depends on that value.
     None,
     Length,
-    /// A later axis's length depends on its value.
+    /// A later axis's length depends on this axis's value.
     Values,
 }
 
@@ -96,7 +96,7 @@ fn roles(grid: &Grid) -> Vec<Role> {
     roles
 }
 
-/// Whether an expression can never give a list or a range.
+/// Returns whether an expression can never give a list or a range.
 fn is_single(expr: &Expr) -> bool {
     let single = |part: &Expr| descend(|| is_single(part));
     match &expr.kind {
@@ -118,7 +118,8 @@ struct Count<'a> {
 }
 
 impl Count<'_> {
-    /// `copies` combinations, already counted once each, share `values`.
+    /// Counts the rows from the axis at `position` on. `copies` combinations of the earlier axes
+    /// share `values`, and each has been counted once already.
     fn visit(&mut self, position: usize, copies: u64) -> Result<(), Diagnostic> {
         let Some(axis) = self.grid.axes.get(position) else { return Ok(()) };
         if self.roles[position] == Role::None {

@@ -1,4 +1,4 @@
-//! What the spec says of an axis, whatever `where`, the architectures and trimming leave of it.
+//! Finds the values that the spec gives an axis, before `where`, `archs` and trimming remove any.
 
 use std::collections::HashSet;
 
@@ -10,7 +10,8 @@ use kernsmith_spec::{Axis, AxisValues, Kernel};
 use super::{Rows, Vocabulary};
 
 impl Rows<'_> {
-    /// The axis's distinct values: those of its rows, and those of branches that no row took.
+    /// Returns the axis's distinct values: those of its rows, and those of branches that no row
+    /// took.
     pub fn declared(&self, kernel: &Kernel, axis: &str) -> Vec<Spanned<Value>> {
         let mut seen = HashSet::new();
         let mut values = Vec::new();
@@ -32,7 +33,7 @@ impl Rows<'_> {
         values
     }
 
-    /// Whether it is written as a list, a range or a lone word, rather than as one derived value.
+    /// Returns whether the axis is a list, a range or a lone word, rather than one derived value.
     pub fn is_list(&self, kernel: &Kernel, axis: &str) -> bool {
         let is_several = |value: &Value| matches!(value, Value::List(_) | Value::Range(_));
         let gives_several = |leaf: &Expr| match &leaf.kind {
@@ -55,7 +56,8 @@ impl Rows<'_> {
         })
     }
 
-    /// Whether every map lists its values, so that no switch or architecture can add one.
+    /// Returns whether every map lists the axis's values, so that no `--set` or architecture adds
+    /// one.
     pub fn is_closed(&self, kernel: &Kernel, axis: &str) -> bool {
         definitions(kernel, axis).all(|written| match &written.values {
             AxisValues::Listed(_) => true,
@@ -75,7 +77,7 @@ fn definitions<'a>(kernel: &'a Kernel, axis: &'a str) -> impl Iterator<Item = &'
     axes.filter(move |written| written.name.value == axis)
 }
 
-/// The parts that can be the result.
+/// Returns the branches of an expression that can be its result.
 fn leaves(expr: &Expr) -> Vec<&Expr> {
     let (mut pending, mut leaves) = (vec![expr], Vec::new());
     while let Some(next) = pending.pop() {
@@ -89,7 +91,7 @@ fn leaves(expr: &Expr) -> Vec<&Expr> {
     leaves
 }
 
-/// The results that need no row. A range's start stands for the rest.
+/// Evaluates the branches that need no row. A range's start stands for the whole range.
 fn constants(expr: &Expr, vocabulary: &Vocabulary) -> Vec<Spanned<Value>> {
     let mut constants = Vec::new();
     for leaf in leaves(expr) {

@@ -1,4 +1,4 @@
-//! One map of a matrix, with what each axis depends on.
+//! Prepares one map of a matrix for expansion, by finding what each axis depends on.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ pub(super) struct GridAxis<'a> {
     pub name: Arc<str>,
     pub span: Span,
     source: Source<'a>,
-    /// The earlier axes that its expression reads, by position.
+    /// The axis's expression reads the earlier axes at these positions.
     pub reads: Vec<usize>,
 }
 
@@ -122,7 +122,7 @@ impl<'a> Grid<'a> {
         self.axes.push(GridAxis { name, span: axis.name.span, source, reads });
     }
 
-    /// The architectures in groups that need one expansion each.
+    /// Groups the architectures so that each group needs one expansion of the grid.
     pub fn passes<'b>(&self, archs: &'b [Arch]) -> Vec<&'b [Arch]> {
         archs.chunk_by(|one, other| !self.uses_arch || one.sm == other.sm).collect()
     }

@@ -24,22 +24,22 @@ pub use self::scope::Vocabulary;
 /// One combination of a kernel's axes.
 #[derive(Clone, Debug)]
 pub struct Row {
-    /// In the order of the spec, each with the place that gave it.
+    /// The values are in the spec's order, each with the span that gave it.
     pub values: Vec<(Arc<str>, Spanned<Value>)>,
-    /// Sorted and distinct. Empty only in `Rows::dropped`.
+    /// The architectures are sorted and distinct. Only a row in `Rows::dropped` has none.
     pub archs: Vec<Arch>,
-    /// Each architecture that `where` took from it, with the first condition that failed.
+    /// Each pair is an architecture that `where` removed, and the first condition that failed.
     pub rejections: Vec<(Arch, Span)>,
-    /// The later maps of the matrix that give it again.
+    /// These later maps of the matrix give the same row again.
     pub repeats: Vec<Span>,
-    /// Such as `kernel/op=add/dtype=f16`.
+    /// The label has the form `kernel/op=add/dtype=f16`.
     pub label: String,
-    /// The flag that leaves it out of the build: `--only` or `--skip`.
+    /// If `--only` or `--skip` leaves the row out of the build, this is that flag.
     pub trimmed: Option<&'static str>,
-    /// A file name, without its extension.
+    /// The row's `unit` is a file name without its extension.
     pub unit: Option<String>,
     pub defines: Vec<(String, String)>,
-    /// The map of the matrix that it comes from.
+    /// The span covers the map of the matrix that the row comes from.
     pub span: Span,
 }
 
@@ -52,9 +52,9 @@ impl Row {
 /// One kernel's rows, and what names mean in them.
 pub struct Rows<'a> {
     pub kept: Vec<Row>,
-    /// Left with no architecture. They still shape the kernel's signature.
+    /// These rows have no architecture left, but they still shape the kernel's signature.
     pub dropped: Vec<Row>,
-    /// False if an error kept the matrix from being expanded.
+    /// This is false if an error kept the matrix from being expanded.
     pub is_complete: bool,
     pub vocabulary: Vocabulary<'a>,
 }
@@ -65,7 +65,7 @@ impl Rows<'_> {
     }
 }
 
-/// The rows of each kernel. A kernel has none if it is damaged, or if a diagnostic says why.
+/// Expands every kernel. One has no rows only if it is damaged, or if a diagnostic says why.
 pub fn expand<'a>(spec: &'a Spec, diagnostics: &mut Diagnostics) -> Vec<Rows<'a>> {
     let globals = Rc::new(Globals::new(spec));
     let empty = |kernel| Rows {
@@ -79,7 +79,7 @@ pub fn expand<'a>(spec: &'a Spec, diagnostics: &mut Diagnostics) -> Vec<Rows<'a>
     let mut budget = count::Budget::new();
     let mut sound = Vec::new();
     for (index, kernel) in spec.kernels.iter().enumerate() {
-        // The key that it lost may be the axis, or the `where`, that makes the rest right. A
+        // A damaged kernel may have lost the axis or the `where` that makes the rest right. A
         // missing matrix is for the family to report.
         let lacks_matrix = kernel.matrix.is_empty() && matches!(kernel.body, Body::Family(_));
         if kernel.damaged || lacks_matrix || diagnostics.is_full() {
@@ -90,7 +90,7 @@ pub fn expand<'a>(spec: &'a Spec, diagnostics: &mut Diagnostics) -> Vec<Rows<'a>
         let archs = if kernel.archs.is_empty() { &spec.archs[..1] } else { &kernel.archs };
         match grids.iter().try_for_each(|grid| budget.spend(grid, vocabulary, archs)) {
             Ok(()) => sound.push((index, kernel, grids)),
-            // Its axes need no value on an architecture that it is not for.
+            // The kernel's axes need no value on an architecture that it is not built for.
             Err(_) if kernel.archs.is_empty() && !budget.is_exceeded() => {
                 sound.push((index, kernel, Vec::new()));
             }
@@ -110,7 +110,7 @@ pub fn expand<'a>(spec: &'a Spec, diagnostics: &mut Diagnostics) -> Vec<Rows<'a>
     all_rows
 }
 
-/// Whether `where`, `unit`, `defines`, `expr` or another axis reads an axis.
+/// Returns whether `where`, `unit`, `defines`, `expr`, `identity` or another axis reads `axis`.
 pub fn is_used(kernel: &Kernel, axis: &str) -> bool {
     let all_axes = kernel.matrix.iter().flat_map(|product| &product.axes);
     let computed = all_axes.filter_map(|other| match &other.values {
@@ -126,7 +126,7 @@ fn printed_expressions(kernel: &Kernel) -> impl Iterator<Item = &Expr> {
     kernel.unit.iter().chain(kernel.defines.iter().map(|(_, value)| value)).flat_map(printed)
 }
 
-/// The `{expr}`s of a text.
+/// Returns the `{expr}`s of a text.
 pub fn printed(text: &Text) -> impl Iterator<Item = &Expr> {
     text.value.iter().filter_map(|piece| match piece {
         Piece::Printed(expr) => Some(expr),
@@ -134,7 +134,7 @@ pub fn printed(text: &Text) -> impl Iterator<Item = &Expr> {
     })
 }
 
-/// Finds every mistake that shows without evaluating, and gives the grids if there is none.
+/// Reports every mistake that shows without evaluating, and returns the grids if there is none.
 fn compile<'a>(
     kernel: &'a Kernel,
     vocabulary: &Vocabulary,

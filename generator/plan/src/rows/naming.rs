@@ -1,4 +1,4 @@
-//! A row's label and unit, and the globs that pick rows by label.
+//! Prints a row's label, unit and defines, and applies the globs that pick rows by label.
 
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
 use kernsmith_spec::expr::eval::eval_checked;
@@ -92,7 +92,7 @@ pub(super) fn trim(spec: &Spec, all_rows: &mut [Rows], diagnostics: &mut Diagnos
 
 struct Globs {
     flag: &'static str,
-    /// Each with whether it has matched.
+    /// Each pattern is paired with whether it has matched anything yet.
     patterns: Vec<(WildMatch, bool)>,
 }
 

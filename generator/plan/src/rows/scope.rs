@@ -1,4 +1,4 @@
-//! What names mean in a row: an axis, a `let`, `arch`, or else a value of some axis.
+//! Resolves a name in a row: it is an axis, a `let`, `arch`, or else a value of some axis.
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
@@ -56,12 +56,12 @@ impl<'a> Vocabulary<'a> {
         self.axes.iter().copied()
     }
 
-    /// The names of a finished row. `arch` is not among them, as a row may have several.
+    /// Returns a finished row's scope. `arch` is not in it, as a row may have several.
     pub fn of<'b>(&'b self, row: &'b Row) -> impl Scope + 'b {
         self.scope(&row.values, None)
     }
 
-    /// Knows every name, but no axis has a value.
+    /// Returns a scope that knows every name, but in which no axis has a value.
     pub fn without_row(&self) -> impl Scope + '_ {
         self.scope(&[], None)
     }

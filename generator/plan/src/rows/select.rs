@@ -13,7 +13,7 @@ use super::grid::Grid;
 use super::scope::{Values, Vocabulary};
 use super::{Row, Rows, naming};
 
-/// The error, or warning, says why no row is kept.
+/// Fills in a kernel's rows. The error, which may be only a warning, says why no row is kept.
 pub(super) fn fill(
     rows: &mut Rows,
     spec: &Spec,
@@ -36,7 +36,7 @@ pub(super) fn fill(
         })
     };
     let why_empty = if kernel.archs.is_empty() {
-        // Only for the signature, so an axis that has no value on this architecture is no error.
+        // These rows only shape the signature, so an axis without a value here is no error.
         let _ = visit(&spec.archs[..1]);
         let name = &kernel.name;
         let message = format!("`{}` is left out: this build has none of its `archs`", name.value);
@@ -57,9 +57,9 @@ struct Selection<'a> {
     gates_archs: bool,
     values: Vec<(Arc<str>, Spanned<Value>)>,
     rows: Vec<Row>,
-    /// By values, sorted by axis.
+    /// This finds a row's index by its values, sorted by axis.
     positions: HashMap<Vec<(Arc<str>, Value)>, usize>,
-    /// For each condition, whether it was the first to fail for some row.
+    /// Each condition has a flag that says whether it was the first to fail for some row.
     rejecting: Vec<bool>,
     empty_axes: Vec<(Arc<str>, Span)>,
 }
@@ -133,7 +133,7 @@ impl Selection<'_> {
         Ok(())
     }
 
-    /// Conditions run in order, so that one can guard the next.
+    /// Finds the first false condition. They run in order, so that one can guard the next.
     fn first_failure(&self, sm: u16) -> Result<Option<usize>, Diagnostic> {
         let scope = self.vocabulary.scope(&self.values, Some(sm));
         for (index, condition) in self.kernel.conditions.iter().enumerate() {
@@ -144,7 +144,7 @@ impl Selection<'_> {
         Ok(None)
     }
 
-    /// An error if the spec alone is to blame, and a warning if this build's settings may be.
+    /// Explains why no row is kept. It is only a warning if this build's settings may be the cause.
     fn why_empty(&self, spec: &Spec, grids: &[Grid]) -> Diagnostic {
         let mut adjusted_axes = HashSet::new();
         let is_adjusted = |expr: &Expr, axes: &HashSet<&str>| {

@@ -1,4 +1,4 @@
-//! `select` and `prefer`, as the C++ that sets the keys and finds a route.
+//! Turns `select` and `prefer` into the C++ that sets a call's keys and finds its route.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -16,23 +16,23 @@ use crate::lowering::Request;
 use crate::{KeyKind, KeyValue};
 
 pub(super) struct Choices {
-    /// One per `select` entry, with its key's position.
+    /// Each `select` entry is paired with the position of the key that it sets.
     pub selections: Vec<(usize, Staged)>,
     pub rules: Vec<StagedRule>,
 }
 
 pub(super) struct StagedRule {
     pub settings: Vec<(usize, Staged)>,
-    /// For each request, whether the rule names it.
+    /// Each request has a flag that says whether the rule names it.
     pub names: Vec<bool>,
-    /// Only for the requests that it names.
+    /// The condition is specialized only for the requests that the rule names.
     pub when: Option<Staged>,
 }
 
-/// An expression in which each row has filled in its axes.
+/// An expression that has been specialized for each request's row.
 pub(super) struct Staged {
     by_request: Vec<Option<Rc<(Residual, Pattern)>>>,
-    /// Picks among the rows' versions by the keys that are already known.
+    /// This C++ picks among the rows' versions by the keys that are already known.
     cpp: String,
 }
 
@@ -119,7 +119,7 @@ impl Stager<'_> {
         Ok(StagedRule { settings, names, when })
     }
 
-    /// It may read the keys before its own, up to `limit`.
+    /// Specializes a setting, which may read the keys before its own and before `limit`.
     fn setting(
         &mut self,
         setting: &Setting,
@@ -183,7 +183,7 @@ impl Stager<'_> {
         Ok(Staged { by_request, cpp: self.tables.by_keys(&guards, &cases) })
     }
 
-    /// The keys that tell the rows' versions apart, in order.
+    /// Returns the positions of the keys that tell the rows' versions apart, in ascending order.
     fn guards(&self, axes: &[&str], known_keys: usize, span: Span) -> Result<Vec<usize>> {
         let positions: Vec<Option<usize>> =
             axes.iter().map(|axis| self.keys.position(axis)).collect();

@@ -1,4 +1,4 @@
-//! The C++ that one row adds to its unit.
+//! Writes the C++ that one row adds to its unit.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -14,19 +14,20 @@ use crate::lowering::{Context, Instantiation};
 use crate::rows::{Row, printed};
 use crate::{Address, Code, declarations, names};
 
-/// In `Instantiation::cost`. The planner reads no header, so these go by what the spec shows, and
-/// err on the heavy side. docs/build-speed.md has the measurements.
+/// These are estimates for `Instantiation::cost`. The planner reads no header, so they go by what
+/// the spec shows, and err on the heavy side. docs/build-speed.md has the measurements.
 const KERNEL_COST: u32 = 2;
 /// A launcher often brings several kernels.
 const LAUNCHER_COST: u32 = 4;
-/// One that sizes its own workspace, as CUB's device-wide algorithms do.
+/// This is for a launcher that sizes its own workspace, as CUB's device-wide algorithms do.
 const ALGORITHM_COST: u32 = 16;
 const CUTLASS_COST: u32 = 48;
 
 pub(super) struct Instantiator<'a, 'r> {
     subject: &'a Subject<'a, 'r>,
     contexts: PerRow<'a, Arc<Context>>,
-    /// The template whose `static_assert`s name each argument, if the kernel is called.
+    /// A kernel that can be called has this C++ template, whose `static_assert`s check each
+    /// argument.
     checker: Option<Arc<str>>,
 }
 
@@ -95,10 +96,10 @@ fn cost(template: &Template) -> u32 {
     }
 }
 
-/// The C++, its definition and its declaration.
+/// An instance's C++ name or text, its definition and its declaration.
 type Forms = (String, String, Option<String>);
 
-/// `decltype` spares the user from repeating the parameters' types.
+/// Instantiates a function. `decltype` spares the user from repeating the parameters' types.
 fn function(subject: &Subject, scope: &dyn Scope) -> Result<Forms> {
     let written = &subject.template.cpp;
     let printed = print_cpp(&written.value, scope)?;
@@ -171,7 +172,7 @@ fn context(subject: &Subject, scope: &dyn Scope) -> Result<Arc<Context>> {
     }))
 }
 
-/// What the spec passes, as arguments.h spells it, each after a comma.
+/// Lists the arguments' C++ types as arguments.h spells them, each after a comma.
 fn types(subject: &Subject, scope: &dyn Scope) -> Result<String> {
     let mut types = String::new();
     for argument in &subject.template.args {

@@ -1,4 +1,5 @@
-//! The axes that choose an instance: those the caller passes, then `select`'s, then `prefer`'s.
+//! Finds the keys, the axes that choose an instance: first `params`, then `select`'s and
+//! `prefer`'s.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -15,7 +16,8 @@ use crate::{Key, KeyKind, KeyValue, Param, ParamKind, names};
 pub(super) struct Keys {
     pub axes: Vec<KeyAxis>,
     pub params: Vec<Param>,
-    /// How many axes come before `prefer`'s.
+    /// The first this many axes decide the request. The rest are `prefer`'s, and make up the
+    /// choice.
     pub decisive: usize,
 }
 
@@ -132,7 +134,7 @@ impl Keys {
 }
 
 impl KeyAxis {
-    /// The declared value that an expression's result stands for.
+    /// Finds the declared value that an expression's result stands for.
     pub fn find(&self, value: &Value) -> Option<&KeyValue> {
         self.codes.get(value).or_else(|| {
             let is_equal = |own: &&Spanned<Value>| {
@@ -142,7 +144,8 @@ impl KeyAxis {
         })
     }
 
-    /// The C++ for a result's code. One that the axis lacks is simply not built.
+    /// Prints a result's code as C++. A value that the axis lacks is no error: it just has no
+    /// route.
     pub fn code(&self, value: &Value, span: Span) -> Result<String> {
         match (self.find(value), self.key.kind, value) {
             (Some(known), ..) => Ok(known.c.to_string()),
@@ -188,7 +191,7 @@ fn no_such_axis(subject: &Subject, owner: &str, name: &str, span: Span) -> Diagn
     Diagnostic::error(span, format!("`{owner}` names `{name}`, which is not an axis"), remedy)
 }
 
-/// Every rule must set the same axes, or it would not name one instance.
+/// Returns the axes that `prefer` sets. Every rule must set them all, to name one instance.
 fn preferred(subject: &Subject, errors: &mut Vec<Diagnostic>) -> Vec<Spanned<String>> {
     let rules = &subject.template.prefer;
     let mut axes: Vec<Spanned<String>> = Vec::new();
@@ -216,7 +219,7 @@ fn preferred(subject: &Subject, errors: &mut Vec<Diagnostic>) -> Vec<Spanned<Str
     axes
 }
 
-/// The list axes that nothing sets. Their order must not depend on the order of the maps.
+/// Returns the list axes that no rule sets. Every map of the matrix must have them in one order.
 fn default_params(
     subject: &Subject,
     set: &[Spanned<String>],

@@ -53,7 +53,7 @@ struct Constants<'a> {
 }
 
 impl Constants<'_> {
-    /// `None` if it depends on the call.
+    /// Returns the expression's value, or `None` if it depends on the call.
     fn value(&self, expr: &Expr) -> Result<Option<i64>> {
         let residual = runtime::specialize(expr, self.scope, &self.subject.later_variables)?;
         Ok(if let Some(&Value::Int(value)) = residual.known() { Some(value) } else { None })

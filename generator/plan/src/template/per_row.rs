@@ -1,4 +1,4 @@
-//! Remembers what depends on only a few of a row's axes.
+//! Caches a result that depends on only a few of a row's axes.
 
 use std::collections::hash_map::{Entry, HashMap};
 
@@ -9,13 +9,14 @@ use super::Result;
 use crate::rows::{Row, Rows};
 
 pub(super) struct PerRow<'a, T> {
-    /// The axes that the expressions read.
+    /// The expressions read these axes, whose values are the cache's key.
     pub axes: Vec<&'a str>,
     known: HashMap<Vec<Option<Value>>, T>,
 }
 
 impl<'a, T: Clone> PerRow<'a, T> {
-    /// A variable hides an axis of its name, except within `cpp("…")`.
+    /// Finds the axes that `exprs` read. A variable hides an axis of its name, except in
+    /// `cpp("…")`.
     pub fn new(rows: &Rows, exprs: impl Iterator<Item = &'a Expr>, variables: &[Variable]) -> Self {
         let mut axes = Vec::new();
         for expr in exprs {

@@ -1,4 +1,4 @@
-//! A template's `problems`, which give its arguments, and whether its `prefer` axes can be tuned.
+//! Reads a template's `problems`, and decides whether its `prefer` axes can be tuned.
 
 use std::ops::RangeInclusive;
 
@@ -12,7 +12,7 @@ use super::{Result, Subject, uses};
 use crate::lowering::ProblemReader;
 use crate::{PlainArg, PlainKind, Problem, Signature};
 
-/// Those that the caller passes.
+/// The arguments that the caller passes, which a problem gives values to.
 #[derive(Clone)]
 pub(super) struct Arguments(Vec<PlainArg>);
 
@@ -28,7 +28,7 @@ impl Arguments {
         }
     }
 
-    /// The integers and bools, which every problem must give.
+    /// Returns the integer and bool arguments, which every problem must give.
     fn wholes(&self) -> impl Iterator<Item = &PlainArg> {
         self.0.iter().filter(|arg| matches!(arg.kind, PlainKind::Value(it) if is_whole(it)))
     }
@@ -37,8 +37,8 @@ impl Arguments {
         self.wholes().map(|arg| arg.name.clone()).collect()
     }
 
-    /// For `Dispatch::sizes`. A float seldom changes the time, so it is left out unless the spec
-    /// reads it.
+    /// Writes the C++ for `Dispatch::sizes`, which records a call's sizes. A float seldom changes
+    /// the time, so it is left out unless the spec reads it.
     pub fn recording(&self, subject: &Subject) -> Vec<String> {
         let template = subject.template;
         let conditions = || template.prefer.iter().flat_map(|rule| &rule.when);
@@ -139,14 +139,15 @@ impl Arguments {
         }
     }
 
-    /// A problem says nothing of a buffer's address, and need not give a float.
+    /// Returns whether `when` reads only integers and bools, which are all that a problem must
+    /// give.
     fn reads_only_sizes(&self, when: &Expr) -> bool {
         let mut read = self.0.iter().filter(|arg| when.mentions(&arg.written));
         !when.has_cpp() && read.all(|arg| self.wholes().any(|whole| whole.name == arg.name))
     }
 
-    /// Any other condition, such as `cols % 8 == 0`, says what an instance needs, and so belongs
-    /// in `select`.
+    /// Returns whether `when` only bounds integer arguments. Any other condition, such as
+    /// `cols % 8 == 0`, says what an instance needs, and so belongs in `select`.
     fn is_threshold(&self, when: &Expr) -> bool {
         use BinaryOp::*;
         let reads_call = when.has_cpp() || self.0.iter().any(|arg| when.mentions(&arg.written));
@@ -173,7 +174,7 @@ impl Arguments {
     }
 }
 
-/// A u64 of 2^63 or more is written as the i64 with its bits.
+/// Returns an integer dtype's range. A u64 of 2^63 or more is written as the i64 with its bits.
 fn range_of(dtype: Dtype) -> RangeInclusive<i64> {
     match (dtype.class(), 64 - dtype.bits()) {
         (Class::Unsigned, unused @ 1..) => 0..=(u64::MAX >> unused) as i64,

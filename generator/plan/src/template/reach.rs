@@ -13,7 +13,7 @@ use super::{Result, Subject, uses};
 use crate::KeyValue;
 use crate::lowering::Request;
 
-/// Refuses only what no switch, architecture or trimming could bring to life.
+/// Refuses a rule only if it could not fire under any `--set`, architecture or trimming.
 pub(super) fn check_rules(subject: &Subject, keys: &Keys, choices: &Choices) -> Result<()> {
     let template = subject.template;
     if let Some(&arm) = uses::computed(&template.select)
@@ -90,7 +90,7 @@ pub(super) fn mark_unreachable(keys: &Keys, choices: &Choices, requests: &mut [R
     if choices.selections.is_empty() && choices.rules.is_empty() {
         return;
     }
-    // For the rows that answer one request, those that each rule names.
+    // This maps a request's keys and a rule to the rows of that request which the rule names.
     let mut rivals: HashMap<(&[KeyValue], usize), Vec<usize>> = HashMap::new();
     for (index, request) in
         requests.iter().enumerate().filter(|(_, request)| request.row.trimmed.is_none())
@@ -128,7 +128,7 @@ impl Search<'_> {
         if Condition::all(conditions.iter().cloned()).is_possible() {
             return None;
         }
-        // Blame one entry where it alone is the cause.
+        // The message blames a single `select` entry, or `prefer`, if that alone is the cause.
         let selected: Vec<usize> = self.choices.selections.iter().map(|(key, _)| *key).collect();
         let preferred: Vec<usize> = (self.keys.decisive..self.keys.axes.len()).collect();
         let (verdict, keys) = match conditions.iter().position(|condition| !condition.is_possible())
@@ -154,7 +154,8 @@ impl Search<'_> {
         self.requests[index].row.get(&self.keys.axes[key].key.name)
     }
 
-    /// Its `when` holds, and that of no earlier rule whose instance runs wherever this one does.
+    /// Returns the condition under which a rule picks this row: its `when` holds, and so does that
+    /// of no earlier rule whose instance runs wherever this one does.
     fn fires(&self, rule: usize, index: usize) -> Condition {
         let request = &self.requests[index];
         let covers = |rival: &&usize| {

@@ -12,15 +12,15 @@ use crate::KeyValue;
 const CASES_PER_SWITCH: usize = 64;
 const VALUES_PER_LINE: usize = 16;
 
-/// The arrays of one dispatcher.
+/// The constant arrays of one dispatcher.
 #[derive(Default)]
 pub(super) struct Tables {
-    /// Each one's number, by its type and values.
+    /// This gives each array's number, by its element type and its values.
     columns: HashMap<(&'static str, Vec<String>), usize>,
 }
 
 impl Tables {
-    /// The statements that must come before any of the expressions.
+    /// Returns the statements that must come before any of the expressions.
     pub fn declarations(self) -> Vec<String> {
         let mut columns = Vec::from_iter(self.columns);
         columns.sort_by_key(|(_, number)| *number);
@@ -34,8 +34,8 @@ impl Tables {
         lines
     }
 
-    /// Evaluates the version whose case has the values of the `guards`, which are ascending
-    /// positions in `ks_keys`. Keys that no row has take any version; no route will match them.
+    /// Returns C++ that evaluates the case which matches the keys at `guards`, which are ascending
+    /// positions in `ks_keys`. Keys that no row has may take any case, as no route will match them.
     pub fn by_keys(
         &mut self,
         guards: &[usize],
@@ -52,7 +52,7 @@ impl Tables {
         format!("(ks_row = ::ks::find_case({table}, {count}, ks_keys, {mask:#x}), {cpp})")
     }
 
-    /// Evaluates the version at `ks_row`, which gives an integer or a bool.
+    /// Returns C++ that evaluates the version at `ks_row`, which gives an integer or a bool.
     pub fn by_row(&mut self, versions: &[&Pattern]) -> String {
         let mut rows_by_code: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         for (row, version) in versions.iter().enumerate() {
@@ -105,7 +105,7 @@ impl Tables {
         codes.remove(0)
     }
 
-    /// Reads the one of `values` at `ks_row`.
+    /// Stores `values` in an array, and returns C++ that reads the one at `ks_row`.
     fn cell(&mut self, is_float: bool, values: Vec<String>) -> String {
         let kind = if is_float {
             "double"

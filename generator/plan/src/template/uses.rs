@@ -1,4 +1,4 @@
-//! A template's expressions, and the mistakes in them that show without a row.
+//! Lists a template's expressions, and finds the mistakes in them that show without a row.
 
 use kernsmith_spec::diagnostic::{Diagnostic, Span};
 use kernsmith_spec::dtype::Dtype;
@@ -9,7 +9,7 @@ use kernsmith_spec::{ArgumentKind, Rule, Setting, SettingValue, Template};
 use super::Subject;
 use crate::rows::printed;
 
-/// Those that planning evaluates: the `{…}`s of C++ text, and the arguments' dtypes.
+/// Checks the expressions that planning evaluates: the `{…}`s of C++ text, and arguments' dtypes.
 pub(super) fn check_fixed(subject: &Subject) -> Vec<Diagnostic> {
     let template = subject.template;
     let texts = [&template.cpp].into_iter().chain(&template.declare).chain(&template.includes);
@@ -59,7 +59,7 @@ pub(super) fn check_run_time(subject: &Subject) -> Vec<Diagnostic> {
     errors
 }
 
-/// In `when`, `arch` is the device's.
+/// Returns the variables of a `when`, in which `arch` is the device's compute capability.
 pub(super) fn with_arch(subject: &Subject) -> Vec<Variable> {
     let vocabulary = &subject.rows.vocabulary;
     let is_taken = vocabulary.is_axis("arch")
@@ -70,7 +70,7 @@ pub(super) fn with_arch(subject: &Subject) -> Vec<Variable> {
     subject.later_variables.iter().cloned().chain((!is_taken).then_some(arch)).collect()
 }
 
-/// The use of a name that is an argument and an axis, unless `select` makes them equal.
+/// Refuses a name that is both an argument and an axis, unless `select` makes them equal.
 fn ambiguous(subject: &Subject, expr: &Expr) -> Option<Diagnostic> {
     let is_copied = |name: &str| {
         subject.template.select.iter().any(|Setting { axis, value }| {
@@ -88,7 +88,7 @@ fn ambiguous(subject: &Subject, expr: &Expr) -> Option<Diagnostic> {
     Some(Diagnostic::error(used.span, message, "rename one of them"))
 }
 
-/// The use of an argument that is not a plain number.
+/// Refuses the use of an argument that is not a plain number.
 fn unreadable(subject: &Subject, expr: &Expr) -> Option<Diagnostic> {
     let is_opaque = |name: &str| {
         subject.template.args.iter().any(|argument| argument.name.value == name)
@@ -110,7 +110,7 @@ fn unreadable(subject: &Subject, expr: &Expr) -> Option<Diagnostic> {
     ))
 }
 
-/// Lengths, workspace bytes and the launch.
+/// Returns the expressions for buffers' lengths, the workspace's bytes and the launch.
 pub(super) fn sizes(template: &Template) -> impl Iterator<Item = &Expr> {
     let lengths = template.args.iter().filter_map(|argument| match &argument.kind {
         ArgumentKind::Buffer { length, .. } | ArgumentKind::Workspace(Some(length)) => Some(length),

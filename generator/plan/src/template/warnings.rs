@@ -1,4 +1,4 @@
-//! Warnings about C++ that would print otherwise than its author probably means.
+//! Warns of C++ that would not print as its author probably means.
 
 use kernsmith_spec::diagnostic::{Diagnostic, Spanned, example};
 use kernsmith_spec::expr::{Value, print_cpp};
@@ -61,10 +61,10 @@ fn about_items(subject: &Subject, axis: &Axis) -> Option<Diagnostic> {
     })
 }
 
-/// `f<dtype>` for `f<{dtype}>`
+/// Warns of `f<dtype>` where `f<{dtype}>` was probably meant.
 fn unprinted_axis(subject: &Subject, text: &Text) -> Option<Diagnostic> {
     if subject.template.form == Form::Text {
-        // Its parameters may well be named as the axes are.
+        // Raw text may well declare template parameters that are named like the axes.
         return None;
     }
     let literals = text.value.iter().filter_map(|piece| match piece {

@@ -1,4 +1,4 @@
-//! Which of the places that can name architectures is in force.
+//! Chooses a build's architectures from the flags, the spec, the environment or the GPUs present.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -8,22 +8,23 @@ use super::Arch;
 use super::spelling::{Request, numbered, parse};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 
-/// The variables that are read. The first overrides the spec; the rest stand in for it, in order.
+/// The first of these variables overrides the spec. If the spec has no `archs`, the first of the
+/// others that is set stands in.
 pub const ENVIRONMENT: &[&str] =
     &["KERNSMITH_ARCHS", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", "CUDA_COMPUTE_CAP"];
 
 const DEFAULT: [Arch; 2] =
     [Arch { sm: 80, suffix: None, ptx: false }, Arch { sm: 80, suffix: None, ptx: true }];
 
-/// What the choice of architectures reads from the machine.
+/// The machine's environment and GPUs, which tests and the macro's preview replace.
 pub trait Host {
     fn variable(&self, name: &str) -> Option<String>;
 
-    /// One compute capability a line, such as `9.0`, or why there is none.
+    /// Returns one compute capability per line, such as `9.0`, or the reason that there is none.
     fn compute_capabilities(&self) -> Result<String, String>;
 }
 
-/// This process's environment, and nvidia-smi.
+/// The real host, which reads this process's environment and runs nvidia-smi.
 pub struct System;
 
 impl Host for System {
@@ -48,21 +49,21 @@ impl Host for System {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// `--arch` or `KERNSMITH_ARCHS`.
+    /// `--arch` or `KERNSMITH_ARCHS` named the architectures.
     Override,
     Spec,
-    /// Another tool's variable, the GPUs present or the default.
+    /// Another tool's variable, the GPUs present or the default gave the architectures.
     Fallback,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Choice {
-    /// Sorted, distinct and never empty: after an error it is the default.
+    /// The list is sorted, distinct and never empty. After an error it is the default.
     pub archs: Vec<Arch>,
     pub origin: Origin,
 }
 
-/// Turns requests into architectures, and probes the GPUs at most once.
+/// Turns names into architectures, and probes the GPUs at most once.
 pub struct Resolver<'a> {
     host: &'a dyn Host,
     gpus: OnceCell<Result<Vec<Arch>, String>>,
@@ -73,7 +74,7 @@ impl<'a> Resolver<'a> {
         Resolver { host, gpus: OnceCell::new() }
     }
 
-    /// The library's architectures, given the `--arch` values and the spec's own list.
+    /// Chooses the library's architectures, given the `--arch` values and the spec's own list.
     pub fn choose(
         &self,
         flags: &[String],
@@ -104,7 +105,7 @@ impl<'a> Resolver<'a> {
         Choice { archs, origin }
     }
 
-    /// What remains of a kernel's own list: an override keeps only what serves the GPUs it names.
+    /// Resolves a kernel's own `archs`. An override keeps only those that serve the GPUs it names.
     pub fn narrow(
         &self,
         own: &[Request],
@@ -119,7 +120,7 @@ impl<'a> Resolver<'a> {
         kept.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Reads a flag or a variable.
+    /// Reads the list in the flag or the variable `name`.
     fn setting(&self, name: &str, text: &str, diagnostics: &mut Diagnostics) -> Vec<Arch> {
         let words: Vec<_> = parse(text, &|_| None).collect();
         if words.is_empty() {
@@ -171,15 +172,15 @@ impl<'a> Resolver<'a> {
 }
 
 impl Arch {
-    /// Whether `all` has this cubin's twin for the family, which runs on the same GPUs. nvcc
-    /// refuses to make both.
+    /// Returns whether `all` also has this cubin with the suffix `f`. The two run on the same GPUs,
+    /// and nvcc refuses to make both.
     pub fn is_superseded_in(self, all: &[Arch]) -> bool {
         !self.ptx && self.suffix.is_none() && all.contains(&Arch { suffix: Some('f'), ..self })
     }
 }
 
-/// Those of `own` with the number that was asked for, or else the nearest that runs on that GPU. To
-/// ask for a family is to ask for its later members too.
+/// Returns those of `own` that have the number of `asked`, or else the nearest that runs on that
+/// GPU. Asking for an `f` architecture also asks for the later members of its family.
 fn serving(own: &[Arch], asked: Arch) -> Vec<Arch> {
     let is_asked = |sm| sm == asked.sm || (asked.suffix == Some('f') && asked.runs_on(sm));
     let mut kept: Vec<Arch> = own.iter().copied().filter(|arch| is_asked(arch.sm)).collect();

@@ -1,15 +1,15 @@
-//! Architectures as nvcc, CMake and PyTorch spell them.
+//! Reads architectures as nvcc, CMake and PyTorch spell them.
 
 use std::ops::Range;
 
 use super::Arch;
 use crate::diagnostic::{Diagnostic, Span};
 
-/// The targets of CUDA 12 and 13. Whether the nvcc at hand has one is the build's question.
+/// These are the targets of CUDA 12 and 13. The build checks which ones the installed nvcc has.
 const KNOWN: [u16; 22] =
     [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 107, 110, 120, 121];
 
-/// With the meanings that `torch.utils.cpp_extension` gives them.
+/// Each generation's name means what it does in `torch.utils.cpp_extension`.
 const GENERATIONS: [(&str, &str); 12] = [
     ("Maxwell", "5.0 5.2+ptx"),
     ("Maxwell+Tegra", "5.3"),
@@ -29,11 +29,11 @@ const GENERATIONS: [(&str, &str); 12] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request {
     Exact(Arch),
-    /// The GPUs present, asked for here. They are probed only if this list is the one in force.
+    /// The word `native`, at this span. The GPUs are probed only if the build uses this list.
     Native(Option<Span>),
 }
 
-/// Reads a list separated by `;`, `,` or spaces, with an error for each word that is not understood.
+/// Reads a list separated by `;`, `,` or spaces, with an error for each unknown word.
 pub fn parse(
     text: &str,
     locate: &dyn Fn(Range<usize>) -> Option<Span>,
@@ -97,7 +97,7 @@ fn exists(arch: Arch) -> bool {
 
 fn remedy(lower: &str) -> String {
     if let Some(&[arch, ..]) = numbered(lower).as_deref() {
-        // `9` is a major version.
+        // A number as small as `9` is probably a major version.
         let meant = if arch.sm < 20 { arch.sm * 10 } else { arch.sm };
         let sm = KNOWN.into_iter().min_by_key(|known| known.abs_diff(meant)).unwrap_or(meant);
         let nearest = Arch { sm, ..arch };

@@ -11,7 +11,7 @@ const FORMS: &str =
     "write `T`, `T[length]`, `mut T[length]`, `cpp(\"Type\")` or `workspace[bytes]`";
 const QUALIFIERS: [&str; 6] = ["const", "mut", "volatile", "struct", "__restrict__", "__restrict"];
 
-/// C's names for the dtypes that have no spelling of one word.
+/// These C types are not among a dtype's own spellings, so a remedy suggests the dtype.
 const C_INTEGERS: [(&str, &str); 12] = [
     ("char", "i8"),
     ("signed char", "i8"),
@@ -52,7 +52,8 @@ pub fn explain(text: &str, parts: &Parts) -> Option<Refusal> {
         return (parts.mutable || element != bare || length == Some(""))
             .then(|| refuse("write `workspace[BYTES]`, or `workspace` alone for `host`".into()))?;
     }
-    // What remains of an expression, such as an `if`, is for its own parser to judge.
+    // Anything else with brackets may be an expression, such as an `if`, which its parser will
+    // judge.
     let is_template =
         element.contains('<') && element.trim_end_matches([' ', '*', '&']).ends_with('>');
     if element.contains(['{', '(']) && !element.contains("::") && !is_template {
@@ -99,7 +100,7 @@ pub fn explain(text: &str, parts: &Parts) -> Option<Refusal> {
     }
 }
 
-/// For `[T]` or `[T; n]`, given what is between the brackets.
+/// Refuses Rust's `[T]` or `[T; n]`, given the text between the brackets.
 pub fn slice(inside: &str, mutable: bool) -> Refusal {
     let (element, length) = inside.split_once(';').unwrap_or((inside, "n"));
     buffer(&bare(element), length.trim(), mutable)
@@ -127,7 +128,7 @@ fn is_size(name: &str) -> bool {
     matches!(name, "std::size_t" | "std::ptrdiff_t")
 }
 
-/// Without qualifiers, `*` and `&`.
+/// Removes a type's qualifiers, `*` and `&`.
 fn bare(written: &str) -> String {
     let words = written.split([' ', '*', '&']);
     let kept = words.filter(|word| !word.is_empty() && !QUALIFIERS.contains(word));

@@ -1,4 +1,4 @@
-//! A template's `in_place` and `may_overlap`.
+//! Reads a template's `in_place` and `may_overlap`.
 
 use crate::diagnostic::{Span, Wording, suggest};
 use crate::reader::Reader;
@@ -39,14 +39,14 @@ impl Reader<'_> {
         overlaps
     }
 
-    /// `None` if there is no such buffer, which is an error.
+    /// Returns `None`, and reports an error, if there is no such buffer.
     fn buffer_is_mutable(&mut self, name: &str, span: Span, args: &[Argument]) -> Option<bool> {
         let buffers = args.iter().filter_map(|argument| match argument.kind {
             ArgumentKind::Buffer { mutable, .. } => Some((argument.name.value.as_str(), mutable)),
             _ => None,
         });
         let found = buffers.clone().find(|(own, _)| *own == name);
-        // An argument that was lost has its own error, and may have taken buffers along.
+        // The buffer may be missing only because of an error in `args`, which has been reported.
         if found.is_none() && self.lost.is_empty() {
             let remedy = match buffers.clone().next() {
                 Some(_) => suggest(name, buffers.map(|(own, _)| own)).into(),

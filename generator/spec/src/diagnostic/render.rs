@@ -1,4 +1,4 @@
-//! Diagnostics as a terminal shows them.
+//! Renders diagnostics for a terminal.
 
 use std::ops::Range;
 use std::path::Path;
@@ -9,12 +9,12 @@ use super::{Diagnostic, Diagnostics, Severity, Span};
 use crate::{Source, Sources};
 
 const SHOWN_DIAGNOSTICS: usize = 50;
-/// Bytes of a long line that are shown before the span, and from its start.
+/// A long line is cut to this many bytes on each side of the span's start.
 const CONTEXT: usize = 80;
 const MESSAGE_CHARS: usize = 600;
 
 impl Diagnostics {
-    /// Each diagnostic with `path:line:column`, its line and its remedy.
+    /// Renders each diagnostic with its `path:line:column`, its source line and its remedy.
     pub fn render(&self, sources: &Sources, color: bool) -> String {
         let renderer = if color { Renderer::styled() } else { Renderer::plain() };
         let renderer = renderer.term_width(4 * CONTEXT);
@@ -66,9 +66,9 @@ fn render_one(diagnostic: &Diagnostic, renderer: &Renderer, cursors: &mut [Curso
     rendered.replacen(&place_in_excerpt, &place(cursor.column()), 1)
 }
 
-/// A position that only moves forward, so that the text is walked once.
+/// A position in a file. It only moves forward, so that the text is walked once.
 struct Cursor<'a> {
-    /// Where the file's spans start.
+    /// The file's spans start at this offset.
     base: usize,
     path: &'a Path,
     text: &'a str,
@@ -100,7 +100,7 @@ impl<'a> Cursor<'a> {
         self.text[self.line_start..self.offset].chars().count() + 1
     }
 
-    /// The current line, cut down to the span's surroundings, and the span within it.
+    /// Returns the current line, cut down to the span's surroundings, and the span's range in it.
     fn excerpt(&self, span: Span) -> (String, Range<usize>) {
         let start = self.boundary(self.offset.saturating_sub(CONTEXT)).max(self.line_start);
         let limit = self.boundary(self.offset + CONTEXT);
@@ -126,7 +126,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// Keeps both ends, because a huge name usually stands in the middle of its sentence.
+/// Cuts the middle out of a long message, since that is usually where a huge name stands.
 fn shortened(text: &str) -> String {
     let kept = MESSAGE_CHARS / 2;
     let head = text.char_indices().nth(kept).map(|(index, _)| index);

@@ -1,4 +1,4 @@
-//! Text that must suit both ways to write a spec: YAML, and a macro's attributes.
+//! Words a message for both ways to write a spec: YAML, and a macro's attributes.
 
 use std::fmt;
 use std::ops::{AddAssign, Deref};
@@ -24,7 +24,7 @@ const TEXT_KEYS: [&str; 10] = [
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Wording {
     yaml: String,
-    /// `None` if it is the same.
+    /// The text for attributes is stored only if it may differ.
     attribute: Option<Box<str>>,
 }
 
@@ -48,25 +48,25 @@ impl Wording {
         self.attribute.as_deref().unwrap_or(&self.yaml).into()
     }
 
-    /// What a kernel's arguments are called.
+    /// Names a kernel's arguments.
     pub fn args() -> Wording {
         Wording::either("`args`", "arguments")
     }
 
-    /// Where a relative path starts.
+    /// Names the folder at which a relative path starts.
     pub fn home() -> Wording {
         Wording::either("the spec's folder", "the source file's folder")
     }
 }
 
-/// A piece of a spec between backquotes. For a macro, the YAML is parsed and printed as an attribute.
+/// Puts a piece of YAML between backquotes. For a macro, it is rewritten as an attribute's text.
 pub fn example(yaml: &str) -> Wording {
     let is_record = yaml.starts_with('{');
     let parse = |text: &str| {
         let mut diagnostics = Diagnostics::default();
         yaml::parse(text, &mut diagnostics).filter(|_| !diagnostics.has_errors())
     };
-    // Inside braces, several keys may share one line.
+    // The second attempt adds braces, inside which several keys may share one line.
     let attribute = match parse(yaml).or_else(|| parse(&format!("{{{yaml}}}"))) {
         Some(Node { kind: Kind::Map(entries), .. }) if !is_record => keys(&entries),
         Some(node) => value(&node, false),

@@ -1,4 +1,4 @@
-//! A parsed expression.
+//! Defines the syntax tree of an expression.
 
 use crate::Piece;
 use crate::diagnostic::{Span, Spanned};
@@ -26,13 +26,13 @@ pub enum Kind {
     Negate(Box<Expr>),
     Not(Box<Expr>),
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
-    /// `f(a, b)`, or `a.f(b)`.
+    /// A call, written `f(a, b)` or `a.f(b)`.
     Call(Spanned<String>, Vec<Expr>),
-    /// `cpp("…")`, which the dispatcher evaluates.
+    /// A `cpp("…")`, which the generated dispatcher evaluates.
     Cpp(Vec<Piece>),
     If(Box<Expr>, Box<Expr>, Box<Expr>),
     Match(Box<Expr>, Vec<Arm>),
-    /// `{ let name = value; body }`
+    /// A block of the form `{ let name = value; body }`.
     Let {
         name: Spanned<String>,
         value: Box<Expr>,
@@ -57,7 +57,7 @@ impl BinaryOp {
 pub struct Arm {
     pub alternatives: Vec<Pattern>,
     pub body: Expr,
-    /// Of its patterns.
+    /// The span covers the arm's patterns, but not its body.
     pub span: Span,
 }
 
@@ -65,7 +65,7 @@ pub struct Arm {
 pub enum Pattern {
     Any,
     Equal(Expr),
-    /// Both ends are included.
+    /// A range that includes both ends.
     Between(i64, i64),
 }
 
@@ -101,7 +101,7 @@ impl Expr {
         }
     }
 
-    /// This expression and everything in it.
+    /// Visits this expression and every expression inside it.
     pub fn descendants(&self) -> impl Iterator<Item = &Expr> {
         let mut pending = vec![self];
         std::iter::from_fn(move || {
@@ -111,7 +111,7 @@ impl Expr {
         })
     }
 
-    /// Every use of a name that no `let` of this expression binds.
+    /// Returns every use of a name that no `let` of this expression binds.
     pub fn free_names(&self) -> Vec<Spanned<&str>> {
         let mut free = Vec::new();
         let mut bound: Vec<&str> = Vec::new();

@@ -51,13 +51,14 @@ pub(super) fn check_characters(source: &Source) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// As in `1,024`, which would be two items or arguments.
+/// Recognises the comma of `1,024`, which would parse as two items or arguments.
 fn is_thousands_comma(before: &str, rest: &str) -> bool {
     before.ends_with(|last: char| last.is_ascii_digit())
         && matches!(rest.as_bytes(), [b',', b'0', b'0'..=b'9', b'0'..=b'9', ..])
 }
 
-/// The first habit in tokens that failed to parse. It runs only then, as `and` may be a name.
+/// Explains the first Python or C idiom in the tokens. Call it only after they have failed to
+/// parse, because a word such as `and` may be a valid name.
 pub(super) fn explain(source: &Source, tokens: TokenStream) -> Option<Diagnostic> {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
     tokens.iter().enumerate().find_map(|(index, token)| {

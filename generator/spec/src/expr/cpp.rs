@@ -1,4 +1,4 @@
-//! `cpp("…")`: reads its text, and keeps that text within one C++ expression on one line.
+//! Reads the text of a `cpp("…")`, and checks that it stays one C++ expression on one line.
 
 use std::ops::Range;
 
@@ -42,7 +42,7 @@ pub(super) fn parse(
         let exact = start + part.start..start + part.end;
         (source.locate)(if is_verbatim { exact } else { quoted.clone() })
     };
-    // Not `parse`, which would clear the spans of the expression around this one.
+    // `parse` cannot be used here: it would invalidate the spans of the enclosing expression.
     let pieces = split_template(&text, &locate, |text, locate| {
         parse_source(&Source { text, locate, inside_cpp: true })
     })?;
@@ -54,7 +54,7 @@ pub(super) fn parse(
     Ok(pieces)
 }
 
-/// The text on one line, unless it would reach into the code around it.
+/// Puts the text on one line, and refuses it if it could affect the C++ around it.
 pub(super) fn one_line(text: &str, span: Span) -> Result<String, Diagnostic> {
     let line = text.trim().replace(['\n', '\r', '\t'], " ");
     match scan(&line) {
@@ -111,7 +111,7 @@ fn is_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-/// Of the string or character literal that starts `text`.
+/// Returns the length of the string or character literal that starts `text`.
 fn quoted_length(text: &str, quote: char) -> Option<usize> {
     let mut characters = text.char_indices().skip(1);
     loop {

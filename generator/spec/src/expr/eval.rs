@@ -7,7 +7,7 @@ use crate::diagnostic::{Diagnostic, Span, Spanned};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
-/// An unknown name is an error even in a branch that is not taken.
+/// Evaluates an expression. An unknown name is an error even in a branch that is not taken.
 pub fn eval(expr: &Expr, scope: &dyn Scope) -> Result<Value> {
     match names::check(expr, scope).into_iter().next() {
         Some(error) => Err(error),
@@ -15,7 +15,7 @@ pub fn eval(expr: &Expr, scope: &dyn Scope) -> Result<Value> {
     }
 }
 
-/// For a caller that runs `names::check` once and then evaluates many times.
+/// Evaluates an expression that has passed `names::check`, which need run only once for all rows.
 pub fn eval_checked(expr: &Expr, scope: &dyn Scope) -> Result<Value> {
     match &expr.kind {
         Kind::Int(value) => operators::narrow(*value, expr.span),
@@ -74,7 +74,7 @@ fn eval_compound(expr: &Expr, scope: &dyn Scope) -> Result<Value> {
     }
 }
 
-/// Lists stay flat, so that a few `let`s cannot build a value of exponential size.
+/// Refuses a nested list, with which a few `let`s could build a value of exponential size.
 pub fn list_item(value: Value, span: Span) -> Result<Value> {
     match value {
         Value::List(_) | Value::Range(_) => {
@@ -90,7 +90,7 @@ pub fn range(start: i64, end: i64, inclusive: bool, span: Span) -> Result<Value>
     Ok(Value::Range(start..end))
 }
 
-/// The body of the first arm that matches.
+/// Returns the body of the first arm that matches.
 pub fn choose_arm<'a>(
     subject: &Spanned<Value>,
     arms: &'a [Arm],

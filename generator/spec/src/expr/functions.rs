@@ -1,4 +1,4 @@
-//! The functions of planning-time expressions.
+//! Defines the functions that an expression can call, as planning evaluates them.
 
 use std::cmp::Ordering;
 
@@ -57,7 +57,7 @@ fn not(arguments: &[Spanned<Value>], _: Span) -> Result<Value> {
 fn one_of(arguments: &[Spanned<Value>], _: Span) -> Result<Value> {
     let subject = &arguments[0];
     let mut found = false;
-    // No early exit: a candidate of the wrong kind is an error wherever it stands.
+    // The loop never exits early, so that a candidate of the wrong kind is always an error.
     for Spanned { value, span } in &arguments[1..] {
         match value {
             Value::Range(range) => {

@@ -1,4 +1,4 @@
-//! From syn's tree to ours, refusing the parts of Rust that the language lacks.
+//! Converts syn's tree to an `Expr`, and refuses the parts of Rust that the language lacks.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! The expression language: Rust's syntax, over axes and `let` values.
+//! Parses and evaluates a spec's expressions, which use Rust's syntax over axes and `let` values.
 
 mod ast;
 mod common_mistakes;

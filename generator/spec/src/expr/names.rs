@@ -1,4 +1,4 @@
-//! What names mean, and finding those that mean nothing.
+//! Resolves the names in an expression, and reports the unknown ones.
 
 use super::{Expr, Kind, Value, cpp, functions};
 use crate::diagnostic::{Diagnostic, Span, example, suggest};
@@ -8,7 +8,7 @@ use crate::wording;
 /// The names that an expression may use, besides dtypes.
 pub trait Scope {
     fn get(&self, name: &str) -> Option<Value>;
-    /// May include names that have no value at present, such as an axis of other rows.
+    /// Lists the known names, even those without a value here, such as an axis of other rows.
     fn names(&self) -> Vec<String>;
 }
 
@@ -27,7 +27,7 @@ fn lookup(name: &str, scope: &dyn Scope) -> Option<Value> {
     scope.get(name).or_else(|| Some(Value::Dtype(Dtype::parse(name)?, name.into())))
 }
 
-/// The first use of each unknown name, whether or not its branch is ever taken.
+/// Reports the first use of each unknown name, whether or not its branch is ever taken.
 pub fn unknown_names(expr: &Expr, scope: &dyn Scope) -> Vec<Diagnostic> {
     let mut names = None;
     let mut reported = Vec::new();
@@ -45,7 +45,7 @@ pub fn unknown_names(expr: &Expr, scope: &dyn Scope) -> Vec<Diagnostic> {
     errors
 }
 
-/// Every mistake of a planning expression that shows without evaluating it.
+/// Finds the mistakes that show without evaluating, in an expression that planning evaluates.
 pub fn check(expr: &Expr, scope: &dyn Scope) -> Vec<Diagnostic> {
     let mut errors = check_words(expr, scope);
     errors.extend(misplaced_cpp(expr));
@@ -53,13 +53,13 @@ pub fn check(expr: &Expr, scope: &dyn Scope) -> Vec<Diagnostic> {
     errors
 }
 
-/// For an expression that the dispatcher does not evaluate.
+/// Refuses each `cpp("…")`, for an expression that the dispatcher does not evaluate.
 pub fn misplaced_cpp(expr: &Expr) -> impl Iterator<Item = Diagnostic> {
     let uses = expr.descendants().filter(|part| matches!(part.kind, Kind::Cpp(_)));
     uses.map(|part| cpp::misplaced(part.span))
 }
 
-/// Unknown names and functions, and wrong arities.
+/// Finds unknown names and functions, and calls with the wrong number of arguments.
 pub(super) fn check_words(expr: &Expr, scope: &dyn Scope) -> Vec<Diagnostic> {
     let mut errors = unknown_names(expr, scope);
     errors.extend(expr.descendants().filter_map(|part| match &part.kind {
@@ -75,7 +75,8 @@ pub(super) fn check_words(expr: &Expr, scope: &dyn Scope) -> Vec<Diagnostic> {
 
 const ARCH_IS_A_NUMBER: &str = "`arch` is a whole number: write 90 for sm_90 or 9.0";
 
-/// `archs` takes `9.0`, but `arch >= 9.0` would hold for every architecture.
+/// Refuses `arch >= 9.0`. The key `archs` takes that spelling, but `arch` is 90 there, so the
+/// comparison would hold for every architecture.
 fn dotted_arch(name: &Expr, number: &Expr) -> Option<Diagnostic> {
     let is_arch = matches!(&name.kind, Kind::Name(name) if name == "arch");
     let is_version = matches!(number.kind, Kind::Float(_) | Kind::Int(1..=12));

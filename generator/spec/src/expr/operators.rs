@@ -1,4 +1,4 @@
-//! Operators and fields of planning-time values.
+//! Applies operators to the values that planning knows, and reads their fields.
 
 use std::cmp::Ordering;
 
@@ -79,7 +79,7 @@ pub fn narrow(wide: i128, span: Span) -> Result<Value> {
     i64::try_from(wide).map(Value::Int).map_err(|_| overflow(span))
 }
 
-/// `None` for an operator that does not give an integer.
+/// Returns `None` for an operator that does not give an integer.
 pub fn wide_arithmetic(op: BinaryOp, left: i128, right: i128, span: Span) -> Result<Option<i128>> {
     use BinaryOp::*;
     let result = match op {
@@ -123,7 +123,7 @@ fn float_arithmetic(op: BinaryOp, left: f64, right: f64, span: Span) -> Result<O
     Ok(Some(Value::Float(result)))
 }
 
-/// `None` unless both are numbers.
+/// Compares two numbers. Returns `None` if either value is not a number.
 pub fn order(left: &Value, right: &Value) -> Option<Ordering> {
     match (left, right) {
         (Value::Int(left), Value::Int(right)) => Some(left.cmp(right)),
@@ -131,7 +131,7 @@ pub fn order(left: &Value, right: &Value) -> Option<Ordering> {
     }
 }
 
-/// `None` unless `op` is a comparison.
+/// Returns the comparison's result for this order, or `None` if `op` is not a comparison.
 pub fn holds(op: BinaryOp, order: Ordering) -> Option<Value> {
     Some(Value::Bool(match op {
         BinaryOp::Eq => order.is_eq(),

@@ -1,4 +1,4 @@
-//! From text to an `Expr`, by way of syn.
+//! Parses text into an `Expr`, using syn.
 
 use std::ops::Range;
 
@@ -9,16 +9,16 @@ use super::{Expr, common_mistakes, lower};
 use crate::diagnostic::{Diagnostic, Span, Wording};
 use crate::{Piece, limits};
 
-/// More than syn takes for one token in a debug build.
+/// syn's recursion takes less stack than this for each token, even in a debug build.
 const STACK_PER_TOKEN: usize = 64 << 10;
-/// syn reads a number in quadratic time.
+/// A number's length is limited because syn reads it in quadratic time.
 const LONGEST_NUMBER: usize = 400;
 
 /// An expression's text, and the map from its bytes to the spec's.
 pub(super) struct Source<'a> {
     pub text: &'a str,
     pub locate: &'a dyn Fn(Range<usize>) -> Span,
-    /// It is a `{…}` of some `cpp("…")`.
+    /// This text is a `{…}` inside a `cpp("…")`, where another `cpp` is not allowed.
     pub inside_cpp: bool,
 }
 
@@ -37,7 +37,7 @@ impl Source<'_> {
     }
 }
 
-/// `locate` turns a range of `text` into a span of the spec.
+/// Parses an expression. `locate` turns a range of `text` into a span of the spec.
 ///
 /// This clears the thread's proc-macro2 span table, which would otherwise keep every text.
 pub fn parse(text: &str, locate: &dyn Fn(Range<usize>) -> Span) -> Result<Expr, Diagnostic> {
@@ -77,7 +77,8 @@ pub(super) fn parse_source(source: &Source) -> Result<Expr, Diagnostic> {
     })
 }
 
-/// `let`s and then one expression. As a statement, `if a { 1 } else { 2 } - 3` would be two.
+/// Parses `let`s and then one expression. A block's parser would read `if a { 1 } else { 2 } - 3`
+/// as two statements.
 fn bare_block(input: ParseStream) -> syn::Result<Vec<syn::Stmt>> {
     let mut statements = Vec::new();
     while input.peek(syn::Token![let]) {
@@ -204,7 +205,7 @@ pub(super) fn split_template(
     Ok(pieces)
 }
 
-/// Where the brace that starts `text` closes.
+/// Finds the `}` that matches the `{` at the start of `text`.
 fn closing_brace(text: &str) -> Option<usize> {
     let mut depth = 0usize;
     for (index, character) in outside_strings(text) {
@@ -223,7 +224,7 @@ fn outside_strings(text: &str) -> impl Iterator<Item = (usize, char)> {
     text.char_indices().filter(move |&(_, character)| quotes.is_outside(character))
 }
 
-/// Follows a text in and out of its string literals.
+/// Tracks whether a scan over a text is inside a string literal.
 #[derive(Default)]
 pub(super) struct Quotes {
     inside: bool,

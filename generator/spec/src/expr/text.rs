@@ -11,7 +11,7 @@ pub fn print_cpp(pieces: &[Piece], scope: &dyn Scope) -> Result<String, Diagnost
     fill(pieces, |expr| eval_checked(expr, scope))
 }
 
-/// The same, with the values that `value_of` gives.
+/// Prints the pieces as `print_cpp` does, but takes each `{expr}`'s value from `value_of`.
 pub(super) fn fill<'a>(
     pieces: &'a [Piece],
     mut value_of: impl FnMut(&'a Expr) -> Result<Value, Diagnostic>,
@@ -38,8 +38,9 @@ pub(super) fn fill<'a>(
     Ok(text)
 }
 
-/// Whether a dtype is part of a longer name, as in `Load_U4` or `Format::U4`, where the word that
-/// the user wrote is meant. CUDA's vector types, `__half2` and `make_float4`, need the C++ type.
+/// Returns whether a dtype is part of a longer name, as in `Load_U4` or `Format::U4`, where the
+/// user's own spelling is meant. CUDA's vector types, `__half2` and `make_float4`, need the C++
+/// type.
 fn is_pasted(before: &str, dtype: Dtype, after: &str) -> bool {
     let is_word = |character: char| character.is_alphanumeric() || character == '_';
     let has_vectors = matches!(dtype, Dtype::F16 | Dtype::Bf16 | Dtype::F32 | Dtype::F64);
@@ -52,10 +53,10 @@ fn is_pasted(before: &str, dtype: Dtype, after: &str) -> bool {
 
 pub(super) fn push(text: &mut String, value: &Value, span: Span) -> Result<(), Diagnostic> {
     match value {
-        // These are other C++ types than CUDA's, with the same bits.
+        // CUTLASS's types have the same bits as CUDA's, but are distinct in C++.
         Value::Dtype(_, spelling) if spelling.starts_with("cutlass::") => text.push_str(spelling),
         Value::Dtype(dtype, _) => text.push_str(dtype.cpp()),
-        // C++ reads the digits without their sign, and they do not fit.
+        // C++ reads a literal's digits without their sign, and those of this number do not fit.
         Value::Int(i64::MIN) => text.push_str("(-9223372036854775807 - 1)"),
         Value::List(items) => {
             for (index, item) in items.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! What an expression gives while planning.
+//! Defines the values that an expression can have while planning.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -13,14 +13,14 @@ pub enum Value {
     Bool(bool),
     Text(Arc<str>),
     Name(Arc<str>),
-    /// With the spelling that the user wrote.
+    /// A dtype, and the spelling that the user wrote.
     Dtype(Dtype, Arc<str>),
     Record(Arc<[(String, Value)]>),
     List(Arc<[Value]>),
     Range(std::ops::Range<i64>),
 }
 
-/// A value without what does not tell it apart: spelling, quotes and the order of fields.
+/// What two values are compared by. It leaves out spelling, quotes and the order of fields.
 #[derive(PartialEq, Hash)]
 enum Identity<'a> {
     Int(i64),
@@ -34,7 +34,7 @@ enum Identity<'a> {
 }
 
 impl Value {
-    /// A bare word: a dtype if it spells one, else a name.
+    /// Reads a bare word as a dtype if it spells one, and otherwise as a name.
     pub fn word(text: &str) -> Value {
         match Dtype::parse(text) {
             Some(dtype) => Value::Dtype(dtype, text.into()),
@@ -42,7 +42,7 @@ impl Value {
         }
     }
 
-    /// For messages: "the integer `3`".
+    /// Describes the value for a message, as in "the integer `3`".
     pub fn describe(&self) -> String {
         let kind = match self {
             Value::Int(_) => "integer",
@@ -84,7 +84,7 @@ impl Value {
     }
 }
 
-/// Whether two values are the same entry of an axis. The language's `==` is looser: `1 == 1.0`.
+/// Equal values are the same entry of an axis. The language's `==` is looser: it has `1 == 1.0`.
 impl PartialEq for Value {
     fn eq(&self, other: &Value) -> bool {
         self.identity() == other.identity()

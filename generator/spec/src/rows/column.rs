@@ -1,20 +1,20 @@
-//! A column of a row file, and the type that its cells share.
+//! Works out the one type that the cells of a row file's column share.
 
 use crate::diagnostic::{Diagnostic, Spanned};
 use crate::expr::Value;
 use crate::values::stray_among_dtypes;
 
-/// Up to here, an f64 holds every integer.
+/// An f64 holds every integer up to this one exactly.
 const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
 pub struct Column {
-    /// `tile.m` is a field of the axis `tile`.
+    /// A dotted name such as `tile.m` is a field of the axis `tile`.
     pub name: String,
     pub path: Vec<String>,
-    /// How many of its cells are of each kind.
+    /// These are the numbers of the column's cells that are of each of the `KINDS`.
     kinds: [usize; KINDS.len()],
     dtypes: usize,
-    /// The first word that is not a dtype.
+    /// This is the column's first word that is not a dtype.
     stray: Option<Spanned<Value>>,
     all_whole: bool,
 }
@@ -49,7 +49,7 @@ impl Column {
         self.stray.is_some()
     }
 
-    /// Refuses a cell of another kind than most, once all are noted.
+    /// Refuses a cell whose kind differs from that of most cells. Call `note` on all of them first.
     pub fn check(&self, cell: &Spanned<Value>) -> Result<(), Diagnostic> {
         let usual = (0..KINDS.len()).rev().max_by_key(|&kind| self.kinds[kind]).unwrap_or(0);
         if kind(&cell.value) == usual {
@@ -65,7 +65,7 @@ impl Column {
         stray_among_dtypes(stray, self.dtypes, self.kinds.iter().sum(), &owner)
     }
 
-    /// A value in the type that all of the column's values share.
+    /// Converts a value to the type that all of the column's values share.
     pub fn settle(&self, value: &Value) -> Value {
         match value {
             Value::Float(whole) if self.all_whole => Value::Int(*whole as i64),
@@ -76,7 +76,7 @@ impl Column {
     }
 }
 
-/// An index into `KINDS`.
+/// Returns the value's index in `KINDS`.
 fn kind(value: &Value) -> usize {
     match value {
         Value::Int(_) | Value::Float(_) => 0,

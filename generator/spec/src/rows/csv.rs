@@ -1,4 +1,4 @@
-//! Rows as a spreadsheet or a script saves them: a line of column names, then a line for each row.
+//! Reads rows from CSV: a line of column names, then a line for each row.
 
 use std::ops::Range;
 
@@ -88,8 +88,8 @@ pub fn read(table: &mut Table, used: &mut Size) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// Files that were joined have a header each. One that may be a row, or that changes the order of
-/// the columns, is reported too.
+/// Returns whether a record is the header again, as in files that were concatenated. It also
+/// reports one that may be a row, or that has the columns in another order.
 fn repeats_header(table: &mut Table, record: &Record, names: &[String]) -> bool {
     let is_name = |field: &Field, name: &String| {
         let text = record.bytes(field);
@@ -111,7 +111,7 @@ fn repeats_header(table: &mut Table, record: &Record, names: &[String]) -> bool 
     true
 }
 
-/// `1.024`
+/// Recognises a cell such as `1.024`, whose point may group thousands.
 fn may_be_thousands(cell: &[u8]) -> bool {
     let cell = cell.strip_prefix(b"-").or(cell.strip_prefix(b"+")).unwrap_or(cell);
     let Some((whole @ [b'1'..=b'9', ..], [b'.', group @ ..])) = cell.split_last_chunk::<4>() else {
@@ -120,14 +120,14 @@ fn may_be_thousands(cell: &[u8]) -> bool {
     whole.len() <= 3 && whole.iter().chain(group).all(u8::is_ascii_digit)
 }
 
-/// A number that shows that the file's points mark fractions.
+/// Recognises a number that shows that the file's points mark fractions.
 fn is_fraction(cell: &[u8]) -> bool {
     cell.contains(&b'.')
         && !may_be_thousands(cell)
         && str::from_utf8(cell).is_ok_and(|text| text.parse::<f64>().is_ok())
 }
 
-/// Reads field by field, which tells where each one is written.
+/// Reads CSV records field by field, so that each field's position is known.
 struct Records<'a> {
     text: &'a str,
     next: usize,
@@ -139,7 +139,7 @@ struct Records<'a> {
 #[derive(Default)]
 struct Record {
     at: Range<usize>,
-    /// Those that are not blank, up to one more than a file may have.
+    /// Blank fields are left out, and so are any after the first that passes the limit on columns.
     fields: Vec<Field>,
     unquoted: Vec<u8>,
 }
@@ -174,7 +174,7 @@ impl<'a> Records<'a> {
         Records { text, next, delimiter, parser, record: Record::default() }
     }
 
-    /// Skips comments, and records whose fields are all blank.
+    /// Returns the next record, skipping comments and records whose fields are all blank.
     fn next(&mut self) -> Option<&Record> {
         self.record.fields.clear();
         self.record.unquoted.clear();
@@ -195,7 +195,7 @@ impl<'a> Records<'a> {
         Some(&self.record)
     }
 
-    /// Returns whether the record has another field.
+    /// Reads one field, and returns whether the record has another.
     fn field(&mut self, index: usize) -> bool {
         // The parser would take a quote after padding for text.
         self.skip(b" \t");
@@ -209,7 +209,7 @@ impl<'a> Records<'a> {
             unquoted.extend_from_slice(&chunk[..written]);
             match result {
                 ReadFieldResult::InputEmpty | ReadFieldResult::OutputFull => {}
-                // What ends a field is read with it, unless that is the file's end.
+                // The parser has also read the field's delimiter, unless the file ends here.
                 ReadFieldResult::Field { record_end } => {
                     break (self.next - read.min(1), record_end);
                 }

@@ -5,14 +5,14 @@ use crate::expr::Value;
 use crate::values::literal;
 use crate::yaml::Scalar;
 
-/// In the order in which they are looked for. A tab may be padding beside another.
+/// Delimiters are looked for in this order. A tab is last, as it may be padding beside another.
 const DELIMITERS: [u8; 4] = *b",;|\t";
 /// The header is among this many lines that have text.
 const SEARCHED_LINES: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Header {
-    /// Where its line starts.
+    /// The header's line starts at this offset.
     pub start: usize,
     pub delimiter: u8,
 }
@@ -23,9 +23,9 @@ struct Line<'a> {
     delimiter: u8,
 }
 
-/// Without a line that looks like a header it gives the first, so that its faults are reported.
+/// Finds the header. If no line looks like one, the first is returned so that its errors are shown.
 pub fn find(text: &str) -> Header {
-    // Excel's own way to name the separator.
+    // Excel names the separator in a first line such as `sep=;`.
     let declared = text.strip_prefix("sep=").and_then(|rest| rest.bytes().next());
     let declared = declared.filter(|delimiter| DELIMITERS.contains(delimiter));
     let mut next = if declared.is_some() { "sep=;".len() } else { 0 };
@@ -47,13 +47,13 @@ pub fn find(text: &str) -> Header {
     Header { start, delimiter }
 }
 
-/// Whether `header` names the columns of `row`, and no line `above` could be a row or a header.
+/// Returns whether `header` names the columns of `row`, and all the lines `above` are a title.
 fn follows_title(above: &[Line], header: &Line, row: &str) -> bool {
     let (row, width) = (Line { text: row, ..*header }, header.width());
     if !header.could_head(&row) {
         return false;
     }
-    // Were `header` a row too, its words would not share a column with these.
+    // If `header` were a row too, its words would not share a column with numbers or dtypes.
     let heads_values = row.cells().any(is_typed);
     above.iter().all(|line| {
         let is_prose = line.cells().any(|cell| cell.contains(' ') || cell.ends_with(':'));
@@ -67,7 +67,7 @@ fn follows_title(above: &[Line], header: &Line, row: &str) -> bool {
     })
 }
 
-/// Whether `first` is a title such as `Sweep,H100`, because `second` names the columns of `row`.
+/// Returns whether `first` is a title such as `Sweep,H100`, and `second` the real header of `row`.
 fn replaces_header(first: &Line, second: &Line, row: &str) -> bool {
     let row = Line { text: row, ..*second };
     let heads = |(name, cell): (&str, &str)| {
@@ -80,14 +80,14 @@ fn replaces_header(first: &Line, second: &Line, row: &str) -> bool {
         && second.cells().zip(row.cells()).any(heads)
 }
 
-/// A number, a bool or a dtype.
+/// Returns whether the cell is a number, a bool or a dtype.
 fn is_typed(cell: &str) -> bool {
     let value = literal(&Scalar::plain(cell, Default::default()));
     !matches!(value, Ok(Value::Name(_) | Value::Text(_)))
 }
 
 impl Line<'_> {
-    /// Those that are not blank. A title's quotes need not pair up, so this is no CSV parser.
+    /// Returns the cells that are not blank. A CSV parser would fail on a title's unpaired quote.
     fn cells(&self) -> impl Iterator<Item = &str> {
         let mut is_quoted = false;
         let cells = self.text.split(move |character| {

@@ -1,4 +1,4 @@
-//! Rows as an array of objects, alone or in `{"version": 1, "rows": [...]}`.
+//! Reads rows from a JSON array of objects, alone or in `{"version": 1, "rows": [...]}`.
 
 use std::fmt;
 use std::ops::Range;
@@ -40,7 +40,7 @@ pub fn read(table: &mut Table, used: &mut Size) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// Bounds the work before any is done. Each comma between values counts as one.
+/// Estimates the number of values by counting commas, so that a huge file is refused unparsed.
 fn count_values(table: &Table) -> Result<usize, Diagnostic> {
     let (mut commas, mut depth, mut in_string) = (0, 0_usize, false);
     let mut bytes = table.text.bytes().enumerate();
@@ -65,7 +65,7 @@ fn unwrap<'a>(
     wrapper: &[Entry<'a>],
 ) -> Result<&'a RawValue, Diagnostic> {
     let find = |name| wrapper.iter().find(|(key, _)| text(key) == name).map(|(_, value)| *value);
-    // A newer format may have any keys.
+    // The version is checked first, because a newer format may have any keys.
     if let Some(version) = find("version") {
         let written = text(version);
         match written.strip_suffix(".0").unwrap_or(&written).parse::<u64>() {
@@ -98,7 +98,7 @@ fn unwrap<'a>(
     Ok(rows)
 }
 
-/// The fields of a nested object become the columns `prefix.field`.
+/// Adds an object's cells to the table. A nested object's fields become columns `prefix.field`.
 fn cells(table: &mut Table, prefix: &str, object: &[Entry]) -> Result<(), Diagnostic> {
     for (key, value) in object {
         let name =
@@ -121,7 +121,7 @@ fn cells(table: &mut Table, prefix: &str, object: &[Entry]) -> Result<(), Diagno
     Ok(())
 }
 
-/// A string's content, or anything else as it is written.
+/// Returns a string's content, or any other value as it is written.
 fn text(value: &RawValue) -> std::borrow::Cow<'_, str> {
     let written = value.get();
     match written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
@@ -132,7 +132,7 @@ fn text(value: &RawValue) -> std::borrow::Cow<'_, str> {
     }
 }
 
-/// Of a slice of the file's text.
+/// Returns where `part`, which must be a slice of the file's text, lies in that text.
 fn range(table: &Table, part: &str) -> Range<usize> {
     let start = part.as_ptr().addr() - table.text.as_ptr().addr();
     start..start + part.len()
@@ -155,10 +155,10 @@ fn parse<'a, T: Deserialize<'a>>(table: &Table, part: &'a str) -> Result<T, Diag
     })
 }
 
-/// A key and its value, as slices of the file, which tell where they are.
+/// A key and its value. Both are slices of the file's text, which gives their positions.
 type Entry<'a> = (&'a RawValue, &'a RawValue);
 
-/// In order and with any repeats; `None` unless the value is an object.
+/// Returns an object's entries in order and with any repeats, or `None` for any other value.
 fn entries<'a>(table: &Table, value: &'a RawValue) -> Result<Option<Vec<Entry<'a>>>, Diagnostic> {
     let object = value.get().starts_with('{').then(|| parse(table, value.get()));
     Ok(object.transpose()?.map(|Object(entries)| entries))

@@ -6,7 +6,7 @@ use crate::dtype::Dtype;
 use crate::expr::{Expr, Kind, Value};
 use crate::{ArgumentKind, AxisValues, Body, Kernel, Let, Piece, SettingValue, Template};
 
-/// Axes, each with its fields.
+/// A set of axes' names, each with the names of its fields.
 #[derive(Default)]
 struct Names(BTreeMap<String, Names>);
 
@@ -14,7 +14,7 @@ struct Names(BTreeMap<String, Names>);
 #[derive(Default)]
 struct Renames(BTreeMap<String, (String, Renames)>);
 
-/// A name that means something as it is written keeps that meaning.
+/// Renames the columns, except that a name which already means something keeps that meaning.
 pub fn match_columns(kernel: &mut Kernel, lets: &[Let]) {
     let mut columns = Names::default();
     for (name, value) in cells(kernel) {
@@ -49,7 +49,8 @@ fn cells(kernel: &Kernel) -> impl Iterator<Item = (&str, &Value)> {
 }
 
 impl Renames {
-    /// A column that nothing names goes to lower case under `lowers`, or if all that are named do.
+    /// Matches columns to the `wanted` names. A column that matches none goes to lower case if
+    /// `lowers` is set, or if all the matched columns do.
     fn new(columns: &Names, wanted: &Names, lowers: bool, bound: &BTreeSet<&str>) -> Renames {
         let mut matches = BTreeMap::new();
         for column in columns.0.keys() {
@@ -98,7 +99,7 @@ impl Renames {
 
 impl Names {
     fn add(&mut self, name: &str) -> &mut Names {
-        // Rows repeat their names, which are copied once.
+        // This avoids `entry`, which would copy the name again for every row.
         if !self.0.contains_key(name) {
             self.0.insert(name.to_owned(), Names::default());
         }
@@ -112,7 +113,7 @@ impl Names {
         }
     }
 
-    /// Adds the fields in `tile.warp.m`, if `tile` is here.
+    /// Adds the fields that `tile.warp.m` reads, if `tile` is one of these names.
     fn add_fields(&mut self, expr: &Expr) -> Option<&mut Names> {
         match &expr.kind {
             Kind::Name(name) => self.0.get_mut(name),
@@ -133,7 +134,7 @@ fn template(kernel: &Kernel) -> Option<&Template> {
     }
 }
 
-/// Every name that the kernel uses as it could an axis.
+/// Collects every name that the kernel uses in a place where an axis could stand.
 fn mentions(kernel: &Kernel) -> Names {
     let mut names = Names::default();
     let mut texts: Vec<_> =
@@ -181,7 +182,7 @@ fn mentions(kernel: &Kernel) -> Names {
     names
 }
 
-/// The names that have a meaning without the row file.
+/// Collects the names that have a meaning without the row file.
 fn bound_names<'a>(kernel: &'a Kernel, lets: &'a [Let]) -> BTreeSet<&'a str> {
     let args = template(kernel).into_iter().flat_map(|it| &it.args).map(|it| &it.name);
     let inputs = kernel.inputs.iter().flat_map(|inputs| &inputs.value);

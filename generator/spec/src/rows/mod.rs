@@ -1,4 +1,4 @@
-//! A kernel's `rows`: a JSON or CSV file in place of a matrix.
+//! Reads a kernel's `rows`: a JSON or CSV file that stands in place of a matrix.
 
 mod column;
 mod csv;
@@ -27,7 +27,7 @@ pub struct RowFiles<'a> {
     used: Size,
 }
 
-/// A file counts once for each kernel that reads it.
+/// What the row files have used of the limits. A file counts once for each kernel that reads it.
 #[derive(Default)]
 struct Size {
     bytes: u64,
@@ -40,7 +40,7 @@ impl<'a> RowFiles<'a> {
         RowFiles { sources, home, spans: HashMap::new(), used: Size::default() }
     }
 
-    /// Returns the span of the whole file.
+    /// Adds the file to the sources if it is new, and returns the span of its whole text.
     fn open(&mut self, path: &Path) -> Result<Span, Diagnostic> {
         let remedy =
             wording!("name a JSON or CSV file; a relative path starts at {}", Wording::home());
@@ -112,14 +112,14 @@ impl Reader<'_> {
             read(&mut table, &mut files.used)?;
             table.finish()
         });
-        // What is wrong with the file as a whole is reported where the spec names it.
+        // An error about the file as a whole is reported where the spec names the file.
         self.take(
             read.map_err(|error| Diagnostic { span: error.span.or(Some(node.span)), ..error }),
         )?
     }
 }
 
-/// A CSV's title may start with a bracket too, as in `[autotune] best tiles`.
+/// Tells JSON from a CSV whose title starts with a bracket, as in `[autotune] best tiles`.
 fn starts_like_json(text: &str) -> bool {
     let text = text.trim();
     let is_title = |(tag, rest): (&str, &str)| !tag.contains(['{', '\n']) && rest.contains('\n');

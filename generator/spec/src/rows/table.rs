@@ -1,4 +1,4 @@
-//! The cells of a row file, whatever its format, and the products that they make.
+//! Collects the cells of a row file, whatever its format, and turns each row into a `Product`.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -11,10 +11,10 @@ use crate::values::literal;
 use crate::yaml::Scalar;
 use crate::{Axis, AxisValues, Product, limits};
 
-/// Every row holds a copy of its columns' names.
+/// A column's name is limited in length because every row holds a copy of it.
 const NAME_BYTES: usize = 64;
 
-/// Its methods take ranges of `text`.
+/// The cells read so far. The ranges that its methods take are ranges of `text`.
 pub struct Table<'a, 'r> {
     pub text: &'a str,
     base: usize,
@@ -64,7 +64,8 @@ impl<'a, 'r> Table<'a, 'r> {
         self.reader.diagnostics.is_full()
     }
 
-    /// The column's index. An error here would recur in every row, so it ends the reading.
+    /// Finds or adds a column, and returns its index. An error would recur in every row, so is
+    /// fatal.
     pub fn column(&mut self, name: &str, at: Range<usize>) -> Result<usize, Diagnostic> {
         if let Some(index) = self.columns.iter().position(|column| column.name == name) {
             return Ok(index);
@@ -116,7 +117,7 @@ impl<'a, 'r> Table<'a, 'r> {
         self.open_row.push(Cell { column, name_span: self.span(name_at), value });
     }
 
-    /// Whether the column has cells, and none is a word other than a dtype.
+    /// Returns whether the column has cells, and all of them are numbers, bools or dtypes.
     pub fn is_typed(&self, column: usize) -> bool {
         !self.rows.is_empty() && !self.columns[column].has_names()
     }
@@ -148,7 +149,7 @@ impl<'a, 'r> Table<'a, 'r> {
         Ok(value)
     }
 
-    /// Gives no products if any cell was wrong, as that row's instance would be missing.
+    /// Returns no products if any cell was wrong, as that row's instance would be missing.
     pub fn finish(self) -> Result<Option<Vec<Product>>, Diagnostic> {
         let Table { reader, columns, rows, omissions, .. } = self;
         for cell in rows.iter().flat_map(|row| &row.value) {
@@ -173,7 +174,7 @@ pub fn is_column_name(name: &str) -> bool {
     name.split('.').all(is_identifier)
 }
 
-/// `0,5`, `1,024` or `1 024`, as a spreadsheet shows numbers.
+/// Recognises `0,5`, `1,024` or `1 024`, as a spreadsheet shows numbers in some locales.
 fn is_local_number(text: &str) -> bool {
     let separators = [',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}'];
     let groups = text.trim_start_matches(['-', '+', '−']).split(separators);
@@ -191,7 +192,8 @@ fn product(columns: &[Column], row: Spanned<Vec<Cell>>) -> Product {
     Product { axes, span: row.span }
 }
 
-/// Groups cells by the part of their names at `depth`, and gives each group's first cell too.
+/// Groups cells by the part of their names at `depth`. Yields each group's first cell, name and
+/// value.
 fn fields<'a>(
     columns: &'a [Column],
     cells: &'a [&'a Cell],

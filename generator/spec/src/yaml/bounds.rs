@@ -1,10 +1,10 @@
-//! The limits on a document's size and depth.
+//! Enforces the limits on a document's size and depth.
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 use crate::source::too_large;
 
-/// What a node would take with its aliases expanded.
+/// The size that a node would have with its aliases expanded.
 #[derive(Clone, Copy, Default)]
 pub struct Size {
     pub nodes: usize,
@@ -13,7 +13,7 @@ pub struct Size {
 }
 
 impl Size {
-    /// `room` raises the limits on values and on text to at least that many.
+    /// Checks the limits. `room` raises those on values and on bytes to at least that many.
     pub fn check(self, room: usize, span: Span) -> Result<(), Diagnostic> {
         if self.depth > limits::NESTING {
             Err(too_deep(span))
@@ -49,7 +49,7 @@ pub fn check_text(text: &str) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// The parser would take one for the end of the document.
+/// Refuses a NUL character, which the parser would take for the end of the document.
 pub fn check_no_nul(text: &str) -> Result<(), Diagnostic> {
     let Some(start) = text.find('\0') else { return Ok(()) };
     let span = Span { start, end: start + 1 };

@@ -1,4 +1,4 @@
-//! Numbers with a comma between their thousands, which a list in `[ ]` would split in two.
+//! Detects a number with a comma between its thousands, which a list in `[ ]` would split in two.
 
 use super::{Kind, Node};
 use crate::diagnostic::{Diagnostic, Span};

@@ -1,4 +1,4 @@
-//! A map's entries as written, to entries with distinct keys.
+//! Turns a map's entries, as written, into entries with distinct keys.
 
 use std::collections::hash_map::{Entry as Slot, HashMap};
 use std::rc::Rc;
@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 /// because an axis may depend on those before it.
 pub fn merged(written: Vec<Entry>, diagnostics: &mut Diagnostics) -> Rc<[Entry]> {
     let mut entries: Vec<Entry> = Vec::with_capacity(written.len());
-    // Each key's index, and whether it was written in this map.
+    // Each key has its index, and whether this map wrote it rather than inherited it.
     let mut places: HashMap<Rc<str>, (usize, bool)> = HashMap::with_capacity(written.len());
     for entry in written {
         if &*entry.key == "<<" {

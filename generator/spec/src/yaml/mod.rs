@@ -1,4 +1,4 @@
-//! YAML text to a tree of located nodes. No other module sees the parser.
+//! Parses YAML text into a tree of located nodes. No other module sees the parser.
 
 mod bounds;
 mod grouping;
@@ -15,10 +15,10 @@ pub use scalar::Scalar;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 
-/// Bytes that may be parsed again to find the syntax errors after the first.
+/// At most this many bytes are parsed again to find the syntax errors after the first.
 const REPARSED_BYTES: usize = 256 << 10;
 
-/// Cheap to clone, so that an alias shares its anchor's node.
+/// A YAML value with its location. It is cheap to clone, so an alias shares its anchor's node.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub span: Span,
@@ -29,9 +29,9 @@ pub struct Node {
 pub enum Kind {
     Scalar(Scalar),
     List(Rc<[Node]>),
-    /// Keys are distinct, and `<<` is merged.
+    /// The keys are distinct, and any `<<` has been merged.
     Map(Rc<[Entry]>),
-    /// Something whose error has been reported.
+    /// A value whose error has already been reported.
     Invalid,
 }
 
@@ -43,7 +43,7 @@ pub struct Entry {
 }
 
 impl Node {
-    /// A list's items; anything else stands for a list of one.
+    /// Returns a list's items. Any other node stands for a list of one.
     pub fn items(&self) -> &[Node] {
         match &self.kind {
             Kind::List(items) => items,
@@ -52,7 +52,7 @@ impl Node {
     }
 }
 
-/// Returns `None` after an error that leaves the document's structure unknown.
+/// Parses a spec. Returns `None` after an error that leaves the document's structure unknown.
 pub fn parse(text: &str, diagnostics: &mut Diagnostics) -> Option<Node> {
     diagnostics.take(bounds::check_text(text))?;
     let empty = Diagnostic::error(
@@ -63,7 +63,7 @@ pub fn parse(text: &str, diagnostics: &mut Diagnostics) -> Option<Node> {
     parse_with_room(text, 0, empty, diagnostics)
 }
 
-/// The same for a text of any length. Its aliases may expand it only to a value for each byte.
+/// Parses a text of any length, which aliases may expand to at most one value for each byte.
 /// `empty` is the error for a text with no value.
 pub fn parse_any_length(
     text: &str,

@@ -1,4 +1,4 @@
-//! A scalar's text, and the way back from that text to the file.
+//! Holds a scalar's text, and maps ranges of that text back to the file.
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -10,17 +10,19 @@ use crate::diagnostic::Span;
 
 #[derive(Clone, Debug)]
 pub struct Scalar {
-    /// Without quotes and escapes.
+    /// The text has no quotes, and its escapes are resolved.
     pub text: Rc<str>,
     style: ScalarStyle,
-    /// Where the text is written: inside its quotes, or below its `|` or `>`.
+    /// The body is where the text is written: inside its quotes, or below its `|` or `>`.
     body: Span,
-    /// Unless it is written in YAML: where each piece of the text starts, and is written.
+    /// A scalar that is not from YAML has pieces. Each is an offset in `text` and its source's
+    /// span.
     pieces: Option<Rc<[(usize, Span)]>>,
 }
 
 impl Scalar {
-    /// Takes the parser's span, which may include an anchor and a comment, and returns the value's.
+    /// Returns the scalar and its span. The parser's span, `event`, may include an anchor or a
+    /// comment.
     pub(super) fn new(text: &str, style: ScalarStyle, source: &str, event: Span) -> (Self, Span) {
         let mut written = &source[event.start..event.end];
         while written.starts_with(['&', '#']) {
@@ -52,18 +54,19 @@ impl Scalar {
         )
     }
 
-    /// Text that stands for what is at `span`, and that may be a number or a bool.
+    /// Makes a scalar that may be read as a number or a bool, and whose errors point at `span`.
     pub fn plain(text: &str, span: Span) -> Self {
         Scalar::pieced(text, true, span, vec![(0, span)])
     }
 
-    /// Text that another language wrote. A piece as long as its span is written as it is.
+    /// Makes a scalar from another language's tokens. A piece as long as its span maps byte for
+    /// byte.
     pub fn pieced(text: &str, plain: bool, body: Span, pieces: Vec<(usize, Span)>) -> Self {
         let style = if plain { ScalarStyle::Plain } else { ScalarStyle::DoubleQuoted };
         Scalar { text: text.into(), style, body, pieces: Some(pieces.into()) }
     }
 
-    /// Written without quotes, so that it may be a number or a bool.
+    /// Returns whether the scalar has no quotes, and so may be a number or a bool.
     pub fn is_plain(&self) -> bool {
         self.style == ScalarStyle::Plain
     }
@@ -87,7 +90,7 @@ impl Scalar {
         }
     }
 
-    /// The same for ranges of the text from `start` on.
+    /// Works as `locator` does, for ranges that are counted from `start`.
     pub fn part_locator<'a>(
         &'a self,
         source: &'a str,
@@ -110,7 +113,8 @@ impl Scalar {
         Some(Span { start: written(range.start)?.start, end: written(last)?.end })
     }
 
-    /// YAML folds and strips only white space, so the other characters pair up in order.
+    /// Pairs each character of `text` that is not white space with its span. YAML folds and strips
+    /// only white space, so these characters are in the same order as in the source.
     fn visible_characters(&self, source: &str) -> Vec<(usize, Span)> {
         let base = self.body.start;
         let written = units(&source[base..self.body.end], self.style)

@@ -1,4 +1,4 @@
-//! Syntax errors, explained by what the author probably meant.
+//! Explains a YAML syntax error by what the author probably meant.
 
 use super::written::{BRACES, TAG, item_at, needs_quotes, open_brackets, rust_pointer, value_at};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
@@ -9,15 +9,15 @@ const FLOW: [&[u8]; 2] = [b"[{", b"]}"];
 
 pub struct SyntaxError {
     pub offset: usize,
-    /// In the parser's words.
+    /// The cause is the parser's own message.
     pub cause: String,
-    /// The innermost `[` or `{` that is known to be open.
+    /// This is the offset of the innermost `[` or `{` that is known to be open.
     pub open_flow: Option<usize>,
-    /// The last scalar that was read.
+    /// This is the last scalar that was read before the error.
     pub after: Span,
 }
 
-/// Reports the error. If it lies within one value, returns that, so that parsing can go on without.
+/// Reports the error. If it lies within one value, returns that value so that parsing can skip it.
 pub fn explain(text: &str, error: &SyntaxError, diagnostics: &mut Diagnostics) -> Option<Span> {
     let line_start = text[..error.offset].rfind(['\n', '\r']).map_or(0, |index| index + 1);
     if report_tabs(text, line_start, error, diagnostics) {
@@ -64,7 +64,7 @@ fn report_tabs(
     found
 }
 
-/// A value inside `{}` or `[]` that YAML ends early, such as `f32[n]` or `f<{a}>`.
+/// Explains a value inside `{}` or `[]` that YAML ends early, such as `f32[n]` or `f<{a}>`.
 fn cut_item(text: &str, error: &SyntaxError) -> Option<(Span, Diagnostic)> {
     let Span { start, end } = error.after;
     let is_value =

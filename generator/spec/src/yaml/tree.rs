@@ -21,7 +21,7 @@ pub enum Stop {
     Refused(Diagnostic),
 }
 
-/// `blanked` holds the offsets of values that have been reported and replaced with `~`.
+/// Builds the tree. `blanked` holds the offsets of values that were reported and replaced by `~`.
 pub fn build(
     text: &str,
     blanked: &[usize],
@@ -50,17 +50,16 @@ pub fn build(
 struct Builder<'a> {
     text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
-    /// The parser counts characters; these are their offsets, unless the text is ASCII.
+    /// The parser counts characters, so text that is not ASCII needs each character's byte offset.
     offsets: Option<Vec<usize>>,
     blanked: &'a [usize],
-    /// For `Size::check`.
     room: usize,
     anchors: HashMap<usize, (Node, Size)>,
-    /// Of all that was read; `depth` is the deepest level under the node being read.
+    /// This counts all that was read, but its `depth` is the deepest level under the current node.
     size: Size,
     open_flow: Option<usize>,
     last_scalar: Span,
-    /// The end of the last misread value, whose other fragments are dropped.
+    /// The last misread value ends here. Its other fragments are dropped without further errors.
     reported_until: usize,
     diagnostics: &'a mut Diagnostics,
 }
@@ -299,14 +298,15 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// Whether a map's first key is all there is, as in `{dtype}`.
+    /// Returns whether a map in braces holds only this key, as the text `{dtype}` appears to.
     fn is_braced_text(&self, key: &Scalar, span: Span) -> bool {
         self.open_flow.is_some_and(|open| self.text[open..].starts_with('{'))
             && self.text[span.end..].trim_start_matches(' ').starts_with('}')
             && !key.text.contains(':')
     }
 
-    /// A block collection ends where the next token starts, which is too far.
+    /// Returns a collection's span. The parser ends a block one too late, where the next token
+    /// starts.
     fn extent(&self, start: Span, end: Span) -> Span {
         let end = if self.open_flow.is_some() { end.start + 1 } else { end.start };
         let written = self.text.get(start.start..end).unwrap_or_default();

@@ -1,11 +1,12 @@
-//! A value as its author meant it, where YAML reads something else.
+//! Finds the value that an author meant where YAML reads something else, and says how to quote it.
 
 use crate::diagnostic::{Diagnostic, Span};
 
-/// Bounds the work per error on a huge line.
+/// A value is scanned for at most this many characters, to bound the work on a huge line.
 const LONGEST: usize = 1000;
 
-/// The rest of the line from `start`, up to a comment or, inside `{}` or `[]`, the end of the item.
+/// Returns the rest of the line from `start`, up to a comment or, inside `{}` or `[]`, the item's
+/// end.
 pub fn value_at(text: &str, start: usize, in_flow: bool) -> Span {
     let mut depth = 0_usize;
     let mut end = start;
@@ -24,7 +25,7 @@ pub fn value_at(text: &str, start: usize, in_flow: bool) -> Span {
     Span { start, end }
 }
 
-/// An item inside `{}` or `[]`, continued past the commas of `f<a, b>`.
+/// Returns an item inside `{}` or `[]`, continued past the commas of `f<a, b>`.
 pub fn item_at(text: &str, start: usize) -> Span {
     let is_open = |span: Span| open_brackets(&text[span.start..span.end], [b"<", b">"]) > 0;
     let first = value_at(text, start, true);
@@ -42,7 +43,7 @@ pub fn item_at(text: &str, start: usize) -> Span {
     whole
 }
 
-/// Opening brackets less closing ones.
+/// Returns the number of opening brackets minus that of closing ones.
 pub fn open_brackets(text: &str, [opening, closing]: [&[u8]; 2]) -> isize {
     text.bytes()
         .map(|byte| isize::from(opening.contains(&byte)) - isize::from(closing.contains(&byte)))
@@ -62,7 +63,7 @@ pub fn needs_quotes(text: &str, value: Span, message: &str) -> Diagnostic {
     Diagnostic::error(value, message, remedy)
 }
 
-/// For a key at `span` that YAML gave no value.
+/// Explains a key, at `span`, to which YAML gave no value.
 pub fn missing_value(text: &str, key: &str, span: Span) -> Diagnostic {
     let message = format!("`{key}` has no value");
     let after = text[span.end..].trim_start_matches([' ', '\t']);
@@ -84,7 +85,7 @@ pub fn missing_value(text: &str, key: &str, span: Span) -> Diagnostic {
     Diagnostic::error(span, message, remedy)
 }
 
-/// For a value such as `&mut [T]` or `*const T`.
+/// Explains a Rust type such as `&mut [T]` or `*const T`, which YAML misreads.
 pub fn rust_pointer(value: Span) -> Diagnostic {
     Diagnostic::error(
         value,

@@ -3,7 +3,7 @@
 use crate::diagnostic::Span;
 use crate::expr::{Expr, Kind, Pattern};
 
-/// The patterns of arms that earlier arms leave nothing for, whatever the row.
+/// Returns the spans of the arms whose values are all matched by earlier arms, in any row.
 pub fn shadowed_arms(expr: &Expr) -> Vec<Span> {
     let mut shadowed = Vec::new();
     for part in expr.descendants() {
@@ -20,11 +20,11 @@ pub fn shadowed_arms(expr: &Expr) -> Vec<Span> {
     shadowed
 }
 
-/// What earlier arms match.
+/// The values that earlier arms match.
 #[derive(Default)]
 struct Taken<'a> {
     everything: bool,
-    /// Sorted, with both ends included.
+    /// The ranges are sorted, and include both ends.
     integers: Vec<(i128, i128)>,
     others: Vec<&'a Kind>,
 }

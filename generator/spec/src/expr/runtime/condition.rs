@@ -1,4 +1,4 @@
-//! What must be true of a call's arguments, and whether any call can meet it.
+//! Describes a condition on a call's arguments, and decides whether any call can meet it.
 
 use std::sync::Arc;
 
@@ -7,8 +7,8 @@ use super::search::{self, Budget};
 use super::term::Term;
 use crate::expr::{Value, descend};
 
-/// A call in which an expression faults is refused, so it meets no condition on that expression,
-/// negated or not.
+/// A condition on a call's arguments. A call in which an expression fails, as by overflow, is
+/// refused. Such a call meets neither a condition on that expression nor its negation.
 #[derive(Clone, Debug)]
 pub struct Condition(Shape);
 
@@ -17,7 +17,7 @@ enum Shape {
     Always(bool),
     Gives(Arc<(Term, Value)>),
     Not(Arc<Condition>),
-    /// With the value that decides it: true for "any", false for "all".
+    /// The bool is the value that decides the chain: true for "any", false for "all".
     Chain(bool, Arc<[Condition]>),
 }
 
@@ -61,7 +61,7 @@ impl Condition {
         }
     }
 
-    /// False only if certainly no call meets it.
+    /// Returns false only if it is certain that no call meets this condition.
     pub fn is_possible(&self) -> bool {
         if let Shape::Always(truth) = self.0 {
             return truth;

@@ -1,7 +1,7 @@
-//! Turns terms into logic over numbers that are compared with constants.
+//! Turns terms into logical formulas over unknown numbers that are compared with constants.
 //!
 //! Whatever is not taken apart, such as `rows * cols` or `rows < cols`, is an unknown of its own.
-//! That allows more cases than there are, never fewer. A truth value is a number that is not 0.
+//! That allows more cases than there are, never fewer. A bool is a number that is true unless 0.
 
 use super::search::Budget;
 use super::term::{Node, Op, Term, Type};
@@ -11,10 +11,10 @@ use crate::expr::{BinaryOp, Value, descend, operators};
 
 pub(super) enum Formula {
     Always(bool),
-    /// The unknown of this index, on the left of a comparison.
+    /// A comparison of the unknown at this index, on the left, with a constant.
     Compare(usize, BinaryOp, Value),
     Not(Box<Formula>),
-    /// With the value that decides it: true for "any", false for "all".
+    /// The bool is the value that decides the chain: true for "any", false for "all".
     Chain(bool, Vec<Formula>),
     /// A condition and two branches.
     If(Box<[Formula; 3]>),
@@ -36,15 +36,15 @@ impl Formula {
 }
 
 pub(super) struct Unknown<'a> {
-    /// `None` for one that is like no other.
+    /// An unknown without a term is independent of every other.
     term: Option<&'a Term>,
-    /// `None` for C++ that may be an integer or a float.
+    /// The dtype is unknown for C++ that may give an integer or a float.
     pub dtype: Option<Dtype>,
-    /// What it is compared with.
+    /// The formula compares the unknown with these constants.
     pub constants: Vec<Value>,
 }
 
-/// Its methods give `None` when the budget is spent.
+/// Builds a formula and collects its unknowns. Its methods return `None` when the steps run out.
 pub(super) struct Translator<'a> {
     pub unknowns: Vec<Unknown<'a>>,
     pub budget: Budget,
@@ -72,7 +72,7 @@ impl<'a> Translator<'a> {
         })
     }
 
-    /// Asks the same of each branch.
+    /// Builds a formula that applies `ask` to whichever branch of `term` is taken.
     fn branches(
         &mut self,
         term: &'a Term,
@@ -127,7 +127,8 @@ impl<'a> Translator<'a> {
         Some(Formula::Chain(decisive, parts.collect::<Option<_>>()?))
     }
 
-    /// `whole`: the C++ compiles only if `term` is an integer.
+    /// Compares `term` with a constant. `whole` says that the C++ compiles only for an integer
+    /// term.
     fn compare(
         &mut self,
         term: &'a Term,
@@ -182,7 +183,7 @@ impl<'a> Translator<'a> {
     }
 }
 
-/// Whether they would read the same with every local written out.
+/// Returns whether two terms would read the same with every local written out.
 fn is_same(left: &Term, right: &Term, budget: &mut Budget) -> Option<bool> {
     budget.spend(1)?;
     let (left, right) = (left.resolved(), right.resolved());
@@ -203,7 +204,7 @@ fn is_same(left: &Term, right: &Term, budget: &mut Budget) -> Option<bool> {
     Some(true)
 }
 
-/// The comparison with its sides swapped.
+/// Returns the comparison that has the same result when its sides are swapped.
 fn mirrored(op: BinaryOp) -> BinaryOp {
     use BinaryOp::*;
     match op {

@@ -1,4 +1,4 @@
-//! Expressions that use a kernel's arguments, and so are printed into its dispatcher.
+//! Handles expressions that use a kernel's arguments, and so are printed into its dispatcher.
 //!
 //! `specialize` works out what a row fixes and leaves a typed `Term`. `print` turns that into C++
 //! over templates/kernels/checked.h, and `Condition` asks whether any call can give some result.
@@ -23,28 +23,28 @@ use crate::dtype::Dtype;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
-/// A scalar argument (bool, integer, f32, f64), or `arch`. It shadows the scope's names.
+/// A scalar argument (bool, integer, f32 or f64), or `arch`. It shadows the scope's names.
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: String,
-    /// Has the C++ type of `dtype`.
+    /// This C++ expression reads the variable, and has the type of `dtype`.
     pub cpp: String,
     pub dtype: Dtype,
 }
 
-/// Every mistake that shows without a row: unknown names and functions, and wrong arities.
+/// Finds the mistakes that show without a row: unknown names and functions, and wrong arities.
 pub fn check(expr: &Expr, scope: &dyn Scope, variables: &[Variable]) -> Vec<Diagnostic> {
     names::check_words(expr, &WithVariables { variables, outer: scope })
 }
 
-/// Evaluates all that one row fixes. Assumes that `check` passed.
+/// Evaluates the parts of `expr` that one row fixes. `check` must have passed.
 ///
-/// A part that fails whatever the arguments is an error, even in a branch that they choose.
+/// A part that fails for all arguments is an error, even in a branch that only some calls take.
 pub fn specialize(expr: &Expr, scope: &dyn Scope, variables: &[Variable]) -> Result<Residual> {
     specialize::specialize(expr, scope, variables).map(Residual)
 }
 
-/// What is left of an expression in one row: a constant, or a part that the dispatcher computes.
+/// What remains of an expression in one row: a constant, or a part that the dispatcher computes.
 #[derive(Clone, Debug)]
 pub struct Residual(Term);
 
@@ -52,8 +52,8 @@ pub struct Residual(Term);
 pub enum Want<'a> {
     Int,
     Bool,
-    /// The code of a name, a dtype or a record, as a `std::int64_t`. The callback prints that of
-    /// each constant result; a `cpp("…")` result is the code itself.
+    /// The code of a name, a dtype or a record, as a `std::int64_t`. The callback prints the code
+    /// of each constant result. A `cpp("…")` result is taken to be a code already.
     Code(&'a dyn Fn(&Value, Span) -> Result<String>),
 }
 
@@ -70,18 +70,18 @@ impl Residual {
         self.0.value()
     }
 
-    /// Fully parenthesised C++ of type `std::int64_t` or `bool`, which uses a local
+    /// Prints fully parenthesised C++ of type `std::int64_t` or `bool`, which uses a local
     /// `ks::Math ks_math`. Its value means nothing once `ks_math.fault` is set.
     pub fn print(&self, want: Want) -> Result<String> {
         self.pattern(want).map(|pattern| pattern.to_string())
     }
 
-    /// The same C++, with its numbers set apart.
+    /// Prints the same C++ as `print`, but keeps its numbers apart from its code.
     pub fn pattern(&self, want: Want) -> Result<Pattern> {
         print::print(&self.0, want)
     }
 
-    /// The constants that its branches give, if they give nothing else.
+    /// Returns the results of the expression's branches, if all of them are constants.
     pub fn results(&self) -> Option<Vec<Spanned<Value>>> {
         let constant =
             |leaf: &Term| Some(Spanned { value: leaf.value()?.clone(), span: leaf.span });
@@ -97,7 +97,7 @@ impl Residual {
     }
 }
 
-/// For finding unknown names.
+/// A scope that knows the variables' names, so that they are not reported as unknown.
 struct WithVariables<'a> {
     variables: &'a [Variable],
     outer: &'a dyn Scope,

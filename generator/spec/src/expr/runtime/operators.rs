@@ -7,23 +7,23 @@ use super::term::{
 use crate::diagnostic::Span;
 use crate::expr::{BinaryOp, Value, operators};
 
-/// Makes the locals of one expression.
+/// Builds the terms of one expression, and numbers the local variables that they need.
 #[derive(Default)]
 pub(super) struct Builder {
     count: usize,
-    /// Locals whose `Let` is still to be built, in the order of evaluation.
+    /// The `Let`s of these locals are still to be built. They are in the order of evaluation.
     pending: Vec<(usize, Term)>,
 }
 
 impl Builder {
-    /// Starts a run of `share`s, which `close` ends.
+    /// Opens a scope for the locals that `share` makes. Pass the result to `close` to end it.
     pub fn mark(&self) -> usize {
         self.pending.len()
     }
 
-    /// Evaluates `term` here and once, and gives what may then be used any number of times.
+    /// Evaluates `term` once, into a local if need be, and returns a term that can be used often.
     pub fn share(&mut self, mut term: Term) -> Result<Term> {
-        // Its own locals join this run, so that lambdas do not nest.
+        // The term's own locals join the open scope, so that the printed lambdas do not nest.
         while let Some(Node { op: Op::Let(local), operands, .. }) = term.node() {
             self.pending.push((*local, operands[0].clone()));
             term = operands[1].clone();
@@ -52,7 +52,8 @@ impl Builder {
         })
     }
 
-    /// C++ evaluates operands in any order. That shows only if they can fail in different ways.
+    /// Forces `left` to be evaluated first if the operands can fail in different ways. Only then
+    /// does it matter that C++ evaluates operands in any order.
     fn in_order(&mut self, left: Term, right: &Term) -> Result<Term> {
         let (first, second) = (left.faults(), right.faults());
         let shows = first != 0 && second != 0 && (first | second).count_ones() > 1;
@@ -72,7 +73,7 @@ impl Builder {
         Ok(self.close(mark, Term::open(op, operands, result.0, result.1, span)))
     }
 
-    /// Any operator but `&&` and `||`.
+    /// Applies any binary operator except `&&` and `||`, which `Chain` handles.
     pub fn binary(&mut self, op: BinaryOp, left: Term, right: Term, span: Span) -> Result<Term> {
         use BinaryOp::*;
         let types = [left.gives(), right.gives()];
@@ -102,14 +103,14 @@ impl Builder {
         let types = [left.gives(), right.gives()];
         let gives = match op {
             _ if op.compares() => Type::Bool,
-            // Two bools or two integers: the bits are the same.
+            // The operands are two bools or two integers, and C++ gives the same bits for both.
             BitAnd | BitOr | BitXor if types == [Type::Foreign; 2] => Type::Foreign,
             _ if types.contains(&Type::Float) => Type::Float,
             _ => takes,
         };
         let float_faults = match takes {
             _ if types.contains(&Type::Float) => NOT_A_NUMBER,
-            // C++ may give a NaN too, but which fault comes first is then not worth a local.
+            // C++ may give a NaN too, but fixing which fault comes first is not worth a local.
             Type::Number => OVERFLOW,
             _ => 0,
         };
@@ -131,7 +132,7 @@ impl Builder {
         self.apply(Op::Call("ceil_div", Type::Int), [dividend, divisor], result, span)
     }
 
-    /// `min` or `max`.
+    /// Applies `min` or `max`, as `name` says.
     pub fn extreme(
         &mut self,
         name: &'static str,
@@ -143,7 +144,7 @@ impl Builder {
         let faults = if gives == Type::Int { 0 } else { NOT_A_NUMBER };
         let mark = self.mark();
         if faults != 0 && terms.len() > 2 {
-            // Planning evaluates them all before it compares any.
+            // Planning evaluates all the operands before it compares any, so the C++ must too.
             terms = terms.into_iter().map(|term| self.share(term)).collect::<Result<_>>()?;
         }
         let mut best = terms.remove(0);
@@ -180,7 +181,7 @@ pub(super) fn negate(operand: Term, span: Span) -> Result<Term> {
     Ok(Term::open(Op::Negate, vec![operand], gives, faults, span))
 }
 
-/// `!`. Of a `cpp("…")` it is logical, as in C++.
+/// Applies `!`. For a `cpp("…")` operand it is the logical operator, as in C++.
 pub(super) fn not(operand: Term, span: Span) -> Result<Term> {
     if let Some(value) = operand.value() {
         return Ok(Term::known(operators::not(value, operand.span)?, span));
@@ -193,7 +194,7 @@ pub(super) fn not(operand: Term, span: Span) -> Result<Term> {
 
 /// The operands of a run of `&&` or of `||`.
 pub(super) struct Chain {
-    /// The value that ends it: true for `||`.
+    /// An operand of this value ends the run: true for `||`, false for `&&`.
     decisive: bool,
     operands: Vec<Term>,
     pub is_decided: bool,

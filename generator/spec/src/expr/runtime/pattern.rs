@@ -1,16 +1,16 @@
-//! C++ with its numbers set apart, so that rows which differ only in those can share its code.
+//! Keeps C++ apart from its numbers, so that rows which differ only in those can share the code.
 
 use std::fmt;
 
-/// The two kinds of hole. They are control characters, which no `cpp("…")` may hold.
+/// A hole marks a constant's place. It is a control character, which no `cpp("…")` may hold.
 pub const INTEGER_HOLE: char = '\u{1}';
 pub const FLOAT_HOLE: char = '\u{2}';
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pattern {
-    /// It has a hole in the place of each constant.
+    /// The code has a hole in the place of each constant.
     pub code: String,
-    /// Each with its kind of hole.
+    /// Each pair is a hole's character and the constant that belongs there.
     pub constants: Vec<(char, String)>,
 }
 
@@ -19,7 +19,7 @@ impl Pattern {
         Pattern { code: INTEGER_HOLE.into(), constants: vec![(INTEGER_HOLE, constant)] }
     }
 
-    /// The code, with these texts in its holes.
+    /// Returns the code with these texts in its holes.
     pub fn filled(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         let mut between = self.code.split([INTEGER_HOLE, FLOAT_HOLE]);
         let mut cpp = between.next().unwrap_or_default().to_owned();
@@ -30,7 +30,7 @@ impl Pattern {
     }
 }
 
-/// With its own constants.
+/// Prints the code with its own constants in the holes.
 impl fmt::Display for Pattern {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.filled(self.constants.iter().map(|(_, text)| text)))

@@ -27,10 +27,10 @@ pub(super) fn print(term: &Term, want: Want) -> Result<Pattern> {
     Ok(Pattern { code: printer.out, constants: printer.constants })
 }
 
-/// As a wanted type: the code of an axis's value.
+/// The printer asks for this type when it wants the code of an axis's value.
 const CODE: Type = Type::Other;
 
-/// Whether it is sure to print as a `std::int64_t`.
+/// Returns whether the term is sure to print as a `std::int64_t`.
 fn is_wide(term: &Term) -> bool {
     term.node().is_some_and(|node| match node.op {
         Op::Variable(_, dtype) => dtype == Dtype::I64 || dtype.class() == Class::Unsigned,
@@ -40,7 +40,7 @@ fn is_wide(term: &Term) -> bool {
     })
 }
 
-/// The method of `ks::Math` for an operator, unless C++'s own is exact.
+/// Returns the method of `ks::Math` for an operator, unless C++'s own operator is exact.
 fn method(op: BinaryOp, takes: Type) -> Option<&'static str> {
     use BinaryOp::*;
     Some(match (op, takes) {
@@ -135,7 +135,7 @@ impl Printer<'_> {
         let operands = &node.operands[..];
         match node.op {
             Op::Variable(ref cpp, dtype) => self.variable(cpp, dtype),
-            // It stands alone, as an argument or an initializer, so only a comma could split it.
+            // The C++ is always a whole argument or initializer, so only a comma could split it.
             Op::Cpp(ref code) if code.contains(',') => self.put(format_args!("({code})")),
             Op::Cpp(ref code) => self.out.push_str(code),
             Op::Local(local) => {
@@ -204,7 +204,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    /// A run of `let`s, as one lambda that is called at once.
+    /// Prints a run of `let`s as one lambda that is called at once.
     fn block(&mut self, first: &Node, gives: Type) -> Result<()> {
         self.out.push_str("([&] { ");
         let mut declarations = Vec::new();

@@ -7,7 +7,7 @@ use super::formula::{Formula, Unknown};
 use crate::dtype::{Class, Dtype};
 use crate::expr::{BinaryOp, Value, descend, operators};
 
-/// Steps left for one question.
+/// The steps left for one search, which bound the time that a large formula can take.
 pub(super) struct Budget(usize);
 
 impl Default for Budget {
@@ -23,7 +23,7 @@ impl Budget {
     }
 }
 
-/// `None` if the budget runs out first.
+/// Returns `None` if the steps run out before the answer is known.
 pub(super) fn is_satisfiable(
     formula: &Formula,
     unknowns: &[Unknown],
@@ -49,7 +49,7 @@ struct Search<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Verdict {
     Is(bool),
-    /// It depends on this unknown, which has no value yet.
+    /// The result depends on this unknown, which has no value yet.
     Needs(usize),
 }
 
@@ -109,7 +109,7 @@ fn candidates(unknown: &Unknown) -> Vec<Value> {
     match unknown.dtype {
         Some(dtype @ (Dtype::F32 | Dtype::F64)) => floats(constants, dtype),
         Some(dtype) => integers(constants, dtype),
-        // Such an unknown meets only constants that are exact as floats.
+        // An unknown without a dtype is compared only with constants that are exact as floats.
         None => floats(constants, Dtype::F64),
     }
 }

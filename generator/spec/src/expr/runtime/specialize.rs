@@ -97,7 +97,7 @@ impl<'a> Specializer<'a> {
         self.builder.share(term)
     }
 
-    /// A part that must be known while planning.
+    /// Evaluates a part that must be known while planning.
     fn fixed(&mut self, expr: &'a Expr, remedy: &str) -> Result<Value> {
         let message = "this is not known until the kernel is called";
         self.term(expr)?
@@ -153,7 +153,7 @@ impl<'a> Specializer<'a> {
         }
     }
 
-    /// Every candidate is evaluated before any is compared.
+    /// Builds `one_of`. As in planning, every candidate is evaluated before any is compared.
     fn one_of(&mut self, subject: &'a Expr, candidates: &'a [Expr], span: Span) -> Result<Term> {
         let mark = self.builder.mark();
         let subject = self.shared(subject)?;

@@ -1,4 +1,4 @@
-//! A typed expression in which only the arguments are unknown.
+//! Defines `Term`, a typed expression in which only the call's arguments are unknown.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -25,9 +25,9 @@ pub(super) struct Node {
     pub op: Op,
     pub operands: Vec<Term>,
     pub gives: Type,
-    /// Its own and its operands'.
+    /// The faults include those of the operands.
     pub faults: Faults,
-    /// The truth value that it has unless it fails, as `n * m > 0 && false` has.
+    /// The node has this value unless it fails. For example, `n * m > 0 && false` is false.
     settled: Option<bool>,
 }
 
@@ -35,19 +35,19 @@ pub(super) struct Node {
 pub(super) enum Op {
     Variable(String, Dtype),
     Cpp(String),
-    /// Evaluates its first operand into the local of this number, and gives its second.
+    /// Evaluates its first operand into the local of this number, and gives its second operand.
     Let(usize),
     /// Reads a local. Its operand is the local's value, which is not evaluated again.
     Local(usize),
-    /// A condition and two branches.
+    /// The operands are a condition and two branches.
     If,
     NoArm,
-    /// `&&` and `||`, of any number of operands.
+    /// `All` is `&&` and `Any` is `||`, over any number of operands.
     All,
     Any,
     Not,
     Negate,
-    /// With the type that it takes its operands as.
+    /// A binary operator, and the type to which its operands are converted.
     Binary(BinaryOp, Type),
     /// A method of `ks::Math`, and the type of its two operands.
     Call(&'static str, Type),
@@ -60,11 +60,11 @@ pub(super) enum Type {
     Bool,
     /// An integer or a float: only the C++ compiler knows which.
     Number,
-    /// A `cpp("…")`, which becomes what its place wants.
+    /// The type of a `cpp("…")`, which is converted to whatever type its place needs.
     Foreign,
-    /// Of a `match` that has run out of arms.
+    /// The type of a `match` in which no arm matches.
     Never,
-    /// What C++ cannot hold: a name, a dtype, a record, or branches of different types.
+    /// A type that C++ cannot hold: a name, a dtype, a record, or branches of different types.
     Other,
 }
 
@@ -86,7 +86,7 @@ impl Type {
         }
     }
 
-    /// The one type of two branches.
+    /// Returns the common type of two branches, or `Other` if they have none.
     pub fn join(self, other: Type) -> Type {
         use Type::*;
         match (self, other) {
@@ -136,7 +136,7 @@ impl Term {
         Term { form: Form::Open(Arc::new(Node { op, operands, gives, faults, settled })), span }
     }
 
-    /// Its truth value, if the row fixes that. What it rules out is not evaluated.
+    /// Returns the term's truth value, if the row fixes it. The other branch is then not evaluated.
     pub fn settled(&self) -> Option<bool> {
         match &self.form {
             Form::Known(Value::Bool(truth)) => Some(*truth),
@@ -170,7 +170,7 @@ impl Term {
         self.node().map_or(0, |node| node.faults)
     }
 
-    /// The term that gives its value, past `let`s and locals.
+    /// Returns the term that gives this one's value, looking through `let`s and locals.
     pub fn resolved(&self) -> &Term {
         let mut term = self;
         while let Some(Node { op: Op::Let(_) | Op::Local(_), operands, .. }) = term.node() {
@@ -179,7 +179,7 @@ impl Term {
         term
     }
 
-    /// The ends of its branches, in order.
+    /// Returns the results of the term's branches, in order.
     pub fn leaves(&self) -> Vec<&Term> {
         let mut leaves = Vec::new();
         let mut seen = HashSet::new();
@@ -206,7 +206,7 @@ impl Term {
         }
     }
 
-    /// Checks that it can stand where an `Int`, a `Bool` or a `Number` is wanted.
+    /// Checks that the term can stand where an `Int`, a `Bool` or a `Number` is wanted.
     pub fn expect(&self, wanted: Type) -> Result<()> {
         self.expect_cpp_value()?;
         if self.gives().join(wanted) != Type::Other {
@@ -221,7 +221,7 @@ impl Term {
         Err(Diagnostic::error(self.span, message, remedy))
     }
 
-    /// Checks that it is a constant, or else that a C++ variable can hold it.
+    /// Checks that the term is a constant, or else that a C++ variable can hold it.
     pub fn expect_cpp_value(&self) -> Result<()> {
         if self.gives() != Type::Other || self.value().is_some() {
             return Ok(());
@@ -239,7 +239,8 @@ impl Term {
     }
 }
 
-/// The type that all of `terms` have. Planning keeps `1` and `1.0` apart, which one C++ type cannot.
+/// Returns the type that all of `terms` have. A mix of integers and floats is an error, because
+/// planning keeps `1` and `1.0` apart and one C++ type cannot.
 pub(super) fn one_type<'a>(
     terms: impl IntoIterator<Item = &'a Term>,
     others: &str,
