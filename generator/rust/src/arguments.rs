@@ -1,14 +1,14 @@
 //! Translates a `#[kernel]`'s Rust arguments into the `args` that a YAML spec would have.
 
-use kernsmith_spec::diagnostic::{Span, Spanned, suggest};
-use kernsmith_spec::dtype::Dtype;
+use kernsmith_spec::diagnostic::{Span, suggest};
+
 use kernsmith_spec::yaml::{Kind, Node};
 
-use super::function::Parameter;
+use super::attribute_syntax::Translator;
 use super::items::Attribute;
-use super::text::Writer;
-use super::tokens::{Token, span_of};
-use super::tree::Translator;
+use super::scalar_writer::Writer;
+use super::signature::{Parameter, Type, TypeKind};
+use super::tokens::span_of;
 
 pub struct Argument {
     pub node: Node,
@@ -19,12 +19,9 @@ pub struct Argument {
 impl Translator<'_> {
     pub fn argument(&mut self, parameter: &Parameter) -> Argument {
         let [len, cpp] = self.argument_attributes(&parameter.attributes);
-        let span = span_of(parameter.kind);
-        let (mutable, target) = match parameter.kind {
-            [and, keyword, target @ ..] if and.is('&') && keyword.is_word("mut") => {
-                (Some(keyword.span), Some(target))
-            }
-            [and, target @ ..] if and.is('&') => (None, Some(target)),
+        let span = parameter.ty.span;
+        let (mutable, target) = match &parameter.ty.kind {
+            TypeKind::Reference(mutable, target) => (*mutable, Some(&**target)),
             _ => (None, None),
         };
         if let Some(cpp) = cpp {
@@ -33,11 +30,13 @@ impl Translator<'_> {
         }
 
         let name = &parameter.name.value;
-        let slice = target.filter(|target| target.len() == 1).and_then(|it| it[0].inside('['));
-        let is_workspace = |kind: &[Token]| kind.last().is_some_and(|it| it.is_word("Workspace"));
+        let slice = match target.map(|target| &target.kind) {
+            Some(TypeKind::Slice(element)) => Some(&**element),
+            _ => None,
+        };
         let mut writer = Writer::default();
-        let node = match (slice, element(slice.unwrap_or(parameter.kind))) {
-            _ if is_workspace(target.unwrap_or(parameter.kind)) => {
+        let node = match (slice, slice.unwrap_or(&parameter.ty).element()) {
+            _ if matches!(target.unwrap_or(&parameter.ty).kind, TypeKind::Workspace) => {
                 writer.push("workspace", span);
                 self.with_length(writer, len, span)
             }
@@ -122,12 +121,10 @@ impl Translator<'_> {
         &mut self,
         cpp: Attribute,
         mutable: Option<Span>,
-        target: Option<&[Token]>,
+        target: Option<&Type>,
         span: Span,
     ) -> Argument {
-        let target = target.filter(|target| {
-            target.first().is_some_and(|first| first.contents().is_none() && !first.is('\''))
-        });
+        let target = target.map(|it| it.tokens).filter(|tokens| tokens[0].contents().is_none());
         let node = match (cpp.arguments(), target) {
             ([], _) => invalid(span),
             ([literal], Some(_)) if literal.text().is_some() && mutable.is_none() => {
@@ -153,25 +150,4 @@ impl Translator<'_> {
 
 fn invalid(span: Span) -> Node {
     Node { span, kind: Kind::Invalid }
-}
-
-/// The expression for a type that names a dtype: `T`, `half::f16`, `Complex<f32>`, or
-/// `types::input` for a record's field.
-pub fn element(tokens: &[Token]) -> Option<Spanned<String>> {
-    let (path, argument) = match tokens {
-        [path @ .., open, argument, close] if open.is('<') && close.is('>') => {
-            (path, argument.word())
-        }
-        path => (path, None),
-    };
-    let words: Vec<&str> =
-        path.iter().filter(|token| !token.is(':')).map(Token::word).collect::<Option<_>>()?;
-    let value = match (*words.last()?, argument) {
-        ("Complex", Some("f32")) | ("Complex32", None) => "cf32".to_owned(),
-        ("Complex", Some("f64")) | ("Complex64", None) => "cf64".to_owned(),
-        (_, Some(_)) => return None,
-        (last, None) if Dtype::parse(last).is_some() => last.to_owned(),
-        (_, None) => words.join("."),
-    };
-    Some(Spanned { value, span: span_of(tokens) })
 }

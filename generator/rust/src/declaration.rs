@@ -5,13 +5,12 @@ use kernsmith_spec::keys;
 use kernsmith_spec::reader::find;
 use kernsmith_spec::yaml::{Entry, Kind, Node};
 
-use super::arguments::element;
-use super::function::Function;
+use super::attribute_syntax::{Translator, entry, map, word};
 use super::items::{Attribute, Item};
 use super::module::declares_kernel;
-use super::text::Writer;
+use super::scalar_writer::Writer;
+use super::signature::{Function, Type};
 use super::tokens::{joined, span_of};
-use super::tree::{Translator, entry, map, word};
 
 /// These attributes are allowed on a kernel, but do not affect it.
 const IGNORED: [&str; 8] =
@@ -53,7 +52,7 @@ impl Translator<'_> {
             }
             return None;
         };
-        let function = self.function(item.tokens, kind.name_span())?;
+        let function = self.function(&item, kind.name_span())?;
         let mut entries = self.keys(&kinds);
         if let Some(doc) = self.doc(&others) {
             self.insert(&mut entries, doc);
@@ -74,7 +73,7 @@ impl Translator<'_> {
         if declared.is_family {
             entries
                 .insert(0, entry("family", kind.name_span(), word(kind.name(), kind.name_span())));
-            axes.extend(self.fused(&function, &mut entries, &mut declared));
+            axes.extend(self.family_function(&function, &mut entries, &mut declared));
         } else {
             self.template(&function, &mut entries, &mut declared);
         }
@@ -151,21 +150,22 @@ impl Translator<'_> {
             let remedy = "end it with `;`, or use `#[elementwise]` for a kernel written in Rust";
             self.refuse(body.span, "a `#[kernel]` has no body: its code is C++", remedy);
         }
-        if let Some(output) = function.output {
+        if let Some(output) = &function.output {
             let remedy = "remove it; the generated function gives a `Result`";
-            self.refuse(span_of(output), "a `#[kernel]` declares no return type", remedy);
+            self.refuse(output.span, "a `#[kernel]` declares no return type", remedy);
         }
         let mut args = Vec::new();
         for parameter in &function.parameters {
             let (name, argument) = (&parameter.name, self.argument(parameter));
             declared.structs.extend(argument.rust.map(|rust| (name.value.clone(), rust)));
-            let sized = ["usize", "isize"].into_iter().find(|kind| parameter.kind[0].is_word(kind));
+            let sized =
+                ["usize", "isize"].into_iter().find(|it| *it == self.written(parameter.ty.span));
             declared.pointer_sized.extend(sized.map(|kind| (name.value.clone(), kind)));
             self.insert(&mut args, entry(&name.value, name.span, argument.node));
         }
 
         let is_callable = ["launch", "host"].iter().any(|key| find(entries, key).is_some());
-        let (name, span) = (function.name.span, function.parameters_span);
+        let (name, span) = (function.name.span, function.parentheses);
         if is_callable || !args.is_empty() {
             entries.push(entry("args", span, map(args, span)));
         }
@@ -182,7 +182,7 @@ impl Translator<'_> {
 
     /// Translates a family's function: its arguments become `inputs` and its body `expr`. Returns a
     /// `dtype` axis if the function names a dtype in place of a type parameter.
-    fn fused(
+    fn family_function(
         &mut self,
         function: &Function,
         entries: &mut Vec<Entry>,
@@ -191,17 +191,18 @@ impl Translator<'_> {
         if let Some(span) = function.unsafety {
             self.refuse(span, "a family's kernels are safe", "remove `unsafe`");
         }
-        let span = function.parameters_span;
+        let span = function.parentheses;
         let Some(body) = function.body else {
             if !function.parameters.is_empty() || function.output.is_some() {
-                let span = function.output.map_or(span, |output| joined(span, span_of(output)));
+                let span =
+                    function.output.as_ref().map_or(span, |output| joined(span, output.span));
                 let message = "without a body, a family's kernel has the family's own signature";
                 self.refuse(span, message, "write `fn name<T>();`, or add a body to compute");
             }
             return None;
         };
 
-        let fixed = function.parameters.first().and_then(|first| element(first.kind));
+        let fixed = function.parameters.first().and_then(|first| first.ty.element());
         let fixed = fixed.filter(|_| function.generics.is_empty());
         let expected = function.generics.first().or(fixed.as_ref()).map_or("T", |it| &it.value);
         let mut inputs = Vec::new();
@@ -210,10 +211,10 @@ impl Translator<'_> {
             if let Some(attribute) = parameter.attributes.first() {
                 self.refuse(attribute.span(), "an input takes no attribute", "remove it");
             }
-            if element(parameter.kind).is_none_or(|kind| kind.value != expected) {
+            if parameter.ty.element().is_none_or(|kind| kind.value != expected) {
                 let message = "every input is one element of the kernel's dtype";
                 let remedy = format!("write `{}: {expected}`", name.value);
-                self.refuse(span_of(parameter.kind), message, remedy);
+                self.refuse(parameter.ty.span, message, remedy);
             }
             inputs.push(word(&name.value, name.span));
         }
@@ -224,10 +225,10 @@ impl Translator<'_> {
         };
         entries.push(entry("expr", body.span, expr));
 
-        declared.output = function.output.and_then(element);
+        declared.output = function.output.as_ref().and_then(Type::element);
         if declared.output.is_none() {
             let remedy = format!("write `-> {expected}`, or `-> bool` for a comparison");
-            let span = function.output.map_or(span, span_of);
+            let span = function.output.as_ref().map_or(span, |output| output.span);
             self.refuse(span, "a function with a body returns one element", remedy);
         }
         fixed.map(|fixed| entry("dtype", fixed.span, word(&fixed.value, fixed.span)))
@@ -274,8 +275,9 @@ impl Translator<'_> {
 /// Tells a key from an axis. A near miss of a long key counts as a key, so that the reader can
 /// suggest the right spelling. Short keys are too much like the names of axes for that.
 fn is_key(entry: &Entry) -> bool {
-    let is_slip = |key: &str| key.len() > 4 && keys::is_attempted(std::slice::from_ref(entry), key);
-    keys::of_kernels().chain(keys::LIBRARY).any(|key| *key == *entry.key || is_slip(key))
+    let is_near_miss =
+        |key: &str| key.len() > 4 && keys::is_attempted(std::slice::from_ref(entry), key);
+    keys::of_kernels().chain(keys::LIBRARY).any(|key| *key == *entry.key || is_near_miss(key))
 }
 
 impl Declared {

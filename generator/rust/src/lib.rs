@@ -6,22 +6,22 @@
 //! This crate serves the `kernsmith` crate, macros and command, and changes without notice.
 
 mod arguments;
+mod attribute_syntax;
 mod cfg;
 mod conform;
 mod declaration;
 pub mod expansion;
 mod file;
-mod function;
 mod items;
 mod library;
 mod module;
 mod preview;
 mod record;
+mod scalar_writer;
+mod signature;
 #[cfg(test)]
 mod tests;
-mod text;
 mod tokens;
-mod tree;
 
 pub use file::{Library, read, read_file};
 pub use record::{Package, Record};

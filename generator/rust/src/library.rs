@@ -9,11 +9,11 @@ use kernsmith_spec::reader::find;
 use kernsmith_spec::yaml::{Entry, Kind, Node};
 use kernsmith_spec::{self as spec, Options, Sources};
 
+use super::attribute_syntax::{Translator, entry, map, word};
 use super::cfg::{Cfg, Setting, Settings};
 use super::conform;
 use super::declaration::Declared;
 use super::module::Module;
-use super::tree::{Translator, entry, map, word};
 
 /// A module, translated into the entries that a YAML spec would have.
 pub struct Translated {

@@ -42,7 +42,7 @@ fn code_start(text: &str) -> usize {
     text.len() - code.len() + if is_script { code.find('\n').unwrap_or(code.len()) } else { 0 }
 }
 
-fn shifted(span: proc_macro2::Span, offset: usize) -> Span {
+pub fn shifted(span: proc_macro2::Span, offset: usize) -> Span {
     let range = span.byte_range();
     Span { start: offset + range.start, end: offset + range.end }
 }
@@ -150,16 +150,6 @@ pub fn contains(outer: Span, inner: Span) -> bool {
 /// Splits tokens at their commas, and skips empty parts.
 pub fn split(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
     tokens.split(|token| token.is(',')).filter(|part| !part.is_empty())
-}
-
-/// As `split`, where `<` and `>` are brackets too.
-pub fn split_types(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
-    let mut depth = 0_usize;
-    let separates = move |token: &Token| {
-        depth = (depth + usize::from(token.is('<'))).saturating_sub(usize::from(token.is('>')));
-        depth == 0 && token.is(',')
-    };
-    tokens.split(separates).filter(|part| !part.is_empty())
 }
 
 /// Appends a text that is the same for the same tokens, whatever their layout and however a string

@@ -95,3 +95,10 @@ fn no_missing_token_makes_it_panic() {
         assert!(!expansion::library(&text, &site).errors.is_empty(), "{text}");
     }
 }
+
+#[test]
+fn a_malformed_signature_is_reported_at_its_token() {
+    let text = "#[library] mod gpu { #[kernel(host = \"k\")]\nfn f(n i64); }";
+    let report = plans(text, &[]).unwrap_err();
+    assert!(report.contains("expected `:`") && report.contains("lib.rs:2:8"), "{report}");
+}

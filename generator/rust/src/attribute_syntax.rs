@@ -7,7 +7,7 @@ use kernsmith_spec::yaml::{Entry, Kind, Node};
 
 use super::cfg::Cfg;
 use super::items::{Item, cfg_call};
-use super::text::Writer;
+use super::scalar_writer::Writer;
 use super::tokens::{self, Token, span_of, split};
 
 /// Turns a module's tokens into nodes, with every cfg evaluated.

@@ -33,8 +33,8 @@ impl Writer {
         let is_raw = written.starts_with('r');
         let mut position = written.find('"').map_or(0, |quote| quote + 1);
         for character in value.chars() {
-            position += skipped(&written[position..], is_raw);
-            let length = spelling(&written[position..], is_raw);
+            position += continuation_bytes(&written[position..], is_raw);
+            let length = character_bytes(&written[position..], is_raw);
             let start = literal.span.start + position;
             self.push(character.encode_utf8(&mut [0; 4]), Span { start, end: start + length });
             position += length;
@@ -60,7 +60,7 @@ impl Writer {
 }
 
 /// Counts the leading bytes that are line continuations, which add nothing to a string's value.
-fn skipped(written: &str, is_raw: bool) -> usize {
+fn continuation_bytes(written: &str, is_raw: bool) -> usize {
     let mut rest = written;
     while !is_raw && (rest.starts_with("\\\n") || rest.starts_with("\\\r")) {
         rest = rest[1..].trim_start_matches([' ', '\t', '\n', '\r']);
@@ -69,7 +69,7 @@ fn skipped(written: &str, is_raw: bool) -> usize {
 }
 
 /// Counts the bytes that spell the first character, which may be an escape.
-fn spelling(written: &str, is_raw: bool) -> usize {
+fn character_bytes(written: &str, is_raw: bool) -> usize {
     match written.as_bytes() {
         [b'\r', b'\n', ..] => 2,
         [b'\\', b'x', ..] if !is_raw => 4,
