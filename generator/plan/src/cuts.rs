@@ -16,8 +16,7 @@ pub(super) struct Member {
     pub hash: u64,
 }
 
-/// Splits `run` in order. A part exceeds `UNIT_COST` only if no cut leaves `LEAST_COST` on each
-/// side.
+/// Splits `run` in order. A part exceeds `UNIT_COST` only if `LEAST_COST` forbids every cut.
 pub(super) fn parts(run: &[Member]) -> Vec<&[Member]> {
     let (mut parts, mut pending) = (Vec::new(), vec![run]);
     while let Some(run) = pending.pop() {

@@ -110,12 +110,8 @@ fn list(archs: &[Arch]) -> String {
     archs.iter().map(Arch::to_string).collect::<Vec<_>>().join(", ")
 }
 
-pub(super) fn dropped(row: &Row) -> Fate {
-    Fate::new(row, Outcome::Dropped, None)
-}
-
 /// Warns of the instances that no call can reach through any row, once for each cause.
-pub(super) fn warn_of_dead_weight(fates: &[Fate], instances: usize, diagnostics: &mut Diagnostics) {
+pub(super) fn warn_of_unreachable(fates: &[Fate], instances: usize, diagnostics: &mut Diagnostics) {
     let mut is_reached = vec![false; instances];
     for fate in fates.iter().filter(|fate| fate.unreachable.is_none()) {
         fate.outcome.instance().into_iter().for_each(|instance| is_reached[instance] = true);

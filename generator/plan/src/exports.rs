@@ -4,16 +4,16 @@ use std::collections::HashMap;
 
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
 
-use super::instances::Wanted;
+use super::instances::PendingInstance;
 use super::{Code, Preamble, includes};
 
 pub(super) fn preamble(
     library: &str,
-    wanted: &[Wanted],
+    pending: &[PendingInstance],
     diagnostics: &mut Diagnostics,
 ) -> Preamble {
-    let exported: Vec<&Wanted> =
-        wanted.iter().filter(|each| each.instantiation.code != Code::Family).collect();
+    let exported: Vec<&PendingInstance> =
+        pending.iter().filter(|each| each.instantiation.code != Code::Family).collect();
     diagnostics.take(check_one_definition(&exported));
     let beside = [format!("{library}.cuh"), format!("{library}.h")];
     diagnostics.take(includes::check_not_shadowed(exported.iter().copied(), &beside, "library"));
@@ -25,7 +25,7 @@ pub(super) fn preamble(
 }
 
 /// Exported instances share one namespace of symbols, whatever their flags.
-fn check_one_definition(exported: &[&Wanted]) -> Result<(), Diagnostic> {
+fn check_one_definition(exported: &[&PendingInstance]) -> Result<(), Diagnostic> {
     let mut seen = HashMap::new();
     for each in exported.iter().filter(|each| each.instantiation.declaration.is_some()) {
         let name = (&each.instantiation.context.namespace, &each.instantiation.declaration);

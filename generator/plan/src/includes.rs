@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use kernsmith_spec::Requirement;
 use kernsmith_spec::diagnostic::Diagnostic;
 
-use super::instances::Wanted;
+use super::instances::PendingInstance;
 use super::lowering::Context;
 
 /// Each entry is how a dtype's C++ name starts, the header that defines it, and its library.
@@ -47,7 +47,7 @@ pub(super) fn gather<'a, 't>(
 
 /// Refuses a header named like a `generated` file, which a quoted `#include` would find first.
 pub(super) fn check_not_shadowed<'a>(
-    mut instances: impl Iterator<Item = &'a Wanted<'a>>,
+    mut instances: impl Iterator<Item = &'a PendingInstance<'a>>,
     generated: &[String],
     named_after: &str,
 ) -> Result<(), Diagnostic> {

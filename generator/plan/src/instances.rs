@@ -12,9 +12,8 @@ use super::rows::Row;
 use super::{Code, Fate, Outcome, Route, names};
 
 /// An instance that has no unit yet.
-pub(super) struct Wanted<'a> {
-    /// This kernel and row asked first. All that share the instance have the same flags and
-    /// defines.
+pub(super) struct PendingInstance<'a> {
+    /// This kernel and row asked first. Later ones have the same flags and defines.
     pub kernel: &'a Kernel,
     pub row: &'a Row,
     /// This is the row's `unit`. A companion, which serves a whole kernel, has none.
@@ -28,7 +27,7 @@ pub(super) struct Wanted<'a> {
     pub supports: Vec<Arc<str>>,
 }
 
-impl Wanted<'_> {
+impl PendingInstance<'_> {
     /// Returns the span at which the kernel names its C++ or its family.
     pub fn span(&self) -> Span {
         match &self.kernel.body {
@@ -42,7 +41,7 @@ type Identity<'a> = (String, Arc<Context>, &'a [String], &'a [(String, String)])
 
 #[derive(Default)]
 pub(super) struct Instances<'a> {
-    pub wanted: Vec<Wanted<'a>>,
+    pub pending: Vec<PendingInstance<'a>>,
     indices: HashMap<Identity<'a>, usize>,
     stems: HashSet<String>,
 }
@@ -61,18 +60,18 @@ impl<'a> Instances<'a> {
         if let Some(cause) = cause {
             return (Fate::new(row, Outcome::Trimmed(cause), None), None);
         }
-        let known = self.wanted.len();
-        let instance = self.want(library, kernel, row, &archs, instantiation);
+        let known = self.pending.len();
+        let instance = self.find_or_add(library, kernel, row, &archs, instantiation);
         let outcome =
             if instance == known { Outcome::Kept(instance) } else { Outcome::Merged(instance) };
-        self.wanted[instance].requests.push(row.label.clone());
+        self.pending[instance].requests.push(row.label.clone());
         let mut fate = Fate::new(row, outcome, unreachable);
         fate.archs.clone_from(&archs);
         (fate, Some(Route { keys, instance, archs, detail, computation }))
     }
 
     /// Adds a companion: one instance for the architectures of all the rows that are built, if any.
-    pub fn accompany(
+    pub fn add_companion(
         &mut self,
         library: &str,
         kernel: &'a Kernel,
@@ -81,13 +80,13 @@ impl<'a> Instances<'a> {
     ) -> Option<usize> {
         let built = || rows.iter().filter(|row| row.trimmed.is_none());
         let archs: Vec<Arch> = built().flat_map(|row| row.archs.clone()).collect();
-        let instance = self.want(library, kernel, built().next()?, &archs, instantiation);
-        self.wanted[instance].requests.push(kernel.name.value.clone());
-        self.wanted[instance].unit = None;
+        let instance = self.find_or_add(library, kernel, built().next()?, &archs, instantiation);
+        self.pending[instance].requests.push(kernel.name.value.clone());
+        self.pending[instance].unit = None;
         Some(instance)
     }
 
-    fn want(
+    fn find_or_add(
         &mut self,
         library: &str,
         kernel: &'a Kernel,
@@ -99,14 +98,14 @@ impl<'a> Instances<'a> {
             (instantiation.check.take(), std::mem::take(&mut instantiation.support));
         let Instantiation { cpp, context, .. } = &instantiation;
         let identity = (cpp.clone(), context.clone(), &kernel.flags[..], &row.defines[..]);
-        let instance = *self.indices.entry(identity).or_insert(self.wanted.len());
-        if instance == self.wanted.len() {
+        let instance = *self.indices.entry(identity).or_insert(self.pending.len());
+        if instance == self.pending.len() {
             self.add(library, kernel, row, instantiation);
         }
-        let wanted = &mut self.wanted[instance];
-        wanted.archs.extend(archs);
-        push_new(&mut wanted.checks, check);
-        support.into_iter().for_each(|part| push_new(&mut wanted.supports, Some(part)));
+        let pending = &mut self.pending[instance];
+        pending.archs.extend(archs);
+        push_new(&mut pending.checks, check);
+        support.into_iter().for_each(|part| push_new(&mut pending.supports, Some(part)));
         instance
     }
 
@@ -125,7 +124,7 @@ impl<'a> Instances<'a> {
             stem = names::tagged(&stem, names::hash(options));
         }
         let stem = names::unused(stem, &mut self.stems);
-        self.wanted.push(Wanted {
+        self.pending.push(PendingInstance {
             kernel,
             row,
             unit: row.unit.as_deref(),

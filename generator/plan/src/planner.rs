@@ -8,7 +8,7 @@ use kernsmith_spec::{Body, Export, Spec};
 use super::instances::Instances;
 use super::lowering::{Lowered, Lowering, Request};
 use super::{Entry, Plan, entries, explain, exports, names, narrow, rows, template, text, units};
-use crate::Family;
+use crate::{Family, Fate, Outcome};
 
 /// A plan, with what its caller should also show or check.
 #[derive(Debug)]
@@ -62,38 +62,36 @@ pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> 
             fates.push(fate);
             routes.extend(route);
         }
-        fates.extend(rows.dropped.iter().map(explain::dropped));
+        fates.extend(rows.dropped.iter().map(|row| Fate::new(row, Outcome::Dropped, None)));
         if let Some(mut interface) = interface {
             helpers.extend(&interface.helpers);
             let served = if narrowed.is_used { &rows.kept[..] } else { &[] };
             let companions = interface.companions.drain(..);
             let companions =
-                companions.map(|it| instances.accompany(library, kernel, served, it)).collect();
+                companions.map(|it| instances.add_companion(library, kernel, served, it)).collect();
             let entry =
                 entries::entry(spec, kernel, interface, routes, companions, &narrowed.followed);
             entries.push(Entry { unused, ..entry });
         }
     }
     if !diagnostics.has_errors() {
-        narrow::warn_of_strangers(spec, &entries, &known_requests, diagnostics);
+        narrow::warn_of_unknown_names(spec, &entries, &known_requests, diagnostics);
     }
     names::check(spec, &lowering.enums, &entries, diagnostics);
     if spec.export == Export::C {
-        explain::warn_of_dead_weight(&fates, instances.wanted.len(), diagnostics);
+        explain::warn_of_unreachable(&fates, instances.pending.len(), diagnostics);
     }
     let extern_header = (spec.export == Export::Cxx)
-        .then(|| exports::preamble(library, &instances.wanted, diagnostics));
+        .then(|| exports::preamble(library, &instances.pending, diagnostics));
     let (instances, units) = match spec.trial {
-        Some(_) => units::apart(instances.wanted),
-        None => units::group(instances.wanted, diagnostics),
+        Some(_) => units::one_per_instance(instances.pending),
+        None => units::group(instances.pending, diagnostics),
     };
 
     if instances.is_empty() && !spec.may_be_empty && !diagnostics.has_errors() {
-        diagnostics.push(Diagnostic::error(
-            spec.name.span,
-            format!("nothing is left to build in `{library}`"),
-            "check `where` and `archs` against --arch, --set, --only, --skip and --usage",
-        ));
+        let message = format!("nothing is left to build in `{library}`");
+        let remedy = "check `where` and `archs` against --arch, --set, --only, --skip and --usage";
+        diagnostics.push(Diagnostic::error(spec.name.span, message, remedy));
     }
     let archs: BTreeSet<_> = units.iter().flat_map(|unit| &unit.compilation.archs).collect();
     let archs = archs.into_iter().copied().collect();

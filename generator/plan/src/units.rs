@@ -13,22 +13,21 @@ use kernsmith_spec::Body;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
 
 use super::cuts::{self, Member};
-use super::instances::Wanted;
+use super::instances::PendingInstance;
 use super::lowering::Instantiation;
 use super::{Code, Compilation, Instance, Unit, declarations, includes, names};
 
 pub(super) fn group(
-    wanted: Vec<Wanted>,
+    pending: Vec<PendingInstance>,
     diagnostics: &mut Diagnostics,
 ) -> (Vec<Instance>, Vec<Unit>) {
     let mut named: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     let mut alike: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    for (index, instance) in wanted.iter().enumerate() {
+    for (index, instance) in pending.iter().enumerate() {
         match instance.unit {
             Some(name) => named.entry(name).or_default().push(index),
             None => {
-                // Each family gets its own units: they compress better, and a linker can drop
-                // unused ones.
+                // Families compress better apart, and a linker can drop one that is not called.
                 let family = match &instance.kernel.body {
                     Body::Family(family) => Some(&family.value),
                     Body::Template(_) => None,
@@ -41,37 +40,37 @@ pub(super) fn group(
 
     let mut units = Vec::new();
     for (name, members) in &mut named {
-        members.sort_by_key(|&index| compression_order(&wanted[index]));
-        diagnostics.take(check_named(name, members, &wanted));
-        units.push(unit(name.to_string(), members, &wanted));
+        members.sort_by_key(|&index| compression_order(&pending[index]));
+        diagnostics.take(check_named(name, members, &pending));
+        units.push(unit(name.to_string(), members, &pending));
     }
     let mut taken: HashSet<String> = named.keys().map(|&name| name.to_owned()).collect();
     for mut members in alike.into_values() {
-        members.sort_by_key(|&index| compression_order(&wanted[index]));
-        let run: Vec<Member> = members.into_iter().map(|index| member(index, &wanted)).collect();
+        members.sort_by_key(|&index| compression_order(&pending[index]));
+        let run: Vec<Member> = members.into_iter().map(|index| member(index, &pending)).collect();
         for part in cuts::parts(&run) {
-            let name = names::unused(default_name(part, &wanted), &mut taken);
+            let name = names::unused(default_name(part, &pending), &mut taken);
             let members: Vec<usize> = part.iter().map(|member| member.index).collect();
-            units.push(unit(name, &members, &wanted));
+            units.push(unit(name, &members, &pending));
         }
     }
-    placed(wanted, units)
+    placed(pending, units)
 }
 
 /// Gives each instance its own unit, so that it has a size of its own and fails alone.
-pub(super) fn apart(wanted: Vec<Wanted>) -> (Vec<Instance>, Vec<Unit>) {
+pub(super) fn one_per_instance(pending: Vec<PendingInstance>) -> (Vec<Instance>, Vec<Unit>) {
     let mut taken = HashSet::new();
     let alone = |index| {
-        let name = default_name(&[member(index, &wanted)], &wanted);
-        unit(names::unused(name, &mut taken), &[index], &wanted)
+        let name = default_name(&[member(index, &pending)], &pending);
+        unit(names::unused(name, &mut taken), &[index], &pending)
     };
-    let units = (0..wanted.len()).map(alone).collect();
-    placed(wanted, units)
+    let units = (0..pending.len()).map(alone).collect();
+    placed(pending, units)
 }
 
-fn placed(wanted: Vec<Wanted>, mut units: Vec<Unit>) -> (Vec<Instance>, Vec<Unit>) {
-    declare_specialisations(&wanted, &mut units);
-    let mut instances: Vec<Instance> = wanted.into_iter().map(instance).collect();
+fn placed(pending: Vec<PendingInstance>, mut units: Vec<Unit>) -> (Vec<Instance>, Vec<Unit>) {
+    declare_specialisations(&pending, &mut units);
+    let mut instances: Vec<Instance> = pending.into_iter().map(instance).collect();
     for (index, unit) in units.iter().enumerate() {
         for &member in &unit.instances {
             instances[member].unit = index;
@@ -82,9 +81,9 @@ fn placed(wanted: Vec<Wanted>, mut units: Vec<Unit>) -> (Vec<Instance>, Vec<Unit
 
 /// Declares in each unit the specialisations that other kernels' texts define after the same
 /// headers. Otherwise, whether an instance ran the primary template would depend on its unit.
-fn declare_specialisations(wanted: &[Wanted], units: &mut [Unit]) {
+fn declare_specialisations(pending: &[PendingInstance], units: &mut [Unit]) {
     let mut by_kernel: BTreeMap<_, Vec<(usize, Arc<str>)>> = BTreeMap::new();
-    for (index, Wanted { kernel, instantiation, .. }) in wanted.iter().enumerate() {
+    for (index, PendingInstance { kernel, instantiation, .. }) in pending.iter().enumerate() {
         let Instantiation { context, declaration, .. } = instantiation;
         if let Some(text) = declaration.as_ref().filter(|it| declarations::has_specialisation(it)) {
             let text = declarations::in_namespace(text, context.namespace.as_deref());
@@ -94,7 +93,7 @@ fn declare_specialisations(wanted: &[Wanted], units: &mut [Unit]) {
     }
     for ((includes, kernel), texts) in by_kernel {
         let may_call = |&index: &usize| {
-            let Wanted { kernel: own, instantiation, .. } = &wanted[index];
+            let PendingInstance { kernel: own, instantiation, .. } = &pending[index];
             let sees_template = |it: &String| instantiation.context.includes.contains(it);
             own.name.value != *kernel && !includes.is_empty() && includes.iter().all(sees_template)
         };
@@ -111,26 +110,25 @@ fn declare_specialisations(wanted: &[Wanted], units: &mut [Unit]) {
     }
 }
 
-fn compile_options<'a>(instance: &'a Wanted) -> impl Ord + 'a {
+fn compile_options<'a>(instance: &'a PendingInstance) -> impl Ord + 'a {
     let is_users = instance.instantiation.code != Code::Family;
     (is_users, &instance.archs, &instance.kernel.flags, &instance.row.defines)
 }
 
-fn compression_order<'a>(instance: &'a Wanted) -> impl Ord + 'a {
+fn compression_order<'a>(instance: &'a PendingInstance) -> impl Ord + 'a {
     let Instantiation { compression_order, cpp, .. } = &instance.instantiation;
     (compression_order, compression_order.is_none().then_some(cpp))
 }
 
-fn member(index: usize, wanted: &[Wanted]) -> Member {
-    let Wanted { instantiation, symbol, .. } = &wanted[index];
+fn member(index: usize, pending: &[PendingInstance]) -> Member {
+    let PendingInstance { instantiation, symbol, .. } = &pending[index];
     Member { index, cost: instantiation.cost, hash: names::hash([symbol.as_str()]) }
 }
 
-/// Names a unit after its member with the lowest hash, so that it mostly keeps its name as it
-/// changes.
-fn default_name(part: &[Member], wanted: &[Wanted]) -> String {
+/// Names a unit after its member with the lowest hash, so that the name seldom changes.
+fn default_name(part: &[Member], pending: &[PendingInstance]) -> String {
     let lowest = part.iter().min_by_key(|member| member.hash).expect("no part is empty");
-    let kernel = wanted[lowest.index].kernel;
+    let kernel = pending[lowest.index].kernel;
     let stem = match &kernel.body {
         Body::Family(family) => &family.value,
         Body::Template(_) => &kernel.name.value,
@@ -138,16 +136,20 @@ fn default_name(part: &[Member], wanted: &[Wanted]) -> String {
     names::tagged(stem, lowest.hash)
 }
 
-fn check_named(name: &str, members: &[usize], wanted: &[Wanted]) -> Result<(), Diagnostic> {
-    let span = |instance: &Wanted| {
+fn check_named(
+    name: &str,
+    members: &[usize],
+    pending: &[PendingInstance],
+) -> Result<(), Diagnostic> {
+    let span = |instance: &PendingInstance| {
         instance.kernel.unit.as_ref().map_or(instance.kernel.name.span, |unit| unit.span)
     };
-    let first = &wanted[members[0]];
+    let first = &pending[members[0]];
     names::check_unit(name, span(first))?;
-    let held = members.iter().map(|&index| &wanted[index]);
+    let held = members.iter().map(|&index| &pending[index]);
     includes::check_not_shadowed(held, &[format!("{name}.cu")], "unit")?;
     let mut seen = HashMap::new();
-    for other in members.iter().map(|&index| &wanted[index]) {
+    for other in members.iter().map(|&index| &pending[index]) {
         let Instantiation { context, cpp, .. } = &other.instantiation;
         let (earlier, clash) = match seen.insert((&context.namespace, cpp), other) {
             _ if other.archs != first.archs => (first, "differ in architectures"),
@@ -169,9 +171,9 @@ fn check_named(name: &str, members: &[usize], wanted: &[Wanted]) -> Result<(), D
     Ok(())
 }
 
-fn unit(name: String, members: &[usize], wanted: &[Wanted]) -> Unit {
-    let first = &wanted[members[0]];
-    let held = || members.iter().map(|&index| &wanted[index]);
+fn unit(name: String, members: &[usize], pending: &[PendingInstance]) -> Unit {
+    let first = &pending[members[0]];
+    let held = || members.iter().map(|&index| &pending[index]);
     let instantiations = || held().map(|each| &each.instantiation);
     let users = held().filter(|each| each.instantiation.code != Code::Family);
     let (mut includes, requires) = includes::gather(
@@ -205,20 +207,20 @@ fn unit(name: String, members: &[usize], wanted: &[Wanted]) -> Unit {
     }
 }
 
-fn instance(wanted: Wanted) -> Instance {
+fn instance(pending: PendingInstance) -> Instance {
     Instance {
-        span: wanted.span(),
-        row_span: wanted.row.span,
-        kernel: wanted.kernel.name.value.clone(),
-        cpp: wanted.instantiation.cpp,
-        namespace: wanted.instantiation.context.namespace.clone(),
-        definition: wanted.instantiation.definition,
-        declaration: wanted.instantiation.declaration,
-        checks: wanted.checks,
-        address: wanted.instantiation.address,
-        symbol: wanted.symbol,
-        archs: wanted.archs.into_iter().collect(),
+        span: pending.span(),
+        row_span: pending.row.span,
+        kernel: pending.kernel.name.value.clone(),
+        cpp: pending.instantiation.cpp,
+        namespace: pending.instantiation.context.namespace.clone(),
+        definition: pending.instantiation.definition,
+        declaration: pending.instantiation.declaration,
+        checks: pending.checks,
+        address: pending.instantiation.address,
+        symbol: pending.symbol,
+        archs: pending.archs.into_iter().collect(),
         unit: 0,
-        requests: wanted.requests,
+        requests: pending.requests,
     }
 }

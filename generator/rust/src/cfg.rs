@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::items::{Attribute, Item};
 use super::tokens::{Token, span_of, split};
 
-/// Cargo runs a build script once for compilations that differ in these cfgs, so it cannot see
-/// them.
+/// One run of a build script serves compilations that differ in these cfgs.
 const UNSEEN: [&str; 5] = ["test", "doc", "doctest", "miri", "clippy"];
 
 /// One configuration option, such as `unix` or `feature = "half"`.
@@ -59,8 +58,7 @@ impl<'a> Cfg<'a> {
         Some(Item { attributes: attributes?, ..item })
     }
 
-    /// Removes the `cfg`s and expands the `cfg_attr`s. Returns `None` if a `cfg` is certainly
-    /// false.
+    /// Removes the `cfg`s and expands the `cfg_attr`s, or returns `None` if a `cfg` is false.
     pub fn expand<'t>(&mut self, attributes: &[Attribute<'t>]) -> Option<Vec<Attribute<'t>>> {
         let mut kept = Vec::new();
         for &attribute in attributes {

@@ -101,8 +101,7 @@ impl<'t> Block<'t> {
         Block { inner_attributes, tokens }
     }
 
-    /// Ends each item at a `;` or after braces. That cuts some constants in two, which does no
-    /// harm.
+    /// Ends an item at a `;` or after braces. That harmlessly cuts some constants in two.
     pub fn items(&self) -> impl Iterator<Item = Item<'t>> + use<'t> {
         let ends = |token: &Token| token.is(';') || token.inside('{').is_some();
         self.tokens.split_inclusive(ends).map(Item::new)

@@ -27,8 +27,7 @@ impl Package {
         }
     }
 
-    /// Returns a file's canonical path from the package's folder, which survives moving the
-    /// package.
+    /// Returns a file's canonical path relative to the package, so that the package can move.
     pub fn relative(&self, path: &Path) -> PathBuf {
         let path = self.folder.join(path);
         let path = path.canonicalize().unwrap_or(path);

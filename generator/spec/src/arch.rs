@@ -1,12 +1,12 @@
 //! Describes GPU architectures, reads their spellings, and chooses those of a build.
 
-mod choice;
+mod resolver;
 mod spelling;
 
 use std::fmt;
 
-pub use choice::{Choice, ENVIRONMENT, Host, Origin, Resolver, System};
-pub use spelling::{Request, parse};
+pub use resolver::{ChosenArchs, ENVIRONMENT, Host, Origin, Resolver, System};
+pub use spelling::{ArchName, parse};
 
 /// One target of nvcc: the machine code or the PTX for one compute capability.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

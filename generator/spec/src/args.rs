@@ -31,7 +31,7 @@ impl Reader<'_> {
                 return None;
             }
             let Some(argument) = reader.argument(entry) else {
-                reader.lose(&entry.key);
+                reader.mark_undefined(&entry.key);
                 return None;
             };
             let ArgumentKind::Workspace(bytes) = &argument.kind else { return Some(argument) };
@@ -51,8 +51,7 @@ impl Reader<'_> {
             reader.error(argument.span, message, remedy);
             None
         });
-        // A length may use a later argument, whose error had not been found when the length was
-        // read.
+        // A length may use a later argument, whose error was only found afterwards.
         args.retain(|argument| match &argument.kind {
             ArgumentKind::Buffer { length, .. } | ArgumentKind::Workspace(Some(length)) => {
                 self.is_intact(length)

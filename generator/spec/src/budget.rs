@@ -34,7 +34,7 @@ pub enum Measure {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Mistake {
+pub struct ParseError {
     pub message: String,
     pub remedy: String,
 }
@@ -51,10 +51,10 @@ impl Measure {
 }
 
 impl FromStr for Measure {
-    type Err = Mistake;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Mistake> {
-        Measure::ALL.into_iter().find(|measure| measure.name() == text).ok_or_else(|| Mistake {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        Measure::ALL.into_iter().find(|measure| measure.name() == text).ok_or_else(|| ParseError {
             message: format!("unknown budget `{text}`"),
             remedy: suggest(text, Measure::ALL.map(Measure::name)),
         })
@@ -63,18 +63,18 @@ impl FromStr for Measure {
 
 /// Reads a limit such as `50MB` or `device=200KB`.
 impl FromStr for Limit {
-    type Err = Mistake;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Mistake> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let (of, size) = text.split_once('=').unwrap_or(("file", text));
         Ok(Limit { of: of.trim().parse()?, bytes: parse_size(size)? })
     }
 }
 
 /// Reads a size such as `1.5 GiB`, and drops any fraction of a byte.
-pub fn parse_size(text: &str) -> Result<u64, Mistake> {
+pub fn parse_size(text: &str) -> Result<u64, ParseError> {
     let text = text.trim();
-    let refuse = |fault: &str, remedy: &str| Mistake {
+    let refuse = |fault: &str, remedy: &str| ParseError {
         message: format!("`{text}` {fault}"),
         remedy: remedy.to_owned(),
     };
@@ -97,13 +97,13 @@ pub fn parse_size(text: &str) -> Result<u64, Mistake> {
     bytes.ok_or_else(|| refuse("is too large", "give a size below 2^64 bytes"))
 }
 
-impl fmt::Display for Mistake {
+impl fmt::Display for ParseError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}; {}", self.message, self.remedy)
     }
 }
 
-impl std::error::Error for Mistake {}
+impl std::error::Error for ParseError {}
 
 #[cfg(test)]
 mod tests {

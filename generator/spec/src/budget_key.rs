@@ -2,7 +2,7 @@
 
 use super::reader::Reader;
 use super::yaml::{Kind, Node};
-use crate::budget::{self, Limit, Measure, Mistake};
+use crate::budget::{self, Limit, Measure, ParseError};
 use crate::diagnostic::{Diagnostic, Span};
 
 impl Reader<'_> {
@@ -26,6 +26,6 @@ impl Reader<'_> {
     }
 }
 
-fn at(span: Span) -> impl Fn(Mistake) -> Diagnostic {
+fn at(span: Span) -> impl Fn(ParseError) -> Diagnostic {
     move |mistake| Diagnostic::error(span, mistake.message, mistake.remedy)
 }

@@ -21,7 +21,7 @@ impl Reader<'_> {
 
     pub fn params(&mut self, node: &Node) -> Option<Spanned<Vec<Spanned<String>>>> {
         let mut names = self.names("axis", node, "params: [dtype, head]")?;
-        names.value.retain(|name| !self.lost.contains(&name.value));
+        names.value.retain(|name| !self.undefined.contains(&name.value));
         Some(names)
     }
 
@@ -65,6 +65,6 @@ impl Reader<'_> {
         } else {
             SettingValue::Computed(self.expression(node, "block: 128")?)
         };
-        Some(Setting { axis: axis.filter(|axis| !self.lost.contains(&axis.value))?, value })
+        Some(Setting { axis: axis.filter(|axis| !self.undefined.contains(&axis.value))?, value })
     }
 }

@@ -5,7 +5,8 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[rustfmt::skip]
 pub enum Dtype {
-    Bool, U8, I8, U16, I16, U32, I32, U64, I64, F16, Bf16, F32, F64, E4m3, E5m2, I4, U4, B1, Cf32, Cf64,
+    Bool, U8, I8, U16, I16, U32, I32, U64, I64, F16, Bf16, F32, F64, E4m3, E5m2,
+    I4, U4, B1, Cf32, Cf64,
 }
 
 /// A kind of number. The values are those of DLPack's `DLDataTypeCode`.
@@ -21,7 +22,7 @@ pub enum Class {
     E5m2 = 12,
 }
 
-struct Facts {
+struct Info {
     dtype: Dtype,
     class: Class,
     bits: u8,
@@ -30,43 +31,46 @@ struct Facts {
     spellings: &'static str,
 }
 
-const fn facts(
+const fn info(
     dtype: Dtype,
     class: Class,
     bits: u8,
     cpp: &'static str,
     spellings: &'static str,
-) -> Facts {
-    Facts { dtype, class, bits, cpp, spellings }
+) -> Info {
+    Info { dtype, class, bits, cpp, spellings }
 }
 
 #[rustfmt::skip]
-const TABLE: [Facts; 20] = [
-    facts(Dtype::Bool, Class::Bool, 8, "bool", "bool boolean"),
-    facts(Dtype::U8, Class::Unsigned, 8, "std::uint8_t", "u8 uint8 uint8_t"),
-    facts(Dtype::I8, Class::Signed, 8, "std::int8_t", "i8 s8 int8 int8_t"),
-    facts(Dtype::U16, Class::Unsigned, 16, "std::uint16_t", "u16 uint16 uint16_t"),
-    facts(Dtype::I16, Class::Signed, 16, "std::int16_t", "i16 s16 int16 int16_t"),
-    facts(Dtype::U32, Class::Unsigned, 32, "std::uint32_t", "u32 uint32 uint32_t"),
-    facts(Dtype::I32, Class::Signed, 32, "std::int32_t", "i32 s32 int32 int32_t int"),
-    facts(Dtype::U64, Class::Unsigned, 64, "std::uint64_t", "u64 uint64 uint64_t"),
-    facts(Dtype::I64, Class::Signed, 64, "std::int64_t", "i64 s64 int64 int64_t long"),
-    facts(Dtype::F16, Class::Float, 16, "__half", "f16 fp16 float16 half __half half_t"),
-    facts(Dtype::Bf16, Class::BrainFloat, 16, "__nv_bfloat16", "bf16 bfloat16 __nv_bfloat16 nv_bfloat16 bfloat16_t"),
-    facts(Dtype::F32, Class::Float, 32, "float", "f32 fp32 float32 float"),
-    facts(Dtype::F64, Class::Float, 64, "double", "f64 fp64 float64 double"),
-    facts(Dtype::E4m3, Class::E4m3, 8, "__nv_fp8_e4m3", "e4m3 fp8_e4m3 float8_e4m3fn __nv_fp8_e4m3 float_e4m3_t"),
-    facts(Dtype::E5m2, Class::E5m2, 8, "__nv_fp8_e5m2", "e5m2 fp8_e5m2 float8_e5m2 __nv_fp8_e5m2 float_e5m2_t"),
-    facts(Dtype::I4, Class::Signed, 4, "cutlass::int4b_t", "i4 s4 int4 int4b_t"),
-    facts(Dtype::U4, Class::Unsigned, 4, "cutlass::uint4b_t", "u4 uint4 uint4b_t"),
-    facts(Dtype::B1, Class::Unsigned, 1, "cutlass::uint1b_t", "b1 uint1b_t"),
-    facts(Dtype::Cf32, Class::Complex, 64, "cuda::std::complex<float>", "cf32 complex64 cfloat"),
-    facts(Dtype::Cf64, Class::Complex, 128, "cuda::std::complex<double>", "cf64 complex128 cdouble"),
+const TABLE: [Info; 20] = [
+    info(Dtype::Bool, Class::Bool, 8, "bool", "bool boolean"),
+    info(Dtype::U8, Class::Unsigned, 8, "std::uint8_t", "u8 uint8 uint8_t"),
+    info(Dtype::I8, Class::Signed, 8, "std::int8_t", "i8 s8 int8 int8_t"),
+    info(Dtype::U16, Class::Unsigned, 16, "std::uint16_t", "u16 uint16 uint16_t"),
+    info(Dtype::I16, Class::Signed, 16, "std::int16_t", "i16 s16 int16 int16_t"),
+    info(Dtype::U32, Class::Unsigned, 32, "std::uint32_t", "u32 uint32 uint32_t"),
+    info(Dtype::I32, Class::Signed, 32, "std::int32_t", "i32 s32 int32 int32_t int"),
+    info(Dtype::U64, Class::Unsigned, 64, "std::uint64_t", "u64 uint64 uint64_t"),
+    info(Dtype::I64, Class::Signed, 64, "std::int64_t", "i64 s64 int64 int64_t long"),
+    info(Dtype::F16, Class::Float, 16, "__half", "f16 fp16 float16 half __half half_t"),
+    info(Dtype::Bf16, Class::BrainFloat, 16, "__nv_bfloat16",
+        "bf16 bfloat16 __nv_bfloat16 nv_bfloat16 bfloat16_t"),
+    info(Dtype::F32, Class::Float, 32, "float", "f32 fp32 float32 float"),
+    info(Dtype::F64, Class::Float, 64, "double", "f64 fp64 float64 double"),
+    info(Dtype::E4m3, Class::E4m3, 8, "__nv_fp8_e4m3",
+        "e4m3 fp8_e4m3 float8_e4m3fn __nv_fp8_e4m3 float_e4m3_t"),
+    info(Dtype::E5m2, Class::E5m2, 8, "__nv_fp8_e5m2",
+        "e5m2 fp8_e5m2 float8_e5m2 __nv_fp8_e5m2 float_e5m2_t"),
+    info(Dtype::I4, Class::Signed, 4, "cutlass::int4b_t", "i4 s4 int4 int4b_t"),
+    info(Dtype::U4, Class::Unsigned, 4, "cutlass::uint4b_t", "u4 uint4 uint4b_t"),
+    info(Dtype::B1, Class::Unsigned, 1, "cutlass::uint1b_t", "b1 uint1b_t"),
+    info(Dtype::Cf32, Class::Complex, 64, "cuda::std::complex<float>", "cf32 complex64 cfloat"),
+    info(Dtype::Cf64, Class::Complex, 128, "cuda::std::complex<double>", "cf64 complex128 cdouble"),
 ];
 
 impl Dtype {
     pub fn all() -> impl Iterator<Item = Dtype> + Clone {
-        TABLE.iter().map(|facts| facts.dtype)
+        TABLE.iter().map(|info| info.dtype)
     }
 
     /// Reads any usual spelling, in any case, with or without a framework's prefix.
@@ -80,16 +84,16 @@ impl Dtype {
     }
 
     pub fn spellings(self) -> impl Iterator<Item = &'static str> + Clone {
-        self.facts().spellings.split(' ')
+        self.info().spellings.split(' ')
     }
 
     pub fn name(self) -> &'static str {
-        let spellings = self.facts().spellings;
+        let spellings = self.info().spellings;
         spellings.split_once(' ').map_or(spellings, |(name, _)| name)
     }
 
     pub fn cpp(self) -> &'static str {
-        self.facts().cpp
+        self.info().cpp
     }
 
     /// Returns the dtype's name in C, if C has that type.
@@ -100,11 +104,11 @@ impl Dtype {
     }
 
     pub fn class(self) -> Class {
-        self.facts().class
+        self.info().class
     }
 
     pub fn bits(self) -> u8 {
-        self.facts().bits
+        self.info().bits
     }
 
     /// Returns the ABI's code, which is DLPack's type code with the width in the second byte.
@@ -134,7 +138,7 @@ impl Dtype {
             .unwrap_or(self)
     }
 
-    fn facts(self) -> &'static Facts {
+    fn info(self) -> &'static Info {
         &TABLE[self as usize]
     }
 }
@@ -152,7 +156,7 @@ mod tests {
     #[test]
     fn every_spelling_names_its_own_dtype() {
         for dtype in Dtype::all() {
-            assert_eq!(dtype.facts().dtype, dtype);
+            assert_eq!(dtype.info().dtype, dtype);
             for spelling in dtype.spellings() {
                 assert_eq!(Dtype::parse(&spelling.to_uppercase()), Some(dtype));
             }

@@ -5,7 +5,7 @@ use super::reader::{Reader, find};
 use super::rows::RowFiles;
 use super::yaml::{Entry, Node};
 use super::{Body, Form, Kernel, Problem, Product};
-use crate::arch::Choice;
+use crate::arch::ChosenArchs;
 use crate::diagnostic::{Spanned, Wording, example};
 use crate::wording;
 
@@ -13,12 +13,12 @@ impl Reader<'_> {
     pub fn kernel(
         &mut self,
         entry: &Entry,
-        choice: &Choice,
+        chosen: &ChosenArchs,
         files: &mut RowFiles,
     ) -> Option<Kernel> {
         let name = self.symbol("kernel", &entry.key, entry.key_span);
         let written = self.map(&entry.value, "a kernel's keys", "family: elementwise")?;
-        let (omissions, lost_lets) = (self.omissions, self.lost.len());
+        let (omissions, undefined_lets) = (self.omissions, self.undefined.len());
         let body = self.body(entry, written);
         let entries = &self.kernel_keys(written, body.map(|(entry, _)| &*entry.key));
 
@@ -31,8 +31,8 @@ impl Reader<'_> {
             reader.expression(node, "where: dtype != f64")
         });
         let archs = match key("archs").and_then(|node| self.archs(node)) {
-            Some(own) => self.resolver.narrow(&own, choice, self.diagnostics),
-            None => choice.archs.clone(),
+            Some(own) => self.resolver.narrow(&own, chosen, self.diagnostics),
+            None => chosen.archs.clone(),
         };
         let flags = key("flags").map(|node| self.flags(node)).unwrap_or_default();
         let defines = key("defines").map(|node| self.defines(node)).unwrap_or_default();
@@ -51,7 +51,7 @@ impl Reader<'_> {
                 Some(Body::Family(Spanned { value: scalar.text.to_string(), span: node.span }))
             }
         });
-        self.lost.truncate(lost_lets);
+        self.undefined.truncate(undefined_lets);
 
         Some(Kernel {
             name: name.unwrap_or(Spanned { value: entry.key.to_string(), span: entry.key_span }),

@@ -69,16 +69,18 @@ impl Reader<'_> {
     pub fn kernel_keys(&mut self, entries: &[Entry], body: Option<&str>) -> Vec<Entry> {
         self.each(entries, |reader, entry| {
             let key = &*entry.key;
-            let takers = KERNEL.iter().find(|(name, _)| *name == key).map(|(_, takers)| *takers);
-            let (message, remedy) = match (takers, body) {
-                (Some(takers), Some(body)) if !takers.contains(&body) => misfit(key, takers, body),
+            let bodies = KERNEL.iter().find(|(name, _)| *name == key).map(|(_, bodies)| *bodies);
+            let (message, remedy) = match (bodies, body) {
+                (Some(bodies), Some(body)) if !bodies.contains(&body) => {
+                    misplaced_key(key, bodies, body)
+                }
                 (Some(_), _) => return Some(entry.clone()),
                 (None, Some(body)) if key == body => return Some(entry.clone()),
                 (None, Some(body)) if ANY.contains(&key) => (
                     format!("this kernel has both `{body}` and `{key}`").into(),
                     wording!("keep one of {}`global`, `host` and `text`", family_first()),
                 ),
-                (None, _) => stranger(key),
+                (None, _) => unknown_key(key),
             };
             reader.error(entry.key_span, message, remedy);
             None
@@ -92,7 +94,7 @@ pub fn family_first() -> Wording {
 }
 
 /// Returns the message and the remedy for a key that only another kind of kernel takes.
-fn misfit(key: &str, takers: &[&str], body: &str) -> (Wording, Wording) {
+fn misplaced_key(key: &str, bodies: &[&str], body: &str) -> (Wording, Wording) {
     let remedy = match (key, body) {
         ("select" | "prefer" | "params", "family") => {
             return (
@@ -103,14 +105,14 @@ fn misfit(key: &str, takers: &[&str], body: &str) -> (Wording, Wording) {
         }
         ("launch", "host") => "remove it: a host launcher launches its own kernels".into(),
         ("declare", "global" | "host") => "remove it: the declaration is derived".into(),
-        (_, "text") if takers.contains(&"global") => {
+        (_, "text") if bodies.contains(&"global") => {
             "remove it, as `text` has no entry point, or use `global` or `host`".into()
         }
-        _ if takers == ["family"] => wording!(
+        _ if bodies == ["family"] => wording!(
             "remove it; it is for {}",
             Wording::either("a kernel with `family`", "a family's kernel")
         ),
-        _ => format!("remove it; it is for a kernel with `{}`", takers.join("` or `")).into(),
+        _ => format!("remove it; it is for a kernel with `{}`", bodies.join("` or `")).into(),
     };
     let body = if body == "family" {
         Wording::either("`family`", "a family")
@@ -121,7 +123,7 @@ fn misfit(key: &str, takers: &[&str], body: &str) -> (Wording, Wording) {
 }
 
 /// Returns the message and the remedy for a key that no kernel takes.
-fn stranger(key: &str) -> (Wording, Wording) {
+fn unknown_key(key: &str) -> (Wording, Wording) {
     let remedy = match key {
         _ if LIBRARY.contains(&key) => {
             return (

@@ -9,7 +9,7 @@ use crate::expr::Value;
 
 /// Every expression is searched for each name that had an error, so only this many are remembered.
 /// Further names cause follow-on errors.
-const LOST_NAMES: usize = 32;
+const UNDEFINED_NAMES: usize = 32;
 
 impl Reader<'_> {
     pub fn lets(&mut self, node: Option<&Node>, settings: &[String]) -> Vec<Let> {
@@ -18,26 +18,26 @@ impl Reader<'_> {
             let name = reader.identifier("`let`", &entry.key, entry.key_span);
             let value = reader.value(&entry.value);
             if value.is_none() {
-                reader.lose(&entry.key);
+                reader.mark_undefined(&entry.key);
             }
             Some(Let { name: name?, value: value?, overridden: false })
         });
         for setting in settings {
-            let applied = apply(setting, &mut lets, &self.lost);
+            let applied = apply(setting, &mut lets, &self.undefined);
             self.diagnostics.take(applied);
         }
         lets
     }
 
     /// Remembers a name that an error left undefined, so that its uses are not reported too.
-    pub fn lose(&mut self, name: &str) {
-        if self.lost.len() < LOST_NAMES {
-            self.lost.push(name.to_owned());
+    pub fn mark_undefined(&mut self, name: &str) {
+        if self.undefined.len() < UNDEFINED_NAMES {
+            self.undefined.push(name.to_owned());
         }
     }
 }
 
-fn apply(setting: &str, lets: &mut [Let], lost: &[String]) -> Result<(), Diagnostic> {
+fn apply(setting: &str, lets: &mut [Let], undefined: &[String]) -> Result<(), Diagnostic> {
     let error = |cause: &str, remedy: &str| {
         Diagnostic::error(None, format!("--set {setting}: {cause}"), remedy)
     };
@@ -47,7 +47,7 @@ fn apply(setting: &str, lets: &mut [Let], lost: &[String]) -> Result<(), Diagnos
         .filter(|(_, text)| !text.is_empty())
         .ok_or_else(|| error("the value is missing", "write `--set NAME=VALUE`"))?;
     let Some(index) = lets.iter().position(|known| known.name.value == name) else {
-        if lost.iter().any(|lost| lost == name) {
+        if undefined.iter().any(|undefined| undefined == name) {
             return Ok(());
         }
         let remedy = match lets {

@@ -6,12 +6,11 @@ pub mod arch;
 mod args;
 pub mod budget;
 mod budget_key;
-mod compiler;
 pub mod diagnostic;
 mod dispatch;
 pub mod dtype;
 pub mod expr;
-mod forms;
+mod flags_and_defines;
 mod kernel;
 mod key_order;
 pub mod keys;
@@ -26,6 +25,7 @@ mod rows;
 mod source;
 mod sources;
 mod template;
+mod template_keys;
 #[cfg(test)]
 mod tests;
 mod tuning;
@@ -35,7 +35,7 @@ pub mod yaml;
 
 use std::path::{Path, PathBuf};
 
-pub use compiler::escape_from_line;
+pub use flags_and_defines::escape_from_line;
 pub use key_order::unordered_params;
 pub use model::*;
 pub use source::Source;

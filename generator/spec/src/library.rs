@@ -9,7 +9,7 @@ use super::yaml::{Entry, Kind, Node};
 use super::{Body, Cudart, Export, Form, Kernel, Options, Search, Sources, Spec};
 use crate::arch::Origin;
 use crate::diagnostic::{Span, Spanned, Wording, example, suggest};
-use crate::{diagnostic, wording};
+use crate::wording;
 
 const VERSION: u64 = 1;
 
@@ -44,9 +44,9 @@ impl Reader<'_> {
             let scalar = self.scalar(node, "a name", "name: my_kernels")?;
             self.symbol("library", &scalar.text, node.span)
         });
-        let requests = find(entries, "archs").and_then(|node| self.archs(node));
+        let listed = find(entries, "archs").and_then(|node| self.archs(node));
         let (flags, probe) = (&options.archs, options.probe_gpus);
-        let choice = self.resolver.choose(flags, requests.as_deref(), probe, self.diagnostics);
+        let chosen = self.resolver.choose(flags, listed.as_deref(), probe, self.diagnostics);
         let cudart = find(entries, "cudart").and_then(|node| self.cudart(node));
         let export = find(entries, "export").and_then(|node| self.export(node));
         let budget = find(entries, "budget").map(|node| self.budget(node));
@@ -61,15 +61,15 @@ impl Reader<'_> {
             self.mismatch(node, expected, example);
         }
         let mut files = RowFiles::new(sources, home);
-        let kernels = self.each(written, |reader, entry| reader.kernel(entry, &choice, &mut files));
+        let kernels = self.each(written, |reader, entry| reader.kernel(entry, &chosen, &mut files));
         let export = if kernels.iter().any(has_text) { Some(Export::Cxx) } else { export };
         let origin = sources.spec().path.file_name().unwrap_or_default();
         (!kernels.is_empty() && !self.diagnostics.is_full()).then(|| Spec {
             origin: origin.to_string_lossy().into_owned(),
             // After an error any name will do: planning goes on only to find more.
             name: name.unwrap_or(Spanned { value: "unnamed".to_owned(), span: Span::default() }),
-            archs_from_spec: choice.origin == Origin::Spec,
-            archs: choice.archs,
+            archs_from_spec: chosen.origin == Origin::Spec,
+            archs: chosen.archs,
             cudart: cudart.unwrap_or_default(),
             export: export.unwrap_or_default(),
             budget: budget.unwrap_or_default(),
@@ -177,11 +177,7 @@ impl Reader<'_> {
         let written = &self.scalar(node, "a path", example)?.text;
         if written.is_empty() || written.chars().any(char::is_control) {
             let message = "a path cannot be empty, or hold a control character";
-            self.error(
-                node.span,
-                message,
-                wording!("write it like {}", diagnostic::example(example)),
-            );
+            self.error_like(node.span, message, example);
             return None;
         }
         Some(written)

@@ -20,7 +20,7 @@ impl Reader<'_> {
             let axes = reader.each(entries, |reader, entry| {
                 let axis = reader.axis(entry);
                 if axis.is_none() {
-                    reader.lose(&entry.key);
+                    reader.mark_undefined(&entry.key);
                 }
                 axis
             });
@@ -48,11 +48,8 @@ impl Reader<'_> {
         let omissions = self.omissions;
         let mut values = self.list(node);
         if values.is_empty() && self.omissions == omissions {
-            self.error(
-                node.span,
-                "this axis has no values",
-                "list at least one, or remove the axis",
-            );
+            let message = "this axis has no values";
+            self.error(node.span, message, "list at least one, or remove the axis");
         }
         let mut seen = HashSet::new();
         values.retain(|item| {

@@ -44,8 +44,7 @@ impl Spec {
     }
 }
 
-/// The settings of a build for `tune`, which gives each candidate of each tuned kernel its own
-/// unit.
+/// The settings of a build for `tune`, which gives each candidate its own unit.
 #[derive(Clone, Debug, Default)]
 pub struct Trial {
     /// The GPU that will time the candidates has this compute capability, such as 90.
@@ -106,6 +105,13 @@ pub struct Kernel {
     pub damaged: bool,
 }
 
+impl Kernel {
+    /// Visits the axes of every map of the matrix, so one name may come several times.
+    pub fn axes(&self) -> impl Iterator<Item = &Axis> {
+        self.matrix.iter().flat_map(|product| &product.axes)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Body {
     Family(Spanned<String>),
@@ -125,6 +131,12 @@ pub struct Axis {
     pub values: AxisValues,
 }
 
+impl Axis {
+    pub fn expr(&self) -> Option<&Expr> {
+        if let AxisValues::Computed(expr) = &self.values { Some(expr) } else { None }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum AxisValues {
     /// A YAML list. Its words are `Value::Dtype` if all of them are dtypes, else `Value::Name`.
@@ -141,6 +153,12 @@ pub type Text = Spanned<Vec<Piece>>;
 pub enum Piece {
     Literal(String),
     Printed(Expr),
+}
+
+impl Piece {
+    pub fn expr(&self) -> Option<&Expr> {
+        if let Piece::Printed(expr) = self { Some(expr) } else { None }
+    }
 }
 
 /// The sizes of one call, by name. A family has its own names, and a template uses its arguments'.
@@ -167,8 +185,7 @@ pub fn kernel_of(label: &str) -> &str {
     label.split('/').next().unwrap_or_default()
 }
 
-/// Sorts the axes in a request's or a choice's label, so that labels match however the spec orders
-/// its axes.
+/// Sorts the axes in a label, so that labels match however the spec orders its axes.
 pub fn sorted_label(label: &str) -> String {
     let mut parts: Vec<&str> = label.split('/').collect();
     parts.sort_by_key(|part| part.contains('=').then_some(*part));

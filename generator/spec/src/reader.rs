@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::values::literal;
 use super::yaml::{Entry, Kind, Node, Scalar};
 use super::{Piece, Text};
-use crate::arch::{self, Request, Resolver};
+use crate::arch::{self, ArchName, Resolver};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, Wording, suggest};
 use crate::expr::{self, Expr, Value};
 use crate::{diagnostic, wording};
@@ -20,7 +20,7 @@ pub struct Reader<'a> {
     pub resolver: Resolver<'a>,
     pub diagnostics: &'a mut Diagnostics,
     /// These lets, axes and arguments had errors. Whatever uses them is left out without another.
-    pub lost: Vec<String>,
+    pub undefined: Vec<String>,
     /// This counts the parts left out. The count of errors would miss one that an alias repeats.
     pub omissions: usize,
     /// The kernel being read is a template, so no family will later check its words for dtypes.
@@ -33,7 +33,7 @@ impl<'a> Reader<'a> {
             text,
             resolver,
             diagnostics,
-            lost: Vec::new(),
+            undefined: Vec::new(),
             omissions: 0,
             is_in_template: false,
         }
@@ -66,6 +66,11 @@ impl<'a> Reader<'a> {
         kept
     }
 
+    /// Reports an error whose remedy shows `example`, which is a piece of YAML.
+    pub fn error_like(&mut self, span: Span, message: impl Into<Wording>, example: &str) {
+        self.error(span, message, wording!("write it like {}", diagnostic::example(example)));
+    }
+
     pub fn mismatch(&mut self, node: &Node, expected: &str, example: &str) {
         let found = match &node.kind {
             Kind::Scalar(scalar) => format!("`{}`", scalar.text),
@@ -78,8 +83,7 @@ impl<'a> Reader<'a> {
                 return;
             }
         };
-        let remedy = wording!("write it like {}", diagnostic::example(example));
-        self.error(node.span, format!("expected {expected}, found {found}"), remedy);
+        self.error_like(node.span, format!("expected {expected}, found {found}"), example);
     }
 
     pub fn scalar<'n>(
@@ -215,26 +219,23 @@ impl<'a> Reader<'a> {
             error
         });
         let pieces = self.take(parsed)?;
-        let intact = pieces.iter().all(|piece| match piece {
-            Piece::Literal(_) => true,
-            Piece::Printed(expression) => self.is_intact(expression),
-        });
+        let intact = pieces.iter().filter_map(Piece::expr).all(|expr| self.is_intact(expr));
         intact.then_some(Spanned { value: pieces, span })
     }
 
     /// Returns false if the expression uses a name that an earlier error left undefined.
     pub fn is_intact(&mut self, expression: &Expr) -> bool {
-        let intact = !self.lost.iter().any(|name| expression.mentions(name));
+        let intact = !self.undefined.iter().any(|name| expression.mentions(name));
         self.omissions += usize::from(!intact);
         intact
     }
 
     /// Returns the valid items of an `archs` list, if there are any.
-    pub fn archs(&mut self, node: &Node) -> Option<Vec<Request>> {
+    pub fn archs(&mut self, node: &Node) -> Option<Vec<ArchName>> {
         const EXPECTED: &str = "an architecture";
         const EXAMPLE: &str = "archs: [sm_80, sm_90]";
         let items = self.items(node, EXPECTED, EXAMPLE);
-        let mut requests = Vec::new();
+        let mut listed = Vec::new();
         self.each(items, |reader, item| {
             let scalar = reader.scalar(item, EXPECTED, EXAMPLE)?;
             let locate = scalar.locator(reader.text);
@@ -244,14 +245,14 @@ impl<'a> Reader<'a> {
                 reader.mismatch(item, EXPECTED, EXAMPLE);
             }
             for word in words {
-                requests.extend(reader.take(word).unwrap_or_default());
+                listed.extend(reader.take(word).unwrap_or_default());
                 if reader.diagnostics.is_full() {
                     break;
                 }
             }
             Some(())
         });
-        (!requests.is_empty()).then_some(requests)
+        (!listed.is_empty()).then_some(listed)
     }
 }
 

@@ -14,8 +14,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// Reads a file, but never more of it than a spec may hold. `remedy` is for a file that
-    /// cannot be read.
+    /// Reads a file that is no longer than a spec may be. `remedy` is for an unreadable file.
     pub fn read(path: &Path, remedy: &str) -> Result<Source, Diagnostic> {
         Source::read_at_most(path, limits::SPEC_BYTES, remedy)?
             .ok_or_else(|| too_large(&path.display().to_string()))

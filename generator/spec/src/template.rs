@@ -83,8 +83,7 @@ pub enum ArgumentKind {
         cpp: Text,
         rust: Option<String>,
     },
-    /// Either `workspace[bytes]`, or a bare `workspace` that a launcher sizes as CUB's algorithms
-    /// do.
+    /// Either `workspace[bytes]`, or a bare `workspace` that a launcher sizes as CUB does.
     Workspace(Option<Expr>),
 }
 
@@ -101,6 +100,12 @@ pub struct Launch {
 pub struct Setting {
     pub axis: Spanned<String>,
     pub value: SettingValue,
+}
+
+impl Setting {
+    pub fn expr(&self) -> Option<&Expr> {
+        if let SettingValue::Computed(expr) = &self.value { Some(expr) } else { None }
+    }
 }
 
 #[derive(Clone, Debug)]

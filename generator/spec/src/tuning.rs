@@ -44,22 +44,19 @@ impl Tuning {
     pub fn load(sources: &mut Sources, diagnostics: &mut Diagnostics) -> Tuning {
         let path = Tuning::path_for(&sources.spec().path);
         if path.symlink_metadata().is_err() {
-            if let Some(stray) = stray_beside(&sources.spec().path) {
-                diagnostics.push(Diagnostic::warning(
-                    None,
-                    format!("no spec follows the tuning file {}", stray.display()),
-                    format!("if it is this spec's, rename it to {}", path.display()),
-                ));
+            if let Some(orphan) = orphan_beside(&sources.spec().path) {
+                let message = format!("no spec follows the tuning file {}", orphan.display());
+                let remedy = format!("if it is this spec's, rename it to {}", path.display());
+                diagnostics.push(Diagnostic::warning(None, message, remedy));
             }
             return Tuning::default();
         }
-        let read = read_own(&path, Tuning::HEADING, REMEDY);
+        let read = read_generated(&path, Tuning::HEADING, REMEDY);
         let Some(source) = diagnostics.take(read) else { return Tuning::default() };
-        let mut found = Diagnostics::default();
+        let (text, mut found) = (&source.text, Diagnostics::default());
         let empty = Diagnostic::error(Span::default(), "the tuning file is empty", REMEDY);
-        let tuning = yaml::parse_any_length(&source.text, empty, &mut found).and_then(|root| {
-            Reader::new(&source.text, Resolver::new(&System), &mut found).tuning(&root)
-        });
+        let tuning = yaml::parse_with_room(text, text.len(), empty, &mut found)
+            .and_then(|root| Reader::new(text, Resolver::new(&System), &mut found).tuning(&root));
         let base = sources.add(source);
         for diagnostic in found.iter() {
             let Span { start, end } = diagnostic.span.unwrap_or_default();
@@ -88,7 +85,11 @@ impl Tuning {
 
 /// Reads a tuning or a usage file. One that Kernsmith wrote, which starts with `opening`, is read
 /// whatever its size. `remedy` is for a file that cannot be read.
-pub(super) fn read_own(path: &Path, opening: &str, remedy: &str) -> Result<Source, Diagnostic> {
+pub(super) fn read_generated(
+    path: &Path,
+    opening: &str,
+    remedy: &str,
+) -> Result<Source, Diagnostic> {
     // Only a regular file is looked at, because reading the start of a pipe would consume it.
     let own = path.metadata().ok().filter(|file| file.is_file() && starts_with(path, opening));
     // The limit leaves room beyond the file's size, as a program may still be appending to it.
@@ -96,7 +97,8 @@ pub(super) fn read_own(path: &Path, opening: &str, remedy: &str) -> Result<Sourc
     Source::read_at_most(path, limit, remedy)?.ok_or_else(|| {
         let (shown, limit) = (path.display(), limits::FOREIGN_FILE_BYTES >> 20);
         let message = format!(
-            "{shown} is larger than the limit of {limit} MiB for a pipe, or a file that Kernsmith did not write"
+            "{shown} is larger than the limit of {limit} MiB for a pipe, or a file that Kernsmith \
+             did not write"
         );
         Diagnostic::error(None, message, remedy)
     })
@@ -109,19 +111,19 @@ fn starts_with(path: &Path, opening: &str) -> bool {
 }
 
 /// Finds a tuning file beside the spec that belongs to no spec, as after the spec was renamed.
-fn stray_beside(spec: &Path) -> Option<PathBuf> {
+fn orphan_beside(spec: &Path) -> Option<PathBuf> {
     let entries = fs::read_dir(Path::new(".").join(spec).parent()?).ok()?.flatten();
     let files: Vec<PathBuf> = entries.map(|it| spec.with_file_name(it.file_name())).collect();
     let may_be_spec = |path: &&PathBuf| {
         path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json")
     };
-    let is_stray = |path: &&PathBuf| {
+    let is_orphan = |path: &&PathBuf| {
         path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(b"tuning"))
             && path.is_file()
             && (**path == spec.with_extension("tuning.yml") || starts_with(path, Tuning::HEADING))
             && !files.iter().filter(may_be_spec).any(|owner| Tuning::path_for(owner) == **path)
     };
-    files.iter().filter(is_stray).min().cloned()
+    files.iter().filter(is_orphan).min().cloned()
 }
 
 impl Reader<'_> {
@@ -163,8 +165,8 @@ impl Reader<'_> {
     fn tuned_request(&mut self, request: &Entry) -> Option<(String, Tuned)> {
         let name = self.label(&request.key, request.key_span)?;
         let entries = self.map(&request.value, "`device`, `tried` and `chosen`", "chosen: {}")?;
-        for stranger in entries.iter().filter(|entry| !KEYS.contains(&&*entry.key)) {
-            self.unknown_key(stranger, &KEYS);
+        for unknown in entries.iter().filter(|entry| !KEYS.contains(&&*entry.key)) {
+            self.unknown_key(unknown, &KEYS);
         }
         let [device, tried, chosen] = KEYS.map(|key| {
             find(entries, key).or_else(|| {

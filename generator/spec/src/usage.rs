@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::tuning::read_own;
+use super::tuning::read_generated;
 use super::{Problem, Sources, Spec, is_label, kernel_of, sorted_label};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
 use crate::expr::Value;
@@ -70,7 +70,7 @@ struct Totals {
     other_libraries: BTreeSet<String>,
 }
 
-/// Sets the spec's usage, and gives each kernel the problems that were recorded for it, if any were.
+/// Sets the spec's usage, and replaces each kernel's problems with any recorded for it.
 pub(super) fn apply(
     paths: &[PathBuf],
     spec: &mut Spec,
@@ -79,7 +79,9 @@ pub(super) fn apply(
 ) {
     let mut totals = Totals::default();
     for path in paths {
-        let Some(source) = diagnostics.take(read_own(path, OPENING, WHICH_FILE)) else { continue };
+        let Some(source) = diagnostics.take(read_generated(path, OPENING, WHICH_FILE)) else {
+            continue;
+        };
         let (mut errors, mut has_lines) = (Vec::new(), false);
         sources.add(source);
         let (start, source) = sources.iter().last().expect("it was just added");
@@ -140,11 +142,8 @@ fn parse(text: &str, span: Span) -> Result<Line, Diagnostic> {
     {
         let message =
             format!("this line is in format {version}, but this Kernsmith reads format {VERSION}");
-        return Err(Diagnostic::error(
-            span,
-            message,
-            if version > VERSION { "upgrade Kernsmith" } else { REMEDY },
-        ));
+        let remedy = if version > VERSION { "upgrade Kernsmith" } else { REMEDY };
+        return Err(Diagnostic::error(span, message, remedy));
     }
     let line: Line = serde_json::from_str(text).map_err(|error| {
         let before = (0..error.column()).rfind(|&at| text.is_char_boundary(at));
@@ -206,7 +205,7 @@ impl Totals {
 fn problems_of_kernel(requests: impl Iterator<Item = (String, Counted)>) -> Vec<Problem> {
     let mut all: BTreeMap<String, Problem> = BTreeMap::new();
     for (request, counted) in requests {
-        for (problem, count) in thinned(counted.into_values().collect()) {
+        for (problem, count) in merge_similar(counted.into_values().collect()) {
             all.entry(problem.to_string()).or_insert(problem).calls.insert(request.clone(), count);
         }
     }
@@ -217,7 +216,7 @@ fn problems_of_kernel(requests: impl Iterator<Item = (String, Counted)>) -> Vec<
 
 /// Cuts the problems down to `MOST_PROBLEMS`. Sizes that vary freely, such as lengths of text, are
 /// merged within each power of two, and the most frequent stands for the others.
-fn thinned(mut counted: Vec<(Problem, u64)>) -> Vec<(Problem, u64)> {
+fn merge_similar(mut counted: Vec<(Problem, u64)>) -> Vec<(Problem, u64)> {
     fn magnitudes(value: &Value) -> Vec<u32> {
         match value {
             Value::Int(size) => vec![size.saturating_sub(1).leading_zeros()],

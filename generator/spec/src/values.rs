@@ -36,14 +36,14 @@ impl Reader<'_> {
             Some(Spanned { value: reader.value(item)?, span: item.span })
         });
         let is_dtype = |item: &&Spanned<Value>| matches!(item.value, Value::Dtype(..));
-        let stray = items.iter().find(|item| !is_dtype(item));
-        if let Some(stray) = stray.filter(|_| forced.is_none() && self.is_in_template) {
+        let non_dtype = items.iter().find(|item| !is_dtype(item));
+        if let Some(non_dtype) = non_dtype.filter(|_| forced.is_none() && self.is_in_template) {
             let dtypes = items.iter().filter(is_dtype).count();
-            stray_among_dtypes(stray, dtypes, items.len(), "the list")
+            warn_of_non_dtype(non_dtype, dtypes, items.len(), "the list")
                 .into_iter()
-                .for_each(|doubt| self.diagnostics.push(doubt));
+                .for_each(|warning| self.diagnostics.push(warning));
         }
-        if forced.is_some() || stray.is_some() {
+        if forced.is_some() || non_dtype.is_some() {
             for item in &mut items {
                 if let Value::Dtype(_, spelling) = &item.value {
                     item.value = Value::Name(spelling.clone());
@@ -61,17 +61,17 @@ impl Reader<'_> {
 }
 
 /// Warns of a word among dtypes. One misspelt dtype would silently turn all the others into names.
-pub fn stray_among_dtypes(
-    stray: &Spanned<Value>,
+pub fn warn_of_non_dtype(
+    non_dtype: &Spanned<Value>,
     dtypes: usize,
     all: usize,
     owner: &str,
 ) -> Option<Diagnostic> {
-    let word = stray.value.to_string();
+    let word = non_dtype.value.to_string();
     // A qualified C++ type is there on purpose.
     (2 * dtypes > all && !word.contains("::")).then(|| {
         let message = format!("`{word}` is not a dtype, so all of {owner} is plain names");
-        Diagnostic::warning(stray.span, message, suggest(&word, Dtype::all().map(Dtype::name)))
+        Diagnostic::warning(non_dtype.span, message, suggest(&word, Dtype::all().map(Dtype::name)))
     })
 }
 

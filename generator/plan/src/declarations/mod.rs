@@ -43,8 +43,7 @@ pub fn is_instantiation(statement: &str) -> bool {
     })
 }
 
-/// Wraps a declaration that names any of its row's `defines` in all of them, and restores them
-/// after.
+/// Surrounds a declaration with its row's `defines` if it names one, and undoes them after it.
 pub fn with_defines(declaration: String, defines: &[(String, String)]) -> String {
     if !defines.iter().any(|(name, _)| mentions(&declaration, name)) {
         return declaration;

@@ -23,7 +23,7 @@ type Choices = BTreeSet<String>;
 
 /// The routes that answer one request, and differ only in speed.
 #[derive(Default)]
-struct Rivals {
+struct Alternatives {
     /// Each pair is a route's index among the kernel's requests, and its choice.
     members: Vec<(usize, String)>,
     all: BTreeMap<Target, Choices>,
@@ -33,7 +33,7 @@ struct Rivals {
     spellings: BTreeMap<String, String>,
 }
 
-impl Rivals {
+impl Alternatives {
     /// Returns a file's choice with its axes in the spec's order, if the spec has that choice.
     fn spelling(&self, choice: &str) -> String {
         self.spellings.get(&sorted_label(choice)).map_or(choice, String::as_str).to_owned()
@@ -79,28 +79,28 @@ pub(super) fn narrow<'a>(
 
     let mut causes: Vec<_> = requests.iter().map(|request| request.row.trimmed).collect();
 
-    let all_rivals = rivals(kernel, interface, &requests);
-    usage::respell_requests(interface, all_rivals.keys());
+    let by_request = alternatives(kernel, interface, &requests);
+    usage::respell_requests(interface, by_request.keys());
     let is_guarded = interface.dispatch.is_guarded();
     let mut left_out = Vec::new();
-    let mut follower = tuning::Follower::new(spec, kernel, interface);
-    let mut lost = usage::LostChoices::default();
+    let mut lookup = tuning::TuningLookup::new(spec, kernel, interface);
+    let mut missing = usage::MissingChoices::default();
     let (mut is_used, mut needs_rules) = (usage::has_other_calls(spec, kernel, interface), false);
-    for (name, rivals) in &all_rivals {
-        let verdict = match (&spec.trial, usage::kept(spec, kernel, name, rivals)) {
+    for (name, alternatives) in &by_request {
+        let verdict = match (&spec.trial, usage::kept(spec, kernel, name, alternatives)) {
             (_, None) => Verdict { kept: BTreeMap::new(), cause: BY_USAGE, is_measured: false },
-            (Some(trial), _) => candidates(trial, interface, name, rivals),
+            (Some(trial), _) => candidates(trial, interface, name, alternatives),
             (None, Some(mut kept)) => {
-                let tuned = follower.follow(name, rivals, diagnostics);
+                let tuned = lookup.follow(name, alternatives, diagnostics);
                 if tuned.len() < kept.len() {
                     needs_rules = true;
-                    lost.look_for(spec, name, rivals);
+                    missing.look_for(spec, name, alternatives);
                 }
                 let is_measured = !tuned.is_empty();
                 for (target, choices) in tuned {
                     let kept = kept.entry(target).or_default();
-                    // Guarded rules decide at all other sizes, and every recorded call must still run.
-                    if !(is_guarded && follower.misses_recorded_calls(name, target.0)) {
+                    // Guarded rules decide at other sizes, and every recorded call must still run.
+                    if !(is_guarded && lookup.misses_recorded_calls(name, target.0)) {
                         kept.clear();
                     }
                     kept.extend(choices);
@@ -108,7 +108,7 @@ pub(super) fn narrow<'a>(
                 Verdict { kept, cause: if is_measured { BY_TUNING } else { BY_USAGE }, is_measured }
             }
         };
-        for (index, choice) in &rivals.members {
+        for (index, choice) in &alternatives.members {
             let request = &mut requests[*index];
             let mut archs = request.archs.clone();
             causes[*index] = verdict.apply(choice, request);
@@ -120,8 +120,8 @@ pub(super) fn narrow<'a>(
             }
         }
     }
-    lost.warn(diagnostics);
-    let followed = follower.finish(diagnostics);
+    missing.warn(diagnostics);
+    let followed = lookup.finish(diagnostics);
     if let Steps::Scripted { preference: Some(preference), .. } = &mut interface.dispatch.steps {
         if !followed.is_empty() && !needs_rules && !is_guarded {
             preference.rules.clear();
@@ -133,11 +133,11 @@ pub(super) fn narrow<'a>(
     // A row that keeps one of its tiles is not reported as left out.
     let kept = requests.iter().zip(&causes).filter(|(_, cause)| cause.is_none());
     let kept: BTreeSet<&str> = kept.map(|(request, _)| request.row.label.as_str()).collect();
-    let is_told = |(request, cause): &(Request, Option<_>)| {
+    let is_reported = |(request, cause): &(Request, Option<_>)| {
         cause.is_none() || !request.is_only_for_tuning && !kept.contains(&*request.row.label)
     };
     let (requests, causes): (Vec<_>, Vec<_>) =
-        requests.into_iter().zip(causes).filter(is_told).unzip();
+        requests.into_iter().zip(causes).filter(is_reported).unzip();
     for tile in requests.iter().filter(|it| it.is_only_for_tuning).filter_map(|it| it.keys.last()) {
         diagnostics.take(lowering.label(&tile.name, kernel.name.span));
     }
@@ -150,54 +150,63 @@ fn remedy(spec: &Spec, followed: &[Followed]) -> &'static str {
         (Some(_), ..) => "it is not among the candidates that compile for this GPU",
         (_, Some(_), []) => super::entries::USAGE_REMEDY,
         (_, Some(_), _) => {
-            "this library has only what was recorded or tuned. Build it without --usage and with --no-tuning; then, to trim it again, run this call with KERNSMITH_RECORD set to the usage file"
+            "this library has only what was recorded or tuned. Build it without --usage and with \
+             --no-tuning; then, to trim it again, run this call with KERNSMITH_RECORD set to the \
+             usage file"
         }
         _ => {
-            "the tuning file keeps only its own choices, and they were not checked on these sizes. Add the sizes to `problems` and tune again, or build with --no-tuning; or, if every candidate is right at every size, add `interchangeable: true` to the spec"
+            "the tuning file keeps only its own choices, and they were not checked on these \
+             sizes. Add the sizes to `problems` and tune again, or build with --no-tuning; or, if \
+             every candidate is right at every size, add `interchangeable: true` to the spec"
         }
     }
 }
 
 /// Warns of the requests and kernels that a usage or tuning file names, but the spec lacks.
-pub(super) fn warn_of_strangers(
+pub(super) fn warn_of_unknown_names(
     spec: &Spec,
     entries: &[Entry],
     known: &BTreeSet<String>,
     diagnostics: &mut Diagnostics,
 ) {
-    usage::warn_of_strangers(spec, entries, known, diagnostics);
-    tuning::warn_of_strangers(spec, entries, diagnostics);
+    usage::warn_of_unknown_names(spec, entries, known, diagnostics);
+    tuning::warn_of_unknown_names(spec, entries, diagnostics);
 }
 
-fn rivals(
+fn alternatives(
     kernel: &Kernel,
     interface: &Interface,
     requests: &[Request],
-) -> BTreeMap<String, Rivals> {
-    let mut all: BTreeMap<String, Rivals> = BTreeMap::new();
+) -> BTreeMap<String, Alternatives> {
+    let mut all: BTreeMap<String, Alternatives> = BTreeMap::new();
     for (index, request) in requests.iter().enumerate().filter(|(_, it)| it.row.trimmed.is_none()) {
         let (name, choice) = interface.dispatch.names(&kernel.name.value, &request.keys);
-        let rivals = all.entry(name).or_default();
+        let alternatives = all.entry(name).or_default();
         for target in request.archs.iter().map(target) {
-            rivals.all.entry(target).or_default().insert(choice.clone());
-            rivals
+            alternatives.all.entry(target).or_default().insert(choice.clone());
+            alternatives
                 .usual
                 .entry(target)
                 .or_default()
                 .extend((!request.is_only_for_tuning).then(|| choice.clone()));
         }
-        rivals.spellings.insert(sorted_label(&choice), choice.clone());
-        rivals.members.push((index, choice));
+        alternatives.spellings.insert(sorted_label(&choice), choice.clone());
+        alternatives.members.push((index, choice));
     }
     all
 }
 
-fn candidates(trial: &Trial, interface: &Interface, name: &str, rivals: &Rivals) -> Verdict {
+fn candidates(
+    trial: &Trial,
+    interface: &Interface,
+    name: &str,
+    alternatives: &Alternatives,
+) -> Verdict {
     let has_problems = interface.problems.iter().any(|problem| problem.is_for(name));
     // `tune` times the newest target that the device can run, and prefers machine code to PTX.
-    let older = rivals.all.keys().filter(|(sm, _)| *sm <= trial.device);
+    let older = alternatives.all.keys().filter(|(sm, _)| *sm <= trial.device);
     let taken = older.max_by_key(|(sm, is_ptx)| (*sm, !is_ptx));
-    let mut kept = rivals.all.clone();
+    let mut kept = alternatives.all.clone();
     kept.retain(|target, choices| {
         choices.retain(|choice| !trial.without.contains(&format!("{name}/{choice}")));
         has_problems && interface.tunable.is_ok() && Some(target) == taken

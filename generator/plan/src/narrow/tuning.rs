@@ -6,9 +6,11 @@ use std::ops::Range;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span};
 use kernsmith_spec::{Body, Kernel, Spec, Tuned, kernel_of, sorted_label};
 
-use super::{Choices, Rivals, Target, usage};
+use super::{Alternatives, Choices, Target, usage};
 use crate::Entry;
 use crate::lowering::Interface;
+
+const RETUNE: &str = "run `kernsmith tune` again, with this build's flags";
 
 /// The choice that the tuning file made for one problem.
 pub(crate) struct Followed {
@@ -22,13 +24,13 @@ pub(crate) struct Followed {
 /// How a tuning is out of date, the gravest first. Each kind has its own warning, so that a mild
 /// one hides no other.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Gap {
+enum Staleness {
     Dropped,
     Untuned,
     Incomplete,
 }
 
-pub(super) struct Follower<'a> {
+pub(super) struct TuningLookup<'a> {
     spec: &'a Spec,
     kernel: &'a Kernel,
     interface: &'a Interface,
@@ -36,12 +38,12 @@ pub(super) struct Follower<'a> {
     by_sorted_label: BTreeMap<(u16, String), &'a Tuned>,
     followed: Vec<Followed>,
     /// This lists, by architecture and kind, each way in which the tuning is out of date.
-    gaps: BTreeMap<(u16, Gap), Vec<(Span, String)>>,
+    stale: BTreeMap<(u16, Staleness), Vec<(Span, String)>>,
     /// The file had some request of the kernel for each of these architectures.
     consulted: BTreeSet<u16>,
 }
 
-impl<'a> Follower<'a> {
+impl<'a> TuningLookup<'a> {
     pub fn new(spec: &'a Spec, kernel: &'a Kernel, interface: &'a Interface) -> Self {
         let all = spec
             .tuning
@@ -49,7 +51,7 @@ impl<'a> Follower<'a> {
             .iter()
             .flat_map(|(sm, requests)| requests.iter().map(move |it| (*sm, it)));
         let own = all.filter(|(_, (request, _))| kernel_of(request) == kernel.name.value);
-        Follower {
+        TuningLookup {
             by_sorted_label: own
                 .map(|(sm, (request, tuned))| ((sm, sorted_label(request)), tuned))
                 .collect(),
@@ -57,7 +59,7 @@ impl<'a> Follower<'a> {
             kernel,
             interface,
             followed: Vec::new(),
-            gaps: BTreeMap::new(),
+            stale: BTreeMap::new(),
             consulted: BTreeSet::new(),
         }
     }
@@ -66,56 +68,45 @@ impl<'a> Follower<'a> {
     pub fn follow(
         &mut self,
         request: &str,
-        rivals: &Rivals,
+        alternatives: &Alternatives,
         diagnostics: &mut Diagnostics,
     ) -> BTreeMap<Target, Choices> {
         let mut kept = BTreeMap::new();
-        let sms: BTreeSet<u16> = rivals.all.keys().map(|(sm, _)| *sm).collect();
+        let sms: BTreeSet<u16> = alternatives.all.keys().map(|(sm, _)| *sm).collect();
         for &sm in &sms {
             let Some(requests) = self.spec.tuning.0.get(&sm) else { continue };
-            let targets = || rivals.all.iter().filter(|(target, _)| target.0 == sm);
+            let targets = || alternatives.all.iter().filter(|(target, _)| target.0 == sm);
             // A file may list a request's axes in two orders. The spec's own order was tuned last.
             let reordered = || self.by_sorted_label.get(&(sm, sorted_label(request))).copied();
             let Some(tuned) = requests.get(request).or_else(reordered) else {
                 let has_problems = self.interface.problems.iter().any(|it| it.is_for(request));
                 if has_problems && self.interface.tunable.is_ok() {
-                    self.note(
-                        sm,
-                        Gap::Untuned,
-                        self.kernel.name.span,
-                        format!("`{request}` was not tuned"),
-                    );
+                    let reason = format!("`{request}` was not tuned");
+                    self.note(sm, Staleness::Untuned, self.kernel.name.span, reason);
                 }
                 continue;
             };
             self.consulted.insert(sm);
-            let chosen: Choices = tuned.chosen.keys().map(|it| rivals.spelling(it)).collect();
+            let chosen: Choices = tuned.chosen.keys().map(|it| alternatives.spelling(it)).collect();
             let able: Vec<_> = targets().filter(|(_, all)| chosen.is_subset(all)).collect();
             let Some((_, candidates)) = able.first() else {
                 let is_gone = |choice: &&String| targets().any(|(_, all)| !all.contains(*choice));
                 let gone = chosen.iter().find(is_gone).map_or("", String::as_str);
-                self.note(
-                    sm,
-                    Gap::Dropped,
-                    tuned.span,
-                    format!(
-                        "this build of `{request}` lacks `{gone}`, so its tuning is not followed"
-                    ),
+                let reason = format!(
+                    "this build of `{request}` lacks `{gone}`, so its tuning is not followed"
                 );
+                self.note(sm, Staleness::Dropped, tuned.span, reason);
                 continue;
             };
             let until = sms.range(sm + 1..).next().copied().unwrap_or(u16::MAX);
-            if chosen.is_empty() || !self.take(request, rivals, tuned, sm..until, diagnostics) {
+            if chosen.is_empty() || !self.take(request, alternatives, tuned, sm..until, diagnostics)
+            {
                 continue;
             }
-            let tried: Choices = tuned.tried.iter().map(|it| rivals.spelling(it)).collect();
+            let tried: Choices = tuned.tried.iter().map(|it| alternatives.spelling(it)).collect();
             if let Some(new) = candidates.difference(&tried).next() {
-                self.note(
-                    sm,
-                    Gap::Incomplete,
-                    tuned.span,
-                    format!("`{new}` was not tried for `{request}`"),
-                );
+                let reason = format!("`{new}` was not tried for `{request}`");
+                self.note(sm, Staleness::Incomplete, tuned.span, reason);
             }
             kept.extend(able.iter().map(|(target, _)| (**target, chosen.clone())));
         }
@@ -133,12 +124,11 @@ impl<'a> Follower<'a> {
         used.has_other_sizes || recorded.any(|it| !tuned.contains(&it.coordinates[..]))
     }
 
-    /// Records the choice for each tuned problem. Returns false if a problem no longer fits the
-    /// kernel.
+    /// Records each tuned problem's choice. Returns false if one no longer fits the kernel.
     fn take(
         &mut self,
         request: &str,
-        rivals: &Rivals,
+        alternatives: &Alternatives,
         tuned: &Tuned,
         sms: Range<u16>,
         diagnostics: &mut Diagnostics,
@@ -146,12 +136,8 @@ impl<'a> Follower<'a> {
         let read = match &self.interface.tunable {
             Ok(read) => read,
             Err(why) => {
-                self.note(
-                    sms.start,
-                    Gap::Dropped,
-                    tuned.span,
-                    format!("the tuning of `{request}` is not followed, as {why}"),
-                );
+                let reason = format!("the tuning of `{request}` is not followed, as {why}");
+                self.note(sms.start, Staleness::Dropped, tuned.span, reason);
                 return false;
             }
         };
@@ -166,15 +152,20 @@ impl<'a> Follower<'a> {
                         return false;
                     }
                     Err(Diagnostic { span, message, .. }) => {
-                        let gap =
+                        let reason =
                             format!("{message}, so the tuning of `{request}` is not followed");
-                        self.note(sms.start, Gap::Dropped, span.unwrap_or(tuned.span), gap);
+                        self.note(
+                            sms.start,
+                            Staleness::Dropped,
+                            span.unwrap_or(tuned.span),
+                            reason,
+                        );
                         return false;
                     }
                 };
                 followed.push(Followed {
                     request: request.into(),
-                    choice: rivals.spelling(choice),
+                    choice: alternatives.spelling(choice),
                     sms: sms.clone(),
                     coordinates,
                 });
@@ -184,8 +175,8 @@ impl<'a> Follower<'a> {
         true
     }
 
-    fn note(&mut self, sm: u16, kind: Gap, span: Span, gap: String) {
-        self.gaps.entry((sm, kind)).or_default().push((span, gap));
+    fn note(&mut self, sm: u16, kind: Staleness, span: Span, reason: String) {
+        self.stale.entry((sm, kind)).or_default().push((span, reason));
     }
 
     pub fn finish(mut self, diagnostics: &mut Diagnostics) -> Vec<Followed> {
@@ -205,45 +196,36 @@ impl<'a> Follower<'a> {
                 })
                 .collect();
             for problem in new {
-                self.note(
-                    sm,
-                    Gap::Incomplete,
-                    problem.written.span,
-                    format!("{} was not timed", problem.written),
-                );
+                let reason = format!("{} was not timed", problem.written);
+                self.note(sm, Staleness::Incomplete, problem.written.span, reason);
             }
         }
-        for ((sm, _), gaps) in &self.gaps {
-            let ((span, first), kernel) = (&gaps[0], &self.kernel.name.value);
-            let others = if gaps.len() > 1 {
-                format!(" (and {} more)", gaps.len() - 1)
+        for ((sm, _), stale) in &self.stale {
+            let ((span, first), kernel) = (&stale[0], &self.kernel.name.value);
+            let others = if stale.len() > 1 {
+                format!(" (and {} more)", stale.len() - 1)
             } else {
                 String::new()
             };
             diagnostics.push(Diagnostic::warning(
                 *span,
                 format!("`{kernel}` has outgrown its tuning for sm_{sm}: {first}{others}"),
-                "run `kernsmith tune` again, with this build's flags",
+                RETUNE,
             ));
         }
         self.followed
     }
 }
 
-/// Warns of tuned kernels that the spec lacks. A missing request may only be switched off, so it
-/// gets no warning.
-pub(super) fn warn_of_strangers(spec: &Spec, entries: &[Entry], diagnostics: &mut Diagnostics) {
+/// Warns of tuned kernels that the spec lacks. A missing request may just be switched off.
+pub(super) fn warn_of_unknown_names(spec: &Spec, entries: &[Entry], diagnostics: &mut Diagnostics) {
     let mut seen: BTreeSet<&str> = entries.iter().map(|entry| entry.kernel.as_str()).collect();
     for (request, tuned) in spec.tuning.0.values().flatten() {
         let kernel = kernel_of(request);
         if seen.insert(kernel) {
             let message =
                 format!("the spec has outgrown its tuning file: it has no kernel `{kernel}`");
-            diagnostics.push(Diagnostic::warning(
-                tuned.span,
-                message,
-                "run `kernsmith tune` again, with this build's flags",
-            ));
+            diagnostics.push(Diagnostic::warning(tuned.span, message, RETUNE));
         }
     }
 }

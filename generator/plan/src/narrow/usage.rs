@@ -5,11 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, nearest_name};
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::{
-    AxisValues, Body, Export, Kernel, SettingValue, Spec, Used, kernel_of, sorted_label,
-};
+use kernsmith_spec::{Axis, Body, Export, Kernel, Setting, Spec, Used, kernel_of, sorted_label};
 
-use super::{Choices, Rivals, Target};
+use super::{Alternatives, Choices, Target};
 use crate::lowering::Interface;
 use crate::{Entry, Problem};
 
@@ -36,9 +34,9 @@ pub(super) fn kept(
     spec: &Spec,
     kernel: &Kernel,
     request: &str,
-    rivals: &Rivals,
+    alternatives: &Alternatives,
 ) -> Option<BTreeMap<Target, Choices>> {
-    let mut kept = rivals.usual.clone();
+    let mut kept = alternatives.usual.clone();
     if spec.usage.is_none() {
         return Some(kept);
     }
@@ -48,15 +46,15 @@ pub(super) fn kept(
         return Some(kept);
     }
     let build_for =
-        |device: u16| rivals.all.keys().map(|(sm, _)| *sm).filter(|sm| *sm <= device).max();
+        |device: u16| alternatives.all.keys().map(|(sm, _)| *sm).filter(|sm| *sm <= device).max();
     for (target @ (sm, _), choices) in &mut kept {
         let here = recorded.keys().filter(|(_, device)| build_for(*device) == Some(*sm));
-        let mut taken: Choices = here.map(|(choice, _)| rivals.spelling(choice)).collect();
+        let mut taken: Choices = here.map(|(choice, _)| alternatives.spelling(choice)).collect();
         // On a target with no recording, the same rules would have made the same choices.
         if taken.is_empty() && !choice_depends_on_arch(kernel) {
-            taken = recorded.keys().map(|(choice, _)| rivals.spelling(choice)).collect();
+            taken = recorded.keys().map(|(choice, _)| alternatives.spelling(choice)).collect();
         }
-        if !taken.is_empty() && taken.is_subset(&rivals.all[target]) {
+        if !taken.is_empty() && taken.is_subset(&alternatives.all[target]) {
             *choices = taken;
         }
     }
@@ -65,17 +63,17 @@ pub(super) fn kept(
 
 /// Recorded choices that the spec lacks.
 #[derive(Default)]
-pub(super) struct LostChoices(Vec<(Span, String)>);
+pub(super) struct MissingChoices(Vec<(Span, String)>);
 
-impl LostChoices {
-    pub fn look_for(&mut self, spec: &Spec, request: &str, rivals: &Rivals) {
+impl MissingChoices {
+    pub fn look_for(&mut self, spec: &Spec, request: &str, alternatives: &Alternatives) {
         let Some(used) = used(spec, request) else { return };
         for ((choice, device), span) in &used.choices {
-            let choice = &rivals.spelling(choice);
+            let choice = &alternatives.spelling(choice);
             // Another generation of GPUs is expected to have other tiles.
             let is_built_for = |(sm, _): &Target| *device == 0 || sm / 10 == device / 10;
-            if rivals.all.keys().any(is_built_for)
-                && !rivals.all.values().any(|choices| choices.contains(choice))
+            if alternatives.all.keys().any(is_built_for)
+                && !alternatives.all.values().any(|choices| choices.contains(choice))
             {
                 self.0.push((*span, format!("`{choice}` was recorded for `{request}`")));
             }
@@ -100,19 +98,12 @@ fn choice_depends_on_arch(kernel: &Kernel) -> bool {
     let Body::Template(template) = &kernel.body else { return false };
     // A rule that fell through on the recorded GPU may have its instance on another, and a guarded
     // rule does not fall through for want of what `--usage` left out.
-    let axes = kernel.matrix.iter().flat_map(|product| &product.axes);
-    let computed = axes.filter_map(|axis| match &axis.values {
-        AxisValues::Computed(expr) => Some(&**expr),
-        AxisValues::Listed(_) => None,
-    });
+    let computed = kernel.axes().filter_map(Axis::expr);
     if template.is_guarded() && computed.chain(&kernel.conditions).any(|it| it.mentions("arch")) {
         return true;
     }
     template.prefer.iter().any(|rule| {
-        let values = rule.settings.iter().filter_map(|setting| match &setting.value {
-            SettingValue::Computed(expr) => Some(expr),
-            SettingValue::Written(_) => None,
-        });
+        let values = rule.settings.iter().filter_map(Setting::expr);
         rule.when.iter().chain(values).any(|expr| expr.mentions("arch"))
     })
 }
@@ -142,7 +133,7 @@ fn nearest<'k>(written: &str, known: &'k BTreeSet<String>) -> Option<&'k String>
     })
 }
 
-pub(super) fn warn_of_strangers(
+pub(super) fn warn_of_unknown_names(
     spec: &Spec,
     entries: &[Entry],
     known: &BTreeSet<String>,
@@ -153,9 +144,9 @@ pub(super) fn warn_of_strangers(
         entry.signature.extras().iter().map(|extra| format!("{}/{}", entry.kernel, extra.name))
     });
     let sorted: BTreeSet<String> = known.iter().map(|it| sorted_label(it)).chain(extras).collect();
-    let mut strangers = usage.iter().filter(|(name, _)| !sorted.contains(*name));
-    if let Some((_, used @ Used { written: name, .. })) = strangers.next() {
-        let others = match strangers.count() {
+    let mut unknown = usage.iter().filter(|(name, _)| !sorted.contains(*name));
+    if let Some((_, used @ Used { written: name, .. })) = unknown.next() {
+        let others = match unknown.count() {
             0 => String::new(),
             count => format!(", nor {count} more of the requests"),
         };
@@ -171,7 +162,8 @@ pub(super) fn warn_of_strangers(
     if spec.export == Export::Cxx && !entries.is_empty() {
         diagnostics.push(Diagnostic::warning(
             spec.name.span,
-            "only calls through the C functions are recorded, so `--usage` leaves out what C++ launches itself",
+            "only calls through the C functions are recorded, so `--usage` leaves out what C++ \
+             launches itself",
             "move such kernels to a library that is built without `--usage`",
         ));
     }

@@ -4,40 +4,38 @@ use std::sync::Arc;
 
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
-use kernsmith_spec::expr::{Expr, Kind, Value, descend};
+use kernsmith_spec::expr::{Expr, Kind, Value};
 use kernsmith_spec::limits;
 
+use super::declared_values::leaves;
 use super::grid::Grid;
 use super::scope::Vocabulary;
 
 /// Counts the spec's rows. The count is a lower bound until every grid has been added.
 ///
 /// A combination that an empty axis cuts short counts as a row, since expanding visits it too.
-pub(super) struct Budget {
+#[derive(Default)]
+pub(super) struct RowCounter {
     rows: u64,
     evaluated_bytes: usize,
 }
 
-impl Budget {
-    pub fn new() -> Self {
-        Budget { rows: 0, evaluated_bytes: 0 }
-    }
-
+impl RowCounter {
     pub fn is_exceeded(&self) -> bool {
         self.rows > limits::ROWS || self.evaluated_bytes > limits::COUNTING_BYTES
     }
 
-    pub fn spend(
+    pub fn add_grid(
         &mut self,
         grid: &Grid,
         vocabulary: &Vocabulary,
         archs: &[Arch],
     ) -> Result<(), Diagnostic> {
-        let roles = roles(grid);
+        let effects = effects(grid);
         for pass in grid.passes(archs) {
             let sm = pass[0].sm;
             self.add(1, grid)?;
-            Count { budget: self, grid, vocabulary, roles: &roles, sm, values: Vec::new() }
+            Count { counter: self, grid, vocabulary, effects: &effects, sm, values: Vec::new() }
                 .visit(0, 1)?;
         }
         Ok(())
@@ -74,7 +72,7 @@ impl Budget {
 
 /// How an axis affects the number of rows.
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum Effect {
     /// The axis always has one value, and no other axis's length depends on that value.
     None,
     Length,
@@ -82,37 +80,33 @@ enum Role {
     Values,
 }
 
-fn roles(grid: &Grid) -> Vec<Role> {
-    let mut roles = vec![Role::None; grid.axes.len()];
+fn effects(grid: &Grid) -> Vec<Effect> {
+    let mut effects = vec![Effect::None; grid.axes.len()];
     for (position, axis) in grid.axes.iter().enumerate().rev() {
         let is_single = axis.expr().is_some_and(is_single);
-        if roles[position] == Role::None && !is_single {
-            roles[position] = Role::Length;
+        if effects[position] == Effect::None && !is_single {
+            effects[position] = Effect::Length;
         }
-        if roles[position] != Role::None {
-            axis.reads.iter().for_each(|&earlier| roles[earlier] = Role::Values);
+        if effects[position] != Effect::None {
+            axis.reads.iter().for_each(|&earlier| effects[earlier] = Effect::Values);
         }
     }
-    roles
+    effects
 }
 
 /// Returns whether an expression can never give a list or a range.
 fn is_single(expr: &Expr) -> bool {
-    let single = |part: &Expr| descend(|| is_single(part));
-    match &expr.kind {
-        Kind::List(_) | Kind::Range { .. } | Kind::Name(_) | Kind::Field(..) => false,
-        Kind::If(_, then, otherwise) => single(then) && single(otherwise),
-        Kind::Match(_, arms) => arms.iter().all(|arm| single(&arm.body)),
-        Kind::Let { body, .. } => single(body),
-        _ => true,
-    }
+    use Kind::{Field, List, Name, Range};
+    !leaves(expr)
+        .iter()
+        .any(|leaf| matches!(leaf.kind, List(_) | Range { .. } | Name(_) | Field(..)))
 }
 
 struct Count<'a> {
-    budget: &'a mut Budget,
+    counter: &'a mut RowCounter,
     grid: &'a Grid<'a>,
     vocabulary: &'a Vocabulary<'a>,
-    roles: &'a [Role],
+    effects: &'a [Effect],
     sm: u16,
     values: Vec<(Arc<str>, Spanned<Value>)>,
 }
@@ -122,23 +116,23 @@ impl Count<'_> {
     /// share `values`, and each has been counted once already.
     fn visit(&mut self, position: usize, copies: u64) -> Result<(), Diagnostic> {
         let Some(axis) = self.grid.axes.get(position) else { return Ok(()) };
-        if self.roles[position] == Role::None {
+        if self.effects[position] == Effect::None {
             return self.visit(position + 1, copies);
         }
         if let Some(expr) = axis.expr() {
-            self.budget.evaluate(expr)?;
+            self.counter.evaluate(expr)?;
         }
-        let choices = axis.choices(self.vocabulary, &self.values, self.sm)?;
-        let length = choices.len();
+        let expansion = axis.expand(self.vocabulary, &self.values, self.sm)?;
+        let length = expansion.len();
         if length == 0 {
             return Ok(());
         }
-        self.budget.add(copies.saturating_mul(length - 1), self.grid)?;
-        if self.roles[position] == Role::Length {
+        self.counter.add(copies.saturating_mul(length - 1), self.grid)?;
+        if self.effects[position] == Effect::Length {
             return self.visit(position + 1, copies * length);
         }
         for index in 0..length {
-            self.values.push((axis.name.clone(), choices.get(index)));
+            self.values.push((axis.name.clone(), expansion.get(index)));
             self.visit(position + 1, copies)?;
             self.values.pop();
         }

@@ -19,39 +19,39 @@ pub(super) struct Grid<'a> {
 pub(super) struct GridAxis<'a> {
     pub name: Arc<str>,
     pub span: Span,
-    source: Source<'a>,
+    definition: Definition<'a>,
     /// The axis's expression reads the earlier axes at these positions.
     pub reads: Vec<usize>,
 }
 
-enum Source<'a> {
+enum Definition<'a> {
     Listed(&'a [Spanned<Value>]),
     Word(Value, Span),
     Computed(&'a Expr),
 }
 
 /// The values of an axis, given the axes before it. A range stays unexpanded.
-pub(super) enum Choices<'a> {
+pub(super) enum Expansion<'a> {
     Listed(&'a [Spanned<Value>]),
     Computed(Value, Span),
 }
 
-impl Choices<'_> {
+impl Expansion<'_> {
     pub fn len(&self) -> u64 {
         match self {
-            Choices::Listed(items) => items.len() as u64,
-            Choices::Computed(Value::List(items), _) => items.len() as u64,
-            Choices::Computed(Value::Range(range), _) => {
+            Expansion::Listed(items) => items.len() as u64,
+            Expansion::Computed(Value::List(items), _) => items.len() as u64,
+            Expansion::Computed(Value::Range(range), _) => {
                 range.end.max(range.start).abs_diff(range.start)
             }
-            Choices::Computed(..) => 1,
+            Expansion::Computed(..) => 1,
         }
     }
 
     pub fn get(&self, index: u64) -> Spanned<Value> {
         let (all, span) = match self {
-            Choices::Listed(items) => return items[index as usize].clone(),
-            Choices::Computed(all, span) => (all, *span),
+            Expansion::Listed(items) => return items[index as usize].clone(),
+            Expansion::Computed(all, span) => (all, *span),
         };
         let value = match all {
             Value::List(items) => items[index as usize].clone(),
@@ -92,10 +92,10 @@ impl<'a> Grid<'a> {
         errors: &mut Vec<Diagnostic>,
     ) {
         let mut reads = Vec::new();
-        let source = match &axis.values {
-            AxisValues::Listed(items) => Source::Listed(items),
+        let definition = match &axis.values {
+            AxisValues::Listed(items) => Definition::Listed(items),
             AxisValues::Computed(expr) => {
-                let mut source = Source::Computed(expr);
+                let mut definition = Definition::Computed(expr);
                 for Spanned { value: name, span } in expr.free_names() {
                     if let Some(position) = self.axes.iter().position(|axis| *axis.name == *name) {
                         reads.push(position);
@@ -108,18 +108,18 @@ impl<'a> Grid<'a> {
                         let remedy = format!("move `{name}` above `{}`", axis.name.value);
                         errors.push(Diagnostic::error(span, message, remedy));
                     } else if matches!(expr.kind, Kind::Name(_)) {
-                        source = Source::Word(Value::word(name), span);
+                        definition = Definition::Word(Value::word(name), span);
                     } else if name == axis.name.value {
                         let message = format!("`{name}` is defined by itself");
                         errors.push(Diagnostic::error(span, message, "use only earlier axes"));
                     }
                 }
                 errors.extend(names::check(expr, &vocabulary.scope(&[], Some(0))));
-                source
+                definition
             }
         };
         let name = axis.name.value.as_str().into();
-        self.axes.push(GridAxis { name, span: axis.name.span, source, reads });
+        self.axes.push(GridAxis { name, span: axis.name.span, definition, reads });
     }
 
     /// Groups the architectures so that each group needs one expansion of the grid.
@@ -130,24 +130,24 @@ impl<'a> Grid<'a> {
 
 impl<'a> GridAxis<'a> {
     pub fn expr(&self) -> Option<&'a Expr> {
-        match self.source {
-            Source::Computed(expr) => Some(expr),
-            Source::Listed(_) | Source::Word(..) => None,
+        match self.definition {
+            Definition::Computed(expr) => Some(expr),
+            Definition::Listed(_) | Definition::Word(..) => None,
         }
     }
 
-    pub fn choices(
+    pub fn expand(
         &self,
         vocabulary: &Vocabulary,
         earlier: &Values,
         sm: u16,
-    ) -> Result<Choices<'a>, Diagnostic> {
-        Ok(match &self.source {
-            Source::Listed(items) => Choices::Listed(items),
-            Source::Word(word, span) => Choices::Computed(word.clone(), *span),
-            Source::Computed(expr) => {
+    ) -> Result<Expansion<'a>, Diagnostic> {
+        Ok(match &self.definition {
+            Definition::Listed(items) => Expansion::Listed(items),
+            Definition::Word(word, span) => Expansion::Computed(word.clone(), *span),
+            Definition::Computed(expr) => {
                 let scope: &dyn Scope = &vocabulary.scope(earlier, Some(sm));
-                Choices::Computed(eval_checked(expr, scope)?, expr.span)
+                Expansion::Computed(eval_checked(expr, scope)?, expr.span)
             }
         })
     }

@@ -1,11 +1,11 @@
 //! Expands each kernel's matrix into the rows that pass its `where`.
 
 mod count;
-mod declared;
+mod declared_values;
+mod filter;
 mod grid;
-mod naming;
+mod labels;
 mod scope;
-mod select;
 #[cfg(test)]
 mod tests;
 
@@ -15,7 +15,7 @@ use std::sync::Arc;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, example};
 use kernsmith_spec::expr::{Expr, Value, names};
-use kernsmith_spec::{AxisValues, Body, Kernel, Piece, Spec, Text, wording};
+use kernsmith_spec::{Axis, Body, Kernel, Piece, Spec, Text, wording};
 
 use self::grid::Grid;
 use self::scope::Globals;
@@ -76,7 +76,7 @@ pub fn expand<'a>(spec: &'a Spec, diagnostics: &mut Diagnostics) -> Vec<Rows<'a>
     };
     let mut all_rows: Vec<Rows> = spec.kernels.iter().map(empty).collect();
 
-    let mut budget = count::Budget::new();
+    let mut counter = count::RowCounter::default();
     let mut sound = Vec::new();
     for (index, kernel) in spec.kernels.iter().enumerate() {
         // A damaged kernel may have lost the axis or the `where` that makes the rest right. A
@@ -88,35 +88,31 @@ pub fn expand<'a>(spec: &'a Spec, diagnostics: &mut Diagnostics) -> Vec<Rows<'a>
         let vocabulary = &all_rows[index].vocabulary;
         let Some(grids) = compile(kernel, vocabulary, diagnostics) else { continue };
         let archs = if kernel.archs.is_empty() { &spec.archs[..1] } else { &kernel.archs };
-        match grids.iter().try_for_each(|grid| budget.spend(grid, vocabulary, archs)) {
+        match grids.iter().try_for_each(|grid| counter.add_grid(grid, vocabulary, archs)) {
             Ok(()) => sound.push((index, kernel, grids)),
             // The kernel's axes need no value on an architecture that it is not built for.
-            Err(_) if kernel.archs.is_empty() && !budget.is_exceeded() => {
+            Err(_) if kernel.archs.is_empty() && !counter.is_exceeded() => {
                 sound.push((index, kernel, Vec::new()));
             }
             Err(error) => diagnostics.push_once(error),
         }
-        if budget.is_exceeded() {
+        if counter.is_exceeded() {
             return all_rows;
         }
     }
 
     for (index, kernel, grids) in &sound {
-        if let Err(diagnostic) = select::fill(&mut all_rows[*index], spec, kernel, grids) {
+        if let Err(diagnostic) = filter::fill(&mut all_rows[*index], spec, kernel, grids) {
             diagnostics.push_once(diagnostic);
         }
     }
-    naming::trim(spec, &mut all_rows, diagnostics);
+    labels::trim(spec, &mut all_rows, diagnostics);
     all_rows
 }
 
 /// Returns whether `where`, `unit`, `defines`, `expr`, `identity` or another axis reads `axis`.
 pub fn is_used(kernel: &Kernel, axis: &str) -> bool {
-    let all_axes = kernel.matrix.iter().flat_map(|product| &product.axes);
-    let computed = all_axes.filter_map(|other| match &other.values {
-        AxisValues::Computed(expr) if other.name.value != axis => Some(&**expr),
-        _ => None,
-    });
+    let computed = kernel.axes().filter(|it| it.name.value != axis).filter_map(Axis::expr);
     let others = kernel.conditions.iter().chain(printed_expressions(kernel));
     let others = others.chain(&kernel.expr).chain(&kernel.identity);
     computed.chain(others).any(|expr| expr.mentions(axis))
@@ -128,10 +124,7 @@ fn printed_expressions(kernel: &Kernel) -> impl Iterator<Item = &Expr> {
 
 /// Returns the `{expr}`s of a text.
 pub fn printed(text: &Text) -> impl Iterator<Item = &Expr> {
-    text.value.iter().filter_map(|piece| match piece {
-        Piece::Printed(expr) => Some(expr),
-        Piece::Literal(_) => None,
-    })
+    text.value.iter().filter_map(Piece::expr)
 }
 
 /// Reports every mistake that shows without evaluating, and returns the grids if there is none.

@@ -23,7 +23,7 @@ impl<'a> Globals<'a> {
     pub fn new(spec: &'a Spec) -> Self {
         Globals {
             lets: spec.lets.iter().map(|binding| (binding.name.value.as_str(), binding)).collect(),
-            words: let_words(spec).collect(),
+            words: spec.lets.iter().flat_map(|binding| binding.value.words()).collect(),
         }
     }
 }
@@ -39,8 +39,8 @@ impl<'a> Vocabulary<'a> {
     pub(super) fn new(globals: Rc<Globals<'a>>, kernel: &'a Kernel) -> Self {
         Vocabulary {
             globals,
-            axes: axes(kernel).map(|axis| axis.name.value.as_str()).collect(),
-            words: axes(kernel).flat_map(axis_words).collect(),
+            axes: kernel.axes().map(|axis| axis.name.value.as_str()).collect(),
+            words: kernel.axes().flat_map(axis_words).collect(),
         }
     }
 
@@ -107,19 +107,9 @@ impl Scope for PartialRow<'_> {
     }
 }
 
-fn axes(kernel: &Kernel) -> impl Iterator<Item = &Axis> {
-    kernel.matrix.iter().flat_map(|product| &product.axes)
-}
-
-fn let_words(spec: &Spec) -> impl Iterator<Item = &str> {
-    spec.lets.iter().flat_map(|binding| value_words(&binding.value))
-}
-
 fn axis_words(axis: &Axis) -> Box<dyn Iterator<Item = &str> + '_> {
     match &axis.values {
-        AxisValues::Listed(items) => {
-            Box::new(items.iter().flat_map(|item| value_words(&item.value)))
-        }
+        AxisValues::Listed(items) => Box::new(items.iter().flat_map(|item| item.value.words())),
         AxisValues::Computed(expr) => match &expr.kind {
             Kind::Name(word) => Box::new(std::iter::once(word.as_str())),
             _ => Box::new(expr.descendants().filter_map(|part| match &part.kind {
@@ -127,14 +117,5 @@ fn axis_words(axis: &Axis) -> Box<dyn Iterator<Item = &str> + '_> {
                 _ => None,
             })),
         },
-    }
-}
-
-fn value_words(value: &Value) -> Vec<&str> {
-    match value {
-        Value::Name(word) | Value::Text(word) => vec![word],
-        Value::List(items) => items.iter().flat_map(value_words).collect(),
-        Value::Record(fields) => fields.iter().flat_map(|(_, field)| value_words(field)).collect(),
-        _ => Vec::new(),
     }
 }

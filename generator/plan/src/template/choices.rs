@@ -17,32 +17,32 @@ use crate::{KeyKind, KeyValue};
 
 pub(super) struct Choices {
     /// Each `select` entry is paired with the position of the key that it sets.
-    pub selections: Vec<(usize, Staged)>,
-    pub rules: Vec<StagedRule>,
+    pub selections: Vec<(usize, Specialized)>,
+    pub rules: Vec<SpecializedRule>,
 }
 
-pub(super) struct StagedRule {
-    pub settings: Vec<(usize, Staged)>,
+pub(super) struct SpecializedRule {
+    pub settings: Vec<(usize, Specialized)>,
     /// Each request has a flag that says whether the rule names it.
     pub names: Vec<bool>,
     /// The condition is specialized only for the requests that the rule names.
-    pub when: Option<Staged>,
+    pub when: Option<Specialized>,
 }
 
 /// An expression that has been specialized for each request's row.
-pub(super) struct Staged {
+pub(super) struct Specialized {
     by_request: Vec<Option<Rc<(Residual, Pattern)>>>,
     /// This C++ picks among the rows' versions by the keys that are already known.
     cpp: String,
 }
 
-impl Staged {
+impl Specialized {
     pub fn of(&self, request: usize) -> Option<&Residual> {
         self.by_request[request].as_ref().map(|version| &version.0)
     }
 }
 
-struct Stager<'a> {
+struct Specializer<'a> {
     subject: &'a Subject<'a, 'a>,
     keys: &'a Keys,
     requests: &'a [Request<'a>],
@@ -56,17 +56,11 @@ impl Choices {
         requests: &[Request],
         tables: &mut Tables,
     ) -> Result<Choices> {
-        let mut stager = Stager { subject, keys, requests, tables };
-        let select = |setting| stager.setting(setting, &subject.variables, keys.axes.len());
-        Ok(Choices {
-            selections: subject.template.select.iter().map(select).collect::<Result<_>>()?,
-            rules: subject
-                .template
-                .prefer
-                .iter()
-                .map(|rule| stager.rule(rule))
-                .collect::<Result<_>>()?,
-        })
+        let mut specializer = Specializer { subject, keys, requests, tables };
+        let select = |setting| specializer.setting(setting, &subject.variables, keys.axes.len());
+        let selections = subject.template.select.iter().map(select).collect::<Result<_>>()?;
+        let rules = subject.template.prefer.iter().map(|rule| specializer.rule(rule));
+        Ok(Choices { selections, rules: rules.collect::<Result<_>>()? })
     }
 
     pub fn selection(&self, keys: &Keys) -> Vec<String> {
@@ -93,30 +87,30 @@ impl Choices {
     }
 }
 
-fn set(keys: &Keys, (key, value): &(usize, Staged)) -> String {
+fn set(keys: &Keys, (key, value): &(usize, Specialized)) -> String {
     format!("ks_keys[{key}] = {};  // {}", value.cpp, keys.axes[*key].key.name)
 }
 
-impl Stager<'_> {
-    fn rule(&mut self, rule: &Rule) -> Result<StagedRule> {
+impl Specializer<'_> {
+    fn rule(&mut self, rule: &Rule) -> Result<SpecializedRule> {
         let decisive = self.keys.decisive;
-        let stage = |setting| self.setting(setting, &[], decisive);
-        let settings = rule.settings.iter().map(stage).collect::<Result<Vec<_>>>()?;
+        let specialize = |setting| self.setting(setting, &[], decisive);
+        let settings = rule.settings.iter().map(specialize).collect::<Result<Vec<_>>>()?;
         let names = |(index, request): (usize, &Request)| {
-            settings.iter().all(|(key, staged)| {
-                let value = staged.of(index).and_then(Residual::known);
+            settings.iter().all(|(key, specialized)| {
+                let value = specialized.of(index).and_then(Residual::known);
                 value.and_then(|value| self.keys.axes[*key].find(value))
                     == Some(&request.keys[*key])
             })
         };
         let names: Vec<bool> = self.requests.iter().enumerate().map(names).collect();
-        let stage_when = |when| {
+        let specialize_when = |when| {
             let variables = uses::with_arch(self.subject);
             let print = |residual: &Residual| residual.pattern(Want::Bool);
-            self.stage(when, &variables, self.keys.axes.len(), |index| names[index], print)
+            self.specialize(when, &variables, self.keys.axes.len(), |index| names[index], print)
         };
-        let when = rule.when.as_ref().map(stage_when).transpose()?;
-        Ok(StagedRule { settings, names, when })
+        let when = rule.when.as_ref().map(specialize_when).transpose()?;
+        Ok(SpecializedRule { settings, names, when })
     }
 
     /// Specializes a setting, which may read the keys before its own and before `limit`.
@@ -125,33 +119,33 @@ impl Stager<'_> {
         setting: &Setting,
         variables: &[Variable],
         limit: usize,
-    ) -> Result<(usize, Staged)> {
+    ) -> Result<(usize, Specialized)> {
         let key = self.keys.position(&setting.axis.value).expect("every set axis is a key");
         let axis = &self.keys.axes[key];
         let print = |residual: &Residual| print_key(residual, axis);
-        let staged = match &setting.value {
+        let specialized = match &setting.value {
             SettingValue::Computed(expr) => {
-                self.stage(expr, variables, key.min(limit), |_| true, print)?
+                self.specialize(expr, variables, key.min(limit), |_| true, print)?
             }
             SettingValue::Written(value) => {
                 let residual = Residual::constant(value.clone());
                 let pattern = print(&residual)?;
                 let cpp = pattern.to_string();
                 let version = Some(Rc::new((residual, pattern)));
-                Staged { by_request: vec![version; self.requests.len()], cpp }
+                Specialized { by_request: vec![version; self.requests.len()], cpp }
             }
         };
-        Ok((key, staged))
+        Ok((key, specialized))
     }
 
-    fn stage(
+    fn specialize(
         &mut self,
         expr: &Expr,
         variables: &[Variable],
         known_keys: usize,
         applies: impl Fn(usize) -> bool,
         print: impl Fn(&Residual) -> Result<Pattern>,
-    ) -> Result<Staged> {
+    ) -> Result<Specialized> {
         let rows = self.subject.rows;
         let mut versions = PerRow::new(rows, [expr].into_iter(), variables);
         let guards = self.guards(&versions.axes, known_keys, expr.span)?;
@@ -180,7 +174,7 @@ impl Stager<'_> {
             by_request.push(Some(version));
         }
         let cases = cases.iter().map(|(case, version)| (case.clone(), &version.1)).collect();
-        Ok(Staged { by_request, cpp: self.tables.by_keys(&guards, &cases) })
+        Ok(Specialized { by_request, cpp: self.tables.by_keys(&guards, &cases) })
     }
 
     /// Returns the positions of the keys that tell the rows' versions apart, in ascending order.

@@ -9,7 +9,7 @@ use kernsmith_spec::{Argument, ArgumentKind, Export, Form, Requirement, Template
 
 use super::per_row::PerRow;
 use super::{Result, Subject, signature};
-pub(super) use crate::declarations::{derive as derived_declaration, is_instantiation};
+
 use crate::lowering::{Context, Instantiation};
 use crate::rows::{Row, printed};
 use crate::{Address, Code, declarations, names};
@@ -26,8 +26,7 @@ const CUTLASS_COST: u32 = 48;
 pub(super) struct Instantiator<'a, 'r> {
     subject: &'a Subject<'a, 'r>,
     contexts: PerRow<'a, Arc<Context>>,
-    /// A kernel that can be called has this C++ template, whose `static_assert`s check each
-    /// argument.
+    /// A callable kernel has this C++ template, whose `static_assert`s check each argument.
     checker: Option<Arc<str>>,
 }
 
@@ -134,13 +133,13 @@ fn raw(subject: &Subject, scope: &dyn Scope, row: &Row) -> Result<Forms> {
                 "this text is empty, or ends in a backslash that would join the next line";
             return Err(Diagnostic::error(text.span, message, "write whole C++ statements"));
         }
-        let is_bare = is_instantiation(&printed) && !printed.contains([';', '\n']);
+        let is_bare = declarations::is_instantiation(&printed) && !printed.contains([';', '\n']);
         Ok(if is_bare { printed + ";" } else { printed })
     };
     let cpp = print(&subject.template.cpp)?;
     let declaration = match &subject.template.declare {
         Some(declare) => Some(print(declare)?),
-        None => derived_declaration(&cpp).map(|it| declarations::with_defines(it, &row.defines)),
+        None => declarations::derive(&cpp).map(|it| declarations::with_defines(it, &row.defines)),
     };
     Ok((cpp.clone(), cpp, declaration))
 }
@@ -160,7 +159,8 @@ fn context(subject: &Subject, scope: &dyn Scope) -> Result<Arc<Context>> {
             || path.starts_with('#')
         {
             let message = format!("`#include` cannot name `{written}`");
-            let remedy = "give a path such as `kernels/scale.cuh` or `<cub/cub.cuh>`, without quotes or backslashes in it";
+            let remedy = "give a path such as `kernels/scale.cuh` or `<cub/cub.cuh>`, without \
+                          quotes or backslashes in it";
             return Err(Diagnostic::error(text.span, message, remedy));
         }
         Ok(format!("{open}{path}{close}"))
@@ -230,8 +230,10 @@ fn checker(subject: &Subject) -> String {
     }
     let kernel = &kernel.name.value;
     let mut text = format!(
-        "namespace ks::args {{\ntemplate <typename Function, typename... Given>\nconstexpr bool {}() {{\n  \
-         using Check = Match<Function, Given...>;\n  static_assert(Check::kCount, \"{kernel}: {count}\");\n",
+        "namespace ks::args {{\ntemplate <typename Function, typename... Given>\n\
+         constexpr bool {}() {{\n  \
+         using Check = Match<Function, Given...>;\n  \
+         static_assert(Check::kCount, \"{kernel}: {count}\");\n",
         checker_name(subject)
     );
     for (index, complaint) in complaints.iter().enumerate() {

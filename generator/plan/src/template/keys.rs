@@ -1,5 +1,4 @@
-//! Finds the keys, the axes that choose an instance: first `params`, then `select`'s and
-//! `prefer`'s.
+//! Finds the keys, which are the axes that choose an instance: `params`, `select`, then `prefer`.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -16,8 +15,7 @@ use crate::{Key, KeyKind, KeyValue, Param, ParamKind, names};
 pub(super) struct Keys {
     pub axes: Vec<KeyAxis>,
     pub params: Vec<Param>,
-    /// The first this many axes decide the request. The rest are `prefer`'s, and make up the
-    /// choice.
+    /// This many leading axes decide the request. The rest are `prefer`'s, and form the choice.
     pub decisive: usize,
 }
 
@@ -144,8 +142,7 @@ impl KeyAxis {
         })
     }
 
-    /// Prints a result's code as C++. A value that the axis lacks is no error: it just has no
-    /// route.
+    /// Prints a result's code as C++. A value that the axis lacks is allowed, but has no route.
     pub fn code(&self, value: &Value, span: Span) -> Result<String> {
         match (self.find(value), self.key.kind, value) {
             (Some(known), ..) => Ok(known.c.to_string()),
@@ -240,11 +237,11 @@ fn default_params(
             });
             if previous.replace(position) > Some(position) {
                 let names: Vec<&str> = params.iter().map(|name| name.value.as_str()).collect();
-                errors.push(Diagnostic::error(
-                    axis.name.span,
-                    "the axes come in another order here, so the order of the parameters is unclear",
-                    wording!("use one order throughout, or add {}", example(&format!("params: [{}]", names.join(", ")))),
-                ));
+                let message = "the axes come in another order here, so the order of the \
+                               parameters is unclear";
+                let line = example(&format!("params: [{}]", names.join(", ")));
+                let remedy = wording!("use one order throughout, or add {}", line);
+                errors.push(Diagnostic::error(axis.name.span, message, remedy));
                 return params;
             }
         }

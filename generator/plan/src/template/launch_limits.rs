@@ -65,11 +65,8 @@ impl Constants<'_> {
             threads = threads.saturating_mul(self.value(expr)?.unwrap_or(1));
             if !(1..=MAX_THREADS).contains(&threads) {
                 let message = format!("a block cannot have {threads} threads");
-                return Err(Diagnostic::error(
-                    expr.span,
-                    message,
-                    format!("use 1 to {MAX_THREADS}"),
-                ));
+                let remedy = format!("use 1 to {MAX_THREADS}");
+                return Err(Diagnostic::error(expr.span, message, remedy));
             }
         }
         Ok(())

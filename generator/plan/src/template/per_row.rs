@@ -15,8 +15,7 @@ pub(super) struct PerRow<'a, T> {
 }
 
 impl<'a, T: Clone> PerRow<'a, T> {
-    /// Finds the axes that `exprs` read. A variable hides an axis of its name, except in
-    /// `cpp("…")`.
+    /// Finds the axes that `exprs` read. A variable shadows an axis, except in `cpp("…")`.
     pub fn new(rows: &Rows, exprs: impl Iterator<Item = &'a Expr>, variables: &[Variable]) -> Self {
         let mut axes = Vec::new();
         for expr in exprs {

@@ -16,7 +16,7 @@ use crate::{PlainArg, PlainKind, Problem, Signature};
 #[derive(Clone)]
 pub(super) struct Arguments(Vec<PlainArg>);
 
-fn is_whole(dtype: Dtype) -> bool {
+fn is_integer_or_bool(dtype: Dtype) -> bool {
     dtype == Dtype::Bool || dtype.is_integer()
 }
 
@@ -29,21 +29,20 @@ impl Arguments {
     }
 
     /// Returns the integer and bool arguments, which every problem must give.
-    fn wholes(&self) -> impl Iterator<Item = &PlainArg> {
-        self.0.iter().filter(|arg| matches!(arg.kind, PlainKind::Value(it) if is_whole(it)))
+    fn integers(&self) -> impl Iterator<Item = &PlainArg> {
+        self.0
+            .iter()
+            .filter(|arg| matches!(arg.kind, PlainKind::Value(it) if is_integer_or_bool(it)))
     }
 
     pub fn coordinates(&self) -> Vec<String> {
-        self.wholes().map(|arg| arg.name.clone()).collect()
+        self.integers().map(|arg| arg.name.clone()).collect()
     }
 
     /// Writes the C++ for `Dispatch::sizes`, which records a call's sizes. A float seldom changes
     /// the time, so it is left out unless the spec reads it.
     pub fn recording(&self, subject: &Subject) -> Vec<String> {
-        let template = subject.template;
-        let conditions = || template.prefer.iter().flat_map(|rule| &rule.when);
-        let exprs =
-            || uses::sizes(template).chain(uses::computed(&template.select)).chain(conditions());
+        let exprs = || uses::run_time(subject.template);
         let statement = |arg @ PlainArg { written, .. }: &PlainArg| {
             let method = match arg.kind {
                 PlainKind::Value(Dtype::Bool) => "truth",
@@ -92,24 +91,19 @@ impl Arguments {
             };
             check(&name.value, &arg.kind, value)?;
         }
-        let coordinate = |PlainArg { written: name, .. }: &PlainArg| match written
-            .sizes
-            .iter()
-            .find(|(own, _)| own.value == *name)
-            .map(|it| &it.1.value)
-        {
-            Some(Value::Int(size)) => Ok(*size),
-            Some(truth) => Ok(i64::from(*truth == Value::Bool(true))),
-            None => {
-                let remedy = "give every argument that is an integer or a bool";
-                Err(Diagnostic::error(
-                    written.span,
-                    format!("this problem has no `{name}`"),
-                    remedy,
-                ))
+        let coordinate = |PlainArg { written: name, .. }: &PlainArg| {
+            let size = written.sizes.iter().find(|(own, _)| own.value == *name);
+            match size.map(|(_, size)| &size.value) {
+                Some(Value::Int(size)) => Ok(*size),
+                Some(truth) => Ok(i64::from(*truth == Value::Bool(true))),
+                None => {
+                    let message = format!("this problem has no `{name}`");
+                    let remedy = "give every argument that is an integer or a bool";
+                    Err(Diagnostic::error(written.span, message, remedy))
+                }
             }
         };
-        let coordinates = self.wholes().map(coordinate).collect::<Result<_>>()?;
+        let coordinates = self.integers().map(coordinate).collect::<Result<_>>()?;
         Ok(Problem { coordinates, written: written.clone(), ..Problem::default() })
     }
 
@@ -130,20 +124,18 @@ impl Arguments {
         } else if self.0.iter().any(|arg| matches!(arg.kind, PlainKind::Struct { .. })) {
             Err("it takes a struct, which a problem cannot give")
         } else if !rules.iter().flat_map(|rule| &rule.when).all(is_about_speed) {
-            Err(
-                "a `when` does more than bound integer arguments, so its instance may need it to hold; set that axis in `select`",
-            )
+            Err("a `when` does more than bound integer arguments, so its instance may need it to \
+                 hold; set that axis in `select`")
         } else {
             let arguments = self.clone();
             Ok(Box::new(move |written| arguments.read(written)))
         }
     }
 
-    /// Returns whether `when` reads only integers and bools, which are all that a problem must
-    /// give.
+    /// Returns whether `when` reads only integers and bools, which every problem gives.
     fn reads_only_sizes(&self, when: &Expr) -> bool {
         let mut read = self.0.iter().filter(|arg| when.mentions(&arg.written));
-        !when.has_cpp() && read.all(|arg| self.wholes().any(|whole| whole.name == arg.name))
+        !when.has_cpp() && read.all(|arg| self.integers().any(|integer| integer.name == arg.name))
     }
 
     /// Returns whether `when` only bounds integer arguments. Any other condition, such as
@@ -163,7 +155,7 @@ impl Arguments {
                     | Kind::Cpp(_)
                     | Kind::Match(..) => false,
                     Kind::Name(name) => {
-                        self.wholes().any(|arg| arg.written == *name)
+                        self.integers().any(|arg| arg.written == *name)
                             || self.0.iter().all(|arg| arg.written != *name)
                     }
                     _ => true,
@@ -183,6 +175,10 @@ fn range_of(dtype: Dtype) -> RangeInclusive<i64> {
 }
 
 fn check(name: &str, kind: &PlainKind, written: &Spanned<Value>) -> Result<()> {
+    let is_range = |bounds: &[Value]| match bounds {
+        [least, most] => least.as_float().zip(most.as_float()).is_some_and(|(a, b)| a <= b),
+        _ => false,
+    };
     let remedy = match (kind, &written.value) {
         (PlainKind::Value(Dtype::Bool), Value::Bool(_)) => return Ok(()),
         (PlainKind::Value(Dtype::Bool), _) => "give `true` or `false`".to_owned(),
@@ -194,10 +190,7 @@ fn check(name: &str, kind: &PlainKind, written: &Spanned<Value>) -> Result<()> {
             Some(_) => return Ok(()),
             None => "give a number".to_owned(),
         },
-        (PlainKind::Buffer { .. }, Value::List(bounds)) if matches!(bounds.iter().map(Value::as_float).collect::<Vec<_>>()[..], [Some(least), Some(most)] if least <= most) =>
-        {
-            return Ok(());
-        }
+        (PlainKind::Buffer { .. }, Value::List(bounds)) if is_range(bounds) => return Ok(()),
         (PlainKind::Buffer { .. }, _) => {
             format!("give the least and the greatest of its random elements, as `{name}: [0, 99]`")
         }

@@ -7,7 +7,7 @@ use kernsmith_spec::expr::runtime::{self, Condition};
 use kernsmith_spec::expr::{Expr, Value};
 use kernsmith_spec::{Setting, SettingValue};
 
-use super::choices::{Choices, Staged, StagedRule};
+use super::choices::{Choices, Specialized, SpecializedRule};
 use super::keys::Keys;
 use super::{Result, Subject, uses};
 use crate::KeyValue;
@@ -16,23 +16,19 @@ use crate::lowering::Request;
 /// Refuses a rule only if it could not fire under any `--set`, architecture or trimming.
 pub(super) fn check_rules(subject: &Subject, keys: &Keys, choices: &Choices) -> Result<()> {
     let template = subject.template;
-    if let Some(&arm) = uses::computed(&template.select)
-        .flat_map(runtime::shadowed_arms)
-        .collect::<Vec<_>>()
-        .first()
-    {
+    if let Some(arm) = uses::computed(&template.select).flat_map(runtime::shadowed_arms).next() {
         let message = "this arm can never fire: earlier ones take all its values";
         return Err(Diagnostic::error(arm, message, "move it up, or remove it"));
     }
-    for (setting, staged) in template.select.iter().zip(&choices.selections) {
-        check_values(subject, keys, "select", setting, staged)?;
+    for (setting, specialized) in template.select.iter().zip(&choices.selections) {
+        check_values(subject, keys, "select", setting, specialized)?;
     }
-    for (rule, staged) in template.prefer.iter().zip(&choices.rules) {
-        for (setting, staged) in rule.settings.iter().zip(&staged.settings) {
-            check_values(subject, keys, "prefer", setting, staged)?;
+    for (rule, specialized) in template.prefer.iter().zip(&choices.rules) {
+        for (setting, specialized) in rule.settings.iter().zip(&specialized.settings) {
+            check_values(subject, keys, "prefer", setting, specialized)?;
         }
-        let named = staged.names.iter().position(|&is_named| is_named);
-        let condition = named.and_then(|request| staged.when.as_ref()?.of(request));
+        let named = specialized.names.iter().position(|&is_named| is_named);
+        let condition = named.and_then(|request| specialized.when.as_ref()?.of(request));
         if let (Some(when), Some(condition)) = (&rule.when, condition)
             && is_the_same_in_every_build(subject, when)
             && !condition.holds().is_possible()
@@ -61,7 +57,7 @@ fn check_values(
     keys: &Keys,
     owner: &str,
     setting: &Setting,
-    (key, staged): &(usize, Staged),
+    (key, specialized): &(usize, Specialized),
 ) -> Result<()> {
     let axis = &keys.axes[*key];
     let name = &axis.key.name;
@@ -72,7 +68,7 @@ fn check_values(
     if !is_fixed || subject.rows.kept.is_empty() || !subject.rows.is_closed(subject.kernel, name) {
         return Ok(());
     }
-    let results = staged.of(0).and_then(|residual| residual.results());
+    let results = specialized.of(0).and_then(|residual| residual.results());
     if results.is_none_or(|results| results.iter().any(|result| axis.find(&result.value).is_some()))
     {
         return Ok(());
@@ -91,15 +87,15 @@ pub(super) fn mark_unreachable(keys: &Keys, choices: &Choices, requests: &mut [R
         return;
     }
     // This maps a request's keys and a rule to the rows of that request which the rule names.
-    let mut rivals: HashMap<(&[KeyValue], usize), Vec<usize>> = HashMap::new();
+    let mut alternatives: HashMap<(&[KeyValue], usize), Vec<usize>> = HashMap::new();
     for (index, request) in
         requests.iter().enumerate().filter(|(_, request)| request.row.trimmed.is_none())
     {
         for (rule, _) in choices.rules.iter().enumerate().filter(|(_, rule)| rule.names[index]) {
-            rivals.entry((&request.keys[..keys.decisive], rule)).or_default().push(index);
+            alternatives.entry((&request.keys[..keys.decisive], rule)).or_default().push(index);
         }
     }
-    let search = Search { keys, choices, requests, rivals };
+    let search = Search { keys, choices, requests, alternatives };
     let verdicts: Vec<_> =
         (0..search.requests.len()).map(|index| search.why_unreachable(index)).collect();
     for (request, verdict) in requests.iter_mut().zip(verdicts) {
@@ -111,14 +107,14 @@ struct Search<'a> {
     keys: &'a Keys,
     choices: &'a Choices,
     requests: &'a [Request<'a>],
-    rivals: HashMap<(&'a [KeyValue], usize), Vec<usize>>,
+    alternatives: HashMap<(&'a [KeyValue], usize), Vec<usize>>,
 }
 
 impl Search<'_> {
     fn why_unreachable(&self, index: usize) -> Option<Spanned<String>> {
         let mut conditions = Vec::new();
-        for (key, staged) in &self.choices.selections {
-            conditions.push(staged.of(index)?.gives(&self.value(index, *key)?.value));
+        for (key, specialized) in &self.choices.selections {
+            conditions.push(specialized.of(index)?.gives(&self.value(index, *key)?.value));
         }
         let rules = &self.choices.rules;
         if !rules.is_empty() {
@@ -158,17 +154,18 @@ impl Search<'_> {
     /// of no earlier rule whose instance runs wherever this one does.
     fn fires(&self, rule: usize, index: usize) -> Condition {
         let request = &self.requests[index];
-        let covers = |rival: &&usize| {
-            request.row.archs.iter().all(|arch| self.requests[**rival].row.archs.contains(arch))
+        let covers = |other: &&usize| {
+            request.row.archs.iter().all(|arch| self.requests[**other].row.archs.contains(arch))
         };
         let earlier = (0..rule).filter_map(|earlier| {
-            let rivals = self.rivals.get(&(&request.keys[..self.keys.decisive], earlier))?;
-            Some(holds(&self.choices.rules[earlier], *rivals.iter().find(covers)?).negated())
+            let alternatives =
+                self.alternatives.get(&(&request.keys[..self.keys.decisive], earlier))?;
+            Some(holds(&self.choices.rules[earlier], *alternatives.iter().find(covers)?).negated())
         });
         Condition::all(earlier.chain([holds(&self.choices.rules[rule], index)]))
     }
 }
 
-fn holds(rule: &StagedRule, index: usize) -> Condition {
+fn holds(rule: &SpecializedRule, index: usize) -> Condition {
     Condition::all(rule.when.as_ref().and_then(|when| when.of(index)).map(|when| when.holds()))
 }

@@ -4,7 +4,7 @@ use kernsmith_spec::diagnostic::{Diagnostic, Span};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::runtime::{self, Variable};
 use kernsmith_spec::expr::{Expr, Kind, names};
-use kernsmith_spec::{ArgumentKind, Rule, Setting, SettingValue, Template};
+use kernsmith_spec::{ArgumentKind, Rule, Setting, Template};
 
 use super::Subject;
 use crate::rows::printed;
@@ -73,9 +73,8 @@ pub(super) fn with_arch(subject: &Subject) -> Vec<Variable> {
 /// Refuses a name that is both an argument and an axis, unless `select` makes them equal.
 fn ambiguous(subject: &Subject, expr: &Expr) -> Option<Diagnostic> {
     let is_copied = |name: &str| {
-        subject.template.select.iter().any(|Setting { axis, value }| {
-            matches!(value, SettingValue::Computed(Expr { kind: Kind::Name(source), .. }) if axis.value == name && source == name)
-        })
+        let own = subject.template.select.iter().filter(|it| it.axis.value == name);
+        own.filter_map(Setting::expr).any(|it| matches!(&it.kind, Kind::Name(it) if it == name))
     };
     let is_both = |name: &str| {
         subject.rows.vocabulary.is_axis(name)
@@ -123,10 +122,13 @@ pub(super) fn sizes(template: &Template) -> impl Iterator<Item = &Expr> {
 }
 
 pub(super) fn computed(settings: &[Setting]) -> impl Iterator<Item = &Expr> {
-    settings.iter().filter_map(|setting| match &setting.value {
-        SettingValue::Computed(expr) => Some(expr),
-        SettingValue::Written(_) => None,
-    })
+    settings.iter().filter_map(Setting::expr)
+}
+
+/// Returns the sizes, the values of `select` and the conditions of `prefer`.
+pub(super) fn run_time(template: &Template) -> impl Iterator<Item = &Expr> {
+    let conditions = template.prefer.iter().flat_map(|rule| &rule.when);
+    sizes(template).chain(computed(&template.select)).chain(conditions)
 }
 
 pub(super) fn first_cpp(template: &Template) -> Option<Span> {
@@ -134,8 +136,6 @@ pub(super) fn first_cpp(template: &Template) -> Option<Span> {
         .args
         .iter()
         .filter(|argument| matches!(argument.kind, ArgumentKind::Struct { .. }));
-    let conditions = template.prefer.iter().flat_map(|rule| &rule.when);
-    let exprs = sizes(template).chain(computed(&template.select)).chain(conditions);
-    let spans = exprs.filter(|expr| expr.has_cpp()).map(|expr| expr.span);
+    let spans = run_time(template).filter(|expr| expr.has_cpp()).map(|expr| expr.span);
     structs.map(|argument| argument.span).chain(spans).next()
 }

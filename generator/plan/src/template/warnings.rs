@@ -4,29 +4,27 @@ use kernsmith_spec::diagnostic::{Diagnostic, Spanned, example};
 use kernsmith_spec::expr::{Value, print_cpp};
 use kernsmith_spec::{Axis, AxisValues, Form, Piece, Text, wording};
 
-use super::{Subject, instantiate};
+use super::Subject;
+use crate::declarations::{derive, is_instantiation};
 use crate::rows::printed;
 
 pub(super) fn find(subject: &Subject) -> Vec<Diagnostic> {
     let template = subject.template;
-    let axes = subject.kernel.matrix.iter().flat_map(|product| &product.axes);
-    let mut doubts: Vec<Diagnostic> = axes.filter_map(|axis| about_items(subject, axis)).collect();
+    let axes = subject.kernel.axes();
+    let mut warnings: Vec<Diagnostic> =
+        axes.filter_map(|axis| misread_item(subject, axis)).collect();
     for text in [&template.cpp].into_iter().chain(&template.declare) {
-        doubts.extend(unprinted_axis(subject, text));
+        warnings.extend(unprinted_axis(subject, text));
     }
-    doubts.extend(undeclared_instantiation(subject));
-    doubts
-}
-
-fn is_word(character: char) -> bool {
-    character.is_ascii_alphanumeric() || character == '_'
+    warnings.extend(undeclared_instantiation(subject));
+    warnings
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|character| !is_word(character))
+    text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_')
 }
 
-fn about_items(subject: &Subject, axis: &Axis) -> Option<Diagnostic> {
+fn misread_item(subject: &Subject, axis: &Axis) -> Option<Diagnostic> {
     let AxisValues::Listed(items) = &axis.values else { return None };
     let vocabulary = &subject.rows.vocabulary;
     let is_bound = |word: &str| {
@@ -71,8 +69,7 @@ fn unprinted_axis(subject: &Subject, text: &Text) -> Option<Diagnostic> {
         Piece::Literal(literal) => Some(literal.as_str()),
         Piece::Printed(_) => None,
     });
-    let literals: Vec<&str> = literals.collect();
-    let joined = literals.join(" ");
+    let joined = literals.collect::<Vec<_>>().join(" ");
     let mut arguments = joined.split_once('<')?.1.split([',', '<', '>']).map(str::trim);
     let axis = arguments.find(|word| {
         subject.rows.vocabulary.is_axis(word) && !printed(text).any(|expr| expr.mentions(word))
@@ -89,9 +86,8 @@ fn undeclared_instantiation(subject: &Subject) -> Option<Diagnostic> {
         .first()
         .filter(|_| template.form == Form::Text && template.declare.is_none())?;
     let cpp = print_cpp(&template.cpp.value, &subject.rows.vocabulary.of(row)).ok()?;
-    let instantiates =
-        cpp.split([';', '{', '\n']).any(|part| instantiate::is_instantiation(part.trim()));
-    (instantiates && instantiate::derived_declaration(&cpp).is_none()).then(|| {
+    let instantiates = cpp.split([';', '{', '\n']).any(|part| is_instantiation(part.trim()));
+    (instantiates && derive(&cpp).is_none()).then(|| {
         Diagnostic::warning(
             template.cpp.span,
             "the `extern` header will not declare this text's instantiations",

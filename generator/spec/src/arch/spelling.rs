@@ -27,7 +27,7 @@ const GENERATIONS: [(&str, &str); 12] = [
 
 /// One item of a list of architectures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Request {
+pub enum ArchName {
     Exact(Arch),
     /// The word `native`, at this span. The GPUs are probed only if the build uses this list.
     Native(Option<Span>),
@@ -37,30 +37,30 @@ pub enum Request {
 pub fn parse(
     text: &str,
     locate: &dyn Fn(Range<usize>) -> Option<Span>,
-) -> impl Iterator<Item = Result<Vec<Request>, Diagnostic>> {
+) -> impl Iterator<Item = Result<Vec<ArchName>, Diagnostic>> {
     let mut next = 0;
     text.split([';', ',', ' ', '\t', '\n', '\r']).filter_map(move |word| {
         let range = next..next + word.len();
         next = range.end + 1;
-        (!word.is_empty()).then(|| request(word, locate(range)))
+        (!word.is_empty()).then(|| parse_word(word, locate(range)))
     })
 }
 
-fn request(word: &str, span: Option<Span>) -> Result<Vec<Request>, Diagnostic> {
+fn parse_word(word: &str, span: Option<Span>) -> Result<Vec<ArchName>, Diagnostic> {
     let lower = word.to_ascii_lowercase();
     if lower == "native" {
-        return Ok(vec![Request::Native(span)]);
+        return Ok(vec![ArchName::Native(span)]);
     }
     let generation = GENERATIONS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
-    let mut requests = Vec::new();
+    let mut listed = Vec::new();
     for spelling in generation.map_or(lower.as_str(), |(_, meaning)| meaning).split(' ') {
         let archs = numbered(spelling).filter(|archs| archs.iter().copied().all(exists));
         let archs = archs.ok_or_else(|| {
             Diagnostic::error(span, format!("unknown architecture `{word}`"), remedy(&lower))
         })?;
-        requests.extend(archs.into_iter().map(Request::Exact));
+        listed.extend(archs.into_iter().map(ArchName::Exact));
     }
-    Ok(requests)
+    Ok(listed)
 }
 
 /// Reads a lower-case spelling with a number in it, whether or not such a GPU exists.

@@ -52,8 +52,7 @@ pub fn explain(text: &str, parts: &Parts) -> Option<Refusal> {
         return (parts.mutable || element != bare || length == Some(""))
             .then(|| refuse("write `workspace[BYTES]`, or `workspace` alone for `host`".into()))?;
     }
-    // Anything else with brackets may be an expression, such as an `if`, which its parser will
-    // judge.
+    // Anything else with brackets may be an expression, which its own parser will judge.
     let is_template =
         element.contains('<') && element.trim_end_matches([' ', '*', '&']).ends_with('>');
     if element.contains(['{', '(']) && !element.contains("::") && !is_template {

@@ -47,7 +47,7 @@ impl Reader<'_> {
         });
         let found = buffers.clone().find(|(own, _)| *own == name);
         // The buffer may be missing only because of an error in `args`, which has been reported.
-        if found.is_none() && self.lost.is_empty() {
+        if found.is_none() && self.undefined.is_empty() {
             let remedy = match buffers.clone().next() {
                 Some(_) => suggest(name, buffers.map(|(own, _)| own)).into(),
                 None => wording!("add it to {}, or remove this key", Wording::args()),

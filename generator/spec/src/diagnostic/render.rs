@@ -145,7 +145,8 @@ fn printable(text: &str) -> String {
     for character in text.chars() {
         let hidden = matches!(
             character,
-            '\u{a0}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}'
+            '\u{a0}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}'
+                | '\u{2060}'..='\u{2069}' | '\u{feff}'
         );
         if hidden || (character.is_control() && character != '\t') {
             printed.extend(character.escape_default());

@@ -46,13 +46,6 @@ pub enum BinaryOp {
     Add, Sub, Mul, Div, Rem, BitAnd, BitOr, BitXor, Shl, Shr, And, Or, Eq, Ne, Lt, Le, Gt, Ge,
 }
 
-impl BinaryOp {
-    pub fn compares(self) -> bool {
-        use BinaryOp::*;
-        matches!(self, Eq | Ne | Lt | Le | Gt | Ge)
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Arm {
     pub alternatives: Vec<Pattern>,
@@ -74,13 +67,7 @@ impl Expr {
         match &self.kind {
             Kind::Int(_) | Kind::Float(_) | Kind::Bool(_) | Kind::Text(_) | Kind::Name(_) => vec![],
             Kind::List(items) | Kind::Call(_, items) => items.iter().collect(),
-            Kind::Cpp(pieces) => pieces
-                .iter()
-                .filter_map(|piece| match piece {
-                    Piece::Printed(expr) => Some(expr),
-                    Piece::Literal(_) => None,
-                })
-                .collect(),
+            Kind::Cpp(pieces) => pieces.iter().filter_map(Piece::expr).collect(),
             Kind::Field(inner, _) | Kind::Negate(inner) | Kind::Not(inner) => vec![inner],
             Kind::Range { start: first, end: second, .. }
             | Kind::Binary(_, first, second)
@@ -145,6 +132,11 @@ impl Expr {
 }
 
 impl BinaryOp {
+    pub fn compares(self) -> bool {
+        use BinaryOp::*;
+        matches!(self, Eq | Ne | Lt | Le | Gt | Ge)
+    }
+
     #[rustfmt::skip]
     pub fn symbol(self) -> &'static str {
         use BinaryOp::*;

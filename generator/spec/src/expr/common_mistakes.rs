@@ -2,13 +2,13 @@
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-use super::parse::{Quotes, Source};
+use super::parse::{ExprText, Quotes};
 use crate::diagnostic::Diagnostic;
 
 const WRITE_IF: &str = "write `if condition { a } else { b }`";
 
 /// Refuses what Rust's lexer would misread. Above all, it takes `n // 2` for `n` and a comment.
-pub(super) fn check_characters(source: &Source) -> Result<(), Diagnostic> {
+pub(super) fn check_characters(source: &ExprText) -> Result<(), Diagnostic> {
     let mut quotes = Quotes::default();
     let mut line_start = 0;
     for line in source.text.split_inclusive('\n') {
@@ -59,19 +59,19 @@ fn is_thousands_comma(before: &str, rest: &str) -> bool {
 
 /// Explains the first Python or C idiom in the tokens. Call it only after they have failed to
 /// parse, because a word such as `and` may be a valid name.
-pub(super) fn explain(source: &Source, tokens: TokenStream) -> Option<Diagnostic> {
+pub(super) fn explain(source: &ExprText, tokens: TokenStream) -> Option<Diagnostic> {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
     tokens.iter().enumerate().find_map(|(index, token)| {
         if let TokenTree::Group(group) = token {
             return explain(source, group.stream());
         }
         let previous = index.checked_sub(1).map(|index| &tokens[index]);
-        let (message, remedy) = habit(previous, &token.to_string(), tokens.get(index + 1))?;
+        let (message, remedy) = foreign_idiom(previous, &token.to_string(), tokens.get(index + 1))?;
         Some(source.error(token.span().byte_range(), message, remedy))
     })
 }
 
-fn habit(
+fn foreign_idiom(
     previous: Option<&TokenTree>,
     token: &str,
     next: Option<&TokenTree>,

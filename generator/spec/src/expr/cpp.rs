@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::parse::{Source, parse_source, split_template};
+use super::parse::{ExprText, parse_source, split_template};
 use crate::Piece;
 use crate::diagnostic::{Diagnostic, Span};
 
@@ -15,7 +15,7 @@ pub(super) fn misplaced(span: Span) -> Diagnostic {
 }
 
 pub(super) fn parse(
-    source: &Source,
+    source: &ExprText,
     call: &syn::ExprCall,
     whole: Range<usize>,
 ) -> Result<Vec<Piece>, Diagnostic> {
@@ -44,7 +44,7 @@ pub(super) fn parse(
     };
     // `parse` cannot be used here: it would invalidate the spans of the enclosing expression.
     let pieces = split_template(&text, &locate, |text, locate| {
-        parse_source(&Source { text, locate, inside_cpp: true })
+        parse_source(&ExprText { text, locate, inside_cpp: true })
     })?;
     let outline = pieces.iter().map(|piece| match piece {
         Piece::Literal(literal) => literal.as_str(),
@@ -107,12 +107,12 @@ fn scan(line: &str) -> Result<(), (String, &'static str)> {
     open.pop().map_or(Ok(()), |bracket| Err(unpaired(bracket)))
 }
 
-fn is_word(character: char) -> bool {
+pub(super) fn is_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
 /// Returns the length of the string or character literal that starts `text`.
-fn quoted_length(text: &str, quote: char) -> Option<usize> {
+pub(crate) fn quoted_length(text: &str, quote: char) -> Option<usize> {
     let mut characters = text.char_indices().skip(1);
     loop {
         match characters.next()? {

@@ -1,11 +1,10 @@
 //! Evaluates an expression while planning.
 
 use super::{
-    Arm, BinaryOp, Expr, Kind, Pattern, Scope, Value, cpp, descend, functions, names, operators,
+    Arm, BinaryOp, Expr, Kind, Pattern, Result, Scope, Value, cpp, descend, functions, names,
+    operators,
 };
 use crate::diagnostic::{Diagnostic, Span, Spanned};
-
-type Result<T> = std::result::Result<T, Diagnostic>;
 
 /// Evaluates an expression. An unknown name is an error even in a branch that is not taken.
 pub fn eval(expr: &Expr, scope: &dyn Scope) -> Result<Value> {

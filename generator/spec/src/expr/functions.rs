@@ -2,10 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::{Value, operators};
+use super::{Result, Value, operators};
 use crate::diagnostic::{Diagnostic, Span, Spanned, suggest};
-
-type Result<T> = std::result::Result<T, Diagnostic>;
 
 pub struct Builtin {
     pub name: &'static str,

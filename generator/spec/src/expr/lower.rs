@@ -4,11 +4,9 @@ use std::ops::Range;
 
 use syn::spanned::Spanned as _;
 
-use super::parse::Source;
-use super::{Arm, BinaryOp, Expr, Kind, Pattern, cpp};
-use crate::diagnostic::{Diagnostic, Spanned};
-
-type Result<T> = std::result::Result<T, Diagnostic>;
+use super::parse::ExprText;
+use super::{Arm, BinaryOp, Expr, Kind, Pattern, Result, cpp};
+use crate::diagnostic::Spanned;
 
 /// An expression with its range in the text. Asking syn for each range takes quadratic time.
 struct Node {
@@ -17,14 +15,14 @@ struct Node {
 }
 
 pub(super) fn statements(
-    source: &Source,
+    source: &ExprText,
     statements: &[syn::Stmt],
     whole: Range<usize>,
 ) -> Result<Expr> {
     Ok(source.finish(source.statements(statements, whole)?))
 }
 
-impl Source<'_> {
+impl ExprText<'_> {
     fn finish(&self, node: Node) -> Expr {
         Expr { kind: node.kind, span: (self.locate)(node.range) }
     }
@@ -115,8 +113,8 @@ impl Source<'_> {
             syn::Expr::Binary(binary) => self.binary(binary),
             syn::Expr::Call(call) => self.call(call),
             syn::Expr::MethodCall(call) => self.method_call(call),
-            syn::Expr::If(choice) => self.choice(choice),
-            syn::Expr::Match(selection) => self.selection(selection),
+            syn::Expr::If(choice) => self.if_else(choice),
+            syn::Expr::Match(selection) => self.match_arms(selection),
             syn::Expr::Assign(assign) => {
                 let remedy = "compare with `==`, or name a value with `let name = value;`";
                 self.refuse(assign.eq_token.span, "`=` does not compare or assign", remedy)
@@ -259,7 +257,7 @@ impl Source<'_> {
         Ok(Node { kind: Kind::Call(self.name(&call.method), arguments), range })
     }
 
-    fn choice(&self, choice: &syn::ExprIf) -> Result<Node> {
+    fn if_else(&self, choice: &syn::ExprIf) -> Result<Node> {
         let Some((_, otherwise)) = &choice.else_branch else {
             return self.refuse(
                 choice.if_token.span,
@@ -279,7 +277,7 @@ impl Source<'_> {
         Ok(Node { kind: Kind::If(condition, then, self.boxed(otherwise)), range })
     }
 
-    fn selection(&self, selection: &syn::ExprMatch) -> Result<Node> {
+    fn match_arms(&self, selection: &syn::ExprMatch) -> Result<Node> {
         let subject = self.boxed(self.node(&selection.expr)?);
         let mut arms = Vec::new();
         for arm in &selection.arms {

@@ -2,7 +2,7 @@
 
 mod ast;
 mod common_mistakes;
-mod cpp;
+pub(crate) mod cpp;
 pub mod eval;
 pub mod functions;
 mod lower;
@@ -21,3 +21,5 @@ pub use names::Scope;
 pub use parse::{parse, parse_template};
 pub use text::print_cpp;
 pub use value::Value;
+
+type Result<T, E = crate::diagnostic::Diagnostic> = std::result::Result<T, E>;

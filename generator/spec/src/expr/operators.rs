@@ -2,11 +2,9 @@
 
 use std::cmp::Ordering;
 
-use super::{BinaryOp, Value};
+use super::{BinaryOp, Result, Value};
 use crate::diagnostic::{Diagnostic, Span, Spanned, suggest};
 use crate::dtype::Dtype;
-
-type Result<T> = std::result::Result<T, Diagnostic>;
 
 pub fn overflow(span: Span) -> Diagnostic {
     Diagnostic::error(span, "this overflows 64 bits", "use smaller numbers")

@@ -15,14 +15,14 @@ const STACK_PER_TOKEN: usize = 64 << 10;
 const LONGEST_NUMBER: usize = 400;
 
 /// An expression's text, and the map from its bytes to the spec's.
-pub(super) struct Source<'a> {
+pub(super) struct ExprText<'a> {
     pub text: &'a str,
-    pub locate: &'a dyn Fn(Range<usize>) -> Span,
+    pub locate: Locate<'a>,
     /// This text is a `{…}` inside a `cpp("…")`, where another `cpp` is not allowed.
     pub inside_cpp: bool,
 }
 
-impl Source<'_> {
+impl ExprText<'_> {
     pub fn error(
         &self,
         range: Range<usize>,
@@ -40,13 +40,13 @@ impl Source<'_> {
 /// Parses an expression. `locate` turns a range of `text` into a span of the spec.
 ///
 /// This clears the thread's proc-macro2 span table, which would otherwise keep every text.
-pub fn parse(text: &str, locate: &dyn Fn(Range<usize>) -> Span) -> Result<Expr, Diagnostic> {
-    let result = parse_source(&Source { text, locate, inside_cpp: false });
+pub fn parse(text: &str, locate: Locate) -> Result<Expr, Diagnostic> {
+    let result = parse_source(&ExprText { text, locate, inside_cpp: false });
     proc_macro2::extra::invalidate_current_thread_spans();
     result
 }
 
-pub(super) fn parse_source(source: &Source) -> Result<Expr, Diagnostic> {
+pub(super) fn parse_source(source: &ExprText) -> Result<Expr, Diagnostic> {
     let text = source.text;
     if text.len() > limits::EXPRESSION_BYTES {
         let limit = limits::EXPRESSION_BYTES;
@@ -90,7 +90,7 @@ fn bare_block(input: ParseStream) -> syn::Result<Vec<syn::Stmt>> {
     Ok(statements)
 }
 
-fn syntax_error(source: &Source, error: &syn::Error) -> Diagnostic {
+fn syntax_error(source: &ExprText, error: &syn::Error) -> Diagnostic {
     let range = error.span().byte_range();
     let message = error.to_string();
     if range.is_empty() {
@@ -108,7 +108,7 @@ fn syntax_error(source: &Source, error: &syn::Error) -> Diagnostic {
 /// Checks the limits, and hides every name from syn so that a keyword can be one. A name is later
 /// read back from the text.
 fn prepare(
-    source: &Source,
+    source: &ExprText,
     tokens: TokenStream,
     depth: usize,
     count: &mut usize,
@@ -157,10 +157,7 @@ fn is_long_number(literal: &str) -> bool {
 }
 
 /// Reads text in which `{expr}` prints a value, and `{{` and `}}` print braces.
-pub fn parse_template(
-    text: &str,
-    locate: &dyn Fn(Range<usize>) -> Span,
-) -> Result<Vec<Piece>, Diagnostic> {
+pub fn parse_template(text: &str, locate: Locate) -> Result<Vec<Piece>, Diagnostic> {
     split_template(text, locate, parse)
 }
 

@@ -1,5 +1,6 @@
 //! Fills in the `{expr}`s of C++ text.
 
+use super::cpp::is_word;
 use super::eval::eval_checked;
 use super::{Expr, Scope, Value};
 use crate::Piece;
@@ -42,7 +43,6 @@ pub(super) fn fill<'a>(
 /// user's own spelling is meant. CUDA's vector types, `__half2` and `make_float4`, need the C++
 /// type.
 fn is_pasted(before: &str, dtype: Dtype, after: &str) -> bool {
-    let is_word = |character: char| character.is_alphanumeric() || character == '_';
     let has_vectors = matches!(dtype, Dtype::F16 | Dtype::Bf16 | Dtype::F32 | Dtype::F64);
     if has_vectors && after.starts_with(|first: char| first.is_ascii_digit()) {
         return before.strip_suffix("make_").unwrap_or(before).ends_with(is_word);

@@ -58,6 +58,16 @@ impl Value {
         format!("the {kind} `{self}`")
     }
 
+    /// Returns the names and strings in this value, at any depth.
+    pub fn words(&self) -> Vec<&str> {
+        match self {
+            Value::Name(word) | Value::Text(word) => vec![word],
+            Value::List(items) => items.iter().flat_map(Value::words).collect(),
+            Value::Record(fields) => fields.iter().flat_map(|(_, field)| field.words()).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn as_float(&self) -> Option<f64> {
         match *self {
             Value::Int(value) => Some(value as f64),

@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Diagnostic, Spanned};
 use crate::expr::Value;
-use crate::values::stray_among_dtypes;
+use crate::values::warn_of_non_dtype;
 
 /// An f64 holds every integer up to this one exactly.
 const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
@@ -15,7 +15,7 @@ pub struct Column {
     kinds: [usize; KINDS.len()],
     dtypes: usize,
     /// This is the column's first word that is not a dtype.
-    stray: Option<Spanned<Value>>,
+    non_dtype: Option<Spanned<Value>>,
     all_whole: bool,
 }
 
@@ -28,7 +28,7 @@ impl Column {
             path,
             kinds: [0; 3],
             dtypes: 0,
-            stray: None,
+            non_dtype: None,
             all_whole: true,
         }
     }
@@ -38,15 +38,15 @@ impl Column {
         match cell.value {
             Value::Dtype(..) => self.dtypes += 1,
             Value::Float(x) => self.all_whole &= x.fract() == 0.0 && x.abs() <= EXACT,
-            Value::Name(_) | Value::Text(_) if self.stray.is_none() => {
-                self.stray = Some(cell.clone())
+            Value::Name(_) | Value::Text(_) if self.non_dtype.is_none() => {
+                self.non_dtype = Some(cell.clone())
             }
             _ => {}
         }
     }
 
     pub fn has_names(&self) -> bool {
-        self.stray.is_some()
+        self.non_dtype.is_some()
     }
 
     /// Refuses a cell whose kind differs from that of most cells. Call `note` on all of them first.
@@ -60,17 +60,17 @@ impl Column {
         Err(Diagnostic::error(cell.span, message, "correct it, or remove the row"))
     }
 
-    pub fn doubt(&self) -> Option<Diagnostic> {
-        let (stray, owner) = (self.stray.as_ref()?, format!("`{}`", self.name));
-        stray_among_dtypes(stray, self.dtypes, self.kinds.iter().sum(), &owner)
+    pub fn warning(&self) -> Option<Diagnostic> {
+        let (non_dtype, owner) = (self.non_dtype.as_ref()?, format!("`{}`", self.name));
+        warn_of_non_dtype(non_dtype, self.dtypes, self.kinds.iter().sum(), &owner)
     }
 
     /// Converts a value to the type that all of the column's values share.
-    pub fn settle(&self, value: &Value) -> Value {
+    pub fn convert(&self, value: &Value) -> Value {
         match value {
             Value::Float(whole) if self.all_whole => Value::Int(*whole as i64),
             Value::Int(integer) if !self.all_whole => Value::Float(*integer as f64),
-            Value::Dtype(_, spelling) if self.stray.is_some() => Value::Name(spelling.clone()),
+            Value::Dtype(_, spelling) if self.non_dtype.is_some() => Value::Name(spelling.clone()),
             other => other.clone(),
         }
     }

@@ -74,11 +74,8 @@ pub fn read(table: &mut Table, used: &mut Size) -> Result<(), Diagnostic> {
             if points_may_group && may_be_thousands(text.as_bytes()) {
                 let remedy =
                     format!("write `{}`, or `{text}0` for a fraction", text.replace('.', ""));
-                table.error(
-                    at,
-                    format!("`{text}` is ambiguous: a point may group thousands"),
-                    remedy,
-                );
+                let message = format!("`{text}` is ambiguous: a point may group thousands");
+                table.error(at, message, remedy);
             } else {
                 table.cell(*column, name.at.clone(), &text, at);
             }

@@ -23,7 +23,7 @@ pub fn match_columns(kernel: &mut Kernel, lets: &[Let]) {
     let mut wanted = mentions(kernel);
     if !wanted.0.keys().all(|name| columns.0.contains_key(name)) {
         let mut bound = bound_names(kernel, lets);
-        cells(kernel).for_each(|(_, value)| add_words(value, &mut bound));
+        bound.extend(cells(kernel).flat_map(|(_, value)| value.words()));
         wanted.0.retain(|name, _| {
             columns.0.contains_key(name) || !bound.contains(&**name) && Dtype::parse(name).is_none()
         });
@@ -42,7 +42,7 @@ pub fn match_columns(kernel: &mut Kernel, lets: &[Let]) {
 }
 
 fn cells(kernel: &Kernel) -> impl Iterator<Item = (&str, &Value)> {
-    kernel.matrix.iter().flat_map(|row| &row.axes).filter_map(|axis| match &axis.values {
+    kernel.axes().filter_map(|axis| match &axis.values {
         AxisValues::Listed(values) => Some((&*axis.name.value, &values.first()?.value)),
         AxisValues::Computed(_) => None,
     })
@@ -167,10 +167,7 @@ fn mentions(kernel: &Kernel) -> Names {
             names.add(&param.value);
         }
     }
-    exprs.extend(texts.iter().flat_map(|text| &text.value).filter_map(|piece| match piece {
-        Piece::Printed(expr) => Some(expr),
-        Piece::Literal(_) => None,
-    }));
+    exprs.extend(texts.iter().flat_map(|text| &text.value).filter_map(Piece::expr));
     for expr in exprs {
         for name in expr.free_names() {
             names.add(name.value);
@@ -187,16 +184,6 @@ fn bound_names<'a>(kernel: &'a Kernel, lets: &'a [Let]) -> BTreeSet<&'a str> {
     let args = template(kernel).into_iter().flat_map(|it| &it.args).map(|it| &it.name);
     let inputs = kernel.inputs.iter().flat_map(|inputs| &inputs.value);
     let names = args.chain(inputs).chain(lets.iter().map(|binding| &binding.name));
-    let mut bound = names.map(|name| &*name.value).chain(["arch"]).collect();
-    lets.iter().for_each(|binding| add_words(&binding.value, &mut bound));
-    bound
-}
-
-fn add_words<'a>(value: &'a Value, words: &mut BTreeSet<&'a str>) {
-    match value {
-        Value::Name(word) | Value::Text(word) => drop(words.insert(word)),
-        Value::List(items) => items.iter().for_each(|item| add_words(item, words)),
-        Value::Record(fields) => fields.iter().for_each(|(_, field)| add_words(field, words)),
-        _ => {}
-    }
+    let words = lets.iter().flat_map(|binding| binding.value.words());
+    names.map(|name| &*name.value).chain(["arch"]).chain(words).collect()
 }

@@ -64,8 +64,7 @@ impl<'a, 'r> Table<'a, 'r> {
         self.reader.diagnostics.is_full()
     }
 
-    /// Finds or adds a column, and returns its index. An error would recur in every row, so is
-    /// fatal.
+    /// Finds or adds a column. An error here would recur in every row, so it ends the reading.
     pub fn column(&mut self, name: &str, at: Range<usize>) -> Result<usize, Diagnostic> {
         if let Some(index) = self.columns.iter().position(|column| column.name == name) {
             return Ok(index);
@@ -165,7 +164,7 @@ impl<'a, 'r> Table<'a, 'r> {
             let remedy = "add one for each instance, below a CSV's line of column names";
             return Err(Diagnostic::error(None, "this file has no rows", remedy));
         }
-        columns.iter().filter_map(Column::doubt).for_each(|it| reader.diagnostics.push(it));
+        columns.iter().filter_map(Column::warning).for_each(|it| reader.diagnostics.push(it));
         Ok(Some(rows.into_iter().map(|row| product(&columns, row)).collect()))
     }
 }
@@ -192,8 +191,7 @@ fn product(columns: &[Column], row: Spanned<Vec<Cell>>) -> Product {
     Product { axes, span: row.span }
 }
 
-/// Groups cells by the part of their names at `depth`. Yields each group's first cell, name and
-/// value.
+/// Groups cells by the name at `depth`. Yields each group's first cell, name and value.
 fn fields<'a>(
     columns: &'a [Column],
     cells: &'a [&'a Cell],
@@ -203,7 +201,7 @@ fn fields<'a>(
     cells.iter().enumerate().filter_map(move |(index, &cell)| {
         let (column, name) = (&columns[cell.column], name_of(cell));
         if column.path.len() == depth + 1 {
-            return Some((cell, name.clone(), column.settle(&cell.value.value)));
+            return Some((cell, name.clone(), column.convert(&cell.value.value)));
         }
         if cells[..index].iter().any(|earlier| name_of(earlier) == name) {
             return None;

@@ -1,12 +1,12 @@
 //! Parses YAML text into a tree of located nodes. No other module sees the parser.
 
 mod bounds;
-mod grouping;
 mod merge;
+mod quoting;
 mod scalar;
-mod syntax;
+mod syntax_errors;
+mod thousands;
 mod tree;
-mod written;
 
 use std::rc::Rc;
 
@@ -63,17 +63,9 @@ pub fn parse(text: &str, diagnostics: &mut Diagnostics) -> Option<Node> {
     parse_with_room(text, 0, empty, diagnostics)
 }
 
-/// Parses a text of any length, which aliases may expand to at most one value for each byte.
+/// Parses a text of any length, with the limits on its values and bytes raised to at least `room`.
 /// `empty` is the error for a text with no value.
-pub fn parse_any_length(
-    text: &str,
-    empty: Diagnostic,
-    diagnostics: &mut Diagnostics,
-) -> Option<Node> {
-    parse_with_room(text, text.len(), empty, diagnostics)
-}
-
-fn parse_with_room(
+pub fn parse_with_room(
     text: &str,
     room: usize,
     empty: Diagnostic,
@@ -96,7 +88,7 @@ fn parse_with_room(
             }
             Err(tree::Stop::Syntax(error)) => error,
         };
-        let value = syntax::explain(&text, &error, diagnostics)?;
+        let value = syntax_errors::explain(&text, &error, diagnostics)?;
         if blanked.contains(&value.start) || (blanked.len() + 1) * text.len() > REPARSED_BYTES {
             return None;
         }

@@ -15,14 +15,12 @@ pub struct Scalar {
     style: ScalarStyle,
     /// The body is where the text is written: inside its quotes, or below its `|` or `>`.
     body: Span,
-    /// A scalar that is not from YAML has pieces. Each is an offset in `text` and its source's
-    /// span.
+    /// A scalar from a macro has pieces, each an offset in `text` and the span it came from.
     pieces: Option<Rc<[(usize, Span)]>>,
 }
 
 impl Scalar {
-    /// Returns the scalar and its span. The parser's span, `event`, may include an anchor or a
-    /// comment.
+    /// Returns the scalar and its span. The parser's span may include an anchor or a comment.
     pub(super) fn new(text: &str, style: ScalarStyle, source: &str, event: Span) -> (Self, Span) {
         let mut written = &source[event.start..event.end];
         while written.starts_with(['&', '#']) {
@@ -59,8 +57,7 @@ impl Scalar {
         Scalar::pieced(text, true, span, vec![(0, span)])
     }
 
-    /// Makes a scalar from another language's tokens. A piece as long as its span maps byte for
-    /// byte.
+    /// Makes a scalar from a macro's tokens. A piece as long as its span maps byte for byte.
     pub fn pieced(text: &str, plain: bool, body: Span, pieces: Vec<(usize, Span)>) -> Self {
         let style = if plain { ScalarStyle::Plain } else { ScalarStyle::DoubleQuoted };
         Scalar { text: text.into(), style, body, pieces: Some(pieces.into()) }

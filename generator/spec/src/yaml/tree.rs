@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 
 use super::bounds::{Size, too_deep};
-use super::grouping::split_number;
 use super::merge::merged;
-use super::syntax::SyntaxError;
-use super::written::{
+use super::quoting::{
     BRACES, COMMA, TAG, item_at, missing_value, needs_quotes, open_brackets, quoted, rust_pointer,
     value_at,
 };
+use super::syntax_errors::SyntaxError;
+use super::thousands::split_number;
 use super::{Entry, Kind, Node, Scalar};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 
@@ -305,8 +305,7 @@ impl<'a> Builder<'a> {
             && !key.text.contains(':')
     }
 
-    /// Returns a collection's span. The parser ends a block one too late, where the next token
-    /// starts.
+    /// Returns a collection's span. The parser's runs on to the next token after a block.
     fn extent(&self, start: Span, end: Span) -> Span {
         let end = if self.open_flow.is_some() { end.start + 1 } else { end.start };
         let written = self.text.get(start.start..end).unwrap_or_default();

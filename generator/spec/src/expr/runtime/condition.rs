@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::formula::{Formula, Translator, same_value};
-use super::search::{self, Budget};
+use super::formula::{Formula, FormulaBuilder, same_value};
+use super::search::{self, StepLimit};
 use super::term::Term;
 use crate::expr::{Value, descend};
 
@@ -66,19 +66,19 @@ impl Condition {
         if let Shape::Always(truth) = self.0 {
             return truth;
         }
-        let mut translator = Translator { unknowns: Vec::new(), budget: Budget::default() };
-        let Some(formula) = self.translate(&mut translator) else { return true };
-        search::is_satisfiable(&formula, &translator.unknowns, translator.budget).unwrap_or(true)
+        let mut builder = FormulaBuilder { unknowns: Vec::new(), limit: StepLimit::default() };
+        let Some(formula) = self.translate(&mut builder) else { return true };
+        search::is_satisfiable(&formula, &builder.unknowns, builder.limit).unwrap_or(true)
     }
 
-    fn translate<'a>(&'a self, translator: &mut Translator<'a>) -> Option<Formula> {
-        translator.budget.spend(1)?;
+    fn translate<'a>(&'a self, builder: &mut FormulaBuilder<'a>) -> Option<Formula> {
+        builder.limit.spend(1)?;
         descend(|| match &self.0 {
             Shape::Always(truth) => Some(Formula::Always(*truth)),
-            Shape::Gives(pair) => translator.gives(&pair.0, &pair.1),
-            Shape::Not(inner) => Some(inner.translate(translator)?.negated()),
+            Shape::Gives(pair) => builder.gives(&pair.0, &pair.1),
+            Shape::Not(inner) => Some(inner.translate(builder)?.negated()),
             Shape::Chain(decisive, parts) => {
-                let parts = parts.iter().map(|part| part.translate(translator));
+                let parts = parts.iter().map(|part| part.translate(builder));
                 Some(Formula::Chain(*decisive, parts.collect::<Option<_>>()?))
             }
         })

@@ -3,7 +3,7 @@
 //! Whatever is not taken apart, such as `rows * cols` or `rows < cols`, is an unknown of its own.
 //! That allows more cases than there are, never fewer. A bool is a number that is true unless 0.
 
-use super::search::Budget;
+use super::search::StepLimit;
 use super::term::{Node, Op, Term, Type};
 use crate::diagnostic::Span;
 use crate::dtype::Dtype;
@@ -25,7 +25,7 @@ impl Formula {
         Formula::Not(Box::new(self))
     }
 
-    fn choice(condition: Formula, then: Formula, otherwise: Formula) -> Formula {
+    fn if_else(condition: Formula, then: Formula, otherwise: Formula) -> Formula {
         match (then, otherwise) {
             (Formula::Always(then), Formula::Always(otherwise)) if then == otherwise => {
                 Formula::Always(then)
@@ -45,9 +45,9 @@ pub(super) struct Unknown<'a> {
 }
 
 /// Builds a formula and collects its unknowns. Its methods return `None` when the steps run out.
-pub(super) struct Translator<'a> {
+pub(super) struct FormulaBuilder<'a> {
     pub unknowns: Vec<Unknown<'a>>,
-    pub budget: Budget,
+    pub limit: StepLimit,
 }
 
 /// Below this, an integer compares the same whether or not it becomes a float.
@@ -57,7 +57,7 @@ pub(super) fn same_value(left: &Value, right: &Value) -> bool {
     operators::equals(left, right, Span::default()).unwrap_or(false)
 }
 
-impl<'a> Translator<'a> {
+impl<'a> FormulaBuilder<'a> {
     pub fn gives(&mut self, term: &'a Term, value: &Value) -> Option<Formula> {
         self.branches(term, &mut |this, leaf| match (leaf.value(), leaf.gives(), value) {
             (Some(known), ..) => Some(Formula::Always(same_value(known, value))),
@@ -78,11 +78,11 @@ impl<'a> Translator<'a> {
         term: &'a Term,
         ask: &mut dyn FnMut(&mut Self, &'a Term) -> Option<Formula>,
     ) -> Option<Formula> {
-        self.budget.spend(1)?;
+        self.limit.spend(1)?;
         let term = term.resolved();
         descend(|| match term.node() {
             Some(Node { op: Op::NoArm, .. }) => Some(Formula::Always(false)),
-            Some(Node { op: Op::If, operands, .. }) => Some(Formula::choice(
+            Some(Node { op: Op::If, operands, .. }) => Some(Formula::if_else(
                 self.truth(&operands[0])?,
                 self.branches(&operands[1], ask)?,
                 self.branches(&operands[2], ask)?,
@@ -106,7 +106,7 @@ impl<'a> Translator<'a> {
             (Op::Any | Op::Binary(BitOr, Type::Bool), parts) => self.chain(true, parts),
             (&Op::Binary(op, Type::Bool), [left, right]) => {
                 let (right, opposite) = (self.truth(right)?, self.truth(right)?.negated());
-                let equal = Formula::choice(self.truth(left)?, right, opposite);
+                let equal = Formula::if_else(self.truth(left)?, right, opposite);
                 Some(if op == Eq { equal } else { equal.negated() })
             }
             (&Op::Binary(op, takes), [left, right]) if op.compares() => {
@@ -127,8 +127,7 @@ impl<'a> Translator<'a> {
         Some(Formula::Chain(decisive, parts.collect::<Option<_>>()?))
     }
 
-    /// Compares `term` with a constant. `whole` says that the C++ compiles only for an integer
-    /// term.
+    /// Compares `term` with a constant. `whole` says that the C++ needs `term` to be an integer.
     fn compare(
         &mut self,
         term: &'a Term,
@@ -166,7 +165,7 @@ impl<'a> Translator<'a> {
     fn unknown(&mut self, term: &'a Term) -> Option<usize> {
         for (index, unknown) in self.unknowns.iter().enumerate() {
             if let Some(other) = unknown.term
-                && is_same(term, other, &mut self.budget)?
+                && is_same(term, other, &mut self.limit)?
             {
                 return Some(index);
             }
@@ -184,8 +183,8 @@ impl<'a> Translator<'a> {
 }
 
 /// Returns whether two terms would read the same with every local written out.
-fn is_same(left: &Term, right: &Term, budget: &mut Budget) -> Option<bool> {
-    budget.spend(1)?;
+fn is_same(left: &Term, right: &Term, limit: &mut StepLimit) -> Option<bool> {
+    limit.spend(1)?;
     let (left, right) = (left.resolved(), right.resolved());
     let (Some(one), Some(other)) = (left.node(), right.node()) else {
         return Some(left.value() == right.value());
@@ -197,7 +196,7 @@ fn is_same(left: &Term, right: &Term, budget: &mut Budget) -> Option<bool> {
         return Some(false);
     }
     for (left, right) in one.operands.iter().zip(&other.operands) {
-        if !descend(|| is_same(left, right, budget))? {
+        if !descend(|| is_same(left, right, limit))? {
             return Some(false);
         }
     }

@@ -3,25 +3,23 @@
 //! `specialize` works out what a row fixes and leaves a typed `Term`. `print` turns that into C++
 //! over templates/kernels/checked.h, and `Condition` asks whether any call can give some result.
 
-mod arms;
 mod condition;
 mod formula;
 mod operators;
 mod pattern;
 mod print;
 mod search;
+mod shadowed_arms;
 mod specialize;
 mod term;
 
-pub use self::arms::shadowed_arms;
 pub use self::condition::Condition;
 pub use self::pattern::{FLOAT_HOLE, Pattern};
+pub use self::shadowed_arms::shadowed_arms;
 use self::term::Term;
-use super::{Expr, Scope, Value, names};
+use super::{Expr, Result, Scope, Value, names};
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::dtype::Dtype;
-
-type Result<T> = std::result::Result<T, Diagnostic>;
 
 /// A scalar argument (bool, integer, f32 or f64), or `arch`. It shadows the scope's names.
 #[derive(Clone, Debug)]
@@ -83,9 +81,7 @@ impl Residual {
 
     /// Returns the results of the expression's branches, if all of them are constants.
     pub fn results(&self) -> Option<Vec<Spanned<Value>>> {
-        let constant =
-            |leaf: &Term| Some(Spanned { value: leaf.value()?.clone(), span: leaf.span });
-        self.0.leaves().into_iter().map(constant).collect()
+        self.0.leaves().into_iter().map(Term::constant).collect()
     }
 
     pub fn holds(&self) -> Condition {

@@ -231,7 +231,7 @@ impl Chain {
     }
 }
 
-pub(super) fn choice(condition: Term, then: Term, otherwise: Term, span: Span) -> Term {
+pub(super) fn if_else(condition: Term, then: Term, otherwise: Term, span: Span) -> Term {
     let gives = then.gives().join(otherwise.gives());
     Term::open(Op::If, vec![condition, then, otherwise], gives, 0, span)
 }

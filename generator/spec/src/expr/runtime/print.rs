@@ -120,7 +120,8 @@ impl Printer<'_> {
                 return Err(Diagnostic::error(
                     term.span,
                     format!("expected a value of the axis, found {}", term.describe()),
-                    "choose one with `if` or `match`, as in `if cpp(\"p.mask == Causal\") { Causal } else { Local }`",
+                    "choose one with `if` or `match`, as in `if cpp(\"p.mask == Causal\") { \
+                     Causal } else { Local }`",
                 ));
             }
             _ => return self.node(node, node.gives),

@@ -8,15 +8,15 @@ use crate::dtype::{Class, Dtype};
 use crate::expr::{BinaryOp, Value, descend, operators};
 
 /// The steps left for one search, which bound the time that a large formula can take.
-pub(super) struct Budget(usize);
+pub(super) struct StepLimit(usize);
 
-impl Default for Budget {
-    fn default() -> Budget {
-        Budget(20_000)
+impl Default for StepLimit {
+    fn default() -> StepLimit {
+        StepLimit(20_000)
     }
 }
 
-impl Budget {
+impl StepLimit {
     pub fn spend(&mut self, steps: usize) -> Option<()> {
         self.0 = self.0.checked_sub(steps)?;
         Some(())
@@ -27,9 +27,9 @@ impl Budget {
 pub(super) fn is_satisfiable(
     formula: &Formula,
     unknowns: &[Unknown],
-    budget: Budget,
+    limit: StepLimit,
 ) -> Option<bool> {
-    Search { formula, unknowns, chosen: vec![None; unknowns.len()], budget }.run()
+    Search { formula, unknowns, chosen: vec![None; unknowns.len()], limit }.run()
 }
 
 pub(super) fn holds(left: &Value, op: BinaryOp, right: &Value) -> bool {
@@ -43,7 +43,7 @@ struct Search<'a> {
     formula: &'a Formula,
     unknowns: &'a [Unknown<'a>],
     chosen: Vec<Option<Value>>,
-    budget: Budget,
+    limit: StepLimit,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,7 +59,7 @@ impl Search<'_> {
             Verdict::Is(truth) => return Some(truth),
             Verdict::Needs(index) => index,
         };
-        self.budget.spend(self.unknowns[index].constants.len())?;
+        self.limit.spend(self.unknowns[index].constants.len())?;
         for candidate in candidates(&self.unknowns[index]) {
             self.chosen[index] = Some(candidate);
             if descend(|| self.run())? {
@@ -71,7 +71,7 @@ impl Search<'_> {
     }
 
     fn judge(&mut self, formula: &Formula) -> Option<Verdict> {
-        self.budget.spend(1)?;
+        self.limit.spend(1)?;
         let mut judge = |part| descend(|| self.judge(part));
         Some(match formula {
             Formula::Always(truth) => Verdict::Is(*truth),

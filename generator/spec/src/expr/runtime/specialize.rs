@@ -1,6 +1,6 @@
 //! Walks an expression as planning does, and leaves a term wherever an argument is needed.
 
-use super::operators::{Builder, Chain, choice, negate, not};
+use super::operators::{Builder, Chain, if_else, negate, not};
 use super::term::{NO_ARM, OVERFLOW, Op, Term, Type};
 use super::{Result, Variable};
 use crate::Piece;
@@ -73,14 +73,14 @@ impl<'a> Specializer<'a> {
                 let condition = self.term(condition)?;
                 condition.expect(Type::Bool)?;
                 let Some(is_true) = condition.settled() else {
-                    return Ok(choice(condition, self.term(then)?, self.term(otherwise)?, span));
+                    return Ok(if_else(condition, self.term(then)?, self.term(otherwise)?, span));
                 };
                 let mark = self.builder.mark();
                 self.builder.share(condition)?;
                 let taken = self.term(if is_true { then } else { otherwise })?;
                 Ok(self.builder.close(mark, taken))
             }
-            Kind::Match(subject, arms) => self.selection(subject, arms, span),
+            Kind::Match(subject, arms) => self.match_arms(subject, arms, span),
             Kind::Let { name, value, body } => {
                 let mark = self.builder.mark();
                 let value = self.shared(value)?;
@@ -141,9 +141,8 @@ impl<'a> Specializer<'a> {
         }
         let mut terms: Vec<Term> =
             arguments.iter().map(|argument| self.term(argument)).collect::<Result<_>>()?;
-        let constant =
-            |term: &Term| Some(Spanned { value: term.value()?.clone(), span: term.span });
-        if let Some(values) = terms.iter().map(constant).collect::<Option<Vec<_>>>() {
+
+        if let Some(values) = terms.iter().map(Term::constant).collect::<Option<Vec<_>>>() {
             return Ok(Term::known((builtin.apply)(&values, span)?, span));
         }
         match builtin.name {
@@ -221,7 +220,7 @@ impl<'a> Specializer<'a> {
         Ok(tests.finish(subject.span))
     }
 
-    fn selection(&mut self, subject: &'a Expr, arms: &'a [Arm], span: Span) -> Result<Term> {
+    fn match_arms(&mut self, subject: &'a Expr, arms: &'a [Arm], span: Span) -> Result<Term> {
         let mark = self.builder.mark();
         let subject = Term { span: subject.span, ..self.shared(subject)? };
         let mut open_arms = Vec::new();
@@ -242,7 +241,7 @@ impl<'a> Specializer<'a> {
         }
         let last = last.unwrap_or_else(|| Term::open(Op::NoArm, vec![], Type::Never, NO_ARM, span));
         let chosen =
-            open_arms.into_iter().rfold(last, |rest, (test, body)| choice(test, body, rest, span));
+            open_arms.into_iter().rfold(last, |rest, (test, body)| if_else(test, body, rest, span));
         Ok(self.builder.close(mark, chosen))
     }
 

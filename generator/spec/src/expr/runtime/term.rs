@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Result;
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::dtype::Dtype;
 use crate::expr::{BinaryOp, Value};
 
@@ -150,6 +150,10 @@ impl Term {
             Form::Known(value) => Some(value),
             Form::Open(_) => None,
         }
+    }
+
+    pub fn constant(&self) -> Option<Spanned<Value>> {
+        Some(Spanned { value: self.value()?.clone(), span: self.span })
     }
 
     pub fn node(&self) -> Option<&Node> {

@@ -5,8 +5,7 @@ use crate::diagnostic::{Diagnostic, Span};
 /// A value is scanned for at most this many characters, to bound the work on a huge line.
 const LONGEST: usize = 1000;
 
-/// Returns the rest of the line from `start`, up to a comment or, inside `{}` or `[]`, the item's
-/// end.
+/// Returns the value at `start`. It ends with its line, at a comment, or with its flow item.
 pub fn value_at(text: &str, start: usize, in_flow: bool) -> Span {
     let mut depth = 0_usize;
     let mut end = start;

@@ -6,6 +6,7 @@ use super::Text;
 use super::reader::Reader;
 use super::yaml::{Kind, Node, Scalar};
 use crate::diagnostic::{Span, Spanned};
+use crate::expr::cpp::quoted_length;
 use crate::nvcc_options::{conflict_in_spec, passes_next_on};
 
 impl Reader<'_> {
@@ -148,8 +149,8 @@ pub fn escape_from_line(value: &str) -> Option<&'static str> {
                     None => return Some("an unclosed raw string"),
                 }
             }
-            "\"" | "'" => match after_closing(after, first) {
-                Some(rest) => rest,
+            "\"" | "'" => match quoted_length(rest, first) {
+                Some(length) => &rest[length..],
                 // Preprocessors differ on what follows an unmatched quote.
                 None if after.contains("/*") => return Some("an unclosed quote or comment"),
                 None if after.contains("R\"") => return Some("an unclosed quote or raw string"),
@@ -176,15 +177,4 @@ fn token_length(text: &str, first: char) -> usize {
         byte => is_word(byte),
     };
     (1..bytes.len()).find(|&index| !continues(index)).unwrap_or(bytes.len())
-}
-
-fn after_closing(text: &str, quote: char) -> Option<&str> {
-    let mut characters = text.chars();
-    loop {
-        match characters.next()? {
-            '\\' => drop(characters.next()),
-            character if character == quote => return Some(characters.as_str()),
-            _ => {}
-        }
-    }
 }

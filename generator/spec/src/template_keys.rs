@@ -15,8 +15,7 @@ use crate::{diagnostic, wording};
 const LAUNCH_EXAMPLE: &str = "launch: {grid: rows, block: 256}";
 
 impl Reader<'_> {
-    /// Reads a template. `entries` are the keys that its form takes, and `written` are all its
-    /// keys.
+    /// Reads a template. `entries` are the keys that its form takes, out of those `written`.
     pub fn template(
         &mut self,
         form: Form,
@@ -49,15 +48,12 @@ impl Reader<'_> {
                     diagnostic::example(LAUNCH_EXAMPLE),
                     Wording::args()
                 );
-                self.error(
-                    entry.key_span,
-                    wording!("this kernel has {} but no `launch`", Wording::args()),
-                    remedy,
-                );
+                let message = wording!("this kernel has {} but no `launch`", Wording::args());
+                self.error(entry.key_span, message, remedy);
             }
             launch = Some(Launch {
-                grid: stand_in(entry.key_span),
-                block: stand_in(entry.key_span),
+                grid: placeholder_sizes(entry.key_span),
+                block: placeholder_sizes(entry.key_span),
                 shared: None,
             });
         }
@@ -95,11 +91,7 @@ impl Reader<'_> {
     fn cpp(&mut self, node: &Node, example: &str) -> Option<Text> {
         let scalar = self.scalar(node, "C++ text", example)?;
         if scalar.text.trim().is_empty() {
-            self.error(
-                node.span,
-                "this text is empty",
-                wording!("write it like {}", diagnostic::example(example)),
-            );
+            self.error_like(node.span, "this text is empty", example);
             return None;
         }
         self.text(scalar, 0..scalar.text.len(), node.span)
@@ -156,11 +148,10 @@ impl Reader<'_> {
         }
         let [grid, block] = ["grid", "block"].map(|key| {
             if written.is_some() && !is_attempted(entries, key) {
-                let remedy = wording!("write it like {}", diagnostic::example(LAUNCH_EXAMPLE));
-                self.error(node.span, format!("this `launch` has no `{key}`"), remedy);
+                self.error_like(node.span, format!("this `launch` has no `{key}`"), LAUNCH_EXAMPLE);
             }
             let sizes = find(entries, key).and_then(|node| self.dimensions(key, node));
-            sizes.unwrap_or_else(|| stand_in(node.span))
+            sizes.unwrap_or_else(|| placeholder_sizes(node.span))
         });
         let shared = find(entries, "shared")
             .and_then(|node| self.expression(node, "shared: cols * dtype.bits / 8"));
@@ -222,7 +213,7 @@ impl Reader<'_> {
 }
 
 /// Replaces sizes that had an error, so that planning can look for more.
-fn stand_in(span: Span) -> Vec<Expr> {
+fn placeholder_sizes(span: Span) -> Vec<Expr> {
     vec![Expr { kind: expr::Kind::Int(1), span }]
 }
 

@@ -4,14 +4,13 @@ use std::collections::HashSet;
 
 use kernsmith_spec::diagnostic::Spanned;
 use kernsmith_spec::expr::eval::eval_checked;
-use kernsmith_spec::expr::{Expr, Kind, Value};
+use kernsmith_spec::expr::{Expr, Kind, Scope, Value};
 use kernsmith_spec::{Axis, AxisValues, Kernel};
 
 use super::{Rows, Vocabulary};
 
 impl Rows<'_> {
-    /// Returns the axis's distinct values: those of its rows, and those of branches that no row
-    /// took.
+    /// Returns the axis's distinct values, including those of branches that no row took.
     pub fn declared(&self, kernel: &Kernel, axis: &str) -> Vec<Spanned<Value>> {
         let mut seen = HashSet::new();
         let mut values = Vec::new();
@@ -35,34 +34,26 @@ impl Rows<'_> {
 
     /// Returns whether the axis is a list, a range or a lone word, rather than one derived value.
     pub fn is_list(&self, kernel: &Kernel, axis: &str) -> bool {
-        let is_several = |value: &Value| matches!(value, Value::List(_) | Value::Range(_));
+        let is_axis =
+            |expr: &Expr| matches!(&expr.kind, Kind::Name(it) if self.vocabulary.is_axis(it));
+        let is_several = |leaf: &Expr, scope: &dyn Scope| {
+            matches!(eval_checked(leaf, scope), Ok(Value::List(_) | Value::Range(_)))
+        };
         let gives_several = |leaf: &Expr| match &leaf.kind {
             Kind::List(_) | Kind::Range { .. } => true,
-            Kind::Field(base, field) if matches!(&base.kind, Kind::Name(name) if self.vocabulary.is_axis(name)) => {
-                self.all().any(|row| {
-                    field.value != "name"
-                        && eval_checked(leaf, &self.vocabulary.of(row))
-                            .is_ok_and(|value| is_several(&value))
-                })
+            Kind::Field(base, field) if is_axis(base) => {
+                field.value != "name"
+                    && self.all().any(|row| is_several(leaf, &self.vocabulary.of(row)))
             }
-            _ => eval_checked(leaf, &self.vocabulary.without_row())
-                .is_ok_and(|value| is_several(&value)),
+            _ => is_several(leaf, &self.vocabulary.without_row()),
         };
-        definitions(kernel, axis).any(|written| match &written.values {
-            AxisValues::Listed(_) => true,
-            AxisValues::Computed(expr) => {
-                self.is_word(expr) || leaves(expr).into_iter().any(gives_several)
-            }
-        })
+        let is_list = |expr| self.is_word(expr) || leaves(expr).into_iter().any(gives_several);
+        definitions(kernel, axis).any(|written| written.expr().is_none_or(is_list))
     }
 
-    /// Returns whether every map lists the axis's values, so that no `--set` or architecture adds
-    /// one.
+    /// Returns whether the axis's values are listed, so that no `--set` or `--arch` can add one.
     pub fn is_closed(&self, kernel: &Kernel, axis: &str) -> bool {
-        definitions(kernel, axis).all(|written| match &written.values {
-            AxisValues::Listed(_) => true,
-            AxisValues::Computed(expr) => self.is_word(expr),
-        })
+        definitions(kernel, axis).filter_map(Axis::expr).all(|expr| self.is_word(expr))
     }
 
     fn is_word(&self, expr: &Expr) -> bool {
@@ -73,12 +64,11 @@ impl Rows<'_> {
 }
 
 fn definitions<'a>(kernel: &'a Kernel, axis: &'a str) -> impl Iterator<Item = &'a Axis> {
-    let axes = kernel.matrix.iter().flat_map(|product| &product.axes);
-    axes.filter(move |written| written.name.value == axis)
+    kernel.axes().filter(move |written| written.name.value == axis)
 }
 
 /// Returns the branches of an expression that can be its result.
-fn leaves(expr: &Expr) -> Vec<&Expr> {
+pub(super) fn leaves(expr: &Expr) -> Vec<&Expr> {
     let (mut pending, mut leaves) = (vec![expr], Vec::new());
     while let Some(next) = pending.pop() {
         match &next.kind {

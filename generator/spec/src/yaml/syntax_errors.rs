@@ -1,6 +1,6 @@
 //! Explains a YAML syntax error by what the author probably meant.
 
-use super::written::{BRACES, TAG, item_at, needs_quotes, open_brackets, rust_pointer, value_at};
+use super::quoting::{BRACES, TAG, item_at, needs_quotes, open_brackets, rust_pointer, value_at};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::wording;
 

@@ -120,7 +120,10 @@ impl Globs {
             Diagnostic::error(
                 None,
                 format!("`{} {pattern}` matches nothing", self.flag),
-                format!("match a kernel's name or a whole label, such as `{example}`; `*` stands for any text"),
+                format!(
+                    "match a kernel's name or a whole label, such as `{example}`; `*` stands \
+                         for any text"
+                ),
             )
         })
     }

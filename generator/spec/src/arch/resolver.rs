@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
 
 use super::Arch;
-use super::spelling::{Request, numbered, parse};
+use super::spelling::{ArchName, numbered, parse};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 
 /// The first of these variables overrides the spec. If the spec has no `archs`, the first of the
@@ -57,7 +57,7 @@ pub enum Origin {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Choice {
+pub struct ChosenArchs {
     /// The list is sorted, distinct and never empty. After an error it is the default.
     pub archs: Vec<Arch>,
     pub origin: Origin,
@@ -78,10 +78,10 @@ impl<'a> Resolver<'a> {
     pub fn choose(
         &self,
         flags: &[String],
-        spec: Option<&[Request]>,
+        spec: Option<&[ArchName]>,
         probe_gpus: bool,
         diagnostics: &mut Diagnostics,
-    ) -> Choice {
+    ) -> ChosenArchs {
         let variable = |name: &&'static str| {
             let value = self.host.variable(name).filter(|value| !value.trim().is_empty());
             value.map(|value| (*name, value))
@@ -90,8 +90,8 @@ impl<'a> Resolver<'a> {
         let (archs, origin) = if let Some((name, text)) = flag.or_else(|| variable(&ENVIRONMENT[0]))
         {
             (self.setting(name, &text, diagnostics), Origin::Override)
-        } else if let Some(requests) = spec {
-            (self.resolve(requests, diagnostics), Origin::Spec)
+        } else if let Some(listed) = spec {
+            (self.resolve(listed, diagnostics), Origin::Spec)
         } else if let Some((name, text)) = ENVIRONMENT[1..].iter().find_map(variable) {
             (self.setting(name, &text, diagnostics), Origin::Fallback)
         } else if probe_gpus {
@@ -100,23 +100,23 @@ impl<'a> Resolver<'a> {
             (Vec::new(), Origin::Fallback)
         };
         if archs.is_empty() {
-            return Choice { archs: DEFAULT.to_vec(), origin: Origin::Fallback };
+            return ChosenArchs { archs: DEFAULT.to_vec(), origin: Origin::Fallback };
         }
-        Choice { archs, origin }
+        ChosenArchs { archs, origin }
     }
 
     /// Resolves a kernel's own `archs`. An override keeps only those that serve the GPUs it names.
     pub fn narrow(
         &self,
-        own: &[Request],
-        choice: &Choice,
+        own: &[ArchName],
+        chosen: &ChosenArchs,
         diagnostics: &mut Diagnostics,
     ) -> Vec<Arch> {
         let own = self.resolve(own, diagnostics);
-        if choice.origin != Origin::Override {
+        if chosen.origin != Origin::Override {
             return own;
         }
-        let kept = choice.archs.iter().flat_map(|&asked| serving(&own, asked));
+        let kept = chosen.archs.iter().flat_map(|&asked| serving(&own, asked));
         kept.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
@@ -131,20 +131,20 @@ impl<'a> Resolver<'a> {
             message: format!("{} in {name}", error.message).into(),
             ..error
         };
-        let requests: Vec<Request> = words
+        let listed: Vec<ArchName> = words
             .into_iter()
             .filter_map(|word| diagnostics.take(word.map_err(named)))
             .flatten()
             .collect();
-        self.resolve(&requests, diagnostics)
+        self.resolve(&listed, diagnostics)
     }
 
-    fn resolve(&self, requests: &[Request], diagnostics: &mut Diagnostics) -> Vec<Arch> {
+    fn resolve(&self, listed: &[ArchName], diagnostics: &mut Diagnostics) -> Vec<Arch> {
         let mut archs = BTreeSet::new();
-        for request in requests {
-            match *request {
-                Request::Exact(arch) => archs.extend([arch]),
-                Request::Native(span) => match self.gpus() {
+        for item in listed {
+            match *item {
+                ArchName::Exact(arch) => archs.extend([arch]),
+                ArchName::Native(span) => match self.gpus() {
                     Ok(gpus) => archs.extend(gpus),
                     Err(cause) => diagnostics.push(Diagnostic::error(
                         span,

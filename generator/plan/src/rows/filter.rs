@@ -11,7 +11,7 @@ use kernsmith_spec::{Kernel, Spec};
 
 use super::grid::Grid;
 use super::scope::{Values, Vocabulary};
-use super::{Row, Rows, naming};
+use super::{Row, Rows, labels};
 
 /// Fills in a kernel's rows. The error, which may be only a warning, says why no row is kept.
 pub(super) fn fill(
@@ -20,7 +20,7 @@ pub(super) fn fill(
     kernel: &Kernel,
     grids: &[Grid],
 ) -> Result<(), Diagnostic> {
-    let mut selection = Selection {
+    let mut filter = RowFilter {
         kernel,
         vocabulary: &rows.vocabulary,
         gates_archs: kernel.conditions.iter().any(|condition| condition.mentions("arch")),
@@ -32,7 +32,7 @@ pub(super) fn fill(
     };
     let mut visit = |archs| {
         grids.iter().try_for_each(|grid| {
-            grid.passes(archs).into_iter().try_for_each(|pass| selection.visit(grid, pass))
+            grid.passes(archs).into_iter().try_for_each(|pass| filter.visit(grid, pass))
         })
     };
     let why_empty = if kernel.archs.is_empty() {
@@ -43,15 +43,15 @@ pub(super) fn fill(
         Some(Diagnostic::warning(name.span, message, "build for one of them to include it"))
     } else {
         visit(&kernel.archs)?;
-        let is_empty = selection.rows.iter().all(|row| row.archs.is_empty());
-        is_empty.then(|| selection.why_empty(spec, grids))
+        let is_empty = filter.rows.iter().all(|row| row.archs.is_empty());
+        is_empty.then(|| filter.why_empty(spec, grids))
     };
-    (rows.kept, rows.dropped) = selection.rows.into_iter().partition(|row| !row.archs.is_empty());
+    (rows.kept, rows.dropped) = filter.rows.into_iter().partition(|row| !row.archs.is_empty());
     rows.is_complete = true;
     why_empty.map_or(Ok(()), Err)
 }
 
-struct Selection<'a> {
+struct RowFilter<'a> {
     kernel: &'a Kernel,
     vocabulary: &'a Vocabulary<'a>,
     gates_archs: bool,
@@ -64,15 +64,15 @@ struct Selection<'a> {
     empty_axes: Vec<(Arc<str>, Span)>,
 }
 
-impl Selection<'_> {
+impl RowFilter<'_> {
     fn visit(&mut self, grid: &Grid, archs: &[Arch]) -> Result<(), Diagnostic> {
         let Some(axis) = grid.axes.get(self.values.len()) else { return self.offer(grid, archs) };
-        let choices = axis.choices(self.vocabulary, &self.values, archs[0].sm)?;
-        if choices.len() == 0 {
+        let expansion = axis.expand(self.vocabulary, &self.values, archs[0].sm)?;
+        if expansion.len() == 0 {
             self.empty_axes.push((axis.name.clone(), axis.span));
         }
-        for index in 0..choices.len() {
-            self.values.push((axis.name.clone(), choices.get(index)));
+        for index in 0..expansion.len() {
+            self.values.push((axis.name.clone(), expansion.get(index)));
             self.visit(grid, archs)?;
             self.values.pop();
         }
@@ -87,7 +87,7 @@ impl Selection<'_> {
                 archs: Vec::new(),
                 rejections: Vec::new(),
                 repeats: Vec::new(),
-                label: naming::label(self.kernel, &self.values),
+                label: labels::label(self.kernel, &self.values),
                 trimmed: None,
                 unit: None,
                 defines: Vec::new(),
@@ -123,9 +123,9 @@ impl Selection<'_> {
         let row = &mut self.rows[position];
         if row.archs.is_empty() {
             let scope = self.vocabulary.scope(&self.values, None);
-            let unit = self.kernel.unit.as_ref().map(|unit| naming::unit(unit, &scope));
+            let unit = self.kernel.unit.as_ref().map(|unit| labels::unit(unit, &scope));
             row.unit = unit.transpose()?;
-            row.defines = naming::defines(self.kernel, &scope)?;
+            row.defines = labels::defines(self.kernel, &scope)?;
         }
         row.archs.extend(archs);
         row.archs.sort();

@@ -8,7 +8,7 @@ pub fn shadowed_arms(expr: &Expr) -> Vec<Span> {
     let mut shadowed = Vec::new();
     for part in expr.descendants() {
         let Kind::Match(_, arms) = &part.kind else { continue };
-        let mut taken = Taken::default();
+        let mut taken = Matched::default();
         for arm in arms {
             if arm.alternatives.iter().all(|pattern| taken.covers(pattern)) {
                 shadowed.push(arm.span);
@@ -22,14 +22,14 @@ pub fn shadowed_arms(expr: &Expr) -> Vec<Span> {
 
 /// The values that earlier arms match.
 #[derive(Default)]
-struct Taken<'a> {
+struct Matched<'a> {
     everything: bool,
     /// The ranges are sorted, and include both ends.
     integers: Vec<(i128, i128)>,
     others: Vec<&'a Kind>,
 }
 
-impl<'a> Taken<'a> {
+impl<'a> Matched<'a> {
     fn add(&mut self, pattern: &'a Pattern) {
         match (integers(pattern), pattern) {
             (Some(range), _) => {
