@@ -1,23 +1,22 @@
-//! A function with `#[kernel]` or a family's attribute, as one entry of `kernels`.
+//! Translates a function with `#[kernel]` or a family's attribute into one entry of `kernels`.
 
 use kernsmith_spec::diagnostic::{Span, Spanned, suggest};
 use kernsmith_spec::keys;
 use kernsmith_spec::reader::find;
 use kernsmith_spec::yaml::{Entry, Kind, Node};
 
-use super::arguments::element;
-use super::function::Function;
+use super::attribute_syntax::{Translator, entry, map, word};
 use super::items::{Attribute, Item};
 use super::module::declares_kernel;
-use super::text::Writer;
+use super::scalar_writer::Writer;
+use super::signature::{Function, Type};
 use super::tokens::{joined, span_of};
-use super::tree::{Translator, entry, map, word};
 
-/// They say nothing about a kernel.
+/// These attributes are allowed on a kernel, but do not affect it.
 const IGNORED: [&str; 8] =
     ["allow", "expect", "warn", "deny", "forbid", "skip", "inline", "must_use"];
 
-/// Keys that the function stands for, each with how.
+/// The function itself expresses these YAML keys, so the attribute refuses each with this remedy.
 const IMPLIED: [(&str, &str); 5] = [
     ("family", "name the family as the attribute: `#[elementwise(…)]`"),
     ("args", "give them as the function's arguments"),
@@ -26,16 +25,16 @@ const IMPLIED: [(&str, &str); 5] = [
     ("expr", "give it as the function's body"),
 ];
 
-/// What a function says that no key can.
+/// The parts of a kernel's Rust signature that no YAML key can express.
 pub struct Declared {
     pub name: String,
     pub generics: Vec<Spanned<String>>,
     pub is_family: bool,
-    /// Each C++ struct argument's name, with its Rust type.
+    /// Each pair is the name of a C++ struct argument and its Rust type.
     pub structs: Vec<(String, String)>,
-    /// Each `usize` or `isize` argument's name, with that type.
+    /// Each pair is the name of a `usize` or `isize` argument and that type.
     pub pointer_sized: Vec<(String, &'static str)>,
-    /// A type parameter or a dtype.
+    /// The return type is a type parameter's name or a dtype.
     pub output: Option<Spanned<String>>,
 }
 
@@ -53,7 +52,7 @@ impl Translator<'_> {
             }
             return None;
         };
-        let function = self.function(item.tokens, kind.name_span())?;
+        let function = self.function(&item, kind.name_span())?;
         let mut entries = self.keys(&kinds);
         if let Some(doc) = self.doc(&others) {
             self.insert(&mut entries, doc);
@@ -74,7 +73,7 @@ impl Translator<'_> {
         if declared.is_family {
             entries
                 .insert(0, entry("family", kind.name_span(), word(kind.name(), kind.name_span())));
-            axes.extend(self.fused(&function, &mut entries, &mut declared));
+            axes.extend(self.family_function(&function, &mut entries, &mut declared));
         } else {
             self.template(&function, &mut entries, &mut declared);
         }
@@ -99,7 +98,7 @@ impl Translator<'_> {
         };
     }
 
-    /// Several attributes of one kind add up, so that a `cfg_attr` can add keys.
+    /// Merges the keys of all the kernel's attributes, so that a `cfg_attr` can add keys.
     fn keys(&mut self, attributes: &[Attribute]) -> Vec<Entry> {
         let mut entries = Vec::new();
         for attribute in attributes {
@@ -151,21 +150,22 @@ impl Translator<'_> {
             let remedy = "end it with `;`, or use `#[elementwise]` for a kernel written in Rust";
             self.refuse(body.span, "a `#[kernel]` has no body: its code is C++", remedy);
         }
-        if let Some(output) = function.output {
+        if let Some(output) = &function.output {
             let remedy = "remove it; the generated function gives a `Result`";
-            self.refuse(span_of(output), "a `#[kernel]` declares no return type", remedy);
+            self.refuse(output.span, "a `#[kernel]` declares no return type", remedy);
         }
         let mut args = Vec::new();
         for parameter in &function.parameters {
             let (name, argument) = (&parameter.name, self.argument(parameter));
             declared.structs.extend(argument.rust.map(|rust| (name.value.clone(), rust)));
-            let sized = ["usize", "isize"].into_iter().find(|kind| parameter.kind[0].is_word(kind));
+            let sized =
+                ["usize", "isize"].into_iter().find(|it| *it == self.written(parameter.ty.span));
             declared.pointer_sized.extend(sized.map(|kind| (name.value.clone(), kind)));
             self.insert(&mut args, entry(&name.value, name.span, argument.node));
         }
 
         let is_callable = ["launch", "host"].iter().any(|key| find(entries, key).is_some());
-        let (name, span) = (function.name.span, function.parameters_span);
+        let (name, span) = (function.name.span, function.parentheses);
         if is_callable || !args.is_empty() {
             entries.push(entry("args", span, map(args, span)));
         }
@@ -180,8 +180,9 @@ impl Translator<'_> {
         }
     }
 
-    /// Gives the `dtype` axis of a function that names its one dtype in place of a type parameter.
-    fn fused(
+    /// Translates a family's function: its arguments become `inputs` and its body `expr`. Returns a
+    /// `dtype` axis if the function names a dtype in place of a type parameter.
+    fn family_function(
         &mut self,
         function: &Function,
         entries: &mut Vec<Entry>,
@@ -190,17 +191,18 @@ impl Translator<'_> {
         if let Some(span) = function.unsafety {
             self.refuse(span, "a family's kernels are safe", "remove `unsafe`");
         }
-        let span = function.parameters_span;
+        let span = function.parentheses;
         let Some(body) = function.body else {
             if !function.parameters.is_empty() || function.output.is_some() {
-                let span = function.output.map_or(span, |output| joined(span, span_of(output)));
+                let span =
+                    function.output.as_ref().map_or(span, |output| joined(span, output.span));
                 let message = "without a body, a family's kernel has the family's own signature";
                 self.refuse(span, message, "write `fn name<T>();`, or add a body to compute");
             }
             return None;
         };
 
-        let fixed = function.parameters.first().and_then(|first| element(first.kind));
+        let fixed = function.parameters.first().and_then(|first| first.ty.element());
         let fixed = fixed.filter(|_| function.generics.is_empty());
         let expected = function.generics.first().or(fixed.as_ref()).map_or("T", |it| &it.value);
         let mut inputs = Vec::new();
@@ -209,10 +211,10 @@ impl Translator<'_> {
             if let Some(attribute) = parameter.attributes.first() {
                 self.refuse(attribute.span(), "an input takes no attribute", "remove it");
             }
-            if element(parameter.kind).is_none_or(|kind| kind.value != expected) {
+            if parameter.ty.element().is_none_or(|kind| kind.value != expected) {
                 let message = "every input is one element of the kernel's dtype";
                 let remedy = format!("write `{}: {expected}`", name.value);
-                self.refuse(span_of(parameter.kind), message, remedy);
+                self.refuse(parameter.ty.span, message, remedy);
             }
             inputs.push(word(&name.value, name.span));
         }
@@ -223,16 +225,16 @@ impl Translator<'_> {
         };
         entries.push(entry("expr", body.span, expr));
 
-        declared.output = function.output.and_then(element);
+        declared.output = function.output.as_ref().and_then(Type::element);
         if declared.output.is_none() {
             let remedy = format!("write `-> {expected}`, or `-> bool` for a comparison");
-            let span = function.output.map_or(span, span_of);
+            let span = function.output.as_ref().map_or(span, |output| output.span);
             self.refuse(span, "a function with a body returns one element", remedy);
         }
         fixed.map(|fixed| entry("dtype", fixed.span, word(&fixed.value, fixed.span)))
     }
 
-    /// Puts the axes that stand among the keys into each map of the matrix.
+    /// Moves the axes that were written as keys of the attribute into each map of the matrix.
     fn complete_matrix(
         &mut self,
         entries: &mut Vec<Entry>,
@@ -270,15 +272,17 @@ impl Translator<'_> {
     }
 }
 
-/// A slip in a long key counts too, for the reader to correct. Short words are too alike.
+/// Tells a key from an axis. A near miss of a long key counts as a key, so that the reader can
+/// suggest the right spelling. Short keys are too much like the names of axes for that.
 fn is_key(entry: &Entry) -> bool {
-    let is_slip = |key: &str| key.len() > 4 && keys::is_attempted(std::slice::from_ref(entry), key);
-    keys::of_kernels().chain(keys::LIBRARY).any(|key| *key == *entry.key || is_slip(key))
+    let is_near_miss =
+        |key: &str| key.len() > 4 && keys::is_attempted(std::slice::from_ref(entry), key);
+    keys::of_kernels().chain(keys::LIBRARY).any(|key| *key == *entry.key || is_near_miss(key))
 }
 
 impl Declared {
-    /// The family's own name for the axis of a type parameter, where it differs: `dtype` for the
-    /// only one, and otherwise the same in lower case. The parameter becomes an axis equal to it.
+    /// Returns the family's name for a type parameter's axis, if it differs from the parameter's. A
+    /// lone parameter is `dtype`, and each of several is its own name in lower case.
     pub fn family_axis(&self, generic: &str) -> Option<String> {
         let is_generic = self.generics.iter().any(|known| known.value == generic);
         let name = if self.generics.len() == 1 { "dtype".into() } else { generic.to_lowercase() };

@@ -1,4 +1,4 @@
-//! The macro's front end: Rust source to the tree that YAML gives, for the same reader.
+//! Translates a `#[library]` module into the tree that a YAML spec gives, for the same reader.
 //!
 //! A macro cannot link, and sees `#[cfg]` unevaluated. So build.rs plans and compiles each module
 //! (`file`) and leaves a `Record`, by which the macro finds the bindings (`expansion`).
@@ -6,22 +6,22 @@
 //! This crate serves the `kernsmith` crate, macros and command, and changes without notice.
 
 mod arguments;
+mod attribute_syntax;
 mod cfg;
 mod conform;
 mod declaration;
 pub mod expansion;
 mod file;
-mod function;
 mod items;
 mod library;
 mod module;
 mod preview;
 mod record;
+mod scalar_writer;
+mod signature;
 #[cfg(test)]
 mod tests;
-mod text;
 mod tokens;
-mod tree;
 
 pub use file::{Library, read, read_file};
 pub use record::{Package, Record};

@@ -1,4 +1,4 @@
-//! A template's `args`.
+//! Reads a template's `args`.
 
 mod common_mistakes;
 mod overlaps;
@@ -31,7 +31,7 @@ impl Reader<'_> {
                 return None;
             }
             let Some(argument) = reader.argument(entry) else {
-                reader.lose(&entry.key);
+                reader.mark_undefined(&entry.key);
                 return None;
             };
             let ArgumentKind::Workspace(bytes) = &argument.kind else { return Some(argument) };
@@ -51,7 +51,7 @@ impl Reader<'_> {
             reader.error(argument.span, message, remedy);
             None
         });
-        // A length may use a later argument, which was not yet known to be lost.
+        // A length may use a later argument, whose error was only found afterwards.
         args.retain(|argument| match &argument.kind {
             ArgumentKind::Buffer { length, .. } | ArgumentKind::Workspace(Some(length)) => {
                 self.is_intact(length)
@@ -108,7 +108,7 @@ impl Reader<'_> {
         let dtype = match &scalar.text[range.clone()] {
             "usize" | "size_t" | "std::size_t" => Some(Dtype::U64),
             "isize" | "ptrdiff_t" | "std::ptrdiff_t" => Some(Dtype::I64),
-            // An identifier may name an axis.
+            // An identifier may name an axis, so planning decides whether it is a dtype.
             written => Dtype::parse(written).filter(|_| !is_identifier(written)),
         };
         match dtype {
@@ -121,7 +121,7 @@ impl Reader<'_> {
     }
 }
 
-/// `mut element[length]`, as ranges of its text.
+/// The parts of `mut element[length]`, as ranges of that text.
 struct Parts {
     mutable: bool,
     element: Range<usize>,
@@ -142,7 +142,7 @@ impl Parts {
     }
 }
 
-/// The partner of the `]` that ends the text.
+/// Finds the `[` that matches the `]` at the end of the text.
 fn opening_bracket(text: &str) -> Option<usize> {
     let mut depth = 1;
     text.strip_suffix(']')?.bytes().rposition(|byte| {
@@ -151,7 +151,7 @@ fn opening_bracket(text: &str) -> Option<usize> {
     })
 }
 
-/// What is between the quotes of `cpp("Type")`.
+/// Returns the range between the quotes of `cpp("Type")`.
 fn struct_name(text: &str, whole: Range<usize>) -> Option<Range<usize>> {
     let call = text[whole.clone()].strip_prefix("cpp")?.trim_start();
     let quoted = call.strip_prefix('(')?.trim_start().strip_prefix('"')?;

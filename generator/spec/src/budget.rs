@@ -1,11 +1,11 @@
-//! Limits on size, as a spec's `budget` and `audit --budget` write them.
+//! Reads limits on a library's size, as a spec's `budget` and `audit --budget` write them.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::diagnostic::suggest;
 
-/// A lone letter is binary, as it is to `du` and `ls`.
+/// A unit of one letter is a power of two, as it is to `du` and `ls`.
 const UNITS: [(&str, u64); 11] = [
     ("", 1),
     ("B", 1),
@@ -29,12 +29,12 @@ pub struct Limit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measure {
     File,
-    /// Stored device code.
+    /// The device code, as it is stored in the file.
     Device,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Mistake {
+pub struct ParseError {
     pub message: String,
     pub remedy: String,
 }
@@ -51,30 +51,30 @@ impl Measure {
 }
 
 impl FromStr for Measure {
-    type Err = Mistake;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Mistake> {
-        Measure::ALL.into_iter().find(|measure| measure.name() == text).ok_or_else(|| Mistake {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        Measure::ALL.into_iter().find(|measure| measure.name() == text).ok_or_else(|| ParseError {
             message: format!("unknown budget `{text}`"),
             remedy: suggest(text, Measure::ALL.map(Measure::name)),
         })
     }
 }
 
-/// `50MB` or `device=200KB`
+/// Reads a limit such as `50MB` or `device=200KB`.
 impl FromStr for Limit {
-    type Err = Mistake;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Mistake> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let (of, size) = text.split_once('=').unwrap_or(("file", text));
         Ok(Limit { of: of.trim().parse()?, bytes: parse_size(size)? })
     }
 }
 
-/// A fraction of a byte is dropped.
-pub fn parse_size(text: &str) -> Result<u64, Mistake> {
+/// Reads a size such as `1.5 GiB`, and drops any fraction of a byte.
+pub fn parse_size(text: &str) -> Result<u64, ParseError> {
     let text = text.trim();
-    let refuse = |fault: &str, remedy: &str| Mistake {
+    let refuse = |fault: &str, remedy: &str| ParseError {
         message: format!("`{text}` {fault}"),
         remedy: remedy.to_owned(),
     };
@@ -91,19 +91,19 @@ pub fn parse_size(text: &str) -> Result<u64, Mistake> {
     if scale == 1 && fraction.bytes().any(|digit| digit != b'0') {
         return Err(refuse("is not a whole number of bytes", "give it a unit, such as `MB`"));
     }
-    // Long multiplication, because a float would turn 4.35 MB into 4,349,999 bytes.
+    // This is long multiplication, because a float would turn 4.35 MB into 4,349,999 bytes.
     let part = fraction.bytes().rfold(0, |sum, digit| (sum + u64::from(digit - b'0') * scale) / 10);
     let bytes = whole.parse::<u64>().ok().and_then(|it| it.checked_mul(scale)?.checked_add(part));
     bytes.ok_or_else(|| refuse("is too large", "give a size below 2^64 bytes"))
 }
 
-impl fmt::Display for Mistake {
+impl fmt::Display for ParseError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}; {}", self.message, self.remedy)
     }
 }
 
-impl std::error::Error for Mistake {}
+impl std::error::Error for ParseError {}
 
 #[cfg(test)]
 mod tests {

@@ -1,11 +1,11 @@
-//! One entry of `kernels`.
+//! Reads one entry of `kernels`.
 
 use super::keys::{self, is_attempted};
 use super::reader::{Reader, find};
 use super::rows::RowFiles;
 use super::yaml::{Entry, Node};
 use super::{Body, Form, Kernel, Problem, Product};
-use crate::arch::Choice;
+use crate::arch::ChosenArchs;
 use crate::diagnostic::{Spanned, Wording, example};
 use crate::wording;
 
@@ -13,12 +13,12 @@ impl Reader<'_> {
     pub fn kernel(
         &mut self,
         entry: &Entry,
-        choice: &Choice,
+        chosen: &ChosenArchs,
         files: &mut RowFiles,
     ) -> Option<Kernel> {
         let name = self.symbol("kernel", &entry.key, entry.key_span);
         let written = self.map(&entry.value, "a kernel's keys", "family: elementwise")?;
-        let (omissions, lost_lets) = (self.omissions, self.lost.len());
+        let (omissions, undefined_lets) = (self.omissions, self.undefined.len());
         let body = self.body(entry, written);
         let entries = &self.kernel_keys(written, body.map(|(entry, _)| &*entry.key));
 
@@ -31,8 +31,8 @@ impl Reader<'_> {
             reader.expression(node, "where: dtype != f64")
         });
         let archs = match key("archs").and_then(|node| self.archs(node)) {
-            Some(own) => self.resolver.narrow(&own, choice, self.diagnostics),
-            None => choice.archs.clone(),
+            Some(own) => self.resolver.narrow(&own, chosen, self.diagnostics),
+            None => chosen.archs.clone(),
         };
         let flags = key("flags").map(|node| self.flags(node)).unwrap_or_default();
         let defines = key("defines").map(|node| self.defines(node)).unwrap_or_default();
@@ -51,7 +51,7 @@ impl Reader<'_> {
                 Some(Body::Family(Spanned { value: scalar.text.to_string(), span: node.span }))
             }
         });
-        self.lost.truncate(lost_lets);
+        self.undefined.truncate(undefined_lets);
 
         Some(Kernel {
             name: name.unwrap_or(Spanned { value: entry.key.to_string(), span: entry.key_span }),
@@ -71,7 +71,7 @@ impl Reader<'_> {
         })
     }
 
-    /// The first key that says what the kernel is, with its form unless it is `family`.
+    /// Finds the first of `family`, `global`, `host` and `text`. All but `family` have a form.
     fn body<'n>(
         &mut self,
         kernel: &Entry,
@@ -97,7 +97,8 @@ impl Reader<'_> {
         body
     }
 
-    /// `None` if the kernel's axes are unknown, so that planning it would only add false errors.
+    /// Reads `matrix` or `rows`. Returns `None` if an error leaves the axes unknown, because
+    /// planning the kernel would then only add false errors.
     fn products(&mut self, entries: &[Entry], files: &mut RowFiles) -> Option<Vec<Product>> {
         match (find(entries, "matrix"), find(entries, "rows")) {
             (None, None) => Some(Vec::new()),

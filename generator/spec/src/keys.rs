@@ -1,4 +1,4 @@
-//! Which keys exist, and which kind of kernel takes each.
+//! Lists the spec's keys, and checks that a kernel has only those of its kind.
 
 use super::Form;
 use super::reader::Reader;
@@ -10,7 +10,7 @@ pub const LIBRARY: [&str; 9] =
     ["version", "name", "archs", "include_dirs", "let", "cudart", "export", "budget", "kernels"];
 pub const LAUNCH: [&str; 3] = ["grid", "block", "shared"];
 
-/// The keys that say what a kernel is. It has exactly one.
+/// These keys say what kind of kernel it is, and a kernel has exactly one: its body.
 pub const BODIES: [(&str, Option<Form>); 4] = [
     ("family", None),
     ("global", Some(Form::Global)),
@@ -22,7 +22,7 @@ const ANY: &[&str] = &["family", "global", "host", "text"];
 const TEMPLATES: &[&str] = &["global", "host", "text"];
 const CALLABLE: &[&str] = &["global", "host"];
 
-/// A kernel's other keys, each with the bodies that take it.
+/// Each of a kernel's other keys is listed with the bodies that take it.
 pub const KERNEL: [(&str, &[&str]); 25] = [
     ("doc", ANY),
     ("matrix", ANY),
@@ -55,7 +55,8 @@ pub fn of_kernels() -> impl Iterator<Item = &'static str> {
     ANY.iter().copied().chain(KERNEL.iter().map(|(key, _)| *key))
 }
 
-/// Whether the key is there, perhaps misspelt, which has its own error.
+/// Returns whether the key is present or misspelt. A misspelling has its own error, so the key
+/// should not also be reported as missing.
 pub fn is_attempted(entries: &[Entry], key: &str) -> bool {
     entries.iter().any(|entry| {
         entry.key.len().abs_diff(key.len()) <= 1
@@ -64,20 +65,22 @@ pub fn is_attempted(entries: &[Entry], key: &str) -> bool {
 }
 
 impl Reader<'_> {
-    /// The entries that a kernel with this body takes. The others are reported.
+    /// Returns the entries that a kernel with this body takes, and reports the others.
     pub fn kernel_keys(&mut self, entries: &[Entry], body: Option<&str>) -> Vec<Entry> {
         self.each(entries, |reader, entry| {
             let key = &*entry.key;
-            let takers = KERNEL.iter().find(|(name, _)| *name == key).map(|(_, takers)| *takers);
-            let (message, remedy) = match (takers, body) {
-                (Some(takers), Some(body)) if !takers.contains(&body) => misfit(key, takers, body),
+            let bodies = KERNEL.iter().find(|(name, _)| *name == key).map(|(_, bodies)| *bodies);
+            let (message, remedy) = match (bodies, body) {
+                (Some(bodies), Some(body)) if !bodies.contains(&body) => {
+                    misplaced_key(key, bodies, body)
+                }
                 (Some(_), _) => return Some(entry.clone()),
                 (None, Some(body)) if key == body => return Some(entry.clone()),
                 (None, Some(body)) if ANY.contains(&key) => (
                     format!("this kernel has both `{body}` and `{key}`").into(),
                     wording!("keep one of {}`global`, `host` and `text`", family_first()),
                 ),
-                (None, _) => stranger(key),
+                (None, _) => unknown_key(key),
             };
             reader.error(entry.key_span, message, remedy);
             None
@@ -85,13 +88,13 @@ impl Reader<'_> {
     }
 }
 
-/// Starts a list of the bodies. A macro names a family as its attribute, and has no such key.
+/// Starts a message's list of the bodies with `family`, except for a macro, which has no such key.
 pub fn family_first() -> Wording {
     Wording::either("`family`, ", "")
 }
 
-/// The message and the remedy for a key that another kind of kernel takes.
-fn misfit(key: &str, takers: &[&str], body: &str) -> (Wording, Wording) {
+/// Returns the message and the remedy for a key that only another kind of kernel takes.
+fn misplaced_key(key: &str, bodies: &[&str], body: &str) -> (Wording, Wording) {
     let remedy = match (key, body) {
         ("select" | "prefer" | "params", "family") => {
             return (
@@ -102,14 +105,14 @@ fn misfit(key: &str, takers: &[&str], body: &str) -> (Wording, Wording) {
         }
         ("launch", "host") => "remove it: a host launcher launches its own kernels".into(),
         ("declare", "global" | "host") => "remove it: the declaration is derived".into(),
-        (_, "text") if takers.contains(&"global") => {
+        (_, "text") if bodies.contains(&"global") => {
             "remove it, as `text` has no entry point, or use `global` or `host`".into()
         }
-        _ if takers == ["family"] => wording!(
+        _ if bodies == ["family"] => wording!(
             "remove it; it is for {}",
             Wording::either("a kernel with `family`", "a family's kernel")
         ),
-        _ => format!("remove it; it is for a kernel with `{}`", takers.join("` or `")).into(),
+        _ => format!("remove it; it is for a kernel with `{}`", bodies.join("` or `")).into(),
     };
     let body = if body == "family" {
         Wording::either("`family`", "a family")
@@ -119,8 +122,8 @@ fn misfit(key: &str, takers: &[&str], body: &str) -> (Wording, Wording) {
     (wording!("`{key}` does not go with {}", body), remedy)
 }
 
-/// The same for a key that no kernel takes.
-fn stranger(key: &str) -> (Wording, Wording) {
+/// Returns the message and the remedy for a key that no kernel takes.
+fn unknown_key(key: &str) -> (Wording, Wording) {
     let remedy = match key {
         _ if LIBRARY.contains(&key) => {
             return (

@@ -1,4 +1,4 @@
-//! A spec's `let`, and `--set`.
+//! Reads a spec's `let`, and applies `--set` to it.
 
 use super::Let;
 use super::reader::Reader;
@@ -7,8 +7,9 @@ use crate::arch::{Resolver, System};
 use crate::diagnostic::{Diagnostic, Diagnostics, suggest};
 use crate::expr::Value;
 
-/// Every expression is searched for each lost name, so past this many, follow-on errors are shown.
-const LOST_NAMES: usize = 32;
+/// Every expression is searched for each name that had an error, so only this many are remembered.
+/// Further names cause follow-on errors.
+const UNDEFINED_NAMES: usize = 32;
 
 impl Reader<'_> {
     pub fn lets(&mut self, node: Option<&Node>, settings: &[String]) -> Vec<Let> {
@@ -17,25 +18,26 @@ impl Reader<'_> {
             let name = reader.identifier("`let`", &entry.key, entry.key_span);
             let value = reader.value(&entry.value);
             if value.is_none() {
-                reader.lose(&entry.key);
+                reader.mark_undefined(&entry.key);
             }
             Some(Let { name: name?, value: value?, overridden: false })
         });
         for setting in settings {
-            let applied = apply(setting, &mut lets, &self.lost);
+            let applied = apply(setting, &mut lets, &self.undefined);
             self.diagnostics.take(applied);
         }
         lets
     }
 
-    pub fn lose(&mut self, name: &str) {
-        if self.lost.len() < LOST_NAMES {
-            self.lost.push(name.to_owned());
+    /// Remembers a name that an error left undefined, so that its uses are not reported too.
+    pub fn mark_undefined(&mut self, name: &str) {
+        if self.undefined.len() < UNDEFINED_NAMES {
+            self.undefined.push(name.to_owned());
         }
     }
 }
 
-fn apply(setting: &str, lets: &mut [Let], lost: &[String]) -> Result<(), Diagnostic> {
+fn apply(setting: &str, lets: &mut [Let], undefined: &[String]) -> Result<(), Diagnostic> {
     let error = |cause: &str, remedy: &str| {
         Diagnostic::error(None, format!("--set {setting}: {cause}"), remedy)
     };
@@ -45,7 +47,7 @@ fn apply(setting: &str, lets: &mut [Let], lost: &[String]) -> Result<(), Diagnos
         .filter(|(_, text)| !text.is_empty())
         .ok_or_else(|| error("the value is missing", "write `--set NAME=VALUE`"))?;
     let Some(index) = lets.iter().position(|known| known.name.value == name) else {
-        if lost.iter().any(|lost| lost == name) {
+        if undefined.iter().any(|undefined| undefined == name) {
             return Ok(());
         }
         let remedy = match lets {
@@ -80,7 +82,7 @@ fn read(text: &str) -> Result<Value, Diagnostic> {
     }
 }
 
-/// The new value in the old one's type, if it has that type.
+/// Converts a `--set` value to the type of the value that it replaces, if that is possible.
 fn conform(new: &Value, old: &Value) -> Option<Value> {
     use Value::{Bool, Dtype, Float, Int, List, Name, Record, Text};
     match (new, old) {

@@ -1,4 +1,4 @@
-//! A kernel's `matrix`.
+//! Reads a kernel's `matrix`.
 
 use std::collections::HashSet;
 
@@ -20,7 +20,7 @@ impl Reader<'_> {
             let axes = reader.each(entries, |reader, entry| {
                 let axis = reader.axis(entry);
                 if axis.is_none() {
-                    reader.lose(&entry.key);
+                    reader.mark_undefined(&entry.key);
                 }
                 axis
             });
@@ -48,11 +48,8 @@ impl Reader<'_> {
         let omissions = self.omissions;
         let mut values = self.list(node);
         if values.is_empty() && self.omissions == omissions {
-            self.error(
-                node.span,
-                "this axis has no values",
-                "list at least one, or remove the axis",
-            );
+            let message = "this axis has no values";
+            self.error(node.span, message, "list at least one, or remove the axis");
         }
         let mut seen = HashSet::new();
         values.retain(|item| {
@@ -70,12 +67,12 @@ impl Reader<'_> {
     }
 }
 
-/// A dtype, such as `torch.float16`, that an expression would misread.
+/// Recognises a dtype, such as `torch.float16`, that the expression parser would misread.
 pub fn is_qualified_dtype(scalar: &Scalar) -> bool {
     !is_identifier(&scalar.text) && Dtype::parse(&scalar.text).is_some()
 }
 
-/// `f16, f32`
+/// Recognises a list that lacks its brackets, such as `f16, f32`.
 pub fn is_bare_list(scalar: &Scalar) -> bool {
     scalar.text.contains(',') && !scalar.text.contains(['(', '[', '{', '"'])
 }

@@ -1,4 +1,4 @@
-//! The tuning file beside a spec: what `kernsmith tune` chose for each problem.
+//! Reads the tuning file beside a spec, which holds what `kernsmith tune` chose for each problem.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -16,7 +16,7 @@ use crate::limits;
 const KEYS: [&str; 3] = ["device", "tried", "chosen"];
 const REMEDY: &str = "mend it, or delete it and run `kernsmith tune` again";
 
-/// By architecture (90), and by request (`rms_norm/dtype=f16`).
+/// The results of tuning, by architecture (90) and then by request (`rms_norm/dtype=f16`).
 #[derive(Clone, Debug, Default)]
 pub struct Tuning(pub BTreeMap<u16, BTreeMap<String, Tuned>>);
 
@@ -24,9 +24,9 @@ pub struct Tuning(pub BTreeMap<u16, BTreeMap<String, Tuned>>);
 pub struct Tuned {
     pub span: Span,
     pub device: String,
-    /// Every candidate, such as `block=128`, whether or not it worked.
+    /// Every candidate, such as `block=128`, is listed whether or not it worked.
     pub tried: Vec<String>,
-    /// The problems that each chosen candidate answers. Empty if no problem takes this request.
+    /// Each chosen candidate has the problems that it answers. A request without problems has none.
     pub chosen: BTreeMap<String, Vec<Problem>>,
 }
 
@@ -35,31 +35,28 @@ impl Tuning {
     /// Every file that `tune` writes starts with this.
     pub const HEADING: &str = "# Written by `kernsmith tune`.";
 
-    /// `norms.tuning.yaml` for `norms.yaml`.
+    /// Returns the tuning file's path, which is `norms.tuning.yaml` for `norms.yaml`.
     pub fn path_for(spec: &Path) -> PathBuf {
         spec.with_extension("tuning.yaml")
     }
 
-    /// Adds the file beside the spec to `sources`. Without one, nothing is tuned.
+    /// Reads the tuning file beside the spec, if there is one, and adds it to `sources`.
     pub fn load(sources: &mut Sources, diagnostics: &mut Diagnostics) -> Tuning {
         let path = Tuning::path_for(&sources.spec().path);
         if path.symlink_metadata().is_err() {
-            if let Some(stray) = stray_beside(&sources.spec().path) {
-                diagnostics.push(Diagnostic::warning(
-                    None,
-                    format!("no spec follows the tuning file {}", stray.display()),
-                    format!("if it is this spec's, rename it to {}", path.display()),
-                ));
+            if let Some(orphan) = orphan_beside(&sources.spec().path) {
+                let message = format!("no spec follows the tuning file {}", orphan.display());
+                let remedy = format!("if it is this spec's, rename it to {}", path.display());
+                diagnostics.push(Diagnostic::warning(None, message, remedy));
             }
             return Tuning::default();
         }
-        let read = read_own(&path, Tuning::HEADING, REMEDY);
+        let read = read_generated(&path, Tuning::HEADING, REMEDY);
         let Some(source) = diagnostics.take(read) else { return Tuning::default() };
-        let mut found = Diagnostics::default();
+        let (text, mut found) = (&source.text, Diagnostics::default());
         let empty = Diagnostic::error(Span::default(), "the tuning file is empty", REMEDY);
-        let tuning = yaml::parse_any_length(&source.text, empty, &mut found).and_then(|root| {
-            Reader::new(&source.text, Resolver::new(&System), &mut found).tuning(&root)
-        });
+        let tuning = yaml::parse_with_room(text, text.len(), empty, &mut found)
+            .and_then(|root| Reader::new(text, Resolver::new(&System), &mut found).tuning(&root));
         let base = sources.add(source);
         for diagnostic in found.iter() {
             let Span { start, end } = diagnostic.span.unwrap_or_default();
@@ -88,15 +85,20 @@ impl Tuning {
 
 /// Reads a tuning or a usage file. One that Kernsmith wrote, which starts with `opening`, is read
 /// whatever its size. `remedy` is for a file that cannot be read.
-pub(super) fn read_own(path: &Path, opening: &str, remedy: &str) -> Result<Source, Diagnostic> {
-    // Looking at the start of a pipe would take that away.
+pub(super) fn read_generated(
+    path: &Path,
+    opening: &str,
+    remedy: &str,
+) -> Result<Source, Diagnostic> {
+    // Only a regular file is looked at, because reading the start of a pipe would consume it.
     let own = path.metadata().ok().filter(|file| file.is_file() && starts_with(path, opening));
-    // A program may still be adding to it.
+    // The limit leaves room beyond the file's size, as a program may still be appending to it.
     let limit = limits::FOREIGN_FILE_BYTES + own.map_or(0, |file| file.len() as usize);
     Source::read_at_most(path, limit, remedy)?.ok_or_else(|| {
         let (shown, limit) = (path.display(), limits::FOREIGN_FILE_BYTES >> 20);
         let message = format!(
-            "{shown} is larger than the limit of {limit} MiB for a pipe, or a file that Kernsmith did not write"
+            "{shown} is larger than the limit of {limit} MiB for a pipe, or a file that Kernsmith \
+             did not write"
         );
         Diagnostic::error(None, message, remedy)
     })
@@ -108,20 +110,20 @@ fn starts_with(path: &Path, opening: &str) -> bool {
     read.is_ok() && start == opening.as_bytes()
 }
 
-/// A tuning file whose name is no spec's, as after the spec was renamed.
-fn stray_beside(spec: &Path) -> Option<PathBuf> {
+/// Finds a tuning file beside the spec that belongs to no spec, as after the spec was renamed.
+fn orphan_beside(spec: &Path) -> Option<PathBuf> {
     let entries = fs::read_dir(Path::new(".").join(spec).parent()?).ok()?.flatten();
     let files: Vec<PathBuf> = entries.map(|it| spec.with_file_name(it.file_name())).collect();
     let may_be_spec = |path: &&PathBuf| {
         path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json")
     };
-    let is_stray = |path: &&PathBuf| {
+    let is_orphan = |path: &&PathBuf| {
         path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(b"tuning"))
             && path.is_file()
             && (**path == spec.with_extension("tuning.yml") || starts_with(path, Tuning::HEADING))
             && !files.iter().filter(may_be_spec).any(|owner| Tuning::path_for(owner) == **path)
     };
-    files.iter().filter(is_stray).min().cloned()
+    files.iter().filter(is_orphan).min().cloned()
 }
 
 impl Reader<'_> {
@@ -163,8 +165,8 @@ impl Reader<'_> {
     fn tuned_request(&mut self, request: &Entry) -> Option<(String, Tuned)> {
         let name = self.label(&request.key, request.key_span)?;
         let entries = self.map(&request.value, "`device`, `tried` and `chosen`", "chosen: {}")?;
-        for stranger in entries.iter().filter(|entry| !KEYS.contains(&&*entry.key)) {
-            self.unknown_key(stranger, &KEYS);
+        for unknown in entries.iter().filter(|entry| !KEYS.contains(&&*entry.key)) {
+            self.unknown_key(unknown, &KEYS);
         }
         let [device, tried, chosen] = KEYS.map(|key| {
             find(entries, key).or_else(|| {

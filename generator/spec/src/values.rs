@@ -1,4 +1,4 @@
-//! YAML data as the values of axes, lets and problems.
+//! Reads YAML data as the values of axes, lets and problems.
 
 use super::reader::{Reader, is_identifier};
 use super::yaml::{Entry, Kind, Node, Scalar};
@@ -29,21 +29,21 @@ impl Reader<'_> {
         (self.omissions == omissions).then_some(value)
     }
 
-    /// The valid items of a list. Its words are dtypes only if all of them are.
+    /// Returns the valid items of a list. Its words are dtypes only if all of them are.
     pub fn list(&mut self, node: &Node) -> Vec<Spanned<Value>> {
         let forced = forced_names(node);
         let mut items = self.each(forced.unwrap_or(node).items(), |reader, item| {
             Some(Spanned { value: reader.value(item)?, span: item.span })
         });
         let is_dtype = |item: &&Spanned<Value>| matches!(item.value, Value::Dtype(..));
-        let stray = items.iter().find(|item| !is_dtype(item));
-        if let Some(stray) = stray.filter(|_| forced.is_none() && self.is_in_template) {
+        let non_dtype = items.iter().find(|item| !is_dtype(item));
+        if let Some(non_dtype) = non_dtype.filter(|_| forced.is_none() && self.is_in_template) {
             let dtypes = items.iter().filter(is_dtype).count();
-            stray_among_dtypes(stray, dtypes, items.len(), "the list")
+            warn_of_non_dtype(non_dtype, dtypes, items.len(), "the list")
                 .into_iter()
-                .for_each(|doubt| self.diagnostics.push(doubt));
+                .for_each(|warning| self.diagnostics.push(warning));
         }
-        if forced.is_some() || stray.is_some() {
+        if forced.is_some() || non_dtype.is_some() {
             for item in &mut items {
                 if let Value::Dtype(_, spelling) = &item.value {
                     item.value = Value::Name(spelling.clone());
@@ -60,22 +60,22 @@ impl Reader<'_> {
     }
 }
 
-/// One misspelt dtype would otherwise change, unseen, what all the others print.
-pub fn stray_among_dtypes(
-    stray: &Spanned<Value>,
+/// Warns of a word among dtypes. One misspelt dtype would silently turn all the others into names.
+pub fn warn_of_non_dtype(
+    non_dtype: &Spanned<Value>,
     dtypes: usize,
     all: usize,
     owner: &str,
 ) -> Option<Diagnostic> {
-    let word = stray.value.to_string();
+    let word = non_dtype.value.to_string();
     // A qualified C++ type is there on purpose.
     (2 * dtypes > all && !word.contains("::")).then(|| {
         let message = format!("`{word}` is not a dtype, so all of {owner} is plain names");
-        Diagnostic::warning(stray.span, message, suggest(&word, Dtype::all().map(Dtype::name)))
+        Diagnostic::warning(non_dtype.span, message, suggest(&word, Dtype::all().map(Dtype::name)))
     })
 }
 
-/// The list in `{names: [...]}`.
+/// Returns the list in `{names: [...]}`, whose words are never read as dtypes.
 fn forced_names(node: &Node) -> Option<&Node> {
     match &node.kind {
         Kind::Map(entries) if entries.len() == 1 && &*entries[0].key == "names" => {
@@ -85,7 +85,7 @@ fn forced_names(node: &Node) -> Option<&Node> {
     }
 }
 
-/// A number, a bool, a dtype, a name, or else text. The error is a remedy for a number too large.
+/// Reads a number, a bool, a dtype, a name, or else text. The error is a remedy for a huge number.
 pub fn literal(scalar: &Scalar) -> Result<Value, &'static str> {
     let text = &*scalar.text;
     if scalar.is_plain() {

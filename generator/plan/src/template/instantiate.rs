@@ -1,4 +1,4 @@
-//! The C++ that one row adds to its unit.
+//! Writes the C++ that one row adds to its unit.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -9,24 +9,24 @@ use kernsmith_spec::{Argument, ArgumentKind, Export, Form, Requirement, Template
 
 use super::per_row::PerRow;
 use super::{Result, Subject, signature};
-pub(super) use crate::declarations::{derive as derived_declaration, is_instantiation};
+
 use crate::lowering::{Context, Instantiation};
 use crate::rows::{Row, printed};
 use crate::{Address, Code, declarations, names};
 
-/// In `Instantiation::cost`. The planner reads no header, so these go by what the spec shows, and
-/// err on the heavy side. docs/build-speed.md has the measurements.
+/// These are estimates for `Instantiation::cost`. The planner reads no header, so they go by what
+/// the spec shows, and err on the heavy side. docs/build-speed.md has the measurements.
 const KERNEL_COST: u32 = 2;
 /// A launcher often brings several kernels.
 const LAUNCHER_COST: u32 = 4;
-/// One that sizes its own workspace, as CUB's device-wide algorithms do.
+/// This is for a launcher that sizes its own workspace, as CUB's device-wide algorithms do.
 const ALGORITHM_COST: u32 = 16;
 const CUTLASS_COST: u32 = 48;
 
 pub(super) struct Instantiator<'a, 'r> {
     subject: &'a Subject<'a, 'r>,
     contexts: PerRow<'a, Arc<Context>>,
-    /// The template whose `static_assert`s name each argument, if the kernel is called.
+    /// A callable kernel has this C++ template, whose `static_assert`s check each argument.
     checker: Option<Arc<str>>,
 }
 
@@ -95,10 +95,10 @@ fn cost(template: &Template) -> u32 {
     }
 }
 
-/// The C++, its definition and its declaration.
+/// An instance's C++ name or text, its definition and its declaration.
 type Forms = (String, String, Option<String>);
 
-/// `decltype` spares the user from repeating the parameters' types.
+/// Instantiates a function. `decltype` spares the user from repeating the parameters' types.
 fn function(subject: &Subject, scope: &dyn Scope) -> Result<Forms> {
     let written = &subject.template.cpp;
     let printed = print_cpp(&written.value, scope)?;
@@ -133,13 +133,13 @@ fn raw(subject: &Subject, scope: &dyn Scope, row: &Row) -> Result<Forms> {
                 "this text is empty, or ends in a backslash that would join the next line";
             return Err(Diagnostic::error(text.span, message, "write whole C++ statements"));
         }
-        let is_bare = is_instantiation(&printed) && !printed.contains([';', '\n']);
+        let is_bare = declarations::is_instantiation(&printed) && !printed.contains([';', '\n']);
         Ok(if is_bare { printed + ";" } else { printed })
     };
     let cpp = print(&subject.template.cpp)?;
     let declaration = match &subject.template.declare {
         Some(declare) => Some(print(declare)?),
-        None => derived_declaration(&cpp).map(|it| declarations::with_defines(it, &row.defines)),
+        None => declarations::derive(&cpp).map(|it| declarations::with_defines(it, &row.defines)),
     };
     Ok((cpp.clone(), cpp, declaration))
 }
@@ -159,7 +159,8 @@ fn context(subject: &Subject, scope: &dyn Scope) -> Result<Arc<Context>> {
             || path.starts_with('#')
         {
             let message = format!("`#include` cannot name `{written}`");
-            let remedy = "give a path such as `kernels/scale.cuh` or `<cub/cub.cuh>`, without quotes or backslashes in it";
+            let remedy = "give a path such as `kernels/scale.cuh` or `<cub/cub.cuh>`, without \
+                          quotes or backslashes in it";
             return Err(Diagnostic::error(text.span, message, remedy));
         }
         Ok(format!("{open}{path}{close}"))
@@ -171,7 +172,7 @@ fn context(subject: &Subject, scope: &dyn Scope) -> Result<Arc<Context>> {
     }))
 }
 
-/// What the spec passes, as arguments.h spells it, each after a comma.
+/// Lists the arguments' C++ types as arguments.h spells them, each after a comma.
 fn types(subject: &Subject, scope: &dyn Scope) -> Result<String> {
     let mut types = String::new();
     for argument in &subject.template.args {
@@ -229,8 +230,10 @@ fn checker(subject: &Subject) -> String {
     }
     let kernel = &kernel.name.value;
     let mut text = format!(
-        "namespace ks::args {{\ntemplate <typename Function, typename... Given>\nconstexpr bool {}() {{\n  \
-         using Check = Match<Function, Given...>;\n  static_assert(Check::kCount, \"{kernel}: {count}\");\n",
+        "namespace ks::args {{\ntemplate <typename Function, typename... Given>\n\
+         constexpr bool {}() {{\n  \
+         using Check = Match<Function, Given...>;\n  \
+         static_assert(Check::kCount, \"{kernel}: {count}\");\n",
         checker_name(subject)
     );
     for (index, complaint) in complaints.iter().enumerate() {

@@ -53,7 +53,7 @@ struct Constants<'a> {
 }
 
 impl Constants<'_> {
-    /// `None` if it depends on the call.
+    /// Returns the expression's value, or `None` if it depends on the call.
     fn value(&self, expr: &Expr) -> Result<Option<i64>> {
         let residual = runtime::specialize(expr, self.scope, &self.subject.later_variables)?;
         Ok(if let Some(&Value::Int(value)) = residual.known() { Some(value) } else { None })
@@ -65,11 +65,8 @@ impl Constants<'_> {
             threads = threads.saturating_mul(self.value(expr)?.unwrap_or(1));
             if !(1..=MAX_THREADS).contains(&threads) {
                 let message = format!("a block cannot have {threads} threads");
-                return Err(Diagnostic::error(
-                    expr.span,
-                    message,
-                    format!("use 1 to {MAX_THREADS}"),
-                ));
+                let remedy = format!("use 1 to {MAX_THREADS}");
+                return Err(Diagnostic::error(expr.span, message, remedy));
             }
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! A template's `problems`, which give its arguments, and whether its `prefer` axes can be tuned.
+//! Reads a template's `problems`, and decides whether its `prefer` axes can be tuned.
 
 use std::ops::RangeInclusive;
 
@@ -12,11 +12,11 @@ use super::{Result, Subject, uses};
 use crate::lowering::ProblemReader;
 use crate::{Arg, ArgKind, Problem, Signature};
 
-/// Those that the caller passes.
+/// The arguments that the caller passes, which a problem gives values to.
 #[derive(Clone)]
 pub(super) struct Arguments(Vec<Arg>);
 
-fn is_whole(dtype: Dtype) -> bool {
+fn is_integer_or_bool(dtype: Dtype) -> bool {
     dtype == Dtype::Bool || dtype.is_integer()
 }
 
@@ -25,22 +25,21 @@ impl Arguments {
         Arguments(signature.args.clone())
     }
 
-    /// The integers and bools, which every problem must give.
-    fn wholes(&self) -> impl Iterator<Item = &Arg> {
-        self.0.iter().filter(|arg| matches!(arg.kind, ArgKind::Value(it) if is_whole(it)))
+    /// Returns the integer and bool arguments, which every problem must give.
+    fn integers(&self) -> impl Iterator<Item = &Arg> {
+        self.0
+            .iter()
+            .filter(|arg| matches!(arg.kind, ArgKind::Value(it) if is_integer_or_bool(it)))
     }
 
     pub fn coordinates(&self) -> Vec<String> {
-        self.wholes().map(|arg| arg.name.clone()).collect()
+        self.integers().map(|arg| arg.name.clone()).collect()
     }
 
-    /// For `Dispatch::sizes`. A float seldom changes the time, so it is left out unless the spec
-    /// reads it.
+    /// Writes the C++ for `Dispatch::sizes`, which records a call's sizes. A float seldom changes
+    /// the time, so it is left out unless the spec reads it.
     pub fn recording(&self, subject: &Subject) -> Vec<String> {
-        let template = subject.template;
-        let conditions = || template.prefer.iter().flat_map(|rule| &rule.when);
-        let exprs =
-            || uses::sizes(template).chain(uses::computed(&template.select)).chain(conditions());
+        let exprs = || uses::run_time(subject.template);
         let statement = |arg @ Arg { written, .. }: &Arg| {
             let method = match arg.kind {
                 ArgKind::Value(Dtype::Bool) => "truth",
@@ -89,24 +88,19 @@ impl Arguments {
             };
             check(&name.value, &arg.kind, value)?;
         }
-        let coordinate = |Arg { written: name, .. }: &Arg| match written
-            .sizes
-            .iter()
-            .find(|(own, _)| own.value == *name)
-            .map(|it| &it.1.value)
-        {
-            Some(Value::Int(size)) => Ok(*size),
-            Some(truth) => Ok(i64::from(*truth == Value::Bool(true))),
-            None => {
-                let remedy = "give every argument that is an integer or a bool";
-                Err(Diagnostic::error(
-                    written.span,
-                    format!("this problem has no `{name}`"),
-                    remedy,
-                ))
+        let coordinate = |Arg { written: name, .. }: &Arg| {
+            let size = written.sizes.iter().find(|(own, _)| own.value == *name);
+            match size.map(|(_, size)| &size.value) {
+                Some(Value::Int(size)) => Ok(*size),
+                Some(truth) => Ok(i64::from(*truth == Value::Bool(true))),
+                None => {
+                    let message = format!("this problem has no `{name}`");
+                    let remedy = "give every argument that is an integer or a bool";
+                    Err(Diagnostic::error(written.span, message, remedy))
+                }
             }
         };
-        let coordinates = self.wholes().map(coordinate).collect::<Result<_>>()?;
+        let coordinates = self.integers().map(coordinate).collect::<Result<_>>()?;
         Ok(Problem { coordinates, written: written.clone(), ..Problem::default() })
     }
 
@@ -127,23 +121,22 @@ impl Arguments {
         } else if self.0.iter().any(|arg| matches!(arg.kind, ArgKind::Struct { .. })) {
             Err("it takes a struct, which a problem cannot give")
         } else if !rules.iter().flat_map(|rule| &rule.when).all(is_about_speed) {
-            Err(
-                "a `when` does more than bound integer arguments, so its instance may need it to hold; set that axis in `select`",
-            )
+            Err("a `when` does more than bound integer arguments, so its instance may need it to \
+                 hold; set that axis in `select`")
         } else {
             let arguments = self.clone();
             Ok(Box::new(move |written| arguments.read(written)))
         }
     }
 
-    /// A problem says nothing of a buffer's address, and need not give a float.
+    /// Returns whether `when` reads only integers and bools, which every problem gives.
     fn reads_only_sizes(&self, when: &Expr) -> bool {
         let mut read = self.0.iter().filter(|arg| when.mentions(&arg.written));
-        !when.has_cpp() && read.all(|arg| self.wholes().any(|whole| whole.name == arg.name))
+        !when.has_cpp() && read.all(|arg| self.integers().any(|integer| integer.name == arg.name))
     }
 
-    /// Any other condition, such as `cols % 8 == 0`, says what an instance needs, and so belongs
-    /// in `select`.
+    /// Returns whether `when` only bounds integer arguments. Any other condition, such as
+    /// `cols % 8 == 0`, says what an instance needs, and so belongs in `select`.
     fn is_threshold(&self, when: &Expr) -> bool {
         use BinaryOp::*;
         let reads_call = when.has_cpp() || self.0.iter().any(|arg| when.mentions(&arg.written));
@@ -159,7 +152,7 @@ impl Arguments {
                     | Kind::Cpp(_)
                     | Kind::Match(..) => false,
                     Kind::Name(name) => {
-                        self.wholes().any(|arg| arg.written == *name)
+                        self.integers().any(|arg| arg.written == *name)
                             || self.0.iter().all(|arg| arg.written != *name)
                     }
                     _ => true,
@@ -170,7 +163,7 @@ impl Arguments {
     }
 }
 
-/// A u64 of 2^63 or more is written as the i64 with its bits.
+/// Returns an integer dtype's range. A u64 of 2^63 or more is written as the i64 with its bits.
 fn range_of(dtype: Dtype) -> RangeInclusive<i64> {
     match (dtype.class(), 64 - dtype.bits()) {
         (Class::Unsigned, unused @ 1..) => 0..=(u64::MAX >> unused) as i64,
@@ -179,6 +172,10 @@ fn range_of(dtype: Dtype) -> RangeInclusive<i64> {
 }
 
 fn check(name: &str, kind: &ArgKind, written: &Spanned<Value>) -> Result<()> {
+    let is_range = |bounds: &[Value]| match bounds {
+        [least, most] => least.as_float().zip(most.as_float()).is_some_and(|(a, b)| a <= b),
+        _ => false,
+    };
     let remedy = match (kind, &written.value) {
         (ArgKind::Value(Dtype::Bool), Value::Bool(_)) => return Ok(()),
         (ArgKind::Value(Dtype::Bool), _) => "give `true` or `false`".to_owned(),
@@ -190,10 +187,7 @@ fn check(name: &str, kind: &ArgKind, written: &Spanned<Value>) -> Result<()> {
             Some(_) => return Ok(()),
             None => "give a number".to_owned(),
         },
-        (ArgKind::Buffer { .. }, Value::List(bounds)) if matches!(bounds.iter().map(Value::as_float).collect::<Vec<_>>()[..], [Some(least), Some(most)] if least <= most) =>
-        {
-            return Ok(());
-        }
+        (ArgKind::Buffer { .. }, Value::List(bounds)) if is_range(bounds) => return Ok(()),
         (ArgKind::Buffer { .. }, _) => {
             format!("give the least and the greatest of its random elements, as `{name}: [0, 99]`")
         }

@@ -7,32 +7,28 @@ use kernsmith_spec::expr::runtime::{self, Condition};
 use kernsmith_spec::expr::{Expr, Value};
 use kernsmith_spec::{Setting, SettingValue};
 
-use super::choices::{Choices, Staged, StagedRule};
+use super::choices::{Choices, Specialized, SpecializedRule};
 use super::keys::Keys;
 use super::{Result, Subject, uses};
 use crate::KeyValue;
 use crate::lowering::Request;
 
-/// Refuses only what no switch, architecture or trimming could bring to life.
+/// Refuses a rule only if it could not fire under any `--set`, architecture or trimming.
 pub(super) fn check_rules(subject: &Subject, keys: &Keys, choices: &Choices) -> Result<()> {
     let template = subject.template;
-    if let Some(&arm) = uses::computed(&template.select)
-        .flat_map(runtime::shadowed_arms)
-        .collect::<Vec<_>>()
-        .first()
-    {
+    if let Some(arm) = uses::computed(&template.select).flat_map(runtime::shadowed_arms).next() {
         let message = "this arm can never fire: earlier ones take all its values";
         return Err(Diagnostic::error(arm, message, "move it up, or remove it"));
     }
-    for (setting, staged) in template.select.iter().zip(&choices.selections) {
-        check_values(subject, keys, "select", setting, staged)?;
+    for (setting, specialized) in template.select.iter().zip(&choices.selections) {
+        check_values(subject, keys, "select", setting, specialized)?;
     }
-    for (rule, staged) in template.prefer.iter().zip(&choices.rules) {
-        for (setting, staged) in rule.settings.iter().zip(&staged.settings) {
-            check_values(subject, keys, "prefer", setting, staged)?;
+    for (rule, specialized) in template.prefer.iter().zip(&choices.rules) {
+        for (setting, specialized) in rule.settings.iter().zip(&specialized.settings) {
+            check_values(subject, keys, "prefer", setting, specialized)?;
         }
-        let named = staged.names.iter().position(|&is_named| is_named);
-        let condition = named.and_then(|request| staged.when.as_ref()?.of(request));
+        let named = specialized.names.iter().position(|&is_named| is_named);
+        let condition = named.and_then(|request| specialized.when.as_ref()?.of(request));
         if let (Some(when), Some(condition)) = (&rule.when, condition)
             && is_the_same_in_every_build(subject, when)
             && !condition.holds().is_possible()
@@ -61,7 +57,7 @@ fn check_values(
     keys: &Keys,
     owner: &str,
     setting: &Setting,
-    (key, staged): &(usize, Staged),
+    (key, specialized): &(usize, Specialized),
 ) -> Result<()> {
     let axis = &keys.axes[*key];
     let name = &axis.key.name;
@@ -72,7 +68,7 @@ fn check_values(
     if !is_fixed || subject.rows.kept.is_empty() || !subject.rows.is_closed(subject.kernel, name) {
         return Ok(());
     }
-    let results = staged.of(0).and_then(|residual| residual.results());
+    let results = specialized.of(0).and_then(|residual| residual.results());
     if results.is_none_or(|results| results.iter().any(|result| axis.find(&result.value).is_some()))
     {
         return Ok(());
@@ -90,16 +86,16 @@ pub(super) fn mark_unreachable(keys: &Keys, choices: &Choices, requests: &mut [R
     if choices.selections.is_empty() && choices.rules.is_empty() {
         return;
     }
-    // For the rows that answer one request, those that each rule names.
-    let mut rivals: HashMap<(&[KeyValue], usize), Vec<usize>> = HashMap::new();
+    // This maps a request's keys and a rule to the rows of that request which the rule names.
+    let mut alternatives: HashMap<(&[KeyValue], usize), Vec<usize>> = HashMap::new();
     for (index, request) in
         requests.iter().enumerate().filter(|(_, request)| request.row.trimmed.is_none())
     {
         for (rule, _) in choices.rules.iter().enumerate().filter(|(_, rule)| rule.names[index]) {
-            rivals.entry((&request.keys[..keys.decisive], rule)).or_default().push(index);
+            alternatives.entry((&request.keys[..keys.decisive], rule)).or_default().push(index);
         }
     }
-    let search = Search { keys, choices, requests, rivals };
+    let search = Search { keys, choices, requests, alternatives };
     let verdicts: Vec<_> =
         (0..search.requests.len()).map(|index| search.why_unreachable(index)).collect();
     for (request, verdict) in requests.iter_mut().zip(verdicts) {
@@ -111,14 +107,14 @@ struct Search<'a> {
     keys: &'a Keys,
     choices: &'a Choices,
     requests: &'a [Request<'a>],
-    rivals: HashMap<(&'a [KeyValue], usize), Vec<usize>>,
+    alternatives: HashMap<(&'a [KeyValue], usize), Vec<usize>>,
 }
 
 impl Search<'_> {
     fn why_unreachable(&self, index: usize) -> Option<Spanned<String>> {
         let mut conditions = Vec::new();
-        for (key, staged) in &self.choices.selections {
-            conditions.push(staged.of(index)?.gives(&self.value(index, *key)?.value));
+        for (key, specialized) in &self.choices.selections {
+            conditions.push(specialized.of(index)?.gives(&self.value(index, *key)?.value));
         }
         let rules = &self.choices.rules;
         if !rules.is_empty() {
@@ -128,7 +124,7 @@ impl Search<'_> {
         if Condition::all(conditions.iter().cloned()).is_possible() {
             return None;
         }
-        // Blame one entry where it alone is the cause.
+        // The message blames a single `select` entry, or `prefer`, if that alone is the cause.
         let selected: Vec<usize> = self.choices.selections.iter().map(|(key, _)| *key).collect();
         let preferred: Vec<usize> = (self.keys.decisive..self.keys.axes.len()).collect();
         let (verdict, keys) = match conditions.iter().position(|condition| !condition.is_possible())
@@ -154,20 +150,22 @@ impl Search<'_> {
         self.requests[index].row.get(&self.keys.axes[key].key.name)
     }
 
-    /// Its `when` holds, and that of no earlier rule whose instance runs wherever this one does.
+    /// Returns the condition under which a rule picks this row: its `when` holds, and so does that
+    /// of no earlier rule whose instance runs wherever this one does.
     fn fires(&self, rule: usize, index: usize) -> Condition {
         let request = &self.requests[index];
-        let covers = |rival: &&usize| {
-            request.row.archs.iter().all(|arch| self.requests[**rival].row.archs.contains(arch))
+        let covers = |other: &&usize| {
+            request.row.archs.iter().all(|arch| self.requests[**other].row.archs.contains(arch))
         };
         let earlier = (0..rule).filter_map(|earlier| {
-            let rivals = self.rivals.get(&(&request.keys[..self.keys.decisive], earlier))?;
-            Some(holds(&self.choices.rules[earlier], *rivals.iter().find(covers)?).negated())
+            let alternatives =
+                self.alternatives.get(&(&request.keys[..self.keys.decisive], earlier))?;
+            Some(holds(&self.choices.rules[earlier], *alternatives.iter().find(covers)?).negated())
         });
         Condition::all(earlier.chain([holds(&self.choices.rules[rule], index)]))
     }
 }
 
-fn holds(rule: &StagedRule, index: usize) -> Condition {
+fn holds(rule: &SpecializedRule, index: usize) -> Condition {
     Condition::all(rule.when.as_ref().and_then(|when| when.of(index)).map(|when| when.holds()))
 }

@@ -1,15 +1,15 @@
-//! A template's expressions, and the mistakes in them that show without a row.
+//! Lists a template's expressions, and finds the mistakes in them that show without a row.
 
 use kernsmith_spec::diagnostic::{Diagnostic, Span};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::runtime::{self, Variable};
 use kernsmith_spec::expr::{Expr, Kind, names};
-use kernsmith_spec::{ArgumentKind, Rule, Setting, SettingValue, Template};
+use kernsmith_spec::{ArgumentKind, Rule, Setting, Template};
 
 use super::Subject;
 use crate::rows::printed;
 
-/// Those that planning evaluates: the `{…}`s of C++ text, and the arguments' dtypes.
+/// Checks the expressions that planning evaluates: the `{…}`s of C++ text, and arguments' dtypes.
 pub(super) fn check_fixed(subject: &Subject) -> Vec<Diagnostic> {
     let template = subject.template;
     let texts = [&template.cpp].into_iter().chain(&template.declare).chain(&template.includes);
@@ -59,7 +59,7 @@ pub(super) fn check_run_time(subject: &Subject) -> Vec<Diagnostic> {
     errors
 }
 
-/// In `when`, `arch` is the device's.
+/// Returns the variables of a `when`, in which `arch` is the device's compute capability.
 pub(super) fn with_arch(subject: &Subject) -> Vec<Variable> {
     let vocabulary = &subject.rows.vocabulary;
     let is_taken = vocabulary.is_axis("arch")
@@ -70,12 +70,11 @@ pub(super) fn with_arch(subject: &Subject) -> Vec<Variable> {
     subject.later_variables.iter().cloned().chain((!is_taken).then_some(arch)).collect()
 }
 
-/// The use of a name that is an argument and an axis, unless `select` makes them equal.
+/// Refuses a name that is both an argument and an axis, unless `select` makes them equal.
 fn ambiguous(subject: &Subject, expr: &Expr) -> Option<Diagnostic> {
     let is_copied = |name: &str| {
-        subject.template.select.iter().any(|Setting { axis, value }| {
-            matches!(value, SettingValue::Computed(Expr { kind: Kind::Name(source), .. }) if axis.value == name && source == name)
-        })
+        let own = subject.template.select.iter().filter(|it| it.axis.value == name);
+        own.filter_map(Setting::expr).any(|it| matches!(&it.kind, Kind::Name(it) if it == name))
     };
     let is_both = |name: &str| {
         subject.rows.vocabulary.is_axis(name)
@@ -88,7 +87,7 @@ fn ambiguous(subject: &Subject, expr: &Expr) -> Option<Diagnostic> {
     Some(Diagnostic::error(used.span, message, "rename one of them"))
 }
 
-/// The use of an argument that is not a plain number.
+/// Refuses the use of an argument that is not a plain number.
 fn unreadable(subject: &Subject, expr: &Expr) -> Option<Diagnostic> {
     let is_opaque = |name: &str| {
         subject.template.args.iter().any(|argument| argument.name.value == name)
@@ -110,7 +109,7 @@ fn unreadable(subject: &Subject, expr: &Expr) -> Option<Diagnostic> {
     ))
 }
 
-/// Lengths, workspace bytes and the launch.
+/// Returns the expressions for buffers' lengths, the workspace's bytes and the launch.
 pub(super) fn sizes(template: &Template) -> impl Iterator<Item = &Expr> {
     let lengths = template.args.iter().filter_map(|argument| match &argument.kind {
         ArgumentKind::Buffer { length, .. } | ArgumentKind::Workspace(Some(length)) => Some(length),
@@ -123,10 +122,13 @@ pub(super) fn sizes(template: &Template) -> impl Iterator<Item = &Expr> {
 }
 
 pub(super) fn computed(settings: &[Setting]) -> impl Iterator<Item = &Expr> {
-    settings.iter().filter_map(|setting| match &setting.value {
-        SettingValue::Computed(expr) => Some(expr),
-        SettingValue::Written(_) => None,
-    })
+    settings.iter().filter_map(Setting::expr)
+}
+
+/// Returns the sizes, the values of `select` and the conditions of `prefer`.
+pub(super) fn run_time(template: &Template) -> impl Iterator<Item = &Expr> {
+    let conditions = template.prefer.iter().flat_map(|rule| &rule.when);
+    sizes(template).chain(computed(&template.select)).chain(conditions)
 }
 
 pub(super) fn first_cpp(template: &Template) -> Option<Span> {
@@ -134,8 +136,6 @@ pub(super) fn first_cpp(template: &Template) -> Option<Span> {
         .args
         .iter()
         .filter(|argument| matches!(argument.kind, ArgumentKind::Struct { .. }));
-    let conditions = template.prefer.iter().flat_map(|rule| &rule.when);
-    let exprs = sizes(template).chain(computed(&template.select)).chain(conditions);
-    let spans = exprs.filter(|expr| expr.has_cpp()).map(|expr| expr.span);
+    let spans = run_time(template).filter(|expr| expr.has_cpp()).map(|expr| expr.span);
     structs.map(|argument| argument.span).chain(spans).next()
 }

@@ -1,15 +1,15 @@
-//! Architectures as nvcc, CMake and PyTorch spell them.
+//! Reads architectures as nvcc, CMake and PyTorch spell them.
 
 use std::ops::Range;
 
 use super::Arch;
 use crate::diagnostic::{Diagnostic, Span};
 
-/// The targets of CUDA 12 and 13. Whether the nvcc at hand has one is the build's question.
+/// These are the targets of CUDA 12 and 13. The build checks which ones the installed nvcc has.
 const KNOWN: [u16; 22] =
     [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 107, 110, 120, 121];
 
-/// With the meanings that `torch.utils.cpp_extension` gives them.
+/// Each generation's name means what it does in `torch.utils.cpp_extension`.
 const GENERATIONS: [(&str, &str); 12] = [
     ("Maxwell", "5.0 5.2+ptx"),
     ("Maxwell+Tegra", "5.3"),
@@ -27,40 +27,40 @@ const GENERATIONS: [(&str, &str); 12] = [
 
 /// One item of a list of architectures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Request {
+pub enum ArchName {
     Exact(Arch),
-    /// The GPUs present, asked for here. They are probed only if this list is the one in force.
+    /// The word `native`, at this span. The GPUs are probed only if the build uses this list.
     Native(Option<Span>),
 }
 
-/// Reads a list separated by `;`, `,` or spaces, with an error for each word that is not understood.
+/// Reads a list separated by `;`, `,` or spaces, with an error for each unknown word.
 pub fn parse(
     text: &str,
     locate: &dyn Fn(Range<usize>) -> Option<Span>,
-) -> impl Iterator<Item = Result<Vec<Request>, Diagnostic>> {
+) -> impl Iterator<Item = Result<Vec<ArchName>, Diagnostic>> {
     let mut next = 0;
     text.split([';', ',', ' ', '\t', '\n', '\r']).filter_map(move |word| {
         let range = next..next + word.len();
         next = range.end + 1;
-        (!word.is_empty()).then(|| request(word, locate(range)))
+        (!word.is_empty()).then(|| parse_word(word, locate(range)))
     })
 }
 
-fn request(word: &str, span: Option<Span>) -> Result<Vec<Request>, Diagnostic> {
+fn parse_word(word: &str, span: Option<Span>) -> Result<Vec<ArchName>, Diagnostic> {
     let lower = word.to_ascii_lowercase();
     if lower == "native" {
-        return Ok(vec![Request::Native(span)]);
+        return Ok(vec![ArchName::Native(span)]);
     }
     let generation = GENERATIONS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
-    let mut requests = Vec::new();
+    let mut listed = Vec::new();
     for spelling in generation.map_or(lower.as_str(), |(_, meaning)| meaning).split(' ') {
         let archs = numbered(spelling).filter(|archs| archs.iter().copied().all(exists));
         let archs = archs.ok_or_else(|| {
             Diagnostic::error(span, format!("unknown architecture `{word}`"), remedy(&lower))
         })?;
-        requests.extend(archs.into_iter().map(Request::Exact));
+        listed.extend(archs.into_iter().map(ArchName::Exact));
     }
-    Ok(requests)
+    Ok(listed)
 }
 
 /// Reads a lower-case spelling with a number in it, whether or not such a GPU exists.
@@ -97,7 +97,7 @@ fn exists(arch: Arch) -> bool {
 
 fn remedy(lower: &str) -> String {
     if let Some(&[arch, ..]) = numbered(lower).as_deref() {
-        // `9` is a major version.
+        // A number as small as `9` is probably a major version.
         let meant = if arch.sm < 20 { arch.sm * 10 } else { arch.sm };
         let sm = KNOWN.into_iter().min_by_key(|known| known.abs_diff(meant)).unwrap_or(meant);
         let nearest = Arch { sm, ..arch };

@@ -1,8 +1,8 @@
-//! `cpp("…")`: reads its text, and keeps that text within one C++ expression on one line.
+//! Reads the text of a `cpp("…")`, and checks that it stays one C++ expression on one line.
 
 use std::ops::Range;
 
-use super::parse::{Source, parse_source, split_template};
+use super::parse::{ExprText, parse_source, split_template};
 use crate::Piece;
 use crate::diagnostic::{Diagnostic, Span};
 
@@ -15,7 +15,7 @@ pub(super) fn misplaced(span: Span) -> Diagnostic {
 }
 
 pub(super) fn parse(
-    source: &Source,
+    source: &ExprText,
     call: &syn::ExprCall,
     whole: Range<usize>,
 ) -> Result<Vec<Piece>, Diagnostic> {
@@ -42,9 +42,9 @@ pub(super) fn parse(
         let exact = start + part.start..start + part.end;
         (source.locate)(if is_verbatim { exact } else { quoted.clone() })
     };
-    // Not `parse`, which would clear the spans of the expression around this one.
+    // `parse` cannot be used here: it would invalidate the spans of the enclosing expression.
     let pieces = split_template(&text, &locate, |text, locate| {
-        parse_source(&Source { text, locate, inside_cpp: true })
+        parse_source(&ExprText { text, locate, inside_cpp: true })
     })?;
     let outline = pieces.iter().map(|piece| match piece {
         Piece::Literal(literal) => literal.as_str(),
@@ -54,7 +54,7 @@ pub(super) fn parse(
     Ok(pieces)
 }
 
-/// The text on one line, unless it would reach into the code around it.
+/// Puts the text on one line, and refuses it if it could affect the C++ around it.
 pub(super) fn one_line(text: &str, span: Span) -> Result<String, Diagnostic> {
     let line = text.trim().replace(['\n', '\r', '\t'], " ");
     match scan(&line) {
@@ -107,12 +107,12 @@ fn scan(line: &str) -> Result<(), (String, &'static str)> {
     open.pop().map_or(Ok(()), |bracket| Err(unpaired(bracket)))
 }
 
-fn is_word(character: char) -> bool {
+pub(super) fn is_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-/// Of the string or character literal that starts `text`.
-fn quoted_length(text: &str, quote: char) -> Option<usize> {
+/// Returns the length of the string or character literal that starts `text`.
+pub(crate) fn quoted_length(text: &str, quote: char) -> Option<usize> {
     let mut characters = text.char_indices().skip(1);
     loop {
         match characters.next()? {

@@ -1,14 +1,14 @@
-//! What must be true of a call's arguments, and whether any call can meet it.
+//! Describes a condition on a call's arguments, and decides whether any call can meet it.
 
 use std::sync::Arc;
 
-use super::formula::{Formula, Translator, same_value};
-use super::search::{self, Budget};
+use super::formula::{Formula, FormulaBuilder, same_value};
+use super::search::{self, StepLimit};
 use super::term::Term;
 use crate::expr::{Value, descend};
 
-/// A call in which an expression faults is refused, so it meets no condition on that expression,
-/// negated or not.
+/// A condition on a call's arguments. A call in which an expression fails, as by overflow, is
+/// refused. Such a call meets neither a condition on that expression nor its negation.
 #[derive(Clone, Debug)]
 pub struct Condition(Shape);
 
@@ -17,7 +17,7 @@ enum Shape {
     Always(bool),
     Gives(Arc<(Term, Value)>),
     Not(Arc<Condition>),
-    /// With the value that decides it: true for "any", false for "all".
+    /// The bool is the value that decides the chain: true for "any", false for "all".
     Chain(bool, Arc<[Condition]>),
 }
 
@@ -61,24 +61,24 @@ impl Condition {
         }
     }
 
-    /// False only if certainly no call meets it.
+    /// Returns false only if it is certain that no call meets this condition.
     pub fn is_possible(&self) -> bool {
         if let Shape::Always(truth) = self.0 {
             return truth;
         }
-        let mut translator = Translator { unknowns: Vec::new(), budget: Budget::default() };
-        let Some(formula) = self.translate(&mut translator) else { return true };
-        search::is_satisfiable(&formula, &translator.unknowns, translator.budget).unwrap_or(true)
+        let mut builder = FormulaBuilder { unknowns: Vec::new(), limit: StepLimit::default() };
+        let Some(formula) = self.translate(&mut builder) else { return true };
+        search::is_satisfiable(&formula, &builder.unknowns, builder.limit).unwrap_or(true)
     }
 
-    fn translate<'a>(&'a self, translator: &mut Translator<'a>) -> Option<Formula> {
-        translator.budget.spend(1)?;
+    fn translate<'a>(&'a self, builder: &mut FormulaBuilder<'a>) -> Option<Formula> {
+        builder.limit.spend(1)?;
         descend(|| match &self.0 {
             Shape::Always(truth) => Some(Formula::Always(*truth)),
-            Shape::Gives(pair) => translator.gives(&pair.0, &pair.1),
-            Shape::Not(inner) => Some(inner.translate(translator)?.negated()),
+            Shape::Gives(pair) => builder.gives(&pair.0, &pair.1),
+            Shape::Not(inner) => Some(inner.translate(builder)?.negated()),
             Shape::Chain(decisive, parts) => {
-                let parts = parts.iter().map(|part| part.translate(translator));
+                let parts = parts.iter().map(|part| part.translate(builder));
                 Some(Formula::Chain(*decisive, parts.collect::<Option<_>>()?))
             }
         })

@@ -1,9 +1,9 @@
-//! Turns terms into logic over numbers that are compared with constants.
+//! Turns terms into logical formulas over unknown numbers that are compared with constants.
 //!
 //! Whatever is not taken apart, such as `rows * cols` or `rows < cols`, is an unknown of its own.
-//! That allows more cases than there are, never fewer. A truth value is a number that is not 0.
+//! That allows more cases than there are, never fewer. A bool is a number that is true unless 0.
 
-use super::search::Budget;
+use super::search::StepLimit;
 use super::term::{Node, Op, Term, Type};
 use crate::diagnostic::Span;
 use crate::dtype::Dtype;
@@ -11,10 +11,10 @@ use crate::expr::{BinaryOp, Value, descend, operators};
 
 pub(super) enum Formula {
     Always(bool),
-    /// The unknown of this index, on the left of a comparison.
+    /// A comparison of the unknown at this index, on the left, with a constant.
     Compare(usize, BinaryOp, Value),
     Not(Box<Formula>),
-    /// With the value that decides it: true for "any", false for "all".
+    /// The bool is the value that decides the chain: true for "any", false for "all".
     Chain(bool, Vec<Formula>),
     /// A condition and two branches.
     If(Box<[Formula; 3]>),
@@ -25,7 +25,7 @@ impl Formula {
         Formula::Not(Box::new(self))
     }
 
-    fn choice(condition: Formula, then: Formula, otherwise: Formula) -> Formula {
+    fn if_else(condition: Formula, then: Formula, otherwise: Formula) -> Formula {
         match (then, otherwise) {
             (Formula::Always(then), Formula::Always(otherwise)) if then == otherwise => {
                 Formula::Always(then)
@@ -36,18 +36,18 @@ impl Formula {
 }
 
 pub(super) struct Unknown<'a> {
-    /// `None` for one that is like no other.
+    /// An unknown without a term is independent of every other.
     term: Option<&'a Term>,
-    /// `None` for C++ that may be an integer or a float.
+    /// The dtype is unknown for C++ that may give an integer or a float.
     pub dtype: Option<Dtype>,
-    /// What it is compared with.
+    /// The formula compares the unknown with these constants.
     pub constants: Vec<Value>,
 }
 
-/// Its methods give `None` when the budget is spent.
-pub(super) struct Translator<'a> {
+/// Builds a formula and collects its unknowns. Its methods return `None` when the steps run out.
+pub(super) struct FormulaBuilder<'a> {
     pub unknowns: Vec<Unknown<'a>>,
-    pub budget: Budget,
+    pub limit: StepLimit,
 }
 
 /// Below this, an integer compares the same whether or not it becomes a float.
@@ -57,7 +57,7 @@ pub(super) fn same_value(left: &Value, right: &Value) -> bool {
     operators::equals(left, right, Span::default()).unwrap_or(false)
 }
 
-impl<'a> Translator<'a> {
+impl<'a> FormulaBuilder<'a> {
     pub fn gives(&mut self, term: &'a Term, value: &Value) -> Option<Formula> {
         self.branches(term, &mut |this, leaf| match (leaf.value(), leaf.gives(), value) {
             (Some(known), ..) => Some(Formula::Always(same_value(known, value))),
@@ -72,17 +72,17 @@ impl<'a> Translator<'a> {
         })
     }
 
-    /// Asks the same of each branch.
+    /// Builds a formula that applies `ask` to whichever branch of `term` is taken.
     fn branches(
         &mut self,
         term: &'a Term,
         ask: &mut dyn FnMut(&mut Self, &'a Term) -> Option<Formula>,
     ) -> Option<Formula> {
-        self.budget.spend(1)?;
+        self.limit.spend(1)?;
         let term = term.resolved();
         descend(|| match term.node() {
             Some(Node { op: Op::NoArm, .. }) => Some(Formula::Always(false)),
-            Some(Node { op: Op::If, operands, .. }) => Some(Formula::choice(
+            Some(Node { op: Op::If, operands, .. }) => Some(Formula::if_else(
                 self.truth(&operands[0])?,
                 self.branches(&operands[1], ask)?,
                 self.branches(&operands[2], ask)?,
@@ -106,7 +106,7 @@ impl<'a> Translator<'a> {
             (Op::Any | Op::Binary(BitOr, Type::Bool), parts) => self.chain(true, parts),
             (&Op::Binary(op, Type::Bool), [left, right]) => {
                 let (right, opposite) = (self.truth(right)?, self.truth(right)?.negated());
-                let equal = Formula::choice(self.truth(left)?, right, opposite);
+                let equal = Formula::if_else(self.truth(left)?, right, opposite);
                 Some(if op == Eq { equal } else { equal.negated() })
             }
             (&Op::Binary(op, takes), [left, right]) if op.compares() => {
@@ -127,7 +127,7 @@ impl<'a> Translator<'a> {
         Some(Formula::Chain(decisive, parts.collect::<Option<_>>()?))
     }
 
-    /// `whole`: the C++ compiles only if `term` is an integer.
+    /// Compares `term` with a constant. `whole` says that the C++ needs `term` to be an integer.
     fn compare(
         &mut self,
         term: &'a Term,
@@ -165,7 +165,7 @@ impl<'a> Translator<'a> {
     fn unknown(&mut self, term: &'a Term) -> Option<usize> {
         for (index, unknown) in self.unknowns.iter().enumerate() {
             if let Some(other) = unknown.term
-                && is_same(term, other, &mut self.budget)?
+                && is_same(term, other, &mut self.limit)?
             {
                 return Some(index);
             }
@@ -182,9 +182,9 @@ impl<'a> Translator<'a> {
     }
 }
 
-/// Whether they would read the same with every local written out.
-fn is_same(left: &Term, right: &Term, budget: &mut Budget) -> Option<bool> {
-    budget.spend(1)?;
+/// Returns whether two terms would read the same with every local written out.
+fn is_same(left: &Term, right: &Term, limit: &mut StepLimit) -> Option<bool> {
+    limit.spend(1)?;
     let (left, right) = (left.resolved(), right.resolved());
     let (Some(one), Some(other)) = (left.node(), right.node()) else {
         return Some(left.value() == right.value());
@@ -196,14 +196,14 @@ fn is_same(left: &Term, right: &Term, budget: &mut Budget) -> Option<bool> {
         return Some(false);
     }
     for (left, right) in one.operands.iter().zip(&other.operands) {
-        if !descend(|| is_same(left, right, budget))? {
+        if !descend(|| is_same(left, right, limit))? {
             return Some(false);
         }
     }
     Some(true)
 }
 
-/// The comparison with its sides swapped.
+/// Returns the comparison that has the same result when its sides are swapped.
 fn mirrored(op: BinaryOp) -> BinaryOp {
     use BinaryOp::*;
     match op {

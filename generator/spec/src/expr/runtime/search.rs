@@ -7,29 +7,29 @@ use super::formula::{Formula, Unknown};
 use crate::dtype::{Class, Dtype};
 use crate::expr::{BinaryOp, Value, descend, operators};
 
-/// Steps left for one question.
-pub(super) struct Budget(usize);
+/// The steps left for one search, which bound the time that a large formula can take.
+pub(super) struct StepLimit(usize);
 
-impl Default for Budget {
-    fn default() -> Budget {
-        Budget(20_000)
+impl Default for StepLimit {
+    fn default() -> StepLimit {
+        StepLimit(20_000)
     }
 }
 
-impl Budget {
+impl StepLimit {
     pub fn spend(&mut self, steps: usize) -> Option<()> {
         self.0 = self.0.checked_sub(steps)?;
         Some(())
     }
 }
 
-/// `None` if the budget runs out first.
+/// Returns `None` if the steps run out before the answer is known.
 pub(super) fn is_satisfiable(
     formula: &Formula,
     unknowns: &[Unknown],
-    budget: Budget,
+    limit: StepLimit,
 ) -> Option<bool> {
-    Search { formula, unknowns, chosen: vec![None; unknowns.len()], budget }.run()
+    Search { formula, unknowns, chosen: vec![None; unknowns.len()], limit }.run()
 }
 
 pub(super) fn holds(left: &Value, op: BinaryOp, right: &Value) -> bool {
@@ -43,13 +43,13 @@ struct Search<'a> {
     formula: &'a Formula,
     unknowns: &'a [Unknown<'a>],
     chosen: Vec<Option<Value>>,
-    budget: Budget,
+    limit: StepLimit,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Verdict {
     Is(bool),
-    /// It depends on this unknown, which has no value yet.
+    /// The result depends on this unknown, which has no value yet.
     Needs(usize),
 }
 
@@ -59,7 +59,7 @@ impl Search<'_> {
             Verdict::Is(truth) => return Some(truth),
             Verdict::Needs(index) => index,
         };
-        self.budget.spend(self.unknowns[index].constants.len())?;
+        self.limit.spend(self.unknowns[index].constants.len())?;
         for candidate in candidates(&self.unknowns[index]) {
             self.chosen[index] = Some(candidate);
             if descend(|| self.run())? {
@@ -71,7 +71,7 @@ impl Search<'_> {
     }
 
     fn judge(&mut self, formula: &Formula) -> Option<Verdict> {
-        self.budget.spend(1)?;
+        self.limit.spend(1)?;
         let mut judge = |part| descend(|| self.judge(part));
         Some(match formula {
             Formula::Always(truth) => Verdict::Is(*truth),
@@ -109,7 +109,7 @@ fn candidates(unknown: &Unknown) -> Vec<Value> {
     match unknown.dtype {
         Some(dtype @ (Dtype::F32 | Dtype::F64)) => floats(constants, dtype),
         Some(dtype) => integers(constants, dtype),
-        // Such an unknown meets only constants that are exact as floats.
+        // An unknown without a dtype is compared only with constants that are exact as floats.
         None => floats(constants, Dtype::F64),
     }
 }

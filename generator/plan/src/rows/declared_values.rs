@@ -1,16 +1,16 @@
-//! What the spec says of an axis, whatever `where`, the architectures and trimming leave of it.
+//! Finds the values that the spec gives an axis, before `where`, `archs` and trimming remove any.
 
 use std::collections::HashSet;
 
 use kernsmith_spec::diagnostic::Spanned;
 use kernsmith_spec::expr::eval::eval_checked;
-use kernsmith_spec::expr::{Expr, Kind, Value};
+use kernsmith_spec::expr::{Expr, Kind, Scope, Value};
 use kernsmith_spec::{Axis, AxisValues, Kernel};
 
 use super::{Rows, Vocabulary};
 
 impl Rows<'_> {
-    /// The axis's distinct values: those of its rows, and those of branches that no row took.
+    /// Returns the axis's distinct values, including those of branches that no row took.
     pub fn declared(&self, kernel: &Kernel, axis: &str) -> Vec<Spanned<Value>> {
         let mut seen = HashSet::new();
         let mut values = Vec::new();
@@ -32,35 +32,28 @@ impl Rows<'_> {
         values
     }
 
-    /// Whether it is written as a list, a range or a lone word, rather than as one derived value.
+    /// Returns whether the axis is a list, a range or a lone word, rather than one derived value.
     pub fn is_list(&self, kernel: &Kernel, axis: &str) -> bool {
-        let is_several = |value: &Value| matches!(value, Value::List(_) | Value::Range(_));
+        let is_axis =
+            |expr: &Expr| matches!(&expr.kind, Kind::Name(it) if self.vocabulary.is_axis(it));
+        let is_several = |leaf: &Expr, scope: &dyn Scope| {
+            matches!(eval_checked(leaf, scope), Ok(Value::List(_) | Value::Range(_)))
+        };
         let gives_several = |leaf: &Expr| match &leaf.kind {
             Kind::List(_) | Kind::Range { .. } => true,
-            Kind::Field(base, field) if matches!(&base.kind, Kind::Name(name) if self.vocabulary.is_axis(name)) => {
-                self.all().any(|row| {
-                    field.value != "name"
-                        && eval_checked(leaf, &self.vocabulary.of(row))
-                            .is_ok_and(|value| is_several(&value))
-                })
+            Kind::Field(base, field) if is_axis(base) => {
+                field.value != "name"
+                    && self.all().any(|row| is_several(leaf, &self.vocabulary.of(row)))
             }
-            _ => eval_checked(leaf, &self.vocabulary.without_row())
-                .is_ok_and(|value| is_several(&value)),
+            _ => is_several(leaf, &self.vocabulary.without_row()),
         };
-        definitions(kernel, axis).any(|written| match &written.values {
-            AxisValues::Listed(_) => true,
-            AxisValues::Computed(expr) => {
-                self.is_word(expr) || leaves(expr).into_iter().any(gives_several)
-            }
-        })
+        let is_list = |expr| self.is_word(expr) || leaves(expr).into_iter().any(gives_several);
+        definitions(kernel, axis).any(|written| written.expr().is_none_or(is_list))
     }
 
-    /// Whether every map lists its values, so that no switch or architecture can add one.
+    /// Returns whether the axis's values are listed, so that no `--set` or `--arch` can add one.
     pub fn is_closed(&self, kernel: &Kernel, axis: &str) -> bool {
-        definitions(kernel, axis).all(|written| match &written.values {
-            AxisValues::Listed(_) => true,
-            AxisValues::Computed(expr) => self.is_word(expr),
-        })
+        definitions(kernel, axis).filter_map(Axis::expr).all(|expr| self.is_word(expr))
     }
 
     fn is_word(&self, expr: &Expr) -> bool {
@@ -71,12 +64,11 @@ impl Rows<'_> {
 }
 
 fn definitions<'a>(kernel: &'a Kernel, axis: &'a str) -> impl Iterator<Item = &'a Axis> {
-    let axes = kernel.matrix.iter().flat_map(|product| &product.axes);
-    axes.filter(move |written| written.name.value == axis)
+    kernel.axes().filter(move |written| written.name.value == axis)
 }
 
-/// The parts that can be the result.
-fn leaves(expr: &Expr) -> Vec<&Expr> {
+/// Returns the branches of an expression that can be its result.
+pub(super) fn leaves(expr: &Expr) -> Vec<&Expr> {
     let (mut pending, mut leaves) = (vec![expr], Vec::new());
     while let Some(next) = pending.pop() {
         match &next.kind {
@@ -89,7 +81,7 @@ fn leaves(expr: &Expr) -> Vec<&Expr> {
     leaves
 }
 
-/// The results that need no row. A range's start stands for the rest.
+/// Evaluates the branches that need no row. A range's start stands for the whole range.
 fn constants(expr: &Expr, vocabulary: &Vocabulary) -> Vec<Spanned<Value>> {
     let mut constants = Vec::new();
     for leaf in leaves(expr) {

@@ -1,29 +1,30 @@
-//! Which of the places that can name architectures is in force.
+//! Chooses a build's architectures from the flags, the spec, the environment or the GPUs present.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
 
 use super::Arch;
-use super::spelling::{Request, numbered, parse};
+use super::spelling::{ArchName, numbered, parse};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 
-/// The variables that are read. The first overrides the spec; the rest stand in for it, in order.
+/// The first of these variables overrides the spec. If the spec has no `archs`, the first of the
+/// others that is set stands in.
 pub const ENVIRONMENT: &[&str] =
     &["KERNSMITH_ARCHS", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", "CUDA_COMPUTE_CAP"];
 
 const DEFAULT: [Arch; 2] =
     [Arch { sm: 80, suffix: None, ptx: false }, Arch { sm: 80, suffix: None, ptx: true }];
 
-/// What the choice of architectures reads from the machine.
+/// The machine's environment and GPUs, which tests and the macro's preview replace.
 pub trait Host {
     fn variable(&self, name: &str) -> Option<String>;
 
-    /// One compute capability a line, such as `9.0`, or why there is none.
+    /// Returns one compute capability per line, such as `9.0`, or the reason that there is none.
     fn compute_capabilities(&self) -> Result<String, String>;
 }
 
-/// This process's environment, and nvidia-smi.
+/// The real host, which reads this process's environment and runs nvidia-smi.
 pub struct System;
 
 impl Host for System {
@@ -48,21 +49,21 @@ impl Host for System {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// `--arch` or `KERNSMITH_ARCHS`.
+    /// `--arch` or `KERNSMITH_ARCHS` named the architectures.
     Override,
     Spec,
-    /// Another tool's variable, the GPUs present or the default.
+    /// Another tool's variable, the GPUs present or the default gave the architectures.
     Fallback,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Choice {
-    /// Sorted, distinct and never empty: after an error it is the default.
+pub struct ChosenArchs {
+    /// The list is sorted, distinct and never empty. After an error it is the default.
     pub archs: Vec<Arch>,
     pub origin: Origin,
 }
 
-/// Turns requests into architectures, and probes the GPUs at most once.
+/// Turns names into architectures, and probes the GPUs at most once.
 pub struct Resolver<'a> {
     host: &'a dyn Host,
     gpus: OnceCell<Result<Vec<Arch>, String>>,
@@ -73,14 +74,14 @@ impl<'a> Resolver<'a> {
         Resolver { host, gpus: OnceCell::new() }
     }
 
-    /// The library's architectures, given the `--arch` values and the spec's own list.
+    /// Chooses the library's architectures, given the `--arch` values and the spec's own list.
     pub fn choose(
         &self,
         flags: &[String],
-        spec: Option<&[Request]>,
+        spec: Option<&[ArchName]>,
         probe_gpus: bool,
         diagnostics: &mut Diagnostics,
-    ) -> Choice {
+    ) -> ChosenArchs {
         let variable = |name: &&'static str| {
             let value = self.host.variable(name).filter(|value| !value.trim().is_empty());
             value.map(|value| (*name, value))
@@ -89,8 +90,8 @@ impl<'a> Resolver<'a> {
         let (archs, origin) = if let Some((name, text)) = flag.or_else(|| variable(&ENVIRONMENT[0]))
         {
             (self.setting(name, &text, diagnostics), Origin::Override)
-        } else if let Some(requests) = spec {
-            (self.resolve(requests, diagnostics), Origin::Spec)
+        } else if let Some(listed) = spec {
+            (self.resolve(listed, diagnostics), Origin::Spec)
         } else if let Some((name, text)) = ENVIRONMENT[1..].iter().find_map(variable) {
             (self.setting(name, &text, diagnostics), Origin::Fallback)
         } else if probe_gpus {
@@ -99,27 +100,27 @@ impl<'a> Resolver<'a> {
             (Vec::new(), Origin::Fallback)
         };
         if archs.is_empty() {
-            return Choice { archs: DEFAULT.to_vec(), origin: Origin::Fallback };
+            return ChosenArchs { archs: DEFAULT.to_vec(), origin: Origin::Fallback };
         }
-        Choice { archs, origin }
+        ChosenArchs { archs, origin }
     }
 
-    /// What remains of a kernel's own list: an override keeps only what serves the GPUs it names.
+    /// Resolves a kernel's own `archs`. An override keeps only those that serve the GPUs it names.
     pub fn narrow(
         &self,
-        own: &[Request],
-        choice: &Choice,
+        own: &[ArchName],
+        chosen: &ChosenArchs,
         diagnostics: &mut Diagnostics,
     ) -> Vec<Arch> {
         let own = self.resolve(own, diagnostics);
-        if choice.origin != Origin::Override {
+        if chosen.origin != Origin::Override {
             return own;
         }
-        let kept = choice.archs.iter().flat_map(|&asked| serving(&own, asked));
+        let kept = chosen.archs.iter().flat_map(|&asked| serving(&own, asked));
         kept.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Reads a flag or a variable.
+    /// Reads the list in the flag or the variable `name`.
     fn setting(&self, name: &str, text: &str, diagnostics: &mut Diagnostics) -> Vec<Arch> {
         let words: Vec<_> = parse(text, &|_| None).collect();
         if words.is_empty() {
@@ -130,20 +131,20 @@ impl<'a> Resolver<'a> {
             message: format!("{} in {name}", error.message).into(),
             ..error
         };
-        let requests: Vec<Request> = words
+        let listed: Vec<ArchName> = words
             .into_iter()
             .filter_map(|word| diagnostics.take(word.map_err(named)))
             .flatten()
             .collect();
-        self.resolve(&requests, diagnostics)
+        self.resolve(&listed, diagnostics)
     }
 
-    fn resolve(&self, requests: &[Request], diagnostics: &mut Diagnostics) -> Vec<Arch> {
+    fn resolve(&self, listed: &[ArchName], diagnostics: &mut Diagnostics) -> Vec<Arch> {
         let mut archs = BTreeSet::new();
-        for request in requests {
-            match *request {
-                Request::Exact(arch) => archs.extend([arch]),
-                Request::Native(span) => match self.gpus() {
+        for item in listed {
+            match *item {
+                ArchName::Exact(arch) => archs.extend([arch]),
+                ArchName::Native(span) => match self.gpus() {
                     Ok(gpus) => archs.extend(gpus),
                     Err(cause) => diagnostics.push(Diagnostic::error(
                         span,
@@ -171,15 +172,15 @@ impl<'a> Resolver<'a> {
 }
 
 impl Arch {
-    /// Whether `all` has this cubin's twin for the family, which runs on the same GPUs. nvcc
-    /// refuses to make both.
+    /// Returns whether `all` also has this cubin with the suffix `f`. The two run on the same GPUs,
+    /// and nvcc refuses to make both.
     pub fn is_superseded_in(self, all: &[Arch]) -> bool {
         !self.ptx && self.suffix.is_none() && all.contains(&Arch { suffix: Some('f'), ..self })
     }
 }
 
-/// Those of `own` with the number that was asked for, or else the nearest that runs on that GPU. To
-/// ask for a family is to ask for its later members too.
+/// Returns those of `own` that have the number of `asked`, or else the nearest that runs on that
+/// GPU. Asking for an `f` architecture also asks for the later members of its family.
 fn serving(own: &[Arch], asked: Arch) -> Vec<Arch> {
     let is_asked = |sm| sm == asked.sm || (asked.suffix == Some('f') && asked.runs_on(sm));
     let mut kept: Vec<Arch> = own.iter().copied().filter(|arch| is_asked(arch.sm)).collect();
