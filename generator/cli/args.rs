@@ -1,4 +1,4 @@
-//! Arguments that several commands share.
+//! Defines the arguments that several commands share.
 
 use std::path::PathBuf;
 
@@ -41,7 +41,7 @@ pub struct SpecArgs {
 }
 
 impl SpecArgs {
-    /// Prints the spec's warnings.
+    /// Plans the spec, and prints its warnings.
     pub fn plan(&self, probe_gpus: bool) -> Result<Plan, Failure> {
         compile::timings::start();
         let planned =
@@ -77,7 +77,7 @@ pub struct ToolchainArgs {
 }
 
 impl ToolchainArgs {
-    /// Warns of the toolkits that it could not use.
+    /// Finds nvcc, and warns of the toolkits that could not be used.
     pub fn find(&self) -> Result<Toolchain, Failure> {
         let request = toolchain::Request { nvcc: self.nvcc.clone(), fetch: self.fetch_toolchain };
         let found = toolchain::find(&request)?;

@@ -1,4 +1,4 @@
-//! `kernsmith bench`: times every route beside a device copy of as many bytes.
+//! Implements `kernsmith bench`, which times every route beside a device copy of as many bytes.
 
 use anyhow::anyhow;
 use indicatif::ProgressBar;

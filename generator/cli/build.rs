@@ -1,4 +1,4 @@
-//! `kernsmith build`
+//! Implements `kernsmith build`.
 
 use std::path::PathBuf;
 
@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         output::print(&sizes.tables())?;
     }
     audit::enforce_library(&built.shared_library, &budgets)?;
-    // Last, because its time tells make that the build succeeded.
+    // The depfile is written last, because its time tells make that the build succeeded.
     let sources = plan.sources.iter().map(|(_, source)| &source.path);
     depfile.map_or(Ok(()), |depfile| depfile.write(sources.chain(&inputs)))
 }

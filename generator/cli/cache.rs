@@ -1,4 +1,4 @@
-//! `kernsmith cache`
+//! Implements `kernsmith cache`.
 
 use indicatif::BinaryBytes;
 use kernsmith::build::{Cache, Usage};

@@ -1,4 +1,4 @@
-//! `kernsmith cmake`
+//! Implements `kernsmith cmake`.
 
 pub mod settings;
 
@@ -93,7 +93,7 @@ fn install(prefix: Option<PathBuf>) -> Result<String, Failure> {
     Ok(report)
 }
 
-/// Where `find_package` looks when `folder` is on `PATH`.
+/// Returns the prefix that `find_package` searches when `folder` is on `PATH`.
 fn prefix_of(folder: &Path) -> &Path {
     folder
         .parent()

@@ -66,9 +66,9 @@ fn parse_launcher(text: &str) -> Result<Launcher, &'static str> {
 
 pub struct Compiled {
     pub built: Built,
-    /// nvcc, and every file that it read but the generated ones.
+    /// The inputs are nvcc and every file that it read, except the generated ones.
     pub inputs: BTreeSet<PathBuf>,
-    /// Under `--timings`.
+    /// Timings are kept only under `--timings`.
     pub timings: Option<Timings>,
 }
 
@@ -123,7 +123,7 @@ pub fn build_and_observe(
     Ok(Compiled { built: built?, inputs, timings })
 }
 
-/// The compilers would be ended anyway, but only just after this process.
+/// Ends the compilers before this process exits. Their watcher would do so only just afterwards.
 fn clean_up_on_signals() -> anyhow::Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM]).context("cannot handle signals")?;
     thread::spawn(move || {
@@ -146,7 +146,7 @@ fn show(bar: &ProgressBar, progress: Progress<'_>) {
         Progress::Started { source } => bar.set_message(source.to_owned()),
         Progress::Finished { source } => {
             bar.inc(1);
-            // A log gets a line per source instead.
+            // Outside a terminal there is no bar, so a log gets a line per source.
             if bar.is_hidden() {
                 let (done, total) = (bar.position(), bar.length().unwrap_or_default());
                 output::note(&format!("[{done}/{total}] compiled {source}"));

@@ -1,4 +1,4 @@
-//! `kernsmith completions`
+//! Implements `kernsmith completions`.
 
 use clap::{Arg, Command, ValueHint};
 use clap_complete::Shell;
@@ -22,7 +22,7 @@ pub fn run(args: Args, command: Command) -> Result<(), Failure> {
     Ok(output::print(&script)?)
 }
 
-/// A copy with hints, and without the hidden commands, which clap_complete would offer.
+/// Copies `command` with value hints, and without hidden commands, which clap_complete would offer.
 fn for_completion(command: &Command) -> Command {
     let shown = command.get_subcommands().filter(|it| !it.is_hide_set()).map(for_completion);
     Command::new(&*command.get_name().to_owned().leak())
@@ -31,7 +31,7 @@ fn for_completion(command: &Command) -> Command {
         .subcommands(shown)
 }
 
-/// The name of a value in `--help` already says what kind it is.
+/// Derives a completion hint from the value's name in `--help`, which already says its kind.
 fn with_hint(argument: Arg) -> Arg {
     let name = argument.get_value_names().and_then(<[_]>::first).map(|name| name.as_str());
     let hint = match name {

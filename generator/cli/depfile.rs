@@ -1,4 +1,4 @@
-//! `build --depfile`: a rule that make, Ninja and CMake all read alike.
+//! Writes the rule for `build --depfile`, in a form that make, Ninja and CMake all read alike.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -11,19 +11,19 @@ use kernsmith::atomic;
 
 use crate::{Failure, output};
 
-/// These have no escape that all three know, and after `;` make would read a command.
+/// These characters have no escape that all three know, and after `;` make would read a command.
 const UNWRITABLE: &str = ";:=%|\\*?[";
 
 pub struct Depfile<'a> {
     path: &'a Path,
-    /// The file is its own target, since the build leaves unchanged outputs their old times.
+    /// The depfile is its own target, since the build leaves unchanged outputs their old times.
     target: String,
-    /// By the file system's clock.
+    /// The start is read from the file system's clock, so that it compares with inputs' times.
     started: SystemTime,
 }
 
 impl<'a> Depfile<'a> {
-    /// Call it before any input is read.
+    /// Checks `path` and notes the time. Call this before any input is read.
     pub fn start(path: &'a Path) -> Result<Self, Failure> {
         let refuse = |problem: String| {
             Failure::BadInput(format!(
@@ -92,7 +92,8 @@ impl<'a> Depfile<'a> {
     }
 }
 
-/// Ninja allows no comment that could mark it, but few other files are their own first target.
+/// Recognises our own depfile. Ninja allows no comment that could mark it, but few other files are
+/// their own first target.
 fn is_depfile(path: &Path) -> bool {
     let name = path.file_name().and_then(|name| escaped(Path::new(name))).unwrap_or_default();
     let text = fs::read_to_string(path);
@@ -103,7 +104,7 @@ fn time_beside(path: &Path) -> io::Result<SystemTime> {
     tempfile::tempfile_in(nearest_folder(path)?)?.metadata()?.modified()
 }
 
-/// The innermost that exists on the way to `path`, without links.
+/// Returns the innermost folder that exists on the way to `path`, with links resolved.
 fn nearest_folder(path: &Path) -> io::Result<PathBuf> {
     let path = path::absolute(path)?;
     path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path).canonicalize()

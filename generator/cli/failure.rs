@@ -1,4 +1,4 @@
-//! The two ways in which a command can fail.
+//! Defines the two ways in which a command can fail.
 
 use std::process::ExitCode;
 
@@ -8,9 +8,10 @@ use crate::output;
 
 #[derive(Debug)]
 pub enum Failure {
-    /// Exit status 2. The text is printed as it is, so it starts with `error`.
+    /// The user's input is wrong, and the exit status is 2. The text is printed as it is, so it
+    /// must start with `error`.
     BadInput(String),
-    /// Exit status 1.
+    /// The job itself failed, and the exit status is 1.
     Failed(anyhow::Error),
 }
 

@@ -1,4 +1,4 @@
-//! `kernsmith generate`
+//! Implements `kernsmith generate`.
 
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;

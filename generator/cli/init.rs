@@ -1,4 +1,4 @@
-//! `kernsmith init`
+//! Implements `kernsmith init`.
 
 mod origin;
 
@@ -20,9 +20,9 @@ const BUILD_SCRIPT: &str = include_str!("../../templates/init/build.rs");
 const MAIN: &str = include_str!("../../templates/init/main.rs");
 const SCHEMA: &str = include_str!("../../schema/kernsmith.schema.json");
 
-/// For a folder whose own name will not do.
+/// The project gets this name if its folder's is not a valid one.
 const FALLBACK_NAME: &str = "kernels";
-/// Cargo keeps these for its own folders, or the starter depends on them.
+/// Cargo keeps these names for its own folders, or the starter depends on crates that have them.
 const TAKEN_PACKAGES: [&str; 7] =
     ["build", "deps", "examples", "incremental", "cudarc", "half", "kernsmith"];
 
@@ -67,7 +67,7 @@ pub fn run(Args { dir, rust }: Args) -> Result<(), Failure> {
 
 type Files = Vec<(&'static str, String)>;
 
-/// Before anything is written, so that no project is left half made.
+/// Checks every path before anything is written, so that no project is left half made.
 fn refuse_to_overwrite(dir: &Path, files: &Files) -> Result<(), Failure> {
     let mut obstacles = Vec::new();
     for (file, _) in files {
@@ -87,7 +87,7 @@ fn refuse_to_overwrite(dir: &Path, files: &Files) -> Result<(), Failure> {
     )))
 }
 
-/// In lower-case ASCII words joined by `_`.
+/// Turns the folder's name into lower-case ASCII words joined by `_`.
 fn folder_name(folder: &Path) -> String {
     let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());

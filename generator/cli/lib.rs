@@ -1,4 +1,4 @@
-//! The `kernsmith` binary's parts, visible to its tests. Not a public interface.
+//! Exposes the `kernsmith` binary's parts to its tests. This is not a public interface.
 #![doc(hidden)]
 
 pub mod args;

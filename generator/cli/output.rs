@@ -33,7 +33,7 @@ pub fn stderr_has_color() -> bool {
         && env::var_os("TERM").is_none_or(|terminal| terminal != "dumb")
 }
 
-/// Aligned columns, of which the last `numeric` are set to the right.
+/// Formats rows as aligned columns, of which the last `numeric` are set to the right.
 pub fn table<const N: usize>(
     rows: impl IntoIterator<Item = [String; N]>,
     numeric: usize,
@@ -49,12 +49,12 @@ pub fn table<const N: usize>(
     table.trim_fmt()
 }
 
-/// `1,234,567`
+/// Formats a number with thousands separators, as `1,234,567`.
 pub fn grouped(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
 
-/// `1 unit`, `2 units`
+/// Formats a count with its noun, as `1 unit` or `2 units`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count as u64), if count == 1 { "" } else { "s" })
 }

@@ -1,4 +1,4 @@
-//! `kernsmith plan`
+//! Implements `kernsmith plan`.
 
 use kernsmith::build;
 use kernsmith_plan::{Outcome, Plan};
@@ -48,7 +48,7 @@ struct Report<'a, I> {
 struct Explained<'a> {
     label: &'a str,
     outcome: &'static str,
-    /// Its position in `instances`.
+    /// This is an index into the report's `instances`. A dropped row has none.
     instance: Option<usize>,
     archs: Vec<String>,
     reachable: bool,

@@ -1,4 +1,4 @@
-//! From a command line to a loaded library on an open GPU.
+//! Builds and loads a library on an open GPU, for `verify` and `bench`.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! The size summary that ends a build.
+//! Measures and formats the size summary that ends a build.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -27,7 +27,7 @@ pub struct Sizes<'a> {
     libraries: [FileSize; 2],
 }
 
-/// Of device code.
+/// The size of some device code.
 #[derive(Clone, Copy, Serialize)]
 struct Bytes {
     stored_bytes: u64,
@@ -135,7 +135,6 @@ impl<'a> Sizes<'a> {
     }
 }
 
-/// Of the device code in a unit.
 impl Bytes {
     fn of<'m>(modules: impl IntoIterator<Item = &'m Module> + Clone) -> Bytes {
         Bytes {

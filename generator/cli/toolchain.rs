@@ -1,4 +1,4 @@
-//! `kernsmith toolchain`
+//! Implements `kernsmith toolchain`.
 
 use std::path::Path;
 

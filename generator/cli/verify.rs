@@ -1,4 +1,4 @@
-//! `kernsmith verify`: checks every route of a built library against a host reference.
+//! Implements `kernsmith verify`, which checks every route of a library against a host reference.
 
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;

@@ -1,4 +1,4 @@
-//! `--diff`: what changed between two builds.
+//! Compares two builds, for `--diff`.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -38,7 +38,8 @@ impl<'a> Build<'a> {
         Build { names: Names::new(audit), functions: Functions::of(audit, 0..audit.contents.len()) }
     }
 
-    /// By identity, each with one of its symbols.
+    /// Adds up kernels by `Names::identity`, which holds across builds. Each keeps one of its
+    /// symbols.
     fn kernels(&self) -> BTreeMap<u128, (&'a str, Tally)> {
         let named = self.functions.named.par_iter();
         let identified: Vec<_> = named.map(|(&id, t)| (self.names.identity(id), id, *t)).collect();
@@ -84,7 +85,8 @@ fn changes(before: &Rows, after: &Rows) -> Vec<Change> {
     names.into_iter().filter_map(|name| change(name, before.get(name), after.get(name))).collect()
 }
 
-/// `None` if nothing changed. An estimate alone does not count, as it moves with its neighbours.
+/// Returns `None` if nothing changed. A change in an estimated size alone does not count, as an
+/// estimate moves with the rest of its module.
 fn change(name: &str, before: Option<&Tally>, after: Option<&Tally>) -> Option<Change> {
     let stored_is_estimate = before.iter().chain(&after).any(|tally| tally.stored_is_estimate);
     let known = |tally: &Tally| {

@@ -1,9 +1,9 @@
-//! Shares a module's stored bytes out among its parts.
+//! Divides a module's stored bytes among its functions and variables.
 
 use kernsmith_binary::fatbin::{Compression, Kind, Module};
 use kernsmith_binary::model::{Audit, Function, NameId};
 
-/// The share of a module's stored bytes that falls to `raw_bytes` of its contents.
+/// Returns the share of a module's stored bytes that falls to `raw_bytes` of its contents.
 ///
 /// It is exact for a whole module and within an uncompressed one. Otherwise it is pro rata, which
 /// is more than removing those bytes would save: a module's parts compress against each other.
@@ -25,10 +25,10 @@ fn is_exact(module: &Module) -> bool {
     module.compression == Compression::None
 }
 
-/// The row for all variables together.
+/// Tables show all variables together in a row of this name.
 pub(crate) const DATA: &str = "(data)";
 
-/// Bytes that add up.
+/// A running total of kernels and their bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Tally {
     pub kernels: usize,
@@ -61,11 +61,11 @@ pub(crate) fn whole(audit: &Audit, module: usize) -> Tally {
 pub(crate) enum Owner<'a> {
     Function(&'a Function),
     Data(NameId),
-    /// The name of a row for what belongs to no function.
+    /// These bytes belong to no function or variable, and go in the row of this name.
     Rest(&'static str),
 }
 
-/// Tells `visit` of parts that sum exactly to the module.
+/// Calls `visit` for each part of the module. The parts add up exactly to the whole.
 pub(crate) fn split<'a>(audit: &'a Audit, index: usize, mut visit: impl FnMut(Owner<'a>, Tally)) {
     let (module, contents) = (&audit.inventory.modules[index], &audit.contents[index]);
     let is_divided = !contents.functions.is_empty() || !contents.data.is_empty();

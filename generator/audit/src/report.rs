@@ -1,4 +1,4 @@
-//! The answers, as every output shows them. Serialised, this is `audit --json`.
+//! Defines the report that every output shows. Serialised, it is `audit --json`.
 //!
 //! Names come from the binary, and may hold any character.
 
@@ -10,22 +10,22 @@ pub struct Report {
     pub version: u32,
     pub files: Vec<Part>,
     pub file_bytes: u64,
-    /// Sums to `file_bytes`.
+    /// The parts add up to `file_bytes`.
     pub breakdown: Vec<Part>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unpacked_breakdown: Vec<Part>,
-    /// No figure of device code covers these. Largest first.
+    /// No figure for device code covers these files. The largest comes first.
     pub unread: Vec<Unread>,
     pub device: Totals,
-    /// The same totals for each section that holds device code.
+    /// These are the totals of `device` again, for each section that holds device code.
     pub sections: Vec<SectionTotals>,
     pub archs: Vec<ArchTotals>,
-    /// Sums to `device.raw_bytes`.
+    /// The parts add up to `device.raw_bytes`.
     pub raw_breakdown: Vec<Part>,
     pub by: Vec<Grouping>,
-    /// Largest `raw_bytes` first.
+    /// The duplicate with the most `raw_bytes` comes first.
     pub duplicates: Vec<Duplicate>,
-    /// Largest saving first.
+    /// The finding with the largest saving comes first.
     pub findings: Vec<Finding>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub what_if: Option<WhatIf>,
@@ -41,7 +41,7 @@ pub struct Totals {
     pub cubins: usize,
     pub ptx: usize,
     pub lto: usize,
-    /// With the entries' headers, without the containers'.
+    /// Stored bytes include the entries' headers, but not the containers'.
     pub stored_bytes: u64,
     pub raw_bytes: u64,
 }
@@ -63,30 +63,30 @@ pub struct ArchTotals {
     pub raw_bytes: u64,
 }
 
-/// One `--by`.
+/// The table for one `--by` key.
 #[derive(Clone, Debug, Serialize)]
 pub struct Grouping {
     pub key: String,
-    /// A kernel may count in several groups, as with template arguments.
+    /// This is set if a kernel may count in several groups, as with template arguments.
     pub overlaps: bool,
-    /// Largest first.
+    /// The largest group comes first.
     pub groups: Vec<Group>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Group {
-    /// Demangled and shortened.
+    /// A C++ name is demangled and shortened.
     pub name: String,
-    /// The mangled name, if it is one kernel.
+    /// A group that is one kernel has its mangled name here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
-    /// Copies, over all architectures and units.
+    /// Every copy of a kernel counts, over all architectures and units.
     pub kernels: usize,
     pub stored_bytes: u64,
     /// A module is compressed as a whole, so a part of one has no stored size of its own.
     pub stored_is_estimate: bool,
     pub raw_bytes: u64,
-    /// Only for one kernel.
+    /// Only a group that is one kernel has resources.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<ArchResources>,
 }
@@ -103,19 +103,19 @@ pub struct ArchResources {
 #[derive(Clone, Debug, Serialize)]
 pub struct Duplicate {
     pub name: String,
-    /// `code` or `data`
+    /// The kind is `code` or `data`.
     pub kind: &'static str,
     pub arch: String,
-    /// All of them: at least 2.
+    /// The count includes the first copy, so it is at least 2.
     pub copies: usize,
     pub each_bytes: u64,
-    /// Of all but one.
+    /// This is the size of all the copies but one.
     pub raw_bytes: u64,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
-    /// Such as `repeated_data`.
+    /// The kind is a stable key, such as `repeated_data`.
     pub kind: &'static str,
     pub title: String,
     pub stored_bytes: u64,
@@ -123,7 +123,7 @@ pub struct Finding {
     pub raw_bytes: u64,
     pub examples: Vec<String>,
     pub remedy: String,
-    /// The `--what-if` that measures it.
+    /// Giving this text to `--what-if` measures the saving.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub what_if: Option<String>,
 }
@@ -133,10 +133,10 @@ pub struct WhatIf {
     pub changes: Vec<String>,
     pub before: Sizes,
     pub after: Sizes,
-    /// As for a wheel, which is compressed again.
+    /// The new file size is an estimate if it is a package, or if functions or data are removed.
     pub file_is_estimate: bool,
     pub archs: Vec<Change>,
-    /// What matched, and what the figures leave out.
+    /// The notes say what matched, and what the figures leave out.
     pub notes: Vec<String>,
 }
 
@@ -147,14 +147,14 @@ pub struct Sizes {
     pub raw_bytes: u64,
 }
 
-/// Each list has only what changed, largest change first.
+/// The result of `--diff`. Each list has only what changed, with the largest change first.
 #[derive(Clone, Debug, Serialize)]
 pub struct Diff {
     pub before: Sizes,
     pub after: Sizes,
-    /// In the old files.
+    /// These are the old build's unread files. The new build's are in `Report::unread`.
     pub unread: Vec<Unread>,
-    /// Of the breakdown.
+    /// These are the changes to `Report::breakdown`.
     pub parts: Vec<Change>,
     pub archs: Vec<Change>,
     pub templates: Vec<Change>,
@@ -164,9 +164,9 @@ pub struct Diff {
 #[derive(Clone, Debug, Serialize)]
 pub struct Change {
     pub name: String,
-    /// `None` for what was added.
+    /// Something that was added has no `before`.
     pub before: Option<Share>,
-    /// `None` for what was removed.
+    /// Something that was removed has no `after`.
     pub after: Option<Share>,
     pub stored_is_estimate: bool,
 }
@@ -180,26 +180,26 @@ pub struct Share {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Budget {
-    /// `file`, or `device` for stored device code.
+    /// The limit is on `file` size, or on `device` code as stored.
     pub of: &'static str,
     pub limit_bytes: u64,
     pub bytes: u64,
-    /// Those that `bytes` should cover, and cannot.
+    /// These bytes could not be read, so `bytes` may be short by as much.
     pub unread_bytes: u64,
-    /// Also true if any bytes are unread.
+    /// A budget also counts as exceeded if any bytes are unread.
     pub is_exceeded: bool,
-    /// The largest; empty unless `bytes` is over the limit.
+    /// The largest contributors are listed only if `bytes` is over the limit.
     pub contributors: Vec<Group>,
 }
 
-/// For the treemap. A node's bytes are the sum of its children's, if it has any.
+/// A rectangle of the treemap. A node's bytes are the sum of its children's, if it has any.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Node {
     pub name: String,
     pub stored_bytes: u64,
     pub stored_is_estimate: bool,
     pub raw_bytes: u64,
-    /// Such as a kernel's registers.
+    /// The detail gives further facts, such as a kernel's registers.
     pub detail: String,
     pub children: Vec<Node>,
 }

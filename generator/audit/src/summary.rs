@@ -1,4 +1,4 @@
-//! The totals that every report starts with.
+//! Computes the totals that every report starts with.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -8,10 +8,10 @@ use kernsmith_binary::model::{Audit, Inventory, Part, Unit};
 
 use crate::report::{ArchTotals, Report, SectionTotals, Totals};
 
-/// Of the JSON's shape.
+/// This is the version of the JSON format.
 const VERSION: u32 = 1;
 
-/// Leaves the analyses' fields empty.
+/// Starts a report. The fields that other analyses fill are left empty.
 pub fn summarise(audit: &Audit) -> Report {
     let inventory = &audit.inventory;
     let files = inventory.files.iter();
@@ -46,7 +46,7 @@ fn totals<'a>(inventory: &Inventory, units: impl IntoIterator<Item = &'a Unit>) 
     totals
 }
 
-/// Largest first.
+/// Totals each section that holds device code, largest first.
 fn sections(inventory: &Inventory) -> Vec<SectionTotals> {
     let mut units = BTreeMap::<&str, Vec<&Unit>>::new();
     for unit in inventory.units.iter().filter(|unit| !unit.section.is_empty()) {
@@ -61,7 +61,7 @@ fn sections(inventory: &Inventory) -> Vec<SectionTotals> {
     sections
 }
 
-/// Oldest first.
+/// Totals each architecture, oldest first.
 fn archs(audit: &Audit) -> Vec<ArchTotals> {
     let mut archs = BTreeMap::new();
     for (module, contents) in audit.inventory.modules.iter().zip(&audit.contents) {
@@ -81,7 +81,7 @@ fn archs(audit: &Audit) -> Vec<ArchTotals> {
     archs.into_values().collect()
 }
 
-/// Largest first.
+/// Divides the raw device code by what it is for, largest part first.
 fn raw_breakdown(audit: &Audit) -> Vec<Part> {
     let mut sums = BTreeMap::<&str, u64>::new();
     for (module, contents) in audit.inventory.modules.iter().zip(&audit.contents) {

@@ -1,4 +1,4 @@
-//! The treemap's nodes: files, their host parts and device code, then templates and kernels.
+//! Builds the treemap: files, their host parts and device code, then templates and kernels.
 //!
 //! Architectures come last. Put first, they would repeat each kernel and crowd the small ones out.
 
@@ -12,17 +12,17 @@ use crate::group::{self, Rows};
 use crate::names::Names;
 use crate::report::Node;
 
-/// A page with so many is a few megabytes.
+/// A page with this many nodes is a few megabytes.
 const MOST_NODES: usize = 20_000;
 const DEVICE_CODE: &str = "device code";
 
-/// A node before it is named, which is too slow to do for all that are folded away.
+/// A node that has no kernel name yet. Naming is too slow to do for nodes that will be folded away.
 #[derive(Default)]
 struct Draft {
     name: String,
     function: Option<NameId>,
     tally: Tally,
-    /// The modules that hold a copy of it.
+    /// Each occurrence is one module's copy of the function or data.
     copies: Vec<Occurrence>,
     children: Vec<Draft>,
 }
@@ -61,7 +61,7 @@ pub fn tree(audit: &Audit, names: &Names) -> Node {
     root.finish(audit, &shown, shows_archs)
 }
 
-/// The least size below which nodes must be folded for the tree to fit.
+/// Finds the smallest size limit such that the tree fits once all nodes below it are folded.
 fn smallest_kept(root: &Draft) -> u64 {
     let mut limits = vec![0];
     root.visit(&mut |draft| limits.push(draft.tally.stored_bytes + 1));
@@ -142,12 +142,12 @@ impl Draft {
         self.children.iter().for_each(|child| child.visit(visitor));
     }
 
-    /// How many of its children have at least so many stored bytes.
+    /// Counts the children that have at least `smallest` stored bytes.
     fn kept(&self, smallest: u64) -> usize {
         self.children.partition_point(|child| child.tally.stored_bytes >= smallest)
     }
 
-    /// Of the nodes that `fold` would leave.
+    /// Counts the nodes that `fold` would leave.
     fn count(&self, smallest: u64) -> usize {
         let (kept, folded) = self.children.split_at(self.kept(smallest));
         1 + kept.iter().map(|child| child.count(smallest)).sum::<usize>() + folded.len().min(1)
@@ -190,7 +190,7 @@ fn node(name: String, tally: Tally, detail: String, children: Vec<Node>) -> Node
     Node { name, stored_bytes, stored_is_estimate, raw_bytes, detail, children }
 }
 
-/// `6 kernels, 30 to 40 registers, 1024 B shared`
+/// Writes a node's detail, such as `6 kernels, 30 to 40 registers, 1024 B shared`.
 fn detail<'a>(tally: Tally, copies: impl Iterator<Item = &'a Occurrence>) -> String {
     let resources: Vec<Resources> = copies.filter_map(|copy| copy.resources).collect();
     let range = |unit: &str, field: fn(&Resources) -> u32| {

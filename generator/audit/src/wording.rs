@@ -1,8 +1,8 @@
-//! Pieces of the sentences in findings and notes.
+//! Formats counts and lists for the sentences of findings and notes.
 
 const LISTED: usize = 5;
 
-/// `1 cubin`, `2,789 cubins`
+/// Writes a count with its noun, such as `1 cubin` or `2,789 cubins`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
     let mut digits = number.to_string();
     for at in (1..digits.len()).rev().skip(2).step_by(3) {
@@ -15,7 +15,7 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     }
 }
 
-/// The first few, and how many more there are.
+/// Lists the first few names, and says how many more there are.
 pub(crate) fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let mut names = names.into_iter();
     let listed = names.by_ref().take(LISTED).collect::<Vec<_>>().join(", ");

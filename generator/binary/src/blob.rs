@@ -1,4 +1,4 @@
-//! Bytes that are read on demand. Mapping a file would count all that is touched as our memory.
+//! Reads bytes on demand. Files are not mapped, as every page touched would count as our memory.
 
 use std::fs::File;
 use std::io;
@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
-/// Cheap to clone.
+/// A range of a file or of memory. Cloning it copies no bytes.
 #[derive(Clone, Debug)]
 pub struct Blob {
     store: Store,
@@ -17,7 +17,8 @@ pub struct Blob {
 #[derive(Clone, Debug)]
 enum Store {
     File(Arc<File>),
-    /// Opened for each read, because a folder may hold more files than can be open.
+    /// The file is opened for each read, because a folder may hold more files than can be open at
+    /// once.
     Path(Arc<Path>),
     Memory(Arc<Vec<u8>>),
 }
@@ -47,7 +48,7 @@ impl Blob {
         self.len == 0
     }
 
-    /// `None` if it does not lie within this one.
+    /// Returns `None` if the range does not lie within this blob.
     pub fn slice(&self, offset: u64, len: u64) -> Option<Blob> {
         let is_within = offset.checked_add(len)? <= self.len;
         is_within.then(|| Blob { store: self.store.clone(), start: self.start + offset, len })

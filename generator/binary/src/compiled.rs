@@ -1,5 +1,5 @@
-//! The device code of an object that nvcc has just made. A build reads it in memory, and needs
-//! none of the decoders of packages.
+//! Reads the device code of an object that nvcc has just made. A build has the object in memory, so
+//! it needs none of the readers of packages.
 
 use std::io::Read;
 
@@ -14,7 +14,7 @@ pub struct Entry<'a> {
     payload: &'a [u8],
 }
 
-/// `None` if the object or a fat binary in it is damaged.
+/// Lists the object's cubins and PTX. Returns `None` if it, or a fat binary in it, is damaged.
 pub fn entries(object: &[u8]) -> Option<Vec<Entry<'_>>> {
     let file = object::File::parse(object).ok()?;
     let mut found = Vec::new();
@@ -40,7 +40,7 @@ pub fn entries(object: &[u8]) -> Option<Vec<Entry<'_>>> {
 }
 
 impl Entry<'_> {
-    /// `None` if it is damaged.
+    /// Returns `None` if the compressed data is damaged.
     pub fn decompressed(&self) -> Option<Vec<u8>> {
         let compressed = &self.payload[..self.module.compressed_bytes as usize];
         match self.module.compression {

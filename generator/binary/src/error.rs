@@ -1,4 +1,4 @@
-//! Why a binary could not be read.
+//! Defines the error for a binary that could not be read.
 
 use std::fmt;
 
@@ -6,12 +6,12 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug)]
 pub struct Error {
-    /// The file, and the member within it.
+    /// The place names the file, and the member within it if there is one.
     pub place: String,
-    /// From the start of `place`.
+    /// The offset counts from the start of `place`.
     pub offset: Option<u64>,
     pub message: String,
-    /// What is wrong with other files and members. Each displays on a line of its own.
+    /// These errors are about other files and members. Each displays on a line of its own.
     pub others: Vec<Error>,
 }
 
@@ -20,7 +20,7 @@ impl Error {
         Error { place: place.into(), offset, message: message.into(), others: Vec::new() }
     }
 
-    /// The first with all the others, if there is any.
+    /// Fails with the first of `errors`, which carries the others. No errors means success.
     pub fn all(errors: Vec<Error>) -> Result<()> {
         let mut errors = errors.into_iter().flat_map(|mut error| {
             let others = std::mem::take(&mut error.others);

@@ -1,11 +1,11 @@
-//! The layout of a fat binary: a container of cubin, PTX and LTO entries, each with a header.
+//! Describes a fat binary: a container of cubin, PTX and LTO entries, each with a header.
 
 use std::fmt;
 
-/// The magic, version 1 and the header's size.
+/// A container starts with these bytes: the magic, version 1 and the header's size.
 pub const SIGNATURE: &[u8] = &0x0010_0001_BA55_ED50_u64.to_le_bytes();
 pub const CONTAINER_HEADER_BYTES: u64 = 16;
-/// Options and the source's name may follow these.
+/// Every entry's header has this fixed part, which options and the source's name may follow.
 pub const ENTRY_HEADER_BYTES: u64 = 64;
 const LZ4_FLAG: u64 = 0x2000;
 const ZSTD_FLAG: u64 = 0x8000;
@@ -18,21 +18,22 @@ pub struct Module {
     pub kind: Kind,
     pub arch: Arch,
     pub compression: Compression,
-    /// Of its header, in `Binary::data`. The payload follows.
+    /// The entry's header starts at this offset in `Binary::data`, and the payload follows it.
     pub offset: u64,
-    /// 0 outside a container.
+    /// A module outside any container has no header, so this is 0.
     pub header_bytes: u64,
-    /// With padding.
+    /// The payload's size includes its padding.
     pub payload_bytes: u64,
-    /// The part of the payload that is compressed data; 0 if it is raw.
+    /// This much of the payload is compressed data. It is 0 if the payload is raw.
     pub compressed_bytes: u64,
     pub raw_bytes: u64,
-    /// The source's name, which a header has under `-lineinfo` or `-G`.
+    /// The header names the source file only under `-lineinfo` or `-G`.
     pub source: Option<String>,
 }
 
 impl Module {
-    /// Reads the first `ENTRY_HEADER_BYTES` of an entry. The error ends a sentence about the entry.
+    /// Reads the first `ENTRY_HEADER_BYTES` of an entry. An error is the end of a sentence whose
+    /// subject is the entry.
     pub fn of_header(header: &[u8]) -> Result<Module, String> {
         let (header_bytes, payload_bytes) = (field(header, 0x04, 4), field(header, 0x08, 8));
         if header_bytes < ENTRY_HEADER_BYTES {
@@ -89,11 +90,11 @@ impl Kind {
     }
 }
 
-/// Displays as `sm_90a`, for PTX too.
+/// An architecture, which displays as `sm_90a` even for PTX.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Arch {
     pub sm: u32,
-    /// `a` or `f`.
+    /// The suffix is `a` for architecture-specific code, or `f` for family-specific code.
     pub suffix: Option<char>,
 }
 
@@ -104,7 +105,7 @@ impl fmt::Display for Arch {
     }
 }
 
-/// LTO is opaque, and so `None` whatever its flags say.
+/// How a payload is compressed. LTO entries are never decoded, so they count as `None`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Compression {
     None,
@@ -112,7 +113,7 @@ pub enum Compression {
     Zstd,
 }
 
-/// With the compressed and the raw size.
+/// Returns an entry's compression, its compressed size and its raw size.
 fn packing(header: &[u8]) -> Result<(Compression, u64, u64), String> {
     let (payload, compressed) = (field(header, 0x08, 8), field(header, 0x10, 4));
     let (flags, raw) = (field(header, 0x28, 8), field(header, 0x38, 8));
@@ -128,7 +129,7 @@ fn packing(header: &[u8]) -> Result<(Compression, u64, u64), String> {
     Ok((compression, compressed, raw))
 }
 
-/// A little-endian integer.
+/// Reads a little-endian integer of `size` bytes.
 pub fn field(header: &[u8], offset: usize, size: usize) -> u64 {
     header[offset..][..size].iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte))
 }

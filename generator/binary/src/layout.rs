@@ -1,4 +1,4 @@
-//! What each byte of one raw cubin or PTX module is for. Ranges count from the module's start.
+//! Says what each byte of one raw cubin or PTX module is for. Ranges count from the module's start.
 
 use std::fmt;
 use std::ops::Range;
@@ -9,11 +9,12 @@ use crate::{cubin, ptx};
 
 #[derive(Clone, Debug, Default)]
 pub struct Layout<'a> {
-    /// In the order of `Contents::functions`.
+    /// The functions are in the order of `Contents::functions`.
     pub functions: Vec<Function<'a>>,
-    /// In the order of `Contents::data`.
+    /// The variables are in the order of `Contents::data`.
     pub data: Vec<Variable<'a>>,
-    /// They never overlap, and come in no order. Bytes in none are `Use::Other`, and no function's.
+    /// The pieces never overlap, and are not sorted. Bytes in none are `Use::Other` and have no
+    /// owner.
     pub pieces: Vec<Piece>,
     pub source: Option<String>,
 }
@@ -22,7 +23,7 @@ pub struct Layout<'a> {
 pub struct Function<'a> {
     pub name: &'a [u8],
     pub is_kernel: bool,
-    /// Its `.text`, or its PTX.
+    /// This is the range of the function's `.text` section, or of its PTX.
     pub code: Range<usize>,
     pub resources: Option<Resources>,
 }
@@ -38,11 +39,11 @@ pub struct Variable<'a> {
 pub struct Piece {
     pub bytes: Range<usize>,
     pub used_for: Use,
-    /// In `Layout::functions`: the one without which these bytes would not be there.
+    /// The bytes are there only because of this function, an index into `Layout::functions`.
     pub owner: Option<usize>,
 }
 
-/// The fields of `RawParts`.
+/// What a piece is for. Each variant is added up in the field of `RawParts` that has its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Use {
     Code,
@@ -61,7 +62,7 @@ pub struct Fault {
 }
 
 impl<'a> Layout<'a> {
-    /// Empty for the kinds that are opaque.
+    /// Parses a module. LTO and unknown kinds cannot be parsed, and get an empty layout.
     pub fn of(kind: Kind, raw: &'a [u8]) -> Result<Self, Fault> {
         match kind {
             Kind::Cubin => cubin::layout(raw),

@@ -1,26 +1,26 @@
-//! The most that a file may declare. More is refused before it is allocated or written.
+//! Limits the sizes that a file may declare. More is refused before it is allocated or written.
 
 const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
 
-/// One cubin, PTX or LTO module, stored or decompressed.
+/// This limits one cubin, PTX or LTO module, both stored and decompressed.
 pub const MODULE_BYTES: u64 = GIB;
-/// A table of sections or their names, or an archive's index.
+/// This limits a table of sections or of their names, and an archive's index.
 pub const TABLE_BYTES: u64 = 256 * MIB;
-/// One member of a package, unpacked.
+/// This limits one unpacked member of a package.
 pub const MEMBER_BYTES: u64 = 8 * GIB;
-/// All members of a package, unpacked, with those of the packages inside it.
+/// This limits all the unpacked members of a package, with those of the packages inside it.
 pub const PACKAGE_BYTES: u64 = 32 * GIB;
-/// What describes one member of a tar archive: its header, long name and attributes.
+/// This limits the header, long name and attributes of one member of a tar archive.
 pub const TAR_HEADER_BYTES: u64 = MIB;
-/// That of all members of a compressed tar archive.
+/// This limits the headers of all the members of a compressed tar archive together.
 pub const TAR_HEADERS_BYTES: u64 = GIB;
-/// What xz and zstd keep in memory to decompress a file.
+/// This limits the window that xz and zstd keep in memory to decompress a file.
 pub const WINDOW_BYTES: u64 = 256 * MIB;
-/// Archives and packages inside one another.
+/// Archives and packages may lie this deep inside one another.
 pub const NESTING: u32 = 4;
 
-/// `Err` has the message.
+/// Fails with a message about `what` if `bytes` is over `limit`.
 pub fn check(what: &str, bytes: u64, limit: u64) -> Result<(), String> {
     if bytes <= limit {
         return Ok(());

@@ -1,4 +1,5 @@
-//! What the files hold. Stored bytes are in the file, and raw bytes come after decompression.
+//! Describes what the files hold. *Stored* bytes are counted as they lie in the file, and *raw*
+//! bytes after decompression.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -11,13 +12,13 @@ use crate::fatbin::Module;
 /// All that headers tell, without decompressing device code.
 #[derive(Clone, Debug, Default)]
 pub struct Inventory {
-    /// Every file that was counted, a folder's too.
+    /// Every file that was counted is listed, including those found in folders.
     pub files: Vec<InputFile>,
-    /// Sums to the files' bytes.
+    /// The parts add up to the size of all the files.
     pub breakdown: Vec<Part>,
-    /// With packages' members unpacked. Empty if nothing is compressed.
+    /// This breakdown counts packages' members unpacked. It is empty if nothing is compressed.
     pub unpacked_breakdown: Vec<Part>,
-    /// Largest first.
+    /// The largest unread file comes first.
     pub unread: Vec<Unread>,
     pub binaries: Vec<Binary>,
     pub units: Vec<Unit>,
@@ -28,20 +29,21 @@ pub struct Inventory {
 pub struct InputFile {
     pub path: PathBuf,
     pub bytes: u64,
-    /// Sums to `bytes`, or for a package to its members' unpacked bytes.
+    /// The parts add up to `bytes`, or for a package to its members' unpacked size.
     pub unpacked_breakdown: Vec<Part>,
 }
 
 /// A file, or a member of an archive or a package, that holds device code.
 #[derive(Clone, Debug)]
 pub struct Binary {
-    /// `torch.whl/torch/lib/libtorch_cuda.so`, `libk.a(unit.o)`
+    /// The name includes what is around it: `torch.whl/torch/lib/libtorch_cuda.so`,
+    /// `libk.a(unit.o)`.
     pub name: String,
-    /// In `Inventory::files`.
+    /// This is an index into `Inventory::files`.
     pub file: usize,
-    /// Its file name within an archive.
+    /// A member of a static library has its own file name here.
     pub member: Option<String>,
-    /// It lies in a package, whose own compression hides what a change would save there.
+    /// The binary lies in a package, whose own compression hides what a change would save there.
     pub is_compressed: bool,
     pub data: Blob,
 }
@@ -50,9 +52,9 @@ pub struct Binary {
 #[derive(Clone, Debug)]
 pub struct Unit {
     pub binary: usize,
-    /// Empty outside an ELF, PE or COFF file.
+    /// The section's name is empty outside an ELF, PE or COFF file.
     pub section: String,
-    /// In `Binary::data`.
+    /// The offset is within `Binary::data`.
     pub offset: u64,
     pub is_container: bool,
     pub modules: Range<usize>,
@@ -62,9 +64,9 @@ pub struct Unit {
 #[derive(Clone, Debug, Default)]
 pub struct Audit {
     pub inventory: Inventory,
-    /// One per `Inventory::modules`.
+    /// The contents are in the order of `Inventory::modules`.
     pub contents: Vec<Contents>,
-    /// Distinct mangled names, by `NameId`. The order is the same on every run.
+    /// A `NameId` indexes these distinct mangled names. Their order is the same on every run.
     pub names: Vec<Box<str>>,
 }
 
@@ -72,12 +74,12 @@ pub type NameId = u32;
 
 #[derive(Clone, Debug, Default)]
 pub struct Contents {
-    /// Kernels, and device functions that have their own code.
+    /// The functions are the kernels, and the device functions that were not inlined.
     pub functions: Vec<Function>,
     pub data: Vec<Datum>,
-    /// Sums to the module's raw bytes.
+    /// The parts add up to the module's raw bytes.
     pub parts: RawParts,
-    /// The source file, where symbols or the module's own records give it away.
+    /// The source file is known only if symbols or the module's own records give it away.
     pub source: Option<String>,
 }
 
@@ -85,15 +87,16 @@ pub struct Contents {
 pub struct Function {
     pub name: NameId,
     pub is_kernel: bool,
-    /// All that it alone brings: code, parameters, records, headers and names.
+    /// This counts all that the function alone brings: code, parameters, records, headers and
+    /// names.
     pub raw_bytes: u64,
-    /// Of its `.text`, or of its PTX.
+    /// This is the size of the function's `.text` section, or of its PTX.
     pub code_bytes: u64,
-    /// Of those bytes.
+    /// The digest covers only those code bytes, so equal code under two names has one digest.
     pub digest: u128,
-    /// What its name takes of `raw_bytes`, over all the places that repeat it.
+    /// The function's name takes this much of `raw_bytes`, over all the places that repeat it.
     pub name_bytes: u64,
-    /// `None` in PTX.
+    /// PTX has no resources, since registers are not yet allocated.
     pub resources: Option<Resources>,
 }
 
@@ -108,7 +111,7 @@ pub struct Resources {
 #[derive(Clone, Copy, Debug)]
 pub struct Datum {
     pub name: NameId,
-    /// Where its bytes, or its PTX, lie in the raw module.
+    /// The variable's bytes, or its PTX, start at this offset in the raw module.
     pub offset: u64,
     pub raw_bytes: u64,
     pub digest: u128,
@@ -117,16 +120,17 @@ pub struct Datum {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RawParts {
     pub code: u64,
-    /// Kernels' parameter banks.
+    /// These bytes are the constant banks that hold kernels' parameters.
     pub parameters: u64,
     pub data: u64,
     pub names: u64,
-    /// From `-G` or `-lineinfo`. The frame tables that every cubin has are `other`.
+    /// `-G` and `-lineinfo` add these bytes. The frame tables that every cubin has count as
+    /// `other`.
     pub debug: u64,
     pub other: u64,
 }
 
-/// Told of work as it is done, from any thread.
+/// A listener that is told of work as it is done, from any thread.
 pub trait Progress: Sync {
     fn start(&self, _what: &str, _total_bytes: u64) {}
     fn advance(&self, _bytes: u64) {}
@@ -138,7 +142,7 @@ impl Progress for () {}
 pub struct Part {
     pub name: String,
     pub bytes: u64,
-    /// Only in a breakdown of files.
+    /// This is set only in a breakdown of files.
     #[serde(skip)]
     pub is_device_code: bool,
 }
@@ -149,11 +153,11 @@ impl Part {
     }
 }
 
-/// A file, or a part of one, that may hold device code.
+/// A file, or a part of one, that could not be read and may hold device code.
 #[derive(Clone, Debug, Serialize)]
 pub struct Unread {
     pub name: String,
     pub bytes: u64,
-    /// Such as `a 7z archive`.
+    /// This phrase names the format, such as `a 7z archive`.
     pub what: &'static str,
 }

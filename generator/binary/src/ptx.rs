@@ -1,4 +1,4 @@
-//! Shares a PTX module's bytes out among its functions and variables.
+//! Attributes a PTX module's bytes to its functions and variables.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use memchr::{memchr, memchr2, memmem};
 use crate::layout::{Fault, Function, Layout, Use, Variable};
 use crate::source_name;
 
-/// These end with their line.
+/// These directives end at the end of their line, and not at a semicolon.
 const LINE_DIRECTIVES: [&[u8]; 5] = [b".version", b".target", b".address_size", b".file", b".loc"];
 
 pub fn layout(raw: &[u8]) -> Result<Layout<'_>, Fault> {
@@ -25,15 +25,15 @@ pub fn layout(raw: &[u8]) -> Result<Layout<'_>, Fault> {
     if !has_version {
         return Err(Fault::new(0, "there is no `.version`"));
     }
-    // Headers with inlined code are listed too, in no fixed order.
+    // `.file` also lists the headers that have inlined code, in no fixed order.
     let file = reader.files.iter().find(|file| file.ends_with(b".cu"));
     let file = file.map(|file| String::from_utf8_lossy(file).into_owned());
     let source = file.or_else(|| source_name::in_symbols(reader.names.into_iter()));
     Ok(Layout { source, ..reader.layout })
 }
 
-/// The length of the module that starts `text`, if it has a function. Other text may follow it, as
-/// among a Rust program's strings.
+/// Returns the length of the module that starts `text`, if it has a function. Other text may follow
+/// the module, as among a Rust program's strings.
 pub fn leading_module(text: &[u8]) -> Option<usize> {
     let (mut reader, mut end) = (Reader::new(text), None);
     while let Some((start, word)) = reader.tokens.next()
@@ -48,7 +48,7 @@ pub fn leading_module(text: &[u8]) -> Option<usize> {
 struct Reader<'a> {
     tokens: Tokens<'a>,
     layout: Layout<'a>,
-    /// Of all that is declared.
+    /// These are the names of all declarations, which may give away the source file.
     names: Vec<&'a [u8]>,
     files: Vec<&'a [u8]>,
 }
@@ -88,7 +88,7 @@ impl<'a> Reader<'a> {
                 b".entry" => (is_kernel, is_function) = (true, true),
                 b".func" => is_function = true,
                 b".section" => is_section = true,
-                // Between a function's parameters and its body.
+                // A pragma between a function's parameters and its body has a semicolon of its own.
                 b".pragma" if is_function => _ = self.tokens.find(|(_, token)| *token == b";")?,
                 b"(" => parentheses += 1,
                 b")" => parentheses = parentheses.saturating_sub(1),
@@ -123,7 +123,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Its name comes again in each use of a parameter, and `.loc` lines are debug information.
+    /// Splits a function's text into code, `.loc` lines, and its name, which each use of a
+    /// parameter repeats.
     fn add_function(&mut self, code: Range<usize>, declared: Range<usize>, is_kernel: bool) {
         let text = &self.tokens.text[..code.end];
         let (name, body) = (&text[declared.clone()], declared.end);
@@ -157,7 +158,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Words, strings and single marks, with their offsets, past white space and comments.
+/// An iterator over words, strings and punctuation with their offsets. It skips comments.
 struct Tokens<'a> {
     text: &'a [u8],
     at: usize,
@@ -201,7 +202,7 @@ impl<'a> Tokens<'a> {
         line
     }
 
-    /// To just past the brace that closes the one last read.
+    /// Moves to just past the brace that closes the one last read.
     fn skip_block(&mut self) -> Option<()> {
         let mut depth = 1_usize;
         while depth > 0 {

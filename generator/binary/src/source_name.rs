@@ -1,16 +1,17 @@
-//! The name of a module's source file, from the traces that nvcc leaves of it.
+//! Recovers the name of a module's source file from the traces that nvcc leaves of it.
 
 use std::sync::LazyLock;
 
 use memchr::memmem::{self, Finder};
 
-/// Each starts a name that nvcc makes unique to a translation unit.
+/// Each marker starts a name that nvcc makes unique to a translation unit.
 const MARKERS: [&str; 3] = ["_GLOBAL__N__", "_INTERNAL_", "__nv_static_"];
 const EXTENSIONS: [&str; 6] = ["cu", "cpp", "cc", "cxx", "c", "cuh"];
-/// A marker this deep in a name is in a template's arguments, where a search is slow and rarely pays.
+/// Only this much of a name is searched. The rest is template arguments, which rarely help.
 const SEARCHED_BYTES: usize = 512;
 
-/// `None` too if the first and last clues differ, as in a module linked from several sources.
+/// Finds the source in symbols' names. Returns `None` if there is no clue, or if the first and last
+/// clues differ, as in a module linked from several sources.
 pub fn in_symbols<'a>(names: impl DoubleEndedIterator<Item = &'a [u8]>) -> Option<String> {
     let mut clues = names.filter_map(in_symbol);
     let first = clues.next()?;
@@ -26,7 +27,8 @@ fn in_symbol(name: &[u8]) -> Option<String> {
     })
 }
 
-/// Among the first few fields is a length, and then the name, its punctuation turned to `_`.
+/// Parses nvcc's id of a translation unit. Among its first few fields is a length, and then the
+/// file's name with its punctuation turned to `_`.
 fn in_unit_id(mut id: &[u8]) -> Option<String> {
     for _ in 0..4 {
         let (field, rest) = id.split_at(memchr::memchr(b'_', id)?);
@@ -42,8 +44,8 @@ fn in_unit_id(mut id: &[u8]) -> Option<String> {
     None
 }
 
-/// Some cubins record ptxas's arguments, such as `tmpxft_00001710_00000000-6_sum.compute_90.ptx`.
-/// That tells the stem alone.
+/// Finds the source's stem in ptxas's arguments, which some cubins record. They name a file such as
+/// `tmpxft_00001710_00000000-6_sum.compute_90.ptx`.
 pub fn in_tool_note(note: &[u8]) -> Option<String> {
     let before = &note[..memmem::find(note, b".ptx ")?];
     let path = str::from_utf8(before.rsplit(|byte| b"\0 /".contains(byte)).next()?).ok()?;

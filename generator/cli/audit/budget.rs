@@ -1,4 +1,4 @@
-//! Holds a report against limits, and names what takes the room.
+//! Words the verdict on a budget, and fails the command if one is exceeded.
 
 use std::cmp::Reverse;
 
@@ -43,7 +43,7 @@ fn unread_bytes(of: Measure, report: &Report) -> u64 {
     }
 }
 
-/// What a `--what-if` would mean for the limit. The exit status is for the files as they are.
+/// Says what a `--what-if` would mean for the limit. The exit status is for the files as they are.
 pub fn foresee(limit: &Limit, after: Sizes, report: &Report) -> String {
     let side = match measured(limit.of, after) > limit.bytes {
         true => "over",

@@ -1,4 +1,4 @@
-//! The tables of `--diff` and `--what-if`.
+//! Makes the tables of `--diff` and `--what-if`.
 
 use kernsmith_audit::report::{Change, Diff, Sizes, WhatIf};
 

@@ -10,7 +10,7 @@ use crate::output::{counted, grouped};
 
 const EXAMPLES: usize = 2;
 
-/// The most rows of each kind.
+/// The most rows that a list, or the table of findings, may show.
 #[derive(Clone, Copy)]
 pub struct Lengths {
     pub rows: usize,
@@ -20,9 +20,10 @@ pub struct Lengths {
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub lengths: Lengths,
-    /// With these come the findings. `None` when a flag asks for something else.
+    /// The overview shows these templates, and the findings. It is `None` when a flag asks for
+    /// something else.
     pub templates: Option<&'a Grouping>,
-    /// Adds the tables that would crowd a terminal.
+    /// If this is set, the tables that would crowd a terminal are added.
     pub is_complete: bool,
 }
 
@@ -109,7 +110,7 @@ fn parts(title: &str, parts: &[Part]) -> Table {
     Table { rows, labels: Labels::Prose, ..Table::new(title, "part", &["bytes"]) }
 }
 
-/// Those below a thousandth become one, so the sum stays exact.
+/// Merges the parts below a thousandth of the total into one, so that the sum stays exact.
 fn with_small_parts_merged(parts: &[Part]) -> Vec<Part> {
     let total: u64 = parts.iter().map(|part| part.bytes).sum();
     let (small, mut large): (Vec<_>, _) =

@@ -1,4 +1,4 @@
-//! A document and its treemap, as one page that loads nothing.
+//! Renders a document and its treemap as one self-contained page.
 
 use std::fs::{self, File, Permissions};
 use std::io::{Read, Write};
@@ -31,7 +31,7 @@ struct Page<'a> {
     document: &'a Document,
     alerts: Vec<&'a Table>,
     tables: Vec<&'a Table>,
-    /// JSON, without a `<` to end its element or to open a comment.
+    /// The tree is JSON with every `<` escaped, so it cannot end its element or open a comment.
     tree: String,
 }
 
@@ -52,13 +52,13 @@ pub fn render(document: &Document, mut tree: Node) -> anyhow::Result<String> {
     tree.name.clone_from(&document.subject);
     let (alerts, mut tables): (Vec<_>, Vec<_>) =
         document.tables.iter().partition(|table| table.role == Role::Alert);
-    // Findings have notes.
+    // Only the findings have notes, so this puts them first among tables of equal priority.
     tables.sort_by_key(|table| (table.role, !table.has_notes()));
     let tree = inert_json(&serde_json::to_string(&Packed(&tree))?, &['<']);
     Ok(Page { document, alerts, tables, tree }.render()?)
 }
 
-/// By which the Content-Security-Policy allows this text and no other.
+/// Hashes a script or style, so that the Content-Security-Policy allows this text and no other.
 fn hash(text: &str) -> String {
     BASE64_STANDARD.encode(Sha256::digest(text))
 }
@@ -106,10 +106,10 @@ fn folder(path: &Path) -> &Path {
     path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// A reader sees the old page or the new one, never a part.
+/// Replaces the page in one step, so that a reader never sees part of it.
 pub fn write(path: &Path, page: &str) -> anyhow::Result<()> {
     let write = || -> std::io::Result<()> {
-        // A link keeps pointing at the page.
+        // Writing to a link's target keeps the link pointing at the page.
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let anyone = Permissions::from_mode(0o666);
         let mut file = tempfile::Builder::new().permissions(anyone).tempfile_in(folder(&path))?;

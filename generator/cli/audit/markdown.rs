@@ -1,10 +1,10 @@
-//! A document as a comment on a pull request.
+//! Renders a document as a comment on a pull request.
 
 use super::table::{Document, Labels, NoteKind, Role, Row, Table};
 use super::terminal::elide;
 use super::text::spans;
 
-/// GitHub takes 65,536 characters. The rest is left for what a workflow adds.
+/// A GitHub comment holds 65,536 characters. The rest is left for what a workflow adds.
 const MOST_BYTES: usize = 60_000;
 const OPEN_ROWS: usize = 12;
 const NAME_COLUMNS: usize = 160;
@@ -76,14 +76,14 @@ fn row(row: &Row, labels: Labels, has_shares: bool) -> String {
         label += &format!("<br>{} {text}", note.kind.label());
     }
     let figures = row.figures.iter().cloned().chain(has_shares.then(|| row.percent()));
-    // A figure stays on one line.
+    // No-break spaces keep a figure on one line.
     let figures = figures.map(|it| it.replace(' ', "\u{a0}").replace('<', "&lt;"));
     format!("| {label} | {} |", figures.collect::<Vec<_>>().join(" | "))
 }
 
-/// GitHub makes no mention, link or emoji of what is in code.
+/// Sets `text` as code, in which GitHub makes no mention, link or emoji.
 fn code(text: &str) -> String {
-    // Dialects disagree on how a table's cell escapes these.
+    // Markdown dialects disagree on how to escape these characters in a table's cell.
     if text.trim().is_empty() || text.contains(['`', '|', '\\']) {
         return format!("<code>{}</code>", entities(text));
     }

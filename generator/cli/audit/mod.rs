@@ -1,4 +1,4 @@
-//! `kernsmith audit`
+//! Implements `kernsmith audit`.
 
 mod budget;
 mod changes;
@@ -110,7 +110,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     budget::enforce(&report.budgets, &help)
 }
 
-/// Holds a library that `build` made against its spec's `budget`.
+/// Checks a library that `build` made against its spec's `budget`.
 pub fn check_library(library: &Path, limits: &[Limit]) -> Result<Vec<Budget>, Failure> {
     if limits.is_empty() {
         return Ok(Vec::new());
@@ -139,7 +139,7 @@ fn check(limits: &[Limit], report: &Report, grouping: &Grouping) -> Vec<Budget> 
 }
 
 impl Args {
-    /// The summary, and what `--by`, `--diff` and `--what-if` ask for.
+    /// Makes a report with the summary, and whatever `--by`, `--diff` and `--what-if` ask for.
     fn answer(&self, audit: &Audit, names: &Names, bar: &Bar) -> Result<Report, Failure> {
         let mut report = summary::summarise(audit);
         bar.spin("reading names");

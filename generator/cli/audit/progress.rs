@@ -1,4 +1,4 @@
-//! The bar on stderr. It shows only in a terminal.
+//! Shows the audit's progress on stderr, if that is a terminal.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use kernsmith_binary::model::Progress;
 
 use super::text::visible;
 
-/// Clears itself when it is dropped.
+/// A progress bar that clears itself when it is dropped.
 pub struct Bar(ProgressBar);
 
 impl Bar {
@@ -15,7 +15,7 @@ impl Bar {
         Bar(ProgressBar::new(0).with_finish(ProgressFinish::AndClear))
     }
 
-    /// For work whose amount is not known.
+    /// Shows a spinner, for work whose amount is not known.
     pub fn spin(&self, what: &str) {
         self.show("{spinner} {wide_msg}", what);
     }

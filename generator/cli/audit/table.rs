@@ -1,4 +1,5 @@
-//! What the terminal, Markdown and HTML outputs all show. Its text has no hidden characters.
+//! Defines the tables that the terminal, Markdown and HTML outputs all show. Hidden characters are
+//! spelled out as text is added.
 
 use super::text::{ESTIMATE, percent, visible};
 
@@ -6,7 +7,7 @@ const LEGEND: &str = "Stored bytes are in the file; raw bytes are after decompre
 const ESTIMATE_LEGEND: &str = "`~` marks an estimate.";
 
 pub struct Document {
-    /// The files.
+    /// The subject is the audited file's name, or the number of files.
     pub subject: String,
     pub summary: Vec<String>,
     pub tables: Vec<Table>,
@@ -18,36 +19,36 @@ pub struct Table {
     pub role: Role,
     pub labels: Labels,
     pub label_heading: &'static str,
-    /// One per `Row::figures`.
+    /// There is a heading for each of `Row::figures`.
     pub headings: Vec<&'static str>,
     pub rows: Vec<Row>,
-    /// Sentences below the rows.
+    /// The remarks are sentences shown below the rows.
     pub remarks: Vec<String>,
 }
 
-/// The most urgent comes first.
+/// How much a table matters to the reader. The variants sort with the most urgent first.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     Alert,
     #[default]
     Answer,
-    /// It is not what was asked for, and may be folded away.
+    /// The table is not what was asked for, and may be folded away.
     Background,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Labels {
-    /// Set as code, and elided if they are too long.
+    /// The labels are set as code, and elided if they are too long.
     #[default]
     Names,
-    /// Wrapped if they are too long.
+    /// The labels are sentences, and are wrapped if they are too long.
     Prose,
 }
 
 pub struct Row {
     pub label: String,
     pub figures: Vec<String>,
-    /// Of the whole, from 0 to 1.
+    /// This is the row's share of the whole, from 0 to 1.
     pub share: Option<f64>,
     pub notes: Vec<Note>,
 }
@@ -59,16 +60,16 @@ pub struct Note {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NoteKind {
-    /// Holds a name.
+    /// The note holds a name, which may be elided.
     Example,
-    /// Prose.
+    /// The note is prose, which may be wrapped.
     Remedy,
-    /// To be copied, and so never elided or wrapped.
+    /// The note is meant to be copied, so it is never elided or wrapped.
     Flag,
 }
 
 impl Document {
-    /// `None` if no table needs one.
+    /// Explains the tables' terms, or returns `None` if no table uses them.
     pub fn legend(&self) -> Option<String> {
         let mut rows = self.tables.iter().flat_map(|table| &table.rows);
         if rows.any(|row| row.figures.iter().any(|figure| figure.starts_with(ESTIMATE))) {
@@ -93,7 +94,7 @@ impl Table {
         self.rows.iter().any(|row| row.share.is_some())
     }
 
-    /// It needs the whole width of a page.
+    /// Tells whether the table needs the whole width of the HTML page.
     pub fn is_wide(&self) -> bool {
         self.rows.is_empty() || self.has_notes() || self.rows.iter().any(|row| row.label.len() > 72)
     }

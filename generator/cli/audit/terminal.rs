@@ -1,4 +1,4 @@
-//! A document as plain text. Figures come first, so that names of any length leave them aligned.
+//! Renders a document as plain text. Figures come first, so that long names leave them aligned.
 
 use std::env;
 
@@ -11,18 +11,19 @@ const GAP: &str = "  ";
 const BAR_COLUMNS: usize = 10;
 /// Longer lines of prose are hard to read.
 const PROSE_COLUMNS: usize = 120;
-/// Bars, and then shares, give way to labels of up to this width.
+/// Bars are dropped to leave a label this many columns, and shares to leave it `SHORT_LABEL`.
 const ROOMY_LABEL: usize = 48;
 const SHORT_LABEL: usize = 24;
 /// With less room than this, labels go on lines of their own.
 const SHORTEST_LABEL: usize = 20;
-/// Beside more figures than this stand whole kernels' names, which differ in their middle.
+/// A table with more figures than this lists whole kernels' names. Those differ in their middle, so
+/// they need `SHORTEST_NAME` columns.
 const FEW_FIGURES: usize = 4;
 const SHORTEST_NAME: usize = 44;
 
 #[derive(Clone, Copy)]
 pub struct Window {
-    /// `None` for a pipe or a file, which gets every name whole.
+    /// A pipe or a file has no width, and gets every name whole.
     pub columns: Option<usize>,
     pub has_color: bool,
 }
@@ -84,7 +85,7 @@ impl Layout {
         Layout { widths, has_shares, has_bars, is_stacked: room < label.min(shortest) }
     }
 
-    /// All that precedes a label.
+    /// Formats all the columns that come before a label.
     fn figures(&self, figures: &[impl AsRef<str>], share: &str, bar: &str) -> String {
         let cells = figures.iter().zip(&self.widths);
         let mut line: String = cells.map(|(it, w)| format!("{:>w$}{GAP}", it.as_ref())).collect();

@@ -1,8 +1,8 @@
-//! Names and numbers, as every output writes them.
+//! Formats names and numbers the same way for every output.
 
 use std::fmt::Write;
 
-/// True of what a terminal would obey, what reorders text, and what cannot be seen.
+/// Recognises characters that a terminal would obey, that reorder text, or that cannot be seen.
 fn is_hidden(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{feff}' | '\u{fff9}'..='\u{fffb}')
@@ -10,7 +10,7 @@ fn is_hidden(c: char) -> bool {
         || matches!(c, '\u{e0000}'..='\u{e007f}')
 }
 
-/// One line, with hidden characters spelled out: `\n`, `\u{1b}`.
+/// Makes `text` one safe line, by spelling out hidden characters as `\n` or `\u{1b}`.
 pub fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
@@ -19,8 +19,8 @@ pub fn visible(text: &str) -> String {
     shown
 }
 
-/// The same JSON value, with hidden characters and those of `also` as `\u` escapes. These must be
-/// ones that JSON has only in strings.
+/// Rewrites hidden characters, and those of `also`, as `\u` escapes, which leaves the JSON value
+/// the same. `also` may hold only characters that JSON has nowhere but in strings.
 pub fn inert_json(json: &str, also: &[char]) -> String {
     let mut inert = String::with_capacity(json.len());
     for c in json.chars() {
@@ -35,7 +35,7 @@ pub fn inert_json(json: &str, also: &[char]) -> String {
     inert
 }
 
-/// The pieces of a sentence, each with whether it stood between backticks.
+/// Splits a sentence into pieces, each with whether it stood between backticks.
 pub fn spans(text: &str) -> Vec<(&str, bool)> {
     if text.matches('`').count() % 2 == 1 || text.contains("``") {
         return vec![(text, false)];
@@ -43,7 +43,7 @@ pub fn spans(text: &str) -> Vec<(&str, bool)> {
     text.split('`').zip([false, true].into_iter().cycle()).filter(|it| !it.0.is_empty()).collect()
 }
 
-/// `812 B`, `38.2 MB`, in powers of 1,000.
+/// Formats bytes in powers of 1,000, as `812 B` or `38.2 MB`.
 pub fn size(bytes: u64) -> String {
     if bytes < 1_000 {
         return format!("{bytes} B");
@@ -61,7 +61,7 @@ pub fn marked(figure: String, is_estimate: bool) -> String {
     if is_estimate { format!("{ESTIMATE}{figure}") } else { figure }
 }
 
-/// `+1.2 MB`, `-3`, `0`
+/// Formats a difference with its sign, as `+1.2 MB`, `-3` or `0`.
 pub fn change(before: u64, after: u64, write: fn(u64) -> String) -> String {
     match after.abs_diff(before) {
         0 => "0".to_owned(),
@@ -73,7 +73,7 @@ pub fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.0005 { "<0.1%".to_owned() } else { format!("{:.1}%", share * 1e2) }
 }
 
-/// A word that a shell reads back as `text`.
+/// Quotes `text`, if need be, so that a shell reads it back as one word.
 pub fn shell_word(text: &str) -> String {
     if text.chars().all(|c| c.is_ascii_alphanumeric() || "=_-.,:/+".contains(c)) {
         return text.to_owned();

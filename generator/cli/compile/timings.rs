@@ -1,4 +1,4 @@
-//! What `--timings` prints.
+//! Formats what `--timings` prints.
 
 use std::sync::OnceLock;
 

@@ -1,4 +1,4 @@
-//! Where this program came from, so that a starter depends on the same Kernsmith.
+//! Finds where this program came from, so that a starter project depends on the same Kernsmith.
 
 use std::path::Path;
 use std::{env, fs};
@@ -17,12 +17,12 @@ pub enum Origin {
 impl Origin {
     pub fn of_this_program() -> Origin {
         let from_git = install_record().and_then(|record| git_origin(&record));
-        // The package of this program does not hold the other crates.
+        // A published package lacks the other crates, so finding one shows that this is a checkout.
         let has_checkout = Path::new(CHECKOUT).join("generator/core/Cargo.toml").exists();
         from_git.unwrap_or(if has_checkout { Origin::Checkout } else { Origin::Registry })
     }
 
-    /// The keys of a dependency on the crate in that folder of the repository.
+    /// Writes the TOML keys of a dependency on the crate in that folder of the repository.
     pub fn dependency(&self, folder: &str) -> String {
         // A JSON string is a TOML string.
         let key = |name: &str, value: &str| format!("{name} = {}", Value::from(value));
@@ -34,7 +34,7 @@ impl Origin {
     }
 }
 
-/// What `cargo install` wrote beside the `bin` folder.
+/// Reads the record that `cargo install` wrote beside the `bin` folder.
 fn install_record() -> Option<Value> {
     let root = env::current_exe().ok()?.parent()?.parent()?.to_owned();
     serde_json::from_slice(&fs::read(root.join(".crates2.json")).ok()?).ok()

@@ -1,4 +1,4 @@
-//! The report as one page that loads nothing: speed against bytes, and every time.
+//! Renders the report as one self-contained page: a plot of speed against bytes, and every time.
 
 use askama::Template;
 use kernsmith_gpu::tune::report::{Candidate, Problem, Report, Set};
@@ -9,19 +9,19 @@ const STYLE: &str = concat!(
     include_str!("../../../templates/report/page.css"),
     include_str!("../../../templates/report/tuning.css"),
 );
-/// The plot's edges, in the SVG's units.
+/// These are the plot's edges, in the SVG's units.
 const LEFT: f64 = 56.0;
 const RIGHT: f64 = 980.0;
 const TOP: f64 = 16.0;
 const BOTTOM: f64 = 330.0;
-/// Of the frontier. Its line still shows them all.
+/// At most this many points of the frontier get a dot. Its line still shows them all.
 const MOST_DOTS: usize = 200;
 
 #[derive(Template)]
 #[template(path = "report/tuning.html")]
 struct Page<'a> {
     report: &'a Report,
-    /// Each tick's place and label.
+    /// Each tick of the two axes has its position and its label.
     across: Vec<(f64, String)>,
     up: Vec<(f64, String)>,
     steps: String,
@@ -110,7 +110,7 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
     Ok(page.render()?)
 }
 
-/// A candidate's time on a problem: its class, its text and its title.
+/// Returns the CSS class, text and tooltip of the cell for a candidate's time on a problem.
 fn cell(problem: &Problem, candidate: &Candidate) -> (String, String, String) {
     let Some(seconds) = problem.candidate_seconds.get(&candidate.choice) else {
         return Default::default();

@@ -1,4 +1,4 @@
-//! `kernsmith tune`: builds the candidates, times them, chooses, and writes the choice.
+//! Implements `kernsmith tune`.
 
 mod html;
 mod text;
@@ -59,7 +59,7 @@ pub struct Args {
     worker: bool,
 }
 
-/// A bare 0.03 could mean either a fraction or a percentage.
+/// Parses a percentage. A bare 0.03 is refused, as it could also mean a fraction.
 fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
     match (text.trim_end_matches('%').trim().parse::<f64>(), text.ends_with('%')) {
         (Ok(percent), false) if 0.0 < percent && percent < 1.0 => {
@@ -125,7 +125,7 @@ fn show(bar: &ProgressBar, finding: &Finding) {
         }
         Finding::Timed { request, problem, seconds } => {
             bar.inc(1);
-            // A log gets a line per problem instead.
+            // Outside a terminal there is no bar, so a log gets a line per problem.
             if bar.is_hidden() && !seconds.is_empty() {
                 let (done, total) = (bar.position(), bar.length().unwrap_or_default());
                 output::note(&format!("[{done}/{total}] timed {request} on {problem}"));

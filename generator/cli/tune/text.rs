@@ -1,4 +1,4 @@
-//! What `tune` prints.
+//! Formats what `tune` prints.
 
 use std::collections::BTreeSet;
 use std::fmt;

@@ -1,4 +1,4 @@
-//! The error of everything that touches files or runs tools.
+//! Defines the error of everything that touches files or runs tools.
 
 use std::path::Path;
 use std::{fmt, io};
@@ -12,7 +12,7 @@ pub struct Error {
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
-    /// The user asked for something that cannot be done.
+    /// Makes an error for which the user's input is to blame, and not the machine or a tool.
     pub(crate) fn bad_input(message: impl Into<String>) -> Self {
         Error { message: message.into(), bad_input: true }
     }

@@ -1,4 +1,4 @@
-//! From a spec's text to its plan, with every error and warning rendered.
+//! Turns a spec's text into its plan, with every error and warning rendered.
 
 use std::path::Path;
 
@@ -21,7 +21,7 @@ pub fn plan_text(name: &str, text: &str, options: &Options) -> Result<Planned, S
     plan_source(Source { path: name.into(), text: text.into() }, options, false)
 }
 
-/// The tuning file beside a spec, which may not be there.
+/// Reads the tuning file beside a spec. A missing file gives an empty tuning.
 pub fn tuning_of(spec: &Path, color: bool) -> Result<Tuning, String> {
     let mut diagnostics = Diagnostics::default();
     let mut sources = Sources::new(Source { path: spec.into(), text: String::new() });

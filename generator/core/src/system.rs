@@ -1,4 +1,4 @@
-//! Small helpers for files and processes.
+//! Has small helpers for files and processes.
 
 use std::env;
 use std::fs::{self, File};
@@ -11,7 +11,7 @@ use kernsmith_spec::budget;
 
 use crate::error::{Error, IoContext, Result};
 
-/// Creates `folder` and waits for the sole right to change it, which ends with the returned file.
+/// Creates `folder` and waits for an exclusive lock on it. Dropping the returned file unlocks it.
 pub fn lock_folder(folder: &Path) -> Result<File> {
     fs::create_dir_all(folder).cannot("create", folder)?;
     let handle = File::open(folder).cannot("open", folder)?;
@@ -27,7 +27,7 @@ pub fn write_with_parents(path: &Path, bytes: &[u8]) -> Result<()> {
     fs::write(path, bytes).cannot("write", path)
 }
 
-/// Returns the parent.
+/// Creates the folder that `path` lies in, and returns it.
 pub fn create_parent(path: &Path) -> Result<&Path> {
     let parent = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(parent).cannot("create", parent)?;
@@ -41,7 +41,7 @@ pub fn remove_if_present(path: &Path) -> Result<()> {
     }
 }
 
-/// In bytes. An empty variable counts as unset.
+/// Reads a size in bytes from an environment variable. An empty variable counts as unset.
 pub fn size_variable(name: &str) -> Result<Option<u64>> {
     let value = env::var_os(name).filter(|value| !value.is_empty());
     let size = value.map(|value| budget::parse_size(&value.to_string_lossy())).transpose();

@@ -1,5 +1,5 @@
-//! What each template argument costs. Symbols do not name parameters, so a type counts wherever it
-//! appears, and a value by its template and position.
+//! Adds up what each template argument costs. Symbols do not name parameters, so a type counts
+//! wherever it appears, and a value by its template and position.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! `--by`: the device code's bytes, added up by one key.
+//! Adds up the device code's bytes by one key, for `--by`.
 
 mod arguments;
 mod spec;
@@ -63,7 +63,6 @@ impl fmt::Display for Key {
     }
 }
 
-/// Tallies by the name of their row.
 pub(crate) type Rows = HashMap<String, Tally>;
 
 pub fn by(audit: &Audit, names: &Names, key: Key) -> Result<Grouping> {
@@ -90,7 +89,7 @@ pub fn by(audit: &Audit, names: &Names, key: Key) -> Result<Grouping> {
     })
 }
 
-/// Some modules' bytes, by the function that they belong to.
+/// The bytes of some modules, added up by the function or variable that they belong to.
 #[derive(Default)]
 pub(crate) struct Functions {
     pub named: BTreeMap<NameId, Tally>,
@@ -111,7 +110,7 @@ impl Functions {
         functions
     }
 
-    /// What belongs to no function, with a row for each variable.
+    /// Returns the rows for what belongs to no function, with a row for each variable.
     pub fn others(&self, names: &Names) -> Rows {
         let mut rows = self.rest.clone();
         for (&id, &tally) in &self.data {
@@ -139,7 +138,7 @@ pub(crate) fn archs(audit: &Audit) -> Rows {
     of_modules(audit, arch_name)
 }
 
-/// `sm_90` for cubins, else as `sm_90 ptx`.
+/// Names a module's row: `sm_90` for a cubin, and `sm_90 ptx` or the like for other kinds.
 pub(crate) fn arch_name(module: &Module) -> String {
     match module.kind {
         Kind::Cubin => module.arch.to_string(),
@@ -151,7 +150,7 @@ fn binary<'a>(audit: &'a Audit, module: &Module) -> &'a Binary {
     &audit.inventory.binaries[audit.inventory.units[module.unit].binary]
 }
 
-/// An archive's members share one.
+/// Names the file that holds `binary`. For a member of a static library, that is the library.
 pub(crate) fn file_name(binary: &Binary) -> &str {
     let archive = |member: &String| binary.name.strip_suffix(&format!("({member})"));
     binary.member.as_ref().and_then(archive).unwrap_or(&binary.name)

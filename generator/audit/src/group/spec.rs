@@ -1,4 +1,4 @@
-//! Rows in a spec's own words: its kernels, and its axes' values.
+//! Adds up bytes in a spec's own words: by its kernels, or by its axes' values.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -19,7 +19,7 @@ pub fn kernels(audit: &Audit, origins: &Origins) -> Rows {
     })
 }
 
-/// A kernel counts for a value only if every instance that it may be of has that value.
+/// A kernel counts for a value only if every instance that it may belong to has that value.
 pub fn axes(audit: &Audit, origins: &Origins) -> Rows {
     rows(audit, origins, |instances| {
         let each: Vec<BTreeSet<&str>> = instances.iter().map(|i| i.settings().collect()).collect();

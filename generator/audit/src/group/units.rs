@@ -1,4 +1,4 @@
-//! A row for each translation unit, under the best name that can be found for it.
+//! Makes a row for each translation unit, under the best name that can be found for it.
 
 use std::collections::HashMap;
 

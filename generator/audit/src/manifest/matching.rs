@@ -1,4 +1,4 @@
-//! Finds which of a unit's instances each of its kernels may be of.
+//! Finds which of a unit's instances each of its compiled kernels may belong to.
 
 use std::collections::BTreeMap;
 
@@ -6,14 +6,15 @@ use super::spelling::{Agreement, has_name_of};
 use crate::names::syntax::Term;
 
 pub enum Written {
-    /// It names its kernel.
+    /// The instance is a `__global__` function, so its name is the kernel's.
     Kernel(Term),
-    /// It launches kernels with other names.
+    /// The instance is a host function, which launches kernels with other names.
     Launcher(Term),
     Text,
 }
 
-/// For each kernel, positions in `instances`. The error is an instance that the unit lacks.
+/// Returns, for each kernel, the indices of the instances that it may belong to. An error is the
+/// index of an instance that the unit lacks.
 pub fn candidates(instances: &[Written], kernels: &[Term]) -> Result<Vec<Vec<usize>>, usize> {
     let mut found = named(instances, kernels)?;
     let mut templates: BTreeMap<String, Vec<usize>> = BTreeMap::new();
@@ -36,7 +37,8 @@ fn named(instances: &[Written], kernels: &[Term]) -> Result<Vec<Vec<usize>>, usi
     let mut found: Vec<Vec<(usize, Agreement)>> = kernels.iter().map(|_| Vec::new()).collect();
     for (index, instance) in instances.iter().enumerate() {
         let Written::Kernel(written) = instance else { continue };
-        // An inline namespace, `using` or `extern "C"` gives it other qualifiers.
+        // An inline namespace, `using` or `extern "C"` may give the kernel other qualifiers than
+        // written.
         let is_qualified_alike = kernels.iter().any(|each| has_name_of(written, each));
         let written = &if is_qualified_alike { written.clone() } else { written.unqualified() };
         let namesakes = kernels.iter().enumerate().filter(|(_, each)| has_name_of(written, each));
@@ -46,7 +48,7 @@ fn named(instances: &[Written], kernels: &[Term]) -> Result<Vec<Vec<usize>>, usi
         if agreeing.is_empty() {
             return Err(index);
         }
-        // An instance that is surely one kernel is no other.
+        // An instance that certainly matches one kernel is not a candidate for any other.
         if agreeing.iter().any(|(_, agreement)| !agreement.has_doubt) {
             agreeing.retain(|(_, agreement)| !agreement.has_doubt);
         }
@@ -95,7 +97,8 @@ fn starts_with_arguments(launcher: &Term, kernel: &Term) -> Option<Agreement> {
     Agreement::of(launcher.arguments(), kernel.arguments()).filter(Agreement::confirms_any)
 }
 
-/// In any order and at any depth, as in `run<half, 128>` and `kernel<Traits<128, 4, half>>`.
+/// Looks for the launcher's arguments among the kernel's, in any order and at any depth. So
+/// `run<half, 128>` matches `kernel<Traits<128, 4, half>>`.
 fn holds_arguments(launcher: &Term, kernel: &Term) -> Option<Agreement> {
     let mut unused: Vec<&Term> = kernel.arguments().collect();
     let mut next = 0;

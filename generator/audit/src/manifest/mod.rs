@@ -16,19 +16,19 @@ pub use self::file::Instance;
 use self::file::Manifest;
 use crate::names::Names;
 
-/// By their position in `Inventory::units`.
+/// The origins of units, by their index in `Inventory::units`.
 #[derive(Default)]
 pub struct Origins(pub HashMap<usize, Origin>);
 
-/// Where a unit came from.
+/// What a manifest says about one unit.
 pub struct Origin {
-    /// `attend_1`
+    /// This is the unit's name in the plan, such as `attend_1`.
     pub name: String,
-    /// The instances that each kernel may be of: more than one, if its name does not tell.
+    /// Each kernel maps to the instances that it may belong to: several, if its name does not tell.
     pub kernels: HashMap<NameId, Vec<Rc<Instance>>>,
 }
 
-/// Also gives what is wrong with the manifests that could not be used.
+/// Traces every unit that has a manifest. Also returns an error for each manifest that is unusable.
 pub fn origins(audit: &Audit, names: &Names) -> (Origins, Vec<Error>) {
     let inventory = &audit.inventory;
     let mut units = vec![Vec::new(); inventory.files.len()];
@@ -49,7 +49,7 @@ pub fn origins(audit: &Audit, names: &Names) -> (Origins, Vec<Error>) {
     (origins, errors)
 }
 
-/// For a key that cannot do without.
+/// Works like `origins`, but fails without a usable manifest, for a `--by` key that needs one.
 pub fn required_origins(audit: &Audit, names: &Names, key: &str) -> Result<Origins> {
     let (origins, errors) = origins(audit, names);
     Error::all(errors)?;

@@ -2,7 +2,7 @@
 
 use crate::names::syntax::{Segment, Term, is_builtin};
 
-/// On 64-bit Linux.
+/// Each alias is paired with the type that it stands for on 64-bit Linux.
 const ALIASES: [(&str, &str); 16] = [
     ("int8_t", "signed char"),
     ("int16_t", "short"),
@@ -26,13 +26,14 @@ const CUDA_TYPES: [&str; 4] = ["__half", "__nv_bfloat16", "__nv_fp8_e4m3", "__nv
 /// How far two spellings are known to agree. An alias, a constant or an enumerator may be anything.
 #[derive(Default)]
 pub struct Agreement {
-    /// The parts of the demangled term that the written one confirms.
+    /// These parts of the demangled term, identified by address, are confirmed by the written one.
     confirmed: Vec<*const Term>,
     pub has_doubt: bool,
 }
 
 impl Agreement {
-    /// `None` if they cannot be the same. Arguments that are left to their defaults agree.
+    /// Compares two lists of terms, and returns `None` if they cannot be the same. Arguments that
+    /// are left to their defaults agree.
     pub fn of<'a>(
         written: impl IntoIterator<Item = &'a Term>,
         demangled: impl IntoIterator<Item = &'a Term>,
@@ -47,7 +48,7 @@ impl Agreement {
         !self.confirmed.is_empty()
     }
 
-    /// Whether it confirms all that `other` does, and more.
+    /// Tells whether this confirms all that `other` does, and more.
     pub fn outdoes(&self, other: &Agreement) -> bool {
         self.confirmed.len() > other.confirmed.len()
             && other.confirmed.iter().all(|part| self.confirmed.contains(part))
@@ -72,7 +73,7 @@ impl Agreement {
     }
 }
 
-/// A spec may leave out the namespaces that it is within.
+/// Compares names from the end, since a spec may leave out the enclosing namespaces.
 pub fn has_name_of(written: &Term, demangled: &Term) -> bool {
     let (Term::Path { segments, suffix }, Term::Path { segments: full, suffix: other }) =
         (written, demangled)
@@ -85,7 +86,7 @@ pub fn has_name_of(written: &Term, demangled: &Term) -> bool {
         && segments.iter().rev().zip(full.iter().rev()).all(same)
 }
 
-/// What has only one meaning.
+/// A term that has only one meaning, so that a mismatch proves two names to differ.
 #[derive(PartialEq)]
 enum Atom<'a> {
     Number(i128),

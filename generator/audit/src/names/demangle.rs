@@ -1,4 +1,4 @@
-//! Demangling within limits: a symbol that refers back to itself can expand exponentially.
+//! Demangles within limits, since a symbol that refers back to itself can expand exponentially.
 
 use std::fmt;
 
@@ -14,7 +14,7 @@ pub fn signature(symbol: &str) -> Option<String> {
     demangle(symbol, DemangleOptions::new())
 }
 
-/// Without return type and parameters.
+/// Demangles a function's name without its return type and parameters.
 pub fn name(symbol: &str) -> Option<String> {
     demangle(symbol, DemangleOptions::new().no_params().no_return_type())
 }
@@ -44,7 +44,7 @@ impl fmt::Write for Bounded {
     }
 }
 
-/// Drops the namespaces that nobody writes.
+/// Drops anonymous namespaces and those that tools generate, which nobody writes.
 pub fn without_noise(demangled: &str) -> String {
     let mut plain = String::with_capacity(demangled.len());
     for piece in demangled.split_inclusive("::") {

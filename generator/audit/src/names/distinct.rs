@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Names, demangle, mangled, short};
 
-/// After so many words, numbers serve better.
+/// Names that this many words have not told apart are numbered instead.
 const MOST_WORDS: usize = 6;
 
 pub fn names(names: &Names, ids: &[NameId]) -> Vec<String> {
@@ -34,14 +34,15 @@ pub fn names(names: &Names, ids: &[NameId]) -> Vec<String> {
     shown
 }
 
-/// The words that say the most come first.
+/// Spells out all that is known of a kernel, with the words that say the most first.
 fn spelling(names: &Names, id: NameId) -> String {
     let source = mangled::source(names.symbol(id)).unwrap_or_default();
     let name = names.term(id).map(|term| short::unabridged(&term)).unwrap_or_default();
     format!("{name}, {source}, {}", demangle::without_noise(&names.full(id)))
 }
 
-/// Each row comes with the part of its spelling that is not yet compared.
+/// Adds to `tags` the words in which `rows` differ. Each row has its index, and the part of its
+/// spelling that is not yet compared.
 fn tell_apart(mut rows: Vec<(usize, &str)>, tags: &mut [Vec<String>], depth: usize) {
     if rows.len() < 2 {
         return;

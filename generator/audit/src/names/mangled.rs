@@ -1,13 +1,13 @@
-//! What a mangled name tells without being demangled, which takes a hundred times as long.
+//! Reads what it can from a mangled name directly, since demangling takes a hundred times as long.
 
-/// nvcc's stand-ins for `__device__` and `__host__ __device__` lambdas.
+/// nvcc wraps `__device__` and `__host__ __device__` lambdas in these types.
 const LAMBDA_WRAPPERS: [&str; 2] = ["17__nv_dl_wrapper_t", "18__nv_hdl_wrapper_t"];
 /// nvcc names these namespaces after the source, between two hashes.
 const UNIT_NAMESPACES: [&str; 2] = ["_GLOBAL__N_", "_INTERNAL_"];
-/// Inline namespaces that go on with a version.
+/// Libraries' inline namespaces start with one of these, followed by a version.
 const VERSION_NAMESPACES: [&str; 4] = ["CUB_", "THRUST_", "_V_", "__cxx"];
 
-/// Whether a namespace is one that changes from build to build, and that nobody writes.
+/// Recognises a namespace that changes from build to build, and that nobody writes.
 pub fn is_noise(namespace: &str) -> bool {
     let is_version = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
     UNIT_NAMESPACES.iter().any(|prefix| namespace.starts_with(prefix))
@@ -17,7 +17,8 @@ pub fn is_noise(namespace: &str) -> bool {
         || namespace.strip_prefix("__").is_some_and(|rest| rest.parse::<u32>().is_ok())
 }
 
-/// Under `-rdc`, nvcc puts `__nv_static_`, the unit's counted name and `_` before a local symbol.
+/// Strips what nvcc puts before a local symbol under `-rdc`: `__nv_static_`, the length of the
+/// unit's name, that name, and `_`.
 pub fn without_static_prefix(symbol: &str) -> &str {
     let stripped = || {
         let (length, rest) = number(symbol.strip_prefix("__nv_static_")?)?;
@@ -26,7 +27,8 @@ pub fn without_static_prefix(symbol: &str) -> &str {
     stripped().unwrap_or(symbol)
 }
 
-/// `None` for what takes a demangler, such as an operator or a function's local.
+/// Returns the qualified name up to the template arguments, or `None` if that takes a demangler, as
+/// for an operator or a function's local.
 pub fn template(symbol: &str) -> Option<String> {
     let symbol = without_static_prefix(symbol);
     let Some(rest) = symbol.strip_prefix("_Z") else { return Some(symbol.to_owned()) };
@@ -50,7 +52,7 @@ pub fn template(symbol: &str) -> Option<String> {
     }
 }
 
-/// `None` if only a demangler can tell.
+/// Tells whether the symbol mentions a lambda, or returns `None` if only a demangler can tell.
 pub fn is_lambda(symbol: &str) -> Option<bool> {
     if !without_static_prefix(symbol).starts_with("_Z") {
         return Some(false);
@@ -68,7 +70,8 @@ pub fn is_lambda(symbol: &str) -> Option<bool> {
     closure.split('E').skip(1).any(ends).then_some(true)
 }
 
-/// The words in a symbol, and the codes before each. It is a guess, as a number may be a value.
+/// Yields each word of a symbol, after the codes before it. This is a guess, as a number may be a
+/// value and not a word's length.
 fn words(symbol: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut rest = symbol;
     std::iter::from_fn(move || {
@@ -93,13 +96,13 @@ pub fn identifiers(symbol: &str) -> impl Iterator<Item = &str> {
     words(symbol).map(|(_, word)| word).filter(|word| !word.is_empty() && !is_noise(word))
 }
 
-/// For comparing, not for demangling.
+/// Drops generated namespaces. The result is for comparing, and can no longer be demangled.
 pub fn without_noise(symbol: &str) -> String {
     let words = words(without_static_prefix(symbol));
     words.flat_map(|(codes, word)| [codes, if is_noise(word) { "" } else { word }]).collect()
 }
 
-/// `Loss.cu` from `_GLOBAL__N__5cd812b1_7_Loss_cu_5b0651e1`.
+/// Finds the source's name, such as `Loss.cu` in `_GLOBAL__N__5cd812b1_7_Loss_cu_5b0651e1`.
 pub fn source(symbol: &str) -> Option<String> {
     let (_, rest) = UNIT_NAMESPACES.iter().find_map(|prefix| symbol.split_once(prefix))?;
     let (_hash, rest) = rest.trim_start_matches('_').split_once('_')?;

@@ -1,4 +1,4 @@
-//! Readable names for symbols. Each is worked out when first asked for, from any thread.
+//! Gives symbols readable names. Each is worked out when first asked for, from any thread.
 
 mod demangle;
 mod distinct;
@@ -35,7 +35,7 @@ impl<'a> Names<'a> {
         &self.symbols[id as usize]
     }
 
-    /// `reduce_kernel<512, 1, ReduceOp<…>>`. Two symbols may share one: see `distinct`.
+    /// Returns a name such as `reduce_kernel<512, 1, ReduceOp<…>>`, which two symbols may share.
     pub fn short(&self, id: NameId) -> &str {
         self.shorts[id as usize].get_or_init(|| match self.term(id) {
             Some(term) => short::name(&term).into(),
@@ -43,18 +43,18 @@ impl<'a> Names<'a> {
         })
     }
 
-    /// Short names, with what tells them apart added to those that would be the same.
+    /// Returns short names, and adds to those that would be the same what tells them apart.
     pub fn distinct(&self, ids: &[NameId]) -> Vec<String> {
         distinct::names(self, ids)
     }
 
-    /// With its return type and parameters; or the symbol, if that cannot be demangled.
+    /// Returns the whole signature, or the symbol itself if it cannot be demangled.
     pub fn full(&self, id: NameId) -> String {
         let symbol = self.symbol(id);
         demangle::signature(symbol).unwrap_or_else(|| symbol.to_owned())
     }
 
-    /// The qualified name up to its first template argument: `at::native::reduce_kernel`.
+    /// Returns the qualified name up to its first template argument: `at::native::reduce_kernel`.
     pub fn template(&self, id: NameId) -> &str {
         self.templates[id as usize].get_or_init(|| {
             let demangled = || self.term(id).map(|term| term.template());
@@ -63,18 +63,18 @@ impl<'a> Names<'a> {
         })
     }
 
-    /// Its own template arguments, shortened.
+    /// Returns the function's own template arguments, shortened.
     pub fn arguments(&self, id: NameId) -> Vec<String> {
         let term = self.term(id);
         term.iter().flat_map(Term::arguments).map(short::name).collect()
     }
 
-    /// Whether a lambda is among its template arguments, at any depth.
+    /// Tells whether a lambda is among the template arguments, at any depth.
     pub fn is_lambda(&self, id: NameId) -> bool {
         mangled::is_lambda(self.symbol(id)).unwrap_or_else(|| self.full(id).contains("{lambda("))
     }
 
-    /// The same for one function in two builds, whatever their hashes and library versions.
+    /// Hashes a function so that two builds agree, whatever their file hashes and library versions.
     pub(crate) fn identity(&self, id: NameId) -> u128 {
         let plain = match demangle::signature(self.symbol(id)) {
             Some(signature) => demangle::without_noise(&signature),
@@ -87,7 +87,7 @@ impl<'a> Names<'a> {
         self.term(id).unwrap_or_else(|| Term::parse(self.template(id)))
     }
 
-    /// `None` if it is mangled, and cannot be demangled.
+    /// Parses the demangled name. Returns `None` for a mangled symbol that cannot be demangled.
     pub(crate) fn term(&self, id: NameId) -> Option<Term> {
         let symbol = mangled::without_static_prefix(self.symbol(id));
         if !symbol.starts_with("_Z") {

@@ -1,4 +1,4 @@
-//! Names as a person wants to read them.
+//! Shortens C++ names to what a person wants to read.
 //!
 //! Arguments share a budget of characters. Values and plain types come first, as they are short and
 //! say much; then templates from left to right, as the later ones tend to be defaults.
@@ -7,9 +7,9 @@ use super::mangled;
 use super::syntax::{Segment, Term};
 
 const COMFORTABLE: usize = 100;
-/// What a kernel's first templated argument may take, however many others it has.
+/// A kernel's first templated argument may take this many characters, however many others it has.
 const FIRST_ARGUMENT: usize = 72;
-/// `unsigned long long`
+/// A type counts as plain up to this length, which is that of `unsigned long long`.
 const PLAIN: usize = 18;
 const LONGEST: usize = 200;
 
@@ -17,12 +17,13 @@ pub fn name(term: &Term) -> String {
     clipped(Writer::run(term, COMFORTABLE))
 }
 
-/// With all its arguments.
+/// Writes a name with all its arguments.
 pub fn unabridged(term: &Term) -> String {
     Writer::run(term, usize::MAX / 2)
 }
 
-/// As a row of `--by argument`: no `const` or `*`, and no arguments but a lone plain type.
+/// Names a row of `--by argument`. It has no `const` or `*`, and no arguments but a lone plain
+/// type.
 pub fn argument(term: &Term) -> String {
     let segments = term.segments();
     if term.is_lambda() {
@@ -39,7 +40,7 @@ pub fn argument(term: &Term) -> String {
     })
 }
 
-/// The template, and the words that its arguments mention.
+/// Names a symbol that cannot be demangled, by its template and the words in its arguments.
 pub fn undemangled(symbol: &str) -> String {
     let Some(template) = mangled::template(symbol) else { return clipped(symbol.to_owned()) };
     let mut words: Vec<&str> = Vec::new();
@@ -75,7 +76,7 @@ impl Writer {
         writer.text
     }
 
-    /// Tries to be done when the text is `end` long.
+    /// Writes `term`, leaving out arguments so as to stop near a total length of `end`.
     fn term(&mut self, term: &Term, end: usize) {
         match term {
             Term::Value { enumeration: None, literal } => self.text.push_str(literal),
@@ -140,7 +141,7 @@ impl Writer {
     }
 }
 
-/// Leaves out namespaces, and all between a lambda and its function.
+/// Picks the segments to show, leaving out namespaces and all between a lambda and its function.
 fn shown(segments: &[Segment]) -> impl Iterator<Item = &Segment> {
     let function = enclosing_function(segments);
     let is_shown = move |&(index, segment): &(usize, &Segment)| match segments.get(index + 1) {
@@ -156,7 +157,7 @@ fn enclosing_function(segments: &[Segment]) -> Option<usize> {
     segments[..lambda].iter().rposition(|segment| segment.name != "operator()")
 }
 
-/// With every argument left out.
+/// Estimates the length of `term` with every argument left out.
 fn bare_length(term: &Term) -> usize {
     match term {
         Term::Value { enumeration, literal } => {

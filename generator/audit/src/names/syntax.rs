@@ -1,14 +1,14 @@
-//! The shape of a C++ name, as a demangler or a spec writes it. Any text has one.
+//! Parses a C++ name as a demangler or a spec writes it. Parsing accepts any text.
 
-/// Deeper arguments stay text.
+/// Arguments nested deeper than this are kept as unparsed text.
 const DEEPEST: usize = 24;
 
 /// A type, a function or a value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
-    /// `128`, `true`, or an enumerator as `(Mode)1`.
+    /// A value is a literal such as `128` or `true`, or an enumerator such as `(Mode)1`.
     Value { enumeration: Option<String>, literal: String },
-    /// What `::` joins, and what follows: ` const*`.
+    /// A path is segments joined by `::`, and then a suffix such as ` const*`.
     Path { segments: Vec<Segment>, suffix: String },
 }
 
@@ -16,7 +16,7 @@ pub enum Term {
 pub struct Segment {
     pub name: String,
     pub arguments: Option<Vec<Term>>,
-    /// `Some` for a lambda.
+    /// Only a lambda has these parameters.
     pub lambda_parameters: Option<Vec<Term>>,
 }
 
@@ -42,7 +42,7 @@ impl Term {
         Term::Path { segments, suffix: String::new() }
     }
 
-    /// The qualified name up to the first template argument.
+    /// Returns the qualified name up to the first template argument.
     pub fn template(&self) -> String {
         let segments = self.segments();
         let first = segments.iter().position(|segment| segment.arguments.is_some());
@@ -50,7 +50,7 @@ impl Term {
         path.iter().map(|segment| segment.name.as_str()).collect::<Vec<_>>().join("::")
     }
 
-    /// Those of all its segments.
+    /// Yields the template arguments of all the term's segments.
     pub fn arguments(&self) -> impl Iterator<Item = &Term> {
         self.segments().iter().flat_map(|segment| segment.arguments.iter().flatten())
     }
@@ -82,7 +82,7 @@ fn parse(text: &str, depth: usize) -> Term {
     unwrap_lambda(term)
 }
 
-/// `name`, or `(void name<int>(int))`.
+/// Parses what follows `&` in a function argument: `name`, or `(void name<int>(int))`.
 fn function(text: &str, depth: usize) -> Term {
     let text = enclosed(text, '(').map_or(text, |(inside, _)| inside);
     let words = split(text, " ");
@@ -127,7 +127,7 @@ pub fn is_builtin(name: &str) -> bool {
     name.split(' ').all(|word| words.split(' ').any(|builtin| builtin == word))
 }
 
-/// Also gives what follows the segment's name and arguments.
+/// Parses a segment, and also returns the text after its name and arguments.
 fn segment(text: &str, depth: usize) -> (Segment, &str) {
     let list = |text: &str| -> Vec<Term> {
         let items = split(text, ",").into_iter().filter(|item| !item.trim().is_empty());
@@ -151,7 +151,7 @@ fn segment(text: &str, depth: usize) -> (Segment, &str) {
     (Segment { name: name.to_owned(), arguments, lambda_parameters: None }, rest)
 }
 
-/// Of a leading `operator<<` or `operator()`, whose brackets enclose nothing.
+/// Measures a leading `operator<<`, `operator()` or the like, whose brackets enclose nothing.
 fn operator_length(text: &[u8]) -> usize {
     let Some(rest) = text.strip_prefix(b"operator") else { return 0 };
     let signs = match rest {
@@ -161,7 +161,7 @@ fn operator_length(text: &[u8]) -> usize {
     "operator".len() + signs
 }
 
-/// Where `text` is outside all brackets: the opening ones are, and the closing ones too.
+/// Yields the offsets in `text` that are outside all brackets. The outermost brackets count too.
 fn outside(text: &str) -> impl Iterator<Item = usize> {
     let bytes = text.as_bytes();
     // Within parentheses `<` and `>` may be comparisons, so only parentheses count there.
@@ -198,7 +198,7 @@ fn split<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
     pieces
 }
 
-/// What is within the bracket that `text` starts with, and what is after it.
+/// Splits `text`, which starts with a bracket, into what is inside that and what comes after.
 fn enclosed(text: &str, opening: char) -> Option<(&str, &str)> {
     let close = text.starts_with(opening).then(|| outside(text).nth(1))??;
     Some((text.get(1..close)?, text.get(close + 1..)?))

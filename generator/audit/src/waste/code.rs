@@ -1,4 +1,4 @@
-//! Repeated kernels, long names, and the lambdas that cause both.
+//! Finds repeated kernels, long names, and the lambdas that cause both.
 
 use kernsmith_binary::error::Result;
 use kernsmith_binary::model::{Audit, Function, NameId};
@@ -11,7 +11,7 @@ use crate::report::Finding;
 use crate::what_if::cut::Removal;
 use crate::wording::count;
 
-/// About the mangled name of a kernel whose one template argument is a named struct.
+/// A kernel whose one template argument is a named struct has a mangled name of about this length.
 const SHORT_NAME_BYTES: usize = 100;
 
 const SAME_NAME_REMEDY: &str = "Each unit that launches a template kernel gets its own copy, and \
@@ -27,7 +27,7 @@ const LAMBDA_REMEDY: &str = "A lambda is a new type in every function that holds
 const NAMES_REMEDY: &str = "A cubin repeats a kernel's name for each of its sections. Give long \
     template arguments a short name with `struct Short : Long<...> {};` (an alias is spelt out).";
 
-/// With the module that each is in.
+/// A list of functions, each with the index of its module.
 type Functions<'a> = [(usize, &'a Function)];
 
 pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
@@ -121,7 +121,7 @@ fn removal_rate(audit: &Audit, functions: &Functions) -> Result<f64> {
     })
 }
 
-/// With each long name cut short, and kept distinct by a few digits.
+/// Rewrites a module with each long name cut short, and kept distinct by a few digits.
 fn shortened(audit: &Audit, module: usize, raw: &[u8]) -> Vec<u8> {
     let functions = audit.contents[module].functions.iter().filter(|f| is_long(audit, f.name));
     let long: FxHashSet<&[u8]> =
@@ -149,7 +149,7 @@ fn shortened(audit: &Audit, module: usize, raw: &[u8]) -> Vec<u8> {
     out
 }
 
-/// The templates with the most bytes among them.
+/// Names the templates that have the most bytes among `functions`.
 fn examples(search: &Search, functions: &Functions) -> Vec<String> {
     let mut bytes = vec![0; search.audit.names.len()];
     for (_, function) in functions {

@@ -1,4 +1,4 @@
-//! Modules that nvcc's strongest mode would shrink.
+//! Finds modules that nvcc's strongest compression would shrink.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -16,10 +16,11 @@ use crate::what_if::measure::error;
 use crate::what_if::plan::can_compress;
 use crate::wording::count;
 
-/// The raw bytes to compress for each format: at a fast level, and at the strongest.
+/// An estimate compresses this many raw bytes of each format at a fast level, and fewer at the
+/// strongest.
 const FAST_BUDGET_BYTES: u64 = 16 << 20;
 const STRONG_BUDGET_BYTES: usize = 256 << 10;
-/// What already has zstd is most often at the strongest level, which a few samples show.
+/// A module that has zstd is most often at the strongest level already, which a few samples show.
 const ZSTD_BUDGET_BYTES: u64 = 2 << 20;
 const PIECES: usize = 4;
 
@@ -97,7 +98,7 @@ fn is_strongest(module: &Module, raw: &[u8]) -> io::Result<bool> {
     Ok(module.compression == Compression::Zstd && Codec::infer(module, raw)?.0 == SIZE)
 }
 
-/// The strongest level is too slow for more than a piece.
+/// Compares the strongest level with the fast one on a piece of `raw`, as all would be too slow.
 fn strong_over_fast(raw: &[u8], bytes: usize) -> io::Result<f64> {
     let piece = &raw[raw.len().saturating_sub(bytes) / 2..][..bytes.min(raw.len())];
     Ok(SIZE.size(piece)? as f64 / BALANCE.size(piece)? as f64)

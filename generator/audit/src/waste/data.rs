@@ -1,4 +1,4 @@
-//! Tables that several units carry.
+//! Finds tables of data that several units carry.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,10 +15,10 @@ use crate::what_if::measure::error;
 use crate::wording::count;
 
 const MOST_TABLES: usize = 8;
-/// Enough of a table to tell how well it compresses.
+/// This much of a table is enough to tell how well it compresses.
 const SAMPLE_BYTES: usize = 1 << 20;
 
-/// The start of the tables' names, and their generator.
+/// Each row has the start of the names of some cuRAND tables, and their generator.
 const CURAND_TABLES: [(&str, &str); 2] = [("precalc_xorwow", "XORWOW"), ("mrg32k3aM", "MRG32k3a")];
 const CURAND_REMEDY: &str = "curand_kernel.h puts them in every unit that includes it, even one \
     that uses another generator or none. Include it only in the .cu files that draw numbers, not \
@@ -28,7 +28,7 @@ const REMEDY: &str = "A __device__ or __constant__ variable in a header is copie
     Define it in one .cu file and pass the kernels its address (cudaGetSymbolAddress). Or compile \
     with -rdc=true and declare it extern.";
 
-/// With the module that each is in.
+/// A list of variables, each with the index of its module.
 type Copies<'a> = [(usize, &'a Datum)];
 
 pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
@@ -57,7 +57,7 @@ fn finding(search: &Search, name: &str, spare: &Copies) -> Result<Finding> {
             format!("{name}*"),
         ),
         None => {
-            // These words mean something else to `dedupe`.
+            // `dedupe` takes these names as keywords, so a star makes them a glob.
             let star = if matches!(name, "kernels" | "code" | "data") { "*" } else { "" };
             (format!("The table {name} is repeated in {modules}"), REMEDY, format!("{name}{star}"))
         }
@@ -78,7 +78,8 @@ fn raw_bytes(copies: &Copies) -> u64 {
     copies.iter().map(|(_, datum)| datum.raw_bytes).sum()
 }
 
-/// A table has little in common with the code around it, so it costs what it does alone.
+/// Compresses a table alone to estimate its cost, as it has little in common with the code around
+/// it.
 fn stored_bytes(audit: &Audit, spare: &Copies) -> Result<u64> {
     let inventory = &audit.inventory;
     let mut formats = BTreeMap::<_, Vec<_>>::new();

@@ -1,4 +1,4 @@
-//! Code and data with the same bytes in the cubins of one architecture.
+//! Finds code and data with the same bytes in the cubins of one architecture.
 
 use std::cmp::Reverse;
 
@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::names::Names;
 use crate::report::Duplicate;
 
-/// Each is named after its first copy.
+/// Each duplicate is named after its first copy.
 pub(super) fn find(audit: &Audit, names: &Names) -> Vec<Duplicate> {
     let mut groups = FxHashMap::default();
     for (module, contents) in audit.inventory.modules.iter().zip(&audit.contents) {

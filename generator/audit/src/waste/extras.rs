@@ -1,4 +1,4 @@
-//! What a release can often do without: debug information, symbols and PTX.
+//! Finds what a release can often do without: debug information, symbols and PTX.
 
 use kernsmith_binary::error::Result;
 use kernsmith_binary::fatbin::Kind;

@@ -1,4 +1,4 @@
-//! Whole files that are there twice, as when a wheel packs a library's symbolic links.
+//! Finds whole files that are there twice, as when a wheel packs a library's symbolic links.
 
 use std::collections::BTreeMap;
 

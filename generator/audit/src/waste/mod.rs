@@ -1,4 +1,4 @@
-//! What could be left out, and how.
+//! Finds what a build could leave out, and says how.
 
 mod code;
 mod compression;
@@ -18,7 +18,7 @@ use crate::names::Names;
 use crate::report::{Duplicate, Finding};
 use crate::what_if::copies::Scopes;
 
-/// A finding must save this much, and this part of the stored device code.
+/// A finding must save this many bytes, and at least the stored device code over the divisor below.
 const SMALLEST_SAVING_BYTES: u64 = 1024;
 const SMALLEST_SAVING_DIVISOR: u64 = 500;
 const EXAMPLES: usize = 3;
@@ -47,7 +47,7 @@ pub fn find(audit: &Audit, names: &Names) -> Result<(Vec<Duplicate>, Vec<Finding
     Ok((duplicates, findings))
 }
 
-/// The names with the largest totals.
+/// Adds up the amounts by name, and returns the few names with the largest totals.
 fn largest<'a>(amounts: impl IntoIterator<Item = (&'a str, u64)>) -> Vec<String> {
     let mut totals = BTreeMap::<_, u64>::new();
     for (name, amount) in amounts {

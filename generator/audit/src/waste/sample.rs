@@ -1,4 +1,4 @@
-//! Estimates for many modules, from work on a few.
+//! Estimates a saving over many modules by compressing only a few.
 
 use kernsmith_binary::error::Result;
 use kernsmith_binary::fatbin::Compression;
@@ -9,14 +9,15 @@ use crate::estimate;
 use crate::what_if::codec::Codec;
 use crate::what_if::measure::error;
 
-/// The raw bytes that one estimate may compress.
+/// One estimate may compress this many raw bytes.
 const BUDGET_BYTES: u64 = 6 << 20;
 const FEWEST_SAMPLES: u64 = 6;
 const MOST_SAMPLES: u64 = 48;
 /// Only the ratio of two sizes matters, so speed wins over being one of nvcc's levels.
 const QUICK_ZSTD: Codec = Codec::Zstd(3);
 
-/// Picks among weighted modules. The picks' shares sum to 1.
+/// Picks a sample of weighted modules within `budget`. Each pick comes with the share of the whole
+/// that it stands for, and the shares add up to 1.
 pub(super) fn pick(
     inventory: &Inventory,
     weights: &[(usize, u64)],
@@ -37,7 +38,7 @@ pub(super) fn pick(
     if fits {
         return weights;
     }
-    // Evenly spaced through the weight, so that small and large modules both have their say.
+    // Picks are evenly spaced through the weight, so that small and large modules are both sampled.
     let typical: f64 = weights.iter().map(|(module, share)| raw(*module) as f64 * share).sum();
     let samples = ((budget as f64 / typical) as u64).clamp(FEWEST_SAMPLES, MOST_SAMPLES) as f64;
     let mut passed = 0.0;
@@ -50,7 +51,7 @@ pub(super) fn pick(
     weights
 }
 
-/// Raw bytes that could leave each module.
+/// The raw bytes that could be removed from each of some modules, in the modules' order.
 pub(super) struct Excess(Vec<(usize, u64)>);
 
 impl FromIterator<(usize, u64)> for Excess {
@@ -76,7 +77,8 @@ impl Excess {
         self.0.len()
     }
 
-    /// `rate` is what a compressed module saves, over the excess's pro rata share of it.
+    /// Estimates the stored saving. In a compressed module, that is the pro rata share times
+    /// `rate`.
     pub fn stored_bytes(&self, audit: &Audit, rate: f64) -> u64 {
         let saving = |(module, bytes): &(usize, u64)| {
             let is_raw = audit.inventory.modules[*module].compression == Compression::None;
@@ -85,7 +87,8 @@ impl Excess {
         self.0.iter().map(saving).sum::<f64>() as u64
     }
 
-    /// Compresses a few modules with and without the excess, which `shrink` takes out.
+    /// Measures the `rate` for `stored_bytes`, by compressing a few modules with and without the
+    /// excess. `shrink` takes the excess out.
     pub fn rate(
         &self,
         audit: &Audit,

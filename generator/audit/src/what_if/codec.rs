@@ -10,10 +10,10 @@ use super::edit::Mode;
 pub(crate) const BALANCE: Codec = Codec::Zstd(5);
 pub(crate) const SIZE: Codec = Codec::Zstd(19);
 const LZ4_HC_LEVEL: i32 = 2;
-/// nvcc compresses a larger cubin without being asked to.
+/// nvcc compresses a cubin that is larger than this without being asked to.
 const LARGEST_RAW_CUBIN_BYTES: u64 = 10_000_000;
 const PAYLOAD_ALIGNMENT: u64 = 8;
-/// How far zstd's releases differ at one level.
+/// zstd's releases give sizes that differ by up to this fraction at one level.
 const LEVEL_TOLERANCE: f64 = 0.005;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub(crate) enum Codec {
 }
 
 impl Codec {
-    /// What nvcc uses. It compresses even a module that grows by it.
+    /// Returns the codec that nvcc uses in `mode`. nvcc compresses even a module that grows by it.
     pub fn of_mode(mode: Mode, kind: Kind, raw_bytes: u64, is_debug_or_rdc: bool) -> Codec {
         let is_compressed_anyway =
             kind == Kind::Ptx || is_debug_or_rdc || raw_bytes > LARGEST_RAW_CUBIN_BYTES;
@@ -36,7 +36,8 @@ impl Codec {
         }
     }
 
-    /// What `module` was compressed with, and its size over the size that we get with that.
+    /// Guesses the codec that made `module`. Also returns its real size over what that codec gives
+    /// here.
     pub fn infer(module: &Module, raw: &[u8]) -> io::Result<(Codec, f64)> {
         let quick = Codec::quick(module);
         if quick == Codec::Raw {
@@ -48,7 +49,7 @@ impl Codec {
         Ok(if is_stronger { (SIZE, 1.0) } else { (quick, scale) })
     }
 
-    /// The fastest of nvcc's settings in `module`'s format.
+    /// Returns the fastest of nvcc's settings in `module`'s format.
     pub fn quick(module: &Module) -> Codec {
         match module.compression {
             Compression::None => Codec::Raw,

@@ -1,4 +1,4 @@
-//! The copies that a change to the sources could remove.
+//! Finds the copies that a change to the sources could remove.
 //!
 //! Only what is linked together can share a copy, so `libk.a` beside `libk.so` repeats nothing.
 
@@ -11,10 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::cut::Removal;
 use super::host;
 
-/// By module, the others being untouched.
+/// What to remove, by the index of the module. Modules that are absent stay as they are.
 pub(crate) type Removals = BTreeMap<usize, Removal>;
 
-/// For each module, a number that it shares with those that could share code with it.
+/// A number for each module. Modules with the same number could share one copy of their code.
 pub(crate) struct Scopes(Vec<u32>);
 
 impl Scopes {
@@ -26,7 +26,7 @@ impl Scopes {
                         binary.name.strip_suffix(&format!("{member})")).unwrap_or(&binary.name);
                     stem.rsplit_once('(').map_or(stem, |(archive, _)| archive)
                 }
-                // Loose objects are taken to be on their way into one product.
+                // Loose objects are assumed to be linked into one product later.
                 None if host::is_object(&binary.data) => "",
                 None => &binary.name,
             })
@@ -41,7 +41,8 @@ impl Scopes {
         Scopes(scopes.collect())
     }
 
-    /// Every copy of a function but the first: under a name seen before, and under a new one.
+    /// Lists every copy of a function's code but the first: those under a name seen before, and
+    /// those under a new name.
     pub fn spare_functions<'a>(&self, audit: &'a Audit) -> [Vec<(usize, &'a Function)>; 2] {
         let mut first_names = FxHashMap::default();
         let mut later_names = FxHashSet::default();
@@ -63,7 +64,7 @@ impl Scopes {
         [same_name, new_name]
     }
 
-    /// Every copy of a variable's bytes but the first.
+    /// Lists every copy of a variable's bytes but the first.
     pub fn spare_data<'a>(&self, audit: &'a Audit) -> Vec<(usize, &'a Datum)> {
         let mut seen = FxHashSet::default();
         let all =

@@ -1,4 +1,4 @@
-//! The syntax of `--what-if`.
+//! Parses the argument of `--what-if`.
 
 use std::fmt;
 use std::str::FromStr;
@@ -25,7 +25,7 @@ pub(crate) enum Action {
 pub(crate) enum Target {
     Every(Kind),
     One(Kind, Arch),
-    /// PTX whose unit has both its cubin and newer PTX.
+    /// This selects PTX whose unit has both a cubin for the same architecture and newer PTX.
     OldPtx,
 }
 
@@ -33,7 +33,7 @@ pub(crate) enum Target {
 pub(crate) enum Mode {
     None,
     Size,
-    /// `all` is `-Xfatbin -compress-all`.
+    /// `all` stands for adding `-Xfatbin -compress-all`.
     Balance {
         all: bool,
     },
@@ -44,11 +44,11 @@ pub(crate) enum Mode {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Copies {
-    /// The same code under the same name.
+    /// These copies have the same code and the same name.
     Kernels,
-    /// The same code under different names.
+    /// These copies have the same code under different names.
     Code,
-    /// The same data, with a name that matches.
+    /// These copies have the same data, and a name that the glob matches.
     Data(String),
 }
 
@@ -121,7 +121,7 @@ fn globs(list: &str) -> impl Iterator<Item = &str> {
 fn head(change: &str) -> Option<(Verb, &str)> {
     let change = change.trim();
     let (word, value) = change.split_once(['=', ':', ' ']).unwrap_or((change, ""));
-    // `remove::iterator` is a C++ name.
+    // `remove::iterator` is a C++ name, and not the verb `remove`.
     if change[word.len()..].starts_with("::") {
         return None;
     }
@@ -181,7 +181,7 @@ fn targets(list: &str) -> Result<Vec<Target>, String> {
     Ok(targets)
 }
 
-/// The tables print `sm_80 ptx`, which is one thing and not two.
+/// Joins `sm_80 ptx`, as the tables print it, into one word, since it is one target and not two.
 fn as_one_word(item: &str) -> String {
     match item.split_whitespace().collect::<Vec<_>>()[..] {
         [name, "cubin"] if arch(name).is_some() => name.to_owned(),

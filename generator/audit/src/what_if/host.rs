@@ -1,4 +1,4 @@
-//! How the file around the device code follows a change in its size.
+//! Works out how the file around the device code follows a change in that code's size.
 
 use kernsmith_binary::blob::Blob;
 use kernsmith_binary::inventory::is_coff_object;
@@ -7,7 +7,7 @@ use object::elf::{ET_REL, FileHeader64, PT_LOAD, ProgramHeader64};
 use object::pod::{self, Pod};
 use object::read::elf::{FileHeader, ProgramHeader};
 
-/// Whether it is an ELF or COFF file that has yet to be linked.
+/// Tells whether `file` is an ELF or COFF file that has yet to be linked.
 pub(crate) fn is_object(file: &Blob) -> bool {
     header(file).is_some_and(|header| header.e_type(Le) == ET_REL)
         || read::<[u8; 64]>(file, 0).is_some_and(|head| is_coff_object(&head))
@@ -18,7 +18,7 @@ pub(crate) fn is_object(file: &Blob) -> bool {
 pub(super) struct Segment {
     start: u64,
     end: u64,
-    /// The padding before the next segment.
+    /// This much padding lies before the next segment, and absorbs growth.
     slack: u64,
     /// The next segment moves by multiples of this.
     page: u64,
@@ -29,14 +29,14 @@ impl Segment {
         (self.start..self.end).contains(&offset)
     }
 
-    /// How much the file grows when this segment grows by `bytes`.
+    /// Returns how much the file grows when this segment grows by `bytes`.
     pub fn file_growth(&self, bytes: i64) -> i64 {
         let (slack, page) = (self.slack as i64, self.page as i64);
         -(slack - bytes).div_euclid(page) * page
     }
 }
 
-/// Those that another follows. None if `file` is not a linked ELF file.
+/// Lists the loaded segments but the last. The list is empty unless `file` is a linked ELF file.
 pub(super) fn segments(file: &Blob) -> Vec<Segment> {
     const LARGEST_PAGE: u64 = 1 << 30;
     let Some(header) = header(file) else { return Vec::new() };

@@ -1,4 +1,4 @@
-//! The new size of each module, found by compressing it again.
+//! Measures the new size of each module by compressing it again.
 
 use std::io::{self, Write};
 
@@ -14,7 +14,7 @@ use super::codec::{Codec, padded, unpadded};
 use super::host;
 use super::plan::{Plan, can_compress};
 
-/// For all threads together, unless one module alone needs more.
+/// All threads together stay within this much memory, unless one module alone needs more.
 const MEMORY_BYTES: u64 = 2 << 30;
 const STRONGEST_COMPRESSOR_BYTES: u64 = 100 << 20;
 const ENTRY_FLAGS_OFFSET: u64 = 0x28;
@@ -24,11 +24,11 @@ const DEBUG_FLAG: u8 = 0x2;
 pub(super) struct Outcome {
     pub stored_bytes: u64,
     pub raw_bytes: u64,
-    /// How much a wheel around it grows.
+    /// A wheel that holds the module grows by this many bytes.
     pub wheel_growth: i64,
 }
 
-/// One for each module.
+/// Returns an outcome for each module, in order.
 pub(super) fn outcomes(
     audit: &Audit,
     plan: &Plan,
@@ -109,7 +109,7 @@ pub(crate) fn error(inventory: &Inventory, module: usize, cause: impl ToString) 
     Error::new(&binary.name, Some(module.offset), cause.to_string())
 }
 
-/// Whether it was compiled with `-G`.
+/// Tells whether the module was compiled with `-G`.
 pub(crate) fn is_debug(inventory: &Inventory, module: &Module) -> io::Result<bool> {
     let mut flags = [0];
     if module.header_bytes > 0 {
@@ -123,7 +123,7 @@ fn is_relocatable(raw: &[u8]) -> bool {
     host::is_object(&Blob::of_bytes(&raw[..raw.len().min(64)]))
 }
 
-/// `None` outside a wheel.
+/// Estimates what the module takes of its wheel's compressed size. Returns `None` outside a wheel.
 fn bytes_in_wheel(inventory: &Inventory, module: &Module) -> io::Result<Option<i64>> {
     let binary = &inventory.binaries[inventory.units[module.unit].binary];
     if !binary.is_compressed {

@@ -1,4 +1,4 @@
-//! The size after a change to the build, without a rebuild.
+//! Predicts the size after a change to the build, without a rebuild.
 
 pub(crate) mod codec;
 pub(crate) mod copies;
@@ -58,7 +58,7 @@ pub fn run(
     })
 }
 
-/// Of all the files together.
+/// Returns how much all the files grow together.
 fn growth(inventory: &Inventory, plan: &Plan, outcomes: &[Outcome]) -> i64 {
     let segments: Vec<_> = inventory.binaries.iter().map(|b| host::segments(&b.data)).collect();
     let mut by_segment = HashMap::<_, i64>::new();
@@ -85,7 +85,7 @@ fn growth(inventory: &Inventory, plan: &Plan, outcomes: &[Outcome]) -> i64 {
         + by_segment.iter().map(|((_, segment), growth)| segment.file_growth(*growth)).sum::<i64>()
 }
 
-/// Those that change, largest change first.
+/// Lists the architectures that change, largest change first.
 fn archs(audit: &Audit, plan: &Plan, outcomes: &[Outcome]) -> Vec<Change> {
     let mut changes = BTreeMap::new();
     for (index, module) in audit.inventory.modules.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! What a reader must know to trust the new size.
+//! Writes the notes that a reader needs in order to trust the predicted size.
 
 use kernsmith_binary::fatbin::Kind;
 use kernsmith_binary::model::{Inventory, Unit};

@@ -1,4 +1,4 @@
-//! Decides what becomes of each module.
+//! Decides what becomes of each module under the `--what-if` changes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +14,7 @@ use crate::wording::{count, some_of};
 
 #[derive(Default)]
 pub(super) struct Plan {
-    /// By module.
+    /// The flags are in the order of `Inventory::modules`.
     pub is_dropped: Vec<bool>,
     pub removals: Removals,
     pub mode: Option<Mode>,
@@ -22,7 +22,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    /// Fails with every action that has nothing to act on.
+    /// An error has a message for every action that has nothing to act on.
     pub fn new(audit: &Audit, names: &Names, actions: &[&Action]) -> Result<Plan, Vec<String>> {
         let inventory = &audit.inventory;
         let keeps = actions.iter().any(|action| matches!(action, Action::Keep(_)));
@@ -147,7 +147,7 @@ pub(crate) fn is_target(inventory: &Inventory, target: Target, module: usize) ->
     }
 }
 
-/// As `--what-if` spells them.
+/// Lists the modules' architectures, as `--what-if` spells them.
 pub(crate) fn targets(inventory: &Inventory, modules: impl Iterator<Item = usize>) -> String {
     let modules = modules.map(|module| &inventory.modules[module]);
     let targets: BTreeSet<_> = modules.map(|module| (module.kind, module.arch)).collect();

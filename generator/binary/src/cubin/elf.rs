@@ -1,4 +1,4 @@
-//! A cubin's ELF tables, checked once, so that every range in them can be trusted.
+//! Parses a cubin's ELF tables, and checks them once so that every range in them can be trusted.
 
 use std::ops::Range;
 
@@ -12,7 +12,8 @@ const CUDA_MACHINE: u16 = 190;
 const SYMBOL_TABLES: [u32; 2] = [2, 0x7000_0085];
 const STRING_TABLE: u32 = 3;
 const SYMBOL_SECTION_INDICES: u32 = 18;
-/// NULL, NOBITS, and what relocatable cubins use for global, local and (twice) shared memory.
+/// Sections of these types have no bytes in the file. They are NULL, NOBITS, and the types that
+/// relocatable cubins use for global, local and (twice) shared memory.
 const WITHOUT_BYTES: [u32; 6] = [0, 8, 0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
 const FIRST_RESERVED_INDEX: u16 = 0xff00;
 const EXTENDED_INDEX: u16 = 0xffff;
@@ -30,15 +31,15 @@ pub struct Elf<'a> {
 pub struct Section<'a> {
     pub name: &'a [u8],
     pub header: Range<usize>,
-    /// Empty if it takes no space, or if it is another name for an earlier section's bytes.
+    /// The range is empty if the section takes no space, or is an alias of an earlier section.
     pub bytes: Range<usize>,
-    /// In memory.
+    /// This is the size in memory, which for shared memory is not the size in the file.
     pub size: u64,
     pub link: usize,
     pub info: u32,
-    /// Of a string table, in order, without their terminators.
+    /// A string table lists its strings here, in order and without their terminators.
     pub strings: Vec<Range<usize>>,
-    /// Of a symbol table.
+    /// Only a symbol table has symbols.
     pub symbols: Vec<Symbol<'a>>,
     kind: u32,
 }
@@ -46,7 +47,7 @@ pub struct Section<'a> {
 pub struct Symbol<'a> {
     pub name: &'a [u8],
     pub entry: Range<usize>,
-    /// In `Elf::sections`; 0 if it has none.
+    /// This is an index into `Elf::sections`, or 0 if the symbol has no section.
     pub section: usize,
     pub value: u64,
     pub size: u64,
@@ -88,7 +89,7 @@ impl<'a> Elf<'a> {
         Ok(elf)
     }
 
-    /// The first table; from sm_100 a second one repeats it.
+    /// Returns the first symbol table. From sm_100 there is a second, which repeats it.
     pub fn symbols(&self) -> &[Symbol<'a>] {
         self.sections.iter().map(|s| &s.symbols[..]).find(|table| !table.is_empty()).unwrap_or(&[])
     }
@@ -158,7 +159,7 @@ impl<'a> Elf<'a> {
         entries(table.bytes.start, symbols).enumerate().map(read).collect()
     }
 
-    /// Finds its end without reading it again: a name can be kilobytes long.
+    /// Looks up a name. Its end comes from `Section::strings`, since a name can be kilobytes long.
     fn string(&self, table: usize, offset: u32, named_at: usize) -> Result<&'a [u8], Fault> {
         let find = || {
             let table = self.sections.get(table).filter(|table| table.kind == STRING_TABLE)?;
@@ -186,12 +187,12 @@ impl Section<'_> {
     }
 }
 
-/// Whether a section of this type has its bytes in the file.
+/// Tells whether a section of this type has its bytes in the file.
 pub fn takes_space(kind: u32) -> bool {
     !WITHOUT_BYTES.contains(&kind)
 }
 
-/// The part of `outer` at `offset`, if it fits.
+/// Returns the `size` bytes at `offset` within `outer`, if they fit.
 pub fn within(outer: &Range<usize>, offset: u64, size: u64) -> Option<Range<usize>> {
     let end = offset.checked_add(size).filter(|end| *end <= outer.len() as u64)?;
     Some(outer.start + offset as usize..outer.start + end as usize)

@@ -1,4 +1,4 @@
-//! Shares a cubin's bytes out among its functions and variables.
+//! Attributes a cubin's bytes to its functions and variables.
 
 mod elf;
 mod roles;
@@ -18,11 +18,12 @@ use crate::source_name;
 
 const SIZED_RECORD: u8 = 4;
 const FRAME_BYTES: u8 = 0x11;
-/// With the frames of its callees. All ones under recursion, and absent before a device link.
+/// This attribute includes callees' frames. It is all ones under recursion, and absent before a
+/// device link.
 const STACK_BYTES: u8 = 0x12;
 const CALLEE_STACK_BYTES: u8 = 0x23;
 const REGISTERS: u8 = 0x2f;
-/// Tables that share the ends of names could otherwise make a small cubin cost gigabytes.
+/// Names are limited, as many that share one string's tail could make a small cubin cost gigabytes.
 const MOST_NAME_BYTES_PER_BYTE: usize = 16;
 
 pub fn layout(raw: &[u8]) -> Result<Layout<'_>, Fault> {
@@ -77,7 +78,7 @@ impl<'a> Reader<'_, 'a> {
         for (section, role) in self.elf.sections.iter().zip(roles) {
             if let (Role::Text, Some(name)) = *role {
                 self.index.by_hash.insert(xxh3_64(name), self.layout.functions.len());
-                // Older cubins keep the count here too.
+                // Older cubins keep the register count in the top byte of `sh_info` too.
                 let resources = Resources { registers: section.info >> 24, ..Resources::default() };
                 let (code, resources) = (section.bytes.clone(), Some(resources));
                 self.layout.functions.push(Function { name, is_kernel: false, code, resources });
@@ -88,14 +89,15 @@ impl<'a> Reader<'_, 'a> {
     fn function_named(&mut self, name: &[u8]) -> Option<usize> {
         let is_it =
             |index: &usize| self.layout.functions.get(*index).is_some_and(|f| f.name == name);
-        // Tables mostly keep to one order, and to compare is faster than to hash.
+        // Tables mostly list functions in the same order, and comparing is faster than hashing.
         let nearby = [self.index.latest, self.index.latest + 1].into_iter().find(is_it);
         let found = nearby.or_else(|| self.index.by_hash.get(&xxh3_64(name)).copied())?;
         self.index.latest = found;
         Some(found)
     }
 
-    /// For `K`, a section of `K`, or `$K$local`.
+    /// Finds the function `K` that a string belongs to: `K` itself, a section of `K`, or
+    /// `$K$local`.
     fn owner_of_string(&mut self, string: &[u8]) -> Option<usize> {
         self.function_named(match string {
             [b'.', ..] => roles::of(string).1?,
@@ -136,7 +138,8 @@ impl<'a> Reader<'_, 'a> {
         self.layout.functions[function?].resources.as_mut()
     }
 
-    /// A record is a format, an attribute and a 16-bit value, which may count further bytes.
+    /// Reads the records of an `.nv.info` section. Each is a format, an attribute and a 16-bit
+    /// value, which may be the number of bytes that follow.
     fn add_records(
         &mut self,
         section: &Section,
@@ -144,7 +147,7 @@ impl<'a> Reader<'_, 'a> {
         owners: &[Option<usize>],
     ) -> Result<(), Fault> {
         let symbols = match role {
-            // Its link can be stale: NCCL 2.18's points at the section itself.
+            // The section's link can be stale: in NCCL 2.18 it points at the section itself.
             Role::Records => self.symbols,
             _ => self.elf.sections.get(section.link).map_or(&[][..], |table| &table.symbols),
         };

@@ -1,11 +1,11 @@
-//! What the name of a cubin's section says about it.
+//! Classifies a cubin's sections by their names.
 
 use crate::layout::Use;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Text,
-    /// From sm_100, a second form of the code.
+    /// From sm_100, `.nv.merc` and `.nv.capmerc` sections hold a second form of the code.
     SecondText,
     Parameters,
     Data,
@@ -28,7 +28,7 @@ impl Role {
     }
 }
 
-/// Its role, and the name of the function that it would belong to.
+/// Returns a section's kind, and the name of the function that it would belong to.
 pub fn of(name: &[u8]) -> (Role, Option<&[u8]>) {
     let (is_second, name) = strip_any(name, &[".nv.merc", ".nv.capmerc"]);
     let (is_relocations, name) = strip_any(name, &[".rela", ".rel"]);
@@ -62,7 +62,7 @@ fn plain(name: &[u8]) -> (Role, &[u8]) {
         let digits = bank.iter().take(3).take_while(|byte| byte.is_ascii_digit()).count();
         return (Role::Data, &bank[digits..]);
     }
-    // Every cubin has frame tables.
+    // Every cubin has `.debug_frame`, so it is no sign of a debug build.
     let is_debug = strip_any(name, &[".debug_", ".nv_debug_"]).0 && name != b".debug_frame";
     (if is_debug { Role::Debug } else { Role::Other }, &[])
 }

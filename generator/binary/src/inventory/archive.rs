@@ -20,9 +20,9 @@ const MAGIC_BYTES: u64 = 8;
 const HEADER_BYTES: u64 = 60;
 
 pub struct Member {
-    /// In a thin archive, relative to its folder.
+    /// A thin archive gives the path relative to its own folder.
     pub path: PathBuf,
-    /// Empty in a thin archive.
+    /// The range is empty in a thin archive, which holds no contents.
     pub range: Range<u64>,
 }
 
@@ -77,7 +77,7 @@ pub fn members(source: &Source) -> Result<Vec<Member>> {
         archive.members().map(ordinary).collect::<Result<_>>()?
     };
 
-    // Only the index shows a cut that falls between two members.
+    // A file truncated between two members looks whole, except that its index points past the end.
     let in_index = |cause| malformed(MAGIC_BYTES, cause);
     for symbol in archive.symbols().map_err(in_index)?.into_iter().flatten() {
         let offset = symbol.map_err(in_index)?.offset().0;
@@ -86,8 +86,8 @@ pub fn members(source: &Source) -> Result<Vec<Member>> {
     Ok(members)
 }
 
-/// Each is named `/OFFSET`, in `names`. `object` refuses the `/OFFSET:ORIGIN` of those that lie in
-/// an ordinary archive, all of which `ar` adds.
+/// Lists a thin archive's members, each named by an `/OFFSET` into `names`. The `object` crate
+/// refuses `/OFFSET:ORIGIN`, which `ar` writes for the members of an ordinary archive that it adds.
 fn thin_members(source: &Source, start: u64, names: &[u8]) -> Result<Vec<Member>> {
     let member = |offset| {
         let header = source.table(offset, HEADER_BYTES, "a member's header")?;
@@ -101,12 +101,12 @@ fn thin_members(source: &Source, start: u64, names: &[u8]) -> Result<Vec<Member>
     (start..source.len()).step_by(HEADER_BYTES as usize).map(member).collect()
 }
 
-/// In decimal, at the start of `field`.
+/// Parses the decimal number at the start of `field`.
 fn number(field: &[u8]) -> Option<u64> {
     str::from_utf8(field.split(|byte| !byte.is_ascii_digit()).next()?).ok()?.parse().ok()
 }
 
-/// Checks the sizes of the index and the table of long names, which are read whole. Gives where
+/// Checks the sizes of the index and the table of long names, which are read whole. Returns where
 /// they end, and where the names lie.
 fn tables(source: &Source) -> Result<(u64, Range<u64>)> {
     const WHAT: &str = "the archive's index";

@@ -1,4 +1,4 @@
-//! Modules that are in no container, and so must tell their own architecture.
+//! Reads cubins and PTX outside any fat binary, where no entry header gives the architecture.
 
 use memchr::memmem;
 use object::elf::SHT_LOOS;
@@ -9,21 +9,21 @@ use crate::error::Result;
 use crate::fatbin::{Arch, Compression, Kind, Module};
 use crate::limits;
 
-/// 64 bits, little-endian, version 1.
+/// A cubin starts as a 64-bit, little-endian ELF file of version 1.
 pub const CUBIN_SIGNATURE: &[u8] = b"\x7fELF\x02\x01\x01";
 pub const PTX_SIGNATURE: &[u8] = b".version ";
 pub const CUBIN_HEADER_BYTES: u64 = 64;
 const EM_CUDA: [u8; 2] = 190_u16.to_le_bytes();
-/// The OSABI up to sm_90 before CUDA 13. The later one moved the fields of `e_flags`.
+/// Cubins up to sm_90 had this OSABI before CUDA 13. The later ABI moved the fields of `e_flags`.
 const FIRST_ABI: u8 = 0x33;
-/// Sections that describe the target are a few hundred bytes.
+/// No more than this is read of a section that describes the target. Real ones are far smaller.
 const NOTE_BYTES: u64 = 4096;
 
 pub fn is_cubin(head: &[u8]) -> bool {
     head.starts_with(elf::MAGIC) && head.get(18..20) == Some(&EM_CUDA)
 }
 
-/// The cubin at the start of `source`, which may go on after it.
+/// Reads the cubin at the start of `input`, which may go on after it.
 pub fn cubin(source: &Source) -> Result<Module> {
     let layout = elf::layout(source)?;
     if layout.sections.is_empty() {
@@ -53,13 +53,14 @@ fn cubin_arch(source: &Source, layout: &Layout) -> Result<Arch> {
     if layout.flags & 0x8 != 0 || is_specific(&contents(".nv.compat")?) {
         return Ok(Arch { sm, suffix: Some('a') });
     }
-    // Only the record of ptxas's options tells a family.
+    // Only the record of ptxas's options shows that the target is a family, such as `sm_100f`.
     let option = format!("-arch sm_{sm}f");
     let is_family = memmem::find(&contents(".note.nv.tkinfo")?, option.as_bytes()).is_some();
     Ok(Arch { sm, suffix: is_family.then_some('f') })
 }
 
-/// A record is a format, an attribute and a value. In format 4, that many bytes follow.
+/// Tells whether `.nv.compat` marks the cubin as architecture-specific, as for `sm_90a`. Each
+/// record is a format, an attribute and a value. In format 4, the value counts bytes that follow.
 fn is_specific(mut records: &[u8]) -> bool {
     while let Some((record, rest)) = records.split_first_chunk() {
         records = match *record {
@@ -76,7 +77,7 @@ pub fn is_ptx(head: &[u8]) -> bool {
     words.next() == Some(b".version") && words.next().is_some_and(|it| it[0].is_ascii_digit())
 }
 
-/// All of `source`, which starts with `head`.
+/// Describes all of `input` as one PTX module. `head` is its first bytes.
 pub fn ptx(source: &Source, head: &[u8]) -> Result<Module> {
     let mut words = words(head).skip(2);
     let arch = (words.next() == Some(b".target")).then(|| words.take(4).find_map(target));
@@ -91,7 +92,7 @@ fn target(word: &[u8]) -> Option<Arch> {
     Some(Arch { sm: number.parse().ok()?, suffix: name[number.len()..].chars().next() })
 }
 
-/// Without comments. No word is empty.
+/// Splits PTX into words, skipping comments. No word is empty.
 fn words(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let is_gap = |byte: &u8| byte.is_ascii_whitespace() || b",/".contains(byte);
     std::iter::from_fn(move || {

@@ -1,4 +1,4 @@
-//! What bytes are for, in words that a user knows.
+//! Adds up a file's bytes by what they are for, under names that a user knows.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -69,7 +69,7 @@ impl Purpose {
 #[derive(Clone, Default)]
 pub struct Breakdown {
     purposes: BTreeMap<Purpose, u64>,
-    /// Wheels' members as they are packed, by name.
+    /// Each member of a wheel maps to its compressed size.
     members: BTreeMap<String, u64>,
 }
 
@@ -87,7 +87,7 @@ impl Breakdown {
         other.members.into_iter().for_each(|(name, bytes)| self.add_member(name, bytes));
     }
 
-    /// Largest first.
+    /// Returns the parts, largest first.
     pub fn into_parts(mut self) -> Vec<Part> {
         let members = std::mem::take(&mut self.members).into_iter();
         let mut parts: Vec<Part> = members.map(|(name, bytes)| Part::new(name, bytes)).collect();

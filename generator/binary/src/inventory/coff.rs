@@ -15,17 +15,17 @@ use crate::error::Result;
 
 const MACHINES: [pe::Machine; 3] =
     [pe::IMAGE_FILE_MACHINE_AMD64, pe::IMAGE_FILE_MACHINE_ARM64, pe::IMAGE_FILE_MACHINE_I386];
-/// The linker cuts names to eight bytes.
+/// Each name is listed twice, because the linker cuts names to eight bytes.
 const FATBIN_SECTIONS: [&str; 4] = [".nv_fatbin", ".nv_fatb", "__nv_relfatbin", "__nv_rel"];
 const NAME_BYTES: usize = 64;
 const RELOCATION_BYTES: u64 = size_of::<pe::ImageRelocation>() as u64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// With the offset of its file header.
+    /// A DLL or an executable has its COFF header at this offset.
     Image(u64),
     Object,
-    /// What `/bigobj` writes.
+    /// MSVC's `/bigobj` writes an object with a different header.
     BigObject,
 }
 
@@ -111,7 +111,8 @@ fn read_sections<Header: CoffHeader>(
     host::account(source, claims, false)
 }
 
-/// Where the symbols and their names lie, and those names, among which are long sections'.
+/// Returns the range of the symbol and string tables, and the strings. Long section names are among
+/// them.
 fn symbols<Header: CoffHeader>(source: &Source, header: &Header) -> Result<(Range<u64>, Vec<u8>)> {
     const WHAT: &str = "the table of symbols";
     let start = u64::from(header.pointer_to_symbol_table());

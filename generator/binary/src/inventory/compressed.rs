@@ -34,14 +34,14 @@ impl Codec {
         }
     }
 
-    /// Each reads on past the first stream, as parallel compressors write many.
+    /// Opens a decoder that reads on past the first stream, as parallel compressors write many.
     fn open<'a>(self, source: &Source, bar: &'a dyn Progress) -> io::Result<Box<dyn Read + 'a>> {
         let input = BufReader::with_capacity(BUFFER_BYTES, Followed(source.reader(), bar));
         Ok(match self {
             Codec::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
             Codec::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
             Codec::Xz => {
-                // The decoder counts its own tables too.
+                // The decoder counts its own tables against the limit too, so it gets 1 MiB more.
                 let kibibytes = (limits::WINDOW_BYTES >> 10) as u32 + 1024;
                 Box::new(lzma_rust2::XzReader::new_mem_limit(input, true, kibibytes))
             }
@@ -68,7 +68,8 @@ pub fn read(source: &Source, codec: Codec, unpacker: &Unpacker) -> Result<Found>
         let rest = || io::copy(&mut stream.take(limits::MEMBER_BYTES), &mut io::sink());
         let bytes = match started.and_then(|_| rest()) {
             Ok(rest) => head.len() as u64 + rest,
-            // Packages ship such files as data for their tests.
+            // Inside a package this is no error, as packages ship corrupt files as data for their
+            // tests.
             Err(_) if source.depth > 0 => {
                 return Ok(Found::unread(source, "compressed data that cannot be decompressed"));
             }

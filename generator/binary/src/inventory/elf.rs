@@ -10,17 +10,17 @@ use super::source::{Source, text};
 use crate::error::Result;
 
 pub const MAGIC: &[u8] = b"\x7fELF";
-/// Enough to tell sections apart. Those of functions can have very long names.
+/// Section names are cut to this length, which tells their kinds apart. A function's can be huge.
 const NAME_BYTES: usize = 64;
 
 pub struct Layout {
     pub os_abi: u8,
     pub flags: u32,
-    /// The file's header, and the tables of sections and segments.
+    /// These are the ranges of the file header, the section table and the segment table.
     pub headers: [Range<u64>; 3],
-    /// Those that have bytes in the file, as declared.
+    /// Only sections with bytes in the file are listed, and their ranges are not yet checked.
     pub sections: Vec<Extent>,
-    /// Those that are loaded.
+    /// Only `PT_LOAD` segments are listed.
     pub segments: Vec<Extent>,
 }
 
@@ -108,7 +108,7 @@ fn layout_of<Header: FileHeader<Endian = Endianness>>(source: &Source) -> Result
     })
 }
 
-/// The headers, where they lie, and their names.
+/// The section headers, their range in the file, and the table of their names.
 type Sections<Header> = (Vec<<Header as FileHeader>::SectionHeader>, Range<u64>, Vec<u8>);
 
 fn sections<Header: FileHeader>(
@@ -140,7 +140,7 @@ fn sections<Header: FileHeader>(
     Ok((headers, range, names))
 }
 
-/// With where it lies.
+/// Reads `count` entries at `offset`, and returns them with their range in the file.
 pub fn table<Entry: Pod>(
     source: &Source,
     offset: u64,

@@ -22,7 +22,7 @@ use crate::{limits, ptx};
 
 const CHUNK_BYTES: u64 = 256 << 10;
 const LONGEST_SIGNATURE: u64 = 9;
-/// Room for the `.version` and the `.target` of PTX.
+/// This many bytes are enough for the `.version` and the `.target` of PTX.
 const PTX_HEAD_BYTES: u64 = 256;
 const LONGEST_FRAME_HEADER: u64 = 18;
 
@@ -43,10 +43,10 @@ static FINDERS: LazyLock<[(Sign, Finder); 4]> = LazyLock::new(|| {
     ]
 });
 
-/// The pieces lie apart, within `range`.
+/// Finds the device code within `range`. The regions that it returns do not overlap.
 pub fn search(source: &Source, range: Range<u64>) -> Result<Vec<Piece>> {
     let mut pieces = Vec::new();
-    // What starts outside any container, since the last one.
+    // These signatures were seen since the last container, and may start bare modules.
     let mut candidates = Vec::new();
     let mut next = range.start;
     let mut chunk = Vec::new();
@@ -108,13 +108,13 @@ fn bare_modules(source: &Source, candidates: &[(u64, Sign)], end: u64) -> Result
     Ok(pieces)
 }
 
-/// Programs that write cubins hold their header alone, so only whole tables are proof.
+/// Reads a cubin only if its tables are whole. A program that writes cubins holds just a header.
 fn cubin(source: &Source) -> Result<Option<Module>> {
     let head = source.read(0..source.len().min(CUBIN_HEADER_BYTES))?;
     Ok(bare::is_cubin(&head).then(|| bare::cubin(source).ok()).flatten())
 }
 
-/// Programs that write PTX hold its first lines alone, so only a whole function is proof.
+/// Reads PTX only if it has a whole function. A program that writes PTX holds just its first lines.
 fn ptx_string(source: &Source) -> Result<Option<Module>> {
     let mut text = source.read(0..source.len().min(PTX_HEAD_BYTES))?;
     if !bare::is_ptx(&text) || bare::ptx(&source.part(0..0), &text).is_err() {
@@ -144,7 +144,7 @@ fn frame(source: &Source, context: &mut DCtx<'static>) -> Result<Option<Module>>
     }
     source.limit(0, WHAT, declared.unwrap_or(0), limits::MODULE_BYTES)?;
     raw.reserve_exact(declared.unwrap_or(0) as usize);
-    // Only sections near the end tell an `a` or `f` architecture.
+    // The whole cubin is needed, as only sections near its end show an `a` or `f` architecture.
     let failed = |cause| source.corrupt(0, format!("cannot decompress {WHAT}: {cause}"));
     decoder.take(limits::MODULE_BYTES).read_to_end(&mut raw).map_err(failed)?;
     let raw_bytes = raw.len() as u64;

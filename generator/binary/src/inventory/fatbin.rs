@@ -13,7 +13,7 @@ pub const MAGIC: &[u8] = &0xBA55_ED50_u32.to_le_bytes();
 const ENTRY_VERSION: u64 = 0x0101;
 const LONGEST_SOURCE_NAME: u64 = 4096;
 
-/// `range` holds nothing but containers, and zeros that align them.
+/// Reads a range that must hold nothing but containers, and zeros that align them.
 pub fn containers(source: &Source, range: Range<u64>) -> Result<Vec<Piece>> {
     let mut pieces = Vec::new();
     let mut next = range.start;
@@ -36,8 +36,8 @@ fn first_nonzero(source: &Source, range: Range<u64>) -> Result<Option<u64>> {
     Ok(None)
 }
 
-/// Whether an entry follows the signature at `offset`. Programs that read or write fat binaries
-/// hold the signature alone.
+/// Tells whether an entry follows the signature at `offset`. Programs that read or write fat
+/// binaries hold the signature alone.
 pub fn has_entry(source: &Source, offset: u64, end: u64) -> Result<bool> {
     let entry = offset + CONTAINER_HEADER_BYTES;
     if entry + ENTRY_HEADER_BYTES > end {

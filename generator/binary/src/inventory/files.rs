@@ -18,13 +18,14 @@ use crate::blob::Blob;
 use crate::error::{Error, Result};
 use crate::model::{InputFile, Inventory, Progress};
 
-/// A process may have only 1024 files open, and a diff holds two inventories.
+/// Only this many files stay open, as a process may have just 1024 and a diff holds two
+/// inventories.
 const BINARIES_KEPT_OPEN: usize = 64;
 
 pub struct Files<'a> {
     progress: &'a dyn Progress,
     spool: Spool,
-    /// Devices and inodes.
+    /// Files are remembered by device and inode, so that one with several names counts once.
     seen: HashSet<(u64, u64)>,
     files: Vec<InputFile>,
     found: Found,
@@ -47,7 +48,8 @@ impl<'a> Files<'a> {
         Error::all(self.errors).map(|()| self.found.into_inventory(self.files))
     }
 
-    /// A path that the user named.
+    /// Adds a path that the user named. Unlike a file found in a folder, it must have a known
+    /// format.
     pub fn add_path(&mut self, path: &Path) {
         let result = match fs::metadata(path) {
             Err(cause) => Err(unreadable(path, cause)),
@@ -67,7 +69,7 @@ impl<'a> Files<'a> {
     }
 
     fn add_folder(&mut self, folder: &Path, metadata: &Metadata) {
-        // Links wait, so that a file goes by its own name if it is here too.
+        // Symbolic links are visited last, so that a file goes by its own name if that is here too.
         let mut links = Vec::new();
         let mut pending = vec![(folder.to_owned(), metadata.clone())];
         while let Some((path, metadata)) = pending.pop().or_else(|| links.pop()) {
@@ -154,7 +156,8 @@ impl<'a> Files<'a> {
 
 type Entries = Vec<(PathBuf, Metadata)>;
 
-/// Pushes so that popping goes by name. Links to folders, and to nothing, are left out.
+/// Pushes a folder's entries so that they pop in order of name. Links to folders, and dangling
+/// links, are left out.
 fn list(folder: &Path, entries: &mut Entries, links: &mut Entries) -> io::Result<()> {
     let mut listed = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
     listed.sort_by_cached_key(|entry| entry.file_name());

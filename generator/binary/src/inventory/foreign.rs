@@ -1,4 +1,4 @@
-//! Files in formats that have no reader. Each is searched for device code, or listed as unread.
+//! Handles files whose format has no reader. Each is searched for device code, or listed as unread.
 
 use super::breakdown::Purpose;
 use super::embedded;
@@ -8,7 +8,8 @@ use crate::error::Result;
 
 const CHUNK_BYTES: u64 = 256 << 10;
 
-/// Formats that may hold device code where no search would see it: a magic, and its offset.
+/// These formats may hold device code where no search would see it. Each row has a magic, the
+/// magic's offset, and a name for messages.
 const OPAQUE: [(&[u8], usize, &str); 17] = [
     (b"7z\xbc\xaf\x27\x1c", 0, "a 7z archive"),
     (b"Rar!\x1a\x07", 0, "a RAR archive"),
@@ -29,16 +30,16 @@ const OPAQUE: [(&[u8], usize, &str); 17] = [
     (b"\0\0\xff\xff\x01\0", 0, "an object from MSVC's /GL"),
 ];
 
-/// What to call it, if it starts as one of those does.
+/// Names the format of a file that starts with `head`, if it is one of `OPAQUE`.
 pub fn opaque_format(head: &[u8]) -> Option<&'static str> {
     let found = OPAQUE
         .iter()
         .find(|(magic, at, _)| head.get(*at..).is_some_and(|rest| rest.starts_with(magic)));
-    // A text may start with the same letters or digits.
+    // A text file may start with the same letters or digits, but has no zero byte.
     found.filter(|(magic, ..)| !magic.is_ascii() || head.contains(&0)).map(|(.., what)| *what)
 }
 
-/// `head` is how it starts.
+/// Searches a file of unknown format for device code. `head` is its first bytes.
 pub fn read(source: &Source, head: &[u8]) -> Result<Found> {
     if head.starts_with(b"#!") && has_nul(source)? {
         return Ok(Found::unread(source, "a script with an archive appended"));

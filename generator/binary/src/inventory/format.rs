@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::fatbin::Module;
 use crate::limits;
 
-/// Room for the comments that open a PTX file.
+/// This much is read to tell a format, which leaves room for the comments that open a PTX file.
 pub const HEAD_BYTES: u64 = 16 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub enum Format {
     Wheel,
     Tar,
     Compressed(Codec),
-    /// One that has no reader, and may hold device code.
+    /// The format is recognised but has no reader, and it may hold device code.
     Opaque(&'static str),
     Unknown,
 }
@@ -48,7 +48,7 @@ impl Format {
         }
     }
 
-    /// Whether it holds other files.
+    /// Tells whether a file of this format holds other files.
     pub fn is_archive(self) -> bool {
         matches!(self, Format::Archive | Format::Wheel | Format::Tar | Format::Compressed(_))
     }

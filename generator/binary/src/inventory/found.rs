@@ -13,7 +13,7 @@ pub struct Piece {
     pub range: Range<u64>,
     pub is_container: bool,
     pub section: String,
-    /// Their `unit` is not yet set.
+    /// The modules get their `unit` only when the inventory is put together.
     pub modules: Vec<Module>,
 }
 
@@ -28,10 +28,10 @@ impl Piece {
 pub struct Found {
     pub packed: Breakdown,
     pub unpacked: Breakdown,
-    /// Whether anything was unpacked.
+    /// This is set if anything was unpacked, so that the two breakdowns differ.
     pub has_package: bool,
     pub unread: Vec<Unread>,
-    /// With their pieces. `file` is set once the whole file is read.
+    /// Each binary comes with its regions. Its `file` is set once the whole file is read.
     pub binaries: Vec<(Binary, Vec<Piece>)>,
 }
 
@@ -42,7 +42,7 @@ impl Found {
         found
     }
 
-    /// All of `source`, which is `what`.
+    /// Counts all of `input` as unread. `what` names its format for the user.
     pub fn unread(source: &Source, what: &'static str) -> Found {
         let mut found = Found::of(Purpose::Unread, source.len());
         found.list_unread(source.name.clone(), source.len(), what);
@@ -58,7 +58,8 @@ impl Found {
         self.unpacked.add(purpose, bytes);
     }
 
-    /// Counts `range` as `rest`, but for the pieces, which lie apart within it.
+    /// Counts `regions` as device code, and the remainder of `range` as `rest`. The regions must
+    /// lie within `range` and not overlap.
     pub fn count_around(&mut self, pieces: &[Piece], range: Range<u64>, rest: Purpose) {
         let mut left = range.end - range.start;
         for piece in pieces {
@@ -90,7 +91,7 @@ impl Found {
         self.binaries.extend(other.binaries);
     }
 
-    /// What came out of a package, whose packed bytes are counted apart.
+    /// Adds what came out of a package. The caller counts the package's compressed bytes itself.
     pub fn append_unpacked(&mut self, other: Found) {
         self.append(Found { packed: Breakdown::default(), has_package: true, ..other });
     }

@@ -18,7 +18,7 @@ const FATBIN_SECTIONS: [&str; 2] = [".nv_fatbin", "__nv_relfatbin"];
 const DEBUG_PREFIXES: [&str; 5] = [".debug", ".zdebug", ".gdb_index", ".gnu_debug", ".stab"];
 const UNWIND_PREFIXES: [&str; 4] = [".eh_frame", ".gcc_except_table", ".sframe", ".ARM.ex"];
 
-/// What a file's tables say that some of its bytes are for.
+/// A range of a file, with what the file's tables say that it is for.
 pub struct Claim {
     pub range: Range<u64>,
     pub purpose: Purpose,
@@ -31,7 +31,7 @@ impl Claim {
     }
 }
 
-/// Of an ELF file.
+/// Reads an ELF file by its sections, or by its segments if it has no sections.
 pub fn read(source: &Source) -> Result<Found> {
     let layout = elf::layout(source)?;
     let has_sections = !layout.sections.is_empty();
@@ -43,7 +43,7 @@ pub fn read(source: &Source) -> Result<Found> {
         let purpose = purpose(extent, !layout.segments.is_empty());
         claims.push(Claim { range: extent.range(source)?, purpose, section: extent.name.clone() });
     }
-    // A segment of code may hold read-only data too.
+    // A segment of code may hold read-only data too, so it is searched for device code.
     account(source, claims, !has_sections)
 }
 
@@ -55,7 +55,7 @@ pub fn account(source: &Source, mut claims: Vec<Claim>, searches_code: bool) -> 
         found.list_unread(source.name.clone(), source.len() - start, what);
     }
     claims.push(Claim::new(0..source.len(), Purpose::Padding));
-    // Where claims overlap the first wins, and device code must be whole.
+    // Where claims overlap the first wins, so fat binaries go first: they must be read whole.
     claims.sort_by_key(|claim| claim.purpose != Purpose::FatbinHeaders);
 
     let mut unclaimed = Unclaimed(BTreeMap::from([(0, source.len())]));
@@ -79,11 +79,12 @@ pub fn account(source: &Source, mut claims: Vec<Claim>, searches_code: bool) -> 
     Ok(found)
 }
 
-/// Installers and self-extracting programs carry one at `end`, or at the next sector.
+/// Finds an archive at `end` or at the next sector, where installers and self-extracting programs
+/// carry one.
 fn appended_archive(source: &Source, end: u64) -> Result<Option<(u64, &'static str)>> {
     for start in [end, end.next_multiple_of(512)].into_iter().filter(|at| *at < source.len()) {
         match Format::of(&format::head(&source.part(start..source.len()))?) {
-            // The search finds a cubin in a zstd frame.
+            // A zstd frame may be a cubin, so it is left for the search of embedded code.
             Format::Compressed(Codec::Zstd) => {}
             Format::Opaque(what) => return Ok(Some((start, what))),
             format if format.is_archive() => {
@@ -120,11 +121,11 @@ fn purpose(extent: &Extent, is_linked: bool) -> Purpose {
     }
 }
 
-/// The end of each range by its start.
+/// The ranges that no claim has taken yet, as a map from start to end.
 struct Unclaimed(BTreeMap<u64, u64>);
 
 impl Unclaimed {
-    /// The parts of `wanted` that nothing has taken before.
+    /// Takes and returns the parts of `wanted` that nothing has taken before.
     fn take(&mut self, wanted: Range<u64>) -> Vec<Range<u64>> {
         let mut taken = Vec::new();
         while let Some((&start, &end)) = self.0.range(..wanted.end).next_back() {

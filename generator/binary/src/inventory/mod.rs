@@ -31,13 +31,13 @@ use crate::blob::Blob;
 use crate::error::{Error, Result};
 use crate::model::{Inventory, Progress};
 
-/// The error tells of every file that could not be read.
+/// Reads files and folders. An error lists every file that could not be read.
 pub fn of_paths(paths: &[PathBuf], progress: &dyn Progress) -> Result<Inventory> {
     let mut files = Files::new(progress);
     paths.iter().for_each(|path| files.add_path(path));
     let inventory = files.finish()?;
     match paths.first() {
-        // Any budget would pass.
+        // An empty folder is an error, since it would pass any budget.
         Some(path) if inventory.files.is_empty() => {
             Err(Error::new(path.display().to_string(), None, "the folder holds no files"))
         }

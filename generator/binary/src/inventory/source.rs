@@ -1,4 +1,4 @@
-//! A file or a member that is being read, and the errors that point into it.
+//! Reads ranges of one file or archive member, and makes errors that point into it.
 
 use std::fmt::Display;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -12,10 +12,10 @@ use crate::limits;
 pub struct Source {
     pub name: String,
     pub data: Blob,
-    /// Its file name within an archive.
+    /// A member of a static library has its own file name here.
     pub member: Option<String>,
     pub is_compressed: bool,
-    /// How many archives and packages are around it.
+    /// The depth counts the archives and packages around this input.
     pub depth: u32,
 }
 
@@ -41,7 +41,7 @@ impl Source {
         limits::check(what, bytes, limit).map_err(|message| self.error(offset, message))
     }
 
-    /// The range of `what`, which must stop by `end`.
+    /// Returns the range of `len` bytes at `offset`, or an error about `what` if that passes `end`.
     pub fn span(&self, offset: u64, len: u64, end: u64, what: impl Display) -> Result<Range<u64>> {
         match offset.checked_add(len) {
             Some(stop) if stop <= end => Ok(offset..stop),
@@ -63,14 +63,14 @@ impl Source {
         self.data.read_at(offset, buffer).map_err(failed)
     }
 
-    /// Reads something whose size the file declares.
+    /// Reads something whose size the file declares, after checking that size against the limit.
     pub fn table(&self, offset: u64, len: u64, what: &str) -> Result<Vec<u8>> {
         let range = self.span(offset, len, self.len(), what)?;
         self.limit(offset, what, len, limits::TABLE_BYTES)?;
         self.read(range)
     }
 
-    /// `range` must lie within it.
+    /// Narrows the input to `range`, which must lie within it.
     pub fn part(&self, range: Range<u64>) -> Source {
         let data = self.data.slice(range.start, range.end - range.start);
         Source { data: data.expect("a span of this source"), ..self.clone() }
@@ -81,7 +81,7 @@ impl Source {
     }
 }
 
-/// Has its own position, so that threads can share a file.
+/// A reader with its own position, so that threads can share a file.
 #[derive(Clone)]
 pub struct Reader {
     data: Blob,
@@ -111,7 +111,7 @@ impl Seek for Reader {
     }
 }
 
-/// Up to the first NUL.
+/// Decodes `bytes` up to the first NUL.
 pub fn text(bytes: &[u8]) -> String {
     let end = memchr::memchr(0, bytes).unwrap_or(bytes.len());
     String::from_utf8_lossy(&bytes[..end]).into_owned()

@@ -1,4 +1,4 @@
-//! One nameless temporary file for all that is inflated, so that memory stays small.
+//! Keeps all unpacked members in one nameless temporary file, so that memory use stays small.
 
 use std::fs::File;
 use std::io;
@@ -7,14 +7,14 @@ use std::sync::{Arc, Mutex};
 
 use crate::blob::Blob;
 
-/// So that no block of the file system is shared, and each can be freed.
+/// Slots are aligned so that no two share a file system block, and each can be freed alone.
 const ALIGNMENT: u64 = 4096;
 
-/// The file, once it is needed, and the end of its last slot.
+/// The temporary file, made on first use, and the offset at which its last slot ends.
 #[derive(Default)]
 pub struct Spool(Mutex<Option<(Arc<File>, u64)>>);
 
-/// Threads fill their slots side by side.
+/// One member's range of the file. Threads may fill their slots at the same time.
 pub struct Slot {
     file: Arc<File>,
     start: u64,
@@ -43,7 +43,7 @@ impl Slot {
         Blob::of_file(self.file.clone(), self.start, self.len)
     }
 
-    /// Gives its space back. Where the file system cannot, that waits for the audit's end.
+    /// Frees the slot's disk space. If the file system cannot, it is freed when the audit ends.
     pub fn discard(self) {
         #[cfg(target_os = "linux")]
         {

@@ -17,7 +17,7 @@ const BLOCK_BYTES: u64 = 512;
 const CHECKSUM: std::ops::Range<usize> = 148..156;
 const LONGEST_NAME: usize = 4096;
 
-/// The oldest kind has no magic, and only its checksum tells it.
+/// Recognises a tar header by its magic, or by its checksum, since the oldest format has no magic.
 pub fn is_tar(head: &[u8]) -> bool {
     let Some(block) = head.get(..BLOCK_BYTES as usize) else { return false };
     let sum = |bytes: &[u8]| bytes.iter().map(|byte| u32::from(*byte)).sum::<u32>();
@@ -38,12 +38,12 @@ pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
         let inner = Source { name, member: None, depth: source.depth + 1, ..source.part(range) };
         Ok(format::read(&inner, unpacker))
     })?;
-    // Nothing else shows a cut that falls between two members.
+    // Only a missing end block shows that the file was truncated between two members.
     source.span(walk.next, BLOCK_BYTES, source.len(), "the tar archive's end")?;
     walk.finish(archive.into_inner())
 }
 
-/// `stream` is `source`, decompressed.
+/// Reads a compressed tar archive. `stream` gives the decompressed bytes of `input`.
 pub fn read_stream(source: &Source, stream: impl Read, unpacker: &Unpacker) -> Result<Found> {
     let meter = Meter::default();
     let mut archive = Archive::new(Metered(stream, &meter));
@@ -65,9 +65,9 @@ struct Walk<'a> {
     is_stream: bool,
     found: Found,
     errors: Vec<Error>,
-    /// Where the next header should start.
+    /// The next header should start at this offset.
     next: u64,
-    /// Of the members that have been counted.
+    /// This is the total size of the members that have been counted.
     contents_bytes: u64,
 }
 
@@ -77,7 +77,8 @@ impl<'a> Walk<'a> {
         Walk { source, meter, is_stream, found, errors, next: 0, contents_bytes: 0 }
     }
 
-    /// A place in a stream is none in its file.
+    /// Returns the offset for an error. One in a decompressed stream would mean nothing in the
+    /// file.
     fn offset(&self) -> u64 {
         if self.is_stream { 0 } else { self.next }
     }
@@ -86,7 +87,8 @@ impl<'a> Walk<'a> {
         self.source.corrupt(self.offset(), format!("in the tar archive: {cause}"))
     }
 
-    /// The outer error of `read` ends the walk, and the inner one is that member's alone.
+    /// Calls `read` on each member. Its outer error ends the walk, and its inner one is that
+    /// member's.
     fn members<R: Read>(
         &mut self,
         mut entries: Entries<R>,
@@ -135,7 +137,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Reads to the end, which is what checks a stream's checksum.
+    /// Reads to the end, because a decoder checks its checksum only there.
     fn finish(mut self, mut rest: impl Read) -> Result<Found> {
         self.meter.allowance.set(if self.is_stream { limits::MEMBER_BYTES } else { u64::MAX });
         let (mut chunk, mut has_data) = (vec![0; 64 << 10], false);
@@ -152,7 +154,7 @@ impl<'a> Walk<'a> {
     }
 }
 
-/// Its stored bytes leave out the file's holes.
+/// Recognises a sparse member, whose stored bytes leave out the file's holes.
 fn is_sparse<R: Read>(entry: &mut Entry<R>) -> bool {
     let kind = entry.header().entry_type();
     kind.is_gnu_sparse()
@@ -164,7 +166,7 @@ fn is_sparse<R: Read>(entry: &mut Entry<R>) -> bool {
 #[derive(Default)]
 struct Meter {
     position: Cell<u64>,
-    /// How much more may be read.
+    /// A read fails once it goes past this many more bytes.
     allowance: Cell<u64>,
 }
 

@@ -15,18 +15,17 @@ use crate::model::Progress;
 
 const CHUNK_BYTES: u64 = 256 << 10;
 
-/// What the packages in one file share.
+/// The state that all the packages within one file share.
 pub struct Unpacker<'a> {
     spool: &'a Spool,
     progress: &'a dyn Progress,
     declared_bytes: AtomicU64,
 }
 
-/// A member that has been taken out.
 pub struct Unpacked {
     name: String,
     bytes: u64,
-    /// `None` for a small text that holds no device code.
+    /// A small text file that holds no device code is not stored, and so has no slot.
     slot: Option<Slot>,
 }
 
@@ -35,19 +34,20 @@ impl<'a> Unpacker<'a> {
         Unpacker { spool, progress, declared_bytes: AtomicU64::new(0) }
     }
 
-    /// The bar follows the outermost compressed package.
+    /// Returns the progress bar for `package`. Only the outermost compressed package moves it.
     pub fn progress_of(&self, package: &Source) -> &'a dyn Progress {
         if package.is_compressed { &() } else { self.progress }
     }
 
-    /// Holds the size that `package` declares at `offset` against the limits.
+    /// Checks the size that `package` declares at `offset` against the limits.
     pub fn declare(&self, package: &Source, offset: u64, what: &str, bytes: u64) -> Result<()> {
         package.limit(offset, what, bytes, limits::MEMBER_BYTES)?;
         let total = self.declared_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes;
         package.limit(offset, "the package", total, limits::PACKAGE_BYTES)
     }
 
-    /// `name` is the member's whole name, and `contents` must give exactly `bytes`.
+    /// Copies a member into the spool. `name` includes the package's name, and `contents` must give
+    /// exactly `bytes`.
     pub fn unpack(
         &self,
         name: String,
@@ -72,7 +72,7 @@ impl<'a> Unpacker<'a> {
             }
             done += chunk.len() as u64;
         }
-        // Reaching the end is what checks a CRC.
+        // The decoder checks its CRC only when a read reaches the end.
         if contents.read(&mut [0]).map_err(&corrupt)? != 0 {
             return Err(corrupt(io::Error::other(format!("it is longer than its {bytes} bytes"))));
         }
@@ -100,7 +100,7 @@ fn is_plain_text(whole: &[u8]) -> bool {
         && memchr::memmem::find(whole, PTX_SIGNATURE).is_none()
 }
 
-/// Tells a bar of the bytes that pass through it.
+/// A reader that advances a progress bar by the bytes that pass through it.
 pub struct Followed<'a, R>(pub R, pub &'a dyn Progress);
 
 impl<R: Read> Read for Followed<'_, R> {

@@ -13,9 +13,9 @@ use super::source::{Reader, Source};
 use super::unpacker::{Followed, Unpacker};
 use crate::error::{Error, Result};
 
-/// Opens each member.
+/// Each member's header starts with these bytes.
 pub const MAGIC: &[u8] = b"PK\x03\x04";
-/// The sizes that a data descriptor after a member can have.
+/// The data descriptor after a member has one of these sizes.
 const DESCRIPTOR_BYTES: [u64; 5] = [0, 12, 16, 20, 24];
 
 struct Member {
@@ -27,7 +27,8 @@ struct Member {
 }
 
 pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
-    // Left to guess, it could take a zip inside a truncated wheel for the whole.
+    // Left to guess the offset, the zip crate could take a zip inside a truncated wheel for the
+    // whole.
     let config = Config { archive_offset: ArchiveOffset::Known(0) };
     let mut zip = ZipArchive::with_config(config, source.reader()).map_err(|cause| {
         source.corrupt(source.len(), format!("cannot read the zip directory at its end: {cause}"))
@@ -36,7 +37,7 @@ pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
     let progress = unpacker.progress_of(source);
     progress.start("unpacking", members.iter().map(|member| member.bytes).sum());
 
-    // The largest first, so that no thread is left alone with it at the end.
+    // The largest go first, so that no thread is left alone with a large one at the end.
     members.sort_by_key(|member| Reverse(member.bytes));
     let unpack = |member| (member, unpack(source, zip.clone(), member, unpacker));
     let mut results: Vec<(&Member, _)> = members.iter().par_bridge().map(unpack).collect();
@@ -85,7 +86,7 @@ fn members(
     Ok(members)
 }
 
-/// `gap` lies between one member and the next.
+/// Checks that the `gap` between two members hides none that the zip directory lacks.
 fn check_gap(source: &Source, gap: Range<u64>) -> Result<()> {
     if gap.end < gap.start {
         return Err(source.corrupt(gap.end, "two members overlap"));

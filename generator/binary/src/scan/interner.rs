@@ -19,9 +19,10 @@ struct Table {
 }
 
 impl Interner {
-    /// The numbers depend on the threads' timing, until `finish`.
+    /// Returns an id for each name. The ids depend on the threads' timing until `finish` renumbers
+    /// them.
     pub fn ids<'a>(&self, names: impl Iterator<Item = &'a [u8]>) -> Vec<NameId> {
-        // `from_utf8` is much the faster on ASCII.
+        // `from_utf8` is tried first because it is much faster on ASCII.
         let text =
             |name| str::from_utf8(name).map_or_else(|_| String::from_utf8_lossy(name), Cow::from);
         let hashed: Vec<_> =

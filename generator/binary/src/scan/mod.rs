@@ -18,12 +18,12 @@ use crate::fatbin::Module;
 use crate::layout::{Layout, Use};
 use crate::model::{Audit, Contents, Datum, Function, Inventory, Progress, RawParts};
 
-/// For all the modules that are open at once.
+/// The buffers of all the modules that are open at once stay within this many bytes.
 const BUFFER_BUDGET: usize = 160 << 20;
-/// Each thread has tables of its own, outside the budget.
+/// Threads are limited because each has tables of its own, which the budget does not count.
 const MOST_THREADS: usize = 32;
 
-/// Fails with the first bad module, in the files' order.
+/// Parses every module. If several are bad, the error is about the first in the files' order.
 pub fn scan(inventory: Inventory, progress: &dyn Progress) -> Result<Audit> {
     let modules = &inventory.modules;
     progress.start("Reading device code", modules.iter().map(|module| module.raw_bytes).sum());
@@ -46,7 +46,7 @@ pub fn scan(inventory: Inventory, progress: &dyn Progress) -> Result<Audit> {
         outcomes
     };
     let threads = rayon::current_num_threads().min(MOST_THREADS).min(modules.len());
-    // Not rayon's own threads, which must not wait for one another.
+    // These workers wait for one another's memory, which rayon's own threads must not do.
     let mut outcomes = thread::scope(|scope| {
         let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
         let others: Vec<_> = (1..threads).filter_map(spawn).collect();
@@ -72,7 +72,7 @@ pub fn raw(inventory: &Inventory, module: usize, buffer: &mut Vec<u8>) -> Result
     Ok(())
 }
 
-/// `Layout::of`, with an error that names the file.
+/// Calls `Layout::of`, and names the file in its error.
 pub fn layout_of<'a>(inventory: &Inventory, module: &Module, raw: &'a [u8]) -> Result<Layout<'a>> {
     Layout::of(module.kind, raw)
         .map_err(|fault| failure(inventory, module, &format!("is corrupt: {fault}")))

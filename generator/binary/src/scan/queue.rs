@@ -13,7 +13,7 @@ pub struct Queue {
 }
 
 struct State {
-    /// Each one's bytes and number; the last is next.
+    /// Each job is its size and its number. The last in the list is handed out next.
     jobs: Vec<(usize, Reverse<usize>)>,
     reserved: usize,
 }
@@ -48,7 +48,7 @@ impl Queue {
 }
 
 impl Worker<'_> {
-    /// A job's number, and a buffer of its size.
+    /// Takes the next job, and returns its number and a buffer of its size.
     pub fn next_job(&mut self) -> Option<(usize, &mut [u8])> {
         let queue = self.queue;
         let must_wait = |state: &mut State| {

@@ -12,7 +12,7 @@ pub struct Unpacker {
     zstd: Option<DCtx<'static>>,
 }
 
-/// For the raw bytes, and the compressed ones after them.
+/// Returns the size of a buffer for the module's raw bytes, followed by its compressed ones.
 pub fn buffer_bytes(module: &Module) -> usize {
     let bytes = match module.compression {
         Compression::None => module.raw_bytes.min(module.payload_bytes),
@@ -22,7 +22,8 @@ pub fn buffer_bytes(module: &Module) -> usize {
 }
 
 impl Unpacker {
-    /// `buffer` holds `buffer_bytes`. Gives its start.
+    /// Returns the module's raw bytes, at the start of `buffer`, whose length must be
+    /// `buffer_bytes`.
     pub fn unpack<'b>(
         &mut self,
         inventory: &Inventory,

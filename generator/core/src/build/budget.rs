@@ -1,4 +1,4 @@
-//! A spec's `budget` in a build script, which should not have to compile the auditor.
+//! Checks a spec's `budget` in a build script, which should not have to compile the audit crate.
 
 use std::cmp::Reverse;
 use std::fs;
@@ -12,7 +12,8 @@ use crate::error::{Error, IoContext, Result};
 
 const CONTRIBUTORS: usize = 5;
 
-/// `file` is the static library, the only one that a build script makes.
+/// Fails if the library is over a limit. A limit on `file` applies to the static library, the only
+/// one that a build script makes.
 pub fn check(plan: &Plan, built: &Built) -> Result<()> {
     let plan = built.changed_plan.as_ref().unwrap_or(plan);
     let mut excesses = Vec::new();
@@ -66,7 +67,7 @@ fn excess(plan: &Plan, built: &Built, limit: &Limit) -> Result<Option<String>> {
 }
 
 impl BuiltUnit {
-    /// The stored bytes of its device code. `None` if the object is damaged.
+    /// Returns the stored size of the unit's device code, or `None` if the object is damaged.
     pub fn device_bytes(&self) -> Option<u64> {
         Some(compiled::entries(&self.object)?.iter().map(|it| it.module.stored_bytes()).sum())
     }

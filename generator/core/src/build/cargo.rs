@@ -1,4 +1,4 @@
-//! What a build script tells cargo.
+//! Prints the `cargo::` instructions of a build script.
 
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
@@ -17,14 +17,14 @@ use crate::toolchain::{self, Toolchain};
 
 pub struct Cargo {
     pub out_dir: PathBuf,
-    /// Without links, as the paths of headers are.
+    /// This is `out_dir` with symbolic links resolved, to compare with the paths of headers.
     real_out_dir: PathBuf,
     /// This folder has a dangling link to each file whose arrival must run the script again.
     awaited: PathBuf,
 }
 
 impl Cargo {
-    /// Also names the variables that a build depends on.
+    /// Prepares `OUT_DIR`, and tells cargo which environment variables a build depends on.
     pub fn start() -> Result<Cargo> {
         let out_dir = env::var_os("OUT_DIR").map(PathBuf::from).ok_or_else(|| {
             Error::bad_input("OUT_DIR is not set\n  help: call `Build::compile` from build.rs")
@@ -54,6 +54,8 @@ impl Cargo {
         }
     }
 
+    /// Makes cargo run the script again once the missing `file` exists.
+    ///
     /// Cargo would run the script every time if it watched a missing file. In a watched folder it
     /// skips a dangling link, and counts the link's own time once its target exists.
     fn await_arrival(&self, file: &Path) -> io::Result<()> {
@@ -81,13 +83,15 @@ pub fn link(plan: &Plan, lib: &Path, toolchain: &Toolchain) -> Result<()> {
     link_cudart(plan, lib, toolchain)
 }
 
-/// Links go beside our library. The toolkit's folder may be a system one, which would shadow other
-/// crates' libraries, or lack `libcudart.so`; and `cargo run` finds shared libraries only here.
+/// Links the CUDA runtime through symbolic links beside our library. The toolkit's folder may be a
+/// system one, which would shadow other crates' libraries, or may lack `libcudart.so`. Also,
+/// `cargo run` finds shared libraries only in the target folder.
 fn link_cudart(plan: &Plan, lib: &Path, toolchain: &Toolchain) -> Result<()> {
     let cudart = link::cudart(plan, toolchain)?;
     let versioned = format!("libcudart.so.{}", toolchain.version.0);
     let (library, names) = match plan.cudart {
-        // Not `static`: crates must share one copy, and rustc refuses `-bundle` given twice.
+        // The kind is not `static`, as crates must share one copy and rustc refuses a second
+        // `-bundle`.
         Cudart::Static => ("dylib=cudart_static", vec!["libcudart_static.a"]),
         Cudart::Shared => ("dylib=cudart", vec!["libcudart.so", &versioned]),
     };

@@ -1,7 +1,7 @@
-//! Shares a build script's `set`, `only` and `skip` among its libraries.
+//! Distributes a build script's `set`, `only` and `skip` options among its libraries.
 //!
-//! Each library gets those that it has a use for. The first also gets those that none has a use
-//! for, and so reports them.
+//! Each library gets the options that apply to it. The first library also gets those that apply to
+//! none, so that planning it reports them as errors.
 
 use kernsmith_plan::Planned;
 use kernsmith_spec::Options;

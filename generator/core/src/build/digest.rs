@@ -1,4 +1,4 @@
-//! Digests of content, and of the programs that a build runs.
+//! Hashes data, and the programs that a build runs, for use in cache keys.
 
 use std::fmt::Debug;
 use std::fs::File;
@@ -12,7 +12,7 @@ use super::host::HostTools;
 use crate::system;
 use crate::toolchain::Toolchain;
 
-/// In hexadecimal.
+/// A SHA-256 hash, written in hexadecimal so that it can be part of a file name.
 pub type Digest = String;
 
 pub const LENGTH: usize = 64;
@@ -30,20 +30,22 @@ pub fn of_file(path: &Path) -> Option<Digest> {
     fs::read(path).ok().map(|bytes| of_bytes(&bytes))
 }
 
-/// Stands for everything that turns a source into a library.
+/// Identifies every program that helps to turn a source into a library.
 pub fn of_tools(toolchain: &Toolchain, host: &HostTools) -> Digest {
-    // People replace ptxas alone, and pip versions cicc apart from nvcc.
+    // nvcc's version is not enough: people replace ptxas alone, and pip versions cicc separately.
     let parts = ["cudafe++", "../nvvm/bin/cicc", "ptxas", "fatbinary", "nvcc.profile"];
     let parts = parts.map(|part| toolchain.nvcc.with_file_name(part));
     let programs = [&toolchain.nvcc, &host.compiler, &host.linker, &host.objcopy];
     let programs: Vec<_> = programs.into_iter().chain(&parts).map(|it| of_program(it)).collect();
-    // Revisions between releases share a version.
+    // Commits between releases share a version number, so the code that edits objects is hashed
+    // too.
     let kernsmith = (env!("CARGO_PKG_VERSION"), of_bytes(include_bytes!("seal.rs")));
     of_value(&(kernsmith, &toolchain.nvcc, toolchain.version, &host.version, programs))
 }
 
-/// Its size and its start, which holds all of a script and a binary's build id. Reading compilers
-/// whole would take longer than a build with nothing to do, and reinstalling changes their times.
+/// Identifies a program by its size and its first bytes, which hold all of a script or a binary's
+/// build id. Reading compilers whole would take longer than a build with nothing to do, and
+/// reinstalling changes their modification times.
 pub fn of_program(program: &Path) -> Option<(u64, Digest)> {
     let file = File::open(on_path(program)?).ok()?;
     let (size, mut start) = (file.metadata().ok()?.len(), Vec::new());

@@ -1,4 +1,4 @@
-//! nvcc's flags for each source, apart from paths.
+//! Chooses nvcc's flags for each source, apart from the include paths.
 
 use std::env;
 
@@ -11,7 +11,8 @@ use kernsmith_spec::{Export, Requirement};
 use crate::emit::{File, Kind};
 use crate::toolchain::Toolchain;
 
-/// The spellings of each option that has a default here, and that nvcc takes only once.
+/// nvcc takes each of these options only once, so a user's value must replace Kernsmith's default.
+/// Each row lists the spellings of one option.
 const SINGLE_OPTIONS: [&[&str]; 6] = [
     &["std"],
     &["O", "O0", "O1", "O2", "O3", "optimize"],
@@ -21,17 +22,17 @@ const SINGLE_OPTIONS: [&[&str]; 6] = [
     &["device-entity-has-hidden-visibility"],
 ];
 
-/// Let other files launch a `__global__` instantiation, as they always could before nvcc 13.
+/// These let other files launch a `__global__` instantiation, as they could before nvcc 13.
 const KERNEL_EXPORT: [&str; 2] =
     ["-static-global-template-stub=false", "-device-entity-has-hidden-visibility=false"];
 
-/// A file that nvcc compiles.
+/// A generated file that nvcc compiles, with the settings to compile it by.
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
     pub file: &'a File,
-    /// `None` for plain C++.
+    /// A file that is compiled as plain C++, and not as CUDA, has no settings of its own.
     pub compilation: Option<&'a Compilation>,
-    /// Whether C++ programs link to its instantiations.
+    /// This is set if C++ programs link to the file's instantiations, under `export: cxx`.
     pub exports_cxx: bool,
 }
 
@@ -60,12 +61,12 @@ impl<'a> Source<'a> {
         self.compilation.is_some_and(|compilation| compilation.requires.contains(&requirement))
     }
 
-    /// The spec admits only flags that mean nothing to a shell.
+    /// Returns the spec's `flags`. They need no quoting, as its reader refuses shell characters.
     pub fn users_flags(&self) -> &'a [String] {
         self.compilation.map_or(&[], |compilation| &compilation.flags)
     }
 
-    /// What it takes to compile the source by hand.
+    /// Returns the flags that someone would need to compile the source by hand.
     pub fn essential_flags(&self) -> Vec<String> {
         let mut flags = without_overridden(self.language_flags(), self.users_flags());
         flags.extend_from_slice(self.users_flags());
@@ -97,13 +98,13 @@ impl<'a> Source<'a> {
         flags
     }
 
-    /// Whether the object will name its sources for a profiler or a debugger.
+    /// Tells whether the object will name its sources for a profiler or a debugger.
     pub fn has_line_info(&self) -> bool {
         let options = ["lineinfo", "generate-line-info", "G", "device-debug", "g", "debug"];
         self.chosen_flags().iter().any(|flag| options.contains(&option_name(flag)))
     }
 
-    /// From the spec and from the environment.
+    /// Returns the flags that the user chose, in the spec or in nvcc's environment variables.
     fn chosen_flags(&self) -> Vec<String> {
         let variables = VARIABLES.map(|name| env::var(name).unwrap_or_default());
         let words = variables.iter().flat_map(|value| words(value));
@@ -143,7 +144,7 @@ impl<'a> Source<'a> {
             flags.push("-fno-threadsafe-statics");
         }
         if self.requires(Requirement::Cutlass) {
-            // GCC remarks on a tensor map's alignment. Newer nvccs pass this themselves.
+            // GCC would remark on a tensor map's alignment. Newer nvccs pass this flag themselves.
             flags.push("-Wno-psabi");
         }
         if !is_clang {
@@ -172,7 +173,7 @@ fn gencode(arch: &Arch) -> String {
     format!("-gencode=arch={},code={arch}", Arch { ptx: true, ..*arch })
 }
 
-/// nvcc warns about an option that it gets twice.
+/// Drops the defaults that the user has overridden, as nvcc warns about a repeated option.
 fn without_overridden(mut defaults: Vec<String>, chosen: &[String]) -> Vec<String> {
     let mut words = chosen.iter();
     while let Some(flag) = words.next() {

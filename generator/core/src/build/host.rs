@@ -1,4 +1,4 @@
-//! The host's C++ compiler and binary tools.
+//! Finds the host's C++ compiler and binary tools.
 
 use std::env;
 use std::ffi::OsString;
@@ -10,15 +10,15 @@ use crate::error::{Error, IoContext, Result};
 use crate::system;
 use crate::toolchain::Toolchain;
 
-/// Name nvcc's host compiler, ahead of `CXX`.
+/// These variables name nvcc's host compiler, and take precedence over `CXX`.
 pub const COMPILER_VARIABLES: [&str; 2] = ["NVCC_CCBIN", "CUDAHOSTCXX"];
-/// The first that knows C++17.
+/// GCC 7 is the first that supports C++17.
 const OLDEST_GCC: u32 = 7;
 
 pub struct HostTools {
-    /// Absolute, or a name on `PATH`.
+    /// The compiler is either an absolute path or a name to look up on `PATH`.
     pub compiler: PathBuf,
-    /// What the compiler says to `--version`.
+    /// This is the compiler's whole answer to `--version`.
     pub version: String,
     pub linker: PathBuf,
     pub objcopy: PathBuf,
@@ -27,7 +27,7 @@ pub struct HostTools {
 }
 
 impl HostTools {
-    /// These, unless the system's GCC is too new for `toolchain` and an older one is installed.
+    /// Switches to an older installed GCC if the system's default is too new for `toolchain`.
     pub fn suited_to(self, toolchain: &Toolchain) -> HostTools {
         let is_default = self.compiler == Path::new("c++");
         let limit = (is_default && !self.is_clang()).then(|| toolchain.newest_gcc()).flatten();
@@ -48,7 +48,7 @@ impl HostTools {
         let named = variables::appended_compiler()
             .or_else(|| COMPILER_VARIABLES.into_iter().find_map(variable).map(PathBuf::from));
         let compiler = match named {
-            // As nvcc's own `-ccbin` does.
+            // A folder stands for the g++ in it, as it does for nvcc's own `-ccbin`.
             Some(folder) if folder.is_dir() => folder.join("g++"),
             Some(compiler) => compiler,
             None => cc.try_get_compiler().map_err(no_compiler)?.path().to_owned(),
@@ -108,7 +108,7 @@ pub fn anchored(program: PathBuf) -> Result<PathBuf> {
     }
 }
 
-/// A cross compiler knows the binary tools for its target.
+/// Asks the compiler where `tool` is, since a cross compiler knows the binutils for its target.
 fn companion(compiler: &Path, tool: &str) -> PathBuf {
     let answer = system::run(Command::new(compiler).arg(format!("-print-prog-name={tool}")));
     answer.as_deref().ok().and_then(|text| text.lines().next()).unwrap_or(tool).into()

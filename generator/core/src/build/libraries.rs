@@ -1,4 +1,4 @@
-//! What a library links besides its own objects and the CUDA runtime.
+//! Lists what a library links besides its own objects and the CUDA runtime.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -11,15 +11,16 @@ use super::host::HostTools;
 use super::scratch::Scratch;
 use crate::toolchain::Toolchain;
 
-/// What the static CUDA runtime needs from a glibc older than 2.34.
+/// The static CUDA runtime needs these libraries from a glibc older than 2.34.
 pub const SYSTEM: [&str; 3] = ["dl", "rt", "pthread"];
 
 /// The libraries that `flags` name with `-l`, which nvcc itself ignores when it only compiles.
 pub struct Named {
     pub names: Vec<String>,
-    /// From `-L`, and then the toolkit's own. Empty if there are no `names`.
+    /// The `-L` folders come first, and then the toolkit's. There are none without `names`.
     pub folders: Vec<PathBuf>,
-    /// Holds the toolkit's stand-in for the driver, which is for linking and must never be loaded.
+    /// This folder holds the toolkit's stub of the driver, which is for linking and must never be
+    /// loaded.
     pub stubs: Option<PathBuf>,
 }
 
@@ -37,7 +38,8 @@ impl Named {
         }
     }
 
-    /// The files that the linker reads for them. One that it lacks is the real link's to report.
+    /// Asks the linker which files the libraries are. A missing one is left for the real link to
+    /// report.
     pub fn files(&self, host: &HostTools, scratch: &Scratch) -> Vec<PathBuf> {
         if self.names.is_empty() {
             return vec![];
@@ -64,7 +66,7 @@ fn compilations(plan: &Plan) -> impl Iterator<Item = &Compilation> {
     plan.units.iter().map(|unit| &unit.compilation).chain(entries)
 }
 
-/// In order, and each once.
+/// Collects an option's distinct values from every source's flags, in order.
 fn values(plan: &Plan, short: &str, long: &str) -> Vec<String> {
     let mut found: Vec<String> = Vec::new();
     for value in compilations(plan).flat_map(|each| option_values(&each.flags, short, long)) {

@@ -23,7 +23,7 @@ pub fn cudart(plan: &Plan, toolchain: &Toolchain) -> Result<PathBuf> {
     }
 }
 
-/// By their paths in the output folder.
+/// Returns each library's path within the output folder, and its content.
 pub(super) fn libraries(shop: &Workshop<'_>, objects: &[Object]) -> Result<Vec<(String, Vec<u8>)>> {
     let members: Vec<_> =
         objects.iter().map(|it| (&it.member, digest::of_bytes(&it.bytes))).collect();
@@ -38,13 +38,14 @@ pub(super) fn libraries(shop: &Workshop<'_>, objects: &[Object]) -> Result<Vec<(
 struct Linker<'a> {
     shop: &'a Workshop<'a>,
     objects: &'a [Object],
-    /// Stands for the tools and the objects.
+    /// This digest covers the tools and the objects.
     inputs: digest::Digest,
 }
 
 impl Linker<'_> {
-    /// Takes what `command` would write to `product` from the cache, if it can. `besides` stands for
-    /// the other files that it reads, and is `None` if they are not all known.
+    /// Returns what `command` writes to `product`, from the cache if possible. `other_inputs` is a
+    /// digest of the other files that it reads, or `None` if some are unknown, which bypasses the
+    /// cache.
     fn make(
         &self,
         mut command: Command,
@@ -76,12 +77,12 @@ impl Linker<'_> {
 
 fn archive(linker: &Linker<'_>) -> Result<Vec<u8>> {
     let (archive, mut ar) = (linker.shop.scratch.path("library.a"), linker.shop.host.archiver()?);
-    // D leaves out times and owners.
+    // The `D` modifier leaves out times and owners, so the archive is reproducible.
     ar.arg("crsD").arg(&archive).args(linker.members());
     linker.make(ar, &archive, Some(String::new()), run_binutil)
 }
 
-/// The C++ compiler links it, so it needs libstdc++ if, and only if, its code uses that.
+/// Links with the C++ compiler, so that the library needs libstdc++ only if its code uses that.
 fn shared_library(linker: &Linker<'_>) -> Result<Vec<u8>> {
     let Workshop { plan, scratch, host, options, .. } = *linker.shop;
     let (library, exports) = (scratch.path("library.so"), scratch.path("exports.map"));
@@ -115,7 +116,7 @@ fn shared_library(linker: &Linker<'_>) -> Result<Vec<u8>> {
     })
 }
 
-/// The functions that the shared library exports.
+/// Lists the functions that the shared library exports.
 pub fn public_symbols(plan: &Plan) -> impl Iterator<Item = String> {
     let common = ["last_error", "prepare"].map(|function| format!("{}_{function}", plan.name));
     plan.entries.iter().flat_map(Entry::symbols).map(str::to_owned).chain(common)

@@ -59,26 +59,26 @@ pub struct Options<'a> {
     pub toolchain: &'a Toolchain,
     pub cache: &'a Cache,
     pub limits: &'a Limits,
-    /// Goes before nvcc on its command line.
+    /// These words go before nvcc on its command line, as `ccache` does.
     pub launcher: &'a [OsString],
-    /// Whether to link the shared library as well as the static one.
+    /// The static library is always linked, and the shared one only if this is set.
     pub shared_library: bool,
     pub project: &'a Project,
-    /// The name and version of the cargo package that the library is for.
+    /// A build script gives its cargo package's name and version, to make the symbols unique.
     pub package: Option<&'a str>,
-    /// Whether nvcc is to time the programs that it runs.
+    /// If this is set, nvcc times each program that it runs.
     pub time_tools: bool,
     pub progress: &'a (dyn Fn(Progress<'_>) + Sync),
 }
 
-/// What compiling and linking work with.
+/// The plan, settings and tools that every step of one build uses.
 struct Workshop<'a> {
     plan: &'a Plan,
     options: &'a Options<'a>,
     scratch: &'a Scratch,
     supervisor: &'a Supervisor,
     host: &'a HostTools,
-    /// The digest of all the programs.
+    /// This digest identifies all the programs that the build runs, for cache keys.
     tools: &'a str,
 }
 
@@ -94,21 +94,21 @@ pub enum Progress<'a> {
     Finished {
         source: &'a str,
     },
-    /// The others go on, and the build then fails.
+    /// A source failed to compile. The other compiles go on, and the build then fails.
     Failed {
         source: &'a str,
         first_error: &'a str,
     },
-    /// A compiler's warnings, or Kernsmith's.
+    /// A compiler, or Kernsmith itself, has a warning for the user.
     Note {
         text: &'a str,
     },
-    /// It failed, and is compiled in part to find the instance at fault.
+    /// A source that failed is being compiled in parts, to find the instance at fault.
     Narrowing {
         source: &'a str,
     },
-    /// An object depends on this file or folder, which is not a generated one. If nothing is at
-    /// the path, the object depends on that.
+    /// An object depends on this file or folder, which is not a generated one. If nothing is at the
+    /// path, the object depends on its absence.
     Read {
         header: &'a Path,
     },
@@ -118,28 +118,29 @@ pub enum Progress<'a> {
 #[derive(Debug)]
 pub struct Built {
     pub static_library: PathBuf,
-    /// Written only under `Options::shared_library`.
+    /// This file exists only under `Options::shared_library`.
     pub shared_library: PathBuf,
-    /// The plan that was built, if the project's settings or shared state made it differ.
+    /// This is the plan that was built, if the project's settings or joined units changed it.
     pub changed_plan: Option<Plan>,
-    /// One per unit of the plan that was built.
+    /// The units are in the order of the plan that was built.
     pub units: Vec<BuiltUnit>,
-    /// By index in `Plan::entries`: those compiled as CUDA, which may hold device code too.
+    /// These entry points were compiled as CUDA, so they may hold device code too. The key is the
+    /// index in `Plan::entries`.
     pub entries: BTreeMap<usize, BuiltUnit>,
 }
 
 #[derive(Debug)]
 pub struct BuiltUnit {
-    /// Its member of the static library.
+    /// The object is exactly as the static library holds it.
     pub object: Vec<u8>,
     pub cached: bool,
 }
 
 #[derive(Debug)]
 pub struct Generated {
-    /// Within the output folder.
+    /// The paths are relative to the output folder.
     pub files: Vec<String>,
-    /// What became of other files.
+    /// The notes tell the user of other files that were removed or renamed.
     pub notes: Vec<String>,
 }
 
@@ -151,7 +152,7 @@ pub fn generate(plan: &Plan, dir: &Path) -> Result<Generated> {
     Ok(Generated { files: files.collect(), notes })
 }
 
-/// What `generate` would change.
+/// Lists what `generate` would change, and writes nothing.
 pub fn check(plan: &Plan, dir: &Path) -> Result<Vec<Difference>> {
     publish::differences(dir, &Output::sources(plan, &emit::emit(plan)))
 }
@@ -168,7 +169,7 @@ pub fn build(
         options.project.add_to(plan.to_mut())?;
     }
     let mut causes = BTreeSet::new();
-    // Each round but the last leaves fewer units.
+    // The loop ends, because each round but the last leaves fewer units.
     loop {
         let attempt = attempt(&plan, dir, options, timings).map_err(|error| {
             let note = |what| format!("\n  note: units were joined, since they share {what}");
@@ -190,7 +191,7 @@ pub fn build(
 
 enum Attempt {
     Built(Box<Built>),
-    /// Nothing was linked or written.
+    /// These units share variables and must be compiled as one. Nothing was linked or written.
     MustJoin(Vec<state::Join>),
 }
 

@@ -1,4 +1,4 @@
-//! nvcc's command line, and the launcher that may go before it.
+//! Builds nvcc's command line, with the launcher (such as ccache) that may go before it.
 
 mod launcher;
 mod sccache;
@@ -19,10 +19,10 @@ pub struct Nvcc<'a> {
     scratch: &'a Scratch,
     launcher: Option<Launcher>,
     nvcc: PathBuf,
-    /// Whether `nvcc` is a link to ccache, which then acts as a launcher.
+    /// This is set if `nvcc` is a link to ccache, which then acts as a launcher.
     is_ccache: bool,
     ccbin: PathBuf,
-    /// They go after every flag of the user's.
+    /// These flags go after all of the user's, so that they cannot be overridden.
     last_flags: Vec<&'static str>,
 }
 
@@ -47,7 +47,7 @@ impl<'a> Nvcc<'a> {
         Ok(Nvcc { scratch, launcher, nvcc, is_ccache, ccbin, last_flags })
     }
 
-    /// If so, the work may be done by a process that is not a child of this one.
+    /// Under a launcher, the work may be done by a process that is not a child of this one.
     pub fn has_launcher(&self) -> bool {
         self.launcher.is_some() || self.is_ccache
     }
@@ -73,7 +73,7 @@ impl<'a> Nvcc<'a> {
         command
     }
 
-    /// nvcc with `flags`, in the scratch folder and without any launcher.
+    /// Returns a command that runs nvcc with `flags` in the scratch folder, without any launcher.
     pub fn direct(&self, flags: &[String]) -> Command {
         let mut command = self.in_scratch(Command::new(&self.nvcc), self.scratch.root());
         let [_, variable] = flags::VARIABLES;
@@ -107,10 +107,10 @@ impl<'a> Nvcc<'a> {
         if self.launcher.as_ref().is_some_and(Launcher::is_sccache) {
             sccache::add_source(command.arg("-c"), &flags, source);
         } else {
-            // Otherwise ccache trusts `nvcc -E`, which leaves out the code for the host alone.
+            // Outside depend mode ccache trusts `nvcc -E`, which leaves out host-only code.
             command.env("CCACHE_DEPEND", "1").env_remove("CCACHE_NODEPEND");
             command.env("CCACHE_DIRECT", "1").env_remove("CCACHE_NODIRECT");
-            // In that mode it checks only the headers that it knows, and misses a new one.
+            // In depend mode ccache checks only the headers that it knows, and misses a new one.
             match preprocessed {
                 Some(digest) => command.arg(format!("-DKERNSMITH_PREPROCESSED={digest}")),
                 None => command.env("CCACHE_RECACHE", "1").env_remove("CCACHE_NORECACHE"),
@@ -132,7 +132,7 @@ impl<'a> Nvcc<'a> {
     fn in_scratch(&self, mut command: Command, temporary: &Path) -> Command {
         let root = self.scratch.root();
         command.current_dir(root).env("PWD", root).env("TMPDIR", temporary);
-        // `blame` reads the host compiler's messages.
+        // `blame` parses the host compiler's messages, so they must be in English.
         command.env("LANGUAGE", "C");
         command
     }

@@ -1,4 +1,4 @@
-//! The include folders and macros that the surrounding project gives to the user's code.
+//! Adds the include folders and macros that the surrounding project gives to the user's code.
 
 use std::path::{self, PathBuf};
 use std::str::FromStr;
@@ -10,15 +10,15 @@ use crate::error::{IoContext, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct Project {
-    /// Searched after the spec's. As for a compiler, one need not exist.
+    /// These folders are searched after the spec's. As for a compiler, they need not exist.
     pub include_dirs: Vec<PathBuf>,
-    /// Of two with one name, the later holds.
+    /// If two macros have one name, the later one wins.
     pub defines: Vec<Define>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Define {
-    /// With its parameters, if it has any.
+    /// The name of a function-like macro includes its parameters.
     name: String,
     value: String,
 }
@@ -57,8 +57,8 @@ impl Define {
         format!("-D{}={}", self.name, self.value)
     }
 
-    /// Only a flag also reaches the standard headers, which nvcc includes before the source. But
-    /// nvcc passes flags through a shell, so any other text becomes a `#define` line.
+    /// Adds the macro as a flag if it can, since only a flag reaches the standard headers that nvcc
+    /// includes first. nvcc passes flags through a shell, so special characters force a `#define`.
     fn add_to(&self, compilation: &mut Compilation) {
         let Compilation { flags, defines, .. } = compilation;
         let flagged =
@@ -85,7 +85,7 @@ impl Project {
         self.include_dirs.is_empty() && self.defines.is_empty()
     }
 
-    /// A kernel's own `defines` and flags win. The families' code gets nothing.
+    /// Adds the settings to the user's code only. A kernel's own `defines` and flags win over them.
     pub(super) fn add_to(&self, plan: &mut Plan) -> Result<()> {
         for folder in &self.include_dirs {
             let folder = path::absolute(folder).cannot("find", folder)?;
@@ -98,8 +98,8 @@ impl Project {
         for compilation in all.filter(|compilation| compilation.code != Code::Family) {
             self.defines.iter().rev().for_each(|define| define.add_to(compilation));
         }
-        // So a caller that lacks one still sees the layouts that the library has. NDEBUG is left
-        // out, because it would turn off the caller's own assertions.
+        // `NAME.cuh` repeats the macros, so that a caller that lacks one still sees the library's
+        // layouts. NDEBUG is left out, because it would turn off the caller's own assertions.
         if let Some(header) = &mut plan.extern_header {
             let repeated = self.defines.iter().rev().filter(|define| define.name != "NDEBUG");
             for define @ Define { name, value } in repeated {

@@ -1,7 +1,7 @@
-//! The temporary folder that a build runs in.
+//! Makes the temporary folder that a build runs in.
 //!
-//! nvcc pastes its arguments, its own folder and the source's absolute path into shell commands.
-//! So every path that it sees is made of characters that mean nothing to a shell.
+//! nvcc pastes its arguments, its own folder and the source's absolute path into shell commands. So
+//! every path that it sees must be *safe*: made of characters that mean nothing to a shell.
 
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
@@ -19,7 +19,8 @@ pub const HOST_COMPILER_LINK: &str = "host-compiler";
 
 pub struct Scratch(TempDir);
 
-/// Commas and colons are out too: they separate the items of nvcc's lists.
+/// Tells whether nvcc can be given `path`. Commas and colons are unsafe too, since they separate
+/// the items of nvcc's lists.
 pub fn is_safe_path(path: &Path) -> bool {
     let is_safe = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-+./".contains(byte);
     path.as_os_str().as_encoded_bytes().iter().all(is_safe)
@@ -51,7 +52,7 @@ impl Scratch {
         self.0.path()
     }
 
-    /// nvcc's `TMPDIR`. It outlives the build, as a launcher's server may.
+    /// Returns the `TMPDIR` for a launcher. It outlives the build, as the launcher's server may.
     pub fn parent(&self) -> &Path {
         self.root().parent().unwrap_or(self.root())
     }
@@ -60,7 +61,8 @@ impl Scratch {
         self.root().join(relative)
     }
 
-    /// `text`, with paths relative to this folder, and those to programs as they were given.
+    /// Rewrites a tool's output so that it names neither this folder nor the links to programs in
+    /// it.
     pub fn without_own_paths(&self, text: &str) -> String {
         let mut text = without_pre_include(text);
         for link in [TOOLKIT_LINK, HOST_COMPILER_LINK].map(|link| self.path(link)) {
@@ -74,8 +76,8 @@ impl Scratch {
         text.replace(&*self.path("").to_string_lossy(), "")
     }
 
-    /// A safe path to `program`: its own, or one through a link called `link` to its installation,
-    /// which is the folder above its `bin`.
+    /// Returns a safe path to `program`. If its own is unsafe, the result leads through a new link
+    /// called `link` to its installation, which is the folder above its `bin`.
     pub fn reach(&self, program: &Path, link: &str) -> Result<PathBuf> {
         if is_safe_path(program) {
             return Ok(program.to_owned());
@@ -86,7 +88,7 @@ impl Scratch {
         Ok(link.join(rest))
     }
 
-    /// Like `reach`, but the path is the same in every build, and outlives this one.
+    /// Works like `safe_path`, but the path is the same in every build and outlives this one.
     pub fn reach_for_good(&self, program: &Path, link: &str) -> Result<PathBuf> {
         if is_safe_path(program) {
             return Ok(program.to_owned());
@@ -111,7 +113,7 @@ impl Scratch {
     }
 }
 
-/// The folder to link to, and the safe path from there to `program`.
+/// Splits `program` into the folder to link to, and the safe path from there.
 fn split_at_installation(program: &Path) -> Result<(&Path, &Path)> {
     let split = |levels| {
         let installation = program.ancestors().nth(levels)?;
@@ -127,7 +129,8 @@ fn split_at_installation(program: &Path) -> Result<(&Path, &Path)> {
     })
 }
 
-/// The compilers' messages as they are when the source is not a `--pre-include`, as for sccache.
+/// Removes from compilers' messages the traces of passing the source to sccache as a
+/// `--pre-include`.
 fn without_pre_include(text: &str) -> String {
     let text = text
         .replace("In file included from <command-line>:\n", "")

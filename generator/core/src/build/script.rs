@@ -1,4 +1,4 @@
-//! `Build`: the pipeline, as a cargo build script runs it.
+//! Defines `Build`, through which a cargo build script runs the whole pipeline.
 
 use std::env;
 use std::fmt::Display;
@@ -50,7 +50,7 @@ pub struct Build {
 }
 
 impl Build {
-    /// A build with no spec yet.
+    /// Starts a build that has no spec yet.
     pub fn new() -> Self {
         Self::default()
     }

@@ -16,7 +16,8 @@ use crate::error::Result;
 use crate::system;
 
 const IN_EVERY_LIBRARY: &str = "src/ks_common.cu";
-/// Ends the name of a file that nvcc makes. The name holds a process id, so it must not be kept.
+/// The name of nvcc's intermediate file ends with this. It holds a process id, so an object that
+/// kept it would not be reproducible.
 const INTERMEDIATE: &str = ".cudafe1.cpp";
 
 pub fn seal(
@@ -49,7 +50,8 @@ pub fn seal(
     let mut objcopy = Command::new(&host.objcopy);
     objcopy.arg("--wildcard").arg(format!("@{}", options_file.display()));
     if source.file.path == IN_EVERY_LIBRARY {
-        // By this a library is known for Kernsmith's, and so may be replaced.
+        // A later build recognises the library as Kernsmith's by this section, and so may replace
+        // it.
         let marker = object.with_extension("marker");
         system::write_with_parents(&marker, MARKER.as_bytes())?;
         objcopy.arg(format!("--add-section=.kernsmith={}", marker.display()));
@@ -70,7 +72,7 @@ fn rename_initializers(member: &Path, host: &HostTools) -> Result<()> {
     Ok(())
 }
 
-/// Whether a section of this name is for writable variables.
+/// Tells whether a section of this name is for writable variables.
 pub fn holds_variables(section: &str) -> bool {
     let kinds = [".bss", ".data", ".tbss", ".tdata", ".lbss", ".ldata"];
     // The loader alone writes to tables of addresses, and to the pointers that unwinding reads.
@@ -83,7 +85,7 @@ pub fn holds_variables(section: &str) -> bool {
 struct Symbol<'a> {
     name: &'a str,
     section: &'a str,
-    /// In hexadecimal.
+    /// The offset stays in objdump's hexadecimal, since it is only passed on to objcopy.
     offset: &'a str,
     is_function: bool,
     is_hidden: bool,
@@ -102,9 +104,10 @@ impl<'a> Symbol<'a> {
         is_external.then_some(Symbol { name, section, offset, is_function, is_hidden })
     }
 
-    /// Under `export: cxx`, a function becomes local like the rest, and gains a weak twin for other
-    /// objects to call. So the unit runs its own code, and launches its own kernels, whatever else
-    /// is linked.
+    /// Returns the objcopy option that keeps the symbol visible, or `None` to make it local.
+    ///
+    /// Under `export: cxx`, a function becomes local like the rest, and gains a weak alias for
+    /// other objects to call. So the unit runs its own code and kernels, whatever else is linked.
     fn option(self, exports_cxx: bool) -> Option<String> {
         let Symbol { name, section, offset, is_function, is_hidden } = self;
         let scope = name.strip_prefix("_Z").unwrap_or_default();

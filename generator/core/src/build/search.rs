@@ -1,4 +1,4 @@
-//! The folders in which nvcc looks for the user's headers and the libraries that they require.
+//! Sets up the folders in which nvcc looks for the user's headers and the libraries that they need.
 //!
 //! nvcc reaches each through a link in the scratch folder, by a relative path. So no shell sees a
 //! folder's name, and `__FILE__` is the same wherever the folder lies.
@@ -29,18 +29,18 @@ enum Role {
 
 struct Folder {
     role: Role,
-    /// As the spec names it, perhaps through links.
+    /// This is the path as the spec gives it, which may lead through symbolic links.
     given: PathBuf,
     real: PathBuf,
-    /// Within the scratch folder.
+    /// nvcc reaches the folder through this link, which is relative to the scratch folder.
     link: String,
 }
 
 pub struct Search<'a> {
     scratch: &'a Scratch,
-    /// In the order in which they are searched.
+    /// The folders are in the order in which they are searched.
     folders: Vec<Folder>,
-    /// Hundreds of headers lie in a few folders.
+    /// Each folder is resolved only once, since hundreds of headers lie in a few folders.
     real_folders: Mutex<HashMap<PathBuf, Option<PathBuf>>>,
 }
 
@@ -93,7 +93,8 @@ impl<'a> Search<'a> {
         flags
     }
 
-    /// Where a file that nvcc named really is. `None` for a generated one.
+    /// Resolves a path that nvcc printed to the user's own file. Returns `None` for a generated
+    /// file.
     pub fn real_path(&self, named: &Path) -> Option<PathBuf> {
         let path = self.scratch.path(named);
         // The file itself may be a link, which its owner may point elsewhere.
@@ -103,9 +104,9 @@ impl<'a> Search<'a> {
         (!real.starts_with(self.scratch.root())).then_some(real)
     }
 
-    /// The path by which make or cargo may watch a place where the preprocessor looked, if that is
-    /// in the user's folders or in `named`. A folder that holds the spec is left out: the project's
-    /// own build keeps changing it.
+    /// Returns the path by which make or cargo may watch a place where the preprocessor looked, if
+    /// that is in the user's folders or in `named`. A folder that holds the spec is left out,
+    /// because the project's own build keeps changing it.
     pub fn watchable(&self, place: &Path, named: &[PathBuf]) -> Option<PathBuf> {
         let mut users = self.folders.iter().filter(|it| !matches!(it.role, Role::Required(_)));
         let path = users.find_map(|folder| Some(folder.as_given(folder.within(place)?)));
@@ -116,8 +117,9 @@ impl<'a> Search<'a> {
         homes.all(|home| !home.real.starts_with(&real)).then_some(path)
     }
 
-    /// The user's path for something that the preprocessor sought in vain, if no `watchable` folder
-    /// would show its arrival. That is so in the spec's folder, and for a missing include folder.
+    /// Returns the user's path for something that the preprocessor did not find, if no `watchable`
+    /// folder would show its arrival. That is so in the spec's folder, and for a missing include
+    /// folder.
     pub fn awaited(&self, sought: &Path) -> Option<PathBuf> {
         self.folders.iter().find_map(|folder| {
             let rest = folder.within(sought)?;
@@ -130,7 +132,7 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// A tool's output, with the user's own paths in place of those in the scratch folder.
+    /// Rewrites a tool's output with the user's own paths in place of those in the scratch folder.
     pub fn with_real_paths(&self, output: &str) -> String {
         let mut output = self.scratch.without_own_paths(output);
         for folder in &self.folders {
@@ -142,12 +144,12 @@ impl<'a> Search<'a> {
 }
 
 impl Folder {
-    /// The part of `path` below this folder, which nvcc names by its link or by its real path.
+    /// Returns the part of `path` below this folder, which nvcc names by its link or its real path.
     fn within<'p>(&self, path: &'p Path) -> Option<&'p Path> {
         path.strip_prefix(&self.link).or(path.strip_prefix(&self.real)).ok()
     }
 
-    /// The user's own path for `rest`. Collecting its parts drops a trailing slash.
+    /// Returns the user's own path for `rest`. Collecting its components drops a trailing slash.
     fn as_given(&self, rest: &Path) -> PathBuf {
         self.given.join(rest).components().collect()
     }
@@ -159,7 +161,8 @@ impl Folder {
     }
 }
 
-/// The folders to add for CUTLASS. Two versions never mix: the user's own replaces the toolchain's.
+/// Returns the include folders that CUTLASS needs besides the spec's. The user's own copy replaces
+/// the toolchain's, so that two versions never mix.
 fn cutlass(plan: &Plan, toolchain: &Toolchain) -> Result<Vec<PathBuf>> {
     let own = plan.search.include_dirs.iter().find(|dir| dir.join("cutlass/cutlass.h").is_file());
     let include = own.or(toolchain.cutlass.as_ref()).ok_or_else(|| {

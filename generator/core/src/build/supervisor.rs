@@ -1,8 +1,8 @@
 //! Runs compilers so that none outlives the build, however that ends.
 //!
-//! They share a process group with a small shell that waits on a pipe from this process. If the pipe
-//! closes without a word, the shell ends the group and removes the scratch folder. That needs no
-//! signal handler, so it also works in a build script and after SIGKILL.
+//! They share a process group with a watcher, a small shell that waits on a pipe from this process.
+//! If the pipe closes with no line sent, the shell ends the group and removes the scratch folder.
+//! That needs no signal handler, so it also works in a build script and after SIGKILL.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -14,7 +14,7 @@ use std::time::Duration;
 use crate::error::{Error, IoContext, Result};
 
 const SHELL: &str = "/bin/sh";
-/// The pause lets nvcc remove its own temporary files.
+/// The watcher runs this script. Its pause lets nvcc remove its own temporary files.
 const WATCH: &str = r#"trap '' TERM; read -r _ && exit; kill -s TERM 0; sleep 0.1
 rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }; kill -s KILL 0"#;
 
@@ -24,13 +24,13 @@ static WATCHERS: Mutex<Vec<Child>> = Mutex::new(Vec::new());
 pub fn interrupt() {
     let mut watchers = uninterrupted();
     for watcher in watchers.iter_mut() {
-        // This closes its pipe first.
+        // `wait` closes the watcher's pipe first, which makes it clean up.
         let _ = watcher.wait();
     }
     std::mem::forget(watchers);
 }
 
-/// `interrupt` waits for as long as this is held.
+/// Makes `interrupt` wait until the returned guard is dropped.
 pub fn uninterrupted() -> MutexGuard<'static, Vec<Child>> {
     WATCHERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -42,10 +42,10 @@ pub struct Supervisor {
 pub struct Finished {
     program: PathBuf,
     pub status: ExitStatus,
-    /// Its stdout and stderr.
+    /// The output has stdout and stderr interleaved.
     pub output: String,
     pub cpu: Duration,
-    /// The most memory that it, or any one of its children, held.
+    /// This is the most memory that the program, or any one of its children, held.
     pub peak_bytes: u64,
 }
 
@@ -82,7 +82,7 @@ impl Supervisor {
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         command.process_group(self.group as i32);
         let child = (uninterrupted(), command.spawn()).1?;
-        // It holds the pipe open.
+        // `command` holds the pipe's writing end, so the read would never end while it lived.
         drop(command);
         let mut output = Vec::new();
         reader.read_to_end(&mut output)?;

@@ -14,7 +14,7 @@ use crate::emit::File;
 use crate::error::{Error, IoContext, Result};
 use crate::system;
 
-/// Runs objcopy with `options`.
+/// Runs objcopy on `object` with `options`.
 pub fn edit(shop: &Workshop<'_>, object: &mut Object, options: &[String]) -> Result<()> {
     let member = shop.scratch.path(&object.member);
     let list = member.with_extension("edits");

@@ -1,4 +1,4 @@
-//! Where a build's time went.
+//! Records where a build's time went.
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -9,12 +9,12 @@ use serde::Serialize;
 pub struct Timings {
     #[serde(skip)]
     started: Instant,
-    /// In order. Together they are the whole time.
+    /// The stages are in order, and add up to the whole time.
     pub stages: Vec<Stage>,
-    /// In the order in which they ended.
+    /// The compiles are in the order in which they ended.
     pub compiles: Vec<Compile>,
     pub most_jobs: usize,
-    /// While a source was ready and a job was free.
+    /// A wait counts only while a source was ready and a job slot was free.
     pub memory_wait_seconds: f64,
     pub jobserver_wait_seconds: f64,
 }
@@ -28,12 +28,12 @@ pub struct Stage {
 #[derive(Clone, Debug, Serialize)]
 pub struct Compile {
     pub source: String,
-    /// Since the build began.
+    /// The start is counted from the beginning of the build.
     pub start_seconds: f64,
     pub seconds: f64,
     pub cpu_seconds: f64,
     pub peak_bytes: u64,
-    /// Seconds by the program that nvcc ran. Empty under a launcher.
+    /// Each program that nvcc ran maps to its seconds. The map is empty under a launcher.
     pub tools: BTreeMap<String, f64>,
 }
 

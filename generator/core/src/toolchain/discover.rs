@@ -1,4 +1,4 @@
-//! The order in which toolkits are tried.
+//! Searches for a CUDA toolkit, trying each kind of installation in turn.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -11,8 +11,8 @@ use crate::error::{Error, Result};
 
 type Candidates = fn(&Environment) -> Vec<PathBuf>;
 
-/// Each is asked only if all before it gave nothing, so Python seldom has to start. Through a shim
-/// it takes longer than all the rest of a build that compiles nothing.
+/// A place is searched only if all before it gave nothing. pip is last because starting Python
+/// through a shim takes longer than all the rest of a build that compiles nothing.
 const PLACES: [(&str, Candidates); 7] = [
     ("CUDA_HOME", |env| env.path("CUDA_HOME").map(nvcc_under).into_iter().collect()),
     ("CUDA_PATH", |env| env.path("CUDA_PATH").map(nvcc_under).into_iter().collect()),
@@ -90,7 +90,7 @@ fn explicit_setting<'a>(
     flag.or_else(|| variable("KERNSMITH_NVCC")).or_else(|| variable("CUDACXX"))
 }
 
-/// A setting is nvcc's path, a toolkit's folder, or a name on `PATH`.
+/// Resolves a setting, which may be nvcc's path, a toolkit's folder, or a name on `PATH`.
 fn explicit_nvcc(value: &Path, env: &Environment) -> PathBuf {
     if value.is_dir() {
         return nvcc_under(value);
@@ -128,7 +128,7 @@ fn site_packages(env: &Environment) -> Vec<PathBuf> {
     paths.filter(|path| path.is_absolute()).collect()
 }
 
-/// `nvidia/cu13/bin/nvcc` and its like, newest first.
+/// Lists the nvccs that pip put in `site`, such as `nvidia/cu13/bin/nvcc`, newest first.
 pub fn wheel_compilers(site: &Path) -> Vec<PathBuf> {
     let packages = fs::read_dir(site.join("nvidia")).into_iter().flatten().flatten();
     let mut compilers = existing(packages.map(|package| nvcc_under(package.path())));

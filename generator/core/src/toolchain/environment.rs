@@ -1,4 +1,4 @@
-//! What the search knows of the machine, as a value that a test can make up.
+//! Holds what the search for a toolkit knows of the machine, as a value that a test can make up.
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
@@ -7,8 +7,8 @@ use std::{env, path};
 
 use crate::system;
 
-/// The variables that choose a toolchain. Those that merely guide the search, such as `PATH`, are
-/// left out: they differ between an editor and a terminal, and cargo would rebuild for each.
+/// These variables choose a toolchain. Those that merely guide the search, such as `PATH`, are left
+/// out: they differ between an editor and a terminal, and cargo would rebuild for each.
 pub const ENVIRONMENT: &[&str] = &[
     "KERNSMITH_NVCC",
     "CUDACXX",
@@ -41,7 +41,7 @@ impl Environment {
         path::absolute(self.get(name)?).ok()
     }
 
-    /// Every program of that name on `PATH`, in order.
+    /// Lists every program of that name on `PATH`, in order.
     pub fn programs(&self, name: impl AsRef<Path>) -> Vec<PathBuf> {
         let folders = self.get("PATH").into_iter().flat_map(env::split_paths);
         folders.map(|folder| folder.join(&name)).filter(|p| system::is_executable(p)).collect()

@@ -18,7 +18,7 @@ const REQUIREMENTS: &str = include_str!("requirements.txt");
 const MATH_REQUIREMENTS: &str = include_str!("math-headers.txt");
 const MATH_HEADERS: [&str; 2] =
     ["nvidia/cu13/include/crt/math_functions.h", "nvidia/cu13/include/crt/math_functions.hpp"];
-/// Names the installation's folder, so it changes whenever the requirements do.
+/// This names the installation's folder, so it must change whenever the requirements do.
 const RELEASE: &str = "nvcc-13.0.88-math-13.2.86-cutlass-4.2.0";
 const STAGING_PREFIX: &str = ".installing-";
 
@@ -28,12 +28,13 @@ fn cache(env: &Environment) -> Option<PathBuf> {
     env.path("KERNSMITH_TOOLCHAIN_DIR").or_else(|| Some(user_cache?.join("kernsmith/toolchain")))
 }
 
-/// Exists only once it is complete.
+/// Returns the pinned toolchain's folder, which exists only once the installation is complete.
 pub fn folder(env: &Environment) -> Option<PathBuf> {
     Some(cache(env)?.join(format!("{RELEASE}-{ARCH}")))
 }
 
-/// The pinned toolchain's folder, or else the last that another version of Kernsmith installed.
+/// Returns the pinned toolchain's folder, or else the last that another Kernsmith version
+/// installed.
 pub fn installed(env: &Environment) -> Option<PathBuf> {
     folder(env).filter(|pinned| pinned.exists()).or_else(|| {
         let entries = fs::read_dir(cache(env)?).ok()?.flatten();
@@ -73,11 +74,11 @@ fn inspect(packages: &Path) -> Result<Toolchain> {
     }
 }
 
-/// Under the lock, any staging folder is that of a process that was killed.
+/// Removes staging folders. The caller holds the lock, so each was left by a killed process.
 fn remove_abandoned(cache: &Path) {
     for entry in fs::read_dir(cache).into_iter().flatten().flatten() {
         if entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX) {
-            // One that will not go only takes up space.
+            // A folder that cannot be removed only takes up space.
             let _ = fs::remove_dir_all(entry.path());
         }
     }
@@ -110,9 +111,9 @@ fn pip_install(pinned: &str, staging: &Path, name: &str, env: &Environment) -> R
         .arg(&packages)
         .arg("--requirement")
         .arg(&requirements)
-        // pip unpacks there first, and /tmp may be small.
+        // pip unpacks wheels in TMPDIR first, and /tmp may be too small for them.
         .env("TMPDIR", staging)
-        // Our stdout is for results, or for cargo.
+        // pip must not write to our stdout, which is for results or for cargo.
         .stdout(io::stderr())
         .status()
         .cannot("run", Path::new("pip"))?;

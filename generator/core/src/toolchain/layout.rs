@@ -1,4 +1,4 @@
-//! Where each kind of installation keeps its headers and libraries.
+//! Locates the headers and libraries in each kind of CUDA installation.
 
 use std::env::consts::ARCH;
 use std::fs;
@@ -15,8 +15,8 @@ pub struct Layout {
     pub cutlass: Option<PathBuf>,
 }
 
-/// nvcc looks for its parts beside the path that it was called by, so links are followed. One that
-/// leads to another program is kept: ccache goes by the link's name.
+/// Follows links to nvcc, which looks for its parts beside the path that it was called by. A link
+/// to another program is kept, because ccache goes by the link's name.
 pub fn resolve(nvcc: &Path) -> Result<PathBuf> {
     let real = fs::canonicalize(nvcc).cannot("find", nvcc)?;
     if real.ends_with("nvcc") { Ok(real) } else { path::absolute(nvcc).cannot("find", nvcc) }
@@ -60,7 +60,7 @@ fn has_cudart(folder: &Path) -> bool {
     files.any(|file| file.file_name().as_encoded_bytes().starts_with(b"libcudart"))
 }
 
-/// The real nvcc that a script or a compiler cache runs.
+/// Finds the real nvcc that a script or a compiler cache runs.
 fn behind_wrapper(wrapper: &Path) -> Option<PathBuf> {
     let arguments = ["--dryrun", "-E", "-x", "cu", "/dev/null"];
     let steps = super::ask(wrapper, &arguments).ok()?;

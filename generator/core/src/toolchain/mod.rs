@@ -23,15 +23,15 @@ use crate::system;
 pub struct Toolchain {
     pub nvcc: PathBuf,
     pub version: Version,
-    /// What led to it, such as `CUDA_HOME`.
+    /// This names the setting or place that led to this nvcc, such as `CUDA_HOME`.
     pub origin: &'static str,
-    /// Holds `cuda_runtime.h`.
+    /// This folder holds `cuda_runtime.h`.
     pub include: PathBuf,
-    /// Holds the CUDA runtime libraries.
+    /// This folder holds the CUDA runtime libraries.
     pub lib: PathBuf,
     pub cccl: Option<PathBuf>,
     pub cutlass: Option<PathBuf>,
-    /// Why toolkits earlier in the search were not used.
+    /// Each note says why a toolkit earlier in the search was not used.
     pub passed_over: Vec<String>,
 }
 
@@ -47,18 +47,18 @@ const FIRST_WITH_FAMILY_TARGETS: Version = Version(12, 9, 0);
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    /// From `--nvcc`.
+    /// This nvcc, given by `--nvcc`, is used without a search.
     pub nvcc: Option<PathBuf>,
-    /// From `--fetch-toolchain`.
+    /// `--fetch-toolchain` sets this, to allow an installation if no toolkit is found.
     pub fetch: bool,
 }
 
-/// The user's toolkit. If there is none, installs the pinned one, but only when asked to.
+/// Finds the user's toolkit. If there is none, it installs the pinned one, but only when asked to.
 pub fn find(request: &Request) -> Result<Toolchain> {
     discover::find(request, &Environment::current())
 }
 
-/// The pinned toolchain, installed now if it is not there yet.
+/// Returns the pinned toolchain, and installs it first if it is not there yet.
 pub fn install() -> Result<Toolchain> {
     install::install(&Environment::current())
 }
@@ -95,7 +95,7 @@ impl Toolchain {
         self.library(&["libcudart_static.a"], "shared")
     }
 
-    /// pip's toolkit has only the versioned name.
+    /// Tries the versioned name first, since pip's toolkit has no other.
     pub fn shared_cudart(&self) -> Result<PathBuf> {
         self.library(&[&format!("libcudart.so.{}", self.version.0), "libcudart.so"], "static")
     }
@@ -110,7 +110,7 @@ impl Toolchain {
         })
     }
 
-    /// The architectures that this nvcc compiles for, such as 90.
+    /// Lists the architectures that this nvcc compiles for, such as 90.
     pub fn supported_sms(&self) -> Result<Vec<u16>> {
         let list = ask(&self.nvcc, &["--list-gpu-code"])?;
         let numbers = list.split_whitespace().filter_map(|code| code.strip_prefix("sm_"));
@@ -144,7 +144,8 @@ impl Toolchain {
         )))
     }
 
-    /// Whether it takes `-static-global-template-stub` and `-device-entity-has-hidden-visibility`.
+    /// Tells whether nvcc has `-static-global-template-stub` and
+    /// `-device-entity-has-hidden-visibility`.
     pub fn has_stub_options(&self) -> bool {
         self.version >= FIRST_WITH_STUB_OPTIONS
     }
@@ -153,7 +154,7 @@ impl Toolchain {
         self.version >= FIRST_WITH_RANDOM_SEED
     }
 
-    /// The last major version of GCC that its headers accept.
+    /// Returns the last major version of GCC that the toolkit's headers accept.
     pub fn newest_gcc(&self) -> Option<u32> {
         let checks = fs::read_to_string(self.include.join("crt/host_config.h")).ok()?;
         let limit = checks.split_once("#if __GNUC__ > ")?.1;

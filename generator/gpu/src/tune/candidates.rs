@@ -1,4 +1,4 @@
-//! The library of all candidates, and the index that lets another machine use it.
+//! Builds one library of all the candidates, with an index that lets another machine use it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -23,14 +23,14 @@ const BUILD: &str = "candidates";
 #[derive(Deserialize, Serialize)]
 pub struct Index {
     version: u32,
-    /// The compute capability that they were planned for.
+    /// The candidates were planned for this compute capability.
     pub device: u16,
-    /// The digests of the generated sources, and of the shared library.
+    /// These digests, of the generated sources and of the shared library, show a stale index.
     sources: String,
     pub library: String,
-    /// Stored bytes of device code, for each of `Plan::instances`.
+    /// Each of `Plan::instances` has this many stored bytes of device code.
     pub bytes: Vec<u64>,
-    /// The first error of each route that did not compile.
+    /// Each route that did not compile maps to its first error.
     pub failed: BTreeMap<String, String>,
 }
 
@@ -50,13 +50,13 @@ fn plan(project: &Project, trial: Trial, probe_gpus: bool) -> Result<Planned> {
     })
 }
 
-/// `rms_norm/dtype=f16/block=128`
+/// Names a candidate by its request and choice, as in `rms_norm/dtype=f16/block=128`.
 pub fn route_name(entry: &Entry, route: &Route) -> String {
     let (request, choice) = entry.dispatch.names(&entry.kernel, &route.keys);
     format!("{request}/{choice}")
 }
 
-/// Says which kernels will not be tuned, and gives the architectures of the others.
+/// Tells the user which kernels will not be tuned, and returns the spec's architectures.
 pub fn survey(project: &Project, probe_gpus: bool) -> Result<BTreeSet<u16>> {
     let newest = plan(project, Trial { device: u16::MAX, ..Trial::default() }, probe_gpus)?;
     (project.note)(&newest.warnings);
@@ -110,7 +110,7 @@ fn digest_of_file(path: &Path) -> Result<String> {
 }
 
 impl Candidates {
-    /// Builds again without those that do not compile.
+    /// Builds the candidates. If some do not compile, it builds again without them.
     pub fn build(project: &Project, device: u16, folder: &Path) -> Result<Candidates> {
         let mut failed: BTreeMap<String, String> = BTreeMap::new();
         loop {
@@ -195,7 +195,8 @@ fn read_index(folder: &Path) -> Result<Index> {
     Ok(index)
 }
 
-/// `errors` are by source. `None` unless all are candidates', and each request has one left.
+/// Turns `errors` by source into errors by route. Returns `None` if one is not in a candidate's
+/// unit, or if a request would be left with no candidate.
 fn routes_at_fault(
     plan: &Plan,
     errors: &BTreeMap<String, String>,

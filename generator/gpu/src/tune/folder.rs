@@ -1,4 +1,4 @@
-//! The folder of one run of `tune`, which may also hold the user's own files.
+//! Guards the folder of one run of `tune`, which may also hold the user's own files.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
@@ -14,7 +14,7 @@ pub const INDEX: &str = "candidates.json";
 pub const JOURNAL: &str = "times.jsonl";
 pub const REPORT: &str = "report.html";
 
-/// templates/report/tuning.html has it near its start.
+/// templates/report/tuning.html has this tag near its start.
 const REPORT_MARK: &str = r#"<meta name="generator" content="kernsmith tune">"#;
 const REPORT_HEAD_BYTES: u64 = 1024;
 
@@ -59,7 +59,7 @@ fn is_ours(path: &Path) -> bool {
     matches!(values.next(), Some(Ok(Heading { library, .. })) if library.len() == 44)
 }
 
-/// Two runs would disturb each other's times.
+/// Locks the folder, since two runs would disturb each other's times.
 pub fn lock(folder: &Path) -> anyhow::Result<File> {
     let open = || -> io::Result<File> {
         if !folder.exists() {

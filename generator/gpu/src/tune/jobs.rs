@@ -1,4 +1,4 @@
-//! What there is to time: each request's candidates, on each of its problems.
+//! Lists what there is to time: each request's candidates, on each of its problems.
 
 use anyhow::{Result, ensure};
 use kernsmith_plan::{Entry, Problem, Route};
@@ -7,26 +7,26 @@ use super::candidates::{Candidates, route_name};
 use super::journal::Findings;
 
 pub struct Request<'a> {
-    /// `rms_norm/dtype=f16`
+    /// The name is the request's label, such as `rms_norm/dtype=f16`.
     pub name: String,
     pub entry: &'a Entry,
-    /// Never empty.
+    /// A request has at least one candidate.
     pub candidates: Vec<Candidate<'a>>,
-    /// Each with its text.
+    /// Each problem comes with its text, which is its key in the journal.
     pub problems: Vec<(String, &'a Problem)>,
 }
 
 pub struct Candidate<'a> {
-    /// `rms_norm/dtype=f16/block=128`, and `block=128`.
+    /// The name is a whole label, such as `rms_norm/dtype=f16/block=128`, and `choice` is its end.
     pub name: String,
     pub choice: String,
     pub route: &'a Route,
-    /// In `Entry::routes`.
+    /// This is the index of `route` in `Entry::routes`.
     pub index: usize,
 }
 
 impl Request<'_> {
-    /// The architecture that it is tuned for.
+    /// Returns the architecture that the request is tuned for.
     pub fn sm(&self) -> u16 {
         self.candidates[0].route.archs[0].sm
     }
@@ -53,7 +53,7 @@ pub fn requests(candidates: &Candidates) -> Vec<Request<'_>> {
     requests
 }
 
-/// Puts `block=64` before `block=128`.
+/// Makes a sort key that puts `block=64` before `block=128`.
 fn natural_order(name: &str) -> Vec<(usize, Vec<u8>)> {
     let runs =
         name.as_bytes().chunk_by(|one, other| one.is_ascii_digit() == other.is_ascii_digit());
@@ -89,7 +89,7 @@ pub fn check_runnable(requests: &[Request], device: &str, sm: u16) -> Result<()>
     Ok(())
 }
 
-/// The problems that have no times yet.
+/// Lists the problems that have no times yet.
 pub fn pending<'r, 'a>(
     requests: &'r [Request<'a>],
     findings: &Findings,

@@ -1,4 +1,4 @@
-//! What has been found so far, a line at a time, so that an interrupted run can resume.
+//! Appends each finding to a file as one line, so that an interrupted run can resume.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -14,7 +14,7 @@ use super::folder::JOURNAL;
 
 const VERSION: u32 = 1;
 
-/// The first line. Times hold only for one library on one kind of GPU.
+/// The journal's first line. Times hold only for one library on one kind of GPU.
 #[derive(Deserialize, Serialize)]
 struct Heading {
     version: u32,
@@ -27,9 +27,10 @@ struct Heading {
 pub enum Finding {
     /// A family's candidate was right on `verify`'s cases.
     Verified { candidate: String },
-    /// `candidate` may also come from `on_problem`.
+    /// A candidate is left out: everywhere, or on one problem if its name comes from `on_problem`.
     Skipped { candidate: String, fault: Fault },
-    /// By choice. Empty if `select` gives this problem to another request.
+    /// A problem was timed under each choice. There are no times if `select` gives the problem to
+    /// another request.
     Timed { request: String, problem: String, seconds: BTreeMap<String, f64> },
 }
 
@@ -38,11 +39,11 @@ pub enum Finding {
 pub enum Fault {
     NotCompiled(String),
     Crashed(String),
-    /// For this many seconds.
+    /// The candidate gave no answer for this many seconds.
     Hung(u64),
     Refused(String),
     Wrong(String),
-    /// Of a whole request on one problem, with the reason that it has no reference.
+    /// A whole request has no reference result on one problem, for this reason.
     Unchecked(String),
 }
 
@@ -102,7 +103,7 @@ impl FromIterator<Finding> for Findings {
 }
 
 pub struct Journal {
-    /// The file held times of other code or of another GPU, which are not used.
+    /// This is set if the file held times of other code or of another GPU, which are not used.
     pub has_dropped_times: bool,
     pub device: String,
     pub findings: Findings,
@@ -114,8 +115,8 @@ impl Journal {
         folder.join(JOURNAL).exists()
     }
 
-    /// `library` is its digest. Without a `device`, that of the earlier times will do, and nothing
-    /// is written.
+    /// Opens the journal for the library whose digest is `library`. Without a `device`, earlier
+    /// times from any GPU are accepted, and nothing is written.
     pub fn open(
         folder: &Path,
         library: &str,
@@ -161,7 +162,8 @@ impl Journal {
     }
 }
 
-/// A longer timeout gives a candidate that hung another try, beside its rivals.
+/// Forgets the hangs under a shorter timeout, so that those candidates get another try. Their
+/// requests' times go too, since candidates are timed side by side.
 fn forget_short_waits(lines: &mut Vec<Finding>, timeout: u32) {
     let is_short = |line: &mut Finding| matches!(line, Finding::Skipped { fault: Fault::Hung(seconds), .. } if *seconds < timeout.into());
     let retried: Vec<Finding> = lines.extract_if(.., is_short).collect();
@@ -172,7 +174,7 @@ fn forget_short_waits(lines: &mut Vec<Finding>, timeout: u32) {
     });
 }
 
-/// A last line without its end was being written when a run was killed.
+/// Reads a journal. A last line with no newline is dropped, as a killed run was writing it.
 fn read(path: &Path) -> Result<Option<(Heading, Vec<Finding>)>> {
     if !path.exists() {
         return Ok(None);

@@ -48,10 +48,10 @@ pub type Builder<'a> = dyn Fn(&Plan, &Path, &(dyn Fn(Progress<'_>) + Sync)) -> R
 pub struct Project<'a> {
     pub spec: &'a Path,
     pub options: Options,
-    /// Whether the spec's errors may be coloured.
+    /// If this is set, the spec's errors may be coloured.
     pub color: bool,
     pub build: &'a Builder<'a>,
-    /// Shows a warning or a note.
+    /// This callback shows a warning or a note to the user.
     pub note: &'a dyn Fn(&str),
 }
 
@@ -78,7 +78,7 @@ pub struct Run<'a> {
     project: &'a Project<'a>,
     folder: &'a Path,
     pub candidates: Candidates,
-    /// The GPU's name and compute capability. `None` if no GPU was sought.
+    /// This is the GPU's name and compute capability, or `None` if no GPU was sought.
     gpu: Option<Result<(String, u16)>>,
     _lock: File,
 }
@@ -86,7 +86,7 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn start(project: &'a Project<'a>, folder: &'a Path, steps: Steps) -> Result<Self> {
         let architectures = candidates::survey(project, steps != Steps::NoCompile)?;
-        // A damaged file should stop the run now, and not after it.
+        // A damaged tuning file should stop the run now, and not after the timing.
         project.tuning()?;
         folder::check_ownership(folder)?;
         let open = || Gpu::open().map(|gpu| (gpu.name().to_owned(), gpu.sm()));
@@ -112,8 +112,8 @@ impl<'a> Run<'a> {
         Ok(Run { project, folder, candidates, gpu, _lock })
     }
 
-    /// Times what an earlier run has not. `worker` gives a command that calls `worker::run`.
-    /// `observer` is told the number of problems to time, and what it gives is told each finding.
+    /// Times what an earlier run has not. `worker` makes a command that calls `worker::run`.
+    /// `observer` gets the number of problems to time, and returns a callback for each finding.
     pub fn time<Observe: Fn(&Finding)>(
         &self,
         timeout_seconds: u32,
@@ -148,7 +148,7 @@ impl<'a> Run<'a> {
         Report::new(&self.candidates, &jobs::requests(&self.candidates), journal, goal, paths)
     }
 
-    /// Writes the report's page, and the choice into the tuning file.
+    /// Writes the report's page, and writes the chosen kernels into the tuning file.
     pub fn save(&self, report: &Report, html: &str) -> Result<()> {
         // Timing takes long, and the folder may have gained a file meanwhile.
         folder::check_ownership(self.folder)?;

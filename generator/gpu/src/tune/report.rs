@@ -1,4 +1,5 @@
-//! The choice, with the times and sizes behind it: as JSON, and as a tuning file's entries.
+//! Reports the chosen kernels with the times and sizes behind them, as JSON and as the entries of a
+//! tuning file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -18,23 +19,24 @@ use super::journal::{Fault, Findings, Journal};
 pub struct Report {
     pub name: String,
     pub device: String,
-    /// In words.
+    /// The goal is given in words, for people to read.
     pub goal: String,
     pub chosen: Set,
     pub candidate_kernels: usize,
     pub candidate_bytes: u64,
-    /// Speeds are of the recorded calls together. Otherwise they are geometric means.
+    /// If this is set, speeds are of the recorded calls together. Otherwise they are geometric
+    /// means.
     pub weighted: bool,
-    /// No better choice exists.
+    /// This is set if the search was complete, so that no better selection exists.
     pub proven: bool,
     pub requests: Vec<Request>,
-    /// The fastest set at each size.
+    /// The frontier has the fastest set at each size.
     pub frontier: Vec<Set>,
-    /// Each kernel that can run all the problems alone.
+    /// Each of these kernels can run all the problems alone.
     #[serde(skip)]
     pub singles: Vec<(String, Set)>,
     pub skipped: Vec<Skipped>,
-    /// The kernels whose choices hold only for their own problems.
+    /// These kernels have a `when`, so their choices hold only for the problems that were timed.
     #[serde(skip)]
     pub guarded: BTreeSet<String>,
     #[serde(serialize_with = "lossy")]
@@ -47,7 +49,7 @@ fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<
     serializer.collect_str(&path.display())
 }
 
-/// Speeds are fractions of the best candidate's on each problem.
+/// A set of compiled kernels. Speeds are fractions of the best candidate's on each problem.
 #[derive(Serialize)]
 pub struct Set {
     pub kernels: usize,
@@ -60,7 +62,7 @@ pub struct Set {
 pub struct Request {
     pub request: String,
     pub arch: String,
-    /// Those that were not skipped.
+    /// Candidates that were skipped are not listed.
     pub candidates: Vec<Candidate>,
     pub problems: Vec<Problem>,
     #[serde(skip)]
@@ -95,7 +97,7 @@ pub struct Skipped {
 }
 
 impl Request {
-    /// With nothing chosen yet.
+    /// Gathers a request's times. Nothing is marked as chosen until `take`.
     fn new(request: &jobs::Request, bytes: &[u64], findings: &Findings) -> Request {
         let survivors =
             request.candidates.iter().filter(|it| !findings.skipped.contains_key(&it.name));
@@ -241,7 +243,8 @@ impl Report {
         })
     }
 
-    /// Other architectures, and requests that this run left out, stay as they are.
+    /// Writes the result into `tuning`. Other architectures, and requests that this run left out,
+    /// stay as they are.
     pub fn update(&self, tuning: &mut Tuning, plan: &Plan) {
         let tunable = plan.entries.iter().filter(|entry| entry.untunable.is_none());
         let tunable: BTreeSet<&str> = tunable.map(|entry| entry.kernel.as_str()).collect();
@@ -250,7 +253,7 @@ impl Report {
             .values_mut()
             .for_each(|all| all.retain(|name, _| tunable.contains(kernel_of(name))));
         let tuned = || self.requests.iter().filter(|request| !request.candidates.is_empty());
-        // The file may have them with their axes in another order.
+        // The file may have the same requests with their axes in another order.
         let replaced: BTreeSet<_> = tuned().map(|it| (it.sm, sorted_label(&it.request))).collect();
         for (sm, all) in &mut tuning.0 {
             all.retain(|name, _| !replaced.contains(&(*sm, sorted_label(name))));
@@ -258,7 +261,7 @@ impl Report {
         for request in tuned() {
             let prefix = format!("{}/", request.request);
             let skipped = self.skipped.iter().filter_map(|it| it.candidate.strip_prefix(&prefix));
-            // One that was skipped on a single problem is still among the candidates.
+            // A candidate that was skipped on a single problem is in `candidates` already.
             let skipped = skipped.filter(|choice| !choice.contains(' '));
             let tried = request.candidates.iter().map(|it| it.choice.as_str()).chain(skipped);
             let mut tuned = Tuned {

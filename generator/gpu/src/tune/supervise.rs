@@ -13,13 +13,13 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::journal::{Fault, Finding, Journal};
 
-/// Starts a worker's messages, since users' kernels may print too.
+/// Each of a worker's messages starts with this, since users' kernels may print to stdout too.
 pub const MARK: &str = "kernsmith-tune ";
 
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Message {
-    /// The candidate to blame for what happens next, or `None` for the worker itself.
+    /// This candidate is to blame for what happens next. `None` blames the worker itself.
     Running(Option<String>),
     Found(Finding),
     Failed(String),
@@ -51,7 +51,8 @@ struct Worker {
 }
 
 impl Worker {
-    /// It ends when its standard input does, and so with this process.
+    /// Starts a worker. It exits when its standard input closes, and so never outlives this
+    /// process.
     fn start(mut command: Command) -> Result<Worker> {
         let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = started.context("cannot start a process to time the candidates")?;
@@ -106,7 +107,7 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        // These fail only if it has ended.
+        // These calls fail only if the worker has already ended.
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }

@@ -1,4 +1,4 @@
-//! The text of a tuning file.
+//! Writes the text of a tuning file.
 
 use anyhow::Result;
 use kernsmith_spec::expr::Value;

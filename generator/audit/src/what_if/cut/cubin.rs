@@ -12,16 +12,16 @@ use super::ranges::Cuts;
 use super::{Removal, Symbols};
 
 const SYMBOL_BYTES: usize = size_of::<Sym64<Le>>();
-/// More would let a corrupt header ask for any amount of padding.
+/// Alignment is capped, or a corrupt header could ask for any amount of padding.
 const LARGEST_ALIGNMENT: u64 = 1024;
-/// The format of a record in `.nv.info` that has a payload.
+/// A record of this format in `.nv.info` has a payload.
 const SIZED_RECORD: u8 = 4;
-/// The size of an address in a constant bank.
+/// An address in a constant bank takes this many bytes.
 const SLOT_BYTES: u64 = 8;
 
 struct Section<'a> {
     header: SectionHeader64<Le>,
-    /// Without `.nv.merc`, under which newer architectures repeat the tables.
+    /// The name lacks the prefix `.nv.merc`, under which newer architectures repeat the tables.
     name: &'a [u8],
     bytes: &'a [u8],
     is_removed: bool,
@@ -77,7 +77,7 @@ pub(super) fn without(
     lay_out(raw, file, sections)
 }
 
-/// The function that a section or a symbol is named after.
+/// Returns the function that a section or a symbol is named after.
 fn owner(name: &[u8]) -> Option<&[u8]> {
     if let Some(inner) = name.strip_prefix(b"$") {
         return inner.split(|byte| *byte == b'$').next();
@@ -109,7 +109,7 @@ fn cut_strings(table: &mut Section, is_gone: impl Fn(&[u8]) -> bool) {
     }
 }
 
-/// Also cuts the records and relocations that refer to those symbols.
+/// Cuts the symbols that are gone, and the records and relocations that refer to them.
 fn cut_symbols(
     sections: &mut [Section],
     table: usize,
@@ -181,7 +181,8 @@ fn cut_relocations(
     Some(())
 }
 
-/// Each function's entry of 64-bit DWARF, with the common entry that ptxas repeats before it.
+/// Splits `.debug_frame` (64-bit DWARF) into each function's entry, together with the common entry
+/// that ptxas repeats before it.
 fn frames(bytes: &[u8]) -> Vec<Range<u64>> {
     let (mut frames, mut start, mut at) = (Vec::new(), 0, 0_usize);
     while let Some((length, id)) = number(bytes, at + 4, 8).zip(number(bytes, at + 12, 8)) {
@@ -194,7 +195,7 @@ fn frames(bytes: &[u8]) -> Vec<Range<u64>> {
     frames
 }
 
-/// Offsets and indexes are brought up to date, as they make up much of a compressed cubin.
+/// Writes the cut cubin. Offsets and indexes are updated, as they are much of its compressed size.
 fn lay_out(raw: &[u8], file: &FileHeader64<Le>, mut sections: Vec<Section>) -> Option<Vec<u8>> {
     let cuts: Vec<Cuts> = sections.iter_mut().map(|s| s.cuts.drain(..).collect()).collect();
     let removed = sections.iter().enumerate().filter(|(_, section)| section.is_removed);

@@ -1,4 +1,4 @@
-//! A module as the compiler would have written it without some of its contents.
+//! Rewrites a module as the compiler would have written it without some of its contents.
 //!
 //! The result is only for measuring: references to symbols are not renumbered, so it cannot run.
 
@@ -16,14 +16,14 @@ use kernsmith_binary::model::{Audit, Datum, NameId};
 pub(crate) struct Removal {
     pub functions: Vec<NameId>,
     pub data: Vec<Datum>,
-    /// Line tables and the like.
+    /// If this is set, line tables and other debug information are removed too.
     pub debug: bool,
 }
 
 type Symbols<'a> = HashSet<&'a [u8]>;
 
 impl Removal {
-    /// `None` if `raw` is malformed.
+    /// Returns the module without these contents, or `None` if `raw` is malformed.
     pub fn apply(&self, audit: &Audit, kind: Kind, raw: &[u8]) -> Option<Vec<u8>> {
         let name = |id: NameId| audit.names[id as usize].as_bytes();
         let functions: Symbols = self.functions.iter().map(|id| name(*id)).collect();

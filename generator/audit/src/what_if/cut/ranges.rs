@@ -1,10 +1,10 @@
-//! Stretches to leave out of some bytes, and where the rest ends up.
+//! Leaves ranges out of some bytes, and tells where the remaining bytes end up.
 
 use std::ops::Range;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Cuts {
-    /// In order and apart, each with the total that is cut before it.
+    /// The ranges are sorted and do not overlap. Each comes with the total that is cut before it.
     ranges: Vec<(Range<u64>, u64)>,
 }
 

@@ -2,16 +2,15 @@
 
 use std::path::PathBuf;
 
-/// One error.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Complaint<'a> {
-    /// Without its place.
+    /// The message lacks the file and line that the tool put before it.
     pub message: &'a str,
-    /// The line of the compiled source that led to it, if the tool says.
+    /// This line of the compiled source led to the error, if the tool names one.
     pub line: Option<usize>,
 }
 
-/// What follows the place in the first line of an error, for the front end, gcc, ptxas and `as`.
+/// One of these follows the location in an error from nvcc's front end, gcc, ptxas or `as`.
 const ERROR_MARKS: [&str; 7] = [
     ": error",
     ": fatal error",
@@ -22,10 +21,10 @@ const ERROR_MARKS: [&str; 7] = [
     ": Error",
 ];
 
-/// The errors about `source`, the path that nvcc was given.
+/// Parses the errors in `output`. `source` is the path that nvcc was given.
 pub fn read<'a>(output: &'a str, source: &str) -> Vec<Complaint<'a>> {
     let mut complaints: Vec<Complaint<'a>> = Vec::new();
-    // gcc says what required an instantiation before the error, and the front end says it after.
+    // gcc says what required an instantiation before the error; nvcc's front end says it after.
     let mut required_from = None;
     let (mut is_within_error, mut is_in_source) = (false, false);
     for text in output.lines() {
@@ -48,7 +47,7 @@ pub fn read<'a>(output: &'a str, source: &str) -> Vec<Complaint<'a>> {
     complaints
 }
 
-/// What the preprocessor's error may name: its own file, and those that included it.
+/// Lists the paths that a preprocessor error may name: its own file, and those that included it.
 pub fn cited_files(output: &str) -> Vec<PathBuf> {
     let places =
         output.lines().map(|text| text.trim_start().trim_start_matches("In file included "));

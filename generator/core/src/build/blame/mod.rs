@@ -14,11 +14,13 @@ use super::flags::Source;
 use crate::emit::{File, Kind};
 use crate::error::Error;
 
-/// Items of a list that a message shows.
+/// A message shows at most this many items of a list.
 const SHOWN: usize = 4;
 
-/// `output` is nvcc's. `compile` runs it on other text in the source's place, and returns its
-/// output; it is `None` if the source did not even get through the preprocessor.
+/// Explains nvcc's `output` in terms of the spec.
+///
+/// `compile` runs nvcc on other text in the source's place and returns its output. It is `None` if
+/// the source did not even get through the preprocessor.
 pub fn compile_error(
     plan: &Plan,
     source: &Source<'_>,
@@ -63,7 +65,8 @@ fn instance_at(file: &File, line: usize) -> Option<usize> {
     Some(file.blocks[after.checked_sub(1)?].1)
 }
 
-/// Finds the shortest start of the unit that has the error. A block may need earlier ones.
+/// Finds the instance that causes `error`, by bisecting for the shortest prefix of the unit that
+/// has it. Prefixes are compiled because an instance's block of text may need the earlier blocks.
 fn find_by_halves(
     file: &File,
     error: &Complaint<'_>,
@@ -79,7 +82,7 @@ fn find_by_halves(
     compiles_before(first).then(|| file.blocks[rest.partition_point(compiles_before)].1)
 }
 
-/// A paragraph per cause, which names the first instance that has it and lists the others.
+/// Writes a paragraph per cause, which names the first instance that has it and lists the others.
 fn about_instances(
     plan: &Plan,
     file: &File,
@@ -138,7 +141,7 @@ fn about_kernels(plan: &Plan, file: &File, complaint: &Complaint<'_>) -> Option<
     Some(text)
 }
 
-/// `output` is the linker's.
+/// Explains the linker's `output`, naming the kernels that use each undefined symbol.
 pub fn link_error(plan: &Plan, objects: &[Object], output: &str) -> Error {
     let mut seen = BTreeSet::new();
     let mut parts = Vec::new();
@@ -163,7 +166,7 @@ pub fn link_error(plan: &Plan, objects: &[Object], output: &str) -> Error {
     Error::failed(parts.join("\n\nerror: "))
 }
 
-/// Those that a source serves, each with its place.
+/// Lists the kernels that a source serves, each with its location in the spec.
 fn kernels(plan: &Plan, kind: Kind) -> Option<String> {
     let kernels: BTreeSet<(Span, &str)> = match kind {
         Kind::Device(unit) => {
@@ -195,7 +198,7 @@ fn place(plan: &Plan, span: Span) -> String {
     plan.sources.place(span).to_string()
 }
 
-/// Raw text may be long.
+/// Shortens an instance to one line, since a spec's raw `text` may be long.
 fn first_line(cpp: &str) -> String {
     let cpp = cpp.trim();
     cpp.split_once('\n').map_or(cpp.to_owned(), |(first, _)| format!("{first} ..."))

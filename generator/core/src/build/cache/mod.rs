@@ -1,7 +1,8 @@
-//! The store that all builds of a user share.
+//! Stores build results in a folder that all of a user's builds share.
 //!
 //! Each entry is one file that holds its own checksum and appears by a rename. So nothing needs a
-//! lock, and an entry that is damaged or has just been removed is only a miss.
+//! lock, and an entry that is damaged or has just been removed is only a miss. One key may have
+//! several entries, called variants, such as objects compiled from different versions of a header.
 
 #[cfg(test)]
 mod tests;
@@ -24,23 +25,24 @@ use crate::error::{Error, Result};
 use crate::system;
 
 const DEFAULT_LIMIT: u64 = 5 << 30;
-/// Within the cache's folder, which may hold anything else too. Its number is the format's version.
+/// Entries have this subfolder to themselves, since the cache's folder may hold other files too.
+/// The number is the version of their format.
 const ENTRIES: &str = "kernsmith-1";
 const PARTIAL_PREFIX: &str = "partial-";
-/// Each edit of a header adds one, and a miss reads them all.
+/// Variants are limited because each edit of a header adds one, and a miss reads them all.
 const VARIANTS_PER_KEY: usize = 8;
 const VARIANT_LENGTH: usize = 16;
-/// Tells backup programs to pass the folder over.
+/// A file with this name and content tells backup programs to skip the folder.
 const TAG: (&str, &str) = ("CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n");
 
 #[derive(Debug)]
 pub struct Cache {
-    /// `None` if the user has no home.
+    /// The folder is `None` if the user has no home and names no other.
     pub folder: Option<PathBuf>,
-    /// In bytes. Zero turns the cache off.
+    /// The cache is trimmed to this many bytes. Zero turns it off.
     pub limit: u64,
     has_grown: AtomicBool,
-    /// The first write that failed. A build goes on without the cache.
+    /// A build goes on when a write fails, and warns of the first such failure at its end.
     trouble: OnceLock<String>,
 }
 
@@ -58,7 +60,7 @@ impl Cache {
         Cache { folder, limit, has_grown: AtomicBool::new(false), trouble: OnceLock::new() }
     }
 
-    /// Moves to `folder` if nothing can be stored where it is, as in a sandbox.
+    /// Uses `folder` instead if the usual one cannot be written, as in a sandbox.
     pub(super) fn or_in(self, folder: PathBuf) -> Cache {
         let probe = |entries: PathBuf| {
             fs::create_dir_all(&entries).and_then(|()| tempfile::tempfile_in(entries))
@@ -67,7 +69,8 @@ impl Cache {
         if works { self } else { Cache::new(Some(folder), self.limit) }
     }
 
-    /// Offers `accept` each variant under `key`, the last used first.
+    /// Returns the first variant under `key` that `accept` takes, trying the most recently used
+    /// first.
     pub(super) fn find<T>(&self, key: &str, accept: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
         self.variants(key).into_iter().find_map(|path| {
             let bytes = fs::read(&path).ok()?;
@@ -79,7 +82,7 @@ impl Cache {
         })
     }
 
-    /// `variant` tells apart the entries that may stand side by side under one key.
+    /// Stores `content`. It replaces an entry only if that has the same `key` and `variant`.
     pub(super) fn store(&self, key: &str, variant: &[u8], content: &[u8]) {
         if self.limit == 0 {
             return;
@@ -98,10 +101,10 @@ impl Cache {
         }
     }
 
-    /// Ends a build. Returns a warning if something could not be stored.
+    /// Trims the cache after a build. Returns a warning if something could not be stored.
     pub(super) fn finish(&self) -> Option<String> {
         if self.has_grown.swap(false, Ordering::Relaxed) {
-            // Whatever stays is tried again by the next build.
+            // The next build tries again to remove whatever this fails to.
             let _ = self.trim(self.limit);
         }
         let help = "set KERNSMITH_CACHE_DIR to a writable folder with room";
@@ -127,7 +130,8 @@ impl Cache {
         paths
     }
 
-    /// For commands that are about the cache itself.
+    /// Returns the entries' folder for `kernsmith cache`, which unlike a build cannot do without
+    /// it.
     fn require_folder(&self) -> Result<PathBuf> {
         self.entries().ok_or_else(|| {
             Error::bad_input("the cache has no folder\n  help: set KERNSMITH_CACHE_DIR or HOME")
@@ -135,7 +139,7 @@ impl Cache {
     }
 }
 
-/// It covers the key too, so that a whole entry under another's name is no hit.
+/// The checksum covers the key too, so that an intact entry under the wrong name is a miss.
 fn checksum(key: &str, content: &[u8]) -> Digest {
     digest::of_value(&(key, digest::of_bytes(content)))
 }
@@ -155,12 +159,12 @@ fn write(shard: &Path, name: &str, parts: &[&[u8]]) -> io::Result<()> {
     if let Ok(mut tag) = File::create_new(shard.with_file_name(TAG.0)) {
         tag.write_all(TAG.1.as_bytes())?;
     }
-    // The umask decides whether others may share it.
+    // The umask decides whether other users may share the entry.
     let mode = Permissions::from_mode(0o666);
     let mut file =
         tempfile::Builder::new().prefix(PARTIAL_PREFIX).permissions(mode).tempfile_in(shard)?;
     parts.iter().try_for_each(|part| file.write_all(part))?;
-    // The kernel's own clock is too coarse to order entries.
+    // The time that Linux itself gives a file is too coarse to order entries by.
     file.as_file().set_modified(SystemTime::now())?;
     file.persist(shard.join(name)).map(drop).map_err(|failure| failure.error)
 }

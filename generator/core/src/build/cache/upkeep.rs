@@ -59,7 +59,7 @@ impl Cache {
         Ok(removed)
     }
 
-    /// Only those that have the place and the name of an entry.
+    /// Lists only files that are placed and named like entries, so that no other is ever removed.
     fn files(&self) -> Result<Vec<Stored>> {
         let mut files = Vec::new();
         for (name, shard) in listing(&self.require_folder()?)? {

@@ -1,9 +1,9 @@
-//! Tells a compiler that ran out of memory or of disk from one that found a fault.
+//! Recognises a compile that failed for lack of memory or disk space, and not for an error.
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-/// How nvcc, its shell, gcc and clang say that a child was killed, or that memory was refused.
+/// nvcc, its shell, gcc and clang say these when a child is killed or memory is refused.
 const NO_MEMORY: [&str; 8] = [
     "died due to signal 9",
     "killed signal terminated program",
@@ -27,7 +27,7 @@ pub fn is_out_of_disk(output: &str) -> bool {
     says(output, &NO_DISK)
 }
 
-/// Indented lines quote the user's code.
+/// Looks for `phrases` in the tools' own words. Indented lines quote the user's code.
 fn says(output: &str, phrases: &[&str]) -> bool {
     let own =
         output.lines().filter(|line| !line.starts_with(' ') && !line.contains("static assert"));

@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 use crate::system;
 
 pub(super) enum Fault {
-    /// nvcc refused the source. It is blamed on a part of the spec only if it is the one reported.
+    /// nvcc rejected the source. Tracing that to the spec may take more compiles, so it waits until
+    /// this failure is chosen for the report.
     Refused {
         cause: Error,
         was_preprocessed: bool,
@@ -51,7 +52,8 @@ impl Compiler<'_> {
             return Outcome::Failed(Fault::Other(Error::failed(message)));
         }
         if !was_preprocessed {
-            // nvcc wrote no list of headers, but those that its error cites are the ones to mend.
+            // nvcc wrote no list of headers, so watch those that its error cites: a fix will be
+            // there.
             let cited = blame::cited_files(&cause.to_string());
             self.report_read(cited.iter().filter(|file| self.shop.scratch.path(file).is_file()));
         }
@@ -60,7 +62,7 @@ impl Compiler<'_> {
         Outcome::Failed(Fault::Refused { cause, was_preprocessed })
     }
 
-    /// Explains the first fault, and names the other sources that failed.
+    /// Explains the first failure, and names the other sources that failed.
     pub(super) fn report(&self, faults: Vec<(&Job<'_>, Fault)>) -> Result<()> {
         let others: Vec<&str> = faults.iter().skip(1).map(|(job, _)| job.path()).collect();
         let error = match faults.into_iter().next() {

@@ -1,4 +1,4 @@
-//! The time and the memory that compiling a source is likely to take.
+//! Estimates the time and the memory that compiling a source will take.
 
 use kernsmith_plan::Plan;
 use kernsmith_spec::Requirement;
@@ -18,7 +18,7 @@ struct Measured {
     peak_bytes: u64,
 }
 
-/// It goes by the source's name and flags, which outlast edits.
+/// Remembers a source's last compile. The key is its name and flags, which survive edits.
 pub struct History<'a> {
     cache: &'a Cache,
     key: Digest,
@@ -43,7 +43,8 @@ impl<'a> History<'a> {
     }
 }
 
-/// For a source that was never compiled. nvcc takes one architecture at a time.
+/// Estimates a source that was never compiled. nvcc compiles the architectures one after another,
+/// so they add to the time but not to the memory.
 pub fn guess(plan: &Plan, source: &Source<'_>) -> Estimate {
     let archs = source.compilation.map_or(&[][..], |compilation| &compilation.archs);
     let cost = match source.file.kind {

@@ -28,13 +28,13 @@ use crate::emit::Kind;
 use crate::error::{IoContext, Result};
 use crate::system;
 
-/// One member of the static library.
+/// A compiled and sealed source, which becomes one member of the static library.
 pub struct Object {
     pub kind: Kind,
-    /// Its path in the scratch folder.
+    /// The object is written at this path, relative to the scratch folder, when a tool needs it.
     pub member: PathBuf,
     pub bytes: Vec<u8>,
-    /// See `Reused::inputs`.
+    /// This digest covers all that the object was compiled from, if that is known.
     pub inputs: Option<String>,
     pub cached: bool,
 }
@@ -49,16 +49,16 @@ struct Compiler<'a> {
     shop: &'a Workshop<'a>,
     search: &'a Search<'a>,
     nvcc: &'a Nvcc<'a>,
-    /// It is built when the first source is compiled.
+    /// The tracer is built on first use, so a build that compiles nothing does not pay for it.
     tracer: OnceLock<Option<Tracer<'a>>>,
     reuse: Reuse<'a>,
-    /// The headers that `Progress::Read` has named.
+    /// These headers have been reported by `Progress::Read`, which names each only once.
     read: Mutex<HashSet<PathBuf>>,
-    /// The places of the search for them that have been considered for it.
+    /// These paths, where the preprocessor looked for headers, have been considered for reporting.
     searched: Mutex<HashSet<PathBuf>>,
 }
 
-/// An object per source, in their order.
+/// Returns an object for each source, in the same order.
 pub fn compile_all(
     shop: &Workshop<'_>,
     sources: &[Source<'_>],
@@ -91,7 +91,7 @@ pub fn compile_all(
     };
     let (first, edited) = round()?;
     let Some(header) = edited else { return Ok(first) };
-    // Otherwise the library would look newer than an edit that it lacks.
+    // Without a second round, the library would look newer than an edit that it lacks.
     warn(header, "compiling again");
     let (mut second, edited) = round()?;
     edited.into_iter().for_each(|header| warn(header, "the library may lack that edit"));
@@ -201,7 +201,7 @@ impl Compiler<'_> {
         self.report_read(&headers);
 
         if run.status.success() {
-            // A launcher may have had the work done elsewhere, or not at all.
+            // A launcher may have compiled remotely or used its own cache, which measures too low.
             if !self.nvcc.has_launcher() || peak_bytes > estimate.peak_bytes {
                 self.history(job).remember(seconds, peak_bytes);
             }
@@ -238,7 +238,7 @@ impl Compiler<'_> {
 
     fn nvcc(&self, job: &Job<'_>) -> Result<(Finished, Option<Preprocessed>)> {
         let (source, mut flags) = (job.path(), job.flags.clone());
-        // An earlier attempt's must not pass for this one's.
+        // The files of an earlier attempt must not be taken for this attempt's.
         for kind in ["o", "d", "csv"] {
             system::remove_if_present(&self.beside(job, kind))?;
         }

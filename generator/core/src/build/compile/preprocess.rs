@@ -1,4 +1,4 @@
-//! Learns how the search for a source's headers turns out.
+//! Records how a source's `#include`s were resolved, so that the cache can notice a change.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use super::{Compiler, Job};
 use crate::build::digest::{self, Digest};
 use crate::build::reuse::{Searched, Trace, Tracer};
 
-/// What came of running only the preprocessor, for each architecture and for the host.
+/// The result of running only the preprocessor, for each architecture and for the host.
 pub(super) struct Preprocessed {
     pub output: Digest,
     trace: Option<Trace>,
@@ -18,7 +18,7 @@ impl Compiler<'_> {
         self.tracer.get_or_init(|| Tracer::new(self.shop.host, self.shop.scratch)).as_ref()
     }
 
-    /// `None` if it fails. The compile then says why.
+    /// Returns `None` if preprocessing fails. The compile that follows then reports why.
     pub(super) fn preprocess(
         &self,
         job: &Job<'_>,
@@ -49,8 +49,8 @@ impl Compiler<'_> {
         Some(Preprocessed { output: digest::of_value(&digests), trace })
     }
 
-    /// For a compile that has just read `headers`. Under a launcher, which may run no preprocessor
-    /// here, `earlier` is Kernsmith's own run.
+    /// Describes the header search of a compile that has just read `headers`. A launcher may run no
+    /// preprocessor on this machine, so under one `earlier` holds Kernsmith's own run of it.
     pub(super) fn searched(
         &self,
         job: &Job<'_>,

@@ -1,6 +1,6 @@
-//! Help for errors that come from the machine's tools, and not from the user's code.
+//! Gives help for errors that come from the machine's tools, and not from the user's code.
 
-/// Two things that the output says, and what to do about it.
+/// Each item has two phrases that identify an error in the output, and then the advice for it.
 const REMEDIES: [([&str; 2], &str); 2] = [
     (
         ["unsupported GNU version", "host_config.h"],

@@ -1,4 +1,4 @@
-//! `compile_commands.json`: commands that nvcc can run, and that clang's tools can read.
+//! Writes `compile_commands.json`, with commands that nvcc can run and clang's tools can read.
 
 use std::iter;
 use std::path::{self, Component, Path, PathBuf};
@@ -15,7 +15,7 @@ use crate::error::{IoContext, Result};
 
 pub const PATH: &str = "compile_commands.json";
 
-/// Clang refuses the whole file for a key that it does not know.
+/// One command. It has only the standard keys, as clang refuses a file with any other.
 #[derive(Serialize)]
 struct Entry {
     directory: String,
@@ -41,7 +41,7 @@ fn arguments(context: &Context<'_>, source: &Source<'_>, dir: &Path) -> Vec<Stri
     let include = |folder: &PathBuf| format!("-I{}", shown(&plainest(folder, dir)));
     let mut words = vec![
         shown(&toolchain.nvcc),
-        // The format has no room for a comment.
+        // JSON has no comments, so a macro carries the marker of a generated file.
         format!("-DKERNSMITH_NOTE={MARKER}"),
         format!("-ccbin={}", shown(&host.compiler)),
     ];
@@ -50,7 +50,7 @@ fn arguments(context: &Context<'_>, source: &Source<'_>, dir: &Path) -> Vec<Stri
             let path = plainest(folder, dir);
             // nvcc quotes the value of `-I` for its shell, but not that of `-Xcompiler`.
             if is_safe_path(&path) {
-                // As two words, of which clang ignores the first and obeys the second.
+                // The flag is two words, of which clang ignores the first and obeys the second.
                 words.extend(["-Xcompiler".to_owned(), format!("-iquote{}", shown(&path))]);
             }
             if !is_safe_path(&path) || plan.search.include_dirs.contains(folder) {
@@ -62,7 +62,7 @@ fn arguments(context: &Context<'_>, source: &Source<'_>, dir: &Path) -> Vec<Stri
         words.extend(cutlass(context).iter().map(include));
     }
     words.extend(source.flags(&plan.name, toolchain, host.is_clang()));
-    // nvcc knows these by itself, and clang does not.
+    // nvcc knows the toolkit's include folders by itself, and clang does not.
     words.extend([&toolchain.include].into_iter().chain(&toolchain.cccl).map(include));
     let path = &source.file.path;
     words.extend(["-c".to_owned(), path.clone(), "-o".to_owned(), format!("{path}.o")]);
@@ -76,7 +76,7 @@ fn cutlass(Context { plan, toolchain, .. }: &Context<'_>) -> Vec<PathBuf> {
     folders.filter(|dir| dir.is_dir()).collect()
 }
 
-/// `folder` itself, unless only its path from `dir` is free of special characters.
+/// Returns `folder`, or its path relative to `dir` if only that is free of special characters.
 fn plainest(folder: &Path, dir: &Path) -> PathBuf {
     let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let shared = iter::zip(folder.components(), dir.components()).take_while(|(a, b)| a == b);
@@ -87,7 +87,7 @@ fn plainest(folder: &Path, dir: &Path) -> PathBuf {
     if !is_safe_path(&folder) && is_safe_path(&relative) { relative } else { folder }
 }
 
-/// Absolute and without links, though it may not exist yet.
+/// Makes `dir` absolute and resolves its symbolic links, though it may not exist yet.
 pub(super) fn resolved(dir: &Path) -> Result<PathBuf> {
     let mut real = PathBuf::new();
     for part in path::absolute(dir).cannot("find", dir)?.components() {
@@ -101,7 +101,7 @@ pub(super) fn resolved(dir: &Path) -> Result<PathBuf> {
     Ok(real)
 }
 
-/// JSON holds only Unicode.
+/// Converts a path lossily, because JSON holds only Unicode.
 fn shown(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }

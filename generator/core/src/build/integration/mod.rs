@@ -1,4 +1,4 @@
-//! The files through which other tools find a built library.
+//! Writes the files through which CMake, pkg-config and editors find a built library.
 
 mod commands;
 mod packages;
@@ -13,7 +13,6 @@ use super::host::HostTools;
 use crate::error::Result;
 use crate::toolchain::Toolchain;
 
-/// What is known of a build.
 pub struct Context<'a> {
     pub plan: &'a Plan,
     pub sources: &'a [Source<'a>],
@@ -23,12 +22,13 @@ pub struct Context<'a> {
     pub has_shared_library: bool,
 }
 
-/// Every path that `files` may give, within the output folder.
+/// Lists every path that `files` may return, relative to the output folder.
 pub fn paths(plan: &Plan) -> Vec<String> {
     [commands::PATH.to_owned()].into_iter().chain(packages::paths(plan)).collect()
 }
 
-/// Each holds `emit::MARKER`. One whose place is taken by a user's file is left out.
+/// Returns each file's path and content. The content holds `emit::MARKER`, by which publishing
+/// tells it from a user's file of the same name.
 pub fn files(context: &Context<'_>) -> Result<Vec<(String, Vec<u8>)>> {
     let mut files = vec![(commands::PATH.to_owned(), commands::text(context)?)];
     // A build script has no shared library, and cargo does its linking.

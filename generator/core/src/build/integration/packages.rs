@@ -1,4 +1,4 @@
-//! How to link a library, as CMake and pkg-config read it.
+//! Writes the CMake package and the pkg-config files, which say how to link a library.
 
 use std::path::{Path, PathBuf};
 
@@ -12,23 +12,23 @@ use crate::emit::MARKER;
 use crate::error::Result;
 use crate::toolchain::Toolchain;
 
-/// `kernsmith_install` puts the project's own layout in its place.
+/// `kernsmith_install` replaces this placeholder with the project's own include path.
 const INSTALLED_INCLUDE: &str = "@include_from_lib@";
 
-/// What a program needs besides the library's own files.
+/// What a program needs to compile against a library and link it, besides the library's own files.
 #[derive(Clone)]
 struct Usage<'a> {
     plan: &'a Plan,
     toolchain: &'a Toolchain,
-    /// The file name of the CUDA runtime.
+    /// The CUDA runtime is given by its file name alone.
     cudart: String,
-    /// The `-l` libraries of the spec.
+    /// The spec's `flags` name these libraries with `-l`.
     named: Vec<String>,
-    /// The `-L` folders of the spec.
+    /// The spec's `flags` name these folders with `-L`.
     folders: Vec<PathBuf>,
-    /// What the archive needs after the CUDA runtime.
+    /// The static library needs these system libraries, linked after the CUDA runtime.
     system: Vec<&'static str>,
-    /// The folders of the user's headers that `NAME.cuh` includes.
+    /// These folders hold the user's headers that `NAME.cuh` includes.
     headers: Vec<&'a PathBuf>,
     include_from_lib: &'static str,
     pc_home: PcHome,
@@ -39,7 +39,7 @@ struct Usage<'a> {
 #[derive(Clone)]
 struct PcHome {
     path: String,
-    /// Goes around each flag that holds `path`.
+    /// This quote goes around each flag that holds `path`.
     quote: &'static str,
 }
 
@@ -48,7 +48,8 @@ impl PcHome {
         PcHome { path: "${pcfiledir}".to_owned(), quote }
     }
 
-    /// The file stays movable if any quote lets the folder's name through.
+    /// Uses `${pcfiledir}`, which lets the file be moved, if some quoting protects the folder's
+    /// name.
     fn of(folder: &Path) -> Self {
         let name = folder.to_string_lossy();
         let quotes = [("", "'\"\\\t"), ("\"", "\"\\ "), ("'", "' ")];
@@ -88,14 +89,14 @@ pub fn paths(Plan { name, .. }: &Plan) -> [String; 3] {
     ]
 }
 
-/// `dir` is the output folder's absolute path.
+/// Returns each file's path and text. `dir` is the output folder's absolute path.
 pub fn files(plan: &Plan, toolchain: &Toolchain, dir: &Path) -> Result<Vec<(String, String)>> {
     let pc_home = PcHome::of(&dir.join("lib/pkgconfig"));
     let usage = Usage { pc_home, ..Usage::new(plan, toolchain)? };
     Ok(paths(plan).into_iter().zip(usage.texts()).collect())
 }
 
-/// What `kernsmith_add_library` must know before the library is built, as CMake code.
+/// Returns CMake code with what `kernsmith_add_library` must know before the library is built.
 pub fn describe_to_cmake(plan: &Plan, toolchain: &Toolchain) -> Result<String> {
     let usage = Usage::new(plan, toolchain)?;
     // An installed package must not lead back to the source tree.
@@ -125,7 +126,7 @@ impl<'a> Usage<'a> {
         })
     }
 
-    /// In the order of `paths`.
+    /// Renders the three files, in the order of `paths`.
     fn texts(&self) -> [String; 3] {
         let pkg_config = |archive_only| PkgConfig { usage: self, archive_only }.to_string() + "\n";
         [CmakePackage { usage: self }.to_string() + "\n", pkg_config(false), pkg_config(true)]
@@ -143,18 +144,18 @@ impl<'a> Usage<'a> {
         self.plan.cudart == Cudart::Shared
     }
 
-    /// Its symbols are unresolved on a machine without a GPU.
+    /// Tells whether the library links libcuda, which a machine without a GPU may lack.
     fn needs_driver(&self) -> bool {
         self.named.iter().any(|name| name == "cuda")
     }
 
-    /// The folder above the toolkit's `include`.
+    /// Returns the toolkit's root, which is the folder above its `include`.
     fn toolkit(&self) -> &Path {
         self.toolchain.include.parent().unwrap_or(&self.toolchain.include)
     }
 }
 
-/// One quoted argument of CMake's.
+/// Quotes `text` as one CMake argument.
 fn quoted(text: &str) -> String {
     format!("\"{}\"", escaped(text, |c| "\\\"$".contains(c)))
 }
@@ -163,7 +164,7 @@ fn cmake_path(path: &Path) -> String {
     quoted(&path.to_string_lossy())
 }
 
-/// One word of a `.pc` file, which has no way to hold a line break.
+/// Escapes a path as one word of a `.pc` file, which has no way to hold a line break.
 fn pc_path(path: &Path) -> String {
     let text = path.to_string_lossy().replace(char::is_control, "?");
     escaped(&text, |c| " \\\"'#{".contains(c))

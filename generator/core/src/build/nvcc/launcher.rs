@@ -14,21 +14,21 @@ const OWN: &str = "KERNSMITH_LAUNCHER";
 const CMAKES: &str = "CMAKE_CUDA_COMPILER_LAUNCHER";
 const CARGOS: &str = "RUSTC_WRAPPER";
 
-/// Those that name a launcher, in the order in which they are read.
+/// The first of these variables that names a launcher is used.
 pub const VARIABLES: [&str; 3] = [OWN, CMAKES, CARGOS];
 
-/// Earlier ones can pair the host code of one compile with the device code of another.
+/// Earlier versions can pair the host code of one compile with the device code of another.
 const OLDEST_SCCACHE: (u32, u32) = (0, 10);
 
 pub struct Launcher {
     program: PathBuf,
     arguments: Vec<OsString>,
-    /// What named it, unless the caller did.
+    /// This variable named the launcher. It is `None` if the caller did.
     variable: Option<&'static str>,
 }
 
-/// A launcher's program and arguments, from a file's path or from words quoted as for a shell.
-/// Blank text gives one empty word, which asks for no launcher whatever the variables say.
+/// Splits a launcher into program and arguments. `text` is a file's path, or words quoted as for a
+/// shell. Blank text gives one empty word, which asks for no launcher whatever the variables say.
 pub fn launcher_words(text: &OsStr) -> std::result::Result<Vec<OsString>, &'static str> {
     if Path::new(text).is_file() {
         return Ok(vec![text.to_owned()]);
@@ -41,7 +41,7 @@ pub fn launcher_words(text: &OsStr) -> std::result::Result<Vec<OsString>, &'stat
 }
 
 impl Launcher {
-    /// `given`, or else the one that the variables name.
+    /// Uses `given`, or the launcher that the environment names if `given` is empty.
     pub fn choose(given: &[OsString]) -> Result<Option<Launcher>> {
         let (words, variable) = match given {
             [] => from_variables()?,
@@ -55,7 +55,7 @@ impl Launcher {
         let launcher = Launcher { program, arguments: arguments.to_vec(), variable };
         match launcher.outdated_sccache() {
             None => Ok(Some(launcher)),
-            // It was set for rustc, and still serves that.
+            // The wrapper was set for rustc, not for nvcc, so being too old for nvcc is no error.
             Some(_) if variable == Some(CARGOS) => Ok(None),
             Some(version) => Err(launcher.too_old(version)),
         }
@@ -67,12 +67,13 @@ impl Launcher {
         command
     }
 
-    /// Also in `env NAME=VALUE sccache` and the like.
+    /// Looks at the last word, so that `env NAME=VALUE sccache` and the like count too.
     pub fn is_sccache(&self) -> bool {
         names_sccache(self.arguments.last().map_or(self.program.as_os_str(), |last| last))
     }
 
-    /// If it cannot be run, the first compile says so: a build that compiles nothing needs none.
+    /// Returns sccache's version if it is too old. Failing to run it is left for the first compile
+    /// to report, since a build that compiles nothing needs no launcher.
     fn outdated_sccache(&self) -> Option<(u32, u32)> {
         let answer =
             self.is_sccache().then(|| system::run(self.command().arg("--version")))?.ok()?;
@@ -110,7 +111,7 @@ fn names_sccache(program: &OsStr) -> bool {
     Path::new(program).file_stem().is_some_and(|name| name == "sccache")
 }
 
-/// `;` separates the items, `\;` is a semicolon, and empty items are dropped.
+/// Splits a CMake list: `;` separates items, `\;` is a semicolon, and empty items are dropped.
 fn cmake_list(text: &OsStr) -> Vec<OsString> {
     let mut items: Vec<Vec<u8>> = Vec::new();
     for part in text.as_bytes().split(|&byte| byte == b';') {

@@ -1,4 +1,4 @@
-//! What sccache needs of a command line, to give one folder's results to another.
+//! Shapes nvcc's command line so that sccache can reuse results from another build folder.
 //!
 //! sccache asks nvcc for its steps, and caches each by its arguments and its input. Both hold the
 //! source's absolute path, which lies in a folder with a random name. So nvcc compiles an empty
@@ -6,13 +6,14 @@
 
 use std::process::Command;
 
-/// The first file in the depfile, where the source and its neighbours then start with `./`.
+/// The depfile then lists this file first, and starts the real source's path with `./`.
 const EMPTY_SOURCE: &str = "/dev/null";
 
 /// Adds `source` to `command`, which ends with `flags`.
 pub fn add_source(command: &mut Command, flags: &[&str], source: &str) {
     if flags.iter().any(|flag| asks_for_host_debug_info(flag)) {
-        // The host compiler's input is hashed without its line numbers.
+        // sccache hashes the host compiler's input without line numbers, so a hit may have stale
+        // ones.
         command.env("SCCACHE_RECACHE", "1");
     }
     if flags.windows(2).any(|pair| pair == ["-x", "c++"]) {

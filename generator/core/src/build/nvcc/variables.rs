@@ -1,4 +1,4 @@
-//! The flags that nvcc takes from the environment, which the spec's reader never sees.
+//! Reads the flags that nvcc takes from the environment, which the spec's reader never sees.
 
 use std::path::PathBuf;
 use std::{env, fs};
@@ -8,7 +8,7 @@ use kernsmith_spec::nvcc_options::{conflict, option_name, passes_next_on};
 use crate::build::flags::{self, VARIABLES};
 use crate::error::{Error, Result};
 
-/// An options file may name another, or itself.
+/// The depth is limited because an options file may name another, or itself.
 const DEEPEST_OPTIONS_FILE: usize = 8;
 
 /// Refuses a flag with which nvcc would not produce what a build needs.
@@ -25,7 +25,8 @@ pub fn check() -> Result<()> {
     Ok(())
 }
 
-/// nvcc obeys the last `-ccbin`, and this one comes after Kernsmith's.
+/// Returns the host compiler that `NVCC_APPEND_FLAGS` names. nvcc obeys the last `-ccbin`, and that
+/// one comes after Kernsmith's.
 pub fn appended_compiler() -> Option<PathBuf> {
     let mut options = options_in(VARIABLES[1]).into_iter();
     let named =
@@ -33,7 +34,7 @@ pub fn appended_compiler() -> Option<PathBuf> {
     named.map(|(_, compiler)| compiler.into())
 }
 
-/// Whether `flags` or the variables make nvcc hand options that it does not know to the host compiler.
+/// Tells whether `flags` or the variables make nvcc pass unknown options to the host compiler.
 pub fn forwards_unknown_options(flags: &[String]) -> bool {
     let forwards = |flag: &str| {
         ["forward-unknown-to-host-compiler", "forward-unknown-opts"].contains(&option_name(flag))
@@ -42,7 +43,7 @@ pub fn forwards_unknown_options(flags: &[String]) -> bool {
         || VARIABLES.into_iter().flat_map(options_in).any(|(flag, _)| forwards(&flag))
 }
 
-/// The files that the variables name with `-optf`, at any depth.
+/// Lists the files that the variables name with `-optf`, at any depth.
 pub fn options_files() -> Vec<PathBuf> {
     let options = VARIABLES.into_iter().flat_map(options_in).filter(|it| is_options_file(&it.0));
     options.flat_map(|(_, list)| list.split(',').map(PathBuf::from).collect::<Vec<_>>()).collect()
@@ -52,7 +53,7 @@ fn options_in(variable: &str) -> Vec<(String, String)> {
     options(&env::var(variable).unwrap_or_default(), DEEPEST_OPTIONS_FILE)
 }
 
-/// Each of nvcc's own options in `text`, with what would be its value.
+/// Pairs each of nvcc's own options in `text` with what would be its value, if it takes one.
 fn options(text: &str, depth: usize) -> Vec<(String, String)> {
     let mut words = flags::words(text).map(|word| word.replace('"', "")).peekable();
     let mut found = Vec::new();

@@ -23,13 +23,13 @@ use crate::system;
 pub struct Output<'a> {
     name: String,
     library_paths: [String; 2],
-    /// Of the files for other tools, which give way to a user's own.
+    /// These files for other tools are skipped if the user has a file in their place.
     optional_paths: Vec<String>,
     files: &'a [File],
     manifest: String,
-    /// The paths that `manifest` claims.
+    /// `manifest` lists these paths as Kernsmith's.
     claimed: BTreeSet<String>,
-    /// The libraries, and the files for other tools.
+    /// A build adds the libraries and the files for other tools here.
     pub built: Vec<(String, Vec<u8>)>,
 }
 
@@ -62,7 +62,7 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// The manifest comes last.
+    /// Yields each generated text with its path. The manifest is last, so it is replaced last.
     fn texts(&self) -> impl Iterator<Item = (&str, &[u8])> {
         let files = self.files.iter().map(|file| (file.path.as_str(), file.text.as_bytes()));
         files.chain([(manifest::PATH, self.manifest.as_bytes())])
@@ -72,7 +72,7 @@ impl<'a> Output<'a> {
         self.claimed.iter().filter(|path| !self.optional_paths.contains(path))
     }
 
-    /// Whether the file at `path` is Kernsmith's.
+    /// Tells whether the file at `path` is Kernsmith's.
     fn wrote(&self, dir: &Path, path: &str) -> bool {
         let is_source =
             ["src/", "include/", "rust/", "python/"].iter().any(|it| path.starts_with(it));
@@ -83,7 +83,7 @@ impl<'a> Output<'a> {
         dir.join(path).symlink_metadata().is_ok() && !self.wrote(dir, path)
     }
 
-    /// What an earlier build made, and this output does not replace.
+    /// Lists the files that an earlier build made and this output does not replace.
     fn built_earlier(&self, dir: &Path) -> Vec<&String> {
         let paths = self.library_paths.iter().chain(&self.optional_paths);
         let is_replaced = |path: &String| self.built.iter().any(|(new, _)| new == path);
@@ -157,7 +157,7 @@ pub fn publish(dir: &Path, output: &Output<'_>) -> Result<Vec<String>> {
 fn remove(dir: &Path, path: &str) -> Result<()> {
     system::remove_if_present(&dir.join(path))?;
     for folder in Path::new(path).ancestors().skip(1).filter(|it| it.file_name().is_some()) {
-        // Succeeds only where it is now empty.
+        // This removes the folder only if it is now empty.
         let _ = fs::remove_dir(dir.join(folder));
     }
     Ok(())

@@ -9,7 +9,8 @@ use crate::build::manifest;
 use crate::emit::MARKER;
 use crate::error::{Error, IoContext, Result};
 
-/// Fails if a file that the manifest would claim is someone else's. Returns the old claims.
+/// Fails if a file that the manifest would claim is someone else's. Returns the paths that the
+/// previous manifest lists.
 pub fn check_ownership(dir: &Path, output: &Output<'_>) -> Result<Vec<String>> {
     require_folder(dir)?;
     let previous = manifest::previous_paths(dir, &output.name)?;
@@ -61,8 +62,8 @@ pub fn file_in_the_way(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|path| path.exists()).filter(|path| !path.is_dir())
 }
 
-/// A source has it in its first two lines, and what a build makes has it anywhere. An empty file
-/// is what a crash of the machine leaves.
+/// Looks for `MARKER` in a source's first two lines, or anywhere in a built file. An empty file
+/// counts as marked, because that is what a crash of the machine leaves.
 pub fn has_marker(path: &Path, is_source: bool) -> bool {
     let is_file = path.symlink_metadata().is_ok_and(|file| file.is_file());
     is_file

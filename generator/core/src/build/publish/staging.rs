@@ -1,4 +1,4 @@
-//! New files, written beside their places.
+//! Writes each new file under a temporary name beside its final path.
 
 use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
@@ -15,7 +15,7 @@ const PREFIX: &str = ".kernsmith-staged-";
 
 pub fn stage(path: &Path, bytes: &[u8]) -> Result<TempPath> {
     let is_shared_library = path.extension().is_some_and(|extension| extension == "so");
-    // The umask narrows these.
+    // The user's umask narrows these permissions, as it would for any new file.
     let mode = Permissions::from_mode(if is_shared_library { 0o777 } else { 0o666 });
     let parent = system::create_parent(path)?;
     let file = tempfile::Builder::new().prefix(PREFIX).permissions(mode).tempfile_in(parent);

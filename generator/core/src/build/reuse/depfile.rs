@@ -3,22 +3,22 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// The files that nvcc read, relative to `root` if they are in it. Empty if nvcc did not get as far
-/// as listing them.
+/// Lists the files that nvcc read, relative to `root` if they are in it. The list is empty if nvcc
+/// failed before it wrote the rule.
 pub fn read(path: &Path, root: &Path) -> Vec<PathBuf> {
     let rule = fs::read(path).unwrap_or_default();
     let files = prerequisites(&String::from_utf8_lossy(&rule)).unwrap_or_default();
-    // sccache is given that as the source, and the real one as `./src/…`.
+    // Under sccache the source is given as /dev/null, and the real one is listed as `./src/…`.
     let files = files.iter().filter(|file| *file != Path::new("/dev/null"));
     files.map(|file| within(file, root).into()).collect()
 }
 
-/// A path that a compiler in `root` named, relative to `root` if it is in it.
+/// Makes a path that a compiler in `root` printed relative to `root`, if it lies within it.
 pub fn within<'p>(path: &'p Path, root: &Path) -> &'p Path {
     path.strip_prefix(root).or(path.strip_prefix(".")).unwrap_or(path)
 }
 
-/// The files after the colon of a Makefile rule.
+/// Returns the files after the colon of a Makefile rule.
 fn prerequisites(rule: &str) -> Option<Vec<PathBuf>> {
     let files = rule.split_once(':')?.1.replace("\\\n", " ").replace("\\ ", "\0");
     Some(files.split_ascii_whitespace().map(|file| file.replace('\0', " ").into()).collect())

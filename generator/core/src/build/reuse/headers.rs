@@ -1,4 +1,4 @@
-//! The headers that an object was made from, and whether they are still the same.
+//! Records the headers that an object was made from, and checks that they are still the same.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -13,14 +13,15 @@ use crate::build::digest::{self, Digest};
 use crate::build::scratch::Scratch;
 use crate::error::Result;
 
-/// A path is relative if it leads through the scratch folder, as those to the user's folders do.
+/// The headers that one compile read. A path is relative if it leads through the scratch folder, as
+/// those to the user's folders do.
 #[derive(Serialize, Deserialize)]
 pub struct Inputs {
     digests: BTreeMap<PathBuf, Digest>,
     pub searched: Searched,
 }
 
-/// How to tell that the search for headers would end as it did.
+/// The evidence by which a later build tells that each `#include` would find the same file.
 #[derive(Serialize, Deserialize)]
 pub enum Searched {
     Traced(Lookups),
@@ -40,7 +41,7 @@ impl Searched {
         lookups.into_iter().flat_map(Lookups::places)
     }
 
-    /// See `Lookups::sought`.
+    /// Lists the paths where a new file would change what is found, if those were traced.
     pub fn sought(&self) -> Vec<PathBuf> {
         match self {
             Searched::Traced(lookups) => lookups.sought(),
@@ -62,20 +63,22 @@ impl<'a> Headers<'a> {
         Ok(Headers { scratch, clock, disk, digests: Mutex::default() })
     }
 
-    /// `None` if one of them may differ from what the compiler read.
+    /// Hashes the headers in `read`. Returns `None` if one may have changed since the compiler read
+    /// it.
     pub fn describe(&self, read: &[PathBuf], searched: Searched, key: &Key) -> Option<Inputs> {
         let read = read.iter().filter(|path| **path != key.source);
         let digests = read.map(|path| Some((path.to_owned(), self.digest(path)?)));
         let digests = digests.collect::<Option<BTreeMap<_, _>>>().filter(|all| !all.is_empty())?;
 
-        // Last, so that it vouches for the digests as well as for the compiler.
+        // The ages are checked after hashing, so that an edit during the hashing is noticed too.
         let all = digests.keys().chain(&key.files);
         let is_settled =
             all.filter(|it| !is_generated(it)).all(|it| self.clock.age(it) == Age::Old);
         is_settled.then_some(Inputs { digests, searched })
     }
 
-    /// As far as can be told without running the preprocessor.
+    /// Tells whether `inputs` are unchanged, as far as can be seen without running the
+    /// preprocessor.
     pub fn still_hold(&self, inputs: &Inputs) -> bool {
         inputs.digests.iter().all(|(path, old)| self.digest(path).as_ref() == Some(old))
             && match &inputs.searched {

@@ -1,5 +1,5 @@
-//! All that goes into an object but its headers. No path of the user's project is part of it, so
-//! checkouts share objects.
+//! Computes an object's cache key, from all that goes into it but its headers. No path of the
+//! user's project is part of the key, so checkouts share objects.
 
 use std::env;
 use std::ffi::OsString;
@@ -25,11 +25,11 @@ pub const VARIABLES: [&str; 8] = [
 
 pub struct Key {
     pub digest: Digest,
-    /// Within the scratch folder.
+    /// The source's path is relative to the scratch folder.
     pub(super) source: PathBuf,
-    /// Those that flags and variables name, such as the folder of an `-isystem`.
+    /// Flags and environment variables name these folders, as `-isystem` does.
     pub folders: Vec<PathBuf>,
-    /// Those that flags name, such as an options file. nvcc does not list them.
+    /// Flags name these files, such as an options file, and nvcc's depfile does not list them.
     pub files: Vec<PathBuf>,
 }
 
@@ -53,7 +53,7 @@ impl Key {
         }
     }
 
-    /// One digest for the key and for the description of the headers that were read under it.
+    /// Returns one digest for the key and the serialized `Inputs` that were read under it.
     pub(super) fn with_inputs(&self, inputs: &[u8]) -> Digest {
         digest::of_bytes(&[self.digest.as_bytes(), inputs].concat())
     }

@@ -1,4 +1,5 @@
-//! What the preprocessor found at each path where it looked, and whether it would find that again.
+//! Records what the preprocessor found at each path that it tried, and checks that this still
+//! holds.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
@@ -10,16 +11,18 @@ use serde::{Deserialize, Serialize};
 
 use super::tracer::Trace;
 
-/// nvcc's own code includes these with quotes in every compile, as do the headers in its `crt` folder.
+/// nvcc's own code, and the headers in its `crt` folder, include these with quotes in every
+/// compile.
 const SOUGHT_BY_NVCC: [&str; 4] = ["cuda_runtime.h", "limits.h", "crt", "fatbinary_section.h"];
 
 #[derive(Serialize, Deserialize)]
 pub struct Lookups {
-    /// By folder, the names that it lacked. A missing folder stands for all that was sought in it.
+    /// Each folder maps to the names that it lacked. A missing folder stands for all below it.
     missing: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
-    /// Files that were found but not included, as by `__has_include`.
+    /// These files were found but not included, as by `__has_include`.
     files: BTreeSet<PathBuf>,
-    /// Those that are one folder are grouped, since the compiler searches only one of them.
+    /// Paths that lead to the same folder form a group, since the compiler searches only one of
+    /// them.
     folders: BTreeSet<BTreeSet<PathBuf>>,
 }
 
@@ -30,15 +33,15 @@ enum Entry {
     Folder { device: u64, inode: u64 },
 }
 
-/// Examines each path once in a build.
+/// Caches the result of `stat`, so that a build examines each path once.
 pub struct Disk<'a> {
-    /// Where relative paths start.
+    /// Relative paths start at this folder.
     root: &'a Path,
     entries: Mutex<HashMap<PathBuf, Entry>>,
 }
 
 impl Lookups {
-    /// `None` if something has appeared or gone since `trace` was made.
+    /// Returns `None` if a path has appeared or gone since `trace` was made.
     pub fn new(trace: &Trace, included: &[PathBuf], disk: &Disk<'_>) -> Option<Lookups> {
         let mut missing: BTreeMap<PathBuf, BTreeSet<PathBuf>> = BTreeMap::new();
         for path in &trace.missing {
@@ -61,13 +64,13 @@ impl Lookups {
             && disk.grouped(self.folders.iter().flatten()).as_ref() == Some(&self.folders)
     }
 
-    /// The files and the folders whose change could change what is found.
+    /// Lists the existing files and folders whose change could change what is found.
     pub fn places(&self) -> impl Iterator<Item = &PathBuf> {
         self.files.iter().chain(self.missing.keys()).chain(self.folders.iter().flatten())
     }
 
-    /// The paths where a new file or folder would change what is found. The names that nvcc's own
-    /// code seeks are left out, because a file that hid one would only stop the next compile.
+    /// Lists the paths where a new file or folder would change what is found. The names that nvcc's
+    /// own code seeks are left out, because a file that hid one would only stop the next compile.
     pub fn sought(&self) -> Vec<PathBuf> {
         let runtimes = self.missing.iter().filter(|(folder, _)| folder.ends_with("include/crt"));
         let runtimes: HashSet<&Path> = runtimes
@@ -97,7 +100,7 @@ impl<'a> Disk<'a> {
         *entries.entry(path.to_owned()).or_insert_with(examine)
     }
 
-    /// `None` if one of them is no folder.
+    /// Groups the paths that lead to the same folder. Returns `None` if one is not a folder.
     fn grouped<'p>(
         &self,
         folders: impl Iterator<Item = &'p PathBuf>,

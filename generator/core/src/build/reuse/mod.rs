@@ -1,4 +1,4 @@
-//! Keeps objects in the cache, and finds those that still hold.
+//! Keeps objects in the cache, and finds those whose inputs are unchanged.
 
 pub mod depfile;
 mod headers;
@@ -26,26 +26,27 @@ use crate::error::Result;
 pub struct Reuse<'a> {
     cache: &'a Cache,
     headers: Headers<'a>,
-    /// Most units read the same headers. `None` if those no longer hold.
+    /// Each set of inputs is checked once, since most units read the same headers. A set that has
+    /// changed maps to `None`.
     verdicts: Mutex<HashMap<Digest, Option<Arc<Inputs>>>>,
 }
 
 pub struct Reused {
     pub object: Vec<u8>,
-    /// With the paths that nvcc saw.
+    /// The compiler's warnings still have the paths that nvcc saw, and not the user's own.
     pub warnings: String,
-    /// The digest of all that it was compiled from, if that is known.
+    /// This digest covers all that the object was compiled from, if that is known.
     pub inputs: Option<Digest>,
 }
 
 impl<'a> Reuse<'a> {
-    /// From now on, a change to a header is noticed.
+    /// Starts the clock: a header that changes after this call counts as edited during the build.
     pub fn new(cache: &'a Cache, scratch: &'a Scratch) -> Result<Self> {
         Ok(Reuse { cache, headers: Headers::new(scratch)?, verdicts: Mutex::default() })
     }
 
-    /// An entry is a line of inputs, a line of warnings, and the object. `preprocess` is called
-    /// only for one whose lookups could not be traced.
+    /// Finds an object that is still valid. A cache entry is a line of inputs, a line of warnings,
+    /// and the object. `preprocess` is called only for an entry whose lookups could not be traced.
     pub fn find(&self, key: &Key, preprocess: impl FnOnce() -> Option<Digest>) -> Option<Reused> {
         let output = LazyCell::new(preprocess);
         self.cache.find(&key.digest, |content| {
@@ -62,12 +63,12 @@ impl<'a> Reuse<'a> {
         })
     }
 
-    /// `None` if the disk no longer agrees with `trace`.
+    /// Summarises `trace` for the cache. Returns `None` if the disk no longer agrees with it.
     pub fn lookups(&self, trace: &Trace, read: &[PathBuf]) -> Option<Searched> {
         Lookups::new(trace, read, &self.headers.disk).map(Searched::Traced)
     }
 
-    /// Does nothing unless every file in `read` is known to be as the compiler found it.
+    /// Stores the object, but only if every file in `read` is known to be as the compiler found it.
     pub fn keep(&self, key: &Key, read: &[PathBuf], searched: Searched, made: &mut Reused) {
         if let Some(inputs) = self.headers.describe(read, searched, key)
             && let Ok(inputs) = serde_json::to_vec(&inputs)
@@ -79,13 +80,13 @@ impl<'a> Reuse<'a> {
         }
     }
 
-    /// The inputs of every object that `find` has returned.
+    /// Returns the inputs of every object that `find` has returned.
     pub fn inputs_found(&self) -> Vec<Arc<Inputs>> {
         let verdicts = self.verdicts.lock().expect("no verdict panics");
         verdicts.values().flatten().cloned().collect()
     }
 
-    /// One of `headers` that has changed since `new`.
+    /// Returns one of `headers` that has changed since `Reuse::new`.
     pub fn edited<'p>(&self, headers: impl Iterator<Item = &'p PathBuf>) -> Option<&'p PathBuf> {
         self.headers.edited(headers)
     }

@@ -11,7 +11,7 @@ use crate::error::{IoContext, Result};
 
 /// A file server's clock may be this far ahead. Later times come from a clock that is just wrong.
 const SKEW: Duration = Duration::from_secs(600);
-/// How coarse the times of a file system without fractions may be.
+/// A file system that stores no fractions of a second may round times by this much.
 const COARSEST: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,26 +22,27 @@ pub enum Age {
 }
 
 pub struct Clock<'a> {
-    /// Where relative paths start.
+    /// Relative paths start at this folder.
     root: &'a Path,
     started: SystemTime,
 }
 
 impl<'a> Clock<'a> {
-    /// Files are stamped by a clock that lags the system's, so the start is a file's stamp too.
+    /// Takes the start time from a new file, since files are stamped by a clock that lags the
+    /// system's.
     pub fn start(root: &'a Path) -> Result<Self> {
         let marker = tempfile::tempfile_in(root).and_then(|file| file.metadata());
         Ok(Clock { root, started: changed(&marker.cannot("write in", root)?) })
     }
 
-    /// A file is also new if a link or a folder on the way to it was put in another's place.
+    /// A file also counts as new if a link or a folder on the way to it was replaced.
     pub fn age(&self, path: &Path) -> Age {
         let Ok(file) = fs::metadata(self.root.join(path)) else { return Age::Unknown };
         let steps = path.ancestors().filter(|step| step.file_name().is_some()).flat_map(|step| {
             let is_scratch_link = step.is_relative() && step.components().count() <= 2;
             let step = self.root.join(step);
             let link = fs::symlink_metadata(&step).ok().filter(|it| it.is_symlink());
-            // A change to a folder's entries sets both times, and renaming it only one.
+            // A change to a folder's entries sets its ctime and mtime, but a rename only its ctime.
             let is_moved = |it: &Metadata| it.is_dir() && it.modified().ok() != Some(changed(it));
             [link.filter(|_| !is_scratch_link), fs::metadata(&step).ok().filter(is_moved)]
         });

@@ -1,6 +1,6 @@
-// Preloaded into nvcc and its children. In those that preprocess, it appends each path that is
-// opened or examined to the file that KERNSMITH_LOOKUPS names: `+` or `-` for the outcome, the
-// path, a zero.
+// This library is preloaded into nvcc and its children. In those that preprocess, it appends each
+// path that is opened or examined to the file that KERNSMITH_LOOKUPS names. A record is `+` if the
+// path exists or `-` if not, then the path, then a zero byte.
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -32,7 +32,8 @@ static int logged(const char* path, int result) {
   return result;
 }
 
-// Each is named by a label, because the system's headers may redirect or define the plain name.
+// Each replacement gets its name from an asm label, because the system's headers may redirect or
+// define the plain name.
 #define REPLACE(name, ...)                              \
   extern "C" int traced_##name(__VA_ARGS__) asm(#name); \
   int traced_##name(__VA_ARGS__)

@@ -24,7 +24,7 @@ pub struct Tracer<'a> {
     scratch: &'a Scratch,
 }
 
-/// A path is relative if it leads through the scratch folder.
+/// The paths that a preprocessor tried. One is relative if it leads through the scratch folder.
 #[derive(Default)]
 pub struct Trace {
     pub found: BTreeSet<PathBuf>,
@@ -32,7 +32,8 @@ pub struct Trace {
 }
 
 impl<'a> Tracer<'a> {
-    /// `None` if the compiler cannot be traced, as when it is static or builds for another machine.
+    /// Builds and tests the tracer. Returns `None` if the compiler cannot be traced, as when it is
+    /// statically linked or builds for another machine.
     pub fn new(host: &HostTools, scratch: &'a Scratch) -> Option<Self> {
         let compiler = |source, text: &str| {
             system::write_with_parents(&scratch.path(source), text.as_bytes()).ok()?;
@@ -78,7 +79,8 @@ impl<'a> Tracer<'a> {
     }
 }
 
-/// The source and the files named after it, nvcc's temporary files, and the process's own.
+/// Recognises paths that say nothing about headers: the source and the files named after it, nvcc's
+/// temporary files, and `/proc`.
 fn is_transient(path: &Path, source: &str) -> bool {
     path.as_os_str().as_bytes().starts_with(source.as_bytes())
         || (path.is_relative() && path.components().count() <= 1)

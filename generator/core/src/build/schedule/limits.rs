@@ -1,4 +1,4 @@
-//! What bounds the number of compilers.
+//! Reads the limits on how many compilers may run at once.
 
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
@@ -12,9 +12,9 @@ use crate::system;
 
 pub struct Limits {
     pub jobs: usize,
-    /// Each job but the first needs one of its tokens.
+    /// Each job but the first needs a token from the jobserver of make or cargo.
     pub jobserver: Option<Client>,
-    /// In bytes, however much is free.
+    /// Compilers are kept within this many bytes together, however much memory is free.
     pub memory: Option<u64>,
     pub(super) free_memory: fn() -> Option<u64>,
 }

@@ -1,9 +1,10 @@
-//! How much memory new processes can have.
+//! Finds how much memory new processes can have.
 
 use std::fs;
 use std::path::Path;
 
-/// Where one version of cgroups keeps a group's limits, its use, and the part of that which is cache.
+/// The names under which one version of cgroups gives a group's limits, its use, and the part of
+/// that use which is page cache.
 struct Files {
     limits: &'static [&'static str],
     used: &'static str,
@@ -21,7 +22,7 @@ const V2: Files = Files {
     cached: ["inactive_file", "active_file"],
 };
 
-/// The least of what the machine and each cgroup above this process has left.
+/// Returns the least that the machine, or any cgroup above this process, has left.
 pub fn available() -> Option<u64> {
     available_under(Path::new("/"))
 }

@@ -17,14 +17,15 @@ pub use queue::Estimate;
 
 use self::queue::Queue;
 
-/// Others go on after a failure, so that their objects are kept. This many suggest a common cause.
+/// Tasks go on after a failure, so that their objects are cached. This many failures suggest a
+/// common cause, and no more tasks are started.
 const MOST_FAILURES: usize = 4;
-/// Other programs free memory without telling.
+/// Free memory is polled, because nothing signals that another program has released some.
 const POLL: Duration = Duration::from_millis(500);
 
 pub enum Outcome<T, E> {
     Done(T),
-    /// It gets one more attempt, alone.
+    /// The task gets one more attempt, with no other running.
     OutOfMemory(E),
     Failed(E),
 }
@@ -37,7 +38,7 @@ pub struct Waits {
 }
 
 pub struct Ran<T, E> {
-    /// By task. `None` for one that was never started.
+    /// The results are in the order of the tasks. A task that was never started has `None`.
     pub results: Vec<Option<Result<T, E>>>,
     pub waits: Waits,
     pub most_at_once: usize,
@@ -48,7 +49,8 @@ enum Event<T, E> {
     Token(io::Result<Acquired>),
 }
 
-/// `work` gets a task and whether this is its second attempt. It also returns its peak memory.
+/// Runs every task. `work` gets a task's index and whether this is its second attempt, and returns
+/// the outcome and the peak memory in bytes.
 pub fn run<T: Send + 'static, E: Send + 'static>(
     tasks: &[Estimate],
     limits: &Limits,

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-/// The share of free memory, in percent, that compilers are expected to stay within.
+/// Compilers are expected to stay within this percentage of the free memory.
 const MEMORY_SHARE: u64 = 90;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
     pub seconds: f64,
     pub peak_bytes: u64,
-    /// Measured in an earlier build, and not guessed.
+    /// This is set if the figures were measured in an earlier build, and not guessed.
     pub is_remembered: bool,
 }
 
@@ -17,13 +17,13 @@ pub struct Queue<'a> {
     tasks: &'a [Estimate],
     waiting: VecDeque<usize>,
     running: BTreeSet<usize>,
-    /// Those that ran out of memory.
+    /// These tasks ran out of memory, so each is retried with no other running.
     solitary: BTreeSet<usize>,
     cap: u64,
-    /// A compiler that has just started has yet to take its memory, so this is what was free when
-    /// none ran.
+    /// The budget is the memory that was free when no task ran. What is free now would overstate
+    /// the room, as a compiler that has just started has yet to take its memory.
     budget: u64,
-    /// A task that is not remembered may need as much as any other did.
+    /// A task that was never measured is assumed to need as much as the largest so far.
     highest_peak: u64,
 }
 
@@ -54,7 +54,8 @@ impl<'a> Queue<'a> {
         self.waiting.is_empty() && self.running.is_empty()
     }
 
-    /// With none running there is always one, however little is `free`.
+    /// Picks a task that fits in `free` bytes. If none is running, one is picked even if it does
+    /// not fit.
     pub fn next(&mut self, free: Option<u64>) -> Option<usize> {
         let usable = free.map_or(u64::MAX, |bytes| bytes / 100 * MEMORY_SHARE);
         let first = *self.waiting.front()?;
@@ -65,21 +66,21 @@ impl<'a> Queue<'a> {
         if self.running.iter().chain([&first]).any(|task| self.solitary.contains(task)) {
             return None;
         }
-        // Other programs may have left since.
+        // Other programs may have released memory since the budget was set.
         self.budget = self.budget.max(usable);
         let reserved: u64 = self.running.iter().map(|&task| self.peak(task)).sum();
         let room = self.budget.min(self.cap).saturating_sub(reserved).min(usable);
         self.waiting.iter().copied().find(|&task| self.peak(task) <= room)
     }
 
-    /// Returns whether this is its second attempt.
+    /// Marks `task` as running, and returns whether this is its second attempt.
     pub fn start(&mut self, task: usize) -> bool {
         self.waiting.retain(|&other| other != task);
         self.running.insert(task);
         self.solitary.contains(&task)
     }
 
-    /// Returns whether that was its second attempt.
+    /// Marks `task` as ended, and returns whether that was its second attempt.
     pub fn end(&mut self, task: usize, peak_bytes: u64) -> bool {
         self.running.remove(&task);
         self.highest_peak = self.highest_peak.max(peak_bytes);
@@ -91,7 +92,7 @@ impl<'a> Queue<'a> {
         self.waiting.push_front(task);
     }
 
-    /// Starts no more.
+    /// Drops the tasks that have not started.
     pub fn abandon(&mut self) {
         self.waiting.clear();
     }

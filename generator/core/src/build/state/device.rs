@@ -1,6 +1,8 @@
-//! Device variables. Each unit is a CUDA module with its own copy of every one, and modules cannot
-//! share them without relocatable device code, which is slower. So the instances that use a
-//! written variable must be in one unit.
+//! Finds the device variables that units must share.
+//!
+//! Each unit is a CUDA module with its own copy of every variable, and modules cannot share them
+//! without relocatable device code, which is slower. So the instances that use a written variable
+//! must be in one unit.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +14,7 @@ use super::host_code::HostCode;
 use super::ptx::{self, Access};
 use super::{Part, Tie, by_origin, readable};
 
-/// The starts of the names of nvcc's own constants, and of cuRAND's tables. Those are not `const`,
+/// The names of nvcc's own constants and of cuRAND's tables start with these. They are not `const`,
 /// but nothing writes them, so they need no second compile.
 const READ_ONLY: [&str; 10] = [
     "$",
@@ -28,8 +30,8 @@ const READ_ONLY: [&str; 10] = [
 ];
 const VARIABLE_SECTIONS: [&str; 2] = [".nv.global", ".nv.constant3"];
 
-/// The readable names of the variables in an object's device code that are not known to be
-/// read-only, each with whether it is in constant memory. `None` if the code is damaged.
+/// Lists the variables in an object's device code that are not known to be read-only. Each
+/// demangled name maps to whether it is in constant memory. Returns `None` if the code is damaged.
 pub fn variables(object: &[u8], host: &HostCode<'_>) -> Option<BTreeMap<String, bool>> {
     let mut found = BTreeMap::new();
     let mut add = |name: &str, is_in_constant_memory| {
@@ -59,7 +61,7 @@ pub fn variables(object: &[u8], host: &HostCode<'_>) -> Option<BTreeMap<String, 
     Some(found)
 }
 
-/// The variables that several parts hold and that something might write, with those parts.
+/// Finds the variables that several parts define and something might write, with those parts.
 pub fn suspects(parts: &[Part<'_>]) -> BTreeMap<String, Vec<usize>> {
     let mut holders: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     let mut writable = BTreeSet::new();
@@ -76,7 +78,8 @@ pub fn suspects(parts: &[Part<'_>]) -> BTreeMap<String, Vec<usize>> {
     holders
 }
 
-/// The holders of `suspects` must have been probed.
+/// Ties the parts that really use one written variable. The parts in `suspects` must have been
+/// probed.
 pub fn ties(parts: &[Part<'_>], suspects: BTreeMap<String, Vec<usize>>) -> Vec<Tie> {
     let holders: BTreeSet<usize> = suspects.values().flatten().copied().collect();
     let shadows: BTreeMap<_, _> =

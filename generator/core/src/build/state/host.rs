@@ -1,4 +1,5 @@
-//! Host variables. Sealing leaves each one global, and this decides whom it is shared with.
+//! Decides which units, and whether the program, share each host variable. Sealing leaves them all
+//! global, and this module renames them or makes them local.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -9,17 +10,18 @@ use super::host_code::Symbol;
 use super::{Part, Tie, by_origin, readable};
 use crate::build::project::Project;
 
-/// nvcc's options that change what the preprocessor defines.
+/// These options of nvcc change what the preprocessor defines.
 const MACRO_OPTIONS: [&str; 6] =
     ["-D", "-U", "-include", "--define-macro", "--undefine-macro", "--pre-include"];
 
-/// Parts with other macros may give a variable another type or initial value.
+/// The macro flags of a part. Parts that differ in them share no variable, since a macro may change
+/// its type or initial value.
 type Macros = BTreeSet<String>;
 
 /// One variable, which the linker would merge in plain C++, and the parts that define it.
 struct Variable<'a> {
     symbol: &'a Symbol<'a>,
-    /// `None` for one that `export: cxx` exports whatever the macros.
+    /// The macros are `None` for a variable that `export: cxx` exports whatever they are.
     macros: Option<&'a Macros>,
     holders: Vec<usize>,
 }
@@ -27,22 +29,23 @@ struct Variable<'a> {
 pub struct Sharing<'a> {
     plan: &'a Plan,
     macros: Vec<Macros>,
-    /// The macros that the program is taken to have.
+    /// The program that links the library is assumed to have these macros.
     programs_macros: Macros,
 }
 
 #[derive(Default)]
 pub struct Decisions {
     pub ties: Vec<Tie>,
-    /// objcopy's options, by part.
+    /// Each part's index maps to the objcopy options to run on its object.
     pub edits: HashMap<usize, Vec<String>>,
 }
 
 impl<'a> Sharing<'a> {
     pub fn new(plan: &'a Plan, project: &Project, parts: &[Part<'_>]) -> Self {
         let macros: Vec<Macros> = parts.iter().map(|part| macros(part, project)).collect();
-        // Only C++ can call `text`, and `NAME.cuh` gives it the common defines. A library without
-        // any may be one of several that are built from one header with different defines.
+        // Only C++ can call a spec's raw `text`, and `NAME.cuh` gives it the common defines. A
+        // library without `text` may be one of several built from one header with different
+        // defines.
         let has_text = plan.instances.iter().any(|instance| instance.address.is_none());
         let common = macros.iter().cloned().reduce(|one, other| &one & &other);
         Sharing { plan, programs_macros: common.filter(|_| has_text).unwrap_or_default(), macros }
@@ -68,7 +71,7 @@ impl<'a> Sharing<'a> {
             && variable.macros.is_none_or(|it| *it == self.programs_macros)
     }
 
-    /// The parts that `decide` needs findings for.
+    /// Lists the parts that must be probed before `decide` is called.
     pub fn to_probe(&self, parts: &[Part<'_>]) -> BTreeSet<usize> {
         let mut wanted = BTreeSet::new();
         for variable @ Variable { symbol, holders, .. } in &self.variables(parts) {
@@ -85,7 +88,8 @@ impl<'a> Sharing<'a> {
         wanted
     }
 
-    /// Unless units `may_join`, each keeps its own copy of what would tie them.
+    /// Decides each variable's symbol. Without `may_join`, a unit keeps its own copy of a variable
+    /// that would otherwise tie it to another unit.
     pub fn decide(&self, parts: &[Part<'_>], may_join: bool) -> Decisions {
         let (mut decisions, variables) = (Decisions::default(), self.variables(parts));
         // Both sets name variables as `guarded` does, so that a guard goes with its variable.
@@ -101,8 +105,9 @@ impl<'a> Sharing<'a> {
             if !may_join && holders.iter().any(|&it| parts[it].code.is_constructed(name)) {
                 kept_in_unit.insert(guarded(name));
             }
-            // Such a static may record what was done to the library's own copy of a kernel or of
-            // a device variable. The program and other libraries have their own.
+            // A function's static may record what was done to the library's own copy of a kernel or
+            // a device variable. The program and other libraries have other copies, so must not
+            // share it.
             let is_bound = |&index: &usize| {
                 let was_found = || parts[index].findings.bound_statics.contains(*name);
                 parts[index].code.owner_touches_module(name).unwrap_or_else(was_found)
@@ -122,7 +127,8 @@ impl<'a> Sharing<'a> {
             }
             let is_open =
                 self.is_for_the_program(variable) && !kept_in_library.contains(&guarded(name));
-            // In plain C++ two headers could not both define it, but here their units are apart.
+            // In plain C++ two headers could not both define a strong symbol. Here they can, since
+            // their units are compiled apart, and each keeps its own variable.
             let same = if *is_weak {
                 vec![holders.clone()]
             } else {
@@ -164,7 +170,7 @@ impl Decisions {
         let (mut users, mut others): (Vec<usize>, Vec<usize>) =
             holders.iter().copied().partition(needs_it);
         if users.is_empty() {
-            // The program may still use it.
+            // One copy stays shared, since the program may still use the variable.
             users.push(others.remove(0));
         }
         others.into_iter().for_each(|part| self.keep_private(part, name));
@@ -203,7 +209,8 @@ fn kernel_ties(parts: &[Part<'_>], variable: &Variable<'_>) -> Vec<Tie> {
     by_kernel.into_iter().filter(|(_, parts)| parts.len() > 1).map(tie).collect()
 }
 
-/// One name for a variable and for its guard: `_ZGVZ1fvE1v` guards `_ZZ1fvE1v`, and `_ZGV1v` guards `v`.
+/// Gives a variable and its initialization guard the same name. `_ZGVZ1fvE1v` guards `_ZZ1fvE1v`,
+/// and `_ZGV1v` guards `v`.
 fn guarded(symbol: &str) -> String {
     match symbol.strip_prefix("_ZGV") {
         Some(rest) => format!("_Z{rest}"),
@@ -212,7 +219,7 @@ fn guarded(symbol: &str) -> String {
     }
 }
 
-/// The project's own are left out, as the program has them too.
+/// Collects a part's macro flags. The project's own are left out, as the program has them too.
 fn macros(part: &Part<'_>, project: &Project) -> Macros {
     let defines = part.source.compilation.iter().flat_map(|it| &it.defines);
     let mut macros: Macros = defines.map(|(name, value)| format!("-D{name}={value}")).collect();

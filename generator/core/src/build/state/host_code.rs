@@ -1,5 +1,5 @@
-//! What the host code of one object refers to. Each function and each variable has a section of
-//! its own, so the relocations of a section say what that function uses.
+//! Builds the reference graph of one object's host code. Each function and each variable has a
+//! section of its own, so the relocations of a section say what that function uses.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -11,9 +11,9 @@ use crate::build::seal::holds_variables;
 /// nvcc's own code calls these at startup, with every kernel and every device variable.
 const REGISTRARS: [&str; 3] =
     ["__cudaRegisterFunction", "__cudaRegisterVar", "__cudaRegisterManagedVar"];
-/// Parts of the names that compilers give to the functions that construct variables.
+/// The name of a compiler-made function that constructs variables contains one of these.
 const CONSTRUCTORS: [&str; 3] = ["__static_initialization", "__cxx_global_var_init", "__tls_init"];
-/// Each of these changes one copy of a kernel for good.
+/// Each of these functions makes a lasting change to one unit's copy of a kernel.
 const KERNEL_SETTERS: [&str; 5] = [
     "cudaFuncSetAttribute",
     "cudaFuncSetCacheConfig",
@@ -45,20 +45,20 @@ struct Section<'a> {
     name: &'a str,
     refers_to: Sections,
     referred_from: Sections,
-    /// The symbols that it names and the object does not define.
+    /// The section refers to these symbols, which the object does not define.
     imports: Vec<&'a str>,
 }
 
 pub struct HostCode<'a> {
     sections: HashMap<SectionIndex, Section<'a>>,
     symbols: Vec<Symbol<'a>>,
-    /// The index of each global symbol.
+    /// Each global symbol's name maps to its index in `symbols`.
     globals: HashMap<&'a str, usize>,
-    /// The kernels' stubs and the shadows.
+    /// These sections hold what is registered with the CUDA runtime: kernels' stubs, and shadows.
     registered: Sections,
-    /// What startup runs, but for nvcc's own code.
+    /// These sections run at startup. nvcc's own registration code is left out.
     startup: Sections,
-    /// What startup, or a call from outside the object, can reach.
+    /// These sections can be reached from startup, or by a call from outside the object.
     live: Sections,
 }
 
@@ -120,17 +120,17 @@ impl<'a> HostCode<'a> {
         found
     }
 
-    /// The live code and data that name `symbol` directly.
+    /// Lists the live code and data that refer to `symbol` directly.
     fn users(&self, symbol: &Symbol<'_>) -> impl Iterator<Item = SectionIndex> {
         self.sections[&symbol.section].referred_from.intersection(&self.live).copied()
     }
 
-    /// One of `variables`.
+    /// Looks up one of `variables` by name, and panics for any other name.
     pub fn variable(&self, name: &str) -> &Symbol<'a> {
         &self.symbols[self.globals[name]]
     }
 
-    /// The writable variables that sealing has left global.
+    /// Lists the writable variables that sealing has left global.
     pub fn variables(&self) -> impl Iterator<Item = &Symbol<'a>> {
         self.symbols
             .iter()
@@ -146,7 +146,8 @@ impl<'a> HostCode<'a> {
         self.startup.contains(&section) || CONSTRUCTORS.iter().any(|part| name.contains(part))
     }
 
-    /// Whether each object that defines it constructs it, with no guard against doing so twice.
+    /// Tells whether each object that defines `variable` constructs it, with no guard against a
+    /// repeat.
     pub fn is_constructed(&self, variable: &str) -> bool {
         let variable = self.variable(variable);
         !variable.is_weak && self.users(variable).any(|user| self.is_constructor(user))
@@ -161,7 +162,7 @@ impl<'a> HostCode<'a> {
         self.symbols.iter().filter(|symbol| self.registered.contains(&symbol.section))
     }
 
-    /// By readable name.
+    /// Returns the shadow of each device variable, by its demangled name.
     pub fn shadows(&self) -> BTreeMap<String, Shadow> {
         let only_reads = |user: SectionIndex| {
             let calls =
@@ -180,7 +181,8 @@ impl<'a> HostCode<'a> {
         variables.map(|symbol| (readable(symbol.name), shadow(symbol))).collect()
     }
 
-    /// The readable names of the kernels that nothing can launch, as a header's plain ones may be.
+    /// Returns the demangled names of the kernels that nothing can launch, such as a header's
+    /// unused non-template kernels.
     pub fn dead_kernels(&self) -> HashSet<String> {
         let dead =
             self.registered().filter(|it| it.is_function && !self.live.contains(&it.section));
@@ -192,18 +194,18 @@ impl<'a> HostCode<'a> {
         imports.any(|name| KERNEL_SETTERS.contains(name))
     }
 
-    /// The kernels whose attributes may be set by a function that uses `variable`.
+    /// Lists the kernels whose attributes may be set by a function that uses `variable`.
     pub fn kernels_set_up_beside(&self, variable: &str) -> BTreeSet<String> {
         let variable = self.variable(variable);
         let reached = self.reach(self.users(variable));
         let kernels =
             self.registered().filter(|it| it.is_function && reached.contains(&it.section));
         let kernels = self.sets_up_kernels(&reached).then_some(kernels).into_iter().flatten();
-        // CUB launches this one never, and has it in every file to learn the PTX version.
+        // CUB puts `EmptyKernel` in every file to learn the PTX version, and never launches it.
         kernels.filter(|it| !it.name.contains("EmptyKernel")).map(|it| readable(it.name)).collect()
     }
 
-    /// Whether `starts` can reach code that sets up a kernel or names a device variable.
+    /// Tells whether `starts` can reach code that sets up a kernel or names a device variable.
     fn touches_module(&self, starts: impl IntoIterator<Item = SectionIndex>) -> bool {
         let reached = self.reach(starts);
         let is_shadow = |it: &Symbol<'_>| {
@@ -215,8 +217,8 @@ impl<'a> HostCode<'a> {
             || self.registered().any(|it| reached.contains(&it.section) && is_shadow(it))
     }
 
-    /// Whether the function that declares the static `variable` sets up a kernel or names a device
-    /// variable. `None` if that function was inlined into one that does, so that it is not known.
+    /// Tells whether the function that declares the static `variable` sets up a kernel or names a
+    /// device variable. Returns `None` if inlining into a function that does so hides the answer.
     pub fn owner_touches_module(&self, variable: &str) -> Option<bool> {
         let variable = self.variable(variable);
         // The static `v` of the function `_Z5levelv` is `_ZZ5levelvE1v`. A clone adds `.part.0`.

@@ -26,27 +26,27 @@ use super::{Workshop, symbols};
 use crate::emit::Kind;
 use crate::error::{Error, Result};
 
-/// Part of every cache key here. Raise it when what is cached would come out differently.
+/// Every cache key here includes this number. Raise it when a cached analysis would now differ.
 const READER: u32 = 2;
 
-/// The object of a source that includes the user's headers.
+/// The object of a source that includes the user's headers: a unit, or an entry point.
 struct Part<'a> {
     source: Source<'a>,
-    /// Its index among all objects.
+    /// This is the part's index among all the library's objects.
     object: usize,
     digest: Digest,
     inputs: Option<&'a Digest>,
     code: HostCode<'a>,
-    /// As `device::variables` gives them. Empty if this is the only part.
+    /// This is the result of `device::variables`. A lone part shares nothing, so it is left empty.
     device_variables: BTreeMap<String, bool>,
-    /// Empty unless it was probed.
+    /// The findings stay empty unless `probe` compiles the part again.
     findings: Findings,
 }
 
-/// Parts that share something of which each unit would have a copy.
+/// Parts that must use one copy of something, though each unit would get a copy of its own.
 struct Tie {
     what: String,
-    /// What the user can do, other than let the parts be one unit.
+    /// The remedy tells the user how to avoid the sharing, for when the parts cannot be joined.
     remedy: &'static str,
     parts: Vec<usize>,
 }
@@ -54,11 +54,12 @@ struct Tie {
 /// Units that must be compiled as one.
 pub struct Join {
     pub units: Vec<usize>,
-    /// What they share, as a message names it.
+    /// This phrase names what the units share, for use in a message.
     pub what: String,
 }
 
-/// Edits the symbols of `objects`, which are those of `sources`, unless units must be joined first.
+/// Makes `objects` share their variables, by editing their symbols. If some units must be joined
+/// first, it edits nothing and returns those. `objects` and `sources` are in the same order.
 pub fn share(
     shop: &Workshop<'_>,
     sources: &[Source<'_>],
@@ -129,8 +130,8 @@ fn unreadable(source: &Source<'_>, cause: impl Display) -> Error {
     Error::failed(format!("cannot read the object of {}: {cause}", source.file.path))
 }
 
-/// The demangled name, without what nvcc adds to make it the file's own. So it is the same in
-/// every unit, and on the host and the device.
+/// Demangles `symbol`, and drops the scope that nvcc adds to make a name private to its file. The
+/// result is the same in every unit, and on the host and the device.
 fn readable(symbol: &str) -> String {
     let demangled = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
     let mut name = demangled.and_then(|it| it.demangle().ok()).unwrap_or(symbol.to_owned());
@@ -142,8 +143,8 @@ fn readable(symbol: &str) -> String {
     name
 }
 
-/// Sorts the holders of `name` by which variable they have, as unrelated headers may each define
-/// one. Where a definition was not found, as when a macro writes it, they all have the same.
+/// Groups the parts that hold `name` by the header that defines it, as unrelated headers may each
+/// do so. If a definition was not found, as when a macro writes it, there is one group.
 fn by_origin(parts: &[Part<'_>], name: &str, holders: &[usize]) -> Vec<Vec<usize>> {
     let mut groups: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for &index in holders {
@@ -158,7 +159,8 @@ fn by_origin(parts: &[Part<'_>], name: &str, holders: &[usize]) -> Vec<Vec<usize
 }
 
 impl Tie {
-    /// Two parts that cannot be one unit though one GPU may run both, and why they cannot.
+    /// Finds two parts that cannot be one unit though one GPU may run both, and says why they
+    /// cannot.
     fn obstacle(&self, parts: &[Part<'_>]) -> Option<([usize; 2], &'static str)> {
         let is_entry = |index: usize| matches!(parts[index].source.file.kind, Kind::Entry(_));
         let mut distinct = HashMap::new();
@@ -200,13 +202,13 @@ impl Tie {
     }
 }
 
-/// What all the instances of a unit must have in common.
+/// Returns the settings that all the instances of a unit must have in common.
 fn options<'a>(part: &Part<'a>) -> (&'a [Arch], &'a [String], &'a [(String, String)]) {
     let compilation = part.source.compilation;
     compilation.map_or((&[], &[], &[]), |it| (&it.archs, &it.flags, &it.defines))
 }
 
-/// Whether some GPU may run code from both lists.
+/// Tells whether some GPU may run code from both lists of architectures.
 fn may_meet(ours: &[Arch], theirs: &[Arch]) -> bool {
     let reaches =
         |one: &Arch, other: &Arch| one.sm / 10 == other.sm / 10 || one.ptx && one.sm < other.sm;

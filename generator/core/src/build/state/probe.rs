@@ -23,20 +23,20 @@ use crate::build::{Progress, Workshop, compile, digest};
 use crate::emit;
 use crate::error::{Error, IoContext, Result};
 
-/// Variables go by their readable names, but for `bound_statics`.
+/// What the second compile shows. Variables go by their demangled names, except in `bound_statics`.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Findings {
-    /// What the kernels that can run do to each device variable that they use.
+    /// Each device variable that a reachable kernel uses maps to the most that is done to it.
     pub accesses: BTreeMap<String, Access>,
-    /// The statics of device functions that are `const`.
+    /// These statics of device functions are `const`.
     pub const_statics: BTreeSet<String>,
-    /// For each variable, the digest of the first file that plainly defines one of that name.
+    /// Each variable maps to the digest of the first file that plainly defines one of that name.
     pub origins: BTreeMap<String, String>,
-    /// The symbols of the statics whose function sets up a kernel or names a device variable.
+    /// These symbols are the statics whose function sets up a kernel or names a device variable.
     pub bound_statics: BTreeSet<String>,
 }
 
-/// Gives findings to those of `parts` whose indices are `wanted`.
+/// Fills in `findings` for the parts whose indices are in `wanted`.
 pub fn probe(shop: &Workshop<'_>, parts: &mut [Part<'_>], wanted: BTreeSet<usize>) -> Result<()> {
     let cache = shop.options.cache;
     // The object would not do as a key: adding or removing `const` may leave it as it is.
@@ -121,7 +121,8 @@ impl Prober<'_> {
         let plain = part.code.variables().filter(|it| !it.is_weak).map(|it| readable(it.name));
         let mut sought: Vec<String> = plain.chain(part.device_variables.keys().cloned()).collect();
         let mut origins = BTreeMap::new();
-        // These are most of the files, and none of them is the user's.
+        // System headers are skipped: they are most of the files, and define none of the user's
+        // variables.
         let is_systems = |file: &Path| {
             let system = ["/usr/include", "/usr/lib"].map(Path::new);
             self.shop
@@ -165,8 +166,9 @@ fn device_findings(part: &Part<'_>, folder: &Path) -> Result<Findings> {
     Ok(findings)
 }
 
-/// PTX has lost `const`, and a device function's static has no symbol on the host that shows it.
-/// But nvcc keeps the device code as C, which has a line such as `static const int _ZZ1fvE1t[3];`.
+/// Finds the `const` statics of device functions, for which neither PTX nor a host symbol shows
+/// `const`. nvcc's `.gpu` file has the device code as C, with lines like
+/// `static const int _ZZ1fvE1t[3];`.
 fn const_statics(lowered: &str) -> impl Iterator<Item = String> {
     let is_name_part = |it: char| it.is_ascii_alphanumeric() || it == '_';
     lowered.lines().filter(|line| line.contains("__var_used__")).filter_map(move |line| {

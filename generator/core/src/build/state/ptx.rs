@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-/// These write to the address in their first brackets.
+/// Instructions that start with one of these write to the address in their first brackets.
 const WRITERS: [&str; 10] = [
     "st.",
     "atom.",
@@ -20,13 +20,13 @@ const WRITERS: [&str; 10] = [
     "tensormap.",
     "discard.",
 ];
-/// Functions of the driver that only read what their arguments point to.
+/// These functions of the driver only read what their arguments point to.
 const READERS: [&str; 2] = ["vprintf", "__assertfail"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Access {
     Read,
-    /// Its address goes to memory or to an unknown function, where anything may be done with it.
+    /// The variable's address goes to memory or to an unknown function, so it may be written.
     Escapes,
     Written,
 }
@@ -49,18 +49,19 @@ struct Function<'a> {
     body: &'a str,
 }
 
-/// A register or a parameter, after its function's name; or a variable, after an empty name.
+/// Something that can hold an address, as (function, name). It is a register or a parameter of that
+/// function, or a variable if the function is empty.
 type Place<'a> = (&'a str, &'a str);
 
 #[derive(Default)]
 struct Flow<'a> {
-    /// For each place, those from which it may get an address.
+    /// Each place maps to those from which it may get an address.
     sources: HashMap<Place<'a>, Vec<Place<'a>>>,
     written: Vec<Place<'a>>,
     escaped: Vec<Place<'a>>,
 }
 
-/// `Module::parse` takes what this returns. It lacks comments and debugging information.
+/// Strips comments and debugging information from PTX, which `Module::parse` cannot handle.
 pub fn code(text: &str) -> String {
     let lines = text.lines().map(|line| line.split("//").next().unwrap_or_default().trim());
     let lines = lines.take_while(|line| !line.starts_with(".section"));
@@ -114,7 +115,7 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// What the kernels for which `may_run` holds do to each variable that they use.
+    /// Finds what the kernels for which `may_run` holds do to each variable that they use.
     pub fn accesses(&self, may_run: impl Fn(&str) -> bool) -> HashMap<&'a str, Access> {
         let kernels = self.functions.iter().filter(|(name, it)| it.is_kernel && may_run(name));
         let mut pending: Vec<&str> = kernels.map(|(name, _)| *name).collect();
@@ -149,7 +150,8 @@ impl<'a> Module<'a> {
             let owner = |name| if self.variables.contains_key(name) { "" } else { function };
             names(text).map(|name| (owner(name), name)).collect()
         };
-        // Every call has a `param0` and a `retval0` of its own, so these hold only until the next.
+        // Every call has a `param0` and a `retval0` of its own, so an entry lasts only until the
+        // next call.
         let mut passed: HashMap<&str, Vec<Place<'a>>> = HashMap::new();
         let own_result = self.functions[function].result;
         for (opcode, operands) in body.split(';').filter_map(instruction) {
@@ -194,7 +196,7 @@ impl<'a> Flow<'a> {
         targets.iter().for_each(|target| self.sources.entry(*target).or_default().extend(sources));
     }
 
-    /// Every place whose address may reach one of `ends`.
+    /// Finds every place whose address may reach one of `ends`.
     fn origins(&self, ends: &[Place<'a>]) -> HashSet<Place<'a>> {
         let (mut found, mut pending) = (HashSet::new(), ends.to_vec());
         while let Some(place) = pending.pop() {
@@ -206,7 +208,8 @@ impl<'a> Flow<'a> {
     }
 }
 
-/// The opcode and the operands, after any braces, labels and predicate. `None` for a directive.
+/// Splits off the opcode and the operands, after any braces, labels and predicate. Returns `None`
+/// for a directive.
 fn instruction(mut text: &str) -> Option<(&str, &str)> {
     loop {
         text = text.trim_start_matches(|first: char| first.is_whitespace() || "{}".contains(first));
@@ -224,7 +227,7 @@ fn around_brackets(operands: &str) -> (&str, &str, &str) {
     (before, inside, after)
 }
 
-/// The identifiers, without directives and numbers.
+/// Yields the identifiers in `text`, without directives and numbers.
 fn names(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|it: char| !it.is_ascii_alphanumeric() && !"_$%.".contains(it));
     words.filter(|word| word.starts_with(|first: char| first != '.' && !first.is_ascii_digit()))

@@ -1,4 +1,5 @@
-//! The fewest kernels that are near the best on every problem: a set cover, by branch and bound.
+//! Finds the fewest kernels that are near the best on every problem. This is a set cover, solved by
+//! branch and bound.
 
 use std::cmp::Reverse;
 
@@ -6,12 +7,13 @@ use super::{Choice, Group, MOST_STEPS};
 
 struct Search<'a> {
     group: &'a Group,
-    /// For each problem, the kernels that are fast enough.
+    /// Each problem lists the kernels that are fast enough for it.
     good: Vec<Vec<usize>>,
-    /// Those whose every use an earlier branch has tried.
+    /// A kernel is barred once an earlier branch has tried every cover that includes it.
     is_barred: Vec<bool>,
     taken: Vec<usize>,
-    /// With its count, bytes and cost.
+    /// The best cover so far is kept with its count, bytes and cost, which are compared in that
+    /// order.
     best: Option<((usize, u64, f64), Vec<usize>)>,
     steps: usize,
 }
@@ -54,7 +56,7 @@ impl Search<'_> {
             return self.offer(bytes);
         };
         let mut options: Vec<usize> = options(hardest).collect();
-        // The first cover is then the greedy one.
+        // Trying the most useful kernel first makes the first cover found the greedy one.
         options.sort_by_cached_key(|kernel| {
             Reverse(open.iter().filter(|&&it| self.good[it].contains(kernel)).count())
         });

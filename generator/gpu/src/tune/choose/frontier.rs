@@ -1,8 +1,8 @@
-//! The fastest set of kernels at every size.
+//! Finds the fastest set of kernels at every size, which is the Pareto frontier.
 
 use super::{Group, MOST_STEPS, Table};
 
-/// Joining many groups would give more, which differ by a few bytes.
+/// The frontier is thinned to this many points. Joining many groups gives more, a few bytes apart.
 const MOST_POINTS: usize = 4096;
 
 #[derive(Clone, Debug, Default)]
@@ -13,7 +13,7 @@ pub struct Point {
 }
 
 pub struct Frontier {
-    /// Each is larger and faster than the one before. Never empty.
+    /// Each point is larger and faster than the one before, and there is at least one.
     pub points: Vec<Point>,
     pub is_proven: bool,
 }
@@ -53,7 +53,7 @@ impl Frontier {
 struct Search<'a> {
     group: &'a Group,
     order: Vec<usize>,
-    /// For each place in `order`: each problem's least cost among the kernels from there on.
+    /// `reachable[i]` has each problem's least cost among the kernels `order[i..]`, for pruning.
     reachable: Vec<Vec<f64>>,
     taken: Vec<usize>,
     points: Vec<Point>,
@@ -73,7 +73,7 @@ impl Search<'_> {
         Frontier { points: search.points, is_proven: search.steps <= MOST_STEPS }
     }
 
-    /// Tries each way to add kernels from the place `from` on.
+    /// Tries each way to add kernels from `order[from..]`.
     fn extend(&mut self, from: usize, bytes: u64, costs: &[f64]) {
         for at in from..self.order.len() {
             self.steps += 1;
@@ -107,7 +107,8 @@ impl Search<'_> {
     }
 }
 
-/// Each kernel is the one that helps most after those before it, so the first sets tried are good.
+/// Orders kernels so that each helps most after those before it. The first sets tried are then
+/// good.
 fn greedy_order(group: &Group) -> Vec<usize> {
     let (mut order, mut costs): (Vec<usize>, _) =
         ((0..group.kernels.len()).collect(), group.unserved());

@@ -1,4 +1,6 @@
-//! Chooses kernels from their times and sizes. Pure functions.
+//! Chooses kernels from their times and sizes. Everything here is a pure function.
+//!
+//! In this module a *kernel* is one compiled instance, known by its index in `Table::bytes`.
 
 mod cover;
 mod frontier;
@@ -9,40 +11,40 @@ use std::collections::BTreeMap;
 
 pub use self::frontier::{Frontier, Point};
 
-/// Of one group. A search that would take more gives the best that it has found.
+/// The search of one group stops after this many steps, and gives the best that it has found.
 const MOST_STEPS: usize = 2_000_000;
 
 pub struct Table {
-    /// Of each kernel.
+    /// Each kernel's device code takes this many bytes.
     pub bytes: Vec<u64>,
     pub problems: Vec<Times>,
 }
 
 pub struct Times {
-    /// How often it was recorded.
+    /// A usage file recorded this many calls with the problem's sizes.
     pub calls: Option<u64>,
-    /// For each kernel that can run it. Never empty.
+    /// Each kernel that can run the problem is listed with its time, and there is at least one.
     pub seconds: Vec<(usize, f64)>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Goal {
-    /// The fewest kernels that are at most this fraction slower than the best, on every problem.
-    /// Among those, the smallest, and then the fastest.
+    /// Choose the fewest kernels that are at most this fraction slower than the best, on every
+    /// problem. Ties go to the smallest, and then to the fastest.
     Tolerance(f64),
-    /// The fastest kernels that take at most these bytes.
+    /// Choose the fastest kernels that take at most this many bytes.
     Budget(u64),
 }
 
 #[derive(Debug, PartialEq)]
 pub struct Choice {
-    /// Sorted.
+    /// The kernels are in ascending order.
     pub kernels: Vec<usize>,
-    /// False if a search was cut short, so that a better choice may exist.
+    /// This is false if a search was cut short, so that a better selection may exist.
     pub is_proven: bool,
 }
 
-/// The error is the least budget that would do.
+/// Selects the kernels for `goal`. If a budget is too small, the error is the least that would do.
 pub fn choose(table: &Table, goal: Goal) -> Result<Choice, u64> {
     match goal {
         Goal::Tolerance(tolerance) => {
@@ -67,30 +69,32 @@ impl Times {
         self.seconds.iter().map(|(_, seconds)| *seconds).fold(f64::INFINITY, f64::min)
     }
 
-    /// The fastest of `kernels` that can run it, and its seconds.
+    /// Returns the fastest of `kernels` that can run this problem, and its seconds.
     pub fn among(&self, kernels: &[usize]) -> Option<(usize, f64)> {
         let able = self.seconds.iter().filter(|(kernel, _)| kernels.contains(kernel));
         able.copied().min_by(|one, other| one.1.total_cmp(&other.1))
     }
 }
 
-/// Problems and kernels that no other group's choice affects.
+/// Problems and kernels that can be chosen among without regard to any other group.
 struct Group {
-    /// Indices in `Table::bytes`.
+    /// These are indices into `Table::bytes`. The other fields follow their order.
     kernels: Vec<usize>,
     bytes: Vec<u64>,
-    /// By kernel, then by problem. Infinite where it cannot run.
+    /// Both tables are indexed by kernel and then problem, and are infinite where it cannot run.
     slowdowns: Vec<Vec<f64>>,
     costs: Vec<Vec<f64>>,
 }
 
 impl Table {
-    /// Whether speed is that of the recorded calls together. Otherwise it is a geometric mean.
+    /// Tells whether speed is that of the recorded calls together. Otherwise it is a geometric
+    /// mean.
     pub fn is_weighted(&self) -> bool {
         self.problems.iter().all(|problem| problem.calls.is_some())
     }
 
-    /// Of the best kernel on each problem. `None` if they cannot run all the problems.
+    /// Returns the speed of `kernels` as a fraction of using the best kernel for each problem, or
+    /// `None` if they cannot run all the problems.
     pub fn speed(&self, kernels: &[usize]) -> Option<f64> {
         let cost = self.cost();
         let own = self.problems.iter().map(|it| Some(cost(it, it.among(kernels)?.1)));
@@ -103,7 +107,7 @@ impl Table {
         })
     }
 
-    /// What a faster choice has less of, in the sum over the problems.
+    /// Returns the cost of a time on a problem. A faster selection has a smaller sum of costs.
     fn cost(&self) -> impl Fn(&Times, f64) -> f64 {
         let is_weighted = self.is_weighted();
         move |problem, seconds| match problem.calls {
@@ -154,12 +158,12 @@ impl Table {
 }
 
 impl Group {
-    /// Each problem's cost, with no kernel yet.
+    /// Returns each problem's cost before any kernel is taken, which is infinite.
     fn unserved(&self) -> Vec<f64> {
         vec![f64::INFINITY; self.costs[0].len()]
     }
 
-    /// The same, once `kernel` has joined.
+    /// Returns each problem's cost once `kernel` is added to a set that has `costs`.
     fn with(&self, costs: &[f64], kernel: usize) -> Vec<f64> {
         costs.iter().zip(&self.costs[kernel]).map(|(one, other)| one.min(*other)).collect()
     }
