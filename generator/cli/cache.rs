@@ -1,7 +1,7 @@
 //! Implements `kernsmith cache`.
 
 use indicatif::BinaryBytes;
-use kernsmith::build::{Cache, Usage};
+use kernsmith::build::{Cache, CacheSize};
 use kernsmith_spec::budget::parse_size;
 use serde_json::json;
 
@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let (removed, usage) = (removed.transpose()?, cache.usage()?);
     let folder = cache.folder.unwrap_or_default().display().to_string();
     if args.json {
-        let Usage { entries, bytes } = usage;
+        let CacheSize { entries, bytes } = usage;
         return Ok(output::print_json(&json!({
             "folder": folder,
             "entries": entries,
@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
             "removed": removed,
         }))?);
     }
-    let amount = |it: Usage| {
+    let amount = |it: CacheSize| {
         let noun = if it.entries == 1 { "entry" } else { "entries" };
         format!("{} in {} {noun}", BinaryBytes(it.bytes), output::grouped(it.entries as u64))
     };

@@ -1,7 +1,5 @@
 //! Implements `kernsmith cmake`.
 
-pub mod settings;
-
 use std::io::ErrorKind;
 use std::path::{self, Path, PathBuf};
 use std::{env, fs};

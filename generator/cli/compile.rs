@@ -20,7 +20,7 @@ use signal_hook::iterator::Signals;
 use signal_hook::low_level;
 
 use crate::args::ToolchainArgs;
-use crate::{Failure, cmake, output};
+use crate::{Failure, output};
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct CompileArgs {
@@ -88,7 +88,7 @@ pub fn build_and_observe(
     let (limits, cache) = (Limits::for_command(args.jobs)?, Cache::from_environment()?);
     let mut project =
         Project { include_dirs: args.include_dirs.clone(), defines: args.defines.clone() };
-    args.cmake_settings.iter().try_for_each(|file| cmake::settings::add(file, &mut project))?;
+    args.cmake_settings.iter().try_for_each(|file| project.add_cmake_settings(file))?;
     let toolchain = args.toolchain.find()?;
     timings.end_stage("find nvcc");
     clean_up_on_signals()?;

@@ -9,7 +9,8 @@ use rayon::prelude::*;
 use crate::estimate::Tally;
 use crate::group::{self, Functions, Rows};
 use crate::names::Names;
-use crate::report::{Change, Diff, Share, Sizes};
+use crate::report::{Change, Diff, Share};
+use crate::summary::sizes;
 
 pub fn diff(old: &Audit, new: &Audit) -> Diff {
     let (before, after) = (Build::new(old), Build::new(new));
@@ -18,8 +19,8 @@ pub fn diff(old: &Audit, new: &Audit) -> Diff {
     let others = |build: &Build| build.functions.others(&build.names);
     kernels.extend(changes(&others(&before), &others(&after)));
     Diff {
-        before: sizes(old),
-        after: sizes(new),
+        before: sizes(&old.inventory),
+        after: sizes(&new.inventory),
         unread: old.inventory.unread.clone(),
         parts: sorted(changes(&parts(old), &parts(new))),
         archs: sorted(changes(&group::archs(old), &group::archs(new))),
@@ -51,19 +52,8 @@ impl<'a> Build<'a> {
     }
 }
 
-fn sizes(audit: &Audit) -> Sizes {
-    let modules = &audit.inventory.modules;
-    Sizes {
-        file_bytes: audit.inventory.files.iter().map(|file| file.bytes).sum(),
-        stored_bytes: modules.iter().map(|module| module.stored_bytes()).sum(),
-        raw_bytes: modules.iter().map(|module| module.raw_bytes).sum(),
-    }
-}
-
 fn parts(audit: &Audit) -> Rows {
-    let row = |Part { name, bytes, .. }: &Part| {
-        (name.clone(), Tally { stored_bytes: *bytes, raw_bytes: *bytes, ..Tally::default() })
-    };
+    let row = |Part { name, bytes, .. }: &Part| (name.clone(), Tally::uncompressed(*bytes));
     audit.inventory.breakdown.iter().map(row).collect()
 }
 

@@ -37,6 +37,12 @@ pub(crate) struct Tally {
     pub raw_bytes: u64,
 }
 
+impl Tally {
+    pub fn uncompressed(bytes: u64) -> Tally {
+        Tally { stored_bytes: bytes, raw_bytes: bytes, ..Tally::default() }
+    }
+}
+
 impl std::ops::AddAssign for Tally {
     fn add_assign(&mut self, other: Tally) {
         self.kernels += other.kernels;

@@ -35,6 +35,19 @@ pub struct Report {
     pub budgets: Vec<Budget>,
 }
 
+impl Report {
+    /// Cuts each ranked list to `most` rows. Lists that add up to a total stay whole.
+    pub fn truncate(&mut self, most: usize) {
+        self.by.iter_mut().for_each(|grouping| grouping.groups.truncate(most));
+        self.duplicates.truncate(most);
+        self.findings.truncate(most);
+        if let Some(diff) = &mut self.diff {
+            diff.templates.truncate(most);
+            diff.kernels.truncate(most);
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Totals {
     pub containers: usize,

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use kernsmith_binary::fatbin::Kind;
 use kernsmith_binary::model::{Audit, Inventory, Part, Unit};
 
-use crate::report::{ArchTotals, Report, SectionTotals, Totals};
+use crate::report::{ArchTotals, Report, SectionTotals, Sizes, Totals};
 
 /// This is the version of the JSON format.
 const VERSION: u32 = 1;
@@ -28,6 +28,14 @@ pub fn summarise(audit: &Audit) -> Report {
         archs: archs(audit),
         raw_breakdown: raw_breakdown(audit),
         ..Report::default()
+    }
+}
+
+pub(crate) fn sizes(inventory: &Inventory) -> Sizes {
+    Sizes {
+        file_bytes: inventory.files.iter().map(|file| file.bytes).sum(),
+        stored_bytes: inventory.modules.iter().map(|module| module.stored_bytes()).sum(),
+        raw_bytes: inventory.modules.iter().map(|module| module.raw_bytes).sum(),
     }
 }
 

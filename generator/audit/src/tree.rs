@@ -80,8 +80,8 @@ fn file_draft(
     let inventory = &audit.inventory;
     let mut libraries: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for &module in modules {
-        let binary = inventory.units[inventory.modules[module].unit].binary;
-        libraries.entry(group::file_name(&inventory.binaries[binary])).or_default().push(module);
+        let binary = inventory.binary_of(&inventory.modules[module]);
+        libraries.entry(group::file_name(binary)).or_default().push(module);
     }
     let is_alone = libraries.len() == 1;
     let device = libraries.into_iter().map(|(library, modules)| {
@@ -90,7 +90,7 @@ fn file_draft(
         parent(name, templates(audit, names, &modules))
     });
     let host = parts.iter().filter(|part| !part.is_device_code).map(|part| {
-        let tally = Tally { stored_bytes: part.bytes, raw_bytes: part.bytes, ..Tally::default() };
+        let tally = Tally::uncompressed(part.bytes);
         Draft { name: part.name.clone(), tally, ..Draft::default() }
     });
     parent(name, device.chain(host).collect())

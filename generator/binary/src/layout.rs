@@ -56,14 +56,14 @@ pub enum Use {
 
 /// Why a module cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault {
+pub struct ParseError {
     pub offset: usize,
     pub message: String,
 }
 
 impl<'a> Layout<'a> {
     /// Parses a module. LTO and unknown kinds cannot be parsed, and get an empty layout.
-    pub fn of(kind: Kind, raw: &'a [u8]) -> Result<Self, Fault> {
+    pub fn of(kind: Kind, raw: &'a [u8]) -> Result<Self, ParseError> {
         match kind {
             Kind::Cubin => cubin::layout(raw),
             Kind::Ptx => ptx::layout(raw),
@@ -78,13 +78,13 @@ impl<'a> Layout<'a> {
     }
 }
 
-impl Fault {
+impl ParseError {
     pub fn new(offset: usize, message: impl Into<String>) -> Self {
-        Fault { offset, message: message.into() }
+        ParseError { offset, message: message.into() }
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for ParseError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}, at its byte {}", self.message, self.offset)
     }

@@ -25,6 +25,12 @@ pub struct Inventory {
     pub modules: Vec<Module>,
 }
 
+impl Inventory {
+    pub fn binary_of(&self, module: &Module) -> &Binary {
+        &self.binaries[self.units[module.unit].binary]
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct InputFile {
     pub path: PathBuf,

@@ -4,17 +4,17 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr2, memmem};
 
-use crate::layout::{Fault, Function, Layout, Use, Variable};
+use crate::layout::{Function, Layout, ParseError, Use, Variable};
 use crate::source_name;
 
 /// These directives end at the end of their line, and not at a semicolon.
 const LINE_DIRECTIVES: [&[u8]; 5] = [b".version", b".target", b".address_size", b".file", b".loc"];
 
-pub fn layout(raw: &[u8]) -> Result<Layout<'_>, Fault> {
+pub fn layout(raw: &[u8]) -> Result<Layout<'_>, ParseError> {
     // A container pads the text with zeros.
     let end = raw.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
     if let Some(zero) = memchr(0, &raw[..end]) {
-        return Err(Fault::new(zero, "the text holds a zero byte"));
+        return Err(ParseError::new(zero, "the text holds a zero byte"));
     }
     let mut reader = Reader::new(&raw[..end]);
     let mut has_version = false;
@@ -23,7 +23,7 @@ pub fn layout(raw: &[u8]) -> Result<Layout<'_>, Fault> {
         reader.read_statement(start, word)?;
     }
     if !has_version {
-        return Err(Fault::new(0, "there is no `.version`"));
+        return Err(ParseError::new(0, "there is no `.version`"));
     }
     // `.file` also lists the headers that have inlined code, in no fixed order.
     let file = reader.files.iter().find(|file| file.ends_with(b".cu"));
@@ -59,7 +59,7 @@ impl<'a> Reader<'a> {
         Reader { tokens, layout: Layout::default(), names: vec![], files: vec![] }
     }
 
-    fn read_statement(&mut self, start: usize, word: &[u8]) -> Result<(), Fault> {
+    fn read_statement(&mut self, start: usize, word: &[u8]) -> Result<(), ParseError> {
         if LINE_DIRECTIVES.contains(&word) || matches!(word, b"#" | b"@") {
             let line = self.tokens.rest_of_line();
             if word == b".file" {
@@ -72,10 +72,10 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         if !word.starts_with(b".") {
-            return Err(Fault::new(start, "a directive was expected"));
+            return Err(ParseError::new(start, "a directive was expected"));
         }
         self.tokens.at = start;
-        self.read_declaration(start).ok_or_else(|| Fault::new(start, "a statement never ends"))
+        self.read_declaration(start).ok_or_else(|| ParseError::new(start, "a statement never ends"))
     }
 
     fn read_declaration(&mut self, start: usize) -> Option<()> {

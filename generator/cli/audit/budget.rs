@@ -1,53 +1,36 @@
 //! Words the verdict on a budget, and fails the command if one is exceeded.
 
-use std::cmp::Reverse;
-
 use anyhow::anyhow;
-use kernsmith_audit::report::{Budget, Group, Report, Sizes, Totals};
-use kernsmith_binary::model::Part;
+use kernsmith_audit::budget;
+use kernsmith_audit::report::{Budget, Group, Report, Sizes};
 use kernsmith_spec::budget::{Limit, Measure};
 
 use super::content::stored;
 use super::table::{Role, Row, Table};
 use super::terminal::elide;
-use super::text::{size, visible};
+use super::text::{escape_hidden, size};
 use crate::Failure;
 use crate::output::grouped;
 
-const CONTRIBUTORS: usize = 5;
 const NAME_COLUMNS: usize = 100;
 
-/// `groups` divide the device code.
+/// Checks `report` against a limit. `groups` must divide the device code, largest first.
 pub fn check(limit: &Limit, report: &Report, groups: &[Group]) -> Budget {
-    let Totals { stored_bytes, raw_bytes, .. } = report.device;
-    let bytes =
-        measured(limit.of, Sizes { file_bytes: report.file_bytes, stored_bytes, raw_bytes });
-    let is_over = bytes > limit.bytes;
-    let contributors = if is_over { contributors(limit.of, report, groups) } else { vec![] };
-    let unread_bytes = unread_bytes(limit.of, report);
-    Budget {
-        of: limit.of.name(),
-        limit_bytes: limit.bytes,
-        bytes,
-        unread_bytes,
-        is_exceeded: is_over || unread_bytes > 0,
-        contributors,
-    }
-}
-
-/// The files' size counts every byte, whether it was read or not.
-fn unread_bytes(of: Measure, report: &Report) -> u64 {
-    match of {
-        Measure::File => 0,
-        Measure::Device => report.unread.iter().map(|unread| unread.bytes).sum(),
+    match limit.of {
+        Measure::File => budget::of_files(limit.bytes, report, groups),
+        Measure::Device => budget::of_device_code(limit.bytes, report, groups),
     }
 }
 
 /// Says what a `--what-if` would mean for the limit. The exit status is for the files as they are.
-pub fn foresee(limit: &Limit, after: Sizes, report: &Report) -> String {
-    let side = match measured(limit.of, after) > limit.bytes {
+pub fn what_if_verdict(limit: &Limit, after: Sizes, report: &Report) -> String {
+    let (bytes, unread_bytes) = match limit.of {
+        Measure::File => (after.file_bytes, 0),
+        Measure::Device => (after.stored_bytes, budget::unread_bytes(report)),
+    };
+    let side = match bytes > limit.bytes {
         true => "over",
-        false if unread_bytes(limit.of, report) > 0 => "within, but for what was not read,",
+        false if unread_bytes > 0 => "within, but for what was not read,",
         false => "within",
     };
     format!(
@@ -55,37 +38,6 @@ pub fn foresee(limit: &Limit, after: Sizes, report: &Report) -> String {
         limit.of.name(),
         grouped(limit.bytes)
     )
-}
-
-fn measured(of: Measure, sizes: Sizes) -> u64 {
-    match of {
-        Measure::File => sizes.file_bytes,
-        Measure::Device => sizes.stored_bytes,
-    }
-}
-
-fn contributors(of: Measure, report: &Report, groups: &[Group]) -> Vec<Group> {
-    let mut all: Vec<Group> = groups.iter().take(CONTRIBUTORS).cloned().collect();
-    if of == Measure::File {
-        // A wheel compresses its members again, so kernels' sizes are not parts of its own.
-        if !report.unpacked_breakdown.is_empty() {
-            all.clear();
-        }
-        let is_covered = |part: &Part| !all.is_empty() && part.is_device_code;
-        let parts: Vec<_> = report.breakdown.iter().filter(|it| !is_covered(it)).collect();
-        all.extend(parts.into_iter().map(|part| Group {
-            name: part.name.clone(),
-            symbol: None,
-            kernels: 0,
-            stored_bytes: part.bytes,
-            stored_is_estimate: false,
-            raw_bytes: part.bytes,
-            resources: Vec::new(),
-        }));
-    }
-    all.sort_by_key(|group| Reverse(group.stored_bytes));
-    all.truncate(CONTRIBUTORS);
-    all
 }
 
 fn verdict(budget: &Budget) -> String {
@@ -107,7 +59,7 @@ pub fn table(budget: &Budget) -> Table {
     let mut table = Table::new(&verdict(budget), "largest contributors", &["stored"]);
     table.role = if budget.is_exceeded { Role::Alert } else { Role::Answer };
     table.rows.extend(budget.contributors.iter().map(|group| {
-        Row::new(&group.name, [stored(group)]).sharing(group.stored_bytes, budget.bytes)
+        Row::new(&group.name, [stored(group)]).with_share(group.stored_bytes, budget.bytes)
     }));
     table
 }
@@ -116,7 +68,7 @@ pub fn table(budget: &Budget) -> Table {
 pub fn enforce(budgets: &[Budget], help: &str) -> Result<(), Failure> {
     let excess = |budget: &Budget| {
         let largest = budget.contributors.iter().map(|group| {
-            let name = elide(&visible(&group.name), NAME_COLUMNS);
+            let name = elide(&escape_hidden(&group.name), NAME_COLUMNS);
             format!("\n{:>12}  {name}", stored(group))
         });
         verdict(budget).replacen("Over", "over", 1).replacen("Budget", "budget", 1)
@@ -126,5 +78,5 @@ pub fn enforce(budgets: &[Budget], help: &str) -> Result<(), Failure> {
     if excesses.is_empty() {
         return Ok(());
     }
-    Err(anyhow!("{}\n  help: {}", excesses.join("\nerror: "), visible(help)).into())
+    Err(anyhow!("{}\n  help: {}", excesses.join("\nerror: "), escape_hidden(help)).into())
 }

@@ -2,9 +2,9 @@
 
 use kernsmith_audit::report::{Change, Diff, Sizes, WhatIf};
 
-use super::content::say_left_out;
+use super::content::note_omitted_rows;
 use super::table::{Labels, Row, Table};
-use super::text::{change, marked, size};
+use super::text::{change, mark_estimate, size};
 use crate::output::grouped;
 
 pub fn diff(diff: &Diff, most: usize) -> Vec<Table> {
@@ -21,7 +21,7 @@ pub fn diff(diff: &Diff, most: usize) -> Vec<Table> {
         let [old, new] = [it.before, it.after].map(|share| share.unwrap_or_default().stored_bytes);
         Row::new(&it.name, [change(old, new, size)])
     }));
-    say_left_out(&mut parts, diff.parts.len().saturating_sub(most), None);
+    note_omitted_rows(&mut parts, diff.parts.len().saturating_sub(most), None);
     let parts = (!diff.parts.is_empty()).then_some(parts);
     [whole].into_iter().chain(parts).chain(lists).collect()
 }
@@ -45,7 +45,12 @@ fn totals(title: &str, before: Sizes, after: Sizes, file_is_estimate: bool) -> T
         let [after, by] = [grouped(after), change(before, after, size)];
         Row::new(
             label,
-            [grouped(before), marked(after, is_estimate), marked(by, is_estimate), ratio],
+            [
+                grouped(before),
+                mark_estimate(after, is_estimate),
+                mark_estimate(by, is_estimate),
+                ratio,
+            ],
         )
     };
     let rows = vec![
@@ -67,11 +72,11 @@ fn list(title: &str, changes: &[Change], most: usize) -> Table {
         };
         let (old, new) = (it.before.unwrap_or_default(), it.after.unwrap_or_default());
         let stored =
-            marked(change(old.stored_bytes, new.stored_bytes, size), it.stored_is_estimate);
+            mark_estimate(change(old.stored_bytes, new.stored_bytes, size), it.stored_is_estimate);
         let kernels = change(old.kernels as u64, new.kernels as u64, grouped);
         let raw = change(old.raw_bytes, new.raw_bytes, size);
         Row::new(&it.name, [stored, raw, kernels, state.to_owned()])
     }));
-    say_left_out(&mut table, changes.len().saturating_sub(most), None);
+    note_omitted_rows(&mut table, changes.len().saturating_sub(most), None);
     table
 }

@@ -4,7 +4,7 @@ use kernsmith_audit::report::{ArchResources, Finding, Group, Grouping, Report};
 use kernsmith_binary::model::{Part, Unread};
 
 use super::table::{Document, Labels, NoteKind, Role, Row, Table};
-use super::text::{marked, shell_word, size, visible};
+use super::text::{escape_hidden, mark_estimate, shell_word, size};
 use super::{budget, changes};
 use crate::output::{counted, grouped};
 
@@ -57,7 +57,7 @@ pub fn document(report: &Report, view: View) -> Document {
         if view.is_complete && !report.duplicates.is_empty() {
             tables.push(duplicates(report, rows));
         }
-        tables.extend(view.templates.map(|_| cuts(report, findings)));
+        tables.extend(view.templates.map(|_| findings_table(report, findings)));
     }
     tables.extend(unread("Not read", &report.unread, rows));
     if let Some(diff) = &report.diff {
@@ -76,7 +76,7 @@ pub fn document(report: &Report, view: View) -> Document {
 
 fn subject(report: &Report) -> String {
     match &report.files[..] {
-        [only] => visible(only.name.rsplit('/').next().unwrap_or_default()),
+        [only] => escape_hidden(only.name.rsplit('/').next().unwrap_or_default()),
         files => counted(files.len(), "file"),
     }
 }
@@ -105,7 +105,8 @@ fn summary(report: &Report) -> Vec<String> {
 
 fn parts(title: &str, parts: &[Part]) -> Table {
     let total = parts.iter().map(|part| part.bytes).sum();
-    let row = |part: &Part| Row::new(&part.name, [grouped(part.bytes)]).sharing(part.bytes, total);
+    let row =
+        |part: &Part| Row::new(&part.name, [grouped(part.bytes)]).with_share(part.bytes, total);
     let rows = parts.iter().filter(|part| part.bytes > 0).map(row).collect();
     Table { rows, labels: Labels::Prose, ..Table::new(title, "part", &["bytes"]) }
 }
@@ -130,7 +131,7 @@ fn files(report: &Report, most: usize) -> Table {
         Table { labels: Labels::Names, label_heading: "file", ..parts("Files", &files) };
     let left_out = table.rows.len().saturating_sub(most);
     table.rows.truncate(most);
-    say_left_out(&mut table, left_out, None);
+    note_omitted_rows(&mut table, left_out, None);
     table
 }
 
@@ -138,7 +139,7 @@ fn unread(title: &str, all: &[Unread], most: usize) -> Option<Table> {
     let mut table = Table::new(title, "file", &["bytes"]);
     let row = |it: &Unread| Row::new(&format!("{}: {}", it.name, it.what), [grouped(it.bytes)]);
     table.rows.extend(all.iter().take(most).map(row));
-    say_left_out(&mut table, all.len().saturating_sub(most), None);
+    note_omitted_rows(&mut table, all.len().saturating_sub(most), None);
     table.remark("These may hold device code. Unpack them, and audit the folder.");
     (!all.is_empty()).then_some(table)
 }
@@ -149,13 +150,13 @@ fn archs(report: &Report) -> Table {
     table.rows.extend(report.archs.iter().map(|arch| {
         let figures = [arch.stored_bytes, arch.raw_bytes, arch.count as u64, arch.kernels as u64];
         let row = Row::new(&format!("{} {}", arch.arch, arch.kind), figures.map(grouped));
-        row.sharing(arch.stored_bytes, report.device.stored_bytes)
+        row.with_share(arch.stored_bytes, report.device.stored_bytes)
     }));
     table
 }
 
 pub fn stored(group: &Group) -> String {
-    marked(size(group.stored_bytes), group.stored_is_estimate)
+    mark_estimate(size(group.stored_bytes), group.stored_is_estimate)
 }
 
 fn groups(grouping: &Grouping, report: &Report, most: usize) -> Table {
@@ -177,11 +178,11 @@ fn groups(grouping: &Grouping, report: &Report, most: usize) -> Table {
             figures.push(highest(|it| it.stack_bytes));
         }
         let row = Row::new(&group.name, figures);
-        table.rows.push(row.sharing(group.stored_bytes, report.device.stored_bytes));
+        table.rows.push(row.with_share(group.stored_bytes, report.device.stored_bytes));
     }
     let is_estimate = rest.iter().any(|group| group.stored_is_estimate);
-    let bytes = marked(size(rest.iter().map(|group| group.stored_bytes).sum()), is_estimate);
-    say_left_out(&mut table, rest.len(), (!grouping.overlaps).then_some(bytes));
+    let bytes = mark_estimate(size(rest.iter().map(|group| group.stored_bytes).sum()), is_estimate);
+    note_omitted_rows(&mut table, rest.len(), (!grouping.overlaps).then_some(bytes));
     if shown.is_empty() {
         table.remark("Nothing matches.");
     } else if grouping.overlaps {
@@ -199,16 +200,16 @@ fn duplicates(report: &Report, most: usize) -> Table {
         let figures = [size(it.raw_bytes), size(it.each_bytes), grouped(it.copies as u64)];
         Row::new(&format!("{} {}: {}", it.arch, it.kind, it.name), figures)
     }));
-    say_left_out(&mut table, report.duplicates.len().saturating_sub(most), None);
+    note_omitted_rows(&mut table, report.duplicates.len().saturating_sub(most), None);
     table
 }
 
-fn cuts(report: &Report, most: usize) -> Table {
+fn findings_table(report: &Report, most: usize) -> Table {
     let mut table = Table::new("What to cut", "finding", &["stored", "raw"]);
     table.labels = Labels::Prose;
     let shown = report.findings.iter().enumerate().take(most);
-    table.rows.extend(shown.map(|(at, finding)| cut(finding, &report.findings[..at])));
-    say_left_out(&mut table, report.findings.len().saturating_sub(most), None);
+    table.rows.extend(shown.map(|(at, finding)| finding_row(finding, &report.findings[..at])));
+    note_omitted_rows(&mut table, report.findings.len().saturating_sub(most), None);
     match report.findings.len() {
         0 => table.remark("No waste was found."),
         1 => {}
@@ -223,8 +224,8 @@ fn cuts(report: &Report, most: usize) -> Table {
     table
 }
 
-fn cut(finding: &Finding, earlier: &[Finding]) -> Row {
-    let stored = marked(size(finding.stored_bytes), finding.stored_is_estimate);
+fn finding_row(finding: &Finding, earlier: &[Finding]) -> Row {
+    let stored = mark_estimate(size(finding.stored_bytes), finding.stored_is_estimate);
     let mut row = Row::new(&finding.title, [stored, size(finding.raw_bytes)]);
     finding.examples.iter().take(EXAMPLES).for_each(|it| row.note(NoteKind::Example, it));
     match earlier.iter().find(|other| other.remedy == finding.remedy) {
@@ -237,7 +238,7 @@ fn cut(finding: &Finding, earlier: &[Finding]) -> Row {
     row
 }
 
-pub fn say_left_out(table: &mut Table, count: usize, stored: Option<String>) {
+pub fn note_omitted_rows(table: &mut Table, count: usize, stored: Option<String>) {
     if count > 0 {
         let stored = stored.map(|bytes| format!(", {bytes} stored")).unwrap_or_default();
         table.remark(&format!("And {} more{stored}: `--top 0` lists all.", grouped(count as u64)));

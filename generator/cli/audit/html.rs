@@ -1,19 +1,20 @@
 //! Renders a document and its treemap as one self-contained page.
 
-use std::fs::{self, File, Permissions};
-use std::io::{Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use kernsmith::atomic;
 use kernsmith_audit::report::Node;
 use serde::{Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
 use super::table::{Document, Labels, NoteKind, Role, Table};
-use super::text::{inert_json, spans, visible};
+use super::text::{escape_hidden, escape_json, spans};
 use crate::Failure;
 
 const GENERATOR: &str = "kernsmith audit";
@@ -43,7 +44,7 @@ impl Serialize for Packed<'_> {
         let Node { name, stored_bytes, stored_is_estimate, raw_bytes, detail, children } = self.0;
         let children: Vec<_> = children.iter().map(Packed).collect();
         let is_estimate = u8::from(*stored_is_estimate);
-        (visible(name), stored_bytes, raw_bytes, is_estimate, visible(detail), children)
+        (escape_hidden(name), stored_bytes, raw_bytes, is_estimate, escape_hidden(detail), children)
             .serialize(serializer)
     }
 }
@@ -54,7 +55,7 @@ pub fn render(document: &Document, mut tree: Node) -> anyhow::Result<String> {
         document.tables.iter().partition(|table| table.role == Role::Alert);
     // Only the findings have notes, so this puts them first among tables of equal priority.
     tables.sort_by_key(|table| (table.role, !table.has_notes()));
-    let tree = inert_json(&serde_json::to_string(&Packed(&tree))?, &['<']);
+    let tree = escape_json(&serde_json::to_string(&Packed(&tree))?, &['<']);
     Ok(Page { document, alerts, tables, tree }.render()?)
 }
 
@@ -90,7 +91,7 @@ pub fn check_path<'a>(
             }
         }
     };
-    let path = visible(&path.to_string_lossy());
+    let path = escape_hidden(&path.to_string_lossy());
     let help = "name the page to write, such as `--html size.html`";
     Err(Failure::BadInput(format!("error: `--html {path}` {fault}\n  help: {help}")))
 }
@@ -108,14 +109,8 @@ fn folder(path: &Path) -> &Path {
 
 /// Replaces the page in one step, so that a reader never sees part of it.
 pub fn write(path: &Path, page: &str) -> anyhow::Result<()> {
-    let write = || -> std::io::Result<()> {
-        // Writing to a link's target keeps the link pointing at the page.
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let anyone = Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(anyone).tempfile_in(folder(&path))?;
-        file.write_all(page.as_bytes())?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", visible(&path.to_string_lossy())))
+    // Writing to a link's target keeps the link pointing at the page.
+    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    atomic::write(&real, page.as_bytes())
+        .with_context(|| format!("cannot write {}", escape_hidden(&path.to_string_lossy())))
 }

@@ -153,8 +153,10 @@ impl Args {
         }
         if !self.what_if.is_empty() {
             let mut what_if = what_if::run(audit, names, &self.what_if, bar)?;
-            let verdicts =
-                self.budget.iter().map(|limit| budget::foresee(limit, what_if.after, &report));
+            let verdicts = self
+                .budget
+                .iter()
+                .map(|limit| budget::what_if_verdict(limit, what_if.after, &report));
             what_if.notes.extend(verdicts);
             report.what_if = Some(what_if);
         }
@@ -176,8 +178,8 @@ impl Args {
             } else if report.archs.is_empty() {
                 output::note("note: there is no device code");
             }
-            shorten(report, self.most().unwrap_or(usize::MAX));
-            return output::print(&text::inert_json(&serde_json::to_string_pretty(report)?, &[]));
+            report.truncate(self.most().unwrap_or(usize::MAX));
+            return output::print(&text::escape_json(&serde_json::to_string_pretty(report)?, &[]));
         }
         let rows = if self.by.is_empty() { SCREEN.rows } else { ASKED_ROWS };
         let lengths = self.lengths(Lengths { rows, ..SCREEN });
@@ -185,26 +187,16 @@ impl Args {
         output::print(&if self.markdown {
             markdown::render(&document)
         } else {
-            terminal::render(&document, terminal::Window::of_stdout())
+            terminal::render(&document, terminal::Terminal::of_stdout())
         })
-    }
-}
-
-/// Cuts the ranked lists. Those that sum to a total stay whole.
-fn shorten(report: &mut Report, most: usize) {
-    report.by.iter_mut().for_each(|grouping| grouping.groups.truncate(most));
-    report.duplicates.truncate(most);
-    report.findings.truncate(most);
-    if let Some(diff) = &mut report.diff {
-        diff.templates.truncate(most);
-        diff.kernels.truncate(most);
     }
 }
 
 impl From<error::Error> for Failure {
     fn from(mut first: error::Error) -> Self {
         let others = std::mem::take(&mut first.others);
-        let line = |error: error::Error| format!("error: {}\n", text::visible(&error.to_string()));
+        let line =
+            |error: error::Error| format!("error: {}\n", text::escape_hidden(&error.to_string()));
         Failure::BadInput([first].into_iter().chain(others).map(line).collect())
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use kernsmith_binary::model::Progress;
 
-use super::text::visible;
+use super::text::escape_hidden;
 
 /// A progress bar that clears itself when it is dropped.
 pub struct Bar(ProgressBar);
@@ -23,7 +23,7 @@ impl Bar {
     fn show(&self, template: &str, what: &str) {
         let style = ProgressStyle::with_template(template).expect("the template is valid");
         self.0.set_style(style.progress_chars("=> "));
-        self.0.set_message(visible(what));
+        self.0.set_message(escape_hidden(what));
         if !self.0.is_hidden() {
             self.0.enable_steady_tick(Duration::from_millis(100));
         }

@@ -1,7 +1,7 @@
 //! Defines the tables that the terminal, Markdown and HTML outputs all show. Hidden characters are
 //! spelled out as text is added.
 
-use super::text::{ESTIMATE, percent, visible};
+use super::text::{ESTIMATE, escape_hidden, percent};
 
 const LEGEND: &str = "Stored bytes are in the file; raw bytes are after decompression.";
 const ESTIMATE_LEGEND: &str = "`~` marks an estimate.";
@@ -83,11 +83,11 @@ impl Document {
 impl Table {
     pub fn new(title: &str, label_heading: &'static str, headings: &[&'static str]) -> Table {
         let headings = headings.to_vec();
-        Table { title: visible(title), label_heading, headings, ..Table::default() }
+        Table { title: escape_hidden(title), label_heading, headings, ..Table::default() }
     }
 
     pub fn remark(&mut self, text: &str) {
-        self.remarks.push(visible(text));
+        self.remarks.push(escape_hidden(text));
     }
 
     pub fn has_shares(&self) -> bool {
@@ -106,15 +106,15 @@ impl Table {
 
 impl Row {
     pub fn new(label: &str, figures: impl Into<Vec<String>>) -> Row {
-        Row { label: visible(label), figures: figures.into(), share: None, notes: Vec::new() }
+        Row { label: escape_hidden(label), figures: figures.into(), share: None, notes: Vec::new() }
     }
 
-    pub fn sharing(self, part: u64, whole: u64) -> Row {
+    pub fn with_share(self, part: u64, whole: u64) -> Row {
         Row { share: (whole > 0).then(|| part as f64 / whole as f64), ..self }
     }
 
     pub fn note(&mut self, kind: NoteKind, text: &str) {
-        self.notes.push(Note { kind, text: visible(text) });
+        self.notes.push(Note { kind, text: escape_hidden(text) });
     }
 
     pub fn percent(&self) -> String {

@@ -22,23 +22,23 @@ const FEW_FIGURES: usize = 4;
 const SHORTEST_NAME: usize = 44;
 
 #[derive(Clone, Copy)]
-pub struct Window {
+pub struct Terminal {
     /// A pipe or a file has no width, and gets every name whole.
     pub columns: Option<usize>,
     pub has_color: bool,
 }
 
-impl Window {
-    pub fn of_stdout() -> Window {
+impl Terminal {
+    pub fn of_stdout() -> Terminal {
         let set = env::var("COLUMNS").ok().and_then(|text| text.parse().ok()).filter(|n| *n > 0);
         let measured = || Term::stdout().size_checked().map(|(_, columns)| columns.into());
-        Window { columns: set.or_else(measured), has_color: console::colors_enabled() }
+        Terminal { columns: set.or_else(measured), has_color: console::colors_enabled() }
     }
 }
 
-pub fn render(document: &Document, window: Window) -> String {
-    let columns = window.columns.unwrap_or(usize::MAX);
-    let mut page = Page { columns, has_color: window.has_color, text: String::new() };
+pub fn render(document: &Document, terminal: Terminal) -> String {
+    let columns = terminal.columns.unwrap_or(usize::MAX);
+    let mut page = Page { columns, has_color: terminal.has_color, text: String::new() };
     page.line("", &elide(&document.subject, columns), &Style::new().bold());
     document.summary.iter().for_each(|line| page.prose("", line, &Style::new()));
     for table in &document.tables {

@@ -11,7 +11,7 @@ fn is_hidden(c: char) -> bool {
 }
 
 /// Makes `text` one safe line, by spelling out hidden characters as `\n` or `\u{1b}`.
-pub fn visible(text: &str) -> String {
+pub fn escape_hidden(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         if is_hidden(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
@@ -21,7 +21,7 @@ pub fn visible(text: &str) -> String {
 
 /// Rewrites hidden characters, and those of `also`, as `\u` escapes, which leaves the JSON value
 /// the same. `also` may hold only characters that JSON has nowhere but in strings.
-pub fn inert_json(json: &str, also: &[char]) -> String {
+pub fn escape_json(json: &str, also: &[char]) -> String {
     let mut inert = String::with_capacity(json.len());
     for c in json.chars() {
         if c != '\n' && is_hidden(c) || also.contains(&c) {
@@ -57,7 +57,7 @@ pub fn size(bytes: u64) -> String {
 
 pub const ESTIMATE: char = '~';
 
-pub fn marked(figure: String, is_estimate: bool) -> String {
+pub fn mark_estimate(figure: String, is_estimate: bool) -> String {
     if is_estimate { format!("{ESTIMATE}{figure}") } else { figure }
 }
 
@@ -94,7 +94,7 @@ mod tests {
     #[test]
     fn inert_json_keeps_its_value() {
         let name = "a\u{9b}\u{202e}\u{e0041}\n</script>\\<";
-        let json = inert_json(&serde_json::to_string(name).unwrap(), &['<']);
+        let json = escape_json(&serde_json::to_string(name).unwrap(), &['<']);
         assert!(json.is_ascii() && !json.contains('<'), "{json}");
         assert_eq!(serde_json::from_str::<String>(&json).unwrap(), name);
     }

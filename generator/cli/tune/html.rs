@@ -1,7 +1,7 @@
 //! Renders the report as one self-contained page: a plot of speed against bytes, and every time.
 
 use askama::Template;
-use kernsmith_gpu::tune::report::{Candidate, Problem, Report, Set};
+use kernsmith_gpu::tune::report::{Candidate, KernelSet, Problem, Report};
 
 use crate::output::{counted, grouped};
 
@@ -76,8 +76,8 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
         .fold(94.0, f64::min)
         .max(50.0_f64.min(100.0 * frontier[0].speed));
     let up = Axis::new(floor.min(100.0 * chosen.speed), 100.0, [BOTTOM, TOP]);
-    let at = |set: &Set| (across.place(set.bytes as f64), up.place(100.0 * set.speed));
-    let dot = |class, name: String, set: &Set| {
+    let at = |set: &KernelSet| (across.place(set.bytes as f64), up.place(100.0 * set.speed));
+    let dot = |class, name: String, set: &KernelSet| {
         let ((x, y), speed, worst) = (at(set), 100.0 * set.speed, 100.0 * set.worst_speed);
         Dot {
             class,

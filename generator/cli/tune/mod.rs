@@ -114,7 +114,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     } else {
         output::print(&text::Described(&report).to_string())
     }?;
-    Ok(report.check_whole()?)
+    Ok(report.check_all_tuned()?)
 }
 
 fn show(bar: &ProgressBar, finding: &Finding) {

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::Path;
 
 use kernsmith_gpu::tune::Candidates;
-use kernsmith_gpu::tune::report::{Report, Set, Skipped};
+use kernsmith_gpu::tune::report::{KernelSet, Report, Skipped};
 
 use crate::output::{self, counted, grouped, table};
 
@@ -37,7 +37,7 @@ pub fn print_candidates(
 }
 
 pub fn summary(report: &Report) -> String {
-    let Set { kernels, bytes, speed, worst_speed } = report.chosen;
+    let KernelSet { kernels, bytes, speed, worst_speed } = report.chosen;
     format!(
         "{kernels} of {}, with {} of {} bytes ({:.0}%), run at {:.1}% of the best {}, and at {:.1}% on the worst problem.",
         counted(report.candidate_kernels, "kernel"),

@@ -70,7 +70,9 @@ pub fn by(audit: &Audit, names: &Names, key: Key) -> Result<Grouping> {
     let origins = || manifest::required_origins(audit, names, &key.to_string());
     let mut groups = match key {
         Key::Arch => groups(archs(audit)),
-        Key::File => groups(of_modules(audit, |module| file_name(binary(audit, module)).into())),
+        Key::File => {
+            groups(of_modules(audit, |module| file_name(audit.inventory.binary_of(module)).into()))
+        }
         Key::Unit => units::groups(audit, names),
         Key::Template => groups(all().templates(names)),
         Key::Kernel => kernels(audit, names, all()),
@@ -146,10 +148,6 @@ pub(crate) fn arch_name(module: &Module) -> String {
     }
 }
 
-fn binary<'a>(audit: &'a Audit, module: &Module) -> &'a Binary {
-    &audit.inventory.binaries[audit.inventory.units[module.unit].binary]
-}
-
 /// Names the file that holds `binary`. For a member of a static library, that is the library.
 pub(crate) fn file_name(binary: &Binary) -> &str {
     let archive = |member: &String| binary.name.strip_suffix(&format!("({member})"));
@@ -194,7 +192,7 @@ fn groups(rows: Rows) -> Vec<Group> {
     rows.into_iter().map(|(name, tally)| group(name, tally)).collect()
 }
 
-fn group(name: String, tally: Tally) -> Group {
+pub(crate) fn group(name: String, tally: Tally) -> Group {
     let Tally { kernels, stored_bytes, stored_is_estimate, raw_bytes } = tally;
     let (symbol, resources) = (None, Vec::new());
     Group { name, symbol, kernels, stored_bytes, stored_is_estimate, raw_bytes, resources }

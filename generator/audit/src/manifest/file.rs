@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use kernsmith_binary::error::{Error, Result};
 use serde::Deserialize;
 
-use super::matching::Written;
+use super::matching::InstanceName;
 use crate::names::syntax::Term;
 
 const VERSION: u64 = 1;
@@ -18,7 +18,7 @@ pub struct Manifest {
     #[serde(skip)]
     pub path: PathBuf,
     libraries: Vec<PathBuf>,
-    pub sources: Vec<Source>,
+    pub sources: Vec<SourceFile>,
     pub units: Vec<Unit>,
     pub instances: Vec<Instance>,
 }
@@ -29,7 +29,7 @@ struct Versioned {
 }
 
 #[derive(Deserialize)]
-pub struct Source {
+pub struct SourceFile {
     pub path: String,
     flags: Vec<String>,
 }
@@ -86,7 +86,7 @@ impl Manifest {
     }
 }
 
-impl Source {
+impl SourceFile {
     /// A source without `-gencode` is compiled as C++, and leaves no fat binary.
     pub fn has_device_code(&self) -> bool {
         self.flags.iter().any(|flag| flag.starts_with("-gencode"))
@@ -100,11 +100,11 @@ impl Source {
 }
 
 impl Instance {
-    pub(super) fn written(&self) -> Written {
+    pub(super) fn name(&self) -> InstanceName {
         match self.kind {
-            Kind::Global => Written::Kernel(Term::parse(&self.cpp)),
-            Kind::Host => Written::Launcher(Term::parse(&self.cpp)),
-            Kind::Text => Written::Text,
+            Kind::Global => InstanceName::Kernel(Term::parse(&self.cpp)),
+            Kind::Host => InstanceName::Launcher(Term::parse(&self.cpp)),
+            Kind::Text => InstanceName::Text,
         }
     }
 

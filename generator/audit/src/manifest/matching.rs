@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::spelling::{Agreement, has_name_of};
+use super::agreement::{Agreement, has_name_of};
 use crate::names::syntax::Term;
 
-pub enum Written {
+pub enum InstanceName {
     /// The instance is a `__global__` function, so its name is the kernel's.
     Kernel(Term),
     /// The instance is a host function, which launches kernels with other names.
@@ -15,13 +15,14 @@ pub enum Written {
 
 /// Returns, for each kernel, the indices of the instances that it may belong to. An error is the
 /// index of an instance that the unit lacks.
-pub fn candidates(instances: &[Written], kernels: &[Term]) -> Result<Vec<Vec<usize>>, usize> {
+pub fn candidates(instances: &[InstanceName], kernels: &[Term]) -> Result<Vec<Vec<usize>>, usize> {
     let mut found = named(instances, kernels)?;
     let mut templates: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     for (index, kernel) in kernels.iter().enumerate().filter(|(i, _)| found[*i].is_empty()) {
         templates.entry(kernel.template()).or_default().push(index);
     }
-    let unnamed = (0..instances.len()).filter(|&i| !matches!(instances[i], Written::Kernel(_)));
+    let unnamed =
+        (0..instances.len()).filter(|&i| !matches!(instances[i], InstanceName::Kernel(_)));
     let unnamed: Vec<usize> = unnamed.collect();
     for members in templates.values() {
         let terms: Vec<&Term> = members.iter().map(|&index| &kernels[index]).collect();
@@ -33,24 +34,24 @@ pub fn candidates(instances: &[Written], kernels: &[Term]) -> Result<Vec<Vec<usi
     Ok(found)
 }
 
-fn named(instances: &[Written], kernels: &[Term]) -> Result<Vec<Vec<usize>>, usize> {
+fn named(instances: &[InstanceName], kernels: &[Term]) -> Result<Vec<Vec<usize>>, usize> {
     let mut found: Vec<Vec<(usize, Agreement)>> = kernels.iter().map(|_| Vec::new()).collect();
     for (index, instance) in instances.iter().enumerate() {
-        let Written::Kernel(written) = instance else { continue };
+        let InstanceName::Kernel(written) = instance else { continue };
         // An inline namespace, `using` or `extern "C"` may give the kernel other qualifiers than
         // written.
         let is_qualified_alike = kernels.iter().any(|each| has_name_of(written, each));
         let written = &if is_qualified_alike { written.clone() } else { written.unqualified() };
-        let namesakes = kernels.iter().enumerate().filter(|(_, each)| has_name_of(written, each));
+        let same_name = kernels.iter().enumerate().filter(|(_, each)| has_name_of(written, each));
         let agreeing =
-            namesakes.filter_map(|(at, kernel)| Some((at, Agreement::of([written], [kernel])?)));
+            same_name.filter_map(|(at, kernel)| Some((at, Agreement::of([written], [kernel])?)));
         let mut agreeing: Vec<_> = agreeing.collect();
         if agreeing.is_empty() {
             return Err(index);
         }
         // An instance that certainly matches one kernel is not a candidate for any other.
-        if agreeing.iter().any(|(_, agreement)| !agreement.has_doubt) {
-            agreeing.retain(|(_, agreement)| !agreement.has_doubt);
+        if agreeing.iter().any(|(_, agreement)| !agreement.is_uncertain) {
+            agreeing.retain(|(_, agreement)| !agreement.is_uncertain);
         }
         agreeing.into_iter().for_each(|(at, agreement)| found[at].push((index, agreement)));
     }
@@ -58,8 +59,8 @@ fn named(instances: &[Written], kernels: &[Term]) -> Result<Vec<Vec<usize>>, usi
 }
 
 fn best(all: &[(usize, Agreement)]) -> Vec<usize> {
-    let is_outdone = |one: &Agreement| all.iter().any(|(_, other)| other.outdoes(one));
-    all.iter().filter(|(_, one)| !is_outdone(one)).map(|(index, _)| *index).collect()
+    let is_weaker = |one: &Agreement| all.iter().any(|(_, other)| other.confirms_more_than(one));
+    all.iter().filter(|(_, one)| !is_weaker(one)).map(|(index, _)| *index).collect()
 }
 
 type Rule = fn(&Term, &Term) -> Option<Agreement>;
@@ -68,13 +69,13 @@ type Rule = fn(&Term, &Term) -> Option<Agreement>;
 /// on as they are, so the rule is believed only if it accounts for every kernel, and for every
 /// instance of each launcher that it involves.
 fn launched(
-    instances: &[Written],
+    instances: &[InstanceName],
     unnamed: &[usize],
     kernels: &[&Term],
     rule: Rule,
 ) -> Option<Vec<Vec<usize>>> {
     let launchers = unnamed.iter().filter_map(|&index| match &instances[index] {
-        Written::Launcher(term) if term.arguments().next().is_some() => Some((index, term)),
+        InstanceName::Launcher(term) if term.arguments().next().is_some() => Some((index, term)),
         _ => None,
     });
     let launchers: BTreeMap<usize, &Term> = launchers.collect();
@@ -108,7 +109,7 @@ fn holds_arguments(launcher: &Term, kernel: &Term) -> Option<Agreement> {
     }
     for argument in launcher.arguments() {
         let is_same =
-            |term: &&Term| Agreement::of([argument], [*term]).is_some_and(|a| !a.has_doubt);
+            |term: &&Term| Agreement::of([argument], [*term]).is_some_and(|a| !a.is_uncertain);
         unused.swap_remove(unused.iter().position(is_same)?);
     }
     Some(Agreement::default())
@@ -119,7 +120,7 @@ mod tests {
     use super::*;
 
     fn run(
-        kind: fn(Term) -> Written,
+        kind: fn(Term) -> InstanceName,
         instances: &[&str],
         kernels: &[&str],
     ) -> Result<Vec<Vec<usize>>, usize> {
@@ -132,7 +133,10 @@ mod tests {
         let written = ["k<std::int8_t, 128u>", "k<std::uint8_t, 128>", "::n::k<Alias, 64>"];
         let kernels =
             ["n::k<float, 64, true>", "n::k<unsigned char, (long)128>", "n::k<signed char, 128>"];
-        assert_eq!(run(Written::Kernel, &written, &kernels), Ok(vec![vec![2], vec![1], vec![0]]));
+        assert_eq!(
+            run(InstanceName::Kernel, &written, &kernels),
+            Ok(vec![vec![2], vec![1], vec![0]])
+        );
     }
 
     #[test]
@@ -140,12 +144,12 @@ mod tests {
         let written = ["k<Mode::A, 1>", "k<Mode::B, 1>", "k<Mode::B, 2>"];
         let kernels = ["k<(Mode)0, 1>", "k<(Mode)1, 1>", "k<(Mode)1, 2>"];
         let expected = vec![vec![0, 1], vec![0, 1], vec![2]];
-        assert_eq!(run(Written::Kernel, &written, &kernels), Ok(expected));
+        assert_eq!(run(InstanceName::Kernel, &written, &kernels), Ok(expected));
     }
 
     #[test]
     fn an_instance_without_its_kernel_is_an_error() {
-        assert_eq!(run(Written::Kernel, &["k<1>", "k<2>"], &["k<1>", "k<3>"]), Err(1));
+        assert_eq!(run(InstanceName::Kernel, &["k<1>", "k<2>"], &["k<1>", "k<3>"]), Err(1));
     }
 
     #[test]
@@ -153,12 +157,12 @@ mod tests {
         let written = ["run<__half, 96>", "run<float, 96>", "run<float, 32>"];
         let kernels = ["k<T<32, 4, float>>", "k<T<96, 4, float>>", "k<T<96, 4, __half>>", "tidy"];
         let expected = vec![vec![2], vec![1], vec![0], vec![0, 1, 2]];
-        assert_eq!(run(Written::Launcher, &written, &kernels), Ok(expected));
+        assert_eq!(run(InstanceName::Launcher, &written, &kernels), Ok(expected));
     }
 
     #[test]
     fn a_launcher_that_changes_its_arguments_is_not_guessed() {
-        let found = run(Written::Launcher, &["run<64>", "run<128>"], &["k<128>", "k<256>"]);
+        let found = run(InstanceName::Launcher, &["run<64>", "run<128>"], &["k<128>", "k<256>"]);
         assert_eq!(found, Ok(vec![vec![0, 1], vec![0, 1]]));
     }
 }

@@ -1,8 +1,8 @@
 //! Traces the kernels of a library that Kernsmith built to its spec, through `manifest.json`.
 
+mod agreement;
 mod file;
 mod matching;
-mod spelling;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -122,7 +122,7 @@ impl Library<'_> {
         let ids: BTreeSet<NameId> = functions.filter(|f| f.is_kernel).map(|f| f.name).collect();
         let (ids, terms): (Vec<_>, Vec<_>) =
             ids.into_iter().map(|id| (id, self.names.term_or_template(id))).unzip();
-        let written: Vec<_> = instances.iter().map(|instance| instance.written()).collect();
+        let written: Vec<_> = instances.iter().map(|instance| instance.name()).collect();
         let candidates = matching::candidates(&written, &terms)
             .map_err(|missing| self.stale(format!("lacks {}", instances[missing].cpp)))?;
         let chosen = |found: Vec<usize>| found.into_iter().map(|i| instances[i].clone()).collect();

@@ -45,14 +45,14 @@ impl fmt::Write for Bounded {
 }
 
 /// Drops anonymous namespaces and those that tools generate, which nobody writes.
-pub fn without_noise(demangled: &str) -> String {
+pub fn without_generated_namespaces(demangled: &str) -> String {
     let mut plain = String::with_capacity(demangled.len());
     for piece in demangled.split_inclusive("::") {
         let Some(scope) = piece.strip_suffix("::") else { return plain + piece };
         let before = scope.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
         plain.push_str(match scope.strip_suffix("(anonymous namespace)") {
             Some(before) => before,
-            None if mangled::is_noise(&scope[before.len()..]) => before,
+            None if mangled::is_generated_namespace(&scope[before.len()..]) => before,
             None => piece,
         });
     }

@@ -38,7 +38,7 @@ pub fn names(names: &Names, ids: &[NameId]) -> Vec<String> {
 fn spelling(names: &Names, id: NameId) -> String {
     let source = mangled::source(names.symbol(id)).unwrap_or_default();
     let name = names.term(id).map(|term| short::unabridged(&term)).unwrap_or_default();
-    format!("{name}, {source}, {}", demangle::without_noise(&names.full(id)))
+    format!("{name}, {source}, {}", demangle::without_generated_namespaces(&names.full(id)))
 }
 
 /// Adds to `tags` the words in which `rows` differ. Each row has its index, and the part of its

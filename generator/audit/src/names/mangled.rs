@@ -8,7 +8,7 @@ const UNIT_NAMESPACES: [&str; 2] = ["_GLOBAL__N_", "_INTERNAL_"];
 const VERSION_NAMESPACES: [&str; 4] = ["CUB_", "THRUST_", "_V_", "__cxx"];
 
 /// Recognises a namespace that changes from build to build, and that nobody writes.
-pub fn is_noise(namespace: &str) -> bool {
+pub fn is_generated_namespace(namespace: &str) -> bool {
     let is_version = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
     UNIT_NAMESPACES.iter().any(|prefix| namespace.starts_with(prefix))
         || VERSION_NAMESPACES
@@ -43,7 +43,7 @@ pub fn template(symbol: &str) -> Option<String> {
         let (name, after) = identifier(rest.strip_prefix('L').unwrap_or(rest))?;
         rest = after;
         let is_last = !is_nested || rest.starts_with(['I', 'E']);
-        if is_last || !is_noise(name) {
+        if is_last || !is_generated_namespace(name) {
             path.push(name);
         }
         if is_last {
@@ -93,13 +93,17 @@ fn words(symbol: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 pub fn identifiers(symbol: &str) -> impl Iterator<Item = &str> {
-    words(symbol).map(|(_, word)| word).filter(|word| !word.is_empty() && !is_noise(word))
+    words(symbol)
+        .map(|(_, word)| word)
+        .filter(|word| !word.is_empty() && !is_generated_namespace(word))
 }
 
 /// Drops generated namespaces. The result is for comparing, and can no longer be demangled.
-pub fn without_noise(symbol: &str) -> String {
+pub fn without_generated_namespaces(symbol: &str) -> String {
     let words = words(without_static_prefix(symbol));
-    words.flat_map(|(codes, word)| [codes, if is_noise(word) { "" } else { word }]).collect()
+    words
+        .flat_map(|(codes, word)| [codes, if is_generated_namespace(word) { "" } else { word }])
+        .collect()
 }
 
 /// Finds the source's name, such as `Loss.cu` in `_GLOBAL__N__5cd812b1_7_Loss_cu_5b0651e1`.

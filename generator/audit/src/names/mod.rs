@@ -63,12 +63,6 @@ impl<'a> Names<'a> {
         })
     }
 
-    /// Returns the function's own template arguments, shortened.
-    pub fn arguments(&self, id: NameId) -> Vec<String> {
-        let term = self.term(id);
-        term.iter().flat_map(Term::arguments).map(short::name).collect()
-    }
-
     /// Tells whether a lambda is among the template arguments, at any depth.
     pub fn is_lambda(&self, id: NameId) -> bool {
         mangled::is_lambda(self.symbol(id)).unwrap_or_else(|| self.full(id).contains("{lambda("))
@@ -77,8 +71,8 @@ impl<'a> Names<'a> {
     /// Hashes a function so that two builds agree, whatever their file hashes and library versions.
     pub(crate) fn identity(&self, id: NameId) -> u128 {
         let plain = match demangle::signature(self.symbol(id)) {
-            Some(signature) => demangle::without_noise(&signature),
-            None => mangled::without_noise(self.symbol(id)),
+            Some(signature) => demangle::without_generated_namespaces(&signature),
+            None => mangled::without_generated_namespaces(self.symbol(id)),
         };
         xxhash_rust::xxh3::xxh3_128(plain.as_bytes())
     }
@@ -93,6 +87,6 @@ impl<'a> Names<'a> {
         if !symbol.starts_with("_Z") {
             return Some(Term::word(symbol));
         }
-        Some(Term::parse(&demangle::without_noise(&demangle::name(symbol)?)))
+        Some(Term::parse(&demangle::without_generated_namespaces(&demangle::name(symbol)?)))
     }
 }

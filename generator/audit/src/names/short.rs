@@ -6,7 +6,7 @@
 use super::mangled;
 use super::syntax::{Segment, Term};
 
-const COMFORTABLE: usize = 100;
+const TARGET_LENGTH: usize = 100;
 /// A kernel's first templated argument may take this many characters, however many others it has.
 const FIRST_ARGUMENT: usize = 72;
 /// A type counts as plain up to this length, which is that of `unsigned long long`.
@@ -14,7 +14,7 @@ const PLAIN: usize = 18;
 const LONGEST: usize = 200;
 
 pub fn name(term: &Term) -> String {
-    clipped(Writer::run(term, COMFORTABLE))
+    clipped(Writer::run(term, TARGET_LENGTH))
 }
 
 /// Writes a name with all its arguments.

@@ -36,7 +36,6 @@ fn a_name_loses_what_nobody_reads() {
             assert_eq!(found, (template, short, is_lambda), "{}", names.full(0));
         });
     }
-    assert_eq!(with_names(&[VERSIONED], |names| names.arguments(0)), ["plus<void>", "8"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::sample::Excess;
-use super::{Search, largest};
+use super::{Context, largest};
 use crate::report::Finding;
 use crate::what_if::cut::Removal;
 use crate::wording::count;
@@ -30,9 +30,9 @@ const NAMES_REMEDY: &str = "A cubin repeats a kernel's name for each of its sect
 /// A list of functions, each with the index of its module.
 type Functions<'a> = [(usize, &'a Function)];
 
-pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
-    let audit = search.audit;
-    let [same_name, new_name] = search.scopes.spare_functions(audit);
+pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
+    let audit = context.audit;
+    let [same_name, new_name] = context.scopes.redundant_functions(audit);
     let all = || {
         let contents = audit.contents.iter().enumerate();
         contents.flat_map(|(module, contents)| contents.functions.iter().map(move |f| (module, f)))
@@ -44,14 +44,14 @@ pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
         in_names(audit, &long).rate(audit, |module, raw| Some(shortened(audit, module, raw)))?;
 
     let has_lambda: Vec<_> =
-        (0..audit.names.len() as NameId).map(|id| search.names.is_lambda(id)).collect();
+        (0..audit.names.len() as NameId).map(|id| context.names.is_lambda(id)).collect();
     let is_lambda = |(_, function): &(usize, &Function)| has_lambda[function.name as usize];
     let lambdas: Vec<_> = all().filter(is_lambda).collect();
-    let twins: Vec<_> = new_name.iter().copied().filter(is_lambda).collect();
-    let is_twin: FxHashSet<_> = twins.iter().map(|(module, f)| (*module, f.name)).collect();
+    let copies: Vec<_> = new_name.iter().copied().filter(is_lambda).collect();
+    let is_copy: FxHashSet<_> = copies.iter().map(|(module, f)| (*module, f.name)).collect();
     let mut others = lambdas.clone();
-    others.retain(|(module, function)| !is_twin.contains(&(*module, function.name)));
-    let of_lambdas = [(whole(&twins), new_name_rate), (in_names(audit, &others), name_rate)];
+    others.retain(|(module, function)| !is_copy.contains(&(*module, function.name)));
+    let of_lambdas = [(whole(&copies), new_name_rate), (in_names(audit, &others), name_rate)];
 
     let finding = |kind,
                    functions: &Functions,
@@ -63,7 +63,7 @@ pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
         stored_bytes: parts.iter().map(|(excess, rate)| excess.stored_bytes(audit, *rate)).sum(),
         stored_is_estimate: true,
         raw_bytes: parts.iter().map(|(excess, _)| excess.raw_bytes()).sum(),
-        examples: examples(search, functions),
+        examples: examples(context, functions),
         remedy: remedy.into(),
         what_if: None,
     };
@@ -150,11 +150,11 @@ fn shortened(audit: &Audit, module: usize, raw: &[u8]) -> Vec<u8> {
 }
 
 /// Names the templates that have the most bytes among `functions`.
-fn examples(search: &Search, functions: &Functions) -> Vec<String> {
-    let mut bytes = vec![0; search.audit.names.len()];
+fn examples(context: &Context, functions: &Functions) -> Vec<String> {
+    let mut bytes = vec![0; context.audit.names.len()];
     for (_, function) in functions {
         bytes[function.name as usize] += function.raw_bytes;
     }
     let named = (0..).zip(bytes).filter(|(_, bytes)| *bytes > 0);
-    largest(named.map(|(name, bytes)| (search.names.template(name), bytes)))
+    largest(named.map(|(name, bytes)| (context.names.template(name), bytes)))
 }

@@ -8,12 +8,12 @@ use kernsmith_binary::fatbin::{Compression, Kind, Module};
 use kernsmith_binary::model::Inventory;
 use kernsmith_binary::scan;
 
-use super::Search;
+use super::Context;
 use super::sample::pick;
 use crate::report::Finding;
 use crate::what_if::codec::{BALANCE, Codec, SIZE, padded, unpadded};
 use crate::what_if::measure::error;
-use crate::what_if::plan::can_compress;
+use crate::what_if::scenario::can_compress;
 use crate::wording::count;
 
 /// An estimate compresses this many raw bytes of each format at a fast level, and fewer at the
@@ -30,8 +30,8 @@ const REMEDY: &str = "Compile with --compress-mode=size (nvcc 12.8 or later), wh
 const IN_WHEEL: &str =
     " A package is compressed already, so it shrinks far less than its files do.";
 
-pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
-    let inventory = &search.audit.inventory;
+pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
+    let inventory = &context.audit.inventory;
     let mut formats = BTreeMap::<_, Vec<_>>::new();
     for (index, module) in inventory.modules.iter().enumerate() {
         if can_compress(inventory, index) {

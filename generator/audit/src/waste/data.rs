@@ -8,7 +8,7 @@ use kernsmith_binary::fatbin::Compression;
 use kernsmith_binary::model::{Audit, Datum};
 use kernsmith_binary::scan;
 
-use super::{Search, largest};
+use super::{Context, largest};
 use crate::report::Finding;
 use crate::what_if::codec::Codec;
 use crate::what_if::measure::error;
@@ -31,22 +31,22 @@ const REMEDY: &str = "A __device__ or __constant__ variable in a header is copie
 /// A list of variables, each with the index of its module.
 type Copies<'a> = [(usize, &'a Datum)];
 
-pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
+pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
     let mut tables = BTreeMap::<&str, Vec<_>>::new();
-    for (module, datum) in search.scopes.spare_data(search.audit) {
-        let name = search.names.template(datum.name);
+    for (module, datum) in context.scopes.redundant_data(context.audit) {
+        let name = context.names.template(datum.name);
         let family = CURAND_TABLES.iter().map(|(start, _)| *start).find(|s| name.starts_with(s));
         tables.entry(family.unwrap_or(name)).or_default().push((module, datum));
     }
     let mut tables: Vec<_> = tables.into_iter().collect();
-    tables.retain(|(_, copies)| raw_bytes(copies) >= search.smallest_saving);
+    tables.retain(|(_, copies)| raw_bytes(copies) >= context.smallest_saving);
     tables.sort_by_key(|(_, copies)| Reverse(raw_bytes(copies)));
-    tables.iter().take(MOST_TABLES).map(|(name, copies)| finding(search, name, copies)).collect()
+    tables.iter().take(MOST_TABLES).map(|(name, copies)| finding(context, name, copies)).collect()
 }
 
-fn finding(search: &Search, name: &str, spare: &Copies) -> Result<Finding> {
-    let digests: BTreeSet<_> = spare.iter().map(|(_, datum)| datum.digest).collect();
-    let holders = search.audit.contents.iter();
+fn finding(context: &Context, name: &str, redundant: &Copies) -> Result<Finding> {
+    let digests: BTreeSet<_> = redundant.iter().map(|(_, datum)| datum.digest).collect();
+    let holders = context.audit.contents.iter();
     let holders =
         holders.filter(|contents| contents.data.iter().any(|d| digests.contains(&d.digest)));
     let modules = count(holders.count(), "module");
@@ -65,10 +65,12 @@ fn finding(search: &Search, name: &str, spare: &Copies) -> Result<Finding> {
     Ok(Finding {
         kind: "repeated_data",
         title,
-        stored_bytes: stored_bytes(search.audit, spare)?,
+        stored_bytes: stored_bytes(context.audit, redundant)?,
         stored_is_estimate: true,
-        raw_bytes: raw_bytes(spare),
-        examples: largest(spare.iter().map(|(_, d)| (search.names.short(d.name), d.raw_bytes))),
+        raw_bytes: raw_bytes(redundant),
+        examples: largest(
+            redundant.iter().map(|(_, d)| (context.names.short(d.name), d.raw_bytes)),
+        ),
         remedy: remedy.into(),
         what_if: Some(format!("dedupe={glob}")),
     })
@@ -80,10 +82,10 @@ fn raw_bytes(copies: &Copies) -> u64 {
 
 /// Compresses a table alone to estimate its cost, as it has little in common with the code around
 /// it.
-fn stored_bytes(audit: &Audit, spare: &Copies) -> Result<u64> {
+fn stored_bytes(audit: &Audit, redundant: &Copies) -> Result<u64> {
     let inventory = &audit.inventory;
     let mut formats = BTreeMap::<_, Vec<_>>::new();
-    for copy in spare {
+    for copy in redundant {
         let module = &inventory.modules[copy.0];
         formats.entry((module.kind, module.compression)).or_default().push(*copy);
     }

@@ -24,15 +24,15 @@ pub(super) fn find(audit: &Audit, names: &Names) -> Vec<Duplicate> {
         }
     }
     let mut groups: Vec<_> = groups.into_iter().filter(|(_, group)| group.0 > 1).collect();
-    let spare_bytes = |copies: usize, bytes: u64| (copies as u64 - 1) * bytes;
-    groups.sort_unstable_by_key(|(key, group)| (Reverse(spare_bytes(group.0, group.1)), *key));
+    let redundant_bytes = |copies: usize, bytes: u64| (copies as u64 - 1) * bytes;
+    groups.sort_unstable_by_key(|(key, group)| (Reverse(redundant_bytes(group.0, group.1)), *key));
     let duplicate = |((arch, kind, _), (copies, each_bytes, name))| Duplicate {
         name: names.short(name).into(),
         kind,
         arch: Arch::to_string(&arch),
         copies,
         each_bytes,
-        raw_bytes: spare_bytes(copies, each_bytes),
+        raw_bytes: redundant_bytes(copies, each_bytes),
     };
     groups.into_par_iter().map(duplicate).collect()
 }

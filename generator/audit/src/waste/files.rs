@@ -6,16 +6,16 @@ use kernsmith_binary::error::{Error, Result};
 use kernsmith_binary::model::Binary;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::Search;
+use super::Context;
 use crate::report::Finding;
 
 const CHUNK_BYTES: u64 = 1 << 20;
 const REMEDY: &str = "Ship one copy, under the name that its users load: the soname. A wheel \
     cannot hold symbolic links, so each becomes a whole file.";
 
-pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
+pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
     let mut by_length: BTreeMap<u64, Vec<&Binary>> = BTreeMap::new();
-    for binary in search.audit.inventory.binaries.iter().filter(|it| it.member.is_none()) {
+    for binary in context.audit.inventory.binaries.iter().filter(|it| it.member.is_none()) {
         by_length.entry(binary.data.len()).or_default().push(binary);
     }
     let mut by_content: BTreeMap<(u64, u128), Vec<&str>> = BTreeMap::new();

@@ -3,8 +3,8 @@
 mod code;
 mod compression;
 mod data;
+mod debug_and_ptx;
 mod duplicates;
-mod extras;
 mod files;
 mod sample;
 
@@ -23,7 +23,7 @@ const SMALLEST_SAVING_BYTES: u64 = 1024;
 const SMALLEST_SAVING_DIVISOR: u64 = 500;
 const EXAMPLES: usize = 3;
 
-struct Search<'a> {
+struct Context<'a> {
     audit: &'a Audit,
     names: &'a Names<'a>,
     scopes: Scopes,
@@ -34,13 +34,13 @@ struct Search<'a> {
 pub fn find(audit: &Audit, names: &Names) -> Result<(Vec<Duplicate>, Vec<Finding>)> {
     let stored: u64 = audit.inventory.modules.iter().map(|module| module.stored_bytes()).sum();
     let smallest_saving = SMALLEST_SAVING_BYTES.max(stored / SMALLEST_SAVING_DIVISOR);
-    let search = Search { audit, names, scopes: Scopes::new(&audit.inventory), smallest_saving };
+    let context = Context { audit, names, scopes: Scopes::new(&audit.inventory), smallest_saving };
     let others = || {
-        let searches = [data::find, compression::find, extras::find, files::find];
-        let findings: Result<Vec<_>> = searches.iter().map(|find| find(&search)).collect();
+        let finders = [data::find, compression::find, debug_and_ptx::find, files::find];
+        let findings: Result<Vec<_>> = finders.iter().map(|find| find(&context)).collect();
         (duplicates::find(audit, names), findings)
     };
-    let (in_code, (duplicates, others)) = rayon::join(|| code::find(&search), others);
+    let (in_code, (duplicates, others)) = rayon::join(|| code::find(&context), others);
     let mut findings = [in_code?, others?.concat()].concat();
     findings.retain(|finding| finding.stored_bytes >= smallest_saving);
     findings.sort_by_key(|finding| Reverse(finding.stored_bytes));

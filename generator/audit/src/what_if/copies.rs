@@ -43,7 +43,7 @@ impl Scopes {
 
     /// Lists every copy of a function's code but the first: those under a name seen before, and
     /// those under a new name.
-    pub fn spare_functions<'a>(&self, audit: &'a Audit) -> [Vec<(usize, &'a Function)>; 2] {
+    pub fn redundant_functions<'a>(&self, audit: &'a Audit) -> [Vec<(usize, &'a Function)>; 2] {
         let mut first_names = FxHashMap::default();
         let mut later_names = FxHashSet::default();
         let (mut same_name, mut new_name) = (Vec::new(), Vec::new());
@@ -65,7 +65,7 @@ impl Scopes {
     }
 
     /// Lists every copy of a variable's bytes but the first.
-    pub fn spare_data<'a>(&self, audit: &'a Audit) -> Vec<(usize, &'a Datum)> {
+    pub fn redundant_data<'a>(&self, audit: &'a Audit) -> Vec<(usize, &'a Datum)> {
         let mut seen = FxHashSet::default();
         let all =
             audit.contents.iter().enumerate().flat_map(|(module, contents)| {

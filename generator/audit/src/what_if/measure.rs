@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::codec::{Codec, padded, unpadded};
 use super::host;
-use super::plan::{Plan, can_compress};
+use super::scenario::{Scenario, can_compress};
 
 /// All threads together stay within this much memory, unless one module alone needs more.
 const MEMORY_BYTES: u64 = 2 << 30;
@@ -31,21 +31,21 @@ pub(super) struct Outcome {
 /// Returns an outcome for each module, in order.
 pub(super) fn outcomes(
     audit: &Audit,
-    plan: &Plan,
+    scenario: &Scenario,
     progress: &dyn Progress,
 ) -> Result<Vec<Outcome>> {
     let inventory = &audit.inventory;
     let all = 0..inventory.modules.len();
     let work = |index: usize| {
-        let is_rewritten = plan.removals.contains_key(&index)
-            || plan.mode.is_some() && can_compress(inventory, index);
-        (is_rewritten && !plan.is_dropped[index]).then_some(inventory.modules[index].raw_bytes)
+        let is_rewritten = scenario.removals.contains_key(&index)
+            || scenario.mode.is_some() && can_compress(inventory, index);
+        (is_rewritten && !scenario.is_dropped[index]).then_some(inventory.modules[index].raw_bytes)
     };
     progress.start("Compressing", all.clone().filter_map(work).sum());
     let outcome = |index: usize| {
         let module = &inventory.modules[index];
-        let Some(bytes) = work(index) else { return kept_or_dropped(inventory, plan, index) };
-        let outcome = rewritten(audit, plan, index, module);
+        let Some(bytes) = work(index) else { return kept_or_dropped(inventory, scenario, index) };
+        let outcome = rewritten(audit, scenario, index, module);
         progress.advance(bytes);
         outcome
     };
@@ -58,9 +58,9 @@ pub(super) fn outcomes(
     pool.install(|| all.into_par_iter().with_max_len(1).map(outcome).collect())
 }
 
-fn kept_or_dropped(inventory: &Inventory, plan: &Plan, index: usize) -> Result<Outcome> {
+fn kept_or_dropped(inventory: &Inventory, scenario: &Scenario, index: usize) -> Result<Outcome> {
     let module = &inventory.modules[index];
-    if !plan.is_dropped[index] {
+    if !scenario.is_dropped[index] {
         let (stored_bytes, raw_bytes) = (module.stored_bytes(), module.raw_bytes);
         return Ok(Outcome { stored_bytes, raw_bytes, wheel_growth: 0 });
     }
@@ -69,18 +69,18 @@ fn kept_or_dropped(inventory: &Inventory, plan: &Plan, index: usize) -> Result<O
     Ok(Outcome { wheel_growth: -in_wheel.unwrap_or(0), ..Outcome::default() })
 }
 
-fn rewritten(audit: &Audit, plan: &Plan, index: usize, module: &Module) -> Result<Outcome> {
+fn rewritten(audit: &Audit, scenario: &Scenario, index: usize, module: &Module) -> Result<Outcome> {
     let inventory = &audit.inventory;
     let located = |cause: io::Error| error(inventory, index, cause);
     let mut raw = Vec::new();
     scan::raw(inventory, index, &mut raw)?;
     let raw = unpadded(module.kind, &raw);
-    let cut = plan.removals.get(&index).map(|removal| {
+    let cut = scenario.removals.get(&index).map(|removal| {
         removal.apply(audit, module.kind, raw).ok_or_else(|| error(inventory, index, UNCUTTABLE))
     });
     let cut = cut.transpose()?;
     let new = cut.as_deref().unwrap_or(raw);
-    let (codec, scale) = match plan.mode.filter(|_| can_compress(inventory, index)) {
+    let (codec, scale) = match scenario.mode.filter(|_| can_compress(inventory, index)) {
         Some(mode) => {
             let is_special = is_debug(inventory, module).map_err(located)? || is_relocatable(raw);
             (Codec::of_mode(mode, module.kind, new.len() as u64, is_special), 1.0)
@@ -105,7 +105,7 @@ pub(crate) const UNCUTTABLE: &str =
 
 pub(crate) fn error(inventory: &Inventory, module: usize, cause: impl ToString) -> Error {
     let module = &inventory.modules[module];
-    let binary = &inventory.binaries[inventory.units[module.unit].binary];
+    let binary = inventory.binary_of(module);
     Error::new(&binary.name, Some(module.offset), cause.to_string())
 }
 
@@ -113,7 +113,7 @@ pub(crate) fn error(inventory: &Inventory, module: usize, cause: impl ToString) 
 pub(crate) fn is_debug(inventory: &Inventory, module: &Module) -> io::Result<bool> {
     let mut flags = [0];
     if module.header_bytes > 0 {
-        let binary = &inventory.binaries[inventory.units[module.unit].binary];
+        let binary = inventory.binary_of(module);
         binary.data.read_at(module.offset + ENTRY_FLAGS_OFFSET, &mut flags)?;
     }
     Ok(flags[0] & DEBUG_FLAG != 0)
@@ -125,7 +125,7 @@ fn is_relocatable(raw: &[u8]) -> bool {
 
 /// Estimates what the module takes of its wheel's compressed size. Returns `None` outside a wheel.
 fn bytes_in_wheel(inventory: &Inventory, module: &Module) -> io::Result<Option<i64>> {
-    let binary = &inventory.binaries[inventory.units[module.unit].binary];
+    let binary = inventory.binary_of(module);
     if !binary.is_compressed {
         return Ok(None);
     }

@@ -7,21 +7,21 @@ pub(crate) mod edit;
 mod host;
 pub(crate) mod measure;
 mod notes;
-pub(crate) mod plan;
+pub(crate) mod scenario;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use edit::Edit;
 use edit::Target;
 use kernsmith_binary::error::{Error, Result};
+use kernsmith_binary::fatbin::CONTAINER_HEADER_BYTES;
 use kernsmith_binary::model::{Audit, Inventory, Progress};
 use measure::Outcome;
-use plan::Plan;
+use scenario::Scenario;
 
 use crate::names::Names;
 use crate::report::{Change, Share, Sizes, WhatIf};
-
-const CONTAINER_HEADER_BYTES: i64 = 16;
+use crate::summary;
 
 pub fn run(
     audit: &Audit,
@@ -35,15 +35,14 @@ pub fn run(
         return Err(refusal("there is no device code to change".into()));
     }
     let actions: Vec<_> = edits.iter().flat_map(|edit| &edit.0).collect();
-    let plan = Plan::new(audit, names, &actions).map_err(|errors| refusal(errors.join("\n")))?;
-    let outcomes = measure::outcomes(audit, &plan, progress)?;
-    let before = Sizes {
-        file_bytes: inventory.files.iter().map(|file| file.bytes).sum(),
-        stored_bytes: inventory.modules.iter().map(|module| module.stored_bytes()).sum(),
-        raw_bytes: inventory.modules.iter().map(|module| module.raw_bytes).sum(),
-    };
+    let scenario =
+        Scenario::new(audit, names, &actions).map_err(|errors| refusal(errors.join("\n")))?;
+    let outcomes = measure::outcomes(audit, &scenario, progress)?;
+    let before = summary::sizes(inventory);
     let after = Sizes {
-        file_bytes: before.file_bytes.saturating_add_signed(growth(inventory, &plan, &outcomes)),
+        file_bytes: before
+            .file_bytes
+            .saturating_add_signed(growth(inventory, &scenario, &outcomes)),
         stored_bytes: outcomes.iter().map(|outcome| outcome.stored_bytes).sum(),
         raw_bytes: outcomes.iter().map(|outcome| outcome.raw_bytes).sum(),
     };
@@ -52,14 +51,14 @@ pub fn run(
         changes: actions.iter().map(ToString::to_string).collect(),
         before,
         after,
-        file_is_estimate: is_in_wheel || !plan.removals.is_empty(),
-        archs: archs(audit, &plan, &outcomes),
-        notes: notes::of(inventory, &plan, is_in_wheel),
+        file_is_estimate: is_in_wheel || !scenario.removals.is_empty(),
+        archs: archs(audit, &scenario, &outcomes),
+        notes: notes::of(inventory, &scenario, is_in_wheel),
     })
 }
 
 /// Returns how much all the files grow together.
-fn growth(inventory: &Inventory, plan: &Plan, outcomes: &[Outcome]) -> i64 {
+fn growth(inventory: &Inventory, scenario: &Scenario, outcomes: &[Outcome]) -> i64 {
     let segments: Vec<_> = inventory.binaries.iter().map(|b| host::segments(&b.data)).collect();
     let mut by_segment = HashMap::<_, i64>::new();
     let mut total = 0;
@@ -72,8 +71,8 @@ fn growth(inventory: &Inventory, plan: &Plan, outcomes: &[Outcome]) -> i64 {
         let growth =
             |m: usize| outcomes[m].stored_bytes as i64 - inventory.modules[m].stored_bytes() as i64;
         let mut growth: i64 = modules().map(growth).sum();
-        if unit.is_container && !modules().is_empty() && modules().all(|m| plan.is_dropped[m]) {
-            growth -= CONTAINER_HEADER_BYTES;
+        if unit.is_container && !modules().is_empty() && modules().all(|m| scenario.is_dropped[m]) {
+            growth -= CONTAINER_HEADER_BYTES as i64;
         }
         let segment = segments[unit.binary].iter().find(|segment| segment.contains(unit.offset));
         match segment.filter(|_| !unit.section.is_empty()) {
@@ -86,7 +85,7 @@ fn growth(inventory: &Inventory, plan: &Plan, outcomes: &[Outcome]) -> i64 {
 }
 
 /// Lists the architectures that change, largest change first.
-fn archs(audit: &Audit, plan: &Plan, outcomes: &[Outcome]) -> Vec<Change> {
+fn archs(audit: &Audit, scenario: &Scenario, outcomes: &[Outcome]) -> Vec<Change> {
     let mut changes = BTreeMap::new();
     for (index, module) in audit.inventory.modules.iter().enumerate() {
         let change = changes.entry((module.kind, module.arch)).or_insert_with(|| Change {
@@ -97,8 +96,8 @@ fn archs(audit: &Audit, plan: &Plan, outcomes: &[Outcome]) -> Vec<Change> {
         });
         let kernels = || audit.contents[index].functions.iter().filter(|f| f.is_kernel);
         add(&mut change.before, kernels().count(), module.stored_bytes(), module.raw_bytes);
-        if !plan.is_dropped[index] {
-            let removal = plan.removals.get(&index);
+        if !scenario.is_dropped[index] {
+            let removal = scenario.removals.get(&index);
             let removed: HashSet<_> = removal.iter().flat_map(|r| &r.functions).collect();
             let left = kernels().filter(|kernel| !removed.contains(&kernel.name)).count();
             add(&mut change.after, left, outcomes[index].stored_bytes, outcomes[index].raw_bytes);

@@ -4,22 +4,22 @@ use kernsmith_binary::fatbin::Kind;
 use kernsmith_binary::model::{Inventory, Unit};
 
 use super::edit::Mode;
-use super::plan::{Plan, can_compress, targets};
+use super::scenario::{Scenario, can_compress, targets};
 use crate::wording::count;
 
-pub(super) fn of(inventory: &Inventory, plan: &Plan, is_in_wheel: bool) -> Vec<String> {
-    let mut notes = plan.notes.clone();
-    if !plan.removals.is_empty() {
+pub(super) fn of(inventory: &Inventory, scenario: &Scenario, is_in_wheel: bool) -> Vec<String> {
+    let mut notes = scenario.notes.clone();
+    if !scenario.removals.is_empty() {
         notes.push(
             "Host code stays as it is, with its launch stubs and its copies of variables, so a \
              rebuild saves more."
                 .into(),
         );
     }
-    if plan.is_dropped.contains(&true) {
-        notes.extend(dropping(inventory, plan));
+    if scenario.is_dropped.contains(&true) {
+        notes.extend(dropping(inventory, scenario));
     }
-    if let Some(mode) = plan.mode {
+    if let Some(mode) = scenario.mode {
         notes.extend(compressing(inventory, mode));
     }
     if is_in_wheel {
@@ -29,9 +29,10 @@ pub(super) fn of(inventory: &Inventory, plan: &Plan, is_in_wheel: bool) -> Vec<S
     notes
 }
 
-fn dropping(inventory: &Inventory, plan: &Plan) -> Vec<String> {
-    let those =
-        |is_dropped| (0..plan.is_dropped.len()).filter(move |m| plan.is_dropped[*m] == is_dropped);
+fn dropping(inventory: &Inventory, scenario: &Scenario) -> Vec<String> {
+    let those = |is_dropped| {
+        (0..scenario.is_dropped.len()).filter(move |m| scenario.is_dropped[*m] == is_dropped)
+    };
     let left = Some(targets(inventory, those(false))).filter(|left| !left.is_empty());
     let mut notes = vec![format!(
         "Drops {} for {}, and leaves {}.",
@@ -39,8 +40,9 @@ fn dropping(inventory: &Inventory, plan: &Plan) -> Vec<String> {
         targets(inventory, those(true)),
         left.as_deref().unwrap_or("nothing"),
     )];
-    let is_emptied =
-        |unit: &&Unit| !unit.modules.is_empty() && unit.modules.clone().all(|m| plan.is_dropped[m]);
+    let is_emptied = |unit: &&Unit| {
+        !unit.modules.is_empty() && unit.modules.clone().all(|m| scenario.is_dropped[m])
+    };
     let emptied = inventory.units.iter().filter(is_emptied).count();
     if emptied > 0 {
         notes.push(format!("That leaves {} with no device code.", count(emptied, "unit")));

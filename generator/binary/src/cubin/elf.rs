@@ -6,7 +6,7 @@ use object::LittleEndian as LE;
 use object::elf::{FileHeader64, SectionHeader64, Sym64};
 use object::read::elf::FileHeader;
 
-use crate::layout::Fault;
+use crate::layout::ParseError;
 
 const CUDA_MACHINE: u16 = 190;
 const SYMBOL_TABLES: [u32; 2] = [2, 0x7000_0085];
@@ -57,17 +57,20 @@ pub struct Symbol<'a> {
 }
 
 impl<'a> Elf<'a> {
-    pub fn parse(raw: &'a [u8]) -> Result<Self, Fault> {
+    pub fn parse(raw: &'a [u8]) -> Result<Self, ParseError> {
         let header = FileHeader64::<LE>::parse(raw)
             .ok()
             .filter(|header| header.is_little_endian() && header.e_machine(LE).0 == CUDA_MACHINE)
-            .ok_or_else(|| Fault::new(0, "there is no ELF header of a 64-bit CUDA program"))?;
+            .ok_or_else(|| ParseError::new(0, "there is no ELF header of a 64-bit CUDA program"))?;
         let table = usize::try_from(header.e_shoff(LE)).unwrap_or(usize::MAX);
-        let bad_table = |_| Fault::new(table, "the section table is cut short or malformed");
+        let bad_table = |_| ParseError::new(table, "the section table is cut short or malformed");
         let headers = header.section_headers(LE, raw).map_err(bad_table)?;
         let names = header.shstrndx(LE, raw).map_err(bad_table)? as usize;
         let segments = header.program_headers(LE, raw).map_err(|_| {
-            Fault::new(header.e_phoff(LE) as usize, "the segment table is cut short or malformed")
+            ParseError::new(
+                header.e_phoff(LE) as usize,
+                "the segment table is cut short or malformed",
+            )
         })?;
 
         let sections = entries(table, headers).map(|(at, header)| Section::new(raw, at, header));
@@ -95,7 +98,7 @@ impl<'a> Elf<'a> {
     }
 
     /// Leaves each byte in at most one section or table.
-    fn separate_sections(&mut self, tables: [Range<usize>; 3]) -> Result<(), Fault> {
+    fn separate_sections(&mut self, tables: [Range<usize>; 3]) -> Result<(), ParseError> {
         let sections = self.sections.iter().enumerate().map(|(i, s)| (s.bytes.clone(), Some(i)));
         let tables = tables.into_iter().map(|bytes| (bytes, None));
         let mut all: Vec<_> = tables.chain(sections).filter(|(b, _)| !b.is_empty()).collect();
@@ -105,13 +108,13 @@ impl<'a> Elf<'a> {
             match section {
                 _ if bytes.start >= previous.end => previous = bytes,
                 Some(index) if bytes == previous => self.sections[index].bytes = 0..0,
-                _ => return Err(Fault::new(bytes.start, "two sections overlap")),
+                _ => return Err(ParseError::new(bytes.start, "two sections overlap")),
             }
         }
         Ok(())
     }
 
-    fn read_symbols(&mut self) -> Result<(), Fault> {
+    fn read_symbols(&mut self) -> Result<(), ParseError> {
         let mut extended: Vec<&[u8]> = vec![&[]; self.sections.len()];
         for section in self.sections.iter().filter(|s| s.kind == SYMBOL_SECTION_INDICES) {
             if let Some(indices) = extended.get_mut(section.link) {
@@ -126,11 +129,11 @@ impl<'a> Elf<'a> {
         Ok(())
     }
 
-    fn symbols_of(&self, table: &Section, extended: &[u8]) -> Result<Vec<Symbol<'a>>, Fault> {
+    fn symbols_of(&self, table: &Section, extended: &[u8]) -> Result<Vec<Symbol<'a>>, ParseError> {
         let symbols =
             object::pod::slice_from_all_bytes::<Sym64<LE>>(&self.raw[table.bytes.clone()])
                 .map_err(|_| {
-                    Fault::new(table.header.start, "a symbol table ends within a symbol")
+                    ParseError::new(table.header.start, "a symbol table ends within a symbol")
                 })?;
         let extended = extended.as_chunks().0;
         let read = |(index, (entry, symbol)): (usize, (Range<usize>, &Sym64<LE>))| {
@@ -142,7 +145,7 @@ impl<'a> Elf<'a> {
                 section => section.into(),
             };
             if section >= self.sections.len() {
-                return Err(Fault::new(entry.start, "a symbol's section does not exist"));
+                return Err(ParseError::new(entry.start, "a symbol's section does not exist"));
             }
             let kind = symbol.st_info.0 & 0xf;
             Ok(Symbol {
@@ -160,7 +163,7 @@ impl<'a> Elf<'a> {
     }
 
     /// Looks up a name. Its end comes from `Section::strings`, since a name can be kilobytes long.
-    fn string(&self, table: usize, offset: u32, named_at: usize) -> Result<&'a [u8], Fault> {
+    fn string(&self, table: usize, offset: u32, named_at: usize) -> Result<&'a [u8], ParseError> {
         let find = || {
             let table = self.sections.get(table).filter(|table| table.kind == STRING_TABLE)?;
             let start = table.bytes.start + offset as usize;
@@ -170,17 +173,17 @@ impl<'a> Elf<'a> {
             let string = table.strings.get(table.strings.partition_point(|s| s.end <= start))?;
             self.raw.get(start..string.end)
         };
-        find().ok_or_else(|| Fault::new(named_at, "a name lies outside its string table"))
+        find().ok_or_else(|| ParseError::new(named_at, "a name lies outside its string table"))
     }
 }
 
 impl Section<'_> {
-    fn new(raw: &[u8], at: Range<usize>, header: &SectionHeader64<LE>) -> Result<Self, Fault> {
+    fn new(raw: &[u8], at: Range<usize>, header: &SectionHeader64<LE>) -> Result<Self, ParseError> {
         let (kind, size) = (header.sh_type.get(LE).0, header.sh_size.get(LE));
         let bytes = match size == 0 || !takes_space(kind) {
             true => 0..0,
             false => within(&(0..raw.len()), header.sh_offset.get(LE), size)
-                .ok_or_else(|| Fault::new(at.start, "a section runs past the end"))?,
+                .ok_or_else(|| ParseError::new(at.start, "a section runs past the end"))?,
         };
         let (link, info) = (header.sh_link.get(LE) as usize, header.sh_info.get(LE));
         Ok(Section { header: at, bytes, size, link, info, kind, ..Section::default() })

@@ -1,7 +1,7 @@
 //! Attributes a cubin's bytes to its functions and variables.
 
 mod elf;
-mod roles;
+mod section_kind;
 #[cfg(test)]
 pub(crate) mod tests;
 
@@ -11,8 +11,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::elf::takes_space;
 use self::elf::{Elf, Section, Symbol};
-use self::roles::Role;
-use crate::layout::{Fault, Function, Layout, Use, Variable};
+use self::section_kind::SectionKind;
+use crate::layout::{Function, Layout, ParseError, Use, Variable};
 use crate::model::Resources;
 use crate::source_name;
 
@@ -26,19 +26,19 @@ const REGISTERS: u8 = 0x2f;
 /// Names are limited, as many that share one string's tail could make a small cubin cost gigabytes.
 const MOST_NAME_BYTES_PER_BYTE: usize = 16;
 
-pub fn layout(raw: &[u8]) -> Result<Layout<'_>, Fault> {
+pub fn layout(raw: &[u8]) -> Result<Layout<'_>, ParseError> {
     let elf = Elf::parse(raw)?;
     check_name_bytes(&elf)?;
     let symbols = elf.symbols();
     let mut reader =
         Reader { elf: &elf, symbols, layout: Layout::default(), index: Index::default() };
-    let roles: Vec<_> = elf.sections.iter().map(|section| roles::of(section.name)).collect();
-    reader.find_functions(&roles);
-    let owners: Vec<_> = roles.iter().map(|(_, name)| reader.function_named((*name)?)).collect();
-    for ((section, (role, _)), owner) in elf.sections.iter().zip(&roles).zip(&owners) {
-        reader.add_section(section, *role, *owner, &owners)?;
+    let kinds: Vec<_> = elf.sections.iter().map(|section| section_kind::of(section.name)).collect();
+    reader.find_functions(&kinds);
+    let owners: Vec<_> = kinds.iter().map(|(_, name)| reader.function_named((*name)?)).collect();
+    for ((section, (kind, _)), owner) in elf.sections.iter().zip(&kinds).zip(&owners) {
+        reader.add_section(section, *kind, *owner, &owners)?;
     }
-    reader.read_symbols(&roles, &owners)?;
+    reader.read_symbols(&kinds, &owners)?;
     let names = symbols.iter().filter(|s| s.is_function || s.is_variable).map(|s| s.name);
     let source = source_name::in_symbols(names).or_else(|| {
         let note = elf.sections.iter().find(|section| section.name == b".note.nv.tkinfo")?;
@@ -47,17 +47,17 @@ pub fn layout(raw: &[u8]) -> Result<Layout<'_>, Fault> {
     Ok(Layout { source, ..reader.layout })
 }
 
-fn check_name_bytes(elf: &Elf) -> Result<(), Fault> {
+fn check_name_bytes(elf: &Elf) -> Result<(), ParseError> {
     let of_symbols =
         |section: &Section| section.symbols.iter().map(|s| s.name.len()).sum::<usize>();
     let bytes: usize = elf.sections.iter().map(|s| s.name.len() + of_symbols(s)).sum();
     match bytes / MOST_NAME_BYTES_PER_BYTE > elf.raw.len() {
-        true => Err(Fault::new(0, "the names are many times longer than the whole")),
+        true => Err(ParseError::new(0, "the names are many times longer than the whole")),
         false => Ok(()),
     }
 }
 
-type NamedRole<'a> = (Role, Option<&'a [u8]>);
+type KindAndOwner<'a> = (SectionKind, Option<&'a [u8]>);
 
 struct Reader<'e, 'a> {
     elf: &'e Elf<'a>,
@@ -74,9 +74,9 @@ struct Index {
 }
 
 impl<'a> Reader<'_, 'a> {
-    fn find_functions(&mut self, roles: &[NamedRole<'a>]) {
-        for (section, role) in self.elf.sections.iter().zip(roles) {
-            if let (Role::Text, Some(name)) = *role {
+    fn find_functions(&mut self, kinds: &[KindAndOwner<'a>]) {
+        for (section, kind) in self.elf.sections.iter().zip(kinds) {
+            if let (SectionKind::Text, Some(name)) = *kind {
                 self.index.by_hash.insert(xxh3_64(name), self.layout.functions.len());
                 // Older cubins keep the register count in the top byte of `sh_info` too.
                 let resources = Resources { registers: section.info >> 24, ..Resources::default() };
@@ -100,7 +100,7 @@ impl<'a> Reader<'_, 'a> {
     /// `$K$local`.
     fn owner_of_string(&mut self, string: &[u8]) -> Option<usize> {
         self.function_named(match string {
-            [b'.', ..] => roles::of(string).1?,
+            [b'.', ..] => section_kind::of(string).1?,
             [b'$', rest @ ..] => &rest[..memchr::memchr(b'$', rest)?],
             _ => string,
         })
@@ -109,10 +109,10 @@ impl<'a> Reader<'_, 'a> {
     fn add_section(
         &mut self,
         section: &Section,
-        role: Role,
+        kind: SectionKind,
         owner: Option<usize>,
         owners: &[Option<usize>],
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ParseError> {
         self.layout.add(section.header.clone(), Use::Other, owner);
         if !section.strings.is_empty() {
             for string in &section.strings {
@@ -123,12 +123,14 @@ impl<'a> Reader<'_, 'a> {
             for symbol in &section.symbols {
                 self.layout.add(symbol.entry.clone(), Use::Other, owners[symbol.section]);
             }
-        } else if owner.is_none() && matches!(role, Role::Records | Role::SecondRecords) {
-            self.add_records(section, role, owners)?;
+        } else if owner.is_none()
+            && matches!(kind, SectionKind::Records | SectionKind::MercuryRecords)
+        {
+            self.add_records(section, kind, owners)?;
         } else {
-            self.layout.add(section.bytes.clone(), role.used_for(), owner);
+            self.layout.add(section.bytes.clone(), kind.used_for(), owner);
         }
-        if let (Role::Shared, Some(resources)) = (role, self.resources(owner)) {
+        if let (SectionKind::Shared, Some(resources)) = (kind, self.resources(owner)) {
             resources.shared_bytes = section.size.try_into().unwrap_or(u32::MAX);
         }
         Ok(())
@@ -143,19 +145,19 @@ impl<'a> Reader<'_, 'a> {
     fn add_records(
         &mut self,
         section: &Section,
-        role: Role,
+        kind: SectionKind,
         owners: &[Option<usize>],
-    ) -> Result<(), Fault> {
-        let symbols = match role {
+    ) -> Result<(), ParseError> {
+        let symbols = match kind {
             // The section's link can be stale: in NCCL 2.18 it points at the section itself.
-            Role::Records => self.symbols,
+            SectionKind::Records => self.symbols,
             _ => self.elf.sections.get(section.link).map_or(&[][..], |table| &table.symbols),
         };
         let mut rest = &self.elf.raw[section.bytes.clone()];
         while !rest.is_empty() {
             let start = section.bytes.end - rest.len();
-            let (attribute, payload) =
-                take_record(&mut rest).ok_or_else(|| Fault::new(start, "a record is cut short"))?;
+            let (attribute, payload) = take_record(&mut rest)
+                .ok_or_else(|| ParseError::new(start, "a record is cut short"))?;
             let (FRAME_BYTES | STACK_BYTES | CALLEE_STACK_BYTES | REGISTERS, &[symbol, value]) =
                 (attribute, payload.as_chunks().0)
             else {
@@ -165,7 +167,7 @@ impl<'a> Reader<'_, 'a> {
             let owner = owners[symbol.section];
             self.layout.add(start..section.bytes.end - rest.len(), Use::Other, owner);
             // A function further into the section is a callee that was placed with its caller.
-            let is_own = role == Role::Records && symbol.value == 0;
+            let is_own = kind == SectionKind::Records && symbol.value == 0;
             match (attribute, self.resources(owner.filter(|_| is_own)), u32::from_le_bytes(value)) {
                 (REGISTERS, Some(resources), count) => resources.registers = count,
                 (FRAME_BYTES | STACK_BYTES, Some(resources), bytes) if bytes != u32::MAX => {
@@ -177,18 +179,25 @@ impl<'a> Reader<'_, 'a> {
         Ok(())
     }
 
-    fn read_symbols(&mut self, roles: &[NamedRole], owners: &[Option<usize>]) -> Result<(), Fault> {
+    fn read_symbols(
+        &mut self,
+        kinds: &[KindAndOwner],
+        owners: &[Option<usize>],
+    ) -> Result<(), ParseError> {
         let mut variables = Vec::new();
         for symbol in self.symbols {
             let section = &self.elf.sections[symbol.section].bytes;
-            match (roles[symbol.section].0, owners[symbol.section]) {
-                (Role::Text, Some(owner)) => {
+            match (kinds[symbol.section].0, owners[symbol.section]) {
+                (SectionKind::Text, Some(owner)) => {
                     self.layout.functions[owner].is_kernel |= symbol.is_kernel;
                 }
-                (Role::Data, None) if symbol.is_variable && !section.is_empty() => {
+                (SectionKind::Data, None) if symbol.is_variable && !section.is_empty() => {
                     let bytes =
                         elf::within(section, symbol.value, symbol.size).ok_or_else(|| {
-                            Fault::new(symbol.entry.start, "a variable lies outside its section")
+                            ParseError::new(
+                                symbol.entry.start,
+                                "a variable lies outside its section",
+                            )
                         })?;
                     variables.push(Variable { name: symbol.name, bytes });
                 }

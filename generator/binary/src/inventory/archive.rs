@@ -11,7 +11,7 @@ use object::read::archive::{ArchiveFile, ArchiveMember};
 use super::breakdown::Purpose;
 use super::format;
 use super::found::Found;
-use super::source::Source;
+use super::input::Input;
 use super::unpacker::Unpacker;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -27,7 +27,7 @@ pub struct Member {
 }
 
 impl Member {
-    pub fn name_in(&self, archive: &Source) -> String {
+    pub fn name_in(&self, archive: &Input) -> String {
         format!("{}({})", archive.name, self.path.display())
     }
 
@@ -36,19 +36,15 @@ impl Member {
     }
 }
 
-pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
-    let members = members(source)?;
+pub fn read(input: &Input, unpacker: &Unpacker) -> Result<Found> {
+    let members = members(input)?;
     let contents: u64 = members.iter().map(|member| member.range.end - member.range.start).sum();
-    let mut found = Found::of(Purpose::ArchiveIndex, source.len() - contents);
+    let mut found = Found::of(Purpose::ArchiveIndex, input.len() - contents);
     let mut errors = Vec::new();
     for member in members {
-        let (name, file_name) = (member.name_in(source), member.file_name());
-        let inner = Source {
-            name,
-            member: file_name,
-            depth: source.depth + 1,
-            ..source.part(member.range)
-        };
+        let (name, file_name) = (member.name_in(input), member.file_name());
+        let inner =
+            Input { name, member: file_name, depth: input.depth + 1, ..input.part(member.range) };
         match format::read(&inner, unpacker) {
             Ok(inner) => found.append(inner),
             Err(error) => errors.push(error),
@@ -57,22 +53,22 @@ pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
     Error::all(errors).map(|()| found)
 }
 
-pub fn members(source: &Source) -> Result<Vec<Member>> {
-    let (start, names) = tables(source)?;
+pub fn members(input: &Input) -> Result<Vec<Member>> {
+    let (start, names) = check_index(input)?;
     let mut next = start;
-    let cache = ReadCache::new(source.reader());
-    let malformed = |offset, cause| source.corrupt(offset, format!("in the archive: {cause}"));
+    let cache = ReadCache::new(input.reader());
+    let malformed = |offset, cause| input.corrupt(offset, format!("in the archive: {cause}"));
     let archive = ArchiveFile::parse(&cache).map_err(|cause| malformed(next, cause))?;
     let ordinary = |member: object::Result<ArchiveMember>| {
         let member = member.map_err(|cause| malformed(next, cause))?;
         let path = PathBuf::from(OsStr::from_bytes(member.name()));
         let (offset, bytes) = member.file_range();
-        let range = source.span(offset, bytes, source.len(), format_args!("member {path:?}"))?;
+        let range = input.span(offset, bytes, input.len(), format_args!("member {path:?}"))?;
         next = range.end.next_multiple_of(2);
         Ok(Member { path, range })
     };
     let members = if archive.is_thin() {
-        thin_members(source, start, &source.read(names)?)?
+        thin_members(input, start, &input.read(names)?)?
     } else {
         archive.members().map(ordinary).collect::<Result<_>>()?
     };
@@ -81,24 +77,24 @@ pub fn members(source: &Source) -> Result<Vec<Member>> {
     let in_index = |cause| malformed(MAGIC_BYTES, cause);
     for symbol in archive.symbols().map_err(in_index)?.into_iter().flatten() {
         let offset = symbol.map_err(in_index)?.offset().0;
-        source.span(offset, HEADER_BYTES, source.len(), "a member that the index lists")?;
+        input.span(offset, HEADER_BYTES, input.len(), "a member that the index lists")?;
     }
     Ok(members)
 }
 
 /// Lists a thin archive's members, each named by an `/OFFSET` into `names`. The `object` crate
 /// refuses `/OFFSET:ORIGIN`, which `ar` writes for the members of an ordinary archive that it adds.
-fn thin_members(source: &Source, start: u64, names: &[u8]) -> Result<Vec<Member>> {
+fn thin_members(input: &Input, start: u64, names: &[u8]) -> Result<Vec<Member>> {
     let member = |offset| {
-        let header = source.table(offset, HEADER_BYTES, "a member's header")?;
+        let header = input.table(offset, HEADER_BYTES, "a member's header")?;
         let name = header[..16].strip_prefix(b"/").and_then(|field| {
             let name = names.get(number(field)? as usize..)?;
             name[..memchr::memchr(b'\n', name)?].strip_suffix(b"/")
         });
-        let name = name.ok_or_else(|| source.corrupt(offset, "a member has no name"))?;
+        let name = name.ok_or_else(|| input.corrupt(offset, "a member has no name"))?;
         Ok(Member { path: OsStr::from_bytes(name).into(), range: offset..offset })
     };
-    (start..source.len()).step_by(HEADER_BYTES as usize).map(member).collect()
+    (start..input.len()).step_by(HEADER_BYTES as usize).map(member).collect()
 }
 
 /// Parses the decimal number at the start of `field`.
@@ -108,24 +104,24 @@ fn number(field: &[u8]) -> Option<u64> {
 
 /// Checks the sizes of the index and the table of long names, which are read whole. Returns where
 /// they end, and where the names lie.
-fn tables(source: &Source) -> Result<(u64, Range<u64>)> {
+fn check_index(input: &Input) -> Result<(u64, Range<u64>)> {
     const WHAT: &str = "the archive's index";
     let (mut next, mut names) = (MAGIC_BYTES, 0..0);
-    while next < source.len() {
-        let header = source.table(next, HEADER_BYTES, "a member's header")?;
+    while next < input.len() {
+        let header = input.table(next, HEADER_BYTES, "a member's header")?;
         let mut name = header[..16].trim_ascii_end().to_vec();
         if name.starts_with(b"#1/") {
             // BSD's long names follow the header.
             let start = next + HEADER_BYTES;
-            name = source.read(start..source.len().min(start + 16))?;
+            name = input.read(start..input.len().min(start + 16))?;
         }
         if !matches!(&name[..], b"/" | b"//" | b"/SYM64/") && !name.starts_with(b"__.SYMDEF") {
             break;
         }
         let bytes = number(&header[48..58]);
-        let bytes = bytes.ok_or_else(|| source.corrupt(next, format!("{WHAT} has no size")))?;
-        let range = source.span(next + HEADER_BYTES, bytes, source.len(), WHAT)?;
-        source.limit(next, WHAT, bytes, limits::TABLE_BYTES)?;
+        let bytes = bytes.ok_or_else(|| input.corrupt(next, format!("{WHAT} has no size")))?;
+        let range = input.span(next + HEADER_BYTES, bytes, input.len(), WHAT)?;
+        input.limit(next, WHAT, bytes, limits::TABLE_BYTES)?;
         next = range.end.next_multiple_of(2);
         if name == b"//" {
             names = range;

@@ -3,8 +3,8 @@
 use memchr::memmem;
 use object::elf::SHT_LOOS;
 
-use super::elf::{self, Layout};
-use super::source::Source;
+use super::elf::{self, Tables};
+use super::input::Input;
 use crate::error::Result;
 use crate::fatbin::{Arch, Compression, Kind, Module};
 use crate::limits;
@@ -24,33 +24,33 @@ pub fn is_cubin(head: &[u8]) -> bool {
 }
 
 /// Reads the cubin at the start of `input`, which may go on after it.
-pub fn cubin(source: &Source) -> Result<Module> {
-    let layout = elf::layout(source)?;
-    if layout.sections.is_empty() {
-        return Err(source.corrupt(0, "the cubin has no sections"));
+pub fn cubin(input: &Input) -> Result<Module> {
+    let tables = elf::tables(input)?;
+    if tables.sections.is_empty() {
+        return Err(input.corrupt(0, "the cubin has no sections"));
     }
-    let mut bytes = layout.headers.iter().map(|range| range.end).max().unwrap_or(0);
+    let mut bytes = tables.headers.iter().map(|range| range.end).max().unwrap_or(0);
     // Some of NVIDIA's own types of section have a size, but no bytes in the file.
-    for section in layout.sections.iter().filter(|section| section.kind.0 < SHT_LOOS) {
-        bytes = bytes.max(section.range(source)?.end);
+    for section in tables.sections.iter().filter(|section| section.kind.0 < SHT_LOOS) {
+        bytes = bytes.max(section.range(input)?.end);
     }
-    module(source, Kind::Cubin, cubin_arch(source, &layout)?, bytes)
+    module(input, Kind::Cubin, cubin_arch(input, &tables)?, bytes)
 }
 
-fn cubin_arch(source: &Source, layout: &Layout) -> Result<Arch> {
-    if layout.os_abi == FIRST_ABI {
-        let suffix = (layout.flags & 0x800 != 0).then_some('a');
-        return Ok(Arch { sm: layout.flags & 0xff, suffix });
+fn cubin_arch(input: &Input, tables: &Tables) -> Result<Arch> {
+    if tables.os_abi == FIRST_ABI {
+        let suffix = (tables.flags & 0x800 != 0).then_some('a');
+        return Ok(Arch { sm: tables.flags & 0xff, suffix });
     }
-    let contents = |name: &str| match layout.sections.iter().find(|it| it.name == name) {
+    let contents = |name: &str| match tables.sections.iter().find(|it| it.name == name) {
         Some(section) => {
-            let range = section.range(source)?;
-            source.read(range.start..range.end.min(range.start + NOTE_BYTES))
+            let range = section.range(input)?;
+            input.read(range.start..range.end.min(range.start + NOTE_BYTES))
         }
         None => Ok(Vec::new()),
     };
-    let sm = layout.flags >> 8 & 0xff;
-    if layout.flags & 0x8 != 0 || is_specific(&contents(".nv.compat")?) {
+    let sm = tables.flags >> 8 & 0xff;
+    if tables.flags & 0x8 != 0 || is_arch_specific(&contents(".nv.compat")?) {
         return Ok(Arch { sm, suffix: Some('a') });
     }
     // Only the record of ptxas's options shows that the target is a family, such as `sm_100f`.
@@ -61,7 +61,7 @@ fn cubin_arch(source: &Source, layout: &Layout) -> Result<Arch> {
 
 /// Tells whether `.nv.compat` marks the cubin as architecture-specific, as for `sm_90a`. Each
 /// record is a format, an attribute and a value. In format 4, the value counts bytes that follow.
-fn is_specific(mut records: &[u8]) -> bool {
+fn is_arch_specific(mut records: &[u8]) -> bool {
     while let Some((record, rest)) = records.split_first_chunk() {
         records = match *record {
             [2, 9, 1, 0] => return true,
@@ -78,11 +78,11 @@ pub fn is_ptx(head: &[u8]) -> bool {
 }
 
 /// Describes all of `input` as one PTX module. `head` is its first bytes.
-pub fn ptx(source: &Source, head: &[u8]) -> Result<Module> {
+pub fn ptx(input: &Input, head: &[u8]) -> Result<Module> {
     let mut words = words(head).skip(2);
     let arch = (words.next() == Some(b".target")).then(|| words.take(4).find_map(target));
-    let missing = || source.corrupt(0, "the PTX has no `.target sm_NN` after its `.version`");
-    module(source, Kind::Ptx, arch.flatten().ok_or_else(missing)?, source.len())
+    let missing = || input.corrupt(0, "the PTX has no `.target sm_NN` after its `.version`");
+    module(input, Kind::Ptx, arch.flatten().ok_or_else(missing)?, input.len())
 }
 
 fn target(word: &[u8]) -> Option<Arch> {
@@ -108,8 +108,8 @@ fn words(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-fn module(source: &Source, kind: Kind, arch: Arch, bytes: u64) -> Result<Module> {
-    source.limit(0, "a module", bytes, limits::MODULE_BYTES)?;
+fn module(input: &Input, kind: Kind, arch: Arch, bytes: u64) -> Result<Module> {
+    input.limit(0, "a module", bytes, limits::MODULE_BYTES)?;
     Ok(Module {
         unit: 0,
         kind,

@@ -7,7 +7,7 @@ use crate::fatbin::Kind;
 use crate::model::Part;
 
 pub const HOST_DEBUG: &str = "host debug information";
-pub const SPARE_SYMBOLS: &str = "symbols that strip removes";
+pub const STRIPPABLE_SYMBOLS: &str = "symbols that strip removes";
 const NAMED_MEMBERS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +18,7 @@ pub enum Purpose {
     ReadOnlyData,
     WritableData,
     Symbols,
-    SpareSymbols,
+    StrippableSymbols,
     Relocations,
     Debug,
     Unwind,
@@ -47,7 +47,7 @@ impl Purpose {
             Purpose::ReadOnlyData => "host read-only data",
             Purpose::WritableData => "host writable data",
             Purpose::Symbols => "symbols and names",
-            Purpose::SpareSymbols => SPARE_SYMBOLS,
+            Purpose::StrippableSymbols => STRIPPABLE_SYMBOLS,
             Purpose::Relocations => "relocations",
             Purpose::Debug => HOST_DEBUG,
             Purpose::Unwind => "unwind tables",

@@ -10,7 +10,7 @@ use super::breakdown::Purpose;
 use super::elf::table;
 use super::found::Found;
 use super::host::{self, Claim};
-use super::source::{Source, text};
+use super::input::{Input, text};
 use crate::error::Result;
 
 const MACHINES: [pe::Machine; 3] =
@@ -53,34 +53,34 @@ pub fn is_object(head: &[u8]) -> bool {
     matches!(Kind::of(head), Some(Kind::Object | Kind::BigObject))
 }
 
-pub fn read(source: &Source, kind: Kind) -> Result<Found> {
+pub fn read(input: &Input, kind: Kind) -> Result<Found> {
     const WHAT: &str = "the COFF header";
     let start = match kind {
         Kind::Image(start) => start,
         Kind::Object => 0,
         Kind::BigObject => {
-            let (header, range) = table::<AnonObjectHeaderBigobj>(source, 0, 1, WHAT)?;
-            return read_sections(source, &header[0], range.end, false);
+            let (header, range) = table::<AnonObjectHeaderBigobj>(input, 0, 1, WHAT)?;
+            return read_sections(input, &header[0], range.end, false);
         }
     };
-    let (header, range) = table::<ImageFileHeader>(source, start, 1, WHAT)?;
+    let (header, range) = table::<ImageFileHeader>(input, start, 1, WHAT)?;
     let sections = range.end + u64::from(header[0].size_of_optional_header.get(Le));
-    read_sections(source, &header[0], sections, kind != Kind::Object)
+    read_sections(input, &header[0], sections, kind != Kind::Object)
 }
 
 fn read_sections<Header: CoffHeader>(
-    source: &Source,
+    input: &Input,
     header: &Header,
     offset: u64,
     is_image: bool,
 ) -> Result<Found> {
     let count = header.number_of_sections().into();
     let (sections, headers) =
-        table::<ImageSectionHeader>(source, offset, count, "the table of sections")?;
-    let (symbols, strings) = symbols(source, header)?;
+        table::<ImageSectionHeader>(input, offset, count, "the table of sections")?;
+    let (symbols, strings) = symbols(input, header)?;
     let mut claims = vec![
         Claim::new(0..headers.end, Purpose::CoffHeaders),
-        Claim::new(symbols, if is_image { Purpose::SpareSymbols } else { Purpose::Symbols }),
+        Claim::new(symbols, if is_image { Purpose::StrippableSymbols } else { Purpose::Symbols }),
     ];
     for section in &sections {
         let name = match section.name_offset() {
@@ -89,7 +89,7 @@ fn read_sections<Header: CoffHeader>(
         };
         let name = text(&name[..name.len().min(NAME_BYTES)]);
         let span = |offset: u32, bytes: u64| {
-            source.span(offset.into(), bytes, source.len(), format_args!("section {name:?}"))
+            input.span(offset.into(), bytes, input.len(), format_args!("section {name:?}"))
         };
         if let count @ 1.. = u64::from(section.number_of_relocations.get(Le)) {
             let range = span(section.pointer_to_relocations.get(Le), count * RELOCATION_BYTES)?;
@@ -108,21 +108,21 @@ fn read_sections<Header: CoffHeader>(
             claims.push(Claim { range, purpose: purpose(section, &name), section: name });
         }
     }
-    host::account(source, claims, false)
+    host::account(input, claims, false)
 }
 
 /// Returns the range of the symbol and string tables, and the strings. Long section names are among
 /// them.
-fn symbols<Header: CoffHeader>(source: &Source, header: &Header) -> Result<(Range<u64>, Vec<u8>)> {
+fn symbols<Header: CoffHeader>(input: &Input, header: &Header) -> Result<(Range<u64>, Vec<u8>)> {
     const WHAT: &str = "the table of symbols";
     let start = u64::from(header.pointer_to_symbol_table());
     if start == 0 {
         return Ok((0..0, Vec::new()));
     }
     let bytes = u64::from(header.number_of_symbols()) * size_of::<Header::SymbolBytes>() as u64;
-    let names = source.span(start, bytes, source.len(), WHAT)?.end;
-    let length = table::<object::U32<Le>>(source, names, 1, WHAT)?.0[0].get(Le).into();
-    Ok((start..names + length, source.table(names, length, WHAT)?))
+    let names = input.span(start, bytes, input.len(), WHAT)?.end;
+    let length = table::<object::U32<Le>>(input, names, 1, WHAT)?.0[0].get(Le).into();
+    Ok((start..names + length, input.table(names, length, WHAT)?))
 }
 
 fn purpose(section: &ImageSectionHeader, name: &str) -> Purpose {

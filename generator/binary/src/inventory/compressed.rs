@@ -5,9 +5,9 @@ use std::io::{self, BufReader, Read};
 use super::breakdown::Purpose;
 use super::format::HEAD_BYTES;
 use super::found::Found;
-use super::source::Source;
+use super::input::Input;
 use super::tarball;
-use super::unpacker::{Followed, Unpacker};
+use super::unpacker::{ProgressReader, Unpacker};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::Progress;
@@ -35,18 +35,18 @@ impl Codec {
     }
 
     /// Opens a decoder that reads on past the first stream, as parallel compressors write many.
-    fn open<'a>(self, source: &Source, bar: &'a dyn Progress) -> io::Result<Box<dyn Read + 'a>> {
-        let input = BufReader::with_capacity(BUFFER_BYTES, Followed(source.reader(), bar));
+    fn open<'a>(self, input: &Input, bar: &'a dyn Progress) -> io::Result<Box<dyn Read + 'a>> {
+        let reader = BufReader::with_capacity(BUFFER_BYTES, ProgressReader(input.reader(), bar));
         Ok(match self {
-            Codec::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
-            Codec::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
+            Codec::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
+            Codec::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(reader)),
             Codec::Xz => {
                 // The decoder counts its own tables against the limit too, so it gets 1 MiB more.
                 let kibibytes = (limits::WINDOW_BYTES >> 10) as u32 + 1024;
-                Box::new(lzma_rust2::XzReader::new_mem_limit(input, true, kibibytes))
+                Box::new(lzma_rust2::XzReader::new_mem_limit(reader, true, kibibytes))
             }
             Codec::Zstd => {
-                let mut decoder = zstd::Decoder::with_buffer(input)?;
+                let mut decoder = zstd::Decoder::with_buffer(reader)?;
                 decoder.window_log_max(limits::WINDOW_BYTES.ilog2())?;
                 Box::new(decoder)
             }
@@ -54,15 +54,15 @@ impl Codec {
     }
 }
 
-pub fn read(source: &Source, codec: Codec, unpacker: &Unpacker) -> Result<Found> {
-    let progress = unpacker.progress_of(source);
-    progress.start("unpacking", source.len());
-    let corrupt = |cause| cannot_decompress(source, cause);
-    let mut stream = codec.open(source, progress).map_err(corrupt)?;
+pub fn read(input: &Input, codec: Codec, unpacker: &Unpacker) -> Result<Found> {
+    let progress = unpacker.progress_of(input);
+    progress.start("unpacking", input.len());
+    let corrupt = |cause| cannot_decompress(input, cause);
+    let mut stream = codec.open(input, progress).map_err(corrupt)?;
     let mut head = Vec::new();
     let started = (&mut stream).take(HEAD_BYTES).read_to_end(&mut head);
     let inner = if started.is_ok() && tarball::is_tar(&head) {
-        tarball::read_stream(source, head.chain(stream), unpacker)?
+        tarball::read_stream(input, head.chain(stream), unpacker)?
     } else {
         // No header can be trusted for the size, so a first pass measures it.
         let rest = || io::copy(&mut stream.take(limits::MEMBER_BYTES), &mut io::sink());
@@ -70,22 +70,22 @@ pub fn read(source: &Source, codec: Codec, unpacker: &Unpacker) -> Result<Found>
             Ok(rest) => head.len() as u64 + rest,
             // Inside a package this is no error, as packages ship corrupt files as data for their
             // tests.
-            Err(_) if source.depth > 0 => {
-                return Ok(Found::unread(source, "compressed data that cannot be decompressed"));
+            Err(_) if input.depth > 0 => {
+                return Ok(Found::unread(input, "compressed data that cannot be decompressed"));
             }
             Err(cause) => return Err(corrupt(cause)),
         };
-        unpacker.declare(source, 0, "the decompressed file", bytes)?;
-        let contents = codec.open(source, &()).map_err(corrupt)?;
-        let member = unpacker.unpack(source.name.clone(), bytes, contents, corrupt)?;
-        unpacker.read(source, member)?
+        unpacker.declare(input, 0, "the decompressed file", bytes)?;
+        let contents = codec.open(input, &()).map_err(corrupt)?;
+        let member = unpacker.unpack(input.name.clone(), bytes, contents, corrupt)?;
+        unpacker.read(input, member)?
     };
     let mut found = Found::default();
     found.append_unpacked(inner);
-    found.packed.add(Purpose::Compressed, source.len());
+    found.packed.add(Purpose::Compressed, input.len());
     Ok(found)
 }
 
-fn cannot_decompress(source: &Source, cause: io::Error) -> Error {
-    source.corrupt(0, format!("cannot decompress it: {cause}"))
+fn cannot_decompress(input: &Input, cause: io::Error) -> Error {
+    input.corrupt(0, format!("cannot decompress it: {cause}"))
 }

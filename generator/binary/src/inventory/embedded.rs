@@ -13,8 +13,8 @@ use zstd::zstd_safe::{self, DCtx, ResetDirective};
 
 use super::bare::{self, CUBIN_HEADER_BYTES};
 use super::fatbin;
-use super::found::Piece;
-use super::source::Source;
+use super::found::Region;
+use super::input::Input;
 use crate::blob::Blob;
 use crate::error::{Error, Result};
 use crate::fatbin::{Compression, Module};
@@ -27,25 +27,25 @@ const PTX_HEAD_BYTES: u64 = 256;
 const LONGEST_FRAME_HEADER: u64 = 18;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Sign {
+enum Signature {
     Container,
     Cubin,
     Frame,
     Ptx,
 }
 
-static FINDERS: LazyLock<[(Sign, Finder); 4]> = LazyLock::new(|| {
+static FINDERS: LazyLock<[(Signature, Finder); 4]> = LazyLock::new(|| {
     [
-        (Sign::Container, Finder::new(fatbin::SIGNATURE)),
-        (Sign::Cubin, Finder::new(bare::CUBIN_SIGNATURE)),
-        (Sign::Frame, Finder::new(b"\x28\xb5\x2f\xfd")),
-        (Sign::Ptx, Finder::new(bare::PTX_SIGNATURE)),
+        (Signature::Container, Finder::new(fatbin::SIGNATURE)),
+        (Signature::Cubin, Finder::new(bare::CUBIN_SIGNATURE)),
+        (Signature::Frame, Finder::new(b"\x28\xb5\x2f\xfd")),
+        (Signature::Ptx, Finder::new(bare::PTX_SIGNATURE)),
     ]
 });
 
 /// Finds the device code within `range`. The regions that it returns do not overlap.
-pub fn search(source: &Source, range: Range<u64>) -> Result<Vec<Piece>> {
-    let mut pieces = Vec::new();
+pub fn search(input: &Input, range: Range<u64>) -> Result<Vec<Region>> {
+    let mut regions = Vec::new();
     // These signatures were seen since the last container, and may start bare modules.
     let mut candidates = Vec::new();
     let mut next = range.start;
@@ -53,106 +53,106 @@ pub fn search(source: &Source, range: Range<u64>) -> Result<Vec<Piece>> {
     while next < range.end {
         let (start, stop) = (next, range.end.min(next + CHUNK_BYTES));
         chunk.resize((range.end.min(stop + LONGEST_SIGNATURE) - start) as usize, 0);
-        source.read_into(start, &mut chunk)?;
-        for (offset, sign) in signs(&chunk, start) {
+        input.read_into(start, &mut chunk)?;
+        for (offset, signature) in signatures(&chunk, start) {
             if offset < next || offset >= stop {
                 continue;
             }
-            if sign != Sign::Container {
-                candidates.push((offset, sign));
-            } else if fatbin::has_entry(source, offset, range.end)? {
-                pieces.extend(bare_modules(source, &candidates, offset)?);
+            if signature != Signature::Container {
+                candidates.push((offset, signature));
+            } else if fatbin::has_entry(input, offset, range.end)? {
+                regions.extend(bare_modules(input, &candidates, offset)?);
                 candidates.clear();
-                let container = fatbin::container(source, offset, range.end)?;
+                let container = fatbin::container(input, offset, range.end)?;
                 next = container.range.end;
-                pieces.push(container);
+                regions.push(container);
             }
         }
         next = next.max(stop);
     }
-    pieces.extend(bare_modules(source, &candidates, range.end)?);
-    Ok(pieces)
+    regions.extend(bare_modules(input, &candidates, range.end)?);
+    Ok(regions)
 }
 
-fn signs(chunk: &[u8], start: u64) -> Vec<(u64, Sign)> {
-    let mut signs = Vec::new();
-    for (sign, finder) in &*FINDERS {
-        signs.extend(finder.find_iter(chunk).map(|index| (start + index as u64, *sign)));
+fn signatures(chunk: &[u8], start: u64) -> Vec<(u64, Signature)> {
+    let mut signatures = Vec::new();
+    for (signature, finder) in &*FINDERS {
+        signatures.extend(finder.find_iter(chunk).map(|index| (start + index as u64, *signature)));
     }
-    signs.sort_unstable();
-    signs
+    signatures.sort_unstable();
+    signatures
 }
 
-fn bare_modules(source: &Source, candidates: &[(u64, Sign)], end: u64) -> Result<Vec<Piece>> {
-    let texts = candidates.iter().filter(|(_, sign)| *sign == Sign::Ptx);
+fn bare_modules(input: &Input, candidates: &[(u64, Signature)], end: u64) -> Result<Vec<Region>> {
+    let texts = candidates.iter().filter(|(_, signature)| *signature == Signature::Ptx);
     let texts: Vec<u64> = texts.map(|(offset, _)| *offset).collect();
-    let examine = |context: &mut DCtx<'static>, &(offset, sign): &(u64, Sign)| {
-        let module = match sign {
-            Sign::Frame => frame(&source.part(offset..end), context),
-            Sign::Ptx => {
+    let examine = |context: &mut DCtx<'static>, &(offset, signature): &(u64, Signature)| {
+        let module = match signature {
+            Signature::Frame => frame(&input.part(offset..end), context),
+            Signature::Ptx => {
                 let next = texts.get(texts.partition_point(|start| *start <= offset));
-                ptx_string(&source.part(offset..next.copied().unwrap_or(end)))
+                ptx_string(&input.part(offset..next.copied().unwrap_or(end)))
             }
-            _ => cubin(&source.part(offset..end)),
+            _ => cubin(&input.part(offset..end)),
         };
         (offset, module)
     };
     let examined: Vec<_> = candidates.par_iter().map_init(DCtx::create, examine).collect();
-    let mut pieces: Vec<Piece> = Vec::new();
+    let mut regions: Vec<Region> = Vec::new();
     for (offset, module) in examined {
-        if pieces.last().is_none_or(|last| last.range.end <= offset) {
+        if regions.last().is_none_or(|last| last.range.end <= offset) {
             let module = module.map_err(|error| Error { offset: Some(offset), ..error })?;
-            pieces.extend(module.map(|module| Piece::bare(Module { offset, ..module })));
+            regions.extend(module.map(|module| Region::bare(Module { offset, ..module })));
         }
     }
-    Ok(pieces)
+    Ok(regions)
 }
 
 /// Reads a cubin only if its tables are whole. A program that writes cubins holds just a header.
-fn cubin(source: &Source) -> Result<Option<Module>> {
-    let head = source.read(0..source.len().min(CUBIN_HEADER_BYTES))?;
-    Ok(bare::is_cubin(&head).then(|| bare::cubin(source).ok()).flatten())
+fn cubin(input: &Input) -> Result<Option<Module>> {
+    let head = input.read(0..input.len().min(CUBIN_HEADER_BYTES))?;
+    Ok(bare::is_cubin(&head).then(|| bare::cubin(input).ok()).flatten())
 }
 
 /// Reads PTX only if it has a whole function. A program that writes PTX holds just its first lines.
-fn ptx_string(source: &Source) -> Result<Option<Module>> {
-    let mut text = source.read(0..source.len().min(PTX_HEAD_BYTES))?;
-    if !bare::is_ptx(&text) || bare::ptx(&source.part(0..0), &text).is_err() {
+fn ptx_string(input: &Input) -> Result<Option<Module>> {
+    let mut text = input.read(0..input.len().min(PTX_HEAD_BYTES))?;
+    if !bare::is_ptx(&text) || bare::ptx(&input.part(0..0), &text).is_err() {
         return Ok(None);
     }
-    let most = source.len().min(limits::MODULE_BYTES);
+    let most = input.len().min(limits::MODULE_BYTES);
     while (text.len() as u64) < most && memchr::memchr(0, &text).is_none() {
         let start = text.len() as u64;
-        text.extend(source.read(start..most.min(2 * start))?);
+        text.extend(input.read(start..most.min(2 * start))?);
     }
     text.truncate(memchr::memchr(0, &text).unwrap_or(text.len()));
-    let module = |bytes: usize| bare::ptx(&source.part(0..bytes as u64), &text[..bytes]).ok();
+    let module = |bytes: usize| bare::ptx(&input.part(0..bytes as u64), &text[..bytes]).ok();
     Ok(ptx::leading_module(&text).and_then(module))
 }
 
-fn frame(source: &Source, context: &mut DCtx<'static>) -> Result<Option<Module>> {
+fn frame(input: &Input, context: &mut DCtx<'static>) -> Result<Option<Module>> {
     const WHAT: &str = "a cubin in a zstd frame";
-    let header = source.read(0..source.len().min(LONGEST_FRAME_HEADER))?;
+    let header = input.read(0..input.len().min(LONGEST_FRAME_HEADER))?;
     let Ok(declared) = zstd_safe::get_frame_content_size(&header) else { return Ok(None) };
 
     context.reset(ResetDirective::SessionOnly).expect("a session can always be reset");
-    let mut input = BufReader::new(source.reader());
-    let mut decoder = zstd::Decoder::with_context(&mut input, context).single_frame();
+    let mut reader = BufReader::new(input.reader());
+    let mut decoder = zstd::Decoder::with_context(&mut reader, context).single_frame();
     let mut raw = vec![0; CUBIN_HEADER_BYTES as usize];
     if decoder.read_exact(&mut raw).is_err() || !bare::is_cubin(&raw) {
         return Ok(None);
     }
-    source.limit(0, WHAT, declared.unwrap_or(0), limits::MODULE_BYTES)?;
+    input.limit(0, WHAT, declared.unwrap_or(0), limits::MODULE_BYTES)?;
     raw.reserve_exact(declared.unwrap_or(0) as usize);
     // The whole cubin is needed, as only sections near its end show an `a` or `f` architecture.
-    let failed = |cause| source.corrupt(0, format!("cannot decompress {WHAT}: {cause}"));
+    let failed = |cause| input.corrupt(0, format!("cannot decompress {WHAT}: {cause}"));
     decoder.take(limits::MODULE_BYTES).read_to_end(&mut raw).map_err(failed)?;
     let raw_bytes = raw.len() as u64;
-    source.limit(0, WHAT, raw_bytes, limits::MODULE_BYTES)?;
-    let payload_bytes = input.stream_position().map_err(failed)?;
+    input.limit(0, WHAT, raw_bytes, limits::MODULE_BYTES)?;
+    let payload_bytes = reader.stream_position().map_err(failed)?;
 
     let inside = |error: Error| Error { message: format!("in {WHAT}: {}", error.message), ..error };
-    let module = bare::cubin(&Source::new(&source.name, Blob::of_vec(raw))).map_err(inside)?;
+    let module = bare::cubin(&Input::new(&input.name, Blob::of_vec(raw))).map_err(inside)?;
     Ok(Some(Module {
         compression: Compression::Zstd,
         payload_bytes,

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::breakdown::Purpose;
 use super::format::{self, Format};
 use super::found::Found;
-use super::source::Source;
+use super::input::Input;
 use super::spool::Spool;
 use super::unpacker::Unpacker;
 use super::{archive, embedded};
@@ -54,17 +54,16 @@ impl<'a> Files<'a> {
         let result = match fs::metadata(path) {
             Err(cause) => Err(unreadable(path, cause)),
             Ok(metadata) if metadata.is_dir() => return self.add_folder(path, &metadata),
-            Ok(metadata) => self.open(path, &metadata).and_then(|source| {
-                expect_known_format(&source)?;
-                self.add_file(path, &metadata, &source)
+            Ok(metadata) => self.open(path, &metadata).and_then(|input| {
+                expect_known_format(&input)?;
+                self.add_file(path, &metadata, &input)
             }),
         };
         self.errors.extend(result.err());
     }
 
-    pub fn add_bytes(&mut self, source: &Source) {
-        let result =
-            expect_known_format(source).and_then(|()| self.add(source.name.as_ref(), source));
+    pub fn add_bytes(&mut self, input: &Input) {
+        let result = expect_known_format(input).and_then(|()| self.add(input.name.as_ref(), input));
         self.errors.extend(result.err());
     }
 
@@ -88,7 +87,7 @@ impl<'a> Files<'a> {
         self.seen.insert((metadata.dev(), metadata.ino()))
     }
 
-    fn open(&self, path: &Path, metadata: &Metadata) -> Result<Source> {
+    fn open(&self, path: &Path, metadata: &Metadata) -> Result<Input> {
         let name = path.display().to_string();
         if !metadata.is_file() {
             return Err(Error::new(name, None, "it is not a regular file; copy it to one first"));
@@ -99,22 +98,22 @@ impl<'a> Files<'a> {
         } else {
             Blob::of_path(path, metadata.len())
         };
-        Ok(Source::new(name, data))
+        Ok(Input::new(name, data))
     }
 
-    fn add_file(&mut self, path: &Path, metadata: &Metadata, source: &Source) -> Result<()> {
+    fn add_file(&mut self, path: &Path, metadata: &Metadata, input: &Input) -> Result<()> {
         if !self.is_new(metadata) {
             return Ok(());
         }
-        if source.depth > 0 || Format::of(&format::head(source)?) != Format::ThinArchive {
-            return self.add(path, source);
+        if input.depth > 0 || Format::of(&format::head(input)?) != Format::ThinArchive {
+            return self.add(path, input);
         }
-        self.push(path, source, Found::of(Purpose::ArchiveIndex, source.len()));
+        self.push(path, input, Found::of(Purpose::ArchiveIndex, input.len()));
         let is_link = path.is_symlink();
         let path = if is_link { fs::canonicalize(path) } else { Ok(path.to_owned()) };
-        let path = path.map_err(|cause| unreadable(source.name.as_ref(), cause))?;
-        for member in archive::members(source)? {
-            let result = self.add_thin_member(&path, source, &member);
+        let path = path.map_err(|cause| unreadable(input.name.as_ref(), cause))?;
+        for member in archive::members(input)? {
+            let result = self.add_thin_member(&path, input, &member);
             self.errors.extend(result.err());
         }
         Ok(())
@@ -123,7 +122,7 @@ impl<'a> Files<'a> {
     fn add_thin_member(
         &mut self,
         archive_path: &Path,
-        archive: &Source,
+        archive: &Input,
         member: &archive::Member,
     ) -> Result<()> {
         let path = archive_path.with_file_name("").join(&member.path);
@@ -132,22 +131,22 @@ impl<'a> Files<'a> {
             archive.error(member.range.start, format!("cannot read {path:?}: {cause}; {remedy}"))
         })?;
         let (name, member) = (member.name_in(archive), member.file_name());
-        let source = Source { name, member, depth: 1, ..self.open(&path, &metadata)? };
-        self.add_file(&path, &metadata, &source)
+        let input = Input { name, member, depth: 1, ..self.open(&path, &metadata)? };
+        self.add_file(&path, &metadata, &input)
     }
 
-    fn add(&mut self, path: &Path, source: &Source) -> Result<()> {
-        let found = format::read(source, &Unpacker::new(&self.spool, self.progress))?;
-        self.push(path, source, found);
+    fn add(&mut self, path: &Path, input: &Input) -> Result<()> {
+        let found = format::read(input, &Unpacker::new(&self.spool, self.progress))?;
+        self.push(path, input, found);
         Ok(())
     }
 
-    fn push(&mut self, path: &Path, source: &Source, mut found: Found) {
+    fn push(&mut self, path: &Path, input: &Input, mut found: Found) {
         found.binaries.iter_mut().for_each(|(binary, _)| binary.file = self.files.len());
         let unpacked_breakdown = found.unpacked.clone().into_parts();
         self.files.push(InputFile {
             path: path.to_owned(),
-            bytes: source.len(),
+            bytes: input.len(),
             unpacked_breakdown,
         });
         self.found.append(found);
@@ -172,20 +171,20 @@ fn list(folder: &Path, entries: &mut Entries, links: &mut Entries) -> io::Result
     Ok(())
 }
 
-fn expect_known_format(source: &Source) -> Result<()> {
-    let cause = match Format::of(&format::head(source)?) {
+fn expect_known_format(input: &Input) -> Result<()> {
+    let cause = match Format::of(&format::head(input)?) {
         Format::Opaque(what) => format!("it is {what}, which is not read"),
-        Format::Unknown if source.len() == 0 => "the file is empty".to_owned(),
-        Format::Unknown if !holds_device_code(source) => "the format is unknown".to_owned(),
+        Format::Unknown if input.len() == 0 => "the file is empty".to_owned(),
+        Format::Unknown if !holds_device_code(input) => "the format is unknown".to_owned(),
         _ => return Ok(()),
     };
     let known = "an ELF or Windows object, library or executable, a cubin, a fatbin, PTX, a wheel, \
                  a conda package, a tarball or a folder";
-    Err(source.error(0, format!("{cause}; name {known}")))
+    Err(input.error(0, format!("{cause}; name {known}")))
 }
 
-fn holds_device_code(source: &Source) -> bool {
-    embedded::search(source, 0..source.len()).is_ok_and(|pieces| !pieces.is_empty())
+fn holds_device_code(input: &Input) -> bool {
+    embedded::search(input, 0..input.len()).is_ok_and(|regions| !regions.is_empty())
 }
 
 fn unreadable(path: &Path, cause: io::Error) -> Error {

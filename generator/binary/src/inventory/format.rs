@@ -2,10 +2,10 @@
 
 use super::breakdown::Purpose;
 use super::compressed::{self, Codec};
-use super::found::{Found, Piece};
-use super::source::Source;
+use super::found::{Found, Region};
+use super::input::Input;
 use super::unpacker::Unpacker;
-use super::{archive, bare, coff, elf, fatbin, foreign, host, tarball, wheel};
+use super::{archive, bare, coff, elf, fatbin, host, tarball, unknown, wheel};
 use crate::error::Result;
 use crate::fatbin::Module;
 use crate::limits;
@@ -43,7 +43,7 @@ impl Format {
             _ if bare::is_ptx(head) => Format::Ptx,
             _ => (Codec::of(head).map(Format::Compressed))
                 .or_else(|| coff::Kind::of(head).map(Format::Windows))
-                .or_else(|| foreign::opaque_format(head).map(Format::Opaque))
+                .or_else(|| unknown::opaque_format(head).map(Format::Opaque))
                 .unwrap_or(Format::Unknown),
         }
     }
@@ -54,43 +54,43 @@ impl Format {
     }
 }
 
-pub fn head(source: &Source) -> Result<Vec<u8>> {
-    source.read(0..source.len().min(HEAD_BYTES))
+pub fn head(input: &Input) -> Result<Vec<u8>> {
+    input.read(0..input.len().min(HEAD_BYTES))
 }
 
-pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
-    let head = head(source)?;
-    let pieces = match Format::of(&head) {
-        format if format.is_archive() && source.depth >= limits::NESTING => {
+pub fn read(input: &Input, unpacker: &Unpacker) -> Result<Found> {
+    let head = head(input)?;
+    let regions = match Format::of(&head) {
+        format if format.is_archive() && input.depth >= limits::NESTING => {
             let limit = limits::NESTING;
             let message = format!(
                 "archives and packages are nested past the limit of {limit}; unpack the outer ones"
             );
-            return Err(source.error(0, message));
+            return Err(input.error(0, message));
         }
         Format::ThinArchive => {
             let message = "a thin archive names files beside it, so audit it where it was built";
-            return Err(source.error(0, message));
+            return Err(input.error(0, message));
         }
-        Format::Archive => return archive::read(source, unpacker),
-        Format::Wheel => return wheel::read(source, unpacker),
-        Format::Host => return host::read(source),
-        Format::Windows(kind) => return coff::read(source, kind),
-        Format::Tar => return tarball::read(source, unpacker),
-        Format::Compressed(codec) => return compressed::read(source, codec, unpacker),
-        Format::Opaque(what) => return Ok(Found::unread(source, what)),
-        Format::Unknown => return foreign::read(source, &head),
-        Format::Fatbin => fatbin::containers(source, 0..source.len())?,
-        Format::Ptx => vec![Piece::bare(bare::ptx(source, &head)?)],
+        Format::Archive => return archive::read(input, unpacker),
+        Format::Wheel => return wheel::read(input, unpacker),
+        Format::Host => return host::read(input),
+        Format::Windows(kind) => return coff::read(input, kind),
+        Format::Tar => return tarball::read(input, unpacker),
+        Format::Compressed(codec) => return compressed::read(input, codec, unpacker),
+        Format::Opaque(what) => return Ok(Found::unread(input, what)),
+        Format::Unknown => return unknown::read(input, &head),
+        Format::Fatbin => fatbin::containers(input, 0..input.len())?,
+        Format::Ptx => vec![Region::bare(bare::ptx(input, &head)?)],
         Format::Cubin => {
-            let bytes = source.len();
-            source.limit(0, "a module", bytes, limits::MODULE_BYTES)?;
-            let module = Module { payload_bytes: bytes, raw_bytes: bytes, ..bare::cubin(source)? };
-            vec![Piece::bare(module)]
+            let bytes = input.len();
+            input.limit(0, "a module", bytes, limits::MODULE_BYTES)?;
+            let module = Module { payload_bytes: bytes, raw_bytes: bytes, ..bare::cubin(input)? };
+            vec![Region::bare(module)]
         }
     };
     let mut found = Found::default();
-    found.count_around(&pieces, 0..source.len(), Purpose::FatbinHeaders);
-    found.add_binary(source, pieces);
+    found.count_around(&regions, 0..input.len(), Purpose::FatbinHeaders);
+    found.add_binary(input, regions);
     Ok(found)
 }

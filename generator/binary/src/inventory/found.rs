@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::breakdown::{Breakdown, Purpose};
-use super::source::Source;
+use super::input::Input;
 use crate::fatbin::Module;
 use crate::model::{Binary, InputFile, Inventory, Unit, Unread};
 
 /// A fat binary container, or one module that is in none.
-pub struct Piece {
+pub struct Region {
     pub range: Range<u64>,
     pub is_container: bool,
     pub section: String,
@@ -17,13 +17,14 @@ pub struct Piece {
     pub modules: Vec<Module>,
 }
 
-impl Piece {
-    pub fn bare(module: Module) -> Piece {
+impl Region {
+    pub fn bare(module: Module) -> Region {
         let range = module.offset..module.offset + module.stored_bytes();
-        Piece { range, is_container: false, section: String::new(), modules: vec![module] }
+        Region { range, is_container: false, section: String::new(), modules: vec![module] }
     }
 }
 
+/// What a reader found in one input, with its bytes counted both as stored and as unpacked.
 #[derive(Default)]
 pub struct Found {
     pub packed: Breakdown,
@@ -32,7 +33,7 @@ pub struct Found {
     pub has_package: bool,
     pub unread: Vec<Unread>,
     /// Each binary comes with its regions. Its `file` is set once the whole file is read.
-    pub binaries: Vec<(Binary, Vec<Piece>)>,
+    pub binaries: Vec<(Binary, Vec<Region>)>,
 }
 
 impl Found {
@@ -43,9 +44,9 @@ impl Found {
     }
 
     /// Counts all of `input` as unread. `what` names its format for the user.
-    pub fn unread(source: &Source, what: &'static str) -> Found {
-        let mut found = Found::of(Purpose::Unread, source.len());
-        found.list_unread(source.name.clone(), source.len(), what);
+    pub fn unread(input: &Input, what: &'static str) -> Found {
+        let mut found = Found::of(Purpose::Unread, input.len());
+        found.list_unread(input.name.clone(), input.len(), what);
         found
     }
 
@@ -60,12 +61,12 @@ impl Found {
 
     /// Counts `regions` as device code, and the remainder of `range` as `rest`. The regions must
     /// lie within `range` and not overlap.
-    pub fn count_around(&mut self, pieces: &[Piece], range: Range<u64>, rest: Purpose) {
+    pub fn count_around(&mut self, regions: &[Region], range: Range<u64>, rest: Purpose) {
         let mut left = range.end - range.start;
-        for piece in pieces {
-            let mut headers = piece.range.end - piece.range.start;
+        for region in regions {
+            let mut headers = region.range.end - region.range.start;
             left -= headers;
-            for module in &piece.modules {
+            for module in &region.modules {
                 self.count(Purpose::Device(module.kind), module.stored_bytes());
                 headers -= module.stored_bytes();
             }
@@ -74,13 +75,13 @@ impl Found {
         self.count(rest, left);
     }
 
-    pub fn add_binary(&mut self, source: &Source, mut pieces: Vec<Piece>) {
-        if pieces.is_empty() {
+    pub fn add_binary(&mut self, input: &Input, mut regions: Vec<Region>) {
+        if regions.is_empty() {
             return;
         }
-        pieces.sort_by_key(|piece| piece.range.start);
-        let Source { name, data, member, is_compressed, .. } = source.clone();
-        self.binaries.push((Binary { name, file: 0, member, is_compressed, data }, pieces));
+        regions.sort_by_key(|region| region.range.start);
+        let Input { name, data, member, is_compressed, .. } = input.clone();
+        self.binaries.push((Binary { name, file: 0, member, is_compressed, data }, regions));
     }
 
     pub fn append(&mut self, other: Found) {
@@ -104,8 +105,8 @@ impl Found {
         if self.has_package {
             inventory.unpacked_breakdown = self.unpacked.into_parts();
         }
-        for (binary, pieces) in self.binaries {
-            for Piece { range, is_container, section, modules } in pieces {
+        for (binary, regions) in self.binaries {
+            for Region { range, is_container, section, modules } in regions {
                 let (unit, first) = (inventory.units.len(), inventory.modules.len());
                 inventory.modules.extend(modules.into_iter().map(|one| Module { unit, ..one }));
                 inventory.units.push(Unit {

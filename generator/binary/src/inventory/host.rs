@@ -9,8 +9,8 @@ use super::breakdown::Purpose;
 use super::compressed::Codec;
 use super::elf::{self, Extent};
 use super::format::{self, Format};
-use super::found::{Found, Piece};
-use super::source::Source;
+use super::found::{Found, Region};
+use super::input::Input;
 use super::{embedded, fatbin};
 use crate::error::Result;
 
@@ -32,58 +32,58 @@ impl Claim {
 }
 
 /// Reads an ELF file by its sections, or by its segments if it has no sections.
-pub fn read(source: &Source) -> Result<Found> {
-    let layout = elf::layout(source)?;
-    let has_sections = !layout.sections.is_empty();
-    let extents = if has_sections { &layout.sections } else { &layout.segments };
+pub fn read(input: &Input) -> Result<Found> {
+    let tables = elf::tables(input)?;
+    let has_sections = !tables.sections.is_empty();
+    let extents = if has_sections { &tables.sections } else { &tables.segments };
 
     let mut claims = Vec::new();
-    claims.extend(layout.headers.iter().map(|it| Claim::new(it.clone(), Purpose::ElfHeaders)));
+    claims.extend(tables.headers.iter().map(|it| Claim::new(it.clone(), Purpose::ElfHeaders)));
     for extent in extents {
-        let purpose = purpose(extent, !layout.segments.is_empty());
-        claims.push(Claim { range: extent.range(source)?, purpose, section: extent.name.clone() });
+        let purpose = purpose(extent, !tables.segments.is_empty());
+        claims.push(Claim { range: extent.range(input)?, purpose, section: extent.name.clone() });
     }
     // A segment of code may hold read-only data too, so it is searched for device code.
-    account(source, claims, !has_sections)
+    account(input, claims, !has_sections)
 }
 
 /// Counts the claimed bytes and the rest, and finds the device code among them.
-pub fn account(source: &Source, mut claims: Vec<Claim>, searches_code: bool) -> Result<Found> {
-    let (mut found, mut all_pieces) = (Found::default(), Vec::new());
+pub fn account(input: &Input, mut claims: Vec<Claim>, searches_code: bool) -> Result<Found> {
+    let (mut found, mut all_regions) = (Found::default(), Vec::new());
     let end = claims.iter().map(|claim| claim.range.end).max().unwrap_or(0);
-    if let Some((start, what)) = appended_archive(source, end)? {
-        found.list_unread(source.name.clone(), source.len() - start, what);
+    if let Some((start, what)) = appended_archive(input, end)? {
+        found.list_unread(input.name.clone(), input.len() - start, what);
     }
-    claims.push(Claim::new(0..source.len(), Purpose::Padding));
+    claims.push(Claim::new(0..input.len(), Purpose::Padding));
     // Where claims overlap the first wins, so fat binaries go first: they must be read whole.
     claims.sort_by_key(|claim| claim.purpose != Purpose::FatbinHeaders);
 
-    let mut unclaimed = Unclaimed(BTreeMap::from([(0, source.len())]));
+    let mut unclaimed = Unclaimed(BTreeMap::from([(0, input.len())]));
     for Claim { range, purpose, section } in claims {
         for range in unclaimed.take(range) {
-            let pieces = match purpose {
-                Purpose::FatbinHeaders => fatbin::containers(source, range.clone())?,
+            let regions = match purpose {
+                Purpose::FatbinHeaders => fatbin::containers(input, range.clone())?,
                 Purpose::ReadOnlyData
                 | Purpose::WritableData
                 | Purpose::OtherSections
-                | Purpose::Padding => embedded::search(source, range.clone())?,
-                Purpose::Code if searches_code => embedded::search(source, range.clone())?,
+                | Purpose::Padding => embedded::search(input, range.clone())?,
+                Purpose::Code if searches_code => embedded::search(input, range.clone())?,
                 _ => Vec::new(),
             };
-            found.count_around(&pieces, range, purpose);
-            let in_section = |piece| Piece { section: section.clone(), ..piece };
-            all_pieces.extend(pieces.into_iter().map(in_section));
+            found.count_around(&regions, range, purpose);
+            let in_section = |region| Region { section: section.clone(), ..region };
+            all_regions.extend(regions.into_iter().map(in_section));
         }
     }
-    found.add_binary(source, all_pieces);
+    found.add_binary(input, all_regions);
     Ok(found)
 }
 
 /// Finds an archive at `end` or at the next sector, where installers and self-extracting programs
 /// carry one.
-fn appended_archive(source: &Source, end: u64) -> Result<Option<(u64, &'static str)>> {
-    for start in [end, end.next_multiple_of(512)].into_iter().filter(|at| *at < source.len()) {
-        match Format::of(&format::head(&source.part(start..source.len()))?) {
+fn appended_archive(input: &Input, end: u64) -> Result<Option<(u64, &'static str)>> {
+    for start in [end, end.next_multiple_of(512)].into_iter().filter(|at| *at < input.len()) {
+        match Format::of(&format::head(&input.part(start..input.len()))?) {
             // A zstd frame may be a cubin, so it is left for the search of embedded code.
             Format::Compressed(Codec::Zstd) => {}
             Format::Opaque(what) => return Ok(Some((start, what))),
@@ -102,7 +102,9 @@ fn purpose(extent: &Extent, is_linked: bool) -> Purpose {
         _ if FATBIN_SECTIONS.contains(&extent.name.as_str()) => Purpose::FatbinHeaders,
         _ if starts_with(&DEBUG_PREFIXES) => Purpose::Debug,
         _ if starts_with(&UNWIND_PREFIXES) => Purpose::Unwind,
-        _ if is_linked && matches!(&*extent.name, ".symtab" | ".strtab") => Purpose::SpareSymbols,
+        _ if is_linked && matches!(&*extent.name, ".symtab" | ".strtab") => {
+            Purpose::StrippableSymbols
+        }
         abi::SHT_SYMTAB
         | abi::SHT_DYNSYM
         | abi::SHT_STRTAB

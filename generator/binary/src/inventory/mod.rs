@@ -11,22 +11,22 @@ mod elf;
 mod embedded;
 mod fatbin;
 mod files;
-mod foreign;
 mod format;
 mod found;
 mod host;
-mod source;
+mod input;
 mod spool;
 mod tarball;
+mod unknown;
 mod unpacker;
 mod wheel;
 
 use std::path::PathBuf;
 
-pub use self::breakdown::{HOST_DEBUG, SPARE_SYMBOLS};
+pub use self::breakdown::{HOST_DEBUG, STRIPPABLE_SYMBOLS};
 pub use self::coff::is_object as is_coff_object;
 use self::files::Files;
-use self::source::Source;
+use self::input::Input;
 use crate::blob::Blob;
 use crate::error::{Error, Result};
 use crate::model::{Inventory, Progress};
@@ -47,6 +47,6 @@ pub fn of_paths(paths: &[PathBuf], progress: &dyn Progress) -> Result<Inventory>
 
 pub fn of_bytes(name: &str, bytes: &[u8]) -> Result<Inventory> {
     let mut files = Files::new(&());
-    files.add_bytes(&Source::new(name, Blob::of_bytes(bytes)));
+    files.add_bytes(&Input::new(name, Blob::of_bytes(bytes)));
     files.finish()
 }

@@ -8,7 +8,7 @@ use tar::{Archive, Entries, Entry};
 use super::breakdown::Purpose;
 use super::format;
 use super::found::Found;
-use super::source::{Source, text};
+use super::input::{Input, text};
 use super::unpacker::Unpacker;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -26,41 +26,41 @@ pub fn is_tar(head: &[u8]) -> bool {
         || tar::Header::from_byte_slice(block).cksum().is_ok_and(|found| found == expected)
 }
 
-pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
+pub fn read(input: &Input, unpacker: &Unpacker) -> Result<Found> {
     let meter = Meter::default();
-    let mut archive = Archive::new(Metered(source.reader(), &meter));
-    let mut walk = Walk::new(source, &meter, false);
+    let mut archive = Archive::new(Metered(input.reader(), &meter));
+    let mut walk = Walk::new(input, &meter, false);
     let entries = archive.entries_with_seek().map_err(|cause| walk.corrupt(cause))?;
     walk.members(entries, |entry, name| {
         let (start, what) = (entry.raw_file_position(), format_args!("member {name:?}"));
-        let range = source.span(start, entry.size(), source.len(), what)?;
-        let name = format!("{}/{name}", source.name);
-        let inner = Source { name, member: None, depth: source.depth + 1, ..source.part(range) };
+        let range = input.span(start, entry.size(), input.len(), what)?;
+        let name = format!("{}/{name}", input.name);
+        let inner = Input { name, member: None, depth: input.depth + 1, ..input.part(range) };
         Ok(format::read(&inner, unpacker))
     })?;
     // Only a missing end block shows that the file was truncated between two members.
-    source.span(walk.next, BLOCK_BYTES, source.len(), "the tar archive's end")?;
+    input.span(walk.next, BLOCK_BYTES, input.len(), "the tar archive's end")?;
     walk.finish(archive.into_inner())
 }
 
 /// Reads a compressed tar archive. `stream` gives the decompressed bytes of `input`.
-pub fn read_stream(source: &Source, stream: impl Read, unpacker: &Unpacker) -> Result<Found> {
+pub fn read_stream(input: &Input, stream: impl Read, unpacker: &Unpacker) -> Result<Found> {
     let meter = Meter::default();
     let mut archive = Archive::new(Metered(stream, &meter));
-    let mut walk = Walk::new(source, &meter, true);
+    let mut walk = Walk::new(input, &meter, true);
     let entries = archive.entries().map_err(|cause| walk.corrupt(cause))?;
     walk.members(entries, |entry, name| {
-        unpacker.declare(source, 0, &format!("member {name:?}"), entry.size())?;
-        let corrupt = |cause| source.corrupt(0, format!("cannot decompress {name:?}: {cause}"));
-        let whole_name = format!("{}/{name}", source.name);
+        unpacker.declare(input, 0, &format!("member {name:?}"), entry.size())?;
+        let corrupt = |cause| input.corrupt(0, format!("cannot decompress {name:?}: {cause}"));
+        let whole_name = format!("{}/{name}", input.name);
         let member = unpacker.unpack(whole_name, entry.size(), entry, corrupt)?;
-        Ok(unpacker.read(source, member))
+        Ok(unpacker.read(input, member))
     })?;
     walk.finish(archive.into_inner())
 }
 
 struct Walk<'a> {
-    source: &'a Source,
+    input: &'a Input,
     meter: &'a Meter,
     is_stream: bool,
     found: Found,
@@ -72,9 +72,9 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn new(source: &'a Source, meter: &'a Meter, is_stream: bool) -> Self {
+    fn new(input: &'a Input, meter: &'a Meter, is_stream: bool) -> Self {
         let (found, errors) = Default::default();
-        Walk { source, meter, is_stream, found, errors, next: 0, contents_bytes: 0 }
+        Walk { input, meter, is_stream, found, errors, next: 0, contents_bytes: 0 }
     }
 
     /// Returns the offset for an error. One in a decompressed stream would mean nothing in the
@@ -84,7 +84,7 @@ impl<'a> Walk<'a> {
     }
 
     fn corrupt(&self, cause: io::Error) -> Error {
-        self.source.corrupt(self.offset(), format!("in the tar archive: {cause}"))
+        self.input.corrupt(self.offset(), format!("in the tar archive: {cause}"))
     }
 
     /// Calls `read` on each member. Its outer error ends the walk, and its inner one is that
@@ -111,7 +111,7 @@ impl<'a> Walk<'a> {
             };
             // A sparse member's map lies between its header and its contents.
             let start = self.meter.position.get();
-            let limit = |what, bytes, limit| self.source.limit(self.offset(), what, bytes, limit);
+            let limit = |what, bytes, limit| self.input.limit(self.offset(), what, bytes, limit);
             limit("a member", bytes, limits::MEMBER_BYTES)?;
             if self.is_stream {
                 limit("the headers", start - self.contents_bytes, limits::TAR_HEADERS_BYTES)?;
@@ -120,7 +120,7 @@ impl<'a> Walk<'a> {
 
             skipped_bytes = if self.is_stream { bytes } else { 0 };
             if is_sparse(&mut entry) {
-                let name = format!("{}/{name}", self.source.name);
+                let name = format!("{}/{name}", self.input.name);
                 self.found.count(Purpose::Unread, bytes);
                 self.found.list_unread(name, bytes, "a sparse member of a tar archive");
                 self.contents_bytes += bytes;
@@ -147,7 +147,7 @@ impl<'a> Walk<'a> {
         let length = self.meter.position.get();
         if has_data {
             let what = "data after the end of a tar archive";
-            self.found.list_unread(self.source.name.clone(), length - self.next, what);
+            self.found.list_unread(self.input.name.clone(), length - self.next, what);
         }
         self.found.count(Purpose::TarHeaders, length - self.contents_bytes);
         Error::all(self.errors).map(|()| self.found)

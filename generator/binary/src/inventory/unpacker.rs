@@ -7,7 +7,7 @@ use super::bare::PTX_SIGNATURE;
 use super::breakdown::Purpose;
 use super::format::{self, Format};
 use super::found::Found;
-use super::source::Source;
+use super::input::Input;
 use super::spool::{Slot, Spool};
 use crate::error::{Error, Result};
 use crate::limits;
@@ -35,12 +35,12 @@ impl<'a> Unpacker<'a> {
     }
 
     /// Returns the progress bar for `package`. Only the outermost compressed package moves it.
-    pub fn progress_of(&self, package: &Source) -> &'a dyn Progress {
+    pub fn progress_of(&self, package: &Input) -> &'a dyn Progress {
         if package.is_compressed { &() } else { self.progress }
     }
 
     /// Checks the size that `package` declares at `offset` against the limits.
-    pub fn declare(&self, package: &Source, offset: u64, what: &str, bytes: u64) -> Result<()> {
+    pub fn declare(&self, package: &Input, offset: u64, what: &str, bytes: u64) -> Result<()> {
         package.limit(offset, what, bytes, limits::MEMBER_BYTES)?;
         let total = self.declared_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes;
         package.limit(offset, "the package", total, limits::PACKAGE_BYTES)
@@ -79,12 +79,12 @@ impl<'a> Unpacker<'a> {
         Ok(Unpacked { name, bytes, slot })
     }
 
-    pub fn read(&self, package: &Source, member: Unpacked) -> Result<Found> {
+    pub fn read(&self, package: &Input, member: Unpacked) -> Result<Found> {
         let Some(slot) = member.slot else {
             return Ok(Found::of(Purpose::OtherFiles, member.bytes));
         };
-        let inner = Source::new(member.name, slot.blob());
-        let inner = Source { is_compressed: true, depth: package.depth + 1, ..inner };
+        let inner = Input::new(member.name, slot.blob());
+        let inner = Input { is_compressed: true, depth: package.depth + 1, ..inner };
         let found = format::read(&inner, self);
         if !found.as_ref().is_ok_and(|found| !found.binaries.is_empty()) {
             slot.discard();
@@ -101,9 +101,9 @@ fn is_plain_text(whole: &[u8]) -> bool {
 }
 
 /// A reader that advances a progress bar by the bytes that pass through it.
-pub struct Followed<'a, R>(pub R, pub &'a dyn Progress);
+pub struct ProgressReader<'a, R>(pub R, pub &'a dyn Progress);
 
-impl<R: Read> Read for Followed<'_, R> {
+impl<R: Read> Read for ProgressReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).inspect(|count| self.1.advance(*count as u64))
     }

@@ -9,8 +9,8 @@ use zip::read::{ArchiveOffset, Config};
 
 use super::breakdown::Purpose;
 use super::found::Found;
-use super::source::{Reader, Source};
-use super::unpacker::{Followed, Unpacker};
+use super::input::{Input, Reader};
+use super::unpacker::{ProgressReader, Unpacker};
 use crate::error::{Error, Result};
 
 /// Each member's header starts with these bytes.
@@ -26,25 +26,25 @@ struct Member {
     bytes: u64,
 }
 
-pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
+pub fn read(input: &Input, unpacker: &Unpacker) -> Result<Found> {
     // Left to guess the offset, the zip crate could take a zip inside a truncated wheel for the
     // whole.
     let config = Config { archive_offset: ArchiveOffset::Known(0) };
-    let mut zip = ZipArchive::with_config(config, source.reader()).map_err(|cause| {
-        source.corrupt(source.len(), format!("cannot read the zip directory at its end: {cause}"))
+    let mut zip = ZipArchive::with_config(config, input.reader()).map_err(|cause| {
+        input.corrupt(input.len(), format!("cannot read the zip directory at its end: {cause}"))
     })?;
-    let mut members = members(source, &mut zip, unpacker)?;
-    let progress = unpacker.progress_of(source);
+    let mut members = members(input, &mut zip, unpacker)?;
+    let progress = unpacker.progress_of(input);
     progress.start("unpacking", members.iter().map(|member| member.bytes).sum());
 
     // The largest go first, so that no thread is left alone with a large one at the end.
     members.sort_by_key(|member| Reverse(member.bytes));
-    let unpack = |member| (member, unpack(source, zip.clone(), member, unpacker));
+    let unpack = |member| (member, unpack(input, zip.clone(), member, unpacker));
     let mut results: Vec<(&Member, _)> = members.iter().par_bridge().map(unpack).collect();
     results.sort_by_key(|(member, _)| (&member.name, member.index));
 
     let mut found = Found { has_package: true, ..Found::default() };
-    let (mut headers, mut errors) = (source.len(), Vec::new());
+    let (mut headers, mut errors) = (input.len(), Vec::new());
     for (member, result) in results {
         let packed_bytes = member.packed.end - member.packed.start;
         headers -= packed_bytes;
@@ -59,49 +59,49 @@ pub fn read(source: &Source, unpacker: &Unpacker) -> Result<Found> {
 }
 
 fn members(
-    source: &Source,
+    input: &Input,
     zip: &mut ZipArchive<Reader>,
     unpacker: &Unpacker,
 ) -> Result<Vec<Member>> {
-    let directory = zip.central_directory_start().min(source.len());
+    let directory = zip.central_directory_start().min(input.len());
     let mut members = Vec::new();
     for index in 0..zip.len() {
-        let entry = zip.by_index_data(index).map_err(|cause| source.corrupt(directory, cause))?;
+        let entry = zip.by_index_data(index).map_err(|cause| input.corrupt(directory, cause))?;
         let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
         let (what, header) = (format!("member {name:?}"), entry.header_start());
         let (listed_at, bytes) = (entry.central_header_start(), entry.size());
-        unpacker.declare(source, listed_at, &what, bytes)?;
+        unpacker.declare(input, listed_at, &what, bytes)?;
 
-        let unreadable = |cause| source.corrupt(header, format!("cannot read {what}: {cause}"));
+        let unreadable = |cause| input.corrupt(header, format!("cannot read {what}: {cause}"));
         let file = zip.by_index_raw(index).map_err(unreadable)?;
         let start = file.data_start().unwrap_or(header);
-        let packed = source.span(start, file.compressed_size(), directory, &what)?;
+        let packed = input.span(start, file.compressed_size(), directory, &what)?;
         members.push(Member { index, name, header, packed, bytes });
     }
 
     members.sort_by_key(|member| member.header);
     let ends = [0].into_iter().chain(members.iter().map(|member| member.packed.end));
     let starts = members.iter().map(|member| member.header).chain([directory]);
-    ends.zip(starts).try_for_each(|(end, start)| check_gap(source, end..start))?;
+    ends.zip(starts).try_for_each(|(end, start)| check_gap(input, end..start))?;
     Ok(members)
 }
 
 /// Checks that the `gap` between two members hides none that the zip directory lacks.
-fn check_gap(source: &Source, gap: Range<u64>) -> Result<()> {
+fn check_gap(input: &Input, gap: Range<u64>) -> Result<()> {
     if gap.end < gap.start {
-        return Err(source.corrupt(gap.end, "two members overlap"));
+        return Err(input.corrupt(gap.end, "two members overlap"));
     }
     for offset in DESCRIPTOR_BYTES.map(|bytes| gap.start + bytes) {
         // A descriptor's own CRC could look like the magic, but no header is that short.
-        if offset + 30 <= gap.end && source.read(offset..offset + 4)? == MAGIC {
-            return Err(source.corrupt(offset, "a member is missing from the zip directory"));
+        if offset + 30 <= gap.end && input.read(offset..offset + 4)? == MAGIC {
+            return Err(input.corrupt(offset, "a member is missing from the zip directory"));
         }
     }
     Ok(())
 }
 
 fn unpack(
-    source: &Source,
+    input: &Input,
     mut zip: ZipArchive<Reader>,
     member: &Member,
     unpacker: &Unpacker,
@@ -109,10 +109,10 @@ fn unpack(
     let Member { name, bytes, header, .. } = member;
     let file = zip.by_index(member.index).map_err(|cause| {
         let remedy = "unpack the file with another tool, and audit the folder";
-        source.error(*header, format!("cannot open member {name:?}: {cause}; {remedy}"))
+        input.error(*header, format!("cannot open member {name:?}: {cause}; {remedy}"))
     })?;
-    let corrupt = |cause| source.corrupt(*header, format!("cannot inflate {name:?}: {cause}"));
-    let contents = Followed(file, unpacker.progress_of(source));
-    let member = unpacker.unpack(format!("{}/{name}", source.name), *bytes, contents, corrupt)?;
-    unpacker.read(source, member)
+    let corrupt = |cause| input.corrupt(*header, format!("cannot inflate {name:?}: {cause}"));
+    let contents = ProgressReader(file, unpacker.progress_of(input));
+    let member = unpacker.unpack(format!("{}/{name}", input.name), *bytes, contents, corrupt)?;
+    unpacker.read(input, member)
 }

@@ -1,18 +1,18 @@
 //! Looks inside every module, on all cores.
 
+mod decompress;
 mod interner;
 mod queue;
 #[cfg(test)]
 mod tests;
-mod unpack;
 
 use std::{panic, thread};
 
 use xxhash_rust::xxh3::xxh3_128;
 
+use self::decompress::{Decompressor, buffer_bytes, failure};
 use self::interner::Interner;
 use self::queue::Queue;
-use self::unpack::{Unpacker, buffer_bytes, failure};
 use crate::error::Result;
 use crate::fatbin::Module;
 use crate::layout::{Layout, Use};
@@ -30,11 +30,11 @@ pub fn scan(inventory: Inventory, progress: &dyn Progress) -> Result<Audit> {
     let queue = Queue::new(BUFFER_BUDGET, modules.iter().map(buffer_bytes));
     let interner = Interner::default();
     let work = || {
-        let (mut worker, mut unpacker) = (queue.worker(), Unpacker::default());
+        let (mut worker, mut decompressor) = (queue.worker(), Decompressor::default());
         let mut outcomes = Vec::new();
         while let Some((index, buffer)) = worker.next_job() {
             let module = &modules[index];
-            let outcome = unpacker.unpack(&inventory, module, buffer).and_then(|raw| {
+            let outcome = decompressor.decompress(&inventory, module, buffer).and_then(|raw| {
                 Ok(contents(module, raw, layout_of(&inventory, module, raw)?, &interner))
             });
             if outcome.is_err() {
@@ -67,7 +67,7 @@ pub fn scan(inventory: Inventory, progress: &dyn Progress) -> Result<Audit> {
 pub fn raw(inventory: &Inventory, module: usize, buffer: &mut Vec<u8>) -> Result<()> {
     let module = &inventory.modules[module];
     buffer.resize(buffer_bytes(module), 0);
-    let length = Unpacker::default().unpack(inventory, module, buffer)?.len();
+    let length = Decompressor::default().decompress(inventory, module, buffer)?.len();
     buffer.truncate(length);
     Ok(())
 }

@@ -9,7 +9,7 @@ use std::{env, io};
 use kernsmith_plan::Plan;
 use kernsmith_spec::{Cudart, arch};
 
-use super::libraries::{self, Named};
+use super::libraries::{self, UserLibraries};
 use super::{digest, flags, host, link, nvcc, reuse};
 use crate::error::{Error, IoContext, Result};
 use crate::system;
@@ -72,7 +72,7 @@ impl Cargo {
 pub fn link(plan: &Plan, lib: &Path, toolchain: &Toolchain) -> Result<()> {
     println!("cargo::rustc-link-search=native={}", lib.display());
     println!("cargo::rustc-link-lib=static={}", plan.name);
-    let named = Named::new(plan, toolchain);
+    let named = UserLibraries::new(plan, toolchain);
     for folder in named.folders.iter().chain(&named.stubs) {
         println!("cargo::rustc-link-search=native={}", folder.display());
     }

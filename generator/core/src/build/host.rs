@@ -28,13 +28,13 @@ pub struct HostTools {
 
 impl HostTools {
     /// Switches to an older installed GCC if the system's default is too new for `toolchain`.
-    pub fn suited_to(self, toolchain: &Toolchain) -> HostTools {
+    pub fn compatible_with(self, toolchain: &Toolchain) -> HostTools {
         let is_default = self.compiler == Path::new("c++");
         let limit = (is_default && !self.is_clang()).then(|| toolchain.newest_gcc()).flatten();
         let too_new = |&limit: &u32| self.major_version().is_some_and(|major| major > limit);
         let Some(limit) = limit.filter(too_new) else { return self };
         let mut older = (OLDEST_GCC..=limit).rev().map(|major| format!("g++-{major}"));
-        older.find_map(|name| HostTools::around(name.into(), &self.cc).ok()).unwrap_or(self)
+        older.find_map(|name| HostTools::for_compiler(name.into(), &self.cc).ok()).unwrap_or(self)
     }
 
     pub fn find() -> Result<HostTools> {
@@ -53,14 +53,14 @@ impl HostTools {
             Some(compiler) => compiler,
             None => cc.try_get_compiler().map_err(no_compiler)?.path().to_owned(),
         };
-        HostTools::around(anchored(compiler)?, &cc)
+        HostTools::for_compiler(absolute_if_path(compiler)?, &cc)
     }
 
-    fn around(compiler: PathBuf, cc: &cc::Build) -> Result<HostTools> {
+    fn for_compiler(compiler: PathBuf, cc: &cc::Build) -> Result<HostTools> {
         let version = system::run(Command::new(&compiler).arg("--version")).map_err(no_compiler)?;
-        let linker = companion(&compiler, "ld");
+        let linker = find_binutil(&compiler, "ld");
         let [objcopy, objdump] = ["objcopy", "objdump"].map(|tool| {
-            variable(&tool.to_uppercase()).map_or_else(|| companion(&compiler, tool), Into::into)
+            variable(&tool.to_uppercase()).map_or_else(|| find_binutil(&compiler, tool), Into::into)
         });
         Ok(HostTools { compiler, version, linker, objcopy, objdump, cc: cc.clone() })
     }
@@ -100,7 +100,7 @@ fn no_compiler(cause: impl std::fmt::Display) -> Error {
 }
 
 /// Keeps a program's path valid in another working directory.
-pub fn anchored(program: PathBuf) -> Result<PathBuf> {
+pub fn absolute_if_path(program: PathBuf) -> Result<PathBuf> {
     if program.components().count() > 1 {
         path::absolute(&program).cannot("find", &program)
     } else {
@@ -109,7 +109,7 @@ pub fn anchored(program: PathBuf) -> Result<PathBuf> {
 }
 
 /// Asks the compiler where `tool` is, since a cross compiler knows the binutils for its target.
-fn companion(compiler: &Path, tool: &str) -> PathBuf {
+fn find_binutil(compiler: &Path, tool: &str) -> PathBuf {
     let answer = system::run(Command::new(compiler).arg(format!("-print-prog-name={tool}")));
     answer.as_deref().ok().and_then(|text| text.lines().next()).unwrap_or(tool).into()
 }

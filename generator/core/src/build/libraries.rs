@@ -1,8 +1,8 @@
 //! Lists what a library links besides its own objects and the CUDA runtime.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use kernsmith_plan::{Code, Compilation, Plan};
@@ -15,7 +15,7 @@ use crate::toolchain::Toolchain;
 pub const SYSTEM: [&str; 3] = ["dl", "rt", "pthread"];
 
 /// The libraries that `flags` name with `-l`, which nvcc itself ignores when it only compiles.
-pub struct Named {
+pub struct UserLibraries {
     pub names: Vec<String>,
     /// The `-L` folders come first, and then the toolkit's. There are none without `names`.
     pub folders: Vec<PathBuf>,
@@ -24,18 +24,24 @@ pub struct Named {
     pub stubs: Option<PathBuf>,
 }
 
-impl Named {
+impl UserLibraries {
     pub fn new(plan: &Plan, toolchain: &Toolchain) -> Self {
         let names = values(plan, "-l", "--library");
         if names.is_empty() {
-            return Named { names, folders: vec![], stubs: None };
+            return UserLibraries { names, folders: vec![], stubs: None };
         }
         let folders = values(plan, "-L", "--library-path").into_iter().map(PathBuf::from);
-        Named {
+        UserLibraries {
             names,
             folders: folders.chain([toolchain.lib.clone()]).collect(),
             stubs: Some(toolchain.lib.join("stubs")).filter(|stubs| stubs.is_dir()),
         }
+    }
+
+    pub fn linker_arguments(&self) -> impl Iterator<Item = OsString> {
+        let folders = self.folders.iter().chain(&self.stubs);
+        let names = self.names.iter().map(|name| format!("-l{name}").into());
+        folders.flat_map(|dir| ["-L".into(), dir.into()]).chain(names)
     }
 
     /// Asks the linker which files the libraries are. A missing one is left for the real link to
@@ -47,8 +53,7 @@ impl Named {
         let mut link = Command::new(&host.compiler);
         link.args(["-shared", "-nostdlib", "-Wl,--trace", "-o"])
             .arg(scratch.path("trial.so"))
-            .args(self.folders.iter().chain(&self.stubs).flat_map(|dir| [Path::new("-L"), dir]))
-            .args(self.names.iter().map(|name| format!("-l{name}")));
+            .args(self.linker_arguments());
         let listing = link.output().map(|output| output.stdout).unwrap_or_default();
         let lines = listing.split(|&byte| byte == b'\n').map(OsStr::from_bytes);
         lines.map(PathBuf::from).filter(|file| file.is_file()).collect()

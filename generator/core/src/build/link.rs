@@ -9,9 +9,9 @@ use kernsmith_spec::{Cudart, Export};
 
 use super::compile::Object;
 use super::host::run_binutil;
-use super::libraries::{self, Named};
+use super::libraries::{self, UserLibraries};
 use super::manifest::Manifest;
-use super::{Workshop, blame, digest};
+use super::{BuildContext, blame, digest};
 use crate::error::{IoContext, Result};
 use crate::system;
 use crate::toolchain::Toolchain;
@@ -24,19 +24,22 @@ pub fn cudart(plan: &Plan, toolchain: &Toolchain) -> Result<PathBuf> {
 }
 
 /// Returns each library's path within the output folder, and its content.
-pub(super) fn libraries(shop: &Workshop<'_>, objects: &[Object]) -> Result<Vec<(String, Vec<u8>)>> {
+pub(super) fn libraries(
+    context: &BuildContext<'_>,
+    objects: &[Object],
+) -> Result<Vec<(String, Vec<u8>)>> {
     let members: Vec<_> =
         objects.iter().map(|it| (&it.member, digest::of_bytes(&it.bytes))).collect();
-    let linker = Linker { shop, objects, inputs: digest::of_value(&(shop.tools, members)) };
-    let mut libraries = vec![(Manifest::static_path(shop.plan), archive(&linker)?)];
-    if shop.options.shared_library {
-        libraries.push((Manifest::shared_path(shop.plan), shared_library(&linker)?));
+    let linker = Linker { context, objects, inputs: digest::of_value(&(context.tools, members)) };
+    let mut libraries = vec![(Manifest::static_path(context.plan), archive(&linker)?)];
+    if context.options.shared_library {
+        libraries.push((Manifest::shared_path(context.plan), shared_library(&linker)?));
     }
     Ok(libraries)
 }
 
 struct Linker<'a> {
-    shop: &'a Workshop<'a>,
+    context: &'a BuildContext<'a>,
     objects: &'a [Object],
     /// This digest covers the tools and the objects.
     inputs: digest::Digest,
@@ -50,13 +53,13 @@ impl Linker<'_> {
         &self,
         mut command: Command,
         product: &Path,
-        besides: Option<digest::Digest>,
+        other_inputs: Option<digest::Digest>,
         run: impl Fn(&mut Command) -> Result<String>,
     ) -> Result<Vec<u8>> {
-        let Workshop { scratch, options, .. } = *self.shop;
+        let BuildContext { scratch, options, .. } = *self.context;
         let program = digest::of_program(Path::new(command.get_program()));
         let line = scratch.without_own_paths(&format!("{command:?}"));
-        let key = besides.map(|it| digest::of_value(&(&self.inputs, program, line, it)));
+        let key = other_inputs.map(|it| digest::of_value(&(&self.inputs, program, line, it)));
         let whole = |content: &[u8]| Some(content.to_vec());
         if let Some(library) = key.as_ref().and_then(|key| options.cache.find(key, whole)) {
             return Ok(library);
@@ -71,12 +74,13 @@ impl Linker<'_> {
     }
 
     fn members(&self) -> impl Iterator<Item = PathBuf> {
-        self.objects.iter().map(|object| self.shop.scratch.path(&object.member))
+        self.objects.iter().map(|object| self.context.scratch.path(&object.member))
     }
 }
 
 fn archive(linker: &Linker<'_>) -> Result<Vec<u8>> {
-    let (archive, mut ar) = (linker.shop.scratch.path("library.a"), linker.shop.host.archiver()?);
+    let (archive, mut ar) =
+        (linker.context.scratch.path("library.a"), linker.context.host.archiver()?);
     // The `D` modifier leaves out times and owners, so the archive is reproducible.
     ar.arg("crsD").arg(&archive).args(linker.members());
     linker.make(ar, &archive, Some(String::new()), run_binutil)
@@ -84,11 +88,11 @@ fn archive(linker: &Linker<'_>) -> Result<Vec<u8>> {
 
 /// Links with the C++ compiler, so that the library needs libstdc++ only if its code uses that.
 fn shared_library(linker: &Linker<'_>) -> Result<Vec<u8>> {
-    let Workshop { plan, scratch, host, options, .. } = *linker.shop;
+    let BuildContext { plan, scratch, host, options, .. } = *linker.context;
     let (library, exports) = (scratch.path("library.so"), scratch.path("exports.map"));
     let (toolchain, script) = (options.toolchain, version_script(plan));
     system::write_with_parents(&exports, script.as_bytes())?;
-    let (named, cudart) = (Named::new(plan, toolchain), cudart(plan, toolchain)?);
+    let (named, cudart) = (UserLibraries::new(plan, toolchain), cudart(plan, toolchain)?);
     let mut link = Command::new(&host.compiler);
     link.args(["-shared", "-s", "-Wl,--gc-sections,--no-undefined,--as-needed,--exclude-libs,ALL"])
         .arg(format!("-Wl,-soname,lib{}.so", plan.name))
@@ -96,8 +100,7 @@ fn shared_library(linker: &Linker<'_>) -> Result<Vec<u8>> {
         .arg("-o")
         .arg(&library)
         .args(linker.members())
-        .args(named.folders.iter().chain(&named.stubs).flat_map(|dir| [Path::new("-L"), dir]))
-        .args(named.names.iter().map(|name| format!("-l{name}")))
+        .args(named.linker_arguments())
         .arg(&cudart)
         .args(libraries::SYSTEM.map(|name| format!("-l{name}")));
     let has_shared_cudart = plan.cudart == Cudart::Shared;
@@ -108,8 +111,8 @@ fn shared_library(linker: &Linker<'_>) -> Result<Vec<u8>> {
         }
     }
     let variables = ["LIBRARY_PATH", "LD_RUN_PATH"].map(env::var_os);
-    let besides = || digest::of_value(&(script, digest::of_file(&cudart), variables));
-    linker.make(link, &library, named.names.is_empty().then(besides), |link| {
+    let other_inputs = || digest::of_value(&(script, digest::of_file(&cudart), variables));
+    linker.make(link, &library, named.names.is_empty().then(other_inputs), |link| {
         system::run(link.env("LC_ALL", "C")).map_err(|cause| {
             blame::link_error(plan, linker.objects, &scratch.without_own_paths(&cause.to_string()))
         })

@@ -4,7 +4,6 @@ mod blame;
 mod budget;
 mod cache;
 mod cargo;
-mod choices;
 mod compile;
 mod digest;
 mod flags;
@@ -20,6 +19,7 @@ mod reuse;
 mod schedule;
 mod scratch;
 pub(crate) mod script;
+mod script_options;
 mod seal;
 mod search;
 mod state;
@@ -33,7 +33,7 @@ use std::ffi::OsString;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-pub use cache::{Cache, Usage};
+pub use cache::{Cache, CacheSize};
 pub use integration::describe_to_cmake;
 use kernsmith_plan::Plan;
 pub use manifest::instances;
@@ -72,7 +72,7 @@ pub struct Options<'a> {
 }
 
 /// The plan, settings and tools that every step of one build uses.
-struct Workshop<'a> {
+struct BuildContext<'a> {
     plan: &'a Plan,
     options: &'a Options<'a>,
     scratch: &'a Scratch,
@@ -212,24 +212,30 @@ fn attempt(
     let scratch = Scratch::with_sources(&files)?;
     let supervisor = Supervisor::start(scratch.root())?;
     timings.end_stage("generate");
-    let host = HostTools::find()?.suited_to(options.toolchain);
+    let host = HostTools::find()?.compatible_with(options.toolchain);
     let tools = &digest::of_tools(options.toolchain, &host);
-    let shop =
-        Workshop { plan, options, scratch: &scratch, supervisor: &supervisor, host: &host, tools };
+    let context = BuildContext {
+        plan,
+        options,
+        scratch: &scratch,
+        supervisor: &supervisor,
+        host: &host,
+        tools,
+    };
     timings.end_stage("host tools");
 
     let sources: Vec<Source<'_>> = Source::all(plan, &files).collect();
     let mut published = Cow::Borrowed(&files[..]);
-    let linked = compile::compile_all(&shop, &sources, timings).and_then(|mut objects| {
-        let joins = state::share(&shop, &sources, &mut objects)?;
+    let linked = compile::compile_all(&context, &sources, timings).and_then(|mut objects| {
+        let joins = state::share(&context, &sources, &mut objects)?;
         if !joins.is_empty() {
             return Ok(ControlFlow::Break(joins));
         }
         (options.progress)(Progress::Linking);
         if let Some(package) = options.package {
-            symbols::make_unique(&shop, package, &mut objects, published.to_mut())?;
+            symbols::make_unique(&context, package, &mut objects, published.to_mut())?;
         }
-        Ok(ControlFlow::Continue((link::libraries(&shop, &objects)?, objects)))
+        Ok(ControlFlow::Continue((link::libraries(&context, &objects)?, objects)))
     });
     let note = |text: String| (options.progress)(Progress::Note { text: &text });
     options.cache.finish().into_iter().for_each(note);

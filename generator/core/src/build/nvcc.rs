@@ -31,12 +31,12 @@ impl<'a> Nvcc<'a> {
         variables::check()?;
         let launcher = Launcher::choose(options.launcher)?;
         // sccache's server goes on running a compiler by the path that it first saw.
-        let reach = |program: &Path, link| match &launcher {
-            Some(launcher) if launcher.is_sccache() => scratch.reach_for_good(program, link),
-            _ => scratch.reach(program, link),
+        let safe_path = |program: &Path, link| match &launcher {
+            Some(launcher) if launcher.is_sccache() => scratch.persistent_safe_path(program, link),
+            _ => scratch.safe_path(program, link),
         };
-        let nvcc = reach(&options.toolchain.nvcc, TOOLKIT_LINK)?;
-        let ccbin = reach(&host.compiler, HOST_COMPILER_LINK)?;
+        let nvcc = safe_path(&options.toolchain.nvcc, TOOLKIT_LINK)?;
+        let ccbin = safe_path(&host.compiler, HOST_COMPILER_LINK)?;
         // Symbols can be made local, and device code measured, only in machine code.
         let mut last_flags = vec!["-Xcompiler=-fno-lto"];
         if !host.is_clang() {

@@ -1,12 +1,13 @@
 //! Adds the include folders and macros that the surrounding project gives to the user's code.
 
-use std::path::{self, PathBuf};
+use std::fs;
+use std::path::{self, Path, PathBuf};
 use std::str::FromStr;
 
 use kernsmith_plan::{Code, Compilation, Plan};
 use kernsmith_spec::escape_from_line;
 
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct Project {
@@ -49,7 +50,7 @@ impl FromStr for Define {
 }
 
 impl Define {
-    pub fn identifier(&self) -> &str {
+    fn identifier(&self) -> &str {
         identifier(&self.name)
     }
 
@@ -81,6 +82,34 @@ fn identifier(definition: &str) -> &str {
 }
 
 impl Project {
+    /// Adds the include folders and macros of a CMake directory. `kernsmith_add_library` lists its
+    /// compiler arguments in `file`, one on each line, and the other arguments are skipped.
+    pub fn add_cmake_settings(&mut self, file: &Path) -> Result<()> {
+        let text = fs::read_to_string(file).cannot("read", file)?;
+        let mut words = text.lines().flat_map(|line| match line.strip_prefix("SHELL:") {
+            Some(group) => shlex::split(group).unwrap_or_default(),
+            None => vec![line.to_owned()],
+        });
+        while let Some(word) = words.next() {
+            let options = ["-D", "-U", "-I", "-isystem"];
+            let Some(option) = options.into_iter().find(|it| word.starts_with(it)) else {
+                continue;
+            };
+            let value = match &word[option.len()..] {
+                "" => words.next().unwrap_or_default(),
+                attached => attached.trim_start_matches('=').to_owned(),
+            };
+            match option {
+                "-D" => self.defines.push(value.parse().map_err(|cause| {
+                    Error::bad_input(format!("in the project's compile definitions, {cause}"))
+                })?),
+                "-U" => self.defines.retain(|define| define.identifier() != value),
+                _ => self.include_dirs.push(value.into()),
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.include_dirs.is_empty() && self.defines.is_empty()
     }

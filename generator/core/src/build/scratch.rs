@@ -7,9 +7,9 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
+use super::digest;
 use crate::emit::File;
 use crate::error::{Error, IoContext, Result};
 use crate::system;
@@ -78,7 +78,7 @@ impl Scratch {
 
     /// Returns a safe path to `program`. If its own is unsafe, the result leads through a new link
     /// called `link` to its installation, which is the folder above its `bin`.
-    pub fn reach(&self, program: &Path, link: &str) -> Result<PathBuf> {
+    pub fn safe_path(&self, program: &Path, link: &str) -> Result<PathBuf> {
         if is_safe_path(program) {
             return Ok(program.to_owned());
         }
@@ -89,14 +89,13 @@ impl Scratch {
     }
 
     /// Works like `safe_path`, but the path is the same in every build and outlives this one.
-    pub fn reach_for_good(&self, program: &Path, link: &str) -> Result<PathBuf> {
+    pub fn persistent_safe_path(&self, program: &Path, link: &str) -> Result<PathBuf> {
         if is_safe_path(program) {
             return Ok(program.to_owned());
         }
         let (installation, rest) = split_at_installation(program)?;
         let user = fs::metadata(self.root()).cannot("read", self.root())?.uid();
-        let digest = Sha256::digest(installation.as_os_str().as_encoded_bytes());
-        let digest: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        let digest = &digest::of_bytes(installation.as_os_str().as_encoded_bytes())[..16];
         let lasting = self.parent().join(format!("kernsmith.{link}.{user}.{digest}"));
         // Others can write to this folder, and could redirect a link of theirs.
         let is_ours = || {

@@ -9,7 +9,7 @@ use kernsmith_rust::{Library, Package, Record};
 use kernsmith_spec as spec;
 
 use super::cargo::{self, Cargo};
-use super::choices::{self, Planner};
+use super::script_options::{self, Planner};
 use super::timings::Timings;
 use super::{Cache, Limits, Options, Progress, Project, budget};
 use crate::error::{Error, Result};
@@ -170,7 +170,7 @@ impl Build {
         }
 
         let options = spec::Options { probe_gpus, may_be_empty: true, ..self.options.clone() };
-        let all = choices::plan_all(&planners, &options).map_err(Error::bad_input)?;
+        let all = script_options::plan_all(&planners, &options).map_err(Error::bad_input)?;
         let mut plans: Vec<Plan> = Vec::new();
         for (kernsmith_plan::Planned { plan, warnings, .. }, record) in all.into_iter().zip(records)
         {

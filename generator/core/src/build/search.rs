@@ -21,14 +21,15 @@ use crate::toolchain::Toolchain;
 const LINKS: &str = "ks-search";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
+enum FolderKind {
     Include,
+    /// The folder holds a spec or a Rust module, and is searched only for quoted includes.
     Home,
     Required(Requirement),
 }
 
 struct Folder {
-    role: Role,
+    kind: FolderKind,
     /// This is the path as the spec gives it, which may lead through symbolic links.
     given: PathBuf,
     real: PathBuf,
@@ -36,7 +37,7 @@ struct Folder {
     link: String,
 }
 
-pub struct Search<'a> {
+pub struct HeaderSearch<'a> {
     scratch: &'a Scratch,
     /// The folders are in the order in which they are searched.
     folders: Vec<Folder>,
@@ -44,36 +45,37 @@ pub struct Search<'a> {
     real_folders: Mutex<HashMap<PathBuf, Option<PathBuf>>>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> HeaderSearch<'a> {
     pub fn new(
         plan: &Plan,
         sources: &[Source<'_>],
         toolchain: &Toolchain,
         scratch: &'a Scratch,
     ) -> Result<Self> {
-        let mut wanted: Vec<(Role, PathBuf)> = Vec::new();
-        wanted.extend(plan.search.include_dirs.iter().map(|dir| (Role::Include, dir.clone())));
-        wanted.extend(plan.search.homes.iter().map(|dir| (Role::Home, dir.clone())));
+        let mut wanted: Vec<(FolderKind, PathBuf)> = Vec::new();
+        wanted
+            .extend(plan.search.include_dirs.iter().map(|dir| (FolderKind::Include, dir.clone())));
+        wanted.extend(plan.search.homes.iter().map(|dir| (FolderKind::Home, dir.clone())));
         if sources.iter().any(|source| source.requires(Requirement::Cutlass)) {
-            let role = Role::Required(Requirement::Cutlass);
-            wanted.extend(cutlass(plan, toolchain)?.into_iter().map(|dir| (role, dir)));
+            let kind = FolderKind::Required(Requirement::Cutlass);
+            wanted.extend(cutlass(plan, toolchain)?.into_iter().map(|dir| (kind, dir)));
         }
         let mut folders = Vec::new();
-        for (index, (role, given)) in wanted.into_iter().enumerate() {
+        for (index, (kind, given)) in wanted.into_iter().enumerate() {
             let link = format!("{LINKS}/{index}");
             let path = scratch.path(&link);
             system::create_parent(&path)?;
             symlink(&given, &path).cannot("create", &path)?;
             let real = fs::canonicalize(&given).unwrap_or_else(|_| given.clone());
-            folders.push(Folder { role, given, real, link });
+            folders.push(Folder { kind, given, real, link });
         }
-        Ok(Search { scratch, folders, real_folders: Mutex::default() })
+        Ok(HeaderSearch { scratch, folders, real_folders: Mutex::default() })
     }
 
     fn folders(&self, source: &Source<'_>) -> Vec<&Folder> {
-        let is_searched = |folder: &&Folder| match folder.role {
-            Role::Include | Role::Home => source.code() != Code::Family,
-            Role::Required(requirement) => source.requires(requirement),
+        let is_searched = |folder: &&Folder| match folder.kind {
+            FolderKind::Include | FolderKind::Home => source.code() != Code::Family,
+            FolderKind::Required(requirement) => source.requires(requirement),
         };
         self.folders.iter().filter(is_searched).collect()
     }
@@ -83,10 +85,10 @@ impl<'a> Search<'a> {
         for folder in self.folders(source) {
             let path = folder.path(source);
             // Every `-iquote` comes before every `-I`, so `include_dirs` need both to stay first.
-            if matches!(folder.role, Role::Include | Role::Home) {
+            if matches!(folder.kind, FolderKind::Include | FolderKind::Home) {
                 flags.push(format!("-Xcompiler=-iquote,{path}"));
             }
-            if folder.role != Role::Home {
+            if folder.kind != FolderKind::Home {
                 flags.push(format!("-I{path}"));
             }
         }
@@ -108,12 +110,13 @@ impl<'a> Search<'a> {
     /// that is in the user's folders or in `named`. A folder that holds the spec is left out,
     /// because the project's own build keeps changing it.
     pub fn watchable(&self, place: &Path, named: &[PathBuf]) -> Option<PathBuf> {
-        let mut users = self.folders.iter().filter(|it| !matches!(it.role, Role::Required(_)));
+        let mut users =
+            self.folders.iter().filter(|it| !matches!(it.kind, FolderKind::Required(_)));
         let path = users.find_map(|folder| Some(folder.as_given(folder.within(place)?)));
         let is_named = |place: &&Path| named.iter().any(|folder| place.starts_with(folder));
         let path: PathBuf = path.or_else(|| Some(place).filter(is_named).map(Path::to_owned))?;
         let real = fs::canonicalize(&path).ok()?;
-        let mut homes = self.folders.iter().filter(|folder| folder.role == Role::Home);
+        let mut homes = self.folders.iter().filter(|folder| folder.kind == FolderKind::Home);
         homes.all(|home| !home.real.starts_with(&real)).then_some(path)
     }
 
@@ -123,10 +126,10 @@ impl<'a> Search<'a> {
     pub fn awaited(&self, sought: &Path) -> Option<PathBuf> {
         self.folders.iter().find_map(|folder| {
             let rest = folder.within(sought)?;
-            let is_awaited = match folder.role {
-                Role::Home => rest.components().count() == 1,
-                Role::Include => rest.as_os_str().is_empty(),
-                Role::Required(_) => false,
+            let is_awaited = match folder.kind {
+                FolderKind::Home => rest.components().count() == 1,
+                FolderKind::Include => rest.as_os_str().is_empty(),
+                FolderKind::Required(_) => false,
             };
             is_awaited.then(|| folder.as_given(rest))
         })

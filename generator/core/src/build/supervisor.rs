@@ -39,7 +39,7 @@ pub struct Supervisor {
     group: u32,
 }
 
-pub struct Finished {
+pub struct ProcessOutput {
     program: PathBuf,
     pub status: ExitStatus,
     /// The output has stdout and stderr interleaved.
@@ -61,14 +61,14 @@ impl Supervisor {
         Ok(Supervisor { group })
     }
 
-    pub fn run(&self, command: Command) -> Result<Finished> {
+    pub fn run(&self, command: Command) -> Result<ProcessOutput> {
         let program = PathBuf::from(command.get_program());
         let outcome = self.collect(command);
         // What an interrupt has killed must not be reported as a failure.
         drop(uninterrupted());
         let (status, output, usage) = outcome.cannot("run", &program)?;
         let time = |it: libc::timeval| Duration::new(it.tv_sec as u64, it.tv_usec as u32 * 1000);
-        Ok(Finished {
+        Ok(ProcessOutput {
             program,
             status,
             output: String::from_utf8_lossy(&output).into_owned(),
@@ -100,7 +100,7 @@ impl Drop for Supervisor {
     }
 }
 
-impl Finished {
+impl ProcessOutput {
     pub fn error(&self) -> Error {
         let name = self.program.file_name().unwrap_or_default().display();
         Error::failed(format!("{name} failed ({})\n{}", self.status, self.output).trim_end())

@@ -9,18 +9,20 @@ use object::{Object as _, ObjectSection, ObjectSymbol};
 
 use super::compile::Object;
 use super::host::run_binutil;
-use super::{Workshop, digest, link};
+use super::{BuildContext, digest, link};
 use crate::emit::File;
 use crate::error::{Error, IoContext, Result};
 use crate::system;
 
 /// Runs objcopy on `object` with `options`.
-pub fn edit(shop: &Workshop<'_>, object: &mut Object, options: &[String]) -> Result<()> {
-    let member = shop.scratch.path(&object.member);
+pub fn edit(context: &BuildContext<'_>, object: &mut Object, options: &[String]) -> Result<()> {
+    let member = context.scratch.path(&object.member);
     let list = member.with_extension("edits");
     system::write_with_parents(&member, &object.bytes)?;
     system::write_with_parents(&list, options.join("\n").as_bytes())?;
-    run_binutil(Command::new(&shop.host.objcopy).arg(format!("@{}", list.display())).arg(&member))?;
+    run_binutil(
+        Command::new(&context.host.objcopy).arg(format!("@{}", list.display())).arg(&member),
+    )?;
     object.bytes = fs::read(&member).cannot("read", &member)?;
     Ok(())
 }
@@ -31,17 +33,17 @@ pub fn edit(shop: &Workshop<'_>, object: &mut Object, options: &[String]) -> Res
 /// The Rust bindings and the C header among `files` are made to use the new names. Each documented
 /// name stays as a weak alias.
 pub fn make_unique(
-    shop: &Workshop<'_>,
+    context: &BuildContext<'_>,
     package: &str,
     objects: &mut [Object],
     files: &mut [File],
 ) -> Result<()> {
-    let library = &shop.plan.name;
+    let library = &context.plan.name;
     // The contents tell apart two sources of one version, and unlike a path they are reproducible.
     let contents: Vec<_> = objects.iter().map(|object| digest::of_bytes(&object.bytes)).collect();
     let tag = names::hash([package].into_iter().chain(contents.iter().map(String::as_str)));
     let unique = |symbol: &str| names::crate_symbol(library, tag, symbol);
-    let public: BTreeSet<String> = link::public_symbols(shop.plan).collect();
+    let public: BTreeSet<String> = link::public_symbols(context.plan).collect();
     let internal = names::instance_symbol(library, "");
 
     for object in objects {
@@ -59,7 +61,7 @@ pub fn make_unique(
                 options.push(format!("--add-symbol={name}={section}:{offset},weak,function"));
             }
         }
-        edit(shop, object, &options)?;
+        edit(context, object, &options)?;
     }
 
     for File { path, text, .. } in files {

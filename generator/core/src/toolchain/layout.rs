@@ -63,7 +63,7 @@ fn has_cudart(folder: &Path) -> bool {
 /// Finds the real nvcc that a script or a compiler cache runs.
 fn behind_wrapper(wrapper: &Path) -> Option<PathBuf> {
     let arguments = ["--dryrun", "-E", "-x", "cu", "/dev/null"];
-    let steps = super::ask(wrapper, &arguments).ok()?;
+    let steps = super::query_nvcc(wrapper, &arguments).ok()?;
     let folder = steps.lines().find_map(|line| line.strip_prefix("#$ _HERE_="))?;
     Some(Path::new(folder).join("nvcc"))
 }

@@ -64,7 +64,7 @@ pub fn install() -> Result<Toolchain> {
 }
 
 /// Runs nvcc without the environment's flags: a bad one must not make the toolkit look broken.
-fn ask(nvcc: &Path, arguments: &[&str]) -> Result<String> {
+fn query_nvcc(nvcc: &Path, arguments: &[&str]) -> Result<String> {
     let mut command = Command::new(nvcc);
     for variable in kernsmith_spec::nvcc_options::VARIABLES {
         command.env_remove(variable);
@@ -75,7 +75,7 @@ fn ask(nvcc: &Path, arguments: &[&str]) -> Result<String> {
 impl Toolchain {
     fn inspect(nvcc: &Path, origin: &'static str) -> Result<Toolchain> {
         let nvcc = layout::resolve(nvcc)?;
-        let banner = ask(&nvcc, &["--version"])?;
+        let banner = query_nvcc(&nvcc, &["--version"])?;
         let version = Version::from_banner(&banner).ok_or_else(|| {
             Error::failed(format!("{} is not nvcc: `--version` gives no release", nvcc.display()))
         })?;
@@ -112,7 +112,7 @@ impl Toolchain {
 
     /// Lists the architectures that this nvcc compiles for, such as 90.
     pub fn supported_sms(&self) -> Result<Vec<u16>> {
-        let list = ask(&self.nvcc, &["--list-gpu-code"])?;
+        let list = query_nvcc(&self.nvcc, &["--list-gpu-code"])?;
         let numbers = list.split_whitespace().filter_map(|code| code.strip_prefix("sm_"));
         let mut sms: Vec<u16> = numbers.filter_map(|number| number.parse().ok()).collect();
         sms.sort_unstable();

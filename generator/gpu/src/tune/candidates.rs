@@ -85,7 +85,7 @@ pub fn survey(project: &Project, probe_gpus: bool) -> Result<BTreeSet<u16>> {
     Ok(whole.plan.archs.iter().map(|arch| arch.sm).collect())
 }
 
-pub fn only_one(architectures: &BTreeSet<u16>) -> Result<u16> {
+pub fn single_architecture(architectures: &BTreeSet<u16>) -> Result<u16> {
     match Vec::from_iter(architectures)[..] {
         [&sm] => Ok(sm),
         ref several => bail!(BadInput(format!(

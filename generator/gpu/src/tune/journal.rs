@@ -136,7 +136,7 @@ impl Journal {
         };
         let (heading, mut lines) = earlier.unwrap_or_else(|| (fresh(), Vec::new()));
         if device.is_some() {
-            forget_short_waits(&mut lines, timeout);
+            forget_shorter_timeouts(&mut lines, timeout);
             let mut text = serde_json::to_string(&heading)? + "\n";
             for line in &lines {
                 text += &(serde_json::to_string(line)? + "\n");
@@ -164,7 +164,7 @@ impl Journal {
 
 /// Forgets the hangs under a shorter timeout, so that those candidates get another try. Their
 /// requests' times go too, since candidates are timed side by side.
-fn forget_short_waits(lines: &mut Vec<Finding>, timeout: u32) {
+fn forget_shorter_timeouts(lines: &mut Vec<Finding>, timeout: u32) {
     let is_short = |line: &mut Finding| matches!(line, Finding::Skipped { fault: Fault::Hung(seconds), .. } if *seconds < timeout.into());
     let retried: Vec<Finding> = lines.extract_if(.., is_short).collect();
     lines.retain(|line| {

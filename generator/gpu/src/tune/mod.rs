@@ -105,7 +105,7 @@ impl<'a> Run<'a> {
             let earlier = || Candidates::device_of(folder).filter(|_| steps == Steps::All);
             let sm = present
                 .or_else(earlier)
-                .map_or_else(|| candidates::only_one(&architectures), Ok)?;
+                .map_or_else(|| candidates::single_architecture(&architectures), Ok)?;
             let lock = folder::lock(folder)?;
             (Candidates::build(project, sm, folder)?, lock)
         };

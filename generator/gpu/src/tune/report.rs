@@ -21,7 +21,7 @@ pub struct Report {
     pub device: String,
     /// The goal is given in words, for people to read.
     pub goal: String,
-    pub chosen: Set,
+    pub chosen: KernelSet,
     pub candidate_kernels: usize,
     pub candidate_bytes: u64,
     /// If this is set, speeds are of the recorded calls together. Otherwise they are geometric
@@ -29,12 +29,12 @@ pub struct Report {
     pub weighted: bool,
     /// This is set if the search was complete, so that no better selection exists.
     pub proven: bool,
-    pub requests: Vec<Request>,
+    pub requests: Vec<RequestReport>,
     /// The frontier has the fastest set at each size.
-    pub frontier: Vec<Set>,
+    pub frontier: Vec<KernelSet>,
     /// Each of these kernels can run all the problems alone.
     #[serde(skip)]
-    pub singles: Vec<(String, Set)>,
+    pub singles: Vec<(String, KernelSet)>,
     pub skipped: Vec<Skipped>,
     /// These kernels have a `when`, so their choices hold only for the problems that were timed.
     #[serde(skip)]
@@ -51,7 +51,7 @@ fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<
 
 /// A set of compiled kernels. Speeds are fractions of the best candidate's on each problem.
 #[derive(Serialize)]
-pub struct Set {
+pub struct KernelSet {
     pub kernels: usize,
     pub bytes: u64,
     pub speed: f64,
@@ -59,7 +59,7 @@ pub struct Set {
 }
 
 #[derive(Serialize)]
-pub struct Request {
+pub struct RequestReport {
     pub request: String,
     pub arch: String,
     /// Candidates that were skipped are not listed.
@@ -96,9 +96,9 @@ pub struct Skipped {
     pub reason: String,
 }
 
-impl Request {
-    /// Gathers a request's times. Nothing is marked as chosen until `take`.
-    fn new(request: &jobs::Request, bytes: &[u64], findings: &Findings) -> Request {
+impl RequestReport {
+    /// Gathers a request's times. Nothing is marked as chosen until `mark_chosen`.
+    fn new(request: &jobs::Request, bytes: &[u64], findings: &Findings) -> RequestReport {
         let survivors =
             request.candidates.iter().filter(|it| !findings.skipped.contains_key(&it.name));
         let candidate = |it: &jobs::Candidate| Candidate {
@@ -122,7 +122,7 @@ impl Request {
             })
         });
         let (problems, sm) = (problems.collect(), request.sm());
-        Request {
+        RequestReport {
             request: request.name.clone(),
             arch: format!("sm_{sm}"),
             candidates,
@@ -137,25 +137,25 @@ impl Request {
         Times { calls: problem.calls, seconds: self.candidates.iter().filter_map(timed).collect() }
     }
 
-    fn take(&mut self, kernels: &[usize]) {
+    fn mark_chosen(&mut self, kernels: &[usize]) {
         for problem in &mut self.problems {
             let built = self.candidates.iter_mut().filter(|it| kernels.contains(&it.instance));
             let timed =
                 built.filter_map(|it| Some((*problem.candidate_seconds.get(&it.choice)?, it)));
             let (seconds, fastest) = timed
                 .min_by(|one, other| one.0.total_cmp(&other.0))
-                .expect("a choice runs every problem");
+                .expect("a selection runs every problem");
             (problem.seconds, problem.choice, fastest.chosen) =
                 (seconds, fastest.choice.clone(), true);
         }
     }
 }
 
-impl Set {
-    fn of(table: &Table, kernels: &[usize]) -> Option<Set> {
+impl KernelSet {
+    fn of(table: &Table, kernels: &[usize]) -> Option<KernelSet> {
         let speeds = table.problems.iter().filter_map(|it| Some(it.best() / it.among(kernels)?.1));
         let bytes = kernels.iter().map(|&kernel| table.bytes[kernel]).sum();
-        Some(Set {
+        Some(KernelSet {
             kernels: kernels.len(),
             bytes,
             speed: table.speed(kernels)?,
@@ -173,8 +173,8 @@ impl Report {
         (tuning_file, html): (PathBuf, PathBuf),
     ) -> Result<Report> {
         let (bytes, findings) = (&all.index.bytes, &journal.findings);
-        let mut requests: Vec<Request> =
-            jobs.iter().map(|it| Request::new(it, bytes, findings)).collect();
+        let mut requests: Vec<RequestReport> =
+            jobs.iter().map(|it| RequestReport::new(it, bytes, findings)).collect();
         let problems =
             requests.iter().flat_map(|request| request.problems.iter().map(|it| request.times(it)));
         let table = Table { bytes: bytes.clone(), problems: problems.collect() };
@@ -195,18 +195,18 @@ impl Report {
             "no candidate ran on any problem, so nothing was tuned{reasons}"
         );
 
-        let choice = choose::choose(&table, goal).map_err(|least| {
+        let selection = choose::choose(&table, goal).map_err(|least| {
             anyhow!(
                 "`--budget` is too small: the least that runs every problem is {} bytes",
                 HumanCount(least)
             )
         })?;
-        requests.iter_mut().for_each(|request| request.take(&choice.kernels));
+        requests.iter_mut().for_each(|request| request.mark_chosen(&selection.kernels));
         let timed = requests.iter().filter(|request| !request.problems.is_empty());
         let kernels: BTreeMap<usize, &str> =
             timed.flat_map(|it| &it.candidates).map(|it| (it.instance, &*it.choice)).collect();
         let alone = |(&kernel, &name): (&usize, &&str)| {
-            Some((name.to_owned(), Set::of(&table, &[kernel])?))
+            Some((name.to_owned(), KernelSet::of(&table, &[kernel])?))
         };
         Ok(Report {
             name: all.plan.name.clone(),
@@ -220,15 +220,16 @@ impl Report {
                     format!("the fastest kernels within {} bytes", HumanCount(bytes))
                 }
             },
-            chosen: Set::of(&table, &choice.kernels).expect("a choice runs every problem"),
+            chosen: KernelSet::of(&table, &selection.kernels)
+                .expect("a selection runs every problem"),
             candidate_kernels: kernels.len(),
             candidate_bytes: kernels.keys().map(|&kernel| bytes[kernel]).sum(),
             weighted: table.is_weighted(),
-            proven: choice.is_proven,
+            proven: selection.is_proven,
             frontier: Frontier::of(&table)
                 .points
                 .iter()
-                .filter_map(|it| Set::of(&table, &it.kernels))
+                .filter_map(|it| KernelSet::of(&table, &it.kernels))
                 .collect(),
             singles: kernels.iter().filter_map(alone).collect(),
             requests,
@@ -280,7 +281,7 @@ impl Report {
         }
     }
 
-    pub fn check_whole(&self) -> Result<()> {
+    pub fn check_all_tuned(&self) -> Result<()> {
         let failed = self.requests.iter().filter(|request| request.candidates.is_empty());
         let names: Vec<&str> = failed.map(|request| request.request.as_str()).collect();
         ensure!(

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use kernsmith_binary::cubin::takes_space;
+use kernsmith_binary::fatbin::field;
 use object::elf::{FileHeader64, SectionHeader64, Sym64};
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian as Le, pod};
@@ -270,6 +271,5 @@ fn record(index: usize, size: usize) -> Range<u64> {
 }
 
 fn number(bytes: &[u8], offset: usize, size: usize) -> Option<u64> {
-    let bytes = bytes.get(offset..offset + size)?;
-    Some(bytes.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte)))
+    Some(field(bytes.get(offset..offset + size)?, 0, size))
 }

@@ -1,14 +1,14 @@
 //! Says which part of the spec a compiler's or a linker's error is about.
 
-mod complaints;
+mod parse;
 
 use std::collections::BTreeSet;
 
 use kernsmith_plan::{Instance, Plan};
 use kernsmith_spec::diagnostic::Span;
 
-use self::complaints::Complaint;
-pub use self::complaints::cited_files;
+use self::parse::CompilerError;
+pub use self::parse::cited_files;
 use super::compile::Object;
 use super::flags::Source;
 use crate::emit::{File, Kind};
@@ -28,21 +28,21 @@ pub fn compile_error(
     compile: Option<&dyn Fn(&str) -> String>,
 ) -> Error {
     let file = source.file;
-    let complaints = complaints::read(output, &file.path);
+    let errors = parse::read(output, &file.path);
     let what = match file.kind {
         Kind::Device(unit) => format!("unit `{}` ({})", plan.units[unit].name, file.path),
         _ => file.path.clone(),
     };
     let mut parts = Vec::new();
-    if let Some(first) = complaints.first() {
+    if let Some(first) = errors.first() {
         // Errors that follow one in a header may be its consequences.
         let first_instance = match (first.line, compile) {
             (Some(line), _) => instance_at(file, line),
-            (None, Some(compile)) => find_by_halves(file, first, compile),
+            (None, Some(compile)) => bisect_instances(file, first, compile),
             (None, None) => None,
         };
         parts = match first_instance {
-            Some(instance) => about_instances(plan, file, instance, &complaints),
+            Some(instance) => about_instances(plan, file, instance, &errors),
             None => about_kernels(plan, file, first).into_iter().collect(),
         };
     }
@@ -67,15 +67,15 @@ fn instance_at(file: &File, line: usize) -> Option<usize> {
 
 /// Finds the instance that causes `error`, by bisecting for the shortest prefix of the unit that
 /// has it. Prefixes are compiled because an instance's block of text may need the earlier blocks.
-fn find_by_halves(
+fn bisect_instances(
     file: &File,
-    error: &Complaint<'_>,
+    error: &CompilerError<'_>,
     compile: &dyn Fn(&str) -> String,
 ) -> Option<usize> {
     let compiles_before = |&(first_line, _): &(usize, usize)| {
         let start: String = file.text.split_inclusive('\n').take(first_line - 1).collect();
         let output = compile(&start);
-        complaints::read(&output, &file.path).iter().all(|other| other.message != error.message)
+        parse::read(&output, &file.path).iter().all(|other| other.message != error.message)
     };
     // The headers alone come first: they are the quickest to compile, and often the cause.
     let (first, rest) = file.blocks.split_first()?;
@@ -87,14 +87,14 @@ fn about_instances(
     plan: &Plan,
     file: &File,
     first: usize,
-    complaints: &[Complaint<'_>],
+    errors: &[CompilerError<'_>],
 ) -> Vec<String> {
     let mut seen = BTreeSet::new();
     let mut causes: Vec<(String, Vec<&Instance>)> = Vec::new();
-    for (position, complaint) in complaints.iter().enumerate() {
-        let cited = complaint.line.and_then(|line| instance_at(file, line));
+    for (position, error) in errors.iter().enumerate() {
+        let cited = error.line.and_then(|line| instance_at(file, line));
         let Some(index) = cited.or((position == 0).then_some(first)) else { continue };
-        let (instance, cause) = (&plan.instances[index], cause(file, complaint));
+        let (instance, cause) = (&plan.instances[index], cause(file, error));
         // Each wrong argument has an assertion of its own.
         if !seen.insert(index) && !cause.starts_with(ASSERTION) {
             continue;
@@ -125,16 +125,16 @@ fn about_instances(
     causes.iter().take(SHOWN).map(paragraph).collect()
 }
 
-fn about_kernels(plan: &Plan, file: &File, complaint: &Complaint<'_>) -> Option<String> {
+fn about_kernels(plan: &Plan, file: &File, error: &CompilerError<'_>) -> Option<String> {
     let kernels = kernels(plan, file.kind)?;
     let part = match file.kind {
         Kind::Entry(_) => "its entry point, which holds its headers, `defines` and `cpp(\"…\")`",
         _ => "its headers or `defines`, before any instance",
     };
-    let mut text = format!("{}\n  kernel: {kernels}\n  in: {part}", cause(file, complaint));
-    if ["No such file", "file not found"].iter().any(|words| complaint.message.contains(words)) {
+    let mut text = format!("{}\n  kernel: {kernels}\n  in: {part}", cause(file, error));
+    if ["No such file", "file not found"].iter().any(|words| error.message.contains(words)) {
         text += "\n  help: check `include`, or add the header's folder to `include_dirs`";
-        if ["cutlass/", "cute/"].iter().any(|folder| complaint.message.contains(folder)) {
+        if ["cutlass/", "cute/"].iter().any(|folder| error.message.contains(folder)) {
             text += "; CUTLASS needs `requires: [cutlass]`";
         }
     }
@@ -181,8 +181,8 @@ fn kernels(plan: &Plan, kind: Kind) -> Option<String> {
 
 const ASSERTION: &str = "static assertion failed";
 
-fn cause(file: &File, complaint: &Complaint<'_>) -> String {
-    let reason = complaint.message.strip_prefix(ASSERTION).and_then(|r| r.strip_prefix(" with \""));
+fn cause(file: &File, error: &CompilerError<'_>) -> String {
+    let reason = error.message.strip_prefix(ASSERTION).and_then(|r| r.strip_prefix(" with \""));
     match reason.and_then(|reason| reason.strip_suffix('"')) {
         Some(reason) => {
             // nvcc prints each backtick of an assertion's text as a question mark.
@@ -190,7 +190,7 @@ fn cause(file: &File, complaint: &Complaint<'_>) -> String {
             let written = start.map_or(reason, |start| &file.text[start..start + reason.len()]);
             format!("{ASSERTION}: {written}")
         }
-        None => complaint.message.to_owned(),
+        None => error.message.to_owned(),
     }
 }
 

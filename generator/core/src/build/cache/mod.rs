@@ -4,9 +4,9 @@
 //! lock, and an entry that is damaged or has just been removed is only a miss. One key may have
 //! several entries, called variants, such as objects compiled from different versions of a header.
 
+mod eviction;
 #[cfg(test)]
 mod tests;
-mod upkeep;
 
 use std::cmp::Reverse;
 use std::env;
@@ -18,7 +18,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
-pub use upkeep::Usage;
+pub use eviction::CacheSize;
 
 use super::digest::{self, Digest};
 use crate::error::{Error, Result};
@@ -43,7 +43,7 @@ pub struct Cache {
     pub limit: u64,
     has_grown: AtomicBool,
     /// A build goes on when a write fails, and warns of the first such failure at its end.
-    trouble: OnceLock<String>,
+    first_failure: OnceLock<String>,
 }
 
 impl Cache {
@@ -57,7 +57,7 @@ impl Cache {
     }
 
     pub fn new(folder: Option<PathBuf>, limit: u64) -> Cache {
-        Cache { folder, limit, has_grown: AtomicBool::new(false), trouble: OnceLock::new() }
+        Cache { folder, limit, has_grown: AtomicBool::new(false), first_failure: OnceLock::new() }
     }
 
     /// Uses `folder` instead if the usual one cannot be written, as in a sandbox.
@@ -88,12 +88,12 @@ impl Cache {
             return;
         }
         let Some(shard) = self.shard(key) else {
-            let _ = self.trouble.set("there is no folder for the cache".to_owned());
+            let _ = self.first_failure.set("there is no folder for the cache".to_owned());
             return;
         };
         let name = format!("{key}-{}", &digest::of_bytes(variant)[..VARIANT_LENGTH]);
         if let Err(cause) = write(&shard, &name, &[checksum(key, content).as_bytes(), content]) {
-            let _ = self.trouble.set(format!("cannot write in {}: {cause}", shard.display()));
+            let _ = self.first_failure.set(format!("cannot write in {}: {cause}", shard.display()));
         }
         self.has_grown.store(true, Ordering::Relaxed);
         for old in self.variants(key).into_iter().skip(VARIANTS_PER_KEY) {
@@ -108,8 +108,8 @@ impl Cache {
             let _ = self.trim(self.limit);
         }
         let help = "set KERNSMITH_CACHE_DIR to a writable folder with room";
-        let trouble = self.trouble.get()?;
-        Some(format!("warning: the next build will compile again: {trouble}\n  help: {help}"))
+        let first_failure = self.first_failure.get()?;
+        Some(format!("warning: the next build will compile again: {first_failure}\n  help: {help}"))
     }
 
     fn entries(&self) -> Option<PathBuf> {

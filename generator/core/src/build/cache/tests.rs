@@ -23,7 +23,7 @@ fn the_least_recently_used_go_first() {
     assert_eq!(cache.finish(), None);
     let kept: Vec<_> = (0..5).filter(|&number| get(&cache, number).is_some()).collect();
     assert_eq!(kept, [0, 3, 4]);
-    assert_eq!(cache.usage().unwrap(), Usage { entries: 3, bytes: 3 * entry });
+    assert_eq!(cache.usage().unwrap(), CacheSize { entries: 3, bytes: 3 * entry });
 }
 
 #[test]

@@ -1,29 +1,29 @@
 //! Runs nvcc on every source that has no object to reuse.
 
-mod exhaustion;
-mod faults;
+mod failures;
 mod history;
+mod known_errors;
+mod out_of_resources;
 mod preprocess;
-mod remedies;
 
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
-use self::faults::Fault;
+use self::failures::Failure;
 use self::history::History;
 pub(super) use self::history::guess;
 use self::preprocess::Preprocessed;
 use super::flags::Source;
-use super::libraries::Named;
+use super::libraries::UserLibraries;
 use super::nvcc::Nvcc;
 use super::reuse::{Key, Reuse, Reused, Searched, Tracer, depfile};
 use super::schedule::{self, Estimate, Outcome};
-use super::search::Search;
-use super::supervisor::Finished;
+use super::search::HeaderSearch;
+use super::supervisor::ProcessOutput;
 use super::timings::{self, Compile, Timings};
-use super::{Progress, Workshop, seal};
+use super::{BuildContext, Progress, seal};
 use crate::emit::Kind;
 use crate::error::{IoContext, Result};
 use crate::system;
@@ -46,8 +46,8 @@ struct Job<'a> {
 }
 
 struct Compiler<'a> {
-    shop: &'a Workshop<'a>,
-    search: &'a Search<'a>,
+    context: &'a BuildContext<'a>,
+    search: &'a HeaderSearch<'a>,
     nvcc: &'a Nvcc<'a>,
     /// The tracer is built on first use, so a build that compiles nothing does not pay for it.
     tracer: OnceLock<Option<Tracer<'a>>>,
@@ -60,20 +60,20 @@ struct Compiler<'a> {
 
 /// Returns an object for each source, in the same order.
 pub fn compile_all(
-    shop: &Workshop<'_>,
+    context: &BuildContext<'_>,
     sources: &[Source<'_>],
     timings: &mut Timings,
 ) -> Result<Vec<Object>> {
-    let Workshop { plan, options, scratch, host, .. } = *shop;
-    let search = Search::new(plan, sources, options.toolchain, scratch)?;
+    let BuildContext { plan, options, scratch, host, .. } = *context;
+    let search = HeaderSearch::new(plan, sources, options.toolchain, scratch)?;
     let nvcc = Nvcc::new(options, host, scratch)?;
-    for library in Named::new(plan, options.toolchain).files(host, scratch) {
+    for library in UserLibraries::new(plan, options.toolchain).files(host, scratch) {
         (options.progress)(Progress::Read { header: &library });
     }
     let mut round = || -> Result<(Vec<Object>, Option<PathBuf>)> {
         let reuse = Reuse::new(options.cache, scratch)?;
         let compiler = Compiler {
-            shop,
+            context,
             search: &search,
             nvcc: &nvcc,
             tracer: OnceLock::new(),
@@ -132,7 +132,7 @@ impl Compiler<'_> {
         self.progress(Progress::Compiling { sources: pending.len() });
         let estimates: Vec<Estimate> = pending.iter().map(|(job, _)| self.estimate(job)).collect();
         let shared = Mutex::new(&mut *timings);
-        let ran = schedule::run(&estimates, self.shop.options.limits, |task, is_retry| {
+        let ran = schedule::run(&estimates, self.context.options.limits, |task, is_retry| {
             self.attempt(pending[task].0, estimates[task], is_retry, &shared)
         });
         timings.most_jobs = timings.most_jobs.max(ran.most_at_once);
@@ -140,19 +140,19 @@ impl Compiler<'_> {
         timings.jobserver_wait_seconds += ran.waits.jobserver.as_secs_f64();
         timings.end_stage("compile");
 
-        let mut faults = Vec::new();
+        let mut failures = Vec::new();
         for ((job, object), result) in pending.into_iter().zip(ran.results) {
             match result {
                 Some(Ok(made)) => *object = Some(job.object(made, false)),
-                Some(Err(fault)) => faults.push((job, fault)),
+                Some(Err(failure)) => failures.push((job, failure)),
                 None => {}
             }
         }
-        self.report(faults).map(|()| objects.into_iter().flatten().collect())
+        self.report(failures).map(|()| objects.into_iter().flatten().collect())
     }
 
     fn job<'s>(&self, source: Source<'s>) -> Job<'s> {
-        let Workshop { plan, options, host, tools, .. } = *self.shop;
+        let BuildContext { plan, options, host, tools, .. } = *self.context;
         let mut flags = self.search.flags(&source);
         flags.extend(source.flags(&plan.name, options.toolchain, host.is_clang()));
         let key = Key::new(tools, &plan.name, source.file, &flags);
@@ -166,11 +166,11 @@ impl Compiler<'_> {
     }
 
     fn history(&self, job: &Job<'_>) -> History<'_> {
-        History::of(self.shop.options.cache, self.shop.plan, &job.source)
+        History::of(self.context.options.cache, self.context.plan, &job.source)
     }
 
     fn estimate(&self, job: &Job<'_>) -> Estimate {
-        self.history(job).recall().unwrap_or_else(|| history::guess(self.shop.plan, &job.source))
+        self.history(job).recall().unwrap_or_else(|| history::guess(self.context.plan, &job.source))
     }
 
     fn attempt(
@@ -179,16 +179,16 @@ impl Compiler<'_> {
         estimate: Estimate,
         is_retry: bool,
         timings: &Mutex<&mut Timings>,
-    ) -> (Outcome<Reused, Fault>, u64) {
+    ) -> (Outcome<Reused, Failure>, u64) {
         let (source, timings) = (job.path(), || timings.lock().expect("timing does not panic"));
         self.progress(Progress::Started { source });
         let start_seconds = timings().elapsed();
         let (run, preprocessed) = match self.nvcc(job) {
             Ok(ran) => ran,
-            Err(error) => return (Outcome::Failed(Fault::Other(error)), 0),
+            Err(error) => return (Outcome::Failed(Failure::Other(error)), 0),
         };
         let (seconds, peak_bytes) = (timings().elapsed() - start_seconds, run.peak_bytes);
-        let table = fs::read_to_string(self.beside(job, "csv")).unwrap_or_default();
+        let table = fs::read_to_string(self.output_path(job, "csv")).unwrap_or_default();
         timings().compiles.push(Compile {
             source: source.to_owned(),
             start_seconds,
@@ -197,7 +197,7 @@ impl Compiler<'_> {
             peak_bytes,
             tools: timings::by_tool(&table),
         });
-        let headers = depfile::read(&self.beside(job, "d"), self.shop.scratch.root());
+        let headers = depfile::read(&self.output_path(job, "d"), self.context.scratch.root());
         self.report_read(&headers);
 
         if run.status.success() {
@@ -206,7 +206,7 @@ impl Compiler<'_> {
                 self.history(job).remember(seconds, peak_bytes);
             }
             let made = self.finish(job, &run, &headers, preprocessed);
-            (made.map_or_else(|it| Outcome::Failed(Fault::Other(it)), Outcome::Done), peak_bytes)
+            (made.map_or_else(|it| Outcome::Failed(Failure::Other(it)), Outcome::Done), peak_bytes)
         } else {
             (self.failure(job, &run, is_retry, !headers.is_empty()), peak_bytes)
         }
@@ -215,13 +215,13 @@ impl Compiler<'_> {
     fn finish(
         &self,
         job: &Job<'_>,
-        run: &Finished,
+        run: &ProcessOutput,
         headers: &[PathBuf],
         preprocessed: Option<Preprocessed>,
     ) -> Result<Reused> {
-        let Workshop { plan, scratch, host, .. } = *self.shop;
+        let BuildContext { plan, scratch, host, .. } = *self.context;
         let member = scratch.path(job.member());
-        seal::seal(plan, &job.source, &self.beside(job, "o"), &member, host)?;
+        seal::seal(plan, &job.source, &self.output_path(job, "o"), &member, host)?;
         let mut made = Reused {
             inputs: None,
             object: fs::read(&member).cannot("read", &member)?,
@@ -236,13 +236,13 @@ impl Compiler<'_> {
         Ok(made)
     }
 
-    fn nvcc(&self, job: &Job<'_>) -> Result<(Finished, Option<Preprocessed>)> {
+    fn nvcc(&self, job: &Job<'_>) -> Result<(ProcessOutput, Option<Preprocessed>)> {
         let (source, mut flags) = (job.path(), job.flags.clone());
         // The files of an earlier attempt must not be taken for this attempt's.
         for kind in ["o", "d", "csv"] {
-            system::remove_if_present(&self.beside(job, kind))?;
+            system::remove_if_present(&self.output_path(job, kind))?;
         }
-        if self.shop.options.time_tools && !self.nvcc.has_launcher() {
+        if self.context.options.time_tools && !self.nvcc.has_launcher() {
             flags.push(format!("--time={source}.csv"));
         }
         let has_launcher = self.nvcc.has_launcher();
@@ -252,11 +252,11 @@ impl Compiler<'_> {
         if let Some(tracer) = self.tracer().filter(|_| !has_launcher) {
             tracer.attach(&mut command, source)?;
         }
-        Ok((self.shop.supervisor.run(command)?, preprocessed))
+        Ok((self.context.supervisor.run(command)?, preprocessed))
     }
 
-    fn beside(&self, job: &Job<'_>, extension: &str) -> PathBuf {
-        self.shop.scratch.path(format!("{}.{extension}", job.path()))
+    fn output_path(&self, job: &Job<'_>, extension: &str) -> PathBuf {
+        self.context.scratch.path(format!("{}.{extension}", job.path()))
     }
 
     fn edited(&self) -> Option<PathBuf> {
@@ -290,6 +290,6 @@ impl Compiler<'_> {
     }
 
     fn progress(&self, progress: Progress<'_>) {
-        (self.shop.options.progress)(progress);
+        (self.context.options.progress)(progress);
     }
 }

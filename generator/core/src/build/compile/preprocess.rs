@@ -15,7 +15,7 @@ pub(super) struct Preprocessed {
 
 impl Compiler<'_> {
     pub(super) fn tracer(&self) -> Option<&Tracer<'_>> {
-        self.tracer.get_or_init(|| Tracer::new(self.shop.host, self.shop.scratch)).as_ref()
+        self.tracer.get_or_init(|| Tracer::new(self.context.host, self.context.scratch)).as_ref()
     }
 
     /// Returns `None` if preprocessing fails. The compile that follows then reports why.
@@ -24,13 +24,13 @@ impl Compiler<'_> {
         job: &Job<'_>,
         tracer: Option<&Tracer<'_>>,
     ) -> Option<Preprocessed> {
-        let scratch = self.shop.scratch;
+        let scratch = self.context.scratch;
         let name = format!("{}.passes", job.path());
         let folder = scratch.path(&name);
         fs::create_dir_all(&folder).ok()?;
         let mut command = self.nvcc.preprocessor(&job.flags, job.path(), &name);
         tracer.map_or(Ok(()), |tracer| tracer.attach(&mut command, job.path())).ok()?;
-        let run = self.shop.supervisor.run(command);
+        let run = self.context.supervisor.run(command);
 
         let files = fs::read_dir(&folder).ok()?.flatten().map(|file| file.path());
         let mut passes: Vec<PathBuf> =

@@ -38,7 +38,7 @@ pub fn text(context: &Context<'_>) -> Result<String> {
 
 fn arguments(context: &Context<'_>, source: &Source<'_>, dir: &Path) -> Vec<String> {
     let Context { plan, toolchain, host, .. } = context;
-    let include = |folder: &PathBuf| format!("-I{}", shown(&plainest(folder, dir)));
+    let include = |folder: &PathBuf| format!("-I{}", shown(&shell_safe_form(folder, dir)));
     let mut words = vec![
         shown(&toolchain.nvcc),
         // JSON has no comments, so a macro carries the marker of a generated file.
@@ -47,7 +47,7 @@ fn arguments(context: &Context<'_>, source: &Source<'_>, dir: &Path) -> Vec<Stri
     ];
     if source.code() != Code::Family {
         for folder in plan.search.include_dirs.iter().chain(&plan.search.homes) {
-            let path = plainest(folder, dir);
+            let path = shell_safe_form(folder, dir);
             // nvcc quotes the value of `-I` for its shell, but not that of `-Xcompiler`.
             if is_safe_path(&path) {
                 // The flag is two words, of which clang ignores the first and obeys the second.
@@ -77,7 +77,7 @@ fn cutlass(Context { plan, toolchain, .. }: &Context<'_>) -> Vec<PathBuf> {
 }
 
 /// Returns `folder`, or its path relative to `dir` if only that is free of special characters.
-fn plainest(folder: &Path, dir: &Path) -> PathBuf {
+fn shell_safe_form(folder: &Path, dir: &Path) -> PathBuf {
     let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let shared = iter::zip(folder.components(), dir.components()).take_while(|(a, b)| a == b);
     let shared = shared.count();

@@ -6,7 +6,7 @@ use askama::Template;
 use kernsmith_plan::Plan;
 use kernsmith_spec::{Cudart, Export};
 
-use crate::build::libraries::{self, Named};
+use crate::build::libraries::{self, UserLibraries};
 use crate::build::link;
 use crate::emit::MARKER;
 use crate::error::Result;
@@ -17,7 +17,7 @@ const INSTALLED_INCLUDE: &str = "@include_from_lib@";
 
 /// What a program needs to compile against a library and link it, besides the library's own files.
 #[derive(Clone)]
-struct Usage<'a> {
+struct LinkRequirements<'a> {
     plan: &'a Plan,
     toolchain: &'a Toolchain,
     /// The CUDA runtime is given by its file name alone.
@@ -31,21 +31,21 @@ struct Usage<'a> {
     /// These folders hold the user's headers that `NAME.cuh` includes.
     headers: Vec<&'a PathBuf>,
     include_from_lib: &'static str,
-    pc_home: PcHome,
+    pc_home: PcFolder,
 }
 
 /// How a `.pc` file names its own folder. pkg-config pastes that into the flags with only its spaces
 /// escaped, and then splits them as a shell would.
 #[derive(Clone)]
-struct PcHome {
+struct PcFolder {
     path: String,
     /// This quote goes around each flag that holds `path`.
     quote: &'static str,
 }
 
-impl PcHome {
+impl PcFolder {
     fn movable(quote: &'static str) -> Self {
-        PcHome { path: "${pcfiledir}".to_owned(), quote }
+        PcFolder { path: "${pcfiledir}".to_owned(), quote }
     }
 
     /// Uses `${pcfiledir}`, which lets the file be moved, if some quoting protects the folder's
@@ -55,8 +55,8 @@ impl PcHome {
         let quotes = [("", "'\"\\\t"), ("\"", "\"\\ "), ("'", "' ")];
         let quote = quotes.into_iter().find(|(_, spoilt)| !name.contains(|c| spoilt.contains(c)));
         match quote.filter(|_| !name.contains("${")) {
-            Some((quote, _)) => PcHome::movable(quote),
-            None => PcHome { path: pc_path(folder), quote: "" },
+            Some((quote, _)) => PcFolder::movable(quote),
+            None => PcFolder { path: pc_path(folder), quote: "" },
         }
     }
 }
@@ -64,20 +64,20 @@ impl PcHome {
 #[derive(Template)]
 #[template(path = "cmake/package.cmake", escape = "none")]
 struct CmakePackage<'a> {
-    usage: &'a Usage<'a>,
+    usage: &'a LinkRequirements<'a>,
 }
 
 #[derive(Template)]
 #[template(path = "pkg-config/package.pc", escape = "none")]
 struct PkgConfig<'a> {
-    usage: &'a Usage<'a>,
+    usage: &'a LinkRequirements<'a>,
     archive_only: bool,
 }
 
 #[derive(Template)]
 #[template(path = "cmake/description.cmake", escape = "none")]
 struct Description<'a> {
-    usage: &'a Usage<'a>,
+    usage: &'a LinkRequirements<'a>,
     installed: [String; 3],
 }
 
@@ -91,29 +91,30 @@ pub fn paths(Plan { name, .. }: &Plan) -> [String; 3] {
 
 /// Returns each file's path and text. `dir` is the output folder's absolute path.
 pub fn files(plan: &Plan, toolchain: &Toolchain, dir: &Path) -> Result<Vec<(String, String)>> {
-    let pc_home = PcHome::of(&dir.join("lib/pkgconfig"));
-    let usage = Usage { pc_home, ..Usage::new(plan, toolchain)? };
+    let pc_home = PcFolder::of(&dir.join("lib/pkgconfig"));
+    let usage = LinkRequirements { pc_home, ..LinkRequirements::new(plan, toolchain)? };
     Ok(paths(plan).into_iter().zip(usage.texts()).collect())
 }
 
 /// Returns CMake code with what `kernsmith_add_library` must know before the library is built.
 pub fn describe_to_cmake(plan: &Plan, toolchain: &Toolchain) -> Result<String> {
-    let usage = Usage::new(plan, toolchain)?;
+    let usage = LinkRequirements::new(plan, toolchain)?;
     // An installed package must not lead back to the source tree.
-    let installed = Usage { headers: vec![], include_from_lib: INSTALLED_INCLUDE, ..usage.clone() };
+    let installed =
+        LinkRequirements { headers: vec![], include_from_lib: INSTALLED_INCLUDE, ..usage.clone() };
     Ok(Description { usage: &usage, installed: installed.texts() }.to_string())
 }
 
-impl<'a> Usage<'a> {
+impl<'a> LinkRequirements<'a> {
     fn new(plan: &'a Plan, toolchain: &'a Toolchain) -> Result<Self> {
         let cudart = link::cudart(plan, toolchain)?;
-        let Named { names, mut folders, .. } = Named::new(plan, toolchain);
+        let UserLibraries { names, mut folders, .. } = UserLibraries::new(plan, toolchain);
         // The toolkit may be elsewhere by the time that the package is used.
         folders.retain(|folder| *folder != toolchain.lib);
         let cxx_runtime =
             if libraries::may_need_cxx_runtime(plan) { &["stdc++", "m"][..] } else { &[] };
         let headers = plan.search.include_dirs.iter().chain(&plan.search.homes);
-        Ok(Usage {
+        Ok(LinkRequirements {
             plan,
             toolchain,
             cudart: cudart.file_name().unwrap_or_default().to_string_lossy().into_owned(),
@@ -122,7 +123,7 @@ impl<'a> Usage<'a> {
             system: [cxx_runtime, &libraries::SYSTEM].concat(),
             headers: headers.filter(|_| plan.export == Export::Cxx).collect(),
             include_from_lib: "../include",
-            pc_home: PcHome::movable(""),
+            pc_home: PcFolder::movable(""),
         })
     }
 

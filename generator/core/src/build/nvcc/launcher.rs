@@ -10,12 +10,12 @@ use crate::build::host;
 use crate::error::{Error, Result};
 use crate::system;
 
-const OWN: &str = "KERNSMITH_LAUNCHER";
-const CMAKES: &str = "CMAKE_CUDA_COMPILER_LAUNCHER";
-const CARGOS: &str = "RUSTC_WRAPPER";
+const OWN_VARIABLE: &str = "KERNSMITH_LAUNCHER";
+const CMAKE_VARIABLE: &str = "CMAKE_CUDA_COMPILER_LAUNCHER";
+const CARGO_VARIABLE: &str = "RUSTC_WRAPPER";
 
 /// The first of these variables that names a launcher is used.
-pub const VARIABLES: [&str; 3] = [OWN, CMAKES, CARGOS];
+pub const VARIABLES: [&str; 3] = [OWN_VARIABLE, CMAKE_VARIABLE, CARGO_VARIABLE];
 
 /// Earlier versions can pair the host code of one compile with the device code of another.
 const OLDEST_SCCACHE: (u32, u32) = (0, 10);
@@ -51,12 +51,12 @@ impl Launcher {
         else {
             return Ok(None);
         };
-        let program = host::anchored(program.into())?;
+        let program = host::absolute_if_path(program.into())?;
         let launcher = Launcher { program, arguments: arguments.to_vec(), variable };
         match launcher.outdated_sccache() {
             None => Ok(Some(launcher)),
             // The wrapper was set for rustc, not for nvcc, so being too old for nvcc is no error.
-            Some(_) if variable == Some(CARGOS) => Ok(None),
+            Some(_) if variable == Some(CARGO_VARIABLE) => Ok(None),
             Some(version) => Err(launcher.too_old(version)),
         }
     }
@@ -92,19 +92,19 @@ impl Launcher {
 }
 
 fn from_variables() -> Result<(Vec<OsString>, Option<&'static str>)> {
-    if let Some(text) = env::var_os(OWN) {
+    if let Some(text) = env::var_os(OWN_VARIABLE) {
         let words = launcher_words(&text).map_err(|cause| {
-            Error::bad_input(format!("{OWN} is `{}`, in which {cause}", text.display()))
+            Error::bad_input(format!("{OWN_VARIABLE} is `{}`, in which {cause}", text.display()))
         })?;
-        return Ok((words, Some(OWN)));
+        return Ok((words, Some(OWN_VARIABLE)));
     }
-    let items = cmake_list(&env::var_os(CMAKES).unwrap_or_default());
+    let items = cmake_list(&env::var_os(CMAKE_VARIABLE).unwrap_or_default());
     if !items.is_empty() {
-        return Ok((items, Some(CMAKES)));
+        return Ok((items, Some(CMAKE_VARIABLE)));
     }
     // Other wrappers of rustc know no other compiler.
-    let wrapper = env::var_os(CARGOS).filter(|wrapper| names_sccache(wrapper));
-    Ok((wrapper.into_iter().collect(), Some(CARGOS)))
+    let wrapper = env::var_os(CARGO_VARIABLE).filter(|wrapper| names_sccache(wrapper));
+    Ok((wrapper.into_iter().collect(), Some(CARGO_VARIABLE)))
 }
 
 fn names_sccache(program: &OsStr) -> bool {

@@ -7,8 +7,8 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::Key;
-use super::lookups::{Disk, Lookups};
-use super::stamps::{Age, Clock};
+use super::change_time::{Age, Clock};
+use super::lookups::{Lookups, StatCache};
 use crate::build::digest::{self, Digest};
 use crate::build::scratch::Scratch;
 use crate::error::Result;
@@ -53,13 +53,13 @@ impl Searched {
 pub struct Headers<'a> {
     scratch: &'a Scratch,
     clock: Clock<'a>,
-    pub disk: Disk<'a>,
+    pub disk: StatCache<'a>,
     digests: Mutex<HashMap<PathBuf, Option<Digest>>>,
 }
 
 impl<'a> Headers<'a> {
     pub fn new(scratch: &'a Scratch) -> Result<Self> {
-        let (clock, disk) = (Clock::start(scratch.root())?, Disk::new(scratch.root()));
+        let (clock, disk) = (Clock::start(scratch.root())?, StatCache::new(scratch.root()));
         Ok(Headers { scratch, clock, disk, digests: Mutex::default() })
     }
 
@@ -79,10 +79,10 @@ impl<'a> Headers<'a> {
 
     /// Tells whether `inputs` are unchanged, as far as can be seen without running the
     /// preprocessor.
-    pub fn still_hold(&self, inputs: &Inputs) -> bool {
+    pub fn are_unchanged(&self, inputs: &Inputs) -> bool {
         inputs.digests.iter().all(|(path, old)| self.digest(path).as_ref() == Some(old))
             && match &inputs.searched {
-                Searched::Traced(lookups) => lookups.still_hold(&self.disk),
+                Searched::Traced(lookups) => lookups.are_unchanged(&self.disk),
                 Searched::Preprocessed(_) => true,
             }
     }

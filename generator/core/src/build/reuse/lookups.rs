@@ -34,7 +34,7 @@ enum Entry {
 }
 
 /// Caches the result of `stat`, so that a build examines each path once.
-pub struct Disk<'a> {
+pub struct StatCache<'a> {
     /// Relative paths start at this folder.
     root: &'a Path,
     entries: Mutex<HashMap<PathBuf, Entry>>,
@@ -42,7 +42,7 @@ pub struct Disk<'a> {
 
 impl Lookups {
     /// Returns `None` if a path has appeared or gone since `trace` was made.
-    pub fn new(trace: &Trace, included: &[PathBuf], disk: &Disk<'_>) -> Option<Lookups> {
+    pub fn new(trace: &Trace, included: &[PathBuf], disk: &StatCache<'_>) -> Option<Lookups> {
         let mut missing: BTreeMap<PathBuf, BTreeSet<PathBuf>> = BTreeMap::new();
         for path in &trace.missing {
             let first = path.ancestors().take_while(|it| disk.entry(it) == Entry::Missing);
@@ -57,7 +57,7 @@ impl Lookups {
         Some(Lookups { missing, files: files.into_iter().cloned().collect(), folders })
     }
 
-    pub fn still_hold(&self, disk: &Disk<'_>) -> bool {
+    pub fn are_unchanged(&self, disk: &StatCache<'_>) -> bool {
         let lacks = |folder: &Path, name| disk.entry(&folder.join(name)) == Entry::Missing;
         self.missing.iter().all(|(folder, names)| names.iter().all(|name| lacks(folder, name)))
             && self.files.iter().all(|path| disk.entry(path) == Entry::File)
@@ -85,9 +85,9 @@ impl Lookups {
     }
 }
 
-impl<'a> Disk<'a> {
+impl<'a> StatCache<'a> {
     pub fn new(root: &'a Path) -> Self {
-        Disk { root, entries: Mutex::default() }
+        StatCache { root, entries: Mutex::default() }
     }
 
     fn entry(&self, path: &Path) -> Entry {

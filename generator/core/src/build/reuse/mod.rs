@@ -1,10 +1,10 @@
 //! Keeps objects in the cache, and finds those whose inputs are unchanged.
 
+mod change_time;
 pub mod depfile;
 mod headers;
 mod key;
 mod lookups;
-mod stamps;
 mod tracer;
 
 use std::cell::LazyCell;
@@ -28,7 +28,7 @@ pub struct Reuse<'a> {
     headers: Headers<'a>,
     /// Each set of inputs is checked once, since most units read the same headers. A set that has
     /// changed maps to `None`.
-    verdicts: Mutex<HashMap<Digest, Option<Arc<Inputs>>>>,
+    checked_inputs: Mutex<HashMap<Digest, Option<Arc<Inputs>>>>,
 }
 
 pub struct Reused {
@@ -42,7 +42,7 @@ pub struct Reused {
 impl<'a> Reuse<'a> {
     /// Starts the clock: a header that changes after this call counts as edited during the build.
     pub fn new(cache: &'a Cache, scratch: &'a Scratch) -> Result<Self> {
-        Ok(Reuse { cache, headers: Headers::new(scratch)?, verdicts: Mutex::default() })
+        Ok(Reuse { cache, headers: Headers::new(scratch)?, checked_inputs: Mutex::default() })
     }
 
     /// Finds an object that is still valid. A cache entry is a line of inputs, a line of warnings,
@@ -52,7 +52,7 @@ impl<'a> Reuse<'a> {
         self.cache.find(&key.digest, |content| {
             let mut parts = content.splitn(3, |&byte| byte == b'\n');
             let (inputs, warnings, object) = (parts.next()?, parts.next()?, parts.next()?);
-            if let Searched::Preprocessed(old) = &self.verdict(inputs)?.searched {
+            if let Searched::Preprocessed(old) = &self.check_inputs(inputs)?.searched {
                 output.as_ref().filter(|&new| new == old)?;
             }
             Some(Reused {
@@ -82,8 +82,8 @@ impl<'a> Reuse<'a> {
 
     /// Returns the inputs of every object that `find` has returned.
     pub fn inputs_found(&self) -> Vec<Arc<Inputs>> {
-        let verdicts = self.verdicts.lock().expect("no verdict panics");
-        verdicts.values().flatten().cloned().collect()
+        let checked_inputs = self.checked_inputs.lock().expect("checking inputs does not panic");
+        checked_inputs.values().flatten().cloned().collect()
     }
 
     /// Returns one of `headers` that has changed since `Reuse::new`.
@@ -91,12 +91,17 @@ impl<'a> Reuse<'a> {
         self.headers.edited(headers)
     }
 
-    fn verdict(&self, inputs: &[u8]) -> Option<Arc<Inputs>> {
+    fn check_inputs(&self, inputs: &[u8]) -> Option<Arc<Inputs>> {
         let judge = || {
             let inputs: Inputs = serde_json::from_slice(inputs).ok()?;
-            self.headers.still_hold(&inputs).then(|| Arc::new(inputs))
+            self.headers.are_unchanged(&inputs).then(|| Arc::new(inputs))
         };
         let case = digest::of_bytes(inputs);
-        self.verdicts.lock().expect("no verdict panics").entry(case).or_insert_with(judge).clone()
+        self.checked_inputs
+            .lock()
+            .expect("checking inputs does not panic")
+            .entry(case)
+            .or_insert_with(judge)
+            .clone()
     }
 }

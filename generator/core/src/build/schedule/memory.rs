@@ -5,18 +5,18 @@ use std::path::Path;
 
 /// The names under which one version of cgroups gives a group's limits, its use, and the part of
 /// that use which is page cache.
-struct Files {
+struct CgroupFiles {
     limits: &'static [&'static str],
     used: &'static str,
     cached: [&'static str; 2],
 }
 
-const V1: Files = Files {
+const V1: CgroupFiles = CgroupFiles {
     limits: &["memory.limit_in_bytes"],
     used: "memory.usage_in_bytes",
     cached: ["total_inactive_file", "total_active_file"],
 };
-const V2: Files = Files {
+const V2: CgroupFiles = CgroupFiles {
     limits: &["memory.max", "memory.high"],
     used: "memory.current",
     cached: ["inactive_file", "active_file"],
@@ -44,7 +44,7 @@ fn available_under(root: &Path) -> Option<u64> {
     amounts.into_iter().min()
 }
 
-fn left_in(group: &Path, files: &Files) -> Option<u64> {
+fn left_in(group: &Path, files: &CgroupFiles) -> Option<u64> {
     let number = |file: &str| fs::read_to_string(group.join(file)).ok()?.trim().parse::<u64>().ok();
     let limit = files.limits.iter().filter_map(|file| number(file)).min()?;
     let statistics = fs::read_to_string(group.join("memory.stat")).unwrap_or_default();

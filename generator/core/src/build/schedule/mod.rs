@@ -37,7 +37,7 @@ pub struct Waits {
     pub jobserver: Duration,
 }
 
-pub struct Ran<T, E> {
+pub struct Summary<T, E> {
     /// The results are in the order of the tasks. A task that was never started has `None`.
     pub results: Vec<Option<Result<T, E>>>,
     pub waits: Waits,
@@ -55,7 +55,7 @@ pub fn run<T: Send + 'static, E: Send + 'static>(
     tasks: &[Estimate],
     limits: &Limits,
     work: impl Fn(usize, bool) -> (Outcome<T, E>, u64) + Sync,
-) -> Ran<T, E> {
+) -> Summary<T, E> {
     let (sender, events) = mpsc::channel();
     let to_loop = sender.clone();
     let jobserver = limits.jobserver.clone().filter(|_| tasks.len() > 1);
@@ -63,7 +63,7 @@ pub fn run<T: Send + 'static, E: Send + 'static>(
         client.into_helper_thread(move |token| drop(to_loop.send(Event::Token(token)))).ok()
     });
     let results = tasks.iter().map(|_| None).collect();
-    let mut ran = Ran { results, waits: Waits::default(), most_at_once: 0 };
+    let mut ran = Summary { results, waits: Waits::default(), most_at_once: 0 };
     let mut queue = Queue::new(tasks, limits.memory);
     let (mut tokens, mut has_asked, mut failures) = (Vec::new(), false, 0);
 

@@ -18,7 +18,7 @@ pub struct Queue<'a> {
     waiting: VecDeque<usize>,
     running: BTreeSet<usize>,
     /// These tasks ran out of memory, so each is retried with no other running.
-    solitary: BTreeSet<usize>,
+    retried_alone: BTreeSet<usize>,
     cap: u64,
     /// The budget is the memory that was free when no task ran. What is free now would overstate
     /// the room, as a compiler that has just started has yet to take its memory.
@@ -35,7 +35,7 @@ impl<'a> Queue<'a> {
             tasks,
             waiting: waiting.into(),
             running: BTreeSet::new(),
-            solitary: BTreeSet::new(),
+            retried_alone: BTreeSet::new(),
             cap: cap.unwrap_or(u64::MAX),
             budget: 0,
             highest_peak: 0,
@@ -63,7 +63,7 @@ impl<'a> Queue<'a> {
             self.budget = usable;
             return Some(first);
         }
-        if self.running.iter().chain([&first]).any(|task| self.solitary.contains(task)) {
+        if self.running.iter().chain([&first]).any(|task| self.retried_alone.contains(task)) {
             return None;
         }
         // Other programs may have released memory since the budget was set.
@@ -77,18 +77,18 @@ impl<'a> Queue<'a> {
     pub fn start(&mut self, task: usize) -> bool {
         self.waiting.retain(|&other| other != task);
         self.running.insert(task);
-        self.solitary.contains(&task)
+        self.retried_alone.contains(&task)
     }
 
     /// Marks `task` as ended, and returns whether that was its second attempt.
     pub fn end(&mut self, task: usize, peak_bytes: u64) -> bool {
         self.running.remove(&task);
         self.highest_peak = self.highest_peak.max(peak_bytes);
-        self.solitary.contains(&task)
+        self.retried_alone.contains(&task)
     }
 
     pub fn retry_alone(&mut self, task: usize) {
-        self.solitary.insert(task);
+        self.retried_alone.insert(task);
         self.waiting.push_front(task);
     }
 

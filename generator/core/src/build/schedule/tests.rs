@@ -60,7 +60,7 @@ fn run_logged(
     count: usize,
     limits: &Limits,
     outcome: impl Fn(usize, bool) -> Outcome<(), ()> + Sync,
-) -> (Ran<(), ()>, Log) {
+) -> (Summary<(), ()>, Log) {
     let state = Mutex::new((Log::new(), Vec::<usize>::new()));
     let ran = run(&vec![task(1.0, 1); count], limits, |task, is_retry| {
         let mut guard = state.lock().unwrap();

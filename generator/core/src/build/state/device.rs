@@ -12,7 +12,7 @@ use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use super::host_code::HostCode;
 use super::ptx::{self, Access};
-use super::{Part, Tie, by_origin, readable};
+use super::{Part, Tie, by_origin, demangled_name};
 
 /// The names of nvcc's own constants and of cuRAND's tables start with these. They are not `const`,
 /// but nothing writes them, so they need no second compile.
@@ -36,7 +36,7 @@ pub fn variables(object: &[u8], host: &HostCode<'_>) -> Option<BTreeMap<String, 
     let mut found = BTreeMap::new();
     let mut add = |name: &str, is_in_constant_memory| {
         if !READ_ONLY.iter().any(|start| name.starts_with(start)) {
-            found.insert(readable(name), is_in_constant_memory);
+            found.insert(demangled_name(name), is_in_constant_memory);
         }
     };
     for entry in compiled::entries(object)? {

@@ -7,7 +7,7 @@ use kernsmith_plan::{Plan, names};
 use kernsmith_spec::Export;
 
 use super::host_code::Symbol;
-use super::{Part, Tie, by_origin, readable};
+use super::{Part, Tie, by_origin, demangled_name};
 use crate::build::project::Project;
 
 /// These options of nvcc change what the preprocessor defines.
@@ -132,7 +132,7 @@ impl<'a> Sharing<'a> {
             let same = if *is_weak {
                 vec![holders.clone()]
             } else {
-                by_origin(parts, &readable(name), holders)
+                by_origin(parts, &demangled_name(name), holders)
             };
             for (number, holders) in same.iter().enumerate() {
                 let group = names::hash([&*format!("{macros:?} {number}")]);
@@ -184,7 +184,10 @@ impl Decisions {
         }
         if is_constructed && users.len() > 1 {
             self.ties.push(Tie {
-                what: format!("the variable `{}`, which each unit would construct", readable(name)),
+                what: format!(
+                    "the variable `{}`, which each unit would construct",
+                    demangled_name(name)
+                ),
                 remedy: "declare it `inline`, or `const` if nothing writes it",
                 parts: users,
             });
@@ -198,11 +201,11 @@ fn kernel_ties(parts: &[Part<'_>], variable: &Variable<'_>) -> Vec<Tie> {
     let Variable { symbol, holders, .. } = variable;
     let mut by_kernel: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     for &index in holders.iter().filter(|_| holders.len() > 1) {
-        let kernels = parts[index].code.kernels_set_up_beside(symbol.name);
+        let kernels = parts[index].code.kernels_configured_by_users_of(symbol.name);
         kernels.into_iter().for_each(|kernel| by_kernel.entry(kernel).or_default().push(index));
     }
     let tie = |(kernel, parts)| Tie {
-        what: format!("`{}`, and the attributes of `{kernel}`", readable(symbol.name)),
+        what: format!("`{}`, and the attributes of `{kernel}`", demangled_name(symbol.name)),
         remedy: "set the attributes in every call",
         parts,
     };

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionIndex};
 
-use super::readable;
+use super::demangled_name;
 use crate::build::seal::holds_variables;
 
 /// nvcc's own code calls these at startup, with every kernel and every device variable.
@@ -178,7 +178,7 @@ impl<'a> HostCode<'a> {
             }
         };
         let variables = self.registered().filter(|symbol| !symbol.is_function);
-        variables.map(|symbol| (readable(symbol.name), shadow(symbol))).collect()
+        variables.map(|symbol| (demangled_name(symbol.name), shadow(symbol))).collect()
     }
 
     /// Returns the demangled names of the kernels that nothing can launch, such as a header's
@@ -186,7 +186,7 @@ impl<'a> HostCode<'a> {
     pub fn dead_kernels(&self) -> HashSet<String> {
         let dead =
             self.registered().filter(|it| it.is_function && !self.live.contains(&it.section));
-        dead.map(|kernel| readable(kernel.name)).collect()
+        dead.map(|kernel| demangled_name(kernel.name)).collect()
     }
 
     fn sets_up_kernels(&self, reached: &Sections) -> bool {
@@ -195,14 +195,17 @@ impl<'a> HostCode<'a> {
     }
 
     /// Lists the kernels whose attributes may be set by a function that uses `variable`.
-    pub fn kernels_set_up_beside(&self, variable: &str) -> BTreeSet<String> {
+    pub fn kernels_configured_by_users_of(&self, variable: &str) -> BTreeSet<String> {
         let variable = self.variable(variable);
         let reached = self.reach(self.users(variable));
         let kernels =
             self.registered().filter(|it| it.is_function && reached.contains(&it.section));
         let kernels = self.sets_up_kernels(&reached).then_some(kernels).into_iter().flatten();
         // CUB puts `EmptyKernel` in every file to learn the PTX version, and never launches it.
-        kernels.filter(|it| !it.name.contains("EmptyKernel")).map(|it| readable(it.name)).collect()
+        kernels
+            .filter(|it| !it.name.contains("EmptyKernel"))
+            .map(|it| demangled_name(it.name))
+            .collect()
     }
 
     /// Tells whether `starts` can reach code that sets up a kernel or names a device variable.

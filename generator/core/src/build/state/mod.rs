@@ -11,7 +11,7 @@ mod host_code;
 mod probe;
 mod ptx;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt::Display;
 
 use kernsmith_plan::{Code, Plan};
@@ -22,12 +22,12 @@ use self::probe::Findings;
 use super::compile::Object;
 use super::digest::{self, Digest};
 use super::flags::Source;
-use super::{Workshop, symbols};
+use super::{BuildContext, symbols};
 use crate::emit::Kind;
 use crate::error::{Error, Result};
 
 /// Every cache key here includes this number. Raise it when a cached analysis would now differ.
-const READER: u32 = 2;
+const ANALYSIS_VERSION: u32 = 2;
 
 /// The object of a source that includes the user's headers: a unit, or an entry point.
 struct Part<'a> {
@@ -61,19 +61,19 @@ pub struct Join {
 /// Makes `objects` share their variables, by editing their symbols. If some units must be joined
 /// first, it edits nothing and returns those. `objects` and `sources` are in the same order.
 pub fn share(
-    shop: &Workshop<'_>,
+    context: &BuildContext<'_>,
     sources: &[Source<'_>],
     objects: &mut [Object],
 ) -> Result<Vec<Join>> {
-    let plan = shop.plan;
+    let plan = context.plan;
     // `tune` runs each candidate alone, and needs a size for each.
     let is_trial = plan.entries.iter().any(|entry| entry.trial_symbol.is_some());
-    let mut parts = parts(shop, sources, objects, !is_trial)?;
-    let sharing = host::Sharing::new(plan, shop.options.project, &parts);
+    let mut parts = parts(context, sources, objects, !is_trial)?;
+    let sharing = host::Sharing::new(plan, context.options.project, &parts);
     let suspects = device::suspects(&parts);
     let mut wanted = sharing.to_probe(&parts);
     wanted.extend(suspects.values().flatten());
-    probe::probe(shop, &mut parts, wanted)?;
+    probe::probe(context, &mut parts, wanted)?;
 
     let host::Decisions { mut ties, edits } = sharing.decide(&parts, !is_trial);
     ties.extend(device::ties(&parts, suspects));
@@ -83,14 +83,14 @@ pub fn share(
     }
     let edits = edits.into_iter().map(|(index, options)| {
         let Part { object, digest, .. } = &parts[index];
-        (*object, digest::of_value(&("edited", shop.tools, digest, &options)), options)
+        (*object, digest::of_value(&("edited", context.tools, digest, &options)), options)
     });
     for (index, key, options) in edits.filter(|_| joins.is_empty()).collect::<Vec<_>>() {
-        let (cache, object) = (shop.options.cache, &mut objects[index]);
+        let (cache, object) = (context.options.cache, &mut objects[index]);
         if let Some(edited) = cache.find(&key, |bytes| Some(bytes.to_vec())) {
             object.bytes = edited;
         } else {
-            symbols::edit(shop, object, &options)?;
+            symbols::edit(context, object, &options)?;
             cache.store(&key, b"", &object.bytes);
         }
     }
@@ -98,7 +98,7 @@ pub fn share(
 }
 
 fn parts<'a>(
-    shop: &Workshop<'_>,
+    context: &BuildContext<'_>,
     sources: &[Source<'a>],
     objects: &'a [Object],
     may_join: bool,
@@ -106,10 +106,10 @@ fn parts<'a>(
     let users = || sources.iter().enumerate().filter(|(_, source)| source.code() != Code::Family);
     let reads_device_code = may_join && users().count() > 1;
     let part = |(object, &source): (usize, &Source<'a>)| {
-        let (bytes, cache) = (&objects[object].bytes, shop.options.cache);
+        let (bytes, cache) = (&objects[object].bytes, context.options.cache);
         let code = HostCode::parse(bytes).map_err(|cause| unreadable(&source, cause))?;
         let digest = digest::of_bytes(bytes);
-        let key = digest::of_value(&("device variables", READER, &digest));
+        let key = digest::of_value(&("device variables", ANALYSIS_VERSION, &digest));
         let device_variables = if !reads_device_code {
             BTreeMap::new()
         } else if let Some(known) = cache.find(&key, |json| serde_json::from_slice(json).ok()) {
@@ -132,7 +132,7 @@ fn unreadable(source: &Source<'_>, cause: impl Display) -> Error {
 
 /// Demangles `symbol`, and drops the scope that nvcc adds to make a name private to its file. The
 /// result is the same in every unit, and on the host and the device.
-fn readable(symbol: &str) -> String {
+fn demangled_name(symbol: &str) -> String {
     let demangled = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
     let mut name = demangled.and_then(|it| it.demangle().ok()).unwrap_or(symbol.to_owned());
     while let Some(start) = name.find("_INTERNAL_")
@@ -163,16 +163,16 @@ impl Tie {
     /// cannot.
     fn obstacle(&self, parts: &[Part<'_>]) -> Option<([usize; 2], &'static str)> {
         let is_entry = |index: usize| matches!(parts[index].source.file.kind, Kind::Entry(_));
-        let mut distinct = HashMap::new();
-        let mut sorts = self.parts.clone();
-        sorts.retain(|&it| is_entry(it) || distinct.insert(options(&parts[it]), ()).is_none());
-        let mut pairs = sorts.iter().flat_map(|&one| sorts.iter().map(move |&other| [one, other]));
+        let (mut seen, mut unlike) = (HashSet::new(), self.parts.clone());
+        unlike.retain(|&it| is_entry(it) || seen.insert(options(&parts[it])));
+        let mut pairs =
+            unlike.iter().flat_map(|&one| unlike.iter().map(move |&other| [one, other]));
         pairs.find_map(|pair @ [one, other]| {
             let [ours, theirs] = pair.map(|index| options(&parts[index]));
             let cause = match () {
                 _ if one == other => return None,
                 _ if is_entry(other) => "`cpp(\"…\")` is compiled apart from every instance",
-                _ if is_entry(one) || !may_meet(ours.0, theirs.0) => return None,
+                _ if is_entry(one) || !may_share_a_gpu(ours.0, theirs.0) => return None,
                 _ if ours.0 != theirs.0 => "they differ in `archs`",
                 _ if ours.1 != theirs.1 => "they differ in `flags`",
                 _ => "they differ in `defines`",
@@ -209,7 +209,7 @@ fn options<'a>(part: &Part<'a>) -> (&'a [Arch], &'a [String], &'a [(String, Stri
 }
 
 /// Tells whether some GPU may run code from both lists of architectures.
-fn may_meet(ours: &[Arch], theirs: &[Arch]) -> bool {
+fn may_share_a_gpu(ours: &[Arch], theirs: &[Arch]) -> bool {
     let reaches =
         |one: &Arch, other: &Arch| one.sm / 10 == other.sm / 10 || one.ptx && one.sm < other.sm;
     ours.iter().any(|one| theirs.iter().any(|other| reaches(one, other) || reaches(other, one)))

@@ -12,14 +12,14 @@ use serde::{Deserialize, Serialize};
 
 use super::host_code::HostCode;
 use super::ptx::{self, Access};
-use super::{Part, READER, readable};
+use super::{ANALYSIS_VERSION, Part, demangled_name};
 use crate::build::nvcc::Nvcc;
 use crate::build::reuse::depfile;
 use crate::build::schedule::{self, Outcome};
 use crate::build::scratch::Scratch;
-use crate::build::search::Search;
+use crate::build::search::HeaderSearch;
 use crate::build::supervisor::Supervisor;
-use crate::build::{Progress, Workshop, compile, digest};
+use crate::build::{BuildContext, Progress, compile, digest};
 use crate::emit;
 use crate::error::{Error, IoContext, Result};
 
@@ -37,10 +37,15 @@ pub struct Findings {
 }
 
 /// Fills in `findings` for the parts whose indices are in `wanted`.
-pub fn probe(shop: &Workshop<'_>, parts: &mut [Part<'_>], wanted: BTreeSet<usize>) -> Result<()> {
-    let cache = shop.options.cache;
+pub fn probe(
+    context: &BuildContext<'_>,
+    parts: &mut [Part<'_>],
+    wanted: BTreeSet<usize>,
+) -> Result<()> {
+    let cache = context.options.cache;
     // The object would not do as a key: adding or removing `const` may leave it as it is.
-    let key = |part: &Part<'_>| Some(digest::of_value(&("findings", READER, part.inputs?)));
+    let key =
+        |part: &Part<'_>| Some(digest::of_value(&("findings", ANALYSIS_VERSION, part.inputs?)));
     let mut pending = Vec::new();
     for index in wanted {
         let read = |json: &[u8]| serde_json::from_slice(json).ok();
@@ -52,19 +57,19 @@ pub fn probe(shop: &Workshop<'_>, parts: &mut [Part<'_>], wanted: BTreeSet<usize
     if pending.is_empty() {
         return Ok(());
     }
-    let scratch = Scratch::with_sources(&emit::emit(shop.plan))?;
+    let scratch = Scratch::with_sources(&emit::emit(context.plan))?;
     let sources: Vec<_> = parts.iter().map(|part| part.source).collect();
     let prober = Prober {
-        shop,
+        context,
         supervisor: Supervisor::start(scratch.root())?,
-        search: Search::new(shop.plan, &sources, shop.options.toolchain, &scratch)?,
-        nvcc: Nvcc::new(shop.options, shop.host, &scratch)?,
+        search: HeaderSearch::new(context.plan, &sources, context.options.toolchain, &scratch)?,
+        nvcc: Nvcc::new(context.options, context.host, &scratch)?,
         scratch: &scratch,
     };
-    (shop.options.progress)(Progress::Compiling { sources: pending.len() });
+    (context.options.progress)(Progress::Compiling { sources: pending.len() });
     let estimates: Vec<_> =
-        pending.iter().map(|&it| compile::guess(shop.plan, &sources[it])).collect();
-    let ran = schedule::run(&estimates, shop.options.limits, |task, _| {
+        pending.iter().map(|&it| compile::guess(context.plan, &sources[it])).collect();
+    let ran = schedule::run(&estimates, context.options.limits, |task, _| {
         let outcome = prober.run(&parts[pending[task]]).map_or_else(Outcome::Failed, Outcome::Done);
         (outcome, estimates[task].peak_bytes)
     });
@@ -81,16 +86,16 @@ pub fn probe(shop: &Workshop<'_>, parts: &mut [Part<'_>], wanted: BTreeSet<usize
 }
 
 struct Prober<'a> {
-    shop: &'a Workshop<'a>,
+    context: &'a BuildContext<'a>,
     scratch: &'a Scratch,
     supervisor: Supervisor,
-    search: Search<'a>,
+    search: HeaderSearch<'a>,
     nvcc: Nvcc<'a>,
 }
 
 impl Prober<'_> {
     fn run(&self, part: &Part<'_>) -> Result<Findings> {
-        let Workshop { plan, options, host, .. } = *self.shop;
+        let BuildContext { plan, options, host, .. } = *self.context;
         let path = &part.source.file.path;
         let shown = &format!("{path} again, to see how it uses its variables");
         (options.progress)(Progress::Started { source: shown });
@@ -118,23 +123,15 @@ impl Prober<'_> {
     }
 
     fn origins(&self, part: &Part<'_>, rule: &Path) -> BTreeMap<String, String> {
-        let plain = part.code.variables().filter(|it| !it.is_weak).map(|it| readable(it.name));
+        let plain =
+            part.code.variables().filter(|it| !it.is_weak).map(|it| demangled_name(it.name));
         let mut sought: Vec<String> = plain.chain(part.device_variables.keys().cloned()).collect();
         let mut origins = BTreeMap::new();
         // System headers are skipped: they are most of the files, and define none of the user's
         // variables.
-        let is_systems = |file: &Path| {
-            let system = ["/usr/include", "/usr/lib"].map(Path::new);
-            self.shop
-                .options
-                .toolchain
-                .nvcc
-                .ancestors()
-                .nth(2)
-                .into_iter()
-                .chain(system)
-                .any(|folder| file.starts_with(folder))
-        };
+        let toolkit = self.context.options.toolchain.nvcc.ancestors().nth(2);
+        let system = ["/usr/include", "/usr/lib"].map(Path::new);
+        let is_systems = |file: &Path| toolkit.iter().chain(&system).any(|it| file.starts_with(it));
         for file in depfile::read(rule, self.scratch.root()).iter().filter(|it| !is_systems(it)) {
             let Ok(bytes) = fs::read(self.scratch.path(file)) else { continue };
             let text = String::from_utf8_lossy(&bytes);
@@ -154,8 +151,9 @@ fn device_findings(part: &Part<'_>, folder: &Path) -> Result<Findings> {
         if path.extension().is_some_and(|extension| extension == "ptx") {
             let code = ptx::code(&String::from_utf8_lossy(&fs::read(&path).cannot("read", &path)?));
             let module = ptx::Module::parse(&code);
-            for (name, access) in module.accesses(|kernel| !dead.contains(&readable(kernel))) {
-                let most = findings.accesses.entry(readable(name)).or_insert(access);
+            for (name, access) in module.accesses(|kernel| !dead.contains(&demangled_name(kernel)))
+            {
+                let most = findings.accesses.entry(demangled_name(name)).or_insert(access);
                 *most = access.max(*most);
             }
         } else if path.extension().is_some_and(|extension| extension == "gpu") {
@@ -175,7 +173,7 @@ fn const_statics(lowered: &str) -> impl Iterator<Item = String> {
         let (before, rest) = line.split_at(line.rfind("_ZZ").filter(|_| !line.contains('='))?);
         let mut qualifiers = before.rsplit('*').next()?.split(|it| !is_name_part(it));
         let name = rest.split(|it| !is_name_part(it)).next()?;
-        qualifiers.any(|word| word == "const").then(|| readable(name))
+        qualifiers.any(|word| word == "const").then(|| demangled_name(name))
     })
 }
 

@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Choice, Group, MOST_STEPS};
+use super::{Group, MOST_STEPS, Selection};
 
 struct Search<'a> {
     group: &'a Group,
@@ -18,7 +18,7 @@ struct Search<'a> {
     steps: usize,
 }
 
-pub(super) fn fewest(group: &Group, tolerance: f64) -> Choice {
+pub(super) fn fewest(group: &Group, tolerance: f64) -> Selection {
     let (kernels, problems) = (0..group.kernels.len(), 0..group.costs[0].len());
     let good = |problem: usize| {
         kernels.clone().filter(|&it| group.slowdowns[it][problem] <= 1.0 + tolerance).collect()
@@ -34,7 +34,7 @@ pub(super) fn fewest(group: &Group, tolerance: f64) -> Choice {
     };
     search.cover(&problems.collect::<Vec<_>>());
     let (_, taken) = search.best.expect("each problem's best kernel is fast enough");
-    Choice {
+    Selection {
         kernels: taken.into_iter().map(|it| group.kernels[it]).collect(),
         is_proven: search.steps <= MOST_STEPS,
     }

@@ -77,9 +77,9 @@ impl Search<'_> {
     fn extend(&mut self, from: usize, bytes: u64, costs: &[f64]) {
         for at in from..self.order.len() {
             self.steps += 1;
-            let hope: f64 =
+            let lower_bound: f64 =
                 costs.iter().zip(&self.reachable[at]).map(|(one, other)| one.min(*other)).sum();
-            if hope >= self.cost_within(bytes) || self.steps > MOST_STEPS {
+            if lower_bound >= self.cost_within(bytes) || self.steps > MOST_STEPS {
                 return;
             }
             let kernel = self.order[at];

@@ -37,7 +37,7 @@ pub enum Goal {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Choice {
+pub struct Selection {
     /// The kernels are in ascending order.
     pub kernels: Vec<usize>,
     /// This is false if a search was cut short, so that a better selection may exist.
@@ -45,21 +45,21 @@ pub struct Choice {
 }
 
 /// Selects the kernels for `goal`. If a budget is too small, the error is the least that would do.
-pub fn choose(table: &Table, goal: Goal) -> Result<Choice, u64> {
+pub fn choose(table: &Table, goal: Goal) -> Result<Selection, u64> {
     match goal {
         Goal::Tolerance(tolerance) => {
-            let parts: Vec<Choice> =
+            let parts: Vec<Selection> =
                 table.groups().iter().map(|it| cover::fewest(it, tolerance)).collect();
             let mut kernels: Vec<usize> =
                 parts.iter().flat_map(|part| part.kernels.clone()).collect();
             kernels.sort();
-            Ok(Choice { kernels, is_proven: parts.iter().all(|part| part.is_proven) })
+            Ok(Selection { kernels, is_proven: parts.iter().all(|part| part.is_proven) })
         }
         Goal::Budget(budget) => {
             let Frontier { points, is_proven } = Frontier::of(table);
             let point =
                 points.iter().rfind(|point| point.bytes <= budget).ok_or(points[0].bytes)?;
-            Ok(Choice { kernels: point.kernels.clone(), is_proven })
+            Ok(Selection { kernels: point.kernels.clone(), is_proven })
         }
     }
 }

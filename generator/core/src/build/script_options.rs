@@ -24,14 +24,14 @@ pub fn plan_all(planners: &[Planner<'_>], options: &Options) -> Result<Vec<Plann
     let mut all = plan_each(&each)?;
     if !set.is_empty() {
         for (index, options) in each.iter_mut().enumerate() {
-            options.set = share(set, &all, index, has_let);
+            options.set = applicable(set, &all, index, has_let);
         }
         all = plan_each(&each)?;
     }
     if !(only.is_empty() && skip.is_empty()) {
         for (index, options) in each.iter_mut().enumerate() {
-            options.only = share(only, &all, index, has_match);
-            options.skip = share(skip, &all, index, has_match);
+            options.only = applicable(only, &all, index, has_match);
+            options.skip = applicable(skip, &all, index, has_match);
             if options.only.is_empty() && !only.is_empty() {
                 options.skip.push("*".to_owned());
             }
@@ -41,15 +41,15 @@ pub fn plan_all(planners: &[Planner<'_>], options: &Options) -> Result<Vec<Plann
     Ok(all)
 }
 
-fn share(
-    choices: &[String],
+fn applicable(
+    options: &[String],
     all: &[Planned],
     index: usize,
     uses: fn(&Planned, &str) -> bool,
 ) -> Vec<String> {
-    let is_unused = |choice| !all.iter().any(|planned| uses(planned, choice));
-    let is_for_it = |choice| uses(&all[index], choice) || (index == 0 && is_unused(choice));
-    choices.iter().filter(|&choice| is_for_it(choice)).cloned().collect()
+    let is_unused = |option| !all.iter().any(|planned| uses(planned, option));
+    let is_for_it = |option| uses(&all[index], option) || (index == 0 && is_unused(option));
+    options.iter().filter(|&option| is_for_it(option)).cloned().collect()
 }
 
 fn has_let(planned: &Planned, setting: &str) -> bool {

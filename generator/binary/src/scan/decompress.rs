@@ -8,7 +8,7 @@ use crate::model::Inventory;
 
 /// Keeps zstd's tables from one module to the next.
 #[derive(Default)]
-pub struct Unpacker {
+pub struct Decompressor {
     zstd: Option<DCtx<'static>>,
 }
 
@@ -21,16 +21,16 @@ pub fn buffer_bytes(module: &Module) -> usize {
     bytes.try_into().unwrap_or(usize::MAX)
 }
 
-impl Unpacker {
+impl Decompressor {
     /// Returns the module's raw bytes, at the start of `buffer`, whose length must be
     /// `buffer_bytes`.
-    pub fn unpack<'b>(
+    pub fn decompress<'b>(
         &mut self,
         inventory: &Inventory,
         module: &Module,
         buffer: &'b mut [u8],
     ) -> Result<&'b [u8]> {
-        let data = &inventory.binaries[inventory.units[module.unit].binary].data;
+        let data = &inventory.binary_of(module).data;
         let read = |into: &mut [u8]| {
             data.read_at(module.offset + module.header_bytes, into)
                 .map_err(|cause| failure(inventory, module, &format!("cannot be read: {cause}")))
@@ -58,7 +58,7 @@ impl Unpacker {
 }
 
 pub fn failure(inventory: &Inventory, module: &Module, problem: &str) -> Error {
-    let binary = &inventory.binaries[inventory.units[module.unit].binary];
+    let binary = inventory.binary_of(module);
     let kind = match module.kind {
         Kind::Cubin => "cubin",
         Kind::Ptx => "PTX",

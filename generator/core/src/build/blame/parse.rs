@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Complaint<'a> {
+pub struct CompilerError<'a> {
     /// The message lacks the file and line that the tool put before it.
     pub message: &'a str,
     /// This line of the compiled source led to the error, if the tool names one.
@@ -22,8 +22,8 @@ const ERROR_MARKS: [&str; 7] = [
 ];
 
 /// Parses the errors in `output`. `source` is the path that nvcc was given.
-pub fn read<'a>(output: &'a str, source: &str) -> Vec<Complaint<'a>> {
-    let mut complaints: Vec<Complaint<'a>> = Vec::new();
+pub fn read<'a>(output: &'a str, source: &str) -> Vec<CompilerError<'a>> {
+    let mut errors: Vec<CompilerError<'a>> = Vec::new();
     // gcc says what required an instantiation before the error; nvcc's front end says it after.
     let mut required_from = None;
     let (mut is_within_error, mut is_in_source) = (false, false);
@@ -31,20 +31,20 @@ pub fn read<'a>(output: &'a str, source: &str) -> Vec<Complaint<'a>> {
         let line = cited_line(text, source);
         if text.starts_with(char::is_whitespace) || text.ends_with("): here") {
             let is_trace = text.contains(" at line ") || text.ends_with("): here");
-            if let Some(last) = complaints.last_mut().filter(|_| is_within_error && is_trace) {
+            if let Some(last) = errors.last_mut().filter(|_| is_within_error && is_trace) {
                 // The front end names a file only if it is not the error's own.
                 let bare = text.rsplit_once(" at line ").and_then(|(_, n)| n.parse().ok());
                 last.line = line.or(bare.filter(|_| is_in_source)).or(last.line);
             }
         } else if let Some(message) = error_message(text) {
-            complaints.push(Complaint { message, line: required_from.take().or(line) });
+            errors.push(CompilerError { message, line: required_from.take().or(line) });
             (is_within_error, is_in_source) = (true, line.is_some());
         } else if !text.is_empty() {
             is_within_error = false;
             required_from = line.filter(|_| text.ends_with("required from here"));
         }
     }
-    complaints
+    errors
 }
 
 /// Lists the paths that a preprocessor error may name: its own file, and those that included it.

@@ -1,17 +1,17 @@
 //! Turns a compile that failed into a retry or an error.
 
-use super::{Compiler, Job, exhaustion, remedies};
+use super::{Compiler, Job, known_errors, out_of_resources};
 use crate::build::reuse::Reused;
 use crate::build::schedule::Outcome;
-use crate::build::supervisor::Finished;
+use crate::build::supervisor::ProcessOutput;
 use crate::build::{Progress, blame};
 use crate::error::{Error, Result};
 use crate::system;
 
-pub(super) enum Fault {
+pub(super) enum Failure {
     /// nvcc rejected the source. Tracing that to the spec may take more compiles, so it waits until
     /// this failure is chosen for the report.
-    Refused {
+    Rejected {
         cause: Error,
         was_preprocessed: bool,
     },
@@ -22,53 +22,53 @@ impl Compiler<'_> {
     pub(super) fn failure(
         &self,
         job: &Job<'_>,
-        run: &Finished,
+        run: &ProcessOutput,
         is_retry: bool,
         was_preprocessed: bool,
-    ) -> Outcome<Reused, Fault> {
+    ) -> Outcome<Reused, Failure> {
         let (source, cause) = (job.path(), run.error());
         let output = self.search.with_real_paths(&cause.to_string());
-        if exhaustion::is_out_of_memory(run.status, &run.output) {
+        if out_of_resources::is_out_of_memory(run.status, &run.output) {
             if !is_retry {
                 self.warn(&format!(
                     "warning: {source} ran out of memory; it will be compiled alone"
                 ));
             }
-            return Outcome::OutOfMemory(Fault::Other(Error::failed(format!(
+            return Outcome::OutOfMemory(Failure::Other(Error::failed(format!(
                 "{source} ran out of memory, or was killed, even when compiled alone (after using \
                  {} MiB): {output}\n  help: free some memory, or spread its instances with `unit`",
                 run.peak_bytes >> 20
             ))));
         }
-        if exhaustion::is_out_of_disk(&run.output) {
-            return Outcome::Failed(Fault::Other(Error::failed(format!(
+        if out_of_resources::is_out_of_disk(&run.output) {
+            return Outcome::Failed(Failure::Other(Error::failed(format!(
                 "{} has no room to compile {source}: {output}\n  \
                  help: free some space, or set TMPDIR to a folder that has it",
-                self.shop.scratch.parent().display()
+                self.context.scratch.parent().display()
             ))));
         }
-        if let Some(remedy) = remedies::of(&run.output) {
+        if let Some(remedy) = known_errors::remedy(&run.output) {
             let message = format!("cannot compile {source}: {output}\n  help: {remedy}");
-            return Outcome::Failed(Fault::Other(Error::failed(message)));
+            return Outcome::Failed(Failure::Other(Error::failed(message)));
         }
         if !was_preprocessed {
             // nvcc wrote no list of headers, so watch those that its error cites: a fix will be
             // there.
             let cited = blame::cited_files(&cause.to_string());
-            self.report_read(cited.iter().filter(|file| self.shop.scratch.path(file).is_file()));
+            self.report_read(cited.iter().filter(|file| self.context.scratch.path(file).is_file()));
         }
         let first_error = output.lines().find(|line| line.contains("error")).unwrap_or_default();
         self.progress(Progress::Failed { source, first_error });
-        Outcome::Failed(Fault::Refused { cause, was_preprocessed })
+        Outcome::Failed(Failure::Rejected { cause, was_preprocessed })
     }
 
     /// Explains the first failure, and names the other sources that failed.
-    pub(super) fn report(&self, faults: Vec<(&Job<'_>, Fault)>) -> Result<()> {
-        let others: Vec<&str> = faults.iter().skip(1).map(|(job, _)| job.path()).collect();
-        let error = match faults.into_iter().next() {
+    pub(super) fn report(&self, failures: Vec<(&Job<'_>, Failure)>) -> Result<()> {
+        let others: Vec<&str> = failures.iter().skip(1).map(|(job, _)| job.path()).collect();
+        let error = match failures.into_iter().next() {
             None => return Ok(()),
-            Some((_, Fault::Other(error))) => error,
-            Some((job, Fault::Refused { cause, was_preprocessed })) => {
+            Some((_, Failure::Other(error))) => error,
+            Some((job, Failure::Rejected { cause, was_preprocessed })) => {
                 self.blame(job, &cause, was_preprocessed)
             }
         };
@@ -83,11 +83,12 @@ impl Compiler<'_> {
         let readable = |cause: &Error| self.search.with_real_paths(&cause.to_string());
         let compile_instead = |text: &str| {
             self.progress(Progress::Narrowing { source });
-            let run = system::write_with_parents(&self.shop.scratch.path(source), text.as_bytes())
-                .and_then(|()| self.nvcc(job));
+            let run =
+                system::write_with_parents(&self.context.scratch.path(source), text.as_bytes())
+                    .and_then(|()| self.nvcc(job));
             readable(&run.map_or_else(|cause| cause, |(run, _)| run.error()))
         };
         let compile = was_preprocessed.then_some(&compile_instead as &dyn Fn(&str) -> String);
-        blame::compile_error(self.shop.plan, &job.source, &readable(cause), compile)
+        blame::compile_error(self.context.plan, &job.source, &readable(cause), compile)
     }
 }

@@ -3,7 +3,7 @@
 use super::breakdown::Purpose;
 use super::embedded;
 use super::found::Found;
-use super::source::Source;
+use super::input::Input;
 use crate::error::Result;
 
 const CHUNK_BYTES: u64 = 256 << 10;
@@ -40,23 +40,23 @@ pub fn opaque_format(head: &[u8]) -> Option<&'static str> {
 }
 
 /// Searches a file of unknown format for device code. `head` is its first bytes.
-pub fn read(source: &Source, head: &[u8]) -> Result<Found> {
-    if head.starts_with(b"#!") && has_nul(source)? {
-        return Ok(Found::unread(source, "a script with an archive appended"));
+pub fn read(input: &Input, head: &[u8]) -> Result<Found> {
+    if head.starts_with(b"#!") && has_nul(input)? {
+        return Ok(Found::unread(input, "a script with an archive appended"));
     }
     // Without the format, there is no telling a damaged file from one that splits its contents.
-    let Ok(pieces) = embedded::search(source, 0..source.len()) else {
-        return Ok(Found::unread(source, "an unknown format with incomplete device code"));
+    let Ok(regions) = embedded::search(input, 0..input.len()) else {
+        return Ok(Found::unread(input, "an unknown format with incomplete device code"));
     };
     let mut found = Found::default();
-    found.count_around(&pieces, 0..source.len(), Purpose::OtherFiles);
-    found.add_binary(source, pieces);
+    found.count_around(&regions, 0..input.len(), Purpose::OtherFiles);
+    found.add_binary(input, regions);
     Ok(found)
 }
 
-fn has_nul(source: &Source) -> Result<bool> {
-    for start in (0..source.len()).step_by(CHUNK_BYTES as usize) {
-        if source.read(start..source.len().min(start + CHUNK_BYTES))?.contains(&0) {
+fn has_nul(input: &Input) -> Result<bool> {
+    for start in (0..input.len()).step_by(CHUNK_BYTES as usize) {
+        if input.read(start..input.len().min(start + CHUNK_BYTES))?.contains(&0) {
             return Ok(true);
         }
     }

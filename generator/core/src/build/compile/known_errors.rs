@@ -14,7 +14,7 @@ const REMEDIES: [([&str; 2], &str); 2] = [
     ),
 ];
 
-pub fn of(output: &str) -> Option<&'static str> {
+pub fn remedy(output: &str) -> Option<&'static str> {
     let known = REMEDIES.iter().find(|(signs, _)| signs.iter().all(|sign| output.contains(sign)));
     known.map(|(_, remedy)| *remedy)
 }

@@ -15,39 +15,39 @@ use crate::system;
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Usage {
+pub struct CacheSize {
     pub entries: usize,
     pub bytes: u64,
 }
 
-struct Stored {
+struct StoredFile {
     path: PathBuf,
     bytes: u64,
     used: SystemTime,
     is_partial: bool,
 }
 
-impl Usage {
-    fn add(&mut self, file: &Stored) {
+impl CacheSize {
+    fn add(&mut self, file: &StoredFile) {
         self.entries += usize::from(!file.is_partial);
         self.bytes += file.bytes;
     }
 }
 
 impl Cache {
-    pub fn usage(&self) -> Result<Usage> {
-        let mut usage = Usage::default();
+    pub fn usage(&self) -> Result<CacheSize> {
+        let mut usage = CacheSize::default();
         self.files()?.iter().for_each(|file| usage.add(file));
         Ok(usage)
     }
 
     /// Removes the least recently used entries until at most `limit` bytes are left, and says what
     /// it removed.
-    pub fn trim(&self, limit: u64) -> Result<Usage> {
+    pub fn trim(&self, limit: u64) -> Result<CacheSize> {
         let mut files = self.files()?;
         files.sort_by_key(|file| file.used);
         let total: u64 = files.iter().map(|file| file.bytes).sum();
-        let mut removed = Usage::default();
+        let mut removed = CacheSize::default();
         for file in &files {
             let is_abandoned = || file.used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER);
             let is_over = limit == 0 || total - removed.bytes > limit;
@@ -60,7 +60,7 @@ impl Cache {
     }
 
     /// Lists only files that are placed and named like entries, so that no other is ever removed.
-    fn files(&self) -> Result<Vec<Stored>> {
+    fn files(&self) -> Result<Vec<StoredFile>> {
         let mut files = Vec::new();
         for (name, shard) in listing(&self.require_folder()?)? {
             if !is_hex(&name, 2) || !shard.is_dir() {
@@ -73,7 +73,7 @@ impl Cache {
                     && file.is_file()
                 {
                     let used = file.modified().cannot("read", &path)?;
-                    files.push(Stored { path, bytes: file.len(), used, is_partial });
+                    files.push(StoredFile { path, bytes: file.len(), used, is_partial });
                 }
             }
         }

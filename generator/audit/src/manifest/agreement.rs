@@ -28,7 +28,7 @@ const CUDA_TYPES: [&str; 4] = ["__half", "__nv_bfloat16", "__nv_fp8_e4m3", "__nv
 pub struct Agreement {
     /// These parts of the demangled term, identified by address, are confirmed by the written one.
     confirmed: Vec<*const Term>,
-    pub has_doubt: bool,
+    pub is_uncertain: bool,
 }
 
 impl Agreement {
@@ -49,7 +49,7 @@ impl Agreement {
     }
 
     /// Tells whether this confirms all that `other` does, and more.
-    pub fn outdoes(&self, other: &Agreement) -> bool {
+    pub fn confirms_more_than(&self, other: &Agreement) -> bool {
         self.confirmed.len() > other.confirmed.len()
             && other.confirmed.iter().all(|part| self.confirmed.contains(part))
     }
@@ -60,14 +60,14 @@ impl Agreement {
         }
         if has_name_of(written, demangled) {
             self.confirmed.push(demangled);
-            self.has_doubt |= written.arguments().count() > demangled.arguments().count();
+            self.is_uncertain |= written.arguments().count() > demangled.arguments().count();
             let skipped = demangled.segments().len() - written.segments().len();
             for (one, other) in written.segments().iter().zip(&demangled.segments()[skipped..]) {
                 let pairs = one.arguments.iter().flatten().zip(other.arguments.iter().flatten());
                 pairs.into_iter().try_for_each(|(one, other)| self.compare(one, other))?;
             }
         } else {
-            self.has_doubt = true;
+            self.is_uncertain = true;
         }
         Some(())
     }

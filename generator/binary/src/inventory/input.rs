@@ -8,8 +8,9 @@ use crate::blob::Blob;
 use crate::error::{Error, Result};
 use crate::limits;
 
+/// A file, or a member of an archive or a package, that is being read.
 #[derive(Clone)]
-pub struct Source {
+pub struct Input {
     pub name: String,
     pub data: Blob,
     /// A member of a static library has its own file name here.
@@ -19,9 +20,9 @@ pub struct Source {
     pub depth: u32,
 }
 
-impl Source {
-    pub fn new(name: impl Into<String>, data: Blob) -> Source {
-        Source { name: name.into(), data, member: None, is_compressed: false, depth: 0 }
+impl Input {
+    pub fn new(name: impl Into<String>, data: Blob) -> Input {
+        Input { name: name.into(), data, member: None, is_compressed: false, depth: 0 }
     }
 
     pub fn len(&self) -> u64 {
@@ -71,9 +72,9 @@ impl Source {
     }
 
     /// Narrows the input to `range`, which must lie within it.
-    pub fn part(&self, range: Range<u64>) -> Source {
+    pub fn part(&self, range: Range<u64>) -> Input {
         let data = self.data.slice(range.start, range.end - range.start);
-        Source { data: data.expect("a span of this source"), ..self.clone() }
+        Input { data: data.expect("a span of this input"), ..self.clone() }
     }
 
     pub fn reader(&self) -> Reader {

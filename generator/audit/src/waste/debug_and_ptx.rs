@@ -2,15 +2,15 @@
 
 use kernsmith_binary::error::Result;
 use kernsmith_binary::fatbin::Kind;
-use kernsmith_binary::inventory::{HOST_DEBUG, SPARE_SYMBOLS};
+use kernsmith_binary::inventory::{HOST_DEBUG, STRIPPABLE_SYMBOLS};
 use kernsmith_binary::model::{Audit, Inventory};
 
-use super::Search;
+use super::Context;
 use super::sample::Excess;
 use crate::report::Finding;
 use crate::what_if::cut::Removal;
 use crate::what_if::edit::{Action, Target};
-use crate::what_if::plan::{is_target, targets};
+use crate::what_if::scenario::{is_target, targets};
 use crate::wording::count;
 
 const DEVICE_DEBUG_REMEDY: &str = "Build releases without -G and -lineinfo; `strip` cannot reach \
@@ -27,10 +27,10 @@ const PTX_REMEDY: &str = "If the cubins cover every GPU that you support, write 
     arch=compute_XX,code=sm_XX with no code=compute_XX (CMake: 90-real). Without PTX the kernels \
     cannot run on a later major version of GPU.";
 
-pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
-    let inventory = &search.audit.inventory;
+pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
+    let inventory = &context.audit.inventory;
     let mut findings = vec![
-        device_debug(search.audit)?,
+        device_debug(context.audit)?,
         host(
             inventory,
             "host_debug",
@@ -41,7 +41,7 @@ pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
         host(
             inventory,
             "host_symbols",
-            SPARE_SYMBOLS,
+            STRIPPABLE_SYMBOLS,
             "The symbol table is not stripped",
             SYMBOLS_REMEDY,
         ),
@@ -110,10 +110,10 @@ fn ptx(inventory: &Inventory) -> [Finding; 2] {
         inventory.modules[unit.modules.clone()].iter().any(|module| module.kind == Kind::Cubin)
     };
     let every = Target::Every(Kind::Ptx);
-    let (spare, needed): (Vec<_>, Vec<_>) = those(every).partition(has_cubin);
+    let (redundant, needed): (Vec<_>, Vec<_>) = those(every).partition(has_cubin);
     let old: Vec<_> = those(Target::OldPtx).collect();
     [
         finding("old_ptx", "beside newer PTX", &old, OLD_PTX_REMEDY, Some(Target::OldPtx)),
-        finding("ptx", "beside cubins", &spare, PTX_REMEDY, needed.is_empty().then_some(every)),
+        finding("ptx", "beside cubins", &redundant, PTX_REMEDY, needed.is_empty().then_some(every)),
     ]
 }

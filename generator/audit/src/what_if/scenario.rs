@@ -13,7 +13,7 @@ use crate::names::Names;
 use crate::wording::{count, some_of};
 
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct Scenario {
     /// The flags are in the order of `Inventory::modules`.
     pub is_dropped: Vec<bool>,
     pub removals: Removals,
@@ -21,28 +21,29 @@ pub(super) struct Plan {
     pub notes: Vec<String>,
 }
 
-impl Plan {
+impl Scenario {
     /// An error has a message for every action that has nothing to act on.
-    pub fn new(audit: &Audit, names: &Names, actions: &[&Action]) -> Result<Plan, Vec<String>> {
+    pub fn new(audit: &Audit, names: &Names, actions: &[&Action]) -> Result<Scenario, Vec<String>> {
         let inventory = &audit.inventory;
         let keeps = actions.iter().any(|action| matches!(action, Action::Keep(_)));
         let mut is_kept = vec![!keeps; inventory.modules.len()];
-        let mut plan = Plan { is_dropped: vec![false; is_kept.len()], ..Plan::default() };
+        let mut scenario =
+            Scenario { is_dropped: vec![false; is_kept.len()], ..Scenario::default() };
         let mut errors = Vec::new();
         for action in actions {
             let outcome = match action {
-                Action::Drop(target) => mark(inventory, *target, &mut plan.is_dropped),
+                Action::Drop(target) => mark(inventory, *target, &mut scenario.is_dropped),
                 Action::Keep(target) => mark(inventory, *target, &mut is_kept),
-                Action::Compress(mode) => plan.compress(inventory, *mode),
-                Action::Remove(glob) => plan.remove(audit, names, action, glob),
-                Action::Dedupe(copies) => plan.dedupe(audit, names, action, copies),
+                Action::Compress(mode) => scenario.compress(inventory, *mode),
+                Action::Remove(glob) => scenario.remove(audit, names, action, glob),
+                Action::Dedupe(copies) => scenario.dedupe(audit, names, action, copies),
             };
             errors.extend(outcome.err().map(|complaint| format!("`{action}` {complaint}")));
         }
-        for (is_dropped, is_kept) in plan.is_dropped.iter_mut().zip(is_kept) {
+        for (is_dropped, is_kept) in scenario.is_dropped.iter_mut().zip(is_kept) {
             *is_dropped |= !is_kept;
         }
-        if errors.is_empty() { Ok(plan) } else { Err(errors) }
+        if errors.is_empty() { Ok(scenario) } else { Err(errors) }
     }
 
     fn compress(&mut self, inventory: &Inventory, mode: Mode) -> Result<(), String> {
@@ -85,12 +86,12 @@ impl Plan {
         let scopes = Scopes::new(&audit.inventory);
         let (functions, data, repeated) = if let Copies::Data(glob) = copies {
             let pattern = WildMatch::new(&glob.replace(", ", ","));
-            let mut data = scopes.spare_data(audit);
+            let mut data = scopes.redundant_data(audit);
             let repeated: BTreeSet<_> = data.iter().map(|(_, d)| names.short(d.name)).collect();
             data.retain(|(_, datum)| is_named(audit, names, &pattern, datum.name));
             (Vec::new(), data, repeated)
         } else {
-            let [same_name, new_name] = scopes.spare_functions(audit);
+            let [same_name, new_name] = scopes.redundant_functions(audit);
             let functions = if *copies == Copies::Kernels { same_name } else { new_name };
             (functions, Vec::new(), BTreeSet::new())
         };
