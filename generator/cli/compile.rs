@@ -68,7 +68,6 @@ pub struct Compiled {
     pub built: Built,
     /// The inputs are nvcc and every file that it read, except the generated ones.
     pub inputs: BTreeSet<PathBuf>,
-    /// Timings are kept only under `--timings`.
     pub timings: Option<Timings>,
 }
 

@@ -118,8 +118,8 @@ fn rust_files(name: &str, folder: &Path) -> Files {
         manifest = manifest.replace(placeholder, &origin.dependency(path));
     }
     if is_within_workspace(folder) {
-        manifest += "\n# Remove this to join the workspace above, and add the crate to its `members`.\n\
-                     [workspace]\n";
+        manifest += "\n# Remove this to join the workspace above, and add the crate to its \
+                     `members`.\n[workspace]\n";
     }
     vec![
         ("Cargo.toml", manifest),

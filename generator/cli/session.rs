@@ -38,8 +38,9 @@ impl Session {
         let templates: Vec<&str> = templates.map(|entry| entry.kernel.as_str()).collect();
         if templates.len() == plan.entries.len() {
             return Err(Failure::BadInput(format!(
-                "error: `{}` has no kernel of a built-in family, and only those have a reference\n  \
-                 help: test and time your own templates through the bindings that `build` writes",
+                "error: `{}` has no kernel of a built-in family, and only those have a \
+                 reference\n  help: test and time your own templates through the bindings \
+                 that `build` writes",
                 plan.name
             )));
         } else if !templates.is_empty() {

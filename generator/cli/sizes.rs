@@ -20,16 +20,15 @@ pub struct Sizes<'a> {
     compiled: usize,
     cached: usize,
     #[serde(flatten)]
-    total: Bytes,
+    total: DeviceBytes,
     archs: Vec<ArchSize>,
     units: Vec<UnitSize<'a>>,
     entries: Vec<EntrySize<'a>>,
     libraries: [FileSize; 2],
 }
 
-/// The size of some device code.
 #[derive(Clone, Copy, Serialize)]
-struct Bytes {
+struct DeviceBytes {
     stored_bytes: u64,
     raw_bytes: u64,
 }
@@ -40,7 +39,7 @@ struct ArchSize {
     kind: &'static str,
     count: usize,
     #[serde(flatten)]
-    bytes: Bytes,
+    bytes: DeviceBytes,
 }
 
 #[derive(Serialize)]
@@ -49,7 +48,7 @@ struct UnitSize<'a> {
     instances: usize,
     cached: bool,
     #[serde(flatten)]
-    bytes: Bytes,
+    bytes: DeviceBytes,
 }
 
 /// An entry point that includes the user's headers gets any device code that they define.
@@ -57,7 +56,7 @@ struct UnitSize<'a> {
 struct EntrySize<'a> {
     kernel: &'a str,
     #[serde(flatten)]
-    bytes: Bytes,
+    bytes: DeviceBytes,
 }
 
 #[derive(Serialize)]
@@ -69,11 +68,11 @@ struct FileSize {
 impl<'a> Sizes<'a> {
     pub fn measure(plan: &'a Plan, built: &Built) -> anyhow::Result<Self> {
         let mut by_arch: BTreeMap<(Arch, Kind), Vec<Module>> = BTreeMap::new();
-        let mut measure = |built: &BuiltUnit, name: &str| -> anyhow::Result<Bytes> {
+        let mut measure = |built: &BuiltUnit, name: &str| -> anyhow::Result<DeviceBytes> {
             let modules = inventory::of_bytes("its object", &built.object)
                 .with_context(|| format!("cannot measure `{name}`"))?
                 .modules;
-            let bytes = Bytes::of(&modules);
+            let bytes = DeviceBytes::of(&modules);
             for module in modules {
                 by_arch.entry((module.arch, module.kind)).or_default().push(module);
             }
@@ -93,7 +92,7 @@ impl<'a> Sizes<'a> {
             arch: arch.to_string(),
             kind: kind.name(),
             count: modules.len(),
-            bytes: Bytes::of(modules),
+            bytes: DeviceBytes::of(modules),
         });
         let cached = units.iter().filter(|unit| unit.cached).count();
         Ok(Sizes {
@@ -101,7 +100,7 @@ impl<'a> Sizes<'a> {
             instances: plan.instances.len(),
             compiled: units.len() - cached,
             cached,
-            total: Bytes::of(by_arch.values().flatten()),
+            total: DeviceBytes::of(by_arch.values().flatten()),
             archs: archs.collect(),
             units,
             entries,
@@ -110,7 +109,7 @@ impl<'a> Sizes<'a> {
     }
 
     pub fn tables(&self) -> String {
-        let row = |label: String, bytes: Bytes| {
+        let row = |label: String, bytes: DeviceBytes| {
             [label, grouped(bytes.stored_bytes), grouped(bytes.raw_bytes)]
         };
         let units = self.units.iter().map(|unit| row(format!("unit {}", unit.name), unit.bytes));
@@ -135,9 +134,9 @@ impl<'a> Sizes<'a> {
     }
 }
 
-impl Bytes {
-    fn of<'m>(modules: impl IntoIterator<Item = &'m Module> + Clone) -> Bytes {
-        Bytes {
+impl DeviceBytes {
+    fn of<'m>(modules: impl IntoIterator<Item = &'m Module> + Clone) -> DeviceBytes {
+        DeviceBytes {
             stored_bytes: modules.clone().into_iter().map(Module::stored_bytes).sum(),
             raw_bytes: modules.into_iter().map(|module| module.raw_bytes).sum(),
         }

@@ -39,8 +39,7 @@ impl<'a> Build<'a> {
         Build { names: Names::new(audit), functions: Functions::of(audit, 0..audit.contents.len()) }
     }
 
-    /// Adds up kernels by `Names::identity`, which holds across builds. Each keeps one of its
-    /// symbols.
+    /// Adds up kernels by `Names::identity`, which holds across builds, with one symbol for each.
     fn kernels(&self) -> BTreeMap<u128, (&'a str, Tally)> {
         let named = self.functions.named.par_iter();
         let identified: Vec<_> = named.map(|(&id, t)| (self.names.identity(id), id, *t)).collect();

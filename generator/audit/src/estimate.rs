@@ -28,7 +28,6 @@ fn is_exact(module: &Module) -> bool {
 /// Tables show all variables together in a row of this name.
 pub(crate) const DATA: &str = "(data)";
 
-/// A running total of kernels and their bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Tally {
     pub kernels: usize,

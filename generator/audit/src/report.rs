@@ -76,7 +76,6 @@ pub struct ArchTotals {
     pub raw_bytes: u64,
 }
 
-/// The table for one `--by` key.
 #[derive(Clone, Debug, Serialize)]
 pub struct Grouping {
     pub key: String,
@@ -88,7 +87,6 @@ pub struct Grouping {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Group {
-    /// A C++ name is demangled and shortened.
     pub name: String,
     /// A group that is one kernel has its mangled name here.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -99,7 +97,6 @@ pub struct Group {
     /// A module is compressed as a whole, so a part of one has no stored size of its own.
     pub stored_is_estimate: bool,
     pub raw_bytes: u64,
-    /// Only a group that is one kernel has resources.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<ArchResources>,
 }
@@ -177,9 +174,7 @@ pub struct Diff {
 #[derive(Clone, Debug, Serialize)]
 pub struct Change {
     pub name: String,
-    /// Something that was added has no `before`.
     pub before: Option<Share>,
-    /// Something that was removed has no `after`.
     pub after: Option<Share>,
     pub stored_is_estimate: bool,
 }

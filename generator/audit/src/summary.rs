@@ -54,7 +54,6 @@ fn totals<'a>(inventory: &Inventory, units: impl IntoIterator<Item = &'a Unit>) 
     totals
 }
 
-/// Totals each section that holds device code, largest first.
 fn sections(inventory: &Inventory) -> Vec<SectionTotals> {
     let mut units = BTreeMap::<&str, Vec<&Unit>>::new();
     for unit in inventory.units.iter().filter(|unit| !unit.section.is_empty()) {
@@ -89,7 +88,6 @@ fn archs(audit: &Audit) -> Vec<ArchTotals> {
     archs.into_values().collect()
 }
 
-/// Divides the raw device code by what it is for, largest part first.
 fn raw_breakdown(audit: &Audit) -> Vec<Part> {
     let mut sums = BTreeMap::<&str, u64>::new();
     for (module, contents) in audit.inventory.modules.iter().zip(&audit.contents) {

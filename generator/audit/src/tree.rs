@@ -112,10 +112,8 @@ fn templates(audit: &Audit, names: &Names, modules: &[usize]) -> Vec<Draft> {
     }
     let mut templates: BTreeMap<&str, Vec<Draft>> = BTreeMap::new();
     for (id, draft) in functions {
-        templates
-            .entry(names.template(id))
-            .or_default()
-            .push(Draft { function: Some(id), ..draft });
+        let kernels = templates.entry(names.template(id)).or_default();
+        kernels.push(Draft { function: Some(id), ..draft });
     }
     let templates = templates.into_iter().map(|(name, kernels)| parent(name.into(), kernels));
     let rest = rest.into_iter().map(|(name, draft)| Draft { name: name.into(), ..draft });

@@ -17,8 +17,7 @@ pub struct Blob {
 #[derive(Clone, Debug)]
 enum Store {
     File(Arc<File>),
-    /// The file is opened for each read, because a folder may hold more files than can be open at
-    /// once.
+    /// The file is opened for each read, as a folder may hold more files than can be open at once.
     Path(Arc<Path>),
     Memory(Arc<Vec<u8>>),
 }

@@ -13,8 +13,7 @@ pub struct Layout<'a> {
     pub functions: Vec<Function<'a>>,
     /// The variables are in the order of `Contents::data`.
     pub data: Vec<Variable<'a>>,
-    /// The pieces never overlap, and are not sorted. Bytes in none are `Use::Other` and have no
-    /// owner.
+    /// The pieces are unsorted and never overlap. Bytes in none are `Use::Other`, with no owner.
     pub pieces: Vec<Piece>,
     pub source: Option<String>,
 }

@@ -1,7 +1,7 @@
 //! Reads CUDA binaries: ELF and PE files, fat binaries, cubins, PTX, archives and packages.
 //!
-//! A build needs only `compiled`. With the feature `files`, `inventory` finds the device code in any
-//! file, and `scan` looks inside it.
+//! A build needs only `compiled`. With the feature `files`, `inventory` finds the device code in
+//! any file, and `scan` looks inside it.
 //!
 //! This crate serves the `kernsmith` crate and command, and changes without notice.
 

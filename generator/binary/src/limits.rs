@@ -20,7 +20,6 @@ pub const WINDOW_BYTES: u64 = 256 * MIB;
 /// Archives and packages may lie this deep inside one another.
 pub const NESTING: u32 = 4;
 
-/// Fails with a message about `what` if `bytes` is over `limit`.
 pub fn check(what: &str, bytes: u64, limit: u64) -> Result<(), String> {
     if bytes <= limit {
         return Ok(());

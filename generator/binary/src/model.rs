@@ -42,8 +42,7 @@ pub struct InputFile {
 /// A file, or a member of an archive or a package, that holds device code.
 #[derive(Clone, Debug)]
 pub struct Binary {
-    /// The name includes what is around it: `torch.whl/torch/lib/libtorch_cuda.so`,
-    /// `libk.a(unit.o)`.
+    /// The name includes the enclosing files, as in `torch.whl/torch/lib/x.so` or `libk.a(unit.o)`.
     pub name: String,
     /// This is an index into `Inventory::files`.
     pub file: usize,
@@ -93,8 +92,7 @@ pub struct Contents {
 pub struct Function {
     pub name: NameId,
     pub is_kernel: bool,
-    /// This counts all that the function alone brings: code, parameters, records, headers and
-    /// names.
+    /// This counts all that only the function needs: code, parameters, records, headers and names.
     pub raw_bytes: u64,
     /// This is the size of the function's `.text` section, or of its PTX.
     pub code_bytes: u64,
@@ -130,8 +128,7 @@ pub struct RawParts {
     pub parameters: u64,
     pub data: u64,
     pub names: u64,
-    /// `-G` and `-lineinfo` add these bytes. The frame tables that every cubin has count as
-    /// `other`.
+    /// `-G` and `-lineinfo` add these bytes. The frame tables of every cubin count as `other`.
     pub debug: u64,
     pub other: u64,
 }

@@ -123,8 +123,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Splits a function's text into code, `.loc` lines, and its name, which each use of a
-    /// parameter repeats.
+    /// Splits a function into code, `.loc` lines, and its name, which every parameter repeats.
     fn add_function(&mut self, code: Range<usize>, declared: Range<usize>, is_kernel: bool) {
         let text = &self.tokens.text[..code.end];
         let (name, body) = (&text[declared.clone()], declared.end);

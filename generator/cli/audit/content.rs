@@ -20,8 +20,7 @@ pub struct Lengths {
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub lengths: Lengths,
-    /// The overview shows these templates, and the findings. It is `None` when a flag asks for
-    /// something else.
+    /// The overview shows these templates and the findings. Flags that ask a question turn it off.
     pub templates: Option<&'a Grouping>,
     /// If this is set, the tables that would crowd a terminal are added.
     pub is_complete: bool,

@@ -22,7 +22,6 @@ pub struct Table {
     /// There is a heading for each of `Row::figures`.
     pub headings: Vec<&'static str>,
     pub rows: Vec<Row>,
-    /// The remarks are sentences shown below the rows.
     pub remarks: Vec<String>,
 }
 

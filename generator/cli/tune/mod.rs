@@ -31,7 +31,8 @@ pub struct Args {
     #[arg(long, value_name = "SIZE", value_parser = parse_size, conflicts_with = "tolerance")]
     budget: Option<u64>,
 
-    /// The folder for the candidates, their times and the report [default: NAME.tune beside NAME.yaml]
+    /// The folder for the candidates, their times and the report [default: NAME.tune beside
+    /// NAME.yaml]
     #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
 
@@ -44,7 +45,8 @@ pub struct Args {
     no_compile: bool,
 
     /// Give up on a candidate that takes this long over one step
-    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
 
     #[command(flatten)]
@@ -77,7 +79,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         spec: &args.spec.spec,
         options: args.spec.options(true),
         color: output::stderr_has_color(),
-        build: &|plan, dir, observe| Ok(build_and_observe(plan, dir, &args.compile, observe)?.built),
+        build: &|plan, dir, report| Ok(build_and_observe(plan, dir, &args.compile, report)?.built),
         note: &output::note,
     };
     if args.worker {

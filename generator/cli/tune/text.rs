@@ -19,15 +19,17 @@ pub fn print_candidates(
     let bytes: u64 = instances.iter().map(|&instance| candidates.index.bytes[instance]).sum();
     let failed = &candidates.index.failed;
     if as_json {
-        let summary = serde_json::json!({"candidate_kernels": instances.len(), "candidate_bytes": bytes, "failed": failed});
-        return output::print_json(&summary);
+        return output::print_json(&serde_json::json!({
+            "candidate_kernels": instances.len(), "candidate_bytes": bytes, "failed": failed,
+        }));
     }
     let skipped: String = failed
         .iter()
         .map(|(route, error)| format!("skipped {route}: it does not compile: {error}\n"))
         .collect();
     output::print(&format!(
-        "{skipped}{}: {} for sm_{}, of {} stored bytes\nCopy {} with the spec to the GPU's machine, and repeat this command there with `--no-compile` in place of `--compile-only`.",
+        "{skipped}{}: {} for sm_{}, of {} stored bytes\nCopy {} with the spec to the GPU's \
+         machine, and repeat this command there with `--no-compile` in place of `--compile-only`.",
         candidates.plan.name,
         counted(instances.len(), "candidate"),
         candidates.index.device,
@@ -39,7 +41,8 @@ pub fn print_candidates(
 pub fn summary(report: &Report) -> String {
     let KernelSet { kernels, bytes, speed, worst_speed } = report.chosen;
     format!(
-        "{kernels} of {}, with {} of {} bytes ({:.0}%), run at {:.1}% of the best {}, and at {:.1}% on the worst problem.",
+        "{kernels} of {}, with {} of {} bytes ({:.0}%), run at {:.1}% of the best {}, \
+         and at {:.1}% on the worst problem.",
         counted(report.candidate_kernels, "kernel"),
         grouped(bytes),
         grouped(report.candidate_bytes),
@@ -79,7 +82,9 @@ impl fmt::Display for Described<'_> {
         for kernel in &report.guarded {
             writeln!(
                 formatter,
-                "`{kernel}` has a `when`, so these choices run only at these sizes. At others its rules decide, and one whose instance was not chosen gives NOT_BUILT. If every candidate is right at every size, add `interchangeable: true`."
+                "`{kernel}` has a `when`, so these choices run only at these sizes. At others its \
+                 rules decide, and one whose instance was not chosen gives NOT_BUILT. If every \
+                 candidate is right at every size, add `interchangeable: true`."
             )?;
         }
         if !report.proven {

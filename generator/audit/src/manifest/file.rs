@@ -108,7 +108,6 @@ impl Instance {
         }
     }
 
-    /// Lists the spec's kernels that this instance serves.
     pub fn kernels(&self) -> impl Iterator<Item = &str> {
         self.requests.iter().map(|label| fields(label)[0])
     }

@@ -38,8 +38,7 @@ fn named(instances: &[InstanceName], kernels: &[Term]) -> Result<Vec<Vec<usize>>
     let mut found: Vec<Vec<(usize, Agreement)>> = kernels.iter().map(|_| Vec::new()).collect();
     for (index, instance) in instances.iter().enumerate() {
         let InstanceName::Kernel(written) = instance else { continue };
-        // An inline namespace, `using` or `extern "C"` may give the kernel other qualifiers than
-        // written.
+        // An inline namespace, `using` or `extern "C"` may give the kernel other qualifiers.
         let is_qualified_alike = kernels.iter().any(|each| has_name_of(written, each));
         let written = &if is_qualified_alike { written.clone() } else { written.unqualified() };
         let same_name = kernels.iter().enumerate().filter(|(_, each)| has_name_of(written, each));

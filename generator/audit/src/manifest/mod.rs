@@ -58,7 +58,8 @@ pub fn required_origins(audit: &Audit, names: &Names, key: &str) -> Result<Origi
     };
     let message = format!(
         "`--by {key}` needs the manifest.json that Kernsmith wrote for it, and there is none; \
-         audit the library in DIR/lib, where `kernsmith build -o DIR` put it, or use `--by argument`"
+         audit the library in DIR/lib, where `kernsmith build -o DIR` put it, \
+         or use `--by argument`"
     );
     let path = &audit.inventory.files[binary.file].path;
     Err(Error::new(path.display().to_string(), None, message))
@@ -83,8 +84,7 @@ impl Library<'_> {
         }
         let sources = self.manifest.sources.iter().filter(|source| source.has_device_code());
         let traced = sources.enumerate().map(|(position, source)| {
-            // The linker keeps the containers in the order of the sources, and those of any other
-            // libraries come after.
+            // The linker keeps containers in the sources' order, before other libraries'.
             let stem = source.stem();
             let index = match members.is_empty() {
                 true => units.get(position),

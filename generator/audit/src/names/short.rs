@@ -17,13 +17,11 @@ pub fn name(term: &Term) -> String {
     clipped(Writer::run(term, TARGET_LENGTH))
 }
 
-/// Writes a name with all its arguments.
 pub fn unabridged(term: &Term) -> String {
     Writer::run(term, usize::MAX / 2)
 }
 
-/// Names a row of `--by argument`. It has no `const` or `*`, and no arguments but a lone plain
-/// type.
+/// Names a row of `--by argument`, without `const`, `*`, or any argument but a lone plain type.
 pub fn argument(term: &Term) -> String {
     let segments = term.segments();
     if term.is_lambda() {

@@ -16,7 +16,6 @@ pub enum Term {
 pub struct Segment {
     pub name: String,
     pub arguments: Option<Vec<Term>>,
-    /// Only a lambda has these parameters.
     pub lambda_parameters: Option<Vec<Term>>,
 }
 
@@ -91,7 +90,7 @@ fn function(text: &str, depth: usize) -> Term {
     Term::Path { segments, suffix: String::new() }
 }
 
-/// nvcc's `__nv_dl_wrapper_t<__nv_dl_tag<TYPE, &function, 1>, CAPTURES…>` is a lambda of `function`.
+/// Reads nvcc's `__nv_dl_wrapper_t<__nv_dl_tag<TYPE, &f, 1>, CAPTURES…>` as a lambda of `f`.
 fn unwrap_lambda(term: Term) -> Term {
     let is_named = |term: &Term, names: &[&str]| {
         term.segments().last().is_some_and(|last| names.contains(&last.name.as_str()))

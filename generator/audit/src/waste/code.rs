@@ -16,8 +16,8 @@ const SHORT_NAME_BYTES: usize = 100;
 
 const SAME_NAME_REMEDY: &str = "Each unit that launches a template kernel gets its own copy, and \
     the host linker keeps them all. Launch it from one .cu file, through a host function that the \
-    others call. Or compile with -rdc=true, as the device linker keeps one copy of a kernel that is \
-    not static.";
+    others call. Or compile with -rdc=true, as the device linker keeps one copy of a kernel that \
+    is not static.";
 const SAME_CODE_REMEDY: &str = "Their template arguments differ in ways that do not change the \
     code. Map those to one before the launch, such as every type that is only copied to the \
     unsigned integer of its size, and launch from one .cu file.";
@@ -70,27 +70,13 @@ pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
     let of_new_name = [(whole(&new_name), new_name_rate)];
     let of_long = [(in_names(audit, &long), name_rate)];
     let too_long = format!("with a name of over {SHORT_NAME_BYTES} characters");
+    let what = "that another unit already has";
+    let repeated = finding("repeated_kernels", &same_name, what, &of_same_name, SAME_NAME_REMEDY);
+    let what = "with the same code as one of another name";
+    let identical = finding("identical_code", &new_name, what, &of_new_name, SAME_CODE_REMEDY);
     Ok(vec![
-        Finding {
-            what_if: Some("dedupe=kernels".into()),
-            ..finding(
-                "repeated_kernels",
-                &same_name,
-                "that another unit already has",
-                &of_same_name,
-                SAME_NAME_REMEDY,
-            )
-        },
-        Finding {
-            what_if: Some("dedupe=code".into()),
-            ..finding(
-                "identical_code",
-                &new_name,
-                "with the same code as one of another name",
-                &of_new_name,
-                SAME_CODE_REMEDY,
-            )
-        },
+        Finding { what_if: Some("dedupe=kernels".into()), ..repeated },
+        Finding { what_if: Some("dedupe=code".into()), ..identical },
         finding("lambdas", &lambdas, "instantiated through lambdas", &of_lambdas, LAMBDA_REMEDY),
         finding("long_names", &long, &too_long, &of_long, NAMES_REMEDY),
     ])

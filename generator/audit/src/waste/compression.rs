@@ -16,8 +16,7 @@ use crate::what_if::measure::error;
 use crate::what_if::scenario::can_compress;
 use crate::wording::count;
 
-/// An estimate compresses this many raw bytes of each format at a fast level, and fewer at the
-/// strongest.
+/// An estimate compresses this many raw bytes of each format, at a fast and at the best level.
 const FAST_BUDGET_BYTES: u64 = 16 << 20;
 const STRONG_BUDGET_BYTES: usize = 256 << 10;
 /// A module that has zstd is most often at the strongest level already, which a few samples show.

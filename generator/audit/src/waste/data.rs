@@ -80,8 +80,7 @@ fn raw_bytes(copies: &Copies) -> u64 {
     copies.iter().map(|(_, datum)| datum.raw_bytes).sum()
 }
 
-/// Compresses a table alone to estimate its cost, as it has little in common with the code around
-/// it.
+/// Estimates a table's cost by compressing it alone, as it shares little with the code around it.
 fn stored_bytes(audit: &Audit, redundant: &Copies) -> Result<u64> {
     let inventory = &audit.inventory;
     let mut formats = BTreeMap::<_, Vec<_>>::new();

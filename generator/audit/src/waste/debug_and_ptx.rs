@@ -29,22 +29,11 @@ const PTX_REMEDY: &str = "If the cubins cover every GPU that you support, write 
 
 pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
     let inventory = &context.audit.inventory;
+    let (debug, symbols) = ("Debug information for host code", "The symbol table is not stripped");
     let mut findings = vec![
         device_debug(context.audit)?,
-        host(
-            inventory,
-            "host_debug",
-            HOST_DEBUG,
-            "Debug information for host code",
-            HOST_DEBUG_REMEDY,
-        ),
-        host(
-            inventory,
-            "host_symbols",
-            STRIPPABLE_SYMBOLS,
-            "The symbol table is not stripped",
-            SYMBOLS_REMEDY,
-        ),
+        host(inventory, "host_debug", HOST_DEBUG, debug, HOST_DEBUG_REMEDY),
+        host(inventory, "host_symbols", STRIPPABLE_SYMBOLS, symbols, SYMBOLS_REMEDY),
     ];
     findings.extend(ptx(inventory));
     Ok(findings)

@@ -77,8 +77,7 @@ impl Excess {
         self.0.len()
     }
 
-    /// Estimates the stored saving. In a compressed module, that is the pro rata share times
-    /// `rate`.
+    /// Estimates the stored saving, which in a compressed module is `rate` of the pro rata share.
     pub fn stored_bytes(&self, audit: &Audit, rate: f64) -> u64 {
         let saving = |(module, bytes): &(usize, u64)| {
             let is_raw = audit.inventory.modules[*module].compression == Compression::None;

@@ -36,8 +36,7 @@ impl Codec {
         }
     }
 
-    /// Guesses the codec that made `module`. Also returns its real size over what that codec gives
-    /// here.
+    /// Guesses the codec that made `module`, and the ratio of its real size to that codec's here.
     pub fn infer(module: &Module, raw: &[u8]) -> io::Result<(Codec, f64)> {
         let quick = Codec::quick(module);
         if quick == Codec::Raw {

@@ -41,8 +41,7 @@ impl Scopes {
         Scopes(scopes.collect())
     }
 
-    /// Lists every copy of a function's code but the first: those under a name seen before, and
-    /// those under a new name.
+    /// Lists each later copy of a function's code: under a name seen before, and under a new one.
     pub fn redundant_functions<'a>(&self, audit: &'a Audit) -> [Vec<(usize, &'a Function)>; 2] {
         let mut first_names = FxHashMap::default();
         let mut later_names = FxHashSet::default();

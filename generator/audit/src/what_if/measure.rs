@@ -24,7 +24,6 @@ const DEBUG_FLAG: u8 = 0x2;
 pub(super) struct Outcome {
     pub stored_bytes: u64,
     pub raw_bytes: u64,
-    /// A wheel that holds the module grows by this many bytes.
     pub wheel_growth: i64,
 }
 

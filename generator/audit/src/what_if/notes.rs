@@ -23,8 +23,11 @@ pub(super) fn of(inventory: &Inventory, scenario: &Scenario, is_in_wheel: bool) 
         notes.extend(compressing(inventory, mode));
     }
     if is_in_wheel {
-        notes.push("A package's size is estimated by deflating each changed module alone. One that zstd, xz \
-             or bzip2 packs may change by less.".into());
+        notes.push(
+            "A package's size is estimated by deflating each changed module alone. One that \
+             zstd, xz or bzip2 packs may change by less."
+                .into(),
+        );
     }
     notes
 }

@@ -39,7 +39,6 @@ pub struct Section<'a> {
     pub info: u32,
     /// A string table lists its strings here, in order and without their terminators.
     pub strings: Vec<Range<usize>>,
-    /// Only a symbol table has symbols.
     pub symbols: Vec<Symbol<'a>>,
     kind: u32,
 }

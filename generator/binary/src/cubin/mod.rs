@@ -18,8 +18,7 @@ use crate::source_name;
 
 const SIZED_RECORD: u8 = 4;
 const FRAME_BYTES: u8 = 0x11;
-/// This attribute includes callees' frames. It is all ones under recursion, and absent before a
-/// device link.
+/// This size includes callees' frames. It is all ones under recursion, and absent before linking.
 const STACK_BYTES: u8 = 0x12;
 const CALLEE_STACK_BYTES: u8 = 0x23;
 const REGISTERS: u8 = 0x2f;
@@ -96,8 +95,7 @@ impl<'a> Reader<'_, 'a> {
         Some(found)
     }
 
-    /// Finds the function `K` that a string belongs to: `K` itself, a section of `K`, or
-    /// `$K$local`.
+    /// Finds the function `K` whose string this is: `K` itself, a section of `K`, or `$K$local`.
     fn owner_of_string(&mut self, string: &[u8]) -> Option<usize> {
         self.function_named(match string {
             [b'.', ..] => section_kind::of(string).1?,

@@ -111,8 +111,7 @@ fn read_sections<Header: CoffHeader>(
     host::account(input, claims, false)
 }
 
-/// Returns the range of the symbol and string tables, and the strings. Long section names are among
-/// them.
+/// Returns the range of the symbols and strings, and the strings, which hold long section names.
 fn symbols<Header: CoffHeader>(input: &Input, header: &Header) -> Result<(Range<u64>, Vec<u8>)> {
     const WHAT: &str = "the table of symbols";
     let start = u64::from(header.pointer_to_symbol_table());

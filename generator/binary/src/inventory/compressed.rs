@@ -68,8 +68,7 @@ pub fn read(input: &Input, codec: Codec, unpacker: &Unpacker) -> Result<Found> {
         let rest = || io::copy(&mut stream.take(limits::MEMBER_BYTES), &mut io::sink());
         let bytes = match started.and_then(|_| rest()) {
             Ok(rest) => head.len() as u64 + rest,
-            // Inside a package this is no error, as packages ship corrupt files as data for their
-            // tests.
+            // Inside a package this is no error: packages ship corrupt files for their tests.
             Err(_) if input.depth > 0 => {
                 return Ok(Found::unread(input, "compressed data that cannot be decompressed"));
             }

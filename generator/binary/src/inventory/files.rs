@@ -18,8 +18,7 @@ use crate::blob::Blob;
 use crate::error::{Error, Result};
 use crate::model::{InputFile, Inventory, Progress};
 
-/// Only this many files stay open, as a process may have just 1024 and a diff holds two
-/// inventories.
+/// Few files stay open, because a process may have only 1024 and a diff holds two inventories.
 const BINARIES_KEPT_OPEN: usize = 64;
 
 pub struct Files<'a> {
@@ -48,8 +47,7 @@ impl<'a> Files<'a> {
         Error::all(self.errors).map(|()| self.found.into_inventory(self.files))
     }
 
-    /// Adds a path that the user named. Unlike a file found in a folder, it must have a known
-    /// format.
+    /// Adds a path that the user named. Unlike a file in a folder, it must have a known format.
     pub fn add_path(&mut self, path: &Path) {
         let result = match fs::metadata(path) {
             Err(cause) => Err(unreadable(path, cause)),
@@ -155,8 +153,7 @@ impl<'a> Files<'a> {
 
 type Entries = Vec<(PathBuf, Metadata)>;
 
-/// Pushes a folder's entries so that they pop in order of name. Links to folders, and dangling
-/// links, are left out.
+/// Pushes a folder's entries to pop in order of name, without dangling links or links to folders.
 fn list(folder: &Path, entries: &mut Entries, links: &mut Entries) -> io::Result<()> {
     let mut listed = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
     listed.sort_by_cached_key(|entry| entry.file_name());

@@ -48,7 +48,6 @@ impl Format {
         }
     }
 
-    /// Tells whether a file of this format holds other files.
     pub fn is_archive(self) -> bool {
         matches!(self, Format::Archive | Format::Wheel | Format::Tar | Format::Compressed(_))
     }

@@ -79,8 +79,7 @@ pub fn account(input: &Input, mut claims: Vec<Claim>, searches_code: bool) -> Re
     Ok(found)
 }
 
-/// Finds an archive at `end` or at the next sector, where installers and self-extracting programs
-/// carry one.
+/// Finds the archive that an installer or self-extracting program has at `end` or the next sector.
 fn appended_archive(input: &Input, end: u64) -> Result<Option<(u64, &'static str)>> {
     for start in [end, end.next_multiple_of(512)].into_iter().filter(|at| *at < input.len()) {
         match Format::of(&format::head(&input.part(start..input.len()))?) {

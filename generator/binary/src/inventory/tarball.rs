@@ -67,7 +67,6 @@ struct Walk<'a> {
     errors: Vec<Error>,
     /// The next header should start at this offset.
     next: u64,
-    /// This is the total size of the members that have been counted.
     contents_bytes: u64,
 }
 
@@ -77,8 +76,7 @@ impl<'a> Walk<'a> {
         Walk { input, meter, is_stream, found, errors, next: 0, contents_bytes: 0 }
     }
 
-    /// Returns the offset for an error. One in a decompressed stream would mean nothing in the
-    /// file.
+    /// Returns the offset for an error. An offset in a stream would mean nothing in the file.
     fn offset(&self) -> u64 {
         if self.is_stream { 0 } else { self.next }
     }
@@ -87,8 +85,7 @@ impl<'a> Walk<'a> {
         self.input.corrupt(self.offset(), format!("in the tar archive: {cause}"))
     }
 
-    /// Calls `read` on each member. Its outer error ends the walk, and its inner one is that
-    /// member's.
+    /// Calls `read` on each member. An outer error ends the walk; an inner one is that member's.
     fn members<R: Read>(
         &mut self,
         mut entries: Entries<R>,

@@ -46,8 +46,7 @@ impl<'a> Unpacker<'a> {
         package.limit(offset, "the package", total, limits::PACKAGE_BYTES)
     }
 
-    /// Copies a member into the spool. `name` includes the package's name, and `contents` must give
-    /// exactly `bytes`.
+    /// Copies a member into the spool. `contents` must give exactly `bytes`.
     pub fn unpack(
         &self,
         name: String,

@@ -1,4 +1,4 @@
-//! Reads wheels, `.conda` packages and any other zip file. Every member is inflated, to check its CRC.
+//! Reads wheels, `.conda` packages and other zip files. Every member is inflated, to check its CRC.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -27,8 +27,7 @@ struct Member {
 }
 
 pub fn read(input: &Input, unpacker: &Unpacker) -> Result<Found> {
-    // Left to guess the offset, the zip crate could take a zip inside a truncated wheel for the
-    // whole.
+    // Left to guess, the zip crate could take a zip inside a truncated wheel for the whole.
     let config = Config { archive_offset: ArchiveOffset::Known(0) };
     let mut zip = ZipArchive::with_config(config, input.reader()).map_err(|cause| {
         input.corrupt(input.len(), format!("cannot read the zip directory at its end: {cause}"))

@@ -22,8 +22,7 @@ pub fn buffer_bytes(module: &Module) -> usize {
 }
 
 impl Decompressor {
-    /// Returns the module's raw bytes, at the start of `buffer`, whose length must be
-    /// `buffer_bytes`.
+    /// Returns the module's raw bytes from the start of `buffer`, which must hold `buffer_bytes`.
     pub fn decompress<'b>(
         &mut self,
         inventory: &Inventory,

@@ -19,8 +19,7 @@ struct Table {
 }
 
 impl Interner {
-    /// Returns an id for each name. The ids depend on the threads' timing until `finish` renumbers
-    /// them.
+    /// Returns an id for each name. Ids depend on threads' timing until `finish` renumbers them.
     pub fn ids<'a>(&self, names: impl Iterator<Item = &'a [u8]>) -> Vec<NameId> {
         // `from_utf8` is tried first because it is much faster on ASCII.
         let text =

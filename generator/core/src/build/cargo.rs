@@ -90,8 +90,7 @@ fn link_cudart(plan: &Plan, lib: &Path, toolchain: &Toolchain) -> Result<()> {
     let cudart = link::cudart(plan, toolchain)?;
     let versioned = format!("libcudart.so.{}", toolchain.version.0);
     let (library, names) = match plan.cudart {
-        // The kind is not `static`, as crates must share one copy and rustc refuses a second
-        // `-bundle`.
+        // `static` would not do: crates must share one copy, and rustc refuses `-bundle` twice.
         Cudart::Static => ("dylib=cudart_static", vec!["libcudart_static.a"]),
         Cudart::Shared => ("dylib=cudart", vec!["libcudart.so", &versioned]),
     };

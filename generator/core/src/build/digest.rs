@@ -37,8 +37,7 @@ pub fn of_tools(toolchain: &Toolchain, host: &HostTools) -> Digest {
     let parts = parts.map(|part| toolchain.nvcc.with_file_name(part));
     let programs = [&toolchain.nvcc, &host.compiler, &host.linker, &host.objcopy];
     let programs: Vec<_> = programs.into_iter().chain(&parts).map(|it| of_program(it)).collect();
-    // Commits between releases share a version number, so the code that edits objects is hashed
-    // too.
+    // Commits between releases share a version, so the code that edits objects is hashed too.
     let kernsmith = (env!("CARGO_PKG_VERSION"), of_bytes(include_bytes!("seal.rs")));
     of_value(&(kernsmith, &toolchain.nvcc, toolchain.version, &host.version, programs))
 }

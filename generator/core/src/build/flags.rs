@@ -87,7 +87,7 @@ impl<'a> Source<'a> {
             flags.push("-Wno-deprecated-gpu-targets".to_owned());
         }
         if self.exports_cxx && toolchain.has_random_seed() {
-            // Raw text may define no strong symbol, and then nvcc names things after its process id.
+            // Raw text may define no strong symbol, and nvcc then puts its process id in names.
             flags.push(format!("-frandom-seed={library}/{}", self.file.path));
         }
         if !toolchain.has_stub_options() {

@@ -19,8 +19,7 @@ pub struct UserLibraries {
     pub names: Vec<String>,
     /// The `-L` folders come first, and then the toolkit's. There are none without `names`.
     pub folders: Vec<PathBuf>,
-    /// This folder holds the toolkit's stub of the driver, which is for linking and must never be
-    /// loaded.
+    /// This folder has the toolkit's driver stub, which is for linking and must never be loaded.
     pub stubs: Option<PathBuf>,
 }
 
@@ -44,8 +43,7 @@ impl UserLibraries {
         folders.flat_map(|dir| ["-L".into(), dir.into()]).chain(names)
     }
 
-    /// Asks the linker which files the libraries are. A missing one is left for the real link to
-    /// report.
+    /// Asks the linker for the libraries' files. The real link will report a missing one.
     pub fn files(&self, host: &HostTools, scratch: &Scratch) -> Vec<PathBuf> {
         if self.names.is_empty() {
             return vec![];

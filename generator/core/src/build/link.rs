@@ -47,8 +47,7 @@ struct Linker<'a> {
 
 impl Linker<'_> {
     /// Returns what `command` writes to `product`, from the cache if possible. `other_inputs` is a
-    /// digest of the other files that it reads, or `None` if some are unknown, which bypasses the
-    /// cache.
+    /// digest of the other files that it reads. If some are unknown, `None` bypasses the cache.
     fn make(
         &self,
         mut command: Command,
@@ -119,7 +118,6 @@ fn shared_library(linker: &Linker<'_>) -> Result<Vec<u8>> {
     })
 }
 
-/// Lists the functions that the shared library exports.
 pub fn public_symbols(plan: &Plan) -> impl Iterator<Item = String> {
     let common = ["last_error", "prepare"].map(|function| format!("{}_{function}", plan.name));
     plan.entries.iter().flat_map(Entry::symbols).map(str::to_owned).chain(common)

@@ -52,8 +52,8 @@ impl<'a> Nvcc<'a> {
         self.launcher.is_some() || self.is_ccache
     }
 
-    /// Compiles `source` to `SOURCE.o`, and lists the files that it read in `SOURCE.d`, all within the
-    /// scratch folder. A launcher is told `preprocessed`, the digest of the preprocessor's output.
+    /// Compiles `source` to `SOURCE.o`, and lists what it read in `SOURCE.d`, within the scratch
+    /// folder. A launcher is told `preprocessed`, the digest of the preprocessor's output.
     pub fn command(&self, flags: &[String], source: &str, preprocessed: Option<&str>) -> Command {
         let mut command = if self.has_launcher() {
             self.launched(flags, source, preprocessed)

@@ -37,8 +37,8 @@ impl Scratch {
             });
         let scratch = folder.map(Scratch).ok_or_else(|| {
             Error::failed(
-                "cannot create a temporary folder for nvcc\n  \
-                 help: set TMPDIR to a writable folder whose path has no spaces or special characters",
+                "cannot create a temporary folder for nvcc\n  help: set TMPDIR to a writable \
+                 folder whose path has no spaces or special characters",
             )
         })?;
         for file in files {
@@ -61,8 +61,7 @@ impl Scratch {
         self.root().join(relative)
     }
 
-    /// Rewrites a tool's output so that it names neither this folder nor the links to programs in
-    /// it.
+    /// Rewrites a tool's output so that it names neither this folder nor its links to programs.
     pub fn without_own_paths(&self, text: &str) -> String {
         let mut text = without_pre_include(text);
         for link in [TOOLKIT_LINK, HOST_COMPILER_LINK].map(|link| self.path(link)) {
@@ -128,8 +127,7 @@ fn split_at_installation(program: &Path) -> Result<(&Path, &Path)> {
     })
 }
 
-/// Removes from compilers' messages the traces of passing the source to sccache as a
-/// `--pre-include`.
+/// Hides from compilers' messages that sccache was given the source as a `--pre-include`.
 fn without_pre_include(text: &str) -> String {
     let text = text
         .replace("In file included from <command-line>:\n", "")

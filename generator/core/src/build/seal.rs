@@ -50,8 +50,7 @@ pub fn seal(
     let mut objcopy = Command::new(&host.objcopy);
     objcopy.arg("--wildcard").arg(format!("@{}", options_file.display()));
     if source.file.path == IN_EVERY_LIBRARY {
-        // A later build recognises the library as Kernsmith's by this section, and so may replace
-        // it.
+        // By this section a later build knows the library as Kernsmith's, and may replace it.
         let marker = object.with_extension("marker");
         system::write_with_parents(&marker, MARKER.as_bytes())?;
         objcopy.arg(format!("--add-section=.kernsmith={}", marker.display()));

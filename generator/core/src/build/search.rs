@@ -95,8 +95,7 @@ impl<'a> HeaderSearch<'a> {
         flags
     }
 
-    /// Resolves a path that nvcc printed to the user's own file. Returns `None` for a generated
-    /// file.
+    /// Resolves a path that nvcc printed to the user's own file. A generated file gives `None`.
     pub fn real_path(&self, named: &Path) -> Option<PathBuf> {
         let path = self.scratch.path(named);
         // The file itself may be a link, which its owner may point elsewhere.
@@ -120,9 +119,8 @@ impl<'a> HeaderSearch<'a> {
         homes.all(|home| !home.real.starts_with(&real)).then_some(path)
     }
 
-    /// Returns the user's path for something that the preprocessor did not find, if no `watchable`
-    /// folder would show its arrival. That is so in the spec's folder, and for a missing include
-    /// folder.
+    /// Returns the user's path for a header that was not found, if no `watchable` folder would show
+    /// its arrival. That is so in the spec's folder, and for a missing include folder.
     pub fn awaited(&self, sought: &Path) -> Option<PathBuf> {
         self.folders.iter().find_map(|folder| {
             let rest = folder.within(sought)?;

@@ -14,7 +14,6 @@ use crate::emit::File;
 use crate::error::{Error, IoContext, Result};
 use crate::system;
 
-/// Runs objcopy on `object` with `options`.
 pub fn edit(context: &BuildContext<'_>, object: &mut Object, options: &[String]) -> Result<()> {
     let member = context.scratch.path(&object.member);
     let list = member.with_extension("edits");

@@ -12,9 +12,9 @@ use crate::system;
 pub const ORIGIN: &str = "kernsmith toolchain install";
 
 const REQUIREMENTS: &str = include_str!("requirements.txt");
-/// CUDA 13.0 declares `rsqrt` in a way that glibc contradicts from 2.42, and a later nvcc writes PTX
-/// that driver 580 cannot read. So `MATH_HEADERS` come from the later wheel that this names. The
-/// rest of that wheel does not fit the code that nvcc 13.0 generates.
+/// CUDA 13.0 declares `rsqrt` in a way that glibc contradicts from 2.42, and a later nvcc writes
+/// PTX that driver 580 cannot read. So `MATH_HEADERS` come from the later wheel that this names.
+/// The rest of that wheel does not fit the code that nvcc 13.0 generates.
 const MATH_REQUIREMENTS: &str = include_str!("math-headers.txt");
 const MATH_HEADERS: [&str; 2] =
     ["nvidia/cu13/include/crt/math_functions.h", "nvidia/cu13/include/crt/math_functions.hpp"];
@@ -33,8 +33,7 @@ pub fn folder(env: &Environment) -> Option<PathBuf> {
     Some(cache(env)?.join(format!("{RELEASE}-{ARCH}")))
 }
 
-/// Returns the pinned toolchain's folder, or else the last that another Kernsmith version
-/// installed.
+/// Returns the pinned toolchain's folder, or else the last one that another Kernsmith installed.
 pub fn installed(env: &Environment) -> Option<PathBuf> {
     folder(env).filter(|pinned| pinned.exists()).or_else(|| {
         let entries = fs::read_dir(cache(env)?).ok()?.flatten();
@@ -141,8 +140,8 @@ fn pip(env: &Environment) -> Result<Command> {
     let module = env.python().filter(has_pip).map(|python| as_module(&python));
     module.or_else(|| on_path().map(Command::new)).ok_or_else(|| {
         Error::failed(
-            "installing the toolchain needs pip, and there is none on PATH\n  \
-             help: install it (Debian's package is python3-pip), or set CUDA_HOME to a CUDA toolkit",
+            "installing the toolchain needs pip, and there is none on PATH\n  help: install it \
+             (Debian's package is python3-pip), or set CUDA_HOME to a CUDA toolkit",
         )
     })
 }

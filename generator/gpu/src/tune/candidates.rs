@@ -89,7 +89,8 @@ pub fn single_architecture(architectures: &BTreeSet<u16>) -> Result<u16> {
     match Vec::from_iter(architectures)[..] {
         [&sm] => Ok(sm),
         ref several => bail!(BadInput(format!(
-            "error: this build is for {}, but candidates are built for one GPU\n  help: name its architecture with `--arch`",
+            "error: this build is for {}, but candidates are built for one GPU\n  \
+             help: name its architecture with `--arch`",
             several.iter().map(|sm| format!("sm_{sm}")).collect::<Vec<_>>().join(" and ")
         ))),
     }
@@ -148,10 +149,9 @@ impl Candidates {
                     .context("cannot measure a candidate's device code")?,
                 failed,
             };
-            let (path, text) = (
-                folder.join(INDEX),
-                serde_json::to_vec_pretty(&index).context("cannot describe the candidates")?,
-            );
+            let path = folder.join(INDEX);
+            let text =
+                serde_json::to_vec_pretty(&index).context("cannot describe the candidates")?;
             atomic::write(&path, &text)
                 .with_context(|| format!("cannot write {}", path.display()))?;
             return Ok(Candidates { plan, index, library: built.shared_library });
@@ -160,7 +160,8 @@ impl Candidates {
 
     pub fn open(project: &Project, folder: &Path) -> Result<Candidates> {
         let refuse = |fault: String| {
-            let help = "build them with `--compile-only`, from the same spec and with the same flags and Kernsmith";
+            let help = "build them with `--compile-only`, from the same spec and with the \
+                        same flags and Kernsmith";
             BadInput(format!("error: {fault}\n  help: {help}"))
         };
         let index = read_index(folder).map_err(|cause| refuse(format!("{cause:#}")))?;

@@ -89,7 +89,6 @@ pub fn check_runnable(requests: &[Request], device: &str, sm: u16) -> Result<()>
     Ok(())
 }
 
-/// Lists the problems that have no times yet.
 pub fn pending<'r, 'a>(
     requests: &'r [Request<'a>],
     findings: &Findings,

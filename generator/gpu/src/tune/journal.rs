@@ -29,8 +29,7 @@ pub enum Finding {
     Verified { candidate: String },
     /// A candidate is left out: everywhere, or on one problem if its name comes from `on_problem`.
     Skipped { candidate: String, fault: Fault },
-    /// A problem was timed under each choice. There are no times if `select` gives the problem to
-    /// another request.
+    /// A problem was timed under each choice, or none if `select` gives it to another request.
     Timed { request: String, problem: String, seconds: BTreeMap<String, f64> },
 }
 
@@ -165,12 +164,17 @@ impl Journal {
 /// Forgets the hangs under a shorter timeout, so that those candidates get another try. Their
 /// requests' times go too, since candidates are timed side by side.
 fn forget_shorter_timeouts(lines: &mut Vec<Finding>, timeout: u32) {
-    let is_short = |line: &mut Finding| matches!(line, Finding::Skipped { fault: Fault::Hung(seconds), .. } if *seconds < timeout.into());
-    let retried: Vec<Finding> = lines.extract_if(.., is_short).collect();
+    let mut retried = Vec::new();
+    lines.retain(|line| match line {
+        Finding::Skipped { candidate, fault: Fault::Hung(waited) } if *waited < timeout.into() => {
+            retried.push(candidate.clone());
+            false
+        }
+        _ => true,
+    });
     lines.retain(|line| {
         let Finding::Timed { request, .. } = line else { return true };
-        let is_rival = |it: &Finding| matches!(it, Finding::Skipped { candidate, .. } if candidate.starts_with(&format!("{request}/")));
-        !retried.iter().any(is_rival)
+        !retried.iter().any(|candidate| candidate.starts_with(&format!("{request}/")))
     });
 }
 

@@ -48,7 +48,6 @@ pub type Builder<'a> = dyn Fn(&Plan, &Path, &(dyn Fn(Progress<'_>) + Sync)) -> R
 pub struct Project<'a> {
     pub spec: &'a Path,
     pub options: Options,
-    /// If this is set, the spec's errors may be coloured.
     pub color: bool,
     pub build: &'a Builder<'a>,
     /// This callback shows a warning or a note to the user.

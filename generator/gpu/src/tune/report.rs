@@ -1,5 +1,4 @@
-//! Reports the chosen kernels with the times and sizes behind them, as JSON and as the entries of a
-//! tuning file.
+//! Reports the chosen kernels and the times and sizes behind them, as JSON and for a tuning file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -24,8 +23,7 @@ pub struct Report {
     pub chosen: KernelSet,
     pub candidate_kernels: usize,
     pub candidate_bytes: u64,
-    /// If this is set, speeds are of the recorded calls together. Otherwise they are geometric
-    /// means.
+    /// If this is set, speeds are of the recorded calls together, and not geometric means.
     pub weighted: bool,
     /// This is set if the search was complete, so that no better selection exists.
     pub proven: bool,
@@ -179,11 +177,8 @@ impl Report {
             requests.iter().flat_map(|request| request.problems.iter().map(|it| request.times(it)));
         let table = Table { bytes: bytes.clone(), problems: problems.collect() };
 
-        let not_compiled = all
-            .index
-            .failed
-            .iter()
-            .map(|(name, error)| (name.clone(), Fault::NotCompiled(error.clone())));
+        let failed = all.index.failed.clone().into_iter();
+        let not_compiled = failed.map(|(name, error)| (name, Fault::NotCompiled(error)));
         let skipped = not_compiled.chain(findings.skipped.clone());
         let skipped: Vec<_> = skipped
             .map(|(candidate, fault)| Skipped { candidate, reason: fault.to_string() })
@@ -208,6 +203,8 @@ impl Report {
         let alone = |(&kernel, &name): (&usize, &&str)| {
             Some((name.to_owned(), KernelSet::of(&table, &[kernel])?))
         };
+        let points = Frontier::of(&table).points;
+        let guarded = jobs.iter().filter(|it| it.entry.dispatch.is_guarded());
         Ok(Report {
             name: all.plan.name.clone(),
             device: journal.device.clone(),
@@ -226,33 +223,23 @@ impl Report {
             candidate_bytes: kernels.keys().map(|&kernel| bytes[kernel]).sum(),
             weighted: table.is_weighted(),
             proven: selection.is_proven,
-            frontier: Frontier::of(&table)
-                .points
-                .iter()
-                .filter_map(|it| KernelSet::of(&table, &it.kernels))
-                .collect(),
+            frontier: points.iter().filter_map(|it| KernelSet::of(&table, &it.kernels)).collect(),
             singles: kernels.iter().filter_map(alone).collect(),
             requests,
             skipped,
-            guarded: jobs
-                .iter()
-                .filter(|it| it.entry.dispatch.is_guarded())
-                .map(|it| it.entry.kernel.clone())
-                .collect(),
+            guarded: guarded.map(|it| it.entry.kernel.clone()).collect(),
             tuning_file,
             html,
         })
     }
 
-    /// Writes the result into `tuning`. Other architectures, and requests that this run left out,
-    /// stay as they are.
+    /// Updates `tuning`, except for other architectures and requests that this run left out.
     pub fn update(&self, tuning: &mut Tuning, plan: &Plan) {
         let tunable = plan.entries.iter().filter(|entry| entry.untunable.is_none());
         let tunable: BTreeSet<&str> = tunable.map(|entry| entry.kernel.as_str()).collect();
-        tuning
-            .0
-            .values_mut()
-            .for_each(|all| all.retain(|name, _| tunable.contains(kernel_of(name))));
+        for all in tuning.0.values_mut() {
+            all.retain(|name, _| tunable.contains(kernel_of(name)));
+        }
         let tuned = || self.requests.iter().filter(|request| !request.candidates.is_empty());
         // The file may have the same requests with their axes in another order.
         let replaced: BTreeSet<_> = tuned().map(|it| (it.sm, sorted_label(&it.request))).collect();
@@ -271,11 +258,8 @@ impl Report {
                 ..Tuned::default()
             };
             for problem in &request.problems {
-                tuned
-                    .chosen
-                    .entry(problem.choice.clone())
-                    .or_default()
-                    .push(problem.written.clone());
+                let problems = tuned.chosen.entry(problem.choice.clone()).or_default();
+                problems.push(problem.written.clone());
             }
             tuning.0.entry(request.sm).or_default().insert(request.request.clone(), tuned);
         }

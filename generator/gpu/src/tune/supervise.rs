@@ -51,8 +51,7 @@ struct Worker {
 }
 
 impl Worker {
-    /// Starts a worker. It exits when its standard input closes, and so never outlives this
-    /// process.
+    /// Starts a worker, which exits when its stdin closes and so never outlives this process.
     fn start(mut command: Command) -> Result<Worker> {
         let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = started.context("cannot start a process to time the candidates")?;

@@ -55,7 +55,8 @@ mod tests {
     fn awkward_names_and_sizes_are_read_back_as_they_were() {
         let long = "k/".to_owned() + &"axis=value/".repeat(30) + "a=1";
         let written = format!(
-            "version: 1\nsm_80: {{\"null\": {{device: 'a: #b', tried: [b=1], chosen: {{}}}}}}\nsm_90:\n  {long}:
+            "version: 1\nsm_80: {{\"null\": {{device: 'a: #b', tried: [b=1], chosen: {{}}}}}}\n\
+             sm_90:\n  {long}:
     device: \"true\"
     tried: [b=1, b=-2]
     chosen: {{b=-2: [{{n: 8, y: true, eps: 1e-30, big: 1e20, one: 1.0, x: [-4, 4.5]}}, {{}}]}}"

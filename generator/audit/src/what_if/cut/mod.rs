@@ -11,7 +11,6 @@ use std::collections::HashSet;
 use kernsmith_binary::fatbin::Kind;
 use kernsmith_binary::model::{Audit, Datum, NameId};
 
-/// What to take out of one module.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Removal {
     pub functions: Vec<NameId>,

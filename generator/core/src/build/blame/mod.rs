@@ -49,7 +49,8 @@ pub fn compile_error(
     let is_customised =
         source.compilation.is_some_and(|each| !each.flags.is_empty() || !each.defines.is_empty());
     let help = if is_customised {
-        "\n  help: check the `flags` and `defines` too; they also apply to Kernsmith's and CUDA's headers"
+        "\n  help: check the `flags` and `defines` too; they also apply to Kernsmith's and \
+         CUDA's headers"
     } else {
         ""
     };

@@ -41,8 +41,7 @@ impl Cache {
         Ok(usage)
     }
 
-    /// Removes the least recently used entries until at most `limit` bytes are left, and says what
-    /// it removed.
+    /// Removes the least recently used entries down to `limit` bytes, and returns what it removed.
     pub fn trim(&self, limit: u64) -> Result<CacheSize> {
         let mut files = self.files()?;
         files.sort_by_key(|file| file.used);

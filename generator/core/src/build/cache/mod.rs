@@ -69,8 +69,7 @@ impl Cache {
         if works { self } else { Cache::new(Some(folder), self.limit) }
     }
 
-    /// Returns the first variant under `key` that `accept` takes, trying the most recently used
-    /// first.
+    /// Returns the most recently used variant under `key` that `accept` takes.
     pub(super) fn find<T>(&self, key: &str, accept: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
         self.variants(key).into_iter().find_map(|path| {
             let bytes = fs::read(&path).ok()?;
@@ -130,8 +129,7 @@ impl Cache {
         paths
     }
 
-    /// Returns the entries' folder for `kernsmith cache`, which unlike a build cannot do without
-    /// it.
+    /// Returns the entries' folder for `kernsmith cache`, which cannot do without one.
     fn require_folder(&self) -> Result<PathBuf> {
         self.entries().ok_or_else(|| {
             Error::bad_input("the cache has no folder\n  help: set KERNSMITH_CACHE_DIR or HOME")

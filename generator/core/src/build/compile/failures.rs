@@ -52,8 +52,7 @@ impl Compiler<'_> {
             return Outcome::Failed(Failure::Other(Error::failed(message)));
         }
         if !was_preprocessed {
-            // nvcc wrote no list of headers, so watch those that its error cites: a fix will be
-            // there.
+            // nvcc listed no headers, so watch those that its error cites: the fix will be there.
             let cited = blame::cited_files(&cause.to_string());
             self.report_read(cited.iter().filter(|file| self.context.scratch.path(file).is_file()));
         }

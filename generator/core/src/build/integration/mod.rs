@@ -33,11 +33,8 @@ pub fn files(context: &Context<'_>) -> Result<Vec<(String, Vec<u8>)>> {
     let mut files = vec![(commands::PATH.to_owned(), commands::text(context)?)];
     // A build script has no shared library, and cargo does its linking.
     if context.has_shared_library {
-        files.extend(packages::files(
-            context.plan,
-            context.toolchain,
-            &commands::resolved(context.dir)?,
-        )?);
+        let dir = commands::resolved(context.dir)?;
+        files.extend(packages::files(context.plan, context.toolchain, &dir)?);
     }
     Ok(files.into_iter().map(|(path, text)| (path, text.into_bytes())).collect())
 }

@@ -34,8 +34,8 @@ struct LinkRequirements<'a> {
     pc_home: PcFolder,
 }
 
-/// How a `.pc` file names its own folder. pkg-config pastes that into the flags with only its spaces
-/// escaped, and then splits them as a shell would.
+/// How a `.pc` file names its own folder. pkg-config pastes that into the flags with only its
+/// spaces escaped, and then splits them as a shell would.
 #[derive(Clone)]
 struct PcFolder {
     path: String,
@@ -48,8 +48,7 @@ impl PcFolder {
         PcFolder { path: "${pcfiledir}".to_owned(), quote }
     }
 
-    /// Uses `${pcfiledir}`, which lets the file be moved, if some quoting protects the folder's
-    /// name.
+    /// Uses `${pcfiledir}`, which keeps the file movable, if a quote protects the folder's name.
     fn of(folder: &Path) -> Self {
         let name = folder.to_string_lossy();
         let quotes = [("", "'\"\\\t"), ("\"", "\"\\ "), ("'", "' ")];

@@ -85,8 +85,9 @@ impl Launcher {
         let origin = self.variable.map(|name| format!(" in {name}")).unwrap_or_default();
         let (oldest_major, oldest_minor) = OLDEST_SCCACHE;
         Error::failed(format!(
-            "the launcher{origin} is sccache {major}.{minor}, which can return wrong objects for nvcc\n  \
-             help: install sccache {oldest_major}.{oldest_minor} or later, or build with no launcher"
+            "the launcher{origin} is sccache {major}.{minor}, which can return wrong objects \
+             for nvcc\n  help: install sccache {oldest_major}.{oldest_minor} or later, or \
+             build with no launcher"
         ))
     }
 }

@@ -12,8 +12,7 @@ const EMPTY_SOURCE: &str = "/dev/null";
 /// Adds `source` to `command`, which ends with `flags`.
 pub fn add_source(command: &mut Command, flags: &[&str], source: &str) {
     if flags.iter().any(|flag| asks_for_host_debug_info(flag)) {
-        // sccache hashes the host compiler's input without line numbers, so a hit may have stale
-        // ones.
+        // sccache hashes host code without its line numbers, so a hit may have stale ones.
         command.env("SCCACHE_RECACHE", "1");
     }
     if flags.windows(2).any(|pair| pair == ["-x", "c++"]) {

@@ -22,14 +22,12 @@ pub enum Age {
 }
 
 pub struct Clock<'a> {
-    /// Relative paths start at this folder.
     root: &'a Path,
     started: SystemTime,
 }
 
 impl<'a> Clock<'a> {
-    /// Takes the start time from a new file, since files are stamped by a clock that lags the
-    /// system's.
+    /// Takes the start time from a new file, as the clock that stamps files lags the system's.
     pub fn start(root: &'a Path) -> Result<Self> {
         let marker = tempfile::tempfile_in(root).and_then(|file| file.metadata());
         Ok(Clock { root, started: changed(&marker.cannot("write in", root)?) })

@@ -18,7 +18,6 @@ pub fn within<'p>(path: &'p Path, root: &Path) -> &'p Path {
     path.strip_prefix(root).or(path.strip_prefix(".")).unwrap_or(path)
 }
 
-/// Returns the files after the colon of a Makefile rule.
 fn prerequisites(rule: &str) -> Option<Vec<PathBuf>> {
     let files = rule.split_once(':')?.1.replace("\\\n", " ").replace("\\ ", "\0");
     Some(files.split_ascii_whitespace().map(|file| file.replace('\0', " ").into()).collect())

@@ -63,8 +63,7 @@ impl<'a> Headers<'a> {
         Ok(Headers { scratch, clock, disk, digests: Mutex::default() })
     }
 
-    /// Hashes the headers in `read`. Returns `None` if one may have changed since the compiler read
-    /// it.
+    /// Hashes the headers in `read`, unless one may have changed since the compiler read it.
     pub fn describe(&self, read: &[PathBuf], searched: Searched, key: &Key) -> Option<Inputs> {
         let read = read.iter().filter(|path| **path != key.source);
         let digests = read.map(|path| Some((path.to_owned(), self.digest(path)?)));
@@ -77,8 +76,7 @@ impl<'a> Headers<'a> {
         is_settled.then_some(Inputs { digests, searched })
     }
 
-    /// Tells whether `inputs` are unchanged, as far as can be seen without running the
-    /// preprocessor.
+    /// Tells whether `inputs` are unchanged, as far as shows without running the preprocessor.
     pub fn are_unchanged(&self, inputs: &Inputs) -> bool {
         inputs.digests.iter().all(|(path, old)| self.digest(path).as_ref() == Some(old))
             && match &inputs.searched {

@@ -43,14 +43,8 @@ impl Key {
         let (folders, files): (Vec<_>, Vec<_>) = paths.partition(|path| !path.is_file());
         let contents: Vec<_> = files.iter().map(|path| digest::of_file(path)).collect();
         let text = digest::of_bytes(file.text.as_bytes());
-        Key {
-            digest: digest::of_value(&(
-                tools, library, &file.path, text, flags, variables, contents,
-            )),
-            source: file.path.clone().into(),
-            folders,
-            files,
-        }
+        let inputs = (tools, library, &file.path, text, flags, variables, contents);
+        Key { digest: digest::of_value(&inputs), source: file.path.clone().into(), folders, files }
     }
 
     /// Returns one digest for the key and the serialized `Inputs` that were read under it.

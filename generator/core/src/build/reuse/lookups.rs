@@ -1,5 +1,4 @@
-//! Records what the preprocessor found at each path that it tried, and checks that this still
-//! holds.
+//! Records what the preprocessor found at each path that it tried, to check it in later builds.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
@@ -11,8 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tracer::Trace;
 
-/// nvcc's own code, and the headers in its `crt` folder, include these with quotes in every
-/// compile.
+/// nvcc's own code and its `crt` headers include these names with quotes in every compile.
 const SOUGHT_BY_NVCC: [&str; 4] = ["cuda_runtime.h", "limits.h", "crt", "fatbinary_section.h"];
 
 #[derive(Serialize, Deserialize)]
@@ -21,8 +19,7 @@ pub struct Lookups {
     missing: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
     /// These files were found but not included, as by `__has_include`.
     files: BTreeSet<PathBuf>,
-    /// Paths that lead to the same folder form a group, since the compiler searches only one of
-    /// them.
+    /// Paths to the same folder form a group, since the compiler searches only one of them.
     folders: BTreeSet<BTreeSet<PathBuf>>,
 }
 
@@ -35,7 +32,6 @@ enum Entry {
 
 /// Caches the result of `stat`, so that a build examines each path once.
 pub struct StatCache<'a> {
-    /// Relative paths start at this folder.
     root: &'a Path,
     entries: Mutex<HashMap<PathBuf, Entry>>,
 }

@@ -26,8 +26,7 @@ use crate::error::Result;
 pub struct Reuse<'a> {
     cache: &'a Cache,
     headers: Headers<'a>,
-    /// Each set of inputs is checked once, since most units read the same headers. A set that has
-    /// changed maps to `None`.
+    /// Most units read the same headers, so each set is checked once. A changed set is `None`.
     checked_inputs: Mutex<HashMap<Digest, Option<Arc<Inputs>>>>,
 }
 

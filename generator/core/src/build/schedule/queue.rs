@@ -54,8 +54,7 @@ impl<'a> Queue<'a> {
         self.waiting.is_empty() && self.running.is_empty()
     }
 
-    /// Picks a task that fits in `free` bytes. If none is running, one is picked even if it does
-    /// not fit.
+    /// Picks a task that fits in `free` bytes. With none running, it picks one that need not fit.
     pub fn next(&mut self, free: Option<u64>) -> Option<usize> {
         let usable = free.map_or(u64::MAX, |bytes| bytes / 100 * MEMORY_SHARE);
         let first = *self.waiting.front()?;
@@ -92,7 +91,6 @@ impl<'a> Queue<'a> {
         self.waiting.push_front(task);
     }
 
-    /// Drops the tasks that have not started.
     pub fn abandon(&mut self) {
         self.waiting.clear();
     }

@@ -78,8 +78,7 @@ pub fn suspects(parts: &[Part<'_>]) -> BTreeMap<String, Vec<usize>> {
     holders
 }
 
-/// Ties the parts that really use one written variable. The parts in `suspects` must have been
-/// probed.
+/// Ties the parts that really use one written variable. The `suspects` must have been probed.
 pub fn ties(parts: &[Part<'_>], suspects: BTreeMap<String, Vec<usize>>) -> Vec<Tie> {
     let holders: BTreeSet<usize> = suspects.values().flatten().copied().collect();
     let shadows: BTreeMap<_, _> =

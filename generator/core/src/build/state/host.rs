@@ -43,9 +43,8 @@ pub struct Decisions {
 impl<'a> Sharing<'a> {
     pub fn new(plan: &'a Plan, project: &Project, parts: &[Part<'_>]) -> Self {
         let macros: Vec<Macros> = parts.iter().map(|part| macros(part, project)).collect();
-        // Only C++ can call a spec's raw `text`, and `NAME.cuh` gives it the common defines. A
-        // library without `text` may be one of several built from one header with different
-        // defines.
+        // Only C++ can call a spec's raw `text`, and `NAME.cuh` gives it the common defines.
+        // Without `text`, several libraries may be built from one header with other defines.
         let has_text = plan.instances.iter().any(|instance| instance.address.is_none());
         let common = macros.iter().cloned().reduce(|one, other| &one & &other);
         Sharing { plan, programs_macros: common.filter(|_| has_text).unwrap_or_default(), macros }
@@ -105,9 +104,8 @@ impl<'a> Sharing<'a> {
             if !may_join && holders.iter().any(|&it| parts[it].code.is_constructed(name)) {
                 kept_in_unit.insert(guarded(name));
             }
-            // A function's static may record what was done to the library's own copy of a kernel or
-            // a device variable. The program and other libraries have other copies, so must not
-            // share it.
+            // A function's static may record what was done to this library's copy of a kernel or a
+            // device variable. The program and other libraries have their own copies.
             let is_bound = |&index: &usize| {
                 let was_found = || parts[index].findings.bound_statics.contains(*name);
                 parts[index].code.owner_touches_module(name).unwrap_or_else(was_found)
@@ -137,12 +135,8 @@ impl<'a> Sharing<'a> {
             for (number, holders) in same.iter().enumerate() {
                 let group = names::hash([&*format!("{macros:?} {number}")]);
                 let own = names::variable_symbol(&self.plan.name, group, name);
-                decisions.share(
-                    parts,
-                    holders,
-                    name,
-                    if is_open && number == 0 { name } else { &own },
-                );
+                let shared = if is_open && number == 0 { *name } else { &own };
+                decisions.share(parts, holders, name, shared);
             }
         }
         for (index, Part { code, .. }) in parts.iter().enumerate() {

@@ -146,8 +146,7 @@ impl<'a> HostCode<'a> {
         self.startup.contains(&section) || CONSTRUCTORS.iter().any(|part| name.contains(part))
     }
 
-    /// Tells whether each object that defines `variable` constructs it, with no guard against a
-    /// repeat.
+    /// Tells whether every object that defines `variable` constructs it, with no guard.
     pub fn is_constructed(&self, variable: &str) -> bool {
         let variable = self.variable(variable);
         !variable.is_weak && self.users(variable).any(|user| self.is_constructor(user))

@@ -159,8 +159,7 @@ fn by_origin(parts: &[Part<'_>], name: &str, holders: &[usize]) -> Vec<Vec<usize
 }
 
 impl Tie {
-    /// Finds two parts that cannot be one unit though one GPU may run both, and says why they
-    /// cannot.
+    /// Finds two parts that cannot be one unit though one GPU may run both, with the reason.
     fn obstacle(&self, parts: &[Part<'_>]) -> Option<([usize; 2], &'static str)> {
         let is_entry = |index: usize| matches!(parts[index].source.file.kind, Kind::Entry(_));
         let (mut seen, mut unlike) = (HashSet::new(), self.parts.clone());

@@ -127,8 +127,7 @@ impl Prober<'_> {
             part.code.variables().filter(|it| !it.is_weak).map(|it| demangled_name(it.name));
         let mut sought: Vec<String> = plain.chain(part.device_variables.keys().cloned()).collect();
         let mut origins = BTreeMap::new();
-        // System headers are skipped: they are most of the files, and define none of the user's
-        // variables.
+        // System headers are most of the files, and define none of the user's variables.
         let toolkit = self.context.options.toolchain.nvcc.ancestors().nth(2);
         let system = ["/usr/include", "/usr/lib"].map(Path::new);
         let is_systems = |file: &Path| toolkit.iter().chain(&system).any(|it| file.starts_with(it));

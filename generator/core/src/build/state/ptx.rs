@@ -150,8 +150,7 @@ impl<'a> Module<'a> {
             let owner = |name| if self.variables.contains_key(name) { "" } else { function };
             names(text).map(|name| (owner(name), name)).collect()
         };
-        // Every call has a `param0` and a `retval0` of its own, so an entry lasts only until the
-        // next call.
+        // Every call has its own `param0` and `retval0`, so an entry lasts until the next call.
         let mut passed: HashMap<&str, Vec<Place<'a>>> = HashMap::new();
         let own_result = self.functions[function].result;
         for (opcode, operands) in body.split(';').filter_map(instruction) {
@@ -208,8 +207,7 @@ impl<'a> Flow<'a> {
     }
 }
 
-/// Splits off the opcode and the operands, after any braces, labels and predicate. Returns `None`
-/// for a directive.
+/// Returns the opcode and operands after any braces, labels and predicate. Directives give `None`.
 fn instruction(mut text: &str) -> Option<(&str, &str)> {
     loop {
         text = text.trim_start_matches(|first: char| first.is_whitespace() || "{}".contains(first));

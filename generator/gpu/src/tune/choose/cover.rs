@@ -1,5 +1,4 @@
-//! Finds the fewest kernels that are near the best on every problem. This is a set cover, solved by
-//! branch and bound.
+//! Finds the fewest kernels that are near the best everywhere: a set cover, by branch and bound.
 
 use std::cmp::Reverse;
 
@@ -12,8 +11,7 @@ struct Search<'a> {
     /// A kernel is barred once an earlier branch has tried every cover that includes it.
     is_barred: Vec<bool>,
     taken: Vec<usize>,
-    /// The best cover so far is kept with its count, bytes and cost, which are compared in that
-    /// order.
+    /// The best cover so far is ranked by its count, then its bytes, then its cost.
     best: Option<((usize, u64, f64), Vec<usize>)>,
     steps: usize,
 }

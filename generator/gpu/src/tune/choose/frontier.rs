@@ -28,10 +28,8 @@ impl Frontier {
 
     fn joined(self, other: Frontier) -> Frontier {
         let pairs = self.points.iter().flat_map(|one| {
-            other
-                .points
-                .iter()
-                .map(move |two| (one.bytes + two.bytes, one.cost + two.cost, one, two))
+            let others = other.points.iter();
+            others.map(move |two| (one.bytes + two.bytes, one.cost + two.cost, one, two))
         });
         let mut pairs: Vec<_> = pairs.collect();
         pairs.sort_by(|one, two| one.0.cmp(&two.0).then(one.1.total_cmp(&two.1)));
@@ -107,8 +105,7 @@ impl Search<'_> {
     }
 }
 
-/// Orders kernels so that each helps most after those before it. The first sets tried are then
-/// good.
+/// Orders kernels so that each helps most after those before it, to try good sets first.
 fn greedy_order(group: &Group) -> Vec<usize> {
     let (mut order, mut costs): (Vec<usize>, _) =
         ((0..group.kernels.len()).collect(), group.unserved());

@@ -87,8 +87,7 @@ struct Group {
 }
 
 impl Table {
-    /// Tells whether speed is that of the recorded calls together. Otherwise it is a geometric
-    /// mean.
+    /// Tells whether speed is that of the recorded calls together, and not a geometric mean.
     pub fn is_weighted(&self) -> bool {
         self.problems.iter().all(|problem| problem.calls.is_some())
     }
@@ -135,23 +134,16 @@ impl Table {
                 (0..leaders.len()).filter(|&it| leaders[it] == leader).collect();
             let each = |value: &dyn Fn(&Times, f64) -> f64| {
                 let cell = |kernel, problem: &Times| {
-                    problem
-                        .among(&[kernel])
-                        .map_or(f64::INFINITY, |(_, seconds)| value(problem, seconds))
+                    let timed = problem.among(&[kernel]);
+                    timed.map_or(f64::INFINITY, |(_, seconds)| value(problem, seconds))
                 };
-                kernels
-                    .iter()
-                    .map(|&kernel| problems.iter().map(|it| cell(kernel, it)).collect())
-                    .collect()
+                let row = |&kernel: &usize| problems.iter().map(|it| cell(kernel, it)).collect();
+                kernels.iter().map(row).collect()
             };
             let (slowdowns, costs) =
                 (each(&|problem, seconds| seconds / problem.best()), each(&cost));
-            Group {
-                bytes: kernels.iter().map(|&it| self.bytes[it]).collect(),
-                kernels,
-                slowdowns,
-                costs,
-            }
+            let bytes = kernels.iter().map(|&it| self.bytes[it]).collect();
+            Group { bytes, kernels, slowdowns, costs }
         };
         groups.into_iter().map(group).collect()
     }
