@@ -1,6 +1,4 @@
-//! `kernsmith cmake`
-
-pub mod settings;
+//! Implements `kernsmith cmake`.
 
 use std::io::ErrorKind;
 use std::path::{self, Path, PathBuf};
@@ -93,7 +91,7 @@ fn install(prefix: Option<PathBuf>) -> Result<String, Failure> {
     Ok(report)
 }
 
-/// Where `find_package` looks when `folder` is on `PATH`.
+/// Returns the prefix that `find_package` searches when `folder` is on `PATH`.
 fn prefix_of(folder: &Path) -> &Path {
     folder
         .parent()

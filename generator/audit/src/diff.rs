@@ -1,4 +1,4 @@
-//! `--diff`: what changed between two builds.
+//! Compares two builds, for `--diff`.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,7 +9,8 @@ use rayon::prelude::*;
 use crate::estimate::Tally;
 use crate::group::{self, Functions, Rows};
 use crate::names::Names;
-use crate::report::{Change, Diff, Share, Sizes};
+use crate::report::{Change, Diff, Share};
+use crate::summary::sizes;
 
 pub fn diff(old: &Audit, new: &Audit) -> Diff {
     let (before, after) = (Build::new(old), Build::new(new));
@@ -18,8 +19,8 @@ pub fn diff(old: &Audit, new: &Audit) -> Diff {
     let others = |build: &Build| build.functions.others(&build.names);
     kernels.extend(changes(&others(&before), &others(&after)));
     Diff {
-        before: sizes(old),
-        after: sizes(new),
+        before: sizes(&old.inventory),
+        after: sizes(&new.inventory),
         unread: old.inventory.unread.clone(),
         parts: sorted(changes(&parts(old), &parts(new))),
         archs: sorted(changes(&group::archs(old), &group::archs(new))),
@@ -38,7 +39,7 @@ impl<'a> Build<'a> {
         Build { names: Names::new(audit), functions: Functions::of(audit, 0..audit.contents.len()) }
     }
 
-    /// By identity, each with one of its symbols.
+    /// Adds up kernels by `Names::identity`, which holds across builds, with one symbol for each.
     fn kernels(&self) -> BTreeMap<u128, (&'a str, Tally)> {
         let named = self.functions.named.par_iter();
         let identified: Vec<_> = named.map(|(&id, t)| (self.names.identity(id), id, *t)).collect();
@@ -50,19 +51,8 @@ impl<'a> Build<'a> {
     }
 }
 
-fn sizes(audit: &Audit) -> Sizes {
-    let modules = &audit.inventory.modules;
-    Sizes {
-        file_bytes: audit.inventory.files.iter().map(|file| file.bytes).sum(),
-        stored_bytes: modules.iter().map(|module| module.stored_bytes()).sum(),
-        raw_bytes: modules.iter().map(|module| module.raw_bytes).sum(),
-    }
-}
-
 fn parts(audit: &Audit) -> Rows {
-    let row = |Part { name, bytes, .. }: &Part| {
-        (name.clone(), Tally { stored_bytes: *bytes, raw_bytes: *bytes, ..Tally::default() })
-    };
+    let row = |Part { name, bytes, .. }: &Part| (name.clone(), Tally::uncompressed(*bytes));
     audit.inventory.breakdown.iter().map(row).collect()
 }
 
@@ -84,7 +74,8 @@ fn changes(before: &Rows, after: &Rows) -> Vec<Change> {
     names.into_iter().filter_map(|name| change(name, before.get(name), after.get(name))).collect()
 }
 
-/// `None` if nothing changed. An estimate alone does not count, as it moves with its neighbours.
+/// Returns `None` if nothing changed. A change in an estimated size alone does not count, as an
+/// estimate moves with the rest of its module.
 fn change(name: &str, before: Option<&Tally>, after: Option<&Tally>) -> Option<Change> {
     let stored_is_estimate = before.iter().chain(&after).any(|tally| tally.stored_is_estimate);
     let known = |tally: &Tally| {

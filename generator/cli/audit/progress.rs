@@ -1,13 +1,13 @@
-//! The bar on stderr. It shows only in a terminal.
+//! Shows the audit's progress on stderr, if that is a terminal.
 
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use kernsmith_binary::model::Progress;
 
-use super::text::visible;
+use super::text::escape_hidden;
 
-/// Clears itself when it is dropped.
+/// A progress bar that clears itself when it is dropped.
 pub struct Bar(ProgressBar);
 
 impl Bar {
@@ -15,7 +15,7 @@ impl Bar {
         Bar(ProgressBar::new(0).with_finish(ProgressFinish::AndClear))
     }
 
-    /// For work whose amount is not known.
+    /// Shows a spinner, for work whose amount is not known.
     pub fn spin(&self, what: &str) {
         self.show("{spinner} {wide_msg}", what);
     }
@@ -23,7 +23,7 @@ impl Bar {
     fn show(&self, template: &str, what: &str) {
         let style = ProgressStyle::with_template(template).expect("the template is valid");
         self.0.set_style(style.progress_chars("=> "));
-        self.0.set_message(visible(what));
+        self.0.set_message(escape_hidden(what));
         if !self.0.is_hidden() {
             self.0.enable_steady_tick(Duration::from_millis(100));
         }

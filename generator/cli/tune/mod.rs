@@ -1,4 +1,4 @@
-//! `kernsmith tune`: builds the candidates, times them, chooses, and writes the choice.
+//! Implements `kernsmith tune`.
 
 mod html;
 mod text;
@@ -31,7 +31,8 @@ pub struct Args {
     #[arg(long, value_name = "SIZE", value_parser = parse_size, conflicts_with = "tolerance")]
     budget: Option<u64>,
 
-    /// The folder for the candidates, their times and the report [default: NAME.tune beside NAME.yaml]
+    /// The folder for the candidates, their times and the report [default: NAME.tune beside
+    /// NAME.yaml]
     #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
 
@@ -44,7 +45,8 @@ pub struct Args {
     no_compile: bool,
 
     /// Give up on a candidate that takes this long over one step
-    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
 
     #[command(flatten)]
@@ -59,7 +61,7 @@ pub struct Args {
     worker: bool,
 }
 
-/// A bare 0.03 could mean either a fraction or a percentage.
+/// Parses a percentage. A bare 0.03 is refused, as it could also mean a fraction.
 fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
     match (text.trim_end_matches('%').trim().parse::<f64>(), text.ends_with('%')) {
         (Ok(percent), false) if 0.0 < percent && percent < 1.0 => {
@@ -77,7 +79,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         spec: &args.spec.spec,
         options: args.spec.options(true),
         color: output::stderr_has_color(),
-        build: &|plan, dir, observe| Ok(build_and_observe(plan, dir, &args.compile, observe)?.built),
+        build: &|plan, dir, report| Ok(build_and_observe(plan, dir, &args.compile, report)?.built),
         note: &output::note,
     };
     if args.worker {
@@ -114,7 +116,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     } else {
         output::print(&text::Described(&report).to_string())
     }?;
-    Ok(report.check_whole()?)
+    Ok(report.check_all_tuned()?)
 }
 
 fn show(bar: &ProgressBar, finding: &Finding) {
@@ -125,7 +127,7 @@ fn show(bar: &ProgressBar, finding: &Finding) {
         }
         Finding::Timed { request, problem, seconds } => {
             bar.inc(1);
-            // A log gets a line per problem instead.
+            // Outside a terminal there is no bar, so a log gets a line per problem.
             if bar.is_hidden() && !seconds.is_empty() {
                 let (done, total) = (bar.position(), bar.length().unwrap_or_default());
                 output::note(&format!("[{done}/{total}] timed {request} on {problem}"));

@@ -1,8 +1,8 @@
 //! Traces the kernels of a library that Kernsmith built to its spec, through `manifest.json`.
 
+mod agreement;
 mod file;
 mod matching;
-mod spelling;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -16,19 +16,19 @@ pub use self::file::Instance;
 use self::file::Manifest;
 use crate::names::Names;
 
-/// By their position in `Inventory::units`.
+/// The origins of units, by their index in `Inventory::units`.
 #[derive(Default)]
 pub struct Origins(pub HashMap<usize, Origin>);
 
-/// Where a unit came from.
+/// What a manifest says about one unit.
 pub struct Origin {
-    /// `attend_1`
+    /// This is the unit's name in the plan, such as `attend_1`.
     pub name: String,
-    /// The instances that each kernel may be of: more than one, if its name does not tell.
+    /// Each kernel maps to the instances that it may belong to: several, if its name does not tell.
     pub kernels: HashMap<NameId, Vec<Rc<Instance>>>,
 }
 
-/// Also gives what is wrong with the manifests that could not be used.
+/// Traces every unit that has a manifest. Also returns an error for each manifest that is unusable.
 pub fn origins(audit: &Audit, names: &Names) -> (Origins, Vec<Error>) {
     let inventory = &audit.inventory;
     let mut units = vec![Vec::new(); inventory.files.len()];
@@ -49,7 +49,7 @@ pub fn origins(audit: &Audit, names: &Names) -> (Origins, Vec<Error>) {
     (origins, errors)
 }
 
-/// For a key that cannot do without.
+/// Works like `origins`, but fails without a usable manifest, for a `--by` key that needs one.
 pub fn required_origins(audit: &Audit, names: &Names, key: &str) -> Result<Origins> {
     let (origins, errors) = origins(audit, names);
     Error::all(errors)?;
@@ -58,7 +58,8 @@ pub fn required_origins(audit: &Audit, names: &Names, key: &str) -> Result<Origi
     };
     let message = format!(
         "`--by {key}` needs the manifest.json that Kernsmith wrote for it, and there is none; \
-         audit the library in DIR/lib, where `kernsmith build -o DIR` put it, or use `--by argument`"
+         audit the library in DIR/lib, where `kernsmith build -o DIR` put it, \
+         or use `--by argument`"
     );
     let path = &audit.inventory.files[binary.file].path;
     Err(Error::new(path.display().to_string(), None, message))
@@ -83,8 +84,7 @@ impl Library<'_> {
         }
         let sources = self.manifest.sources.iter().filter(|source| source.has_device_code());
         let traced = sources.enumerate().map(|(position, source)| {
-            // The linker keeps the containers in the order of the sources, and those of any other
-            // libraries come after.
+            // The linker keeps containers in the sources' order, before other libraries'.
             let stem = source.stem();
             let index = match members.is_empty() {
                 true => units.get(position),
@@ -122,7 +122,7 @@ impl Library<'_> {
         let ids: BTreeSet<NameId> = functions.filter(|f| f.is_kernel).map(|f| f.name).collect();
         let (ids, terms): (Vec<_>, Vec<_>) =
             ids.into_iter().map(|id| (id, self.names.term_or_template(id))).unzip();
-        let written: Vec<_> = instances.iter().map(|instance| instance.written()).collect();
+        let written: Vec<_> = instances.iter().map(|instance| instance.name()).collect();
         let candidates = matching::candidates(&written, &terms)
             .map_err(|missing| self.stale(format!("lacks {}", instances[missing].cpp)))?;
         let chosen = |found: Vec<usize>| found.into_iter().map(|i| instances[i].clone()).collect();

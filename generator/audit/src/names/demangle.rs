@@ -1,4 +1,4 @@
-//! Demangling within limits: a symbol that refers back to itself can expand exponentially.
+//! Demangles within limits, since a symbol that refers back to itself can expand exponentially.
 
 use std::fmt;
 
@@ -14,7 +14,7 @@ pub fn signature(symbol: &str) -> Option<String> {
     demangle(symbol, DemangleOptions::new())
 }
 
-/// Without return type and parameters.
+/// Demangles a function's name without its return type and parameters.
 pub fn name(symbol: &str) -> Option<String> {
     demangle(symbol, DemangleOptions::new().no_params().no_return_type())
 }
@@ -44,15 +44,15 @@ impl fmt::Write for Bounded {
     }
 }
 
-/// Drops the namespaces that nobody writes.
-pub fn without_noise(demangled: &str) -> String {
+/// Drops anonymous namespaces and those that tools generate, which nobody writes.
+pub fn without_generated_namespaces(demangled: &str) -> String {
     let mut plain = String::with_capacity(demangled.len());
     for piece in demangled.split_inclusive("::") {
         let Some(scope) = piece.strip_suffix("::") else { return plain + piece };
         let before = scope.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
         plain.push_str(match scope.strip_suffix("(anonymous namespace)") {
             Some(before) => before,
-            None if mangled::is_noise(&scope[before.len()..]) => before,
+            None if mangled::is_generated_namespace(&scope[before.len()..]) => before,
             None => piece,
         });
     }

@@ -1,4 +1,4 @@
-//! Repeated kernels, long names, and the lambdas that cause both.
+//! Finds repeated kernels, long names, and the lambdas that cause both.
 
 use kernsmith_binary::error::Result;
 use kernsmith_binary::model::{Audit, Function, NameId};
@@ -6,18 +6,18 @@ use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::sample::Excess;
-use super::{Search, largest};
+use super::{Context, largest};
 use crate::report::Finding;
 use crate::what_if::cut::Removal;
 use crate::wording::count;
 
-/// About the mangled name of a kernel whose one template argument is a named struct.
+/// A kernel whose one template argument is a named struct has a mangled name of about this length.
 const SHORT_NAME_BYTES: usize = 100;
 
 const SAME_NAME_REMEDY: &str = "Each unit that launches a template kernel gets its own copy, and \
     the host linker keeps them all. Launch it from one .cu file, through a host function that the \
-    others call. Or compile with -rdc=true, as the device linker keeps one copy of a kernel that is \
-    not static.";
+    others call. Or compile with -rdc=true, as the device linker keeps one copy of a kernel that \
+    is not static.";
 const SAME_CODE_REMEDY: &str = "Their template arguments differ in ways that do not change the \
     code. Map those to one before the launch, such as every type that is only copied to the \
     unsigned integer of its size, and launch from one .cu file.";
@@ -27,12 +27,12 @@ const LAMBDA_REMEDY: &str = "A lambda is a new type in every function that holds
 const NAMES_REMEDY: &str = "A cubin repeats a kernel's name for each of its sections. Give long \
     template arguments a short name with `struct Short : Long<...> {};` (an alias is spelt out).";
 
-/// With the module that each is in.
+/// A list of functions, each with the index of its module.
 type Functions<'a> = [(usize, &'a Function)];
 
-pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
-    let audit = search.audit;
-    let [same_name, new_name] = search.scopes.spare_functions(audit);
+pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
+    let audit = context.audit;
+    let [same_name, new_name] = context.scopes.redundant_functions(audit);
     let all = || {
         let contents = audit.contents.iter().enumerate();
         contents.flat_map(|(module, contents)| contents.functions.iter().map(move |f| (module, f)))
@@ -44,14 +44,14 @@ pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
         in_names(audit, &long).rate(audit, |module, raw| Some(shortened(audit, module, raw)))?;
 
     let has_lambda: Vec<_> =
-        (0..audit.names.len() as NameId).map(|id| search.names.is_lambda(id)).collect();
+        (0..audit.names.len() as NameId).map(|id| context.names.is_lambda(id)).collect();
     let is_lambda = |(_, function): &(usize, &Function)| has_lambda[function.name as usize];
     let lambdas: Vec<_> = all().filter(is_lambda).collect();
-    let twins: Vec<_> = new_name.iter().copied().filter(is_lambda).collect();
-    let is_twin: FxHashSet<_> = twins.iter().map(|(module, f)| (*module, f.name)).collect();
+    let copies: Vec<_> = new_name.iter().copied().filter(is_lambda).collect();
+    let is_copy: FxHashSet<_> = copies.iter().map(|(module, f)| (*module, f.name)).collect();
     let mut others = lambdas.clone();
-    others.retain(|(module, function)| !is_twin.contains(&(*module, function.name)));
-    let of_lambdas = [(whole(&twins), new_name_rate), (in_names(audit, &others), name_rate)];
+    others.retain(|(module, function)| !is_copy.contains(&(*module, function.name)));
+    let of_lambdas = [(whole(&copies), new_name_rate), (in_names(audit, &others), name_rate)];
 
     let finding = |kind,
                    functions: &Functions,
@@ -63,34 +63,20 @@ pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
         stored_bytes: parts.iter().map(|(excess, rate)| excess.stored_bytes(audit, *rate)).sum(),
         stored_is_estimate: true,
         raw_bytes: parts.iter().map(|(excess, _)| excess.raw_bytes()).sum(),
-        examples: examples(search, functions),
+        examples: examples(context, functions),
         remedy: remedy.into(),
         what_if: None,
     };
     let of_new_name = [(whole(&new_name), new_name_rate)];
     let of_long = [(in_names(audit, &long), name_rate)];
     let too_long = format!("with a name of over {SHORT_NAME_BYTES} characters");
+    let what = "that another unit already has";
+    let repeated = finding("repeated_kernels", &same_name, what, &of_same_name, SAME_NAME_REMEDY);
+    let what = "with the same code as one of another name";
+    let identical = finding("identical_code", &new_name, what, &of_new_name, SAME_CODE_REMEDY);
     Ok(vec![
-        Finding {
-            what_if: Some("dedupe=kernels".into()),
-            ..finding(
-                "repeated_kernels",
-                &same_name,
-                "that another unit already has",
-                &of_same_name,
-                SAME_NAME_REMEDY,
-            )
-        },
-        Finding {
-            what_if: Some("dedupe=code".into()),
-            ..finding(
-                "identical_code",
-                &new_name,
-                "with the same code as one of another name",
-                &of_new_name,
-                SAME_CODE_REMEDY,
-            )
-        },
+        Finding { what_if: Some("dedupe=kernels".into()), ..repeated },
+        Finding { what_if: Some("dedupe=code".into()), ..identical },
         finding("lambdas", &lambdas, "instantiated through lambdas", &of_lambdas, LAMBDA_REMEDY),
         finding("long_names", &long, &too_long, &of_long, NAMES_REMEDY),
     ])
@@ -121,7 +107,7 @@ fn removal_rate(audit: &Audit, functions: &Functions) -> Result<f64> {
     })
 }
 
-/// With each long name cut short, and kept distinct by a few digits.
+/// Rewrites a module with each long name cut short, and kept distinct by a few digits.
 fn shortened(audit: &Audit, module: usize, raw: &[u8]) -> Vec<u8> {
     let functions = audit.contents[module].functions.iter().filter(|f| is_long(audit, f.name));
     let long: FxHashSet<&[u8]> =
@@ -149,12 +135,12 @@ fn shortened(audit: &Audit, module: usize, raw: &[u8]) -> Vec<u8> {
     out
 }
 
-/// The templates with the most bytes among them.
-fn examples(search: &Search, functions: &Functions) -> Vec<String> {
-    let mut bytes = vec![0; search.audit.names.len()];
+/// Names the templates that have the most bytes among `functions`.
+fn examples(context: &Context, functions: &Functions) -> Vec<String> {
+    let mut bytes = vec![0; context.audit.names.len()];
     for (_, function) in functions {
         bytes[function.name as usize] += function.raw_bytes;
     }
     let named = (0..).zip(bytes).filter(|(_, bytes)| *bytes > 0);
-    largest(named.map(|(name, bytes)| (search.names.template(name), bytes)))
+    largest(named.map(|(name, bytes)| (context.names.template(name), bytes)))
 }

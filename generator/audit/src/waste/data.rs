@@ -1,4 +1,4 @@
-//! Tables that several units carry.
+//! Finds tables of data that several units carry.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,17 +8,17 @@ use kernsmith_binary::fatbin::Compression;
 use kernsmith_binary::model::{Audit, Datum};
 use kernsmith_binary::scan;
 
-use super::{Search, largest};
+use super::{Context, largest};
 use crate::report::Finding;
 use crate::what_if::codec::Codec;
 use crate::what_if::measure::error;
 use crate::wording::count;
 
 const MOST_TABLES: usize = 8;
-/// Enough of a table to tell how well it compresses.
+/// This much of a table is enough to tell how well it compresses.
 const SAMPLE_BYTES: usize = 1 << 20;
 
-/// The start of the tables' names, and their generator.
+/// Each row has the start of the names of some cuRAND tables, and their generator.
 const CURAND_TABLES: [(&str, &str); 2] = [("precalc_xorwow", "XORWOW"), ("mrg32k3aM", "MRG32k3a")];
 const CURAND_REMEDY: &str = "curand_kernel.h puts them in every unit that includes it, even one \
     that uses another generator or none. Include it only in the .cu files that draw numbers, not \
@@ -28,25 +28,25 @@ const REMEDY: &str = "A __device__ or __constant__ variable in a header is copie
     Define it in one .cu file and pass the kernels its address (cudaGetSymbolAddress). Or compile \
     with -rdc=true and declare it extern.";
 
-/// With the module that each is in.
+/// A list of variables, each with the index of its module.
 type Copies<'a> = [(usize, &'a Datum)];
 
-pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
+pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
     let mut tables = BTreeMap::<&str, Vec<_>>::new();
-    for (module, datum) in search.scopes.spare_data(search.audit) {
-        let name = search.names.template(datum.name);
+    for (module, datum) in context.scopes.redundant_data(context.audit) {
+        let name = context.names.template(datum.name);
         let family = CURAND_TABLES.iter().map(|(start, _)| *start).find(|s| name.starts_with(s));
         tables.entry(family.unwrap_or(name)).or_default().push((module, datum));
     }
     let mut tables: Vec<_> = tables.into_iter().collect();
-    tables.retain(|(_, copies)| raw_bytes(copies) >= search.smallest_saving);
+    tables.retain(|(_, copies)| raw_bytes(copies) >= context.smallest_saving);
     tables.sort_by_key(|(_, copies)| Reverse(raw_bytes(copies)));
-    tables.iter().take(MOST_TABLES).map(|(name, copies)| finding(search, name, copies)).collect()
+    tables.iter().take(MOST_TABLES).map(|(name, copies)| finding(context, name, copies)).collect()
 }
 
-fn finding(search: &Search, name: &str, spare: &Copies) -> Result<Finding> {
-    let digests: BTreeSet<_> = spare.iter().map(|(_, datum)| datum.digest).collect();
-    let holders = search.audit.contents.iter();
+fn finding(context: &Context, name: &str, redundant: &Copies) -> Result<Finding> {
+    let digests: BTreeSet<_> = redundant.iter().map(|(_, datum)| datum.digest).collect();
+    let holders = context.audit.contents.iter();
     let holders =
         holders.filter(|contents| contents.data.iter().any(|d| digests.contains(&d.digest)));
     let modules = count(holders.count(), "module");
@@ -57,7 +57,7 @@ fn finding(search: &Search, name: &str, spare: &Copies) -> Result<Finding> {
             format!("{name}*"),
         ),
         None => {
-            // These words mean something else to `dedupe`.
+            // `dedupe` takes these names as keywords, so a star makes them a glob.
             let star = if matches!(name, "kernels" | "code" | "data") { "*" } else { "" };
             (format!("The table {name} is repeated in {modules}"), REMEDY, format!("{name}{star}"))
         }
@@ -65,10 +65,12 @@ fn finding(search: &Search, name: &str, spare: &Copies) -> Result<Finding> {
     Ok(Finding {
         kind: "repeated_data",
         title,
-        stored_bytes: stored_bytes(search.audit, spare)?,
+        stored_bytes: stored_bytes(context.audit, redundant)?,
         stored_is_estimate: true,
-        raw_bytes: raw_bytes(spare),
-        examples: largest(spare.iter().map(|(_, d)| (search.names.short(d.name), d.raw_bytes))),
+        raw_bytes: raw_bytes(redundant),
+        examples: largest(
+            redundant.iter().map(|(_, d)| (context.names.short(d.name), d.raw_bytes)),
+        ),
         remedy: remedy.into(),
         what_if: Some(format!("dedupe={glob}")),
     })
@@ -78,11 +80,11 @@ fn raw_bytes(copies: &Copies) -> u64 {
     copies.iter().map(|(_, datum)| datum.raw_bytes).sum()
 }
 
-/// A table has little in common with the code around it, so it costs what it does alone.
-fn stored_bytes(audit: &Audit, spare: &Copies) -> Result<u64> {
+/// Estimates a table's cost by compressing it alone, as it shares little with the code around it.
+fn stored_bytes(audit: &Audit, redundant: &Copies) -> Result<u64> {
     let inventory = &audit.inventory;
     let mut formats = BTreeMap::<_, Vec<_>>::new();
-    for copy in spare {
+    for copy in redundant {
         let module = &inventory.modules[copy.0];
         formats.entry((module.kind, module.compression)).or_default().push(*copy);
     }

@@ -1,4 +1,4 @@
-//! What bytes are for, in words that a user knows.
+//! Adds up a file's bytes by what they are for, under names that a user knows.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -7,7 +7,7 @@ use crate::fatbin::Kind;
 use crate::model::Part;
 
 pub const HOST_DEBUG: &str = "host debug information";
-pub const SPARE_SYMBOLS: &str = "symbols that strip removes";
+pub const STRIPPABLE_SYMBOLS: &str = "symbols that strip removes";
 const NAMED_MEMBERS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +18,7 @@ pub enum Purpose {
     ReadOnlyData,
     WritableData,
     Symbols,
-    SpareSymbols,
+    StrippableSymbols,
     Relocations,
     Debug,
     Unwind,
@@ -47,7 +47,7 @@ impl Purpose {
             Purpose::ReadOnlyData => "host read-only data",
             Purpose::WritableData => "host writable data",
             Purpose::Symbols => "symbols and names",
-            Purpose::SpareSymbols => SPARE_SYMBOLS,
+            Purpose::StrippableSymbols => STRIPPABLE_SYMBOLS,
             Purpose::Relocations => "relocations",
             Purpose::Debug => HOST_DEBUG,
             Purpose::Unwind => "unwind tables",
@@ -69,7 +69,7 @@ impl Purpose {
 #[derive(Clone, Default)]
 pub struct Breakdown {
     purposes: BTreeMap<Purpose, u64>,
-    /// Wheels' members as they are packed, by name.
+    /// Each member of a wheel maps to its compressed size.
     members: BTreeMap<String, u64>,
 }
 
@@ -87,7 +87,7 @@ impl Breakdown {
         other.members.into_iter().for_each(|(name, bytes)| self.add_member(name, bytes));
     }
 
-    /// Largest first.
+    /// Returns the parts, largest first.
     pub fn into_parts(mut self) -> Vec<Part> {
         let members = std::mem::take(&mut self.members).into_iter();
         let mut parts: Vec<Part> = members.map(|(name, bytes)| Part::new(name, bytes)).collect();

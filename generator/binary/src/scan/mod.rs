@@ -1,40 +1,40 @@
 //! Looks inside every module, on all cores.
 
+mod decompress;
 mod interner;
 mod queue;
 #[cfg(test)]
 mod tests;
-mod unpack;
 
 use std::{panic, thread};
 
 use xxhash_rust::xxh3::xxh3_128;
 
+use self::decompress::{Decompressor, buffer_bytes, failure};
 use self::interner::Interner;
 use self::queue::Queue;
-use self::unpack::{Unpacker, buffer_bytes, failure};
 use crate::error::Result;
 use crate::fatbin::Module;
 use crate::layout::{Layout, Use};
 use crate::model::{Audit, Contents, Datum, Function, Inventory, Progress, RawParts};
 
-/// For all the modules that are open at once.
+/// The buffers of all the modules that are open at once stay within this many bytes.
 const BUFFER_BUDGET: usize = 160 << 20;
-/// Each thread has tables of its own, outside the budget.
+/// Threads are limited because each has tables of its own, which the budget does not count.
 const MOST_THREADS: usize = 32;
 
-/// Fails with the first bad module, in the files' order.
+/// Parses every module. If several are bad, the error is about the first in the files' order.
 pub fn scan(inventory: Inventory, progress: &dyn Progress) -> Result<Audit> {
     let modules = &inventory.modules;
     progress.start("Reading device code", modules.iter().map(|module| module.raw_bytes).sum());
     let queue = Queue::new(BUFFER_BUDGET, modules.iter().map(buffer_bytes));
     let interner = Interner::default();
     let work = || {
-        let (mut worker, mut unpacker) = (queue.worker(), Unpacker::default());
+        let (mut worker, mut decompressor) = (queue.worker(), Decompressor::default());
         let mut outcomes = Vec::new();
         while let Some((index, buffer)) = worker.next_job() {
             let module = &modules[index];
-            let outcome = unpacker.unpack(&inventory, module, buffer).and_then(|raw| {
+            let outcome = decompressor.decompress(&inventory, module, buffer).and_then(|raw| {
                 Ok(contents(module, raw, layout_of(&inventory, module, raw)?, &interner))
             });
             if outcome.is_err() {
@@ -46,7 +46,7 @@ pub fn scan(inventory: Inventory, progress: &dyn Progress) -> Result<Audit> {
         outcomes
     };
     let threads = rayon::current_num_threads().min(MOST_THREADS).min(modules.len());
-    // Not rayon's own threads, which must not wait for one another.
+    // These workers wait for one another's memory, which rayon's own threads must not do.
     let mut outcomes = thread::scope(|scope| {
         let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
         let others: Vec<_> = (1..threads).filter_map(spawn).collect();
@@ -67,12 +67,12 @@ pub fn scan(inventory: Inventory, progress: &dyn Progress) -> Result<Audit> {
 pub fn raw(inventory: &Inventory, module: usize, buffer: &mut Vec<u8>) -> Result<()> {
     let module = &inventory.modules[module];
     buffer.resize(buffer_bytes(module), 0);
-    let length = Unpacker::default().unpack(inventory, module, buffer)?.len();
+    let length = Decompressor::default().decompress(inventory, module, buffer)?.len();
     buffer.truncate(length);
     Ok(())
 }
 
-/// `Layout::of`, with an error that names the file.
+/// Calls `Layout::of`, and names the file in its error.
 pub fn layout_of<'a>(inventory: &Inventory, module: &Module, raw: &'a [u8]) -> Result<Layout<'a>> {
     Layout::of(module.kind, raw)
         .map_err(|fault| failure(inventory, module, &format!("is corrupt: {fault}")))

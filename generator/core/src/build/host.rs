@@ -1,4 +1,4 @@
-//! The host's C++ compiler and binary tools.
+//! Finds the host's C++ compiler and binary tools.
 
 use std::env;
 use std::ffi::OsString;
@@ -10,15 +10,15 @@ use crate::error::{Error, IoContext, Result};
 use crate::system;
 use crate::toolchain::Toolchain;
 
-/// Name nvcc's host compiler, ahead of `CXX`.
+/// These variables name nvcc's host compiler, and take precedence over `CXX`.
 pub const COMPILER_VARIABLES: [&str; 2] = ["NVCC_CCBIN", "CUDAHOSTCXX"];
-/// The first that knows C++17.
+/// GCC 7 is the first that supports C++17.
 const OLDEST_GCC: u32 = 7;
 
 pub struct HostTools {
-    /// Absolute, or a name on `PATH`.
+    /// The compiler is either an absolute path or a name to look up on `PATH`.
     pub compiler: PathBuf,
-    /// What the compiler says to `--version`.
+    /// This is the compiler's whole answer to `--version`.
     pub version: String,
     pub linker: PathBuf,
     pub objcopy: PathBuf,
@@ -27,14 +27,14 @@ pub struct HostTools {
 }
 
 impl HostTools {
-    /// These, unless the system's GCC is too new for `toolchain` and an older one is installed.
-    pub fn suited_to(self, toolchain: &Toolchain) -> HostTools {
+    /// Switches to an older installed GCC if the system's default is too new for `toolchain`.
+    pub fn compatible_with(self, toolchain: &Toolchain) -> HostTools {
         let is_default = self.compiler == Path::new("c++");
         let limit = (is_default && !self.is_clang()).then(|| toolchain.newest_gcc()).flatten();
         let too_new = |&limit: &u32| self.major_version().is_some_and(|major| major > limit);
         let Some(limit) = limit.filter(too_new) else { return self };
         let mut older = (OLDEST_GCC..=limit).rev().map(|major| format!("g++-{major}"));
-        older.find_map(|name| HostTools::around(name.into(), &self.cc).ok()).unwrap_or(self)
+        older.find_map(|name| HostTools::for_compiler(name.into(), &self.cc).ok()).unwrap_or(self)
     }
 
     pub fn find() -> Result<HostTools> {
@@ -48,19 +48,19 @@ impl HostTools {
         let named = variables::appended_compiler()
             .or_else(|| COMPILER_VARIABLES.into_iter().find_map(variable).map(PathBuf::from));
         let compiler = match named {
-            // As nvcc's own `-ccbin` does.
+            // A folder stands for the g++ in it, as it does for nvcc's own `-ccbin`.
             Some(folder) if folder.is_dir() => folder.join("g++"),
             Some(compiler) => compiler,
             None => cc.try_get_compiler().map_err(no_compiler)?.path().to_owned(),
         };
-        HostTools::around(anchored(compiler)?, &cc)
+        HostTools::for_compiler(absolute_if_path(compiler)?, &cc)
     }
 
-    fn around(compiler: PathBuf, cc: &cc::Build) -> Result<HostTools> {
+    fn for_compiler(compiler: PathBuf, cc: &cc::Build) -> Result<HostTools> {
         let version = system::run(Command::new(&compiler).arg("--version")).map_err(no_compiler)?;
-        let linker = companion(&compiler, "ld");
+        let linker = find_binutil(&compiler, "ld");
         let [objcopy, objdump] = ["objcopy", "objdump"].map(|tool| {
-            variable(&tool.to_uppercase()).map_or_else(|| companion(&compiler, tool), Into::into)
+            variable(&tool.to_uppercase()).map_or_else(|| find_binutil(&compiler, tool), Into::into)
         });
         Ok(HostTools { compiler, version, linker, objcopy, objdump, cc: cc.clone() })
     }
@@ -100,7 +100,7 @@ fn no_compiler(cause: impl std::fmt::Display) -> Error {
 }
 
 /// Keeps a program's path valid in another working directory.
-pub fn anchored(program: PathBuf) -> Result<PathBuf> {
+pub fn absolute_if_path(program: PathBuf) -> Result<PathBuf> {
     if program.components().count() > 1 {
         path::absolute(&program).cannot("find", &program)
     } else {
@@ -108,8 +108,8 @@ pub fn anchored(program: PathBuf) -> Result<PathBuf> {
     }
 }
 
-/// A cross compiler knows the binary tools for its target.
-fn companion(compiler: &Path, tool: &str) -> PathBuf {
+/// Asks the compiler where `tool` is, since a cross compiler knows the binutils for its target.
+fn find_binutil(compiler: &Path, tool: &str) -> PathBuf {
     let answer = system::run(Command::new(compiler).arg(format!("-print-prog-name={tool}")));
     answer.as_deref().ok().and_then(|text| text.lines().next()).unwrap_or(tool).into()
 }

@@ -1,8 +1,8 @@
-//! What a library links besides its own objects and the CUDA runtime.
+//! Lists what a library links besides its own objects and the CUDA runtime.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use kernsmith_plan::{Code, Compilation, Plan};
@@ -11,33 +11,39 @@ use super::host::HostTools;
 use super::scratch::Scratch;
 use crate::toolchain::Toolchain;
 
-/// What the static CUDA runtime needs from a glibc older than 2.34.
+/// The static CUDA runtime needs these libraries from a glibc older than 2.34.
 pub const SYSTEM: [&str; 3] = ["dl", "rt", "pthread"];
 
 /// The libraries that `flags` name with `-l`, which nvcc itself ignores when it only compiles.
-pub struct Named {
+pub struct UserLibraries {
     pub names: Vec<String>,
-    /// From `-L`, and then the toolkit's own. Empty if there are no `names`.
+    /// The `-L` folders come first, and then the toolkit's. There are none without `names`.
     pub folders: Vec<PathBuf>,
-    /// Holds the toolkit's stand-in for the driver, which is for linking and must never be loaded.
+    /// This folder has the toolkit's driver stub, which is for linking and must never be loaded.
     pub stubs: Option<PathBuf>,
 }
 
-impl Named {
+impl UserLibraries {
     pub fn new(plan: &Plan, toolchain: &Toolchain) -> Self {
         let names = values(plan, "-l", "--library");
         if names.is_empty() {
-            return Named { names, folders: vec![], stubs: None };
+            return UserLibraries { names, folders: vec![], stubs: None };
         }
         let folders = values(plan, "-L", "--library-path").into_iter().map(PathBuf::from);
-        Named {
+        UserLibraries {
             names,
             folders: folders.chain([toolchain.lib.clone()]).collect(),
             stubs: Some(toolchain.lib.join("stubs")).filter(|stubs| stubs.is_dir()),
         }
     }
 
-    /// The files that the linker reads for them. One that it lacks is the real link's to report.
+    pub fn linker_arguments(&self) -> impl Iterator<Item = OsString> {
+        let folders = self.folders.iter().chain(&self.stubs);
+        let names = self.names.iter().map(|name| format!("-l{name}").into());
+        folders.flat_map(|dir| ["-L".into(), dir.into()]).chain(names)
+    }
+
+    /// Asks the linker for the libraries' files. The real link will report a missing one.
     pub fn files(&self, host: &HostTools, scratch: &Scratch) -> Vec<PathBuf> {
         if self.names.is_empty() {
             return vec![];
@@ -45,8 +51,7 @@ impl Named {
         let mut link = Command::new(&host.compiler);
         link.args(["-shared", "-nostdlib", "-Wl,--trace", "-o"])
             .arg(scratch.path("trial.so"))
-            .args(self.folders.iter().chain(&self.stubs).flat_map(|dir| [Path::new("-L"), dir]))
-            .args(self.names.iter().map(|name| format!("-l{name}")));
+            .args(self.linker_arguments());
         let listing = link.output().map(|output| output.stdout).unwrap_or_default();
         let lines = listing.split(|&byte| byte == b'\n').map(OsStr::from_bytes);
         lines.map(PathBuf::from).filter(|file| file.is_file()).collect()
@@ -64,7 +69,7 @@ fn compilations(plan: &Plan) -> impl Iterator<Item = &Compilation> {
     plan.units.iter().map(|unit| &unit.compilation).chain(entries)
 }
 
-/// In order, and each once.
+/// Collects an option's distinct values from every source's flags, in order.
 fn values(plan: &Plan, short: &str, long: &str) -> Vec<String> {
     let mut found: Vec<String> = Vec::new();
     for value in compilations(plan).flat_map(|each| option_values(&each.flags, short, long)) {

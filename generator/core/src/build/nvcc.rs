@@ -1,4 +1,4 @@
-//! nvcc's command line, and the launcher that may go before it.
+//! Builds nvcc's command line, with the launcher (such as ccache) that may go before it.
 
 mod launcher;
 mod sccache;
@@ -19,10 +19,10 @@ pub struct Nvcc<'a> {
     scratch: &'a Scratch,
     launcher: Option<Launcher>,
     nvcc: PathBuf,
-    /// Whether `nvcc` is a link to ccache, which then acts as a launcher.
+    /// This is set if `nvcc` is a link to ccache, which then acts as a launcher.
     is_ccache: bool,
     ccbin: PathBuf,
-    /// They go after every flag of the user's.
+    /// These flags go after all of the user's, so that they cannot be overridden.
     last_flags: Vec<&'static str>,
 }
 
@@ -31,12 +31,12 @@ impl<'a> Nvcc<'a> {
         variables::check()?;
         let launcher = Launcher::choose(options.launcher)?;
         // sccache's server goes on running a compiler by the path that it first saw.
-        let reach = |program: &Path, link| match &launcher {
-            Some(launcher) if launcher.is_sccache() => scratch.reach_for_good(program, link),
-            _ => scratch.reach(program, link),
+        let safe_path = |program: &Path, link| match &launcher {
+            Some(launcher) if launcher.is_sccache() => scratch.persistent_safe_path(program, link),
+            _ => scratch.safe_path(program, link),
         };
-        let nvcc = reach(&options.toolchain.nvcc, TOOLKIT_LINK)?;
-        let ccbin = reach(&host.compiler, HOST_COMPILER_LINK)?;
+        let nvcc = safe_path(&options.toolchain.nvcc, TOOLKIT_LINK)?;
+        let ccbin = safe_path(&host.compiler, HOST_COMPILER_LINK)?;
         // Symbols can be made local, and device code measured, only in machine code.
         let mut last_flags = vec!["-Xcompiler=-fno-lto"];
         if !host.is_clang() {
@@ -47,13 +47,13 @@ impl<'a> Nvcc<'a> {
         Ok(Nvcc { scratch, launcher, nvcc, is_ccache, ccbin, last_flags })
     }
 
-    /// If so, the work may be done by a process that is not a child of this one.
+    /// Under a launcher, the work may be done by a process that is not a child of this one.
     pub fn has_launcher(&self) -> bool {
         self.launcher.is_some() || self.is_ccache
     }
 
-    /// Compiles `source` to `SOURCE.o`, and lists the files that it read in `SOURCE.d`, all within the
-    /// scratch folder. A launcher is told `preprocessed`, the digest of the preprocessor's output.
+    /// Compiles `source` to `SOURCE.o`, and lists what it read in `SOURCE.d`, within the scratch
+    /// folder. A launcher is told `preprocessed`, the digest of the preprocessor's output.
     pub fn command(&self, flags: &[String], source: &str, preprocessed: Option<&str>) -> Command {
         let mut command = if self.has_launcher() {
             self.launched(flags, source, preprocessed)
@@ -73,7 +73,7 @@ impl<'a> Nvcc<'a> {
         command
     }
 
-    /// nvcc with `flags`, in the scratch folder and without any launcher.
+    /// Returns a command that runs nvcc with `flags` in the scratch folder, without any launcher.
     pub fn direct(&self, flags: &[String]) -> Command {
         let mut command = self.in_scratch(Command::new(&self.nvcc), self.scratch.root());
         let [_, variable] = flags::VARIABLES;
@@ -107,10 +107,10 @@ impl<'a> Nvcc<'a> {
         if self.launcher.as_ref().is_some_and(Launcher::is_sccache) {
             sccache::add_source(command.arg("-c"), &flags, source);
         } else {
-            // Otherwise ccache trusts `nvcc -E`, which leaves out the code for the host alone.
+            // Outside depend mode ccache trusts `nvcc -E`, which leaves out host-only code.
             command.env("CCACHE_DEPEND", "1").env_remove("CCACHE_NODEPEND");
             command.env("CCACHE_DIRECT", "1").env_remove("CCACHE_NODIRECT");
-            // In that mode it checks only the headers that it knows, and misses a new one.
+            // In depend mode ccache checks only the headers that it knows, and misses a new one.
             match preprocessed {
                 Some(digest) => command.arg(format!("-DKERNSMITH_PREPROCESSED={digest}")),
                 None => command.env("CCACHE_RECACHE", "1").env_remove("CCACHE_NORECACHE"),
@@ -132,7 +132,7 @@ impl<'a> Nvcc<'a> {
     fn in_scratch(&self, mut command: Command, temporary: &Path) -> Command {
         let root = self.scratch.root();
         command.current_dir(root).env("PWD", root).env("TMPDIR", temporary);
-        // `blame` reads the host compiler's messages.
+        // `blame` parses the host compiler's messages, so they must be in English.
         command.env("LANGUAGE", "C");
         command
     }

@@ -1,24 +1,25 @@
-//! The include folders and macros that the surrounding project gives to the user's code.
+//! Adds the include folders and macros that the surrounding project gives to the user's code.
 
-use std::path::{self, PathBuf};
+use std::fs;
+use std::path::{self, Path, PathBuf};
 use std::str::FromStr;
 
 use kernsmith_plan::{Code, Compilation, Plan};
 use kernsmith_spec::escape_from_line;
 
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct Project {
-    /// Searched after the spec's. As for a compiler, one need not exist.
+    /// These folders are searched after the spec's. As for a compiler, they need not exist.
     pub include_dirs: Vec<PathBuf>,
-    /// Of two with one name, the later holds.
+    /// If two macros have one name, the later one wins.
     pub defines: Vec<Define>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Define {
-    /// With its parameters, if it has any.
+    /// The name of a function-like macro includes its parameters.
     name: String,
     value: String,
 }
@@ -49,7 +50,7 @@ impl FromStr for Define {
 }
 
 impl Define {
-    pub fn identifier(&self) -> &str {
+    fn identifier(&self) -> &str {
         identifier(&self.name)
     }
 
@@ -57,8 +58,8 @@ impl Define {
         format!("-D{}={}", self.name, self.value)
     }
 
-    /// Only a flag also reaches the standard headers, which nvcc includes before the source. But
-    /// nvcc passes flags through a shell, so any other text becomes a `#define` line.
+    /// Adds the macro as a flag if it can, since only a flag reaches the standard headers that nvcc
+    /// includes first. nvcc passes flags through a shell, so special characters force a `#define`.
     fn add_to(&self, compilation: &mut Compilation) {
         let Compilation { flags, defines, .. } = compilation;
         let flagged =
@@ -81,11 +82,39 @@ fn identifier(definition: &str) -> &str {
 }
 
 impl Project {
+    /// Adds the include folders and macros of a CMake directory. `kernsmith_add_library` lists its
+    /// compiler arguments in `file`, one on each line, and the other arguments are skipped.
+    pub fn add_cmake_settings(&mut self, file: &Path) -> Result<()> {
+        let text = fs::read_to_string(file).cannot("read", file)?;
+        let mut words = text.lines().flat_map(|line| match line.strip_prefix("SHELL:") {
+            Some(group) => shlex::split(group).unwrap_or_default(),
+            None => vec![line.to_owned()],
+        });
+        while let Some(word) = words.next() {
+            let options = ["-D", "-U", "-I", "-isystem"];
+            let Some(option) = options.into_iter().find(|it| word.starts_with(it)) else {
+                continue;
+            };
+            let value = match &word[option.len()..] {
+                "" => words.next().unwrap_or_default(),
+                attached => attached.trim_start_matches('=').to_owned(),
+            };
+            match option {
+                "-D" => self.defines.push(value.parse().map_err(|cause| {
+                    Error::bad_input(format!("in the project's compile definitions, {cause}"))
+                })?),
+                "-U" => self.defines.retain(|define| define.identifier() != value),
+                _ => self.include_dirs.push(value.into()),
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.include_dirs.is_empty() && self.defines.is_empty()
     }
 
-    /// A kernel's own `defines` and flags win. The families' code gets nothing.
+    /// Adds the settings to the user's code only. A kernel's own `defines` and flags win over them.
     pub(super) fn add_to(&self, plan: &mut Plan) -> Result<()> {
         for folder in &self.include_dirs {
             let folder = path::absolute(folder).cannot("find", folder)?;
@@ -98,8 +127,8 @@ impl Project {
         for compilation in all.filter(|compilation| compilation.code != Code::Family) {
             self.defines.iter().rev().for_each(|define| define.add_to(compilation));
         }
-        // So a caller that lacks one still sees the layouts that the library has. NDEBUG is left
-        // out, because it would turn off the caller's own assertions.
+        // `NAME.cuh` repeats the macros, so that a caller that lacks one still sees the library's
+        // layouts. NDEBUG is left out, because it would turn off the caller's own assertions.
         if let Some(header) = &mut plan.extern_header {
             let repeated = self.defines.iter().rev().filter(|define| define.name != "NDEBUG");
             for define @ Define { name, value } in repeated {

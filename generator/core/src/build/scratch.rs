@@ -1,15 +1,15 @@
-//! The temporary folder that a build runs in.
+//! Makes the temporary folder that a build runs in.
 //!
-//! nvcc pastes its arguments, its own folder and the source's absolute path into shell commands.
-//! So every path that it sees is made of characters that mean nothing to a shell.
+//! nvcc pastes its arguments, its own folder and the source's absolute path into shell commands. So
+//! every path that it sees must be *safe*: made of characters that mean nothing to a shell.
 
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
+use super::digest;
 use crate::emit::File;
 use crate::error::{Error, IoContext, Result};
 use crate::system;
@@ -19,7 +19,8 @@ pub const HOST_COMPILER_LINK: &str = "host-compiler";
 
 pub struct Scratch(TempDir);
 
-/// Commas and colons are out too: they separate the items of nvcc's lists.
+/// Tells whether nvcc can be given `path`. Commas and colons are unsafe too, since they separate
+/// the items of nvcc's lists.
 pub fn is_safe_path(path: &Path) -> bool {
     let is_safe = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-+./".contains(byte);
     path.as_os_str().as_encoded_bytes().iter().all(is_safe)
@@ -36,8 +37,8 @@ impl Scratch {
             });
         let scratch = folder.map(Scratch).ok_or_else(|| {
             Error::failed(
-                "cannot create a temporary folder for nvcc\n  \
-                 help: set TMPDIR to a writable folder whose path has no spaces or special characters",
+                "cannot create a temporary folder for nvcc\n  help: set TMPDIR to a writable \
+                 folder whose path has no spaces or special characters",
             )
         })?;
         for file in files {
@@ -51,7 +52,7 @@ impl Scratch {
         self.0.path()
     }
 
-    /// nvcc's `TMPDIR`. It outlives the build, as a launcher's server may.
+    /// Returns the `TMPDIR` for a launcher. It outlives the build, as the launcher's server may.
     pub fn parent(&self) -> &Path {
         self.root().parent().unwrap_or(self.root())
     }
@@ -60,7 +61,7 @@ impl Scratch {
         self.root().join(relative)
     }
 
-    /// `text`, with paths relative to this folder, and those to programs as they were given.
+    /// Rewrites a tool's output so that it names neither this folder nor its links to programs.
     pub fn without_own_paths(&self, text: &str) -> String {
         let mut text = without_pre_include(text);
         for link in [TOOLKIT_LINK, HOST_COMPILER_LINK].map(|link| self.path(link)) {
@@ -74,9 +75,9 @@ impl Scratch {
         text.replace(&*self.path("").to_string_lossy(), "")
     }
 
-    /// A safe path to `program`: its own, or one through a link called `link` to its installation,
-    /// which is the folder above its `bin`.
-    pub fn reach(&self, program: &Path, link: &str) -> Result<PathBuf> {
+    /// Returns a safe path to `program`. If its own is unsafe, the result leads through a new link
+    /// called `link` to its installation, which is the folder above its `bin`.
+    pub fn safe_path(&self, program: &Path, link: &str) -> Result<PathBuf> {
         if is_safe_path(program) {
             return Ok(program.to_owned());
         }
@@ -86,15 +87,14 @@ impl Scratch {
         Ok(link.join(rest))
     }
 
-    /// Like `reach`, but the path is the same in every build, and outlives this one.
-    pub fn reach_for_good(&self, program: &Path, link: &str) -> Result<PathBuf> {
+    /// Works like `safe_path`, but the path is the same in every build and outlives this one.
+    pub fn persistent_safe_path(&self, program: &Path, link: &str) -> Result<PathBuf> {
         if is_safe_path(program) {
             return Ok(program.to_owned());
         }
         let (installation, rest) = split_at_installation(program)?;
         let user = fs::metadata(self.root()).cannot("read", self.root())?.uid();
-        let digest = Sha256::digest(installation.as_os_str().as_encoded_bytes());
-        let digest: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        let digest = &digest::of_bytes(installation.as_os_str().as_encoded_bytes())[..16];
         let lasting = self.parent().join(format!("kernsmith.{link}.{user}.{digest}"));
         // Others can write to this folder, and could redirect a link of theirs.
         let is_ours = || {
@@ -111,7 +111,7 @@ impl Scratch {
     }
 }
 
-/// The folder to link to, and the safe path from there to `program`.
+/// Splits `program` into the folder to link to, and the safe path from there.
 fn split_at_installation(program: &Path) -> Result<(&Path, &Path)> {
     let split = |levels| {
         let installation = program.ancestors().nth(levels)?;
@@ -127,7 +127,7 @@ fn split_at_installation(program: &Path) -> Result<(&Path, &Path)> {
     })
 }
 
-/// The compilers' messages as they are when the source is not a `--pre-include`, as for sccache.
+/// Hides from compilers' messages that sccache was given the source as a `--pre-include`.
 fn without_pre_include(text: &str) -> String {
     let text = text
         .replace("In file included from <command-line>:\n", "")

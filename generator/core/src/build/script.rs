@@ -1,4 +1,4 @@
-//! `Build`: the pipeline, as a cargo build script runs it.
+//! Defines `Build`, through which a cargo build script runs the whole pipeline.
 
 use std::env;
 use std::fmt::Display;
@@ -9,7 +9,7 @@ use kernsmith_rust::{Library, Package, Record};
 use kernsmith_spec as spec;
 
 use super::cargo::{self, Cargo};
-use super::choices::{self, Planner};
+use super::script_options::{self, Planner};
 use super::timings::Timings;
 use super::{Cache, Limits, Options, Progress, Project, budget};
 use crate::error::{Error, Result};
@@ -50,7 +50,7 @@ pub struct Build {
 }
 
 impl Build {
-    /// A build with no spec yet.
+    /// Starts a build that has no spec yet.
     pub fn new() -> Self {
         Self::default()
     }
@@ -170,7 +170,7 @@ impl Build {
         }
 
         let options = spec::Options { probe_gpus, may_be_empty: true, ..self.options.clone() };
-        let all = choices::plan_all(&planners, &options).map_err(Error::bad_input)?;
+        let all = script_options::plan_all(&planners, &options).map_err(Error::bad_input)?;
         let mut plans: Vec<Plan> = Vec::new();
         for (kernsmith_plan::Planned { plan, warnings, .. }, record) in all.into_iter().zip(records)
         {

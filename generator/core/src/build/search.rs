@@ -1,4 +1,4 @@
-//! The folders in which nvcc looks for the user's headers and the libraries that they require.
+//! Sets up the folders in which nvcc looks for the user's headers and the libraries that they need.
 //!
 //! nvcc reaches each through a link in the scratch folder, by a relative path. So no shell sees a
 //! folder's name, and `__FILE__` is the same wherever the folder lies.
@@ -21,59 +21,61 @@ use crate::toolchain::Toolchain;
 const LINKS: &str = "ks-search";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
+enum FolderKind {
     Include,
+    /// The folder holds a spec or a Rust module, and is searched only for quoted includes.
     Home,
     Required(Requirement),
 }
 
 struct Folder {
-    role: Role,
-    /// As the spec names it, perhaps through links.
+    kind: FolderKind,
+    /// This is the path as the spec gives it, which may lead through symbolic links.
     given: PathBuf,
     real: PathBuf,
-    /// Within the scratch folder.
+    /// nvcc reaches the folder through this link, which is relative to the scratch folder.
     link: String,
 }
 
-pub struct Search<'a> {
+pub struct HeaderSearch<'a> {
     scratch: &'a Scratch,
-    /// In the order in which they are searched.
+    /// The folders are in the order in which they are searched.
     folders: Vec<Folder>,
-    /// Hundreds of headers lie in a few folders.
+    /// Each folder is resolved only once, since hundreds of headers lie in a few folders.
     real_folders: Mutex<HashMap<PathBuf, Option<PathBuf>>>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> HeaderSearch<'a> {
     pub fn new(
         plan: &Plan,
         sources: &[Source<'_>],
         toolchain: &Toolchain,
         scratch: &'a Scratch,
     ) -> Result<Self> {
-        let mut wanted: Vec<(Role, PathBuf)> = Vec::new();
-        wanted.extend(plan.search.include_dirs.iter().map(|dir| (Role::Include, dir.clone())));
-        wanted.extend(plan.search.homes.iter().map(|dir| (Role::Home, dir.clone())));
+        let mut wanted: Vec<(FolderKind, PathBuf)> = Vec::new();
+        wanted
+            .extend(plan.search.include_dirs.iter().map(|dir| (FolderKind::Include, dir.clone())));
+        wanted.extend(plan.search.homes.iter().map(|dir| (FolderKind::Home, dir.clone())));
         if sources.iter().any(|source| source.requires(Requirement::Cutlass)) {
-            let role = Role::Required(Requirement::Cutlass);
-            wanted.extend(cutlass(plan, toolchain)?.into_iter().map(|dir| (role, dir)));
+            let kind = FolderKind::Required(Requirement::Cutlass);
+            wanted.extend(cutlass(plan, toolchain)?.into_iter().map(|dir| (kind, dir)));
         }
         let mut folders = Vec::new();
-        for (index, (role, given)) in wanted.into_iter().enumerate() {
+        for (index, (kind, given)) in wanted.into_iter().enumerate() {
             let link = format!("{LINKS}/{index}");
             let path = scratch.path(&link);
             system::create_parent(&path)?;
             symlink(&given, &path).cannot("create", &path)?;
             let real = fs::canonicalize(&given).unwrap_or_else(|_| given.clone());
-            folders.push(Folder { role, given, real, link });
+            folders.push(Folder { kind, given, real, link });
         }
-        Ok(Search { scratch, folders, real_folders: Mutex::default() })
+        Ok(HeaderSearch { scratch, folders, real_folders: Mutex::default() })
     }
 
     fn folders(&self, source: &Source<'_>) -> Vec<&Folder> {
-        let is_searched = |folder: &&Folder| match folder.role {
-            Role::Include | Role::Home => source.code() != Code::Family,
-            Role::Required(requirement) => source.requires(requirement),
+        let is_searched = |folder: &&Folder| match folder.kind {
+            FolderKind::Include | FolderKind::Home => source.code() != Code::Family,
+            FolderKind::Required(requirement) => source.requires(requirement),
         };
         self.folders.iter().filter(is_searched).collect()
     }
@@ -83,17 +85,17 @@ impl<'a> Search<'a> {
         for folder in self.folders(source) {
             let path = folder.path(source);
             // Every `-iquote` comes before every `-I`, so `include_dirs` need both to stay first.
-            if matches!(folder.role, Role::Include | Role::Home) {
+            if matches!(folder.kind, FolderKind::Include | FolderKind::Home) {
                 flags.push(format!("-Xcompiler=-iquote,{path}"));
             }
-            if folder.role != Role::Home {
+            if folder.kind != FolderKind::Home {
                 flags.push(format!("-I{path}"));
             }
         }
         flags
     }
 
-    /// Where a file that nvcc named really is. `None` for a generated one.
+    /// Resolves a path that nvcc printed to the user's own file. A generated file gives `None`.
     pub fn real_path(&self, named: &Path) -> Option<PathBuf> {
         let path = self.scratch.path(named);
         // The file itself may be a link, which its owner may point elsewhere.
@@ -103,34 +105,35 @@ impl<'a> Search<'a> {
         (!real.starts_with(self.scratch.root())).then_some(real)
     }
 
-    /// The path by which make or cargo may watch a place where the preprocessor looked, if that is
-    /// in the user's folders or in `named`. A folder that holds the spec is left out: the project's
-    /// own build keeps changing it.
+    /// Returns the path by which make or cargo may watch a place where the preprocessor looked, if
+    /// that is in the user's folders or in `named`. A folder that holds the spec is left out,
+    /// because the project's own build keeps changing it.
     pub fn watchable(&self, place: &Path, named: &[PathBuf]) -> Option<PathBuf> {
-        let mut users = self.folders.iter().filter(|it| !matches!(it.role, Role::Required(_)));
+        let mut users =
+            self.folders.iter().filter(|it| !matches!(it.kind, FolderKind::Required(_)));
         let path = users.find_map(|folder| Some(folder.as_given(folder.within(place)?)));
         let is_named = |place: &&Path| named.iter().any(|folder| place.starts_with(folder));
         let path: PathBuf = path.or_else(|| Some(place).filter(is_named).map(Path::to_owned))?;
         let real = fs::canonicalize(&path).ok()?;
-        let mut homes = self.folders.iter().filter(|folder| folder.role == Role::Home);
+        let mut homes = self.folders.iter().filter(|folder| folder.kind == FolderKind::Home);
         homes.all(|home| !home.real.starts_with(&real)).then_some(path)
     }
 
-    /// The user's path for something that the preprocessor sought in vain, if no `watchable` folder
-    /// would show its arrival. That is so in the spec's folder, and for a missing include folder.
+    /// Returns the user's path for a header that was not found, if no `watchable` folder would show
+    /// its arrival. That is so in the spec's folder, and for a missing include folder.
     pub fn awaited(&self, sought: &Path) -> Option<PathBuf> {
         self.folders.iter().find_map(|folder| {
             let rest = folder.within(sought)?;
-            let is_awaited = match folder.role {
-                Role::Home => rest.components().count() == 1,
-                Role::Include => rest.as_os_str().is_empty(),
-                Role::Required(_) => false,
+            let is_awaited = match folder.kind {
+                FolderKind::Home => rest.components().count() == 1,
+                FolderKind::Include => rest.as_os_str().is_empty(),
+                FolderKind::Required(_) => false,
             };
             is_awaited.then(|| folder.as_given(rest))
         })
     }
 
-    /// A tool's output, with the user's own paths in place of those in the scratch folder.
+    /// Rewrites a tool's output with the user's own paths in place of those in the scratch folder.
     pub fn with_real_paths(&self, output: &str) -> String {
         let mut output = self.scratch.without_own_paths(output);
         for folder in &self.folders {
@@ -142,12 +145,12 @@ impl<'a> Search<'a> {
 }
 
 impl Folder {
-    /// The part of `path` below this folder, which nvcc names by its link or by its real path.
+    /// Returns the part of `path` below this folder, which nvcc names by its link or its real path.
     fn within<'p>(&self, path: &'p Path) -> Option<&'p Path> {
         path.strip_prefix(&self.link).or(path.strip_prefix(&self.real)).ok()
     }
 
-    /// The user's own path for `rest`. Collecting its parts drops a trailing slash.
+    /// Returns the user's own path for `rest`. Collecting its components drops a trailing slash.
     fn as_given(&self, rest: &Path) -> PathBuf {
         self.given.join(rest).components().collect()
     }
@@ -159,7 +162,8 @@ impl Folder {
     }
 }
 
-/// The folders to add for CUTLASS. Two versions never mix: the user's own replaces the toolchain's.
+/// Returns the include folders that CUTLASS needs besides the spec's. The user's own copy replaces
+/// the toolchain's, so that two versions never mix.
 fn cutlass(plan: &Plan, toolchain: &Toolchain) -> Result<Vec<PathBuf>> {
     let own = plan.search.include_dirs.iter().find(|dir| dir.join("cutlass/cutlass.h").is_file());
     let include = own.or(toolchain.cutlass.as_ref()).ok_or_else(|| {

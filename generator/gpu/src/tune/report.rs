@@ -1,4 +1,4 @@
-//! The choice, with the times and sizes behind it: as JSON, and as a tuning file's entries.
+//! Reports the chosen kernels and the times and sizes behind them, as JSON and for a tuning file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -18,23 +18,23 @@ use super::journal::{Fault, Findings, Journal};
 pub struct Report {
     pub name: String,
     pub device: String,
-    /// In words.
+    /// The goal is given in words, for people to read.
     pub goal: String,
-    pub chosen: Set,
+    pub chosen: KernelSet,
     pub candidate_kernels: usize,
     pub candidate_bytes: u64,
-    /// Speeds are of the recorded calls together. Otherwise they are geometric means.
+    /// If this is set, speeds are of the recorded calls together, and not geometric means.
     pub weighted: bool,
-    /// No better choice exists.
+    /// This is set if the search was complete, so that no better selection exists.
     pub proven: bool,
-    pub requests: Vec<Request>,
-    /// The fastest set at each size.
-    pub frontier: Vec<Set>,
-    /// Each kernel that can run all the problems alone.
+    pub requests: Vec<RequestReport>,
+    /// The frontier has the fastest set at each size.
+    pub frontier: Vec<KernelSet>,
+    /// Each of these kernels can run all the problems alone.
     #[serde(skip)]
-    pub singles: Vec<(String, Set)>,
+    pub singles: Vec<(String, KernelSet)>,
     pub skipped: Vec<Skipped>,
-    /// The kernels whose choices hold only for their own problems.
+    /// These kernels have a `when`, so their choices hold only for the problems that were timed.
     #[serde(skip)]
     pub guarded: BTreeSet<String>,
     #[serde(serialize_with = "lossy")]
@@ -47,9 +47,9 @@ fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<
     serializer.collect_str(&path.display())
 }
 
-/// Speeds are fractions of the best candidate's on each problem.
+/// A set of compiled kernels. Speeds are fractions of the best candidate's on each problem.
 #[derive(Serialize)]
-pub struct Set {
+pub struct KernelSet {
     pub kernels: usize,
     pub bytes: u64,
     pub speed: f64,
@@ -57,10 +57,10 @@ pub struct Set {
 }
 
 #[derive(Serialize)]
-pub struct Request {
+pub struct RequestReport {
     pub request: String,
     pub arch: String,
-    /// Those that were not skipped.
+    /// Candidates that were skipped are not listed.
     pub candidates: Vec<Candidate>,
     pub problems: Vec<Problem>,
     #[serde(skip)]
@@ -94,9 +94,9 @@ pub struct Skipped {
     pub reason: String,
 }
 
-impl Request {
-    /// With nothing chosen yet.
-    fn new(request: &jobs::Request, bytes: &[u64], findings: &Findings) -> Request {
+impl RequestReport {
+    /// Gathers a request's times. Nothing is marked as chosen until `mark_chosen`.
+    fn new(request: &jobs::Request, bytes: &[u64], findings: &Findings) -> RequestReport {
         let survivors =
             request.candidates.iter().filter(|it| !findings.skipped.contains_key(&it.name));
         let candidate = |it: &jobs::Candidate| Candidate {
@@ -120,7 +120,7 @@ impl Request {
             })
         });
         let (problems, sm) = (problems.collect(), request.sm());
-        Request {
+        RequestReport {
             request: request.name.clone(),
             arch: format!("sm_{sm}"),
             candidates,
@@ -135,25 +135,25 @@ impl Request {
         Times { calls: problem.calls, seconds: self.candidates.iter().filter_map(timed).collect() }
     }
 
-    fn take(&mut self, kernels: &[usize]) {
+    fn mark_chosen(&mut self, kernels: &[usize]) {
         for problem in &mut self.problems {
             let built = self.candidates.iter_mut().filter(|it| kernels.contains(&it.instance));
             let timed =
                 built.filter_map(|it| Some((*problem.candidate_seconds.get(&it.choice)?, it)));
             let (seconds, fastest) = timed
                 .min_by(|one, other| one.0.total_cmp(&other.0))
-                .expect("a choice runs every problem");
+                .expect("a selection runs every problem");
             (problem.seconds, problem.choice, fastest.chosen) =
                 (seconds, fastest.choice.clone(), true);
         }
     }
 }
 
-impl Set {
-    fn of(table: &Table, kernels: &[usize]) -> Option<Set> {
+impl KernelSet {
+    fn of(table: &Table, kernels: &[usize]) -> Option<KernelSet> {
         let speeds = table.problems.iter().filter_map(|it| Some(it.best() / it.among(kernels)?.1));
         let bytes = kernels.iter().map(|&kernel| table.bytes[kernel]).sum();
-        Some(Set {
+        Some(KernelSet {
             kernels: kernels.len(),
             bytes,
             speed: table.speed(kernels)?,
@@ -171,17 +171,14 @@ impl Report {
         (tuning_file, html): (PathBuf, PathBuf),
     ) -> Result<Report> {
         let (bytes, findings) = (&all.index.bytes, &journal.findings);
-        let mut requests: Vec<Request> =
-            jobs.iter().map(|it| Request::new(it, bytes, findings)).collect();
+        let mut requests: Vec<RequestReport> =
+            jobs.iter().map(|it| RequestReport::new(it, bytes, findings)).collect();
         let problems =
             requests.iter().flat_map(|request| request.problems.iter().map(|it| request.times(it)));
         let table = Table { bytes: bytes.clone(), problems: problems.collect() };
 
-        let not_compiled = all
-            .index
-            .failed
-            .iter()
-            .map(|(name, error)| (name.clone(), Fault::NotCompiled(error.clone())));
+        let failed = all.index.failed.clone().into_iter();
+        let not_compiled = failed.map(|(name, error)| (name, Fault::NotCompiled(error)));
         let skipped = not_compiled.chain(findings.skipped.clone());
         let skipped: Vec<_> = skipped
             .map(|(candidate, fault)| Skipped { candidate, reason: fault.to_string() })
@@ -193,19 +190,21 @@ impl Report {
             "no candidate ran on any problem, so nothing was tuned{reasons}"
         );
 
-        let choice = choose::choose(&table, goal).map_err(|least| {
+        let selection = choose::choose(&table, goal).map_err(|least| {
             anyhow!(
                 "`--budget` is too small: the least that runs every problem is {} bytes",
                 HumanCount(least)
             )
         })?;
-        requests.iter_mut().for_each(|request| request.take(&choice.kernels));
+        requests.iter_mut().for_each(|request| request.mark_chosen(&selection.kernels));
         let timed = requests.iter().filter(|request| !request.problems.is_empty());
         let kernels: BTreeMap<usize, &str> =
             timed.flat_map(|it| &it.candidates).map(|it| (it.instance, &*it.choice)).collect();
         let alone = |(&kernel, &name): (&usize, &&str)| {
-            Some((name.to_owned(), Set::of(&table, &[kernel])?))
+            Some((name.to_owned(), KernelSet::of(&table, &[kernel])?))
         };
+        let points = Frontier::of(&table).points;
+        let guarded = jobs.iter().filter(|it| it.entry.dispatch.is_guarded());
         Ok(Report {
             name: all.plan.name.clone(),
             device: journal.device.clone(),
@@ -218,39 +217,31 @@ impl Report {
                     format!("the fastest kernels within {} bytes", HumanCount(bytes))
                 }
             },
-            chosen: Set::of(&table, &choice.kernels).expect("a choice runs every problem"),
+            chosen: KernelSet::of(&table, &selection.kernels)
+                .expect("a selection runs every problem"),
             candidate_kernels: kernels.len(),
             candidate_bytes: kernels.keys().map(|&kernel| bytes[kernel]).sum(),
             weighted: table.is_weighted(),
-            proven: choice.is_proven,
-            frontier: Frontier::of(&table)
-                .points
-                .iter()
-                .filter_map(|it| Set::of(&table, &it.kernels))
-                .collect(),
+            proven: selection.is_proven,
+            frontier: points.iter().filter_map(|it| KernelSet::of(&table, &it.kernels)).collect(),
             singles: kernels.iter().filter_map(alone).collect(),
             requests,
             skipped,
-            guarded: jobs
-                .iter()
-                .filter(|it| it.entry.dispatch.is_guarded())
-                .map(|it| it.entry.kernel.clone())
-                .collect(),
+            guarded: guarded.map(|it| it.entry.kernel.clone()).collect(),
             tuning_file,
             html,
         })
     }
 
-    /// Other architectures, and requests that this run left out, stay as they are.
+    /// Updates `tuning`, except for other architectures and requests that this run left out.
     pub fn update(&self, tuning: &mut Tuning, plan: &Plan) {
         let tunable = plan.entries.iter().filter(|entry| entry.untunable.is_none());
         let tunable: BTreeSet<&str> = tunable.map(|entry| entry.kernel.as_str()).collect();
-        tuning
-            .0
-            .values_mut()
-            .for_each(|all| all.retain(|name, _| tunable.contains(kernel_of(name))));
+        for all in tuning.0.values_mut() {
+            all.retain(|name, _| tunable.contains(kernel_of(name)));
+        }
         let tuned = || self.requests.iter().filter(|request| !request.candidates.is_empty());
-        // The file may have them with their axes in another order.
+        // The file may have the same requests with their axes in another order.
         let replaced: BTreeSet<_> = tuned().map(|it| (it.sm, sorted_label(&it.request))).collect();
         for (sm, all) in &mut tuning.0 {
             all.retain(|name, _| !replaced.contains(&(*sm, sorted_label(name))));
@@ -258,7 +249,7 @@ impl Report {
         for request in tuned() {
             let prefix = format!("{}/", request.request);
             let skipped = self.skipped.iter().filter_map(|it| it.candidate.strip_prefix(&prefix));
-            // One that was skipped on a single problem is still among the candidates.
+            // A candidate that was skipped on a single problem is in `candidates` already.
             let skipped = skipped.filter(|choice| !choice.contains(' '));
             let tried = request.candidates.iter().map(|it| it.choice.as_str()).chain(skipped);
             let mut tuned = Tuned {
@@ -267,17 +258,14 @@ impl Report {
                 ..Tuned::default()
             };
             for problem in &request.problems {
-                tuned
-                    .chosen
-                    .entry(problem.choice.clone())
-                    .or_default()
-                    .push(problem.written.clone());
+                let problems = tuned.chosen.entry(problem.choice.clone()).or_default();
+                problems.push(problem.written.clone());
             }
             tuning.0.entry(request.sm).or_default().insert(request.request.clone(), tuned);
         }
     }
 
-    pub fn check_whole(&self) -> Result<()> {
+    pub fn check_all_tuned(&self) -> Result<()> {
         let failed = self.requests.iter().filter(|request| request.candidates.is_empty());
         let names: Vec<&str> = failed.map(|request| request.request.as_str()).collect();
         ensure!(

@@ -1,4 +1,4 @@
-//! Learns how the search for a source's headers turns out.
+//! Records how a source's `#include`s were resolved, so that the cache can notice a change.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use super::{Compiler, Job};
 use crate::build::digest::{self, Digest};
 use crate::build::reuse::{Searched, Trace, Tracer};
 
-/// What came of running only the preprocessor, for each architecture and for the host.
+/// The result of running only the preprocessor, for each architecture and for the host.
 pub(super) struct Preprocessed {
     pub output: Digest,
     trace: Option<Trace>,
@@ -15,22 +15,22 @@ pub(super) struct Preprocessed {
 
 impl Compiler<'_> {
     pub(super) fn tracer(&self) -> Option<&Tracer<'_>> {
-        self.tracer.get_or_init(|| Tracer::new(self.shop.host, self.shop.scratch)).as_ref()
+        self.tracer.get_or_init(|| Tracer::new(self.context.host, self.context.scratch)).as_ref()
     }
 
-    /// `None` if it fails. The compile then says why.
+    /// Returns `None` if preprocessing fails. The compile that follows then reports why.
     pub(super) fn preprocess(
         &self,
         job: &Job<'_>,
         tracer: Option<&Tracer<'_>>,
     ) -> Option<Preprocessed> {
-        let scratch = self.shop.scratch;
+        let scratch = self.context.scratch;
         let name = format!("{}.passes", job.path());
         let folder = scratch.path(&name);
         fs::create_dir_all(&folder).ok()?;
         let mut command = self.nvcc.preprocessor(&job.flags, job.path(), &name);
         tracer.map_or(Ok(()), |tracer| tracer.attach(&mut command, job.path())).ok()?;
-        let run = self.shop.supervisor.run(command);
+        let run = self.context.supervisor.run(command);
 
         let files = fs::read_dir(&folder).ok()?.flatten().map(|file| file.path());
         let mut passes: Vec<PathBuf> =
@@ -49,8 +49,8 @@ impl Compiler<'_> {
         Some(Preprocessed { output: digest::of_value(&digests), trace })
     }
 
-    /// For a compile that has just read `headers`. Under a launcher, which may run no preprocessor
-    /// here, `earlier` is Kernsmith's own run.
+    /// Describes the header search of a compile that has just read `headers`. A launcher may run no
+    /// preprocessor on this machine, so under one `earlier` holds Kernsmith's own run of it.
     pub(super) fn searched(
         &self,
         job: &Job<'_>,

@@ -10,25 +10,25 @@ use crate::build::host;
 use crate::error::{Error, Result};
 use crate::system;
 
-const OWN: &str = "KERNSMITH_LAUNCHER";
-const CMAKES: &str = "CMAKE_CUDA_COMPILER_LAUNCHER";
-const CARGOS: &str = "RUSTC_WRAPPER";
+const OWN_VARIABLE: &str = "KERNSMITH_LAUNCHER";
+const CMAKE_VARIABLE: &str = "CMAKE_CUDA_COMPILER_LAUNCHER";
+const CARGO_VARIABLE: &str = "RUSTC_WRAPPER";
 
-/// Those that name a launcher, in the order in which they are read.
-pub const VARIABLES: [&str; 3] = [OWN, CMAKES, CARGOS];
+/// The first of these variables that names a launcher is used.
+pub const VARIABLES: [&str; 3] = [OWN_VARIABLE, CMAKE_VARIABLE, CARGO_VARIABLE];
 
-/// Earlier ones can pair the host code of one compile with the device code of another.
+/// Earlier versions can pair the host code of one compile with the device code of another.
 const OLDEST_SCCACHE: (u32, u32) = (0, 10);
 
 pub struct Launcher {
     program: PathBuf,
     arguments: Vec<OsString>,
-    /// What named it, unless the caller did.
+    /// This variable named the launcher. It is `None` if the caller did.
     variable: Option<&'static str>,
 }
 
-/// A launcher's program and arguments, from a file's path or from words quoted as for a shell.
-/// Blank text gives one empty word, which asks for no launcher whatever the variables say.
+/// Splits a launcher into program and arguments. `text` is a file's path, or words quoted as for a
+/// shell. Blank text gives one empty word, which asks for no launcher whatever the variables say.
 pub fn launcher_words(text: &OsStr) -> std::result::Result<Vec<OsString>, &'static str> {
     if Path::new(text).is_file() {
         return Ok(vec![text.to_owned()]);
@@ -41,7 +41,7 @@ pub fn launcher_words(text: &OsStr) -> std::result::Result<Vec<OsString>, &'stat
 }
 
 impl Launcher {
-    /// `given`, or else the one that the variables name.
+    /// Uses `given`, or the launcher that the environment names if `given` is empty.
     pub fn choose(given: &[OsString]) -> Result<Option<Launcher>> {
         let (words, variable) = match given {
             [] => from_variables()?,
@@ -51,12 +51,12 @@ impl Launcher {
         else {
             return Ok(None);
         };
-        let program = host::anchored(program.into())?;
+        let program = host::absolute_if_path(program.into())?;
         let launcher = Launcher { program, arguments: arguments.to_vec(), variable };
         match launcher.outdated_sccache() {
             None => Ok(Some(launcher)),
-            // It was set for rustc, and still serves that.
-            Some(_) if variable == Some(CARGOS) => Ok(None),
+            // The wrapper was set for rustc, not for nvcc, so being too old for nvcc is no error.
+            Some(_) if variable == Some(CARGO_VARIABLE) => Ok(None),
             Some(version) => Err(launcher.too_old(version)),
         }
     }
@@ -67,12 +67,13 @@ impl Launcher {
         command
     }
 
-    /// Also in `env NAME=VALUE sccache` and the like.
+    /// Looks at the last word, so that `env NAME=VALUE sccache` and the like count too.
     pub fn is_sccache(&self) -> bool {
         names_sccache(self.arguments.last().map_or(self.program.as_os_str(), |last| last))
     }
 
-    /// If it cannot be run, the first compile says so: a build that compiles nothing needs none.
+    /// Returns sccache's version if it is too old. Failing to run it is left for the first compile
+    /// to report, since a build that compiles nothing needs no launcher.
     fn outdated_sccache(&self) -> Option<(u32, u32)> {
         let answer =
             self.is_sccache().then(|| system::run(self.command().arg("--version")))?.ok()?;
@@ -84,33 +85,34 @@ impl Launcher {
         let origin = self.variable.map(|name| format!(" in {name}")).unwrap_or_default();
         let (oldest_major, oldest_minor) = OLDEST_SCCACHE;
         Error::failed(format!(
-            "the launcher{origin} is sccache {major}.{minor}, which can return wrong objects for nvcc\n  \
-             help: install sccache {oldest_major}.{oldest_minor} or later, or build with no launcher"
+            "the launcher{origin} is sccache {major}.{minor}, which can return wrong objects \
+             for nvcc\n  help: install sccache {oldest_major}.{oldest_minor} or later, or \
+             build with no launcher"
         ))
     }
 }
 
 fn from_variables() -> Result<(Vec<OsString>, Option<&'static str>)> {
-    if let Some(text) = env::var_os(OWN) {
+    if let Some(text) = env::var_os(OWN_VARIABLE) {
         let words = launcher_words(&text).map_err(|cause| {
-            Error::bad_input(format!("{OWN} is `{}`, in which {cause}", text.display()))
+            Error::bad_input(format!("{OWN_VARIABLE} is `{}`, in which {cause}", text.display()))
         })?;
-        return Ok((words, Some(OWN)));
+        return Ok((words, Some(OWN_VARIABLE)));
     }
-    let items = cmake_list(&env::var_os(CMAKES).unwrap_or_default());
+    let items = cmake_list(&env::var_os(CMAKE_VARIABLE).unwrap_or_default());
     if !items.is_empty() {
-        return Ok((items, Some(CMAKES)));
+        return Ok((items, Some(CMAKE_VARIABLE)));
     }
     // Other wrappers of rustc know no other compiler.
-    let wrapper = env::var_os(CARGOS).filter(|wrapper| names_sccache(wrapper));
-    Ok((wrapper.into_iter().collect(), Some(CARGOS)))
+    let wrapper = env::var_os(CARGO_VARIABLE).filter(|wrapper| names_sccache(wrapper));
+    Ok((wrapper.into_iter().collect(), Some(CARGO_VARIABLE)))
 }
 
 fn names_sccache(program: &OsStr) -> bool {
     Path::new(program).file_stem().is_some_and(|name| name == "sccache")
 }
 
-/// `;` separates the items, `\;` is a semicolon, and empty items are dropped.
+/// Splits a CMake list: `;` separates items, `\;` is a semicolon, and empty items are dropped.
 fn cmake_list(text: &OsStr) -> Vec<OsString> {
     let mut items: Vec<Vec<u8>> = Vec::new();
     for part in text.as_bytes().split(|&byte| byte == b';') {

@@ -1,4 +1,4 @@
-//! What the preprocessor found at each path where it looked, and whether it would find that again.
+//! Records what the preprocessor found at each path that it tried, to check it in later builds.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
@@ -10,16 +10,16 @@ use serde::{Deserialize, Serialize};
 
 use super::tracer::Trace;
 
-/// nvcc's own code includes these with quotes in every compile, as do the headers in its `crt` folder.
+/// nvcc's own code and its `crt` headers include these names with quotes in every compile.
 const SOUGHT_BY_NVCC: [&str; 4] = ["cuda_runtime.h", "limits.h", "crt", "fatbinary_section.h"];
 
 #[derive(Serialize, Deserialize)]
 pub struct Lookups {
-    /// By folder, the names that it lacked. A missing folder stands for all that was sought in it.
+    /// Each folder maps to the names that it lacked. A missing folder stands for all below it.
     missing: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
-    /// Files that were found but not included, as by `__has_include`.
+    /// These files were found but not included, as by `__has_include`.
     files: BTreeSet<PathBuf>,
-    /// Those that are one folder are grouped, since the compiler searches only one of them.
+    /// Paths to the same folder form a group, since the compiler searches only one of them.
     folders: BTreeSet<BTreeSet<PathBuf>>,
 }
 
@@ -30,16 +30,15 @@ enum Entry {
     Folder { device: u64, inode: u64 },
 }
 
-/// Examines each path once in a build.
-pub struct Disk<'a> {
-    /// Where relative paths start.
+/// Caches the result of `stat`, so that a build examines each path once.
+pub struct StatCache<'a> {
     root: &'a Path,
     entries: Mutex<HashMap<PathBuf, Entry>>,
 }
 
 impl Lookups {
-    /// `None` if something has appeared or gone since `trace` was made.
-    pub fn new(trace: &Trace, included: &[PathBuf], disk: &Disk<'_>) -> Option<Lookups> {
+    /// Returns `None` if a path has appeared or gone since `trace` was made.
+    pub fn new(trace: &Trace, included: &[PathBuf], disk: &StatCache<'_>) -> Option<Lookups> {
         let mut missing: BTreeMap<PathBuf, BTreeSet<PathBuf>> = BTreeMap::new();
         for path in &trace.missing {
             let first = path.ancestors().take_while(|it| disk.entry(it) == Entry::Missing);
@@ -54,20 +53,20 @@ impl Lookups {
         Some(Lookups { missing, files: files.into_iter().cloned().collect(), folders })
     }
 
-    pub fn still_hold(&self, disk: &Disk<'_>) -> bool {
+    pub fn are_unchanged(&self, disk: &StatCache<'_>) -> bool {
         let lacks = |folder: &Path, name| disk.entry(&folder.join(name)) == Entry::Missing;
         self.missing.iter().all(|(folder, names)| names.iter().all(|name| lacks(folder, name)))
             && self.files.iter().all(|path| disk.entry(path) == Entry::File)
             && disk.grouped(self.folders.iter().flatten()).as_ref() == Some(&self.folders)
     }
 
-    /// The files and the folders whose change could change what is found.
+    /// Lists the existing files and folders whose change could change what is found.
     pub fn places(&self) -> impl Iterator<Item = &PathBuf> {
         self.files.iter().chain(self.missing.keys()).chain(self.folders.iter().flatten())
     }
 
-    /// The paths where a new file or folder would change what is found. The names that nvcc's own
-    /// code seeks are left out, because a file that hid one would only stop the next compile.
+    /// Lists the paths where a new file or folder would change what is found. The names that nvcc's
+    /// own code seeks are left out, because a file that hid one would only stop the next compile.
     pub fn sought(&self) -> Vec<PathBuf> {
         let runtimes = self.missing.iter().filter(|(folder, _)| folder.ends_with("include/crt"));
         let runtimes: HashSet<&Path> = runtimes
@@ -82,9 +81,9 @@ impl Lookups {
     }
 }
 
-impl<'a> Disk<'a> {
+impl<'a> StatCache<'a> {
     pub fn new(root: &'a Path) -> Self {
-        Disk { root, entries: Mutex::default() }
+        StatCache { root, entries: Mutex::default() }
     }
 
     fn entry(&self, path: &Path) -> Entry {
@@ -97,7 +96,7 @@ impl<'a> Disk<'a> {
         *entries.entry(path.to_owned()).or_insert_with(examine)
     }
 
-    /// `None` if one of them is no folder.
+    /// Groups the paths that lead to the same folder. Returns `None` if one is not a folder.
     fn grouped<'p>(
         &self,
         folders: impl Iterator<Item = &'p PathBuf>,

@@ -1,22 +1,22 @@
-//! The fewest kernels that are near the best on every problem: a set cover, by branch and bound.
+//! Finds the fewest kernels that are near the best everywhere: a set cover, by branch and bound.
 
 use std::cmp::Reverse;
 
-use super::{Choice, Group, MOST_STEPS};
+use super::{Group, MOST_STEPS, Selection};
 
 struct Search<'a> {
     group: &'a Group,
-    /// For each problem, the kernels that are fast enough.
+    /// Each problem lists the kernels that are fast enough for it.
     good: Vec<Vec<usize>>,
-    /// Those whose every use an earlier branch has tried.
+    /// A kernel is barred once an earlier branch has tried every cover that includes it.
     is_barred: Vec<bool>,
     taken: Vec<usize>,
-    /// With its count, bytes and cost.
+    /// The best cover so far is ranked by its count, then its bytes, then its cost.
     best: Option<((usize, u64, f64), Vec<usize>)>,
     steps: usize,
 }
 
-pub(super) fn fewest(group: &Group, tolerance: f64) -> Choice {
+pub(super) fn fewest(group: &Group, tolerance: f64) -> Selection {
     let (kernels, problems) = (0..group.kernels.len(), 0..group.costs[0].len());
     let good = |problem: usize| {
         kernels.clone().filter(|&it| group.slowdowns[it][problem] <= 1.0 + tolerance).collect()
@@ -32,7 +32,7 @@ pub(super) fn fewest(group: &Group, tolerance: f64) -> Choice {
     };
     search.cover(&problems.collect::<Vec<_>>());
     let (_, taken) = search.best.expect("each problem's best kernel is fast enough");
-    Choice {
+    Selection {
         kernels: taken.into_iter().map(|it| group.kernels[it]).collect(),
         is_proven: search.steps <= MOST_STEPS,
     }
@@ -54,7 +54,7 @@ impl Search<'_> {
             return self.offer(bytes);
         };
         let mut options: Vec<usize> = options(hardest).collect();
-        // The first cover is then the greedy one.
+        // Trying the most useful kernel first makes the first cover found the greedy one.
         options.sort_by_cached_key(|kernel| {
             Reverse(open.iter().filter(|&&it| self.good[it].contains(kernel)).count())
         });

@@ -1,8 +1,8 @@
-//! The fastest set of kernels at every size.
+//! Finds the fastest set of kernels at every size, which is the Pareto frontier.
 
 use super::{Group, MOST_STEPS, Table};
 
-/// Joining many groups would give more, which differ by a few bytes.
+/// The frontier is thinned to this many points. Joining many groups gives more, a few bytes apart.
 const MOST_POINTS: usize = 4096;
 
 #[derive(Clone, Debug, Default)]
@@ -13,7 +13,7 @@ pub struct Point {
 }
 
 pub struct Frontier {
-    /// Each is larger and faster than the one before. Never empty.
+    /// Each point is larger and faster than the one before, and there is at least one.
     pub points: Vec<Point>,
     pub is_proven: bool,
 }
@@ -28,10 +28,8 @@ impl Frontier {
 
     fn joined(self, other: Frontier) -> Frontier {
         let pairs = self.points.iter().flat_map(|one| {
-            other
-                .points
-                .iter()
-                .map(move |two| (one.bytes + two.bytes, one.cost + two.cost, one, two))
+            let others = other.points.iter();
+            others.map(move |two| (one.bytes + two.bytes, one.cost + two.cost, one, two))
         });
         let mut pairs: Vec<_> = pairs.collect();
         pairs.sort_by(|one, two| one.0.cmp(&two.0).then(one.1.total_cmp(&two.1)));
@@ -53,7 +51,7 @@ impl Frontier {
 struct Search<'a> {
     group: &'a Group,
     order: Vec<usize>,
-    /// For each place in `order`: each problem's least cost among the kernels from there on.
+    /// `reachable[i]` has each problem's least cost among the kernels `order[i..]`, for pruning.
     reachable: Vec<Vec<f64>>,
     taken: Vec<usize>,
     points: Vec<Point>,
@@ -73,13 +71,13 @@ impl Search<'_> {
         Frontier { points: search.points, is_proven: search.steps <= MOST_STEPS }
     }
 
-    /// Tries each way to add kernels from the place `from` on.
+    /// Tries each way to add kernels from `order[from..]`.
     fn extend(&mut self, from: usize, bytes: u64, costs: &[f64]) {
         for at in from..self.order.len() {
             self.steps += 1;
-            let hope: f64 =
+            let lower_bound: f64 =
                 costs.iter().zip(&self.reachable[at]).map(|(one, other)| one.min(*other)).sum();
-            if hope >= self.cost_within(bytes) || self.steps > MOST_STEPS {
+            if lower_bound >= self.cost_within(bytes) || self.steps > MOST_STEPS {
                 return;
             }
             let kernel = self.order[at];
@@ -107,7 +105,7 @@ impl Search<'_> {
     }
 }
 
-/// Each kernel is the one that helps most after those before it, so the first sets tried are good.
+/// Orders kernels so that each helps most after those before it, to try good sets first.
 fn greedy_order(group: &Group) -> Vec<usize> {
     let (mut order, mut costs): (Vec<usize>, _) =
         ((0..group.kernels.len()).collect(), group.unserved());

@@ -1,16 +1,16 @@
-//! What a release can often do without: debug information, symbols and PTX.
+//! Finds what a release can often do without: debug information, symbols and PTX.
 
 use kernsmith_binary::error::Result;
 use kernsmith_binary::fatbin::Kind;
-use kernsmith_binary::inventory::{HOST_DEBUG, SPARE_SYMBOLS};
+use kernsmith_binary::inventory::{HOST_DEBUG, STRIPPABLE_SYMBOLS};
 use kernsmith_binary::model::{Audit, Inventory};
 
-use super::Search;
+use super::Context;
 use super::sample::Excess;
 use crate::report::Finding;
 use crate::what_if::cut::Removal;
 use crate::what_if::edit::{Action, Target};
-use crate::what_if::plan::{is_target, targets};
+use crate::what_if::scenario::{is_target, targets};
 use crate::wording::count;
 
 const DEVICE_DEBUG_REMEDY: &str = "Build releases without -G and -lineinfo; `strip` cannot reach \
@@ -27,24 +27,13 @@ const PTX_REMEDY: &str = "If the cubins cover every GPU that you support, write 
     arch=compute_XX,code=sm_XX with no code=compute_XX (CMake: 90-real). Without PTX the kernels \
     cannot run on a later major version of GPU.";
 
-pub(super) fn find(search: &Search) -> Result<Vec<Finding>> {
-    let inventory = &search.audit.inventory;
+pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
+    let inventory = &context.audit.inventory;
+    let (debug, symbols) = ("Debug information for host code", "The symbol table is not stripped");
     let mut findings = vec![
-        device_debug(search.audit)?,
-        host(
-            inventory,
-            "host_debug",
-            HOST_DEBUG,
-            "Debug information for host code",
-            HOST_DEBUG_REMEDY,
-        ),
-        host(
-            inventory,
-            "host_symbols",
-            SPARE_SYMBOLS,
-            "The symbol table is not stripped",
-            SYMBOLS_REMEDY,
-        ),
+        device_debug(context.audit)?,
+        host(inventory, "host_debug", HOST_DEBUG, debug, HOST_DEBUG_REMEDY),
+        host(inventory, "host_symbols", STRIPPABLE_SYMBOLS, symbols, SYMBOLS_REMEDY),
     ];
     findings.extend(ptx(inventory));
     Ok(findings)
@@ -110,10 +99,10 @@ fn ptx(inventory: &Inventory) -> [Finding; 2] {
         inventory.modules[unit.modules.clone()].iter().any(|module| module.kind == Kind::Cubin)
     };
     let every = Target::Every(Kind::Ptx);
-    let (spare, needed): (Vec<_>, Vec<_>) = those(every).partition(has_cubin);
+    let (redundant, needed): (Vec<_>, Vec<_>) = those(every).partition(has_cubin);
     let old: Vec<_> = those(Target::OldPtx).collect();
     [
         finding("old_ptx", "beside newer PTX", &old, OLD_PTX_REMEDY, Some(Target::OldPtx)),
-        finding("ptx", "beside cubins", &spare, PTX_REMEDY, needed.is_empty().then_some(every)),
+        finding("ptx", "beside cubins", &redundant, PTX_REMEDY, needed.is_empty().then_some(every)),
     ]
 }

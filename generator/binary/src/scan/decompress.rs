@@ -8,11 +8,11 @@ use crate::model::Inventory;
 
 /// Keeps zstd's tables from one module to the next.
 #[derive(Default)]
-pub struct Unpacker {
+pub struct Decompressor {
     zstd: Option<DCtx<'static>>,
 }
 
-/// For the raw bytes, and the compressed ones after them.
+/// Returns the size of a buffer for the module's raw bytes, followed by its compressed ones.
 pub fn buffer_bytes(module: &Module) -> usize {
     let bytes = match module.compression {
         Compression::None => module.raw_bytes.min(module.payload_bytes),
@@ -21,15 +21,15 @@ pub fn buffer_bytes(module: &Module) -> usize {
     bytes.try_into().unwrap_or(usize::MAX)
 }
 
-impl Unpacker {
-    /// `buffer` holds `buffer_bytes`. Gives its start.
-    pub fn unpack<'b>(
+impl Decompressor {
+    /// Returns the module's raw bytes from the start of `buffer`, which must hold `buffer_bytes`.
+    pub fn decompress<'b>(
         &mut self,
         inventory: &Inventory,
         module: &Module,
         buffer: &'b mut [u8],
     ) -> Result<&'b [u8]> {
-        let data = &inventory.binaries[inventory.units[module.unit].binary].data;
+        let data = &inventory.binary_of(module).data;
         let read = |into: &mut [u8]| {
             data.read_at(module.offset + module.header_bytes, into)
                 .map_err(|cause| failure(inventory, module, &format!("cannot be read: {cause}")))
@@ -57,7 +57,7 @@ impl Unpacker {
 }
 
 pub fn failure(inventory: &Inventory, module: &Module, problem: &str) -> Error {
-    let binary = &inventory.binaries[inventory.units[module.unit].binary];
+    let binary = inventory.binary_of(module);
     let kind = match module.kind {
         Kind::Cubin => "cubin",
         Kind::Ptx => "PTX",

@@ -2,16 +2,15 @@
 
 use std::path::PathBuf;
 
-/// One error.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Complaint<'a> {
-    /// Without its place.
+pub struct CompilerError<'a> {
+    /// The message lacks the file and line that the tool put before it.
     pub message: &'a str,
-    /// The line of the compiled source that led to it, if the tool says.
+    /// This line of the compiled source led to the error, if the tool names one.
     pub line: Option<usize>,
 }
 
-/// What follows the place in the first line of an error, for the front end, gcc, ptxas and `as`.
+/// One of these follows the location in an error from nvcc's front end, gcc, ptxas or `as`.
 const ERROR_MARKS: [&str; 7] = [
     ": error",
     ": fatal error",
@@ -22,33 +21,33 @@ const ERROR_MARKS: [&str; 7] = [
     ": Error",
 ];
 
-/// The errors about `source`, the path that nvcc was given.
-pub fn read<'a>(output: &'a str, source: &str) -> Vec<Complaint<'a>> {
-    let mut complaints: Vec<Complaint<'a>> = Vec::new();
-    // gcc says what required an instantiation before the error, and the front end says it after.
+/// Parses the errors in `output`. `source` is the path that nvcc was given.
+pub fn read<'a>(output: &'a str, source: &str) -> Vec<CompilerError<'a>> {
+    let mut errors: Vec<CompilerError<'a>> = Vec::new();
+    // gcc says what required an instantiation before the error; nvcc's front end says it after.
     let mut required_from = None;
     let (mut is_within_error, mut is_in_source) = (false, false);
     for text in output.lines() {
         let line = cited_line(text, source);
         if text.starts_with(char::is_whitespace) || text.ends_with("): here") {
             let is_trace = text.contains(" at line ") || text.ends_with("): here");
-            if let Some(last) = complaints.last_mut().filter(|_| is_within_error && is_trace) {
+            if let Some(last) = errors.last_mut().filter(|_| is_within_error && is_trace) {
                 // The front end names a file only if it is not the error's own.
                 let bare = text.rsplit_once(" at line ").and_then(|(_, n)| n.parse().ok());
                 last.line = line.or(bare.filter(|_| is_in_source)).or(last.line);
             }
         } else if let Some(message) = error_message(text) {
-            complaints.push(Complaint { message, line: required_from.take().or(line) });
+            errors.push(CompilerError { message, line: required_from.take().or(line) });
             (is_within_error, is_in_source) = (true, line.is_some());
         } else if !text.is_empty() {
             is_within_error = false;
             required_from = line.filter(|_| text.ends_with("required from here"));
         }
     }
-    complaints
+    errors
 }
 
-/// What the preprocessor's error may name: its own file, and those that included it.
+/// Lists the paths that a preprocessor error may name: its own file, and those that included it.
 pub fn cited_files(output: &str) -> Vec<PathBuf> {
     let places =
         output.lines().map(|text| text.trim_start().trim_start_matches("In file included "));
