@@ -7,11 +7,14 @@
 
 namespace ks::cv {
 
-// The planner builds the direct kernel by the same rule.
-inline bool suits_direct(const View& filter) {
-  return filter.extents[kGroup] > 1 && filter.extents[kImage] * filter.extents[kChannel] <= 16;
+// Says whether the filter's groups are so small that they would leave a tile almost empty.
+inline bool suits_direct(const View& filter, const mm::Detail& direct) {
+  return filter.extents[kGroup] > 1 &&
+         filter.extents[kImage] * filter.extents[kChannel] <= direct.largest_direct_group;
 }
 
+// Estimates the clock cycles of a correlation on tiles. The direct kernel is chosen by
+// `suits_direct` alone, so it needs no estimate.
 inline double estimate(const Correlation& problem, const mm::Detail& detail, int multiprocessors) {
   mm::Rows result;
   as_rows(problem.out, detail, result);
@@ -19,9 +22,10 @@ inline double estimate(const Correlation& problem, const mm::Detail& detail, int
   const std::int64_t tiles = mm::count_tiles(result, detail),
                      slices = count_slices(problem, form_of(problem, detail), detail);
   const std::int64_t parts = count_parts(tiles, slices, detail, multiprocessors);
-  const double adding = parts > 1 ? 3000 + parts * detail.m * detail.n / 16 : 0;
-  return adding + mm::estimate_tiles(tiles * parts, ceil_div(slices, parts), result.bits, detail,
-                                     multiprocessors);
+  const double combining =
+      parts > 1 ? detail.cost.combining_cycles + parts * detail.cost.part_cycles : 0;
+  return combining +
+         mm::estimate_tiles(tiles * parts, ceil_div(slices, parts), detail, multiprocessors);
 }
 
 inline ks_status choose_keys(const Table& table, const mm::Detail* details, const Call& call,
@@ -39,9 +43,13 @@ inline ks_status choose_keys(const Table& table, const mm::Detail* details, cons
   };
   const int multiprocessors = mm::count_multiprocessors(device);
   const Correlation first = count_phases(problem) > 0 ? correlation_of(problem, 0) : Correlation{};
+  // A lower rank wins whatever the estimates say. Where the direct kernel does not suit the call,
+  // it is only a fallback for a library that has no tiles.
+  enum Rank : int { kSuitedDirect, kHopperTiles, kAmpereTiles, kUnsuitedDirect };
   const auto cost = [&](const mm::Detail& detail) {
-    const int direct = suits_direct(problem.filter) ? 0 : 3;
-    const int rank = detail.traits & mm::kDirect ? direct : detail.traits & mm::kHopper ? 1 : 2;
+    const Rank direct = suits_direct(problem.filter, detail) ? kSuitedDirect : kUnsuitedDirect;
+    const Rank tiled = detail.traits & mm::kHopper ? kHopperTiles : kAmpereTiles;
+    const int rank = detail.traits & mm::kDirect ? direct : tiled;
     return std::pair(rank, estimate(first, detail, multiprocessors));
   };
   // As `Geometry::coordinates` has them.

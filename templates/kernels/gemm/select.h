@@ -27,13 +27,17 @@ inline std::int64_t slices_of(const Problem& problem, const Detail& detail) {
   return ceil_div(problem.operands[0].length * detail.bits, 8 * kSliceBytes);
 }
 
+// Estimates the clock cycles of a call on one route, with the copies that the route would need.
 inline double estimate(const Problem& problem, const Detail& detail, int multiprocessors) {
+  // A copy costs a launch, and then time for each byte. Both are rough figures for Hopper.
+  constexpr double kCopyLaunchCycles = 3000, kCopyCyclesPerByte = 1e-3;
   double cycles = estimate_tiles(count_tiles(problem.result, detail), slices_of(problem, detail),
-                                 problem.result.bits, detail, multiprocessors);
+                                 detail, multiprocessors);
   for (int side = 0; side < 2; ++side) {
     const Rows& rows = problem.operands[side];
     if (needs_copy(rows, detail.sides[side], detail.bits)) {
-      cycles += 3000 + 1e-3 * rows.batches * rows.count * rows.row_bytes();
+      cycles +=
+          kCopyLaunchCycles + kCopyCyclesPerByte * rows.batches * rows.count * rows.row_bytes();
     }
   }
   return cycles;

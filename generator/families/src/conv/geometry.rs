@@ -13,6 +13,10 @@ use crate::common::product::axes::Result;
 const KEYS: [&str; 7] =
     ["input", "filter", "stride", "padding", "padding_after", "dilation", "groups"];
 
+/// A group whose channels times its filters are at most this would leave a tile almost empty, so it
+/// takes the direct kernel. The bound was tuned on Hopper, and launchers get it in their `Detail`.
+pub(super) const LARGEST_DIRECT_GROUP: i64 = 16;
+
 /// Each list but the first has a value for each spatial axis.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Geometry {
@@ -66,9 +70,9 @@ impl Geometry {
         ]
     }
 
-    /// Its groups would leave a tile almost empty. The launcher chooses by the same rule.
     pub(super) fn suits_direct(&self) -> bool {
-        self.groups > 1 && self.filter[0] / self.groups * self.filter[self.rank() + 1] <= 16
+        let (filters, channels) = (self.filter[0] / self.groups, self.filter[self.rank() + 1]);
+        self.groups > 1 && filters * channels <= LARGEST_DIRECT_GROUP
     }
 }
 

@@ -187,9 +187,8 @@ fn requests_of<'r>(
     if has_tiles || has_tuning_candidates {
         let sizes: Vec<_> = wide.iter().map(|(input, it)| direction.sizes(input, it)).collect();
         let target = |arch| {
-            let (mut target, arch) = Target::of(&product.widened(), arch);
-            target.convolves = true;
-            (target, arch)
+            let (target, arch) = Target::of(&product.widened(), arch);
+            (target.for_convolution(), arch)
         };
         let computation = |Tile { m, n, .. }| computation(Some([m, n]));
         let wanted = Wanted { problems: &sizes, has_usual: has_tiles, has_tuning_candidates };
@@ -215,13 +214,12 @@ fn direct_request(
     let cpp = format!("ks::conv_direct<ks::mm::{name}>");
     let kernel = instance::kernel(cpp, "cv::Params", format!("conv_{name}"), "conv/direct.cuh");
     let types = instance::types(&plain, loaded.map(instance::element));
-    let (bits, value) = (plain.a.bits(), names::dtype_constant(plain.value()));
     Request {
         row,
         archs: row.archs.clone(),
         keys: entry::key_values(&product, keys, DIRECT),
         instantiation: instance::configured(kernel, &name, &types, 2),
-        detail: format!("{{{{}}, ks::mm::kDirect, {bits}, {value}, 1, 1, 1, 256, 0}}"),
+        detail: instance::direct_detail(&plain, geometry::LARGEST_DIRECT_GROUP),
         computation: Some(computation),
         unreachable: None,
         is_only_for_tuning: false,

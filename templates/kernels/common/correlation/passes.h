@@ -6,27 +6,38 @@
 
 namespace ks::cv {
 
-// An i32 holds the sum of high·low + low·high for up to 32,896 terms.
-constexpr std::int64_t kExactSlices = 32768 / mm::kSliceBytes;
-
 inline std::int64_t count_blocks(const mm::Rows& result, const mm::Detail& detail) {
   return detail.traits & mm::kDirect
              ? ceil_div(result.count * ceil_div(result.length, kDirectColumns), kDirectThreads)
              : mm::count_tiles(result, detail);
 }
 
-// A small output with a long sum is divided among more blocks. The planner follows the same rule.
+// Chooses how many parts to divide each sum into. A small output with a long sum would leave
+// multiprocessors idle, so more blocks share the sum, as in split-K.
 inline std::int64_t count_parts(std::int64_t blocks, std::int64_t slices, const mm::Detail& detail,
                                 int multiprocessors) {
-  std::int64_t parts = 1;
   if (detail.traits & mm::kDirect) {
-    parts = std::min<std::int64_t>({8 * multiprocessors / blocks, slices / 16, 128});
-  } else if (slices >= 32 && !(detail.traits & mm::kAccumulate)) {
-    // Adding a part takes about as long as two slices.
-    while (parts < multiprocessors / blocks && 2 * (parts + 1) * (parts + 1) <= slices) ++parts;
+    // The direct kernel aims at a full GPU, and 8 of its blocks make the 2,048 threads that a
+    // Hopper multiprocessor holds.
+    constexpr int kBlocksPerMultiprocessor = 8;
+    // Each part must be stored and added again, so parts are neither short nor many. Both bounds
+    // were tuned on Hopper.
+    constexpr int kFewestTapsPerPart = 16, kMostParts = 128;
+    const std::int64_t filling = kBlocksPerMultiprocessor * multiprocessors / blocks;
+    return std::clamp<std::int64_t>(std::min(filling, slices / kFewestTapsPerPart), 1, kMostParts);
   }
-  const bool is_exact = detail.traits & mm::kSplit && detail.value == KS_I64;
-  return std::max<std::int64_t>({parts, 1, is_exact ? ceil_div(slices, kExactSlices) : 1});
+  const mm::Cost& cost = detail.cost;
+  std::int64_t parts = 1;
+  if (cost.fewest_slices_to_divide != 0 && slices >= cost.fewest_slices_to_divide) {
+    // The time is slices / parts + parts * slices_per_addition, which is least where the two terms
+    // are equal.
+    while (parts < multiprocessors / blocks &&
+           cost.slices_per_addition * (parts + 1) * (parts + 1) <= slices) {
+      ++parts;
+    }
+  }
+  if (cost.most_slices_per_part == 0) return parts;
+  return std::max(parts, ceil_div(slices, cost.most_slices_per_part));
 }
 
 inline std::int64_t part_bytes(std::int64_t blocks, const mm::Detail& detail) {

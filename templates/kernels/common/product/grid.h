@@ -17,20 +17,16 @@ inline std::int64_t count_tiles(const Rows& result, const Detail& detail) {
          round_up(ceil_div(result.count, detail.m), detail.cluster);
 }
 
-// In rough clock cycles. The planner chooses which tiles to build by the same rule.
-inline double estimate_tiles(std::int64_t tiles, std::int64_t slices, int out_bits,
-                             const Detail& detail, int multiprocessors) {
-  const int area = detail.m * detail.n, per_row = detail.traits & kConvolves ? 9 : 11;
-  const int loads = per_row * (detail.m + detail.n / detail.cluster) / 4;
-  const int per_slice =
-      detail.traits & kFused ? std::max(area / 8, 2 * loads) : std::max(area / 32, loads);
-  const double products = double(slices) * per_slice;
-  const double rounds = ceil_div(tiles, multiprocessors), epilogue = area * out_bits / 256 + 500;
+// Estimates the clock cycles of `tiles` tiles that each sum `slices` slices. The tiles run in
+// rounds, with one tile on each multiprocessor.
+inline double estimate_tiles(std::int64_t tiles, std::int64_t slices, const Detail& detail,
+                             int multiprocessors) {
+  const double products = double(slices) * detail.cost.slice_cycles;
+  const double rounds = ceil_div(tiles, multiprocessors), epilogue = detail.cost.epilogue_cycles;
   const double cycles = detail.traits & kTakesTurns
                             ? rounds * std::max(products, epilogue) + epilogue
                             : rounds * (products + epilogue);
-  // Four launches, and their partial sums.
-  return detail.traits & kSeparate ? 7 * cycles : detail.traits & kAccumulate ? 6 * cycles : cycles;
+  return detail.cost.strategy_factor * cycles;
 }
 
 inline int count_band_rows(const Detail& detail, std::int64_t across) {

@@ -34,13 +34,32 @@ enum Trait : std::uint16_t {
   kSplit = kFused | kAccumulate | kSeparate,
 };
 
+// What a tile costs in rough clock cycles, and when its sum along K is divided into parts that
+// separate blocks compute. The planner works these out, and chooses the tiles to build by the same
+// numbers. Its `Cost`, in the generator's common/product/cost.rs, explains each value.
+struct Cost {
+  std::uint16_t slice_cycles;
+  std::uint16_t epilogue_cycles;
+  std::uint16_t strategy_factor;
+  std::uint16_t combining_cycles;         // A divided sum pays these once, for its last launch.
+  std::uint16_t part_cycles;              // A divided sum pays these for each part.
+  std::uint16_t slices_per_addition;      // Adding one part takes as long as this many slices.
+  std::uint16_t fewest_slices_to_divide;  // This is 0 if dividing never makes the sum faster.
+  std::uint16_t most_slices_per_part;     // This is 0 if a part may have any length.
+};
+
+// What the planner tells the launcher about the instance that a route leads to.
 struct Detail {
   Side sides[2];
   std::uint16_t traits;
-  std::uint8_t bits;    // of an element, as the kernel loads it
-  std::uint16_t value;  // the dtype of alpha and beta
+  std::uint8_t bits;    // The kernel loads elements of this size, which a copy may have widened.
+  std::uint16_t value;  // The epilogue computes in this dtype, which alpha and beta also have.
   std::uint16_t m, n, cluster, threads;
   std::uint32_t shared_bytes;
+  Cost cost;
+  // The direct kernel is preferred where a group's channels times its filters are at most this.
+  // Tiled kernels leave it 0.
+  std::uint16_t largest_direct_group;
 };
 
 // Code for sm_80 also runs on GPUs with less shared memory, where its largest tiles do not fit.

@@ -5,6 +5,7 @@ use kernsmith_plan::names;
 use kernsmith_spec::Requirement;
 use kernsmith_spec::dtype::Dtype;
 
+use super::cost::Cost;
 use super::tiles::{Engine, Target, Tile};
 use super::{Activation, Layout, Op, Product, Strategy};
 use crate::common::instantiation;
@@ -138,7 +139,16 @@ pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
     let (bits, value) = (target.bits(), names::dtype_constant(product.value()));
     let Tile { m, n, cluster, .. } = tile;
     let (threads, shared) = (target.threads(tile), target.shared_bytes(tile));
+    let cost = Cost::of(target, [m, n, cluster]).cpp();
     format!(
-        "{{{{{a}, {b}}}, 0{traits}, {bits}, {value}, {m}, {n}, {cluster}, {threads}, {shared}}}"
+        "{{{{{a}, {b}}}, 0{traits}, {bits}, {value}, {m}, {n}, {cluster}, {threads}, {shared}, \
+         {cost}, 0}}"
     )
+}
+
+/// Gives the initialiser of the direct convolution kernel's `ks::mm::Detail`. That kernel has no
+/// tiles, and its blocks have `ks::cv::kDirectThreads` threads.
+pub fn direct_detail(product: &Product, largest_group: i64) -> String {
+    let (bits, value) = (product.a.bits(), names::dtype_constant(product.value()));
+    format!("{{{{}}, ks::mm::kDirect, {bits}, {value}, 1, 1, 1, 256, 0, {{}}, {largest_group}}}")
 }

@@ -4,6 +4,7 @@
 pub(crate) mod axes;
 #[cfg(feature = "check")]
 pub(crate) mod check;
+mod cost;
 pub(crate) mod entry;
 pub(crate) mod instance;
 pub(crate) mod tile_axes;

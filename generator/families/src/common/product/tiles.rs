@@ -3,6 +3,7 @@
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::dtype::Dtype;
 
+use super::cost::estimate;
 use super::{Op, Product, Strategy};
 
 pub const OLDEST_SM: u16 = 80;
@@ -13,9 +14,8 @@ pub const LIMITED: [(Dtype, u16, u16); 2] =
 const WIDENING_SM: u16 = 90;
 /// The least that a block can have on any GPU from sm_80.
 const PORTABLE_SHARED_BYTES: u32 = 99 * 1024;
-/// Of an H100, for choosing tiles without a GPU.
-const MULTIPROCESSORS: i64 = 132;
-const SLICE_BYTES: i64 = 128;
+/// A main loop walks K in slices of this many bytes, whatever the dtype.
+pub(super) const SLICE_BYTES: i64 = 128;
 /// The areas of the Hopper tiles whose epilogue is hidden, as two warpgroups take them in turn.
 const TAKING_TURNS: [i64; 2] = [128 * 128, 128 * 192];
 
@@ -87,10 +87,13 @@ pub struct Target {
     pub strategy: Option<Strategy>,
     /// It is a convolution kernel, which gathers its rows and can divide a sum among blocks.
     pub convolves: bool,
+    /// Only the conv family's launcher allows for divided sums when it compares tiles. That of an
+    /// i16 GEMM divides them too, but only after it has chosen its tile.
+    pub(super) estimates_parts: bool,
     /// It adds partial sums into f32 registers as it goes.
     pub promotes: bool,
     sum_bytes: i64,
-    out_bytes: i64,
+    pub(super) out_bytes: i64,
 }
 
 impl Target {
@@ -106,11 +109,16 @@ impl Target {
             transposed: [0, 1].map(|side| transposes && product.is_across_k(side)),
             strategy: product.strategy,
             convolves: product.strategy.is_some(),
+            estimates_parts: false,
             promotes: product.promotes(),
             sum_bytes: i64::from(product.sum().bits() / 8),
             out_bytes: i64::from(product.out.bits() / 8),
         };
         (target, if is_hopper { Arch { suffix: Some('a'), ..arch } } else { arch })
+    }
+
+    pub fn for_convolution(self) -> Target {
+        Target { convolves: true, estimates_parts: true, ..self }
     }
 
     fn facts(&self) -> &'static Facts {
@@ -122,12 +130,17 @@ impl Target {
         if self.strategy.is_some() { 8 } else { self.loaded[0].bits().into() }
     }
 
-    fn is_fused(&self) -> bool {
+    pub(super) fn is_fused(&self) -> bool {
         self.strategy == Some(Strategy::Fused)
     }
 
+    pub(super) fn has_i64_sums(&self) -> bool {
+        self.strategy.is_some() && self.sum_bytes == 8
+    }
+
+    /// Says whether each sum of i16 takes several registers, which limits the tile.
     fn is_wide(&self) -> bool {
-        self.is_fused() || self.strategy.is_some() && self.sum_bytes == 8
+        self.is_fused() || self.has_i64_sums()
     }
 
     /// Whether two warpgroups take whole tiles in turn, as `kTakesTurns` of the main loop says.
@@ -211,38 +224,12 @@ impl Target {
         let candidates = || self.candidates().filter(is_usable);
         let best = |problem: &Sizes| {
             candidates()
-                .min_by(|a, b| self.estimate(*a, problem).total_cmp(&self.estimate(*b, problem)))
+                .min_by(|a, b| estimate(self, *a, problem).total_cmp(&estimate(self, *b, problem)))
         };
         let mut chosen: Vec<_> = problems.iter().filter_map(best).collect();
         chosen.extend(candidates().next().filter(|_| problems.is_empty()));
         chosen.sort();
         chosen.dedup();
         chosen.into_iter().map(|it| [it[0], it[1]]).collect()
-    }
-
-    /// In rough clock cycles, as the launcher's `estimate` has it.
-    fn estimate(&self, [m, n, cluster]: [i64; 3], &[batch, rows, columns, k]: &Sizes) -> f64 {
-        let up = |a: i64, b: i64| (a as f64 / b as f64).ceil();
-        let tiles = batch as f64 * up(columns, n) * up(rows, m * cluster) * cluster as f64;
-        let slices = up(k.saturating_mul(self.bits()), 8 * SLICE_BYTES);
-        let divides =
-            self.convolves && slices >= 32.0 && self.strategy != Some(Strategy::Accumulate);
-        let parts = if divides {
-            (MULTIPROCESSORS as f64 / tiles).min((slices / 2.0).sqrt()).floor().max(1.0)
-        } else {
-            1.0
-        };
-        let adding = if parts > 1.0 { 3000.0 + parts * (m * n / 16) as f64 } else { 0.0 };
-
-        let loads = if self.convolves { 9 } else { 11 } * (m + n / cluster) / 4;
-        let per_slice =
-            if self.is_fused() { (m * n / 8).max(2 * loads) } else { (m * n / 32).max(loads) };
-        let products = (slices / parts).ceil() * per_slice as f64;
-        let rounds = (tiles * parts / MULTIPROCESSORS as f64).ceil();
-        let epilogue = (m * n * self.out_bytes / 32 + 500) as f64;
-        if self.takes_turns(m, n) {
-            return adding + rounds * products.max(epilogue) + epilogue;
-        }
-        adding + rounds * (products + epilogue)
     }
 }
