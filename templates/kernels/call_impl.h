@@ -9,7 +9,10 @@
 namespace ks {
 namespace {
 
+// A workspace is aligned for the widest load that a thread can make.
 constexpr std::size_t kWorkspaceAlignment = 16;
+// CUDA allows these extents on every architecture.
+constexpr Extent kLargestGrid{INT32_MAX, 65535, 65535}, kLargestBlock{1024, 1024, 64};
 
 [[gnu::cold]] ks_status fault(const Call& call, const char* what, const char* name = nullptr) {
   fail(KS_INVALID_ARGUMENT, "%s: %s", call.table.entry, what);
@@ -246,8 +249,8 @@ ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent 
   if (has_fault(call)) return fault(call, "the", "launch");
   call.is_empty = shortest(grid) == 0;
   if (call.is_empty) return KS_OK;
-  KS_TRY(check_extent("grid", grid, 0, {INT32_MAX, 65535, 65535}));
-  KS_TRY(check_extent("block", block, 1, {1024, 1024, 64}));
+  KS_TRY(check_extent("grid", grid, 0, kLargestGrid));
+  KS_TRY(check_extent("block", block, 1, kLargestBlock));
   if (shared.bytes < 0 || shared.bytes > INT32_MAX) {
     return fail(KS_INVALID_SHAPE, "a block would have %" PRId64 " bytes of shared memory",
                 shared.bytes);
@@ -256,9 +259,10 @@ ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent 
   KS_TRY(check_device(call));
 
   if (shared.bytes > 0) {
-    // Devices past the 64th opt in at every call.
+    // `OptedIn` has a bit for each of this many devices. Any further one opts in at every call.
+    constexpr int kRememberedDevices = 8 * sizeof(OptedIn);
     const int device = call.choice.device.ordinal;
-    const std::uint64_t bit = device < 64 ? std::uint64_t{1} << device : 0;
+    const std::uint64_t bit = device < kRememberedDevices ? std::uint64_t{1} << device : 0;
     OptedIn& opted_in = shared.by_route[call.choice.route];
     if ((__atomic_load_n(&opted_in, __ATOMIC_ACQUIRE) & bit) == 0) {
       KS_TRY(opt_in(call, shared));
@@ -290,8 +294,10 @@ ks_status run_sizing_launcher(Call& call, const void** arguments, int parameter,
   KS_TRY(call_launcher(call, arguments));
   call.workspace = workspace;
   KS_TRY(check_workspace(call, parameter, buffers, static_cast<std::int64_t>(call.launcher_bytes)));
-  // It needs none, but null would ask for the size again.
-  if (workspace == nullptr) call.workspace = reinterpret_cast<void*>(std::uintptr_t{256});
+  // The launcher needs no workspace, but a null one would ask it for the size again. So it gets an
+  // address that is aligned as cudaMalloc's are, and is never read.
+  constexpr std::uintptr_t kUnusedAddress = 256;
+  if (workspace == nullptr) call.workspace = reinterpret_cast<void*>(kUnusedAddress);
   return run_launcher(call, arguments);
 }
 

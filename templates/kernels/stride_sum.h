@@ -38,7 +38,7 @@ class StrideSum {
     const std::int64_t reach_of_rest = reach - stride * most;
     std::int64_t taken = target / stride < most ? target / stride : most;
     for (; taken >= 0 && target - taken * stride <= reach_of_rest; --taken) {
-      if (--patience_ < 0 || may_reach(target - taken * stride, first + 1)) return true;
+      if (--steps_left_ < 0 || may_reach(target - taken * stride, first + 1)) return true;
     }
     return false;
   }
@@ -48,9 +48,14 @@ class StrideSum {
     std::int64_t stride;
     std::int64_t most;
   };
-  Term terms_[16];  // of two tensors, the longest stride first
+  // Two tensors have at most 8 axes each.
+  static constexpr int kMostTerms = 16;
+  // The search gives up after this many steps, so that no layout can stall a call.
+  static constexpr int kMostSteps = 1 << 16;
+
+  Term terms_[kMostTerms];  // The longest stride comes first.
   int count_ = 0;
-  int patience_ = 1 << 16;
+  int steps_left_ = kMostSteps;
   std::int64_t slack_;
 };
 

@@ -34,11 +34,11 @@ class UsageFile {
   void count(char* line, std::size_t essential) {
     const Turn turn(*this);
     Slot* slot = find(line);
-    if (slot->line == nullptr && used_ >= kSlots / 2) {
+    if (slot->line == nullptr && used_ >= kMostWholeLines) {
       line[essential] = '\0';
       slot = find(line);
     }
-    if (slot->line == nullptr && used_ < kSlots * 7 / 8) {
+    if (slot->line == nullptr && used_ < kMostLines) {
       slot->line = strdup(line);
       used_ += slot->line != nullptr;
     }
@@ -54,7 +54,12 @@ class UsageFile {
   }
 
  private:
+  // The hash table has a fixed size, which bounds the memory that recording takes.
   static constexpr std::size_t kSlots = 1 << 14;
+  // Once this many slots are used, new lines lose their sizes, which leaves room for new requests.
+  static constexpr std::size_t kMostWholeLines = kSlots / 2;
+  // Some slots stay empty so that a search always ends. Further lines are written at every call.
+  static constexpr std::size_t kMostLines = kSlots * 7 / 8;
 
   struct Slot {
     const char* line;

@@ -1,28 +1,37 @@
-// The measured choices behind the elementwise kernel's speed.
+// The block shapes and thresholds behind the elementwise kernel's speed. They were tuned on Hopper.
 #pragma once
 
 namespace ks::ew {
 
-// `warp_chunks` neighbouring threads work along a row, then the block moves down `rows` rows;
-// that pattern repeats `repeats` times to the right.
+constexpr unsigned kWarpThreads = 32;
+
+// In a block, `warp_chunks` neighbouring threads work along a row, and the following threads go
+// down `rows` rows. That pattern repeats `repeats` times to the right.
 struct BlockShape {
   unsigned warp_chunks;
   unsigned rows;
   unsigned repeats;
 };
 
+// Unless an input is transposed or the rows are short, a block takes consecutive chunks.
 constexpr BlockShape kFlatBlock{128, 1, 1};
 
-// For a transposed input. Warps read it down the rows, and the other operands along them.
+// Gives the block for a transposed input. It is tall, so that its warps read that input down the
+// rows, and the other operands along them.
 constexpr BlockShape transposing_block(int chunk_length) {
-  if (chunk_length >= 16) return {4, 32, 1};
-  return chunk_length == 8 ? BlockShape{4, 64, 1} : BlockShape{8, 32, 1};
+  constexpr BlockShape kForBytes{4, 32, 1}, kFor16Bits{4, 64, 1}, kForWider{8, 32, 1};
+  return chunk_length >= 16 ? kForBytes : chunk_length == 8 ? kFor16Bits : kForWider;
 }
 
-// Rows of fewer chunks than this are mostly ragged ends.
+// A row of fewer chunks than this is mostly ragged ends, so chunks run along a longer axis instead.
 constexpr int kShortRowChunks = 4;
 
-// Rows of at least kLongRowBytes are cut at cache lines, so no two warps write to one line.
+// A block then spans all the short axes, so that it touches consecutive memory, if they have at
+// most this many elements together. Otherwise it spans one warp's worth of them.
+constexpr int kMostSpannedElements = 64;
+
+// Rows of at least `kLongRowBytes` are cut into chunks from a cache line's start, so that no two
+// warps write to one line. In a shorter row, that would leave too many threads without elements.
 constexpr int kCacheLineBytes = 128;
 constexpr int kLongRowBytes = 8192;
 

@@ -55,7 +55,7 @@ inline bool rows_start_alike(const Layout& layout, std::int64_t alignment) {
 // A block of exactly `rows` rows, whose warps are as wide as that leaves room for.
 inline BlockShape block_of_rows(std::int64_t rows) {
   const auto height = static_cast<unsigned>(rows);
-  const unsigned width = std::max(1u, 32 / height);
+  const unsigned width = std::max(1u, kWarpThreads / height);
   return {width, height, kMaxThreads / (width * height)};
 }
 
@@ -74,7 +74,7 @@ inline Strategy choose_strategy(Layout& layout, int length) {
     }
     for (int axis = 0; axis < longest; ++axis) inner *= layout.axes[axis].extent;
     layout.move_inward(longest, 0);
-    return {false, block_of_rows(inner <= 64 ? inner : 32)};
+    return {false, block_of_rows(inner <= kMostSpannedElements ? inner : kWarpThreads)};
   }
 
   if (const int axis = transposed_axis(layout)) {

@@ -58,9 +58,13 @@ inline ks_status plan_copy(Rows from, Rows to, PackJob& job) {
          {}};
   const std::int64_t chunks = ceil_div(to.row_bytes(), 16);
   const bool in_fours = job.kind == PackKind::kTransposeBytes;
-  // Where the source is denser across rows, short runs keep whole sectors on both sides.
+  // Where the source is denser across rows, threads take only a short run of chunks from each row,
+  // so that both the loads and the stores use whole 32-byte sectors. The longer run for transposed
+  // bytes was tuned on Hopper.
+  constexpr int kShortRunChunks = 2, kByteRunChunks = 4;
   const bool goes_down = from.count > 1 && std::abs(from.row_stride) < std::abs(from.step);
-  const std::int64_t run = std::min<std::int64_t>(chunks, !goes_down ? chunks : in_fours ? 4 : 2);
+  const std::int64_t short_run = in_fours ? kByteRunChunks : kShortRunChunks;
+  const std::int64_t run = goes_down ? std::min(chunks, short_run) : chunks;
   return spread_threads(job, run, in_fours ? to.count / 4 : to.count, ceil_div(chunks, run),
                         to.batches);
 }
@@ -85,7 +89,9 @@ inline ks_status plan_count(const Rows& rows, char* counts, PackJob& job) {
          {},
          {},
          {}};
-  return spread_threads(job, 32, rows.count, 1, rows.batches);
+  // One warp counts each row, so that it can add up its lanes' counts in one instruction.
+  constexpr int kWarpThreads = 32;
+  return spread_threads(job, kWarpThreads, rows.count, 1, rows.batches);
 }
 
 // A job with no threads is skipped.

@@ -61,12 +61,21 @@ inline Sheet choose_axes(const Layout& lines, const Axis& along, int cells) {
   return sheet;
 }
 
-// As wide as lets a tile hold whole lines, but never so narrow that its rows waste cache lines.
+// Gives a tile's columns, for elements of `size` bytes. A tile is as wide as still lets it hold
+// whole lines, but never so narrow that its rows waste cache lines.
 inline int choose_width(const Sheet& sheet, int size) {
+  constexpr int kCacheLineBytes = 128, kSectorBytes = 32;
+  // A whole cache line of single bytes would leave only two threads for each column, so the least
+  // width is capped. The cap was tuned on Hopper.
+  constexpr int kMostLineColumns = 64;
+  // Up to this many cache lines of columns stay in one tile, since dividing them would leave rows
+  // shorter than a line.
+  constexpr int kMostUndividedLines = 2;
   const std::int64_t columns = sheet.across.extent;
   const std::int64_t fitting = kThreads / ceil_div(sheet.along.extent, run_length(size));
-  const int cache_line = std::min(128 / size, 64), sector = 32 / size;
-  if (columns <= std::max<std::int64_t>(fitting, 2 * cache_line)) return columns;
+  const int cache_line = std::min(kCacheLineBytes / size, kMostLineColumns);
+  const int sector = kSectorBytes / size;
+  if (columns <= std::max<std::int64_t>(fitting, kMostUndividedLines * cache_line)) return columns;
   int widest = cache_line;
   while (2 * widest <= fitting) widest *= 2;
   return ceil_div(ceil_div(columns, ceil_div(columns, widest)), sector) * sector;
@@ -106,8 +115,11 @@ inline Tiling cut(const Sheet& sheet, int size, int value_bytes, Params& params)
   const bool folds = std::min(segments, column_tiles) > std::min(segments, sheet.stacked.extent);
   tiling.add(folds ? 1 : column_tiles, sheet.across, width);
   if (segments == 0) {
+    // The tiles of a chain share the line evenly, in multiples of this many rows. Each tile of a
+    // dense line then starts a whole number of 32-byte sectors after the first.
+    constexpr int kRowMultiple = 32;
     const std::int64_t even = ceil_div(length, ceil_div(length, room));
-    params.rows = std::min<std::int64_t>(room, ceil_div(even, 32) * 32);
+    params.rows = std::min<std::int64_t>(room, ceil_div(even, kRowMultiple) * kRowMultiple);
     tiling.add(ceil_div(length, params.rows), sheet.along, params.rows);
     params.last_rows = length - (tiling.grid[1].extent - 1) * params.rows;
     tiling.along.extent = params.rows;

@@ -35,8 +35,11 @@ inline ks_status spread_threads(const View& from, const View& to, CopyParams& pa
     places[2 + kWidth - axis] = {to.extents[axis], std::abs(digit.from_bits), digit};
     if (digit.from_bits != 0) densest = std::min(densest, std::abs(digit.from_bits));
   }
-  // In a transposition two chunks make a sector, and the rest of its line follows soon.
-  const std::int64_t run = densest < along ? std::min<std::int64_t>(chunks, 2) : chunks;
+  // In a transposition a thread's neighbour writes the next chunk, so that the two fill a 32-byte
+  // sector. The rest of that cache line is written soon after.
+  constexpr int kChunksPerSector = 2;
+  const std::int64_t run =
+      densest < along ? std::min<std::int64_t>(chunks, kChunksPerSector) : chunks;
   places[0] = {run, 0, {{}, count, {}, 0, chunk_bytes}};
   places[1] = {ceil_div(chunks, run),
                densest + 1,

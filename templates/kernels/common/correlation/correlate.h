@@ -96,10 +96,12 @@ inline std::int64_t images_per_round(const Correlation& problem, const mm::Detai
   } else if (problem.has_terms() && needs_copy(x, detail)) {
     bytes += copied(x.positions(), x.extents[kChannel]);
   }
-  // Rows, the direct kernel's threads and TMA's images are all counted in 31 bits.
+  // Rows, the direct kernel's threads and TMA's images are all counted in 31 bits. This bound
+  // leaves two bits for an i16's planes and for rounding up.
+  constexpr int kMostRowsPerRound = 1 << 29;
   const double counted = detail.traits & mm::kDirect ? out.positions() + outputs / kDirectColumns
                                                      : groups * out.positions();
-  const double most = std::min((1 << 29) / counted, KS_ROUND_BYTES / std::max(bytes, 1.0));
+  const double most = std::min(kMostRowsPerRound / counted, KS_ROUND_BYTES / std::max(bytes, 1.0));
   return ceil_div(out.extents[kImage],
                   ceil_div(out.extents[kImage], std::max<std::int64_t>(most, 1)));
 }
@@ -109,9 +111,12 @@ inline ks_status correlate(Queue& queue, const Correlation& problem, const mm::E
   if (problem.out.is_empty()) return KS_OK;
   if (problem.out.positions() > mm::kMaxExtent)
     return fail(KS_INVALID_SHAPE, "one image has over 2^31 positions; split the call");
+  // The kernel adds counts of slices to each other in 32 bits, so each may take only half of the
+  // range.
+  constexpr std::int64_t kMostSlices = mm::kMaxExtent / 2;
   const Form form = form_of(problem, queue.detail);
   if (row_length(problem, form, queue.detail) * queue.detail.bits / 8 > mm::kMaxExtent ||
-      count_slices(problem, form, queue.detail) > mm::kMaxExtent / 2) {
+      count_slices(problem, form, queue.detail) > kMostSlices) {
     return fail(KS_INVALID_SHAPE, "each output sums too many products; split the call");
   }
   View filter = problem.w;

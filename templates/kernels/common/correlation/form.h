@@ -28,21 +28,29 @@ inline std::int64_t upper_corner(const Axis& axis) {
   return std::int64_t{axis.outputs.value - 1} * axis.stride - axis.padding - (axis.extent - 1);
 }
 
-// The corners and the taps' offsets each share 16 bits among the axes.
+// Says whether TMA's im2col mode can describe the window.
 inline bool suits_tma(const Window& window) {
-  const std::int64_t limit = 1 << (16 / rank_of(window) - 1);
+  // TMA packs a corner's coordinates into this many bits, which the spatial axes share. It packs a
+  // tap's offsets in the same way.
+  constexpr int kPackedBits = 16;
+  // cuTensorMapEncodeIm2col refuses a longer stride.
+  constexpr int kLongestTmaStride = 8;
+  const std::int64_t limit = 1 << (kPackedBits / rank_of(window) - 1);
   const auto fits = [&](std::int64_t corner) { return -limit <= corner && corner < limit; };
   return std::all_of(window.axes, window.axes + 3, [&](const Axis& axis) {
-    return axis.stride <= 8 && fits(-axis.padding) && fits(upper_corner(axis)) &&
+    return axis.stride <= kLongestTmaStride && fits(-axis.padding) && fits(upper_corner(axis)) &&
            (axis.taps.value - 1) * axis.dilation < 2 * limit;
   });
 }
 
-// With few channels, most of each tap's slice would be zeros.
+// Says whether the filter has so few channels that most of each tap's slice would be zeros.
 inline bool is_thin(const View& w, const mm::Detail& detail) {
+  // Packing the taps together costs a copy of the input, so it must cut the slices to less than
+  // this fraction. The fraction was tuned on Hopper.
+  constexpr int kThinNumerator = 2, kThinDenominator = 5;
   const std::int64_t bytes = w.extents[kChannel] * detail.bits / 8;
-  return 5 * ceil_div(w.positions() * bytes, mm::kSliceBytes) <
-         2 * w.positions() * ceil_div(bytes, mm::kSliceBytes);
+  return kThinDenominator * ceil_div(w.positions() * bytes, mm::kSliceBytes) <
+         kThinNumerator * w.positions() * ceil_div(bytes, mm::kSliceBytes);
 }
 
 inline bool has_runs(Form form) { return form == Form::kRuns || form == Form::kStacks; }
@@ -73,26 +81,37 @@ inline std::int64_t count_slices(const Correlation& problem, Form form, const mm
 }
 
 inline Form form_of(const Correlation& problem, const mm::Detail& detail) {
+  // The zeros that align each run are multiplied too, so they may grow the channels by at most this
+  // factor. It was tuned on Hopper.
+  constexpr int kMostPaddingFactor = 3;
+  // The padded copy holds a whole line of the input as one row, whose bytes must fit in 31 bits
+  // even if each element has 8.
+  constexpr int kMostLineElements = 1 << 27;
+  // Stacks repeat the input for each tap along the height, which makes the padded copy larger. So a
+  // stack must fit in one slice, and must divide the slices by at least this factor. Both bounds
+  // were tuned on Hopper.
+  constexpr int kLongestStackBits = 8 * mm::kSliceBytes, kLeastStackGain = 2;
+
   if (detail.traits & mm::kDirect || !problem.has_terms()) return Form::kTaps;
   Window window = problem.window(8);
-  const auto is_in_reach = [&] { return !(detail.traits & mm::kHopper) || suits_tma(window); };
-  if (!is_thin(problem.w, detail)) return is_in_reach() ? Form::kTaps : Form::kUnfolded;
+  const auto kernel_can_load = [&] { return !(detail.traits & mm::kHopper) || suits_tma(window); };
+  if (!is_thin(problem.w, detail)) return kernel_can_load() ? Form::kTaps : Form::kUnfolded;
   Axis& width = window.axes[0];
   const double positions = double(width.outputs.value) * width.stride + width.taps.value;
   const std::int64_t channels = padded_channels(problem, Form::kRuns, detail);
-  const bool can_run = width.taps.value > 1 && width.dilation == 1 &&
-                       channels <= 3 * problem.w.extents[kChannel] &&
-                       positions * channels < 1 << 27;
+  const bool suits_runs = width.taps.value > 1 && width.dilation == 1 &&
+                          channels <= kMostPaddingFactor * problem.w.extents[kChannel] &&
+                          positions * channels < kMostLineElements;
+  // With runs, the kernel sees a single tap along the width.
   width = {width.outputs, Divisor::of(1), std::int32_t(width.outputs.value), 1, 1, 0, 0};
-  if (!can_run || !is_in_reach()) return Form::kUnfolded;
+  if (!suits_runs || !kernel_can_load()) return Form::kUnfolded;
   if (!copies_stacks(problem.x.bits)) return Form::kRuns;
-  // Stacks make the copy larger, so they must be short, and save half of the slices.
   const std::int64_t stacked = padded_channels(problem, Form::kStacks, detail);
-  const bool stacks = stacked * detail.bits <= 8 * mm::kSliceBytes &&
-                      positions * stacked < 1 << 27 &&
-                      2 * count_slices(problem, Form::kStacks, detail) <=
-                          count_slices(problem, Form::kRuns, detail);
-  return stacks ? Form::kStacks : Form::kRuns;
+  const bool suits_stacks = stacked * detail.bits <= kLongestStackBits &&
+                            positions * stacked < kMostLineElements &&
+                            kLeastStackGain * count_slices(problem, Form::kStacks, detail) <=
+                                count_slices(problem, Form::kRuns, detail);
+  return suits_stacks ? Form::kStacks : Form::kRuns;
 }
 
 }  // namespace ks::cv

@@ -27,11 +27,14 @@ inline ks_status check_conversion(ks_dtype from, ks_dtype to) {
               dtype_name(from), dtype_name(to));
 }
 
-// `rank` is the least that a split `out` has after its planes.
+// Checks and launches a `pack` call. A split `out` has a first axis for its two planes, and then at
+// least `rank` more axes.
 inline ks_status pack_tensor(const Instance* copier, Argument out, Argument x, int rank,
                              ks_stream stream) {
+  // A `View` has room for the images, three spatial axes and the channels.
+  constexpr int kMostAxes = 5;
   const int planes = splits(out, x);
-  KS_TRY(check_description(x, 5));
+  KS_TRY(check_description(x, kMostAxes));
   KS_TRY(check_description(out, Region::kMaxRank));
   KS_TRY(check_conversion(x.tensor->dtype, out.tensor->dtype));
   const int given = x.tensor->ndim, outer = planes * (1 + std::max(rank - given, 0));

@@ -21,16 +21,14 @@ struct Queue {
 
   char* reserve(std::int64_t bytes) {
     const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(workspace) + used;
-    used += round_up(bytes, 256);
+    used += round_up(bytes, mm::kBufferAlignment);
     most_used = std::max(most_used, used);
     return reinterpret_cast<char*>(start);
   }
 
   // Gives `view` dense, aligned rows in the workspace.
   void place(View& view) {
-    // Rows that start at cache lines load faster, which is worth the padding unless they are short.
-    std::int64_t stride =
-        8 * round_up(view.row_bytes(), view.row_bytes() > 512 ? 128 : mm::kAlignment);
+    std::int64_t stride = 8 * mm::padded_pitch(view.row_bytes());
     view.set(kChannel, view.extents[kChannel], view.bits);
     for (int axis = kWidth; axis >= kGroup; --axis) {
       view.set(axis, view.extents[axis], stride);

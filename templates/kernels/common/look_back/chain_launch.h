@@ -14,11 +14,16 @@ struct Grid {
 };
 
 inline Chain plan_chain(std::int64_t length, int width, int value_bytes) {
-  // A node is slow to arrive in a cache line that other blocks are polling, so each has its own.
+  // A node is slow to arrive in a cache line that other blocks are polling, so each node has a
+  // 128-byte line of its own.
   constexpr int kLineWords = 16;
+  // A tile of more columns than this has fewer than a warp of threads for each. Its tree therefore
+  // has a radix of 8 instead of 32, so that a tile reads fewer nodes over more levels.
+  constexpr int kMostNarrowColumns = 8;
+  constexpr std::uint32_t kNarrowRadixBits = 5, kWideRadixBits = 3;
   const std::uint32_t pitch = ceil_div(width * node_words(value_bytes), kLineWords) * kLineWords;
-  // A wide tile has few threads for each column, so it reads fewer nodes over more levels.
-  Chain chain{nullptr, static_cast<std::uint32_t>(length), width <= 8 ? 5u : 3u, 0, pitch};
+  const std::uint32_t radix_bits = width <= kMostNarrowColumns ? kNarrowRadixBits : kWideRadixBits;
+  Chain chain{nullptr, static_cast<std::uint32_t>(length), radix_bits, 0, pitch};
   for (auto level = length > 1 ? chain.length : 0; level > 0; level >>= chain.radix_bits) {
     chain.nodes += level;
   }

@@ -9,15 +9,18 @@
 
 namespace ks::mm {
 
-// `differs(route, key)` says whether a route lacks one of the keys before the tile. `cost(detail)`
-// gives a rank below 9, and the cycles that decide within it. A tuned choice for the nearest
-// `sizes` comes before both.
+// Writes the keys of the best route to `keys`, and gives false if no route answers the request.
+// `differs(route, key)` says whether a route has another value for one of the keys before the tile.
+// `cost(detail)` gives a route's rank, from 0 to 8, and the cycles that decide within a rank.
+// `forced` is the only tile allowed, or 0.
 template <class Differs, class Cost>
 bool find_cheapest(const Table& table, const Detail* details, const Device& device,
                    std::int32_t forced, const std::int64_t* sizes, Differs differs, Cost cost,
                    std::int64_t* keys) {
-  // A route for another GPU is the last resort, for its message.
-  constexpr std::pair<int, double> kElsewhere{9, 0}, kNone{10, 0};
+  // A measurement beats any estimate. Among tuned routes, the problem nearest to `sizes` decides.
+  constexpr int kTunedRank = -1;
+  // A route for another GPU cannot run. It is the last resort, so that the error can name it.
+  constexpr std::pair<int, double> kOtherGpu{9, 0}, kNone{10, 0};
   std::pair<int, double> least = kNone;
   for (std::size_t route = 0; route < table.route_count; ++route) {
     const std::int64_t* built = table.values + route * kKeys;
@@ -28,8 +31,8 @@ bool find_cheapest(const Table& table, const Detail* details, const Device& devi
                       (any_runs_on(table.archs + table.routes[route].archs, device.sm) &&
                        fits_shared_memory(details[route], device));
     const double distance = tuned_distance(table, route, device, sizes);
-    const std::pair<int, double> own = !runs                   ? kElsewhere
-                                       : distance != kNotTuned ? std::pair(-1, distance)
+    const std::pair<int, double> own = !runs                   ? kOtherGpu
+                                       : distance != kNotTuned ? std::pair(kTunedRank, distance)
                                                                : cost(details[route]);
     if (own >= least) continue;
     least = own;

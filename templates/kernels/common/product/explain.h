@@ -95,12 +95,14 @@ template <class Differs>
   for (int key = 0; key < kAsked; ++key) explain_key(key, asked[key]);
   explain(" was not built; %s.", table.remedy);
 
-  // The inputs' dtypes are the last thing that a caller would change.
+  // The inputs' dtypes are the last thing that a caller would change, so each of those keys weighs
+  // more than all the others together.
+  constexpr int kDtypeKey = 2, kDtypeBKey = 3;
   std::size_t nearest = table.route_count;
   for (std::size_t route = 0, least = SIZE_MAX; route < table.route_count; ++route) {
     std::size_t distance = 0;
     for (int key = 0; key < kAsked; ++key)
-      distance += differs(route, key) * (key == 2 || key == 3 ? kAsked : 1);
+      distance += differs(route, key) * (key == kDtypeKey || key == kDtypeBKey ? kAsked : 1);
     if (distance >= least) continue;
     least = distance;
     nearest = route;

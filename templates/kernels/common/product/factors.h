@@ -49,11 +49,14 @@ ks_status bind_factor(Argument argument, ks_dtype dtype, Region& region, Factor&
   return KS_OK;
 }
 
+// An i16 output is scaled by a right shift, so alpha must be 2^-n. This stores n in `factor`.
 inline ks_status bind_shift(Argument alpha, Factor& factor) {
+  // The epilogue rounds by way of `1 << shift`, which must stay positive in an i64.
+  constexpr int kLongestShift = 62;
   ew::Number number{alpha.tensor == nullptr ? 1.0L : 0.0L};
   if (alpha.tensor != nullptr && is_host_scalar(*alpha.tensor))
     KS_TRY(ew::read_scalar(alpha, &number));
-  for (int shift = 0; shift < 63 && number.imaginary == 0; ++shift, number.real *= 2) {
+  for (int shift = 0; shift <= kLongestShift && number.imaginary == 0; ++shift, number.real *= 2) {
     if (number.real != 1) continue;
     std::memcpy(factor.constant, &shift, sizeof shift);
     return KS_OK;

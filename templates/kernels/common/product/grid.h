@@ -8,8 +8,10 @@
 
 namespace ks::mm {
 
+// Gives at least the blocks of one cluster, so that a call can be planned even without a GPU.
 inline int count_multiprocessors(const Device& device) {
-  return std::max(device.multiprocessors, 2);
+  constexpr int kLargestCluster = 2;
+  return std::max(device.multiprocessors, kLargestCluster);
 }
 
 inline std::int64_t count_tiles(const Rows& result, const Detail& detail) {
@@ -29,15 +31,25 @@ inline double estimate_tiles(std::int64_t tiles, std::int64_t slices, const Deta
   return detail.cost.strategy_factor * cycles;
 }
 
+// Gives the height of a band of the `Schedule`, in rows of the output, which is `across` tiles
+// wide. All the numbers here were tuned on Hopper.
 inline int count_band_rows(const Detail& detail, std::int64_t across) {
-  // A round of blocks spans such an output anyway, and neighbours do best to share their inputs.
-  if (detail.traits & kHopper && detail.traits & kConvolves && across <= 16)
-    return 2 * detail.m * detail.cluster;
-  // This tile loads the most for each product, and on 16 bits it is faster in lower bands. On 8 it
-  // is where that lets one round of blocks span the output.
-  const bool is_hungry = detail.m == 128 && detail.n == 128 && detail.cluster == 2 &&
-                         (detail.bits == 16 || (detail.bits == 8 && 16 < across && across <= 32));
-  return is_hungry ? 512 : 1024;
+  // One round of blocks spans a convolution's output of up to this many tiles anyway. Its bands are
+  // only two clusters high, so that neighbouring blocks share their inputs.
+  constexpr int kNarrowOutputTiles = 16, kNarrowBandClusters = 2;
+  if (detail.traits & kHopper && detail.traits & kConvolves && across <= kNarrowOutputTiles)
+    return kNarrowBandClusters * detail.m * detail.cluster;
+
+  // The 128×128 tile loads the most bytes for each product, and on 16 bits it is faster in low
+  // bands.
+  constexpr int kBandRows = 1024, kLowBandRows = 512;
+  // On 8 bits, low bands help only where they let one round of blocks span the output and the usual
+  // bands do not. That makes an i8 GEMM of 4096³ about 6% faster on an H100.
+  constexpr int kTilesSpannedByBand = 16, kTilesSpannedByLowBand = 32;
+  const bool is_load_heavy = detail.m == 128 && detail.n == 128 && detail.cluster == 2;
+  const bool only_low_band_spans = kTilesSpannedByBand < across && across <= kTilesSpannedByLowBand;
+  const bool low_band_helps = detail.bits == 16 || (detail.bits == 8 && only_low_band_spans);
+  return is_load_heavy && low_band_helps ? kLowBandRows : kBandRows;
 }
 
 inline ks_status plan_schedule(const Rows& result, const Detail& detail, Schedule& schedule) {
@@ -96,10 +108,13 @@ inline ks_status launch_tiles(const Choice& choice, const Detail& detail, Params
   if (detail.traits & kHopper) {
     const std::uint32_t clusters = count_multiprocessors(choice.device) / detail.cluster;
     const std::int64_t rounds = ceil_div(blocks, clusters);
-    // The fewest clusters that need no more rounds, since the others would only draw power. A short
-    // convolution gains more from a light last round.
-    const bool takes_all = detail.traits & kConvolves && 1 < rounds && rounds <= 4;
-    blocks = (takes_all ? clusters : ceil_div(blocks, rounds)) * detail.cluster;
+    // Hopper's blocks are persistent, and a launch has the fewest clusters that need no more
+    // rounds, since further ones would only draw power. A convolution of up to this many rounds
+    // gains more from a light last round, so it uses every cluster. The bound was tuned on Hopper.
+    constexpr int kMostShortRounds = 4;
+    const bool uses_all_clusters =
+        detail.traits & kConvolves && 1 < rounds && rounds <= kMostShortRounds;
+    blocks = (uses_all_clusters ? clusters : ceil_div(blocks, rounds)) * detail.cluster;
   }
   void* arguments[] = {&params};
   cudaLaunchAttribute early{};

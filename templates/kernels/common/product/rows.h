@@ -9,14 +9,25 @@
 
 namespace ks::mm {
 
+// The kernels index in 32 bits. The margin leaves room to round an extent up to whole tiles.
 constexpr std::int64_t kMaxExtent = (std::int64_t{1} << 31) - 1024;
-// Of TMA, in bits.
+// This many bits are 2^39 bytes, which keeps a stride within the 2^40 bytes that TMA allows.
 constexpr std::int64_t kLongestStride = std::int64_t{8} << 39;
+// Each buffer in the workspace starts at a multiple of these bytes, as one from cudaMalloc would.
+constexpr int kBufferAlignment = 256;
 
 constexpr bool is_signed(ks_dtype dtype) { return (dtype & 0xff) == (KS_I8 & 0xff); }
 constexpr int bits_of(ks_dtype dtype) { return dtype >> 8; }
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
+
+// Gives the bytes from one row to the next in a copy that the launcher makes.
+constexpr std::int64_t padded_pitch(std::int64_t row_bytes) {
+  // Rows that start at cache lines load faster, which is worth the padding unless they are short.
+  // With this bound, padding adds less than a quarter to a row.
+  constexpr int kCacheLineBytes = 128, kShortRowBytes = 4 * kCacheLineBytes;
+  return round_up(row_bytes, row_bytes > kShortRowBytes ? kCacheLineBytes : kAlignment);
+}
 
 // The last 16 bytes that an operand's rows reach into, or null if they fill those. Its memory may
 // end within them. `last_row` is in bits from `data`, which may be only an offset.

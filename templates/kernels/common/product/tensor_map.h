@@ -91,9 +91,12 @@ inline ks_status encode(const Rows& rows, int unit, bool rounds, int box_rows, T
 }
 
 inline ks_status encode_result(const Rows& result, Params& params) {
+  // Each warp stores boxes of this many rows; see boxes.cuh.
+  constexpr int kBoxRows = 16;
   // TMA stores whole runs of 16 bytes, which would overrun a row that ends within one.
   params.stores_by_map = result.is_loadable() && result.row_bytes() % kAlignment == 0;
-  return params.stores_by_map ? encode(result, result.bits / 8, false, 16, params.out_map) : KS_OK;
+  if (!params.stores_by_map) return KS_OK;
+  return encode(result, result.bits / 8, false, kBoxRows, params.out_map);
 }
 
 }  // namespace ks::mm
