@@ -25,7 +25,7 @@ namespace ks {
 
 template <typename Type>
 struct Struct {};
-// A launcher may also take it by pointer.
+// This tags a struct that is passed to a host launcher, which may also take it by pointer.
 template <typename Type>
 struct HostStruct {};
 struct Workspace {};
@@ -43,7 +43,7 @@ List<Parameters...> parameters_of(Result (*)(Parameters...));
 template <typename Type>
 using Bare = std::remove_cv_t<std::remove_reference_t<Type>>;
 
-// The type that stands for all with the same bits and meaning, as `long` and `long long` have.
+// Maps types that have the same bits and meaning, such as `long` and `long long`, to one type.
 template <typename Type, typename = void>
 struct Canonical {
   using Is = Type;
@@ -81,14 +81,15 @@ constexpr bool kIsPointer = std::is_pointer_v<Bare<Parameter>> && !kWritesBack<P
 template <typename Parameter, typename Given>
 struct Takes : std::bool_constant<kAlike<Parameter, Given> && !kWritesBack<Parameter>> {};
 
-// As `float4` and `__half2` are.
+// Detects vector types such as `float4` and `__half2`, by their members `x` and `y`.
 template <typename Vector, typename Element, typename = void>
 constexpr bool kIsVectorOf = false;
 template <typename Vector, typename Element>
 constexpr bool kIsVectorOf<Vector, Element, std::void_t<decltype(Vector::x), decltype(Vector::y)>> =
     kAlike<decltype(Vector::x), Element> && kAlike<decltype(Vector::y), Element>;
 
-// Bytes may stand for any struct.
+// Says whether a pointer to `Target` may be given a buffer of `Element`. A buffer of bytes may
+// stand for any struct.
 template <typename Target, typename Element>
 constexpr bool kHolds =
     std::is_void_v<Target> || kAlike<Target, Element> || kIsVectorOf<Bare<Target>, Element> ||
@@ -120,7 +121,7 @@ constexpr bool takes_at([[maybe_unused]] std::size_t index, List<Parameters...>,
     constexpr bool kTaken[] = {Takes<Parameters, Given>::value..., true};
     return kTaken[index];
   } else {
-    // The wrong count is the one complaint.
+    // A wrong number of arguments is reported on its own, so no argument is blamed as well.
     return true;
   }
 }
@@ -142,18 +143,20 @@ struct Match {
   }
 };
 
-// An incomplete struct asks for none.
+// An incomplete struct has no known alignment, so it asks for none.
 template <typename Target, typename = void>
 constexpr std::uint32_t kAlignmentOf = 1;
 template <typename Target>
 constexpr std::uint32_t kAlignmentOf<Target, std::enable_if_t<sizeof(Target) != 0>> =
     alignof(Target);
 
-// nvcc only warns of the size of `void` or of a function, so `kAlignmentOf` must not see them.
+// nvcc only warns about `sizeof` of `void` or of a function, where substitution should fail, so
+// `kAlignmentOf` must not see those types.
 template <typename Target, typename Other>
 using ObjectOr = std::conditional_t<std::is_object_v<Target>, Target, Other>;
 
-// The instances of a unit share a list if they need the same.
+// As a variable template, one list is shared by all the instances of a unit that need the same
+// alignments.
 template <std::uint32_t... kEach>
 constexpr std::uint32_t kAlignmentList[] = {kEach..., 0};
 
@@ -162,7 +165,7 @@ constexpr const std::uint32_t* alignments_in(List<Parameters...>) {
   return kAlignmentList<kAlignmentOf<ObjectOr<Pointee<Parameters>, char>>...>;
 }
 
-// For `Instance::alignments`.
+// This is the value of `Instance::alignments` for a function.
 template <typename Function>
 constexpr const std::uint32_t* kAlignments = alignments_in(typename Match<Function>::Parameters{});
 

@@ -1,4 +1,4 @@
-// One call of a user's template: the checks of its arguments, and its launch.
+// Checks the arguments of one call of a user's template, and launches it.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,7 @@
 
 namespace ks {
 
-// What a binding knows of one argument: a buffer's elements, or a struct's bytes.
+// What a binding says that it has for one argument: a buffer's elements, or a struct's bytes.
 struct Claim {
   std::int64_t count;
   std::int32_t dtype;
@@ -28,48 +28,48 @@ struct Call {
         launches(launches) {}
 
   const Table& table;
-  Claim* claims;  // one per argument, or null
+  Claim* claims;  // There is one for each argument, or this is null.
   void* workspace;
   std::size_t* workspace_bytes;
   ks_stream stream;
-  // Otherwise it only writes what it needs to `claims` and `workspace_bytes`.
+  // If this is false, the call only writes what it would need to `claims` and `workspace_bytes`.
   bool launches;
   Math math{};
   Choice choice{};
-  // The `size_t&` of a launcher that sizes its own workspace.
+  // A launcher that sizes its own workspace gets a reference to this as its `size_t&`.
   std::size_t launcher_bytes = 0;
-  bool is_empty = false;  // its grid has no blocks
-  // The route that `tune` asks for, in place of that of the `prefer` rules.
+  bool is_empty = false;  // The call's grid has no blocks.
+  // `tune` sets this to the route that it wants, in place of the one that the `prefer` rules give.
   const std::size_t* forced = nullptr;
-  // The routes that a rule may name though they were not built. They have no instances.
+  // A rule may name these routes though they were not built. They have no instances.
   const Table* left_out = nullptr;
-  bool is_by_rules = false;  // no tuning file made the choice
+  bool is_by_rules = false;  // The `prefer` rules made the choice, and no tuning file did.
 };
 
-// A list of them ends with one that has no name.
+// A list of buffers ends with one that has no name.
 struct Buffer {
   const char* name;
   const void* data;
-  int index;      // in `Call::claims`
-  int parameter;  // of the C++ function
+  int index;      // This is the buffer's place in `Call::claims`.
+  int parameter;  // This is its place among the parameters of the C++ function.
   bool is_mutable;
-  std::size_t bytes;  // `check_buffer` sets it
+  std::size_t bytes;  // `check_buffer` sets this.
 };
 
-// Two buffers that the spec lets share memory, by their places in the list.
+// The spec lets these two buffers share memory. They are named by their places in the list.
 struct Overlap {
   int one, other;
-  bool is_in_place;  // only if they start at the same address
+  bool is_in_place;  // They may share memory only if they start at the same address.
 };
 
-// A bit for each device on which a route's kernel may use all the shared memory. Only atomic
-// builtins touch it: <atomic> would slow the compile of every entry point.
+// This has a bit for each device on which a route's kernel has opted in to all the shared memory.
+// Atomic builtins access it, since <atomic> would slow the compile of every entry point.
 using OptedIn = std::uint64_t;
 
 // A launch's dynamic shared memory.
 struct SharedMemory {
   std::int64_t bytes = 0;
-  // It reads no argument, so a device with less cannot run the instance at all.
+  // The size depends on no argument, so a device with less cannot run the instance at all.
   bool is_fixed = false;
   OptedIn* by_route = nullptr;
 };
@@ -80,15 +80,16 @@ struct Extent {
   std::int64_t z = 1;
 };
 
-// `cases` has `count` sorted rows, each with a value for every key that has a bit in `mask`. Gives
-// the row that `keys` match, or else any.
+// Searches `cases`, which has `count` sorted rows, each with a value for every key that has a bit
+// in `mask`. Gives the row that `keys` match, or an arbitrary row if none does.
 std::size_t find_case(const std::int64_t* cases, std::size_t count, const std::int64_t* keys,
                       std::uint64_t mask) KS_SHARED(find_case);
 
-// Whether a rule that names these keys applies on the current device. If not, the next one may.
+// Says whether a `prefer` rule that names these keys applies on the current device. If it does not,
+// the caller tries the next rule.
 bool find_by_rule(Call& call, const std::int64_t* keys) KS_SHARED(find_by_rule);
 
-// Each of these first reports a fault in the arithmetic that gave its arguments.
+// Each of these functions first reports any fault in the arithmetic that gave its arguments.
 ks_status check_selection(const Call& call, int key) KS_SHARED(check_selection);
 ks_status check_preference(const Call& call, bool chosen, const std::int64_t* keys, int decisive)
     KS_SHARED(check_preference);
@@ -99,14 +100,15 @@ ks_status check_workspace(const Call& call, int parameter, const Buffer* buffers
 ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent block,
                         SharedMemory shared = {}) KS_SHARED(launch_kernel);
 
-// Refuses a `mut` buffer that shares memory with another, unless it is `allowed` to.
+// Refuses a `mut` buffer that shares memory with another, unless the pair is among the `allowed`.
 ks_status check_overlaps(const Call& call, const Buffer* buffers, const Overlap* allowed, int count)
     KS_SHARED(check_overlaps);
 
-// Takes the forced route. NOT_BUILT means that these keys are another request's.
+// Chooses the route that `call.forced` names. It gives NOT_BUILT if `keys` belong to another
+// request than that route does.
 ks_status force(Call& call, const std::int64_t* keys) KS_SHARED(force);
 
-// Without a launch, a null `*value` becomes a zero.
+// A call that does not launch may leave a scalar out, so a null `*value` then points to a zero.
 ks_status check_scalar(const Call& call, int index, const char* name, const void** value,
                        ks_dtype dtype) KS_SHARED(check_scalar);
 ks_status check_struct(const Call& call, int index, const char* name, const void* value,
@@ -114,7 +116,8 @@ ks_status check_struct(const Call& call, int index, const char* name, const void
 
 ks_status run_launcher(Call& call, const void** arguments) KS_SHARED(run_launcher);
 
-// A first call, with a null workspace as that `parameter`, gives the workspace's size, as in CUB.
+// Calls a launcher twice, as CUB's functions are called. The first call has a null workspace as its
+// `parameter`, and gives the workspace's size.
 ks_status run_sizing_launcher(Call& call, const void** arguments, int parameter,
                               const Buffer* buffers) KS_SHARED(run_sizing_launcher);
 

@@ -29,7 +29,8 @@ ks_status check_pointer(const char* name, const void* pointer, std::size_t align
   return fail(KS_INVALID_ARGUMENT, "`%s` is not aligned to %zu bytes", name, alignment);
 }
 
-// `least` is what the spec's type needs. The C++ may point to a wider one, such as `float4`.
+// Gives the alignment that a pointer needs. `least` is what the spec's type needs, but the C++
+// parameter may point to a wider type, such as `float4`.
 std::size_t alignment_of(const Call& call, int parameter, std::size_t least) {
   const std::size_t own = call.choice.instance->alignments[parameter];
   return own > least ? own : least;
@@ -95,7 +96,8 @@ dim3 to_dim3(Extent extent) {
           static_cast<unsigned>(extent.z)};
 }
 
-// Asks for all that the device allows, so that threads with different needs cannot undo each other.
+// Opts the kernel in to all the shared memory that the device allows, so that threads with
+// different needs cannot undo each other's setting.
 ks_status opt_in(const Call& call, SharedMemory shared) {
   const void* kernel = call.choice.instance->kernel;
   const int device = call.choice.device.ordinal;
@@ -117,7 +119,8 @@ ks_status opt_in(const Call& call, SharedMemory shared) {
 
 ks_status call_launcher(const Call& call, const void** arguments) {
   KS_TRY(check_device(call));
-  // A launcher's `<<<>>>` reports only through the last error, so that must start clean.
+  // A launcher's `<<<>>>` reports failure only through CUDA's last error, so no earlier error may
+  // be pending.
   if (const cudaError_t error = cudaPeekAtLastError())
     return cuda_failure("an earlier CUDA call", error);
   KS_TRY(call.choice.instance->launcher(arguments, call.stream));
@@ -208,7 +211,7 @@ ks_status check_scalar(const Call& call, int index, const char* name, const void
                        ks_dtype dtype) {
   alignas(16) static constexpr char kZero[16] = {};
   if (*value == nullptr && !call.launches) *value = kZero;
-  // A scalar's claim says only its dtype.
+  // A binding gives only a scalar's dtype, so the count is filled in here.
   if (call.claims != nullptr) call.claims[index].count = 1;
   KS_TRY(check_claim(call, index, name, {1, dtype}));
   return check_pointer(name, *value, 1);
@@ -275,7 +278,8 @@ ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent 
   };
   cudaError_t error = launch();
   if (error == cudaErrorInvalidValue && shared.bytes > 0) {
-    // Either it is too much, or this is a new context, which starts without the opt-in.
+    // Either the launch asks for too much shared memory, or the context is new and has lost the
+    // opt-in. Opting in again reports the first case and mends the second.
     cudaGetLastError();
     KS_TRY(opt_in(call, shared));
     error = launch();

@@ -1,4 +1,5 @@
-// The arithmetic of a spec's expressions, as planning does it: checked 64-bit integers and doubles.
+// Evaluates a spec's expressions at run time as the planner does, in checked 64-bit integers and
+// doubles.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +9,10 @@
 namespace ks {
 
 // An operation that fails records why and gives a harmless value, so that the caller can evaluate
-// whole expressions and then look at `fault` once. The first fault sticks.
+// whole expressions and then look at `fault` once. Only the first fault is kept.
 //
-// An operand is an integer that fits std::int64_t, or a double. Beside a double, an integer
-// becomes one.
+// An operand is a double, or an integer that fits std::int64_t. If either operand is a double, the
+// other is converted to one.
 struct Math {
   enum Fault { kNone, kOverflow, kDivisionByZero, kShift, kNotANumber, kNoArm };
 
@@ -26,7 +27,7 @@ struct Math {
 
   Fault fault = kNone;
 
-  // Completes a sentence whose subject is the expression.
+  // Gives the end of a message's sentence, whose subject is the expression.
   const char* cause() const {
     switch (fault) {
       case kOverflow:
@@ -45,7 +46,7 @@ struct Math {
     return "has no fault";
   }
 
-  // These four take the value of a cpp("..."), of any type.
+  // These four functions convert the value of a spec's cpp("..."), which may have any type.
   template <class T>
   auto number(const T& value) {
     if constexpr (std::is_enum_v<T>) {
@@ -137,7 +138,7 @@ struct Math {
     return !eq(a, b);
   }
 
-  // A NaN has no order.
+  // A NaN has no order, so comparing one is a fault.
   template <class A, class B>
   bool lt(A a, B b) {
     if constexpr (!kWhole<A, B>) {
@@ -171,7 +172,8 @@ struct Math {
     return lt(a, b) ? Common<A, B>(b) : Common<A, B>(a);
   }
 
-  // `&` and `|` of bools, which evaluate both sides.
+  // These are `&` and `|` of bools. As functions they evaluate both sides, so a fault in either
+  // counts.
   bool both(bool a, bool b) const { return a && b; }
   bool either(bool a, bool b) const { return a || b; }
 
@@ -190,7 +192,7 @@ struct Math {
   Int sum(Int a, Int b) { return __builtin_add_overflow(a, b, &a) ? fail(kOverflow) : a; }
   Int difference(Int a, Int b) { return __builtin_sub_overflow(a, b, &a) ? fail(kOverflow) : a; }
   Int product(Int a, Int b) { return __builtin_mul_overflow(a, b, &a) ? fail(kOverflow) : a; }
-  // The least integer divided by -1 traps, with `%` too.
+  // Dividing the least integer by -1 traps, and so does taking that remainder.
   Int quotient(Int a, Int b) { return b == -1 ? difference(Int{0}, a) : a / b; }
   Int remainder(Int a, Int b) { return b == -1 ? 0 : a % b; }
 
@@ -199,7 +201,7 @@ struct Math {
   double product(double a, double b) { return checked(a * b, a, b); }
   double quotient(double a, double b) { return checked(a / b, a, b); }
 
-  // Long division, in which every step is exact. fmod would make each program link libm.
+  // This is long division, in which every step is exact. fmod would make each program link libm.
   double remainder(double a, double b) {
     if (!__builtin_isfinite(a) || __builtin_isnan(b)) return fail<double>(kNotANumber);
     const double divisor = __builtin_fabs(b);

@@ -13,7 +13,8 @@ namespace ks {
 
 struct Route {
   const Instance* instance;
-  // Where its list starts in `Table::archs`. The instance may have more, for other routes.
+  // The route's list of architectures starts at this index of `Table::archs`. Its instance may be
+  // built for more architectures, which other routes use.
   std::size_t archs;
 };
 
@@ -24,17 +25,19 @@ struct Key {
 
 struct Tuning;
 
-// An entry point's routes: sorted by their keys' codes, then newest architecture first.
+// The routes of one entry point. They are sorted by their keys' codes, and then with the newest
+// architecture first.
 struct Table {
   const char* entry;
   const Key* keys;
   int key_count;
-  const std::int64_t* values;  // `key_count` for each route
+  const std::int64_t* values;  // Each route has `key_count` values here.
   const Arch* archs;
   const Route* routes;
   std::size_t route_count;
-  int decisive;        // the keys after these change only speed
-  const char* remedy;  // for a request that was not built
+  // The first `decisive` keys decide what is computed, and the rest change only speed.
+  int decisive;
+  const char* remedy;  // This advice ends the message for a request that was not built.
   const Tuning* tuning;
 };
 
@@ -43,7 +46,7 @@ struct Device {
   int ordinal;
   int sm;
   int multiprocessors;
-  // The most shared memory that one block may ask for.
+  // One block may ask for at most this much shared memory.
   int shared_bytes;
 };
 
@@ -57,7 +60,8 @@ struct Choice {
 
 Device current_device() KS_SHARED(current_device);
 
-// Whether the request was built for the current device. It leaves no message.
+// Finds the route for `keys` on the current device, and gives false if none was built. Unlike
+// `choose`, it sets no error message.
 bool find(const Table& table, const std::int64_t* keys, Choice* choice) KS_SHARED(find);
 
 ks_status choose(const Table& table, const std::int64_t* keys, Choice* choice) KS_SHARED(choose);
@@ -73,7 +77,7 @@ ks_status choose(const Table& table, const std::int64_t* keys, Choice* choice) K
 // Adds the list of routes to the message.
 [[gnu::cold]] void explain_built(const Table& table) KS_SHARED(explain_built);
 
-// Loads those of the instances that the current device can run.
+// Loads each of the instances that the current device can run, so that its first call need not.
 ks_status prepare(const Instance* const* instances, std::size_t count) KS_SHARED(prepare);
 
 // Turns a failed CUDA call into a status and a message.

@@ -1,7 +1,8 @@
 // The definitions behind dispatch.h. One object of a library includes this.
 #pragma once
 
-// <algorithm> and <atomic> would take about as long to compile as all the rest.
+// This file avoids <algorithm> and <atomic>, which would take about as long to compile as all the
+// rest of it.
 #include <cinttypes>
 
 #include "dispatch.h"
@@ -17,7 +18,7 @@ const Arch* archs_of(const Table& table, std::size_t route) {
   return table.archs + table.routes[route].archs;
 }
 
-// Negative if `one` sorts first.
+// Compares two lists of keys, and gives a negative number if `one` sorts first.
 int compare(const std::int64_t* one, const std::int64_t* other, int count) {
   for (int key = 0; key < count; ++key) {
     if (one[key] != other[key]) return one[key] < other[key] ? -1 : 1;
@@ -61,12 +62,13 @@ std::size_t first_route(const Table& table, const std::int64_t* keys, int count)
 }  // namespace
 
 Device current_device() {
-  // Asking CUDA takes longer than a launch, so its answers are kept. They fit one atomic word.
+  // Asking CUDA for a device's limits takes longer than a launch, so the answers are kept. They fit
+  // in one atomic word, which needs no lock.
   struct alignas(8) Limits {
     std::uint16_t sm, multiprocessors;
     std::int32_t shared_bytes;
   };
-  // No machine has more devices than this.
+  // A device beyond this many is still served, but CUDA is asked at every call.
   constexpr int kRememberedDevices = 64;
   static Limits known[kRememberedDevices];
 
@@ -96,7 +98,7 @@ Device current_device() {
 
 // Routes that differ only in their last key are listed together: "op=add dtype=f16,f32".
 void explain_built(const Table& table) {
-  // More would not fit in the message.
+  // More routes than this would not fit in the message.
   constexpr std::size_t kListed = 1024;
   explain(" Built:%s", table.route_count == 0 ? " nothing" : "");
   const int count = table.key_count;
@@ -174,7 +176,8 @@ ks_status prepare(const Instance* const* instances, std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) {
     if (!any_runs_on(instances[i]->archs, device.sm)) continue;
     any_runs = true;
-    // Only a launcher knows its own kernels.
+    // An instance with a host launcher has no kernel here, since only the launcher knows its
+    // kernels.
     if (instances[i]->kernel == nullptr) continue;
     cudaFuncAttributes attributes;
     const cudaError_t error = cudaFuncGetAttributes(&attributes, instances[i]->kernel);
@@ -187,7 +190,8 @@ ks_status prepare(const Instance* const* instances, std::size_t count) {
 }
 
 ks_status cuda_failure(const char* doing, cudaError_t error) {
-  // The status reports it; left in place, it would be blamed on the caller's next launch.
+  // The status reports this error, so it is cleared. If it stayed, the caller's next launch would
+  // be blamed for it.
   cudaGetLastError();
   fail(KS_CUDA_ERROR, "%s failed: %s (%s)", doing, cudaGetErrorString(error),
        cudaGetErrorName(error));

@@ -1,4 +1,5 @@
-// Division by a run-time constant as a multiplication (Granlund and Montgomery, 1994).
+// Divides by a run-time constant through a multiplication (Granlund and Montgomery, 1994), since a
+// GPU has no instruction for integer division.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,7 @@
 
 namespace ks {
 
-// Exact for divisors and dividends below 2^31.
+// The results are exact for divisors and dividends below 2^31.
 struct Divisor {
   std::uint32_t value;
   std::uint32_t multiplier;
@@ -33,7 +34,7 @@ struct Divisor {
   }
 };
 
-// The same below 2^63.
+// This is a `Divisor` for numbers below 2^63.
 struct WideDivisor {
   std::uint64_t value;
   std::uint64_t multiplier;

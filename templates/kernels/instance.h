@@ -14,10 +14,11 @@ constexpr bool is_tegra(int sm) {
 
 struct Arch {
   std::uint16_t sm;
-  char suffix;  // 'a', 'f' or 0
+  char suffix;  // This is 'a', 'f' or 0, as in sm_90a.
   bool ptx;
 
-  // CUDA's compatibility rules. Machine code, and PTX for a family, stay within a major version.
+  // Applies CUDA's compatibility rules. Machine code, and PTX for a family, run only within their
+  // major version.
   constexpr bool runs_on(int device_sm) const {
     if (ptx && suffix == 0) return device_sm >= sm;
     if (suffix == 'a' || is_tegra(sm) || is_tegra(device_sm)) return device_sm == sm;
@@ -33,13 +34,14 @@ inline bool any_runs_on(const Arch* archs, int device_sm) {
   return false;
 }
 
-// It has a kernel or a launcher.
+// An instance has either a kernel or a host launcher.
 struct Instance {
   const void* kernel;
   const Arch* archs;
-  // Takes the address of each argument, and returns a status.
+  // The launcher takes the address of each argument, and returns a status.
   std::int32_t (*launcher)(const void* const* arguments, CUstream_st* stream);
-  // For a user's template that is called: the alignment of what each parameter points to.
+  // For a user's template that the library calls, this has the alignment that each parameter's
+  // pointee needs.
   const std::uint32_t* alignments = nullptr;
 };
 

@@ -10,10 +10,10 @@
 
 namespace ks {
 
-// One argument, held for the length of the call.
+// Holds one argument for the length of the call.
 template <typename Parameter, typename Given>
 struct Passed {
-  // The caller's scalar need not be aligned.
+  // The caller's scalar need not be aligned, so it is copied as bytes.
   Passed(const void* address, ks_stream) {
     std::memcpy(static_cast<void*>(&value), address, sizeof value);
   }
@@ -67,12 +67,12 @@ ks_status call_with(List<Given...>, List<Parameters...>, std::index_sequence<Ind
   }
 }
 
-// `arguments` has an element for each of `Given`; the stream's is not read.
+// `arguments` has an element for each of `Given`. The element for the stream is not read.
 template <auto Function, typename... Given>
 ks_status launcher([[maybe_unused]] const void* const* arguments,
                    [[maybe_unused]] ks_stream stream) {
   using Check = Match<std::remove_pointer_t<decltype(Function)>, Given...>;
-  // A mismatch has its own static_assert, which errors from here would only bury.
+  // A mismatch has its own static_assert, which the errors from compiling the call would only bury.
   if constexpr (Check::all()) {
     return guarded([&] {
       return call_with<Function>(List<Given...>{}, typename Check::Parameters{},

@@ -4,7 +4,8 @@
 #ifdef __CUDACC__
 #define KS_DEVICE __device__ __forceinline__
 #define KS_INLINE __host__ __device__ __forceinline__
-// For long routines: one copy per kernel instead of one per unrolled element.
+// A long routine takes this qualifier, so that a kernel has one copy of it instead of one for each
+// unrolled element.
 #define KS_OUTLINE __host__ __device__ __noinline__
 #else
 #define KS_DEVICE inline

@@ -14,7 +14,7 @@ int recording = 1;
 
 namespace {
 
-// False if the text did not fit.
+// Appends to `text`, and gives false if the result did not fit.
 template <std::size_t kRoom>
 [[gnu::format(printf, 2, 3)]] bool extend(char (&text)[kRoom], const char* format, ...) {
   const std::size_t used = std::strlen(text);
@@ -51,7 +51,7 @@ void add_key(Line& line, const char* separator, Key key, std::int64_t value) {
 
 void start_line(Line& line, const Table& table) {
   line[0] = '\0';
-  // An entry point is called LIBRARY_KERNEL.
+  // An entry point is called LIBRARY_KERNEL, and the request has only the kernel's name.
   extend(line, "{\"version\":1,\"library\":\"" KS_LIBRARY "\",\"request\":\"%s",
          table.entry + sizeof KS_LIBRARY);
 }
@@ -80,13 +80,14 @@ void Sizes::truth(const char* name, bool value) {
 
 void Sizes::real(const char* name, double value) {
   is_problem &= __builtin_isfinite(value) != 0;
-  // The locale chooses the decimal point, so the 17 digits are written without one.
+  // printf's decimal point depends on the locale, so the 17 digits are written as an integer with
+  // an exponent.
   char printed[40] = "", digits[40] = "";
   extend(printed, "%.16e", is_problem ? value : 0.0);
   const char* exponent = std::strchr(printed, 'e');
   for (const char* at = printed; at < exponent; ++at) {
-    const bool leads = *at == '0' && value == 0 && at + 1 < exponent;
-    if (!leads && (*at == '-' || (*at >= '0' && *at <= '9'))) extend(digits, "%c", *at);
+    const bool is_leading_zero = *at == '0' && value == 0 && at + 1 < exponent;
+    if (!is_leading_zero && (*at == '-' || (*at >= '0' && *at <= '9'))) extend(digits, "%c", *at);
   }
   extend(digits, "e%d", std::atoi(exponent + 1) - 16);
   add_field(*this, name, digits);
@@ -110,7 +111,8 @@ void record(const Table& table, const Choice& choice, const Sizes& sizes) {
     add_key(line, key == table.decisive ? "\",\"choice\":\"" : "/", table.keys[key], keys[key]);
   }
   extend(line, "\",\"sm\":%d", choice.device.sm);
-  // The rules might have chosen otherwise, and another build may follow those.
+  // A tuned choice is marked, since a build without the tuning file follows the rules, which might
+  // choose otherwise.
   if (table.tuning != nullptr && !sizes.is_by_rules &&
       tuned_distance(table, choice.route, choice.device, table.tuning->sizes) != kNotTuned) {
     extend(line, ",\"tuned\":true");

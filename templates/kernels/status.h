@@ -24,12 +24,12 @@ namespace ks {
 // Adds to the message.
 [[gnu::cold, gnu::format(printf, 1, 2)]] void explain(const char* format, ...) KS_SHARED(explain);
 
-// For the pointer through which a function gives its result.
+// Checks the pointer through which a function gives its result.
 inline ks_status check_result(const char* name, const void* pointer) {
   return pointer != nullptr ? KS_OK : fail(KS_INVALID_ARGUMENT, "`%s` is null", name);
 }
 
-// The name behind a dtype's or a parameter's code, or null.
+// Gives the name behind a dtype's or a parameter's code, or null if the code is unknown.
 const char* label(std::int32_t code) KS_SHARED(label);
 
 }  // namespace ks

@@ -23,15 +23,16 @@ class StrideSum {
     terms_[at] = {stride, most};
   }
 
-  // The problem is NP-complete, so the search gives up after a while and answers yes.
+  // Searches by branch and bound. The problem is NP-complete, so a long search gives up and answers
+  // yes, which is the safe answer.
   bool may_reach(std::int64_t target, int first = 0) {
     std::int64_t reach = slack_;
-    std::int64_t grain = 0;
+    std::int64_t common_divisor = 0;
     for (int i = first; i < count_; ++i) {
       reach += terms_[i].stride * terms_[i].most;
-      grain = std::gcd(grain, terms_[i].stride);
+      common_divisor = std::gcd(common_divisor, terms_[i].stride);
     }
-    if (target > reach || (grain != 0 && target % grain > slack_)) return false;
+    if (target > reach || (common_divisor != 0 && target % common_divisor > slack_)) return false;
     if (first == count_) return true;
 
     const auto [stride, most] = terms_[first];

@@ -7,7 +7,8 @@
 namespace ks {
 namespace {
 
-// A double's bits grow as its logarithm does. This has the size's sign, and is 0 only for 0.
+// Approximates a scaled logarithm without libm, since a double's bits grow as its logarithm does.
+// The result has the size's sign, and is 0 only for 0.
 double logarithm(std::int64_t size) {
   const double magnitude = __builtin_fabs(static_cast<double>(size)) + 1;
   std::int64_t bits;

@@ -17,22 +17,23 @@
 namespace ks {
 
 // A line is written at its first call, and again each time that its count has doubled. So a process
-// that is killed loses no line, and under half of a count. A static one needs no constructor.
+// that is killed loses no line, and less than half of any count. A static object of this class
+// needs no constructor, since all zeros is its initial state.
 class UsageFile {
  public:
   static constexpr std::size_t kLongestLine = 8192;
 
   bool is_named() {
-    const Turn turn(*this);
+    const Lock lock(*this);
     if (!has_looked_) find_path();
     has_looked_ = true;
     return path_ != nullptr;
   }
 
-  // `line` is a JSON object without its count and its end. Once there are many, a new one is cut
-  // to its first `essential` bytes.
+  // Counts one call. `line` is a JSON object without its count and its closing brace. Once the
+  // table has many lines, a new one is cut to its first `essential` bytes.
   void count(char* line, std::size_t essential) {
-    const Turn turn(*this);
+    const Lock lock(*this);
     Slot* slot = find(line);
     if (slot->line == nullptr && used_ >= kMostWholeLines) {
       line[essential] = '\0';
@@ -49,7 +50,7 @@ class UsageFile {
 
   void flush() {
     if (__atomic_load_n(&slots_, __ATOMIC_ACQUIRE) == nullptr) return;
-    const Turn turn(*this);
+    const Lock lock(*this);
     append(slots_, kSlots);
   }
 
@@ -66,22 +67,23 @@ class UsageFile {
     std::uint64_t written, unwritten;
   };
 
-  // The lock holds a process's id, so that a forked child can take one that it inherited.
-  struct Turn {
-    explicit Turn(UsageFile& file) : file(file) {
+  // This spin lock holds its process's id, so that a forked child can take a lock that it inherited
+  // while another thread held it.
+  struct Lock {
+    explicit Lock(UsageFile& file) : file(file) {
       const pid_t self = getpid();
       while (__atomic_exchange_n(&file.holder_, self, __ATOMIC_ACQUIRE) == self) sched_yield();
-      // The parent writes its own counts.
+      // A forked child forgets the counts that it inherited, since the parent writes those.
       for (std::size_t at = 0; file.owner_ != self && file.slots_ && at < kSlots; ++at) {
         file.slots_[at].written = file.slots_[at].unwritten = 0;
       }
       file.owner_ = self;
     }
-    ~Turn() { __atomic_store_n(&file.holder_, 0, __ATOMIC_RELEASE); }
+    ~Lock() { __atomic_store_n(&file.holder_, 0, __ATOMIC_RELEASE); }
     UsageFile& file;
   };
 
-  // It is made absolute, since the program may change its folder.
+  // The path is made absolute, since the program may later change its working directory.
   void find_path() {
     const char* name = secure_getenv("KERNSMITH_RECORD");
     if (name == nullptr || *name == '\0') return;
@@ -107,7 +109,7 @@ class UsageFile {
   void append(Slot* slots, std::size_t count) {
     const int file = open(path_, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
     if (file < 0) complain(path_);
-    // O_APPEND alone is not atomic over NFS.
+    // The file is locked because O_APPEND alone is not atomic over NFS.
     while (file >= 0 && flock(file, LOCK_EX) != 0 && errno == EINTR) continue;
     if (file >= 0 && !end_last_line(file)) complain(path_);
     for (Slot* slot = slots; slot < slots + count; ++slot) {
@@ -117,23 +119,25 @@ class UsageFile {
       slot->unwritten = 0;
     }
     if (file < 0) return;
-    // A child that another thread forked meanwhile would otherwise keep the lock.
+    // The lock is released before the file is closed, since a child that another thread forked
+    // meanwhile would otherwise keep it.
     flock(file, LOCK_UN);
     close(file);
   }
 
-  // An editor may have left it without a newline. `file` is only for writing, as a pipe must be.
+  // Adds a newline if an editor has left the file without one. The file is opened again to read it,
+  // since `file` is only for writing, as a pipe must be.
   bool end_last_line(int file) const {
     const off_t size = lseek(file, 0, SEEK_END);
     const int reader = size > 0 ? open(path_, O_RDONLY | O_CLOEXEC) : -1;
     if (reader < 0) return true;
     char last;
-    const bool is_open = pread(reader, &last, 1, size - 1) == 1 && last != '\n';
+    const bool lacks_newline = pread(reader, &last, 1, size - 1) == 1 && last != '\n';
     close(reader);
-    return !is_open || write(file, "\n", 1) == 1;
+    return !lacks_newline || write(file, "\n", 1) == 1;
   }
 
-  // A full disk leaves no part of a line behind.
+  // If the disk is full, the file is truncated so that no part of the line stays behind.
   static bool write_line(int file, const Slot& slot) {
     char text[kLongestLine + 32];
     const int length =

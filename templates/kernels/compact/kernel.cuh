@@ -7,8 +7,8 @@
 
 namespace ks::compaction {
 
-// Gives a bit for each of this thread's items, which are consecutive. They are read 16 bytes to a
-// thread, so the bits change hands in `marks`.
+// Tests this thread's consecutive items, and gives a bit for each. So that loads coalesce, each
+// thread reads 16-byte chunks that belong to other threads, and passes the bits on through `marks`.
 template <class Test>
 KS_DEVICE std::uint32_t test_items(const Params& params, std::uint32_t batch, std::int64_t first,
                                    int length, std::uint16_t* marks) {
@@ -26,7 +26,7 @@ KS_DEVICE std::uint32_t test_items(const Params& params, std::uint32_t batch, st
   const bool is_dense = tested.rank == 1 && tested.strides[0] == sizeof(Element) &&
                         ew::bits_of(dense) % sizeof(Chunk) == 0;
 
-  // Whole rounds of dense chunks first, then the rest one element at a time.
+  // Whole rounds of dense chunks go first, and then the rest goes one element at a time.
   int chunk = threadIdx.x;
   KS_NO_UNROLL
   for (; is_dense && (chunk + (kBatch - 1) * kThreads + 1) * kLength <= length;
@@ -107,12 +107,13 @@ __global__ void __launch_bounds__(compaction::kThreads) compact(const compaction
     if (params.rows.data != nullptr) write_rows(params, kept);
   }
   if (writes && params.pads) {
-    // The count is not known yet, but each dropped item frees one slot, from the last backwards.
+    // The final count is not known yet. But each dropped item leaves one slot to pad, so the tiles
+    // share out those slots from the last one backwards.
     const std::int64_t end = params.items - (first - before);
-    const Slots spare =
+    const Slots padding =
         Slots::within(params, batch, end - (length - own), position == 0 ? params.capacity : end);
-    fill(params.rows, spare, Bits<sizeof(typename Test::Element)>{});
-    fill(params.coordinates, spare, std::int64_t{-1});
+    fill(params.rows, padding, Bits<sizeof(typename Test::Element)>{});
+    fill(params.coordinates, padding, std::int64_t{-1});
   }
 }
 

@@ -16,12 +16,12 @@ constexpr int kMaxRank = 8;
 constexpr int kItemsPerThread = 32;
 constexpr int kTileItems = kThreads * kItemsPerThread;
 
-// Where each item of an input lies. Strides are in bytes.
+// Says where each item of an input lies. Strides are in bytes.
 struct Items {
   const char* data;
   std::int64_t batch_stride;
   std::int32_t rank;
-  std::int64_t strides[kMaxRank];  // innermost first
+  std::int64_t strides[kMaxRank];  // The innermost axis comes first.
   WideDivisor extents[kMaxRank];
 
   KS_INLINE std::int64_t offset(std::uint64_t item) const {
@@ -34,24 +34,24 @@ struct Items {
   }
 };
 
-// An output, with a row of `columns` for each kept item.
+// A table is an output that has a row of `columns` elements for each kept item.
 struct Table {
-  char* data;  // null if it is not wanted
+  char* data;  // This is null if the call does not want the output.
   std::int64_t batch_stride;
   std::int64_t row_stride;
   std::int64_t column_stride;
   std::int64_t columns;
-  Divisor places;      // the threads that share a row
-  std::int32_t lines;  // the rows that the block writes at once
+  Divisor places;      // This many threads share a row.
+  std::int32_t lines;  // The block writes this many rows at once.
 };
 
 struct Params {
   scanning::Chain chain;
-  Divisor tiles;  // in a batch
+  Divisor tiles;  // Each batch has this many tiles.
   std::int64_t items;
   std::int64_t capacity;
-  std::int32_t pads;  // the rows past the count get zeros, and indices of -1
-  // The bits that make an element nonzero, or the threshold.
+  std::int32_t pads;  // If this is set, the rows past the count get zeros, and indices of -1.
+  // This is the test's operand: a mask of the bits that make an element nonzero, or the threshold.
   alignas(16) std::uint64_t operand[2];
   Items tested;
   char* count;

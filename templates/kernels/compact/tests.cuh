@@ -7,7 +7,7 @@
 
 namespace ks::compaction {
 
-// An element of any dtype of that size.
+// This stands for an element of any dtype that has this size.
 template <int Bytes>
 struct alignas(Bytes) Bits {
   using Word = std::conditional_t<Bytes == 1, std::uint8_t,
@@ -15,7 +15,8 @@ struct alignas(Bytes) Bits {
   Word words[Bytes / sizeof(Word)];
 };
 
-// The operand masks out the signs of floats, so one kernel serves every dtype of a size.
+// The operand masks out the signs of floats, so that -0.0 counts as zero, and one kernel serves
+// every dtype of a size.
 template <int Bytes>
 struct Nonzero {
   using Element = Bits<Bytes>;

@@ -1,4 +1,5 @@
-// Writes the rows of the items that a tile keeps, a word to a thread so that stores coalesce.
+// Writes the rows of the items that a tile keeps. Each thread writes one element at a time, so that
+// stores coalesce.
 #pragma once
 
 #include "params.h"
@@ -6,7 +7,7 @@
 
 namespace ks::compaction {
 
-// Consecutive rows of the outputs.
+// Slots are consecutive rows of the outputs.
 struct Slots {
   std::uint32_t batch;
   std::int64_t first;
@@ -21,27 +22,27 @@ struct Slots {
 struct Kept {
   Slots slots;
   std::int64_t first_item;
-  const std::uint16_t* items;  // counted from `first_item`
+  const std::uint16_t* items;  // These are counted from `first_item`.
 };
 
 // A thread's first row and column of a table.
 struct Place {
   std::uint32_t row;
   std::uint32_t column;
-  char* data;  // of the first slot
+  char* data;  // This points to the row of the first slot.
 
   KS_DEVICE Place(const Table& table, const Slots& slots) : row(threadIdx.x) {
     column = table.places.split(row);
     data = table.data + slots.batch * table.batch_stride + slots.first * table.row_stride;
   }
 
-  KS_DEVICE bool is_spare(const Table& table) const { return int(row) >= table.lines; }
+  KS_DEVICE bool is_idle(const Table& table) const { return int(row) >= table.lines; }
 };
 
 KS_DEVICE void write_coordinates(const Params& params, const Kept& kept) {
   const Table& table = params.coordinates;
   const Place place(table, kept.slots);
-  if (place.is_spare(table)) return;
+  if (place.is_idle(table)) return;
   const WideDivisor inner = params.inner[place.column], extent = params.extents[place.column];
   char* to = place.data + place.row * table.row_stride + place.column * table.column_stride;
   KS_UNROLL_BY(2)
@@ -56,13 +57,13 @@ KS_DEVICE void write_coordinates(const Params& params, const Kept& kept) {
   }
 }
 
-// Several loads are under way before any is stored.
+// Copies the kept rows in batches, so that several loads are in flight before any is stored.
 template <class Element>
 KS_DEVICE void copy_rows(const Params& params, const Kept& kept) {
   constexpr int kBatch = sizeof(Element) <= 4 ? 4 : 2;
   const Table& table = params.rows;
   const Place place(table, kept.slots);
-  const int count = place.is_spare(table) ? 0 : kept.slots.count;
+  const int count = place.is_idle(table) ? 0 : kept.slots.count;
   KS_NO_UNROLL
   for (std::int64_t column = place.column; column < table.columns; column += kThreads) {
     const char* from = params.source.data + kept.slots.batch * params.source.batch_stride +
@@ -90,7 +91,7 @@ KS_DEVICE void copy_rows(const Params& params, const Kept& kept) {
 template <class Element>
 KS_DEVICE void fill(const Table& table, const Slots& slots, Element value) {
   const Place place(table, slots);
-  if (table.data == nullptr || place.is_spare(table)) return;
+  if (table.data == nullptr || place.is_idle(table)) return;
   KS_NO_UNROLL
   for (std::int64_t row = place.row; row < slots.count; row += table.lines) {
     KS_NO_UNROLL
@@ -101,7 +102,8 @@ KS_DEVICE void fill(const Table& table, const Slots& slots, Element value) {
   }
 }
 
-// What is tested need not be what is copied, so the size is a run-time matter.
+// The tensor that is copied need not be the one that is tested, so the size of its elements is
+// known only at run time.
 KS_DEVICE void write_rows(const Params& params, const Kept& kept) {
   switch (params.element_bytes) {
     case 1:

@@ -12,7 +12,7 @@ struct alignas(sizeof(T) == 1 ? 8 : 16) Run {
   T elements[kDirectColumns];
 };
 
-// Stands in for an `mm::Fragment`.
+// This gives the epilogue a thread's place in the output, as an `mm::Fragment` does for tiles.
 struct RunPlace {
   static constexpr int kBlocks = 1;
   static constexpr int kRows = 1;
@@ -31,8 +31,8 @@ struct RunPlace {
   }
 };
 
-// Calls `work` with each tap's addresses in A and B, and whether it is inside the input. A tap over
-// the padding is left out only if `SkipsPadding`.
+// Calls `work` with each tap's addresses in A and B, and with whether the tap is inside the input.
+// A tap over the padding is left out only if `SkipsPadding` is set.
 template <bool SkipsPadding, class Work>
 KS_DEVICE void for_each_tap(const Params& params, const mm::Tile& tile, const char* inputs,
                             const char* weights, Work work) {
@@ -41,7 +41,7 @@ KS_DEVICE void for_each_tap(const Params& params, const mm::Tile& tile, const ch
   const std::int64_t origin = image * params.a.pitch + params.window.offset(corner);
   const Axis& width = params.window.axes[0];
   const int end = tile.first_slice + tile.slices;
-  // A line of taps at a time, of which only the position along the width changes.
+  // The taps go a line at a time, since within a line only the position along the width changes.
   KS_NO_UNROLL
   for (int tap = tile.first_slice; tap < end;) {
     std::uint32_t line = tap;
@@ -75,8 +75,8 @@ KS_DEVICE void sum_run(const Params& params, const mm::Tile& tile,
   };
   const Direct& direct = params.direct;
   const char* const weights = params.b.data + tile.column * sizeof(B);
-  // The tiles multiply the padding's zeros, which gives NaN with an infinite weight, so this kernel
-  // must too. Only for integers is it the same to skip them.
+  // The tiled kernels multiply the padding's zeros, which gives NaN with an infinite weight, so
+  // this kernel must too. Only for integers does skipping them give the same result.
   constexpr bool kSkips = std::is_integral_v<Sum>;
   const auto for_each_term = [&](const char* inputs, auto work) {
     if (direct.channels == 1) return for_each_tap<kSkips>(params, tile, inputs, weights, work);
@@ -147,7 +147,7 @@ KS_DEVICE void convolve_directly(const Params& params) {
   typename Types::Sum sums[1][kDirectColumns] = {};
   typename Types::Value values[1][kDirectColumns];
   sum_run<Types>(params, tile, sums[0]);
-  if (!PartialSums::settle<kDirectThreads>(params, tile, threadIdx.x, sums)) return;
+  if (!PartialSums::combine_parts<kDirectThreads>(params, tile, threadIdx.x, sums)) return;
   const RunPlace place{0, tile.row, column};
   mm::finish<Types>(params.epilogue, place, sums, values);
   store_run<typename Types::Output>(params, place, values[0]);

@@ -7,7 +7,8 @@
 
 namespace ks::cv {
 
-// A data gradient has a phase for each remainder of its positions by the stride.
+// A data gradient is computed in phases. Each phase has the input positions that leave the same
+// remainder when divided by the stride.
 inline std::int64_t phases_along(const Problem& problem, int axis) {
   return std::min(problem.motions[axis - kDepth].stride, problem.input.extents[axis]);
 }
@@ -19,7 +20,8 @@ inline std::int64_t count_phases(const Problem& problem) {
          phases_along(problem, kWidth);
 }
 
-// Only some taps reach the positions of one phase. They correlate with stride 1, last tap first.
+// Gives the correlation for one phase. Only some of the taps reach that phase's positions, and they
+// move over the output's gradient with a stride of 1, last tap first.
 inline Correlation data_gradient(const Problem& problem, std::int64_t phase) {
   Correlation own{problem.input, problem.addend, problem.output, problem.filter.transposed(), {}};
   for (int axis = kDepth; axis <= kWidth; ++axis) {
@@ -40,7 +42,8 @@ inline Correlation data_gradient(const Problem& problem, std::int64_t phase) {
   return own;
 }
 
-// The gradient of the output is the filter, and the images are the channels to sum over.
+// For a weight gradient, the output's gradient acts as the filter, and the images are the channels
+// to sum over. Stride and dilation change places.
 inline Correlation weight_gradient(const Problem& problem) {
   Correlation own{problem.filter.transposed(),
                   problem.addend.transposed(),

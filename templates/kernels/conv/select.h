@@ -52,7 +52,8 @@ inline ks_status choose_keys(const Table& table, const mm::Detail* details, cons
     const int rank = detail.traits & mm::kDirect ? direct : tiled;
     return std::pair(rank, estimate(first, detail, multiprocessors));
   };
-  // As `Geometry::coordinates` has them.
+  // A tuning file's problems are compared by these sizes, which must match the planner's
+  // `Geometry::coordinates`.
   const View &filter = problem.filter, &output = problem.output;
   const std::int64_t positions = std::max<std::int64_t>(output.positions(), 1);
   const std::int64_t sizes[] = {filter.extents[kGroup], output.extents[kImage] * positions,

@@ -19,7 +19,7 @@ KS_INLINE To reinterpret(const From& from) {
   return to;
 }
 
-// The type that moves `Bytes` bytes in one instruction.
+// This type moves `Bytes` bytes in one instruction.
 template <int Bytes>
 using Access = std::conditional_t<
     Bytes == 1, std::uint8_t,
@@ -39,7 +39,8 @@ KS_INLINE Byte* stepped(Byte* address, std::int32_t step, int count) {
 #endif
 }
 
-// Depends on the elements' size alone, so kernels of one width compress against each other.
+// A chunk's code depends only on the size of its elements, so kernels for dtypes of one size share
+// much machine code, and compress well together.
 template <int Size, int Length>
 struct Chunk {
   static constexpr int kBytes = Size * Length;
@@ -88,7 +89,7 @@ struct Chunk {
     }
   }
 
-  // `count` is taken modulo 4.
+  // Shifts the chunk down by `count` bytes, modulo 4.
   KS_INLINE void drop_bytes(std::uint32_t count) {
     KS_UNROLL
     for (int i = 0; i < kWords; ++i) {

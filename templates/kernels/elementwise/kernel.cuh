@@ -1,5 +1,6 @@
-// The elementwise kernel. One instantiation per functor serves every layout, and scalars on any
-// side: the choices between them are uniform branches, which cost little beside the memory.
+// The elementwise kernel. One instantiation for each functor serves every layout, with a scalar in
+// place of any input. The choices among those are uniform branches, which cost little beside the
+// memory traffic.
 #pragma once
 
 #include <cstdint>
@@ -12,14 +13,14 @@
 
 namespace ks::ew {
 
-// Where one thread's chunk lies in each operand.
+// Says where one thread's chunk lies in each operand.
 template <int Operands>
 struct Place {
   std::uint32_t offsets[Operands];
   int count;
 };
 
-// Returns false for a thread that has no elements.
+// Works out a thread's `place`, and gives false if the thread has no elements.
 template <int Length, int OutputSize, int Inputs>
 KS_INLINE bool locate(const Params<Inputs>& params, Place<1 + Inputs>& place, std::uint32_t index,
                       std::uint32_t band_rows, std::uint32_t row_in_band) {

@@ -23,7 +23,7 @@ struct Add : ew::Functor<T, 2> {
   }
 };
 
-// Integers divide as f32, as in PyTorch.
+// Integers are divided as f32, as in PyTorch.
 template <class T>
 struct Div : ew::Functor<T, 2, std::conditional_t<math::kInteger<T>, float, T>> {
   template <class V>

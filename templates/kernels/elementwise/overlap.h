@@ -1,5 +1,5 @@
-// Whether threads could race: the output must not share bytes with itself or with an input,
-// unless it is that input, element for element.
+// Finds out whether threads could race. The output must not share bytes with itself or with an
+// input, unless it is that input, element for element.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace ks::ew {
 
-// Each axis of a simplified layout must step over all that lies inside it.
+// The output is safe if each axis of its simplified layout steps over all the axes inside it.
 inline bool output_may_overlap_itself(const Layout& layout) {
   std::int64_t inner = layout.sizes[0];
   for (int axis = 0; axis < layout.rank; ++axis) {
@@ -21,8 +21,8 @@ inline bool output_may_overlap_itself(const Layout& layout) {
 }
 
 inline bool output_may_overlap_input(const Layout& layout, int input) {
-  // Counted from the output's first byte up, and from the input's last byte down, the two meet
-  // exactly when their offsets add up to the distance between those bytes.
+  // Count offsets up from the output's first byte, and down from the input's last byte. The two
+  // tensors share a byte exactly when two such offsets add up to the distance between those ends.
   const auto distance =
       static_cast<std::int64_t>(bits_of(layout.data[input]) + layout.lowest(input) +
                                 layout.span(input) - 1 - bits_of(layout.data[0]));

@@ -11,7 +11,8 @@
 
 namespace ks::ew {
 
-// The kernel counts bytes and threads, padding included, in 31 bits.
+// The kernel counts bytes and threads in 31 bits, so the host splits a call in which an operand
+// spans more than this. The margin below 2^31 is for the threads that pad rows and blocks.
 constexpr std::int64_t kMaxLaunchSpan = (std::int64_t{1} << 30) + (1 << 29);
 
 struct Grid {
@@ -31,7 +32,8 @@ inline bool is_gathered(const Layout& layout, int input) {
   return stride != 0 && stride != layout.sizes[input];
 }
 
-// The axis along which a gathered input lies closest together, or 0 if there is no better one.
+// Gives the axis along which a gathered input's elements lie closest together, or 0 if no axis is
+// better than the innermost.
 inline int transposed_axis(const Layout& layout) {
   for (int input = 1; input < layout.operands; ++input) {
     if (!is_gathered(layout, input)) continue;
@@ -52,14 +54,15 @@ inline bool rows_start_alike(const Layout& layout, std::int64_t alignment) {
   return true;
 }
 
-// A block of exactly `rows` rows, whose warps are as wide as that leaves room for.
+// Gives a block of exactly `rows` rows, whose warps are as wide as that leaves room for.
 inline BlockShape block_of_rows(std::int64_t rows) {
   const auto height = static_cast<unsigned>(rows);
   const unsigned width = std::max(1u, kWarpThreads / height);
   return {width, height, kMaxThreads / (width * height)};
 }
 
-// Moves the axis that chunks run along to position 0, and the one that a block spans to 1.
+// Chooses the axis that chunks run along, which moves to position 0, and the axis that a block's
+// rows go down, which moves to position 1.
 inline Strategy choose_strategy(Layout& layout, int length) {
   const std::int64_t columns = layout.axes[0].extent;
   const bool dense_output = layout.axes[0].strides[0] == layout.sizes[0];
@@ -89,7 +92,7 @@ inline Strategy choose_strategy(Layout& layout, int length) {
   return {packed, kFlatBlock};
 }
 
-// Fills in all but the scalars of a zeroed `params`. No operand spans more than kMaxLaunchSpan
+// Fills in all but the scalars of a zeroed `params`. No operand may span more than kMaxLaunchSpan
 // bytes.
 inline Grid plan_walk(Layout& layout, int length, Params<kMaxInputs>& params) {
   const Strategy strategy = choose_strategy(layout, length);

@@ -9,7 +9,7 @@ template <class Config>
 struct MappedMatrices : WholeSums {
   KS_DEVICE MappedMatrices(const Params&, const Tile&) {}
 
-  // The maps count in bytes, but for tf32, which TMA rounds as it loads.
+  // The tensor maps count in bytes, except for tf32, which TMA must see as floats to round it.
   template <bool Transposed, int Rows, int Receivers>
   static KS_DEVICE void load_rows(const TensorMap& map, std::uint64_t* barrier, char* to, int slice,
                                   int row, int batch) {

@@ -6,7 +6,7 @@
 
 namespace ks::mm {
 
-// `room` is the bytes that the row has from `to` on.
+// Stores as much of a chunk as fits in the `room` bytes that the row has from `to` on.
 KS_DEVICE void put_chunk(const PackJob& job, char* to, std::int64_t room, const Chunk& chunk) {
   const bool is_whole = room > 16 || (room == 16 && job.last_byte_mask == 0xff);
   if (is_whole && reinterpret_cast<std::uintptr_t>(to) % 16 == 0) {
@@ -24,17 +24,19 @@ KS_DEVICE void put_chunk(const PackJob& job, char* to, std::int64_t room, const 
   }
 }
 
-// Bits are numbered from the lowest of each byte.
+// Collects a chunk from elements that are smaller than a byte, or that become so. Bits are numbered
+// from the lowest of each byte.
 KS_DEVICE Chunk gather_bits(const PackJob& job, std::int64_t bit, std::int64_t left) {
-  const int spare = 32 - job.from_bits;
+  const int unused_bits = 32 - job.from_bits;
   Chunk chunk = {};
   KS_UNROLL
   for (auto& word : chunk.words) {
     KS_NO_UNROLL
     for (int at = 0; at < 32 && left > 0; at += job.to_bits, --left, bit += job.from_step) {
-      const std::uint32_t high = std::uint32_t(std::uint8_t(job.from[bit >> 3])) >> (bit & 7)
-                                                                                        << spare;
-      const std::uint32_t value = job.is_signed ? std::int32_t(high) >> spare : high >> spare;
+      const std::uint32_t high =
+          std::uint32_t(std::uint8_t(job.from[bit >> 3])) >> (bit & 7) << unused_bits;
+      const std::uint32_t value =
+          job.is_signed ? std::int32_t(high) >> unused_bits : high >> unused_bits;
       word |= (job.to_bits == 1 ? value != 0 : value & ((1 << job.to_bits) - 1)) << at;
     }
   }
@@ -53,7 +55,8 @@ KS_DEVICE Chunk widen_nibbles(uint2 packed, bool is_signed) {
           half(packed.y, 0x7362)};
 }
 
-// Turns 16 words that each cross four rows into 16 bytes of each row, in registers.
+// Loads 16 words that each hold a byte of four rows, and transposes them in registers into 16 bytes
+// of each row.
 KS_DEVICE void transpose_bytes(const PackJob& job, const char* from, char* to, std::int64_t left) {
   std::uint32_t words[16];
   KS_UNROLL

@@ -31,9 +31,10 @@ inline ks_status spread_threads(PackJob& job, std::int64_t run, std::int64_t row
   return KS_OK;
 }
 
-// Both have one shape, which is not empty. The rows of `to` are dense, and start at whole bytes.
+// Plans a copy between rows of the same shape, which must not be empty. The rows of `to` must be
+// dense, and start at whole bytes.
 inline ks_status plan_copy(Rows from, Rows to, PackJob& job) {
-  const int spare_bits = to.row_bytes() * 8 - to.length * to.bits;
+  const int padding_bits = to.row_bytes() * 8 - to.length * to.bits;
   if (from.bits < 8 && from.bits == to.bits && from.has_dense_rows() && from.is_aligned(1)) {
     from.length = to.length = to.row_bytes();
     from.bits = to.bits = from.step = 8;
@@ -52,7 +53,7 @@ inline ks_status plan_copy(Rows from, Rows to, PackJob& job) {
          from.bits,
          to.bits,
          from.is_signed,
-         0xffu >> spare_bits,
+         0xffu >> padding_bits,
          {},
          {},
          {}};
@@ -69,7 +70,8 @@ inline ks_status plan_copy(Rows from, Rows to, PackJob& job) {
                         to.batches);
 }
 
-// `rows` is loadable. `counts` gets an i32 for each row.
+// Plans to count the set bits in each of `rows`, which must be loadable. `counts` gets an i32 for
+// each row.
 inline ks_status plan_count(const Rows& rows, char* counts, PackJob& job) {
   job = {PackKind::kCountBits,
          0,

@@ -1,6 +1,7 @@
 // What the host tells the kernel that prepares operands. One kernel serves every dtype.
 //
-// It copies rows so that each is contiguous. A thread writes 16 bytes of one row, or of four.
+// The kernel copies rows so that each is contiguous. A thread writes 16 bytes of one row, or of
+// four rows when it transposes bytes.
 #pragma once
 
 #include <cstdint>
@@ -12,11 +13,11 @@ namespace ks::mm {
 constexpr int kPackThreads = 256;
 
 enum class PackKind : std::int32_t {
-  kGather,          // whole elements, with any strides
-  kTransposeBytes,  // the source is contiguous across rows, in aligned words
-  kWidenNibbles,    // the source's rows are contiguous, in aligned double words
-  kBits,            // anything that changes or has a size below a byte
-  kCountBits,       // writes an i32 for each contiguous, aligned row; a warp takes one
+  kGather,          // The job copies whole elements, with any strides.
+  kTransposeBytes,  // The source is bytes, contiguous across rows, in aligned words.
+  kWidenNibbles,    // The source's rows are contiguous nibbles, in aligned double words.
+  kBits,            // Elements change their size, or are smaller than a byte.
+  kCountBits,       // A warp counts the set bits of one contiguous, aligned row into an i32.
 };
 
 struct PackJob {
@@ -24,14 +25,14 @@ struct PackJob {
   std::uint32_t threads;
   const char* from;
   char* to;
-  // In bits.
+  // The source's strides are in bits.
   std::int64_t from_batch_stride;
   std::int64_t from_row_stride;
   std::int64_t from_step;
-  // In bytes.
+  // The destination's strides are in bytes.
   std::int64_t to_batch_stride;
   std::int64_t to_pitch;
-  std::int64_t length;  // of a row, in elements
+  std::int64_t length;  // A row has this many elements.
   std::int64_t row_bytes;
   std::int32_t from_bits;
   std::int32_t to_bits;
@@ -43,7 +44,7 @@ struct PackJob {
   Divisor runs;
 };
 
-// Both operands go in one launch, told apart by blockIdx.y.
+// One launch prepares both operands, and blockIdx.y says which job a block does.
 struct PackParams {
   PackJob jobs[2];
 };

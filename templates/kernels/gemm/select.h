@@ -43,10 +43,12 @@ inline double estimate(const Problem& problem, const Detail& detail, int multipr
   return cycles;
 }
 
-// Gives the keys of the best route.
+// Writes the keys of the route that should be fastest, or explains why none was built.
 inline ks_status choose_keys(const Table& table, const Detail* details, const Call& call,
                              const Problem& problem, const Device& device, std::int32_t forced,
                              std::int64_t* keys) {
+  // The op, the activation and the dtypes must match exactly. The two layouts that follow need only
+  // be among those that a route serves.
   constexpr int kFixedKeys = 5;
   const Major majors[] = {major_of(problem.operands[0]), major_of(problem.operands[1])};
   const std::int64_t asked[] = {call.op,

@@ -1,11 +1,13 @@
-// The launcher of a gemm kernel that has i16, which runs as a convolution of one tap.
+// The launcher of a gemm kernel whose dtypes include i16. An i16 GEMM runs as a convolution of one
+// tap, since that launcher can split operands and pass partial sums between launches.
 #pragma once
 
 #include "../common/product/launch.h"
 
 namespace ks::cv {
 
-// These take any GEMM, and pass the others on. `companions` are the packer and the copier.
+// These take any GEMM, and pass one that is not of i16 on to the plain launcher. `companions` holds
+// the GEMM's packing kernel, and then the convolution's copying kernel.
 ks_status gemm_workspace(const mm::Call& call, const Choice& choice, const mm::Detail& detail,
                          std::size_t* bytes) KS_SHARED(conv_gemm_workspace);
 

@@ -19,7 +19,8 @@ struct BoundGemm {
     return mm::bind_epilogue(call, detail.value, device, problem, epilogue);
   }
 
-  // The epilogue already describes `c`, and one image is never divided.
+  // The correlation gets no `c`, since the epilogue already describes it. That description stays
+  // valid because the whole matrix is one image, which is never divided into rounds.
   ks_status operator()(Queue& queue) const {
     Correlation own{View::of(problem.result, kWidth),
                     {},

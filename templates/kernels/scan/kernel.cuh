@@ -7,7 +7,8 @@
 
 namespace ks::scanning {
 
-// As many blocks as shared memory holds, so that registers are not what limits them.
+// Gives as many blocks as a multiprocessor's shared memory holds. As a launch bound, this keeps
+// registers from being what limits occupancy.
 constexpr int resident_blocks([[maybe_unused]] int value_bytes) {
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ / 100 == 10
   return value_bytes <= 4 ? 6 : value_bytes <= 8 ? 5 : 4;
@@ -16,8 +17,9 @@ constexpr int resident_blocks([[maybe_unused]] int value_bytes) {
 #endif
 }
 
-// Replaces the cells with their scan, and writes the totals. A thread takes a run of one column:
-// it sums the run, learns what precedes it, and goes over it again.
+// Replaces the tile's cells with their scan, and writes the totals. A thread takes a run of rows in
+// one column: it sums the run, learns the sum of what precedes it, and then goes over the run
+// again.
 template <class Op, class Out, class Value>
 KS_DEVICE void scan_cells(const Params& params, const Tile& tile, Out* cells,
                           Exchange<Value>& exchange) {
@@ -26,7 +28,7 @@ KS_DEVICE void scan_cells(const Params& params, const Tile& tile, Out* cells,
   std::uint32_t group = threadIdx.x;
   const int column = params.width.split(group), width = params.width.value;
   const Lane lane{column, static_cast<int>(group), width, params.groups};
-  // Rows count in the order of the scan.
+  // Here rows are counted in the order of the scan, which may be reversed.
   const int rows = tile.rows_of(params, column), first = lane.group * kRun;
   const int count = rows - first < kRun ? rows - first : kRun;
   const int step = params.reverse ? -width : width;
@@ -93,7 +95,7 @@ __global__ void __launch_bounds__(scanning::kThreads,
   const Tile tile = locate(params);
   const int skew = skew_of(params, tile);
   Out* const cells = reinterpret_cast<Out*>(reinterpret_cast<char*>(storage) + skew);
-  // An empty axis has only totals, which are those of one identity each.
+  // If the scanned axis is empty, only the totals are written, and each is the identity.
   const bool is_empty = params.operands[kIn].access == Access::kNone;
   if (is_empty) {
     KS_NO_UNROLL
@@ -101,7 +103,7 @@ __global__ void __launch_bounds__(scanning::kThreads,
       cells[at] = static_cast<Out>(Op::identity());
     }
   } else {
-    // Elements of the output's dtype go into the cells as they are.
+    // Elements that already have the output's dtype go into the cells as they are.
     load<std::conditional_t<std::is_same_v<In, typename Op::Element>, Out, In>>(params, tile, cells,
                                                                                 skew);
   }

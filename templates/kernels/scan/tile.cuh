@@ -1,4 +1,5 @@
-// Moves a tile between device memory and shared memory, where it lies dense and row by row.
+// Moves a tile between device memory and shared memory, where its elements, the cells, lie dense
+// and row by row.
 #pragma once
 
 #include <type_traits>
@@ -15,9 +16,9 @@ struct alignas(kVectorBytes) Vector {
 struct Tile {
   char* data[kRoles];
   std::uint32_t chain;
-  std::uint32_t position;  // in the order of the scan
+  std::uint32_t position;  // This is the tile's place in its chain, in the order of the scan.
   int rows;
-  int narrow_rows;  // of the columns from `Params::last_width` on
+  int narrow_rows;  // The columns from `Params::last_width` on have this many rows.
 
   KS_DEVICE int rows_of(const Params& params, int column) const {
     return column < params.last_width ? rows : narrow_rows;
@@ -54,7 +55,8 @@ KS_DEVICE Tile locate(const Params& params) {
   return tile;
 }
 
-// Loads that bypass the registers, where the architecture has them. They end at `finish_loads`.
+// Starts a load into shared memory, through cp.async where the architecture has it. The data is
+// there only after `finish_loads`.
 template <class Unit>
 struct Load {
 #if __CUDA_ARCH__ >= 800
@@ -85,7 +87,7 @@ KS_DEVICE void finish_loads() {
   __syncthreads();
 }
 
-// The rows that one thread moves, of one element or vector each.
+// A strip is the rows that one thread moves, each of one element or one vector.
 struct Strip {
   char* data;
   int column;
@@ -99,8 +101,8 @@ struct Strip {
     const std::uint32_t place = operand.by_lines ? high : low, line = operand.by_lines ? low : high;
     column = place * unit_columns;
     row = line;
-    const bool is_spare = place >= operand.places.value || line >= operand.lines.value;
-    end = is_spare ? 0 : tile.rows_of(params, column);
+    const bool is_idle = place >= operand.places.value || line >= operand.lines.value;
+    end = is_idle ? 0 : tile.rows_of(params, column);
     data = tile.data[role] + column * operand.column_stride;
   }
 
@@ -124,7 +126,8 @@ KS_DEVICE void for_strip(const Params& params, const Tile& tile, Role role, Elem
   }
 }
 
-// The same for a dense tile, whose cells are as far from alignment as its memory.
+// Does what `for_strip` does for a dense tile, whose cells must be as far from 16-byte alignment as
+// its memory is.
 template <class Element, class Move>
 KS_DEVICE void for_span(char* data, int count, Element* cells, Move move) {
   constexpr int kLength = kVectorBytes / sizeof(Element);
@@ -142,7 +145,8 @@ KS_DEVICE void for_span(char* data, int count, Element* cells, Move move) {
   }
 }
 
-// For elements that pass through registers: several loads are under way before any is used.
+// Loads elements that must pass through registers. They go in batches, so that several loads are in
+// flight before any is used.
 template <class In, class Out>
 KS_DEVICE void gather(const Params& params, const Tile& tile, Out* cells) {
   constexpr int kBatch = sizeof(In) <= 4 ? 9 : 3;
@@ -171,8 +175,8 @@ KS_DEVICE void gather(const Params& params, const Tile& tile, Out* cells) {
   }
 }
 
-// How far the cells lie from alignment, in bytes: as far as a dense operand, unless the other one
-// needs them aligned.
+// Gives the bytes by which the cells are shifted from 16-byte alignment. The shift matches that of
+// a dense operand, so that it can move in vectors, unless the other operand needs aligned cells.
 KS_DEVICE int skew_of(const Params& params, const Tile& tile) {
   const Access in = params.operands[kIn].access, out = params.operands[kOut].access;
   if (in == Access::kVectors || out == Access::kVectors) return 0;
@@ -180,7 +184,7 @@ KS_DEVICE int skew_of(const Params& params, const Tile& tile) {
   return out == Access::kSpan || in == Access::kSpan ? ew::bits_of(dense) % kVectorBytes : 0;
 }
 
-// Whether `move` took the tile in vectors.
+// Moves the tile in vectors if its layout allows that, and gives whether it did.
 template <class Element, class Move>
 KS_DEVICE bool move_vectors(const Params& params, const Tile& tile, Role role, Element* cells,
                             int skew, Move move) {

@@ -1,5 +1,5 @@
-// Cuts a scan into tiles. Only shapes and strides decide the cuts, so they never change a result
-// from one run to the next.
+// Cuts a scan into tiles. Only shapes and strides decide the cuts, so the order of the additions,
+// and with it the result, is the same on every run.
 #pragma once
 
 #include <algorithm>
@@ -13,11 +13,11 @@ namespace ks::scanning {
 using ew::Axis;
 using ew::Layout;
 
-// The axes that a tile spans, and the others.
+// Sorts a call's axes into the three that a tile spans, and the rest.
 struct Sheet {
-  Axis along;    // the scanned one
-  Axis across;   // gives the columns
-  Axis stacked;  // gives the segments
+  Axis along;    // This is the scanned axis.
+  Axis across;   // This axis gives a tile's columns.
+  Axis stacked;  // This axis gives a tile's segments.
   Layout rest;
 };
 
@@ -29,7 +29,7 @@ inline Axis take_axis(Layout& layout, int axis) {
   return taken;
 }
 
-// The axis along which an operand is denser than along the scanned one, or -1.
+// Gives the axis along which an operand is densest, or -1 if none is denser than the scanned one.
 inline int denser_axis(const Layout& lines, const Axis& along, Role role) {
   int densest = -1;
   std::int64_t least = std::abs(along.strides[role]);
@@ -43,7 +43,7 @@ inline int denser_axis(const Layout& lines, const Axis& along, Role role) {
   return densest;
 }
 
-// `lines` has the other axes, simplified. A tile has room for `cells`.
+// `lines` has all the axes but the scanned one, simplified. A tile has room for `cells` elements.
 inline Sheet choose_axes(const Layout& lines, const Axis& along, int cells) {
   Sheet sheet{along, {}, {}, lines};
   Layout& rest = sheet.rest;
@@ -81,9 +81,9 @@ inline int choose_width(const Sheet& sheet, int size) {
   return ceil_div(ceil_div(columns, ceil_div(columns, widest)), sector) * sector;
 }
 
-// A tile's steps in memory, and those between tiles.
+// Holds the strides within a tile, and those from one tile to the next.
 struct Tiling {
-  Axis across, along, stacked;  // each with its extent within a tile
+  Axis across, along, stacked;  // Each of these has its extent within one tile.
   Axis grid[kMaxRank + 1];
   int grid_rank;
 
@@ -95,7 +95,7 @@ struct Tiling {
   }
 };
 
-// Sets the shape of a tile in `params`.
+// Chooses the shape of a tile, and sets it in `params`.
 inline Tiling cut(const Sheet& sheet, int size, int value_bytes, Params& params) {
   const std::int64_t length = sheet.along.extent, columns = sheet.across.extent;
   const int width = choose_width(sheet, size), run = run_length(size);
@@ -111,9 +111,10 @@ inline Tiling cut(const Sheet& sheet, int size, int value_bytes, Params& params)
   params.lost_rows = room;
 
   const std::int64_t segments = room / length;
-  // With too few lines to stack, a short tile stacks further columns.
-  const bool folds = std::min(segments, column_tiles) > std::min(segments, sheet.stacked.extent);
-  tiling.add(folds ? 1 : column_tiles, sheet.across, width);
+  // If there are too few lines to stack, a short tile takes further columns as its segments.
+  const bool stacks_columns =
+      std::min(segments, column_tiles) > std::min(segments, sheet.stacked.extent);
+  tiling.add(stacks_columns ? 1 : column_tiles, sheet.across, width);
   if (segments == 0) {
     // The tiles of a chain share the line evenly, in multiples of this many rows. Each tile of a
     // dense line then starts a whole number of 32-byte sectors after the first.
@@ -125,7 +126,7 @@ inline Tiling cut(const Sheet& sheet, int size, int value_bytes, Params& params)
     tiling.along.extent = params.rows;
     tiling.stacked.extent = 1;
   } else {
-    if (folds) {
+    if (stacks_columns) {
       tiling.stacked.extent = column_tiles;
       for (int role = 0; role < kRoles; ++role) {
         tiling.stacked.strides[role] = sheet.across.strides[role] * width;
@@ -140,14 +141,15 @@ inline Tiling cut(const Sheet& sheet, int size, int value_bytes, Params& params)
     params.last_rows = ((lines - 1) % segments + 1) * length;
   }
   params.chain = plan_chain(segments == 0 ? tiling.grid[1].extent : 1, width, value_bytes);
-  if (segments == 0 || folds) tiling.add(sheet.stacked.extent, sheet.stacked, 1);
+  if (segments == 0 || stacks_columns) tiling.add(sheet.stacked.extent, sheet.stacked, 1);
   for (int axis = 0; axis < sheet.rest.rank; ++axis) {
     tiling.add(sheet.rest.axes[axis].extent, sheet.rest.axes[axis], 1);
   }
   return tiling;
 }
 
-// An input that is converted goes element by element.
+// Chooses how the kernel moves one operand. An input that it `converts` to another dtype goes
+// element by element.
 inline Operand describe(const Tiling& tiling, const Params& params, Role role, char* data, int size,
                         bool converts) {
   const int width = tiling.across.extent;

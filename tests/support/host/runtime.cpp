@@ -20,7 +20,8 @@ __thread uint3 blockIdx, threadIdx, blockDim, gridDim;
 
 namespace {
 
-// Every elementwise kernel takes a prefix of this, which C passes in the same place.
+// Every elementwise kernel's parameters are a prefix of this struct, and the C ABI passes them in
+// the same place.
 using Params = ks::ew::Params<ks::ew::kMaxInputs>;
 
 thread_local int current_device = 0;
@@ -75,7 +76,7 @@ void run(const void* function, const Params& params) {
   }
 }
 
-// Whether its mangled name starts with `prefix`.
+// Says whether the kernel's mangled name starts with `prefix`.
 bool is_named(const char* prefix, const void* function) {
   Dl_info symbol{};
   dladdr(function, &symbol);
@@ -119,14 +120,15 @@ void emulated_fail_next_launch(int error) { planted_error = static_cast<cudaErro
 // Every launch from now on misbehaves in this way.
 void emulated_plant_fault(int planted) { fault = static_cast<Fault>(planted); }
 
-// For huge tensors: a launch runs only its first and last two blocks, and tells `callback`.
+// Makes each launch run only its first and last two blocks, and tell `callback`, so that a test can
+// use huge tensors.
 void emulated_sample_launches(Observer callback) { observer = callback; }
 
 std::uint64_t emulated_launches() { return launches; }
 
 cudaStream_t emulated_last_stream() { return last_stream; }
 
-// For a user's launcher, which does its work on the host itself.
+// This serves a user's launcher, which does its work on the host itself.
 void emulated_note_launch(cudaStream_t stream) {
   ++launches;
   last_stream = stream;

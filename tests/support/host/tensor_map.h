@@ -29,7 +29,8 @@ struct FakeMap {
     for (int row = 0; row < rows; ++row, ++at[1]) load_row(at, to + 128 * row);
   }
 
-  // Positions go through the bounding box, and then on to the next image.
+  // In im2col mode, the rows go through the positions of the bounding box, and then on to the next
+  // image.
   void load_column(int spatial, int* at, const int* offsets, char* to) const {
     if (spatial + 2 != rank) __builtin_trap();
     for (int row = 0; row < rows; ++row) {

@@ -17,10 +17,10 @@ const KEYS: [&str; 7] =
 /// takes the direct kernel. The bound was tuned on Hopper, and launchers get it in their `Detail`.
 pub(super) const LARGEST_DIRECT_GROUP: i64 = 16;
 
-/// Each list but the first has a value for each spatial axis.
+/// Each list but `filter` has a value for each spatial axis.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Geometry {
-    /// Its shape.
+    /// The filter's shape is the filters, the spatial axes, and the channels of one group.
     pub filter: Vec<i64>,
     pub stride: Vec<i64>,
     pub padding: Vec<i64>,
@@ -35,7 +35,7 @@ impl Geometry {
         self.stride.len()
     }
 
-    /// The positions that the filter spans along a spatial axis.
+    /// Gives the input positions that the filter spans along a spatial axis.
     pub fn reach(&self, axis: usize) -> i64 {
         (self.filter[axis + 1] - 1) * self.dilation[axis] + 1
     }
@@ -44,18 +44,19 @@ impl Geometry {
         input[axis + 1] + self.padding[axis] + self.padding_after[axis]
     }
 
-    /// The output's shape.
+    /// Gives the output's shape.
     pub fn output(&self, input: &[i64]) -> Vec<i64> {
         let extent = |axis| (self.padded(input, axis) - self.reach(axis)) / self.stride[axis] + 1;
         [input[0]].into_iter().chain((0..self.rank()).map(extent)).chain([self.filter[0]]).collect()
     }
 
-    /// Of one call, in any direction.
+    /// Counts the multiplications of one call, which are the same in every direction.
     pub fn products(&self, input: &[i64]) -> f64 {
         self.output(input).iter().chain(&self.filter[1..]).map(|&extent| extent as f64).product()
     }
 
-    /// The sizes that decide which tile is fastest. The launcher computes the same of a call.
+    /// Gives the sizes that decide which tile is fastest. conv/select.h computes the same sizes
+    /// of a call, to find the nearest tuned problem.
     fn coordinates(&self, input: &[i64]) -> Vec<i64> {
         let positions = |shape: &[i64]| shape[1..=self.rank()].iter().product::<i64>();
         let (Geometry { filter, groups, .. }, outputs) = (self, positions(&self.output(input)));

@@ -4,13 +4,13 @@ use super::Geometry;
 use crate::common::product::Product;
 use crate::common::product::tiles::Sizes;
 
-/// Which tensor of the forward convolution is computed from the other two.
+/// Says which tensor of the forward convolution is computed from the other two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Forward,
-    /// The input's gradient.
+    /// This direction computes the input's gradient.
     Dgrad,
-    /// The filter's.
+    /// This direction computes the filter's gradient.
     Wgrad,
 }
 
@@ -18,9 +18,9 @@ pub enum Direction {
 pub struct Convolution {
     pub product: Product,
     pub direction: Direction,
-    /// The number of spatial axes.
+    /// The convolution has this many spatial axes.
     pub rank: usize,
-    /// `None` for the direct kernel.
+    /// This is `None` for the direct kernel.
     pub tile: Option<[i64; 2]>,
 }
 
@@ -32,7 +32,8 @@ impl Direction {
         Direction::ALL[self as usize].0
     }
 
-    /// Given those of the input, the filter and the output, gives those of `out` and the operands.
+    /// Reorders values for the forward convolution's input, filter and output into the order of a
+    /// call's arguments, which are `out` and the two operands.
     pub fn arguments<T>(self, [input, filter, output]: [T; 3]) -> [T; 3] {
         match self {
             Direction::Forward => [output, input, filter],
@@ -41,7 +42,8 @@ impl Direction {
         }
     }
 
-    /// Of the GEMM that the launcher makes of it; for a data gradient, of its first phase.
+    /// Gives the sizes of the GEMM that the launcher turns the convolution into. A data gradient is
+    /// a GEMM for each remainder of the stride, and these are the sizes of the first.
     pub(super) fn sizes(self, input: &[i64], geometry: &Geometry) -> Sizes {
         let (output, Geometry { filter, groups, stride, .. }) = (geometry.output(input), geometry);
         let spatial = |shape: &[i64]| shape[1..shape.len() - 1].to_vec();

@@ -1,5 +1,5 @@
-// The convolution kernel for sm_80 and later. Its addresses have 64 bits, so no tensor is too
-// large.
+// The convolution kernel for sm_80 and later, which gathers each tap's inputs through cp.async. Its
+// addresses have 64 bits, so no tensor is too large.
 #pragma once
 
 #include "../product/ampere_loop.cuh"
@@ -11,7 +11,7 @@ template <class Config>
 struct CopiedTaps : PartialSums {
   static constexpr int kThreads = mm::kAmpereThreads<Config>;
   static constexpr int kRowStep = kThreads / 8;
-  static constexpr int kRows = Config::kM / kRowStep;  // of a thread
+  static constexpr int kRows = Config::kM / kRowStep;  // Each thread loads this many rows.
 
   Point corners[kRows];
   std::int64_t offsets[kRows];
@@ -44,7 +44,8 @@ struct CopiedTaps : PartialSums {
         params.b.data + tile.batch * params.b.batch_stride + tap * params.tap_step;
     KS_UNROLL
     for (int plane = 0; plane < Config::kPlanes; ++plane, stage += Config::kPlaneBytes) {
-      const char* const inputs = params.a.data + (plane + params.lows % 2) * params.a_plane_step;
+      const char* const inputs =
+          params.a.data + (plane + params.low_bytes % 2) * params.a_plane_step;
       char* const cell = mm::chunk_at(stage, threadIdx.x / 8, threadIdx.x % 8);
       KS_UNROLL
       for (int row = 0; row < kRows; ++row) {
@@ -53,7 +54,7 @@ struct CopiedTaps : PartialSums {
                    inputs + (inside ? offsets[row] + shift : 0), inside ? piece.bytes : 0);
       }
       mm::load_rows<Config::kN, kThreads>(
-          params.b, filter + (plane + params.lows / 2) * params.b_plane_step, tile.column,
+          params.b, filter + (plane + params.low_bytes / 2) * params.b_plane_step, tile.column,
           params.epilogue.n, piece, stage + Config::kM * mm::kSliceBytes);
     }
   }

@@ -10,7 +10,8 @@
 
 namespace ks::cv {
 
-// A queue of elements, the first in the lowest bits.
+// These 16 bytes are a shift register of elements: `push` adds one at the top, so the first ends up
+// in the lowest bits.
 struct alignas(16) Chunk {
   std::uint64_t low;
   std::uint64_t high;
@@ -21,7 +22,8 @@ struct alignas(16) Chunk {
   }
 };
 
-// `bit` may be negative.
+// Loads the element that lies `bit` bits from the source's address, which may be a negative
+// distance.
 KS_DEVICE std::uint64_t load_element(const CopyParams& params, std::int64_t bit) {
   const char* from = params.from + (bit >> 3);
   if (params.from_bits == 16) return *reinterpret_cast<const std::uint16_t*>(from);
@@ -31,13 +33,14 @@ KS_DEVICE std::uint64_t load_element(const CopyParams& params, std::int64_t bit)
   return params.from_bits == 8 ? byte : params.is_signed ? (nibble ^ 8) - 8 : nibble;
 }
 
-// `load_chunk` for a first layer, where its general walk would take longer than the products.
+// Does what `load_chunk` does where the taps lie along the height alone. A network's first layer
+// needs this, since there the general walk would take longer than the products.
 template <class Element>
 KS_DEVICE Chunk load_stack(const CopyParams& params, std::int64_t bit, Point corner, int first) {
   const Axis *axes = params.window.axes, &height = axes[1];
-  const bool is_beside = std::uint32_t(corner.at[0]) >= std::uint32_t(axes[0].extent) ||
-                         std::uint32_t(corner.at[2]) >= std::uint32_t(axes[2].extent);
-  const int left = is_beside ? 0 : params.taps * params.channels.value - first;
+  const bool is_outside = std::uint32_t(corner.at[0]) >= std::uint32_t(axes[0].extent) ||
+                          std::uint32_t(corner.at[2]) >= std::uint32_t(axes[2].extent);
+  const int left = is_outside ? 0 : params.taps * params.channels.value - first;
   std::uint32_t tap = first, channel = params.channels.split(tap);
   std::uint32_t row = corner.at[1] + tap * height.dilation;
   const std::int64_t step = params.from_step >> 3, tap_step = height.dilation * (height.step >> 3);
@@ -58,8 +61,8 @@ KS_DEVICE Chunk load_stack(const CopyParams& params, std::int64_t bit, Point cor
   return chunk;
 }
 
-// `bit` is that of the window's corner. What lies outside the input, or after the last tap, is
-// zero.
+// Loads the `count` elements of an output row from `first` on. `bit` is the offset of the window's
+// corner. What lies outside the input, or after the last tap, is zero.
 KS_DEVICE Chunk load_chunk(const CopyParams& params, std::int64_t bit, Point corner, int first,
                            int count) {
   if (params.loads_stacks) {
@@ -69,12 +72,12 @@ KS_DEVICE Chunk load_chunk(const CopyParams& params, std::int64_t bit, Point cor
   std::uint32_t tap = first, channel = params.channels.split(tap);
   std::int64_t at = 0;
   bool inside = false;
-  const auto enter = [&] {
+  const auto start_tap = [&] {
     const Point reach = params.window.reach(tap);
     inside = tap++ < params.taps && params.window.covers(corner, reach);
     at = bit + params.window.offset(reach) + channel * params.from_step;
   };
-  enter();
+  start_tap();
   Chunk chunk = {};
   const int left = inside ? params.channels.value - channel : 0;
   if (params.loads_chunks && left >= count)
@@ -92,7 +95,7 @@ KS_DEVICE Chunk load_chunk(const CopyParams& params, std::int64_t bit, Point cor
     at += params.from_step;
     if (++channel < params.channels.value) continue;
     channel = 0;
-    enter();
+    start_tap();
   }
   return chunk;
 }
@@ -106,7 +109,7 @@ KS_DEVICE void store_split(const CopyParams& params, char* to, const Chunk& chun
   *reinterpret_cast<uint2*>(to + params.plane_step) = bytes(0x6420);
 }
 
-// Nibbles go two at a time.
+// Stores a chunk one element at a time, for any stride. Nibbles are stored in pairs.
 KS_DEVICE void store_elements(const CopyParams& params, char* to, Chunk chunk, int count) {
   const int bits = max(params.to_bits, 8);
   KS_NO_UNROLL

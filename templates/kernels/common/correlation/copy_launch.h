@@ -8,14 +8,16 @@
 
 namespace ks::cv {
 
-// For a plain copy. Its stride of 0 keeps every position inside.
+// Gives the window of a plain copy. Its stride of 0 keeps the corner still, so that no position
+// counts as outside the input.
 inline Window single_tap() {
   const Axis axis{Divisor::of(1), Divisor::of(1), 1, 0, 0, 0, 0};
   return {{axis, axis, axis}};
 }
 
-// Threads go first along the axis on which the source is densest. Digits that step as one are
-// joined.
+// Decides which chunk each thread copies, by filling in the digits of a thread's number. Threads go
+// first along the axis on which the source is densest, so that their loads coalesce. Digits that
+// step as one are joined, which saves the kernel a division.
 inline ks_status spread_threads(const View& from, const View& to, CopyParams& params) {
   struct Place {
     std::int64_t size, distance;
@@ -72,8 +74,8 @@ inline ks_status spread_threads(const View& from, const View& to, CopyParams& pa
   return KS_OK;
 }
 
-// `from` is not split. Each row of `to` gets the channels of every tap of `window`, whose steps are
-// in bits. Neither is empty, and `params` starts zeroed.
+// Plans a copy in which each row of `to` gets the channels of every tap of `window`, whose steps
+// are in bits. `from` must not be split, neither view may be empty, and `params` starts zeroed.
 inline ks_status plan_copy(const View& from, const View& to, const Window& window,
                            CopyParams& params) {
   params.window = window;

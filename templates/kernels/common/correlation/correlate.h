@@ -4,14 +4,16 @@
 #include "describe.h"
 #include "passes.h"
 
-// What the images of one round may take of the workspace. Tests make it small.
+// The copies and sums for one round of images may take this much of the workspace, so that a large
+// batch needs no more than a small one. Tests make it smaller.
 #ifndef KS_ROUND_BYTES
 #define KS_ROUND_BYTES (1 << 30)
 #endif
 
 namespace ks::cv {
 
-// Gives whether `view` is a matrix for each group; or for the direct kernel, one for all.
+// Describes `view` as a matrix for each group, with a row for each position, and gives false if its
+// strides do not allow that. For the direct kernel, all the groups make one matrix.
 inline bool as_rows(const View& view, const mm::Detail& detail, mm::Rows& rows) {
   rows = {view.data,
           view.bits,
@@ -29,7 +31,7 @@ inline bool as_rows(const View& view, const mm::Detail& detail, mm::Rows& rows) 
   return view.merges({kGroup, kChannel}, rows.step);
 }
 
-// Channels last, with the groups side by side.
+// Reserves workspace for a copy of the output, with the channels last and the groups side by side.
 inline View place_result(Queue& queue, View view) {
   const std::int64_t groups = std::exchange(view.extents[kGroup], 1);
   view.extents[kChannel] *= groups;
@@ -38,6 +40,7 @@ inline View place_result(Queue& queue, View view) {
   return view;
 }
 
+// Runs one round of images, with a filter that is already prepared.
 inline ks_status run_images(Queue& queue, Correlation problem, const View& filter, Form form,
                             const mm::Epilogue& epilogue) {
   const mm::Detail& detail = queue.detail;
@@ -73,6 +76,8 @@ inline ks_status run_images(Queue& queue, Correlation problem, const View& filte
   return stages_out ? queue.copy(out, problem.out) : KS_OK;
 }
 
+// Gives how many images to run at a time, so that their workspace stays within KS_ROUND_BYTES. It
+// is at least 1, since an image is never divided.
 inline std::int64_t images_per_round(const Correlation& problem, const mm::Detail& detail,
                                      Form form) {
   const View &out = problem.out, &x = problem.x;
@@ -106,7 +111,7 @@ inline std::int64_t images_per_round(const Correlation& problem, const mm::Detai
                   ceil_div(out.extents[kImage], std::max<std::int64_t>(most, 1)));
 }
 
-// `epilogue` has the factors and the bias.
+// `epilogue` already has alpha, beta and the bias.
 inline ks_status correlate(Queue& queue, const Correlation& problem, const mm::Epilogue& epilogue) {
   if (problem.out.is_empty()) return KS_OK;
   if (problem.out.positions() > mm::kMaxExtent)

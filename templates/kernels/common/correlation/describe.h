@@ -6,6 +6,7 @@
 
 namespace ks::cv {
 
+// Encodes the input's im2col tensor map, which counts in elements of `unit` bytes.
 inline ks_status map_input(const View& x, const mm::Detail& detail, int unit, Params& params) {
   const std::int64_t groups = x.strides[kGroup] != 0 ? x.extents[kGroup] : 1;
   const bool in_channels = groups > 1 && !x.is_split && has_groups_in_channels(x);
@@ -17,7 +18,8 @@ inline ks_status map_input(const View& x, const mm::Detail& detail, int unit, Pa
     x.merges({kGroup, kImage}, image_stride);
     images *= groups;
   }
-  // A split input is always our own copy, whose planes follow each other.
+  // A split input is always the launcher's own copy, in which one plane follows the other. So the
+  // second plane is just more images.
   if (x.is_split) {
     params.images_per_plane = images;
     image_stride = x.plane_stride / images;
@@ -44,7 +46,8 @@ inline ks_status map_filter(const View& w, const mm::Detail& detail, int unit, P
   const bool is_reversed = params.tap_step < 0;
   params.first_tap = is_reversed ? w.positions() - 1 : 0;
   params.tap_direction = is_reversed ? -1 : 1;
-  // TMA is slow to fill rows with zeros, and those beyond a thin filter reach no output.
+  // TMA is slow to fill rows with zeros, and the rows beyond the last filter reach no output, so
+  // they are not loaded.
   const int rows =
       detail.cluster > 1 ? detail.n : std::min<std::int64_t>(detail.n, w.extents[kImage]);
   params.loaded_bytes = (detail.m + rows) * mm::kSliceBytes * (detail.traits & mm::kFused ? 2 : 1);
@@ -68,7 +71,7 @@ inline void describe_direct(const View& x, const View& w, const Axis& width, Dir
   direct.b_channel_step = w.strides[kChannel] / 8;
 }
 
-// There are terms.
+// `problem` must have terms, and its operands must be prepared.
 inline ks_status describe_operands(const Queue& queue, const Correlation& problem, Params& params) {
   const View &x = problem.x, &w = problem.w;
   const mm::Detail& detail = queue.detail;

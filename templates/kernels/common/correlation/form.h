@@ -1,4 +1,8 @@
 // Chooses what a slice of K holds, by the number of channels and the limits of TMA.
+//
+// A tap is one position of the filter. A slice is 128 bytes and never spans two taps, so with few
+// channels it would be mostly zeros. The other forms copy the operands so that several taps become
+// the channels of one.
 #pragma once
 
 #include <numeric>
@@ -10,10 +14,14 @@
 namespace ks::cv {
 
 enum class Form {
-  kTaps,      // the channels of one tap, often loaded from where they lie
-  kRuns,      // those of all taps along the width, from a padded copy whose rows overlap
-  kStacks,    // the same, where each position of the copy holds all taps along the height
-  kUnfolded,  // those of all taps, from a copy with a row for each output
+  kTaps,  // A slice holds the channels of one tap. The operands often need no copy.
+  // A slice holds a run: the channels of all the taps along the width. They come from a padded copy
+  // of the input, in which the runs of neighbouring outputs overlap.
+  kRuns,
+  // This is as `kRuns`, but each position of the copy holds a stack: the channels of all the taps
+  // along the height.
+  kStacks,
+  kUnfolded,  // A slice holds all the taps, from an im2col copy with a row for each output.
 };
 
 inline int rank_of(const Window& window) {
@@ -23,7 +31,8 @@ inline int rank_of(const Window& window) {
   return !is_trivial(window.axes[2]) ? 3 : !is_trivial(window.axes[1]) ? 2 : 1;
 }
 
-// From the input's last position to the last that a first tap falls on.
+// Gives the upper corner of TMA's bounding box, which is the distance from the input's last
+// position to the last position that a first tap falls on.
 inline std::int64_t upper_corner(const Axis& axis) {
   return std::int64_t{axis.outputs.value - 1} * axis.stride - axis.padding - (axis.extent - 1);
 }
@@ -55,7 +64,8 @@ inline bool is_thin(const View& w, const mm::Detail& detail) {
 
 inline bool has_runs(Form form) { return form == Form::kRuns || form == Form::kStacks; }
 
-// Of one position of the padded copy. Each run must start at a multiple of 16 bytes.
+// Gives the channels at one position of the padded copy. They are rounded up so that each run
+// starts at a multiple of 16 bytes.
 inline std::int64_t padded_channels(const Correlation& problem, Form form,
                                     const mm::Detail& detail) {
   const std::int64_t per_chunk = 8 * mm::kAlignment / detail.bits;
@@ -64,7 +74,7 @@ inline std::int64_t padded_channels(const Correlation& problem, Form form,
                   per_chunk / std::gcd(per_chunk, problem.motions[2].stride));
 }
 
-// Of the filter, once it has this form.
+// Gives the elements in one row of the filter, after it has been reshaped into this form.
 inline std::int64_t row_length(const Correlation& problem, Form form, const mm::Detail& detail) {
   if (has_runs(form)) return problem.w.extents[kWidth] * padded_channels(problem, form, detail);
   return problem.w.count(form == Form::kTaps ? kChannel : kDepth, kChannel);

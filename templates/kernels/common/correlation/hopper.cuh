@@ -8,7 +8,7 @@ namespace ks::cv {
 
 template <class Config>
 struct MappedTaps : PartialSums {
-  // The maps count in bytes, but for tf32.
+  // The tensor maps count in bytes, except for tf32, which TMA must see as floats to round it.
   static constexpr int kSliceUnits =
       mm::kSliceBytes / (std::is_same_v<typename Config::ElementA, cutlass::tfloat32_t> ? 4 : 1);
   static constexpr int kShare = Config::kN / Config::kCluster;
@@ -16,7 +16,7 @@ struct MappedTaps : PartialSums {
   Point corner;
   std::uint32_t image;
 
-  // A cluster's second tile may lie beyond the output.
+  // A cluster's second tile may lie beyond the output, so the row is clamped.
   KS_DEVICE MappedTaps(const Params& params, const mm::Tile& tile) {
     image = min(tile.row, params.epilogue.m - 1);
     corner = params.window.corner(image);
@@ -59,10 +59,10 @@ struct MappedTaps : PartialSums {
     const Point reach = params.window.reach(tap);
     KS_NO_UNROLL
     for (int plane = 0; plane < Config::kPlanes; ++plane, stage += Config::kPlaneBytes) {
-      load_inputs(params, channel + tile.batch * params.channels_per_group, plane + params.lows % 2,
-                  reach, stage, barrier);
+      load_inputs(params, channel + tile.batch * params.channels_per_group,
+                  plane + params.low_bytes % 2, reach, stage, barrier);
       load_filter(params, tile, channel, params.first_tap + int(tap) * params.tap_direction,
-                  plane + params.lows / 2, stage + Config::kM * mm::kSliceBytes, barrier);
+                  plane + params.low_bytes / 2, stage + Config::kM * mm::kSliceBytes, barrier);
     }
   }
 };

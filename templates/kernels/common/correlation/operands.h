@@ -9,10 +9,11 @@
 
 namespace ks::cv {
 
+// Gives `view` with the elements that the kernel loads, for a copy that has yet to be placed.
 inline View as_loaded(View view, const mm::Detail& detail) {
   view.bits = detail.bits;
   view.is_split = detail.traits & mm::kSplit;
-  // What all groups share is copied once.
+  // An operand that all the groups share is copied only once.
   if (view.strides[kGroup] == 0) view.extents[kGroup] = 1;
   return view;
 }
@@ -28,8 +29,9 @@ inline bool is_loadable(const View& view, const mm::Detail& detail) {
   return fits;
 }
 
-// TMA has no axis left for the groups, so they lie along the channels or along the images. A slice
-// must not reach into another group, whose infinities would make NaNs.
+// A tensor map has no axis left for the groups, so they must lie along the channels or along the
+// images. Along the channels, each group must fill whole slices: a slice that reached into the next
+// group would multiply its infinities by zeros, and make NaNs.
 inline bool has_groups_in_channels(const View& x) {
   return x.strides[kGroup] == x.extents[kChannel] * x.bits && x.row_bytes() % mm::kSliceBytes == 0;
 }
@@ -37,31 +39,33 @@ inline bool has_groups_in_channels(const View& x) {
 inline bool needs_copy(const View& x, const mm::Detail& detail) {
   if (detail.traits & mm::kDirect) return x.bits != detail.bits;
   std::int64_t stride;
-  const bool has_groups_in_reach = !(detail.traits & mm::kHopper) || x.strides[kGroup] == 0 ||
-                                   has_groups_in_channels(x) || x.merges({kGroup, kImage}, stride);
-  return !is_loadable(x, detail) || !has_groups_in_reach;
+  const bool can_address_groups = !(detail.traits & mm::kHopper) || x.strides[kGroup] == 0 ||
+                                  has_groups_in_channels(x) || x.merges({kGroup, kImage}, stride);
+  return !is_loadable(x, detail) || !can_address_groups;
 }
 
-// Where the filter is stored last tap first, this is the view from that tap.
+// If the filter's taps lie in memory in reverse order, this flips the view so that its strides are
+// positive, as TMA needs.
 inline View in_stored_order(View w) {
   std::int64_t step;
   if (w.merges({kDepth, kHeight, kWidth}, step) && step < 0) w.flip();
   return w;
 }
 
-// Each row holds all the taps of one output channel.
+// Gives a view of the filter in which each row holds all the taps of one output channel.
 inline View unfolded(View w, std::int64_t step) {
   w.set(kChannel, w.count(kDepth, kChannel), step);
   for (int axis = kDepth; axis <= kWidth; ++axis) w.set(axis, 1, 0);
   return w;
 }
 
-// The window of one output, over the filter itself.
+// Gives a window that has one output and covers the whole filter, for copying the filter itself.
 inline Window all_taps(const View& w) {
   return Correlation{unfolded(w, 0), {}, w, w, {}}.window(1);
 }
 
-// The direct kernel loads the weights of neighbouring output channels together.
+// The direct kernel loads the weights of neighbouring output channels together, so the filter is
+// transposed unless it already lies that way.
 inline ks_status prepare_direct_filter(Queue& queue, View& w) {
   const int bits = queue.detail.bits;
   const std::int64_t columns = w.count(kGroup, kImage);
@@ -85,9 +89,9 @@ inline ks_status prepare_direct_filter(Queue& queue, View& w) {
   return queue.copy(std::exchange(w, to), to);
 }
 
-// Copies `view` with zeros around its width and after its channels. It becomes a row for each of
-// `outputs`, of `length` elements, which holds the channels of all taps along the width.
-// A stack holds the taps of `height`.
+// Makes the padded copy for `Form::kRuns` or `Form::kStacks`, with zeros around the width and after
+// the channels. `view` becomes a view of the copy with `outputs` overlapping rows along the width,
+// each of `length` elements. For stacks, `height` says which taps a position holds.
 inline ks_status copy_runs(Queue& queue, const Correlation& problem, Form form, const Axis& height,
                            std::int64_t outputs, std::int64_t padding, std::int64_t length,
                            View& view) {
@@ -117,11 +121,11 @@ inline ks_status copy_runs(Queue& queue, const Correlation& problem, Form form, 
   return KS_OK;
 }
 
-// `w` starts as the problem's.
+// `w` starts as the problem's filter, and becomes the view that the kernel loads.
 inline ks_status prepare_filter(Queue& queue, const Correlation& problem, Form form, View& w) {
   if (queue.detail.traits & mm::kDirect) return prepare_direct_filter(queue, w);
   if (has_runs(form)) {
-    // TMA is slow to fill a slice with zeros, so the copy brings its own.
+    // TMA is slow to fill a slice with zeros, so the copy is padded to whole slices.
     const int multiple =
         queue.detail.traits & mm::kHopper ? 8 * mm::kSliceBytes / queue.detail.bits : 1;
     return copy_runs(queue, problem, form, all_taps(w).axes[1], 1, 0,
@@ -147,7 +151,8 @@ inline ks_status prepare_filter(Queue& queue, const Correlation& problem, Form f
   return queue.copy(std::exchange(w, to), to, window);
 }
 
-// `problem` still has the filter as it was given. Its motions become those of the copy.
+// Replaces the problem's input with a copy, if the kernel needs one, and its motions with those
+// over the copy. `problem` must still have the filter as the caller gave it.
 inline ks_status prepare_input(Queue& queue, Form form, Correlation& problem) {
   if (has_runs(form)) {
     KS_TRY(copy_runs(queue, problem, form, problem.window(1).axes[1], problem.out.extents[kWidth],

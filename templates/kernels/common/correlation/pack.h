@@ -7,6 +7,7 @@
 
 namespace ks::cv {
 
+// Says whether the call splits i16 into planes of high and low bytes.
 inline bool splits(Argument out, Argument x) {
   return out.tensor != nullptr && x.tensor != nullptr && x.tensor->dtype == KS_I16 &&
          out.tensor->dtype == KS_U8;
@@ -16,9 +17,9 @@ inline ks_status check_conversion(ks_dtype from, ks_dtype to) {
   const auto are_both = [&](std::initializer_list<std::int32_t> pair) {
     return mm::is_one_of(from, pair) && mm::is_one_of(to, pair);
   };
-  const bool keeps =
+  const bool keeps_dtype =
       from == to && label(from) != nullptr && mm::bits_of(from) >= 4 && mm::bits_of(from) <= 64;
-  if (keeps || are_both({KS_I8, KS_I4}) || are_both({KS_U8, KS_U4}) ||
+  if (keeps_dtype || are_both({KS_I8, KS_I4}) || are_both({KS_U8, KS_U4}) ||
       (from == KS_I16 && to == KS_U8))
     return KS_OK;
   return fail(KS_INVALID_DTYPE,

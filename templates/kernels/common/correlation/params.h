@@ -1,7 +1,8 @@
 // What the host tells a convolution kernel.
 //
-// It is a GEMM with a row for each output position, a column for each output channel, and a batch
-// for each group. K goes through the channels of each tap in turn, and no slice spans two taps.
+// A convolution is a GEMM with a row for each output position, a column for each output channel,
+// and a batch for each group. K goes through the channels of each tap, or position of the filter,
+// in turn. No slice spans two taps.
 #pragma once
 
 #include "../product/params.h"
@@ -10,43 +11,45 @@
 namespace ks::cv {
 
 constexpr int kDirectThreads = 256;
-constexpr int kDirectColumns = 8;  // of a thread
+// Each thread of the direct kernel sums a run of this many output channels.
+constexpr int kDirectColumns = 8;
 
-// Sums that pass between launches. They lie in the order of the threads' registers.
+// A long sum can be divided along K into parts, which pass between launches through the workspace.
+// They lie there in the order of the threads' registers, so that loads and stores coalesce.
 struct Parts {
   char* sums;
-  std::int64_t bytes;   // of one part
-  std::int32_t loads;   // the parts that are added to this launch's sums
-  std::int32_t stores;  // it leaves parts instead of outputs
+  std::int64_t bytes;   // One part of the whole output takes this many bytes.
+  std::int32_t loads;   // This launch adds this many stored parts to its sums.
+  std::int32_t stores;  // This launch stores parts instead of outputs.
   std::int32_t first_slice;
-  std::int32_t slices;  // of one part
-  Divisor groups;       // the batches of one part
+  std::int32_t slices;  // One part sums this many slices.
+  Divisor groups;       // Each part takes this many of the schedule's batches.
 };
 
 // For the direct kernel a slice is a whole tap, and the columns of all groups are one batch.
 struct Direct {
-  Divisor runs;  // of columns, in a row
+  Divisor runs;  // A row of the output has this many runs of columns.
   Divisor columns_per_group;
   std::int32_t channels;
-  std::int32_t loads_runs;  // a run's inputs are neighbours, and aligned
+  std::int32_t loads_runs;  // A run's inputs are neighbours and aligned, so they come in one load.
   std::int32_t stores_runs;
-  std::int64_t a_tap_step;  // along the width
+  std::int64_t a_tap_step;  // The input moves this many bytes for each tap along the width.
   std::int64_t a_channel_step;
   std::int64_t b_channel_step;
 };
 
-// `a.pitch` is between images, and `k_bytes` are those of one tap.
+// Here `a.pitch` is the distance between images, and `k_bytes` counts the bytes of one tap.
 struct Params : mm::Params {
   Window window;
   Divisor slices_per_tap;
   Parts parts;
   Direct direct;
-  std::int32_t lows;  // see `mm::with_terms`
-  // For cp.async, in bytes.
+  std::int32_t low_bytes;  // `mm::with_terms` explains this.
+  // The kernels that compute their own addresses use these steps, which are in bytes.
   std::int64_t tap_step;
   std::int64_t a_plane_step;
   std::int64_t b_plane_step;
-  // For TMA, in coordinates.
+  // The Hopper kernel uses these, which are in the coordinates of its tensor maps.
   std::int32_t rank;
   std::int32_t first_tap;
   std::int32_t tap_direction;

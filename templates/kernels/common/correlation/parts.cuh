@@ -7,7 +7,7 @@
 
 namespace ks::cv {
 
-// The base of a convolution's source; see gemm/tile.cuh.
+// The base of a convolution's `Source`; see ../product/tile.cuh.
 struct PartialSums {
   using Params = cv::Params;
 
@@ -18,11 +18,13 @@ struct PartialSums {
     return {index, group, row, column, first, min(parts.slices, params.slices - first)};
   }
 
-  static KS_DEVICE int lows(const Params& params) { return params.lows; }
+  static KS_DEVICE int low_bytes(const Params& params) { return params.low_bytes; }
 
+  // Adds the stored parts to the sums. Gives true if the sums are then complete, and otherwise
+  // stores them as a part.
   template <int Threads, class Sum, int Blocks, int Length>
-  static KS_DEVICE bool settle(const Params& params, const mm::Tile& tile, int thread,
-                               Sum (&sums)[Blocks][Length]) {
+  static KS_DEVICE bool combine_parts(const Params& params, const mm::Tile& tile, int thread,
+                                      Sum (&sums)[Blocks][Length]) {
     constexpr int kRun = 16 / sizeof(Sum), kRuns = Blocks * Length / kRun;
     struct alignas(16) Run {
       Sum sums[kRun];

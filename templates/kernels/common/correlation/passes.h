@@ -66,11 +66,12 @@ struct Passes {
     return queue.launches ? mm::launch_tiles(queue.choice, queue.detail, params, stream) : KS_OK;
   }
 
-  // Each launch adds to the sums that the one before left.
+  // Runs the `accumulate` strategy, in which each launch adds one product of bytes to the sums that
+  // the launch before it left.
   ks_status accumulate(std::int64_t parts) {
     params.parts.sums = queue.reserve(params.parts.bytes);
     for (std::int64_t turn = 0; turn < 4 * parts; ++turn) {
-      params.lows = turn % 4;
+      params.low_bytes = turn % 4;
       params.parts.first_slice = turn / 4 * params.parts.slices;
       params.parts.loads = turn > 0;
       params.parts.stores = turn + 1 < 4 * parts;
@@ -79,9 +80,10 @@ struct Passes {
     return KS_OK;
   }
 
-  // The other three products. A stream may be destroyed while its work is under way.
+  // Launches the second to fourth products of the `separate` strategy, each on a stream of its own.
+  // CUDA lets a stream be destroyed while its work is in flight.
   ks_status launch_beside(std::int64_t parts, cudaEvent_t start, cudaEvent_t end) {
-    for (params.lows = 1; params.lows < 4; ++params.lows) {
+    for (params.low_bytes = 1; params.low_bytes < 4; ++params.low_bytes) {
       params.parts.sums += parts * params.parts.bytes;
       cudaStream_t side = nullptr;
       cudaError_t error = cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking);
@@ -110,12 +112,13 @@ struct Passes {
     return status;
   }
 
-  // The last launch multiplies nothing: it adds the parts, and finishes them.
+  // Launches all the parts at once, and then once more to add them up. That last launch has no
+  // slices, so it only loads the parts and runs the epilogue.
   ks_status combine(std::int64_t parts, int products) {
     char* const sums = params.parts.sums = queue.reserve(products * parts * params.parts.bytes);
     params.parts.stores = true;
     KS_TRY(products > 1 && queue.launches ? launch_all_four(parts) : launch(parts, queue.stream));
-    params.slices = params.lows = params.parts.stores = 0;
+    params.slices = params.low_bytes = params.parts.stores = 0;
     params.parts.sums = sums;
     params.parts.loads = products * parts;
     return launch(1, queue.stream);

@@ -1,6 +1,7 @@
 // The launches of one call, and the workspace that they share.
 //
-// A call is planned twice: first without launching, to check it and size its workspace.
+// A call is planned twice. The first pass launches nothing, and only checks the call and sizes its
+// workspace.
 #pragma once
 
 #include "../product/grid.h"
@@ -45,7 +46,7 @@ struct Queue {
       KS_TRY(plan_copy(from, to, window, params));
       return launches ? launch_copy(copier, params, stream) : KS_OK;
     }
-    // Plane to plane, or to the two bytes of each i16.
+    // A split source is copied one plane at a time, either to a plane or to one byte of each i16.
     View planes = to;
     if (!to.is_split) {
       planes.bits = 8;

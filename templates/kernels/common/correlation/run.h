@@ -6,7 +6,7 @@
 
 namespace ks::cv {
 
-// `work(queue)` makes the call's launches.
+// Sizes a call's workspace. `work(queue)` makes the call's launches, which this queue skips.
 template <class Work>
 ks_status measure(const Choice& choice, const mm::Detail& detail, const Work& work,
                   std::size_t* bytes) {

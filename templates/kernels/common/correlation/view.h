@@ -1,4 +1,4 @@
-// Any tensor of a convolution as six axes, with strides in bits.
+// Describes any tensor of a convolution by the same six axes, with strides in bits.
 #pragma once
 
 #include "../product/rows.h"
@@ -9,19 +9,20 @@ namespace ks::cv {
 using mm::ceil_div;
 using mm::round_up;
 
-// A filter's images are its output channels.
+// In a filter, the `kImage` axis counts the output channels.
 enum : int { kGroup, kImage, kDepth, kHeight, kWidth, kChannel, kAxes };
 
 struct View {
   char* data;
-  int first_bit;  // of that byte
+  int first_bit;  // The first element starts at this bit of the byte at `data`.
   int bits;
   bool is_signed;
-  // It is the high bytes of an i16 tensor, whose low ones lie `plane_stride` further on.
+  // A split view shows the high bytes of an i16 tensor, whose low bytes lie `plane_stride` further
+  // on.
   bool is_split;
   std::int64_t plane_stride;
   std::int64_t extents[kAxes];
-  std::int64_t strides[kAxes];  // 0 along an extent of 1
+  std::int64_t strides[kAxes];  // A stride is 0 along an extent of 1.
 
   std::int64_t count(int first, int last) const {
     std::int64_t product = 1;
@@ -34,14 +35,15 @@ struct View {
   bool is_empty() const { return count(kGroup, kChannel) == 0; }
   bool has_dense_rows() const { return extents[kChannel] == 1 || strides[kChannel] == bits; }
 
-  // Whether every row starts at a multiple of `bytes`.
+  // Says whether every row starts at a multiple of `bytes`.
   bool is_aligned(int bytes) const {
     std::int64_t all = first_bit | plane_stride;
     for (int axis = kGroup; axis < kChannel; ++axis) all |= strides[axis];
     return reinterpret_cast<std::uintptr_t>(data) % bytes == 0 && all % (8 * bytes) == 0;
   }
 
-  // Whether these axes, the outermost first, step as one. If so, gives its stride.
+  // Says whether these axes, the outermost first, step as one axis. If so, `stride` gets its
+  // stride.
   bool merges(std::initializer_list<int> axes, std::int64_t& stride) const {
     stride = 0;
     bool has_outer = false;
@@ -112,7 +114,7 @@ struct View {
     return {data, 0, bits, false, false, 0, {1, 1, 1, 1, 1, 1}, {}};
   }
 
-  // With the groups as batches.
+  // Views a batch of matrices with its batches as the groups, and its rows along `rows_axis`.
   static View of(const mm::Rows& rows, int rows_axis) {
     View view = like(rows.data, rows.bits);
     view.set(kGroup, rows.batches, rows.batch_stride);
@@ -122,22 +124,24 @@ struct View {
   }
 };
 
-// How the taps move along one axis. The padding is that before the input, and may be negative.
+// Says how the taps move along one axis. The padding is that before the input, and may be negative.
 struct Motion {
   std::int64_t stride = 1;
   std::int64_t dilation = 1;
   std::int64_t padding = 0;
 };
 
-// out[g, n, p, k] = the sum over t and c of x[g, n, p·stride + t·dilation − padding, c] · w[g, k,
-// t, c]. Gradients and i16 GEMMs are all put into this form.
+// Every launch computes this form, into which gradients and i16 GEMMs are also put. With g for the
+// group, n the image, p the position, k the filter, t the tap and c the channel:
+//
+// out[g, n, p, k] = Σ over t and c of x[g, n, p·stride + t·dilation − padding, c] · w[g, k, t, c]
 struct Correlation {
-  View out, c, x, w;  // `c` has null data if it is not read
-  Motion motions[3];  // depth first
+  View out, c, x, w;  // `c` has null data if it is not read.
+  Motion motions[3];  // These are for the depth, the height and the width.
 
   bool has_terms() const { return !x.is_empty() && !w.is_empty(); }
 
-  // Its steps are in units of `bits`. There are terms.
+  // Gives the window with its steps in units of `bits`. The correlation must have terms.
   Window window(int bits) const {
     Window window;
     for (int axis = kDepth; axis <= kWidth; ++axis) {
@@ -154,8 +158,9 @@ struct Correlation {
   }
 };
 
-// `argument` has passed `check_description`, and has from 2 to 5 dimensions after `planes`, which
-// is 1 if it is split. `region` starts zeroed, and gets the bytes that it touches.
+// Binds a tensor that has passed `check_description`. `planes` is 1 if the tensor has a first axis
+// for the planes of a split i16, and otherwise 0. From 2 to 5 axes follow that. `region` starts
+// zeroed, and gets the bytes that the tensor touches.
 inline ks_status bind_view(Argument argument, int planes, const Device& device, View& view,
                            Region& region) {
   const int bits = mm::bits_of(argument.tensor->dtype), last = argument.tensor->ndim - 1;

@@ -1,4 +1,4 @@
-// Where a filter's taps fall on its input.
+// Works out where a filter's taps, which are its positions, fall on the input.
 #pragma once
 
 #include <cstdint>
@@ -10,23 +10,25 @@ namespace ks::cv {
 struct Axis {
   Divisor outputs;
   Divisor taps;
-  std::int32_t extent;  // of the input
+  std::int32_t extent;  // The input has this many positions.
   std::int32_t stride;
   std::int32_t dilation;
   std::int32_t padding;
-  std::int64_t step;  // between neighbours in the input
+  std::int64_t step;  // Neighbouring positions of the input lie this far apart.
 };
 
-// Width first.
+// A point's coordinates are the width, the height and the depth, in that order.
 struct Point {
   std::int32_t at[3];
 };
 
-// Always of three axes, width first. Those that a call lacks have one output and one tap.
+// A window always has three axes, with the width first. An axis that the call lacks has one output
+// and one tap.
 struct Window {
   Axis axes[3];
 
-  // Where the first tap of an output falls. Leaves its image in `output`.
+  // Gives the input position on which an output's first tap falls. It leaves the output's image in
+  // `output`.
   KS_INLINE Point corner(std::uint32_t& output) const {
     Point point;
     KS_UNROLL
@@ -37,7 +39,7 @@ struct Window {
     return point;
   }
 
-  // From the first tap to this one.
+  // Gives the distance from the first tap to this one.
   KS_INLINE Point reach(std::uint32_t tap) const {
     Point point;
     KS_UNROLL

@@ -1,4 +1,5 @@
-// Complex functions. They are apart from math.cuh because libcu++ doubles a unit's start-up time.
+// The functions of complex numbers. They are apart from math.cuh because including libcu++ doubles
+// the time that a unit takes to start compiling.
 //
 // The textbook formulas overflow or cancel for some finite arguments whose results are ordinary
 // numbers. The forms here avoid that, and leave infinities and NaNs to libcu++.
@@ -10,7 +11,8 @@
 
 namespace ks::math {
 
-// A using-declaration would also bring libcu++'s real overloads, which clash with C's.
+// This wrapper replaces a using-declaration, which would also bring libcu++'s real overloads, and
+// those clash with C's.
 template <class T>
 KS_INLINE cuda::std::complex<T> conj(cuda::std::complex<T> a) {
   return cuda::std::conj(a);
@@ -21,11 +23,12 @@ KS_INLINE bool is_finite(cuda::std::complex<T> a) {
   return abs(a.real()) <= kLargest<T> && abs(a.imag()) <= kLargest<T>;
 }
 
-// Beyond this, e^-x is too small to change e^x, so cosh(x) and sinh(x) are both e^x / 2.
+// For an x beyond this, e^-x is too small to change e^x, so cosh(x) and sinh(x) are both e^x / 2.
 constexpr int kOneSidedExponent = 20;
 
-// Gives e^x times a direction of at most unit size. That may be finite though e^x is not, so each
-// half of the exponent is applied in turn. A zero stays zero beside an infinite factor.
+// Gives e^x times a complex number of at most unit size. The result may be finite though e^x is
+// not, so each half of the exponent is applied in turn. A zero part stays zero even if the factor
+// is infinite.
 template <class T>
 KS_INLINE cuda::std::complex<T> times_exp(T real, T imag, T x) {
   const T half = ::exp(x / 2);
@@ -57,8 +60,8 @@ KS_OUTLINE cuda::std::complex<T> cos(cuda::std::complex<T> a) {
   return times_hyperbolic<T>(::cos(a.real()), -::sin(a.real()), a.imag());
 }
 
-// The usual denominator, cosh(2x) + cos(2y), cancels next to a pole. Half of it is a sum of
-// squares.
+// The usual denominator, cosh(2x) + cos(2y), cancels next to a pole. This uses half of it in the
+// form sinh²(x) + cos²(y), which cannot cancel.
 template <class T>
 KS_OUTLINE cuda::std::complex<T> tanh(cuda::std::complex<T> a) {
   if (!is_finite(a)) return cuda::std::tanh(a);
@@ -66,8 +69,8 @@ KS_OUTLINE cuda::std::complex<T> tanh(cuda::std::complex<T> a) {
   if (abs(x) >= kOneSidedExponent) {
     return {::copysign(T(1), x), 4 * sine * cosine * ::exp(-2 * abs(x))};
   }
-  const T rise = ::sinh(x), denominator = rise * rise + cosine * cosine;
-  return {rise * ::cosh(x) / denominator, sine * cosine / denominator};
+  const T sinh_x = ::sinh(x), denominator = sinh_x * sinh_x + cosine * cosine;
+  return {sinh_x * ::cosh(x) / denominator, sine * cosine / denominator};
 }
 
 template <class T>
@@ -92,7 +95,7 @@ KS_OUTLINE cuda::std::complex<T> sqrt(cuda::std::complex<T> a) {
   return {x < 0 ? smaller : larger, ::copysign(x < 0 ? larger : smaller, y)};
 }
 
-// exp(exponent * log(base)) alone gives NaN for a base of 0.
+// A base of 0 needs its own cases, since exp(exponent * log(base)) would give NaN.
 template <class T>
 KS_OUTLINE cuda::std::complex<T> pow(cuda::std::complex<T> base, cuda::std::complex<T> exponent) {
   if (exponent == T(0)) return T(1);

@@ -10,16 +10,16 @@
 
 namespace ks::ew {
 
-// The type that arithmetic on T is done in.
+// Arithmetic on T is done in this type.
 template <class T>
 using Arithmetic =
     std::conditional_t<std::is_same_v<T, __half> || std::is_same_v<T, __nv_bfloat16>, float, T>;
 
-// The type that holds a T in memory. A caller's bool may be any byte, but one of C++ only 0 or 1.
+// This type holds a T in memory. A caller's bool may be any byte, but a C++ bool must be 0 or 1.
 template <class T>
 using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 
-// The base of every functor, which adds a call operator over `Inputs` values.
+// The base of every functor. The derived struct adds a call operator that takes `Inputs` values.
 template <class In, int Inputs, class Out = In>
 struct Functor {
   using Input = In;
@@ -27,9 +27,9 @@ struct Functor {
   using Value = Arithmetic<In>;
   static constexpr int kInputs = Inputs;
   static constexpr int kChunkLength = chunk_length(sizeof(In), sizeof(Out));
-  // The functor has a member `Value alpha` for the kernel to set.
+  // A functor that sets this has a member `Value alpha`, which the kernel fills in.
   static constexpr bool kTakesAlpha = false;
-  // The functor treats every bit alike, so it is called on whole 32-bit words.
+  // A functor that sets this treats every bit alike, so the kernel calls it on whole 32-bit words.
   static constexpr bool kBitwise = false;
 };
 

@@ -1,4 +1,5 @@
-// The operands of one call over the output's shape, and the rewrites that simplify them.
+// The operands of one call, broadcast to the output's shape, and the rewrites that simplify their
+// axes.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,7 @@ constexpr int kMaxOperands = 1 + kMaxInputs;
 
 struct Axis {
   std::int64_t extent;
-  std::int64_t strides[kMaxOperands];  // in bytes; 0 where an operand is broadcast
+  std::int64_t strides[kMaxOperands];  // Strides are in bytes, and 0 where an operand is broadcast.
 };
 
 // Operand 0 is the output. Axis 0 is the innermost.
@@ -20,10 +21,10 @@ struct Layout {
   int operands;
   int rank;
   int sizes[kMaxOperands];
-  char* data[kMaxOperands];  // null for a host scalar
+  char* data[kMaxOperands];  // A host scalar has null here.
   Axis axes[kMaxRank];
 
-  // From an operand's first element to its lowest, in bytes.
+  // Gives the byte offset from an operand's first element to its lowest, which is never positive.
   std::int64_t lowest(int operand) const {
     std::int64_t offset = 0;
     for (int axis = 0; axis < rank; ++axis) {
@@ -33,12 +34,12 @@ struct Layout {
     return offset;
   }
 
-  // The bytes that one axis adds to an operand's span.
+  // Gives the bytes that one axis adds to an operand's span.
   std::int64_t reach(int operand, int axis) const {
     return std::abs(axes[axis].strides[operand]) * (axes[axis].extent - 1);
   }
 
-  // From an operand's lowest byte to just past its highest.
+  // Gives the distance from an operand's lowest byte to just past its highest.
   std::int64_t span(int operand) const {
     std::int64_t bytes = sizes[operand];
     for (int axis = 0; axis < rank; ++axis) bytes += reach(operand, axis);
@@ -56,7 +57,8 @@ struct Layout {
     axes[to] = moved;
   }
 
-  // Leaves the fewest axes, in the order of the output's memory, and always at least one.
+  // Sorts the axes into the order of the output's memory, and merges those that step as one. At
+  // least one axis always remains.
   void simplify() {
     for (int axis = 0; axis < rank; ++axis) {
       if (axes[axis].strides[0] < 0) reverse(axis);

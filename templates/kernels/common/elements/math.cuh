@@ -14,7 +14,7 @@ namespace ks::math {
 template <class T>
 constexpr bool kInteger = std::is_integral_v<T>;
 
-// Unsigned, and wide enough to escape promotion to int, so that overflow wraps.
+// This type is unsigned, and wide enough to escape promotion to int, so that its overflow wraps.
 template <class T>
 using Wrapping = std::conditional_t<sizeof(T) <= 4, std::uint32_t, std::uint64_t>;
 
@@ -60,7 +60,7 @@ KS_INLINE T mul(T a, T b) {
     return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
 }
 
-// a * b + c, rounded once for real numbers.
+// Computes a * b + c, which for real numbers is rounded only once.
 template <class T>
 KS_INLINE T fma(T a, T b, T c) {
   if constexpr (kInteger<T>) {
@@ -68,7 +68,8 @@ KS_INLINE T fma(T a, T b, T c) {
   } else if constexpr (std::is_floating_point_v<T>) {
     return ::fma(a, b, c);
   } else {
-    // A real factor must not meet an infinite part of b with its zero.
+    // A real factor is applied to each part alone, since its zero imaginary part times an infinite
+    // part of b would give NaN.
     if (a.imag() != 0) return mul(a, b) + c;
     return {::fma(a.real(), b.real(), c.real()), ::fma(a.real(), b.imag(), c.imag())};
   }
@@ -77,8 +78,9 @@ KS_INLINE T fma(T a, T b, T c) {
 template <class T>
 constexpr T kLargest = sizeof(T) == 4 ? T(FLT_MAX) : T(DBL_MAX);
 
-// An even power of two that moves a complex number away from overflow, or from the subnormals, far
-// enough for a few sums and products of its parts. It is 1 for all but extreme numbers.
+// Gives an even power of two that moves a complex number away from overflow, or from the
+// subnormals, far enough for a few sums and products of its parts. It is 1 for all but extreme
+// numbers.
 template <class Complex, class T = typename Complex::value_type>
 KS_INLINE T moderating_scale(Complex a) {
   const T size = ::fmax(::fabs(a.real()), ::fabs(a.imag()));
@@ -125,7 +127,7 @@ KS_OUTLINE T float_trunc_rem(T a, T b) {
   return ::fmod(a, b);
 }
 
-// The remainder with the sign of a.
+// Gives the remainder that has the sign of a.
 template <class T>
 KS_INLINE T trunc_rem(T a, T b) {
   if constexpr (kInteger<T>)
@@ -134,8 +136,8 @@ KS_INLINE T trunc_rem(T a, T b) {
     return float_trunc_rem(a, b);
 }
 
-// floor(a / b) is one too high when the division rounds up to an integer. The remainder is
-// exact, so dividing what is left of a lands next to the right integer.
+// floor(a / b) is one too high when the division rounds up to an integer. fmod is exact, so this
+// subtracts the remainder first, and the quotient then lands next to the right integer.
 template <class T>
 KS_OUTLINE T float_floor_div(T a, T b) {
   const T rest = b == 0 ? T(0) : ::fmod(a, b);
@@ -160,7 +162,7 @@ KS_INLINE T floor_div(T a, T b) {
   }
 }
 
-// The remainder with the sign of b.
+// Gives the remainder that has the sign of b.
 template <class T>
 KS_INLINE T remainder(T a, T b) {
   const T rest = trunc_rem(a, b);
@@ -204,7 +206,7 @@ KS_INLINE T abs(T a) {
     return ::fabs(a);
 }
 
-// A negative count is as good as a huge one.
+// A negative count is treated as a huge one.
 template <class T>
 KS_INLINE bool shifts_everything_out(T count) {
   return std::make_unsigned_t<T>(count) >= 8 * sizeof(T);
@@ -223,7 +225,7 @@ KS_INLINE T shr(T a, T count) {
     return shifts_everything_out(count) ? T(0) : T(a >> count);
 }
 
-// The functions of fused expressions that C's library already has.
+// Fused expressions take these functions from C's library.
 using ::acos, ::asin, ::atan, ::atan2, ::cos, ::cosh, ::sin, ::sinh, ::tan, ::tanh;
 using ::ceil, ::copysign, ::floor, ::hypot, ::rint, ::sqrt, ::trunc;
 using ::erf, ::erfc, ::exp, ::exp2, ::expm1, ::log, ::log10, ::log1p, ::log2;

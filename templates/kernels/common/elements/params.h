@@ -1,6 +1,6 @@
 // What the host tells the elementwise kernel.
 //
-// The tensors are walked as rows of columns. A thread takes one chunk of one row: as many
+// The tensors are walked as rows of columns. A thread takes one chunk of one row, which is as many
 // elements as fill 16 bytes of the widest operand.
 #pragma once
 
@@ -31,11 +31,12 @@ struct ScalarBits {
 // Offsets and strides are in bytes. They fit 32 bits because the host splits larger calls, and
 // they wrap, which is how a negative stride is written.
 struct Operand {
-  char* base;            // the lowest address; null for a host scalar
-  std::uint32_t origin;  // the offset of the first row's first column
+  char* base;            // This is the operand's lowest address, or null for a host scalar.
+  std::uint32_t origin;  // The first row's first column lies at this offset.
   std::uint32_t column_stride;
-  std::int32_t step;  // between the elements of a chunk
-  // At offsets below this, a chunk's worth of consecutive elements lies within the tensor.
+  std::int32_t step;  // The elements of a chunk lie this far apart.
+  // At offsets below this, a whole chunk of consecutive elements lies within the tensor, so one
+  // wide load is safe.
   std::uint32_t wide_limit;
   union {
     std::uint32_t row_strides[kMaxRank - 1];
@@ -44,7 +45,7 @@ struct Operand {
 };
 
 struct Walk {
-  Divisor chunks;  // per row
+  Divisor chunks;  // Each row has this many chunks.
   std::uint32_t rows;
   std::int32_t columns;
   // A packed chunk is consecutive columns, cut where the output's address is a multiple of
@@ -52,10 +53,13 @@ struct Walk {
   // neighbouring threads touch neighbouring elements.
   std::int32_t packed;
   std::uint32_t head_mask;
-  std::int32_t spread_length;  // the first `longer_chunks` chunks hold one element more
+  // A chunk that is not packed has this many elements, and each of a row's first `longer_chunks`
+  // chunks has one more.
+  std::int32_t spread_length;
   std::uint32_t longer_chunks;
   std::int32_t row_rank;
-  Divisor row_extents[kMaxRank - 1];  // outermost first; that one is never divided by
+  // The outermost axis comes first, and the kernel never divides by its extent.
+  Divisor row_extents[kMaxRank - 1];
 };
 
 // The operands come last, so Params<kMaxInputs> starts with every shorter Params and one
@@ -64,7 +68,7 @@ template <int Inputs>
 struct Params {
   Walk walk;
   ScalarBits alpha;
-  Operand operands[1 + Inputs];  // the output, then the inputs
+  Operand operands[1 + Inputs];  // The output comes first, and then the inputs.
 };
 
 }  // namespace ks::ew

@@ -93,7 +93,8 @@ inline ks_status encode_integer(const char* name, long double value, ks_dtype dt
   return KS_OK;
 }
 
-// `round` keeps an f16 or bf16 scalar to that type's precision; it travels as an f32 either way.
+// Encodes a scalar for the kernel. An f16 or bf16 scalar always travels as an f32, and `round`
+// first rounds it to its own type's precision.
 inline ks_status encode_scalar(const char* name, Number number, ks_dtype dtype, bool negate,
                                bool round, ScalarBits* bits) {
   if (number.imaginary != 0 && dtype != KS_CF32 && dtype != KS_CF64) {

@@ -1,6 +1,7 @@
 // Scans across the threads of a block, and across the tiles of a chain.
 //
-// The threads stand in groups of `width`, one for each column. Columns never mix.
+// A block's threads form groups of `width`, in which each thread has one column. Each column is
+// scanned on its own.
 #pragma once
 
 #include <cstring>
@@ -14,17 +15,19 @@ struct Lane {
   int column;
   int group;
   int width;
-  int groups;  // the threads of any further group are spare
+  int groups;  // The block has this many whole groups, and any threads after those are idle.
 };
 
-// Two values for each thread. Raw bytes, since shared memory runs no constructor.
+// This shared memory holds two values for each thread, as a double buffer. It is raw bytes, since
+// shared memory runs no constructor.
 template <class Value>
 struct Exchange {
   alignas(16) char bytes[2 * kThreads * sizeof(Value)];
 };
 
-// Combines each thread's value with those of the `reach` groups before it, which is less than
-// `most`. Gives every thread's result, which lasts until the next use of `exchange`.
+// Combines each thread's value with those of the `reach` groups before it, where `reach` is less
+// than `most`. Gives an array of every thread's result, which lasts until the next use of
+// `exchange`.
 template <class Op, class Value>
 KS_DEVICE const Value* scan_groups(Value value, int reach, int most, int width,
                                    Exchange<Value>& exchange) {
@@ -53,7 +56,8 @@ KS_DEVICE void publish(volatile std::uint64_t* node, Value value) {
   }
 }
 
-// As in CUB, this relies on blocks starting in the order of their index.
+// Spins until another block has published the node. As in CUB, this relies on blocks starting in
+// the order of their index.
 template <class Value>
 KS_DEVICE Value await(const volatile std::uint64_t* node) {
   std::uint32_t parts[node_words(sizeof(Value))];
@@ -82,8 +86,8 @@ struct Level {
   }
 };
 
-// Publishes `own`, the sum of this tile's column, and gives the sum of the tiles before it. A tile
-// that does not `want` that sum does only what later tiles need of it.
+// Publishes `own`, the sum of this tile's column, and gives the sum of the tiles before it. If
+// `want` is false the result is meaningless, and the tile does only what later tiles need of it.
 template <class Op, class Value>
 KS_DEVICE Value look_back(const Chain& chain, std::uint32_t chain_index, std::uint32_t position,
                           Lane lane, Value own, bool want, Exchange<Value>& exchange) {
@@ -98,7 +102,8 @@ KS_DEVICE Value look_back(const Chain& chain, std::uint32_t chain_index, std::ui
   KS_NO_UNROLL
   for (Level level{0, chain.length, position};; level = level.above(bits)) {
     if (publishes && lane.group == 0) publish(node(level.start + level.index), Op{}(prefix, own));
-    // A node waits only on the levels below it. All the other levels are read at once.
+    // A node that this tile publishes must wait only on the levels below it. Once it has no more to
+    // publish, the tile reads all the remaining levels at once.
     publishes &= (level.index & mask) == mask;
     if (level.index == 0 || !(publishes || want)) return prefix;
     int count = 0;

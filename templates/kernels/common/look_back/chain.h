@@ -1,4 +1,4 @@
-// How the tiles of one long row pass their sums on.
+// A chain is the tiles of one long line, and this is how they pass their sums on.
 //
 // Each tile publishes its own sum. The last of every `radix` tiles also publishes the sum of all
 // those, and so on up a tree. A tile's prefix is then a few nodes of each level, named by the
@@ -14,16 +14,16 @@ namespace ks::scanning {
 
 constexpr int kThreads = 256;
 
-// A node is one word for each 4 bytes of a value. A word's upper half says that it is set, so no
-// fence is needed.
+// A node has one 64-bit word for each 4 bytes of a value. The word's upper half says that it is
+// set, so the flag and the data arrive together and no fence is needed.
 KS_INLINE constexpr int node_words(int value_bytes) { return (value_bytes + 3) / 4; }
 
 struct Chain {
-  std::uint64_t* words;  // zeroed before the launch
-  std::uint32_t length;  // in tiles
+  std::uint64_t* words;  // These are zeroed before the launch.
+  std::uint32_t length;  // The chain has this many tiles.
   std::uint32_t radix_bits;
-  std::uint32_t nodes;  // over all levels
-  std::uint32_t pitch;  // words between nodes, each of which holds all of a tile's columns
+  std::uint32_t nodes;  // All the levels together have this many nodes.
+  std::uint32_t pitch;  // Nodes lie this many words apart, and each holds all of a tile's columns.
 };
 
 }  // namespace ks::scanning

@@ -9,7 +9,7 @@ namespace ks::scanning {
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 struct Grid {
-  std::int64_t blocks;  // 0 if there is nothing to do
+  std::int64_t blocks;  // This is 0 if there is nothing to do.
   std::size_t workspace_bytes;
 };
 
@@ -39,7 +39,8 @@ inline ks_status plan_grid(std::int64_t blocks, const Chain& chain, Grid& grid) 
   return KS_OK;
 }
 
-// `chain` is part of `params`. `tensors` are all those of the call.
+// Clears the workspace and launches the kernel. `chain` is a member of `params`, and gets the
+// workspace's address. `tensors` are all those of the call, which the workspace must not overlap.
 inline ks_status launch_chains(const Choice& choice, const Grid& grid, void* params, Chain& chain,
                                Workspace workspace, std::initializer_list<const Region*> tensors,
                                ks_stream stream) {

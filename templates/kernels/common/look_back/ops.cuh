@@ -14,7 +14,7 @@ constexpr T kHighest =
 template <class T>
 constexpr T kLowest = math::kInteger<T> ? std::numeric_limits<T>::min() : T(-kHighest<T>);
 
-// Two equal infinities would give NaN.
+// Two equal infinities are a special case, since their difference would be NaN.
 template <class T>
 KS_INLINE T log_add_exp(T a, T b) {
   const T high = math::max(a, b), low = math::min(a, b);
@@ -40,7 +40,7 @@ KS_SCAN_OPERATOR(Xor, 0, (a ^ b));
 KS_SCAN_OPERATOR(Logsumexp, kLowest<Value>, log_add_exp(a, b));
 #undef KS_SCAN_OPERATOR
 
-// A user's operator, from the fused functors of its `expr` and its `identity`.
+// Makes a user's operator from the fused functors of its `expr` and its `identity`.
 template <class Combine, class Identity>
 struct Own : Combine {
   using Element = typename Combine::Output;

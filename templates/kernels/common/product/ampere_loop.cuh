@@ -1,4 +1,5 @@
-// The main loop for sm_80 and later: a block for each tile, and a ring of cp.async stages.
+// The main loop for sm_80 and later. Each block computes one tile, and loads its slices through
+// cp.async into a ring of stages in shared memory.
 #pragma once
 
 #include "epilogue.cuh"
@@ -11,13 +12,15 @@ namespace ks::mm {
 template <class Config>
 constexpr int kAmpereThreads = Config::kN >= 128 ? 256 : 128;
 
-// Where a thread's 16 bytes of a slice lie in a row. Those beyond its end become zeros.
+// Says where one thread's 16 bytes of a slice lie in a row, and how many of them come before the
+// row's end. The others become zeros.
 template <bool MayBeTail>
 struct Piece {
   int offset;
   int bytes;
 
-  // compute-sanitizer counts all 16 bytes of a cp.async as read, however few it keeps.
+  // compute-sanitizer counts all 16 bytes of a cp.async as read, however few it keeps. So an
+  // operand's last piece, within which its memory may end, is copied byte by byte.
   KS_DEVICE void copy(const Operand& operand, char* to, const char* from, int kept) const {
     if (!MayBeTail || from != operand.tail) {
       copy_chunk(to, from, kept);
@@ -28,7 +31,8 @@ struct Piece {
   }
 };
 
-// Looking for the tail slows every copy, so only the slice that can hold it does.
+// Calls `load` with this thread's `Piece` of a slice. Looking for the operand's tail slows every
+// copy, so only the slice that can hold the tail looks for it.
 template <class Load>
 KS_DEVICE void with_piece(int slice, int row_bytes, Load load) {
   const int rest = row_bytes - slice * kSliceBytes, start = threadIdx.x % 8 * 16;
@@ -41,7 +45,8 @@ KS_DEVICE void with_piece(int slice, int row_bytes, Load load) {
   }
 }
 
-// Rows beyond the matrix repeat its last, and are never stored.
+// Copies one slice of a tile's rows into a stage. A row beyond the matrix repeats the last row,
+// which needs no branch and is harmless because its outputs are never stored.
 template <int Rows, int Threads, bool MayBeTail>
 KS_DEVICE void load_rows(const Operand& operand, const char* matrix, int first_row, int rows,
                          Piece<MayBeTail> piece, char* to) {
@@ -91,7 +96,7 @@ struct Ampere {
       if (ahead < tile.slices) source.load(params, tile, tile.first_slice + ahead, stage_of(ahead));
       end_stage();
       if (slice < 0) continue;
-      with_terms<Config>(Source::lows(params), [&](auto... terms) {
+      with_terms<Config>(Source::low_bytes(params), [&](auto... terms) {
         multiply<decltype(terms)...>(stage_of(slice) + warp_row * kSliceBytes,
                                      stage_of(slice) + (Config::kM + warp_column) * kSliceBytes,
                                      sets);
@@ -100,8 +105,8 @@ struct Ampere {
 
     typename Config::Sum sums[kWarpM / 16][kWarpN / 2];
     typename Config::Value values[kWarpM / 16][kWarpN / 2];
-    recombine<Config>(Source::lows(params), sets, sums);
-    if (!Source::template settle<kThreads>(params, tile, threadIdx.x, sums)) return;
+    recombine<Config>(Source::low_bytes(params), sets, sums);
+    if (!Source::template combine_parts<kThreads>(params, tile, threadIdx.x, sums)) return;
     const Part part = Part::at(tile.batch, tile.row + warp_row, tile.column + warp_column);
     finish<Config>(epilogue, part, sums, values);
     if (epilogue.stores_pairs) {

@@ -71,7 +71,8 @@ struct alignas(2 * sizeof(T)) Pair {
   T second;
 };
 
-// Floats round to the nearest even. 8-bit types and i16 saturate, and a NaN becomes the integer 0.
+// Converts two values to the output's dtype. Floats round to the nearest even. 8-bit types and i16
+// saturate, and a NaN becomes the integer 0.
 template <class Out, class Value>
 KS_DEVICE Pair<Out> narrow(Value first, Value second) {
   const auto as_pair = [](auto both) { return *reinterpret_cast<const Pair<Out>*>(&both); };

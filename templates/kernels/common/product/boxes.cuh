@@ -1,4 +1,5 @@
-// Stores a Hopper warp's outputs through shared memory, in boxes of 16 rows of 128 bytes.
+// Stores a Hopper warp's outputs through shared memory. They go in boxes, which is TMA's word for
+// the block that one copy moves, of 16 rows of 128 bytes.
 #pragma once
 
 #include <cute/arch/cluster_sm90.hpp>
@@ -17,7 +18,7 @@ struct Boxes {
   static constexpr int kAcross = Config::kN / kColumns;
   static constexpr bool kFits = Config::kN % kColumns == 0;
 
-  // In the swizzle that TMA reads.
+  // Writes the warp's box number `index` to shared memory, in the 128-byte swizzle that TMA reads.
   template <class Values>
   static KS_DEVICE void fill(char* box, Values& values, int index) {
     const int lane = threadIdx.x % 32;
@@ -33,8 +34,9 @@ struct Boxes {
     }
   }
 
-  // TMA clips at the edges, and goes on writing while the next tile is multiplied. The same lane
-  // is elected each time, so it waits for its own stores.
+  // Stores through TMA, which clips a box at the output's edges, and goes on writing while the next
+  // tile is multiplied. The same lane is elected each time, so that lane can wait for its own
+  // earlier store before it reuses a box.
   template <class Values>
   static KS_DEVICE void by_map(const TensorMap& map, char (&boxes)[2][kBoxBytes], int& turn,
                                const Part& part, Values& values) {
@@ -54,8 +56,8 @@ struct Boxes {
     }
   }
 
-  // For an output that TMA cannot write. These loops are far smaller than a store for each
-  // register.
+  // Stores with ordinary instructions, for an output that TMA cannot write. Going through shared
+  // memory lets these loops stay rolled, which takes far less code than a store for each register.
   template <class Values>
   static KS_DEVICE void by_lanes(const Epilogue& epilogue, char* box, const Part& part,
                                  Values& values) {
@@ -65,7 +67,7 @@ struct Boxes {
     KS_NO_UNROLL
     for (int index = 0; index < Part::kBlocks * kAcross; ++index) {
       __syncwarp();
-      // Registers cannot be indexed, so each box has a branch.
+      // Registers cannot be indexed at run time, so each box has a branch of its own.
       KS_UNROLL
       for (int each = 0; each < Part::kBlocks * kAcross; ++each) {
         if (each == index) fill(box, values, each);

@@ -1,4 +1,5 @@
-// What an instance is made of. Each derives from a Config, and so has a short name.
+// The compile-time description of a GEMM or convolution kernel. The generator derives a struct from
+// `Config` for each instance, so that the kernel's mangled name is short.
 #pragma once
 
 #include <cuda_bf16.h>
@@ -12,7 +13,8 @@
 
 namespace ks::mm {
 
-// Without the library's special cases for infinities, which would triple a product's cost.
+// This stands in for cuda::std::complex, whose special cases for infinities would triple the cost
+// of a product.
 struct alignas(8) Complex {
   float re;
   float im;
@@ -20,18 +22,18 @@ struct alignas(8) Complex {
 
 enum class Activation { kNone, kRelu, kGelu, kSilu };
 
-// The high or the low byte of an i16, as each launch says.
+// An operand of this type is the high or the low byte of an i16, and each launch says which.
 struct EitherByte {};
 
-// The tensor cores keep only about 14 bits of a sum of e4m3, so that one of ones stops at 16,384.
-// The main loops therefore promote: they add short partial sums into f32 registers. An operand of
-// this type opts out of that.
+// The tensor cores keep only about 14 bits of a sum of e4m3, so a sum of ones stops growing at
+// 16,384. The main loops therefore "promote": they add short partial sums into f32 registers. An
+// operand of this type opts out of that.
 struct FastE4m3 : cutlass::float_e4m3_t {};
 
 template <class Element>
 constexpr bool kIsPromoted = std::is_same_v<Element, cutlass::float_e4m3_t>;
 
-// The type that CUTLASS's atoms know an element by.
+// This gives the type by which CUTLASS's atoms know an element.
 template <class Element>
 using AtomElement =
     std::conditional_t<std::is_same_v<Element, FastE4m3>, cutlass::float_e4m3_t, Element>;
@@ -42,7 +44,8 @@ struct Types {
   using ElementB = B;
   using Sum = Total;
   using Output = Out;
-  // 8-bit integers stay exact only on their way to an i32.
+  // The epilogue computes in this type. A sum of 8-bit integers stays an integer only if the output
+  // is an i32, and is otherwise scaled as a float.
   using Value = std::conditional_t<std::is_same_v<Sum, std::int32_t> && !std::is_same_v<Out, Sum>,
                                    float, Sum>;
   using Bias = std::conditional_t<sizeof(Out) == 1, Value, Out>;
@@ -59,12 +62,14 @@ struct Config : Elements {
   static constexpr int kCluster = Cluster;
   static constexpr bool kTransposedA = TransposedA;
   static constexpr bool kTransposedB = TransposedB;
-  // An i16 lies in two planes, of high and of low bytes. A fused kernel loads both.
+  // An i16 operand is split into two planes, one of its high bytes and one of its low bytes. A
+  // fused kernel loads both planes into each stage.
   static constexpr bool kIsFused = std::is_same_v<typename Elements::ElementA, std::int16_t>;
   static constexpr int kPlanes = kIsFused ? 2 : 1;
   static constexpr int kPlaneBytes = (M + N) * kSliceBytes;
   static constexpr int kStageBytes = kPlanes * kPlaneBytes;
-  // What the tensor cores add to, and how many of those make a sum.
+  // The tensor cores add into `kSets` accumulators for each sum. A fused kernel has three, one for
+  // each power of 256 in terms.cuh.
   using Accumulator = std::conditional_t<std::is_integral_v<typename Elements::Sum>, std::int32_t,
                                          typename Elements::Sum>;
   static constexpr int kSets = kIsFused ? 3 : 1;

@@ -1,7 +1,7 @@
 // Turns a thread's sums into outputs, in its registers.
 //
-// Every option is one pass behind one uniform branch. So an instance serves all of them, and a call
-// pays only for those that it uses.
+// Each optional term is one pass behind one uniform branch. So one instance serves every
+// combination of them, and a call pays only for the terms that it uses.
 #pragma once
 
 #include <numeric>
@@ -10,8 +10,9 @@
 
 namespace ks::mm {
 
-// A thread's part of a tile, as wgmma and mma.sync both lay it out. Of each block of 16 rows and
-// each group of 8 columns, it holds two neighbours in each of two rows that are 8 apart.
+// A thread's part of a tile, as wgmma and mma.sync both lay it out. In each block of 16 rows and
+// each group of 8 columns, the thread holds two neighbouring sums in each of two rows that are 8
+// apart.
 template <int Blocks, int Groups, int BlockStride>
 struct Fragment {
   static constexpr int kBlocks = Blocks;
@@ -22,7 +23,7 @@ struct Fragment {
   int first_row;
   int first_column;
 
-  // From where its warp starts.
+  // Gives this thread's fragment, from the row and the column at which its warp starts.
   static KS_DEVICE Fragment at(int batch, int row, int column) {
     const int lane = threadIdx.x % 32;
     return {batch, row + lane / 4, column + lane % 4 * 2};
@@ -37,7 +38,8 @@ struct Fragment {
   }
 };
 
-// Places beyond the matrix read its edge instead, so that no load needs a branch.
+// Gives the address of one of the fragment's rows in `matrix`. Here and in `read`, a place beyond
+// the matrix is clamped to its edge, so that no load needs a branch.
 template <class Part>
 KS_DEVICE char* line_of(const Epilogue& epilogue, const Part& part, const Matrix& matrix, int row) {
   return matrix.data + part.batch * matrix.batch_stride +
@@ -51,7 +53,8 @@ KS_DEVICE T read(const Epilogue& epilogue, const Part& part, const Matrix& matri
                                                 matrix.column_stride);
 }
 
-// Sets each cell to `combine(cell, element)`, for a vector of `Element`s along rows or columns.
+// Sets each cell to `combine(cell, element)`, where `vector` has an element for each row or for
+// each column. If the vector is absent, `constant` takes the element's place.
 template <class Element, class Part, class Cells, class Value, class Combine>
 KS_DEVICE void combine_vector(const Epilogue& epilogue, const Part& part, Cells& cells,
                               const Matrix& vector, Value constant, Combine combine) {
@@ -83,19 +86,20 @@ KS_DEVICE Value constant_of(const Factor& factor) {
   return *reinterpret_cast<const Value*>(factor.constant);
 }
 
-// Hides where a value comes from. The compiler would otherwise compute all of a pass's addresses
-// early, and spill the sums to hold them.
+// Hides from the compiler where an address comes from. It would otherwise compute all of a pass's
+// addresses early, and spill the sums to hold them.
 template <class T>
-KS_DEVICE void conceal(T*& address) {
+KS_DEVICE void hide_from_optimizer(T*& address) {
   asm volatile("" : "+l"(address));
 }
 
-// Whole pairs of columns.
+// A run is the columns that `add_c` loads together. It divides the fragment's columns, and is made
+// of whole pairs.
 template <int Columns, int Most>
 constexpr int kRunOf = std::gcd(Columns, Most < 2 ? 2 : Most);
 
-// One loop loads a few columns at a time, since the code for each cell's address would be a third
-// of the kernel.
+// Adds beta * C to the cells. A rolled loop loads a few columns at a time, since unrolled code for
+// each cell's address would be a third of the kernel.
 template <class Config, class Part, class Cells>
 KS_DEVICE void add_c(const Epilogue& epilogue, const Part& part, Cells& cells) {
   using Value = typename Config::Value;
@@ -111,31 +115,31 @@ KS_DEVICE void add_c(const Epilogue& epilogue, const Part& part, Cells& cells) {
                     ? *reinterpret_cast<Value*>(line_of(epilogue, part, betas, row))
                     : constant_of<Value>(epilogue.beta);
   }
-  // Where the sums leave few registers free, fewer loads are under way together.
+  // Where the sums leave few registers free, fewer loads are in flight together.
   constexpr int kLoads = sizeof(Cells) > 512 ? 8 : 128 / sizeof(Value);
   constexpr int kRun = kRunOf<Part::kColumns, kLoads / Part::kRows>;
   KS_NO_UNROLL
   for (int first = 0; first < Part::kColumns; first += kRun) {
     Part run = part;
     run.first_column += first * 4;
-    Value c[Part::kRows][kRun], shared[kRun] = {};
+    Value c[Part::kRows][kRun], column_betas[kRun] = {};
     KS_UNROLL
     for (int column = 0; column < kRun; ++column) {
       if (betas.column_stride != 0)
-        shared[column] = read<Value>(epilogue, run, betas, beta_line, column);
+        column_betas[column] = read<Value>(epilogue, run, betas, beta_line, column);
       KS_UNROLL
       for (int row = 0; row < Part::kRows; ++row) {
         c[row][column] = Value(read<Out>(epilogue, run, epilogue.c, lines[row], column));
       }
     }
-    // Registers cannot be indexed, so each run has a branch.
+    // Registers cannot be indexed at run time, so each run has a branch of its own.
     KS_UNROLL
     for (int start = 0; start < Part::kColumns; start += kRun) {
       if (start != first) continue;
       KS_UNROLL
       for (int at = 0; at < Part::kRows * kRun; ++at) {
         const int row = at % Part::kRows, column = at / Part::kRows;
-        const Value factor = betas.column_stride != 0 ? shared[column] : beta[row];
+        const Value factor = betas.column_stride != 0 ? column_betas[column] : beta[row];
         Value& cell = Part::cell(cells, row, start + column);
         cell = is_zero(factor) ? cell : multiply_add(factor, c[row][column], cell);
       }
@@ -143,7 +147,7 @@ KS_DEVICE void add_c(const Epilogue& epilogue, const Part& part, Cells& cells) {
   }
 }
 
-// values = activation(alpha * sums + beta * C + bias)
+// Computes values = activation(alpha * sums + beta * C + bias).
 template <class Config, class Part, class Sums, class Values>
 KS_DEVICE void finish(const Epilogue& epilogue, const Part& part, Sums& sums, Values& values) {
   using Value = typename Config::Value;
@@ -156,7 +160,7 @@ KS_DEVICE void finish(const Epilogue& epilogue, const Part& part, Sums& sums, Va
     }
   };
   if constexpr (std::is_same_v<typename Config::ElementA, cutlass::uint1b_t>) {
-    // Hopper has no XOR, but it is popc(a) + popc(b) - 2 * popc(a & b).
+    // Hopper's tensor cores have no XOR, so it is computed as popc(a) + popc(b) - 2 * popc(a & b).
     if (epilogue.row_counts.data != nullptr) {
       combine_vector<int>(epilogue, part, sums, epilogue.row_counts, 0,
                           [](int both, int count) { return multiply_add(both, -2, count); });
@@ -182,7 +186,7 @@ KS_DEVICE void finish(const Epilogue& epilogue, const Part& part, Sums& sums, Va
   each([](auto, Value& value) { value = activate<Config::kActivation>(value); });
 }
 
-// Straight from the registers, for any strides.
+// Stores a fragment straight from the registers, which works for any strides.
 template <class Config, bool InPairs, class Part, class Values>
 KS_DEVICE void store(const Epilogue& epilogue, const Part& part, Values& values) {
   using Out = typename Config::Output;
@@ -201,7 +205,7 @@ KS_DEVICE void store(const Epilogue& epilogue, const Part& part, Values& values)
       } else {
         if (offset < room) *reinterpret_cast<Out*>(line) = pair.first;
         if (offset + 1 < room) *reinterpret_cast<Out*>(line + step) = pair.second;
-        conceal(line += 8 * step);
+        hide_from_optimizer(line += 8 * step);
       }
     }
   }

@@ -7,7 +7,7 @@
 
 namespace ks::mm {
 
-// A name's code, as the generator makes it.
+// Gives the code by which the C ABI passes a name. It must match the planner's `names::code`.
 constexpr std::int32_t code_of(const char* name) {
   std::uint32_t hash = 0x811c9dc5;
   for (; *name != 0; ++name) hash = (hash ^ *name) * 0x01000193;
@@ -18,7 +18,8 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
   return std::find(codes.begin(), codes.end(), code) != codes.end();
 }
 
-// The planner's `outputs` and `Activation::of` say the same.
+// Refuses an output dtype or an activation that cannot go with inputs of dtype `a`. It must agree
+// with the planner's `outputs` and `Activation::of`.
 [[gnu::cold]] inline ks_status check_output(const char* family, std::int32_t a, std::int32_t out,
                                             std::int32_t activation) {
   const auto among = [&](std::initializer_list<std::int32_t> dtypes) {
@@ -41,11 +42,12 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
               dtype_name(out), is_exact ? " or relu" : "", label(activation));
 }
 
-// Refuses what no spec could build. `asked` starts with op, activation and the three dtypes.
-// `further` are the dtypes that only this family multiplies.
+// Refuses a request that no spec could build, so that the caller is not told to build it. `asked`
+// starts with the op, the activation and the three dtypes. `family_dtypes` are the dtypes that only
+// this family multiplies.
 [[gnu::cold]] inline ks_status check_possible(const char* family, const Call& call,
                                               const std::int64_t* asked,
-                                              std::initializer_list<std::int32_t> further) {
+                                              std::initializer_list<std::int32_t> family_dtypes) {
   const std::int32_t op = asked[0], activation = asked[1], a = asked[2], b = asked[3];
   if (!is_one_of(op, {code_of("mul"), code_of("tf32"), code_of("fast_accum"), code_of("and"),
                       code_of("xor")})) {
@@ -57,8 +59,8 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
   }
   if (!is_one_of(a,
                  {KS_F16, KS_BF16, KS_F32, KS_F64, KS_CF32, KS_I16, KS_I8, KS_U8, KS_I4, KS_U4}) &&
-      !is_one_of(a, further)) {
-    const bool packs = a == KS_BOOL && is_one_of(KS_B1, further);
+      !is_one_of(a, family_dtypes)) {
+    const bool packs = a == KS_BOOL && is_one_of(KS_B1, family_dtypes);
     return fail(KS_INVALID_DTYPE, "%s cannot multiply %s; %s", family, dtype_name(a),
                 packs ? "make b1 of it with the kernel's `pack` function" : "convert it");
   }
@@ -69,8 +71,8 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
     return fail(KS_INVALID_DTYPE, "`%s` is %s but `%s` is %s; convert one of them", call.a.name,
                 dtype_name(a), call.b.name, dtype_name(b));
   }
-  const bool counts = is_one_of(op, {code_of("and"), code_of("xor")});
-  if (counts != (a == KS_B1) || (op == code_of("tf32") && a != KS_F32) ||
+  const bool counts_bits = is_one_of(op, {code_of("and"), code_of("xor")});
+  if (counts_bits != (a == KS_B1) || (op == code_of("tf32") && a != KS_F32) ||
       (op == code_of("fast_accum") && a != KS_E4M3)) {
     return fail(KS_INVALID_DTYPE,
                 "`op` %s has no meaning on %s: b1 takes `and` or `xor`, only f32 takes `tf32`, and "
@@ -80,8 +82,9 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
   return check_output(family, a, asked[4], activation);
 }
 
-// `asked` has every key but the tile. `differs(route, key)` says whether a route has another.
-// `advice` is for a route that differs in one of the last two.
+// Reports a request that was not built, and names the nearest one that was. `asked` has every key
+// but the tile, and `differs(route, key)` says whether a route has another value for a key.
+// `advice` is added if the nearest route differs in one of the last two keys.
 template <class Differs>
 [[gnu::cold]] ks_status not_covered(const Table& table, const std::int64_t* asked, Differs differs,
                                     const char* advice) {

@@ -25,7 +25,8 @@ inline ks_status check_descriptions(const Call& call) {
   return KS_OK;
 }
 
-// `number` gets the constant, or NaN if the factor is in device memory.
+// Binds alpha or beta, which is a host scalar or a vector in device memory. `number` gets the
+// scalar, or NaN for a vector, whose values the host cannot see.
 template <class BindVector>
 ks_status bind_factor(Argument argument, ks_dtype dtype, Region& region, Factor& factor,
                       ew::Number& number, BindVector bind_vector) {
@@ -65,8 +66,9 @@ inline ks_status bind_shift(Argument alpha, Factor& factor) {
               "for an i16 output `alpha` is a shift: give a host scalar 2^-n, with n from 0 to 62");
 }
 
-// The regions of `out`, `a`, `b` and `c` are bound. `value` is the dtype that the epilogue computes
-// in. `bind_vector(argument, dtype, region, matrix)` passes a null argument.
+// Binds alpha, beta and the bias, once the regions of `out`, `a`, `b` and `c` are bound. `value` is
+// the dtype that the epilogue computes in. `bind_vector(argument, dtype, region, matrix)` binds a
+// vector in the family's own way, and must accept an absent argument.
 template <class BindVector>
 ks_status bind_factors(const Call& call, ks_dtype value, Regions& regions, Epilogue& epilogue,
                        BindVector bind_vector) {

@@ -11,7 +11,8 @@ struct alignas(16) Chunk {
   std::uint32_t words[4];
 };
 
-// `left` is the elements that the row has from `from` on.
+// Loads 16 bytes of elements that lie `step` bytes apart. The row has `left` elements from `from`
+// on, and any after those become zeros.
 template <class Element>
 KS_DEVICE Chunk gather(const char* from, std::int64_t step, std::int64_t left) {
   constexpr int kLength = 16 / sizeof(Element);

@@ -85,7 +85,8 @@ inline ks_status check_built(const Instance* instance, const Device& device) {
               : fail(KS_NOT_BUILT, "this kernel was not built for device %d", device.ordinal);
 }
 
-// This also makes a context current, which the driver's encoder needs.
+// Lets the kernel use its shared memory. This also makes a CUDA context current, which the driver
+// needs before it can encode a tensor map.
 inline ks_status load_kernel(const Choice& choice, const Detail& detail) {
   if (choice.device.error != cudaSuccess) {
     return cuda_failure("finding the current device", choice.device.error);
@@ -101,7 +102,7 @@ inline ks_status load_kernel(const Choice& choice, const Detail& detail) {
   return error == cudaSuccess ? KS_OK : cuda_failure("reserving shared memory", error);
 }
 
-// `params` may be the start of a larger struct.
+// Launches a main loop. A convolution's `params` are the start of its larger struct.
 inline ks_status launch_tiles(const Choice& choice, const Detail& detail, Params& params,
                               ks_stream stream) {
   std::uint32_t blocks = params.schedule.tiles;
@@ -117,13 +118,14 @@ inline ks_status launch_tiles(const Choice& choice, const Detail& detail, Params
     blocks = (uses_all_clusters ? clusters : ceil_div(blocks, rounds)) * detail.cluster;
   }
   void* arguments[] = {&params};
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  // Only a kernel that follows one other can start early.
+  cudaLaunchAttribute early_start{};
+  early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early_start.val.programmaticStreamSerializationAllowed = 1;
+  // A Hopper kernel may start while the stream's previous kernel ends. That needs a single
+  // predecessor, which the `separate` strategy's launches do not have.
   const unsigned attributes = (detail.traits & (kHopper | kSeparate)) == kHopper ? 1 : 0;
   const cudaLaunchConfig_t config{blocks, detail.threads, detail.shared_bytes,
-                                  stream, &early,         attributes};
+                                  stream, &early_start,   attributes};
   const cudaError_t error = cudaLaunchKernelExC(&config, choice.instance->kernel, arguments);
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
 }

@@ -1,11 +1,11 @@
-// The main loop for sm_90a, from CUTLASS's wgmma and TMA atoms and its barriers.
+// The main loop for sm_90a, built from CUTLASS's barriers and its wgmma and TMA atoms.
 //
 // Blocks are persistent. One thread feeds a ring of stages through TMA, running ahead into the next
 // tile, while one or two warpgroups multiply. The blocks of a cluster take tiles one above the
 // other, and each loads its share of B for all of them.
 //
-// Two warpgroups share the largest tiles. Somewhat smaller ones they take whole and in turn, so
-// that one's epilogue runs under the other's products.
+// Two warpgroups share each of the largest tiles. With somewhat smaller tiles, each warpgroup takes
+// a whole tile in turn, so that one runs its epilogue while the other multiplies.
 #pragma once
 
 #include <cutlass/arch/barrier.h>
@@ -27,18 +27,20 @@ struct Hopper {
   using Params = typename Source::Params;
   static constexpr int kArea = Config::kM * Config::kN;
   static constexpr bool kPromotes = kIsPromoted<typename Config::ElementA>;
-  // Warpgroups that promote share any tile that they can, since each must wait for its products
-  // and the other then keeps the tensor cores busy.
+  // The planner's `Target::takes_turns` must agree with this. Warpgroups that promote e4m3 sums
+  // share any tile that they can, since each must wait for its products, and the other then keeps
+  // the tensor cores busy.
   static constexpr bool kTakesTurns = (kArea == 128 * 128 || kArea == 128 * 192) &&
                                       !Config::kIsFused && sizeof(typename Config::Sum) == 4 &&
                                       !(kPromotes && Config::kM > 64);
   static constexpr int kConsumers = Config::kM > 64 || kTakesTurns ? 2 : 1;
-  static constexpr int kSharers = kTakesTurns ? 1 : kConsumers;  // of a tile
+  static constexpr int kGroupsPerTile = kTakesTurns ? 1 : kConsumers;
   static constexpr int kThreads = 128 * (kConsumers + 1);
-  static constexpr int kBlocks = Config::kM / 64 / kSharers;
+  static constexpr int kBlocks = Config::kM / 64 / kGroupsPerTile;
   static constexpr int kConsumerRegisters = kBlocks * Config::kN > 256 ? 240 : 232;
   static constexpr int kProducerRegisters = 504 - 2 * kConsumerRegisters;
-  // Of `promote_run`. The tensor cores pause between runs, and a longer one makes more code.
+  // `promote_run` takes this many slices at a time. The tensor cores pause between runs, but a
+  // longer run makes more code.
   static constexpr int kRunSlices = 8;
   using Part = Fragment<kBlocks, Config::kN / 8, 64>;
 
@@ -50,6 +52,7 @@ struct Hopper {
     cutlass::arch::ClusterBarrier turns[2];
   };
 
+  // A place in the ring of stages. `phase` flips on each lap, as the parity of a barrier does.
   struct Cursor {
     int stage = 0;
     int phase = 0;
@@ -91,7 +94,8 @@ struct Hopper {
                     reinterpret_cast<std::uint64_t*>(&shared.filled[cursor.stage]));
       }
     });
-    // A block must outlive the other's releases of its stages.
+    // A block must not exit while the cluster's other block may still signal its barriers, so it
+    // waits until every stage has been released.
     if constexpr (Config::kCluster > 1) {
       KS_NO_UNROLL
       for (int stage = 0; stage < Config::kStages; ++stage, cursor.advance())
@@ -110,27 +114,29 @@ struct Hopper {
 
   // Keeps the compiler from moving any use of the sums across an asynchronous product.
   template <class Sums>
-  static KS_DEVICE void pin_each(Sums& sums) {
+  static KS_DEVICE void fence_registers(Sums& sums) {
     KS_UNROLL
     for (auto& sum : sums) cute::warpgroup_fence_operand(as_register(sum));
   }
 
   template <class Sets>
-  static KS_DEVICE void pin(Sets& sets) {
+  static KS_DEVICE void fence_sets(Sets& sets) {
     KS_UNROLL
-    for (int at = 0; at < Config::kSets * kBlocks; ++at) pin_each(sets[at / kBlocks][at % kBlocks]);
+    for (int at = 0; at < Config::kSets * kBlocks; ++at)
+      fence_registers(sets[at / kBlocks][at % kBlocks]);
   }
 
-  // `issued` is called once the last product is under way.
+  // Adds a tile's slices to `sets`. It calls `issued` once the last product is in flight.
   template <class... Terms, class Sets, class Issued>
   static KS_DEVICE void multiply(int slices, Shared& shared, Cursor& cursor, int row, Sets& sets,
                                  Issued issued) {
-    // A step along K is 32 bytes of a row, or 16 rows of a transposed tile. In units of 16 bytes.
+    // A step along K is 32 bytes of a row, or 16 rows of a transposed tile. Descriptors count these
+    // steps in units of 16 bytes.
     constexpr int kStepA = Config::kTransposedA ? kSliceBytes : 2;
     constexpr int kStepB = Config::kTransposedB ? kSliceBytes : 2;
     constexpr int kPlane = Config::kPlaneBytes >> 4;
     int previous = 0;
-    pin(sets);
+    fence_sets(sets);
     KS_NO_UNROLL
     for (int slice = 0; slice < slices; ++slice, cursor.advance()) {
       const std::uint32_t stage = cute::cast_smem_ptr_to_uint(shared.stages[cursor.stage]);
@@ -156,11 +162,12 @@ struct Hopper {
     }
     issued();
     cute::warpgroup_wait<0>();
-    pin(sets);
+    fence_sets(sets);
     if (slices > 0) release(shared, previous);
   }
 
-  // Starts one slice's products for 64 rows, from zero. `row` and `column` count within the tile.
+  // Starts one slice's products for 64 rows, in sums that begin at zero. `row` and `column` count
+  // within the tile.
   template <int Length>
   static KS_DEVICE void start_partial(Shared& shared, int stage, int row, int column,
                                       float (&partial)[Length]) {
@@ -168,7 +175,7 @@ struct Hopper {
     const std::uint32_t start = cute::cast_smem_ptr_to_uint(shared.stages[stage]);
     const std::uint64_t a = describe_tile(start + row * kSliceBytes);
     const std::uint64_t b = describe_tile(start + (Config::kM + column) * kSliceBytes);
-    pin_each(partial);
+    fence_registers(partial);
     cute::warpgroup_arrive();
     KS_UNROLL
     for (int step = 0; step < kSliceBytes / 32; ++step) {
@@ -178,16 +185,17 @@ struct Hopper {
     cute::warpgroup_commit_batch();
   }
 
-  // Its batch must have finished.
+  // Adds partial sums to the totals. The products that make them must have finished.
   template <int Length>
   static KS_DEVICE void add_partial(float (&partial)[Length], float* totals) {
-    pin_each(partial);
+    fence_registers(partial);
     KS_UNROLL
     for (int at = 0; at < Length; ++at) totals[at] += partial[at];
   }
 
   // Adds one set of partial sums while the tensor cores make the other. ptxas serialises every
-  // product if one is under way at a loop's end, so this is unrolled and ends with none.
+  // product if one is still in flight at the end of a loop, so this loop is unrolled and waits for
+  // its last product.
   template <int Length>
   static KS_DEVICE void promote_run(Shared& shared, Cursor& cursor, int row,
                                     float (&totals)[Length]) {
@@ -210,7 +218,7 @@ struct Hopper {
     }
   }
 
-  // As `multiply`, but each slice's sums are added to the totals, which is what cuBLASLt does.
+  // Does what `multiply` does, but adds each slice's sums to f32 totals, as cuBLASLt does for e4m3.
   template <class Totals>
   static KS_DEVICE void multiply_and_promote(int slices, Shared& shared, Cursor& cursor, int row,
                                              Totals& totals) {
@@ -220,7 +228,7 @@ struct Hopper {
       for (; slices >= kRunSlices; slices -= kRunSlices)
         promote_run(shared, cursor, row, totals[0]);
     }
-    // The widest tiles go in halves, so that even one set fits.
+    // The widest tiles are multiplied in halves, so that even one set of partial sums fits.
     constexpr int kAcross = Config::kN > 192 ? 2 : 1, kWidth = Config::kN / kAcross;
     float partial[kWidth / 2];
     KS_NO_UNROLL
@@ -259,13 +267,13 @@ struct Hopper {
         multiply_and_promote(tile.slices, shared, cursor, first_row, sets[0]);
         pass_turn();
       } else {
-        with_terms<Config>(Source::lows(params), [&](auto... terms) {
+        with_terms<Config>(Source::low_bytes(params), [&](auto... terms) {
           multiply<decltype(terms)...>(tile.slices, shared, cursor, first_row, sets, pass_turn);
         });
       }
-      recombine<Config>(Source::lows(params), sets, sums);
-      if (!Source::template settle<128 * kSharers>(params, tile, threadIdx.x % (128 * kSharers),
-                                                   sums))
+      recombine<Config>(Source::low_bytes(params), sets, sums);
+      if (!Source::template combine_parts<128 * kGroupsPerTile>(
+              params, tile, threadIdx.x % (128 * kGroupsPerTile), sums))
         return;
       const Part part = Part::at(tile.batch, tile.row + first_row + warp % 4 * 16, tile.column);
       finish<Config>(params.epilogue, part, sums, values);
@@ -283,7 +291,8 @@ struct Hopper {
 
   static KS_DEVICE void await_barriers() {
     if constexpr (Config::kCluster > 1) {
-      // Their own fence publishes them; a releasing arrival would add one for the whole GPU.
+      // `fence_barrier_init` has published the barriers, so a relaxed arrival is enough. A
+      // releasing one would add a fence for the whole GPU.
       cute::cluster_arrive_relaxed();
       cute::cluster_wait();
     } else {
@@ -296,7 +305,7 @@ struct Hopper {
     Shared& shared = *reinterpret_cast<Shared*>(swizzled);
     if (threadIdx.x < Config::kStages) {
       shared.filled[threadIdx.x].init(1);
-      shared.emptied[threadIdx.x].init(kSharers * Config::kCluster);
+      shared.emptied[threadIdx.x].init(kGroupsPerTile * Config::kCluster);
       if (threadIdx.x < 2) shared.turns[threadIdx.x].init(128);
       cutlass::arch::fence_barrier_init();
     }
@@ -305,14 +314,16 @@ struct Hopper {
       cute::prefetch_tma_descriptor(reinterpret_cast<const cute::TmaDescriptor*>(&params.b_map));
     }
     await_barriers();
-    // Up to here, a block may run while the stream's previous kernel is ending. So may the next.
+    // Up to here the block touches no tensor, so it may run while the stream's previous kernel is
+    // ending. It now waits for that kernel, and lets the next one start in the same way.
     asm volatile("griddepcontrol.wait;" ::: "memory");
     asm volatile("griddepcontrol.launch_dependents;");
-    // The shuffle shows the compiler that this is the same in a whole warp.
+    // The shuffle shows the compiler that the index is the same in the whole warp.
     const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
     if (warp < 4) {
       if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_dealloc<kProducerRegisters>();
-      // Unless it sees an election, the compiler puts a loop over the lanes around each TMA load.
+      // Unless the compiler sees that one lane is elected, it puts a loop over the lanes around
+      // each TMA load.
       if (warp == 0 && cute::elect_one_sync()) produce(params, shared);
       __syncwarp();
     } else {

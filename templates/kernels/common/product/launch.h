@@ -12,25 +12,26 @@ struct Call {
   std::int32_t activation;
 };
 
-// The axis along which an operand is contiguous.
+// Says along which axis an operand is contiguous.
 enum Major : std::uint8_t { kAlongK = 1, kAcrossK = 2, kEither = 3 };
 
 struct Side {
+  // `select` gives this route only operands of this layout.
   Major served;
-  Major loaded;  // any other is copied first
+  Major loaded;  // The kernel loads this layout, and an operand of any other is copied first.
 };
 
 enum Trait : std::uint16_t {
   kHopper = 1,
   kTf32 = 2,
   kXor = 4,
-  kDirect = 8,  // a convolution without tiles
-  // The strategies for i16.
+  kDirect = 8,  // The kernel is the convolution without tiles, in conv/direct.cuh.
+  // These three are the strategies for i16.
   kFused = 16,
   kAccumulate = 32,
   kSeparate = 64,
   kConvolves = 128,
-  kTakesTurns = 256,  // two warpgroups take whole tiles in turn, which hides the epilogue
+  kTakesTurns = 256,  // Two warpgroups take whole tiles in turn, which hides the epilogue.
   kSplit = kFused | kAccumulate | kSeparate,
 };
 
@@ -68,18 +69,19 @@ inline bool fits_shared_memory(const Detail& detail, const Device& device) {
          detail.shared_bytes <= static_cast<std::uint32_t>(device.shared_bytes);
 }
 
-// op, activation, dtype, dtype_b, out, a, b, tile
+// A route's keys are the op, the activation, the dtypes of A, B and the output, two keys of the
+// family's own, and the tile. A GEMM's own keys are the layouts of A and B.
 constexpr int kKeys = 8;
 
 // Checks that the arguments can be read, and gives the keys of the route that should be fastest.
 ks_status select(const Table& table, const Detail* details, const Call& call, std::int64_t* keys)
     KS_SHARED(gemm_select);
 
-// Makes the calling thread's calls take this tile, or with 0 any. It lets each be checked and
-// timed.
+// Makes the calling thread's calls take this tile, so that each tile can be checked and timed. A
+// code of 0 restores the usual choice.
 ks_status force_tile(std::int32_t code) KS_SHARED(gemm_force_tile);
 
-// Checks all that `launch` does but the workspace, and launches nothing.
+// Gives the bytes of workspace that the call needs. It makes all of `launch`'s other checks.
 ks_status workspace(const Call& call, const Choice& choice, const Detail& detail,
                     std::size_t* bytes) KS_SHARED(gemm_workspace);
 
@@ -87,10 +89,10 @@ ks_status launch(const Call& call, const Choice& choice, const Detail& detail,
                  const Instance* packer, Workspace workspace, ks_stream stream)
     KS_SHARED(gemm_launch);
 
-// Of a call that succeeded.
+// Describes the sizes of a call that succeeded, for the usage file.
 [[gnu::cold]] void note_sizes(const Call& call, Sizes& sizes) KS_SHARED(gemm_note_sizes);
 
-// `packer` is null if nothing was built.
+// Copies `x` into the layout and dtype of `out`. `packer` is null if nothing was built.
 ks_status pack(const Instance* packer, Argument out, Argument x, ks_stream stream)
     KS_SHARED(gemm_pack);
 

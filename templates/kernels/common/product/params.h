@@ -1,7 +1,8 @@
 // What the host tells a GEMM kernel.
 //
 // A block computes a tile of the output. It walks K in slices of 128 bytes, whatever the dtype, so
-// one main loop serves everything from f64 down to single bits.
+// one main loop serves everything from f64 down to single bits. A stage is the shared memory that
+// holds one slice of the tile's A and B.
 #pragma once
 
 #include <cstdint>
@@ -11,18 +12,19 @@
 namespace ks::mm {
 
 constexpr int kSliceBytes = 128;
-// Of an operand's rows, for TMA and cp.async.
+// TMA and cp.async need each row of an operand to start at a multiple of this many bytes.
 constexpr int kAlignment = 16;
 
-// Strides are in bytes, and 0 where it is broadcast.
+// A matrix that the epilogue reads or writes. A stride is in bytes, and is 0 along a broadcast
+// axis.
 struct Matrix {
-  char* data;  // null if it is absent
+  char* data;  // This is null if the call has no such matrix.
   std::int64_t batch_stride;
   std::int64_t row_stride;
   std::int64_t column_stride;
 };
 
-// A value for each row or for each column, or else the constant.
+// Alpha or beta, which has a value for each row or for each column, or else is the constant.
 struct Factor {
   Matrix vector;
   alignas(8) char constant[8];
@@ -34,13 +36,13 @@ struct Epilogue {
   Matrix out;
   Matrix c;
   Matrix bias;
-  Factor alpha;  // for an i16 output, the constant is the bits to shift right by
+  Factor alpha;  // For an i16 output, the constant is the bits to shift right by.
   Factor beta;
-  // For XOR: the set bits in each row of A and each column of B.
+  // XOR needs the number of set bits in each row of A and in each column of B.
   Matrix row_counts;
   Matrix column_counts;
-  std::int32_t scales;        // alpha is not 1
-  std::int32_t stores_pairs;  // two neighbours in a row of `out` can be stored as one
+  std::int32_t scales;        // This is set unless alpha is 1.
+  std::int32_t stores_pairs;  // Two neighbours in a row of `out` can be stored as one.
 };
 
 struct TilePlace {
@@ -49,8 +51,9 @@ struct TilePlace {
   std::int32_t column;
 };
 
-// Tiles go down each band of rows before they go across, so that those which run at the same time
-// share their operands in L2.
+// The order in which blocks take tiles. The output is cut into horizontal bands, and tiles go down
+// a band before they go across, so that those which run at the same time share their operands in
+// L2.
 struct Schedule {
   std::uint32_t tiles;
   Divisor per_batch;
@@ -69,15 +72,16 @@ struct Schedule {
   }
 };
 
-// Its rows are A's rows or B's columns, unless the kernel takes it transposed.
+// An input as cp.async loads it. Its rows are A's rows or B's columns, unless the kernel takes it
+// transposed.
 struct Operand {
   const char* data;
   std::int64_t batch_stride;
   std::int64_t pitch;
-  const char* tail;  // see `tail_of`
+  const char* tail;  // `tail_of`, in rows.h, explains this.
 };
 
-// A CUtensorMap.
+// This holds a CUtensorMap, so that device code need not include cuda.h.
 struct alignas(64) TensorMap {
   std::uint64_t opaque[16];
 };
@@ -90,7 +94,7 @@ struct Params {
   Operand b;
   std::int32_t k_bytes;
   std::int32_t slices;
-  std::int32_t loaded_bytes;  // of a stage, by TMA
+  std::int32_t loaded_bytes;  // TMA loads this many bytes into each stage.
   std::int32_t stores_by_map;
   Schedule schedule;
   Epilogue epilogue;

@@ -1,4 +1,5 @@
-// An operand as a batch of rows, with strides in bits so that packed dtypes are like the rest.
+// Describes an operand as a batch of rows. Its strides are in bits, so that dtypes smaller than a
+// byte need no special case.
 #pragma once
 
 #include <algorithm>
@@ -29,8 +30,9 @@ constexpr std::int64_t padded_pitch(std::int64_t row_bytes) {
   return round_up(row_bytes, row_bytes > kShortRowBytes ? kCacheLineBytes : kAlignment);
 }
 
-// The last 16 bytes that an operand's rows reach into, or null if they fill those. Its memory may
-// end within them. `last_row` is in bits from `data`, which may be only an offset.
+// Gives an operand's tail: the last 16 bytes that its rows reach into, or null if the rows fill
+// those. The operand's memory may end within its tail. `last_row` is in bits from `data`, which is
+// only an offset while a workspace is being sized.
 inline const char* tail_of(const char* data, std::int64_t last_row, std::int64_t row_bytes) {
   if (row_bytes % kAlignment == 0) return nullptr;
   return reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(data) + last_row / 8 +
@@ -42,7 +44,7 @@ struct Rows {
   int bits;
   bool is_signed;
   std::int64_t batches, count, length;
-  std::int64_t batch_stride, row_stride, step;  // 0 along an extent of 1
+  std::int64_t batch_stride, row_stride, step;  // A stride is 0 along an extent of 1.
 
   std::int64_t row_bytes() const { return ceil_div(length * bits, 8); }
   bool is_empty() const { return batches == 0 || count == 0 || length == 0; }
@@ -55,13 +57,13 @@ struct Rows {
     return other;
   }
 
-  // Whether every row starts at a multiple of `bytes`.
+  // Says whether every row starts at a multiple of `bytes`.
   bool is_aligned(int bytes) const {
     return reinterpret_cast<std::uintptr_t>(data) % bytes == 0 &&
            (batch_stride | row_stride) % (8 * bytes) == 0;
   }
 
-  // Whether TMA and cp.async can move it as it lies.
+  // Says whether TMA and cp.async can move the rows as they lie, without a copy.
   bool is_loadable() const {
     return has_dense_rows() && is_aligned(kAlignment) && length * bits % 8 == 0 &&
            (count == 1 || row_stride >= length * bits) && row_stride < kLongestStride &&
@@ -86,7 +88,7 @@ inline ks_status check_extents(Argument argument) {
   return KS_OK;
 }
 
-// `argument` has passed `check_description`. Its last two axes become the rows and their elements.
+// Checks that `argument`, which has passed `check_description`, is a matrix or a batch of them.
 inline ks_status check_matrix(Argument argument) {
   const auto [name, tensor] = argument;
   if (tensor->ndim != 2 && tensor->ndim != 3) {
@@ -96,8 +98,9 @@ inline ks_status check_matrix(Argument argument) {
   return check_extents(argument);
 }
 
-// `elements` starts zeroed. For a packed tensor its strides count elements, not bytes. `region`
-// gets the bytes that are touched.
+// Binds a tensor whose elements may be smaller than a byte. `elements` starts zeroed, and gets the
+// tensor's shape and strides, which for such a packed tensor count elements instead of bytes.
+// `region` gets the bytes that the tensor touches.
 inline ks_status bind_elements(Argument argument, const Device& device, Region& elements,
                                Region& region) {
   const int bits = bits_of(argument.tensor->dtype);
@@ -114,7 +117,8 @@ inline ks_status bind_elements(Argument argument, const Device& device, Region& 
   return KS_OK;
 }
 
-// `argument` has passed `check_matrix`.
+// Makes the last two axes of `argument`, which has passed `check_matrix`, the rows and their
+// elements.
 inline ks_status bind_rows(Argument argument, const Device& device, Rows& rows, Region& region) {
   const int bits = bits_of(argument.tensor->dtype), last = argument.tensor->ndim - 1;
   Region elements{};

@@ -1,4 +1,4 @@
-// Shared memory, as cp.async fills it.
+// The stages of the sm_80 main loop in shared memory, and the cp.async copies that fill them.
 #pragma once
 
 #include <cute/arch/copy_sm80.hpp>
@@ -12,13 +12,14 @@ KS_DEVICE char* first_stage() {
   return stages;
 }
 
-// A row's eight chunks of 16 bytes are permuted, so that a column of them meets every bank.
+// Gives the address of one of a row's eight chunks of 16 bytes. The chunks are swizzled, so that a
+// column of them has no bank conflict.
 template <class Byte>
 KS_DEVICE Byte* chunk_at(Byte* rows, int row, int chunk) {
   return rows + row * kSliceBytes + (chunk ^ row % 8) * 16;
 }
 
-// Fills the rest of the 16 bytes with zeros.
+// Starts to copy `bytes` bytes, and fills the rest of the 16 with zeros.
 KS_DEVICE void copy_chunk(char* to, const char* from, int bytes) {
   asm volatile(
       "cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(cute::cast_smem_ptr_to_uint(to)),

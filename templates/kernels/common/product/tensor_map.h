@@ -29,11 +29,12 @@ ks_status find_encoder(const char* name, Encoder* encoder) {
   return KS_OK;
 }
 
-// A tensor whose first axis is contiguous, and counts in elements of `unit` bytes.
+// Builds a tensor map, one axis at a time. The first axis is contiguous, and counts in elements of
+// `unit` bytes.
 struct Mapped {
   char* data;
   int unit;
-  bool rounds;  // to tf32
+  bool rounds;  // TMA rounds each element to tf32 as it loads.
   int rank;
   cuuint64_t extents[5];
   cuuint64_t strides[4];
@@ -41,7 +42,8 @@ struct Mapped {
   Mapped(char* data, int unit, bool rounds, std::int64_t row_bytes)
       : data(data), unit(unit), rounds(rounds), rank(1), extents{cuuint64_t(row_bytes / unit)} {}
 
-  // `stride` is in bytes.
+  // Adds the next outer axis, whose `stride` is in bytes. TMA wants a valid stride even along an
+  // extent of 1, so such an axis is given one.
   Mapped& then(std::int64_t extent, std::int64_t stride) {
     strides[rank - 1] = extent > 1 ? stride
                         : rank > 1 ? strides[rank - 2]
@@ -50,7 +52,8 @@ struct Mapped {
     return *this;
   }
 
-  // `box` are the encoder's arguments between the strides and the interleaving.
+  // Calls the driver's encoder of this `name`. `box` holds its arguments between the strides and
+  // the interleaving.
   template <class Encoder, class... Box>
   ks_status encode_by(const char* name, TensorMap& map, Box... box) const {
     static_assert(sizeof(TensorMap) == sizeof(CUtensorMap));
@@ -74,7 +77,7 @@ struct Mapped {
     return KS_OK;
   }
 
-  // A box is 128 bytes of the first axis, and `rows` of the second.
+  // Encodes a tiled map, whose box is 128 bytes of the first axis by `rows` of the second.
   ks_status encode(int rows, TensorMap& map) const {
     const cuuint32_t box[] = {cuuint32_t(kSliceBytes / unit), cuuint32_t(rows), 1, 1, 1},
                      steps[] = {1, 1, 1, 1, 1};
@@ -82,7 +85,7 @@ struct Mapped {
   }
 };
 
-// `rows` is loadable.
+// Encodes a map of `rows`, which must be loadable.
 inline ks_status encode(const Rows& rows, int unit, bool rounds, int box_rows, TensorMap& map) {
   Mapped mapped(rows.data, unit, rounds, rows.row_bytes());
   return mapped.then(rows.count, rows.row_stride / 8)

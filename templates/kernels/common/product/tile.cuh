@@ -1,7 +1,7 @@
-// What a main loop is working on.
+// The tile that a main loop is working on.
 //
-// The loops serve every family whose work is a matrix product. Each takes a `Source`, which loads
-// the stages and says how the sums are divided among launches.
+// The main loops serve every family whose work is a matrix product. Each loop takes a `Source`,
+// which loads the stages and says how the sums are divided among launches.
 #pragma once
 
 #include "params.h"
@@ -9,7 +9,7 @@
 namespace ks::mm {
 
 struct Tile {
-  std::uint32_t index;  // among all of a launch
+  std::uint32_t index;  // This numbers the tile among all those of the launch.
   int batch;
   int row;
   int column;
@@ -17,7 +17,7 @@ struct Tile {
   int slices;
 };
 
-// The base of a source whose tiles are summed in one go.
+// The base of a `Source` that never divides a tile's sums into parts.
 struct WholeSums {
   using Params = mm::Params;
 
@@ -26,11 +26,11 @@ struct WholeSums {
     return {index, batch, row, column, 0, params.slices};
   }
 
-  static KS_DEVICE int lows(const Params&) { return 0; }
+  static KS_DEVICE int low_bytes(const Params&) { return 0; }
 
-  // Gives whether the sums are complete.
+  // Gives whether the sums are complete, so that the epilogue should run.
   template <int Threads, class Sums>
-  static KS_DEVICE bool settle(const Params&, const Tile&, int, Sums&) {
+  static KS_DEVICE bool combine_parts(const Params&, const Tile&, int, Sums&) {
     return true;
   }
 };

@@ -1,5 +1,5 @@
-// One warp's product over a slice in shared memory: by CUTLASS's mma.sync atoms, or for exact f32
-// and cf32 by plain arithmetic.
+// One warp's product over a slice in shared memory. It uses CUTLASS's mma.sync atoms, or plain
+// arithmetic for exact f32 and cf32.
 #pragma once
 
 #include <cute/arch/copy_sm75.hpp>
@@ -35,7 +35,8 @@ KS_ATOM(cutlass::uint4b_t, cutlass::uint4b_t, SM80_16x8x64_S32U4U4S32_TN);
 KS_ATOM(cutlass::uint1b_t, cutlass::uint1b_t, SM80_16x8x256_S32U1U1S32_TN_ANDPOPC);
 #undef KS_ATOM
 
-// In bytes, the fragments of every dtype up to 32 bits are laid out alike.
+// Counted in bytes, mma.sync's fragments are laid out alike for every dtype up to 32 bits, so this
+// one function serves them all.
 template <class Term, int Blocks, int Groups, class Sum>
 KS_DEVICE void tensor_product(const char* a, const char* b, Sum (&sums)[Blocks][4 * Groups]) {
   using A = AtomElement<typename Term::ElementA>;
@@ -102,8 +103,8 @@ KS_DEVICE void double_product(const char* a, const char* b, double (&sums)[Block
                    right = load(b, group);
       double* d = &sums[block][4 * group];
 #if __CUDA_ARCH__ >= 900
-      // Hopper runs the smaller shape at half the rate. CUTLASS keeps this one among its wgmma
-      // atoms.
+      // Hopper runs the m8n8k4 shape at half the rate of this one. It is written as PTX because
+      // CUTLASS keeps its atom in the header of the wgmma atoms.
       asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, "
           "%1, %2, %3};"
           : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
@@ -116,7 +117,8 @@ KS_DEVICE void double_product(const char* a, const char* b, double (&sums)[Block
   }
 }
 
-// The sums lie as those of mma.sync do, so the epilogue is the same.
+// Multiplies without tensor cores. Each thread holds the same sums as with mma.sync, so that the
+// epilogue is the same.
 template <int Blocks, int Groups, class Sum>
 KS_DEVICE void plain_product(const char* a, const char* b, Sum (&sums)[Blocks][4 * Groups]) {
   struct alignas(16) Chunk {
@@ -144,7 +146,7 @@ KS_DEVICE void plain_product(const char* a, const char* b, Sum (&sums)[Blocks][4
   }
 }
 
-// `a` and `b` are the warp's first rows of a stage.
+// `a` and `b` point to the warp's first rows in a stage.
 template <class Term, int Blocks, int Groups, class Sums>
 KS_DEVICE void warp_product(const char* a, const char* b, Sums& sums) {
   using A = typename Term::ElementA;

@@ -15,12 +15,12 @@ KS_DEVICE std::uint64_t describe_tile(std::uint32_t shared_address) {
   cute::GmmaDescriptor descriptor;
   descriptor.bitfield.layout_type_ = static_cast<std::uint8_t>(cute::SM90::GMMA::LayoutType::B128);
   descriptor.bitfield.stride_byte_offset_ = 8 * kSliceBytes >> 4;
-  // Only a transposed tile uses it, to step along M or N.
+  // Only a transposed tile uses this offset, to step along M or N.
   descriptor.bitfield.leading_byte_offset_ = kBlockBytes >> 4;
   return descriptor.desc_ | (shared_address & 0x3ffff) >> 4;
 }
 
-// CUTLASS has no atom for single bits.
+// CUTLASS has no wgmma atom for single bits, so these macros write the instruction for each width.
 // clang-format off
 #define KS_NAMES_16 "%2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17"
 #define KS_NAMES_32 KS_NAMES_16 \
@@ -60,7 +60,8 @@ KS_DEVICE std::uint32_t& as_register(std::int32_t& sum) {
   return reinterpret_cast<std::uint32_t&>(sum);
 }
 
-// The product replaces the sums unless it `adds`. Single bits always add.
+// Starts one product, which replaces the sums unless `adds` is set. A product of single bits always
+// adds.
 template <class Config, class Term, class Sum, std::size_t... Indices>
 KS_DEVICE void wgmma(std::uint64_t a, std::uint64_t b, Sum (&sums)[sizeof...(Indices)],
                      std::index_sequence<Indices...>, bool adds = true) {

@@ -18,12 +18,12 @@ pub const SPLIT: &str = "split `matrix` into a list of maps, or leave the row ou
 
 /// A family that multiplies on the gemm family's kernels.
 pub struct Family {
-    /// "a GEMM"
+    /// Messages call the family this, as in "a GEMM".
     pub noun: &'static str,
     pub inputs: &'static [Dtype],
 }
 
-/// Of one value of an axis that both families have.
+/// Checks one value of an axis that the gemm and conv families both have.
 pub fn check(family: &Family, axis: &str, value: &Spanned<Value>) -> Result<()> {
     match axis {
         "dtype" | "dtype_b" => input(family, value).map(drop),
@@ -71,7 +71,7 @@ pub fn input(family: &Family, value: &Spanned<Value>) -> Result<Dtype> {
     ))
 }
 
-/// The axis's value, or else the first of those that go with the rest of the row.
+/// Reads an axis whose `allowed` values depend on the rest of the row. The first is the default.
 pub fn among<T: Copy + PartialEq>(
     (row, axis): (&Row, &str),
     read: impl Fn(&Spanned<Value>) -> Result<T>,

@@ -1,8 +1,8 @@
 //! What a tile costs, in rough clock cycles.
 //!
 //! The planner chooses the tiles to build by these numbers. It also emits them as a `ks::mm::Cost`,
-//! by which a launcher chooses among the tiles that were built, so each number is written only here.
-//! They were tuned on Hopper, and serve every architecture.
+//! by which a launcher chooses among the tiles that were built, so each number is written only
+//! here. They were tuned on Hopper, and serve every architecture.
 
 use super::Strategy;
 use super::tiles::{SLICE_BYTES, Sizes, Target};

@@ -10,7 +10,7 @@ use super::tiles::{Engine, Target, Tile};
 use super::{Activation, Layout, Op, Product, Strategy};
 use crate::common::instantiation;
 
-/// `m128_n256_s4_c2`. Only Hopper's tiles have a cluster.
+/// Gives a name such as `m128_n256_s4_c2`. Only Hopper's tiles have a cluster.
 fn shape_name(target: &Target, Tile { m, n, stages, cluster }: Tile) -> String {
     match target.engine {
         Engine::Hopper => format!("m{m}_n{n}_s{stages}_c{cluster}"),
@@ -18,7 +18,7 @@ fn shape_name(target: &Target, Tile { m, n, stages, cluster }: Tile) -> String {
     }
 }
 
-/// It says all that tells apart the routes of one request.
+/// Gives a route's `tile` key, which must tell apart all the routes of one request.
 pub fn tile_name(target: &Target, tile: Tile) -> String {
     let strategy = target.strategy.map(|strategy| format!("{}_", strategy.name()));
     strategy.unwrap_or_default() + &shape_name(target, tile)
@@ -40,7 +40,7 @@ fn operand(dtype: Dtype, product: &Product) -> &'static str {
     }
 }
 
-/// `u8_i8_to_i32_relu`, for operands that are loaded as `a` and `b`.
+/// Gives a name such as `u8_i8_to_i32_relu`, for operands that are loaded as `a` and `b`.
 pub fn types_name(product: &Product, [a, b]: [Dtype; 2]) -> String {
     let first = match product.strategy {
         Some(Strategy::Accumulate | Strategy::Separate) => "byte",
@@ -58,19 +58,20 @@ pub fn types_name(product: &Product, [a, b]: [Dtype; 2]) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join("_")
 }
 
-/// An `mm::Types`.
+/// Gives the C++ of the product's `ks::mm::Types`.
 pub fn types(product: &Product, [a, b]: [&str; 2]) -> String {
     let (sum, out, activation) = (element(product.sum()), element(product.out), product.activation);
     format!("Types<{a}, {b}, {sum}, {out}, Activation::k{activation:?}>")
 }
 
-/// `parameters` is the struct that it takes, within `ks`.
+/// `parameters` names the struct that the kernel takes, within the namespace `ks`.
 pub fn kernel(cpp: String, parameters: &str, stem: String, header: &'static str) -> Instantiation {
     let parameter = format!("const __grid_constant__ ks::{parameters}");
     instantiation::of_kernel(cpp, &parameter, stem, &[header])
 }
 
-/// Gives `kernel` a struct with a short name, which says all that tells instances apart.
+/// Declares the kernel's template argument as a struct that derives from `base`, which keeps the
+/// mangled name short. `name` must therefore tell all instances apart.
 pub fn configured(kernel: Instantiation, name: &str, base: &str, cost: u32) -> Instantiation {
     let config =
         format!("namespace ks::mm {{\nstruct {name}\n    : {base} {{}};\n}}  // namespace ks::mm");
@@ -117,7 +118,7 @@ pub fn copier() -> Instantiation {
     kernel(cpp.into(), "cv::CopyParams", "conv_copier".into(), "common/correlation/copy.cuh")
 }
 
-/// A `ks::mm::Detail`.
+/// Gives the initialiser of a tiled kernel's `ks::mm::Detail`.
 pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
     let major = |is_across| if is_across { "ks::mm::kAcrossK" } else { "ks::mm::kAlongK" };
     let [a, b] = [0, 1].map(|side| {

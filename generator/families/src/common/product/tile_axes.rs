@@ -34,17 +34,17 @@ pub fn count(axis: &str, value: &Spanned<Value>) -> Result<i64> {
     }
 }
 
-/// Which tiles a row without a `tile` gets.
+/// Says which tiles a row without a `tile` gets.
 #[derive(Clone, Copy)]
 pub struct Wanted<'a> {
     pub problems: &'a [Sizes],
-    /// Those that suit the problems.
+    /// The row gets the tiles that suit the problems.
     pub has_usual: bool,
-    /// All the others that it could have.
+    /// The row also gets every other tile that it could have, for `tune` to time.
     pub has_tuning_candidates: bool,
 }
 
-/// Gives each tile, and whether it is built only for `tune`. `archs` is not empty.
+/// Gives each tile, and whether it is built only for `tune`. `archs` must not be empty.
 pub fn tiles(
     row: &Row,
     target: &Target,

@@ -1,4 +1,4 @@
-//! The two kernels, the tiles that each can take, and what each architecture allows.
+//! The two main loops, the tiles that each can take, and what each architecture allows.
 
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::dtype::Dtype;
@@ -7,35 +7,38 @@ use super::cost::estimate;
 use super::{Op, Product, Strategy};
 
 pub const OLDEST_SM: u16 = 80;
-/// Dtypes that only some architectures multiply, with the first and the last of those.
+/// Only some architectures multiply these dtypes. Each comes with the first and the last that do.
 pub const LIMITED: [(Dtype, u16, u16); 2] =
     [(Dtype::E4m3, 89, u16::MAX), (Dtype::B1, OLDEST_SM, 90)];
-/// From here on the tensor cores only emulate 4 bits, far slower than they multiply 8.
+/// From this architecture on, 4-bit operands are widened to 8 bits, since the tensor cores only
+/// emulate 4 bits, far slower than they multiply 8.
 const WIDENING_SM: u16 = 90;
-/// The least that a block can have on any GPU from sm_80.
+/// A block can have this much shared memory on every GPU from sm_80.
 const PORTABLE_SHARED_BYTES: u32 = 99 * 1024;
 /// A main loop walks K in slices of this many bytes, whatever the dtype.
 pub(super) const SLICE_BYTES: i64 = 128;
-/// The areas of the Hopper tiles whose epilogue is hidden, as two warpgroups take them in turn.
+/// Two warpgroups take Hopper tiles of these areas in turn, which hides the epilogue.
 const TAKING_TURNS: [i64; 2] = [128 * 128, 128 * 192];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Engine {
-    /// cp.async, and mma.sync or plain arithmetic.
+    /// This loop loads through cp.async, and multiplies by mma.sync or plain arithmetic.
     Ampere,
-    /// TMA and wgmma.
+    /// This loop loads through TMA, and multiplies by wgmma.
     Hopper,
 }
 
+/// The tiles that one main loop can take.
 struct Facts {
     heights: &'static [i64],
     widths: &'static [i64],
-    /// The bytes of a tile's sums that fit in registers.
+    /// This many bytes of a tile's sums fit in registers.
     sum_bytes: i64,
-    /// The largest m and n where an i16 sum takes more than one register.
+    /// These bound m and n where a sum of i16 takes more than one register.
     largest_wide: [i64; 2],
     most_stages: i64,
-    /// m, n and cluster. The first that fits is for a kernel without `problems`.
+    /// Problems choose among these values of m, n and the cluster. A kernel without `problems` gets
+    /// the first that it can use.
     candidates: &'static [[i64; 3]],
 }
 
@@ -80,24 +83,25 @@ pub type Sizes = [i64; 4];
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
     pub engine: Engine,
-    /// A's and B's dtypes, as the kernel loads them.
+    /// The kernel loads A and B as these dtypes.
     pub loaded: [Dtype; 2],
-    /// Which of them it loads along M or N, as wgmma can for 16 bits.
+    /// The kernel loads these operands along M or N instead of K, as wgmma can for 16 bits.
     pub transposed: [bool; 2],
     pub strategy: Option<Strategy>,
-    /// It is a convolution kernel, which gathers its rows and can divide a sum among blocks.
+    /// The kernel is a convolution kernel, which gathers its rows and can divide a sum among
+    /// blocks. An i16 GEMM runs on one too.
     pub convolves: bool,
     /// Only the conv family's launcher allows for divided sums when it compares tiles. That of an
     /// i16 GEMM divides them too, but only after it has chosen its tile.
     pub(super) estimates_parts: bool,
-    /// It adds partial sums into f32 registers as it goes.
+    /// The kernel adds partial sums of e4m3 into f32 registers as it goes.
     pub promotes: bool,
     sum_bytes: i64,
     pub(super) out_bytes: i64,
 }
 
 impl Target {
-    /// Also gives the architecture to compile for.
+    /// Also gives the architecture to compile for, since wgmma needs sm_90a.
     pub fn of(product: &Product, arch: Arch) -> (Target, Arch) {
         let has_wgmma = product.op == Op::Tf32 || product.a.bits() <= 16;
         let is_hopper = has_wgmma && arch.sm == 90 && (!arch.ptx || arch.suffix.is_some());
@@ -125,7 +129,7 @@ impl Target {
         if self.engine == Engine::Hopper { &HOPPER } else { &AMPERE }
     }
 
-    /// Of an element, as the kernel loads it.
+    /// Gives the size of an element as the kernel loads it. An i16 is loaded as planes of bytes.
     pub fn bits(&self) -> i64 {
         if self.strategy.is_some() { 8 } else { self.loaded[0].bits().into() }
     }
@@ -143,7 +147,8 @@ impl Target {
         self.is_fused() || self.has_i64_sums()
     }
 
-    /// Whether two warpgroups take whole tiles in turn, as `kTakesTurns` of the main loop says.
+    /// Says whether two warpgroups take whole tiles in turn. It must agree with `kTakesTurns` in
+    /// hopper_loop.cuh.
     pub fn takes_turns(&self, m: i64, n: i64) -> bool {
         self.engine == Engine::Hopper
             && TAKING_TURNS.contains(&(m * n))
@@ -151,7 +156,7 @@ impl Target {
             && !(self.promotes && m > 64)
     }
 
-    /// This and `shared_bytes` follow the kernels' own constants.
+    /// This and `shared_bytes` must agree with the constants in the main loops' C++.
     pub fn threads(&self, tile: Tile) -> i64 {
         match self.engine {
             Engine::Hopper if tile.m > 64 || self.takes_turns(tile.m, tile.n) => 384,
@@ -181,7 +186,7 @@ impl Target {
         .collect()
     }
 
-    /// A transposed B is shared in blocks of 64 columns.
+    /// A cluster's two blocks each load half of B, and a transposed B loads 64 columns at a time.
     pub fn most_cluster(&self, n: i64) -> i64 {
         if self.engine == Engine::Hopper && (n % 128 == 0 || !self.transposed[1]) { 2 } else { 1 }
     }
@@ -202,7 +207,8 @@ impl Target {
         self.facts().candidates.iter().map(alone)
     }
 
-    /// Ampere's stages are the same on every GPU, so that all share one instance.
+    /// Gives a shape its default stages and cluster. The Ampere loop gets the same stages on every
+    /// GPU, so that they all share one instance.
     pub fn usual_tile(&self, [m, n]: [i64; 2], archs: &[Arch]) -> Tile {
         let portable = [Arch { sm: OLDEST_SM, suffix: None, ptx: true }];
         let room =
@@ -212,7 +218,7 @@ impl Target {
         Tile { m, n, stages: room.clamp(2, self.facts().most_stages), cluster }
     }
 
-    /// The candidate that suits each problem.
+    /// Gives the shapes to build, which are the cheapest candidate for each problem.
     pub fn shapes_for(&self, problems: &[Sizes]) -> Vec<[i64; 2]> {
         let legal = self.shapes();
         // Sums of 8 bytes fit the largest tile only by spilling.

@@ -1,4 +1,5 @@
-// Stands in for the header of this name: a source's TMA loads feed the other main loop.
+// Stands in for the Hopper main loop, which cannot run on a CPU. A source's TMA loads are emulated,
+// and feed the Ampere main loop instead.
 #pragma once
 
 #include <tensor_map.h>
