@@ -9,7 +9,10 @@
 namespace ks {
 namespace {
 
+// A workspace is aligned for the widest load that a thread can make.
 constexpr std::size_t kWorkspaceAlignment = 16;
+// CUDA allows these extents on every architecture.
+constexpr Extent kLargestGrid{INT32_MAX, 65535, 65535}, kLargestBlock{1024, 1024, 64};
 
 [[gnu::cold]] ks_status fault(const Call& call, const char* what, const char* name = nullptr) {
   fail(KS_INVALID_ARGUMENT, "%s: %s", call.table.entry, what);
@@ -26,7 +29,8 @@ ks_status check_pointer(const char* name, const void* pointer, std::size_t align
   return fail(KS_INVALID_ARGUMENT, "`%s` is not aligned to %zu bytes", name, alignment);
 }
 
-// `least` is what the spec's type needs. The C++ may point to a wider one, such as `float4`.
+// Gives the alignment that a pointer needs. `least` is what the spec's type needs, but the C++
+// parameter may point to a wider type, such as `float4`.
 std::size_t alignment_of(const Call& call, int parameter, std::size_t least) {
   const std::size_t own = call.choice.instance->alignments[parameter];
   return own > least ? own : least;
@@ -92,7 +96,8 @@ dim3 to_dim3(Extent extent) {
           static_cast<unsigned>(extent.z)};
 }
 
-// Asks for all that the device allows, so that threads with different needs cannot undo each other.
+// Opts the kernel in to all the shared memory that the device allows, so that threads with
+// different needs cannot undo each other's setting.
 ks_status opt_in(const Call& call, SharedMemory shared) {
   const void* kernel = call.choice.instance->kernel;
   const int device = call.choice.device.ordinal;
@@ -114,7 +119,8 @@ ks_status opt_in(const Call& call, SharedMemory shared) {
 
 ks_status call_launcher(const Call& call, const void** arguments) {
   KS_TRY(check_device(call));
-  // A launcher's `<<<>>>` reports only through the last error, so that must start clean.
+  // A launcher's `<<<>>>` reports failure only through CUDA's last error, so no earlier error may
+  // be pending.
   if (const cudaError_t error = cudaPeekAtLastError())
     return cuda_failure("an earlier CUDA call", error);
   KS_TRY(call.choice.instance->launcher(arguments, call.stream));
@@ -205,7 +211,7 @@ ks_status check_scalar(const Call& call, int index, const char* name, const void
                        ks_dtype dtype) {
   alignas(16) static constexpr char kZero[16] = {};
   if (*value == nullptr && !call.launches) *value = kZero;
-  // A scalar's claim says only its dtype.
+  // A binding gives only a scalar's dtype, so the count is filled in here.
   if (call.claims != nullptr) call.claims[index].count = 1;
   KS_TRY(check_claim(call, index, name, {1, dtype}));
   return check_pointer(name, *value, 1);
@@ -246,8 +252,8 @@ ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent 
   if (has_fault(call)) return fault(call, "the", "launch");
   call.is_empty = shortest(grid) == 0;
   if (call.is_empty) return KS_OK;
-  KS_TRY(check_extent("grid", grid, 0, {INT32_MAX, 65535, 65535}));
-  KS_TRY(check_extent("block", block, 1, {1024, 1024, 64}));
+  KS_TRY(check_extent("grid", grid, 0, kLargestGrid));
+  KS_TRY(check_extent("block", block, 1, kLargestBlock));
   if (shared.bytes < 0 || shared.bytes > INT32_MAX) {
     return fail(KS_INVALID_SHAPE, "a block would have %" PRId64 " bytes of shared memory",
                 shared.bytes);
@@ -256,9 +262,10 @@ ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent 
   KS_TRY(check_device(call));
 
   if (shared.bytes > 0) {
-    // Devices past the 64th opt in at every call.
+    // `OptedIn` has a bit for each of this many devices. Any further one opts in at every call.
+    constexpr int kRememberedDevices = 8 * sizeof(OptedIn);
     const int device = call.choice.device.ordinal;
-    const std::uint64_t bit = device < 64 ? std::uint64_t{1} << device : 0;
+    const std::uint64_t bit = device < kRememberedDevices ? std::uint64_t{1} << device : 0;
     OptedIn& opted_in = shared.by_route[call.choice.route];
     if ((__atomic_load_n(&opted_in, __ATOMIC_ACQUIRE) & bit) == 0) {
       KS_TRY(opt_in(call, shared));
@@ -271,7 +278,8 @@ ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent 
   };
   cudaError_t error = launch();
   if (error == cudaErrorInvalidValue && shared.bytes > 0) {
-    // Either it is too much, or this is a new context, which starts without the opt-in.
+    // Either the launch asks for too much shared memory, or the context is new and has lost the
+    // opt-in. Opting in again reports the first case and mends the second.
     cudaGetLastError();
     KS_TRY(opt_in(call, shared));
     error = launch();
@@ -290,8 +298,10 @@ ks_status run_sizing_launcher(Call& call, const void** arguments, int parameter,
   KS_TRY(call_launcher(call, arguments));
   call.workspace = workspace;
   KS_TRY(check_workspace(call, parameter, buffers, static_cast<std::int64_t>(call.launcher_bytes)));
-  // It needs none, but null would ask for the size again.
-  if (workspace == nullptr) call.workspace = reinterpret_cast<void*>(std::uintptr_t{256});
+  // The launcher needs no workspace, but a null one would ask it for the size again. So it gets an
+  // address that is aligned as cudaMalloc's are, and is never read.
+  constexpr std::uintptr_t kUnusedAddress = 256;
+  if (workspace == nullptr) call.workspace = reinterpret_cast<void*>(kUnusedAddress);
   return run_launcher(call, arguments);
 }
 

@@ -23,22 +23,23 @@ class StrideSum {
     terms_[at] = {stride, most};
   }
 
-  // The problem is NP-complete, so the search gives up after a while and answers yes.
+  // Searches by branch and bound. The problem is NP-complete, so a long search gives up and answers
+  // yes, which is the safe answer.
   bool may_reach(std::int64_t target, int first = 0) {
     std::int64_t reach = slack_;
-    std::int64_t grain = 0;
+    std::int64_t common_divisor = 0;
     for (int i = first; i < count_; ++i) {
       reach += terms_[i].stride * terms_[i].most;
-      grain = std::gcd(grain, terms_[i].stride);
+      common_divisor = std::gcd(common_divisor, terms_[i].stride);
     }
-    if (target > reach || (grain != 0 && target % grain > slack_)) return false;
+    if (target > reach || (common_divisor != 0 && target % common_divisor > slack_)) return false;
     if (first == count_) return true;
 
     const auto [stride, most] = terms_[first];
     const std::int64_t reach_of_rest = reach - stride * most;
     std::int64_t taken = target / stride < most ? target / stride : most;
     for (; taken >= 0 && target - taken * stride <= reach_of_rest; --taken) {
-      if (--patience_ < 0 || may_reach(target - taken * stride, first + 1)) return true;
+      if (--steps_left_ < 0 || may_reach(target - taken * stride, first + 1)) return true;
     }
     return false;
   }
@@ -48,9 +49,14 @@ class StrideSum {
     std::int64_t stride;
     std::int64_t most;
   };
-  Term terms_[16];  // of two tensors, the longest stride first
+  // Two tensors have at most 8 axes each.
+  static constexpr int kMostTerms = 16;
+  // The search gives up after this many steps, so that no layout can stall a call.
+  static constexpr int kMostSteps = 1 << 16;
+
+  Term terms_[kMostTerms];  // The longest stride comes first.
   int count_ = 0;
-  int patience_ = 1 << 16;
+  int steps_left_ = kMostSteps;
   std::int64_t slack_;
 };
 

@@ -31,9 +31,10 @@ inline ks_status spread_threads(PackJob& job, std::int64_t run, std::int64_t row
   return KS_OK;
 }
 
-// Both have one shape, which is not empty. The rows of `to` are dense, and start at whole bytes.
+// Plans a copy between rows of the same shape, which must not be empty. The rows of `to` must be
+// dense, and start at whole bytes.
 inline ks_status plan_copy(Rows from, Rows to, PackJob& job) {
-  const int spare_bits = to.row_bytes() * 8 - to.length * to.bits;
+  const int padding_bits = to.row_bytes() * 8 - to.length * to.bits;
   if (from.bits < 8 && from.bits == to.bits && from.has_dense_rows() && from.is_aligned(1)) {
     from.length = to.length = to.row_bytes();
     from.bits = to.bits = from.step = 8;
@@ -52,20 +53,25 @@ inline ks_status plan_copy(Rows from, Rows to, PackJob& job) {
          from.bits,
          to.bits,
          from.is_signed,
-         0xffu >> spare_bits,
+         0xffu >> padding_bits,
          {},
          {},
          {}};
   const std::int64_t chunks = ceil_div(to.row_bytes(), 16);
   const bool in_fours = job.kind == PackKind::kTransposeBytes;
-  // Where the source is denser across rows, short runs keep whole sectors on both sides.
+  // Where the source is denser across rows, threads take only a short run of chunks from each row,
+  // so that both the loads and the stores use whole 32-byte sectors. The longer run for transposed
+  // bytes was tuned on Hopper.
+  constexpr int kShortRunChunks = 2, kByteRunChunks = 4;
   const bool goes_down = from.count > 1 && std::abs(from.row_stride) < std::abs(from.step);
-  const std::int64_t run = std::min<std::int64_t>(chunks, !goes_down ? chunks : in_fours ? 4 : 2);
+  const std::int64_t short_run = in_fours ? kByteRunChunks : kShortRunChunks;
+  const std::int64_t run = goes_down ? std::min(chunks, short_run) : chunks;
   return spread_threads(job, run, in_fours ? to.count / 4 : to.count, ceil_div(chunks, run),
                         to.batches);
 }
 
-// `rows` is loadable. `counts` gets an i32 for each row.
+// Plans to count the set bits in each of `rows`, which must be loadable. `counts` gets an i32 for
+// each row.
 inline ks_status plan_count(const Rows& rows, char* counts, PackJob& job) {
   job = {PackKind::kCountBits,
          0,
@@ -85,7 +91,9 @@ inline ks_status plan_count(const Rows& rows, char* counts, PackJob& job) {
          {},
          {},
          {}};
-  return spread_threads(job, 32, rows.count, 1, rows.batches);
+  // One warp counts each row, so that it can add up its lanes' counts in one instruction.
+  constexpr int kWarpThreads = 32;
+  return spread_threads(job, kWarpThreads, rows.count, 1, rows.batches);
 }
 
 // A job with no threads is skipped.

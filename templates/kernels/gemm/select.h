@@ -27,22 +27,28 @@ inline std::int64_t slices_of(const Problem& problem, const Detail& detail) {
   return ceil_div(problem.operands[0].length * detail.bits, 8 * kSliceBytes);
 }
 
+// Estimates the clock cycles of a call on one route, with the copies that the route would need.
 inline double estimate(const Problem& problem, const Detail& detail, int multiprocessors) {
+  // A copy costs a launch, and then time for each byte. Both are rough figures for Hopper.
+  constexpr double kCopyLaunchCycles = 3000, kCopyCyclesPerByte = 1e-3;
   double cycles = estimate_tiles(count_tiles(problem.result, detail), slices_of(problem, detail),
-                                 problem.result.bits, detail, multiprocessors);
+                                 detail, multiprocessors);
   for (int side = 0; side < 2; ++side) {
     const Rows& rows = problem.operands[side];
     if (needs_copy(rows, detail.sides[side], detail.bits)) {
-      cycles += 3000 + 1e-3 * rows.batches * rows.count * rows.row_bytes();
+      cycles +=
+          kCopyLaunchCycles + kCopyCyclesPerByte * rows.batches * rows.count * rows.row_bytes();
     }
   }
   return cycles;
 }
 
-// Gives the keys of the best route.
+// Writes the keys of the route that should be fastest, or explains why none was built.
 inline ks_status choose_keys(const Table& table, const Detail* details, const Call& call,
                              const Problem& problem, const Device& device, std::int32_t forced,
                              std::int64_t* keys) {
+  // The op, the activation and the dtypes must match exactly. The two layouts that follow need only
+  // be among those that a route serves.
   constexpr int kFixedKeys = 5;
   const Major majors[] = {major_of(problem.operands[0]), major_of(problem.operands[1])};
   const std::int64_t asked[] = {call.op,

@@ -7,6 +7,7 @@
 
 namespace ks::cv {
 
+// Says whether the call splits i16 into planes of high and low bytes.
 inline bool splits(Argument out, Argument x) {
   return out.tensor != nullptr && x.tensor != nullptr && x.tensor->dtype == KS_I16 &&
          out.tensor->dtype == KS_U8;
@@ -16,9 +17,9 @@ inline ks_status check_conversion(ks_dtype from, ks_dtype to) {
   const auto are_both = [&](std::initializer_list<std::int32_t> pair) {
     return mm::is_one_of(from, pair) && mm::is_one_of(to, pair);
   };
-  const bool keeps =
+  const bool keeps_dtype =
       from == to && label(from) != nullptr && mm::bits_of(from) >= 4 && mm::bits_of(from) <= 64;
-  if (keeps || are_both({KS_I8, KS_I4}) || are_both({KS_U8, KS_U4}) ||
+  if (keeps_dtype || are_both({KS_I8, KS_I4}) || are_both({KS_U8, KS_U4}) ||
       (from == KS_I16 && to == KS_U8))
     return KS_OK;
   return fail(KS_INVALID_DTYPE,
@@ -27,11 +28,14 @@ inline ks_status check_conversion(ks_dtype from, ks_dtype to) {
               dtype_name(from), dtype_name(to));
 }
 
-// `rank` is the least that a split `out` has after its planes.
+// Checks and launches a `pack` call. A split `out` has a first axis for its two planes, and then at
+// least `rank` more axes.
 inline ks_status pack_tensor(const Instance* copier, Argument out, Argument x, int rank,
                              ks_stream stream) {
+  // A `View` has room for the images, three spatial axes and the channels.
+  constexpr int kMostAxes = 5;
   const int planes = splits(out, x);
-  KS_TRY(check_description(x, 5));
+  KS_TRY(check_description(x, kMostAxes));
   KS_TRY(check_description(out, Region::kMaxRank));
   KS_TRY(check_conversion(x.tensor->dtype, out.tensor->dtype));
   const int given = x.tensor->ndim, outer = planes * (1 + std::max(rank - given, 0));

@@ -6,27 +6,38 @@
 
 namespace ks::cv {
 
-// An i32 holds the sum of high·low + low·high for up to 32,896 terms.
-constexpr std::int64_t kExactSlices = 32768 / mm::kSliceBytes;
-
 inline std::int64_t count_blocks(const mm::Rows& result, const mm::Detail& detail) {
   return detail.traits & mm::kDirect
              ? ceil_div(result.count * ceil_div(result.length, kDirectColumns), kDirectThreads)
              : mm::count_tiles(result, detail);
 }
 
-// A small output with a long sum is divided among more blocks. The planner follows the same rule.
+// Chooses how many parts to divide each sum into. A small output with a long sum would leave
+// multiprocessors idle, so more blocks share the sum, as in split-K.
 inline std::int64_t count_parts(std::int64_t blocks, std::int64_t slices, const mm::Detail& detail,
                                 int multiprocessors) {
-  std::int64_t parts = 1;
   if (detail.traits & mm::kDirect) {
-    parts = std::min<std::int64_t>({8 * multiprocessors / blocks, slices / 16, 128});
-  } else if (slices >= 32 && !(detail.traits & mm::kAccumulate)) {
-    // Adding a part takes about as long as two slices.
-    while (parts < multiprocessors / blocks && 2 * (parts + 1) * (parts + 1) <= slices) ++parts;
+    // The direct kernel aims at a full GPU, and 8 of its blocks make the 2,048 threads that a
+    // Hopper multiprocessor holds.
+    constexpr int kBlocksPerMultiprocessor = 8;
+    // Each part must be stored and added again, so parts are neither short nor many. Both bounds
+    // were tuned on Hopper.
+    constexpr int kFewestTapsPerPart = 16, kMostParts = 128;
+    const std::int64_t filling = kBlocksPerMultiprocessor * multiprocessors / blocks;
+    return std::clamp<std::int64_t>(std::min(filling, slices / kFewestTapsPerPart), 1, kMostParts);
   }
-  const bool is_exact = detail.traits & mm::kSplit && detail.value == KS_I64;
-  return std::max<std::int64_t>({parts, 1, is_exact ? ceil_div(slices, kExactSlices) : 1});
+  const mm::Cost& cost = detail.cost;
+  std::int64_t parts = 1;
+  if (cost.fewest_slices_to_divide != 0 && slices >= cost.fewest_slices_to_divide) {
+    // The time is slices / parts + parts * slices_per_addition, which is least where the two terms
+    // are equal.
+    while (parts < multiprocessors / blocks &&
+           cost.slices_per_addition * (parts + 1) * (parts + 1) <= slices) {
+      ++parts;
+    }
+  }
+  if (cost.most_slices_per_part == 0) return parts;
+  return std::max(parts, ceil_div(slices, cost.most_slices_per_part));
 }
 
 inline std::int64_t part_bytes(std::int64_t blocks, const mm::Detail& detail) {
@@ -55,11 +66,12 @@ struct Passes {
     return queue.launches ? mm::launch_tiles(queue.choice, queue.detail, params, stream) : KS_OK;
   }
 
-  // Each launch adds to the sums that the one before left.
+  // Runs the `accumulate` strategy, in which each launch adds one product of bytes to the sums that
+  // the launch before it left.
   ks_status accumulate(std::int64_t parts) {
     params.parts.sums = queue.reserve(params.parts.bytes);
     for (std::int64_t turn = 0; turn < 4 * parts; ++turn) {
-      params.lows = turn % 4;
+      params.low_bytes = turn % 4;
       params.parts.first_slice = turn / 4 * params.parts.slices;
       params.parts.loads = turn > 0;
       params.parts.stores = turn + 1 < 4 * parts;
@@ -68,9 +80,10 @@ struct Passes {
     return KS_OK;
   }
 
-  // The other three products. A stream may be destroyed while its work is under way.
+  // Launches the second to fourth products of the `separate` strategy, each on a stream of its own.
+  // CUDA lets a stream be destroyed while its work is in flight.
   ks_status launch_beside(std::int64_t parts, cudaEvent_t start, cudaEvent_t end) {
-    for (params.lows = 1; params.lows < 4; ++params.lows) {
+    for (params.low_bytes = 1; params.low_bytes < 4; ++params.low_bytes) {
       params.parts.sums += parts * params.parts.bytes;
       cudaStream_t side = nullptr;
       cudaError_t error = cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking);
@@ -99,12 +112,13 @@ struct Passes {
     return status;
   }
 
-  // The last launch multiplies nothing: it adds the parts, and finishes them.
+  // Launches all the parts at once, and then once more to add them up. That last launch has no
+  // slices, so it only loads the parts and runs the epilogue.
   ks_status combine(std::int64_t parts, int products) {
     char* const sums = params.parts.sums = queue.reserve(products * parts * params.parts.bytes);
     params.parts.stores = true;
     KS_TRY(products > 1 && queue.launches ? launch_all_four(parts) : launch(parts, queue.stream));
-    params.slices = params.lows = params.parts.stores = 0;
+    params.slices = params.low_bytes = params.parts.stores = 0;
     params.parts.sums = sums;
     params.parts.loads = products * parts;
     return launch(1, queue.stream);

@@ -1,6 +1,7 @@
 // The launches of one call, and the workspace that they share.
 //
-// A call is planned twice: first without launching, to check it and size its workspace.
+// A call is planned twice. The first pass launches nothing, and only checks the call and sizes its
+// workspace.
 #pragma once
 
 #include "../product/grid.h"
@@ -21,16 +22,14 @@ struct Queue {
 
   char* reserve(std::int64_t bytes) {
     const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(workspace) + used;
-    used += round_up(bytes, 256);
+    used += round_up(bytes, mm::kBufferAlignment);
     most_used = std::max(most_used, used);
     return reinterpret_cast<char*>(start);
   }
 
   // Gives `view` dense, aligned rows in the workspace.
   void place(View& view) {
-    // Rows that start at cache lines load faster, which is worth the padding unless they are short.
-    std::int64_t stride =
-        8 * round_up(view.row_bytes(), view.row_bytes() > 512 ? 128 : mm::kAlignment);
+    std::int64_t stride = 8 * mm::padded_pitch(view.row_bytes());
     view.set(kChannel, view.extents[kChannel], view.bits);
     for (int axis = kWidth; axis >= kGroup; --axis) {
       view.set(axis, view.extents[axis], stride);
@@ -47,7 +46,7 @@ struct Queue {
       KS_TRY(plan_copy(from, to, window, params));
       return launches ? launch_copy(copier, params, stream) : KS_OK;
     }
-    // Plane to plane, or to the two bytes of each i16.
+    // A split source is copied one plane at a time, either to a plane or to one byte of each i16.
     View planes = to;
     if (!to.is_split) {
       planes.bits = 8;

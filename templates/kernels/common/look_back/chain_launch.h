@@ -9,16 +9,21 @@ namespace ks::scanning {
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 struct Grid {
-  std::int64_t blocks;  // 0 if there is nothing to do
+  std::int64_t blocks;  // This is 0 if there is nothing to do.
   std::size_t workspace_bytes;
 };
 
 inline Chain plan_chain(std::int64_t length, int width, int value_bytes) {
-  // A node is slow to arrive in a cache line that other blocks are polling, so each has its own.
+  // A node is slow to arrive in a cache line that other blocks are polling, so each node has a
+  // 128-byte line of its own.
   constexpr int kLineWords = 16;
+  // A tile of more columns than this has fewer than a warp of threads for each. Its tree therefore
+  // has a radix of 8 instead of 32, so that a tile reads fewer nodes over more levels.
+  constexpr int kMostNarrowColumns = 8;
+  constexpr std::uint32_t kNarrowRadixBits = 5, kWideRadixBits = 3;
   const std::uint32_t pitch = ceil_div(width * node_words(value_bytes), kLineWords) * kLineWords;
-  // A wide tile has few threads for each column, so it reads fewer nodes over more levels.
-  Chain chain{nullptr, static_cast<std::uint32_t>(length), width <= 8 ? 5u : 3u, 0, pitch};
+  const std::uint32_t radix_bits = width <= kMostNarrowColumns ? kNarrowRadixBits : kWideRadixBits;
+  Chain chain{nullptr, static_cast<std::uint32_t>(length), radix_bits, 0, pitch};
   for (auto level = length > 1 ? chain.length : 0; level > 0; level >>= chain.radix_bits) {
     chain.nodes += level;
   }
@@ -34,7 +39,8 @@ inline ks_status plan_grid(std::int64_t blocks, const Chain& chain, Grid& grid) 
   return KS_OK;
 }
 
-// `chain` is part of `params`. `tensors` are all those of the call.
+// Clears the workspace and launches the kernel. `chain` is a member of `params`, and gets the
+// workspace's address. `tensors` are all those of the call, which the workspace must not overlap.
 inline ks_status launch_chains(const Choice& choice, const Grid& grid, void* params, Chain& chain,
                                Workspace workspace, std::initializer_list<const Region*> tensors,
                                ks_stream stream) {

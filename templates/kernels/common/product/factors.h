@@ -25,7 +25,8 @@ inline ks_status check_descriptions(const Call& call) {
   return KS_OK;
 }
 
-// `number` gets the constant, or NaN if the factor is in device memory.
+// Binds alpha or beta, which is a host scalar or a vector in device memory. `number` gets the
+// scalar, or NaN for a vector, whose values the host cannot see.
 template <class BindVector>
 ks_status bind_factor(Argument argument, ks_dtype dtype, Region& region, Factor& factor,
                       ew::Number& number, BindVector bind_vector) {
@@ -49,11 +50,14 @@ ks_status bind_factor(Argument argument, ks_dtype dtype, Region& region, Factor&
   return KS_OK;
 }
 
+// An i16 output is scaled by a right shift, so alpha must be 2^-n. This stores n in `factor`.
 inline ks_status bind_shift(Argument alpha, Factor& factor) {
+  // The epilogue rounds by way of `1 << shift`, which must stay positive in an i64.
+  constexpr int kLongestShift = 62;
   ew::Number number{alpha.tensor == nullptr ? 1.0L : 0.0L};
   if (alpha.tensor != nullptr && is_host_scalar(*alpha.tensor))
     KS_TRY(ew::read_scalar(alpha, &number));
-  for (int shift = 0; shift < 63 && number.imaginary == 0; ++shift, number.real *= 2) {
+  for (int shift = 0; shift <= kLongestShift && number.imaginary == 0; ++shift, number.real *= 2) {
     if (number.real != 1) continue;
     std::memcpy(factor.constant, &shift, sizeof shift);
     return KS_OK;
@@ -62,8 +66,9 @@ inline ks_status bind_shift(Argument alpha, Factor& factor) {
               "for an i16 output `alpha` is a shift: give a host scalar 2^-n, with n from 0 to 62");
 }
 
-// The regions of `out`, `a`, `b` and `c` are bound. `value` is the dtype that the epilogue computes
-// in. `bind_vector(argument, dtype, region, matrix)` passes a null argument.
+// Binds alpha, beta and the bias, once the regions of `out`, `a`, `b` and `c` are bound. `value` is
+// the dtype that the epilogue computes in. `bind_vector(argument, dtype, region, matrix)` binds a
+// vector in the family's own way, and must accept an absent argument.
 template <class BindVector>
 ks_status bind_factors(const Call& call, ks_dtype value, Regions& regions, Epilogue& epilogue,
                        BindVector bind_vector) {

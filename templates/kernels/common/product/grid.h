@@ -8,8 +8,10 @@
 
 namespace ks::mm {
 
+// Gives at least the blocks of one cluster, so that a call can be planned even without a GPU.
 inline int count_multiprocessors(const Device& device) {
-  return std::max(device.multiprocessors, 2);
+  constexpr int kLargestCluster = 2;
+  return std::max(device.multiprocessors, kLargestCluster);
 }
 
 inline std::int64_t count_tiles(const Rows& result, const Detail& detail) {
@@ -17,31 +19,37 @@ inline std::int64_t count_tiles(const Rows& result, const Detail& detail) {
          round_up(ceil_div(result.count, detail.m), detail.cluster);
 }
 
-// In rough clock cycles. The planner chooses which tiles to build by the same rule.
-inline double estimate_tiles(std::int64_t tiles, std::int64_t slices, int out_bits,
-                             const Detail& detail, int multiprocessors) {
-  const int area = detail.m * detail.n, per_row = detail.traits & kConvolves ? 9 : 11;
-  const int loads = per_row * (detail.m + detail.n / detail.cluster) / 4;
-  const int per_slice =
-      detail.traits & kFused ? std::max(area / 8, 2 * loads) : std::max(area / 32, loads);
-  const double products = double(slices) * per_slice;
-  const double rounds = ceil_div(tiles, multiprocessors), epilogue = area * out_bits / 256 + 500;
+// Estimates the clock cycles of `tiles` tiles that each sum `slices` slices. The tiles run in
+// rounds, with one tile on each multiprocessor.
+inline double estimate_tiles(std::int64_t tiles, std::int64_t slices, const Detail& detail,
+                             int multiprocessors) {
+  const double products = double(slices) * detail.cost.slice_cycles;
+  const double rounds = ceil_div(tiles, multiprocessors), epilogue = detail.cost.epilogue_cycles;
   const double cycles = detail.traits & kTakesTurns
                             ? rounds * std::max(products, epilogue) + epilogue
                             : rounds * (products + epilogue);
-  // Four launches, and their partial sums.
-  return detail.traits & kSeparate ? 7 * cycles : detail.traits & kAccumulate ? 6 * cycles : cycles;
+  return detail.cost.strategy_factor * cycles;
 }
 
+// Gives the height of a band of the `Schedule`, in rows of the output, which is `across` tiles
+// wide. All the numbers here were tuned on Hopper.
 inline int count_band_rows(const Detail& detail, std::int64_t across) {
-  // A round of blocks spans such an output anyway, and neighbours do best to share their inputs.
-  if (detail.traits & kHopper && detail.traits & kConvolves && across <= 16)
-    return 2 * detail.m * detail.cluster;
-  // This tile loads the most for each product, and on 16 bits it is faster in lower bands. On 8 it
-  // is where that lets one round of blocks span the output.
-  const bool is_hungry = detail.m == 128 && detail.n == 128 && detail.cluster == 2 &&
-                         (detail.bits == 16 || (detail.bits == 8 && 16 < across && across <= 32));
-  return is_hungry ? 512 : 1024;
+  // One round of blocks spans a convolution's output of up to this many tiles anyway. Its bands are
+  // only two clusters high, so that neighbouring blocks share their inputs.
+  constexpr int kNarrowOutputTiles = 16, kNarrowBandClusters = 2;
+  if (detail.traits & kHopper && detail.traits & kConvolves && across <= kNarrowOutputTiles)
+    return kNarrowBandClusters * detail.m * detail.cluster;
+
+  // The 128×128 tile loads the most bytes for each product, and on 16 bits it is faster in low
+  // bands.
+  constexpr int kBandRows = 1024, kLowBandRows = 512;
+  // On 8 bits, low bands help only where they let one round of blocks span the output and the usual
+  // bands do not. That makes an i8 GEMM of 4096³ about 6% faster on an H100.
+  constexpr int kTilesSpannedByBand = 16, kTilesSpannedByLowBand = 32;
+  const bool is_load_heavy = detail.m == 128 && detail.n == 128 && detail.cluster == 2;
+  const bool only_low_band_spans = kTilesSpannedByBand < across && across <= kTilesSpannedByLowBand;
+  const bool low_band_helps = detail.bits == 16 || (detail.bits == 8 && only_low_band_spans);
+  return is_load_heavy && low_band_helps ? kLowBandRows : kBandRows;
 }
 
 inline ks_status plan_schedule(const Rows& result, const Detail& detail, Schedule& schedule) {
@@ -77,7 +85,8 @@ inline ks_status check_built(const Instance* instance, const Device& device) {
               : fail(KS_NOT_BUILT, "this kernel was not built for device %d", device.ordinal);
 }
 
-// This also makes a context current, which the driver's encoder needs.
+// Lets the kernel use its shared memory. This also makes a CUDA context current, which the driver
+// needs before it can encode a tensor map.
 inline ks_status load_kernel(const Choice& choice, const Detail& detail) {
   if (choice.device.error != cudaSuccess) {
     return cuda_failure("finding the current device", choice.device.error);
@@ -93,26 +102,30 @@ inline ks_status load_kernel(const Choice& choice, const Detail& detail) {
   return error == cudaSuccess ? KS_OK : cuda_failure("reserving shared memory", error);
 }
 
-// `params` may be the start of a larger struct.
+// Launches a main loop. A convolution's `params` are the start of its larger struct.
 inline ks_status launch_tiles(const Choice& choice, const Detail& detail, Params& params,
                               ks_stream stream) {
   std::uint32_t blocks = params.schedule.tiles;
   if (detail.traits & kHopper) {
     const std::uint32_t clusters = count_multiprocessors(choice.device) / detail.cluster;
     const std::int64_t rounds = ceil_div(blocks, clusters);
-    // The fewest clusters that need no more rounds, since the others would only draw power. A short
-    // convolution gains more from a light last round.
-    const bool takes_all = detail.traits & kConvolves && 1 < rounds && rounds <= 4;
-    blocks = (takes_all ? clusters : ceil_div(blocks, rounds)) * detail.cluster;
+    // Hopper's blocks are persistent, and a launch has the fewest clusters that need no more
+    // rounds, since further ones would only draw power. A convolution of up to this many rounds
+    // gains more from a light last round, so it uses every cluster. The bound was tuned on Hopper.
+    constexpr int kMostShortRounds = 4;
+    const bool uses_all_clusters =
+        detail.traits & kConvolves && 1 < rounds && rounds <= kMostShortRounds;
+    blocks = (uses_all_clusters ? clusters : ceil_div(blocks, rounds)) * detail.cluster;
   }
   void* arguments[] = {&params};
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  // Only a kernel that follows one other can start early.
+  cudaLaunchAttribute early_start{};
+  early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early_start.val.programmaticStreamSerializationAllowed = 1;
+  // A Hopper kernel may start while the stream's previous kernel ends. That needs a single
+  // predecessor, which the `separate` strategy's launches do not have.
   const unsigned attributes = (detail.traits & (kHopper | kSeparate)) == kHopper ? 1 : 0;
   const cudaLaunchConfig_t config{blocks, detail.threads, detail.shared_bytes,
-                                  stream, &early,         attributes};
+                                  stream, &early_start,   attributes};
   const cudaError_t error = cudaLaunchKernelExC(&config, choice.instance->kernel, arguments);
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
 }

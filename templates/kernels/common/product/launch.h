@@ -12,35 +12,55 @@ struct Call {
   std::int32_t activation;
 };
 
-// The axis along which an operand is contiguous.
+// Says along which axis an operand is contiguous.
 enum Major : std::uint8_t { kAlongK = 1, kAcrossK = 2, kEither = 3 };
 
 struct Side {
+  // `select` gives this route only operands of this layout.
   Major served;
-  Major loaded;  // any other is copied first
+  Major loaded;  // The kernel loads this layout, and an operand of any other is copied first.
 };
 
 enum Trait : std::uint16_t {
   kHopper = 1,
   kTf32 = 2,
   kXor = 4,
-  kDirect = 8,  // a convolution without tiles
-  // The strategies for i16.
+  kDirect = 8,  // The kernel is the convolution without tiles, in conv/direct.cuh.
+  // These three are the strategies for i16.
   kFused = 16,
   kAccumulate = 32,
   kSeparate = 64,
   kConvolves = 128,
-  kTakesTurns = 256,  // two warpgroups take whole tiles in turn, which hides the epilogue
+  kTakesTurns = 256,  // Two warpgroups take whole tiles in turn, which hides the epilogue.
   kSplit = kFused | kAccumulate | kSeparate,
 };
 
+// What a tile costs in rough clock cycles, and when its sum along K is divided into parts that
+// separate blocks compute. The planner works these out, and chooses the tiles to build by the same
+// numbers. Its `Cost`, in the generator's common/product/cost.rs, explains each value.
+struct Cost {
+  std::uint16_t slice_cycles;
+  std::uint16_t epilogue_cycles;
+  std::uint16_t strategy_factor;
+  std::uint16_t combining_cycles;         // A divided sum pays these once, for its last launch.
+  std::uint16_t part_cycles;              // A divided sum pays these for each part.
+  std::uint16_t slices_per_addition;      // Adding one part takes as long as this many slices.
+  std::uint16_t fewest_slices_to_divide;  // This is 0 if dividing never makes the sum faster.
+  std::uint16_t most_slices_per_part;     // This is 0 if a part may have any length.
+};
+
+// What the planner tells the launcher about the instance that a route leads to.
 struct Detail {
   Side sides[2];
   std::uint16_t traits;
-  std::uint8_t bits;    // of an element, as the kernel loads it
-  std::uint16_t value;  // the dtype of alpha and beta
+  std::uint8_t bits;    // The kernel loads elements of this size, which a copy may have widened.
+  std::uint16_t value;  // The epilogue computes in this dtype, which alpha and beta also have.
   std::uint16_t m, n, cluster, threads;
   std::uint32_t shared_bytes;
+  Cost cost;
+  // The direct kernel is preferred where a group's channels times its filters are at most this.
+  // Tiled kernels leave it 0.
+  std::uint16_t largest_direct_group;
 };
 
 // Code for sm_80 also runs on GPUs with less shared memory, where its largest tiles do not fit.
@@ -49,18 +69,19 @@ inline bool fits_shared_memory(const Detail& detail, const Device& device) {
          detail.shared_bytes <= static_cast<std::uint32_t>(device.shared_bytes);
 }
 
-// op, activation, dtype, dtype_b, out, a, b, tile
+// A route's keys are the op, the activation, the dtypes of A, B and the output, two keys of the
+// family's own, and the tile. A GEMM's own keys are the layouts of A and B.
 constexpr int kKeys = 8;
 
 // Checks that the arguments can be read, and gives the keys of the route that should be fastest.
 ks_status select(const Table& table, const Detail* details, const Call& call, std::int64_t* keys)
     KS_SHARED(gemm_select);
 
-// Makes the calling thread's calls take this tile, or with 0 any. It lets each be checked and
-// timed.
+// Makes the calling thread's calls take this tile, so that each tile can be checked and timed. A
+// code of 0 restores the usual choice.
 ks_status force_tile(std::int32_t code) KS_SHARED(gemm_force_tile);
 
-// Checks all that `launch` does but the workspace, and launches nothing.
+// Gives the bytes of workspace that the call needs. It makes all of `launch`'s other checks.
 ks_status workspace(const Call& call, const Choice& choice, const Detail& detail,
                     std::size_t* bytes) KS_SHARED(gemm_workspace);
 
@@ -68,10 +89,10 @@ ks_status launch(const Call& call, const Choice& choice, const Detail& detail,
                  const Instance* packer, Workspace workspace, ks_stream stream)
     KS_SHARED(gemm_launch);
 
-// Of a call that succeeded.
+// Describes the sizes of a call that succeeded, for the usage file.
 [[gnu::cold]] void note_sizes(const Call& call, Sizes& sizes) KS_SHARED(gemm_note_sizes);
 
-// `packer` is null if nothing was built.
+// Copies `x` into the layout and dtype of `out`. `packer` is null if nothing was built.
 ks_status pack(const Instance* packer, Argument out, Argument x, ks_stream stream)
     KS_SHARED(gemm_pack);
 

@@ -1,41 +1,44 @@
-//! The two kernels, the tiles that each can take, and what each architecture allows.
+//! The two main loops, the tiles that each can take, and what each architecture allows.
 
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::dtype::Dtype;
 
+use super::cost::estimate;
 use super::{Op, Product, Strategy};
 
 pub const OLDEST_SM: u16 = 80;
-/// Dtypes that only some architectures multiply, with the first and the last of those.
+/// Only some architectures multiply these dtypes. Each comes with the first and the last that do.
 pub const LIMITED: [(Dtype, u16, u16); 2] =
     [(Dtype::E4m3, 89, u16::MAX), (Dtype::B1, OLDEST_SM, 90)];
-/// From here on the tensor cores only emulate 4 bits, far slower than they multiply 8.
+/// From this architecture on, 4-bit operands are widened to 8 bits, since the tensor cores only
+/// emulate 4 bits, far slower than they multiply 8.
 const WIDENING_SM: u16 = 90;
-/// The least that a block can have on any GPU from sm_80.
+/// A block can have this much shared memory on every GPU from sm_80.
 const PORTABLE_SHARED_BYTES: u32 = 99 * 1024;
-/// Of an H100, for choosing tiles without a GPU.
-const MULTIPROCESSORS: i64 = 132;
-const SLICE_BYTES: i64 = 128;
-/// The areas of the Hopper tiles whose epilogue is hidden, as two warpgroups take them in turn.
+/// A main loop walks K in slices of this many bytes, whatever the dtype.
+pub(super) const SLICE_BYTES: i64 = 128;
+/// Two warpgroups take Hopper tiles of these areas in turn, which hides the epilogue.
 const TAKING_TURNS: [i64; 2] = [128 * 128, 128 * 192];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Engine {
-    /// cp.async, and mma.sync or plain arithmetic.
+    /// This loop loads through cp.async, and multiplies by mma.sync or plain arithmetic.
     Ampere,
-    /// TMA and wgmma.
+    /// This loop loads through TMA, and multiplies by wgmma.
     Hopper,
 }
 
+/// The tiles that one main loop can take.
 struct Facts {
     heights: &'static [i64],
     widths: &'static [i64],
-    /// The bytes of a tile's sums that fit in registers.
+    /// This many bytes of a tile's sums fit in registers.
     sum_bytes: i64,
-    /// The largest m and n where an i16 sum takes more than one register.
+    /// These bound m and n where a sum of i16 takes more than one register.
     largest_wide: [i64; 2],
     most_stages: i64,
-    /// m, n and cluster. The first that fits is for a kernel without `problems`.
+    /// Problems choose among these values of m, n and the cluster. A kernel without `problems` gets
+    /// the first that it can use.
     candidates: &'static [[i64; 3]],
 }
 
@@ -80,21 +83,25 @@ pub type Sizes = [i64; 4];
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
     pub engine: Engine,
-    /// A's and B's dtypes, as the kernel loads them.
+    /// The kernel loads A and B as these dtypes.
     pub loaded: [Dtype; 2],
-    /// Which of them it loads along M or N, as wgmma can for 16 bits.
+    /// The kernel loads these operands along M or N instead of K, as wgmma can for 16 bits.
     pub transposed: [bool; 2],
     pub strategy: Option<Strategy>,
-    /// It is a convolution kernel, which gathers its rows and can divide a sum among blocks.
+    /// The kernel is a convolution kernel, which gathers its rows and can divide a sum among
+    /// blocks. An i16 GEMM runs on one too.
     pub convolves: bool,
-    /// It adds partial sums into f32 registers as it goes.
+    /// Only the conv family's launcher allows for divided sums when it compares tiles. That of an
+    /// i16 GEMM divides them too, but only after it has chosen its tile.
+    pub(super) estimates_parts: bool,
+    /// The kernel adds partial sums of e4m3 into f32 registers as it goes.
     pub promotes: bool,
     sum_bytes: i64,
-    out_bytes: i64,
+    pub(super) out_bytes: i64,
 }
 
 impl Target {
-    /// Also gives the architecture to compile for.
+    /// Also gives the architecture to compile for, since wgmma needs sm_90a.
     pub fn of(product: &Product, arch: Arch) -> (Target, Arch) {
         let has_wgmma = product.op == Op::Tf32 || product.a.bits() <= 16;
         let is_hopper = has_wgmma && arch.sm == 90 && (!arch.ptx || arch.suffix.is_some());
@@ -106,6 +113,7 @@ impl Target {
             transposed: [0, 1].map(|side| transposes && product.is_across_k(side)),
             strategy: product.strategy,
             convolves: product.strategy.is_some(),
+            estimates_parts: false,
             promotes: product.promotes(),
             sum_bytes: i64::from(product.sum().bits() / 8),
             out_bytes: i64::from(product.out.bits() / 8),
@@ -113,24 +121,34 @@ impl Target {
         (target, if is_hopper { Arch { suffix: Some('a'), ..arch } } else { arch })
     }
 
+    pub fn for_convolution(self) -> Target {
+        Target { convolves: true, estimates_parts: true, ..self }
+    }
+
     fn facts(&self) -> &'static Facts {
         if self.engine == Engine::Hopper { &HOPPER } else { &AMPERE }
     }
 
-    /// Of an element, as the kernel loads it.
+    /// Gives the size of an element as the kernel loads it. An i16 is loaded as planes of bytes.
     pub fn bits(&self) -> i64 {
         if self.strategy.is_some() { 8 } else { self.loaded[0].bits().into() }
     }
 
-    fn is_fused(&self) -> bool {
+    pub(super) fn is_fused(&self) -> bool {
         self.strategy == Some(Strategy::Fused)
     }
 
-    fn is_wide(&self) -> bool {
-        self.is_fused() || self.strategy.is_some() && self.sum_bytes == 8
+    pub(super) fn has_i64_sums(&self) -> bool {
+        self.strategy.is_some() && self.sum_bytes == 8
     }
 
-    /// Whether two warpgroups take whole tiles in turn, as `kTakesTurns` of the main loop says.
+    /// Says whether each sum of i16 takes several registers, which limits the tile.
+    fn is_wide(&self) -> bool {
+        self.is_fused() || self.has_i64_sums()
+    }
+
+    /// Says whether two warpgroups take whole tiles in turn. It must agree with `kTakesTurns` in
+    /// hopper_loop.cuh.
     pub fn takes_turns(&self, m: i64, n: i64) -> bool {
         self.engine == Engine::Hopper
             && TAKING_TURNS.contains(&(m * n))
@@ -138,7 +156,7 @@ impl Target {
             && !(self.promotes && m > 64)
     }
 
-    /// This and `shared_bytes` follow the kernels' own constants.
+    /// This and `shared_bytes` must agree with the constants in the main loops' C++.
     pub fn threads(&self, tile: Tile) -> i64 {
         match self.engine {
             Engine::Hopper if tile.m > 64 || self.takes_turns(tile.m, tile.n) => 384,
@@ -168,7 +186,7 @@ impl Target {
         .collect()
     }
 
-    /// A transposed B is shared in blocks of 64 columns.
+    /// A cluster's two blocks each load half of B, and a transposed B loads 64 columns at a time.
     pub fn most_cluster(&self, n: i64) -> i64 {
         if self.engine == Engine::Hopper && (n % 128 == 0 || !self.transposed[1]) { 2 } else { 1 }
     }
@@ -189,7 +207,8 @@ impl Target {
         self.facts().candidates.iter().map(alone)
     }
 
-    /// Ampere's stages are the same on every GPU, so that all share one instance.
+    /// Gives a shape its default stages and cluster. The Ampere loop gets the same stages on every
+    /// GPU, so that they all share one instance.
     pub fn usual_tile(&self, [m, n]: [i64; 2], archs: &[Arch]) -> Tile {
         let portable = [Arch { sm: OLDEST_SM, suffix: None, ptx: true }];
         let room =
@@ -199,7 +218,7 @@ impl Target {
         Tile { m, n, stages: room.clamp(2, self.facts().most_stages), cluster }
     }
 
-    /// The candidate that suits each problem.
+    /// Gives the shapes to build, which are the cheapest candidate for each problem.
     pub fn shapes_for(&self, problems: &[Sizes]) -> Vec<[i64; 2]> {
         let legal = self.shapes();
         // Sums of 8 bytes fit the largest tile only by spilling.
@@ -211,38 +230,12 @@ impl Target {
         let candidates = || self.candidates().filter(is_usable);
         let best = |problem: &Sizes| {
             candidates()
-                .min_by(|a, b| self.estimate(*a, problem).total_cmp(&self.estimate(*b, problem)))
+                .min_by(|a, b| estimate(self, *a, problem).total_cmp(&estimate(self, *b, problem)))
         };
         let mut chosen: Vec<_> = problems.iter().filter_map(best).collect();
         chosen.extend(candidates().next().filter(|_| problems.is_empty()));
         chosen.sort();
         chosen.dedup();
         chosen.into_iter().map(|it| [it[0], it[1]]).collect()
-    }
-
-    /// In rough clock cycles, as the launcher's `estimate` has it.
-    fn estimate(&self, [m, n, cluster]: [i64; 3], &[batch, rows, columns, k]: &Sizes) -> f64 {
-        let up = |a: i64, b: i64| (a as f64 / b as f64).ceil();
-        let tiles = batch as f64 * up(columns, n) * up(rows, m * cluster) * cluster as f64;
-        let slices = up(k.saturating_mul(self.bits()), 8 * SLICE_BYTES);
-        let divides =
-            self.convolves && slices >= 32.0 && self.strategy != Some(Strategy::Accumulate);
-        let parts = if divides {
-            (MULTIPROCESSORS as f64 / tiles).min((slices / 2.0).sqrt()).floor().max(1.0)
-        } else {
-            1.0
-        };
-        let adding = if parts > 1.0 { 3000.0 + parts * (m * n / 16) as f64 } else { 0.0 };
-
-        let loads = if self.convolves { 9 } else { 11 } * (m + n / cluster) / 4;
-        let per_slice =
-            if self.is_fused() { (m * n / 8).max(2 * loads) } else { (m * n / 32).max(loads) };
-        let products = (slices / parts).ceil() * per_slice as f64;
-        let rounds = (tiles * parts / MULTIPROCESSORS as f64).ceil();
-        let epilogue = (m * n * self.out_bytes / 32 + 500) as f64;
-        if self.takes_turns(m, n) {
-            return adding + rounds * products.max(epilogue) + epilogue;
-        }
-        adding + rounds * (products + epilogue)
     }
 }
