@@ -61,10 +61,7 @@ inline ks_status choose_keys(const Table& table, const mm::Detail* details, cons
                                 filter.positions(),     problem.input.positions() / positions};
   if (mm::find_cheapest(table, details, device, forced, sizes, differs, cost, keys)) return KS_OK;
   KS_TRY(mm::check_possible("a convolution", call, asked, {}));
-  if (call.direction != kForward && !mm::is_one_of(asked[2], {KS_F16, KS_BF16, KS_F32, KS_F64})) {
-    return fail(KS_INVALID_DTYPE, "`%s` is %s, but gradients take f16, bf16, f32 or f64",
-                call.a.name, dtype_name(asked[2]));
-  }
+  KS_TRY(check_gradient_dtype(call));
   return mm::not_covered(table, asked, differs, nullptr);
 }
 

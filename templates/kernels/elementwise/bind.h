@@ -31,13 +31,20 @@ inline ks_status bind_alpha(Argument alpha, ks_dtype dtype, Detail detail, Scala
   return encode_scalar(alpha.name, number, dtype, (detail.use & kNegateAlpha) != 0, false, bits);
 }
 
-// `target` is `out`, or the shape that the inputs give it.
-inline ks_status check_broadcast(Argument input, Argument target) {
-  if (broadcasts_to(*input.tensor, *target.tensor)) return KS_OK;
+inline ks_status check_broadcast(Argument input, Argument output) {
+  if (broadcasts_to(*input.tensor, *output.tensor)) return KS_OK;
   fail(KS_INVALID_SHAPE, "`%s` has shape ", input.name);
   explain_shape(*input.tensor);
-  explain(", which does not broadcast to the shape of `%s`, ", target.name);
-  explain_shape(*target.tensor);
+  explain(", which does not broadcast to the shape of `%s`, ", output.name);
+  explain_shape(*output.tensor);
+  return KS_INVALID_SHAPE;
+}
+
+[[gnu::cold]] inline ks_status shapes_conflict(Argument one, Argument other) {
+  fail(KS_INVALID_SHAPE, "`%s` and `%s` do not broadcast: their shapes are ", one.name, other.name);
+  explain_shape(*one.tensor);
+  explain(" and ");
+  explain_shape(*other.tensor);
   return KS_INVALID_SHAPE;
 }
 
@@ -47,17 +54,16 @@ inline ks_status broadcast_shape(const Call& call, Formulas& formulas, ks_output
   int rank = 0;
   for (auto input = call.inputs; input < end; ++input) rank = std::max(rank, input->tensor->ndim);
   for (int from_last = rank; from_last > 0; --from_last) {
-    Extent extent{-1, nullptr};
+    Extent extent{};
+    const Argument* decider = nullptr;
     for (auto input = call.inputs; input < end; ++input) {
       if (input->tensor->ndim < from_last) continue;
       const Extent own = formulas.extent(*input, input->tensor->ndim - from_last);
-      extent = extent.value < 0 ? own : formulas.broadcast(extent, own);
+      extent = decider == nullptr ? own : formulas.broadcast(extent, own);
+      if (own.value != 1 && own.value != extent.value) return shapes_conflict(*decider, *input);
+      if (own.value == extent.value) decider = input;
     }
     add_axis(shape, extent);
-  }
-  const ks_tensor out = ks_view(nullptr, 0, 0, rank, shape.shape, nullptr);
-  for (auto input = call.inputs; input < end; ++input) {
-    KS_TRY(check_broadcast(*input, {call.output.name, &out}));
   }
   return KS_OK;
 }

@@ -23,7 +23,7 @@ struct Work {
   // Until the workspace is known to be large enough, its parts are only offsets.
   char* reserve(void* workspace, std::int64_t bytes) {
     const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(workspace) + workspace_bytes;
-    workspace_bytes += round_up(bytes, 256);
+    workspace_bytes += round_up(bytes, kBufferAlignment);
     return reinterpret_cast<char*>(start);
   }
 };
@@ -33,9 +33,7 @@ ks_status plan_operand(int side, const Detail& detail, void* workspace, Work& wo
   Rows& rows = work.loaded[side] = given;
   if (needs_copy(work.problem.operands[side], detail.sides[side], detail.bits)) {
     rows.bits = rows.step = detail.bits;
-    // Rows that start at cache lines load faster, which is worth the padding unless they are short.
-    const std::int64_t pitch =
-        round_up(rows.row_bytes(), rows.row_bytes() > 512 ? 128 : kAlignment);
+    const std::int64_t pitch = padded_pitch(rows.row_bytes());
     rows.row_stride = pitch * 8;
     rows.batch_stride = rows.batches > 1 ? rows.count * rows.row_stride : 0;
     rows.data = work.reserve(workspace, rows.batches * rows.count * pitch);

@@ -134,7 +134,7 @@ class BadCalls(unittest.TestCase):
             lib.binary("add", CupyArray([1], "datetime64"), 1)
 
     def test_shapes(self) -> None:
-        with self.refused("INVALID_SHAPE", r"\(2,\) and \(3,\)"):
+        with self.refused("INVALID_SHAPE", r"`a` and `b`.*\[2\] and \[3\]"):
             lib.binary("add", longs(1, 2), longs(1, 2, 3))
         for rank in (9, 65):
             with self.refused("INVALID_SHAPE", f"{rank} dimensions"):

@@ -50,22 +50,30 @@ pub struct OwnKeys<'a> {
 }
 
 impl<'a> OwnKeys<'a> {
-    pub fn of(kernel: &'a Kernel, noun: &'static str, diagnostics: &mut Diagnostics) -> Option<Self> {
+    pub fn of(
+        kernel: &'a Kernel,
+        noun: &'static str,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Self> {
         let (span, message) = match (&kernel.inputs, &kernel.expr, &kernel.identity) {
             (Some(inputs), Some(expr), Some(identity)) if inputs.value.len() == 2 => {
                 return Some(OwnKeys { noun, inputs: &inputs.value, expr, identity });
             }
             _ if kernel.damaged => return None,
-            (Some(inputs), _, _) if inputs.value.len() != 2 => {
-                (inputs.span, format!("a {noun}'s operator has 2 inputs, not {}", inputs.value.len()))
-            }
+            (Some(inputs), _, _) if inputs.value.len() != 2 => (
+                inputs.span,
+                format!("a {noun}'s operator has 2 inputs, not {}", inputs.value.len()),
+            ),
             (inputs, expr, _) => {
                 let lacks = match (inputs, expr) {
                     (None, _) => "inputs",
                     (_, None) => "expr",
                     _ => "identity",
                 };
-                (kernel.name.span, format!("the operator of `{}` has no `{lacks}`", kernel.name.value))
+                (
+                    kernel.name.span,
+                    format!("the operator of `{}` has no `{lacks}`", kernel.name.value),
+                )
             }
         };
         let remedy = wording!(
@@ -93,14 +101,16 @@ impl<'a> OwnKeys<'a> {
         let mut check = |key: &str, expr: &Expr, inputs| {
             let formula = fused::check(expr, inputs, output, &scope, diagnostics)?;
             if formula.output != output {
-                let message = format!("this `{key}` gives {}, but the {noun} is of {output}", formula.output);
+                let message =
+                    format!("this `{key}` gives {}, but the {noun} is of {output}", formula.output);
                 let remedy = "each result is an input of the next step, so keep the dtype";
                 diagnostics.push_once(Diagnostic::error(expr.span, message, remedy));
                 return None;
             }
             Some(formula)
         };
-        let (combine, identity) = (check("expr", self.expr, self.inputs), check("identity", self.identity, &[]));
+        let (combine, identity) =
+            (check("expr", self.expr, self.inputs), check("identity", self.identity, &[]));
         Some((OwnOperator { combine: combine?, identity: identity? }, input, output))
     }
 }
@@ -117,13 +127,19 @@ pub fn written_output(
     if allowed(output) {
         return Ok(Some(output));
     }
-    let others = matrix::list(Dtype::all().filter(|it| matrix::has_arithmetic(*it) && allowed(*it)));
+    let others =
+        matrix::list(Dtype::all().filter(|it| matrix::has_arithmetic(*it) && allowed(*it)));
     let remedy = format!("its `out` is one of: {others}; split `matrix` into a list of maps");
     Err(Diagnostic::error(written.span, refusal(output), remedy))
 }
 
 /// As `written_output`, for an output that `input` must widen to.
-pub fn widened_output(family: &str, noun: &str, row: &Row, input: Dtype) -> Result<Option<Dtype>, Diagnostic> {
+pub fn widened_output(
+    family: &str,
+    noun: &str,
+    row: &Row,
+    input: Dtype,
+) -> Result<Option<Dtype>, Diagnostic> {
     let refusal = |output| format!("a {noun} cannot widen {input} to {output}");
     written_output(family, row, |output| widens(input, output), refusal)
 }

@@ -1,7 +1,9 @@
 //! The sizes that `verify` and `bench` run a family's kernel on.
 
 use kernsmith_plan::Problem;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, Wording, example, suggest};
+use kernsmith_spec::diagnostic::{
+    Diagnostic, Diagnostics, Span, Spanned, Wording, example, suggest,
+};
 use kernsmith_spec::expr::Value;
 use kernsmith_spec::{self as spec, Kernel, wording};
 
@@ -23,19 +25,29 @@ fn problem(written: &spec::Problem, described: &str, keys: &[&str]) -> Result<Pr
     if let Some((_, given)) = written.sizes.iter().find(|(key, _)| key.value == "axis") {
         problem.axis = axis(&given.value, given.span, &problem.shape)?;
     } else if keys.contains(&"axis") {
-        let no_axis = || Diagnostic::error(written.span, "this shape has no axis to scan", how_to_write());
+        let no_axis =
+            || Diagnostic::error(written.span, "this shape has no axis to scan", how_to_write());
         problem.axis = problem.shape.len().checked_sub(1).ok_or_else(no_axis)?;
     }
     Ok(problem)
 }
 
 /// Reads a problem's `shape` or `n`. It may also have the other `keys`, which the caller reads.
-pub fn shape_among(written: &spec::Problem, described: &str, keys: &[&str]) -> Result<Problem, Diagnostic> {
+pub fn shape_among(
+    written: &spec::Problem,
+    described: &str,
+    keys: &[&str],
+) -> Result<Problem, Diagnostic> {
     if let Some((key, _)) = written.sizes.iter().find(|(key, _)| !keys.contains(&&*key.value)) {
         let message = format!("{described} problem has no size `{}`", key.value);
-        return Err(Diagnostic::error(key.span, message, suggest(&key.value, keys.iter().copied())));
+        return Err(Diagnostic::error(
+            key.span,
+            message,
+            suggest(&key.value, keys.iter().copied()),
+        ));
     }
-    let sizes: Vec<_> = written.sizes.iter().filter(|(key, _)| matches!(&*key.value, "shape" | "n")).collect();
+    let sizes: Vec<_> =
+        written.sizes.iter().filter(|(key, _)| matches!(&*key.value, "shape" | "n")).collect();
     let [(_, size)] = &sizes[..] else {
         let message = "a problem needs either `shape` or `n`";
         return Err(Diagnostic::error(written.span, message, how_to_write()));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kernsmith_plan::lowering::{Interface, Lowered, Lowering, Request};
 use kernsmith_plan::rows::{Row, Rows};
-use kernsmith_plan::{Arg, Computation, Dispatch, KeyKind, KeyValue, Problem, Steps, names};
+use kernsmith_plan::{Arg, Computation, Dispatch, KeyKind, KeyValue, Problem, Steps};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
 use kernsmith_spec::dtype::Dtype::{self, *};
 use kernsmith_spec::expr::Value;

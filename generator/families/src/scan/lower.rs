@@ -43,7 +43,9 @@ pub fn lower<'r>(
     if is_own {
         let keys = OwnKeys::of(kernel, "scan", diagnostics)?;
         for row in &rows.kept {
-            let Some((own, input, output)) = keys.check("scan", row, rows, diagnostics) else { continue };
+            let Some((own, input, output)) = keys.check("scan", row, rows, diagnostics) else {
+                continue;
+            };
             let scan = Scan { operator: Operator::Own(own), input, output };
             requests.push(request(lowering, kernel, row, scan));
         }

@@ -27,9 +27,7 @@ impl Arguments {
 
     /// Returns the integer and bool arguments, which every problem must give.
     fn integers(&self) -> impl Iterator<Item = &Arg> {
-        self.0
-            .iter()
-            .filter(|arg| matches!(arg.kind, ArgKind::Value(it) if is_integer_or_bool(it)))
+        self.0.iter().filter(|arg| matches!(arg.kind, ArgKind::Value(it) if is_integer_or_bool(it)))
     }
 
     pub fn coordinates(&self) -> Vec<String> {

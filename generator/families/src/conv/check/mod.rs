@@ -44,6 +44,7 @@ impl HostReference for Convolution {
             operations: Some(2.0 * geometry.products(&problem.shape)),
             filter: Some(geometry.filter),
             axis: None,
+            axes: None,
         }
     }
 
