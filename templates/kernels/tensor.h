@@ -70,14 +70,15 @@ inline ks_status check_description(Argument argument, int max_rank) {
   return KS_OK;
 }
 
-// Counts `*axis` from the first axis of `argument`, if it was negative. `name` is its argument.
-inline ks_status resolve_axis(const char* name, Argument argument, std::int32_t* axis) {
+// Counts `*axis` from the first axis of `argument`, if it was negative. Messages call it `what`.
+inline ks_status resolve_axis(const char* what, Argument argument, std::int32_t* axis) {
   const int rank = argument.tensor->ndim;
   if (rank == 0) {
-    return fail(KS_INVALID_ARGUMENT, "`%s` has no dimensions, so no `%s`", argument.name, name);
+    return fail(KS_INVALID_ARGUMENT, "%s is %d, but `%s` has no dimensions", what, *axis,
+                argument.name);
   }
   if (*axis < -rank || *axis >= rank) {
-    return fail(KS_INVALID_ARGUMENT, "`%s` has %d, but an axis of `%s` must be from %d to %d", name,
+    return fail(KS_INVALID_ARGUMENT, "%s is %d, but that of `%s` must be from %d to %d", what,
                 *axis, argument.name, -rank, rank - 1);
   }
   if (*axis < 0) *axis += rank;

@@ -68,7 +68,7 @@ Layout other_axes(const Region* regions, int axis, Axis& along) {
 // `work` starts zeroed.
 ks_status plan(const Call& call, const Device& device, Detail detail, Work& work) {
   std::int32_t axis = call.axis;
-  KS_TRY(resolve_axis("axis", call.x, &axis));
+  KS_TRY(resolve_axis("`axis`", call.x, &axis));
   if ((call.flags & ~(KS_SCAN_EXCLUSIVE | KS_SCAN_REVERSE | KS_SCAN_DETERMINISTIC)) != 0) {
     return fail(KS_INVALID_ARGUMENT, "`flags` is %#x, which is no sum of KS_SCAN_ flags",
                 call.flags);
@@ -121,7 +121,7 @@ ks_status check_call(const Call& call) {
 ks_status outputs(const Call& call, OutputQuery& query) {
   std::int32_t axis = call.axis;
   KS_TRY(check_description(call.x, kMaxRank));
-  KS_TRY(resolve_axis("axis", call.x, &axis));
+  KS_TRY(resolve_axis("`axis`", call.x, &axis));
   scan_shapes(call, axis, query.formulas, query.outputs);
   KS_TRY(query.choose_dtype(call.x.tensor->dtype));
   query.outputs[1].dtype = query.outputs[0].dtype;

@@ -1008,7 +1008,9 @@ def _scalar(name: _py.str, value: _Operand) -> _py.tuple[_py.str, _py.tuple[_py.
     raise _not_on_gpu(name, value, "a PyTorch or CuPy tensor on a GPU, or a scalar")
 
 
-def _write_scalar(slots: _typing.Any, base: _py.int, at: _py.int, name: _py.str, value: _Operand) -> None:
+def _write_scalar(
+    slots: _typing.Any, base: _py.int, at: _py.int, name: _py.str, value: _Operand
+) -> None:
     kind, parts = _scalar(name, value)
     dtype, pack = _PACK_SCALAR[kind]
     pack(slots, at, base + at + _HEADER_BYTES, _CPU, 0, 0, dtype, 1, 0, 0, 0, *parts)
@@ -1157,8 +1159,8 @@ class _TensorFunction:
     """A C function whose first tensor is its main output, and its `_outputs` function.
 
     `ending` is "workspace" if it needs one, "no_workspace" if it takes one that may be null, and
-    "stream" if it takes none. `defaults` has, by the place of a param, its default for each dtype of
-    the first input; the key 0 stands for the other dtypes.
+    "stream" if it takes none. `defaults` has, by the place of a param, its default for each dtype
+    of the first input; the key 0 stands for the other dtypes.
     """
 
     def __init__(
@@ -1492,7 +1494,7 @@ class _Geometry(_Composite):
         return _struct.pack("=14i", *fields, _whole_number("groups", groups, 1), _py.bool(flip))
 
 
-_BUILD = "606c6eaf0c14407c68077242390aee58"
+_BUILD = "dca56e80bef2bbaff6a1130f9f0c2ea8"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 
@@ -1577,7 +1579,16 @@ def elementwise(
     Returns `out`, which is allocated if omitted.
     The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    return _ENTRY_elementwise.call((op, out, a, b, alpha), stream)
+    return _ENTRY_elementwise.call(
+        (
+            op,
+            out,
+            a,
+            b,
+            alpha,
+        ),
+        stream,
+    )
 
 
 _ENTRY_scan = _TensorFunction(
@@ -1669,7 +1680,18 @@ def scan(
     If `total` is a tensor or True, it follows in a tuple.
     The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    return _ENTRY_scan.call((op, out, total, x, axis, (exclusive, reverse, deterministic)), stream, dtype)
+    return _ENTRY_scan.call(
+        (
+            op,
+            out,
+            total,
+            x,
+            axis,
+            (exclusive, reverse, deterministic),
+        ),
+        stream,
+        dtype,
+    )
 
 
 _ENTRY_compact = _TensorFunction(
@@ -1798,7 +1820,21 @@ def gemm(
     `dtype` picks among the outputs that were built.
     The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    return _ENTRY_gemm.call((op, activation, out, a, b, c, alpha, beta, bias), stream, dtype)
+    return _ENTRY_gemm.call(
+        (
+            op,
+            activation,
+            out,
+            a,
+            b,
+            c,
+            alpha,
+            beta,
+            bias,
+        ),
+        stream,
+        dtype,
+    )
 
 
 _ENTRY_gemm_pack = _TensorFunction(
@@ -1971,7 +2007,23 @@ def conv(
     `dtype` picks among the outputs that were built.
     The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    return _ENTRY_conv.call((op, activation, "forward", out, x, w, c, alpha, beta, bias, (stride, padding, dilation, groups, flip)), stream, dtype)
+    return _ENTRY_conv.call(
+        (
+            op,
+            activation,
+            "forward",
+            out,
+            x,
+            w,
+            c,
+            alpha,
+            beta,
+            bias,
+            (stride, padding, dilation, groups, flip),
+        ),
+        stream,
+        dtype,
+    )
 
 
 _ENTRY_conv_dgrad = _TensorFunction(
@@ -2033,7 +2085,24 @@ def conv_dgrad(
     `dtype` picks among the outputs that were built.
     The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    return _ENTRY_conv_dgrad.call((op, activation, "dgrad", out, dy, w, c, alpha, beta, bias, (stride, padding, dilation, groups, flip)), stream, dtype, shape=shape)
+    return _ENTRY_conv_dgrad.call(
+        (
+            op,
+            activation,
+            "dgrad",
+            out,
+            dy,
+            w,
+            c,
+            alpha,
+            beta,
+            bias,
+            (stride, padding, dilation, groups, flip),
+        ),
+        stream,
+        dtype,
+        shape=shape,
+    )
 
 
 _ENTRY_conv_wgrad = _TensorFunction(
@@ -2095,7 +2164,24 @@ def conv_wgrad(
     `dtype` picks among the outputs that were built.
     The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    return _ENTRY_conv_wgrad.call((op, activation, "wgrad", out, x, dy, c, alpha, beta, bias, (stride, padding, dilation, groups, flip)), stream, dtype, shape=shape)
+    return _ENTRY_conv_wgrad.call(
+        (
+            op,
+            activation,
+            "wgrad",
+            out,
+            x,
+            dy,
+            c,
+            alpha,
+            beta,
+            bias,
+            (stride, padding, dilation, groups, flip),
+        ),
+        stream,
+        dtype,
+        shape=shape,
+    )
 
 
 _ENTRY_conv_pack = _TensorFunction(
