@@ -136,7 +136,27 @@ fn scans_fit_in_200_000_stored_bytes() {
 fn gpu_scans_meet_their_targets() {
     let (out, _) = build("tests/benchmarks/scans.yaml", "native");
     run_alone(Command::new("python3").arg(benchmark_file("scan_peers.py")).arg(out.path()));
-    let plot = Path::new(env!("CARGO_TARGET_TMPDIR")).join("scan-sweep.svg");
-    let mut sweep = Command::new("python3");
-    run_alone(sweep.arg(benchmark_file("scan_sweep.py")).arg(out.path()).arg(plot));
+    sweep_extents("scan", out.path());
+}
+
+#[test]
+fn reductions_fit_in_60_000_stored_bytes() {
+    let [stored, raw] = stored_and_raw(&build("tests/specs/reduce.yaml", "sm_90").1);
+    println!("reduce.yaml: {stored} stored bytes, {raw} raw");
+    assert!((1..=60_000).contains(&stored), "{stored}");
+}
+
+#[test]
+#[ignore = "needs a GPU and PyTorch"]
+fn gpu_reductions_meet_their_targets() {
+    let (out, _) = build("tests/benchmarks/reductions.yaml", "native");
+    run_alone(Command::new("python3").arg(benchmark_file("reduce_peers.py")).arg(out.path()));
+    sweep_extents("reduce", out.path());
+}
+
+fn sweep_extents(family: &str, library: &Path) {
+    let plot = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{family}-sweep.svg"));
+    run_alone(
+        Command::new("python3").arg(benchmark_file("sweep.py")).arg(family).arg(library).arg(plot),
+    );
 }

@@ -11,12 +11,13 @@ use test_support::{expect_exit, host, kernsmith, root, toolchain};
 
 /// A folder that holds the output of `kernsmith build` for each of `SPECS`.
 const LIBRARIES: &str = "KERNSMITH_TEST_LIBRARIES";
-const SPECS: [(&str, &str, &[&str]); 11] = [
+const SPECS: [(&str, &str, &[&str]); 12] = [
     ("kernels", "generated/kernels/kernels.yaml", &["--arch=native", "--only=elementwise"]),
     ("products", "tests/python/gemms.yaml", &["--arch=native"]),
     ("filters", "tests/python/convs.yaml", &["--arch=native"]),
     ("fused", "tests/python/fused.yaml", &["--arch=native"]),
     ("scanning", "tests/python/scans.yaml", &["--arch=native"]),
+    ("reducing", "tests/python/reductions.yaml", &["--arch=native"]),
     ("elsewhere", "tests/python/elsewhere.yaml", &["--arch=sm_75"]),
     ("norms", "tests/specs/norms.yaml", &["--arch=native"]),
     ("dispatch", "tests/specs/dispatch.yaml", &[]),
@@ -103,6 +104,11 @@ fn check_a_host_build(spec: &str, script: &str) {
 #[test]
 fn the_module_works_with_the_standard_library_alone() {
     check_a_host_build("tests/python/awkward.yaml", "check_module.py");
+}
+
+#[test]
+fn the_library_gives_its_outputs_shapes_and_their_formulas() {
+    check_a_host_build("tests/emulated/specs/workloads.yaml", "check_outputs.py");
 }
 
 #[test]

@@ -106,8 +106,18 @@ fn gpu_bench_times_every_route_on_every_problem() {
 fn gpu_scans_are_right_and_clean_under_memcheck_and_racecheck() {
     let text = succeed(&mut on_this_gpu("verify", "scan-problems.yaml"));
     assert!(text.starts_with("6 passed"), "{text}");
+    assert_clean_under_memcheck_and_racecheck("scans.yaml");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_reductions_are_right_and_clean_under_memcheck_and_racecheck() {
+    assert_clean_under_memcheck_and_racecheck("reductions.yaml");
+}
+
+fn assert_clean_under_memcheck_and_racecheck(spec: &str) {
     for (tool, clean) in [("memcheck", "ERROR SUMMARY: 0 errors"), ("racecheck", " 0 hazards")] {
-        let verify = on_this_gpu("verify", "scans.yaml");
+        let verify = on_this_gpu("verify", spec);
         let mut sanitizer = Command::new("compute-sanitizer");
         sanitizer.args(["--tool", tool, "--error-exitcode", "3"]);
         sanitizer.args(["--target-processes", "application-only"]);

@@ -8,6 +8,7 @@ pub mod compact;
 pub mod conv;
 pub mod elementwise;
 pub mod gemm;
+pub mod reduce;
 pub mod scan;
 
 use kernsmith_plan::Family;
@@ -31,7 +32,14 @@ macro_rules! families {
     };
 }
 
-families![elementwise::Elementwise, scan::Scan, compact::Compaction, gemm::Gemm, conv::Convolution];
+families![
+    elementwise::Elementwise,
+    reduce::Reduction,
+    scan::Scan,
+    compact::Compaction,
+    gemm::Gemm,
+    conv::Convolution
+];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     ALL.iter().map(|family| family.name)

@@ -9,6 +9,10 @@ kernels:
     family: scan
     matrix: {op: [sum], dtype: [i32]}
     problems: [{shape: [50, 3], axis: 0}]
+  reduce:
+    family: reduce
+    matrix: {op: [sum], dtype: [bf16]}
+    problems: [{shape: [4, 50, 3], axes: [0, -1]}]
   compact:
     family: compact
     matrix: {op: [argwhere, select, count, valid], dtype: [f32]}

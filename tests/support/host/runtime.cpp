@@ -12,6 +12,7 @@
 #include "../../../templates/kernels/common/elements/params.h"
 #include "../../../templates/kernels/compact/params.h"
 #include "../../../templates/kernels/gemm/pack_params.h"
+#include "../../../templates/kernels/reduce/params.h"
 #include "../../../templates/kernels/scan/params.h"
 #include "device.h"
 #include "fibers.h"
@@ -187,6 +188,7 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
   gridDim = grid;
   blockDim = block;
   if (!run_with_barriers<ks::scanning::Params>("_ZN2ks4scan", function, arguments[0]) &&
+      !run_with_barriers<ks::reduction::Params>("_ZN2ks6reduce", function, arguments[0]) &&
       !run_with_barriers<ks::cv::CopyParams>("_ZN2ks9conv_copy", function, arguments[0]) &&
       !run_with_barriers<ks::mm::PackParams>("_ZN2ks9gemm_pack", function, arguments[0]) &&
       !run_with_barriers<ks::compaction::Params>("_ZN2ks7compact", function, arguments[0])) {

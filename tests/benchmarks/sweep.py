@@ -1,11 +1,13 @@
-"""Times the f32 sum of (outer, length, inner) on axis 1, over the outer and inner extents.
+"""Times an f32 sum of (outer, length, inner) along axis 1, over the outer and inner extents.
 
-Usage: scan_sweep.py BUILD_DIR PLOT.svg. Exits 1 if a shape is under 0.35 of a copy's speed.
+Usage: sweep.py FAMILY BUILD_DIR PLOT.svg, where FAMILY is scan or reduce. Exits 1 if a shape is
+under that family's target.
 """
 
 import colorsys
 import importlib
 import itertools
+import math
 import statistics
 import sys
 from functools import partial
@@ -16,7 +18,8 @@ from timing import median_seconds
 
 ELEMENTS = 1 << 28
 EXTENTS = sorted({(1 << power) + step for power in range(29) for step in (-1, 0, 1)} - {0})[:-1]
-TARGET = 0.35
+# The slowest shape must reach this fraction of a copy's speed.
+TARGETS = {"scan": 0.35, "reduce": 0.5}
 CELL, MARGIN = 7, 52
 Speeds = dict[tuple[int, int], float]
 
@@ -65,8 +68,9 @@ def plot(speeds: Speeds, card: str) -> str:
 
 
 def main() -> int:
-    sys.path.insert(0, f"{sys.argv[1]}/python")
-    scan = importlib.import_module("scan_speed").scan
+    family, folder, picture = sys.argv[1:]
+    sys.path.insert(0, f"{folder}/python")
+    kernel = getattr(importlib.import_module(f"{family}_speed"), family)
     x = torch.randn(ELEMENTS, device="cuda")
     out = torch.empty_like(x)
     (copy,) = median_seconds(partial(out.copy_, x))
@@ -74,15 +78,18 @@ def main() -> int:
     for outer, inner in itertools.product(EXTENTS, repeat=2):
         if length := ELEMENTS // (outer * inner):
             count, shape = outer * length * inner, (outer, length, inner)
-            job = partial(scan, "sum", x[:count].view(shape), 1, out=out[:count].view(shape))
-            speeds[outer, inner] = copy / median_seconds(job, rounds=1)[0] * count / ELEMENTS
-    Path(sys.argv[2]).write_text(plot(speeds, torch.cuda.get_device_name()))
+            out_shape = shape if family == "scan" else (outer, inner)
+            result = out[: math.prod(out_shape)].view(out_shape)
+            job = partial(kernel, "sum", x[:count].view(shape), 1, out=result)
+            moved = (count + result.numel()) / (2 * ELEMENTS)
+            speeds[outer, inner] = copy / median_seconds(job, rounds=1)[0] * moved
+    Path(picture).write_text(plot(speeds, torch.cuda.get_device_name()))
 
     print(f"{len(speeds)} shapes, with a median of {statistics.median(speeds.values()):.2f}")
     for outer, inner in sorted(speeds, key=speeds.__getitem__)[:12]:
         shape = (outer, ELEMENTS // (outer * inner), inner)
         print(f"{shape}: {speeds[outer, inner]:.2f} of a copy")
-    return 0 if min(speeds.values()) >= TARGET else 1
+    return 0 if min(speeds.values()) >= TARGETS[family] else 1
 
 
 if __name__ == "__main__":
