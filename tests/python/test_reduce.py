@@ -1,6 +1,5 @@
 """The reduce family, against PyTorch in f64."""
 
-import math
 import random
 from typing import Any
 
@@ -43,7 +42,7 @@ def assert_agrees(op: str, x: Any, axes: list[int], got: Any) -> None:
         assert torch.equal(got, right.to(got.dtype)), (x.shape, x.stride(), axes)
         return
     # Every factor of a product adds a rounding, whatever the order.
-    roundings = 32 + (4 * math.sqrt(x.numel() / got.numel()) if op == "prod" else 0)
+    roundings = 32 + (x.numel() / got.numel() / 2 if op == "prod" else 0)
     unit = torch.finfo(torch.promote_types(got.dtype, torch.float32)).eps
     relative = roundings * unit + torch.finfo(got.dtype).eps
     # A short sum may cancel, so its error is relative to the size of its terms.

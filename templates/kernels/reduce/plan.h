@@ -10,8 +10,8 @@ namespace ks::reduction {
 // A warp wastes no bandwidth if it reads whole cache lines, and little if it reads whole sectors.
 constexpr int kLineBytes = 128;
 constexpr int kSectorBytes = 32;
-// This many threads fill the largest GPU. With fewer, a call uses more lanes and shorter loops.
-constexpr std::int64_t kResidentThreads = 1 << 18;
+// About this many threads fill a large GPU. With fewer, a call uses more lanes and shorter loops.
+constexpr std::int64_t kResidentThreads = 1 << 17;
 // A thread does this many batches where it can, to spread the cost of combining the lanes.
 constexpr std::int64_t kUsualBatches = 4;
 // Up to this many batches in turn take about as long as a second launch would.
@@ -19,15 +19,22 @@ constexpr std::int64_t kSerialBatches = 8;
 // More batches than this would add too many roundings to one running sum.
 constexpr std::int64_t kMostBatches = 64;
 // Parts are added until there are about this many blocks, so that the last wave is a short one.
-constexpr std::int64_t kWantedBlocks = 4096;
+constexpr std::int64_t kWantedBlocks = 1024;
 // CUDA allows a grid no more along its second and third axes.
 constexpr std::int64_t kMostParts = 65535;
 // The kernel counts the runs, and the elements in a part of one, in 31 bits.
 constexpr std::int64_t kLongestPart = 1 << 30;
 // A misaligned run must have this many elements to repay the separate loads of its two ends.
-constexpr std::int64_t kShortestMisalignedRun = 256;
+constexpr std::int64_t kShortestMisalignedRun = 100;
 // An output of no more bytes than this would leave a thread with half a batch of vectors.
 constexpr std::int64_t kShortRunBytes = 32;
+// With more single elements than this, a thread's several outputs no longer fit the L1 cache well.
+// On an H200, rows of 17 f32 reach 0.45 of a copy as short runs, and over 0.6 otherwise.
+constexpr std::int64_t kShortRunElements = 12;
+// With fewer outputs than this, taking several in each thread would leave most of the GPU idle.
+constexpr std::int64_t kManyOutputs = 1 << 15;
+// Combining lanes costs about as much as a batch of single elements, so a lane needs this many.
+constexpr std::int64_t kLeastElementsOfLane = 24;
 
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
@@ -68,13 +75,15 @@ inline Walk choose_walk(const Problem& problem, int column_length) {
   if (across.strides.input == bytes && is_aligned(problem, across, column_length * bytes)) {
     return Walk::kColumnVectors;
   }
-  if (problem.reduced.elements() < batch_length(Walk::kElements, bytes)) return Walk::kShortRuns;
-  if (run.strides.input != bytes) return Walk::kElements;
-  if (!is_aligned(problem, run, kVectorBytes)) {
-    return run.extent >= kShortestMisalignedRun ? Walk::kRowVectors : Walk::kElements;
+  const std::int64_t elements = problem.reduced.elements();
+  const bool has_many_outputs = problem.kept.elements() >= kManyOutputs;
+  if (run.strides.input == bytes && is_aligned(problem, run, kVectorBytes)) {
+    return has_many_outputs && elements * bytes <= kShortRunBytes ? Walk::kShortVectors
+                                                                  : Walk::kRowVectors;
   }
-  return problem.reduced.elements() * bytes <= kShortRunBytes ? Walk::kShortVectors
-                                                              : Walk::kRowVectors;
+  if (has_many_outputs && elements <= kShortRunElements) return Walk::kShortRuns;
+  return run.strides.input == bytes && run.extent >= kShortestMisalignedRun ? Walk::kRowVectors
+                                                                            : Walk::kElements;
 }
 
 // A reduction in the units that the threads of one walk see.
@@ -112,9 +121,15 @@ inline std::int64_t count_near(const Problem& problem, const Work& work, int len
 inline void choose_lanes(const Work& work, std::int64_t step, Params& params) {
   const std::int64_t room = kThreads / params.near.value;
   const std::int64_t to_fill_gpu = ceil_div(kResidentThreads, work.groups);
-  const std::int64_t to_fill_lines = step > 0 ? ceil_div(kLineBytes, step) : 1;
+  // Lanes along a run make a warp's loads contiguous.
+  const bool loads_vectors =
+      params.walk == Walk::kRowVectors || params.walk == Walk::kColumnVectors;
+  const std::int64_t to_coalesce =
+      step == 0       ? 1
+      : loads_vectors ? ceil_div(kLineBytes, step)
+                      : std::min(ceil_div(kSectorBytes, step), work.loads / kLeastElementsOfLane);
   const std::int64_t batches = work.batches_of_run(1);
-  const std::int64_t wanted = std::max({batches / kUsualBatches, to_fill_gpu, to_fill_lines});
+  const std::int64_t wanted = std::max({batches / kUsualBatches, to_fill_gpu, to_coalesce});
   std::int64_t lanes = std::clamp<std::int64_t>(std::min(wanted, batches), 1, room);
   const std::int64_t wanted_outer = std::max(work.batches_of_run(lanes) * work.runs / kUsualBatches,
                                              ceil_div(to_fill_gpu, lanes));

@@ -52,7 +52,7 @@ pub fn cases(size: usize, needs_elements: bool, rng: &mut Rng) -> Vec<Case> {
     let vector = 16 / size as i64;
     // A longer run than this is divided into parts, whichever way it is loaded.
     let long = 256 * 9 * (4 * vector).max(8);
-    let shapes: [(&[i64], &[usize]); 20] = [
+    let shapes: [(&[i64], &[usize]); 21] = [
         (&[], &[]),
         (&[0, 5], &[1]),
         (&[0], &[0]),
@@ -60,8 +60,9 @@ pub fn cases(size: usize, needs_elements: bool, rng: &mut Rng) -> Vec<Case> {
         (&[2, 0, 16], &[0, 1]),
         (&[1], &[0]),
         (&[1100, 3], &[]),
-        (&[1100, 5], &[1]),
-        (&[300, 2 * vector], &[1]),
+        (&[33_000, 3], &[1]),
+        (&[33_000, vector], &[1]),
+        (&[300, 3 * vector], &[1]),
         (&[70, 37], &[1]),
         (&[9, 601], &[1]),
         (&[long + 3], &[0]),
