@@ -5,6 +5,7 @@ fn main() -> Result<(), kernsmith::Error> {
     let mut build = kernsmith::Build::new();
     for (family, is_wanted) in [
         ("elementwise", cfg!(feature = "elementwise")),
+        ("reduce", cfg!(feature = "reduce")),
         ("scan", cfg!(feature = "scan")),
         ("compact", cfg!(feature = "compact")),
         ("gemm", cfg!(feature = "gemm")),

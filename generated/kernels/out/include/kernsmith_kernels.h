@@ -157,7 +157,11 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 
 /* Values of the parameter `op`. */
 #define KERNSMITH_KERNELS_OP_ADD 0x7b391274
+#define KERNSMITH_KERNELS_OP_ALL 0x53254bc4
 #define KERNSMITH_KERNELS_OP_AND 0x4f29c2a6
+#define KERNSMITH_KERNELS_OP_ANY 0x6c29f04d
+#define KERNSMITH_KERNELS_OP_ARGMAX 0x4b9a9bef
+#define KERNSMITH_KERNELS_OP_ARGMIN 0x59872a41
 #define KERNSMITH_KERNELS_OP_ARGWHERE 0x6d896b2e
 #define KERNSMITH_KERNELS_OP_COUNT 0x79b1ddf4
 #define KERNSMITH_KERNELS_OP_DIV 0x6562ab48
@@ -170,6 +174,7 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 #define KERNSMITH_KERNELS_OP_LOGSUMEXP 0x55c9c71b
 #define KERNSMITH_KERNELS_OP_LT 0x5d31eaed
 #define KERNSMITH_KERNELS_OP_MAX 0x57a2e319
+#define KERNSMITH_KERNELS_OP_MEAN 0x5ede2954
 #define KERNSMITH_KERNELS_OP_MIN 0x498f4557
 #define KERNSMITH_KERNELS_OP_MUL 0x6b84ed81
 #define KERNSMITH_KERNELS_OP_NE 0x5836603c
@@ -185,6 +190,7 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 #define KERNSMITH_KERNELS_OP_TF32 0x42e55dc2
 #define KERNSMITH_KERNELS_OP_TRUNC_DIV 0x7db44c99
 #define KERNSMITH_KERNELS_OP_VALID 0x437cea71
+#define KERNSMITH_KERNELS_OP_VAR 0x4a25e7be
 #define KERNSMITH_KERNELS_OP_XOR 0x4c6bdb7e
 
 /* Values of the parameter `activation`. */
@@ -259,6 +265,83 @@ ks_status kernsmith_kernels_elementwise_outputs(
     const ks_tensor* a,
     const ks_tensor* b,
     const ks_tensor* alpha,
+    ks_dtype ks_wanted, ks_output ks_outputs[1], char* ks_text, size_t ks_text_bytes);
+
+/*
+ * Reduces `x` over `axes`, or over every axis if that is left out.
+ * With `keepdims`, `out` has an extent of 1 for each reduced axis.
+ * var divides by the number of elements minus `correction`, which is 1 by default.
+ *
+ * Built for:
+ * - op=all dtype=bf16 out=bool
+ * - op=all dtype=bool out=bool
+ * - op=all dtype=f16 out=bool
+ * - op=all dtype=f32 out=bool
+ * - op=all dtype=i16 out=bool
+ * - op=all dtype=i32 out=bool
+ * - op=all dtype=i8 out=bool
+ * - op=all dtype=u16 out=bool
+ * - op=all dtype=u32 out=bool
+ * - op=all dtype=u8 out=bool
+ * - op=argmax dtype=bf16 out=i64
+ * - op=argmax dtype=bool out=i64
+ * - op=argmax dtype=f16 out=i64
+ * - op=argmax dtype=f32 out=i64
+ * - op=argmax dtype=f64 out=i64
+ * - op=argmax dtype=i16 out=i64
+ * - op=argmax dtype=i32 out=i64
+ * - op=argmax dtype=i64 out=i64
+ * - op=argmax dtype=i8 out=i64
+ * - op=argmax dtype=u16 out=i64
+ * - op=argmax dtype=u32 out=i64
+ * - op=argmax dtype=u64 out=i64
+ * - op=argmax dtype=u8 out=i64
+ * - op=min dtype=bf16 out=bf16, f32
+ * - op=min dtype=bool out=bool
+ * - op=min dtype=f16 out=f16, f32
+ * - op=min dtype=f32 out=f32
+ * - op=min dtype=f64 out=f64
+ * - op=min dtype=i16 out=i16
+ * - op=min dtype=i32 out=i32
+ * - op=min dtype=i64 out=i64
+ * - op=min dtype=i8 out=i8
+ * - op=min dtype=u16 out=u16
+ * - op=min dtype=u32 out=u32
+ * - op=min dtype=u64 out=u64
+ * - op=min dtype=u8 out=u8
+ * - op=var dtype=bf16 out=bf16, f32
+ * - op=var dtype=f16 out=f16, f32
+ * - op=var dtype=f32 out=f32
+ * - op=var dtype=f64 out=f64
+ * - and more, which `kernsmith plan` lists
+ */
+ks_status kernsmith_kernels_reduce(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* x,
+    const ks_axes* axes,
+    bool keepdims,
+    const ks_tensor* correction,
+    void* workspace, size_t workspace_bytes, ks_stream stream);
+
+/* Checks the same call without running it, and gives the workspace that it needs. */
+ks_status kernsmith_kernels_reduce_workspace(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* x,
+    const ks_axes* axes,
+    bool keepdims,
+    const ks_tensor* correction,
+    size_t* workspace_bytes);
+
+/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+ks_status kernsmith_kernels_reduce_outputs(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* x,
+    const ks_axes* axes,
+    bool keepdims,
+    const ks_tensor* correction,
     ks_dtype ks_wanted, ks_output ks_outputs[1], char* ks_text, size_t ks_text_bytes);
 
 /*

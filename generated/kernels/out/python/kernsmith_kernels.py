@@ -1494,7 +1494,7 @@ class _Geometry(_Composite):
         return _struct.pack("=14i", *fields, _whole_number("groups", groups, 1), _py.bool(flip))
 
 
-_BUILD = "dca56e80bef2bbaff6a1130f9f0c2ea8"
+_BUILD = "ae761e8faec8c35fef433c84fe8715b6"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 
@@ -1588,6 +1588,110 @@ def elementwise(
             alpha,
         ),
         stream,
+    )
+
+
+_ENTRY_reduce = _TensorFunction(
+    _LIBRARY,
+    "kernsmith_kernels_reduce",
+    [
+        _Choice("op", {
+            "all": 1394953156,
+            "any": 1814687821,
+            "argmax": 1268423663,
+            "argmin": 1502030401,
+            "logsumexp": 1439287067,
+            "max": 1470292761,
+            "mean": 1591617876,
+            "min": 1234126167,
+            "prod": 1832792436,
+            "sum": 1565407912,
+            "var": 1243998142,
+        }),
+        _Output("out"),
+        _Input("x"),
+        _Axes("axes"),
+        _Value("keepdims", 0x0806),
+        _InputOrScalar("correction", optional=True),
+    ],
+    ending="workspace",
+    defaults={},
+)
+
+
+def reduce(
+    op: _py.str,
+    x: _Tensor,
+    axes: _py.int | _typing.Sequence[_py.int] | None = None,
+    *,
+    out: _Tensor | None = None,
+    keepdims: _py.bool = False,
+    correction: _Operand | None = None,
+    dtype: _py.object = None,
+    stream: _Stream | None = None,
+) -> _Tensor:
+    """Reduces `x` over `axes`, or over every axis if that is left out.
+    With `keepdims`, `out` has an extent of 1 for each reduced axis.
+    var divides by the number of elements minus `correction`, which is 1 by default.
+
+    Built for:
+    - op=all dtype=bf16 out=bool
+    - op=all dtype=bool out=bool
+    - op=all dtype=f16 out=bool
+    - op=all dtype=f32 out=bool
+    - op=all dtype=i16 out=bool
+    - op=all dtype=i32 out=bool
+    - op=all dtype=i8 out=bool
+    - op=all dtype=u16 out=bool
+    - op=all dtype=u32 out=bool
+    - op=all dtype=u8 out=bool
+    - op=argmax dtype=bf16 out=i64
+    - op=argmax dtype=bool out=i64
+    - op=argmax dtype=f16 out=i64
+    - op=argmax dtype=f32 out=i64
+    - op=argmax dtype=f64 out=i64
+    - op=argmax dtype=i16 out=i64
+    - op=argmax dtype=i32 out=i64
+    - op=argmax dtype=i64 out=i64
+    - op=argmax dtype=i8 out=i64
+    - op=argmax dtype=u16 out=i64
+    - op=argmax dtype=u32 out=i64
+    - op=argmax dtype=u64 out=i64
+    - op=argmax dtype=u8 out=i64
+    - op=min dtype=bf16 out=bf16, f32
+    - op=min dtype=bool out=bool
+    - op=min dtype=f16 out=f16, f32
+    - op=min dtype=f32 out=f32
+    - op=min dtype=f64 out=f64
+    - op=min dtype=i16 out=i16
+    - op=min dtype=i32 out=i32
+    - op=min dtype=i64 out=i64
+    - op=min dtype=i8 out=i8
+    - op=min dtype=u16 out=u16
+    - op=min dtype=u32 out=u32
+    - op=min dtype=u64 out=u64
+    - op=min dtype=u8 out=u8
+    - op=var dtype=bf16 out=bf16, f32
+    - op=var dtype=f16 out=f16, f32
+    - op=var dtype=f32 out=f32
+    - op=var dtype=f64 out=f64
+    - and more, which `kernsmith plan` lists
+
+    Returns `out`, which is allocated if omitted.
+    `dtype` picks among the outputs that were built.
+    The kernel is queued on `stream`, or on the current stream of the tensors' framework.
+    """
+    return _ENTRY_reduce.call(
+        (
+            op,
+            out,
+            x,
+            axes,
+            keepdims,
+            correction,
+        ),
+        stream,
+        dtype,
     )
 
 

@@ -9,8 +9,16 @@
 pub enum Op {
     /// `add`
     Add = 2067337844,
+    /// `all`
+    All = 1394953156,
     /// `and`
     And = 1328136870,
+    /// `any`
+    Any = 1814687821,
+    /// `argmax`
+    Argmax = 1268423663,
+    /// `argmin`
+    Argmin = 1502030401,
     /// `argwhere`
     Argwhere = 1837722414,
     /// `count`
@@ -35,6 +43,8 @@ pub enum Op {
     Lt = 1563552493,
     /// `max`
     Max = 1470292761,
+    /// `mean`
+    Mean = 1591617876,
     /// `min`
     Min = 1234126167,
     /// `mul`
@@ -65,6 +75,8 @@ pub enum Op {
     TruncDiv = 2108968089,
     /// `valid`
     Valid = 1132259953,
+    /// `var`
+    Var = 1243998142,
     /// `xor`
     Xor = 1282136958,
 }
@@ -135,6 +147,42 @@ const _: () = {
     impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
     #[diagnostic::do_not_recommend]
     impl<T: ::kernsmith_runtime::Element<Code: _Declared>> self::ElementwiseDtype for T {}
+};
+
+/// The types that [`reduce()`] is declared for: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[diagnostic::on_unimplemented(
+    message = "`reduce` is not declared for `{Self}`",
+    label = "`Dtype` must be one of: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64",
+    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
+    note = "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
+    note = "to use another dtype, add it to the kernel's matrix"
+)]
+pub trait ReduceDtype: ::kernsmith_runtime::Element {}
+
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+const _: () = {
+    trait _Declared {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0806> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x8005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
+    #[diagnostic::do_not_recommend]
+    impl<T: ::kernsmith_runtime::Element<Code: _Declared>> self::ReduceDtype for T {}
 };
 
 /// The types that [`scan()`] is declared for: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64.
@@ -353,6 +401,108 @@ pub fn elementwise<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Outpu
     // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this
     // function returns. The library checks dtypes and shapes before it launches.
     unsafe { _abi::check(_entry(op as i32, out.tensor().as_ref(), a.tensor().as_ref(), b.tensor().as_ref(), alpha.tensor().as_ref(), ::core::ptr::null_mut(), 0, stream.handle()), _last_error) }
+}
+
+/// Reduces `x` over `axes`, or over every axis if that is left out.
+/// With `keepdims`, `out` has an extent of 1 for each reduced axis.
+/// var divides by the number of elements minus `correction`, which is 1 by default.
+///
+/// Built for:
+/// - op=all dtype=bf16 out=bool
+/// - op=all dtype=bool out=bool
+/// - op=all dtype=f16 out=bool
+/// - op=all dtype=f32 out=bool
+/// - op=all dtype=i16 out=bool
+/// - op=all dtype=i32 out=bool
+/// - op=all dtype=i8 out=bool
+/// - op=all dtype=u16 out=bool
+/// - op=all dtype=u32 out=bool
+/// - op=all dtype=u8 out=bool
+/// - op=argmax dtype=bf16 out=i64
+/// - op=argmax dtype=bool out=i64
+/// - op=argmax dtype=f16 out=i64
+/// - op=argmax dtype=f32 out=i64
+/// - op=argmax dtype=f64 out=i64
+/// - op=argmax dtype=i16 out=i64
+/// - op=argmax dtype=i32 out=i64
+/// - op=argmax dtype=i64 out=i64
+/// - op=argmax dtype=i8 out=i64
+/// - op=argmax dtype=u16 out=i64
+/// - op=argmax dtype=u32 out=i64
+/// - op=argmax dtype=u64 out=i64
+/// - op=argmax dtype=u8 out=i64
+/// - op=min dtype=bf16 out=bf16, f32
+/// - op=min dtype=bool out=bool
+/// - op=min dtype=f16 out=f16, f32
+/// - op=min dtype=f32 out=f32
+/// - op=min dtype=f64 out=f64
+/// - op=min dtype=i16 out=i16
+/// - op=min dtype=i32 out=i32
+/// - op=min dtype=i64 out=i64
+/// - op=min dtype=i8 out=i8
+/// - op=min dtype=u16 out=u16
+/// - op=min dtype=u32 out=u32
+/// - op=min dtype=u64 out=u64
+/// - op=min dtype=u8 out=u8
+/// - op=var dtype=bf16 out=bf16, f32
+/// - op=var dtype=f16 out=f16, f32
+/// - op=var dtype=f32 out=f32
+/// - op=var dtype=f64 out=f64
+/// - and more, which `kernsmith plan` lists
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn reduce<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Output<S>>(
+    stream: &S,
+    op: self::Op,
+    out: O,
+    x: impl ::kernsmith_runtime::Input<S, Element<O::Element>: self::ReduceDtype>,
+    axes: ::core::option::Option<&[i32]>,
+    keepdims: bool,
+    correction: ::core::option::Option<::kernsmith_runtime::Scalar>,
+    workspace: impl ::kernsmith_runtime::Workspace<S>,
+) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_reduce"]
+        fn _entry(
+            op: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            axes: ::core::option::Option<&_abi::Axes>,
+            keepdims: bool,
+            correction: ::core::option::Option<&_abi::Tensor<'_>>,
+            _workspace: *mut ::core::ffi::c_void,
+            _workspace_bytes: usize,
+            stream: *mut ::core::ffi::c_void,
+        ) -> i32;
+        #[link_name = "kernsmith_kernels_reduce_workspace"]
+        fn _size(
+            op: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            axes: ::core::option::Option<&_abi::Axes>,
+            keepdims: bool,
+            correction: ::core::option::Option<&_abi::Tensor<'_>>,
+            _workspace_bytes: &mut usize,
+        ) -> i32;
+    }
+    stream.bind()?;
+    let mut out = out;
+    let out = _abi::output(stream, &mut out)?;
+    let x = _abi::input(stream, &x, &out)?;
+    let axes = _abi::axes(axes)?;
+    let correction = _abi::optional_scalar(correction);
+    // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this
+    // function returns. The library checks dtypes and shapes before it launches.
+    _abi::with_workspace(stream, workspace, &|_step| unsafe {
+        let _status = match _step {
+            _abi::Step::Size(_bytes) => _size(op as i32, out.tensor().as_ref(), x.tensor().as_ref(), axes.as_ref(), keepdims, correction.tensor().as_ref(), _bytes),
+            _abi::Step::Launch(_data, _bytes, stream) => _entry(op as i32, out.tensor().as_ref(), x.tensor().as_ref(), axes.as_ref(), keepdims, correction.tensor().as_ref(), _data, _bytes, stream),
+        };
+        _abi::check(_status, _last_error)
+    })
 }
 
 /// Scans `x` along an axis into `out`, which has the same shape and may be `x` itself.
