@@ -17,9 +17,9 @@ kernels:
   reduce:
     family: reduce
     matrix:
-      - op: [sum, prod, min, max, argmin, argmax, any, all]
+      - op: [sum, prod, min, max, mean, var, argmin, argmax, any, all]
         dtype: [bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64]
-      - {op: [mean, var, logsumexp], dtype: [f16, bf16, f32, f64]}
+      - {op: [logsumexp], dtype: [f16, bf16, f32, f64]}
       - {op: [sum, prod, mean], dtype: [cf32, cf64]}
 
   scan:

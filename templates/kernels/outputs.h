@@ -54,7 +54,8 @@ class Formulas {
   }
 
   ks_status status() const {
-    return is_full_ ? fail(KS_INVALID_ARGUMENT, "the formulas do not fit in `text`") : KS_OK;
+    return is_full_ ? fail(KS_INVALID_ARGUMENT, "the formulas do not fit; give `ks_text` more room")
+                    : KS_OK;
   }
 
  private:
@@ -90,6 +91,8 @@ struct OutputQuery {
   ks_output* outputs;
   Formulas formulas;
   const Table* table = nullptr;
+  // This is the array of the family's `Detail`, which has one for each route.
+  const void* details = nullptr;
   // Each row has the params, the inputs' dtype and an output's. The default output comes first.
   const std::int32_t* dtypes = nullptr;
   std::size_t rows = 0;
@@ -97,8 +100,10 @@ struct OutputQuery {
   // These start with the call's params.
   std::int64_t keys[kMostKeys] = {};
 
-  ks_status start(int output_count) {
-    KS_TRY(check_result("outputs", outputs));
+  // `first_output` is the call's own tensor, which may be null.
+  ks_status start(int output_count, const ks_tensor* first_output) {
+    KS_TRY(check_result("ks_outputs", outputs));
+    if (wanted == 0 && first_output != nullptr) wanted = first_output->dtype;
     std::fill_n(outputs, output_count, ks_output{});
     return KS_OK;
   }
@@ -111,6 +116,17 @@ struct OutputQuery {
       if (output == 0 || output == values[param_count + 1]) return values[param_count + 1];
     }
     return 0;
+  }
+
+  // Gives the first route that has the params and `input`, or the number of routes if trimming has
+  // left none. The table's keys must start with those.
+  std::size_t find_route(ks_dtype input) const {
+    std::size_t route = 0;
+    for (; route < table->route_count; ++route) {
+      const std::int64_t* values = table->values + route * table->key_count;
+      if (values[param_count] == input && std::equal(keys, keys + param_count, values)) break;
+    }
+    return route;
   }
 
   // Sets the first output's dtype. The table's keys must be the params, the inputs' dtype, and

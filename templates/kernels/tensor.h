@@ -78,8 +78,8 @@ inline ks_status resolve_axis(const char* what, Argument argument, std::int32_t*
                 argument.name);
   }
   if (*axis < -rank || *axis >= rank) {
-    return fail(KS_INVALID_ARGUMENT, "%s is %d, but that of `%s` must be from %d to %d", what,
-                *axis, argument.name, -rank, rank - 1);
+    return fail(KS_INVALID_ARGUMENT, "%s is %d, but the axes of `%s` go from %d to %d", what, *axis,
+                argument.name, -rank, rank - 1);
   }
   if (*axis < 0) *axis += rank;
   return KS_OK;

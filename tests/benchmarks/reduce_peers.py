@@ -25,6 +25,7 @@ OTHERS: list[Case] = [
     ("argmax", torch.bfloat16, (4096, 50257), (1,)),
     ("sum", torch.bfloat16, (256, 256, 3136), (0, 2)),
     ("sum", torch.bfloat16, (2048, 2048, 49), (0, 2)),
+    ("sum", torch.bfloat16, (32768, 65, 127), (1,)),
     *[
         (op, dtype, (16384, 16384), (axis,))
         for op in ("max", "argmax", "var", "logsumexp")
@@ -33,6 +34,7 @@ OTHERS: list[Case] = [
     ],
     ("sum", torch.bool, (ELEMENTS,), (0,)),
     ("any", torch.bool, (16384, 16384), (1,)),
+    ("any", torch.bool, (64, 2047, 2047), (0,)),
 ]
 
 

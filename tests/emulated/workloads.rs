@@ -30,5 +30,5 @@ fn every_family_runs_its_workload_and_checks_its_problem() {
     assert_eq!(operations, [2.0 * 5.0 * 7.0 * 9.0, 2.0 * (2.0 * 8.0 * 4.0) * (3.0 * 4.0)]);
 
     let report = device.verify(&emulated.plan);
-    assert!(report.succeeded() && report.passed == 10, "{report}");
+    assert!(report.succeeded() && report.passed == 11, "{report}");
 }

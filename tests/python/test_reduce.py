@@ -133,6 +133,19 @@ def test_16_bit_floats_add_in_f32_and_integers_widen() -> None:
     assert reduce("sum", ones.to(torch.uint8), dtype=torch.uint8).item() == 70_001 % 256
 
 
+@pytest.mark.parametrize("op", ["mean", "var"])
+def test_the_statistics_of_integers_are_floats(op: str) -> None:
+    pixels = torch.randint(0, 256, (8, 3, 101, 101), device="cuda")
+    right = getattr(torch, op)(pixels.double(), (0, 2, 3))
+    for dtype, result in [(torch.uint8, torch.float32), (torch.int32, torch.float64)]:
+        torch.testing.assert_close(reduce(op, pixels.to(dtype), (0, 2, 3)), right.to(result))
+
+
+def test_a_bool_is_no_axis() -> None:
+    with pytest.raises(Error, match="`axes` has True"):
+        reduce("sum", torch.ones(2, 2, device="cuda"), True)
+
+
 def test_the_first_of_equals_and_nan_win() -> None:
     x = torch.zeros(3, 100_000, device="cuda")
     x[0, [70_000, 99_999]], x[1, 5], x[1, [60_000, 90_000]], x[2, 0] = 2, INF, NAN, -0.0

@@ -41,6 +41,10 @@ ks_status select(const Table& table, const mm::Detail* details, Call& call, std:
 ks_status outputs(Call& call, OutputQuery& query) {
   // Several shapes of a gradient can fit the same inputs, so the caller's `out` must say which.
   const bool is_gradient = call.direction != kForward;
+  if (call.out.tensor == nullptr &&
+      mm::is_one_of(call.direction, {kDataGradient, kWeightGradient})) {
+    return fail(KS_INVALID_ARGUMENT, "`out` is null, but for a gradient it must give the shape");
+  }
   KS_TRY(check_call(call, is_gradient));
   KS_TRY(is_gradient ? check_shapes(call) : forward_shape(call, query.formulas, query.outputs[0]));
   const int rank = call.a.tensor->ndim;

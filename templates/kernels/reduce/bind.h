@@ -66,7 +66,7 @@ inline ks_status reduced_axes(const Call& call, unsigned* mask) {
   *mask = call.axes == nullptr ? (1u << call.x.tensor->ndim) - 1 : 0;
   if (call.axes == nullptr) return KS_OK;
   if (call.axes->count < 0 || call.axes->count > kMaxRank) {
-    return fail(KS_INVALID_ARGUMENT, "`axes` lists %d axes; the limit is %d", call.axes->count,
+    return fail(KS_INVALID_ARGUMENT, "`axes` lists %d axes; give it 0 to %d", call.axes->count,
                 kMaxRank);
   }
   for (int index = 0; index < call.axes->count; ++index) {
@@ -74,6 +74,15 @@ inline ks_status reduced_axes(const Call& call, unsigned* mask) {
     KS_TRY(resolve_axis("an axis in `axes`", call.x, &axis));
     if (*mask >> axis & 1) return fail(KS_INVALID_ARGUMENT, "`axes` has the axis %d twice", axis);
     *mask |= 1u << axis;
+  }
+  return KS_OK;
+}
+
+inline ks_status check_elements(const Call& call, unsigned mask, Detail detail) {
+  for (int axis = 0; detail.needs_elements && axis < call.x.tensor->ndim; ++axis) {
+    if ((mask >> axis & 1) == 0 || call.x.tensor->shape[axis] > 0) continue;
+    return fail(KS_INVALID_SHAPE,
+                "axis %d of `x` is empty, and this operation has no result for no elements", axis);
   }
   return KS_OK;
 }
@@ -124,6 +133,7 @@ inline ks_status bind(const Call& call, const Device& device, Detail detail, Reg
                       Problem& problem) {
   unsigned mask;
   KS_TRY(reduced_axes(call, &mask));
+  KS_TRY(check_elements(call, mask, detail));
   KS_TRY(check_output(call, mask));
   KS_TRY(bind_region(call.out, device, out));
   KS_TRY(bind_region(call.x, device, x));
@@ -137,11 +147,6 @@ inline ks_status bind(const Call& call, const Device& device, Detail detail, Reg
     if (!is_reduced) {
       problem.kept.add({x.extents[axis], {x.strides[axis], out.strides[of_out]}});
       continue;
-    }
-    if (x.extents[axis] == 0 && detail.needs_elements) {
-      return fail(KS_INVALID_SHAPE,
-                  "axis %d of `x` is empty, and this operation has no result for no elements",
-                  axis);
     }
     problem.reduced.add({x.extents[axis], {x.strides[axis], count}});
     count *= x.extents[axis];

@@ -100,7 +100,7 @@ KS_DEVICE void combine_lanes(State* cells, std::uint32_t lanes, std::uint32_t wi
 template <class Input, class Result>
 KS_DEVICE void store(char* address, Result result, int bytes) {
   const auto put = [&](auto value) { *reinterpret_cast<decltype(value)*>(address) = value; };
-  if constexpr (std::is_same_v<Result, float> && sizeof(Input) == 2) {
+  if constexpr (std::is_same_v<Result, float> && sizeof(Input) == 2 && !std::is_integral_v<Input>) {
     if (bytes == 2) return put(static_cast<Input>(result));
   } else if constexpr (std::is_integral_v<Result> && sizeof(Result) == 8 &&
                        std::is_integral_v<Input>) {

@@ -63,6 +63,10 @@ ks_status outputs(const Call& call, OutputQuery& query) {
   unsigned mask;
   KS_TRY(check_description(call.x, kMaxRank));
   KS_TRY(reduced_axes(call, &mask));
+  if (const std::size_t route = query.find_route(call.x.tensor->dtype);
+      route < query.table->route_count) {
+    KS_TRY(check_elements(call, mask, static_cast<const Detail*>(query.details)[route]));
+  }
   reduced_shape(call, mask, query.formulas, query.outputs[0]);
   return query.choose_dtype(call.x.tensor->dtype);
 }

@@ -9,6 +9,7 @@ kernels:
       - {op: [min], dtype: [u16]}
       - {op: [max], dtype: [f16], out: [f16]}
       - {op: [mean], dtype: [f32], out: [f64]}
+      - {op: [mean], dtype: [i16]}
       - {op: [var], dtype: [f32]}
       - {op: [var], dtype: [bf16], out: [f64]}
       - {op: [argmin], dtype: [u8]}
@@ -23,3 +24,11 @@ kernels:
     expr: a ^ b
     identity: 0
     matrix: {dtype: [u32]}
+
+  # Its identity leaves a result as it is, but not a negative element.
+  length:
+    family: reduce
+    inputs: [a, b]
+    expr: hypot(a, b)
+    identity: 0
+    matrix: {dtype: [f32]}

@@ -11,8 +11,8 @@ kernels:
     problems: [{shape: [50, 3], axis: 0}]
   reduce:
     family: reduce
-    matrix: {op: [sum], dtype: [bf16]}
-    problems: [{shape: [4, 50, 3], axes: [0, -1]}]
+    matrix: [{op: [sum], dtype: [bf16]}, {op: [max], dtype: [f32]}]
+    problems: [{shape: [4, 50, 3], axes: [0, -1]}, {shape: [0, 5], axes: 0}]
   compact:
     family: compact
     matrix: {op: [argwhere, select, count, valid], dtype: [f32]}

@@ -80,6 +80,9 @@ class Outputs(unittest.TestCase):
         self.assertEqual(ask("reduce", C.OP_SUM, None, x, None, 0, None), [(C.BF16, [], [])])
         kept = ask("reduce", C.OP_SUM, None, x, integers(2, 0, -1), 1, None, wanted=C.F32)
         self.assertEqual(kept, [(C.F32, [1, 3, 1], ["1", "x.shape[1]", "1"])])
+        self.assertEqual(ask("reduce", C.OP_SUM, tensor(), x, None, 0, None), [(C.F32, [], [])])
+        with self.assertRaisesRegex(ValueError, "4: axis 0 of `x` is empty"):
+            ask("reduce", C.OP_MAX, None, tensor(0, 5), integers(1, 0), 0, None)
 
     def test_a_compaction_depends_on_the_data_unless_it_has_a_capacity(self) -> None:
         x, threshold = tensor(2, 9, 4), tensor(device=C.DEVICE_CPU)

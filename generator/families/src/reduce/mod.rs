@@ -6,10 +6,11 @@ mod lower;
 mod ops;
 mod problems;
 
-use kernsmith_plan::{Computation, Family};
+use kernsmith_plan::{Computation, Family, Problem};
 use kernsmith_spec::dtype::Dtype;
 
 pub use self::ops::{Op, Operator};
+use self::problems::ReducedAxes;
 
 /// What one route computes.
 #[derive(Clone, Debug)]
@@ -21,6 +22,10 @@ pub struct Reduction {
 
 impl Reduction {
     pub const FAMILY: Family = Family { name: "reduce", lower: lower::lower };
+
+    fn op(&self) -> Option<Op> {
+        if let Operator::BuiltIn(op) = self.operator { Some(op) } else { None }
+    }
 }
 
 impl Computation for Reduction {
@@ -33,5 +38,12 @@ impl Computation for Reduction {
             Operator::BuiltIn(op) => op.default_outputs(self.input)[0],
             Operator::Own(_) => self.input,
         }
+    }
+
+    fn suits(&self, problem: &Problem) -> bool {
+        let axes = problem.details::<ReducedAxes>();
+        let is_reduced = |axis: &usize| axes.is_none_or(|axes| axes.0.contains(axis));
+        let is_empty = (0..problem.shape.len()).filter(is_reduced).any(|it| problem.shape[it] == 0);
+        !(is_empty && self.op().is_some_and(Op::needs_elements))
     }
 }

@@ -38,6 +38,10 @@ pub fn arithmetic(dtype: Dtype) -> Dtype {
     if matches!(dtype, F16 | Bf16) { F32 } else { dtype }
 }
 
+fn is_whole(dtype: Dtype) -> bool {
+    dtype == Bool || dtype.is_integer()
+}
+
 impl Op {
     pub const ALL: [(&str, Op); 11] = [
         ("sum", Op::Sum),
@@ -59,9 +63,8 @@ impl Op {
 
     pub fn takes(self, dtype: Dtype) -> bool {
         match self {
-            Op::Sum | Op::Prod => true,
-            Op::Mean => dtype.is_float() || dtype.is_complex(),
-            Op::Var | Op::Logsumexp => dtype.is_float(),
+            Op::Sum | Op::Prod | Op::Mean => true,
+            Op::Logsumexp => dtype.is_float(),
             _ => !dtype.is_complex(),
         }
     }
@@ -80,6 +83,7 @@ impl Op {
             Op::Argmin | Op::Argmax => output == I64,
             Op::Any | Op::All => output == Bool,
             Op::Sum | Op::Prod if output == Bool => false,
+            Op::Mean | Op::Var if is_whole(input) => matches!(output, F32 | F64),
             _ => widens(input, output),
         }
     }
@@ -92,6 +96,10 @@ impl Op {
             Op::Any | Op::All => vec![Bool],
             Op::Sum | Op::Prod if input == Bool => vec![I64],
             Op::Sum | Op::Prod if input.is_integer() && input.bits() < 64 => vec![I64, input],
+            // An f32 holds every integer of up to 16 bits.
+            Op::Mean | Op::Var if is_whole(input) => {
+                vec![if input.bits() <= 16 { F32 } else { F64 }]
+            }
             _ => vec![input, arithmetic(input)],
         };
         outputs.dedup();

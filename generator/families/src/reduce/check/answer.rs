@@ -26,11 +26,9 @@ impl Answer {
         let op = match &reduction.operator {
             Operator::BuiltIn(op) => *op,
             Operator::Own(own) => {
-                // The fold starts from an element, so that an identity which is not neutral shows.
-                let mut widened = elements.iter().map(|it| it.cast(reduction.output));
-                let mut value = widened.next().map_or_else(|| evaluate(&own.identity, &[]), Ok)?;
-                let mut largest = value.complex().l1_norm();
-                for element in widened {
+                // A kernel adds the identity many times, so one that is not neutral shows.
+                let (mut value, mut largest) = (evaluate(&own.identity, &[])?, 0.0_f64);
+                for element in elements.iter().map(|it| it.cast(reduction.output)) {
                     value = evaluate(&own.combine, &[value, element])?;
                     largest = largest.max(value.complex().l1_norm());
                 }

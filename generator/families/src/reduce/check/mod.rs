@@ -17,7 +17,7 @@ use self::answer::Answer;
 use self::cases::{Case, cases};
 use self::inputs::Elements;
 use super::problems::ReducedAxes;
-use super::{Op, Operator, Reduction};
+use super::{Op, Reduction};
 
 impl HostReference for Reduction {
     fn check(&self, rig: &Rig, coverage: &Coverage, rng: &mut Rng) -> Result<Outcome> {
@@ -64,8 +64,14 @@ fn byte_offsets((shape, strides): (Vec<i64>, Vec<i64>), x: &Placed) -> Vec<isize
 }
 
 impl Reduction {
-    fn op(&self) -> Option<Op> {
-        if let Operator::BuiltIn(op) = self.operator { Some(op) } else { None }
+    /// Says what may be wrong with a user's own operator.
+    fn hint(&self) -> String {
+        let laws = "; is `expr` associative and commutative, and `identity` neutral?";
+        match self.op() {
+            Some(_) => String::new(),
+            None if self.output.is_integer() || self.output == Dtype::Bool => laws.into(),
+            None => format!("{laws} If rounding is the cause, try --ulps"),
+        }
     }
 
     fn check_case(&self, rig: &Rig, case: &Case, ulps: u32, rng: &mut Rng) -> Result<Checked> {
@@ -102,12 +108,7 @@ impl Reduction {
             let answer = Answer::of(self, &elements, correction.unwrap_or(1.0))?;
             let got = arena.take(out.place(position), self.output);
             if !answer.accepts(got, self.output, ulps) {
-                let hint = match self.op() {
-                    Some(_) => "",
-                    None => {
-                        "; is `expr` associative and commutative, and `identity` neutral? If rounding is the cause, try --ulps"
-                    }
-                };
+                let hint = self.hint();
                 let mut mismatch = Mismatch::new(case, format!("wrong result{hint}"));
                 mismatch.element(
                     coordinates(&case.out.shape, position),
