@@ -1,15 +1,11 @@
 //! What nvcc and the linkers write is read, and survives damage.
 
-#[path = "../../generator/audit/fuzz/exercise.rs"]
-mod exercise;
-#[path = "../../generator/audit/fuzz/mutate.rs"]
-mod mutate;
-
 use std::fs;
 use std::process::Command;
 
 use kernsmith_binary::inventory::{of_bytes, of_paths};
 use kernsmith_binary::model::Inventory;
+use test_support::audit::{exercise, mutate};
 use test_support::expect_exit;
 
 use crate::fixtures::{self, Mode};

@@ -1,7 +1,7 @@
 //! Formats go by content, so one target reaches every parser.
 #![no_main]
 
-mod exercise;
+use test_support::audit::exercise;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let _ = exercise::exercise(bytes);

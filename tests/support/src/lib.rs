@@ -1,5 +1,7 @@
 //! What the end-to-end tests share.
 
+#[cfg(feature = "audit")]
+pub mod audit;
 mod cached;
 pub mod host;
 pub mod pip;

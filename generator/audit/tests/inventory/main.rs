@@ -11,14 +11,10 @@ mod unread;
 mod wheels;
 mod windows;
 
-#[path = "../../fuzz/exercise.rs"]
-mod exercise;
-#[path = "../../fuzz/mutate.rs"]
-mod mutate;
-
 use kernsmith_binary::error::Error;
 use kernsmith_binary::inventory::of_bytes;
 use kernsmith_binary::model::{Inventory, Part};
+use test_support::audit::{exercise, mutate};
 
 #[track_caller]
 fn read(bytes: &[u8]) -> Inventory {
