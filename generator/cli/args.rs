@@ -79,8 +79,9 @@ pub struct ToolchainArgs {
 impl ToolchainArgs {
     /// Finds nvcc, and warns of the toolkits that could not be used.
     pub fn find(&self) -> Result<Toolchain, Failure> {
-        let request = toolchain::Request { nvcc: self.nvcc.clone(), fetch: self.fetch_toolchain };
-        let found = toolchain::find(&request)?;
+        let search =
+            toolchain::SearchOptions { nvcc: self.nvcc.clone(), fetch: self.fetch_toolchain };
+        let found = toolchain::find(&search)?;
         for reason in &found.passed_over {
             output::note(&format!("warning: {reason}"));
         }

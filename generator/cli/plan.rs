@@ -56,22 +56,22 @@ struct Explained<'a> {
 }
 
 fn explain<'a>(plan: &'a Plan, glob: &str) -> Result<Vec<Explained<'a>>, Failure> {
-    let fates = plan.fates_matching(glob);
-    let rows: Vec<Explained> = fates
-        .map(|fate| Explained {
-            label: &fate.label,
-            outcome: match fate.outcome {
+    let row_outcomes = plan.row_outcomes_matching(glob);
+    let rows: Vec<Explained> = row_outcomes
+        .map(|row| Explained {
+            label: &row.label,
+            outcome: match row.outcome {
                 Outcome::Kept(_) => "kept",
                 Outcome::Merged(_) => "merged",
                 Outcome::Trimmed(_) | Outcome::Dropped => "dropped",
             },
-            instance: fate.outcome.instance(),
-            archs: names(&fate.archs),
-            reachable: fate.outcome.instance().is_some() && fate.unreachable.is_none(),
-            reasons: fate.reasons(plan),
+            instance: row.outcome.instance(),
+            archs: names(&row.archs),
+            reachable: row.outcome.instance().is_some() && row.unreachable.is_none(),
+            reasons: row.reasons(plan),
         })
         .collect();
-    match plan.fates.first() {
+    match plan.row_outcomes.first() {
         Some(example) if rows.is_empty() => Err(Failure::BadInput(format!(
             "error: no matrix gives a row that matches `{glob}`\n  help: match a kernel's name \
              or a whole label, such as `{}`; `*` stands for any text",
@@ -115,7 +115,7 @@ fn listing(plan: &Plan) -> String {
         counted(plan.units.len(), "unit"),
         counted(requests, "request")
     ));
-    let left_out = plan.fates.iter().filter(|fate| fate.outcome.instance().is_none()).count();
+    let left_out = plan.row_outcomes.iter().filter(|row| row.outcome.instance().is_none()).count();
     if left_out > 0 {
         lines.push(format!("{} dropped; --explain says why", counted(left_out, "row")));
     }

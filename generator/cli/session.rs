@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
 use kernsmith_gpu::Gpu;
-use kernsmith_harness::{Device, Library, requests};
+use kernsmith_harness::{Device, Library, route_calls};
 use kernsmith_plan::Plan;
 
 use crate::args::SpecArgs;
@@ -48,7 +48,7 @@ impl Session {
             output::note(&format!("warning: your own templates are not run: {names}"));
         }
         let gpu = Gpu::open()?;
-        if requests(&plan, gpu.sm()).iter().all(|request| request.unreachable.is_some()) {
+        if route_calls(&plan, gpu.sm()).iter().all(|request| request.unreachable.is_some()) {
             let (name, sm) = (gpu.name(), gpu.sm());
             return Err(Failure::Failed(anyhow!(
                 "nothing in this spec is built for {name} (sm_{sm}); pass `--arch sm_{sm}`, and \

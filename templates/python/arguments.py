@@ -1,4 +1,4 @@
-"""The kinds of param and argument that are not tensors."""
+"""Converts the kinds of param and argument that are not tensors."""
 
 import builtins as _py
 import ctypes as _ctypes
@@ -7,14 +7,14 @@ import typing as _typing
 from runtime import _DTYPES, Error, _choose
 from scalars import _Value
 
-# A name, or a PyTorch or NumPy dtype.
+# A dtype is a name, or a PyTorch or NumPy dtype.
 _Dtype: _typing.TypeAlias = _typing.Any
-# A ctypes.Structure, or any other bytes-like object.
+# A struct is a ctypes.Structure, or any other bytes-like object.
 _Bytes: _typing.TypeAlias = _typing.Any
 
 
 class _Choice:
-    """A param that is one of some names."""
+    """Converts a param that is one of some names."""
 
     c_type = _ctypes.c_int32
 
@@ -26,7 +26,7 @@ class _Choice:
 
 
 class _DtypeChoice(_Choice):
-    """A param that is a dtype. If it is `inferred`, None leaves it to the buffers."""
+    """Converts a param that is a dtype. If it is `inferred`, None leaves it to the buffers."""
 
     def __init__(
         self, name: _py.str, known: _py.dict[_py.str, _py.int], inferred: _py.bool
@@ -49,8 +49,9 @@ class _DtypeChoice(_Choice):
 
 
 class _Pointer:
-    """An argument that is passed by pointer. Its dtype is `dtype`, or that of the param at the
-    index `param`, or else whichever the chosen instance has."""
+    """Describes an argument that is passed by pointer. Its dtype is `dtype`, or that of the param
+    at the index `param`, or else whichever the chosen instance has.
+    """
 
     c_type = _ctypes.c_void_p
 
@@ -64,7 +65,7 @@ class _Scalar(_Pointer):
 
 class _Struct(_Pointer):
     def convert(self, value: _Bytes) -> _typing.Sized:
-        """A copy that is aligned for any C++ type of its size."""
+        """Returns a copy that is aligned for any C++ type of its size."""
         try:
             data = _py.memoryview(value).tobytes()
         except _py.TypeError:

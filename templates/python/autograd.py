@@ -13,7 +13,7 @@ def _is_differentiable(tensor: _Tensor) -> _py.bool:
 
 
 def _no_gradient(torch: _typing.Any) -> _typing.Any:
-    """The autograd function that stands for a kernel in the history of a tensor that it wrote."""
+    """Returns the autograd function that stands for a kernel in its outputs' history."""
 
     def _forward(context: _typing.Any, written: _Tensor, kernel: _py.str, *_: _Tensor) -> _Tensor:
         context.kernel = kernel
@@ -39,7 +39,7 @@ class _Autograd:
         self.no_gradient = _no_gradient(torch)
 
     def refuse_tracing(self, kernel: _py.str) -> None:
-        """A trace would hold the allocation of a result, but not the kernel that fills it."""
+        """Refuses a trace, which would record the allocation of a result but not the kernel."""
         state = self.torch._C
         if state._is_tracing():
             tracer = "torch.jit.trace"
@@ -101,7 +101,7 @@ class _Autograd:
         return [it for it in values if _py.isinstance(it, self.kind) and _is_differentiable(it)]
 
     def note_writes(self, outputs: _typing.Iterable[_Operand]) -> None:
-        """Backward then raises where it would have used a saved tensor's old values."""
+        """Marks the outputs as changed, so that backward raises instead of using stale values."""
         for output in outputs:
             if _py.isinstance(output, self.kind) and not output.is_inference():
                 self.increment_version(output)
@@ -109,7 +109,8 @@ class _Autograd:
     def note_history(
         self, kernel: _py.str, written: _typing.Iterable[_Operand], sources: _py.list[_Tensor]
     ) -> None:
-        # One at a time, because a function that writes to a view may have no other result.
+        # Each tensor gets its own call, because a function that writes to a view may have no other
+        # result.
         for tensor in self.floats(written):
             self.no_gradient.apply(tensor, kernel, *[it for it in sources if it is not tensor])
 

@@ -1,4 +1,4 @@
-"""Calls to a user's own template, over contiguous buffers, scalars and structs."""
+"""Calls a user's own template, which takes contiguous buffers, scalars and structs."""
 
 import builtins as _py
 import ctypes as _ctypes
@@ -15,7 +15,7 @@ _WORKSPACE = _MutableBuffer("workspace")
 
 
 class _Owners:
-    """The frameworks and the device of one call's tensors."""
+    """Collects the frameworks and the device of one call's tensors."""
 
     __slots__ = ("device", "first", "frameworks")
 
@@ -39,7 +39,7 @@ class _Owners:
 
 
 class _Template:
-    """An entry point: `symbol(params..., args..., claims, workspace, &bytes, stream, launch)`.
+    """Calls `symbol(params..., args..., claims, workspace, &bytes, stream, launch)`.
 
     A claim is a count and a dtype. Without `launch`, the library fills in what a call needs.
     """
@@ -56,7 +56,7 @@ class _Template:
         self.library, self.params, self.has_workspace = library, params, has_workspace
         self.kernel = kernel
         every = [*params, *args]
-        # Each with its place among the values, and that of its claim's count.
+        # Each argument is paired with its index among the values, and that of its claim's count.
         places = [(at, 2 * (at - _py.len(params)), each) for at, each in _py.enumerate(every)]
         self.values = [(at, it.convert) for at, _, it in places if _py.isinstance(it, _Param)]
         self.structs = [(at, slot, it) for at, slot, it in places if _py.isinstance(it, _Struct)]
@@ -75,7 +75,7 @@ class _Template:
         ]
 
     def convert(self, given: _typing.Sequence[_Operand]) -> _py.tuple[_py.list[_Operand], _Bytes]:
-        """The C arguments and the claims, as far as choosing an instance needs them."""
+        """Returns the C arguments and the claims, as far as choosing an instance needs them."""
         passed: _py.list[_Operand] = [None] * _py.len(given)
         claims = self.claims()
         for at, convert in self.values:
@@ -92,7 +92,7 @@ class _Template:
                 raise Error(Error.INVALID_DTYPE, message)
 
     def ask(self, passed: _py.list[_Operand], claims: _Bytes) -> _py.tuple[_Bytes, _py.int]:
-        """The claims and the bytes of workspace that the call needs."""
+        """Asks the library for the claims and the bytes of workspace that the call needs."""
         needed, size = self.claims.from_buffer_copy(claims), _ctypes.c_size_t()
         self.library.check(self.function(*passed, needed, None, size, None, False))
         return needed, size.value
@@ -155,7 +155,8 @@ class _Template:
         for at, slot, pointer in untyped:
             dtype = pointer.dtype if pointer.param is None else passed[pointer.param]
             if dtype not in _DTYPE_NAMES:
-                # The instance decides; or there is none for a packed dtype, which this reports.
+                # The instance decides the dtype. A packed dtype has no instance, which this call
+                # reports.
                 needed = needed or self.ask(passed, claims)[0]
                 dtype = needed[slot + 1] & 0xFFFF
             claims[slot + 1] = dtype
@@ -164,7 +165,7 @@ class _Template:
 
 
 class _Address:
-    """An entry point: `symbol(params..., void** found)`."""
+    """Calls `symbol(params..., void** found)`."""
 
     def __init__(
         self, library: _Library, symbol: _py.str, params: _typing.Sequence[_Param]

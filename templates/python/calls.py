@@ -1,4 +1,4 @@
-"""What surrounds every launch: the stream, the memory that a call allocates, and autograd."""
+"""Handles what surrounds every launch: the stream, the call's allocations, and autograd."""
 
 import builtins as _py
 import typing as _typing
@@ -11,7 +11,7 @@ from runtime import _Operand, _Shape, _Stream, _Tensor
 
 
 class _Call:
-    """One call of a kernel, on the current device.
+    """Manages one call of a kernel, on the current device.
 
     `owners` are the frameworks of its tensors; the first one allocates. `inputs` and `outputs` are
     as the caller gave them, so they may hold scalars and None.
@@ -19,7 +19,7 @@ class _Call:
 
     # The outputs follow PyTorch's rule for in-place operations, and not that for `out=`.
     in_place = False
-    # Inputs that no gradient would reach.
+    # No gradient would reach these inputs.
     selectors: _typing.Sequence[_Operand] = ()
     workspace: _py.object = None
 
@@ -38,7 +38,8 @@ class _Call:
         self.kernel, self.owners, self.device = kernel, owners, device
         self.inputs, self.outputs = inputs, outputs
         self.allocated: _py.list[_Tensor] = []
-        # The given stream, unless it is the current one, for which the allocators need no help.
+        # This is the caller's stream, or None for the current one, where the allocators need no
+        # help.
         self.side_stream = None
         if stream is None:
             self.handle = _shared_stream(owners, device) if owners else 0
@@ -51,7 +52,7 @@ class _Call:
             _KEEPER.release()
 
     def allocate(self, shape: _Shape, dtype: _py.str, fill: _py.int | None = None) -> _Tensor:
-        """An output. `fill` is 0, or -1 for integers."""
+        """Allocates an output. `fill` is 0, or -1 for integers."""
         owner, device = self.owners[0], self.device
         try:
             if self.side_stream is None:
@@ -85,7 +86,7 @@ class _Call:
                 autograd.note_history(self.kernel, [*outputs.values(), *allocated], sources)
 
     def keep_memory(self) -> None:
-        """Sees to it that nothing is reused before the kernel, or a graph of it, is done."""
+        """Keeps all memory from being reused before the kernel, or a graph of it, is done."""
         first, stream = self.owners[0], self.side_stream
         held: _py.list[_py.object] = []
         if stream is not None:

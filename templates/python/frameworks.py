@@ -1,4 +1,4 @@
-"""PyTorch and CuPy, behind one interface."""
+"""Puts PyTorch and CuPy behind one interface."""
 
 import builtins as _py
 import functools as _functools
@@ -8,16 +8,16 @@ import typing as _typing
 
 from runtime import _DTYPES, Error, _Shape, _Stream, _Tensor, _View
 
-# Address, device, dtype code and number of elements.
+# The fields are an address, a device, a dtype code and a number of elements.
 _Flat: _typing.TypeAlias = _py.tuple[_py.int, _py.int, _py.int, _py.int]
-# An address, and the object that keeps it allocated.
+# The fields are an address, and the object that keeps it allocated.
 _Scratch: _typing.TypeAlias = _py.tuple[_py.int, _py.object]
-# Tells whether a stream has passed a point. Given True, it first waits for that.
+# An event tells whether a stream has passed a point. Given True, it first waits for that.
 _Event: _typing.TypeAlias = _typing.Callable[[_py.bool], _py.bool]
 
 
 class _Framework:
-    """What a call needs from the library that owns a tensor."""
+    """Provides what a call needs from the library that owns a tensor."""
 
     def __init__(self, module: _typing.Any) -> None:
         self.module = module
@@ -31,35 +31,35 @@ class _Framework:
         return code
 
     def view(self, name: _py.str, tensor: _Tensor) -> _View | None:
-        """None for a tensor that is not on a GPU."""
+        """Describes a tensor, or returns None if it is not on a GPU."""
         raise _py.NotImplementedError
 
     def flat(self, name: _py.str, tensor: _Tensor) -> _Flat | None:
-        """A contiguous tensor as a buffer. None for one that is not on a GPU."""
+        """Describes a contiguous tensor as a buffer, or returns None if it is not on a GPU."""
         raise _py.NotImplementedError
 
     def allocate(
         self, shape: _Shape, dtype: _py.str, device: _py.int, fill: _py.int | None
     ) -> _Tensor:
-        """For the current stream."""
+        """Allocates a tensor for use on the current stream."""
         raise _py.NotImplementedError
 
     def allocate_for(
         self, stream: _py.int, shape: _Shape, dtype: _py.str, device: _py.int, fill: _py.int | None
     ) -> _Tensor:
-        """A tensor that another stream may write at once, and the current one use later."""
+        """Allocates a tensor that another stream may write now, and the current one use later."""
         raise _py.NotImplementedError
 
     def scratch(self, size: _py.int, device: _py.int, stream: _py.int) -> _Scratch:
-        """Memory that, once its owner is dropped, is reused only in the order of `stream`."""
+        """Allocates memory that, once it is dropped, is reused only in the order of `stream`."""
         raise _py.NotImplementedError
 
     def defer_reuse(self, tensor: _Tensor, stream: _Stream) -> _py.bool:
-        """Has the allocator wait for `stream` once the tensor is freed. False if it cannot."""
+        """Has the allocator wait for `stream` once the tensor is freed, or returns False."""
         return False
 
     def knows_graphs(self, stream: _Stream | None) -> _py.bool:
-        """Whether the allocator reserves the memory of a graph that is captured on `stream`."""
+        """Tells whether the allocator reserves the memory of a graph captured on `stream`."""
         raise _py.NotImplementedError
 
     def is_capturing(self, stream: _py.int, device: _py.int) -> _py.bool:
@@ -90,7 +90,7 @@ def _has_gaps(name: _py.str) -> Error:
 class _Torch(_Framework):
     def __init__(self, torch: _typing.Any, kind: _typing.Any) -> None:
         _Framework.__init__(self, torch)
-        # A fake or a distributed tensor, say. Its address need not be that of any memory.
+        # A fake or a distributed tensor is virtual: its address need not be that of any memory.
         self.is_virtual = kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
         self.is_transformed = torch._C._functorch.is_functorch_wrapped_tensor
         self.out_of_memory = torch.cuda.OutOfMemoryError
@@ -321,7 +321,7 @@ def _shared_stream(owners: _typing.Sequence[_Framework], device: _py.int) -> _py
 
 
 def _imported_frameworks() -> _py.list[_Framework]:
-    """For a call without tensors: those that are not on the default stream, or else all."""
+    """Picks frameworks for a call without tensors: those off the default stream, or else all."""
     kinds = [_py.getattr(_sys.modules.get(name), base, None) for name, base, _ in _ADAPTERS]
     found = [owner for kind in kinds if kind and (owner := _framework(kind)) and owner.has_gpu()]
     return [owner for owner in found if owner.current_stream(owner.current_device())] or found

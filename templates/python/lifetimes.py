@@ -49,7 +49,7 @@ class _GraphLifetime:
         _call_driver("cuGraphRetainUserObject", graph, token, 1, _GRAPH_USER_OBJECT_MOVE)
 
     def has_ended(self) -> _py.bool:
-        """It must not be asked again after True."""
+        """Tells whether the graph is gone. It must not be called again after returning True."""
         if self.libc.sem_trywait(self.semaphore):
             return False
         self.libc.free(self.semaphore)
@@ -70,7 +70,7 @@ class _Keeper:
             self.watch_collections()
 
     def hold_for_graph(self, stream: _py.int, held: _Held) -> None:
-        """For the graph that `stream` is capturing."""
+        """Keeps `held` alive as long as the graph that `stream` is capturing."""
         status, capture, graph = _ctypes.c_int(), _ctypes.c_uint64(), _ctypes.c_void_p()
         found = _py.map(_ctypes.byref, (status, capture, graph))
         _call_driver("cuStreamGetCaptureInfo_v2", _ctypes.c_void_p(stream), *found, None, None)

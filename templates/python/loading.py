@@ -10,7 +10,7 @@ from runtime import Error
 
 
 def _find_library(name: _py.str, build: _py.str) -> _py.tuple[_py.str, _py.int]:
-    """The path and the inode of the file that has the note of this build."""
+    """Returns the path and the inode of the file that has the note of this build."""
     here = _os.path.dirname(_os.path.realpath(__file__))
     folders = [_os.path.join(_os.path.dirname(here), "lib"), here]
     paths = [_os.path.join(folder, f"lib{name}.so") for folder in folders]
@@ -54,7 +54,7 @@ def _retired(*_arguments: _py.object, **_keywords: _py.object) -> None:
 
 
 def _retire_other_build(module: _py.dict[_py.str, _typing.Any], build: _py.str) -> None:
-    """A reload keeps the old functions, which would pass their arguments to the new kernels."""
+    """Disables the functions that a reload keeps, which would misuse the new kernels."""
     functions = {
         name: value
         for name, value in module.items()

@@ -1,4 +1,4 @@
-"""Tensors of dtypes below a byte."""
+"""Describes tensors of dtypes below a byte."""
 
 import builtins as _py
 import copy as _copy
@@ -12,7 +12,7 @@ _PACKED_NAMES = {code: name for name, code in _PACKED_DTYPES.items()}
 
 
 class Packed:
-    """A tensor of "i4", "u4" or "b1", with at least two axes.
+    """Wraps a tensor of "i4", "u4" or "b1", with at least two axes.
 
     Each row of `data`, a uint8 tensor, holds `columns` elements from the lowest bit of its first
     byte on. The rest of the row is ignored.
@@ -34,7 +34,7 @@ class Packed:
 
     @_py.property
     def T(self) -> "Packed":
-        """The same bytes, with the last two axes exchanged."""
+        """Views the same bytes with the last two axes exchanged."""
         other = _copy.copy(self)
         other._is_transposed = not self._is_transposed
         return other

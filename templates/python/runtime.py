@@ -1,19 +1,19 @@
-"""What every generated module needs. The generator joins the files here, without their imports."""
+"""Every generated module needs this. The generator joins these files, without their imports."""
 
 import builtins as _py
 import typing as _typing
 
-# A PyTorch or CuPy tensor. Their types cannot be named without importing them.
+# A tensor is PyTorch's or CuPy's. Their types cannot be named without importing them.
 _Tensor: _typing.TypeAlias = _typing.Any
 _Operand: _typing.TypeAlias = _typing.Any
 _Stream: _typing.TypeAlias = _typing.Any
 _Shape: _typing.TypeAlias = _typing.Sequence[_py.int]
-# Address, device, dtype code, shape, and strides in elements.
+# The fields are an address, a device, a dtype code, a shape, and strides in elements.
 _View: _typing.TypeAlias = _py.tuple[_py.int, _py.int, _py.int, _Shape, _Shape]
 
 
 class Error(_py.RuntimeError):
-    """A call that was refused or failed. `status` is one of the class's constants."""
+    """Reports a call that was refused or failed. `status` is one of the class's constants."""
 
     NOT_BUILT: _typing.Final = 1
     INVALID_ARGUMENT: _typing.Final = 2
@@ -62,7 +62,7 @@ def _choose(name: _py.str, known: _py.dict[_py.str, _py.int], word: _py.object) 
 
 
 def _number(name: _py.str, value: _Operand) -> _py.int | _py.float | _py.complex | None:
-    """None for what is not a scalar."""
+    """Returns a scalar as a Python number, or None if the value is not a scalar."""
     if _py.getattr(value, "ndim", None) == 0 and _py.hasattr(value, "item"):
         item = value.item()
         if _py.isinstance(item, (_py.int, _py.float, _py.complex)):

@@ -1,4 +1,4 @@
-"""Numbers as values of a given dtype. Nothing wraps or overflows; a float is rounded once."""
+"""Encodes numbers in a given dtype. Nothing wraps or overflows; a float is rounded once."""
 
 import builtins as _py
 import ctypes as _ctypes
@@ -18,7 +18,8 @@ for _bits in (8, 16, 32, 64):
         _C_TYPES[_DTYPES[_kind]] = _py.getattr(_ctypes, f"c_{_kind}")
         _INTEGER_RANGES[_DTYPES[_kind]] = (_lowest, _lowest + (1 << _bits) - 1)
 
-# The bits of exponent and of fraction, and the encoding of the largest finite value.
+# Each format has its bits of exponent and of fraction, and the encoding of its largest finite
+# value.
 _FLOAT_FORMATS = {
     _DTYPES["float8_e4m3fn"]: (4, 3, 0x7E),
     _DTYPES["float8_e5m2"]: (5, 2, 0x7B),
@@ -42,7 +43,7 @@ def _does_not_fit(name: _py.str, number: _py.complex, dtype: _py.int) -> Error:
 
 
 def _float_bits(number: _py.float, dtype: _py.int) -> _py.int | None:
-    """Rounded to nearest, ties to even. None if it is out of range."""
+    """Encodes a float, rounded to nearest with ties to even. Returns None if out of range."""
     exponent_bits, fraction_bits, largest = _FLOAT_FORMATS[dtype]
     sign_bit = 1 << exponent_bits + fraction_bits
     if number != number:
@@ -83,11 +84,11 @@ def _encode(name: _py.str, value: _Operand, dtype: _py.int) -> _py.bytes:
 
 
 class _Value:
-    """A param or an argument that is passed by value."""
+    """Converts a param or an argument that is passed by value."""
 
     def __init__(self, name: _py.str, dtype: _py.int) -> None:
         self.name, self.dtype, self.c_type = name, dtype, _C_TYPES[dtype]
-        # What ctypes converts correctly by itself.
+        # ctypes converts values of this type correctly by itself.
         self.usual: _typing.Any = _py.float
         self.lowest, self.highest = -3e38, 3e38
         if dtype in _INTEGER_RANGES:

@@ -1,4 +1,4 @@
-"""Calls to a kernel of tensors. The library says what shapes and dtypes the outputs have."""
+"""Calls a kernel of tensors. The library says what shapes and dtypes the outputs have."""
 
 import builtins as _py
 import ctypes as _ctypes
@@ -39,7 +39,7 @@ def _dtype_code(dtype: _py.object) -> _py.int:
 
 
 class _Bound:
-    """The C arguments of one call. Each call has its own slots, so threads share nothing."""
+    """Holds the C arguments of one call. Each call has its own slots, so threads share nothing."""
 
     __slots__ = ("base", "first", "inputs", "outputs", "owners", "passed", "slots", "wanted")
     first: _View
@@ -58,7 +58,7 @@ class _Bound:
         self.passed[argument.at] = self.base + argument.slot
 
     def add(self, argument: _TensorArgument, value: _Operand) -> _View | None:
-        """Gives None for a host scalar."""
+        """Fills the argument's slot and returns its view, or None for a host scalar."""
         if not (located := argument.locate(value)):
             _write_scalar(self.slots, self.base, argument.slot, argument.name, value)
             self.passed[argument.at] = self.base + argument.slot
@@ -72,7 +72,7 @@ class _Bound:
 
 
 class _TensorFunction:
-    """A C function whose first tensor is its main output, and its `_outputs` function.
+    """Wraps a C function whose first tensor is its main output, and its `_outputs` function.
 
     `ending` is "workspace" if it needs one, "no_workspace" if it takes one that may be null, and
     "stream" if it takes none. `defaults` has, by the place of a param, its default for each dtype

@@ -1,4 +1,4 @@
-"""The kinds of argument that a kernel of tensors has, and their descriptions in C."""
+"""Describes in C each kind of argument that a kernel of tensors has."""
 
 import builtins as _py
 import ctypes as _ctypes
@@ -35,7 +35,7 @@ _PACK_SCALAR = {
 
 
 def _scalar(name: _py.str, value: _Operand) -> _py.tuple[_py.str, _py.tuple[_py.float, ...]]:
-    """The widest dtype of the value's kind, and the numbers that make it up."""
+    """Returns the widest dtype of the value's kind, and the numbers that make it up."""
     if _py.isinstance(value, _py.float):
         return "float64", (value,)
     if _py.isinstance(value, _py.bool):
@@ -87,17 +87,17 @@ def _whole_number(name: _py.str, value: _typing.Any, least: _py.int) -> _py.int:
 
 
 class _TensorArgument:
-    """A tensor on a GPU. If it is `optional`, None passes a null pointer."""
+    """Converts a tensor on a GPU. If it is `optional`, None passes a null pointer."""
 
     c_type = _ctypes.c_void_p
-    # These are set by the function: its place among the arguments, and the offset of its slot.
+    # The function sets these: the argument's index, and the offset of its slot.
     at = slot = 0
 
     def __init__(self, name: _py.str, optional: _py.bool = False) -> None:
         self.name, self.optional = name, optional
 
     def locate(self, value: _Operand) -> _Located | None:
-        """Gives None for a host scalar."""
+        """Finds where a tensor lies, or returns None for a host scalar."""
         return _locate(self.name, value)
 
     def storage(self, value: _Operand) -> _Operand:
@@ -116,11 +116,11 @@ class _InputOrScalar(_Input):
 
 
 class _Output(_TensorArgument):
-    """A call allocates it if it is None, or if it is `optional` and True."""
+    """A call allocates an output that is None, or one that is `optional` and True."""
 
 
 class _Composite:
-    """An argument that C takes as an integer or a struct, made from several values."""
+    """Converts an argument that C takes as an integer or a struct, made from several values."""
 
     c_type: _typing.Any = _ctypes.c_void_p
 

@@ -6,14 +6,14 @@ use kernsmith_harness::Tensor;
 use kernsmith_spec::dtype::Dtype::{self, *};
 use num_complex::Complex64;
 
-use crate::support::{Array, BUILT_IN, binary, formula, ints, request};
+use crate::support::{Array, BUILT_IN, binary, formula, ints, route_call};
 
 /// `b` goes as a host scalar of the dtype `scalar`, or else as a tensor. Comparing text makes NaN
 /// equal to itself, and -0 differ from 0.
 #[track_caller]
 fn check(op: &str, dtype: Dtype, a: Number, b: Number, scalar: Option<Dtype>, answer: Number) {
     let name = binary(op, dtype);
-    let formula = formula(&request(&BUILT_IN.plan, &name));
+    let formula = formula(&route_call(&BUILT_IN.plan, &name));
     let (out, left, right) =
         (Array::zeros(formula.output, 1), Array::of(dtype, [a]), Array::of(dtype, [b]));
     out.set(0, Int(99));

@@ -7,14 +7,14 @@ use kernsmith_harness::Number::Int;
 use kernsmith_harness::Tensor;
 use kernsmith_spec::dtype::Dtype::*;
 
-use crate::support::{Array, BUILT_IN, binary, formula, request};
+use crate::support::{Array, BUILT_IN, binary, formula, route_call};
 
 /// Each tensor touches a guard page with its first or its last byte, so a stray read is SIGSEGV.
 #[test]
 fn no_access_leaves_a_tensor() {
     let widths = [U8, F16, I32, F64, Cf64].map(|dtype| ("add", dtype));
     for (op, dtype) in widths.into_iter().chain([("lt", I16), ("lt", I64), ("div", I8)]) {
-        let route = request(&BUILT_IN.plan, &binary(op, dtype));
+        let route = route_call(&BUILT_IN.plan, &binary(op, dtype));
         let entry_point = route.entry_point(&BUILT_IN.library).unwrap();
         let reference = Reference::new(formula(&route), 0);
         for (rows, columns) in

@@ -9,7 +9,7 @@ use kernsmith_harness::{Number, Refusal, Tensor};
 use kernsmith_plan::names::code;
 use kernsmith_spec::dtype::Dtype::{self, F32, I16, I32, I64, U8};
 
-use crate::support::{Array, CONVS, only, request};
+use crate::support::{Array, CONVS, only, route_call};
 
 const PLAIN: [i32; 14] = [1, 1, 1, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 0];
 
@@ -68,7 +68,7 @@ fn an_infinite_weight_over_the_padding_gives_nan_on_every_kernel() {
             let views = [&out, &ones, &infinite].map(|it| it.view(0, &[1, 1, 3, 1], &[3, 3, 1, 1]));
             let tensors =
                 [&views[..], &vec![Tensor::Null; 4], &[Tensor::Struct(padded.into())]].concat();
-            let entry_point = request(&CONVS.plan, &name).entry_point(&CONVS.library).unwrap();
+            let entry_point = route_call(&CONVS.plan, &name).entry_point(&CONVS.library).unwrap();
             unsafe { entry_point.call_with(&tensors, scratch.address(0), 1 << 16) }.unwrap();
             let got: Vec<String> = out.numbers().iter().map(Number::to_string).collect();
             assert_eq!(got, answer, "{name}");

@@ -9,7 +9,7 @@ use kernsmith_harness::{RawTensor, Tensor};
 use kernsmith_spec::dtype::Dtype::{self, *};
 use num_complex::Complex64;
 
-use crate::support::{Array, BUILT_IN, FUSED, binary, ints, request};
+use crate::support::{Array, BUILT_IN, FUSED, binary, ints, route_call};
 
 const NOT_BUILT: i32 = 1;
 const INVALID_ARGUMENT: i32 = 2;
@@ -204,7 +204,8 @@ fn disjoint_views_of_one_buffer_are_accepted() {
 #[test]
 fn overlap_is_refused_exactly_when_elements_are_shared() {
     let (array, mut rng) = (Array::zeros(I32, 200), Rng::with_seed(1));
-    let entry_point = request(&BUILT_IN.plan, &binary("add", I32)).entry_point(&BUILT_IN.library);
+    let entry_point =
+        route_call(&BUILT_IN.plan, &binary("add", I32)).entry_point(&BUILT_IN.library);
     let entry_point = entry_point.unwrap();
     let mut outcomes = HashSet::new();
     for _ in 0..5000 {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use kernsmith_harness::{Number, Outcome, Tensor};
 use kernsmith_spec::dtype::Dtype::{F32, F64, I8, I64};
 
-use crate::support::{Array, Emulated, Fault, Host, ints, only, request};
+use crate::support::{Array, Emulated, Fault, Host, ints, only, route_call};
 
 static REDUCTIONS: LazyLock<Emulated> =
     LazyLock::new(|| Emulated::build_for("reductions.yaml", "sm_90"));
@@ -37,7 +37,7 @@ fn verify_catches_a_skipped_block_and_another_operation() {
     assert_eq!(faulty.verify(&only(&REDUCTIONS.plan, &[SUM])).failed, 1);
 
     let mut plan = only(&REDUCTIONS.plan, &[SUM]);
-    let other = request(&REDUCTIONS.plan, "reduce/op=logsumexp/dtype=f32/out=f32");
+    let other = route_call(&REDUCTIONS.plan, "reduce/op=logsumexp/dtype=f32/out=f32");
     plan.entries[0].routes[0].computation = other.route.computation.clone();
     let report = REDUCTIONS.device().verify(&plan);
     let outcome = &report.routes[0].outcome;

@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_PI_2, FRAC_PI_4};
 
 use kernsmith_families::common::reference::{Expected, Reference};
 use kernsmith_harness::Number::{Complex, Real};
-use kernsmith_harness::{Number, requests};
+use kernsmith_harness::{Number, route_calls};
 use kernsmith_spec::dtype::Dtype::{self, *};
 use num_complex::Complex64;
 
@@ -14,7 +14,7 @@ fn expected(expr: &str, dtype: Dtype, inputs: [Number; 2], ulps: u32) -> Expecte
     let kernel = format!("family: elementwise, inputs: [a, b], expr: '{expr}'");
     let text = format!("name: t\nkernels:\n  k: {{{kernel}, matrix: {{dtype: [{dtype}]}}}}\n");
     let plan = plan("t.yaml", &text);
-    Reference::new(formula(&requests(&plan, 90)[0]), ulps).evaluate(&inputs, None).unwrap()
+    Reference::new(formula(&route_calls(&plan, 90)[0]), ulps).evaluate(&inputs, None).unwrap()
 }
 
 fn ulps_above(value: f32, ulps: u32) -> Number {

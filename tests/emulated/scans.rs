@@ -3,7 +3,7 @@
 use kernsmith_harness::{Number, Outcome, Tensor};
 use kernsmith_spec::dtype::Dtype::{Bool, F32, I8, I32, I64, U8};
 
-use crate::support::{Array, Fault, Host, SCANS, ints, only, request};
+use crate::support::{Array, Fault, Host, SCANS, ints, only, route_call};
 
 const SUM: &str = "scan/op=sum/dtype=i32/out=i32";
 const INVALID_ARGUMENT: i32 = 2;
@@ -33,7 +33,7 @@ fn verify_catches_a_skipped_block_and_another_operation() {
     ] {
         let mut plan = only(&SCANS.plan, &[built]);
         plan.entries.iter_mut().flat_map(|entry| &mut entry.routes).for_each(|route| {
-            route.computation = request(&SCANS.plan, asked).route.computation.clone();
+            route.computation = route_call(&SCANS.plan, asked).route.computation.clone();
         });
         let report = SCANS.device().verify(&plan);
         assert!(
@@ -115,7 +115,7 @@ fn a_bad_scan_is_refused_before_any_launch() {
 #[test]
 fn a_workspace_must_be_large_enough_aligned_and_apart() {
     let (x, scratch) = (Array::of(I32, ints(vec![1; 30_000])), Array::zeros(Bool, 1 << 16));
-    let entry_point = request(&SCANS.plan, SUM).entry_point(&SCANS.library).unwrap();
+    let entry_point = route_call(&SCANS.plan, SUM).entry_point(&SCANS.library).unwrap();
     let tensors = arguments(x.whole(), Tensor::Null, x.whole(), 0);
     let needed = entry_point.workspace_bytes(&tensors).unwrap();
     for (words, address, bytes) in [

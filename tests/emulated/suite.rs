@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use kernsmith_families::common::formula::{Function, Term};
 use kernsmith_gpu::verify::report::Report;
-use kernsmith_harness::{Mismatch, Outcome, requests};
+use kernsmith_harness::{Mismatch, Outcome, route_calls};
 use kernsmith_plan::Problem;
 use kernsmith_spec::dtype::Dtype::*;
 
-use crate::support::{BUILT_IN, FUSED, Fault, Host, binary, formula, only, request};
+use crate::support::{BUILT_IN, FUSED, Fault, Host, binary, formula, only, route_call};
 
 #[test]
 fn every_operation_and_dtype_is_right() {
@@ -27,7 +27,7 @@ fn every_function_of_fused_expressions_is_right() {
         }
     }
     let mut used = HashSet::new();
-    for route in requests(&FUSED.plan, 90) {
+    for route in route_calls(&FUSED.plan, 90) {
         let formula = formula(&route);
         let terms = formula.locals.iter().chain([&formula.result]);
         terms.for_each(|term| collect(term, &mut used));
@@ -86,7 +86,7 @@ fn an_operation_does_not_pass_for_another() {
         (Cf64, "mul", "pow"),
     ] {
         let mut plan = only(&BUILT_IN.plan, &[&binary(built, dtype)]);
-        let other = request(&BUILT_IN.plan, &binary(asked, dtype)).route;
+        let other = route_call(&BUILT_IN.plan, &binary(asked, dtype)).route;
         plan.entries[0].routes[0].computation = other.computation.clone();
         let report = BUILT_IN.device().verify(&plan);
         assert!(mismatch(&report).element.is_some(), "{report}");

@@ -12,7 +12,7 @@ use kernsmith_families::elementwise::Elementwise;
 use kernsmith_gpu::verify::report::Report;
 use kernsmith_gpu::verify::{self, Settings};
 use kernsmith_harness::{
-    ALIGNMENT, Device, Library, Number, Refusal, Request, Tensor, element_bytes, requests,
+    ALIGNMENT, Device, Library, Number, Refusal, RouteCall, Tensor, element_bytes, route_calls,
 };
 use kernsmith_plan::Plan;
 use kernsmith_spec::Options;
@@ -36,25 +36,26 @@ pub fn plan(name: &str, text: &str) -> Plan {
     pipeline::plan_text(name, text, &options).unwrap_or_else(|errors| panic!("{errors}")).plan
 }
 
-pub fn request<'a>(plan: &'a Plan, name: &str) -> Request<'a> {
-    let found = requests(plan, 90).into_iter().find(|request| request.name == name);
+pub fn route_call<'a>(plan: &'a Plan, name: &str) -> RouteCall<'a> {
+    let found = route_calls(plan, 90).into_iter().find(|route_call| route_call.name == name);
     found.unwrap_or_else(|| panic!("no route is called {name}"))
 }
 
-pub fn formula<'a>(request: &Request<'a>) -> &'a Formula {
+pub fn formula<'a>(route_call: &RouteCall<'a>) -> &'a Formula {
     let Elementwise(formula) =
-        (request.computation as &dyn Any).downcast_ref().expect(&request.name);
+        (route_call.computation as &dyn Any).downcast_ref().expect(&route_call.name);
     formula
 }
 
 /// The plan with only the routes that have these names.
 pub fn only(plan: &Plan, names: &[&str]) -> Plan {
-    let mut kept = requests(plan, 90).into_iter().map(|request| names.contains(&&*request.name));
+    let mut kept =
+        route_calls(plan, 90).into_iter().map(|route_call| names.contains(&&*route_call.name));
     let mut trimmed = plan.clone();
     for entry in &mut trimmed.entries {
         entry.routes.retain(|_| kept.next().unwrap());
     }
-    assert_eq!(requests(&trimmed, 90).len(), names.len());
+    assert_eq!(route_calls(&trimmed, 90).len(), names.len());
     trimmed
 }
 
@@ -112,7 +113,7 @@ impl Emulated {
 
     /// Calls the route's entry point. The tensors' dtype still chooses the instance.
     pub fn call(&self, name: &str, tensors: &[Tensor]) -> Result<(), Refusal> {
-        unsafe { request(&self.plan, name).entry_point(&self.library).unwrap().call(tensors) }
+        unsafe { route_call(&self.plan, name).entry_point(&self.library).unwrap().call(tensors) }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::env;
 use std::process::Command;
 
-use kernsmith::toolchain::{self, Request, Version};
+use kernsmith::toolchain::{self, SearchOptions, Version};
 use tempfile::TempDir;
 use test_support::{Toolchain, expect_exit, kernsmith, root};
 
@@ -11,7 +11,7 @@ use crate::families::{self, assert_builds};
 
 fn cuda_12() -> Toolchain {
     let nvcc = env::var_os("KERNSMITH_TEST_CUDA_12").expect("KERNSMITH_TEST_CUDA_12 names an nvcc");
-    let found = toolchain::find(&Request { nvcc: Some(nvcc.into()), fetch: false }).unwrap();
+    let found = toolchain::find(&SearchOptions { nvcc: Some(nvcc.into()), fetch: false }).unwrap();
     assert_eq!(found.version.0, 12, "{}", found.nvcc.display());
     found
 }

@@ -19,7 +19,7 @@ fn the_sample_specs_have_their_counts() {
     assert_eq!(instances("tests/specs/dispatch.yaml", &["--set", "alibi_support=false"]).len(), 28);
 }
 
-const EVERY_FATE: &str = "\
+const EVERY_OUTCOME: &str = "\
 name: lib
 archs: [80, 90]
 kernels:
@@ -35,7 +35,7 @@ kernels:
 
 #[test]
 fn every_row_is_explained() {
-    let project = Project::new(EVERY_FATE);
+    let project = Project::new(EVERY_OUTCOME);
     let plan = |flags: &[&str]| {
         let mut plan = kernsmith();
         plan.current_dir(project.spec.parent().unwrap());

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use kernsmith_gpu::tune::journal::{Fault, Finding, Journal};
+use kernsmith_gpu::tune::journal::{Finding, Journal, SkipReason};
 use serde_json::Value;
 use test_support::{Project, expect_exit, snapshot};
 
@@ -36,7 +36,7 @@ fn give_times(project: &Project) {
     journal
         .add(Finding::Skipped {
             candidate: "twice/kind=wrong".into(),
-            fault: Fault::Wrong("<b>".into()),
+            fault: SkipReason::Wrong("<b>".into()),
         })
         .unwrap();
 }

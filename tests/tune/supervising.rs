@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use kernsmith_gpu::tune::journal::{Fault, Journal};
+use kernsmith_gpu::tune::journal::{Journal, SkipReason};
 use kernsmith_gpu::tune::supervise::{self, MARK};
 
 fn say(message: &str) -> String {
@@ -52,8 +52,8 @@ fn a_crash_and_a_hang_are_blamed_on_the_candidate_that_ran() {
     ];
     supervise(&mut journal, &scripts).unwrap();
     let skipped = &journal.findings.skipped;
-    assert!(matches!(&skipped["k/c=2"], Fault::Crashed(how) if how.contains("SIGSEGV")));
-    assert_eq!((skipped.len(), &skipped["k/c=3"]), (2, &Fault::Hung(1)));
+    assert!(matches!(&skipped["k/c=2"], SkipReason::Crashed(how) if how.contains("SIGSEGV")));
+    assert_eq!((skipped.len(), &skipped["k/c=3"]), (2, &SkipReason::Hung(1)));
 
     // A longer timeout gives the one that hung another try, beside its rivals.
     assert_eq!(open(folder.path(), 1).findings.skipped.len(), 2);

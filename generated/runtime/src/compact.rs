@@ -1,4 +1,4 @@
-//! The operations of a compact kernel.
+//! Provides the operations of a compact kernel.
 
 use std::ffi::{c_char, c_void};
 use std::ptr;
@@ -34,7 +34,7 @@ struct Kernel {
     last_error: unsafe extern "C" fn() -> *const c_char,
 }
 
-/// A compact kernel and its input `x`, as the generated function gives them.
+/// The generated function of a compact kernel returns this value, which holds the input `x`.
 ///
 /// The first extent of an output, after any batch, is its capacity. `count` gets the true number of
 /// kept items, which may be more. The methods that end in `_sized` allocate their results instead:
@@ -47,27 +47,27 @@ pub struct Compact<'s, S, X, W = Allocated> {
     kernel: Kernel,
 }
 
-/// A result that holds exactly what was kept.
+/// A `_sized` method returns this result, which holds exactly what was kept.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Kept<B> {
-    /// A row for each item, in row-major order.
+    /// The buffer has a row for each item, in row-major order.
     pub values: B,
-    /// The number of rows.
+    /// This many items were kept.
     pub count: usize,
 }
 
-/// The rows that each batch kept, with room for as many as the fullest batch.
+/// Holds the rows that each batch kept, with room for as many as the fullest batch.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct KeptRows<B, I> {
-    /// `[batch, capacity, columns]`, with zeros past a batch's count.
+    /// The shape is `[batch, capacity, columns]`, with zeros past a batch's count.
     pub rows: B,
-    /// `[batch, capacity]`, with -1 past a batch's count.
+    /// The shape is `[batch, capacity]`, with -1 past a batch's count.
     pub indices: I,
-    /// Of each batch.
+    /// Each batch kept this many rows.
     pub counts: Vec<usize>,
-    /// The largest count.
+    /// The capacity is the largest of the counts.
     pub capacity: usize,
 }
 
@@ -84,7 +84,7 @@ impl<S: Stream, X: Source<S>, W: Workspace<S>> Compact<'_, S, X, W> {
         self.call(Op::Count, Absent, Absent, count, &Absent, None)
     }
 
-    /// The coordinates of the nonzero elements. `out` is `[capacity, dimensions of x]`.
+    /// Writes the coordinates of the nonzero elements. `out` is `[capacity, dimensions of x]`.
     pub fn argwhere(
         mut self,
         out: impl OptionalOutput<S>,
@@ -93,7 +93,8 @@ impl<S: Stream, X: Source<S>, W: Workspace<S>> Compact<'_, S, X, W> {
         self.call(Op::Argwhere, out, Absent, count, &Absent, None)
     }
 
-    /// The elements at which `mask` is true, and their row-major positions. Both are `[capacity]`.
+    /// Writes the elements at which `mask` is true, and their row-major positions. Both are
+    /// `[capacity]`.
     pub fn select(
         mut self,
         out: impl OptionalOutput<S>,
@@ -104,7 +105,7 @@ impl<S: Stream, X: Source<S>, W: Workspace<S>> Compact<'_, S, X, W> {
         self.call(Op::Select, out, indices, count, &mask, None)
     }
 
-    /// The rows of `x`, `[batch, rows, columns]`, whose score is above `threshold`. `out` is
+    /// Writes the rows of `x`, `[batch, rows, columns]`, whose score is above `threshold`. `out` is
     /// `[batch, capacity, columns]`, `indices` `[batch, capacity]` and `count` `[batch]`.
     pub fn valid(
         mut self,
@@ -150,17 +151,17 @@ impl<S: Stream, X: Source<S>, W: Workspace<S>> Compact<'_, S, X, W> {
     }
 }
 
-/// The buffer in which a `_sized` method gives elements of the input.
+/// A `_sized` method returns elements of the input in a buffer of this type.
 type Values<S, X> = <S as Allocator>::Owned<<X as Source<S>>::Element>;
 type Rows<S, X> = KeptRows<Values<S, X>, <S as Allocator>::Owned<i64>>;
 
 impl<S: Allocator, X: Source<S>> Compact<'_, S, X> {
-    /// As [`count`](Self::count).
+    /// Runs [`count`](Self::count), and returns the number to the host.
     pub fn count_sized(mut self) -> Result<usize, Error> {
         Ok(self.count_first(Op::Count, &Absent, None)?.counts[0])
     }
 
-    /// As [`argwhere`](Self::argwhere).
+    /// Runs [`argwhere`](Self::argwhere) into a new buffer of the exact size.
     pub fn argwhere_sized(mut self) -> Result<Kept<S::Owned<i64>>, Error> {
         let mut found = self.count_first(Op::Argwhere, &Absent, None)?;
         let mut values = self.stream.allocate(elements(&found.out)?)?;
@@ -168,7 +169,7 @@ impl<S: Allocator, X: Source<S>> Compact<'_, S, X> {
         Ok(Kept { values, count: found.capacity })
     }
 
-    /// As [`select`](Self::select).
+    /// Runs [`select`](Self::select) into new buffers of the exact size.
     pub fn select_sized(
         mut self,
         mask: impl Source<S, Element = bool>,
@@ -179,7 +180,7 @@ impl<S: Allocator, X: Source<S>> Compact<'_, S, X> {
         Ok(Kept { values, count: found.capacity })
     }
 
-    /// As [`valid`](Self::valid).
+    /// Runs [`valid`](Self::valid) into new buffers that fit the fullest batch.
     pub fn valid_sized(
         mut self,
         scores: impl Source<S, Element = X::Element>,
@@ -238,7 +239,7 @@ impl<S: Allocator, X: Source<S>> Compact<'_, S, X> {
     }
 }
 
-/// What a call that only counts has found out.
+/// Holds the result of the counting pass, from which the outputs are sized.
 struct Counted<B> {
     counter: B,
     counts: Vec<usize>,

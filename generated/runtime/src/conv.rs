@@ -1,8 +1,8 @@
-//! The geometry of a convolution.
+//! Describes the geometry of a convolution.
 
 use crate::{Error, Status};
 
-/// How the filter moves: `Conv::new().stride(&[2]).padding(&[1, 0])`.
+/// Describes how the filter moves: `Conv::new().stride(&[2]).padding(&[1, 0])`.
 ///
 /// Each list has one value for all the spatial axes, or one for each.
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +17,7 @@ pub struct Conv<'a> {
 }
 
 impl<'a> Conv<'a> {
-    /// A cross-correlation with stride 1, one group, and no padding or dilation.
+    /// Makes a cross-correlation with stride 1, one group, and no padding or dilation.
     pub fn new() -> Self {
         Conv {
             stride: &[1],
@@ -29,22 +29,22 @@ impl<'a> Conv<'a> {
         }
     }
 
-    /// The input positions from one output to the next.
+    /// Sets the number of input positions from one output to the next.
     pub fn stride(self, stride: &'a [usize]) -> Self {
         Conv { stride, ..self }
     }
 
-    /// The zeros on both sides of the input.
+    /// Sets the number of zeros on both sides of the input.
     pub fn padding(self, padding: &'a [usize]) -> Self {
         Conv { padding, ..self }
     }
 
-    /// The zeros after the input, where they differ from those before it.
+    /// Sets the number of zeros after the input, where it differs from the number before it.
     pub fn padding_after(self, padding: &'a [usize]) -> Self {
         Conv { padding_after: Some(padding), ..self }
     }
 
-    /// The input positions from one tap to the next.
+    /// Sets the number of input positions from one filter tap to the next.
     pub fn dilation(self, dilation: &'a [usize]) -> Self {
         Conv { dilation, ..self }
     }
@@ -66,7 +66,7 @@ impl Default for Conv<'_> {
     }
 }
 
-/// `ks_conv`
+/// This struct has the layout of `ks_conv`.
 #[repr(C)]
 pub struct Geometry {
     stride: [i32; 3],
@@ -77,7 +77,8 @@ pub struct Geometry {
     flip: i32,
 }
 
-/// For tensors of this many dimensions. The library refuses a number that no convolution has.
+/// Expands `conv` for tensors that have this many `dimensions`. The library refuses a number that
+/// no convolution has.
 pub fn geometry(conv: Conv<'_>, dimensions: usize) -> Result<Geometry, Error> {
     let rank = dimensions.clamp(3, 5) - 2;
     let each = |name: &str, values: &[usize]| {

@@ -1,10 +1,10 @@
-//! What a CUDA wrapper implements to be usable with generated functions.
+//! A CUDA wrapper implements these traits to be usable with generated functions.
 
 use std::ffi::c_void;
 
 use crate::{Element, Error};
 
-/// A CUDA stream.
+/// Represents a CUDA stream.
 ///
 /// # Safety
 ///
@@ -15,14 +15,14 @@ pub unsafe trait Stream: 'static {
     /// Makes the stream's context current on this thread.
     fn bind(&self) -> Result<(), Error>;
 
-    /// The device's ordinal.
+    /// Returns the device's ordinal.
     fn device(&self) -> i32;
 
-    /// The `cudaStream_t`.
+    /// Returns the `cudaStream_t`.
     fn handle(&self) -> *mut c_void;
 }
 
-/// Device memory that kernels may read.
+/// Represents device memory that kernels may read.
 ///
 /// # Safety
 ///
@@ -33,19 +33,19 @@ pub unsafe trait Stream: 'static {
 /// and nothing else may write them, until the work that was queued on the stream while the guard
 /// lived has finished.
 pub unsafe trait Buffer {
-    /// The type of the elements.
+    /// The buffer holds elements of this type.
     type Element: Element;
-    /// The streams that can use this buffer.
+    /// Streams of this type can use the buffer.
     type Stream: Stream;
-    /// Dropped once the kernel has been queued, which is the time to record an event.
+    /// The guard is dropped once the kernel has been queued, which is the time to record an event.
     type Guard<'a>
     where
         Self: 'a;
 
-    /// The number of elements.
+    /// Returns the number of elements.
     fn len(&self) -> usize;
 
-    /// Whether there are no elements.
+    /// Returns whether there are no elements.
     fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -54,7 +54,7 @@ pub unsafe trait Buffer {
     fn acquire<'a>(&'a self, stream: &'a Self::Stream) -> Result<(u64, Self::Guard<'a>), Error>;
 }
 
-/// Device memory that kernels may write.
+/// Represents device memory that kernels may write.
 ///
 /// # Safety
 ///
@@ -68,9 +68,10 @@ pub unsafe trait BufferMut: Buffer {
     ) -> Result<(u64, Self::Guard<'a>), Error>;
 }
 
-/// A stream that can make buffers, for the calls that allocate a workspace or a result.
+/// An allocator is a stream that can make buffers, for the calls that allocate a workspace or a
+/// result.
 pub trait Allocator: Stream {
-    /// A buffer that frees itself, once the work that uses it has finished.
+    /// A buffer of this type frees itself, once the work that uses it has finished.
     type Owned<T: Element>: BufferMut<Element = T, Stream = Self>;
 
     /// Makes a buffer of `len` elements, all zero by the time that later work on the stream starts.

@@ -1,14 +1,14 @@
-//! Dtypes, element types, and host values of them.
+//! Defines dtypes, element types, and host values of them.
 
 use crate::abi::{Argument, Code, FromHost};
 use crate::operand::Read;
 use crate::{Error, Input, Stream};
 
-/// A type that names a dtype: an [`Element`], [`I4`], [`U4`] or [`B1`]. It cannot be implemented
-/// outside this crate.
+/// Marks a type that names a dtype: an [`Element`], [`I4`], [`U4`] or [`B1`]. It cannot be
+/// implemented outside this crate.
 pub trait Dtype: Copy + Coded {}
 
-/// A type that buffers and scalars can hold. It cannot be implemented outside this crate.
+/// Marks a type that buffers and scalars can hold. It cannot be implemented outside this crate.
 #[diagnostic::on_unimplemented(
     note = "`half::f16` and `half::bf16` need kernsmith-runtime's feature `half`, and \
             `num_complex::Complex` its feature `num-complex`"
@@ -16,18 +16,19 @@ pub trait Dtype: Copy + Coded {}
 pub trait Element: Dtype {}
 
 pub trait Coded {
-    /// The `KS_*` code.
+    /// This is the dtype's `KS_*` code.
     const DTYPE: u16;
-    /// The same as a type, which generated code can name without the crate that defines `Self`.
+    /// This type stands for `DTYPE`, so that generated code can name the dtype without the crate
+    /// that defines `Self`.
     type Code;
 }
 
-/// The bits of an 8-bit float with 4 bits of exponent: CUDA's `__nv_fp8_e4m3`.
+/// Holds the bits of an 8-bit float with 4 bits of exponent: CUDA's `__nv_fp8_e4m3`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct E4m3(pub u8);
 
-/// The bits of an 8-bit float with 5 bits of exponent: CUDA's `__nv_fp8_e5m2`.
+/// Holds the bits of an 8-bit float with 5 bits of exponent: CUDA's `__nv_fp8_e5m2`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct E5m2(pub u8);
@@ -44,7 +45,8 @@ pub enum U4 {}
 #[derive(Clone, Copy, Debug)]
 pub enum B1 {}
 
-/// A host value of any [`Element`] type, made with `into()`. It keeps its type, and so its value.
+/// Holds a host value of any [`Element`] type, made with `into()`. It keeps its type, and so its
+/// value.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub struct Scalar {

@@ -1,8 +1,8 @@
-//! Why a call failed.
+//! Describes why a call failed.
 
 use std::fmt;
 
-/// The kind of an [`Error`]: the C interface's status codes, but for `KS_OK`.
+/// Classifies an [`Error`]. The variants are the C interface's status codes, except `KS_OK`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Status {
@@ -24,7 +24,7 @@ pub enum Status {
     Unknown,
 }
 
-/// A call that was refused or failed. It displays as a message that names the cause.
+/// Reports a call that was refused or failed. It displays as a message that names the cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     status: Status,
@@ -32,12 +32,12 @@ pub struct Error {
 }
 
 impl Error {
-    /// An error for a [`Stream`](crate::Stream) or a [`Buffer`](crate::Buffer) to return.
+    /// Makes an error for a [`Stream`](crate::Stream) or a [`Buffer`](crate::Buffer) to return.
     pub fn new(status: Status, message: impl Into<String>) -> Error {
         Error { status, message: message.into() }
     }
 
-    /// The kind of error.
+    /// Returns the kind of error.
     pub fn status(&self) -> Status {
         self.status
     }

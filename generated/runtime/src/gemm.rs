@@ -1,9 +1,10 @@
-//! The optional terms of a GEMM or a convolution.
+//! Describes the optional terms of a GEMM or a convolution.
 
 use crate::operand::Read;
 use crate::{Absent, Allocated, Stream, Workspace};
 
-/// What a GEMM or a convolution does besides multiplying: `Gemm::new().alpha(0.5).add_c(1.0, InPlace).bias(&bias)`.
+/// Describes what a GEMM or a convolution does besides multiplying:
+/// `Gemm::new().alpha(0.5).add_c(1.0, InPlace).bias(&bias)`.
 ///
 /// alpha and beta are scalars or vectors. A vector is `&buffer` with a value for each column, or a
 /// [`View`](crate::View) of shape `[m, 1]` with one for each row.
@@ -18,7 +19,7 @@ pub struct Gemm<A = Absent, B = Absent, C = Absent, V = Absent, W = Allocated> {
 }
 
 impl Gemm {
-    /// The plain product.
+    /// Starts from the plain product.
     pub fn new() -> Gemm {
         Gemm { alpha: Absent, beta: Absent, c: Absent, bias: Absent, workspace: Allocated }
     }
@@ -56,8 +57,8 @@ impl<A, B, C, V, W> Gemm<A, B, C, V, W> {
     }
 }
 
-/// A [`Gemm`] whose terms are all [`Input`](crate::Input)s. It cannot be implemented outside this
-/// crate.
+/// Marks a [`Gemm`] whose terms are all [`Input`](crate::Input)s. It cannot be implemented outside
+/// this crate.
 pub trait GemmTerms<S: Stream>: Terms<S> {}
 
 pub trait Terms<S: Stream> {

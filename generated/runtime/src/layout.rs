@@ -1,4 +1,4 @@
-//! Shapes and strides that are known to stay within a buffer.
+//! Defines shapes and strides that are known to stay within a buffer.
 
 use crate::{Error, Status};
 
@@ -9,7 +9,7 @@ pub(crate) struct Layout {
     pub rank: usize,
     pub shape: [i64; MAX_RANK],
     pub strides: [i64; MAX_RANK],
-    /// In elements, like the strides.
+    /// The offset is in elements, like the strides.
     pub offset: usize,
 }
 
@@ -18,7 +18,7 @@ fn refuse<T>(message: String) -> Result<T, Error> {
 }
 
 impl Layout {
-    /// Row-major, over exactly `len` elements.
+    /// Makes a row-major layout, which must cover exactly `len` elements.
     pub fn contiguous(len: usize, shape: &[usize]) -> Result<Layout, Error> {
         let mut layout = Layout::unstrided(shape)?;
         let mut count = 1i128;

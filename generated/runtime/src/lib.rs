@@ -1,4 +1,4 @@
-//! The types that Kernsmith's generated bindings share.
+//! This crate has the types that Kernsmith's generated bindings share.
 //!
 //! A generated function takes a [`Stream`] first. A built-in family's then takes an [`Output`] and
 //! [`Input`]s; an input is a [`Buffer`], a [`View`] of one, a scalar, or [`InPlace`]. The function

@@ -1,4 +1,5 @@
-//! The operands of a GEMM or a convolution, among them those whose elements are smaller than a byte.
+//! Defines the operands of a GEMM or a convolution, among them those whose elements are smaller
+//! than a byte.
 
 use std::marker::PhantomData;
 
@@ -7,27 +8,27 @@ use crate::layout::Layout;
 use crate::operand::{Read, Write};
 use crate::{B1, Buffer, BufferMut, Dtype, Error, I4, Status, Stream, U4, View, ViewMut};
 
-/// A [`View`] or a [`Packed`].
+/// A matrix input is a [`View`] or a [`Packed`].
 pub trait Matrix<S: Stream>: Read<S> {
-    /// That of its elements.
+    /// The matrix has elements of this dtype.
     type Dtype: Dtype;
 
     #[doc(hidden)]
     fn rank(&self) -> usize;
 }
 
-/// A [`ViewMut`], or a [`Packed`] over `&mut` bytes.
+/// A matrix output is a [`ViewMut`], or a [`Packed`] over `&mut` bytes.
 pub trait MatrixMut<S: Stream>: Write<S> {}
 
-/// [`I4`], [`U4`] or [`B1`].
+/// The packed dtypes are [`I4`], [`U4`] and [`B1`].
 pub trait PackedDtype: Dtype {}
 
 impl PackedDtype for I4 {}
 impl PackedDtype for U4 {}
 impl PackedDtype for B1 {}
 
-/// A tensor of `T` with at least two axes, in `&` or `&mut` a buffer of bytes. Each row starts at the
-/// lowest bit of a byte.
+/// Views a buffer of bytes, borrowed as `&` or `&mut`, as a tensor of `T` with at least two axes.
+/// Each row starts at the lowest bit of a byte.
 #[derive(Clone, Copy, Debug)]
 pub struct Packed<T, R> {
     bytes: R,
@@ -60,7 +61,7 @@ impl<T: PackedDtype, R: std::ops::Deref<Target: Buffer<Element = u8>>> Packed<T,
         Ok(Packed { bytes, layout, dtype: PhantomData })
     }
 
-    /// The same bytes, with the last two axes exchanged.
+    /// Views the same bytes with the last two axes exchanged.
     #[must_use]
     pub fn transposed(mut self) -> Self {
         let last = self.layout.rank - 1;

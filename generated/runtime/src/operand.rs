@@ -1,43 +1,43 @@
-//! What generated functions accept as inputs and outputs.
+//! Defines what generated functions accept as inputs and outputs.
 
 use crate::abi::Argument;
 use crate::layout::Layout;
 use crate::{Buffer, BufferMut, Element, Error, Stream, View, ViewMut};
 
-/// Something that a kernel reads: `&buffer` (one dimension), a [`View`], a scalar or [`InPlace`].
-/// It cannot be implemented outside this crate.
+/// A kernel can read this: `&buffer` (one dimension), a [`View`], a scalar or [`InPlace`]. It
+/// cannot be implemented outside this crate.
 pub trait Input<S: Stream>: Read<S> {
-    /// The type of its elements, in a call whose output has elements of type `O`. For a scalar it
-    /// is a type that every kernel accepts.
+    /// The input has elements of this type, in a call whose output has elements of type `O`. For a
+    /// scalar it is a type that every kernel accepts.
     type Element<O: Element>: Element;
 }
 
-/// Something that a kernel writes: `&mut buffer` (one dimension) or a [`ViewMut`]. It cannot be
+/// A kernel can write this: `&mut buffer` (one dimension) or a [`ViewMut`]. It cannot be
 /// implemented outside this crate.
 pub trait Output<S: Stream>: Write<S> {
-    /// The type of its elements.
+    /// The output has elements of this type.
     type Element: Element;
 }
 
-/// An [`Input`] in device memory: `&buffer` or a [`View`].
+/// Marks an [`Input`] in device memory: `&buffer` or a [`View`].
 pub trait Source<S: Stream>: Read<S> {
-    /// The type of its elements.
+    /// The input has elements of this type.
     type Element: Element;
 }
 
-/// An [`Output`], or [`Absent`].
+/// An optional output is an [`Output`] or [`Absent`].
 pub trait OptionalOutput<S: Stream>: Write<S> {}
 
-/// An output that is not wanted.
+/// Stands for an output that is not wanted.
 #[derive(Clone, Copy, Debug)]
 pub struct Absent;
 
-/// The input that is the output itself, which Rust would not lend twice.
+/// Pass this as an input to read the output's own buffer, which Rust would not lend twice.
 #[derive(Clone, Copy, Debug)]
 pub struct InPlace;
 
 pub trait Read<S> {
-    /// `None` stands for the output.
+    /// Acquires the input. `None` means that the input is the output itself.
     fn read<'a>(&'a self, stream: &'a S) -> Result<Option<Argument<impl Sized>>, Error>;
 }
 

@@ -1,8 +1,8 @@
-//! The options of a scan.
+//! Describes the options of a scan.
 
 use crate::{Absent, Allocated};
 
-/// How to scan: `Scan::along(-1).exclusive().total(&mut totals)`.
+/// Describes how to scan: `Scan::along(-1).exclusive().total(&mut totals)`.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Scan<T = Absent, W = Allocated> {
@@ -13,7 +13,7 @@ pub struct Scan<T = Absent, W = Allocated> {
 }
 
 impl Scan {
-    /// An inclusive, forward scan. A negative axis counts from the last.
+    /// Starts from an inclusive, forward scan. A negative axis counts from the last.
     pub fn along(axis: i32) -> Scan {
         Scan { axis, flags: 0, total: Absent, workspace: Allocated }
     }

@@ -1,16 +1,16 @@
-//! Buffers seen as tensors.
+//! Views give buffers a shape and strides.
 
 use crate::layout::Layout;
 use crate::{Buffer, BufferMut, Error};
 
-/// A buffer with a shape, to read. Every element of it lies within the buffer.
+/// Gives a shape to a buffer that is read. Every element of the view lies within the buffer.
 #[derive(Debug)]
 pub struct View<'a, B> {
     pub(crate) buffer: &'a B,
     pub(crate) layout: Layout,
 }
 
-/// A buffer with a shape, to write. Every element of it lies within the buffer.
+/// Gives a shape to a buffer that is written. Every element of the view lies within the buffer.
 #[derive(Debug)]
 pub struct ViewMut<'a, B> {
     pub(crate) buffer: &'a mut B,
@@ -18,13 +18,13 @@ pub struct ViewMut<'a, B> {
 }
 
 impl<'a, B: Buffer> View<'a, B> {
-    /// The whole buffer in row-major order. `shape` has at most 8 dimensions.
+    /// Views the whole buffer in row-major order. `shape` has at most 8 dimensions.
     pub fn new(buffer: &'a B, shape: &[usize]) -> Result<Self, Error> {
         Ok(View { layout: Layout::contiguous(buffer.len(), shape)?, buffer })
     }
 
-    /// The view whose element `[i, j, …]` is `buffer[offset + i * strides[0] + j * strides[1] + …]`.
-    /// Strides may be negative or zero.
+    /// Makes the view whose element `[i, j, …]` is `buffer[offset + i * strides[0] + j * strides[1]
+    /// + …]`. Strides may be negative or zero.
     pub fn strided(
         buffer: &'a B,
         shape: &[usize],
@@ -36,12 +36,12 @@ impl<'a, B: Buffer> View<'a, B> {
 }
 
 impl<'a, B: BufferMut> ViewMut<'a, B> {
-    /// As [`View::new`].
+    /// Views the whole buffer in row-major order, as [`View::new`] does.
     pub fn new(buffer: &'a mut B, shape: &[usize]) -> Result<Self, Error> {
         Ok(ViewMut { layout: Layout::contiguous(buffer.len(), shape)?, buffer })
     }
 
-    /// As [`View::strided`]. Kernels refuse an output that overlaps itself.
+    /// Makes a view as [`View::strided`] does. Kernels refuse an output that overlaps itself.
     pub fn strided(
         buffer: &'a mut B,
         shape: &[usize],

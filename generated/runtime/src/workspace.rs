@@ -1,30 +1,31 @@
-//! Where a family's kernel gets its scratch memory.
+//! Decides where a family's kernel gets its scratch memory.
 
 use std::ffi::c_void;
 use std::ptr;
 
 use crate::{Allocator, BufferMut, Error, Stream};
 
-/// [`Allocated`], `&mut` a buffer of bytes, or [`Measure`]. It cannot be implemented outside this
-/// crate.
+/// A workspace is [`Allocated`], `&mut` a buffer of bytes, or [`Measure`]. It cannot be implemented
+/// outside this crate.
 #[diagnostic::on_unimplemented(
     note = "a stream that is no `Allocator` needs `.workspace(&mut bytes)`"
 )]
 pub trait Workspace<S: Stream>: Provide<S> {}
 
-/// The default: the stream allocates a workspace for the call, if it needs one.
+/// With this default, the stream allocates a workspace for the call, if it needs one.
 #[derive(Clone, Copy, Debug)]
 pub struct Allocated;
 
-/// In place of a workspace: the call is checked but not run, and its need in bytes is stored here.
+/// Pass this in place of a workspace to check the call without running it. The number of bytes that
+/// it needs is stored here.
 #[derive(Debug)]
 pub struct Measure<'a>(pub &'a mut usize);
 
-/// Which of a kernel's two C functions to call, with its last arguments.
+/// Says which of a kernel's two C functions to call, with its last arguments.
 pub enum Step<'a> {
-    /// Where the size of the workspace goes.
+    /// The call stores the size of the workspace here.
     Size(&'a mut usize),
-    /// The workspace, its size and the stream.
+    /// The call launches with this workspace, size and stream.
     Launch(*mut c_void, usize, *mut c_void),
 }
 
@@ -44,7 +45,7 @@ impl<S: Allocator> Provide<S> for Allocated {
             return call(Step::Launch(ptr::null_mut(), 0, stream.handle()));
         }
         let mut buffer = stream.allocate::<u8>(bytes)?;
-        // Nothing binds a safe implementation to leave the context as it is.
+        // `Allocator` is a safe trait, so allocating may have changed the current context.
         stream.bind()?;
         (&mut buffer).run(stream, call)
     }

@@ -6,7 +6,7 @@ use kernsmith_audit::report::{Budget, Group, Report, Sizes};
 use kernsmith_spec::budget::{Limit, Measure};
 
 use super::content::stored;
-use super::table::{Role, Row, Table};
+use super::table::{Priority, Row, Table};
 use super::terminal::elide;
 use super::text::{escape_hidden, size};
 use crate::Failure;
@@ -57,7 +57,7 @@ fn verdict(budget: &Budget) -> String {
 
 pub fn table(budget: &Budget) -> Table {
     let mut table = Table::new(&verdict(budget), "largest contributors", &["stored"]);
-    table.role = if budget.is_exceeded { Role::Alert } else { Role::Answer };
+    table.priority = if budget.is_exceeded { Priority::Alert } else { Priority::Answer };
     table.rows.extend(budget.contributors.iter().map(|group| {
         Row::new(&group.name, [stored(group)]).with_share(group.stored_bytes, budget.bytes)
     }));

@@ -3,7 +3,7 @@
 use kernsmith_audit::report::{ArchResources, Finding, Group, Grouping, Report};
 use kernsmith_binary::model::{Part, Unread};
 
-use super::table::{Document, Labels, NoteKind, Role, Row, Table};
+use super::table::{Document, Labels, NoteKind, Priority, Row, Table};
 use super::text::{escape_hidden, mark_estimate, shell_word, size};
 use super::{budget, changes};
 use crate::output::{counted, grouped};
@@ -47,7 +47,7 @@ pub fn document(report: &Report, view: View) -> Document {
         }
     }
     if view.templates.is_none() {
-        tables.iter_mut().for_each(|table| table.role = Role::Background);
+        tables.iter_mut().for_each(|table| table.priority = Priority::Background);
     }
     if !report.archs.is_empty() {
         let is_new = |it: &&Grouping| report.by.iter().all(|asked| asked.key != it.key);

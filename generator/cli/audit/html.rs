@@ -13,7 +13,7 @@ use kernsmith_audit::report::Node;
 use serde::{Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
-use super::table::{Document, Labels, NoteKind, Role, Table};
+use super::table::{Document, Labels, NoteKind, Priority, Table};
 use super::text::{escape_hidden, escape_json, spans};
 use crate::Failure;
 
@@ -52,9 +52,9 @@ impl Serialize for Packed<'_> {
 pub fn render(document: &Document, mut tree: Node) -> anyhow::Result<String> {
     tree.name.clone_from(&document.subject);
     let (alerts, mut tables): (Vec<_>, Vec<_>) =
-        document.tables.iter().partition(|table| table.role == Role::Alert);
+        document.tables.iter().partition(|table| table.priority == Priority::Alert);
     // Only the findings have notes, so this puts them first among tables of equal priority.
-    tables.sort_by_key(|table| (table.role, !table.has_notes()));
+    tables.sort_by_key(|table| (table.priority, !table.has_notes()));
     let tree = escape_json(&serde_json::to_string(&Packed(&tree))?, &['<']);
     Ok(Page { document, alerts, tables, tree }.render()?)
 }

@@ -1,6 +1,6 @@
 //! Renders a document as a comment on a pull request.
 
-use super::table::{Document, Labels, NoteKind, Role, Row, Table};
+use super::table::{Document, Labels, NoteKind, Priority, Row, Table};
 use super::terminal::elide;
 use super::text::spans;
 
@@ -27,7 +27,7 @@ fn within(document: &Document, most_rows: usize) -> String {
     let mut blocks = vec![format!("### Size of {}", code(&document.subject))];
     blocks.push(prose(&document.summary.join(" ")));
     let mut tables: Vec<&Table> = document.tables.iter().collect();
-    tables.sort_by_key(|table| table.role);
+    tables.sort_by_key(|table| table.priority);
     blocks.extend(tables.into_iter().map(|it| table(it, most_rows)));
     blocks.extend(document.legend().map(|legend| format!("<sub>{}</sub>", prose(&legend))));
     blocks.join("\n\n")
@@ -51,12 +51,12 @@ fn table(table: &Table, most_rows: usize) -> String {
     }
     blocks.extend((!remarks.is_empty()).then(|| remarks.join(" ")));
     let body = blocks.join("\n\n");
-    if table.role == Role::Background || shown.len() > OPEN_ROWS {
+    if table.priority == Priority::Background || shown.len() > OPEN_ROWS {
         // Markdown is not read within this tag.
         let title = entities(&table.title);
         return format!("<details><summary>{title}</summary>\n\n{body}\n\n</details>");
     }
-    let sign = if table.role == Role::Alert { "❌ " } else { "" };
+    let sign = if table.priority == Priority::Alert { "❌ " } else { "" };
     format!("#### {sign}{}\n\n{body}", prose(&table.title)).trim_end().to_owned()
 }
 

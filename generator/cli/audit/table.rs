@@ -16,7 +16,7 @@ pub struct Document {
 #[derive(Default)]
 pub struct Table {
     pub title: String,
-    pub role: Role,
+    pub priority: Priority,
     pub labels: Labels,
     pub label_heading: &'static str,
     /// There is a heading for each of `Row::figures`.
@@ -27,7 +27,7 @@ pub struct Table {
 
 /// How much a table matters to the reader. The variants sort with the most urgent first.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
+pub enum Priority {
     Alert,
     #[default]
     Answer,

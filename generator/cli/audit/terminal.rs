@@ -5,7 +5,7 @@ use std::env;
 use console::{Style, Term};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::table::{Document, Labels, NoteKind, Role, Row, Table};
+use super::table::{Document, Labels, NoteKind, Priority, Row, Table};
 
 const GAP: &str = "  ";
 const BAR_COLUMNS: usize = 10;
@@ -102,7 +102,11 @@ impl Layout {
 impl Page {
     fn table(&mut self, table: &Table) {
         let bold = Style::new().bold();
-        self.prose("", &table.title, &if table.role == Role::Alert { bold.red() } else { bold });
+        self.prose(
+            "",
+            &table.title,
+            &if table.priority == Priority::Alert { bold.red() } else { bold },
+        );
         let layout = Layout::new(table, self.columns);
         if !table.rows.is_empty() {
             let headings = layout.figures(&table.headings, "share", "");

@@ -36,13 +36,13 @@ struct Dot {
 }
 
 /// An axis from `least` to at least `most`, in about six round steps.
-struct Axis {
+struct PlotAxis {
     ticks: Vec<f64>,
     ends: [f64; 2],
 }
 
-impl Axis {
-    fn new(least: f64, most: f64, ends: [f64; 2]) -> Axis {
+impl PlotAxis {
+    fn new(least: f64, most: f64, ends: [f64; 2]) -> PlotAxis {
         let rough = (most - least) / 6.0;
         let decade = 10_f64.powf(rough.log10().floor());
         let step = [1.0, 2.0, 5.0]
@@ -51,7 +51,7 @@ impl Axis {
             .find(|it| *it >= rough)
             .unwrap_or(10.0 * decade);
         let steps = (least / step).floor() as i64..=(most / step).ceil() as i64;
-        Axis { ticks: steps.map(|it| it as f64 * step).collect(), ends }
+        PlotAxis { ticks: steps.map(|it| it as f64 * step).collect(), ends }
     }
 
     fn place(&self, value: f64) -> f64 {
@@ -69,13 +69,13 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
     let Report { frontier, singles, chosen, .. } = report;
     let sets = || frontier.iter().chain(singles.iter().map(|(_, set)| set)).chain([chosen]);
     let across =
-        Axis::new(0.0, sets().map(|set| set.bytes as f64).fold(10.0, f64::max), [LEFT, RIGHT]);
+        PlotAxis::new(0.0, sets().map(|set| set.bytes as f64).fold(10.0, f64::max), [LEFT, RIGHT]);
     // A few very slow kernels would flatten the rest.
     let floor = sets()
         .map(|set| 100.0 * set.speed)
         .fold(94.0, f64::min)
         .max(50.0_f64.min(100.0 * frontier[0].speed));
-    let up = Axis::new(floor.min(100.0 * chosen.speed), 100.0, [BOTTOM, TOP]);
+    let up = PlotAxis::new(floor.min(100.0 * chosen.speed), 100.0, [BOTTOM, TOP]);
     let at = |set: &KernelSet| (across.place(set.bytes as f64), up.place(100.0 * set.speed));
     let dot = |class, name: String, set: &KernelSet| {
         let ((x, y), speed, worst) = (at(set), 100.0 * set.speed, 100.0 * set.worst_speed);

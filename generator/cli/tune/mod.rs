@@ -11,7 +11,7 @@ use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish};
 use kernsmith_gpu::tune::choose::Goal;
 use kernsmith_gpu::tune::journal::Finding;
-use kernsmith_gpu::tune::{Project, Run, Steps, worker};
+use kernsmith_gpu::tune::{Run, Steps, TuneInput, worker};
 use kernsmith_spec::budget::parse_size;
 
 use crate::args::SpecArgs;
@@ -75,7 +75,7 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
 pub fn run(args: Args) -> Result<(), Failure> {
     compile::timings::start();
     let folder = args.out.clone().unwrap_or_else(|| args.spec.spec.with_extension("tune"));
-    let project = Project {
+    let input = TuneInput {
         spec: &args.spec.spec,
         options: args.spec.options(true),
         color: output::stderr_has_color(),
@@ -83,14 +83,14 @@ pub fn run(args: Args) -> Result<(), Failure> {
         note: &output::note,
     };
     if args.worker {
-        return Ok(worker::run(&project, &folder)?);
+        return Ok(worker::run(&input, &folder)?);
     }
     let steps = match (args.compile_only, args.no_compile) {
         (true, _) => Steps::CompileOnly,
         (_, true) => Steps::NoCompile,
         _ => Steps::All,
     };
-    let run = Run::start(&project, &folder, steps)?;
+    let run = Run::start(&input, &folder, steps)?;
     if args.compile_only {
         return Ok(text::print_candidates(&run.candidates, &folder, args.json)?);
     }

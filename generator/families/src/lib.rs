@@ -18,7 +18,7 @@ macro_rules! families {
     ($($computation:ty),* $(,)?) => {
         pub const ALL: &[Family] = &[$(<$computation>::FAMILY),*];
 
-        /// What checks and times the route that has this computation.
+        /// Returns the host reference that checks and times a route with this computation.
         #[cfg(feature = "check")]
         pub fn host_reference(
             computation: &dyn kernsmith_plan::Computation,

@@ -4,8 +4,8 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use kernsmith_families::host_reference;
 use kernsmith_harness::{
-    ALIGNMENT, Argument, Buffer, Dense, Device, Library, Number, Request, Values, element_bytes,
-    requests,
+    ALIGNMENT, Argument, Buffer, Dense, Device, Library, Number, RouteCall, Values, element_bytes,
+    route_calls,
 };
 use kernsmith_plan::{Plan, Problem};
 use kernsmith_spec::dtype::Dtype;
@@ -16,7 +16,7 @@ use crate::median::median;
 
 const WARM_UP_SAMPLES: usize = 5;
 const SAMPLES: usize = 15;
-/// Calls are batched until a sample moves this much, since an event takes time too.
+/// Calls are batched until a sample moves this many bytes, since recording an event takes time too.
 const SAMPLE_BYTES: usize = 1 << 30;
 const MAX_BATCH: usize = 32;
 /// Memory is used again only after this many times the L2 cache's size has passed through it.
@@ -41,13 +41,14 @@ pub struct Timing {
     pub axes: Option<Vec<usize>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub filter: Option<Vec<i64>>,
-    /// Read and written by one call.
+    /// One call reads and writes this many bytes.
     pub bytes: usize,
     pub seconds: f64,
     pub gb_per_second: f64,
     pub copy_gb_per_second: f64,
     pub ratio_to_copy: f64,
-    /// In 10^12 multiplications and additions, where those are the work.
+    /// The rate is in 10^12 multiplications and additions. Only a kernel that is bound by those has
+    /// one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tera_ops_per_second: Option<f64>,
 }
@@ -58,36 +59,37 @@ pub struct NotTimed {
     pub reason: String,
 }
 
-/// `library` was built from `plan`. `progress` is called once for each route.
+/// `library` must have been built from `plan`. `progress` is called once for each route.
 pub fn time_all(plan: &Plan, library: &Library, gpu: &Gpu, progress: &dyn Fn()) -> Result<Report> {
     gpu.bind()?;
     let (mut results, mut not_timed) = (Vec::new(), Vec::new());
-    for request in &requests(plan, gpu.sm()) {
+    for route_call in &route_calls(plan, gpu.sm()) {
         progress();
-        let mut skip = |reason| not_timed.push(NotTimed { request: request.name.clone(), reason });
-        if let Some(reason) = request.unreachable.clone() {
+        let mut skip =
+            |reason| not_timed.push(NotTimed { request: route_call.name.clone(), reason });
+        if let Some(reason) = route_call.unreachable.clone() {
             skip(reason);
             continue;
         }
-        let mut problems = request.problems();
+        let mut problems = route_call.problems();
         if problems.is_empty() {
-            problems.push(host_reference(request.computation).typical_problem());
+            problems.push(host_reference(route_call.computation).typical_problem());
         }
         for problem in &problems {
             let shape = &problem.shape;
             if shape.contains(&0) {
                 skip(format!("{shape:?} has no elements"));
             } else {
-                let timing = time(library, gpu, request, problem);
-                results.push(timing.with_context(|| format!("{} on {shape:?}", request.name))?);
+                let timing = time(library, gpu, route_call, problem);
+                results.push(timing.with_context(|| format!("{} on {shape:?}", route_call.name))?);
             }
         }
     }
     Ok(Report { device: gpu.name().into(), arch: format!("sm_{}", gpu.sm()), results, not_timed })
 }
 
-fn time(library: &Library, gpu: &Gpu, request: &Request, problem: &Problem) -> Result<Timing> {
-    let workload = host_reference(request.computation).workload(problem);
+fn time(library: &Library, gpu: &Gpu, route_call: &RouteCall, problem: &Problem) -> Result<Timing> {
+    let workload = host_reference(route_call.computation).workload(problem);
     let dense: Vec<&Dense> = workload
         .arguments
         .iter()
@@ -119,7 +121,7 @@ fn time(library: &Library, gpu: &Gpu, request: &Request, problem: &Problem) -> R
     };
     let calls: Vec<_> =
         (0..slots.min((WARM_UP_SAMPLES + SAMPLES + 1) * batch)).map(in_slot).collect();
-    let entry_point = request.entry_point(library)?;
+    let entry_point = route_call.entry_point(library)?;
     let workspace = Buffer::new(gpu, entry_point.workspace_bytes(&calls[0])?).context(too_large)?;
     let seconds = median_seconds(gpu, batch, |call| {
         // SAFETY: every slot lies in the buffer.
@@ -140,7 +142,7 @@ fn time(library: &Library, gpu: &Gpu, request: &Request, problem: &Problem) -> R
     let gb_per_second = bytes as f64 / seconds / 1e9;
     let copy_gb_per_second = (2 * copied) as f64 / copy_seconds / 1e9;
     Ok(Timing {
-        request: request.name.clone(),
+        request: route_call.name.clone(),
         shape: problem.shape.clone(),
         axis: workload.axis,
         axes: workload.axes.clone(),
@@ -169,7 +171,7 @@ fn fill(gpu: &Gpu, buffer: &Buffer, start: usize, tensor: &Dense, rng: &mut Rng)
     gpu.repeat(buffer, start, block.len(), tensor.bytes())
 }
 
-/// The time of one call of `queue`, which is given the number of calls before it.
+/// Returns the median time of one call of `queue`, which is passed the number of calls before it.
 fn median_seconds(
     gpu: &Gpu,
     batch: usize,

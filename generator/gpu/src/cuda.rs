@@ -1,5 +1,5 @@
-//! The first GPU, through the driver API. Its primary context is the one the CUDA runtime inside
-//! a built library uses, so both see the same memory and the same default stream.
+//! Opens the first GPU, through the driver API. Its primary context is the one the CUDA runtime
+//! inside a built library uses, so both see the same memory and the same default stream.
 
 use std::sync::Arc;
 
@@ -47,7 +47,7 @@ impl Gpu {
         Ok(unsafe { result::memcpy_dtod_async(to, from, bytes, result::stream::null()) }?)
     }
 
-    /// Doubles the `filled` bytes at `start` until there are `bytes`.
+    /// Repeats the `filled` bytes at `start`, by doubling them, until there are `bytes`.
     pub fn repeat(
         &self,
         buffer: &Buffer,
@@ -63,12 +63,13 @@ impl Gpu {
         Ok(())
     }
 
-    /// Waits for every stream. After a kernel's fault it fails for good.
+    /// Waits for every stream. After a kernel's fault this fails for the rest of the process.
     pub fn synchronize(&self) -> Result<()> {
         self.context.synchronize().context("a kernel failed")
     }
 
-    /// The GPU's seconds for each of `samples` runs of `queue`, which uses the default stream.
+    /// Returns the GPU's seconds for each of `samples` runs of `queue`, which uses the default
+    /// stream.
     pub fn time(&self, samples: usize, mut queue: impl FnMut() -> Result<()>) -> Result<Vec<f64>> {
         let stream = self.context.default_stream();
         let timed = Some(sys::CUevent_flags::CU_EVENT_DEFAULT);

@@ -1,6 +1,6 @@
-//! The median that timings and tolerances share.
+//! Computes the median that timings and tolerances share.
 
-/// Of an even number, the greater of the middle two. Of none, 0.
+/// Returns the greater of the middle two for an even number of values, and 0 for none.
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     let mut sorted = Vec::from_iter(values);
     sorted.sort_by(f64::total_cmp);

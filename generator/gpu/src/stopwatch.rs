@@ -18,9 +18,9 @@ pub struct Stopwatch<'a> {
     evictor: Buffer<'a>,
 }
 
-/// Calls that can be timed again and again.
+/// Holds calls that can be timed again and again.
 pub struct Replay<'q> {
-    /// `None` if they cannot be captured, as when a launcher waits.
+    /// This is `None` if the calls cannot be captured, as when a launcher synchronises.
     graph: Option<CudaGraph>,
     queue: Box<dyn Fn(usize) -> Result<()> + 'q>,
 }

@@ -1,4 +1,4 @@
-//! The tensors of one call, laid out in one block of bytes between random guards.
+//! Lays out the tensors of one call in one block of bytes, between random guard bytes.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -15,11 +15,12 @@ use crate::{ALIGNMENT, EntryPoint, Number, Tensor, element_bytes};
 const TOO_LARGE: &str = "this problem does not fit; make the kernel's `problems` smaller";
 static ZEROS: [u8; 1 << 16] = [0; 1 << 16];
 
-/// What a call is made on.
+/// A rig holds the entry point and the device that a check makes its calls on.
 pub struct Rig<'a, 'd> {
     pub shared: &'a SharedDevice<'d>,
     pub entry_point: &'a EntryPoint,
-    /// Told `true` before the device runs a call, and `false` once it has finished well.
+    /// The watcher gets `true` before the device runs a call, and `false` once the call has
+    /// succeeded.
     pub watcher: &'a dyn Fn(bool),
 }
 
@@ -27,12 +28,12 @@ pub struct Rig<'a, 'd> {
 pub struct Placed {
     pub view: View,
     pub dtype: Dtype,
-    /// The aligned place that the view counts from.
+    /// The view's offsets count from this aligned place in the arena.
     base: usize,
 }
 
 impl Placed {
-    /// Of the element that comes `position`-th in row-major order.
+    /// Returns the place in the arena of the element at a row-major `position`.
     pub fn place(&self, position: usize) -> usize {
         self.bit(position) / 8
     }
@@ -56,18 +57,19 @@ impl Placed {
 pub struct Arena {
     before: Vec<u8>,
     after: Vec<u8>,
-    /// The name of each tensor, where its guard starts, and where its first element lies.
+    /// Each part is a tensor's name, the start of its guard, and the place of its first element.
     parts: Vec<(&'static str, usize, usize)>,
 }
 
-/// Held while a spec's problem is checked, so that only one takes memory at a time.
+/// A check holds this lock during a spec's problem, so that only one large problem takes memory at
+/// a time.
 pub(crate) fn one_problem_at_a_time() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Arena {
-    /// Its elements start as random bytes.
+    /// Adds a tensor, whose elements start as random bytes.
     pub fn add(
         &mut self,
         name: &'static str,
@@ -80,7 +82,7 @@ impl Arena {
             (view.span() * usize::from(dtype.bits())).div_ceil(8).next_multiple_of(ALIGNMENT)
                 + 2 * GUARD_BYTES;
         self.before.try_reserve_exact(bytes).context(TOO_LARGE)?;
-        // An unoptimised `resize` would write them one by one.
+        // An unoptimised `resize` would write the zeros one by one.
         for done in (0..bytes).step_by(ZEROS.len()) {
             self.before.extend_from_slice(&ZEROS[..ZEROS.len().min(bytes - done)]);
         }
@@ -105,7 +107,7 @@ impl Arena {
         rest.chunks_mut(PERIOD * size).for_each(|part| part.copy_from_slice(&first[..part.len()]));
     }
 
-    /// As `take` for every element.
+    /// Calls `take` for every element.
     pub fn take_all(&mut self, tensor: &Placed) {
         if !tensor.view.is_dense() {
             return (0..tensor.view.elements())
@@ -116,7 +118,7 @@ impl Arena {
         self.after[range.clone()].copy_from_slice(&self.before[range]);
     }
 
-    /// The element that comes `position`-th in row-major order, which may be smaller than a byte.
+    /// Reads the element at a row-major `position`. It may be smaller than a byte.
     pub fn element(&self, tensor: &Placed, position: usize) -> Number {
         let bit = tensor.bit(position);
         match tensor.dtype.bits() {
@@ -125,12 +127,12 @@ impl Arena {
         }
     }
 
-    /// As it was before the call.
+    /// Reads an element as it was before the call.
     pub fn given(&self, place: usize, dtype: Dtype) -> Number {
         Number::load(dtype, &self.before[place..])
     }
 
-    /// An element as the call left it. It then no longer counts as a stray write.
+    /// Reads an element as the call left it. The element then no longer counts as a stray write.
     pub fn take(&mut self, place: usize, dtype: Dtype) -> Number {
         let (number, range) =
             (Number::load(dtype, &self.after[place..]), place..place + element_bytes(dtype));

@@ -1,4 +1,4 @@
-//! Memory that kernels can reach. Tests put host memory behind the same trait.
+//! Provides memory that kernels can reach. Tests put host memory behind the same trait.
 
 use anyhow::{Context, Result};
 
@@ -9,10 +9,10 @@ pub const ALIGNMENT: usize = 256;
 pub trait Device: Sync {
     fn name(&self) -> &str;
 
-    /// The number that tensors on this device carry.
+    /// Returns the device number that tensors on this device carry.
     fn ordinal(&self) -> i32;
 
-    /// 90 for compute capability 9.0.
+    /// Returns the compute capability, such as 90 for 9.0.
     fn sm(&self) -> u16;
 
     /// Makes this the calling thread's device. Every other method needs that.

@@ -1,8 +1,8 @@
-//! The random bytes around a tensor, which show a write outside it.
+//! Guards are the random bytes around a tensor, which show a write outside it.
 
 use crate::ALIGNMENT;
 
-/// Random bytes on both sides of every tensor.
+/// Every tensor has this many random bytes on both sides.
 pub const GUARD_BYTES: usize = ALIGNMENT;
 
 pub fn stray_write(tensor: &str, byte: i64) -> String {

@@ -1,4 +1,4 @@
-//! What `verify`, `bench` and `tune` ask of a family.
+//! Defines what `verify`, `bench` and `tune` ask of a family.
 
 use std::fmt::Display;
 
@@ -15,24 +15,24 @@ pub trait HostReference: Sync {
     /// failed, and nothing more can be checked.
     fn check(&self, rig: &Rig, coverage: &Coverage, rng: &mut Rng) -> Result<Outcome>;
 
-    /// The call to time for a problem that suits the route.
+    /// Returns the call to time for a problem that suits the route.
     fn workload(&self, problem: &Problem) -> Workload;
 
-    /// The problem to time if the kernel has none.
+    /// Returns the problem to time if the kernel has none.
     fn typical_problem(&self) -> Problem {
         Problem { shape: vec![1 << 26], ..Problem::default() }
     }
 }
 
-/// Which calls a check makes, and how it judges them.
+/// Says which calls a check makes, and how it judges them.
 #[derive(Clone, Copy)]
 pub struct Coverage<'a> {
-    /// The entry point's arguments.
+    /// The entry point takes these arguments.
     pub arguments: &'a [Arg],
-    /// Whether the family's own edge cases and random cases run before the problems.
+    /// If this is set, the family's own edge cases and random cases run before the problems.
     pub has_own_cases: bool,
     pub problems: &'a [Problem],
-    /// The further error that is allowed at each step.
+    /// Each step may be off by this many more ulps.
     pub ulps: u32,
 }
 
@@ -42,7 +42,7 @@ impl Coverage<'_> {
     }
 }
 
-/// The number of elements that a call covered, or the first thing that was wrong.
+/// A check gives the number of elements that its call covered, or the first thing that was wrong.
 pub type Checked = Result<u64, Box<Mismatch>>;
 
 /// Checks each case until one fails. `problems` are the spec's own, which may be large.

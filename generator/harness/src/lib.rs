@@ -1,5 +1,5 @@
-//! What a family's host reference needs in order to call a built library and judge the result.
-//! It names no family, and no GPU: tests put host memory behind `Device`.
+//! Provides what a family's host reference needs in order to call a built library and judge the
+//! result. It names no family, and no GPU: tests put host memory behind `Device`.
 //!
 //! This crate serves the `kernsmith` command, and changes without notice.
 
@@ -10,7 +10,7 @@ mod host_reference;
 mod library;
 mod number;
 mod outcome;
-mod request;
+mod route_call;
 mod shared;
 mod values;
 mod view;
@@ -23,7 +23,7 @@ pub use host_reference::{Checked, Coverage, HostReference, check_all};
 pub use library::{EntryPoint, Library, RawTensor, Refusal, Tensor};
 pub use number::{Number, element_bytes, integer_range};
 pub use outcome::{Element, Mismatch, Outcome};
-pub use request::{Request, requests};
+pub use route_call::{RouteCall, route_calls};
 pub use shared::{Abandoned, SharedDevice};
 pub use values::{Values, store_input};
 pub use view::{View, coordinates, random_shape};

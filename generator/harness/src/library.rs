@@ -13,7 +13,7 @@ use crate::Number;
 const DEVICE_CPU: i32 = 1;
 const DEVICE_CUDA: i32 = 2;
 
-/// The `NAME_ks_packed_KERNEL` of templates/cuda/delegated.cu.
+/// This is the type of `NAME_ks_packed_KERNEL` in templates/cuda/delegated.cu.
 type Packed = unsafe extern "C" fn(
     values: *const *const c_void,
     workspace: u64,
@@ -22,7 +22,7 @@ type Packed = unsafe extern "C" fn(
     launches: bool,
 ) -> i32;
 
-/// `ks_tensor`
+/// This struct has the layout of `ks_tensor`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct RawTensor {
@@ -47,14 +47,14 @@ pub enum Tensor {
         strides: Option<Vec<i64>>,
     },
     Scalar(Number, Dtype),
-    /// An `int32_t` among the tensors.
+    /// The argument is an `int32_t` instead of a tensor.
     Integer(i32),
-    /// A pointer to a struct of these `int32_t`s.
+    /// The argument points to a struct of these `int32_t`s.
     Struct(Vec<i32>),
     Null,
 }
 
-/// Room for a host scalar of any dtype.
+/// These bytes have room for a host scalar of any dtype.
 #[derive(Clone, Copy)]
 #[repr(align(16))]
 struct ScalarBytes([u8; 16]);
@@ -91,7 +91,7 @@ impl Tensor {
     }
 }
 
-/// A status other than `KS_OK`, with the library's message.
+/// A refusal is a status other than `KS_OK`, with the library's message.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
     pub status: i32,
@@ -106,7 +106,8 @@ impl fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-/// Stays loaded until the process ends: its CUDA runtime has exit handlers and thread-local state.
+/// A library stays loaded until the process ends, because its CUDA runtime has exit handlers and
+/// thread-local state.
 #[derive(Clone, Copy)]
 pub struct Library {
     name: &'static str,
@@ -154,7 +155,7 @@ impl Library {
         Ok(())
     }
 
-    /// The calling thread's message.
+    /// Returns the message of the calling thread's last failed call.
     pub fn last_error(&self) -> String {
         // SAFETY: the ABI promises a string that lasts until this thread's next call.
         unsafe { CStr::from_ptr((self.last_error)()) }.to_string_lossy().into_owned()

@@ -1,4 +1,4 @@
-//! One element of any dtype, and its bytes.
+//! Converts one element of any dtype to and from its bytes.
 
 use std::fmt;
 use std::ops::RangeInclusive;

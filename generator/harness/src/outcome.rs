@@ -1,4 +1,4 @@
-//! What a check found.
+//! Describes what a check found.
 
 use std::fmt;
 
@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use crate::Number;
 
-/// The first thing found wrong with a route. Numbers are text, since JSON has no NaN or i128.
+/// Describes the first thing found wrong with a route. Numbers are text, since JSON has no NaN or
+/// i128.
 #[derive(Debug, Serialize)]
 pub struct Mismatch {
     pub what: String,

@@ -1,4 +1,4 @@
-//! The numbers that `verify` feeds to a kernel.
+//! Generates the numbers that `verify` feeds to a kernel.
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
@@ -41,8 +41,8 @@ impl Values {
         self.edges[rng.usize(..self.edges.len())]
     }
 
-    /// Mostly numbers whose results differ, so that a misplaced element shows. Small integers make
-    /// equal pairs, exact quotients and useful shift counts common.
+    /// Gives mostly numbers whose results differ, so that a misplaced element shows. Small integers
+    /// make equal pairs, exact quotients and useful shift counts common.
     pub fn random(&self, rng: &mut Rng) -> Number {
         let dtype = self.dtype;
         let number = match rng.u8(..20) {
@@ -62,7 +62,7 @@ impl Values {
         number.cast(dtype)
     }
 
-    /// Uniform over an integer's range, or between -4 and 4.
+    /// Returns a number that is uniform over an integer's range, or for a float between -4 and 4.
     pub fn typical(dtype: Dtype, rng: &mut Rng) -> Number {
         if dtype == Dtype::Bool {
             return Number::Bool(rng.bool());
@@ -83,7 +83,7 @@ fn integer_edges(dtype: Dtype) -> Vec<Number> {
     small.into_iter().chain(large).chain(beyond_floats).map(Number::Int).collect()
 }
 
-/// The largest numbers, the smallest normal and subnormal ones, and the neighbour of 1.
+/// Returns the largest numbers, the smallest normal and subnormal ones, and the neighbour of 1.
 fn limits(dtype: Dtype) -> [f64; 6] {
     let (largest, normal, epsilon): (f64, f64, f64) = match dtype {
         Dtype::F16 => {
@@ -120,7 +120,8 @@ fn complex_edges(dtype: Dtype, ordinary: bool) -> Vec<Number> {
     parts.iter().flat_map(row).chain(hard).map(Number::Complex).collect()
 }
 
-/// Writes an input's element at `place`. Any nonzero byte is a true bool, so these take several.
+/// Writes an input's element at `place`. Any nonzero byte is a true bool, so true is stored as
+/// various bytes.
 pub fn store_input(number: Number, dtype: Dtype, bytes: &mut [u8], place: usize) {
     const TRUTHS: [u8; 5] = [1, 2, 255, 128, 1];
     number.store(dtype, &mut bytes[place..]);

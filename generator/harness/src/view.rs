@@ -1,4 +1,4 @@
-//! Strided views, as the layouts describe them before they have memory.
+//! Describes the layouts of strided tensors, before they have memory.
 
 use std::fmt;
 
@@ -7,9 +7,9 @@ use fastrand::Rng;
 #[derive(Clone, Debug)]
 pub struct View {
     pub shape: Vec<i64>,
-    /// In elements.
+    /// The strides are in elements.
     pub strides: Vec<i64>,
-    /// Elements between an aligned address and the view's lowest one.
+    /// The view's lowest element lies this many elements after an aligned address.
     pub skew: i64,
 }
 
@@ -46,7 +46,8 @@ impl View {
         self
     }
 
-    /// Dense half of the time. Otherwise its axes may be in any order, spaced or reversed.
+    /// Picks a dense layout half of the time. Otherwise the axes may be in any order, spaced or
+    /// reversed.
     pub fn random(shape: &[i64], rng: &mut Rng) -> View {
         let skew = if rng.bool() { 0 } else { rng.i64(0..20) };
         if rng.bool() || shape.is_empty() {
@@ -67,7 +68,7 @@ impl View {
         self
     }
 
-    /// Where the element that comes `position`-th in row-major order lies from the aligned address.
+    /// Returns the offset from the aligned address of the element at a row-major `position`.
     pub fn offset(&self, mut position: usize) -> usize {
         let mut offset = self.origin() as i64;
         for (&extent, stride) in self.shape.iter().zip(&self.strides).rev() {
@@ -89,18 +90,18 @@ impl View {
         self.shape.iter().zip(&self.strides).map(|(extent, stride)| (extent - 1).max(0) * stride)
     }
 
-    /// Elements from the aligned address to the one with index 0.
+    /// Counts the elements from the aligned address to the one with index 0.
     pub fn origin(&self) -> usize {
         (self.skew - self.reaches().filter(|&reach| reach < 0).sum::<i64>()) as usize
     }
 
-    /// Elements from the aligned address to the end of the view.
+    /// Counts the elements from the aligned address to the end of the view.
     pub fn span(&self) -> usize {
         (self.skew + self.reaches().map(i64::abs).sum::<i64>() + 1) as usize
     }
 
-    /// Where each element lies from the aligned address, in row-major order over `shape`, to
-    /// which the view is broadcast.
+    /// Broadcasts the view to `shape`, and returns each element's offset from the aligned address,
+    /// in row-major order.
     pub fn offsets(&self, shape: &[i64]) -> Vec<usize> {
         let missing = shape.len() - self.shape.len();
         let mut offsets = vec![self.origin()];
@@ -123,7 +124,8 @@ impl fmt::Display for View {
     }
 }
 
-/// Of `least_rank` to 5 dimensions, with up to `most` elements. One extent is often long.
+/// Picks a shape of `least_rank` to 5 dimensions, with up to `most` elements. One extent is often
+/// long.
 pub fn random_shape(least_rank: usize, most: i64, rng: &mut Rng) -> Vec<i64> {
     let mut room = most;
     let mut shape: Vec<i64> = (0..rng.usize(least_rank..=5))
@@ -137,7 +139,7 @@ pub fn random_shape(least_rank: usize, most: i64, rng: &mut Rng) -> Vec<i64> {
     shape
 }
 
-/// The coordinates of the element that comes `position`-th in row-major order.
+/// Returns the coordinates of the element at a row-major `position`.
 pub fn coordinates(shape: &[i64], mut position: usize) -> Vec<usize> {
     let mut coordinates = vec![0; shape.len()];
     for (coordinate, &extent) in coordinates.iter_mut().zip(shape).rev() {

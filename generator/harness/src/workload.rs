@@ -1,4 +1,4 @@
-//! The arguments of a call that is timed, before they have a place in memory.
+//! Describes the arguments of a call that is timed, before they have a place in memory.
 
 use kernsmith_spec::dtype::Dtype;
 
@@ -7,13 +7,14 @@ use crate::Tensor;
 #[derive(Default)]
 pub struct Workload {
     pub arguments: Vec<Argument>,
-    /// The number of multiplications and additions, where those are the work.
+    /// The call does this many multiplications and additions. Only a kernel that is bound by those
+    /// counts them.
     pub operations: Option<f64>,
-    /// The axis that the call works along, if it has one.
+    /// The call works along this axis, if it has one.
     pub axis: Option<usize>,
-    /// The axes that the call works over, if it takes a list of them.
+    /// The call works over these axes, if it takes a list of them.
     pub axes: Option<Vec<usize>>,
-    /// The shape of a filter that slides over the input, if there is one.
+    /// A filter of this shape slides over the input, if there is one.
     pub filter: Option<Vec<i64>>,
 }
 
@@ -25,11 +26,11 @@ pub enum Argument {
 pub struct Dense {
     pub dtype: Dtype,
     pub shape: Vec<i64>,
-    /// Without them it is row-major.
+    /// Without strides the tensor is row-major.
     pub strides: Option<Vec<i64>>,
-    /// Half of its elements are zero.
+    /// Half of the tensor's elements are zero.
     pub is_sparse: bool,
-    /// Half of its elements are read or written.
+    /// A call reads or writes only half of the tensor's elements.
     pub is_half_used: bool,
 }
 
@@ -48,7 +49,7 @@ impl Dense {
         (elements.unwrap_or(1) as usize).saturating_mul(self.dtype.bits().into()).div_ceil(8)
     }
 
-    /// Read or written by one call.
+    /// Returns the bytes that one call reads or writes.
     pub fn traffic(&self) -> usize {
         self.bytes() >> u8::from(self.is_half_used)
     }

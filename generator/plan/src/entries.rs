@@ -1,4 +1,4 @@
-//! A kernel's entry point, and its table of routes.
+//! Builds a kernel's entry point, and its table of routes.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashMap};
 use kernsmith_spec::diagnostic::Diagnostic;
 use kernsmith_spec::{Body, Kernel, Spec};
 
-use super::lowering::{Interface, Lowered, Request};
-use super::narrow::Followed;
+use super::lowering::{Interface, Lowered, LoweredRow};
+use super::narrow::TunedChoice;
 use super::{Dispatch, Entry, Key, KeyValue, Route, Steps, Symbols, TunedProblem, names, text};
 
 const LISTED_LINES: usize = 40;
@@ -21,7 +21,7 @@ pub(super) fn entry(
     interface: Interface,
     mut routes: Vec<Route>,
     companions: Vec<Option<usize>>,
-    followed: &[Followed],
+    tuned_choices: &[TunedChoice],
 ) -> Entry {
     routes.sort_by(|a, b| (&a.keys, a.instance, &a.detail).cmp(&(&b.keys, b.instance, &b.detail)));
     routes.dedup_by(|later, kept| {
@@ -60,7 +60,7 @@ pub(super) fn entry(
         force: can_be_forced.then(|| hidden("force")),
     };
     Entry {
-        tuned: tuned(name, &interface.dispatch, &routes, followed),
+        tuned: tuned(name, &interface.dispatch, &routes, tuned_choices),
         unused: Vec::new(),
         untunable: interface.tunable.err(),
         other_symbols,
@@ -84,14 +84,16 @@ fn tuned(
     kernel: &str,
     dispatch: &Dispatch,
     routes: &[Route],
-    followed: &[Followed],
+    tuned_choices: &[TunedChoice],
 ) -> Vec<TunedProblem> {
-    let mut by_names: HashMap<(&str, &str), Vec<&Followed>> = HashMap::new();
-    followed.iter().for_each(|it| by_names.entry((&it.request, &it.choice)).or_default().push(it));
+    let mut by_names: HashMap<(&str, &str), Vec<&TunedChoice>> = HashMap::new();
+    tuned_choices
+        .iter()
+        .for_each(|it| by_names.entry((&it.request, &it.choice)).or_default().push(it));
     let mut tuned = Vec::new();
-    for (index, route) in routes.iter().enumerate().filter(|_| !followed.is_empty()) {
+    for (index, route) in routes.iter().enumerate().filter(|_| !tuned_choices.is_empty()) {
         let (request, choice) = dispatch.names(kernel, &route.keys);
-        for Followed { sms, coordinates, .. } in
+        for TunedChoice { sms, coordinates, .. } in
             by_names.get(&(&*request, &*choice)).into_iter().flatten()
         {
             if route.archs.iter().any(|arch| arch.sm == sms.start) {
@@ -116,7 +118,8 @@ fn remedy(spec: &Spec) -> &'static str {
     }
 }
 
-/// Routes that differ only in their last key share a line.
+/// Describes the routes for a kernel's documentation. Routes that differ only in their last key
+/// share a line.
 fn built_for(keys: &[Key], routes: &[Route]) -> Vec<String> {
     if routes.is_empty() {
         return vec!["Nothing was built for this kernel.".into()];
@@ -142,7 +145,7 @@ fn built_for(keys: &[Key], routes: &[Route]) -> Vec<String> {
     ["Built for:".into()].into_iter().chain(lines.into_iter().flat_map(line)).chain(rest).collect()
 }
 
-/// An item of a list, whose later lines are indented.
+/// Wraps one item of a list, and indents its later lines.
 fn wrapped(item: &str) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in item.split(' ') {
@@ -158,24 +161,29 @@ fn wrapped(item: &str) -> Vec<String> {
 /// Refuses two rows that one call would both match, yet that do different things.
 pub(super) fn check_distinct(kernel: &Kernel, lowered: &Lowered) -> Result<(), Diagnostic> {
     let Some(interface) = &lowered.interface else { return Ok(()) };
-    let mut seen: HashMap<(&[KeyValue], u16), &Request> = HashMap::new();
-    for request in &lowered.requests {
-        for arch in &request.archs {
-            let earlier = *seen.entry((&request.keys, arch.sm)).or_insert(request);
-            if effect(earlier) != effect(request) {
-                return Err(ambiguity(kernel, &interface.dispatch.keys, earlier, request));
+    let mut seen: HashMap<(&[KeyValue], u16), &LoweredRow> = HashMap::new();
+    for row in &lowered.lowered_rows {
+        for arch in &row.archs {
+            let earlier = *seen.entry((&row.keys, arch.sm)).or_insert(row);
+            if effect(earlier) != effect(row) {
+                return Err(ambiguity(kernel, &interface.dispatch.keys, earlier, row));
             }
         }
     }
     Ok(())
 }
 
-fn effect<'a>(request: &'a Request) -> impl PartialEq + 'a {
-    let Request { instantiation, detail, row, .. } = request;
+fn effect<'a>(lowered: &'a LoweredRow) -> impl PartialEq + 'a {
+    let LoweredRow { instantiation, detail, row, .. } = lowered;
     (&instantiation.cpp, &instantiation.context, detail, &row.defines)
 }
 
-fn ambiguity(kernel: &Kernel, keys: &[Key], earlier: &Request, later: &Request) -> Diagnostic {
+fn ambiguity(
+    kernel: &Kernel,
+    keys: &[Key],
+    earlier: &LoweredRow,
+    later: &LoweredRow,
+) -> Diagnostic {
     let (earlier, later) = (earlier.row, later.row);
     let choice = format!("a call cannot choose between {} and {}", earlier.label, later.label);
     if let Body::Family(_) = kernel.body {

@@ -10,7 +10,7 @@ use super::Plan;
 use super::rows::Row;
 
 #[derive(Clone, Debug)]
-pub struct Fate {
+pub struct RowOutcome {
     pub label: String,
     pub outcome: Outcome,
     pub archs: Vec<Arch>,
@@ -40,9 +40,9 @@ impl Outcome {
     }
 }
 
-impl Fate {
+impl RowOutcome {
     pub(super) fn new(row: &Row, outcome: Outcome, unreachable: Option<Spanned<String>>) -> Self {
-        Fate {
+        RowOutcome {
             label: row.label.clone(),
             outcome,
             archs: if outcome.instance().is_some() { row.archs.clone() } else { Vec::new() },
@@ -98,11 +98,11 @@ impl Fate {
 
 impl Plan {
     /// Returns the rows whose kernel's name or label matches the glob, as `--only` would match.
-    pub fn fates_matching(&self, glob: &str) -> impl Iterator<Item = &Fate> {
+    pub fn row_outcomes_matching(&self, glob: &str) -> impl Iterator<Item = &RowOutcome> {
         let glob = WildMatch::new(glob);
-        self.fates
+        self.row_outcomes
             .iter()
-            .filter(move |fate| glob.matches(&fate.label) || glob.matches(fate.kernel()))
+            .filter(move |row| glob.matches(&row.label) || glob.matches(row.kernel()))
     }
 }
 
@@ -111,18 +111,21 @@ fn list(archs: &[Arch]) -> String {
 }
 
 /// Warns of the instances that no call can reach through any row, once for each cause.
-pub(super) fn warn_of_unreachable(fates: &[Fate], instances: usize, diagnostics: &mut Diagnostics) {
+pub(super) fn warn_of_unreachable(
+    row_outcomes: &[RowOutcome],
+    instances: usize,
+    diagnostics: &mut Diagnostics,
+) {
     let mut is_reached = vec![false; instances];
-    for fate in fates.iter().filter(|fate| fate.unreachable.is_none()) {
-        fate.outcome.instance().into_iter().for_each(|instance| is_reached[instance] = true);
+    for row in row_outcomes.iter().filter(|row| row.unreachable.is_none()) {
+        row.outcome.instance().into_iter().for_each(|instance| is_reached[instance] = true);
     }
     let mut by_cause: BTreeMap<(&str, &str), (Span, &str, usize)> = BTreeMap::new();
-    for fate in fates {
-        if let (Outcome::Kept(instance), Some(why)) = (fate.outcome, &fate.unreachable)
+    for row in row_outcomes {
+        if let (Outcome::Kept(instance), Some(why)) = (row.outcome, &row.unreachable)
             && !is_reached[instance]
         {
-            by_cause.entry((fate.kernel(), &why.value)).or_insert((why.span, &fate.label, 0)).2 +=
-                1;
+            by_cause.entry((row.kernel(), &why.value)).or_insert((why.span, &row.label, 0)).2 += 1;
         }
     }
     for ((_, why), (span, label, count)) in by_cause {

@@ -1,4 +1,5 @@
-//! What the planner knows of a built-in family. The families themselves are in a later crate.
+//! Defines what the planner knows of a built-in family. The families themselves are in a later
+//! crate.
 
 use std::any::Any;
 use std::fmt::Debug;
@@ -12,24 +13,26 @@ use crate::lowering::{Lowered, Lowering};
 use crate::rows::Rows;
 
 pub struct Family {
-    /// The value of a kernel's `family` key.
+    /// A kernel's `family` key has this value.
     pub name: &'static str,
-    /// Gives a kernel's entry point, and the code for each of its rows. `None` follows an error.
+    /// This function gives a kernel's entry point, and the code for each of its rows. It returns
+    /// `None` after reporting an error.
     pub lower:
         for<'r> fn(&mut Lowering, &Kernel, &'r Rows, &mut Diagnostics) -> Option<Lowered<'r>>,
 }
 
-/// What one route of a family computes. Each family has a type for it, which its host reference reads.
+/// Says what one route of a family computes. Each family has a type for it, which its host
+/// reference reads.
 pub trait Computation: Any + Debug + Send + Sync {
-    /// The dtype of the inputs, and that of the output.
+    /// Returns the dtype of the inputs, and that of the output.
     fn dtypes(&self) -> (Dtype, Dtype);
 
-    /// The output dtype that a caller who names none would expect for these inputs.
+    /// Returns the output dtype that a caller who names none would expect for these inputs.
     fn usual_output(&self) -> Dtype {
         self.dtypes().0
     }
 
-    /// Whether the route can run this one of its kernel's problems.
+    /// Returns whether the route can run one of its kernel's problems.
     fn suits(&self, _problem: &Problem) -> bool {
         true
     }

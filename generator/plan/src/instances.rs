@@ -1,4 +1,4 @@
-//! Merges requests that need the same machine code into one instance.
+//! Merges rows that need the same machine code into one instance.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -7,9 +7,9 @@ use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::Span;
 use kernsmith_spec::{Body, Kernel};
 
-use super::lowering::{Context, Instantiation, Request};
+use super::lowering::{Context, Instantiation, LoweredRow};
 use super::rows::Row;
-use super::{Code, Fate, Outcome, Route, names};
+use super::{Code, Outcome, Route, RowOutcome, names};
 
 /// An instance that has no unit yet.
 pub(super) struct PendingInstance<'a> {
@@ -47,27 +47,28 @@ pub(super) struct Instances<'a> {
 }
 
 impl<'a> Instances<'a> {
-    /// Finds or adds the request's instance, unless there is a `cause` to leave it out.
+    /// Finds or adds the row's instance, unless there is a `cause` to leave it out.
     pub fn serve(
         &mut self,
         library: &str,
         kernel: &'a Kernel,
-        request: Request<'a>,
+        lowered: LoweredRow<'a>,
         cause: Option<&'static str>,
-    ) -> (Fate, Option<Route>) {
-        let Request { row, archs, keys, instantiation, detail, computation, unreachable, .. } =
-            request;
+    ) -> (RowOutcome, Option<Route>) {
+        let LoweredRow {
+            row, archs, keys, instantiation, detail, computation, unreachable, ..
+        } = lowered;
         if let Some(cause) = cause {
-            return (Fate::new(row, Outcome::Trimmed(cause), None), None);
+            return (RowOutcome::new(row, Outcome::Trimmed(cause), None), None);
         }
         let known = self.pending.len();
         let instance = self.find_or_add(library, kernel, row, &archs, instantiation);
         let outcome =
             if instance == known { Outcome::Kept(instance) } else { Outcome::Merged(instance) };
         self.pending[instance].requests.push(row.label.clone());
-        let mut fate = Fate::new(row, outcome, unreachable);
-        fate.archs.clone_from(&archs);
-        (fate, Some(Route { keys, instance, archs, detail, computation }))
+        let mut row_outcome = RowOutcome::new(row, outcome, unreachable);
+        row_outcome.archs.clone_from(&archs);
+        (row_outcome, Some(Route { keys, instance, archs, detail, computation }))
     }
 
     /// Adds a companion: one instance for the architectures of all the rows that are built, if any.

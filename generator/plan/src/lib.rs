@@ -2,7 +2,6 @@
 //!
 //! This crate serves the `kernsmith` crate, macros and command, and changes without notice.
 
-mod cuts;
 pub mod declarations;
 mod entries;
 mod explain;
@@ -11,7 +10,6 @@ mod family;
 mod handwritten;
 mod includes;
 mod instances;
-mod joins;
 pub mod lowering;
 mod model;
 pub mod names;
@@ -21,9 +19,11 @@ pub mod rows;
 mod signature;
 mod template;
 pub mod text;
+mod unit_merging;
+mod unit_splitting;
 mod units;
 
-pub use explain::{Fate, Outcome};
+pub use explain::{Outcome, RowOutcome};
 pub use family::{Computation, Family};
 pub use handwritten::*;
 pub use model::*;

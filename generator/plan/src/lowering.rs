@@ -1,4 +1,4 @@
-//! What a family, or a user's template, gives the planner for one kernel.
+//! Defines what a family, or a user's template, gives the planner for one kernel.
 
 use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -14,9 +14,9 @@ use super::{Address, Code, Dispatch, Enum, KeyValue, Param, ParamKind, Problem, 
 use crate::Computation;
 
 pub struct Lowered<'a> {
-    /// `None` for raw text, which nothing calls through the ABI.
+    /// This is `None` for raw text, which nothing calls through the ABI.
     pub interface: Option<Interface>,
-    pub requests: Vec<Request<'a>>,
+    pub lowered_rows: Vec<LoweredRow<'a>>,
 }
 
 pub struct Interface {
@@ -24,12 +24,14 @@ pub struct Interface {
     pub params: Vec<Param>,
     pub signature: Signature,
     pub dispatch: Dispatch,
-    /// The headers that define the host code behind `Dispatch::header`.
+    /// These headers define the host code behind `Dispatch::header`.
     pub helpers: Vec<&'static str>,
-    /// Kernels that the launcher may run beside any route's, as `ks_entry::kCompanions`.
+    /// The launcher may run these kernels beside any route's. It finds them in
+    /// `ks_entry::kCompanions`.
     pub companions: Vec<Instantiation>,
     pub problems: Vec<Problem>,
-    /// Reads a tuning file's problems; or says why there is nothing to tune.
+    /// This holds the reader of a tuning file's problems, or the reason why there is nothing to
+    /// tune.
     pub tunable: Result<ProblemReader, &'static str>,
 }
 
@@ -37,22 +39,23 @@ pub type ProblemReader = Box<dyn Fn(&spec::Problem) -> Result<Problem, Diagnosti
 
 pub const ONE_INSTANCE: &str = "one instance serves all sizes";
 
-/// One row, and the code that answers it.
-pub struct Request<'a> {
+/// Holds one row, and the code that answers it.
+pub struct LoweredRow<'a> {
     pub row: &'a Row,
-    /// The row's, or those for which a family has this implementation of it.
+    /// These are the row's architectures, or those of them for which a family uses this
+    /// implementation.
     pub archs: Vec<Arch>,
     pub keys: Vec<KeyValue>,
     pub instantiation: Instantiation,
     pub detail: String,
     pub computation: Option<Arc<dyn Computation>>,
-    /// Why no call takes it.
+    /// If no call can reach the row, this says why.
     pub unreachable: Option<Spanned<String>>,
-    /// It is built only for `tune`, or if a tuning or usage file names it.
+    /// The row is built only for `tune`, or if a tuning or usage file names it.
     pub is_only_for_tuning: bool,
 }
 
-/// Equal `cpp` in an equal context means equal machine code.
+/// Instantiations with equal `cpp` and an equal context have equal machine code.
 #[derive(Clone)]
 pub struct Instantiation {
     pub cpp: String,
@@ -61,20 +64,21 @@ pub struct Instantiation {
     pub declaration: Option<String>,
     pub check: Option<String>,
     pub address: Option<Address>,
-    /// A readable part for its symbol.
+    /// The stem is the readable part of the instance's symbol.
     pub stem: String,
-    /// Ours, from templates/kernels.
+    /// The instance needs these headers from templates/kernels.
     pub headers: Vec<&'static str>,
-    /// C++ that it needs once in its unit.
+    /// The instance needs this C++ once in its unit.
     pub support: Vec<Arc<str>>,
     pub code: Code,
-    /// Time to compile, where a light kernel is 1.
+    /// The cost estimates the time to compile, where a light kernel is 1.
     pub cost: u32,
-    /// Sorts next to each other the instances that compress best together. Without it, `cpp` does.
+    /// This key sorts next to each other the instances that compress best together. Without it,
+    /// they are sorted by `cpp`.
     pub compression_order: Option<(u8, Dtype)>,
 }
 
-/// What gives a user's names their meaning.
+/// The context is everything besides the C++ text that decides what a user's names mean.
 #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Context {
     pub namespace: Option<String>,
@@ -82,7 +86,7 @@ pub struct Context {
     pub requires: BTreeSet<Requirement>,
 }
 
-/// What the kernels of one library share while they are lowered.
+/// Holds what the kernels of one library share while they are lowered.
 pub struct Lowering<'a> {
     pub spec: &'a Spec,
     pub enums: Vec<Enum>,
@@ -95,13 +99,14 @@ impl<'a> Lowering<'a> {
         Lowering { spec, enums: Vec::new(), labels: BTreeMap::new(), shared: HashMap::new() }
     }
 
-    /// The library's one value of this type, in which families remember things between kernels.
+    /// Returns the library's one value of this type, in which families remember things between
+    /// kernels.
     pub fn shared<T: Any + Default>(&mut self) -> &mut T {
         let value = self.shared.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(T::default()));
         value.downcast_mut().expect("each value is stored under its own type")
     }
 
-    /// Lets messages name a code.
+    /// Records the name behind a code, so that run-time messages can print it.
     pub fn label(&mut self, name: &str, span: Span) -> Result<(), Diagnostic> {
         let known = self.labels.entry(names::code(name)).or_insert_with(|| name.to_owned());
         if known == name {
@@ -111,7 +116,8 @@ impl<'a> Lowering<'a> {
         Err(Diagnostic::error(span, message, "rename one of them"))
     }
 
-    /// A parameter that takes one of `words`. Kernels whose axes have one name share the enum.
+    /// Makes a parameter that takes one of `words`. Kernels whose axes have one name share the
+    /// enum.
     pub fn param<'n>(&mut self, axis: &str, words: impl Iterator<Item = &'n str>) -> Param {
         let index = self.enums.iter().position(|known| known.name == axis).unwrap_or_else(|| {
             self.enums.push(names::enumeration(axis));

@@ -1,4 +1,4 @@
-//! The plan: all that the emitters and the build need, with every name already chosen.
+//! The plan holds all that the emitters and the build need, with every name already chosen.
 
 use std::any::Any;
 use std::cmp::Reverse;
@@ -12,13 +12,13 @@ use kernsmith_spec::diagnostic::Span;
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::{self as spec, Cudart, Export, Requirement, Search, Sources};
 
-use super::{Extra, Fate, Param, Signature, names};
+use super::{Extra, Param, RowOutcome, Signature, names};
 use crate::Computation;
 
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub name: String,
-    /// The spec's file name, in characters that are safe in any comment.
+    /// This is the spec's file name, in characters that are safe in any comment.
     pub origin: String,
     pub archs: Vec<Arch>,
     pub cudart: Cudart,
@@ -26,84 +26,86 @@ pub struct Plan {
     pub budget: Vec<Limit>,
     pub search: Search,
     pub enums: Vec<Enum>,
-    /// The name behind every code that is not a dtype's.
+    /// This maps every code that is not a dtype's to its name.
     pub labels: BTreeMap<i32, String>,
     pub entries: Vec<Entry>,
     pub instances: Vec<Instance>,
     pub units: Vec<Unit>,
-    /// Headers of host code that entry points share; each is compiled once.
+    /// Entry points share the host code in these headers, and each is compiled once.
     pub helpers: BTreeSet<&'static str>,
-    /// What `NAME.cuh` holds besides the instances' declarations.
+    /// `NAME.cuh` holds this besides the instances' declarations.
     pub extern_header: Option<Preamble>,
-    /// What became of each row.
-    pub fates: Vec<Fate>,
-    /// For messages. No place reaches a generated file, or moving a line would recompile it.
+    pub row_outcomes: Vec<RowOutcome>,
+    /// The sources serve only messages. No location reaches a generated file, or moving a line of
+    /// the spec would recompile that file.
     pub sources: Sources,
 }
 
-/// The names that a parameter can take, over all kernels.
+/// An enum lists the names that a param can take, over all kernels.
 #[derive(Clone, Debug)]
 pub struct Enum {
-    /// `op`
+    /// The spec has this name for the axis, such as `op`.
     pub name: String,
-    /// `Op`
+    /// Rust has this name for the enum, such as `Op`.
     pub rust: String,
     pub variants: Vec<Variant>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Variant {
-    /// `floor_div`
+    /// The spec has this name for the value, such as `floor_div`.
     pub name: String,
-    /// `BINARY_OP_FLOOR_DIV`
+    /// C has this constant, such as `BINARY_OP_FLOOR_DIV`.
     pub c: String,
-    /// `FloorDiv`
+    /// Rust has this variant, such as `FloorDiv`.
     pub rust: String,
     pub code: i32,
 }
 
-/// A kernel's entry points. A kernel of raw `text` has none.
+/// Describes a kernel's entry points. A kernel of raw `text` has none.
 #[derive(Clone, Debug)]
 pub struct Entry {
-    /// As in the spec.
+    /// This is the kernel's name as the spec spells it.
     pub kernel: String,
-    /// The kernel's name, made legal in Rust and Python.
+    /// This is the kernel's name, made legal in Rust and Python.
     pub function: String,
     pub symbol: String,
-    /// Lines that are safe in any comment or docstring.
+    /// These lines are safe in any comment or docstring.
     pub doc: Vec<String>,
     pub params: Vec<Param>,
     pub rust: RustSpelling,
     pub signature: Signature,
     pub dispatch: Dispatch,
-    /// Sorted by keys, then newest architecture first. Empty if everything was trimmed.
+    /// The routes are sorted by keys, and then with the newest architecture first. There are none
+    /// if everything was trimmed.
     pub routes: Vec<Route>,
-    /// The keys and meaning of a family's requests that `--usage` left out.
+    /// These are the keys and the computation of each route of a family that `--usage` left out.
     pub unused: Vec<(Vec<KeyValue>, Arc<dyn Computation>)>,
-    /// Instances that its launcher may run beside any route's. `None` if everything was trimmed.
+    /// The launcher may run these instances beside any route's. Each is `None` if everything was
+    /// trimmed.
     pub companions: Vec<Option<usize>>,
     pub problems: Vec<Problem>,
-    /// What the tuning file chose, sorted by route.
+    /// These are the tuning file's choices, sorted by route.
     pub tuned: Vec<TunedProblem>,
-    /// Why `tune` has nothing to choose for it.
+    /// If `tune` has nothing to choose for the kernel, this says why.
     pub untunable: Option<&'static str>,
     pub other_symbols: Symbols,
-    /// How to get a request that was not built.
+    /// This advice tells a caller how to get a request that was not built.
     pub remedy: &'static str,
-    /// Of the kernel's name.
+    /// The span locates the kernel's name in the spec.
     pub span: Span,
 }
 
-/// A size for `verify`, `bench` and `tune`.
+/// A problem gives the sizes of one call, for `verify`, `bench` and `tune`.
 #[derive(Clone, Debug, Default)]
 pub struct Problem {
-    /// The extents that its family describes a call by.
+    /// The kernel's family describes a call by these extents.
     pub shape: Vec<i64>,
-    /// The axis that the kernel works along, if it has one.
+    /// The kernel works along this axis, if it has one.
     pub axis: usize,
-    /// Whatever else its family needs, in a type of that family's.
+    /// The family keeps whatever else it needs here, in a type of its own.
     pub details: Option<Arc<dyn Any + Send + Sync>>,
-    /// What a tuned library compares with a call's, to find the nearest problem.
+    /// A tuned library compares these numbers with a call's, to find the nearest problem.
     pub coordinates: Vec<i64>,
     pub written: spec::Problem,
 }
@@ -113,7 +115,7 @@ impl Problem {
         self.details.as_ref()?.downcast_ref()
     }
 
-    /// A recorded problem is only for the requests that had it.
+    /// A problem from a usage file applies only to the requests that were called with it.
     pub fn is_for(&self, request: &str) -> bool {
         self.written.calls.is_empty() || self.written.calls.contains_key(request)
     }
@@ -122,21 +124,21 @@ impl Problem {
 #[derive(Clone, Debug)]
 pub struct TunedProblem {
     pub route: usize,
-    /// The devices that it is for, if they run the route.
+    /// The choice applies to devices with these compute capabilities, if they run the route.
     pub sms: Range<u16>,
     pub coordinates: Vec<i64>,
 }
 
-/// What a macro's signature asks of the Rust function.
+/// Holds what a macro's signature asks of the Rust function.
 #[derive(Clone, Debug, Default)]
 pub struct RustSpelling {
-    /// The type parameters that come first, in order.
+    /// These type parameters come first, in this order.
     pub generics: Vec<String>,
-    /// The u64 and i64 arguments that are a `usize` or an `isize`, by name.
+    /// This maps each u64 or i64 argument that Rust takes as a `usize` or an `isize` to that type.
     pub pointer_sized: BTreeMap<String, &'static str>,
 }
 
-/// The C functions of a kernel besides the one that launches it. Each is `None` if the kernel
+/// Names the C functions of a kernel besides the one that launches it. Each is `None` if the kernel
 /// has no such function.
 #[derive(Clone, Debug, Default)]
 pub struct Symbols {
@@ -164,7 +166,7 @@ pub struct Symbols {
     pub force: Option<String>,
 }
 
-/// One row of the table from which `NAME_KERNEL_outputs` takes the output's dtype.
+/// Describes one row of the table from which `NAME_KERNEL_outputs` takes the output's dtype.
 pub struct OutputDtype<'a> {
     pub params: Vec<&'a KeyValue>,
     pub input: Dtype,
@@ -172,7 +174,7 @@ pub struct OutputDtype<'a> {
 }
 
 impl Entry {
-    /// The shared library exports these for the kernel.
+    /// Returns the symbols that the shared library exports for the kernel.
     pub fn symbols(&self) -> Vec<String> {
         let Symbols { workspace, outputs, driver_function, checked, packed, trial, force } =
             &self.other_symbols;
@@ -191,9 +193,9 @@ impl Entry {
         format!("{}_{}", self.symbol, extra.name)
     }
 
-    /// For equal params and inputs, the default comes first: the usual output if that was built,
-    /// and otherwise the widest. What `--usage` left out still counts, so that a call that was not
-    /// recorded fails and does not take another dtype.
+    /// Lists the output dtypes. For equal params and inputs, the default comes first: the usual
+    /// output if that was built, and otherwise the widest. What `--usage` left out still counts, so
+    /// that a call that was not recorded fails and does not take another dtype.
     pub fn output_dtypes(&self) -> Vec<OutputDtype<'_>> {
         let key_of = |param: &Param| self.dispatch.keys.iter().position(|it| it.name == param.name);
         let places: Vec<usize> = self.params.iter().filter_map(key_of).collect();
@@ -209,25 +211,25 @@ impl Entry {
     }
 }
 
-/// The C++ of an entry point's body.
+/// Holds the C++ of an entry point's body.
 #[derive(Clone, Debug)]
 pub struct Dispatch {
-    /// One of templates/kernels.
+    /// The body needs this header from templates/kernels.
     pub header: &'static str,
     pub keys: Vec<Key>,
-    /// How many of the last keys change only speed.
+    /// This many of the last keys change only speed.
     pub speed_keys: usize,
-    /// The type of `Route::detail`.
+    /// This is the C++ type of `Route::detail`.
     pub detail_type: String,
     pub steps: Steps,
-    /// Statements that give a call's problem to a `ks::Sizes ks_sizes`, for a usage file.
+    /// These statements give a call's problem to a `ks::Sizes ks_sizes`, for a usage file.
     pub sizes: Vec<String>,
-    /// How to compile the entry point, if it needs the user's headers and so is CUDA.
+    /// This says how to compile the entry point, if it needs the user's headers and so is CUDA.
     pub compilation: Option<Compilation>,
 }
 
 impl Dispatch {
-    /// The number of keys that say what a call computes.
+    /// Counts the leading keys, which decide what a call computes.
     pub fn decisive(&self) -> usize {
         self.keys.len() - self.speed_keys
     }
@@ -239,13 +241,13 @@ impl Dispatch {
         }
     }
 
-    /// See `Preference::is_guarded`.
+    /// Returns `Preference::is_guarded`, or false if there is no preference.
     pub fn is_guarded(&self) -> bool {
         self.preference().is_some_and(|preference| preference.is_guarded)
     }
 
-    /// What usage and tuning files call a route's request and its choice: `rms_norm/dtype=f16`
-    /// and `block=128`.
+    /// Returns the names that usage and tuning files have for a route's request and its choice,
+    /// such as `rms_norm/dtype=f16` and `block=128`.
     pub fn names(&self, kernel: &str, values: &[KeyValue]) -> (String, String) {
         let named = self.keys.iter().zip(values);
         let mut request: Vec<_> =
@@ -276,22 +278,22 @@ pub enum Steps {
     /// All the entry points call one function of the params, the args and a `ks::Call& ks_call`.
     Scripted {
         namespace: Option<String>,
-        /// That function's names for the args, which leave their own free for `cpp("…")`.
+        /// That function has these names for the args, so that `cpp("…")` can use their own.
         names: Vec<String>,
-        /// Statements that set the decisive ones of `ks_keys`.
+        /// These statements set those of `ks_keys` that decide what the call computes.
         selection: Vec<String>,
         preference: Option<Preference>,
-        /// Statements that finish a call. `Route::detail` is its row in the tables that they read.
+        /// These statements finish a call. `Route::detail` indexes the tables that they read.
         ending: Vec<String>,
     },
 }
 
-/// How a template chooses the axes that change only speed.
+/// Says how a template chooses the axes that change only speed.
 #[derive(Clone, Debug)]
 pub struct Preference {
-    /// Statements that find a route and set `ks_chosen`, unless it is set.
+    /// These statements find a route and set `ks_chosen`, unless it is set already.
     pub rules: Vec<String>,
-    /// The arguments behind `Problem::coordinates`.
+    /// These arguments give `Problem::coordinates`.
     pub coordinates: Vec<String>,
     /// An instance may be wrong where the rules would not choose it. So a tuned choice holds only
     /// for its own problems.
@@ -299,16 +301,16 @@ pub struct Preference {
     pub left_out: LeftOut,
 }
 
-/// The routes that guarded rules would have, but for a usage or a tuning file. A call that a rule
-/// sends to one is refused, since the next rule's instance may be wrong for it.
+/// Lists the routes that guarded rules would have, but for a usage or a tuning file. A call that a
+/// rule sends to one is refused, since the next rule's instance may be wrong for it.
 #[derive(Clone, Debug, Default)]
 pub struct LeftOut {
-    /// The keys and architectures of each, sorted.
+    /// Each route has its keys and its architectures. The list is sorted.
     pub routes: Vec<(Vec<KeyValue>, Vec<Arch>)>,
     pub remedy: &'static str,
 }
 
-/// Something that chooses among routes at run time.
+/// A key is a value, such as a dtype, by which a call looks up its route.
 #[derive(Clone, Debug)]
 pub struct Key {
     pub name: String,
@@ -323,104 +325,107 @@ pub enum KeyKind {
     Bool,
 }
 
-/// One request that the library answers.
+/// A route joins a request, a choice and some architectures to an instance.
 #[derive(Clone, Debug)]
 pub struct Route {
-    /// One per `Dispatch::keys`.
+    /// There is one value for each of `Dispatch::keys`.
     pub keys: Vec<KeyValue>,
     pub instance: usize,
-    /// Sorted. The instance may have more, for other requests.
+    /// The architectures are sorted. The instance may have more, for other routes.
     pub archs: Vec<Arch>,
-    /// Tells the launcher how this request uses the instance.
+    /// This C++ tells the launcher how the route uses the instance.
     pub detail: String,
-    /// `None` for a user's template.
+    /// This is `None` for a user's template.
     pub computation: Option<Arc<dyn Computation>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KeyValue {
     pub code: i64,
-    /// `add`, `f16`, `128`
+    /// Messages show this name, such as `add`, `f16` or `128`.
     pub name: Arc<str>,
-    /// `BINARY_OP_ADD`, `KS_F16`, `128`
+    /// C spells the value like this, such as `BINARY_OP_ADD`, `KS_F16` or `128`.
     pub c: Arc<str>,
 }
 
-/// One distinct instantiation.
+/// An instance is one compiled instantiation, which rows with the same machine code share.
 #[derive(Clone, Debug)]
 pub struct Instance {
-    /// The first kernel that asked for it.
+    /// This kernel was the first to ask for the instance.
     pub kernel: String,
-    /// `ks::elementwise<ks::op::Mul<float>>`, or a kernel's raw `text`.
+    /// This is C++ such as `ks::elementwise<ks::op::Mul<float>>`, or a kernel's raw `text`.
     pub cpp: String,
-    /// Everything but `symbol` is written within it.
+    /// Everything but `symbol` is written within this namespace.
     pub namespace: Option<String>,
-    /// Its explicit instantiation or raw text. Empty for what is not a template.
+    /// This is the explicit instantiation or the raw text. It is empty for a function that is not a
+    /// template.
     pub definition: String,
-    /// Its line in `NAME.cuh`. Only a user's template under `export: cxx` has one.
+    /// This is the instance's line in `NAME.cuh`. Only a user's template under `export: cxx` has
+    /// one.
     pub declaration: Option<String>,
-    /// `static_assert`s of its parameters against each kernel's `args`.
+    /// These `static_assert`s check the instance's parameters against each kernel's `args`.
     pub checks: Vec<String>,
-    /// Raw text has none, and so no `ks::Instance`.
+    /// Raw text has no address, and so no `ks::Instance`.
     pub address: Option<Address>,
-    /// Of its `ks::Instance`, which the library does not export.
+    /// The symbol names the `ks::Instance`, and the library does not export it.
     pub symbol: String,
     pub archs: Vec<Arch>,
     pub unit: usize,
-    /// The rows that it serves, such as `binary/op=mul/dtype=f32`.
+    /// The instance serves the rows with these labels, such as `binary/op=mul/dtype=f32`.
     pub requests: Vec<String>,
-    /// The first kernel's `global`, `host`, `text` or `family`.
+    /// The span locates the first kernel's `global`, `host`, `text` or `family`.
     pub span: Span,
-    /// The map of the matrix, or the line of a row file, that gave the first request.
+    /// This span locates the map of the matrix, or the line of a row file, that gave the first row.
     pub row_span: Span,
 }
 
-/// The C++ for one of the pointers of a `ks::Instance`.
+/// Holds the C++ for one of the pointers of a `ks::Instance`.
 #[derive(Clone, Debug)]
 pub enum Address {
     Kernel(String),
     Launcher(String),
 }
 
-/// The lines that C++ text needs before it.
+/// Holds the lines that C++ text needs before it.
 #[derive(Clone, Debug)]
 pub struct Preamble {
     pub defines: Vec<(String, String)>,
     pub includes: Vec<String>,
 }
 
-/// One translation unit of device code.
+/// A unit is one `.cu` file of instances, which nvcc compiles at once.
 #[derive(Clone, Debug)]
 pub struct Unit {
-    /// The file's stem.
+    /// The name is the stem of the unit's file.
     pub name: String,
     pub compilation: Compilation,
-    /// C++ that its instances need, such as the functors of fused expressions.
+    /// The unit's instances need this C++, such as the functors of fused expressions.
     pub definitions: Vec<Arc<str>>,
     pub instances: Vec<usize>,
-    /// Relative time to compile for one architecture.
+    /// The cost estimates the relative time to compile for one architecture.
     pub cost: u32,
 }
 
-/// How a CUDA source starts, and how nvcc compiles it.
+/// Says how a CUDA source starts, and how nvcc compiles it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Compilation {
     pub archs: Vec<Arch>,
     pub flags: Vec<String>,
     pub defines: Vec<(String, String)>,
-    /// In order, each with its `""` or `<>`.
+    /// The includes are in order, and each has its `""` or `<>`.
     pub includes: Vec<String>,
     pub requires: BTreeSet<Requirement>,
     pub code: Code,
 }
 
-/// Whose code a source holds. Each may need more of the C++ runtime than the one before.
+/// Says whose code a source holds. Each variant may need more of the C++ runtime than the one
+/// before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Code {
-    /// Only Kernsmith's.
+    /// The source holds only Kernsmith's code.
     Family,
-    /// It includes the user's headers, but runs none of their host functions.
+    /// The source includes the user's headers, but runs none of their host functions.
     UsersKernels,
-    /// Launchers, raw text or `cpp("…")`, which may throw.
+    /// The source has the user's launchers, raw text or `cpp("…")`, which may throw.
     UsersHostCode,
 }

@@ -1,4 +1,4 @@
-//! Every symbol, identifier and code that a library gets.
+//! Chooses every symbol, identifier and code that a library gets.
 
 mod collisions;
 mod reserved;
@@ -13,21 +13,22 @@ pub use self::collisions::{check, check_unit};
 use self::reserved::*;
 use super::{Enum, KeyValue, Variant};
 
-/// Starts the ABI's types, our own source files and, after `NAME_`, our hidden symbols.
+/// This prefix starts the ABI's types, our own source files and, after `NAME_`, our hidden symbols.
 pub const RESERVED_PREFIX: &str = "ks_";
 
-/// Whether `NAME.h` has the name of one of the C library's headers.
+/// Returns whether `NAME.h` has the name of one of the C library's headers.
 pub fn is_c_library_header(library: &str) -> bool {
     C_LIBRARY_HEADERS.has(library)
 }
 
-/// A kernel's name in Rust and Python.
+/// Returns a kernel's name in Rust and Python.
 pub fn function(kernel: &str) -> String {
     let suffix = if RUST_AND_PYTHON_KEYWORDS.has(kernel) { "_" } else { "" };
     format!("{kernel}{suffix}")
 }
 
-/// An argument's name in every language. Upper-case names could be macros, so none is left.
+/// Returns an argument's name in every language. It is never upper case, since such a name could be
+/// a macro.
 pub fn argument(written: &str) -> String {
     let name = written.trim_start_matches('_').to_ascii_lowercase();
     if !name.starts_with(|first: char| first.is_ascii_alphabetic()) {
@@ -41,8 +42,8 @@ pub fn argument(written: &str) -> String {
     if taken { name + "_" } else { name }
 }
 
-/// The name of a template's argument or param in every language. Its case is kept, since the
-/// user's `cpp("…")` and keyword arguments spell it.
+/// Returns the name of a template's argument or param in every language. Its case is kept, since
+/// the user's `cpp("…")` and keyword arguments spell it.
 pub fn own_argument(written: &str) -> String {
     let name = written.trim_start_matches('_');
     if !name.starts_with(|first: char| first.is_ascii_alphabetic()) || has_reserved_prefix(name) {
@@ -53,7 +54,7 @@ pub fn own_argument(written: &str) -> String {
     if taken { format!("{name}_") } else { name.to_owned() }
 }
 
-/// A Rust type, type parameter or variant.
+/// Returns the name of a Rust type, type parameter or variant.
 pub fn rust_type(written: &str) -> String {
     match written.to_upper_camel_case() {
         name if !name.starts_with(|first: char| first.is_ascii_alphabetic()) => format!("V{name}"),
@@ -66,12 +67,12 @@ pub fn entry_symbol(library: &str, kernel: &str) -> String {
     format!("{library}_{kernel}")
 }
 
-/// The function that gives the shapes and dtypes of the outputs of the function `symbol`.
+/// Names the function that gives the shapes and dtypes of the outputs of the function `symbol`.
 pub fn outputs_symbol(symbol: &str) -> String {
     format!("{symbol}_outputs")
 }
 
-/// One of templates/kernels, as an `#include` names it.
+/// Spells a header of templates/kernels as an `#include` names it.
 pub fn own_header(path: &str) -> String {
     format!("\"kernsmith/{path}\"")
 }
@@ -80,12 +81,14 @@ pub fn packed_symbol(library: &str, kernel: &str) -> String {
     hidden_symbol(library, "packed", kernel)
 }
 
-/// A function that the library exports for the bindings or the commands, but not in its header.
+/// Names a function that the library exports for the bindings or the commands, but not in its
+/// header.
 pub fn hidden_symbol(library: &str, purpose: &str, kernel: &str) -> String {
     format!("{library}_{RESERVED_PREFIX}{purpose}_{kernel}")
 }
 
-/// FNV-1a, then SplitMix64's finaliser: without it, texts that end alike would sort together.
+/// Hashes with FNV-1a and then SplitMix64's finaliser. Without the finaliser, texts that end alike
+/// would sort together.
 pub fn hash<'a>(parts: impl IntoIterator<Item = &'a str>) -> u64 {
     let bytes = parts.into_iter().flat_map(|part| part.bytes().chain([0]));
     let hash = bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
@@ -96,12 +99,13 @@ pub fn hash<'a>(parts: impl IntoIterator<Item = &'a str>) -> u64 {
     hash ^ hash >> 31
 }
 
-/// From the text alone, so that the order of rows does not matter.
+/// Makes a stem from the text alone, so that the order of rows does not matter.
 pub fn hashed_stem<'a>(kernel: &str, parts: impl Iterator<Item = &'a str>) -> String {
     format!("{:016x}_{kernel}", hash(parts))
 }
 
-/// Tells apart things of one name by what they hold, which unlike a number no other thing affects.
+/// Tells apart things of one name by a hash of their contents. Unlike a serial number, the hash
+/// does not change when others are added.
 pub fn tagged(name: &str, hash: u64) -> String {
     format!("{name}_{:08x}", hash as u32)
 }
@@ -118,18 +122,19 @@ pub fn instance_symbol(library: &str, stem: &str) -> String {
     format!("{library}_{RESERVED_PREFIX}{stem}")
 }
 
-/// Of a user's variable that the units of one `group` share, and nothing outside the library does.
+/// Names a user's variable that the units of one `group` share, and that nothing outside the
+/// library can see.
 pub fn variable_symbol(library: &str, group: u64, symbol: &str) -> String {
     instance_symbol(library, &format!("state_{group:016x}_{symbol}"))
 }
 
-/// What one of a library's symbols is called in the crate that `tag` stands for.
+/// Returns the name that one of a library's symbols has in the crate that `tag` stands for.
 pub fn crate_symbol(library: &str, tag: u64, symbol: &str) -> String {
     instance_symbol(library, &format!("crate_{tag:016x}_{symbol}"))
 }
 
-/// FNV-1a of the name, so that no other name, and no order, affects it. Bit 30 keeps it apart
-/// from the dtypes' codes.
+/// The code is the name's FNV-1a hash, so that no other name, and no order, affects it. Bit 30
+/// keeps it apart from the dtypes' codes.
 pub fn code(name: &str) -> i32 {
     let hash = name
         .bytes()
@@ -137,8 +142,8 @@ pub fn code(name: &str) -> i32 {
     (hash & 0x3fff_ffff | 0x4000_0000).cast_signed()
 }
 
-/// What an axis's value is called where it is neither a dtype, an integer nor a bool: `fast`,
-/// or `m128_n64` for `{m: 128, n: 64}`.
+/// Names an axis's value that is not a dtype, an integer or a bool: `fast`, or `m128_n64` for
+/// `{m: 128, n: 64}`.
 pub fn word(value: &Value) -> String {
     let text = match value {
         Value::Name(name) => return name.to_string(),
@@ -188,7 +193,7 @@ pub fn variant(library: &str, parameter: &str, name: &str) -> Variant {
     Variant { name: name.into(), c, rust: rust_type(name), code: code(name) }
 }
 
-/// `_t` alone is not enough to refuse a kernel: `matmul_t` is a fine name.
+/// A name that only ends in `_t` is allowed, since `matmul_t` is a fine name for a kernel.
 fn is_reserved_in_c(symbol: &str) -> bool {
     static TYPES: Words = Words::new(
         "size ssize ptrdiff intptr uintptr intmax uintmax max_align nullptr float double",

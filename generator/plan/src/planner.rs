@@ -6,9 +6,9 @@ use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, suggest};
 use kernsmith_spec::{Body, Export, Spec};
 
 use super::instances::Instances;
-use super::lowering::{Lowered, Lowering, Request};
+use super::lowering::{Lowered, LoweredRow, Lowering};
 use super::{Entry, Plan, entries, explain, exports, names, narrow, rows, template, text, units};
-use crate::{Family, Fate, Outcome};
+use crate::{Family, Outcome, RowOutcome};
 
 /// A plan, with what its caller should also show or check.
 #[derive(Debug)]
@@ -28,7 +28,7 @@ pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> 
     let mut instances = Instances::default();
     let mut helpers = BTreeSet::new();
     let mut entries = Vec::new();
-    let mut fates = Vec::new();
+    let mut row_outcomes = Vec::new();
     let mut known_requests = BTreeSet::new();
     for (kernel, rows) in spec.kernels.iter().zip(&rows) {
         let lowered = match &kernel.body {
@@ -46,31 +46,38 @@ pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> 
         };
         let Some(lowered) = lowered else { continue };
         diagnostics.take(entries::check_distinct(kernel, &lowered));
-        let Lowered { mut interface, requests } = lowered;
+        let Lowered { mut interface, lowered_rows } = lowered;
         if let (Some(interface), Some(_)) = (&interface, &spec.usage) {
-            let name = |it: &Request| interface.dispatch.names(&kernel.name.value, &it.keys).0;
-            known_requests.extend(requests.iter().map(name));
+            let name = |it: &LoweredRow| interface.dispatch.names(&kernel.name.value, &it.keys).0;
+            known_requests.extend(lowered_rows.iter().map(name));
         }
         let narrowed =
-            narrow::narrow(&mut lowering, kernel, interface.as_mut(), requests, diagnostics);
+            narrow::narrow(&mut lowering, kernel, interface.as_mut(), lowered_rows, diagnostics);
         let (mut routes, mut unused) = (Vec::new(), Vec::new());
-        for (request, cause) in narrowed.requests.into_iter().zip(narrowed.causes) {
+        for (lowered, cause) in narrowed.lowered_rows.into_iter().zip(narrowed.causes) {
             if cause == Some(narrow::BY_USAGE) {
-                unused.extend(request.computation.clone().map(|it| (request.keys.clone(), it)));
+                unused.extend(lowered.computation.clone().map(|it| (lowered.keys.clone(), it)));
             }
-            let (fate, route) = instances.serve(library, kernel, request, cause);
-            fates.push(fate);
+            let (row_outcome, route) = instances.serve(library, kernel, lowered, cause);
+            row_outcomes.push(row_outcome);
             routes.extend(route);
         }
-        fates.extend(rows.dropped.iter().map(|row| Fate::new(row, Outcome::Dropped, None)));
+        row_outcomes
+            .extend(rows.dropped.iter().map(|row| RowOutcome::new(row, Outcome::Dropped, None)));
         if let Some(mut interface) = interface {
             helpers.extend(&interface.helpers);
             let served = if narrowed.is_used { &rows.kept[..] } else { &[] };
             let companions = interface.companions.drain(..);
             let companions =
                 companions.map(|it| instances.add_companion(library, kernel, served, it)).collect();
-            let entry =
-                entries::entry(spec, kernel, interface, routes, companions, &narrowed.followed);
+            let entry = entries::entry(
+                spec,
+                kernel,
+                interface,
+                routes,
+                companions,
+                &narrowed.tuned_choices,
+            );
             entries.push(Entry { unused, ..entry });
         }
     }
@@ -79,7 +86,7 @@ pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> 
     }
     names::check(spec, &lowering.enums, &entries, diagnostics);
     if spec.export == Export::C {
-        explain::warn_of_unreachable(&fates, instances.pending.len(), diagnostics);
+        explain::warn_of_unreachable(&row_outcomes, instances.pending.len(), diagnostics);
     }
     let extern_header = (spec.export == Export::Cxx)
         .then(|| exports::preamble(library, &instances.pending, diagnostics));
@@ -110,7 +117,7 @@ pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> 
         units,
         helpers,
         extern_header,
-        fates,
+        row_outcomes,
         sources: spec.sources.clone(),
     })
 }

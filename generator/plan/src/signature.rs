@@ -1,5 +1,6 @@
-//! A kernel's signature, as data. The C prototype, the Rust and Python functions and the entry point
-//! with packed arguments are all made from it, for the families and for users' templates alike.
+//! Describes a kernel's signature, as data. The C prototype, the Rust and Python functions and the
+//! entry point with packed arguments are all made from it, for the families and for users'
+//! templates alike.
 //!
 //! Every name here is legal in C, C++, Rust and Python. Nothing here depends on `where`, on the
 //! architectures or on trimming.
@@ -10,7 +11,7 @@ use kernsmith_spec::dtype::Dtype;
 
 use crate::Handwritten;
 
-/// An axis that the caller passes. Params come first in every signature.
+/// A param is an axis that the caller passes. Params come first in every signature.
 #[derive(Clone, Debug)]
 pub struct Param {
     pub name: String,
@@ -30,9 +31,9 @@ impl Param {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ParamKind {
-    /// C passes it as an `int32_t` that holds a code of `Plan::enums[index]`.
+    /// C passes the param as an `int32_t` that holds a code of `Plan::enums[index]`.
     Name(usize),
-    /// C passes it as a `ks_dtype`. In Rust it is the type parameter `generic`.
+    /// C passes the param as a `ks_dtype`. In Rust it is the type parameter `generic`.
     Dtype {
         generic: String,
         declared: Vec<Dtype>,
@@ -41,9 +42,8 @@ pub enum ParamKind {
     Bool,
 }
 
-/// What a call takes after its params. The C functions are
-/// `symbol(params…, args…, workspace, workspace_bytes, stream)` and
-/// `symbol_workspace(params…, args…, size_t* workspace_bytes)`.
+/// Says what a call takes after its params. The C functions are `symbol(params…, args…, workspace,
+/// workspace_bytes, stream)` and `symbol_workspace(params…, args…, size_t* workspace_bytes)`.
 #[derive(Clone, Debug, Default)]
 pub struct Signature {
     pub args: Vec<Arg>,
@@ -55,7 +55,7 @@ pub struct Signature {
     /// The matrix declares these dtypes for the input tensors.
     pub input_dtypes: Vec<Dtype>,
     pub param_defaults: Vec<ParamDefault>,
-    /// With none, Python has one function, which takes every param.
+    /// Without overloads, Python has one function, which takes every param.
     pub overloads: Vec<Overload>,
     pub extras: Vec<Extra>,
     pub handwritten: Handwritten,
@@ -119,23 +119,26 @@ impl Arg {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ArgKind {
-    /// A bool, an integer, an f32 or an f64, which is passed by value.
+    /// The argument is a bool, an integer, an f32 or an f64, which is passed by value.
     Value(Dtype),
-    /// Any other scalar, which is passed as a `const void*` to host memory.
+    /// The argument is any other scalar, which is passed as a `const void*` to host memory.
     Scalar(Element),
-    /// Contiguous device memory. `length` is the expression as written, made safe for any comment.
+    /// The argument is contiguous device memory. `length` is the expression as written, made safe
+    /// for any comment.
     Buffer { element: Element, mutable: bool, length: String },
-    /// A user's struct, as a `const void*` to host memory. `rust` is its type in a macro's signature.
+    /// The argument is a user's struct, as a `const void*` to host memory. `rust` is its type in a
+    /// macro's signature.
     Struct { rust: Option<String> },
-    /// A `const ks_tensor*` that the kernel reads. An optional one may be null.
+    /// The argument is a `const ks_tensor*` that the kernel reads. An optional one may be null.
     Input { accepts: Accepts, is_optional: bool },
-    /// A `const ks_tensor*` that the kernel writes.
+    /// The argument is a `const ks_tensor*` that the kernel writes.
     Output(Output),
-    /// An `int32_t` that has a bit for each of these names, from the lowest bit up.
+    /// The argument is an `int32_t` that has a bit for each of these names, from the lowest bit up.
     Flags(&'static [&'static str]),
-    /// A `const ks_axes*`, which lists axes of the first input. Null stands for all of them.
+    /// The argument is a `const ks_axes*`, which lists axes of the first input. Null stands for all
+    /// of them.
     Axes,
-    /// A pointer to a struct of the C header, whose fields are keywords in Python.
+    /// The argument is a pointer to a struct of the C header, whose fields are keywords in Python.
     Fields(&'static Fields),
 }
 
@@ -179,7 +182,7 @@ pub struct ParamDefault {
     pub by_dtype: &'static [(Dtype, &'static str)],
 }
 
-/// A Python function that calls the entry point with one param fixed.
+/// An overload is a Python function that calls the entry point with one param fixed.
 #[derive(Clone, Debug)]
 pub struct Overload {
     /// The function is `KERNEL_word`. The first overload has the kernel's own name.
@@ -193,8 +196,8 @@ pub struct Overload {
     pub takes_shape: bool,
 }
 
-/// A further function of a kernel, `KERNEL_name(args…, stream)`. It takes no params, no route and
-/// no workspace.
+/// An extra is a further function of a kernel, `KERNEL_name(args…, stream)`. It takes no params, no
+/// route and no workspace.
 #[derive(Clone, Debug)]
 pub struct Extra {
     pub name: &'static str,
@@ -204,11 +207,11 @@ pub struct Extra {
     pub launch: &'static str,
     /// This C++ expression answers a `ks::OutputQuery ks_query`, and gives a status.
     pub outputs: &'static str,
-    /// See `Handwritten::python_function`.
+    /// This text has the form of `Handwritten::python_function`.
     pub python_function: &'static str,
 }
 
-/// A dtype of at least 8 bits.
+/// Says which dtype a buffer or a scalar has. The dtype always has at least 8 bits.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Element {
     Fixed(Dtype),

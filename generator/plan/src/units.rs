@@ -12,9 +12,9 @@ use std::sync::Arc;
 use kernsmith_spec::Body;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
 
-use super::cuts::{self, Member};
 use super::instances::PendingInstance;
 use super::lowering::Instantiation;
+use super::unit_splitting::{self, Member};
 use super::{Code, Compilation, Instance, Unit, declarations, includes, names};
 
 pub(super) fn group(
@@ -48,7 +48,7 @@ pub(super) fn group(
     for mut members in alike.into_values() {
         members.sort_by_key(|&index| compression_order(&pending[index]));
         let run: Vec<Member> = members.into_iter().map(|index| member(index, &pending)).collect();
-        for part in cuts::parts(&run) {
+        for part in unit_splitting::parts(&run) {
             let name = names::unused(default_name(part, &pending), &mut taken);
             let members: Vec<usize> = part.iter().map(|member| member.index).collect();
             units.push(unit(name, &members, &pending));

@@ -13,12 +13,12 @@ const UNSEEN: [&str; 5] = ["test", "doc", "doctest", "miri", "clippy"];
 
 /// One configuration option, such as `unix` or `feature = "half"`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Setting {
+pub struct CfgOption {
     pub name: String,
     pub value: Option<String>,
 }
 
-impl Setting {
+impl CfgOption {
     /// Returns whether this option is set, according to the variables that cargo gives build.rs.
     pub fn is_set_by_cargo(&self) -> bool {
         let shout = |name: &str| name.to_uppercase().replace('-', "_");
@@ -34,19 +34,19 @@ impl Setting {
     }
 }
 
-pub type Settings<'a> = &'a dyn Fn(&Setting) -> bool;
+pub type CfgOptions<'a> = &'a dyn Fn(&CfgOption) -> bool;
 
 /// Evaluates cfg predicates, and records which options they read and which code they removed.
 pub struct Cfg<'a> {
-    settings: Settings<'a>,
-    pub consulted: Vec<Spanned<Setting>>,
+    cfg_options: CfgOptions<'a>,
+    pub consulted: Vec<Spanned<CfgOption>>,
     pub dropped: Vec<Span>,
     pub errors: Vec<Diagnostic>,
 }
 
 impl<'a> Cfg<'a> {
-    pub fn new(settings: Settings<'a>) -> Self {
-        Cfg { settings, consulted: Vec::new(), dropped: Vec::new(), errors: Vec::new() }
+    pub fn new(cfg_options: CfgOptions<'a>) -> Self {
+        Cfg { cfg_options, consulted: Vec::new(), dropped: Vec::new(), errors: Vec::new() }
     }
 
     /// Expands the item's attributes, or returns `None` if a `cfg` removes the item.
@@ -131,9 +131,9 @@ impl<'a> Cfg<'a> {
     }
 
     fn consult(&mut self, name: &str, value: Option<&str>, span: Span) -> bool {
-        let setting = Setting { name: name.into(), value: value.map(str::to_owned) };
-        let holds = (self.settings)(&setting);
-        self.consulted.push(Spanned { value: setting, span });
+        let option = CfgOption { name: name.into(), value: value.map(str::to_owned) };
+        let holds = (self.cfg_options)(&option);
+        self.consulted.push(Spanned { value: option, span });
         holds
     }
 

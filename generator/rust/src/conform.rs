@@ -11,7 +11,7 @@ use super::declaration::Declared;
 use super::library::Translated;
 use super::tokens::contains;
 
-/// No expression can spell it.
+/// No expression can spell this name, so it cannot collide with a user's.
 const CFG_SWITCH: &str = "cfg!";
 
 pub fn spec(spec: &mut Spec, translated: &Translated, diagnostics: &mut Diagnostics) {
@@ -74,7 +74,7 @@ fn check_generic(kernel: &Kernel, generic: &Spanned<String>) -> Result<(), Diagn
     }
     for axis in axes {
         let AxisValues::Listed(values) = &axis.values else { continue };
-        // One word that is no dtype has turned the others into names.
+        // A single word that is not a dtype has turned all the axis's values into plain names.
         let is_dtype = |value: &Value| Dtype::parse(&value.to_string()).is_some();
         if let Some(Spanned { value, span }) = values.iter().find(|item| !is_dtype(&item.value)) {
             let message = format!("`{value}` is not a dtype, but `{name}` is a type parameter");
@@ -102,7 +102,7 @@ pub fn plan(plan: &mut Plan, declared: &[Declared], diagnostics: &mut Diagnostic
     }
 }
 
-/// Its name in the generated function.
+/// Returns the name that a type parameter has in the generated function.
 fn type_parameter(entry: &Entry, written: &Spanned<String>) -> Result<String, Diagnostic> {
     let name = names::rust_type(&written.value);
     let is_passed = |param: &Param| match &param.kind {

@@ -1,5 +1,5 @@
-//! The macros' half: decides what each call becomes. It works on the call's tokens printed as
-//! text, and answers in spans of that text.
+//! Decides what each macro call expands to. It works on the call's tokens printed as text, and
+//! answers in spans of that text.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -12,17 +12,17 @@ use super::module::Module;
 use super::record::{Package, Record};
 use super::{preview, tokens};
 
-/// Where a macro is called.
+/// Says where a macro is called.
 pub struct Site {
     pub package: Package,
-    /// Absolute. An editor may not tell.
+    /// The path is absolute. An editor may not provide it.
     pub file: Option<PathBuf>,
     pub has_build_script: bool,
     pub records: Vec<Record>,
 }
 
 impl Site {
-    /// `file` is as rustc names it.
+    /// `file` is the path as rustc spells it.
     pub fn from_cargo(file: Option<PathBuf>) -> Site {
         let package = Package::from_cargo();
         Site {
@@ -33,7 +33,8 @@ impl Site {
         }
     }
 
-    /// `method` is the one of `Build` that takes `file`.
+    /// Reports that build.rs has not built `file`. `method` is the method of `Build` that would do
+    /// so.
     fn not_built(&self, span: Span, what: &str, method: &str, file: &Path) -> Diagnostic {
         let line = format!("kernsmith::Build::new().{method}({file:?}).compile()");
         if self.has_build_script {
@@ -50,13 +51,13 @@ impl Site {
 
 #[derive(Debug, Default)]
 pub struct Expansion {
-    /// The kernels' declarations.
+    /// These spans hold the kernels' declarations, which the macro removes.
     pub removed: Vec<Span>,
-    /// The library whose bindings take their place.
+    /// This library's bindings take the place of the declarations.
     pub library: Option<String>,
     /// The module has changed since build.rs compiled that library.
     pub is_stale: bool,
-    /// Each cfg that build.rs consulted, and whether it held there. rustc must agree.
+    /// Each entry is a cfg that build.rs consulted, and whether it held there. rustc must agree.
     pub assumed: Vec<Spanned<bool>>,
     pub errors: Vec<Diagnostic>,
 }
@@ -97,8 +98,8 @@ fn expand(module: &Module, text: &str, site: &Site) -> Expansion {
     }
     expansion.errors = preview::errors(module, text, site.file.as_deref());
     match same_name.clone().next() {
-        // An editor is always a few keystrokes ahead of build.rs. It keeps the last bindings this
-        // way, since it evaluates no constant.
+        // An editor is always a few keystrokes ahead of build.rs. It evaluates no constants, so it
+        // misses the error for a stale module and keeps the last bindings.
         Some(record) => {
             expansion.library = record.library.clone();
             expansion.is_stale = true;

@@ -8,8 +8,8 @@ use kernsmith_spec::arch::System;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
 use kernsmith_spec::{Options, Source, Sources};
 
-use super::cfg::{Setting, Settings};
-use super::library::{Surroundings, Translated, translate};
+use super::cfg::{CfgOption, CfgOptions};
+use super::library::{PlanContext, Translated, translate};
 use super::record::{Package, Record};
 use super::{module, tokens};
 
@@ -28,15 +28,19 @@ pub fn read_file(path: &Path, package: &Package) -> Result<Vec<Library>, String>
     let source = Source::read(path, remedy).map_err(|error| {
         rendered([error], &Sources::new(Source { path: path.into(), text: String::new() }))
     })?;
-    read(source, package, &Setting::is_set_by_cargo)
+    read(source, package, &CfgOption::is_set_by_cargo)
 }
 
-/// Reads a file's text under the cfgs for which `settings` returns true.
-pub fn read(source: Source, package: &Package, settings: Settings) -> Result<Vec<Library>, String> {
+/// Reads a file's text under the cfgs for which `cfg_options` returns true.
+pub fn read(
+    source: Source,
+    package: &Package,
+    cfg_options: CfgOptions,
+) -> Result<Vec<Library>, String> {
     let sources = Sources::new(source);
     let Source { path, text } = sources.spec();
     let tokens = tokens::lex(text).map_err(|error| rendered([error], &sources))?;
-    let mut found = module::find(&tokens, settings);
+    let mut found = module::find(&tokens, cfg_options);
     if found.modules.is_empty() && found.errors.is_empty() && !found.dropped_any {
         let message = format!("{} has no `#[kernsmith_macros::library]` module", path.display());
         let remedy =
@@ -47,13 +51,13 @@ pub fn read(source: Source, package: &Package, settings: Settings) -> Result<Vec
         return Err(rendered(found.errors, &sources));
     }
     let library = |module: &module::Module| {
-        let translated = translate(module, text, settings);
-        let consulted: BTreeSet<&Setting> =
+        let translated = translate(module, text, cfg_options);
+        let consulted: BTreeSet<&CfgOption> =
             translated.consulted.iter().map(|it| &it.value).collect();
         let mut record = Record::new(package, path);
         record.module = Some(module.name.value.clone());
         record.fingerprint = module.fingerprint();
-        record.holding = consulted.into_iter().filter(|it| settings(it)).cloned().collect();
+        record.holding = consulted.into_iter().filter(|it| cfg_options(it)).cloned().collect();
         Library {
             record,
             translated,
@@ -74,14 +78,14 @@ impl Library {
     pub fn plan(&self, options: &Options) -> Result<Planned, String> {
         let mut sources = self.sources.clone();
         let path = self.package_folder.join(&sources.spec().path);
-        let around = Surroundings {
+        let context = PlanContext {
             host: &System,
             options,
             default_name: &self.default_name,
             home: path.parent().unwrap_or(&self.package_folder),
             package_folder: &self.package_folder,
         };
-        let (plan, diagnostics) = self.translated.plan(&mut sources, &around);
+        let (plan, diagnostics) = self.translated.plan(&mut sources, &context);
         let report = diagnostics.render(&sources, false);
         let lets = self.translated.lets().iter().map(|entry| entry.key.to_string()).collect();
         match plan {

@@ -10,7 +10,7 @@ use kernsmith_spec::yaml::{Entry, Kind, Node};
 use kernsmith_spec::{self as spec, Options, Sources};
 
 use super::attribute_syntax::{Translator, entry, map, word};
-use super::cfg::{Cfg, Setting, Settings};
+use super::cfg::{Cfg, CfgOption, CfgOptions};
 use super::conform;
 use super::declaration::Declared;
 use super::module::Module;
@@ -22,14 +22,14 @@ pub struct Translated {
     pub declared: Vec<Declared>,
     /// Errors about the whole library point at this span, which is the module's name.
     pub span: Span,
-    pub consulted: Vec<Spanned<Setting>>,
+    pub consulted: Vec<Spanned<CfgOption>>,
     /// These spans are the code that false cfgs removed.
     pub dropped: Vec<Span>,
     pub errors: Vec<Diagnostic>,
 }
 
 /// Everything that planning needs from outside the module.
-pub struct Surroundings<'a> {
+pub struct PlanContext<'a> {
     pub host: &'a dyn Host,
     pub options: &'a Options,
     pub default_name: &'a str,
@@ -38,8 +38,8 @@ pub struct Surroundings<'a> {
     pub package_folder: &'a Path,
 }
 
-pub fn translate(module: &Module, source: &str, settings: Settings) -> Translated {
-    let mut translator = Translator { source, cfg: Cfg::new(settings), errors: Vec::new() };
+pub fn translate(module: &Module, source: &str, cfg_options: CfgOptions) -> Translated {
+    let mut translator = Translator { source, cfg: Cfg::new(cfg_options), errors: Vec::new() };
     let mut entries = translator.entries(module.attribute.arguments());
     for kernels in entries.extract_if(.., |entry| &*entry.key == "kernels") {
         let remedy = "declare each as a function of the module";
@@ -69,16 +69,22 @@ impl Translated {
     pub fn plan(
         &self,
         sources: &mut Sources,
-        around: &Surroundings,
+        context: &PlanContext,
     ) -> (Option<Plan>, Diagnostics) {
         let mut found = Diagnostics::default();
         self.errors.iter().for_each(|error| found.push(error.clone()));
         let plan = (!self.kernels.is_empty()).then(|| {
-            let root = self.root(around.default_name);
-            let mut spec =
-                spec::read(around.host, &root, sources, around.home, around.options, &mut found)?;
-            if !spec.search.homes.iter().any(|home| home == around.package_folder) {
-                spec.search.homes.push(around.package_folder.to_owned());
+            let root = self.root(context.default_name);
+            let mut spec = spec::read(
+                context.host,
+                &root,
+                sources,
+                context.home,
+                context.options,
+                &mut found,
+            )?;
+            if !spec.search.homes.iter().any(|home| home == context.package_folder) {
+                spec.search.homes.push(context.package_folder.to_owned());
             }
             conform::spec(&mut spec, self, &mut found);
             let mut plan = plan::plan(&spec, kernsmith_families::ALL, &mut found)?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
 use sha2::{Digest, Sha256};
 
-use super::cfg::{Cfg, Settings};
+use super::cfg::{Cfg, CfgOptions};
 use super::items::{Attribute, Block, Item};
 use super::tokens::{Token, canonical};
 
@@ -94,11 +94,11 @@ pub struct Found<'t> {
     pub errors: Vec<Diagnostic>,
 }
 
-pub fn find<'t>(file: &'t [Token], settings: Settings) -> Found<'t> {
+pub fn find<'t>(file: &'t [Token], cfg_options: CfgOptions) -> Found<'t> {
     let mut names = vec!["library"];
     collect_aliases(file, &mut names);
     // This `Cfg` reads the user's other code, so its errors are left for rustc to report.
-    let mut search = Search { names, cfg: Cfg::new(settings), found: Found::default() };
+    let mut search = Search { names, cfg: Cfg::new(cfg_options), found: Found::default() };
     search.block(&Block::new(file), &[]);
     search.found
 }

@@ -10,16 +10,16 @@ use kernsmith_spec::reader::find;
 use kernsmith_spec::yaml::{Entry, Kind};
 use kernsmith_spec::{Options, Source, Sources};
 
-use super::cfg::Setting;
-use super::library::{Surroundings, Translated, translate};
+use super::cfg::CfgOption;
+use super::library::{PlanContext, Translated, translate};
 use super::module::Module;
 use super::tokens::contains;
 
 /// With more distinct cfgs than this, only the syntax is checked.
-const MOST_SETTINGS: usize = 4;
+const MOST_CFG_OPTIONS: usize = 4;
 const GPUS: [&str; 7] = ["9.0", "8.0", "10.0", "12.0", "8.6", "8.9", "7.5"];
 
-/// A machine with one GPU, for which it builds unless the module says otherwise.
+/// Imitates a machine with one GPU, which the module is built for unless it says otherwise.
 struct Imagined(&'static str);
 
 impl Host for Imagined {
@@ -34,20 +34,20 @@ impl Host for Imagined {
 
 /// `file` is absolute, if it is known.
 pub fn errors(module: &Module, text: &str, file: Option<&Path>) -> Vec<Diagnostic> {
-    let (mut settings, mut syntax) = (BTreeSet::new(), Vec::new());
+    let (mut cfg_options, mut syntax) = (BTreeSet::new(), Vec::new());
     for holds in [true, false] {
         let translated = translate(module, text, &|_| holds);
-        settings.extend(translated.consulted.into_iter().map(|setting| setting.value));
+        cfg_options.extend(translated.consulted.into_iter().map(|option| option.value));
         syntax.push(Outcome { errors: translated.errors, unread: translated.dropped });
     }
-    if settings.len() > MOST_SETTINGS {
+    if cfg_options.len() > MOST_CFG_OPTIONS {
         return certain(&syntax);
     }
-    let choices = (0..1_u32 << settings.len()).map(|bits| {
-        let holds = |setting: &Setting| {
-            settings
+    let choices = (0..1_u32 << cfg_options.len()).map(|bits| {
+        let holds = |option: &CfgOption| {
+            cfg_options
                 .iter()
-                .position(|known| known == setting)
+                .position(|known| known == option)
                 .is_some_and(|bit| bits >> bit & 1 == 1)
         };
         plan(translate(module, text, &holds), text, file)
@@ -57,7 +57,7 @@ pub fn errors(module: &Module, text: &str, file: Option<&Path>) -> Vec<Diagnosti
 
 struct Outcome {
     errors: Vec<Diagnostic>,
-    /// What this attempt says nothing of.
+    /// This attempt did not read these spans, so it says nothing about them.
     unread: Vec<Span>,
 }
 
@@ -89,10 +89,10 @@ fn plan(mut translated: Translated, text: &str, file: Option<&Path>) -> Outcome 
     for gpu in GPUS {
         let (host, options) =
             (&Imagined(gpu), &Options { may_be_empty: true, ..Options::default() });
-        let around =
-            Surroundings { host, options, default_name: "library", home, package_folder: home };
+        let context =
+            PlanContext { host, options, default_name: "library", home, package_folder: home };
         let mut sources = Sources::new(source.clone());
-        let (_, diagnostics) = translated.plan(&mut sources, &around);
+        let (_, diagnostics) = translated.plan(&mut sources, &context);
         let errors = diagnostics.iter().filter(|found| found.severity == Severity::Error);
         let errors = errors.map(|error| within_module(error, &sources, translated.span)).collect();
         outcomes.push(Outcome { errors, unread: Vec::new() });
@@ -108,7 +108,7 @@ fn has_rows(kernel: &Entry) -> bool {
     matches!(&kernel.value.kind, Kind::Map(entries) if find(entries, "rows").is_some())
 }
 
-/// rustc cannot point into a row file.
+/// Moves an error into the module, since rustc cannot point into a row file.
 fn within_module(error: &Diagnostic, sources: &Sources, module: Span) -> Diagnostic {
     match error.span {
         Some(span) if span.start > sources.spec().text.len() => {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::cfg::Setting;
+use super::cfg::CfgOption;
 use super::module::digest;
 
 const PREFIX: &str = "KERNSMITH_LIBRARY_";
@@ -50,7 +50,7 @@ pub struct Record {
     pub(super) module: Option<String>,
     pub(super) fingerprint: String,
     /// These cfgs were both read by the module and true.
-    pub(super) holding: Vec<Setting>,
+    pub(super) holding: Vec<CfgOption>,
     /// There is no library if cfgs removed every kernel.
     pub(super) library: Option<String>,
 }

@@ -4,7 +4,8 @@ use crate::{Dtype, Element};
 
 pub struct Code<const DTYPE: u16>;
 
-/// Stands for the dtype of a family's scalar, which is converted and so may be any. Its code is 0.
+/// This type stands for the dtype of a family's scalar, which is converted and so may be any. Its
+/// code is 0.
 #[derive(Clone, Copy)]
 pub enum FromHost {}
 

@@ -1,4 +1,4 @@
-//! What generated code calls. Not for other use.
+//! Generated bindings call these items. They are not meant for any other caller.
 
 mod bounds;
 mod plain;

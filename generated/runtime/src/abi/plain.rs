@@ -1,4 +1,5 @@
-//! The arguments of a user's template, each a pointer with a claim of what lies behind it.
+//! Passes the arguments of a user's template. Each is a pointer and a claim, which tells the
+//! library the length and dtype of what lies behind the pointer.
 
 use std::any::{Any, type_name};
 use std::ffi::c_void;
@@ -7,7 +8,7 @@ use std::ptr;
 use super::dtype;
 use crate::{Buffer, BufferMut, Element, Error, Scalar, Status, Stream};
 
-/// `ks::Claim`
+/// This struct has the layout of the library's `ks::Claim`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Claim {
@@ -16,7 +17,7 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// For a scalar that is passed by value, or a buffer that is left out.
+    /// This claim goes with a scalar that is passed by value, or with a buffer that is left out.
     pub const NOTHING: Claim = Claim { count: 0, dtype: 0 };
 
     fn new(count: usize, dtype: i32) -> Claim {
@@ -24,7 +25,7 @@ impl Claim {
     }
 }
 
-/// A buffer, and the guard that keeps it acquired.
+/// A slice pairs a buffer's address with the guard that keeps the buffer acquired.
 pub struct Slice<G> {
     address: u64,
     len: usize,
@@ -46,8 +47,9 @@ impl<G> Slice<G> {
     }
 }
 
-/// The stream as the buffer knows it. A bound that tied the two would need a type parameter, which
-/// every turbofish would then have to list. The comparison is folded when the caller is compiled.
+/// Downcasts `stream` to the buffer's own type of stream. A bound that tied the two types would
+/// need a type parameter, which every turbofish would then have to list. The comparison of types is
+/// optimised away when the caller is compiled.
 fn stream_of<'a, B: Buffer, S: Stream>(name: &str, stream: &'a S) -> Result<&'a B::Stream, Error> {
     (stream as &dyn Any).downcast_ref().ok_or_else(|| {
         let (wanted, given) = (type_name::<B::Stream>(), type_name::<S>());
@@ -76,7 +78,8 @@ pub fn write<'a, B: BufferMut, S: Stream>(
     Ok(Slice { address, len, dtype: dtype::<B::Element>(), _guard })
 }
 
-/// A scalar that is passed by pointer. It is copied, since C++ aligns complex numbers more strictly.
+/// Holds a scalar that is passed by pointer. The scalar is copied, since C++ aligns complex numbers
+/// more strictly than Rust does.
 pub struct Host(Scalar);
 
 impl Host {

@@ -1,4 +1,4 @@
-//! The arguments of a family's kernel.
+//! Passes the arguments of a family's kernel.
 
 use std::marker::PhantomData;
 use std::ptr;
@@ -11,7 +11,7 @@ use crate::{Buffer, Error, Scalar, Status, Stream};
 const DEVICE_CPU: i32 = 1;
 const DEVICE_CUDA: i32 = 2;
 
-/// `ks_tensor`. It points into the [`Argument`] that made it.
+/// This struct has the layout of `ks_tensor`. It points into the [`Argument`] that made it.
 #[repr(C)]
 pub struct Tensor<'a> {
     data: *const u8,
@@ -26,7 +26,7 @@ pub struct Tensor<'a> {
     argument: PhantomData<&'a ()>,
 }
 
-/// An operand, and the guard that keeps its buffer acquired.
+/// An argument pairs an operand with the guard that keeps its buffer acquired.
 pub struct Argument<G> {
     value: Value,
     _guard: Option<G>,
@@ -56,7 +56,8 @@ impl Argument<()> {
 }
 
 impl<G> Argument<G> {
-    /// For bytes that hold packed elements, which the layout counts.
+    /// Relabels a buffer of bytes as the packed dtype that it holds. The layout already counts
+    /// packed elements.
     pub(crate) fn with_dtype(mut self, packed: u16) -> Self {
         if let Value::Device { dtype, .. } = &mut self.value {
             *dtype = packed;
@@ -64,7 +65,7 @@ impl<G> Argument<G> {
         self
     }
 
-    /// An input that has no operand of its own is this output.
+    /// Returns `input`, or this output in its place if the input is `InPlace`.
     fn unless<H>(&self, input: Option<Argument<H>>) -> Argument<H> {
         input.unwrap_or(Argument { value: self.value, _guard: None })
     }
@@ -147,7 +148,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// An extent that depends on the data becomes `found`.
+    /// Returns the extents, with `found` in place of one that depends on the data.
     pub(crate) fn extents(&self, found: usize) -> Vec<usize> {
         let extents = self.shape[..self.ndim as usize].iter();
         extents.map(|&extent| extent.try_into().unwrap_or(found)).collect()

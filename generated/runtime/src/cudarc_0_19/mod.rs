@@ -1,4 +1,4 @@
-//! Streams and buffers of cudarc 0.19.
+//! Implements this crate's traits for the streams and buffers of cudarc 0.19.
 
 mod ordering;
 
@@ -62,7 +62,7 @@ impl Allocator for Arc<CudaStream> {
         let zeros = self.alloc_zeros::<u8>(bytes.max(1)).map_err(driver_error)?;
         // SAFETY: the allocation has room for `len` elements, and zero is a value of each type.
         let mut buffer = unsafe { self.upgrade_device_ptr(zeros.leak(), len) };
-        // Records the clearing, which other streams must wait for.
+        // Taking the pointer records an event for the zeroing, which other streams must wait for.
         drop(buffer.device_ptr_mut(self));
         Ok(buffer)
     }

@@ -12,7 +12,7 @@ use cudarc::driver::{
     CudaContext, CudaEvent, CudaStream, DevicePtr, DevicePtrMut, DriverError, SyncOnDrop, result,
 };
 
-/// The handle `CU_STREAM_PER_THREAD`, which names another stream on each thread.
+/// This is the handle `CU_STREAM_PER_THREAD`, which names a different stream on each thread.
 const PER_THREAD: usize = 2;
 
 /// Makes cudarc honour its events for the rest of the context's life, unless the user has taken
@@ -44,24 +44,25 @@ pub(super) fn keep_tracking(stream: &CudaStream) -> Result<(), DriverError> {
     Ok(())
 }
 
-/// The stream that a buffer's deallocation follows, unless that is sure to be `user`.
+/// Returns the stream on which a buffer will be freed, unless that is sure to be `user`.
 fn home_apart_from(owner: &Arc<CudaStream>, user: &CudaStream) -> Option<Arc<CudaStream>> {
     if !owner.context().is_event_tracking() {
         None
     } else if owner.cu_stream().addr() == PER_THREAD {
-        // Any thread may drop the buffer, and the streams of all follow the default stream.
+        // Any thread may drop the buffer, and every thread's stream waits for the default stream.
         Some(owner.context().default_stream())
     } else {
         (owner.cu_stream() != user.cu_stream()).then(|| owner.clone())
     }
 }
 
-/// A use of a buffer. Dropping it records the work that was queued meanwhile.
+/// Guards one use of a buffer. Dropping the guard records the work that was queued meanwhile.
 #[derive(Debug)]
 pub struct Access<'a> {
-    /// It is cudarc's guard, which names the buffer's event and the stream.
+    /// This is cudarc's guard, which names the buffer's event and the stream.
     recorder: SyncOnDrop<'a>,
-    /// It must wait for a read, because one of cudarc's own reads may replace the event.
+    /// The buffer will be freed on this stream. The stream must wait for a read directly, because
+    /// one of cudarc's own reads may replace the buffer's event.
     home: Option<Arc<CudaStream>>,
 }
 

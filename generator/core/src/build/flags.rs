@@ -28,7 +28,7 @@ const KERNEL_EXPORT: [&str; 2] =
 
 /// A generated file that nvcc compiles, with the settings to compile it by.
 #[derive(Clone, Copy)]
-pub struct Source<'a> {
+pub struct NvccSource<'a> {
     pub file: &'a File,
     /// A file that is compiled as plain C++, and not as CUDA, has no settings of its own.
     pub compilation: Option<&'a Compilation>,
@@ -36,8 +36,8 @@ pub struct Source<'a> {
     pub exports_cxx: bool,
 }
 
-impl<'a> Source<'a> {
-    pub fn all(plan: &'a Plan, files: &'a [File]) -> impl Iterator<Item = Source<'a>> {
+impl<'a> NvccSource<'a> {
+    pub fn all(plan: &'a Plan, files: &'a [File]) -> impl Iterator<Item = NvccSource<'a>> {
         files.iter().filter_map(|file| {
             let compilation = match file.kind {
                 Kind::Device(unit) => Some(&plan.units[unit].compilation),
@@ -45,7 +45,7 @@ impl<'a> Source<'a> {
                 Kind::Host => None,
                 Kind::Header | Kind::Bindings => return None,
             };
-            let mut source = Source { file, compilation, exports_cxx: false };
+            let mut source = NvccSource { file, compilation, exports_cxx: false };
             source.exports_cxx = plan.export == Export::Cxx
                 && matches!(file.kind, Kind::Device(_))
                 && source.code() != Code::Family;

@@ -1,4 +1,5 @@
-//! `manifest.json`: what a library holds, and which files in its folder are Kernsmith's.
+//! Writes `manifest.json`, which says what a library holds, and which files in its folder are
+//! Kernsmith's.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -10,7 +11,7 @@ use kernsmith_spec::arch::Arch;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::flags::Source;
+use super::flags::NvccSource;
 use super::integration;
 use crate::emit::{File, Kind, MARKER};
 use crate::error::{Error, IoContext, Result};
@@ -25,9 +26,10 @@ pub struct Manifest<'a> {
     name: &'a str,
     archs: Vec<String>,
     files: Vec<&'a str>,
-    /// Where `build` puts them. `generate` lists them too, so that both write the same bytes.
+    /// `build` puts the libraries at these paths. `generate` lists them too, so that both commands
+    /// write the same manifest.
     libraries: [String; 2],
-    /// What `build` may write for other tools.
+    /// `build` may write these files for other tools, such as CMake.
     integration: Vec<String>,
     entries: Vec<Entry<'a>>,
     sources: Vec<Recipe<'a>>,
@@ -43,18 +45,18 @@ struct Entry<'a> {
     workspace_symbol: Option<&'a str>,
 }
 
-/// How to compile a source by hand.
+/// A recipe says how to compile one source without Kernsmith.
 #[derive(Serialize)]
 struct Recipe<'a> {
     path: &'a str,
     flags: Vec<String>,
-    /// Whether it needs the spec's `include_dirs` and its folder.
+    /// The source needs the spec's folder and its `include_dirs` on the include path.
     users_headers: bool,
     requires: Vec<&'static str>,
 }
 
 impl<'a> Recipe<'a> {
-    fn new(source: Source<'a>) -> Self {
+    fn new(source: NvccSource<'a>) -> Self {
         let requires = source.compilation.into_iter().flat_map(|each| &each.requires);
         Recipe {
             path: &source.file.path,
@@ -76,7 +78,7 @@ struct Unit<'a> {
 #[derive(Serialize)]
 pub struct Instance<'a> {
     pub kernel: &'a str,
-    /// What `cpp` is: `global` for a kernel, `host` for a launcher, or `text`.
+    /// The kind says what `cpp` is: `global` for a kernel, `host` for a launcher, or `text`.
     pub kind: &'static str,
     pub cpp: &'a str,
     pub archs: Vec<String>,
@@ -84,7 +86,7 @@ pub struct Instance<'a> {
     pub requests: &'a [String],
 }
 
-/// As both the manifest and `kernsmith plan` show them.
+/// Describes the instances in the form that the manifest and `kernsmith plan` share.
 pub fn instances(plan: &Plan) -> Vec<Instance<'_>> {
     let instances = plan.instances.iter().map(|instance| Instance {
         kernel: &instance.kernel,
@@ -134,7 +136,7 @@ impl<'a> Manifest<'a> {
             libraries: [Self::static_path(plan), Self::shared_path(plan)],
             integration: integration::paths(plan),
             entries: entries.collect(),
-            sources: Source::all(plan, files).map(Recipe::new).collect(),
+            sources: NvccSource::all(plan, files).map(Recipe::new).collect(),
             units: units.collect(),
             instances: instances(plan),
         }
@@ -158,7 +160,8 @@ impl<'a> Manifest<'a> {
     }
 }
 
-/// The small part of an earlier manifest that matters. A later version may give it other types.
+/// Holds only the part of an earlier manifest that says which files it owns. A later version may
+/// give the fields other types.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Claims {
@@ -169,8 +172,8 @@ struct Claims {
     integration: Value,
 }
 
-/// The paths that the manifest in `dir` claims, itself included. None if it is someone else's.
-/// Fails if it is another library's than `name`.
+/// Returns the paths that the manifest in `dir` owns, itself included, or none if Kernsmith did not
+/// write it. Fails if it belongs to a library other than `name`.
 pub fn previous_paths(dir: &Path, name: &str) -> Result<Vec<String>> {
     let path = dir.join(PATH);
     let bytes = match fs::read(&path) {
@@ -201,7 +204,7 @@ pub fn previous_paths(dir: &Path, name: &str) -> Result<Vec<String>> {
     let lists = [&manifest.files, &manifest.libraries, &manifest.integration];
     let lists = lists.into_iter().filter_map(Value::as_array);
     let paths: Vec<&str> = lists.flatten().filter_map(Value::as_str).chain([PATH]).collect();
-    // These files may be deleted.
+    // The caller may delete these files, so none may lie outside the folder.
     if let Some(outside) = paths.iter().find(|path| !stays_inside(Path::new(path))) {
         return Err(refuse(format!("lists `{outside}`, outside its folder"), start_again));
     }

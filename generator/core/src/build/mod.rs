@@ -44,7 +44,7 @@ pub use schedule::Limits;
 pub use supervisor::interrupt;
 
 use self::compile::Object;
-use self::flags::Source;
+use self::flags::NvccSource;
 use self::host::HostTools;
 use self::manifest::Manifest;
 use self::publish::Output;
@@ -224,7 +224,7 @@ fn attempt(
     };
     timings.end_stage("host tools");
 
-    let sources: Vec<Source<'_>> = Source::all(plan, &files).collect();
+    let sources: Vec<NvccSource<'_>> = NvccSource::all(plan, &files).collect();
     let mut published = Cow::Borrowed(&files[..]);
     let linked = compile::compile_all(&context, &sources, timings).and_then(|mut objects| {
         let joins = state::share(&context, &sources, &mut objects)?;

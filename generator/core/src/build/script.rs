@@ -14,7 +14,7 @@ use super::timings::Timings;
 use super::{Cache, Limits, Options, Progress, Project, budget};
 use crate::error::{Error, Result};
 use crate::pipeline;
-use crate::toolchain::{self, Request, Toolchain};
+use crate::toolchain::{self, SearchOptions, Toolchain};
 
 /// Builds a spec's static library from a build script, and tells cargo to link it.
 ///
@@ -135,7 +135,7 @@ impl Build {
             let generate = |plan: &Plan| super::generate(plan, &cargo.out_dir.join(&plan.name));
             return plans.iter().try_for_each(|plan| generate(plan).map(drop));
         }
-        let toolchain = toolchain::find(&Request::default())?;
+        let toolchain = toolchain::find(&SearchOptions::default())?;
         toolchain.passed_over.iter().for_each(|note| cargo::warn(note));
         cargo.watch(&toolchain.nvcc);
         plans.iter().try_for_each(|plan| build(plan, &project, &toolchain, &cargo))

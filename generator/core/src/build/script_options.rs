@@ -59,6 +59,6 @@ fn has_let(planned: &Planned, setting: &str) -> bool {
 
 fn has_match(planned: &Planned, glob: &str) -> bool {
     let glob = WildMatch::new(glob);
-    let mut labels = planned.plan.fates.iter().map(|fate| &fate.label);
+    let mut labels = planned.plan.row_outcomes.iter().map(|row| &row.label);
     labels.any(|label| glob.matches(label) || label.split('/').take(1).any(|k| glob.matches(k)))
 }

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use kernsmith_plan::{Code, Plan};
 
-use super::flags::Source;
+use super::flags::NvccSource;
 use super::host::{HostTools, run_binutil};
 use crate::emit::{Kind, MARKER};
 use crate::error::Result;
@@ -22,7 +22,7 @@ const INTERMEDIATE: &str = ".cudafe1.cpp";
 
 pub fn seal(
     plan: &Plan,
-    source: &Source<'_>,
+    source: &NvccSource<'_>,
     object: &Path,
     member: &Path,
     host: &HostTools,

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use kernsmith_plan::{Code, Plan};
 use kernsmith_spec::Requirement;
 
-use super::flags::Source;
+use super::flags::NvccSource;
 use super::scratch::{Scratch, is_safe_path};
 use crate::error::{Error, IoContext, Result};
 use crate::system;
@@ -48,7 +48,7 @@ pub struct HeaderSearch<'a> {
 impl<'a> HeaderSearch<'a> {
     pub fn new(
         plan: &Plan,
-        sources: &[Source<'_>],
+        sources: &[NvccSource<'_>],
         toolchain: &Toolchain,
         scratch: &'a Scratch,
     ) -> Result<Self> {
@@ -72,7 +72,7 @@ impl<'a> HeaderSearch<'a> {
         Ok(HeaderSearch { scratch, folders, real_folders: Mutex::default() })
     }
 
-    fn folders(&self, source: &Source<'_>) -> Vec<&Folder> {
+    fn folders(&self, source: &NvccSource<'_>) -> Vec<&Folder> {
         let is_searched = |folder: &&Folder| match folder.kind {
             FolderKind::Include | FolderKind::Home => source.code() != Code::Family,
             FolderKind::Required(requirement) => source.requires(requirement),
@@ -80,7 +80,7 @@ impl<'a> HeaderSearch<'a> {
         self.folders.iter().filter(is_searched).collect()
     }
 
-    pub fn flags(&self, source: &Source<'_>) -> Vec<String> {
+    pub fn flags(&self, source: &NvccSource<'_>) -> Vec<String> {
         let mut flags = Vec::new();
         for folder in self.folders(source) {
             let path = folder.path(source);
@@ -155,7 +155,7 @@ impl Folder {
         self.given.join(rest).components().collect()
     }
 
-    fn path(&self, source: &Source<'_>) -> &str {
+    fn path(&self, source: &NvccSource<'_>) -> &str {
         // A profiler must find the headers after the links have gone.
         let lasting = self.real.to_str().filter(|_| is_safe_path(&self.real));
         lasting.filter(|_| source.has_line_info()).unwrap_or(&self.link)

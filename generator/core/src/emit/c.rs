@@ -1,11 +1,12 @@
-//! An entry point's functions, as C declares them.
+//! Spells the C declarations of an entry point's functions.
 
 use kernsmith_plan::{Arg, ArgKind, Element, Entry, Param, ParamKind};
 
-/// The type and the name of each parameter of a C function.
+/// Each pair is the type and the name of a parameter of a C function.
 pub(super) type Parameters = Vec<(String, String)>;
 
-/// Every function of an entry starts with these: its params, and then its args.
+/// Returns the parameters that every function of an entry starts with: its params, and then its
+/// args.
 pub(super) fn parameters(entry: &Entry) -> Parameters {
     let params = entry.params.iter().map(|it| (param_type(it).to_owned(), it.name.clone()));
     params.chain(of_args(&entry.signature.args)).collect()
@@ -15,8 +16,8 @@ pub(super) fn of_args(args: &[Arg]) -> Parameters {
     args.iter().map(|arg| (arg_type(&arg.kind), arg.name.clone())).collect()
 }
 
-/// The parameters as the header declares them. A name with a capital letter may be a macro in the
-/// caller's file, so it stands in a comment.
+/// Returns the parameters as the header declares them. A name with a capital letter may be a macro
+/// in the caller's file, so it stands in a comment.
 pub(super) fn declared_parameters(entry: &Entry) -> Parameters {
     let shown = |name: String| match name.contains(char::is_uppercase) {
         true => format!("/* {name} */"),

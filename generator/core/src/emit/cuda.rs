@@ -1,4 +1,4 @@
-//! The C and C++ headers, and the list of CUDA sources.
+//! Renders the C and C++ headers, and the list of CUDA sources.
 
 use std::collections::BTreeSet;
 
@@ -28,7 +28,7 @@ struct ExternHeader<'a> {
 
 struct Declarations<'a> {
     namespace: Option<&'a str>,
-    /// A host compiler cannot launch them.
+    /// These instances are `__global__` kernels, which a host compiler cannot launch.
     are_kernels: bool,
     lines: Vec<&'a str>,
 }

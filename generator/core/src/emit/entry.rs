@@ -1,4 +1,4 @@
-//! The source of one kernel's entry points.
+//! Renders the source of one kernel's entry points.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,9 +17,10 @@ pub(super) struct EntrySource<'a> {
     entry: &'a Entry,
     parameters: c::Parameters,
     symbols: BTreeSet<&'a str>,
-    /// `None` if there is no such route.
+    /// This is `None` unless a usage or tuning file left out a route of guarded rules.
     left_out: Option<&'a LeftOut>,
-    /// The routes' distinct lists of architectures, and where each starts in their one array.
+    /// This maps each distinct list of architectures to its start in the array that all routes
+    /// share.
     arch_lists: BTreeMap<&'a [Arch], usize>,
 }
 
@@ -57,20 +58,20 @@ impl<'a> EntrySource<'a> {
         self.entry.other_symbols.workspace.as_deref().unwrap_or_default()
     }
 
-    /// The constants that its params take.
+    /// Returns the enum constants that the entry's params accept.
     fn variants(&self) -> impl Iterator<Item = &Variant> {
         let enums = self.entry.params.iter().filter_map(Param::enum_index);
         enums.flat_map(|index| &self.plan.enums[index].variants)
     }
 
-    /// The parameters of `ks_run`, which has its own names for the args.
+    /// Returns the parameters of `ks_run`, which has its own names for the args.
     fn locals(&self, names: &'a [String]) -> Vec<(&str, &'a str)> {
         let params = self.entry.params.iter().map(|param| param.name.as_str());
         let types = self.parameters.iter().map(|(c_type, _)| c_type.as_str());
         types.zip(params.chain(names.iter().map(String::as_str))).collect()
     }
 
-    /// Calls `ks_run` with a `ks::Call ks_call`.
+    /// Returns the C++ that calls `ks_run` with a `ks::Call ks_call`.
     fn run(&self) -> String {
         let namespace = match &self.entry.dispatch.steps {
             Steps::Scripted { namespace: Some(namespace), .. } => format!("::{namespace}::"),
@@ -81,7 +82,7 @@ impl<'a> EntrySource<'a> {
     }
 }
 
-/// C++ has no literal for the least.
+/// Spells an `int64_t` in C++, which has no literal for the smallest one.
 fn int64(value: &i64) -> String {
     if *value == i64::MIN { "INT64_MIN".into() } else { value.to_string() }
 }

@@ -1,4 +1,4 @@
-//! The families' C++, embedded so that generated sources need nothing but the CUDA toolkit.
+//! Embeds the families' C++, so that generated sources need nothing but the CUDA toolkit.
 
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
@@ -13,14 +13,14 @@ macro_rules! embed {
     };
 }
 
-/// Every header under `templates/kernels`, as `build.rs` lists them.
+/// `build.rs` lists the path and the text of every header under `templates/kernels`.
 const HEADERS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headers.rs"));
 
 fn folder(path: &str) -> &Path {
     Path::new(path).parent().unwrap_or(Path::new(""))
 }
 
-/// The folders of the headers that one includes with quotes.
+/// Returns the folders of the headers that `text` includes with quotes.
 fn included_folders(path: &str, text: &str) -> impl Iterator<Item = PathBuf> {
     let included =
         text.lines().filter_map(|line| line.strip_prefix("#include \"")?.split('"').next());

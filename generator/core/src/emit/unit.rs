@@ -1,4 +1,4 @@
-//! The source of one unit of device code.
+//! Renders the source of one unit of device code.
 
 use askama::Template;
 use kernsmith_plan::text::doc_safe;
@@ -42,7 +42,7 @@ pub(super) fn file(plan: &Plan, banner: &str, index: usize) -> File {
     File { path: format!("src/{}.cu", unit.name), text, kind: Kind::Device(index), blocks }
 }
 
-/// The elements of a `ks::Arch` array, with the one that ends it.
+/// Spells the elements of a `ks::Arch` array, including its terminator.
 pub(super) fn arch_list(archs: &[Arch]) -> String {
     let element = |arch: &Arch| {
         let suffix = arch.suffix.map_or("0".into(), |suffix| format!("'{suffix}'"));

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Environment, Request, Toolchain, install, layout};
+use super::{Environment, SearchOptions, Toolchain, install, layout};
 use crate::error::{Error, Result};
 
 type Candidates = fn(&Environment) -> Vec<PathBuf>;
@@ -23,8 +23,8 @@ const PLACES: [(&str, Candidates); 7] = [
     ("pip", |env| site_packages(env).iter().flat_map(|site| wheel_compilers(site)).collect()),
 ];
 
-pub fn find(request: &Request, env: &Environment) -> Result<Toolchain> {
-    let mut toolchain = find_nvcc(request, env)?;
+pub fn find(search: &SearchOptions, env: &Environment) -> Result<Toolchain> {
+    let mut toolchain = find_nvcc(search, env)?;
     let has_cutlass = |include: &PathBuf| include.join("cutlass/cutlass.h").is_file();
     if let Some(root) = env.path("CUTLASS_PATH") {
         let include = std::path::absolute(root.join("include")).ok().filter(has_cutlass);
@@ -41,8 +41,8 @@ pub fn find(request: &Request, env: &Environment) -> Result<Toolchain> {
     Ok(toolchain)
 }
 
-fn find_nvcc(request: &Request, env: &Environment) -> Result<Toolchain> {
-    if let Some((setting, value)) = explicit_setting(request, env) {
+fn find_nvcc(search: &SearchOptions, env: &Environment) -> Result<Toolchain> {
+    if let Some((setting, value)) = explicit_setting(search, env) {
         return Toolchain::inspect(&explicit_nvcc(value, env), setting).map_err(|cause| {
             Error::bad_input(format!(
                 "{setting} is `{}`, but {cause}\n  \
@@ -57,7 +57,7 @@ fn find_nvcc(request: &Request, env: &Environment) -> Result<Toolchain> {
             || install::installed(env).is_some_and(|it| Some(it) != install::folder(env));
         if origin == install::ORIGIN
             && is_outdated()
-            && (request.fetch || fetch_allowed(env)?)
+            && (search.fetch || fetch_allowed(env)?)
             && let Err(cause) = install::install(env)
         {
             passed_over.push(format!("the installed toolchain was not updated: {cause}"));
@@ -69,7 +69,7 @@ fn find_nvcc(request: &Request, env: &Environment) -> Result<Toolchain> {
             }
         }
     }
-    if request.fetch || fetch_allowed(env)? {
+    if search.fetch || fetch_allowed(env)? {
         return Ok(Toolchain { passed_over, ..install::install(env)? });
     }
     let places = PLACES.map(|(origin, _)| origin).join(", ");
@@ -82,11 +82,11 @@ fn find_nvcc(request: &Request, env: &Environment) -> Result<Toolchain> {
 }
 
 fn explicit_setting<'a>(
-    request: &'a Request,
+    search: &'a SearchOptions,
     env: &'a Environment,
 ) -> Option<(&'static str, &'a Path)> {
     let variable = |name| Some((name, Path::new(env.get(name)?)));
-    let flag = request.nvcc.as_deref().map(|nvcc| ("--nvcc", nvcc));
+    let flag = search.nvcc.as_deref().map(|nvcc| ("--nvcc", nvcc));
     flag.or_else(|| variable("KERNSMITH_NVCC")).or_else(|| variable("CUDACXX"))
 }
 

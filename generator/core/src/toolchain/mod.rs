@@ -46,7 +46,7 @@ const FIRST_WITH_RANDOM_SEED: Version = Version(12, 9, 0);
 const FIRST_WITH_FAMILY_TARGETS: Version = Version(12, 9, 0);
 
 #[derive(Clone, Debug, Default)]
-pub struct Request {
+pub struct SearchOptions {
     /// This nvcc, given by `--nvcc`, is used without a search.
     pub nvcc: Option<PathBuf>,
     /// `--fetch-toolchain` sets this, to allow an installation if no toolkit is found.
@@ -54,8 +54,8 @@ pub struct Request {
 }
 
 /// Finds the user's toolkit. If there is none, it installs the pinned one, but only when asked to.
-pub fn find(request: &Request) -> Result<Toolchain> {
-    discover::find(request, &Environment::current())
+pub fn find(search: &SearchOptions) -> Result<Toolchain> {
+    discover::find(search, &Environment::current())
 }
 
 /// Returns the pinned toolchain, and installs it first if it is not there yet.

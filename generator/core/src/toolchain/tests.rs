@@ -90,7 +90,7 @@ done
     }
 
     fn find(&self) -> Result<Toolchain> {
-        discover::find(&Request::default(), &self.env)
+        discover::find(&SearchOptions::default(), &self.env)
     }
 }
 
@@ -116,8 +116,8 @@ fn each_place_wins_over_those_after_it() {
         let found = machine.find().unwrap();
         assert_eq!((found.origin, found.nvcc), (origin, machine.path(root).join("bin/nvcc")));
     }
-    let request = Request { nvcc: Some("nvcc".into()), fetch: false };
-    let found = discover::find(&request, &machine.env).unwrap();
+    let search = SearchOptions { nvcc: Some("nvcc".into()), fetch: false };
+    let found = discover::find(&search, &machine.env).unwrap();
     assert_eq!((found.origin, found.nvcc), ("--nvcc", machine.path("path/bin/nvcc")));
 }
 
@@ -242,7 +242,7 @@ fn another_versions_installation_serves_until_a_fetch_succeeds() {
     let machine = Machine::new();
     let other = format!("home/.cache/kernsmith/toolchain/nvcc-13.0.48-{ARCH}/nvidia/cu13");
     machine.toolkit(&other, "13.0.48");
-    let find = |fetch| discover::find(&Request { nvcc: None, fetch }, &machine.env).unwrap();
+    let find = |fetch| discover::find(&SearchOptions { nvcc: None, fetch }, &machine.env).unwrap();
     machine.python("exit 1");
     assert_eq!((find(false).version, machine.pip_runs().len()), (Version(13, 0, 48), 0));
     let offline = find(true);
@@ -256,7 +256,7 @@ fn the_users_toolkit_wins_over_a_fetch() {
     let machine = Machine::new();
     machine.python("");
     machine.toolkit("system", "12.4.131");
-    let found = discover::find(&Request { nvcc: None, fetch: true }, &machine.env).unwrap();
+    let found = discover::find(&SearchOptions { nvcc: None, fetch: true }, &machine.env).unwrap();
     assert_eq!((found.origin, machine.pip_runs().len()), ("/usr/local/cuda", 0));
 }
 

@@ -1,4 +1,5 @@
-//! A type-checked elementwise computation, as it was asked for, before any sharing.
+//! A formula is a type-checked elementwise computation as the user asked for it, before it is
+//! rewritten to share machine code.
 
 use kernsmith_spec::dtype::Dtype;
 
@@ -8,7 +9,7 @@ pub struct Formula {
     pub input: Dtype,
     pub output: Dtype,
     pub inputs: usize,
-    /// The user's `let`s, in an order in which each uses only earlier ones.
+    /// These are the user's `let`s, ordered so that each uses only earlier ones.
     pub locals: Vec<Term>,
     pub result: Term,
 }
@@ -17,9 +18,9 @@ pub struct Formula {
 pub enum Term {
     Input(usize),
     Local(usize),
-    /// The `alpha` of `add` and `sub`; 1 unless the caller gives it.
+    /// This is the `alpha` of `add` and `sub`, which is 1 unless the caller passes it.
     Alpha,
-    /// Fits the dtype.
+    /// The value is known to fit the dtype.
     Int(i128),
     Float(f64),
     Bool(bool),
@@ -30,23 +31,23 @@ pub enum Term {
 #[rustfmt::skip]
 pub enum Function {
     Add, Sub, Mul, Neg, Abs, Min, Max, Pow,
-    /// `a * b + c`, rounded once. On truth values, `a & b | c`.
+    /// Computes `a * b + c`, rounded once. On truth values it computes `a & b | c`.
     Fma,
-    /// True division. Integers and truth values become f32 first.
+    /// Divides without truncating. Integers and truth values become f32 first.
     Div,
     FloorDiv, TruncDiv,
-    /// With the divisor's sign.
+    /// The remainder has the divisor's sign.
     Remainder,
-    /// With the dividend's sign: Rust's `%`.
+    /// The remainder has the dividend's sign, as with Rust's `%`.
     TruncRem,
-    /// Bitwise on integers, logical on truth values.
+    /// These are bitwise on integers, and logical on truth values.
     And, Or, Xor, Not,
     Shl, Shr, Eq, Ne, Lt, Le, Gt, Ge,
-    /// `if a { b } else { c }`
+    /// Computes `if a { b } else { c }`.
     Select,
     Exp, Exp2, Expm1, Log, Log2, Log10, Log1p, Sqrt, Rsqrt, Sigmoid, Erf, Erfc,
     Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Sinh, Cosh, Tanh, Hypot, Copysign, Floor, Ceil, Trunc,
-    /// To the nearest integer, ties to even.
+    /// Rounds to the nearest integer, with ties to even.
     Rint,
     Conj,
 }

@@ -1,11 +1,12 @@
-//! The explicit instantiation of one of the families' own kernel templates.
+//! Spells the explicit instantiation of one of the families' own kernel templates.
 
 use std::sync::Arc;
 
 use kernsmith_plan::lowering::Instantiation;
 use kernsmith_plan::{Address, Code};
 
-/// A light kernel that needs only `headers`. `parameter` is the C++ type of its one argument.
+/// Instantiates a light kernel that needs only `headers`. `parameter` is the C++ type of its one
+/// argument.
 pub fn of_kernel(
     cpp: String,
     parameter: &str,

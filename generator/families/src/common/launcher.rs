@@ -1,22 +1,22 @@
-//! The C++ through which an entry point hands a call to its family's launcher.
+//! Writes the C++ through which an entry point hands a call to its family's launcher.
 
 use kernsmith_plan::{Arg, Dispatch, Key, KeyKind, Param, Steps};
 
-/// The fields of a `Call`, in the order of `args`. A tensor carries its name, for messages.
+/// Spells the fields of a `Call`, in the order of `args`. A tensor carries its name, for messages.
 pub fn call_fields(args: &[Arg]) -> String {
     let field = |Arg { name, .. }: &Arg| format!("{{\"{name}\", {name}}}");
     let fields = args.iter().map(|arg| if arg.is_tensor() { field(arg) } else { arg.name.clone() });
     fields.collect::<Vec<_>>().join(", ")
 }
 
-/// A launcher that has one instance for each request. Its header declares `Call`, `Detail`,
-/// `check_call`, `outputs`, `workspace` and `launch`, as `scan/launch.h` does.
+/// Describes a launcher that has one instance for each request. Its header declares `Call`,
+/// `Detail`, `check_call`, `outputs`, `workspace` and `launch`, as `scan/launch.h` does.
 pub struct Launcher {
     pub header: &'static str,
     pub namespace: &'static str,
-    /// The name of each dtype that chooses a route, and the tensor that has it.
+    /// Each pair is the name of a dtype that chooses a route, and the tensor that has that dtype.
     pub dtype_keys: &'static [(&'static str, &'static str)],
-    /// See `Dispatch::sizes`.
+    /// These statements become `Dispatch::sizes`.
     pub sizes: &'static [&'static str],
 }
 

@@ -1,4 +1,4 @@
-//! Checks of a matrix that hold for every family.
+//! Checks the parts of a matrix that are alike in every family.
 
 use std::collections::BTreeSet;
 
@@ -8,14 +8,14 @@ use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
 use kernsmith_spec::{AxisValues, Kernel, diagnostic, wording};
 
-/// What a family asks of a kernel's matrix.
+/// The rules say what a family asks of a kernel's matrix.
 pub struct Rules<'a> {
     pub needed: &'a [&'a str],
     pub optional: &'a [&'a str],
     pub example: &'a str,
     /// `inputs` and `expr` can stand in for `op`.
     pub has_expressions: bool,
-    /// Of one axis's value.
+    /// This function checks one value of the named axis.
     pub check: fn(&str, &Spanned<Value>) -> Result<(), Diagnostic>,
 }
 
@@ -73,7 +73,7 @@ pub fn check(kernel: &Kernel, rules: &Rules, diagnostics: &mut Diagnostics) {
     }
 }
 
-/// One that has arithmetic.
+/// Reads a dtype, and refuses one that the families have no arithmetic for.
 pub fn dtype(family: &str, value: &Spanned<Value>) -> Result<Dtype, Diagnostic> {
     let written = word(&value.value);
     let supported = Dtype::all().filter(|dtype| has_arithmetic(*dtype));
@@ -93,7 +93,7 @@ pub fn dtype(family: &str, value: &Spanned<Value>) -> Result<Dtype, Diagnostic> 
     }
 }
 
-/// The values of `dtype` in the matrix as written.
+/// Returns the values of `dtype` in the matrix as written.
 pub fn declared_dtypes(kernel: &Kernel, rows: &Rows) -> Vec<Dtype> {
     let declared = rows.declared(kernel, "dtype");
     let dtypes: BTreeSet<_> = declared.iter().filter_map(|value| dtype("", value).ok()).collect();
@@ -166,7 +166,6 @@ pub fn list(dtypes: impl Iterator<Item = Dtype>) -> String {
     dtypes.map(Dtype::name).collect::<Vec<_>>().join(", ")
 }
 
-/// Whether the families have arithmetic for a dtype at all.
 pub fn has_arithmetic(dtype: Dtype) -> bool {
     dtype <= Dtype::F64 || dtype.is_complex()
 }

@@ -1,4 +1,4 @@
-//! What several families share. No family uses another.
+//! Holds what several families share, since no family may use another.
 
 pub mod formula;
 pub mod fused;

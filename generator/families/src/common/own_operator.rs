@@ -1,4 +1,5 @@
-//! A user's own operator for a scan or a reduction, and the outputs that such a fold may widen to.
+//! Checks a user's own operator for a scan or a reduction, and the output dtypes that either may
+//! widen to.
 
 use std::sync::Arc;
 
@@ -19,7 +20,7 @@ pub struct OwnOperator {
     pub identity: Formula,
 }
 
-/// The C++ of an operator.
+/// Holds the C++ of an operator.
 pub struct Defined {
     /// This type is in the namespace `ks::scanning`.
     pub functor: String,
@@ -40,7 +41,7 @@ impl OwnOperator {
     }
 }
 
-/// The keys of a kernel that make up its operator.
+/// Holds the keys of a kernel that make up its operator.
 pub struct OwnKeys<'a> {
     /// Messages call the kernel this, such as "scan".
     noun: &'static str,
@@ -133,7 +134,7 @@ pub fn written_output(
     Err(Diagnostic::error(written.span, refusal(output), remedy))
 }
 
-/// As `written_output`, for an output that `input` must widen to.
+/// Works like `written_output`, and allows only an output that `input` widens to.
 pub fn widened_output(
     family: &str,
     noun: &str,
@@ -144,7 +145,7 @@ pub fn widened_output(
     written_output(family, row, |output| widens(input, output), refusal)
 }
 
-/// Whether `wide` is of the same kind, and holds every value of `narrow`.
+/// Returns whether `wide` is the same kind of number as `narrow`, and holds all its values.
 pub fn widens(narrow: Dtype, wide: Dtype) -> bool {
     let is_wider = wide.bits() > narrow.bits();
     match narrow.class() {

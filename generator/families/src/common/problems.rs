@@ -1,4 +1,4 @@
-//! The sizes that `verify` and `bench` run a family's kernel on.
+//! Reads the sizes that `verify` and `bench` run a family's kernel on.
 
 use kernsmith_plan::Problem;
 use kernsmith_spec::diagnostic::{
@@ -9,7 +9,8 @@ use kernsmith_spec::{self as spec, Kernel, wording};
 
 const MAX_RANK: usize = 8;
 
-/// `described` is "an elementwise". A problem has `shape` or `n`, and `axis` if `keys` has it.
+/// Reads each problem's `shape` or `n`, and its `axis` if `keys` lists that. Messages call the
+/// kernel `described`, such as "an elementwise".
 pub fn shapes(
     kernel: &Kernel,
     described: &str,
@@ -55,7 +56,7 @@ pub fn shape_among(
     Ok(Problem { shape: shape(size)?, written: written.clone(), ..Problem::default() })
 }
 
-/// Gives an axis of `shape`, counted from 0.
+/// Reads an axis of `shape`, and returns it counted from the first.
 pub fn axis(value: &Value, span: Span, shape: &[i64]) -> Result<usize, Diagnostic> {
     let rank = shape.len() as i64;
     match value {

@@ -19,9 +19,9 @@ const RANDOM_CASES: usize = 24;
 
 struct Case {
     x: View,
-    /// The mask or the scores.
+    /// This is the mask of `select`, or the scores of `valid`.
     by: Option<View>,
-    /// How many of the items are to be kept, roughly.
+    /// Roughly this share of the items is kept.
     density: f64,
     /// Outputs are strided or absent, and their capacity is not just the count.
     is_awkward: bool,
@@ -35,7 +35,8 @@ impl fmt::Display for Case {
     }
 }
 
-/// `x` and `by` for a shape. valid takes its last three extents, after any 1s that it needs.
+/// Returns the shapes of `x` and `by`. `valid` takes the last three extents, after any leading 1s
+/// that it needs.
 fn shapes(op: Op, shape: &[i64]) -> (Vec<i64>, Option<Vec<i64>>) {
     let x = match shape {
         _ if op != Op::Valid => return (shape.into(), (op == Op::Select).then(|| shape.into())),
@@ -130,7 +131,7 @@ struct Call<'a> {
     x: Placed,
     by: Option<Placed>,
     threshold: Number,
-    /// The items that each batch keeps.
+    /// Each batch keeps the items with these indices.
     kept: Vec<Vec<usize>>,
 }
 
@@ -173,7 +174,7 @@ impl<'a> Call<'a> {
         Ok(Call { op, case, arena, x, by, threshold, kept })
     }
 
-    /// `out`, `indices` and `count`.
+    /// Lays out `out`, `indices` and `count`.
     fn add_outputs(&mut self, capacity: i64, rng: &mut Rng) -> Result<[Option<Placed>; 3]> {
         let (op, shape) = (self.op, &self.case.x.shape);
         let shapes = match op {
@@ -226,7 +227,7 @@ impl<'a> Call<'a> {
             if is_valid { (shape[1] as usize, shape[2] as usize) } else { (0, 1) };
         for (batch, kept) in std::mem::take(&mut self.kept).iter().enumerate() {
             self.expect("count", count, batch, Number::Int(kept.len() as i128))?;
-            // Only valid writes the slots past its count.
+            // Only `valid` writes the slots past its count.
             for slot in 0..if is_valid { capacity } else { capacity.min(kept.len()) } {
                 let (item, row) = (kept.get(slot), batch * capacity + slot);
                 self.expect(
@@ -265,7 +266,7 @@ impl<'a> Call<'a> {
     ) -> Result<(), Box<Mismatch>> {
         let Some(output) = output else { return Ok(()) };
         let got = self.arena.take(output.place(position), output.dtype);
-        // As text, a NaN equals itself.
+        // The values are also compared as text, so that a NaN equals itself.
         if got == expected || got.to_string() == expected.to_string() {
             return Ok(());
         }

@@ -62,7 +62,7 @@ def _compact(
         return count
 
     has_count = op == "valid" or capacity is not None
-    # The kernel pads only for valid, and a result that is sized has no room to spare.
+    # The kernel pads only for `valid`, and a result that is sized has no room to spare.
     zero, no_index = (None, None) if op == "valid" or capacity is None else (0, -1)
     if capacity is None:
         if owner.is_capturing(call.handle, device):

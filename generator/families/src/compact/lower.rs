@@ -1,9 +1,9 @@
-//! Lowers a compact kernel: its signature, and an instantiation for each row.
+//! Lowers a compact kernel to its signature and an instantiation for each row.
 
 use std::sync::Arc;
 
 use kernsmith_plan::lowering::{
-    Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request,
+    Instantiation, Interface, Lowered, LoweredRow, Lowering, ONE_INSTANCE,
 };
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{Accepts, Arg, Handwritten, Output, RustFunction, Signature, names};
@@ -86,7 +86,8 @@ pub(super) fn lower<'r>(
     matrix::refuse_keys(kernel, &["inputs", "expr", "identity"], "a compact kernel", diagnostics);
 
     let library = &lowering.spec.name.value;
-    let requests = rows.kept.iter().filter_map(|row| request(library, row, diagnostics)).collect();
+    let lowered_rows =
+        rows.kept.iter().filter_map(|row| lowered_row(library, row, diagnostics)).collect();
     for (name, _) in Op::ALL {
         diagnostics.take(lowering.label(name, kernel.name.span));
     }
@@ -119,15 +120,19 @@ pub(super) fn lower<'r>(
         tunable: Err(ONE_INSTANCE),
         problems: problems::shapes(kernel, "a compact", &["shape", "n"], diagnostics),
     };
-    Some(Lowered { interface: Some(interface), requests })
+    Some(Lowered { interface: Some(interface), lowered_rows })
 }
 
 fn op(value: &Spanned<Value>) -> Result<Op, Diagnostic> {
     matrix::operation("compact", value, &Op::ALL, &USUAL_NAMES)
 }
 
-/// An instance is known by its test alone: what it then writes is chosen at run time.
-fn request<'r>(library: &str, row: &'r Row, diagnostics: &mut Diagnostics) -> Option<Request<'r>> {
+/// An instance depends only on its test, since what it then writes is chosen at run time.
+fn lowered_row<'r>(
+    library: &str,
+    row: &'r Row,
+    diagnostics: &mut Diagnostics,
+) -> Option<LoweredRow<'r>> {
     let op = row.get("op").and_then(|value| diagnostics.take(op(value)));
     let dtype = diagnostics.take(matrix::dtype("compact", row.get("dtype")?))?;
     let op = op?;
@@ -140,7 +145,7 @@ fn request<'r>(library: &str, row: &'r Row, diagnostics: &mut Diagnostics) -> Op
     let cpp = format!("ks::compact<ks::compaction::{test}>");
     let (stem, headers) = (format!("compact_{stem}"), ["compact/kernel.cuh"]);
     let kernel = instantiation::of_kernel(cpp, "ks::compaction::Params", stem, &headers);
-    Some(Request {
+    Some(LoweredRow {
         row,
         archs: row.archs.clone(),
         keys: vec![names::name_key(library, "op", op.name()), names::dtype_key(dtype)],

@@ -1,4 +1,4 @@
-//! The compact family: keeps the items that pass a test, in their order.
+//! The compact family keeps the items that pass a test, in their order.
 
 #[cfg(feature = "check")]
 mod check;

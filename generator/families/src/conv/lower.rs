@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kernsmith_plan::lowering::{Interface, Lowered, Lowering, Request};
+use kernsmith_plan::lowering::{Interface, Lowered, LoweredRow, Lowering};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{Arg, Computation, Dispatch, KeyKind, KeyValue, Problem, Steps};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
@@ -14,13 +14,15 @@ use super::geometry::{self, Geometry};
 use super::route::{Convolution, Direction};
 use crate::common::launcher::call_fields;
 use crate::common::matrix::{self, Rules, word};
-use crate::common::product::axes::{self, Family, Result, among, named};
+use crate::common::product::axes::{self, ProductFamily, Result, among, named};
 use crate::common::product::tile_axes::Wanted;
 use crate::common::product::tiles::{Target, Tile};
 use crate::common::product::{Op, Product, entry, instance};
 
-const CONV: Family =
-    Family { noun: "a convolution", inputs: &[F16, Bf16, F32, F64, Cf32, I16, I8, U8, I4, U4] };
+const CONV: ProductFamily = ProductFamily {
+    noun: "a convolution",
+    inputs: &[F16, Bf16, F32, F64, Cf32, I16, I8, U8, I4, U4],
+};
 const WITH_GRADIENTS: [Dtype; 4] = [F16, Bf16, F32, F64];
 const DIRECT: &str = "direct";
 
@@ -97,13 +99,13 @@ pub fn lower<'r>(
     matrix::refuse_keys(kernel, &["inputs", "expr", "identity"], "a conv kernel", diagnostics);
     let problems = problems(kernel, rows, diagnostics);
     let has_tuning_candidates = lowering.spec.wants_tuning_candidates();
-    let requests = entry::all_requests(
+    let lowered_rows = entry::lower_rows(
         rows,
-        |row| requests_of(row, &problems, has_tuning_candidates),
+        |row| lower_row(row, &problems, has_tuning_candidates),
         diagnostics,
     );
     let directions = Direction::ALL.map(|(name, _)| name);
-    entry::label(lowering, kernel, &directions, &requests, diagnostics);
+    entry::label(lowering, kernel, &directions, &lowered_rows, diagnostics);
 
     let mut params = entry::params(lowering, &[Op::Mul, Op::Tf32]);
     params.push(lowering.param("direction", directions.into_iter()));
@@ -118,7 +120,7 @@ pub fn lower<'r>(
         problems,
         tunable: Ok(Box::new(geometry::problem)),
     };
-    Some(Lowered { interface: Some(interface), requests })
+    Some(Lowered { interface: Some(interface), lowered_rows })
 }
 
 fn problems(kernel: &Kernel, rows: &Rows, diagnostics: &mut Diagnostics) -> Vec<Problem> {
@@ -141,11 +143,11 @@ fn problems(kernel: &Kernel, rows: &Rows, diagnostics: &mut Diagnostics) -> Vec<
     kernel.problems.iter().filter_map(|written| diagnostics.take(read(written))).collect()
 }
 
-fn requests_of<'r>(
+fn lower_row<'r>(
     row: &'r Row,
     problems: &[Problem],
     has_tuning_candidates: bool,
-) -> Result<Vec<Request<'r>>> {
+) -> Result<Vec<LoweredRow<'r>>> {
     let Some(dtype) = row.get("dtype") else { return Ok(Vec::new()) };
     let product = axes::product(&CONV, row, dtype)?;
     let rank = row.get("rank").map_or(Ok(2), rank)?;
@@ -167,7 +169,7 @@ fn requests_of<'r>(
         KeyValue { code: rank as i64, name: rank.to_string().into(), c: rank.to_string().into() };
     let keys = [entry::name_key(direction.name()), count];
     let computation = |tile| Arc::new(Convolution { product, direction, rank, tile }) as _;
-    let mut requests = Vec::new();
+    let mut lowered_rows = Vec::new();
     let has_tuning_candidates = has_tuning_candidates && row.get("tile").is_none();
     if has_tiles || has_tuning_candidates {
         let sizes: Vec<_> = wide.iter().map(|(input, it)| direction.sizes(input, it)).collect();
@@ -177,29 +179,30 @@ fn requests_of<'r>(
         };
         let computation = |Tile { m, n, .. }| computation(Some([m, n]));
         let wanted = Wanted { problems: &sizes, has_usual: has_tiles, has_tuning_candidates };
-        requests = entry::tiled_requests(row, &product, target, wanted, keys.clone(), computation)?;
+        lowered_rows = entry::tiled_rows(row, &product, target, wanted, keys.clone(), computation)?;
     }
     if has_direct || has_tuning_candidates {
-        let direct = direct_request(row, product, keys, computation(None));
-        requests.push(Request { is_only_for_tuning: !has_direct, ..direct });
+        let direct = direct_row(row, product, keys, computation(None));
+        lowered_rows.push(LoweredRow { is_only_for_tuning: !has_direct, ..direct });
     }
-    Ok(requests)
+    Ok(lowered_rows)
 }
 
-/// The direct kernel multiplies exactly, and needs no split.
-fn direct_request(
+/// Lowers a row to the direct kernel, which multiplies exactly, and so does not split i16 into
+/// bytes.
+fn direct_row(
     row: &Row,
     product: Product,
     keys: [KeyValue; 2],
     computation: Arc<dyn Computation>,
-) -> Request<'_> {
+) -> LoweredRow<'_> {
     let plain = Product { op: Op::Mul, strategy: None, ..product.widened() };
     let loaded = [plain.a, plain.b];
     let name = instance::types_name(&plain, loaded);
     let cpp = format!("ks::conv_direct<ks::mm::{name}>");
     let kernel = instance::kernel(cpp, "cv::Params", format!("conv_{name}"), "conv/direct.cuh");
     let types = instance::types(&plain, loaded.map(instance::element));
-    Request {
+    LoweredRow {
         row,
         archs: row.archs.clone(),
         keys: entry::key_values(&product, keys, DIRECT),

@@ -1,4 +1,4 @@
-//! The conv family: convolutions in one to three dimensions, and their gradients.
+//! The conv family computes convolutions in one to three dimensions, and their gradients.
 
 #[cfg(feature = "check")]
 mod check;

@@ -1,4 +1,4 @@
-//! What a convolution takes, and the functions that Python has for its three directions.
+//! Declares what a convolution takes, and the functions that Python has for its three directions.
 
 use kernsmith_plan::{Arg, ArgKind, Extra, Fields, Overload, RustOptions, Signature};
 use kernsmith_spec::dtype::Dtype;

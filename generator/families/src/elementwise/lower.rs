@@ -1,10 +1,10 @@
-//! Lowers an elementwise kernel: its signature, and an instantiation for each row.
+//! Lowers an elementwise kernel to its signature and an instantiation for each row.
 
 use std::sync::Arc;
 
 use heck::ToSnakeCase;
 use kernsmith_plan::lowering::{
-    Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request,
+    Instantiation, Interface, Lowered, LoweredRow, Lowering, ONE_INSTANCE,
 };
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
@@ -46,7 +46,7 @@ fn lower_ops<'r>(
     diagnostics: &mut Diagnostics,
 ) -> Lowered<'r> {
     let library = &lowering.spec.name.value;
-    let request_for = |row: &'r Row| {
+    let lower_row = |row: &'r Row| {
         let op = row.get("op").and_then(|value| diagnostics.take(axes::op(value)));
         let dtype = diagnostics.take(axes::dtype(row.get("dtype")?))?;
         let op = op?;
@@ -60,15 +60,15 @@ fn lower_ops<'r>(
         );
         instantiation.headers.push("elementwise/ops.cuh");
         let keys = vec![names::name_key(library, "op", op.name), names::dtype_key(dtype)];
-        Some(request(row, keys, instantiation, formula, &uses))
+        Some(lowered_row(row, keys, instantiation, formula, &uses))
     };
-    let requests = rows.kept.iter().filter_map(request_for).collect();
+    let lowered_rows = rows.kept.iter().filter_map(lower_row).collect();
     for op in Op::all() {
         diagnostics.take(lowering.label(op.name, kernel.name.span));
     }
     let op = lowering.param("op", Op::all().map(|op| op.name));
     let summary = "Computes `out = op(a, b)` element by element; add and sub scale `b` by `alpha`.";
-    signature(kernel, rows, summary.into(), Some(op), &["a".into(), "b".into()], requests)
+    signature(kernel, rows, summary.into(), Some(op), &["a".into(), "b".into()], lowered_rows)
 }
 
 fn lower_fused<'r>(
@@ -92,7 +92,7 @@ fn lower_fused<'r>(
         return None;
     };
     let arguments = diagnostics.take(argument_names(inputs))?;
-    let request_for = |row: &'r Row| {
+    let lower_row = |row: &'r Row| {
         let dtype = diagnostics.take(axes::dtype(row.get("dtype")?))?;
         let scope = rows.vocabulary.of(row);
         let formula = fused::check(expr, &inputs.value, dtype, &scope, diagnostics)?;
@@ -102,12 +102,12 @@ fn lower_fused<'r>(
         let mut instantiation =
             instantiate(&format!("ks::fused::{name}"), format!("fused_{name}"), &shared);
         instantiation.support = vec![definition.into()];
-        Some(request(row, vec![names::dtype_key(dtype)], instantiation, formula, &[]))
+        Some(lowered_row(row, vec![names::dtype_key(dtype)], instantiation, formula, &[]))
     };
-    let requests = rows.kept.iter().filter_map(request_for).collect();
+    let lowered_rows = rows.kept.iter().filter_map(lower_row).collect();
     let summary =
         format!("Computes the fused expression `{}` element by element.", kernel.name.value);
-    Some(signature(kernel, rows, summary, None, &arguments, requests))
+    Some(signature(kernel, rows, summary, None, &arguments, lowered_rows))
 }
 
 fn argument_names(inputs: &Spanned<Vec<Spanned<String>>>) -> Result<Vec<String>, Diagnostic> {
@@ -180,19 +180,19 @@ fn long_calls(term: &Term) -> u32 {
     u32::from(!is_short) + arguments.iter().map(long_calls).sum::<u32>()
 }
 
-fn request<'r>(
+fn lowered_row<'r>(
     row: &'r Row,
     keys: Vec<KeyValue>,
     instantiation: Instantiation,
     formula: Formula,
     uses: &[&str],
-) -> Request<'r> {
+) -> LoweredRow<'r> {
     let uses: Vec<String> = if uses.is_empty() { &["kPlain"] } else { uses }
         .iter()
         .map(|name| format!("ks::ew::{name}"))
         .collect();
     let detail = format!("{{{}, {}}}", names::dtype_constant(formula.output), uses.join(" | "));
-    Request {
+    LoweredRow {
         row,
         archs: row.archs.clone(),
         keys,
@@ -211,7 +211,7 @@ fn signature<'r>(
     summary: String,
     op: Option<Param>,
     inputs: &[String],
-    requests: Vec<Request<'r>>,
+    lowered_rows: Vec<LoweredRow<'r>>,
 ) -> Lowered<'r> {
     let out = [Arg::output("out", Output::FixedDtype)];
     let input = |name: &String| Arg::input(name, Accepts::TensorOrHostScalar);
@@ -263,5 +263,5 @@ fn signature<'r>(
         tunable: Err(ONE_INSTANCE),
         problems: Vec::new(),
     };
-    Lowered { interface: Some(interface), requests }
+    Lowered { interface: Some(interface), lowered_rows }
 }

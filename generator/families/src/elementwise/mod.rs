@@ -1,4 +1,5 @@
-//! The elementwise family: built-in operations and users' expressions, on inputs that broadcast.
+//! The elementwise family applies built-in operations and users' expressions, on inputs that
+//! broadcast.
 
 mod axes;
 #[cfg(feature = "check")]

@@ -1,4 +1,4 @@
-//! The built-in operations: the dtypes that each takes, and which of them share code.
+//! Lists the built-in operations: the dtypes that each takes, and which of them share code.
 
 use kernsmith_spec::dtype::Dtype;
 
@@ -22,13 +22,13 @@ const OPS: [(&str, Function); 21] = {
     ]
 };
 
-/// The instance that serves a request, and how the launcher must use it.
+/// Names the instance that serves a request, and how the launcher must use it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Implementation {
-    /// In `ks::op`.
+    /// The functor is in the namespace `ks::op`.
     pub functor: &'static str,
     pub dtype: Dtype,
-    /// Members of `ks::ew::Use`.
+    /// These are members of `ks::ew::Use`, which tell the launcher how to adapt the call.
     pub uses: Vec<&'static str>,
 }
 
@@ -76,7 +76,8 @@ impl Op {
         Formula { input, output, inputs: 2, locals: Vec::new(), result }
     }
 
-    /// Scalars need no entry here: every instance takes them on either side.
+    /// Picks the instance for this operation. Scalars need no case here, since every instance takes
+    /// them on either side.
     pub fn implementation(self, dtype: Dtype) -> Implementation {
         use Function::*;
         let is_bool = dtype == Dtype::Bool;

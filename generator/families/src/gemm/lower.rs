@@ -1,8 +1,8 @@
-//! Lowers a gemm kernel: its signature, and for each row an instance per kind of GPU and tile.
+//! Lowers a gemm kernel to its signature and, for each row, an instance per kind of GPU and tile.
 
 use std::sync::Arc;
 
-use kernsmith_plan::lowering::{Interface, Lowered, Lowering, Request};
+use kernsmith_plan::lowering::{Interface, Lowered, LoweredRow, Lowering};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{Arg, Dispatch, Extra, KeyKind, Problem, Steps};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, example};
@@ -13,12 +13,12 @@ use kernsmith_spec::{self as spec, Kernel, wording};
 use super::Gemm;
 use crate::common::launcher::call_fields;
 use crate::common::matrix::{self, Rules};
-use crate::common::product::axes::{self, Family, Result};
+use crate::common::product::axes::{self, ProductFamily, Result};
 use crate::common::product::tile_axes::Wanted;
 use crate::common::product::tiles::{Sizes, Target, Tile};
 use crate::common::product::{INPUTS, Layout, Op, entry, instance};
 
-const GEMM: Family = Family { noun: "a GEMM", inputs: &INPUTS };
+const GEMM: ProductFamily = ProductFamily { noun: "a GEMM", inputs: &INPUTS };
 
 const RULES: Rules = Rules {
     needed: &["dtype"],
@@ -60,7 +60,7 @@ const PYTHON_PACK: &str = r#"def $name(
     """
     return _pack($entry, x, dtype, axis, stream)"#;
 
-/// The host code behind an entry point.
+/// Describes the host code behind an entry point.
 struct Launcher {
     header: &'static str,
     helpers: &'static [&'static str],
@@ -101,12 +101,14 @@ pub fn lower<'r>(
         has_usual: true,
         has_tuning_candidates: lowering.spec.wants_tuning_candidates(),
     };
-    let requests = entry::all_requests(rows, |row| requests_of(row, wanted), diagnostics);
-    entry::label(lowering, kernel, &Layout::ALL.map(|(name, _)| name), &requests, diagnostics);
+    let lowered_rows = entry::lower_rows(rows, |row| lower_row(row, wanted), diagnostics);
+    entry::label(lowering, kernel, &Layout::ALL.map(|(name, _)| name), &lowered_rows, diagnostics);
 
     let declared = entry::declared(&GEMM, kernel, rows);
     let has_i16 = declared.contains(&Dtype::I16)
-        || requests.iter().any(|request| request.keys[2].code == i64::from(Dtype::I16.code()));
+        || lowered_rows
+            .iter()
+            .any(|lowered_row| lowered_row.keys[2].code == i64::from(Dtype::I16.code()));
     let launcher = if has_i16 { WITH_I16 } else { PLAIN };
     let pack = Extra {
         name: "pack",
@@ -131,15 +133,15 @@ pub fn lower<'r>(
         problems,
         tunable: Ok(Box::new(problem)),
     };
-    Some(Lowered { interface: Some(interface), requests })
+    Some(Lowered { interface: Some(interface), lowered_rows })
 }
 
-fn requests_of<'r>(row: &'r Row, wanted: Wanted) -> Result<Vec<Request<'r>>> {
+fn lower_row<'r>(row: &'r Row, wanted: Wanted) -> Result<Vec<LoweredRow<'r>>> {
     let Some(dtype) = row.get("dtype") else { return Ok(Vec::new()) };
     let product = axes::product(&GEMM, row, dtype)?;
     let layouts = product.layouts.map(|layout| entry::name_key(layout.name()));
     let computation = |Tile { m, n, .. }| Arc::new(Gemm { product, tile: [m, n] }) as _;
-    entry::tiled_requests(
+    entry::tiled_rows(
         row,
         &product,
         |arch| Target::of(&product, arch),

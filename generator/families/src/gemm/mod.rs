@@ -1,4 +1,4 @@
-//! The gemm family: products of matrices, or of batches of them.
+//! The gemm family computes products of matrices, or of batches of them.
 
 #[cfg(feature = "check")]
 mod check;
@@ -9,7 +9,7 @@ use kernsmith_spec::dtype::Dtype;
 
 use crate::common::product::{Product, outputs};
 
-/// A product on one tile.
+/// A route computes this product on one size of tile.
 #[derive(Clone, Debug)]
 pub struct Gemm {
     pub product: Product,

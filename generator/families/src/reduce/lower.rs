@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kernsmith_plan::lowering::{
-    Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request,
+    Instantiation, Interface, Lowered, LoweredRow, Lowering, ONE_INSTANCE,
 };
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{Accepts, Arg, ArgKind, Output, Param, Signature, names};
@@ -70,7 +70,10 @@ pub fn lower<'r>(
         }
         params.push(lowering.param("op", Op::ALL.iter().map(|(name, _)| *name)));
     }
-    Some(Lowered { interface: Some(interface(kernel, rows, params, diagnostics)), requests })
+    Some(Lowered {
+        interface: Some(interface(kernel, rows, params, diagnostics)),
+        lowered_rows: requests,
+    })
 }
 
 fn check_matrix(kernel: &Kernel, is_own: bool, diagnostics: &mut Diagnostics) {
@@ -108,7 +111,7 @@ fn request<'r>(
     kernel: &Kernel,
     row: &'r Row,
     reduction: Reduction,
-) -> Request<'r> {
+) -> LoweredRow<'r> {
     let Reduction { input, output, .. } = reduction;
     let (op, Functor { cpp: functor, value, state_bytes }, stem, mut support) =
         match &reduction.operator {
@@ -144,7 +147,7 @@ fn request<'r>(
     let [needs_elements, takes_correction, has_index] =
         [Op::needs_elements, |op| op == Op::Var, Op::gives_position]
             .map(|holds| op.is_some_and(holds));
-    Request {
+    LoweredRow {
         row,
         archs: row.archs.clone(),
         keys: op_key.into_iter().chain([input, output].map(names::dtype_key)).collect(),

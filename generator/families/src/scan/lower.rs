@@ -1,9 +1,9 @@
-//! Lowers a scan kernel: its signature, and an instantiation for each row.
+//! Lowers a scan kernel to its signature and an instantiation for each row.
 
 use std::sync::Arc;
 
 use kernsmith_plan::lowering::{
-    Instantiation, Interface, Lowered, Lowering, ONE_INSTANCE, Request,
+    Instantiation, Interface, Lowered, LoweredRow, Lowering, ONE_INSTANCE,
 };
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
@@ -39,7 +39,7 @@ pub fn lower<'r>(
 ) -> Option<Lowered<'r>> {
     let is_own = kernel.inputs.is_some() || kernel.expr.is_some();
     check_matrix(kernel, is_own, diagnostics);
-    let (mut requests, mut param) = (Vec::new(), None);
+    let (mut lowered_rows, mut param) = (Vec::new(), None);
     if is_own {
         let keys = OwnKeys::of(kernel, "scan", diagnostics)?;
         for row in &rows.kept {
@@ -47,13 +47,13 @@ pub fn lower<'r>(
                 continue;
             };
             let scan = Scan { operator: Operator::Own(own), input, output };
-            requests.push(request(lowering, kernel, row, scan));
+            lowered_rows.push(lowered_row(lowering, kernel, row, scan));
         }
     } else {
         matrix::refuse_keys(kernel, &["identity"], "a built-in `op`", diagnostics);
         for row in &rows.kept {
             let scans = built_in_scans(row, diagnostics).into_iter().flatten();
-            requests.extend(scans.map(|scan| request(lowering, kernel, row, scan)));
+            lowered_rows.extend(scans.map(|scan| lowered_row(lowering, kernel, row, scan)));
         }
         for (name, _) in Op::ALL {
             diagnostics.take(lowering.label(name, kernel.name.span));
@@ -62,7 +62,7 @@ pub fn lower<'r>(
     }
     let mut interface = interface(kernel, rows, param);
     interface.problems = problems::shapes(kernel, "a scan", &["shape", "n", "axis"], diagnostics);
-    Some(Lowered { interface: Some(interface), requests })
+    Some(Lowered { interface: Some(interface), lowered_rows })
 }
 
 fn check_matrix(kernel: &Kernel, is_own: bool, diagnostics: &mut Diagnostics) {
@@ -99,7 +99,12 @@ fn built_in_scans(row: &Row, diagnostics: &mut Diagnostics) -> Option<Vec<Scan>>
     Some(outputs.into_iter().map(scan).collect())
 }
 
-fn request<'r>(lowering: &mut Lowering, kernel: &Kernel, row: &'r Row, scan: Scan) -> Request<'r> {
+fn lowered_row<'r>(
+    lowering: &mut Lowering,
+    kernel: &Kernel,
+    row: &'r Row,
+    scan: Scan,
+) -> LoweredRow<'r> {
     let Scan { input, output, .. } = scan;
     let mut keys = Vec::new();
     let mut support = Vec::new();
@@ -127,7 +132,7 @@ fn request<'r>(lowering: &mut Lowering, kernel: &Kernel, row: &'r Row, scan: Sca
     };
     instantiation.headers.extend(output.is_complex().then_some("common/elements/complex.cuh"));
     let value_bytes = if output.is_float() { output.bits().max(32) } else { output.bits() } / 8;
-    Request {
+    LoweredRow {
         row,
         archs: row.archs.clone(),
         keys,

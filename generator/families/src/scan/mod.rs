@@ -1,4 +1,4 @@
-//! The scan family: running sums, products and other folds along one axis.
+//! The scan family computes running sums, products and other folds along one axis.
 
 #[cfg(feature = "check")]
 mod check;

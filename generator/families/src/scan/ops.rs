@@ -1,4 +1,4 @@
-//! The operators of a scan, and the dtypes that each takes.
+//! Lists the operators of a scan, and the dtypes that each takes.
 
 use kernsmith_spec::dtype::{Class, Dtype};
 
@@ -55,15 +55,15 @@ impl Op {
         }
     }
 
-    /// The output for a caller who names none. Sums and products of bools and of narrow integers
-    /// would soon wrap, so they are i64, as in PyTorch.
+    /// Returns the output dtype for a caller who names none. Sums and products of bools and of
+    /// narrow integers would soon wrap, so they are i64, as in PyTorch.
     pub(super) fn usual_output(self, input: Dtype) -> Dtype {
         let is_narrow = input == Dtype::Bool || input.is_integer() && input.bits() < 32;
         if is_narrow && matches!(self, Op::Sum | Op::Prod) { Dtype::I64 } else { input }
     }
 
-    /// The outputs that a row without an `out` axis builds. An integer keeps its own dtype among
-    /// them, for a caller who passes such an output.
+    /// Returns the outputs that a row without an `out` axis builds. An integer keeps its own dtype
+    /// among them, for a caller who passes such an output.
     pub(super) fn default_outputs(self, input: Dtype) -> Vec<Dtype> {
         match self.usual_output(input) {
             usual if usual == input || input == Dtype::Bool => vec![usual],
@@ -71,7 +71,7 @@ impl Op {
         }
     }
 
-    /// The operator and the output dtype whose machine code serves this pair.
+    /// Returns the operator and the output dtype whose machine code serves this pair.
     pub(super) fn shared(self, output: Dtype) -> (Op, Dtype) {
         match self {
             Op::Min if output == Dtype::Bool => (Op::And, output),

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::folder::INDEX;
-use super::{BadInput, Project};
+use super::{BadInput, TuneInput};
 
 const VERSION: u32 = 1;
 const BUILD: &str = "candidates";
@@ -40,13 +40,13 @@ pub struct Candidates {
     pub library: PathBuf,
 }
 
-fn plan(project: &Project, trial: Trial, probe_gpus: bool) -> Result<Planned> {
-    project.plan(&Options {
+fn plan(input: &TuneInput, trial: Trial, probe_gpus: bool) -> Result<Planned> {
+    input.plan(&Options {
         trial: Some(trial),
         ignores_tuning: true,
         may_be_empty: true,
         probe_gpus,
-        ..project.options.clone()
+        ..input.options.clone()
     })
 }
 
@@ -57,15 +57,15 @@ pub fn route_name(entry: &Entry, route: &Route) -> String {
 }
 
 /// Tells the user which kernels will not be tuned, and returns the spec's architectures.
-pub fn survey(project: &Project, probe_gpus: bool) -> Result<BTreeSet<u16>> {
-    let newest = plan(project, Trial { device: u16::MAX, ..Trial::default() }, probe_gpus)?;
-    (project.note)(&newest.warnings);
+pub fn survey(input: &TuneInput, probe_gpus: bool) -> Result<BTreeSet<u16>> {
+    let newest = plan(input, Trial { device: u16::MAX, ..Trial::default() }, probe_gpus)?;
+    (input.note)(&newest.warnings);
     let entries = &newest.plan.entries;
     let idle = entries.iter().filter(|entry| entry.routes.is_empty());
     let explain = |entry: &Entry| {
         let why = match entry.untunable {
             Some(why) => why,
-            None if entry.problems.is_empty() && !project.options.usage.is_empty() => {
+            None if entry.problems.is_empty() && !input.options.usage.is_empty() => {
                 "no call of it was recorded with sizes, and it has no `problems`"
             }
             None if entry.problems.is_empty() => {
@@ -79,9 +79,9 @@ pub fn survey(project: &Project, probe_gpus: bool) -> Result<BTreeSet<u16>> {
         let reasons: String = idle.map(|entry| format!("\n  note: {}", explain(entry))).collect();
         bail!(BadInput(format!("error: `{}` has nothing to tune{reasons}", newest.plan.name)));
     }
-    idle.for_each(|entry| (project.note)(&format!("note: {}", explain(entry))));
+    idle.for_each(|entry| (input.note)(&format!("note: {}", explain(entry))));
     let whole =
-        project.plan(&Options { ignores_tuning: true, probe_gpus, ..project.options.clone() })?;
+        input.plan(&Options { ignores_tuning: true, probe_gpus, ..input.options.clone() })?;
     Ok(whole.plan.archs.iter().map(|arch| arch.sm).collect())
 }
 
@@ -112,11 +112,11 @@ fn digest_of_file(path: &Path) -> Result<String> {
 
 impl Candidates {
     /// Builds the candidates. If some do not compile, it builds again without them.
-    pub fn build(project: &Project, device: u16, folder: &Path) -> Result<Candidates> {
+    pub fn build(input: &TuneInput, device: u16, folder: &Path) -> Result<Candidates> {
         let mut failed: BTreeMap<String, String> = BTreeMap::new();
         loop {
             let plan =
-                plan(project, Trial { device, without: failed.keys().cloned().collect() }, true)?
+                plan(input, Trial { device, without: failed.keys().cloned().collect() }, true)?
                     .plan;
             if plan.entries.iter().all(|entry| entry.routes.is_empty()) {
                 bail!(
@@ -124,7 +124,7 @@ impl Candidates {
                 );
             }
             let errors = Mutex::new(BTreeMap::new());
-            let outcome = (project.build)(&plan, &folder.join(BUILD), &|progress| {
+            let outcome = (input.build)(&plan, &folder.join(BUILD), &|progress| {
                 if let Progress::Failed { source, first_error } = progress {
                     let mut errors = errors.lock().expect("an insertion does not panic");
                     errors.insert(source.to_owned(), first_error.trim().to_owned());
@@ -158,7 +158,7 @@ impl Candidates {
         }
     }
 
-    pub fn open(project: &Project, folder: &Path) -> Result<Candidates> {
+    pub fn open(input: &TuneInput, folder: &Path) -> Result<Candidates> {
         let refuse = |fault: String| {
             let help = "build them with `--compile-only`, from the same spec and with the \
                         same flags and Kernsmith";
@@ -166,7 +166,7 @@ impl Candidates {
         };
         let index = read_index(folder).map_err(|cause| refuse(format!("{cause:#}")))?;
         let trial = Trial { device: index.device, without: index.failed.keys().cloned().collect() };
-        let plan = plan(project, trial, true)?.plan;
+        let plan = plan(input, trial, true)?.plan;
         if index.sources != digest_of_sources(&plan) || index.bytes.len() != plan.instances.len() {
             bail!(refuse(format!(
                 "the candidates in {}, for sm_{}, are not this spec's",

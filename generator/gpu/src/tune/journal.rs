@@ -28,14 +28,14 @@ pub enum Finding {
     /// A family's candidate was right on `verify`'s cases.
     Verified { candidate: String },
     /// A candidate is left out: everywhere, or on one problem if its name comes from `on_problem`.
-    Skipped { candidate: String, fault: Fault },
+    Skipped { candidate: String, fault: SkipReason },
     /// A problem was timed under each choice, or none if `select` gives it to another request.
     Timed { request: String, problem: String, seconds: BTreeMap<String, f64> },
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize, PartialEq)]
 #[serde(rename_all = "snake_case")]
-pub enum Fault {
+pub enum SkipReason {
     NotCompiled(String),
     Crashed(String),
     /// The candidate gave no answer for this many seconds.
@@ -51,17 +51,17 @@ pub fn on_problem(name: &str, problem: &str) -> String {
     format!("{name} on {problem}")
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for SkipReason {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Fault::NotCompiled(error) => write!(formatter, "it does not compile: {error}"),
-            Fault::Crashed(how) => write!(formatter, "it crashed: {how}"),
-            Fault::Hung(seconds) => {
+            SkipReason::NotCompiled(error) => write!(formatter, "it does not compile: {error}"),
+            SkipReason::Crashed(how) => write!(formatter, "it crashed: {how}"),
+            SkipReason::Hung(seconds) => {
                 write!(formatter, "it hung: no answer in {seconds} s (--timeout)")
             }
-            Fault::Refused(why) => write!(formatter, "it was refused: {why}"),
-            Fault::Wrong(how) => write!(formatter, "it is wrong: {how}"),
-            Fault::Unchecked(why) => write!(formatter, "no candidate can be checked: {why}"),
+            SkipReason::Refused(why) => write!(formatter, "it was refused: {why}"),
+            SkipReason::Wrong(how) => write!(formatter, "it is wrong: {how}"),
+            SkipReason::Unchecked(why) => write!(formatter, "no candidate can be checked: {why}"),
         }
     }
 }
@@ -69,7 +69,7 @@ impl fmt::Display for Fault {
 #[derive(Default)]
 pub struct Findings {
     pub verified: BTreeSet<String>,
-    pub skipped: BTreeMap<String, Fault>,
+    pub skipped: BTreeMap<String, SkipReason>,
     timed: BTreeMap<String, BTreeMap<String, BTreeMap<String, f64>>>,
 }
 
@@ -166,7 +166,9 @@ impl Journal {
 fn forget_shorter_timeouts(lines: &mut Vec<Finding>, timeout: u32) {
     let mut retried = Vec::new();
     lines.retain(|line| match line {
-        Finding::Skipped { candidate, fault: Fault::Hung(waited) } if *waited < timeout.into() => {
+        Finding::Skipped { candidate, fault: SkipReason::Hung(waited) }
+            if *waited < timeout.into() =>
+        {
             retried.push(candidate.clone());
             false
         }

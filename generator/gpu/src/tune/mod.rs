@@ -45,7 +45,7 @@ impl error::Error for BadInput {}
 pub type Builder<'a> = dyn Fn(&Plan, &Path, &(dyn Fn(Progress<'_>) + Sync)) -> Result<Built> + 'a;
 
 /// The spec to tune, and how to plan and build it.
-pub struct Project<'a> {
+pub struct TuneInput<'a> {
     pub spec: &'a Path,
     pub options: Options,
     pub color: bool,
@@ -54,7 +54,7 @@ pub struct Project<'a> {
     pub note: &'a dyn Fn(&str),
 }
 
-impl Project<'_> {
+impl TuneInput<'_> {
     fn plan(&self, options: &Options) -> Result<Planned> {
         Ok(pipeline::plan_file(self.spec, options, self.color).map_err(BadInput)?)
     }
@@ -74,7 +74,7 @@ pub enum Steps {
 
 /// A folder whose candidates are built. No other run can use it until this is dropped.
 pub struct Run<'a> {
-    project: &'a Project<'a>,
+    input: &'a TuneInput<'a>,
     folder: &'a Path,
     pub candidates: Candidates,
     /// This is the GPU's name and compute capability, or `None` if no GPU was sought.
@@ -83,10 +83,10 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn start(project: &'a Project<'a>, folder: &'a Path, steps: Steps) -> Result<Self> {
-        let architectures = candidates::survey(project, steps != Steps::NoCompile)?;
+    pub fn start(input: &'a TuneInput<'a>, folder: &'a Path, steps: Steps) -> Result<Self> {
+        let architectures = candidates::survey(input, steps != Steps::NoCompile)?;
         // A damaged tuning file should stop the run now, and not after the timing.
-        project.tuning()?;
+        input.tuning()?;
         folder::check_ownership(folder)?;
         let open = || Gpu::open().map(|gpu| (gpu.name().to_owned(), gpu.sm()));
         let gpu = (steps != Steps::CompileOnly).then(open);
@@ -98,7 +98,7 @@ impl<'a> Run<'a> {
             );
         }
         let (candidates, _lock) = if steps == Steps::NoCompile {
-            (Candidates::open(project, folder)?, folder::lock(folder)?)
+            (Candidates::open(input, folder)?, folder::lock(folder)?)
         } else {
             let present = gpu.iter().flatten().map(|(_, sm)| *sm).next();
             let earlier = || Candidates::device_of(folder).filter(|_| steps == Steps::All);
@@ -106,9 +106,9 @@ impl<'a> Run<'a> {
                 .or_else(earlier)
                 .map_or_else(|| candidates::single_architecture(&architectures), Ok)?;
             let lock = folder::lock(folder)?;
-            (Candidates::build(project, sm, folder)?, lock)
+            (Candidates::build(input, sm, folder)?, lock)
         };
-        Ok(Run { project, folder, candidates, gpu, _lock })
+        Ok(Run { input, folder, candidates, gpu, _lock })
     }
 
     /// Times what an earlier run has not. `worker` makes a command that calls `worker::run`.
@@ -127,7 +127,7 @@ impl<'a> Run<'a> {
         let (library, name) = (&self.candidates.index.library, device.map(|(name, _)| &**name));
         let mut journal = Journal::open(self.folder, library, name, timeout_seconds)?;
         if journal.has_dropped_times {
-            (self.project.note)(
+            (self.input.note)(
                 "note: the earlier times are of other code or another GPU, and are not used",
             );
         }
@@ -143,7 +143,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn choose(&self, journal: &Journal, goal: Goal) -> Result<Report> {
-        let paths = (Tuning::path_for(self.project.spec), self.folder.join(folder::REPORT));
+        let paths = (Tuning::path_for(self.input.spec), self.folder.join(folder::REPORT));
         Report::new(&self.candidates, &jobs::requests(&self.candidates), journal, goal, paths)
     }
 
@@ -157,7 +157,7 @@ impl<'a> Run<'a> {
                 .with_context(|| format!("cannot write {}", path.display()))
         };
         write(&report.html, html)?;
-        let mut tuning = self.project.tuning()?;
+        let mut tuning = self.input.tuning()?;
         report.update(&mut tuning, &self.candidates.plan);
         let (earlier, text) = (fs::read(&report.tuning_file), tuning_file::text(&tuning)?);
         let is_new = earlier.is_err();
@@ -168,7 +168,7 @@ impl<'a> Run<'a> {
         if is_new {
             // Cargo and make cannot watch a file that was not there, but they watch the spec.
             let _ =
-                File::open(self.project.spec).and_then(|spec| spec.set_modified(SystemTime::now()));
+                File::open(self.input.spec).and_then(|spec| spec.set_modified(SystemTime::now()));
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::candidates::Candidates;
 use super::choose::{self, Frontier, Goal, Table, Times};
 use super::jobs;
-use super::journal::{Fault, Findings, Journal};
+use super::journal::{Findings, Journal, SkipReason};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -178,7 +178,7 @@ impl Report {
         let table = Table { bytes: bytes.clone(), problems: problems.collect() };
 
         let failed = all.index.failed.clone().into_iter();
-        let not_compiled = failed.map(|(name, error)| (name, Fault::NotCompiled(error)));
+        let not_compiled = failed.map(|(name, error)| (name, SkipReason::NotCompiled(error)));
         let skipped = not_compiled.chain(findings.skipped.clone());
         let skipped: Vec<_> = skipped
             .map(|(candidate, fault)| Skipped { candidate, reason: fault.to_string() })

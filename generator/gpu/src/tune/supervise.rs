@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::journal::{Fault, Finding, Journal};
+use super::journal::{Finding, Journal, SkipReason};
 
 /// Each of a worker's messages starts with this, since users' kernels may print to stdout too.
 pub const MARK: &str = "kernsmith-tune ";
@@ -83,14 +83,14 @@ impl Worker {
                 }
                 Ok(Message::Failed(message)) => bail!(message),
                 Err(RecvTimeoutError::Timeout) if running.is_none() => {}
-                Err(RecvTimeoutError::Timeout) => break Fault::Hung(timeout.as_secs()),
+                Err(RecvTimeoutError::Timeout) => break SkipReason::Hung(timeout.as_secs()),
                 Err(RecvTimeoutError::Disconnected) => {
                     let status = self.child.wait()?;
                     // Ctrl-C reaches the worker too, and is no fault of a candidate's.
                     let was_interrupted =
                         matches!(status.signal(), Some(SIGINT | SIGTERM | SIGHUP));
                     if running.is_some() && !was_interrupted {
-                        break Fault::Crashed(format!("its process ended ({status})"));
+                        break SkipReason::Crashed(format!("its process ended ({status})"));
                     }
                     ensure!(
                         status.success(),

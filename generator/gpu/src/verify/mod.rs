@@ -11,7 +11,7 @@ use anyhow::Result;
 use fastrand::Rng;
 use kernsmith_families::host_reference;
 use kernsmith_harness::{
-    Abandoned, Coverage, Device, Library, Outcome, Request, Rig, SharedDevice, requests,
+    Abandoned, Coverage, Device, Library, Outcome, Rig, RouteCall, SharedDevice, route_calls,
 };
 use kernsmith_plan::Plan;
 
@@ -19,13 +19,14 @@ use self::report::{Report, RouteReport};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
-    /// Chooses the random values and layouts.
+    /// The seed chooses the random values and layouts.
     pub seed: u64,
-    /// The further error that is allowed at each step. With any, floats are of ordinary size only.
+    /// Each step may be off by this many more ulps. Above 0, only floats of ordinary size are
+    /// tested.
     pub ulps: u32,
 }
 
-/// `library` was built from `plan`. `progress` is called once for each route.
+/// `library` must have been built from `plan`. `progress` is called once for each route.
 pub fn check(
     plan: &Plan,
     library: &Library,
@@ -34,32 +35,32 @@ pub fn check(
     progress: &(dyn Fn() + Sync),
 ) -> Result<Report> {
     device.bind()?;
-    let requests = requests(plan, device.sm());
+    let route_calls = route_calls(plan, device.sm());
     let shared = SharedDevice::new(device);
-    let outcomes: Vec<OnceLock<Outcome>> = requests.iter().map(|_| OnceLock::new()).collect();
+    let outcomes: Vec<OnceLock<Outcome>> = route_calls.iter().map(|_| OnceLock::new()).collect();
     let (next, first_error) = (AtomicUsize::new(0), OnceLock::new());
     let work = || {
         while first_error.get().is_none() {
             let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(request) = requests.get(index) else { break };
-            match check_route(request, library, &shared, settings) {
+            let Some(route_call) = route_calls.get(index) else { break };
+            match check_route(route_call, library, &shared, settings) {
                 Ok(outcome) => drop(outcomes[index].set(outcome)),
                 Err(error) if error.is::<Abandoned>() => break,
-                Err(error) => drop(first_error.set(error.context(request.name.clone()))),
+                Err(error) => drop(first_error.set(error.context(route_call.name.clone()))),
             }
             progress();
         }
     };
-    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(requests.len());
+    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(route_calls.len());
     thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
     if let Some(error) = first_error.into_inner() {
         return Err(error);
     }
 
     let outcomes = outcomes.into_iter().filter_map(OnceLock::into_inner);
-    let routes = requests.into_iter().zip(outcomes).map(|(request, outcome)| RouteReport {
-        cpp: plan.instances[request.route.instance].cpp.clone(),
-        request: request.name,
+    let routes = route_calls.into_iter().zip(outcomes).map(|(route_call, outcome)| RouteReport {
+        cpp: plan.instances[route_call.route.instance].cpp.clone(),
+        request: route_call.name,
         outcome,
     });
     let routes: Vec<RouteReport> = routes.collect();
@@ -76,25 +77,26 @@ pub fn check(
 }
 
 fn check_route(
-    request: &Request,
+    route_call: &RouteCall,
     library: &Library,
     shared: &SharedDevice,
     settings: Settings,
 ) -> Result<Outcome> {
-    if let Some(reason) = request.unreachable.clone() {
+    if let Some(reason) = route_call.unreachable.clone() {
         return Ok(Outcome::NotChecked { reason });
     }
     shared.device.bind()?;
-    // Seeded by name, so that `--only` repeats a failure.
+    // The seed depends on the route's name and not its position, so that `--only` repeats a
+    // failure.
     let mix = |seed: u64, byte: u8| Rng::with_seed(seed ^ u64::from(byte)).u64(..);
-    let mut rng = Rng::with_seed(request.name.bytes().fold(mix(settings.seed, 0), mix));
-    let entry_point = request.entry_point(library)?;
+    let mut rng = Rng::with_seed(route_call.name.bytes().fold(mix(settings.seed, 0), mix));
+    let entry_point = route_call.entry_point(library)?;
     let rig = Rig { shared, entry_point: &entry_point, watcher: &|_| {} };
     let coverage = Coverage {
-        arguments: &request.entry.signature.args,
+        arguments: &route_call.entry.signature.args,
         has_own_cases: true,
-        problems: &request.problems(),
+        problems: &route_call.problems(),
         ulps: settings.ulps,
     };
-    host_reference(request.computation).check(&rig, &coverage, &mut rng)
+    host_reference(route_call.computation).check(&rig, &coverage, &mut rng)
 }

@@ -1,4 +1,4 @@
-//! What `verify` found, for people and as JSON.
+//! Reports what `verify` found, for people and as JSON.
 
 use std::fmt;
 
@@ -8,7 +8,7 @@ use serde::Serialize;
 #[derive(Debug, Serialize)]
 pub struct RouteReport {
     pub request: String,
-    /// The instance that serves it.
+    /// This instance serves the route.
     pub cpp: String,
     #[serde(flatten)]
     pub outcome: Outcome,

@@ -107,7 +107,8 @@ pub fn check(spec: &Spec, enums: &[Enum], entries: &[Entry], diagnostics: &mut D
     }
 }
 
-/// A compiler, a linker and Python all search the user's folders before the system's.
+/// Describes the system's file that a library of this name would hide. A compiler, a linker and
+/// Python all search the user's folders first.
 fn hidden_by(library: &str) -> Option<String> {
     [
         (&OTHER_HEADERS, format!("the compiler's header <{library}.h> from C and C++ callers")),

@@ -1,4 +1,4 @@
-//! Words that generated code cannot use as names.
+//! Lists words that generated code cannot use as names.
 
 use std::collections::HashSet;
 use std::sync::OnceLock;
@@ -13,7 +13,7 @@ pub static RUST_AND_PYTHON_KEYWORDS: Words = Words::new(
     nonlocal not or pass raise with",
 );
 
-/// With the lower-case macros of compilers and the standard headers.
+/// The list includes the lower-case macros of compilers and of the standard headers.
 pub static C_AND_CPP_KEYWORDS: Words = Words::new(
     "\
     alignas alignof and_eq asm auto bitand bitor bool case catch char char8_t char16_t char32_t \
@@ -30,8 +30,9 @@ pub static C_AND_CPP_KEYWORDS: Words = Words::new(
     sigev_notify_attributes sigev_notify_function st_atime st_ctime st_mtime",
 );
 
-/// The stems of the headers at the top of the C library's folder, and of the standard ones that
-/// come with the compiler. `NAME.h` passes an `#include` of one on.
+/// These are the stems of the headers at the top of the C library's folder, and of the standard
+/// ones that come with the compiler. A `NAME.h` of such a name forwards the `#include` to the real
+/// header.
 pub static C_LIBRARY_HEADERS: Words = Words::new(
     "\
     aio aliases alloca ar argp argz assert byteswap complex cpio crypt ctype dirent dlfcn elf \
@@ -45,8 +46,8 @@ pub static C_LIBRARY_HEADERS: Words = Words::new(
     utmpx values wait wchar wctype wordexp",
 );
 
-/// The stems of CUDA's and the compiler's other headers. Not every caller could compile one, so
-/// `NAME.h` cannot include it.
+/// These are the stems of CUDA's and the compiler's other headers. Not every caller could compile
+/// one, so `NAME.h` cannot include it.
 pub static OTHER_HEADERS: Words = Words::new(
     "\
     arm_acle arm_bf16 arm_fp16 arm_neon arm_sve builtin_types channel_descriptor common_functions \
@@ -70,13 +71,14 @@ pub static OTHER_HEADERS: Words = Words::new(
     vector_types x86intrin xmmintrin",
 );
 
-/// What a linker is given after `-l` for a program that uses a library.
+/// A program that uses a library passes these names to the linker after `-l`.
 pub static SYSTEM_LIBRARIES: Words = Words::new(
     "\
     c cudadevrt cudart cudart_static dl gcc gcc_eh gcc_s m rt",
 );
 
-/// The modules that the binding loads, and others that a library might plausibly be named after.
+/// These are the modules that the binding loads, and others that a library might plausibly be named
+/// after.
 pub static PYTHON_MODULES: Words = Words::new(
     "\
     abc array ast builtins cmath code codecs collections compression contextlib copy copyreg \
@@ -86,18 +88,19 @@ pub static PYTHON_MODULES: Words = Words::new(
     test threading time token tokenize torch trace types typing warnings weakref zipimport",
 );
 
-/// What the generated entry points and wrappers call their own parameters and variables.
+/// The generated entry points and wrappers use these names for their own parameters and variables.
 pub static ENTRY_POINT_NAMES: Words =
     Words::new("call choice detail dtype keys ks out std stream workspace workspace_bytes");
 
-/// What the C functions and the wrappers of a user's template add, and macros of the C library.
+/// These are the names that a user's template gains in its C functions and wrappers, and macros of
+/// the C library.
 pub static TEMPLATE_NAMES: Words = Words::new(
     "\
     ks std stream workspace workspace_bytes I EOF NULL NAN INFINITY INT64_MIN M_E M_PI defined \
     Ok Err Some",
 );
 
-/// A list of words, indexed at its first use.
+/// Holds a list of words, which is indexed at its first use.
 pub struct Words {
     text: &'static str,
     index: OnceLock<HashSet<&'static str>>,

@@ -9,8 +9,8 @@ use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::Diagnostics;
 use kernsmith_spec::{Kernel, Spec, Trial, sorted_label};
 
-pub(super) use self::tuning::Followed;
-use super::lowering::{Interface, Lowering, Request};
+pub(super) use self::tuning::TunedChoice;
+use super::lowering::{Interface, LoweredRow, Lowering};
 use super::{Entry, LeftOut, Steps};
 
 pub(super) const BY_USAGE: &str = "--usage";
@@ -24,7 +24,7 @@ type Choices = BTreeSet<String>;
 /// The routes that answer one request, and differ only in speed.
 #[derive(Default)]
 struct Alternatives {
-    /// Each pair is a route's index among the kernel's requests, and its choice.
+    /// Each pair is a route's index among the kernel's lowered rows, and its choice.
     members: Vec<(usize, String)>,
     all: BTreeMap<Target, Choices>,
     /// These choices are built when nothing is tuned.
@@ -50,10 +50,10 @@ struct Verdict {
 }
 
 pub(super) struct Narrowed<'a> {
-    pub requests: Vec<Request<'a>>,
-    /// Each request has the flag or file that leaves it out, if any does.
+    pub lowered_rows: Vec<LoweredRow<'a>>,
+    /// Each lowered row has the flag or file that leaves it out, if any does.
     pub causes: Vec<Option<&'static str>>,
-    pub followed: Vec<Followed>,
+    pub tuned_choices: Vec<TunedChoice>,
     /// This is false if the build needs no route and no other function of the kernel.
     pub is_used: bool,
 }
@@ -66,20 +66,20 @@ pub(super) fn narrow<'a>(
     lowering: &mut Lowering,
     kernel: &Kernel,
     interface: Option<&mut Interface>,
-    mut requests: Vec<Request<'a>>,
+    mut lowered_rows: Vec<LoweredRow<'a>>,
     diagnostics: &mut Diagnostics,
 ) -> Narrowed<'a> {
     let spec = lowering.spec;
     let Some(interface) = interface.filter(|_| spec.wants_tuning_candidates()) else {
         // No call of raw text is recorded, so only `tune` leaves it out.
         let cause = spec.trial.is_some().then_some(BY_TUNE);
-        let causes = requests.iter().map(|request| request.row.trimmed.or(cause)).collect();
-        return Narrowed { requests, causes, followed: Vec::new(), is_used: true };
+        let causes = lowered_rows.iter().map(|lowered| lowered.row.trimmed.or(cause)).collect();
+        return Narrowed { lowered_rows, causes, tuned_choices: Vec::new(), is_used: true };
     };
 
-    let mut causes: Vec<_> = requests.iter().map(|request| request.row.trimmed).collect();
+    let mut causes: Vec<_> = lowered_rows.iter().map(|lowered| lowered.row.trimmed).collect();
 
-    let by_request = alternatives(kernel, interface, &requests);
+    let by_request = alternatives(kernel, interface, &lowered_rows);
     usage::respell_requests(interface, by_request.keys());
     let is_guarded = interface.dispatch.is_guarded();
     let mut left_out = Vec::new();
@@ -109,44 +109,46 @@ pub(super) fn narrow<'a>(
             }
         };
         for (index, choice) in &alternatives.members {
-            let request = &mut requests[*index];
-            let mut archs = request.archs.clone();
-            causes[*index] = verdict.apply(choice, request);
+            let lowered = &mut lowered_rows[*index];
+            let mut archs = lowered.archs.clone();
+            causes[*index] = verdict.apply(choice, lowered);
             is_used |= causes[*index].is_none();
-            archs.retain(|arch| causes[*index].is_some() || !request.archs.contains(arch));
+            archs.retain(|arch| causes[*index].is_some() || !lowered.archs.contains(arch));
             // A request that keeps no choice has no other instance for a call to fall through to.
             if is_guarded && !archs.is_empty() && !verdict.kept.is_empty() {
-                left_out.push((request.keys.clone(), archs));
+                left_out.push((lowered.keys.clone(), archs));
             }
         }
     }
     missing.warn(diagnostics);
-    let followed = lookup.finish(diagnostics);
+    let tuned_choices = lookup.finish(diagnostics);
     if let Steps::Scripted { preference: Some(preference), .. } = &mut interface.dispatch.steps {
-        if !followed.is_empty() && !needs_rules && !is_guarded {
+        if !tuned_choices.is_empty() && !needs_rules && !is_guarded {
             preference.rules.clear();
         }
         left_out.sort();
-        preference.left_out = LeftOut { routes: left_out, remedy: remedy(spec, &followed) };
+        preference.left_out = LeftOut { routes: left_out, remedy: remedy(spec, &tuned_choices) };
     }
 
     // A row that keeps one of its tiles is not reported as left out.
-    let kept = requests.iter().zip(&causes).filter(|(_, cause)| cause.is_none());
-    let kept: BTreeSet<&str> = kept.map(|(request, _)| request.row.label.as_str()).collect();
-    let is_reported = |(request, cause): &(Request, Option<_>)| {
-        cause.is_none() || !request.is_only_for_tuning && !kept.contains(&*request.row.label)
+    let kept = lowered_rows.iter().zip(&causes).filter(|(_, cause)| cause.is_none());
+    let kept: BTreeSet<&str> = kept.map(|(lowered, _)| lowered.row.label.as_str()).collect();
+    let is_reported = |(lowered, cause): &(LoweredRow, Option<_>)| {
+        cause.is_none() || !lowered.is_only_for_tuning && !kept.contains(&*lowered.row.label)
     };
-    let (requests, causes): (Vec<_>, Vec<_>) =
-        requests.into_iter().zip(causes).filter(is_reported).unzip();
-    for tile in requests.iter().filter(|it| it.is_only_for_tuning).filter_map(|it| it.keys.last()) {
+    let (lowered_rows, causes): (Vec<_>, Vec<_>) =
+        lowered_rows.into_iter().zip(causes).filter(is_reported).unzip();
+    for tile in
+        lowered_rows.iter().filter(|it| it.is_only_for_tuning).filter_map(|it| it.keys.last())
+    {
         diagnostics.take(lowering.label(&tile.name, kernel.name.span));
     }
-    Narrowed { requests, causes, followed, is_used }
+    Narrowed { lowered_rows, causes, tuned_choices, is_used }
 }
 
 /// Tells the caller how to get a left-out instance that a guarded `prefer` rule names.
-fn remedy(spec: &Spec, followed: &[Followed]) -> &'static str {
-    match (&spec.trial, &spec.usage, followed) {
+fn remedy(spec: &Spec, tuned_choices: &[TunedChoice]) -> &'static str {
+    match (&spec.trial, &spec.usage, tuned_choices) {
         (Some(_), ..) => "it is not among the candidates that compile for this GPU",
         (_, Some(_), []) => super::entries::USAGE_REMEDY,
         (_, Some(_), _) => {
@@ -176,19 +178,21 @@ pub(super) fn warn_of_unknown_names(
 fn alternatives(
     kernel: &Kernel,
     interface: &Interface,
-    requests: &[Request],
+    lowered_rows: &[LoweredRow],
 ) -> BTreeMap<String, Alternatives> {
     let mut all: BTreeMap<String, Alternatives> = BTreeMap::new();
-    for (index, request) in requests.iter().enumerate().filter(|(_, it)| it.row.trimmed.is_none()) {
-        let (name, choice) = interface.dispatch.names(&kernel.name.value, &request.keys);
+    for (index, lowered) in
+        lowered_rows.iter().enumerate().filter(|(_, it)| it.row.trimmed.is_none())
+    {
+        let (name, choice) = interface.dispatch.names(&kernel.name.value, &lowered.keys);
         let alternatives = all.entry(name).or_default();
-        for target in request.archs.iter().map(target) {
+        for target in lowered.archs.iter().map(target) {
             alternatives.all.entry(target).or_default().insert(choice.clone());
             alternatives
                 .usual
                 .entry(target)
                 .or_default()
-                .extend((!request.is_only_for_tuning).then(|| choice.clone()));
+                .extend((!lowered.is_only_for_tuning).then(|| choice.clone()));
         }
         alternatives.spellings.insert(sorted_label(&choice), choice.clone());
         alternatives.members.push((index, choice));
@@ -216,18 +220,18 @@ fn candidates(
 
 impl Verdict {
     /// Removes the architectures that do not keep this choice. If none keeps it, returns the cause.
-    fn apply(&self, choice: &str, request: &mut Request) -> Option<&'static str> {
+    fn apply(&self, choice: &str, lowered: &mut LoweredRow) -> Option<&'static str> {
         let is_wanted =
             |arch: &Arch| self.kept.get(&target(arch)).is_some_and(|it| it.contains(choice));
         if self.is_measured {
-            request.unreachable = None;
+            lowered.unreachable = None;
         }
-        if !request.archs.iter().any(is_wanted) {
+        if !lowered.archs.iter().any(is_wanted) {
             return Some(self.cause);
         }
         // The instances of a named unit must share their architectures.
-        if request.row.unit.is_none() || self.cause == BY_TUNE {
-            request.archs.retain(is_wanted);
+        if lowered.row.unit.is_none() || self.cause == BY_TUNE {
+            lowered.archs.retain(is_wanted);
         }
         None
     }

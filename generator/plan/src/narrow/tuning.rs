@@ -13,7 +13,7 @@ use crate::lowering::Interface;
 const RETUNE: &str = "run `kernsmith tune` again, with this build's flags";
 
 /// The choice that the tuning file made for one problem.
-pub(crate) struct Followed {
+pub(crate) struct TunedChoice {
     pub request: String,
     pub choice: String,
     /// Devices with these compute capabilities run the architecture that the choice was tuned for.
@@ -36,7 +36,7 @@ pub(super) struct TuningLookup<'a> {
     interface: &'a Interface,
     /// This indexes the kernel's requests in the file by architecture and sorted label.
     by_sorted_label: BTreeMap<(u16, String), &'a Tuned>,
-    followed: Vec<Followed>,
+    tuned_choices: Vec<TunedChoice>,
     /// This lists, by architecture and kind, each way in which the tuning is out of date.
     stale: BTreeMap<(u16, Staleness), Vec<(Span, String)>>,
     /// The file had some request of the kernel for each of these architectures.
@@ -58,7 +58,7 @@ impl<'a> TuningLookup<'a> {
             spec,
             kernel,
             interface,
-            followed: Vec::new(),
+            tuned_choices: Vec::new(),
             stale: BTreeMap::new(),
             consulted: BTreeSet::new(),
         }
@@ -117,7 +117,7 @@ impl<'a> TuningLookup<'a> {
     /// architecture. `request` must be the one last passed to `follow`.
     pub fn misses_recorded_calls(&self, request: &str, sm: u16) -> bool {
         let Some(used) = usage::used(self.spec, request) else { return false };
-        let own = self.followed.iter().rev().take_while(|it| it.request == request);
+        let own = self.tuned_choices.iter().rev().take_while(|it| it.request == request);
         let tuned: BTreeSet<&[i64]> =
             own.filter(|it| it.sms.start == sm).map(|it| &it.coordinates[..]).collect();
         let mut recorded = self.interface.problems.iter().filter(|it| it.is_for(request));
@@ -141,7 +141,7 @@ impl<'a> TuningLookup<'a> {
                 return false;
             }
         };
-        let mut followed = Vec::new();
+        let mut tuned_choices = Vec::new();
         for (choice, problems) in &tuned.chosen {
             for problem in problems.iter().map(read) {
                 let coordinates = match problem {
@@ -163,7 +163,7 @@ impl<'a> TuningLookup<'a> {
                         return false;
                     }
                 };
-                followed.push(Followed {
+                tuned_choices.push(TunedChoice {
                     request: request.into(),
                     choice: alternatives.spelling(choice),
                     sms: sms.clone(),
@@ -171,7 +171,7 @@ impl<'a> TuningLookup<'a> {
                 });
             }
         }
-        self.followed.append(&mut followed);
+        self.tuned_choices.append(&mut tuned_choices);
         true
     }
 
@@ -179,12 +179,12 @@ impl<'a> TuningLookup<'a> {
         self.stale.entry((sm, kind)).or_default().push((span, reason));
     }
 
-    pub fn finish(mut self, diagnostics: &mut Diagnostics) -> Vec<Followed> {
+    pub fn finish(mut self, diagnostics: &mut Diagnostics) -> Vec<TunedChoice> {
         // A trimmed build may lack the only request that `select` gives a problem to.
         let is_whole =
             self.spec.only.is_empty() && self.spec.skip.is_empty() && self.spec.usage.is_none();
         for sm in std::mem::take(&mut self.consulted) {
-            let own = self.followed.iter().filter(|it| it.sms.start == sm);
+            let own = self.tuned_choices.iter().filter(|it| it.sms.start == sm);
             let timed: BTreeSet<&[i64]> = own.map(|it| &it.coordinates[..]).collect();
             let problems = self.interface.problems.iter();
             let expected = problems.filter(|it| is_whole || !it.written.calls.is_empty());
@@ -213,7 +213,7 @@ impl<'a> TuningLookup<'a> {
                 RETUNE,
             ));
         }
-        self.followed
+        self.tuned_choices
     }
 }
 

@@ -1,9 +1,9 @@
-//! The C++ that checks a call's arguments and launches, with the functions of call.h.
+//! Writes the C++ that checks a call's arguments and launches, with the functions of call.h.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use kernsmith_spec::expr::runtime::{self, Pattern, Want};
+use kernsmith_spec::expr::runtime::{self, CppWithHoles, Want};
 use kernsmith_spec::expr::{Expr, Scope, print_cpp};
 use kernsmith_spec::{Argument, ArgumentKind, Launch, Overlap, Text};
 
@@ -11,11 +11,11 @@ use super::keys::Keys;
 use super::per_row::PerRow;
 use super::tables::Tables;
 use super::{Result, Subject, signature};
-use crate::lowering::Request;
+use crate::lowering::LoweredRow;
 use crate::rows::printed;
 use crate::{Arg, ArgKind, Element, Signature, names};
 
-/// The arguments that the caller passes, each with its index and its form in the ABI.
+/// Returns the arguments that the caller passes, each with its index and its form in the ABI.
 fn passed<'a>(
     subject: &'a Subject,
     signature: &'a Signature,
@@ -27,13 +27,14 @@ fn passed<'a>(
         .enumerate()
 }
 
-/// A struct's own name is kept for a reference to it.
+/// Names the dispatcher's variable for an argument. A struct's own name is kept free for a
+/// reference to it.
 fn local_name(arg: &Arg) -> String {
     let prefix = if let ArgKind::Struct { .. } = arg.kind { "ks_raw_" } else { "" };
     format!("{prefix}{}", arg.name)
 }
 
-/// The arguments' local names, and the statements that let `select` read the structs.
+/// Returns the arguments' local names, and the statements that let `select` read the structs.
 pub(super) fn opening(
     subject: &Subject,
     signature: &Signature,
@@ -73,23 +74,24 @@ fn check(call: String) -> String {
     format!("KS_TRY((::ks::{call}));")
 }
 
-/// The statements that finish a call once it has a route. Sets each request's detail, which is its
-/// row in the tables that they read.
+/// Returns the statements that finish a call once it has a route. Also sets each row's `detail` to
+/// its index in the tables that they read.
 pub(super) fn ending(
     subject: &Subject,
     keys: &Keys,
     signature: &Signature,
-    requests: &mut [Request],
+    lowered_rows: &mut [LoweredRow],
     tables: &mut Tables,
 ) -> Result<Vec<String>> {
-    if requests.is_empty() {
+    if lowered_rows.is_empty() {
         return Ok(vec!["return KS_NOT_BUILT;".into()]);
     }
     if signature.gives_address {
-        requests.iter_mut().for_each(|request| request.detail = "0".into());
+        lowered_rows.iter_mut().for_each(|lowered| lowered.detail = "0".into());
         return Ok(vec!["return KS_OK;".into()]);
     }
-    // The statements are written twice: to learn what they read, and once the rows have given that.
+    // The statements are written twice: first to learn which values they read, and again once the
+    // rows have supplied those values.
     let ending = Ending { subject, keys, signature };
     let mut parts = Vec::new();
     ending.statements(&mut |part| {
@@ -102,8 +104,8 @@ pub(super) fn ending(
         Part::OfStruct(_, cpp) => printed(cpp).collect(),
     });
     let mut known = PerRow::new(subject.rows, exprs, &[]);
-    let mut users: BTreeMap<Rc<Vec<Pattern>>, Vec<usize>> = BTreeMap::new();
-    for (index, Request { row, .. }) in requests.iter().enumerate() {
+    let mut users: BTreeMap<Rc<Vec<CppWithHoles>>, Vec<usize>> = BTreeMap::new();
+    for (index, LoweredRow { row, .. }) in lowered_rows.iter().enumerate() {
         let versions = known.get(row, || {
             let scope = &subject.rows.vocabulary.of(row);
             parts
@@ -115,12 +117,12 @@ pub(super) fn ending(
         users.entry(versions).or_default().push(index);
     }
     for (detail, indices) in users.values().enumerate() {
-        indices.iter().for_each(|&index| requests[index].detail = detail.to_string());
+        indices.iter().for_each(|&index| lowered_rows[index].detail = detail.to_string());
     }
 
     let mut lines = vec!["ks_row = ::ks_entry::kDetails[ks_call.choice.route];".to_owned()];
     if subject.template.launch.iter().any(|launch| launch.shared.is_some()) {
-        lines.push(format!("static ::ks::OptedIn ks_opted_in[{}];", requests.len()));
+        lines.push(format!("static ::ks::OptedIn ks_opted_in[{}];", lowered_rows.len()));
     }
     let mut values = (0..parts.len())
         .map(|part| tables.by_row(&users.keys().map(|all| &all[part]).collect::<Vec<_>>()));
@@ -128,16 +130,16 @@ pub(super) fn ending(
     Ok(lines)
 }
 
-/// An integer that may differ by row.
+/// A part is an integer in the statements that may differ by row.
 #[derive(Clone, Copy)]
 enum Part<'a> {
     Integer(&'a Expr),
     Dtype(&'a Expr),
-    /// `sizeof` or `alignof`, and the type.
+    /// The fields are `sizeof` or `alignof`, and the type.
     OfStruct(&'static str, &'a Text),
 }
 
-/// Gives the C++ for a part.
+/// This callback gives the C++ for a part.
 type Read<'a, 'r> = &'r mut dyn FnMut(Part<'a>) -> String;
 
 struct Ending<'a> {
@@ -175,7 +177,8 @@ impl<'a> Ending<'a> {
         lines
     }
 
-    /// Of the scalars that come by pointer, and of the buffers, which it lists as `ks_buffers`.
+    /// Returns the checks of the scalars that come by pointer, and of the buffers, which they list
+    /// as `ks_buffers`.
     fn argument_checks(&self, read: Read<'a, '_>) -> Vec<String> {
         let (mut buffers, mut listed, mut checks) = (Vec::new(), String::new(), Vec::new());
         for (index, (argument, arg)) in passed(self.subject, self.signature) {
@@ -240,14 +243,14 @@ impl<'a> Ending<'a> {
         })
     }
 
-    /// Its place among the C++ function's parameters.
+    /// Returns the argument's index among the C++ function's parameters.
     fn parameter(&self, argument: &Argument) -> usize {
         let all = self.subject.template.args.iter();
         let earlier = all.take_while(|other| other.name.value != argument.name.value);
         earlier.map(|it| if let ArgumentKind::Workspace(None) = it.kind { 2 } else { 1 }).sum()
     }
 
-    /// The address of each parameter's value, as `cudaLaunchKernel` takes them.
+    /// Spells the address of each parameter's value, as `cudaLaunchKernel` takes them.
     fn slots(&self) -> String {
         let mut args = self.signature.args.iter();
         let mut slot = |argument: &Argument| match &argument.kind {
@@ -272,7 +275,7 @@ impl<'a> Ending<'a> {
         }
     }
 
-    /// Those whose type differs by row, and so is unknown until the call has a route.
+    /// Returns the structs whose type differs by row, and so is unknown until the call has a route.
     fn varying_structs(&self) -> impl Iterator<Item = (usize, &'a Arg, &'a Text)> {
         passed(self.subject, self.signature).filter_map(|(index, (argument, arg))| {
             let ArgumentKind::Struct { cpp, .. } = &argument.kind else { return None };
@@ -280,23 +283,23 @@ impl<'a> Ending<'a> {
         })
     }
 
-    fn version(&self, part: Part, scope: &dyn Scope) -> Result<Pattern> {
+    fn version(&self, part: Part, scope: &dyn Scope) -> Result<CppWithHoles> {
         match part {
             Part::Dtype(written) => {
-                Ok(Pattern::integer(names::dtype_constant(signature::dtype(written, scope)?)))
+                Ok(CppWithHoles::integer(names::dtype_constant(signature::dtype(written, scope)?)))
             }
             Part::OfStruct(operator, cpp) => {
                 let code = format!("{operator}({})", print_cpp(&cpp.value, scope)?);
-                Ok(Pattern { code, constants: Vec::new() })
+                Ok(CppWithHoles { code, constants: Vec::new() })
             }
             Part::Integer(expr) => {
                 let residual = runtime::specialize(expr, scope, &self.subject.later_variables)?;
-                let mut pattern = residual.pattern(Want::Int)?;
+                let mut printed = residual.cpp_with_holes(Want::Int)?;
                 for (_, arg, cpp) in self.varying_structs().filter(|_| expr.has_cpp()) {
                     let binding = bind_struct(arg, &print_cpp(&cpp.value, scope)?);
-                    pattern.code = format!("[&] {{ {binding} return {}; }}()", pattern.code);
+                    printed.code = format!("[&] {{ {binding} return {}; }}()", printed.code);
                 }
-                Ok(pattern)
+                Ok(printed)
             }
         }
     }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use kernsmith_spec::diagnostic::{Diagnostic, Span};
-use kernsmith_spec::expr::runtime::{self, Pattern, Residual, Variable, Want};
+use kernsmith_spec::expr::runtime::{self, CppWithHoles, Residual, Variable, Want};
 use kernsmith_spec::expr::{Expr, Value};
 use kernsmith_spec::{Rule, Setting, SettingValue};
 
 use super::keys::{KeyAxis, Keys};
 use super::per_row::PerRow;
 use super::tables::Tables;
-use super::{Result, Subject, uses};
-use crate::lowering::Request;
+use super::{Result, Subject, expressions};
+use crate::lowering::LoweredRow;
 use crate::{KeyKind, KeyValue};
 
 pub(super) struct Choices {
@@ -23,29 +23,29 @@ pub(super) struct Choices {
 
 pub(super) struct SpecializedRule {
     pub settings: Vec<(usize, Specialized)>,
-    /// Each request has a flag that says whether the rule names it.
+    /// Each row has a flag that says whether the rule names it.
     pub names: Vec<bool>,
-    /// The condition is specialized only for the requests that the rule names.
+    /// The condition is specialized only for the rows that the rule names.
     pub when: Option<Specialized>,
 }
 
-/// An expression that has been specialized for each request's row.
+/// An expression that has been specialized for each row.
 pub(super) struct Specialized {
-    by_request: Vec<Option<Rc<(Residual, Pattern)>>>,
+    by_row: Vec<Option<Rc<(Residual, CppWithHoles)>>>,
     /// This C++ picks among the rows' versions by the keys that are already known.
     cpp: String,
 }
 
 impl Specialized {
-    pub fn of(&self, request: usize) -> Option<&Residual> {
-        self.by_request[request].as_ref().map(|version| &version.0)
+    pub fn of(&self, row: usize) -> Option<&Residual> {
+        self.by_row[row].as_ref().map(|version| &version.0)
     }
 }
 
 struct Specializer<'a> {
     subject: &'a Subject<'a, 'a>,
     keys: &'a Keys,
-    requests: &'a [Request<'a>],
+    lowered_rows: &'a [LoweredRow<'a>],
     tables: &'a mut Tables,
 }
 
@@ -53,10 +53,10 @@ impl Choices {
     pub fn new(
         subject: &Subject,
         keys: &Keys,
-        requests: &[Request],
+        lowered_rows: &[LoweredRow],
         tables: &mut Tables,
     ) -> Result<Choices> {
-        let mut specializer = Specializer { subject, keys, requests, tables };
+        let mut specializer = Specializer { subject, keys, lowered_rows, tables };
         let select = |setting| specializer.setting(setting, &subject.variables, keys.axes.len());
         let selections = subject.template.select.iter().map(select).collect::<Result<_>>()?;
         let rules = subject.template.prefer.iter().map(|rule| specializer.rule(rule));
@@ -96,17 +96,17 @@ impl Specializer<'_> {
         let decisive = self.keys.decisive;
         let specialize = |setting| self.setting(setting, &[], decisive);
         let settings = rule.settings.iter().map(specialize).collect::<Result<Vec<_>>>()?;
-        let names = |(index, request): (usize, &Request)| {
+        let names = |(index, lowered): (usize, &LoweredRow)| {
             settings.iter().all(|(key, specialized)| {
                 let value = specialized.of(index).and_then(Residual::known);
                 value.and_then(|value| self.keys.axes[*key].find(value))
-                    == Some(&request.keys[*key])
+                    == Some(&lowered.keys[*key])
             })
         };
-        let names: Vec<bool> = self.requests.iter().enumerate().map(names).collect();
+        let names: Vec<bool> = self.lowered_rows.iter().enumerate().map(names).collect();
         let specialize_when = |when| {
-            let variables = uses::with_arch(self.subject);
-            let print = |residual: &Residual| residual.pattern(Want::Bool);
+            let variables = expressions::with_arch(self.subject);
+            let print = |residual: &Residual| residual.cpp_with_holes(Want::Bool);
             self.specialize(when, &variables, self.keys.axes.len(), |index| names[index], print)
         };
         let when = rule.when.as_ref().map(specialize_when).transpose()?;
@@ -132,7 +132,7 @@ impl Specializer<'_> {
                 let pattern = print(&residual)?;
                 let cpp = pattern.to_string();
                 let version = Some(Rc::new((residual, pattern)));
-                Specialized { by_request: vec![version; self.requests.len()], cpp }
+                Specialized { by_row: vec![version; self.lowered_rows.len()], cpp }
             }
         };
         Ok((key, specialized))
@@ -144,16 +144,16 @@ impl Specializer<'_> {
         variables: &[Variable],
         known_keys: usize,
         applies: impl Fn(usize) -> bool,
-        print: impl Fn(&Residual) -> Result<Pattern>,
+        print: impl Fn(&Residual) -> Result<CppWithHoles>,
     ) -> Result<Specialized> {
         let rows = self.subject.rows;
         let mut versions = PerRow::new(rows, [expr].into_iter(), variables);
         let guards = self.guards(&versions.axes, known_keys, expr.span)?;
-        let mut by_request = Vec::with_capacity(self.requests.len());
-        let mut cases: BTreeMap<Vec<&KeyValue>, Rc<(Residual, Pattern)>> = BTreeMap::new();
-        for (index, Request { row, keys, .. }) in self.requests.iter().enumerate() {
+        let mut by_row = Vec::with_capacity(self.lowered_rows.len());
+        let mut cases: BTreeMap<Vec<&KeyValue>, Rc<(Residual, CppWithHoles)>> = BTreeMap::new();
+        for (index, LoweredRow { row, keys, .. }) in self.lowered_rows.iter().enumerate() {
             if !applies(index) {
-                by_request.push(None);
+                by_row.push(None);
                 continue;
             }
             let version = versions.get(row, || {
@@ -171,10 +171,10 @@ impl Specializer<'_> {
                     "use only axes that follow from `params` and earlier `select` entries",
                 ));
             }
-            by_request.push(Some(version));
+            by_row.push(Some(version));
         }
         let cases = cases.iter().map(|(case, version)| (case.clone(), &version.1)).collect();
-        Ok(Specialized { by_request, cpp: self.tables.by_keys(&guards, &cases) })
+        Ok(Specialized { by_row, cpp: self.tables.by_keys(&guards, &cases) })
     }
 
     /// Returns the positions of the keys that tell the rows' versions apart, in ascending order.
@@ -198,18 +198,18 @@ impl Specializer<'_> {
     }
 }
 
-fn print_key(residual: &Residual, axis: &KeyAxis) -> Result<Pattern> {
+fn print_key(residual: &Residual, axis: &KeyAxis) -> Result<CppWithHoles> {
     match axis.key.kind {
-        KeyKind::Int => residual.pattern(Want::Int).map_err(|mut error| {
+        KeyKind::Int => residual.cpp_with_holes(Want::Int).map_err(|mut error| {
             if axis.declared.iter().all(|own| matches!(own.value, Value::Int(0 | 1))) {
                 error.remedy =
                     format!("for a condition, write `{}` as `[false, true]`", axis.key.name).into();
             }
             error
         }),
-        KeyKind::Bool => residual.pattern(Want::Bool),
+        KeyKind::Bool => residual.cpp_with_holes(Want::Bool),
         KeyKind::Dtype | KeyKind::Name => {
-            residual.pattern(Want::Code(&|value, span| axis.code(value, span)))
+            residual.cpp_with_holes(Want::Code(&|value, span| axis.code(value, span)))
         }
     }
 }

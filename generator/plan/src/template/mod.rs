@@ -2,15 +2,15 @@
 
 mod calls;
 mod choices;
+mod expressions;
 mod instantiate;
 mod keys;
 mod launch_limits;
 mod per_row;
 mod problems;
-mod reach;
+mod reachability;
 mod signature;
 mod tables;
-mod uses;
 mod warnings;
 
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span};
@@ -20,26 +20,27 @@ use kernsmith_spec::{Form, Kernel, Spec, Template};
 use self::instantiate::Instantiator;
 use self::keys::Keys;
 use self::tables::Tables;
-use super::lowering::{Interface, Lowered, Lowering, Request};
+use super::lowering::{Interface, Lowered, LoweredRow, Lowering};
 use super::rows::{Row, Rows};
 use super::{Code, Compilation, Dispatch, LeftOut, Preference, Steps, includes, text};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
-/// What every step reads.
+/// Holds the kernel and its rows, which every step of the lowering reads.
 struct Subject<'a, 'r> {
     spec: &'a Spec,
     kernel: &'a Kernel,
     template: &'a Template,
     rows: &'r Rows<'r>,
-    /// The arguments that `select` can read.
+    /// `select` can read these arguments.
     variables: Vec<Variable>,
-    /// Those that lengths, `launch` and `prefer` can: there, the name of an axis is the axis.
+    /// Lengths, `launch` and `prefer` can read these arguments. In those, a name that an axis also
+    /// has means the axis.
     later_variables: Vec<Variable>,
 }
 
 impl Subject<'_, '_> {
-    /// The user's own words, for a comment or a string.
+    /// Returns the spec's text at `span`, made safe for a comment or a string.
     fn written(&self, span: Span) -> String {
         let text = self.spec.sources.text(span);
         let unquoted =
@@ -66,13 +67,13 @@ pub(super) fn lower<'r>(
         variables: Vec::new(),
         later_variables: Vec::new(),
     };
-    let mut errors = uses::check_fixed(&subject);
+    let mut errors = expressions::check_fixed(&subject);
     if errors.is_empty() {
         subject.variables = signature::variables(&subject);
         subject.later_variables = subject.variables.clone();
         subject.later_variables.retain(|variable| !rows.vocabulary.is_axis(&variable.name));
         warnings::find(&subject).into_iter().for_each(|doubt| diagnostics.push(doubt));
-        errors = uses::check_run_time(&subject);
+        errors = expressions::check_run_time(&subject);
     }
     let keys = (template.form != Form::Text).then(|| Keys::new(&subject, lowering, &mut errors));
     if errors.is_empty() {
@@ -91,8 +92,8 @@ fn lower_checked<'r>(
     diagnostics: &mut Diagnostics,
 ) -> Result<Lowered<'r>> {
     let mut instantiator = Instantiator::new(subject);
-    let request = |row: &'r Row| {
-        Ok(Request {
+    let lowered = |row: &'r Row| {
+        Ok(LoweredRow {
             archs: row.archs.clone(),
             row,
             keys: keys.as_ref().map_or(Ok(Vec::new()), |keys| keys.of(row))?,
@@ -103,31 +104,31 @@ fn lower_checked<'r>(
             is_only_for_tuning: false,
         })
     };
-    let mut requests = subject.rows.kept.iter().map(request).collect::<Result<Vec<_>>>()?;
+    let mut lowered_rows = subject.rows.kept.iter().map(lowered).collect::<Result<Vec<_>>>()?;
     let interface =
-        keys.map(|keys| interface(subject, keys, &mut requests, diagnostics)).transpose()?;
-    Ok(Lowered { interface, requests })
+        keys.map(|keys| interface(subject, keys, &mut lowered_rows, diagnostics)).transpose()?;
+    Ok(Lowered { interface, lowered_rows })
 }
 
 fn interface(
     subject: &Subject,
     keys: Keys,
-    requests: &mut [Request],
+    lowered_rows: &mut [LoweredRow],
     diagnostics: &mut Diagnostics,
 ) -> Result<Interface> {
     let signature = signature::signature(subject, &keys)?;
     let mut tables = Tables::default();
-    let choices = choices::Choices::new(subject, &keys, requests, &mut tables)?;
-    reach::check_rules(subject, &keys, &choices)?;
-    reach::mark_unreachable(&keys, &choices, requests);
+    let choices = choices::Choices::new(subject, &keys, lowered_rows, &mut tables)?;
+    reachability::check_rules(subject, &keys, &choices)?;
+    reachability::mark_unreachable(&keys, &choices, lowered_rows);
 
     launch_limits::check(subject)?;
     let (names, opening) = calls::opening(subject, &signature)?;
     let rules = choices.preference(&keys);
-    let ending = calls::ending(subject, &keys, &signature, requests, &mut tables)?;
+    let ending = calls::ending(subject, &keys, &signature, lowered_rows, &mut tables)?;
     let selection = [tables.declarations(), opening, choices.selection(&keys)].concat();
     let statements = [&selection, &rules, &ending].into_iter().flatten().map(String::as_str);
-    let compilation = compilation(subject, requests, statements)?;
+    let compilation = compilation(subject, lowered_rows, statements)?;
 
     let written = subject.written(subject.template.cpp.span);
     let summary = match signature.gives_address {
@@ -165,17 +166,18 @@ fn interface(
 /// Only `cpp("…")` makes the dispatcher need the user's headers.
 fn compilation<'a>(
     subject: &Subject,
-    requests: &[Request],
+    lowered_rows: &[LoweredRow],
     statements: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<Option<Compilation>> {
-    let (Some(cpp), Some(first)) = (uses::first_cpp(subject.template), requests.first()) else {
+    let (Some(cpp), Some(first)) = (expressions::first_cpp(subject.template), lowered_rows.first())
+    else {
         return Ok(None);
     };
     let context = &first.instantiation.context;
-    let differs = |other: &Request| {
+    let differs = |other: &LoweredRow| {
         other.row.defines != first.row.defines || other.instantiation.context != *context
     };
-    if requests.iter().any(differs) {
+    if lowered_rows.iter().any(differs) {
         return Err(Diagnostic::error(
             cpp,
             "`cpp(\"…\")` is compiled once for all rows, but `defines` or `include` differ by row",
@@ -184,7 +186,7 @@ fn compilation<'a>(
     }
     let (includes, requires) = includes::gather([&**context].into_iter(), statements);
     // None of its device code runs, and a header may refuse the older architectures.
-    let newest = requests.iter().flat_map(|request| &request.row.archs).max();
+    let newest = lowered_rows.iter().flat_map(|lowered| &lowered.row.archs).max();
     Ok(Some(Compilation {
         archs: newest.into_iter().copied().collect(),
         flags: subject.kernel.flags.clone(),

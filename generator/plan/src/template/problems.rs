@@ -8,7 +8,7 @@ use kernsmith_spec::dtype::{Class, Dtype};
 use kernsmith_spec::expr::{BinaryOp, Expr, Kind, Value};
 use kernsmith_spec::wording;
 
-use super::{Result, Subject, uses};
+use super::{Result, Subject, expressions};
 use crate::lowering::ProblemReader;
 use crate::{Arg, ArgKind, Problem, Signature};
 
@@ -37,7 +37,7 @@ impl Arguments {
     /// Writes the C++ for `Dispatch::sizes`, which records a call's sizes. A float seldom changes
     /// the time, so it is left out unless the spec reads it.
     pub fn recording(&self, subject: &Subject) -> Vec<String> {
-        let exprs = || uses::run_time(subject.template);
+        let exprs = || expressions::run_time(subject.template);
         let statement = |arg @ Arg { written, .. }: &Arg| {
             let method = match arg.kind {
                 ArgKind::Value(Dtype::Bool) => "truth",

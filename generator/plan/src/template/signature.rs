@@ -1,4 +1,4 @@
-//! A template's `args`, as its entry points take them.
+//! Turns a template's `args` into the signature of its entry points.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -13,7 +13,7 @@ use super::keys::{self, Keys};
 use super::{Result, Subject};
 use crate::{Arg, ArgKind, Element, ParamKind, Signature, names};
 
-/// The arguments that expressions can read.
+/// Returns the arguments that expressions can read.
 pub(super) fn variables(subject: &Subject) -> Vec<Variable> {
     let variable = |argument: &Argument| {
         let ArgumentKind::Scalar(element) = &argument.kind else { return None };
@@ -72,7 +72,7 @@ pub(super) fn signature(subject: &Subject, keys: &Keys) -> Result<Signature> {
     })
 }
 
-/// Kernsmith runs only on 64-bit Linux.
+/// Maps the pointer-sized types to 64-bit dtypes, since Kernsmith runs only on 64-bit Linux.
 pub(super) fn size_type(element: &Expr) -> Option<Dtype> {
     let Kind::Name(name) = &element.kind else { return None };
     match name.as_str() {
@@ -105,7 +105,8 @@ fn reads_an_axis(subject: &Subject, element: &Expr) -> bool {
     element.free_names().iter().any(|name| subject.rows.vocabulary.is_axis(name.value))
 }
 
-/// C has these types, and they are the same in every row.
+/// Returns the dtype of a scalar that is passed by value: one that C has, and that is the same in
+/// every row.
 fn by_value(subject: &Subject, element: &Expr) -> Option<Dtype> {
     let dtype = dtype(element, &subject.rows.vocabulary.without_row()).ok()?;
     (!reads_an_axis(subject, element) && dtype.c().is_some()).then_some(dtype)
@@ -138,7 +139,7 @@ fn element(
     Ok(Element::Varying { generic, declared: declared.into_iter().collect() })
 }
 
-/// Rust's type parameters: one for each way that a varying type is written.
+/// Collects Rust's type parameters: one for each way that a varying type is written.
 struct Generics {
     by_text: HashMap<String, String>,
     taken: BTreeSet<String>,

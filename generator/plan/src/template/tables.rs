@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use kernsmith_spec::expr::runtime::{FLOAT_HOLE, Pattern};
+use kernsmith_spec::expr::runtime::{CppWithHoles, FLOAT_HOLE};
 
 use crate::KeyValue;
 
@@ -39,9 +39,9 @@ impl Tables {
     pub fn by_keys(
         &mut self,
         guards: &[usize],
-        cases: &BTreeMap<Vec<&KeyValue>, &Pattern>,
+        cases: &BTreeMap<Vec<&KeyValue>, &CppWithHoles>,
     ) -> String {
-        let versions: Vec<&Pattern> = cases.values().copied().collect();
+        let versions: Vec<&CppWithHoles> = cases.values().copied().collect();
         let cpp = self.by_row(&versions);
         if versions.iter().all(|version| *version == versions[0]) {
             return cpp;
@@ -53,7 +53,7 @@ impl Tables {
     }
 
     /// Returns C++ that evaluates the version at `ks_row`, which gives an integer or a bool.
-    pub fn by_row(&mut self, versions: &[&Pattern]) -> String {
+    pub fn by_row(&mut self, versions: &[&CppWithHoles]) -> String {
         let mut rows_by_code: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         for (row, version) in versions.iter().enumerate() {
             rows_by_code.entry(&version.code).or_default().push(row);
@@ -85,7 +85,7 @@ impl Tables {
 
         let read = |(slot @ (hole, _), values)| (slot, self.cell(hole == FLOAT_HOLE, values));
         let cells: HashMap<(char, usize), String> = columns.into_iter().map(read).collect();
-        let fill = |(pattern, slots): (&Pattern, Vec<Option<(char, usize)>>)| {
+        let fill = |(pattern, slots): (&CppWithHoles, Vec<Option<(char, usize)>>)| {
             let texts = pattern.constants.iter().zip(slots);
             pattern.filled(texts.map(|((_, own), slot)| slot.map_or(own, |slot| &cells[&slot])))
         };

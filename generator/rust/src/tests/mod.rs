@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use kernsmith_plan::Plan;
 use kernsmith_spec::{Options, Source};
 
-use super::cfg::Setting;
+use super::cfg::CfgOption;
 use super::file::{self, Library};
 use super::record::Package;
 
@@ -23,7 +23,7 @@ fn options() -> Options {
 }
 
 fn read_at(path: &str, text: &str, features: &[&str]) -> Result<Vec<Library>, String> {
-    let holds = |it: &Setting| it.value.as_deref().is_some_and(|value| features.contains(&value));
+    let holds = |it: &CfgOption| it.value.as_deref().is_some_and(|value| features.contains(&value));
     file::read(Source { path: path.into(), text: text.into() }, &package(), &holds)
 }
 

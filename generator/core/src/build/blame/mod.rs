@@ -10,7 +10,7 @@ use kernsmith_spec::diagnostic::Span;
 use self::parse::CompilerError;
 pub use self::parse::cited_files;
 use super::compile::Object;
-use super::flags::Source;
+use super::flags::NvccSource;
 use crate::emit::{File, Kind};
 use crate::error::Error;
 
@@ -23,7 +23,7 @@ const SHOWN: usize = 4;
 /// the source did not even get through the preprocessor.
 pub fn compile_error(
     plan: &Plan,
-    source: &Source<'_>,
+    source: &NvccSource<'_>,
     output: &str,
     compile: Option<&dyn Fn(&str) -> String>,
 ) -> Error {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::build::cache::Cache;
 use crate::build::digest::{self, Digest};
-use crate::build::flags::Source;
+use crate::build::flags::NvccSource;
 use crate::build::schedule::Estimate;
 use crate::emit::Kind;
 
@@ -25,7 +25,7 @@ pub struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    pub fn of(cache: &'a Cache, plan: &Plan, source: &Source<'_>) -> Self {
+    pub fn of(cache: &'a Cache, plan: &Plan, source: &NvccSource<'_>) -> Self {
         let key = ("history", &plan.name, &source.file.path, source.essential_flags());
         History { cache, key: digest::of_value(&key) }
     }
@@ -45,7 +45,7 @@ impl<'a> History<'a> {
 
 /// Estimates a source that was never compiled. nvcc compiles the architectures one after another,
 /// so they add to the time but not to the memory.
-pub fn guess(plan: &Plan, source: &Source<'_>) -> Estimate {
+pub fn guess(plan: &Plan, source: &NvccSource<'_>) -> Estimate {
     let archs = source.compilation.map_or(&[][..], |compilation| &compilation.archs);
     let cost = match source.file.kind {
         Kind::Device(unit) => plan.units[unit].cost,

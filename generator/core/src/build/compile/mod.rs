@@ -15,7 +15,7 @@ use self::failures::Failure;
 use self::history::History;
 pub(super) use self::history::guess;
 use self::preprocess::Preprocessed;
-use super::flags::Source;
+use super::flags::NvccSource;
 use super::libraries::UserLibraries;
 use super::nvcc::Nvcc;
 use super::reuse::{Key, Reuse, Reused, Searched, Tracer, depfile};
@@ -40,7 +40,7 @@ pub struct Object {
 }
 
 struct Job<'a> {
-    source: Source<'a>,
+    source: NvccSource<'a>,
     flags: Vec<String>,
     key: Key,
 }
@@ -61,7 +61,7 @@ struct Compiler<'a> {
 /// Returns an object for each source, in the same order.
 pub fn compile_all(
     context: &BuildContext<'_>,
-    sources: &[Source<'_>],
+    sources: &[NvccSource<'_>],
     timings: &mut Timings,
 ) -> Result<Vec<Object>> {
     let BuildContext { plan, options, scratch, host, .. } = *context;
@@ -116,7 +116,7 @@ impl Job<'_> {
 }
 
 impl Compiler<'_> {
-    fn objects(&self, sources: &[Source<'_>], timings: &mut Timings) -> Result<Vec<Object>> {
+    fn objects(&self, sources: &[NvccSource<'_>], timings: &mut Timings) -> Result<Vec<Object>> {
         let jobs: Vec<Job<'_>> = sources.iter().map(|&source| self.job(source)).collect();
         let mut objects: Vec<Option<Object>> = jobs.iter().map(|job| self.reused(job)).collect();
         let named: HashSet<&PathBuf> = jobs.iter().flat_map(|job| &job.key.folders).collect();
@@ -151,7 +151,7 @@ impl Compiler<'_> {
         self.report(failures).map(|()| objects.into_iter().flatten().collect())
     }
 
-    fn job<'s>(&self, source: Source<'s>) -> Job<'s> {
+    fn job<'s>(&self, source: NvccSource<'s>) -> Job<'s> {
         let BuildContext { plan, options, host, tools, .. } = *self.context;
         let mut flags = self.search.flags(&source);
         flags.extend(source.flags(&plan.name, options.toolchain, host.is_clang()));

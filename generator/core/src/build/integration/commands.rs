@@ -8,7 +8,7 @@ use kernsmith_spec::Requirement;
 use serde::Serialize;
 
 use super::Context;
-use crate::build::flags::Source;
+use crate::build::flags::NvccSource;
 use crate::build::scratch::is_safe_path;
 use crate::emit::MARKER;
 use crate::error::{IoContext, Result};
@@ -36,7 +36,7 @@ pub fn text(context: &Context<'_>) -> Result<String> {
     Ok(format!("[\n{}\n]\n", lines.collect::<Vec<_>>().join(",\n")))
 }
 
-fn arguments(context: &Context<'_>, source: &Source<'_>, dir: &Path) -> Vec<String> {
+fn arguments(context: &Context<'_>, source: &NvccSource<'_>, dir: &Path) -> Vec<String> {
     let Context { plan, toolchain, host, .. } = context;
     let include = |folder: &PathBuf| format!("-I{}", shown(&shell_safe_form(folder, dir)));
     let mut words = vec![

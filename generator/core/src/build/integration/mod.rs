@@ -8,14 +8,14 @@ use std::path::Path;
 use kernsmith_plan::Plan;
 pub use packages::describe_to_cmake;
 
-use super::flags::Source;
+use super::flags::NvccSource;
 use super::host::HostTools;
 use crate::error::Result;
 use crate::toolchain::Toolchain;
 
 pub struct Context<'a> {
     pub plan: &'a Plan,
-    pub sources: &'a [Source<'a>],
+    pub sources: &'a [NvccSource<'a>],
     pub dir: &'a Path,
     pub toolchain: &'a Toolchain,
     pub host: &'a HostTools,

@@ -21,7 +21,7 @@ use self::host_code::HostCode;
 use self::probe::Findings;
 use super::compile::Object;
 use super::digest::{self, Digest};
-use super::flags::Source;
+use super::flags::NvccSource;
 use super::{BuildContext, symbols};
 use crate::emit::Kind;
 use crate::error::{Error, Result};
@@ -31,7 +31,7 @@ const ANALYSIS_VERSION: u32 = 2;
 
 /// The object of a source that includes the user's headers: a unit, or an entry point.
 struct Part<'a> {
-    source: Source<'a>,
+    source: NvccSource<'a>,
     /// This is the part's index among all the library's objects.
     object: usize,
     digest: Digest,
@@ -62,7 +62,7 @@ pub struct Join {
 /// first, it edits nothing and returns those. `objects` and `sources` are in the same order.
 pub fn share(
     context: &BuildContext<'_>,
-    sources: &[Source<'_>],
+    sources: &[NvccSource<'_>],
     objects: &mut [Object],
 ) -> Result<Vec<Join>> {
     let plan = context.plan;
@@ -99,13 +99,13 @@ pub fn share(
 
 fn parts<'a>(
     context: &BuildContext<'_>,
-    sources: &[Source<'a>],
+    sources: &[NvccSource<'a>],
     objects: &'a [Object],
     may_join: bool,
 ) -> Result<Vec<Part<'a>>> {
     let users = || sources.iter().enumerate().filter(|(_, source)| source.code() != Code::Family);
     let reads_device_code = may_join && users().count() > 1;
-    let part = |(object, &source): (usize, &Source<'a>)| {
+    let part = |(object, &source): (usize, &NvccSource<'a>)| {
         let (bytes, cache) = (&objects[object].bytes, context.options.cache);
         let code = HostCode::parse(bytes).map_err(|cause| unreadable(&source, cause))?;
         let digest = digest::of_bytes(bytes);
@@ -126,7 +126,7 @@ fn parts<'a>(
     users().map(part).collect()
 }
 
-fn unreadable(source: &Source<'_>, cause: impl Display) -> Error {
+fn unreadable(source: &NvccSource<'_>, cause: impl Display) -> Error {
     Error::failed(format!("cannot read the object of {}: {cause}", source.file.path))
 }
 

@@ -1,4 +1,4 @@
-//! How each param and argument goes from a Python signature to the runtime.
+//! Describes how each param and argument goes from a Python signature to the runtime.
 
 use kernsmith_plan::{Accepts, Arg, ArgKind, Element, Entry, Output, Param, ParamKind, names};
 use kernsmith_spec::dtype::Dtype;
@@ -6,12 +6,13 @@ use kernsmith_spec::dtype::Dtype;
 use super::{code, tuple};
 
 pub struct Argument {
-    /// The function has these parameters for it, each with its annotation and any default.
+    /// The function has these parameters for the argument, each with its annotation and any
+    /// default.
     pub parameters: Vec<String>,
     pub is_keyword_only: bool,
     /// The function passes this expression to the runtime.
     pub given: String,
-    /// This object of the runtime converts it.
+    /// This object of the runtime converts the value.
     pub converter: String,
     /// A buffer's documentation shows this, such as `mut dtype[rows * cols]`.
     pub declared: Option<String>,
@@ -32,7 +33,8 @@ impl Argument {
         Argument { parameters, is_keyword_only: true, ..self }
     }
 
-    /// Each keyword has a name, an annotation and a default. The runtime gets them as a tuple.
+    /// Makes one argument out of several keywords, each with a name, an annotation and a default.
+    /// The runtime gets their values as a tuple.
     fn composite(name: &str, class: &str, keywords: &[[&str; 3]]) -> Argument {
         let parameter = |[name, kind, default]: &[&str; 3]| format!("{name}: {kind} = {default}");
         Argument {

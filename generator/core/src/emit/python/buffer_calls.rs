@@ -1,4 +1,5 @@
-//! The Python functions of a kernel that takes plain buffers and scalars, as users' templates do.
+//! Renders the Python functions of a kernel that takes plain buffers and scalars, as users'
+//! templates do.
 
 use kernsmith_plan::{ArgKind, Element, Entry};
 
@@ -106,7 +107,7 @@ fn launcher(entry: &Entry, params: &[Argument], args: &[Argument]) -> Definition
     }
 }
 
-/// This function takes no buffers, so it cannot infer a dtype.
+/// Makes the function that sizes the workspace. It takes no buffers, so it cannot infer a dtype.
 fn sizer(
     Entry { kernel, function, .. }: &Entry,
     params: &[Argument],

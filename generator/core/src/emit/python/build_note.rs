@@ -1,4 +1,4 @@
-//! The mark by which a Python module knows the library of its own build.
+//! Adds the ELF note by which a Python module recognises the library of its own build.
 
 use askama::Template;
 use kernsmith_plan::names::RESERVED_PREFIX;

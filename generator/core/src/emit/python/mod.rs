@@ -1,4 +1,5 @@
-//! The Python module: the parts of the runtime that it needs, and then each kernel's functions.
+//! Renders the Python module: the parts of the runtime that it needs, and then each kernel's
+//! functions.
 
 mod arguments;
 mod buffer_calls;
@@ -26,12 +27,12 @@ struct Module<'a> {
 }
 
 struct Function {
-    /// This is `None` if the function uses the object of the one before it.
+    /// This is `None` if the function shares the previous function's `Caller`.
     entry: Option<Caller>,
     definition: Definition,
 }
 
-/// The object of the runtime through which a function calls the library.
+/// Describes the object of the runtime through which a function calls the library.
 struct Caller {
     name: String,
     class: &'static str,
@@ -50,7 +51,7 @@ enum Definition {
     Handwritten(String),
 }
 
-/// `build` is what `stamp` gave.
+/// `build` is the digest that `stamp` returned.
 pub(super) fn render(plan: &Plan, build: &str) -> String {
     let mut params = plan.entries.iter().flat_map(|entry| &entry.params);
     let has_dtype_params = params.any(|param| matches!(param.kind, ParamKind::Dtype { .. }));
@@ -74,12 +75,12 @@ fn tuple(items: impl Iterator<Item = String>) -> String {
     }
 }
 
-/// A list with an item on each line, as an argument of a `Caller`.
+/// Formats a Python list with an item on each line, as an argument of a `Caller`.
 fn list<'a>(items: impl Iterator<Item = &'a String>) -> String {
     format!("[{}\n    ]", items.map(|item| format!("\n        {item},")).collect::<String>())
 }
 
-/// The lines of a docstring, of which all but the first need a function's indentation.
+/// Joins the lines of a docstring, and indents all but the first to a function's body.
 fn indented(doc: &[String]) -> String {
     let line = |line: &String| if line.is_empty() { "\n".into() } else { format!("\n    {line}") };
     doc.iter().map(line).collect::<String>().trim_start().into()

@@ -45,7 +45,8 @@ impl Runtime {
         runtime
     }
 
-    /// A file starts with paragraphs of its docstring, of `import`s and of `from`s.
+    /// Adds one file, which must start with three paragraphs: its docstring, its `import`s and its
+    /// `from`s.
     fn add(&mut self, mut file: &'static str) {
         while let Some((paragraph, rest)) = file.split_once("\n\n")
             && ["\"\"\"", "import ", "from "].iter().any(|start| paragraph.starts_with(start))

@@ -1,4 +1,4 @@
-//! The Python functions of a kernel that takes tensors, as the families do.
+//! Renders the Python functions of a kernel that takes tensors, as the families do.
 
 use kernsmith_plan::{Arg, ArgKind, Entry, Extra, Output, Overload};
 
@@ -34,7 +34,8 @@ fn caller(
     }
 }
 
-/// Fills in what `Handwritten::python_function` leaves open. The doc goes last, as it is users' text.
+/// Fills in the placeholders of `Handwritten::python_function`. The doc goes in last, since users'
+/// text may look like a placeholder.
 fn handwritten(text: &str, name: &str, doc: &[String]) -> Definition {
     let text = text.replace("$name", name).replace("$entry", &format!("_ENTRY_{name}"));
     Definition::Handwritten(text.replace("$doc", &indented(doc)))

@@ -1,4 +1,4 @@
-//! How each param and argument goes from a Rust signature to the C entry point.
+//! Describes how each param and argument goes from a Rust signature to the C entry point.
 
 use std::collections::HashSet;
 
@@ -75,7 +75,7 @@ impl Argument {
     }
 }
 
-/// The params, and then the args. `bound` is the trait of the input tensors' dtypes.
+/// Converts the params, and then the args. `bound` is the trait of the input tensors' dtypes.
 pub fn of(plan: &Plan, entry: &Entry, bound: &str) -> Vec<Argument> {
     // A parameter cannot shadow a constant or a variant, such as the user's `N` or `Ok`.
     let mut taken: HashSet<String> = ["stream", "workspace"].map(String::from).into();
@@ -124,7 +124,7 @@ fn input(name: String, accepts: Accepts, output: &str, bound: Option<&str>) -> A
     Argument::tensor(name, rust_type, holder)
 }
 
-/// `all` are the args of its function. If that takes tensors, the first is the main output.
+/// `all` are all the args of the function. If it takes tensors, the first is the main output.
 fn argument(entry: &Entry, all: &[Arg], arg: &Arg, name: String, bound: Option<&str>) -> Argument {
     match &arg.kind {
         ArgKind::Input { accepts, .. } => input(name, *accepts, &all[0].name, bound),
@@ -152,7 +152,7 @@ fn argument(entry: &Entry, all: &[Arg], arg: &Arg, name: String, bound: Option<&
         },
         ArgKind::Value(dtype) => Argument {
             claim: Some("_abi::Claim::NOTHING".into()),
-            // CUDA has only 64-bit hosts.
+            // CUDA has only 64-bit hosts, so `usize` and `isize` have 64 bits.
             ..Argument::by_value(
                 name,
                 entry.rust.pointer_sized.get(&arg.name).unwrap_or(&dtype.name()),
@@ -189,11 +189,12 @@ fn argument(entry: &Entry, all: &[Arg], arg: &Arg, name: String, bound: Option<&
 
 enum Spelling {
     Type(String),
-    /// A trait that one type has, where that type is in a crate which the user may not have.
+    /// The type is named through a trait that only it has, because it is in a crate which the user
+    /// may not depend on.
     Bound(String),
 }
 
-/// As the documentation shows it, and as code does.
+/// Returns an element's type as the documentation shows it, and as the code spells it.
 fn spell<'a>(entry: &'a Entry, element: &'a Element) -> (&'a str, Spelling) {
     let generic = match element {
         Element::Fixed(dtype) => return (dtype.name(), spell_fixed(*dtype)),

@@ -1,4 +1,4 @@
-//! The traits that make a dtype which was not declared a compile error.
+//! Renders the traits that make a dtype which was not declared a compile error.
 
 use std::collections::HashSet;
 
@@ -9,9 +9,9 @@ use kernsmith_spec::dtype::Dtype;
 use super::claim_name;
 
 pub struct Bound<'a> {
-    /// `RmsNormDtype`
+    /// The trait has this name, such as `RmsNormDtype`.
     pub name: String,
-    /// The type parameter that it bounds.
+    /// The trait bounds this type parameter.
     pub generic: &'a str,
     declared: &'a [Dtype],
     /// A family converts host scalars, so its bound also holds for them.
@@ -33,7 +33,7 @@ impl Bound<'_> {
         declared.chain(self.takes_any_scalar.then_some(0)).collect()
     }
 
-    /// How to get the Rust types that the language does not have.
+    /// Returns notes that tell the user how to get the element types that Rust itself lacks.
     pub fn notes(&self) -> Vec<&'static str> {
         use Dtype::*;
         let notes: [(&[Dtype], &str); 4] = [
@@ -53,7 +53,8 @@ impl Bound<'_> {
     }
 }
 
-/// In the order of the type parameters: the params, and then the dtypes that dispatch chooses.
+/// Returns the bounds in the order of the type parameters: the params, and then the dtypes that
+/// dispatch chooses.
 pub fn of<'a>(entry: &'a Entry, types: &mut HashSet<String>) -> Vec<Bound<'a>> {
     let mut generics: Vec<(&str, &[Dtype])> = Vec::new();
     for param in &entry.params {

@@ -1,4 +1,5 @@
-//! The Rust functions of a kernel that takes plain buffers and scalars, as users' templates do.
+//! Renders the Rust functions of a kernel that takes plain buffers and scalars, as users' templates
+//! do.
 
 use kernsmith_plan::{ArgKind, Entry, Plan};
 

@@ -1,4 +1,4 @@
-//! One Rust function, in the form that the template renders.
+//! Describes one Rust function, in the form that the template renders.
 
 use super::RUNTIME;
 use super::arguments::Argument;
@@ -15,7 +15,7 @@ pub struct Function {
     pub body: String,
 }
 
-/// A C function of the library, which gives a status.
+/// Describes a C function of the library, which gives a status.
 pub struct Import {
     pub name: &'static str,
     pub symbol: String,
@@ -61,7 +61,7 @@ pub fn signature(generics: &[String], parameters: &[String], success: &str) -> S
     format!("{generics}(\n{parameters}) -> ::core::result::Result<{success}, {RUNTIME}::Error>")
 }
 
-/// The values that a call passes for `arguments`, each followed by a comma.
+/// Returns the values that a call passes for `arguments`, each followed by a comma.
 pub fn passed(arguments: &[Argument]) -> String {
     arguments.iter().map(|argument| format!("{}, ", argument.passed)).collect()
 }

@@ -1,4 +1,5 @@
-//! The Rust bindings: functions over `kernsmith-runtime`, and a trait per set of declared dtypes.
+//! Renders the Rust bindings: functions over `kernsmith-runtime`, and a trait per set of declared
+//! dtypes.
 
 mod arguments;
 mod bounds;
@@ -40,7 +41,7 @@ pub fn render(plan: &Plan) -> String {
     Library { marker: MARKER, plan, bounds, functions }.to_string()
 }
 
-/// Gives `wanted`, with as many underscores after it as make it new.
+/// Appends underscores to `wanted` until it is not in `taken`, and adds it there.
 fn claim_name(wanted: &str, taken: &mut HashSet<String>) -> String {
     let mut name = names::function(wanted);
     while !taken.insert(name.clone()) {

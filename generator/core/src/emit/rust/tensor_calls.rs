@@ -1,4 +1,4 @@
-//! The Rust functions of a kernel that takes tensors, as the families do.
+//! Renders the Rust functions of a kernel that takes tensors, as the families do.
 
 use kernsmith_plan::{Entry, Extra, Plan, RustOptions};
 

@@ -16,7 +16,7 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 enum Type {
     Number,
     Truth,
-    /// The f32 that `div` makes of integers and bools. It can only be the result.
+    /// `div` makes this f32 out of integers and bools. It can only be the expression's result.
     Quotient,
 }
 
@@ -56,7 +56,7 @@ pub(super) fn formula(
 struct Checker<'a> {
     dtype: Dtype,
     scope: &'a dyn Scope,
-    /// The inputs, and then the `let`s in scope.
+    /// The inputs come first, and then the `let`s in scope.
     bindings: Vec<(&'a str, Item)>,
     locals: Vec<Term>,
 }
@@ -112,7 +112,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// A part that must be known while planning.
+    /// Evaluates a part of the expression that must be known while planning.
     fn value(&mut self, expr: &'a Expr) -> Result<Value> {
         known_value(&self.operand(expr)?)
     }
@@ -161,7 +161,8 @@ impl<'a> Checker<'a> {
         Ok(result.value)
     }
 
-    /// A known left side can rule out a right side that this dtype would refuse.
+    /// Checks a logical operator. A constant left side can rule out a right side that this dtype
+    /// would refuse.
     fn logical(&mut self, op: BinaryOp, left: &'a Expr, right: &'a Expr) -> Result<Item> {
         let is_or = op == BinaryOp::Or;
         let left = self.operand(left).and_then(|left| self.condition(left))?;
@@ -334,7 +335,7 @@ fn known_value(operand: &Spanned<Item>) -> Result<Value> {
     }
 }
 
-/// Arithmetic on truth values, as logic.
+/// Rewrites arithmetic on truth values as logic.
 fn logic(function: Function, mut terms: Vec<Term>) -> Term {
     match function {
         Function::Add | Function::Max => Term::Call(Function::Or, terms),

@@ -1,4 +1,4 @@
-//! The parts of a fused expression that are known while planning.
+//! Evaluates the parts of a fused expression that are known while planning.
 
 use std::ops::RangeInclusive;
 
@@ -12,7 +12,7 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 
 #[derive(Clone)]
 pub(super) enum Constant {
-    /// Wider than a `Value`'s, to hold every u64.
+    /// The integer is wider than a `Value`'s, so that it can hold every u64.
     Int(i128),
     Other(Value),
 }
@@ -88,14 +88,15 @@ impl Constant {
                 return Ok(truth.into());
             }
         }
-        // An integer too wide for a `Value` is here beside a float.
+        // An integer that is too wide for a `Value` gets here only beside a float, so it becomes a
+        // float too.
         let value = |constant: &Constant| {
             constant.value(span).or_else(|error| constant.as_float().map(Value::Float).ok_or(error))
         };
         operators::binary(op, &value(self)?, &value(right)?, span).map(Constant::from)
     }
 
-    /// The constant in the arithmetic of `dtype`.
+    /// Converts the constant to the type in which `dtype` does arithmetic.
     pub fn term(&self, dtype: Dtype, span: Span) -> Result<Term> {
         let refuse = |message: String, remedy: &str| Err(Diagnostic::error(span, message, remedy));
         if let Some(truth) = self.truth() {
@@ -139,7 +140,7 @@ pub(super) fn is_double(dtype: Dtype) -> bool {
     matches!(dtype, Dtype::F64 | Dtype::Cf64)
 }
 
-/// The values of a bool or an integer.
+/// Returns the range of a bool or an integer dtype.
 pub(super) fn range(dtype: Dtype) -> RangeInclusive<i128> {
     let count = 1i128 << dtype.bits();
     match dtype.class() {

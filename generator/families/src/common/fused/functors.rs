@@ -7,7 +7,7 @@ use kernsmith_plan::names;
 use super::functor;
 use crate::common::formula::Formula;
 
-/// The fused functors of a library. Equal bodies get one name, and so one instance.
+/// Holds the fused functors of a library. Equal bodies get one name, and so one instance.
 #[derive(Default)]
 pub struct Functors {
     names_by_body: HashMap<String, String>,
@@ -15,7 +15,7 @@ pub struct Functors {
 }
 
 impl Functors {
-    /// The functor's name within `ks::fused`, and its definition.
+    /// Returns the functor's name within `ks::fused`, and its definition.
     pub fn define(&mut self, formula: &Formula, kernel: &str) -> (String, String) {
         let name = self.name(formula, kernel);
         let functor = functor(formula, &name);

@@ -1,4 +1,4 @@
-//! A user's own expression: checks it for one dtype, and prints it as a functor.
+//! Checks a user's own expression for one dtype, and prints it as a functor.
 
 mod check;
 mod constant;
@@ -18,7 +18,8 @@ pub use self::print::functor;
 pub use self::simplify::shared;
 use super::formula::Formula;
 
-/// A place that already has an error gets no second one from the next row.
+/// Checks the expression for one row. A place that already has an error gets no second one from the
+/// next row.
 pub fn check(
     expr: &Expr,
     inputs: &[Spanned<String>],
@@ -38,7 +39,7 @@ pub fn check(
     None
 }
 
-/// The mistakes that do not depend on the dtype, in every branch.
+/// Finds the mistakes that do not depend on the dtype, in every branch.
 fn misused_names(expr: &Expr, inputs: &[Spanned<String>], scope: &dyn Scope) -> Vec<Diagnostic> {
     let mut errors = names::unknown_names(expr, &WithInputs { inputs, outer: scope });
     // A name that seems unused is most likely the misspelt one.
@@ -83,7 +84,7 @@ impl Scope for WithConstants<'_> {
     }
 }
 
-/// For finding unknown names.
+/// This scope also has the inputs, so that only unknown names are reported.
 struct WithInputs<'a> {
     inputs: &'a [Spanned<String>],
     outer: &'a dyn Scope,
@@ -91,7 +92,7 @@ struct WithInputs<'a> {
 
 impl Scope for WithInputs<'_> {
     fn get(&self, name: &str) -> Option<Value> {
-        // Any value will do: only whether there is one is asked.
+        // Any value will do, since the caller asks only whether the name exists.
         let is_input = self.inputs.iter().any(|input| input.value == name);
         if is_input { Some(Value::Bool(true)) } else { self.outer.get(name) }
     }

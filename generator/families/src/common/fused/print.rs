@@ -10,7 +10,7 @@ use crate::common::formula::{Formula, Function, Term};
 /// A longer expression is split by naming its operands.
 const LONGEST_EXPRESSION: usize = 76;
 
-/// A struct for namespace `ks::fused`. Its body depends on nothing but the formula.
+/// Prints a struct for the namespace `ks::fused`. Its body depends on nothing but the formula.
 pub fn functor(formula: &Formula, struct_name: &str) -> String {
     let mut printer = Printer { dtype: formula.input, locals: Vec::new(), statements: Vec::new() };
     for local in &formula.locals {
@@ -156,7 +156,7 @@ impl Printer {
 
 fn integer_literal(integer: i128) -> String {
     match i64::try_from(integer) {
-        // C++ would negate digits that do not fit.
+        // C++ reads a negative literal as a negated positive one, which would not fit here.
         Ok(i64::MIN) => "Value(INT64_MIN)".to_owned(),
         Ok(_) => format!("Value({integer})"),
         Err(_) => format!("Value({integer}u)"),

@@ -1,4 +1,4 @@
-//! The functions of fused expressions: their names, arities and dtypes.
+//! Lists the functions of fused expressions: their names, arities and dtypes.
 
 use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
 use kernsmith_spec::dtype::Dtype;
@@ -6,7 +6,7 @@ use kernsmith_spec::expr::functions::{self, BUILTINS, Builtin};
 
 use crate::common::formula::Function::{self, *};
 
-/// The kinds of operand, as bits.
+/// Each kind of operand is a bit, so that a signature can accept several.
 pub(super) const TRUTH: u8 = 1;
 const INTEGER: u8 = 2;
 const FLOAT: u8 = 4;
@@ -16,7 +16,7 @@ const NUMBER: u8 = REAL | COMPLEX;
 
 pub(super) struct Signature {
     pub function: Function,
-    /// In expressions, and in `ks::math` if it is there.
+    /// The function has this name in expressions, and in `ks::math` if it is defined there.
     pub name: &'static str,
     pub arity: usize,
     pub takes: u8,
@@ -26,7 +26,7 @@ const fn row(function: Function, name: &'static str, arity: usize, takes: u8) ->
     Signature { function, name, arity, takes }
 }
 
-/// In the order of `Function`.
+/// The signatures are in the order of `Function`, which indexes them.
 pub(super) static SIGNATURES: [Signature; Conj as usize + 1] = [
     row(Add, "add", 2, TRUTH | NUMBER),
     row(Sub, "sub", 2, NUMBER),
@@ -86,14 +86,14 @@ pub(super) static SIGNATURES: [Signature; Conj as usize + 1] = [
     row(Conj, "conj", 1, COMPLEX),
 ];
 
-/// Rust's names.
+/// Rust's names for these functions are accepted too.
 const ALIASES: [(&str, Function); 3] = [("ln", Log), ("powf", Pow), ("mul_add", Fma)];
 
 pub(super) fn of(function: Function) -> &'static Signature {
     &SIGNATURES[function as usize]
 }
 
-/// The kind of a dtype's own values.
+/// Returns the kind of operand that a value of `dtype` is.
 pub(super) fn kind(dtype: Dtype) -> u8 {
     match dtype {
         Dtype::Bool => TRUTH,
@@ -103,7 +103,7 @@ pub(super) fn kind(dtype: Dtype) -> u8 {
     }
 }
 
-/// For messages: "integers and floats".
+/// Spells a set of kinds for a message, such as "integers and floats".
 pub(super) fn describe(kinds: u8) -> String {
     let all =
         [(TRUTH, "bools"), (INTEGER, "integers"), (FLOAT, "floats"), (COMPLEX, "complex numbers")];
@@ -118,7 +118,7 @@ pub(super) fn describe(kinds: u8) -> String {
 pub(super) enum Callee {
     Function(Function),
     Clamp,
-    /// It takes only constants.
+    /// The function takes only constants, and is evaluated while planning.
     Planning(&'static Builtin),
 }
 

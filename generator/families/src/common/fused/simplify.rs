@@ -1,11 +1,12 @@
-//! Rewrites that let formulas with the same machine code be equal.
+//! Rewrites formulas so that those with the same machine code compare equal.
 
 use kernsmith_spec::dtype::Class;
 
 use super::constant::range;
 use crate::common::formula::{Formula, Function, Term};
 
-/// The formula's unsigned twin when the sign does not matter, or else itself.
+/// Returns the formula over the unsigned dtype if the sign does not matter, and otherwise
+/// unchanged.
 pub fn shared(formula: &Formula) -> Formula {
     use Function::*;
     if formula.input.class() != Class::Signed {

@@ -17,14 +17,14 @@ pub type Result<T> = std::result::Result<T, Diagnostic>;
 pub const SPLIT: &str = "split `matrix` into a list of maps, or leave the row out with `where`";
 
 /// A family that multiplies on the gemm family's kernels.
-pub struct Family {
+pub struct ProductFamily {
     /// Messages call the family this, as in "a GEMM".
     pub noun: &'static str,
     pub inputs: &'static [Dtype],
 }
 
 /// Checks one value of an axis that the gemm and conv families both have.
-pub fn check(family: &Family, axis: &str, value: &Spanned<Value>) -> Result<()> {
+pub fn check(family: &ProductFamily, axis: &str, value: &Spanned<Value>) -> Result<()> {
     match axis {
         "dtype" | "dtype_b" => input(family, value).map(drop),
         "out" => dtype(value).map(drop),
@@ -58,7 +58,7 @@ fn dtype(value: &Spanned<Value>) -> Result<Dtype> {
     })
 }
 
-pub fn input(family: &Family, value: &Spanned<Value>) -> Result<Dtype> {
+pub fn input(family: &ProductFamily, value: &Spanned<Value>) -> Result<Dtype> {
     let dtype = dtype(value)?;
     if family.inputs.contains(&dtype) {
         return Ok(dtype);
@@ -88,7 +88,7 @@ pub fn among<T: Copy + PartialEq>(
     Err(Diagnostic::error(written.span, message, SPLIT))
 }
 
-pub fn product(family: &Family, row: &Row, written: &Spanned<Value>) -> Result<Product> {
+pub fn product(family: &ProductFamily, row: &Row, written: &Spanned<Value>) -> Result<Product> {
     let a = input(family, written)?;
     let subject = format!("{} of {a}", family.noun);
     let mut partners = partners(a);
@@ -119,7 +119,7 @@ pub fn product(family: &Family, row: &Row, written: &Spanned<Value>) -> Result<P
     Ok(Product { op, activation, a, b, out, layouts: [layout("a")?, layout("b")?], strategy })
 }
 
-fn check_arch(family: &Family, dtype: Dtype, arch: Arch, span: Span) -> Result<()> {
+fn check_arch(family: &ProductFamily, dtype: Dtype, arch: Arch, span: Span) -> Result<()> {
     let limited = LIMITED.into_iter().find(|(limited, ..)| *limited == dtype);
     let (_, first, last) = limited.unwrap_or((dtype, OLDEST_SM, u16::MAX));
     let (range, condition) = match arch.sm {

@@ -1,9 +1,9 @@
-//! The parts of an entry point that the gemm and conv families share.
+//! Builds the parts of an entry point that the gemm and conv families share.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use kernsmith_plan::lowering::{Lowering, Request};
+use kernsmith_plan::lowering::{LoweredRow, Lowering};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
     Accepts, Arg, Computation, Extra, Handwritten, Key, KeyKind, KeyValue, Output, Param,
@@ -14,12 +14,12 @@ use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::Diagnostics;
 use kernsmith_spec::dtype::Dtype;
 
-use super::axes::{self, Family, Result};
+use super::axes::{self, ProductFamily, Result};
 use super::tile_axes::Wanted;
 use super::tiles::{Target, Tile};
 use super::{Activation, Op, Product, instance, tile_axes};
 
-/// Each family has two keys of its own.
+/// Returns the keys that choose a route. Each family adds two of its `own`.
 pub fn keys(own: [(&str, KeyKind); 2]) -> Vec<Key> {
     use KeyKind::{Dtype, Name};
     let first =
@@ -39,24 +39,25 @@ pub fn key_values(product: &Product, own: [KeyValue; 2], tile: &str) -> Vec<KeyV
     named.into_iter().chain(dtypes).chain(own).chain([name_key(tile)]).collect()
 }
 
-/// One for each kind of GPU and tile. `target` says how the product runs on an architecture.
-pub fn tiled_requests<'r>(
+/// Lowers a row once for each kind of GPU and tile. `target` says how the product runs on an
+/// architecture.
+pub fn tiled_rows<'r>(
     row: &'r Row,
     product: &Product,
     target: impl Fn(Arch) -> (Target, Arch),
     wanted: Wanted,
     own_keys: [KeyValue; 2],
     computation: impl Fn(Tile) -> Arc<dyn Computation>,
-) -> Result<Vec<Request<'r>>> {
+) -> Result<Vec<LoweredRow<'r>>> {
     let mut targets: BTreeMap<Target, BTreeSet<Arch>> = BTreeMap::new();
     for (target, arch) in row.archs.iter().copied().map(target) {
         targets.entry(target).or_default().insert(arch);
     }
-    let mut requests = Vec::new();
+    let mut lowered_rows = Vec::new();
     for (target, archs) in targets {
         let archs: Vec<Arch> = archs.into_iter().collect();
         for (tile, is_only_for_tuning) in tile_axes::tiles(row, &target, &archs, wanted)? {
-            requests.push(Request {
+            lowered_rows.push(LoweredRow {
                 row,
                 archs: archs.clone(),
                 keys: key_values(product, own_keys.clone(), &instance::tile_name(&target, tile)),
@@ -68,22 +69,22 @@ pub fn tiled_requests<'r>(
             });
         }
     }
-    Ok(requests)
+    Ok(lowered_rows)
 }
 
-pub fn all_requests<'r>(
+pub fn lower_rows<'r>(
     rows: &'r Rows,
-    requests_of: impl Fn(&'r Row) -> Result<Vec<Request<'r>>>,
+    lower_row: impl Fn(&'r Row) -> Result<Vec<LoweredRow<'r>>>,
     diagnostics: &mut Diagnostics,
-) -> Vec<Request<'r>> {
-    let mut requests = Vec::new();
+) -> Vec<LoweredRow<'r>> {
+    let mut lowered_rows = Vec::new();
     for row in &rows.kept {
-        match requests_of(row) {
-            Ok(own) => requests.extend(own),
+        match lower_row(row) {
+            Ok(own) => lowered_rows.extend(own),
             Err(error) => diagnostics.push_once(error),
         }
     }
-    requests
+    lowered_rows
 }
 
 /// Lets messages name the ops, the activations, the tiles, and the family's `own` words.
@@ -91,13 +92,13 @@ pub fn label(
     lowering: &mut Lowering,
     kernel: &Kernel,
     own: &[&str],
-    requests: &[Request],
+    lowered_rows: &[LoweredRow],
     diagnostics: &mut Diagnostics,
 ) {
     let fixed =
         Op::ALL.map(|(name, _)| name).into_iter().chain(Activation::ALL.map(|(name, _)| name));
-    let usual = requests.iter().filter(|request| !request.is_only_for_tuning);
-    let tiles = usual.filter_map(|request| request.keys.last()).map(|key| &*key.name);
+    let usual = lowered_rows.iter().filter(|lowered_row| !lowered_row.is_only_for_tuning);
+    let tiles = usual.filter_map(|lowered_row| lowered_row.keys.last()).map(|key| &*key.name);
     for name in fixed.chain(own.iter().copied()).chain(tiles) {
         diagnostics.take(lowering.label(name, kernel.name.span));
     }
@@ -110,14 +111,15 @@ pub fn params(lowering: &mut Lowering, ops: &[Op]) -> Vec<Param> {
     ]
 }
 
-pub fn declared(family: &Family, kernel: &Kernel, rows: &Rows) -> Vec<Dtype> {
+pub fn declared(family: &ProductFamily, kernel: &Kernel, rows: &Rows) -> Vec<Dtype> {
     let written = rows.declared(kernel, "dtype");
     let dtypes: BTreeSet<_> =
         written.iter().filter_map(|value| axes::input(family, value).ok()).collect();
     dtypes.into_iter().collect()
 }
 
-/// The signature of a product of the inputs `factors`, with the terms of the epilogue after them.
+/// Returns the signature of a product of the inputs `factors`, with the terms of the epilogue after
+/// them.
 pub fn signature(factors: [&str; 2], input_dtypes: Vec<Dtype>, pack: Extra) -> Signature {
     let args = vec![
         Arg::output("out", Output::ChosenDtype),

@@ -1,5 +1,5 @@
-//! The matrix product that GEMMs and convolutions share: what it computes, which dtypes go together,
-//! and the tiles that run it.
+//! Describes the matrix product that GEMMs and convolutions share: what it computes, which dtypes
+//! go together, and the tiles that run it.
 
 pub(crate) mod axes;
 #[cfg(feature = "check")]
@@ -12,11 +12,11 @@ pub(crate) mod tiles;
 
 use kernsmith_spec::dtype::Dtype::{self, *};
 
-/// How two elements are multiplied.
+/// The op says how two elements are multiplied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
     Mul,
-    /// After rounding each to 10 bits of fraction.
+    /// Each element is first rounded to 10 bits of fraction.
     Tf32,
     And,
     Xor,
@@ -39,7 +39,7 @@ pub enum Layout {
     Any,
 }
 
-/// How the four 8-bit products of an i16 are put together.
+/// A strategy says how the four 8-bit products of an i16 multiplication are put together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strategy {
     Fused,
@@ -54,9 +54,9 @@ pub struct Product {
     pub a: Dtype,
     pub b: Dtype,
     pub out: Dtype,
-    /// Of A and of B.
+    /// These are the layouts of A and of B.
     pub layouts: [Layout; 2],
-    /// Only for i16.
+    /// Only an i16 product has a strategy.
     pub strategy: Option<Strategy>,
 }
 
@@ -69,7 +69,7 @@ impl Op {
         ("fast_accum", Op::FastAccum),
     ];
 
-    /// The first is the default.
+    /// Returns the ops that `dtype` has, with the default first.
     pub(crate) fn of(dtype: Dtype) -> &'static [Op] {
         match dtype {
             B1 => &[Op::And, Op::Xor],
@@ -115,7 +115,7 @@ impl Layout {
 }
 
 impl Strategy {
-    /// The first is the fastest, and the default.
+    /// The first strategy is the fastest, and the default.
     pub const ALL: [(&str, Strategy); 3] = [
         ("fused", Strategy::Fused),
         ("accumulate", Strategy::Accumulate),
@@ -129,14 +129,14 @@ impl Strategy {
 
 pub(crate) const INPUTS: [Dtype; 12] = [F16, Bf16, F32, F64, E4m3, Cf32, I16, I8, U8, I4, U4, B1];
 
-/// B's dtypes that go with A's.
+/// Returns the dtypes that B may have when A has the dtype `a`.
 pub(crate) fn partners(a: Dtype) -> Vec<Dtype> {
     let is_partner =
         |b: &Dtype| *b == a || a.is_integer() && b.is_integer() && a.bits() == b.bits();
     INPUTS.into_iter().filter(is_partner).collect()
 }
 
-/// The first is the default.
+/// Returns the dtypes that the output may have, with the default first.
 pub fn outputs(a: Dtype) -> &'static [Dtype] {
     match a {
         F16 => &[F16, F32],
@@ -151,7 +151,7 @@ pub fn outputs(a: Dtype) -> &'static [Dtype] {
 }
 
 impl Product {
-    /// The dtype that products are added in.
+    /// Returns the dtype that products are added in.
     pub fn sum(&self) -> Dtype {
         match self.a {
             F64 | Cf32 => self.a,
@@ -161,12 +161,13 @@ impl Product {
         }
     }
 
-    /// Whether the kernel adds the tensor cores' partial sums into f32 registers as it goes.
+    /// Returns whether the kernel adds the tensor cores' partial sums into f32 registers as it
+    /// goes.
     pub fn promotes(&self) -> bool {
         self.a == E4m3 && self.op == Op::Mul
     }
 
-    /// The dtype of alpha, beta and the epilogue's arithmetic.
+    /// Returns the dtype of alpha, beta and the epilogue's arithmetic.
     pub fn value(&self) -> Dtype {
         if self.sum() == I32 && self.out != I32 { F32 } else { self.sum() }
     }
@@ -175,7 +176,7 @@ impl Product {
         if self.out.bits() == 8 { self.value() } else { self.out }
     }
 
-    /// The same on operands whose nibbles have become bytes.
+    /// Returns the same product on operands whose 4-bit elements have been widened to bytes.
     pub(crate) fn widened(self) -> Product {
         let [a, b] = [self.a, self.b].map(|dtype| match dtype {
             I4 => I8,
@@ -185,7 +186,7 @@ impl Product {
         Product { a, b, ..self }
     }
 
-    /// Whether A, for side 0, or B is contiguous along M or N.
+    /// Returns whether A, for side 0, or else B is contiguous along M or N instead of K.
     pub fn is_across_k(&self, side: usize) -> bool {
         self.layouts[side] == [Layout::Col, Layout::Row][side]
     }

@@ -1,4 +1,5 @@
-//! Complex arithmetic. Sums and products are checked part by part, the rest against the norm.
+//! Computes the reference for complex numbers. Sums and products are checked part by part, and the
+//! rest against the norm.
 
 use num_complex::Complex64;
 
@@ -7,7 +8,7 @@ use super::real::{self, Arithmetic};
 use super::{Expected, complex_functions as exact};
 use crate::common::formula::Function::{self, *};
 
-/// The error allowed in each part of a quotient or a function, in epsilons of the result's norm.
+/// Each part of a quotient or a function may be off by this many epsilons of the result's norm.
 const NORM_EPSILONS: u32 = 16;
 
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +48,7 @@ impl Rectangle {
         ends(self.re).flat_map(move |re| ends(self.im).map(move |im| Complex64::new(re, im)))
     }
 
-    /// Libraries disagree on arguments that are not.
+    /// Libraries disagree on the results for infinite and NaN arguments, so callers test for those.
     fn is_finite(self) -> bool {
         !self.re.nan && !self.im.nan && self.corners().all(Complex64::is_finite)
     }

@@ -1,4 +1,4 @@
-//! Complex division and functions in f64, for finite arguments of any size.
+//! Computes complex division and functions in f64, for finite arguments of any size.
 //!
 //! num-complex uses the textbook formulas, whose steps overflow or underflow long before their
 //! results do. These take out a power of two first.
@@ -11,7 +11,7 @@ fn scaled(z: Complex64, exponent: i32) -> Complex64 {
     Complex64::new(libm::scalbn(z.re, exponent), libm::scalbn(z.im, exponent))
 }
 
-/// A number of about unit size, and the even power of two that makes `z` of it.
+/// Splits `z` into a number of about unit size and an even power of two.
 fn split(z: Complex64) -> (Complex64, i32) {
     let exponent = libm::frexp(z.re.abs().max(z.im.abs())).1 & !1;
     (scaled(z, -exponent), exponent)
@@ -36,7 +36,7 @@ pub fn log(z: Complex64) -> Complex64 {
     Complex64::new(unit.norm().ln() + f64::from(exponent) * LN_2, z.arg())
 }
 
-/// `factor` is applied before the result can overflow.
+/// Computes `factor * exp(z)`, applying the factor before the result can overflow.
 fn exp_times(z: Complex64, factor: f64) -> Complex64 {
     let root = (z.re / 2.0).exp();
     Complex64::from_polar(root * factor, z.im) * root
@@ -46,7 +46,8 @@ pub fn exp(z: Complex64) -> Complex64 {
     exp_times(z, 1.0)
 }
 
-/// Half of e^iz and of e^-iz. Away from the real axis one is so much larger that they cannot cancel.
+/// Returns half of e^iz and of e^-iz. Away from the real axis one is so much larger that they
+/// cannot cancel.
 fn waves(z: Complex64) -> Option<[Complex64; 2]> {
     let turned = Complex64::new(-z.im, z.re);
     (z.im.abs() > 2.0).then(|| [turned, -turned].map(|z| exp_times(z, 0.5)))

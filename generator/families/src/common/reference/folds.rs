@@ -1,4 +1,4 @@
-//! What the host references of scans and reductions share.
+//! Holds what the host references of scans and reductions share.
 
 use anyhow::{Result, bail};
 use kernsmith_harness::Number;
@@ -8,12 +8,13 @@ use num_complex::Complex64;
 use super::{Expected, Reference};
 use crate::common::formula::Formula;
 
-/// The relative spacing of the floats in which a fold to `output` is computed.
+/// Returns the relative spacing of the floats in which a fold to `output` is computed.
 pub fn epsilon(output: Dtype) -> f64 {
     if matches!(output, Dtype::F64 | Dtype::Cf64) { f64::EPSILON } else { f32::EPSILON.into() }
 }
 
-/// Whether `got` is some number within `allowed` of `value`, once that is rounded to `output`.
+/// Returns whether `got` is some number within `allowed` of `value`, once that is rounded to
+/// `output`.
 pub fn is_within(got: Number, value: Number, allowed: f64, output: Dtype) -> bool {
     // The output's own rounding comes last, and may overflow.
     let rounded = |part: f64| Number::Real(part).cast(output).complex().re;
@@ -22,7 +23,7 @@ pub fn is_within(got: Number, value: Number, allowed: f64, output: Dtype) -> boo
     holds(value.re, got.re) && holds(value.im, got.im)
 }
 
-/// The middle of what a formula may give, before any rounding to 16 bits.
+/// Returns the middle of the results that a formula may give, before any rounding to 16 bits.
 pub fn evaluate(formula: &Formula, inputs: &[Number]) -> Result<Number> {
     let middle = |low: f64, high: f64| if low == high { low } else { f64::midpoint(low, high) };
     Ok(match Reference::new(formula, 0).unrounded(inputs, None)? {

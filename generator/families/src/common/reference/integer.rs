@@ -1,4 +1,4 @@
-//! Integer arithmetic, exact in i128 and then wrapped to the dtype.
+//! Computes integer arithmetic exactly in i128, and then wraps it to the dtype.
 
 use kernsmith_harness::Number;
 use kernsmith_spec::dtype::Dtype;

@@ -1,4 +1,4 @@
-//! A set of floats: those between two ends, and perhaps NaN.
+//! An interval is a set of floats: those between two ends, and perhaps NaN.
 
 use std::fmt;
 
@@ -40,7 +40,7 @@ impl Interval {
         self.low <= self.high
     }
 
-    /// Whether it holds numbers that compare unequal.
+    /// Returns whether the interval holds numbers that compare unequal.
     pub fn is_wide(self) -> bool {
         self.low < self.high
     }
@@ -52,13 +52,14 @@ impl Interval {
         self.low.total_cmp(&value).is_le() && value.total_cmp(&self.high).is_le()
     }
 
-    /// Like `contains`, but takes one zero for the other.
+    /// Works like `contains`, but treats -0 and +0 as equal.
     pub fn has_equal(self, value: f64) -> bool {
         if value.is_nan() { self.nan } else { self.low <= value && value <= self.high }
     }
 
-    /// The hull of `function` over the set. Between its ends it is asked only at 0 and ±1, the
-    /// places where the functions that use this turn, jump or leave their domain.
+    /// Returns the smallest interval that holds the results of `function` over the set. Between the
+    /// ends it is evaluated only at 0 and ±1, where the callers' functions turn, jump or leave
+    /// their domain.
     pub fn flat_map(self, mut function: impl FnMut(f64) -> Interval) -> Interval {
         let mut result = if self.nan { function(f64::NAN) } else { Interval::EMPTY };
         if self.has_numbers() {

@@ -1,4 +1,4 @@
-//! The host reference: it interprets a formula, and gives the set of results that are right.
+//! The host reference interprets a formula, and gives the set of results that are right.
 //!
 //! It shares no code with the kernels. Integers and truth values have one right result. A float
 //! has an interval, which every inexact step widens and later steps carry along.
@@ -22,11 +22,11 @@ use self::interval::Interval;
 use self::real::Arithmetic;
 use crate::common::formula::{Formula, Function, Term};
 
-/// The values that a term may rightly take.
+/// Holds the values that a term may rightly take.
 #[derive(Clone, Copy, Debug)]
 pub enum Expected {
     Bool(bool),
-    /// A comparison that rounding could tip.
+    /// Rounding could tip the comparison either way.
     EitherBool,
     Int(i128),
     Real(Interval),
@@ -90,7 +90,7 @@ impl fmt::Display for Expected {
     }
 }
 
-/// The dtype that arithmetic on `dtype` is done in.
+/// Returns the dtype that arithmetic on `dtype` is done in.
 pub fn arithmetic_dtype(dtype: Dtype) -> Dtype {
     if matches!(dtype, Dtype::F16 | Dtype::Bf16) { Dtype::F32 } else { dtype }
 }
@@ -108,7 +108,7 @@ struct Bindings<'a> {
 }
 
 impl<'a> Reference<'a> {
-    /// `extra_ulps` is for fast math: see `Arithmetic`.
+    /// `extra_ulps` allows for fast math, as `Arithmetic` describes.
     pub fn new(formula: &'a Formula, extra_ulps: u32) -> Self {
         let dtype = arithmetic_dtype(formula.input);
         let double = matches!(dtype, Dtype::F64 | Dtype::Cf64);
@@ -125,7 +125,7 @@ impl<'a> Reference<'a> {
         self.formula.locals.iter().chain([&self.formula.result]).any(mentions_alpha)
     }
 
-    /// What the output may hold for one element of each input.
+    /// Returns what the output may hold for one element of each input.
     pub fn evaluate(&self, inputs: &[Number], alpha: Option<Number>) -> Result<Expected> {
         let output = self.formula.output;
         Ok(match self.unrounded(inputs, alpha)? {
@@ -136,7 +136,7 @@ impl<'a> Reference<'a> {
         })
     }
 
-    /// The same in the dtype's arithmetic, before any rounding to 16 bits.
+    /// Works like `evaluate`, but stays in the dtype's arithmetic, before any rounding to 16 bits.
     pub fn unrounded(&self, inputs: &[Number], alpha: Option<Number>) -> Result<Expected> {
         let alpha = alpha.unwrap_or(Number::Int(1));
         let mut bindings = Bindings { inputs, alpha, locals: Vec::new() };

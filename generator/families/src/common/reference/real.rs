@@ -1,4 +1,4 @@
-//! Real arithmetic on intervals, rounded as the device rounds.
+//! Computes real arithmetic on intervals, rounded as the device rounds.
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
@@ -8,14 +8,15 @@ use crate::common::formula::Function::{self, *};
 
 /// CUDA documents at most 5 ulps for these functions; the rest is for the reference's own error.
 const LIBRARY_ULPS: u32 = 8;
-/// For a `floor_div` so large that the spacing of floats nears 1.
+/// This error is allowed in a `floor_div` so large that the spacing of floats nears 1.
 const LARGE_QUOTIENT_ULPS: u32 = 4;
 
 #[derive(Clone, Copy)]
 pub struct Arithmetic {
-    /// f64 rather than f32.
+    /// The arithmetic is in f64 if this is set, and otherwise in f32.
     pub double: bool,
-    /// Added to every step that rounds. Above 0, subnormal results may also be flushed to zero.
+    /// Every step that rounds may be off by this many more ulps. Above 0, subnormal results may
+    /// also be flushed to zero.
     pub extra_ulps: u32,
 }
 
@@ -37,7 +38,7 @@ impl Arithmetic {
         if self.double { value } else { f64::from(value as f32) }
     }
 
-    /// The floats within `ulps` of the rounded `value` that have its sign.
+    /// Returns the floats within `ulps` of the rounded `value` that have its sign.
     fn near(self, value: f64, ulps: u32) -> Interval {
         let value = self.round(value);
         let ulps = ulps.saturating_add(self.extra_ulps);
@@ -71,7 +72,7 @@ impl Arithmetic {
         a.pairs(b, |a, b| self.near(a / b, 0))
     }
 
-    /// A product that the compiler may fuse into a later sum, and so not round at all.
+    /// Computes a product that the compiler may fuse into a later sum, and so not round at all.
     pub fn product(self, a: Interval, b: Interval) -> Interval {
         a.pairs(b, |a, b| {
             let rounded = self.round(a * b);
@@ -82,7 +83,8 @@ impl Arithmetic {
         })
     }
 
-    /// A quotient that feeds a later step. Dividing by a power of two may become such a product.
+    /// Computes a quotient that feeds a later step. Dividing by a power of two may become such a
+    /// product.
     pub fn quotient(self, a: Interval, b: Interval) -> Interval {
         let quotient = self.div(a, b);
         let power_of_two = !b.is_wide() && b.low.is_normal() && libm::frexp(b.low).0.abs() == 0.5;
@@ -133,7 +135,7 @@ impl Arithmetic {
             Tan => library(libm::tan),
             _ => return None,
         };
-        // The fast forms of these have an absolute error.
+        // The fast forms of these functions have an absolute error.
         if self.extra_ulps > 0 && matches!(function, Sin | Cos | Tan | Tanh | Log | Log2 | Log10) {
             let error = f64::from(self.extra_ulps) * self.epsilon();
             result = self.add(result, Interval::between(-error, error));
@@ -141,7 +143,7 @@ impl Arithmetic {
         Some(result)
     }
 
-    /// The extremes within `a` of a wave that is 1 at `crest`.
+    /// Returns the extremes that a sine wave reaches within `a`. The wave is 1 at `crest`.
     fn crests(self, a: Interval, crest: f64) -> Interval {
         let extremes = [(crest, 1.0), (crest + PI, -1.0)].into_iter();
         let reached = extremes.filter(|&(at, _)| passes(a, at, TAU));
@@ -180,7 +182,7 @@ impl Arithmetic {
         })
     }
 
-    /// The floor of the exact quotient. Special values are NumPy's.
+    /// Returns the floor of the exact quotient. Special values behave as in NumPy.
     fn floor_div(self, a: f64, b: f64) -> Interval {
         if b == 0.0 || a.is_nan() || b.is_nan() {
             return Interval::point(a / b);
@@ -215,14 +217,14 @@ impl Arithmetic {
     }
 }
 
-/// Whether a wide interval may hold `at` plus a multiple of `period`.
+/// Returns whether a wide interval may hold `at` plus a multiple of `period`.
 fn passes(a: Interval, at: f64, period: f64) -> bool {
     let [low, high] = [a.low, a.high].map(|end| (end - at) / period);
     let doubt = 4.0 * f64::EPSILON * low.abs().max(high.abs()).min(f64::MAX);
     a.is_wide() && (low - doubt).ceil() <= high + doubt
 }
 
-/// NaN wins from either side, and of -0 and +0 either may.
+/// Computes a minimum or a maximum. A NaN on either side wins, and either of -0 and +0 may win.
 fn extreme(a: f64, b: f64, choose: fn(f64, f64) -> f64) -> Interval {
     if a.is_nan() || b.is_nan() {
         Interval::point(f64::NAN)

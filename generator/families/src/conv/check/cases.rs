@@ -1,4 +1,5 @@
-//! The calls that `verify` makes on a convolution: known traps, and random geometries and layouts.
+//! Lists the calls that `verify` makes on a convolution: known traps, and random geometries and
+//! layouts.
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use crate::conv::{Convolution, Direction, Geometry};
 const RANDOM_CASES: usize = 20;
 
 pub struct Case {
-    /// The shape of the forward convolution's input.
+    /// This is the shape of the forward convolution's input, whatever the direction.
     pub input: Vec<i64>,
     pub geometry: Geometry,
     pub operands: Operands,
@@ -32,13 +33,17 @@ impl fmt::Display for Case {
     }
 }
 
-/// An input's extent, and the taps, stride, padding and dilation along it.
-type Axis = [i64; 5];
+/// The numbers are an input's extent, and the taps, stride, padding and dilation along it.
+type SpatialAxis = [i64; 5];
 
-const POINT: Axis = [1, 1, 1, 0, 1];
+const POINT: SpatialAxis = [1, 1, 1, 0, 1];
 
-/// `sizes` are the images, the groups, and each group's channels and filters.
-fn shaped([images, groups, channels, filters]: [i64; 4], axes: &[Axis]) -> (Vec<i64>, Geometry) {
+/// The first argument holds the numbers of images and groups, and of each group's channels and
+/// filters.
+fn shaped(
+    [images, groups, channels, filters]: [i64; 4],
+    axes: &[SpatialAxis],
+) -> (Vec<i64>, Geometry) {
     let each = |field: usize| axes.iter().map(|axis| axis[field]).collect::<Vec<_>>();
     let geometry = Geometry {
         filter: [&[groups * filters], &each(1)[..], &[channels]].concat(),
@@ -52,7 +57,8 @@ fn shaped([images, groups, channels, filters]: [i64; 4], axes: &[Axis]) -> (Vec<
     ([&[images], &each(0)[..], &[groups * channels]].concat(), geometry)
 }
 
-/// Dense half of the time. Otherwise it is padded, cropped, channels first, or in any order.
+/// Picks a dense layout half of the time, and otherwise one that is padded, cropped, channels
+/// first, or in any order.
 fn layout(shape: &[i64], dtype: Dtype, rng: &mut Rng) -> View {
     let (last, per_chunk) = (shape.len() - 1, 128 / i64::from(dtype.bits()));
     let mut larger = shape.to_vec();
@@ -75,13 +81,13 @@ impl Case {
         Case { input, geometry, operands: Operands::plain(shapes) }
     }
 
-    /// `None` if it has another rank than the route.
+    /// Returns `None` if the problem has another rank than the route.
     pub fn of_problem(route: &Convolution, problem: &Problem) -> Option<Case> {
         let geometry = problem.details::<Geometry>().filter(|it| it.rank() == route.rank)?;
         Some(Case::dense(route, (problem.shape.clone(), geometry.clone())))
     }
 
-    /// For a kernel without `problems`: a 3-tap filter of a middling network.
+    /// Returns the problem for a kernel without `problems`: a 3-tap filter of a mid-sized network.
     pub fn typical(route: &Convolution) -> Problem {
         let axis = [[4096, 64, 16][route.rank - 1], 3, 1, 1, 1];
         let sizes = if route.tile.is_some() { [32, 1, 256, 256] } else { [32, 256, 1, 1] };
@@ -101,7 +107,7 @@ impl Case {
                 dilation,
             ]
         };
-        let axes: Vec<Axis> = (0..route.rank).map(|_| axis(rng)).collect();
+        let axes: Vec<SpatialAxis> = (0..route.rank).map(|_| axis(rng)).collect();
         let mut count =
             || [rng.i64(1..=4), rng.i64(1..=slice + 9), slice, 8 * rng.i64(1..=6)][rng.usize(..4)];
         let [channels, filters] = [count(), count()];
@@ -132,8 +138,8 @@ pub fn cases(route: &Convolution, rng: &mut Rng) -> Vec<Case> {
     let [m, n] = route.tile.unwrap_or([8, 16]);
     let slice =
         1024 / i64::from(if route.product.a.is_integer() { 8 } else { route.product.a.bits() });
-    let dense = |sizes, last: Axis, others: Axis| {
-        let axes: Vec<Axis> =
+    let dense = |sizes, last: SpatialAxis, others: SpatialAxis| {
+        let axes: Vec<SpatialAxis> =
             (1..=route.rank).map(|axis| if axis < route.rank { others } else { last }).collect();
         Case::dense(route, shaped(sizes, &axes))
     };
@@ -144,25 +150,26 @@ pub fn cases(route: &Convolution, rng: &mut Rng) -> Vec<Case> {
         dense([2, 1, 5, 0], usual, usual),
         dense([2, 1, 8, 8], [0, 1, 1, 2, 1], usual),
         dense([3, 1, slice, n + 8], [7, 3, 1, 1, 1], usual),
-        // First layers, with taps that are merged along one axis and along two.
+        // These cases are like a network's first layer, with taps merged along one axis and along
+        // two.
         dense([2, 1, 3, 16], [23, 7, 2, 3, 1], [6, 3, 2, 1, 1]),
         dense([2, 2, 3, 8], [23, 7, 2, 3, 1], [7, 5, 2, 3, 2]),
         dense([2, 1, 6, 8], [9, 2, 1, 1, 1], [5, 4, 1, 2, 1]),
         dense([2, 2, 6, 9], [9, 5, 1, 2, 1], usual),
-        // Depthwise, with runs of channels and without.
+        // These cases are depthwise, with runs of channels and without.
         dense([2, 16, 1, 1], [40, 3, 1, 1, 1], usual),
         dense([1, 5, 1, 2], [9, 3, 2, 1, 1], usual),
         dense([2, 2, slice, 24], [11, 3, 2, 2, 2], [4, 2, 1, 1, 3]),
-        // Padding that is wider than the filter.
+        // Here the padding is wider than the filter.
         dense([1, 1, slice, 8], [4, 2, 1, 5, 1], [2, 1, 1, 2, 1]),
-        // At the limits of TMA, and beyond them.
+        // These cases are at the limits of TMA, and beyond them.
         dense([1, 1, slice, 8], [40, 2, 8, 16, 31], POINT),
         dense([1, 1, slice, 8], [40, 2, 9, 0, 1], POINT),
         dense([1, 1, slice, 8], [20, 2, 4, 129, 256], POINT),
-        // A sum that is divided among blocks, in each direction.
+        // Here a sum is divided among blocks, in each direction.
         dense([1, 1, 12 * slice, 12 * slice], [3, 3, 1, 1, 1], POINT),
         dense([slice, 1, 4, 8], [70, 2, 1, 0, 1], POINT),
-        // Several tiles for each block.
+        // Here each block gets several tiles.
         dense([3, 1, slice / 2, 8], [150 * m, 1, 1, 0, 1], POINT),
     ];
     for (fill, k) in long_sums(&route.product) {

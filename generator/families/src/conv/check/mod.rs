@@ -54,7 +54,7 @@ impl HostReference for Convolution {
 }
 
 impl Geometry {
-    /// The `ks_conv` that an entry point takes.
+    /// Returns the `ks_conv` that an entry point takes.
     pub fn argument(&self) -> Tensor {
         let Geometry { stride, padding, padding_after, dilation, groups, flip, .. } = self;
         let mut fields = [0; 14];
@@ -81,7 +81,7 @@ fn check_case(
         .and_then(|()| compare(call, route.direction, &terms, rng)))
 }
 
-/// All of them, or the first, the last and some between.
+/// Picks the outputs to check: all of them, or the first, the last and some between.
 fn sample(outputs: usize, most: usize, rng: &mut Rng) -> Vec<usize> {
     if outputs <= most {
         return (0..outputs).collect();

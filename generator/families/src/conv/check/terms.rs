@@ -1,11 +1,11 @@
-//! The host reference of a convolution: which elements are multiplied for each output.
+//! Lists the elements that a convolution multiplies for each output, for the host reference.
 
 use crate::conv::{Direction, Geometry};
 
 pub struct Terms<'a> {
     direction: Direction,
     geometry: &'a Geometry,
-    /// Of the input, the filter and the output.
+    /// These are the shapes of the input, the filter and the output.
     pub shapes: [Vec<i64>; 3],
 }
 
@@ -18,12 +18,12 @@ impl<'a> Terms<'a> {
         }
     }
 
-    /// Of the input, the filter and the output.
+    /// Counts the spatial positions of the input, the filter and the output.
     fn positions(&self) -> [i64; 3] {
         self.shapes.each_ref().map(|shape| shape[1..shape.len() - 1].iter().product())
     }
 
-    /// In one sum.
+    /// Returns the largest number of products in one sum.
     pub fn most(&self) -> usize {
         let ([_, taps, outputs], filter) = (self.positions(), &self.geometry.filter);
         (match self.direction {
@@ -33,8 +33,8 @@ impl<'a> Terms<'a> {
         }) as usize
     }
 
-    /// The positions in the input, the filter and the output that meet, where the computed one's
-    /// coordinate along each spatial axis is that of `index`.
+    /// Returns each triple of spatial positions in the input, the filter and the output that one
+    /// product joins. The tensor being computed is held at the spatial coordinates of `index`.
     fn meetings(&self, index: &[usize]) -> Vec<[i64; 3]> {
         let mut meetings = vec![[0; 3]];
         for axis in 0..self.geometry.rank() {
@@ -68,7 +68,7 @@ impl<'a> Terms<'a> {
         meetings
     }
 
-    /// The row-major positions in the two operands of each product that goes into `index`.
+    /// Returns the row-major positions in the two operands of each product that goes into `index`.
     pub fn of(&self, index: &[usize]) -> impl Iterator<Item = [usize; 2]> {
         let [inputs, taps, outputs] = self.positions();
         let [channels, per_group, filters] =
@@ -76,7 +76,7 @@ impl<'a> Terms<'a> {
         let (first, last) = (index[0] as i64, index[index.len() - 1] as i64);
         let (direction, filters_per_group) = (self.direction, filters / self.geometry.groups);
         let count = [per_group, filters_per_group, self.shapes[0][0]][direction as usize];
-        // The image, the filter, and the channel within its group.
+        // Each choice is an image, a filter, and a channel within its group.
         let choices: Vec<[i64; 3]> = (0..count)
             .map(|at| match direction {
                 Direction::Forward => [first, last, at],

@@ -1,4 +1,5 @@
-//! The calls that `verify` makes on one route: layouts for every path of the kernel, then values.
+//! Lists the calls that `verify` makes on one route: layouts for every path of the kernel, then
+//! values.
 
 use std::fmt;
 
@@ -16,9 +17,9 @@ const LONG_ROW_BYTES: i64 = 8192;
 #[derive(Clone, Debug)]
 pub enum Input {
     Random(View),
-    /// A vector of these numbers.
+    /// The input is a vector of these numbers.
     Given(Vec<Number>),
-    /// The output itself, or a view like it when their dtypes differ.
+    /// The input is the output itself, or a view like it when their dtypes differ.
     InPlace,
     Scalar(Number),
 }
@@ -77,7 +78,7 @@ pub fn cases(
 struct List<'a> {
     cases: Vec<Case>,
     inputs: usize,
-    /// Elements that one thread takes.
+    /// One thread takes this many elements.
     chunk: i64,
     scalars: &'a Values,
     rng: &'a mut Rng,
@@ -89,12 +90,12 @@ impl List<'_> {
         self.cases.push(Case { name, out, inputs, alpha: None });
     }
 
-    /// Every input has the layout `view`.
+    /// Adds a case in which every input has the layout `view`.
     fn all(&mut self, name: &'static str, out: View, view: View) {
         self.add(name, out, |_| Input::Random(view.clone()));
     }
 
-    /// Each input in turn is `odd`, and the others are dense.
+    /// Adds a case for each input, in which that input is `odd` and the others are dense.
     fn each(&mut self, name: &'static str, out: View, odd: Input) {
         let dense = Input::Random(View::dense(&out.shape));
         for turn in 0..self.inputs {
@@ -110,7 +111,8 @@ impl List<'_> {
         self.all(name, View::dense(shape), View::dense(shape));
     }
 
-    /// Every pair of `numbers` in the first two inputs, and random ones of them in the rest.
+    /// Adds a case with every pair of `numbers` in the first two inputs, and random picks from them
+    /// in the rest.
     fn pairs(&mut self, name: &'static str, numbers: &[Number]) {
         let (count, mut rng) = (numbers.len(), self.rng.fork());
         let length = count.pow(self.inputs.min(2) as u32);

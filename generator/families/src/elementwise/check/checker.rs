@@ -42,7 +42,7 @@ impl Operand {
         Operand::Placed { view: view.clone(), dtype, base: start + GUARD_BYTES }
     }
 
-    /// The place in the arena of each element, once broadcast to `shape`.
+    /// Returns the place in the arena of each element, once broadcast to `shape`.
     fn places(&self, shape: &[i64]) -> Vec<usize> {
         let Operand::Placed { view, dtype, base } = self else { return Vec::new() };
         let size = element_bytes(*dtype);
@@ -98,7 +98,7 @@ impl Checker<'_, '_> {
             .map(|place| Mismatch::new(case, self.describe_stray(&operands, place))))
     }
 
-    /// The output, then the inputs, filled in.
+    /// Places the output and then the inputs in the arena, and fills in their values.
     fn lay_out(&self, case: &Case, arena: &mut Vec<u8>, rng: &mut Rng) -> Vec<Operand> {
         let (input_dtype, output_dtype) = (self.formula.input, self.formula.output);
         let mut operands = vec![Operand::place(&case.out, output_dtype, arena, rng)];
@@ -125,7 +125,8 @@ impl Checker<'_, '_> {
         operands
     }
 
-    /// The built-in comparisons, unlike all else, round a scalar to a 16-bit dtype.
+    /// Rounds a scalar to a 16-bit dtype, as the built-in comparisons do and no other operation
+    /// does.
     fn as_compared(&self, scalar: Number) -> Number {
         let built_in = self
             .arguments
@@ -135,7 +136,7 @@ impl Checker<'_, '_> {
         if built_in && formula.output == Dtype::Bool { scalar.cast(formula.input) } else { scalar }
     }
 
-    /// The arena's bytes after the call.
+    /// Makes the call, and returns the arena's bytes after it.
     fn launch(
         &self,
         case: &Case,

@@ -17,7 +17,7 @@ use crate::common::reference::Expected;
 const PERIOD: usize = 4099;
 const PERIODS_PER_BLOCK: usize = 256;
 
-/// A dense tensor that holds one period over and over, between guards.
+/// Holds a dense tensor that holds one period over and over, between guards.
 struct Repeating<'a> {
     buffer: Buffer<'a>,
     dtype: Dtype,
@@ -57,7 +57,8 @@ impl<'a> Repeating<'a> {
         })
     }
 
-    /// The first of these bytes to differ on the device, counted from the first element.
+    /// Returns the offset, from the first element, of the first byte on the device that differs
+    /// from `parts`.
     fn changed<'p>(&self, parts: impl Iterator<Item = (usize, &'p [u8])>) -> Result<Option<i64>> {
         let mut now = Vec::new();
         for (offset, contents) in parts {
@@ -70,7 +71,7 @@ impl<'a> Repeating<'a> {
         Ok(None)
     }
 
-    /// The position and value of the first element that the reference does not accept.
+    /// Returns the position and value of the first element that the reference does not accept.
     fn first_wrong(&self, expected: &[Expected]) -> Result<Option<(usize, Number)>> {
         let size = element_bytes(self.dtype);
         let (mut block, mut accepted) = (Vec::new(), Vec::new());
@@ -112,7 +113,7 @@ pub fn check(checker: &Checker, shape: &[i64], rng: &mut Rng) -> Result<Option<M
         inputs.push(numbers);
     }
 
-    // One problem at a time also bounds the device memory in use.
+    // Checking one problem at a time also bounds the device memory in use.
     checker.shared.take_turn(0, |_| {
         let mut operands = vec![Repeating::new(device, formula.output, elements, &poisoned, rng)?];
         for period in &periods {

@@ -1,4 +1,4 @@
-//! The calls that `verify` makes on a GEMM: sizes around its tile, in every alignment.
+//! Lists the calls that `verify` makes on a GEMM: sizes around its tile, in every alignment.
 
 use std::fmt;
 
@@ -13,7 +13,7 @@ use crate::gemm::Gemm;
 const RANDOM_CASES: usize = 20;
 
 pub struct Case {
-    /// batch, m, n and k.
+    /// The sizes are batch, m, n and k.
     pub sizes: [i64; 4],
     pub operands: Operands,
 }
@@ -24,7 +24,7 @@ impl fmt::Display for Case {
     }
 }
 
-/// Its rows, or its columns, are padded to a multiple of `multiple` elements.
+/// Makes a matrix whose rows, or columns, are padded to a multiple of `multiple` elements.
 fn padded(shape: &[i64], is_row_major: bool, multiple: i64) -> View {
     let (last, mut strides) = (shape.len() - 1, vec![1; shape.len()]);
     let (inner, outer) = if is_row_major { (last, last - 1) } else { (last - 1, last) };
@@ -35,7 +35,8 @@ fn padded(shape: &[i64], is_row_major: bool, multiple: i64) -> View {
     View { shape: shape.into(), strides, skew: 0 }
 }
 
-/// Aligned half of the time. Otherwise it is unpadded, offset, or contiguous along neither axis.
+/// Picks an aligned layout half of the time, and otherwise one that is unpadded, offset, or
+/// contiguous along neither axis.
 fn awkward(shape: &[i64], is_row_major: bool, dtype: Dtype, rng: &mut Rng) -> View {
     let (per_chunk, per_byte) =
         (128 / i64::from(dtype.bits()), (8 / i64::from(dtype.bits())).max(1));
@@ -52,7 +53,8 @@ fn awkward(shape: &[i64], is_row_major: bool, dtype: Dtype, rng: &mut Rng) -> Vi
 }
 
 impl Case {
-    /// The plain product of contiguous matrices. A layout that is left open is the fastest.
+    /// Makes the plain product of contiguous matrices. Where the route leaves a layout open, the
+    /// fastest is used.
     pub fn dense(route: &Gemm, sizes @ [batch, m, n, k]: [i64; 4]) -> Case {
         let shape = |rows, columns| {
             if batch == 1 { vec![rows, columns] } else { vec![batch, rows, columns] }
@@ -96,7 +98,7 @@ pub fn cases(route: &Gemm, rng: &mut Rng) -> Vec<Case> {
         [1, 24, 40, 100],
         [1, m, n, slice],
         [1, 2 * m + 16, n + 16, 14 * slice],
-        // Several tiles for each block, and more than one band of them.
+        // Here each block gets several tiles, and the tiles fill more than one band.
         [1, 2064 + m, 33 * n, slice + 16],
     ];
     let mut cases: Vec<Case> = plain.map(|sizes| Case::dense(route, sizes)).into();

@@ -48,7 +48,7 @@ fn check_case(rig: &Rig, route: &Gemm, case: &Case, ulps: u32, rng: &mut Rng) ->
     Ok(call.run(rig, None, rng)?.and_then(|()| compare(call, route.product.op, case.sizes, rng)))
 }
 
-/// All of them, or the first, the last and some between.
+/// Picks the rows or columns to check: all of them, or the first, the last and some between.
 fn sample(extent: i64, is_full: bool, rng: &mut Rng) -> Vec<usize> {
     let extent = extent as usize;
     if is_full || extent <= SAMPLED_LINES {

@@ -1,4 +1,4 @@
-//! The calls that `verify` makes on a scan: shapes for every way of tiling, then random ones.
+//! Lists the calls that `verify` makes on a scan: shapes for every way of tiling, then random ones.
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ const RANDOM_ELEMENTS: i64 = 30_000;
 
 pub struct Case {
     pub x: View,
-    /// `None` for a scan in place.
+    /// This is `None` for a scan in place.
     pub out: Option<View>,
     pub total: Option<View>,
     pub axis: usize,
@@ -32,7 +32,7 @@ impl fmt::Display for Case {
 }
 
 impl Case {
-    /// Inclusive and forward.
+    /// Makes an inclusive, forward scan of a contiguous tensor.
     pub fn dense(shape: &[i64], axis: usize) -> Case {
         let (x, out) = (View::dense(shape), Some(View::dense(shape)));
         Case { x, out, total: None, axis, exclusive: false, reverse: false }
@@ -53,7 +53,7 @@ impl Case {
     }
 }
 
-/// `size` is that of an element of the output, in bytes.
+/// `size` is the size of an output element, in bytes.
 pub fn cases(size: usize, can_be_in_place: bool, rng: &mut Rng) -> Vec<Case> {
     let run = 128 / size as i64 + 1;
     let (tile, line) = (256 * run, (128 / size as i64).min(64));

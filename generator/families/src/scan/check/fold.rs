@@ -1,4 +1,4 @@
-//! The host reference of a scan: one element after another, in f64 or i128.
+//! The host reference of a scan combines one element after another, in f64 or i128.
 
 use anyhow::Result;
 use kernsmith_harness::{Number, integer_range};
@@ -7,7 +7,8 @@ use kernsmith_spec::dtype::Dtype;
 use crate::common::reference::{epsilon, evaluate, is_within};
 use crate::scan::{Op, Operator, Scan};
 
-/// What the order of rounding may cost an inexact operator, in epsilons of the line's largest value.
+/// The order of rounding may cost an inexact operator this many epsilons of the line's largest
+/// value.
 const ROUNDINGS: f64 = 64.0;
 
 pub struct Fold<'a> {
@@ -76,7 +77,7 @@ impl<'a> Fold<'a> {
         let input = input.cast(self.scan.input).cast(self.scan.output);
         self.value = match &self.scan.operator {
             Operator::BuiltIn(op) => combine(*op, self.value, input),
-            // With no identity before it, so that one which is not neutral shows.
+            // The first input is not combined with the identity, so that a wrong identity shows up.
             Operator::Own(_) if self.steps == 0.0 => input,
             Operator::Own(own) => evaluate(&own.combine, &[self.value, input])?,
         };

@@ -1,4 +1,5 @@
-//! The lines that `verify` scans. A misplaced element shows on them, and so does a loss of precision.
+//! Generates the lines that `verify` scans. A misplaced element shows on them, and so does a loss
+//! of precision.
 
 use fastrand::Rng;
 use kernsmith_harness::{Number, Values, integer_range};
@@ -10,7 +11,8 @@ use crate::scan::{Op, Operator, Scan};
 /// A longer line of positive quarters could pass 2^22, where an f32 no longer holds its sums.
 const LONGEST_OF_ONE_SIGN: usize = 1 << 21;
 
-/// The floats of a line. Mixed signs keep sums small, which would hide a narrow accumulator.
+/// Says which floats fill a line. Mixed signs keep sums small, which would hide a narrow
+/// accumulator.
 #[derive(Clone, Copy, PartialEq)]
 enum Floats {
     MixedSigns,
@@ -19,15 +21,15 @@ enum Floats {
     Tenths,
 }
 
-/// The inputs of one line, in the order of the scan.
+/// Generates the inputs of one line, in the order of the scan.
 pub struct Line {
     op: Option<Op>,
     dtype: Dtype,
     length: f64,
     floats: Floats,
-    /// The step that gets a NaN.
+    /// The input at this step is a NaN.
     nan: Option<usize>,
-    /// Of the product so far.
+    /// This is the binary exponent of the product so far.
     exponent: i32,
 }
 
@@ -46,14 +48,14 @@ impl Line {
         Line { op, dtype: scan.input, length: length as f64, floats, nan, exponent: 0 }
     }
 
-    /// Whether the order of a built-in sum's steps can change its result.
+    /// Returns whether the order of a built-in sum's steps can change its result.
     pub fn rounds(&self) -> bool {
         self.floats == Floats::Tenths
     }
 
     pub fn next(&mut self, step: usize, rng: &mut Rng) -> Number {
         let (dtype, bits) = (self.dtype, f64::from(self.dtype.bits()));
-        // It rises along the line, with dips, so that a running extreme keeps changing.
+        // The ramp rises along the line, with dips, so that a running extreme keeps changing.
         let ramp = (step as f64 + rng.f64()) / self.length * rng.f64().sqrt();
         let is_rare = rng.f64() * self.length < if dtype == Dtype::Bool { 2.0 } else { 2.0 * bits };
         let bit = if is_rare { 1 << (ramp * bits) as u32 } else { 0 };
@@ -87,7 +89,7 @@ impl Line {
         Number::Int((low + ((high - low) as f64 * fraction) as i128).min(high))
     }
 
-    /// A power of two times a unit, such that the product stays near 1.
+    /// Returns a power of two times a unit, such that the product stays near 1.
     fn factor(&mut self, rng: &mut Rng) -> Number {
         let exponent = (self.exponent + rng.i32(-1..=1)).clamp(-4, 4);
         let size = 2_f64.powi(exponent - std::mem::replace(&mut self.exponent, exponent));

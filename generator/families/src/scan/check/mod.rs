@@ -43,11 +43,11 @@ impl HostReference for Scan {
     }
 }
 
-/// The lines of a tensor along its scanned axis.
+/// Describes the lines of a tensor along its scanned axis.
 struct Lines {
     count: usize,
     length: usize,
-    /// The elements between two steps, in row-major order.
+    /// Two steps of a line are this many elements apart in row-major order.
     inner: usize,
     axis: usize,
     reverse: bool,
@@ -66,7 +66,7 @@ impl Lines {
         (line / self.inner * self.length + index) * self.inner + line % self.inner
     }
 
-    /// In the order of the scan.
+    /// Returns the places of a line's elements in the arena, in the order of the scan.
     fn places(&self, tensor: &Placed, line: usize) -> impl Iterator<Item = usize> + use<> {
         let first = if self.length > 0 { tensor.place(self.position(line, 0)) } else { 0 };
         let stride = tensor.view.strides[self.axis] as isize * element_bytes(tensor.dtype) as isize;

@@ -1,17 +1,18 @@
-//! Whether two candidates gave the same result, but for the order of their roundings.
+//! Decides whether two candidates gave the same result, but for the order of their roundings.
 
 use kernsmith_harness::{Number, element_bytes};
 use kernsmith_spec::dtype::Dtype;
 
-use super::slots::{Part, Role};
+use super::slots::{Access, Part};
 use crate::median::median;
 
-/// Of the elements that tell how large a typical one is.
+/// This many elements are sampled to learn how large a typical one is.
 const SAMPLES: usize = 4096;
-/// Bytes that are compared at once, since most are equal.
+/// This many bytes are compared at once, since most are equal.
 const RUN: usize = 4096;
 
-/// Of an element's size and a typical one's together. `None` where results are exact.
+/// Returns the allowed error, relative to an element's size plus a typical element's. It is `None`
+/// for a dtype whose results are exact.
 fn tolerance(dtype: Dtype) -> Option<f64> {
     let bits = match dtype {
         Dtype::E4m3 | Dtype::E5m2 => 2,
@@ -27,7 +28,7 @@ fn tolerance(dtype: Dtype) -> Option<f64> {
 /// Describes the first element of an output in which two slots disagree.
 pub fn difference(parts: &[(Part, usize)], got: &[u8], expected: &[u8]) -> Option<String> {
     let mut outputs =
-        parts.iter().filter(|(part, _)| matches!(part.role, Role::Output | Role::Mutable));
+        parts.iter().filter(|(part, _)| matches!(part.access, Access::Output | Access::Mutable));
     outputs.find_map(|(Part { name, dtype, bytes, .. }, start)| {
         let range = *start..start + bytes;
         let (index, got, expected) = first_mismatch(*dtype, &got[range.clone()], &expected[range])?;
@@ -70,11 +71,11 @@ fn first_mismatch(dtype: Dtype, got: &[u8], expected: &[u8]) -> Option<(usize, N
 pub fn stray_write(parts: &[(Part, usize)], got: &[u8], untouched: &[u8]) -> Option<String> {
     let changed = |from: usize, to: usize| got[from..to] != untouched[from..to];
     let mut end = 0;
-    for (index, (Part { name, bytes, role, .. }, start)) in parts.iter().enumerate() {
+    for (index, (Part { name, bytes, access, .. }, start)) in parts.iter().enumerate() {
         let after = parts.get(index + 1).map_or(got.len(), |(_, next)| (start + bytes + next) / 2);
         if changed(end, *start) {
             return Some(format!("it writes before the start of `{name}`"));
-        } else if *role == Role::Constant && changed(*start, start + bytes) {
+        } else if *access == Access::Constant && changed(*start, start + bytes) {
             return Some(format!("it changes `{name}`, which is not `mut`"));
         } else if changed(start + bytes, after) {
             return Some(format!("it writes past the end of `{name}`"));
@@ -88,8 +89,8 @@ pub fn stray_write(parts: &[(Part, usize)], got: &[u8], untouched: &[u8]) -> Opt
 mod tests {
     use super::*;
 
-    fn part(name: &str, dtype: Dtype, bytes: usize, role: Role) -> Part {
-        Part { name: name.into(), dtype, bytes, bounds: None, role }
+    fn part(name: &str, dtype: Dtype, bytes: usize, access: Access) -> Part {
+        Part { name: name.into(), dtype, bytes, bounds: None, access }
     }
 
     fn compared(dtype: Dtype, got: &[f64], expected: &[f64]) -> Option<String> {
@@ -102,7 +103,7 @@ mod tests {
                 .for_each(|(room, it)| Number::Real(*it).store(dtype, room));
             bytes
         });
-        difference(&[(part("out", dtype, got.len(), Role::Mutable), 0)], &got, &expected)
+        difference(&[(part("out", dtype, got.len(), Access::Mutable), 0)], &got, &expected)
     }
 
     #[test]
@@ -130,8 +131,8 @@ mod tests {
     #[test]
     fn a_write_outside_the_outputs_is_named() {
         let parts = [
-            (part("out", Dtype::U8, 4, Role::Mutable), 4),
-            (part("x", Dtype::U8, 4, Role::Constant), 12),
+            (part("out", Dtype::U8, 4, Access::Mutable), 4),
+            (part("x", Dtype::U8, 4, Access::Constant), 12),
         ];
         let after_writing = |place: usize| {
             let mut got = [0; 20];

@@ -12,20 +12,20 @@ use kernsmith_harness::{
 };
 use kernsmith_plan::{Plan, Problem};
 
-use super::slots::{Part, Role, Slots};
+use super::slots::{Access, Part, Slots};
 use super::{Worker, Workload, compare, tell};
 use crate::Gpu;
 use crate::tune::jobs::{Candidate, Request};
-use crate::tune::journal::{Fault, Finding};
+use crate::tune::journal::{Finding, SkipReason};
 use crate::tune::supervise::Message;
 
 pub struct Calls<'a> {
-    routes: Vec<harness::Request<'a>>,
+    routes: Vec<harness::RouteCall<'a>>,
     problem: &'a Problem,
     workload: harness::Workload,
     library: Library,
     gpu: &'a Gpu,
-    /// The candidate whose call the device has yet to finish.
+    /// The device has yet to finish this candidate's call, so a fault is blamed on it.
     on_device: Mutex<Option<String>>,
 }
 
@@ -37,7 +37,7 @@ impl<'a> Calls<'a> {
         library: Library,
         gpu: &'a Gpu,
     ) -> Self {
-        let mut routes = harness::requests(plan, gpu.sm());
+        let mut routes = harness::route_calls(plan, gpu.sm());
         routes.retain(|route| request.candidates.iter().any(|it| it.name == route.name));
         Calls {
             workload: host_reference(routes[0].computation).workload(problem),
@@ -49,7 +49,7 @@ impl<'a> Calls<'a> {
         }
     }
 
-    fn route(&self, candidate: &Candidate) -> Result<(&harness::Request<'a>, EntryPoint)> {
+    fn route(&self, candidate: &Candidate) -> Result<(&harness::RouteCall<'a>, EntryPoint)> {
         let route = self
             .routes
             .iter()
@@ -58,7 +58,8 @@ impl<'a> Calls<'a> {
         Ok((route, route.entry_point(&self.library)?))
     }
 
-    /// On the problem, or else on `verify`'s own cases. Gives what was wrong.
+    /// Checks a candidate on the problem, or without one on `verify`'s own cases. Returns what was
+    /// wrong.
     fn against_host(
         &self,
         shared: &SharedDevice,
@@ -98,14 +99,14 @@ impl Workload for Calls<'_> {
                 dtype: dense.dtype,
                 bytes: dense.bytes(),
                 bounds: None,
-                role: if is_output { Role::Output } else { Role::Trusted },
+                access: if is_output { Access::Output } else { Access::Trusted },
             })
         });
         parts.collect()
     }
 
     fn workspace_bytes(&self, candidate: &Candidate) -> Result<usize> {
-        // Nothing is read there, but the tensors must not overlap.
+        // Nothing is read at these addresses, but the tensors must not overlap.
         let addresses = (1..).map(|part| (part << 48) + ALIGNMENT as u64);
         let tensors = self.workload.placed(addresses, self.gpu.ordinal());
         Ok(self.route(candidate)?.1.workspace_bytes(&tensors)?)
@@ -140,7 +141,7 @@ impl Worker<'_> {
             let threads: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
             threads.into_iter().flat_map(|it| it.join().expect("a check does not panic")).collect()
         });
-        // After one has failed on the device, the others' errors say nothing of them.
+        // After one candidate has failed on the device, the others' errors say nothing about them.
         if let Some(culprit) = calls.on_device.lock().expect("no store panicked").take() {
             outcomes.retain(|(it, outcome)| it.name == culprit || matches!(outcome, Ok(None)));
         }
@@ -155,7 +156,8 @@ impl Worker<'_> {
         Ok(())
     }
 
-    /// The host is slow, so it checks only a result that does not agree with the last that it passed.
+    /// The host reference is slow, so it checks only a result that disagrees with the last one it
+    /// accepted.
     pub(super) fn check_family(
         &mut self,
         request: &Request,
@@ -182,7 +184,7 @@ impl Worker<'_> {
         Ok(())
     }
 
-    /// Whether it was right.
+    /// Returns whether the host reference accepts the candidate's result.
     fn judge_by_host(
         &mut self,
         candidate: &Candidate,
@@ -198,7 +200,7 @@ impl Worker<'_> {
             element.map(|it| format!(": {} at {:?}, not {}", it.got, it.index, it.expected));
         self.skip(
             candidate,
-            Fault::Wrong(format!("{what}{}, for {layout}", place.unwrap_or_default())),
+            SkipReason::Wrong(format!("{what}{}, for {layout}", place.unwrap_or_default())),
         );
         Ok(false)
     }

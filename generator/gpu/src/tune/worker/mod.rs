@@ -1,4 +1,5 @@
-//! The process that checks and times the candidates, and tells its parent what it finds.
+//! The worker is the child process that checks and times the candidates, and tells its parent what
+//! it finds.
 
 mod compare;
 mod family;
@@ -18,17 +19,17 @@ use kernsmith_plan::Problem;
 use signal_hook::low_level;
 
 use self::slots::{Part, Slots};
-use super::Project;
+use super::TuneInput;
 use super::candidates::Candidates;
 use super::jobs::{self, Candidate, Request};
-use super::journal::{Fault, Finding, Findings, on_problem};
+use super::journal::{Finding, Findings, SkipReason, on_problem};
 use super::supervise::{MARK, Message};
 use crate::Gpu;
 use crate::stopwatch::Stopwatch;
 
-/// The calls of one request on one problem.
+/// A workload calls the candidates of one request on one problem.
 trait Workload {
-    /// The device memory that a call takes, in order.
+    /// Describes the device memory that a call takes, in order.
     fn parts(&self) -> Vec<Part>;
 
     fn workspace_bytes(&self, candidate: &Candidate) -> Result<usize>;
@@ -52,27 +53,28 @@ struct Worker<'a> {
     guard: Option<Guard>,
 }
 
-/// The problem in hand, if its kernel's rules are guarded. A candidate that they do not choose for it
-/// need not be right on it, so a fault there rules the candidate out on this problem alone.
+/// Holds the problem in hand, if its kernel's rules are guarded. A candidate that they do not
+/// choose for it need not be right on it, so a fault there rules the candidate out on this problem
+/// alone.
 struct Guard {
     problem: String,
-    /// The route that the rules choose.
+    /// The rules choose this route.
     by_rules: Option<usize>,
 }
 
 fn tell(message: &Message) {
     let line = serde_json::to_string(message).expect("a message has only text for keys");
-    // If the parent has gone, so will this process.
+    // An error is ignored, since this process ends when its parent does.
     let _ = writeln!(io::stdout().lock(), "\n{MARK}{line}");
 }
 
-pub fn run(project: &Project, folder: &Path) -> Result<()> {
+pub fn run(input: &TuneInput, folder: &Path) -> Result<()> {
     // CUDA's exit handlers would wait for a kernel that hangs.
     thread::spawn(|| {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         low_level::exit(1)
     });
-    let candidates = Candidates::open(project, folder)?;
+    let candidates = Candidates::open(input, folder)?;
     if let Err(error) = work(&candidates, folder) {
         tell(&Message::Failed(format!("{error:#}")));
     }
@@ -145,7 +147,7 @@ impl Worker<'_> {
         skipped.contains_key(&candidate.name) || skipped.contains_key(&self.blamed(candidate))
     }
 
-    /// What is skipped if the candidate has a fault now.
+    /// Returns the name to record as skipped if the candidate has a fault now.
     fn blamed(&self, candidate: &Candidate) -> String {
         match &self.guard {
             Some(guard) if guard.by_rules != Some(candidate.index) => {
@@ -160,11 +162,12 @@ impl Worker<'_> {
         self.findings.add(finding);
     }
 
-    fn skip(&mut self, candidate: &Candidate, fault: Fault) {
+    fn skip(&mut self, candidate: &Candidate, fault: SkipReason) {
         self.report(Finding::Skipped { candidate: self.blamed(candidate), fault });
     }
 
-    /// Runs a step that is the candidate's to answer for. `None` if it was refused, and so skipped.
+    /// Runs a step whose failure is blamed on the candidate. Returns `None` if the call was
+    /// refused, and the candidate therefore skipped.
     fn attempt<T>(
         &mut self,
         candidate: &Candidate,
@@ -173,7 +176,7 @@ impl Worker<'_> {
         tell(&Message::Running(Some(self.blamed(candidate))));
         let outcome = step(self);
         if let Err(error) = self.gpu.synchronize() {
-            self.skip(candidate, Fault::Crashed(error.root_cause().to_string()));
+            self.skip(candidate, SkipReason::Crashed(error.root_cause().to_string()));
             // The context is lost, so the parent starts another worker.
             low_level::exit(0);
         }
@@ -181,14 +184,15 @@ impl Worker<'_> {
         match outcome.map_err(|error| error.downcast::<Refusal>()) {
             Ok(value) => Ok(Some(value)),
             Err(Ok(refusal)) => {
-                self.skip(candidate, Fault::Refused(refusal.message));
+                self.skip(candidate, SkipReason::Refused(refusal.message));
                 Ok(None)
             }
             Err(Err(error)) => Err(error),
         }
     }
 
-    /// Reads what a candidate leaves in the parts that are compared. False if it was skipped.
+    /// Reads what a candidate leaves in the parts that are compared. Returns false if the candidate
+    /// was skipped.
     fn run_once(
         &mut self,
         candidate: &Candidate,

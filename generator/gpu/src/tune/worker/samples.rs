@@ -5,7 +5,7 @@
 
 use crate::median::median;
 
-/// What an event can tell apart.
+/// CUDA events cannot resolve a shorter time.
 const LEAST_SECONDS: f64 = 1e-9;
 
 /// Each candidate has a sample from every round until it stopped, and at least one.

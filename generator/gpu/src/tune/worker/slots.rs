@@ -1,4 +1,5 @@
-//! Copies of a call's random arguments on the device, so that no timed call finds any in the cache.
+//! Keeps copies of a call's random arguments on the device, so that no timed call finds any in the
+//! cache.
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
@@ -10,7 +11,7 @@ use crate::Gpu;
 
 const MOST_SLOTS: usize = 64;
 const MOST_BYTES: usize = 1 << 30;
-/// Before and after each part.
+/// This many guard bytes lie before and after each part.
 const GUARD_BYTES: usize = 4 * ALIGNMENT;
 /// Random elements repeat with this period, a prime.
 const PERIOD: usize = 65_521;
@@ -20,30 +21,32 @@ pub struct Part {
     pub name: String,
     pub dtype: Dtype,
     pub bytes: usize,
-    /// Of its random elements. Without them, those that `bench` would give.
+    /// The part's random elements lie within these bounds. Without bounds, they are those that
+    /// `bench` would use.
     pub bounds: Option<[f64; 2]>,
-    pub role: Role,
+    pub access: Access,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    /// A family's operand. `verify`'s cases show that it stays as it is.
+pub enum Access {
+    /// The part is a family's input. It is not compared, since `verify`'s cases show that it stays
+    /// as it is.
     Trusted,
-    /// Only written.
+    /// The kernel only writes the part.
     Output,
-    /// A user's kernel must leave it as it is.
+    /// A user's kernel must leave the part as it is.
     Constant,
-    /// A user's kernel may read it, and write it.
+    /// A user's kernel may both read and write the part.
     Mutable,
 }
 
 pub struct Slots<'a> {
     gpu: &'a Gpu,
-    /// Each with its place in a slot. The trusted ones come last.
+    /// Each part comes with its offset in a slot. The trusted parts come last.
     pub parts: Vec<(Part, usize)>,
     pub count: usize,
     slot_bytes: usize,
-    /// The slots, and then one more that no call touches.
+    /// The buffer holds the slots, and then one more that no call touches.
     buffer: Buffer<'a>,
 }
 
@@ -79,9 +82,9 @@ impl<'a> Slots<'a> {
         self.parts.iter().map(|(_, start)| base + *start as u64).collect()
     }
 
-    /// Whether a call's time could depend on the calls before it.
+    /// Returns whether a call's time could depend on the calls before it.
     pub fn has_state(&self) -> bool {
-        self.parts.iter().any(|(part, _)| part.role == Role::Mutable)
+        self.parts.iter().any(|(part, _)| part.access == Access::Mutable)
     }
 
     /// Undoes what calls did to the first `count` slots.
@@ -93,11 +96,12 @@ impl<'a> Slots<'a> {
     }
 
     fn compared_bytes(&self) -> usize {
-        let trusted = self.parts.iter().find(|(part, _)| part.role == Role::Trusted);
+        let trusted = self.parts.iter().find(|(part, _)| part.access == Access::Trusted);
         trusted.map_or(self.slot_bytes, |(_, start)| *start)
     }
 
-    /// Of the first slot: all up to the trusted parts. `bytes` is empty, or an earlier result.
+    /// Reads the first slot, up to its trusted parts. `bytes` must be empty, or hold an earlier
+    /// result.
     pub fn read_compared(&self, bytes: &mut Vec<u8>) -> Result<()> {
         if bytes.is_empty() {
             *bytes = vec![0; self.compared_bytes()];
@@ -105,7 +109,7 @@ impl<'a> Slots<'a> {
         self.buffer.read(0, bytes)
     }
 
-    /// The same, as it is before any call.
+    /// Reads the same range as `read_compared`, as it is before any call.
     pub fn read_untouched(&self) -> Result<Vec<u8>> {
         let mut bytes = vec![0; self.compared_bytes()];
         self.buffer.read(self.count * self.slot_bytes, &mut bytes)?;

@@ -9,14 +9,14 @@ use kernsmith_plan::{Arg, ArgKind, Problem};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
 
-use super::slots::{Part, Role, Slots};
+use super::slots::{Access, Part, Slots};
 use super::{Guard, Worker, Workload, compare};
 use crate::tune::jobs::{Candidate, Request};
-use crate::tune::journal::{Fault, Finding, on_problem};
+use crate::tune::journal::{Finding, SkipReason, on_problem};
 
 const NOT_BUILT: i32 = 1;
 
-/// The `NAME_ks_trial_KERNEL` of templates/cuda/scripted.cu.
+/// This is the type of `NAME_ks_trial_KERNEL` in templates/cuda/scripted.cu.
 type Trial = unsafe extern "C" fn(
     values: *const *const c_void,
     claims: *mut Claim,
@@ -28,7 +28,7 @@ type Trial = unsafe extern "C" fn(
     route: *mut usize,
 ) -> i32;
 
-/// `ks::Claim`
+/// This struct has the layout of the library's `ks::Claim`.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 struct Claim {
@@ -55,15 +55,15 @@ impl Bytes {
 pub struct Calls<'a> {
     library: Library,
     trial: Trial,
-    /// The codes of the request's params.
+    /// These are the codes of the request's params.
     params: Vec<i64>,
     args: &'a [Arg],
     problem: &'a Problem,
-    /// The dtype and length of each argument, the most that any candidate asks.
+    /// Each claim is an argument's dtype, and the greatest length that any candidate asks for.
     claims: Vec<Claim>,
 }
 
-/// Of a buffer's floats, unless the problem gives others.
+/// A buffer's floats lie within these bounds, unless the problem gives others.
 const SIGNED: [f64; 2] = [-1.0, 1.0];
 const ONE_SIGN: [f64; 2] = [0.0, 1.0];
 
@@ -132,7 +132,7 @@ impl Calls<'_> {
         }
     }
 
-    /// The route that a call would take, its claims, and the bytes of its workspace.
+    /// Returns the route that a call would take, its claims, and the bytes of its workspace.
     fn ask(&self, route: Option<usize>) -> Result<(usize, Vec<Claim>, usize), Refusal> {
         let (mut claims, mut bytes) = (vec![Claim::default(); self.args.len()], 0);
         // SAFETY: without addresses nothing is launched.
@@ -142,7 +142,7 @@ impl Calls<'_> {
 }
 
 impl Calls<'_> {
-    /// Parts whose sums do not cancel, and so show an accumulator that is too narrow.
+    /// Returns parts whose sums do not cancel, and so show an accumulator that is too narrow.
     pub fn parts_of_one_sign(&self) -> Vec<Part> {
         self.parts_with(ONE_SIGN)
     }
@@ -155,13 +155,13 @@ impl Calls<'_> {
                 Some(Value::List(bounds)) => {
                     [0, 1].map(|end| bounds[end].as_float().unwrap_or(0.0))
                 }
-                // An integer may be an index.
+                // An integer may be an index, so it stays small.
                 _ if dtype.is_integer() || dtype == Dtype::Bool => [0.0, 1.0],
                 _ => floats,
             };
             let bytes = self.claims[index].count as usize * element_bytes(dtype);
-            let role = if mutable { Role::Mutable } else { Role::Constant };
-            Some(Part { name: arg.written.clone(), dtype, bytes, bounds: Some(bounds), role })
+            let access = if mutable { Access::Mutable } else { Access::Constant };
+            Some(Part { name: arg.written.clone(), dtype, bytes, bounds: Some(bounds), access })
         };
         self.args.iter().enumerate().filter_map(part).collect()
     }
@@ -197,7 +197,7 @@ impl Workload for Calls<'_> {
 }
 
 impl Worker<'_> {
-    /// `None` if the problem is another request's, or no candidate is left.
+    /// Returns `None` if the problem belongs to another request, or no candidate is left.
     pub(super) fn open_template<'a>(
         &mut self,
         request: &Request<'a>,
@@ -240,9 +240,10 @@ impl Worker<'_> {
         Ok(is_taken.then_some(calls))
     }
 
-    /// The reference is the candidate that the spec's rules choose. If it has a fault, it is the
-    /// first whose result another shares. But where the rules are guarded, all the others may be
-    /// wrong in the same way; then there is no reference, and this gives false.
+    /// The reference is the candidate that the spec's rules choose. If that one has a fault, the
+    /// reference is the first candidate whose result another shares. But where the rules are
+    /// guarded, all the others may be wrong in the same way; then there is no reference, and this
+    /// gives false.
     pub(super) fn check_template(
         &mut self,
         request: &Request,
@@ -265,7 +266,7 @@ impl Worker<'_> {
             if let Some(stray) = compare::stray_write(&slots.parts, &result, &untouched) {
                 self.skip(
                     candidate,
-                    Fault::Wrong(format!("on {}, {stray}", calls.problem.written)),
+                    SkipReason::Wrong(format!("on {}, {stray}", calls.problem.written)),
                 );
                 continue;
             }
@@ -287,10 +288,10 @@ impl Worker<'_> {
             let why = asked
                 .map_or_else(|it| it.message, |_| "the one that `prefer` names has a fault".into());
             let candidate = on_problem(&request.name, problem);
-            self.report(Finding::Skipped { candidate, fault: Fault::Unchecked(why) });
+            self.report(Finding::Skipped { candidate, fault: SkipReason::Unchecked(why) });
             return Ok(false);
         }
-        // None agrees with another, so none can be trusted, unless it is the only one.
+        // No candidate agrees with another, so none can be trusted, unless it is the only one.
         for index in (0..unjudged.len()).filter(|_| unjudged.len() > 1) {
             self.judge(&unjudged[index], &unjudged[usize::from(index == 0)], calls, slots);
         }
@@ -308,7 +309,7 @@ impl Worker<'_> {
             let (problem, other) = (&calls.problem.written, &other.choice);
             self.skip(
                 candidate,
-                Fault::Wrong(format!("on {problem}, {difference} as with {other}")),
+                SkipReason::Wrong(format!("on {problem}, {difference} as with {other}")),
             );
         }
     }

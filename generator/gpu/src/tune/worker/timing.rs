@@ -16,7 +16,8 @@ const SAMPLE_SECONDS: f64 = 5e-3;
 const MOST_CALLS: usize = 64;
 const WARM_UP_ROUNDS: usize = 2;
 const ROUNDS: usize = 41;
-/// After these rounds, a candidate that is this much slower than the best gets no more.
+/// Each pair is a number of rounds, and a factor. After those rounds, a candidate that is slower
+/// than the best by that factor gets no more.
 const CUTS: [(usize, f64); 2] = [(3, 1.2), (15, 1.1)];
 
 struct Runner<'a> {
@@ -72,7 +73,8 @@ impl Worker<'_> {
             })?;
             guesses.extend(guess.map(|guess| (candidate, guess)));
         }
-        // Close rivals share a batch's size, so that its first call weighs the same in each.
+        // Candidates of similar speed get batches of one size, so that a batch's first call weighs
+        // the same in each.
         let least = guesses.iter().map(|(_, guess)| *guess).fold(f64::INFINITY, f64::min);
         // Slots are used again only if there are few, and so together far larger than the cache.
         let most_calls = if slots.has_state() { slots.count } else { MOST_CALLS };
@@ -104,7 +106,7 @@ impl Worker<'_> {
                 runner.samples.extend(seconds.filter(|_| round >= WARM_UP_ROUNDS));
             }
             runners.retain(|it| !self.is_skipped(it.candidate));
-            // No candidate always follows the same other.
+            // The order is shuffled, so that no candidate always runs after the same other one.
             fastrand::Rng::with_seed(round as u64).shuffle(&mut runners);
         }
         Ok(runners.iter().map(|it| it.candidate.choice.clone()).zip(medians(&runners)).collect())

@@ -4,9 +4,9 @@
 //! over templates/kernels/checked.h, and `Condition` asks whether any call can give some result.
 
 mod condition;
+mod cpp_with_holes;
 mod formula;
 mod operators;
-mod pattern;
 mod print;
 mod search;
 mod shadowed_arms;
@@ -14,7 +14,7 @@ mod specialize;
 mod term;
 
 pub use self::condition::Condition;
-pub use self::pattern::{FLOAT_HOLE, Pattern};
+pub use self::cpp_with_holes::{CppWithHoles, FLOAT_HOLE};
 pub use self::shadowed_arms::shadowed_arms;
 use self::term::Term;
 use super::{Expr, Result, Scope, Value, names};
@@ -71,11 +71,11 @@ impl Residual {
     /// Prints fully parenthesised C++ of type `std::int64_t` or `bool`, which uses a local
     /// `ks::Math ks_math`. Its value means nothing once `ks_math.fault` is set.
     pub fn print(&self, want: Want) -> Result<String> {
-        self.pattern(want).map(|pattern| pattern.to_string())
+        self.cpp_with_holes(want).map(|cpp_with_holes| cpp_with_holes.to_string())
     }
 
     /// Prints the same C++ as `print`, but keeps its numbers apart from its code.
-    pub fn pattern(&self, want: Want) -> Result<Pattern> {
+    pub fn cpp_with_holes(&self, want: Want) -> Result<CppWithHoles> {
         print::print(&self.0, want)
     }
 

@@ -5,14 +5,14 @@
 
 use std::fmt::Write as _;
 
-use super::pattern::{FLOAT_HOLE, INTEGER_HOLE, Pattern};
+use super::cpp_with_holes::{CppWithHoles, FLOAT_HOLE, INTEGER_HOLE};
 use super::term::{Form, Node, Op, Term, Type};
 use super::{Result, Want};
 use crate::diagnostic::Diagnostic;
 use crate::dtype::{Class, Dtype};
 use crate::expr::{BinaryOp, Value, descend, text};
 
-pub(super) fn print(term: &Term, want: Want) -> Result<Pattern> {
+pub(super) fn print(term: &Term, want: Want) -> Result<CppWithHoles> {
     let mut printer =
         Printer { out: String::new(), constants: Vec::new(), want, read_locals: Vec::new() };
     match want {
@@ -24,7 +24,7 @@ pub(super) fn print(term: &Term, want: Want) -> Result<Pattern> {
         Want::Bool => term.expect(Type::Bool).and_then(|()| printer.term(term, Type::Bool))?,
         Want::Code(_) => printer.term(term, CODE)?,
     }
-    Ok(Pattern { code: printer.out, constants: printer.constants })
+    Ok(CppWithHoles { code: printer.out, constants: printer.constants })
 }
 
 /// The printer asks for this type when it wants the code of an axis's value.

@@ -1,4 +1,4 @@
-//! The host reference of a sum of products and its epilogue: what one output may be.
+//! Computes the values that one output of a sum of products may have after the epilogue.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ use num_complex::Complex64;
 use super::bound::{EPILOGUE_EPSILONS, Sum, epsilon};
 use crate::common::product::{Activation, Product};
 
-/// What the epilogue adds to one sum. `c` is `None` where it must not be read.
+/// The epilogue applies these terms to one sum. `c` is `None` where the kernel must not read it.
 pub struct Terms {
     pub alpha: Number,
     pub beta: Number,
@@ -17,12 +17,13 @@ pub struct Terms {
     pub bias: Number,
 }
 
-/// Any output from that of `value - slack` to that of `value + slack`, in each part.
+/// An output is right if its real and imaginary parts each lie between the roundings of
+/// `value - slack` and `value + slack`.
 pub struct Answer {
     value: Complex64,
     slack: f64,
     out: Dtype,
-    /// For i16 operands, whose results an f64 may not hold.
+    /// i16 operands have an exact answer, which an f64 may not hold.
     exact: Option<i128>,
 }
 

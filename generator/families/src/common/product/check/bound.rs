@@ -1,4 +1,4 @@
-//! How far a float sum of products may be from the exact one.
+//! Bounds how far a float sum of products may be from the exact one.
 //!
 //! The bounds follow what NVIDIA's libraries achieve by default, with a margin for chance, and are
 //! far below the worst case. tests/python/test_accuracy.py holds both them and us to these.
@@ -8,13 +8,14 @@ use num_complex::Complex64;
 
 use crate::common::product::{Op, Product};
 
-/// An exact sum of products, and what its rounding depends on. Integers are exact in each.
+/// Holds an exact sum of products, and the sizes that its rounding error depends on. Sums of
+/// integers are exact in each field.
 #[derive(Clone, Copy, Default)]
 pub struct Sum {
     pub value: Complex64,
-    /// The sum of the products' magnitudes.
+    /// This is the sum of the products' magnitudes.
     size: f64,
-    /// The sum of their squares.
+    /// This is the sum of the products' squares.
     squares: f64,
 }
 
@@ -27,10 +28,10 @@ impl Sum {
         })
     }
 
-    /// The error allowed in a sum of `k` products.
+    /// Returns the error allowed in a sum of `k` products.
     pub fn bound(&self, product: &Product, k: usize) -> f64 {
         let (k, epsilon) = (k as f64, epsilon(product));
-        // Three standard deviations of a sum of these products with random signs.
+        // The scatter is three standard deviations of a sum of these products with random signs.
         let scatter = 3.0 * self.squares.sqrt();
         // Tensor cores truncate, so each product loses a share of the running sum.
         let drift = k * (self.value.l1_norm() + scatter).min(self.size);
@@ -48,7 +49,7 @@ impl Sum {
     }
 }
 
-/// For the roundings of alpha, beta and the bias.
+/// This many epsilons allow for the roundings of alpha, beta and the bias.
 pub const EPILOGUE_EPSILONS: f64 = 4.0;
 
 pub fn epsilon(product: &Product) -> f64 {

@@ -1,4 +1,4 @@
-//! One call of a GEMM or a convolution: its values, and the check of each output.
+//! Makes one call of a GEMM or a convolution on random values, and checks each output.
 
 use std::fmt::Display;
 
@@ -22,24 +22,25 @@ enum Term {
 pub struct Call<'a> {
     product: &'a Product,
     case: &'a dyn Display,
-    /// The number of products in a sum.
+    /// Each output sums this many products.
     length: usize,
     ulps: u32,
     arena: Arena,
-    /// out, a and b.
+    /// The tensors are `out`, `a` and `b`.
     tensors: [Placed; 3],
-    /// c, alpha, beta and bias.
+    /// The terms are `c`, alpha, beta and the bias.
     terms: [Term; 4],
     checked: u64,
 }
 
-/// In row-major order, of a tensor that is broadcast to the index's dimensions.
+/// Returns the row-major position of `index` in a tensor that is broadcast to the index's
+/// dimensions.
 fn position(shape: &[i64], index: &[usize]) -> usize {
     let pairs = shape.iter().zip(&index[index.len() - shape.len()..]);
     pairs.fold(0, |position, (&extent, at)| position * extent as usize + at % extent as usize)
 }
 
-/// What brings a requantised sum to about the range of the output.
+/// Returns the factor that brings a requantised sum to about the range of the output.
 fn scale_of(product: &Product, length: usize) -> f64 {
     let typical = 4_f64.powi(product.a.bits().into()) * (length as f64 + 1.0).sqrt();
     match product.out {
@@ -112,7 +113,7 @@ impl<'a> Call<'a> {
         Ok(Call { product, case, length, ulps, arena, tensors, terms, checked: 0 })
     }
 
-    /// `last` follows the tensors.
+    /// Makes the call. `last` is an argument that follows the tensors, such as a `ks_conv`.
     pub fn run(
         &mut self,
         rig: &Rig,
@@ -132,7 +133,7 @@ impl<'a> Call<'a> {
         Ok(refusal.map_or(Ok(()), |refusal| Err(Mismatch::new(self.case, refusal).into())))
     }
 
-    /// The element of `a`, for side 0, or of `b` that comes `position`-th in row-major order.
+    /// Returns the element at a row-major `position` of `a`, for side 0, or else of `b`.
     pub fn operand(&self, side: usize, position: usize) -> Complex64 {
         let tensor = &self.tensors[1 + side];
         let element = |position| self.arena.element(tensor, position);
@@ -143,13 +144,13 @@ impl<'a> Call<'a> {
             + element(position + tensor.view.elements() / 2).complex()
     }
 
-    /// As `operand`, in a tensor that is broadcast to the index's dimensions.
+    /// Works like `operand`, but takes an index, to whose dimensions the tensor is broadcast.
     pub fn operand_at(&self, side: usize, index: &[usize]) -> Complex64 {
         let shape = &self.tensors[1 + side].view.shape;
         self.operand(side, position(&shape[shape.len().saturating_sub(index.len())..], index))
     }
 
-    /// `along` is the index that the vectors are broadcast to.
+    /// Compares the output at `index` with `sum`. The epilogue's vectors are read at `along`.
     pub fn compare(
         &mut self,
         index: &[usize],
@@ -179,7 +180,7 @@ impl<'a> Call<'a> {
         Err(mismatch.into())
     }
 
-    /// Nothing but the output may have changed.
+    /// Checks that nothing but the output has changed.
     pub fn finish(mut self) -> Checked {
         self.arena.take_all(&self.tensors[0]);
         self.arena

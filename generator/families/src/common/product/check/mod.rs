@@ -1,4 +1,4 @@
-//! What the checks of GEMMs and convolutions share.
+//! Holds what the checks of GEMMs and convolutions share.
 
 mod answer;
 mod bound;
@@ -13,7 +13,7 @@ pub use self::call::Call;
 pub use self::operands::{Operands, long_sums};
 use super::Product;
 
-/// The first three arguments of a call to time: the output and the two operands.
+/// Returns the first three arguments of a call to time: the output and the two operands.
 pub fn timed_operands(product: &Product, Operands { out, a, b, .. }: Operands) -> Vec<Argument> {
     let tensor = |(dtype, view): (Dtype, View)| {
         Argument::Tensor(Dense { strides: Some(view.strides), ..Dense::new(dtype, &view.shape) })

@@ -1,4 +1,4 @@
-//! The tensors of a GEMM or a convolution, before they have memory.
+//! Describes the tensors of a GEMM or a convolution, before they have memory.
 
 use std::fmt;
 
@@ -8,22 +8,23 @@ use kernsmith_spec::dtype::Dtype;
 
 use crate::common::product::Product;
 
-/// With over 40,000 terms, these overflow any one 32-bit sum of an i16 product's bytes.
+/// With over 40,000 terms, these pairs of operands overflow any one 32-bit sum of an i16 product's
+/// bytes.
 const I16_EXTREMES: [[i128; 2]; 4] =
     [[-32768, -32768], [32767, 32767], [-1, 255], [-32513, -32513]];
 
-/// The values of `a` and `b`.
+/// Says which values `a` and `b` get.
 #[derive(Clone, Copy)]
 pub enum Fill {
     MixedSigns,
-    /// Uniform from 0 to 1.
+    /// The values are uniform from 0 to 1.
     OneSign,
-    /// Every element of `a` has the first, and every element of `b` the second.
+    /// Every element of `a` has the first value, and every element of `b` the second.
     Constants([i128; 2]),
 }
 
-/// Values and lengths of sums that do not cancel. Mixed signs keep a sum small, and so would hide
-/// an accumulator with too few bits.
+/// Returns values and lengths of sums that do not cancel. Mixed signs keep a sum small, and so
+/// would hide an accumulator with too few bits.
 pub fn long_sums(product: &Product) -> Vec<(Fill, i64)> {
     let highest = |dtype| *integer_range(dtype).end();
     match product.a {
@@ -49,7 +50,7 @@ pub struct Operands {
     pub a: View,
     pub b: View,
     pub out: View,
-    /// `Some(None)` is the output itself.
+    /// `Some(None)` means that `c` is the output itself.
     pub c: Option<Option<View>>,
     pub alpha: Factor,
     pub beta: Factor,
@@ -99,14 +100,15 @@ impl Operands {
         }
     }
 
-    /// With other values. An e4m3 output is scaled, since their sums would saturate it.
+    /// Replaces the operands' values. An e4m3 output is scaled down, since the sums would saturate
+    /// it.
     pub fn filled(self, fill: Fill, product: &Product) -> Operands {
         let alpha =
             if product.out == Dtype::E4m3 { Factor::Constant(1.0 / 128.0) } else { self.alpha };
         Operands { fill, alpha, ..self }
     }
 
-    /// Adds any of `c`, the factors and the bias.
+    /// Adds a random selection of `c`, alpha, beta and the bias.
     pub fn with_random_terms(
         self,
         like_out: impl Fn(&mut Rng) -> View,
@@ -124,7 +126,8 @@ impl Operands {
         Operands { c, alpha, beta, bias, ..self }
     }
 
-    /// Splits an i16 `b` a third of the time. It then has `rank` axes after its planes.
+    /// Splits an i16 `b` into high and low bytes a third of the time. It then has `rank` axes after
+    /// the axis that chooses the byte.
     pub fn sometimes_split(mut self, dtype: Dtype, rank: usize, rng: &mut Rng) -> Operands {
         self.is_split = dtype == Dtype::I16 && rng.u8(..3) == 0;
         if self.is_split {

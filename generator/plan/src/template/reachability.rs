@@ -9,14 +9,16 @@ use kernsmith_spec::{Setting, SettingValue};
 
 use super::choices::{Choices, Specialized, SpecializedRule};
 use super::keys::Keys;
-use super::{Result, Subject, uses};
+use super::{Result, Subject, expressions};
 use crate::KeyValue;
-use crate::lowering::Request;
+use crate::lowering::LoweredRow;
 
 /// Refuses a rule only if it could not fire under any `--set`, architecture or trimming.
 pub(super) fn check_rules(subject: &Subject, keys: &Keys, choices: &Choices) -> Result<()> {
     let template = subject.template;
-    if let Some(arm) = uses::computed(&template.select).flat_map(runtime::shadowed_arms).next() {
+    if let Some(arm) =
+        expressions::computed(&template.select).flat_map(runtime::shadowed_arms).next()
+    {
         let message = "this arm can never fire: earlier ones take all its values";
         return Err(Diagnostic::error(arm, message, "move it up, or remove it"));
     }
@@ -28,7 +30,7 @@ pub(super) fn check_rules(subject: &Subject, keys: &Keys, choices: &Choices) -> 
             check_values(subject, keys, "prefer", setting, specialized)?;
         }
         let named = specialized.names.iter().position(|&is_named| is_named);
-        let condition = named.and_then(|request| specialized.when.as_ref()?.of(request));
+        let condition = named.and_then(|row| specialized.when.as_ref()?.of(row));
         if let (Some(when), Some(condition)) = (&rule.when, condition)
             && is_the_same_in_every_build(subject, when)
             && !condition.holds().is_possible()
@@ -82,31 +84,31 @@ fn check_values(
     ))
 }
 
-pub(super) fn mark_unreachable(keys: &Keys, choices: &Choices, requests: &mut [Request]) {
+pub(super) fn mark_unreachable(keys: &Keys, choices: &Choices, lowered_rows: &mut [LoweredRow]) {
     if choices.selections.is_empty() && choices.rules.is_empty() {
         return;
     }
     // This maps a request's keys and a rule to the rows of that request which the rule names.
     let mut alternatives: HashMap<(&[KeyValue], usize), Vec<usize>> = HashMap::new();
-    for (index, request) in
-        requests.iter().enumerate().filter(|(_, request)| request.row.trimmed.is_none())
+    for (index, lowered) in
+        lowered_rows.iter().enumerate().filter(|(_, lowered)| lowered.row.trimmed.is_none())
     {
         for (rule, _) in choices.rules.iter().enumerate().filter(|(_, rule)| rule.names[index]) {
-            alternatives.entry((&request.keys[..keys.decisive], rule)).or_default().push(index);
+            alternatives.entry((&lowered.keys[..keys.decisive], rule)).or_default().push(index);
         }
     }
-    let search = Search { keys, choices, requests, alternatives };
+    let search = Search { keys, choices, lowered_rows, alternatives };
     let verdicts: Vec<_> =
-        (0..search.requests.len()).map(|index| search.why_unreachable(index)).collect();
-    for (request, verdict) in requests.iter_mut().zip(verdicts) {
-        request.unreachable = verdict;
+        (0..search.lowered_rows.len()).map(|index| search.why_unreachable(index)).collect();
+    for (lowered, verdict) in lowered_rows.iter_mut().zip(verdicts) {
+        lowered.unreachable = verdict;
     }
 }
 
 struct Search<'a> {
     keys: &'a Keys,
     choices: &'a Choices,
-    requests: &'a [Request<'a>],
+    lowered_rows: &'a [LoweredRow<'a>],
     alternatives: HashMap<(&'a [KeyValue], usize), Vec<usize>>,
 }
 
@@ -147,19 +149,19 @@ impl Search<'_> {
     }
 
     fn value(&self, index: usize, key: usize) -> Option<&Spanned<Value>> {
-        self.requests[index].row.get(&self.keys.axes[key].key.name)
+        self.lowered_rows[index].row.get(&self.keys.axes[key].key.name)
     }
 
     /// Returns the condition under which a rule picks this row: its `when` holds, and so does that
     /// of no earlier rule whose instance runs wherever this one does.
     fn fires(&self, rule: usize, index: usize) -> Condition {
-        let request = &self.requests[index];
+        let lowered = &self.lowered_rows[index];
         let covers = |other: &&usize| {
-            request.row.archs.iter().all(|arch| self.requests[**other].row.archs.contains(arch))
+            lowered.row.archs.iter().all(|arch| self.lowered_rows[**other].row.archs.contains(arch))
         };
         let earlier = (0..rule).filter_map(|earlier| {
             let alternatives =
-                self.alternatives.get(&(&request.keys[..self.keys.decisive], earlier))?;
+                self.alternatives.get(&(&lowered.keys[..self.keys.decisive], earlier))?;
             Some(holds(&self.choices.rules[earlier], *alternatives.iter().find(covers)?).negated())
         });
         Condition::all(earlier.chain([holds(&self.choices.rules[rule], index)]))

@@ -1,4 +1,4 @@
-//! A plan's routes, as calls to make on one GPU.
+//! Turns a plan's routes into calls to make on one GPU.
 
 use anyhow::{Context, Result};
 use kernsmith_plan::{Computation, Entry, Plan, Problem, Route};
@@ -6,18 +6,18 @@ use kernsmith_spec::arch::Arch;
 
 use crate::{EntryPoint, Library};
 
-pub struct Request<'a> {
-    /// `binary/op=mul/dtype=f32`
+pub struct RouteCall<'a> {
+    /// The name lists the route's keys, such as `binary/op=mul/dtype=f32`.
     pub name: String,
     pub entry: &'a Entry,
     pub route: &'a Route,
     pub computation: &'a dyn Computation,
-    /// Why no call on this GPU takes the route.
+    /// If no call on this GPU takes the route, this says why.
     pub unreachable: Option<String>,
 }
 
-impl Request<'_> {
-    /// Those of its kernel's problems that it can run.
+impl RouteCall<'_> {
+    /// Returns those of the kernel's problems that this route can run.
     pub fn problems(&self) -> Vec<Problem> {
         let (request, _) = self.entry.dispatch.names(&self.entry.kernel, &self.route.keys);
         let is_own =
@@ -25,7 +25,8 @@ impl Request<'_> {
         self.entry.problems.iter().filter(is_own).cloned().collect()
     }
 
-    /// For the calling thread, until it asks for another.
+    /// Returns the entry point, and makes it take this route on the calling thread until that
+    /// thread asks for another.
     pub fn entry_point(&self, library: &Library) -> Result<EntryPoint> {
         let keys = || self.entry.dispatch.keys.iter().zip(&self.route.keys);
         let codes = self.entry.params.iter().map(|param| {
@@ -44,8 +45,8 @@ impl Request<'_> {
     }
 }
 
-pub fn requests(plan: &Plan, sm: u16) -> Vec<Request<'_>> {
-    let mut requests = Vec::new();
+pub fn route_calls(plan: &Plan, sm: u16) -> Vec<RouteCall<'_>> {
+    let mut route_calls = Vec::new();
     for entry in &plan.entries {
         let mut answered = None;
         for route in &entry.routes {
@@ -63,8 +64,8 @@ pub fn requests(plan: &Plan, sm: u16) -> Vec<Request<'_>> {
                 name += &format!("/{}={}", key.name, value.name);
             }
             let Some(computation) = route.computation.as_deref() else { continue };
-            requests.push(Request { name, entry, route, computation, unreachable });
+            route_calls.push(RouteCall { name, entry, route, computation, unreachable });
         }
     }
-    requests
+    route_calls
 }

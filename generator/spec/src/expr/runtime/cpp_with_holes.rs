@@ -7,16 +7,16 @@ pub const INTEGER_HOLE: char = '\u{1}';
 pub const FLOAT_HOLE: char = '\u{2}';
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Pattern {
+pub struct CppWithHoles {
     /// The code has a hole in the place of each constant.
     pub code: String,
     /// Each pair is a hole's character and the constant that belongs there.
     pub constants: Vec<(char, String)>,
 }
 
-impl Pattern {
-    pub fn integer(constant: String) -> Pattern {
-        Pattern { code: INTEGER_HOLE.into(), constants: vec![(INTEGER_HOLE, constant)] }
+impl CppWithHoles {
+    pub fn integer(constant: String) -> CppWithHoles {
+        CppWithHoles { code: INTEGER_HOLE.into(), constants: vec![(INTEGER_HOLE, constant)] }
     }
 
     /// Returns the code with these texts in its holes.
@@ -31,7 +31,7 @@ impl Pattern {
 }
 
 /// Prints the code with its own constants in the holes.
-impl fmt::Display for Pattern {
+impl fmt::Display for CppWithHoles {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.filled(self.constants.iter().map(|(_, text)| text)))
     }
