@@ -72,7 +72,7 @@ ks_status {{ workspace_symbol }}(
 {%- if let Some(outputs_symbol) = entry.other_symbols.outputs %}
 {%- let args = entry.signature.args.as_slice() %}
 
-/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+/* Gives the dtype and the shape of each output, without a GPU. The output tensors may be NULL. */
 {% include "c/outputs.h" %};
 {%- endif %}
 {%- for extra in entry.signature.extras %}

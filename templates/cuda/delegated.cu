@@ -19,18 +19,17 @@ KS_EXPORT ks_status {{ workspace_symbol() }}(
 }
 {%- if let Some(outputs_symbol) = entry.other_symbols.outputs %}
 {%- let args = entry.signature.args.as_slice() %}
-{%- let output_dtypes = entry.output_dtypes() %}
 
 KS_EXPORT {% include "c/outputs.h" %} {
   // A row has the params, the inputs' dtype and an output's. The default output comes first.
   static const std::int32_t kDtypes[] = {
-{%- for row in output_dtypes.iter() %}
-     {% for key in row.params %} {{ key.c }},{% endfor %} {{ kernsmith_plan::names::dtype_constant(*row.input) }}, {{ kernsmith_plan::names::dtype_constant(*row.output) }},
+{%- for row in entry.output_dtypes %}
+     {% for key in row.params %} {{ key.c }},{% endfor %} {{ kernsmith_plan::names::dtype_constant(row.input.clone()) }}, {{ kernsmith_plan::names::dtype_constant(row.output.clone()) }},
 {%- endfor %}
       0};
   ks::OutputQuery ks_query{ks_wanted, ks_outputs, {ks_text, ks_text_bytes}, &ks_entry::kTable,
-                           kDtypes, {{ output_dtypes.len() }}, {{ entry.params.len() }}, { {%- for param in entry.params %}{{ param.name }}, {% endfor -%} }};
-  KS_TRY(ks_query.start({{ c::count_outputs(args) }}));
+                           ks_entry::kDetails, kDtypes, {{ entry.output_dtypes.len() }}, {{ entry.params.len() }}, { {%- for param in entry.params %}{{ param.name }}, {% endfor -%} }};
+  KS_TRY(ks_query.start({{ c::count_outputs(args) }}, {{ args[0].name }}));
   {{ call }}
   KS_TRY({{ outputs }});
   return ks_query.formulas.status();
@@ -68,7 +67,7 @@ KS_EXPORT ks_status {{ entry.extra_symbol(extra) }}(
 
 KS_EXPORT {% include "c/outputs.h" %} {
   ks::OutputQuery ks_query{ks_wanted, ks_outputs, {ks_text, ks_text_bytes}};
-  KS_TRY(ks_query.start({{ c::count_outputs(args) }}));
+  KS_TRY(ks_query.start({{ c::count_outputs(args) }}, {{ args[0].name }}));
   KS_TRY({{ extra.outputs }});
   return ks_query.formulas.status();
 }

@@ -143,7 +143,10 @@ class _Axes(_Composite):
     def encode(self, values: _typing.Any, shape: _Shape) -> _py.object:
         if values is None:
             return None
-        listed = [*values] if _py.isinstance(values, _typing.Iterable) else [values]
-        axes = [_whole_number(self.name, axis, -(2**31)) for axis in listed]
+        listed = [*values] if _py.hasattr(values, "__iter__") else [values]
+        for axis in listed:
+            is_whole = _py.hasattr(axis, "__index__") and not _py.isinstance(axis, _py.bool)
+            if not is_whole or _py.abs(_operator.index(axis)) >= 2**31:
+                raise Error(Error.INVALID_ARGUMENT, f"`{self.name}` has {axis!r}, which is no axis")
         # The library refuses a count of over 8 before it reads any axis.
-        return _struct.pack("=9i", _py.len(axes), *[*axes, *[0] * 8][:8])
+        return _struct.pack("=9i", _py.len(listed), *[*listed, *[0] * 8][:8])

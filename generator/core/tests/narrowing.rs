@@ -4,6 +4,7 @@ use std::fs;
 
 use kernsmith::pipeline;
 use kernsmith_plan::Planned;
+use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::{Options, Trial};
 
 const NORMS: &str = "name: norms
@@ -165,13 +166,25 @@ fn a_helper_kernel_stays_only_if_something_needs_it() {
 }
 
 #[test]
-fn trimming_does_not_change_pythons_default_dtype() {
-    let spec = GEMMS.replace("[f16, i8]", "[f16], out: [f16, f32]");
-    let usage = line("gemms", &F16.replace("out=f16", "out=f32"), "");
-    let defaults = |usage| {
-        plan(&spec, usage, None).map(|it| file(&it, "python/gemms.py").contains("outputs={}"))
+fn trimming_does_not_change_the_default_output_dtype() {
+    let family = |name: &str| {
+        format!(
+            "name: sums\narchs: [sm_90]\nkernels:\n  f: {{family: {name}, matrix: {{op: [sum], dtype: [u8]}}}}"
+        )
     };
-    assert_eq!((defaults(None), defaults(Some(&usage))), (Ok(true), Ok(true)));
+    let narrow_sum = line("sums", "f/op=sum/dtype=u8/out=u8", "");
+    let wide_product = line("gemms", &F16.replace("out=f16", "out=f32"), "");
+    for (spec, usage, default) in [
+        (GEMMS.replace("[f16, i8]", "[f16], out: [f16, f32]"), &wide_product, Dtype::F16),
+        (family("scan"), &narrow_sum, Dtype::I64),
+        (family("reduce"), &narrow_sum, Dtype::I64),
+    ] {
+        let trimmed = plan(&spec, Some(usage), None).unwrap();
+        let entry = &trimmed.plan.entries[0];
+        assert_eq!((&*trimmed.warnings, entry.output_dtypes[0].output), ("", default), "{spec}");
+        let mut built = entry.routes.iter().filter_map(|it| it.computation.as_ref()).peekable();
+        assert!(built.peek().is_some() && built.all(|it| it.dtypes().1 != default), "{spec}");
+    }
 }
 
 #[test]

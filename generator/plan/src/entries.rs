@@ -1,14 +1,16 @@
 //! Builds a kernel's entry point, and its table of routes.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use kernsmith_spec::diagnostic::Diagnostic;
 use kernsmith_spec::{Body, Kernel, Spec};
 
 use super::lowering::{Interface, Lowered, LoweredRow};
 use super::narrow::TunedChoice;
-use super::{Dispatch, Entry, Key, KeyValue, Route, Steps, Symbols, TunedProblem, names, text};
+use super::{
+    Dispatch, Entry, Key, KeyValue, OutputDtype, Route, Steps, Symbols, TunedProblem, names, text,
+};
 
 const LISTED_LINES: usize = 40;
 const LISTED_VALUES: usize = 24;
@@ -61,7 +63,7 @@ pub(super) fn entry(
     };
     Entry {
         tuned: tuned(name, &interface.dispatch, &routes, tuned_choices),
-        unused: Vec::new(),
+        output_dtypes: Vec::new(),
         untunable: interface.tunable.err(),
         other_symbols,
         remedy: remedy(spec),
@@ -78,6 +80,26 @@ pub(super) fn entry(
         problems: interface.problems,
         span: kernel.name.span,
     }
+}
+
+/// Lists the outputs of each request, with the default first: the usual one if the spec has it, and
+/// otherwise the widest. `rows` must not have been narrowed by a usage or a tuning file. A call that
+/// was not recorded then fails, and does not take another dtype.
+pub(super) fn output_dtypes(interface: &Interface, rows: &[LoweredRow]) -> Vec<OutputDtype> {
+    let key_of = |name: &str| interface.dispatch.keys.iter().position(|key| key.name == name);
+    let places: Vec<usize> = interface.params.iter().filter_map(|it| key_of(&it.name)).collect();
+    let ranked = rows.iter().filter(|it| it.row.trimmed.is_none()).filter_map(|lowered| {
+        let computation = lowered.computation.as_ref()?;
+        let (input, output) = computation.dtypes();
+        let params: Vec<KeyValue> = places.iter().map(|&at| lowered.keys[at].clone()).collect();
+        Some((
+            params,
+            input,
+            Reverse((output == computation.usual_output(), output.bits(), output)),
+        ))
+    });
+    let row = |(params, input, Reverse((_, _, output)))| OutputDtype { params, input, output };
+    ranked.collect::<BTreeSet<_>>().into_iter().map(row).collect()
 }
 
 fn tuned(

@@ -65,7 +65,11 @@ impl<'a> Instances<'a> {
         let instance = self.find_or_add(library, kernel, row, &archs, instantiation);
         let outcome =
             if instance == known { Outcome::Kept(instance) } else { Outcome::Merged(instance) };
-        self.pending[instance].requests.push(row.label.clone());
+        // A row that has several outputs may ask for one instance several times in a row.
+        let requests = &mut self.pending[instance].requests;
+        if requests.last() != Some(&row.label) {
+            requests.push(row.label.clone());
+        }
         let mut row_outcome = RowOutcome::new(row, outcome, unreachable);
         row_outcome.archs.clone_from(&archs);
         (row_outcome, Some(Route { keys, instance, archs, detail, computation }))

@@ -1,7 +1,6 @@
 //! The plan holds all that the emitters and the build need, with every name already chosen.
 
 use std::any::Any;
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
@@ -79,8 +78,8 @@ pub struct Entry {
     /// The routes are sorted by keys, and then with the newest architecture first. There are none
     /// if everything was trimmed.
     pub routes: Vec<Route>,
-    /// These are the keys and the computation of each route of a family that `--usage` left out.
-    pub unused: Vec<(Vec<KeyValue>, Arc<dyn Computation>)>,
+    /// For equal params and inputs, the default comes first.
+    pub output_dtypes: Vec<OutputDtype>,
     /// The launcher may run these instances beside any route's. Each is `None` if everything was
     /// trimmed.
     pub companions: Vec<Option<usize>>,
@@ -167,8 +166,9 @@ pub struct Symbols {
 }
 
 /// Describes one row of the table from which `NAME_KERNEL_outputs` takes the output's dtype.
-pub struct OutputDtype<'a> {
-    pub params: Vec<&'a KeyValue>,
+#[derive(Clone, Debug)]
+pub struct OutputDtype {
+    pub params: Vec<KeyValue>,
     pub input: Dtype,
     pub output: Dtype,
 }
@@ -191,23 +191,6 @@ impl Entry {
 
     pub fn extra_symbol(&self, extra: &Extra) -> String {
         format!("{}_{}", self.symbol, extra.name)
-    }
-
-    /// Lists the output dtypes. For equal params and inputs, the default comes first: the usual
-    /// output if that was built, and otherwise the widest. What `--usage` left out still counts, so
-    /// that a call that was not recorded fails and does not take another dtype.
-    pub fn output_dtypes(&self) -> Vec<OutputDtype<'_>> {
-        let key_of = |param: &Param| self.dispatch.keys.iter().position(|it| it.name == param.name);
-        let places: Vec<usize> = self.params.iter().filter_map(key_of).collect();
-        let built = self.routes.iter().filter_map(|it| Some((&it.keys, it.computation.as_ref()?)));
-        let all = built.chain(self.unused.iter().map(|(keys, computation)| (keys, computation)));
-        let ranked = all.map(|(keys, computation)| {
-            let (input, output) = computation.dtypes();
-            let params: Vec<&KeyValue> = places.iter().map(|&place| &keys[place]).collect();
-            (params, input, Reverse((output == computation.usual_output(), output.bits(), output)))
-        });
-        let row = |(params, input, Reverse((_, _, output)))| OutputDtype { params, input, output };
-        ranked.collect::<BTreeSet<_>>().into_iter().map(row).collect()
     }
 }
 

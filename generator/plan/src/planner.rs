@@ -51,13 +51,12 @@ pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> 
             let name = |it: &LoweredRow| interface.dispatch.names(&kernel.name.value, &it.keys).0;
             known_requests.extend(lowered_rows.iter().map(name));
         }
+        let output_dtypes =
+            interface.iter().flat_map(|it| entries::output_dtypes(it, &lowered_rows)).collect();
         let narrowed =
             narrow::narrow(&mut lowering, kernel, interface.as_mut(), lowered_rows, diagnostics);
-        let (mut routes, mut unused) = (Vec::new(), Vec::new());
+        let mut routes = Vec::new();
         for (lowered, cause) in narrowed.lowered_rows.into_iter().zip(narrowed.causes) {
-            if cause == Some(narrow::BY_USAGE) {
-                unused.extend(lowered.computation.clone().map(|it| (lowered.keys.clone(), it)));
-            }
             let (row_outcome, route) = instances.serve(library, kernel, lowered, cause);
             row_outcomes.push(row_outcome);
             routes.extend(route);
@@ -78,7 +77,7 @@ pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> 
                 companions,
                 &narrowed.tuned_choices,
             );
-            entries.push(Entry { unused, ..entry });
+            entries.push(Entry { output_dtypes, ..entry });
         }
     }
     if !diagnostics.has_errors() {

@@ -173,3 +173,8 @@ pub fn has_arithmetic(dtype: Dtype) -> bool {
 pub fn give_an_expression() -> Wording {
     Wording::either("give the kernel `inputs` and `expr`", "give the function arguments and a body")
 }
+
+/// Returns the dtype that arithmetic on `dtype` is done in.
+pub fn arithmetic_dtype(dtype: Dtype) -> Dtype {
+    if matches!(dtype, Dtype::F16 | Dtype::Bf16) { Dtype::F32 } else { dtype }
+}

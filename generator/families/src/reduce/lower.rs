@@ -8,31 +8,15 @@ use kernsmith_plan::lowering::{
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{Accepts, Arg, ArgKind, Output, Param, Signature, names};
 use kernsmith_spec::Kernel;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
+use kernsmith_spec::diagnostic::Diagnostics;
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::expr::Value;
 
-use super::ops::{Functor, Op, Operator, arithmetic};
+use super::ops::{Functor, Op};
 use super::{Reduction, problems};
+use crate::common::fold::{self, FoldOp, Operator};
 use crate::common::instantiation;
 use crate::common::launcher::Launcher;
-use crate::common::matrix::{self, Rules};
-use crate::common::own_operator::{OwnKeys, written_output};
-
-const FAMILY: &str = "reduce";
-const NOUN: &str = "reduction";
-
-const USUAL_NAMES: [(&str, &str); 9] = [
-    ("add", "sum"),
-    ("mul", "prod"),
-    ("product", "prod"),
-    ("amin", "min"),
-    ("amax", "max"),
-    ("average", "mean"),
-    ("variance", "var"),
-    ("or", "any"),
-    ("and", "all"),
-];
+use crate::common::matrix::{self, arithmetic_dtype};
 
 const LAUNCHER: Launcher = Launcher {
     header: "reduce/launch.h",
@@ -47,88 +31,32 @@ pub fn lower<'r>(
     rows: &'r Rows,
     diagnostics: &mut Diagnostics,
 ) -> Option<Lowered<'r>> {
-    let is_own = kernel.inputs.is_some() || kernel.expr.is_some();
-    check_matrix(kernel, is_own, diagnostics);
-    let (mut requests, mut params) = (Vec::new(), Vec::new());
-    if is_own {
-        let keys = OwnKeys::of(kernel, NOUN, diagnostics)?;
-        for row in &rows.kept {
-            let Some((own, input, output)) = keys.check(FAMILY, row, rows, diagnostics) else {
-                continue;
-            };
-            let reduction = Reduction { operator: Operator::Own(own), input, output };
-            requests.push(request(lowering, kernel, row, reduction));
-        }
-    } else {
-        matrix::refuse_keys(kernel, &["identity"], "a built-in `op`", diagnostics);
-        for row in &rows.kept {
-            let reductions = built_in(row, diagnostics).into_iter().flatten();
-            requests.extend(reductions.map(|it| request(lowering, kernel, row, it)));
-        }
-        for (name, _) in Op::ALL {
-            diagnostics.take(lowering.label(name, kernel.name.span));
-        }
-        params.push(lowering.param("op", Op::ALL.iter().map(|(name, _)| *name)));
-    }
+    let folds = fold::read(lowering, kernel, rows, diagnostics)?;
+    let lowered = |(row, fold)| lowered_row(lowering, kernel, row, fold);
+    let lowered_rows = folds.rows.into_iter().map(lowered).collect();
     Some(Lowered {
-        interface: Some(interface(kernel, rows, params, diagnostics)),
-        lowered_rows: requests,
+        interface: Some(interface(kernel, rows, folds.params, diagnostics)),
+        lowered_rows,
     })
 }
 
-fn check_matrix(kernel: &Kernel, is_own: bool, diagnostics: &mut Diagnostics) {
-    let (needed, example): (&[_], _) = match is_own {
-        true => (&["dtype"], "{dtype: [i32, f32]}"),
-        false => (&["op", "dtype"], "{op: [sum, argmax], dtype: [bf16, f32]}"),
-    };
-    let check = |axis: &str, value: &Spanned<Value>| match axis {
-        "op" => op(value).map(drop),
-        _ => matrix::dtype(FAMILY, value).map(drop),
-    };
-    let rules = Rules { needed, optional: &["out"], example, has_expressions: true, check };
-    matrix::check(kernel, &rules, diagnostics);
-}
-
-fn op(value: &Spanned<Value>) -> Result<Op, Diagnostic> {
-    matrix::operation(FAMILY, value, &Op::ALL, &USUAL_NAMES)
-}
-
-fn built_in(row: &Row, diagnostics: &mut Diagnostics) -> Option<Vec<Reduction>> {
-    let op = row.get("op").and_then(|value| diagnostics.take(op(value)));
-    let input = diagnostics.take(matrix::dtype(FAMILY, row.get("dtype")?))?;
-    let op = op?;
-    diagnostics.take(matrix::check_pair(op.name(), |dtype| op.takes(dtype), input, row))?;
-    let refusal = |output| format!("the `{}` of {input} cannot be {output}", op.name());
-    let written = written_output(FAMILY, row, |output| op.gives(input, output), refusal);
-    let outputs =
-        diagnostics.take(written)?.map_or_else(|| op.default_outputs(input), |it| vec![it]);
-    let reduction = |output| Reduction { operator: Operator::BuiltIn(op), input, output };
-    Some(outputs.into_iter().map(reduction).collect())
-}
-
-fn request<'r>(
+fn lowered_row<'r>(
     lowering: &mut Lowering,
     kernel: &Kernel,
     row: &'r Row,
     reduction: Reduction,
 ) -> LoweredRow<'r> {
     let Reduction { input, output, .. } = reduction;
-    let (op, Functor { cpp: functor, value, state_bytes }, stem, mut support) =
-        match &reduction.operator {
-            Operator::BuiltIn(op) => {
-                (Some(*op), op.functor(input, output), op.name().to_owned(), Vec::new())
-            }
-            Operator::Own(own) => {
-                let (defined, value) = (own.define(lowering, kernel), arithmetic(output));
-                let cpp = format!("Fold<ks::scanning::{}>", defined.functor);
-                (
-                    None,
-                    Functor { cpp, value, state_bytes: value.bits() / 8 },
-                    defined.stem,
-                    defined.support,
-                )
-            }
-        };
+    let op = reduction.op();
+    let (functor, stem, mut support) = match &reduction.operator {
+        Operator::BuiltIn(op) => (op.functor(input, output), op.name().to_owned(), Vec::new()),
+        Operator::Own(own) => {
+            let (defined, value) = (own.define(lowering, kernel), arithmetic_dtype(output));
+            let cpp = format!("Fold<ks::scanning::{}>", defined.functor);
+            (Functor { cpp, value, state_bytes: value.bits() / 8 }, defined.stem, defined.support)
+        }
+    };
+    let Functor { cpp: functor, value, state_bytes } = functor;
     let functor = format!("ks::reduction::{functor}");
     // The launcher sizes the workspace by this number.
     support.push(format!("static_assert(sizeof({functor}::State) == {state_bytes});").into());

@@ -9,23 +9,14 @@ mod problems;
 use kernsmith_plan::{Computation, Family, Problem};
 use kernsmith_spec::dtype::Dtype;
 
-pub use self::ops::{Op, Operator};
+pub use self::ops::Op;
 use self::problems::ReducedAxes;
+use crate::common::fold::{Fold, Operator};
 
-/// What one route computes.
-#[derive(Clone, Debug)]
-pub struct Reduction {
-    pub operator: Operator,
-    pub input: Dtype,
-    pub output: Dtype,
-}
+pub type Reduction = Fold<Op>;
 
 impl Reduction {
     pub const FAMILY: Family = Family { name: "reduce", lower: lower::lower };
-
-    fn op(&self) -> Option<Op> {
-        if let Operator::BuiltIn(op) = self.operator { Some(op) } else { None }
-    }
 }
 
 impl Computation for Reduction {

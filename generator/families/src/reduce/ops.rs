@@ -2,7 +2,11 @@
 
 use kernsmith_spec::dtype::Dtype::{self, *};
 
-use crate::common::own_operator::{OwnOperator, widens};
+use crate::common::fold::FoldOp;
+use crate::common::matrix::arithmetic_dtype;
+use crate::common::own_operator::{widens, written_output};
+use kernsmith_plan::rows::Row;
+use kernsmith_spec::diagnostic::Diagnostic;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
@@ -19,12 +23,6 @@ pub enum Op {
     Logsumexp,
 }
 
-#[derive(Clone, Debug)]
-pub enum Operator {
-    BuiltIn(Op),
-    Own(OwnOperator),
-}
-
 /// An operator of templates/kernels/reduce/ops.cuh.
 pub struct Functor {
     pub cpp: String,
@@ -33,17 +31,25 @@ pub struct Functor {
     pub state_bytes: u8,
 }
 
-/// The dtype in which arithmetic on `dtype` is done.
-pub fn arithmetic(dtype: Dtype) -> Dtype {
-    if matches!(dtype, F16 | Bf16) { F32 } else { dtype }
-}
-
 fn is_whole(dtype: Dtype) -> bool {
     dtype == Bool || dtype.is_integer()
 }
 
-impl Op {
-    pub const ALL: [(&str, Op); 11] = [
+impl FoldOp for Op {
+    const FAMILY: &str = "reduce";
+    const NOUN: &str = "reduction";
+    const USUAL_NAMES: &[(&str, &str)] = &[
+        ("add", "sum"),
+        ("mul", "prod"),
+        ("product", "prod"),
+        ("amin", "min"),
+        ("amax", "max"),
+        ("average", "mean"),
+        ("variance", "var"),
+        ("or", "any"),
+        ("and", "all"),
+    ];
+    const ALL: &[(&str, Op)] = &[
         ("sum", Op::Sum),
         ("prod", Op::Prod),
         ("min", Op::Min),
@@ -57,11 +63,11 @@ impl Op {
         ("logsumexp", Op::Logsumexp),
     ];
 
-    pub fn name(self) -> &'static str {
+    fn name(self) -> &'static str {
         Op::ALL[self as usize].0
     }
 
-    pub fn takes(self, dtype: Dtype) -> bool {
+    fn takes(self, dtype: Dtype) -> bool {
         match self {
             Op::Sum | Op::Prod | Op::Mean => true,
             Op::Logsumexp => dtype.is_float(),
@@ -69,6 +75,15 @@ impl Op {
         }
     }
 
+    fn outputs(self, row: &Row, input: Dtype) -> Result<Vec<Dtype>, Diagnostic> {
+        let refusal = |output| format!("the `{}` of {input} cannot be {output}", self.name());
+        let written =
+            written_output(Self::FAMILY, row, |output| self.gives(input, output), refusal)?;
+        Ok(written.map_or_else(|| self.default_outputs(input), |output| vec![output]))
+    }
+}
+
+impl Op {
     pub fn gives_position(self) -> bool {
         matches!(self, Op::Argmin | Op::Argmax)
     }
@@ -100,7 +115,7 @@ impl Op {
             Op::Mean | Op::Var if is_whole(input) => {
                 vec![if input.bits() <= 16 { F32 } else { F64 }]
             }
-            _ => vec![input, arithmetic(input)],
+            _ => vec![input, arithmetic_dtype(input)],
         };
         outputs.dedup();
         outputs
@@ -110,8 +125,8 @@ impl Op {
         let value = match self {
             // The low bits of a sum or a product do not depend on the width or the sign.
             Op::Sum | Op::Prod if output.is_integer() => U64,
-            Op::Argmin | Op::Argmax => arithmetic(input),
-            _ => arithmetic(output),
+            Op::Argmin | Op::Argmax => arithmetic_dtype(input),
+            _ => arithmetic_dtype(output),
         };
         let (name, bytes) = (value.cpp(), value.bits() / 8);
         let (cpp, state_bytes) = match self {

@@ -8,7 +8,10 @@ mod ops;
 use kernsmith_plan::{Computation, Family};
 use kernsmith_spec::dtype::Dtype;
 
-pub use self::ops::{Op, Operator, Scan};
+pub use self::ops::Op;
+use crate::common::fold::{Fold, Operator};
+
+pub type Scan = Fold<Op>;
 
 impl Scan {
     pub const FAMILY: Family = Family { name: "scan", lower: lower::lower };

@@ -2,7 +2,11 @@
 
 use kernsmith_spec::dtype::{Class, Dtype};
 
-use crate::common::own_operator::OwnOperator;
+use crate::common::fold::FoldOp;
+use crate::common::own_operator::widened_output;
+use kernsmith_plan::rows::Row;
+use kernsmith_spec::diagnostic::{Diagnostic, example};
+use kernsmith_spec::wording;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
@@ -16,22 +20,20 @@ pub enum Op {
     Logsumexp,
 }
 
-#[derive(Clone, Debug)]
-pub enum Operator {
-    BuiltIn(Op),
-    Own(OwnOperator),
-}
-
-/// Each input is converted to the output's dtype, and combined in that dtype's arithmetic.
-#[derive(Clone, Debug)]
-pub struct Scan {
-    pub operator: Operator,
-    pub input: Dtype,
-    pub output: Dtype,
-}
-
-impl Op {
-    pub const ALL: [(&str, Op); 8] = [
+impl FoldOp for Op {
+    const FAMILY: &str = "scan";
+    const NOUN: &str = "scan";
+    const USUAL_NAMES: &[(&str, &str)] = &[
+        ("add", "sum"),
+        ("cumsum", "sum"),
+        ("mul", "prod"),
+        ("cumprod", "prod"),
+        ("cummin", "min"),
+        ("cummax", "max"),
+        ("logaddexp", "logsumexp"),
+        ("logcumsumexp", "logsumexp"),
+    ];
+    const ALL: &[(&str, Op)] = &[
         ("sum", Op::Sum),
         ("prod", Op::Prod),
         ("min", Op::Min),
@@ -42,11 +44,11 @@ impl Op {
         ("logsumexp", Op::Logsumexp),
     ];
 
-    pub fn name(self) -> &'static str {
+    fn name(self) -> &'static str {
         Op::ALL[self as usize].0
     }
 
-    pub fn takes(self, dtype: Dtype) -> bool {
+    fn takes(self, dtype: Dtype) -> bool {
         match self {
             Op::Sum | Op::Prod => true,
             Op::Min | Op::Max => !dtype.is_complex(),
@@ -55,6 +57,20 @@ impl Op {
         }
     }
 
+    fn outputs(self, row: &Row, input: Dtype) -> Result<Vec<Dtype>, Diagnostic> {
+        let written = widened_output(Self::FAMILY, Self::NOUN, row, input)?;
+        if let (Some(out), Some(Dtype::Bool), Op::Sum | Op::Prod) = (row.get("out"), written, self)
+        {
+            let message = format!("the `{}` of bools is an integer", self.name());
+            let remedy =
+                wording!("give {}, or use the operation `or` or `and`", example("out: i64"));
+            return Err(Diagnostic::error(out.span, message, remedy));
+        }
+        Ok(written.map_or_else(|| self.default_outputs(input), |output| vec![output]))
+    }
+}
+
+impl Op {
     /// Returns the output dtype for a caller who names none. Sums and products of bools and of
     /// narrow integers would soon wrap, so they are i64, as in PyTorch.
     pub(super) fn usual_output(self, input: Dtype) -> Dtype {

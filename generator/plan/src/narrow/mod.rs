@@ -13,7 +13,7 @@ pub(super) use self::tuning::TunedChoice;
 use super::lowering::{Interface, LoweredRow, Lowering};
 use super::{Entry, LeftOut, Steps};
 
-pub(super) const BY_USAGE: &str = "--usage";
+const BY_USAGE: &str = "--usage";
 const BY_TUNE: &str = "tune";
 const BY_TUNING: &str = "the tuning file";
 

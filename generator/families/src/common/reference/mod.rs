@@ -21,6 +21,7 @@ pub use self::folds::{epsilon, evaluate, is_within};
 use self::interval::Interval;
 use self::real::Arithmetic;
 use crate::common::formula::{Formula, Function, Term};
+use crate::common::matrix::arithmetic_dtype;
 
 /// Holds the values that a term may rightly take.
 #[derive(Clone, Copy, Debug)]
@@ -88,11 +89,6 @@ impl fmt::Display for Expected {
             Expected::Complex(value) => write!(formatter, "({}, {})", value.re, value.im),
         }
     }
-}
-
-/// Returns the dtype that arithmetic on `dtype` is done in.
-pub fn arithmetic_dtype(dtype: Dtype) -> Dtype {
-    if matches!(dtype, Dtype::F16 | Dtype::Bf16) { Dtype::F32 } else { dtype }
 }
 
 pub struct Reference<'a> {

@@ -11,7 +11,8 @@ use kernsmith_spec::dtype::{Class, Dtype};
 
 use super::cases::{Case, Input};
 use crate::common::formula::Formula;
-use crate::common::reference::{Expected, Reference, arithmetic_dtype};
+use crate::common::matrix::arithmetic_dtype;
+use crate::common::reference::{Expected, Reference};
 
 pub struct Checker<'a, 'd> {
     pub shared: &'a SharedDevice<'d>,

@@ -12,7 +12,8 @@ use kernsmith_plan::Problem;
 use self::cases::cases;
 use self::checker::Checker;
 use super::Elementwise;
-use crate::common::reference::{Reference, arithmetic_dtype};
+use crate::common::matrix::arithmetic_dtype;
+use crate::common::reference::Reference;
 
 impl HostReference for Elementwise {
     fn check(&self, rig: &Rig, coverage: &Coverage, rng: &mut Rng) -> Result<Outcome> {

@@ -7,8 +7,9 @@ use kernsmith_harness::Number;
 use kernsmith_spec::dtype::Dtype;
 use num_complex::Complex64;
 
+use crate::common::fold::Operator;
 use crate::common::reference::{epsilon, evaluate, is_within};
-use crate::reduce::{Op, Operator, Reduction};
+use crate::reduce::{Op, Reduction};
 
 /// What the order of rounding may cost an inexact result, in epsilons of its scale.
 const ROUNDINGS: f64 = 32.0;

@@ -4,14 +4,15 @@ use anyhow::Result;
 use kernsmith_harness::{Number, integer_range};
 use kernsmith_spec::dtype::Dtype;
 
+use crate::common::fold::Operator;
 use crate::common::reference::{epsilon, evaluate, is_within};
-use crate::scan::{Op, Operator, Scan};
+use crate::scan::{Op, Scan};
 
 /// The order of rounding may cost an inexact operator this many epsilons of the line's largest
 /// value.
 const ROUNDINGS: f64 = 64.0;
 
-pub struct Fold<'a> {
+pub struct Running<'a> {
     scan: &'a Scan,
     /// The line's sums are inexact.
     rounds: bool,
@@ -64,13 +65,13 @@ fn combine(op: Op, a: Number, b: Number) -> Number {
     }
 }
 
-impl<'a> Fold<'a> {
+impl<'a> Running<'a> {
     pub fn new(scan: &'a Scan, rounds: bool, extra_ulps: u32) -> Result<Self> {
         let value = match &scan.operator {
             Operator::BuiltIn(op) => identity(*op, scan.output),
             Operator::Own(own) => evaluate(&own.identity, &[])?,
         };
-        Ok(Fold { scan, rounds, extra_ulps, value, largest: 0.0, steps: 0.0 })
+        Ok(Running { scan, rounds, extra_ulps, value, largest: 0.0, steps: 0.0 })
     }
 
     pub fn push(&mut self, input: Number) -> Result<()> {

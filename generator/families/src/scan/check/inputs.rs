@@ -6,7 +6,7 @@ use kernsmith_harness::{Number, Values, integer_range};
 use kernsmith_spec::dtype::Dtype;
 use num_complex::Complex64;
 
-use crate::scan::{Op, Operator, Scan};
+use crate::scan::{Op, Scan};
 
 /// A longer line of positive quarters could pass 2^22, where an f32 no longer holds its sums.
 const LONGEST_OF_ONE_SIGN: usize = 1 << 21;
@@ -35,7 +35,7 @@ pub struct Line {
 
 impl Line {
     pub fn new(scan: &Scan, length: usize, rng: &mut Rng) -> Line {
-        let op = if let Operator::BuiltIn(op) = scan.operator { Some(op) } else { None };
+        let op = scan.op();
         let has_nan = op.is_some() && scan.input.is_float() && length > 0 && rng.u8(..8) == 0;
         let nan = has_nan.then(|| rng.usize(length / 2..length));
         let adds = matches!(op, Some(Op::Sum | Op::Logsumexp));

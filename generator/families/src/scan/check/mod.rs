@@ -13,9 +13,10 @@ use kernsmith_harness::{
 use kernsmith_plan::Problem;
 
 use self::cases::{Case, cases};
-use self::fold::Fold;
+use self::fold::Running;
 use self::inputs::Line;
-use crate::scan::{Operator, Scan};
+use crate::common::fold::Operator;
+use crate::scan::Scan;
 
 impl HostReference for Scan {
     fn check(&self, rig: &Rig, coverage: &Coverage, rng: &mut Rng) -> Result<Outcome> {
@@ -109,7 +110,7 @@ fn check_case(
         return Ok(Some(Mismatch::new(case, refusal)));
     }
 
-    let wrong = |what: &str, index, inputs: &[Number], got, fold: &Fold| {
+    let wrong = |what: &str, index, inputs: &[Number], got, fold: &Running| {
         let is_own = matches!(scan.operator, Operator::Own(_));
         let hint = if is_own {
             "; is `expr` associative and `identity` neutral? If rounding is the cause, try --ulps"
@@ -121,7 +122,7 @@ fn check_case(
         Ok(Some(mismatch))
     };
     for (line, rounds) in rounds.into_iter().enumerate() {
-        let mut fold = Fold::new(scan, rounds, ulps)?;
+        let mut fold = Running::new(scan, rounds, ulps)?;
         for (step, (from, to)) in lines.places(&x, line).zip(lines.places(&out, line)).enumerate() {
             let (input, got) = (arena.given(from, scan.input), arena.take(to, scan.output));
             if !case.exclusive {
