@@ -258,7 +258,7 @@ ks_status kernsmith_kernels_elementwise_workspace(
     const ks_tensor* alpha,
     size_t* workspace_bytes);
 
-/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+/* Gives the dtype and the shape of each output, without a GPU. The output tensors may be NULL. */
 ks_status kernsmith_kernels_elementwise_outputs(
     int32_t op,
     const ks_tensor* out,
@@ -273,16 +273,7 @@ ks_status kernsmith_kernels_elementwise_outputs(
  * var divides by the number of elements minus `correction`, which is 1 by default.
  *
  * Built for:
- * - op=all dtype=bf16 out=bool
- * - op=all dtype=bool out=bool
- * - op=all dtype=f16 out=bool
- * - op=all dtype=f32 out=bool
- * - op=all dtype=i16 out=bool
- * - op=all dtype=i32 out=bool
  * - op=all dtype=i8 out=bool
- * - op=all dtype=u16 out=bool
- * - op=all dtype=u32 out=bool
- * - op=all dtype=u8 out=bool
  * - op=argmax dtype=bf16 out=i64
  * - op=argmax dtype=bool out=i64
  * - op=argmax dtype=f16 out=i64
@@ -310,9 +301,18 @@ ks_status kernsmith_kernels_elementwise_outputs(
  * - op=min dtype=u64 out=u64
  * - op=min dtype=u8 out=u8
  * - op=var dtype=bf16 out=bf16, f32
+ * - op=var dtype=bool out=f32
  * - op=var dtype=f16 out=f16, f32
  * - op=var dtype=f32 out=f32
  * - op=var dtype=f64 out=f64
+ * - op=var dtype=i16 out=f32
+ * - op=var dtype=i32 out=f64
+ * - op=var dtype=i64 out=f64
+ * - op=var dtype=i8 out=f32
+ * - op=var dtype=u16 out=f32
+ * - op=var dtype=u32 out=f64
+ * - op=var dtype=u64 out=f64
+ * - op=var dtype=u8 out=f32
  * - and more, which `kernsmith plan` lists
  */
 ks_status kernsmith_kernels_reduce(
@@ -334,7 +334,7 @@ ks_status kernsmith_kernels_reduce_workspace(
     const ks_tensor* correction,
     size_t* workspace_bytes);
 
-/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+/* Gives the dtype and the shape of each output, without a GPU. The output tensors may be NULL. */
 ks_status kernsmith_kernels_reduce_outputs(
     int32_t op,
     const ks_tensor* out,
@@ -410,7 +410,7 @@ ks_status kernsmith_kernels_scan_workspace(
     int32_t flags,
     size_t* workspace_bytes);
 
-/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+/* Gives the dtype and the shape of each output, without a GPU. The output tensors may be NULL. */
 ks_status kernsmith_kernels_scan_outputs(
     int32_t op,
     const ks_tensor* out,
@@ -452,7 +452,7 @@ ks_status kernsmith_kernels_compact_workspace(
     const ks_tensor* threshold,
     size_t* workspace_bytes);
 
-/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+/* Gives the dtype and the shape of each output, without a GPU. The output tensors may be NULL. */
 ks_status kernsmith_kernels_compact_outputs(
     int32_t op,
     const ks_tensor* out,
@@ -515,7 +515,7 @@ ks_status kernsmith_kernels_gemm_workspace(
     const ks_tensor* bias,
     size_t* workspace_bytes);
 
-/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+/* Gives the dtype and the shape of each output, without a GPU. The output tensors may be NULL. */
 ks_status kernsmith_kernels_gemm_outputs(
     int32_t op,
     int32_t activation,
@@ -656,7 +656,7 @@ ks_status kernsmith_kernels_conv_workspace(
     const ks_conv* geometry,
     size_t* workspace_bytes);
 
-/* Gives the dtype and the shape of each output, without a GPU. The outputs may be NULL. */
+/* Gives the dtype and the shape of each output, without a GPU. The output tensors may be NULL. */
 ks_status kernsmith_kernels_conv_outputs(
     int32_t op,
     int32_t activation,

@@ -18,17 +18,17 @@ import threading as _threading
 import types as _types
 import typing as _typing
 
-# A PyTorch or CuPy tensor. Their types cannot be named without importing them.
+# A tensor is PyTorch's or CuPy's. Their types cannot be named without importing them.
 _Tensor: _typing.TypeAlias = _typing.Any
 _Operand: _typing.TypeAlias = _typing.Any
 _Stream: _typing.TypeAlias = _typing.Any
 _Shape: _typing.TypeAlias = _typing.Sequence[_py.int]
-# Address, device, dtype code, shape, and strides in elements.
+# The fields are an address, a device, a dtype code, a shape, and strides in elements.
 _View: _typing.TypeAlias = _py.tuple[_py.int, _py.int, _py.int, _Shape, _Shape]
 
 
 class Error(_py.RuntimeError):
-    """A call that was refused or failed. `status` is one of the class's constants."""
+    """Reports a call that was refused or failed. `status` is one of the class's constants."""
 
     NOT_BUILT: _typing.Final = 1
     INVALID_ARGUMENT: _typing.Final = 2
@@ -77,7 +77,7 @@ def _choose(name: _py.str, known: _py.dict[_py.str, _py.int], word: _py.object) 
 
 
 def _number(name: _py.str, value: _Operand) -> _py.int | _py.float | _py.complex | None:
-    """None for what is not a scalar."""
+    """Returns a scalar as a Python number, or None if the value is not a scalar."""
     if _py.getattr(value, "ndim", None) == 0 and _py.hasattr(value, "item"):
         item = value.item()
         if _py.isinstance(item, (_py.int, _py.float, _py.complex)):
@@ -86,16 +86,16 @@ def _number(name: _py.str, value: _Operand) -> _py.int | _py.float | _py.complex
     return value if _py.isinstance(value, (_py.int, _py.float, _py.complex)) else None
 
 
-# Address, device, dtype code and number of elements.
+# The fields are an address, a device, a dtype code and a number of elements.
 _Flat: _typing.TypeAlias = _py.tuple[_py.int, _py.int, _py.int, _py.int]
-# An address, and the object that keeps it allocated.
+# The fields are an address, and the object that keeps it allocated.
 _Scratch: _typing.TypeAlias = _py.tuple[_py.int, _py.object]
-# Tells whether a stream has passed a point. Given True, it first waits for that.
+# An event tells whether a stream has passed a point. Given True, it first waits for that.
 _Event: _typing.TypeAlias = _typing.Callable[[_py.bool], _py.bool]
 
 
 class _Framework:
-    """What a call needs from the library that owns a tensor."""
+    """Provides what a call needs from the library that owns a tensor."""
 
     def __init__(self, module: _typing.Any) -> None:
         self.module = module
@@ -109,35 +109,35 @@ class _Framework:
         return code
 
     def view(self, name: _py.str, tensor: _Tensor) -> _View | None:
-        """None for a tensor that is not on a GPU."""
+        """Describes a tensor, or returns None if it is not on a GPU."""
         raise _py.NotImplementedError
 
     def flat(self, name: _py.str, tensor: _Tensor) -> _Flat | None:
-        """A contiguous tensor as a buffer. None for one that is not on a GPU."""
+        """Describes a contiguous tensor as a buffer, or returns None if it is not on a GPU."""
         raise _py.NotImplementedError
 
     def allocate(
         self, shape: _Shape, dtype: _py.str, device: _py.int, fill: _py.int | None
     ) -> _Tensor:
-        """For the current stream."""
+        """Allocates a tensor for use on the current stream."""
         raise _py.NotImplementedError
 
     def allocate_for(
         self, stream: _py.int, shape: _Shape, dtype: _py.str, device: _py.int, fill: _py.int | None
     ) -> _Tensor:
-        """A tensor that another stream may write at once, and the current one use later."""
+        """Allocates a tensor that another stream may write now, and the current one use later."""
         raise _py.NotImplementedError
 
     def scratch(self, size: _py.int, device: _py.int, stream: _py.int) -> _Scratch:
-        """Memory that, once its owner is dropped, is reused only in the order of `stream`."""
+        """Allocates memory that, once it is dropped, is reused only in the order of `stream`."""
         raise _py.NotImplementedError
 
     def defer_reuse(self, tensor: _Tensor, stream: _Stream) -> _py.bool:
-        """Has the allocator wait for `stream` once the tensor is freed. False if it cannot."""
+        """Has the allocator wait for `stream` once the tensor is freed, or returns False."""
         return False
 
     def knows_graphs(self, stream: _Stream | None) -> _py.bool:
-        """Whether the allocator reserves the memory of a graph that is captured on `stream`."""
+        """Tells whether the allocator reserves the memory of a graph captured on `stream`."""
         raise _py.NotImplementedError
 
     def is_capturing(self, stream: _py.int, device: _py.int) -> _py.bool:
@@ -168,7 +168,7 @@ def _has_gaps(name: _py.str) -> Error:
 class _Torch(_Framework):
     def __init__(self, torch: _typing.Any, kind: _typing.Any) -> None:
         _Framework.__init__(self, torch)
-        # A fake or a distributed tensor, say. Its address need not be that of any memory.
+        # A fake or a distributed tensor is virtual: its address need not be that of any memory.
         self.is_virtual = kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
         self.is_transformed = torch._C._functorch.is_functorch_wrapped_tensor
         self.out_of_memory = torch.cuda.OutOfMemoryError
@@ -399,14 +399,14 @@ def _shared_stream(owners: _typing.Sequence[_Framework], device: _py.int) -> _py
 
 
 def _imported_frameworks() -> _py.list[_Framework]:
-    """For a call without tensors: those that are not on the default stream, or else all."""
+    """Picks frameworks for a call without tensors: those off the default stream, or else all."""
     kinds = [_py.getattr(_sys.modules.get(name), base, None) for name, base, _ in _ADAPTERS]
     found = [owner for kind in kinds if kind and (owner := _framework(kind)) and owner.has_gpu()]
     return [owner for owner in found if owner.current_stream(owner.current_device())] or found
 
 
 def _find_library(name: _py.str, build: _py.str) -> _py.tuple[_py.str, _py.int]:
-    """The path and the inode of the file that has the note of this build."""
+    """Returns the path and the inode of the file that has the note of this build."""
     here = _os.path.dirname(_os.path.realpath(__file__))
     folders = [_os.path.join(_os.path.dirname(here), "lib"), here]
     paths = [_os.path.join(folder, f"lib{name}.so") for folder in folders]
@@ -450,7 +450,7 @@ def _retired(*_arguments: _py.object, **_keywords: _py.object) -> None:
 
 
 def _retire_other_build(module: _py.dict[_py.str, _typing.Any], build: _py.str) -> None:
-    """A reload keeps the old functions, which would pass their arguments to the new kernels."""
+    """Disables the functions that a reload keeps, which would misuse the new kernels."""
     functions = {
         name: value
         for name, value in module.items()
@@ -471,7 +471,7 @@ def _is_differentiable(tensor: _Tensor) -> _py.bool:
 
 
 def _no_gradient(torch: _typing.Any) -> _typing.Any:
-    """The autograd function that stands for a kernel in the history of a tensor that it wrote."""
+    """Returns the autograd function that stands for a kernel in its outputs' history."""
 
     def _forward(context: _typing.Any, written: _Tensor, kernel: _py.str, *_: _Tensor) -> _Tensor:
         context.kernel = kernel
@@ -497,7 +497,7 @@ class _Autograd:
         self.no_gradient = _no_gradient(torch)
 
     def refuse_tracing(self, kernel: _py.str) -> None:
-        """A trace would hold the allocation of a result, but not the kernel that fills it."""
+        """Refuses a trace, which would record the allocation of a result but not the kernel."""
         state = self.torch._C
         if state._is_tracing():
             tracer = "torch.jit.trace"
@@ -559,7 +559,7 @@ class _Autograd:
         return [it for it in values if _py.isinstance(it, self.kind) and _is_differentiable(it)]
 
     def note_writes(self, outputs: _typing.Iterable[_Operand]) -> None:
-        """Backward then raises where it would have used a saved tensor's old values."""
+        """Marks the outputs as changed, so that backward raises instead of using stale values."""
         for output in outputs:
             if _py.isinstance(output, self.kind) and not output.is_inference():
                 self.increment_version(output)
@@ -567,7 +567,8 @@ class _Autograd:
     def note_history(
         self, kernel: _py.str, written: _typing.Iterable[_Operand], sources: _py.list[_Tensor]
     ) -> None:
-        # One at a time, because a function that writes to a view may have no other result.
+        # Each tensor gets its own call, because a function that writes to a view may have no other
+        # result.
         for tensor in self.floats(written):
             self.no_gradient.apply(tensor, kernel, *[it for it in sources if it is not tensor])
 
@@ -620,7 +621,7 @@ class _GraphLifetime:
         _call_driver("cuGraphRetainUserObject", graph, token, 1, _GRAPH_USER_OBJECT_MOVE)
 
     def has_ended(self) -> _py.bool:
-        """It must not be asked again after True."""
+        """Tells whether the graph is gone. It must not be called again after returning True."""
         if self.libc.sem_trywait(self.semaphore):
             return False
         self.libc.free(self.semaphore)
@@ -641,7 +642,7 @@ class _Keeper:
             self.watch_collections()
 
     def hold_for_graph(self, stream: _py.int, held: _Held) -> None:
-        """For the graph that `stream` is capturing."""
+        """Keeps `held` alive as long as the graph that `stream` is capturing."""
         status, capture, graph = _ctypes.c_int(), _ctypes.c_uint64(), _ctypes.c_void_p()
         found = _py.map(_ctypes.byref, (status, capture, graph))
         _call_driver("cuStreamGetCaptureInfo_v2", _ctypes.c_void_p(stream), *found, None, None)
@@ -696,7 +697,7 @@ _KEEPER = _Keeper()
 
 
 class _Call:
-    """One call of a kernel, on the current device.
+    """Manages one call of a kernel, on the current device.
 
     `owners` are the frameworks of its tensors; the first one allocates. `inputs` and `outputs` are
     as the caller gave them, so they may hold scalars and None.
@@ -704,7 +705,7 @@ class _Call:
 
     # The outputs follow PyTorch's rule for in-place operations, and not that for `out=`.
     in_place = False
-    # Inputs that no gradient would reach.
+    # No gradient would reach these inputs.
     selectors: _typing.Sequence[_Operand] = ()
     workspace: _py.object = None
 
@@ -723,7 +724,8 @@ class _Call:
         self.kernel, self.owners, self.device = kernel, owners, device
         self.inputs, self.outputs = inputs, outputs
         self.allocated: _py.list[_Tensor] = []
-        # The given stream, unless it is the current one, for which the allocators need no help.
+        # This is the caller's stream, or None for the current one, where the allocators need no
+        # help.
         self.side_stream = None
         if stream is None:
             self.handle = _shared_stream(owners, device) if owners else 0
@@ -736,7 +738,7 @@ class _Call:
             _KEEPER.release()
 
     def allocate(self, shape: _Shape, dtype: _py.str, fill: _py.int | None = None) -> _Tensor:
-        """An output. `fill` is 0, or -1 for integers."""
+        """Allocates an output. `fill` is 0, or -1 for integers."""
         owner, device = self.owners[0], self.device
         try:
             if self.side_stream is None:
@@ -770,7 +772,7 @@ class _Call:
                 autograd.note_history(self.kernel, [*outputs.values(), *allocated], sources)
 
     def keep_memory(self) -> None:
-        """Sees to it that nothing is reused before the kernel, or a graph of it, is done."""
+        """Keeps all memory from being reused before the kernel, or a graph of it, is done."""
         first, stream = self.owners[0], self.side_stream
         held: _py.list[_py.object] = []
         if stream is not None:
@@ -795,7 +797,8 @@ for _bits in (8, 16, 32, 64):
         _C_TYPES[_DTYPES[_kind]] = _py.getattr(_ctypes, f"c_{_kind}")
         _INTEGER_RANGES[_DTYPES[_kind]] = (_lowest, _lowest + (1 << _bits) - 1)
 
-# The bits of exponent and of fraction, and the encoding of the largest finite value.
+# Each format has its bits of exponent and of fraction, and the encoding of its largest finite
+# value.
 _FLOAT_FORMATS = {
     _DTYPES["float8_e4m3fn"]: (4, 3, 0x7E),
     _DTYPES["float8_e5m2"]: (5, 2, 0x7B),
@@ -819,7 +822,7 @@ def _does_not_fit(name: _py.str, number: _py.complex, dtype: _py.int) -> Error:
 
 
 def _float_bits(number: _py.float, dtype: _py.int) -> _py.int | None:
-    """Rounded to nearest, ties to even. None if it is out of range."""
+    """Encodes a float, rounded to nearest with ties to even. Returns None if out of range."""
     exponent_bits, fraction_bits, largest = _FLOAT_FORMATS[dtype]
     sign_bit = 1 << exponent_bits + fraction_bits
     if number != number:
@@ -860,11 +863,11 @@ def _encode(name: _py.str, value: _Operand, dtype: _py.int) -> _py.bytes:
 
 
 class _Value:
-    """A param or an argument that is passed by value."""
+    """Converts a param or an argument that is passed by value."""
 
     def __init__(self, name: _py.str, dtype: _py.int) -> None:
         self.name, self.dtype, self.c_type = name, dtype, _C_TYPES[dtype]
-        # What ctypes converts correctly by itself.
+        # ctypes converts values of this type correctly by itself.
         self.usual: _typing.Any = _py.float
         self.lowest, self.highest = -3e38, 3e38
         if dtype in _INTEGER_RANGES:
@@ -878,14 +881,14 @@ class _Value:
         return self.c_type.from_buffer_copy(_encode(self.name, value, self.dtype))
 
 
-# A name, or a PyTorch or NumPy dtype.
+# A dtype is a name, or a PyTorch or NumPy dtype.
 _Dtype: _typing.TypeAlias = _typing.Any
-# A ctypes.Structure, or any other bytes-like object.
+# A struct is a ctypes.Structure, or any other bytes-like object.
 _Bytes: _typing.TypeAlias = _typing.Any
 
 
 class _Choice:
-    """A param that is one of some names."""
+    """Converts a param that is one of some names."""
 
     c_type = _ctypes.c_int32
 
@@ -897,7 +900,7 @@ class _Choice:
 
 
 class _DtypeChoice(_Choice):
-    """A param that is a dtype. If it is `inferred`, None leaves it to the buffers."""
+    """Converts a param that is a dtype. If it is `inferred`, None leaves it to the buffers."""
 
     def __init__(
         self, name: _py.str, known: _py.dict[_py.str, _py.int], inferred: _py.bool
@@ -920,8 +923,9 @@ class _DtypeChoice(_Choice):
 
 
 class _Pointer:
-    """An argument that is passed by pointer. Its dtype is `dtype`, or that of the param at the
-    index `param`, or else whichever the chosen instance has."""
+    """Describes an argument that is passed by pointer. Its dtype is `dtype`, or that of the param
+    at the index `param`, or else whichever the chosen instance has.
+    """
 
     c_type = _ctypes.c_void_p
 
@@ -935,7 +939,7 @@ class _Scalar(_Pointer):
 
 class _Struct(_Pointer):
     def convert(self, value: _Bytes) -> _typing.Sized:
-        """A copy that is aligned for any C++ type of its size."""
+        """Returns a copy that is aligned for any C++ type of its size."""
         try:
             data = _py.memoryview(value).tobytes()
         except _py.TypeError:
@@ -991,7 +995,7 @@ _PACK_SCALAR = {
 
 
 def _scalar(name: _py.str, value: _Operand) -> _py.tuple[_py.str, _py.tuple[_py.float, ...]]:
-    """The widest dtype of the value's kind, and the numbers that make it up."""
+    """Returns the widest dtype of the value's kind, and the numbers that make it up."""
     if _py.isinstance(value, _py.float):
         return "float64", (value,)
     if _py.isinstance(value, _py.bool):
@@ -1043,17 +1047,17 @@ def _whole_number(name: _py.str, value: _typing.Any, least: _py.int) -> _py.int:
 
 
 class _TensorArgument:
-    """A tensor on a GPU. If it is `optional`, None passes a null pointer."""
+    """Converts a tensor on a GPU. If it is `optional`, None passes a null pointer."""
 
     c_type = _ctypes.c_void_p
-    # These are set by the function: its place among the arguments, and the offset of its slot.
+    # The function sets these: the argument's index, and the offset of its slot.
     at = slot = 0
 
     def __init__(self, name: _py.str, optional: _py.bool = False) -> None:
         self.name, self.optional = name, optional
 
     def locate(self, value: _Operand) -> _Located | None:
-        """Gives None for a host scalar."""
+        """Finds where a tensor lies, or returns None for a host scalar."""
         return _locate(self.name, value)
 
     def storage(self, value: _Operand) -> _Operand:
@@ -1072,11 +1076,11 @@ class _InputOrScalar(_Input):
 
 
 class _Output(_TensorArgument):
-    """A call allocates it if it is None, or if it is `optional` and True."""
+    """A call allocates an output that is None, or one that is `optional` and True."""
 
 
 class _Composite:
-    """An argument that C takes as an integer or a struct, made from several values."""
+    """Converts an argument that C takes as an integer or a struct, made from several values."""
 
     c_type: _typing.Any = _ctypes.c_void_p
 
@@ -1099,10 +1103,13 @@ class _Axes(_Composite):
     def encode(self, values: _typing.Any, shape: _Shape) -> _py.object:
         if values is None:
             return None
-        listed = [*values] if _py.isinstance(values, _typing.Iterable) else [values]
-        axes = [_whole_number(self.name, axis, -(2**31)) for axis in listed]
+        listed = [*values] if _py.hasattr(values, "__iter__") else [values]
+        for axis in listed:
+            is_whole = _py.hasattr(axis, "__index__") and not _py.isinstance(axis, _py.bool)
+            if not is_whole or _py.abs(_operator.index(axis)) >= 2**31:
+                raise Error(Error.INVALID_ARGUMENT, f"`{self.name}` has {axis!r}, which is no axis")
         # The library refuses a count of over 8 before it reads any axis.
-        return _struct.pack("=9i", _py.len(axes), *[*axes, *[0] * 8][:8])
+        return _struct.pack("=9i", _py.len(listed), *[*listed, *[0] * 8][:8])
 
 
 # A ks_output has a dtype, a rank, eight extents and eight formulas.
@@ -1123,7 +1130,7 @@ def _dtype_code(dtype: _py.object) -> _py.int:
 
 
 class _Bound:
-    """The C arguments of one call. Each call has its own slots, so threads share nothing."""
+    """Holds the C arguments of one call. Each call has its own slots, so threads share nothing."""
 
     __slots__ = ("base", "first", "inputs", "outputs", "owners", "passed", "slots", "wanted")
     first: _View
@@ -1142,7 +1149,7 @@ class _Bound:
         self.passed[argument.at] = self.base + argument.slot
 
     def add(self, argument: _TensorArgument, value: _Operand) -> _View | None:
-        """Gives None for a host scalar."""
+        """Fills the argument's slot and returns its view, or None for a host scalar."""
         if not (located := argument.locate(value)):
             _write_scalar(self.slots, self.base, argument.slot, argument.name, value)
             self.passed[argument.at] = self.base + argument.slot
@@ -1156,7 +1163,7 @@ class _Bound:
 
 
 class _TensorFunction:
-    """A C function whose first tensor is its main output, and its `_outputs` function.
+    """Wraps a C function whose first tensor is its main output, and its `_outputs` function.
 
     `ending` is "workspace" if it needs one, "no_workspace" if it takes one that may be null, and
     "stream" if it takes none. `defaults` has, by the place of a param, its default for each dtype
@@ -1292,7 +1299,7 @@ _PACKED_NAMES = {code: name for name, code in _PACKED_DTYPES.items()}
 
 
 class Packed:
-    """A tensor of "i4", "u4" or "b1", with at least two axes.
+    """Wraps a tensor of "i4", "u4" or "b1", with at least two axes.
 
     Each row of `data`, a uint8 tensor, holds `columns` elements from the lowest bit of its first
     byte on. The rest of the row is ignored.
@@ -1314,7 +1321,7 @@ class Packed:
 
     @_py.property
     def T(self) -> "Packed":
-        """The same bytes, with the last two axes exchanged."""
+        """Views the same bytes with the last two axes exchanged."""
         other = _copy.copy(self)
         other._is_transposed = not self._is_transposed
         return other
@@ -1440,7 +1447,7 @@ def _compact(
         return count
 
     has_count = op == "valid" or capacity is not None
-    # The kernel pads only for valid, and a result that is sized has no room to spare.
+    # The kernel pads only for `valid`, and a result that is sized has no room to spare.
     zero, no_index = (None, None) if op == "valid" or capacity is None else (0, -1)
     if capacity is None:
         if owner.is_capturing(call.handle, device):
@@ -1494,7 +1501,7 @@ class _Geometry(_Composite):
         return _struct.pack("=14i", *fields, _whole_number("groups", groups, 1), _py.bool(flip))
 
 
-_BUILD = "ae761e8faec8c35fef433c84fe8715b6"
+_BUILD = "9841e79d646a58154b69b1116a1a6dd5"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 
@@ -1635,16 +1642,7 @@ def reduce(
     var divides by the number of elements minus `correction`, which is 1 by default.
 
     Built for:
-    - op=all dtype=bf16 out=bool
-    - op=all dtype=bool out=bool
-    - op=all dtype=f16 out=bool
-    - op=all dtype=f32 out=bool
-    - op=all dtype=i16 out=bool
-    - op=all dtype=i32 out=bool
     - op=all dtype=i8 out=bool
-    - op=all dtype=u16 out=bool
-    - op=all dtype=u32 out=bool
-    - op=all dtype=u8 out=bool
     - op=argmax dtype=bf16 out=i64
     - op=argmax dtype=bool out=i64
     - op=argmax dtype=f16 out=i64
@@ -1672,9 +1670,18 @@ def reduce(
     - op=min dtype=u64 out=u64
     - op=min dtype=u8 out=u8
     - op=var dtype=bf16 out=bf16, f32
+    - op=var dtype=bool out=f32
     - op=var dtype=f16 out=f16, f32
     - op=var dtype=f32 out=f32
     - op=var dtype=f64 out=f64
+    - op=var dtype=i16 out=f32
+    - op=var dtype=i32 out=f64
+    - op=var dtype=i64 out=f64
+    - op=var dtype=i8 out=f32
+    - op=var dtype=u16 out=f32
+    - op=var dtype=u32 out=f64
+    - op=var dtype=u64 out=f64
+    - op=var dtype=u8 out=f32
     - and more, which `kernsmith plan` lists
 
     Returns `out`, which is allocated if omitted.

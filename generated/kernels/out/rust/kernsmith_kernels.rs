@@ -408,16 +408,7 @@ pub fn elementwise<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Outpu
 /// var divides by the number of elements minus `correction`, which is 1 by default.
 ///
 /// Built for:
-/// - op=all dtype=bf16 out=bool
-/// - op=all dtype=bool out=bool
-/// - op=all dtype=f16 out=bool
-/// - op=all dtype=f32 out=bool
-/// - op=all dtype=i16 out=bool
-/// - op=all dtype=i32 out=bool
 /// - op=all dtype=i8 out=bool
-/// - op=all dtype=u16 out=bool
-/// - op=all dtype=u32 out=bool
-/// - op=all dtype=u8 out=bool
 /// - op=argmax dtype=bf16 out=i64
 /// - op=argmax dtype=bool out=i64
 /// - op=argmax dtype=f16 out=i64
@@ -445,9 +436,18 @@ pub fn elementwise<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Outpu
 /// - op=min dtype=u64 out=u64
 /// - op=min dtype=u8 out=u8
 /// - op=var dtype=bf16 out=bf16, f32
+/// - op=var dtype=bool out=f32
 /// - op=var dtype=f16 out=f16, f32
 /// - op=var dtype=f32 out=f32
 /// - op=var dtype=f64 out=f64
+/// - op=var dtype=i16 out=f32
+/// - op=var dtype=i32 out=f64
+/// - op=var dtype=i64 out=f64
+/// - op=var dtype=i8 out=f32
+/// - op=var dtype=u16 out=f32
+/// - op=var dtype=u32 out=f64
+/// - op=var dtype=u64 out=f64
+/// - op=var dtype=u8 out=f32
 /// - and more, which `kernsmith plan` lists
 #[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
 #[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]

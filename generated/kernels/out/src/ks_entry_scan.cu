@@ -595,8 +595,8 @@ KS_EXPORT ks_status kernsmith_kernels_scan_outputs(
       KERNSMITH_KERNELS_OP_PROD, KS_CF64, KS_CF64,
       0};
   ks::OutputQuery ks_query{ks_wanted, ks_outputs, {ks_text, ks_text_bytes}, &ks_entry::kTable,
-                           kDtypes, 99, 1, {op, }};
-  KS_TRY(ks_query.start(2));
+                           ks_entry::kDetails, kDtypes, 99, 1, {op, }};
+  KS_TRY(ks_query.start(2, out));
   const ks::scanning::Call call = {{"out", out}, {"total", total}, {"x", x}, axis, flags};
   KS_TRY(ks::scanning::outputs(call, ks_query));
   return ks_query.formulas.status();
