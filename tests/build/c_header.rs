@@ -9,8 +9,11 @@ use test_support::{Project, expect_exit};
 const RELEASED: &str = include_str!("released/abi.txt");
 /// Each include guard that a release has had, with a hash of what it holds. Never change a line.
 /// What you add to templates/c/abi.h goes under a new guard, which gets a new line here.
-const GUARDS: [(&str, u64); 2] =
-    [("KS_CONV_1", 3094050392204186334), ("KS_TYPES_1", 14895378196844803184)];
+const GUARDS: [(&str, u64); 3] = [
+    ("KS_CONV_1", 3094050392204186334),
+    ("KS_SHAPES_1", 6715386148808430745),
+    ("KS_TYPES_1", 14895378196844803184),
+];
 
 const CONV: &str =
     "name: now\narchs: [sm_80]\nkernels: {conv: {family: conv, matrix: {dtype: [f16]}}}";

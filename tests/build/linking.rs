@@ -67,8 +67,9 @@ fn sizes_are_those_of_the_library(tiny: &Project, report: &Value) {
 }
 
 fn only_entry_points_are_exported(tiny: &Project) {
-    let public = ["times", "times_workspace", "plus", "plus_workspace", "last_error", "prepare"];
-    let public = BTreeSet::from(public.map(|function| format!("tiny_{function}")));
+    let of_kernel = |name| ["", "_workspace", "_outputs"].map(|end| format!("tiny_{name}{end}"));
+    let mut public: BTreeSet<_> = ["times", "plus"].into_iter().flat_map(of_kernel).collect();
+    public.extend(["tiny_last_error", "tiny_prepare"].map(String::from));
     let for_tools = BTreeSet::from(["times", "plus"].map(|it| format!("tiny_ks_packed_{it}")));
     assert_eq!(exports(&tiny.out.join("lib/libtiny.so"), "--dynamic"), &public | &for_tools);
 

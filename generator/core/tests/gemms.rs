@@ -121,5 +121,5 @@ fn what_cannot_work_is_refused_with_what_would() {
 fn a_kernel_cannot_take_the_name_of_anothers_packing_function() {
     let errors =
         plan("90", "matrix: {dtype: [f16]}}\n  k_pack: {family: gemm, matrix: {dtype: [f16]}");
-    assert!(errors.unwrap_err().contains("the packing function of `k`"));
+    assert!(errors.unwrap_err().contains("the `pack` function of `k`"));
 }
