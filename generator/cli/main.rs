@@ -2,7 +2,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use kernsmith_cli::{
-    audit, bench, build, cache, cmake, completions, generate, init, plan, toolchain, tune, verify,
+    audit, bench, build, cache, cmake, completions, generate, init, plan, record, slim, toolchain,
+    tune, verify,
 };
 
 // A large plan is mostly small strings, and the system's allocator adds half to its time.
@@ -36,6 +37,10 @@ enum Command {
     Tune(tune::Args),
     /// Explain the size of any CUDA binary, and say what to cut; needs no toolkit
     Audit(audit::Args),
+    /// Run any CUDA program, and record which device code it loads
+    Record(record::Args),
+    /// Write a smaller copy of any CUDA binary, wheel or folder; needs no toolkit
+    Slim(slim::Args),
     /// Show or clear the object cache
     Cache(cache::Args),
     /// Show or install the CUDA compiler
@@ -56,6 +61,8 @@ fn main() -> ExitCode {
         Command::Bench(args) => bench::run(args),
         Command::Tune(args) => tune::run(args),
         Command::Audit(args) => audit::run(args),
+        Command::Record(args) => record::run(args),
+        Command::Slim(args) => slim::run(args),
         Command::Cache(args) => cache::run(args),
         Command::Toolchain(args) => toolchain::run(args),
         Command::Cmake(args) => cmake::run(args),

@@ -12,6 +12,8 @@ const [map, tooltip] = [part("map"), part("tooltip")];
 const searchBox = /** @type {HTMLInputElement} */ (part("search"));
 const allItems = unpack(JSON.parse(part("tree").textContent ?? ""));
 const root = allItems[0];
+const hasUsage = root.used + root.unused > 0;
+const metrics = METRICS.slice(0, hasUsage ? undefined : 2);
 // What the audit merged to keep the page small.
 const nameless = together(allItems.filter((item) => /^[\d,]+ more$/.test(item.name)));
 
@@ -23,10 +25,10 @@ const state = { metric: "stored", found: null, tiles: new Map(), view: root, sel
  * @type {() => void}
  */
 function followAddress() {
-  const [, metric, id, count] = /^#(stored|raw)\/(\d+)(?:-([1-9]\d*))?$/.exec(location.hash) ?? [];
+  const [, metric, id, count] = /^#([a-z]+)\/(\d+)(?:-([1-9]\d*))?$/.exec(location.hash) ?? [];
   const item = allItems[Number(id)] ?? root;
   const before = state.metric;
-  state.metric = metric === "raw" ? "raw" : "stored";
+  state.metric = metrics.find((it) => it === metric) ?? "stored";
   state.view = count ? smallest(item, Number(count), state.metric) : item;
   if (state.metric !== before) runSearch();
   else draw();
@@ -72,7 +74,7 @@ function draw() {
   });
   part("trail").replaceChildren(...steps, element("span", "quiet", sizeOf(view, metric)));
   part("up").toggleAttribute("disabled", view === root);
-  for (const id of ["stored", "raw"]) part(id).ariaPressed = String(id === metric);
+  for (const id of metrics) part(id).ariaPressed = String(id === metric);
   select(state.selected);
 }
 
@@ -87,10 +89,12 @@ function select(selected) {
 function describe(item) {
   const share = ((100 * item[state.metric]) / root[state.metric]).toPrecision(3);
   const sizes = `${sizeOf(item, "stored")} stored · ${sizeOf(item, "raw")} raw · ${share}% of all`;
+  const usage = `${sizeOf(item, "used")} used · ${sizeOf(item, "unused")} unused`;
   const place = pathTo(item).slice(1, -1).map((it) => it.name);
   const lines = [
     element("p", "name", item.name),
     element("p", "figures", sizes),
+    element("p", "figures", item.used + item.unused > 0 ? usage : ""),
     element("p", "", item.detail),
     element("p", "quiet", place.join(" › ")),
   ];
@@ -197,8 +201,10 @@ map.addEventListener("click", (event) => {
 map.addEventListener("pointermove", showTooltip);
 map.addEventListener("pointerleave", () => tooltip.toggleAttribute("hidden", true));
 part("up").addEventListener("click", zoomOut);
-part("stored").addEventListener("click", () => go(state.view, state.selected, "stored"));
-part("raw").addEventListener("click", () => go(state.view, state.selected, "raw"));
+for (const metric of metrics) {
+  part(metric).hidden = false;
+  part(metric).addEventListener("click", () => go(state.view, state.selected, metric));
+}
 searchBox.addEventListener("input", runSearch);
 addEventListener("keydown", pressKey);
 addEventListener("popstate", followAddress);

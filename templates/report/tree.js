@@ -1,15 +1,17 @@
 // The tree of sizes, and its search. The page joins the scripts of this folder into one.
 "use strict";
 
-/** @typedef {"stored" | "raw"} Metric */
-/** @typedef {[string, number, number, number, string, any[]]} Packed */
+/** @typedef {"stored" | "raw" | "used" | "unused"} Metric */
+/** @typedef {[string, number, number, number, string, any[], number, number]} Packed */
 /**
  * @typedef {object} Item
  * @property {string} id Its place in the page's address.
  * @property {string} name
  * @property {number} stored
  * @property {number} raw
- * @property {boolean} isEstimate Of `stored`.
+ * @property {number} used The stored device code that a recorded run used. It is 0 without a recording.
+ * @property {number} unused
+ * @property {boolean} isEstimate Of all but `raw`.
  * @property {string} detail
  * @property {Item[]} children
  * @property {Item | null} parent
@@ -22,6 +24,9 @@
  * @property {Map<Item, number>} bytes What matches within each match and its ancestors.
  */
 
+/** @type {Metric[]} */
+const METRICS = ["stored", "raw", "used", "unused"];
+
 /**
  * @param {Packed} packed
  * @returns {Item[]} Every node, by its id. The first is the root.
@@ -30,8 +35,8 @@ function unpack(packed) {
   /** @type {Item[]} */
   const items = [];
   /** @type {(node: Packed, parent: Item | null) => Item} */
-  const add = ([name, stored, raw, estimate, detail, children], parent) => {
-    const [id, sizes] = [String(items.length), { stored, raw, isEstimate: estimate === 1 }];
+  const add = ([name, stored, raw, estimate, detail, children, used, unused], parent) => {
+    const [id, sizes] = [String(items.length), { stored, raw, used, unused, isEstimate: estimate === 1 }];
     /** @type {Item} */
     const item = { id, name, ...sizes, detail, children: [], parent, hue: null, isRest: false };
     items.push(item);
@@ -56,10 +61,11 @@ function largestFirst(items, metric) {
   return items.filter((item) => item[metric] > 0).sort((a, b) => b[metric] - a[metric]);
 }
 
-/** @type {(items: Item[]) => Pick<Item, "stored" | "raw" | "isEstimate">} */
+/** @type {(items: Item[]) => Pick<Item, Metric | "isEstimate">} */
 function together(items) {
   const isEstimate = items.some((item) => item.isEstimate);
-  return { stored: sum(items, "stored"), raw: sum(items, "raw"), isEstimate };
+  const [stored, raw, used, unused] = METRICS.map((metric) => sum(items, metric));
+  return { stored, raw, used, unused, isEstimate };
 }
 
 /**
@@ -114,12 +120,12 @@ function matchingShare(item, found, metric) {
 
 /**
  * `38.2 MB`, as the tables write it.
- * @type {(sizes: Pick<Item, "stored" | "raw" | "isEstimate">, metric: Metric) => string}
+ * @type {(sizes: Pick<Item, Metric | "isEstimate">, metric: Metric) => string}
  */
 function sizeOf(sizes, metric) {
   const units = ["B", "KB", "MB", "GB", "TB"];
   let [value, unit] = [sizes[metric], 0];
   for (; value >= 999.95 && unit < units.length - 1; unit++) value /= 1000;
-  const mark = metric === "stored" && sizes.isEstimate ? "~" : "";
+  const mark = metric !== "raw" && sizes.isEstimate ? "~" : "";
   return `${mark}${value.toFixed(unit === 0 ? 0 : 1)} ${units[unit]}`;
 }

@@ -7,7 +7,7 @@ use test_support::{expect_exit, root};
 
 use crate::sandbox::{Sandbox, kept};
 
-const PUBLISHED: [&str; 13] = [
+const PUBLISHED: [&str; 14] = [
     "kernsmith",
     "kernsmith-audit",
     "kernsmith-binary",
@@ -18,6 +18,7 @@ const PUBLISHED: [&str; 13] = [
     "kernsmith-kernels",
     "kernsmith-macros",
     "kernsmith-plan",
+    "kernsmith-recorder",
     "kernsmith-runtime",
     "kernsmith-rust",
     "kernsmith-spec",

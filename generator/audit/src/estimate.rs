@@ -3,6 +3,8 @@
 use kernsmith_binary::fatbin::{Compression, Kind, Module};
 use kernsmith_binary::model::{Audit, Function, NameId};
 
+use crate::report::Used;
+
 /// Returns the share of a module's stored bytes that falls to `raw_bytes` of its contents.
 ///
 /// It is exact for a whole module and within an uncompressed one. Otherwise it is pro rata, which
@@ -34,6 +36,8 @@ pub(crate) struct Tally {
     pub stored_bytes: u64,
     pub stored_is_estimate: bool,
     pub raw_bytes: u64,
+    /// This much of the stored bytes was used or unused. Both are 0 without a recording.
+    pub used: Used,
 }
 
 impl Tally {
@@ -48,10 +52,15 @@ impl std::ops::AddAssign for Tally {
         self.stored_bytes += other.stored_bytes;
         self.stored_is_estimate |= other.stored_is_estimate;
         self.raw_bytes += other.raw_bytes;
+        self.used += other.used;
     }
 }
 
 pub(crate) fn whole(audit: &Audit, module: usize) -> Tally {
+    let mut used = Used::default();
+    if audit.has_usage {
+        split(audit, module, |_, tally| used += tally.used);
+    }
     let functions = &audit.contents[module].functions;
     let module = &audit.inventory.modules[module];
     Tally {
@@ -59,6 +68,7 @@ pub(crate) fn whole(audit: &Audit, module: usize) -> Tally {
         stored_bytes: module.stored_bytes(),
         stored_is_estimate: false,
         raw_bytes: module.raw_bytes,
+        used,
     }
 }
 
@@ -76,18 +86,32 @@ pub(crate) fn split<'a>(audit: &'a Audit, index: usize, mut visit: impl FnMut(Ow
     let is_divided = !contents.functions.is_empty() || !contents.data.is_empty();
     let stored_is_estimate = is_divided && !is_exact(module);
     let (mut stored_left, mut raw_left) = (module.stored_bytes(), module.raw_bytes);
-    let mut take = |raw_bytes: u64, kernels: usize| {
+    let used = |bytes: u64, is_used: bool| match (audit.has_usage, is_used) {
+        (false, _) => Used::default(),
+        (true, true) => Used { used_bytes: bytes, unused_bytes: 0 },
+        (true, false) => Used { used_bytes: 0, unused_bytes: bytes },
+    };
+    let mut take = |raw_bytes: u64, kernels: usize, is_used: bool| {
         let raw_bytes = raw_bytes.min(raw_left);
         let stored_bytes = stored(audit, index, raw_bytes).min(stored_left);
         stored_left -= stored_bytes;
         raw_left -= raw_bytes;
-        Tally { kernels, stored_bytes, stored_is_estimate, raw_bytes }
+        Tally {
+            kernels,
+            stored_bytes,
+            stored_is_estimate,
+            raw_bytes,
+            used: used(stored_bytes, is_used),
+        }
     };
     for function in &contents.functions {
-        visit(Owner::Function(function), take(function.raw_bytes, function.is_kernel.into()));
+        visit(
+            Owner::Function(function),
+            take(function.raw_bytes, function.is_kernel.into(), function.is_used),
+        );
     }
     for datum in &contents.data {
-        visit(Owner::Data(datum.name), take(datum.raw_bytes, 0));
+        visit(Owner::Data(datum.name), take(datum.raw_bytes, 0, contents.is_used));
     }
     let name = match module.kind {
         Kind::Cubin | Kind::Ptx => "(module overhead)",
@@ -96,6 +120,10 @@ pub(crate) fn split<'a>(audit: &'a Audit, index: usize, mut visit: impl FnMut(Ow
     };
     if stored_left > 0 || raw_left > 0 {
         let (stored_bytes, raw_bytes) = (stored_left, raw_left);
-        visit(Owner::Rest(name), Tally { kernels: 0, stored_bytes, stored_is_estimate, raw_bytes });
+        let used = used(stored_bytes, contents.is_used);
+        visit(
+            Owner::Rest(name),
+            Tally { kernels: 0, stored_bytes, stored_is_estimate, raw_bytes, used },
+        );
     }
 }

@@ -57,6 +57,29 @@ pub struct Totals {
     /// Stored bytes include the entries' headers, but not the containers'.
     pub stored_bytes: u64,
     pub raw_bytes: u64,
+    #[serde(flatten)]
+    pub used: Option<Used>,
+}
+
+/// Divides stored bytes of device code by whether a recorded run used them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Used {
+    pub used_bytes: u64,
+    pub unused_bytes: u64,
+}
+
+impl Used {
+    /// Without a recording no byte is on either side, and there is nothing to show.
+    pub fn if_known(self) -> Option<Used> {
+        (self != Used::default()).then_some(self)
+    }
+}
+
+impl std::ops::AddAssign for Used {
+    fn add_assign(&mut self, other: Used) {
+        self.used_bytes += other.used_bytes;
+        self.unused_bytes += other.unused_bytes;
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -74,6 +97,8 @@ pub struct ArchTotals {
     pub kernels: usize,
     pub stored_bytes: u64,
     pub raw_bytes: u64,
+    #[serde(flatten)]
+    pub used: Option<Used>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -97,6 +122,8 @@ pub struct Group {
     /// A module is compressed as a whole, so a part of one has no stored size of its own.
     pub stored_is_estimate: bool,
     pub raw_bytes: u64,
+    #[serde(flatten)]
+    pub used: Option<Used>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<ArchResources>,
 }
@@ -136,6 +163,9 @@ pub struct Finding {
     /// Giving this text to `--what-if` measures the saving.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub what_if: Option<String>,
+    /// These flags have `slim` apply the finding. The command replaces them with a whole command line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slim: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -148,6 +178,9 @@ pub struct WhatIf {
     pub archs: Vec<Change>,
     /// The notes say what matched, and what the figures leave out.
     pub notes: Vec<String>,
+    /// These flags have `slim` write what was predicted. The command replaces them with a whole command line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slim: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -207,6 +240,7 @@ pub struct Node {
     pub stored_bytes: u64,
     pub stored_is_estimate: bool,
     pub raw_bytes: u64,
+    pub used: Used,
     /// The detail gives further facts, such as a kernel's registers.
     pub detail: String,
     pub children: Vec<Node>,

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use kernsmith_binary::fatbin::Kind;
 use kernsmith_binary::model::{Audit, Inventory, Part, Unit};
 
-use crate::report::{ArchTotals, Report, SectionTotals, Sizes, Totals};
+use crate::estimate;
+use crate::report::{ArchTotals, Report, SectionTotals, Sizes, Totals, Used};
 
 /// This is the version of the JSON format.
 const VERSION: u32 = 1;
@@ -23,8 +24,8 @@ pub fn summarise(audit: &Audit) -> Report {
         breakdown: inventory.breakdown.clone(),
         unpacked_breakdown: inventory.unpacked_breakdown.clone(),
         unread: inventory.unread.clone(),
-        device: totals(inventory, &inventory.units),
-        sections: sections(inventory),
+        device: totals(audit, &inventory.units),
+        sections: sections(audit),
         archs: archs(audit),
         raw_breakdown: raw_breakdown(audit),
         ..Report::default()
@@ -39,11 +40,13 @@ pub(crate) fn sizes(inventory: &Inventory) -> Sizes {
     }
 }
 
-fn totals<'a>(inventory: &Inventory, units: impl IntoIterator<Item = &'a Unit>) -> Totals {
+fn totals<'a>(audit: &Audit, units: impl IntoIterator<Item = &'a Unit>) -> Totals {
     let mut totals = Totals::default();
     for unit in units {
         totals.containers += usize::from(unit.is_container);
-        for module in &inventory.modules[unit.modules.clone()] {
+        for index in unit.modules.clone() {
+            let module = &audit.inventory.modules[index];
+            add_used(&mut totals.used, audit, index);
             totals.cubins += usize::from(module.kind == Kind::Cubin);
             totals.ptx += usize::from(module.kind == Kind::Ptx);
             totals.lto += usize::from(module.kind == Kind::Lto);
@@ -54,14 +57,20 @@ fn totals<'a>(inventory: &Inventory, units: impl IntoIterator<Item = &'a Unit>) 
     totals
 }
 
-fn sections(inventory: &Inventory) -> Vec<SectionTotals> {
+fn add_used(total: &mut Option<Used>, audit: &Audit, module: usize) {
+    if audit.has_usage {
+        *total.get_or_insert_default() += estimate::whole(audit, module).used;
+    }
+}
+
+fn sections(audit: &Audit) -> Vec<SectionTotals> {
     let mut units = BTreeMap::<&str, Vec<&Unit>>::new();
-    for unit in inventory.units.iter().filter(|unit| !unit.section.is_empty()) {
+    for unit in audit.inventory.units.iter().filter(|unit| !unit.section.is_empty()) {
         units.entry(&unit.section).or_default().push(unit);
     }
     let row = |(name, units): (&str, _)| SectionTotals {
         name: name.to_owned(),
-        totals: totals(inventory, units),
+        totals: totals(audit, units),
     };
     let mut sections: Vec<_> = units.into_iter().map(row).collect();
     sections.sort_by_key(|section| Reverse(section.totals.stored_bytes));
@@ -71,7 +80,9 @@ fn sections(inventory: &Inventory) -> Vec<SectionTotals> {
 /// Totals each architecture, oldest first.
 fn archs(audit: &Audit) -> Vec<ArchTotals> {
     let mut archs = BTreeMap::new();
-    for (module, contents) in audit.inventory.modules.iter().zip(&audit.contents) {
+    for (index, (module, contents)) in
+        audit.inventory.modules.iter().zip(&audit.contents).enumerate()
+    {
         let totals = archs.entry((module.arch, module.kind)).or_insert_with(|| ArchTotals {
             arch: module.arch.to_string(),
             kind: module.kind.name(),
@@ -79,7 +90,9 @@ fn archs(audit: &Audit) -> Vec<ArchTotals> {
             kernels: 0,
             stored_bytes: 0,
             raw_bytes: 0,
+            used: None,
         });
+        add_used(&mut totals.used, audit, index);
         totals.count += 1;
         totals.kernels += contents.functions.iter().filter(|function| function.is_kernel).count();
         totals.stored_bytes += module.stored_bytes();

@@ -184,8 +184,8 @@ impl Draft {
 }
 
 fn node(name: String, tally: Tally, detail: String, children: Vec<Node>) -> Node {
-    let Tally { stored_bytes, stored_is_estimate, raw_bytes, .. } = tally;
-    Node { name, stored_bytes, stored_is_estimate, raw_bytes, detail, children }
+    let Tally { stored_bytes, stored_is_estimate, raw_bytes, used, .. } = tally;
+    Node { name, stored_bytes, stored_is_estimate, raw_bytes, used, detail, children }
 }
 
 /// Writes a node's detail, such as `6 kernels, 30 to 40 registers, 1024 B shared`.

@@ -27,8 +27,15 @@ fn library(modules: &[(u32, Compression, Kernels)]) -> Audit {
                 audit.names.len() as NameId - 1
             });
             let resources = Some(Resources { registers: sm / 2, ..Resources::default() });
-            let (code_bytes, digest, name_bytes) = (raw_bytes, 0, 0);
-            Function { name, is_kernel: true, raw_bytes, code_bytes, digest, name_bytes, resources }
+            let code_bytes = raw_bytes;
+            Function {
+                name,
+                is_kernel: true,
+                raw_bytes,
+                code_bytes,
+                resources,
+                ..Function::default()
+            }
         });
         let data = vec![Datum { name: 0, offset: 0, raw_bytes: 100, digest: 0 }];
         audit.contents.push(Contents {

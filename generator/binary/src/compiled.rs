@@ -5,9 +5,9 @@ use std::io::Read;
 
 use object::{Object, ObjectSection};
 
-use crate::fatbin::{CONTAINER_HEADER_BYTES, Compression, ENTRY_HEADER_BYTES, Module, field};
-
-const SECTIONS: [&str; 2] = [".nv_fatbin", "__nv_relfatbin"];
+use crate::fatbin::{
+    CONTAINER_HEADER_BYTES, Compression, ENTRY_HEADER_BYTES, Module, SECTIONS, field,
+};
 
 pub struct Entry<'a> {
     pub module: Module,

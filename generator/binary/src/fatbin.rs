@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+/// nvcc puts containers in these sections: code for the driver, and code that is yet to be linked.
+pub const SECTIONS: [&str; 2] = [".nv_fatbin", "__nv_relfatbin"];
 /// A container starts with these bytes: the magic, version 1 and the header's size.
 pub const SIGNATURE: &[u8] = &0x0010_0001_BA55_ED50_u64.to_le_bytes();
 pub const CONTAINER_HEADER_BYTES: u64 = 16;
 /// Every entry's header has this fixed part, which options and the source's name may follow.
 pub const ENTRY_HEADER_BYTES: u64 = 64;
-const LZ4_FLAG: u64 = 0x2000;
-const ZSTD_FLAG: u64 = 0x8000;
+pub const LZ4_FLAG: u64 = 0x2000;
+pub const ZSTD_FLAG: u64 = 0x8000;
 const SUFFIX_FLAGS: [(u64, char); 2] = [(0x10_0000, 'a'), (0x20_0000, 'f')];
 
 /// One cubin, PTX or LTO entry.

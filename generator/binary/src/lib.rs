@@ -1,7 +1,7 @@
-//! Reads CUDA binaries: ELF and PE files, fat binaries, cubins, PTX, archives and packages.
+//! Reads and writes CUDA binaries: ELF and PE files, fat binaries, cubins, PTX, archives and packages.
 //!
 //! A build needs only `compiled`. With the feature `files`, `inventory` finds the device code in
-//! any file, and `scan` looks inside it.
+//! any file, `scan` looks inside it, and `rewrite` writes copies with less of it.
 //!
 //! This crate serves the `kernsmith` crate and command, and changes without notice.
 
@@ -24,6 +24,8 @@ pub mod limits;
 pub mod model;
 #[cfg(feature = "files")]
 pub mod ptx;
+#[cfg(feature = "files")]
+pub mod rewrite;
 #[cfg(feature = "files")]
 pub mod scan;
 #[cfg(feature = "files")]

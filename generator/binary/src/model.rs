@@ -73,6 +73,8 @@ pub struct Audit {
     pub contents: Vec<Contents>,
     /// A `NameId` indexes these distinct mangled names. Their order is the same on every run.
     pub names: Vec<Box<str>>,
+    /// A recording has been applied, so the flags `is_used` mean something.
+    pub has_usage: bool,
 }
 
 pub type NameId = u32;
@@ -86,12 +88,16 @@ pub struct Contents {
     pub parts: RawParts,
     /// The source file is known only if symbols or the module's own records give it away.
     pub source: Option<String>,
+    /// A recorded run needed the module.
+    pub is_used: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Function {
     pub name: NameId,
     pub is_kernel: bool,
+    /// The module is used, and if the function is a kernel, a recorded run launched it.
+    pub is_used: bool,
     /// This counts all that only the function needs: code, parameters, records, headers and names.
     pub raw_bytes: u64,
     /// This is the size of the function's `.text` section, or of its PTX.

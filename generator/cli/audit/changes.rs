@@ -30,6 +30,7 @@ pub fn what_if(what_if: &WhatIf) -> Vec<Table> {
     let title = format!("What if `{}`", what_if.changes.join("`, `"));
     let mut whole = totals(&title, what_if.before, what_if.after, what_if.file_is_estimate);
     what_if.notes.iter().for_each(|note| whole.remark(note));
+    what_if.slim.iter().for_each(|command| whole.remark(&format!("`{command}` writes this.")));
     let archs = (!what_if.archs.is_empty())
         .then(|| list("What would change, by arch", &what_if.archs, usize::MAX));
     [whole].into_iter().chain(archs).collect()

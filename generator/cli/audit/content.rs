@@ -1,6 +1,6 @@
 //! Chooses what a report's tables say.
 
-use kernsmith_audit::report::{ArchResources, Finding, Group, Grouping, Report};
+use kernsmith_audit::report::{ArchResources, Finding, Group, Grouping, Report, Used};
 use kernsmith_binary::model::{Part, Unread};
 
 use super::table::{Document, Labels, NoteKind, Priority, Row, Table};
@@ -66,6 +66,12 @@ pub fn document(report: &Report, view: View) -> Document {
     tables.extend(report.what_if.iter().flat_map(changes::what_if));
     tables.extend(report.budgets.iter().map(budget::table));
     let mut summary = summary(report);
+    if let Some(Used { used_bytes, unused_bytes }) = report.device.used {
+        let (used, unused) = (size(used_bytes), size(unused_bytes));
+        summary.push(format!(
+            "Of the stored device code, the recorded runs used {used} and not {unused}."
+        ));
+    }
     if !report.unread.is_empty() {
         let files = counted(report.unread.len(), "file");
         summary.push(format!("Not read, and so not counted as device code: {files}."));
@@ -146,12 +152,19 @@ fn unread(title: &str, all: &[Unread], most: usize) -> Option<Table> {
 fn archs(report: &Report) -> Table {
     let headings = ["stored", "raw", "modules", "kernels"];
     let mut table = Table::new("Architectures", "architecture", &headings);
+    table.headings.extend(usage_headings(report));
     table.rows.extend(report.archs.iter().map(|arch| {
         let figures = [arch.stored_bytes, arch.raw_bytes, arch.count as u64, arch.kernels as u64];
-        let row = Row::new(&format!("{} {}", arch.arch, arch.kind), figures.map(grouped));
+        let used = arch.used.iter().flat_map(|it| [it.used_bytes, it.unused_bytes]);
+        let figures: Vec<_> = figures.into_iter().chain(used).map(grouped).collect();
+        let row = Row::new(&format!("{} {}", arch.arch, arch.kind), figures);
         row.with_share(arch.stored_bytes, report.device.stored_bytes)
     }));
     table
+}
+
+fn usage_headings(report: &Report) -> impl Iterator<Item = &'static str> {
+    report.device.used.into_iter().flat_map(|_| ["used", "unused"])
 }
 
 pub fn stored(group: &Group) -> String {
@@ -162,12 +175,17 @@ fn groups(grouping: &Grouping, report: &Report, most: usize) -> Table {
     let (shown, rest) = grouping.groups.split_at(most.min(grouping.groups.len()));
     let mut table =
         Table::new(&format!("By {}", grouping.key), "name", &["stored", "raw", "kernels"]);
+    table.headings.extend(usage_headings(report));
     let has_resources = shown.iter().any(|group| !group.resources.is_empty());
     if has_resources {
         table.headings.extend(["regs", "shared", "stack"]);
     }
     for group in shown {
         let mut figures = vec![stored(group), size(group.raw_bytes), grouped(group.kernels as u64)];
+        if report.device.used.is_some() {
+            let Used { used_bytes, unused_bytes } = group.used.unwrap_or_default();
+            figures.extend([used_bytes, unused_bytes].map(size));
+        }
         if has_resources {
             let highest = |of: fn(&ArchResources) -> u32| {
                 group.resources.iter().map(of).max().map_or("-".into(), |it| grouped(it.into()))
@@ -234,6 +252,7 @@ fn finding_row(finding: &Finding, earlier: &[Finding]) -> Row {
     if let Some(change) = &finding.what_if {
         row.note(NoteKind::Flag, &format!("--what-if {}", shell_word(change)));
     }
+    finding.slim.iter().for_each(|command| row.note(NoteKind::Command, command));
     row
 }
 

@@ -41,10 +41,20 @@ struct Packed<'a>(&'a Node);
 
 impl Serialize for Packed<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Node { name, stored_bytes, stored_is_estimate, raw_bytes, detail, children } = self.0;
+        let Node { name, stored_bytes, stored_is_estimate, raw_bytes, used, detail, children } =
+            self.0;
         let children: Vec<_> = children.iter().map(Packed).collect();
         let is_estimate = u8::from(*stored_is_estimate);
-        (escape_hidden(name), stored_bytes, raw_bytes, is_estimate, escape_hidden(detail), children)
+        (
+            escape_hidden(name),
+            stored_bytes,
+            raw_bytes,
+            is_estimate,
+            escape_hidden(detail),
+            children,
+            used.used_bytes,
+            used.unused_bytes,
+        )
             .serialize(serializer)
     }
 }

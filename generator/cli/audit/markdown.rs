@@ -71,7 +71,7 @@ fn row(row: &Row, labels: Labels, has_shares: bool) -> String {
         let text = match note.kind {
             NoteKind::Example => name(&note.text),
             NoteKind::Remedy => prose(&note.text),
-            NoteKind::Flag => code(&note.text),
+            NoteKind::Flag | NoteKind::Command => code(&note.text),
         };
         label += &format!("<br>{} {text}", note.kind.label());
     }

@@ -5,18 +5,19 @@ mod changes;
 mod content;
 mod html;
 mod markdown;
-mod progress;
+pub(crate) mod progress;
 mod table;
 mod terminal;
-mod text;
+pub(crate) mod text;
 
 use std::path::{Path, PathBuf};
 
 use kernsmith_audit::group::{self, Key};
 use kernsmith_audit::names::Names;
 use kernsmith_audit::report::{Budget, Grouping, Report};
+use kernsmith_audit::usage::{self, Recording};
 use kernsmith_audit::what_if::{self, Edit};
-use kernsmith_audit::{diff, summary, tree, waste};
+use kernsmith_audit::{diff, slim, summary, tree, waste};
 use kernsmith_binary::model::{Audit, Unread};
 use kernsmith_binary::{error, inventory, scan};
 use kernsmith_spec::budget::Limit;
@@ -48,12 +49,16 @@ pub struct Args {
     #[arg(long, value_name = "OLD")]
     diff: Option<PathBuf>,
 
+    /// Show which bytes the runs in this file of `kernsmith record` used
+    #[arg(long, value_name = "FILE")]
+    usage: Vec<PathBuf>,
+
     /// Exit with 1 above this size: 50MB for the files, device=200KB for stored device code
     #[arg(long, value_name = "SIZE")]
     budget: Vec<Limit>,
 
     /// Measure a change without a rebuild: drop=sm_80, drop=ptx, keep=sm_90, compress=size,
-    /// remove=GLOB, dedupe=kernels
+    /// remove=GLOB, dedupe=kernels; or what `slim` would write: arch=sm_90, usage, strip
     #[arg(long, value_name = "CHANGE")]
     what_if: Vec<Edit>,
 
@@ -75,9 +80,13 @@ pub fn run(args: Args) -> Result<(), Failure> {
         html::check_path(path, args.files.iter().chain(&args.diff))?;
     }
     let bar = Bar::new();
-    let audit = read(&args.files, &bar)?;
+    let recording = (!args.usage.is_empty()).then(|| Recording::read(&args.usage)).transpose()?;
+    let mut audit = read(&args.files, &bar)?;
+    if let Some(recording) = &recording {
+        usage::mark(&mut audit, &args.files, recording, &bar)?;
+    }
     let names = Names::new(&audit);
-    let mut report = args.answer(&audit, &names, &bar)?;
+    let mut report = args.answer(&audit, &names, recording.as_ref(), &bar)?;
 
     let has_question = !args.by.is_empty() || args.diff.is_some() || !args.what_if.is_empty();
     let shows_overview = !has_question && !args.json;
@@ -90,6 +99,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if shows_overview || args.html.is_some() || args.json {
         bar.spin("looking for waste");
         (report.duplicates, report.findings) = waste::find(&audit, &names)?;
+        for finding in &mut report.findings {
+            finding.slim = finding.slim.as_ref().and_then(|flags| args.slim_command(flags));
+        }
     }
     if let Some(path) = &args.html {
         bar.spin("drawing the page");
@@ -140,7 +152,13 @@ fn check(limits: &[Limit], report: &Report, grouping: &Grouping) -> Vec<Budget> 
 
 impl Args {
     /// Makes a report with the summary, and whatever `--by`, `--diff` and `--what-if` ask for.
-    fn answer(&self, audit: &Audit, names: &Names, bar: &Bar) -> Result<Report, Failure> {
+    fn answer(
+        &self,
+        audit: &Audit,
+        names: &Names,
+        recording: Option<&Recording>,
+        bar: &Bar,
+    ) -> Result<Report, Failure> {
         let mut report = summary::summarise(audit);
         bar.spin("reading names");
         for key in &self.by {
@@ -152,7 +170,9 @@ impl Args {
             report.diff = Some(diff::diff(&old, audit));
         }
         if !self.what_if.is_empty() {
-            let mut what_if = what_if::run(audit, names, &self.what_if, bar)?;
+            let inputs = what_if::Inputs { paths: &self.files, recording };
+            let mut what_if = what_if::run(audit, names, &self.what_if, inputs, bar)?;
+            what_if.slim = what_if.slim.and_then(|flags| self.slim_command(&flags));
             let verdicts = self
                 .budget
                 .iter()
@@ -161,6 +181,31 @@ impl Args {
             report.what_if = Some(what_if);
         }
         Ok(report)
+    }
+
+    /// Spells the command that applies `flags`, if `slim` takes such files.
+    fn slim_command(&self, flags: &str) -> Option<String> {
+        // A leading `./` keeps a name that starts with a dash from being read as a flag.
+        let word = |path: &PathBuf| {
+            let is_like_flag = path.to_string_lossy().starts_with('-');
+            text::shell_word(
+                &Path::new(if is_like_flag { "." } else { "" }).join(path).to_string_lossy(),
+            )
+        };
+        let paths = match &self.files[..] {
+            [folder] if folder.is_dir() => {
+                let mut beside = folder.canonicalize().ok()?.into_os_string();
+                beside.push("-slim");
+                format!("{} -o {}", word(folder), word(&beside.into()))
+            }
+            [file] => format!("{} -o slim/", word(file)),
+            _ => "FILE -o slim/".to_owned(),
+        };
+        let usage: Vec<_> =
+            self.usage.iter().map(|it| format!("{} {}", slim::USAGE_FLAG, word(it))).collect();
+        let flags = flags.replace(slim::USAGE_FLAG, &usage.join(" "));
+        let is_possible = !flags.is_empty() && self.files.iter().any(|file| slim::accepts(file));
+        is_possible.then(|| format!("kernsmith slim {paths} {flags}"))
     }
 
     fn most(&self) -> Option<usize> {

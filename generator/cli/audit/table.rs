@@ -65,6 +65,8 @@ pub enum NoteKind {
     Remedy,
     /// The note is meant to be copied, so it is never elided or wrapped.
     Flag,
+    /// The note is a whole command, which is shown as a flag is.
+    Command,
 }
 
 impl Document {
@@ -127,6 +129,7 @@ impl NoteKind {
             NoteKind::Example => "e.g.",
             NoteKind::Remedy => "fix:",
             NoteKind::Flag => "try:",
+            NoteKind::Command => "run:",
         }
     }
 }

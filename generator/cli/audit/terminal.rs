@@ -140,7 +140,9 @@ impl Page {
             match note.kind {
                 NoteKind::Example => self.name(&lead, &note.text, &Style::new().dim()),
                 NoteKind::Remedy => self.prose(&lead, &note.text, &Style::new()),
-                NoteKind::Flag => self.line(&lead, &note.text, &Style::new().cyan()),
+                NoteKind::Flag | NoteKind::Command => {
+                    self.line(&lead, &note.text, &Style::new().cyan())
+                }
             }
         }
     }

@@ -19,3 +19,5 @@ mod system;
 
 pub use build::script::Build;
 pub use error::Error;
+#[doc(hidden)]
+pub use system::user_cache;

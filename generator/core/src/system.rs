@@ -4,7 +4,7 @@ use std::env;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use kernsmith_spec::budget;
@@ -63,4 +63,12 @@ pub fn run(command: &mut Command) -> Result<String> {
     }
     let name = program.file_name().unwrap_or_default().display();
     Err(Error::failed(format!("{name} failed ({})\n{text}", output.status).trim_end()))
+}
+
+/// Returns Kernsmith's folder of that name in the user's cache, unless the user has no home.
+#[doc(hidden)]
+pub fn user_cache(name: &str) -> Option<PathBuf> {
+    let xdg = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let home = xdg.or_else(|| Some(path::absolute(env::var_os("HOME")?).ok()?.join(".cache")));
+    Some(home?.join("kernsmith").join(name))
 }

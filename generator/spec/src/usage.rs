@@ -12,6 +12,8 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
 use crate::expr::Value;
 
 const VERSION: u64 = 1;
+/// `kernsmith record` adds lines of this version, about modules. Only `slim` and `audit` read them.
+const MODULES_VERSION: u64 = 2;
 /// Every line that a library writes starts with this.
 const OPENING: &str = r#"{"version":"#;
 const REMEDY: &str = "mend or delete this line; each of the others stands alone";
@@ -89,7 +91,7 @@ pub(super) fn apply(
             match parse(text, span) {
                 Ok(line) => {
                     has_lines = true;
-                    totals.add(line, span, &spec.name.value);
+                    line.into_iter().for_each(|line| totals.add(line, span, &spec.name.value));
                 }
                 Err(error) if errors.len() < MOST_ERRORS => errors.push(error),
                 Err(_) => {}
@@ -131,7 +133,8 @@ fn lines(text: &str, mut start: usize) -> impl Iterator<Item = (&str, Span)> {
     })
 }
 
-fn parse(text: &str, span: Span) -> Result<Line, Diagnostic> {
+/// Returns `None` for a line that is not about a generated library.
+fn parse(text: &str, span: Span) -> Result<Option<Line>, Diagnostic> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u64,
@@ -140,8 +143,13 @@ fn parse(text: &str, span: Span) -> Result<Line, Diagnostic> {
     if let Ok(Versioned { version }) = serde_json::from_str(text)
         && version != VERSION
     {
-        let message =
-            format!("this line is in format {version}, but this Kernsmith reads format {VERSION}");
+        if version == MODULES_VERSION {
+            return Ok(None);
+        }
+        let message = format!(
+            "this line is in format {version}, but this Kernsmith reads formats {VERSION} and \
+             {MODULES_VERSION}"
+        );
         let remedy = if version > VERSION { "upgrade Kernsmith" } else { REMEDY };
         return Err(Diagnostic::error(span, message, remedy));
     }
@@ -158,7 +166,7 @@ fn parse(text: &str, span: Span) -> Result<Line, Diagnostic> {
     {
         return Err(Diagnostic::error(span, format!("no library records {name:?}"), REMEDY));
     }
-    Ok(line)
+    Ok(Some(line))
 }
 
 impl Totals {

@@ -193,7 +193,7 @@ fn groups(rows: Rows) -> Vec<Group> {
 }
 
 pub(crate) fn group(name: String, tally: Tally) -> Group {
-    let Tally { kernels, stored_bytes, stored_is_estimate, raw_bytes } = tally;
-    let (symbol, resources) = (None, Vec::new());
-    Group { name, symbol, kernels, stored_bytes, stored_is_estimate, raw_bytes, resources }
+    let Tally { kernels, stored_bytes, stored_is_estimate, raw_bytes, used } = tally;
+    let (symbol, resources, used) = (None, Vec::new(), used.if_known());
+    Group { name, symbol, kernels, stored_bytes, stored_is_estimate, raw_bytes, used, resources }
 }

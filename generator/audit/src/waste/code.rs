@@ -66,6 +66,7 @@ pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
         examples: examples(context, functions),
         remedy: remedy.into(),
         what_if: None,
+        slim: None,
     };
     let of_new_name = [(whole(&new_name), new_name_rate)];
     let of_long = [(in_names(audit, &long), name_rate)];

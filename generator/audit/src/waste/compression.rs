@@ -69,6 +69,7 @@ pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
         examples,
         remedy: [REMEDY, if is_in_wheel { IN_WHEEL } else { "" }].concat(),
         what_if: Some("compress=size".into()),
+        slim: Some("--compress size".into()),
     }])
 }
 

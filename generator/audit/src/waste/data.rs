@@ -73,6 +73,7 @@ fn finding(context: &Context, name: &str, redundant: &Copies) -> Result<Finding>
         ),
         remedy: remedy.into(),
         what_if: Some(format!("dedupe={glob}")),
+        slim: None,
     })
 }
 

@@ -8,8 +8,10 @@ use kernsmith_binary::model::{Audit, Inventory};
 use super::Context;
 use super::sample::Excess;
 use crate::report::Finding;
+use crate::slim::{self, Options};
 use crate::what_if::cut::Removal;
 use crate::what_if::edit::{Action, Target};
+use crate::what_if::host;
 use crate::what_if::scenario::{is_target, targets};
 use crate::wording::count;
 
@@ -54,6 +56,7 @@ fn device_debug(audit: &Audit) -> Result<Finding> {
         examples: Vec::new(),
         remedy: DEVICE_DEBUG_REMEDY.into(),
         what_if: None,
+        slim: None,
     })
 }
 
@@ -68,6 +71,8 @@ fn host(
     let has_wheel = !inventory.unpacked_breakdown.is_empty();
     let parts = if has_wheel { &inventory.unpacked_breakdown } else { &inventory.breakdown };
     let bytes = parts.iter().filter(|part| part.name == name).map(|part| part.bytes).sum();
+    // `slim` leaves the symbols and the debug information of objects alone.
+    let is_linked = inventory.binaries.iter().any(|binary| !host::is_object(&binary.data));
     Finding {
         kind,
         title: title.into(),
@@ -77,6 +82,7 @@ fn host(
         examples: Vec::new(),
         remedy: remedy.into(),
         what_if: None,
+        slim: is_linked.then(|| "--strip".into()),
     }
 }
 
@@ -93,6 +99,7 @@ fn ptx(inventory: &Inventory) -> [Finding; 2] {
             examples: vec![targets(inventory, modules.iter().copied())],
             remedy: remedy.into(),
             what_if: target.map(|target| Action::Drop(target).to_string()),
+            slim: None,
         };
     let has_cubin = |module: &usize| {
         let unit = &inventory.units[inventory.modules[*module].unit];
@@ -101,8 +108,11 @@ fn ptx(inventory: &Inventory) -> [Finding; 2] {
     let every = Target::Every(Kind::Ptx);
     let (redundant, needed): (Vec<_>, Vec<_>) = those(every).partition(has_cubin);
     let old: Vec<_> = those(Target::OldPtx).collect();
+    // On the GPUs that have cubins, the driver takes PTX only from units that lack theirs.
+    let slim = Options { gpus: slim::gpus_with_cubins(inventory), ..Options::default() }.flags();
     [
         finding("old_ptx", "beside newer PTX", &old, OLD_PTX_REMEDY, Some(Target::OldPtx)),
         finding("ptx", "beside cubins", &redundant, PTX_REMEDY, needed.is_empty().then_some(every)),
     ]
+    .map(|finding| Finding { slim: Some(slim.clone()), ..finding })
 }

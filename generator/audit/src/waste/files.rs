@@ -36,6 +36,7 @@ pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
                 examples: names.into_iter().take(super::EXAMPLES).map(str::to_owned).collect(),
                 remedy: REMEDY.into(),
                 what_if: None,
+                slim: None,
             }
         });
     Ok(findings.collect())

@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use kernsmith_binary::fatbin::{Arch, Kind};
 
-const FORMS: &str = "write drop=sm_80, drop=ptx, keep=sm_90, compress=size, remove=GLOB or \
-                     dedupe=kernels";
+const FORMS: &str = "write drop=sm_80, drop=ptx, keep=sm_90, compress=size, remove=GLOB, \
+                     dedupe=kernels, or for `slim` arch=sm_90, usage or strip";
 
 /// One `--what-if`, which may list several changes with commas.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +19,18 @@ pub(crate) enum Action {
     Compress(Mode),
     Remove(String),
     Dedupe(Copies),
+    Slim(SlimFlag),
+}
+
+/// Any of these asks for the size that `slim` would give, and not that of a rebuild.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SlimFlag {
+    /// This asks for nothing else, and so lets `compress` stand for `slim --compress`.
+    Plain,
+    Arch(u16),
+    Usage,
+    Strip,
+    Nvidia,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +71,8 @@ enum Verb {
     Compress,
     Remove,
     Dedupe,
+    Arch,
+    Flag(SlimFlag),
 }
 
 impl FromStr for Edit {
@@ -69,12 +83,14 @@ impl FromStr for Edit {
         for change in split(text) {
             let (verb, value) = head(change)
                 .ok_or_else(|| format!("`{}` is not a change; {FORMS}", change.trim()))?;
-            if value.is_empty() {
+            if value.is_empty() && !matches!(verb, Verb::Flag(_)) {
                 return Err(format!("`{}` needs a value; {FORMS}", change.trim()));
             }
             match verb {
                 Verb::Drop => actions.extend(targets(value)?.into_iter().map(Action::Drop)),
                 Verb::Keep => actions.extend(targets(value)?.into_iter().map(Action::Keep)),
+                Verb::Arch => actions.extend(gpus(value)?.into_iter().map(Action::Slim)),
+                Verb::Flag(flag) => actions.push(Action::Slim(flag)),
                 Verb::Compress => actions.push(Action::Compress(mode(value)?)),
                 Verb::Remove => {
                     actions.extend(globs(value).map(|glob| Action::Remove(glob.into())))
@@ -132,6 +148,11 @@ fn head(change: &str) -> Option<(Verb, &str)> {
         }
         "no-compress" if value.is_empty() => return Some((Verb::Compress, "none")),
         "compress-all" if value.is_empty() => return Some((Verb::Compress, "balance-all")),
+        "slim" if value.is_empty() => Verb::Flag(SlimFlag::Plain),
+        "usage" if value.is_empty() => Verb::Flag(SlimFlag::Usage),
+        "strip" if value.is_empty() => Verb::Flag(SlimFlag::Strip),
+        "nvidia" if value.is_empty() => Verb::Flag(SlimFlag::Nvidia),
+        "arch" => Verb::Arch,
         "drop" | "drop-arch" | "remove-arch" | "without" => Verb::Drop,
         "keep" | "keep-arch" | "only" => Verb::Keep,
         "compress" | "compression" | "compress-mode" => Verb::Compress,
@@ -181,6 +202,15 @@ fn targets(list: &str) -> Result<Vec<Target>, String> {
     Ok(targets)
 }
 
+fn gpus(list: &str) -> Result<Vec<SlimFlag>, String> {
+    let gpu = |target| match target {
+        Target::One(Kind::Cubin, Arch { sm, .. }) => sm.try_into().ok().map(SlimFlag::Arch),
+        _ => None,
+    };
+    let gpus: Option<_> = targets(list)?.into_iter().map(gpu).collect();
+    gpus.ok_or_else(|| format!("`arch={list}` must name GPUs, as arch=sm_80,sm_90 does"))
+}
+
 /// Joins `sm_80 ptx`, as the tables print it, into one word, since it is one target and not two.
 fn as_one_word(item: &str) -> String {
     match item.split_whitespace().collect::<Vec<_>>()[..] {
@@ -202,7 +232,7 @@ fn arch(text: &str) -> Option<Arch> {
     Some(Arch { sm: digits.parse().ok()?, suffix })
 }
 
-fn mode(text: &str) -> Result<Mode, String> {
+pub(crate) fn mode(text: &str) -> Result<Mode, String> {
     Ok(match text.to_ascii_lowercase().as_str() {
         "none" | "off" | "no" | "false" => Mode::None,
         "size" | "size-all" | "zstd" | "max" => Mode::Size,
@@ -252,6 +282,11 @@ impl fmt::Display for Action {
                 };
                 write!(formatter, "compress={name}")
             }
+            Action::Slim(SlimFlag::Arch(sm)) => write!(formatter, "arch=sm_{sm}"),
+            Action::Slim(SlimFlag::Plain) => formatter.write_str("slim"),
+            Action::Slim(SlimFlag::Usage) => formatter.write_str("usage"),
+            Action::Slim(SlimFlag::Strip) => formatter.write_str("strip"),
+            Action::Slim(SlimFlag::Nvidia) => formatter.write_str("nvidia"),
             Action::Remove(glob) => write!(formatter, "remove={glob}"),
             Action::Dedupe(Copies::Kernels) => formatter.write_str("dedupe=kernels"),
             Action::Dedupe(Copies::Code) => formatter.write_str("dedupe=code"),
@@ -275,6 +310,7 @@ mod tests {
             ("no-ptx,compression=zstd", "drop=ptx compress=size"),
             ("compress=lz4", "compress=speed-all"),
             ("remove:a::k<int, keep::b>*,drop-ptx", "remove=a::k<int, keep::b>* drop=ptx"),
+            ("arch=9.0,sm_80,STRIP,usage", "arch=sm_90 arch=sm_80 strip usage"),
             ("dedupe=data", "dedupe=*"),
             ("drop=sm_80 ptx,sm_90 cubin,sm_75 lto", "drop=compute_80 drop=sm_90 drop=lto_75"),
             ("drop=90-real,80-virtual", "drop=sm_90 drop=compute_80"),

@@ -118,7 +118,7 @@ pub(crate) fn is_debug(inventory: &Inventory, module: &Module) -> io::Result<boo
     Ok(flags[0] & DEBUG_FLAG != 0)
 }
 
-fn is_relocatable(raw: &[u8]) -> bool {
+pub(crate) fn is_relocatable(raw: &[u8]) -> bool {
     host::is_object(&Blob::of_bytes(&raw[..raw.len().min(64)]))
 }
 

@@ -1,13 +1,14 @@
-//! Predicts the size after a change to the build, without a rebuild.
+//! Predicts the size after a change to the build, or after `slim`, without making that change.
 
 pub(crate) mod codec;
 pub(crate) mod copies;
 pub(crate) mod cut;
 pub(crate) mod edit;
-mod host;
+pub(crate) mod host;
 pub(crate) mod measure;
 mod notes;
 pub(crate) mod scenario;
+mod slimmed;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -18,6 +19,7 @@ use kernsmith_binary::fatbin::CONTAINER_HEADER_BYTES;
 use kernsmith_binary::model::{Audit, Inventory, Progress};
 use measure::Outcome;
 use scenario::Scenario;
+pub use slimmed::Inputs;
 
 use crate::names::Names;
 use crate::report::{Change, Share, Sizes, WhatIf};
@@ -27,33 +29,47 @@ pub fn run(
     audit: &Audit,
     names: &Names,
     edits: &[Edit],
+    inputs: Inputs,
     progress: &dyn Progress,
 ) -> Result<WhatIf> {
     let inventory = &audit.inventory;
     let refusal = |message: String| Error::new("--what-if", None, message);
+    let actions: Vec<_> = edits.iter().flat_map(|edit| &edit.0).collect();
+    let before = summary::sizes(inventory);
+    let what_if = |scenario: &Scenario, outcomes: &[Outcome], growth: i64| WhatIf {
+        changes: actions.iter().map(ToString::to_string).collect(),
+        before,
+        after: Sizes {
+            file_bytes: before.file_bytes.saturating_add_signed(growth),
+            stored_bytes: outcomes.iter().map(|outcome| outcome.stored_bytes).sum(),
+            raw_bytes: outcomes.iter().map(|outcome| outcome.raw_bytes).sum(),
+        },
+        file_is_estimate: false,
+        archs: archs(audit, scenario, outcomes),
+        notes: Vec::new(),
+        slim: None,
+    };
+    if let Some(slimmed) = slimmed::predict(inventory, inputs, &actions, progress)? {
+        let is_dropped = slimmed.outcomes.iter().map(|it| it.stored_bytes == 0).collect();
+        let sizes = what_if(
+            &Scenario { is_dropped, ..Scenario::default() },
+            &slimmed.outcomes,
+            slimmed.growth,
+        );
+        return Ok(WhatIf { notes: slimmed.notes, slim: Some(slimmed.flags), ..sizes });
+    }
+
     if inventory.modules.is_empty() {
         return Err(refusal("there is no device code to change".into()));
     }
-    let actions: Vec<_> = edits.iter().flat_map(|edit| &edit.0).collect();
     let scenario =
         Scenario::new(audit, names, &actions).map_err(|errors| refusal(errors.join("\n")))?;
     let outcomes = measure::outcomes(audit, &scenario, progress)?;
-    let before = summary::sizes(inventory);
-    let after = Sizes {
-        file_bytes: before
-            .file_bytes
-            .saturating_add_signed(growth(inventory, &scenario, &outcomes)),
-        stored_bytes: outcomes.iter().map(|outcome| outcome.stored_bytes).sum(),
-        raw_bytes: outcomes.iter().map(|outcome| outcome.raw_bytes).sum(),
-    };
     let is_in_wheel = inventory.binaries.iter().any(|binary| binary.is_compressed);
     Ok(WhatIf {
-        changes: actions.iter().map(ToString::to_string).collect(),
-        before,
-        after,
         file_is_estimate: is_in_wheel || !scenario.removals.is_empty(),
-        archs: archs(audit, &scenario, &outcomes),
         notes: notes::of(inventory, &scenario, is_in_wheel),
+        ..what_if(&scenario, &outcomes, growth(inventory, &scenario, &outcomes))
     })
 }
 

@@ -34,6 +34,7 @@ impl Scenario {
             let outcome = match action {
                 Action::Drop(target) => mark(inventory, *target, &mut scenario.is_dropped),
                 Action::Keep(target) => mark(inventory, *target, &mut is_kept),
+                Action::Slim(_) => unreachable!("`slimmed` predicts these"),
                 Action::Compress(mode) => scenario.compress(inventory, *mode),
                 Action::Remove(glob) => scenario.remove(audit, names, action, glob),
                 Action::Dedupe(copies) => scenario.dedupe(audit, names, action, copies),

@@ -16,8 +16,8 @@ use super::unpacker::Unpacker;
 use crate::error::{Error, Result};
 use crate::limits;
 
-const MAGIC_BYTES: u64 = 8;
-const HEADER_BYTES: u64 = 60;
+pub(crate) const MAGIC_BYTES: u64 = 8;
+pub(crate) const HEADER_BYTES: u64 = 60;
 
 pub struct Member {
     /// A thin archive gives the path relative to its own folder.
@@ -31,21 +31,24 @@ impl Member {
         format!("{}({})", archive.name, self.path.display())
     }
 
+    /// Returns the member's contents, unless `archive` is thin.
+    pub fn input(&self, archive: &Input) -> Input {
+        let (name, member, depth) = (self.name_in(archive), self.file_name(), archive.depth + 1);
+        Input { name, member, depth, ..archive.part(self.range.clone()) }
+    }
+
     pub fn file_name(&self) -> Option<String> {
         Some(self.path.file_name()?.to_string_lossy().into_owned())
     }
 }
 
-pub fn read(input: &Input, unpacker: &Unpacker) -> Result<Found> {
+pub(super) fn read(input: &Input, unpacker: &Unpacker) -> Result<Found> {
     let members = members(input)?;
     let contents: u64 = members.iter().map(|member| member.range.end - member.range.start).sum();
     let mut found = Found::of(Purpose::ArchiveIndex, input.len() - contents);
     let mut errors = Vec::new();
     for member in members {
-        let (name, file_name) = (member.name_in(input), member.file_name());
-        let inner =
-            Input { name, member: file_name, depth: input.depth + 1, ..input.part(member.range) };
-        match format::read(&inner, unpacker) {
+        match format::read(&member.input(input), unpacker) {
             Ok(inner) => found.append(inner),
             Err(error) => errors.push(error),
         }
@@ -98,7 +101,7 @@ fn thin_members(input: &Input, start: u64, names: &[u8]) -> Result<Vec<Member>> 
 }
 
 /// Parses the decimal number at the start of `field`.
-fn number(field: &[u8]) -> Option<u64> {
+pub(crate) fn number(field: &[u8]) -> Option<u64> {
     str::from_utf8(field.split(|byte| !byte.is_ascii_digit()).next()?).ok()?.parse().ok()
 }
 

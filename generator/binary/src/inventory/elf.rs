@@ -111,7 +111,7 @@ fn tables_of<Header: FileHeader<Endian = Endianness>>(input: &Input) -> Result<T
 /// The section headers, their range in the file, and the table of their names.
 type Sections<Header> = (Vec<<Header as FileHeader>::SectionHeader>, Range<u64>, Vec<u8>);
 
-fn sections<Header: FileHeader>(
+pub fn sections<Header: FileHeader>(
     input: &Input,
     header: &Header,
     endian: Header::Endian,

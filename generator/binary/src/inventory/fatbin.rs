@@ -17,23 +17,12 @@ const LONGEST_SOURCE_NAME: u64 = 4096;
 pub fn containers(input: &Input, range: Range<u64>) -> Result<Vec<Region>> {
     let mut regions = Vec::new();
     let mut next = range.start;
-    while let Some(start) = first_nonzero(input, next..range.end)? {
+    while let Some(start) = input.first_nonzero(next..range.end)? {
         let region = container(input, start, range.end)?;
         next = region.range.end;
         regions.push(region);
     }
     Ok(regions)
-}
-
-fn first_nonzero(input: &Input, range: Range<u64>) -> Result<Option<u64>> {
-    const STEP: u64 = 1024;
-    for start in range.clone().step_by(STEP as usize) {
-        let bytes = input.read(start..range.end.min(start + STEP))?;
-        if let Some(index) = bytes.iter().position(|byte| *byte != 0) {
-            return Ok(Some(start + index as u64));
-        }
-    }
-    Ok(None)
 }
 
 /// Tells whether an entry follows the signature at `offset`. Programs that read or write fat

@@ -103,7 +103,7 @@ impl<'a> Files<'a> {
         if !self.is_new(metadata) {
             return Ok(());
         }
-        if input.depth > 0 || Format::of(&format::head(input)?) != Format::ThinArchive {
+        if input.depth > 0 || input.format()? != Format::ThinArchive {
             return self.add(path, input);
         }
         self.push(path, input, Found::of(Purpose::ArchiveIndex, input.len()));
@@ -169,9 +169,9 @@ fn list(folder: &Path, entries: &mut Entries, links: &mut Entries) -> io::Result
 }
 
 fn expect_known_format(input: &Input) -> Result<()> {
-    let cause = match Format::of(&format::head(input)?) {
+    let cause = match input.format()? {
         Format::Opaque(what) => format!("it is {what}, which is not read"),
-        Format::Unknown if input.len() == 0 => "the file is empty".to_owned(),
+        Format::Unknown if input.is_empty() => "the file is empty".to_owned(),
         Format::Unknown if !holds_device_code(input) => "the format is unknown".to_owned(),
         _ => return Ok(()),
     };

@@ -8,14 +8,14 @@ use object::elf as abi;
 use super::breakdown::Purpose;
 use super::compressed::Codec;
 use super::elf::{self, Extent};
-use super::format::{self, Format};
+use super::format::Format;
 use super::found::{Found, Region};
 use super::input::Input;
 use super::{embedded, fatbin};
 use crate::error::Result;
+use crate::fatbin::SECTIONS;
 
-const FATBIN_SECTIONS: [&str; 2] = [".nv_fatbin", "__nv_relfatbin"];
-const DEBUG_PREFIXES: [&str; 5] = [".debug", ".zdebug", ".gdb_index", ".gnu_debug", ".stab"];
+pub const DEBUG_PREFIXES: [&str; 5] = [".debug", ".zdebug", ".gdb_index", ".gnu_debug", ".stab"];
 const UNWIND_PREFIXES: [&str; 4] = [".eh_frame", ".gcc_except_table", ".sframe", ".ARM.ex"];
 
 /// A range of a file, with what the file's tables say that it is for.
@@ -82,7 +82,7 @@ pub fn account(input: &Input, mut claims: Vec<Claim>, searches_code: bool) -> Re
 /// Finds the archive that an installer or self-extracting program has at `end` or the next sector.
 fn appended_archive(input: &Input, end: u64) -> Result<Option<(u64, &'static str)>> {
     for start in [end, end.next_multiple_of(512)].into_iter().filter(|at| *at < input.len()) {
-        match Format::of(&format::head(&input.part(start..input.len()))?) {
+        match input.part(start..input.len()).format()? {
             // A zstd frame may be a cubin, so it is left for the search of embedded code.
             Format::Compressed(Codec::Zstd) => {}
             Format::Opaque(what) => return Ok(Some((start, what))),
@@ -98,7 +98,7 @@ fn appended_archive(input: &Input, end: u64) -> Result<Option<(u64, &'static str
 fn purpose(extent: &Extent, is_linked: bool) -> Purpose {
     let starts_with = |prefixes: &[&str]| prefixes.iter().any(|it| extent.name.starts_with(it));
     match extent.kind {
-        _ if FATBIN_SECTIONS.contains(&extent.name.as_str()) => Purpose::FatbinHeaders,
+        _ if SECTIONS.contains(&extent.name.as_str()) => Purpose::FatbinHeaders,
         _ if starts_with(&DEBUG_PREFIXES) => Purpose::Debug,
         _ if starts_with(&UNWIND_PREFIXES) => Purpose::Unwind,
         _ if is_linked && matches!(&*extent.name, ".symtab" | ".strtab") => {

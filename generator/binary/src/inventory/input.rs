@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 
+use super::format::{self, Format};
 use crate::blob::Blob;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -27,6 +28,10 @@ impl Input {
 
     pub fn len(&self) -> u64 {
         self.data.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.data.is_empty()
     }
 
     pub fn error(&self, offset: u64, message: impl Into<String>) -> Error {
@@ -69,6 +74,21 @@ impl Input {
         let range = self.span(offset, len, self.len(), what)?;
         self.limit(offset, what, len, limits::TABLE_BYTES)?;
         self.read(range)
+    }
+
+    pub fn first_nonzero(&self, range: Range<u64>) -> Result<Option<u64>> {
+        const STEP: u64 = 1024;
+        for start in range.clone().step_by(STEP as usize) {
+            let bytes = self.read(start..range.end.min(start + STEP))?;
+            if let Some(index) = bytes.iter().position(|byte| *byte != 0) {
+                return Ok(Some(start + index as u64));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn format(&self) -> Result<Format> {
+        Ok(Format::of(&format::head(self)?))
     }
 
     /// Narrows the input to `range`, which must lie within it.

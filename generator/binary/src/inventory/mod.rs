@@ -2,12 +2,12 @@
 //!
 //! Formats go by content, and reads are small: no file is ever loaded or mapped.
 
-mod archive;
+pub mod archive;
 mod bare;
 mod breakdown;
 mod coff;
 mod compressed;
-mod elf;
+pub(crate) mod elf;
 mod embedded;
 mod fatbin;
 mod files;
@@ -19,14 +19,18 @@ mod spool;
 mod tarball;
 mod unknown;
 mod unpacker;
-mod wheel;
+pub(crate) mod wheel;
 
 use std::path::PathBuf;
 
 pub use self::breakdown::{HOST_DEBUG, STRIPPABLE_SYMBOLS};
 pub use self::coff::is_object as is_coff_object;
 use self::files::Files;
-use self::input::Input;
+pub use self::format::{Format, HEAD_BYTES};
+pub(crate) use self::host::DEBUG_PREFIXES;
+pub use self::input::{Input, Reader, text};
+pub use self::spool::Spool;
+pub(crate) use self::unpacker::Unpacker;
 use crate::blob::Blob;
 use crate::error::{Error, Result};
 use crate::model::{Inventory, Progress};
@@ -46,7 +50,11 @@ pub fn of_paths(paths: &[PathBuf], progress: &dyn Progress) -> Result<Inventory>
 }
 
 pub fn of_bytes(name: &str, bytes: &[u8]) -> Result<Inventory> {
+    of_input(&Input::new(name, Blob::of_bytes(bytes)))
+}
+
+pub fn of_input(input: &Input) -> Result<Inventory> {
     let mut files = Files::new(&());
-    files.add_bytes(&Input::new(name, Blob::of_bytes(bytes)));
+    files.add_bytes(input);
     files.finish()
 }

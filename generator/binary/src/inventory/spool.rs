@@ -44,7 +44,7 @@ impl Slot {
     }
 
     /// Frees the slot's disk space. If the file system cannot, it is freed when the audit ends.
-    pub fn discard(self) {
+    pub fn discard(&self) {
         #[cfg(target_os = "linux")]
         {
             use rustix::fs::{FallocateFlags, fallocate};

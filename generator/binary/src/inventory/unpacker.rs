@@ -9,6 +9,7 @@ use super::format::{self, Format};
 use super::found::Found;
 use super::input::Input;
 use super::spool::{Slot, Spool};
+use crate::blob::Blob;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::Progress;
@@ -27,6 +28,14 @@ pub struct Unpacked {
     bytes: u64,
     /// A small text file that holds no device code is not stored, and so has no slot.
     slot: Option<Slot>,
+}
+
+impl Unpacked {
+    /// Returns the member's contents, which are empty if it was not stored.
+    pub fn input(&self, package: &Input) -> Input {
+        let data = self.slot.as_ref().map_or(Blob::of_bytes(&[]), Slot::blob);
+        Input { is_compressed: true, depth: package.depth + 1, ..Input::new(&self.name, data) }
+    }
 }
 
 impl<'a> Unpacker<'a> {
@@ -79,12 +88,10 @@ impl<'a> Unpacker<'a> {
     }
 
     pub fn read(&self, package: &Input, member: Unpacked) -> Result<Found> {
-        let Some(slot) = member.slot else {
+        let Some(slot) = &member.slot else {
             return Ok(Found::of(Purpose::OtherFiles, member.bytes));
         };
-        let inner = Input::new(member.name, slot.blob());
-        let inner = Input { is_compressed: true, depth: package.depth + 1, ..inner };
-        let found = format::read(&inner, self);
+        let found = format::read(&member.input(package), self);
         if !found.as_ref().is_ok_and(|found| !found.binaries.is_empty()) {
             slot.discard();
         }

@@ -10,7 +10,7 @@ use zip::read::{ArchiveOffset, Config};
 use super::breakdown::Purpose;
 use super::found::Found;
 use super::input::{Input, Reader};
-use super::unpacker::{ProgressReader, Unpacker};
+use super::unpacker::{ProgressReader, Unpacked, Unpacker};
 use crate::error::{Error, Result};
 
 /// Each member's header starts with these bytes.
@@ -18,27 +18,35 @@ pub const MAGIC: &[u8] = b"PK\x03\x04";
 /// The data descriptor after a member has one of these sizes.
 const DESCRIPTOR_BYTES: [u64; 5] = [0, 12, 16, 20, 24];
 
-struct Member {
-    index: usize,
-    name: String,
-    header: u64,
+pub struct Member {
+    pub index: usize,
+    pub name: String,
+    pub header: u64,
     packed: Range<u64>,
-    bytes: u64,
+    pub bytes: u64,
 }
 
-pub fn read(input: &Input, unpacker: &Unpacker) -> Result<Found> {
+pub fn open(input: &Input, unpacker: &Unpacker) -> Result<(ZipArchive<Reader>, Vec<Member>)> {
     // Left to guess, the zip crate could take a zip inside a truncated wheel for the whole.
     let config = Config { archive_offset: ArchiveOffset::Known(0) };
     let mut zip = ZipArchive::with_config(config, input.reader()).map_err(|cause| {
         input.corrupt(input.len(), format!("cannot read the zip directory at its end: {cause}"))
     })?;
-    let mut members = members(input, &mut zip, unpacker)?;
+    let members = members(input, &mut zip, unpacker)?;
+    Ok((zip, members))
+}
+
+pub fn read(input: &Input, unpacker: &Unpacker) -> Result<Found> {
+    let (zip, mut members) = open(input, unpacker)?;
     let progress = unpacker.progress_of(input);
     progress.start("unpacking", members.iter().map(|member| member.bytes).sum());
 
     // The largest go first, so that no thread is left alone with a large one at the end.
     members.sort_by_key(|member| Reverse(member.bytes));
-    let unpack = |member| (member, unpack(input, zip.clone(), member, unpacker));
+    let unpack = |member| {
+        let unpacked = unpack(input, zip.clone(), member, unpacker);
+        (member, unpacked.and_then(|unpacked| unpacker.read(input, unpacked)))
+    };
     let mut results: Vec<(&Member, _)> = members.iter().par_bridge().map(unpack).collect();
     results.sort_by_key(|(member, _)| (&member.name, member.index));
 
@@ -99,12 +107,12 @@ fn check_gap(input: &Input, gap: Range<u64>) -> Result<()> {
     Ok(())
 }
 
-fn unpack(
+pub fn unpack(
     input: &Input,
     mut zip: ZipArchive<Reader>,
     member: &Member,
     unpacker: &Unpacker,
-) -> Result<Found> {
+) -> Result<Unpacked> {
     let Member { name, bytes, header, .. } = member;
     let file = zip.by_index(member.index).map_err(|cause| {
         let remedy = "unpack the file with another tool, and audit the folder";
@@ -112,6 +120,5 @@ fn unpack(
     })?;
     let corrupt = |cause| input.corrupt(*header, format!("cannot inflate {name:?}: {cause}"));
     let contents = ProgressReader(file, unpacker.progress_of(input));
-    let member = unpacker.unpack(format!("{}/{name}", input.name), *bytes, contents, corrupt)?;
-    unpacker.read(input, member)
+    unpacker.unpack(format!("{}/{name}", input.name), *bytes, contents, corrupt)
 }

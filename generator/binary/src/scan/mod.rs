@@ -25,18 +25,37 @@ const MOST_THREADS: usize = 32;
 
 /// Parses every module. If several are bad, the error is about the first in the files' order.
 pub fn scan(inventory: Inventory, progress: &dyn Progress) -> Result<Audit> {
-    let modules = &inventory.modules;
-    progress.start("Reading device code", modules.iter().map(|module| module.raw_bytes).sum());
-    let queue = Queue::new(BUFFER_BUDGET, modules.iter().map(buffer_bytes));
+    let all: Vec<usize> = (0..inventory.modules.len()).collect();
+    progress.start("Reading device code", raw_bytes(&inventory, &all));
     let interner = Interner::default();
+    let mut contents = each(&inventory, &all, progress, |module, raw| {
+        Ok(contents(module, raw, layout_of(&inventory, module, raw)?, &interner))
+    })?;
+    let names = interner.finish(&mut contents);
+    Ok(Audit { inventory, contents, names, has_usage: false })
+}
+
+pub fn raw_bytes(inventory: &Inventory, modules: &[usize]) -> u64 {
+    modules.iter().map(|index| inventory.modules[*index].raw_bytes).sum()
+}
+
+/// Calls `visit` with the raw bytes of each of the `chosen` modules, and returns the results in
+/// that order. It advances `progress` by the raw bytes.
+pub fn each<T: Send>(
+    inventory: &Inventory,
+    chosen: &[usize],
+    progress: &dyn Progress,
+    visit: impl Fn(&Module, &[u8]) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let modules: Vec<&Module> = chosen.iter().map(|index| &inventory.modules[*index]).collect();
+    let queue = Queue::new(BUFFER_BUDGET, modules.iter().map(|module| buffer_bytes(module)));
     let work = || {
         let (mut worker, mut decompressor) = (queue.worker(), Decompressor::default());
         let mut outcomes = Vec::new();
         while let Some((index, buffer)) = worker.next_job() {
-            let module = &modules[index];
-            let outcome = decompressor.decompress(&inventory, module, buffer).and_then(|raw| {
-                Ok(contents(module, raw, layout_of(&inventory, module, raw)?, &interner))
-            });
+            let module = modules[index];
+            let raw = decompressor.decompress(inventory, module, buffer);
+            let outcome = raw.and_then(|raw| visit(module, raw));
             if outcome.is_err() {
                 queue.cancel_after(index);
             }
@@ -57,10 +76,7 @@ pub fn scan(inventory: Inventory, progress: &dyn Progress) -> Result<Audit> {
         outcomes
     });
     outcomes.sort_unstable_by_key(|(index, _)| *index);
-    let mut contents: Vec<_> =
-        outcomes.into_iter().map(|(_, outcome)| outcome).collect::<Result<_>>()?;
-    let names = interner.finish(&mut contents);
-    Ok(Audit { inventory, contents, names })
+    outcomes.into_iter().map(|(_, outcome)| outcome).collect()
 }
 
 /// Replaces what `buffer` holds with that module's raw bytes.
@@ -83,6 +99,7 @@ fn contents(module: &Module, raw: &[u8], layout: Layout, interner: &Interner) ->
     let functions = layout.functions.iter().zip(function_names).map(|(function, name)| Function {
         name,
         is_kernel: function.is_kernel,
+        is_used: false,
         raw_bytes: 0,
         code_bytes: function.code.len() as u64,
         digest: xxh3_128(&raw[function.code.clone()]),
@@ -115,5 +132,5 @@ fn contents(module: &Module, raw: &[u8], layout: Layout, interner: &Interner) ->
             functions[owner].name_bytes += if piece.used_for == Use::Names { bytes } else { 0 };
         }
     }
-    Contents { functions, data: data.collect(), parts, source: layout.source }
+    Contents { functions, data: data.collect(), parts, source: layout.source, is_used: false }
 }

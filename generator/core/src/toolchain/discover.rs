@@ -100,7 +100,7 @@ fn explicit_nvcc(value: &Path, env: &Environment) -> PathBuf {
     on_path.unwrap_or_else(|| value.to_owned())
 }
 
-fn fetch_allowed(env: &Environment) -> Result<bool> {
+pub fn fetch_allowed(env: &Environment) -> Result<bool> {
     let value = env.get("KERNSMITH_FETCH_TOOLCHAIN").unwrap_or_default().to_string_lossy();
     match value.to_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Ok(true),
@@ -119,7 +119,7 @@ fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     paths.into_iter().filter(|path| path.exists()).collect()
 }
 
-fn site_packages(env: &Environment) -> Vec<PathBuf> {
+pub fn site_packages(env: &Environment) -> Vec<PathBuf> {
     const SCRIPT: &str = "import os, sys; os.write(1, b'\\0'.join(map(os.fsencode, sys.path)))";
     let output = env.python().and_then(|py| Command::new(py).args(["-c", SCRIPT]).output().ok());
     let listing = output.map(|output| output.stdout).unwrap_or_default();

@@ -30,7 +30,11 @@ fn cache(env: &Environment) -> Option<PathBuf> {
 
 /// Returns the pinned toolchain's folder, which exists only once the installation is complete.
 pub fn folder(env: &Environment) -> Option<PathBuf> {
-    Some(cache(env)?.join(format!("{RELEASE}-{ARCH}")))
+    folder_of(RELEASE, env)
+}
+
+pub fn folder_of(release: &str, env: &Environment) -> Option<PathBuf> {
+    Some(cache(env)?.join(format!("{release}-{ARCH}")))
 }
 
 /// Returns the pinned toolchain's folder, or else the last one that another Kernsmith installed.
@@ -44,8 +48,14 @@ pub fn installed(env: &Environment) -> Option<PathBuf> {
     })
 }
 
-pub fn install(env: &Environment) -> Result<Toolchain> {
-    let (cache, folder) = cache(env).zip(folder(env)).ok_or_else(|| {
+/// Returns the folder of `release`. If that is missing, `fill` first makes it within a staging folder.
+pub fn once(
+    release: &str,
+    what: &str,
+    env: &Environment,
+    fill: impl FnOnce(&Path) -> Result<PathBuf>,
+) -> Result<PathBuf> {
+    let (cache, folder) = cache(env).zip(folder_of(release, env)).ok_or_else(|| {
         Error::bad_input(
             "there is no folder to install the toolchain in\n  \
              help: set KERNSMITH_TOOLCHAIN_DIR or HOME",
@@ -56,11 +66,17 @@ pub fn install(env: &Environment) -> Result<Toolchain> {
         remove_abandoned(&cache);
         let staging = tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(&cache);
         let staging = staging.cannot("write to", &cache)?;
-        eprintln!("Installing NVIDIA's compiler (about 300 MB) in {}", folder.display());
-        let packages = download(staging.path(), env)?;
-        inspect(&packages)?;
-        fs::rename(&packages, &folder).cannot("create", &folder)?;
+        eprintln!("Installing NVIDIA's {what} in {}", folder.display());
+        fs::rename(fill(staging.path())?, &folder).cannot("create", &folder)?;
     }
+    Ok(folder)
+}
+
+pub fn install(env: &Environment) -> Result<Toolchain> {
+    let folder = once(RELEASE, "compiler (about 300 MB)", env, |staging| {
+        let packages = download(staging, env)?;
+        inspect(&packages).map(|_| packages)
+    })?;
     inspect(&folder).map_err(|cause| {
         Error::failed(format!("{cause}\n  help: delete {} and install again", folder.display()))
     })
@@ -100,7 +116,7 @@ fn download(staging: &Path, env: &Environment) -> Result<PathBuf> {
 }
 
 /// Unpacks the wheels that `pinned` lists into a new folder of `staging`, and returns that.
-fn pip_install(pinned: &str, staging: &Path, name: &str, env: &Environment) -> Result<PathBuf> {
+pub fn pip_install(pinned: &str, staging: &Path, name: &str, env: &Environment) -> Result<PathBuf> {
     let packages = staging.join(name);
     let requirements = packages.with_extension("txt");
     system::write_with_parents(&requirements, pinned.as_bytes())?;

@@ -1,5 +1,6 @@
-//! Finds or installs nvcc.
+//! Finds or installs nvcc, and CUPTI.
 
+mod cupti;
 mod discover;
 mod environment;
 mod install;
@@ -61,6 +62,12 @@ pub fn find(search: &SearchOptions) -> Result<Toolchain> {
 /// Returns the pinned toolchain, and installs it first if it is not there yet.
 pub fn install() -> Result<Toolchain> {
     install::install(&Environment::current())
+}
+
+/// Lists the CUPTI libraries that could record `program`, best first. If there is none, it installs
+/// the pinned one, but only when asked to.
+pub fn find_cupti(program: &Path, fetch: bool) -> Result<Vec<PathBuf>> {
+    cupti::find(program, fetch, &Environment::current())
 }
 
 /// Runs nvcc without the environment's flags: a bad one must not make the toolkit look broken.

@@ -27,7 +27,7 @@ pub fn exercise(bytes: &[u8]) -> Result<()> {
     waste::find(&audit, &names)?;
     for edit in EDITS {
         // One that matches nothing is refused.
-        let _ = what_if::run(&audit, &names, &[edit.parse().unwrap()], &());
+        let _ = what_if::run(&audit, &names, &[edit.parse().unwrap()], Default::default(), &());
     }
     Ok(())
 }

@@ -48,10 +48,8 @@ pub struct Cache {
 
 impl Cache {
     pub fn from_environment() -> Result<Cache> {
-        let path = |name| path::absolute(env::var_os(name)?).ok();
-        let xdg = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-        let home = xdg.or_else(|| Some(path("HOME")?.join(".cache")));
-        let folder = path("KERNSMITH_CACHE_DIR").or_else(|| Some(home?.join("kernsmith/objects")));
+        let named = env::var_os("KERNSMITH_CACHE_DIR").and_then(|it| path::absolute(it).ok());
+        let folder = named.or_else(|| system::user_cache("objects"));
         let limit = system::size_variable("KERNSMITH_CACHE_SIZE")?;
         Ok(Cache::new(folder, limit.unwrap_or(DEFAULT_LIMIT)))
     }

@@ -1,0 +1,189 @@
+//! Makes a linked file's new table of sections, and renumbers what refers to it.
+
+use std::ops::Range;
+
+use object::LittleEndian as Le;
+use object::elf::{self, Sym64};
+
+use super::file::{ElfFile, Section, addresses, is_loaded, splice_of};
+use super::holes::Cuts;
+use super::packing::Packing;
+use crate::inventory::DEBUG_PREFIXES;
+use crate::rewrite::{Attempt, Splice, require};
+
+/// Each hole is a section of this name, or `strip` would shorten the segment that spans it.
+const HOLE_NAME: &[u8] = b".kernsmith.hole";
+/// A fat binary's section is split at this many free bytes, since readers expect no gaps in it.
+const SHORTEST_GAP: u64 = 64;
+
+pub(super) struct SectionTable {
+    /// Until the file is laid out, a section's offset is the one in the input.
+    pub sections: Vec<Section>,
+    /// These sections have new contents. Each comes with its index.
+    pub added_contents: Vec<(usize, Splice)>,
+    pub names_index: usize,
+    /// These are the indices of the pieces of each old section. A stripped one has none.
+    pieces: Vec<Vec<usize>>,
+    names: Vec<u8>,
+}
+
+impl ElfFile<'_> {
+    fn names_index(&self) -> usize {
+        self.header.e_shstrndx.get(Le).0.into()
+    }
+
+    /// Flags the sections that `strip` would remove.
+    pub(super) fn strippable(&self) -> Vec<bool> {
+        let symbols = self.of_type(elf::SHT_SYMTAB).next();
+        let strings = symbols.map(|section| section.sh_link.get(Le) as usize);
+        let is_strippable = |(index, section): (usize, &Section)| {
+            let name = self.name(section);
+            let is_debug = DEBUG_PREFIXES.iter().any(|prefix| name.starts_with(prefix.as_bytes()));
+            let is_table = matches!(section.sh_type.get(Le), elf::SHT_SYMTAB | elf::SHT_RELA);
+            // The links to separate debug files are tiny, and let a debugger find those.
+            let is_link = name.starts_with(b".gnu_debug") && name.ends_with(b"link");
+            !is_loaded(section)
+                && ![0, self.names_index()].contains(&index)
+                && (is_debug && !is_link || is_table || Some(index) == strings)
+        };
+        self.sections.iter().enumerate().map(is_strippable).collect()
+    }
+}
+
+impl SectionTable {
+    pub fn new(
+        file: &ElfFile,
+        packing: &Packing,
+        cuts: &Cuts,
+        is_removed: &[bool],
+        page: u64,
+    ) -> SectionTable {
+        let mut table = SectionTable {
+            sections: Vec::new(),
+            added_contents: Vec::new(),
+            names_index: 0,
+            pieces: vec![Vec::new(); file.sections.len()],
+            names: file.section_names.clone(),
+        };
+        for (index, old) in file.sections.iter().enumerate().filter(|it| !is_removed[it.0]) {
+            let holes = || cuts.holes.iter().filter(move |hole| hole.section == index);
+            let gaps: Vec<Range<u64>> = match file.is_fatbin(old) {
+                true => {
+                    let free =
+                        packing.free.iter().filter(|it| it.0 == index).map(|it| it.1.clone());
+                    let is_gap = |it: &Range<u64>| it.end - it.start >= SHORTEST_GAP;
+                    free.filter(|it| is_gap(it) || it.end == addresses(old).end).collect()
+                }
+                false => holes().map(|hole| hole.taken.clone()).collect(),
+            };
+            let Range { mut start, end } = addresses(old);
+            for gap in gaps.into_iter().chain([end..end]) {
+                if start < gap.start || table.pieces[index].is_empty() {
+                    table.pieces[index].push(table.sections.len());
+                    let address = if is_loaded(old) { cuts.displaced.moved(start) } else { start };
+                    table.sections.push(piece(old, address, gap.start - start));
+                }
+                if let Some(hole) = holes().find(|hole| hole.taken == gap) {
+                    let zeros = hole.zeros(page);
+                    let mut section = piece(old, zeros.start, zeros.end - zeros.start);
+                    section.sh_name.set(Le, table.name(HOLE_NAME));
+                    section.sh_type.set(Le, elf::SHT_NOBITS);
+                    table.sections.push(section);
+                }
+                start = gap.end;
+            }
+        }
+        table.renumber_links();
+        table.names_index = table.pieces[file.names_index()][0];
+        table
+    }
+
+    /// Returns the offset of `name` in the table of names, and adds it there if need be.
+    fn name(&mut self, name: &[u8]) -> u32 {
+        let entry = [b"\0", name, b"\0"].concat();
+        let found = memchr::memmem::find(&self.names, &entry).unwrap_or_else(|| {
+            self.names.extend(&entry);
+            self.names.len() - entry.len()
+        });
+        found as u32 + 1
+    }
+
+    fn renumber_links(&mut self) {
+        let first_piece = |old: u32| Some(*self.pieces.get(old as usize)?.first()? as u32);
+        for section in &mut self.sections {
+            section.sh_link.set(Le, first_piece(section.sh_link.get(Le)).unwrap_or(0));
+            let is_relocations = matches!(section.sh_type.get(Le), elf::SHT_RELA | elf::SHT_REL);
+            if is_relocations || section.sh_flags.get(Le).contains(elf::SHF_INFO_LINK) {
+                section.sh_info.set(Le, first_piece(section.sh_info.get(Le)).unwrap_or(0));
+            }
+        }
+    }
+
+    /// Adds a section that is not loaded.
+    pub fn add(&mut self, name: &str, contents: &[u8]) {
+        let mut section = self.sections[0];
+        section.sh_name.set(Le, self.name(name.as_bytes()));
+        section.sh_type.set(Le, elf::SHT_PROGBITS);
+        section.sh_flags.set(Le, elf::SectionFlags(0));
+        section.sh_addralign.set(Le, 1);
+        self.added_contents.push((self.sections.len(), contents.into()));
+        self.sections.push(section);
+    }
+
+    pub fn finish(&mut self) -> Attempt<()> {
+        self.added_contents.push((self.names_index, self.names[..].into()));
+        require(self.sections.len() < elf::SHN_LORESERVE.into(), "it has too many sections")
+    }
+
+    /// Makes the patches that give every symbol its new section, address and size.
+    pub fn symbol_patches(
+        &self,
+        file: &ElfFile,
+        packing: &Packing,
+        cuts: &Cuts,
+    ) -> Attempt<Vec<(u64, Splice)>> {
+        let mut patches = Vec::new();
+        for (index, table) in file.sections.iter().enumerate() {
+            let is_symbols = matches!(table.sh_type.get(Le), elf::SHT_SYMTAB | elf::SHT_DYNSYM);
+            if !is_symbols || self.pieces[index].is_empty() {
+                continue;
+            }
+            let mut symbols: Vec<Sym64<Le>> = file.table(table)?;
+            for symbol in &mut symbols {
+                let old = usize::from(symbol.st_shndx.get(Le).0);
+                let Some(section) = file.sections.get(old).filter(|_| old > 0) else { continue };
+                let mut value = symbol.st_value.get(Le);
+                if is_loaded(section) && addresses(section).contains(&value) {
+                    if let Some(new) = packing.moves.get(&value) {
+                        value = new.start;
+                        let is_private = table.sh_type.get(Le) == elf::SHT_SYMTAB;
+                        if is_private && file.is_fatbin(section) {
+                            symbol.st_size.set(Le, symbol.st_size.get(Le).min(new.end - new.start));
+                        }
+                    } else {
+                        value = cuts.displaced.moved(value);
+                    }
+                    symbol.st_value.set(Le, value);
+                }
+                let pieces = &self.pieces[old];
+                let after =
+                    pieces.partition_point(|it| self.sections[*it].sh_addr.get(Le) <= value);
+                let piece = pieces.get(after.saturating_sub(1));
+                symbol
+                    .st_shndx
+                    .set(Le, piece.map_or(elf::SHN_ABS, |it| elf::SymbolSection(*it as u16)));
+            }
+            patches.push((table.sh_offset.get(Le), splice_of(&symbols)));
+        }
+        Ok(patches)
+    }
+}
+
+fn piece(old: &Section, address: u64, bytes: u64) -> Section {
+    let mut section = *old;
+    section.sh_addr.set(Le, address);
+    section.sh_size.set(Le, bytes);
+    let aligned = 1 << address.trailing_zeros().min(32);
+    section.sh_addralign.set(Le, old.sh_addralign.get(Le).min(aligned));
+    section
+}

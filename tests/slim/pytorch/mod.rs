@@ -1,0 +1,139 @@
+//! Slims the installed PyTorch and NVIDIA's libraries, and compares what they compute.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use serde_json::Value;
+use tempfile::TempDir;
+use test_support::{expect_exit, root, target_tmp};
+
+use crate::{record, slim};
+
+fn site_packages() -> PathBuf {
+    let locate = "import importlib.util as util; print(util.find_spec('torch').origin)";
+    let origin = expect_exit(0, Command::new("python3").args(["-c", locate])).stdout;
+    Path::new(origin.trim_end()).ancestors().nth(2).unwrap().into()
+}
+
+/// Returns a folder of slimmed packages, and the reports on their files.
+fn slimmed(flags: &[&str]) -> (TempDir, Vec<Value>) {
+    let folder = tempfile::tempdir_in(target_tmp()).unwrap();
+    let files = ["torch", "nvidia"].into_iter().flat_map(|package| {
+        let report = slim(&site_packages().join(package), &folder.path().join(package), flags);
+        report["files"].as_array().unwrap().clone()
+    });
+    let files = files.collect();
+    (folder, files)
+}
+
+fn bytes_of(files: &[Value], name: &str) -> u64 {
+    let file = files.iter().find(|file| file["name"].as_str().unwrap().ends_with(name));
+    file.unwrap()["after_bytes"].as_u64().unwrap()
+}
+
+/// `python` is a command line that ends in the interpreter. It takes `packages` before its own.
+fn run(python: &mut Command, packages: Option<&TempDir>, workload: &str) -> Value {
+    python.arg(root().join("tests/slim/pytorch/workloads.py")).arg(workload);
+    python.env("CUBLAS_WORKSPACE_CONFIG", ":4096:8");
+    python.envs(packages.map(|folder| ("PYTHONPATH", folder.path())));
+    let started = Instant::now();
+    let mut printed = expect_exit(0, python).json();
+    let seconds = started.elapsed().as_secs_f64();
+    if let Some(folder) = packages {
+        let original = site_packages();
+        let is_original = |it: &&Value| Path::new(it.as_str().unwrap()).starts_with(&original);
+        let libraries = printed["libraries"].as_array().unwrap();
+        assert!(libraries.iter().any(|it| Path::new(it.as_str().unwrap()).starts_with(folder)));
+        assert_eq!(libraries.iter().find(is_original), None);
+    }
+    if workload == "model" {
+        printed["result"]["seconds"] = seconds.into();
+    }
+    printed["result"].take()
+}
+
+fn python() -> Command {
+    Command::new("python3")
+}
+
+#[test]
+#[ignore = "needs a Hopper GPU and PyTorch 2.11"]
+fn gpu_pytorch_gives_the_same_bits_with_one_architecture() {
+    let (packages, files) = slimmed(&["--arch=sm_90", "--strip", "--nvidia"]);
+    assert!(bytes_of(&files, "libtorch_cuda.so") <= 145_000_000);
+    let before = run(&mut python(), None, "operations");
+    let results = before.as_object().unwrap();
+    assert!(results.len() >= 300 && !results.values().any(Value::is_null), "{before}");
+    assert_eq!(run(&mut python(), Some(&packages), "operations"), before);
+    println!("{} operations give the same bits", results.len());
+}
+
+#[test]
+#[ignore = "needs a Hopper GPU and PyTorch 2.11"]
+fn gpu_every_recorded_pytorch_operation_gives_the_same_bits() {
+    let folder = tempfile::tempdir().unwrap();
+    let usage = folder.path().join("usage.jsonl");
+    let before = run(record(&usage).arg("python3"), None, "operations");
+    let (packages, _) = slimmed(&["--usage", usage.to_str().unwrap(), "--nvidia"]);
+    assert_eq!(run(&mut python(), Some(&packages), "operations"), before);
+}
+
+#[test]
+#[ignore = "needs a GPU and PyTorch"]
+fn gpu_pytorchs_own_profiler_does_not_end_the_recording_unnoticed() {
+    let folder = tempfile::tempdir().unwrap();
+    let usage = folder.path().join("usage.jsonl");
+    run(record(&usage).arg("python3"), None, "profiled");
+    let lines = fs::read_to_string(usage).unwrap();
+    println!("{:?}", lines.lines().find(|line| line.contains("incomplete")));
+    assert!(lines.contains("DeviceScan") != lines.contains("\"incomplete\""), "{lines}");
+}
+
+#[test]
+#[ignore = "needs a Hopper GPU, PyTorch 2.11 and torchvision"]
+fn gpu_a_recorded_model_runs_as_before_from_small_libraries() {
+    let usage = target_tmp().join("model-usage.jsonl");
+    fs::write(&usage, "").unwrap();
+    // The first run only brings the libraries into the page cache.
+    run(&mut python(), None, "model");
+    let before = run(&mut python(), None, "model");
+    let recorded = run(record(&usage).arg("python3"), None, "model");
+    let (packages, files) = slimmed(&["--usage", usage.to_str().unwrap(), "--strip", "--nvidia"]);
+    let after = run(&mut python(), Some(&packages), "model");
+
+    let is_library =
+        |it: &&Value| it["before_modules"] != 0 && it["name"].as_str().unwrap().contains(".so");
+    let libraries: Vec<_> = files.iter().filter(is_library).collect();
+    let total = |key: &str| libraries.iter().map(|it| it[key].as_u64().unwrap()).sum::<u64>();
+    let own = bytes_of(&files, "libtorch_cuda.so");
+    println!(
+        "{} libraries: {} bytes, from {}",
+        libraries.len(),
+        total("after_bytes"),
+        total("before_bytes")
+    );
+    println!("libtorch_cuda.so: {own} bytes");
+    for key in ["seconds", "first_result_seconds", "step_seconds", "peak_bytes"] {
+        println!("{key}: {} before, {} recorded, {} after", before[key], recorded[key], after[key]);
+    }
+
+    let expected = run(&mut python(), None, "operations");
+    let found = run(&mut python(), Some(&packages), "operations");
+    let ran = found.as_object().unwrap().iter().filter(|(_, digest)| !digest.is_null());
+    let (right, wrong): (Vec<_>, Vec<_>) =
+        ran.partition(|(name, digest)| expected[name] == **digest);
+    println!(
+        "of {} unrecorded operations, {} are right",
+        found.as_object().unwrap().len(),
+        right.len()
+    );
+    assert_eq!(wrong, []);
+
+    assert_eq!([&recorded["digests"], &after["digests"]], [&before["digests"]; 2]);
+    assert!(own <= 100_000_000 && total("after_bytes") <= 800_000_000);
+    let ratio = |run: &Value, key: &str| run[key].as_f64().unwrap() / before[key].as_f64().unwrap();
+    assert!(ratio(&recorded, "seconds") <= 1.2 && ratio(&recorded, "step_seconds") <= 1.2);
+    assert!(ratio(&after, "step_seconds") <= 1.03);
+}
