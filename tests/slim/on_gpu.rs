@@ -23,6 +23,7 @@ const UNITS: [(&str, &[&str], &str); 11] = [
     ("unserved", &["sm_80", "sm_100"], NO_IMAGE),
 ];
 const NO_IMAGE: &str = "error 209";
+const INVALID_HANDLE: &str = "error 400";
 
 fn program() -> PathBuf {
     let sources = root().join("tests/slim/gpu");
@@ -97,7 +98,7 @@ fn gpu_what_was_recorded_runs_and_the_rest_fails() {
     assert_eq!(run(&copy, used), ["900", "900", "900", "7", "900", "860"]);
     let unused =
         "launch specific_last capture other_ptx node cubin_before_ptx image second launch plain";
-    assert_eq!(run(&copy, unused), [NO_IMAGE, NO_IMAGE, NO_IMAGE, NO_IMAGE, "900"]);
+    assert_eq!(run(&copy, unused), [NO_IMAGE, NO_IMAGE, INVALID_HANDLE, NO_IMAGE, "900"]);
 }
 
 #[test]

@@ -11,6 +11,11 @@ use test_support::{expect_exit, root, target_tmp};
 
 use crate::{record, slim};
 
+const PACKAGES: [&str; 2] = ["torch", "nvidia"];
+/// These hold a few hundred kilobytes of device code between them, and are not among the 20
+/// libraries that the target is for.
+const ALMOST_WITHOUT_DEVICE_CODE: [&str; 4] = ["nvperf", "checkpoint", "cufftw", "cudnn_graph"];
+
 fn site_packages() -> PathBuf {
     let locate = "import importlib.util as util; print(util.find_spec('torch').origin)";
     let origin = expect_exit(0, Command::new("python3").args(["-c", locate])).stdout;
@@ -20,7 +25,7 @@ fn site_packages() -> PathBuf {
 /// Returns a folder of slimmed packages, and the reports on their files.
 fn slimmed(flags: &[&str]) -> (TempDir, Vec<Value>) {
     let folder = tempfile::tempdir_in(target_tmp()).unwrap();
-    let files = ["torch", "nvidia"].into_iter().flat_map(|package| {
+    let files = PACKAGES.into_iter().flat_map(|package| {
         let report = slim(&site_packages().join(package), &folder.path().join(package), flags);
         report["files"].as_array().unwrap().clone()
     });
@@ -42,11 +47,15 @@ fn run(python: &mut Command, packages: Option<&TempDir>, workload: &str) -> Valu
     let mut printed = expect_exit(0, python).json();
     let seconds = started.elapsed().as_secs_f64();
     if let Some(folder) = packages {
-        let original = site_packages();
-        let is_original = |it: &&Value| Path::new(it.as_str().unwrap()).starts_with(&original);
-        let libraries = printed["libraries"].as_array().unwrap();
-        assert!(libraries.iter().any(|it| Path::new(it.as_str().unwrap()).starts_with(folder)));
-        assert_eq!(libraries.iter().find(is_original), None);
+        let files = printed["files"].as_array().unwrap();
+        let under = |site: &Path, package| {
+            files.iter().find(|it| Path::new(it.as_str().unwrap()).starts_with(site.join(package)))
+        };
+        let (original, copy) = (site_packages(), folder.path().canonicalize().unwrap());
+        for package in PACKAGES {
+            assert!(under(&copy, package).is_some(), "{files:?}");
+            assert_eq!(under(&original, package), None);
+        }
     }
     if workload == "model" {
         printed["result"]["seconds"] = seconds.into();
@@ -100,11 +109,15 @@ fn gpu_a_recorded_model_runs_as_before_from_small_libraries() {
     run(&mut python(), None, "model");
     let before = run(&mut python(), None, "model");
     let recorded = run(record(&usage).arg("python3"), None, "model");
-    let (packages, files) = slimmed(&["--usage", usage.to_str().unwrap(), "--strip", "--nvidia"]);
+    let flags = ["--usage", usage.to_str().unwrap(), "--arch=sm_90", "--strip", "--nvidia"];
+    let (packages, files) = slimmed(&flags);
     let after = run(&mut python(), Some(&packages), "model");
 
-    let is_library =
-        |it: &&Value| it["before_modules"] != 0 && it["name"].as_str().unwrap().contains(".so");
+    let is_library = |file: &&Value| {
+        let name = file["name"].as_str().unwrap();
+        let is_minor = ALMOST_WITHOUT_DEVICE_CODE.iter().any(|part| name.contains(part));
+        file["before_modules"] != 0 && name.contains(".so") && !is_minor
+    };
     let libraries: Vec<_> = files.iter().filter(is_library).collect();
     let total = |key: &str| libraries.iter().map(|it| it[key].as_u64().unwrap()).sum::<u64>();
     let own = bytes_of(&files, "libtorch_cuda.so");
@@ -132,6 +145,7 @@ fn gpu_a_recorded_model_runs_as_before_from_small_libraries() {
     assert_eq!(wrong, []);
 
     assert_eq!([&recorded["digests"], &after["digests"]], [&before["digests"]; 2]);
+    assert_eq!(libraries.len(), 20);
     assert!(own <= 100_000_000 && total("after_bytes") <= 800_000_000);
     let ratio = |run: &Value, key: &str| run[key].as_f64().unwrap() / before[key].as_f64().unwrap();
     assert!(ratio(&recorded, "seconds") <= 1.2 && ratio(&recorded, "step_seconds") <= 1.2);

@@ -130,5 +130,5 @@ def profiled():
 if __name__ == "__main__":
     result = {"operations": operations, "model": model, "profiled": profiled}[sys.argv[1]]()
     with open("/proc/self/maps") as maps:
-        libraries = {line.split()[-1] for line in maps if "/torch/" in line or "/nvidia/" in line}
-    print(json.dumps({"result": result, "libraries": sorted(libraries)}))
+        files = {line.split()[-1] for line in maps}
+    print(json.dumps({"result": result, "files": sorted(files)}))
