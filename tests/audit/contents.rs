@@ -9,8 +9,8 @@ use kernsmith_binary::layout::Layout;
 use kernsmith_binary::model::{Audit, Contents, Function, RawParts};
 use kernsmith_binary::{inventory, scan};
 
-use crate::cuobjdump::{self, Cubin};
 use crate::fixtures::{self, KERNELS, Mode, TABLE_BYTES};
+use test_support::audit::cuobjdump::{self, Cubin};
 
 const USUAL: [&str; 3] = ["sm_80 cubin", "sm_80 ptx", "sm_90 cubin"];
 /// Of `shuffle`.

@@ -1,7 +1,6 @@
 //! `kernsmith audit`, on what nvcc compiles and on crafted files.
 
 mod contents;
-mod cuobjdump;
 mod fixtures;
 mod inputs;
 mod outputs;

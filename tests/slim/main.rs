@@ -1,7 +1,13 @@
 //! `kernsmith slim` and `kernsmith record`, through the command.
 
+mod fixtures;
+mod linked;
 mod on_gpu;
+mod packages;
 mod pytorch;
+mod recording;
+mod safety;
+mod unlinked;
 
 use std::path::Path;
 use std::process::Command;
@@ -32,4 +38,13 @@ fn record(usage: &Path) -> Command {
     let mut command = kernsmith("record");
     command.arg("-o").arg(usage).arg("--");
     command
+}
+
+#[track_caller]
+fn audit(file: &Path, flags: &[&str]) -> Value {
+    expect_exit(0, kernsmith("audit").arg(file).args(flags).arg("--json")).json()
+}
+
+fn bytes(file: &Path) -> u64 {
+    file.metadata().unwrap().len()
 }

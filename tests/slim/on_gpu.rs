@@ -6,6 +6,7 @@ use std::process::Command;
 
 use test_support::{cached, expect_exit, root, toolchain};
 
+use crate::fixtures::gencode;
 use crate::{record, slim};
 
 /// Each unit has its targets, and what its kernel reports on Hopper: 901 is `sm_90a`.
@@ -35,11 +36,8 @@ fn program() -> PathBuf {
             nvcc
         };
         let compile = |name: &str, targets: &[&str], kind: [&str; 2]| {
-            let flag = |code: &&str| {
-                format!("-gencode=arch={},code={code}", code.replace("sm", "compute"))
-            };
             let mut nvcc = nvcc();
-            nvcc.args(targets.iter().map(flag))
+            nvcc.args(targets.iter().map(|code| gencode(code)))
                 .arg(format!("-DUNIT={name}"))
                 .arg(sources.join("unit.cu"));
             expect_exit(0, nvcc.arg(kind[0]).arg(format!("-o={name}.{}", kind[1])));

@@ -1,8 +1,9 @@
-//! Runs the whole audit on some bytes, and asserts what must hold for any that it accepts.
+//! Runs the whole audit and `slim` on some bytes, and asserts what must hold for any that they accept.
 
 use kernsmith_audit::names::Names;
-use kernsmith_audit::{diff, group, summary, tree, waste, what_if};
+use kernsmith_audit::{diff, group, slim, summary, tree, waste, what_if};
 use kernsmith_binary::error::{Error, Result};
+use kernsmith_binary::fatbin::{Arch, Kind};
 use kernsmith_binary::model::{Inventory, Part};
 use kernsmith_binary::{inventory, scan};
 
@@ -29,7 +30,50 @@ pub fn exercise(bytes: &[u8]) -> Result<()> {
         // One that matches nothing is refused.
         let _ = what_if::run(&audit, &names, &[edit.parse().unwrap()], Default::default(), &());
     }
+    check_slim(bytes, &audit.inventory);
     Ok(())
+}
+
+/// `slim` itself reads its copy back, and compares each module with the original's. So it must never
+/// find a mismatch. The checks here share no code with that one.
+fn check_slim(bytes: &[u8], original: &Inventory) {
+    let modules = |inventory: &Inventory| -> Vec<_> {
+        inventory.modules.iter().map(|module| (module.kind, module.arch)).collect()
+    };
+    let compress = "speed".parse().ok();
+    for (sm, strips, compress) in [(90, true, None), (86, false, None), (80, false, compress)] {
+        let options = slim::Options { gpus: [sm].into(), strips, compress, ..Default::default() };
+        let copy = match slim::of_bytes("file", bytes, &options) {
+            Ok(copy) => copy,
+            Err(error) => {
+                assert!(
+                    !error.message.contains(slim::MISMATCH) && error.offset.is_some(),
+                    "{error}"
+                );
+                continue;
+            }
+        };
+        let (before, after) =
+            (modules(original), modules(&inventory::of_bytes("file", &copy).unwrap()));
+        let mut remaining = before.iter();
+        assert!(
+            after.iter().all(|module| remaining.any(|it| it == module)),
+            "{before:?} {after:?}"
+        );
+        // Nothing serves a GPU better than the cubin that is specific to it, or else its plain one.
+        let count = |modules: &[(Kind, Arch)], suffix| {
+            modules
+                .iter()
+                .filter(|it| **it == (Kind::Cubin, Arch { sm: sm.into(), suffix }))
+                .count()
+        };
+        let best = (count(&before, Some('a')) > 0).then_some('a');
+        assert_eq!(count(&after, best), count(&before, best));
+        assert!(
+            slim::of_bytes("file", &copy, &options).unwrap() == copy,
+            "a second run changed it"
+        );
+    }
 }
 
 pub fn check_inventory(inventory: &Inventory) {

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use kernsmith_binary::model::Resources;
-use test_support::{expect_exit, pip, toolchain};
+
+use crate::{expect_exit, pip, toolchain};
 
 const REQUIREMENT: &str = "nvidia-cuda-cuobjdump==13.2.51 \
     --hash=sha256:95c69d3ddf0c2c1f535ec44c3433a66aeee19f588d9d22f73356e20b25f12b50 \
@@ -28,7 +29,7 @@ fn program() -> PathBuf {
     })
 }
 
-fn dump(option: &str, file: &Path) -> String {
+pub fn dump(option: &str, file: &Path) -> String {
     expect_exit(0, Command::new(program()).arg(option).arg(file)).stdout
 }
 
