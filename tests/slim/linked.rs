@@ -122,21 +122,19 @@ impl Case {
         // The arrays and the registered containers each lose up to two pages to alignment.
         let device_bytes = |file| audit(file, &[])["device"]["stored_bytes"].as_u64().unwrap();
         let dropped = device_bytes(&original) - device_bytes(&copy);
-        let lost = if self.flags.contains(&"-static") {
-            dropped
-        } else {
-            6 * self.platform.page + 2 * (64 << 10)
-        };
-        assert!(bytes(&copy) + dropped <= bytes(&original) + lost.max(4096), "{report}");
+        // A static executable may have no room for another segment, and then gains only a section.
+        let is_static = self.flags.contains(&"-static");
+        let lost = if is_static { dropped + 128 } else { 6 * self.platform.page + 2 * (64 << 10) };
+        assert!(bytes(&copy) + dropped <= bytes(&original) + lost, "{report}");
         assert_eq!(report["after_bytes"], bytes(&copy));
 
         let tool = |name: &str| Command::new(format!("{}{name}", self.platform.tools));
         let describe = |file| expect_exit(0, tool("readelf").args(["--all", "--wide"]).arg(file));
         let (before, after) = (describe(&original), describe(&copy));
         assert_eq!(after.stderr, before.stderr);
-        assert!(
-            after.stdout.matches(" LOAD ").count() <= before.stdout.matches(" LOAD ").count() + 3
-        );
+        // There are three holes at most. In an executable, the zeros of each array's are a segment.
+        let [old, new] = [&before, &after].map(|it| it.stdout.matches(" LOAD ").count());
+        assert!(new <= old + if self.is_library() { 3 } else { 5 }, "{}", after.stdout);
         assert_eq!(after.stdout.contains(".symtab"), !self.strips && !self.flags.contains(&"-s"));
 
         slim(&copy, &self.path("again"), &flags);

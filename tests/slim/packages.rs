@@ -109,10 +109,11 @@ fn a_folder_keeps_its_links_modes_and_times() {
     let [before, after] =
         [&site, &copy].map(|root| root.join("probe/__init__.py").metadata().unwrap());
     assert_eq!((before.mtime(), before.mtime_nsec()), (after.mtime(), after.mtime_nsec()));
-    assert_eq!(
-        report["before_bytes"].as_u64().unwrap() - report["after_bytes"].as_u64().unwrap(),
-        2 * (bytes(&site.join("probe/link.so")) - bytes(&copy.join("probe/link.so")))
-    );
+    let stored = |root: &Path| {
+        fs::remove_file(root.join("cut.gz")).unwrap();
+        serde_json::json!(audit(root, &[])["file_bytes"].as_u64().unwrap() + 3)
+    };
+    assert_eq!([&report["before_bytes"], &report["after_bytes"]], [&stored(&site), &stored(&copy)]);
 
     let check = "import base64, hashlib, importlib.metadata as m, sys\n\
         for file in next(m.distributions(path=sys.argv[1:])).files:\n \

@@ -68,7 +68,7 @@ impl Scene {
     }
 
     fn slimmed(&self, input: &Path, flags: &[&str]) -> Vec<String> {
-        let copy = self.folder.path().join("libprobe.so");
+        let copy = self.folder.path().join("copy.so");
         slim(input, &copy, &[&[&*self.flag()], flags].concat());
         let again = self.folder.path().join("again.so");
         slim(&copy, &again, &[&[&*self.flag()], flags].concat());

@@ -68,7 +68,8 @@ pub(super) fn plan(input: &Input, job: &Job, report: &mut FileReport) -> Attempt
             let copy = elf.rewrite_linked(&changes)?;
             if copy.zero_bytes >= NOTABLE_ZERO_BYTES {
                 let zeros = count(copy.zero_bytes as usize, "byte");
-                report.note(format!("{zeros} are now zeros, between containers that cannot move."));
+                report
+                    .note(format!("{zeros} are now zeros, but lie where they cannot be cut out."));
             }
             (copy.contents, copy.pointers)
         }

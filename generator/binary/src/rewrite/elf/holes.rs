@@ -1,12 +1,14 @@
 //! Chooses the free ranges that leave the file, and splits the segments around them.
 //!
-//! A hole keeps its addresses, which the loader fills with zeros as it does for `.bss`. What
-//! follows the hole becomes a segment of its own, and so needs another program header.
+//! What follows a hole keeps its addresses, and so becomes a segment with a program header of its
+//! own. A hole in a fat binary's section is simply not mapped. A hole among other data reads as
+//! zeros, as `.bss` does, because code may still copy an array at its old size.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
 use object::LittleEndian as Le;
+use object::elf;
 
 use super::displaced::Displaced;
 use super::file::{ElfFile, Segment, is_load, overlap};
@@ -24,6 +26,16 @@ pub(super) struct Hole {
     pub taken: Range<u64>,
     /// The file stores nothing from here on. Displaced sections may lie between `taken.start` and it.
     pub start: u64,
+    pub filling: Filling,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Filling {
+    Unmapped,
+    /// The segment before the hole ends in zeros.
+    Zeros,
+    /// The zeros are a writable segment, since QEMU refuses an executable with read-only ones.
+    WritableZeros,
 }
 
 impl Hole {
@@ -31,9 +43,13 @@ impl Hole {
         (self.taken.end / page * page).saturating_sub(self.start.next_multiple_of(page))
     }
 
-    /// Returns the addresses that read as zeros. The next segment maps the page in which it starts.
+    /// Returns the addresses that the loader fills with zeros. They end at a page.
     pub fn zeros(&self, page: u64) -> Range<u64> {
-        self.start..self.taken.end / page * page
+        match self.filling {
+            Filling::Unmapped => self.start..self.start,
+            Filling::Zeros => self.start..self.taken.end,
+            Filling::WritableZeros => self.start.next_multiple_of(page)..self.taken.end,
+        }
     }
 }
 
@@ -51,13 +67,20 @@ pub(super) fn choose(
     free: &[(usize, Range<u64>)],
     page: u64,
 ) -> Attempt<Option<Cuts>> {
+    let has_interpreter = file.segments.iter().any(|it| it.p_type.get(Le) == elf::PT_INTERP);
+    let is_executable =
+        has_interpreter || file.header.e_entry.get(Le) != 0 && file.soname()?.is_none();
     let hole = |(section, free): &(usize, Range<u64>)| {
+        let header = &file.sections[*section];
         // Only whole pages leave a data section, so that all of its free bytes still read as zeros.
-        let taken = match file.is_fatbin(&file.sections[*section]) {
-            true => free.clone(),
-            false => free.start.next_multiple_of(page)..free.end / page * page,
+        let pages = free.start.next_multiple_of(page)..free.end / page * page;
+        let is_writable = header.sh_flags.get(Le).contains(elf::SHF_WRITE);
+        let (taken, filling) = match file.is_fatbin(header) {
+            true => (free.clone(), Filling::Unmapped),
+            false if is_executable && !is_writable => (pages, Filling::WritableZeros),
+            false => (pages, Filling::Zeros),
         };
-        Hole { section: *section, start: taken.start, taken }
+        Hole { section: *section, start: taken.start, taken, filling }
     };
     let is_cuttable = |hole: &Hole| {
         let mut others = file.segments.iter().filter(|segment| !is_load(segment));
@@ -94,19 +117,27 @@ fn split(segments: &[Segment], holes: &[Hole], page: u64) -> Vec<Segment> {
     for hole in holes {
         let holds = |it: &Segment| is_load(it) && memory(it).contains(&hole.taken.start);
         let index = new.iter().position(holds).expect("every loaded section is in a segment");
-        let (mut rest, first) = (new[index], new[index].p_vaddr.get(Le));
-        let skipped = hole.taken.end - first;
-        new[index].p_filesz.set(Le, hole.start - first);
-        if skipped < rest.p_filesz.get(Le) {
-            new[index].p_memsz.set(Le, hole.zeros(page).end - first);
-            for field in [&mut rest.p_offset, &mut rest.p_vaddr, &mut rest.p_paddr] {
+        let (whole, zeros) = (new[index], hole.zeros(page));
+        let stored_end = whole.p_vaddr.get(Le) + whole.p_filesz.get(Le);
+        let part = |addresses: Range<u64>, stored_end: u64| {
+            let (mut part, skipped) = (whole, addresses.start - whole.p_vaddr.get(Le));
+            for field in [&mut part.p_offset, &mut part.p_vaddr, &mut part.p_paddr] {
                 field.set(Le, field.get(Le).wrapping_add(skipped));
             }
-            for field in [&mut rest.p_filesz, &mut rest.p_memsz] {
-                field.set(Le, field.get(Le) - skipped);
-            }
-            new.insert(index + 1, rest);
+            part.p_filesz.set(Le, stored_end - addresses.start);
+            part.p_memsz.set(Le, addresses.end - addresses.start);
+            part
+        };
+        let Range { start, end } = memory(&whole);
+        let mut parts = Vec::new();
+        if hole.filling == Filling::WritableZeros {
+            parts.extend([part(start..hole.start, hole.start), part(zeros.clone(), zeros.start)]);
+            parts[1].p_flags.set(Le, elf::PF_R | elf::PF_W);
+        } else {
+            parts.push(part(start..zeros.end, hole.start));
         }
+        parts.extend((hole.taken.end < end).then(|| part(hole.taken.end..end, stored_end)));
+        new.splice(index..=index, parts);
     }
     new
 }

@@ -28,8 +28,8 @@ pub struct LinkedCopy {
     pub contents: Splice,
     /// Each pair is the address of a pointer that was rewritten, and its new target.
     pub pointers: Vec<(u64, u64)>,
-    /// This many freed bytes stay in the file as zeros, because they lie between things that
-    /// cannot move.
+    /// This many freed bytes stay in the file as zeros, because they lie between containers that
+    /// cannot move, or because there is no room for another program header.
     pub zero_bytes: u64,
 }
 

@@ -5,16 +5,14 @@ use std::ops::Range;
 use object::LittleEndian as Le;
 use object::elf::{self, Sym64};
 
-use super::file::{ElfFile, Section, addresses, is_loaded, splice_of};
-use super::holes::Cuts;
+use super::file::{ElfFile, Section, addresses, alignment, is_loaded, splice_of};
+use super::holes::{Cuts, Filling};
 use super::packing::Packing;
 use crate::inventory::DEBUG_PREFIXES;
 use crate::rewrite::{Attempt, Splice, require};
 
-/// Each hole is a section of this name, or `strip` would shorten the segment that spans it.
+/// A hole of zeros is a section of this name, or `strip` would take those out of their segment.
 const HOLE_NAME: &[u8] = b".kernsmith.hole";
-/// A fat binary's section is split at this many free bytes, since readers expect no gaps in it.
-const SHORTEST_GAP: u64 = 64;
 
 pub(super) struct SectionTable {
     /// Until the file is laid out, a section's offset is the one in the input.
@@ -71,7 +69,8 @@ impl SectionTable {
                 true => {
                     let free =
                         packing.free.iter().filter(|it| it.0 == index).map(|it| it.1.clone());
-                    let is_gap = |it: &Range<u64>| it.end - it.start >= SHORTEST_GAP;
+                    // Readers of this section expect no more than padding between containers.
+                    let is_gap = |it: &Range<u64>| it.end - it.start >= alignment(old);
                     free.filter(|it| is_gap(it) || it.end == addresses(old).end).collect()
                 }
                 false => holes().map(|hole| hole.taken.clone()).collect(),
@@ -83,11 +82,16 @@ impl SectionTable {
                     let address = if is_loaded(old) { cuts.displaced.moved(start) } else { start };
                     table.sections.push(piece(old, address, gap.start - start));
                 }
-                if let Some(hole) = holes().find(|hole| hole.taken == gap) {
+                if let Some(hole) =
+                    holes().find(|it| it.taken == gap && it.filling != Filling::Unmapped)
+                {
                     let zeros = hole.zeros(page);
                     let mut section = piece(old, zeros.start, zeros.end - zeros.start);
                     section.sh_name.set(Le, table.name(HOLE_NAME));
                     section.sh_type.set(Le, elf::SHT_NOBITS);
+                    if hole.filling == Filling::WritableZeros {
+                        section.sh_flags.set(Le, elf::SHF_ALLOC | elf::SHF_WRITE);
+                    }
                     table.sections.push(section);
                 }
                 start = gap.end;
