@@ -6,7 +6,7 @@ use object::LittleEndian as Le;
 use object::elf::{self, Sym64};
 
 use super::file::{ElfFile, Section, addresses, alignment, is_loaded, splice_of};
-use super::holes::{Cuts, Filling};
+use super::holes::{Cuts, Filling, Hole};
 use super::packing::Packing;
 use crate::inventory::DEBUG_PREFIXES;
 use crate::rewrite::{Attempt, Splice, require};
@@ -63,43 +63,52 @@ impl SectionTable {
             pieces: vec![Vec::new(); file.sections.len()],
             names: file.section_names.clone(),
         };
-        for (index, old) in file.sections.iter().enumerate().filter(|it| !is_removed[it.0]) {
-            let holes = || cuts.holes.iter().filter(move |hole| hole.section == index);
-            let gaps: Vec<Range<u64>> = match file.is_fatbin(old) {
-                true => {
-                    let free =
-                        packing.free.iter().filter(|it| it.0 == index).map(|it| it.1.clone());
-                    // Readers of this section expect no more than padding between containers.
-                    let is_gap = |it: &Range<u64>| it.end - it.start >= alignment(old);
-                    free.filter(|it| is_gap(it) || it.end == addresses(old).end).collect()
-                }
-                false => holes().map(|hole| hole.taken.clone()).collect(),
-            };
+        let is_displaced =
+            |it: &Section| is_loaded(it) && cuts.displaced.old.contains(&addresses(it).start);
+        let sections = || file.sections.iter().enumerate().filter(|it| !is_removed[it.0]);
+        for (index, old) in sections().filter(|it| !is_displaced(it.1)) {
             let Range { mut start, end } = addresses(old);
-            for gap in gaps.into_iter().chain([end..end]) {
+            for gap in gaps(file, index, packing, cuts).into_iter().chain(std::iter::once(end..end))
+            {
                 if start < gap.start || table.pieces[index].is_empty() {
-                    table.pieces[index].push(table.sections.len());
-                    let address = if is_loaded(old) { cuts.displaced.moved(start) } else { start };
-                    table.sections.push(piece(old, address, gap.start - start));
-                }
-                if let Some(hole) =
-                    holes().find(|it| it.taken == gap && it.filling != Filling::Unmapped)
-                {
-                    let zeros = hole.zeros(page);
-                    let mut section = piece(old, zeros.start, zeros.end - zeros.start);
-                    section.sh_name.set(Le, table.name(HOLE_NAME));
-                    section.sh_type.set(Le, elf::SHT_NOBITS);
-                    if hole.filling == Filling::WritableZeros {
-                        section.sh_flags.set(Le, elf::SHF_ALLOC | elf::SHF_WRITE);
-                    }
-                    table.sections.push(section);
+                    table.add_piece(index, piece(old, start..gap.start));
                 }
                 start = gap.end;
+                let Some(hole) =
+                    cuts.holes.iter().find(|it| it.section == index && it.taken == gap)
+                else {
+                    continue;
+                };
+                // Older versions of patchelf rely on the table being in the order of addresses.
+                for (index, old) in
+                    sections().filter(|it| hole.start != gap.start && is_displaced(it.1))
+                {
+                    let address = cuts.displaced.moved(addresses(old).start);
+                    table.add_piece(index, piece(old, address..address + old.sh_size.get(Le)));
+                }
+                table.add_zeros(old, hole, page);
             }
         }
         table.renumber_links();
         table.names_index = table.pieces[file.names_index()][0];
         table
+    }
+
+    fn add_piece(&mut self, old_index: usize, piece: Section) {
+        self.pieces[old_index].push(self.sections.len());
+        self.sections.push(piece);
+    }
+
+    fn add_zeros(&mut self, old: &Section, hole: &Hole, page: u64) {
+        let mut section = piece(old, hole.zeros(page));
+        match hole.filling {
+            Filling::Unmapped => return,
+            Filling::Zeros => {}
+            Filling::WritableZeros => section.sh_flags.set(Le, elf::SHF_ALLOC | elf::SHF_WRITE),
+        }
+        section.sh_name.set(Le, self.name(HOLE_NAME));
+        section.sh_type.set(Le, elf::SHT_NOBITS);
+        self.sections.push(section);
     }
 
     /// Returns the offset of `name` in the table of names, and adds it there if need be.
@@ -183,8 +192,25 @@ impl SectionTable {
     }
 }
 
-fn piece(old: &Section, address: u64, bytes: u64) -> Section {
-    let mut section = *old;
+/// Lists the ranges of addresses that a section gives up, in order.
+fn gaps(file: &ElfFile, index: usize, packing: &Packing, cuts: &Cuts) -> Vec<Range<u64>> {
+    let section = &file.sections[index];
+    let holes =
+        || cuts.holes.iter().filter(|hole| hole.section == index).map(|it| it.taken.clone());
+    if !file.is_fatbin(section) {
+        return holes().collect();
+    }
+    // Readers of this section expect no more than padding between containers.
+    let is_gap = |free: &Range<u64>| {
+        free.end - free.start >= alignment(section)
+            || free.end == addresses(section).end
+            || holes().any(|hole| hole == *free)
+    };
+    packing.free.iter().filter(|it| it.0 == index).map(|it| it.1.clone()).filter(is_gap).collect()
+}
+
+fn piece(old: &Section, addresses: Range<u64>) -> Section {
+    let (mut section, address, bytes) = (*old, addresses.start, addresses.end - addresses.start);
     section.sh_addr.set(Le, address);
     section.sh_size.set(Le, bytes);
     let aligned = 1 << address.trailing_zeros().min(32);
