@@ -4,6 +4,7 @@ mod fixtures;
 mod linked;
 mod on_gpu;
 mod packages;
+mod published;
 mod pytorch;
 mod recording;
 mod safety;

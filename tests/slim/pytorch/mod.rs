@@ -1,5 +1,7 @@
 //! Slims the installed PyTorch and NVIDIA's libraries, and compares what they compute.
 
+mod extensions;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -128,7 +128,13 @@ impl Destination {
         check_replaceable(&self.path, self.receipt.as_deref())?;
         let publish = || {
             let staged = self.staged();
-            rustix::fs::syncfs(File::open(&self.staging)?)?;
+            // A folder may have a hundred thousand files, for which one call is far quicker.
+            let written = File::open(&staged)?;
+            if staged.is_dir() {
+                rustix::fs::syncfs(written)?
+            } else {
+                written.sync_all()?
+            }
             if self.path.exists() && (self.path.is_dir() || staged.is_dir()) {
                 fs::rename(&self.path, self.staging.join("old"))?;
             }
