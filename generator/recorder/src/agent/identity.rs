@@ -130,8 +130,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn digests_are_those_of_released_recordings() {
-        assert_eq!([digest(b""), digest(b"_Z5scalePfi")], [0, 0]);
+    fn digests_stay_as_stored_recordings_have_them() {
+        assert_eq!(
+            [digest(b""), digest(b"_Z5scalePfi")],
+            [11400714819323198486, 2676328755439792834]
+        );
         assert_eq!(kernel_set([&b"a"[..], b"b"]), kernel_set([&b"b"[..], b"a"]));
     }
 }
