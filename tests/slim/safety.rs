@@ -76,7 +76,15 @@ fn what_is_not_understood_is_copied_unchanged() {
     let with = |whole: &[u8], at: usize, bytes: &[u8]| {
         [&whole[..at], bytes, &whole[at + bytes.len()..]].concat()
     };
+    // This makes the header of the section with the containers a null one.
+    let offset = inventory::of_bytes("whole", &whole).unwrap().units.pop().unwrap().offset;
+    let headers = u64::from_le_bytes(whole[0x28..0x30].try_into().unwrap()) as usize;
+    let starts_before = |at: &usize| {
+        (1..=offset).contains(&u64::from_le_bytes(whole[at + 24..at + 32].try_into().unwrap()))
+    };
+    let header = (headers..whole.len()).step_by(64).rfind(starts_before).unwrap();
     for (bytes, words) in [
+        (with(&whole, header, &[0; 64]), "outside its sections"),
         ([&whole[..], b"a signature"].concat(), "appended"),
         (with(&whole, 0x28, &[0; 8]), "no section headers"),
         (with(&whole, 18, &[21]), "neither x86-64 nor aarch64"),

@@ -6,7 +6,7 @@ use kernsmith_binary::fatbin::{CONTAINER_HEADER_BYTES, Kind};
 use kernsmith_binary::inventory::{self, Format, Input};
 use kernsmith_binary::model::{Inventory, Unit};
 use kernsmith_binary::rewrite::elf::{ElfFile, LinkedChanges};
-use kernsmith_binary::rewrite::{Attempt, Replacement, Splice, container};
+use kernsmith_binary::rewrite::{Attempt, Refusal, Replacement, Splice, container};
 use kernsmith_recorder::identity::BUILD_SECTION;
 
 use super::file::Copy;
@@ -41,6 +41,11 @@ pub(super) fn plan(input: &Input, job: &Job, report: &mut FileReport) -> Attempt
         report.note("It keeps its symbols, since a linker needs those of an object.".into());
     }
 
+    let is_in_data =
+        |unit| elf.as_ref().is_none_or(|elf| elf.is_in_data(&extent(&inventory, unit)));
+    if !inventory.units.iter().all(is_in_data) {
+        return Err(Refusal::NotUnderstood("it has device code outside its sections of data"));
+    }
     let can_change = |unit: &Unit| {
         unit.is_container
             && elf.as_ref().is_none_or(|elf| elf.can_replace(&extent(&inventory, unit)))
@@ -81,7 +86,7 @@ pub(super) fn plan(input: &Input, job: &Job, report: &mut FileReport) -> Attempt
 fn extent(inventory: &Inventory, unit: &Unit) -> std::ops::Range<u64> {
     let modules = inventory.modules[unit.modules.clone()].iter();
     let bytes: u64 = modules.map(|module| module.stored_bytes()).sum();
-    unit.offset..unit.offset + CONTAINER_HEADER_BYTES + bytes
+    unit.offset..unit.offset + bytes + if unit.is_container { CONTAINER_HEADER_BYTES } else { 0 }
 }
 
 /// Builds the new container of each of `units`, and adds the modules that change to the report.

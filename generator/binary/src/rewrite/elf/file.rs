@@ -88,6 +88,12 @@ impl<'a> ElfFile<'a> {
         self.header.e_type.get(Le) == elf::ET_REL
     }
 
+    /// Tells whether this range of the file lies in a section of data, which every copy has too.
+    pub fn is_in_data(&self, range: &Range<u64>) -> bool {
+        self.section_around(range)
+            .is_some_and(|index| self.sections[index].sh_type.get(Le) == elf::SHT_PROGBITS)
+    }
+
     /// Tells whether the container at this range of the file can be replaced.
     pub fn can_replace(&self, container: &Range<u64>) -> bool {
         self.section_around(container).is_some_and(|index| {
