@@ -60,11 +60,15 @@ def digest(tensor):
     return hashlib.sha256(tensor.cpu().contiguous().view(torch.uint8).numpy()).hexdigest()[:16]
 
 
+def of_one(function, *arguments):
+    return lambda a, b: function(a, *arguments)
+
+
 def cases(dtype):
-    yield from ((name, lambda a, b, f=getattr(torch, name): f(a)) for name in UNARY)
+    yield from ((name, of_one(getattr(torch, name))) for name in UNARY)
     yield from ((name, getattr(torch, name)) for name in BINARY)
-    yield from ((name, lambda a, b, f=getattr(torch, name): f(a, 1)) for name in ALONG_AN_AXIS)
-    yield from ((name, lambda a, b, f=getattr(functional, name): f(a)) for name in LAYERS)
+    yield from ((name, of_one(getattr(torch, name), 1)) for name in ALONG_AN_AXIS)
+    yield from ((name, of_one(getattr(functional, name))) for name in LAYERS)
     yield from OTHERS.items()
     if dtype.itemsize >= 4:
         yield from WIDE_ONLY.items()

@@ -12,6 +12,8 @@ use crate::rewrite::{Attempt, Splice, require};
 
 pub(super) type Section = SectionHeader64<Le>;
 pub(super) type Segment = ProgramHeader64<Le>;
+/// The dynamic section, and its entries.
+type Dynamic<'a> = (&'a Section, Vec<Dyn64<Le>>);
 
 pub(super) const HEADER_BYTES: u64 = size_of::<FileHeader64<Le>>() as u64;
 pub(super) const OVERLAPPING: &str = "its tables or sections overlap";
@@ -146,7 +148,7 @@ impl<'a> ElfFile<'a> {
         Ok(reader::table(self.input, section.sh_offset.get(Le), count, "a section")?.0)
     }
 
-    pub(super) fn dynamic(&self) -> Attempt<Option<(&Section, Vec<Dyn64<Le>>)>> {
+    pub(super) fn dynamic(&self) -> Attempt<Option<Dynamic<'_>>> {
         let section = self.of_type(elf::SHT_DYNAMIC).next();
         section.map(|section| Ok((section, self.table(section)?))).transpose()
     }
