@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -114,6 +114,9 @@ fn a_recording_applies_only_to_the_build_that_was_mapped() {
     let renamed = scene.folder.path().join("libother.so");
     fs::copy(&other_build, &renamed).unwrap();
     assert_eq!(scene.slimmed(&renamed, &["--arch=sm_90"]), ON_HOPPER[..5]);
+    let report = audit(&renamed, &[&scene.flag()]);
+    assert_eq!(report["unmapped"], serde_json::json!([renamed]));
+    assert!(report["findings"].as_array().unwrap().iter().all(|it| it["kind"] != "unused"));
     fs::copy(&other_build, &scene.library).unwrap();
     scene.refusal().assert_stderr_has(&["another build", "record again"]);
 }
@@ -150,7 +153,7 @@ fn a_usage_file_may_be_saved_another_way_but_not_damaged() {
     scene.record(0, &[], &[]);
     assert_eq!(scene.slimmed(&scene.library, &[]), expected);
     for (line, words) in
-        [(r#"{"version":2,"modu"#, "no line of a usage file"), (r#"{"version":3}"#, "upgrade")]
+        [(r#"{"version":2,"modu"#, "delete this line"), (r#"{"version":3}"#, "upgrade")]
     {
         fs::write(&scene.usage, format!("{clean}{line}\n")).unwrap();
         scene
@@ -159,8 +162,7 @@ fn a_usage_file_may_be_saved_another_way_but_not_damaged() {
     }
 
     let before = fs::read(&scene.library).unwrap();
-    expect_exit(2, record(&scene.library).arg("true"))
-        .assert_stderr_has(&["no line of a usage file"]);
+    expect_exit(2, record(&scene.library).arg("true")).assert_stderr_has(&["not a usage file"]);
     assert!(fs::read(&scene.library).unwrap() == before);
 }
 
@@ -199,6 +201,21 @@ fn the_exit_status_and_signals_pass_through() {
     BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
     expect_exit(0, Command::new("sh").arg("-c").arg(format!("kill {}", child.id())));
     assert_eq!(child.wait().unwrap().code(), Some(42));
+}
+
+#[test]
+fn a_signal_arrives_once_whether_it_is_sent_to_record_or_to_its_group() {
+    // Real-time signals queue up, so a repeated one cannot merge with the first.
+    let script = "import os, signal, time\n\
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGRTMIN])\n\
+        for send in [os.killpg, os.kill] * 3:\n \
+        time.sleep(0.1); send(os.getppid(), signal.SIGRTMIN); count = 0\n \
+        while signal.sigtimedwait([signal.SIGRTMIN], 0.1 if count else 9): count += 1\n \
+        print(count, end='')";
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = record(&folder.path().join("usage.jsonl"));
+    command.args(["python3", "-S", "-c", script]).process_group(0);
+    assert_eq!(expect_exit(0, &mut command).stdout, "111111");
 }
 
 #[test]

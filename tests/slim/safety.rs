@@ -171,4 +171,8 @@ fn the_audit_predicts_the_size_and_its_commands_work() {
     }
     applied.sort_unstable();
     assert_eq!(applied, ["host_debug", "host_symbols", "ptx", "uncompressed"]);
+
+    fs::copy(fixtures::library(&[]), folder.path().join("libcurand.so.10")).unwrap();
+    let command = in_folder(&["audit", "libcurand.so.10"])["findings"][0]["slim"].clone();
+    assert!(command.as_str().unwrap().ends_with(" --nvidia"), "{command}");
 }

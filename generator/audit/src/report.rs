@@ -2,6 +2,8 @@
 //!
 //! Names come from the binary, and may hold any character.
 
+use std::collections::BTreeSet;
+
 use kernsmith_binary::model::{Part, Unread};
 use serde::Serialize;
 
@@ -16,6 +18,9 @@ pub struct Report {
     pub unpacked_breakdown: Vec<Part>,
     /// No figure for device code covers these files. The largest comes first.
     pub unread: Vec<Unread>,
+    /// With a recording, these files hold device code but were mapped by no recorded process.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unmapped: BTreeSet<String>,
     pub device: Totals,
     /// These are the totals of `device` again, for each section that holds device code.
     pub sections: Vec<SectionTotals>,

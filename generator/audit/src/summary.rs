@@ -7,6 +7,7 @@ use kernsmith_binary::fatbin::Kind;
 use kernsmith_binary::model::{Audit, Inventory, Part, Unit};
 
 use crate::estimate;
+use crate::group::file_name;
 use crate::report::{ArchTotals, Report, SectionTotals, Sizes, Totals, Used};
 
 /// This is the version of the JSON format.
@@ -24,6 +25,11 @@ pub fn summarise(audit: &Audit) -> Report {
         breakdown: inventory.breakdown.clone(),
         unpacked_breakdown: inventory.unpacked_breakdown.clone(),
         unread: inventory.unread.clone(),
+        unmapped: audit
+            .unmapped
+            .iter()
+            .map(|it| file_name(&inventory.binaries[*it]).into())
+            .collect(),
         device: totals(audit, &inventory.units),
         sections: sections(audit),
         archs: archs(audit),

@@ -1,6 +1,7 @@
 //! Describes what the files hold. *Stored* bytes are counted as they lie in the file, and *raw*
 //! bytes after decompression.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -75,6 +76,8 @@ pub struct Audit {
     pub names: Vec<Box<str>>,
     /// A recording has been applied, so the flags `is_used` mean something.
     pub has_usage: bool,
+    /// No recorded process mapped the binaries with these indices.
+    pub unmapped: BTreeSet<usize>,
 }
 
 pub type NameId = u32;

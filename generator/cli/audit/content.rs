@@ -72,6 +72,12 @@ pub fn document(report: &Report, view: View) -> Document {
             "Of the stored device code, the recorded runs used {used} and not {unused}."
         ));
     }
+    if let Some(first) = report.unmapped.first() {
+        let (files, first) = (counted(report.unmapped.len(), "file"), escape_hidden(first));
+        summary.push(format!(
+            "Mapped by no recorded process, and so all unused: {files}, such as {first}."
+        ));
+    }
     if !report.unread.is_empty() {
         let files = counted(report.unread.len(), "file");
         summary.push(format!("Not read, and so not counted as device code: {files}."));

@@ -99,8 +99,10 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if shows_overview || args.html.is_some() || args.json {
         bar.spin("looking for waste");
         (report.duplicates, report.findings) = waste::find(&audit, &names)?;
+        let nvidia = if slim::is_all_nvidia(&audit.inventory) { " --nvidia" } else { "" };
         for finding in &mut report.findings {
-            finding.slim = finding.slim.as_ref().and_then(|flags| args.slim_command(flags));
+            finding.slim =
+                finding.slim.take().and_then(|flags| args.slim_command(&(flags + nvidia)));
         }
     }
     if let Some(path) = &args.html {

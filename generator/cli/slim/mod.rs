@@ -5,7 +5,8 @@ mod summary;
 use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 use std::{fs, thread};
 
 use anyhow::Context;
@@ -14,7 +15,7 @@ use kernsmith_audit::usage::Recording;
 use kernsmith_spec::arch::{Resolver, System};
 use kernsmith_spec::diagnostic::Diagnostics;
 use serde::Serialize;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use crate::audit::progress::Bar;
@@ -157,12 +158,13 @@ fn gpus(flags: &[String]) -> Result<BTreeSet<u16>, Failure> {
         return Err(Failure::BadInput(format!("error: {message}\n  help: {}", &*error.remedy)));
     }
     // Elsewhere `9.0+PTX` asks for PTX to be kept for later GPUs, which this flag would not do.
-    if let Some(ptx) = chosen.archs.iter().find(|arch| {
-        arch.ptx && flags.iter().any(|it| it.contains(['+', '-']) || it.contains("compute"))
-    }) {
+    let names_ptx = |flag: &&String| {
+        ["+ptx", "-virtual", "compute"].iter().any(|it| flag.to_lowercase().contains(it))
+    };
+    if let Some(flag) = flags.iter().find(names_ptx) {
         return Err(Failure::BadInput(format!(
-            "error: `--arch` names GPUs, and {ptx} is PTX\n  help: list every GPU that the copy is \
-             for; PTX is kept for those that have no cubin"
+            "error: `--arch` names GPUs, and `{flag}` asks for PTX\n  help: list every GPU that the \
+             copy is for; PTX is kept for those that have no cubin"
         )));
     }
     Ok(chosen.archs.iter().map(|arch| arch.sm).collect())
@@ -173,6 +175,9 @@ fn publish<T>(
     destination: &Destination,
     write: impl FnOnce() -> Result<T, Failure>,
 ) -> Result<T, Failure> {
+    // A write past `ulimit -f` then fails as any other, and does not end the process.
+    signal_hook::flag::register(SIGXFSZ, Arc::new(AtomicBool::new(false)))
+        .context("cannot watch for signals")?;
     let mut signals =
         Signals::new([SIGHUP, SIGINT, SIGTERM]).context("cannot watch for signals")?;
     let (handle, turn) = (signals.handle(), Mutex::new(()));

@@ -119,7 +119,9 @@ pub fn cautions(written: &[Written], options: &Options) -> Vec<String> {
     if let Some(driver) = written.iter().filter_map(|it| it.report.oldest_driver).max() {
         cautions.push(format!("The oldest driver that can load the compressed code is {driver}."));
     }
-    let Some(recording) = options.recording else { return cautions };
+    let mut files = written.iter().flat_map(|it| &it.report.files);
+    let has_dropped = files.any(|file| file.after_modules < file.before_modules);
+    let Some(recording) = options.recording.filter(|_| has_dropped) else { return cautions };
     cautions.push(
         "A launch from a dropped module fails with CUDA's error, so the program must check its \
          launches.\nTo keep more, run more of the original program under `kernsmith record` with \
@@ -130,7 +132,7 @@ pub fn cautions(written: &[Written], options: &Options) -> Vec<String> {
         options.gpus.difference(&recording.gpus).map(|sm| format!("sm_{sm}")).collect();
     if !unrecorded.is_empty() {
         cautions.push(format!(
-            "No run was recorded on {}, so all code for that stays.",
+            "No run was recorded on {}, so the recording drops nothing that serves it.",
             unrecorded.join(" or ")
         ));
     }

@@ -7,6 +7,7 @@
 
 mod agent;
 mod run;
+mod signals;
 
 pub use agent::{VERSION, identity};
 pub use run::{Setup, exit_like, obstacle, run};

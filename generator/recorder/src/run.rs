@@ -1,21 +1,17 @@
 //! Runs the recorded program as if nothing stood between it and its caller.
 
+use std::env;
 use std::ffi::OsString;
 use std::io;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command, ExitStatus};
-use std::{env, mem, ptr};
-
-use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, c_int};
-use signal_hook::iterator::SignalsInfo;
-use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use crate::agent::{CUPTI_VARIABLE, FILE_VARIABLE};
+use crate::signals;
 
 const INJECTION_VARIABLE: &str = "CUDA_INJECTION64_PATH";
 const LOADING_VARIABLES: [&str; 2] = ["CUDA_MODULE_LOADING", "CUDA_MODULE_DATA_LOADING"];
-const FORWARDED: [c_int; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
 
 /// All paths are absolute, since the program may change its directory.
 pub struct Setup<'a> {
@@ -50,47 +46,19 @@ pub fn run(command: &mut Command, setup: &Setup) -> io::Result<ExitStatus> {
     command.env(FILE_VARIABLE, setup.usage_file).env("KERNSMITH_RECORD", setup.usage_file);
     // This is the default only from CUDA 12.2.
     command.env(LOADING_VARIABLES[0], "LAZY");
-    // SAFETY: prctl is safe between fork and exec. It passes on the one signal that cannot be caught.
-    unsafe {
-        command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
-        });
-    }
-    // A signal that `nohup` has ignored must stay so for the program, and a handler would undo that.
-    let caught = FORWARDED.into_iter().filter(|signal| !is_ignored(*signal));
-    let mut signals = SignalsInfo::<WithRawSiginfo>::new(caught.chain([SIGCHLD]))?;
-    let mut child = command.spawn()?;
-    loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
-        }
-        // The terminal sends its signals to the program as well.
-        for signal in
-            signals.wait().filter(|it| it.si_signo != SIGCHLD && it.si_code != libc::SI_KERNEL)
-        {
-            // SAFETY: The child has not been waited for, so the number is still its own.
-            unsafe { libc::kill(child.id().cast_signed(), signal.si_signo) };
-        }
-    }
-}
-
-fn is_ignored(signal: c_int) -> bool {
-    // SAFETY: Without a new action, sigaction only fills in the struct.
-    unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        libc::sigaction(signal, ptr::null(), &mut action) == 0
-            && action.sa_sigaction == libc::SIG_IGN
-    }
+    signals::run_and_forward(command)
 }
 
 /// Ends this process as the program ended: with its exit status, or by its signal.
 pub fn exit_like(status: ExitStatus) -> ! {
     if let Some(signal) = status.signal() {
-        // SAFETY: These calls take only numbers. Our own core dump would replace the program's.
+        // SAFETY: These calls take only numbers and one valid set. Our own core dump would replace the program's.
         unsafe {
             libc::prctl(libc::PR_SET_DUMPABLE, 0);
             libc::signal(signal, libc::SIG_DFL);
+            let mut only = std::mem::zeroed();
+            libc::sigaddset(&mut only, signal);
+            libc::sigprocmask(libc::SIG_UNBLOCK, &only, std::ptr::null_mut());
             libc::raise(signal);
         }
     }

@@ -71,10 +71,11 @@ pub(super) fn plan(input: &Input, job: &Job, report: &mut FileReport) -> Attempt
             let added_section = build.as_ref().map(|build| (BUILD_SECTION, build.id.as_bytes()));
             let changes = LinkedChanges { replacements: &replacements, strips, added_section };
             let copy = elf.rewrite_linked(&changes)?;
-            if copy.zero_bytes >= NOTABLE_ZERO_BYTES {
+            let is_no_smaller = copy.contents.len() >= input.len() && copy.zero_bytes > 0;
+            if is_no_smaller || copy.zero_bytes >= NOTABLE_ZERO_BYTES {
                 let zeros = count(copy.zero_bytes as usize, "byte");
                 report
-                    .note(format!("{zeros} are now zeros, but lie where they cannot be cut out."));
+                    .note(format!("{zeros} are now zeros, but cannot be cut out as whole pages."));
             }
             (copy.contents, copy.pointers)
         }

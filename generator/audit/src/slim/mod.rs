@@ -71,6 +71,15 @@ pub fn accepts(path: &Path) -> bool {
     path.is_dir() || open(path).and_then(|input| input.format()).is_ok_and(file::can_rewrite)
 }
 
+/// Tells whether all the device code is in NVIDIA's closed libraries, going by their names.
+pub fn is_all_nvidia(inventory: &Inventory) -> bool {
+    let is_closed = |binary| {
+        let name = crate::group::file_name(binary);
+        nvidia::is_closed(name.rsplit('/').next().unwrap_or(name))
+    };
+    !inventory.binaries.is_empty() && inventory.binaries.iter().all(is_closed)
+}
+
 /// Reports what `write` would do, and writes nothing that lasts.
 pub fn predict(input: &Path, options: &Options, progress: &dyn Progress) -> Result<Report> {
     let job = Job { input, options, progress };

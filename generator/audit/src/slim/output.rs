@@ -173,8 +173,8 @@ fn check_replaceable(path: &Path, receipt: Option<&Path>) -> Result<(), WriteErr
     {
         return Ok(());
     }
-    let message = "it exists, and is not an earlier output of `slim` as that left it; delete it, \
-                   or name another output";
+    let message = "it exists, and is not an earlier output of `slim` as that left it; name an \
+                   output that does not exist";
     Err(WriteError::BadInput(Error::new(path.display().to_string(), None, message)))
 }
 

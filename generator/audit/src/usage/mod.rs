@@ -82,6 +82,7 @@ pub fn mark(
         let path = &inventory.files[binary.file].path;
         let input = inputs.iter().find(|input| path.starts_with(input)).unwrap_or(path);
         let role = recording.role_of(binary, &installed_path(input, &binary.name))?;
+        audit.unmapped.extend((role == Role::NotMapped).then_some(units[0].binary));
         let units = first_unit..first_unit + units.len();
         first_unit = units.end;
         for index in needed_modules(inventory, units, recording, role, progress)? {

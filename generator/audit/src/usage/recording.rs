@@ -28,6 +28,8 @@ pub struct Recording {
     pub(crate) loaders: HashSet<String>,
     /// Each error is a line that says why a run's recording cannot be trusted.
     pub incomplete: Vec<Error>,
+    /// The file that is being read had a sound line before this one.
+    has_lines: bool,
 }
 
 #[derive(Deserialize)]
@@ -71,6 +73,7 @@ impl Recording {
 
     pub fn add(&mut self, name: &str, file: impl Read) -> Result<()> {
         let (mut reader, mut line) = (BufReader::new(file), Vec::new());
+        self.has_lines = false;
         for number in 1.. {
             let located = |message: String| Error::new(format!("{name}:{number}"), None, message);
             line.clear();
@@ -91,14 +94,23 @@ impl Recording {
 
     /// Returns the reason that the line gives for the recording to be incomplete.
     fn add_line(&mut self, text: &str) -> std::result::Result<Option<String>, String> {
+        let has_lines = self.has_lines;
         let damaged = |cause: &dyn ToString| {
             let cause = cause.to_string();
             let cause = cause.split(" at line ").next().unwrap_or_default();
-            format!("this is no line of a usage file ({cause}); {HOW}")
+            match has_lines {
+                true => format!(
+                    "this line is damaged ({cause}); delete this line, as each stands alone"
+                ),
+                false => format!(
+                    "this is not a usage file, which is plain UTF-8 with one JSON object on each line; {HOW}"
+                ),
+            }
         };
         if text.is_empty() {
             return Ok(None);
         }
+        self.has_lines = true;
         match serde_json::from_str::<Versioned>(text).map_err(|cause| damaged(&cause))?.version {
             LIBRARY_VERSION => return Ok(None),
             VERSION => {}

@@ -1,6 +1,7 @@
 //! Finds the modules that no recorded run needed.
 
 use kernsmith_binary::error::Result;
+use kernsmith_binary::fatbin::Module;
 
 use super::Context;
 use crate::report::Finding;
@@ -13,8 +14,11 @@ const REMEDY: &str = "If the recording covers all that the program does, drop th
 pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
     let audit = context.audit;
     let modules = audit.inventory.modules.iter().zip(&audit.contents);
-    let unused: Vec<_> =
-        modules.filter(|it| audit.has_usage && !it.1.is_used).map(|it| it.0).collect();
+    // `slim` leaves a file that was never mapped, since the recording may not be about it.
+    let is_mapped =
+        |module: &Module| !audit.unmapped.contains(&audit.inventory.units[module.unit].binary);
+    let unused = modules.filter(|it| audit.has_usage && !it.1.is_used && is_mapped(it.0));
+    let unused: Vec<_> = unused.map(|(module, _)| module).collect();
     Ok(vec![Finding {
         kind: "unused",
         title: format!("{} that no recorded run loaded", count(unused.len(), "module")),

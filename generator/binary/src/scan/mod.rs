@@ -32,7 +32,7 @@ pub fn scan(inventory: Inventory, progress: &dyn Progress) -> Result<Audit> {
         Ok(contents(module, raw, layout_of(&inventory, module, raw)?, &interner))
     })?;
     let names = interner.finish(&mut contents);
-    Ok(Audit { inventory, contents, names, has_usage: false })
+    Ok(Audit { inventory, contents, names, ..Audit::default() })
 }
 
 pub fn raw_bytes(inventory: &Inventory, modules: &[usize]) -> u64 {
