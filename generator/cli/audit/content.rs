@@ -69,7 +69,7 @@ pub fn document(report: &Report, view: View) -> Document {
     if let Some(Used { used_bytes, unused_bytes }) = report.device.used {
         let (used, unused) = (size(used_bytes), size(unused_bytes));
         summary.push(format!(
-            "Of the stored device code, the recorded runs used {used} and not {unused}."
+            "The recorded runs used {used} of the stored device code, and left {unused} unused."
         ));
     }
     if let Some(first) = report.unmapped.first() {

@@ -216,7 +216,7 @@ fn a_damaged_usage_file_is_a_located_error() {
         assert!(error.contains(words) && error.contains("usage.jsonl:3:"), "{error}");
     }
     let error = |spec, usage: &str| plan(spec, Some(usage), None).unwrap_err();
-    assert!(error(NORMS, r#"{"version":2,"new":[]}"#).contains("upgrade Kernsmith"));
+    assert!(error(NORMS, r#"{"version":3,"new":[]}"#).contains("upgrade Kernsmith"));
     assert_eq!(error(NORMS, NORMS).matches("error: ").count(), 1);
     assert!(error(NORMS, "").contains("no call of `norms` is recorded"));
     assert!(error(GEMMS, USAGE).contains("the calls there are of `norms`, `other`"));
