@@ -65,7 +65,7 @@ pub enum NoteKind {
     Remedy,
     /// The note is meant to be copied, so it is never elided or wrapped.
     Flag,
-    /// The note is a whole command, which is shown as a flag is.
+    /// The note is a whole command, which may be continued over several lines.
     Command,
 }
 

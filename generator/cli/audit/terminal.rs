@@ -140,8 +140,10 @@ impl Page {
             match note.kind {
                 NoteKind::Example => self.name(&lead, &note.text, &Style::new().dim()),
                 NoteKind::Remedy => self.prose(&lead, &note.text, &Style::new()),
-                NoteKind::Flag | NoteKind::Command => {
-                    self.line(&lead, &note.text, &Style::new().cyan())
+                NoteKind::Flag => self.line(&lead, &note.text, &Style::new().cyan()),
+                NoteKind::Command => {
+                    let lines = continued(&note.text, lead.width(), self.columns);
+                    self.line(&lead, &lines, &Style::new().cyan());
                 }
             }
         }
@@ -184,6 +186,31 @@ fn wrap(text: &str, columns: usize, longest_word: usize) -> Vec<String> {
     lines
 }
 
+/// Breaks a command that starts at column `start` into lines that a shell joins again. The later
+/// lines are not indented, since a break may fall within a long path.
+fn continued(command: &str, start: usize, columns: usize) -> String {
+    // A line may have to end in a closing quote and a backslash.
+    const ENDING: usize = 2;
+    let (mut text, mut column, mut is_quoted, mut is_escaped) =
+        (String::new(), start, false, false);
+    for word in command.split_inclusive(' ') {
+        let fits_alone = word.width() + ENDING < columns;
+        for (at, character) in word.chars().enumerate() {
+            let width = character.width().unwrap_or_default();
+            let needed = if at == 0 && fits_alone { word.width() } else { width };
+            if column + needed + ENDING > columns && !is_escaped {
+                text += if is_quoted { "'\\\n'" } else { "\\\n" };
+                column = usize::from(is_quoted);
+            }
+            is_quoted ^= character == '\'' && !is_escaped;
+            is_escaped = character == '\\' && !is_quoted;
+            text.push(character);
+            column += width;
+        }
+    }
+    text
+}
+
 /// Cuts out the middle: a name starts with its template, and its last arguments tell it apart.
 pub fn elide(name: &str, columns: usize) -> String {
     if name.width() <= columns {
@@ -214,6 +241,18 @@ fn bytes_within(chars: impl Iterator<Item = char>, columns: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_continued_command_means_the_same() {
+        let command =
+            r"kernsmith slim '/a long/path/it'\''s/$(x)\/größe.so' -o slim/ --arch sm_80,sm_90";
+        for columns in 12..99 {
+            let lines = continued(command, 5, columns);
+            assert_eq!(shlex::split(&lines), shlex::split(command), "{lines}");
+            assert!(lines.lines().all(|line| line.width() <= columns), "{lines}");
+        }
+        assert_eq!(continued(command, 5, usize::MAX), command);
+    }
 
     #[test]
     fn a_name_loses_its_middle() {
