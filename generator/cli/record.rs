@@ -1,6 +1,5 @@
 //! Implements `kernsmith record`.
 
-use std::convert::Infallible;
 use std::ffi::OsString;
 use std::fs::{self, File, OpenOptions};
 use std::io::{ErrorKind, Seek, SeekFrom, Write};
@@ -33,10 +32,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    match record(&args)? {}
-}
-
-fn record(args: &Args) -> Result<Infallible, Failure> {
     if let Some(obstacle) = recorder::obstacle() {
         return Err(Failure::BadInput(format!("error: {obstacle}")));
     }

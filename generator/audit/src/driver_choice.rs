@@ -1,6 +1,6 @@
 //! Says which modules of a container the driver, or a linker, would take for a GPU.
 
-use kernsmith_binary::fatbin::{Arch, Kind, Module, SECTIONS};
+use kernsmith_binary::fatbin::{Arch, Kind, Module, RELOCATABLE_SECTION};
 use kernsmith_binary::model::{Inventory, Unit};
 
 /// Returns the indices of the unit's modules that serve a GPU of compute capability `sm`.
@@ -37,5 +37,5 @@ fn runs_on(arch: Arch, ptx: bool, gpu: u16) -> bool {
 
 fn is_linker_input(inventory: &Inventory, unit: &Unit) -> bool {
     let modules = &inventory.modules[unit.modules.clone()];
-    unit.section == SECTIONS[1] || modules.iter().any(|module| module.kind == Kind::Lto)
+    unit.section == RELOCATABLE_SECTION || modules.iter().any(|module| module.kind == Kind::Lto)
 }

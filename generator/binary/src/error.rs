@@ -1,6 +1,7 @@
 //! Defines the error for a binary that could not be read.
 
-use std::fmt;
+use std::path::Path;
+use std::{fmt, io};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -18,6 +19,10 @@ pub struct Error {
 impl Error {
     pub fn new(place: impl Into<String>, offset: Option<u64>, message: impl Into<String>) -> Self {
         Error { place: place.into(), offset, message: message.into(), others: Vec::new() }
+    }
+
+    pub fn unreadable(path: &Path, cause: io::Error) -> Self {
+        Error::new(path.display().to_string(), None, format!("cannot read it: {cause}"))
     }
 
     /// Fails with the first of `errors`, which carries the others. No errors means success.

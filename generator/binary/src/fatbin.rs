@@ -2,8 +2,11 @@
 
 use std::fmt;
 
-/// nvcc puts containers in these sections: code for the driver, and code that is yet to be linked.
-pub const SECTIONS: [&str; 2] = [".nv_fatbin", "__nv_relfatbin"];
+/// nvcc puts the containers that a program registers with the driver in this section.
+pub const REGISTERED_SECTION: &str = ".nv_fatbin";
+/// This section holds the containers whose code is yet to be linked.
+pub const RELOCATABLE_SECTION: &str = "__nv_relfatbin";
+pub const SECTIONS: [&str; 2] = [REGISTERED_SECTION, RELOCATABLE_SECTION];
 /// A container starts with these bytes: the magic, version 1 and the header's size.
 pub const SIGNATURE: &[u8] = &0x0010_0001_BA55_ED50_u64.to_le_bytes();
 pub const CONTAINER_HEADER_BYTES: u64 = 16;
@@ -12,6 +15,12 @@ pub const ENTRY_HEADER_BYTES: u64 = 64;
 pub const LZ4_FLAG: u64 = 0x2000;
 pub const ZSTD_FLAG: u64 = 0x8000;
 const SUFFIX_FLAGS: [(u64, char); 2] = [(0x10_0000, 'a'), (0x20_0000, 'f')];
+const PAYLOAD_ALIGNMENT: u64 = 8;
+
+/// Returns the room that a payload of this size takes in its entry.
+pub fn padded(bytes: u64) -> u64 {
+    bytes.next_multiple_of(PAYLOAD_ALIGNMENT)
+}
 
 /// One cubin, PTX or LTO entry.
 #[derive(Clone, Debug)]

@@ -9,7 +9,7 @@ use kernsmith_binary::rewrite::elf::{ElfFile, LinkedChanges};
 use kernsmith_binary::rewrite::{Attempt, Refusal, Replacement, Splice, container};
 use kernsmith_recorder::identity::BUILD_SECTION;
 
-use super::file::Copy;
+use super::file::PlannedCopy;
 use super::read_back::Expected;
 use super::report::{ChangedModule, FileReport};
 use super::selection::{self, Selection};
@@ -21,7 +21,11 @@ use crate::wording::count;
 const NOTABLE_ZERO_BYTES: u64 = 128 << 10;
 
 /// Returns `None` if the file stays as it is.
-pub(super) fn plan(input: &Input, job: &Job, report: &mut FileReport) -> Attempt<Option<Copy>> {
+pub(super) fn plan(
+    input: &Input,
+    job: &Job,
+    report: &mut FileReport,
+) -> Attempt<Option<PlannedCopy>> {
     let inventory = inventory::of_input(input)?;
     report.before_modules = inventory.modules.len();
     report.after_modules = inventory.modules.len();
@@ -81,7 +85,7 @@ pub(super) fn plan(input: &Input, job: &Job, report: &mut FileReport) -> Attempt
         }
     };
     let expected = Expected::Binary { original: inventory, is_kept: selection.is_kept, pointers };
-    Ok(Some(Copy { contents, expected }))
+    Ok(Some(PlannedCopy { contents, expected }))
 }
 
 fn extent(inventory: &Inventory, unit: &Unit) -> std::ops::Range<u64> {

@@ -1,14 +1,11 @@
 //! Plans the copy of one file, by its format.
 
 use std::collections::BTreeMap;
-use std::io::{BufWriter, Write};
-use std::sync::Arc;
 
-use kernsmith_binary::blob::Blob;
-use kernsmith_binary::error::{Error, Result};
+use kernsmith_binary::error::Result;
 use kernsmith_binary::inventory::{self, Format, Input, archive};
 use kernsmith_binary::limits;
-use kernsmith_binary::rewrite::wheel::Wheel;
+use kernsmith_binary::rewrite::wheel::{Wheel, in_temporary_file};
 use kernsmith_binary::rewrite::{self, Attempt, Refusal, Splice};
 
 use super::read_back::Expected;
@@ -16,7 +13,7 @@ use super::report::FileReport;
 use super::{Job, binary, nvidia};
 use crate::usage;
 
-pub(super) struct Copy {
+pub(super) struct PlannedCopy {
     pub contents: Splice,
     pub expected: Expected,
 }
@@ -24,7 +21,7 @@ pub(super) struct Copy {
 #[derive(Default)]
 pub(super) struct Slimmed {
     /// This is `None` if the file stays as it is.
-    pub copy: Option<Copy>,
+    pub copy: Option<PlannedCopy>,
     pub files: Vec<FileReport>,
 }
 
@@ -114,7 +111,7 @@ fn plan_as(format: Format, input: &Input, job: &Job) -> Result<Slimmed> {
     Ok(Slimmed { copy, files })
 }
 
-fn plan_archive(input: &Input, job: &Job, report: &mut FileReport) -> Attempt<Option<Copy>> {
+fn plan_archive(input: &Input, job: &Job, report: &mut FileReport) -> Attempt<Option<PlannedCopy>> {
     if !job.options.changes_nvidia
         && nvidia::is_closed(&usage::installed_path(job.input, &input.name))
     {
@@ -141,10 +138,14 @@ fn plan_archive(input: &Input, job: &Job, report: &mut FileReport) -> Attempt<Op
         return Ok(None);
     }
     let contents = rewrite::archive::rewrite(input, &members, contents)?;
-    Ok(Some(Copy { contents, expected: Expected::Archive(expected) }))
+    Ok(Some(PlannedCopy { contents, expected: Expected::Archive(expected) }))
 }
 
-fn plan_wheel(input: &Input, job: &Job, files: &mut Vec<FileReport>) -> Attempt<Option<Copy>> {
+fn plan_wheel(
+    input: &Input,
+    job: &Job,
+    files: &mut Vec<FileReport>,
+) -> Attempt<Option<PlannedCopy>> {
     let wheel = Wheel::open(input)?;
     let mut replaced = BTreeMap::new();
     for (index, member) in wheel.members.iter().enumerate() {
@@ -172,19 +173,8 @@ fn plan_wheel(input: &Input, job: &Job, files: &mut Vec<FileReport>) -> Attempt<
     job.progress.start("Packing the wheel", 0);
     let (contents, checksums) = wheel.rewrite(&replaced)?;
     let names = wheel.members.iter().map(|member| member.name.clone()).collect();
-    Ok(Some(Copy { contents: contents.into(), expected: Expected::Wheel { names, checksums } }))
-}
-
-fn in_temporary_file(member: &Input, contents: &Splice) -> Result<Input> {
-    let write = || {
-        let mut writer = BufWriter::new(tempfile::tempfile()?);
-        contents.write_to(&mut writer)?;
-        writer.flush()?;
-        Ok::<_, std::io::Error>(Blob::of_file(Arc::new(writer.into_inner()?), 0, contents.len()))
-    };
-    let data = write().map_err(|cause| {
-        let remedy = "set TMPDIR to a folder with room for the unpacked wheel";
-        Error::new(&member.name, None, format!("cannot write a temporary copy: {cause}; {remedy}"))
-    })?;
-    Ok(Input { data, ..member.clone() })
+    Ok(Some(PlannedCopy {
+        contents: contents.into(),
+        expected: Expected::Wheel { names, checksums },
+    }))
 }

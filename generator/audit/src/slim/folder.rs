@@ -6,12 +6,13 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use kernsmith_binary::error::{Error, Result};
+use kernsmith_binary::inventory::Input;
 use kernsmith_binary::rewrite::wheel_record::{self, Checksum};
 use walkdir::WalkDir;
 
 use super::output::{self, WriteError, cannot_write};
 use super::report::{FileReport, Report};
-use super::{Job, file, open};
+use super::{Job, file};
 
 struct Entry {
     path: PathBuf,
@@ -48,7 +49,7 @@ pub(super) fn predict(job: &Job) -> Result<Report> {
     for entry in
         entries(job.input)?.iter().filter(|it| it.metadata.is_file() && it.same_as.is_none())
     {
-        let input = open(&entry.path)?;
+        let input = Input::open(&entry.path)?;
         let slimmed = file::plan_found(&input, job)?;
         before += input.len();
         after += slimmed.len(&input);
@@ -73,7 +74,7 @@ pub(super) fn write(job: &Job, root: &Path) -> std::result::Result<Report, Write
             fs::hard_link(root.join(first), copy).map_err(cannot_write(copy))?;
             changed.extend(changed.get(&**first).cloned().map(|checksum| (&**within, checksum)));
         } else if metadata.is_file() {
-            let input = open(path)?;
+            let input = Input::open(path)?;
             let slimmed = file::plan_found(&input, job)?;
             output::write_file(path, &input, &slimmed, copy, job.progress)?;
             if slimmed.copy.is_some() {

@@ -14,9 +14,7 @@ mod report;
 mod selection;
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use kernsmith_binary::blob::Blob;
 use kernsmith_binary::error::{Error, Result};
@@ -68,7 +66,7 @@ struct Job<'a> {
 
 /// Tells whether `path` is of a kind that can be slimmed.
 pub fn accepts(path: &Path) -> bool {
-    path.is_dir() || open(path).and_then(|input| input.format()).is_ok_and(file::can_rewrite)
+    path.is_dir() || Input::open(path).and_then(|input| input.format()).is_ok_and(file::can_rewrite)
 }
 
 /// Tells whether all the device code is in NVIDIA's closed libraries, going by their names.
@@ -86,7 +84,7 @@ pub fn predict(input: &Path, options: &Options, progress: &dyn Progress) -> Resu
     if input.is_dir() {
         return folder::predict(&job);
     }
-    let opened = open(input)?;
+    let opened = Input::open(input)?;
     let slimmed = file::plan_named(&opened, &job)?;
     Ok(Report::new(opened.len(), slimmed.len(&opened), slimmed.files))
 }
@@ -102,7 +100,7 @@ pub fn write(
     if input.is_dir() {
         return folder::write(&job, path);
     }
-    let opened = open(input)?;
+    let opened = Input::open(input)?;
     let slimmed = file::plan_named(&opened, &job)?;
     output::write_file(input, &opened, &slimmed, path, progress)?;
     Ok(Report::new(opened.len(), slimmed.len(&opened), slimmed.files))
@@ -114,8 +112,9 @@ pub fn of_bytes(name: &str, bytes: &[u8], options: &Options) -> Result<Vec<u8>> 
     let slimmed = file::plan_named(&input, &Job { input: name.as_ref(), options, progress: &() })?;
     let Slimmed { copy: Some(copy), .. } = slimmed else { return Ok(bytes.to_vec()) };
     let mut written = Vec::new();
-    let failed = |cause| Error::new(name, None, format!("cannot read it: {cause}"));
-    copy.contents.write_to(&mut written).map_err(failed)?;
+    copy.contents
+        .write_to(&mut written)
+        .map_err(|cause| Error::unreadable(name.as_ref(), cause))?;
     copy.expected.check(&Input::new(name, Blob::of_bytes(&written)), &())?;
     Ok(written)
 }
@@ -131,16 +130,5 @@ pub(crate) fn gpus_with_cubins(inventory: &Inventory) -> BTreeSet<u16> {
 }
 
 pub fn is_wheel(path: &Path) -> Result<bool> {
-    Ok(!path.is_dir() && open(path)?.format()? == Format::Wheel)
-}
-
-fn open(path: &Path) -> Result<Input> {
-    let name = path.display().to_string();
-    let unreadable = |cause| Error::new(&name, None, format!("cannot read it: {cause}"));
-    let metadata = fs::metadata(path).map_err(unreadable)?;
-    if !metadata.is_file() {
-        return Err(Error::new(name, None, "it is not a regular file; copy it to one first"));
-    }
-    let file = File::open(path).map_err(unreadable)?;
-    Ok(Input::new(name, Blob::of_file(Arc::new(file), 0, metadata.len())))
+    Ok(!path.is_dir() && Input::open(path)?.format()? == Format::Wheel)
 }

@@ -13,8 +13,8 @@ use kernsmith_binary::model::Progress;
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
+use super::MISMATCH;
 use super::file::Slimmed;
-use super::{MISMATCH, open};
 
 #[derive(Debug)]
 pub enum WriteError {
@@ -57,7 +57,7 @@ pub(super) fn write_file(
     };
     write().map_err(cannot_write(path))?;
     let Some(copy) = &slimmed.copy else { return Ok(()) };
-    Ok(copy.expected.check(&Input { data: open(path)?.data, ..input.clone() }, progress)?)
+    Ok(copy.expected.check(&Input { data: Input::open(path)?.data, ..input.clone() }, progress)?)
 }
 
 /// The time is kept because Python trusts a compiled module only while its source has the same one.
@@ -86,10 +86,7 @@ impl Destination {
         let refuse = |message: &str| {
             WriteError::BadInput(Error::new(output.display().to_string(), None, message))
         };
-        let unreadable = |cause| {
-            Error::new(input.display().to_string(), None, format!("cannot read it: {cause}"))
-        };
-        let input = input.canonicalize().map_err(unreadable)?;
+        let input = input.canonicalize().map_err(|cause| Error::unreadable(input, cause))?;
         let name = output.file_name().ok_or_else(|| refuse("it names no new file or folder"))?;
         let folder = std::path::absolute(output).map_err(cannot_write(output))?.with_file_name("");
         let (existing, missing) = nearest_existing(&folder);

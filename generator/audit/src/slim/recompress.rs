@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use kernsmith_binary::error::{Error, Result};
-use kernsmith_binary::fatbin::{Compression, Kind, Module, field};
+use kernsmith_binary::fatbin::{Compression, Kind, Module, field, padded};
 use kernsmith_binary::inventory::Spool;
 use kernsmith_binary::model::{Inventory, Progress};
 use kernsmith_binary::rewrite::Splice;
@@ -11,7 +11,7 @@ use kernsmith_binary::rewrite::container::{self, Recompressed};
 use kernsmith_binary::scan;
 use memchr::memmem;
 
-use crate::what_if::codec::{BALANCE, Codec, SIZE, padded, unpadded};
+use crate::what_if::codec::{BALANCE, Codec, SIZE, unpadded};
 use crate::what_if::edit::{self, Mode};
 
 const FIRST_DRIVER_WITH_ZSTD: u32 = 550;

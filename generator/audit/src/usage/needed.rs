@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use kernsmith_binary::error::Result;
-use kernsmith_binary::fatbin::{Kind, Module, SECTIONS};
+use kernsmith_binary::fatbin::{Kind, Module, REGISTERED_SECTION};
 use kernsmith_binary::model::{Inventory, Progress, Unit};
 use kernsmith_binary::scan;
 use kernsmith_recorder::identity;
@@ -52,7 +52,7 @@ pub(crate) fn needed_modules(
 
     let is_needed = |(index, facts): &(usize, Facts)| {
         let module = &inventory.modules[*index];
-        let is_registered = inventory.units[module.unit].section == SECTIONS[0];
+        let is_registered = inventory.units[module.unit].section == REGISTERED_SECTION;
         let was_loaded = loaded.contains(&facts.digest)
             || facts.kernel_set.is_some_and(|kernels| kernel_sets.contains(&kernels))
             || facts.is_source && facts.has_launched_kernel && is_registered;

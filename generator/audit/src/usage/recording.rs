@@ -53,9 +53,8 @@ impl Recording {
     pub fn read(paths: &[PathBuf]) -> Result<Recording> {
         let mut recording = Recording::default();
         for path in paths {
-            let name = path.display().to_string();
-            let unreadable = |cause| Error::new(&name, None, format!("cannot read it: {cause}"));
-            recording.add(&name, File::open(path).map_err(unreadable)?)?;
+            let file = File::open(path).map_err(|cause| Error::unreadable(path, cause))?;
+            recording.add(&path.display().to_string(), file)?;
         }
         recording.require_complete()?;
         if recording.gpus.is_empty() || recording.modules.is_empty() {

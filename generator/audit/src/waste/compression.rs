@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::io;
 
 use kernsmith_binary::error::Result;
-use kernsmith_binary::fatbin::{Compression, Kind, Module};
+use kernsmith_binary::fatbin::{Compression, Kind, Module, padded};
 use kernsmith_binary::model::Inventory;
 use kernsmith_binary::scan;
 
 use super::Context;
 use super::sample::pick;
 use crate::report::Finding;
-use crate::what_if::codec::{BALANCE, Codec, SIZE, padded, unpadded};
+use crate::what_if::codec::{BALANCE, Codec, SIZE, unpadded};
 use crate::what_if::measure::error;
 use crate::what_if::scenario::can_compress;
 use crate::wording::count;

@@ -12,7 +12,6 @@ pub(crate) const SIZE: Codec = Codec::Zstd(19);
 const LZ4_HC_LEVEL: i32 = 2;
 /// nvcc compresses a cubin that is larger than this without being asked to.
 const LARGEST_RAW_CUBIN_BYTES: u64 = 10_000_000;
-const PAYLOAD_ALIGNMENT: u64 = 8;
 /// zstd's releases give sizes that differ by up to this fraction at one level.
 const LEVEL_TOLERANCE: f64 = 0.005;
 
@@ -71,10 +70,6 @@ impl Codec {
     pub fn size(self, raw: &[u8]) -> io::Result<u64> {
         Ok(if self == Codec::Raw { raw.len() } else { self.compress(raw)?.len() } as u64)
     }
-}
-
-pub(crate) fn padded(bytes: u64) -> u64 {
-    bytes.next_multiple_of(PAYLOAD_ALIGNMENT)
 }
 
 /// Raw PTX is padded with zeros, of which nvcc compresses only the first.

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use flate2::write::DeflateEncoder;
 use kernsmith_binary::blob::Blob;
 use kernsmith_binary::error::{Error, Result};
-use kernsmith_binary::fatbin::{Compression, Module};
+use kernsmith_binary::fatbin::{Compression, Module, padded};
 use kernsmith_binary::model::{Audit, Inventory, Progress};
 use kernsmith_binary::scan;
 use rayon::prelude::*;
 
-use super::codec::{Codec, padded, unpadded};
+use super::codec::{Codec, unpadded};
 use super::host;
 use super::scenario::{Scenario, can_compress};
 

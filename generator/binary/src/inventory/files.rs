@@ -1,11 +1,10 @@
 //! Visits files, folders and the members of thin archives, each once.
 
 use std::collections::HashSet;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::breakdown::Purpose;
 use super::format::{self, Format};
@@ -50,7 +49,7 @@ impl<'a> Files<'a> {
     /// Adds a path that the user named. Unlike a file in a folder, it must have a known format.
     pub fn add_path(&mut self, path: &Path) {
         let result = match fs::metadata(path) {
-            Err(cause) => Err(unreadable(path, cause)),
+            Err(cause) => Err(Error::unreadable(path, cause)),
             Ok(metadata) if metadata.is_dir() => return self.add_folder(path, &metadata),
             Ok(metadata) => self.open(path, &metadata).and_then(|input| {
                 expect_known_format(&input)?;
@@ -73,7 +72,8 @@ impl<'a> Files<'a> {
             let result = if metadata.is_file() {
                 self.open(&path, &metadata).and_then(|it| self.add_file(&path, &metadata, &it))
             } else if metadata.is_dir() && self.is_new(&metadata) {
-                list(&path, &mut pending, &mut links).map_err(|cause| unreadable(&path, cause))
+                list(&path, &mut pending, &mut links)
+                    .map_err(|cause| Error::unreadable(&path, cause))
             } else {
                 Ok(())
             };
@@ -86,17 +86,10 @@ impl<'a> Files<'a> {
     }
 
     fn open(&self, path: &Path, metadata: &Metadata) -> Result<Input> {
-        let name = path.display().to_string();
-        if !metadata.is_file() {
-            return Err(Error::new(name, None, "it is not a regular file; copy it to one first"));
+        if metadata.is_file() && self.found.binaries.len() >= BINARIES_KEPT_OPEN {
+            return Ok(Input::new(path.display().to_string(), Blob::of_path(path, metadata.len())));
         }
-        let data = if self.found.binaries.len() < BINARIES_KEPT_OPEN {
-            let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
-            Blob::of_file(Arc::new(file), 0, metadata.len())
-        } else {
-            Blob::of_path(path, metadata.len())
-        };
-        Ok(Input::new(name, data))
+        Input::open(path)
     }
 
     fn add_file(&mut self, path: &Path, metadata: &Metadata, input: &Input) -> Result<()> {
@@ -109,7 +102,7 @@ impl<'a> Files<'a> {
         self.push(path, input, Found::of(Purpose::ArchiveIndex, input.len()));
         let is_link = path.is_symlink();
         let path = if is_link { fs::canonicalize(path) } else { Ok(path.to_owned()) };
-        let path = path.map_err(|cause| unreadable(input.name.as_ref(), cause))?;
+        let path = path.map_err(|cause| Error::unreadable(input.name.as_ref(), cause))?;
         for member in archive::members(input)? {
             let result = self.add_thin_member(&path, input, &member);
             self.errors.extend(result.err());
@@ -182,8 +175,4 @@ fn expect_known_format(input: &Input) -> Result<()> {
 
 fn holds_device_code(input: &Input) -> bool {
     embedded::search(input, 0..input.len()).is_ok_and(|regions| !regions.is_empty())
-}
-
-fn unreadable(path: &Path, cause: io::Error) -> Error {
-    Error::new(path.display().to_string(), None, format!("cannot read it: {cause}"))
 }

@@ -1,8 +1,11 @@
 //! Reads ranges of one file or archive member, and makes errors that point into it.
 
 use std::fmt::Display;
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
 
 use super::format::{self, Format};
 use crate::blob::Blob;
@@ -24,6 +27,18 @@ pub struct Input {
 impl Input {
     pub fn new(name: impl Into<String>, data: Blob) -> Input {
         Input { name: name.into(), data, member: None, is_compressed: false, depth: 0 }
+    }
+
+    /// Opens a regular file, which stays open as long as the result.
+    pub fn open(path: &Path) -> Result<Input> {
+        let name = path.display().to_string();
+        let unreadable = |cause| Error::unreadable(path, cause);
+        let metadata = fs::metadata(path).map_err(unreadable)?;
+        if !metadata.is_file() {
+            return Err(Error::new(name, None, "it is not a regular file; copy it to one first"));
+        }
+        let file = File::open(path).map_err(unreadable)?;
+        Ok(Input::new(name, Blob::of_file(Arc::new(file), 0, metadata.len())))
     }
 
     pub fn len(&self) -> u64 {

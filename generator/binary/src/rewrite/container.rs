@@ -4,10 +4,8 @@ use std::io;
 
 use super::Splice;
 use crate::blob::Blob;
-use crate::fatbin::{Compression, LZ4_FLAG, Module, SIGNATURE, ZSTD_FLAG, field};
+use crate::fatbin::{Compression, LZ4_FLAG, Module, SIGNATURE, ZSTD_FLAG, field, padded};
 use crate::inventory::Spool;
-
-pub const PAYLOAD_ALIGNMENT: u64 = 8;
 
 pub fn of_entries(entries: impl IntoIterator<Item = Splice>) -> Splice {
     let mut body = Splice::default();
@@ -40,7 +38,7 @@ pub fn recompressed_entry(
     let mut header = vec![0; module.header_bytes as usize];
     data.read_at(module.offset, &mut header)?;
     let bytes = new.payload.len() as u64;
-    let padded = bytes.next_multiple_of(PAYLOAD_ALIGNMENT);
+    let padded = padded(bytes);
     let flag = if new.compression == Compression::Lz4 { LZ4_FLAG } else { ZSTD_FLAG };
     let flags = field(&header, 0x28, 8) & !(LZ4_FLAG | ZSTD_FLAG) | flag;
     for (offset, size, value) in

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufReader, BufWriter, Read};
 use std::sync::Arc;
 
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::wheel_record::{self, Checksum};
-use super::{Attempt, Refusal, require};
+use super::{Attempt, Splice, require};
 use crate::blob::Blob;
 use crate::error::{Error, Result};
 use crate::inventory::{Format, HEAD_BYTES, Input, Reader, Spool, Unpacker, wheel};
@@ -86,8 +86,7 @@ impl<'a> Wheel<'a> {
             let new = wheel_record::updated(&old, |path| checksums.get(path));
             replaced.insert(index, Input::new(name, Blob::of_vec(new)));
         }
-        let written = self.write(&replaced).map_err(|cause| no_room(self.input, &cause));
-        Ok((written.map_err(Refusal::Damaged)?, checksums))
+        Ok((self.write(&replaced).map_err(|cause| no_room(self.input, &cause))?, checksums))
     }
 
     fn write(&self, replaced: &BTreeMap<usize, Input>) -> io::Result<Blob> {
@@ -112,17 +111,30 @@ impl<'a> Wheel<'a> {
             writer.start_file(&member.name, options)?;
             io::copy(&mut BufReader::with_capacity(1 << 20, new.reader()), &mut writer)?;
         }
-        let mut buffered = writer.finish()?;
-        buffered.flush()?;
-        let file: File = buffered.into_inner()?;
-        let bytes = file.metadata()?.len();
-        Ok(Blob::of_file(Arc::new(file), 0, bytes))
+        blob_of(writer.finish()?)
     }
 
     /// Inflates a member, which also checks its CRC.
     pub fn checksum_of(&self, index: usize) -> Result<Checksum> {
         self.read(index, |contents| Checksum::of(contents))
     }
+}
+
+/// Writes a member's new contents to a temporary file, which lasts as long as the result.
+pub fn in_temporary_file(member: &Input, contents: &Splice) -> Result<Input> {
+    let write = || {
+        let mut writer = BufWriter::new(tempfile::tempfile()?);
+        contents.write_to(&mut writer)?;
+        blob_of(writer)
+    };
+    let data = write().map_err(|cause| no_room(member, &cause))?;
+    Ok(Input { data, ..member.clone() })
+}
+
+fn blob_of(writer: BufWriter<File>) -> io::Result<Blob> {
+    let file = writer.into_inner()?;
+    let bytes = file.metadata()?.len();
+    Ok(Blob::of_file(Arc::new(file), 0, bytes))
 }
 
 fn no_room(input: &Input, cause: &io::Error) -> Error {

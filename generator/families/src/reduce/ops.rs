@@ -1,12 +1,12 @@
 //! The operations of a reduction, the dtypes that each takes and gives, and the C++ for each.
 
+use kernsmith_plan::rows::Row;
+use kernsmith_spec::diagnostic::Diagnostic;
 use kernsmith_spec::dtype::Dtype::{self, *};
 
 use crate::common::fold::FoldOp;
 use crate::common::matrix::arithmetic_dtype;
 use crate::common::own_operator::{widens, written_output};
-use kernsmith_plan::rows::Row;
-use kernsmith_spec::diagnostic::Diagnostic;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {

@@ -1,12 +1,12 @@
 //! Lists the operators of a scan, and the dtypes that each takes.
 
+use kernsmith_plan::rows::Row;
+use kernsmith_spec::diagnostic::{Diagnostic, example};
 use kernsmith_spec::dtype::{Class, Dtype};
+use kernsmith_spec::wording;
 
 use crate::common::fold::FoldOp;
 use crate::common::own_operator::widened_output;
-use kernsmith_plan::rows::Row;
-use kernsmith_spec::diagnostic::{Diagnostic, example};
-use kernsmith_spec::wording;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {

@@ -18,7 +18,9 @@ const LAUNCHES: [u32; 10] = [115, 116, 117, 307, 442, 477, 478, 480, 652, 653];
 /// `cuModuleLoadData`, its two variants, `cuLinkAddData` in two versions, and `cuLibraryLoadData`.
 const IMAGE_LOADS: [(u32, usize); 6] = [(19, 1), (20, 1), (21, 1), (363, 2), (382, 2), (678, 1)];
 /// These functions put a kernel in a graph without a launch. Each comes with the argument that
-/// points to the node's parameters, and the version of that struct.
+/// points to the node's parameters, and the version of that struct. They are
+/// `cuGraphAddKernelNode`, `cuGraphKernelNodeSetParams` and `cuGraphExecKernelNodeSetParams` in two
+/// versions, the same three for a node of any type, and `cuGraphAddNode_v2`.
 const GRAPH_NODES: [(u32, usize, Node); 10] = [
     (502, 4, Node::Kernel),
     (521, 1, Node::Kernel),

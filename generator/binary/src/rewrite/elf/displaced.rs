@@ -11,9 +11,8 @@ use object::elf;
 
 use super::file::{
     ElfFile, HEADER_BYTES, Section, Segment, addresses, alignment, file_range, is_load, is_loaded,
-    overlap,
+    memory, overlap,
 };
-use super::holes::memory;
 use crate::rewrite::{Attempt, Splice};
 
 /// The dynamic entries with these tags hold the address of a table that may lie anywhere.

@@ -186,6 +186,16 @@ pub(super) fn addresses(section: &Section) -> Range<u64> {
     start..start + section.sh_size.get(Le)
 }
 
+pub(super) fn memory(segment: &Segment) -> Range<u64> {
+    let start = segment.p_vaddr.get(Le);
+    start..start + segment.p_memsz.get(Le)
+}
+
+/// Returns the alignment that something at `position` has. That of zero is capped, to fit a number.
+pub(super) fn alignment_at(position: u64) -> u64 {
+    1 << position.trailing_zeros().min(32)
+}
+
 pub(super) fn alignment(section: &Section) -> u64 {
     section.sh_addralign.get(Le).max(1)
 }

@@ -11,7 +11,7 @@ use object::LittleEndian as Le;
 use object::elf;
 
 use super::displaced::Displaced;
-use super::file::{ElfFile, Segment, is_load, overlap};
+use super::file::{ElfFile, Segment, is_load, memory, overlap};
 use crate::rewrite::Attempt;
 
 /// Each segment is a mapping in every process, so only the largest free ranges become holes.
@@ -104,11 +104,6 @@ pub(super) fn choose(
         return Ok(Some(Cuts { segments: split(&file.segments, &holes, page), holes, displaced }));
     }
     Ok(None)
-}
-
-pub(super) fn memory(segment: &Segment) -> Range<u64> {
-    let start = segment.p_vaddr.get(Le);
-    start..start + segment.p_memsz.get(Le)
 }
 
 /// Returns the new table of segments. Their offsets are still those of the input.

@@ -4,9 +4,10 @@ use object::LittleEndian as Le;
 use object::elf;
 
 use super::file::{
-    ElfFile, HEADER_BYTES, Segment, addresses, alignment, file_range, is_load, is_loaded, splice_of,
+    ElfFile, HEADER_BYTES, Segment, addresses, alignment, file_range, is_load, is_loaded, memory,
+    splice_of,
 };
-use super::holes::{Cuts, memory};
+use super::holes::Cuts;
 use super::sections::SectionTable;
 use crate::rewrite::Splice;
 

@@ -3,10 +3,9 @@
 use object::LittleEndian as Le;
 use object::elf;
 
-use super::file::{ElfFile, OVERLAPPING, addresses, has_bytes, is_load, is_loaded};
-use super::holes::{self, memory};
+use super::file::{ElfFile, OVERLAPPING, addresses, has_bytes, is_load, is_loaded, memory};
 use super::sections::SectionTable;
-use super::{layout, packing};
+use super::{holes, layout, packing};
 use crate::rewrite::{Attempt, Refusal, Replacement, Splice, require};
 
 const SMALLEST_PAGE: u64 = 4 << 10;

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use object::elf::{self, Rela64, Sym64};
 use object::{LittleEndian as Le, U32};
 
-use super::file::{ElfFile, HEADER_BYTES, OVERLAPPING, alignment, file_range, splice_of};
+use super::file::{
+    ElfFile, HEADER_BYTES, OVERLAPPING, alignment, alignment_at, file_range, splice_of,
+};
 use crate::rewrite::{Attempt, Refusal, Replacement, Splice, require};
 
 const INSIDE: &str = "it refers to the inside of a fat binary";
@@ -30,7 +32,7 @@ impl ElfFile<'_> {
             let index = self.section_around(old).expect("`can_replace` found it");
             let (section, new) = (&self.sections[index], packed.entry(index).or_default());
             let offset = old.start - section.sh_offset.get(Le);
-            let aligned = alignment(section).min(1 << offset.trailing_zeros().min(32));
+            let aligned = alignment(section).min(alignment_at(offset));
             new.contents.pad_to(new.contents.len().next_multiple_of(aligned));
             new.offsets.insert(offset, new.contents.len());
             new.contents.push(contents.clone());

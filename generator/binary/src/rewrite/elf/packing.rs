@@ -1,7 +1,7 @@
 //! Moves a linked file's containers down, so that the space which they give up lies together.
 //!
-//! Containers keep their order, and none moves up. Code that reads a container's old number of
-//! bytes therefore stays within memory that is mapped.
+//! Containers keep their order, and none moves up. In a data section, code that reads a container's
+//! old number of bytes therefore stays within memory that is mapped.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use std::ops::Range;
 use object::LittleEndian as Le;
 use object::elf;
 
-use super::file::{ElfFile, addresses, alignment};
+use super::file::{ElfFile, addresses, alignment, alignment_at};
 use super::{code_references, pointers};
 use crate::rewrite::{Attempt, Replacement, Splice};
 
@@ -116,7 +116,7 @@ fn pack_run(file: &ElfFile, run: &[Container], packing: &mut Packing) {
             continue;
         }
         let old = &container.old;
-        let aligned = alignment(section).min(1 << old.start.trailing_zeros().min(32));
+        let aligned = alignment(section).min(alignment_at(old.start));
         let lowest = (start + bytes.len()).next_multiple_of(aligned);
         let address = if container.is_pinned { old.start } else { lowest };
         free_until(&mut bytes, address);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use object::LittleEndian as Le;
 use object::elf::{self, Sym64};
 
-use super::file::{ElfFile, Section, addresses, alignment, is_loaded, splice_of};
+use super::file::{ElfFile, Section, addresses, alignment, alignment_at, is_loaded, splice_of};
 use super::holes::{Cuts, Filling, Hole};
 use super::packing::Packing;
 use crate::inventory::DEBUG_PREFIXES;
@@ -213,7 +213,6 @@ fn piece(old: &Section, addresses: Range<u64>) -> Section {
     let (mut section, address, bytes) = (*old, addresses.start, addresses.end - addresses.start);
     section.sh_addr.set(Le, address);
     section.sh_size.set(Le, bytes);
-    let aligned = 1 << address.trailing_zeros().min(32);
-    section.sh_addralign.set(Le, old.sh_addralign.get(Le).min(aligned));
+    section.sh_addralign.set(Le, old.sh_addralign.get(Le).min(alignment_at(address)));
     section
 }
