@@ -43,6 +43,7 @@ enum Line {
     Gpu { gpu: u16 },
     Module { module: String, kernels: String },
     Kernel { kernel: String },
+    Caller { caller: String },
     File { file: String, build: String },
     Loader { loader: String },
     Incomplete { incomplete: String },
@@ -122,6 +123,8 @@ impl Recording {
                 self.modules.insert((digest(&module)?, digest(&kernels)?))
             }
             Line::Kernel { kernel } => self.launched.insert(kernel),
+            // Only a build asks which functions launched a kernel.
+            Line::Caller { caller: _name } => false,
             Line::File { file, build } => self.files.insert((file, build)),
             Line::Loader { loader } => self.loaders.insert(loader),
             Line::Incomplete { incomplete } => return Ok(Some(incomplete)),

@@ -1,15 +1,17 @@
 //! Turns CUPTI's callbacks into lines of the usage file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{CStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use super::callers::Callers;
 use super::cuda::{self, Cupti, Driver, DriverCall, Handle, Resource};
 use super::journal::{Journal, quoted};
 use super::mappings::{self, Mapping};
+use super::stacks::{Stack, Stacks};
 use super::{CUPTI_VARIABLE, identity};
 
 /// These are CUPTI's numbers for `cuLaunchKernel` and its relatives.
@@ -46,8 +48,8 @@ struct State {
     journal: Journal,
     /// Each mapped file that was looked at has its build's ID here as JSON, if it is an ELF file.
     builds: BTreeMap<PathBuf, Option<String>>,
-    /// This spares a launch the cost of making its line.
-    launched: BTreeSet<u64>,
+    stacks: Stacks,
+    callers: Callers,
 }
 
 static APIS: OnceLock<(Driver, Cupti)> = OnceLock::new();
@@ -55,7 +57,8 @@ static PROCESS: OnceLock<u32> = OnceLock::new();
 static STATE: Mutex<State> = Mutex::new(State {
     journal: Journal::new(),
     builds: BTreeMap::new(),
-    launched: BTreeSet::new(),
+    stacks: Stacks::new(),
+    callers: Callers::new(),
 });
 
 unsafe extern "C" {
@@ -179,10 +182,10 @@ unsafe fn after_call(driver: &Driver, id: u32, call: &DriverCall) {
         let is_accepted = unsafe { *call.status } == 0;
         let kernel = is_accepted.then(|| unsafe { kernel_of(argument(*parameters).cast(), *node) });
         if let Some(name) = kernel.flatten().and_then(|it| unsafe { driver.name_of(it) }) {
-            state().note_kernel(name.as_bytes());
+            note_launch(name.as_bytes());
         }
     } else if !call.kernel.is_null() {
-        state().note_kernel(unsafe { CStr::from_ptr(call.kernel) }.to_bytes());
+        note_launch(unsafe { CStr::from_ptr(call.kernel) }.to_bytes());
     }
 }
 
@@ -199,13 +202,26 @@ unsafe fn kernel_of(parameters: *const Handle, node: Node) -> Option<Handle> {
     Some(word(if is_library_kernel { LIBRARY_KERNEL_WORD } else { 0 })).filter(|it| !it.is_null())
 }
 
-impl State {
-    fn note_kernel(&mut self, name: &[u8]) {
-        if self.launched.insert(identity::digest(name)) {
-            self.journal.note(format!("\"kernel\":{}", quoted(&String::from_utf8_lossy(name))));
-        }
+fn note_launch(name: &[u8]) {
+    let kernel = identity::digest(name);
+    let depth = (&raw const kernel).addr();
+    if state().stacks.has(kernel, depth) {
+        return;
     }
+    // The unwinder may take the loader's lock, so it must not run under the state's.
+    let stack = Stack::current(depth);
+    let mut state = state();
+    state.stacks.add(kernel, depth, &stack);
+    let named = state.callers.name(&stack.return_addresses);
+    for name in named.further_out.iter().filter(|name| !name.is_empty()) {
+        state.journal.note(format!("\"caller\":{}", quoted(name)));
+    }
+    let callers: Vec<String> = named.in_launching_file.iter().map(|it| quoted(it)).collect();
+    let name = quoted(&String::from_utf8_lossy(name));
+    state.journal.note(format!("\"kernel\":{name},\"callers\":[{}]", callers.join(",")));
+}
 
+impl State {
     /// Notes every mapped library, and as loaders those that hold one of `loading`.
     fn note_files(&mut self, loading: &[usize]) {
         let mappings = mappings::current();
@@ -226,5 +242,6 @@ impl State {
                 self.journal.note(format!("\"loader\":{build}"));
             }
         }
+        self.callers.set_mappings(mappings);
     }
 }

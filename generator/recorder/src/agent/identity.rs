@@ -12,14 +12,14 @@ const DIGESTED_SECTIONS: [&str; 3] = [".text", ".rodata", ".nv_fatbin"];
 const CHUNK_BYTES: u64 = 1 << 20;
 const LARGEST_TABLE_BYTES: u64 = 64 << 20;
 const SHT_PROGBITS: u64 = 1;
-const SHT_SYMTAB: u64 = 2;
+pub(super) const SHT_SYMTAB: u64 = 2;
 
 fn mix(state: u64, word: u64) -> u64 {
     let product = u128::from(state ^ word) * 0x9e37_79b9_7f4a_7c15;
     (product as u64 ^ (product >> 64) as u64).wrapping_add(1)
 }
 
-fn integer(bytes: &[u8]) -> u64 {
+pub(super) fn integer(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte))
 }
 
@@ -43,14 +43,15 @@ pub fn kernel_set<'a>(names: impl IntoIterator<Item = &'a [u8]>) -> u64 {
 /// Gives a range of a file, or `None` if it cannot.
 pub type ReadRange<'a> = &'a dyn Fn(Range<u64>) -> Option<Vec<u8>>;
 
-struct Section {
+pub(super) struct Section {
     name: Vec<u8>,
-    kind: u64,
-    range: Range<u64>,
-    link: usize,
+    pub kind: u64,
+    pub address: u64,
+    pub range: Range<u64>,
+    pub link: usize,
 }
 
-fn table(read: ReadRange, range: &Range<u64>) -> Option<Vec<u8>> {
+pub(super) fn table(read: ReadRange, range: &Range<u64>) -> Option<Vec<u8>> {
     (range.end - range.start <= LARGEST_TABLE_BYTES).then(|| read(range.clone()))?
 }
 
@@ -60,7 +61,7 @@ fn string_at(strings: &[u8], offset: u64) -> &[u8] {
 }
 
 /// Lists the sections of a 64-bit, little-endian ELF file.
-fn sections(read: ReadRange) -> Option<Vec<Section>> {
+pub(super) fn sections(read: ReadRange) -> Option<Vec<Section>> {
     const LONGEST_NAME: usize = 32;
     let header = read(0..64).filter(|header| header.starts_with(b"\x7fELF\x02\x01"))?;
     let start = integer(&header[0x28..0x30]);
@@ -74,7 +75,8 @@ fn sections(read: ReadRange) -> Option<Vec<Section>> {
         let start = integer(&header[..4]);
         let short = &names[..names.len().min(start as usize + LONGEST_NAME)];
         let (kind, link) = (integer(&header[4..8]), integer(&header[0x28..0x2c]) as usize);
-        Section { name: string_at(short, start).to_vec(), kind, range: range(header), link }
+        let (name, address) = (string_at(short, start).to_vec(), integer(&header[0x10..0x18]));
+        Section { name, kind, address, range: range(header), link }
     };
     Some(headers.chunks(64).map(section).collect())
 }

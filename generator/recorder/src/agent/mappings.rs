@@ -14,6 +14,8 @@ use super::identity::build_of;
 
 pub struct Mapping {
     pub addresses: Range<usize>,
+    /// The first address holds the byte at this offset in the file.
+    pub offset: u64,
     pub is_code: bool,
     pub path: PathBuf,
 }
@@ -30,16 +32,18 @@ fn mapping(line: &[u8]) -> Option<Mapping> {
     let (start, end) = addresses.split_once('-')?;
     let address = |text| usize::from_str_radix(text, 16).ok();
     let (addresses, is_code) = (address(start)?..address(end)?, rest.get(2..3) == Some("x"));
-    Some(Mapping { addresses, is_code, path: OsStr::from_bytes(path).into() })
+    let offset = u64::from_str_radix(rest.split(' ').nth(1)?, 16).ok()?;
+    Some(Mapping { addresses, offset, is_code, path: OsStr::from_bytes(path).into() })
 }
 
 /// Returns `None` for a file that is no ELF file. That includes one which was replaced since it was
 /// mapped, because the kernel then adds ` (deleted)` to its path.
 pub fn build_id(path: &Path) -> Option<String> {
     let file = path.is_file().then(|| File::open(path))?.ok()?;
-    let read = |range: Range<u64>| {
-        let mut bytes = vec![0; (range.end - range.start) as usize];
-        file.read_exact_at(&mut bytes, range.start).ok().map(|()| bytes)
-    };
-    build_of(&read).map(|build| build.id)
+    build_of(&|range| read_range(&file, range)).map(|build| build.id)
+}
+
+pub fn read_range(file: &File, range: Range<u64>) -> Option<Vec<u8>> {
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    file.read_exact_at(&mut bytes, range.start).ok().map(|()| bytes)
 }

@@ -3,11 +3,14 @@
 //! The driver loads the library that `CUDA_INJECTION64_PATH` names, and calls `InitializeInjection`.
 //! This folder is compiled on its own, so it uses only the standard library and relative paths.
 
+mod callers;
 mod cuda;
 mod events;
+mod functions;
 pub mod identity;
 mod journal;
 mod mappings;
+mod stacks;
 
 /// The lines that the agent writes have this version. Those of a generated library have 1.
 pub const VERSION: u64 = 2;
