@@ -107,13 +107,25 @@ fn gpu_pytorchs_own_profiler_does_not_end_the_recording_unnoticed() {
 fn gpu_a_recorded_model_runs_as_before_from_small_libraries() {
     let usage = target_tmp().join("model-usage.jsonl");
     fs::write(&usage, "").unwrap();
-    // The first run only brings the libraries into the page cache.
-    run(&mut python(), None, "model");
-    let before = run(&mut python(), None, "model");
-    let recorded = run(record(&usage).arg("python3"), None, "model");
+    let first = run(record(&usage).arg("python3"), None, "model");
     let flags = ["--usage", usage.to_str().unwrap(), "--arch=sm_90", "--strip", "--nvidia"];
     let (packages, files) = slimmed(&flags);
-    let after = run(&mut python(), Some(&packages), "model");
+    // Writing the copies to the disk must not count as the time of a run.
+    expect_exit(0, Command::new("sync").arg("--file-system").arg(packages.path()));
+    // The step is bound by the host, whose speed drifts by more than the margin. So the runs take
+    // turns, and each figure is the best of its three.
+    let rounds = [(); 3].map(|()| {
+        let again = tempfile::NamedTempFile::new().unwrap();
+        [
+            run(&mut python(), None, "model"),
+            run(&mut python(), Some(&packages), "model"),
+            run(record(again.path()).arg("python3"), None, "model"),
+        ]
+    });
+    let figures = |key: &str| {
+        let each = |kind: usize| rounds.each_ref().map(|it| it[kind][key].as_f64().unwrap());
+        [0, 1, 2].map(each)
+    };
 
     let is_library = |file: &&Value| {
         let name = file["name"].as_str().unwrap();
@@ -131,7 +143,7 @@ fn gpu_a_recorded_model_runs_as_before_from_small_libraries() {
     );
     println!("libtorch_cuda.so: {own} bytes");
     for key in ["seconds", "first_result_seconds", "step_seconds", "peak_bytes"] {
-        println!("{key}: {} before, {} recorded, {} after", before[key], recorded[key], after[key]);
+        println!("{key} before, after and while recorded: {:.4?}", figures(key));
     }
 
     let expected = run(&mut python(), None, "operations");
@@ -146,10 +158,12 @@ fn gpu_a_recorded_model_runs_as_before_from_small_libraries() {
     );
     assert_eq!(wrong, []);
 
-    assert_eq!([&recorded["digests"], &after["digests"]], [&before["digests"]; 2]);
+    assert!(rounds.iter().flatten().all(|run| run["digests"] == first["digests"]));
     assert_eq!(libraries.len(), 20);
     assert!(own <= 100_000_000 && total("after_bytes") <= 800_000_000);
-    let ratio = |run: &Value, key: &str| run[key].as_f64().unwrap() / before[key].as_f64().unwrap();
-    assert!(ratio(&recorded, "seconds") <= 1.2 && ratio(&recorded, "step_seconds") <= 1.2);
-    assert!(ratio(&after, "step_seconds") <= 1.03);
+    let best = |key| figures(key).map(|runs| runs.into_iter().fold(f64::INFINITY, f64::min));
+    let ([whole, _, whole_recorded], [step, after, recorded]) =
+        (best("seconds"), best("step_seconds"));
+    assert!(whole_recorded <= 1.2 * whole && recorded <= 1.2 * step);
+    assert!(after <= 1.03 * step);
 }
