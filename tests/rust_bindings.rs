@@ -92,7 +92,7 @@ fn unused_bindings_need_no_symbol_and_raise_no_lint() {
     for entry in &mut typed.entries {
         let plain = &mut entry.signature;
         for arg in &mut plain.args {
-            if let ArgKind::Struct { rust } = &mut arg.kind {
+            if let ArgKind::Struct { rust, .. } = &mut arg.kind {
                 *rust = Some("Letter".into());
             }
         }

@@ -31,7 +31,7 @@ pub struct SpecArgs {
     #[arg(long, value_name = "GLOB")]
     pub skip: Vec<String>,
 
-    /// Keep only what this file has recorded under KERNSMITH_RECORD, and take `problems` from it
+    /// Keep only what `kernsmith record` or KERNSMITH_RECORD noted in this file, and take `problems` from it
     #[arg(long, value_name = "FILE")]
     pub usage: Vec<PathBuf>,
 
@@ -43,12 +43,19 @@ pub struct SpecArgs {
 impl SpecArgs {
     /// Plans the spec, and prints its warnings.
     pub fn plan(&self, probe_gpus: bool) -> Result<Plan, Failure> {
+        self.plan_with(&self.options(probe_gpus))
+    }
+
+    pub fn plan_with(&self, options: &spec::Options) -> Result<Plan, Failure> {
         compile::timings::start();
-        let planned =
-            pipeline::plan_file(&self.spec, &self.options(probe_gpus), output::stderr_has_color())
-                .map_err(Failure::BadInput)?;
+        let planned = pipeline::plan_file(&self.spec, options, output::stderr_has_color())
+            .map_err(Failure::BadInput)?;
         output::note(&planned.warnings);
         Ok(planned.plan)
+    }
+
+    pub fn options_for(&self, goal: spec::Goal, probe_gpus: bool) -> spec::Options {
+        spec::Options { goal, ..self.options(probe_gpus) }
     }
 
     pub fn options(&self, probe_gpus: bool) -> spec::Options {
@@ -77,11 +84,16 @@ pub struct ToolchainArgs {
 }
 
 impl ToolchainArgs {
+    pub fn search(&self) -> Result<Toolchain, kernsmith::Error> {
+        toolchain::find(&toolchain::SearchOptions {
+            nvcc: self.nvcc.clone(),
+            fetch: self.fetch_toolchain,
+        })
+    }
+
     /// Finds nvcc, and warns of the toolkits that could not be used.
     pub fn find(&self) -> Result<Toolchain, Failure> {
-        let search =
-            toolchain::SearchOptions { nvcc: self.nvcc.clone(), fetch: self.fetch_toolchain };
-        let found = toolchain::find(&search)?;
+        let found = self.search()?;
         for reason in &found.passed_over {
             output::note(&format!("warning: {reason}"));
         }

@@ -7,11 +7,16 @@ use std::{env, fs};
 use anyhow::Context;
 use kernsmith::atomic;
 use kernsmith::emit::MARKER;
+use kernsmith_spec::Goal;
 
 use crate::args::{SpecArgs, ToolchainArgs};
 use crate::{Failure, output};
 
-const FUNCTIONS: &str = include_str!("../../templates/cmake/functions.cmake");
+const FUNCTIONS: &str = concat!(
+    include_str!("../../templates/cmake/shared.cmake"),
+    include_str!("../../templates/cmake/add_library.cmake"),
+    include_str!("../../templates/cmake/target_sources.cmake"),
+);
 const PACKAGE: [(&str, &str); 2] = [
     ("KernsmithConfig.cmake", include_str!("../../templates/cmake/KernsmithConfig.cmake")),
     (
@@ -45,6 +50,8 @@ enum Action {
         spec: SpecArgs,
         #[command(flatten)]
         toolchain: ToolchainArgs,
+        #[arg(long)]
+        sources_only: bool,
     },
 }
 
@@ -52,7 +59,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let text = match args.action {
         Action::Install { prefix } => install(prefix)?,
         Action::Functions => FUNCTIONS.to_owned(),
-        Action::Describe { spec, toolchain } => {
+        Action::Describe { spec, toolchain, sources_only: true } => {
+            let plan = spec.plan_with(&spec.options_for(Goal::Sources, false))?;
+            kernsmith::build::describe_sources_to_cmake(&plan, || toolchain.search())?
+        }
+        Action::Describe { spec, toolchain, sources_only: false } => {
             kernsmith::build::describe_to_cmake(&spec.plan(true)?, &toolchain.find()?)?
         }
     };

@@ -6,11 +6,14 @@ use std::path::PathBuf;
 use anyhow::anyhow;
 use kernsmith::build::{Drift, Generated};
 use kernsmith_plan::Plan;
+use kernsmith_spec::Goal;
 use serde_json::json;
 
-use crate::Failure;
 use crate::args::SpecArgs;
+use crate::compile::NvccArgs;
+use crate::depfile::Depfile;
 use crate::output::{self, counted};
+use crate::{Failure, trim};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,6 +23,21 @@ pub struct Args {
     /// The output folder
     #[arg(short, long, value_name = "DIR")]
     out: PathBuf,
+
+    /// Write only the units and the `extern` header, for your own build to compile
+    #[arg(long)]
+    sources_only: bool,
+
+    /// Also write, with no code, each source that the recording leaves out
+    #[arg(long, requires = "sources_only", conflicts_with = "check")]
+    keep_empty: bool,
+
+    #[command(flatten)]
+    nvcc: NvccArgs,
+
+    /// Also list every file that was read, as a rule for make or Ninja whose target is FILE
+    #[arg(long, value_name = "FILE", conflicts_with = "check")]
+    depfile: Option<PathBuf>,
 
     /// Write nothing, and fail if the folder is not up to date
     #[arg(long)]
@@ -31,13 +49,20 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
+    let depfile = args.depfile.as_deref().map(Depfile::start).transpose()?;
+    let options =
+        args.spec.options_for(if args.sources_only { Goal::Sources } else { Goal::Library }, false);
     // Freeing a large plan would add a tenth to the time, just before the process ends.
-    let plan = ManuallyDrop::new(args.spec.plan(false)?);
-    if args.check { check(&plan, &args) } else { write(&plan, &args) }
+    let trimmed = ManuallyDrop::new(trim::plan(&args.spec, &options, &args.nvcc, &args.out)?);
+    if args.check {
+        return check(&trimmed.plan, &args);
+    }
+    write(&trimmed.plan, if args.keep_empty { &trimmed.possible_sources } else { &[] }, &args)?;
+    depfile.map_or(Ok(()), |depfile| depfile.write(trimmed.inputs.iter()))
 }
 
-fn write(plan: &Plan, args: &Args) -> Result<(), Failure> {
-    let Generated { files, notes } = kernsmith::build::generate(plan, &args.out)?;
+fn write(plan: &Plan, expected: &[String], args: &Args) -> Result<(), Failure> {
+    let Generated { files, notes } = kernsmith::build::generate(plan, &args.out, expected)?;
     notes.iter().for_each(|note| output::note(note));
     if args.json {
         output::print_json(&json!({ "name": plan.name, "files": files }))?;

@@ -20,6 +20,7 @@ mod session;
 mod sizes;
 pub mod slim;
 pub mod toolchain;
+mod trim;
 pub mod tune;
 pub mod verify;
 

@@ -1,13 +1,17 @@
 //! Implements `kernsmith plan`.
 
-use kernsmith::build;
+use std::path::Path;
+
+use kernsmith::build::{self, Outputs};
 use kernsmith_plan::{Outcome, Plan};
+use kernsmith_spec::Goal;
 use kernsmith_spec::arch::Arch;
 use serde::Serialize;
 
-use crate::Failure;
 use crate::args::SpecArgs;
+use crate::compile::NvccArgs;
 use crate::output::{self, counted};
+use crate::{Failure, trim};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,13 +22,31 @@ pub struct Args {
     #[arg(long, value_name = "GLOB", num_args = 0..=1, default_missing_value = "*")]
     explain: Option<String>,
 
+    /// Plan for these outputs of `build`
+    #[arg(long, value_name = "KIND,...")]
+    emit: Vec<Outputs>,
+
+    /// Plan for `generate --sources-only`
+    #[arg(long, conflicts_with = "emit")]
+    sources_only: bool,
+
+    #[command(flatten)]
+    nvcc: NvccArgs,
+
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let plan = args.spec.plan(false)?;
+    let of_outputs = Outputs::union(args.emit).unwrap_or_default().goal();
+    let options =
+        args.spec.options_for(if args.sources_only { Goal::Sources } else { of_outputs }, false);
+    // Without a recording, nvcc would only find the stubs' symbols, which a plan does not show.
+    let plan = match args.spec.usage.is_empty() {
+        true => args.spec.plan_with(&options)?,
+        false => trim::plan(&args.spec, &options, &args.nvcc, Path::new(""))?.plan,
+    };
     let rows = args.explain.as_deref().map(|glob| explain(&plan, glob)).transpose()?;
     if args.json {
         let (instances, archs) = (build::instances(&plan), names(&plan.archs));

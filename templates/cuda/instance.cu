@@ -4,11 +4,11 @@
 {%- if let Some(namespace) = instance.namespace -%}
 namespace {{ namespace }} {
 {% endif -%}
-{%- for check in instance.checks -%}
+{%- for check in instance.checks if is_called -%}
 {{ check }}
 {% endfor -%}
 {{ instance.definition }}
-{%- if let Some(address) = instance.address %}
+{%- if let Some(address) = instance.address && is_called %}
 extern "C" const ::ks::Instance {{ instance.symbol }} = {
 {%- match address %}
 {%- when Address::Kernel(kernel) %}

@@ -28,9 +28,14 @@ struct Struct {};
 // This tags a struct that is passed to a host launcher, which may also take it by pointer.
 template <typename Type>
 struct HostStruct {};
+// This tags a struct that a host launcher changes where it lies.
+template <typename Type>
+struct MutableStruct {};
 struct Workspace {};
 struct WorkspaceBytes {};
 struct Stream {};
+// This tag ends the arguments of a launcher that may take the stream last, or take none.
+struct LastStream {};
 
 template <typename... Types>
 struct List {
@@ -106,6 +111,10 @@ struct Takes<Parameter, Struct<Type>> : std::is_same<Bare<Parameter>, Bare<Type>
 template <typename Parameter, typename Type>
 struct Takes<Parameter, HostStruct<Type>> : std::is_same<Bare<Pointee<Parameter>>, Bare<Type>> {};
 
+template <typename Parameter, typename Type>
+struct Takes<Parameter, MutableStruct<Type>>
+    : std::disjunction<std::is_same<Parameter, Type&>, std::is_same<Parameter, Type*>> {};
+
 template <typename Parameter>
 struct Takes<Parameter, Workspace> : std::bool_constant<kIsPointer<Parameter>> {};
 
@@ -115,11 +124,32 @@ struct Takes<Parameter, WorkspaceBytes> : std::is_same<Parameter, std::size_t&> 
 template <typename Parameter>
 struct Takes<Parameter, Stream> : std::is_convertible<CUstream_st*, Parameter> {};
 
+template <typename Parameter>
+struct Takes<Parameter, LastStream> : Takes<Parameter, Stream> {};
+
+template <typename Type>
+struct Tag {
+  using Is = Type;
+};
+
+template <typename... Types>
+using Last = typename decltype((Tag<void>{}, ..., Tag<Types>{}))::Is;
+
+// Says whether a launcher has a parameter for each argument but `LastStream`. One that ends in a
+// stream lacks another parameter, which is a mistake.
+template <typename... Parameters, typename... Given>
+constexpr bool lacks_stream(List<Parameters...>, List<Given...>) {
+  return sizeof...(Parameters) + 1 == sizeof...(Given) && std::is_same_v<Last<Given...>, LastStream> &&
+         !std::is_same_v<Bare<Last<Parameters...>>, CUstream_st*>;
+}
+
 template <typename... Parameters, typename... Given>
 constexpr bool takes_at([[maybe_unused]] std::size_t index, List<Parameters...>, List<Given...>) {
   if constexpr (sizeof...(Parameters) == sizeof...(Given)) {
     constexpr bool kTaken[] = {Takes<Parameters, Given>::value..., true};
     return kTaken[index];
+  } else if constexpr (lacks_stream(List<Parameters...>{}, List<Given...>{})) {
+    return takes_at(index, List<Parameters..., CUstream_st*>{}, List<Given...>{});
   } else {
     // A wrong number of arguments is reported on its own, so no argument is blamed as well.
     return true;
@@ -129,7 +159,8 @@ constexpr bool takes_at([[maybe_unused]] std::size_t index, List<Parameters...>,
 template <typename Function, typename... Given>
 struct Match {
   using Parameters = decltype(parameters_of(static_cast<Function*>(nullptr)));
-  static constexpr bool kCount = Parameters::kSize == sizeof...(Given);
+  static constexpr bool kLacksStream = lacks_stream(Parameters{}, List<Given...>{});
+  static constexpr bool kCount = Parameters::kSize + kLacksStream == sizeof...(Given);
 
   static constexpr bool at(std::size_t index) {
     return takes_at(index, Parameters{}, List<Given...>{});

@@ -80,6 +80,12 @@ struct Extent {
   std::int64_t z = 1;
 };
 
+// Says which blocks of a launch are sure to run at the same time.
+struct Scheduling {
+  Extent cluster{1};
+  bool is_cooperative = false;
+};
+
 // Searches `cases`, which has `count` sorted rows, each with a value for every key that has a bit
 // in `mask`. Gives the row that `keys` match, or an arbitrary row if none does.
 std::size_t find_case(const std::int64_t* cases, std::size_t count, const std::int64_t* keys,
@@ -98,7 +104,7 @@ ks_status check_buffer(const Call& call, Buffer& buffer, ks_dtype dtype, std::in
 ks_status check_workspace(const Call& call, int parameter, const Buffer* buffers,
                           std::int64_t bytes) KS_SHARED(check_workspace);
 ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent block,
-                        SharedMemory shared = {}) KS_SHARED(launch_kernel);
+                        SharedMemory shared, Scheduling scheduling = {}) KS_SHARED(launch_kernel);
 
 // Refuses a `mut` buffer that shares memory with another, unless the pair is among the `allowed`.
 ks_status check_overlaps(const Call& call, const Buffer* buffers, const Overlap* allowed, int count)
@@ -120,6 +126,9 @@ ks_status run_launcher(Call& call, const void** arguments) KS_SHARED(run_launche
 // `parameter`, and gives the workspace's size.
 ks_status run_sizing_launcher(Call& call, const void** arguments, int parameter,
                               const Buffer* buffers) KS_SHARED(run_sizing_launcher);
+
+// Makes what is queued on `later` from now on wait for what `earlier` has queued so far.
+ks_status order_streams(ks_stream earlier, ks_stream later) KS_SHARED(order_streams);
 
 ks_status function_of(const Call& call, void** function) KS_SHARED(function_of);
 

@@ -117,6 +117,41 @@ ks_status opt_in(const Call& call, SharedMemory shared) {
               shared.bytes, device, limit);
 }
 
+// Every GPU with clusters takes those of the first size. Hopper takes the second if asked to.
+constexpr std::int64_t kPortableCluster = 8, kLargestCluster = 16;
+
+std::int64_t volume(Extent extent) { return extent.x * extent.y * extent.z; }
+
+ks_status check_cluster(Extent grid, Extent cluster) {
+  KS_TRY(check_extent("cluster", cluster, 1, {kLargestCluster, kLargestCluster, kLargestCluster}));
+  const bool divides = grid.x % cluster.x == 0 && grid.y % cluster.y == 0 && grid.z % cluster.z == 0;
+  if (divides && volume(cluster) <= kLargestCluster) return KS_OK;
+  return fail(KS_INVALID_SHAPE,
+              "a cluster of %" PRId64 " x %" PRId64 " x %" PRId64 " must divide the grid of %" PRId64
+              " x %" PRId64 " x %" PRId64 ", and have at most %" PRId64 " blocks",
+              cluster.x, cluster.y, cluster.z, grid.x, grid.y, grid.z, kLargestCluster);
+}
+
+cudaError_t launch_together(const void* kernel, void** arguments, cudaLaunchConfig_t config,
+                            Scheduling scheduling) {
+  cudaLaunchAttribute attributes[2] = {};
+  config.attrs = attributes;
+  if (volume(scheduling.cluster) > 1) {
+    const dim3 cluster = to_dim3(scheduling.cluster);
+    attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
+    attributes[config.numAttrs++].val.clusterDim = {cluster.x, cluster.y, cluster.z};
+  }
+  if (scheduling.is_cooperative) {
+    attributes[config.numAttrs].id = cudaLaunchAttributeCooperative;
+    attributes[config.numAttrs++].val.cooperative = 1;
+  }
+  if (volume(scheduling.cluster) > kPortableCluster) {
+    const auto attribute = cudaFuncAttributeNonPortableClusterSizeAllowed;
+    if (const cudaError_t error = cudaFuncSetAttribute(kernel, attribute, 1)) return error;
+  }
+  return cudaLaunchKernelExC(&config, kernel, arguments);
+}
+
 ks_status call_launcher(const Call& call, const void** arguments) {
   KS_TRY(check_device(call));
   // A launcher's `<<<>>>` reports failure only through CUDA's last error, so no earlier error may
@@ -248,12 +283,13 @@ ks_status check_workspace(const Call& call, int parameter, const Buffer* buffers
 }
 
 ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent block,
-                        SharedMemory shared) {
+                        SharedMemory shared, Scheduling scheduling) {
   if (has_fault(call)) return fault(call, "the", "launch");
   call.is_empty = shortest(grid) == 0;
   if (call.is_empty) return KS_OK;
   KS_TRY(check_extent("grid", grid, 0, kLargestGrid));
   KS_TRY(check_extent("block", block, 1, kLargestBlock));
+  KS_TRY(check_cluster(grid, scheduling.cluster));
   if (shared.bytes < 0 || shared.bytes > INT32_MAX) {
     return fail(KS_INVALID_SHAPE, "a block would have %" PRId64 " bytes of shared memory",
                 shared.bytes);
@@ -273,8 +309,14 @@ ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent 
     }
   }
   const auto launch = [&] {
-    return cudaLaunchKernel(call.choice.instance->kernel, to_dim3(grid), to_dim3(block),
-                            const_cast<void**>(arguments), shared.bytes, call.stream);
+    const void* const kernel = call.choice.instance->kernel;
+    void** const values = const_cast<void**>(arguments);
+    const auto bytes = static_cast<std::size_t>(shared.bytes);
+    if (volume(scheduling.cluster) == 1 && !scheduling.is_cooperative) {
+      return cudaLaunchKernel(kernel, to_dim3(grid), to_dim3(block), values, bytes, call.stream);
+    }
+    const cudaLaunchConfig_t config{to_dim3(grid), to_dim3(block), bytes, call.stream, nullptr, 0};
+    return launch_together(kernel, values, config, scheduling);
   };
   cudaError_t error = launch();
   if (error == cudaErrorInvalidValue && shared.bytes > 0) {
@@ -303,6 +345,22 @@ ks_status run_sizing_launcher(Call& call, const void** arguments, int parameter,
   constexpr std::uintptr_t kUnusedAddress = 256;
   if (workspace == nullptr) call.workspace = reinterpret_cast<void*>(kUnusedAddress);
   return run_launcher(call, arguments);
+}
+
+ks_status order_streams(ks_stream earlier, ks_stream later) {
+  const auto named = [](ks_stream stream) { return stream == nullptr ? cudaStreamLegacy : stream; };
+  if (named(earlier) == named(later)) return KS_OK;
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  cudaError_t error = cudaStreamIsCapturing(earlier, &capture);
+  if (error == cudaSuccess && capture != cudaStreamCaptureStatusNone) {
+    return fail(KS_INVALID_ARGUMENT, "the launcher takes no stream, so a graph cannot capture it");
+  }
+  cudaEvent_t event = nullptr;
+  if (error == cudaSuccess) error = cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+  if (error == cudaSuccess) error = cudaEventRecord(event, earlier);
+  if (error == cudaSuccess) error = cudaStreamWaitEvent(later, event, 0);
+  if (event != nullptr) cudaEventDestroy(event);
+  return error == cudaSuccess ? KS_OK : cuda_failure("waiting for the default stream", error);
 }
 
 ks_status function_of(const Call& call, void** function) {

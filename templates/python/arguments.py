@@ -84,6 +84,18 @@ class _Struct(_Pointer):
         return aligned
 
 
+class _MutableStruct(_Struct):
+    def convert(self, value: _Bytes) -> _typing.Sized:
+        """Returns the caller's own memory, which the launcher changes."""
+        try:
+            return (_ctypes.c_char * _py.memoryview(value).nbytes).from_buffer(value)
+        except _py.TypeError:
+            raise _py.TypeError(
+                f"`{self.name}` is a {_py.type(value).__name__}; it must be a ctypes.Structure or "
+                "another bytes-like object that can be written"
+            ) from None
+
+
 class _Buffer(_Pointer):
     written = False
 

@@ -9,22 +9,14 @@ use std::process::{Command, Stdio};
 
 use kernsmith_binary::{inventory, scan};
 use serde_json::Value;
-use test_support::{AWKWARD_NAME, Outcome, Project, cached, expect_exit};
+use test_support::{AWKWARD_NAME, Outcome, Project, expect_exit, stand_in};
 
 use crate::fixtures::{self, ON_HOPPER, UNITS};
 use crate::{audit, bytes, slim, slim_command};
 
-fn driver() -> PathBuf {
-    cached("libcuda.so.1", fs::read(fixtures::source("cuda.cpp")).unwrap(), |folder| {
-        let mut compile = Command::new("g++");
-        compile.args(["-shared", "-fPIC", "-o", "libcuda.so.1"]).arg(fixtures::source("cuda.cpp"));
-        expect_exit(0, compile.current_dir(folder));
-    })
-}
-
 fn record(usage: &Path) -> Command {
     let mut command = crate::record(usage);
-    command.env("KERNSMITH_CUPTI", driver()).env("LD_LIBRARY_PATH", driver().with_file_name(""));
+    stand_in::use_driver(&mut command);
     command
 }
 

@@ -10,17 +10,25 @@ namespace recording {
 int device = 0;
 int opt_ins = 0;
 std::vector<Launch> launches;
+std::vector<std::pair<cudaStream_t, cudaStream_t>> waits;
+cudaStream_t capturing = nullptr;
 
 namespace {
 
 cudaError_t last_error = cudaSuccess;
 Launch pushed;
+cudaStream_t recorded_on;
 std::map<std::pair<int, const void*>, std::size_t> granted;
 
 // Kernels register before main, in any order of objects.
 std::map<const void*, std::string>& names() {
   static std::map<const void*, std::string> names;
   return names;
+}
+
+std::map<const void*, const char*>& symbols() {
+  static std::map<const void*, const char*> symbols;
+  return symbols;
 }
 
 }  // namespace
@@ -33,9 +41,12 @@ void** __cudaRegisterFatBinary(void*) { return nullptr; }
 void __cudaRegisterFatBinaryEnd(void**) {}
 void __cudaUnregisterFatBinary(void**) {}
 void __cudaRegisterVar() {}
+void __cudaInitModule() {}
+[[gnu::weak]] void report_launch(const char* kernel);
 
 void __cudaRegisterFunction(void**, const char* address, char*, const char* name) {
   const char* demangled = abi::__cxa_demangle(name, nullptr, nullptr, nullptr);
+  symbols()[address] = name;
   names()[address] = demangled != nullptr ? demangled : name;
 }
 
@@ -59,6 +70,37 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void**, 
     return last_error = cudaErrorInvalidValue;
   }
   launches.push_back({names().at(kernel), grid, block, shared, stream});
+  if (report_launch != nullptr) report_launch(symbols().at(kernel));
+  return cudaSuccess;
+}
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel, void** arguments) {
+  const cudaError_t error = cudaLaunchKernel(kernel, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes, config->stream);
+  for (unsigned index = 0; error == cudaSuccess && index < config->numAttrs; ++index) {
+    const auto& [x, y, z] = config->attrs[index].val.clusterDim;
+    const bool is_cluster = config->attrs[index].id == cudaLaunchAttributeClusterDimension;
+    if (is_cluster) launches.back().cluster = {x, y, z};
+    launches.back().is_cooperative |= config->attrs[index].id == cudaLaunchAttributeCooperative;
+  }
+  return error;
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  const bool is_capturing = stream != nullptr && stream == capturing;
+  *status = is_capturing ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t*, unsigned) { return cudaSuccess; }
+cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
+
+cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t stream) {
+  recorded_on = stream;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t, unsigned) {
+  waits.emplace_back(stream, recorded_on);
   return cudaSuccess;
 }
 

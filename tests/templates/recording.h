@@ -13,6 +13,8 @@ struct Launch {
   dim3 block;
   std::size_t shared;
   cudaStream_t stream;
+  dim3 cluster{};
+  bool is_cooperative = false;
 };
 
 constexpr int kOptInLimit = 100'000;
@@ -22,6 +24,9 @@ constexpr int kStaticShared = 1024;
 extern int device;
 extern int opt_ins;
 extern std::vector<Launch> launches;
+// In each pair, the first stream was made to wait for the second.
+extern std::vector<std::pair<cudaStream_t, cudaStream_t>> waits;
+extern cudaStream_t capturing;
 
 // As cudaDeviceReset does.
 void forget_opt_ins();

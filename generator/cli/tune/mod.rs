@@ -79,7 +79,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
         spec: &args.spec.spec,
         options: args.spec.options(true),
         color: output::stderr_has_color(),
-        build: &|plan, dir, report| Ok(build_and_observe(plan, dir, &args.compile, report)?.built),
+        build: &|plan, dir, report| {
+            Ok(build_and_observe(plan, dir, &args.compile, &Default::default(), report)?.built)
+        },
         note: &output::note,
     };
     if args.worker {

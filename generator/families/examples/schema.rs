@@ -34,12 +34,12 @@ fn schema() -> Value {
         },
         "product": named(axis),
         "argument": {
-            "description": "`T`, `T[length]`, `mut T[length]`, `cpp(\"Type\")`, `workspace[bytes]` \
-                            or `workspace`, where T is a dtype or an axis.",
+            "description": "`T`, `T[length]`, `mut T[length]`, `cpp(\"Type\")`, `mut cpp(\"Type\")`, \
+                            `stream`, `workspace[bytes]` or `workspace`, where T is a dtype or an axis.",
             "type": "string",
             "minLength": 1,
             // The pattern matches pointers, references and slices as C++ or Rust spells them.
-            "not": {"pattern": r"^\s*(const |&|\*|\[)|(\*|&|\[\s*\])\s*$|^\s*mut [^\[]*$"},
+            "not": {"pattern": r"^\s*(const |&|\*|\[)|(\*|&|\[\s*\])\s*$|^\s*mut [^\[(]*$"},
         },
         "dimensions": one_or_limited_list(
             reference("expression"),
@@ -109,6 +109,16 @@ fn kernel() -> Value {
         ("grid", reference("dimensions"), "Blocks in x, y and z."),
         ("block", reference("dimensions"), "Threads of a block in x, y and z."),
         ("shared", reference("expression"), "Bytes of dynamic shared memory."),
+        ("cluster", reference("dimensions"), "Blocks of a cluster in x, y and z. Needs sm_90."),
+        ("cooperative", reference("expression"), "Whether the grid's blocks may wait for each other."),
+    ]);
+    let file = object(json!({"required": ["each"]}), [
+        ("before", reference("scalar"), "Text before the rows."),
+        ("each", reference("scalar"), "Text for each row, in which `{expr}` prints a value."),
+        ("between", reference("scalar"), "Text between two rows. Absent means a line break."),
+        ("after", reference("scalar"), "Text after the rows."),
+        ("where", one_or_list(reference("expression")), "Conditions that a listed row must meet."),
+        ("sort", one_or_list(reference("expression")), "The values by which the rows are sorted."),
     ]);
     let bodies = required(&["family", "global", "host", "text"]);
     object(json!({"oneOf": bodies, "dependencies": kernel_dependencies()}), [
@@ -117,7 +127,7 @@ fn kernel() -> Value {
         ("global", reference("text"),
             "A __global__ function or template, such as `scale<{dtype}>`. Without `launch`, the \
              entry point gives its address."),
-        ("host", reference("text"), "A host launcher, called with `args` and then the stream."),
+        ("host", reference("text"), "A host launcher, called with `args` and the stream."),
         ("text", reference("text"),
             "C++ that is written once for each instance. It has no entry point, and implies \
              `export: cxx`."),
@@ -126,6 +136,8 @@ fn kernel() -> Value {
             "What to build: the product of a map's axes, or the union of a list of such maps."),
         ("rows", reference("path"),
             "A JSON or CSV file of rows, relative to the spec, in place of `matrix`."),
+        ("let", named(reference("expression")),
+            "Names for expressions that the kernel's other keys use. They are not axes."),
         ("where", one_or_list(reference("expression")),
             "A condition, or a list that must all hold. One that uses `arch` decides per \
              architecture."),
@@ -134,6 +146,7 @@ fn kernel() -> Value {
         ("defines", one_or_list(define),
             "Macros: a map, or a list of NAME=VALUE. `{expr}` prints in a value."),
         ("unit", reference("scalar"), "The source file's name, in which `{expr}` prints a value."),
+        ("files", map(file), "Files of your own shape that list the rows, each by its name."),
         ("problems", one_or_list(map(reference("value"))),
             "Sizes for `verify`, `bench` and `tune`. A template's give its arguments."),
         ("inputs", reference("names"), "The names of a fused expression's inputs."),
@@ -149,6 +162,9 @@ fn kernel() -> Value {
         ("declare", reference("text"), "The declaration of `text` in the exported C++ header."),
         ("args", one_or_list(named(reference("argument"))),
             "The arguments in order, each a name and its type."),
+        ("launch_args", one_or_list(named(reference("argument"))),
+            "Scalars that the caller passes after `args`, and that only expressions read."),
+        ("symbol", reference("text"), "The kernel's name in a cubin, in PTX or in a fat binary."),
         ("launch", launch,
             "How a `global` kernel is launched. Each value is an expression over axes and `args`."),
         ("select", named(reference("setting")),
@@ -181,7 +197,8 @@ fn kernel_dependencies() -> Value {
         "include": own_cpp, "namespace": own_cpp, "requires": own_cpp,
         "declare": ["text"],
         "args": {"anyOf": [{"required": ["global", "launch"]}, {"required": ["host"]}]},
-        "launch": ["global"],
+        "launch_args": {"anyOf": [{"required": ["global", "launch"]}, {"required": ["host"]}]},
+        "launch": ["global"], "symbol": ["global"],
         "select": callable, "prefer": callable, "params": callable,
         "in_place": callable, "may_overlap": callable, "interchangeable": callable,
         "safe": with(callable.clone(), json!({

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
 
+use kernsmith_spec::nvcc_options::RDC;
+
 use super::instances::PendingInstance;
 use super::{Code, Preamble, includes};
 
@@ -37,6 +39,27 @@ fn check_one_definition(exported: &[&PendingInstance]) -> Result<(), Diagnostic>
                     earlier.requests[0], each.requests[0]
                 ),
                 "give them the same `include`, `flags` and `defines`, or different namespaces",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// The device linker keeps one copy of each kernel, whatever flags its units had.
+pub(super) fn check_relocatable(pending: &[PendingInstance]) -> Result<(), Diagnostic> {
+    let mut seen = HashMap::new();
+    for each in pending.iter().filter(|each| each.kernel.flags.iter().any(|flag| flag == RDC)) {
+        let name = (&each.instantiation.context.namespace, &each.instantiation.cpp);
+        if let Some(earlier) =
+            seen.insert(name, each).filter(|_| each.instantiation.address.is_some())
+        {
+            return Err(Diagnostic::error(
+                each.span(),
+                format!(
+                    "{} and {} are one kernel to the device linker, but are built in different ways",
+                    earlier.requests[0], each.requests[0]
+                ),
+                "make the difference a template argument, or remove `-rdc`",
             ));
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::Span;
-use kernsmith_spec::{Body, Kernel};
+use kernsmith_spec::{Body, Kernel, Spec};
 
 use super::lowering::{Context, Instantiation, LoweredRow};
 use super::rows::Row;
@@ -25,6 +25,8 @@ pub(super) struct PendingInstance<'a> {
     /// Each kernel that asks for the instance adds a `static_assert` of its own `args`.
     pub checks: Vec<String>,
     pub supports: Vec<Arc<str>>,
+    /// If the instance is only described for its stub, this flag or file left it out.
+    pub left_out_by: Option<&'static str>,
 }
 
 impl PendingInstance<'_> {
@@ -47,22 +49,20 @@ pub(super) struct Instances<'a> {
 }
 
 impl<'a> Instances<'a> {
-    /// Finds or adds the row's instance, unless there is a `cause` to leave it out.
+    /// Finds or adds the row's instance.
     pub fn serve(
         &mut self,
-        library: &str,
+        spec: &'a Spec,
         kernel: &'a Kernel,
         lowered: LoweredRow<'a>,
-        cause: Option<&'static str>,
-    ) -> (RowOutcome, Option<Route>) {
+    ) -> (RowOutcome, Route) {
         let LoweredRow {
             row, archs, keys, instantiation, detail, computation, unreachable, ..
         } = lowered;
-        if let Some(cause) = cause {
-            return (RowOutcome::new(row, Outcome::Trimmed(cause), None), None);
-        }
         let known = self.pending.len();
-        let instance = self.find_or_add(library, kernel, row, &archs, instantiation);
+        let instance = self.find_or_add(&spec.name.value, kernel, row, &archs, instantiation);
+        let unit = &mut self.pending[instance].unit;
+        *unit = unit.or(spec.unused.units.get(&row.label).map(String::as_str));
         let outcome =
             if instance == known { Outcome::Kept(instance) } else { Outcome::Merged(instance) };
         // A row that has several outputs may ask for one instance several times in a row.
@@ -72,7 +72,16 @@ impl<'a> Instances<'a> {
         }
         let mut row_outcome = RowOutcome::new(row, outcome, unreachable);
         row_outcome.archs.clone_from(&archs);
-        (row_outcome, Some(Route { keys, instance, archs, detail, computation }))
+        (row_outcome, Route { keys, instance, archs, detail, computation })
+    }
+
+    /// Returns the instances that `built` does not have too.
+    pub fn without(self, built: &Instances) -> Vec<PendingInstance<'a>> {
+        let shared =
+            self.indices.iter().filter(|(identity, _)| built.indices.contains_key(identity));
+        let shared: HashSet<usize> = shared.map(|(_, index)| *index).collect();
+        let numbered = self.pending.into_iter().enumerate();
+        numbered.filter(|(index, _)| !shared.contains(index)).map(|(_, pending)| pending).collect()
     }
 
     /// Adds a companion: one instance for the architectures of all the rows that are built, if any.
@@ -139,6 +148,7 @@ impl<'a> Instances<'a> {
             requests: Vec::with_capacity(1),
             checks: Vec::new(),
             supports: Vec::new(),
+            left_out_by: None,
         });
     }
 }

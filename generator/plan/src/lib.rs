@@ -5,13 +5,16 @@
 pub mod declarations;
 mod entries;
 mod explain;
+mod exported;
 mod exports;
 mod family;
 mod handwritten;
 mod includes;
 mod instances;
+mod listings;
 pub mod lowering;
 mod model;
+mod modules;
 pub mod names;
 mod narrow;
 mod planner;
@@ -24,8 +27,10 @@ mod unit_splitting;
 mod units;
 
 pub use explain::{Outcome, RowOutcome};
+pub use exported::{Exported, Stub};
 pub use family::{Computation, Family};
 pub use handwritten::*;
 pub use model::*;
+pub use modules::{Module, ModuleKernel};
 pub use planner::{Planned, plan};
 pub use signature::*;

@@ -9,9 +9,9 @@ use kernsmith_spec::arch::Arch;
 use kernsmith_spec::budget::Limit;
 use kernsmith_spec::diagnostic::Span;
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::{self as spec, Cudart, Export, Requirement, Search, Sources};
+use kernsmith_spec::{self as spec, Cudart, Export, Goal, Launches, Requirement, Search, Sources};
 
-use super::{Extra, Param, RowOutcome, Signature, names};
+use super::{Exported, Extra, Module, Param, RowOutcome, Signature, Stub, names};
 use crate::Computation;
 
 #[derive(Clone, Debug)]
@@ -22,6 +22,9 @@ pub struct Plan {
     pub archs: Vec<Arch>,
     pub cudart: Cudart,
     pub export: Export,
+    pub goal: Goal,
+    /// Each has the form `-SHORT=VALUE`. The compiler gets none of them.
+    pub link_flags: Vec<String>,
     pub budget: Vec<Limit>,
     pub search: Search,
     pub enums: Vec<Enum>,
@@ -29,11 +32,20 @@ pub struct Plan {
     pub labels: BTreeMap<i32, String>,
     pub entries: Vec<Entry>,
     pub instances: Vec<Instance>,
+    /// Under `Goal::Modules`, these are the modules' own.
     pub units: Vec<Unit>,
+    pub modules: Vec<Module>,
+    /// This maps each path in the kernels' `files` to that file's text.
+    pub listings: BTreeMap<String, String>,
     /// Entry points share the host code in these headers, and each is compiled once.
     pub helpers: BTreeSet<&'static str>,
     /// `NAME.cuh` holds this besides the instances' declarations.
     pub extern_header: Option<Preamble>,
+    /// The list is empty unless some of these instances were left out, or `launches` may do so.
+    pub exported: Vec<Exported>,
+    pub launches: Option<Arc<Launches>>,
+    /// Planning leaves this empty, since only a compiler can tell an instance's symbols.
+    pub stubs: Vec<Stub>,
     pub row_outcomes: Vec<RowOutcome>,
     /// The sources serve only messages. No location reaches a generated file, or moving a line of
     /// the spec would recompile that file.
@@ -399,6 +411,12 @@ pub struct Compilation {
     pub includes: Vec<String>,
     pub requires: BTreeSet<Requirement>,
     pub code: Code,
+}
+
+impl Compilation {
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.flags.iter().any(|own| own == flag)
+    }
 }
 
 /// Says whose code a source holds. Each variant may need more of the C++ runtime than the one

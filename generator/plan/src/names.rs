@@ -16,6 +16,10 @@ use super::{Enum, KeyValue, Variant};
 /// This prefix starts the ABI's types, our own source files and, after `NAME_`, our hidden symbols.
 pub const RESERVED_PREFIX: &str = "ks_";
 
+/// This is the stem of the stubs' source. Some build tools link in the order of the sources' names,
+/// and the stubs must come last.
+pub const STUBS: &str = "zz_ks_stubs";
+
 /// Returns whether `NAME.h` has the name of one of the C library's headers.
 pub fn is_c_library_header(library: &str) -> bool {
     C_LIBRARY_HEADERS.has(library)
@@ -52,6 +56,15 @@ pub fn own_argument(written: &str) -> String {
     let taken =
         RUST_AND_PYTHON_KEYWORDS.has(name) || is_reserved_in_c(name) || TEMPLATE_NAMES.has(name);
     if taken { format!("{name}_") } else { name.to_owned() }
+}
+
+pub fn rust_constant(written: &str) -> String {
+    let name = written.to_ascii_uppercase().replace(['-', '.'], "_");
+    if name.starts_with(|first: char| first.is_ascii_alphabetic()) {
+        name
+    } else {
+        format!("M{name}")
+    }
 }
 
 /// Returns the name of a Rust type, type parameter or variant.

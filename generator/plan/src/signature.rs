@@ -127,8 +127,8 @@ pub enum ArgKind {
     /// for any comment.
     Buffer { element: Element, mutable: bool, length: String },
     /// The argument is a user's struct, as a `const void*` to host memory. `rust` is its type in a
-    /// macro's signature.
-    Struct { rust: Option<String> },
+    /// macro's signature. The launcher may change a mutable one, which is a `void*`.
+    Struct { rust: Option<String>, mutable: bool },
     /// The argument is a `const ks_tensor*` that the kernel reads. An optional one may be null.
     Input { accepts: Accepts, is_optional: bool },
     /// The argument is a `const ks_tensor*` that the kernel writes.

@@ -17,10 +17,7 @@ use super::lowering::Instantiation;
 use super::unit_splitting::{self, Member};
 use super::{Code, Compilation, Instance, Unit, declarations, includes, names};
 
-pub(super) fn group(
-    pending: Vec<PendingInstance>,
-    diagnostics: &mut Diagnostics,
-) -> (Vec<Instance>, Vec<Unit>) {
+pub(super) fn group(pending: &[PendingInstance], diagnostics: &mut Diagnostics) -> Vec<Unit> {
     let mut named: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     let mut alike: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (index, instance) in pending.iter().enumerate() {
@@ -41,49 +38,54 @@ pub(super) fn group(
     let mut units = Vec::new();
     for (name, members) in &mut named {
         members.sort_by_key(|&index| compression_order(&pending[index]));
-        diagnostics.take(check_named(name, members, &pending));
-        units.push(unit(name.to_string(), members, &pending));
+        diagnostics.take(check_named(name, members, pending));
+        units.push(unit(name.to_string(), members, pending));
     }
     let mut taken: HashSet<String> = named.keys().map(|&name| name.to_owned()).collect();
     for mut members in alike.into_values() {
         members.sort_by_key(|&index| compression_order(&pending[index]));
-        let run: Vec<Member> = members.into_iter().map(|index| member(index, &pending)).collect();
+        let run: Vec<Member> = members.into_iter().map(|index| member(index, pending)).collect();
         for part in unit_splitting::parts(&run) {
-            let name = names::unused(default_name(part, &pending), &mut taken);
+            let name = names::unused(default_name(part, pending), &mut taken);
             let members: Vec<usize> = part.iter().map(|member| member.index).collect();
-            units.push(unit(name, &members, &pending));
+            units.push(unit(name, &members, pending));
         }
     }
-    placed(pending, units)
+    units
 }
 
 /// Gives each instance its own unit, so that it has a size of its own and fails alone.
-pub(super) fn one_per_instance(pending: Vec<PendingInstance>) -> (Vec<Instance>, Vec<Unit>) {
+pub(super) fn one_per_instance(pending: &[PendingInstance]) -> Vec<Unit> {
     let mut taken = HashSet::new();
     let alone = |index| {
-        let name = default_name(&[member(index, &pending)], &pending);
-        unit(names::unused(name, &mut taken), &[index], &pending)
+        let name = default_name(&[member(index, pending)], pending);
+        unit(names::unused(name, &mut taken), &[index], pending)
     };
-    let units = (0..pending.len()).map(alone).collect();
-    placed(pending, units)
+    (0..pending.len()).map(alone).collect()
 }
 
-fn placed(pending: Vec<PendingInstance>, mut units: Vec<Unit>) -> (Vec<Instance>, Vec<Unit>) {
-    declare_specialisations(&pending, &mut units);
+/// Finishes the instances, each with the index of its unit.
+pub(super) fn placed(pending: Vec<PendingInstance>, units: &[Unit]) -> Vec<Instance> {
     let mut instances: Vec<Instance> = pending.into_iter().map(instance).collect();
     for (index, unit) in units.iter().enumerate() {
         for &member in &unit.instances {
             instances[member].unit = index;
         }
     }
-    (instances, units)
+    instances
 }
 
 /// Declares in each unit the specialisations that other kernels' texts define after the same
 /// headers. Otherwise, whether an instance ran the primary template would depend on its unit.
-fn declare_specialisations(pending: &[PendingInstance], units: &mut [Unit]) {
+/// Those that were left out are declared too, so that a call reaches the stub.
+pub(super) fn declare_specialisations(
+    pending: &[PendingInstance],
+    left_out: &[PendingInstance],
+    units: &mut [&mut Unit],
+) {
     let mut by_kernel: BTreeMap<_, Vec<(usize, Arc<str>)>> = BTreeMap::new();
-    for (index, PendingInstance { kernel, instantiation, .. }) in pending.iter().enumerate() {
+    let all = pending.iter().chain(left_out);
+    for (index, PendingInstance { kernel, instantiation, .. }) in all.enumerate() {
         let Instantiation { context, declaration, .. } = instantiation;
         if let Some(text) = declaration.as_ref().filter(|it| declarations::has_specialisation(it)) {
             let text = declarations::in_namespace(text, context.namespace.as_deref());
@@ -171,7 +173,7 @@ fn check_named(
     Ok(())
 }
 
-fn unit(name: String, members: &[usize], pending: &[PendingInstance]) -> Unit {
+pub(super) fn unit(name: String, members: &[usize], pending: &[PendingInstance]) -> Unit {
     let first = &pending[members[0]];
     let held = || members.iter().map(|&index| &pending[index]);
     let instantiations = || held().map(|each| &each.instantiation);

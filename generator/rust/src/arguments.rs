@@ -10,6 +10,9 @@ use super::scalar_writer::Writer;
 use super::signature::{Parameter, Type, TypeKind};
 use super::tokens::span_of;
 
+/// An argument with this attribute goes into `launch_args`.
+pub const FOR_LAUNCH: &str = "launch";
+
 pub struct Argument {
     pub node: Node,
     /// The argument's Rust type is kept only if the argument is a C++ struct.
@@ -39,6 +42,11 @@ impl Translator<'_> {
             _ if matches!(target.unwrap_or(&parameter.ty).kind, TypeKind::Workspace) => {
                 writer.push("workspace", span);
                 self.with_length(writer, len, span)
+            }
+            _ if matches!(target.unwrap_or(&parameter.ty).kind, TypeKind::Stream) => {
+                self.refuse_length(len);
+                writer.push("stream", span);
+                writer.plain(span)
             }
             (Some(_), Some(_)) if len.is_none() => {
                 let remedy = format!(
@@ -75,10 +83,11 @@ impl Translator<'_> {
     ) -> [Option<Attribute<'t>>; 2] {
         const KNOWN: [(&str, &str); 2] = [("len", "rows * cols"), ("cpp", "\"ns::Type\"")];
         let mut found = [None; 2];
-        for &attribute in attributes {
+        for &attribute in attributes.iter().filter(|it| it.name() != FOR_LAUNCH) {
             let (name, span) = (attribute.name(), attribute.name_span());
             let Some(index) = KNOWN.iter().position(|(known, _)| *known == name) else {
-                let remedy = suggest(name, KNOWN.map(|(known, _)| known));
+                let remedy =
+                    suggest(name, KNOWN.iter().map(|(known, _)| *known).chain([FOR_LAUNCH]));
                 self.refuse(span, format!("an argument has no attribute `{name}`"), remedy);
                 continue;
             };
@@ -127,11 +136,14 @@ impl Translator<'_> {
         let target = target.map(|it| it.tokens).filter(|tokens| tokens[0].contents().is_none());
         let node = match (cpp.arguments(), target) {
             ([], _) => invalid(span),
-            ([literal], Some(_)) if literal.text().is_some() && mutable.is_none() => {
-                self.expression(cpp.0, span)
+            ([literal], Some(_)) if literal.text().is_some() => {
+                let mut writer = Writer::default();
+                mutable.into_iter().for_each(|keyword| writer.push("mut ", keyword));
+                self.write(cpp.0, &mut writer);
+                writer.plain(span)
             }
             ([literal], _) if literal.text().is_some() => {
-                let message = "a C++ struct is passed by shared reference";
+                let message = "a C++ struct is passed by reference";
                 self.refuse(span, message, "write `&Type`, where `Type` is `#[repr(C)]`")
             }
             (other, _) => {

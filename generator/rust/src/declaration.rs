@@ -5,6 +5,7 @@ use kernsmith_spec::keys;
 use kernsmith_spec::reader::find;
 use kernsmith_spec::yaml::{Entry, Kind, Node};
 
+use super::arguments::FOR_LAUNCH;
 use super::attribute_syntax::{Translator, entry, map, word};
 use super::items::{Attribute, Item};
 use super::module::declares_kernel;
@@ -17,9 +18,10 @@ const IGNORED: [&str; 8] =
     ["allow", "expect", "warn", "deny", "forbid", "skip", "inline", "must_use"];
 
 /// The function itself expresses these YAML keys, so the attribute refuses each with this remedy.
-const IMPLIED: [(&str, &str); 5] = [
+const IMPLIED: [(&str, &str); 6] = [
     ("family", "name the family as the attribute: `#[elementwise(…)]`"),
     ("args", "give them as the function's arguments"),
+    ("launch_args", "give them as the function's last arguments, each with `#[launch]`"),
     ("safe", "a kernel is safe unless it is an `unsafe fn`"),
     ("inputs", "give them as the function's arguments"),
     ("expr", "give it as the function's body"),
@@ -154,20 +156,29 @@ impl Translator<'_> {
             let remedy = "remove it; the generated function gives a `Result`";
             self.refuse(output.span, "a `#[kernel]` declares no return type", remedy);
         }
-        let mut args = Vec::new();
+        let (mut args, mut launch_args) = (Vec::new(), Vec::new());
         for parameter in &function.parameters {
             let (name, argument) = (&parameter.name, self.argument(parameter));
             declared.structs.extend(argument.rust.map(|rust| (name.value.clone(), rust)));
             let sized =
                 ["usize", "isize"].into_iter().find(|it| *it == self.written(parameter.ty.span));
             declared.pointer_sized.extend(sized.map(|kind| (name.value.clone(), kind)));
-            self.insert(&mut args, entry(&name.value, name.span, argument.node));
+            let is_for_launch = parameter.attributes.iter().any(|it| it.name() == FOR_LAUNCH);
+            if !is_for_launch && !launch_args.is_empty() {
+                let message = "this argument follows one with `#[launch]`";
+                self.refuse(name.span, message, "put those last");
+            }
+            let list = if is_for_launch { &mut launch_args } else { &mut args };
+            self.insert(list, entry(&name.value, name.span, argument.node));
         }
 
         let is_callable = ["launch", "host"].iter().any(|key| find(entries, key).is_some());
         let (name, span) = (function.name.span, function.parentheses);
         if is_callable || !args.is_empty() {
             entries.push(entry("args", span, map(args, span)));
+        }
+        if !launch_args.is_empty() {
+            entries.push(entry("launch_args", span, map(launch_args, span)));
         }
         match (function.unsafety, declared.structs.first()) {
             (None, Some((opaque, _))) => {

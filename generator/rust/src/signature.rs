@@ -37,6 +37,7 @@ pub enum TypeKind<'t> {
     /// A path, as the expression for a dtype: `T`, `f16`, or `types.input` for `types::input`.
     Element(String),
     Workspace,
+    Stream,
     Slice(Box<Type<'t>>),
     /// A reference without a lifetime, and the span of its `mut`.
     Reference(Option<Span>, Box<Type<'t>>),
@@ -198,6 +199,7 @@ fn path_kind(path: &syn::Path) -> Option<TypeKind<'static>> {
     };
     Some(TypeKind::Element(match (words.last()?.as_str(), argument.as_deref()) {
         ("Workspace", None) => return Some(TypeKind::Workspace),
+        ("Stream", None) => return Some(TypeKind::Stream),
         ("Complex", Some("f32")) | ("Complex32", None) => "cf32".to_owned(),
         ("Complex", Some("f64")) | ("Complex64", None) => "cf64".to_owned(),
         (last, None) if Dtype::parse(last).is_some() => last.to_owned(),

@@ -1,4 +1,4 @@
-//! Reads a template's `args`.
+//! Reads a template's `args` and `launch_args`.
 
 mod common_mistakes;
 mod overlaps;
@@ -17,35 +17,32 @@ use crate::wording;
 const EXAMPLE: &str = "args: {x: \"mut f32[n]\", n: i64}";
 
 impl Reader<'_> {
-    pub fn args(&mut self, node: &Node, form: Form) -> Vec<Argument> {
-        let maps = self.each(node.items(), |reader, item| {
-            reader.map(item, "a map from each argument's name to its type", EXAMPLE)
-        });
-        let entries: Vec<&Entry> = maps.into_iter().flatten().collect();
+    pub fn args(
+        &mut self,
+        own: Option<&Node>,
+        for_launch: Option<&Node>,
+        form: Form,
+    ) -> Vec<Argument> {
+        let mut entries: Vec<(&Entry, bool)> = Vec::new();
+        for (node, is_for_launch) in [(own, false), (for_launch, true)] {
+            let maps = self.each(node.map_or(&[][..], Node::items), |reader, item| {
+                reader.map(item, "a map from each argument's name to its type", EXAMPLE)
+            });
+            entries.extend(maps.into_iter().flatten().map(|entry| (entry, is_for_launch)));
+        }
         let mut names = HashSet::new();
-        let mut has_workspace = false;
-        let mut args = self.each(&entries, |reader, entry| {
+        let mut seen = Seen::default();
+        let mut args = self.each(&entries, |reader, &(entry, is_for_launch)| {
             if !names.insert(&entry.key) {
                 let message = format!("the argument `{}` appears twice", entry.key);
                 reader.error(entry.key_span, message, "give each argument its own name");
                 return None;
             }
-            let Some(argument) = reader.argument(entry) else {
+            let Some(argument) = reader.argument(entry, is_for_launch) else {
                 reader.mark_undefined(&entry.key);
                 return None;
             };
-            let ArgumentKind::Workspace(bytes) = &argument.kind else { return Some(argument) };
-            let (message, remedy) = if std::mem::replace(&mut has_workspace, true) {
-                ("this is a second workspace", "ask for one that holds both, and divide it".into())
-            } else if bytes.is_none() && form == Form::Global {
-                (
-                    "a `global` kernel cannot be asked for its workspace's size",
-                    wording!(
-                        "give it in bytes: {}",
-                        Wording::either("`workspace[n * 4]`", "`#[len(n * 4)] scratch: Workspace`")
-                    ),
-                )
-            } else {
+            let Some((message, remedy)) = seen.refusal(&argument, form) else {
                 return Some(argument);
             };
             reader.error(argument.span, message, remedy);
@@ -61,10 +58,10 @@ impl Reader<'_> {
         args
     }
 
-    fn argument(&mut self, entry: &Entry) -> Option<Argument> {
+    fn argument(&mut self, entry: &Entry, is_for_launch: bool) -> Option<Argument> {
         let name = self.identifier("argument", &entry.key, entry.key_span);
         let kind = self.argument_kind(&entry.value);
-        Some(Argument { name: name?, kind: kind?, span: entry.value.span })
+        Some(Argument { name: name?, kind: kind?, span: entry.value.span, is_for_launch })
     }
 
     fn argument_kind(&mut self, node: &Node) -> Option<ArgumentKind> {
@@ -79,11 +76,15 @@ impl Reader<'_> {
         let scalar = self.scalar(node, "a type", "x: mut f32[n]")?;
         let text = &*scalar.text;
         let whole = trimmed(text, 0..text.len());
-        if let Some(name) = struct_name(text, whole.clone()) {
+        let parts = Parts::new(text, whole.clone());
+        let start = whole.start + if parts.mutable { "mut".len() } else { 0 };
+        if let Some(name) = struct_name(text, trimmed(text, start..whole.end)) {
             let cpp = self.text(scalar, name, node.span)?;
-            return Some(ArgumentKind::Struct { cpp, rust: None });
+            return Some(ArgumentKind::Struct { cpp, rust: None, mutable: parts.mutable });
         }
-        let parts = Parts::new(text, whole);
+        if &text[whole] == "stream" {
+            return Some(ArgumentKind::Stream);
+        }
         if let Some((message, remedy)) = common_mistakes::explain(text, &parts) {
             self.error(node.span, message, remedy);
             return None;
@@ -118,6 +119,49 @@ impl Reader<'_> {
             }),
             None => self.expression_in(scalar, range),
         }
+    }
+}
+
+/// Remembers the kinds of argument that a kernel may have only once.
+#[derive(Default)]
+struct Seen {
+    workspace: bool,
+    stream: bool,
+}
+
+impl Seen {
+    /// Returns a message and a remedy if the kernel cannot have the argument.
+    fn refusal(&mut self, argument: &Argument, form: Form) -> Option<(&'static str, Wording)> {
+        let is_kernel = form == Form::Global;
+        Some(match &argument.kind {
+            ArgumentKind::Scalar(_) => return None,
+            _ if argument.is_for_launch => (
+                "only a scalar can be passed for the launch alone",
+                "give it a type such as `i64`".into(),
+            ),
+            ArgumentKind::Workspace(_) if std::mem::replace(&mut self.workspace, true) => {
+                ("this is a second workspace", "ask for one that holds both, and divide it".into())
+            }
+            ArgumentKind::Workspace(None) if is_kernel => (
+                "a `global` kernel cannot be asked for its workspace's size",
+                wording!(
+                    "give it in bytes: {}",
+                    Wording::either("`workspace[n * 4]`", "`#[len(n * 4)] scratch: Workspace`")
+                ),
+            ),
+            ArgumentKind::Stream if is_kernel => (
+                "a `global` kernel takes no stream",
+                "remove it: the entry point launches on the caller's stream".into(),
+            ),
+            ArgumentKind::Stream if std::mem::replace(&mut self.stream, true) => {
+                ("this is a second stream", "pass any other in a struct".into())
+            }
+            ArgumentKind::Struct { mutable: true, .. } if is_kernel => (
+                "a `global` kernel gets a copy of a struct, so it cannot be `mut`",
+                "remove `mut`, or pass the data in a buffer".into(),
+            ),
+            _ => return None,
+        })
     }
 }
 

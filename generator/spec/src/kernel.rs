@@ -7,10 +7,21 @@ use super::yaml::{Entry, Node};
 use super::{Body, Form, Kernel, Problem, Product};
 use crate::arch::ChosenArchs;
 use crate::diagnostic::{Spanned, Wording, example};
-use crate::wording;
+use crate::{nvcc_options, wording};
 
 impl Reader<'_> {
     pub fn kernel(
+        &mut self,
+        entry: &Entry,
+        chosen: &ChosenArchs,
+        files: &mut RowFiles,
+    ) -> Option<Kernel> {
+        let kernel = self.kernel_with_lets(entry, chosen, files);
+        self.end_kernel_lets(kernel.as_ref());
+        kernel
+    }
+
+    fn kernel_with_lets(
         &mut self,
         entry: &Entry,
         chosen: &ChosenArchs,
@@ -25,6 +36,7 @@ impl Reader<'_> {
         self.is_in_template = body.is_some_and(|(_, form)| form.is_some());
 
         let key = |key| find(entries, key);
+        key("let").into_iter().for_each(|node| self.kernel_lets(node));
         let doc = key("doc").map(|node| self.doc(node)).unwrap_or_default();
         let matrix = self.products(entries, files);
         let conditions = self.each(key("where").map_or(&[][..], Node::items), |reader, node| {
@@ -35,11 +47,13 @@ impl Reader<'_> {
             None => chosen.archs.clone(),
         };
         let flags = key("flags").map(|node| self.flags(node)).unwrap_or_default();
+        let (flags, link_flags) = nvcc_options::by_stage(flags);
         let defines = key("defines").map(|node| self.defines(node)).unwrap_or_default();
         let unit = key("unit").and_then(|node| {
             let scalar = self.scalar(node, "a file name", "unit: \"add_{dtype.name}\"")?;
             self.text(scalar, 0..scalar.text.len(), node.span)
         });
+        let listings = key("files").map(|node| self.files(node)).unwrap_or_default();
         let problems = self.each(key("problems").map_or(&[][..], Node::items), Self::problem);
         let inputs = key("inputs").and_then(|node| self.names("input", node, "inputs: [a, b]"));
         let expr = key("expr").and_then(|node| self.expression(node, "expr: a * b + 1"));
@@ -61,8 +75,10 @@ impl Reader<'_> {
             conditions,
             archs,
             flags,
+            link_flags,
             defines,
             unit,
+            files: listings,
             problems,
             inputs,
             expr,

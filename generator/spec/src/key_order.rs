@@ -26,9 +26,10 @@ pub fn unordered_params(sources: &Sources, params: &[Spanned<String>]) -> Option
 /// Returns an error for each kernel of a JSON spec that has several `args` in one object.
 pub(super) fn unordered_args(sources: &Sources, root: &Node) -> Vec<Diagnostic> {
     let kernels = find(entries(root), "kernels").map_or(&[][..], entries);
-    let all_args = kernels.iter().filter_map(|kernel| find(entries(&kernel.value), "args"));
-    let has_several = |args: &&Node| args.items().iter().any(|item| entries(item).len() > 1);
-    let refuse = |args: &Node| {
+    let keys = kernels.iter().flat_map(|kernel| entries(&kernel.value));
+    let all_args = keys.filter(|entry| ["args", "launch_args"].contains(&&*entry.key));
+    let has_several = |args: &&Entry| args.value.items().iter().any(|item| entries(item).len() > 1);
+    let refuse = |Entry { key, value: args, .. }: &Entry| {
         let object = |entry: &Entry| {
             format!("{{{}: {}}}", sources.text(entry.key_span), sources.text(entry.value.span))
         };
@@ -36,10 +37,14 @@ pub(super) fn unordered_args(sources: &Sources, root: &Node) -> Vec<Diagnostic> 
         Diagnostic::error(
             args.span,
             "JSON keys have no order, so the order of these arguments is unclear",
-            format!("list them: `\"args\": [{}]`", objects.join(", ")),
+            format!("list them: `\"{key}\": [{}]`", objects.join(", ")),
         )
     };
-    all_args.filter(has_several).filter(|args| sources.is_json(args.span)).map(refuse).collect()
+    all_args
+        .filter(has_several)
+        .filter(|args| sources.is_json(args.value.span))
+        .map(refuse)
+        .collect()
 }
 
 fn entries(node: &Node) -> &[Entry] {

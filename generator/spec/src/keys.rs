@@ -8,7 +8,8 @@ use crate::wording;
 
 pub const LIBRARY: [&str; 9] =
     ["version", "name", "archs", "include_dirs", "let", "cudart", "export", "budget", "kernels"];
-pub const LAUNCH: [&str; 3] = ["grid", "block", "shared"];
+pub const LAUNCH: [&str; 5] = ["grid", "block", "shared", "cluster", "cooperative"];
+pub const FILE: [&str; 6] = ["before", "each", "between", "after", "where", "sort"];
 
 /// These keys say what kind of kernel it is, and a kernel has exactly one: its body.
 pub const BODIES: [(&str, Option<Form>); 4] = [
@@ -23,15 +24,17 @@ const TEMPLATES: &[&str] = &["global", "host", "text"];
 const CALLABLE: &[&str] = &["global", "host"];
 
 /// Each of a kernel's other keys is listed with the bodies that take it.
-pub const KERNEL: [(&str, &[&str]); 25] = [
+pub const KERNEL: [(&str, &[&str]); 29] = [
     ("doc", ANY),
     ("matrix", ANY),
     ("rows", ANY),
+    ("let", ANY),
     ("where", ANY),
     ("archs", ANY),
     ("flags", ANY),
     ("defines", ANY),
     ("unit", ANY),
+    ("files", ANY),
     ("problems", &["family", "global", "host"]),
     ("inputs", &["family"]),
     ("expr", &["family"]),
@@ -41,7 +44,9 @@ pub const KERNEL: [(&str, &[&str]); 25] = [
     ("requires", TEMPLATES),
     ("declare", &["text"]),
     ("args", CALLABLE),
+    ("launch_args", CALLABLE),
     ("launch", &["global"]),
+    ("symbol", &["global"]),
     ("select", CALLABLE),
     ("prefer", CALLABLE),
     ("params", CALLABLE),

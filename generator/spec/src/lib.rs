@@ -10,10 +10,13 @@ pub mod diagnostic;
 mod dispatch;
 pub mod dtype;
 pub mod expr;
+mod files;
 mod flags_and_defines;
 mod kernel;
+mod kernel_lets;
 mod key_order;
 pub mod keys;
+mod launches;
 mod lets;
 mod library;
 pub mod limits;
@@ -37,6 +40,7 @@ use std::path::{Path, PathBuf};
 
 pub use flags_and_defines::escape_from_line;
 pub use key_order::unordered_params;
+pub use launches::{Launch as RecordedLaunch, Launches};
 pub use model::*;
 pub use source::Source;
 pub use sources::{Place, Sources};
@@ -60,6 +64,8 @@ pub struct Options {
     pub usage: Vec<PathBuf>,
     pub ignores_tuning: bool,
     pub trial: Option<Trial>,
+    pub goal: Goal,
+    pub unused: Unused,
     /// Having no instance is no error, because a crate must build whatever its features leave.
     pub may_be_empty: bool,
     /// The build is for the GPUs present if nothing names an architecture.

@@ -6,7 +6,7 @@ use super::keys::{self, is_attempted};
 use super::reader::{Reader, find};
 use super::rows::RowFiles;
 use super::yaml::{Entry, Kind, Node};
-use super::{Body, Cudart, Export, Form, Kernel, Options, Search, Sources, Spec};
+use super::{Cudart, Export, Goal, Kernel, Options, Search, Sources, Spec};
 use crate::arch::Origin;
 use crate::diagnostic::{Span, Spanned, Wording, example, suggest};
 use crate::wording;
@@ -62,7 +62,8 @@ impl Reader<'_> {
         }
         let mut files = RowFiles::new(sources, home);
         let kernels = self.each(written, |reader, entry| reader.kernel(entry, &chosen, &mut files));
-        let export = if kernels.iter().any(has_text) { Some(Export::Cxx) } else { export };
+        let is_for_cxx = options.goal == Goal::Sources || kernels.iter().any(Kernel::has_text);
+        let export = if is_for_cxx { Some(Export::Cxx) } else { export };
         let origin = sources.spec().path.file_name().unwrap_or_default();
         (!kernels.is_empty() && !self.diagnostics.is_full()).then(|| Spec {
             origin: origin.to_string_lossy().into_owned(),
@@ -81,6 +82,9 @@ impl Reader<'_> {
             skip: options.skip.clone(),
             may_be_empty: options.may_be_empty,
             usage: None,
+            launches: None,
+            unused: options.unused.clone(),
+            goal: options.goal,
             tuning: Default::default(),
             trial: options.trial.clone(),
         })
@@ -182,10 +186,6 @@ impl Reader<'_> {
         }
         Some(written)
     }
-}
-
-fn has_text(kernel: &Kernel) -> bool {
-    matches!(&kernel.body, Body::Template(template) if template.form == Form::Text)
 }
 
 fn absolute(path: &Path) -> PathBuf {

@@ -8,6 +8,8 @@ pub const NODES: usize = 250_000;
 pub const EXPRESSION_BYTES: usize = 16 << 10;
 pub const EXPRESSION_TOKENS: usize = 1024;
 pub const EXPRESSION_NESTING: usize = 64;
+/// `concat` may give a text of this length. A chain of them could otherwise double it each time.
+pub const TEXT_BYTES: usize = 1024;
 /// All matrices together may have this many rows, before `where` is applied.
 pub const ROWS: u64 = 250_000;
 /// All row files together may be this large. A file counts once for each kernel that reads it.

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::{Sources, Template, Tuning, Usage};
+use super::{Form, Launches, Sources, Template, Tuning, Usage};
 use crate::arch::Arch;
 use crate::budget::Limit;
 use crate::diagnostic::{Span, Spanned};
@@ -31,6 +32,11 @@ pub struct Spec {
     pub skip: Vec<String>,
     pub may_be_empty: bool,
     pub usage: Option<Usage>,
+    /// The launches are kept only if a usage file lists modules, and the library's own lines would
+    /// not show all that ran.
+    pub launches: Option<Arc<Launches>>,
+    pub unused: Unused,
+    pub goal: Goal,
     pub tuning: Tuning,
     pub trial: Option<Trial>,
     /// The spec's spans point into these files.
@@ -42,6 +48,38 @@ impl Spec {
     pub fn wants_tuning_candidates(&self) -> bool {
         self.usage.is_some() || self.trial.is_some() || !self.tuning.0.is_empty()
     }
+}
+
+/// What a plan is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Goal {
+    #[default]
+    Library,
+    /// The project's own build compiles the instantiations, and there are no entry points.
+    Sources,
+    /// Only device code is built, for a program that loads it through the driver.
+    Modules,
+    LibraryAndModules,
+}
+
+impl Goal {
+    pub fn has_library(self) -> bool {
+        matches!(self, Goal::Library | Goal::LibraryAndModules)
+    }
+
+    pub fn has_modules(self) -> bool {
+        matches!(self, Goal::Modules | Goal::LibraryAndModules)
+    }
+}
+
+/// What a build learned from the recorded launches and the compiled instances. Planning reads no
+/// C++, so the build plans a second time with this.
+#[derive(Clone, Debug, Default)]
+pub struct Unused {
+    /// The instances of the rows with these labels have kernels, and launched none.
+    pub rows: BTreeSet<String>,
+    /// This maps a row's label to its unit in the first plan, where it stays.
+    pub units: BTreeMap<String, String>,
 }
 
 /// The settings of a build for `tune`, which gives each candidate its own unit.
@@ -95,8 +133,11 @@ pub struct Kernel {
     /// The list is empty if the build asks for none of the kernel's own `archs`.
     pub archs: Vec<Arch>,
     pub flags: Vec<String>,
+    /// These of the spec's `flags` go only to the linkers.
+    pub link_flags: Vec<String>,
     pub defines: Vec<(String, Text)>,
     pub unit: Option<Text>,
+    pub files: Vec<Listing>,
     pub problems: Vec<Problem>,
     pub inputs: Option<Spanned<Vec<Spanned<String>>>>,
     pub expr: Option<Expr>,
@@ -109,6 +150,33 @@ impl Kernel {
     /// Visits the axes of every map of the matrix, so one name may come several times.
     pub fn axes(&self) -> impl Iterator<Item = &Axis> {
         self.matrix.iter().flat_map(|product| &product.axes)
+    }
+
+    pub fn has_text(&self) -> bool {
+        matches!(&self.body, Body::Template(template) if template.form == Form::Text)
+    }
+}
+
+/// One of a kernel's `files`, or its part of a file that several kernels write.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    /// The path is relative to the output's `include` folder, and stays inside it.
+    pub path: Spanned<String>,
+    pub before: Option<Text>,
+    pub each: Text,
+    pub between: Option<Text>,
+    pub after: Option<Text>,
+    pub conditions: Vec<Expr>,
+    /// The rows are sorted by these values, and otherwise stay in the matrix's order.
+    pub order: Vec<Expr>,
+}
+
+impl Listing {
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        let texts = [&self.before, &self.between, &self.after].into_iter().flatten();
+        let printed =
+            texts.chain([&self.each]).flat_map(|text| &text.value).filter_map(Piece::expr);
+        printed.chain(&self.conditions).chain(&self.order)
     }
 }
 
@@ -157,6 +225,10 @@ pub enum Piece {
 
 impl Piece {
     pub fn expr(&self) -> Option<&Expr> {
+        if let Piece::Printed(expr) = self { Some(expr) } else { None }
+    }
+
+    pub fn expr_mut(&mut self) -> Option<&mut Expr> {
         if let Piece::Printed(expr) = self { Some(expr) } else { None }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::kernel_lets::KernelLets;
 use super::values::literal;
 use super::yaml::{Entry, Kind, Node, Scalar};
 use super::{Piece, Text};
@@ -25,6 +26,7 @@ pub struct Reader<'a> {
     pub omissions: usize,
     /// The kernel being read is a template, so no family will later check its words for dtypes.
     pub is_in_template: bool,
+    pub(crate) kernel_lets: KernelLets,
 }
 
 impl<'a> Reader<'a> {
@@ -36,6 +38,7 @@ impl<'a> Reader<'a> {
             undefined: Vec::new(),
             omissions: 0,
             is_in_template: false,
+            kernel_lets: KernelLets::default(),
         }
     }
 
@@ -204,7 +207,8 @@ impl<'a> Reader<'a> {
 
     pub fn expression_in(&mut self, scalar: &Scalar, part: Range<usize>) -> Option<Expr> {
         let locate = scalar.part_locator(self.text, part.start);
-        let parsed = self.take(expr::parse(&scalar.text[part], &locate))?;
+        let mut parsed = self.take(expr::parse(&scalar.text[part], &locate))?;
+        self.take(self.kernel_lets.write_into(&mut parsed))?;
         self.is_intact(&parsed).then_some(parsed)
     }
 
@@ -218,7 +222,9 @@ impl<'a> Reader<'a> {
             }
             error
         });
-        let pieces = self.take(parsed)?;
+        let mut pieces = self.take(parsed)?;
+        let mut printed = pieces.iter_mut().filter_map(Piece::expr_mut);
+        self.take(printed.try_for_each(|expr| self.kernel_lets.write_into(expr)))?;
         let intact = pieces.iter().filter_map(Piece::expr).all(|expr| self.is_intact(expr));
         intact.then_some(Spanned { value: pieces, span })
     }

@@ -17,10 +17,13 @@ pub struct Template {
     /// The namespace is a path of identifiers joined by `::`.
     pub namespace: Option<String>,
     pub requires: BTreeSet<Requirement>,
-    /// The arguments have distinct names, and at most one is a workspace.
+    /// The arguments have distinct names. At most one is a workspace, and at most one the stream.
+    /// Those of `launch_args` come last.
     pub args: Vec<Argument>,
     /// Only `Form::Global` has a launch, and it has one whenever it has `args`.
     pub launch: Option<Launch>,
+    /// A `global` kernel has this name in a module of device code.
+    pub symbol: Option<Text>,
     pub select: Vec<Setting>,
     pub prefer: Vec<Rule>,
     pub params: Option<Spanned<Vec<Spanned<String>>>>,
@@ -32,6 +35,11 @@ pub struct Template {
 }
 
 impl Template {
+    /// Returns the arguments that the C++ function takes.
+    pub fn parameters(&self) -> impl Iterator<Item = &Argument> {
+        self.args.iter().filter(|argument| !argument.is_for_launch)
+    }
+
     /// Returns whether an instance may be wrong for arguments that the `prefer` rules do not send
     /// it. A rule can rely on the `when`s of the rules before it, so one `when` guards them all.
     pub fn is_guarded(&self) -> bool {
@@ -66,6 +74,8 @@ pub struct Argument {
     pub kind: ArgumentKind,
     /// The span covers the argument's type.
     pub span: Span,
+    /// The caller passes the argument, but only the spec's expressions read it.
+    pub is_for_launch: bool,
 }
 
 /// An argument's type. Its element is an expression for a dtype: `f32`, `dtype` or `types.input`.
@@ -78,13 +88,16 @@ pub enum ArgumentKind {
         length: Expr,
         mutable: bool,
     },
-    /// A struct, written `cpp("Type")`. `rust` is the type that a macro's signature gives it.
+    /// A struct, written `cpp("Type")` or `mut cpp("Type")`. `rust` is the type that a macro's signature gives it.
     Struct {
         cpp: Text,
         rust: Option<String>,
+        mutable: bool,
     },
     /// Either `workspace[bytes]`, or a bare `workspace` that a launcher sizes as CUB does.
     Workspace(Option<Expr>),
+    /// The place at which a launcher takes the call's stream.
+    Stream,
 }
 
 #[derive(Clone, Debug)]
@@ -93,6 +106,16 @@ pub struct Launch {
     pub grid: Vec<Expr>,
     pub block: Vec<Expr>,
     pub shared: Option<Expr>,
+    /// The cluster has up to three values, and none if the launch has no clusters.
+    pub cluster: Vec<Expr>,
+    pub cooperative: Option<Expr>,
+}
+
+impl Launch {
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        let extents = self.grid.iter().chain(&self.block).chain(&self.cluster);
+        extents.chain(&self.shared).chain(&self.cooperative)
+    }
 }
 
 /// One axis, as `select` or a `prefer` rule sets it.

@@ -36,9 +36,11 @@ impl Reader<'_> {
         let namespace = key("namespace").and_then(|node| self.namespace(node));
         let requires = key("requires").map(|node| self.requires(node)).unwrap_or_default();
 
-        let args = key("args").map(|node| self.args(node, form)).unwrap_or_default();
+        let symbol = key("symbol").and_then(|node| self.cpp(node, "symbol: scale_{dtype.name}"));
+        let args = self.args(key("args"), key("launch_args"), form);
         let mut launch = key("launch").map(|node| self.launch(node));
-        if let Some(entry) = entries.iter().find(|entry| &*entry.key == "args")
+        if let Some(entry) =
+            entries.iter().find(|entry| ["args", "launch_args"].contains(&&*entry.key))
             && form == Form::Global
             && launch.is_none()
         {
@@ -55,6 +57,8 @@ impl Reader<'_> {
                 grid: placeholder_sizes(entry.key_span),
                 block: placeholder_sizes(entry.key_span),
                 shared: None,
+                cluster: Vec::new(),
+                cooperative: None,
             });
         }
         let safe = key("safe").and_then(|node| self.safe(node, &args, written));
@@ -79,6 +83,7 @@ impl Reader<'_> {
             requires,
             args,
             launch,
+            symbol,
             select,
             prefer,
             params,
@@ -155,7 +160,10 @@ impl Reader<'_> {
         });
         let shared = find(entries, "shared")
             .and_then(|node| self.expression(node, "shared: cols * dtype.bits / 8"));
-        Launch { grid, block, shared }
+        let cluster = find(entries, "cluster").and_then(|node| self.dimensions("cluster", node));
+        let cooperative = find(entries, "cooperative")
+            .and_then(|node| self.expression(node, "cooperative: true"));
+        Launch { grid, block, shared, cluster: cluster.unwrap_or_default(), cooperative }
     }
 
     fn dimensions(&mut self, key: &str, node: &Node) -> Option<Vec<Expr>> {

@@ -3,16 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::launches::{self, Recording};
 use super::tuning::read_generated;
-use super::{Problem, Sources, Spec, is_label, kernel_of, sorted_label};
+use super::{Export, Goal, Problem, Sources, Spec, is_label, kernel_of, sorted_label};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
 use crate::expr::Value;
 
 const VERSION: u64 = 1;
-/// `kernsmith record` adds lines of this version, about modules. Only `slim` and `audit` read them.
+/// `kernsmith record` adds lines of this version, about modules and launches.
 const MODULES_VERSION: u64 = 2;
 /// Every line that a library writes starts with this.
 const OPENING: &str = r#"{"version":"#;
@@ -72,6 +74,11 @@ struct Totals {
     other_libraries: BTreeSet<String>,
 }
 
+enum AnyLine {
+    OfLibrary(Line),
+    OfRecorder(launches::Line),
+}
+
 /// Sets the spec's usage, and replaces each kernel's problems with any recorded for it.
 pub(super) fn apply(
     paths: &[PathBuf],
@@ -79,7 +86,7 @@ pub(super) fn apply(
     sources: &mut Sources,
     diagnostics: &mut Diagnostics,
 ) {
-    let mut totals = Totals::default();
+    let (mut totals, mut recording) = (Totals::default(), Recording::default());
     for path in paths {
         let Some(source) = diagnostics.take(read_generated(path, OPENING, WHICH_FILE)) else {
             continue;
@@ -91,7 +98,10 @@ pub(super) fn apply(
             match parse(text, span) {
                 Ok(line) => {
                     has_lines = true;
-                    line.into_iter().for_each(|line| totals.add(line, span, &spec.name.value));
+                    match line {
+                        AnyLine::OfLibrary(line) => totals.add(line, span, &spec.name.value),
+                        AnyLine::OfRecorder(line) => recording.add(line, span),
+                    }
                 }
                 Err(error) if errors.len() < MOST_ERRORS => errors.push(error),
                 Err(_) => {}
@@ -103,7 +113,19 @@ pub(super) fn apply(
         }
         errors.into_iter().for_each(|error| diagnostics.push(error));
     }
-    if totals.usage.is_empty() && !diagnostics.has_errors() {
+    // Only `record` sees what C++ calls or a program loads by name.
+    if spec.export == Export::Cxx || spec.goal != Goal::Library {
+        if let Some((span, reason)) = recording.incomplete.take() {
+            let message = format!("the recording is incomplete: {reason}");
+            diagnostics.push(Diagnostic::error(
+                span,
+                message,
+                "mend that, and record into a new file",
+            ));
+        }
+        spec.launches = recording.into_launches().map(Arc::new);
+    }
+    if totals.usage.is_empty() && spec.launches.is_none() && !diagnostics.has_errors() {
         diagnostics.push(totals.nothing_recorded(paths, spec));
     }
     for (request, used) in &mut totals.usage {
@@ -133,18 +155,25 @@ fn lines(text: &str, mut start: usize) -> impl Iterator<Item = (&str, Span)> {
     })
 }
 
-/// Returns `None` for a line that is not about a generated library.
-fn parse(text: &str, span: Span) -> Result<Option<Line>, Diagnostic> {
+fn parse(text: &str, span: Span) -> Result<AnyLine, Diagnostic> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u64,
     }
+    let damaged = |error: serde_json::Error| {
+        let before = (0..error.column()).rfind(|&at| text.is_char_boundary(at));
+        let at = Span { start: span.start + before.unwrap_or(0), ..span };
+        let cause = error.to_string();
+        let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
+        let cause = if error.is_eof() { "it ends too soon" } else { cause };
+        Diagnostic::error(at, format!("this is no line of a usage file: {cause}"), REMEDY)
+    };
     // The version is checked first, because a newer format may have any keys.
     if let Ok(Versioned { version }) = serde_json::from_str(text)
         && version != VERSION
     {
         if version == MODULES_VERSION {
-            return Ok(None);
+            return serde_json::from_str(text).map(AnyLine::OfRecorder).map_err(damaged);
         }
         let message = format!(
             "this line is in format {version}, but this Kernsmith reads formats {VERSION} and \
@@ -153,20 +182,16 @@ fn parse(text: &str, span: Span) -> Result<Option<Line>, Diagnostic> {
         let remedy = if version > VERSION { "upgrade Kernsmith" } else { REMEDY };
         return Err(Diagnostic::error(span, message, remedy));
     }
-    let line: Line = serde_json::from_str(text).map_err(|error| {
-        let before = (0..error.column()).rfind(|&at| text.is_char_boundary(at));
-        let at = Span { start: span.start + before.unwrap_or(0), ..span };
-        let cause = error.to_string();
-        let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-        let cause = if error.is_eof() { "it ends too soon" } else { cause };
-        Diagnostic::error(at, format!("this is no line of a usage file: {cause}"), REMEDY)
-    })?;
+    let line: Line = serde_json::from_str(text).map_err(damaged)?;
+    // A line that keeps a row of `text` has that row's label, whose values may be any text.
+    let is_row = line.choice.is_none() && is_label(kernel_of(&line.request));
+    let request = Some(&line.request).filter(|it| !is_row || it.contains(char::is_control));
     if let Some(name) =
-        [&line.library, &line.request].into_iter().chain(&line.choice).find(|name| !is_label(name))
+        [&line.library].into_iter().chain(request).chain(&line.choice).find(|name| !is_label(name))
     {
         return Err(Diagnostic::error(span, format!("no library records {name:?}"), REMEDY));
     }
-    Ok(Some(line))
+    Ok(AnyLine::OfLibrary(line))
 }
 
 impl Totals {
@@ -195,6 +220,13 @@ impl Totals {
 
     fn nothing_recorded(&self, paths: &[PathBuf], spec: &Spec) -> Diagnostic {
         let files: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+        if spec.goal != Goal::Library || spec.kernels.iter().any(|kernel| kernel.has_text()) {
+            let message = format!(
+                "{} lists no module, so all that has no entry point is kept",
+                files.join(" or ")
+            );
+            return Diagnostic::warning(None, message, "run your program under `kernsmith record`");
+        }
         let message =
             format!("no call of `{}` is recorded in {}", spec.name.value, files.join(" or "));
         let others: Vec<&str> = self.other_libraries.iter().map(String::as_str).collect();

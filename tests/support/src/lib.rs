@@ -6,6 +6,7 @@ mod cached;
 pub mod host;
 pub mod pip;
 pub mod rust;
+pub mod stand_in;
 pub mod tensor_cores;
 
 use std::collections::BTreeMap;

@@ -3,6 +3,7 @@
 
 use std::any::{Any, type_name};
 use std::ffi::c_void;
+use std::marker::PhantomData;
 use std::ptr;
 
 use super::dtype;
@@ -96,14 +97,32 @@ impl Host {
     }
 }
 
-pub struct Struct<'a, T: ?Sized>(pub &'a T);
+pub struct Struct<'a> {
+    pointer: *const c_void,
+    bytes: usize,
+    borrowed: PhantomData<&'a ()>,
+}
 
-impl<T: ?Sized> Struct<'_, T> {
+impl<'a> Struct<'a> {
+    pub fn read<T: ?Sized>(value: &'a T) -> Self {
+        Struct {
+            bytes: size_of_val(value),
+            pointer: ptr::from_ref(value).cast(),
+            borrowed: PhantomData,
+        }
+    }
+
+    /// The pointer comes from the mutable reference, so C++ may write through it.
+    pub fn written<T: ?Sized>(value: &'a mut T) -> Self {
+        let (bytes, pointer) = (size_of_val(value), ptr::from_mut(value).cast_const().cast());
+        Struct { pointer, bytes, borrowed: PhantomData }
+    }
+
     pub fn pointer(&self) -> *const c_void {
-        ptr::from_ref(self.0).cast()
+        self.pointer
     }
 
     pub fn claim(&self) -> Claim {
-        Claim::new(size_of_val(self.0), 0)
+        Claim::new(self.bytes, 0)
     }
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use kernsmith_binary::error::{Error, Result};
+use kernsmith_spec::nvcc_options::RDC;
 use serde::Deserialize;
 
 use super::matching::InstanceName;
@@ -87,9 +88,11 @@ impl Manifest {
 }
 
 impl SourceFile {
-    /// A source without `-gencode` is compiled as C++, and leaves no fat binary.
-    pub fn has_device_code(&self) -> bool {
+    /// A source without `-gencode` is compiled as C++, and leaves no fat binary. Relocatable code is
+    /// linked into one that all such sources share.
+    pub fn has_own_container(&self) -> bool {
         self.flags.iter().any(|flag| flag.starts_with("-gencode"))
+            && !self.flags.iter().any(|flag| flag == RDC)
     }
 
     /// Returns the name of the source's member in the static library, without `.o`.

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use kernsmith_binary::error::{Error, Result};
-use kernsmith_binary::fatbin::{Kind, Module};
+use kernsmith_binary::fatbin::{Kind, Module, RELOCATABLE_SECTION};
 use kernsmith_binary::model::{Audit, NameId, Unit};
 
 pub use self::file::Instance;
@@ -34,7 +34,7 @@ pub fn origins(audit: &Audit, names: &Names) -> (Origins, Vec<Error>) {
     let mut units = vec![Vec::new(); inventory.files.len()];
     for (index, unit) in inventory.units.iter().enumerate() {
         let binary = &inventory.binaries[unit.binary];
-        if unit.is_container && !binary.is_compressed {
+        if unit.is_container && !binary.is_compressed && unit.section != RELOCATABLE_SECTION {
             units[binary.file].push(index);
         }
     }
@@ -82,7 +82,7 @@ impl Library<'_> {
         for instance in &self.manifest.instances {
             instances.entry(&instance.unit).or_default().push(Rc::new(instance.clone()));
         }
-        let sources = self.manifest.sources.iter().filter(|source| source.has_device_code());
+        let sources = self.manifest.sources.iter().filter(|source| source.has_own_container());
         let traced = sources.enumerate().map(|(position, source)| {
             // The linker keeps containers in the sources' order, before other libraries'.
             let stem = source.stem();

@@ -83,7 +83,7 @@ pub(super) fn find(context: &Context) -> Result<Vec<Finding>> {
     ])
 }
 
-fn whole(functions: &Functions) -> Excess {
+pub(super) fn whole(functions: &Functions) -> Excess {
     functions.iter().map(|(module, function)| (*module, function.raw_bytes)).collect()
 }
 
@@ -99,7 +99,7 @@ fn is_long(audit: &Audit, name: NameId) -> bool {
     audit.names[name as usize].len() > SHORT_NAME_BYTES
 }
 
-fn removal_rate(audit: &Audit, functions: &Functions) -> Result<f64> {
+pub(super) fn removal_rate(audit: &Audit, functions: &Functions) -> Result<f64> {
     whole(functions).rate(audit, |module, raw| {
         let own = functions.iter().filter(|(home, _)| *home == module);
         let removal =
@@ -137,7 +137,7 @@ fn shortened(audit: &Audit, module: usize, raw: &[u8]) -> Vec<u8> {
 }
 
 /// Names the templates that have the most bytes among `functions`.
-fn examples(context: &Context, functions: &Functions) -> Vec<String> {
+pub(super) fn examples(context: &Context, functions: &Functions) -> Vec<String> {
     let mut bytes = vec![0; context.audit.names.len()];
     for (_, function) in functions {
         bytes[function.name as usize] += function.raw_bytes;

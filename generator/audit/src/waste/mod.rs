@@ -7,6 +7,7 @@ mod debug_and_ptx;
 mod duplicates;
 mod files;
 mod sample;
+mod unasked;
 mod unused;
 
 use std::cmp::Reverse;
@@ -37,8 +38,14 @@ pub fn find(audit: &Audit, names: &Names) -> Result<(Vec<Duplicate>, Vec<Finding
     let smallest_saving = SMALLEST_SAVING_BYTES.max(stored / SMALLEST_SAVING_DIVISOR);
     let context = Context { audit, names, scopes: Scopes::new(&audit.inventory), smallest_saving };
     let others = || {
-        let finders =
-            [data::find, compression::find, debug_and_ptx::find, files::find, unused::find];
+        let finders = [
+            data::find,
+            compression::find,
+            debug_and_ptx::find,
+            files::find,
+            unasked::find,
+            unused::find,
+        ];
         let findings: Result<Vec<_>> = finders.iter().map(|find| find(&context)).collect();
         (duplicates::find(audit, names), findings)
     };

@@ -1,19 +1,18 @@
 //! Checks a spec's `budget` in a build script, which should not have to compile the audit crate.
 
 use std::cmp::Reverse;
-use std::fs;
 
 use kernsmith_binary::compiled;
 use kernsmith_plan::Plan;
 use kernsmith_spec::budget::{Limit, Measure};
 
 use super::{Built, BuiltUnit};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 
 const CONTRIBUTORS: usize = 5;
 
-/// Fails if the library is over a limit. A limit on `file` applies to the static library, the only
-/// one that a build script makes.
+/// Fails if the library is over a limit. A limit on `file` applies to all that the build script
+/// emits, which by default is the static library.
 pub fn check(plan: &Plan, built: &Built) -> Result<()> {
     let plan = built.changed_plan.as_ref().unwrap_or(plan);
     let mut excesses = Vec::new();
@@ -27,7 +26,7 @@ pub fn check(plan: &Plan, built: &Built) -> Result<()> {
         "{}\n  help: build less, or raise `budget` in {}; `kernsmith audit {}` says what to cut",
         excesses.join("\n"),
         plan.origin,
-        built.static_library.display()
+        built.main_product.display()
     )))
 }
 
@@ -43,12 +42,20 @@ fn excess(plan: &Plan, built: &Built, limit: &Limit) -> Result<Option<String>> {
         let unreadable = || Error::failed(format!("cannot measure the device code of `{name}`"));
         parts.push((bytes.ok_or_else(unreadable)?, format!("{kind} {name}")));
     }
+    for (module, built) in plan.modules.iter().zip(&built.modules) {
+        let bytes = built.contents.files.iter().map(|file| file.bytes.len() as u64).sum();
+        parts.push((bytes, format!("module {}", module.unit.name)));
+    }
     let in_parts: u64 = parts.iter().map(|(bytes, _)| bytes).sum();
     let (what, bytes) = match limit.of {
         Measure::Device => ("device code", in_parts),
         Measure::File => {
-            let path = &built.static_library;
-            ("static library", fs::metadata(path).cannot("read", path)?.len())
+            let what = if built.main_product == built.static_library {
+                "static library"
+            } else {
+                "output"
+            };
+            (what, built.products.iter().map(|(_, bytes)| bytes).sum())
         }
     };
     if bytes <= limit.bytes {

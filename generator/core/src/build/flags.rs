@@ -1,11 +1,12 @@
 //! Chooses nvcc's flags for each source, apart from the include paths.
 
+use std::collections::BTreeSet;
 use std::env;
 
 use kernsmith_plan::{Code, Compilation, Plan};
 use kernsmith_spec::arch::Arch;
 pub use kernsmith_spec::nvcc_options::VARIABLES;
-use kernsmith_spec::nvcc_options::{option_name, passes_next_on};
+use kernsmith_spec::nvcc_options::{DLTO, RDC, option_name, passes_next_on};
 use kernsmith_spec::{Export, Requirement};
 
 use crate::emit::{File, Kind};
@@ -23,7 +24,7 @@ const SINGLE_OPTIONS: [&[&str]; 6] = [
 ];
 
 /// These let other files launch a `__global__` instantiation, as they could before nvcc 13.
-const KERNEL_EXPORT: [&str; 2] =
+pub const KERNEL_EXPORT: [&str; 2] =
     ["-static-global-template-stub=false", "-device-entity-has-hidden-visibility=false"];
 
 /// A generated file that nvcc compiles, with the settings to compile it by.
@@ -42,8 +43,9 @@ impl<'a> NvccSource<'a> {
             let compilation = match file.kind {
                 Kind::Device(unit) => Some(&plan.units[unit].compilation),
                 Kind::Entry(entry) => plan.entries[entry].dispatch.compilation.as_ref(),
-                Kind::Host => None,
-                Kind::Header | Kind::Bindings => return None,
+                Kind::Module(source) => Some(&plan.modules[source.module].unit.compilation),
+                Kind::Host | Kind::Stubs => None,
+                Kind::Probe | Kind::Header | Kind::Listing | Kind::Bindings => return None,
             };
             let mut source = NvccSource { file, compilation, exports_cxx: false };
             source.exports_cxx = plan.export == Export::Cxx
@@ -61,6 +63,15 @@ impl<'a> NvccSource<'a> {
         self.compilation.is_some_and(|compilation| compilation.requires.contains(&requirement))
     }
 
+    pub fn is_relocatable(&self) -> bool {
+        self.compilation.is_some_and(|compilation| compilation.has_flag(RDC))
+    }
+
+    /// Returns the option that tells nvcc what to make of the source.
+    pub fn phase(&self) -> &'static str {
+        if let Kind::Module(_) = self.file.kind { "-ptx" } else { "-c" }
+    }
+
     /// Returns the spec's `flags`. They need no quoting, as its reader refuses shell characters.
     pub fn users_flags(&self) -> &'a [String] {
         self.compilation.map_or(&[], |compilation| &compilation.flags)
@@ -69,7 +80,7 @@ impl<'a> NvccSource<'a> {
     /// Returns the flags that someone would need to compile the source by hand.
     pub fn essential_flags(&self) -> Vec<String> {
         let mut flags = without_overridden(self.language_flags(), self.users_flags());
-        flags.extend_from_slice(self.users_flags());
+        flags.extend(self.passed_flags());
         flags
     }
 
@@ -94,8 +105,13 @@ impl<'a> NvccSource<'a> {
             flags.retain(|flag| !KERNEL_EXPORT.contains(&flag.as_str()));
         }
         let mut flags = without_overridden(flags, &self.chosen_flags());
-        flags.extend_from_slice(self.users_flags());
+        flags.extend(self.passed_flags());
         flags
+    }
+
+    /// nvcc refuses `-dlto` beside `-gencode`, whose `lto_` codes ask for the same.
+    fn passed_flags(&self) -> impl Iterator<Item = String> {
+        self.users_flags().iter().filter(|flag| *flag != DLTO).cloned()
     }
 
     /// Tells whether the object will name its sources for a profiler or a debugger.
@@ -113,12 +129,20 @@ impl<'a> NvccSource<'a> {
 
     fn language_flags(&self) -> Vec<String> {
         let mut flags = owned(&["-std=c++17", "-O3"]);
-        match self.compilation {
+        match (self.file.kind, self.compilation) {
+            (Kind::Module(source), _) => flags.push(gencode(&source.arch)),
+            (_, Some(compilation)) if compilation.has_flag(DLTO) => {
+                // The PTX is what shows the build which device variables the unit has.
+                let sources = compilation.archs.iter().map(|arch| Arch { ptx: true, ..*arch });
+                for ptx in BTreeSet::from_iter(sources).iter().map(gencode) {
+                    flags.extend([ptx.replace("code=compute_", "code=lto_"), ptx]);
+                }
+            }
             // Kernels that share an instance pool their architectures.
-            Some(Compilation { archs, .. }) => {
+            (_, Some(Compilation { archs, .. })) => {
                 flags.extend(archs.iter().filter(|it| !it.is_superseded_in(archs)).map(gencode));
             }
-            None => flags.extend(owned(&["-x", "c++"])),
+            (_, None) => flags.extend(owned(&["-x", "c++"])),
         }
         if self.requires(Requirement::Cutlass) {
             flags.push("--expt-relaxed-constexpr".to_owned());
@@ -132,7 +156,7 @@ impl<'a> NvccSource<'a> {
     fn host_flags(&self, is_clang: bool) -> Vec<&'static str> {
         let mut flags =
             vec!["-fPIC", "-fvisibility-inlines-hidden", "-ffunction-sections", "-fdata-sections"];
-        if !self.exports_cxx {
+        if !self.exports_cxx && self.file.kind != Kind::Stubs {
             flags.push("-fvisibility=hidden");
         }
         // Code that uses neither feature needs no libstdc++, so a C program can link it.
@@ -169,7 +193,7 @@ fn owned(flags: &[&str]) -> Vec<String> {
     flags.iter().map(|&flag| flag.to_owned()).collect()
 }
 
-fn gencode(arch: &Arch) -> String {
+pub fn gencode(arch: &Arch) -> String {
     format!("-gencode=arch={},code={arch}", Arch { ptx: true, ..*arch })
 }
 

@@ -1,11 +1,13 @@
 //! Lists what a library links besides its own objects and the CUDA runtime.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::process::Command;
 
 use kernsmith_plan::{Code, Compilation, Plan};
+use kernsmith_spec::nvcc_options::{LIBRARY, LIBRARY_PATH};
 
 use super::host::HostTools;
 use super::scratch::Scratch;
@@ -14,7 +16,7 @@ use crate::toolchain::Toolchain;
 /// The static CUDA runtime needs these libraries from a glibc older than 2.34.
 pub const SYSTEM: [&str; 3] = ["dl", "rt", "pthread"];
 
-/// The libraries that `flags` name with `-l`, which nvcc itself ignores when it only compiles.
+/// The libraries that `flags` name with `-l`.
 pub struct UserLibraries {
     pub names: Vec<String>,
     /// The `-L` folders come first, and then the toolkit's. There are none without `names`.
@@ -25,11 +27,11 @@ pub struct UserLibraries {
 
 impl UserLibraries {
     pub fn new(plan: &Plan, toolchain: &Toolchain) -> Self {
-        let names = values(plan, "-l", "--library");
+        let names = values(plan, LIBRARY);
         if names.is_empty() {
             return UserLibraries { names, folders: vec![], stubs: None };
         }
-        let folders = values(plan, "-L", "--library-path").into_iter().map(PathBuf::from);
+        let folders = values(plan, LIBRARY_PATH).into_iter().map(PathBuf::from);
         UserLibraries {
             names,
             folders: folders.chain([toolchain.lib.clone()]).collect(),
@@ -69,33 +71,15 @@ fn compilations(plan: &Plan) -> impl Iterator<Item = &Compilation> {
     plan.units.iter().map(|unit| &unit.compilation).chain(entries)
 }
 
-/// Collects an option's distinct values from every source's flags, in order.
-fn values(plan: &Plan, short: &str, long: &str) -> Vec<String> {
-    let mut found: Vec<String> = Vec::new();
-    for value in compilations(plan).flat_map(|each| option_values(&each.flags, short, long)) {
-        if !found.iter().any(|known| known == value) {
-            found.push(value.to_owned());
-        }
-    }
-    found
+/// Collects an option's distinct values, in order.
+fn values(plan: &Plan, option: [&str; 2]) -> Vec<String> {
+    let mut seen = HashSet::new();
+    link_values(plan, option).filter(|value| seen.insert(*value)).map(String::from).collect()
 }
 
-fn option_values<'a>(flags: &'a [String], short: &str, long: &str) -> Vec<&'a str> {
-    const OTHER_OPTIONS: [&str; 2] = ["-lineinfo", "-ldir"];
-    let value = |(index, flag): (usize, &'a String)| match flag.split_once('=') {
-        Some((name, value)) => (name == short || name == long).then_some(value),
-        None if flag == short || flag == long => flags.get(index + 1).map(String::as_str),
-        None => flag.strip_prefix(short).filter(|_| !OTHER_OPTIONS.contains(&flag.as_str())),
-    };
-    flags.iter().enumerate().filter_map(value).flat_map(|list| list.split(',')).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn reads_every_spelling_of_a_library() {
-        let flags = "-lcuda -lineinfo -l m --library=a,b -ldir=/x --library-path=/y -l=c";
-        let flags: Vec<String> = flags.split(' ').map(str::to_owned).collect();
-        assert_eq!(super::option_values(&flags, "-l", "--library"), ["cuda", "m", "a", "b", "c"]);
-    }
+/// Yields each value that the spec's `flags` give to one of the linkers' options.
+pub fn link_values<'a>(plan: &'a Plan, [short, _]: [&'a str; 2]) -> impl Iterator<Item = &'a str> {
+    let lists =
+        plan.link_flags.iter().filter_map(move |flag| flag.strip_prefix(short)?.strip_prefix('='));
+    lists.flat_map(|list| list.split(','))
 }

@@ -1,20 +1,24 @@
-//! Turns sealed objects into the two libraries.
+//! Turns sealed objects into the libraries.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use kernsmith_plan::{Entry, Plan};
+use kernsmith_spec::nvcc_options::HOST_LINKER;
 use kernsmith_spec::{Cudart, Export};
 
 use super::compile::Object;
 use super::host::run_binutil;
 use super::libraries::{self, UserLibraries};
 use super::manifest::Manifest;
-use super::{BuildContext, blame, digest};
+use super::{BuildContext, OutputKind, blame, device_link, digest};
 use crate::error::{IoContext, Result};
 use crate::system;
 use crate::toolchain::Toolchain;
+
+/// `--emit objects` writes into this folder.
+pub const OBJECTS: &str = "objects";
 
 pub fn cudart(plan: &Plan, toolchain: &Toolchain) -> Result<PathBuf> {
     match plan.cudart {
@@ -23,32 +27,48 @@ pub fn cudart(plan: &Plan, toolchain: &Toolchain) -> Result<PathBuf> {
     }
 }
 
-/// Returns each library's path within the output folder, and its content.
+/// Returns each library's or object's path within the output folder, and its content.
 pub(super) fn libraries(
     context: &BuildContext<'_>,
     objects: &[Object],
 ) -> Result<Vec<(String, Vec<u8>)>> {
-    let members: Vec<_> =
-        objects.iter().map(|it| (&it.member, digest::of_bytes(&it.bytes))).collect();
-    let linker = Linker { context, objects, inputs: digest::of_value(&(context.tools, members)) };
-    let mut libraries = vec![(Manifest::static_path(context.plan), archive(&linker)?)];
-    if context.options.shared_library {
+    let (linker, outputs) = (Linker::new(context, objects), context.options.outputs);
+    let mut libraries = Vec::new();
+    if outputs.has(OutputKind::Static) {
+        libraries.push((Manifest::static_path(context.plan), archive(&linker)?));
+    }
+    if outputs.has(OutputKind::Shared) {
         libraries.push((Manifest::shared_path(context.plan), shared_library(&linker)?));
+    }
+    for Object { member, bytes, .. } in objects.iter().filter(|_| outputs.has(OutputKind::Objects))
+    {
+        let name = member.file_name().unwrap_or_default().to_string_lossy();
+        libraries.push((format!("{OBJECTS}/{name}"), bytes.clone()));
     }
     Ok(libraries)
 }
 
-struct Linker<'a> {
+pub(super) struct Linker<'a> {
     context: &'a BuildContext<'a>,
-    objects: &'a [Object],
+    objects: Vec<&'a Object>,
     /// This digest covers the tools and the objects.
     inputs: digest::Digest,
 }
 
-impl Linker<'_> {
+impl<'a> Linker<'a> {
+    pub fn new(
+        context: &'a BuildContext<'a>,
+        objects: impl IntoIterator<Item = &'a Object>,
+    ) -> Self {
+        let objects = Vec::from_iter(objects);
+        let members: Vec<_> =
+            objects.iter().map(|it| (&it.member, digest::of_bytes(&it.bytes))).collect();
+        Linker { context, inputs: digest::of_value(&(context.tools, members)), objects }
+    }
+
     /// Returns what `command` writes to `product`, from the cache if possible. `other_inputs` is a
     /// digest of the other files that it reads. If some are unknown, `None` bypasses the cache.
-    fn make(
+    pub fn make(
         &self,
         mut command: Command,
         product: &Path,
@@ -63,7 +83,7 @@ impl Linker<'_> {
         if let Some(library) = key.as_ref().and_then(|key| options.cache.find(key, whole)) {
             return Ok(library);
         }
-        for object in self.objects {
+        for object in &self.objects {
             system::write_with_parents(&scratch.path(&object.member), &object.bytes)?;
         }
         run(&mut command)?;
@@ -72,7 +92,7 @@ impl Linker<'_> {
         Ok(library)
     }
 
-    fn members(&self) -> impl Iterator<Item = PathBuf> {
+    pub fn members(&self) -> impl Iterator<Item = PathBuf> {
         self.objects.iter().map(|object| self.context.scratch.path(&object.member))
     }
 }
@@ -93,7 +113,9 @@ fn shared_library(linker: &Linker<'_>) -> Result<Vec<u8>> {
     system::write_with_parents(&exports, script.as_bytes())?;
     let (named, cudart) = (UserLibraries::new(plan, toolchain), cudart(plan, toolchain)?);
     let mut link = Command::new(&host.compiler);
-    link.args(["-shared", "-s", "-Wl,--gc-sections,--no-undefined,--as-needed,--exclude-libs,ALL"])
+    link.args(["-shared", "-s", "-Wl,--gc-sections,--as-needed,--exclude-libs,ALL"])
+        .args((!options.allows_undefined).then_some("-Wl,--no-undefined"))
+        .args(libraries::link_values(plan, HOST_LINKER).flat_map(|value| ["-Xlinker", value]))
         .arg(format!("-Wl,-soname,lib{}.so", plan.name))
         .arg(format!("-Wl,--version-script={}", exports.display()))
         .arg("-o")
@@ -111,9 +133,9 @@ fn shared_library(linker: &Linker<'_>) -> Result<Vec<u8>> {
     }
     let variables = ["LIBRARY_PATH", "LD_RUN_PATH"].map(env::var_os);
     let other_inputs = || digest::of_value(&(script, digest::of_file(&cudart), variables));
-    linker.make(link, &library, named.names.is_empty().then(other_inputs), |link| {
+    linker.make(link, &library, plan.link_flags.is_empty().then(other_inputs), |link| {
         system::run(link.env("LC_ALL", "C")).map_err(|cause| {
-            blame::link_error(plan, linker.objects, &scratch.without_own_paths(&cause.to_string()))
+            blame::link_error(plan, &linker.objects, &scratch.without_own_paths(&cause.to_string()))
         })
     })
 }
@@ -128,7 +150,9 @@ fn version_script(plan: &Plan) -> String {
     // Sealing has left nothing else global but the user's instantiations and variables.
     let local = match plan.export {
         Export::C => "*".to_owned(),
-        Export::Cxx => format!("{}_ks_*", plan.name),
+        Export::Cxx => {
+            format!("{}_ks_*; {}*; {}*", plan.name, device_link::WRAPPER, device_link::REGISTRAR)
+        }
     };
     format!("{{\n  global:\n{lines}  local: {local};\n}};\n")
 }

@@ -1,6 +1,7 @@
 //! Writes `manifest.json`, which says what a library holds, and which files in its folder are
 //! Kernsmith's.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path};
@@ -12,8 +13,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::flags::NvccSource;
-use super::integration;
-use crate::emit::{File, Kind, MARKER};
+use super::link::OBJECTS;
+use super::{digest, integration};
+use crate::emit::{File, Kind, MARKER, modules};
 use crate::error::{Error, IoContext, Result};
 
 pub const PATH: &str = "manifest.json";
@@ -31,6 +33,11 @@ pub struct Manifest<'a> {
     libraries: [String; 2],
     /// `build` may write these files for other tools, such as CMake.
     integration: Vec<String>,
+    /// These files cannot hold `MARKER`, so each is known by the digest of what was written.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    digests: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    link_flags: &'a [String],
     entries: Vec<Entry<'a>>,
     sources: Vec<Recipe<'a>>,
     units: Vec<Unit<'a>>,
@@ -108,7 +115,14 @@ fn names(archs: &[Arch]) -> Vec<String> {
 }
 
 impl<'a> Manifest<'a> {
-    pub fn new(plan: &'a Plan, files: &'a [File]) -> Self {
+    /// `built` has the path and the content of each file that a build adds.
+    pub fn new(plan: &'a Plan, files: &'a [File], built: &[(String, Vec<u8>)]) -> Self {
+        let listings = files.iter().filter(|file| file.kind == Kind::Listing);
+        let is_in = |path: &str, folder| Path::new(path).starts_with(folder);
+        let products =
+            built.iter().filter(|(path, _)| is_in(path, OBJECTS) || is_in(path, modules::FOLDER));
+        let unmarked = listings.map(|file| (&file.path, file.text.as_bytes()));
+        let unmarked = unmarked.chain(products.map(|(path, bytes)| (path, &bytes[..])));
         let entries = plan.entries.iter().map(|entry| Entry {
             kernel: &entry.kernel,
             symbol: &entry.symbol,
@@ -135,8 +149,15 @@ impl<'a> Manifest<'a> {
             files: paths,
             libraries: [Self::static_path(plan), Self::shared_path(plan)],
             integration: integration::paths(plan),
+            digests: unmarked
+                .map(|(path, bytes)| (path.clone(), digest::of_bytes(bytes)))
+                .collect(),
+            link_flags: &plan.link_flags,
             entries: entries.collect(),
-            sources: NvccSource::all(plan, files).map(Recipe::new).collect(),
+            sources: NvccSource::all(plan, files)
+                .filter(|it| !matches!(it.file.kind, Kind::Module(_)))
+                .map(Recipe::new)
+                .collect(),
             units: units.collect(),
             instances: instances(plan),
         }
@@ -151,7 +172,12 @@ impl<'a> Manifest<'a> {
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        let built = self.libraries.iter().chain(&self.integration).map(String::as_str);
+        let built = self
+            .libraries
+            .iter()
+            .chain(&self.integration)
+            .chain(self.digests.keys())
+            .map(String::as_str);
         self.files.iter().copied().chain(built).chain([PATH])
     }
 
@@ -170,18 +196,27 @@ struct Claims {
     files: Value,
     libraries: Value,
     integration: Value,
+    digests: Value,
 }
 
-/// Returns the paths that the manifest in `dir` owns, itself included, or none if Kernsmith did not
-/// write it. Fails if it belongs to a library other than `name`.
-pub fn previous_paths(dir: &Path, name: &str) -> Result<Vec<String>> {
+/// The files that an earlier manifest owns.
+#[derive(Default)]
+pub struct Previous {
+    /// The manifest's own path is among these.
+    pub paths: Vec<String>,
+    pub digests: BTreeMap<String, String>,
+}
+
+/// Reads the manifest in `dir`, which owns nothing if Kernsmith did not write it. Fails if it
+/// belongs to a library other than `name`.
+pub fn previous(dir: &Path, name: &str) -> Result<Previous> {
     let path = dir.join(PATH);
     let bytes = match fs::read(&path) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(vec![]),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Previous::default()),
         result => result.cannot("read", &path)?,
     };
     if !String::from_utf8_lossy(&bytes).contains(MARKER) {
-        return Ok(vec![]);
+        return Ok(Previous::default());
     }
     let refuse = |problem: String, remedy: &str| {
         Error::bad_input(format!("{} {problem}\n  help: {remedy}", path.display()))
@@ -203,12 +238,16 @@ pub fn previous_paths(dir: &Path, name: &str) -> Result<Vec<String>> {
     }
     let lists = [&manifest.files, &manifest.libraries, &manifest.integration];
     let lists = lists.into_iter().filter_map(Value::as_array);
-    let paths: Vec<&str> = lists.flatten().filter_map(Value::as_str).chain([PATH]).collect();
+    let digests: BTreeMap<String, String> =
+        serde_json::from_value(manifest.digests).unwrap_or_default();
+    let listed =
+        lists.flatten().filter_map(Value::as_str).chain(digests.keys().map(String::as_str));
+    let paths: Vec<String> = listed.chain([PATH]).map(str::to_owned).collect();
     // The caller may delete these files, so none may lie outside the folder.
     if let Some(outside) = paths.iter().find(|path| !stays_inside(Path::new(path))) {
         return Err(refuse(format!("lists `{outside}`, outside its folder"), start_again));
     }
-    Ok(paths.into_iter().map(str::to_owned).collect())
+    Ok(Previous { paths, digests })
 }
 
 fn stays_inside(path: &Path) -> bool {

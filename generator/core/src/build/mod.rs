@@ -5,14 +5,19 @@ mod budget;
 mod cache;
 mod cargo;
 mod compile;
+mod demangle;
+mod device_link;
 mod digest;
 mod flags;
 mod host;
+mod host_code;
 mod integration;
 mod libraries;
 mod link;
 mod manifest;
+mod modules;
 mod nvcc;
+mod outputs;
 mod project;
 mod publish;
 mod reuse;
@@ -26,18 +31,20 @@ mod state;
 mod supervisor;
 mod symbols;
 pub mod timings;
+pub mod trim;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 pub use cache::{Cache, CacheSize};
-pub use integration::describe_to_cmake;
+pub use integration::{describe_sources_to_cmake, describe_to_cmake};
 use kernsmith_plan::Plan;
 pub use manifest::instances;
+pub use modules::BuiltModule;
 pub use nvcc::launcher_words;
+pub use outputs::{OutputKind, Outputs};
 pub use project::{Define, Project};
 pub use publish::{Difference, Drift};
 pub use schedule::Limits;
@@ -51,18 +58,20 @@ use self::publish::Output;
 use self::scratch::Scratch;
 use self::supervisor::Supervisor;
 use self::timings::Timings;
-use crate::emit::{self, Kind};
+use crate::emit::{self, File, Kind};
 use crate::error::{Error, Result};
 use crate::toolchain::Toolchain;
 
+#[derive(Clone, Copy)]
 pub struct Options<'a> {
     pub toolchain: &'a Toolchain,
     pub cache: &'a Cache,
     pub limits: &'a Limits,
     /// These words go before nvcc on its command line, as `ccache` does.
     pub launcher: &'a [OsString],
-    /// The static library is always linked, and the shared one only if this is set.
-    pub shared_library: bool,
+    pub outputs: &'a Outputs,
+    /// The shared library may leave symbols undefined, as the static one always may.
+    pub allows_undefined: bool,
     pub project: &'a Project,
     /// A build script gives its cargo package's name and version, to make the symbols unique.
     pub package: Option<&'a str>,
@@ -80,6 +89,30 @@ struct BuildContext<'a> {
     host: &'a HostTools,
     /// This digest identifies all the programs that the build runs, for cache keys.
     tools: &'a str,
+}
+
+impl BuildContext<'_> {
+    /// Runs `work` with `files` in a scratch folder, and ends every compiler afterwards.
+    fn run<T>(
+        plan: &Plan,
+        files: &[File],
+        options: &Options<'_>,
+        work: impl FnOnce(&BuildContext<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let scratch = &Scratch::with_sources(files)?;
+        let supervisor = &Supervisor::start(scratch.root())?;
+        let host = &HostTools::find()?.compatible_with(options.toolchain);
+        let tools = &digest::of_tools(options.toolchain, host);
+        let result = work(&BuildContext { plan, options, scratch, supervisor, host, tools });
+        options.cache.finish().iter().for_each(|text| options.note(text));
+        result
+    }
+}
+
+impl Options<'_> {
+    fn note(&self, text: &str) {
+        (self.progress)(Progress::Note { text });
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -117,12 +150,17 @@ pub enum Progress<'a> {
 
 #[derive(Debug)]
 pub struct Built {
+    /// These two files exist only if `Options::outputs` has them.
     pub static_library: PathBuf,
-    /// This file exists only under `Options::shared_library`.
     pub shared_library: PathBuf,
+    /// These are all the libraries, objects and modules, each with its size.
+    pub products: Vec<(PathBuf, u64)>,
+    /// A `budget` applies to this file or folder.
+    pub main_product: PathBuf,
+    pub modules: Vec<BuiltModule>,
     /// This is the plan that was built, if the project's settings or joined units changed it.
     pub changed_plan: Option<Plan>,
-    /// The units are in the order of the plan that was built.
+    /// The units are in the order of the plan that was built. Modules alone have none.
     pub units: Vec<BuiltUnit>,
     /// These entry points were compiled as CUDA, so they may hold device code too. The key is the
     /// index in `Plan::entries`.
@@ -144,9 +182,16 @@ pub struct Generated {
     pub notes: Vec<String>,
 }
 
-/// Writes the sources, the bindings and the manifest.
-pub fn generate(plan: &Plan, dir: &Path) -> Result<Generated> {
-    let files = emit::emit(plan);
+/// Writes the sources, the bindings and the manifest. Each of the `expected` sources that the plan
+/// lacks is written with no code, for a build system that has fixed its list of sources.
+pub fn generate(plan: &Plan, dir: &Path, expected: &[String]) -> Result<Generated> {
+    let mut files = emit::emit(plan);
+    let present: BTreeSet<&String> = files.iter().map(|file| &file.path).collect();
+    let blank = format!("// {}\n// This build has nothing to put here.\n", emit::banner(plan));
+    let missing = expected.iter().filter(|path| !present.contains(path));
+    let blanks = missing.map(|path| File::new(path.clone(), blank.clone(), Kind::Header));
+    files.extend(blanks.collect::<Vec<_>>());
+    files.extend(modules::constants_without_code(plan));
     let notes = publish::publish(dir, &Output::sources(plan, &files))?;
     let files = files.into_iter().map(|file| file.path).chain([manifest::PATH.to_owned()]);
     Ok(Generated { files: files.collect(), notes })
@@ -206,56 +251,56 @@ fn attempt(
     publish::check_writable(dir)?;
     let archs = plan.units.iter().flat_map(|unit| unit.compilation.archs.iter().copied());
     options.toolchain.check_archs(archs.collect::<BTreeSet<_>>())?;
-    // A missing runtime should stop the build before it compiles.
-    link::cudart(plan, options.toolchain)?;
-
-    let scratch = Scratch::with_sources(&files)?;
-    let supervisor = Supervisor::start(scratch.root())?;
+    if plan.goal.has_library() {
+        // A missing runtime should stop the build before it compiles.
+        link::cudart(plan, options.toolchain)?;
+    }
     timings.end_stage("generate");
-    let host = HostTools::find()?.compatible_with(options.toolchain);
-    let tools = &digest::of_tools(options.toolchain, &host);
-    let context = BuildContext {
-        plan,
-        options,
-        scratch: &scratch,
-        supervisor: &supervisor,
-        host: &host,
-        tools,
-    };
-    timings.end_stage("host tools");
+    BuildContext::run(plan, &files, options, |context| {
+        timings.end_stage("host tools");
+        compile_and_publish(context, &files, dir, timings)
+    })
+}
 
-    let sources: Vec<NvccSource<'_>> = NvccSource::all(plan, &files).collect();
-    let mut published = Cow::Borrowed(&files[..]);
-    let linked = compile::compile_all(&context, &sources, timings).and_then(|mut objects| {
-        let joins = state::share(&context, &sources, &mut objects)?;
+fn compile_and_publish(
+    context: &BuildContext<'_>,
+    files: &[File],
+    dir: &Path,
+    timings: &mut Timings,
+) -> Result<Attempt> {
+    let BuildContext { plan, options, host, .. } = *context;
+    let (of_modules, sources): (Vec<_>, Vec<_>) =
+        NvccSource::all(plan, files).partition(|it| matches!(it.file.kind, Kind::Module(_)));
+    let mut published = Cow::Borrowed(files);
+    let (mut objects, mut products) = (Vec::new(), Vec::new());
+    if plan.goal.has_library() {
+        objects = compile::compile_all(context, &sources, timings)?;
+        let joins = state::share(context, &sources, &mut objects)?;
         if !joins.is_empty() {
-            return Ok(ControlFlow::Break(joins));
+            return Ok(Attempt::MustJoin(joins));
         }
         (options.progress)(Progress::Linking);
+        device_link::add(context, &sources, &mut objects)?;
         if let Some(package) = options.package {
-            symbols::make_unique(&context, package, &mut objects, published.to_mut())?;
+            symbols::make_unique(context, package, &mut objects, published.to_mut())?;
         }
-        Ok(ControlFlow::Continue((link::libraries(&context, &objects)?, objects)))
-    });
-    let note = |text: String| (options.progress)(Progress::Note { text: &text });
-    options.cache.finish().into_iter().for_each(note);
-    let (libraries, objects) = match linked? {
-        ControlFlow::Break(joins) => return Ok(Attempt::MustJoin(joins)),
-        ControlFlow::Continue(linked) => linked,
-    };
+        products = link::libraries(context, &objects)?;
+    }
+    let modules = modules::build(context, &of_modules, timings)?;
+    products.extend(modules::files(plan, &modules));
     timings.end_stage("link");
 
-    let mut output = Output::sources(plan, &published);
-    output.built = libraries;
-    output.built.extend(integration::files(&integration::Context {
-        plan,
-        sources: &sources,
-        dir,
-        toolchain: options.toolchain,
-        host: &host,
-        has_shared_library: options.shared_library,
-    })?);
-    publish::publish(dir, &output)?.into_iter().for_each(note);
+    let sizes = products.iter().map(|(path, bytes)| (dir.join(path), bytes.len() as u64)).collect();
+    products.extend(modules::constants(plan, &modules));
+    let toolchain = options.toolchain;
+    let has_both_libraries =
+        [OutputKind::Static, OutputKind::Shared].iter().all(|it| options.outputs.has(*it));
+    let sources = &sources;
+    let for_tools =
+        integration::Context { plan, sources, dir, toolchain, host, has_both_libraries };
+    products.extend(integration::files(&for_tools)?);
+    let notes = publish::publish(dir, &Output::built(plan, &published, products))?;
+    notes.iter().for_each(|text| options.note(text));
     timings.end_stage("write");
 
     let (mut units, mut entries) = (BTreeMap::new(), BTreeMap::new());
@@ -270,6 +315,9 @@ fn attempt(
         changed_plan: None,
         static_library: dir.join(Manifest::static_path(plan)),
         shared_library: dir.join(Manifest::shared_path(plan)),
+        products: sizes,
+        main_product: dir.join(options.outputs.main_path(plan)),
+        modules,
         units: units.into_values().collect(),
         entries,
     })))

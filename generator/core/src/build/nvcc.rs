@@ -10,6 +10,7 @@ use std::{env, fs};
 
 use self::launcher::Launcher;
 pub use self::launcher::{VARIABLES, launcher_words};
+use super::flags::NvccSource;
 use super::host::HostTools;
 use super::scratch::{HOST_COMPILER_LINK, Scratch, TOOLKIT_LINK};
 use super::{Options, flags};
@@ -47,6 +48,16 @@ impl<'a> Nvcc<'a> {
         Ok(Nvcc { scratch, launcher, nvcc, is_ccache, ccbin, last_flags })
     }
 
+    /// Launchers know how to cache an object, and nothing else that nvcc makes.
+    pub fn without_launcher(self) -> Self {
+        Nvcc { launcher: None, is_ccache: false, ..self }
+    }
+
+    /// Runs another copy of nvcc, whose path must be safe.
+    pub fn at(self, nvcc: PathBuf) -> Self {
+        Nvcc { nvcc, ..self }
+    }
+
     /// Under a launcher, the work may be done by a process that is not a child of this one.
     pub fn has_launcher(&self) -> bool {
         self.launcher.is_some() || self.is_ccache
@@ -54,12 +65,18 @@ impl<'a> Nvcc<'a> {
 
     /// Compiles `source` to `SOURCE.o`, and lists what it read in `SOURCE.d`, within the scratch
     /// folder. A launcher is told `preprocessed`, the digest of the preprocessor's output.
-    pub fn command(&self, flags: &[String], source: &str, preprocessed: Option<&str>) -> Command {
+    pub fn command(
+        &self,
+        flags: &[String],
+        source: &NvccSource<'_>,
+        preprocessed: Option<&str>,
+    ) -> Command {
+        let (phase, source) = (source.phase(), &source.file.path);
         let mut command = if self.has_launcher() {
             self.launched(flags, source, preprocessed)
         } else {
             let mut command = self.direct(flags);
-            command.args(["-c", source]);
+            command.args([phase, source]);
             command
         };
         command.args(["-MD", "-MF", &format!("{source}.d"), "-o", &format!("{source}.o")]);

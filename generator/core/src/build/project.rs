@@ -15,6 +15,9 @@ pub struct Project {
     pub include_dirs: Vec<PathBuf>,
     /// If two macros have one name, the later one wins.
     pub defines: Vec<Define>,
+    /// These matter only where the project itself compiles the units, and so only to a probe.
+    pub standard: Option<u32>,
+    pub pre_includes: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -82,7 +85,7 @@ fn identifier(definition: &str) -> &str {
 }
 
 impl Project {
-    /// Adds the include folders and macros of a CMake directory. `kernsmith_add_library` lists its
+    /// Adds the include folders and macros of a CMake directory or target. The CMake functions list its
     /// compiler arguments in `file`, one on each line, and the other arguments are skipped.
     pub fn add_cmake_settings(&mut self, file: &Path) -> Result<()> {
         let text = fs::read_to_string(file).cannot("read", file)?;
@@ -91,7 +94,8 @@ impl Project {
             None => vec![line.to_owned()],
         });
         while let Some(word) = words.next() {
-            let options = ["-D", "-U", "-I", "-isystem"];
+            let options =
+                ["-D", "-U", "-I", "-isystem", "-include", "--pre-include", "-std", "--std"];
             let Some(option) = options.into_iter().find(|it| word.starts_with(it)) else {
                 continue;
             };
@@ -104,6 +108,11 @@ impl Project {
                     Error::bad_input(format!("in the project's compile definitions, {cause}"))
                 })?),
                 "-U" => self.defines.retain(|define| define.identifier() != value),
+                "-include" | "--pre-include" => self.pre_includes.push(value),
+                "-std" | "--std" => {
+                    let year = value.rsplit('+').next().and_then(|year| year.parse().ok());
+                    self.standard = self.standard.max(year.filter(|year| (17..98).contains(year)));
+                }
                 _ => self.include_dirs.push(value.into()),
             }
         }
@@ -124,6 +133,8 @@ impl Project {
         }
         let entries = plan.entries.iter_mut().filter_map(|it| it.dispatch.compilation.as_mut());
         let all = plan.units.iter_mut().map(|unit| &mut unit.compilation).chain(entries);
+        let all = all.chain(plan.modules.iter_mut().map(|module| &mut module.unit.compilation));
+        let all = all.chain(plan.exported.iter_mut().map(|instance| &mut instance.compilation));
         for compilation in all.filter(|compilation| compilation.code != Code::Family) {
             self.defines.iter().rev().for_each(|define| define.add_to(compilation));
         }

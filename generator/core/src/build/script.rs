@@ -1,17 +1,18 @@
 //! Defines `Build`, through which a cargo build script runs the whole pipeline.
 
+use std::cell::OnceCell;
 use std::env;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use kernsmith_plan::Plan;
+use kernsmith_plan::{Plan, Planned};
 use kernsmith_rust::{Library, Package, Record};
 use kernsmith_spec as spec;
 
 use super::cargo::{self, Cargo};
 use super::script_options::{self, Planner};
 use super::timings::Timings;
-use super::{Cache, Limits, Options, Progress, Project, budget};
+use super::{Cache, Limits, Options, OutputKind, Outputs, Progress, Project, budget, trim};
 use crate::error::{Error, Result};
 use crate::pipeline;
 use crate::toolchain::{self, SearchOptions, Toolchain};
@@ -47,6 +48,7 @@ pub struct Build {
     options: spec::Options,
     include_dirs: Vec<PathBuf>,
     defines: Vec<String>,
+    emitted: Vec<String>,
 }
 
 impl Build {
@@ -117,6 +119,17 @@ impl Build {
         self
     }
 
+    /// Chooses the outputs, as `--emit` does: `static`, which is the default, or the device code
+    /// alone as `cubin`, `ptx` or `fatbin`. The bindings then have a constant for each module.
+    ///
+    /// ```
+    /// kernsmith::Build::new().spec("kernels.yaml").emit("fatbin");
+    /// ```
+    pub fn emit(&mut self, kinds: impl Into<String>) -> &mut Self {
+        self.emitted.push(kinds.into());
+        self
+    }
+
     /// Generates and compiles, with as many jobs as cargo allows. Under `DOCS_RS` it only
     /// generates, and needs no nvcc.
     ///
@@ -128,17 +141,22 @@ impl Build {
         let cargo = Cargo::start()?;
         let defines = self.defines.iter().map(|text| text.parse().map_err(Error::bad_input));
         let defines = defines.collect::<Result<_>>()?;
-        let project = Project { include_dirs: self.include_dirs.clone(), defines };
+        let project =
+            &Project { include_dirs: self.include_dirs.clone(), defines, ..Project::default() };
+        let kinds = if self.emitted.is_empty() { "static".into() } else { self.emitted.join(",") };
+        let outputs: &Outputs = &kinds.parse().map_err(Error::bad_input)?;
         let for_docs = env::var_os("DOCS_RS").is_some();
-        let plans = self.plans(&cargo, !for_docs)?;
-        if for_docs || plans.is_empty() {
-            let generate = |plan: &Plan| super::generate(plan, &cargo.out_dir.join(&plan.name));
-            return plans.iter().try_for_each(|plan| generate(plan).map(drop));
+        let script =
+            Script { cargo: &cargo, project, outputs, toolchain: OnceCell::new(), for_docs };
+        for plan in &self.plans(&script)? {
+            let dir = cargo.out_dir.join(&plan.name);
+            if for_docs {
+                super::generate(plan, &dir, &[]).map(drop)
+            } else {
+                script.build(plan, &dir)
+            }?;
         }
-        let toolchain = toolchain::find(&SearchOptions::default())?;
-        toolchain.passed_over.iter().for_each(|note| cargo::warn(note));
-        cargo.watch(&toolchain.nvcc);
-        plans.iter().try_for_each(|plan| build(plan, &project, &toolchain, &cargo))
+        Ok(())
     }
 
     fn modules(&self, cargo: &Cargo, package: &Package) -> Result<Vec<Library>> {
@@ -151,7 +169,8 @@ impl Build {
         Ok(modules)
     }
 
-    fn plans(&self, cargo: &Cargo, probe_gpus: bool) -> Result<Vec<Plan>> {
+    fn plans(&self, script: &Script<'_>) -> Result<Vec<Plan>> {
+        let cargo = script.cargo;
         if self.specs.is_empty() && self.sources.is_empty() {
             let message = "there is no spec\n  help: call `Build::spec` or `Build::source` first";
             return Err(Error::bad_input(message));
@@ -169,11 +188,14 @@ impl Build {
             records.push(module.record.clone());
         }
 
-        let options = spec::Options { probe_gpus, may_be_empty: true, ..self.options.clone() };
+        let (probe_gpus, goal) = (!script.for_docs, script.outputs.goal());
+        let options =
+            spec::Options { probe_gpus, goal, may_be_empty: true, ..self.options.clone() };
         let all = script_options::plan_all(&planners, &options).map_err(Error::bad_input)?;
         let mut plans: Vec<Plan> = Vec::new();
-        for (kernsmith_plan::Planned { plan, warnings, .. }, record) in all.into_iter().zip(records)
-        {
+        for (((planned, options), planner), record) in all.into_iter().zip(&planners).zip(records) {
+            let replan = |unused| planner(&spec::Options { unused, ..options.clone() });
+            let Planned { plan, warnings, .. } = script.trim(planned, &replan)?;
             record.announce(Some(&plan.name));
             cargo::warn(&warnings);
             plan.sources.iter().skip(1).for_each(|(_, rows)| cargo.watch(&rows.path));
@@ -189,27 +211,65 @@ impl Build {
     }
 }
 
-fn build(plan: &Plan, project: &Project, toolchain: &Toolchain, cargo: &Cargo) -> Result<()> {
-    let package =
-        ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|it| env::var(it).unwrap_or_default());
-    let options = Options {
-        toolchain,
-        cache: &Cache::from_environment()?.or_in(cargo.out_dir.clone()),
-        limits: &Limits::for_build_script(
-            env::var("NUM_JOBS").ok().and_then(|it| it.parse().ok()),
-        )?,
-        time_tools: false,
-        launcher: &[],
-        shared_library: false,
-        project,
-        package: Some(&package.join(" ")),
-        progress: &|progress| match progress {
-            Progress::Read { header } => cargo.watch(header),
-            Progress::Note { text } => cargo::warn(text),
-            _ => {}
-        },
-    };
-    let dir = cargo.out_dir.join(&plan.name);
-    budget::check(plan, &super::build(plan, &dir, &options, &mut Timings::start())?)?;
-    cargo::link(plan, &dir.join("lib"), toolchain)
+/// Holds what all the libraries of one run of a build script share.
+struct Script<'a> {
+    cargo: &'a Cargo,
+    project: &'a Project,
+    outputs: &'a Outputs,
+    /// It is found on first use, since a crate whose features leave no library needs no nvcc.
+    toolchain: OnceCell<Toolchain>,
+    for_docs: bool,
+}
+
+impl Script<'_> {
+    fn toolchain(&self) -> Result<&Toolchain> {
+        if let Some(known) = self.toolchain.get() {
+            return Ok(known);
+        }
+        let found = toolchain::find(&SearchOptions::default())?;
+        found.passed_over.iter().for_each(|note| cargo::warn(note));
+        self.cargo.watch(&found.nvcc);
+        Ok(self.toolchain.get_or_init(|| found))
+    }
+
+    fn with_options<T>(&self, work: impl FnOnce(&Options<'_>) -> Result<T>) -> Result<T> {
+        let cargo = self.cargo;
+        let package =
+            ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|it| env::var(it).unwrap_or_default());
+        work(&Options {
+            toolchain: self.toolchain()?,
+            cache: &Cache::from_environment()?.or_in(cargo.out_dir.clone()),
+            limits: &Limits::for_build_script(
+                env::var("NUM_JOBS").ok().and_then(|it| it.parse().ok()),
+            )?,
+            time_tools: false,
+            launcher: &[],
+            outputs: self.outputs,
+            allows_undefined: false,
+            project: self.project,
+            package: Some(&package.join(" ")),
+            progress: &|progress| match progress {
+                Progress::Read { header } => cargo.watch(header),
+                Progress::Note { text } => cargo::warn(text),
+                _ => {}
+            },
+        })
+    }
+
+    fn trim(&self, planned: Planned, replan: trim::Replan<'_>) -> Result<Planned> {
+        if self.for_docs || !trim::is_needed(&planned.plan) {
+            return Ok(planned);
+        }
+        self.with_options(|options| trim::finish(planned, replan, options))
+    }
+
+    fn build(&self, plan: &Plan, dir: &Path) -> Result<()> {
+        let built =
+            self.with_options(|options| super::build(plan, dir, options, &mut Timings::start()))?;
+        budget::check(plan, &built)?;
+        if self.outputs.has(OutputKind::Static) {
+            cargo::link(plan, &dir.join("lib"), self.toolchain()?)?;
+        }
+        Ok(())
+    }
 }

@@ -10,10 +10,14 @@ use wildmatch::WildMatch;
 /// Plans one library. An error is a rendered report.
 pub type Planner<'a> = Box<dyn Fn(&Options) -> Result<Planned, String> + 'a>;
 
-pub fn plan_all(planners: &[Planner<'_>], options: &Options) -> Result<Vec<Planned>, String> {
+/// Returns each library's plan, with the options that it got.
+pub fn plan_all(
+    planners: &[Planner<'_>],
+    options: &Options,
+) -> Result<Vec<(Planned, Options)>, String> {
     let Options { set, only, skip, .. } = options;
     if planners.len() == 1 {
-        return Ok(vec![planners[0](options)?]);
+        return Ok(vec![(planners[0](options)?, options.clone())]);
     }
     let plain = Options { set: vec![], only: vec![], skip: vec![], ..options.clone() };
     let mut each = vec![plain; planners.len()];
@@ -38,7 +42,7 @@ pub fn plan_all(planners: &[Planner<'_>], options: &Options) -> Result<Vec<Plann
         }
         all = plan_each(&each)?;
     }
-    Ok(all)
+    Ok(all.into_iter().zip(each).collect())
 }
 
 fn applicable(

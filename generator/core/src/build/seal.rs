@@ -9,6 +9,7 @@ use std::process::Command;
 
 use kernsmith_plan::{Code, Plan};
 
+use super::device_link;
 use super::flags::NvccSource;
 use super::host::{HostTools, run_binutil};
 use crate::emit::{Kind, MARKER};
@@ -35,10 +36,12 @@ pub fn seal(
     // The user's headers may define names that start like the library's.
     let own = match source.file.kind {
         Kind::Device(_) => vec![],
+        Kind::Stubs => vec!["*".to_owned()],
         Kind::Entry(entry) => plan.entries[entry].symbols(),
         _ => vec![format!("{}_*", plan.name)],
     };
     let own = own.into_iter().chain([format!("{}_ks_*", plan.name)]);
+    let own = own.chain(source.is_relocatable().then(|| format!("{}*", device_link::WRAPPER)));
     let mut options: String = own.map(|name| format!("--keep-global-symbol={name}\n")).collect();
     if source.code() != Code::Family {
         let table = run_binutil(Command::new(&host.objdump).arg("--syms").arg(member))?;

@@ -14,6 +14,7 @@ use kernsmith_spec::Requirement;
 
 use super::flags::NvccSource;
 use super::scratch::{Scratch, is_safe_path};
+use crate::emit::Kind;
 use crate::error::{Error, IoContext, Result};
 use crate::system;
 use crate::toolchain::Toolchain;
@@ -41,6 +42,8 @@ pub struct HeaderSearch<'a> {
     scratch: &'a Scratch,
     /// The folders are in the order in which they are searched.
     folders: Vec<Folder>,
+    /// The user's headers may include the files that the kernels' `files` describe.
+    has_listings: bool,
     /// Each folder is resolved only once, since hundreds of headers lie in a few folders.
     real_folders: Mutex<HashMap<PathBuf, Option<PathBuf>>>,
 }
@@ -69,7 +72,8 @@ impl<'a> HeaderSearch<'a> {
             let real = fs::canonicalize(&given).unwrap_or_else(|_| given.clone());
             folders.push(Folder { kind, given, real, link });
         }
-        Ok(HeaderSearch { scratch, folders, real_folders: Mutex::default() })
+        let has_listings = !plan.listings.is_empty();
+        Ok(HeaderSearch { scratch, folders, has_listings, real_folders: Mutex::default() })
     }
 
     fn folders(&self, source: &NvccSource<'_>) -> Vec<&Folder> {
@@ -82,6 +86,9 @@ impl<'a> HeaderSearch<'a> {
 
     pub fn flags(&self, source: &NvccSource<'_>) -> Vec<String> {
         let mut flags = Vec::new();
+        if self.has_listings && source.code() != Code::Family || source.file.kind == Kind::Probe {
+            flags.extend(["-Xcompiler=-iquote,include", "-Iinclude"].map(String::from));
+        }
         for folder in self.folders(source) {
             let path = folder.path(source);
             // Every `-iquote` comes before every `-I`, so `include_dirs` need both to stay first.
@@ -164,7 +171,7 @@ impl Folder {
 
 /// Returns the include folders that CUTLASS needs besides the spec's. The user's own copy replaces
 /// the toolchain's, so that two versions never mix.
-fn cutlass(plan: &Plan, toolchain: &Toolchain) -> Result<Vec<PathBuf>> {
+pub fn cutlass(plan: &Plan, toolchain: &Toolchain) -> Result<Vec<PathBuf>> {
     let own = plan.search.include_dirs.iter().find(|dir| dir.join("cutlass/cutlass.h").is_file());
     let include = own.or(toolchain.cutlass.as_ref()).ok_or_else(|| {
         Error::failed(format!(

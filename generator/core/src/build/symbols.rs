@@ -9,7 +9,7 @@ use object::{Object as _, ObjectSection, ObjectSymbol};
 
 use super::compile::Object;
 use super::host::run_binutil;
-use super::{BuildContext, digest, link};
+use super::{BuildContext, device_link, digest, link};
 use crate::emit::File;
 use crate::error::{Error, IoContext, Result};
 use crate::system;
@@ -51,7 +51,8 @@ pub fn make_unique(
         let mut options = Vec::new();
         for symbol in file.symbols().filter(|symbol| symbol.is_global()) {
             let name = symbol.name().map_err(unreadable)?;
-            if public.contains(name) || name.starts_with(&internal) {
+            let prefixes = [&internal, device_link::WRAPPER, device_link::REGISTRAR];
+            if public.contains(name) || prefixes.iter().any(|it| name.starts_with(it)) {
                 options.push(format!("--redefine-sym={name}={}", unique(name)));
             }
             if let Some(index) = symbol.section_index().filter(|_| public.contains(name)) {

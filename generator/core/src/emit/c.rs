@@ -65,6 +65,7 @@ fn param_type(param: &Param) -> &'static str {
 fn arg_type(kind: &ArgKind) -> String {
     match kind {
         ArgKind::Value(dtype) => dtype.c().unwrap_or("void").to_owned(),
+        ArgKind::Struct { mutable: true, .. } => "void*".to_owned(),
         ArgKind::Scalar(_) | ArgKind::Struct { .. } => "const void*".to_owned(),
         ArgKind::Input { .. } | ArgKind::Output(_) => "const ks_tensor*".to_owned(),
         ArgKind::Flags(_) => "int32_t".to_owned(),

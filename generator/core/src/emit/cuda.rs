@@ -8,7 +8,7 @@ use kernsmith_plan::{Address, Plan, Preamble};
 use kernsmith_spec::dtype::Dtype;
 
 use super::entry::EntrySource;
-use super::{File, Kind, c, unit};
+use super::{File, Kind, c};
 
 #[derive(Template)]
 #[template(path = "c/header.h", escape = "none")]
@@ -75,10 +75,6 @@ pub(super) fn files(plan: &Plan, banner: &str) -> Vec<File> {
         own("common", CommonSource { banner, plan }.to_string(), Kind::Host),
         own("prepare", PrepareSource { banner, plan, symbols }.to_string(), Kind::Host),
     ];
-    if let Some(preamble) = &plan.extern_header {
-        let text = ExternHeader { banner, plan, preamble, groups: declarations(plan) }.to_string();
-        files.push(header(format!("include/{}.cuh", plan.name), text));
-    }
     for header in &plan.helpers {
         let stem = header.trim_end_matches("_impl.h").replace('/', "_");
         files.push(own(&stem, HelperSource { banner, header }.to_string(), Kind::Host));
@@ -89,8 +85,13 @@ pub(super) fn files(plan: &Plan, banner: &str) -> Vec<File> {
             if entry.dispatch.compilation.is_some() { Kind::Entry(index) } else { Kind::Host };
         files.push(own(&format!("entry_{}", entry.kernel), text, kind));
     }
-    files.extend((0..plan.units.len()).map(|index| unit::file(plan, banner, index)));
     files
+}
+
+pub(super) fn extern_header(plan: &Plan, banner: &str) -> Option<File> {
+    let preamble = plan.extern_header.as_ref()?;
+    let text = ExternHeader { banner, plan, preamble, groups: declarations(plan) }.to_string();
+    Some(File::new(format!("include/{}.cuh", plan.name), text, Kind::Header))
 }
 
 fn declarations<'a>(plan: &'a Plan) -> Vec<Declarations<'a>> {
@@ -98,6 +99,10 @@ fn declarations<'a>(plan: &'a Plan) -> Vec<Declarations<'a>> {
         let is_kernel = matches!(instance.address, Some(Address::Kernel(_)));
         Some((instance.namespace.as_deref(), is_kernel, instance.declaration.as_deref()?))
     });
+    let stubbed = plan.stubs.iter().map(|stub| &plan.exported[stub.instance]);
+    let declared = declared.chain(stubbed.filter_map(|instance| {
+        Some((instance.namespace.as_deref(), instance.is_kernel, instance.declaration.as_deref()?))
+    }));
     // A specialisation must come before whatever uses it, and may use an earlier one.
     let (mut instantiations, mut declared): (Vec<_>, Vec<_>) =
         declared.partition(|(.., line)| line.starts_with("extern"));

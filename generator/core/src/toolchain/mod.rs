@@ -43,6 +43,7 @@ const OLDEST: Version = Version(12, 0, 0);
 /// `--compress-mode=size` exists from 12.8, but needs driver 550, where CUDA 12 needs only 525.
 const FIRST_WHOSE_DRIVERS_READ_ZSTD: Version = Version(13, 0, 0);
 const FIRST_WITH_STUB_OPTIONS: Version = Version(12, 8, 0);
+const FIRST_WITH_DEVICE_SYNTAX_CHECK: Version = Version(13, 0, 0);
 const FIRST_WITH_RANDOM_SEED: Version = Version(12, 9, 0);
 const FIRST_WITH_FAMILY_TARGETS: Version = Version(12, 9, 0);
 
@@ -155,6 +156,10 @@ impl Toolchain {
     /// `-device-entity-has-hidden-visibility`.
     pub fn has_stub_options(&self) -> bool {
         self.version >= FIRST_WITH_STUB_OPTIONS
+    }
+
+    pub fn has_device_syntax_check(&self) -> bool {
+        self.version >= FIRST_WITH_DEVICE_SYNTAX_CHECK
     }
 
     pub fn has_random_seed(&self) -> bool {

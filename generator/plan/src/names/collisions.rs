@@ -131,7 +131,7 @@ fn check_arguments(entry: &Entry, enums: &[Enum], diagnostics: &mut Diagnostics)
 }
 
 pub fn check_unit(unit: &str, span: Span) -> Result<(), Diagnostic> {
-    if has_reserved_prefix(unit) {
+    if has_reserved_prefix(unit) || unit == super::STUBS {
         let message = format!(
             "the unit `{unit}` would collide with Kernsmith's own `{RESERVED_PREFIX}` files"
         );

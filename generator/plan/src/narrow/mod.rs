@@ -71,9 +71,11 @@ pub(super) fn narrow<'a>(
 ) -> Narrowed<'a> {
     let spec = lowering.spec;
     let Some(interface) = interface.filter(|_| spec.wants_tuning_candidates()) else {
-        // No call of raw text is recorded, so only `tune` leaves it out.
-        let cause = spec.trial.is_some().then_some(BY_TUNE);
-        let causes = lowered_rows.iter().map(|lowered| lowered.row.trimmed.or(cause)).collect();
+        let cause = |lowered: &LoweredRow| match spec.trial {
+            Some(_) => Some(BY_TUNE),
+            None => usage::is_unused_by_others(spec, lowered).then_some(BY_USAGE),
+        };
+        let causes = lowered_rows.iter().map(|it| it.row.trimmed.or_else(|| cause(it))).collect();
         return Narrowed { lowered_rows, causes, tuned_choices: Vec::new(), is_used: true };
     };
 
@@ -110,6 +112,10 @@ pub(super) fn narrow<'a>(
         };
         for (index, choice) in &alternatives.members {
             let lowered = &mut lowered_rows[*index];
+            if spec.trial.is_none() && usage::was_launched(spec, lowered) {
+                is_used = true;
+                continue;
+            }
             let mut archs = lowered.archs.clone();
             causes[*index] = verdict.apply(choice, lowered);
             is_used |= causes[*index].is_none();

@@ -5,14 +5,33 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, nearest_name};
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::{Axis, Body, Export, Kernel, Setting, Spec, Used, kernel_of, sorted_label};
+use kernsmith_spec::{Axis, Body, Kernel, Setting, Spec, Used, kernel_of, sorted_label};
 
 use super::{Alternatives, Choices, Target};
-use crate::lowering::Interface;
-use crate::{Entry, Problem};
+use crate::lowering::{Interface, LoweredRow};
+use crate::planner::exports_cxx;
+use crate::{Code, Entry, Problem};
 
 pub(super) fn used<'a>(spec: &'a Spec, request: &str) -> Option<&'a Used> {
     spec.usage.as_ref()?.get(&sorted_label(request))
+}
+
+/// Returns whether `kernsmith record` shows, or cannot rule out, that the row ran by a way other
+/// than an entry point: through C++, or from a module.
+pub(super) fn was_launched(spec: &Spec, lowered: &LoweredRow) -> bool {
+    let Some(recorded) = spec.launches.as_ref() else { return false };
+    let in_module =
+        lowered.module_name.as_ref().map_or(!spec.goal.has_library(), |name| recorded.has(name));
+    let through_cxx = exports_cxx(spec) && !spec.unused.rows.contains(&lowered.row.label);
+    lowered.instantiation.code != Code::Family
+        && (spec.goal.has_modules() && in_module || through_cxx)
+}
+
+/// Returns whether `--usage` leaves out a row that has no entry point.
+pub(super) fn is_unused_by_others(spec: &Spec, lowered: &LoweredRow) -> bool {
+    spec.launches.is_some()
+        && !was_launched(spec, lowered)
+        && used(spec, &lowered.row.label).is_none()
 }
 
 /// Makes the recorded problems name their requests as the kernel does.
@@ -159,12 +178,12 @@ pub(super) fn warn_of_unknown_names(
             format!("add it to the spec, or record again{nearest}"),
         ));
     }
-    if spec.export == Export::Cxx && !entries.is_empty() {
+    if exports_cxx(spec) && spec.launches.is_none() && !entries.is_empty() {
         diagnostics.push(Diagnostic::warning(
             spec.name.span,
             "only calls through the C functions are recorded, so `--usage` leaves out what C++ \
              launches itself",
-            "move such kernels to a library that is built without `--usage`",
+            "run the program under `kernsmith record`, which sees those launches too",
         ));
     }
 }

@@ -1,6 +1,6 @@
 //! Prints a row's label, unit and defines, and applies the globs that pick rows by label.
 
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
 use kernsmith_spec::expr::eval::eval_checked;
 use kernsmith_spec::expr::{Scope, print_cpp};
 use kernsmith_spec::{Kernel, Piece, Spec, Text, escape_from_line};
@@ -19,10 +19,8 @@ pub(super) fn label(kernel: &Kernel, values: &Values) -> String {
     label
 }
 
-pub(super) fn unit(
-    template: &Spanned<Vec<Piece>>,
-    scope: &dyn Scope,
-) -> Result<String, Diagnostic> {
+/// Prints a text in which a dtype is its name, and not its C++ type.
+pub fn print_plain(template: &Text, scope: &dyn Scope) -> Result<String, Diagnostic> {
     let mut printed = String::new();
     for piece in &template.value {
         match piece {
@@ -30,6 +28,11 @@ pub(super) fn unit(
             Piece::Printed(expr) => printed.push_str(&eval_checked(expr, scope)?.to_string()),
         }
     }
+    Ok(printed)
+}
+
+pub(super) fn unit(template: &Text, scope: &dyn Scope) -> Result<String, Diagnostic> {
+    let printed = print_plain(template, scope)?;
     let name = printed.strip_suffix(".cu").unwrap_or(&printed);
     let is_plain = |character: char| character.is_ascii_alphanumeric() || character == '_';
     if name.len() <= LONGEST_UNIT

@@ -15,9 +15,10 @@ use std::sync::Arc;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, example};
 use kernsmith_spec::expr::{Expr, Value, names};
-use kernsmith_spec::{Axis, Body, Kernel, Piece, Spec, Text, wording};
+use kernsmith_spec::{Axis, Body, Kernel, Listing, Piece, Spec, Text, wording};
 
 use self::grid::Grid;
+pub use self::labels::print_plain;
 use self::scope::Globals;
 pub use self::scope::Vocabulary;
 
@@ -110,11 +111,12 @@ pub fn expand<'a>(spec: &'a Spec, diagnostics: &mut Diagnostics) -> Vec<Rows<'a>
     all_rows
 }
 
-/// Returns whether `where`, `unit`, `defines`, `expr`, `identity` or another axis reads `axis`.
+/// Returns whether `where`, `unit`, `defines`, `expr`, `identity`, `files` or another axis reads `axis`.
 pub fn is_used(kernel: &Kernel, axis: &str) -> bool {
     let computed = kernel.axes().filter(|it| it.name.value != axis).filter_map(Axis::expr);
     let others = kernel.conditions.iter().chain(printed_expressions(kernel));
     let others = others.chain(&kernel.expr).chain(&kernel.identity);
+    let others = others.chain(kernel.files.iter().flat_map(Listing::exprs));
     computed.chain(others).any(|expr| expr.mentions(axis))
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use kernsmith_spec::expr::runtime::{self, CppWithHoles, Want};
-use kernsmith_spec::expr::{Expr, Scope, print_cpp};
-use kernsmith_spec::{Argument, ArgumentKind, Launch, Overlap, Text};
+use kernsmith_spec::expr::{Expr, Kind, Scope, print_cpp};
+use kernsmith_spec::{Argument, ArgumentKind, Launch, Overlap, Piece, Text};
 
 use super::keys::Keys;
 use super::per_row::PerRow;
@@ -22,7 +22,9 @@ fn passed<'a>(
 ) -> impl Iterator<Item = (usize, (&'a Argument, &'a Arg))> {
     let written = subject.template.args.iter();
     written
-        .filter(|argument| !matches!(argument.kind, ArgumentKind::Workspace(_)))
+        .filter(|argument| {
+            !matches!(argument.kind, ArgumentKind::Workspace(_) | ArgumentKind::Stream)
+        })
         .zip(&signature.args)
         .enumerate()
 }
@@ -100,7 +102,7 @@ pub(super) fn ending(
     });
 
     let exprs = parts.iter().flat_map(|part| match *part {
-        Part::Integer(expr) | Part::Dtype(expr) => vec![expr],
+        Part::Integer(expr) | Part::Condition(expr) | Part::Dtype(expr) => vec![expr],
         Part::OfStruct(_, cpp) => printed(cpp).collect(),
     });
     let mut known = PerRow::new(subject.rows, exprs, &[]);
@@ -134,6 +136,7 @@ pub(super) fn ending(
 #[derive(Clone, Copy)]
 enum Part<'a> {
     Integer(&'a Expr),
+    Condition(&'a Expr),
     Dtype(&'a Expr),
     /// The fields are `sizeof` or `alignof`, and the type.
     OfStruct(&'static str, &'a Text),
@@ -225,19 +228,32 @@ impl<'a> Ending<'a> {
     }
 
     fn launch(&self, launch: &'a Launch, read: Read<'a, '_>) -> String {
-        let [grid, block] = [&launch.grid, &launch.block].map(|exprs| {
+        let [grid, block, cluster] = [&launch.grid, &launch.block, &launch.cluster].map(|exprs| {
             exprs.iter().map(|expr| read(Part::Integer(expr))).collect::<Vec<_>>().join(", ")
         });
         let shared = launch.shared.as_ref().map_or(String::new(), |bytes| {
             let is_fixed = !self.may_read_arguments(bytes);
-            format!(", {{{}, {is_fixed}, ks_opted_in}}", read(Part::Integer(bytes)))
+            format!("{}, {is_fixed}, ks_opted_in", read(Part::Integer(bytes)))
         });
-        format!("return ::ks::launch_kernel(ks_call, ks_args, {{{grid}}}, {{{block}}}{shared});")
+        let mut parts = vec![grid, block, shared];
+        if !cluster.is_empty() || launch.cooperative.is_some() {
+            let cluster = if cluster.is_empty() { "1" } else { &cluster };
+            let cooperative =
+                launch.cooperative.as_ref().map_or("false".into(), |it| read(Part::Condition(it)));
+            parts.push(format!("{{{cluster}}}, bool({cooperative})"));
+        }
+        format!("return ::ks::launch_kernel(ks_call, ks_args, {{{}}});", parts.join("}, {"))
     }
 
     fn may_read_arguments(&self, expr: &Expr) -> bool {
-        let written = self.subject.written(expr.span);
-        let mut words = written.split(|it: char| !it.is_alphanumeric() && it != '_');
+        let pieces = expr.descendants().flat_map(|part| match &part.kind {
+            Kind::Cpp(pieces) => &pieces[..],
+            _ => &[],
+        });
+        let code =
+            pieces.filter_map(|it| if let Piece::Literal(code) = it { Some(code) } else { None });
+        let words = code.flat_map(|code| code.split(|it: char| !it.is_alphanumeric() && it != '_'));
+        let mut words = words.chain(expr.free_names().into_iter().map(|name| name.value));
         words.any(|word| {
             self.signature.args.iter().any(|arg| arg.written == word || arg.name == word)
         })
@@ -258,6 +274,7 @@ impl<'a> Ending<'a> {
             ArgumentKind::Workspace(None) => {
                 "&ks_call.workspace, &ks_call.launcher_bytes".to_owned()
             }
+            ArgumentKind::Stream => "nullptr".to_owned(),
             _ => match args.next().expect("every other argument is passed") {
                 Arg { name, kind: ArgKind::Value(_) | ArgKind::Buffer { .. }, .. } => {
                     format!("&{name}")
@@ -265,7 +282,7 @@ impl<'a> Ending<'a> {
                 pointer => local_name(pointer),
             },
         };
-        self.subject.template.args.iter().map(|argument| slot(argument) + ", ").collect()
+        self.subject.template.parameters().map(|argument| slot(argument) + ", ").collect()
     }
 
     fn dtype(&self, element: &Element, written: &'a Expr, read: Read<'a, '_>) -> String {
@@ -292,9 +309,10 @@ impl<'a> Ending<'a> {
                 let code = format!("{operator}({})", print_cpp(&cpp.value, scope)?);
                 Ok(CppWithHoles { code, constants: Vec::new() })
             }
-            Part::Integer(expr) => {
+            Part::Integer(expr) | Part::Condition(expr) => {
+                let want = if let Part::Integer(_) = part { Want::Int } else { Want::Bool };
                 let residual = runtime::specialize(expr, scope, &self.subject.later_variables)?;
-                let mut printed = residual.cpp_with_holes(Want::Int)?;
+                let mut printed = residual.cpp_with_holes(want)?;
                 for (_, arg, cpp) in self.varying_structs().filter(|_| expr.has_cpp()) {
                     let binding = bind_struct(arg, &print_cpp(&cpp.value, scope)?);
                     printed.code = format!("[&] {{ {binding} return {}; }}()", printed.code);

@@ -4,7 +4,7 @@ use kernsmith_spec::diagnostic::{Diagnostic, Span};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::runtime::{self, Variable};
 use kernsmith_spec::expr::{Expr, Kind, names};
-use kernsmith_spec::{ArgumentKind, Rule, Setting, Template};
+use kernsmith_spec::{ArgumentKind, Launch, Rule, Setting, Template};
 
 use super::Subject;
 use crate::rows::printed;
@@ -12,7 +12,11 @@ use crate::rows::printed;
 /// Checks the expressions that planning evaluates: the `{…}`s of C++ text, and arguments' dtypes.
 pub(super) fn check_fixed(subject: &Subject) -> Vec<Diagnostic> {
     let template = subject.template;
-    let texts = [&template.cpp].into_iter().chain(&template.declare).chain(&template.includes);
+    let texts = [&template.cpp]
+        .into_iter()
+        .chain(&template.declare)
+        .chain(&template.includes)
+        .chain(&template.symbol);
     let mut exprs: Vec<&Expr> = texts.flat_map(printed).collect();
     for argument in &template.args {
         match &argument.kind {
@@ -20,7 +24,7 @@ pub(super) fn check_fixed(subject: &Subject) -> Vec<Diagnostic> {
                 exprs.extend(super::signature::size_type(element).is_none().then_some(element));
             }
             ArgumentKind::Struct { cpp, .. } => exprs.extend(printed(cpp)),
-            ArgumentKind::Workspace(_) => {}
+            ArgumentKind::Workspace(_) | ArgumentKind::Stream => {}
         }
     }
     let scope = subject.rows.vocabulary.without_row();
@@ -115,10 +119,7 @@ pub(super) fn sizes(template: &Template) -> impl Iterator<Item = &Expr> {
         ArgumentKind::Buffer { length, .. } | ArgumentKind::Workspace(Some(length)) => Some(length),
         _ => None,
     });
-    let launch = template.launch.iter();
-    lengths.chain(
-        launch.flat_map(|launch| launch.grid.iter().chain(&launch.block).chain(&launch.shared)),
-    )
+    lengths.chain(template.launch.iter().flat_map(Launch::exprs))
 }
 
 pub(super) fn computed(settings: &[Setting]) -> impl Iterator<Item = &Expr> {

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use kernsmith_spec::diagnostic::Diagnostic;
 use kernsmith_spec::expr::{Scope, print_cpp};
+use kernsmith_spec::reader::is_identifier;
 use kernsmith_spec::{Argument, ArgumentKind, Export, Form, Requirement, Template, Text};
 
 use super::per_row::PerRow;
 use super::{Result, Subject, signature};
 
 use crate::lowering::{Context, Instantiation};
-use crate::rows::{Row, printed};
+use crate::rows::{Row, print_plain, printed};
 use crate::{Address, Code, declarations, names};
 
 /// These are estimates for `Instantiation::cost`. The planner reads no header, so they go by what
@@ -37,7 +38,8 @@ impl<'a, 'r> Instantiator<'a, 'r> {
         Instantiator {
             subject,
             contexts: PerRow::new(subject.rows, template.includes.iter().flat_map(printed), &[]),
-            checker: is_called.then(|| checker(subject).into()),
+            checker: (is_called && subject.spec.goal.has_library())
+                .then(|| checker(subject).into()),
         }
     }
 
@@ -56,13 +58,14 @@ impl<'a, 'r> Instantiator<'a, 'r> {
                 checker_name(self.subject)
             )
         };
-        let (address, header, code) = match (template.form, &types) {
-            (Form::Host, Some(types)) => {
+        let (address, header, code) = match template.form {
+            Form::Host => {
+                let types = types.as_deref().unwrap_or_default();
                 let launcher = Address::Launcher(format!("&::ks::launcher<&{cpp}{types}>"));
                 (Some(launcher), Some("launcher.h"), Code::UsersHostCode)
             }
-            (Form::Text, _) => (None, None, Code::UsersHostCode),
-            _ => {
+            Form::Text => (None, None, Code::UsersHostCode),
+            Form::Global => {
                 (Some(Address::Kernel(format!("&{cpp}"))), Some("arguments.h"), Code::UsersKernels)
             }
         };
@@ -74,7 +77,7 @@ impl<'a, 'r> Instantiator<'a, 'r> {
             definition,
             declaration: declaration.filter(|_| spec.export == Export::Cxx),
             address,
-            headers: header.into_iter().collect(),
+            headers: header.filter(|_| spec.goal.has_library()).into_iter().collect(),
             support: self.checker.iter().cloned().collect(),
             code,
             cost: cost(template),
@@ -83,6 +86,27 @@ impl<'a, 'r> Instantiator<'a, 'r> {
             cpp,
         })
     }
+}
+
+/// Returns the name of a `global` kernel in a module. Without `symbol`, a plain function keeps its
+/// own, and a template has the kernel's name and the row's values.
+pub(super) fn module_name(subject: &Subject, row: &Row, cpp: &str) -> Result<Option<String>> {
+    let Subject { spec, kernel, template, rows, .. } = subject;
+    if template.form != Form::Global || !spec.goal.has_modules() && template.symbol.is_none() {
+        return Ok(None);
+    }
+    let Some(symbol) = &template.symbol else {
+        let values = row.values.iter().map(|(_, own)| names::word(&own.value));
+        let words: Vec<String> = [kernel.name.value.clone()].into_iter().chain(values).collect();
+        return Ok(Some(if is_identifier(cpp) { cpp.to_owned() } else { words.join("_") }));
+    };
+    let name = print_plain(symbol, &rows.vocabulary.of(row))?;
+    if !is_identifier(&name) || name == "_" {
+        let message = format!("`symbol` gives {name:?}, which cannot name a kernel");
+        let remedy = "use ASCII letters, digits and `_`, and do not start with a digit";
+        return Err(Diagnostic::error(symbol.span, message, remedy));
+    }
+    Ok(Some(name))
 }
 
 fn cost(template: &Template) -> u32 {
@@ -175,7 +199,7 @@ fn context(subject: &Subject, scope: &dyn Scope) -> Result<Arc<Context>> {
 /// Lists the arguments' C++ types as arguments.h spells them, each after a comma.
 fn types(subject: &Subject, scope: &dyn Scope) -> Result<String> {
     let mut types = String::new();
-    for argument in &subject.template.args {
+    for argument in subject.template.parameters() {
         types += ", ";
         match &argument.kind {
             ArgumentKind::Scalar(element) => types += signature::dtype(element, scope)?.cpp(),
@@ -183,19 +207,29 @@ fn types(subject: &Subject, scope: &dyn Scope) -> Result<String> {
                 let constant = if *mutable { "" } else { "const " };
                 types.extend([constant, signature::dtype(element, scope)?.cpp(), "*"]);
             }
-            ArgumentKind::Struct { cpp, .. } => {
-                let wrapper =
-                    if subject.template.form == Form::Host { "HostStruct" } else { "Struct" };
+            ArgumentKind::Struct { cpp, mutable, .. } => {
+                let wrapper = match subject.template.form {
+                    Form::Host if *mutable => "MutableStruct",
+                    Form::Host => "HostStruct",
+                    _ => "Struct",
+                };
                 types.extend(["::ks::", wrapper, "<", &print_cpp(&cpp.value, scope)?, ">"]);
             }
             ArgumentKind::Workspace(Some(_)) => types += "::ks::Workspace",
             ArgumentKind::Workspace(None) => types += "::ks::Workspace, ::ks::WorkspaceBytes",
+            ArgumentKind::Stream => types += "::ks::Stream",
         }
     }
-    if subject.template.form == Form::Host {
-        types += ", ::ks::Stream";
+    if may_end_in_stream(subject.template) {
+        types += ", ::ks::LastStream";
     }
     Ok(types)
+}
+
+/// A launcher whose `args` do not place the stream takes it last, or not at all.
+fn may_end_in_stream(template: &Template) -> bool {
+    template.form == Form::Host
+        && !template.args.iter().any(|it| matches!(it.kind, ArgumentKind::Stream))
 }
 
 fn checker_name(subject: &Subject) -> String {
@@ -205,13 +239,15 @@ fn checker_name(subject: &Subject) -> String {
 fn checker(subject: &Subject) -> String {
     let Subject { kernel, template, .. } = subject;
     let mut complaints = Vec::new();
-    for argument in &template.args {
+    for argument in template.parameters() {
         let (name, written) = (&argument.name.value, subject.written(argument.span));
         let declared = format!("the argument `{name}` is declared as `{written}`");
         if let ArgumentKind::Workspace(None) = argument.kind {
             complaints.push(format!("{declared}, so the C++ must take a `void*` there"));
             complaints
                 .push(format!("{declared}, so the C++ must take a `size_t&` after its `void*`"));
+        } else if let ArgumentKind::Struct { mutable: true, .. } = argument.kind {
+            complaints.push(format!("{declared}, so the C++ must take a reference or a pointer to that type, without `const`"));
         } else {
             let is_const = matches!(argument.kind, ArgumentKind::Buffer { mutable: false, .. });
             let or_written = if is_const { ", or is not const and so needs `mut`" } else { "" };
@@ -221,12 +257,12 @@ fn checker(subject: &Subject) -> String {
     }
     let mut count =
         format!("the C++ function must take {} parameters: its `args`", complaints.len());
-    if template.form == Form::Host {
-        complaints.push("the launcher's last parameter must be a `cudaStream_t`".into());
+    if may_end_in_stream(template) {
         count = format!(
-            "the launcher must take {} parameters: its `args`, then the stream",
-            complaints.len()
+            "the launcher must take {} parameters: its `args`, then the stream if it takes one",
+            complaints.len() + 1
         );
+        complaints.push("the launcher's last parameter must be a `cudaStream_t`".into());
     }
     let kernel = &kernel.name.value;
     let mut text = format!(

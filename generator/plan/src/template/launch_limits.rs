@@ -10,20 +10,32 @@ use crate::rows::Row;
 const MAX_THREADS: i64 = 1024;
 const MAX_BLOCK: [i64; 3] = [MAX_THREADS, MAX_THREADS, 64];
 const MAX_GRID: [i64; 3] = [i32::MAX as i64, 65_535, 65_535];
+const MAX_CLUSTER: i64 = 16;
+const FIRST_WITH_CLUSTERS: u16 = 90;
 const DIMENSIONS: [char; 3] = ['x', 'y', 'z'];
 
 pub(super) fn check(subject: &Subject) -> Result<()> {
     let Some(launch) = &subject.template.launch else { return Ok(()) };
-    let exprs = launch.grid.iter().chain(&launch.block).chain(&launch.shared);
-    let mut known = PerRow::new(subject.rows, exprs, &[]);
+    let mut known = PerRow::new(subject.rows, launch.exprs(), &[]);
     for row in &subject.rows.kept {
-        let bytes = known.get(row, || {
+        let (bytes, clustered) = known.get(row, || {
             let constants = Constants { subject, scope: &subject.rows.vocabulary.of(row) };
             constants.check_threads(&launch.block)?;
             constants.check_extents("block", &launch.block, 1, MAX_BLOCK)?;
             constants.check_extents("grid", &launch.grid, 0, MAX_GRID)?;
-            launch.shared.as_ref().map_or(Ok(None), |shared| constants.value(shared))
+            let clustered = constants.check_cluster(&launch.cluster)?;
+            let bytes =
+                launch.shared.as_ref().map_or(Ok(None), |shared| constants.value(shared))?;
+            Ok((bytes, clustered))
         })?;
+        if let Some(arch) = row.archs.iter().find(|arch| clustered && arch.sm < FIRST_WITH_CLUSTERS)
+        {
+            return Err(Diagnostic::error(
+                launch.cluster[0].span,
+                format!("{arch} has no clusters"),
+                format!("leave such rows out with `where`, as in `arch >= {FIRST_WITH_CLUSTERS}`"),
+            ));
+        }
         if let Some((shared, bytes)) = launch.shared.as_ref().zip(bytes) {
             check_shared(shared, bytes, row)?;
         }
@@ -70,6 +82,24 @@ impl Constants<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Returns whether every call has clusters of several blocks.
+    fn check_cluster(&self, cluster: &[Expr]) -> Result<bool> {
+        self.check_extents("cluster", cluster, 1, [MAX_CLUSTER; 3])?;
+        let mut blocks = 1;
+        for expr in cluster {
+            blocks *= self.value(expr)?.unwrap_or(1);
+            if blocks > MAX_CLUSTER {
+                let message = format!("a cluster cannot have {blocks} blocks");
+                return Err(Diagnostic::error(
+                    expr.span,
+                    message,
+                    format!("use 1 to {MAX_CLUSTER}"),
+                ));
+            }
+        }
+        Ok(blocks > 1)
     }
 
     fn check_extents(&self, what: &str, exprs: &[Expr], min: i64, max: [i64; 3]) -> Result<()> {

@@ -75,7 +75,8 @@ pub(super) fn lower<'r>(
         warnings::find(&subject).into_iter().for_each(|doubt| diagnostics.push(doubt));
         errors = expressions::check_run_time(&subject);
     }
-    let keys = (template.form != Form::Text).then(|| Keys::new(&subject, lowering, &mut errors));
+    let has_entry = template.form != Form::Text && subject.spec.goal.has_library();
+    let keys = has_entry.then(|| Keys::new(&subject, lowering, &mut errors));
     if errors.is_empty() {
         match lower_checked(&subject, keys, diagnostics) {
             Ok(lowered) => return Some(lowered),
@@ -93,11 +94,13 @@ fn lower_checked<'r>(
 ) -> Result<Lowered<'r>> {
     let mut instantiator = Instantiator::new(subject);
     let lowered = |row: &'r Row| {
+        let instantiation = instantiator.instantiate(row)?;
         Ok(LoweredRow {
+            module_name: instantiate::module_name(subject, row, &instantiation.cpp)?,
             archs: row.archs.clone(),
             row,
             keys: keys.as_ref().map_or(Ok(Vec::new()), |keys| keys.of(row))?,
-            instantiation: instantiator.instantiate(row)?,
+            instantiation,
             detail: String::new(),
             computation: None,
             unreachable: None,

@@ -35,6 +35,14 @@ pub(super) fn signature(subject: &Subject, keys: &Keys) -> Result<Signature> {
         let kind = match &argument.kind {
             ArgumentKind::Scalar(written) => match by_value(subject, written) {
                 Some(dtype) => ArgKind::Value(dtype),
+                None if argument.is_for_launch => {
+                    let message = "an expression cannot read a scalar of this type";
+                    return Err(Diagnostic::error(
+                        argument.span,
+                        message,
+                        "use a bool, an integer, f32 or f64",
+                    ));
+                }
                 None => ArgKind::Scalar(element(subject, keys, written, &mut generics)?),
             },
             ArgumentKind::Buffer { element: written, length, mutable } => ArgKind::Buffer {
@@ -42,8 +50,10 @@ pub(super) fn signature(subject: &Subject, keys: &Keys) -> Result<Signature> {
                 mutable: *mutable,
                 length: subject.written(length.span),
             },
-            ArgumentKind::Struct { rust, .. } => ArgKind::Struct { rust: rust.clone() },
-            ArgumentKind::Workspace(_) => continue,
+            ArgumentKind::Struct { rust, mutable, .. } => {
+                ArgKind::Struct { rust: rust.clone(), mutable: *mutable }
+            }
+            ArgumentKind::Workspace(_) | ArgumentKind::Stream => continue,
         };
         let name = names::own_argument(&argument.name.value);
         let clash = |message: String, remedy: Wording| {
@@ -65,7 +75,7 @@ pub(super) fn signature(subject: &Subject, keys: &Keys) -> Result<Signature> {
         args.push(Arg { written: argument.name.value.clone(), name, kind, default: None });
     }
     Ok(Signature {
-        has_workspace: args.len() < template.args.len(),
+        has_workspace: template.args.iter().any(|it| matches!(it.kind, ArgumentKind::Workspace(_))),
         args,
         is_safe: template.safe.is_some(),
         ..Signature::default()

@@ -38,15 +38,16 @@ pub fn explain(text: &str, parts: &Parts) -> Option<Refusal> {
     if let Some(call) = element.strip_prefix("cpp").filter(|rest| rest.trim().starts_with('(')) {
         let name = self::bare(call.trim_matches([' ', '(', ')', '"', '\'']));
         let name = if name.is_empty() { "Type" } else { &name };
+        let prefix = if parts.mutable { "mut " } else { "" };
         return refuse(format!(
-            "write `cpp(\"{name}\")` for one struct, which the caller passes by pointer"
+            "write `{prefix}cpp(\"{name}\")` for one struct, which the caller passes by pointer"
         ));
     }
     if let (true, Some(length)) = (bare.is_empty(), length) {
         return Some(slice(length, parts.mutable || words.contains(&"mut")));
     }
     if bare == "cudaStream_t" || bare == "CUstream" {
-        return refuse("remove it: every entry point takes a stream, and passes it last".into());
+        return refuse("write `stream`, or remove it if the launcher takes its stream last".into());
     }
     if bare == "workspace" {
         return (parts.mutable || element != bare || length == Some(""))

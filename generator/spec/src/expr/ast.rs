@@ -88,6 +88,30 @@ impl Expr {
         }
     }
 
+    pub fn children_mut(&mut self) -> Vec<&mut Expr> {
+        match &mut self.kind {
+            Kind::Int(_) | Kind::Float(_) | Kind::Bool(_) | Kind::Text(_) | Kind::Name(_) => vec![],
+            Kind::List(items) | Kind::Call(_, items) => items.iter_mut().collect(),
+            Kind::Cpp(pieces) => pieces.iter_mut().filter_map(Piece::expr_mut).collect(),
+            Kind::Field(inner, _) | Kind::Negate(inner) | Kind::Not(inner) => vec![inner],
+            Kind::Range { start: first, end: second, .. }
+            | Kind::Binary(_, first, second)
+            | Kind::Let { value: first, body: second, .. } => vec![first, second],
+            Kind::If(condition, then, otherwise) => vec![condition, then, otherwise],
+            Kind::Match(subject, arms) => {
+                let mut children = vec![&mut **subject];
+                for Arm { alternatives, body, .. } in arms {
+                    children.extend(alternatives.iter_mut().filter_map(|pattern| match pattern {
+                        Pattern::Equal(expected) => Some(expected),
+                        _ => None,
+                    }));
+                    children.push(body);
+                }
+                children
+            }
+        }
+    }
+
     /// Visits this expression and every expression inside it.
     pub fn descendants(&self) -> impl Iterator<Item = &Expr> {
         let mut pending = vec![self];

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::{Result, Value, operators};
 use crate::diagnostic::{Diagnostic, Span, Spanned, suggest};
+use crate::limits;
 
 pub struct Builtin {
     pub name: &'static str,
@@ -12,12 +13,15 @@ pub struct Builtin {
     pub apply: fn(&[Spanned<Value>], Span) -> Result<Value>,
 }
 
-pub static BUILTINS: [Builtin; 5] = [
+pub static BUILTINS: [Builtin; 8] = [
     Builtin { name: "not", usage: "not(x)", arity: 1..=1, apply: not },
     Builtin { name: "one_of", usage: "one_of(x, a, b, …)", arity: 2..=usize::MAX, apply: one_of },
     Builtin { name: "min", usage: "min(a, b, …)", arity: 2..=usize::MAX, apply: min },
     Builtin { name: "max", usage: "max(a, b, …)", arity: 2..=usize::MAX, apply: max },
     Builtin { name: "ceil_div", usage: "ceil_div(a, b)", arity: 2..=2, apply: ceil_div },
+    Builtin { name: "lower", usage: "lower(x)", arity: 1..=1, apply: lower },
+    Builtin { name: "upper", usage: "upper(x)", arity: 1..=1, apply: upper },
+    Builtin { name: "concat", usage: "concat(a, b, …)", arity: 1..=usize::MAX, apply: concat },
 ];
 
 pub fn find(name: &Spanned<String>, arguments: usize) -> Result<&'static Builtin> {
@@ -102,4 +106,36 @@ fn ceil_div(arguments: &[Spanned<Value>], span: Span) -> Result<Value> {
     }
     let rounded_down = (dividend % divisor).signum() == divisor.signum();
     operators::narrow(dividend / divisor + i128::from(rounded_down), span)
+}
+
+fn lower(arguments: &[Spanned<Value>], _: Span) -> Result<Value> {
+    Ok(Value::Text(text(&arguments[0])?.to_ascii_lowercase().into()))
+}
+
+fn upper(arguments: &[Spanned<Value>], _: Span) -> Result<Value> {
+    Ok(Value::Text(text(&arguments[0])?.to_ascii_uppercase().into()))
+}
+
+fn concat(arguments: &[Spanned<Value>], span: Span) -> Result<Value> {
+    let mut joined = String::new();
+    for argument in arguments {
+        joined += &text(argument)?;
+        if joined.len() > limits::TEXT_BYTES {
+            let message = format!("this text would have more than {} bytes", limits::TEXT_BYTES);
+            return Err(Diagnostic::error(span, message, "print its parts one after another"));
+        }
+    }
+    Ok(Value::Text(joined.into()))
+}
+
+/// A dtype gives the spelling that the spec has, as `dtype.name` does.
+fn text(Spanned { value, span }: &Spanned<Value>) -> Result<String> {
+    match value {
+        Value::Dtype(_, spelling) => Ok(spelling.to_string()),
+        Value::Record(_) | Value::List(_) | Value::Range(_) => {
+            let message = format!("expected text, a name or a number, found {}", value.describe());
+            Err(Diagnostic::error(*span, message, "pass one value, such as `tile.m`"))
+        }
+        single => Ok(single.to_string()),
+    }
 }

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::dtype::Dtype;
 use crate::expr::{Expr, Kind, Value};
-use crate::{ArgumentKind, AxisValues, Body, Kernel, Let, Piece, SettingValue, Template};
+use crate::{
+    ArgumentKind, AxisValues, Body, Kernel, Launch, Let, Listing, Piece, SettingValue, Template,
+};
 
 /// A set of axes' names, each with the names of its fields.
 #[derive(Default)]
@@ -141,7 +143,9 @@ fn mentions(kernel: &Kernel) -> Names {
         kernel.defines.iter().map(|(_, text)| text).chain(&kernel.unit).collect();
     let mut exprs: Vec<&Expr> =
         kernel.conditions.iter().chain(&kernel.expr).chain(&kernel.identity).collect();
+    exprs.extend(kernel.files.iter().flat_map(Listing::exprs));
     if let Some(template) = template(kernel) {
+        texts.extend(&template.symbol);
         texts.extend(template.includes.iter().chain(&template.declare).chain([&template.cpp]));
         for argument in &template.args {
             match &argument.kind {
@@ -149,11 +153,10 @@ fn mentions(kernel: &Kernel) -> Names {
                 ArgumentKind::Buffer { element, length, .. } => exprs.extend([element, length]),
                 ArgumentKind::Struct { cpp, .. } => texts.push(cpp),
                 ArgumentKind::Workspace(bytes) => exprs.extend(bytes),
+                ArgumentKind::Stream => {}
             }
         }
-        if let Some(launch) = &template.launch {
-            exprs.extend(launch.grid.iter().chain(&launch.block).chain(&launch.shared));
-        }
+        exprs.extend(template.launch.iter().flat_map(Launch::exprs));
         exprs.extend(template.prefer.iter().filter_map(|rule| rule.when.as_ref()));
         let preferred = template.prefer.iter().flat_map(|rule| &rule.settings);
         for setting in template.select.iter().chain(preferred) {

@@ -40,6 +40,7 @@ fn every_form_is_read_and_located() {
                 let access = if *mutable { "out" } else { "in" };
                 format!("{access} {} {}", show(element), show(length))
             }
+            ArgumentKind::Stream => "stream".into(),
             ArgumentKind::Struct { cpp, .. } => format!("struct of {}", cpp.value.len()),
             ArgumentKind::Workspace(None) => "workspace".to_owned(),
             ArgumentKind::Workspace(Some(bytes)) => format!("workspace {}", show(bytes)),

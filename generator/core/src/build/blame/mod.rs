@@ -4,7 +4,7 @@ mod parse;
 
 use std::collections::BTreeSet;
 
-use kernsmith_plan::{Instance, Plan};
+use kernsmith_plan::{Instance, Plan, Unit};
 use kernsmith_spec::diagnostic::Span;
 
 use self::parse::CompilerError;
@@ -31,6 +31,9 @@ pub fn compile_error(
     let errors = parse::read(output, &file.path);
     let what = match file.kind {
         Kind::Device(unit) => format!("unit `{}` ({})", plan.units[unit].name, file.path),
+        Kind::Module(source) => {
+            format!("module `{}` for {}", plan.modules[source.module].unit.name, source.arch)
+        }
         _ => file.path.clone(),
     };
     let mut parts = Vec::new();
@@ -143,12 +146,12 @@ fn about_kernels(plan: &Plan, file: &File, error: &CompilerError<'_>) -> Option<
 }
 
 /// Explains the linker's `output`, naming the kernels that use each undefined symbol.
-pub fn link_error(plan: &Plan, objects: &[Object], output: &str) -> Error {
+pub fn link_error(plan: &Plan, objects: &[&Object], output: &str) -> Error {
     let mut seen = BTreeSet::new();
     let mut parts = Vec::new();
     let mut kind = None;
     for line in output.lines() {
-        let is_named = |object: &&Object| line.contains(&*object.member.to_string_lossy());
+        let is_named = |object: &&&Object| line.contains(&*object.member.to_string_lossy());
         kind = objects.iter().find(is_named).map(|object| object.kind).or(kind);
         let symbol = line.split_once("undefined reference to ").map(|(_, symbol)| symbol);
         if let Some(symbol) = symbol.map(|symbol| symbol.trim_matches(['`', '\'']))
@@ -159,7 +162,7 @@ pub fn link_error(plan: &Plan, objects: &[Object], output: &str) -> Error {
             parts.push(format!(
                 "`{symbol}` is used but never defined\n  kernel: {kernels}\n  \
                  help: add the file that defines it to `include`, or name its library in `flags`, \
-                 as in `-lcuda`"
+                 as in `-lcuda`; if your program defines it, build with `--emit static`"
             ));
         }
     }
@@ -168,12 +171,14 @@ pub fn link_error(plan: &Plan, objects: &[Object], output: &str) -> Error {
 }
 
 /// Lists the kernels that a source serves, each with its location in the spec.
-fn kernels(plan: &Plan, kind: Kind) -> Option<String> {
+fn kernels<'a>(plan: &'a Plan, kind: Kind) -> Option<String> {
+    let of_unit = |unit: &'a Unit| {
+        let instances = unit.instances.iter().map(|&index| &plan.instances[index]);
+        instances.map(|instance| (instance.span, &*instance.kernel)).collect()
+    };
     let kernels: BTreeSet<(Span, &str)> = match kind {
-        Kind::Device(unit) => {
-            let instances = plan.units[unit].instances.iter().map(|&index| &plan.instances[index]);
-            instances.map(|instance| (instance.span, &*instance.kernel)).collect()
-        }
+        Kind::Device(unit) => of_unit(&plan.units[unit]),
+        Kind::Module(source) => of_unit(&plan.modules[source.module].unit),
         Kind::Entry(entry) => [(plan.entries[entry].span, &*plan.entries[entry].kernel)].into(),
         _ => return None,
     };

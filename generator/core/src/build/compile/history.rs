@@ -49,6 +49,7 @@ pub fn guess(plan: &Plan, source: &NvccSource<'_>) -> Estimate {
     let archs = source.compilation.map_or(&[][..], |compilation| &compilation.archs);
     let cost = match source.file.kind {
         Kind::Device(unit) => plan.units[unit].cost,
+        Kind::Module(source) => plan.modules[source.module].unit.cost,
         _ => 0,
     };
     let (header_seconds, peak_bytes) = match source.requires(Requirement::Cutlass) {

@@ -28,7 +28,8 @@ use crate::emit::Kind;
 use crate::error::{IoContext, Result};
 use crate::system;
 
-/// A compiled and sealed source, which becomes one member of the static library.
+/// A compiled and sealed source, which becomes one member of the static library. That of a module
+/// is PTX instead, and a probe's is not sealed.
 pub struct Object {
     pub kind: Kind,
     /// The object is written at this path, relative to the scratch folder, when a tool needs it.
@@ -66,7 +67,10 @@ pub fn compile_all(
 ) -> Result<Vec<Object>> {
     let BuildContext { plan, options, scratch, host, .. } = *context;
     let search = HeaderSearch::new(plan, sources, options.toolchain, scratch)?;
-    let nvcc = Nvcc::new(options, host, scratch)?;
+    let mut nvcc = Nvcc::new(options, host, scratch)?;
+    if !sources.iter().all(is_linked) {
+        nvcc = nvcc.without_launcher();
+    }
     for library in UserLibraries::new(plan, options.toolchain).files(host, scratch) {
         (options.progress)(Progress::Read { header: &library });
     }
@@ -97,6 +101,10 @@ pub fn compile_all(
     edited.into_iter().for_each(|header| warn(header, "the library may lack that edit"));
     second.iter_mut().zip(first).for_each(|(object, earlier)| object.cached &= earlier.cached);
     Ok(second)
+}
+
+fn is_linked(source: &NvccSource<'_>) -> bool {
+    !matches!(source.file.kind, Kind::Module(_) | Kind::Probe)
 }
 
 impl Job<'_> {
@@ -220,8 +228,11 @@ impl Compiler<'_> {
         preprocessed: Option<Preprocessed>,
     ) -> Result<Reused> {
         let BuildContext { plan, scratch, host, .. } = *self.context;
-        let member = scratch.path(job.member());
-        seal::seal(plan, &job.source, &self.output_path(job, "o"), &member, host)?;
+        let mut member = self.output_path(job, "o");
+        if is_linked(&job.source) {
+            let object = std::mem::replace(&mut member, scratch.path(job.member()));
+            seal::seal(plan, &job.source, &object, &member, host)?;
+        }
         let mut made = Reused {
             inputs: None,
             object: fs::read(&member).cannot("read", &member)?,
@@ -248,7 +259,7 @@ impl Compiler<'_> {
         let has_launcher = self.nvcc.has_launcher();
         let preprocessed = has_launcher.then(|| self.preprocess(job, self.tracer())).flatten();
         let digest = preprocessed.as_ref().map(|it| it.output.as_str());
-        let mut command = self.nvcc.command(&flags, source, digest);
+        let mut command = self.nvcc.command(&flags, &job.source, digest);
         if let Some(tracer) = self.tracer().filter(|_| !has_launcher) {
             tracer.attach(&mut command, source)?;
         }

@@ -46,6 +46,7 @@ fn arguments(context: &Context<'_>, source: &NvccSource<'_>, dir: &Path) -> Vec<
         format!("-ccbin={}", shown(&host.compiler)),
     ];
     if source.code() != Code::Family {
+        words.extend((!plan.listings.is_empty()).then(|| "-Iinclude".to_owned()));
         for folder in plan.search.include_dirs.iter().chain(&plan.search.homes) {
             let path = shell_safe_form(folder, dir);
             // nvcc quotes the value of `-I` for its shell, but not that of `-Xcompiler`.

@@ -2,11 +2,13 @@
 
 mod commands;
 mod packages;
+mod target_sources;
 
 use std::path::Path;
 
 use kernsmith_plan::Plan;
 pub use packages::describe_to_cmake;
+pub use target_sources::describe_sources_to_cmake;
 
 use super::flags::NvccSource;
 use super::host::HostTools;
@@ -19,7 +21,7 @@ pub struct Context<'a> {
     pub dir: &'a Path,
     pub toolchain: &'a Toolchain,
     pub host: &'a HostTools,
-    pub has_shared_library: bool,
+    pub has_both_libraries: bool,
 }
 
 /// Lists every path that `files` may return, relative to the output folder.
@@ -31,8 +33,8 @@ pub fn paths(plan: &Plan) -> Vec<String> {
 /// tells it from a user's file of the same name.
 pub fn files(context: &Context<'_>) -> Result<Vec<(String, Vec<u8>)>> {
     let mut files = vec![(commands::PATH.to_owned(), commands::text(context)?)];
-    // A build script has no shared library, and cargo does its linking.
-    if context.has_shared_library {
+    // The packages describe both libraries.
+    if context.has_both_libraries {
         let dir = commands::resolved(context.dir)?;
         files.extend(packages::files(context.plan, context.toolchain, &dir)?);
     }

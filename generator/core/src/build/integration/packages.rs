@@ -156,11 +156,11 @@ impl<'a> LinkRequirements<'a> {
 }
 
 /// Quotes `text` as one CMake argument.
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     format!("\"{}\"", escaped(text, |c| "\\\"$".contains(c)))
 }
 
-fn cmake_path(path: &Path) -> String {
+pub(super) fn cmake_path(path: &Path) -> String {
     quoted(&path.to_string_lossy())
 }
 

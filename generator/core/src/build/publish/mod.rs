@@ -13,8 +13,8 @@ use serde::Serialize;
 use tempfile::TempPath;
 
 use self::ownership::require_folder;
-use super::manifest::{self, Manifest};
-use super::{integration, supervisor};
+use super::manifest::{self, Manifest, Previous};
+use super::{digest, integration, supervisor};
 use crate::emit::File;
 use crate::error::{IoContext, Result};
 use crate::system;
@@ -29,8 +29,8 @@ pub struct Output<'a> {
     manifest: String,
     /// `manifest` lists these paths as Kernsmith's.
     claimed: BTreeSet<String>,
-    /// A build adds the libraries and the files for other tools here.
-    pub built: Vec<(String, Vec<u8>)>,
+    /// These are the products of a build, and the files for other tools.
+    built: Vec<(String, Vec<u8>)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -49,7 +49,11 @@ pub enum Drift {
 
 impl<'a> Output<'a> {
     pub fn sources(plan: &Plan, files: &'a [File]) -> Self {
-        let manifest = Manifest::new(plan, files);
+        Self::built(plan, files, Vec::new())
+    }
+
+    pub fn built(plan: &Plan, files: &'a [File], built: Vec<(String, Vec<u8>)>) -> Self {
+        let manifest = Manifest::new(plan, files, &built);
         let claimed = manifest.paths().map(str::to_owned).collect();
         Output {
             name: plan.name.clone(),
@@ -58,11 +62,11 @@ impl<'a> Output<'a> {
             manifest: manifest.text(),
             claimed,
             optional_paths: integration::paths(plan),
-            built: vec![],
+            built,
         }
     }
 
-    /// Yields each generated text with its path. The manifest is last, so it is replaced last.
+    /// Yields each generated text with its path.
     fn texts(&self) -> impl Iterator<Item = (&str, &[u8])> {
         let files = self.files.iter().map(|file| (file.path.as_str(), file.text.as_bytes()));
         files.chain([(manifest::PATH, self.manifest.as_bytes())])
@@ -72,42 +76,54 @@ impl<'a> Output<'a> {
         self.claimed.iter().filter(|path| !self.optional_paths.contains(path))
     }
 
-    /// Tells whether the file at `path` is Kernsmith's.
-    fn wrote(&self, dir: &Path, path: &str) -> bool {
-        let is_source =
-            ["src/", "include/", "rust/", "python/"].iter().any(|it| path.starts_with(it));
-        ownership::has_marker(&dir.join(path), is_source)
-    }
-
-    fn is_taken(&self, dir: &Path, path: &str) -> bool {
-        dir.join(path).symlink_metadata().is_ok() && !self.wrote(dir, path)
-    }
-
     /// Lists the files that an earlier build made and this output does not replace.
-    fn built_earlier(&self, dir: &Path) -> Vec<&String> {
+    fn built_earlier(&self, folder: &Folder<'_>) -> Vec<&String> {
         let paths = self.library_paths.iter().chain(&self.optional_paths);
         let is_replaced = |path: &String| self.built.iter().any(|(new, _)| new == path);
-        paths.filter(|path| !is_replaced(path) && self.wrote(dir, path)).collect()
+        paths.filter(|path| !is_replaced(path) && folder.is_ours(path)).collect()
     }
 
-    fn left_over<'p>(
-        &self,
-        dir: &Path,
-        previous: &'p [String],
-    ) -> impl Iterator<Item = &'p String> {
-        previous.iter().filter(|path| !self.claimed.contains(*path) && self.wrote(dir, path))
+    fn left_over<'f>(&self, folder: &'f Folder<'_>) -> impl Iterator<Item = &'f String> {
+        let previous = folder.previous.paths.iter().collect::<BTreeSet<_>>().into_iter();
+        previous.filter(|path| !self.claimed.contains(*path) && folder.is_ours(path))
+    }
+}
+
+/// An output folder, as the last command left it.
+pub struct Folder<'a> {
+    dir: &'a Path,
+    previous: Previous,
+}
+
+impl<'a> Folder<'a> {
+    fn read(dir: &'a Path, name: &str) -> Result<Self> {
+        require_folder(dir)?;
+        Ok(Folder { dir, previous: manifest::previous(dir, name)? })
+    }
+
+    fn is_ours(&self, path: &str) -> bool {
+        let file = self.dir.join(path);
+        if let Some(written) = self.previous.digests.get(path) {
+            return !file.is_symlink() && digest::of_file(&file).as_ref() == Some(written);
+        }
+        let is_source =
+            ["src/", "include/", "rust/", "python/"].iter().any(|it| path.starts_with(it));
+        ownership::has_marker(&file, is_source)
+    }
+
+    fn is_taken(&self, path: &str) -> bool {
+        self.dir.join(path).symlink_metadata().is_ok() && !self.is_ours(path)
     }
 }
 
 pub fn differences(dir: &Path, output: &Output<'_>) -> Result<Vec<Difference>> {
-    require_folder(dir)?;
-    let previous = manifest::previous_paths(dir, &output.name)?;
+    let folder = Folder::read(dir, &output.name)?;
     let changed = output.texts().filter_map(|(path, bytes)| {
         let file = dir.join(path);
         let drift = || if file.exists() { Drift::Stale } else { Drift::Missing };
         (!holds(&file, bytes)).then(|| Difference { path: path.to_owned(), drift: drift() })
     });
-    let left_over = output.left_over(dir, &previous);
+    let left_over = output.left_over(&folder);
     let left_over = left_over.map(|path| Difference { path: path.clone(), drift: Drift::LeftOver });
     Ok(changed.chain(left_over).collect())
 }
@@ -118,33 +134,37 @@ pub fn differences(dir: &Path, output: &Output<'_>) -> Result<Vec<Difference>> {
 pub fn publish(dir: &Path, output: &Output<'_>) -> Result<Vec<String>> {
     require_folder(dir)?;
     let _lock = system::lock_folder(dir)?;
-    let previous = check_ownership(dir, output)?;
+    let folder = check_ownership(dir, output)?;
     let _uninterrupted = supervisor::uninterrupted();
-    staging::sweep(dir, output.claimed.iter().chain(&previous))?;
+    staging::sweep(dir, output.claimed.iter().chain(&folder.previous.paths))?;
 
     let built = output.built.iter().filter(|(path, _)| {
         let is_blocked =
             || ownership::file_in_the_way(dir.join(path).parent().unwrap_or(dir)).is_some();
-        !(output.optional_paths.contains(path) && (output.is_taken(dir, path) || is_blocked()))
+        !(output.optional_paths.contains(path) && (folder.is_taken(path) || is_blocked()))
     });
     let mut staged = stage_changed(dir, output.texts())?;
     // Beside new bindings, an old library could be called with the wrong arguments.
-    let outdated = if staged.is_empty() { vec![] } else { output.built_earlier(dir) };
+    let is_current = staged.is_empty() && output.built.is_empty();
+    let outdated = if is_current { vec![] } else { output.built_earlier(&folder) };
     staged.extend(stage_changed(dir, built.map(|(path, bytes)| (&**path, &**bytes)))?);
 
     let mut notes = Vec::new();
-    for path in outdated.iter().copied().chain(output.left_over(dir, &previous)) {
+    for path in outdated.iter().copied().chain(output.left_over(&folder)) {
         remove(dir, path)?;
     }
-    for library in outdated.into_iter().filter(|path| output.library_paths.contains(path)) {
+    let is_missed = |path: &&String| output.built.is_empty() && output.library_paths.contains(path);
+    for library in outdated.into_iter().filter(is_missed) {
         notes.push(format!(
             "note: removed {}, which was built from other sources; run `kernsmith build`",
             dir.join(library).display()
         ));
     }
+    // The manifest's digests say whose a file is, so it is replaced after all of them.
+    staged.sort_by_key(|(_, relative)| *relative == manifest::PATH);
     for (temporary, relative) in staged {
         let path = dir.join(relative);
-        if output.is_taken(dir, relative) {
+        if folder.is_taken(relative) {
             let kept = ownership::set_aside(&path)?;
             let (path, kept) = (path.display(), kept.display());
             notes.push(format!("warning: {path} was not Kernsmith's any more; it is now {kept}"));

@@ -4,32 +4,39 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Output;
-use crate::build::manifest;
+use super::{Folder, Output, holds};
 use crate::emit::MARKER;
 use crate::error::{Error, IoContext, Result};
 
-/// Fails if a file that the manifest would claim is someone else's. Returns the paths that the
-/// previous manifest lists.
-pub fn check_ownership(dir: &Path, output: &Output<'_>) -> Result<Vec<String>> {
-    require_folder(dir)?;
-    let previous = manifest::previous_paths(dir, &output.name)?;
-    let listed: BTreeSet<&String> = previous.iter().collect();
+/// Fails if a file that the manifest would claim is someone else's.
+pub fn check_ownership<'d>(dir: &'d Path, output: &Output<'_>) -> Result<Folder<'d>> {
+    let folder = Folder::read(dir, &output.name)?;
+    let listed: BTreeSet<&String> = folder.previous.paths.iter().collect();
+    // A command that was killed may have written a file that has no marker, but not the manifest.
+    let is_as_wanted = |relative: &str| {
+        let built = output.built.iter().map(|(path, bytes)| (&**path, &**bytes));
+        output
+            .texts()
+            .chain(built)
+            .any(|(path, bytes)| path == relative && holds(&dir.join(path), bytes))
+    };
     let mut foreign = BTreeSet::new();
     for relative in output.required() {
         let path = dir.join(relative);
-        let is_replaceable =
-            || !path.is_dir() && (listed.contains(relative) || output.wrote(dir, relative));
+        let is_replaceable = || {
+            !path.is_dir()
+                && (listed.contains(relative) || folder.is_ours(relative) || is_as_wanted(relative))
+        };
         if path.symlink_metadata().is_ok() && !is_replaceable() {
             foreign.insert(path);
         }
     }
     let folders: BTreeSet<_> = output.required().flat_map(|p| Path::new(p).parent()).collect();
-    for folder in folders {
-        foreign.extend(file_in_the_way(&dir.join(folder)).map(Path::to_owned));
+    for parent in folders {
+        foreign.extend(file_in_the_way(&dir.join(parent)).map(Path::to_owned));
     }
     if foreign.is_empty() {
-        return Ok(previous);
+        return Ok(folder);
     }
     let list: String = foreign.iter().map(|path| format!("\n  {}", path.display())).collect();
     Err(Error::bad_input(format!(

@@ -10,9 +10,9 @@ use kernsmith_binary::compiled;
 use kernsmith_binary::fatbin::Kind;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
-use super::host_code::HostCode;
 use super::ptx::{self, Access};
 use super::{Part, Tie, by_origin, demangled_name};
+use crate::build::host_code::HostCode;
 
 /// The names of nvcc's own constants and of cuRAND's tables start with these. They are not `const`,
 /// but nothing writes them, so they need no second compile.

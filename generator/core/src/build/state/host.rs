@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use kernsmith_plan::{Plan, names};
 use kernsmith_spec::Export;
 
-use super::host_code::Symbol;
 use super::{Part, Tie, by_origin, demangled_name};
+use crate::build::host_code::Symbol;
 use crate::build::project::Project;
 
 /// These options of nvcc change what the preprocessor defines.
@@ -139,7 +139,12 @@ impl<'a> Sharing<'a> {
                 decisions.share(parts, holders, name, shared);
             }
         }
-        for (index, Part { code, .. }) in parts.iter().enumerate() {
+        // Linked device code has one copy of a variable, so all that name it must share its shadow.
+        for (index, Part { code, .. }) in parts
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| !(it.source.is_relocatable() && it.source.exports_cxx))
+        {
             let shadows = code.variables().filter(|symbol| code.is_shadow(symbol));
             shadows.for_each(|shadow| decisions.keep_private(index, shadow.name));
         }

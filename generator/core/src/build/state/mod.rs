@@ -7,7 +7,6 @@
 
 mod device;
 mod host;
-mod host_code;
 mod probe;
 mod ptx;
 
@@ -17,11 +16,12 @@ use std::fmt::Display;
 use kernsmith_plan::{Code, Plan};
 use kernsmith_spec::arch::Arch;
 
-use self::host_code::HostCode;
 use self::probe::Findings;
 use super::compile::Object;
+use super::demangle::demangled_name;
 use super::digest::{self, Digest};
 use super::flags::NvccSource;
+use super::host_code::HostCode;
 use super::{BuildContext, symbols};
 use crate::emit::Kind;
 use crate::error::{Error, Result};
@@ -128,19 +128,6 @@ fn parts<'a>(
 
 fn unreadable(source: &NvccSource<'_>, cause: impl Display) -> Error {
     Error::failed(format!("cannot read the object of {}: {cause}", source.file.path))
-}
-
-/// Demangles `symbol`, and drops the scope that nvcc adds to make a name private to its file. The
-/// result is the same in every unit, and on the host and the device.
-fn demangled_name(symbol: &str) -> String {
-    let demangled = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
-    let mut name = demangled.and_then(|it| it.demangle().ok()).unwrap_or(symbol.to_owned());
-    while let Some(start) = name.find("_INTERNAL_")
-        && let Some(length) = name[start..].find("::")
-    {
-        name.replace_range(start..start + length + "::".len(), "");
-    }
-    name
 }
 
 /// Groups the parts that hold `name` by the header that defines it, as unrelated headers may each

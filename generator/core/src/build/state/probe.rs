@@ -10,9 +10,9 @@ use std::path::Path;
 use kernsmith_plan::declarations;
 use serde::{Deserialize, Serialize};
 
-use super::host_code::HostCode;
 use super::ptx::{self, Access};
 use super::{ANALYSIS_VERSION, Part, demangled_name};
+use crate::build::host_code::HostCode;
 use crate::build::nvcc::Nvcc;
 use crate::build::reuse::depfile;
 use crate::build::schedule::{self, Outcome};

@@ -99,6 +99,9 @@ pub fn argument(entry: &Entry, arg: &Arg, name: &str) -> Argument {
         ArgKind::Scalar(element) => {
             Argument::positional(name, "_Operand", by_pointer("_Scalar", name, element))
         }
+        ArgKind::Struct { mutable: true, .. } => {
+            Argument::positional(name, "_Bytes", tensor("_MutableStruct"))
+        }
         ArgKind::Struct { .. } => Argument::positional(name, "_Bytes", tensor("_Struct")),
         ArgKind::Buffer { element, mutable, length } => {
             let (prefix, class) =

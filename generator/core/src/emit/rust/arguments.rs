@@ -179,10 +179,11 @@ fn argument(entry: &Entry, all: &[Arg], arg: &Arg, name: String, bound: Option<&
             let declared = Some(format!("{prefix}{shown}[{length}]"));
             Argument { declared, ..Argument::by_pointer(name, rust_type, holder) }
         }
-        ArgKind::Struct { rust } => {
+        ArgKind::Struct { rust, mutable } => {
             let pointee = rust.as_deref().unwrap_or("impl ?::core::marker::Sized");
-            let holder = format!("_abi::Struct({name})");
-            Argument::by_pointer(name, format!("&{pointee}"), holder)
+            let (prefix, constructor) = if *mutable { ("mut ", "written") } else { ("", "read") };
+            let holder = format!("_abi::Struct::{constructor}({name})");
+            Argument::by_pointer(name, format!("&{prefix}{pointee}"), holder)
         }
     }
 }

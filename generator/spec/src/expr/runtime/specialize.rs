@@ -148,6 +148,14 @@ impl<'a> Specializer<'a> {
         match builtin.name {
             "not" => terms[0].expect(Type::Bool).and_then(|()| not(terms.remove(0), span)),
             "ceil_div" => self.builder.ceil_div(terms.remove(0), terms.remove(0), span),
+            "lower" | "upper" | "concat" => Err(Diagnostic::error(
+                span,
+                format!(
+                    "`{}` makes text while planning, so it cannot read the arguments",
+                    name.value
+                ),
+                "use `match` or `if`, with a name in each arm",
+            )),
             min_or_max => self.builder.extreme(min_or_max, terms, span),
         }
     }

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionIndex};
 
-use super::demangled_name;
-use crate::build::seal::holds_variables;
+use super::demangle::demangled_name;
+use super::device_link::REGISTRAR;
+use super::seal::holds_variables;
 
 /// nvcc's own code calls these at startup, with every kernel and every device variable.
 const REGISTRARS: [&str; 3] =
@@ -26,10 +27,10 @@ type Sections = HashSet<SectionIndex>;
 
 pub struct Symbol<'a> {
     pub name: &'a str,
-    is_global: bool,
+    pub is_global: bool,
     pub is_weak: bool,
     pub is_hidden: bool,
-    is_function: bool,
+    pub is_function: bool,
     section: SectionIndex,
 }
 
@@ -43,6 +44,7 @@ pub struct Shadow {
 #[derive(Default)]
 struct Section<'a> {
     name: &'a str,
+    bytes: u64,
     refers_to: Sections,
     referred_from: Sections,
     /// The section refers to these symbols, which the object does not define.
@@ -68,7 +70,8 @@ impl<'a> HostCode<'a> {
         let mut sections: HashMap<SectionIndex, Section<'a>> = HashMap::new();
         for section in file.sections() {
             let (from, name) = (section.index(), section.name()?);
-            sections.entry(from).or_default().name = name;
+            let own = sections.entry(from).or_default();
+            (own.name, own.bytes) = (name, section.size());
             let describes_code = [".debug", ".eh_frame"].iter().any(|it| name.starts_with(it));
             for (_, relocation) in section.relocations().filter(|_| !describes_code) {
                 let RelocationTarget::Symbol(index) = relocation.target() else { continue };
@@ -99,7 +102,9 @@ impl<'a> HostCode<'a> {
         let mut code = HostCode { sections, symbols, globals, registered, startup, live };
         code.registered = code.targets(|it| it.imports.iter().any(|it| REGISTRARS.contains(it)));
         code.startup = code.targets(|it| it.name.starts_with(".init_array"));
-        code.startup.retain(|it| !code.sections[it].imports.contains(&"__cudaRegisterFatBinary"));
+        let registers =
+            |name: &&str| *name == "__cudaRegisterFatBinary" || name.starts_with(REGISTRAR);
+        code.startup.retain(|it| !code.sections[it].imports.iter().any(registers));
         let exported = code.symbols.iter().filter(|it| it.is_global).map(|it| it.section);
         code.live = code.reach(exported.chain(code.startup.iter().copied()));
         Ok(code)
@@ -118,6 +123,33 @@ impl<'a> HostCode<'a> {
             }
         }
         found
+    }
+
+    pub fn symbols(&self) -> &[Symbol<'a>] {
+        &self.symbols
+    }
+
+    pub fn is_referred_to(&self, symbol: &Symbol<'_>) -> bool {
+        self.sections[&symbol.section].referred_from.iter().any(|from| *from != symbol.section)
+    }
+
+    /// Returns the size of the user's code and data that startup reaches.
+    pub fn startup_bytes(&self) -> u64 {
+        self.reach(self.startup.iter().copied()).iter().map(|it| self.sections[it].bytes).sum()
+    }
+
+    /// Names the functions that the global symbols `starts` may call or take the address of, and
+    /// the symbols that those use but the object does not define.
+    pub fn functions_reached_from<'n>(
+        &self,
+        starts: impl Iterator<Item = &'n str>,
+    ) -> BTreeSet<&'a str> {
+        let starts = starts.filter_map(|name| self.globals.get(name));
+        let reached = self.reach(starts.map(|&index| self.symbols[index].section));
+        let functions =
+            self.symbols.iter().filter(|it| it.is_function && reached.contains(&it.section));
+        let imports = reached.iter().flat_map(|section| &self.sections[section].imports);
+        functions.map(|function| function.name).chain(imports.copied()).collect()
     }
 
     /// Lists the live code and data that refer to `symbol` directly.

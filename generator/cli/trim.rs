@@ -1,0 +1,57 @@
+//! Plans a spec for a command that shows or writes the result, with C++ instances trimmed.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use kernsmith::build::trim;
+use kernsmith::pipeline;
+use kernsmith_plan::{Plan, Planned};
+use kernsmith_spec::Options;
+
+use crate::args::SpecArgs;
+use crate::compile::{self, NvccArgs};
+use crate::{Failure, output};
+
+pub struct Trimmed {
+    pub plan: Plan,
+    /// The plan depends on these files: the spec's own, and those that nvcc read to trim it.
+    pub inputs: BTreeSet<PathBuf>,
+    /// These are the sources that the plan would have with any recording.
+    pub possible_sources: Vec<String>,
+}
+
+/// Plans the spec, and prints its warnings. `out` is the output folder.
+pub fn plan(
+    spec: &SpecArgs,
+    options: &Options,
+    nvcc: &NvccArgs,
+    out: &Path,
+) -> Result<Trimmed, Failure> {
+    compile::timings::start();
+    let plan =
+        |options: &Options| pipeline::plan_file(&spec.spec, options, output::stderr_has_color());
+    let mut planned: Planned = plan(options).map_err(Failure::BadInput)?;
+    let (possible_sources, mut inputs) = (trim::possible_sources(&planned.plan), BTreeSet::new());
+    if trim::is_needed(&planned.plan) && has_nvcc_or_needs_it(&planned.plan, nvcc) {
+        let replan = |unused| plan(&Options { unused, ..options.clone() });
+        let finished;
+        (finished, inputs) =
+            nvcc.run(out, &|_| {}, |options| trim::finish(planned, &replan, options))?;
+        planned = finished?;
+    }
+    output::note(&planned.warnings);
+    inputs.extend(planned.plan.sources.iter().map(|(_, source)| source.path.clone()));
+    Ok(Trimmed { plan: planned.plan, inputs, possible_sources })
+}
+
+/// A machine without nvcc can still generate the sources of a library that `--only` or `--skip`
+/// trims, as long as its program calls nothing that was left out.
+fn has_nvcc_or_needs_it(plan: &Plan, nvcc: &NvccArgs) -> bool {
+    let goes_on = plan.launches.is_some() || nvcc.toolchain.search().is_ok();
+    if !goes_on {
+        output::note(
+            "warning: there is no nvcc, so the instances that were left out have no stubs",
+        );
+    }
+    goes_on
+}

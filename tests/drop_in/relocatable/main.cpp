@@ -1,0 +1,11 @@
+#include <cstdio>
+
+template <int N>
+int measure();
+
+int main() {
+  const int sum =
+#include "all.inc"
+      ;
+  std::printf("%d\n", sum);
+}
