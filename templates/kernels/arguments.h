@@ -139,7 +139,8 @@ using Last = typename decltype((Tag<void>{}, ..., Tag<Types>{}))::Is;
 // stream lacks another parameter, which is a mistake.
 template <typename... Parameters, typename... Given>
 constexpr bool lacks_stream(List<Parameters...>, List<Given...>) {
-  return sizeof...(Parameters) + 1 == sizeof...(Given) && std::is_same_v<Last<Given...>, LastStream> &&
+  return sizeof...(Parameters) + 1 == sizeof...(Given) &&
+         std::is_same_v<Last<Given...>, LastStream> &&
          !std::is_same_v<Bare<Last<Parameters...>>, CUstream_st*>;
 }
 

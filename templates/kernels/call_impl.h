@@ -124,11 +124,13 @@ std::int64_t volume(Extent extent) { return extent.x * extent.y * extent.z; }
 
 ks_status check_cluster(Extent grid, Extent cluster) {
   KS_TRY(check_extent("cluster", cluster, 1, {kLargestCluster, kLargestCluster, kLargestCluster}));
-  const bool divides = grid.x % cluster.x == 0 && grid.y % cluster.y == 0 && grid.z % cluster.z == 0;
+  const bool divides =
+      grid.x % cluster.x == 0 && grid.y % cluster.y == 0 && grid.z % cluster.z == 0;
   if (divides && volume(cluster) <= kLargestCluster) return KS_OK;
   return fail(KS_INVALID_SHAPE,
-              "a cluster of %" PRId64 " x %" PRId64 " x %" PRId64 " must divide the grid of %" PRId64
-              " x %" PRId64 " x %" PRId64 ", and have at most %" PRId64 " blocks",
+              "a cluster of %" PRId64 " x %" PRId64 " x %" PRId64
+              " must divide the grid of %" PRId64 " x %" PRId64 " x %" PRId64
+              ", and have at most %" PRId64 " blocks",
               cluster.x, cluster.y, cluster.z, grid.x, grid.y, grid.z, kLargestCluster);
 }
 

@@ -82,16 +82,19 @@ struct At<0, First, Rest...> : Tag<First> {};
 
 template <auto Function, typename... Given, typename... Parameters, std::size_t... Indices>
 ks_status call_with(List<Given...>, List<Parameters...>, std::index_sequence<Indices...>,
-                    [[maybe_unused]] const void* const* arguments, [[maybe_unused]] ks_stream stream) {
+                    [[maybe_unused]] const void* const* arguments,
+                    [[maybe_unused]] ks_stream stream) {
   using Result = std::invoke_result_t<decltype(Function), Parameters...>;
   static_assert(std::is_void_v<Result> || std::is_same_v<Result, cudaError_t>,
                 "a `host` launcher must return void or cudaError_t");
   if constexpr (std::is_same_v<Result, cudaError_t>) {
     const cudaError_t error =
-        Function(Passed<Parameters, typename At<Indices, Given...>::Is>(arguments[Indices], stream).get()...);
+        Function(Passed<Parameters, typename At<Indices, Given...>::Is>(arguments[Indices], stream)
+                     .get()...);
     return error == cudaSuccess ? KS_OK : cuda_failure("the launcher", error);
   } else {
-    Function(Passed<Parameters, typename At<Indices, Given...>::Is>(arguments[Indices], stream).get()...);
+    Function(Passed<Parameters, typename At<Indices, Given...>::Is>(arguments[Indices], stream)
+                 .get()...);
     return KS_OK;
   }
 }
@@ -107,7 +110,8 @@ ks_status launcher([[maybe_unused]] const void* const* arguments,
       return guarded([&] {
         using Parameters = typename Check::Parameters;
         return call_with<Function>(List<Given...>{}, Parameters{},
-                                   std::make_index_sequence<Parameters::kSize>{}, arguments, stream);
+                                   std::make_index_sequence<Parameters::kSize>{}, arguments,
+                                   stream);
       });
     };
     if constexpr (Check::kLacksStream) {

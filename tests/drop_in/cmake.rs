@@ -129,3 +129,28 @@ fn an_archive_calls_its_program_and_takes_a_targets_settings() {
     tree.build();
     assert_eq!(run(&tree.path("build/program"), &["1"]), "1 ");
 }
+
+#[test]
+#[ignore = "needs make"]
+fn the_manuals_makefile_follows_the_spec() {
+    let page = fs::read_to_string(test_support::root().join("docs/your-build.md")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
+    write("Makefile", page.split("```make\n").nth(1).unwrap().split("```").next().unwrap());
+    write("twice.cuh", "template <int N> int twice() { return 2 * N; }");
+    let make = |n: i32| {
+        let kernel =
+            format!("{{include: twice.cuh, text: 'template int twice<{n}>();', unit: u{n}}}");
+        write("attention.yaml", &format!("name: a\narchs: 80\nkernels:\n  k: {kernel}"));
+        write(
+            "dispatch.cu",
+            &format!("template <int> int twice();\nint main() {{ return twice<{n}>(); }}"),
+        );
+        let mut make = Command::new("make");
+        make.env("PATH", crate::search_path()).env("LIBRARY_PATH", toolchain().lib);
+        expect_exit(0, make.current_dir(&folder).env_remove("MAKEFLAGS"));
+        expect_exit(2 * n, &mut Command::new(folder.path().join("app")));
+    };
+    make(3);
+    make(4);
+}

@@ -10,6 +10,8 @@ mod text;
 mod trimming;
 
 use std::collections::BTreeSet;
+use std::env;
+use std::ffi::OsString;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -43,6 +45,14 @@ fn command(project: &Project, name: &str) -> Command {
     use_cache(&mut command, &target_tmp().join("objects"));
     command.current_dir(project.path(""));
     command
+}
+
+/// Returns a `PATH` that starts with the `kernsmith` under test, and the tests' nvcc.
+fn search_path() -> OsString {
+    let programs = [test_support::kernsmith().get_program().into(), toolchain().nvcc];
+    let folders = programs.map(|program: PathBuf| program.with_file_name(""));
+    let inherited = env::var_os("PATH").unwrap();
+    env::join_paths(folders.into_iter().chain(env::split_paths(&inherited))).unwrap()
 }
 
 #[derive(Clone, Copy, PartialEq)]

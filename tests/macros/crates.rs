@@ -161,3 +161,37 @@ fn a_header_that_appears_and_hides_the_toolkits_runs_the_script_again() {
     user.write("cuda_pipeline.h", "#error it was noticed");
     expect_exit(101, &mut user.cargo("build")).assert_stderr_has(&["it was noticed"]);
 }
+
+#[test]
+fn launchers_are_declared_as_they_are() {
+    let library = r##"
+        #[repr(C)] pub struct Context([u64; 2]);
+        #[kernsmith_macros::library(archs(sm_90))]
+        mod gpu {
+            use super::Context;
+            #[kernel(include = "launchers.cuh", host = "with_context")]
+            unsafe fn with_context(#[cpp("Context")] c: &mut Context, queue: Stream, #[len(1)] x: &mut [i32]);
+            #[kernel(include = "launchers.cuh", global = "cluster_size", launch(grid = 16, block = 1, cluster = width))]
+            unsafe fn cluster_size(#[len(1)] x: &mut [i32], #[launch] width: i32);
+        }
+        use kernsmith_runtime::{BufferMut, Error, Stream};
+        pub fn call(s: &impl Stream, c: &mut Context, x: &mut impl BufferMut<Element = i32>) -> Result<(), Error> {
+            unsafe { gpu::with_context(s, c, x).and(gpu::cluster_size(s, x, 2)) }
+        }"##;
+    let user = Crate::new("as_they_are", SOURCE, library);
+    user.write("context.h", include_str!("../drop_in/launchers/context.h"));
+    user.write("launchers.cuh", include_str!("../drop_in/launchers/launchers.cuh"));
+    assert_eq!(expect_exit(0, &mut user.cargo("build")).stderr, "");
+}
+
+#[test]
+fn device_code_alone_becomes_constants() {
+    let library = r#"
+        kernsmith_macros::bindings!("parts.yaml");
+        #[test] fn list() { print!("<{:?} {}>", modules::AXPY.kernels, modules::AXPY.fatbin.len() > 500) }"#;
+    let user = Crate::new("alone", r#".spec("parts.yaml").emit("fatbin")"#, library);
+    let kernel = "{include: axpy.cuh, global: 'axpy<{T}>', matrix: {T: [f16, f32]}}";
+    user.write("parts.yaml", &format!("name: parts\narchs: 80\nkernels:\n  axpy: {kernel}"));
+    let printed = expect_exit(0, user.cargo("test").args(["--lib", "--", "--nocapture"])).stdout;
+    assert!(printed.contains(r#"<["axpy_f16", "axpy_f32"] true>"#), "{printed}");
+}

@@ -74,8 +74,10 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void**, 
   return cudaSuccess;
 }
 
-cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel, void** arguments) {
-  const cudaError_t error = cudaLaunchKernel(kernel, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes, config->stream);
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel,
+                                void** arguments) {
+  const cudaError_t error = cudaLaunchKernel(kernel, config->gridDim, config->blockDim, arguments,
+                                             config->dynamicSmemBytes, config->stream);
   for (unsigned index = 0; error == cudaSuccess && index < config->numAttrs; ++index) {
     const auto& [x, y, z] = config->attrs[index].val.clusterDim;
     const bool is_cluster = config->attrs[index].id == cudaLaunchAttributeClusterDimension;

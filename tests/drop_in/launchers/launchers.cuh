@@ -7,7 +7,9 @@
 
 static __global__ void add(int* x, int amount) { *x += amount; }
 
-inline void stream_first(cudaStream_t stream, int* x, int amount) { add<<<1, 1, 0, stream>>>(x, amount); }
+inline void stream_first(cudaStream_t stream, int* x, int amount) {
+  add<<<1, 1, 0, stream>>>(x, amount);
+}
 
 inline void no_stream(int* x, int amount) { add<<<1, 1>>>(x, amount); }
 

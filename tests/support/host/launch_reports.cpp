@@ -11,7 +11,8 @@ void launch(const char* kernel);
 
 void report_launch(const char* kernel) {
   if (std::getenv("CUDA_INJECTION64_PATH") == nullptr) return;
-  [[maybe_unused]] static const bool is_started = (create_context(), load_module(kernel, std::strlen(kernel)), true);
+  [[maybe_unused]] static const bool is_started =
+      (create_context(), load_module(kernel, std::strlen(kernel)), true);
   launch(kernel);
 }
 }

@@ -958,6 +958,18 @@ class _Struct(_Pointer):
         return aligned
 
 
+class _MutableStruct(_Struct):
+    def convert(self, value: _Bytes) -> _typing.Sized:
+        """Returns the caller's own memory, which the launcher changes."""
+        try:
+            return (_ctypes.c_char * _py.memoryview(value).nbytes).from_buffer(value)
+        except _py.TypeError:
+            raise _py.TypeError(
+                f"`{self.name}` is a {_py.type(value).__name__}; it must be a ctypes.Structure or "
+                "another bytes-like object that can be written"
+            ) from None
+
+
 class _Buffer(_Pointer):
     written = False
 
@@ -1501,7 +1513,7 @@ class _Geometry(_Composite):
         return _struct.pack("=14i", *fields, _whole_number("groups", groups, 1), _py.bool(flip))
 
 
-_BUILD = "9841e79d646a58154b69b1116a1a6dd5"
+_BUILD = "5d403b5807fbaea4dffd6c687781d96a"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 

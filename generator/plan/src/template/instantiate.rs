@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kernsmith_spec::diagnostic::Diagnostic;
 use kernsmith_spec::expr::{Scope, print_cpp};
 use kernsmith_spec::reader::is_identifier;
-use kernsmith_spec::{Argument, ArgumentKind, Export, Form, Requirement, Template, Text};
+use kernsmith_spec::{Argument, ArgumentKind, Export, Form, Goal, Requirement, Template, Text};
 
 use super::per_row::PerRow;
 use super::{Result, Subject, signature};
@@ -22,6 +22,8 @@ const KERNEL_COST: u32 = 2;
 const LAUNCHER_COST: u32 = 4;
 /// This is for a launcher that sizes its own workspace, as CUB's device-wide algorithms do.
 const ALGORITHM_COST: u32 = 16;
+/// A project splits its instances over files because they are slow to compile.
+const PROJECT_COST: u32 = 32;
 const CUTLASS_COST: u32 = 48;
 
 pub(super) struct Instantiator<'a, 'r> {
@@ -80,7 +82,7 @@ impl<'a, 'r> Instantiator<'a, 'r> {
             headers: header.filter(|_| spec.goal.has_library()).into_iter().collect(),
             support: self.checker.iter().cloned().collect(),
             code,
-            cost: cost(template),
+            cost: cost(template).max(if spec.goal == Goal::Sources { PROJECT_COST } else { 0 }),
             compression_order: None,
             context,
             cpp,

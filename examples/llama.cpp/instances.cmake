@@ -1,0 +1,21 @@
+    # These lines take the place of ggml's lists of instance files.
+    string(REPLACE "," ";" PAIRS "f16-f16;${GGML_CUDA_FA_QUANTS}")
+    string(REPLACE "-" "_" PAIRS "${PAIRS}")
+    string(TOUPPER "${PAIRS}" PAIRS)
+    foreach(K F16 BF16 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0)
+        foreach(V F16 BF16 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0)
+            set(IS_BUILT 0)
+            if ("${K}_${V}" IN_LIST PAIRS OR "ALL" IN_LIST PAIRS)
+                set(IS_BUILT 1)
+            endif()
+            add_compile_definitions(GGML_CUDA_FA_${K}_${V}=${IS_BUILT})
+        endforeach()
+    endforeach()
+    string(REPLACE ";" "," QUANTS "${GGML_CUDA_FA_QUANTS}")
+    add_compile_definitions(GGML_CUDA_FA_QUANTS="${QUANTS}")
+    list(JOIN PAIRS "," PAIRS)
+
+    ggml_add_backend_library(ggml-cuda ${GGML_HEADERS_CUDA} ${GGML_SOURCES_CUDA})
+    find_package(Kernsmith REQUIRED)
+    kernsmith_target_sources(ggml-cuda SPEC ggml.yaml SET "pairs=${PAIRS}" USAGE ${GGML_USAGE})
+
