@@ -36,10 +36,10 @@ fn a_conflicting_flag_is_refused_wherever_it_comes_from() {
     let in_file = format!("--options-file {}", file.path().display());
     std::fs::write(&file, format!("-O2\n\"-dc\"\n{in_file}")).unwrap();
     for (variable, value, flag, remedy) in [
-        ("NVCC_APPEND_FLAGS", "-O2 -rdc=true", "`-rdc=true`", "relocatable"),
-        ("NVCC_PREPEND_FLAGS", "-Xptxas -c -dlto", "`-dlto`", "relocatable"),
+        ("NVCC_APPEND_FLAGS", "-O2 -rdc=true", "`-rdc=true`", "`flags` of the kernels"),
+        ("NVCC_PREPEND_FLAGS", "-Xptxas -c -dlto", "`-dlto`", "`flags` of the kernels"),
         ("NVCC_PREPEND_FLAGS", "-arch sm_90", "`-arch`", "`archs`"),
-        ("NVCC_APPEND_FLAGS", &in_file, "`-dc`", "relocatable"),
+        ("NVCC_APPEND_FLAGS", &in_file, "`-dc`", "`flags` of the kernels"),
     ] {
         expect_exit(2, project.command("build").env(variable, value))
             .assert_stderr_has(&[variable, flag, remedy]);

@@ -161,6 +161,14 @@ const EVERY_KEY: &str = r##"
         #[kernel(include = "a.cuh", global = "bare")]
         fn bare();
 
+        #[kernel(include = "a.cuh", global = "grouped", archs(sm_90), symbol = "in_groups",
+                 launch(grid = blocks, block = 32, cluster = 2, cooperative = true),
+                 files("list.inc" = { each = "grouped();" }))]
+        fn grouped(#[launch] blocks: i32);
+
+        #[kernel(include = "a.cuh", host = "queued")]
+        fn queued(queue: Stream, n: i32);
+
         #[kernel(text = "int size_{n}() {{ return {n}; }}", declare = "int size_{n}();", matrix(n = 1..=2))]
         fn sizes();
     }"##;
@@ -221,6 +229,15 @@ kernels:
     may_overlap: {out: z}
     interchangeable: true
   bare: {include: a.cuh, global: bare}
+  grouped:
+    include: a.cuh
+    global: grouped
+    archs: [sm_90]
+    symbol: in_groups
+    launch_args: {blocks: i32}
+    launch: {grid: blocks, block: 32, cluster: 2, cooperative: true}
+    files: {list.inc: {each: grouped();}}
+  queued: {include: a.cuh, host: queued, args: {queue: stream, n: i32}}
   sizes:
     text: int size_{n}() {{ return {n}; }}
     declare: int size_{n}();
