@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use kernsmith::build::{self, Outputs};
+use kernsmith_plan::text::shown_on_one_line;
 use kernsmith_plan::{Outcome, Plan};
 use kernsmith_spec::Goal;
 use kernsmith_spec::arch::Arch;
@@ -108,15 +109,15 @@ fn explanation(plan: &Plan, rows: &[Explained]) -> String {
     for row in rows {
         lines.push(format!("{:8} {}", row.outcome, row.label));
         let instance = row.instance.map(|index| &plan.instances[index]).map(|instance| {
-            format!("{}, in the unit {}", one_line(&instance.cpp), plan.units[instance.unit].name)
+            format!(
+                "{}, in the unit {}",
+                shown_on_one_line(&instance.cpp),
+                plan.units[instance.unit].name
+            )
         });
         lines.extend(instance.iter().chain(&row.reasons).map(|line| format!("         {line}")));
     }
     lines.join("\n")
-}
-
-fn one_line(cpp: &str) -> String {
-    cpp.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn listing(plan: &Plan) -> String {
@@ -124,7 +125,7 @@ fn listing(plan: &Plan) -> String {
     for unit in &plan.units {
         lines.push(format!("unit {} ({})", unit.name, names(&unit.compilation.archs).join(", ")));
         for instance in unit.instances.iter().map(|&index| &plan.instances[index]) {
-            lines.push(format!("  {}", one_line(&instance.cpp)));
+            lines.push(format!("  {}", shown_on_one_line(&instance.cpp)));
             lines.extend(instance.requests.iter().map(|request| format!("    {request}")));
         }
         lines.push(String::new());

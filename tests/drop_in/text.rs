@@ -55,6 +55,32 @@ fn rows_are_printed_in_the_users_shape() {
 }
 
 #[test]
+fn groups_nest_and_a_file_has_several_parts() {
+    let project = project(
+        "text: F({dtype}, {head}, {wide})\nwhere: dtype == f16 || wide\n\
+         matrix: {head: [128, 64], dtype: [f16, f32], wide: [true, false]}\nfiles:\n  all.h:\n    \
+         - each: void run_{dtype}();\n    \
+         - sort: head\n      each:\n        before: 'void run_{dtype}() {{'\n        after: '}}'\n        \
+         each: {before: '  case {head}: ', each: 'go<{wide}>()', between: ' || ', after: ;}",
+    );
+    let expected = "void run_f16();\nvoid run_f32();\n\
+        void run_f16() {\n  case 64: go<true>() || go<false>();\n  case 128: go<true>() || go<false>();\n}\n\
+        void run_f32() {\n  case 64: go<true>();\n  case 128: go<true>();\n}\n";
+    assert_eq!(generated(&project, "include/all.h"), expected);
+}
+
+#[test]
+fn format_prints_as_a_text_does() {
+    const CPP: &str = "K_{dtype}<{dtype}, {[n, n + 1]}, {n > 1}>{{}}";
+    let project = project(&format!(
+        "matrix: {{dtype: [bf16], n: [2]}}\nlet:\n  class: format(\"{CPP}\")\nunit: u\n\
+         text: A({{class}}) B({CPP})"
+    ));
+    let printed = "K_bf16<__nv_bfloat16, 2, 3, true>{}";
+    assert!(generated(&project, "src/u.cu").contains(&format!("A({printed}) B({printed})")));
+}
+
+#[test]
 fn mistakes_are_named() {
     let doubling: String = (1..20).map(|n| format!("\n  a{n}: a{0} + a{0}", n - 1)).collect();
     let long = "x".repeat(600);
@@ -71,6 +97,11 @@ fn mistakes_are_named() {
             "args: {n: i32}\nmatrix: {w: [a]}\nselect: {w: lower(n)}".into(),
             "cannot read the arguments",
         ),
+        ("let: {c: 'K<{a}, {b}>'}".into(), "write `format("),
+        ("let: {c: '\"K<{}>\".format(1)'}".into(), "`format` is no method"),
+        ("let: {c: 'format(\"K<{}>\", 1)'}".into(), "`format` takes one string"),
+        ("files: {x.h: {each: \"f() {\\n#if A\\n}\"}}".into(), "no expression follows"),
+        ("files: {x.h: {each: {each: a, sort: 1}}}".into(), "unknown key `sort`"),
         ("files: {../x.h: {each: a}}".into(), "not a safe file name"),
         ("files: {r.h: {each: a}}".into(), "in the way of `r.h`"),
         ("files: {x.h: {before: a}}".into(), "has no `each`"),

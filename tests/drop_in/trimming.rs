@@ -125,6 +125,11 @@ fn a_skipped_instance_need_not_compile() {
     outcome.assert_stderr_has(&["run/n=2 has no stub", "not two"]);
     let stubs = fs::read_to_string(project.out.join("src/zz_ks_stubs.cu")).unwrap();
     assert!(stubs.contains("_Z3runILi3EEiv") && !stubs.contains("run/n=2"), "{stubs}");
+
+    // Headers that the kept instance needs too show that a flag was forgotten.
+    project.write("k.cuh", "#include <of_the_project.h>");
+    expect_exit(1, command(&project, "generate").args(["--sources-only", "--only=run/n=1"]))
+        .assert_stderr_has(&["cannot trim, since run/n=1", "of_the_project.h", "-I"]);
 }
 
 #[test]

@@ -163,11 +163,11 @@ const EVERY_KEY: &str = r##"
 
         #[kernel(include = "a.cuh", global = "grouped", archs(sm_90), symbol = "in_groups",
                  launch(grid = blocks, block = 32, cluster = 2, cooperative = true),
-                 files("list.inc" = { each = "grouped();" }))]
-        fn grouped(#[launch] blocks: i32);
+                 files("list.inc" = (each = "grouped();")))]
+        unsafe fn grouped(#[launch] blocks: i32);
 
         #[kernel(include = "a.cuh", host = "queued")]
-        fn queued(queue: Stream, n: i32);
+        unsafe fn queued(queue: Stream, n: i32);
 
         #[kernel(text = "int size_{n}() {{ return {n}; }}", declare = "int size_{n}();", matrix(n = 1..=2))]
         fn sizes();

@@ -57,6 +57,7 @@ fn schema() -> Value {
         "archs": one_or_limited_list(arch, json!({"minItems": 1})),
         "names": one_or_list(json!({"type": "string"})),
         "value": {"anyOf": [reference("scalar"), reference("record"), list(reference("value"))]},
+        "group": group(),
         "record": named(reference("value")),
         "expression": {"type": ["string", "number", "boolean"], "minLength": 1},
         "scalar": {"type": ["string", "number", "boolean"]},
@@ -73,6 +74,16 @@ fn schema() -> Value {
         "definitions": definitions,
     });
     with(library(), heading)
+}
+
+#[rustfmt::skip]
+fn group() -> Value {
+    object(json!({"required": ["each"]}), [
+        ("before", reference("scalar"), "Text before a group. Rows that print the same share one."),
+        ("each", any_of(&["scalar", "group"]), "Text for each row, or the layout of inner groups."),
+        ("between", reference("scalar"), "Text between two of the group's items."),
+        ("after", reference("scalar"), "Text after the group."),
+    ])
 }
 
 #[rustfmt::skip]
@@ -114,7 +125,8 @@ fn kernel() -> Value {
     ]);
     let file = object(json!({"required": ["each"]}), [
         ("before", reference("scalar"), "Text before the rows."),
-        ("each", reference("scalar"), "Text for each row, in which `{expr}` prints a value."),
+        ("each", any_of(&["scalar", "group"]),
+            "Text for each row, in which `{expr}` prints a value, or the layout of each group."),
         ("between", reference("scalar"), "Text between two rows. Absent means a line break."),
         ("after", reference("scalar"), "Text after the rows."),
         ("where", one_or_list(reference("expression")), "Conditions that a listed row must meet."),
@@ -146,7 +158,7 @@ fn kernel() -> Value {
         ("defines", one_or_list(define),
             "Macros: a map, or a list of NAME=VALUE. `{expr}` prints in a value."),
         ("unit", reference("scalar"), "The source file's name, in which `{expr}` prints a value."),
-        ("files", map(file), "Files of your own shape that list the rows, each by its name."),
+        ("files", map(one_or_list(file)), "Files of your own shape that list the rows, each by its name."),
         ("problems", one_or_list(map(reference("value"))),
             "Sizes for `verify`, `bench` and `tune`. A template's give its arguments."),
         ("inputs", reference("names"), "The names of a fused expression's inputs."),

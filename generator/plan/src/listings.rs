@@ -4,14 +4,15 @@
 //! stub, and never falls through to another row.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
+use indexmap::{IndexMap, IndexSet};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
 use kernsmith_spec::expr::eval::eval_checked;
-use kernsmith_spec::expr::{Value, names, operators, print_cpp};
-use kernsmith_spec::{Listing, Spec, Text};
+use kernsmith_spec::expr::{Scope, Value, names, operators, print_cpp};
+use kernsmith_spec::{Each, Layout, Listing, Spec, Text};
 
-use super::rows::Rows;
+use super::rows::{Row, Rows};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -47,27 +48,52 @@ pub(super) fn print(
 }
 
 fn part(listing: &Listing, rows: &Rows) -> Result<String> {
-    let fixed = |text: &Option<Text>| {
-        let scope = rows.vocabulary.without_row();
-        text.as_ref().map(|text| print_cpp(&text.value, &scope)).transpose()
-    };
-    let (before, after) = (fixed(&listing.before)?, fixed(&listing.after)?);
-    let items = items(listing, rows)?;
-    let parts: Vec<String> = match fixed(&listing.between)? {
-        Some(between) => {
-            vec![before.into_iter().chain([items.join(&between)]).chain(after).collect()]
-        }
-        None => before.into_iter().chain(items).chain(after).collect(),
-    };
-    Ok(parts
-        .into_iter()
-        .map(|part| if part.ends_with('\n') { part } else { part + "\n" })
-        .collect())
+    let frame = frame(&listing.layout, &rows.vocabulary.without_row())?;
+    let text = framed(frame, &listing.layout.each, &listed_rows(listing, rows)?, rows)?;
+    Ok(if text.is_empty() { text } else { as_line(text) })
 }
 
-/// Rows that print the same text are listed once.
-fn items(listing: &Listing, rows: &Rows) -> Result<Vec<String>> {
-    let mut sorted: Vec<(Vec<Value>, String)> = Vec::new();
+/// The texts of `before`, `between` and `after`.
+type Frame = [Option<String>; 3];
+
+fn frame(layout: &Layout, scope: &dyn Scope) -> Result<Frame> {
+    let print = |text: Option<&Text>| text.map(|text| print_cpp(&text.value, scope)).transpose();
+    let [before, between, after] = layout.frame().map(print);
+    Ok([before?, between?, after?])
+}
+
+fn framed(frame: Frame, each: &Each, listed: &[&Row], rows: &Rows) -> Result<String> {
+    let ([before, between, after], items) = (frame, items(each, listed, rows)?);
+    Ok(match between {
+        Some(between) => before.into_iter().chain([items.join(&between)]).chain(after).collect(),
+        None => before.into_iter().chain(items).chain(after).map(as_line).collect(),
+    })
+}
+
+fn as_line(text: String) -> String {
+    if text.ends_with('\n') { text } else { text + "\n" }
+}
+
+/// Rows that print the same text are listed once. A group stands where its first row would.
+fn items(each: &Each, listed: &[&Row], rows: &Rows) -> Result<Vec<String>> {
+    match each {
+        Each::Row(text) => {
+            let texts = listed.iter().map(|row| print_cpp(&text.value, &rows.vocabulary.of(row)));
+            Ok(texts.collect::<Result<IndexSet<_>>>()?.into_iter().collect())
+        }
+        Each::Group(layout) => {
+            let mut groups: IndexMap<Frame, Vec<&Row>> = IndexMap::new();
+            for row in listed {
+                groups.entry(frame(layout, &rows.vocabulary.of(row))?).or_default().push(row);
+            }
+            let print = |(frame, group): (_, Vec<_>)| framed(frame, &layout.each, &group, rows);
+            groups.into_iter().map(print).collect()
+        }
+    }
+}
+
+fn listed_rows<'a>(listing: &Listing, rows: &'a Rows) -> Result<Vec<&'a Row>> {
+    let mut sorted: Vec<(Vec<Value>, &Row)> = Vec::new();
     'rows: for row in &rows.kept {
         let scope = &rows.vocabulary.of(row);
         for condition in &listing.conditions {
@@ -76,14 +102,13 @@ fn items(listing: &Listing, rows: &Rows) -> Result<Vec<String>> {
             }
         }
         let keys = listing.order.iter().map(|key| eval_checked(key, scope));
-        sorted.push((keys.collect::<Result<_>>()?, print_cpp(&listing.each.value, scope)?));
+        sorted.push((keys.collect::<Result<_>>()?, row));
     }
     sorted.sort_by(|(one, _), (other, _)| {
         let mut orders = one.iter().zip(other).map(|(one, other)| compare(one, other));
         orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     });
-    let mut seen = HashSet::new();
-    Ok(sorted.into_iter().map(|(_, text)| text).filter(|text| seen.insert(text.clone())).collect())
+    Ok(sorted.into_iter().map(|(_, row)| row).collect())
 }
 
 /// Numbers go by their values, and come before everything else, which goes by its text.

@@ -28,3 +28,13 @@ pub fn doc_safe(text: &str) -> String {
     safe.truncate(safe.trim_end().len());
     safe
 }
+
+/// Puts C++ on one line. A definition of many lines is cut, since its start is enough to know it by.
+pub fn shown_on_one_line(cpp: &str) -> String {
+    const SHOWN_CHARACTERS: usize = 400;
+    let line = cpp.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(SHOWN_CHARACTERS).filter(|_| cpp.trim().contains('\n')) {
+        Some((end, _)) => format!("{} ...", &line[..end]),
+        None => line,
+    }
+}

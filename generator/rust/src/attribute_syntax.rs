@@ -71,7 +71,7 @@ impl Translator<'_> {
 
     fn entry(&mut self, tokens: &[Token]) -> Option<Entry> {
         let span = span_of(tokens);
-        let Some(key) = tokens[0].word() else {
+        let Some(key) = key_of(&tokens[0]) else {
             self.refuse(span, "this is not a key", "write `key = value` or `key(…)`");
             return None;
         };
@@ -161,16 +161,21 @@ impl Translator<'_> {
     }
 }
 
+/// A key that is no Rust word, such as a file's name, is written as a string.
+fn key_of(token: &Token) -> Option<&str> {
+    if let tokens::Kind::Text(text) = &token.kind { Some(text) } else { token.word() }
+}
+
 /// Matches `key = …`, but not `key == …`.
 fn is_assignment(tokens: &[Token]) -> bool {
     let [key, equals, rest @ ..] = tokens else { return false };
-    key.word().is_some() && equals.is('=') && !rest.first().is_some_and(|next| next.is('='))
+    key_of(key).is_some() && equals.is('=') && !rest.first().is_some_and(|next| next.is('='))
 }
 
 /// Tells a map from a list. `key(a, b)` alone does not make a map, as it reads as a call.
 fn has_keys(tokens: &[Token]) -> bool {
     split(tokens).any(|part| match Item::new(part).tokens {
-        [key, group] if key.word().is_some() && group.inside('(').is_some_and(has_keys) => true,
+        [key, group] if key_of(key).is_some() && group.inside('(').is_some_and(has_keys) => true,
         [_, colon, next, ..] if colon.is(':') && !next.is(':') => true,
         other => is_assignment(other),
     })

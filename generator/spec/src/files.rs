@@ -4,9 +4,9 @@ use std::path::{Component, Path};
 
 use super::keys::{self, is_attempted};
 use super::reader::{Reader, find};
-use super::yaml::{Entry, Node};
-use super::{Listing, Piece, Text};
-use crate::diagnostic::Spanned;
+use super::yaml::{Entry, Kind, Node};
+use super::{Each, Layout, Listing, Piece, Text};
+use crate::diagnostic::{Span, Spanned};
 
 const EXAMPLE: &str = "files: {cases.inc: {each: \"CASE({head})\"}}";
 const LONGEST_PATH: usize = 200;
@@ -14,10 +14,10 @@ const LONGEST_PATH: usize = 200;
 impl Reader<'_> {
     pub fn files(&mut self, node: &Node) -> Vec<Listing> {
         let entries = self.map(node, "a map from each file's name to its parts", EXAMPLE);
-        self.each(entries.unwrap_or_default(), Self::listing)
+        self.each(entries.unwrap_or_default(), Self::listings).concat()
     }
 
-    fn listing(&mut self, entry: &Entry) -> Option<Listing> {
+    fn listings(&mut self, entry: &Entry) -> Option<Vec<Listing>> {
         let path = &*entry.key;
         let is_plain =
             |character: char| character.is_ascii_alphanumeric() || "_-./".contains(character);
@@ -29,22 +29,37 @@ impl Reader<'_> {
             self.error(entry.key_span, format!("{path:?} is not a safe file name"), remedy);
             return None;
         }
-        let parts = self.map(&entry.value, "a map with `each`", EXAMPLE)?;
-        for part in parts.iter().filter(|part| !keys::FILE.contains(&&*part.key)) {
-            self.unknown_key(part, &keys::FILE);
-        }
-        if !is_attempted(parts, "each") {
-            self.error_like(entry.key_span, format!("`{path}` has no `each`"), EXAMPLE);
-        }
-        let [before, each, between, after] = ["before", "each", "between", "after"]
-            .map(|key| find(parts, key).and_then(|node| self.text_with_margins(node)));
+        let path = Spanned { value: path.to_owned(), span: entry.key_span };
+        let parts = self.items(&entry.value, "a map with `each`", EXAMPLE);
+        Some(self.each(parts, |reader, part| reader.listing(&path, part)))
+    }
+
+    fn listing(&mut self, path: &Spanned<String>, node: &Node) -> Option<Listing> {
+        let entries = self.map(node, "a map with `each`", EXAMPLE)?;
         let [conditions, order] = [("where", "where: head > 64"), ("sort", "sort: [dtype, -head]")]
             .map(|(key, example)| {
-                let items = find(parts, key).map_or(&[][..], Node::items);
+                let items = find(entries, key).map_or(&[][..], Node::items);
                 self.each(items, |reader, item| reader.expression(item, example))
             });
-        let path = Spanned { value: path.to_owned(), span: entry.key_span };
-        Some(Listing { path, before, each: each?, between, after, conditions, order })
+        let layout = self.layout(entries, node.span, &keys::FILE)?;
+        Some(Listing { path: path.clone(), layout, conditions, order })
+    }
+
+    fn layout(&mut self, entries: &[Entry], span: Span, valid: &[&str]) -> Option<Layout> {
+        for entry in entries.iter().filter(|entry| !valid.contains(&&*entry.key)) {
+            self.unknown_key(entry, valid);
+        }
+        if !is_attempted(entries, "each") {
+            self.error_like(span, "this part of a file has no `each`", EXAMPLE);
+        }
+        let [before, between, after] = ["before", "between", "after"]
+            .map(|key| find(entries, key).and_then(|node| self.text_with_margins(node)));
+        let each = find(entries, "each")?;
+        let each = match &each.kind {
+            Kind::Map(inner) => Each::Group(self.layout(inner, each.span, &keys::GROUP)?.into()),
+            _ => Each::Row(self.text_with_margins(each)?),
+        };
+        Some(Layout { before, each, between, after })
     }
 
     /// Reads a text, and keeps the white space at its ends, which lays the file out.

@@ -10,6 +10,7 @@ pub const LIBRARY: [&str; 9] =
     ["version", "name", "archs", "include_dirs", "let", "cudart", "export", "budget", "kernels"];
 pub const LAUNCH: [&str; 5] = ["grid", "block", "shared", "cluster", "cooperative"];
 pub const FILE: [&str; 6] = ["before", "each", "between", "after", "where", "sort"];
+pub const GROUP: [&str; 4] = ["before", "each", "between", "after"];
 
 /// These keys say what kind of kernel it is, and a kernel has exactly one: its body.
 pub const BODIES: [(&str, Option<Form>); 4] = [

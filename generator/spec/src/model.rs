@@ -162,10 +162,7 @@ impl Kernel {
 pub struct Listing {
     /// The path is relative to the output's `include` folder, and stays inside it.
     pub path: Spanned<String>,
-    pub before: Option<Text>,
-    pub each: Text,
-    pub between: Option<Text>,
-    pub after: Option<Text>,
+    pub layout: Layout,
     pub conditions: Vec<Expr>,
     /// The rows are sorted by these values, and otherwise stay in the matrix's order.
     pub order: Vec<Expr>,
@@ -173,11 +170,40 @@ pub struct Listing {
 
 impl Listing {
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
-        let texts = [&self.before, &self.between, &self.after].into_iter().flatten();
-        let printed =
-            texts.chain([&self.each]).flat_map(|text| &text.value).filter_map(Piece::expr);
+        let layouts = std::iter::successors(Some(&self.layout), |layout| match &layout.each {
+            Each::Row(_) => None,
+            Each::Group(inner) => Some(inner),
+        });
+        let texts = layouts.flat_map(|layout| {
+            let row = if let Each::Row(text) = &layout.each { Some(text) } else { None };
+            layout.frame().into_iter().flatten().chain(row)
+        });
+        let printed = texts.flat_map(|text| &text.value).filter_map(Piece::expr);
         printed.chain(&self.conditions).chain(&self.order)
     }
+}
+
+/// Says how some rows are printed.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub before: Option<Text>,
+    pub each: Each,
+    pub between: Option<Text>,
+    pub after: Option<Text>,
+}
+
+impl Layout {
+    /// Returns `before`, `between` and `after`.
+    pub fn frame(&self) -> [Option<&Text>; 3] {
+        [&self.before, &self.between, &self.after].map(Option::as_ref)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Each {
+    Row(Text),
+    /// The rows for which this layout's frame prints the same text form a group.
+    Group(Box<Layout>),
 }
 
 #[derive(Clone, Debug)]

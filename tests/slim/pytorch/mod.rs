@@ -61,6 +61,7 @@ fn run(python: &mut Command, packages: Option<&TempDir>, workload: &str) -> Valu
     }
     if workload == "model" {
         printed["result"]["seconds"] = seconds.into();
+        println!("{seconds:.1} s, {} s for a step", printed["result"]["step_seconds"]);
     }
     printed["result"].take()
 }

@@ -3,13 +3,10 @@
 use std::collections::HashSet;
 
 use askama::Template;
-use kernsmith_plan::text::doc_safe;
+use kernsmith_plan::text::{doc_safe, shown_on_one_line};
 use kernsmith_plan::{Plan, Stub, names};
 
 use super::{File, Kind};
-
-/// A `text` may be long, and its start is enough to know it by.
-const SHOWN_CHARACTERS: usize = 200;
 
 #[derive(Template)]
 #[template(path = "cuda/stubs.cu", escape = "none")]
@@ -35,10 +32,9 @@ pub(super) fn file<'a>(plan: &'a Plan, banner: &'a str) -> Option<File> {
     let mut defined = HashSet::new();
     let instance = |stub: &'a Stub| {
         let exported = &plan.exported[stub.instance];
-        let cpp = exported.cpp.split_whitespace().collect::<Vec<_>>().join(" ");
         Instance {
             label: doc_safe(&exported.requests[0]),
-            cpp: doc_safe(&cpp.chars().take(SHOWN_CHARACTERS).collect::<String>()),
+            cpp: doc_safe(&shown_on_one_line(&exported.cpp)),
             cause: exported.left_out_by.unwrap_or_default(),
             symbols: stub.symbols.iter().filter(|(name, _)| defined.insert(name)).collect(),
         }

@@ -1,5 +1,6 @@
 //! Prints a row's label, unit and defines, and applies the globs that pick rows by label.
 
+use indexmap::IndexSet;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
 use kernsmith_spec::expr::eval::eval_checked;
 use kernsmith_spec::expr::{Scope, print_cpp};
@@ -88,8 +89,8 @@ pub(super) fn trim(spec: &Spec, all_rows: &mut [Rows], diagnostics: &mut Diagnos
     }
     // After an error, the rows that a glob means may be the missing ones.
     if !diagnostics.has_errors() {
-        let example = all_rows.iter().flat_map(|rows| &rows.kept).next();
-        only.unmatched(example).chain(skip.unmatched(example)).for_each(|it| diagnostics.push(it));
+        let rows: Vec<&Row> = all_rows.iter().flat_map(|rows| &rows.kept).collect();
+        only.unmatched(&rows).chain(skip.unmatched(&rows)).for_each(|it| diagnostics.push(it));
     }
 }
 
@@ -117,17 +118,34 @@ impl Globs {
         any
     }
 
-    fn unmatched(&self, example: Option<&Row>) -> impl Iterator<Item = Diagnostic> {
-        let example = example.map_or("kernel/op=add/dtype=f16", |row| &row.label);
+    fn unmatched(&self, rows: &[&Row]) -> impl Iterator<Item = Diagnostic> {
         self.patterns.iter().filter(|(_, has_matched)| !has_matched).map(move |(pattern, _)| {
-            Diagnostic::error(
-                None,
-                format!("`{} {pattern}` matches nothing", self.flag),
-                format!(
-                    "match a kernel's name or a whole label, such as `{example}`; `*` stands \
-                         for any text"
-                ),
-            )
+            let example = rows.first().map_or("kernel/op=add/dtype=f16", |row| &row.label);
+            let cause = why_unmatched(pattern, rows).map_or(String::new(), |it| it + "; ");
+            let remedy = format!(
+                "{cause}match a kernel's name or a whole label, such as `{example}`; `*` stands \
+                 for any text"
+            );
+            Diagnostic::error(None, format!("`{} {pattern}` matches nothing", self.flag), remedy)
         })
     }
+}
+
+/// Recognises a unit's name, and an axis whose value is spelled otherwise than labels spell it.
+fn why_unmatched(pattern: &WildMatch, rows: &[&Row]) -> Option<String> {
+    const LISTED: usize = 6;
+    if rows.iter().filter_map(|row| row.unit.as_deref()).any(|unit| pattern.matches(unit)) {
+        return Some("that is a unit's name".into());
+    }
+    pattern.to_string().split('/').find_map(|part| {
+        let part = part.trim_start_matches('*');
+        let axis = part.split_once('=')?.0.split('.').next()?;
+        let values = rows.iter().filter_map(|row| row.get(axis));
+        let spelled: IndexSet<String> = values.map(|it| format!("{axis}={}", it.value)).collect();
+        let wanted = WildMatch::new(part);
+        let is_cause = !spelled.is_empty() && !spelled.iter().any(|it| wanted.matches(it));
+        let listed: Vec<_> = spelled.iter().take(LISTED).map(|it| format!("`{it}`")).collect();
+        let more = if spelled.len() > LISTED { " and more" } else { "" };
+        is_cause.then(|| format!("labels have {}{more}", listed.join(", ")))
+    })
 }

@@ -166,6 +166,7 @@ fn globs_trim_by_kernel_or_label() {
     assert_eq!(built(with(&["k"], &["*dtype=f16"])), "0101");
     assert_eq!(built(with(&["*/op=mul/*", "k/op=m?l/dtype=f32"], &[])), "0011");
     with(&[], &["add"]).assert_one("`--skip add` matches nothing");
+    with(&["*op=mul/dtype=half*"], &[]).assert_one("labels have `dtype=f16`, `dtype=f32`;");
 }
 
 #[test]

@@ -77,6 +77,7 @@ pub fn example(yaml: &str) -> Wording {
 
 fn keys(entries: &[Entry]) -> String {
     let key = |Entry { key, value: node, .. }: &Entry| match node.kind {
+        Kind::Map(_) if key.contains('.') => format!("{key:?} = {}", value(node, false)),
         Kind::Map(_) => format!("{key}{}", value(node, false)),
         _ => format!("{key} = {}", value(node, TEXT_KEYS.contains(&&**key))),
     };

@@ -62,10 +62,16 @@ fn is_thousands_comma(before: &str, rest: &str) -> bool {
 pub(super) fn explain(source: &ExprText, tokens: TokenStream) -> Option<Diagnostic> {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
     tokens.iter().enumerate().find_map(|(index, token)| {
+        let previous = index.checked_sub(1).map(|index| &tokens[index]);
         if let TokenTree::Group(group) = token {
+            let is_template_argument = previous.is_some_and(|it| it.to_string() == "<");
+            if is_template_argument && group.delimiter() == Delimiter::Brace {
+                let message = "this is an expression, in which `{…}` prints nothing";
+                let remedy = "to make C++ text, write `format(\"Kernel<{dtype}>\")`";
+                return Some(source.error(group.span().byte_range(), message, remedy));
+            }
             return explain(source, group.stream());
         }
-        let previous = index.checked_sub(1).map(|index| &tokens[index]);
         let (message, remedy) = foreign_idiom(previous, &token.to_string(), tokens.get(index + 1))?;
         Some(source.error(token.span().byte_range(), message, remedy))
     })

@@ -19,8 +19,24 @@ pub(super) fn parse(
     call: &syn::ExprCall,
     whole: Range<usize>,
 ) -> Result<Vec<Piece>, Diagnostic> {
+    let (pieces, span) = string_argument(source, "cpp", call, whole)?;
+    let outline = pieces.iter().map(|piece| match piece {
+        Piece::Literal(literal) => literal.as_str(),
+        Piece::Printed(_) => "0",
+    });
+    one_line(&outline.collect::<String>(), span)?;
+    Ok(pieces)
+}
+
+/// Reads the one string of a call of `cpp` or `format`, in which `{expr}` prints a value.
+pub(super) fn string_argument(
+    source: &ExprText,
+    function: &str,
+    call: &syn::ExprCall,
+    whole: Range<usize>,
+) -> Result<(Vec<Piece>, Span), Diagnostic> {
     if source.inside_cpp {
-        let message = "`cpp(\"…\")` cannot stand inside another";
+        let message = format!("`{function}(\"…\")` cannot stand inside another string's braces");
         return Err(source.error(whole, message, "write the C++ itself, without braces"));
     }
     let literal = match call.args.first() {
@@ -30,8 +46,9 @@ pub(super) fn parse(
             literal
         }
         _ => {
-            let remedy = "write `cpp(\"params.rows\")`; `{name}` in the string prints a value";
-            return Err(source.error(whole, "`cpp` takes one string", remedy));
+            let remedy =
+                format!("write `{function}(\"rows_of<{{dtype}}>\")`; `{{name}}` prints a value");
+            return Err(source.error(whole, format!("`{function}` takes one string"), remedy));
         }
     };
     let (text, quoted) = (literal.value(), literal.span().byte_range());
@@ -46,12 +63,7 @@ pub(super) fn parse(
     let pieces = split_template(&text, &locate, |text, locate| {
         parse_source(&ExprText { text, locate, inside_cpp: true })
     })?;
-    let outline = pieces.iter().map(|piece| match piece {
-        Piece::Literal(literal) => literal.as_str(),
-        Piece::Printed(_) => "0",
-    });
-    one_line(&outline.collect::<String>(), (source.locate)(quoted.clone()))?;
-    Ok(pieces)
+    Ok((pieces, (source.locate)(quoted.clone())))
 }
 
 /// Puts the text on one line, and refuses it if it could affect the C++ around it.

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::text::Printer;
 use super::{Result, Value, operators};
 use crate::diagnostic::{Diagnostic, Span, Spanned, suggest};
 use crate::limits;
@@ -13,7 +14,7 @@ pub struct Builtin {
     pub apply: fn(&[Spanned<Value>], Span) -> Result<Value>,
 }
 
-pub static BUILTINS: [Builtin; 8] = [
+pub static BUILTINS: [Builtin; 9] = [
     Builtin { name: "not", usage: "not(x)", arity: 1..=1, apply: not },
     Builtin { name: "one_of", usage: "one_of(x, a, b, …)", arity: 2..=usize::MAX, apply: one_of },
     Builtin { name: "min", usage: "min(a, b, …)", arity: 2..=usize::MAX, apply: min },
@@ -22,6 +23,7 @@ pub static BUILTINS: [Builtin; 8] = [
     Builtin { name: "lower", usage: "lower(x)", arity: 1..=1, apply: lower },
     Builtin { name: "upper", usage: "upper(x)", arity: 1..=1, apply: upper },
     Builtin { name: "concat", usage: "concat(a, b, …)", arity: 1..=usize::MAX, apply: concat },
+    Builtin { name: "format", usage: "format(\"…\")", arity: 0..=usize::MAX, apply: format },
 ];
 
 pub fn find(name: &Spanned<String>, arguments: usize) -> Result<&'static Builtin> {
@@ -120,12 +122,26 @@ fn concat(arguments: &[Spanned<Value>], span: Span) -> Result<Value> {
     let mut joined = String::new();
     for argument in arguments {
         joined += &text(argument)?;
-        if joined.len() > limits::TEXT_BYTES {
-            let message = format!("this text would have more than {} bytes", limits::TEXT_BYTES);
-            return Err(Diagnostic::error(span, message, "print its parts one after another"));
-        }
+        check_length(&joined, span)?;
     }
     Ok(Value::Text(joined.into()))
+}
+
+/// The parser has split the string into its literal parts and the values between them.
+fn format(arguments: &[Spanned<Value>], span: Span) -> Result<Value> {
+    let mut printer = Printer::default();
+    arguments.iter().try_for_each(|it| printer.print(it.value.clone(), it.span))?;
+    let printed = printer.finish();
+    check_length(&printed, span)?;
+    Ok(Value::Text(printed.into()))
+}
+
+fn check_length(text: &str, span: Span) -> Result<()> {
+    if text.len() > limits::TEXT_BYTES {
+        let message = format!("this text would have more than {} bytes", limits::TEXT_BYTES);
+        return Err(Diagnostic::error(span, message, "print its parts one after another"));
+    }
+    Ok(())
 }
 
 /// A dtype gives the spelling that the spec has, as `dtype.name` does.
@@ -134,7 +150,11 @@ fn text(Spanned { value, span }: &Spanned<Value>) -> Result<String> {
         Value::Dtype(_, spelling) => Ok(spelling.to_string()),
         Value::Record(_) | Value::List(_) | Value::Range(_) => {
             let message = format!("expected text, a name or a number, found {}", value.describe());
-            Err(Diagnostic::error(*span, message, "pass one value, such as `tile.m`"))
+            Err(Diagnostic::error(
+                *span,
+                message,
+                "pass one value, such as `tile.m`; `format(\"{list}\")` prints a list",
+            ))
         }
         single => Ok(single.to_string()),
     }

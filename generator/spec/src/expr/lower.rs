@@ -6,6 +6,7 @@ use syn::spanned::Spanned as _;
 
 use super::parse::ExprText;
 use super::{Arm, BinaryOp, Expr, Kind, Pattern, Result, cpp};
+use crate::Piece;
 use crate::diagnostic::Spanned;
 
 /// An expression with its range in the text. Asking syn for each range takes quadratic time.
@@ -243,12 +244,25 @@ impl ExprText<'_> {
         if self.spelling(function) == "cpp" {
             return Ok(Node { kind: Kind::Cpp(cpp::parse(self, call, range.clone())?), range });
         }
+        if self.spelling(function) == "format" {
+            let (pieces, span) = cpp::string_argument(self, "format", call, range.clone())?;
+            let argument = |piece| match piece {
+                Piece::Literal(text) => Expr { kind: Kind::Text(text), span },
+                Piece::Printed(expr) => expr,
+            };
+            let arguments = pieces.into_iter().map(argument).collect();
+            return Ok(Node { kind: Kind::Call(self.name(function), arguments), range });
+        }
         Ok(Node { kind: Kind::Call(self.name(function), self.list(&call.args)?), range })
     }
 
     fn method_call(&self, call: &syn::ExprMethodCall) -> Result<Node> {
         if let Some(types) = &call.turbofish {
             return self.refuse(types.span(), "a function takes no types", "remove them");
+        }
+        if self.spelling(&call.method) == "format" {
+            let remedy = "write `format(\"Kernel<{dtype}>\")`";
+            return self.refuse(call.method.span(), "`format` is no method", remedy);
         }
         let receiver = self.node(&call.receiver)?;
         let range = receiver.range.start..call.paren_token.span.join().byte_range().end;

@@ -18,7 +18,7 @@ const LONGEST_NUMBER: usize = 400;
 pub(super) struct ExprText<'a> {
     pub text: &'a str,
     pub locate: Locate<'a>,
-    /// This text is a `{…}` inside a `cpp("…")`, where another `cpp` is not allowed.
+    /// This text is a `{…}` inside a `cpp("…")` or a `format("…")`, where neither is allowed.
     pub inside_cpp: bool,
 }
 
@@ -192,7 +192,20 @@ pub(super) fn split_template(
             pieces.push(Piece::Literal(std::mem::take(&mut literal)));
         }
         let shifted = |range: Range<usize>| locate(open + 1 + range.start..open + 1 + range.end);
-        pieces.push(Piece::Printed(parse(&rest[1..length], &shifted)?));
+        let inner = &rest[1..length];
+        let is_cpp_block = inner.trim_start_matches([' ', '\r']).starts_with('\n');
+        let printed = parse(inner, &shifted).map_err(|error| match is_cpp_block {
+            true => {
+                let message = "this `{` starts a value to print, but no expression follows";
+                Diagnostic::error(
+                    locate(open..open + 1),
+                    message,
+                    "write `{{` and `}}` to print a brace",
+                )
+            }
+            false => error,
+        });
+        pieces.push(Piece::Printed(printed?));
         position = open + length + 1;
     }
     literal.push_str(&text[position..]);

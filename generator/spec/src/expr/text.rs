@@ -1,5 +1,7 @@
 //! Fills in the `{expr}`s of C++ text.
 
+use std::ops::Range;
+
 use super::cpp::is_word;
 use super::eval::eval_checked;
 use super::{Expr, Scope, Value};
@@ -17,26 +19,42 @@ pub(super) fn fill<'a>(
     pieces: &'a [Piece],
     mut value_of: impl FnMut(&'a Expr) -> Result<Value, Diagnostic>,
 ) -> Result<String, Diagnostic> {
-    let mut text = String::new();
-    let mut dtypes = Vec::new();
+    let mut printer = Printer::default();
     for piece in pieces {
         match piece {
-            Piece::Literal(literal) => text.push_str(literal),
-            Piece::Printed(expr) => {
-                let (start, value) = (text.len(), value_of(expr)?);
-                push(&mut text, &value, expr.span)?;
-                if let Value::Dtype(dtype, spelling) = value {
-                    dtypes.push((start..text.len(), dtype, spelling));
-                }
+            Piece::Literal(literal) => printer.text.push_str(literal),
+            Piece::Printed(expr) => printer.print(value_of(expr)?, expr.span)?,
+        }
+    }
+    Ok(printer.finish())
+}
+
+#[derive(Default)]
+pub(super) struct Printer {
+    text: String,
+    /// How a dtype is spelled depends on what follows it, so `finish` revisits each.
+    dtypes: Vec<(Range<usize>, Dtype, String)>,
+}
+
+impl Printer {
+    pub fn print(&mut self, value: Value, span: Span) -> Result<(), Diagnostic> {
+        let start = self.text.len();
+        push(&mut self.text, &value, span)?;
+        if let Value::Dtype(dtype, spelling) = value {
+            self.dtypes.push((start..self.text.len(), dtype, spelling.to_string()));
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> String {
+        let Printer { mut text, dtypes } = self;
+        for (place, dtype, spelling) in dtypes.into_iter().rev() {
+            if is_pasted(&text[..place.start], dtype, &text[place.end..]) {
+                text.replace_range(place, spelling.rsplit(['.', ':']).next().unwrap_or_default());
             }
         }
+        text
     }
-    for (place, dtype, spelling) in dtypes.into_iter().rev() {
-        if is_pasted(&text[..place.start], dtype, &text[place.end..]) {
-            text.replace_range(place, spelling.rsplit(['.', ':']).next().unwrap_or_default());
-        }
-    }
-    Ok(text)
 }
 
 /// Returns whether a dtype is part of a longer name, as in `Load_U4` or `Format::U4`, where the

@@ -25,7 +25,7 @@ fn flags_hold_nothing_that_a_shell_reads() {
 
 #[test]
 fn flags_do_not_fight_the_build() {
-    for flag in ["-o x", "-c", "-rdc=true", "--output-file=x", "-ccbin g++", "-optf x", "-E"] {
+    for flag in ["-o x", "-c", "--output-file=x", "-ccbin g++", "-optf x", "-E"] {
         load(&kernel_and(&format!("flags: {flag}"))).refused(&["5:12 ~ conflicts with the build"]);
     }
     for flag in ["-arch=sm_90", "-gencode arch=compute_90,code=sm_90", "--gpu-architecture sm_90"] {

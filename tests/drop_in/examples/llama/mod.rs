@@ -172,14 +172,33 @@ fn gpu_llama_cpp_builds_from_the_spec_and_shrinks_to_a_model() {
     prepare_models(&work, &sources.join("original"), &own);
     let run = |built: &Built| expect_exit(0, built.run(&mut Command::new("env"), "Q4_K_M")).json();
     run(&own);
+    let logits = own.logits();
+    let values = logits.chunks(4).map(|bytes| f32::from_le_bytes(bytes.try_into().unwrap()));
+    assert!(
+        values.clone().all(f32::is_finite) && values.filter(|it| it.abs() > 0.01).count() > 1000
+    );
+
+    // Each build takes minutes, so it is checked before the next one starts.
     let ours = Built::new(&work, "spec", &sources.join("kernsmith"), &[]);
     let usage = work.join("usage.jsonl");
     expect_exit(0, ours.run(Cuda::Real.record(&usage).arg("env"), "Q4_K_M"));
+    assert!(ours.logits() == logits);
+    assert!(ours.kernels() == own.kernels());
+    println!("spec: the same logits, and the same {} kernels", kernels(&ours.library()).len());
+
     let setting = format!("-DGGML_USAGE={}", usage.display());
     let trimmed = Built::new(&work, "trimmed", &sources.join("kernsmith"), &[setting]);
     let kept =
         built_rows(&trimmed.folder.join("ggml/src/ggml-cuda/ggml-cuda.kernsmith/ggml_instances"));
-    println!("kept: {kept:?}");
+    run(&trimmed);
+    assert!(trimmed.logits() == logits);
+    println!(
+        "trimmed: the same logits, from {} kernels and {kept:?}",
+        kernels(&trimmed.library()).len()
+    );
+    let stopped = expect_abort(trimmed.run(&mut Command::new("env"), "Q8_0"));
+    println!("{}", stopped.stderr);
+    stopped.assert_stderr_has(&["`mmq/quant=Q8_0/w4a4=false`", "--usage left it out"]);
 
     let rounds = [(); 3].map(|()| [&own, &ours, &trimmed].map(run));
     let least = |build: usize, what: usize| {
@@ -187,19 +206,6 @@ fn gpu_llama_cpp_builds_from_the_spec_and_shrinks_to_a_model() {
     };
     let speeds = [0, 1].map(|what| [0, 1, 2].map(|build| least(build, what)));
     println!("seconds for a prompt, and for a token: {speeds:?}");
-    let counts = [&own, &ours, &trimmed].map(|built| kernels(&built.library()).len());
-    println!("kernels: {counts:?}");
-
-    let logits = own.logits();
-    let values = logits.chunks(4).map(|bytes| f32::from_le_bytes(bytes.try_into().unwrap()));
-    assert!(
-        values.clone().all(f32::is_finite) && values.filter(|it| it.abs() > 0.01).count() > 1000
-    );
-    assert!(ours.logits() == logits && trimmed.logits() == logits);
-    let stopped = expect_abort(trimmed.run(&mut Command::new("env"), "Q8_0"));
-    println!("{}", stopped.stderr);
-    stopped.assert_stderr_has(&["`mmq/quant=Q8_0/w4a4=false`", "--usage left it out"]);
-    assert!(ours.kernels() == own.kernels());
     assert!(speeds.iter().all(|[own, ours, trimmed]| ours.max(*trimmed) <= 1.03 * own));
     assert!(ours.bytes() <= own.bytes() && trimmed.bytes() <= 0.4 * own.bytes());
     assert!(ours.cpu_seconds <= own.cpu_seconds && trimmed.cpu_seconds <= 0.4 * own.cpu_seconds);

@@ -9,10 +9,10 @@ mod probe;
 
 use std::collections::{BTreeMap, HashMap};
 
-use kernsmith_plan::{Plan, Planned, Stub};
+use kernsmith_plan::{Exported, Plan, Planned, Stub};
 use kernsmith_spec::{Goal, Unused};
 
-use self::probe::HostFacts;
+use self::probe::{Failure, HostFacts};
 use super::Options;
 use crate::emit::stubs;
 use crate::error::{Error, Result};
@@ -87,22 +87,22 @@ fn unused(
 
 /// An instance may have been skipped for the very reason that it does not compile, so that is only
 /// a warning. One that is built anyway gets a better error from its own compile, if there is one.
-fn report_failures(
-    plan: &Plan,
-    failures: &[(Vec<usize>, Error)],
-    options: &Options<'_>,
-) -> Result<()> {
-    for (instances, cause) in failures {
+fn report_failures(plan: &Plan, failures: &[Failure], options: &Options<'_>) -> Result<()> {
+    for Failure { instances, cause, is_of_headers } in failures {
         let exported = || instances.iter().map(|&index| &plan.exported[index]);
         let cause = cause.to_string();
         let cause = cause
             .lines()
             .find(|line| line.contains("error:") || line.contains("error "))
             .unwrap_or(&cause);
-        if let Some(kept) = exported().find(|it| it.left_out_by.is_none()) {
+        let is_kept = |it: &&Exported| it.left_out_by.is_none();
+        let compilation = &plan.exported[instances[0]].compilation;
+        let alike =
+            plan.exported.iter().filter(|it| *is_of_headers && it.compilation == *compilation);
+        if let Some(kept) = exported().chain(alike).find(is_kept) {
             if plan.goal == Goal::Sources {
                 return Err(Error::failed(format!(
-                    "cannot tell whether {} ran, since it does not compile: {cause}\n  \
+                    "cannot trim, since {} does not compile: {cause}\n  \
                      help: give the project's include folders and macros with -I and -D",
                     kept.requests[0]
                 )));

@@ -6,6 +6,7 @@
 //! they cross.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Once;
 
 use kernsmith_plan::{Compilation, Plan};
 use kernsmith_spec::nvcc_options::{DLTO, RDC, option_name, passes_next_on};
@@ -20,6 +21,8 @@ use crate::emit::probe::ProbeSource;
 use crate::emit::{self, File, Kind};
 use crate::error::{Error, Result};
 
+/// So many compiles take long enough that the user should be told what they are for.
+const MANY_SOURCES: usize = 16;
 /// The names of the functions that launch a kernel, and of a kernel template's stub, have these.
 const LAUNCHING: [&str; 6] = [
     "cudaLaunch",
@@ -73,8 +76,15 @@ pub fn is_launching(name: &str) -> bool {
 pub struct Findings {
     /// The key is an index into `Plan::exported`.
     pub facts: BTreeMap<usize, HostFacts>,
-    /// These instances do not compile, each group for one reason.
-    pub failures: Vec<(Vec<usize>, Error)>,
+    pub failures: Vec<Failure>,
+}
+
+/// These instances do not compile, for one reason.
+pub struct Failure {
+    pub instances: Vec<usize>,
+    pub cause: Error,
+    /// Their headers fail even with no instance.
+    pub is_of_headers: bool,
 }
 
 /// Instances that are compiled in the same way.
@@ -88,7 +98,17 @@ struct Square {
 pub fn examine(plan: &Plan, instances: Vec<usize>, options: &Options<'_>) -> Result<Findings> {
     let mut plan = plan.clone();
     options.project.add_to(&mut plan)?;
+    let announcement = Once::new();
     let progress = |progress: Progress<'_>| match progress {
+        Progress::Compiling { sources: MANY_SOURCES.. } => {
+            announcement.call_once(|| {
+                options.note(
+                    "note: trimming compiles the instances' host code once, to learn their \
+                     symbols; rows that `where` removes need no such compile",
+                );
+            });
+            (options.progress)(progress);
+        }
         Progress::Failed { .. } | Progress::Narrowing { .. } | Progress::Note { .. } => {}
         other => (options.progress)(other),
     };
@@ -144,8 +164,10 @@ impl Prober<'_> {
         let [square] = squares else {
             return squares.chunks(1).for_each(|square| self.examine(square, findings));
         };
-        if square.instances.len() == 1 || self.compile(&[self.line(square, &[], true)]).is_err() {
-            return findings.failures.push((square.instances.clone(), cause));
+        let is_of_headers = self.compile(&[self.line(square, &[], true)]).is_err();
+        if square.instances.len() == 1 || is_of_headers {
+            let instances = square.instances.clone();
+            return findings.failures.push(Failure { instances, cause, is_of_headers });
         }
         for half in square.instances.chunks(square.instances.len().div_ceil(2)) {
             self.examine(&[Square { instances: half.to_vec(), ..*square }], findings);

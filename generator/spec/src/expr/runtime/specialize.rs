@@ -148,7 +148,7 @@ impl<'a> Specializer<'a> {
         match builtin.name {
             "not" => terms[0].expect(Type::Bool).and_then(|()| not(terms.remove(0), span)),
             "ceil_div" => self.builder.ceil_div(terms.remove(0), terms.remove(0), span),
-            "lower" | "upper" | "concat" => Err(Diagnostic::error(
+            "lower" | "upper" | "concat" | "format" => Err(Diagnostic::error(
                 span,
                 format!(
                     "`{}` makes text while planning, so it cannot read the arguments",
