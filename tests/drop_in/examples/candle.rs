@@ -75,7 +75,7 @@ fn peers_every_kernel_has_candles_name_and_machine_code() {
     let own: BTreeSet<_> =
         sources.flat_map(|it| machine_code(&as_candle_builds(&it, folder.path()))).collect();
     println!("{} kernels", own.len());
-    assert_eq!(Vec::from_iter(own.symmetric_difference(&ours)), [&(String::new(), 0); 0]);
+    assert!(own == ours, "{:?}", own.symmetric_difference(&ours));
     assert!(of_three.is_subset(&own));
 }
 
