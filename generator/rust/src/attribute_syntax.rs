@@ -71,7 +71,8 @@ impl Translator<'_> {
 
     fn entry(&mut self, tokens: &[Token]) -> Option<Entry> {
         let span = span_of(tokens);
-        let Some(key) = key_of(&tokens[0]) else {
+        let key = if let [alone] = tokens { alone.word() } else { key_of(&tokens[0]) };
+        let Some(key) = key else {
             self.refuse(span, "this is not a key", "write `key = value` or `key(…)`");
             return None;
         };
