@@ -4,8 +4,6 @@ use std::collections::HashMap;
 
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
 
-use kernsmith_spec::nvcc_options::RDC;
-
 use super::instances::PendingInstance;
 use super::{Code, Preamble, includes};
 
@@ -48,7 +46,7 @@ fn check_one_definition(exported: &[&PendingInstance]) -> Result<(), Diagnostic>
 /// The device linker keeps one copy of each kernel, whatever flags its units had.
 pub(super) fn check_relocatable(pending: &[PendingInstance]) -> Result<(), Diagnostic> {
     let mut seen = HashMap::new();
-    for each in pending.iter().filter(|each| each.kernel.flags.iter().any(|flag| flag == RDC)) {
+    for each in pending.iter().filter(|each| each.kernel.is_relocatable()) {
         let name = (&each.instantiation.context.namespace, &each.instantiation.cpp);
         if let Some(earlier) =
             seen.insert(name, each).filter(|_| each.instantiation.address.is_some())

@@ -50,7 +50,7 @@ pub struct LoweredRow<'a> {
     pub detail: String,
     pub computation: Option<Arc<dyn Computation>>,
     /// A `global` kernel has this name in a module, if the plan has modules.
-    pub module_name: Option<String>,
+    pub name_in_module: Option<String>,
     /// If no call can reach the row, this says why.
     pub unreachable: Option<Spanned<String>>,
     /// The row is built only for `tune`, or if a tuning or usage file names it.

@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use kernsmith_spec::Kernel;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
-use kernsmith_spec::nvcc_options::RDC;
 
 use super::instances::PendingInstance;
 use super::rows::Row;
@@ -89,7 +88,7 @@ fn check(module: &str, members: &[&Wanted]) -> Result<(), Diagnostic> {
             );
             return Err(each.error(message, "give them different modules with `unit`"));
         }
-        if each.kernel.flags.iter().any(|flag| flag == RDC) {
+        if each.kernel.is_relocatable() {
             let message = format!("{other} has relocatable device code, but a module is whole");
             return Err(
                 each.error(message, "remove `-rdc` and `-dlto`, and `include` all that it calls")

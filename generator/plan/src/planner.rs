@@ -191,7 +191,7 @@ impl<'a> Gathered<'a> {
     }
 
     fn build(&mut self, spec: &'a Spec, kernel: &'a Kernel, mut lowered: LoweredRow<'a>) -> Route {
-        let (row, name) = (lowered.row, lowered.module_name.take());
+        let (row, name) = (lowered.row, lowered.name_in_module.take());
         let is_in_module = spec.goal.has_modules() && lowered.instantiation.code != Code::Family;
         let (row_outcome, route) = self.instances.serve(spec, kernel, lowered);
         self.row_outcomes.push(row_outcome);

@@ -32,6 +32,11 @@ impl Arch {
         }
     }
 
+    /// Returns the virtual architecture from whose PTX this one's code is made.
+    pub fn to_virtual(self) -> Arch {
+        Arch { ptx: true, ..self }
+    }
+
     /// Returns the most shared memory that a block can have on any GPU that runs this code. That is
     /// unknown for PTX, which also runs on future GPUs.
     pub fn shared_bytes(self) -> Option<u32> {

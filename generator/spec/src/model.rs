@@ -152,6 +152,10 @@ impl Kernel {
         self.matrix.iter().flat_map(|product| &product.axes)
     }
 
+    pub fn is_relocatable(&self) -> bool {
+        self.flags.iter().any(|flag| flag == crate::nvcc_options::RDC)
+    }
+
     pub fn has_text(&self) -> bool {
         matches!(&self.body, Body::Template(template) if template.form == Form::Text)
     }

@@ -59,8 +59,11 @@ pub fn conflict(flag: &str) -> Option<&'static str> {
 
 /// Returns a remedy if `flag` conflicts with the build, or is one that a spec may not give.
 pub fn conflict_in_spec(flag: &str) -> Option<&'static str> {
-    let is_allowed = RELOCATABLE_OPTIONS.split(' ').any(|name| name == option_name(flag));
-    conflict(flag).filter(|_| !is_allowed).or_else(|| remedy_in(&RESERVED, flag))
+    conflict(flag).filter(|_| !is_about_relocation(flag)).or_else(|| remedy_in(&RESERVED, flag))
+}
+
+fn is_about_relocation(flag: &str) -> bool {
+    RELOCATABLE_OPTIONS.split(' ').any(|name| name == option_name(flag))
 }
 
 /// Splits a kernel's flags into those for the compiler and those for the linkers, so that a change
@@ -82,7 +85,7 @@ pub(crate) fn by_stage(flags: Vec<String>) -> (Vec<String>, Vec<String>) {
             linking.push(format!("{short}={}", &flag[short.len()..]));
         } else if ["dlto", "dlink-time-opt"].contains(&option_name(&flag)) {
             has_lto = true;
-        } else if RELOCATABLE_OPTIONS.split(' ').any(|known| known == option_name(&flag)) {
+        } else if is_about_relocation(&flag) {
             let apart = words.next_if(|next| attached.is_none() && !next.starts_with('-'));
             is_relocatable = attached.or(apart.as_deref()) != Some("false");
         } else {

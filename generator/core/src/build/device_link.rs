@@ -73,8 +73,7 @@ fn link(
     symlink(&options.toolchain.lib, scratch.path(toolkit_libraries))
         .cannot("create", scratch.root())?;
 
-    let mut flags: Vec<String> =
-        archs.iter().filter(|it| !it.is_superseded_in(&archs)).map(flags::gencode).collect();
+    let mut flags: Vec<String> = Arch::without_superseded(&archs).map(flags::gencode).collect();
     flags.extend(["-dlink", "-Xcompiler=-fPIC", "-Wno-deprecated-gpu-targets"].map(String::from));
     flags.extend(options.toolchain.compression_flags().iter().map(|flag| flag.to_string()));
     for option in [LIBRARY_PATH, LIBRARY, DEVICE_LINKER] {

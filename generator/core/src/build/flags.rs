@@ -133,14 +133,14 @@ impl<'a> NvccSource<'a> {
             (Kind::Module(source), _) => flags.push(gencode(&source.arch)),
             (_, Some(compilation)) if compilation.has_flag(DLTO) => {
                 // The PTX is what shows the build which device variables the unit has.
-                let sources = compilation.archs.iter().map(|arch| Arch { ptx: true, ..*arch });
+                let sources = compilation.archs.iter().map(|arch| arch.to_virtual());
                 for ptx in BTreeSet::from_iter(sources).iter().map(gencode) {
                     flags.extend([ptx.replace("code=compute_", "code=lto_"), ptx]);
                 }
             }
             // Kernels that share an instance pool their architectures.
             (_, Some(Compilation { archs, .. })) => {
-                flags.extend(archs.iter().filter(|it| !it.is_superseded_in(archs)).map(gencode));
+                flags.extend(Arch::without_superseded(archs).map(gencode));
             }
             (_, None) => flags.extend(owned(&["-x", "c++"])),
         }
@@ -194,7 +194,7 @@ fn owned(flags: &[&str]) -> Vec<String> {
 }
 
 pub fn gencode(arch: &Arch) -> String {
-    format!("-gencode=arch={},code={arch}", Arch { ptx: true, ..*arch })
+    format!("-gencode=arch={},code={arch}", arch.to_virtual())
 }
 
 /// Drops the defaults that the user has overridden, as nvcc warns about a repeated option.

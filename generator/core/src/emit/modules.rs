@@ -26,22 +26,17 @@ pub fn pointer(index: usize) -> String {
     format!("{RESERVED_PREFIX}kernel_{index}")
 }
 
-/// Returns the virtual architecture from whose PTX the code for `arch` is made.
-pub fn source_arch(arch: Arch) -> Arch {
-    Arch { ptx: true, ..arch }
-}
-
 /// Returns the kernels that the PTX for `arch` has, each with its index.
 pub fn kernels_for(module: &Module, arch: Arch) -> impl Iterator<Item = (usize, &ModuleKernel)> {
     let kernels = module.kernels.iter().enumerate();
-    kernels.filter(move |(_, kernel)| kernel.archs.iter().any(|own| source_arch(*own) == arch))
+    kernels.filter(move |(_, kernel)| kernel.archs.iter().any(|own| own.to_virtual() == arch))
 }
 
 pub(super) fn sources(plan: &Plan, banner: &str) -> Vec<File> {
     let mut files = Vec::new();
     for (index, module) in plan.modules.iter().enumerate() {
         let compilation = &module.unit.compilation;
-        for arch in BTreeSet::from_iter(compilation.archs.iter().copied().map(source_arch)) {
+        for arch in BTreeSet::from_iter(compilation.archs.iter().copied().map(Arch::to_virtual)) {
             let has_unnamed = kernels_for(module, arch).any(|(_, kernel)| kernel.name.is_none());
             let whole = ModuleSource { module: index, arch, is_baseline: false };
             files.push(source(plan, banner, whole));

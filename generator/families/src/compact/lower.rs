@@ -152,7 +152,7 @@ fn lowered_row<'r>(
         instantiation: Instantiation { cost: 4, ..kernel },
         detail: format!("ks::compaction::k{op:?}"),
         computation: Some(Arc::new(Compaction { op, dtype })),
-        module_name: None,
+        name_in_module: None,
         unreachable: None,
         is_only_for_tuning: false,
     })

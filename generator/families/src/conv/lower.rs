@@ -209,7 +209,7 @@ fn direct_row(
         instantiation: instance::configured(kernel, &name, &types, 2),
         detail: instance::direct_detail(&plain, geometry::LARGEST_DIRECT_GROUP),
         computation: Some(computation),
-        module_name: None,
+        name_in_module: None,
         unreachable: None,
         is_only_for_tuning: false,
     }

@@ -199,7 +199,7 @@ fn lowered_row<'r>(
         instantiation,
         detail,
         computation: Some(Arc::new(Elementwise(formula))),
-        module_name: None,
+        name_in_module: None,
         unreachable: None,
         is_only_for_tuning: false,
     }

@@ -82,7 +82,7 @@ fn lowered_row<'r>(
         instantiation,
         detail: format!("{{{state_bytes}, {needs_elements}, {takes_correction}, {has_index}}}"),
         computation: Some(Arc::new(reduction)),
-        module_name: None,
+        name_in_module: None,
         unreachable: None,
         is_only_for_tuning: false,
     }

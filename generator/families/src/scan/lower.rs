@@ -74,7 +74,7 @@ fn lowered_row<'r>(
         instantiation,
         detail: format!("{{{value_bytes}}}"),
         computation: Some(Arc::new(scan)),
-        module_name: None,
+        name_in_module: None,
         unreachable: None,
         is_only_for_tuning: false,
     }

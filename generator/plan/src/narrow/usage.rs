@@ -21,7 +21,7 @@ pub(super) fn used<'a>(spec: &'a Spec, request: &str) -> Option<&'a Used> {
 pub(super) fn was_launched(spec: &Spec, lowered: &LoweredRow) -> bool {
     let Some(recorded) = spec.launches.as_ref() else { return false };
     let in_module =
-        lowered.module_name.as_ref().map_or(!spec.goal.has_library(), |name| recorded.has(name));
+        lowered.name_in_module.as_ref().map_or(!spec.goal.has_library(), |name| recorded.has(name));
     let through_cxx = exports_cxx(spec) && !spec.unused.rows.contains(&lowered.row.label);
     lowered.instantiation.code != Code::Family
         && (spec.goal.has_modules() && in_module || through_cxx)

@@ -92,7 +92,7 @@ impl<'a, 'r> Instantiator<'a, 'r> {
 
 /// Returns the name of a `global` kernel in a module. Without `symbol`, a plain function keeps its
 /// own, and a template has the kernel's name and the row's values.
-pub(super) fn module_name(subject: &Subject, row: &Row, cpp: &str) -> Result<Option<String>> {
+pub(super) fn name_in_module(subject: &Subject, row: &Row, cpp: &str) -> Result<Option<String>> {
     let Subject { spec, kernel, template, rows, .. } = subject;
     if template.form != Form::Global || !spec.goal.has_modules() && template.symbol.is_none() {
         return Ok(None);

@@ -96,7 +96,7 @@ fn lower_checked<'r>(
     let lowered = |row: &'r Row| {
         let instantiation = instantiator.instantiate(row)?;
         Ok(LoweredRow {
-            module_name: instantiate::module_name(subject, row, &instantiation.cpp)?,
+            name_in_module: instantiate::name_in_module(subject, row, &instantiation.cpp)?,
             archs: row.archs.clone(),
             row,
             keys: keys.as_ref().map_or(Ok(Vec::new()), |keys| keys.of(row))?,

@@ -155,7 +155,7 @@ impl<'a> Resolver<'a> {
             }
         }
         let all: Vec<Arch> = archs.into_iter().collect();
-        all.iter().copied().filter(|arch| !arch.is_superseded_in(&all)).collect()
+        Arch::without_superseded(&all).copied().collect()
     }
 
     fn gpus(&self) -> &Result<Vec<Arch>, String> {
@@ -172,9 +172,14 @@ impl<'a> Resolver<'a> {
 }
 
 impl Arch {
+    /// Yields those of `all` whose code is worth building beside the others'.
+    pub fn without_superseded(all: &[Arch]) -> impl Iterator<Item = &Arch> {
+        all.iter().filter(|arch| !arch.is_superseded_in(all))
+    }
+
     /// Returns whether `all` also has this cubin with the suffix `f`. The two run on the same GPUs,
     /// and nvcc refuses to make both.
-    pub fn is_superseded_in(self, all: &[Arch]) -> bool {
+    fn is_superseded_in(self, all: &[Arch]) -> bool {
         !self.ptx && self.suffix.is_none() && all.contains(&Arch { suffix: Some('f'), ..self })
     }
 }

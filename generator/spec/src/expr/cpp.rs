@@ -35,7 +35,7 @@ pub(super) fn string_argument(
     call: &syn::ExprCall,
     whole: Range<usize>,
 ) -> Result<(Vec<Piece>, Span), Diagnostic> {
-    if source.inside_cpp {
+    if source.inside_string {
         let message = format!("`{function}(\"…\")` cannot stand inside another string's braces");
         return Err(source.error(whole, message, "write the C++ itself, without braces"));
     }
@@ -61,7 +61,7 @@ pub(super) fn string_argument(
     };
     // `parse` cannot be used here: it would invalidate the spans of the enclosing expression.
     let pieces = split_template(&text, &locate, |text, locate| {
-        parse_source(&ExprText { text, locate, inside_cpp: true })
+        parse_source(&ExprText { text, locate, inside_string: true })
     })?;
     Ok((pieces, (source.locate)(quoted.clone())))
 }

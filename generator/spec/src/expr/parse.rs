@@ -19,7 +19,7 @@ pub(super) struct ExprText<'a> {
     pub text: &'a str,
     pub locate: Locate<'a>,
     /// This text is a `{…}` inside a `cpp("…")` or a `format("…")`, where neither is allowed.
-    pub inside_cpp: bool,
+    pub inside_string: bool,
 }
 
 impl ExprText<'_> {
@@ -41,7 +41,7 @@ impl ExprText<'_> {
 ///
 /// This clears the thread's proc-macro2 span table, which would otherwise keep every text.
 pub fn parse(text: &str, locate: Locate) -> Result<Expr, Diagnostic> {
-    let result = parse_source(&ExprText { text, locate, inside_cpp: false });
+    let result = parse_source(&ExprText { text, locate, inside_string: false });
     proc_macro2::extra::invalidate_current_thread_spans();
     result
 }

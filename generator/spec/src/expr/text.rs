@@ -1,6 +1,7 @@
 //! Fills in the `{expr}`s of C++ text.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::cpp::is_word;
 use super::eval::eval_checked;
@@ -33,7 +34,7 @@ pub(super) fn fill<'a>(
 pub(super) struct Printer {
     text: String,
     /// How a dtype is spelled depends on what follows it, so `finish` revisits each.
-    dtypes: Vec<(Range<usize>, Dtype, String)>,
+    dtypes: Vec<(Range<usize>, Dtype, Arc<str>)>,
 }
 
 impl Printer {
@@ -41,7 +42,7 @@ impl Printer {
         let start = self.text.len();
         push(&mut self.text, &value, span)?;
         if let Value::Dtype(dtype, spelling) = value {
-            self.dtypes.push((start..self.text.len(), dtype, spelling.to_string()));
+            self.dtypes.push((start..self.text.len(), dtype, spelling));
         }
         Ok(())
     }

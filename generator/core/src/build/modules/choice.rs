@@ -52,8 +52,8 @@ pub fn cut(
             |name: &&str| !known.contains(&demangled_name(name)) && !own_pointers.contains(*name);
         variables.extend(whole.variables().filter(is_new).filter(|name| !name.starts_with('$')));
     }
-    let unrenamed =
-        all.iter().filter(|name| whole.has_debug_information() && !kernels.contains_key(*name));
+    let keeps_all = whole.has_debug_information();
+    let unrenamed = all.iter().filter(|name| keeps_all && !kernels.contains_key(*name));
     let mut names: Vec<&str> = kernels.values().flatten().chain(unrenamed).copied().collect();
     names.sort_unstable();
     if let Some(pair) = names.windows(2).find(|pair| pair[0] == pair[1]) {

@@ -19,7 +19,7 @@ use super::nvcc::Nvcc;
 use super::schedule::{self, Outcome};
 use super::timings::Timings;
 use super::{BuildContext, OutputKind, compile, digest};
-use crate::emit::modules::{self, CONSTANTS, FOLDER, ModuleFile, ModuleFiles, source_arch};
+use crate::emit::modules::{self, CONSTANTS, FOLDER, ModuleFile, ModuleFiles};
 use crate::emit::{File, Kind};
 use crate::error::{Error, IoContext, Result};
 use crate::system;
@@ -70,12 +70,11 @@ pub fn build(
 }
 
 fn archs(module: &Module) -> impl Iterator<Item = Arch> {
-    let archs = &module.unit.compilation.archs;
-    archs.iter().copied().filter(|arch| !arch.is_superseded_in(archs))
+    Arch::without_superseded(&module.unit.compilation.archs).copied()
 }
 
-/// Returns the path, within the scratch folder, at which tools read or write a module's code.
-fn scratch_path(module: &Module, arch: Option<Arch>) -> String {
+/// Returns the path of a module's code, which is the same in the scratch folder and the output.
+fn path_of(module: &Module, arch: Option<Arch>) -> String {
     format!("{FOLDER}/{}", ModuleFile { arch, bytes: Vec::new() }.name(module))
 }
 
@@ -85,8 +84,8 @@ fn cubins(context: &BuildContext<'_>, cuts: &ByTarget<Cut<'_>>) -> Result<ByTarg
     let mut targets = Vec::new();
     for (index, module) in plan.modules.iter().enumerate() {
         for arch in archs(module).filter(|arch| !arch.ptx) {
-            let cut = &cuts[&(index, source_arch(arch))];
-            let path = scratch_path(module, Some(source_arch(arch)));
+            let cut = &cuts[&(index, arch.to_virtual())];
+            let path = path_of(module, Some(arch.to_virtual()));
             system::write_with_parents(&scratch.path(&path), cut.text.as_bytes())?;
             targets.push((index, arch, cut, path));
         }
@@ -95,7 +94,7 @@ fn cubins(context: &BuildContext<'_>, cuts: &ByTarget<Cut<'_>>) -> Result<ByTarg
         targets.iter().map(|(_, _, cut, _)| compile::guess(plan, &cut.source)).collect();
     let ran = schedule::run(&estimates, options.limits, |task, _| {
         let (index, arch, cut, source) = &targets[task];
-        let product = scratch_path(&plan.modules[*index], Some(*arch));
+        let product = path_of(&plan.modules[*index], Some(*arch));
         let mut command = nvcc.direct(cut.source.users_flags());
         command.args([&flags::gencode(arch), "-cubin", source, "-o", &product]);
         let made = make(context, command, &[cut.text.as_bytes()], &product);
@@ -141,7 +140,7 @@ fn finish(
     cubins: &ByTarget<Vec<u8>>,
 ) -> Result<BuiltModule> {
     let (module, outputs) = (&context.plan.modules[index], context.options.outputs);
-    let sources = BTreeSet::from_iter(archs(module).map(source_arch));
+    let sources = BTreeSet::from_iter(archs(module).map(Arch::to_virtual));
     let cut = |arch: &Arch| &cuts[&(index, *arch)];
     let file = |arch: Arch| {
         let bytes = if arch.ptx { cut(&arch).text.as_bytes() } else { &cubins[&(index, arch)] };
@@ -185,7 +184,7 @@ fn fat_binary(
     images: &[ModuleFile],
 ) -> Result<Vec<u8>> {
     let BuildContext { options, scratch, .. } = *context;
-    let product = scratch_path(module, None);
+    let product = path_of(module, None);
     let mut command = Command::new(options.toolchain.nvcc.with_file_name("fatbinary"));
     command.current_dir(scratch.root()).arg("-64").arg(format!("--create={product}"));
     let defaults = options.toolchain.compression_flags().iter().copied();
@@ -195,8 +194,7 @@ fn fat_binary(
         .rfind(|flag| flag.trim_start_matches('-').starts_with("compress-mode="));
     command.arg("-compress-all").args(mode);
     for image in images {
-        let (path, arch) =
-            (scratch_path(module, image.arch), image.arch.expect("an image has one"));
+        let (path, arch) = (path_of(module, image.arch), image.arch.expect("an image has one"));
         system::write_with_parents(&scratch.path(&path), &image.bytes)?;
         let (kind, suffix) = (if arch.ptx { "ptx" } else { "elf" }, String::from_iter(arch.suffix));
         command.arg(format!("--image3=kind={kind},sm={}{suffix},file={path}", arch.sm));
@@ -207,11 +205,7 @@ fn fat_binary(
 /// Returns each file's path within the output folder, and its content.
 pub fn files(plan: &Plan, built: &[BuiltModule]) -> Vec<(String, Vec<u8>)> {
     let all = plan.modules.iter().zip(built).flat_map(|(module, built)| {
-        built
-            .contents
-            .files
-            .iter()
-            .map(|file| (scratch_path(module, file.arch), file.bytes.clone()))
+        built.contents.files.iter().map(|file| (path_of(module, file.arch), file.bytes.clone()))
     });
     all.collect()
 }

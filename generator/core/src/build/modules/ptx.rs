@@ -80,11 +80,10 @@ impl Ptx {
             by_name.entry(&statement.name).or_default().push(statement);
         }
         let mut pending: Vec<&str> = kernels.keys().chain(variables).copied().collect();
-        let others = self
-            .statements
-            .iter()
-            .filter(|it| it.kind == Kind::Other && self.has_debug_information());
-        pending.extend(others.flat_map(|it| identifiers(&it.text)));
+        if self.has_debug_information() {
+            let others = self.statements.iter().filter(|it| it.kind == Kind::Other);
+            pending.extend(others.flat_map(|it| identifiers(&it.text)));
+        }
         let mut used = HashSet::new();
         while let Some(name) = pending.pop() {
             if let Some(statements) = by_name.get(name).filter(|_| used.insert(name)) {

@@ -64,7 +64,7 @@ pub fn tiled_rows<'r>(
                 instantiation: instance::tiled(product, &target, tile),
                 detail: instance::detail(product, &target, tile),
                 computation: Some(computation(tile)),
-                module_name: None,
+                name_in_module: None,
                 unreachable: None,
                 is_only_for_tuning,
             });
