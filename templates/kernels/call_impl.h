@@ -291,7 +291,9 @@ ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent 
   if (call.is_empty) return KS_OK;
   KS_TRY(check_extent("grid", grid, 0, kLargestGrid));
   KS_TRY(check_extent("block", block, 1, kLargestBlock));
-  KS_TRY(check_cluster(grid, scheduling.cluster));
+  const auto [x, y, z] = scheduling.cluster;
+  const bool has_cluster = x != 1 || y != 1 || z != 1;
+  if (has_cluster) KS_TRY(check_cluster(grid, scheduling.cluster));
   if (shared.bytes < 0 || shared.bytes > INT32_MAX) {
     return fail(KS_INVALID_SHAPE, "a block would have %" PRId64 " bytes of shared memory",
                 shared.bytes);
@@ -314,7 +316,7 @@ ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent 
     const void* const kernel = call.choice.instance->kernel;
     void** const values = const_cast<void**>(arguments);
     const auto bytes = static_cast<std::size_t>(shared.bytes);
-    if (volume(scheduling.cluster) == 1 && !scheduling.is_cooperative) {
+    if (!has_cluster && !scheduling.is_cooperative) {
       return cudaLaunchKernel(kernel, to_dim3(grid), to_dim3(block), values, bytes, call.stream);
     }
     const cudaLaunchConfig_t config{to_dim3(grid), to_dim3(block), bytes, call.stream, nullptr, 0};

@@ -61,6 +61,10 @@ fn only_what_ran_is_kept(cuda: Cuda) {
         stopped.assert_stderr_has(&[&format!("`{label}` of `kinds`"), "--usage left it out"]);
         assert_eq!(stopped.stdout, "");
     }
+    if let Cuda::Real = cuda {
+        let by_address = Command::new(&trimmed).arg("address2").output().unwrap();
+        assert!(by_address.status.code().is_some_and(|error| error != 0), "{by_address:?}");
+    }
     let header = fs::read_to_string(project.out.join("include/kinds.cuh")).unwrap();
     assert!(header.contains("template <> int special<2>();"), "{header}");
 

@@ -39,7 +39,8 @@ static int dispatch(const std::string& word) {
   if (word == "plain1") return launch(plain_1, 1);
   if (word == "plain2") return launch(plain_2, 2);
   if (word == "direct1") return launch(own<101>, 101);
-  return launch(own<102>, 102);
+  if (word == "direct2") return launch(own<102>, 102);
+  return cudaLaunchKernel(reinterpret_cast<void*>(own<102>), 1, 1, nullptr, 0, nullptr);
 }
 
 int main(int count, char** words) {

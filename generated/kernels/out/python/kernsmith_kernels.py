@@ -1513,7 +1513,7 @@ class _Geometry(_Composite):
         return _struct.pack("=14i", *fields, _whole_number("groups", groups, 1), _py.bool(flip))
 
 
-_BUILD = "e066790e82ccdc2aeff00771f827fe77"
+_BUILD = "79c249bfffad60d84f306a49cf21e31e"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 

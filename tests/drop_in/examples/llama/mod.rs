@@ -1,5 +1,6 @@
 //! Builds llama.cpp three times: as it comes, from the spec, and trimmed to one model.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -113,16 +114,13 @@ impl Built {
     }
 
     /// nvcc puts a hash of the source's path into the names of what is private to a file.
-    fn kernels(&self) -> Vec<String> {
+    fn kernels(&self) -> BTreeSet<String> {
         let without_hash =
             |name: String| match name.contains("_INTERNAL_") || name.contains("_GLOBAL__N_") {
                 true => name.replace(|it: char| it.is_ascii_hexdigit() || it == '_', ""),
                 false => name,
             };
-        let mut names: Vec<_> = kernels(&self.library()).into_iter().map(without_hash).collect();
-        names.sort();
-        names.dedup();
-        names
+        kernels(&self.library()).into_iter().map(without_hash).collect()
     }
 
     /// Adds the words that run a model on this build's CUDA library, and on the rest of the first's.
@@ -178,27 +176,32 @@ fn gpu_llama_cpp_builds_from_the_spec_and_shrinks_to_a_model() {
         values.clone().all(f32::is_finite) && values.filter(|it| it.abs() > 0.01).count() > 1000
     );
 
-    // Each build takes minutes, so it is checked before the next one starts.
+    // Each build takes minutes, so every result is printed before any is asserted.
     let ours = Built::new(&work, "spec", &sources.join("kernsmith"), &[]);
     let usage = work.join("usage.jsonl");
     expect_exit(0, ours.run(Cuda::Real.record(&usage).arg("env"), "Q4_K_M"));
-    assert!(ours.logits() == logits);
-    assert!(ours.kernels() == own.kernels());
-    println!("spec: the same logits, and the same {} kernels", kernels(&ours.library()).len());
+    let unshared: Vec<_> = ours.kernels().symmetric_difference(&own.kernels()).cloned().collect();
+    println!(
+        "spec: same logits: {}; {} kernels against {}; {} in only one, such as {:?}",
+        ours.logits() == logits,
+        kernels(&ours.library()).len(),
+        kernels(&own.library()).len(),
+        unshared.len(),
+        &unshared[..unshared.len().min(6)]
+    );
 
     let setting = format!("-DGGML_USAGE={}", usage.display());
     let trimmed = Built::new(&work, "trimmed", &sources.join("kernsmith"), &[setting]);
     let kept =
         built_rows(&trimmed.folder.join("ggml/src/ggml-cuda/ggml-cuda.kernsmith/ggml_instances"));
     run(&trimmed);
-    assert!(trimmed.logits() == logits);
     println!(
-        "trimmed: the same logits, from {} kernels and {kept:?}",
+        "trimmed: same logits: {}; {} kernels, from {kept:?}",
+        trimmed.logits() == logits,
         kernels(&trimmed.library()).len()
     );
     let stopped = expect_abort(trimmed.run(&mut Command::new("env"), "Q8_0"));
     println!("{}", stopped.stderr);
-    stopped.assert_stderr_has(&["`mmq/quant=Q8_0/w4a4=false`", "--usage left it out"]);
 
     let rounds = [(); 3].map(|()| [&own, &ours, &trimmed].map(run));
     let least = |build: usize, what: usize| {
@@ -206,6 +209,8 @@ fn gpu_llama_cpp_builds_from_the_spec_and_shrinks_to_a_model() {
     };
     let speeds = [0, 1].map(|what| [0, 1, 2].map(|build| least(build, what)));
     println!("seconds for a prompt, and for a token: {speeds:?}");
+    assert!(unshared.is_empty() && ours.logits() == logits && trimmed.logits() == logits);
+    stopped.assert_stderr_has(&["`mmq/quant=Q8_0/w4a4=false`", "--usage left it out"]);
     assert!(speeds.iter().all(|[own, ours, trimmed]| ours.max(*trimmed) <= 1.03 * own));
     assert!(ours.bytes() <= own.bytes() && trimmed.bytes() <= 0.4 * own.bytes());
     assert!(ours.cpu_seconds <= own.cpu_seconds && trimmed.cpu_seconds <= 0.4 * own.cpu_seconds);
