@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use kernsmith::build::trim;
+use kernsmith::build::{shared_variables, trim};
 use kernsmith::pipeline;
 use kernsmith_plan::{Plan, Planned};
 use kernsmith_spec::Options;
@@ -40,8 +40,27 @@ pub fn plan(
         planned = finished?;
     }
     output::note(&planned.warnings);
+    if shared_variables::is_needed(&planned.plan) {
+        inputs.extend(join_units_that_share(&mut planned.plan, nvcc, out)?);
+    }
     inputs.extend(planned.plan.sources.iter().map(|(_, source)| source.path.clone()));
     Ok(Trimmed { plan: planned.plan, inputs, possible_sources })
+}
+
+/// Returns the files that nvcc read.
+fn join_units_that_share(
+    plan: &mut Plan,
+    nvcc: &NvccArgs,
+    out: &Path,
+) -> Result<BTreeSet<PathBuf>, Failure> {
+    if nvcc.toolchain.search().is_err() {
+        output::note(&shared_variables::join_all(plan, "there is no nvcc"));
+        return Ok(BTreeSet::new());
+    }
+    let (joined, inputs) =
+        nvcc.run(out, &|_| {}, |options| shared_variables::join_units_that_share(plan, options))?;
+    joined?;
+    Ok(inputs)
 }
 
 /// A machine without nvcc can still generate the sources of a library that `--only` or `--skip`

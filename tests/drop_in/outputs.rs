@@ -73,3 +73,33 @@ fn sources_alone_have_only_the_instantiations() {
     assert_eq!(code, ["#include \"k.cuh\"", "template decltype(k<1>) k<1>;"]);
     expect_exit(0, &mut generate(&["--skip=add", "--check"]));
 }
+
+#[test]
+fn sources_alone_keep_the_users_of_a_written_variable_together() {
+    let project = Project::new(
+        "name: r\narchs: [sm_80]\nkernels:\n  set: {include: set.cuh, host: 'set_gain<0>'}\n  \
+         scale: {include: scale.cuh, global: 'scale<{n}>', matrix: {n: 1..=7}}",
+    );
+    let scale =
+        "#include <gain.cuh>\ntemplate <int N> __global__ void scale(float* x) { *x *= N * gain; }";
+    project.write("scale.cuh", scale);
+    let units = |gain: &str, set: &str, flags: &[&str]| {
+        project.write("inner/gain.cuh", &format!("#pragma once\n{gain} float gain = 2;"));
+        project.write(
+            "set.cuh",
+            &format!("#include <gain.cuh>\ntemplate <int> void set_gain(float to) {{ {set}; }}"),
+        );
+        let outcome =
+            expect_exit(0, command(&project, "generate").arg("--sources-only").args(flags));
+        (files(&project.out.join("src")).len(), outcome.stderr)
+    };
+    let write = "cudaMemcpyToSymbol(gain, &to, 4)";
+    let (count, notes) = units("__constant__", write, &["-Iinner"]);
+    assert!(count == 1 && notes.contains("the device variable `gain`"), "{count}: {notes}");
+    for read_only in ["__constant__", "__device__", "const __device__"] {
+        let (count, notes) = units(read_only, "", &["-Iinner"]);
+        assert!(count >= 4 && !notes.contains("unit"), "{read_only}: {count}: {notes}");
+    }
+    let (count, notes) = units("__constant__", write, &[]);
+    assert!(count == 1 && notes.contains("gain.cuh: No such file"), "{count}: {notes}");
+}

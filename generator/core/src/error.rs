@@ -12,6 +12,13 @@ pub struct Error {
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    /// Shortens the report of a failed compile to the line that names its cause.
+    pub(crate) fn first_compiler_error(&self) -> String {
+        let report = self.to_string();
+        let is_cause = |line: &&str| line.contains("error:") || line.contains("error ");
+        report.lines().find(is_cause).unwrap_or(&report).to_owned()
+    }
+
     /// Makes an error for which the user's input is to blame, and not the machine or a tool.
     pub(crate) fn bad_input(message: impl Into<String>) -> Self {
         Error { message: message.into(), bad_input: true }

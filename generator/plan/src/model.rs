@@ -393,6 +393,8 @@ pub struct Preamble {
 pub struct Unit {
     /// The name is the stem of the unit's file.
     pub name: String,
+    /// The spec's `unit` chose the instances, and not the planner.
+    pub is_named: bool,
     pub compilation: Compilation,
     /// The unit's instances need this C++, such as the functors of fused expressions.
     pub definitions: Vec<Arc<str>>,

@@ -191,6 +191,7 @@ pub(super) fn unit(name: String, members: &[usize], pending: &[PendingInstance])
     let mut seen = HashSet::new();
     Unit {
         name,
+        is_named: first.kernel.unit.is_some(),
         compilation: Compilation {
             archs: first.archs.iter().copied().collect(),
             flags: first.kernel.flags.clone(),

@@ -48,6 +48,7 @@ pub use outputs::{OutputKind, Outputs};
 pub use project::{Define, Project};
 pub use publish::{Difference, Drift};
 pub use schedule::Limits;
+pub use state::for_project as shared_variables;
 pub use supervisor::interrupt;
 
 use self::compile::Object;

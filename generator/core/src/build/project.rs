@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use kernsmith_plan::{Code, Compilation, Plan};
 use kernsmith_spec::escape_from_line;
+use kernsmith_spec::nvcc_options::option_name;
 
 use crate::error::{Error, IoContext, Result};
 
@@ -85,6 +86,18 @@ fn identifier(definition: &str) -> &str {
 }
 
 impl Project {
+    /// Adds what only the project's own build would give a source. The project may use either of
+    /// the language extensions, and neither changes code that does not.
+    pub(super) fn complete(&self, compilation: &mut Compilation) {
+        let pre_includes = self.pre_includes.iter().map(|it| format!("\"{it}\""));
+        compilation.includes.splice(..0, pre_includes);
+        let flags = &mut compilation.flags;
+        if flags.iter().all(|flag| option_name(flag) != "std") {
+            flags.extend(self.standard.map(|year| format!("-std=c++{year}")));
+        }
+        flags.extend(["--extended-lambda", "--expt-relaxed-constexpr"].map(String::from));
+    }
+
     /// Adds the include folders and macros of a CMake directory or target. The CMake functions list its
     /// compiler arguments in `file`, one on each line, and the other arguments are skipped.
     pub fn add_cmake_settings(&mut self, file: &Path) -> Result<()> {

@@ -63,6 +63,13 @@ pub fn variables(object: &[u8], host: &HostCode<'_>) -> Option<BTreeMap<String, 
 
 /// Finds the variables that several parts define and something might write, with those parts.
 pub fn suspects(parts: &[Part<'_>]) -> BTreeMap<String, Vec<usize>> {
+    let mut holders = writable(parts);
+    holders.retain(|_, holders| holders.len() > 1);
+    holders
+}
+
+/// Finds the variables that something might write, with the parts that define them.
+pub fn writable(parts: &[Part<'_>]) -> BTreeMap<String, Vec<usize>> {
     let mut holders: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     let mut writable = BTreeSet::new();
     for (index, part) in parts.iter().enumerate().filter(|it| !it.1.device_variables.is_empty()) {
@@ -74,7 +81,7 @@ pub fn suspects(parts: &[Part<'_>]) -> BTreeMap<String, Vec<usize>> {
             }
         }
     }
-    holders.retain(|name, holders| holders.len() > 1 && writable.contains(name));
+    holders.retain(|name, _| writable.contains(name));
     holders
 }
 

@@ -6,6 +6,7 @@
 //! joined and compiled again.
 
 mod device;
+pub mod for_project;
 mod host;
 mod probe;
 mod ptx;
@@ -68,7 +69,8 @@ pub fn share(
     let plan = context.plan;
     // `tune` runs each candidate alone, and needs a size for each.
     let is_trial = plan.entries.iter().any(|entry| entry.other_symbols.trial.is_some());
-    let mut parts = parts(context, sources, objects, !is_trial)?;
+    let users = sources.iter().filter(|source| source.code() != Code::Family);
+    let mut parts = parts(context, sources, objects, !is_trial && users.count() > 1)?;
     let sharing = host::Sharing::new(plan, context.options.project, &parts);
     let suspects = device::suspects(&parts);
     let mut wanted = sharing.to_probe(&parts);
@@ -101,10 +103,9 @@ fn parts<'a>(
     context: &BuildContext<'_>,
     sources: &[NvccSource<'a>],
     objects: &'a [Object],
-    may_join: bool,
+    reads_device_code: bool,
 ) -> Result<Vec<Part<'a>>> {
-    let users = || sources.iter().enumerate().filter(|(_, source)| source.code() != Code::Family);
-    let reads_device_code = may_join && users().count() > 1;
+    let users = sources.iter().enumerate().filter(|(_, source)| source.code() != Code::Family);
     let part = |(object, &source): (usize, &NvccSource<'a>)| {
         let (bytes, cache) = (&objects[object].bytes, context.options.cache);
         let code = HostCode::parse(bytes).map_err(|cause| unreadable(&source, cause))?;
@@ -123,7 +124,7 @@ fn parts<'a>(
         let (inputs, findings) = (objects[object].inputs.as_ref(), Findings::default());
         Ok(Part { source, object, digest, inputs, code, device_variables, findings })
     };
-    users().map(part).collect()
+    users.map(part).collect()
 }
 
 fn unreadable(source: &NvccSource<'_>, cause: impl Display) -> Error {

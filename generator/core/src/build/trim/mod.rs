@@ -90,11 +90,7 @@ fn unused(
 fn report_failures(plan: &Plan, failures: &[Failure], options: &Options<'_>) -> Result<()> {
     for Failure { instances, cause, is_of_headers } in failures {
         let exported = || instances.iter().map(|&index| &plan.exported[index]);
-        let cause = cause.to_string();
-        let cause = cause
-            .lines()
-            .find(|line| line.contains("error:") || line.contains("error "))
-            .unwrap_or(&cause);
+        let cause = cause.first_compiler_error();
         let is_kept = |it: &&Exported| it.left_out_by.is_none();
         let compilation = &plan.exported[instances[0]].compilation;
         let alike =

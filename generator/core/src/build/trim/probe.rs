@@ -204,8 +204,7 @@ impl Prober<'_> {
             // GCC then defines only what is instantiated explicitly.
             compilation.flags.push("-Xcompiler=-fno-implicit-templates".into());
         }
-        let pre_includes = self.options.project.pre_includes.iter().map(|it| format!("\"{it}\""));
-        compilation.includes.splice(..0, pre_includes);
+        self.options.project.complete(&mut compilation);
         let definitions =
             instances.iter().map(|&index| self.plan.exported[index].definition.as_str()).collect();
         let has_device_pass = square.has_device_pass;
@@ -220,7 +219,7 @@ impl Prober<'_> {
         }
     }
 
-    /// The project may compile with any of the options that are added, and none changes a symbol.
+    /// None of the options that are added changes a symbol.
     fn flags(&self, own: &[String], has_device_pass: bool) -> Vec<String> {
         let (mut flags, mut words) = (Vec::new(), own.iter().cloned().peekable());
         while let Some(flag) = words.next() {
@@ -229,12 +228,7 @@ impl Prober<'_> {
                 flags.extend([flag].into_iter().chain(value));
             }
         }
-        if flags.iter().all(|flag| option_name(flag) != "std") {
-            flags.extend(self.options.project.standard.map(|year| format!("-std=c++{year}")));
-        }
-        flags.extend(
-            ["-O0", "-w", "--extended-lambda", "--expt-relaxed-constexpr", RDC].map(String::from),
-        );
+        flags.extend(["-O0", "-w", RDC].map(String::from));
         let skips_code = has_device_pass && self.options.toolchain.has_device_syntax_check();
         flags.extend(skips_code.then(|| "-fdevice-syntax-only".into()));
         flags
