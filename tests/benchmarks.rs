@@ -125,6 +125,13 @@ fn gpu_bandwidth_meets_its_targets() {
 }
 
 #[test]
+#[ignore = "needs a GPU, PyTorch, Triton and apache-tvm-ffi"]
+fn gpu_python_calls_cost_less_than_their_peers() {
+    let (out, _) = build("tests/benchmarks/calls.yaml", "native");
+    run_alone(Command::new("python3").arg(benchmark_file("call_peers.py")).arg(out.path()));
+}
+
+#[test]
 fn scans_fit_in_200_000_stored_bytes() {
     let [stored, raw] = stored_and_raw(&build("tests/specs/scan.yaml", "sm_90").1);
     println!("scan.yaml: {stored} stored bytes, {raw} raw");

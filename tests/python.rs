@@ -1,17 +1,17 @@
 //! Builds libraries for the tests in `python/`, and runs them.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, OnceLock};
+use std::{env, fs};
 
 use kernsmith::pipeline::plan_file;
 use kernsmith_spec::Options;
-use test_support::{expect_exit, host, kernsmith, root, toolchain};
+use test_support::{expect_exit, host, kernsmith, root, target_tmp, toolchain, use_cache};
 
 /// A folder that holds the output of `kernsmith build` for each of `SPECS`.
 const LIBRARIES: &str = "KERNSMITH_TEST_LIBRARIES";
-const SPECS: [(&str, &str, &[&str]); 12] = [
+const SPECS: [(&str, &str, &[&str]); 14] = [
     ("kernels", "generated/kernels/kernels.yaml", &["--arch=native", "--only=elementwise"]),
     ("products", "tests/python/gemms.yaml", &["--arch=native"]),
     ("filters", "tests/python/convs.yaml", &["--arch=native"]),
@@ -23,13 +23,15 @@ const SPECS: [(&str, &str, &[&str]); 12] = [
     ("dispatch", "tests/specs/dispatch.yaml", &[]),
     ("no_alibi", "tests/specs/dispatch.yaml", &["--set=alibi_support=false"]),
     ("kinds", "tests/specs/every-kind.yaml", &["--arch=native"]),
+    ("shapes", "tests/specs/shapes.yaml", &["--arch=native"]),
+    ("calls", "tests/benchmarks/calls.yaml", &["--arch=native"]),
     ("sort", "tests/specs/sort.yaml", &["--arch=native"]),
 ];
 
 fn libraries() -> &'static Path {
     static FOLDER: OnceLock<PathBuf> = OnceLock::new();
     FOLDER.get_or_init(|| {
-        if let Some(built) = std::env::var_os(LIBRARIES) {
+        if let Some(built) = env::var_os(LIBRARIES) {
             return built.into();
         }
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("python");
@@ -117,6 +119,11 @@ fn templates_take_every_kind_of_argument() {
 }
 
 #[test]
+fn shapes_give_extents_and_outputs_for_every_kind_of_array() {
+    check_a_host_build("tests/specs/shapes.yaml", "check_shapes.py");
+}
+
+#[test]
 fn a_module_runs_its_own_build_or_refuses_to_load() {
     let folder = tempfile::tempdir().unwrap();
     let kernel = |name: &str, args: &str| {
@@ -139,4 +146,53 @@ fn a_module_runs_its_own_build_or_refuses_to_load() {
         build_for_the_host(&spec, &folder.path().join(build));
     }
     run_without_a_gpu("check_builds.py", folder.path());
+}
+
+#[test]
+fn load_builds_a_spec_and_follows_its_edits() {
+    let folder = Path::new(kernsmith().get_program()).with_file_name("");
+    let inherited = env::var_os("PATH").unwrap();
+    let path = env::join_paths([folder].into_iter().chain(env::split_paths(&inherited))).unwrap();
+    let mut python = Command::new("python3");
+    python.args(["-B", "-S"]).arg(root().join("tests/python/package/check_load.py"));
+    use_cache(&mut python, &target_tmp().join("objects"));
+    python.env("PATH", path).env("KERNSMITH_NVCC", toolchain().nvcc);
+    expect_exit(0, python.env("PYTHONPATH", root().join("generator/python")));
+}
+
+#[test]
+fn the_extras_have_the_versions_that_kernsmith_installs() {
+    let read = |path| fs::read_to_string(root().join(path)).unwrap();
+    let (project, pinned) =
+        (read("pyproject.toml"), read("generator/core/src/toolchain/requirements.txt"));
+    let wheels: Vec<_> = pinned.split_whitespace().filter(|word| word.contains("==")).collect();
+    assert!(wheels.len() > 1 && wheels.iter().all(|it| project.contains(&format!("\"{it}\""))));
+}
+
+/// `KERNSMITH_TEST_WHEEL` may name a wheel that is already built.
+fn install_the_wheel(arguments: &[&str]) {
+    let folder = tempfile::tempdir().unwrap();
+    let wheel = env::var_os("KERNSMITH_TEST_WHEEL").unwrap_or_else(|| {
+        let mut pip = Command::new("python3");
+        expect_exit(
+            0,
+            pip.args(["-m", "pip", "wheel", "--no-deps", "-w"]).arg(folder.path()).arg(root()),
+        );
+        fs::read_dir(folder.path()).unwrap().next().unwrap().unwrap().path().into()
+    });
+    let mut python = Command::new("python3");
+    python.arg(root().join("tests/python/package/check_install.py")).arg(wheel);
+    println!("{}", expect_exit(0, python.args(arguments)).stdout);
+}
+
+#[test]
+#[ignore = "makes a release build, and downloads NVIDIA's compiler"]
+fn peers_pip_builds_a_package_without_rust() {
+    install_the_wheel(&[]);
+}
+
+#[test]
+#[ignore = "needs a GPU, a toolkit in /usr/local/cuda, and PyTorch"]
+fn gpu_a_package_builds_and_runs_beside_a_pytorch_extension() {
+    install_the_wheel(&["gpu"]);
 }

@@ -18,10 +18,16 @@ const SPEC: &str = include_str!("../../templates/init/kernels.yaml");
 const MANIFEST: &str = include_str!("../../templates/init/manifest.toml");
 const BUILD_SCRIPT: &str = include_str!("../../templates/init/build.rs");
 const MAIN: &str = include_str!("../../templates/init/main.rs");
+const PYTHON_PROJECT: &str = include_str!("../../templates/init/python/pyproject.toml.in");
+const PYTHON_PACKAGE: &str = include_str!("../../templates/init/python/package.py.in");
+const PYTHON_SPEC: &str = include_str!("../../templates/init/python/kernels.yaml");
+const PYTHON_HEADER: &str = include_str!("../../templates/init/python/rms_norm.cuh");
 const SCHEMA: &str = include_str!("../../schema/kernsmith.schema.json");
 
 /// The project gets this name if its folder's is not a valid one.
 const FALLBACK_NAME: &str = "kernels";
+/// PyPI already has a package named `kernels`.
+const PYTHON_FALLBACK_NAME: &str = "my_kernels";
 /// Cargo keeps these names for its own folders, or the starter depends on crates that have them.
 const TAKEN_PACKAGES: [&str; 7] =
     ["build", "deps", "examples", "incremental", "cudarc", "half", "kernsmith"];
@@ -35,13 +41,21 @@ pub struct Args {
     /// Write a Rust crate that declares its kernels with the macro, instead of a YAML spec
     #[arg(long)]
     rust: bool,
+
+    /// Write a Python package, which `pip install` builds
+    #[arg(long, conflicts_with = "rust")]
+    python: bool,
 }
 
-pub fn run(Args { dir, rust }: Args) -> Result<(), Failure> {
+pub fn run(Args { dir, rust, python }: Args) -> Result<(), Failure> {
     let folder = dir.canonicalize().or_else(|_| std::path::absolute(&dir));
     let folder = folder.with_context(|| format!("cannot find {}", dir.display()))?;
     let name = folder_name(&folder);
-    let files = if rust { rust_files(&name, &folder) } else { yaml_files(&name) };
+    let (files, next) = match () {
+        _ if rust => (rust_files(&name, &folder), "cargo run"),
+        _ if python => (python_files(&name), "pip install ."),
+        _ => (yaml_files(&name), "kernsmith build kernels.yaml -o out"),
+    };
     refuse_to_overwrite(&dir, &files)?;
 
     let mut report = String::new();
@@ -61,11 +75,11 @@ pub fn run(Args { dir, rust }: Args) -> Result<(), Failure> {
         let dashes = if shown.starts_with('-') { "-- " } else { "" };
         report += &format!("  cd {dashes}{}\n", shlex::try_quote(&shown).unwrap_or_default());
     }
-    report += if rust { "  cargo run" } else { "  kernsmith build kernels.yaml -o out" };
+    report += &format!("  {next}");
     Ok(output::print(&report)?)
 }
 
-type Files = Vec<(&'static str, String)>;
+type Files = Vec<(String, String)>;
 
 /// Checks every path before anything is written, so that no project is left half made.
 fn refuse_to_overwrite(dir: &Path, files: &Files) -> Result<(), Failure> {
@@ -100,9 +114,24 @@ fn yaml_files(name: &str) -> Files {
     let is_valid = |spec: &String| pipeline::plan_text("kernels.yaml", spec, &options).is_ok();
     let spec = Some(named(name)).filter(is_valid).unwrap_or_else(|| named(FALLBACK_NAME));
     vec![
-        ("kernels.yaml", spec),
-        ("axpy.cuh", HEADER.into()),
-        ("kernsmith.schema.json", SCHEMA.into()),
+        ("kernels.yaml".into(), spec),
+        ("axpy.cuh".into(), HEADER.into()),
+        ("kernsmith.schema.json".into(), SCHEMA.into()),
+    ]
+}
+
+fn python_files(name: &str) -> Files {
+    // A name that would hide another module, or is a keyword, draws a warning.
+    let spec = |name| PYTHON_SPEC.replace("$NAME", name);
+    let planned = pipeline::plan_text("kernels.yaml", &spec(name), &Default::default());
+    let is_valid = planned.is_ok_and(|it| it.warnings.is_empty()) && name != "kernsmith";
+    let name = if is_valid { name } else { PYTHON_FALLBACK_NAME };
+    vec![
+        ("pyproject.toml".into(), PYTHON_PROJECT.replace("$NAME", name)),
+        ("kernels/kernels.yaml".into(), spec(name)),
+        ("kernels/rms_norm.cuh".into(), PYTHON_HEADER.into()),
+        (format!("src/{name}/__init__.py"), PYTHON_PACKAGE.replace("$NAME", name)),
+        (format!("src/{name}/py.typed"), String::new()),
     ]
 }
 
@@ -122,10 +151,10 @@ fn rust_files(name: &str, folder: &Path) -> Files {
                      `members`.\n[workspace]\n";
     }
     vec![
-        ("Cargo.toml", manifest),
-        ("build.rs", BUILD_SCRIPT.into()),
-        ("src/main.rs", MAIN.into()),
-        ("src/axpy.cuh", HEADER.into()),
+        ("Cargo.toml".into(), manifest),
+        ("build.rs".into(), BUILD_SCRIPT.into()),
+        ("src/main.rs".into(), MAIN.into()),
+        ("src/axpy.cuh".into(), HEADER.into()),
     ]
 }
 

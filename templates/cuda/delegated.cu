@@ -35,19 +35,6 @@ KS_EXPORT {% include "c/outputs.h" %} {
   return ks_query.formulas.status();
 }
 {%- endif %}
-{%- if let Some(packed_symbol) = entry.other_symbols.packed %}
-
-// For `verify`, `bench` and `tune`. `ks_values` has the address of each param and arg. Without
-// `ks_launch`, it only sets `*workspace_bytes`.
-KS_EXPORT ks_status {{ packed_symbol }}(
-    const void* const* ks_values, void* workspace, size_t* workspace_bytes, ks_stream stream,
-    bool ks_launch) {
-{%- include "cuda/unpack.cu" %}
-{%- let passed %}{% for (_, name) in parameters %}{{ name }}, {% endfor %}{% endlet %}
-  return ks_launch ? {{ entry.symbol }}({{ passed }}workspace, *workspace_bytes, stream)
-                   : {{ workspace_symbol() }}({{ passed }}workspace_bytes);
-}
-{%- endif %}
 {%- if let Some((symbol, function)) = entry.other_symbols.force.as_ref().zip(force.as_ref()) %}
 
 KS_EXPORT ks_status {{ symbol }}(int32_t choice) { return {{ function }}(choice); }
@@ -71,4 +58,6 @@ KS_EXPORT {% include "c/outputs.h" %} {
   KS_TRY({{ extra.outputs }});
   return ks_query.formulas.status();
 }
+{%- let (symbol, packed_symbol, is_extra) = (&entry.extra_symbol(extra), entry.packed_extra_symbol(extra), true) %}
+{%- include "cuda/packed.cu" %}
 {%- endfor %}

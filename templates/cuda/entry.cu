@@ -1,6 +1,7 @@
 // {{ banner }}
 // The entry points of `{{ entry.kernel }}`. This file has no device code of its own.
 #include "kernsmith/{{ entry.dispatch.header }}"
+#include "kernsmith/packed.h"
 #include "kernsmith/record.h"
 {%- if !entry.tuned.is_empty() %}
 #include "kernsmith/tuned.h"
@@ -107,4 +108,7 @@ const ks::Table kLeftOut = {
 {%- when Steps::Scripted { namespace, names, selection, preference, ending } %}
 {% include "cuda/scripted.cu" %}
 {%- endmatch %}
+{%- let args = entry.signature.args.as_slice() %}
+{%- let (symbol, packed_symbol, is_extra) = (&entry.symbol, &entry.other_symbols.packed, false) %}
+{%- include "cuda/packed.cu" %}
 

@@ -103,4 +103,16 @@ KS_EXPORT ks_status {{ workspace_symbol() }}(
   return {{ checked_symbol }}(
       {% for (_, name) in parameters %}{{ name }}, {% endfor %}nullptr, nullptr, workspace_bytes, nullptr, false);
 }
+{%- if let Some(outputs_symbol) = entry.other_symbols.outputs %}
+{%- let args = entry.signature.args.as_slice() %}
+
+KS_EXPORT {% include "c/outputs.h" %} {
+  // The formulas are constants, and the spec decides each dtype.
+  (void)ks_wanted, (void)ks_text, (void)ks_text_bytes;
+  KS_TRY(ks::check_result("ks_outputs", ks_outputs));
+  ks::Call ks_call(ks_entry::kTable);
+  ks_call.next_output = ks_outputs;
+  return ks::guarded([&] { return {{ run() }}; });
+}
+{%- endif %}
 {%- endif %}

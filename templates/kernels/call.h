@@ -3,18 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 
 #include "checked.h"
 #include "dispatch.h"
 #include "guarded.h"
+#include "packed.h"
 
 namespace ks {
-
-// What a binding says that it has for one argument: a buffer's elements, or a struct's bytes.
-struct Claim {
-  std::int64_t count;
-  std::int32_t dtype;
-};
 
 struct Call {
   explicit Call(const Table& table, Claim* claims = nullptr, void* workspace = nullptr,
@@ -43,6 +39,8 @@ struct Call {
   const std::size_t* forced = nullptr;
   // A rule may name these routes though they were not built. They have no instances.
   const Table* left_out = nullptr;
+  // NAME_KERNEL_outputs sets this. The call then describes each `out` buffer, and does no more.
+  ks_output* next_output = nullptr;
   bool is_by_rules = false;  // The `prefer` rules made the choice, and no tuning file did.
 };
 
@@ -54,6 +52,12 @@ struct Buffer {
   int parameter;  // This is its place among the parameters of the C++ function.
   bool is_mutable;
   std::size_t bytes;  // `check_buffer` sets this.
+};
+
+// One extent of a buffer that has a shape. Its formula is as in `ks_output`.
+struct Dimension {
+  std::int64_t extent;
+  const char* formula;
 };
 
 // The spec lets these two buffers share memory. They are named by their places in the list.
@@ -101,6 +105,9 @@ ks_status check_preference(const Call& call, bool chosen, const std::int64_t* ke
     KS_SHARED(check_preference);
 ks_status check_buffer(const Call& call, Buffer& buffer, ks_dtype dtype, std::int64_t length)
     KS_SHARED(check_buffer);
+ks_status check_extents(Call& call, const Buffer& buffer, ks_dtype dtype,
+                        std::initializer_list<Dimension> shape, const char* written, bool is_output)
+    KS_SHARED(check_extents);
 ks_status check_workspace(const Call& call, int parameter, const Buffer* buffers,
                           std::int64_t bytes) KS_SHARED(check_workspace);
 ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent block,

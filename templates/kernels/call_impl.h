@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cinttypes>
+#include <cstring>
 
 #include "call.h"
 #include "tensor.h"
@@ -226,12 +227,38 @@ ks_status check_buffer(const Call& call, Buffer& buffer, ks_dtype dtype, std::in
   if (length < 0 || length > INT64_MAX / size_of(dtype)) {
     return fail(KS_INVALID_SHAPE, "`%s` would have %" PRId64 " elements", name, length);
   }
-  KS_TRY(check_claim(call, buffer.index, name, {length, dtype}));
+  KS_TRY(check_claim(call, buffer.index, name, {length, dtype, 0, nullptr}));
   const std::size_t size = size_of(dtype);
   buffer.bytes = length * size;
   if (buffer.data == nullptr && (length == 0 || !call.launches)) return KS_OK;
   return check_pointer(name, buffer.data,
                        length == 0 ? size : alignment_of(call, buffer.parameter, size));
+}
+
+ks_status check_extents(Call& call, const Buffer& buffer, ks_dtype dtype,
+                        std::initializer_list<Dimension> shape, const char* written,
+                        bool is_output) {
+  if (has_fault(call)) return fault(call, "the shape of", buffer.name);
+  ks_output needed{dtype, 0, {}, {}};
+  for (const auto [extent, formula] : shape) {
+    if (extent < 0) {
+      return fail(KS_INVALID_SHAPE, "`%s` would have the extent %" PRId64, buffer.name, extent);
+    }
+    needed.formulas[needed.ndim] = formula;
+    needed.shape[needed.ndim++] = extent;
+  }
+  if (is_output && call.next_output != nullptr) *call.next_output++ = needed;
+  const Claim* claim = call.claims != nullptr ? &call.claims[buffer.index] : nullptr;
+  if (claim == nullptr || claim->shape == nullptr) return KS_OK;
+  const std::size_t bytes = needed.ndim * sizeof *needed.shape;
+  if (claim->ndim == needed.ndim && std::memcmp(claim->shape, needed.shape, bytes) == 0) {
+    return KS_OK;
+  }
+  fail(KS_INVALID_SHAPE, "`%s` has shape ", buffer.name);
+  explain_shape(ks_view(nullptr, dtype, 0, claim->ndim, claim->shape, nullptr));
+  explain(", but [%s] is ", written);
+  explain_shape(ks_view(nullptr, dtype, 0, needed.ndim, needed.shape, nullptr));
+  return KS_INVALID_SHAPE;
 }
 
 ks_status check_overlaps(const Call& call, const Buffer* buffers, const Overlap* allowed,
@@ -250,7 +277,7 @@ ks_status check_scalar(const Call& call, int index, const char* name, const void
   if (*value == nullptr && !call.launches) *value = kZero;
   // A binding gives only a scalar's dtype, so the count is filled in here.
   if (call.claims != nullptr) call.claims[index].count = 1;
-  KS_TRY(check_claim(call, index, name, {1, dtype}));
+  KS_TRY(check_claim(call, index, name, {1, dtype, 0, nullptr}));
   return check_pointer(name, *value, 1);
 }
 

@@ -5,30 +5,19 @@ import functools as _functools
 import sys as _sys
 import typing as _typing
 
-from runtime import Error, _Operand, _Tensor
+from runtime import Error, _Given, _Operand, _Tensor
 
 
 def _is_differentiable(tensor: _Tensor) -> _py.bool:
     return _py.bool(tensor.is_floating_point() or tensor.is_complex())
 
 
-def _no_gradient(torch: _typing.Any) -> _typing.Any:
-    """Returns the autograd function that stands for a kernel in its outputs' history."""
-
-    def _forward(context: _typing.Any, written: _Tensor, kernel: _py.str, *_: _Tensor) -> _Tensor:
-        context.kernel = kernel
-        context.mark_dirty(written)
-        return written
-
-    def _backward(context: _typing.Any, _: _Tensor) -> None:
-        raise Error(
-            Error.NOT_BUILT,
-            f"`{context.kernel}` has no gradient; detach its inputs, or call it from a "
-            "torch.autograd.Function that has a backward",
-        )
-
-    methods = {"forward": _py.staticmethod(_forward), "backward": _py.staticmethod(_backward)}
-    return _py.type("KernsmithKernel", (torch.autograd.Function,), methods)
+def _no_gradient_error(kernel: _py.str) -> Error:
+    return Error(
+        Error.NOT_BUILT,
+        f"`{kernel}` has no gradient; detach its inputs, give its operator one with "
+        "torch.library.register_autograd, or call it from a torch.autograd.Function",
+    )
 
 
 class _Autograd:
@@ -36,24 +25,68 @@ class _Autograd:
         self.torch, self.kind = torch, torch.Tensor
         self.forward_ad = torch.autograd.forward_ad
         self.increment_version = torch.autograd.graph.increment_version
-        self.no_gradient = _no_gradient(torch)
+        self.no_gradient = self.define_no_gradient()
+        # A trace records this operator for a gradient, so that only a backward that runs raises.
+        self.refusal: _typing.Any = None
 
-    def refuse_tracing(self, kernel: _py.str) -> None:
-        """Refuses a trace, which would record the allocation of a result but not the kernel."""
+    def define_no_gradient(self) -> _typing.Any:
+        """Returns the autograd function that stands for a kernel in its outputs' history."""
+
+        def _forward(
+            context: _typing.Any, written: _Tensor, kernel: _py.str, *read: _Tensor
+        ) -> _Tensor:
+            self.remember(context, kernel, (written, kernel, *read))
+            context.mark_dirty(written)
+            return written
+
+        methods = {"forward": _py.staticmethod(_forward), "backward": _py.staticmethod(self.refuse)}
+        return _py.type("KernsmithKernel", (self.torch.autograd.Function,), methods)
+
+    def remember(self, context: _typing.Any, kernel: _py.str, inputs: _Given) -> None:
+        context.kernel = kernel
+        context.inputs = [
+            (it.shape, it.dtype, it.device) if _py.isinstance(it, self.kind) else None
+            for it in inputs
+        ]
+
+    def refuse(self, context: _typing.Any, *gradients: _typing.Any) -> _py.tuple[_Tensor, ...]:
+        """This is the backward of a kernel that has no gradient."""
+        listed = gradients[0] if _py.isinstance(gradients[0], _py.list) else gradients
+        gradient = _py.next((it for it in listed if it is not None), None)
+        if self.refusal is None or _py.type(gradient) is self.kind and not self.tracer():
+            raise _no_gradient_error(context.kernel)
+        return (
+            *[
+                self.refusal(gradient, context.kernel, *like) if is_needed else None
+                for like, is_needed in _py.zip(
+                    context.inputs, context.needs_input_grad, strict=False
+                )
+            ],
+        )
+
+    def tracer(self) -> _py.str | None:
+        """Names the tracer that is recording, other than torch.compile's."""
         state = self.torch._C
         if state._is_tracing():
-            tracer = "torch.jit.trace"
-        elif (
+            return "torch.jit.trace"
+        if (
             # Asking for the proxy mode takes longer than seeing that there is no mode at all.
             (state._len_torch_dispatch_stack() or state._len_torch_function_stack())
             and (proxies := _sys.modules.get("torch.fx.experimental.proxy_tensor"))
             and proxies.get_proxy_mode()
         ):
-            tracer = "make_fx or torch.export"
-        else:
-            return
-        message = f"{tracer} cannot record `{kernel}`; call it from a torch.library.custom_op"
-        raise Error(Error.INVALID_ARGUMENT, message)
+            return "make_fx or torch.export"
+        return None
+
+    def refuse_tracing(self, kernel: _py.str) -> None:
+        """Refuses a trace, which would record the allocation of a result but not the kernel."""
+        if tracer := self.tracer():
+            raise Error(
+                Error.INVALID_ARGUMENT,
+                f"{tracer} cannot record this call of `{kernel}`, since its operator takes only "
+                "PyTorch's tensors and Python's numbers, and no `stream`; or call it from a "
+                "torch.library.custom_op",
+            )
 
     def admit(
         self,
@@ -61,9 +94,10 @@ class _Autograd:
         inputs: _typing.Sequence[_Operand],
         outputs: _py.dict[_py.str, _Operand],
         allocated: _typing.Sequence[_Tensor],
-        in_place: _py.bool,
+        keywords: _typing.Container[_py.str],
     ) -> _py.list[_Tensor]:
-        """Applies PyTorch's rules for `out=`, or for in-place operations, to the given `outputs`.
+        """Applies PyTorch's rule for `out=` to the given `outputs` that are among the `keywords`,
+        and its rule for in-place operations to the others.
 
         Gives the tensors that a gradient would have to reach.
         """
@@ -78,7 +112,7 @@ class _Autograd:
                 raise Error(Error.INVALID_ARGUMENT, message)
             if not sources or not _is_differentiable(output):
                 continue
-            if not in_place:
+            if name in keywords:
                 raise Error(
                     Error.INVALID_ARGUMENT,
                     f"`{name}=` does not support automatic differentiation, but an argument "

@@ -1,100 +1,132 @@
-"""Handles what surrounds every launch: the stream, the call's allocations, and autograd."""
+"""One call that the module prepares itself: its tensors, its outputs and its result."""
 
 import builtins as _py
 import typing as _typing
 
-from autograd import _imported_autograd
-from frameworks import _Framework, _framework, _shared_stream, _stream_handle
-from lifetimes import _KEEPER
-from loading import _Library
-from runtime import _Operand, _Shape, _Stream, _Tensor
+from native import _DESCRIBE_OUTPUTS, _Entry
+from owners import _not_on_gpu
+from parameters import _Buffer, _Memory
+from runtime import (
+    _DTYPE_NAMES,
+    Error,
+    _dtype_code,
+    _Given,
+    _Operand,
+    _Shape,
+    _Tensor,
+    _View,
+    _whole_number,
+)
+from scalars import _host_scalar
+
+# An output has a dtype, and for each axis an extent and its formula.
+_Described: _typing.TypeAlias = _py.tuple[_py.int, _typing.Sequence[_py.tuple[_py.int, _py.str]]]
+
+
+class _Wrapper:
+    """Gives another meaning to the bytes of the tensor `data`."""
+
+    data: _Tensor
+
+    def _view(self, data: _View) -> _View:
+        raise _py.NotImplementedError
 
 
 class _Call:
-    """Manages one call of a kernel, on the current device.
+    """A subclass runs the call on a GPU, adds it to a trace, or only works out its outputs."""
 
-    `owners` are the frameworks of its tensors; the first one allocates. `inputs` and `outputs` are
-    as the caller gave them, so they may hold scalars and None.
-    """
+    # No gradient would reach the inputs that have these names.
+    selectors: _typing.Sequence[_py.str] = ()
 
-    # The outputs follow PyTorch's rule for in-place operations, and not that for `out=`.
-    in_place = False
-    # No gradient would reach these inputs.
-    selectors: _typing.Sequence[_Operand] = ()
-    workspace: _py.object = None
+    def __init__(self, entry: _Entry, given: _Given) -> None:
+        self.entry = entry
+        self.given: _py.list[_Operand] = [*given, *entry.padding]
+        # The binding takes these, which have a view in place of each tensor.
+        self.values = [*self.given]
+        self.views: _py.dict[_Memory, _View] = {}
+        for tensor in _py.sorted(entry.tensors, key=self.is_result):
+            value, self.values[tensor.at] = self.given[tensor.at], None
+            is_choice = tensor.is_output and tensor.is_optional and _py.isinstance(value, _py.bool)
+            if not is_choice and (value is not None or not tensor.is_optional | tensor.is_output):
+                self.place(tensor, value)
+        is_of_family = entry.tensors and not _py.isinstance(entry.tensors[0], _Buffer)
+        if is_of_family and _py.all(_py.map(self.is_result, self.views)):
+            raise Error(Error.INVALID_ARGUMENT, "at least one input must be a tensor on a GPU")
+        self.wanted = self.choose_dtype()
 
-    def __init__(
-        self,
-        kernel: _py.str,
-        owners: _typing.Sequence[_Framework],
-        device: _py.int,
-        stream: _Stream | None,
-        inputs: _typing.Sequence[_Operand],
-        outputs: _py.dict[_py.str, _Operand],
-    ) -> None:
-        self.autograd = autograd = _imported_autograd()
-        if autograd:
-            autograd.refuse_tracing(kernel)
-        self.kernel, self.owners, self.device = kernel, owners, device
-        self.inputs, self.outputs = inputs, outputs
-        self.allocated: _py.list[_Tensor] = []
-        # This is the caller's stream, or None for the current one, where the allocators need no
-        # help.
-        self.side_stream = None
-        if stream is None:
-            self.handle = _shared_stream(owners, device) if owners else 0
+    def __enter__(self) -> "_Call":
+        return self
+
+    def __exit__(self, *_: _py.object) -> None:
+        pass
+
+    def is_result(self, tensor: _Memory) -> _py.bool:
+        return tensor.is_output and not _py.isinstance(tensor, _Buffer)
+
+    def place(self, tensor: _Memory, value: _Operand) -> None:
+        wrapper = value if tensor.takes_packed and _py.isinstance(value, _Wrapper) else None
+        self.given[tensor.at] = value
+        if view := self.locate(tensor, wrapper.data if wrapper else value):
+            self.values[tensor.at] = self.views[tensor] = wrapper._view(view) if wrapper else view
+        elif tensor.takes_scalar and (number := self.number(tensor.name, value)) is not None:
+            self.values[tensor.at] = number
         else:
-            self.handle = _stream_handle(stream)
-            for owner in owners:
-                if owner.current_stream(device) != self.handle:
-                    self.side_stream = stream
-        if _KEEPER.queued:
-            _KEEPER.release()
+            others = ", or a scalar" if tensor.takes_scalar else ", or None" * tensor.is_optional
+            raise _not_on_gpu(tensor.name, value, f"a tensor on a GPU{others}")
+
+    def storage(self, tensor: _Memory) -> _Operand:
+        """Gives the object that owns the memory, which autograd and the allocators know."""
+        value = self.given[tensor.at]
+        return value.data if _py.isinstance(value, _Wrapper) else value
+
+    def choose_dtype(self) -> _py.int:
+        """Gives the dtype that the main output must have, or 0."""
+        main = self.views.get(self.entry.outputs[0]) if self.entry.outputs else None
+        if (dtype := self.entry.option(self.given, "dtype")) is None:
+            return main[2] if main else 0
+        code = _dtype_code("dtype", dtype)
+        if main and main[2] != code:
+            own, asked = _DTYPE_NAMES[main[2]], _DTYPE_NAMES.get(code, dtype)
+            name = self.entry.outputs[0].name
+            raise Error(Error.INVALID_DTYPE, f"`{name}` is {own}, but `dtype` is {asked}")
+        return code
+
+    def require_shape(self, shape: _Shape) -> None:
+        """Sets the shape of the main output, where the inputs do not decide it."""
+        main, extents = self.entry.outputs[0], [_whole_number("shape", it, 0) for it in shape]
+        if main not in self.views:
+            self.values[main.at] = (0, 0, 0, (*extents,), ())
+        elif (own := [*self.views[main][3]]) != extents:
+            message = f"`{main.name}` has shape {own}, but `shape` is {extents}"
+            raise Error(Error.INVALID_SHAPE, message)
+
+    def ask_for_outputs(self) -> _typing.Sequence[_Described]:
+        return _typing.cast(
+            "_typing.Sequence[_Described]",
+            self.entry.prepared(_DESCRIBE_OUTPUTS, (*self.values,), self.wanted),
+        )
+
+    def describe_outputs(self) -> _py.list[_py.tuple[_py.int, _Shape]]:
+        """Gives each output's dtype and shape. An extent of -1 depends on the data."""
+        return [(code, [extent for extent, _ in axes]) for code, axes in self.ask_for_outputs()]
+
+    def results(self) -> _py.list[_Tensor]:
+        return [self.given[it.at] for it in self.entry.outputs if it in self.views]
+
+    def number(self, name: _py.str, value: _Operand) -> _py.complex | None:
+        return _host_scalar(name, value)
+
+    def locate(self, tensor: _Memory, value: _Operand) -> _View | None:
+        """Finds where a value lies, or returns None if it is no tensor on a GPU."""
+        raise _py.NotImplementedError
 
     def allocate(self, shape: _Shape, dtype: _py.str, fill: _py.int | None = None) -> _Tensor:
         """Allocates an output. `fill` is 0, or -1 for integers."""
-        owner, device = self.owners[0], self.device
-        try:
-            if self.side_stream is None:
-                tensor = owner.allocate(shape, dtype, device, fill)
-            else:
-                tensor = owner.allocate_for(self.handle, shape, dtype, device, fill)
-        except owner.out_of_memory:
-            if not _KEEPER.queued:
-                raise
-            _KEEPER.release(wait=True)
-            return self.allocate(shape, dtype, fill)
-        self.allocated.append(tensor)
-        return tensor
+        raise _py.NotImplementedError
 
-    def scratch(self, size: _py.int) -> _py.int:
-        address, self.workspace = self.owners[0].scratch(size, self.device, self.handle)
-        return address
+    def launch(self) -> None:
+        raise _py.NotImplementedError
 
-    def launch(self, library: _Library, function: _typing.Any, *arguments: _py.object) -> None:
-        autograd, outputs, allocated = self.autograd, self.outputs, self.allocated
-        if autograd:
-            sources = autograd.admit(self.kernel, self.inputs, outputs, allocated, self.in_place)
-        library.check(function(*arguments))
-        if self.owners and (
-            self.side_stream is not None or allocated or self.workspace is not None
-        ):
-            self.keep_memory()
-        if autograd:
-            autograd.note_writes(outputs.values())
-            if sources:
-                autograd.note_history(self.kernel, [*outputs.values(), *allocated], sources)
-
-    def keep_memory(self) -> None:
-        """Keeps all memory from being reused before the kernel, or a graph of it, is done."""
-        first, stream = self.owners[0], self.side_stream
-        held: _py.list[_py.object] = []
-        if stream is not None:
-            for value in (*self.inputs, *self.selectors, *self.outputs.values(), *self.allocated):
-                if (owner := _framework(_py.type(value))) and not owner.defer_reuse(value, stream):
-                    held.append(value)
-        own = [] if first.knows_graphs(stream) else [*self.allocated, self.workspace]
-        if (held or own) and first.is_capturing(self.handle, self.device):
-            _KEEPER.hold_for_graph(self.handle, held + own)
-        elif held:
-            _KEEPER.hold_until(first.record(self.handle, self.device), self.handle, held)
+    def find_largest(self, counts: _Memory) -> _py.int:
+        """Launches, waits, and gives the largest element of an output."""
+        raise _py.NotImplementedError

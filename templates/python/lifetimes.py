@@ -3,13 +3,12 @@
 import builtins as _py
 import collections as _collections
 import ctypes as _ctypes
-import functools as _functools
 import gc as _gc
 import threading as _threading
 import typing as _typing
 
+from driver import _call_driver, _system_library
 from frameworks import _Event
-from runtime import Error
 
 _Held: _typing.TypeAlias = _py.list[_py.object]
 
@@ -18,16 +17,6 @@ _USER_OBJECT_NO_DESTRUCTOR_SYNC = 1
 _GRAPH_USER_OBJECT_MOVE = 1
 # No C library for Linux has a larger sem_t.
 _SEMAPHORE_BYTES = 128
-
-
-@_functools.cache
-def _system_library(name: _py.str | None) -> _typing.Any:
-    return _ctypes.CDLL(name)
-
-
-def _call_driver(function: _py.str, *arguments: _py.object) -> None:
-    if result := _py.getattr(_system_library("libcuda.so.1"), function)(*arguments):
-        raise Error(Error.CUDA_ERROR, f"{function} failed with CUDA error {result}")
 
 
 class _GraphLifetime:

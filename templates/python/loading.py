@@ -38,7 +38,10 @@ class _Library:
         # replaced. So each file gets a spelling of its own, from the bits of its inode.
         folder, file = _os.path.split(path)
         detour = f"{inode:b}".replace("0", "/").replace("1", "./")
-        self.binary, self.build = _ctypes.CDLL(f"{folder}/{detour}{file}"), build
+        self.name, self.build = name, build
+        self.binary = _ctypes.CDLL(f"{folder}/{detour}{file}")
+        takes_object = _ctypes.PYFUNCTYPE(_ctypes.py_object, _ctypes.py_object)
+        self.bind = takes_object((f"{name}_ks_bind_python", self.binary))
         self.last_error = self.binary[f"{name}_last_error"]
         self.last_error.restype = _ctypes.c_char_p
         self.prepare = self.binary[f"{name}_prepare"]

@@ -1,15 +1,20 @@
 """Every generated module needs this. The generator joins these files, without their imports."""
 
 import builtins as _py
+import operator as _operator
 import typing as _typing
 
-# A tensor is PyTorch's or CuPy's. Their types cannot be named without importing them.
+# The frameworks' types cannot be named without importing them.
 _Tensor: _typing.TypeAlias = _typing.Any
 _Operand: _typing.TypeAlias = _typing.Any
 _Stream: _typing.TypeAlias = _typing.Any
 _Shape: _typing.TypeAlias = _typing.Sequence[_py.int]
-# The fields are an address, a device, a dtype code, a shape, and strides in elements.
-_View: _typing.TypeAlias = _py.tuple[_py.int, _py.int, _py.int, _Shape, _Shape]
+_Extents: _typing.TypeAlias = _py.tuple[_py.int, ...]
+# The fields are an address, a device, a dtype code, a shape, and strides in elements. Empty strides
+# stand for row-major order.
+_View: _typing.TypeAlias = _py.tuple[_py.int, _py.int, _py.int, _Extents, _Extents]
+# A function's arguments, in the order of its signature.
+_Given: _typing.TypeAlias = _typing.Sequence[_Operand]
 
 
 class Error(_py.RuntimeError):
@@ -52,19 +57,54 @@ _DTYPES = {
     "complex128": 0x8005,
 }
 _DTYPE_NAMES = {code: name for name, code in _DTYPES.items()}
+# The generated part of the module adds every name that a spec may use for a dtype.
+_SPELLINGS = {**_DTYPES}
 
 
-def _choose(name: _py.str, known: _py.dict[_py.str, _py.int], word: _py.object) -> _py.int:
-    if not _py.isinstance(word, _py.str) or word not in known:
-        message = f"`{name}` is {word!r}; it must be one of {', '.join(known)}"
-        raise Error(Error.NOT_BUILT, message)
-    return known[word]
+def _find_dtype(dtype: _py.object) -> _py.int | None:
+    """Takes a name, a PyTorch or NumPy dtype, or a NumPy or JAX scalar type."""
+    if _py.isinstance(dtype, _py.str):
+        return _SPELLINGS.get(dtype.lower())
+    spelling = dtype.__name__ if _py.isinstance(dtype, _py.type) else _py.str(dtype)
+    return _DTYPES.get(spelling.removeprefix("torch.").removesuffix("_"))
+
+
+def _dtype_code(name: _py.str, dtype: _py.object) -> _py.int:
+    if (code := _find_dtype(dtype)) is None:
+        message = f'`{name}` is {dtype!r}; it must be a dtype, such as "f16" or torch.int64'
+        raise Error(Error.INVALID_DTYPE, message)
+    return code
+
+
+def _element_code(name: _py.str, dtype: _py.object) -> _py.int:
+    if (code := _DTYPES.get(_py.str(dtype).removeprefix("torch."))) is None:
+        raise Error(Error.INVALID_DTYPE, f"`{name}` has the unsupported dtype {dtype}")
+    return code
+
+
+def _whole_number(name: _py.str, value: _typing.Any, least: _py.int) -> _py.int:
+    if not _py.hasattr(value, "__index__") or not least <= _operator.index(value) < 2**31:
+        message = f"`{name}` has {value!r}, but it must be a whole number from {least}, below 2^31"
+        raise Error(Error.INVALID_ARGUMENT, message)
+    return _operator.index(value)
+
+
+def _truth(name: _py.str, value: _py.object) -> _py.bool:
+    try:
+        return _py.bool(value)
+    except _py.Exception as cause:
+        message = f"`{name}` is a {_py.type(value).__name__}; it must be True or False"
+        raise _py.TypeError(message) from cause
 
 
 def _number(name: _py.str, value: _Operand) -> _py.int | _py.float | _py.complex | None:
     """Returns a scalar as a Python number, or None if the value is not a scalar."""
     if _py.getattr(value, "ndim", None) == 0 and _py.hasattr(value, "item"):
-        item = value.item()
+        try:
+            item = value.item()
+        except _py.TypeError:
+            # A value that JAX is tracing has no number yet.
+            return None
         if _py.isinstance(item, (_py.int, _py.float, _py.complex)):
             return item
         raise Error(Error.INVALID_DTYPE, f"`{name}` has the unsupported dtype {value.dtype}")

@@ -1,21 +1,13 @@
 """Encodes numbers in a given dtype. Nothing wraps or overflows; a float is rounded once."""
 
 import builtins as _py
-import ctypes as _ctypes
 import math as _math
-import typing as _typing
 
 from runtime import _DTYPE_NAMES, _DTYPES, Error, _number, _Operand
 
-_C_TYPES: _py.dict[_py.int, _typing.Any] = {
-    _DTYPES["bool"]: _ctypes.c_bool,
-    _DTYPES["float32"]: _ctypes.c_float,
-    _DTYPES["float64"]: _ctypes.c_double,
-}
 _INTEGER_RANGES = {_DTYPES["bool"]: (0, 1)}
 for _bits in (8, 16, 32, 64):
     for _kind, _lowest in ((f"uint{_bits}", 0), (f"int{_bits}", -(1 << _bits - 1))):
-        _C_TYPES[_DTYPES[_kind]] = _py.getattr(_ctypes, f"c_{_kind}")
         _INTEGER_RANGES[_DTYPES[_kind]] = (_lowest, _lowest + (1 << _bits) - 1)
 
 # Each format has its bits of exponent and of fraction, and the encoding of its largest finite
@@ -83,20 +75,11 @@ def _encode(name: _py.str, value: _Operand, dtype: _py.int) -> _py.bytes:
     raise _does_not_fit(name, number, dtype)
 
 
-class _Value:
-    """Converts a param or an argument that is passed by value."""
-
-    def __init__(self, name: _py.str, dtype: _py.int) -> None:
-        self.name, self.dtype, self.c_type = name, dtype, _C_TYPES[dtype]
-        # ctypes converts values of this type correctly by itself.
-        self.usual: _typing.Any = _py.float
-        self.lowest, self.highest = -3e38, 3e38
-        if dtype in _INTEGER_RANGES:
-            self.usual = _py.bool if dtype == _DTYPES["bool"] else _py.int
-            self.lowest, self.highest = _INTEGER_RANGES[dtype]
-
-    def convert(self, value: _Operand) -> _py.object:
-        kind = _py.type(value)
-        if kind is self.usual and self.lowest <= value <= self.highest:
-            return value
-        return self.c_type.from_buffer_copy(_encode(self.name, value, self.dtype))
+def _host_scalar(name: _py.str, value: _Operand) -> _py.complex | None:
+    """Gives a scalar as exactly a bool, an int of 64 bits, a float or a complex."""
+    number = _number(name, value)
+    if _py.isinstance(number, _py.int) and not -(1 << 63) <= number < 1 << 64:
+        message = f"`{name}` does not fit in 64 bits; pass a float if rounding is acceptable"
+        raise Error(Error.INVALID_ARGUMENT, message)
+    kinds: _py.tuple[_Operand, ...] = (_py.bool, _py.int, _py.float, _py.complex)
+    return _py.next((kind(number) for kind in kinds if _py.isinstance(number, kind)), None)

@@ -4,16 +4,14 @@ Usage: speed.py BUILD_DIR. Exits 1 if a result differs from PyTorch's or a targe
 """
 
 import importlib
-import statistics
 import sys
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import torch
-from timing import Job, median_seconds
+from timing import median_seconds
 
 SIDE = 1 << 14
 ELEMENTS = SIDE * SIDE
@@ -93,17 +91,6 @@ def compare_fusion(library: Any, name: str, dtype: Any) -> None:
     print(f"swiglu {name}: {ours * 1e3:.3f} ms; PyTorch's silu and mul: {peer * 1e3:.3f} ms")
 
 
-def host_microseconds(job: Job) -> float:
-    samples = []
-    for _ in range(51):
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(200):
-            job()
-        samples.append((time.perf_counter() - start) / 200 * 1e6)
-    return statistics.median(samples)
-
-
 def main() -> int:
     sys.path.insert(0, f"{sys.argv[1]}/python")
     library = importlib.import_module("speed")
@@ -113,11 +100,6 @@ def main() -> int:
     misses = [miss for item in dtypes.items() for miss in compare_layouts(library, *item)]
     for name in ("f32", "f16"):
         compare_fusion(library, name, dtypes[name])
-
-    out, a, b = (torch.randn(256, device="cuda") for _ in range(3))
-    ours = host_microseconds(partial(library.binary, "mul", a, b, out=out))
-    peer = host_microseconds(partial(torch.mul, a, b, out=out))
-    print(f"A call from Python: {ours:.1f} us; torch.mul: {peer:.1f} us")
     for miss in misses:
         print(miss)
     return 1 if misses else 0

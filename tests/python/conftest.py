@@ -7,8 +7,8 @@ from pathlib import Path
 import cupy
 import pytest
 
-# It runs alone, because it replaces the frameworks with stand-ins.
-collect_ignore = ["without_gpu"]
+# These run alone. One replaces the frameworks with stand-ins, and one installs packages.
+collect_ignore = ["without_gpu", "package"]
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -18,6 +18,8 @@ def pytest_configure(config: pytest.Config) -> None:
     if not libraries:
         raise pytest.UsageError("set KERNSMITH_TEST_LIBRARIES; see docs/python.md")
     sys.path[:0] = map(str, Path(libraries).resolve().glob("*/python"))
+    # JAX would otherwise take most of the GPU's memory from the other frameworks.
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     # A pool would hide an access that is just out of bounds from the sanitizer.
     if os.environ.get("PYTORCH_NO_CUDA_MEMORY_CACHING"):
         cupy.cuda.set_allocator(None)

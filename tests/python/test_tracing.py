@@ -7,8 +7,8 @@ import every_kind
 import kinds
 import pytest
 import torch
-from call_kinds import PACK, TAKE_OUT, TEMPLATE, Kind, double, each, ones
-from torch._subclasses import FakeTensorMode
+from call_kinds import PACK, SIDE, TAKE_OUT, TEMPLATE, Kind, double, each, ones
+from torch._subclasses import FakeTensor, FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -34,25 +34,19 @@ TRACERS: dict[str, Any] = {
 tracers = pytest.mark.parametrize("tracer", TRACERS)
 
 
-def assert_traced_or_refused(tracer: str, function: Callable[[Any], Any]) -> None:
-    try:
-        traced = TRACERS[tracer](function, ones())
-    except RuntimeError as error:
-        assert "cannot record" in str(error) or "plain tensor" in str(error)
-    else:
-        x = ones().tril() * 3
-        assert torch.equal(traced(x), function(x))
-
-
 @tracers
 @each(*TAKE_OUT, PACK, TEMPLATE)
-def test_a_call_is_traced_or_refused(kind: Kind, tracer: str) -> None:
-    assert_traced_or_refused(tracer, lambda x: kind.call(x).reshape(x.shape) + x)
+def test_a_call_is_traced(kind: Kind, tracer: str) -> None:
+    def function(x: Any) -> Any:
+        return kind.call(x).reshape(x.shape) + x
+
+    x = ones().tril() * 3
+    assert torch.equal(TRACERS[tracer](function, ones())(x), function(x))
     assert (kind.call(ones()) == kind.result).all()
 
 
 @tracers
-def test_so_is_one_that_takes_no_tensor(tracer: str) -> None:
+def test_a_call_that_takes_a_struct_is_traced_or_refused(tracer: str) -> None:
     target = ones().long()[0, :1]
     letter = every_kind.Letter(target.data_ptr(), 9, 1)
     try:
@@ -85,7 +79,7 @@ def test_torch_compile_runs_the_call(kind: Kind) -> None:
         return kind.call(x + 1).reshape(x.shape) + x
 
     torch.compiler.reset()
-    compiled = torch.compile(function, backend="aot_eager")
+    compiled = torch.compile(function, backend="aot_eager", fullgraph=True)
     for x in (ones(), ones().tril() * 3):
         assert torch.equal(compiled(x), function(x))
     with pytest.raises(RuntimeError, match="has no gradient"):
@@ -93,8 +87,9 @@ def test_torch_compile_runs_the_call(kind: Kind) -> None:
 
 
 def test_a_fake_tensor_reaches_no_kernel() -> None:
-    with FakeTensorMode(), pytest.raises(RuntimeError, match="plain tensor"):
-        double(ones()[1:])
+    with FakeTensorMode():
+        y = double(ones()[1:])
+    assert isinstance(y, FakeTensor) and y.shape == (SIDE - 1, SIDE)
 
 
 def test_modes_that_make_no_trace_do_not_stop_a_call() -> None:

@@ -67,6 +67,19 @@ impl Layout {
         Ok(Layout { offset, ..layout })
     }
 
+    /// Counts the elements, if they lie in row-major order with no gaps.
+    pub fn count_without_gaps(&self) -> Option<usize> {
+        let shape = &self.shape[..self.rank];
+        if shape.contains(&0) {
+            return Some(0);
+        }
+        let mut axes = shape.iter().zip(self.strides).rev();
+        let next = |count: i64, (&extent, stride)| {
+            (extent == 1 || stride == count).then(|| count * extent)
+        };
+        axes.try_fold(1, next).map(|count| count as usize)
+    }
+
     fn unstrided(shape: &[usize]) -> Result<Layout, Error> {
         if shape.len() > MAX_RANK {
             return refuse(format!("the shape {shape:?} has more than {MAX_RANK} dimensions"));

@@ -16,7 +16,9 @@ impl Error {
     pub(crate) fn first_compiler_error(&self) -> String {
         let report = self.to_string();
         let is_cause = |line: &&str| line.contains("error:") || line.contains("error ");
-        report.lines().find(is_cause).unwrap_or(&report).to_owned()
+        // A first line such as "nvcc failed" names no cause, and the compiler's own lines follow it.
+        let mut causes = report.lines().filter(is_cause);
+        causes.find(|line| !line.contains("nvcc failed")).unwrap_or(&report).trim().to_owned()
     }
 
     /// Makes an error for which the user's input is to blame, and not the machine or a tool.

@@ -13,14 +13,27 @@ use crate::Number;
 const DEVICE_CPU: i32 = 1;
 const DEVICE_CUDA: i32 = 2;
 
-/// This is the type of `NAME_ks_packed_KERNEL` in templates/cuda/delegated.cu.
-type Packed = unsafe extern "C" fn(
+/// This is the type of `NAME_ks_packed_KERNEL`.
+type PackedFunction = unsafe extern "C" fn(&mut Packed) -> i32;
+
+/// This struct has the layout of `ks::Packed` in templates/kernels/packed.h.
+#[repr(C)]
+struct Packed {
+    action: Action,
+    wanted: i32,
     values: *const *const c_void,
     workspace: u64,
-    workspace_bytes: *mut usize,
+    workspace_bytes: usize,
     stream: usize,
-    launches: bool,
-) -> i32;
+    /// Only the other actions, and users' templates, read the remaining fields.
+    rest: [usize; 5],
+}
+
+#[repr(i32)]
+enum Action {
+    Launch,
+    SizeWorkspace,
+}
 
 /// This struct has the layout of `ks_tensor`.
 #[derive(Clone, Copy)]
@@ -164,7 +177,7 @@ impl Library {
 
 pub struct EntryPoint {
     library: Library,
-    function: Packed,
+    function: PackedFunction,
     params: Vec<i32>,
     arguments: usize,
 }
@@ -232,9 +245,18 @@ impl EntryPoint {
         let params = self.params.iter().map(|code| ptr::from_ref(code).cast());
         let values: Vec<*const c_void> = params.chain(arguments).collect();
         let (workspace, stream) = launch.unwrap_or_default();
-        match unsafe {
-            (self.function)(values.as_ptr(), workspace, workspace_bytes, stream, launch.is_some())
-        } {
+        let mut packed = Packed {
+            action: if launch.is_some() { Action::Launch } else { Action::SizeWorkspace },
+            wanted: 0,
+            values: values.as_ptr(),
+            workspace,
+            workspace_bytes: *workspace_bytes,
+            stream,
+            rest: [0; 5],
+        };
+        let status = unsafe { (self.function)(&mut packed) };
+        *workspace_bytes = packed.workspace_bytes;
+        match status {
             0 => Ok(()),
             status => Err(Refusal { status, message: self.library.last_error() }),
         }

@@ -9,7 +9,8 @@ use kernsmith_spec::{Body, Kernel, Spec};
 use super::lowering::{Interface, Lowered, LoweredRow};
 use super::narrow::TunedChoice;
 use super::{
-    Dispatch, Entry, Key, KeyValue, OutputDtype, Route, Steps, Symbols, TunedProblem, names, text,
+    Arg, Dispatch, Entry, Key, KeyValue, OutputDtype, Route, Steps, Symbols, TunedProblem, names,
+    text,
 };
 
 const LISTED_LINES: usize = 40;
@@ -54,10 +55,10 @@ pub(super) fn entry(
     let hidden = |purpose| names::hidden_symbol(library, purpose, name);
     let other_symbols = Symbols {
         workspace: launches.then(|| format!("{symbol}_workspace")),
-        outputs: takes_tensors.then(|| names::outputs_symbol(&symbol)),
+        outputs: signature.args.iter().any(Arg::is_output).then(|| names::outputs_symbol(&symbol)),
         driver_function: (!launches).then(|| format!("{symbol}_function")),
         checked: (launches && !takes_tensors).then(|| hidden("checked")),
-        packed: takes_tensors.then(|| names::packed_symbol(library, name)),
+        packed: names::packed_symbol(library, name),
         trial: is_tried.then(|| hidden("trial")),
         force: can_be_forced.then(|| hidden("force")),
     };

@@ -4,11 +4,19 @@
 pub struct Handwritten {
     /// The Python module includes each of these files once, after its own runtime.
     pub python_modules: Vec<&'static str>,
-    /// This text replaces the Python function. In it `$name` is the function's name, `$doc` its
-    /// documentation, and `$entry` the `_TensorFunction` that calls the library.
-    pub python_function: Option<&'static str>,
+    pub python_function: Option<PythonFunction>,
     pub rust_options: Vec<RustOptions>,
     pub rust_function: Option<RustFunction>,
+}
+
+/// A Python function that replaces the generated one.
+#[derive(Clone, Copy, Debug)]
+pub struct PythonFunction {
+    /// This subclass of `_Function`, from `python_modules`, makes the calls.
+    pub class: &'static str,
+    /// In this definition `$name` is the function's name, `$doc` its documentation, and `$entry` the
+    /// object of `class`.
+    pub text: &'static str,
 }
 
 /// One Rust argument, usually a builder, that stands for several arguments of the C function.

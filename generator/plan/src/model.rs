@@ -162,15 +162,14 @@ pub struct Symbols {
     /// pointer. After the params and args it takes `ks::Claim* claims, void* workspace,
     /// size_t* workspace_bytes, ks_stream stream, bool launch`.
     ///
-    /// Each argument has a claim, `{int64_t count; int32_t dtype;}`, whose count is a buffer's
-    /// elements or a struct's bytes. With `launch`, the function refuses a short buffer, a struct
-    /// of another size, another dtype and too small a workspace. Without it, the function checks
-    /// only the structs, and overwrites the other claims and `*workspace_bytes` with what the call
-    /// needs.
+    /// Each argument has a claim, as packed.h defines it. With `launch`, the function refuses a
+    /// short buffer, another shape, a struct of another size, another dtype and too small a
+    /// workspace. Without it, the function checks only the structs and the shapes, and overwrites
+    /// the other claims and `*workspace_bytes` with what the call needs.
     pub checked: Option<String>,
-    /// `verify`, `bench` and `tune` call a kernel of tensors through this. It takes the address of
-    /// each param and arg, and so has one type whatever the signature.
-    pub packed: Option<String>,
+    /// Python, `verify`, `bench` and `tune` call every kernel through this. It takes a `ks::Packed`,
+    /// and so has one type whatever the signature.
+    pub packed: String,
     /// `tune` calls a user's template through this. Only the build that `tune` makes has it.
     pub trial: Option<String>,
     /// This makes the calling thread's calls take one choice, so that each can be checked and timed.
@@ -190,10 +189,12 @@ impl Entry {
     pub fn symbols(&self) -> Vec<String> {
         let Symbols { workspace, outputs, driver_function, checked, packed, trial, force } =
             &self.other_symbols;
-        let others = [workspace, outputs, driver_function, checked, packed, trial, force];
-        let extras = self.signature.extras.iter().map(|extra| self.extra_symbol(extra));
-        let extras = extras.flat_map(|symbol| [names::outputs_symbol(&symbol), symbol]);
-        [&self.symbol]
+        let others = [workspace, outputs, driver_function, checked, trial, force];
+        let extras = self.signature.extras.iter().flat_map(|extra| {
+            let symbol = self.extra_symbol(extra);
+            [names::outputs_symbol(&symbol), symbol, self.packed_extra_symbol(extra)]
+        });
+        [&self.symbol, packed]
             .into_iter()
             .chain(others.into_iter().flatten())
             .cloned()
@@ -203,6 +204,10 @@ impl Entry {
 
     pub fn extra_symbol(&self, extra: &Extra) -> String {
         format!("{}_{}", self.symbol, extra.name)
+    }
+
+    pub fn packed_extra_symbol(&self, extra: &Extra) -> String {
+        format!("{}_{}", self.other_symbols.packed, extra.name)
     }
 }
 

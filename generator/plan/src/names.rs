@@ -90,6 +90,14 @@ pub fn own_header(path: &str) -> String {
     format!("\"kernsmith/{path}\"")
 }
 
+/// This header of templates/kernels defines `python_symbol`.
+pub const PYTHON_BINDING: &str = "python/binding_impl.h";
+
+/// Names the function through which a Python module reaches the library.
+pub fn python_symbol(library: &str) -> String {
+    hidden_symbol(library, "bind", "python")
+}
+
 pub fn packed_symbol(library: &str, kernel: &str) -> String {
     hidden_symbol(library, "packed", kernel)
 }

@@ -99,7 +99,7 @@ pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> 
         units,
         modules,
         listings,
-        helpers: gathered.helpers,
+        helpers: gathered.helpers.into_iter().chain([names::PYTHON_BINDING]).collect(),
         extern_header,
         exported,
         launches: spec.launches.clone(),

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use kernsmith_spec::dtype::Dtype;
 
-use crate::Handwritten;
+use crate::{Handwritten, PythonFunction};
 
 /// A param is an axis that the caller passes. Params come first in every signature.
 #[derive(Clone, Debug)]
@@ -50,6 +50,7 @@ pub struct Signature {
     /// The kernel is a `global` without `launch`, so a call only finds the instance's address.
     pub gives_address: bool,
     pub has_workspace: bool,
+    pub given_extents: Vec<GivenExtent>,
     /// No arguments can make the kernel leave its tensors, or the declared lengths of its buffers.
     pub is_safe: bool,
     /// The matrix declares these dtypes for the input tensors.
@@ -69,7 +70,7 @@ impl Signature {
     /// A tensor describes itself, so the library can check it and work out the outputs' shapes.
     /// The lengths of plain buffers must instead be claimed by the bindings.
     pub fn takes_tensors(&self) -> bool {
-        self.args.iter().any(Arg::is_output)
+        self.args.iter().any(Arg::is_tensor)
     }
 }
 
@@ -104,8 +105,16 @@ impl Arg {
         Arg { default: Some(default), ..Arg::new(name, ArgKind::Value(dtype)) }
     }
 
+    /// `NAME_KERNEL_outputs` describes each argument of which this holds.
     pub fn is_output(&self) -> bool {
-        matches!(self.kind, ArgKind::Output(_))
+        matches!(self.kind, ArgKind::Output(_)) || self.shape().is_some_and(|it| it.is_output)
+    }
+
+    pub fn shape(&self) -> Option<&Shape> {
+        match &self.kind {
+            ArgKind::Buffer { shape, .. } => shape.as_ref(),
+            _ => None,
+        }
     }
 
     pub fn takes_packed(&self) -> bool {
@@ -123,9 +132,9 @@ pub enum ArgKind {
     Value(Dtype),
     /// The argument is any other scalar, which is passed as a `const void*` to host memory.
     Scalar(Element),
-    /// The argument is contiguous device memory. `length` is the expression as written, made safe
-    /// for any comment.
-    Buffer { element: Element, mutable: bool, length: String },
+    /// The argument is contiguous device memory. `length` is what the spec has in the brackets,
+    /// made safe for any comment.
+    Buffer { element: Element, mutable: bool, length: String, shape: Option<Shape> },
     /// The argument is a user's struct, as a `const void*` to host memory. `rust` is its type in a
     /// macro's signature. The launcher may change a mutable one, which is a `void*`.
     Struct { rust: Option<String>, mutable: bool },
@@ -140,6 +149,22 @@ pub enum ArgKind {
     Axes,
     /// The argument is a pointer to a struct of the C header, whose fields are keywords in Python.
     Fields(&'static Fields),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub rank: usize,
+    /// A binding allocates the buffer if the caller leaves it out.
+    pub is_output: bool,
+}
+
+/// The Rust and Python functions read this integer from a buffer's shape, and do not take it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GivenExtent {
+    /// These two indices count the params, and then the args.
+    pub integer: usize,
+    pub buffer: usize,
+    pub axis: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -167,7 +192,7 @@ pub enum Output {
 pub struct Fields {
     pub c_type: &'static str,
     pub rust_type: &'static str,
-    /// This class, from `Handwritten::python_modules`, turns the keywords into the struct's bytes.
+    /// This subclass of `_Encoded`, from `Handwritten::python_modules`, turns the keywords into the struct's bytes.
     pub python_class: &'static str,
     /// Each keyword has a name, a Python annotation and a default.
     pub keywords: &'static [[&'static str; 3]],
@@ -207,8 +232,7 @@ pub struct Extra {
     pub launch: &'static str,
     /// This C++ expression answers a `ks::OutputQuery ks_query`, and gives a status.
     pub outputs: &'static str,
-    /// This text has the form of `Handwritten::python_function`.
-    pub python_function: &'static str,
+    pub python_function: PythonFunction,
 }
 
 /// Says which dtype a buffer or a scalar has. The dtype always has at least 8 bits.

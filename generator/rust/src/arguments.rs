@@ -21,7 +21,15 @@ pub struct Argument {
 
 impl Translator<'_> {
     pub fn argument(&mut self, parameter: &Parameter) -> Argument {
-        let [len, cpp] = self.argument_attributes(&parameter.attributes);
+        let [len, cpp, shape, out] = self.argument_attributes(&parameter.attributes);
+        if let [_, second, ..] = Vec::from_iter([len, shape, out].into_iter().flatten())[..] {
+            self.refuse(
+                second.span(),
+                "an argument has one of `len`, `shape` and `out`",
+                "remove one",
+            );
+        }
+        let len = len.or(shape).or(out);
         let span = parameter.ty.span;
         let (mutable, target) = match &parameter.ty.kind {
             TypeKind::Reference(mutable, target) => (*mutable, Some(&**target)),
@@ -63,7 +71,11 @@ impl Translator<'_> {
                 if slice.is_none() {
                     self.refuse_length(len);
                 }
-                mutable.into_iter().for_each(|keyword| writer.push("mut ", keyword));
+                if let (Some(out), Some(_), None) = (out, slice, mutable) {
+                    self.refuse(out.span(), "an output is written", "write `&mut [T]`");
+                }
+                let word = if out.is_some() { "out " } else { "mut " };
+                mutable.into_iter().for_each(|keyword| writer.push(word, keyword));
                 writer.push(&element.value, element.span);
                 self.with_length(writer, slice.and(len), span)
             }
@@ -80,9 +92,14 @@ impl Translator<'_> {
     fn argument_attributes<'t>(
         &mut self,
         attributes: &[Attribute<'t>],
-    ) -> [Option<Attribute<'t>>; 2] {
-        const KNOWN: [(&str, &str); 2] = [("len", "rows * cols"), ("cpp", "\"ns::Type\"")];
-        let mut found = [None; 2];
+    ) -> [Option<Attribute<'t>>; 4] {
+        const KNOWN: [(&str, &str); 4] = [
+            ("len", "rows * cols"),
+            ("cpp", "\"ns::Type\""),
+            ("shape", "rows, cols"),
+            ("out", "rows, cols"),
+        ];
+        let mut found = [None; 4];
         for &attribute in attributes.iter().filter(|it| it.name() != FOR_LAUNCH) {
             let (name, span) = (attribute.name(), attribute.name_span());
             let Some(index) = KNOWN.iter().position(|(known, _)| *known == name) else {
@@ -120,6 +137,10 @@ impl Translator<'_> {
                 let Span { start, end } = span_of(length);
                 writer.push("[", Span { start, end: start });
                 self.write(length, &mut writer);
+                let is_shape = len.is_some_and(|it| it.name() != "len");
+                if is_shape && length.last().is_some_and(|last| self.written(last.span) != ",") {
+                    writer.push(",", Span { start: end, end });
+                }
                 writer.push("]", Span { start: end, end });
             }
         }

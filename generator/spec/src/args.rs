@@ -2,6 +2,7 @@
 
 mod common_mistakes;
 mod overlaps;
+mod shapes;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -77,7 +78,7 @@ impl Reader<'_> {
         let text = &*scalar.text;
         let whole = trimmed(text, 0..text.len());
         let parts = Parts::new(text, whole.clone());
-        let start = whole.start + if parts.mutable { "mut".len() } else { 0 };
+        let start = whole.start + if parts.mutable && !parts.is_output { "mut".len() } else { 0 };
         if let Some(name) = struct_name(text, trimmed(text, start..whole.end)) {
             let cpp = self.text(scalar, name, node.span)?;
             return Some(ArgumentKind::Struct { cpp, rust: None, mutable: parts.mutable });
@@ -89,6 +90,12 @@ impl Reader<'_> {
             self.error(node.span, message, remedy);
             return None;
         }
+        if let Some(extents) = parts.extents(text) {
+            let element = self.element(scalar, parts.element.clone());
+            let (length, shape) = self.shape(scalar, &parts, &extents, node.span)?;
+            let (mutable, shape) = (parts.mutable, Some(shape));
+            return Some(ArgumentKind::Buffer { element: element?, length, mutable, shape });
+        }
         let length = parts.length.map(|range| self.expression_in(scalar, range));
         if &text[parts.element.clone()] == "workspace" {
             return Some(ArgumentKind::Workspace(match length {
@@ -98,9 +105,12 @@ impl Reader<'_> {
         }
         let element = self.element(scalar, parts.element)?;
         Some(match length {
-            Some(length) => {
-                ArgumentKind::Buffer { element, length: length?, mutable: parts.mutable }
-            }
+            Some(length) => ArgumentKind::Buffer {
+                element,
+                length: length?,
+                mutable: parts.mutable,
+                shape: None,
+            },
             None => ArgumentKind::Scalar(element),
         })
     }
@@ -168,18 +178,26 @@ impl Seen {
 /// The parts of `mut element[length]`, as ranges of that text.
 struct Parts {
     mutable: bool,
+    /// The text starts with `out` in place of `mut`.
+    is_output: bool,
     element: Range<usize>,
     length: Option<Range<usize>>,
 }
 
 impl Parts {
     fn new(text: &str, whole: Range<usize>) -> Self {
-        let rest = text[whole.clone()].strip_prefix("mut");
-        let mutable = rest.is_some_and(|rest| rest.starts_with(char::is_whitespace));
+        let after = |word| {
+            let rest = text[whole.clone()].strip_prefix(word)?;
+            rest.starts_with(char::is_whitespace).then(|| rest.trim_start())
+        };
+        // In `out [n]` and `out .sum[n]`, `out` is an axis.
+        let is_output = after("out").is_some_and(|rest| !rest.starts_with(['[', '.']));
+        let mutable = is_output || after("mut").is_some();
         let start = whole.start + if mutable { "mut".len() } else { 0 };
         let open = opening_bracket(&text[..whole.end]);
         Parts {
             mutable,
+            is_output,
             element: trimmed(text, start..open.unwrap_or(whole.end)),
             length: open.map(|open| trimmed(text, open + 1..whole.end - 1)),
         }

@@ -87,6 +87,7 @@ pub enum ArgumentKind {
         element: Expr,
         length: Expr,
         mutable: bool,
+        shape: Option<Shape>,
     },
     /// A struct, written `cpp("Type")` or `mut cpp("Type")`. `rust` is the type that a macro's signature gives it.
     Struct {
@@ -144,4 +145,12 @@ pub struct Rule {
     /// A rule sets at least one axis.
     pub settings: Vec<Setting>,
     pub span: Span,
+}
+
+/// The shape of a buffer that is written `T[rows, cols]`. Its `length` is the extents' product.
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub extents: Vec<Expr>,
+    /// The buffer is written `out`, so a binding may allocate it.
+    pub is_output: bool,
 }

@@ -170,7 +170,7 @@ class BadCalls(unittest.TestCase):
             ("layout", "sparse"),
             ("is_nested", "nested"),
         ]:
-            tensor = TorchTensor([1], "int64")
+            tensor = TorchTensor([1], "complex64")
             setattr(tensor, attribute, True)
             with self.refused("INVALID_ARGUMENT", cause):
                 lib.binary("add", tensor, 1)

@@ -55,7 +55,7 @@ class Cupy(every_kind.Calls):
 
     def test_buffers_that_are_refused(self):
         x = self.tensor("int8", 1, 2)
-        x.contiguous, x.flags = False, stand_ins.Namespace(c_contiguous=False)
+        x.steps = x.strides = (2,)
         with self.refused("INVALID_SHAPE", "`x` is not contiguous"):
             kinds.reverse(x, 1)
         with self.assertRaisesRegex(TypeError, "`x` is a list"):

@@ -17,5 +17,8 @@ def globals_used(source: Path) -> set[str]:
         names = [node for node in nodes if isinstance(node, ast.Name)]
         local = {node.arg for node in nodes if isinstance(node, ast.arg)}
         local |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        local |= {node.name for node in nodes if isinstance(node, ast.ExceptHandler)}
+        # The statement that makes a kernel's entry names that kernel's function.
+        local |= {name.removeprefix("_ENTRY_") for name in local if name}
         found |= {name.id for name in names if not name.id.startswith("_")} - local
     return found

@@ -5,6 +5,7 @@ They go with a library that is built for the host, in which host memory is devic
 
 import ctypes
 import math
+import struct
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -126,24 +127,17 @@ class CupyArray(Memory):
         self.data = Namespace(ptr=address, device_id=self.device, mem=self.values)
         self.data.memset_async = lambda byte, size: ctypes.memset(address, byte, size)
         self.nbytes = ctypes.sizeof(self.values)
-        self.size, self.flags = len(self.values), Namespace(c_contiguous=True)
 
 
 class TorchTensor(Memory):
     is_cuda, is_nested, layout, conjugated, negated = True, False, "strided", False, False
-    contiguous, requires_grad, version, __torch_dispatch__ = True, False, 0, None
+    requires_grad, version, __torch_dispatch__ = False, 0, None
 
     def is_inference(self) -> bool:
         return False
 
     def record_stream(self, stream: Any) -> None:
         pass
-
-    def is_contiguous(self) -> bool:
-        return self.contiguous
-
-    def numel(self) -> int:
-        return len(self.values)
 
     def is_conj(self) -> bool:
         return self.conjugated
@@ -168,8 +162,86 @@ def increment_version(tensor: TorchTensor) -> None:
     tensor.version += 1
 
 
+DTYPE_CODES = dict(bool=0x0806, int8=0x0800, uint8=0x0801, int64=0x4000, uint64=0x4001)
+DTYPE_CODES |= dict(float16=0x1002, bfloat16=0x1004, float32=0x2002, float64=0x4002)
+DTYPE_CODES |= dict(float8_e4m3fn=0x080A, float8_e5m2=0x080C, complex64=0x4005)
+# A capsule borrows its name.
+TENSOR_NAME, API_NAME = b"dltensor", b"dlpack_exchange_api"
+new_capsule = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
+)(("PyCapsule_New", ctypes.pythonapi))
+
+
+def dl_tensor(tensor: Memory, device_type: int = 2) -> bytes:
+    tensor.extents = (ctypes.c_int64 * (2 * tensor.ndim))(*tensor.shape, *tensor.steps)
+    data, shape = ctypes.addressof(tensor.values), ctypes.addressof(tensor.extents)
+    fields = data, device_type, tensor.device, tensor.ndim, DTYPE_CODES[tensor.dtype], 1
+    return struct.pack("QiiiHHQQQ", *fields, shape, shape + 8 * tensor.ndim, 0)
+
+
+class ForeignArray(Memory):
+    """It has only DLPack, from before version 1.0, and the Array API."""
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 2, self.device
+
+    def __dlpack__(self, *, stream: int) -> Any:
+        self.stream, self.exported = stream, ctypes.create_string_buffer(dl_tensor(self))
+        return new_capsule(self.exported, TENSOR_NAME, None)
+
+    def __array_namespace__(self) -> Any:
+        names = {name: name for name in C_TYPES}
+        return Namespace(empty=lambda shape, dtype, device: ForeignArray(shape, dtype), **names)
+
+
+@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)
+def describe(tensor: TorchTensor, view: int) -> int:
+    if tensor.layout != "strided" or tensor.is_nested:
+        return -1
+    ctypes.memmove(view, dl_tensor(tensor, 2 if tensor.is_cuda else 1), 48)
+    return 0
+
+
+@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int32, ctypes.c_int32, ctypes.POINTER(ctypes.c_size_t))
+def find_stream(device_type: int, device: int, stream: Any) -> int:
+    stream[0] = current_stream("torch", device)
+    DIRECT_LAUNCHES[0] += 1
+    return 0
+
+
+# Only a call that the library makes from start to end asks DLPack's table for the stream.
+DIRECT_LAUNCHES = [0]
+FUNCTIONS = [ctypes.cast(it, ctypes.c_void_p).value for it in (describe, find_stream)]
+EXCHANGE_API = (ctypes.c_uint64 * 7)(1, 0, 0, 0, 0, *FUNCTIONS)
+TorchTensor.__dlpack_c_exchange_api__ = new_capsule(EXCHANGE_API, API_NAME, None)
+
+
+def empty_strided(shape: Sequence[int], strides: Sequence[int], dtype: str) -> TorchTensor:
+    tensor = TorchTensor(shape, dtype)
+    tensor.steps = tuple(strides)
+    return tensor
+
+
+def fake_driver() -> Any:
+    def find_device(device: Any) -> int:
+        device._obj.value = CURRENT[-1]
+        return 0
+
+    def allocate_async(address: Any, size: Any, stream: Any) -> int:
+        address._obj.value = lease(size.value, CURRENT[-1], stream.value or 0)
+        return 0
+
+    def free_async(address: Any, stream: Any) -> int:
+        return not LEASED.pop(address.value)
+
+    idle = "ThreadExchangeStreamCaptureMode StreamIsCapturing EventCreate EventRecord EventQuery"
+    others = {f"cu{name}": lambda *_: 0 for name in [*idle.split(), "EventDestroy_v2"]}
+    memory = dict(cuMemAllocAsync=allocate_async, cuMemFreeAsync=free_async)
+    return Namespace(cuCtxGetDevice=find_device, **memory, **others)
+
+
 def install(gpus: Gpus) -> None:
-    load, driver = ctypes.CDLL, Namespace(cuThreadExchangeStreamCaptureMode=lambda mode: 0)
+    load, driver = ctypes.CDLL, fake_driver()
     ctypes.CDLL = lambda name: driver if name == "libcuda.so.1" else load(name)
     modules: dict[str, Any] = sys.modules
     modules["cupy"] = Namespace(
@@ -207,6 +279,8 @@ def install(gpus: Gpus) -> None:
             caching_allocator_delete=LEASED.pop,
         ),
         is_grad_enabled=lambda: True,
+        is_inference_mode_enabled=lambda: False,
+        nn=Namespace(Parameter=None),
         autograd=Namespace(
             Function=object,
             forward_ad=Namespace(_current_level=-1),
@@ -214,9 +288,11 @@ def install(gpus: Gpus) -> None:
         ),
         _C=Namespace(
             _functorch=Namespace(is_functorch_wrapped_tensor=lambda tensor: False),
+            _dynamo=Namespace(guards=Namespace(_empty_strided_cuda=empty_strided)),
+            _increment_version=lambda tensors: [*map(increment_version, tensors)],
             _is_tracing=lambda: False,
             _len_torch_dispatch_stack=lambda: 0,
             _len_torch_function_stack=lambda: 0,
         ),
-        **{name: name for name in C_TYPES},
+        **{name: name for name in [*C_TYPES, *"int16 uint16 int32 uint32 complex128".split()]},
     )

@@ -41,7 +41,8 @@ pub fn build(plan: &Plan, dir: &Path, cuda_include: &Path) -> PathBuf {
             Path::new(&file.path).strip_prefix("src/kernsmith").ok().map(|it| host.join(it));
         let stand_in = stand_in.and_then(|path| fs::read_to_string(path).ok());
         fs::write(&path, stand_in.unwrap_or(file.text)).unwrap();
-        if matches!(file.kind, Kind::Device(_) | Kind::Entry(_) | Kind::Host) {
+        if matches!(file.kind, Kind::Device(_) | Kind::Entry(_) | Kind::Host | Kind::PythonBinding)
+        {
             sources.push(path);
         }
     }

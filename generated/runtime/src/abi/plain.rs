@@ -7,7 +7,8 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use super::dtype;
-use crate::{Buffer, BufferMut, Element, Error, Scalar, Status, Stream};
+use crate::layout::Layout;
+use crate::{Buffer, BufferMut, Element, Error, Scalar, Status, Stream, View, ViewMut};
 
 /// This struct has the layout of the library's `ks::Claim`.
 #[derive(Clone, Copy)]
@@ -15,14 +16,16 @@ use crate::{Buffer, BufferMut, Element, Error, Scalar, Status, Stream};
 pub struct Claim {
     count: i64,
     dtype: i32,
+    ndim: i32,
+    shape: *const i64,
 }
 
 impl Claim {
     /// This claim goes with a scalar that is passed by value, or with a buffer that is left out.
-    pub const NOTHING: Claim = Claim { count: 0, dtype: 0 };
+    pub const NOTHING: Claim = Claim { count: 0, dtype: 0, ndim: 0, shape: ptr::null() };
 
     fn new(count: usize, dtype: i32) -> Claim {
-        Claim { count: count.try_into().unwrap_or(i64::MAX), dtype }
+        Claim { count: count.try_into().unwrap_or(i64::MAX), dtype, ..Claim::NOTHING }
     }
 }
 
@@ -77,6 +80,71 @@ pub fn write<'a, B: BufferMut, S: Stream>(
     let len = buffer.len();
     let (address, _guard) = buffer.acquire_mut(stream_of::<B, S>(name, stream)?)?;
     Ok(Slice { address, len, dtype: dtype::<B::Element>(), _guard })
+}
+
+/// Holds a view for a buffer that has a shape.
+pub struct Shaped<G> {
+    name: &'static str,
+    whole: Slice<G>,
+    layout: Layout,
+    count: usize,
+}
+
+impl<G> Shaped<G> {
+    fn new(name: &'static str, whole: Slice<G>, layout: Layout) -> Result<Self, Error> {
+        let Some(count) = layout.count_without_gaps() else {
+            let message = format!("`{name}` is not contiguous; pass a view in row-major order");
+            return Err(Error::new(Status::InvalidShape, message));
+        };
+        Ok(Shaped { name, whole, layout, count })
+    }
+
+    pub fn pointer(&self) -> *mut c_void {
+        // A dtype's code has its number of bytes from this bit up.
+        let size = (self.whole.dtype >> 11) as usize;
+        self.whole.pointer().wrapping_byte_add(self.layout.offset * size)
+    }
+
+    /// The claim points into `self`.
+    pub fn claim(&self) -> Claim {
+        let (ndim, shape) = (self.layout.rank as i32, self.layout.shape.as_ptr());
+        Claim { ndim, shape, ..Claim::new(self.count, self.whole.dtype) }
+    }
+
+    /// Reads the argument `integer` from an axis. The buffer is declared with `rank` extents.
+    pub fn extent<T: TryFrom<i64>>(
+        &self,
+        integer: &str,
+        axis: usize,
+        rank: usize,
+    ) -> Result<T, Error> {
+        let (name, shape) = (self.name, &self.layout.shape[..self.layout.rank]);
+        let refuse = |why| {
+            Error::new(Status::InvalidShape, format!("`{name}` has shape {shape:?}, but {why}"))
+        };
+        if shape.len() != rank {
+            return Err(refuse(format!("it must have rank {rank}")));
+        }
+        let too_large =
+            |_| refuse(format!("`{integer}` is {}, which is too narrow", type_name::<T>()));
+        shape[axis].try_into().map_err(too_large)
+    }
+}
+
+pub fn read_view<'a, B: Buffer, S: Stream>(
+    name: &'static str,
+    stream: &'a S,
+    view: View<'a, B>,
+) -> Result<Shaped<B::Guard<'a>>, Error> {
+    Shaped::new(name, read(name, stream, view.buffer)?, view.layout)
+}
+
+pub fn write_view<'a, B: BufferMut, S: Stream>(
+    name: &'static str,
+    stream: &'a S,
+    view: ViewMut<'a, B>,
+) -> Result<Shaped<B::Guard<'a>>, Error> {
+    Shaped::new(name, write(name, stream, view.buffer)?, view.layout)
 }
 
 /// Holds a scalar that is passed by pointer. The scalar is copied, since C++ aligns complex numbers

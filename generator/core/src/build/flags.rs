@@ -44,7 +44,7 @@ impl<'a> NvccSource<'a> {
                 Kind::Device(unit) => Some(&plan.units[unit].compilation),
                 Kind::Entry(entry) => plan.entries[entry].dispatch.compilation.as_ref(),
                 Kind::Module(source) => Some(&plan.modules[source.module].unit.compilation),
-                Kind::Host | Kind::Stubs => None,
+                Kind::Host | Kind::PythonBinding | Kind::Stubs => None,
                 Kind::Probe | Kind::Header | Kind::Listing | Kind::Bindings => return None,
             };
             let mut source = NvccSource { file, compilation, exports_cxx: false };

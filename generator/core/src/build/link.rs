@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use kernsmith_plan::{Entry, Plan};
+use kernsmith_plan::{Entry, Plan, names};
 use kernsmith_spec::nvcc_options::HOST_LINKER;
 use kernsmith_spec::{Cudart, Export};
 
@@ -13,6 +13,7 @@ use super::host::run_binutil;
 use super::libraries::{self, UserLibraries};
 use super::manifest::Manifest;
 use super::{BuildContext, OutputKind, blame, device_link, digest};
+use crate::emit::Kind;
 use crate::error::{IoContext, Result};
 use crate::system;
 use crate::toolchain::Toolchain;
@@ -32,15 +33,22 @@ pub(super) fn libraries(
     context: &BuildContext<'_>,
     objects: &[Object],
 ) -> Result<Vec<(String, Vec<u8>)>> {
-    let (linker, outputs) = (Linker::new(context, objects), context.options.outputs);
+    let for_programs = || objects.iter().filter(|object| object.kind != Kind::PythonBinding);
+    let outputs = context.options.outputs;
     let mut libraries = Vec::new();
     if outputs.has(OutputKind::Static) {
-        libraries.push((Manifest::static_path(context.plan), archive(&linker)?));
+        libraries.push((
+            Manifest::static_path(context.plan),
+            archive(&Linker::new(context, for_programs()))?,
+        ));
     }
     if outputs.has(OutputKind::Shared) {
-        libraries.push((Manifest::shared_path(context.plan), shared_library(&linker)?));
+        libraries.push((
+            Manifest::shared_path(context.plan),
+            shared_library(&Linker::new(context, objects))?,
+        ));
     }
-    for Object { member, bytes, .. } in objects.iter().filter(|_| outputs.has(OutputKind::Objects))
+    for Object { member, bytes, .. } in for_programs().filter(|_| outputs.has(OutputKind::Objects))
     {
         let name = member.file_name().unwrap_or_default().to_string_lossy();
         libraries.push((format!("{OBJECTS}/{name}"), bytes.clone()));
@@ -146,7 +154,8 @@ pub fn public_symbols(plan: &Plan) -> impl Iterator<Item = String> {
 }
 
 fn version_script(plan: &Plan) -> String {
-    let lines: String = public_symbols(plan).map(|symbol| format!("    {symbol};\n")).collect();
+    let symbols = public_symbols(plan).chain([names::python_symbol(&plan.name)]);
+    let lines: String = symbols.map(|symbol| format!("    {symbol};\n")).collect();
     // Sealing has left nothing else global but the user's instantiations and variables.
     let local = match plan.export {
         Export::C => "*".to_owned(),

@@ -270,8 +270,12 @@ fn compile_and_publish(
     timings: &mut Timings,
 ) -> Result<Attempt> {
     let BuildContext { plan, options, host, .. } = *context;
-    let (of_modules, sources): (Vec<_>, Vec<_>) =
-        NvccSource::all(plan, files).partition(|it| matches!(it.file.kind, Kind::Module(_)));
+    let is_needed = |source: &NvccSource<'_>| {
+        source.file.kind != Kind::PythonBinding || options.outputs.has(OutputKind::Shared)
+    };
+    let (of_modules, sources): (Vec<_>, Vec<_>) = NvccSource::all(plan, files)
+        .filter(is_needed)
+        .partition(|it| matches!(it.file.kind, Kind::Module(_)));
     let mut published = Cow::Borrowed(files);
     let (mut objects, mut products) = (Vec::new(), Vec::new());
     if plan.goal.has_library() {

@@ -42,6 +42,9 @@ pub(super) fn notes(entry: &Entry) -> Vec<String> {
             ArgKind::Scalar(element) => {
                 format!("one value of {} in host memory", describe(element))
             }
+            ArgKind::Buffer { element, length, shape: Some(_), .. } => {
+                format!("`[{length}]` of {} in device memory, without gaps", describe(element))
+            }
             ArgKind::Buffer { element, length, .. } => {
                 format!("`{length}` elements of {} in device memory", describe(element))
             }

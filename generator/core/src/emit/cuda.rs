@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use askama::Template;
-use kernsmith_plan::names::RESERVED_PREFIX;
+use kernsmith_plan::names::{PYTHON_BINDING, RESERVED_PREFIX};
 use kernsmith_plan::{Address, Plan, Preamble};
 use kernsmith_spec::dtype::Dtype;
 
@@ -77,7 +77,8 @@ pub(super) fn files(plan: &Plan, banner: &str) -> Vec<File> {
     ];
     for header in &plan.helpers {
         let stem = header.trim_end_matches("_impl.h").replace('/', "_");
-        files.push(own(&stem, HelperSource { banner, header }.to_string(), Kind::Host));
+        let kind = if *header == PYTHON_BINDING { Kind::PythonBinding } else { Kind::Host };
+        files.push(own(&stem, HelperSource { banner, header }.to_string(), kind));
     }
     for (index, entry) in plan.entries.iter().enumerate() {
         let text = EntrySource::new(banner, plan, entry).to_string();

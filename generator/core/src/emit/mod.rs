@@ -43,6 +43,8 @@ pub enum Kind {
     Entry(usize),
     /// The file is plain C++, although its name ends in `.cu`.
     Host,
+    /// The file is like a `Host` one, but only the shared library needs it.
+    PythonBinding,
     /// The file defines the functions of `Plan::stubs`, in plain C++.
     Stubs,
     Module(ModuleSource),

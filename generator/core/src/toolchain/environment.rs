@@ -22,11 +22,16 @@ pub const ENVIRONMENT: &[&str] = &[
 pub struct Environment {
     pub variables: HashMap<OsString, OsString>,
     pub system_toolkit: PathBuf,
+    /// pip installed this program into the virtual environment that has this Python.
+    pub own_python: Option<PathBuf>,
 }
 
 impl Environment {
     pub fn current() -> Self {
+        let program = env::current_exe().unwrap_or_default();
+        let is_in_venv = program.with_file_name("../pyvenv.cfg").is_file();
         Environment {
+            own_python: is_in_venv.then(|| program.with_file_name("python")),
             variables: env::vars_os().collect(),
             system_toolkit: "/usr/local/cuda".into(),
         }
@@ -49,8 +54,10 @@ impl Environment {
 
     pub fn python(&self) -> Option<PathBuf> {
         let in_venv = self.path("VIRTUAL_ENV").map(|venv| venv.join("bin/python"));
-        in_venv
-            .filter(|python| system::is_executable(python))
+        let named = self.path("KERNSMITH_PYTHON").into_iter().chain(in_venv);
+        named
+            .chain(self.own_python.clone())
+            .find(|python| system::is_executable(python))
             .or_else(|| ["python3", "python"].iter().flat_map(|name| self.programs(name)).next())
     }
 }

@@ -17,7 +17,7 @@ impl Machine {
     fn new() -> Machine {
         let folder = tempfile::tempdir().unwrap();
         let system_toolkit = folder.path().join("system");
-        let env = Environment { variables: Default::default(), system_toolkit };
+        let env = Environment { variables: Default::default(), system_toolkit, own_python: None };
         let mut machine = Machine { folder, env };
         machine.set("HOME", "home");
         machine.set("PATH", "path/bin");

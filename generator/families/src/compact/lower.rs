@@ -6,7 +6,9 @@ use kernsmith_plan::lowering::{
     Instantiation, Interface, Lowered, LoweredRow, Lowering, ONE_INSTANCE,
 };
 use kernsmith_plan::rows::{Row, Rows};
-use kernsmith_plan::{Accepts, Arg, Handwritten, Output, RustFunction, Signature, names};
+use kernsmith_plan::{
+    Accepts, Arg, Handwritten, Output, PythonFunction, RustFunction, Signature, names,
+};
 use kernsmith_spec::Kernel;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
 use kernsmith_spec::expr::Value;
@@ -62,7 +64,7 @@ const PYTHON_FUNCTION: &str = r#"def $name(
     `indices`, a tensor or True, they follow `out`. valid gives `(out, indices, count)` by
     default, and count gives `count`.
     """
-    return _compact($entry, op, x, by, threshold, capacity, out, indices, count, stream)"#;
+    return $entry.call((op, x, by, threshold, capacity, out, indices, count, stream))"#;
 
 const DOC: [&str; 3] = [
     "Keeps some items of `x` in order: their coordinates (argwhere), the elements under the mask",
@@ -102,7 +104,7 @@ pub(super) fn lower<'r>(
     ];
     let handwritten = Handwritten {
         python_modules: vec![include_str!("compaction.py")],
-        python_function: Some(PYTHON_FUNCTION),
+        python_function: Some(PythonFunction { class: "_Compaction", text: PYTHON_FUNCTION }),
         rust_function: Some(RUST_FUNCTION),
         ..Handwritten::default()
     };

@@ -1,6 +1,8 @@
 //! Declares what a convolution takes, and the functions that Python has for its three directions.
 
-use kernsmith_plan::{Arg, ArgKind, Extra, Fields, Overload, RustOptions, Signature};
+use kernsmith_plan::{
+    Arg, ArgKind, Extra, Fields, Overload, PythonFunction, RustOptions, Signature,
+};
 use kernsmith_spec::dtype::Dtype;
 
 use crate::common::product::entry;
@@ -30,7 +32,7 @@ const PYTHON_PACK: &str = r#"def $name(x: _Tensor, dtype: _py.object = None, *, 
 
     With the `dtype` "i4" or "u4" it is a `Packed`. Without one, int16 is split into bytes.
     """
-    return _pack($entry, x, dtype, -1, stream)"#;
+    return $entry.call((x, dtype, stream))"#;
 
 pub fn signature(input_dtypes: Vec<Dtype>) -> Signature {
     let pack = Extra {
@@ -39,7 +41,7 @@ pub fn signature(input_dtypes: Vec<Dtype>) -> Signature {
         args: entry::pack_args(),
         launch: r#"ks::cv::pack(ks_entry::kCompanions[0], {"out", out}, {"x", x}, stream)"#,
         outputs: r#"ks::mm::pack_outputs({"x", x}, 2, ks_query)"#,
-        python_function: PYTHON_PACK,
+        python_function: PythonFunction { class: "_Packing", text: PYTHON_PACK },
     };
     let mut signature = entry::signature(["x", "w"], input_dtypes, pack);
     signature.args.push(Arg::new("geometry", ArgKind::Fields(&GEOMETRY)));

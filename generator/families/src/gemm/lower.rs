@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kernsmith_plan::lowering::{Interface, Lowered, LoweredRow, Lowering};
 use kernsmith_plan::rows::{Row, Rows};
-use kernsmith_plan::{Arg, Dispatch, Extra, KeyKind, Problem, Steps};
+use kernsmith_plan::{Arg, Dispatch, Extra, KeyKind, Problem, PythonFunction, Steps};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, example};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
@@ -58,7 +58,7 @@ const PYTHON_PACK: &str = r#"def $name(
     With the `dtype` "i4", "u4" or "b1" it is a `Packed`. An 8-bit `dtype` unpacks one.
     Without a `dtype`, an int16 B is split into bytes.
     """
-    return _pack($entry, x, dtype, axis, stream)"#;
+    return $entry.call((x, dtype, axis, stream))"#;
 
 /// Describes the host code behind an entry point.
 struct Launcher {
@@ -116,7 +116,7 @@ pub fn lower<'r>(
         args: entry::pack_args(),
         launch: launcher.pack,
         outputs: r#"ks::mm::pack_outputs({"x", x}, 3, ks_query)"#,
-        python_function: PYTHON_PACK,
+        python_function: PythonFunction { class: "_Packing", text: PYTHON_PACK },
     };
     let mut signature = entry::signature(["a", "b"], declared, pack);
     signature.param_defaults[0].by_dtype = &[(Dtype::B1, "and")];

@@ -83,7 +83,7 @@ pub static PYTHON_MODULES: Words = Words::new(
     "\
     abc array ast builtins cmath code codecs collections compression contextlib copy copyreg \
     ctypes cupy decimal encodings enum fractions functools gc genericpath hashlib importlib io \
-    itertools json keyword marshal math mmap numbers numpy operator os platform posix posixpath \
+    itertools jax json keyword marshal math mmap numbers numpy operator os platform posix posixpath \
     profile queue random re reprlib select signal site stat statistics string struct sys sysconfig \
     test threading time token tokenize torch trace types typing warnings weakref zipimport",
 );

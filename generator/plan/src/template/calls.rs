@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use kernsmith_spec::expr::runtime::{self, CppWithHoles, Want};
 use kernsmith_spec::expr::{Expr, Kind, Scope, print_cpp};
-use kernsmith_spec::{Argument, ArgumentKind, Launch, Overlap, Piece, Text};
+use kernsmith_spec::{Argument, ArgumentKind, Launch, Overlap, Piece, Shape, Text};
 
 use super::keys::Keys;
 use super::per_row::PerRow;
 use super::tables::Tables;
-use super::{Result, Subject, signature};
+use super::{Result, Subject, shapes, signature};
 use crate::lowering::LoweredRow;
 use crate::rows::printed;
 use crate::{Arg, ArgKind, Element, Signature, names};
@@ -159,6 +159,9 @@ impl<'a> Ending<'a> {
             lines.push(check_struct(index, arg, &size, &alignment));
         }
         lines.extend(self.argument_checks(read));
+        if self.signature.args.iter().any(Arg::is_output) {
+            lines.push("if (ks_call.next_output != nullptr) return KS_OK;".into());
+        }
         lines.push(format!("const void* ks_args[] = {{{}nullptr}};", self.slots()));
 
         let mut last = "return ::ks::run_launcher(ks_call, ks_args);".to_owned();
@@ -194,11 +197,18 @@ impl<'a> Ending<'a> {
                     ));
                 }
                 (
-                    ArgumentKind::Buffer { element: written, length, mutable },
-                    ArgKind::Buffer { element, .. },
+                    ArgumentKind::Buffer { element: written, length, mutable, shape },
+                    ArgKind::Buffer { element, length: shown, .. },
                 ) => {
                     let dtype = self.dtype(element, written, read);
                     let (length, at) = (read(Part::Integer(length)), buffers.len());
+                    if let Some(shape) = shape {
+                        let (extents, output) =
+                            (self.extents(shape, element, read), shape.is_output);
+                        checks.push(format!(
+                            "check_extents(ks_call, ks_buffers[{at}], {dtype}, {{{extents}}}, \"{shown}\", {output})"
+                        ));
+                    }
                     checks.push(format!(
                         "check_buffer(ks_call, ks_buffers[{at}], {dtype}, {length})"
                     ));
@@ -225,6 +235,13 @@ impl<'a> Ending<'a> {
             checks.push(format!("check_overlaps(ks_call, ks_buffers, ks_overlaps, {count})"));
         }
         lines.into_iter().chain(checks.into_iter().map(check)).collect()
+    }
+
+    fn extents(&self, shape: &'a Shape, element: &Element, read: Read<'a, '_>) -> String {
+        let formulas = shapes::formulas(self.subject, self.keys, shape, element);
+        let print =
+            |(extent, formula)| format!("{{{}, \"{formula}\"}}, ", read(Part::Integer(extent)));
+        shape.extents.iter().zip(formulas).map(print).collect()
     }
 
     fn launch(&self, launch: &'a Launch, read: Read<'a, '_>) -> String {

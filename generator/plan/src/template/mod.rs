@@ -9,6 +9,7 @@ mod launch_limits;
 mod per_row;
 mod problems;
 mod reachability;
+mod shapes;
 mod signature;
 mod tables;
 mod warnings;

@@ -10,8 +10,8 @@ use kernsmith_spec::expr::{Expr, Kind, Scope, Value};
 use kernsmith_spec::{Argument, ArgumentKind, Form, wording};
 
 use super::keys::{self, Keys};
-use super::{Result, Subject};
-use crate::{Arg, ArgKind, Element, ParamKind, Signature, names};
+use super::{Result, Subject, shapes};
+use crate::{Arg, ArgKind, Element, ParamKind, Shape, Signature, names};
 
 /// Returns the arguments that expressions can read.
 pub(super) fn variables(subject: &Subject) -> Vec<Variable> {
@@ -45,10 +45,13 @@ pub(super) fn signature(subject: &Subject, keys: &Keys) -> Result<Signature> {
                 }
                 None => ArgKind::Scalar(element(subject, keys, written, &mut generics)?),
             },
-            ArgumentKind::Buffer { element: written, length, mutable } => ArgKind::Buffer {
+            ArgumentKind::Buffer { element: written, length, mutable, shape } => ArgKind::Buffer {
                 element: element(subject, keys, written, &mut generics)?,
                 mutable: *mutable,
                 length: subject.written(length.span),
+                shape: shape
+                    .as_ref()
+                    .map(|it| Shape { rank: it.extents.len(), is_output: it.is_output }),
             },
             ArgumentKind::Struct { rust, mutable, .. } => {
                 ArgKind::Struct { rust: rust.clone(), mutable: *mutable }
@@ -76,6 +79,7 @@ pub(super) fn signature(subject: &Subject, keys: &Keys) -> Result<Signature> {
     }
     Ok(Signature {
         has_workspace: template.args.iter().any(|it| matches!(it.kind, ArgumentKind::Workspace(_))),
+        given_extents: shapes::given_extents(subject, keys, &args),
         args,
         is_safe: template.safe.is_some(),
         ..Signature::default()

@@ -7,8 +7,8 @@ use crate::reader::is_identifier;
 /// A message and its remedy.
 type Refusal = (String, String);
 
-const FORMS: &str =
-    "write `T`, `T[length]`, `mut T[length]`, `cpp(\"Type\")` or `workspace[bytes]`";
+const FORMS: &str = "write `T`, `T[length]`, `mut T[length]`, `T[rows, cols]`, \
+     `out T[rows, cols]`, `cpp(\"Type\")` or `workspace[bytes]`";
 const QUALIFIERS: [&str; 6] = ["const", "mut", "volatile", "struct", "__restrict__", "__restrict"];
 
 /// These C types are not among a dtype's own spellings, so a remedy suggests the dtype.
@@ -35,6 +35,14 @@ pub fn explain(text: &str, parts: &Parts) -> Option<Refusal> {
     let bare = bare(element);
     let words: Vec<&str> = element.split([' ', '*', '&']).collect();
 
+    let has_shape = parts.extents(text).is_some();
+    if parts.is_output && !has_shape {
+        let remedy = match length {
+            Some(length) if !length.is_empty() => format!("write `out {element}[{length},]`"),
+            _ => "write it like `out T[rows, cols]`, or `out T[n,]` for one dimension".into(),
+        };
+        return Some(("an `out` buffer needs a shape, so that it can be allocated".into(), remedy));
+    }
     if let Some(call) = element.strip_prefix("cpp").filter(|rest| rest.trim().starts_with('(')) {
         let name = self::bare(call.trim_matches([' ', '(', ')', '"', '\'']));
         let name = if name.is_empty() { "Type" } else { &name };
@@ -50,7 +58,7 @@ pub fn explain(text: &str, parts: &Parts) -> Option<Refusal> {
         return refuse("write `stream`, or remove it if the launcher takes its stream last".into());
     }
     if bare == "workspace" {
-        return (parts.mutable || element != bare || length == Some(""))
+        return (parts.mutable || element != bare || length == Some("") || has_shape)
             .then(|| refuse("write `workspace[BYTES]`, or `workspace` alone for `host`".into()))?;
     }
     // Anything else with brackets may be an expression, which its own parser will judge.
@@ -61,7 +69,9 @@ pub fn explain(text: &str, parts: &Parts) -> Option<Refusal> {
     }
     if let Some((element, outer)) = element.strip_suffix(']').and_then(|rest| rest.split_once('['))
     {
-        return flatten(parts, element, &format!("{outer}][{}", length?).replace("][", ","));
+        let extents = format!("{outer}][{}", length?).replace("][", ", ");
+        let remedy = format!("write `{}{element}[{extents}]`", parts.prefix());
+        return Some(("a shape stands in one pair of brackets".into(), remedy));
     }
     if element.contains(['[', ']']) {
         return refuse(FORMS.into());
@@ -85,11 +95,8 @@ pub fn explain(text: &str, parts: &Parts) -> Option<Refusal> {
             "a scalar is passed by value, so it cannot be `mut`".into(),
             format!("write `{dtype}`, or `mut {dtype}[1]` for a result in device memory"),
         )),
-        Some(length) if length.contains(',') && !length.contains(['(', '{', '[']) => {
-            flatten(parts, dtype, length)
-        }
         _ if dtype != element && is_identifier(dtype) => {
-            let prefix = if parts.mutable { "mut " } else { "" };
+            let prefix = parts.prefix();
             let suffix = length.map(|length| format!("[{length}]")).unwrap_or_default();
             refuse(format!("write `{prefix}{dtype}{suffix}`"))
         }
@@ -115,13 +122,14 @@ fn buffer(element: &str, length: &str, mutable: bool) -> Refusal {
     ("a buffer is written as its element and then its length, in elements".to_owned(), remedy)
 }
 
-fn flatten(parts: &Parts, element: &str, lengths: &str) -> Option<Refusal> {
-    let factors = lengths.split(',').map(str::trim).map(|factor| {
-        if factor.contains([' ', '+', '-', '/']) { format!("({factor})") } else { factor.into() }
-    });
-    let product = factors.collect::<Vec<String>>().join(" * ");
-    let prefix = if parts.mutable { "mut " } else { "" };
-    Some(("a buffer has one length".into(), format!("write `{prefix}{element}[{product}]`")))
+impl Parts {
+    fn prefix(&self) -> &'static str {
+        match (self.is_output, self.mutable) {
+            (true, _) => "out ",
+            (_, true) => "mut ",
+            _ => "",
+        }
+    }
 }
 
 fn is_size(name: &str) -> bool {

@@ -25,6 +25,14 @@ fn every_form_is_read_and_located() {
         ("if a < 1 { f32 } else { f16 }[n]", "in if a < 1 { f32 } else { f16 } n"),
         ("cpp(\"ns::Type\")", "struct of 1"),
         ("cpp( \"ns::Type<{dtype}, int*>\" )", "struct of 3"),
+        ("T[rows, min(a, b)]", "given T rows by min(a, b)"),
+        ("mut T[n,]", "given T n"),
+        ("out T[rows, cols, ]", "new T rows by cols"),
+        ("out out[cpp(\"f<1, 2>()\"),]", "new out cpp(\"f<1, 2>()\")"),
+        ("out[n]", "in out n"),
+        ("out [n]", "in out n"),
+        ("mut out[n]", "out out n"),
+        ("out", "scalar out"),
         ("workspace", "workspace"),
         ("workspace[n * 4]", "workspace n * 4"),
     ];
@@ -36,7 +44,12 @@ fn every_form_is_read_and_located() {
         };
         let found = match &template(&spec).args[0].kind {
             ArgumentKind::Scalar(dtype) => format!("scalar {}", show(dtype)),
-            ArgumentKind::Buffer { element, length, mutable } => {
+            ArgumentKind::Buffer { element, shape: Some(shape), .. } => {
+                let extents: Vec<_> = shape.extents.iter().map(show).collect();
+                let access = if shape.is_output { "new" } else { "given" };
+                format!("{access} {} {}", show(element), extents.join(" by "))
+            }
+            ArgumentKind::Buffer { element, length, mutable, .. } => {
                 let access = if *mutable { "out" } else { "in" };
                 format!("{access} {} {}", show(element), show(length))
             }
@@ -66,8 +79,10 @@ fn other_languages_get_the_right_spelling() {
         ("mut f32", "write `f32`, or `mut f32[1]`"),
         ("const T[n]", "write `T[n]`"),
         ("unsigned long long", "write `u64`"),
-        ("mut T[n, n + 1]", "write `mut T[n * (n + 1)]`"),
-        ("T[n][2]", "write `T[n * 2]`"),
+        ("T[n][2]", "write `T[n, 2]`"),
+        ("T[1, 1, 1, 1, 1, 1, 1, 1, 1]", "multiply some"),
+        ("workspace[n, 2]", "`workspace[BYTES]`"),
+        ("out T", "`out T[n,]`"),
         ("ns::Params", "write `cpp(\"ns::Params\")`"),
         ("const Params<{T}>&", "write `cpp(\"Params<{T}>\")`"),
         ("cpp(Params)", "write `cpp(\"Params\")`"),
@@ -75,7 +90,7 @@ fn other_languages_get_the_right_spelling() {
         ("cudaStream_t", "remove it"),
         ("mut workspace[n]", "`workspace[BYTES]`"),
         ("mut T[n", "`mut T[length]`"),
-        ("out T[n]", "`mut T[length]`"),
+        ("out T[n]", "write `out T[n,]`"),
         ("''", "`mut T[length]`"),
     ];
     for (written, remedy) in cases {

@@ -3,25 +3,28 @@
 use kernsmith_plan::{Accepts, Arg, ArgKind, Element, Entry, Output, Param, ParamKind, names};
 use kernsmith_spec::dtype::Dtype;
 
-use super::{code, tuple};
+use super::code;
 
 pub struct Argument {
     /// The function has these parameters for the argument, each with its annotation and any
     /// default.
     pub parameters: Vec<String>,
     pub is_keyword_only: bool,
-    /// The function passes this expression to the runtime.
-    pub given: String,
-    /// This object of the runtime converts the value.
+    /// This expression makes the runtime's `_Parameter`.
     pub converter: String,
-    /// A buffer's documentation shows this, such as `mut dtype[rows * cols]`.
+    /// A buffer's documentation shows this, such as `x: mut dtype[rows * cols]`.
     pub declared: Option<String>,
 }
 
 impl Argument {
     fn positional(name: &str, annotation: &str, converter: String) -> Argument {
-        let (parameters, given) = (vec![format!("{name}: {annotation}")], name.into());
-        Argument { parameters, is_keyword_only: false, given, converter, declared: None }
+        let parameters = vec![format!("{name}: {annotation}")];
+        Argument { parameters, is_keyword_only: false, converter, declared: None }
+    }
+
+    /// The function has no parameter for the argument.
+    pub fn implied(converter: String) -> Argument {
+        Argument { parameters: Vec::new(), is_keyword_only: false, converter, declared: None }
     }
 
     fn keyword(name: &str, annotation: &str, converter: String) -> Argument {
@@ -34,14 +37,12 @@ impl Argument {
     }
 
     /// Makes one argument out of several keywords, each with a name, an annotation and a default.
-    /// The runtime gets their values as a tuple.
-    fn composite(name: &str, class: &str, keywords: &[[&str; 3]]) -> Argument {
+    fn composite(converter: String, keywords: &[[&str; 3]]) -> Argument {
         let parameter = |[name, kind, default]: &[&str; 3]| format!("{name}: {kind} = {default}");
         Argument {
             parameters: keywords.iter().map(parameter).collect(),
             is_keyword_only: true,
-            given: tuple(keywords.iter().map(|[name, ..]| name.to_string())),
-            converter: format!("{class}({name:?})"),
+            converter,
             declared: None,
         }
     }
@@ -58,23 +59,31 @@ pub fn parameters<'a>(all: impl Iterator<Item = &'a Argument>) -> (Vec<String>, 
 }
 
 /// A dtype is `inferred` if a buffer shows it.
-pub fn param(Param { name, kind, words }: &Param, inferred: bool) -> Argument {
+pub fn param(entry: &Entry, Param { name, kind, words }: &Param, inferred: bool) -> Argument {
     match kind {
-        ParamKind::Int => by_value(name, Dtype::I64),
-        ParamKind::Bool => by_value(name, Dtype::Bool),
+        ParamKind::Int => by_value(name, Dtype::I64, false),
+        ParamKind::Bool => by_value(name, Dtype::Bool, false),
         ParamKind::Name(_) => {
-            let entry = |word: &String| format!("            {word:?}: {},\n", names::code(word));
-            let known: String = words.iter().map(entry).collect();
-            Argument::positional(
-                name,
-                "_py.str",
-                format!("_Choice({name:?}, {{\n{known}        }})"),
-            )
+            let line = |word: &String| format!("            {word:?}: {},\n", names::code(word));
+            let known: String = words.iter().map(line).collect();
+            let converter = |rest: &str| format!("_Choice({name:?}, {{\n{known}        }}{rest})");
+            let Some(default) = entry.signature.param_defaults.iter().find(|it| it.param == name)
+            else {
+                return Argument::positional(name, "_py.str", converter(""));
+            };
+            let special = |(dtype, word): &(Dtype, &str)| format!(", {}: {word:?}", code(*dtype));
+            let special: String = default.by_dtype.iter().map(special).collect();
+            let defaults = format!(", defaults={{0: {:?}{special}}}", default.word);
+            Argument::keyword(name, "_py.str", converter(&defaults))
         }
-        ParamKind::Dtype { .. } => {
-            let inferred = truth(inferred);
-            let converter = format!("_DtypeChoice({name:?}, _SPELLINGS, inferred={inferred})");
-            Argument::positional(name, "_Dtype", converter)
+        ParamKind::Dtype { declared, .. } => {
+            let packed = truth(declared.iter().any(|dtype| dtype.bits() < 8));
+            let converter = format!(
+                "_DtypeChoice({name:?}, inferred={}, may_be_packed={packed})",
+                truth(inferred)
+            );
+            let argument = Argument::positional(name, "_Dtype", converter);
+            if inferred { argument.defaulting_to_none() } else { argument }
         }
     }
 }
@@ -82,10 +91,10 @@ pub fn param(Param { name, kind, words }: &Param, inferred: bool) -> Argument {
 /// `name` is the argument's name in this function.
 pub fn argument(entry: &Entry, arg: &Arg, name: &str) -> Argument {
     let tensor = |class: &str| format!("{class}({name:?})");
-    let optional = |class: &str| format!("{class}({name:?}, optional=True)");
+    let with = |class: &str, options: &str| format!("{class}({name:?}{options})");
     match &arg.kind {
         ArgKind::Value(dtype) => {
-            let mut argument = by_value(name, *dtype);
+            let mut argument = by_value(name, *dtype, !entry.signature.takes_tensors());
             if let Some(default) = arg.default {
                 // A bare `True` among the positional arguments would say nothing to a reader.
                 argument.is_keyword_only = *dtype == Dtype::Bool;
@@ -97,36 +106,54 @@ pub fn argument(entry: &Entry, arg: &Arg, name: &str) -> Argument {
             argument
         }
         ArgKind::Scalar(element) => {
-            Argument::positional(name, "_Operand", by_pointer("_Scalar", name, element))
+            Argument::positional(name, "_Operand", with("_Scalar", &dtype_option(element)))
         }
-        ArgKind::Struct { mutable: true, .. } => {
-            Argument::positional(name, "_Bytes", tensor("_MutableStruct"))
+        ArgKind::Struct { mutable, .. } => {
+            let options = format!(", is_mutable={}", truth(*mutable));
+            Argument::positional(name, "_Bytes", with("_Struct", &options))
         }
-        ArgKind::Struct { .. } => Argument::positional(name, "_Bytes", tensor("_Struct")),
-        ArgKind::Buffer { element, mutable, length } => {
-            let (prefix, class) =
-                if *mutable { ("mut ", "_MutableBuffer") } else { ("", "_Buffer") };
-            Argument {
-                declared: Some(format!("{prefix}{}[{length}]", shown(entry, element))),
-                ..Argument::positional(name, "_Tensor | None", by_pointer(class, name, element))
-            }
+        ArgKind::Buffer { element, mutable, length, shape } => {
+            let access = if arg.is_output() {
+                "out"
+            } else if *mutable {
+                "mut"
+            } else {
+                "read"
+            };
+            let mut options = format!(", {access:?}{}", dtype_option(element));
+            options.extend(shape.iter().map(|shape| format!(", rank={}", shape.rank)));
+            let is_this =
+                |index: usize| entry.signature.args[index - entry.params.len()].name == arg.name;
+            let gives_extents = entry.signature.given_extents.iter().any(|it| is_this(it.buffer));
+            options.extend(gives_extents.then_some(", gives_extents=True"));
+            let converter = with("_Buffer", &options);
+            let argument = match () {
+                _ if arg.is_output() => Argument::keyword(name, "_Tensor", converter),
+                _ if gives_extents => Argument::positional(name, "_Tensor", converter),
+                _ => Argument::positional(name, "_Tensor | None", converter),
+            };
+            let prefix = if *mutable { format!("{access} ") } else { String::new() };
+            let declared = format!("{name}: {prefix}{}[{length}]", shown(entry, element));
+            Argument { declared: Some(declared), ..argument }
         }
         ArgKind::Input { accepts, is_optional } => {
-            let (annotation, class) = match accepts {
-                Accepts::Tensor => ("_Tensor", "_Input"),
-                Accepts::TensorOrPacked => ("_Tensor", "_PackedInput"),
-                Accepts::HostScalar | Accepts::TensorOrHostScalar => ("_Operand", "_InputOrScalar"),
+            let (annotation, accepts) = match accepts {
+                Accepts::Tensor => ("_Tensor", "tensor"),
+                Accepts::TensorOrPacked => ("_Tensor", "packed"),
+                Accepts::HostScalar => ("_Operand", "scalar"),
+                Accepts::TensorOrHostScalar => ("_Operand", "either"),
             };
-            match is_optional {
-                true => Argument::keyword(name, annotation, optional(class)),
-                false => Argument::positional(name, annotation, tensor(class)),
-            }
+            let mut options = format!(", {accepts:?}");
+            options.extend(is_optional.then_some(", optional=True"));
+            options.extend((name != arg.name).then(|| format!(", c_name={:?}", arg.name)));
+            let make = if *is_optional { Argument::keyword } else { Argument::positional };
+            make(name, annotation, with("_Input", &options))
         }
         ArgKind::Output(Output::Optional) => {
-            Argument::keyword(name, "_Tensor | _py.bool", optional("_Output"))
+            Argument::keyword(name, "_Tensor | _py.bool", with("_Output", ", optional=True"))
         }
         ArgKind::Output(Output::MaybePacked) => {
-            Argument::keyword(name, "_Tensor", tensor("_PackedOutput"))
+            Argument::keyword(name, "_Tensor", with("_Output", ", takes_packed=True"))
         }
         ArgKind::Output(_) => Argument::keyword(name, "_Tensor", tensor("_Output")),
         ArgKind::Axes => Argument {
@@ -135,9 +162,12 @@ pub fn argument(entry: &Entry, arg: &Arg, name: &str) -> Argument {
         },
         ArgKind::Flags(flags) => {
             let keywords: Vec<_> = flags.iter().map(|flag| [*flag, "_py.bool", "False"]).collect();
-            Argument::composite(name, "_Flags", &keywords)
+            let names: String = flags.iter().map(|flag| format!(", {flag:?}")).collect();
+            Argument::composite(with("_Flags", &names), &keywords)
         }
-        ArgKind::Fields(fields) => Argument::composite(name, fields.python_class, fields.keywords),
+        ArgKind::Fields(fields) => {
+            Argument::composite(tensor(fields.python_class), fields.keywords)
+        }
     }
 }
 
@@ -145,20 +175,22 @@ pub fn truth(value: bool) -> &'static str {
     if value { "True" } else { "False" }
 }
 
-fn by_value(name: &str, dtype: Dtype) -> Argument {
+/// A trace may leave an integer open if it `may_be_size`.
+fn by_value(name: &str, dtype: Dtype, may_be_size: bool) -> Argument {
     let annotation = match dtype {
         Dtype::Bool => "_py.bool",
         _ if dtype.is_float() => "_py.float",
         _ => "_py.int",
     };
-    Argument::positional(name, annotation, format!("_Value({name:?}, {})", code(dtype)))
+    let option = if may_be_size && dtype.is_integer() { ", is_size=True" } else { "" };
+    Argument::positional(name, annotation, format!("_Value({name:?}, {}{option})", code(dtype)))
 }
 
-fn by_pointer(class: &str, name: &str, element: &Element) -> String {
+fn dtype_option(element: &Element) -> String {
     match element {
-        Element::Fixed(dtype) => format!("{class}({name:?}, dtype={})", code(*dtype)),
-        Element::Param(index) => format!("{class}({name:?}, param={index})"),
-        Element::Varying { .. } => format!("{class}({name:?})"),
+        Element::Fixed(dtype) => format!(", dtype={}", code(*dtype)),
+        Element::Param(index) => format!(", source={index}"),
+        Element::Varying { .. } => String::new(),
     }
 }
 

@@ -1,91 +1,82 @@
 //! Renders the Python functions of a kernel that takes plain buffers and scalars, as users'
 //! templates do.
 
-use kernsmith_plan::{ArgKind, Element, Entry};
+use kernsmith_plan::{Arg, ArgKind, Element, Entry, GivenExtent};
+use kernsmith_spec::dtype::Dtype;
 
 use super::arguments::{self, Argument};
-use super::{Caller, Definition, Function, list, tuple};
+use super::{Definition, Function, code, given, launching_body};
 
 pub fn functions(entry: &Entry) -> Vec<Function> {
-    let Entry { kernel, function, symbol, signature, other_symbols, .. } = entry;
-    let is_inferred = |index: usize| {
-        let shows = |kind: &ArgKind| matches!(kind, ArgKind::Buffer { element, .. } if *element == Element::Param(index));
-        signature.args.iter().any(|arg| shows(&arg.kind))
-    };
-    let params = || {
-        let indexed = entry.params.iter().enumerate();
-        indexed.map(|(index, it)| (arguments::param(it, is_inferred(index)), is_inferred(index)))
-    };
-    let required: Vec<Argument> = params().map(|(param, _)| param).collect();
-    if let Some(driver_symbol) = &other_symbols.driver_function {
+    let Entry { kernel, function, signature, .. } = entry;
+    if signature.gives_address {
         let note =
             "Returns the address of the instance for the current device, and launches nothing.";
+        let doc = [&entry.doc[..], &[String::new(), note.into()]].concat();
         let driver_doc =
             format!("The CUfunction of `{function}` on the current device, for cuLaunchKernel.");
         return vec![
-            finder(
-                function,
-                symbol,
-                &required,
-                [&entry.doc[..], &[String::new(), note.into()]].concat(),
-            ),
-            finder(&format!("{kernel}_function"), driver_symbol, &required, vec![driver_doc]),
+            question(entry, function, "_FIND_ADDRESS", doc),
+            question(entry, &format!("{kernel}_function"), "_FIND_FUNCTION", vec![driver_doc]),
         ];
     }
+    let doc = format!("The bytes of workspace that `{function}` needs, on the current device.");
+    let sizer = || question(entry, &format!("{kernel}_workspace"), "_SIZE_WORKSPACE", vec![doc]);
+    [launcher(entry)].into_iter().chain(signature.has_workspace.then(sizer)).collect()
+}
 
-    let optional =
-        params().map(|(it, is_inferred)| if is_inferred { it.defaulting_to_none() } else { it });
-    let params: Vec<Argument> = optional.collect();
-    let args: Vec<_> =
-        signature.args.iter().map(|it| arguments::argument(entry, it, &it.name)).collect();
-    let caller = Caller {
-        name: format!("_ENTRY_{function}"),
-        class: "_Template",
-        arguments: vec![
-            format!("{symbol:?}"),
-            format!("{:?}", other_symbols.checked.as_deref().unwrap_or_default()),
-            format!("params={}", list(params.iter().map(|it| &it.converter))),
-            format!("args={}", list(args.iter().map(|it| &it.converter))),
-            format!("has_workspace={}", arguments::truth(signature.has_workspace)),
-        ],
+fn all_arguments(entry: &Entry, infers_dtypes: bool) -> Vec<Argument> {
+    let args = &entry.signature.args;
+    let is_inferred = |index: usize| {
+        let shows = |arg: &Arg| matches!(&arg.kind, ArgKind::Buffer { element, .. } if *element == Element::Param(index));
+        infers_dtypes && args.iter().any(shows)
     };
-    let mut functions =
-        vec![Function { entry: Some(caller), definition: launcher(entry, &params, &args) }];
-    if signature.has_workspace {
-        functions.push(Function { entry: None, definition: sizer(entry, &required, &args) });
-    }
-    functions
+    let params = entry.params.iter().enumerate();
+    let params = params.map(|(index, param)| arguments::param(entry, param, is_inferred(index)));
+    params.chain(args.iter().map(|arg| arguments::argument(entry, arg, &arg.name))).collect()
 }
 
-fn finder(name: &str, symbol: &str, params: &[Argument], doc: Vec<String>) -> Function {
-    let arguments = vec![format!("{symbol:?}"), list(params.iter().map(|it| &it.converter))];
-    let (positional, keywords) = arguments::parameters(params.iter());
-    let body =
-        format!("return _ENTRY_{name}.call({})", tuple(params.iter().map(|it| it.given.clone())));
-    Function {
-        entry: Some(Caller { name: format!("_ENTRY_{name}"), class: "_Address", arguments }),
-        definition: Definition::Generated {
-            name: name.into(),
-            positional,
-            keywords,
-            returns: "_py.int",
-            doc,
-            body,
-        },
-    }
+/// Makes a function that gives a size or an address. It takes no buffers, so it infers nothing.
+fn question(entry: &Entry, name: &str, action: &str, doc: Vec<String>) -> Function {
+    let all = all_arguments(entry, false);
+    let (positional, keywords) =
+        arguments::parameters(all.iter().filter(|it| it.declared.is_none()));
+    let body = format!("return _ENTRY_{name}.ask({action}, {})", given(&positional, &keywords));
+    let definition = Definition::Generated { positional, keywords, returns: "_py.int", doc, body };
+    Function { class: "_Entry", ..Function::new(entry, name, &all, definition) }
 }
 
-fn launcher(entry: &Entry, params: &[Argument], args: &[Argument]) -> Definition {
-    let Entry { kernel, function, signature, .. } = entry;
-    let (positional, mut keywords) = arguments::parameters(params.iter().chain(args));
-    let length = |it: &Argument| Some(format!("{}: {}", it.given, it.declared.as_ref()?));
-    let lengths: Vec<String> = args.iter().filter_map(length).collect();
-    let mut doc = [&entry.doc[..], &[String::new()], &lengths].concat();
-    if !lengths.is_empty() {
-        let note =
-            "A buffer is a contiguous tensor of at least that length, or None if it is empty.";
-        doc.extend([String::new(), note.into()]);
+fn launcher(entry: &Entry) -> Function {
+    let Entry { kernel, function, signature, params, .. } = entry;
+    let mut all = all_arguments(entry, true);
+    for &GivenExtent { integer, buffer, axis } in &signature.given_extents {
+        let (name, dtype) = match integer.checked_sub(params.len()).map(|it| &signature.args[it]) {
+            Some(Arg { name, kind: ArgKind::Value(dtype), .. }) => (name, *dtype),
+            _ => (&params[integer].name, Dtype::I64),
+        };
+        let dtype = code(dtype);
+        all[integer] =
+            Argument::implied(format!("_Extent({name:?}, {dtype}, source={buffer}, axis={axis})"));
     }
+    let (positional, mut keywords) = arguments::parameters(all.iter());
+
+    let mut doc = [&entry.doc[..], &[String::new()]].concat();
+    doc.extend(all.iter().filter_map(|it| it.declared.clone()));
+    let has_length = |arg: &Arg| matches!(arg.kind, ArgKind::Buffer { shape: None, .. });
+    let outputs = signature.args.iter().filter(|arg| arg.is_output()).count();
+    let notes = [
+        (all.iter().any(|it| it.declared.is_some()), ""),
+        (
+            signature.args.iter().any(has_length),
+            "A buffer is a contiguous tensor of at least that length, or None if it is empty.",
+        ),
+        (
+            signature.args.iter().any(|arg| arg.shape().is_some()),
+            "A buffer with a shape is a contiguous tensor of just that shape.",
+        ),
+        (outputs > 0, "Returns what is marked `out`, which is allocated if omitted."),
+    ];
+    doc.extend(notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()));
     if signature.has_workspace {
         keywords.push("workspace: _Tensor | None = None".into());
         doc.push(format!(
@@ -94,37 +85,14 @@ fn launcher(entry: &Entry, params: &[Argument], args: &[Argument]) -> Definition
     }
     keywords.push("stream: _Stream | None = None".into());
     doc.push("The kernel is queued on `stream`, or on the framework's current stream.".into());
-    let given = tuple(params.iter().chain(args).map(|it| it.given.clone()));
-    let workspace = if signature.has_workspace { "workspace" } else { "None" };
-    let body = format!("_ENTRY_{function}.call({given}, {workspace}, stream)");
-    Definition::Generated {
-        name: function.clone(),
-        positional,
-        keywords,
-        returns: "None",
-        doc,
-        body,
-    }
-}
 
-/// Makes the function that sizes the workspace. It takes no buffers, so it cannot infer a dtype.
-fn sizer(
-    Entry { kernel, function, .. }: &Entry,
-    params: &[Argument],
-    args: &[Argument],
-) -> Definition {
-    let all = || params.iter().chain(args);
-    let (positional, keywords) = arguments::parameters(all().filter(|it| it.declared.is_none()));
-    let given =
-        tuple(all().map(|it| if it.declared.is_some() { "None".into() } else { it.given.clone() }));
-    Definition::Generated {
-        name: format!("{kernel}_workspace"),
-        positional,
-        keywords,
-        returns: "_py.int",
-        doc: vec![format!(
-            "The bytes of workspace that `{function}` needs, on the current device."
-        )],
-        body: format!("return _ENTRY_{function}.workspace_bytes({given})"),
-    }
+    // With JAX's arrays, even a function without outputs returns what it writes.
+    let returns = if outputs == 1 { "_Tensor" } else { "_typing.Any" };
+    let body = launching_body(function, &positional, &keywords);
+    Function::new(
+        entry,
+        function,
+        &all,
+        Definition::Generated { positional, keywords, returns, doc, body },
+    )
 }

@@ -8,9 +8,10 @@ mod runtime;
 mod tensor_calls;
 
 use askama::Template;
-use kernsmith_plan::{Entry, ParamKind, Plan};
+use kernsmith_plan::{Entry, Plan};
 use kernsmith_spec::dtype::Dtype;
 
+use self::arguments::Argument;
 pub(super) use self::build_note::stamp;
 use self::runtime::Runtime;
 use super::MARKER;
@@ -22,26 +23,40 @@ struct Module<'a> {
     build: &'a str,
     runtime: Runtime,
     plan: &'a Plan,
-    has_dtype_params: bool,
     functions: Vec<Function>,
 }
 
+/// Describes a function, and the object of the runtime through which it calls the library.
 struct Function {
-    /// This is `None` if the function shares the previous function's `Caller`.
-    entry: Option<Caller>,
+    name: String,
     definition: Definition,
+    class: &'static str,
+    /// This is the symbol of the C function that takes a `ks::Packed`.
+    packed: String,
+    /// These expressions make the runtime's `_Parameter`s.
+    params: Vec<String>,
+    args: Vec<String>,
+    has_workspace: bool,
 }
 
-/// Describes the object of the runtime through which a function calls the library.
-struct Caller {
-    name: String,
-    class: &'static str,
-    arguments: Vec<String>,
+impl Function {
+    /// `all` has the entry's params, and then its args.
+    fn new(entry: &Entry, name: &str, all: &[Argument], definition: Definition) -> Function {
+        let mut params: Vec<String> = all.iter().map(|it| it.converter.clone()).collect();
+        Function {
+            name: name.into(),
+            definition,
+            class: "_Function",
+            packed: entry.other_symbols.packed.clone(),
+            args: params.split_off(entry.params.len().min(all.len())),
+            params,
+            has_workspace: entry.signature.has_workspace,
+        }
+    }
 }
 
 enum Definition {
     Generated {
-        name: String,
         positional: Vec<String>,
         keywords: Vec<String>,
         returns: &'static str,
@@ -53,31 +68,37 @@ enum Definition {
 
 /// `build` is the digest that `stamp` returned.
 pub(super) fn render(plan: &Plan, build: &str) -> String {
-    let mut params = plan.entries.iter().flat_map(|entry| &entry.params);
-    let has_dtype_params = params.any(|param| matches!(param.kind, ParamKind::Dtype { .. }));
     let functions = |entry: &Entry| match entry.signature.takes_tensors() {
         true => tensor_calls::functions(entry),
         false => buffer_calls::functions(entry),
     };
     let (runtime, functions) =
         (Runtime::of(plan), plan.entries.iter().flat_map(functions).collect());
-    Module { marker: MARKER, build, runtime, plan, has_dtype_params, functions }.to_string()
+    Module { marker: MARKER, build, runtime, plan, functions }.to_string()
 }
 
 fn code(dtype: Dtype) -> String {
     format!("0x{:04X}", dtype.code())
 }
 
-fn tuple(items: impl Iterator<Item = String>) -> String {
-    match items.collect::<Vec<_>>().as_slice() {
+/// Prints the tuple of a function's arguments, given its parameters.
+fn given(positional: &[String], keywords: &[String]) -> String {
+    let parameters = positional.iter().chain(keywords);
+    match Vec::from_iter(parameters.filter_map(|it| it.split(':').next()))[..] {
         [only] => format!("({only},)"),
-        items => format!("({})", items.join(", ")),
+        ref names => format!("({})", names.join(", ")),
     }
 }
 
-/// Formats a Python list with an item on each line, as an argument of a `Caller`.
-fn list<'a>(items: impl Iterator<Item = &'a String>) -> String {
-    format!("[{}\n    ]", items.map(|item| format!("\n        {item},")).collect::<String>())
+/// Prints the body of a function that launches. torch.compile traces it, and so skips `direct`.
+fn launching_body(name: &str, positional: &[String], keywords: &[String]) -> String {
+    let given = given(positional, keywords);
+    format!(
+        "_given = {given}\n    \
+         if _PYTORCH.is_compiling() or (_result := _ENTRY_{name}.direct(_given)) is _DECLINED:\n        \
+         _result = _ENTRY_{name}.call(_given)\n    \
+         return _result"
+    )
 }
 
 /// Joins the lines of a docstring, and indents all but the first to a function's body.

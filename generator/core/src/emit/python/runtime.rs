@@ -4,22 +4,19 @@ use std::collections::BTreeSet;
 
 use kernsmith_plan::{Arg, Plan};
 
-const COMMON: &[&str] = &[
-    include_str!("../../../templates/python/runtime.py"),
-    include_str!("../../../templates/python/frameworks.py"),
-    include_str!("../../../templates/python/loading.py"),
-    include_str!("../../../templates/python/autograd.py"),
-    include_str!("../../../templates/python/lifetimes.py"),
-    include_str!("../../../templates/python/calls.py"),
-    include_str!("../../../templates/python/scalars.py"),
-    include_str!("../../../templates/python/arguments.py"),
-];
-const FOR_TENSORS: &[&str] = &[
-    include_str!("../../../templates/python/tensors.py"),
-    include_str!("../../../templates/python/tensor_calls.py"),
-];
-const FOR_PACKED_TENSORS: &[&str] = &[include_str!("../../../templates/python/packed.py")];
-const FOR_BUFFERS: &[&str] = &[include_str!("../../../templates/python/buffer_calls.py")];
+macro_rules! files {
+    ($($name:literal)*) => {
+        &[$(include_str!(concat!("../../../templates/python/", $name, ".py"))),*]
+    };
+}
+
+/// Each file comes after those that it imports.
+const COMMON: &[&str] = files!(
+    "runtime" "loading" "driver" "frameworks" "torch_tensors" "cupy_arrays" "dlpack_arrays" "owners"
+    "autograd" "lifetimes" "scalars" "fields" "parameters" "native" "calls" "gpu_calls" "fake_calls"
+    "jax_calls" "overloads" "operators" "torch_hook" "functions"
+);
+const FOR_PACKED_TENSORS: &[&str] = files!("packed");
 
 #[derive(Default)]
 pub struct Runtime {
@@ -31,13 +28,8 @@ pub struct Runtime {
 impl Runtime {
     pub fn of(plan: &Plan) -> Runtime {
         let signatures = || plan.entries.iter().map(|entry| &entry.signature);
-        let groups = [
-            (true, COMMON),
-            (signatures().any(|it| it.takes_tensors()), FOR_TENSORS),
-            (signatures().flat_map(|it| &it.args).any(Arg::takes_packed), FOR_PACKED_TENSORS),
-            (signatures().any(|it| !it.takes_tensors()), FOR_BUFFERS),
-        ];
-        let own = groups.into_iter().filter(|(needed, _)| *needed).flat_map(|(_, files)| files);
+        let takes_packed = signatures().flat_map(|it| &it.args).any(Arg::takes_packed);
+        let own = COMMON.iter().chain(FOR_PACKED_TENSORS.iter().filter(|_| takes_packed));
         let handwritten: BTreeSet<_> =
             signatures().flat_map(|it| &it.handwritten.python_modules).collect();
         let mut runtime = Runtime::default();

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use kernsmith_plan::{
-    Accepts, Arg, ArgKind, Element, Entry, Extra, Output, Param, ParamKind, Plan,
+    Accepts, Arg, ArgKind, Element, Entry, Extra, GivenExtent, Output, Param, ParamKind, Plan,
 };
 use kernsmith_spec::dtype::Dtype;
 
@@ -93,6 +93,17 @@ pub fn of(plan: &Plan, entry: &Entry, bound: &str) -> Vec<Argument> {
     all
 }
 
+/// Takes the integers that a view's shape gives out of the signature.
+pub fn with_given_extents(entry: &Entry, mut all: Vec<Argument>) -> Vec<Argument> {
+    for &GivenExtent { integer, buffer, axis } in &entry.signature.given_extents {
+        let shape = entry.signature.args[buffer - entry.params.len()].shape();
+        let (view, rank) = (all[buffer].name.clone(), shape.map_or(0, |it| it.rank));
+        let Argument { name, rust_type, passed, .. } = &mut all[integer];
+        (*rust_type, *passed) = (None, format!("{view}.extent({name:?}, {axis}, {rank})?"));
+    }
+    all
+}
+
 pub fn of_extra(entry: &Entry, Extra { args, .. }: &Extra) -> Vec<Argument> {
     args.iter().map(|arg| argument(entry, args, arg, arg.name.clone(), None)).collect()
 }
@@ -166,7 +177,7 @@ fn argument(entry: &Entry, all: &[Arg], arg: &Arg, name: String, bound: Option<&
             let holder = format!("_abi::Host::new({name})");
             Argument::by_pointer(name, rust_type, holder)
         }
-        ArgKind::Buffer { element, mutable, length } => {
+        ArgKind::Buffer { element, mutable, length, shape } => {
             let (shown, spelling) = spell(entry, element);
             let constraint = match spelling {
                 Spelling::Type(path) => format!("Element = {path}"),
@@ -174,8 +185,13 @@ fn argument(entry: &Entry, all: &[Arg], arg: &Arg, name: String, bound: Option<&
             };
             let (prefix, kind, acquire) =
                 if *mutable { ("mut ", "BufferMut", "write") } else { ("", "Buffer", "read") };
-            let rust_type = format!("&{prefix}impl {RUNTIME}::{kind}<{constraint}>");
-            let holder = format!("_abi::{acquire}({:?}, stream, {name})?", arg.name);
+            let buffer = format!("impl {RUNTIME}::{kind}<{constraint}>");
+            let view = if *mutable { "ViewMut" } else { "View" };
+            let (rust_type, suffix) = match shape {
+                Some(_) => (format!("{RUNTIME}::{view}<'_, {buffer}>"), "_view"),
+                None => (format!("&{prefix}{buffer}"), ""),
+            };
+            let holder = format!("_abi::{acquire}{suffix}({:?}, stream, {name})?", arg.name);
             let declared = Some(format!("{prefix}{shown}[{length}]"));
             Argument { declared, ..Argument::by_pointer(name, rust_type, holder) }
         }

@@ -36,7 +36,8 @@ pub fn functions(plan: &Plan, entry: &Entry, bounds: &[Bound<'_>]) -> Vec<Functi
             kernel.finder(driver_name, vec![driver_doc], symbol, &arguments, VOID),
         ];
     }
-    let launcher = kernel.launcher(&arguments);
+    let launcher =
+        kernel.launcher(&arguments::with_given_extents(entry, arguments::of(plan, entry, "")));
     [launcher]
         .into_iter()
         .chain(entry.signature.has_workspace.then(|| kernel.sizer(arguments)))
@@ -93,8 +94,7 @@ impl Kernel<'_> {
         }
         let mut doc = self.entry.doc.clone();
         if !lengths.is_empty() {
-            let heading =
-                "A buffer that is shorter than this is an error, and nothing is launched:";
+            let heading = "A shorter buffer, or a view of another shape, is an error, and nothing is launched:";
             doc.extend(["", heading, ""].map(String::from).into_iter().chain(lengths));
         }
         doc.extend(self.safety(&[

@@ -34,6 +34,9 @@ type Trial = unsafe extern "C" fn(
 struct Claim {
     count: i64,
     dtype: i32,
+    /// These stay zero, since `tune` makes each buffer to fit.
+    ndim: i32,
+    shape: usize,
 }
 
 #[derive(Clone, Copy, Default)]

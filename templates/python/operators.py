@@ -1,0 +1,102 @@
+"""Makes a function of the module into `torch.ops.NAME.KERNEL`, and chooses a call's overload."""
+
+import builtins as _py
+import itertools as _itertools
+import typing as _typing
+
+from autograd import _Autograd
+from fields import _Field, _OperandField, _OutputField, _WrittenField
+from overloads import _first_rank, _Overload, _Runner
+from runtime import _Given, _Operand
+
+
+class _Traceable(_Runner, _typing.Protocol):
+    def returned(self, given: _Given) -> _py.list[_py.str] | None: ...
+
+
+def _subsets(
+    items: _typing.Sequence[_typing.Any],
+) -> _typing.Iterator[_typing.Sequence[_typing.Any]]:
+    for count in _py.range(_py.len(items) + 1):
+        yield from _itertools.combinations(items, count)
+
+
+class _Operator:
+    """An overload is named by words for what is unusual about it, such as `scalar_b_out`."""
+
+    def __init__(self, autograd: _Autograd, name: _py.str, function: _Traceable) -> None:
+        self.torch, self.function, self.fields = autograd.torch, function, function.fields
+        self.overloads: _py.dict[_py.str, _Overload] = {}
+        outputs = [it for it in self.fields if _py.isinstance(it, _OutputField)]
+        self.outputs = [it.name for it in outputs]
+        self.optional = [it.name for it in outputs if it.is_optional]
+
+        def _define(words: _py.list[_py.str], fields: _py.list[_Field], form: _py.str) -> None:
+            word = "_".join(words + [form] * (form != "new"))
+            wanted = [it for it in words if it in self.optional]
+            overload = f"{name}.{word}" if word else name
+            self.overloads[word] = _Overload(autograd, overload, function, fields, form, wanted)
+
+        for others in _subsets([it for it in self.fields if _py.isinstance(it, _OperandField)]):
+            words = [it.word for it in others]
+            fields = [it.other if it in others else it for it in self.fields]  # type: ignore[attr-defined]
+            if others and not _py.any(it.schema == "Tensor" for it in fields):
+                continue
+            for wanted in _subsets(self.optional):
+                _define([*words, *wanted], fields, "new")
+                if _py.len(outputs) > 1:
+                    _define([*words, *wanted], fields, "allocate")
+            if outputs:
+                _define(words, fields, "out")
+
+    def call(self, given: _Given) -> _Operand:
+        """Calls the overload that takes these values, or gives NotImplemented if none does.
+
+        torch.compile traces this function.
+        """
+        torch, words, values, outputs = self.torch, [], [], {}
+        rank = _first_rank(torch, given)
+        for field, value in _py.zip(self.fields, given):  # noqa: B905
+            if _py.isinstance(field, _OperandField) and not field.fits(torch, value):
+                words.append(field.word)
+                field = field.other
+            if not field.fits(torch, value):
+                return _py.NotImplemented
+            if not _py.isinstance(field, _OutputField):
+                values += [field.to_operator(torch, value, rank)] if field.schema else []
+            elif _py.isinstance(value, torch.Tensor):
+                outputs[field.name] = value
+        returned = self.function.returned(given)
+        if returned is None:
+            return _py.NotImplemented
+        new = "_".join(words + [it for it in returned if it in self.optional])
+        # A later module of the same name may have taken the operator over.
+        if (
+            new not in self.overloads
+            or self.overloads[new].registration.behaviour is not self.overloads[new]
+        ):
+            return _py.NotImplemented
+
+        if not outputs:
+            result = self.overloads[new].registration.operator(*values)
+            if not _py.isinstance(result, _py.list):
+                return result
+            return result[0] if _py.len(result) == 1 else (*result,)
+        missing = [it for it in returned if it not in outputs]
+        if missing:
+            allocate = self.overloads[new + "_allocate" if new else "allocate"]
+            read = [it.detach() if _py.isinstance(it, torch.Tensor) else it for it in values]
+            made = allocate.registration.operator(*read, *[outputs.get(it) for it in self.outputs])
+            outputs.update({name: made[at] for at, name in _py.enumerate(missing)})
+        write = self.overloads["_".join([*words, "out"])]
+        write.registration.operator(*values, *[outputs.get(it) for it in self.outputs])
+        results = [outputs[it] for it in returned]
+        return results[0] if _py.len(results) == 1 else (*results,)
+
+    def is_functional(self, given: _Given) -> _py.bool:
+        """Tells whether the call writes to none of its arguments."""
+        return _py.bool(self.outputs or self.function.padding) and not _py.any(
+            _py.isinstance(field, (_WrittenField, _OutputField))
+            and _py.isinstance(value, self.torch.Tensor)
+            for field, value in _py.zip(self.fields, given, strict=True)
+        )
