@@ -54,6 +54,11 @@ fn a_program_calls_templates_with_every_kind_of_argument() {
 }
 
 #[test]
+fn a_program_calls_templates_on_views() {
+    run_against_a_host_build("specs/shapes.yaml", "shapes_caller");
+}
+
+#[test]
 fn wrong_calls_do_not_compile_and_the_errors_say_why() {
     let folder = tempfile::tempdir().unwrap();
     let program = root().join("tests/rust/refused.rs");

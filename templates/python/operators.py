@@ -70,10 +70,8 @@ class _Operator:
         if returned is None:
             return _py.NotImplemented
         new = "_".join(words + [it for it in returned if it in self.optional])
-        # A later module of the same name may have taken the operator over.
-        if (
-            new not in self.overloads
-            or self.overloads[new].registration.behaviour is not self.overloads[new]
+        if new not in self.overloads or not self.overloads[new].registration.serves(
+            self.overloads[new]
         ):
             return _py.NotImplemented
 

@@ -50,8 +50,18 @@ class _Registration:
         packet = _py.getattr(_py.getattr(torch.ops, namespace), packet)
         self.operator = _py.getattr(packet, overload or "default")
 
+    def serves(self, behaviour: _py.object) -> _py.bool:
+        """A later module of the same name, or a user's custom_op, may have taken the overload."""
+        return self.behaviour is behaviour and self.library.m is not None
+
     def track_writes(self, keys: _py.object, *values: _Operand) -> _Operand:
         return self.behaviour.track_writes(keys, values)
+
+
+def _is_taken(torch: _Module, namespace: _py.str, name: _py.str) -> _py.bool:
+    """Tells whether someone else has defined the operator, which custom_op would replace."""
+    is_ours = f"{namespace}::{name}" in _py.vars(_sys).get("_kernsmith_operators", {})
+    return not is_ours and _py.hasattr(_py.getattr(torch.ops, namespace), name)
 
 
 def _register(
@@ -59,7 +69,10 @@ def _register(
 ) -> _py.tuple[_Registration, _py.bool]:
     """Also tells whether the overload is new. Every generated module shares the one registry."""
     registry = _py.vars(_sys).setdefault("_kernsmith_operators", {})
-    if (earlier := registry.get(name)) and earlier.schema == schema:
+    earlier = registry.get(name)
+    if earlier and earlier.library.m is None:
+        raise _py.RuntimeError("another operator has replaced it")
+    if earlier and earlier.schema == schema:
         earlier.behaviour = behaviour
         return earlier, False
     if earlier:
@@ -146,6 +159,8 @@ class _Overload:
 
     def bind(self, values: _Given) -> _Given:
         """PyTorch leaves out the last values if they are the defaults."""
+        if self.form == "out" and _py.len(values) <= _py.len(self.places) - _py.len(self.outputs):
+            raise _py.TypeError(f"this overload needs `{self.outputs[0]}`")
         given = [*self.blank]
         for at, value in _py.zip(self.places, values, strict=False):
             if value is not None:

@@ -14,7 +14,7 @@ from frameworks import _Framework
 from lifetimes import _KEEPER
 from native import _TORCH_TABLE
 from operators import _Operator
-from overloads import _register
+from overloads import _is_taken, _register
 from owners import _framework
 from runtime import _DTYPES, _Given, _Operand, _Shape, _Tensor
 
@@ -90,9 +90,11 @@ class _Pytorch:
         self.autograd.refusal = refusal[0].operator
         for function in self.functions:
             try:
+                if _is_taken(self.torch, self.library, function.name):
+                    raise _py.RuntimeError("the name is taken")
                 function.define_operator(self.autograd)
             except (_py.RuntimeError, _py.ValueError, _py.AttributeError) as cause:
-                # The name may be taken. That must not fail `import torch`, or any eager call.
+                # This must not fail `import torch`, or any eager call.
                 name = f"torch.ops.{self.library}.{function.name}"
                 _warnings.warn(f"cannot define {name}: {cause}", stacklevel=1)
 

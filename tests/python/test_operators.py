@@ -36,6 +36,11 @@ def assert_same_as_eager(traced, case, rows):
     torch.testing.assert_close((traced(*copies), copies), (expected, tensors), rtol=0, atol=0)
 
 
+def run_python(code, *flags):
+    environment = {**os.environ, "PYTHONPATH": os.path.dirname(shapes.__file__)}
+    return subprocess.check_output([sys.executable, *flags, "-c", code], env=environment, text=True)
+
+
 class Watcher(TorchDispatchMode):
     def __init__(self):
         super().__init__()
@@ -108,6 +113,8 @@ def test_the_schemas_say_what_is_written():
     x, out = make(3), make(3)
     assert torch.equal(binary("mul", x, x), x * x) and torch.equal(binary("mul", 2, x), 2 * x)
     assert binary("mul", x, 3, out=out) is None and torch.equal(out, 3 * x) and out._version == 1
+    with pytest.raises(TypeError, match="needs `out`"):
+        binary.out("mul", x, x)
 
 
 def test_an_extent_without_a_formula_is_fixed_by_the_trace():
@@ -172,6 +179,17 @@ def test_a_call_that_no_operator_takes_breaks_the_graph():
         make_fx(function)(x)
 
 
+@pytest.mark.parametrize("order", ["{define}; import shapes", "import shapes; {define}"])
+def test_a_users_operator_of_the_same_name_wins(order):
+    define = (
+        "own = torch.library.custom_op('shapes::transpose', lambda x: shapes.transpose(x) + 1, "
+        "mutates_args=(), schema='(Tensor x) -> Tensor')"
+    )
+    calls = "[own(x).item(), shapes.transpose(x.requires_grad_()).item()]"
+    code = f"import torch; {order.format(define=define)}; x = torch.ones(1, 1, device='cuda')"
+    assert run_python(f"{code}; print({calls})") == "[2.0, 1.0]\n"
+
+
 @pytest.mark.parametrize(
     "imports",
     [
@@ -181,6 +199,4 @@ def test_a_call_that_no_operator_takes_breaks_the_graph():
 )
 def test_either_import_may_come_first(imports):
     call = "print(torch.ops.shapes.transpose(torch.ones(1, 2, device='cuda')).tolist())"
-    environment = {**os.environ, "PYTHONPATH": os.path.dirname(shapes.__file__)}
-    command = [sys.executable, "-Werror::UserWarning", "-c", f"{imports}; {call}"]
-    assert subprocess.check_output(command, env=environment, text=True) == "[[1.0], [1.0]]\n"
+    assert run_python(f"{imports}; {call}", "-Werror::UserWarning") == "[[1.0], [1.0]]\n"

@@ -34,7 +34,7 @@ fn schema() -> Value {
         },
         "product": named(axis),
         "argument": {
-            "description": "`T`, `T[length]`, `mut T[length]`, `cpp(\"Type\")`, `mut cpp(\"Type\")`, \
+            "description": "`T`, `T[length]`, `mut T[length]`, `T[rows, cols]`, `out T[rows, cols]`, `cpp(\"Type\")`, `mut cpp(\"Type\")`, \
                             `stream`, `workspace[bytes]` or `workspace`, where T is a dtype or an axis.",
             "type": "string",
             "minLength": 1,

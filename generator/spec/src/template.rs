@@ -82,7 +82,7 @@ pub struct Argument {
 #[derive(Clone, Debug)]
 pub enum ArgumentKind {
     Scalar(Expr),
-    /// A buffer, written `T[length]` or `mut T[length]`.
+    /// A buffer, written `T[length]` or `mut T[length]`, or with a shape in place of the length.
     Buffer {
         element: Expr,
         length: Expr,

@@ -1918,8 +1918,18 @@ class _Registration:
         packet = _py.getattr(_py.getattr(torch.ops, namespace), packet)
         self.operator = _py.getattr(packet, overload or "default")
 
+    def serves(self, behaviour: _py.object) -> _py.bool:
+        """A later module of the same name, or a user's custom_op, may have taken the overload."""
+        return self.behaviour is behaviour and self.library.m is not None
+
     def track_writes(self, keys: _py.object, *values: _Operand) -> _Operand:
         return self.behaviour.track_writes(keys, values)
+
+
+def _is_taken(torch: _Module, namespace: _py.str, name: _py.str) -> _py.bool:
+    """Tells whether someone else has defined the operator, which custom_op would replace."""
+    is_ours = f"{namespace}::{name}" in _py.vars(_sys).get("_kernsmith_operators", {})
+    return not is_ours and _py.hasattr(_py.getattr(torch.ops, namespace), name)
 
 
 def _register(
@@ -1927,7 +1937,10 @@ def _register(
 ) -> _py.tuple[_Registration, _py.bool]:
     """Also tells whether the overload is new. Every generated module shares the one registry."""
     registry = _py.vars(_sys).setdefault("_kernsmith_operators", {})
-    if (earlier := registry.get(name)) and earlier.schema == schema:
+    earlier = registry.get(name)
+    if earlier and earlier.library.m is None:
+        raise _py.RuntimeError("another operator has replaced it")
+    if earlier and earlier.schema == schema:
         earlier.behaviour = behaviour
         return earlier, False
     if earlier:
@@ -2014,6 +2027,8 @@ class _Overload:
 
     def bind(self, values: _Given) -> _Given:
         """PyTorch leaves out the last values if they are the defaults."""
+        if self.form == "out" and _py.len(values) <= _py.len(self.places) - _py.len(self.outputs):
+            raise _py.TypeError(f"this overload needs `{self.outputs[0]}`")
         given = [*self.blank]
         for at, value in _py.zip(self.places, values, strict=False):
             if value is not None:
@@ -2118,10 +2133,8 @@ class _Operator:
         if returned is None:
             return _py.NotImplemented
         new = "_".join(words + [it for it in returned if it in self.optional])
-        # A later module of the same name may have taken the operator over.
-        if (
-            new not in self.overloads
-            or self.overloads[new].registration.behaviour is not self.overloads[new]
+        if new not in self.overloads or not self.overloads[new].registration.serves(
+            self.overloads[new]
         ):
             return _py.NotImplemented
 
@@ -2221,9 +2234,11 @@ class _Pytorch:
         self.autograd.refusal = refusal[0].operator
         for function in self.functions:
             try:
+                if _is_taken(self.torch, self.library, function.name):
+                    raise _py.RuntimeError("the name is taken")
                 function.define_operator(self.autograd)
             except (_py.RuntimeError, _py.ValueError, _py.AttributeError) as cause:
-                # The name may be taken. That must not fail `import torch`, or any eager call.
+                # This must not fail `import torch`, or any eager call.
                 name = f"torch.ops.{self.library}.{function.name}"
                 _warnings.warn(f"cannot define {name}: {cause}", stacklevel=1)
 
@@ -2625,7 +2640,9 @@ class _Geometry(_Encoded):
         )
         lists = [strides, before, after, dilations]
         fields = [field for listed in lists for field in [*listed, 0, 0][:3]]
-        return _struct.pack("=14i", *fields, _whole_number("groups", groups, 1), _truth("flip", flip))
+        return _struct.pack(
+            "=14i", *fields, _whole_number("groups", groups, 1), _truth("flip", flip)
+        )
 
 
 _BUILD = "35ced12ed13143d40061b1889032d736"
@@ -2861,7 +2878,16 @@ def reduce(
     `dtype` picks among the outputs that were built.
     The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    _given = (op, x, axes, out, keepdims, correction, dtype, stream)
+    _given = (
+        op,
+        x,
+        axes,
+        out,
+        keepdims,
+        correction,
+        dtype,
+        stream,
+    )
     if _PYTORCH.is_compiling() or (_result := _ENTRY_reduce.direct(_given)) is _DECLINED:
         _result = _ENTRY_reduce.call(_given)
     return _result
@@ -2961,7 +2987,18 @@ def scan(
     If `total` is a tensor or True, it follows in a tuple.
     The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    _given = (op, x, axis, out, total, exclusive, reverse, deterministic, dtype, stream)
+    _given = (
+        op,
+        x,
+        axis,
+        out,
+        total,
+        exclusive,
+        reverse,
+        deterministic,
+        dtype,
+        stream,
+    )
     if _PYTORCH.is_compiling() or (_result := _ENTRY_scan.direct(_given)) is _DECLINED:
         _result = _ENTRY_scan.call(_given)
     return _result
@@ -3092,7 +3129,19 @@ def gemm(
     `dtype` picks among the outputs that were built.
     The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    _given = (a, b, op, activation, out, c, alpha, beta, bias, dtype, stream)
+    _given = (
+        a,
+        b,
+        op,
+        activation,
+        out,
+        c,
+        alpha,
+        beta,
+        bias,
+        dtype,
+        stream,
+    )
     if _PYTORCH.is_compiling() or (_result := _ENTRY_gemm.direct(_given)) is _DECLINED:
         _result = _ENTRY_gemm.call(_given)
     return _result
@@ -3269,7 +3318,24 @@ def conv(
     `dtype` picks among the outputs that were built.
     The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    _given = (x, w, op, activation, out, c, alpha, beta, bias, stride, padding, dilation, groups, flip, dtype, stream)
+    _given = (
+        x,
+        w,
+        op,
+        activation,
+        out,
+        c,
+        alpha,
+        beta,
+        bias,
+        stride,
+        padding,
+        dilation,
+        groups,
+        flip,
+        dtype,
+        stream,
+    )
     if _PYTORCH.is_compiling() or (_result := _ENTRY_conv.direct(_given)) is _DECLINED:
         _result = _ENTRY_conv.call(_given)
     return _result
@@ -3332,7 +3398,25 @@ def conv_dgrad(
     `dtype` picks among the outputs that were built.
     The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    _given = (dy, w, shape, op, activation, out, c, alpha, beta, bias, stride, padding, dilation, groups, flip, dtype, stream)
+    _given = (
+        dy,
+        w,
+        shape,
+        op,
+        activation,
+        out,
+        c,
+        alpha,
+        beta,
+        bias,
+        stride,
+        padding,
+        dilation,
+        groups,
+        flip,
+        dtype,
+        stream,
+    )
     if _PYTORCH.is_compiling() or (_result := _ENTRY_conv_dgrad.direct(_given)) is _DECLINED:
         _result = _ENTRY_conv_dgrad.call(_given)
     return _result
@@ -3395,7 +3479,25 @@ def conv_wgrad(
     `dtype` picks among the outputs that were built.
     The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """
-    _given = (x, dy, shape, op, activation, out, c, alpha, beta, bias, stride, padding, dilation, groups, flip, dtype, stream)
+    _given = (
+        x,
+        dy,
+        shape,
+        op,
+        activation,
+        out,
+        c,
+        alpha,
+        beta,
+        bias,
+        stride,
+        padding,
+        dilation,
+        groups,
+        flip,
+        dtype,
+        stream,
+    )
     if _PYTORCH.is_compiling() or (_result := _ENTRY_conv_wgrad.direct(_given)) is _DECLINED:
         _result = _ENTRY_conv_wgrad.call(_given)
     return _result

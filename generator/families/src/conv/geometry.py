@@ -71,4 +71,6 @@ class _Geometry(_Encoded):
         )
         lists = [strides, before, after, dilations]
         fields = [field for listed in lists for field in [*listed, 0, 0][:3]]
-        return _struct.pack("=14i", *fields, _whole_number("groups", groups, 1), _truth("flip", flip))
+        return _struct.pack(
+            "=14i", *fields, _whole_number("groups", groups, 1), _truth("flip", flip)
+        )

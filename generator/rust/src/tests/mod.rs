@@ -1,5 +1,6 @@
 mod cfgs;
 mod files;
+mod shapes;
 
 use std::path::{Path, PathBuf};
 

@@ -86,7 +86,8 @@ fn given(positional: &[String], keywords: &[String]) -> String {
     let parameters = positional.iter().chain(keywords);
     match Vec::from_iter(parameters.filter_map(|it| it.split(':').next()))[..] {
         [only] => format!("({only},)"),
-        ref names => format!("({})", names.join(", ")),
+        ref names if names.len() <= 6 => format!("({})", names.join(", ")),
+        ref names => format!("(\n        {},\n    )", names.join(",\n        ")),
     }
 }
 
