@@ -60,8 +60,9 @@ def measure(name, python, folder, env, *written):
 
 
 assert not shutil.which("cargo", path=ENVIRONMENT["PATH"])
-run(sys.executable, "-m", "venv", BIN.parent)
-run(BIN / "pip", "install", f"{WHEEL}[nvcc]" if not HAS_GPU else WHEEL, "setuptools", "build")
+run(sys.executable, "-m", "venv", "--without-pip", BIN.parent)
+tools = ["pip", "setuptools>=70.1", *([WHEEL] if HAS_GPU else [f"{WHEEL}[nvcc]", "build"])]
+run(sys.executable, "-m", "pip", "--python", BIN / "python", "install", *tools)
 run(BIN / "kernsmith", "init", "--python", PACKAGE)
 wheel = measure(
     "Kernsmith", BIN / "python", PACKAGE, ENVIRONMENT, "*.toml", "*/*.yaml", "src/*/*.py"
