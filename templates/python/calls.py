@@ -5,7 +5,7 @@ import typing as _typing
 
 from native import _DESCRIBE_OUTPUTS, _Entry
 from owners import _not_on_gpu
-from parameters import _Buffer, _Memory
+from parameters import _Buffer, _Memory, _Parameter
 from runtime import (
     _DTYPE_NAMES,
     Error,
@@ -74,7 +74,7 @@ class _Call:
             others = ", or a scalar" if tensor.takes_scalar else ", or None" * tensor.is_optional
             raise _not_on_gpu(tensor.name, value, f"a tensor on a GPU{others}")
 
-    def storage(self, tensor: _Memory) -> _Operand:
+    def storage(self, tensor: _Parameter) -> _Operand:
         """Gives the object that owns the memory, which autograd and the allocators know."""
         value = self.given[tensor.at]
         return value.data if _py.isinstance(value, _Wrapper) else value

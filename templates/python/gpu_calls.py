@@ -100,7 +100,7 @@ class _GpuCall(_Call):
         entry, autograd, written, values = self.entry, self.autograd, self.written, (*self.values,)
         address, size = self.find_workspace(values)
         if autograd:
-            read = [it for it in entry.tensors if it.name not in self.selectors]
+            read = [it for it in entry.parameters if it.fields and it.name not in self.selectors]
             inputs = [self.storage(it) for it in read if not it.is_written]
             outputs = [it.name for it in entry.outputs]
             sources = autograd.admit(entry.kernel, inputs, written, self.allocated, outputs)

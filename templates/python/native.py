@@ -32,10 +32,12 @@ class _TorchTable(_ctypes.Structure):
         *_members(
             _ctypes.py_object,
             "tensor_type parameter_type codes dtypes empty_strided increment_version "
-            "is_neg is_conj is_inference requires_grad_name is_grad_enabled "
+            "is_neg is_conj is_transformed is_inference requires_grad_name is_grad_enabled "
             "is_inference_mode_enabled signs_of_tracing is_traced forward_ad level_name "
             "held_memory",
         ),
+        *_members(_ctypes.c_int32, "impl_word keys_word"),
+        ("usual_keys", _ctypes.c_uint64),
     ]
 
 

@@ -131,6 +131,10 @@ class _Overload:
             for at, it in _py.enumerate(fields)
             if _py.type(it).from_operator is not _Field.from_operator
         ]
+        # A trace of torch.jit finds its overloads again by their parameters alone. So one that
+        # differs from another only in its results has a flag for each difference.
+        self.flags = [f"with_{it.name}" for it in self.made if it.is_optional]
+        self.flags += ["only_allocate"] * (form == "allocate")
         self.returns_list = form == "allocate" or (form == "new" and function.returns_list)
         self.registration, is_new = _register(autograd.torch, name, self.schema(), self)
         if is_new and not self.written:
@@ -154,13 +158,16 @@ class _Overload:
         # An output that the function has no parameter for is always made.
         count = _py.len(self.made) + _py.len(self.function.padding) if self.form == "new" else 0
         result = "Tensor" if count == 1 else f"({', '.join(['Tensor'] * count)})"
-        declared = ", ".join(_py.map(self.declare, self.places))
+        flags = [f"bool {it}=True" for it in self.flags]
+        declared = ", ".join([*_py.map(self.declare, self.places), *flags])
         return f"({declared}) -> {'Tensor[]' if self.returns_list else result}"
 
     def bind(self, values: _Given) -> _Given:
         """PyTorch leaves out the last values if they are the defaults."""
         if self.form == "out" and _py.len(values) <= _py.len(self.places) - _py.len(self.outputs):
             raise _py.TypeError(f"this overload needs `{self.outputs[0]}`")
+        if not _py.all(values[_py.len(self.places) :]):
+            raise _py.TypeError(f"in this overload, `{'` and `'.join(self.flags)}` must be True")
         given = [*self.blank]
         for at, value in _py.zip(self.places, values, strict=False):
             if value is not None:

@@ -58,6 +58,35 @@ class _Refusal:
         return gradient.new_empty(size, dtype=dtype, device=device)
 
 
+def _find_dispatch_keys(torch: _Module) -> _py.tuple[_py.int, _py.int, _py.int]:
+    """Gives the last three fields of the binding's table, or zeros.
+
+    PyTorch promises no layout, so a sample shows where the keys are, and a second one confirms it.
+    """
+    # PyTorch asserts that a TensorImpl has at most this many words.
+    most_words, state = 26, torch._C
+
+    def _find(value: _py.int, address: _py.int, count: _py.int) -> _py.int:
+        words = (_ctypes.c_uint64 * count).from_address(address)
+        return _py.next(at for at in _py.range(count) if words[at] == value)
+
+    def _locate_keys(tensor: _Tensor) -> _py.tuple[_py.int, _py.int]:
+        impl, keys = tensor._cdata, state._dispatch_keys(tensor).raw_repr()
+        return _find(impl, _py.id(tensor), tensor.__sizeof__() // 8), _find(keys, impl, most_words)
+
+    try:
+        # No tracer or mode that is active during the import may see the samples.
+        with state.DisableTorchFunction(), state._DisableTorchDispatch():
+            sample = torch.empty(0, device="cpu")
+            [places] = {_locate_keys(sample), _locate_keys(sample._neg_view())}
+        usual = 0
+        for name in ("CUDA", "AutogradCUDA", "AutocastCUDA", "ADInplaceOrView"):
+            usual |= state.DispatchKeySet(_py.getattr(state.DispatchKey, name)).raw_repr()
+    except (_py.AttributeError, _py.StopIteration, _py.ValueError, _py.RuntimeError):
+        return 0, 0, 0
+    return *places, usual
+
+
 class _Pytorch:
     def __init__(self) -> None:
         self.torch: _Module = None
@@ -116,6 +145,8 @@ class _Pytorch:
         )
         table.increment_version = state._increment_version
         table.is_neg, table.is_conj = torch.Tensor.is_neg, torch.Tensor.is_conj
+        table.is_transformed = state._functorch.is_functorch_wrapped_tensor
+        table.impl_word, table.keys_word, table.usual_keys = _find_dispatch_keys(torch)
         table.is_inference, table.requires_grad_name = torch.Tensor.is_inference, "requires_grad"
         table.is_grad_enabled = torch.is_grad_enabled
         table.is_inference_mode_enabled = torch.is_inference_mode_enabled

@@ -23,8 +23,11 @@ from tvm_ffi import libinfo
 ROUNDS, CALLS = 201, 200
 
 
+# Triton evaluates the annotations, and knows only its own types.
 @triton.jit  # type: ignore[untyped-decorator]
-def triton_rms_norm(out: Any, x: Any, cols: Any, eps: Any, width: tl.constexpr) -> None:
+def triton_rms_norm(
+    out: tl.tensor, x: tl.tensor, cols: tl.tensor, eps: tl.tensor, width: tl.constexpr
+) -> None:
     offsets = tl.arange(0, width)
     places, inside = tl.program_id(0) * cols + offsets, offsets < cols
     values = tl.load(x + places, mask=inside, other=0.0)

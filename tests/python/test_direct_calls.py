@@ -54,7 +54,12 @@ def test_tensors_whose_memory_is_not_their_values_are_refused():
             shapes.transpose(tensor)
     for transform in (torch.func.vmap, torch.func.functionalize):
         with pytest.raises(shapes.Error, match="plain tensor"):
-            transform(shapes.transpose)(make(2, 2, 2))
+            transform(lambda x: shapes.transpose(x[1:]))(make(2, 2, 2))
+
+
+def test_the_binding_finds_a_tensors_dispatch_keys():
+    table = shapes._TORCH_TABLE
+    assert table.keys_word and table.usual_keys == torch._C._dispatch_keys(make(1)).raw_repr()
 
 
 @pytest.mark.huge

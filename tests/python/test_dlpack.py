@@ -30,7 +30,7 @@ class WithArrayApi(Foreign):
 
 
 def test_strides_and_offsets_are_kept_and_outputs_are_allocated():
-    x = cupy.arange(12, dtype="float32").reshape(3, 4)[1:, ::-2].T
+    x = cupy.arange(12, dtype="float32").reshape(3, 4)[1:, 1::2].T
     assert (elementwise("mul", WithArrayApi(x), 2).array == 2 * x).all()
     with pytest.raises(Error, match="pass every output"):
         elementwise("mul", Foreign(x), 2)

@@ -22,8 +22,10 @@ def test_replays_with_a_dirty_workspace(monkeypatch: pytest.MonkeyPatch) -> None
     hits = x.new_empty(x.numel(), 2)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        scanning.scan("sum", x.view(-1), out=flat.view(-1))
-        scanning.scan("max", x, 0, out=columns)
+        # With a stream, the module finds the workspace, and not the binding.
+        stream = torch.cuda.current_stream()
+        scanning.scan("sum", x.view(-1), out=flat.view(-1), stream=stream)
+        scanning.scan("max", x, 0, out=columns, stream=stream)
         scanning.compact("argwhere", x, out=hits, count=count)
         with pytest.raises(scanning.Error, match="pass `capacity`"):
             scanning.compact("argwhere", x)

@@ -6,6 +6,7 @@ from typing import Any
 import every_kind
 import kinds
 import pytest
+import scanning
 import torch
 from call_kinds import PACK, SIDE, TAKE_OUT, TEMPLATE, Kind, double, each, ones
 from torch._subclasses import FakeTensor, FakeTensorMode
@@ -43,6 +44,17 @@ def test_a_call_is_traced(kind: Kind, tracer: str) -> None:
     x = ones().tril() * 3
     assert torch.equal(TRACERS[tracer](function, ones())(x), function(x))
     assert (kind.call(ones()) == kind.result).all()
+
+
+@tracers
+def test_overloads_that_differ_only_in_their_results_stay_apart(tracer: str) -> None:
+    def function(x: Any) -> Any:
+        both = scanning.scan("sum", x, total=True)
+        given = scanning.scan("sum", x, out=torch.empty_like(x), total=True)
+        return scanning.scan("sum", x), *both, *given
+
+    x = ones().tril()
+    torch.testing.assert_close(TRACERS[tracer](function, ones())(x), function(x))
 
 
 @tracers

@@ -53,12 +53,16 @@ struct Torch {
   Object *tensor_type, *parameter_type;
   Object *codes, *dtypes;  // These two dicts turn a torch.dtype into a ks_dtype, and back.
   Object *empty_strided, *increment_version;
-  Object *is_neg, *is_conj, *is_inference, *requires_grad_name;
+  Object *is_neg, *is_conj, *is_transformed, *is_inference, *requires_grad_name;
   Object *is_grad_enabled, *is_inference_mode_enabled;
   // A trace is possible only if one of the functions in this tuple gives a true value.
   Object *signs_of_tracing, *is_traced;
   Object *forward_ad, *level_name;
   Object* held_memory;  // This is true if the module has memory to release.
+  // A tensor's object points to its TensorImpl, which has the dispatch keys. These are the places
+  // of both, in words of 8 bytes, or 0 if the module could not find them.
+  std::int32_t impl_word, keys_word;
+  std::uint64_t usual_keys;  // An ordinary tensor on a GPU has these.
 };
 
 struct Function {

@@ -44,7 +44,9 @@ constexpr int kTakesTuple = 1, kTakesOne = 8;
   X(Object*, PyLong_FromLongLong, long long)                     \
   X(Object*, PyObject_CallFunction, Object*, const char*, ...)   \
   X(Object*, PyObject_CallFunctionObjArgs, Object*, ...)         \
+  X(Object*, PyObject_CallNoArgs, Object*)                       \
   X(Object*, PyObject_GetAttr, Object*, Object*)                 \
+  X(int, PyObject_HasAttr, Object*, Object*)                     \
   X(int, PyObject_IsTrue, Object*)                               \
   X(Object*, PyObject_Type, Object*)                             \
   X(Object*, PyTuple_GetItem, Object*, Size)                     \

@@ -18,7 +18,9 @@ bool holds(Object* result) {
   return true;
 }
 
-bool ask(Object* function, Object* tensor = nullptr) {
+bool ask(Object* function) { return holds(py.PyObject_CallNoArgs(function)); }
+
+bool ask(Object* function, Object* tensor) {
   return holds(py.PyObject_CallFunctionObjArgs(function, tensor, nullptr));
 }
 
@@ -74,9 +76,16 @@ class TorchCall {
 
   ks_status take(int index) {
     const Parameter& parameter = function_.parameters[index];
-    if (parameter.kind < Parameter::kBuffer) return KS_OK;
+    const bool is_number =
+        parameter.kind == Parameter::kValue || parameter.kind == Parameter::kScalar;
+    if (!is_number && parameter.kind < Parameter::kBuffer) return KS_OK;
     Object* const value = frame_.value(parameter.at);
     const Object* const type = type_of(value);
+    if (is_number) {
+      // A number may be a tensor on the CPU, which a gradient would have to reach.
+      const bool is_plain = type == py.PyFloat_Type || type == py.PyLong_Type || is_bool(value);
+      return is_plain || !py.PyObject_HasAttr(value, torch_.requires_grad_name) ? KS_OK : kUnusual;
+    }
     if (type == torch_.tensor_type || type == torch_.parameter_type) return admit(index, value);
     if (is_missing(parameter)) return has_missing_output_ = true, KS_OK;
     const bool is_absent = is_none(value) || (parameter.is_output && is_bool(value));
@@ -86,23 +95,31 @@ class TorchCall {
     return is_scalar ? KS_OK : kUnusual;
   }
 
+  // Asking PyTorch about each of a tensor's flags would take a third of the call. Its dispatch keys
+  // hold them all. Where they cannot be read, every key counts as set.
+  std::uint64_t dispatch_keys(Object* tensor) const {
+    if (torch_.keys_word == 0) return ~std::uint64_t{0};
+    return reinterpret_cast<const std::uint64_t**>(tensor)[torch_.impl_word][torch_.keys_word];
+  }
+
   ks_status admit(int index, Object* tensor) {
     if (holds(py.PyObject_GetAttr(tensor, torch_.requires_grad_name)) &&
         ask(torch_.is_grad_enabled)) {
       return kUnusual;
     }
-    const bool is_frozen = function_.parameters[index].is_written &&
-                           ask(torch_.is_inference, tensor) &&
-                           !ask(torch_.is_inference_mode_enabled);
+    const std::uint64_t keys = dispatch_keys(tensor);
+    const bool is_lazy = (keys & ~torch_.usual_keys) != 0 &&
+                         (ask(torch_.is_neg, tensor) || ask(torch_.is_conj, tensor) ||
+                          ask(torch_.is_transformed, tensor));
+    const bool is_frozen = function_.parameters[index].is_written && keys != torch_.usual_keys &&
+                           !ask(torch_.is_inference_mode_enabled) &&
+                           ask(torch_.is_inference, tensor);
     ks_tensor view;
-    if (is_frozen || ask(torch_.is_neg, tensor) || !describe(tensor, view)) return kUnusual;
-    if ((view.dtype == KS_CF32 || view.dtype == KS_CF64) && ask(torch_.is_conj, tensor)) {
-      return kUnusual;
-    }
+    if (is_lazy || is_frozen || !describe(tensor, view)) return kUnusual;
     return frame_.place(index, view);
   }
 
-  // A sparse, nested or transformed tensor fails here, or has elements and no address.
+  // A sparse or nested tensor fails here, or has elements and no address.
   bool describe(Object* tensor, ks_tensor& view) const {
     if (torch_.api->describe(tensor, &view) != 0) return py.PyErr_Clear(), false;
     bool has_memory = view.data != nullptr;

@@ -51,6 +51,8 @@ struct StreamQuery {
 };
 
 struct Allocation {
+  // XLA refuses to promise more, though its allocators align as cudaMalloc does.
+  static constexpr std::size_t kAlignment = 16;
   Header header;
   void* context;
   std::size_t bytes, alignment;
@@ -170,7 +172,7 @@ void* handle(xla::CallFrame* frame) {
   if (call.has_workspace && run(arguments, packed) != KS_OK) return refuse();
   // XLA gives the memory to later work only in the order of its stream.
   xla::Allocation scratch{
-      {sizeof scratch, nullptr}, frame->context, packed.workspace_bytes, 256, {}};
+      {sizeof scratch, nullptr}, frame->context, packed.workspace_bytes, scratch.kAlignment, {}};
   if (void* error = scratch.bytes > 0 ? api.allocate(&scratch) : nullptr) return error;
   packed.action = Packed::kLaunch;
   packed.workspace = scratch.data;

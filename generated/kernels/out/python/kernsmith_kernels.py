@@ -1377,10 +1377,12 @@ class _TorchTable(_ctypes.Structure):
         *_members(
             _ctypes.py_object,
             "tensor_type parameter_type codes dtypes empty_strided increment_version "
-            "is_neg is_conj is_inference requires_grad_name is_grad_enabled "
+            "is_neg is_conj is_transformed is_inference requires_grad_name is_grad_enabled "
             "is_inference_mode_enabled signs_of_tracing is_traced forward_ad level_name "
             "held_memory",
         ),
+        *_members(_ctypes.c_int32, "impl_word keys_word"),
+        ("usual_keys", _ctypes.c_uint64),
     ]
 
 
@@ -1520,7 +1522,7 @@ class _Call:
             others = ", or a scalar" if tensor.takes_scalar else ", or None" * tensor.is_optional
             raise _not_on_gpu(tensor.name, value, f"a tensor on a GPU{others}")
 
-    def storage(self, tensor: _Memory) -> _Operand:
+    def storage(self, tensor: _Parameter) -> _Operand:
         """Gives the object that owns the memory, which autograd and the allocators know."""
         value = self.given[tensor.at]
         return value.data if _py.isinstance(value, _Wrapper) else value
@@ -1664,7 +1666,7 @@ class _GpuCall(_Call):
         entry, autograd, written, values = self.entry, self.autograd, self.written, (*self.values,)
         address, size = self.find_workspace(values)
         if autograd:
-            read = [it for it in entry.tensors if it.name not in self.selectors]
+            read = [it for it in entry.parameters if it.fields and it.name not in self.selectors]
             inputs = [self.storage(it) for it in read if not it.is_written]
             outputs = [it.name for it in entry.outputs]
             sources = autograd.admit(entry.kernel, inputs, written, self.allocated, outputs)
@@ -1999,6 +2001,10 @@ class _Overload:
             for at, it in _py.enumerate(fields)
             if _py.type(it).from_operator is not _Field.from_operator
         ]
+        # A trace of torch.jit finds its overloads again by their parameters alone. So one that
+        # differs from another only in its results has a flag for each difference.
+        self.flags = [f"with_{it.name}" for it in self.made if it.is_optional]
+        self.flags += ["only_allocate"] * (form == "allocate")
         self.returns_list = form == "allocate" or (form == "new" and function.returns_list)
         self.registration, is_new = _register(autograd.torch, name, self.schema(), self)
         if is_new and not self.written:
@@ -2022,13 +2028,16 @@ class _Overload:
         # An output that the function has no parameter for is always made.
         count = _py.len(self.made) + _py.len(self.function.padding) if self.form == "new" else 0
         result = "Tensor" if count == 1 else f"({', '.join(['Tensor'] * count)})"
-        declared = ", ".join(_py.map(self.declare, self.places))
+        flags = [f"bool {it}=True" for it in self.flags]
+        declared = ", ".join([*_py.map(self.declare, self.places), *flags])
         return f"({declared}) -> {'Tensor[]' if self.returns_list else result}"
 
     def bind(self, values: _Given) -> _Given:
         """PyTorch leaves out the last values if they are the defaults."""
         if self.form == "out" and _py.len(values) <= _py.len(self.places) - _py.len(self.outputs):
             raise _py.TypeError(f"this overload needs `{self.outputs[0]}`")
+        if not _py.all(values[_py.len(self.places) :]):
+            raise _py.TypeError(f"in this overload, `{'` and `'.join(self.flags)}` must be True")
         given = [*self.blank]
         for at, value in _py.zip(self.places, values, strict=False):
             if value is not None:
@@ -2202,6 +2211,35 @@ class _Refusal:
         return gradient.new_empty(size, dtype=dtype, device=device)
 
 
+def _find_dispatch_keys(torch: _Module) -> _py.tuple[_py.int, _py.int, _py.int]:
+    """Gives the last three fields of the binding's table, or zeros.
+
+    PyTorch promises no layout, so a sample shows where the keys are, and a second one confirms it.
+    """
+    # PyTorch asserts that a TensorImpl has at most this many words.
+    most_words, state = 26, torch._C
+
+    def _find(value: _py.int, address: _py.int, count: _py.int) -> _py.int:
+        words = (_ctypes.c_uint64 * count).from_address(address)
+        return _py.next(at for at in _py.range(count) if words[at] == value)
+
+    def _locate_keys(tensor: _Tensor) -> _py.tuple[_py.int, _py.int]:
+        impl, keys = tensor._cdata, state._dispatch_keys(tensor).raw_repr()
+        return _find(impl, _py.id(tensor), tensor.__sizeof__() // 8), _find(keys, impl, most_words)
+
+    try:
+        # No tracer or mode that is active during the import may see the samples.
+        with state.DisableTorchFunction(), state._DisableTorchDispatch():
+            sample = torch.empty(0, device="cpu")
+            [places] = {_locate_keys(sample), _locate_keys(sample._neg_view())}
+        usual = 0
+        for name in ("CUDA", "AutogradCUDA", "AutocastCUDA", "ADInplaceOrView"):
+            usual |= state.DispatchKeySet(_py.getattr(state.DispatchKey, name)).raw_repr()
+    except (_py.AttributeError, _py.StopIteration, _py.ValueError, _py.RuntimeError):
+        return 0, 0, 0
+    return *places, usual
+
+
 class _Pytorch:
     def __init__(self) -> None:
         self.torch: _Module = None
@@ -2260,6 +2298,8 @@ class _Pytorch:
         )
         table.increment_version = state._increment_version
         table.is_neg, table.is_conj = torch.Tensor.is_neg, torch.Tensor.is_conj
+        table.is_transformed = state._functorch.is_functorch_wrapped_tensor
+        table.impl_word, table.keys_word, table.usual_keys = _find_dispatch_keys(torch)
         table.is_inference, table.requires_grad_name = torch.Tensor.is_inference, "requires_grad"
         table.is_grad_enabled = torch.is_grad_enabled
         table.is_inference_mode_enabled = torch.is_inference_mode_enabled
@@ -2645,7 +2685,7 @@ class _Geometry(_Encoded):
         )
 
 
-_BUILD = "35ced12ed13143d40061b1889032d736"
+_BUILD = "f3e1b8e89545cafa423abda0547ecd9c"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {
