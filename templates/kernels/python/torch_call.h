@@ -5,7 +5,7 @@
 #pragma once
 
 #include "../dispatch.h"
-#include "arguments.h"
+#include "frame.h"
 
 namespace ks::python {
 namespace {
