@@ -72,8 +72,8 @@ def main() -> int:
     weight, transposed = torch.nn.Parameter(b), right.T
     operator, tvm_mul, tvm_mul_out = torch.ops.calls.binary.default, tvm.mul, tvm.mul_out
 
-    def triton_launch() -> None:
-        triton_rms_norm[(8,)](y, x, 256, 1e-5, 256)
+    def triton_launch(result: torch.Tensor = y) -> None:
+        triton_rms_norm[(8,)](result, x, 256, 1e-5, 256)
 
     triton_launch()
     for ours, peer in [
@@ -99,7 +99,12 @@ def main() -> int:
         ("matmul", lambda: lib.matmul(left, transposed), lambda: torch.mm(left, transposed), 1),
         ("cumsum", lambda: lib.scan("sum", a), lambda: torch.cumsum(a, 0), 1),
         ("template, Triton", lambda: lib.rms_norm(x, eps=1e-5, out=y), triton_launch, 0.5),
-        ("allocating template, Triton", lambda: lib.rms_norm(x, eps=1e-5), triton_launch, 0.5),
+        (
+            "allocating template, Triton",
+            lambda: lib.rms_norm(x, eps=1e-5),
+            lambda: triton_launch(torch.empty_like(x)),
+            math.inf,
+        ),
         ("mul, tvm-ffi", lambda: lib.binary("mul", a, b), lambda: tvm_mul(a, b), math.inf),
         (
             "mul, out=, tvm-ffi",

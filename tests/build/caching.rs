@@ -139,8 +139,8 @@ fn the_cache_can_be_inspected_bounded_and_cleared() {
 
     // It has to link again, and so stores something.
     pair.0.write("spec.yaml", &format!("cudart: shared{SPEC}"));
-    expect_exit(0, pair.build().env("KERNSMITH_CACHE_SIZE", "50KB"));
-    assert!((1..=50_000).contains(&usage(&[])));
+    expect_exit(0, pair.build().env("KERNSMITH_CACHE_SIZE", "100KB"));
+    assert!(kept > 100_000 && (1..=100_000).contains(&usage(&[])));
     assert_eq!(usage(&["clear"]), 0);
     assert!(mine.exists());
 }

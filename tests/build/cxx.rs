@@ -109,7 +109,9 @@ fn a_cuda_program_uses_kernels_and_text_without_instantiating_them() {
         let exported = exports(&shapes.path("out/lib").join(library), flag);
         assert!(instantiations.iter().all(|name| exported.contains(*name)), "{exported:?}");
         let is_the_users = |name: &str| name.contains("shapes::") && !name.contains("ks::");
-        let is_internal = |name: &str| name.starts_with("shapes_ks_") && !name.ends_with("fill");
+        let is_internal = |name: &str| {
+            name.starts_with("shapes_ks_") && !name.ends_with("fill") && !name.ends_with("_python")
+        };
         for name in &exported {
             assert!(is_the_users(name) || name.starts_with("shapes_"), "{library} exports {name}");
             assert!(library.ends_with(".a") || !is_internal(name), "{library} exports {name}");

@@ -70,7 +70,8 @@ fn only_entry_points_are_exported(tiny: &Project) {
     let of_kernel = |name| ["", "_workspace", "_outputs"].map(|end| format!("tiny_{name}{end}"));
     let mut public: BTreeSet<_> = ["times", "plus"].into_iter().flat_map(of_kernel).collect();
     public.extend(["tiny_last_error", "tiny_prepare"].map(String::from));
-    let for_tools = BTreeSet::from(["times", "plus"].map(|it| format!("tiny_ks_packed_{it}")));
+    let for_tools = ["packed_times", "packed_plus", "bind_python"];
+    let for_tools = BTreeSet::from(for_tools.map(|it| format!("tiny_ks_{it}")));
     assert_eq!(exports(&tiny.out.join("lib/libtiny.so"), "--dynamic"), &public | &for_tools);
 
     let mut archived = exports(&tiny.out.join("lib/libtiny.a"), "--extern-only");
