@@ -13,6 +13,9 @@
 #define KS_OUTLINE inline
 #endif
 
+// A lambda takes this if it uses registers by reference, and is too long to be inlined by itself.
+#define KS_ALWAYS_INLINE __attribute__((always_inline))
+
 #ifdef __CUDA_ARCH__
 #define KS_UNROLL _Pragma("unroll")
 #define KS_NO_UNROLL _Pragma("unroll 1")

@@ -72,8 +72,8 @@ def main() -> int:
     weight, transposed = torch.nn.Parameter(b), right.T
     operator, tvm_mul, tvm_mul_out = torch.ops.calls.binary.default, tvm.mul, tvm.mul_out
 
-    def triton_launch(result: torch.Tensor = y) -> None:
-        triton_rms_norm[(8,)](result, x, 256, 1e-5, 256)
+    def triton_launch() -> None:
+        triton_rms_norm[(8,)](y, x, 256, 1e-5, 256)
 
     triton_launch()
     for ours, peer in [
@@ -102,7 +102,7 @@ def main() -> int:
         (
             "allocating template, Triton",
             lambda: lib.rms_norm(x, eps=1e-5),
-            lambda: triton_launch(torch.empty_like(x)),
+            triton_launch,
             math.inf,
         ),
         ("mul, tvm-ffi", lambda: lib.binary("mul", a, b), lambda: tvm_mul(a, b), math.inf),

@@ -6,6 +6,7 @@ mod commands;
 mod convs;
 mod devices;
 mod errors;
+mod gemms;
 mod reductions;
 mod reference;
 mod scans;

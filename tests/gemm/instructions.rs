@@ -1,6 +1,6 @@
 //! The machine code has the tensor-core instructions that were meant.
 
-use test_support::tensor_cores::{assert_has, build, sass};
+use test_support::tensor_cores::{assert_has, build, kernels, sass};
 
 use crate::FEW;
 
@@ -17,6 +17,16 @@ fn hopper_has_wgmma_and_tma_and_ampere_mma_sync() {
             ("b1_to_i32_m64_n32_s4", &["BMMA.168256.AND.POPC"]),
         ],
     );
+}
+
+/// ptxas moves descriptors through ordinary registers if it doubts that a warp stays together.
+#[test]
+fn nothing_slow_lies_between_a_slices_products() {
+    let sass = sass(&FEW.join("lib/libfew.so"));
+    for code in kernels(&sass, "gemm_sm90") {
+        let slice = &code[code.find("GMMA").unwrap()..code.find("gsb0").unwrap()];
+        assert!(!slice.contains("R2UR"), "{slice}");
+    }
 }
 
 #[test]

@@ -12,3 +12,8 @@ kernels:
       - {dtype: [i8], out: [i32, i8]}
       - {dtype: [b1], op: [and, xor]}
     where: dtype != e4m3 || arch >= 89
+  activated:
+    family: gemm
+    inputs: [x]
+    expr: x * clamp(x + 3, 0, 6) / 6
+    matrix: {dtype: [f16], a: [row], b: [col], activation: [expr, gelu_tanh], tile: [{m: 64, n: 64}]}

@@ -8,7 +8,7 @@ import pytest
 import torch
 from bounds import exact_product
 from layouts import aligned, restrided
-from products import Error, Packed, matmul, matmul_pack
+from products import Error, Packed, activated, matmul, matmul_pack
 
 
 def integers(low: int, high: int, *shape: int, dtype: Any = torch.int8) -> Any:
@@ -121,6 +121,17 @@ def test_a_batched_linear_layer() -> None:
     expected = torch.nn.functional.gelu(x.double() @ w.double() + bias.double())
     got = matmul(x, w, bias=bias, activation="gelu").double()
     torch.testing.assert_close(got, expected, rtol=2**-8, atol=1e-3)
+
+
+def test_the_tanh_form_of_gelu_and_a_kernels_own_expression() -> None:
+    x, w, bias = (torch.randn(*it, device="cuda").half() for it in [(50, 24), (200, 24), (200,)])
+    linear, functions = x.double() @ w.double().T + bias.double(), torch.nn.functional
+    for activation, expected in [
+        (None, functions.hardswish(linear)),
+        ("gelu_tanh", functions.gelu(linear, approximate="tanh")),
+    ]:
+        got = activated(x, w.T, bias=bias, activation=activation).double()
+        torch.testing.assert_close(got, expected, rtol=2**-10, atol=1e-4)
 
 
 def test_a_prepared_operand_needs_no_workspace(monkeypatch: pytest.MonkeyPatch) -> None:

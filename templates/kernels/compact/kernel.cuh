@@ -83,6 +83,7 @@ __global__ void __launch_bounds__(compaction::kThreads) compact(const compaction
   const std::int64_t first = std::int64_t{position} * kTileItems;
   const bool is_last = position + 1 == params.tiles.value;
   const int length = is_last ? params.items - first : kTileItems;
+  if (!scanning::begin_chains(params.chain)) return;
   std::uint32_t bits = test_items<Test>(params, batch, first, length, items);
 
   const std::int64_t* sums =

@@ -2,8 +2,10 @@
 // A thread sums a run of neighbouring output channels at one position.
 #pragma once
 
-#include "../common/correlation/parts.cuh"
+#include "../common/correlation/params.h"
 #include "../common/product/epilogue.cuh"
+#include "../common/product/parts.cuh"
+#include "../early_start.cuh"
 
 namespace ks::cv {
 
@@ -141,14 +143,15 @@ template <class Types>
 KS_DEVICE void convolve_directly(const Params& params) {
   std::uint32_t part = blockIdx.x;
   std::uint32_t row = params.schedule.per_batch.split(part) * kDirectThreads + threadIdx.x;
-  const int column = params.direct.runs.split(row) * kDirectColumns;
+  const int run = params.direct.runs.split(row);
   if (row >= std::uint32_t(params.epilogue.m)) return;
-  const mm::Tile tile = PartialSums::locate(params, blockIdx.x, part, row, column);
+  const mm::Tile tile = mm::Tile::locate(params, blockIdx.x, part, row, run, kDirectColumns);
+  await_previous_kernel();
   typename Types::Sum sums[1][kDirectColumns] = {};
   typename Types::Value values[1][kDirectColumns];
   sum_run<Types>(params, tile, sums[0]);
-  if (!PartialSums::combine_parts<kDirectThreads>(params, tile, threadIdx.x, sums)) return;
-  const RunPlace place{0, tile.row, column};
+  if (!mm::combine_parts<kDirectThreads / 32>(params.parts, tile, threadIdx.x / 32, sums)) return;
+  const RunPlace place{0, tile.row, tile.column};
   mm::finish<Types>(params.epilogue, place, sums, values);
   store_run<typename Types::Output>(params, place, values[0]);
 }

@@ -9,6 +9,7 @@
 
 #include "../common/elements/functor.cuh"
 #include "../common/elements/params.h"
+#include "../early_start.cuh"
 #include "chunk.cuh"
 
 namespace ks::ew {
@@ -133,15 +134,26 @@ template <class Functor>
 KS_DEVICE void apply(const Params<Functor::kInputs>& params, const Functor& functor) {
   constexpr int kInputs = Functor::kInputs;
   constexpr int kLength = Functor::kChunkLength;
+  constexpr int kInputSize = sizeof(typename Functor::Input);
   constexpr int kOutputSize = sizeof(typename Functor::Output);
 
   const std::uint32_t index = (blockIdx.x * blockDim.z + threadIdx.z) * blockDim.x + threadIdx.x;
   Place<1 + kInputs> place;
-  if (!locate<kLength, kOutputSize>(params, place, index, blockDim.y, threadIdx.y)) return;
-
-  Chunk<sizeof(typename Functor::Input), kLength> inputs[kInputs];
+  Chunk<kInputSize, kLength> inputs[kInputs];
   Chunk<kOutputSize, kLength> output;
-  load(params, place, inputs);
+  // A tensor that stays in the cache takes as long as its instructions, so the usual case has few.
+  if (index < params.walk.flat_chunks) {
+    place.offsets[0] = index * (kLength * kOutputSize);
+    place.count = kLength;
+    await_previous_kernel(params.walk.lets_next_start);
+    KS_UNROLL
+    for (int i = 0; i < kInputs; ++i)
+      inputs[i].load_aligned(params.operands[1 + i].base + index * (kLength * kInputSize));
+  } else {
+    if (!locate<kLength, kOutputSize>(params, place, index, blockDim.y, threadIdx.y)) return;
+    await_previous_kernel(params.walk.lets_next_start);
+    load(params, place, inputs);
+  }
   if constexpr (std::is_same_v<typename Functor::Input, bool>) {
     KS_UNROLL
     for (int i = 0; i < kInputs; ++i) inputs[i].normalize_bools();

@@ -1,6 +1,7 @@
 // The definitions behind launch.h. One object of a library includes this.
 #pragma once
 
+#include "../early_start.h"
 #include "bind.h"
 #include "launch.h"
 #include "walk.h"
@@ -9,7 +10,7 @@ namespace ks::ew {
 namespace {
 
 struct Target {
-  const void* kernel;
+  const Choice& choice;
   int chunk_length;
   ks_stream stream;
 };
@@ -43,10 +44,8 @@ ks_status launch_parts(Work& work, const Target& target) {
     layout.simplify();
   }
   const auto [blocks, block] = plan_walk(layout, target.chunk_length, work.params);
-  void* arguments[] = {&work.params};
-  const cudaError_t error = cudaLaunchKernel(target.kernel, dim3(blocks),
-                                             dim3(block.warp_chunks, block.rows, block.repeats),
-                                             arguments, 0, target.stream);
+  const Launch launch{blocks, dim3(block.warp_chunks, block.rows, block.repeats), target.stream};
+  const cudaError_t error = launch.run(*target.choice.instance, target.choice.device, &work.params);
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
 }
 
@@ -98,8 +97,7 @@ ks_status launch(const Call& call, ks_dtype dtype, const Choice& choice, Detail 
   if (work.empty) return KS_OK;
   if (choice.device.error != cudaSuccess)
     return cuda_failure("finding the current device", choice.device.error);
-  return launch_parts(work, {choice.instance->kernel,
-                             chunk_length(size_of(dtype), size_of(detail.output)), stream});
+  return launch_parts(work, {choice, chunk_length(size_of(dtype), size_of(detail.output)), stream});
 }
 
 }  // namespace ks::ew

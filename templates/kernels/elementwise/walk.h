@@ -92,6 +92,17 @@ inline Strategy choose_strategy(Layout& layout, int length) {
   return {packed, kFlatBlock};
 }
 
+// Says whether the chunks of a packed walk are the same aligned pieces of every operand.
+inline bool is_flat(const Layout& layout, const Params<kMaxInputs>& params, int length) {
+  bool holds =
+      layout.rank == 1 && (bits_of(layout.data[0]) / layout.sizes[0] & params.walk.head_mask) == 0;
+  for (int i = 1; i < layout.operands; ++i) {
+    holds &= layout.data[i] != nullptr && layout.axes[0].strides[i] == layout.sizes[i] &&
+             (bits_of(layout.data[i]) & (length * layout.sizes[i] - 1)) == 0;
+  }
+  return holds;
+}
+
 // Fills in all but the scalars of a zeroed `params`. No operand may span more than kMaxLaunchSpan
 // bytes.
 inline Grid plan_walk(Layout& layout, int length, Params<kMaxInputs>& params) {
@@ -140,10 +151,12 @@ inline Grid plan_walk(Layout& layout, int length, Params<kMaxInputs>& params) {
     }
   }
 
+  walk.flat_chunks = strategy.packed && is_flat(layout, params, length) ? columns / length : 0;
   const BlockShape block = strategy.block;
   const std::int64_t bands = ceil_div(walk.rows, block.rows);
-  return {static_cast<unsigned>(ceil_div(bands * chunks, block.warp_chunks * block.repeats)),
-          block};
+  const unsigned blocks = ceil_div(bands * chunks, block.warp_chunks * block.repeats);
+  walk.lets_next_start = blocks <= kMostBlocksToOverlap;
+  return {blocks, block};
 }
 
 }  // namespace ks::ew

@@ -6,7 +6,7 @@
 namespace ks::mm {
 
 template <class Config>
-struct CopiedMatrices : WholeSums {
+struct CopiedMatrices : Matrices {
   KS_DEVICE CopiedMatrices(const Params&, const Tile&) {}
 
   KS_DEVICE void load(const Params& params, const Tile& tile, int slice, char* stage) const {
@@ -26,7 +26,7 @@ struct CopiedMatrices : WholeSums {
 namespace ks {
 
 template <class Config>
-__global__ void __launch_bounds__(mm::kAmpereThreads<Config>)
+__global__ void __launch_bounds__(mm::kAmpereThreads<Config>, Config::kResidents)
     gemm_sm80(const __grid_constant__ mm::Params params) {
   mm::Ampere<Config, mm::CopiedMatrices<Config>>::run(params);
 }

@@ -18,6 +18,7 @@ struct Work {
   Rows loaded[2];
   PackParams copies;
   PackParams counts;
+  Division division{};
   std::size_t workspace_bytes;
 
   // Until the workspace is known to be large enough, its parts are only offsets.
@@ -48,8 +49,34 @@ ks_status plan_operand(int side, const Detail& detail, void* workspace, Work& wo
   return plan_count(rows, counts, work.counts.jobs[side]);
 }
 
+// Parts only make a call faster, so a workspace that has no room for them gets none.
+ks_status plan_division(const Detail& detail, int multiprocessors, Workspace workspace,
+                        Work& work) {
+  Params& params = work.params;
+  Division& division = work.division;
+  Rows all = work.problem.result;
+  params.parts.groups = Divisor::of(all.batches);
+  Job job = job_of(work.problem, detail, multiprocessors);
+  params.transposed = job.transposed;
+  // A benchmark may have chosen already.
+  if (division.parts == 0) division = divide(job, detail).division;
+  if (division.parts > 1) {
+    params.parts.bytes =
+        count_tiles(all, detail, division.spread) * detail.m * detail.n * size_of(detail.value);
+    job.may_store_parts =
+        work.workspace_bytes + division.parts * params.parts.bytes <= workspace.bytes;
+    if (!job.may_store_parts) division = divide(job, detail).division;
+  }
+  params.parts.slices = ceil_div(params.slices, division.parts * division.spread.splits);
+  params.parts.stores = division.parts > 1;
+  if (params.parts.stores)
+    params.parts.sums = work.reserve(workspace.data, division.parts * params.parts.bytes);
+  all.batches *= division.parts;
+  return plan_schedule(all, detail, division.spread, multiprocessors, params);
+}
+
 // `work` starts zeroed, and has no tiles if there is nothing to do.
-ks_status plan(const Call& call, const Device& device, const Detail& detail, void* workspace,
+ks_status plan(const Call& call, const Device& device, const Detail& detail, Workspace workspace,
                Work& work) {
   KS_TRY(bind_operands(call, device, work.problem));
   KS_TRY(bind_epilogue(call, detail.value, device, work.problem, work.params.epilogue));
@@ -57,25 +84,57 @@ ks_status plan(const Call& call, const Device& device, const Detail& detail, voi
   work.params.slices = slices_of(work.problem, detail);
   work.params.k_bytes = ceil_div(work.problem.operands[0].length * detail.bits, 8);
   for (int side = 0; side < 2 && work.params.slices > 0; ++side) {
-    KS_TRY(plan_operand(side, detail, workspace, work));
+    KS_TRY(plan_operand(side, detail, workspace.data, work));
   }
-  return plan_schedule(work.problem.result, detail, work.params.schedule);
+  return plan_division(detail, count_multiprocessors(device), workspace, work);
+}
+
+// Launches the kernel once more with no slices, so that it adds the parts and runs the epilogue.
+ks_status add_parts(const Choice& choice, const Detail& detail, Work& work, ks_stream stream) {
+  Params& params = work.params;
+  params.slices = params.parts.stores = 0;
+  params.parts.loads = work.division.parts;
+  params.schedule.tiles /= work.division.parts;
+  Spread spread = work.division.spread;
+  spread.splits = std::min(spread.splits, work.division.parts);
+  // Adding a few parts takes less time than passing sums within a cluster.
+  constexpr int kFewestPartsToSplit = 4;
+  if (work.division.parts < kFewestPartsToSplit) spread.splits = 1;
+  return launch_tiles(choice, detail, params, spread, stream);
 }
 
 ks_status encode_maps(const Detail& detail, Work& work) {
   Params& params = work.params;
   const bool rounds = detail.traits & kTf32;
+  const Spread& spread = work.division.spread;
   for (int side = 0; side < 2 && params.slices > 0; ++side) {
-    const bool is_along_k = detail.sides[side].loaded == kAlongK;
-    const int shares = side == 0 ? 1 : detail.cluster;
-    int rows = (side == 0 ? detail.m : detail.n) / shares;
-    // TMA is slow to fill rows with zeros, and those beyond a thin matrix reach no output.
-    if (is_along_k && shares == 1) rows = std::min<std::int64_t>(rows, work.loaded[side].count);
-    params.loaded_bytes += rows * shares * kSliceBytes;
-    KS_TRY(encode(work.loaded[side], rounds ? 4 : 1, rounds, is_along_k ? rows : 64,
-                  side == 0 ? params.a_map : params.b_map));
+    const Rows& rows = work.loaded[side];
+    TensorMap* const maps = side == 0 ? params.a_maps : params.b_maps;
+    const bool is_along_k = (params.transposed >> side & 1) == 0;
+    const int box = !is_along_k ? kTransposedRows
+                    : side == 0 ? detail.m
+                                : spread.width / spread.pairs;
+    const int rest = is_along_k ? rows.count % box : 0;
+    params.encoded_maps |= ((rest != rows.count) | (rest != 0) << 1) << 2 * side;
+    if (rest != rows.count) KS_TRY(encode(rows, rounds ? 4 : 1, rounds, box, maps[0]));
+    if (rest != 0) KS_TRY(encode(rows, rounds ? 4 : 1, rounds, rest, maps[1]));
   }
-  return encode_result(work.problem.result, params);
+  return encode_result(work.problem.result, spread.width, params);
+}
+
+// `work` starts zeroed, but for a benchmark's own division.
+ks_status run(const Call& call, const Choice& choice, const Detail& detail, const Instance* packer,
+              Workspace workspace, Work& work, ks_stream stream) {
+  KS_TRY(plan(call, choice.device, detail, {workspace.data, workspace.data ? workspace.bytes : 0},
+              work));
+  if (work.params.schedule.tiles == 0) return KS_OK;
+  KS_TRY(work.problem.check_workspace(workspace, work.workspace_bytes));
+  KS_TRY(load_kernel(choice, detail));
+  if (detail.traits & kHopper) KS_TRY(encode_maps(detail, work));
+  KS_TRY(launch_jobs(packer, choice.device, work.copies, stream));
+  KS_TRY(launch_jobs(packer, choice.device, work.counts, stream));
+  KS_TRY(launch_tiles(choice, detail, work.params, work.division.spread, stream));
+  return work.division.parts > 1 ? add_parts(choice, detail, work, stream) : KS_OK;
 }
 
 }  // namespace
@@ -107,7 +166,7 @@ ks_status force_tile(std::int32_t code) {
 ks_status workspace(const Call& call, const Choice& choice, const Detail& detail,
                     std::size_t* bytes) {
   Work work{};
-  KS_TRY(plan(call, choice.device, detail, nullptr, work));
+  KS_TRY(plan(call, choice.device, detail, {nullptr, SIZE_MAX}, work));
   *bytes = work.workspace_bytes;
   return KS_OK;
 }
@@ -115,15 +174,7 @@ ks_status workspace(const Call& call, const Choice& choice, const Detail& detail
 ks_status launch(const Call& call, const Choice& choice, const Detail& detail,
                  const Instance* packer, Workspace workspace, ks_stream stream) {
   Work work{};
-  KS_TRY(plan(call, choice.device, detail, workspace.data, work));
-  const Problem& problem = work.problem;
-  if (work.params.schedule.tiles == 0) return KS_OK;
-  KS_TRY(problem.check_workspace(workspace, work.workspace_bytes));
-  KS_TRY(load_kernel(choice, detail));
-  if (detail.traits & kHopper) KS_TRY(encode_maps(detail, work));
-  KS_TRY(launch_jobs(packer, work.copies, stream));
-  KS_TRY(launch_jobs(packer, work.counts, stream));
-  return launch_tiles(choice, detail, work.params, stream);
+  return run(call, choice, detail, packer, workspace, work, stream);
 }
 
 void note_sizes(const Call& call, Sizes& sizes) {
@@ -142,7 +193,7 @@ ks_status pack(const Instance* packer, Argument out, Argument x, ks_stream strea
   PackParams params{};
   KS_TRY(plan_pack(out, x, device, params.jobs[0]));
   KS_TRY(check_built(packer, device));
-  return launch_jobs(packer, params, stream);
+  return launch_jobs(packer, device, params, stream);
 }
 
 }  // namespace ks::mm

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../common/product/gather.cuh"
+#include "../early_start.cuh"
 #include "pack_params.h"
 
 namespace ks::mm {
@@ -125,6 +126,7 @@ namespace ks {
 template <int Threads>
 __global__ void __launch_bounds__(Threads)
     gemm_pack(const __grid_constant__ mm::PackParams params) {
+  await_previous_kernel();
   mm::pack(params.jobs[blockIdx.y]);
 }
 

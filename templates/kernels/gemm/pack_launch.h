@@ -5,6 +5,7 @@
 
 #include "../common/product/launch.h"
 #include "../common/product/rows.h"
+#include "../early_start.h"
 #include "pack_params.h"
 
 namespace ks::mm {
@@ -97,14 +98,13 @@ inline ks_status plan_count(const Rows& rows, char* counts, PackJob& job) {
 }
 
 // A job with no threads is skipped.
-inline ks_status launch_jobs(const Instance* packer, PackParams params, ks_stream stream) {
+inline ks_status launch_jobs(const Instance* packer, const Device& device, PackParams params,
+                             ks_stream stream) {
   if (params.jobs[0].threads == 0) std::swap(params.jobs[0], params.jobs[1]);
   const std::uint32_t threads = std::max(params.jobs[0].threads, params.jobs[1].threads);
   if (threads == 0) return KS_OK;
-  void* arguments[] = {&params};
   const dim3 grid(ceil_div(threads, kPackThreads), params.jobs[1].threads > 0 ? 2 : 1);
-  const cudaError_t error =
-      cudaLaunchKernel(packer->kernel, grid, kPackThreads, arguments, 0, stream);
+  const cudaError_t error = Launch{grid, kPackThreads, stream}.run(*packer, device, &params);
   return error == cudaSuccess ? KS_OK : cuda_failure("preparing an operand", error);
 }
 

@@ -6,6 +6,7 @@
 #include "../common/product/cheapest.h"
 #include "../common/product/explain.h"
 #include "bind.h"
+#include "division.h"
 
 namespace ks::mm {
 
@@ -15,8 +16,15 @@ inline Major major_of(const Rows& rows) {
   return along == across || rows.is_empty() ? kEither : along ? kAlongK : kAcrossK;
 }
 
+// Says whether the kernel loads `rows` across K. One that can load either layout takes the rows as
+// they lie, which also makes for the fastest copy if they are misaligned.
+inline bool is_transposed(const Rows& rows, Side side) {
+  if (side.loaded != kEither) return side.loaded == kAcrossK;
+  return !rows.is_loadable() && major_of(rows) == kAcrossK;
+}
+
 inline Rows as_loaded(const Rows& rows, Side side) {
-  return side.loaded == kAlongK ? rows : rows.transposed();
+  return is_transposed(rows, side) ? rows.transposed() : rows;
 }
 
 inline bool needs_copy(const Rows& rows, Side side, int bits) {
@@ -27,12 +35,29 @@ inline std::int64_t slices_of(const Problem& problem, const Detail& detail) {
   return ceil_div(problem.operands[0].length * detail.bits, 8 * kSliceBytes);
 }
 
+inline Job job_of(const Problem& problem, const Detail& detail, int multiprocessors) {
+  const Rows& result = problem.result;
+  const int transposed = is_transposed(problem.operands[0], detail.sides[0]) |
+                         is_transposed(problem.operands[1], detail.sides[1]) << 1;
+  return {result.batches,
+          result.count,
+          result.length,
+          slices_of(problem, detail),
+          std::int16_t(multiprocessors),
+          std::uint8_t(transposed),
+          std::uint8_t(result.bits / 8),
+          true};
+}
+
 // Estimates the clock cycles of a call on one route, with the copies that the route would need.
 inline double estimate(const Problem& problem, const Detail& detail, int multiprocessors) {
   // A copy costs a launch, and then time for each byte. Both are rough figures for Hopper.
   constexpr double kCopyLaunchCycles = 3000, kCopyCyclesPerByte = 1e-3;
-  double cycles = estimate_tiles(count_tiles(problem.result, detail), slices_of(problem, detail),
-                                 detail, multiprocessors);
+  if (problem.result.is_empty()) return 0;
+  double cycles = detail.traits & kConvolves
+                      ? estimate_tiles(count_tiles(problem.result, detail),
+                                       slices_of(problem, detail), detail, multiprocessors)
+                      : divide(job_of(problem, detail, multiprocessors), detail).cycles;
   for (int side = 0; side < 2; ++side) {
     const Rows& rows = problem.operands[side];
     if (needs_copy(rows, detail.sides[side], detail.bits)) {

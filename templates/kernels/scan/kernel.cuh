@@ -23,27 +23,28 @@ constexpr int resident_blocks([[maybe_unused]] int value_bytes) {
 template <class Op, class Out, class Value>
 KS_DEVICE void scan_cells(const Params& params, const Tile& tile, Out* cells,
                           Exchange<Value>& exchange) {
-  constexpr int kRun = run_length(sizeof(Out));
+  const int run = params.run.value;
   const bool is_chained = params.chain.length > 1;
   std::uint32_t group = threadIdx.x;
   const int column = params.width.split(group), width = params.width.value;
   const Lane lane{column, static_cast<int>(group), width, params.groups};
   // Here rows are counted in the order of the scan, which may be reversed.
-  const int rows = tile.rows_of(params, column), first = lane.group * kRun;
-  const int count = rows - first < kRun ? rows - first : kRun;
+  const int rows = tile.rows_of(params, column), first = lane.group * run;
+  const int count = rows - first < run ? rows - first : run;
   const int step = params.reverse ? -width : width;
   const int start = (params.reverse ? rows - 1 - first : first) * width + column;
 
   // Only the segment that is open at the end of the run matters to later threads.
-  std::uint32_t last = first + kRun - 1;
+  std::uint32_t last = first + run - 1;
   const int open = params.segment.split(last) + 1;
   Value value = Op::identity();
   KS_UNROLL_BY(4)
-  for (int row = open < kRun ? kRun - open : 0; row < count; ++row) {
+  for (int row = open < run ? run - open : 0; row < count; ++row) {
     value = Op{}(value, static_cast<Value>(cells[start + row * step]));
   }
-  const Value* sums =
-      scan_groups<Op>(value, (open - 1) / kRun, params.segment_groups, width, exchange);
+  std::uint32_t reach = open - 1;
+  params.run.split(reach);
+  const Value* sums = scan_groups<Op>(value, reach, params.segment_groups, width, exchange);
 
   std::uint32_t segment = first;
   const int done = params.segment.split(segment);
@@ -97,6 +98,7 @@ __global__ void __launch_bounds__(scanning::kThreads,
   Out* const cells = reinterpret_cast<Out*>(reinterpret_cast<char*>(storage) + skew);
   // If the scanned axis is empty, only the totals are written, and each is the identity.
   const bool is_empty = params.operands[kIn].access == Access::kNone;
+  if (!begin_chains(params.chain)) return;
   if (is_empty) {
     KS_NO_UNROLL
     for (int at = threadIdx.x; at < kCells; at += kThreads) {

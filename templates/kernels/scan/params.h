@@ -16,7 +16,7 @@ namespace ks::scanning {
 constexpr int kMaxRank = 8;
 constexpr int kVectorBytes = 16;
 
-// Gives the rows that one thread scans. They are one more than fill the 128 bytes of shared
+// Gives the most rows that one thread scans. They are one more than fill the 128 bytes of shared
 // memory's banks, so that at any width a warp has no bank conflict, and the tile needs no padding.
 KS_INLINE constexpr int run_length(int element_bytes) { return 128 / element_bytes + 1; }
 
@@ -54,6 +54,7 @@ struct Params {
   Operand operands[kRoles];
   Chain chain;
   Divisor width;
+  Divisor run;      // One thread scans this many rows.
   Divisor segment;  // A segment has this many rows. In a chain, it is all that a block could hold.
   std::int32_t groups;
   std::int32_t segment_groups;  // One segment touches at most this many groups of threads.

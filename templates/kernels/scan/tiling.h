@@ -81,6 +81,23 @@ inline int choose_width(const Sheet& sheet, int size) {
   return ceil_div(ceil_div(columns, ceil_div(columns, widest)), sector) * sector;
 }
 
+// Gives the rows that one thread scans. A small tensor would keep few threads busy for long, so its
+// runs are shorter.
+inline int choose_run(const Sheet& sheet, int size) {
+  // A line that fits in one tile must stay in one, and so needs no workspace. A longer one is
+  // fastest in few enough tiles for one level of its tree. These figures were tuned on Hopper.
+  constexpr int kShortestRun = 5, kTilesPerLevel = 32, kEnoughTiles = 256;
+  const int longest = run_length(size);
+  if (sheet.across.extent > 1 || sheet.rest.rank > 0) return longest;
+  const std::int64_t for_line = ceil_div(sheet.along.extent, kThreads);
+  const std::int64_t for_all =
+      ceil_div(sheet.along.extent * sheet.stacked.extent, kThreads * kEnoughTiles);
+  const std::int64_t wanted =
+      std::max(for_line <= longest ? for_line : ceil_div(for_line, kTilesPerLevel), for_all);
+  // With an odd run, neighbouring threads use different banks of shared memory.
+  return std::clamp<std::int64_t>(wanted | 1, kShortestRun, longest);
+}
+
 // Holds the strides within a tile, and those from one tile to the next.
 struct Tiling {
   Axis across, along, stacked;  // Each of these has its extent within one tile.
@@ -98,12 +115,13 @@ struct Tiling {
 // Chooses the shape of a tile, and sets it in `params`.
 inline Tiling cut(const Sheet& sheet, int size, int value_bytes, Params& params) {
   const std::int64_t length = sheet.along.extent, columns = sheet.across.extent;
-  const int width = choose_width(sheet, size), run = run_length(size);
+  const int width = choose_width(sheet, size), run = choose_run(sheet, size);
   const int groups = kThreads / width, room = groups * run;
   const std::int64_t column_tiles = ceil_div(columns, width);
   Tiling tiling{sheet.across, sheet.along, sheet.stacked, {}, 0};
   tiling.across.extent = width;
   params.width = Divisor::of(width);
+  params.run = Divisor::of(run);
   params.segment = Divisor::of(std::min<std::int64_t>(length, room));
   params.groups = groups;
   params.segment_groups = std::min<std::int64_t>(groups, ceil_div(length - 1, run) + 1);

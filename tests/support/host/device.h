@@ -50,6 +50,7 @@ namespace ks::mm {
 
 inline float __fmul_rn(float a, float b) { return a * b; }
 inline float __fdividef(float a, float b) { return a / b; }
+inline float __expf(float x) { return std::exp(x); }
 inline int __float2int_rn(float value) {
   return value != value ? 0 : std::lrint(std::fmin(std::fmax(value, -1e9f), 1e9f));
 }

@@ -99,7 +99,7 @@ bool run_with_barriers(const char* prefix, const void* function, const void* arg
 }
 
 bool is_product(const void* kernel) {
-  return is_named("_ZN2ks9gemm_sm80", kernel) || is_named("_ZN2ks9conv_sm", kernel) ||
+  return is_named("_ZN2ks9gemm_sm", kernel) || is_named("_ZN2ks9conv_sm", kernel) ||
          is_named("_ZN2ks11conv_direct", kernel);
 }
 
@@ -199,16 +199,32 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel,
                                 void** arguments) {
-  if (!is_product(kernel)) return fail(cudaErrorNotSupported);
-  ++launches;
+  dim3 cluster;
+  for (unsigned at = 0; at < config->numAttrs; ++at) {
+    const auto [x, y, z] = config->attrs[at].val.clusterDim;
+    if (config->attrs[at].id == cudaLaunchAttributeClusterDimension) {
+      cluster = dim3(x, y, z);
+    } else if (config->attrs[at].id != cudaLaunchAttributeProgrammaticStreamSerialization) {
+      return fail(cudaErrorNotSupported);
+    }
+    if (current_sm < 90) return fail(cudaErrorNotSupported);
+  }
   gridDim = config->gridDim;
   blockDim = config->blockDim;
+  if (!is_product(kernel)) {
+    if (cluster.x * cluster.y > 1) return fail(cudaErrorNotSupported);
+    return cudaLaunchKernel(kernel, config->gridDim, config->blockDim, arguments,
+                            config->dynamicSmemBytes, config->stream);
+  }
+  if (gridDim.x % cluster.x != 0 || gridDim.y != cluster.y || cluster.x * cluster.y > 8)
+    return fail(cudaErrorInvalidClusterSize);
+  ++launches;
   // The stand-in for Hopper's loop has a block for each tile.
-  if (is_named("_ZN2ks9conv_sm90", kernel)) {
-    gridDim.x = static_cast<const ks::cv::Params*>(arguments[0])->schedule.tiles;
+  if (is_named("_ZN2ks9conv_sm90", kernel) || is_named("_ZN2ks9gemm_sm90", kernel)) {
+    gridDim.x = static_cast<const ks::mm::Params*>(arguments[0])->schedule.tiles * cluster.x;
     blockDim.x = 128;
   }
-  if (!run_with_barriers<ks::mm::Params>("_ZN2ks9gemm_sm80", kernel, arguments[0])) {
+  if (!run_with_barriers<ks::mm::Params>("_ZN2ks9gemm_sm", kernel, arguments[0])) {
     run_with_barriers<ks::cv::Params>("", kernel, arguments[0]);
   }
   return cudaSuccess;
@@ -222,11 +238,6 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t*, unsigned) { return cudaSucces
 cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
 cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus*) { return cudaSuccess; }
 cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
-
-cudaError_t cudaMemsetAsync(void* address, int value, size_t bytes, cudaStream_t) {
-  memset(address, value, bytes);
-  return cudaSuccess;
-}
 
 cudaError_t cudaPeekAtLastError() { return last_error; }
 

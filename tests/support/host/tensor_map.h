@@ -25,13 +25,15 @@ struct FakeMap {
     std::memcpy(to, from, left < 128 ? left : 128);
   }
 
-  void load_box(int* at, char* to) const {
+  // This and `load_column` give the bytes that they load.
+  int load_box(int* at, char* to) const {
     for (int row = 0; row < rows; ++row, ++at[1]) load_row(at, to + 128 * row);
+    return 128 * rows;
   }
 
   // In im2col mode, the rows go through the positions of the bounding box, and then on to the next
   // image.
-  void load_column(int spatial, int* at, const int* offsets, char* to) const {
+  int load_column(int spatial, int* at, const int* offsets, char* to) const {
     if (spatial + 2 != rank) __builtin_trap();
     for (int row = 0; row < rows; ++row) {
       int shifted[5];
@@ -49,6 +51,7 @@ struct FakeMap {
         ++axis;
       }
     }
+    return 128 * rows;
   }
 };
 

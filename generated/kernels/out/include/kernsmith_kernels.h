@@ -194,7 +194,9 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 #define KERNSMITH_KERNELS_OP_XOR 0x4c6bdb7e
 
 /* Values of the parameter `activation`. */
+#define KERNSMITH_KERNELS_ACTIVATION_EXPR 0x562712ae
 #define KERNSMITH_KERNELS_ACTIVATION_GELU 0x41febb6e
+#define KERNSMITH_KERNELS_ACTIVATION_GELU_TANH 0x4c76381a
 #define KERNSMITH_KERNELS_ACTIVATION_NONE 0x6da7afdb
 #define KERNSMITH_KERNELS_ACTIVATION_RELU 0x59f9f893
 #define KERNSMITH_KERNELS_ACTIVATION_SILU 0x57cde616
@@ -468,27 +470,46 @@ ks_status kernsmith_kernels_compact_outputs(
  * The last four are optional. alpha and beta are host scalars, or vectors as bias is.
  *
  * Built for:
- * - op=and activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m128_n128_s3
- * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=col b=any tile=m128_n128_s3
- * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=col tile=m128_n128_s3
- * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=row tile=m128_n128_s3
- * - op=mul activation=none dtype=cf32 dtype_b=cf32 out=cf32 a=any b=any tile=m64_n128_s4
- * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=col b=any tile=m128_n128_s3
- * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=col tile=m128_n128_s3
- * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=row tile=m128_n128_s3
- * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
- * - op=mul activation=none dtype=f64 dtype_b=f64 out=f64 a=any b=any tile=m64_n128_s4
+ * - op=and activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+ *   m32_n32_s4
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=col b=any tile=m64_n64_s4,
+ *   m128_n128_s3, m32_n32_s4
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=col tile=m64_n64_s4,
+ *   m128_n128_s3, m32_n32_s4
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=row tile=m64_n64_s4,
+ *   m128_n128_s3, m32_n32_s4
+ * - op=mul activation=none dtype=cf32 dtype_b=cf32 out=cf32 a=any b=any tile=m64_n128_s4,
+ *   m32_n32_s4
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=col b=any tile=m64_n64_s4,
+ *   m128_n128_s3, m32_n32_s4
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=col tile=m64_n64_s4,
+ *   m128_n128_s3, m32_n32_s4
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=row tile=m64_n64_s4,
+ *   m128_n128_s3, m32_n32_s4
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m64_n64_s4,
+ *   m128_n128_s3, m32_n32_s4
+ * - op=mul activation=none dtype=f64 dtype_b=f64 out=f64 a=any b=any tile=m64_n128_s4, m32_n32_s4
  * - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 a=any b=any tile=fused_m64_n128_s2
- * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 a=any b=any tile=m128_n128_s3
- * - op=mul activation=none dtype=i4 dtype_b=u4 out=i32 a=any b=any tile=m128_n128_s3
- * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 a=any b=any tile=m128_n128_s3
- * - op=mul activation=none dtype=i8 dtype_b=u8 out=i32 a=any b=any tile=m128_n128_s3
- * - op=mul activation=none dtype=u4 dtype_b=i4 out=i32 a=any b=any tile=m128_n128_s3
- * - op=mul activation=none dtype=u4 dtype_b=u4 out=i32 a=any b=any tile=m128_n128_s3
- * - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 a=any b=any tile=m128_n128_s3
- * - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 a=any b=any tile=m128_n128_s3
- * - op=tf32 activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
- * - op=xor activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m128_n128_s3
+ * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+ *   m32_n32_s4
+ * - op=mul activation=none dtype=i4 dtype_b=u4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+ *   m32_n32_s4
+ * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+ *   m32_n32_s4
+ * - op=mul activation=none dtype=i8 dtype_b=u8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+ *   m32_n32_s4
+ * - op=mul activation=none dtype=u4 dtype_b=i4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+ *   m32_n32_s4
+ * - op=mul activation=none dtype=u4 dtype_b=u4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+ *   m32_n32_s4
+ * - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+ *   m32_n32_s4
+ * - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+ *   m32_n32_s4
+ * - op=tf32 activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m64_n64_s4,
+ *   m128_n128_s3, m32_n32_s4
+ * - op=xor activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+ *   m32_n32_s4
  */
 ks_status kernsmith_kernels_gemm(
     int32_t op,

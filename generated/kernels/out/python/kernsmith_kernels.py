@@ -2685,7 +2685,7 @@ class _Geometry(_Encoded):
         )
 
 
-_BUILD = "f3e1b8e89545cafa423abda0547ecd9c"
+_BUILD = "782375ecb9d61c3bf536a10cc9c5a991"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {
@@ -3143,27 +3143,46 @@ def gemm(
     The last four are optional. alpha and beta are host scalars, or vectors as bias is.
 
     Built for:
-    - op=and activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m128_n128_s3
-    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=col b=any tile=m128_n128_s3
-    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=col tile=m128_n128_s3
-    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=row tile=m128_n128_s3
-    - op=mul activation=none dtype=cf32 dtype_b=cf32 out=cf32 a=any b=any tile=m64_n128_s4
-    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=col b=any tile=m128_n128_s3
-    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=col tile=m128_n128_s3
-    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=row tile=m128_n128_s3
-    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
-    - op=mul activation=none dtype=f64 dtype_b=f64 out=f64 a=any b=any tile=m64_n128_s4
+    - op=and activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+      m32_n32_s4
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=col b=any tile=m64_n64_s4,
+      m128_n128_s3, m32_n32_s4
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=col tile=m64_n64_s4,
+      m128_n128_s3, m32_n32_s4
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=row tile=m64_n64_s4,
+      m128_n128_s3, m32_n32_s4
+    - op=mul activation=none dtype=cf32 dtype_b=cf32 out=cf32 a=any b=any tile=m64_n128_s4,
+      m32_n32_s4
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=col b=any tile=m64_n64_s4,
+      m128_n128_s3, m32_n32_s4
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=col tile=m64_n64_s4,
+      m128_n128_s3, m32_n32_s4
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=row tile=m64_n64_s4,
+      m128_n128_s3, m32_n32_s4
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m64_n64_s4,
+      m128_n128_s3, m32_n32_s4
+    - op=mul activation=none dtype=f64 dtype_b=f64 out=f64 a=any b=any tile=m64_n128_s4, m32_n32_s4
     - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 a=any b=any tile=fused_m64_n128_s2
-    - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 a=any b=any tile=m128_n128_s3
-    - op=mul activation=none dtype=i4 dtype_b=u4 out=i32 a=any b=any tile=m128_n128_s3
-    - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 a=any b=any tile=m128_n128_s3
-    - op=mul activation=none dtype=i8 dtype_b=u8 out=i32 a=any b=any tile=m128_n128_s3
-    - op=mul activation=none dtype=u4 dtype_b=i4 out=i32 a=any b=any tile=m128_n128_s3
-    - op=mul activation=none dtype=u4 dtype_b=u4 out=i32 a=any b=any tile=m128_n128_s3
-    - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 a=any b=any tile=m128_n128_s3
-    - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 a=any b=any tile=m128_n128_s3
-    - op=tf32 activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
-    - op=xor activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m128_n128_s3
+    - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+      m32_n32_s4
+    - op=mul activation=none dtype=i4 dtype_b=u4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+      m32_n32_s4
+    - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+      m32_n32_s4
+    - op=mul activation=none dtype=i8 dtype_b=u8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+      m32_n32_s4
+    - op=mul activation=none dtype=u4 dtype_b=i4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+      m32_n32_s4
+    - op=mul activation=none dtype=u4 dtype_b=u4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+      m32_n32_s4
+    - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+      m32_n32_s4
+    - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+      m32_n32_s4
+    - op=tf32 activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m64_n64_s4,
+      m128_n128_s3, m32_n32_s4
+    - op=xor activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+      m32_n32_s4
 
     Returns `out`, which is allocated if omitted.
     `dtype` picks among the outputs that were built.
@@ -3200,7 +3219,9 @@ _ENTRY_gemm = _Function(
             "xor": 1282136958,
         }, defaults={0: "mul", 0x0101: "and"}),
         _Choice("activation", {
+            "expr": 1445401262,
             "gelu": 1107213166,
+            "gelu_tanh": 1282816026,
             "none": 1839706075,
             "relu": 1509554323,
             "silu": 1473111574,
@@ -3391,7 +3412,9 @@ _ENTRY_conv = _Function(
             "tf32": 1122328002,
         }, defaults={0: "mul"}),
         _Choice("activation", {
+            "expr": 1445401262,
             "gelu": 1107213166,
+            "gelu_tanh": 1282816026,
             "none": 1839706075,
             "relu": 1509554323,
             "silu": 1473111574,
@@ -3472,7 +3495,9 @@ _ENTRY_conv_dgrad = _Function(
             "tf32": 1122328002,
         }, defaults={0: "mul"}),
         _Choice("activation", {
+            "expr": 1445401262,
             "gelu": 1107213166,
+            "gelu_tanh": 1282816026,
             "none": 1839706075,
             "relu": 1509554323,
             "silu": 1473111574,
@@ -3553,7 +3578,9 @@ _ENTRY_conv_wgrad = _Function(
             "tf32": 1122328002,
         }, defaults={0: "mul"}),
         _Choice("activation", {
+            "expr": 1445401262,
             "gelu": 1107213166,
+            "gelu_tanh": 1282816026,
             "none": 1839706075,
             "relu": 1509554323,
             "silu": 1473111574,

@@ -88,8 +88,12 @@ pub enum Op {
 #[non_exhaustive]
 #[repr(i32)]
 pub enum Activation {
+    /// `expr`
+    Expr = 1445401262,
     /// `gelu`
     Gelu = 1107213166,
+    /// `gelu_tanh`
+    GeluTanh = 1282816026,
     /// `none`
     None = 1839706075,
     /// `relu`
@@ -671,27 +675,46 @@ where
 /// The last four are optional. alpha and beta are host scalars, or vectors as bias is.
 ///
 /// Built for:
-/// - op=and activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m128_n128_s3
-/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=col b=any tile=m128_n128_s3
-/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=col tile=m128_n128_s3
-/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=row tile=m128_n128_s3
-/// - op=mul activation=none dtype=cf32 dtype_b=cf32 out=cf32 a=any b=any tile=m64_n128_s4
-/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=col b=any tile=m128_n128_s3
-/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=col tile=m128_n128_s3
-/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=row tile=m128_n128_s3
-/// - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
-/// - op=mul activation=none dtype=f64 dtype_b=f64 out=f64 a=any b=any tile=m64_n128_s4
+/// - op=and activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+/// m32_n32_s4
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=col b=any tile=m64_n64_s4,
+/// m128_n128_s3, m32_n32_s4
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=col tile=m64_n64_s4,
+/// m128_n128_s3, m32_n32_s4
+/// - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=row tile=m64_n64_s4,
+/// m128_n128_s3, m32_n32_s4
+/// - op=mul activation=none dtype=cf32 dtype_b=cf32 out=cf32 a=any b=any tile=m64_n128_s4,
+/// m32_n32_s4
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=col b=any tile=m64_n64_s4,
+/// m128_n128_s3, m32_n32_s4
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=col tile=m64_n64_s4,
+/// m128_n128_s3, m32_n32_s4
+/// - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=row tile=m64_n64_s4,
+/// m128_n128_s3, m32_n32_s4
+/// - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m64_n64_s4,
+/// m128_n128_s3, m32_n32_s4
+/// - op=mul activation=none dtype=f64 dtype_b=f64 out=f64 a=any b=any tile=m64_n128_s4, m32_n32_s4
 /// - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 a=any b=any tile=fused_m64_n128_s2
-/// - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 a=any b=any tile=m128_n128_s3
-/// - op=mul activation=none dtype=i4 dtype_b=u4 out=i32 a=any b=any tile=m128_n128_s3
-/// - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 a=any b=any tile=m128_n128_s3
-/// - op=mul activation=none dtype=i8 dtype_b=u8 out=i32 a=any b=any tile=m128_n128_s3
-/// - op=mul activation=none dtype=u4 dtype_b=i4 out=i32 a=any b=any tile=m128_n128_s3
-/// - op=mul activation=none dtype=u4 dtype_b=u4 out=i32 a=any b=any tile=m128_n128_s3
-/// - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 a=any b=any tile=m128_n128_s3
-/// - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 a=any b=any tile=m128_n128_s3
-/// - op=tf32 activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m128_n128_s3
-/// - op=xor activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m128_n128_s3
+/// - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+/// m32_n32_s4
+/// - op=mul activation=none dtype=i4 dtype_b=u4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+/// m32_n32_s4
+/// - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+/// m32_n32_s4
+/// - op=mul activation=none dtype=i8 dtype_b=u8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+/// m32_n32_s4
+/// - op=mul activation=none dtype=u4 dtype_b=i4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+/// m32_n32_s4
+/// - op=mul activation=none dtype=u4 dtype_b=u4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+/// m32_n32_s4
+/// - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+/// m32_n32_s4
+/// - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+/// m32_n32_s4
+/// - op=tf32 activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m64_n64_s4,
+/// m128_n128_s3, m32_n32_s4
+/// - op=xor activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
+/// m32_n32_s4
 #[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
 #[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
 pub fn gemm<S: ::kernsmith_runtime::Stream>(

@@ -96,20 +96,16 @@ pub fn lower<'r>(
     diagnostics: &mut Diagnostics,
 ) -> Option<Lowered<'r>> {
     matrix::check(kernel, &RULES, diagnostics);
-    matrix::refuse_keys(kernel, &["inputs", "expr", "identity"], "a conv kernel", diagnostics);
     let problems = problems(kernel, rows, diagnostics);
     let has_tuning_candidates = lowering.spec.wants_tuning_candidates();
-    let lowered_rows = entry::lower_rows(
-        rows,
-        |row| lower_row(row, &problems, has_tuning_candidates),
-        diagnostics,
-    );
+    let lower = |row, product| lower_row(row, product, &problems, has_tuning_candidates);
+    let lowered_rows = entry::lower_rows(&CONV, lowering, kernel, rows, lower, diagnostics);
     let directions = Direction::ALL.map(|(name, _)| name);
     entry::label(lowering, kernel, &directions, &lowered_rows, diagnostics);
 
     let mut params = entry::params(lowering, &[Op::Mul, Op::Tf32]);
     params.push(lowering.param("direction", directions.into_iter()));
-    let signature = super::signature::signature(entry::declared(&CONV, kernel, rows));
+    let signature = super::signature::signature(kernel, entry::declared(&CONV, kernel, rows));
     let interface = Interface {
         doc: DOC.map(String::from).into(),
         params,
@@ -145,11 +141,10 @@ fn problems(kernel: &Kernel, rows: &Rows, diagnostics: &mut Diagnostics) -> Vec<
 
 fn lower_row<'r>(
     row: &'r Row,
+    product: Product,
     problems: &[Problem],
     has_tuning_candidates: bool,
 ) -> Result<Vec<LoweredRow<'r>>> {
-    let Some(dtype) = row.get("dtype") else { return Ok(Vec::new()) };
-    let product = axes::product(&CONV, row, dtype)?;
     let rank = row.get("rank").map_or(Ok(2), rank)?;
     let directions = Direction::ALL.map(|(_, direction)| direction);
     let allowed = if WITH_GRADIENTS.contains(&product.a) { &directions } else { &directions[..1] };
@@ -168,7 +163,8 @@ fn lower_row<'r>(
     let count =
         KeyValue { code: rank as i64, name: rank.to_string().into(), c: rank.to_string().into() };
     let keys = [entry::name_key(direction.name()), count];
-    let computation = |tile| Arc::new(Convolution { product, direction, rank, tile }) as _;
+    let computation =
+        |tile| Arc::new(Convolution { product: product.clone(), direction, rank, tile }) as _;
     let mut lowered_rows = Vec::new();
     let has_tuning_candidates = has_tuning_candidates && row.get("tile").is_none();
     if has_tiles || has_tuning_candidates {
@@ -182,7 +178,7 @@ fn lower_row<'r>(
         lowered_rows = entry::tiled_rows(row, &product, target, wanted, keys.clone(), computation)?;
     }
     if has_direct || has_tuning_candidates {
-        let direct = direct_row(row, product, keys, computation(None));
+        let direct = direct_row(row, &product, keys, computation(None));
         lowered_rows.push(LoweredRow { is_only_for_tuning: !has_direct, ..direct });
     }
     Ok(lowered_rows)
@@ -190,12 +186,12 @@ fn lower_row<'r>(
 
 /// Lowers a row to the direct kernel, which multiplies exactly, and so does not split i16 into
 /// bytes.
-fn direct_row(
-    row: &Row,
-    product: Product,
+fn direct_row<'r>(
+    row: &'r Row,
+    product: &Product,
     keys: [KeyValue; 2],
     computation: Arc<dyn Computation>,
-) -> LoweredRow<'_> {
+) -> LoweredRow<'r> {
     let plain = Product { op: Op::Mul, strategy: None, ..product.widened() };
     let loaded = [plain.a, plain.b];
     let name = instance::types_name(&plain, loaded);
@@ -205,8 +201,8 @@ fn direct_row(
     LoweredRow {
         row,
         archs: row.archs.clone(),
-        keys: entry::key_values(&product, keys, DIRECT),
-        instantiation: instance::configured(kernel, &name, &types, 2),
+        keys: entry::key_values(product, keys, DIRECT),
+        instantiation: instance::configured(kernel, product, &name, &types, 2),
         detail: instance::direct_detail(&plain, geometry::LARGEST_DIRECT_GROUP),
         computation: Some(computation),
         name_in_module: None,

@@ -3,6 +3,7 @@
 use kernsmith_plan::{
     Arg, ArgKind, Extra, Fields, Overload, PythonFunction, RustOptions, Signature,
 };
+use kernsmith_spec::Kernel;
 use kernsmith_spec::dtype::Dtype;
 
 use crate::common::product::entry;
@@ -34,7 +35,7 @@ const PYTHON_PACK: &str = r#"def $name(x: _Tensor, dtype: _py.object = None, *, 
     """
     return $entry.call((x, dtype, stream))"#;
 
-pub fn signature(input_dtypes: Vec<Dtype>) -> Signature {
+pub fn signature(kernel: &Kernel, input_dtypes: Vec<Dtype>) -> Signature {
     let pack = Extra {
         name: "pack",
         doc: "Copies `x` into `out`, to align a filter once, to split one of i16, or to pack or unpack i4 or u4.",
@@ -43,7 +44,7 @@ pub fn signature(input_dtypes: Vec<Dtype>) -> Signature {
         outputs: r#"ks::mm::pack_outputs({"x", x}, 2, ks_query)"#,
         python_function: PythonFunction { class: "_Packing", text: PYTHON_PACK },
     };
-    let mut signature = entry::signature(["x", "w"], input_dtypes, pack);
+    let mut signature = entry::signature(kernel, ["x", "w"], input_dtypes, pack);
     signature.args.push(Arg::new("geometry", ArgKind::Fields(&GEOMETRY)));
     signature.handwritten.python_modules.push(include_str!("geometry.py"));
     signature.handwritten.rust_options.insert(0, RUST_BUILDER);

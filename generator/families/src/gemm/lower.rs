@@ -16,7 +16,7 @@ use crate::common::matrix::{self, Rules};
 use crate::common::product::axes::{self, ProductFamily, Result};
 use crate::common::product::tile_axes::Wanted;
 use crate::common::product::tiles::{Sizes, Target, Tile};
-use crate::common::product::{INPUTS, Layout, Op, entry, instance};
+use crate::common::product::{INPUTS, Layout, Op, Product, entry, instance};
 
 const GEMM: ProductFamily = ProductFamily { noun: "a GEMM", inputs: &INPUTS };
 
@@ -92,7 +92,6 @@ pub fn lower<'r>(
     diagnostics: &mut Diagnostics,
 ) -> Option<Lowered<'r>> {
     matrix::check(kernel, &RULES, diagnostics);
-    matrix::refuse_keys(kernel, &["inputs", "expr", "identity"], "a gemm kernel", diagnostics);
     let problems: Vec<Problem> =
         kernel.problems.iter().filter_map(|it| diagnostics.take(problem(it))).collect();
     let sizes: Vec<Sizes> = problems.iter().filter_map(|it| it.shape[..].try_into().ok()).collect();
@@ -101,7 +100,8 @@ pub fn lower<'r>(
         has_usual: true,
         has_tuning_candidates: lowering.spec.wants_tuning_candidates(),
     };
-    let lowered_rows = entry::lower_rows(rows, |row| lower_row(row, wanted), diagnostics);
+    let lower = |row, product| lower_row(row, product, wanted);
+    let lowered_rows = entry::lower_rows(&GEMM, lowering, kernel, rows, lower, diagnostics);
     entry::label(lowering, kernel, &Layout::ALL.map(|(name, _)| name), &lowered_rows, diagnostics);
 
     let declared = entry::declared(&GEMM, kernel, rows);
@@ -118,7 +118,7 @@ pub fn lower<'r>(
         outputs: r#"ks::mm::pack_outputs({"x", x}, 3, ks_query)"#,
         python_function: PythonFunction { class: "_Packing", text: PYTHON_PACK },
     };
-    let mut signature = entry::signature(["a", "b"], declared, pack);
+    let mut signature = entry::signature(kernel, ["a", "b"], declared, pack);
     signature.param_defaults[0].by_dtype = &[(Dtype::B1, "and")];
     let interface = Interface {
         doc: DOC.map(String::from).into(),
@@ -136,11 +136,10 @@ pub fn lower<'r>(
     Some(Lowered { interface: Some(interface), lowered_rows })
 }
 
-fn lower_row<'r>(row: &'r Row, wanted: Wanted) -> Result<Vec<LoweredRow<'r>>> {
-    let Some(dtype) = row.get("dtype") else { return Ok(Vec::new()) };
-    let product = axes::product(&GEMM, row, dtype)?;
+fn lower_row<'r>(row: &'r Row, product: Product, wanted: Wanted) -> Result<Vec<LoweredRow<'r>>> {
     let layouts = product.layouts.map(|layout| entry::name_key(layout.name()));
-    let computation = |Tile { m, n, .. }| Arc::new(Gemm { product, tile: [m, n] }) as _;
+    let computation =
+        |Tile { m, n, .. }| Arc::new(Gemm { product: product.clone(), tile: [m, n] }) as _;
     entry::tiled_rows(
         row,
         &product,

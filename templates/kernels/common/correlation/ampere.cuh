@@ -3,12 +3,12 @@
 #pragma once
 
 #include "../product/ampere_loop.cuh"
-#include "parts.cuh"
+#include "taps.cuh"
 
 namespace ks::cv {
 
 template <class Config>
-struct CopiedTaps : PartialSums {
+struct CopiedTaps : Taps {
   static constexpr int kThreads = mm::kAmpereThreads<Config>;
   static constexpr int kRowStep = kThreads / 8;
   static constexpr int kRows = Config::kM / kRowStep;  // Each thread loads this many rows.

@@ -70,7 +70,7 @@ inline ks_status run_images(Queue& queue, Correlation problem, const View& filte
     params.direct.stores_runs = result.has_dense_rows() && result.length % kDirectColumns == 0 &&
                                 result.is_aligned(std::min(result.bits, 16));
   } else if (detail.traits & mm::kHopper && queue.launches) {
-    KS_TRY(mm::encode_result(result, params));
+    KS_TRY(mm::encode_result(result, detail.n, params));
   }
   KS_TRY((Passes{queue, result, params}.run()));
   return stages_out ? queue.copy(out, problem.out) : KS_OK;

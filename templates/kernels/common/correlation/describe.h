@@ -37,8 +37,8 @@ inline ks_status map_input(const View& x, const mm::Detail& detail, int unit, Pa
     steps[1 + index] = axis.stride;
   }
   return mapped.then(images, image_stride / 8)
-      .encode_by<decltype(&cuTensorMapEncodeIm2col)>("cuTensorMapEncodeIm2col", params.a_map, lower,
-                                                     upper, mm::kSliceBytes / unit, detail.m,
+      .encode_by<decltype(&cuTensorMapEncodeIm2col)>("cuTensorMapEncodeIm2col", params.a_maps[0],
+                                                     lower, upper, mm::kSliceBytes / unit, detail.m,
                                                      steps);
 }
 
@@ -55,7 +55,7 @@ inline ks_status map_filter(const View& w, const mm::Detail& detail, int unit, P
   mapped.then(w.extents[kImage], params.b.pitch).then(w.positions(), std::abs(params.tap_step));
   mapped.then(params.b.batch_stride != 0 ? w.extents[kGroup] : 1, params.b.batch_stride);
   return mapped.then(w.is_split ? 2 : 1, params.b_plane_step)
-      .encode(rows / detail.cluster, params.b_map);
+      .encode(rows / detail.cluster, params.b_maps[0]);
 }
 
 inline void describe_direct(const View& x, const View& w, const Axis& width, Direct& direct) {
@@ -88,6 +88,7 @@ inline ks_status describe_operands(const Queue& queue, const Correlation& proble
   if (detail.traits & mm::kDirect) describe_direct(x, w, params.window.axes[0], params.direct);
   if (!(detail.traits & mm::kHopper) || !queue.launches) return KS_OK;
   const int unit = detail.traits & mm::kTf32 ? 4 : 1;
+  params.encoded_maps |= 0b0101;
   KS_TRY(map_input(x, detail, unit, params));
   return map_filter(w, detail, unit, params);
 }

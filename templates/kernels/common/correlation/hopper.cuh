@@ -2,22 +2,27 @@
 #pragma once
 
 #include "../product/hopper_loop.cuh"
-#include "parts.cuh"
+#include "taps.cuh"
 
 namespace ks::cv {
 
 template <class Config>
-struct MappedTaps : PartialSums {
+struct MappedTaps : Taps {
   // The tensor maps count in bytes, except for tf32, which TMA must see as floats to round it.
   static constexpr int kSliceUnits =
       mm::kSliceBytes / (std::is_same_v<typename Config::ElementA, cutlass::tfloat32_t> ? 4 : 1);
   static constexpr int kShare = Config::kN / Config::kCluster;
 
+  // The launcher divides a sum only through the workspace.
+  static constexpr mm::Dividing kDividing = mm::Dividing::kByLaunches;
+
+  int bytes;
   Point corner;
   std::uint32_t image;
 
   // A cluster's second tile may lie beyond the output, so the row is clamped.
   KS_DEVICE MappedTaps(const Params& params, const mm::Tile& tile) {
+    bytes = params.loaded_bytes;
     image = min(tile.row, params.epilogue.m - 1);
     corner = params.window.corner(image);
     image += tile.batch * params.images_per_group;
@@ -29,11 +34,12 @@ struct MappedTaps : PartialSums {
     const int n = image + plane * params.images_per_plane;
     const std::uint16_t s = reach.at[0], r = reach.at[1], t = reach.at[2];
     if (params.rank == 2) {
-      cute::SM90_TMA_LOAD_IM2COL_4D::copy(&params.a_map, barrier, to, channel, w, h, n, s, r);
+      cute::SM90_TMA_LOAD_IM2COL_4D::copy(&params.a_maps[0], barrier, to, channel, w, h, n, s, r);
     } else if (params.rank == 1) {
-      cute::SM90_TMA_LOAD_IM2COL_3D::copy(&params.a_map, barrier, to, channel, w, n, s);
+      cute::SM90_TMA_LOAD_IM2COL_3D::copy(&params.a_maps[0], barrier, to, channel, w, n, s);
     } else {
-      cute::SM90_TMA_LOAD_IM2COL_5D::copy(&params.a_map, barrier, to, channel, w, h, d, n, s, r, t);
+      cute::SM90_TMA_LOAD_IM2COL_5D::copy(&params.a_maps[0], barrier, to, channel, w, h, d, n, s, r,
+                                          t);
     }
   }
 
@@ -44,11 +50,11 @@ struct MappedTaps : PartialSums {
     const int group = params.b.batch_stride != 0 ? tile.batch : 0;
     char* const to = rows + share * mm::kSliceBytes;
     if constexpr (Config::kCluster > 1) {
-      cute::SM90_TMA_LOAD_MULTICAST_5D::copy(&params.b_map, barrier, (1 << Config::kCluster) - 1,
-                                             hint, to, channel, column, tap, group, plane);
+      cute::SM90_TMA_LOAD_MULTICAST_5D::copy(&params.b_maps[0], barrier, mm::pair_mask(), hint, to,
+                                             channel, column, tap, group, plane);
     } else {
-      cute::SM90_TMA_LOAD_5D::copy(&params.b_map, barrier, hint, to, channel, column, tap, group,
-                                   plane);
+      cute::SM90_TMA_LOAD_5D::copy(&params.b_maps[0], barrier, hint, to, channel, column, tap,
+                                   group, plane);
     }
   }
 
@@ -75,8 +81,8 @@ using Hopper = mm::Hopper<Config, MappedTaps<Config>>;
 namespace ks {
 
 template <class Config>
-__global__ void __launch_bounds__(cv::Hopper<Config>::kThreads, 1)
-    __cluster_dims__(Config::kCluster, 1, 1) conv_sm90(const __grid_constant__ cv::Params params) {
+__global__ void __launch_bounds__(cv::Hopper<Config>::kThreads, Config::kResidents)
+    conv_sm90(const __grid_constant__ cv::Params params) {
   cv::Hopper<Config>::run(params);
 }
 

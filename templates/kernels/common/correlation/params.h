@@ -14,18 +14,6 @@ constexpr int kDirectThreads = 256;
 // Each thread of the direct kernel sums a run of this many output channels.
 constexpr int kDirectColumns = 8;
 
-// A long sum can be divided along K into parts, which pass between launches through the workspace.
-// They lie there in the order of the threads' registers, so that loads and stores coalesce.
-struct Parts {
-  char* sums;
-  std::int64_t bytes;   // One part of the whole output takes this many bytes.
-  std::int32_t loads;   // This launch adds this many stored parts to its sums.
-  std::int32_t stores;  // This launch stores parts instead of outputs.
-  std::int32_t first_slice;
-  std::int32_t slices;  // One part sums this many slices.
-  Divisor groups;       // Each part takes this many of the schedule's batches.
-};
-
 // For the direct kernel a slice is a whole tap, and the columns of all groups are one batch.
 struct Direct {
   Divisor runs;  // A row of the output has this many runs of columns.
@@ -42,7 +30,6 @@ struct Direct {
 struct Params : mm::Params {
   Window window;
   Divisor slices_per_tap;
-  Parts parts;
   Direct direct;
   std::int32_t low_bytes;  // `mm::with_terms` explains this.
   // The kernels that compute their own addresses use these steps, which are in bytes.
@@ -50,6 +37,7 @@ struct Params : mm::Params {
   std::int64_t a_plane_step;
   std::int64_t b_plane_step;
   // The Hopper kernel uses these, which are in the coordinates of its tensor maps.
+  std::int32_t loaded_bytes;  // TMA loads this many bytes into each stage.
   std::int32_t rank;
   std::int32_t first_tap;
   std::int32_t tap_direction;

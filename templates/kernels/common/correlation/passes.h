@@ -52,6 +52,7 @@ struct Passes {
   Params& params;
 
   ks_status launch(std::int64_t parts, ks_stream stream) {
+    const mm::Spread spread = mm::Spread::whole(queue.detail);
     mm::Rows all = result;
     all.batches *= parts;
     if (queue.detail.traits & mm::kDirect) {
@@ -61,9 +62,10 @@ struct Passes {
       params.schedule.tiles = blocks * parts;
       params.schedule.per_batch = Divisor::of(blocks);
     } else {
-      KS_TRY(mm::plan_schedule(all, queue.detail, params.schedule));
+      KS_TRY(mm::plan_schedule(all, queue.detail, spread, queue.multiprocessors, params));
     }
-    return queue.launches ? mm::launch_tiles(queue.choice, queue.detail, params, stream) : KS_OK;
+    return queue.launches ? mm::launch_tiles(queue.choice, queue.detail, params, spread, stream)
+                          : KS_OK;
   }
 
   // Runs the `accumulate` strategy, in which each launch adds one product of bytes to the sums that

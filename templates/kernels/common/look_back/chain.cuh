@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include "../../portable.h"
+#include "../../early_start.cuh"
 #include "chain.h"
 
 namespace ks::scanning {
@@ -44,6 +44,18 @@ KS_DEVICE const Value* scan_groups(Value value, int reach, int most, int width,
     __syncthreads();
   }
   return both + side;
+}
+
+// Waits for the stream's previous kernel, and gives false if this launch only clears the chains.
+KS_DEVICE bool begin_chains(const Chain& chain) {
+  await_previous_kernel();
+  if (chain.words_to_clear == 0) return true;
+  KS_NO_UNROLL
+  for (std::uint64_t at = blockIdx.x * kThreads + threadIdx.x; at < chain.words_to_clear;
+       at += gridDim.x * kThreads) {
+    chain.words[at] = 0;
+  }
+  return false;
 }
 
 template <class Value>

@@ -19,7 +19,9 @@ constexpr int kThreads = 256;
 KS_INLINE constexpr int node_words(int value_bytes) { return (value_bytes + 3) / 4; }
 
 struct Chain {
-  std::uint64_t* words;  // These are zeroed before the launch.
+  std::uint64_t* words;
+  // A first launch only zeroes this many words. Unlike a memset, it can start and end early.
+  std::uint64_t words_to_clear;
   std::uint32_t length;  // The chain has this many tiles.
   std::uint32_t radix_bits;
   std::uint32_t nodes;  // All the levels together have this many nodes.

@@ -1,6 +1,9 @@
 // Plans the chains of a launch, and gives them their workspace.
 #pragma once
 
+#include <algorithm>
+
+#include "../../early_start.h"
 #include "../../region.h"
 #include "chain.h"
 
@@ -23,7 +26,7 @@ inline Chain plan_chain(std::int64_t length, int width, int value_bytes) {
   constexpr std::uint32_t kNarrowRadixBits = 5, kWideRadixBits = 3;
   const std::uint32_t pitch = ceil_div(width * node_words(value_bytes), kLineWords) * kLineWords;
   const std::uint32_t radix_bits = width <= kMostNarrowColumns ? kNarrowRadixBits : kWideRadixBits;
-  Chain chain{nullptr, static_cast<std::uint32_t>(length), radix_bits, 0, pitch};
+  Chain chain{nullptr, 0, static_cast<std::uint32_t>(length), radix_bits, 0, pitch};
   for (auto level = length > 1 ? chain.length : 0; level > 0; level >>= chain.radix_bits) {
     chain.nodes += level;
   }
@@ -51,10 +54,16 @@ inline ks_status launch_chains(const Choice& choice, const Grid& grid, void* par
     return cuda_failure("finding the current device", choice.device.error);
   }
   chain.words = static_cast<std::uint64_t*>(workspace.data);
-  cudaError_t error = needed > 0 ? cudaMemsetAsync(chain.words, 0, needed, stream) : cudaSuccess;
+  const auto launch = [&](std::int64_t blocks) {
+    return Launch{unsigned(blocks), kThreads, stream}.run(*choice.instance, choice.device, params);
+  };
+  constexpr std::int64_t kMostClearingBlocks = 512;
+  chain.words_to_clear = needed / sizeof *chain.words;
+  const std::int64_t clearing = ceil_div(chain.words_to_clear, kThreads);
+  cudaError_t error = needed > 0 ? launch(std::min(clearing, kMostClearingBlocks)) : cudaSuccess;
   if (error != cudaSuccess) return cuda_failure("clearing the workspace", error);
-  error = cudaLaunchKernel(choice.instance->kernel, dim3(static_cast<unsigned>(grid.blocks)),
-                           dim3(kThreads), &params, 0, stream);
+  chain.words_to_clear = 0;
+  error = launch(grid.blocks);
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
 }
 

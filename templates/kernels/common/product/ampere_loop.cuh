@@ -2,9 +2,10 @@
 // cp.async into a ring of stages in shared memory.
 #pragma once
 
+#include "../../early_start.cuh"
 #include "epilogue.cuh"
+#include "parts.cuh"
 #include "terms.cuh"
-#include "tile.cuh"
 #include "warp_product.cuh"
 
 namespace ks::mm {
@@ -66,21 +67,24 @@ struct Ampere {
   static constexpr int kWarpsAcross = kThreads / 64;
   static constexpr int kWarpM = Config::kM / 2;
   static constexpr int kWarpN = Config::kN / kWarpsAcross;
+  // A slice of f64 takes long enough for the next loads to start after it. Warps then work out
+  // their addresses while others still multiply, and not all at once after the barrier.
+  static constexpr bool kLoadsLate =
+      std::is_same_v<typename Config::ElementA, double> && Config::kStages > 2;
   using Part = Fragment<kWarpM / 16, kWarpN / 8, 16>;
 
   template <class... Terms, class Sets>
   static KS_DEVICE void multiply(const char* a, const char* b, Sets& sets) {
     (warp_product<Terms, kWarpM / 16, kWarpN / 8>(a + Terms::kPlaneA * Config::kPlaneBytes,
-                                                  b + Terms::kPlaneB * Config::kPlaneBytes,
-                                                  sets[Terms::kSet]),
+                                                  b + Terms::kPlaneB * Config::kPlaneBytes, sets),
      ...);
   }
 
   static KS_DEVICE void run(const Params& params) {
     const Epilogue& epilogue = params.epilogue;
     const TilePlace place = params.schedule.place(blockIdx.x);
-    const Tile tile = Source::locate(params, blockIdx.x, place.batch, place.row * Config::kM,
-                                     place.column * Config::kN);
+    const Tile tile = Tile::locate(params, blockIdx.x, place.batch, place.row * Config::kM,
+                                   place.column, Config::kN);
     const int warp = threadIdx.x / 32;
     const int warp_row = warp / kWarpsAcross * kWarpM, warp_column = warp % kWarpsAcross * kWarpN;
     const auto stage_of = [](int slice) {
@@ -88,31 +92,39 @@ struct Ampere {
     };
 
     const Source source(params, tile);
+    await_previous_kernel();
     typename Config::Accumulator sets[Config::kSets][kWarpM / 16][kWarpN / 2] = {};
     KS_NO_UNROLL
     for (int ahead = 0; ahead < tile.slices + Config::kStages - 1; ++ahead) {
       const int slice = ahead - (Config::kStages - 1);
       if (slice >= 0) await_stage<Config::kStages - 2>();
-      if (ahead < tile.slices) source.load(params, tile, tile.first_slice + ahead, stage_of(ahead));
-      end_stage();
-      if (slice < 0) continue;
-      with_terms<Config>(Source::low_bytes(params), [&](auto... terms) {
-        multiply<decltype(terms)...>(stage_of(slice) + warp_row * kSliceBytes,
-                                     stage_of(slice) + (Config::kM + warp_column) * kSliceBytes,
-                                     sets);
-      });
+      const auto load = [&] {
+        if (ahead < tile.slices)
+          source.load(params, tile, tile.first_slice + ahead, stage_of(ahead));
+        end_stage();
+      };
+      if constexpr (!kLoadsLate) load();
+      if (slice >= 0) {
+        with_terms<Config>(Source::low_bytes(params), [&](auto... terms) {
+          multiply<decltype(terms)...>(stage_of(slice) + warp_row * kSliceBytes,
+                                       stage_of(slice) + (Config::kM + warp_column) * kSliceBytes,
+                                       sets);
+        });
+      }
+      if constexpr (kLoadsLate) load();
     }
 
     typename Config::Sum sums[kWarpM / 16][kWarpN / 2];
     typename Config::Value values[kWarpM / 16][kWarpN / 2];
     recombine<Config>(Source::low_bytes(params), sets, sums);
-    if (!Source::template combine_parts<kThreads>(params, tile, threadIdx.x, sums)) return;
-    const Part part = Part::at(tile.batch, tile.row + warp_row, tile.column + warp_column);
+    if (!combine_parts<kThreads / 32>(params.parts, tile, warp, sums)) return;
+    const Part part = Part::at(tile.batch, tile.row + warp_row, tile.column + warp_column,
+                               fragment_lane<typename Config::ElementA>());
     finish<Config>(epilogue, part, sums, values);
     if (epilogue.stores_pairs) {
-      store<Config, true>(epilogue, part, values);
+      store<Config, true>(epilogue, part, epilogue.n, values);
     } else {
-      store<Config, false>(epilogue, part, values);
+      store<Config, false>(epilogue, part, epilogue.n, values);
     }
   }
 };

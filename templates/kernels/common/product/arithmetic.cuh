@@ -50,21 +50,6 @@ KS_DEVICE bool is_zero(T value) {
   }
 }
 
-template <Activation Function, class T>
-KS_DEVICE T activate(T x) {
-  if constexpr (Function == Activation::kRelu) {
-    return x < 0 ? 0 : x;
-  } else if constexpr (Function == Activation::kGelu) {
-    return T(0.5) * x * (1 + ::erf(x * T(0.70710678118654752440)));
-  } else if constexpr (Function == Activation::kSilu && std::is_same_v<T, float>) {
-    return __fdividef(x, 1 + __expf(-x));
-  } else if constexpr (Function == Activation::kSilu) {
-    return x / (1 + ::exp(-x));
-  } else {
-    return x;
-  }
-}
-
 template <class T>
 struct alignas(2 * sizeof(T)) Pair {
   T first;

@@ -6,6 +6,7 @@
 #include <cute/arch/copy_sm90_tma.hpp>
 
 #include "epilogue.cuh"
+#include "tile.cuh"
 
 namespace ks::mm {
 
@@ -37,11 +38,19 @@ struct Boxes {
   // Stores through TMA, which clips a box at the output's edges, and goes on writing while the next
   // tile is multiplied. The same lane is elected each time, so that lane can wait for its own
   // earlier store before it reuses a box.
+  //
+  // A tile whose last box would reach into the next tile takes the second map. That
+  // has an axis for the tiles, and ends each row with its tile.
   template <class Values>
-  static KS_DEVICE void by_map(const TensorMap& map, char (&boxes)[2][kBoxBytes], int& turn,
-                               const Part& part, Values& values) {
+  static KS_DEVICE void by_map(const Params& params, const Tile& tile, int end,
+                               char (&boxes)[2][kBoxBytes], int& turn, const Part& part,
+                               Values& values) {
+    const bool is_clipped =
+        Config::kNarrowest < Config::kN && params.width % kColumns != 0 && end < params.epilogue.n;
+    const int left = is_clipped ? 0 : tile.column, outer = is_clipped ? tile.across : 0;
     KS_UNROLL
     for (int index = 0; index < Part::kBlocks * kAcross; ++index) {
+      if (tile.column + index % kAcross * kColumns >= end) continue;
       char* const box = boxes[turn ^= 1];
       if (cute::elect_one_sync()) cute::tma_store_wait<1>();
       __syncwarp();
@@ -49,8 +58,9 @@ struct Boxes {
       cute::tma_store_fence();
       __syncwarp();
       if (cute::elect_one_sync()) {
-        cute::SM90_TMA_STORE_3D::copy(&map, box, part.first_column + index % kAcross * kColumns,
-                                      part.row(index / kAcross * 2), part.batch);
+        cute::SM90_TMA_STORE_4D::copy(&params.out_maps[is_clipped], box,
+                                      left + index % kAcross * kColumns,
+                                      part.row(index / kAcross * 2), part.batch, outer);
         cute::tma_store_arrive();
       }
     }
@@ -59,13 +69,17 @@ struct Boxes {
   // Stores with ordinary instructions, for an output that TMA cannot write. Going through shared
   // memory lets these loops stay rolled, which takes far less code than a store for each register.
   template <class Values>
-  static KS_DEVICE void by_lanes(const Epilogue& epilogue, char* box, const Part& part,
+  static KS_DEVICE void by_lanes(const Epilogue& epilogue, int end, char* box, const Part& part,
                                  Values& values) {
     const int lane = threadIdx.x % 32;
     const Matrix& out = epilogue.out;
     const bool goes_across = out.column_stride == sizeof(Out);
     KS_NO_UNROLL
     for (int index = 0; index < Part::kBlocks * kAcross; ++index) {
+      const int top = part.row(index / kAcross * 2) - lane / 4;
+      const int left = part.first_column + index % kAcross * kColumns - lane % 4 * 2;
+      const int rows = min(epilogue.m - top, 16), columns = min(end - left, kColumns);
+      if (columns <= 0) continue;
       __syncwarp();
       // Registers cannot be indexed at run time, so each box has a branch of its own.
       KS_UNROLL
@@ -73,18 +87,20 @@ struct Boxes {
         if (each == index) fill(box, values, each);
       }
       __syncwarp();
-      const int top = part.row(index / kAcross * 2) - lane / 4;
-      const int left = part.first_column + index % kAcross * kColumns - lane % 4 * 2;
+      // Neighbouring lanes go along the output's contiguous axis.
+      const int first_row = goes_across ? 0 : lane % 16,
+                last_row = goes_across ? rows : min(first_row + 1, rows);
+      char* const corner =
+          out.data + part.batch * out.batch_stride + (top + first_row) * out.row_stride;
       KS_NO_UNROLL
-      for (unsigned at = lane; at < 16 * kColumns; at += 32) {
-        const int down = goes_across ? at / kColumns : at % 16,
-                  across = goes_across ? at % kColumns : at / 16;
-        const int row = top + down, column = left + across;
-        if (row >= epilogue.m || column >= epilogue.n) continue;
-        *reinterpret_cast<Out*>(out.data + part.batch * out.batch_stride + row * out.row_stride +
-                                column * out.column_stride) =
-            *reinterpret_cast<const Out*>(box + down * kSliceBytes +
-                                          (across * int{sizeof(Out)} ^ down % 8 * 16));
+      for (int across = goes_across ? lane : lane / 16; across < columns;
+           across += goes_across ? 32 : 2) {
+        char* to = corner + (left + across) * out.column_stride;
+        KS_UNROLL_BY(4)
+        for (int down = first_row; down < last_row; ++down, to += out.row_stride) {
+          *reinterpret_cast<Out*>(to) = *reinterpret_cast<const Out*>(
+              box + down * kSliceBytes + (across * int{sizeof(Out)} ^ (down & 7) * 16));
+        }
       }
     }
   }

@@ -9,6 +9,7 @@
 
 #include <type_traits>
 
+#include "activation.cuh"
 #include "params.h"
 
 namespace ks::mm {
@@ -19,8 +20,6 @@ struct alignas(8) Complex {
   float re;
   float im;
 };
-
-enum class Activation { kNone, kRelu, kGelu, kSilu };
 
 // An operand of this type is the high or the low byte of an i16, and each launch says which.
 struct EitherByte {};
@@ -38,7 +37,7 @@ template <class Element>
 using AtomElement =
     std::conditional_t<std::is_same_v<Element, FastE4m3>, cutlass::float_e4m3_t, Element>;
 
-template <class A, class B, class Total, class Out, Activation Function = Activation::kNone>
+template <class A, class B, class Total, class Out, class Function = activation::None>
 struct Types {
   using ElementA = A;
   using ElementB = B;
@@ -49,19 +48,35 @@ struct Types {
   using Value = std::conditional_t<std::is_same_v<Sum, std::int32_t> && !std::is_same_v<Out, Sum>,
                                    float, Sum>;
   using Bias = std::conditional_t<sizeof(Out) == 1, Value, Out>;
-  static constexpr Activation kActivation = Function;
+  using Activation = Function;
 };
 
-// A transposed operand is contiguous along M or N instead of K.
-template <class Elements, int M, int N, int Stages, int Cluster = 1, bool TransposedA = false,
-          bool TransposedB = false>
+// These dtypes are multiplied without tensor cores.
+template <class Element>
+constexpr bool kIsPlain = std::is_same_v<Element, float> || std::is_same_v<Element, Complex>;
+
+// Gives the lane whose place in mma.sync's fragments this thread takes. Shared memory serves a
+// warp's loads of 16 bytes twice as fast if lanes that differ only in bit 0, or only in bit 1, read
+// the same address. So without tensor cores, bit 0 chooses a row, and bits 1 and 2 a column.
+template <class Element>
+KS_DEVICE int fragment_lane() {
+  const int lane = threadIdx.x % 32;
+  return kIsPlain<Element> ? (lane & 24) | (lane & 1) << 2 | (lane >> 1 & 3) : lane;
+}
+
+// `Residents` blocks must fit in a multiprocessor's registers. A launch may use as few as
+// `Narrowest` columns of the tile. An operand that is loaded across K is called transposed.
+template <class Elements, int M, int N, int Stages, int Residents, int Cluster = 1,
+          int Narrowest = N, Major LoadedA = kAlongK, Major LoadedB = kAlongK>
 struct Config : Elements {
   static constexpr int kM = M;
   static constexpr int kN = N;
   static constexpr int kStages = Stages;
   static constexpr int kCluster = Cluster;
-  static constexpr bool kTransposedA = TransposedA;
-  static constexpr bool kTransposedB = TransposedB;
+  static constexpr int kNarrowest = Narrowest;
+  static constexpr int kResidents = Residents;
+  static constexpr Major kLoadedA = LoadedA;
+  static constexpr Major kLoadedB = LoadedB;
   // An i16 operand is split into two planes, one of its high bytes and one of its low bytes. A
   // fused kernel loads both planes into each stage.
   static constexpr bool kIsFused = std::is_same_v<typename Elements::ElementA, std::int16_t>;
@@ -69,10 +84,50 @@ struct Config : Elements {
   static constexpr int kPlaneBytes = (M + N) * kSliceBytes;
   static constexpr int kStageBytes = kPlanes * kPlaneBytes;
   // The tensor cores add into `kSets` accumulators for each sum. A fused kernel has three, one for
-  // each power of 256 in terms.cuh.
+  // each power of 256 in terms.cuh. `plain_product` explains why it has two, where
+  // the registers allow.
   using Accumulator = std::conditional_t<std::is_integral_v<typename Elements::Sum>, std::int32_t,
                                          typename Elements::Sum>;
-  static constexpr int kSets = kIsFused ? 3 : 1;
+  static constexpr int kSets =
+      kIsFused                                                                           ? 3
+      : kIsPlain<typename Elements::ElementA> && M * N * sizeof(Accumulator) <= 64 << 10 ? 2
+                                                                                         : 1;
 };
+
+// Says whether the two warpgroups of a Hopper block take whole tiles in turn. The planner's
+// `Target::takes_turns` must agree. Warpgroups that promote e4m3 sums share any tile that they can,
+// since each must wait for its products, and the other then keeps the tensor cores busy.
+template <class Config>
+constexpr bool kHasTurns =
+    (Config::kM * Config::kN == 128 * 128 || Config::kM * Config::kN == 128 * 192) &&
+    !Config::kIsFused && sizeof(typename Config::Sum) == 4 &&
+    !(kIsPromoted<typename Config::ElementA> && Config::kM > 64);
+
+// Gives how many blocks, one above the other, share their loads of B.
+template <class Config>
+KS_DEVICE int count_pairs(const Params& params) {
+  return Config::kCluster > 1 && params.pairs > 1 ? 2 : 1;
+}
+
+// Gives the ranks in its cluster of this block and its partner, as a mask.
+KS_DEVICE std::uint16_t pair_mask() { return 3 << 2 * blockIdx.y; }
+
+// A is side 0, and B side 1.
+template <Major Loaded>
+KS_DEVICE bool is_transposed(const Params& params, int side) {
+  return Loaded == kEither ? params.transposed >> side & 1 : Loaded == kAcrossK;
+}
+
+// Calls `use` with whether a side is transposed, as a type, since wgmma needs a constant.
+template <Major Loaded, class Use>
+KS_DEVICE void with_layout(const Params& params, int side, Use use) {
+  if constexpr (Loaded != kEither) {
+    use(std::bool_constant<Loaded == kAcrossK>{});
+  } else if (is_transposed<Loaded>(params, side)) {
+    use(std::true_type{});
+  } else {
+    use(std::false_type{});
+  }
+}
 
 }  // namespace ks::mm

@@ -24,8 +24,7 @@ struct Fragment {
   int first_column;
 
   // Gives this thread's fragment, from the row and the column at which its warp starts.
-  static KS_DEVICE Fragment at(int batch, int row, int column) {
-    const int lane = threadIdx.x % 32;
+  static KS_DEVICE Fragment at(int batch, int row, int column, int lane = threadIdx.x % 32) {
     return {batch, row + lane / 4, column + lane % 4 * 2};
   }
 
@@ -92,6 +91,8 @@ template <class T>
 KS_DEVICE void hide_from_optimizer(T*& address) {
   asm volatile("" : "+l"(address));
 }
+
+KS_DEVICE void hide_from_optimizer(int& value) { asm volatile("" : "+r"(value)); }
 
 // A run is the columns that `add_c` loads together. It divides the fragment's columns, and is made
 // of whole pairs.
@@ -183,18 +184,19 @@ KS_DEVICE void finish(const Epilogue& epilogue, const Part& part, Sums& sums, Va
     combine_vector<typename Config::Bias>(epilogue, part, values, epilogue.bias, Value{},
                                           [](Value value, Value bias) { return add(value, bias); });
   }
-  each([](auto, Value& value) { value = activate<Config::kActivation>(value); });
+  each([](auto, Value& value) { value = typename Config::Activation{}(value); });
 }
 
-// Stores a fragment straight from the registers, which works for any strides.
+// Stores a fragment straight from the registers, which works for any strides. It stores no column
+// from `end` on.
 template <class Config, bool InPairs, class Part, class Values>
-KS_DEVICE void store(const Epilogue& epilogue, const Part& part, Values& values) {
+KS_DEVICE void store(const Epilogue& epilogue, const Part& part, int end, Values& values) {
   using Out = typename Config::Output;
   const std::int64_t step = InPairs ? sizeof(Out) : epilogue.out.column_stride;
   KS_UNROLL
   for (int row = 0; row < Part::kRows; ++row) {
     char* line = line_of(epilogue, part, epilogue.out, row) + part.first_column * step;
-    const int room = part.row(row) < epilogue.m ? epilogue.n - part.first_column : 0;
+    const int room = part.row(row) < epilogue.m ? end - part.first_column : 0;
     KS_UNROLL
     for (int column = 0; column < Part::kColumns; column += 2) {
       const Pair<Out> pair =

@@ -53,9 +53,10 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
                       code_of("xor")})) {
     return fail(KS_INVALID_ARGUMENT, "`op` must be the code of mul, tf32, fast_accum, and or xor");
   }
-  if (!is_one_of(activation,
-                 {code_of("none"), code_of("relu"), code_of("gelu"), code_of("silu")})) {
-    return fail(KS_INVALID_ARGUMENT, "`activation` must be the code of none, relu, gelu or silu");
+  if (!is_one_of(activation, {code_of("none"), code_of("relu"), code_of("gelu"),
+                              code_of("gelu_tanh"), code_of("silu"), code_of("expr")})) {
+    return fail(KS_INVALID_ARGUMENT,
+                "`activation` must be the code of none, relu, gelu, gelu_tanh, silu or expr");
   }
   if (!is_one_of(a,
                  {KS_F16, KS_BF16, KS_F32, KS_F64, KS_CF32, KS_I16, KS_I8, KS_U8, KS_I4, KS_U4}) &&

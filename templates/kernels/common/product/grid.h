@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "../../early_start.h"
 #include "launch.h"
 #include "rows.h"
 
@@ -10,13 +11,27 @@ namespace ks::mm {
 
 // Gives at least the blocks of one cluster, so that a call can be planned even without a GPU.
 inline int count_multiprocessors(const Device& device) {
-  constexpr int kLargestCluster = 2;
-  return std::max(device.multiprocessors, kLargestCluster);
+  constexpr int kPair = 2;
+  return std::max(device.multiprocessors, kPair);
+}
+
+// Says how one launch lays a kernel's blocks over the output and the GPU.
+struct Spread {
+  int width;          // A block uses this many columns of its tile.
+  int pairs;          // This many blocks of a cluster, one above the other, share their loads of B.
+  int splits = 1;     // This many blocks of a cluster divide a tile's K.
+  int residents = 1;  // This many blocks share a multiprocessor, and so each has fewer stages.
+
+  static Spread whole(const Detail& detail) { return {detail.n, detail.cluster}; }
+};
+
+inline std::int64_t count_tiles(const Rows& result, const Detail& detail, const Spread& spread) {
+  return result.batches * ceil_div(result.length, spread.width) *
+         round_up(ceil_div(result.count, detail.m), spread.pairs);
 }
 
 inline std::int64_t count_tiles(const Rows& result, const Detail& detail) {
-  return result.batches * ceil_div(result.length, detail.n) *
-         round_up(ceil_div(result.count, detail.m), detail.cluster);
+  return count_tiles(result, detail, Spread::whole(detail));
 }
 
 // Estimates the clock cycles of `tiles` tiles that each sum `slices` slices. The tiles run in
@@ -31,42 +46,41 @@ inline double estimate_tiles(std::int64_t tiles, std::int64_t slices, const Deta
   return detail.cost.strategy_factor * cycles;
 }
 
-// Gives the height of a band of the `Schedule`, in rows of the output, which is `across` tiles
-// wide. All the numbers here were tuned on Hopper.
-inline int count_band_rows(const Detail& detail, std::int64_t across) {
-  // One round of blocks spans a convolution's output of up to this many tiles anyway. Its bands are
-  // only two clusters high, so that neighbouring blocks share their inputs.
-  constexpr int kNarrowOutputTiles = 16, kNarrowBandClusters = 2;
-  if (detail.traits & kHopper && detail.traits & kConvolves && across <= kNarrowOutputTiles)
-    return kNarrowBandClusters * detail.m * detail.cluster;
-
-  // The 128×128 tile loads the most bytes for each product, and on 16 bits it is faster in low
-  // bands.
-  constexpr int kBandRows = 1024, kLowBandRows = 512;
-  // On 8 bits, low bands help only where they let one round of blocks span the output and the usual
-  // bands do not. That makes an i8 GEMM of 4096³ about 6% faster on an H100.
-  constexpr int kTilesSpannedByBand = 16, kTilesSpannedByLowBand = 32;
-  const bool is_load_heavy = detail.m == 128 && detail.n == 128 && detail.cluster == 2;
-  const bool only_low_band_spans = kTilesSpannedByBand < across && across <= kTilesSpannedByLowBand;
-  const bool low_band_helps = detail.bits == 16 || (detail.bits == 8 && only_low_band_spans);
-  return is_load_heavy && low_band_helps ? kLowBandRows : kBandRows;
+// Gives the height of a band of the `Schedule`, in clusters of `height` rows. The output is `down`
+// of them high, and `across` tiles of `width` columns wide.
+inline int count_band_clusters(std::int64_t down, std::int64_t across, int height, int width,
+                               std::int64_t slices, int clusters) {
+  // Where one round of blocks spans the output anyway, low bands let neighbouring blocks share
+  // their operands.
+  constexpr int kLowBand = 2;
+  if (kLowBand * across <= clusters) return std::min<std::int64_t>(kLowBand, down);
+  // Otherwise a band of A must stay in L2 while B streams past it. Narrow tiles load A more often,
+  // so their band gets less room. These figures were tuned on Hopper.
+  constexpr int kBandBytesPerColumn = 64 << 10, kLeastRows = 512, kMostRows = 1024;
+  const std::int64_t fitting = kBandBytesPerColumn / kSliceBytes * width / (slices + !slices);
+  const std::int64_t wanted = std::clamp<std::int64_t>(fitting, kLeastRows, kMostRows) / height;
+  // B is read once for each band, so none is lower than the others.
+  return ceil_div(down, std::max<std::int64_t>(down / wanted, 1));
 }
 
-inline ks_status plan_schedule(const Rows& result, const Detail& detail, Schedule& schedule) {
-  const int height = detail.m * detail.cluster;
+// Sets the schedule of `params`, which has its slices.
+inline ks_status plan_schedule(const Rows& result, const Detail& detail, const Spread& spread,
+                               int multiprocessors, Params& params) {
+  const int height = detail.m * spread.pairs;
   const std::int64_t down = ceil_div(result.count, height),
-                     across = ceil_div(result.length, detail.n);
+                     across = ceil_div(result.length, spread.width);
   if (down * across * result.batches > INT32_MAX) {
     return fail(KS_INVALID_SHAPE, "`out` has over 2^31 tiles; split the call");
   }
-  const std::uint32_t band = std::min<std::int64_t>(count_band_rows(detail, across) / height, down);
+  const std::uint32_t band = count_band_clusters(down, across, height, spread.width, params.slices,
+                                                 multiprocessors / spread.pairs);
   const std::uint32_t last_band = (down - 1) / band;
-  schedule = {static_cast<std::uint32_t>(down * across * result.batches),
-              Divisor::of(down * across),
-              Divisor::of(band * across),
-              Divisor::of(band),
-              Divisor::of(down - last_band * band),
-              last_band};
+  params.schedule = {static_cast<std::uint32_t>(down * across * result.batches),
+                     Divisor::of(down * across),
+                     Divisor::of(band * across),
+                     Divisor::of(band),
+                     Divisor::of(down - last_band * band),
+                     last_band};
   return KS_OK;
 }
 
@@ -102,31 +116,58 @@ inline ks_status load_kernel(const Choice& choice, const Detail& detail) {
   return error == cudaSuccess ? KS_OK : cuda_failure("reserving shared memory", error);
 }
 
+inline int stage_bytes(const Detail& detail, int width, bool transposes_b) {
+  const int columns = round_up(width, transposes_b ? kTransposedRows : 1);
+  return (detail.m + columns) * kSliceBytes * (detail.traits & kFused ? 2 : 1);
+}
+
+// Gives the shared memory that each of `residents` Hopper blocks in a multiprocessor has.
+inline int shared_bytes_of(const Detail& detail, int residents) {
+  // Hopper's multiprocessor has this much, and CUDA takes some for each block.
+  constexpr int kSharedBytes = 228 << 10, kReservedBytes = 1 << 10;
+  return std::min<int>(detail.shared_bytes, kSharedBytes / residents - kReservedBytes);
+}
+
+// Gives the part of that which is for the stages.
+inline int ring_bytes(const Detail& detail, int residents) {
+  const int others = detail.shared_bytes - detail.stages * stage_bytes(detail, detail.n, false);
+  return shared_bytes_of(detail, residents) - others;
+}
+
+inline int count_stages(const Detail& detail, const Spread& spread, bool transposes_b) {
+  const int fitting =
+      ring_bytes(detail, spread.residents) / stage_bytes(detail, spread.width, transposes_b);
+  return std::min(fitting, std::max<int>(detail.stages, kRingStages));
+}
+
 // Launches a main loop. A convolution's `params` are the start of its larger struct.
 inline ks_status launch_tiles(const Choice& choice, const Detail& detail, Params& params,
-                              ks_stream stream) {
-  std::uint32_t blocks = params.schedule.tiles;
+                              const Spread& spread, ks_stream stream) {
+  Launch launch{params.schedule.tiles, detail.threads, stream, detail.shared_bytes};
+  // An early start needs a single predecessor, which the `separate` strategy's launches lack.
+  launch.may_start_early = !(detail.traits & kSeparate);
   if (detail.traits & kHopper) {
-    const std::uint32_t clusters = count_multiprocessors(choice.device) / detail.cluster;
-    const std::int64_t rounds = ceil_div(blocks, clusters);
+    params.width = spread.width;
+    params.pairs = spread.pairs;
+    params.stage_bytes = stage_bytes(detail, spread.width, params.transposed & 2);
+    params.stages = count_stages(detail, spread, params.transposed & 2);
+    const std::uint32_t tiles = params.schedule.tiles;
+    const std::uint32_t room =
+        count_multiprocessors(choice.device) * spread.residents / spread.pairs;
+    const std::int64_t rounds = spread.splits > 1 ? 1 : ceil_div(tiles, room);
     // Hopper's blocks are persistent, and a launch has the fewest clusters that need no more
-    // rounds, since further ones would only draw power. A convolution of up to this many rounds
-    // gains more from a light last round, so it uses every cluster. The bound was tuned on Hopper.
+    // rounds, since further ones would only draw power. Blocks that share a multiprocessor, and a
+    // convolution of up to this many rounds, gain more from a light last round. The bound was tuned
+    // on Hopper.
     constexpr int kMostShortRounds = 4;
-    const bool uses_all_clusters =
-        detail.traits & kConvolves && 1 < rounds && rounds <= kMostShortRounds;
-    blocks = (uses_all_clusters ? clusters : ceil_div(blocks, rounds)) * detail.cluster;
+    const bool uses_all =
+        rounds > 1 &&
+        (spread.residents > 1 || (detail.traits & kConvolves && rounds <= kMostShortRounds));
+    launch.grid = dim3((uses_all ? room : ceil_div(tiles, rounds)) * spread.pairs, spread.splits);
+    launch.cluster = dim3(spread.pairs, spread.splits);
+    launch.shared_bytes = shared_bytes_of(detail, spread.residents);
   }
-  void* arguments[] = {&params};
-  cudaLaunchAttribute early_start{};
-  early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early_start.val.programmaticStreamSerializationAllowed = 1;
-  // A Hopper kernel may start while the stream's previous kernel ends. That needs a single
-  // predecessor, which the `separate` strategy's launches do not have.
-  const unsigned attributes = (detail.traits & (kHopper | kSeparate)) == kHopper ? 1 : 0;
-  const cudaLaunchConfig_t config{blocks, detail.threads, detail.shared_bytes,
-                                  stream, &early_start,   attributes};
-  const cudaError_t error = cudaLaunchKernelExC(&config, choice.instance->kernel, arguments);
+  const cudaError_t error = launch.run(*choice.instance, choice.device, &params);
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
 }
 

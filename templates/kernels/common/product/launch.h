@@ -3,6 +3,7 @@
 
 #include "../../record.h"
 #include "../../region.h"
+#include "params.h"
 
 namespace ks::mm {
 
@@ -12,13 +13,11 @@ struct Call {
   std::int32_t activation;
 };
 
-// Says along which axis an operand is contiguous.
-enum Major : std::uint8_t { kAlongK = 1, kAcrossK = 2, kEither = 3 };
-
 struct Side {
   // `select` gives this route only operands of this layout.
   Major served;
-  Major loaded;  // The kernel loads this layout, and an operand of any other is copied first.
+  // The kernel loads this layout, or both. An operand of any other is copied first.
+  Major loaded;
 };
 
 enum Trait : std::uint16_t {
@@ -56,7 +55,11 @@ struct Detail {
   std::uint8_t bits;    // The kernel loads elements of this size, which a copy may have widened.
   std::uint16_t value;  // The epilogue computes in this dtype, which alpha and beta also have.
   std::uint16_t m, n, cluster, threads;
+  // With all its stages, a block takes this much shared memory.
   std::uint32_t shared_bytes;
+  std::uint8_t stages;
+  std::uint16_t narrowest;  // A launch may use as few of the tile's columns as this.
+  std::uint8_t residents;   // A multiprocessor has the registers for this many blocks.
   Cost cost;
   // The direct kernel is preferred where a group's channels times its filters are at most this.
   // Tiled kernels leave it 0.

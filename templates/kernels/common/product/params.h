@@ -14,6 +14,19 @@ namespace ks::mm {
 constexpr int kSliceBytes = 128;
 // TMA and cp.async need each row of an operand to start at a multiple of this many bytes.
 constexpr int kAlignment = 16;
+// TMA loads an operand that is contiguous across K in boxes of this many of the tile's rows.
+constexpr int kTransposedRows = 64;
+// Narrower stages are smaller, so a kernel has barriers for at least this many.
+constexpr int kRingStages = 16;
+
+// Says along which axis an operand is contiguous.
+enum Major : std::uint8_t { kAlongK = 1, kAcrossK = 2, kEither = 3 };
+
+// A launch of a Hopper GEMM may use fewer columns of its tile, in steps of this many. A kernel has
+// a main loop for each width and layout, so one with several layouts has half the widths.
+KS_INLINE constexpr int width_step(Major a = kAlongK, Major b = kAlongK) {
+  return a == kEither || b == kEither ? 32 : 16;
+}
 
 // A matrix that the epilogue reads or writes. A stride is in bytes, and is 0 along a broadcast
 // axis.
@@ -86,16 +99,39 @@ struct alignas(64) TensorMap {
   std::uint64_t opaque[16];
 };
 
+// A long sum can be divided along K among blocks. The blocks of a cluster, which differ in
+// blockIdx.y, add their sums in shared memory. What a cluster, or a lone block, then has is a part.
+// Parts pass between launches through the workspace.
+struct Parts {
+  char* sums;
+  std::int64_t bytes;   // One part of the whole output takes this many bytes.
+  std::int32_t loads;   // This launch adds this many stored parts to its sums.
+  std::int32_t stores;  // This launch stores parts instead of outputs.
+  std::int32_t first_slice;
+  std::int32_t slices;  // One block sums this many slices.
+  Divisor groups;       // Each part takes this many of the schedule's batches.
+};
+
 struct Params {
-  TensorMap a_map;
-  TensorMap b_map;
-  TensorMap out_map;
+  // TMA is slow to fill rows with zeros. So the second map of a GEMM's operand loads only the rows
+  // that the last tile has.
+  TensorMap a_maps[2];
+  TensorMap b_maps[2];
+  // The second map clips each box at the end of its tile; see boxes.cuh.
+  TensorMap out_maps[2];
   Operand a;
   Operand b;
   std::int32_t k_bytes;
   std::int32_t slices;
-  std::int32_t loaded_bytes;  // TMA loads this many bytes into each stage.
   std::int32_t stores_by_map;
+  // The rest of this group describes a launch of a Hopper kernel; `Spread` in grid.h explains it.
+  std::int32_t width;
+  std::int32_t pairs;
+  std::int32_t stages;
+  std::int32_t stage_bytes;
+  std::int32_t transposed;    // Bit 0 is set if A is loaded across K, and bit 1 if B is.
+  std::int32_t encoded_maps;  // This has a bit for each of the six maps that is in use.
+  Parts parts;
   Schedule schedule;
   Epilogue epilogue;
 };

@@ -93,13 +93,24 @@ inline ks_status encode(const Rows& rows, int unit, bool rounds, int box_rows, T
       .encode(box_rows, map);
 }
 
-inline ks_status encode_result(const Rows& result, Params& params) {
-  // Each warp stores boxes of this many rows; see boxes.cuh.
+// Encodes the maps by which tiles of `width` columns are stored, as boxes.cuh explains.
+inline ks_status encode_result(const Rows& result, int width, Params& params) {
   constexpr int kBoxRows = 16;
   // TMA stores whole runs of 16 bytes, which would overrun a row that ends within one.
   params.stores_by_map = result.is_loadable() && result.row_bytes() % kAlignment == 0;
   if (!params.stores_by_map) return KS_OK;
-  return encode(result, result.bits / 8, false, kBoxRows, params.out_map);
+  const int unit = result.bits / 8;
+  const auto encode_tiles = [&](std::int64_t columns, TensorMap& map) {
+    return Mapped(result.data, unit, false, columns * unit)
+        .then(result.count, result.row_stride / 8)
+        .then(result.batches, result.batch_stride / 8)
+        .then(result.length / columns, columns * unit)
+        .encode(kBoxRows, map);
+  };
+  KS_TRY(encode_tiles(result.length, params.out_maps[0]));
+  const bool clips = width * unit % kSliceBytes != 0 && width < result.length;
+  params.encoded_maps |= (1 | clips << 1) << 4;
+  return clips ? encode_tiles(width, params.out_maps[1]) : KS_OK;
 }
 
 }  // namespace ks::mm

@@ -5,7 +5,7 @@
 // x·w = 65536·(high·high) + 256·(high·low + low·high) + low·low.
 #pragma once
 
-#include "config.cuh"
+#include "arithmetic.cuh"
 
 namespace ks::mm {
 
@@ -55,6 +55,8 @@ KS_DEVICE void recombine(int low_bytes, const Sets& sets, Sum (&sums)[Blocks][Le
                         shifted(sets[2][block][at], 0);
     } else if constexpr (std::is_same_v<typename Config::ElementA, EitherByte>) {
       sums[block][at] = shifted(sets[0][block][at], 16 - 8 * (low_bytes % 2 + low_bytes / 2));
+    } else if constexpr (Config::kSets == 2) {
+      sums[block][at] = add(sets[0][block][at], sets[1][block][at]);
     } else {
       sums[block][at] = sets[0][block][at];
     }

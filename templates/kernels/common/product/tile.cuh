@@ -1,7 +1,7 @@
 // The tile that a main loop is working on.
 //
 // The main loops serve every family whose work is a matrix product. Each loop takes a `Source`,
-// which loads the stages and says how the sums are divided among launches.
+// which loads the stages.
 #pragma once
 
 #include "params.h"
@@ -13,26 +13,35 @@ struct Tile {
   int batch;
   int row;
   int column;
+  int across;  // This many tiles lie to the left.
   int first_slice;
   int slices;
+
+  // `batch` is the schedule's, which counts the parts too.
+  static KS_DEVICE Tile locate(const Params& params, std::uint32_t index, std::uint32_t batch,
+                               int row, int across, int width) {
+    const Parts& parts = params.parts;
+    const int group = parts.groups.split(batch);
+    const int first = parts.first_slice + (batch * gridDim.y + blockIdx.y) * parts.slices;
+    return {index,
+            group,
+            row,
+            across * width,
+            across,
+            first,
+            max(min(parts.slices, params.slices - first), 0)};
+  }
 };
 
-// The base of a `Source` that never divides a tile's sums into parts.
-struct WholeSums {
+// A `Source` says how a Hopper kernel's sums may be divided along K: never, among launches, or
+// also among the blocks of a cluster.
+enum class Dividing { kNever, kByLaunches, kAlways };
+
+// The base of a GEMM's `Source`.
+struct Matrices {
   using Params = mm::Params;
 
-  static KS_DEVICE Tile locate(const Params& params, std::uint32_t index, int batch, int row,
-                               int column) {
-    return {index, batch, row, column, 0, params.slices};
-  }
-
   static KS_DEVICE int low_bytes(const Params&) { return 0; }
-
-  // Gives whether the sums are complete, so that the epilogue should run.
-  template <int Threads, class Sums>
-  static KS_DEVICE bool combine_parts(const Params&, const Tile&, int, Sums&) {
-    return true;
-  }
 };
 
 }  // namespace ks::mm

@@ -87,31 +87,37 @@ KS_DEVICE void tensor_product(const char* a, const char* b, Sum (&sums)[Blocks][
   }
 }
 
+// A sum may take its terms in any order that A and B share. In this one, the lanes of a row read
+// chunks that lie four apart, which leaves no bank conflict.
 template <int Blocks, int Groups>
 KS_DEVICE void double_product(const char* a, const char* b, double (&sums)[Blocks][4 * Groups]) {
   const int lane = threadIdx.x % 32;
   KS_UNROLL
-  for (int chunk = 0; chunk < 8; chunk += 2) {
-    const auto load = [&](const char* rows, int eighth) {
-      const char* from = chunk_at(rows, lane / 4, chunk + lane % 4 / 2) + lane % 2 * sizeof(double);
-      return *reinterpret_cast<const double*>(from + eighth * 8 * kSliceBytes);
+  for (int chunk = 0; chunk < 4; chunk += 2) {
+    const auto load = [&](const char* rows, int eighth, int next) {
+      const char* from = chunk_at(rows, lane / 4, chunk + next + lane % 4 / 2 * 4);
+      return reinterpret_cast<const double*>(from + eighth * 8 * kSliceBytes)[lane % 2];
     };
     KS_UNROLL
     for (int at = 0; at < Blocks * Groups; ++at) {
       const int block = at / Groups, group = at % Groups;
-      const double upper = load(a, 2 * block), lower = load(a, 2 * block + 1),
-                   right = load(b, group);
+      const double x[] = {load(a, 2 * block, 0), load(a, 2 * block + 1, 0), load(a, 2 * block, 1),
+                          load(a, 2 * block + 1, 1)};
+      const double y[] = {load(b, group, 0), load(b, group, 1)};
       double* d = &sums[block][4 * group];
 #if __CUDA_ARCH__ >= 900
-      // Hopper runs the m8n8k4 shape at half the rate of this one. It is written as PTX because
-      // CUTLASS keeps its atom in the header of the wgmma atoms.
-      asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, "
-          "%1, %2, %3};"
+      // This is written as PTX because CUTLASS keeps its atom in the header of the wgmma atoms.
+      asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+          "{%8, %9}, {%0, %1, %2, %3};"
           : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
-          : "d"(upper), "d"(lower), "d"(right));
+          : "d"(x[0]), "d"(x[1]), "d"(x[2]), "d"(x[3]), "d"(y[0]), "d"(y[1]));
 #else
-      cute::SM80_8x8x4_F64F64F64F64_TN::fma(d[0], d[1], upper, right, d[0], d[1]);
-      cute::SM80_8x8x4_F64F64F64F64_TN::fma(d[2], d[3], lower, right, d[2], d[3]);
+      KS_UNROLL
+      for (int step = 0; step < 4; ++step) {
+        double* const pair = d + step % 2 * 2;
+        cute::SM80_8x8x4_F64F64F64F64_TN::fma(pair[0], pair[1], x[step], y[step / 2], pair[0],
+                                              pair[1]);
+      }
 #endif
     }
   }
@@ -119,43 +125,53 @@ KS_DEVICE void double_product(const char* a, const char* b, double (&sums)[Block
 
 // Multiplies without tensor cores. Each thread holds the same sums as with mma.sync, so that the
 // epilogue is the same.
-template <int Blocks, int Groups, class Sum>
-KS_DEVICE void plain_product(const char* a, const char* b, Sum (&sums)[Blocks][4 * Groups]) {
-  struct alignas(16) Chunk {
-    Sum elements[16 / sizeof(Sum)];
-  };
-  const int lane = threadIdx.x % 32;
-  KS_UNROLL_BY(2)
+//
+// A load of 16 bytes puts even and odd words in different banks of registers, and a product waits
+// if it reads two registers of one bank. So each bank's products have sums of their own.
+template <int Blocks, int Groups, class Sum, int Sets>
+KS_DEVICE void plain_product(const char* a, const char* b, Sum (&sums)[Sets][Blocks][4 * Groups]) {
+  const int lane = fragment_lane<Sum>();
+  // In an unrolled loop, ptxas moves the sums between banks.
+  KS_NO_UNROLL
   for (int chunk = 0; chunk < 8; ++chunk) {
     const auto load = [&](const char* rows, int row, int eighth) {
-      return *reinterpret_cast<const Chunk*>(chunk_at(rows, row, chunk) + eighth * 8 * kSliceBytes);
+      return *reinterpret_cast<const float4*>(chunk_at(rows, row, chunk) +
+                                              eighth * 8 * kSliceBytes);
     };
-    Chunk left[2 * Blocks];
+    float4 left[2 * Blocks];
     KS_UNROLL
     for (int half = 0; half < 2 * Blocks; ++half) left[half] = load(a, lane / 4, half);
     KS_UNROLL
     for (int column = 0; column < 2 * Groups; ++column) {
-      const Chunk right = load(b, lane % 4 * 2 + column % 2, column / 2);
+      const float4 right = load(b, lane % 4 * 2 + column % 2, column / 2);
       KS_UNROLL
-      for (int at = 0; at < 2 * Blocks * int(16 / sizeof(Sum)); ++at) {
-        const int half = at % (2 * Blocks), k = at / (2 * Blocks);
-        Sum& sum = sums[half / 2][column / 2 * 4 + half % 2 * 2 + column % 2];
-        sum = multiply_add(left[half].elements[k], right.elements[k], sum);
+      for (int at = 0; at < 2 * Blocks * 4; ++at) {
+        const int step = at % (2 * Blocks), word = at / (2 * Blocks);
+        const int half = word % 2 ? 2 * Blocks - 1 - step : step;
+        const int cell = column / 2 * 4 + half % 2 * 2 + column % 2;
+        const float *x = &left[half].x, y = (&right.x)[word];
+        Sum& sum = sums[word % Sets][half / 2][cell];
+        if constexpr (std::is_same_v<Sum, float>) {
+          sum = fmaf(x[word], y, sum);
+        } else {
+          sum.re = fmaf(word % 2 ? -x[word] : x[word], y, sum.re);
+          sum.im = fmaf(x[word ^ 1], y, sum.im);
+        }
       }
     }
   }
 }
 
 // `a` and `b` point to the warp's first rows in a stage.
-template <class Term, int Blocks, int Groups, class Sums>
-KS_DEVICE void warp_product(const char* a, const char* b, Sums& sums) {
+template <class Term, int Blocks, int Groups, class Sets>
+KS_DEVICE void warp_product(const char* a, const char* b, Sets& sets) {
   using A = typename Term::ElementA;
   if constexpr (std::is_same_v<A, double>) {
-    double_product<Blocks, Groups>(a, b, sums);
-  } else if constexpr (std::is_same_v<A, float> || std::is_same_v<A, Complex>) {
-    plain_product<Blocks, Groups>(a, b, sums);
+    double_product<Blocks, Groups>(a, b, sets[0]);
+  } else if constexpr (kIsPlain<A>) {
+    plain_product<Blocks, Groups>(a, b, sets);
   } else {
-    tensor_product<Term, Blocks, Groups>(a, b, sums);
+    tensor_product<Term, Blocks, Groups>(a, b, sets[Term::kSet]);
   }
 }
 

@@ -5,7 +5,7 @@ use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned, example, suggest};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
-use kernsmith_spec::wording;
+use kernsmith_spec::{Kernel, wording};
 
 use super::tile_axes::{count, shape};
 use super::tiles::{LIMITED, OLDEST_SM};
@@ -88,7 +88,13 @@ pub fn among<T: Copy + PartialEq>(
     Err(Diagnostic::error(written.span, message, SPLIT))
 }
 
-pub fn product(family: &ProductFamily, row: &Row, written: &Spanned<Value>) -> Result<Product> {
+/// `activation::attach` adds the expression.
+pub fn product(
+    family: &ProductFamily,
+    kernel: &Kernel,
+    row: &Row,
+    written: &Spanned<Value>,
+) -> Result<Product> {
     let a = input(family, written)?;
     let subject = format!("{} of {a}", family.noun);
     let mut partners = partners(a);
@@ -103,8 +109,17 @@ pub fn product(family: &ProductFamily, row: &Row, written: &Spanned<Value>) -> R
     )?;
     let read = |it: &Spanned<Value>| named("activation", it, &Activation::ALL);
     let subject = format!("{} to {out}", family.noun);
-    let activation =
-        among((row, "activation"), read, Activation::name, (&subject, Activation::of(out)))?;
+    let allowed = Activation::of(out);
+    let activation = match &kernel.expr {
+        Some(_) if row.get("activation").is_none() && allowed.contains(&Activation::Expr) => {
+            Activation::Expr
+        }
+        Some(expr) if row.get("activation").is_none() => {
+            let message = format!("{subject} takes no `expr`, which computes in f32 or f64");
+            return Err(Diagnostic::error(expr.span, message, SPLIT));
+        }
+        _ => among((row, "activation"), read, Activation::name, (&subject, &allowed))?,
+    };
     let layout =
         |axis| row.get(axis).map_or(Ok(Layout::Any), |it| named("layout", it, &Layout::ALL));
     let strategy = match row.get("strategy") {
@@ -116,7 +131,16 @@ pub fn product(family: &ProductFamily, row: &Row, written: &Spanned<Value>) -> R
         None => (a == Dtype::I16).then_some(Strategy::ALL[0].1),
     };
     row.archs.iter().try_for_each(|arch| check_arch(family, a, *arch, written.span))?;
-    Ok(Product { op, activation, a, b, out, layouts: [layout("a")?, layout("b")?], strategy })
+    Ok(Product {
+        op,
+        activation,
+        expression: None,
+        a,
+        b,
+        out,
+        layouts: [layout("a")?, layout("b")?],
+        strategy,
+    })
 }
 
 fn check_arch(family: &ProductFamily, dtype: Dtype, arch: Arch, span: Span) -> Result<()> {

@@ -17,7 +17,8 @@ use kernsmith_spec::dtype::Dtype;
 use super::axes::{self, ProductFamily, Result};
 use super::tile_axes::Wanted;
 use super::tiles::{Target, Tile};
-use super::{Activation, Op, Product, instance, tile_axes};
+use super::{Activation, Op, Product, activation, instance, tile_axes};
+use crate::common::matrix;
 
 /// Returns the keys that choose a route. Each family adds two of its `own`.
 pub fn keys(own: [(&str, KeyKind); 2]) -> Vec<Key> {
@@ -73,19 +74,24 @@ pub fn tiled_rows<'r>(
     Ok(lowered_rows)
 }
 
+/// Reads each row's product, and lowers the row with it.
 pub fn lower_rows<'r>(
+    family: &ProductFamily,
+    lowering: &mut Lowering,
+    kernel: &Kernel,
     rows: &'r Rows,
-    lower_row: impl Fn(&'r Row) -> Result<Vec<LoweredRow<'r>>>,
+    lower_row: impl Fn(&'r Row, Product) -> Result<Vec<LoweredRow<'r>>>,
     diagnostics: &mut Diagnostics,
 ) -> Vec<LoweredRow<'r>> {
-    let mut lowered_rows = Vec::new();
-    for row in &rows.kept {
-        match lower_row(row) {
-            Ok(own) => lowered_rows.extend(own),
-            Err(error) => diagnostics.push_once(error),
-        }
-    }
-    lowered_rows
+    matrix::refuse_keys(kernel, &["identity"], family.noun, diagnostics);
+    activation::check_keys(kernel, diagnostics);
+    let lower = |row: &'r Row| {
+        let product = axes::product(family, kernel, row, row.get("dtype")?);
+        let product = product.map_err(|error| diagnostics.push_once(error)).ok()?;
+        let product = activation::attach(product, (kernel, rows, row), lowering, diagnostics)?;
+        lower_row(row, product).map_err(|error| diagnostics.push_once(error)).ok()
+    };
+    rows.kept.iter().filter_map(lower).flatten().collect()
 }
 
 /// Lets messages name the ops, the activations, the tiles, and the family's `own` words.
@@ -121,7 +127,12 @@ pub fn declared(family: &ProductFamily, kernel: &Kernel, rows: &Rows) -> Vec<Dty
 
 /// Returns the signature of a product of the inputs `factors`, with the terms of the epilogue after
 /// them.
-pub fn signature(factors: [&str; 2], input_dtypes: Vec<Dtype>, pack: Extra) -> Signature {
+pub fn signature(
+    kernel: &Kernel,
+    factors: [&str; 2],
+    input_dtypes: Vec<Dtype>,
+    pack: Extra,
+) -> Signature {
     let args = vec![
         Arg::output("out", Output::ChosenDtype),
         Arg::input(factors[0], Accepts::TensorOrPacked),
@@ -141,7 +152,11 @@ pub fn signature(factors: [&str; 2], input_dtypes: Vec<Dtype>, pack: Extra) -> S
         has_workspace: true,
         param_defaults: vec![
             ParamDefault { param: "op", word: "mul", by_dtype: &[] },
-            ParamDefault { param: "activation", word: "none", by_dtype: &[] },
+            ParamDefault {
+                param: "activation",
+                word: Activation::default_of(kernel).name(),
+                by_dtype: &[],
+            },
         ],
         extras: vec![pack],
         handwritten: Handwritten {

@@ -6,7 +6,7 @@ use kernsmith_spec::Requirement;
 use kernsmith_spec::dtype::Dtype;
 
 use super::cost::Cost;
-use super::tiles::{Engine, Target, Tile};
+use super::tiles::{Engine, Major, Target, Tile};
 use super::{Activation, Layout, Op, Product, Strategy};
 use crate::common::instantiation;
 
@@ -54,14 +54,19 @@ pub fn types_name(product: &Product, [a, b]: [Dtype; 2]) -> String {
         Some("to").filter(|_| product.out != a),
         Some(product.out.name()).filter(|_| product.out != a),
         Some(product.activation.name()).filter(|_| product.activation != Activation::None),
+        product.expression.as_ref().map(|it| &*it.functor),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("_")
 }
 
 /// Gives the C++ of the product's `ks::mm::Types`.
 pub fn types(product: &Product, [a, b]: [&str; 2]) -> String {
-    let (sum, out, activation) = (element(product.sum()), element(product.out), product.activation);
-    format!("Types<{a}, {b}, {sum}, {out}, Activation::k{activation:?}>")
+    let (sum, out) = (element(product.sum()), element(product.out));
+    let activation = match &product.expression {
+        Some(expression) => format!("fused::{}", expression.functor),
+        None => format!("activation::{:?}", product.activation),
+    };
+    format!("Types<{a}, {b}, {sum}, {out}, {activation}>")
 }
 
 /// `parameters` names the struct that the kernel takes, within the namespace `ks`.
@@ -72,29 +77,47 @@ pub fn kernel(cpp: String, parameters: &str, stem: String, header: &'static str)
 
 /// Declares the kernel's template argument as a struct that derives from `base`, which keeps the
 /// mangled name short. `name` must therefore tell all instances apart.
-pub fn configured(kernel: Instantiation, name: &str, base: &str, cost: u32) -> Instantiation {
+pub fn configured(
+    mut kernel: Instantiation,
+    product: &Product,
+    name: &str,
+    base: &str,
+    cost: u32,
+) -> Instantiation {
     let config =
         format!("namespace ks::mm {{\nstruct {name}\n    : {base} {{}};\n}}  // namespace ks::mm");
+    let functor = product.expression.as_ref().map(|it| it.definition.clone());
+    if functor.is_some() {
+        kernel.headers.extend(["common/elements/functor.cuh", "common/elements/math.cuh"]);
+    }
     Instantiation {
         context: Context { requires: [Requirement::Cutlass].into(), ..Context::default() }.into(),
-        support: vec![config.into()],
+        support: functor.into_iter().chain([config.into()]).collect(),
         cost,
         ..kernel
     }
 }
 
 pub fn tiled(product: &Product, target: &Target, tile: Tile) -> Instantiation {
-    let (Tile { m, n, stages, cluster }, [across_a, across_b]) = (tile, target.transposed);
+    let (Tile { m, n, stages, cluster }, [a, b]) = (tile, target.majors(tile.n));
+    let suffix = |major, across, either| match major {
+        Major::AlongK => "",
+        Major::AcrossK => across,
+        Major::Either => either,
+    };
     let name = format!(
-        "{}{}{}_{}",
+        "{}{}{}{}_{}",
+        if target.convolves { "conv_" } else { "" },
         types_name(product, target.loaded),
-        if across_a { "_acol" } else { "" },
-        if across_b { "_brow" } else { "" },
+        suffix(a, "_acol", "_aany"),
+        suffix(b, "_brow", "_bany"),
         shape_name(target, tile)
     );
     let types = types(product, target.loaded.map(|dtype| operand(dtype, product)));
+    let (residents, narrowest) = (target.residents(tile), target.narrowest(tile));
     let config = format!(
-        "Config<{types},\n             {m}, {n}, {stages}, {cluster}, {across_a}, {across_b}>"
+        "Config<{types},\n             \
+         {m}, {n}, {stages}, {residents}, {cluster}, {narrowest}, k{a:?}, k{b:?}>"
     );
     let (function, header) = match (target.convolves, target.engine) {
         (false, Engine::Hopper) => ("gemm_sm90", "gemm/hopper.cuh"),
@@ -102,10 +125,12 @@ pub fn tiled(product: &Product, target: &Target, tile: Tile) -> Instantiation {
         (true, Engine::Hopper) => ("conv_sm90", "common/correlation/hopper.cuh"),
         (true, Engine::Ampere) => ("conv_sm80", "common/correlation/ampere.cuh"),
     };
-    let (family, parameters) =
-        if target.convolves { ("conv", "cv::Params") } else { ("gemm", "mm::Params") };
+    let (stem, parameters) = match target.convolves {
+        true => (name.clone(), "cv::Params"),
+        false => (format!("gemm_{name}"), "mm::Params"),
+    };
     let cpp = format!("ks::{function}<ks::mm::{name}>");
-    configured(kernel(cpp, parameters, format!("{family}_{name}"), header), &name, &config, 16)
+    configured(kernel(cpp, parameters, stem, header), product, &name, &config, 16)
 }
 
 pub fn packer() -> Instantiation {
@@ -120,11 +145,13 @@ pub fn copier() -> Instantiation {
 
 /// Gives the initialiser of a tiled kernel's `ks::mm::Detail`.
 pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
-    let major = |is_across| if is_across { "ks::mm::kAcrossK" } else { "ks::mm::kAlongK" };
     let [a, b] = [0, 1].map(|side| {
-        let is_any = product.layouts[side] == Layout::Any;
-        let served = if is_any { "ks::mm::kEither" } else { major(product.is_across_k(side)) };
-        format!("{{{served}, {}}}", major(target.transposed[side]))
+        let served = match product.layouts[side] {
+            Layout::Any => Major::Either,
+            _ if product.is_across_k(side) => Major::AcrossK,
+            _ => Major::AlongK,
+        };
+        format!("{{ks::mm::k{served:?}, ks::mm::k{:?}}}", target.majors(tile.n)[side])
     });
     let traits = [
         (target.engine == Engine::Hopper, " | ks::mm::kHopper"),
@@ -138,12 +165,13 @@ pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
     let traits =
         traits + &target.strategy.map(|it| format!(" | ks::mm::k{it:?}")).unwrap_or_default();
     let (bits, value) = (target.bits(), names::dtype_constant(product.value()));
-    let Tile { m, n, cluster, .. } = tile;
+    let Tile { m, n, stages, cluster } = tile;
+    let (narrowest, residents) = (target.narrowest(tile), target.residents(tile).max(1));
     let (threads, shared) = (target.threads(tile), target.shared_bytes(tile));
     let cost = Cost::of(target, [m, n, cluster]).cpp();
     format!(
         "{{{{{a}, {b}}}, 0{traits}, {bits}, {value}, {m}, {n}, {cluster}, {threads}, {shared}, \
-         {cost}, 0}}"
+         {stages}, {narrowest}, {residents}, {cost}, 0}}"
     )
 }
 
@@ -151,5 +179,7 @@ pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
 /// tiles, and its blocks have `ks::cv::kDirectThreads` threads.
 pub fn direct_detail(product: &Product, largest_group: i64) -> String {
     let (bits, value) = (product.a.bits(), names::dtype_constant(product.value()));
-    format!("{{{{}}, ks::mm::kDirect, {bits}, {value}, 1, 1, 1, 256, 0, {{}}, {largest_group}}}")
+    format!(
+        "{{{{}}, ks::mm::kDirect, {bits}, {value}, 1, 1, 1, 256, 0, 0, 1, 1, {{}}, {largest_group}}}"
+    )
 }

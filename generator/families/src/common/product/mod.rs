@@ -1,6 +1,7 @@
 //! Describes the matrix product that GEMMs and convolutions share: what it computes, which dtypes
 //! go together, and the tiles that run it.
 
+pub(crate) mod activation;
 pub(crate) mod axes;
 #[cfg(feature = "check")]
 pub(crate) mod check;
@@ -10,7 +11,11 @@ pub(crate) mod instance;
 pub(crate) mod tile_axes;
 pub(crate) mod tiles;
 
+use std::sync::Arc;
+
 use kernsmith_spec::dtype::Dtype::{self, *};
+
+pub use self::activation::{Activation, Expression};
 
 /// The op says how two elements are multiplied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,14 +27,6 @@ pub enum Op {
     Xor,
     /// The tensor cores keep the whole sum of e4m3, in about 14 bits.
     FastAccum,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Activation {
-    None,
-    Relu,
-    Gelu,
-    Silu,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,10 +44,12 @@ pub enum Strategy {
     Separate,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Product {
     pub op: Op,
     pub activation: Activation,
+    /// The activation `expr` computes this.
+    pub expression: Option<Arc<Expression>>,
     pub a: Dtype,
     pub b: Dtype,
     pub out: Dtype,
@@ -81,27 +80,6 @@ impl Op {
 
     pub fn name(self) -> &'static str {
         Op::ALL[self as usize].0
-    }
-}
-
-impl Activation {
-    pub const ALL: [(&str, Activation); 4] = [
-        ("none", Activation::None),
-        ("relu", Activation::Relu),
-        ("gelu", Activation::Gelu),
-        ("silu", Activation::Silu),
-    ];
-
-    pub(crate) fn of(out: Dtype) -> &'static [Activation] {
-        match out {
-            Cf32 => &[Activation::None],
-            I16 | I32 | I64 => &[Activation::None, Activation::Relu],
-            _ => &[Activation::None, Activation::Relu, Activation::Gelu, Activation::Silu],
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        Activation::ALL[self as usize].0
     }
 }
 
@@ -177,13 +155,13 @@ impl Product {
     }
 
     /// Returns the same product on operands whose 4-bit elements have been widened to bytes.
-    pub(crate) fn widened(self) -> Product {
+    pub(crate) fn widened(&self) -> Product {
         let [a, b] = [self.a, self.b].map(|dtype| match dtype {
             I4 => I8,
             U4 => U8,
             other => other,
         });
-        Product { a, b, ..self }
+        Product { a, b, ..self.clone() }
     }
 
     /// Returns whether A, for side 0, or else B is contiguous along M or N instead of K.

@@ -78,7 +78,7 @@ pub fn tiles(
         let usual = target.usual_tile(shape, archs);
         Ok(Tile {
             stages: within("stages", usual.stages, 2, target.most_stages(shape, archs))?,
-            cluster: within("cluster", usual.cluster, 1, target.most_cluster(n))?,
+            cluster: within("cluster", usual.cluster, 1, target.most_cluster())?,
             ..usual
         })
     };
@@ -89,7 +89,7 @@ pub fn tiles(
         for tile in target.shapes().into_iter().filter_map(|shape| adjust(shape).ok()) {
             let clusters = match row.get("cluster") {
                 Some(_) => tile.cluster..=tile.cluster,
-                None => 1..=target.most_cluster(tile.n),
+                None => 1..=target.most_cluster(),
             };
             for_tuning.extend(clusters.map(|cluster| Tile { cluster, ..tile }));
         }

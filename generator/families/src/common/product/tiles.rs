@@ -4,7 +4,7 @@ use kernsmith_spec::arch::Arch;
 use kernsmith_spec::dtype::Dtype;
 
 use super::cost::estimate;
-use super::{Op, Product, Strategy};
+use super::{Layout, Op, Product, Strategy};
 
 pub const OLDEST_SM: u16 = 80;
 /// Only some architectures multiply these dtypes. Each comes with the first and the last that do.
@@ -17,6 +17,10 @@ const WIDENING_SM: u16 = 90;
 const PORTABLE_SHARED_BYTES: u32 = 99 * 1024;
 /// A main loop walks K in slices of this many bytes, whatever the dtype.
 pub(super) const SLICE_BYTES: i64 = 128;
+/// TMA loads an operand that lies across K in boxes of this many of a tile's rows.
+const TRANSPOSED_ROWS: i64 = 64;
+/// A Hopper block's barriers take this much shared memory, with the padding that aligns its stages.
+const BARRIER_BYTES: i64 = 1024;
 /// Two warpgroups take Hopper tiles of these areas in turn, which hides the epilogue.
 const TAKING_TURNS: [i64; 2] = [128 * 128, 128 * 192];
 
@@ -28,6 +32,14 @@ pub enum Engine {
     Hopper,
 }
 
+/// An operand is loaded along K, across it, or in whichever way it lies at each call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Major {
+    AlongK,
+    AcrossK,
+    Either,
+}
+
 /// The tiles that one main loop can take.
 struct Facts {
     heights: &'static [i64],
@@ -37,8 +49,8 @@ struct Facts {
     /// These bound m and n where a sum of i16 takes more than one register.
     largest_wide: [i64; 2],
     most_stages: i64,
-    /// Problems choose among these values of m, n and the cluster. A kernel without `problems` gets
-    /// the first that it can use.
+    /// Problems choose among these values of m, n and the cluster. A convolution without `problems`
+    /// gets the first that it can use.
     candidates: &'static [[i64; 3]],
 }
 
@@ -62,7 +74,7 @@ const HOPPER: Facts = Facts {
         [128, 192, 2],
         [128, 256, 2],
         [256, 64, 1],
-        [64, 128, 1],
+        [64, 128, 2],
         [64, 64, 1],
         [64, 32, 1],
     ],
@@ -85,8 +97,8 @@ pub struct Target {
     pub engine: Engine,
     /// The kernel loads A and B as these dtypes.
     pub loaded: [Dtype; 2],
-    /// The kernel loads these operands along M or N instead of K, as wgmma can for 16 bits.
-    pub transposed: [bool; 2],
+    /// Only wgmma on 16 bits can take an operand that lies across K.
+    majors: [Major; 2],
     pub strategy: Option<Strategy>,
     /// The kernel is a convolution kernel, which gathers its rows and can divide a sum among
     /// blocks. An i16 GEMM runs on one too.
@@ -105,12 +117,16 @@ impl Target {
     pub fn of(product: &Product, arch: Arch) -> (Target, Arch) {
         let has_wgmma = product.op == Op::Tf32 || product.a.bits() <= 16;
         let is_hopper = has_wgmma && arch.sm == 90 && (!arch.ptx || arch.suffix.is_some());
-        let loaded = if arch.sm >= WIDENING_SM { product.widened() } else { *product };
+        let loaded = if arch.sm >= WIDENING_SM { &product.widened() } else { product };
         let transposes = is_hopper && matches!(product.a, Dtype::F16 | Dtype::Bf16);
         let target = Target {
             engine: if is_hopper { Engine::Hopper } else { Engine::Ampere },
             loaded: [loaded.a, loaded.b],
-            transposed: [0, 1].map(|side| transposes && product.is_across_k(side)),
+            majors: [0, 1].map(|side| match product.layouts[side] {
+                Layout::Any if transposes => Major::Either,
+                _ if transposes && product.is_across_k(side) => Major::AcrossK,
+                _ => Major::AlongK,
+            }),
             strategy: product.strategy,
             convolves: product.strategy.is_some(),
             estimates_parts: false,
@@ -122,7 +138,30 @@ impl Target {
     }
 
     pub fn for_convolution(self) -> Target {
-        Target { convolves: true, estimates_parts: true, ..self }
+        Target { convolves: true, estimates_parts: true, majors: [Major::AlongK; 2], ..self }
+    }
+
+    /// Says how a tile of `n` columns loads A and B.
+    pub fn majors(&self, n: i64) -> [Major; 2] {
+        [self.majors[0], if n < TRANSPOSED_ROWS { Major::AlongK } else { self.majors[1] }]
+    }
+
+    /// Gives the fewest columns of the tile that a launch may use. Each further width costs code.
+    pub fn narrowest(&self, Tile { m, n, .. }: Tile) -> i64 {
+        let is_fixed = self.engine == Engine::Ampere || self.convolves || self.promotes;
+        if is_fixed || self.takes_turns(m, n) { n } else { (n / 2).max(32) }
+    }
+
+    /// Gives how many blocks must fit in a multiprocessor's registers, or 0 to leave that to nvcc.
+    pub fn residents(&self, Tile { m, n, .. }: Tile) -> i64 {
+        match self.engine {
+            Engine::Ampere if self.loaded[0] == Dtype::F64 && m * n == 64 * 128 => 2,
+            Engine::Ampere => 0,
+            Engine::Hopper if self.convolves || m > 64 || n > 128 => 1,
+            // Promoted sums need registers for two partial sums besides.
+            Engine::Hopper if self.promotes => 3 - n / 64,
+            Engine::Hopper => (256 / n).min(4),
+        }
     }
 
     fn facts(&self) -> &'static Facts {
@@ -147,8 +186,8 @@ impl Target {
         self.is_fused() || self.has_i64_sums()
     }
 
-    /// Says whether two warpgroups take whole tiles in turn. It must agree with `kTakesTurns` in
-    /// hopper_loop.cuh.
+    /// Says whether two warpgroups take whole tiles in turn. It must agree with `kHasTurns` in
+    /// config.cuh.
     pub fn takes_turns(&self, m: i64, n: i64) -> bool {
         self.engine == Engine::Hopper
             && TAKING_TURNS.contains(&(m * n))
@@ -160,8 +199,9 @@ impl Target {
     pub fn threads(&self, tile: Tile) -> i64 {
         match self.engine {
             Engine::Hopper if tile.m > 64 || self.takes_turns(tile.m, tile.n) => 384,
+            Engine::Hopper => 160,
             Engine::Ampere if tile.n < 128 => 128,
-            _ => 256,
+            Engine::Ampere => 256,
         }
     }
 
@@ -170,7 +210,8 @@ impl Target {
         match self.engine {
             Engine::Ampere => tile.stages * stage,
             Engine::Hopper => {
-                tile.stages * (stage + 16) + 16 + (self.threads(tile) - 128) * SLICE_BYTES
+                let multiplying = if self.threads(tile) > 256 { 256 } else { 128 };
+                tile.stages * stage + BARRIER_BYTES + multiplying * SLICE_BYTES
             }
         }
     }
@@ -180,15 +221,15 @@ impl Target {
         let all = heights.iter().flat_map(|&m| widths.iter().map(move |&n| [m, n]));
         all.filter(|[m, n]| {
             m * n * self.sum_bytes <= *sum_bytes
-                && (*n >= 64 || !self.transposed[1])
+                && (*n >= TRANSPOSED_ROWS || self.majors[1] != Major::AcrossK)
                 && (!self.is_wide() || m <= most_m && n <= most_n)
         })
         .collect()
     }
 
-    /// A cluster's two blocks each load half of B, and a transposed B loads 64 columns at a time.
-    pub fn most_cluster(&self, n: i64) -> i64 {
-        if self.engine == Engine::Hopper && (n % 128 == 0 || !self.transposed[1]) { 2 } else { 1 }
+    /// A cluster's two blocks each load half of B.
+    pub fn most_cluster(&self) -> i64 {
+        if self.engine == Engine::Hopper { 2 } else { 1 }
     }
 
     pub fn most_stages(&self, [m, n]: [i64; 2], archs: &[Arch]) -> i64 {
@@ -214,17 +255,33 @@ impl Target {
         let room =
             self.most_stages([m, n], if self.engine == Engine::Hopper { archs } else { &portable });
         let listed = self.candidates().find(|it| it[..2] == [m, n]);
-        let cluster = listed.map_or(1, |it| it[2]).min(self.most_cluster(n));
+        let cluster = listed.map_or(1, |it| it[2]);
         Tile { m, n, stages: room.clamp(2, self.facts().most_stages), cluster }
+    }
+
+    /// Gives the few tiles that together suit a GEMM of any size.
+    fn shapes_for_any_size(&self) -> &'static [[i64; 2]] {
+        match self.engine {
+            Engine::Hopper if self.promotes => {
+                &[[64, 32], [64, 64], [64, 128], [128, 128], [128, 192]]
+            }
+            // A fourth tile would gain 16 bits at most a tenth, and take a quarter more code.
+            Engine::Hopper if self.bits() == 16 => &[[64, 64], [64, 128], [128, 256]],
+            Engine::Hopper => &[[64, 64], [64, 128], [128, 128], [128, 256]],
+            Engine::Ampere if self.sum_bytes == 8 => &[[32, 32], [64, 128]],
+            Engine::Ampere => &[[32, 32], [64, 64], [128, 128]],
+        }
     }
 
     /// Gives the shapes to build, which are the cheapest candidate for each problem.
     pub fn shapes_for(&self, problems: &[Sizes]) -> Vec<[i64; 2]> {
+        if problems.is_empty() && !self.convolves {
+            return self.shapes_for_any_size().into();
+        }
         let legal = self.shapes();
         // Sums of 8 bytes fit the largest tile only by spilling.
         let is_usable = |it: &[i64; 3]| {
             legal.contains(&[it[0], it[1]])
-                && it[2] <= self.most_cluster(it[1])
                 && (self.sum_bytes == 4 || self.is_wide() || it[0] <= 64)
         };
         let candidates = || self.candidates().filter(is_usable);

@@ -98,7 +98,7 @@ pub struct Reference<'a> {
 }
 
 struct Bindings<'a> {
-    inputs: &'a [Number],
+    inputs: &'a dyn Fn(usize) -> Expected,
     alpha: Number,
     locals: Vec<Expected>,
 }
@@ -134,6 +134,16 @@ impl<'a> Reference<'a> {
 
     /// Works like `evaluate`, but stays in the dtype's arithmetic, before any rounding to 16 bits.
     pub fn unrounded(&self, inputs: &[Number], alpha: Option<Number>) -> Result<Expected> {
+        self.bind(&|index| Expected::exactly(inputs[index].cast(self.dtype)), alpha)
+    }
+
+    /// Returns what a formula of floats may give for any one input from `low` to `high`.
+    pub fn between(&self, low: f64, high: f64) -> Result<Expected> {
+        let [low, high] = [low, high].map(|end| Number::Real(end).cast(self.dtype).complex().re);
+        self.bind(&|_| Expected::Real(Interval::between(low, high)), None)
+    }
+
+    fn bind(&self, inputs: &dyn Fn(usize) -> Expected, alpha: Option<Number>) -> Result<Expected> {
         let alpha = alpha.unwrap_or(Number::Int(1));
         let mut bindings = Bindings { inputs, alpha, locals: Vec::new() };
         for local in &self.formula.locals {
@@ -146,7 +156,7 @@ impl<'a> Reference<'a> {
     fn term(&self, term: &Term, bindings: &Bindings, last: bool) -> Result<Expected> {
         let number = |number: Number| Ok(Expected::exactly(number.cast(self.dtype)));
         match term {
-            Term::Input(index) => number(bindings.inputs[*index]),
+            Term::Input(index) => Ok((bindings.inputs)(*index)),
             Term::Local(index) => Ok(bindings.locals[*index]),
             Term::Alpha => number(bindings.alpha),
             Term::Int(value) => number(Number::Int(*value)),

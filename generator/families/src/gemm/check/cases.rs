@@ -98,6 +98,13 @@ pub fn cases(route: &Gemm, rng: &mut Rng) -> Vec<Case> {
         [1, 24, 40, 100],
         [1, m, n, slice],
         [1, 2 * m + 16, n + 16, 14 * slice],
+        // These divide K within a cluster, and then through the workspace too.
+        [1, m - 8, 2 * n + 24, 70 * slice],
+        [1, 9, 24, 700 * slice + 16],
+        // Here a Hopper kernel uses only some columns of its tile, and its blocks come in pairs.
+        [1, 12 * m - 24, 10 * (n - 16) + 8, 3 * slice],
+        // Here several blocks share a multiprocessor.
+        [700, 24, 40, 32],
         // Here each block gets several tiles, and the tiles fill more than one band.
         [1, 2064 + m, 33 * n, slice + 16],
     ];

@@ -1,10 +1,14 @@
 // Stands in for the Hopper main loop, which cannot run on a CPU. A source's TMA loads are emulated,
-// and feed the Ampere main loop instead.
+// and one warpgroup does the work of all the blocks that share a tile's K.
 #pragma once
 
 #include <tensor_map.h>
 
-#include "ampere_loop.cuh"
+#include "../../early_start.cuh"
+#include "epilogue.cuh"
+#include "parts.cuh"
+#include "stages.cuh"
+#include "terms.cuh"
 
 namespace cute {
 
@@ -12,11 +16,32 @@ namespace TMA {
 enum class CacheHintSm90 { EVICT_NORMAL };
 }
 
+// While the other block of a pair loads, only what it multicasts arrives.
+inline __thread bool partner_loads;
+inline __thread int arrived_bytes;
+
+template <bool Multicasts>
+struct Box {
+  template <class... Coordinates>
+  static void load(const void* map, char* to, Coordinates... coordinates) {
+    int at[] = {coordinates...};
+    if (Multicasts || !partner_loads)
+      arrived_bytes += static_cast<const FakeMap*>(map)->load_box(at, to);
+  }
+};
+
 struct SM90_TMA_LOAD_5D {
   template <class... Coordinates>
   static void copy(const void* map, void*, std::uint64_t, char* to, Coordinates... coordinates) {
-    int at[] = {coordinates...};
-    static_cast<const FakeMap*>(map)->load_box(at, to);
+    Box<false>::load(map, to, coordinates...);
+  }
+};
+
+struct SM90_TMA_LOAD_MULTICAST_5D {
+  template <class... Coordinates>
+  static void copy(const void* map, void*, int, std::uint64_t, char* to,
+                   Coordinates... coordinates) {
+    Box<true>::load(map, to, coordinates...);
   }
 };
 
@@ -25,32 +50,108 @@ struct Column {
   template <class... Coordinates>
   static void copy(const void* map, void*, char* to, Coordinates... coordinates) {
     int at[] = {coordinates...};
-    static_cast<const FakeMap*>(map)->load_column(Spatial, at, at + Spatial + 2, to);
+    if (!partner_loads)
+      arrived_bytes +=
+          static_cast<const FakeMap*>(map)->load_column(Spatial, at, at + Spatial + 2, to);
   }
 };
 
+using SM90_TMA_LOAD_3D = SM90_TMA_LOAD_5D;
+using SM90_TMA_LOAD_MULTICAST_3D = SM90_TMA_LOAD_MULTICAST_5D;
 using SM90_TMA_LOAD_IM2COL_3D = Column<1>;
 using SM90_TMA_LOAD_IM2COL_4D = Column<2>;
 using SM90_TMA_LOAD_IM2COL_5D = Column<3>;
-using SM90_TMA_LOAD_MULTICAST_5D = SM90_TMA_LOAD_5D;
 
 }  // namespace cute
 
 namespace ks::mm {
 
-template <class Source>
-struct ByOneThread : Source {
-  using Source::Source;
-
-  void load(const typename Source::Params& params, const Tile& tile, int slice, char* stage) const {
-    if (threadIdx.x == 0) Source::load(params, tile, slice, stage, nullptr);
-  }
-};
-
 template <class Config, class Source>
-struct Hopper : Ampere<Config, ByOneThread<Source>> {
-  static_assert(Config::kCluster == 1 && kAmpereThreads<Config> == 128,
-                "runtime.cpp assumes these");
+struct Hopper {
+  using Params = typename Source::Params;
+  static constexpr int kBlocks = Config::kM / 64;
+  using Part = Fragment<kBlocks, Config::kN / 8, 64>;
+
+  static Tile locate(const Params& params) {
+    const TilePlace place = params.schedule.place(blockIdx.x / params.pairs);
+    const int row = place.row * params.pairs + blockIdx.x % params.pairs;
+    return Tile::locate(params, blockIdx.x, place.batch, row * Config::kM, place.column,
+                        params.width);
+  }
+
+  // The real barrier would hang, or open early, if the bytes were not those that it expects.
+  static void load(const Params& params, int slice, char* stage) {
+    std::memset(stage, 0xff, params.stage_bytes);
+    cute::arrived_bytes = 0;
+    for (int turn = 0; turn < params.pairs; ++turn, blockIdx.x ^= params.pairs - 1) {
+      const Tile tile = locate(params);
+      cute::partner_loads = turn > 0;
+      Source(params, tile).load(params, tile, slice, stage, nullptr);
+    }
+    if (cute::arrived_bytes != Source(params, locate(params)).bytes) __builtin_trap();
+  }
+
+  template <class Element, class Sum>
+  static Sum element(const char* rows, bool is_transposed, int row, int k) {
+    constexpr int kLength = kSliceBytes / sizeof(Element);
+    const int at = is_transposed ? (row / 64 * 64 + k) * kLength + row % 64 : row * kLength + k;
+    return Sum(reinterpret_cast<const Element*>(rows)[at]);
+  }
+
+  template <class Term, class Sum, int Length>
+  static void multiply(const Params& params, const Tile& tile, const char* stage,
+                       Sum (&sums)[kBlocks][Length]) {
+    const Part part = Part::at(0, threadIdx.x / 32 * 16, 0);
+    const char* const a = stage + Term::kPlaneA * Config::kPlaneBytes;
+    const char* const b = stage + Term::kPlaneB * Config::kPlaneBytes + Config::kM * kSliceBytes;
+    const int columns = min(params.width, params.epilogue.n - tile.column);
+    for (int row = 0; row < Part::kRows && tile.row + part.row(row) < params.epilogue.m; ++row) {
+      for (int column = 0; column < Part::kColumns && part.column(column) < columns; ++column) {
+        Sum& sum = Part::cell(sums, row, column);
+        for (std::size_t k = 0; k < kSliceBytes / sizeof(typename Term::ElementA); ++k) {
+          sum = add(sum, mm::multiply(element<typename Term::ElementA, Sum>(
+                                          a, params.transposed & 1, part.row(row), k),
+                                      element<typename Term::ElementB, Sum>(
+                                          b, params.transposed & 2, part.column(column), k)));
+        }
+      }
+    }
+  }
+
+  static void run(const Params& params) {
+    const bool is_divided = gridDim.y > 1 || params.parts.sums != nullptr;
+    const bool is_built = params.width >= Config::kNarrowest && params.width <= Config::kN &&
+                          params.width % width_step(Config::kLoadedA, Config::kLoadedB) == 0 &&
+                          params.pairs <= Config::kCluster &&
+                          (gridDim.y == 1 || Source::kDividing == Dividing::kAlways) &&
+                          (!is_divided || Source::kDividing != Dividing::kNever);
+    if (!is_built || params.stages < 2) __builtin_trap();
+    if (blockIdx.y > 0) return;
+
+    Tile tile = locate(params);
+    // The other blocks along y have the slices that follow.
+    tile.slices = min(params.parts.slices * gridDim.y, params.slices - tile.first_slice);
+    typename Config::Accumulator sets[Config::kSets][kBlocks][Config::kN / 2] = {};
+    for (int slice = 0; slice < tile.slices; ++slice) {
+      if (threadIdx.x == 0) load(params, tile.first_slice + slice, first_stage());
+      __syncthreads();
+      with_terms<Config>(Source::low_bytes(params), [&](auto... terms) {
+        (multiply<decltype(terms)>(params, tile, first_stage(), sets[terms.kSet]), ...);
+      });
+      __syncthreads();
+    }
+
+    typename Config::Sum sums[kBlocks][Config::kN / 2];
+    typename Config::Value values[kBlocks][Config::kN / 2];
+    recombine<Config>(Source::low_bytes(params), sets, sums);
+    if (!combine_parts<4>(params.parts, tile, threadIdx.x / 32, sums)) return;
+    const Part part = Part::at(tile.batch, tile.row + threadIdx.x / 32 * 16, tile.column);
+    finish<Config>(params.epilogue, part, sums, values);
+    store<Config, false>(params.epilogue, part, min(tile.column + params.width, params.epilogue.n),
+                         values);
+  }
+
+  static constexpr int kThreads = 128;
 };
 
 }  // namespace ks::mm

@@ -6,11 +6,12 @@
 
 namespace ks::mm {
 
-template <class Term, int Blocks, int Groups, class Sum>
-void warp_product(const char* a, const char* b, Sum (&sums)[Blocks][4 * Groups]) {
+template <class Term, int Blocks, int Groups, class Sum, int Sets>
+void warp_product(const char* a, const char* b, Sum (&sets)[Sets][Blocks][4 * Groups]) {
+  auto& sums = sets[Term::kSet];
   using A = typename Term::ElementA;
   using B = typename Term::ElementB;
-  const int lane = threadIdx.x % 32;
+  const int lane = fragment_lane<A>();
   for (int block = 0; block < Blocks; ++block) {
     for (int at = 0; at < 4 * Groups; ++at) {
       const int row = block * 16 + at % 4 / 2 * 8 + lane / 4,

@@ -8,6 +8,7 @@ use num_complex::Complex64;
 
 use super::bound::{EPILOGUE_EPSILONS, Sum, epsilon};
 use crate::common::product::{Activation, Product};
+use crate::common::reference::{Expected, Reference};
 
 /// The epilogue applies these terms to one sum. `c` is `None` where the kernel must not read it.
 pub struct Terms {
@@ -25,13 +26,19 @@ pub struct Answer {
     out: Dtype,
     /// i16 operands have an exact answer, which an f64 may not hold.
     exact: Option<i128>,
+    /// An `expr` gives a range, which replaces `value` and `slack`.
+    range: Option<Expected>,
 }
 
 fn activate(activation: Activation, x: f64) -> f64 {
     match activation {
-        Activation::None => x,
+        Activation::None | Activation::Expr => x,
         Activation::Relu => x.max(0.0),
         Activation::Gelu => 0.5 * x * (1.0 + libm::erf(x / 2_f64.sqrt())),
+        Activation::GeluTanh => {
+            let inner = (2.0 / std::f64::consts::PI).sqrt() * (x + 0.044715 * x.powi(3));
+            0.5 * x * (1.0 + inner.tanh())
+        }
         Activation::Silu => x / (1.0 + (-x).exp()),
     }
 }
@@ -64,12 +71,17 @@ impl Answer {
             let added = beta.l1_norm() * c.l1_norm() + bias.l1_norm();
             slack = alpha.l1_norm() * exact.bound(product, k) + EPILOGUE_EPSILONS * epsilon * added;
         }
-        if matches!(product.activation, Activation::Gelu | Activation::Silu) {
+        if matches!(product.activation, Activation::Gelu | Activation::GeluTanh | Activation::Silu)
+        {
             slack = 1.2 * slack + (16.0 + f64::from(extra_ulps)) * epsilon * value.re.abs();
         }
         value.re = activate(product.activation, value.re);
         let exact = (product.a == Dtype::I16).then(|| of_i16(product, sum.re, terms));
-        Answer { value, slack, out: product.out, exact }
+        let range = product.expression.as_ref().map(|expression| {
+            let reference = Reference::new(&expression.formula, extra_ulps);
+            reference.between(value.re - slack, value.re + slack).expect("a formula of floats")
+        });
+        Answer { value, slack, out: product.out, exact, range }
     }
 
     fn rounded(&self, part: f64) -> f64 {
@@ -84,6 +96,13 @@ impl Answer {
         if let Some(exact) = self.exact {
             return got == Number::Int(exact);
         }
+        if let Some(Expected::Real(range)) = self.range {
+            // An integer output stores a NaN as 0.
+            let got = got.complex().re;
+            return range.nan && (got.is_nan() || self.out.is_integer() && got == 0.0)
+                || range.has_numbers()
+                    && (self.rounded(range.low)..=self.rounded(range.high)).contains(&got);
+        }
         let holds = |part: f64, got| {
             (self.rounded(part - self.slack)..=self.rounded(part + self.slack)).contains(&got)
         };
@@ -96,6 +115,9 @@ impl fmt::Display for Answer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(exact) = self.exact {
             return write!(formatter, "{exact}");
+        }
+        if let Some(range) = self.range {
+            return write!(formatter, "{range}");
         }
         match self.out.is_complex() {
             true => write!(formatter, "{}", self.value),

@@ -1,0 +1,99 @@
+// Estimates the time of one way to divide a GEMM among blocks.
+#pragma once
+
+#include "../common/product/grid.h"
+#include "timings.h"
+
+namespace ks::mm {
+
+// These are all that decide how a call is divided, so that every run adds in the same order.
+struct Job {
+  std::int64_t batches, m, n, slices;
+  std::int16_t multiprocessors;
+  std::uint8_t transposed;  // This is as in `Params`.
+  std::uint8_t out_bytes;
+  std::int32_t may_store_parts;
+};
+
+struct Division {
+  Spread spread;
+  int parts;  // This many pass through the workspace, or else it is 1.
+};
+
+// Sizes near 2^31 may multiply to more than an integer holds.
+inline double count_blocks(const Job& job, const Detail& detail, const Division& division) {
+  const Spread& spread = division.spread;
+  return double(job.batches) * ceil_div(job.n, spread.width) *
+         round_up(ceil_div(job.m, detail.m), spread.pairs) * spread.splits * division.parts;
+}
+
+// Larger clusters gain under 1% in the mean, and might find no room while another kernel holds most
+// of the GPU.
+constexpr int kLargestCluster = 4;
+
+// A cluster lies within one group of multiprocessors, so large ones leave some idle. These are the
+// clusters of each size that fit in the 132 of an H100 or H200, with one and two blocks in each.
+inline double count_usable(const Job& job, const Spread& spread) {
+  constexpr int kClusters[2][kLargestCluster + 1] = {{0, 132, 66, 39, 30}, {0, 264, 132, 79, 62}};
+  const int size = spread.pairs * spread.splits, shares = spread.residents > 1;
+  return job.multiprocessors * kClusters[shares][size] * size / (132.0 * (1 + shares));
+}
+
+inline double estimate(const Job& job, const Detail& detail, const Division& division,
+                       const Timings& time = {}) {
+  const auto overlapped = [&](double one, double other) {
+    const double longer = std::max(one, other), shorter = std::min(one, other);
+    return longer + time.interference * shorter * shorter / (longer + 1);
+  };
+  const auto rounded_up = [](double count) {
+    return double(std::int64_t(std::min(count, 1e18) + 0.999));
+  };
+  const auto [width, pairs, splits, residents] = division.spread;
+  const bool is_hopper = detail.traits & kHopper, takes_turns = detail.traits & kTakesTurns;
+  const double blocks = count_blocks(job, detail, division);
+  const double usable = count_usable(job, division.spread), rounds = rounded_up(blocks / usable);
+  const double slices = ceil_div(job.slices, splits * division.parts);
+
+  // mma.sync has half the speed of wgmma, and the dtypes that wgmma lacks have far less.
+  const bool is_slow = detail.bits > 16 && !(detail.traits & kTf32);
+  const double products = time.column * detail.m / 64 * width * (is_hopper ? 1 : is_slow ? 8 : 2);
+  const double a_rows = std::min<std::int64_t>(job.m, detail.m);
+  const double b_rows =
+      round_up(std::min<std::int64_t>(job.n, width), job.transposed & 2 ? kTransposedRows : 1);
+  const double own_rows = a_rows + b_rows / pairs;
+  const double slice =
+      overlapped(products, time.row * own_rows + time.shared_row * (b_rows - b_rows / pairs));
+  const int stages =
+      is_hopper ? count_stages(detail, division.spread, job.transposed & 2) : detail.stages;
+  const double latency =
+      std::max(detail.m > 64 ? time.long_loop : time.loop, time.load_latency / (stages - 1));
+  const double epilogue = time.epilogue +
+                          time.stored_byte * width * job.out_bytes * (1 + takes_turns) +
+                          time.clipping * (width * job.out_bytes % kSliceBytes != 0);
+
+  // A multiprocessor is held up by the work of all its tiles, or by the delays of one block's. Two
+  // warpgroups that take turns, and blocks that share it, fill each other's delays.
+  const double sharers = std::min<double>(rounds, takes_turns || !is_hopper ? 2 : residents);
+  const double busy = rounds * slices * (takes_turns ? std::max(slice, latency) : slice) + epilogue;
+  const double delayed =
+      rounded_up(rounds / sharers) * (slices * std::max(slice, latency) + epilogue);
+  const double sums = blocks / splits * a_rows * width * 4 * (division.parts > 1);
+  const double bytes = double(job.batches) * ((job.m + job.n) * double(job.slices) * kSliceBytes +
+                                              double(job.m) * job.n * job.out_bytes);
+  const double traffic = std::max(
+      time.memory * bytes, time.cache * (blocks * slices * own_rows * kSliceBytes + 2 * sums));
+
+  double cycles = overlapped(std::max(busy, delayed), traffic / 1000) + time.resident * residents;
+  cycles += time.large_tile * detail.m * detail.n / (128 * 128) + time.pairing * (pairs > 1);
+  cycles += time.block * std::min(blocks, usable * residents);
+  if (splits > 1) {
+    const double sending =
+        time.splitting + time.sent_column * width * a_rows / 64 + time.split * splits;
+    cycles += rounded_up(rounds / sharers) * sending;
+  }
+  if (division.parts > 1)
+    cycles += time.adding + time.added_column * width * ceil_div(division.parts, splits);
+  return cycles;
+}
+
+}  // namespace ks::mm
