@@ -132,6 +132,13 @@ fn gpu_python_calls_cost_less_than_their_peers() {
 }
 
 #[test]
+#[ignore = "needs a GPU and PyTorch"]
+fn gpu_small_tensors_keep_up_with_pytorch() {
+    let (out, _) = build("tests/benchmarks/small.yaml", "native");
+    run_alone(Command::new("python3").arg(benchmark_file("small_peers.py")).arg(out.path()));
+}
+
+#[test]
 fn scans_fit_in_200_000_stored_bytes() {
     let [stored, raw] = stored_and_raw(&build("tests/specs/scan.yaml", "sm_90").1);
     println!("scan.yaml: {stored} stored bytes, {raw} raw");

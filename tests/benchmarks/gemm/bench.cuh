@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <utility>
 #include <vector>
 
 #include "gemms.h"
@@ -27,6 +29,17 @@ __global__ void randomize(T* data, std::size_t count) {
   }
 }
 
+template <class T>
+__global__ void compare(const void* one, const void* other, std::size_t count, double absolute,
+                        double relative, int* differs) {
+  for (std::size_t at = blockIdx.x * blockDim.x + threadIdx.x; at < count;
+       at += gridDim.x * blockDim.x) {
+    const double x = double(static_cast<const T*>(one)[at]),
+                 y = double(static_cast<const T*>(other)[at]);
+    if (!(fabs(x - y) <= absolute + relative * fabs(y))) *differs = 1;
+  }
+}
+
 inline double median(std::vector<double> samples) {
   std::sort(samples.begin(), samples.end());
   return samples[samples.size() / 2];
@@ -34,16 +47,17 @@ inline double median(std::vector<double> samples) {
 
 class Bench {
  public:
-  static constexpr std::size_t kWorkspaceBytes = 256 << 20;
+  static constexpr std::size_t kWorkspaceBytes = std::size_t{2} << 30;
 
   Bench() {
     REQUIRE_OK(cudaMalloc(&inputs_, kPoolBytes));
     REQUIRE_OK(cudaMalloc(&out_, kPoolBytes));
+    REQUIRE_OK(cudaMalloc(&other_out_, kPoolBytes));
     REQUIRE_OK(cudaMalloc(&workspace_, kWorkspaceBytes));
   }
 
   void set(const Problem& problem) {
-    problem_ = problem;
+    if (std::exchange(problem_, problem).dtype == problem.dtype) return;
     switch (problem.dtype) {
       case KS_F16:
         return fill<__half>();
@@ -104,21 +118,30 @@ class Bench {
     return median(samples);
   }
 
-  // For i32 outputs.
+  // Integers must be equal. Floats, which must be bf16, may differ by their roundings.
   bool agree(const Gemm& one, const Gemm& other) {
-    const Matrices at = next();
-    const auto result = [&](const Gemm& gemm) {
-      std::vector<int> values(std::size_t(problem_.m) * problem_.n);
-      REQUIRE_OK(cudaMemset(at.out, 0xff, values.size() * 4));
-      gemm(at);
-      REQUIRE_OK(cudaMemcpy(values.data(), at.out, values.size() * 4, cudaMemcpyDeviceToHost));
-      return values;
-    };
-    return result(one) == result(other);
+    const std::size_t count = std::size_t(problem_.batch) * problem_.m * problem_.n;
+    Matrices at = next();
+    REQUIRE_OK(cudaMemset(out_, 0xff, count * (problem_.out_dtype >> 8) / 8));
+    one(at);
+    at.out = other_out_;
+    other(at);
+    int* const differs = reinterpret_cast<int*>(workspace_);
+    REQUIRE_OK(cudaMemset(differs, 0, sizeof *differs));
+    if (problem_.out_dtype == KS_I32) {
+      compare<int><<<1024, 256>>>(out_, other_out_, count, 0, 0, differs);
+    } else {
+      const double scatter = std::sqrt(problem_.k) / 3;
+      compare<__nv_bfloat16>
+          <<<1024, 256>>>(out_, other_out_, count, scatter / 32, 1. / 64, differs);
+    }
+    int found;
+    REQUIRE_OK(cudaMemcpy(&found, differs, sizeof found, cudaMemcpyDeviceToHost));
+    return found == 0;
   }
 
  private:
-  static constexpr std::size_t kPoolBytes = 512 << 20;
+  static constexpr std::size_t kPoolBytes = std::size_t{2} << 30;
 
   template <class T>
   void fill() {
@@ -126,7 +149,9 @@ class Bench {
   }
 
   std::size_t bytes(int rows) const {
-    return std::size_t(rows) * problem_.k * (problem_.dtype >> 8) / 8;
+    const std::size_t bits =
+        std::size_t(rows) * problem_.k * problem_.batch * (problem_.dtype >> 8);
+    return (bits / 8 + 255) / 256 * 256;
   }
 
   // The first call lets the host get ahead of the GPU.
@@ -144,9 +169,10 @@ class Bench {
     return milliseconds / 1e3 / calls;
   }
 
-  Problem problem_;
+  Problem problem_{};
   char* inputs_;
   char* out_;
+  char* other_out_;
   char* workspace_;
   std::size_t calls_ = 0;
 };

@@ -50,10 +50,17 @@ inline std::vector<Gemm> cublaslt(const Problem& problem, std::size_t workspace_
   set(CUBLASLT_MATMUL_DESC_TRANSA, problem.b_is_row ? CUBLAS_OP_N : CUBLAS_OP_T);
   set(CUBLASLT_MATMUL_DESC_TRANSB, problem.a_is_row ? CUBLAS_OP_N : CUBLAS_OP_T);
   if (problem.accumulates_fast) set(CUBLASLT_MATMUL_DESC_FAST_ACCUM, std::int8_t{1});
-  const auto layout = [](int type, int rows, int columns, bool is_row) {
+  const auto layout = [&](int type, int rows, int columns, bool is_row) {
     cublasLtMatrixLayout_t created;
     const int inner = is_row ? columns : rows, outer = is_row ? rows : columns;
     REQUIRE_OK(cublasLtMatrixLayoutCreate(&created, cuda_type(type), inner, outer, inner));
+    const auto describe = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
+      REQUIRE_OK(cublasLtMatrixLayoutSetAttribute(created, attribute, &value, sizeof value));
+    };
+    if (problem.batch > 1) {
+      describe(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, problem.batch);
+      describe(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, std::int64_t{rows} * columns);
+    }
     return created;
   };
   const auto a = layout(dtype, problem.m, problem.k, problem.a_is_row);
@@ -79,7 +86,7 @@ inline std::vector<Gemm> cublaslt(const Problem& problem, std::size_t workspace_
       const void* one = scale == KS_I32 ? (void*)&integer : scale == KS_F64 ? (void*)&wide : single;
       REQUIRE_OK(cublasLtMatmul(handle, operation, one, at.b, b, at.a, a, &zero, at.out, out,
                                 at.out, out, &algorithm, at.workspace, at.workspace_bytes,
-                                nullptr));
+                                at.stream));
     });
   }
   return gemms;

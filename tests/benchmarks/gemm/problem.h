@@ -25,6 +25,7 @@ struct Problem {
   bool b_is_row = false;
   bool is_tf32 = false;
   bool accumulates_fast = false;
+  int batch = 1;
 };
 
 struct Matrices {
@@ -33,9 +34,10 @@ struct Matrices {
   void* out;
   void* workspace;
   std::size_t workspace_bytes;
+  cudaStream_t stream = nullptr;
 };
 
-// Queues the product on the default stream.
+// Queues the product.
 using Gemm = std::function<void(const Matrices&)>;
 
 // CUTLASS's own kernels, for what cuBLASLt lacks.
