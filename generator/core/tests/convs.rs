@@ -32,19 +32,19 @@ fn ranks_directions_nibbles_and_i16_gemms_share_instances() {
     let every = "conv, matrix: {dtype: [f16], rank: [1, 2, 3], direction: [forward, dgrad, wgrad]}";
     assert_eq!(
         instances("80, 90", &[every]),
-        ["direct f16", "sm80 f16_m128_n128_s3", "sm90 f16_m128_n128_s6_c1"]
+        ["direct f16", "sm80 conv_f16_m128_n128_s3", "sm90 conv_f16_m128_n128_s6_c1"]
     );
     assert_eq!(
         instances("80", &["conv, matrix: {dtype: [i8, i4]}"]),
-        ["direct i8_to_i32", "sm80 i8_to_i32_m128_n128_s3"]
+        ["direct i8_to_i32", "sm80 conv_i8_to_i32_m128_n128_s3"]
     );
     let strategies = "conv, matrix: {dtype: [i16], strategy: [fused, accumulate, separate]}";
     assert_eq!(
         instances("90", &[strategies, "gemm, matrix: {dtype: [i16]}"]),
         [
             "direct i16_to_i64",
-            "sm90 byte_to_i64_m128_n128_s6_c1",
-            "sm90 i16_to_i64_m128_n128_s3_c1"
+            "sm90 conv_byte_to_i64_m128_n128_s6_c1",
+            "sm90 conv_i16_to_i64_m128_n128_s3_c1"
         ]
     );
 }
@@ -54,12 +54,12 @@ fn problems_decide_whether_the_direct_kernel_is_built() {
     let built = |problems: &str| {
         instances("90", &[&format!("conv, matrix: {{dtype: [f16]}}, problems: [{problems}]")])
     };
-    assert_eq!(built(WIDE), ["sm90 f16_m128_n256_s4_c1"]);
+    assert_eq!(built(WIDE), ["sm90 conv_f16_m128_n256_s4_c1"]);
     assert_eq!(built(DEPTHWISE), ["direct f16"]);
     assert_eq!(built(&format!("{WIDE}, {DEPTHWISE}")).len(), 2);
     assert_eq!(
         built("{input: [64, 56, 56, 64], filter: [64, 3, 3, 64]}"),
-        ["sm90 f16_m256_n64_s4_c1"]
+        ["sm90 conv_f16_m256_n64_s4_c1"]
     );
 }
 

@@ -1,5 +1,7 @@
 //! Reads the axes `tile`, `stages` and `cluster`.
 
+use std::collections::BTreeSet;
+
 use kernsmith_plan::rows::Row;
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Spanned, example};
@@ -53,7 +55,12 @@ pub fn tiles(
 ) -> Result<Vec<(Tile, bool)>> {
     let shapes = match row.get("tile") {
         Some(written) => vec![legal_shape(written, target, archs[0])?],
-        None if wanted.has_usual => target.shapes_for(wanted.problems),
+        None if wanted.has_usual => {
+            let stages = row.get("stages").map_or(Ok(0), |it| count("stages", it))?;
+            let shapes = target.shapes_for(wanted.problems).into_iter();
+            let shapes = shapes.map(|shape| target.with_room_for(stages, shape, archs));
+            shapes.collect::<BTreeSet<_>>().into_iter().collect()
+        }
         None => Vec::new(),
     };
     let adjust = |shape @ [m, n]: [i64; 2]| {

@@ -273,24 +273,33 @@ impl Target {
         }
     }
 
+    fn usable_candidates(&self) -> impl Iterator<Item = [i64; 3]> {
+        let legal = self.shapes();
+        // Sums of 8 bytes fit the largest tile only by spilling.
+        self.candidates().filter(move |it| {
+            legal.contains(&[it[0], it[1]])
+                && (self.sum_bytes == 4 || self.is_wide() || it[0] <= 64)
+        })
+    }
+
+    /// Gives `shape` if it has room for so many stages, and otherwise the first candidate that has.
+    pub fn with_room_for(&self, stages: i64, shape: [i64; 2], archs: &[Arch]) -> [i64; 2] {
+        let others = self.usable_candidates().map(|[m, n, _]| [m, n]);
+        let has_room = |it: &[i64; 2]| self.most_stages(*it, archs) >= stages;
+        std::iter::once(shape).chain(others).find(has_room).unwrap_or(shape)
+    }
+
     /// Gives the shapes to build, which are the cheapest candidate for each problem.
     pub fn shapes_for(&self, problems: &[Sizes]) -> Vec<[i64; 2]> {
         if problems.is_empty() && !self.convolves {
             return self.shapes_for_any_size().into();
         }
-        let legal = self.shapes();
-        // Sums of 8 bytes fit the largest tile only by spilling.
-        let is_usable = |it: &[i64; 3]| {
-            legal.contains(&[it[0], it[1]])
-                && (self.sum_bytes == 4 || self.is_wide() || it[0] <= 64)
-        };
-        let candidates = || self.candidates().filter(is_usable);
         let best = |problem: &Sizes| {
-            candidates()
+            self.usable_candidates()
                 .min_by(|a, b| estimate(self, *a, problem).total_cmp(&estimate(self, *b, problem)))
         };
         let mut chosen: Vec<_> = problems.iter().filter_map(best).collect();
-        chosen.extend(candidates().next().filter(|_| problems.is_empty()));
+        chosen.extend(self.usable_candidates().next().filter(|_| problems.is_empty()));
         chosen.sort();
         chosen.dedup();
         chosen.into_iter().map(|it| [it[0], it[1]]).collect()
