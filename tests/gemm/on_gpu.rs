@@ -54,7 +54,7 @@ fn gpu_no_shape_of_the_sweep_is_slow() {
     expect_exit(0, nvcc_for_hopper(&out).arg(sources.join("sweep.cu")).args(link));
     let seed = env::var("KERNSMITH_TEST_SEED").unwrap_or("20270101".into());
     let mut python = Command::new("python3");
-    python.arg("-B").arg(sources.join("sweep_peers.py"));
+    python.arg("-B").arg(root().join("tests/benchmarks/gemm_sweep.py"));
     python.args([out.join("sweep"), out.join("gemm-sweep.svg")]).arg(seed);
     assert!(python.status().unwrap().success(), "a target was missed");
 }
@@ -73,7 +73,10 @@ fn gpu_every_division_is_right_and_the_timings_choose_a_fast_one() {
 
     let mut shell = Command::new("sh");
     let script = r#"python3 -B "$0" | ./time times.bin && ./fit times.bin "$1" > timings.h"#;
-    shell.current_dir(&out).args(["-c", script]).arg(sources.join("gemm_shapes.py"));
+    shell
+        .current_dir(&out)
+        .args(["-c", script])
+        .arg(root().join("tests/benchmarks/gemm_shapes.py"));
     let report = expect_exit(0, shell.arg(root().join("templates/kernels/gemm/timings.h"))).stderr;
     println!("{report}{} has the fitted values", out.join("timings.h").display());
     let of_best: f64 = report.split(' ').nth(1).unwrap().parse().unwrap();

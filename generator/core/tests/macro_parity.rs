@@ -136,6 +136,9 @@ const EVERY_KEY: &str = r##"
         #[elementwise]
         fn halve(x: half::f16) -> f16 { x / 2 }
 
+        #[gemm(tile(m = 64, n = 64))]
+        fn linear(x: half::f16) -> f16 { clamp(x, 0, 6) }
+
         #[scan(identity = 0)]
         fn highest(a: u8, b: u8) -> u8 { max(a, b) }
 
@@ -198,6 +201,11 @@ kernels:
     matrix: [{op: [add, mul], dtype: [f32]}, {op: [xor], dtype: [u8]}]
     archs: [sm_90]
   halve: {family: elementwise, matrix: {dtype: f16}, inputs: x, expr: x / 2}
+  linear:
+    family: gemm
+    matrix: {tile: {m: 64, n: 64}, dtype: f16}
+    inputs: x
+    expr: clamp(x, 0, 6)
   highest: {family: scan, matrix: {dtype: u8}, inputs: [a, b], expr: 'max(a, b)', identity: 0}
   tiled:
     include: [a.cuh, <cub/cub.cuh>]
