@@ -53,7 +53,7 @@ pub fn run(Args { dir, rust, python }: Args) -> Result<(), Failure> {
     let name = folder_name(&folder);
     let (files, next) = match () {
         _ if rust => (rust_files(&name, &folder), "cargo run"),
-        _ if python => (python_files(&name), "pip install ."),
+        _ if python => (python_files(&name), "pip install -f WHEELS ."),
         _ => (yaml_files(&name), "kernsmith build kernels.yaml -o out"),
     };
     refuse_to_overwrite(&dir, &files)?;
@@ -68,6 +68,9 @@ pub fn run(Args { dir, rust, python }: Args) -> Result<(), Failure> {
     }
     if rust {
         report += "\nThe program needs an NVIDIA GPU to run, but `cargo build` does not.\n";
+    }
+    if python {
+        report += "\nBelow, WHEELS is the folder that holds Kernsmith's own wheel.\n";
     }
     report += "\nNext:\n";
     if dir != Path::new(".") {
@@ -132,6 +135,8 @@ fn python_files(name: &str) -> Files {
         ("kernels/rms_norm.cuh".into(), PYTHON_HEADER.into()),
         (format!("src/{name}/__init__.py"), PYTHON_PACKAGE.replace("$NAME", name)),
         (format!("src/{name}/py.typed"), String::new()),
+        // An editable install writes these two here.
+        (format!("src/{name}/.gitignore"), format!("/{name}.py\n/lib{name}.so\n")),
     ]
 }
 

@@ -12,6 +12,11 @@ def _is_differentiable(tensor: _Tensor) -> _py.bool:
     return _py.bool(tensor.is_floating_point() or tensor.is_complex())
 
 
+def _untraceable_error(tracer: _py.str, kernel: _py.str, reason: _py.str) -> Error:
+    message = f"{tracer} cannot record this call of `{kernel}`, since {reason}"
+    return Error(Error.INVALID_ARGUMENT, f"{message}. A torch.library.custom_op can wrap any call")
+
+
 def _no_gradient_error(kernel: _py.str) -> Error:
     return Error(
         Error.NOT_BUILT,
@@ -81,12 +86,7 @@ class _Autograd:
     def refuse_tracing(self, kernel: _py.str) -> None:
         """Refuses a trace, which would record the allocation of a result but not the kernel."""
         if tracer := self.tracer():
-            raise Error(
-                Error.INVALID_ARGUMENT,
-                f"{tracer} cannot record this call of `{kernel}`, since its operator takes only "
-                "PyTorch's tensors and Python's numbers, and no `stream`; or call it from a "
-                "torch.library.custom_op",
-            )
+            raise _untraceable_error(tracer, kernel, "it has no operator")
 
     def admit(
         self,

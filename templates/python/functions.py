@@ -3,7 +3,7 @@
 import builtins as _py
 import typing as _typing
 
-from autograd import _Autograd
+from autograd import _Autograd, _untraceable_error
 from calls import _Call
 from fake_calls import _FakeCall
 from fields import _DtypeField, _Field, _OutputField
@@ -86,6 +86,8 @@ class _Function(_Entry):
         if self.operator and _PYTORCH.needs_operator(self.operator, given):
             if (result := self.operator.call(given)) is not _py.NotImplemented:
                 return result
+            if tracer := _PYTORCH.tracer_without_values(given):
+                raise _untraceable_error(tracer, self.kernel, self.operator.obstacle(given))
         return self.run(_GpuCall, given)
 
     def run(self, kind: _py.type[_Call], given: _Given) -> _Operand:

@@ -47,6 +47,10 @@ class _JaxCall(_Call):
             message = f"`{refused[0]}` cannot be passed with JAX's arrays"
             raise Error(Error.INVALID_ARGUMENT, message)
         _Call.__init__(self, entry, given)
+        for it in entry.parameters:
+            is_number = it.fields and not _py.isinstance(it, _Memory)
+            if is_number and _py.isinstance(self.given[it.at], self.jax.core.Tracer):
+                raise _py.TypeError(f"`{it.name}` is traced, but must be fixed; mark it static")
 
     def locate(self, tensor: _Memory, value: _Operand) -> _View | None:
         if not _py.any(value is it for it in self.unmade):
@@ -58,6 +62,9 @@ class _JaxCall(_Call):
             is_traced = _py.isinstance(value, self.jax.core.Tracer)
             if not is_traced and _py.any(it.platform != "gpu" for it in value.devices()):
                 return None
+        if not _py.all(_py.isinstance(extent, _py.int) for extent in value.shape):
+            message = f"`{tensor.name}` has the symbolic shape {value.shape}; give it fixed extents"
+            raise Error(Error.INVALID_SHAPE, message)
         return 0, 0, _element_code(tensor.name, value.dtype), (*value.shape,), ()
 
     def allocate(self, shape: _Shape, dtype: _py.str, fill: _py.int | None = None) -> _Tensor:

@@ -91,6 +91,19 @@ class _Operator:
         results = [outputs[it] for it in returned]
         return results[0] if _py.len(results) == 1 else (*results,)
 
+    def is_served(self) -> _py.bool:
+        return _py.all(it.registration.serves(it) for it in self.overloads.values())
+
+    def obstacle(self, given: _Given) -> _py.str:
+        """Says why `call` has declined these values."""
+        for field, value in _py.zip(self.fields, given, strict=True):
+            other = field.other if _py.isinstance(field, _OperandField) else field
+            if not field.fits(self.torch, value) and not other.fits(self.torch, value):
+                return f"its operator takes no {_py.type(value).__name__} as `{field.name}`"
+        if self.is_served():
+            return "no overload of its operator takes these arguments"
+        return "a later module of the same name, or a custom_op, has taken its operator"
+
     def is_functional(self, given: _Given) -> _py.bool:
         """Tells whether the call writes to none of its arguments."""
         return _py.bool(self.outputs or self.function.padding) and not _py.any(

@@ -127,6 +127,11 @@ class _Pytorch:
                 name = f"torch.ops.{self.library}.{function.name}"
                 _warnings.warn(f"cannot define {name}: {cause}", stacklevel=1)
 
+    def reclaim_operators(self) -> None:
+        """`kernsmith.load` calls this, since a module that it gives again is the latest again."""
+        if _py.any(it.operator and not it.operator.is_served() for it in self.functions):
+            self.define_operators()
+
     def fill_table(self) -> None:
         """Lets the binding make whole calls. DLPack's table came with PyTorch 2.10."""
         torch, table, state = self.torch, _TORCH_TABLE, self.torch._C
@@ -163,6 +168,12 @@ class _Pytorch:
     def is_traced(self) -> _py.bool:
         """A dispatch mode, such as FakeTensorMode or a counter of operations, must see the call."""
         return _py.bool(self.torch._C._len_torch_dispatch_stack() or self.autograd.tracer())
+
+    def tracer_without_values(self, given: _Given) -> _py.str | None:
+        """Names whatever would keep a call from running without its operator."""
+        kind = self.torch._subclasses.FakeTensor
+        is_fake = _py.any(_py.isinstance(it, kind) for it in given)
+        return self.autograd.tracer() or ("FakeTensorMode" if is_fake else None)
 
     def framework(self) -> _Framework:
         return _typing.cast("_Framework", _framework(self.torch.Tensor))

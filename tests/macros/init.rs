@@ -27,6 +27,20 @@ fn the_spec_builds_with_the_command_that_init_gives() {
 }
 
 #[test]
+fn the_python_package_names_its_spec_and_imports_its_module() {
+    let parent = folder();
+    expect_exit(0, kernsmith().args(["init", "--python", "My Ops"]).current_dir(&parent));
+    let project = parent.path().join("My Ops");
+    let read = |path| fs::read_to_string(project.join(path)).unwrap();
+    let table = "[tool.kernsmith]\nspec = \"kernels/kernels.yaml\"\npackage = \"my_ops\"\n";
+    assert!(read("pyproject.toml").ends_with(table));
+    assert!(read("src/my_ops/__init__.py").starts_with("from .my_ops import"));
+    let generate = ["generate", "kernels/kernels.yaml", "-o", "out"];
+    expect_exit(0, kernsmith().args(generate).current_dir(&project));
+    assert!(read("out/python/my_ops.py").contains("def rms_norm("));
+}
+
+#[test]
 fn any_folder_name_gives_a_valid_spec() {
     let parent = folder();
     for name in [AWKWARD_NAME, "3d", "ks", "int", "null", "日本", &"x".repeat(99)] {

@@ -62,8 +62,11 @@ def test_mistakes_are_named():
     x = jnp.ones((2, 3), "float32")
     with pytest.raises(shapes.Error, match=r"`weights` has shape \[2\], but \[cols,\] is \[3\]"):
         jax.jit(shapes.sum_pairs)(x, x[:, 0])
-    with pytest.raises(TypeError, match="`scale`"):
+    with pytest.raises(TypeError, match="`scale` is traced"):
         jax.jit(shapes.accumulate)(x[0], x, 0.5)
+    with pytest.raises(shapes.Error, match="`x` has the symbolic shape"):
+        rows = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3"), "float32")
+        jax.eval_shape(shapes.transpose, rows)
     with pytest.raises(Error, match="`stream`"):
         elementwise("mul", x, x, stream=0)
     with pytest.raises(scanning.Error, match="pass `capacity`"):

@@ -175,7 +175,7 @@ def test_a_call_that_no_operator_takes_breaks_the_graph():
 
     x = make(3)
     assert torch.equal(torch.compile(function)(x), 2 * x + 3)
-    with pytest.raises(Error, match="cannot record"):
+    with pytest.raises(Error, match="cannot record .* no int as `stream`"):
         make_fx(function)(x)
 
 

@@ -126,6 +126,8 @@ fn an_activation_that_cannot_work_is_refused() {
         ("expr: x * 2, matrix: {dtype: [f16]}", "there are no `inputs`"),
         ("matrix: {dtype: [f16], activation: [expr]}", "the kernel has no `expr`"),
         ("inputs: [x], expr: x > 0, matrix: {dtype: [f16, bf16]}", "must give a number"),
+        ("inputs: [x], expr: x * 2, matrix: {dtype: [f16], activation: [relu]}", "never used"),
+        ("activation: relu, matrix: {dtype: [f16]}", "axes go in the matrix"),
         ("inputs: [x], expr: x * 2, matrix: {dtype: [i8]}", "to i32 takes no `expr`"),
     ] {
         let errors = plan("90", keys).expect_err(keys);

@@ -203,6 +203,12 @@ fn a_fallback_for_what_was_not_built_is_reachable() {
 }
 
 #[test]
+fn an_undeclared_extent_points_to_launch_args() {
+    let errors = try_plan(&CALLED.replace("[n]", "[rows, n]"), &Options::default()).err().unwrap();
+    assert!(errors.contains("unknown name `rows`") && errors.contains("`launch_args`"), "{errors}");
+}
+
+#[test]
 fn mistakes_in_rules_are_located_errors() {
     for (rules, error) in [
         ("select: ;   a: match n { ..=8 => 1, ..=4 => 2 }", "can never fire"),

@@ -214,7 +214,7 @@ fn ambiguity(
         return Diagnostic::error(
             later.span,
             format!("{choice}, since it passes only {}", keys.join(" and ")),
-            "make them separate kernels, or make the value an input and pass it as a scalar",
+            "make them separate kernels; an elementwise one can also take the value as an input",
         );
     }
     let mut axes = later.values.iter().chain(&earlier.values);

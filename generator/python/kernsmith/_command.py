@@ -43,7 +43,9 @@ def environment() -> dict[str, str]:
 
 
 def build(spec: Path, folder: Path, options: Sequence[str]) -> tuple[Path, Path]:
-    """Builds into `folder`, and gives the paths of the module and of its library."""
+    """Builds into `folder`, which it owns, and gives the paths of the module and its library."""
+    if refused := {"-h", "--help"}.intersection(options):
+        raise BuildError(f"`options` has {refused.pop()}, with which nothing is built")
     command = [str(program()), "build", "--json", "--emit=shared", f"--out={folder}", *options]
     run = subprocess.run(
         [*command, "--", str(spec)],
@@ -54,6 +56,10 @@ def build(spec: Path, folder: Path, options: Sequence[str]) -> tuple[Path, Path]
         errors="replace",
     )
     report = re.sub(r"(?m)^\[\d+/\d+\] compiled .*\n", "", run.stderr)
+    if run.returncode and f"{folder / 'manifest.json'} belongs to the library" in report:
+        # The spec's `name` has changed.
+        shutil.rmtree(folder)
+        return build(spec, folder, options)
     if run.returncode:
         raise BuildError(f"cannot build {spec}\n{report}".rstrip())
     print(report, end="", file=sys.stderr)

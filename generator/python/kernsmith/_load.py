@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import itertools
 import os
+import shlex
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -19,13 +20,17 @@ _LOADED: dict[Path, tuple[bytes, ModuleType]] = {}
 _NUMBERS = itertools.count()
 
 
-def _listed(flag: str, values: _Path | Iterable[_Path]) -> list[str]:
-    listed = [values] if isinstance(values, str | os.PathLike) else values
-    return [word for value in listed for word in (flag, os.fspath(value))]
+def _listed(flag: str, values: _Path | float | Iterable[_Path | float]) -> list[str]:
+    listed = [values] if isinstance(values, str | int | float | os.PathLike) else values
+    texts = [os.fspath(it) if isinstance(it, os.PathLike) else str(it) for it in listed]
+    return [word for text in texts for word in (flag, text)]
 
 
-def _assigned(flag: str, values: Mapping[str, _Value]) -> list[str]:
-    spelt = {name: str(it).lower() if isinstance(it, bool) else it for name, it in values.items()}
+def _assigned(keyword: str, flag: str, values: Mapping[str, _Value] | None) -> list[str]:
+    if not isinstance(values, Mapping | None):
+        raise TypeError(f"`{keyword}` is a {type(values).__name__}; it must map names to values")
+    items = (values or {}).items()
+    spelt = {name: str(it).lower() if isinstance(it, bool) else it for name, it in items}
     return _listed(flag, [f"{name}={value}" for name, value in spelt.items()])
 
 
@@ -49,11 +54,11 @@ def _import(source: Path) -> ModuleType:
 def load(
     spec: _Path,
     *,
-    archs: str | Iterable[str] = (),
+    archs: str | float | Iterable[str | float] = (),
     set: Mapping[str, _Value] | None = None,
     include_dirs: _Path | Iterable[_Path] = (),
     defines: Mapping[str, _Value] | None = None,
-    options: Iterable[str] = (),
+    options: str | Iterable[str] = (),
 ) -> ModuleType:
     """Builds `spec` and returns its module. If nothing has changed, that is the same module again.
 
@@ -62,7 +67,8 @@ def load(
     """
     path = Path(spec).absolute()
     words = [*_listed("--arch", archs), *_listed("-I", include_dirs)]
-    words += [*_assigned("--set", set or {}), *_assigned("-D", defines or {}), *options]
+    words += [*_assigned("set", "--set", set), *_assigned("defines", "-D", defines)]
+    words += shlex.split(options) if isinstance(options, str) else map(str, options)
     folder = _output_folder(path, words)
     folder.parent.mkdir(parents=True, exist_ok=True)
     # The first process compiles and the others find its objects. None replaces the files while
@@ -74,7 +80,9 @@ def load(
             digest = hashlib.sha256(source.read_bytes() + library.read_bytes()).digest()
             if folder not in _LOADED or _LOADED[folder][0] != digest:
                 _LOADED[folder] = digest, _import(source)
-            return _LOADED[folder][1]
+            module = _LOADED[folder][1]
+            module._PYTORCH.reclaim_operators()
+            return module
         finally:
             # A process that another thread forked meanwhile would otherwise keep the lock.
             fcntl.flock(lock, fcntl.LOCK_UN)

@@ -1,5 +1,6 @@
 """Adds a spec's module and library to a wheel, if pyproject.toml has a `[tool.kernsmith]` table."""
 
+import json
 import os
 import shutil
 import sys
@@ -27,11 +28,14 @@ def _settings() -> dict[str, Any] | None:
     if (table := tools.get("kernsmith")) is None:
         return None
     settings = {"options": [], **table}
-    if {key: type(value) for key, value in settings.items()} != _KEYS:
-        raise OptionError(
-            f"[tool.kernsmith] has {table}. It needs the strings `spec` and `package`, and may "
-            "have the list `options`"
-        )
+    for key in sorted({*settings, *_KEYS}):
+        if type(settings.get(key)) is not _KEYS.get(key) or key not in settings:
+            fault = "lacks" if key not in settings else "cannot take this"
+            # setuptools would show any other exception from this hook as a long traceback.
+            sys.exit(
+                f"error: [tool.kernsmith] {fault} `{key}`. It needs the strings `spec` and "
+                "`package`, and may have the list `options`"
+            )
     return settings
 
 
@@ -74,8 +78,14 @@ class build_kernels(Command):  # type: ignore[misc, unused-ignore]
 
     def run(self) -> None:
         spec, package, options = (self.settings[key] for key in _KEYS)
+        if package not in (known := self.distribution.packages or []):
+            raise OptionError(
+                f"[tool.kernsmith] names the package `{package}`, but the project has "
+                f"{', '.join(known) or 'none'}"
+            )
+        work = Path(self.build_temp or "")
         try:
-            files = build(Path(spec), Path(self.build_temp or "", "kernsmith"), options)
+            files = build(Path(spec), work / "kernsmith", [*map(str, options)])
         except BuildError as error:
             raise CompileError(str(error)) from None
         folder = Path(self.build_lib or "", *package.split("."))
@@ -83,10 +93,15 @@ class build_kernels(Command):  # type: ignore[misc, unused-ignore]
             sources: Any = self.get_finalized_command("build_py")
             folder = Path(sources.get_package_dir(package))
         folder.mkdir(parents=True, exist_ok=True)
+        # setuptools ships whatever an earlier build left, under another name or in another package.
+        record = work / "kernsmith.json"
+        for earlier in json.loads(record.read_bytes()) if record.exists() else []:
+            Path(earlier).unlink(missing_ok=True)
         for file in files:
             # A running program may have the old library mapped, so it must not be overwritten.
             (folder / file.name).unlink(missing_ok=True)
             self.made.append(str(shutil.copy(file, folder)))
+        record.write_text(json.dumps([] if self.editable_mode else self.made))
 
     def get_source_files(self) -> list[str]:
         found = []

@@ -140,7 +140,7 @@ fn unknown_key(key: &str) -> (Wording, Wording) {
                 ),
             );
         }
-        "op" | "ops" | "dtype" | "dtypes" => {
+        "op" | "ops" | "dtype" | "dtypes" | "activation" | "direction" | "rank" | "tile" => {
             let matrix = format!("matrix: {{{}: [...]}}", key.trim_end_matches('s'));
             wording!("axes go in the matrix: {}", example(&matrix))
         }

@@ -34,6 +34,9 @@ after = kernsmith.load("kernels/kernels.yaml", archs="native")
 compiled = torch.compile(lambda x: after.rms_norm(x, 0.0), fullgraph=True)
 found = [it(x, 0.0) for it in (before.rms_norm, after.rms_norm, torch.ops.norms.rms_norm)]
 assert [round(it[0, 0].item()) for it in (*found, compiled(x))] == [1, 2, 2, 2]
+kernsmith.load("kernels/kernels.yaml", archs="native", defines={"UNUSED": 1})
+assert kernsmith.load("kernels/kernels.yaml", archs="native") is after
+torch.compile(lambda x: after.rms_norm(x, 1.0), fullgraph=True)(x)
 """
 
 
@@ -94,4 +97,24 @@ else:
         run(BIN / "pip", "install", *how, cwd=PACKAGE)
         run(BIN / "python", "-c", "import norms; assert 'rows, cols' in norms.rms_norm.__doc__")
     run(BIN / "python", "-m", "build", "--no-isolation", cwd=PACKAGE)
+
+    # A wheel holds nothing from an earlier build, and a mistake in the table is named.
+    spec, project = PACKAGE / "kernels/kernels.yaml", PACKAGE / "pyproject.toml"
+    for left in PACKAGE.glob("src/norms/*norms.*"):
+        left.unlink()
+    spec.write_text(spec.read_text().replace("name: norms", "name: renamed"))
+    again = [BIN / "pip", "wheel", "--no-build-isolation", "--no-deps", "-wagain", "."]
+    run(*again, cwd=PACKAGE)
+    names = zipfile.ZipFile(next(PACKAGE.glob("again/*.whl"))).namelist()
+    assert [it for it in names if it.endswith(".so")] == ["norms/librenamed.so"]
+    right = project.read_text()
+    for line, words in [
+        ('package = "norm"', "`norm`, but the project has norms"),
+        ('pakage = "norms"', "lacks `package`"),
+        ('package = "norms"\noptions = "-v"', "cannot take this `options`"),
+    ]:
+        project.write_text(right.replace('package = "norms"', line))
+        failed = subprocess.run(again, cwd=PACKAGE, env=ENVIRONMENT, capture_output=True, text=True)
+        assert failed.returncode and words in failed.stderr, failed.stderr
+        assert "Traceback" not in failed.stderr
 shutil.rmtree(WORK)

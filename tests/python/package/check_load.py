@@ -36,6 +36,19 @@ class Load(unittest.TestCase):
         self.assertEqual([it.fill_workspace() for it in (first, second, third)], [8, 24, 48])
         self.assertNotIn("torch", sys.modules)
 
+    def test_the_name_may_change(self):
+        kernsmith.load(self.spec)
+        self.spec.write_text(SPEC.replace("name: edited", "name: renamed"))
+        self.assertEqual(Path(kernsmith.load(self.spec).__file__).name, "renamed.py")
+
+    def test_keywords_take_the_natural_spellings_or_are_named(self):
+        module = kernsmith.load(self.spec, archs=80, options="--set 'bytes=5'")
+        self.assertEqual(module.fill_workspace(), 5)
+        with self.assertRaisesRegex(TypeError, "`defines` is a list"):
+            kernsmith.load(self.spec, defines=["A=1"])
+        with self.assertRaisesRegex(kernsmith.BuildError, "`options` has --help"):
+            kernsmith.load(self.spec, options=["--help"])
+
     def test_an_error_shows_the_specs_line(self):
         self.spec.write_text(SPEC.replace("host:", "hots:"))
         with self.assertRaisesRegex(kernsmith.BuildError, r"(?s)spec.yaml:7.*hots: fill"):

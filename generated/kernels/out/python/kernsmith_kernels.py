@@ -693,6 +693,11 @@ def _is_differentiable(tensor: _Tensor) -> _py.bool:
     return _py.bool(tensor.is_floating_point() or tensor.is_complex())
 
 
+def _untraceable_error(tracer: _py.str, kernel: _py.str, reason: _py.str) -> Error:
+    message = f"{tracer} cannot record this call of `{kernel}`, since {reason}"
+    return Error(Error.INVALID_ARGUMENT, f"{message}. A torch.library.custom_op can wrap any call")
+
+
 def _no_gradient_error(kernel: _py.str) -> Error:
     return Error(
         Error.NOT_BUILT,
@@ -762,12 +767,7 @@ class _Autograd:
     def refuse_tracing(self, kernel: _py.str) -> None:
         """Refuses a trace, which would record the allocation of a result but not the kernel."""
         if tracer := self.tracer():
-            raise Error(
-                Error.INVALID_ARGUMENT,
-                f"{tracer} cannot record this call of `{kernel}`, since its operator takes only "
-                "PyTorch's tensors and Python's numbers, and no `stream`; or call it from a "
-                "torch.library.custom_op",
-            )
+            raise _untraceable_error(tracer, kernel, "it has no operator")
 
     def admit(
         self,
@@ -1827,6 +1827,10 @@ class _JaxCall(_Call):
             message = f"`{refused[0]}` cannot be passed with JAX's arrays"
             raise Error(Error.INVALID_ARGUMENT, message)
         _Call.__init__(self, entry, given)
+        for it in entry.parameters:
+            is_number = it.fields and not _py.isinstance(it, _Memory)
+            if is_number and _py.isinstance(self.given[it.at], self.jax.core.Tracer):
+                raise _py.TypeError(f"`{it.name}` is traced, but must be fixed; mark it static")
 
     def locate(self, tensor: _Memory, value: _Operand) -> _View | None:
         if not _py.any(value is it for it in self.unmade):
@@ -1838,6 +1842,9 @@ class _JaxCall(_Call):
             is_traced = _py.isinstance(value, self.jax.core.Tracer)
             if not is_traced and _py.any(it.platform != "gpu" for it in value.devices()):
                 return None
+        if not _py.all(_py.isinstance(extent, _py.int) for extent in value.shape):
+            message = f"`{tensor.name}` has the symbolic shape {value.shape}; give it fixed extents"
+            raise Error(Error.INVALID_SHAPE, message)
         return 0, 0, _element_code(tensor.name, value.dtype), (*value.shape,), ()
 
     def allocate(self, shape: _Shape, dtype: _py.str, fill: _py.int | None = None) -> _Tensor:
@@ -2163,6 +2170,19 @@ class _Operator:
         results = [outputs[it] for it in returned]
         return results[0] if _py.len(results) == 1 else (*results,)
 
+    def is_served(self) -> _py.bool:
+        return _py.all(it.registration.serves(it) for it in self.overloads.values())
+
+    def obstacle(self, given: _Given) -> _py.str:
+        """Says why `call` has declined these values."""
+        for field, value in _py.zip(self.fields, given, strict=True):
+            other = field.other if _py.isinstance(field, _OperandField) else field
+            if not field.fits(self.torch, value) and not other.fits(self.torch, value):
+                return f"its operator takes no {_py.type(value).__name__} as `{field.name}`"
+        if self.is_served():
+            return "no overload of its operator takes these arguments"
+        return "a later module of the same name, or a custom_op, has taken its operator"
+
     def is_functional(self, given: _Given) -> _py.bool:
         """Tells whether the call writes to none of its arguments."""
         return _py.bool(self.outputs or self.function.padding) and not _py.any(
@@ -2280,6 +2300,11 @@ class _Pytorch:
                 name = f"torch.ops.{self.library}.{function.name}"
                 _warnings.warn(f"cannot define {name}: {cause}", stacklevel=1)
 
+    def reclaim_operators(self) -> None:
+        """`kernsmith.load` calls this, since a module that it gives again is the latest again."""
+        if _py.any(it.operator and not it.operator.is_served() for it in self.functions):
+            self.define_operators()
+
     def fill_table(self) -> None:
         """Lets the binding make whole calls. DLPack's table came with PyTorch 2.10."""
         torch, table, state = self.torch, _TORCH_TABLE, self.torch._C
@@ -2316,6 +2341,12 @@ class _Pytorch:
     def is_traced(self) -> _py.bool:
         """A dispatch mode, such as FakeTensorMode or a counter of operations, must see the call."""
         return _py.bool(self.torch._C._len_torch_dispatch_stack() or self.autograd.tracer())
+
+    def tracer_without_values(self, given: _Given) -> _py.str | None:
+        """Names whatever would keep a call from running without its operator."""
+        kind = self.torch._subclasses.FakeTensor
+        is_fake = _py.any(_py.isinstance(it, kind) for it in given)
+        return self.autograd.tracer() or ("FakeTensorMode" if is_fake else None)
 
     def framework(self) -> _Framework:
         return _typing.cast("_Framework", _framework(self.torch.Tensor))
@@ -2411,6 +2442,8 @@ class _Function(_Entry):
         if self.operator and _PYTORCH.needs_operator(self.operator, given):
             if (result := self.operator.call(given)) is not _py.NotImplemented:
                 return result
+            if tracer := _PYTORCH.tracer_without_values(given):
+                raise _untraceable_error(tracer, self.kernel, self.operator.obstacle(given))
         return self.run(_GpuCall, given)
 
     def run(self, kind: _py.type[_Call], given: _Given) -> _Operand:

@@ -1,10 +1,10 @@
 //! Lists a template's expressions, and finds the mistakes in them that show without a row.
 
-use kernsmith_spec::diagnostic::{Diagnostic, Span};
+use kernsmith_spec::diagnostic::{Diagnostic, Span, Wording};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::runtime::{self, Variable};
 use kernsmith_spec::expr::{Expr, Kind, names};
-use kernsmith_spec::{ArgumentKind, Launch, Rule, Setting, Template};
+use kernsmith_spec::{ArgumentKind, Launch, Rule, Setting, Template, wording};
 
 use super::Subject;
 use crate::rows::printed;
@@ -40,7 +40,7 @@ pub(super) fn check_run_time(subject: &Subject) -> Vec<Diagnostic> {
     };
     let mut errors = Vec::new();
     errors.extend(computed(&template.select).flat_map(|expr| check(expr, variables)));
-    errors.extend(sizes(template).flat_map(|expr| check(expr, later_variables)));
+    errors.extend(sizes(template).flat_map(|expr| check(expr, later_variables)).map(with_hint));
     let in_rules =
         template.prefer.iter().flat_map(|rule| rule.when.iter().chain(computed(&rule.settings)));
     errors.extend(sizes(template).chain(in_rules).filter_map(|expr| ambiguous(subject, expr)));
@@ -61,6 +61,16 @@ pub(super) fn check_run_time(subject: &Subject) -> Vec<Diagnostic> {
         }
     }
     errors
+}
+
+/// An unknown name in a size is often one that the kernel itself does not take.
+fn with_hint(mut error: Diagnostic) -> Diagnostic {
+    if error.message.starts_with("unknown name") {
+        let place = Wording::either("in `launch_args`", "among the `#[launch]` arguments");
+        error.remedy =
+            wording!("{} (a size that the kernel does not take goes {})", error.remedy, place);
+    }
+    error
 }
 
 /// Returns the variables of a `when`, in which `arch` is the device's compute capability.

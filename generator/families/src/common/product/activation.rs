@@ -64,14 +64,26 @@ fn advice() -> kernsmith_spec::diagnostic::Wording {
     wording!("give both {} and {}", example("inputs: [x]"), example("expr: clamp(x, 0, 6)"))
 }
 
+fn may_use_expr(kernel: &Kernel, rows: &Rows) -> bool {
+    let declared = rows.declared(kernel, "activation");
+    declared.is_empty()
+        || declared.iter().any(|it| it.value.to_string().eq_ignore_ascii_case("expr"))
+        || rows.all().any(|row| row.get("activation").is_none())
+}
+
 /// Checks the keys that make up a kernel's own activation, if it has any.
-pub(crate) fn check_keys(kernel: &Kernel, diagnostics: &mut Diagnostics) {
+pub(crate) fn check_keys(kernel: &Kernel, rows: &Rows, diagnostics: &mut Diagnostics) {
     let (span, message) = match (&kernel.inputs, &kernel.expr) {
         (Some(inputs), _) if inputs.value.len() != 1 => {
             (inputs.span, format!("an activation has 1 input, not {}", inputs.value.len()))
         }
         (Some(inputs), None) if !kernel.damaged => (inputs.span, "there is no `expr`".into()),
         (None, Some(expr)) if !kernel.damaged => (expr.span, "there are no `inputs`".into()),
+        (_, Some(expr)) if rows.is_complete && !may_use_expr(kernel, rows) => {
+            let remedy = wording!("list it, as in {}", example("activation: [expr, none]"));
+            let message = "this `expr` is never used, since no row has it as its `activation`";
+            return diagnostics.push(Diagnostic::error(expr.span, message, remedy));
+        }
         _ => return,
     };
     diagnostics.push(Diagnostic::error(span, message, advice()));

@@ -116,7 +116,8 @@ pub fn product(
         }
         Some(expr) if row.get("activation").is_none() => {
             let message = format!("{subject} takes no `expr`, which computes in f32 or f64");
-            return Err(Diagnostic::error(expr.span, message, SPLIT));
+            let remedy = "give this row a real float `out`, or another `activation`";
+            return Err(Diagnostic::error(expr.span, message, remedy));
         }
         _ => among((row, "activation"), read, Activation::name, (&subject, &allowed))?,
     };

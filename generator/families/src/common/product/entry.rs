@@ -84,7 +84,7 @@ pub fn lower_rows<'r>(
     diagnostics: &mut Diagnostics,
 ) -> Vec<LoweredRow<'r>> {
     matrix::refuse_keys(kernel, &["identity"], family.noun, diagnostics);
-    activation::check_keys(kernel, diagnostics);
+    activation::check_keys(kernel, rows, diagnostics);
     let lower = |row: &'r Row| {
         let product = axes::product(family, kernel, row, row.get("dtype")?);
         let product = product.map_err(|error| diagnostics.push_once(error)).ok()?;
