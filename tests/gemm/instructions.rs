@@ -36,7 +36,7 @@ fn so_has_every_other_dtype() {
     assert_has(
         &sass(&build("tests/gemm/specs/sweep.yaml", &options).0.join("lib/libsweep.so")),
         &[
-            ("2mm20bf16_m128_n128_s6", &["HGMMA.64x128x16.F32.BF16", "MULTICAST"]),
+            ("bf16_aany_bany_m128_n256_s4", &["HGMMA.64x256x16.F32.BF16", "MULTICAST"]),
             ("tf32_m128_n128_s6", &["HGMMA.64x128x8.F32.TF32"]),
             ("e4m3_to_bf16_m128_n128_s6", &["QGMMA.64x128x32.F32.E4M3.E4M3"]),
             ("u8_i8_to_i32_m128_n128_s6", &["IGMMA.64x128x32.U8.S8"]),

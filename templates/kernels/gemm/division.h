@@ -10,7 +10,8 @@ namespace ks::mm {
 // Says whether the stages have room for the sums that cluster_sums.cuh sends to one block.
 inline bool can_split(const Detail& detail, const Spread& spread) {
   if (spread.splits == 1) return true;
-  if (!(detail.traits & kHopper) || spread.pairs * spread.splits > kLargestCluster) return false;
+  if (!kClustersCanAddSums || !(detail.traits & kHopper)) return false;
+  if (spread.pairs * spread.splits > kLargestCluster) return false;
   const int warps = detail.m > 64 ? 8 : 4, warp_bytes = detail.m * detail.n * 4 / warps;
   return ceil_div(warps, spread.splits) * (spread.splits - 1) * warp_bytes <=
          ring_bytes(detail, spread.residents);

@@ -2718,7 +2718,7 @@ class _Geometry(_Encoded):
         )
 
 
-_BUILD = "782375ecb9d61c3bf536a10cc9c5a991"
+_BUILD = "e5a36ed92fd33278d291ce68a850bf2b"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {

@@ -12,12 +12,16 @@ namespace ks::mm {
 // Stores 16 bytes in another block's shared memory, and counts them on a barrier there. Ordinary
 // stores would need a fence that waits for the whole GPU.
 KS_DEVICE void send(std::uint32_t to, const void* from, std::uint32_t barrier) {
-  const auto* words = static_cast<const std::uint32_t*>(from);
-  asm volatile(
-      "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%2, %3, %4, %5}, "
-      "[%1];" ::"r"(to),
-      "r"(barrier), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
-      : "memory");
+  if constexpr (kClustersCanAddSums) {
+    const auto* words = static_cast<const std::uint32_t*>(from);
+    asm volatile(
+        "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%2, %3, %4, %5}, "
+        "[%1];" ::"r"(to),
+        "r"(barrier), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+        : "memory");
+  } else {
+    __trap();
+  }
 }
 
 // Does what `combine_parts` does, for the gridDim.y blocks that share the tile. Each adds its share

@@ -11,6 +11,13 @@
 
 namespace ks::mm {
 
+// cluster_sums.cuh needs st.async, which came with nvcc 12.1.
+#if defined(__CUDACC_VER_MAJOR__) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0
+constexpr bool kClustersCanAddSums = false;
+#else
+constexpr bool kClustersCanAddSums = true;
+#endif
+
 constexpr int kSliceBytes = 128;
 // TMA and cp.async need each row of an operand to start at a multiple of this many bytes.
 constexpr int kAlignment = 16;
