@@ -13,6 +13,8 @@ struct Argument {
   const ks_tensor* tensor;
 };
 
+constexpr bool is_signed(ks_dtype dtype) { return (dtype & 0xff) == (KS_I8 & 0xff); }
+constexpr int bits_of(ks_dtype dtype) { return dtype >> 8; }
 constexpr int size_of(ks_dtype dtype) { return dtype >> 11; }
 
 inline const char* dtype_name(ks_dtype dtype) {

@@ -192,7 +192,8 @@ pub enum Output {
 pub struct Fields {
     pub c_type: &'static str,
     pub rust_type: &'static str,
-    /// This subclass of `_Encoded`, from `Handwritten::python_modules`, turns the keywords into the struct's bytes.
+    /// This subclass of `_Encoded`, from `Handwritten::python_modules`, turns the keywords into
+    /// the struct's bytes.
     pub python_class: &'static str,
     /// Each keyword has a name, a Python annotation and a default.
     pub keywords: &'static [[&'static str; 3]],

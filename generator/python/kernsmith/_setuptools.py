@@ -29,7 +29,7 @@ def _settings() -> dict[str, Any] | None:
         return None
     settings = {"options": [], **table}
     for key in sorted({*settings, *_KEYS}):
-        if type(settings.get(key)) is not _KEYS.get(key) or key not in settings:
+        if type(settings.get(key)) is not _KEYS.get(key):
             fault = "lacks" if key not in settings else "cannot take this"
             # setuptools would show any other exception from this hook as a long traceback.
             sys.exit(

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "../tensor.h"
 #include "signature.h"
 #include "slots.h"
 
@@ -19,11 +20,9 @@ void store(Slot& slot, Value value, Slot::Passes passes = Slot::kBytes) {
   slot.passes = passes;
 }
 
-constexpr int bits_of(ks_dtype dtype) { return dtype >> 8; }
-
 bool holds_integer(ks_dtype dtype, std::int64_t value) {
   const int bits = bits_of(dtype);
-  if ((dtype & 0xFF) == (KS_I8 & 0xFF)) return value >> (bits - 1) == value >> 63;
+  if (is_signed(dtype)) return value >> (bits - 1) == value >> 63;
   return (dtype & 0xFF) == (KS_U8 & 0xFF) && value >= 0 && value >> (bits - 1) <= 1;
 }
 

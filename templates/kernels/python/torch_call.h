@@ -199,7 +199,7 @@ class TorchCall {
     if (function_.count > function_.c_count) {
       const Slot& given = frame_.slots[function_.c_count];
       packed_.workspace = given.tensor.data;
-      packed_.workspace_bytes = given.count * (bits_of(given.tensor.dtype) / 8);
+      packed_.workspace_bytes = given.count * size_of(given.tensor.dtype);
       if (given.passes != Slot::kNull) return KS_OK;
     }
     if (!function_.has_workspace) return KS_OK;

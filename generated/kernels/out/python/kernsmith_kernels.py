@@ -2718,7 +2718,7 @@ class _Geometry(_Encoded):
         )
 
 
-_BUILD = "e5a36ed92fd33278d291ce68a850bf2b"
+_BUILD = "365fbd4f0c0399b63013c3cbce4b24d8"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {

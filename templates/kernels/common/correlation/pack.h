@@ -18,7 +18,7 @@ inline ks_status check_conversion(ks_dtype from, ks_dtype to) {
     return mm::is_one_of(from, pair) && mm::is_one_of(to, pair);
   };
   const bool keeps_dtype =
-      from == to && label(from) != nullptr && mm::bits_of(from) >= 4 && mm::bits_of(from) <= 64;
+      from == to && label(from) != nullptr && bits_of(from) >= 4 && bits_of(from) <= 64;
   if (keeps_dtype || are_both({KS_I8, KS_I4}) || are_both({KS_U8, KS_U4}) ||
       (from == KS_I16 && to == KS_U8))
     return KS_OK;

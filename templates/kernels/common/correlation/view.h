@@ -163,13 +163,13 @@ struct Correlation {
 // zeroed, and gets the bytes that the tensor touches.
 inline ks_status bind_view(Argument argument, int planes, const Device& device, View& view,
                            Region& region) {
-  const int bits = mm::bits_of(argument.tensor->dtype), last = argument.tensor->ndim - 1;
+  const int bits = bits_of(argument.tensor->dtype), last = argument.tensor->ndim - 1;
   KS_TRY(mm::check_extents(argument));
   Region elements{};
   KS_TRY(mm::bind_elements(argument, device, elements, region));
   const int unit = std::min(bits, 8);
   view = View::like(region.data, bits);
-  view.is_signed = mm::is_signed(argument.tensor->dtype);
+  view.is_signed = is_signed(argument.tensor->dtype);
   view.is_split = planes > 0;
   view.plane_stride = planes * elements.strides[0] * unit;
   for (int axis = planes; axis <= last; ++axis) {

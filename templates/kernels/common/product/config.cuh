@@ -84,8 +84,8 @@ struct Config : Elements {
   static constexpr int kPlaneBytes = (M + N) * kSliceBytes;
   static constexpr int kStageBytes = kPlanes * kPlaneBytes;
   // The tensor cores add into `kSets` accumulators for each sum. A fused kernel has three, one for
-  // each power of 256 in terms.cuh. `plain_product` explains why it has two, where
-  // the registers allow.
+  // each power of 256 in terms.cuh. A kernel without tensor cores has two where the registers
+  // allow, as `plain_product` explains.
   using Accumulator = std::conditional_t<std::is_integral_v<typename Elements::Sum>, std::int32_t,
                                          typename Elements::Sum>;
   static constexpr int kSets =

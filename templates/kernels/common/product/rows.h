@@ -17,8 +17,6 @@ constexpr std::int64_t kLongestStride = std::int64_t{8} << 39;
 // Each buffer in the workspace starts at a multiple of these bytes, as one from cudaMalloc would.
 constexpr int kBufferAlignment = 256;
 
-constexpr bool is_signed(ks_dtype dtype) { return (dtype & 0xff) == (KS_I8 & 0xff); }
-constexpr int bits_of(ks_dtype dtype) { return dtype >> 8; }
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
 

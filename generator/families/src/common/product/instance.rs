@@ -7,7 +7,7 @@ use kernsmith_spec::dtype::Dtype;
 
 use super::cost::Cost;
 use super::tiles::{Engine, Major, Target, Tile};
-use super::{Activation, Layout, Op, Product, Strategy};
+use super::{Activation, Op, Product, Strategy};
 use crate::common::instantiation;
 
 /// Gives a name such as `m128_n256_s4_c2`. Only Hopper's tiles have a cluster.
@@ -146,11 +146,7 @@ pub fn copier() -> Instantiation {
 /// Gives the initialiser of a tiled kernel's `ks::mm::Detail`.
 pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
     let [a, b] = [0, 1].map(|side| {
-        let served = match product.layouts[side] {
-            Layout::Any => Major::Either,
-            _ if product.is_across_k(side) => Major::AcrossK,
-            _ => Major::AlongK,
-        };
+        let served = product.majors()[side];
         format!("{{ks::mm::k{served:?}, ks::mm::k{:?}}}", target.majors(tile.n)[side])
     });
     let traits = [

@@ -16,6 +16,7 @@ use std::sync::Arc;
 use kernsmith_spec::dtype::Dtype::{self, *};
 
 pub use self::activation::{Activation, Expression};
+use self::tiles::Major;
 
 /// The op says how two elements are multiplied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -167,5 +168,14 @@ impl Product {
     /// Returns whether A, for side 0, or else B is contiguous along M or N instead of K.
     pub fn is_across_k(&self, side: usize) -> bool {
         self.layouts[side] == [Layout::Col, Layout::Row][side]
+    }
+
+    /// Says how the A and the B of a call may lie.
+    pub(crate) fn majors(&self) -> [Major; 2] {
+        [0, 1].map(|side| match self.layouts[side] {
+            Layout::Any => Major::Either,
+            _ if self.is_across_k(side) => Major::AcrossK,
+            _ => Major::AlongK,
+        })
     }
 }

@@ -4,7 +4,7 @@ use kernsmith_spec::arch::Arch;
 use kernsmith_spec::dtype::Dtype;
 
 use super::cost::estimate;
-use super::{Layout, Op, Product, Strategy};
+use super::{Op, Product, Strategy};
 
 pub const OLDEST_SM: u16 = 80;
 /// Only some architectures multiply these dtypes. Each comes with the first and the last that do.
@@ -122,11 +122,7 @@ impl Target {
         let target = Target {
             engine: if is_hopper { Engine::Hopper } else { Engine::Ampere },
             loaded: [loaded.a, loaded.b],
-            majors: [0, 1].map(|side| match product.layouts[side] {
-                Layout::Any if transposes => Major::Either,
-                _ if transposes && product.is_across_k(side) => Major::AcrossK,
-                _ => Major::AlongK,
-            }),
+            majors: if transposes { product.majors() } else { [Major::AlongK; 2] },
             strategy: product.strategy,
             convolves: product.strategy.is_some(),
             estimates_parts: false,
