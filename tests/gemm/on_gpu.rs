@@ -77,7 +77,7 @@ fn gpu_every_division_is_right_and_the_timings_choose_a_fast_one() {
         .current_dir(&out)
         .args(["-c", script])
         .arg(root().join("tests/benchmarks/gemm_shapes.py"));
-    let report = expect_exit(0, shell.arg(root().join("templates/kernels/gemm/timings.h"))).stderr;
+    let report = expect_exit(0, shell.arg(root().join("templates/kernels/common/product/timings.h"))).stderr;
     println!("{report}{} has the fitted values", out.join("timings.h").display());
     let of_best: f64 = report.split(' ').nth(1).unwrap().parse().unwrap();
     assert!(of_best < 1.05, "{of_best}");

@@ -1,4 +1,4 @@
-// Puts each direction into the form of forward correlations, so that one kernel serves all three.
+// Puts each direction into the form of forward correlations, so that one kernel can serve all three.
 #pragma once
 
 #include <numeric>
@@ -42,8 +42,8 @@ inline Correlation data_gradient(const Problem& problem, std::int64_t phase) {
   return own;
 }
 
-// For a weight gradient, the output's gradient acts as the filter, and the images are the channels
-// to sum over. Stride and dilation change places.
+// A kernel with no weight gradient of its own takes the output's gradient as the filter, and the
+// images as the channels to sum over. Stride and dilation change places.
 inline Correlation weight_gradient(const Problem& problem) {
   Correlation own{problem.filter.transposed(),
                   problem.addend.transposed(),
@@ -57,15 +57,19 @@ inline Correlation weight_gradient(const Problem& problem) {
   return own;
 }
 
-inline Correlation correlation_of(const Problem& problem, std::int64_t phase) {
-  if (problem.direction == kDataGradient) return data_gradient(problem, phase);
-  if (problem.direction == kWeightGradient) return weight_gradient(problem);
+// For a weight gradient, `c` has the shape of `w`.
+inline Correlation forward(const Problem& problem) {
   const Motion* motions = problem.motions;
   return {problem.output,
           problem.addend,
           problem.input,
           problem.filter,
           {motions[0], motions[1], motions[2]}};
+}
+
+inline Correlation correlation_of(const Problem& problem, std::int64_t phase) {
+  if (problem.direction == kDataGradient) return data_gradient(problem, phase);
+  return problem.direction == kWeightGradient ? weight_gradient(problem) : forward(problem);
 }
 
 }  // namespace ks::cv

@@ -11,31 +11,19 @@ namespace {
 
 __thread std::int32_t forced_tile;
 
-struct Bound {
-  Problem problem{};
-  mm::Epilogue epilogue{};
-
-  ks_status bind(const Call& call, const Device& device, const mm::Detail& detail) {
-    KS_TRY(bind_operands(call, device, problem));
-    return bind_epilogue(call, detail.value, device, problem, epilogue);
-  }
-
-  ks_status operator()(Queue& queue) const {
-    for (std::int64_t phase = 0; phase < count_phases(problem); ++phase) {
-      KS_TRY(correlate(queue, correlation_of(problem, phase), epilogue));
-    }
-    return KS_OK;
-  }
-};
+ks_status bind(const Call& call, const Device& device, const mm::Detail& detail, Work& work) {
+  KS_TRY(bind_operands(call, device, work.problem));
+  return bind_epilogue(call, detail.value, device, work.problem, work.epilogue);
+}
 
 }  // namespace
 
 ks_status select(const Table& table, const mm::Detail* details, Call& call, std::int64_t* keys) {
   KS_TRY(check_call(call, true));
   const Device device = current_device();
-  Problem problem{};
-  KS_TRY(bind_operands(call, device, problem));
-  return choose_keys(table, details, call, problem, device, forced_tile, keys);
+  Work work;
+  KS_TRY(bind_operands(call, device, work.problem));
+  return choose_keys(table, details, call, work, device, forced_tile, keys);
 }
 
 ks_status outputs(Call& call, OutputQuery& query) {
@@ -64,16 +52,16 @@ ks_status force_tile(std::int32_t code) {
 
 ks_status workspace(const Call& call, const Choice& choice, const mm::Detail& detail,
                     std::size_t* bytes) {
-  Bound bound;
-  KS_TRY(bound.bind(call, choice.device, detail));
-  return measure(choice, detail, bound, bytes);
+  Work work;
+  KS_TRY(bind(call, choice.device, detail, work));
+  return measure(planning_queue(choice, detail), work, bytes);
 }
 
 ks_status launch(const Call& call, const Choice& choice, const mm::Detail& detail,
                  const Instance* copier, Workspace workspace, ks_stream stream) {
-  Bound bound;
-  KS_TRY(bound.bind(call, choice.device, detail));
-  return run(choice, detail, bound.problem, bound, copier, workspace, stream);
+  Work work;
+  KS_TRY(bind(call, choice.device, detail, work));
+  return run(choice, detail, work.problem, work, copier, workspace, stream);
 }
 
 void note_sizes(const Call& call, Sizes& sizes) {

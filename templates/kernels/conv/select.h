@@ -1,9 +1,9 @@
 // Chooses among the tiles that were built for a request.
 #pragma once
 
-#include "../common/correlation/correlate.h"
+#include "../common/correlation/run.h"
 #include "../common/product/cheapest.h"
-#include "directions.h"
+#include "work.h"
 
 namespace ks::cv {
 
@@ -13,24 +13,54 @@ inline bool suits_direct(const View& filter, const mm::Detail& direct) {
          filter.extents[kImage] * filter.extents[kChannel] <= direct.largest_direct_group;
 }
 
-// Estimates the clock cycles of a correlation on tiles. The direct kernel is chosen by
-// `suits_direct` alone, so it needs no estimate.
-inline double estimate(const Correlation& problem, const mm::Detail& detail, int multiprocessors) {
-  mm::Rows result;
-  as_rows(problem.out, detail, result);
-  if (result.is_empty() || detail.traits & mm::kDirect) return 0;
-  const std::int64_t tiles = mm::count_tiles(result, detail),
-                     slices = count_slices(problem, form_of(problem, detail), detail);
-  const std::int64_t parts = count_parts(tiles, slices, detail, multiprocessors);
-  const double combining =
-      parts > 1 ? detail.cost.combining_cycles + parts * detail.cost.part_cycles : 0;
-  return combining +
-         mm::estimate_tiles(tiles * parts, ceil_div(slices, parts), detail, multiprocessors);
+// Says whether the tiled kernels would have whole slices and tiles, so that no patch kernel can win.
+// It must agree with the planner's `Geometry::fills_tiles`.
+inline bool fills_tiles(const View& filter) {
+  constexpr int kEnough = 64, kAligned = 8;
+  const std::int64_t filters = filter.extents[kImage], channels = filter.extents[kChannel];
+  return std::min(filters, channels) > kEnough && filters % kAligned == 0 && channels % kAligned == 0;
+}
+
+// A lower rank wins whatever the estimates say. Where the direct kernel does not suit the call, it
+// is only a fallback. A route that overflows a gradient's room is the last.
+enum Rank : int { kSuitedDirect, kHopperTiles, kAmpereTiles, kUnsuitedDirect, kOverflowing };
+
+// `tiles` is the rank of the best tiled kernel that was built, with which a patch kernel competes.
+inline std::pair<int, double> cost_of(const Work& work, const Device& device, const mm::Detail& detail,
+                                      Rank tiles) {
+  const View& filter = work.problem.filter;
+  Rank rank = detail.traits & mm::kHopper ? kHopperTiles : kAmpereTiles;
+  if (detail.traits & mm::kDirect) {
+    const bool competes = detail.traits & mm::kPatches && !fills_tiles(filter);
+    rank = suits_direct(filter, detail) ? kSuitedDirect : competes ? tiles : kUnsuitedDirect;
+    // The patch kernels never overflow, and their search takes a while.
+    if (detail.traits & mm::kPatches && rank != tiles) return {rank, 0};
+  }
+  const Choice choice{0, nullptr, device};
+  Queue queue = planning_queue(choice, detail);
+  if (work(queue) != KS_OK) return {kOverflowing, __builtin_inf()};
+  return queue.most_used > queue.room ? std::pair<int, double>(kOverflowing, queue.most_used)
+                                      : std::pair<int, double>(rank, queue.cycles);
+}
+
+// Hashes all that a route is chosen by. Any route gives the right result, so a collision could only
+// cost time.
+inline std::uint64_t fingerprint(const Problem& problem, std::initializer_list<std::int64_t> others) {
+  std::uint64_t hash = 0;
+  const auto add = [&](std::int64_t word) { hash = mm::mixed(hash, word); };
+  for (const View* view : {&problem.input, &problem.filter, &problem.output, &problem.addend}) {
+    add(reinterpret_cast<std::uintptr_t>(view->data) % mm::kAlignment + view->is_split * mm::kAlignment);
+    for (int axis = kGroup; axis < kAxes; ++axis) add(view->extents[axis] << 32 ^ view->strides[axis]);
+  }
+  for (const Motion& motion : problem.motions) add(motion.stride << 32 ^ motion.dilation), add(motion.padding);
+  for (const std::int64_t word : others) add(word);
+  return hash;
 }
 
 inline ks_status choose_keys(const Table& table, const mm::Detail* details, const Call& call,
-                             const Problem& problem, const Device& device, std::int32_t forced,
+                             const Work& work, const Device& device, std::int32_t forced,
                              std::int64_t* keys) {
+  const Problem& problem = work.problem;
   const std::int64_t asked[] = {call.op,
                                 call.activation,
                                 call.a.tensor->dtype,
@@ -41,25 +71,32 @@ inline ks_status choose_keys(const Table& table, const mm::Detail* details, cons
   const auto differs = [&](std::size_t route, int key) {
     return table.values[route * mm::kKeys + key] != asked[key];
   };
-  const int multiprocessors = mm::count_multiprocessors(device);
-  const Correlation first = count_phases(problem) > 0 ? correlation_of(problem, 0) : Correlation{};
-  // A lower rank wins whatever the estimates say. Where the direct kernel does not suit the call,
-  // it is only a fallback for a library that has no tiles.
-  enum Rank : int { kSuitedDirect, kHopperTiles, kAmpereTiles, kUnsuitedDirect };
-  const auto cost = [&](const mm::Detail& detail) {
-    const Rank direct = suits_direct(problem.filter, detail) ? kSuitedDirect : kUnsuitedDirect;
-    const Rank tiled = detail.traits & mm::kHopper ? kHopperTiles : kAmpereTiles;
-    const int rank = detail.traits & mm::kDirect ? direct : tiled;
-    return std::pair(rank, estimate(first, detail, multiprocessors));
+  // Gives the key of the tile, or 0.
+  const auto find_tile = [&]() -> std::int64_t {
+    // A tuning file's problems are compared by these sizes, which must match the planner's
+    // `Geometry::coordinates`.
+    const View &filter = problem.filter, &output = problem.output;
+    const std::int64_t positions = std::max<std::int64_t>(output.positions(), 1);
+    const std::int64_t sizes[] = {filter.extents[kGroup], output.extents[kImage] * positions,
+                                  filter.extents[kImage], filter.extents[kChannel],
+                                  filter.positions(),     problem.input.positions() / positions};
+    Rank tiles = kAmpereTiles;
+    const auto find = [&](auto cost) {
+      return mm::find_cheapest(table, details, device, forced, sizes, differs, cost, keys);
+    };
+    find([&](const mm::Detail& detail) {
+      if (detail.traits & mm::kHopper) tiles = kHopperTiles;
+      return std::pair(0, 0.0);
+    });
+    const auto cost = [&](const mm::Detail& detail) { return cost_of(work, device, detail, tiles); };
+    return find(cost) ? keys[mm::kKeys - 1] : 0;
   };
-  // A tuning file's problems are compared by these sizes, which must match the planner's
-  // `Geometry::coordinates`.
-  const View &filter = problem.filter, &output = problem.output;
-  const std::int64_t positions = std::max<std::int64_t>(output.positions(), 1);
-  const std::int64_t sizes[] = {filter.extents[kGroup], output.extents[kImage] * positions,
-                                filter.extents[kImage], filter.extents[kChannel],
-                                filter.positions(),     problem.input.positions() / positions};
-  if (mm::find_cheapest(table, details, device, forced, sizes, differs, cost, keys)) return KS_OK;
+  const std::uint64_t known =
+      fingerprint(problem, {reinterpret_cast<std::intptr_t>(details), forced, device.error, device.ordinal,
+                            asked[0], asked[1], asked[2], asked[3], asked[4], asked[5], asked[6]});
+  keys[mm::kKeys - 1] = mm::remembered(known, find_tile);
+  std::copy_n(asked, mm::kKeys - 1, keys);
+  if (keys[mm::kKeys - 1] != 0) return KS_OK;
   KS_TRY(mm::check_possible("a convolution", call, asked, {}));
   KS_TRY(check_gradient_dtype(call));
   return mm::not_covered(table, asked, differs, nullptr);

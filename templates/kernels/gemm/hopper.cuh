@@ -57,9 +57,6 @@ template <class Config>
 struct MappedMatrices : Matrices {
   // Warpgroups take turns only where there are many tiles, which need no dividing.
   static constexpr Dividing kDividing = kHasTurns<Config> ? Dividing::kNever : Dividing::kAlways;
-  // The tensor maps count in bytes, except for tf32, which TMA must see as floats to round it.
-  static constexpr int kSliceUnits =
-      kSliceBytes / (std::is_same_v<typename Config::ElementA, cutlass::tfloat32_t> ? 4 : 1);
 
   MappedRows a;
   MappedRows b;
@@ -74,8 +71,8 @@ struct MappedMatrices : Matrices {
 
   KS_DEVICE void load(const Params& params, const Tile&, int slice, char* stage,
                       std::uint64_t* barrier) const {
-    a.load<kSliceUnits>(is_transposed<Config::kLoadedA>(params, 0), 1, slice, stage, barrier);
-    b.load<kSliceUnits>(is_transposed<Config::kLoadedB>(params, 1), count_pairs<Config>(params),
+    a.load<kSliceUnits<Config>>(is_transposed<Config::kLoadedA>(params, 0), 1, slice, stage, barrier);
+    b.load<kSliceUnits<Config>>(is_transposed<Config::kLoadedB>(params, 1), count_pairs<Config>(params),
                         slice, stage + Config::kM * kSliceBytes, barrier);
   }
 };

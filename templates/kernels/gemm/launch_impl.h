@@ -18,6 +18,7 @@ struct Work {
   Rows loaded[2];
   PackParams copies;
   PackParams counts;
+  Job job;
   Division division{};
   std::size_t workspace_bytes;
 
@@ -50,29 +51,19 @@ ks_status plan_operand(int side, const Detail& detail, void* workspace, Work& wo
 }
 
 // Parts only make a call faster, so a workspace that has no room for them gets none.
-ks_status plan_division(const Detail& detail, int multiprocessors, Workspace workspace,
-                        Work& work) {
-  Params& params = work.params;
+ks_status choose_division(const Detail& detail, int multiprocessors, Workspace workspace,
+                          Work& work) {
   Division& division = work.division;
-  Rows all = work.problem.result;
-  params.parts.groups = Divisor::of(all.batches);
-  Job job = job_of(work.problem, detail, multiprocessors);
-  params.transposed = job.transposed;
+  Job& job = work.job = job_of(work.problem, detail, multiprocessors);
   // A benchmark may have chosen already.
   if (division.parts == 0) division = divide(job, detail).division;
-  if (division.parts > 1) {
-    params.parts.bytes =
-        count_tiles(all, detail, division.spread) * detail.m * detail.n * size_of(detail.value);
-    job.may_store_parts =
-        work.workspace_bytes + division.parts * params.parts.bytes <= workspace.bytes;
-    if (!job.may_store_parts) division = divide(job, detail).division;
+  const double bytes = division.parts * part_bytes(job, detail, division.spread);
+  if (division.parts > 1 && work.workspace_bytes + bytes > workspace.bytes) {
+    job.room = 0;
+    division = divide(job, detail).division;
   }
-  params.parts.slices = ceil_div(params.slices, division.parts * division.spread.splits);
-  params.parts.stores = division.parts > 1;
-  if (params.parts.stores)
-    params.parts.sums = work.reserve(workspace.data, division.parts * params.parts.bytes);
-  all.batches *= division.parts;
-  return plan_schedule(all, detail, division.spread, multiprocessors, params);
+  if (division.parts > 1) work.params.parts.sums = work.reserve(workspace.data, bytes);
+  return plan_division(job, detail, division, work.params);
 }
 
 // `work` starts zeroed, and has no tiles if there is nothing to do.
@@ -86,21 +77,7 @@ ks_status plan(const Call& call, const Device& device, const Detail& detail, Wor
   for (int side = 0; side < 2 && work.params.slices > 0; ++side) {
     KS_TRY(plan_operand(side, detail, workspace.data, work));
   }
-  return plan_division(detail, count_multiprocessors(device), workspace, work);
-}
-
-// Launches the kernel once more with no slices, so that it adds the parts and runs the epilogue.
-ks_status add_parts(const Choice& choice, const Detail& detail, Work& work, ks_stream stream) {
-  Params& params = work.params;
-  params.slices = params.parts.stores = 0;
-  params.parts.loads = work.division.parts;
-  params.schedule.tiles /= work.division.parts;
-  Spread spread = work.division.spread;
-  spread.splits = std::min(spread.splits, work.division.parts);
-  // Adding a few parts takes less time than passing sums within a cluster.
-  constexpr int kFewestPartsToSplit = 4;
-  if (work.division.parts < kFewestPartsToSplit) spread.splits = 1;
-  return launch_tiles(choice, detail, params, spread, stream);
+  return choose_division(detail, count_multiprocessors(device), workspace, work);
 }
 
 ks_status encode_maps(const Detail& detail, Work& work) {
@@ -134,7 +111,8 @@ ks_status run(const Call& call, const Choice& choice, const Detail& detail, cons
   KS_TRY(launch_jobs(packer, choice.device, work.copies, stream));
   KS_TRY(launch_jobs(packer, choice.device, work.counts, stream));
   KS_TRY(launch_tiles(choice, detail, work.params, work.division.spread, stream));
-  return work.division.parts > 1 ? add_parts(choice, detail, work, stream) : KS_OK;
+  if (work.division.parts == 1) return KS_OK;
+  return add_parts(choice, detail, work.job, work.division, work.params, stream);
 }
 
 }  // namespace

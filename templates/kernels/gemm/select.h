@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "../common/product/cheapest.h"
+#include "../common/product/division.h"
 #include "../common/product/explain.h"
 #include "bind.h"
-#include "division.h"
 
 namespace ks::mm {
 
@@ -36,23 +36,13 @@ inline std::int64_t slices_of(const Problem& problem, const Detail& detail) {
 }
 
 inline Job job_of(const Problem& problem, const Detail& detail, int multiprocessors) {
-  const Rows& result = problem.result;
   const int transposed = is_transposed(problem.operands[0], detail.sides[0]) |
                          is_transposed(problem.operands[1], detail.sides[1]) << 1;
-  return {result.batches,
-          result.count,
-          result.length,
-          slices_of(problem, detail),
-          std::int16_t(multiprocessors),
-          std::uint8_t(transposed),
-          std::uint8_t(result.bits / 8),
-          true};
+  return Job::of(problem.result, slices_of(problem, detail), transposed, multiprocessors);
 }
 
 // Estimates the clock cycles of a call on one route, with the copies that the route would need.
 inline double estimate(const Problem& problem, const Detail& detail, int multiprocessors) {
-  // A copy costs a launch, and then time for each byte. Both are rough figures for Hopper.
-  constexpr double kCopyLaunchCycles = 3000, kCopyCyclesPerByte = 1e-3;
   if (problem.result.is_empty()) return 0;
   double cycles = detail.traits & kConvolves
                       ? estimate_tiles(count_tiles(problem.result, detail),
@@ -60,10 +50,8 @@ inline double estimate(const Problem& problem, const Detail& detail, int multipr
                       : divide(job_of(problem, detail, multiprocessors), detail).cycles;
   for (int side = 0; side < 2; ++side) {
     const Rows& rows = problem.operands[side];
-    if (needs_copy(rows, detail.sides[side], detail.bits)) {
-      cycles +=
-          kCopyLaunchCycles + kCopyCyclesPerByte * rows.batches * rows.count * rows.row_bytes();
-    }
+    if (needs_copy(rows, detail.sides[side], detail.bits))
+      cycles += estimate_copy(double(rows.batches) * rows.count * rows.row_bytes());
   }
   return cycles;
 }

@@ -40,7 +40,7 @@ ks_status gemm_workspace(const mm::Call& call, const Choice& choice, const mm::D
   if (!(detail.traits & mm::kSplit)) return mm::workspace(call, choice, detail, bytes);
   BoundGemm bound;
   KS_TRY(bound.bind(call, choice.device, detail));
-  return measure(choice, detail, bound, bytes);
+  return measure(planning_queue(choice, detail), bound, bytes);
 }
 
 ks_status gemm_launch(const mm::Call& call, const Choice& choice, const mm::Detail& detail,

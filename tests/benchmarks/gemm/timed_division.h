@@ -1,7 +1,7 @@
 // One measurement, as time_divisions.cu writes it and fit_timings.cpp reads it.
 #pragma once
 
-#include "kernsmith/gemm/estimate.h"
+#include "kernsmith/common/product/estimate.h"
 
 struct TimedDivision {
   int problem;  // The measurements of one problem follow each other, and have the same number.

@@ -20,6 +20,10 @@ extern __thread uint3 blockIdx, threadIdx, blockDim, gridDim;
 #undef __shared__
 #define __shared__ static __thread
 void __syncthreads();
+void __syncwarp();
+// This grows by one at each of a warp's barriers.
+unsigned count_warp_barriers();
+extern __thread int dynamic_shared_bytes;
 
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __clz(unsigned bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
@@ -28,7 +32,7 @@ inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
   return (std::uint64_t{high} << 32 | low) >> shift % 32;
 }
 
-// Fibers form no warps, so a kernel that counts bits cannot run here.
+// No test counts bits here.
 inline int __reduce_add_sync(unsigned, int) { __builtin_trap(); }
 
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {

@@ -11,6 +11,7 @@
 #include "../../../templates/kernels/common/correlation/params.h"
 #include "../../../templates/kernels/common/elements/params.h"
 #include "../../../templates/kernels/compact/params.h"
+#include "../../../templates/kernels/conv/patch/params.h"
 #include "../../../templates/kernels/gemm/pack_params.h"
 #include "../../../templates/kernels/reduce/params.h"
 #include "../../../templates/kernels/scan/params.h"
@@ -18,6 +19,7 @@
 #include "fibers.h"
 
 __thread uint3 blockIdx, threadIdx, blockDim, gridDim;
+__thread int dynamic_shared_bytes;
 
 namespace {
 
@@ -98,14 +100,20 @@ bool run_with_barriers(const char* prefix, const void* function, const void* arg
   return true;
 }
 
+bool has_patches(const void* kernel) {
+  return is_named("_ZN2ks10conv_patch", kernel) || is_named("_ZN2ks16conv_patch_wgrad", kernel);
+}
+
 bool is_product(const void* kernel) {
   return is_named("_ZN2ks9gemm_sm", kernel) || is_named("_ZN2ks9conv_sm", kernel) ||
-         is_named("_ZN2ks11conv_direct", kernel);
+         is_named("_ZN2ks15conv_sm80_wgrad", kernel) || is_named("_ZN2ks11conv_direct", kernel) || has_patches(kernel);
 }
 
 }  // namespace
 
 void __syncthreads() { Fibers::wait(); }
+void __syncwarp() { Fibers::wait_for_warp(); }
+unsigned count_warp_barriers() { return Fibers::count_warp_barriers(); }
 
 extern "C" {
 
@@ -219,12 +227,16 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ke
   if (gridDim.x % cluster.x != 0 || gridDim.y != cluster.y || cluster.x * cluster.y > 8)
     return fail(cudaErrorInvalidClusterSize);
   ++launches;
-  // The stand-in for Hopper's loop has a block for each tile.
+  dynamic_shared_bytes = config->dynamicSmemBytes;
+  // The stand-in for Hopper's loop has 128 threads, and a block for each tile.
   if (is_named("_ZN2ks9conv_sm90", kernel) || is_named("_ZN2ks9gemm_sm90", kernel)) {
-    gridDim.x = static_cast<const ks::mm::Params*>(arguments[0])->schedule.tiles * cluster.x;
+    const auto& params = *static_cast<const ks::mm::Params*>(arguments[0]);
+    gridDim.x = params.parts.pairs != 0 ? (gridDim.x * blockDim.x + 127) / 128 : params.schedule.tiles * cluster.x;
     blockDim.x = 128;
   }
-  if (!run_with_barriers<ks::mm::Params>("_ZN2ks9gemm_sm", kernel, arguments[0])) {
+  if (has_patches(kernel)) {
+    run_with_barriers<ks::cv::patch::Params>("", kernel, arguments[0]);
+  } else if (!run_with_barriers<ks::mm::Params>("_ZN2ks9gemm_sm", kernel, arguments[0])) {
     run_with_barriers<ks::cv::Params>("", kernel, arguments[0]);
   }
   return cudaSuccess;

@@ -71,6 +71,13 @@ impl Geometry {
         ]
     }
 
+    /// Says whether the tiled kernels would have whole slices and tiles, so that no patch kernel can
+    /// win. It must agree with `fills_tiles` in conv/select.h.
+    pub(super) fn fills_tiles(&self) -> bool {
+        let sizes = [self.filter[0] / self.groups, self.filter[self.rank() + 1]];
+        sizes.iter().all(|size| *size > 64 && size % 8 == 0)
+    }
+
     pub(super) fn suits_direct(&self) -> bool {
         let (filters, channels) = (self.filter[0] / self.groups, self.filter[self.rank() + 1]);
         self.groups > 1 && filters * channels <= LARGEST_DIRECT_GROUP

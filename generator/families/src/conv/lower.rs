@@ -1,30 +1,26 @@
-//! Lowers a conv kernel. Every rank and direction of a product shares its instances.
+//! Lowers a conv kernel. Every rank of a product shares its instances, and so do most directions.
 
-use std::sync::Arc;
-
-use kernsmith_plan::lowering::{Interface, Lowered, LoweredRow, Lowering};
-use kernsmith_plan::rows::{Row, Rows};
-use kernsmith_plan::{Arg, Computation, Dispatch, KeyKind, KeyValue, Problem, Steps};
+use kernsmith_plan::lowering::{Interface, Lowered, Lowering};
+use kernsmith_plan::rows::Rows;
+use kernsmith_plan::{Arg, Dispatch, KeyKind, Problem, Steps};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
-use kernsmith_spec::dtype::Dtype::{self, *};
+use kernsmith_spec::dtype::Dtype::*;
 use kernsmith_spec::expr::Value;
 use kernsmith_spec::{self as spec, Kernel, wording};
 
-use super::geometry::{self, Geometry};
-use super::route::{Convolution, Direction};
+use super::geometry;
+use super::route::Direction;
+use super::kernels::{self, Needs};
 use crate::common::launcher::call_fields;
 use crate::common::matrix::{self, Rules, word};
-use crate::common::product::axes::{self, ProductFamily, Result, among, named};
-use crate::common::product::tile_axes::Wanted;
-use crate::common::product::tiles::{Target, Tile};
-use crate::common::product::{Op, Product, entry, instance};
+use crate::common::product::axes::{self, ProductFamily, Result, named};
+use crate::common::product::{Op, entry, instance};
 
-const CONV: ProductFamily = ProductFamily {
+pub(super) const CONV: ProductFamily = ProductFamily {
     noun: "a convolution",
     inputs: &[F16, Bf16, F32, F64, Cf32, I16, I8, U8, I4, U4],
 };
-const WITH_GRADIENTS: [Dtype; 4] = [F16, Bf16, F32, F64];
-const DIRECT: &str = "direct";
+pub(super) const DIRECT: &str = "direct";
 
 const RULES: Rules = Rules {
     needed: &["dtype"],
@@ -67,7 +63,7 @@ const DOC: [&str; 3] = [
     "c, alpha, beta and bias are optional.",
 ];
 
-fn rank(value: &Spanned<Value>) -> Result<usize> {
+pub(super) fn rank(value: &Spanned<Value>) -> Result<usize> {
     match value.value {
         Value::Int(rank @ 1..=3) => Ok(rank as usize),
         _ => {
@@ -81,11 +77,11 @@ fn rank(value: &Spanned<Value>) -> Result<usize> {
     }
 }
 
-fn direction(value: &Spanned<Value>) -> Result<Direction> {
+pub(super) fn direction(value: &Spanned<Value>) -> Result<Direction> {
     named("direction", value, &Direction::ALL)
 }
 
-fn is_direct(tile: &Spanned<Value>) -> bool {
+pub(super) fn is_direct(tile: &Spanned<Value>) -> bool {
     word(&tile.value) == DIRECT
 }
 
@@ -97,8 +93,13 @@ pub fn lower<'r>(
 ) -> Option<Lowered<'r>> {
     matrix::check(kernel, &RULES, diagnostics);
     let problems = problems(kernel, rows, diagnostics);
-    let has_tuning_candidates = lowering.spec.wants_tuning_candidates();
-    let lower = |row, product| lower_row(row, product, &problems, has_tuning_candidates);
+    let mut written = rows.declared(kernel, "direction").into_iter();
+    let needs = Needs {
+        problems: &problems,
+        has_gradients: written.any(|it| direction(&it).is_ok_and(|it| it != Direction::Forward)),
+        has_tuning_candidates: lowering.spec.wants_tuning_candidates(),
+    };
+    let lower = |row, product| kernels::lower_row(row, product, needs);
     let lowered_rows = entry::lower_rows(&CONV, lowering, kernel, rows, lower, diagnostics);
     let directions = Direction::ALL.map(|(name, _)| name);
     entry::label(lowering, kernel, &directions, &lowered_rows, diagnostics);
@@ -137,78 +138,6 @@ fn problems(kernel: &Kernel, rows: &Rows, diagnostics: &mut Diagnostics) -> Vec<
         ))
     };
     kernel.problems.iter().filter_map(|written| diagnostics.take(read(written))).collect()
-}
-
-fn lower_row<'r>(
-    row: &'r Row,
-    product: Product,
-    problems: &[Problem],
-    has_tuning_candidates: bool,
-) -> Result<Vec<LoweredRow<'r>>> {
-    let rank = row.get("rank").map_or(Ok(2), rank)?;
-    let directions = Direction::ALL.map(|(_, direction)| direction);
-    let allowed = if WITH_GRADIENTS.contains(&product.a) { &directions } else { &directions[..1] };
-    let subject = format!("{} of {}", CONV.noun, product.a);
-    let direction = among((row, "direction"), direction, Direction::name, (&subject, allowed))?;
-
-    let geometries =
-        problems.iter().filter_map(|it| Some((&it.shape[..], it.details::<Geometry>()?)));
-    let (thin, wide): (Vec<(_, &Geometry)>, Vec<_>) =
-        geometries.filter(|(_, it)| it.rank() == rank).partition(|(_, it)| it.suits_direct());
-    let (has_direct, has_tiles) = match row.get("tile") {
-        Some(tile) => (is_direct(tile), !is_direct(tile)),
-        None => (wide.is_empty() || !thin.is_empty(), thin.is_empty() || !wide.is_empty()),
-    };
-
-    let count =
-        KeyValue { code: rank as i64, name: rank.to_string().into(), c: rank.to_string().into() };
-    let keys = [entry::name_key(direction.name()), count];
-    let computation =
-        |tile| Arc::new(Convolution { product: product.clone(), direction, rank, tile }) as _;
-    let mut lowered_rows = Vec::new();
-    let has_tuning_candidates = has_tuning_candidates && row.get("tile").is_none();
-    if has_tiles || has_tuning_candidates {
-        let sizes: Vec<_> = wide.iter().map(|(input, it)| direction.sizes(input, it)).collect();
-        let target = |arch| {
-            let (target, arch) = Target::of(&product.widened(), arch);
-            (target.for_convolution(), arch)
-        };
-        let computation = |Tile { m, n, .. }| computation(Some([m, n]));
-        let wanted = Wanted { problems: &sizes, has_usual: has_tiles, has_tuning_candidates };
-        lowered_rows = entry::tiled_rows(row, &product, target, wanted, keys.clone(), computation)?;
-    }
-    if has_direct || has_tuning_candidates {
-        let direct = direct_row(row, &product, keys, computation(None));
-        lowered_rows.push(LoweredRow { is_only_for_tuning: !has_direct, ..direct });
-    }
-    Ok(lowered_rows)
-}
-
-/// Lowers a row to the direct kernel, which multiplies exactly, and so does not split i16 into
-/// bytes.
-fn direct_row<'r>(
-    row: &'r Row,
-    product: &Product,
-    keys: [KeyValue; 2],
-    computation: Arc<dyn Computation>,
-) -> LoweredRow<'r> {
-    let plain = Product { op: Op::Mul, strategy: None, ..product.widened() };
-    let loaded = [plain.a, plain.b];
-    let name = instance::types_name(&plain, loaded);
-    let cpp = format!("ks::conv_direct<ks::mm::{name}>");
-    let kernel = instance::kernel(cpp, "cv::Params", format!("conv_{name}"), "conv/direct.cuh");
-    let types = instance::types(&plain, loaded.map(instance::element));
-    LoweredRow {
-        row,
-        archs: row.archs.clone(),
-        keys: entry::key_values(product, keys, DIRECT),
-        instantiation: instance::configured(kernel, product, &name, &types, 2),
-        detail: instance::direct_detail(&plain, geometry::LARGEST_DIRECT_GROUP),
-        computation: Some(computation),
-        name_in_module: None,
-        unreachable: None,
-        is_only_for_tuning: false,
-    }
 }
 
 fn dispatch(args: &[Arg]) -> Dispatch {

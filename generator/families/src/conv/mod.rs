@@ -3,6 +3,7 @@
 #[cfg(feature = "check")]
 mod check;
 mod geometry;
+mod kernels;
 mod lower;
 mod route;
 mod signature;

@@ -60,7 +60,7 @@ impl Direction {
                 [*groups, input[0] * in_phase(input), channels, in_phase(filter) * filters]
             }
             Direction::Wgrad => {
-                [*groups, channels * count(filter), filters, input[0] * count(&output)]
+                [*groups, filters, channels * count(filter), input[0] * count(&output)]
             }
         }
     }

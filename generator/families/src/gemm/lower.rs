@@ -140,14 +140,9 @@ fn lower_row<'r>(row: &'r Row, product: Product, wanted: Wanted) -> Result<Vec<L
     let layouts = product.layouts.map(|layout| entry::name_key(layout.name()));
     let computation =
         |Tile { m, n, .. }| Arc::new(Gemm { product: product.clone(), tile: [m, n] }) as _;
-    entry::tiled_rows(
-        row,
-        &product,
-        |arch| Target::of(&product, arch),
-        wanted,
-        layouts,
-        computation,
-    )
+    let targets = row.archs.iter().map(|&arch| Target::of(&product, arch));
+    let targets = targets.map(|(target, arch)| (target, arch, wanted));
+    entry::tiled_rows(row, &product, targets, layouts, computation)
 }
 
 fn dispatch(launcher: &Launcher, args: &[Arg]) -> Dispatch {

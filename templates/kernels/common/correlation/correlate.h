@@ -40,6 +40,23 @@ inline View place_result(Queue& queue, View view) {
   return view;
 }
 
+inline ks_status launch_divided(Queue& queue, const Correlation& problem, const mm::Rows& result, Params& params) {
+  const mm::Detail& detail = queue.detail;
+  mm::Job job = mm::Job::of(result, params.slices, params.transposed, queue.multiprocessors);
+  if (params.slices > 0) {
+    const std::int64_t reads = problem.out.positions() * problem.w.positions() / problem.x.positions();
+    job.taps = std::clamp<std::int64_t>(reads, 1, UINT16_MAX);
+  }
+  const mm::Division division = queue.divide(job);
+  KS_TRY(mm::plan_division(job, detail, division, params));
+  if (division.parts > 1) params.parts.sums = queue.reserve(division.parts * params.parts.bytes);
+  if (!queue.launches) return KS_OK;
+  if (detail.traits & mm::kHopper) KS_TRY(map_tensors(problem, result, detail, division.spread, params));
+  KS_TRY(mm::launch_tiles(queue.choice, detail, params, division.spread, queue.stream));
+  if (division.parts == 1) return KS_OK;
+  return mm::add_parts(queue.choice, detail, job, division, params, queue.stream);
+}
+
 // Runs one round of images, with a filter that is already prepared.
 inline ks_status run_images(Queue& queue, Correlation problem, const View& filter, Form form,
                             const mm::Epilogue& epilogue) {
@@ -49,11 +66,11 @@ inline ks_status run_images(Queue& queue, Correlation problem, const View& filte
   if (problem.has_terms()) {
     KS_TRY(prepare_input(queue, form, problem));
     problem.w = filter;
-    KS_TRY(describe_operands(queue, problem, params));
+    describe_operands(problem, detail, params);
   }
 
   mm::Rows result, c;
-  const bool stages_out = !as_rows(problem.out, detail, result);
+  const bool stages_out = !as_rows(problem.out, detail, result) && !describe_scatter(problem.out, detail, params.scatter);
   const View out = stages_out ? place_result(queue, problem.out) : problem.out;
   as_rows(out, detail, result);
   mm::describe_result(result, params.epilogue);
@@ -69,17 +86,16 @@ inline ks_status run_images(Queue& queue, Correlation problem, const View& filte
     params.direct.runs = Divisor::of(ceil_div(result.length, kDirectColumns));
     params.direct.stores_runs = result.has_dense_rows() && result.length % kDirectColumns == 0 &&
                                 result.is_aligned(std::min(result.bits, 16));
-  } else if (detail.traits & mm::kHopper && queue.launches) {
-    KS_TRY(mm::encode_result(result, detail.n, params));
+  } else if (detail.traits & mm::kSplit && detail.traits & mm::kHopper && queue.launches) {
+    KS_TRY(map_tensors(problem, result, detail, mm::Spread::whole(detail), params));
   }
-  KS_TRY((Passes{queue, result, params}.run()));
+  KS_TRY(detail.traits & (mm::kDirect | mm::kSplit) ? (Passes{queue, result, params}.run())
+                                                    : launch_divided(queue, problem, result, params));
   return stages_out ? queue.copy(out, problem.out) : KS_OK;
 }
 
-// Gives how many images to run at a time, so that their workspace stays within KS_ROUND_BYTES. It
-// is at least 1, since an image is never divided.
-inline std::int64_t images_per_round(const Correlation& problem, const mm::Detail& detail,
-                                     Form form) {
+// Gives about the workspace that one image takes.
+inline double bytes_per_image(const Correlation& problem, const mm::Detail& detail, Form form) {
   const View &out = problem.out, &x = problem.x;
   const double groups = out.extents[kGroup], outputs = groups * out.count(kDepth, kChannel);
   const auto copied = [&](double rows, std::int64_t length) {
@@ -87,7 +103,8 @@ inline std::int64_t images_per_round(const Correlation& problem, const mm::Detai
            (detail.traits & mm::kSplit ? 2 : 1);
   };
   mm::Rows rows;
-  double bytes = as_rows(out, detail, rows) ? 0 : outputs * out.bits / 8;
+  Scatter scatter;
+  double bytes = as_rows(out, detail, rows) || describe_scatter(out, detail, scatter) ? 0 : outputs * out.bits / 8;
   bytes += outputs * size_of(detail.value) *
            (detail.traits & mm::kSeparate     ? 4
             : detail.traits & mm::kAccumulate ? 1
@@ -101,14 +118,20 @@ inline std::int64_t images_per_round(const Correlation& problem, const mm::Detai
   } else if (problem.has_terms() && needs_copy(x, detail)) {
     bytes += copied(x.positions(), x.extents[kChannel]);
   }
+  return bytes;
+}
+
+// Gives how many of the images to run at a time, if each takes `bytes` of the workspace and has this
+// many `rows`. It is at least 1, since an image is never divided.
+inline std::int64_t images_per_round(const Queue& queue, std::int64_t images, double bytes, double rows) {
   // Rows, the direct kernel's threads and TMA's images are all counted in 31 bits. This bound
   // leaves two bits for an i16's planes and for rounding up.
   constexpr int kMostRowsPerRound = 1 << 29;
-  const double counted = detail.traits & mm::kDirect ? out.positions() + outputs / kDirectColumns
-                                                     : groups * out.positions();
-  const double most = std::min(kMostRowsPerRound / counted, KS_ROUND_BYTES / std::max(bytes, 1.0));
-  return ceil_div(out.extents[kImage],
-                  ceil_div(out.extents[kImage], std::max<std::int64_t>(most, 1)));
+  // The rest of the room is for padding and for parts.
+  constexpr double kShareOfRoom = 0.75;
+  const double room = std::min<double>(KS_ROUND_BYTES, kShareOfRoom * (queue.room - queue.used));
+  const double most = std::min(kMostRowsPerRound / rows, room / std::max(bytes, 1.0));
+  return ceil_div(images, ceil_div(images, std::max<std::int64_t>(bytes > 0 ? most : kMostRowsPerRound / rows, 1)));
 }
 
 // `epilogue` already has alpha, beta and the bias.
@@ -119,7 +142,8 @@ inline ks_status correlate(Queue& queue, const Correlation& problem, const mm::E
   // The kernel adds counts of slices to each other in 32 bits, so each may take only half of the
   // range.
   constexpr std::int64_t kMostSlices = mm::kMaxExtent / 2;
-  const Form form = form_of(problem, queue.detail);
+  Form form = form_of(problem, queue.detail, true);
+  if (2 * bytes_per_image(problem, queue.detail, form) > queue.room) form = form_of(problem, queue.detail, false);
   if (row_length(problem, form, queue.detail) * queue.detail.bits / 8 > mm::kMaxExtent ||
       count_slices(problem, form, queue.detail) > kMostSlices) {
     return fail(KS_INVALID_SHAPE, "each output sums too many products; split the call");
@@ -128,7 +152,10 @@ inline ks_status correlate(Queue& queue, const Correlation& problem, const mm::E
   queue.used = 0;
   if (problem.has_terms()) KS_TRY(prepare_filter(queue, problem, form, filter));
   const std::int64_t kept = queue.used, images = problem.out.extents[kImage];
-  const std::int64_t round = images_per_round(problem, queue.detail, form);
+  const double groups = problem.out.extents[kGroup];
+  const double rows = problem.out.positions() * (queue.detail.traits & mm::kDirect
+                                   ? 1 + groups * problem.out.extents[kChannel] / kDirectColumns : groups);
+  const std::int64_t round = images_per_round(queue, images, bytes_per_image(problem, queue.detail, form), rows);
   for (std::int64_t first = 0; first < images; first += round) {
     Correlation some = problem;
     for (View* view : {&some.out, &some.c, &some.x}) {

@@ -7,12 +7,12 @@
 namespace ks::cv {
 
 // Encodes the input's im2col tensor map, which counts in elements of `unit` bytes.
-inline ks_status map_input(const View& x, const mm::Detail& detail, int unit, Params& params) {
+// A box has this many `positions`. `in_channels` says where any groups lie.
+inline ks_status map_input(const View& x, bool in_channels, int positions, int unit, Params& params) {
   const std::int64_t groups = x.strides[kGroup] != 0 ? x.extents[kGroup] : 1;
-  const bool in_channels = groups > 1 && !x.is_split && has_groups_in_channels(x);
   std::int64_t images = x.extents[kImage], image_stride = x.strides[kImage];
   if (in_channels) {
-    params.channels_per_group = x.row_bytes() / unit;
+    params.channels_per_group = x.strides[kGroup] / 8 / unit;
   } else if (groups > 1) {
     params.images_per_group = images;
     x.merges({kGroup, kImage}, image_stride);
@@ -25,7 +25,7 @@ inline ks_status map_input(const View& x, const mm::Detail& detail, int unit, Pa
     image_stride = x.plane_stride / images;
     images *= 2;
   }
-  mm::Mapped mapped(x.data, unit, unit > 1, x.row_bytes() * (in_channels ? groups : 1));
+  mm::Mapped mapped(x.data, unit, unit > 1, x.row_bytes() + (groups - 1) * params.channels_per_group * unit);
   int lower[3], upper[3];
   cuuint32_t steps[] = {1, 1, 1, 1, 1};
   params.rank = rank_of(params.window);
@@ -38,24 +38,39 @@ inline ks_status map_input(const View& x, const mm::Detail& detail, int unit, Pa
   }
   return mapped.then(images, image_stride / 8)
       .encode_by<decltype(&cuTensorMapEncodeIm2col)>("cuTensorMapEncodeIm2col", params.a_maps[0],
-                                                     lower, upper, mm::kSliceBytes / unit, detail.m,
+                                                     lower, upper, mm::kSliceBytes / unit, positions,
                                                      steps);
 }
 
-inline ks_status map_filter(const View& w, const mm::Detail& detail, int unit, Params& params) {
-  const bool is_reversed = params.tap_step < 0;
-  params.first_tap = is_reversed ? w.positions() - 1 : 0;
-  params.tap_direction = is_reversed ? -1 : 1;
+inline ks_status map_filter(const View& w, const mm::Spread& spread, int unit, Params& params) {
+  const std::int64_t tap_bits = tap_unit(w);
+  for (int axis = kDepth; axis <= kWidth && tap_bits != 0; ++axis) {
+    const std::int64_t step = params.tap_steps[kWidth - axis] = w.strides[axis] / tap_bits;
+    params.first_tap -= (w.extents[axis] - 1) * std::min<std::int64_t>(step, 0);
+  }
   // TMA is slow to fill rows with zeros, and the rows beyond the last filter reach no output, so
   // they are not loaded.
-  const int rows =
-      detail.cluster > 1 ? detail.n : std::min<std::int64_t>(detail.n, w.extents[kImage]);
-  params.loaded_bytes = (detail.m + rows) * mm::kSliceBytes * (detail.traits & mm::kFused ? 2 : 1);
-  mm::Mapped mapped(in_stored_order(w).data, unit, unit > 1, w.row_bytes());
-  mapped.then(w.extents[kImage], params.b.pitch).then(w.positions(), std::abs(params.tap_step));
+  params.b_rows = spread.pairs > 1 ? spread.width : std::min<std::int64_t>(spread.width, w.extents[kImage]);
+  const bool is_transposed = params.transposed & 2;
+  const View rows = in_stored_order(is_transposed ? w.transposed() : w);
+  mm::Mapped mapped(rows.data, unit, unit > 1, rows.row_bytes());
+  mapped.then(rows.extents[kImage], rows.strides[kImage] / 8).then(count_tap_units(w), tap_bits / 8);
   mapped.then(params.b.batch_stride != 0 ? w.extents[kGroup] : 1, params.b.batch_stride);
   return mapped.then(w.is_split ? 2 : 1, params.b_plane_step)
-      .encode(rows / detail.cluster, params.b_maps[0]);
+      .encode(is_transposed ? mm::kTransposedRows : params.b_rows / spread.pairs, params.b_maps[0]);
+}
+
+// Encodes the maps of a Hopper kernel. `params` must have all else.
+inline ks_status map_tensors(const Correlation& problem, const mm::Rows& result, const mm::Detail& detail,
+                             const mm::Spread& spread, Params& params) {
+  if (!params.scatter.is_on) KS_TRY(mm::encode_result(result, spread.width, params));
+  if (params.slices == 0) return KS_OK;
+  const int unit = detail.traits & mm::kTf32 ? 4 : 1;
+  const View& x = problem.x;
+  params.encoded_maps |= 0b0101;
+  params.a_rows = std::min<std::int64_t>(detail.m, result.count);
+  KS_TRY(map_input(x, !x.is_split && has_groups_in_channels(x), params.a_rows, unit, params));
+  return map_filter(problem.w, spread, unit, params);
 }
 
 inline void describe_direct(const View& x, const View& w, const Axis& width, Direct& direct) {
@@ -72,9 +87,9 @@ inline void describe_direct(const View& x, const View& w, const Axis& width, Dir
 }
 
 // `problem` must have terms, and its operands must be prepared.
-inline ks_status describe_operands(const Queue& queue, const Correlation& problem, Params& params) {
+inline void describe_operands(const Correlation& problem, const mm::Detail& detail, Params& params) {
   const View &x = problem.x, &w = problem.w;
-  const mm::Detail& detail = queue.detail;
+  params.transposed = transposes_filter(w, detail) << 1;
   params.window = problem.window(8);
   params.slices = count_slices(problem, Form::kTaps, detail);
   params.slices_per_tap = Divisor::of(params.slices / w.positions());
@@ -86,11 +101,18 @@ inline ks_status describe_operands(const Queue& queue, const Correlation& proble
   w.merges({kDepth, kHeight, kWidth}, params.tap_step);
   params.tap_step /= 8;
   if (detail.traits & mm::kDirect) describe_direct(x, w, params.window.axes[0], params.direct);
-  if (!(detail.traits & mm::kHopper) || !queue.launches) return KS_OK;
-  const int unit = detail.traits & mm::kTf32 ? 4 : 1;
-  params.encoded_maps |= 0b0101;
-  KS_TRY(map_input(x, detail, unit, params));
-  return map_filter(w, detail, unit, params);
+}
+
+// Gives false unless the kernel can store to `out` as it lies, although its rows are not evenly
+// spaced.
+inline bool describe_scatter(const View& out, const mm::Detail& detail, Scatter& scatter) {
+  scatter.is_on = detail.traits & mm::kHopper && detail.sides[0].loaded == mm::kEither && out.has_dense_rows() &&
+                  out.is_aligned(mm::kAlignment) && out.row_bytes() % mm::kAlignment == 0;
+  for (int index = 0; index < 4; ++index) {
+    if (index < 3) scatter.extents[index] = Divisor::of(out.extents[kWidth - index]);
+    scatter.steps[index] = out.strides[kWidth - index] / 8;
+  }
+  return scatter.is_on;
 }
 
 }  // namespace ks::cv

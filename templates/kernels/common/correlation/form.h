@@ -90,7 +90,8 @@ inline std::int64_t count_slices(const Correlation& problem, Form form, const mm
          ceil_div(row_length(problem, form, detail) * detail.bits, 8 * mm::kSliceBytes);
 }
 
-inline Form form_of(const Correlation& problem, const mm::Detail& detail) {
+// Unless `may_repeat` is set, the input is repeated only where the kernel cannot load its taps.
+inline Form form_of(const Correlation& problem, const mm::Detail& detail, bool may_repeat) {
   // The zeros that align each run are multiplied too, so they may grow the channels by at most this
   // factor. It was tuned on Hopper.
   constexpr int kMostPaddingFactor = 3;
@@ -105,7 +106,7 @@ inline Form form_of(const Correlation& problem, const mm::Detail& detail) {
   if (detail.traits & mm::kDirect || !problem.has_terms()) return Form::kTaps;
   Window window = problem.window(8);
   const auto kernel_can_load = [&] { return !(detail.traits & mm::kHopper) || suits_tma(window); };
-  if (!is_thin(problem.w, detail)) return kernel_can_load() ? Form::kTaps : Form::kUnfolded;
+  if (!may_repeat || !is_thin(problem.w, detail)) return kernel_can_load() ? Form::kTaps : Form::kUnfolded;
   Axis& width = window.axes[0];
   const double positions = double(width.outputs.value) * width.stride + width.taps.value;
   const std::int64_t channels = padded_channels(problem, Form::kRuns, detail);

@@ -44,12 +44,37 @@ inline bool needs_copy(const View& x, const mm::Detail& detail) {
   return !is_loadable(x, detail) || !can_address_groups;
 }
 
-// If the filter's taps lie in memory in reverse order, this flips the view so that its strides are
-// positive, as TMA needs.
+// Gives the filter with positive strides along its taps, as TMA needs.
 inline View in_stored_order(View w) {
-  std::int64_t step;
-  if (w.merges({kDepth, kHeight, kWidth}, step) && step < 0) w.flip();
+  for (int axis = kDepth; axis <= kWidth; ++axis) {
+    if (w.strides[axis] < 0) w.slice(axis, w.extents[axis] - 1, w.extents[axis], -1);
+  }
   return w;
+}
+
+// A tensor map has one axis for all the taps. A strided data gradient uses only some of them, so
+// that axis steps by the greatest common divisor of their strides. This is in bits.
+inline std::int64_t tap_unit(const View& w) {
+  return std::gcd(std::gcd(w.strides[kDepth], w.strides[kHeight]), w.strides[kWidth]);
+}
+
+inline std::int64_t count_tap_units(const View& w) {
+  std::int64_t span = 0;
+  for (int axis = kDepth; axis <= kWidth; ++axis) span += (w.extents[axis] - 1) * std::abs(w.strides[axis]);
+  return span > 0 ? span / tap_unit(w) + 1 : 1;
+}
+
+inline bool can_load_filter(const View& w, const mm::Detail& detail) {
+  std::int64_t step;
+  const bool can_address_taps = detail.traits & mm::kHopper ? count_tap_units(w) <= mm::kMaxExtent
+                                                            : w.merges({kDepth, kHeight, kWidth}, step);
+  return can_address_taps && is_loadable(in_stored_order(w), detail);
+}
+
+// Says whether the kernel loads the filter across K, as a data gradient has it.
+inline bool transposes_filter(const View& w, const mm::Detail& detail) {
+  return detail.sides[1].loaded == mm::kEither && !can_load_filter(w, detail) &&
+         can_load_filter(w.transposed(), detail);
 }
 
 // Gives a view of the filter in which each row holds all the taps of one output channel.
@@ -143,8 +168,7 @@ inline ks_status prepare_filter(Queue& queue, const Correlation& problem, Form f
     }
     to = unfolded(to, 0);
     window = all_taps(w);
-  } else if (w.merges({kDepth, kHeight, kWidth}, step) &&
-             is_loadable(in_stored_order(w), queue.detail)) {
+  } else if (can_load_filter(w, queue.detail) || transposes_filter(w, queue.detail)) {
     return KS_OK;
   }
   queue.place(to);

@@ -1,4 +1,4 @@
-// Launches the kernel once, or several times with partial sums in between.
+// Launches the direct kernel or one for i16: once, or several times with partial sums in between.
 #pragma once
 
 #include "params.h"
@@ -38,6 +38,14 @@ inline std::int64_t count_parts(std::int64_t blocks, std::int64_t slices, const 
   }
   if (cost.most_slices_per_part == 0) return parts;
   return std::max(parts, ceil_div(slices, cost.most_slices_per_part));
+}
+
+inline double estimate_parts(std::int64_t tiles, std::int64_t slices, std::int64_t parts,
+                             const mm::Detail& detail, int multiprocessors) {
+  const double combining =
+      parts > 1 ? detail.cost.combining_cycles + parts * detail.cost.part_cycles : 0;
+  return combining +
+         mm::estimate_tiles(tiles * parts, ceil_div(slices, parts), detail, multiprocessors);
 }
 
 inline std::int64_t part_bytes(std::int64_t blocks, const mm::Detail& detail) {
@@ -129,9 +137,14 @@ struct Passes {
   ks_status run() {
     const mm::Detail& detail = queue.detail;
     const std::int64_t blocks = count_blocks(result, detail);
-    const std::int64_t wanted = count_parts(blocks, params.slices, detail, queue.multiprocessors);
+    std::int64_t wanted = count_parts(blocks, params.slices, detail, queue.multiprocessors);
     params.parts.groups = Divisor::of(result.batches);
     params.parts.bytes = part_bytes(blocks, detail);
+    if (detail.traits & mm::kSplit) {
+      queue.cycles += estimate_parts(blocks, params.slices, wanted, detail, queue.multiprocessors);
+    } else {
+      wanted = std::clamp<std::int64_t>(queue.room_for_parts() / params.parts.bytes, 1, wanted);
+    }
     params.parts.slices = ceil_div(params.slices, wanted);
     if (params.slices == 0) return launch(1, queue.stream);
     const std::int64_t parts = ceil_div(params.slices, params.parts.slices);

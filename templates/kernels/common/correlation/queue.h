@@ -1,13 +1,16 @@
 // The launches of one call, and the workspace that they share.
 //
 // A call is planned twice. The first pass launches nothing, and only checks the call and sizes its
-// workspace.
+// workspace. The same pass estimates its time, by which a route is chosen.
 #pragma once
 
-#include "../product/grid.h"
+#include "../product/division.h"
 #include "copy_launch.h"
 
 namespace ks::cv {
+
+// The estimates of kernels leave out this time, which a call pays for each.
+constexpr double kLaunchCycles = 2500;
 
 struct Queue {
   const Choice& choice;
@@ -17,8 +20,26 @@ struct Queue {
   bool launches = false;
   char* workspace = nullptr;
   ks_stream stream = nullptr;
+  // A call makes do with this much of the workspace where it can.
+  std::int64_t room = INT64_MAX;
+  bool may_store_parts = true;
   std::int64_t used = 0;
   std::int64_t most_used = 0;
+  double cycles = 0;
+
+  std::int64_t room_for_parts() const {
+    return may_store_parts ? std::max<std::int64_t>(room - used - mm::kBufferAlignment, 0) : 0;
+  }
+
+  // Chooses how to divide a product, and counts its time.
+  mm::Division divide(mm::Job& job) {
+    // Parts never take more than this, so larger rooms share one remembered answer.
+    constexpr std::int64_t kAmpleRoom = 1 << 28;
+    job.room = std::min(room_for_parts(), kAmpleRoom);
+    const mm::Cheapest cheapest = mm::divide(job, detail);
+    cycles += kLaunchCycles + cheapest.cycles;
+    return cheapest.division;
+  }
 
   char* reserve(std::int64_t bytes) {
     const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(workspace) + used;
@@ -44,6 +65,9 @@ struct Queue {
     if (!from.is_split) {
       CopyParams params{};
       KS_TRY(plan_copy(from, to, window, params));
+      // Chunks that are gathered from single elements take longer.
+      constexpr int kGatheringFactor = 2;
+      cycles += mm::estimate_copy(16.0 * params.threads * (params.loads_chunks ? 1 : kGatheringFactor));
       return launches ? launch_copy(copier, params, stream) : KS_OK;
     }
     // A split source is copied one plane at a time, either to a plane or to one byte of each i16.

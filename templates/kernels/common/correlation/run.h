@@ -6,11 +6,14 @@
 
 namespace ks::cv {
 
+// Gives a queue that launches nothing.
+inline Queue planning_queue(const Choice& choice, const mm::Detail& detail) {
+  return {choice, detail, nullptr, mm::count_multiprocessors(choice.device)};
+}
+
 // Sizes a call's workspace. `work(queue)` makes the call's launches, which this queue skips.
 template <class Work>
-ks_status measure(const Choice& choice, const mm::Detail& detail, const Work& work,
-                  std::size_t* bytes) {
-  Queue queue{choice, detail, nullptr, mm::count_multiprocessors(choice.device)};
+ks_status measure(Queue queue, const Work& work, std::size_t* bytes) {
   KS_TRY(work(queue));
   *bytes = queue.most_used;
   return KS_OK;
@@ -20,14 +23,20 @@ template <class Work>
 ks_status run(const Choice& choice, const mm::Detail& detail, const mm::Regions& regions,
               const Work& work, const Instance* copier, Workspace workspace, ks_stream stream) {
   if (regions.out.data == nullptr) return KS_OK;
+  Queue queue = planning_queue(choice, detail);
   std::size_t bytes = 0;
-  KS_TRY(measure(choice, detail, work, &bytes));
+  KS_TRY(measure(queue, work, &bytes));
+  // Most parts only make a call faster, so a workspace that has no room for them gets none.
+  if (bytes > (workspace.data != nullptr ? workspace.bytes : 0)) {
+    queue.may_store_parts = false;
+    KS_TRY(measure(queue, work, &bytes));
+  }
   KS_TRY(regions.check_workspace(workspace, bytes));
   KS_TRY(mm::load_kernel(choice, detail));
-  Queue queue{choice, detail,
-              copier, mm::count_multiprocessors(choice.device),
-              true,   static_cast<char*>(workspace.data),
-              stream};
+  queue.copier = copier;
+  queue.launches = true;
+  queue.workspace = static_cast<char*>(workspace.data);
+  queue.stream = stream;
   return work(queue);
 }
 

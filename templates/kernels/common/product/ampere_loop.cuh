@@ -3,8 +3,7 @@
 #pragma once
 
 #include "../../early_start.cuh"
-#include "epilogue.cuh"
-#include "parts.cuh"
+#include "added_pairs.cuh"
 #include "terms.cuh"
 #include "warp_product.cuh"
 
@@ -64,6 +63,7 @@ template <class Config, class Source>
 struct Ampere {
   using Params = typename Source::Params;
   static constexpr int kThreads = kAmpereThreads<Config>;
+  static constexpr int kWarps = kThreads / 32;
   static constexpr int kWarpsAcross = kThreads / 64;
   static constexpr int kWarpM = Config::kM / 2;
   static constexpr int kWarpN = Config::kN / kWarpsAcross;
@@ -80,11 +80,22 @@ struct Ampere {
      ...);
   }
 
+  static KS_DEVICE Tile locate(const Params& params, std::uint32_t index) {
+    const TilePlace place = params.schedule.place(index);
+    return Source::placed(params, Tile::locate(params, index, place.batch, place.row * Config::kM, place.column, Config::kN));
+  }
+
+  static KS_DEVICE Part fragment_of(const Tile& tile, int warp, int lane) {
+    return Part::at(tile.batch, tile.row + warp / kWarpsAcross * kWarpM, tile.column + warp % kWarpsAcross * kWarpN,
+                    fragment_lane<typename Config::ElementA>(lane));
+  }
+
   static KS_DEVICE void run(const Params& params) {
+    if constexpr (kAddsPairs<Config>) {
+      if (params.parts.pairs != 0) return add_pairs<Config, Source, Ampere>(params);
+    }
     const Epilogue& epilogue = params.epilogue;
-    const TilePlace place = params.schedule.place(blockIdx.x);
-    const Tile tile = Tile::locate(params, blockIdx.x, place.batch, place.row * Config::kM,
-                                   place.column, Config::kN);
+    const Tile tile = locate(params, blockIdx.x);
     const int warp = threadIdx.x / 32;
     const int warp_row = warp / kWarpsAcross * kWarpM, warp_column = warp % kWarpsAcross * kWarpN;
     const auto stage_of = [](int slice) {
@@ -117,14 +128,13 @@ struct Ampere {
     typename Config::Sum sums[kWarpM / 16][kWarpN / 2];
     typename Config::Value values[kWarpM / 16][kWarpN / 2];
     recombine<Config>(Source::low_bytes(params), sets, sums);
-    if (!combine_parts<kThreads / 32>(params.parts, tile, warp, sums)) return;
-    const Part part = Part::at(tile.batch, tile.row + warp_row, tile.column + warp_column,
-                               fragment_lane<typename Config::ElementA>());
+    if (!combine_parts<kWarps>(params.parts, tile, warp, sums)) return;
+    const Part part = fragment_of(tile, warp, threadIdx.x % 32);
     finish<Config>(epilogue, part, sums, values);
     if (epilogue.stores_pairs) {
-      store<Config, true>(epilogue, part, epilogue.n, values);
+      store<Config, true>(epilogue, part, tile.end, values);
     } else {
-      store<Config, false>(epilogue, part, epilogue.n, values);
+      store<Config, false>(epilogue, part, tile.end, values);
     }
   }
 };

@@ -42,15 +42,15 @@ struct Boxes {
   // A tile whose last box would reach into the next tile takes the second map. That
   // has an axis for the tiles, and ends each row with its tile.
   template <class Values>
-  static KS_DEVICE void by_map(const Params& params, const Tile& tile, int end,
+  static KS_DEVICE void by_map(const Params& params, const Tile& tile,
                                char (&boxes)[2][kBoxBytes], int& turn, const Part& part,
                                Values& values) {
     const bool is_clipped =
-        Config::kNarrowest < Config::kN && params.width % kColumns != 0 && end < params.epilogue.n;
+        Config::kNarrowest < Config::kN && params.width % kColumns != 0 && tile.end < params.epilogue.n;
     const int left = is_clipped ? 0 : tile.column, outer = is_clipped ? tile.across : 0;
     KS_UNROLL
     for (int index = 0; index < Part::kBlocks * kAcross; ++index) {
-      if (tile.column + index % kAcross * kColumns >= end) continue;
+      if (tile.column + index % kAcross * kColumns >= tile.end) continue;
       char* const box = boxes[turn ^= 1];
       if (cute::elect_one_sync()) cute::tma_store_wait<1>();
       __syncwarp();
@@ -66,11 +66,28 @@ struct Boxes {
     }
   }
 
+  // Stores a box whose rows are unevenly spaced, but contiguous and aligned.
+  template <class Source>
+  static KS_DEVICE void scatter(const typename Source::Params& params, const char* box, int batch,
+                                int top, int left, int rows, int columns) {
+    const int lane = threadIdx.x % 32, offset = lane % 8 * 16;
+    const auto own = reinterpret_cast<std::uintptr_t>(Source::output_line(params, batch, top + lane % 16));
+    KS_UNROLL
+    for (int first = 0; first < 16; first += 4) {
+      const int down = first + lane / 8;
+      char* const line = reinterpret_cast<char*>(__shfl_sync(~0u, own, down));
+      if (down >= rows || offset >= columns * int{sizeof(Out)}) continue;
+      *reinterpret_cast<uint4*>(line + left * sizeof(Out) + offset) =
+          *reinterpret_cast<const uint4*>(box + down * kSliceBytes + (offset ^ (down & 7) * 16));
+    }
+  }
+
   // Stores with ordinary instructions, for an output that TMA cannot write. Going through shared
   // memory lets these loops stay rolled, which takes far less code than a store for each register.
-  template <class Values>
-  static KS_DEVICE void by_lanes(const Epilogue& epilogue, int end, char* box, const Part& part,
+  template <class Source, class Values>
+  static KS_DEVICE void by_lanes(const typename Source::Params& params, int end, char* box, const Part& part,
                                  Values& values) {
+    const Epilogue& epilogue = params.epilogue;
     const int lane = threadIdx.x % 32;
     const Matrix& out = epilogue.out;
     const bool goes_across = out.column_stride == sizeof(Out);
@@ -87,6 +104,12 @@ struct Boxes {
         if (each == index) fill(box, values, each);
       }
       __syncwarp();
+      if constexpr (Source::kMayScatter) {
+        if (params.scatter.is_on) {
+          scatter<Source>(params, box, part.batch, top, left, rows, columns);
+          continue;
+        }
+      }
       // Neighbouring lanes go along the output's contiguous axis.
       const int first_row = goes_across ? 0 : lane % 16,
                 last_row = goes_across ? rows : min(first_row + 1, rows);

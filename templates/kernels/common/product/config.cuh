@@ -59,8 +59,7 @@ constexpr bool kIsPlain = std::is_same_v<Element, float> || std::is_same_v<Eleme
 // warp's loads of 16 bytes twice as fast if lanes that differ only in bit 0, or only in bit 1, read
 // the same address. So without tensor cores, bit 0 chooses a row, and bits 1 and 2 a column.
 template <class Element>
-KS_DEVICE int fragment_lane() {
-  const int lane = threadIdx.x % 32;
+KS_DEVICE int fragment_lane(int lane = threadIdx.x % 32) {
   return kIsPlain<Element> ? (lane & 24) | (lane & 1) << 2 | (lane >> 1 & 3) : lane;
 }
 
@@ -102,6 +101,15 @@ constexpr bool kHasTurns =
     (Config::kM * Config::kN == 128 * 128 || Config::kM * Config::kN == 128 * 192) &&
     !Config::kIsFused && sizeof(typename Config::Sum) == 4 &&
     !(kIsPromoted<typename Config::ElementA> && Config::kM > 64);
+
+template <class Config>
+constexpr bool kSplitsBytes =
+    Config::kIsFused || std::is_same_v<typename Config::ElementA, EitherByte>;
+
+// The tensor maps count in bytes, except for tf32, which TMA must see as floats to round it.
+template <class Config>
+constexpr int kSliceUnits =
+    kSliceBytes / (std::is_same_v<typename Config::ElementA, cutlass::tfloat32_t> ? 4 : 1);
 
 // Gives how many blocks, one above the other, share their loads of B.
 template <class Config>

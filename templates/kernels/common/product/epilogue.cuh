@@ -45,6 +45,12 @@ KS_DEVICE char* line_of(const Epilogue& epilogue, const Part& part, const Matrix
          min(part.row(row), epilogue.m - 1) * matrix.row_stride;
 }
 
+// A kernel whose rows of C are not evenly spaced overloads this for its own `Part`.
+template <class Part>
+KS_DEVICE const char* addend_line(const Epilogue& epilogue, const Part& part, int row) {
+  return line_of(epilogue, part, epilogue.c, row);
+}
+
 template <class T, class Part>
 KS_DEVICE T read(const Epilogue& epilogue, const Part& part, const Matrix& matrix, const char* line,
                  int column) {
@@ -111,7 +117,7 @@ KS_DEVICE void add_c(const Epilogue& epilogue, const Part& part, Cells& cells) {
   Value beta[Part::kRows];
   KS_UNROLL
   for (int row = 0; row < Part::kRows; ++row) {
-    lines[row] = line_of(epilogue, part, epilogue.c, row);
+    lines[row] = addend_line(epilogue, part, row);
     beta[row] = betas.data != nullptr
                     ? *reinterpret_cast<Value*>(line_of(epilogue, part, betas, row))
                     : constant_of<Value>(epilogue.beta);

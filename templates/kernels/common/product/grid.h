@@ -111,8 +111,9 @@ inline ks_status load_kernel(const Choice& choice, const Detail& detail) {
                 "give it fewer `stages`, or build with --arch sm_%d",
                 detail.shared_bytes, choice.device.ordinal, choice.device.sm);
   }
+  const int bytes = detail.traits & kPatches ? choice.device.shared_bytes : detail.shared_bytes;
   const cudaError_t error = cudaFuncSetAttribute(
-      choice.instance->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, detail.shared_bytes);
+      choice.instance->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
   return error == cudaSuccess ? KS_OK : cuda_failure("reserving shared memory", error);
 }
 

@@ -17,6 +17,7 @@
 #include <cute/arch/copy_sm90_tma.hpp>
 
 #include "../../early_start.cuh"
+#include "added_pairs.cuh"
 #include "cluster_sums.cuh"
 #include "ring.cuh"
 #include "terms.cuh"
@@ -46,16 +47,24 @@ struct Hopper {
   using Shared = Ring<Config, 4 * kConsumers, kWarps>;
   using Cursor = typename Shared::Cursor;
 
+  // The two tiles of a pair have neighbouring numbers.
+  static KS_DEVICE Tile locate(const Params& params, std::uint32_t index) {
+    const int pairs = count_pairs<Config>(params);
+    const TilePlace place = params.schedule.place(index >> (pairs - 1));
+    const int row = (place.row * pairs + (index & (pairs - 1))) * Config::kM;
+    return Source::placed(params, Tile::locate(params, index, place.batch, row, place.column, params.width));
+  }
+
+  // `warp` counts among those of the tile.
+  static KS_DEVICE Part fragment_of(const Tile& tile, int warp, int lane) {
+    return Part::at(tile.batch, tile.row + warp / 4 * kBlocks * 64 + warp % 4 * 16, tile.column, lane);
+  }
+
   template <class Work>
   static KS_DEVICE void for_each_tile(const Params& params, Work work) {
-    const int pairs = count_pairs<Config>(params), rank = blockIdx.x & (pairs - 1);
     KS_NO_UNROLL
-    for (std::uint32_t tile = blockIdx.x >> (pairs - 1); tile < params.schedule.tiles;
-         tile += gridDim.x >> (pairs - 1)) {
-      const TilePlace place = params.schedule.place(tile);
-      work(Tile::locate(params, tile * pairs + rank, place.batch,
-                        (place.row * pairs + rank) * Config::kM, place.column, params.width));
-    }
+    for (std::uint32_t index = blockIdx.x; index < params.schedule.tiles * count_pairs<Config>(params); index += gridDim.x)
+      work(locate(params, index));
   }
 
   static KS_DEVICE void produce(const Params& params, Shared& shared) {
@@ -269,13 +278,12 @@ struct Hopper {
       const Part part = Part::at(tile.batch, row, tile.column);
       finish<Config>(params.epilogue, part, sums, values);
       using Store = Boxes<Config, Part>;
-      const int end = min(tile.column + params.width, params.epilogue.n);
       if constexpr (!Store::kFits) {
-        store<Config, false>(params.epilogue, part, end, values);
+        store<Config, false>(params.epilogue, part, tile.end, values);
       } else if (params.stores_by_map) {
-        Store::by_map(params, tile, end, shared.boxes[warp], box_index, part, values);
+        Store::by_map(params, tile, shared.boxes[warp], box_index, part, values);
       } else {
-        Store::by_lanes(params.epilogue, end, shared.boxes[warp][0], part, values);
+        Store::template by_lanes<Source>(params, tile.end, shared.boxes[warp][0], part, values);
       }
     });
     cute::tma_store_wait<0>();
@@ -293,6 +301,9 @@ struct Hopper {
   }
 
   static KS_DEVICE void run(const Params& params) {
+    if constexpr (kAddsPairs<Config> && Source::kDividing != Dividing::kNever) {
+      if (params.parts.pairs != 0) return add_pairs<Config, Source, Hopper>(params);
+    }
     extern __shared__ __align__(1024) char swizzled[];
     Shared& shared = *reinterpret_cast<Shared*>(swizzled);
     if (threadIdx.x < Shared::kMostStages) {

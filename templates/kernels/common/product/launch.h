@@ -24,13 +24,14 @@ enum Trait : std::uint16_t {
   kHopper = 1,
   kTf32 = 2,
   kXor = 4,
-  kDirect = 8,  // The kernel is the convolution without tiles, in conv/direct.cuh.
+  kDirect = 8,  // The kernel is the convolution that is not an implicit GEMM.
   // These three are the strategies for i16.
   kFused = 16,
   kAccumulate = 32,
   kSeparate = 64,
   kConvolves = 128,
   kTakesTurns = 256,  // Two warpgroups take whole tiles in turn, which hides the epilogue.
+  kPatches = 512,     // The direct kernel is one of those in conv/patch/.
   kSplit = kFused | kAccumulate | kSeparate,
 };
 

@@ -114,6 +114,7 @@ struct Parts {
   std::int64_t bytes;   // One part of the whole output takes this many bytes.
   std::int32_t loads;   // This launch adds this many stored parts to its sums.
   std::int32_t stores;  // This launch stores parts instead of outputs.
+  std::uint32_t pairs;  // If a thread adds the parts of each pair of outputs, there are this many.
   std::int32_t first_slice;
   std::int32_t slices;  // One block sums this many slices.
   Divisor groups;       // Each part takes this many of the schedule's batches.

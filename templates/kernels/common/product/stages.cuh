@@ -27,6 +27,15 @@ KS_DEVICE void copy_chunk(char* to, const char* from, int bytes) {
       : "memory");
 }
 
+// Does the same for an element of 4 or 8 bytes, which becomes zero unless it `is_kept`.
+template <int Bytes>
+KS_DEVICE void copy_element(char* to, const char* from, bool is_kept) {
+  asm volatile(
+      "cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(cute::cast_smem_ptr_to_uint(to)),
+      "l"(from), "n"(Bytes), "r"(is_kept ? Bytes : 0)
+      : "memory");
+}
+
 KS_DEVICE void end_stage() { cute::cp_async_fence(); }
 
 template <int Pending>

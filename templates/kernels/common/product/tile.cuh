@@ -13,6 +13,7 @@ struct Tile {
   int batch;
   int row;
   int column;
+  int end;     // The tile has no column from this one on.
   int across;  // This many tiles lie to the left.
   int first_slice;
   int slices;
@@ -27,6 +28,7 @@ struct Tile {
             group,
             row,
             across * width,
+            across * width + min(width, params.epilogue.n - across * width),
             across,
             first,
             max(min(parts.slices, params.slices - first), 0)};
@@ -41,7 +43,18 @@ enum class Dividing { kNever, kByLaunches, kAlways };
 struct Matrices {
   using Params = mm::Params;
 
+  // The rows of the output may be unevenly spaced, so that only `output_line` can find them.
+  static constexpr bool kMayScatter = false;
+
   static KS_DEVICE int low_bytes(const Params&) { return 0; }
+
+  // A source may move a tile from where the schedule put it.
+  static KS_DEVICE Tile placed(const Params&, const Tile& tile) { return tile; }
+
+  static KS_DEVICE char* output_line(const Params& params, int batch, int row) {
+    const Matrix& out = params.epilogue.out;
+    return out.data + batch * out.batch_stride + row * out.row_stride;
+  }
 };
 
 }  // namespace ks::mm

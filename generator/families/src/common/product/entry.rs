@@ -40,22 +40,21 @@ pub fn key_values(product: &Product, own: [KeyValue; 2], tile: &str) -> Vec<KeyV
     named.into_iter().chain(dtypes).chain(own).chain([name_key(tile)]).collect()
 }
 
-/// Lowers a row once for each kind of GPU and tile. `target` says how the product runs on an
-/// architecture.
-pub fn tiled_rows<'r>(
+/// Lowers a row once for each kind of GPU and tile. `targets` says how the product runs on each
+/// architecture, and which tiles it wants there.
+pub fn tiled_rows<'r, 'w>(
     row: &'r Row,
     product: &Product,
-    target: impl Fn(Arch) -> (Target, Arch),
-    wanted: Wanted,
+    targets: impl IntoIterator<Item = (Target, Arch, Wanted<'w>)>,
     own_keys: [KeyValue; 2],
     computation: impl Fn(Tile) -> Arc<dyn Computation>,
 ) -> Result<Vec<LoweredRow<'r>>> {
-    let mut targets: BTreeMap<Target, BTreeSet<Arch>> = BTreeMap::new();
-    for (target, arch) in row.archs.iter().copied().map(target) {
-        targets.entry(target).or_default().insert(arch);
+    let mut kinds: BTreeMap<Target, (BTreeSet<Arch>, Wanted)> = BTreeMap::new();
+    for (target, arch, wanted) in targets {
+        kinds.entry(target).or_insert((BTreeSet::new(), wanted)).0.insert(arch);
     }
     let mut lowered_rows = Vec::new();
-    for (target, archs) in targets {
+    for (target, (archs, wanted)) in kinds {
         let archs: Vec<Arch> = archs.into_iter().collect();
         for (tile, is_only_for_tuning) in tile_axes::tiles(row, &target, &archs, wanted)? {
             lowered_rows.push(LoweredRow {

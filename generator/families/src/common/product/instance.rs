@@ -105,12 +105,16 @@ pub fn tiled(product: &Product, target: &Target, tile: Tile) -> Instantiation {
         Major::AcrossK => across,
         Major::Either => either,
     };
+    let layouts = match (target.convolves, a, target.engine) {
+        (true, Major::Either, Engine::Hopper) => ["_gradients", ""],
+        (true, Major::Either, Engine::Ampere) => ["_wgrad", ""],
+        _ => [suffix(a, "_acol", "_aany"), suffix(b, "_brow", "_bany")],
+    };
     let name = format!(
-        "{}{}{}{}_{}",
+        "{}{}{}_{}",
         if target.convolves { "conv_" } else { "" },
         types_name(product, target.loaded),
-        suffix(a, "_acol", "_aany"),
-        suffix(b, "_brow", "_bany"),
+        layouts.concat(),
         shape_name(target, tile)
     );
     let types = types(product, target.loaded.map(|dtype| operand(dtype, product)));
@@ -123,6 +127,7 @@ pub fn tiled(product: &Product, target: &Target, tile: Tile) -> Instantiation {
         (false, Engine::Hopper) => ("gemm_sm90", "gemm/hopper.cuh"),
         (false, Engine::Ampere) => ("gemm_sm80", "gemm/ampere.cuh"),
         (true, Engine::Hopper) => ("conv_sm90", "common/correlation/hopper.cuh"),
+        (true, Engine::Ampere) if target.sums_positions() => ("conv_sm80_wgrad", "conv/ampere_gradient.cuh"),
         (true, Engine::Ampere) => ("conv_sm80", "common/correlation/ampere.cuh"),
     };
     let (stem, parameters) = match target.convolves {
@@ -173,9 +178,10 @@ pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
 
 /// Gives the initialiser of the direct convolution kernel's `ks::mm::Detail`. That kernel has no
 /// tiles, and its blocks have `ks::cv::kDirectThreads` threads.
-pub fn direct_detail(product: &Product, largest_group: i64) -> String {
+pub fn direct_detail(product: &Product, has_patches: bool, largest_group: i64) -> String {
+    let patches = if has_patches { " | ks::mm::kPatches" } else { "" };
     let (bits, value) = (product.a.bits(), names::dtype_constant(product.value()));
     format!(
-        "{{{{}}, ks::mm::kDirect, {bits}, {value}, 1, 1, 1, 256, 0, 0, 1, 1, {{}}, {largest_group}}}"
+        "{{{{}}, ks::mm::kDirect{patches}, {bits}, {value}, 1, 1, 1, 256, 0, 0, 1, 1, {{}}, {largest_group}}}"
     )
 }

@@ -49,8 +49,8 @@ struct Facts {
     /// These bound m and n where a sum of i16 takes more than one register.
     largest_wide: [i64; 2],
     most_stages: i64,
-    /// Problems choose among these values of m, n and the cluster. A convolution without `problems`
-    /// gets the first that it can use.
+    /// Problems choose among these values of m, n and the cluster. Without `problems`, i16 gets the
+    /// first that it can use.
     candidates: &'static [[i64; 3]],
 }
 
@@ -97,7 +97,8 @@ pub struct Target {
     pub engine: Engine,
     /// The kernel loads A and B as these dtypes.
     pub loaded: [Dtype; 2],
-    /// Only wgmma on 16 bits can take an operand that lies across K.
+    /// Only wgmma on 16 bits, and a weight gradient's own kernel, take an operand that lies across
+    /// K.
     majors: [Major; 2],
     pub strategy: Option<Strategy>,
     /// The kernel is a convolution kernel, which gathers its rows and can divide a sum among
@@ -117,10 +118,15 @@ impl Target {
     pub fn of(product: &Product, arch: Arch) -> (Target, Arch) {
         let has_wgmma = product.op == Op::Tf32 || product.a.bits() <= 16;
         let is_hopper = has_wgmma && arch.sm == 90 && (!arch.ptx || arch.suffix.is_some());
+        Target::on(if is_hopper { Engine::Hopper } else { Engine::Ampere }, product, arch)
+    }
+
+    pub fn on(engine: Engine, product: &Product, arch: Arch) -> (Target, Arch) {
+        let is_hopper = engine == Engine::Hopper;
         let loaded = if arch.sm >= WIDENING_SM { &product.widened() } else { product };
         let transposes = is_hopper && matches!(product.a, Dtype::F16 | Dtype::Bf16);
         let target = Target {
-            engine: if is_hopper { Engine::Hopper } else { Engine::Ampere },
+            engine,
             loaded: [loaded.a, loaded.b],
             majors: if transposes { product.majors() } else { [Major::AlongK; 2] },
             strategy: product.strategy,
@@ -133,18 +139,36 @@ impl Target {
         (target, if is_hopper { Arch { suffix: Some('a'), ..arch } } else { arch })
     }
 
-    pub fn for_convolution(self) -> Target {
-        Target { convolves: true, estimates_parts: true, majors: [Major::AlongK; 2], ..self }
+    /// A kernel that `has_gradients` loads the operands of those as they lie, where it can.
+    pub fn for_convolution(self, has_gradients: bool) -> Target {
+        let transposes = has_gradients && self.engine == Engine::Hopper && self.bits() == 16;
+        let majors = [if transposes { Major::Either } else { Major::AlongK }; 2];
+        Target { convolves: true, estimates_parts: true, majors, ..self }
+    }
+
+    /// The Ampere loop has a kernel of its own for a weight gradient of 32 or 64 bits.
+    pub fn for_weight_gradient(self) -> Target {
+        let has_own = self.engine == Engine::Ampere && self.bits() > 16;
+        if has_own { Target { majors: [Major::Either; 2], ..self } } else { self }
+    }
+
+    /// Says whether a weight gradient runs without transposed copies of its operands.
+    pub fn sums_positions(&self) -> bool {
+        self.convolves && self.majors[0] == Major::Either
     }
 
     /// Says how a tile of `n` columns loads A and B.
     pub fn majors(&self, n: i64) -> [Major; 2] {
-        [self.majors[0], if n < TRANSPOSED_ROWS { Major::AlongK } else { self.majors[1] }]
+        match self.engine == Engine::Hopper && n < TRANSPOSED_ROWS {
+            true if self.convolves => [Major::AlongK; 2],
+            true => [self.majors[0], Major::AlongK],
+            false => self.majors,
+        }
     }
 
     /// Gives the fewest columns of the tile that a launch may use. Each further width costs code.
     pub fn narrowest(&self, Tile { m, n, .. }: Tile) -> i64 {
-        let is_fixed = self.engine == Engine::Ampere || self.convolves || self.promotes;
+        let is_fixed = self.engine == Engine::Ampere || self.strategy.is_some() || self.promotes;
         if is_fixed || self.takes_turns(m, n) { n } else { (n / 2).max(32) }
     }
 
@@ -153,7 +177,7 @@ impl Target {
         match self.engine {
             Engine::Ampere if self.loaded[0] == Dtype::F64 && m * n == 64 * 128 => 2,
             Engine::Ampere => 0,
-            Engine::Hopper if self.convolves || m > 64 || n > 128 => 1,
+            Engine::Hopper if self.strategy.is_some() || m > 64 || n > 128 => 1,
             // Promoted sums need registers for two partial sums besides.
             Engine::Hopper if self.promotes => 3 - n / 64,
             Engine::Hopper => (256 / n).min(4),
@@ -255,11 +279,14 @@ impl Target {
         Tile { m, n, stages: room.clamp(2, self.facts().most_stages), cluster }
     }
 
-    /// Gives the few tiles that together suit a GEMM of any size.
+    /// Gives the few tiles that together suit a product of any size.
     fn shapes_for_any_size(&self) -> &'static [[i64; 2]] {
         match self.engine {
             Engine::Hopper if self.promotes => {
                 &[[64, 32], [64, 64], [64, 128], [128, 128], [128, 192]]
+            }
+            Engine::Hopper if self.convolves => {
+                &[[64, 64], [64, 128], [128, 128], [128, 256], [256, 64]]
             }
             // A fourth tile would gain 16 bits at most a tenth, and take a quarter more code.
             Engine::Hopper if self.bits() == 16 => &[[64, 64], [64, 128], [128, 256]],
@@ -287,7 +314,7 @@ impl Target {
 
     /// Gives the shapes to build, which are the cheapest candidate for each problem.
     pub fn shapes_for(&self, problems: &[Sizes]) -> Vec<[i64; 2]> {
-        if problems.is_empty() && !self.convolves {
+        if problems.is_empty() && self.strategy.is_none() {
             return self.shapes_for_any_size().into();
         }
         let best = |problem: &Sizes| {

@@ -5,8 +5,7 @@
 #include <tensor_map.h>
 
 #include "../../early_start.cuh"
-#include "epilogue.cuh"
-#include "parts.cuh"
+#include "added_pairs.cuh"
 #include "stages.cuh"
 #include "terms.cuh"
 
@@ -72,11 +71,16 @@ struct Hopper {
   static constexpr int kBlocks = Config::kM / 64;
   using Part = Fragment<kBlocks, Config::kN / 8, 64>;
 
-  static Tile locate(const Params& params) {
-    const TilePlace place = params.schedule.place(blockIdx.x / params.pairs);
-    const int row = place.row * params.pairs + blockIdx.x % params.pairs;
-    return Tile::locate(params, blockIdx.x, place.batch, row * Config::kM, place.column,
-                        params.width);
+  static constexpr int kWarps = 4;
+
+  static Tile locate(const Params& params, std::uint32_t index = blockIdx.x) {
+    const TilePlace place = params.schedule.place(index / params.pairs);
+    const int row = place.row * params.pairs + index % params.pairs;
+    return Source::placed(params, Tile::locate(params, index, place.batch, row * Config::kM, place.column, params.width));
+  }
+
+  static Part fragment_of(const Tile& tile, int warp, int lane) {
+    return Part::at(tile.batch, tile.row + warp * 16, tile.column, lane);
   }
 
   // The real barrier would hang, or open early, if the bytes were not those that it expects.
@@ -104,7 +108,7 @@ struct Hopper {
     const Part part = Part::at(0, threadIdx.x / 32 * 16, 0);
     const char* const a = stage + Term::kPlaneA * Config::kPlaneBytes;
     const char* const b = stage + Term::kPlaneB * Config::kPlaneBytes + Config::kM * kSliceBytes;
-    const int columns = min(params.width, params.epilogue.n - tile.column);
+    const int columns = tile.end - tile.column;
     for (int row = 0; row < Part::kRows && tile.row + part.row(row) < params.epilogue.m; ++row) {
       for (int column = 0; column < Part::kColumns && part.column(column) < columns; ++column) {
         Sum& sum = Part::cell(sums, row, column);
@@ -126,6 +130,7 @@ struct Hopper {
                           (gridDim.y == 1 || Source::kDividing == Dividing::kAlways) &&
                           (!is_divided || Source::kDividing != Dividing::kNever);
     if (!is_built || params.stages < 2) __builtin_trap();
+    if (params.parts.pairs != 0) return add_pairs<Config, Source, Hopper>(params);
     if (blockIdx.y > 0) return;
 
     Tile tile = locate(params);
@@ -145,10 +150,17 @@ struct Hopper {
     typename Config::Value values[kBlocks][Config::kN / 2];
     recombine<Config>(Source::low_bytes(params), sets, sums);
     if (!combine_parts<4>(params.parts, tile, threadIdx.x / 32, sums)) return;
-    const Part part = Part::at(tile.batch, tile.row + threadIdx.x / 32 * 16, tile.column);
+    const Part part = fragment_of(tile, threadIdx.x / 32, threadIdx.x % 32);
     finish<Config>(params.epilogue, part, sums, values);
-    store<Config, false>(params.epilogue, part, min(tile.column + params.width, params.epilogue.n),
-                         values);
+    using Out = typename Config::Output;
+    for (int row = 0; row < Part::kRows && part.row(row) < params.epilogue.m; ++row) {
+      char* const line = Source::output_line(params, tile.batch, part.row(row));
+      for (int column = 0; column < Part::kColumns && part.column(column) < tile.end; ++column) {
+        const auto value = Part::cell(values, row, column);
+        *reinterpret_cast<Out*>(line + part.column(column) * params.epilogue.out.column_stride) =
+            narrow<Out>(value, value).first;
+      }
+    }
   }
 
   static constexpr int kThreads = 128;

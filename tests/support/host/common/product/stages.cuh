@@ -22,6 +22,13 @@ inline void copy_chunk(char* to, const char* from, int bytes) {
   std::memcpy(to, from, bytes);
 }
 
+template <int Bytes>
+void copy_element(char* to, const char* from, bool is_kept) {
+  if (reinterpret_cast<std::uintptr_t>(from) % Bytes != 0) __builtin_trap();
+  std::memset(to, 0, Bytes);
+  std::memcpy(to, from, is_kept * Bytes);
+}
+
 inline void end_stage() {}
 
 template <int Pending>

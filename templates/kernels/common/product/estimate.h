@@ -1,7 +1,7 @@
-// Estimates the time of one way to divide a GEMM among blocks.
+// Estimates the time of one way to divide a product among blocks.
 #pragma once
 
-#include "../common/product/grid.h"
+#include "grid.h"
 #include "timings.h"
 
 namespace ks::mm {
@@ -9,10 +9,18 @@ namespace ks::mm {
 // These are all that decide how a call is divided, so that every run adds in the same order.
 struct Job {
   std::int64_t batches, m, n, slices;
+  std::int64_t room;  // Parts may take this many bytes of the workspace.
   std::int16_t multiprocessors;
   std::uint8_t transposed;  // This is as in `Params`.
   std::uint8_t out_bytes;
-  std::int32_t may_store_parts;
+  std::uint16_t taps;  // A convolution reads each of its inputs about this many times.
+  std::uint8_t may_pair;
+  std::uint8_t has_whole_boxes;  // The width must be a multiple of `kTransposedRows`.
+
+  static Job of(const Rows& result, std::int64_t slices, int transposed, int multiprocessors) {
+    return {result.batches, result.count, result.length, slices, INT64_MAX, std::int16_t(multiprocessors),
+            std::uint8_t(transposed), std::uint8_t(result.bits / 8), 1, true, false};
+  }
 };
 
 struct Division {
@@ -26,6 +34,32 @@ inline double count_blocks(const Job& job, const Detail& detail, const Division&
   return double(job.batches) * ceil_div(job.n, spread.width) *
          round_up(ceil_div(job.m, detail.m), spread.pairs) * spread.splits * division.parts;
 }
+
+inline double part_bytes(const Job& job, const Detail& detail, const Spread& spread) {
+  return count_blocks(job, detail, {spread, 1}) / spread.splits * detail.m * detail.n *
+         size_of(detail.value);
+}
+
+// A copy costs a launch, and then time for each byte. Both are rough figures for Hopper.
+inline double estimate_copy(double bytes) {
+  constexpr double kLaunchCycles = 3000, kCyclesPerByte = 1e-3;
+  return kLaunchCycles + kCyclesPerByte * bytes;
+}
+
+// The last launch of a divided sum adds its parts. It has either a block for each tile, or a thread
+// for each pair of outputs, which is faster where there are few tiles and many parts.
+struct Adding {
+  double by_tiles, by_pairs;
+
+  Adding(const Job& job, const Detail& detail, const Division& division, const Timings& time = {}) {
+    const Spread& spread = division.spread;
+    const double pairs = part_bytes(job, detail, spread) / size_of(detail.value) / 2;
+    const double rounds = pairs / (job.multiprocessors * detail.threads * detail.residents);
+    by_tiles = time.adding + time.added_column * spread.width * ceil_div(division.parts, spread.splits);
+    by_pairs = time.adding_pairs +
+               std::max(rounds, 1.0) * (time.round_of_pairs + time.added_pair * division.parts);
+  }
+};
 
 // Larger clusters gain under 1% in the mean, and might find no room while another kernel holds most
 // of the GPU.
@@ -78,7 +112,7 @@ inline double estimate(const Job& job, const Detail& detail, const Division& div
   const double delayed =
       rounded_up(rounds / sharers) * (slices * std::max(slice, latency) + epilogue);
   const double sums = blocks / splits * a_rows * width * 4 * (division.parts > 1);
-  const double bytes = double(job.batches) * ((job.m + job.n) * double(job.slices) * kSliceBytes +
+  const double bytes = double(job.batches) * ((job.m + job.n) * double(job.slices) * kSliceBytes / job.taps +
                                               double(job.m) * job.n * job.out_bytes);
   const double traffic = std::max(
       time.memory * bytes, time.cache * (blocks * slices * own_rows * kSliceBytes + 2 * sums));
@@ -91,9 +125,9 @@ inline double estimate(const Job& job, const Detail& detail, const Division& div
         time.splitting + time.sent_column * width * a_rows / 64 + time.split * splits;
     cycles += rounded_up(rounds / sharers) * sending;
   }
-  if (division.parts > 1)
-    cycles += time.adding + time.added_column * width * ceil_div(division.parts, splits);
-  return cycles;
+  if (division.parts == 1) return cycles;
+  const Adding adding(job, detail, division, time);
+  return cycles + std::min(adding.by_tiles, adding.by_pairs);
 }
 
 }  // namespace ks::mm

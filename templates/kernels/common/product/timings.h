@@ -1,4 +1,4 @@
-// What the parts of a GEMM take, in cycles of a Hopper GPU.
+// What the parts of a product take, in cycles of a Hopper GPU.
 //
 // tests/benchmarks/gemm/fit_timings.cpp fits these to measurements; docs/architecture.md has the
 // command.
@@ -33,6 +33,10 @@ struct Timings {
   // Parts pass through the workspace: once, and for each column of a part that a block adds.
   double adding = 2428.8;
   double added_column = 16.4;
+  // A thread for each pair adds them instead: once, for each round of blocks, and for each part.
+  double adding_pairs = 1500;
+  double round_of_pairs = 1200;
+  double added_pair = 90;
   // Work that overlaps still delays the longer work by this share.
   double interference = 0.465;
 };

@@ -1,0 +1,132 @@
+// Estimates the time of one layout of a patch kernel.
+#pragma once
+
+#include "layout.h"
+#include "timings.h"
+
+namespace ks::cv::patch {
+
+// The time for which some work keeps each part of a multiprocessor busy, and a block waiting.
+struct Effort {
+  double shared = 0, issue = 0, cache = 0, latency = 0;
+
+  void add(const Effort& other, double times) {
+    shared += other.shared * times;
+    issue += other.issue * times;
+    cache += other.cache * times;
+    latency += other.latency * times;
+  }
+};
+
+inline Effort effort_of_box(const Timings& time, double cells, double planes, int lane_shift,
+                            int unit, double row_bytes, double threads) {
+  const double lanes = 1 << lane_shift, chunks = cells * planes;
+  const double loops = (cells * lanes / threads + 0.5) * (planes / lanes + 0.5);
+  const double chunk = unit == 2 ? time.chunk_of_elements : unit == 4 ? time.chunk_of_words : time.chunk;
+  const double sectors = row_bytes <= planes * kChunkBytes ? row_bytes / 32
+                         : lane_shift == 0                 ? planes
+                                                           : (planes + 0.5) / 2;
+  return {chunks * time.arrival * (unit == kChunkBytes ? 1 : 3),
+          cells * lanes * time.cell + chunks * chunk, cells * sectors * time.sector,
+          loops * (unit == 2 ? time.gather_latency : time.loop_latency)};
+}
+
+inline Effort effort_of_weights(const Job& job, const Layout& layout, const Sizes& sizes,
+                                const Timings& time) {
+  const double rows = layout.octets * sizes.terms * 8, weights = sizes.weights(layout);
+  if (job.weight_rows != kSingleWeights) {
+    return {rows * time.arrival, rows * time.weight_row, rows * time.sector / 2,
+            rows / sizes.threads * time.loop_latency};
+  }
+  return {rows * time.arrival, weights * time.weight, weights * time.sector / 16,
+          (weights / sizes.threads / 4 + 0.5) * time.weights_latency};
+}
+
+inline Effort effort_of_products(const Job& job, const Layout& layout, const Sizes& sizes,
+                                 const Timings& time) {
+  const double octets = double(layout.octets) / sizes.column_warps;
+  const double loads = std::min(octets, 1 + double(sizes.planes - layout.chunks) / layout.octets * octets);
+  // A matrix has eight outputs as its rows, which may be far apart or span several lines.
+  const double apart = layout.tile[0] > 1 ? job.sides[0].stride / sizes.spacings[0] : sizes.cells[0];
+  const bool wraps = layout.tile[0] % 8 != 0 && sizes.cells[0] > layout.tile[0];
+  const double conflicts = std::gcd(std::int64_t(apart), 8) - 1 + wraps * std::min(1.0, 7.0 / layout.tile[0]);
+  const double blocks = sizes.row_blocks * sizes.column_warps, warps = sizes.warps / layout.splits;
+  const double right = std::max(octets / 2, 1.0);
+  const double shared =
+      time.matrices * (blocks * loads * (1 + conflicts * time.conflict) + warps * right);
+  const double products = time.product * blocks * octets;
+  Effort all;
+  all.add({std::max(shared, products), warps * time.step + products / 4, 0,
+           (time.step_latency + loads * time.matrices_latency +
+            layout.warp_blocks * (octets + loads) * time.product_latency) /
+               layout.splits},
+          sizes.steps);
+  return all;
+}
+
+inline Effort effort_of_turn(const Job& job, const Layout& layout, const Sizes& sizes,
+                             const Timings& time) {
+  Effort turn = effort_of_products(job, layout, sizes, time);
+  turn.issue += sizes.threads / 32 * time.turn;
+  turn.add(effort_of_box(time, sizes.patch_cells, sizes.planes, sizes.x_lane_shift, job.x_unit,
+                         2.0 * job.groups * job.channels, sizes.threads),
+           1);
+  const double filters = double(job.groups) * job.filters;
+  if (job.is_gradient) {
+    turn.add(effort_of_box(time, sizes.steps * 16, layout.octets, sizes.y_lane_shift, job.y_unit,
+                           2 * filters, sizes.threads),
+             1);
+    turn.issue += sizes.steps * 16 * time.cell;
+    return turn;
+  }
+  const double outputs = sizes.positions * std::min<double>(layout.octets * 8, filters);
+  const double stored = job.y_unit == kChunkBytes ? time.stored_chunk / 8
+                        : job.y_unit == 4         ? time.stored_pair / 2
+                                                  : time.stored_element;
+  turn.add({outputs * stored, sizes.warps * time.epilogue, outputs * job.y_bytes / 32 * time.sector,
+            time.epilogue_latency},
+           1.0 / sizes.passes);
+  if (!sizes.keeps_weights) turn.add(effort_of_weights(job, layout, sizes, time), 1);
+  return turn;
+}
+
+inline double estimate(const Job& job, const Layout& layout, const Sizes& sizes,
+                       const Timings& time = {}) {
+  const auto overlapped = [](double one, double other, double share) {
+    const double longer = std::max(one, other), shorter = std::min(one, other);
+    return longer + share * shorter * shorter / (longer + 1);
+  };
+  const double turns = ceil_div(sizes.tiles, sizes.parts) * (job.is_gradient ? 1 : sizes.passes);
+  Effort turn = effort_of_turn(job, layout, sizes, time), block;
+  turn.latency = layout.stages > 1 ? std::max(turn.latency, time.load_latency)
+                                   : turn.latency + time.load_latency;
+  block.add(turn, turns);
+  block.latency += time.start;
+  if (job.is_gradient) {
+    const double weights = sizes.weights(layout);
+    block.add({weights * layout.splits / 32, weights * time.weight, 0,
+               weights / sizes.threads * time.sums_latency},
+              1);
+  } else if (sizes.keeps_weights) {
+    block.add(effort_of_weights(job, layout, sizes, time), sizes.passes);
+  }
+
+  const std::int64_t each = ceil_div(sizes.blocks(job), job.multiprocessors);
+  const double busy = overlapped(overlapped(block.shared, block.issue, time.interference),
+                                 block.cache, time.interference);
+  const double cycles =
+      overlapped(each * busy, ceil_div(each, sizes.residents) * block.latency, time.waiting);
+
+  double inputs = 2.0 * job.groups * job.channels, outputs = double(job.y_bytes) * job.groups * job.filters;
+  for (const Job::Side& side : job.sides) {
+    inputs *= std::min<double>(side.inputs, double(side.outputs) * side.taps);
+    outputs *= side.outputs;
+  }
+  const double memory = time.memory / 1000 * (inputs + outputs) *
+                        (1 + (sizes.columns > 1) * time.scattering * 2 / layout.octets);
+  const double sums = double(sizes.blocks(job)) * sizes.weights(layout);
+  return overlapped(cycles, memory, time.interference) +
+         (job.is_gradient && sizes.parts > 1) * (time.adding + time.added_sums / 1000 * sums);
+}
+
+}  // namespace ks::cv::patch

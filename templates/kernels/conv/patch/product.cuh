@@ -1,0 +1,132 @@
+// The main loop of both patch kernels, in which a warp gathers its left operand from the patch.
+#pragma once
+
+#include "../../early_start.cuh"
+#include "load.cuh"
+
+namespace ks::cv::patch {
+
+using Sums = float[kWarpBlocks][4 * kWarpOctets];
+
+// One warp's share of its block's product.
+template <class Element, bool IsGradient>
+struct Warp {
+  int first_block, blocks;
+  int first_octet, octets;  // These count within the block.
+  int split;
+  int rows[kWarpBlocks];    // This lane loads these offsets in a plane, besides the step's.
+  int planes[kWarpOctets];  // Each octet's first plane lies at this offset.
+
+  KS_DEVICE Warp(const Params& params, const Column& column) {
+    // The shuffle shows the compiler that the index is the same in the whole warp.
+    std::uint32_t index = from_lane(threadIdx.x / 32, 0);
+    first_octet = params.column_warps.split(index) * kWarpOctets;
+    octets = min(column.octets - first_octet, kWarpOctets);
+    split = params.splits.split(index);
+    first_block = index * params.warp_blocks;
+    blocks = octets > 0 ? min(params.row_blocks - first_block, params.warp_blocks) : 0;
+    KS_UNROLL
+    for (int octet = 0; octet < kWarpOctets; ++octet) {
+      planes[octet] = (first_chunk_of(params, column.first_octet + first_octet + octet) -
+                       first_chunk_of(params, column.first_octet)) *
+                      params.x.plane_bytes;
+    }
+    KS_UNROLL
+    for (int block = 0; block < kWarpBlocks; ++block) {
+      const int own = first_block + block;
+      rows[block] = IsGradient ? term_in_patch(params, own * 2 + threadIdx.x / 8 % 2)
+                               : Cell(params.y, {}, own * 16 + threadIdx.x % 16).in_patch(params);
+    }
+  }
+
+  // The arguments are offsets in shared memory. A row beyond that reads the chunk of zeros.
+  template <int Blocks>
+  KS_DEVICE void multiply_blocks(const Params& params, int patch, int table, int second,
+                                 Sums& sums) const {
+    const char* const shared = mm::first_stage();
+    const int lane = threadIdx.x % 32;
+    const bool transposes = IsGradient || params.weight_rows == kOfFilters;
+    const int* const along =
+        reinterpret_cast<const int*>(shared + table) + (IsGradient ? lane % 8 : 0);
+    KS_NO_UNROLL
+    for (int step = split; step < params.steps; step += params.splits.value) {
+      const int offset = patch + along[(2 * step + lane / 16) * (IsGradient ? 8 : 1)];
+      std::uint32_t left[Blocks][4], right[4];
+      KS_UNROLL
+      for (int octet = 0; octet < kWarpOctets; ++octet) {
+        if (octet > 0 && octet >= octets) break;
+        if (octet % 2 == 0) {
+          const char* const row =
+              shared + second +
+              (first_octet + min(octet + lane / 16, octets - 1)) * params.octet_bytes +
+              (16 * step + lane % 16) * kChunkBytes;
+          transposes ? load_matrices<true>(row, right) : load_matrices<false>(row, right);
+        }
+        if (octet == 0 || planes[octet] != planes[max(octet - 1, 0)]) {
+          KS_UNROLL
+          for (int block = 0; block < Blocks; ++block) {
+            const int row = min(offset + planes[octet] + rows[block], params.zeros);
+            load_matrices<IsGradient>(shared + row, left[block]);
+          }
+        }
+        KS_UNROLL
+        for (int block = 0; block < Blocks; ++block)
+          multiply_matrices<Element>(left[block], right + octet % 2 * 2, sums[block] + 4 * octet);
+      }
+    }
+  }
+
+  KS_DEVICE void multiply(const Params& params, int patch, int table, int second,
+                          Sums& sums) const {
+    if (blocks == 4) multiply_blocks<4>(params, patch, table, second, sums);
+    if (blocks == 3) multiply_blocks<3>(params, patch, table, second, sums);
+    if (blocks == 2) multiply_blocks<2>(params, patch, table, second, sums);
+    if (blocks == 1) multiply_blocks<1>(params, patch, table, second, sums);
+  }
+};
+
+// One filling of a stage.
+struct Turn {
+  std::uint32_t tile;
+  int pass = 0;
+  int stage = 0;
+
+  KS_DEVICE int offset(const Params& params) const {
+    return params.first_stage + stage * params.stage_bytes;
+  }
+
+  KS_DEVICE void advance(const Params& params, int passes) {
+    if (++stage == params.stages) stage = 0;
+    if (++pass < passes) return;
+    pass = 0;
+    tile += params.parts;
+  }
+};
+
+// Runs a block's turns through its one or two stages. `finish` follows `multiply`, while the next
+// loads are in flight.
+template <class Load, class Multiply, class Finish>
+KS_DEVICE void for_each_turn(const Params& params, std::uint32_t first_tile, int passes, Load load,
+                             Multiply multiply, Finish finish) {
+  if (threadIdx.x == 0) *reinterpret_cast<mm::Chunk*>(mm::first_stage() + params.zeros) = {};
+  await_previous_kernel();
+  Turn loaded{first_tile}, used{first_tile};
+  KS_NO_UNROLL
+  for (int missing = params.stages; used.tile < params.tiles; missing -= missing > 0) {
+    if (missing == 0) {
+      params.stages > 1 ? mm::await_stage<1>() : mm::await_stage<0>();
+      multiply(used);
+      __syncthreads();
+    }
+    if (loaded.tile < params.tiles) {
+      load(loaded);
+      loaded.advance(params, passes);
+    }
+    mm::end_stage();
+    if (missing > 0) continue;
+    finish(used);
+    used.advance(params, passes);
+  }
+}
+
+}  // namespace ks::cv::patch
