@@ -1,9 +1,26 @@
 // The device's side of early_start.h.
 #pragma once
 
+#include <cstdint>
+
 #include "portable.h"
 
 namespace ks {
+
+// A launch's parameters start outside the constant cache, and a kernel would wait for each line of
+// them in turn. This fetches them all while the previous kernel still runs. It starts at byte `First`.
+template <int First = 0, class Params>
+KS_DEVICE void fetch_parameters([[maybe_unused]] const Params& params) {
+#if __CUDA_ARCH__ >= 900 && !defined(KS_COLD)
+  constexpr int kLineBytes = 64;
+  std::uint32_t all = 0;
+  KS_UNROLL
+  for (int at = First; at < int{sizeof params} + kLineBytes - 4; at += kLineBytes)
+    all += reinterpret_cast<const std::uint32_t*>(&params)[(at < int{sizeof params} ? at : sizeof params - 4) / 4];
+  // The loads must seem to matter, and this does no harm.
+  if (all == 0x9e3779b9) __nanosleep(0);
+#endif
+}
 
 // A kernel must call this before it touches a tensor. It waits for the stream's previous kernel,
 // and may let the next one start in the same way. Otherwise that starts once all blocks have ended.
@@ -11,6 +28,16 @@ KS_DEVICE void await_previous_kernel([[maybe_unused]] bool lets_next_start = tru
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
   if (lets_next_start) asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// A launch may run beside the one before it, if that is of the same call, has itself waited for the
+// call's inputs, and writes nothing that this one uses. Such a launch must still call
+// `await_previous_kernel` before it ends, since the next kernel waits only for it.
+KS_DEVICE void await_unless_beside([[maybe_unused]] bool runs_beside) {
+#if __CUDA_ARCH__ >= 900
+  if (!runs_beside) asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

@@ -1,5 +1,5 @@
 // The weight gradient's kernel for elements of 32 and 64 bits. No instruction loads those across K,
-// so cp.async transposes them one by one.
+// so cp.async places them one by one.
 #pragma once
 
 #include "../common/correlation/taps.cuh"
@@ -11,6 +11,7 @@ namespace ks::cv {
 template <class Config>
 struct CopiedPositions : GradientTaps {
   static constexpr int kBytes = sizeof(typename Config::ElementA);
+  static constexpr bool kIsPlain = mm::kIsPlain<typename Config::ElementA>;
   static constexpr int kPositions = mm::kSliceBytes / kBytes;
   // The threads take this many positions and rows at a time.
   static constexpr int kAlong = std::min(mm::kAmpereThreads<Config> / 8, kPositions);
@@ -31,26 +32,31 @@ struct CopiedPositions : GradientTaps {
              (channel + first_row) * params.gradient.b_channel_step;
   }
 
-  // Only the first `rows` exist. `valid` is any address that may be read.
+  // Loads one position of a tile's rows, of which the first `rows` exist. `valid` is any address
+  // that may be read.
   template <int Rows>
-  KS_DEVICE void load_column(char* to, const char* from, std::int64_t step, int rows, const char* valid) const {
+  KS_DEVICE void load_column(char* to, int along, const char* from, std::int64_t step, int rows,
+                             const char* valid) const {
+    const int chunk = along * kBytes / 16, within = along * kBytes % 16;
     KS_UNROLL_BY(4)
-    for (int row = 0; row < Rows; row += kDown, from += kDown * step) {
-      const bool exists = first_row + row < rows;
-      mm::copy_element<kBytes>(to + row * mm::kSliceBytes, exists ? from : valid, exists);
+    for (int row = first_row; row < first_row + Rows; row += kDown, from += kDown * step) {
+      char* const own = kIsPlain ? to + mm::words_at<Rows>(row, chunk) + within * Rows
+                                 : mm::chunk_at(to, row, chunk) + within;
+      mm::copy_element<kBytes>(own, row < rows ? from : valid, row < rows);
     }
   }
 
   KS_DEVICE void load(const Params& params, const mm::Tile& tile, int slice, char* stage) const {
     KS_NO_UNROLL
-    for (int along = threadIdx.x / 8 % kAlong; along < kPositions; along += kAlong) {
-      char* const to = mm::chunk_at(stage, first_row, along * kBytes / 16) + along * kBytes % 16;
+    for (int turn = threadIdx.x / 8 % kAlong; turn < kPositions; turn += kAlong) {
+      // A warp's four positions fall in different banks.
+      const int along = kIsPlain ? turn % 4 * 8 + turn / 4 : turn;
       std::uint32_t position = slice * kPositions + along;
       const bool exists = position < std::uint32_t(params.gradient.positions);
-      load_column<Config::kM>(to, gradients + position * params.a.pitch, params.gradient.a_filter_step,
+      load_column<Config::kM>(stage, along, gradients + position * params.a.pitch, params.gradient.a_filter_step,
                               exists ? params.epilogue.m - tile.row : 0, params.a.data);
       const Point corner = params.window.corner(position);
-      load_column<Config::kN>(to + Config::kM * mm::kSliceBytes,
+      load_column<Config::kN>(stage + Config::kM * mm::kSliceBytes, along,
                               inputs + position * params.b.pitch + params.window.offset(corner),
                               params.gradient.b_channel_step,
                               exists && params.window.covers(corner, reach) ? tile.end - tile.column : 0,
@@ -64,7 +70,7 @@ struct CopiedPositions : GradientTaps {
 namespace ks {
 
 template <class Config>
-__global__ void __launch_bounds__(mm::kAmpereThreads<Config>)
+__global__ void __launch_bounds__(mm::kAmpereThreads<Config>, Config::kResidents)
     conv_sm80_wgrad(const __grid_constant__ cv::Params params) {
   mm::Ampere<Config, cv::CopiedPositions<Config>>::run(params);
 }

@@ -7,6 +7,31 @@
 
 namespace ks::cv {
 
+// Where the taps and the padding along the width are multiples of the stride, each stride's inputs
+// can be seen as one position with more channels. Gives that problem, or else `problem` itself.
+inline Problem with_merged_width(const Problem& problem) {
+  const Motion& motion = problem.motions[2];
+  if (motion.stride == 1 || motion.dilation != 1 || motion.padding % motion.stride != 0 ||
+      problem.filter.extents[kGroup] != 1 || problem.filter.bits < 8) {
+    return problem;
+  }
+  Problem merged = problem;
+  const bool has_addend = problem.direction != kForward && problem.addend.data != nullptr;
+  for (View* view : {&merged.input, &merged.filter, has_addend ? &merged.addend : nullptr}) {
+    if (view == nullptr) continue;
+    std::int64_t step;
+    const std::int64_t channels = view->extents[kChannel] * motion.stride, width = view->extents[kWidth];
+    if (view->is_empty() || width % motion.stride != 0 || channels * view->bits / 8 > mm::kMaxExtent ||
+        !view->merges({kWidth, kChannel}, step)) {
+      return problem;
+    }
+    view->set(kWidth, width / motion.stride, view->strides[kWidth] * motion.stride);
+    view->set(kChannel, channels, step);
+  }
+  merged.motions[2] = {1, 1, motion.padding / motion.stride};
+  return merged;
+}
+
 // A data gradient is computed in phases. Each phase has the input positions that leave the same
 // remainder when divided by the stride.
 inline std::int64_t phases_along(const Problem& problem, int axis) {

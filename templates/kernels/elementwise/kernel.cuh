@@ -142,7 +142,8 @@ KS_DEVICE void apply(const Params<Functor::kInputs>& params, const Functor& func
   Chunk<kInputSize, kLength> inputs[kInputs];
   Chunk<kOutputSize, kLength> output;
   // A tensor that stays in the cache takes as long as its instructions, so the usual case has few.
-  if (index < params.walk.flat_chunks) {
+  // Whole blocks take it, since a branch within a warp would slow the other cases.
+  if (blockIdx.x < params.walk.flat_blocks) {
     place.offsets[0] = index * (kLength * kOutputSize);
     place.count = kLength;
     await_previous_kernel(params.walk.lets_next_start);

@@ -151,8 +151,9 @@ inline Grid plan_walk(Layout& layout, int length, Params<kMaxInputs>& params) {
     }
   }
 
-  walk.flat_chunks = strategy.packed && is_flat(layout, params, length) ? columns / length : 0;
   const BlockShape block = strategy.block;
+  if (strategy.packed && block.rows == 1 && is_flat(layout, params, length))
+    walk.flat_blocks = columns / length / (block.warp_chunks * block.repeats);
   const std::int64_t bands = ceil_div(walk.rows, block.rows);
   const unsigned blocks = ceil_div(bands * chunks, block.warp_chunks * block.repeats);
   walk.lets_next_start = blocks <= kMostBlocksToOverlap;

@@ -7,16 +7,16 @@ namespace ks::mm {
 
 template <class Config>
 struct CopiedMatrices : Matrices {
-  KS_DEVICE CopiedMatrices(const Params&, const Tile&) {}
+  CopiedRows<Config, Config::kM> a;
+  CopiedRows<Config, Config::kN> b;
 
-  KS_DEVICE void load(const Params& params, const Tile& tile, int slice, char* stage) const {
-    const Operand &a = params.a, &b = params.b;
+  KS_DEVICE CopiedMatrices(const Params& params, const Tile& tile)
+      : a(params.a, tile.batch, tile.row, params.epilogue.m), b(params.b, tile.batch, tile.column, params.epilogue.n) {}
+
+  KS_DEVICE void load(const Params& params, const Tile&, int slice, char* stage) const {
     with_piece(slice, params.k_bytes, [&](auto piece) {
-      load_rows<Config::kM, kAmpereThreads<Config>>(a, a.data + tile.batch * a.batch_stride,
-                                                    tile.row, params.epilogue.m, piece, stage);
-      load_rows<Config::kN, kAmpereThreads<Config>>(b, b.data + tile.batch * b.batch_stride,
-                                                    tile.column, params.epilogue.n, piece,
-                                                    stage + Config::kM * kSliceBytes);
+      a.load(params.a, 0, piece, stage);
+      b.load(params.b, 0, piece, stage + Config::kM * kSliceBytes);
     });
   }
 };

@@ -23,8 +23,8 @@ struct MappedRows {
     const int share = is_transposed ? kTransposedRows : most >> (sharers - 1);
     start = (blockIdx.x & (sharers - 1)) * share;
     map = maps + (!is_transposed && rows - start < share);
-    if (is_transposed) rows = (rows + share - 1) / share * share;
-    // One thread loads every slice, and is too slow if it works these out again for each.
+    if (is_transposed) rows = (rows + kTransposedRows - 1) & -kTransposedRows;
+    // The loading threads are too slow if they work these out again for each slice.
     hide_from_optimizer(map);
     hide_from_optimizer(batch);
   }

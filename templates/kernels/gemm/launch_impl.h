@@ -33,7 +33,7 @@ struct Work {
 ks_status plan_operand(int side, const Detail& detail, void* workspace, Work& work) {
   const Rows given = as_loaded(work.problem.operands[side], detail.sides[side]);
   Rows& rows = work.loaded[side] = given;
-  if (needs_copy(work.problem.operands[side], detail.sides[side], detail.bits)) {
+  if (needs_copy(work.problem.operands[side], detail, side)) {
     rows.bits = rows.step = detail.bits;
     const std::int64_t pitch = padded_pitch(rows.row_bytes());
     rows.row_stride = pitch * 8;

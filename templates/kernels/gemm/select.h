@@ -27,17 +27,24 @@ inline Rows as_loaded(const Rows& rows, Side side) {
   return is_transposed(rows, side) ? rows.transposed() : rows;
 }
 
-inline bool needs_copy(const Rows& rows, Side side, int bits) {
-  return rows.bits != bits || !as_loaded(rows, side).is_loadable();
+inline bool needs_copy(const Rows& rows, const Detail& detail, int side) {
+  if (detail.traits & kGathers) return false;
+  return rows.bits != detail.bits || !as_loaded(rows, detail.sides[side]).is_loadable();
 }
+
+inline bool is_loadable(const Rows& rows) { return rows.is_loadable() || rows.transposed().is_loadable(); }
 
 inline std::int64_t slices_of(const Problem& problem, const Detail& detail) {
   return ceil_div(problem.operands[0].length * detail.bits, 8 * kSliceBytes);
 }
 
 inline Job job_of(const Problem& problem, const Detail& detail, int multiprocessors) {
-  const int transposed = is_transposed(problem.operands[0], detail.sides[0]) |
-                         is_transposed(problem.operands[1], detail.sides[1]) << 1;
+  int transposed = 0;
+  for (int side = 0; side < 2; ++side) {
+    const Rows& rows = problem.operands[side];
+    const bool is_across = rows.count > 1 && std::abs(rows.row_stride) < std::abs(rows.step);
+    transposed |= (detail.traits & kGathers ? is_across : is_transposed(rows, detail.sides[side])) << side;
+  }
   return Job::of(problem.result, slices_of(problem, detail), transposed, multiprocessors);
 }
 
@@ -50,7 +57,7 @@ inline double estimate(const Problem& problem, const Detail& detail, int multipr
                       : divide(job_of(problem, detail, multiprocessors), detail).cycles;
   for (int side = 0; side < 2; ++side) {
     const Rows& rows = problem.operands[side];
-    if (needs_copy(rows, detail.sides[side], detail.bits))
+    if (needs_copy(rows, detail, side))
       cycles += estimate_copy(double(rows.batches) * rows.count * rows.row_bytes());
   }
   return cycles;
@@ -77,7 +84,11 @@ inline ks_status choose_keys(const Table& table, const Detail* details, const Ca
   };
   const int multiprocessors = count_multiprocessors(device);
   const auto cost = [&](const Detail& detail) {
-    return std::pair(detail.traits & kHopper ? 0 : 1, estimate(problem, detail, multiprocessors));
+    // The gathering kernel competes with the best that the GPU has, but only to spare a copy.
+    const bool is_best = detail.traits & kGathers ? device.sm == 90 : detail.traits & kHopper;
+    if (detail.traits & kGathers && is_loadable(problem.operands[0]) && is_loadable(problem.operands[1]))
+      return std::pair(2, 0.0);
+    return std::pair(is_best ? 0 : 1, estimate(problem, detail, multiprocessors));
   };
   const Rows& result = problem.result;
   const std::int64_t sizes[] = {result.batches, result.count, result.length,

@@ -60,11 +60,9 @@ KS_DEVICE void scan_cells(const Params& params, const Tile& tile, Out* cells,
       totals.access != Access::kNone && (!is_chained || tile.position + 1 == params.chain.length);
   const int length = is_chained ? rows : params.segment.value;
   int ending = length - done - 1;
-  KS_UNROLL_BY(4)
-  for (int row = 0; row < count; ++row) {
-    Out& cell = cells[start + row * step];
+  const auto scan_cell = [&](int row, Out cell) {
     const Value next = Op{}(value, static_cast<Value>(cell));
-    cell = static_cast<Out>(params.exclusive ? value : next);
+    cells[start + row * step] = static_cast<Out>(params.exclusive ? value : next);
     value = next;
     if (row == ending) {
       if (has_totals) {
@@ -76,7 +74,20 @@ KS_DEVICE void scan_cells(const Params& params, const Tile& tile, Out* cells,
       value = Op::identity();
       ending += length;
     }
+  };
+  // The compiler cannot tell that a store leaves the next cells alone, and would load each too late.
+  constexpr int kBatch = 4;
+  int row = 0;
+  KS_NO_UNROLL
+  for (; row + kBatch <= count; row += kBatch) {
+    Out batch[kBatch];
+    KS_UNROLL
+    for (int at = 0; at < kBatch; ++at) batch[at] = cells[start + (row + at) * step];
+    KS_UNROLL
+    for (int at = 0; at < kBatch; ++at) scan_cell(row + at, batch[at]);
   }
+  KS_NO_UNROLL
+  for (; row < count; ++row) scan_cell(row, cells[start + row * step]);
 }
 
 }  // namespace ks::scanning
@@ -93,6 +104,7 @@ __global__ void __launch_bounds__(scanning::kThreads,
   __shared__ Vector storage[kCells * sizeof(Out) / kVectorBytes + 1];
   __shared__ Exchange<typename Op::Value> exchange;
 
+  fetch_parameters(params);
   const Tile tile = locate(params);
   const int skew = skew_of(params, tile);
   Out* const cells = reinterpret_cast<Out*>(reinterpret_cast<char*>(storage) + skew);

@@ -38,7 +38,7 @@ std::vector<Candidate> list_candidates(const Call& call) {
   for (std::size_t route = 0; route < ks_entry::kTable.route_count; ++route) {
     const Detail& detail = ks_entry::kDetails[route];
     const auto is_copied = [&](int side) {
-      return needs_copy(bound.operands[side], detail.sides[side], detail.bits);
+      return needs_copy(bound.operands[side], detail, side);
     };
     const bool has_dtype = ks_entry::kTable.values[route * kKeys + 2] == call.a.tensor->dtype;
     if (!has_dtype || is_copied(0) || is_copied(1)) continue;

@@ -13,3 +13,8 @@ kernels:
     inputs: [x]
     expr: clamp(x * 0.5, -20, 60)
     matrix: {dtype: [i8], out: [i8], tile: [{m: 64, n: 64}], cluster: [2]}
+  any_size:
+    family: gemm
+    matrix: {dtype: [bf16, u8]}
+    archs: [sm_90]
+    problems: [{m: 1, n: 33, k: 77}]

@@ -1,4 +1,4 @@
-// A fake driver's tensor map encoders. They refuse what cuda.h says that the real ones do.
+// A fake driver. Its tensor map encoders refuse what cuda.h says that the real ones do.
 #include <cuda.h>
 
 #include "tensor_map.h"
@@ -50,13 +50,21 @@ CUresult encode_im2col(FakeMap* map, CUtensorMapDataType type, cuuint32_t rank, 
   return CUDA_SUCCESS;
 }
 
+// Each device has a context of its own.
+CUresult get_context_id(CUcontext, unsigned long long* id) {
+  int device;
+  cudaGetDevice(&device);
+  *id = device;
+  return CUDA_SUCCESS;
+}
+
 }  // namespace
 
 // The encoders ignore their last arguments.
 extern "C" cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
                                                         unsigned long long,
                                                         cudaDriverEntryPointQueryResult*) {
-  *function = std::strcmp(name, "cuTensorMapEncodeTiled") == 0
+  *function = std::strcmp(name, "cuCtxGetId") == 0 ? reinterpret_cast<void*>(get_context_id) : std::strcmp(name, "cuTensorMapEncodeTiled") == 0
                   ? reinterpret_cast<void*>(encode_tiled)
                   : reinterpret_cast<void*>(encode_im2col);
   return cudaSuccess;

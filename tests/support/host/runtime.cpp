@@ -105,7 +105,7 @@ bool has_patches(const void* kernel) {
 }
 
 bool is_product(const void* kernel) {
-  return is_named("_ZN2ks9gemm_sm", kernel) || is_named("_ZN2ks9conv_sm", kernel) ||
+  return is_named("_ZN2ks9gemm_sm", kernel) || is_named("_ZN2ks11gemm_gather", kernel) || is_named("_ZN2ks9conv_sm", kernel) ||
          is_named("_ZN2ks15conv_sm80_wgrad", kernel) || is_named("_ZN2ks11conv_direct", kernel) || has_patches(kernel);
 }
 
@@ -236,7 +236,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ke
   }
   if (has_patches(kernel)) {
     run_with_barriers<ks::cv::patch::Params>("", kernel, arguments[0]);
-  } else if (!run_with_barriers<ks::mm::Params>("_ZN2ks9gemm_sm", kernel, arguments[0])) {
+  } else if (!run_with_barriers<ks::mm::Params>("_ZN2ks9gemm_sm", kernel, arguments[0]) && !run_with_barriers<ks::mm::Params>("_ZN2ks11gemm_gather", kernel, arguments[0])) {
     run_with_barriers<ks::cv::Params>("", kernel, arguments[0]);
   }
   return cudaSuccess;

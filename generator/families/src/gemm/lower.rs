@@ -15,7 +15,7 @@ use crate::common::launcher::call_fields;
 use crate::common::matrix::{self, Rules};
 use crate::common::product::axes::{self, ProductFamily, Result};
 use crate::common::product::tile_axes::Wanted;
-use crate::common::product::tiles::{Sizes, Target, Tile};
+use crate::common::product::tiles::{Major, Sizes, Target, Tile};
 use crate::common::product::{INPUTS, Layout, Op, Product, entry, instance};
 
 const GEMM: ProductFamily = ProductFamily { noun: "a GEMM", inputs: &INPUTS };
@@ -142,7 +142,21 @@ fn lower_row<'r>(row: &'r Row, product: Product, wanted: Wanted) -> Result<Vec<L
         |Tile { m, n, .. }| Arc::new(Gemm { product: product.clone(), tile: [m, n] }) as _;
     let targets = row.archs.iter().map(|&arch| Target::of(&product, arch));
     let targets = targets.map(|(target, arch)| (target, arch, wanted));
-    entry::tiled_rows(row, &product, targets, layouts, computation)
+    let is_shaped = ["tile", "stages", "cluster"].iter().any(|axis| row.get(axis).is_some());
+    let has_usual = wanted.problems.is_empty()
+        || wanted.problems.iter().any(|sizes| is_thin_and_misaligned(&product, sizes));
+    let gathering = row.archs.iter().filter_map(|&arch| Target::gathering(&product, arch));
+    let gathering = gathering
+        .filter(|_| !is_shaped && (has_usual || wanted.has_tuning_candidates))
+        .map(|(target, arch)| (target, arch, Wanted { has_usual, ..wanted }));
+    entry::tiled_rows(row, &product, targets.chain(gathering), layouts, computation)
+}
+
+/// Copying an operand of such a problem would take longer than the product.
+fn is_thin_and_misaligned(product: &Product, &[_, m, n, k]: &Sizes) -> bool {
+    let is_misaligned = |extent: i64| extent * i64::from(product.a.bits()) % 128 != 0;
+    let [a, b] = product.majors().map(|major| major != Major::AlongK);
+    m.min(n) <= 64 && (is_misaligned(k) || a && is_misaligned(m) || b && is_misaligned(n))
 }
 
 fn dispatch(launcher: &Launcher, args: &[Arg]) -> Dispatch {

@@ -15,8 +15,9 @@ struct CopiedTaps : Taps {
 
   Point corners[kRows];
   std::int64_t offsets[kRows];
+  mm::CopiedRows<Config, Config::kN> filters;
 
-  KS_DEVICE CopiedTaps(const Params& params, const mm::Tile& tile) {
+  KS_DEVICE CopiedTaps(const Params& params, const mm::Tile& tile) : filters(params.b, tile.batch, tile.column, params.epilogue.n) {
     KS_UNROLL
     for (int row = 0; row < kRows; ++row) {
       std::uint32_t image =
@@ -27,35 +28,30 @@ struct CopiedTaps : Taps {
     }
   }
 
-  KS_DEVICE void load(const Params& params, const mm::Tile& tile, std::uint32_t slice,
+  KS_DEVICE void load(const Params& params, const mm::Tile&, std::uint32_t slice,
                       char* stage) const {
     std::uint32_t tap = slice;
     const int within_tap = params.slices_per_tap.split(tap);
     mm::with_piece(within_tap, params.k_bytes,
-                   [&](auto piece) { load_tap(params, tile, tap, piece, stage); });
+                   [&](auto piece) { load_tap(params, tap, piece, stage); });
   }
 
   template <bool MayBeTail>
-  KS_DEVICE void load_tap(const Params& params, const mm::Tile& tile, std::uint32_t tap,
+  KS_DEVICE void load_tap(const Params& params, std::uint32_t tap,
                           mm::Piece<MayBeTail> piece, char* stage) const {
     const Point reach = params.window.reach(tap);
     const std::int64_t shift = params.window.offset(reach) + piece.offset;
-    const char* const filter =
-        params.b.data + tile.batch * params.b.batch_stride + tap * params.tap_step;
     KS_UNROLL
     for (int plane = 0; plane < Config::kPlanes; ++plane, stage += Config::kPlaneBytes) {
       const char* const inputs =
           params.a.data + (plane + params.low_bytes % 2) * params.a_plane_step;
-      char* const cell = mm::chunk_at(stage, threadIdx.x / 8, threadIdx.x % 8);
       KS_UNROLL
       for (int row = 0; row < kRows; ++row) {
         const bool inside = params.window.covers(corners[row], reach);
-        piece.copy(params.a, cell + row * kRowStep * mm::kSliceBytes,
+        piece.template copy<Config, Config::kM>(params.a, stage, row * kRowStep,
                    inputs + (inside ? offsets[row] + shift : 0), inside ? piece.bytes : 0);
       }
-      mm::load_rows<Config::kN, kThreads>(
-          params.b, filter + (plane + params.low_bytes / 2) * params.b_plane_step, tile.column,
-          params.epilogue.n, piece, stage + Config::kM * mm::kSliceBytes);
+      filters.load(params.b, tap * params.tap_step + (plane + params.low_bytes / 2) * params.b_plane_step, piece, stage + Config::kM * mm::kSliceBytes);
     }
   }
 };

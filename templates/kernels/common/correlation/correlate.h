@@ -51,6 +51,7 @@ inline ks_status launch_divided(Queue& queue, const Correlation& problem, const 
   KS_TRY(mm::plan_division(job, detail, division, params));
   if (division.parts > 1) params.parts.sums = queue.reserve(division.parts * params.parts.bytes);
   if (!queue.launches) return KS_OK;
+  params.runs_beside = queue.follows_another && queue.used == queue.kept;
   if (detail.traits & mm::kHopper) KS_TRY(map_tensors(problem, result, detail, division.spread, params));
   KS_TRY(mm::launch_tiles(queue.choice, detail, params, division.spread, queue.stream));
   if (division.parts == 1) return KS_OK;
@@ -149,7 +150,7 @@ inline ks_status correlate(Queue& queue, const Correlation& problem, const mm::E
     return fail(KS_INVALID_SHAPE, "each output sums too many products; split the call");
   }
   View filter = problem.w;
-  queue.used = 0;
+  queue.used = queue.kept;
   if (problem.has_terms()) KS_TRY(prepare_filter(queue, problem, form, filter));
   const std::int64_t kept = queue.used, images = problem.out.extents[kImage];
   const double groups = problem.out.extents[kGroup];

@@ -51,6 +51,7 @@ struct Params : mm::Params {
   Direct direct;
   Scatter scatter;
   Gradient gradient;
+  std::int32_t runs_beside;  // `await_unless_beside` explains this.
   std::int32_t low_bytes;  // `mm::with_terms` explains this.
   // The kernels that compute their own addresses use these steps, which are in bytes.
   std::int64_t tap_step;

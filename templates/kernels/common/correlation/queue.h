@@ -23,6 +23,10 @@ struct Queue {
   // A call makes do with this much of the workspace where it can.
   std::int64_t room = INT64_MAX;
   bool may_store_parts = true;
+  // The call has this many correlations that can run at the same time, and has launched one of them.
+  int concurrent = 1;
+  bool follows_another = false;
+  std::int64_t kept = 0;  // This much of the workspace serves all the correlations.
   std::int64_t used = 0;
   std::int64_t most_used = 0;
   double cycles = 0;
@@ -35,9 +39,10 @@ struct Queue {
   mm::Division divide(mm::Job& job) {
     // Parts never take more than this, so larger rooms share one remembered answer.
     constexpr std::int64_t kAmpleRoom = 1 << 28;
-    job.room = std::min(room_for_parts(), kAmpleRoom);
+    job.room = concurrent > 1 ? 0 : std::min(room_for_parts(), kAmpleRoom);
+    job.multiprocessors = std::max(multiprocessors / concurrent, mm::kLargestCluster);
     const mm::Cheapest cheapest = mm::divide(job, detail);
-    cycles += kLaunchCycles + cheapest.cycles;
+    cycles += kLaunchCycles + cheapest.cycles / concurrent;
     return cheapest.division;
   }
 

@@ -45,8 +45,8 @@ struct Operand {
 };
 
 struct Walk {
-  // In this many first chunks, every operand is one dense and aligned row.
-  std::uint32_t flat_chunks;
+  // In this many first blocks, every operand is one dense and aligned row.
+  std::uint32_t flat_blocks;
   std::int32_t lets_next_start;
   Divisor chunks;  // Each row has this many chunks.
   std::uint32_t rows;

@@ -33,12 +33,21 @@ KS_DEVICE const Value* scan_groups(Value value, int reach, int most, int width,
                                    Exchange<Value>& exchange) {
   Value* const both = reinterpret_cast<Value*>(exchange.bytes);
   const int thread = threadIdx.x;
+  // A round takes as long as its barrier and one load, so each loads several values.
+  constexpr int kRadix = 4;
   int side = 0;
   both[thread] = value;
   __syncthreads();
   KS_NO_UNROLL
-  for (int distance = 1; distance < most; distance *= 2) {
-    if (distance <= reach) value = Op{}(both[side + thread - distance * width], value);
+  for (int distance = 1; distance < most; distance *= kRadix) {
+    Value earlier[kRadix - 1];
+    KS_UNROLL
+    for (int back = 1; back < kRadix; ++back)
+      earlier[back - 1] = both[side + thread - (back * distance <= reach ? back * distance * width : 0)];
+    KS_UNROLL
+    for (int back = 1; back < kRadix; ++back) {
+      if (back * distance <= reach) value = Op{}(earlier[back - 1], value);
+    }
     side ^= kThreads;
     both[side + thread] = value;
     __syncthreads();
@@ -46,9 +55,11 @@ KS_DEVICE const Value* scan_groups(Value value, int reach, int most, int width,
   return both + side;
 }
 
-// Waits for the stream's previous kernel, and gives false if this launch only clears the chains.
+// Waits until the tensors may be touched, and gives false if this launch only clears the chains.
+// A launch that follows the clearing starts only after that has waited for the tensors. It need not
+// wait for the cleared words until `look_back`.
 KS_DEVICE bool begin_chains(const Chain& chain) {
-  await_previous_kernel();
+  if (chain.words_to_clear != 0 || chain.nodes == 0) await_previous_kernel();
   if (chain.words_to_clear == 0) return true;
   KS_NO_UNROLL
   for (std::uint64_t at = blockIdx.x * kThreads + threadIdx.x; at < chain.words_to_clear;
@@ -109,6 +120,7 @@ KS_DEVICE Value look_back(const Chain& chain, std::uint32_t chain_index, std::ui
       chain.words + std::uint64_t{chain_index} * chain.nodes * chain.pitch + lane.column * kWords;
   const auto node = [&](std::uint32_t index) { return words + std::uint64_t{index} * chain.pitch; };
 
+  await_previous_kernel();
   Value prefix = Op::identity();
   bool publishes = position + 1 < chain.length;
   KS_NO_UNROLL

@@ -4,60 +4,11 @@
 
 #include "../../early_start.cuh"
 #include "added_pairs.cuh"
+#include "slice_copies.cuh"
 #include "terms.cuh"
 #include "warp_product.cuh"
 
 namespace ks::mm {
-
-template <class Config>
-constexpr int kAmpereThreads = Config::kN >= 128 ? 256 : 128;
-
-// Says where one thread's 16 bytes of a slice lie in a row, and how many of them come before the
-// row's end. The others become zeros.
-template <bool MayBeTail>
-struct Piece {
-  int offset;
-  int bytes;
-
-  // compute-sanitizer counts all 16 bytes of a cp.async as read, however few it keeps. So an
-  // operand's last piece, within which its memory may end, is copied byte by byte.
-  KS_DEVICE void copy(const Operand& operand, char* to, const char* from, int kept) const {
-    if (!MayBeTail || from != operand.tail) {
-      copy_chunk(to, from, kept);
-    } else {
-      KS_NO_UNROLL
-      for (int at = 0; at < 16; ++at) to[at] = at < kept ? from[at] : 0;
-    }
-  }
-};
-
-// Calls `load` with this thread's `Piece` of a slice. Looking for the operand's tail slows every
-// copy, so only the slice that can hold the tail looks for it.
-template <class Load>
-KS_DEVICE void with_piece(int slice, int row_bytes, Load load) {
-  const int rest = row_bytes - slice * kSliceBytes, start = threadIdx.x % 8 * 16;
-  const int bytes = min(max(rest - start, 0), 16);
-  const int offset = bytes > 0 ? slice * kSliceBytes + start : 0;
-  if (rest < kSliceBytes && rest % 16 != 0) {
-    load(Piece<true>{offset, bytes});
-  } else {
-    load(Piece<false>{offset, bytes});
-  }
-}
-
-// Copies one slice of a tile's rows into a stage. A row beyond the matrix repeats the last row,
-// which needs no branch and is harmless because its outputs are never stored.
-template <int Rows, int Threads, bool MayBeTail>
-KS_DEVICE void load_rows(const Operand& operand, const char* matrix, int first_row, int rows,
-                         Piece<MayBeTail> piece, char* to) {
-  char* const cell = chunk_at(to, threadIdx.x / 8, threadIdx.x % 8);
-  KS_UNROLL
-  for (int row = 0; row < Rows; row += Threads / 8) {
-    const int own = min(first_row + row + int(threadIdx.x / 8), rows - 1);
-    piece.copy(operand, cell + row * kSliceBytes, matrix + piece.offset + own * operand.pitch,
-               piece.bytes);
-  }
-}
 
 template <class Config, class Source>
 struct Ampere {
@@ -71,7 +22,9 @@ struct Ampere {
   // their addresses while others still multiply, and not all at once after the barrier.
   static constexpr bool kLoadsLate =
       std::is_same_v<typename Config::ElementA, double> && Config::kStages > 2;
-  using Part = Fragment<kWarpM / 16, kWarpN / 8, 16>;
+  static constexpr bool kHasTensorCores = !kIsPlain<typename Config::ElementA>;
+  using Part = std::conditional_t<kHasTensorCores, Fragment<kWarpM / 16, kWarpN / 8, 16>,
+                                  PlainFragment<kWarpM / 16, kWarpN / 8>>;
 
   template <class... Terms, class Sets>
   static KS_DEVICE void multiply(const char* a, const char* b, Sets& sets) {
@@ -87,7 +40,7 @@ struct Ampere {
 
   static KS_DEVICE Part fragment_of(const Tile& tile, int warp, int lane) {
     return Part::at(tile.batch, tile.row + warp / kWarpsAcross * kWarpM, tile.column + warp % kWarpsAcross * kWarpN,
-                    fragment_lane<typename Config::ElementA>(lane));
+                    lane);
   }
 
   static KS_DEVICE void run(const Params& params) {
@@ -115,7 +68,9 @@ struct Ampere {
         end_stage();
       };
       if constexpr (!kLoadsLate) load();
-      if (slice >= 0) {
+      if constexpr (!kHasTensorCores) {
+        if (slice >= 0) plain_product<Config>(stage_of(slice), fragment_of({}, warp, threadIdx.x % 32), sets);
+      } else if (slice >= 0) {
         with_terms<Config>(Source::low_bytes(params), [&](auto... terms) {
           multiply<decltype(terms)...>(stage_of(slice) + warp_row * kSliceBytes,
                                        stage_of(slice) + (Config::kM + warp_column) * kSliceBytes,
@@ -127,6 +82,7 @@ struct Ampere {
 
     typename Config::Sum sums[kWarpM / 16][kWarpN / 2];
     typename Config::Value values[kWarpM / 16][kWarpN / 2];
+    if constexpr (Config::kIsComplex) keep_parts_apart(sets);
     recombine<Config>(Source::low_bytes(params), sets, sums);
     if (!combine_parts<kWarps>(params.parts, tile, warp, sums)) return;
     const Part part = fragment_of(tile, warp, threadIdx.x % 32);

@@ -44,7 +44,7 @@ KS_DEVICE bool combine_in_cluster(const Params& params, const Tile& tile, int wa
     Stored::add_to(sums, runs, from, step, count);
     if (!is_shared) break;
     // After this barrier no block reads its stages any more. It waits for no thread that has
-    // exited, such as the one that loads them.
+    // exited, such as those that load them.
     cute::cluster_arrive_relaxed();
     cute::cluster_wait();
     if (!has_rows) return false;

@@ -55,14 +55,6 @@ struct Types {
 template <class Element>
 constexpr bool kIsPlain = std::is_same_v<Element, float> || std::is_same_v<Element, Complex>;
 
-// Gives the lane whose place in mma.sync's fragments this thread takes. Shared memory serves a
-// warp's loads of 16 bytes twice as fast if lanes that differ only in bit 0, or only in bit 1, read
-// the same address. So without tensor cores, bit 0 chooses a row, and bits 1 and 2 a column.
-template <class Element>
-KS_DEVICE int fragment_lane(int lane = threadIdx.x % 32) {
-  return kIsPlain<Element> ? (lane & 24) | (lane & 1) << 2 | (lane >> 1 & 3) : lane;
-}
-
 // `Residents` blocks must fit in a multiprocessor's registers. A launch may use as few as
 // `Narrowest` columns of the tile. An operand that is loaded across K is called transposed.
 template <class Elements, int M, int N, int Stages, int Residents, int Cluster = 1,
@@ -83,14 +75,11 @@ struct Config : Elements {
   static constexpr int kPlaneBytes = (M + N) * kSliceBytes;
   static constexpr int kStageBytes = kPlanes * kPlaneBytes;
   // The tensor cores add into `kSets` accumulators for each sum. A fused kernel has three, one for
-  // each power of 256 in terms.cuh. A kernel without tensor cores has two where the registers
-  // allow, as `plain_product` explains.
+  // each power of 256 in terms.cuh. A complex sum has its real and its imaginary part.
+  static constexpr bool kIsComplex = std::is_same_v<typename Elements::Sum, Complex>;
   using Accumulator = std::conditional_t<std::is_integral_v<typename Elements::Sum>, std::int32_t,
-                                         typename Elements::Sum>;
-  static constexpr int kSets =
-      kIsFused                                                                           ? 3
-      : kIsPlain<typename Elements::ElementA> && M * N * sizeof(Accumulator) <= 64 << 10 ? 2
-                                                                                         : 1;
+                                         std::conditional_t<kIsComplex, float, typename Elements::Sum>>;
+  static constexpr int kSets = kIsFused ? 3 : kIsComplex ? 2 : 1;
 };
 
 // Says whether the two warpgroups of a Hopper block take whole tiles in turn. The planner's

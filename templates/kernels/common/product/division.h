@@ -24,7 +24,8 @@ void for_each_split(const Job& job, const Detail& detail, const Spread& whole, U
   constexpr int kMostRounds = 6, kMostRoundsOfParts = 2, kFewestSlices = 2;
   use(Division{whole, 1});
   if (detail.traits & kTakesTurns && !(detail.traits & kConvolves)) return;
-  const double rounds = count_blocks(job, detail, {whole, 1}) / job.multiprocessors;
+  const int residents = count_residents(detail, whole);
+  const double rounds = count_blocks(job, detail, {whole, 1}) / job.multiprocessors / (detail.traits & kHopper ? 1 : residents);
   for (const int splits : {1, 2, 3, 4}) {
     const Spread spread{whole.width, whole.pairs, splits, whole.residents};
     if (rounds * splits > kMostRounds || job.slices < kFewestSlices * splits) return;
@@ -35,7 +36,7 @@ void for_each_split(const Job& job, const Detail& detail, const Spread& whole, U
                                job.room / part_bytes(job, detail, spread)});
     for (int parts = 2; parts <= most; parts *= 2) use(Division{spread, parts});
     const int filling = std::min<int>(
-        most, count_usable(job, spread) * spread.residents / count_blocks(job, detail, {spread, 1}));
+        most, count_usable(job, spread) * residents / count_blocks(job, detail, {spread, 1}));
     if (filling & (filling - 1)) use(Division{spread, filling});
   }
 }

@@ -29,7 +29,8 @@ struct Fragment {
   }
 
   KS_DEVICE int row(int index) const { return first_row + index / 2 * BlockStride + index % 2 * 8; }
-  KS_DEVICE int column(int index) const { return first_column + index / 2 * 8 + index % 2; }
+  static KS_INLINE constexpr int to_column(int index) { return index / 2 * 8 + index % 2; }
+  KS_DEVICE int column(int index) const { return first_column + to_column(index); }
 
   template <class T>
   static KS_DEVICE T& cell(T (&cells)[Blocks][4 * Groups], int row, int column) {
@@ -128,7 +129,7 @@ KS_DEVICE void add_c(const Epilogue& epilogue, const Part& part, Cells& cells) {
   KS_NO_UNROLL
   for (int first = 0; first < Part::kColumns; first += kRun) {
     Part run = part;
-    run.first_column += first * 4;
+    if constexpr (kRun < Part::kColumns) run.first_column += Part::to_column(first);
     Value c[Part::kRows][kRun], column_betas[kRun] = {};
     KS_UNROLL
     for (int column = 0; column < kRun; ++column) {
@@ -207,13 +208,13 @@ KS_DEVICE void store(const Epilogue& epilogue, const Part& part, int end, Values
     for (int column = 0; column < Part::kColumns; column += 2) {
       const Pair<Out> pair =
           narrow<Out>(Part::cell(values, row, column), Part::cell(values, row, column + 1));
-      const int offset = column * 4;
+      const int offset = Part::to_column(column);
       if constexpr (InPairs) {
         if (offset < room) *reinterpret_cast<Pair<Out>*>(line + offset * step) = pair;
       } else {
         if (offset < room) *reinterpret_cast<Out*>(line) = pair.first;
         if (offset + 1 < room) *reinterpret_cast<Out*>(line + step) = pair.second;
-        hide_from_optimizer(line += 8 * step);
+        hide_from_optimizer(line += (Part::to_column(column + 2) - offset) * step);
       }
     }
   }

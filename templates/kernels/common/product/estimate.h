@@ -1,6 +1,8 @@
 // Estimates the time of one way to divide a product among blocks.
 #pragma once
 
+#include <cmath>
+
 #include "grid.h"
 #include "timings.h"
 
@@ -73,8 +75,27 @@ inline double count_usable(const Job& job, const Spread& spread) {
   return job.multiprocessors * kClusters[shares][size] * size / (132.0 * (1 + shares));
 }
 
-inline double estimate(const Job& job, const Detail& detail, const Division& division,
-                       const Timings& time = {}) {
+// Gives the blocks that share a multiprocessor.
+inline int count_residents(const Detail& detail, const Spread& spread) {
+  return detail.traits & kHopper ? spread.residents : detail.residents;
+}
+
+// Estimates the cycles of a gathering kernel, whose blocks wait for each batch of rows.
+inline double estimate_gathering(const Job& job, const Detail& detail, const Division& division,
+                                 const Timings& time) {
+  constexpr int kBatchRows = 32;
+  const double each = std::ceil(count_blocks(job, detail, division) / job.multiprocessors);
+  const double batches = 1 + ceil_div(std::min<std::int64_t>(job.n, detail.n), kBatchRows);
+  const double slices = ceil_div(job.slices, division.parts);
+  const double elements = job.transposed != 0 || job.slices < 3 ? time.gathered_elements * 16 / detail.bits : time.gathered_words;
+  const double waiting = std::ceil(each / detail.residents) * (time.gathering_block + slices * batches * time.gathering_latency);
+  const double busy = each * (time.gathering_epilogue + slices * batches * elements);
+  const double bytes = double(job.batches) * (job.m + job.n) * job.slices * kSliceBytes;
+  return std::max({waiting, busy, time.memory * bytes / 1000}) + time.interference * std::min(waiting, busy);
+}
+
+inline double estimate_products(const Job& job, const Detail& detail, const Division& division,
+                       const Timings& time) {
   const auto overlapped = [&](double one, double other) {
     const double longer = std::max(one, other), shorter = std::min(one, other);
     return longer + time.interference * shorter * shorter / (longer + 1);
@@ -125,6 +146,13 @@ inline double estimate(const Job& job, const Detail& detail, const Division& div
         time.splitting + time.sent_column * width * a_rows / 64 + time.split * splits;
     cycles += rounded_up(rounds / sharers) * sending;
   }
+  return cycles;
+}
+
+inline double estimate(const Job& job, const Detail& detail, const Division& division,
+                       const Timings& time = {}) {
+  const double cycles = detail.traits & kGathers ? estimate_gathering(job, detail, division, time)
+                                                 : estimate_products(job, detail, division, time);
   if (division.parts == 1) return cycles;
   const Adding adding(job, detail, division, time);
   return cycles + std::min(adding.by_tiles, adding.by_pairs);

@@ -13,8 +13,8 @@ struct alignas(16) Chunk {
 
 // Loads 16 bytes of elements that lie `step` bytes apart. The row has `left` elements from `from`
 // on, and any after those become zeros.
-template <class Element>
-KS_DEVICE Chunk gather(const char* from, std::int64_t step, std::int64_t left) {
+template <class Element, class Count>
+KS_DEVICE Chunk gather(const char* from, std::int64_t step, Count left) {
   constexpr int kLength = 16 / sizeof(Element);
   alignas(16) Element elements[kLength];
   KS_UNROLL

@@ -1,7 +1,7 @@
 // The main loop for sm_90a, built from CUTLASS's barriers and its wgmma and TMA atoms.
 //
-// Blocks are persistent. One thread feeds a ring of stages through TMA, running ahead into the next
-// tile, while one or two warpgroups multiply. The blocks of a cluster take tiles one above the
+// Blocks are persistent. A few threads feed a ring of stages through TMA, running ahead into the
+// next tile, while one or two warpgroups multiply. The blocks of a cluster take tiles one above the
 // other, and each loads its share of B for all of them. A cluster may also extend along blockIdx.y,
 // where its blocks divide K; see cluster_sums.cuh.
 //
@@ -16,7 +16,6 @@
 #include <cute/arch/copy_sm90_desc.hpp>
 #include <cute/arch/copy_sm90_tma.hpp>
 
-#include "../../early_start.cuh"
 #include "added_pairs.cuh"
 #include "cluster_sums.cuh"
 #include "ring.cuh"
@@ -31,10 +30,12 @@ struct Hopper {
   static constexpr bool kTakesTurns = kHasTurns<Config>;
   static constexpr int kConsumers = Config::kM > 64 || kTakesTurns ? 2 : 1;
   static constexpr int kGroupsPerTile = kTakesTurns ? 1 : kConsumers;
-  // Two warpgroups get more registers from a third, which only loads. One needs no more, so a
-  // single warp loads for it, and several such blocks fit in a multiprocessor.
-  static constexpr int kThreads = kConsumers > 1 ? 384 : 160;
-  static constexpr int kProducerWarp = kConsumers > 1 ? 0 : 4;
+  // Two warpgroups get more registers from a third, which only loads. One needs no more, so two
+  // warps load for it, and several such blocks fit in a multiprocessor. A lone thread would take
+  // longer to start a slice's loads than a small tile takes to multiply it.
+  static constexpr int kProducers = kConsumers > 1 ? 4 : 2;
+  static constexpr int kThreads = 128 * kConsumers + 32 * kProducers;
+  static constexpr int kProducerGroup = kConsumers > 1 ? 0 : 1;
   static constexpr int kBlocks = Config::kM / 64 / kGroupsPerTile;
   static constexpr int kConsumerRegisters = kBlocks * Config::kN > 256 ? 240 : 232;
   static constexpr int kProducerRegisters = 504 - 2 * kConsumerRegisters;
@@ -67,13 +68,16 @@ struct Hopper {
       work(locate(params, index));
   }
 
-  static KS_DEVICE void produce(const Params& params, Shared& shared) {
+  // Each stage always has the same producer, which therefore cannot mistake one lap for another.
+  static KS_DEVICE void produce(const Params& params, Shared& shared, int producer) {
     Cursor cursor(params, shared);
+    const auto is_own = [&] { return (cursor.stage & (kProducers - 1)) == producer; };
     for_each_tile(params, [&](const Tile& tile) KS_ALWAYS_INLINE {
       const Source source(params, tile);
-      await_previous_kernel();
+      Source::await_inputs(params);
       KS_NO_UNROLL
       for (int slice = 0; slice < tile.slices; ++slice, cursor.advance()) {
+        if (!is_own()) continue;
         cursor.await_emptied();
         cursor.filled().arrive_and_expect_tx(source.bytes);
         source.load(params, tile, tile.first_slice + slice, cursor.bytes(),
@@ -84,7 +88,9 @@ struct Hopper {
     // waits until every stage has been released.
     if (count_pairs<Config>(params) > 1) {
       KS_NO_UNROLL
-      for (int stage = 0; stage < cursor.stages; ++stage, cursor.advance()) cursor.await_emptied();
+      for (int stage = 0; stage < cursor.stages; ++stage, cursor.advance()) {
+        if (is_own()) cursor.await_emptied();
+      }
     }
   }
 
@@ -257,7 +263,7 @@ struct Hopper {
         if (int(turn % 2) != group) return cursor.skip(tile.slices);
         if (turn > 0) shared.turns[group].wait((turn - 1) / 2 % 2);
       }
-      await_previous_kernel();
+      Source::await_inputs(params);
       typename Config::Accumulator sets[Config::kSets][kBlocks][Config::kN / 2] = {};
       typename Config::Sum sums[kBlocks][Config::kN / 2];
       typename Config::Value values[kBlocks][Config::kN / 2];
@@ -287,6 +293,7 @@ struct Hopper {
       }
     });
     cute::tma_store_wait<0>();
+    Source::await_end(params);
   }
 
   static KS_DEVICE void await_barriers(const Params& params) {
@@ -301,6 +308,7 @@ struct Hopper {
   }
 
   static KS_DEVICE void run(const Params& params) {
+    fetch_parameters<offsetof(mm::Params, a)>(params);
     if constexpr (kAddsPairs<Config> && Source::kDividing != Dividing::kNever) {
       if (params.parts.pairs != 0) return add_pairs<Config, Source, Hopper>(params);
     }
@@ -324,11 +332,11 @@ struct Hopper {
     await_barriers(params);
     // The shuffle shows the compiler that the index is the same in the whole warp.
     const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
-    if (warp / 4 == kProducerWarp / 4) {
+    if (warp / 4 == kProducerGroup) {
       if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_dealloc<kProducerRegisters>();
       // Unless the compiler sees that one lane is elected, it puts a loop over the lanes around
       // each TMA load.
-      if (warp == kProducerWarp && cute::elect_one_sync()) produce(params, shared);
+      if (cute::elect_one_sync()) produce(params, shared, warp % 4);
       __syncwarp();
     } else {
       if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_alloc<kConsumerRegisters>();

@@ -99,6 +99,7 @@ struct Operand {
   std::int64_t batch_stride;
   std::int64_t pitch;
   const char* tail;  // `tail_of`, in rows.h, explains this.
+  std::int64_t step;  // A row's elements lie this far apart, which only a gathering kernel allows.
 };
 
 // This holds a CUtensorMap, so that device code need not include cuda.h.

@@ -1,33 +1,10 @@
-// Describes tensors to TMA. The driver's encoders are found at run time, so that a library loads
-// where there is no driver.
+// Describes tensors to TMA.
 #pragma once
 
-#include <cuda.h>
-
+#include "driver.h"
 #include "rows.h"
 
 namespace ks::mm {
-
-template <class Encoder>
-ks_status find_encoder(const char* name, Encoder* encoder) {
-  static void* known;
-  void* found = __atomic_load_n(&known, __ATOMIC_RELAXED);
-  if (found == nullptr) {
-#if CUDART_VERSION >= 12050
-    const cudaError_t error =
-        cudaGetDriverEntryPointByVersion(name, &found, 12000, cudaEnableDefault);
-#else
-    const cudaError_t error = cudaGetDriverEntryPoint(name, &found, cudaEnableDefault);
-#endif
-    if (error != cudaSuccess || found == nullptr) {
-      return cuda_failure("finding the driver's support for TMA",
-                          error != cudaSuccess ? error : cudaErrorNotSupported);
-    }
-    __atomic_store_n(&known, found, __ATOMIC_RELAXED);
-  }
-  *encoder = reinterpret_cast<Encoder>(found);
-  return KS_OK;
-}
 
 // Builds a tensor map, one axis at a time. The first axis is contiguous, and counts in elements of
 // `unit` bytes.
@@ -57,8 +34,8 @@ struct Mapped {
   template <class Encoder, class... Box>
   ks_status encode_by(const char* name, TensorMap& map, Box... box) const {
     static_assert(sizeof(TensorMap) == sizeof(CUtensorMap));
-    Encoder encoder = nullptr;
-    KS_TRY(find_encoder(name, &encoder));
+    const auto encoder = find_in_driver<Encoder>(name);
+    if (encoder == nullptr) return cuda_failure("finding the driver's support for TMA", cudaErrorNotSupported);
     const CUtensorMapDataType type = rounds      ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
                                      : unit == 8 ? CU_TENSOR_MAP_DATA_TYPE_UINT64
                                      : unit == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32

@@ -55,8 +55,8 @@ KS_DEVICE void recombine(int low_bytes, const Sets& sets, Sum (&sums)[Blocks][Le
                         shifted(sets[2][block][at], 0);
     } else if constexpr (std::is_same_v<typename Config::ElementA, EitherByte>) {
       sums[block][at] = shifted(sets[0][block][at], 16 - 8 * (low_bytes % 2 + low_bytes / 2));
-    } else if constexpr (Config::kSets == 2) {
-      sums[block][at] = add(sets[0][block][at], sets[1][block][at]);
+    } else if constexpr (Config::kIsComplex) {
+      sums[block][at] = {sets[0][block][at], sets[1][block][at]};
     } else {
       sums[block][at] = sets[0][block][at];
     }

@@ -4,6 +4,7 @@
 // which loads the stages.
 #pragma once
 
+#include "../../early_start.cuh"
 #include "params.h"
 
 namespace ks::mm {
@@ -47,6 +48,10 @@ struct Matrices {
   static constexpr bool kMayScatter = false;
 
   static KS_DEVICE int low_bytes(const Params&) { return 0; }
+
+  // A Hopper block calls these before it touches a tensor, and before it ends.
+  static KS_DEVICE void await_inputs(const Params&) { await_previous_kernel(); }
+  static KS_DEVICE void await_end(const Params&) {}
 
   // A source may move a tile from where the schedule put it.
   static KS_DEVICE Tile placed(const Params&, const Tile& tile) { return tile; }

@@ -37,6 +37,13 @@ struct Timings {
   double adding_pairs = 1500;
   double round_of_pairs = 1200;
   double added_pair = 90;
+  // A gathering block waits once, and for each batch of rows. It keeps its multiprocessor busy once,
+  // and for each batch of words or of single elements.
+  double gathering_block = 2000;
+  double gathering_latency = 1000;
+  double gathering_epilogue = 200;
+  double gathered_words = 200;
+  double gathered_elements = 260;
   // Work that overlaps still delays the longer work by this share.
   double interference = 0.465;
 };

@@ -1,5 +1,4 @@
-// One warp's product over a slice in shared memory. It uses CUTLASS's mma.sync atoms, or plain
-// arithmetic for exact f32 and cf32.
+// One warp's product over a slice in shared memory. It uses CUTLASS's mma.sync atoms.
 #pragma once
 
 #include <cute/arch/copy_sm75.hpp>
@@ -123,53 +122,12 @@ KS_DEVICE void double_product(const char* a, const char* b, double (&sums)[Block
   }
 }
 
-// Multiplies without tensor cores. Each thread holds the same sums as with mma.sync, so that the
-// epilogue is the same.
-//
-// A load of 16 bytes puts even and odd words in different banks of registers, and a product waits
-// if it reads two registers of one bank. So each bank's products have sums of their own.
-template <int Blocks, int Groups, class Sum, int Sets>
-KS_DEVICE void plain_product(const char* a, const char* b, Sum (&sums)[Sets][Blocks][4 * Groups]) {
-  const int lane = fragment_lane<Sum>();
-  // In an unrolled loop, ptxas moves the sums between banks.
-  KS_NO_UNROLL
-  for (int chunk = 0; chunk < 8; ++chunk) {
-    const auto load = [&](const char* rows, int row, int eighth) {
-      return *reinterpret_cast<const float4*>(chunk_at(rows, row, chunk) +
-                                              eighth * 8 * kSliceBytes);
-    };
-    float4 left[2 * Blocks];
-    KS_UNROLL
-    for (int half = 0; half < 2 * Blocks; ++half) left[half] = load(a, lane / 4, half);
-    KS_UNROLL
-    for (int column = 0; column < 2 * Groups; ++column) {
-      const float4 right = load(b, lane % 4 * 2 + column % 2, column / 2);
-      KS_UNROLL
-      for (int at = 0; at < 2 * Blocks * 4; ++at) {
-        const int step = at % (2 * Blocks), word = at / (2 * Blocks);
-        const int half = word % 2 ? 2 * Blocks - 1 - step : step;
-        const int cell = column / 2 * 4 + half % 2 * 2 + column % 2;
-        const float *x = &left[half].x, y = (&right.x)[word];
-        Sum& sum = sums[word % Sets][half / 2][cell];
-        if constexpr (std::is_same_v<Sum, float>) {
-          sum = fmaf(x[word], y, sum);
-        } else {
-          sum.re = fmaf(word % 2 ? -x[word] : x[word], y, sum.re);
-          sum.im = fmaf(x[word ^ 1], y, sum.im);
-        }
-      }
-    }
-  }
-}
-
 // `a` and `b` point to the warp's first rows in a stage.
 template <class Term, int Blocks, int Groups, class Sets>
 KS_DEVICE void warp_product(const char* a, const char* b, Sets& sets) {
   using A = typename Term::ElementA;
   if constexpr (std::is_same_v<A, double>) {
     double_product<Blocks, Groups>(a, b, sets[0]);
-  } else if constexpr (kIsPlain<A>) {
-    plain_product<Blocks, Groups>(a, b, sets);
   } else {
     tensor_product<Term, Blocks, Groups>(a, b, sets[Term::kSet]);
   }

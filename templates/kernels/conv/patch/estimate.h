@@ -18,17 +18,15 @@ struct Effort {
   }
 };
 
-inline Effort effort_of_box(const Timings& time, double cells, double planes, int lane_shift,
-                            int unit, double row_bytes, double threads) {
-  const double lanes = 1 << lane_shift, chunks = cells * planes;
-  const double loops = (cells * lanes / threads + 0.5) * (planes / lanes + 0.5);
+inline Effort effort_of_box(const Timings& time, double cells, double cell_chunks, int unit,
+                            double row_bytes, double threads) {
+  const double chunks = cells * cell_chunks;
   const double chunk = unit == 2 ? time.chunk_of_elements : unit == 4 ? time.chunk_of_words : time.chunk;
-  const double sectors = row_bytes <= planes * kChunkBytes ? row_bytes / 32
-                         : lane_shift == 0                 ? planes
-                                                           : (planes + 0.5) / 2;
-  return {chunks * time.arrival * (unit == kChunkBytes ? 1 : 3),
-          cells * lanes * time.cell + chunks * chunk, cells * sectors * time.sector,
-          loops * (unit == 2 ? time.gather_latency : time.loop_latency)};
+  const bool is_whole_row = row_bytes <= cell_chunks * kChunkBytes;
+  const double sectors = is_whole_row ? row_bytes / 32 : (cell_chunks + 0.5) / 2;
+  const double arrival = unit == kChunkBytes ? time.arrival : time.narrow_arrival;
+  return {chunks * arrival + cells * (is_whole_row ? 0 : time.cell), chunks * chunk, cells * sectors * time.sector,
+          (chunks / threads + 0.5) * (unit == 2 ? time.gather_latency : time.loop_latency)};
 }
 
 inline Effort effort_of_weights(const Job& job, const Layout& layout, const Sizes& sizes,
@@ -45,7 +43,7 @@ inline Effort effort_of_weights(const Job& job, const Layout& layout, const Size
 inline Effort effort_of_products(const Job& job, const Layout& layout, const Sizes& sizes,
                                  const Timings& time) {
   const double octets = double(layout.octets) / sizes.column_warps;
-  const double loads = std::min(octets, 1 + double(sizes.planes - layout.chunks) / layout.octets * octets);
+  const double loads = std::min(octets, 1 + double(sizes.cell_chunks - layout.chunks) / layout.octets * octets);
   // A matrix has eight outputs as its rows, which may be far apart or span several lines.
   const double apart = layout.tile[0] > 1 ? job.sides[0].stride / sizes.spacings[0] : sizes.cells[0];
   const bool wraps = layout.tile[0] % 8 != 0 && sizes.cells[0] > layout.tile[0];
@@ -68,15 +66,15 @@ inline Effort effort_of_turn(const Job& job, const Layout& layout, const Sizes& 
                              const Timings& time) {
   Effort turn = effort_of_products(job, layout, sizes, time);
   turn.issue += sizes.threads / 32 * time.turn;
-  turn.add(effort_of_box(time, sizes.patch_cells, sizes.planes, sizes.x_lane_shift, job.x_unit,
+  turn.add(effort_of_box(time, sizes.patch_cells, sizes.cell_chunks, job.x_unit,
                          2.0 * job.groups * job.channels, sizes.threads),
            1);
   const double filters = double(job.groups) * job.filters;
   if (job.is_gradient) {
-    turn.add(effort_of_box(time, sizes.steps * 16, layout.octets, sizes.y_lane_shift, job.y_unit,
+    turn.add(effort_of_box(time, sizes.steps * 16, layout.octets, job.y_unit,
                            2 * filters, sizes.threads),
              1);
-    turn.issue += sizes.steps * 16 * time.cell;
+    turn.issue += sizes.steps * 16 * time.chunk;
     return turn;
   }
   const double outputs = sizes.positions * std::min<double>(layout.octets * 8, filters);

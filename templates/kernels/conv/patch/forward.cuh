@@ -176,6 +176,7 @@ struct Forward {
 
   static KS_DEVICE void run(const Params& params) {
     char* const shared = mm::first_stage();
+    fetch_parameters(params);
     std::uint32_t first_tile = blockIdx.x;
     const Column column(params, params.columns.split(first_tile));
     const Forward block{params, column, {params, column}};
@@ -187,7 +188,7 @@ struct Forward {
     }
     const auto weights_of = [&](const Turn& turn) {
       const int slot = params.keeps_weights ? turn.pass : turn.stage;
-      return params.second + slot * params.octets * params.octet_bytes;
+      return params.second + slot * params.second_bytes;
     };
 
     Sums sums = {};
@@ -210,6 +211,7 @@ struct Forward {
           for (int at = 0; at < kWarpBlocks * 4 * kWarpOctets; ++at)
             sums[at % kWarpBlocks][at / kWarpBlocks] = 0;
         });
+    await_previous_kernel(false);
   }
 };
 

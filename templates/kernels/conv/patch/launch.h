@@ -102,15 +102,15 @@ inline void describe_tensors(const Correlation& problem, const Job& job, const L
                      ones[] = {1, 1, 1, 1};
   params.x = box_of(problem.x, job.x_unit, sizes.cells, sizes.spacings);
   params.x.count = sizes.patch_cells;
-  params.x.plane_bytes = sizes.plane_bytes;
-  params.x.lane_shift = sizes.x_lane_shift;
+  params.x.chunks = Divisor::of(sizes.cell_chunks);
+  params.x.pitch = sizes.pitch;
   params.y = box_of(problem.out, job.y_unit, tile, ones);
   params.y.count = round_up(sizes.positions, 16);
-  params.y.plane_bytes = sizes.octet_bytes;
-  params.y.lane_shift = sizes.y_lane_shift;
+  params.y.chunks = Divisor::of(layout.octets);
+  params.y.pitch = sizes.second_pitch;
   params.w = filter_of(problem.w);
   params.c = filter_of(problem.c);
-  std::int64_t cell_bytes = kChunkBytes;
+  std::int64_t cell_bytes = sizes.pitch;
   for (int index = 0; index < kSides; cell_bytes *= sizes.cells[index++]) {
     const Job::Side& side = job.sides[index];
     const auto bytes = [&](std::int64_t count, std::int64_t positions) {
@@ -145,7 +145,6 @@ inline void describe_work(const Job& job, const Layout& layout, const Sizes& siz
   params.box_taps = Divisor::of(sizes.box_taps);
   params.own_channels = Divisor::of(sizes.own_channels);
   params.octets = layout.octets;
-  params.planes = sizes.planes;
   params.parts = sizes.parts;
   params.column_warps = Divisor::of(sizes.column_warps);
   params.splits = Divisor::of(layout.splits);
@@ -157,7 +156,9 @@ inline void describe_work(const Job& job, const Layout& layout, const Sizes& siz
   params.stage_bytes = sizes.stage_bytes;
   params.table = sizes.table;
   params.second = sizes.second;
-  params.octet_bytes = sizes.octet_bytes;
+  params.second_pitch = sizes.second_pitch;
+  params.second_bytes = sizes.second_bytes;
+  params.weight_chunks = Divisor::of(job.weight_rows == kOfFilters ? layout.octets : sizes.terms);
   params.zeros = sizes.zeros;
   params.weight_rows = job.weight_rows;
   params.keeps_weights = sizes.keeps_weights;
@@ -210,6 +211,7 @@ inline ks_status launch(Queue& queue, const Correlation& problem, const Job& job
     return fail(KS_INVALID_SHAPE, "the convolution has over 2^31 tiles or taps; split the call");
   Params params{};
   params.epilogue = epilogue;
+  params.runs_beside = queue.follows_another;
   describe_tensors(problem, job, layout, sizes, params);
   describe_work(job, layout, sizes, params);
   if (!has_terms) params.x.channels = (job.is_gradient ? params.y.extents[0] : params.axes[0].taps) = 0;

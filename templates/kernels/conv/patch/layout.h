@@ -66,9 +66,9 @@ struct Sizes {
   std::int64_t spacings[kSides], cells[kSides];
   std::int64_t positions = 1, patch_cells = 1, box_taps = 1;
   std::int64_t tiles = 1, columns, passes, parts;
-  std::int64_t terms, own_channels, planes;
+  std::int64_t terms, own_channels, cell_chunks;
   std::int64_t row_blocks, steps, column_warps, warps, threads;
-  std::int64_t x_lane_shift, y_lane_shift, plane_bytes, octet_bytes, sums_pitch;
+  std::int64_t pitch, second_pitch, second_bytes, sums_pitch;
   std::int64_t first_stage, stage_bytes, table, second, zeros, shared_bytes;
   std::int64_t residents;
   bool keeps_weights = false;
@@ -109,7 +109,7 @@ struct Sizes {
     }
     terms = round_up(box_taps * layout.chunks, 2);
     own_channels = std::min<std::int64_t>(job.channels, layout.chunks * 8);
-    planes = spread_of(job, layout.octets) + layout.chunks;
+    cell_chunks = spread_of(job, layout.octets) + layout.chunks;
     columns = ceil_div(std::int64_t{job.groups} * job.filters, 8 * layout.octets);
     return true;
   }
@@ -126,18 +126,14 @@ struct Sizes {
   }
 
   bool place_buffers(const Job& job, const Layout& layout) {
-    // The threads that share a cell write to different banks.
+    // With an odd number of chunks between them, eight neighbouring rows fall in different banks.
     constexpr int kBankBytes = 128;
-    const auto lane_shift = [](int unit, std::int64_t count) {
-      return unit == 2 || count == 1 ? 0 : count % 4 == 0 || count % 4 == 3 ? 2 : 1;
-    };
-    x_lane_shift = lane_shift(job.x_unit, planes);
-    y_lane_shift = lane_shift(job.y_unit, layout.octets);
-    plane_bytes = round_up(patch_cells * kChunkBytes, kBankBytes) + (kBankBytes >> x_lane_shift);
-    octet_bytes = steps * 16 * kChunkBytes + (job.is_gradient ? kBankBytes >> y_lane_shift : 0);
-    stage_bytes = round_up(planes * plane_bytes, kBankBytes);
+    const bool transposes = job.is_gradient || job.weight_rows == kOfFilters;
+    pitch = (cell_chunks | 1) * kChunkBytes;
+    second_pitch = ((transposes ? layout.octets : terms) | 1) * kChunkBytes;
+    second_bytes = (transposes ? steps * 16 : layout.octets * 8) * second_pitch;
+    stage_bytes = round_up(patch_cells * pitch, kBankBytes);
     sums_pitch = row_blocks * 16 + 4;
-    const std::int64_t second_bytes = layout.octets * octet_bytes;
     if (job.is_gradient) {
       first_stage = 0;
       second = stage_bytes;

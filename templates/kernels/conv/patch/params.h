@@ -21,8 +21,8 @@ constexpr int kMostThreads = 256;
 constexpr int kWarpBlocks = 4, kWarpOctets = 4;
 constexpr int kChunkBytes = 16;
 
-// The loads of a box of a tensor. Shared memory has a plane for each chunk, with a cell of 16 bytes
-// for each position. Steps are in bytes.
+// The loads of a box of a tensor. Shared memory has a cell for each position. A cell's chunks lie
+// together, since cp.async is several times slower if it must scatter them. Steps are in bytes.
 struct Box {
   char* data;
   std::int64_t steps[kSides];
@@ -32,17 +32,17 @@ struct Box {
   Divisor cells[kSides];
   std::int32_t spacings[kSides];  // Neighbouring cells lie this many positions apart.
   std::int32_t cell_steps[kSides];
-  std::int32_t count;  // A plane has this many cells, which may be more than the box has.
-  std::int32_t plane_bytes;
-  std::int32_t unit;        // This many bytes move together: 16, 4 or 2.
-  std::int32_t lane_shift;  // This power of two of the threads share a cell.
+  Divisor chunks;      // A cell has this many.
+  std::int32_t count;  // This many cells are loaded, which may be more than the box has.
+  std::int32_t pitch;
+  std::int32_t unit;  // This many bytes move together: 16, 4 or 2.
 };
 
 struct Side {
   Divisor tiles;
   std::int32_t stride;
   std::int32_t padding;
-  std::int32_t output_bytes;  // The next output's inputs lie this far on in a plane.
+  std::int32_t output_bytes;  // The next output's inputs lie this far on in the patch.
 };
 
 struct TapAxis {
@@ -50,7 +50,7 @@ struct TapAxis {
   Divisor boxes;
   std::int32_t taps;
   std::int32_t dilation;
-  std::int32_t tap_bytes;  // The next tap's inputs lie this far on in a plane.
+  std::int32_t tap_bytes;  // The next tap's inputs lie this far on in the patch.
 };
 
 // A tensor of the filter's shape, with steps in bytes.
@@ -78,7 +78,6 @@ struct Params {
   Divisor box_taps;
   Divisor own_channels;  // A pass holds at most this many of one filter's channels.
   std::int32_t octets;   // A block has this many.
-  std::int32_t planes;
   std::uint32_t parts;  // This many blocks take the tiles in turn.
 
   // The rows of a block's product are positions, and its steps are pairs of terms. For a weight
@@ -88,14 +87,16 @@ struct Params {
 
   // These are offsets and sizes in shared memory.
   std::int32_t stages, first_stage, stage_bytes;
-  std::int32_t table;   // This has the offset in a plane for each row of a step's left operand.
+  std::int32_t table;   // This has the offset in the patch for each row of a step's left operand.
   std::int32_t second;  // The right operand starts here, for a gradient within each stage.
-  std::int32_t octet_bytes;
+  std::int32_t second_pitch, second_bytes;
   std::int32_t zeros;  // A chunk of zeros lies here, after all else.
 
   // Only the forward kernel uses these.
   WeightRows weight_rows;
   std::int32_t keeps_weights;  // Every pass's weights stay in shared memory.
+  std::int32_t runs_beside;  // `await_unless_beside` explains this.
+  Divisor weight_chunks;  // A row of the weights has this many chunks.
   std::int32_t has_false_terms;  // Some inputs meet a zero that stands for no weight.
   std::int64_t c_steps[kSides];
 

@@ -39,7 +39,7 @@ struct Cell {
     is_inside &= index < box.cells[3].value;
   }
 
-  // Gives the offset in a plane of the patch at which this output's first tap reads.
+  // Gives the offset in the patch at which this output's first tap reads.
   KS_DEVICE int in_patch(const Params& params) const {
     int bytes = 0;
     KS_UNROLL
@@ -56,7 +56,7 @@ KS_DEVICE int first_chunk_of(const Params& params, int octet) {
 }
 
 KS_DEVICE int term_in_patch(const Params& params, std::uint32_t term) {
-  int bytes = params.chunks.split(term) * params.x.plane_bytes;
+  int bytes = params.chunks.split(term) * kChunkBytes;
   KS_UNROLL
   for (const TapAxis& axis : params.axes) bytes += axis.box.split(term) * axis.tap_bytes;
   return bytes;

@@ -14,22 +14,22 @@ struct Warp {
   int first_block, blocks;
   int first_octet, octets;  // These count within the block.
   int split;
-  int rows[kWarpBlocks];    // This lane loads these offsets in a plane, besides the step's.
-  int planes[kWarpOctets];  // Each octet's first plane lies at this offset.
+  int rows[kWarpBlocks];    // This lane loads these offsets in the patch, besides the step's.
+  int chunks[kWarpOctets];  // Each octet's first chunk lies at this offset in a cell.
 
   KS_DEVICE Warp(const Params& params, const Column& column) {
     // The shuffle shows the compiler that the index is the same in the whole warp.
     std::uint32_t index = from_lane(threadIdx.x / 32, 0);
     first_octet = params.column_warps.split(index) * kWarpOctets;
     octets = min(column.octets - first_octet, kWarpOctets);
-    split = params.splits.split(index);
+    split = IsGradient ? params.splits.split(index) : 0;
     first_block = index * params.warp_blocks;
     blocks = octets > 0 ? min(params.row_blocks - first_block, params.warp_blocks) : 0;
     KS_UNROLL
     for (int octet = 0; octet < kWarpOctets; ++octet) {
-      planes[octet] = (first_chunk_of(params, column.first_octet + first_octet + octet) -
+      chunks[octet] = (first_chunk_of(params, column.first_octet + first_octet + octet) -
                        first_chunk_of(params, column.first_octet)) *
-                      params.x.plane_bytes;
+                      kChunkBytes;
     }
     KS_UNROLL
     for (int block = 0; block < kWarpBlocks; ++block) {
@@ -46,26 +46,29 @@ struct Warp {
     const char* const shared = mm::first_stage();
     const int lane = threadIdx.x % 32;
     const bool transposes = IsGradient || params.weight_rows == kOfFilters;
-    const int* const along =
-        reinterpret_cast<const int*>(shared + table) + (IsGradient ? lane % 8 : 0);
+    const int* along = reinterpret_cast<const int*>(shared + table) + (IsGradient ? lane % 8 : 0) +
+                       (2 * split + lane / 16) * (IsGradient ? 8 : 1);
+    // The right operand has its rows along the steps if it is transposed, and otherwise its chunks.
+    const int half = transposes ? 8 * params.second_pitch : kChunkBytes;
+    const int across = transposes ? kChunkBytes : 8 * params.second_pitch;
+    int own = second + lane % 8 * params.second_pitch + (2 * split + lane / 8 % 2) * half +
+              (first_octet + lane / 16) * across;
+    const int splits = IsGradient ? params.splits.value : 1;
     KS_NO_UNROLL
-    for (int step = split; step < params.steps; step += params.splits.value) {
-      const int offset = patch + along[(2 * step + lane / 16) * (IsGradient ? 8 : 1)];
+    for (int step = split; step < params.steps; step += splits) {
+      const int offset = patch + *along;
       std::uint32_t left[Blocks][4], right[4];
       KS_UNROLL
       for (int octet = 0; octet < kWarpOctets; ++octet) {
         if (octet > 0 && octet >= octets) break;
         if (octet % 2 == 0) {
-          const char* const row =
-              shared + second +
-              (first_octet + min(octet + lane / 16, octets - 1)) * params.octet_bytes +
-              (16 * step + lane % 16) * kChunkBytes;
+          const char* const row = shared + min(own + octet * across, params.zeros);
           transposes ? load_matrices<true>(row, right) : load_matrices<false>(row, right);
         }
-        if (octet == 0 || planes[octet] != planes[max(octet - 1, 0)]) {
+        if (octet == 0 || chunks[octet] != chunks[max(octet - 1, 0)]) {
           KS_UNROLL
           for (int block = 0; block < Blocks; ++block) {
-            const int row = min(offset + planes[octet] + rows[block], params.zeros);
+            const int row = min(offset + chunks[octet] + rows[block], params.zeros);
             load_matrices<IsGradient>(shared + row, left[block]);
           }
         }
@@ -73,6 +76,8 @@ struct Warp {
         for (int block = 0; block < Blocks; ++block)
           multiply_matrices<Element>(left[block], right + octet % 2 * 2, sums[block] + 4 * octet);
       }
+      along += splits * (IsGradient ? 16 : 2);
+      own += splits * 2 * half;
     }
   }
 
@@ -109,7 +114,7 @@ template <class Load, class Multiply, class Finish>
 KS_DEVICE void for_each_turn(const Params& params, std::uint32_t first_tile, int passes, Load load,
                              Multiply multiply, Finish finish) {
   if (threadIdx.x == 0) *reinterpret_cast<mm::Chunk*>(mm::first_stage() + params.zeros) = {};
-  await_previous_kernel();
+  await_unless_beside(params.runs_beside);
   Turn loaded{first_tile}, used{first_tile};
   KS_NO_UNROLL
   for (int missing = params.stages; used.tile < params.tiles; missing -= missing > 0) {

@@ -8,18 +8,19 @@ namespace ks::cv::patch {
 struct Timings {
   // A multiprocessor's shared memory serves four matrices, a chunk that arrives, or a stored row.
   double matrices = 4.5;
-  double conflict = 0.8;  // Rows that are not neighbours in a plane take this much longer.
-  double arrival = 0.3;
+  double conflict = 0.8;  // Rows that are not neighbours in the patch take this much longer.
+  double arrival = 0.4;
+  double narrow_arrival = 1.2;
+  double cell = 1.5;  // Each cell that is not a whole row of the tensor is a request of its own.
   double stored_chunk = 0.5;
   double stored_pair = 0.3;
   double stored_element = 0.25;
   double product = 1.8;  // Its tensor cores multiply one block by one octet.
   // Its schedulers issue the instructions for each of these.
   double step = 8;
-  double cell = 0.35;
-  double chunk = 0.1;
-  double chunk_of_words = 0.4;
-  double chunk_of_elements = 0.5;
+  double chunk = 0.4;
+  double chunk_of_words = 0.7;
+  double chunk_of_elements = 0.8;
   double turn = 30;
   double epilogue = 110;
   double weight = 0.5;
@@ -30,7 +31,7 @@ struct Timings {
   double scattering = 0.2;  // Memory is this much slower if a block takes 32 bytes of each row.
   // One block waits for each of these.
   double load_latency = 1200;
-  double loop_latency = 90;
+  double loop_latency = 150;
   double gather_latency = 500;
   double step_latency = 40;
   double matrices_latency = 20;

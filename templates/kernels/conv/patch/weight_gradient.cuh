@@ -37,7 +37,7 @@ KS_DEVICE void sum_tiles(const Params& params, const Column& column, const Pass&
         char* const stage = shared + turn.offset(params);
         const Position first = first_output(params, turn.tile);
         load_patch(params, column, first, pass, stage);
-        load_box(params.y, first, column.first_octet, column.octets, stage + params.second);
+        load_box(params.y, first, column.first_octet, stage + params.second);
         // A position beyond the output must multiply zeros, since its inputs may be infinite.
         KS_NO_UNROLL
         for (int index = threadIdx.x; index < params.y.count; index += blockDim.x) {
@@ -70,6 +70,7 @@ KS_DEVICE void sum_tiles(const Params& params, const Column& column, const Pass&
 
 template <class Types>
 KS_DEVICE void sum_weight_gradient(const Params& params) {
+  fetch_parameters(params);
   std::uint32_t part = blockIdx.x;
   const int column_index = params.columns.split(part), pass_index = params.passes.split(part);
   const Column column(params, column_index);

@@ -14,6 +14,7 @@ use crate::common::instantiation;
 fn shape_name(target: &Target, Tile { m, n, stages, cluster }: Tile) -> String {
     match target.engine {
         Engine::Hopper => format!("m{m}_n{n}_s{stages}_c{cluster}"),
+        Engine::Ampere if target.gathers => "gather".into(),
         Engine::Ampere => format!("m{m}_n{n}_s{stages}"),
     }
 }
@@ -125,6 +126,7 @@ pub fn tiled(product: &Product, target: &Target, tile: Tile) -> Instantiation {
     );
     let (function, header) = match (target.convolves, target.engine) {
         (false, Engine::Hopper) => ("gemm_sm90", "gemm/hopper.cuh"),
+        (false, Engine::Ampere) if target.gathers => ("gemm_gather", "gemm/gathering.cuh"),
         (false, Engine::Ampere) => ("gemm_sm80", "gemm/ampere.cuh"),
         (true, Engine::Hopper) => ("conv_sm90", "common/correlation/hopper.cuh"),
         (true, Engine::Ampere) if target.sums_positions() => ("conv_sm80_wgrad", "conv/ampere_gradient.cuh"),
@@ -158,6 +160,7 @@ pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
         (target.engine == Engine::Hopper, " | ks::mm::kHopper"),
         (target.takes_turns(tile.m, tile.n), " | ks::mm::kTakesTurns"),
         (target.convolves, " | ks::mm::kConvolves"),
+        (target.gathers, " | ks::mm::kGathers"),
         (product.op == Op::Tf32, " | ks::mm::kTf32"),
         (product.op == Op::Xor, " | ks::mm::kXor"),
     ];

@@ -9,7 +9,7 @@ use kernsmith_spec::expr::Value;
 use kernsmith_spec::wording;
 
 use super::axes::Result;
-use super::tiles::{Sizes, Target, Tile};
+use super::tiles::{Sizes, Target, Tile, GATHERING_TILE};
 
 pub fn shape(value: &Spanned<Value>) -> Result<[i64; 2]> {
     if let Value::Record(fields) = &value.value
@@ -53,6 +53,9 @@ pub fn tiles(
     archs: &[Arch],
     wanted: Wanted,
 ) -> Result<Vec<(Tile, bool)>> {
+    if target.gathers {
+        return Ok(vec![(GATHERING_TILE, !wanted.has_usual)]);
+    }
     let shapes = match row.get("tile") {
         Some(written) => vec![legal_shape(written, target, archs[0])?],
         None if wanted.has_usual => {

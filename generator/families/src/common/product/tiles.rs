@@ -23,6 +23,9 @@ const TRANSPOSED_ROWS: i64 = 64;
 const BARRIER_BYTES: i64 = 1024;
 /// Two warpgroups take Hopper tiles of these areas in turn, which hides the epilogue.
 const TAKING_TURNS: [i64; 2] = [128 * 128, 128 * 192];
+/// A gathering kernel waits for each of its loads, so many small blocks must share a multiprocessor.
+pub const GATHERING_TILE: Tile = Tile { m: 32, n: 64, stages: 2, cluster: 1 };
+const GATHERING_RESIDENTS: i64 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Engine {
@@ -109,6 +112,9 @@ pub struct Target {
     pub(super) estimates_parts: bool,
     /// The kernel adds partial sums of e4m3 into f32 registers as it goes.
     pub promotes: bool,
+    /// The kernel loads its operands element by element, and so never needs a copy of one.
+    pub gathers: bool,
+    is_exact_float: bool,
     sum_bytes: i64,
     pub(super) out_bytes: i64,
 }
@@ -133,10 +139,19 @@ impl Target {
             convolves: product.strategy.is_some(),
             estimates_parts: false,
             promotes: product.promotes(),
+            gathers: false,
+            is_exact_float: product.a.bits() >= 32 && product.op == Op::Mul,
             sum_bytes: i64::from(product.sum().bits() / 8),
             out_bytes: i64::from(product.out.bits() / 8),
         };
         (target, if is_hopper { Arch { suffix: Some('a'), ..arch } } else { arch })
+    }
+
+    /// Gives the kernel for thin products of misaligned operands, if the product's dtype has one.
+    pub fn gathering(product: &Product, arch: Arch) -> Option<(Target, Arch)> {
+        let (target, _) = Target::on(Engine::Ampere, product, arch);
+        matches!(product.a, Dtype::F16 | Dtype::Bf16 | Dtype::I8 | Dtype::U8)
+            .then(|| (Target { gathers: true, ..target }, Target::of(product, arch).1))
     }
 
     /// A kernel that `has_gradients` loads the operands of those as they lie, where it can.
@@ -175,7 +190,7 @@ impl Target {
     /// Gives how many blocks must fit in a multiprocessor's registers, or 0 to leave that to nvcc.
     pub fn residents(&self, Tile { m, n, .. }: Tile) -> i64 {
         match self.engine {
-            Engine::Ampere if self.loaded[0] == Dtype::F64 && m * n == 64 * 128 => 2,
+            Engine::Ampere if self.gathers => GATHERING_RESIDENTS,
             Engine::Ampere => 0,
             Engine::Hopper if self.strategy.is_some() || m > 64 || n > 128 => 1,
             // Promoted sums need registers for two partial sums besides.
@@ -215,12 +230,16 @@ impl Target {
             && !(self.promotes && m > 64)
     }
 
+    fn has_large_warps(&self, Tile { m, n, .. }: Tile) -> bool {
+        self.is_exact_float && m * n * self.sum_bytes <= 64 << 10
+    }
+
     /// This and `shared_bytes` must agree with the constants in the main loops' C++.
     pub fn threads(&self, tile: Tile) -> i64 {
         match self.engine {
             Engine::Hopper if tile.m > 64 || self.takes_turns(tile.m, tile.n) => 384,
-            Engine::Hopper => 160,
-            Engine::Ampere if tile.n < 128 => 128,
+            Engine::Hopper => 192,
+            Engine::Ampere if tile.n < 128 || self.has_large_warps(tile) => 128,
             Engine::Ampere => 256,
         }
     }

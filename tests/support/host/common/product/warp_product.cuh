@@ -11,7 +11,7 @@ void warp_product(const char* a, const char* b, Sum (&sets)[Sets][Blocks][4 * Gr
   auto& sums = sets[Term::kSet];
   using A = typename Term::ElementA;
   using B = typename Term::ElementB;
-  const int lane = fragment_lane<A>();
+  const int lane = threadIdx.x % 32;
   for (int block = 0; block < Blocks; ++block) {
     for (int at = 0; at < 4 * Groups; ++at) {
       const int row = block * 16 + at % 4 / 2 * 8 + lane / 4,

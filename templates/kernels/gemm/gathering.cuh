@@ -1,0 +1,80 @@
+// The GEMM kernel for a thin product whose operands are misaligned or strided. Such a product takes
+// only as long as reading its larger operand, so a copy of that would triple its time.
+#pragma once
+
+#include "../common/product/ampere_loop.cuh"
+#include "../common/product/gather.cuh"
+
+namespace ks::mm {
+
+template <class Config>
+struct GatheredMatrices : Matrices {
+  static constexpr int kBytes = sizeof(typename Config::ElementA), kThreads = kAmpereThreads<Config>;
+  static constexpr int kLength = 16 / kBytes;
+  // A thread has this many chunks in flight, which make this many of a tile's rows.
+  static constexpr int kBatch = 2, kBatchRows = kBatch * kThreads / 8;
+  using Element = std::conditional_t<kBytes == 1, std::uint8_t, std::uint16_t>;
+
+  KS_DEVICE GatheredMatrices(const Params&, const Tile&) {}
+
+  // Loads a chunk as the five aligned words that cover it, which must lie within its row.
+  static KS_DEVICE Chunk load_words(const char* from) {
+    const int skew = reinterpret_cast<std::uintptr_t>(from) % 4;
+    const auto* const words = reinterpret_cast<const std::uint32_t*>(from - skew);
+    const std::uint32_t last = skew != 0 ? words[4] : 0;
+    Chunk chunk;
+    KS_UNROLL
+    for (int at = 0; at < 4; ++at)
+      chunk.words[at] = __funnelshift_r(words[at], at < 3 ? words[at + 1] : last, 8 * skew);
+    return chunk;
+  }
+
+  // Rows beyond the matrix keep their old bytes, which reach only sums that are never stored.
+  KS_DEVICE void load(const Params& params, const Tile& tile, int slice, char* stage) const {
+    const int left = (params.k_bytes - slice * kSliceBytes) / kBytes;
+    KS_NO_UNROLL
+    for (int top = 0; top < Config::kM + Config::kN; top += kBatchRows) {
+      const bool is_a = top < Config::kM;
+      const Operand& operand = is_a ? params.a : params.b;
+      const int first = is_a ? tile.row + top : tile.column + top - Config::kM;
+      const int rows = (is_a ? params.epilogue.m : params.epilogue.n) - first;
+      // Neighbouring threads go along the axis that is denser in memory.
+      const bool goes_along = (params.transposed & (is_a ? 1 : 2)) == 0;
+      const char* const corner = operand.data + tile.batch * operand.batch_stride + first * operand.pitch +
+                                 slice * (8 * kLength) * operand.step;
+      const auto copy = [&](auto load_chunk) {
+        Chunk chunks[kBatch];
+        int own_rows[kBatch], places[kBatch];
+        KS_UNROLL
+        for (int at = 0; at < kBatch; ++at) {
+          const int index = at * kThreads + threadIdx.x;
+          own_rows[at] = goes_along ? index / 8 : index % kBatchRows;
+          places[at] = goes_along ? index % 8 : index / kBatchRows;
+          chunks[at] = load_chunk(corner + min(own_rows[at], rows - 1) * operand.pitch + places[at] * kLength * operand.step,
+                                  left - places[at] * kLength);
+        }
+        KS_UNROLL
+        for (int at = 0; at < kBatch; ++at)
+          *reinterpret_cast<Chunk*>(chunk_at(stage + top * kSliceBytes, own_rows[at], places[at])) = chunks[at];
+      };
+      if (rows <= 0) continue;
+      if (operand.step == kBytes && slice > 0 && left >= 8 * kLength + 4) {
+        copy([](const char* from, int) { return load_words(from); });
+      } else {
+        copy([&](const char* from, int count) { return gather<Element>(from, operand.step, count); });
+      }
+    }
+  }
+};
+
+}  // namespace ks::mm
+
+namespace ks {
+
+template <class Config>
+__global__ void __launch_bounds__(mm::kAmpereThreads<Config>, Config::kResidents)
+    gemm_gather(const __grid_constant__ mm::Params params) {
+  mm::Ampere<Config, mm::GatheredMatrices<Config>>::run(params);
+}
+
+}  // namespace ks
