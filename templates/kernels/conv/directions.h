@@ -47,12 +47,19 @@ inline std::int64_t count_phases(const Problem& problem) {
 
 // Gives the correlation for one phase. Only some of the taps reach that phase's positions, and they
 // move over the output's gradient with a stride of 1, last tap first.
+//
+// A phase that no tap reaches along one axis takes all positions along the later axes, and leaves
+// none for its siblings.
 inline Correlation data_gradient(const Problem& problem, std::int64_t phase) {
   Correlation own{problem.input, problem.addend, problem.output, problem.filter.transposed(), {}};
   for (int axis = kDepth; axis <= kWidth; ++axis) {
     const auto [stride, dilation, padding] = problem.motions[axis - kDepth];
     const std::int64_t start = phase % phases_along(problem, axis), all = own.w.extents[axis];
     phase /= phases_along(problem, axis);
+    if (own.w.positions() == 0) {
+      if (start > 0) own.out.set(axis, 0, 0);
+      continue;
+    }
     for (View* view : {&own.out, &own.c}) {
       if (view->data != nullptr)
         view->slice(axis, start, ceil_div(view->extents[axis] - start, stride), stride);

@@ -137,9 +137,10 @@ class WeightGradient {
     const std::int64_t taps = unfolds_ ? 1 : problem_.w.positions(), channels = result_.length / taps;
     const bool spans_taps = taps == 1 || (is_hopper() && channels % mm::kTransposedRows == 0);
     mm::Job job = mm::Job::of(result_, slices_of(images), is_hopper() ? 3 : 0, queue_.multiprocessors);
-    job.may_pair = false;
-    job.has_whole_boxes = spans_taps && taps > 1;
-    job.taps = std::min<std::int64_t>(taps, UINT16_MAX);
+    job.limit = spans_taps && taps > 1 ? mm::Job::kWholeBoxes : mm::Job::kNoPairs;
+    job.stores_by_lanes |= !spans_taps;
+    job.ragged = (result_.count * detail_.bits % (8 * mm::kSliceBytes) != 0) | (channels * detail_.bits % (8 * mm::kSliceBytes) != 0) << 1;
+    job.taps = std::min<std::int64_t>(taps, UINT8_MAX);
     params.gradient.channels = Divisor::of(channels);
     params.gradient.taps = Divisor::of(spans_taps ? 1 : taps);
     if (spans_taps) return job;

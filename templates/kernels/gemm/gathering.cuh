@@ -17,19 +17,26 @@ struct GatheredMatrices : Matrices {
 
   KS_DEVICE GatheredMatrices(const Params&, const Tile&) {}
 
-  // Loads a chunk as the five aligned words that cover it, which must lie within its row.
-  static KS_DEVICE Chunk load_words(const char* from) {
+  // Loads a chunk as the aligned words that cover it. Its row has `bytes` more, and what follows
+  // those becomes zeros.
+  static KS_DEVICE Chunk load_words(const char* from, int bytes) {
     const int skew = reinterpret_cast<std::uintptr_t>(from) % 4;
-    const auto* const words = reinterpret_cast<const std::uint32_t*>(from - skew);
-    const std::uint32_t last = skew != 0 ? words[4] : 0;
+    std::uint32_t words[5];
+    KS_UNROLL
+    for (int at = 0; at < 5; ++at) {
+      const bool is_needed = bytes > 0 && 4 * at < min(bytes, 16) + skew;
+      words[at] = is_needed ? reinterpret_cast<const std::uint32_t*>(from - skew)[at] : 0;
+    }
     Chunk chunk;
     KS_UNROLL
-    for (int at = 0; at < 4; ++at)
-      chunk.words[at] = __funnelshift_r(words[at], at < 3 ? words[at + 1] : last, 8 * skew);
+    for (int at = 0; at < 4; ++at) {
+      const std::uint32_t kept = __funnelshift_lc(~0u, 0, 8 * min(max(bytes - 4 * at, 0), 4));
+      chunk.words[at] = __funnelshift_r(words[at], words[at + 1], 8 * skew) & kept;
+    }
     return chunk;
   }
 
-  // Rows beyond the matrix keep their old bytes, which reach only sums that are never stored.
+  // Rows beyond the matrix may keep their old bytes, which reach only sums that are never stored.
   KS_DEVICE void load(const Params& params, const Tile& tile, int slice, char* stage) const {
     const int left = (params.k_bytes - slice * kSliceBytes) / kBytes;
     KS_NO_UNROLL
@@ -50,16 +57,17 @@ struct GatheredMatrices : Matrices {
           const int index = at * kThreads + threadIdx.x;
           own_rows[at] = goes_along ? index / 8 : index % kBatchRows;
           places[at] = goes_along ? index % 8 : index / kBatchRows;
-          chunks[at] = load_chunk(corner + min(own_rows[at], rows - 1) * operand.pitch + places[at] * kLength * operand.step,
-                                  left - places[at] * kLength);
+          chunks[at] = load_chunk(corner + own_rows[at] * operand.pitch + places[at] * kLength * operand.step,
+                                  own_rows[at] < rows ? left - places[at] * kLength : 0);
         }
         KS_UNROLL
         for (int at = 0; at < kBatch; ++at)
           *reinterpret_cast<Chunk*>(chunk_at(stage + top * kSliceBytes, own_rows[at], places[at])) = chunks[at];
       };
-      if (rows <= 0) continue;
-      if (operand.step == kBytes && slice > 0 && left >= 8 * kLength + 4) {
-        copy([](const char* from, int) { return load_words(from); });
+      if (rows <= (goes_along ? int(threadIdx.x / 32 * 4) : 0)) continue;
+      // A word may reach a few bytes beyond a row, but not beyond the operand.
+      if (operand.step == kBytes && (left >= 8 * kLength + 4 || (rows > kBatchRows && operand.pitch >= 4))) {
+        copy([](const char* from, int count) { return load_words(from, count * kBytes); });
       } else {
         copy([&](const char* from, int count) { return gather<Element>(from, operand.step, count); });
       }

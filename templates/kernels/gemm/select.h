@@ -39,13 +39,17 @@ inline std::int64_t slices_of(const Problem& problem, const Detail& detail) {
 }
 
 inline Job job_of(const Problem& problem, const Detail& detail, int multiprocessors) {
-  int transposed = 0;
+  int transposed = 0, ragged = 0;
   for (int side = 0; side < 2; ++side) {
     const Rows& rows = problem.operands[side];
     const bool is_across = rows.count > 1 && std::abs(rows.row_stride) < std::abs(rows.step);
     transposed |= (detail.traits & kGathers ? is_across : is_transposed(rows, detail.sides[side])) << side;
+    const std::int64_t pitch = as_loaded(rows, detail.sides[side]).row_stride;
+    ragged |= (pitch % (8 * kSliceBytes) != 0 && !needs_copy(rows, detail, side)) << side;
   }
-  return Job::of(problem.result, slices_of(problem, detail), transposed, multiprocessors);
+  Job job = Job::of(problem.result, slices_of(problem, detail), transposed, multiprocessors);
+  job.ragged = ragged;
+  return job;
 }
 
 // Estimates the clock cycles of a call on one route, with the copies that the route would need.

@@ -60,26 +60,20 @@ KS_DEVICE void scan_cells(const Params& params, const Tile& tile, Out* cells,
       totals.access != Access::kNone && (!is_chained || tile.position + 1 == params.chain.length);
   const int length = is_chained ? rows : params.segment.value;
   int ending = length - done - 1;
+  // Gives the sum up to and with the cell.
   const auto scan_cell = [&](int row, Out cell) {
     const Value next = Op{}(value, static_cast<Value>(cell));
     cells[start + row * step] = static_cast<Out>(params.exclusive ? value : next);
-    value = next;
-    if (row == ending) {
-      if (has_totals) {
-        segment = params.reverse ? rows - 1 - first - row : first + row;
-        params.segment.split(segment);
-        *reinterpret_cast<Out*>(tile.data[kTotal] + column * totals.column_stride +
-                                segment * totals.segment_gap) = static_cast<Out>(next);
-      }
-      value = Op::identity();
-      ending += length;
-    }
+    value = row == ending ? Op::identity() : next;
+    ending += row == ending ? length : 0;
+    return next;
   };
-  // The compiler cannot tell that a store leaves the next cells alone, and would load each too late.
+  // A branch or a late load for each row would take most of a small tensor's time. So rows go in
+  // batches, unless there are totals to write.
   constexpr int kBatch = 4;
   int row = 0;
   KS_NO_UNROLL
-  for (; row + kBatch <= count; row += kBatch) {
+  for (; !has_totals && row + kBatch <= count; row += kBatch) {
     Out batch[kBatch];
     KS_UNROLL
     for (int at = 0; at < kBatch; ++at) batch[at] = cells[start + (row + at) * step];
@@ -87,7 +81,15 @@ KS_DEVICE void scan_cells(const Params& params, const Tile& tile, Out* cells,
     for (int at = 0; at < kBatch; ++at) scan_cell(row + at, batch[at]);
   }
   KS_NO_UNROLL
-  for (; row < count; ++row) scan_cell(row, cells[start + row * step]);
+  for (; row < count; ++row) {
+    const bool has_total = has_totals && row == ending;
+    const Value sum = scan_cell(row, cells[start + row * step]);
+    if (!has_total) continue;
+    segment = params.reverse ? rows - 1 - first - row : first + row;
+    params.segment.split(segment);
+    *reinterpret_cast<Out*>(tile.data[kTotal] + column * totals.column_stride +
+                            segment * totals.segment_gap) = static_cast<Out>(sum);
+  }
 }
 
 }  // namespace ks::scanning
@@ -97,7 +99,7 @@ namespace ks {
 template <class Op, class In>
 __global__ void __launch_bounds__(scanning::kThreads,
                                   scanning::resident_blocks(sizeof(typename Op::Value)))
-    scan(const scanning::Params params) {
+    scan(const __grid_constant__ scanning::Params params) {
   using namespace scanning;
   using Out = ew::Stored<typename Op::Element>;
   constexpr int kCells = kThreads * run_length(sizeof(Out));

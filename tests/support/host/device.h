@@ -32,6 +32,10 @@ inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
   return (std::uint64_t{high} << 32 | low) >> shift % 32;
 }
 
+inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {
+  return (std::uint64_t{high} << 32 | low) << (shift < 32 ? shift : 32) >> 32;
+}
+
 // No test counts bits here.
 inline int __reduce_add_sync(unsigned, int) { __builtin_trap(); }
 

@@ -28,15 +28,17 @@ CUresult encode_tiled(FakeMap* map, CUtensorMapDataType type, cuuint32_t rank, v
   if (!describe(*map, type, rank, data, extents, strides, steps) || box[1] - 1 >= 256)
     return CUDA_ERROR_INVALID_VALUE;
   map->rows = box[1];
+  map->row_bytes = box[0] * map->strides[0];
   return CUDA_SUCCESS;
 }
 
 CUresult encode_im2col(FakeMap* map, CUtensorMapDataType type, cuuint32_t rank, void* data,
                        const cuuint64_t* extents, const cuuint64_t* strides, const int* lower,
-                       const int* upper, cuuint32_t, cuuint32_t pixels, const cuuint32_t* steps) {
+                       const int* upper, cuuint32_t channels, cuuint32_t pixels, const cuuint32_t* steps) {
   if (!describe(*map, type, rank, data, extents, strides, steps) || pixels - 1 >= 1024)
     return CUDA_ERROR_INVALID_VALUE;
   map->rows = pixels;
+  map->row_bytes = channels * map->strides[0];
   const int limit = rank == 3 ? 32768 : rank == 4 ? 128 : 16;
   for (cuuint32_t axis = 0; axis + 2 < rank; ++axis) {
     map->lower[axis] = lower[axis];

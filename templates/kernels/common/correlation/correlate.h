@@ -43,15 +43,18 @@ inline View place_result(Queue& queue, View view) {
 inline ks_status launch_divided(Queue& queue, const Correlation& problem, const mm::Rows& result, Params& params) {
   const mm::Detail& detail = queue.detail;
   mm::Job job = mm::Job::of(result, params.slices, params.transposed, queue.multiprocessors);
+  job.stores_by_lanes &= !params.scatter.is_on;
   if (params.slices > 0) {
     const std::int64_t reads = problem.out.positions() * problem.w.positions() / problem.x.positions();
-    job.taps = std::clamp<std::int64_t>(reads, 1, UINT16_MAX);
+    job.taps = std::clamp<std::int64_t>(reads, 1, UINT8_MAX);
+    // TMA is as slow to fill the rest of a slice with zeros.
+    job.ragged = (params.k_bytes % mm::kSliceBytes != 0) * 3;
   }
   const mm::Division division = queue.divide(job);
   KS_TRY(mm::plan_division(job, detail, division, params));
   if (division.parts > 1) params.parts.sums = queue.reserve(division.parts * params.parts.bytes);
   if (!queue.launches) return KS_OK;
-  params.runs_beside = queue.follows_another && queue.used == queue.kept;
+  params.runs_beside = queue.follows_another && queue.used == queue.kept && detail.traits & mm::kHopper;
   if (detail.traits & mm::kHopper) KS_TRY(map_tensors(problem, result, detail, division.spread, params));
   KS_TRY(mm::launch_tiles(queue.choice, detail, params, division.spread, queue.stream));
   if (division.parts == 1) return KS_OK;

@@ -26,6 +26,7 @@ inline ks_status map_input(const View& x, bool in_channels, int positions, int u
     images *= 2;
   }
   mm::Mapped mapped(x.data, unit, unit > 1, x.row_bytes() + (groups - 1) * params.channels_per_group * unit);
+  mapped.box_bytes >>= params.has_halves;
   int lower[3], upper[3];
   cuuint32_t steps[] = {1, 1, 1, 1, 1};
   params.rank = rank_of(params.window);
@@ -38,7 +39,7 @@ inline ks_status map_input(const View& x, bool in_channels, int positions, int u
   }
   return mapped.then(images, image_stride / 8)
       .encode_by<decltype(&cuTensorMapEncodeIm2col)>("cuTensorMapEncodeIm2col", params.a_maps[0],
-                                                     lower, upper, mm::kSliceBytes / unit, positions,
+                                                     lower, upper, mapped.box_bytes / unit, positions,
                                                      steps);
 }
 
@@ -54,10 +55,11 @@ inline ks_status map_filter(const View& w, const mm::Spread& spread, int unit, P
   const bool is_transposed = params.transposed & 2;
   const View rows = in_stored_order(is_transposed ? w.transposed() : w);
   mm::Mapped mapped(rows.data, unit, unit > 1, rows.row_bytes());
+  if (!is_transposed) mapped.box_bytes >>= params.has_halves;
   mapped.then(rows.extents[kImage], rows.strides[kImage] / 8).then(count_tap_units(w), tap_bits / 8);
   mapped.then(params.b.batch_stride != 0 ? w.extents[kGroup] : 1, params.b.batch_stride);
   return mapped.then(w.is_split ? 2 : 1, params.b_plane_step)
-      .encode(is_transposed ? mm::kTransposedRows : params.b_rows / spread.pairs, params.b_maps[0]);
+      .encode(is_transposed ? mm::kTransposedRows >> params.has_halves : params.b_rows / spread.pairs, params.b_maps[0]);
 }
 
 // Encodes the maps of a Hopper kernel. `params` must have all else.
@@ -92,7 +94,10 @@ inline void describe_operands(const Correlation& problem, const mm::Detail& deta
   params.transposed = transposes_filter(w, detail) << 1;
   params.window = problem.window(8);
   params.slices = count_slices(problem, Form::kTaps, detail);
-  params.slices_per_tap = Divisor::of(params.slices / w.positions());
+  params.has_halves = w.positions() > 1 && has_halves(w.row_bytes(), detail);
+  const std::int64_t per_tap = detail.traits & mm::kDirect ? 1 : ceil_div(w.row_bytes(), mm::kSliceBytes >> params.has_halves);
+  params.slices_per_tap = Divisor::of(per_tap);
+  params.halves = params.has_halves * per_tap * w.positions();
   params.k_bytes = w.row_bytes();
   params.a = x.operand();
   params.b = w.operand();

@@ -52,6 +52,19 @@ inline bool suits_tma(const Window& window) {
   });
 }
 
+// A Hopper kernel loads half a slice at a time if the last slice of each tap would be at least half
+// zeros, unless the tap is so long that those matter less than the further loads.
+inline bool has_halves(std::int64_t tap_bytes, const mm::Detail& detail) {
+  constexpr int kLongestTapBytes = 3 * mm::kSliceBytes;
+  return detail.traits & mm::kHopper && !(detail.traits & mm::kSplit) && tap_bytes < kLongestTapBytes &&
+         ceil_div(tap_bytes, mm::kSliceBytes / 2) % 2 == 1;
+}
+
+inline std::int64_t slices_of_taps(std::int64_t taps, std::int64_t tap_bytes, const mm::Detail& detail) {
+  return taps > 1 && has_halves(tap_bytes, detail) ? ceil_div(taps * ceil_div(tap_bytes, mm::kSliceBytes / 2), 2)
+                                       : taps * ceil_div(tap_bytes, mm::kSliceBytes);
+}
+
 // Says whether the filter has so few channels that most of each tap's slice would be zeros.
 inline bool is_thin(const View& w, const mm::Detail& detail) {
   // Packing the taps together costs a copy of the input, so it must cut the slices to less than
@@ -59,7 +72,7 @@ inline bool is_thin(const View& w, const mm::Detail& detail) {
   constexpr int kThinNumerator = 2, kThinDenominator = 5;
   const std::int64_t bytes = w.extents[kChannel] * detail.bits / 8;
   return kThinDenominator * ceil_div(w.positions() * bytes, mm::kSliceBytes) <
-         kThinNumerator * w.positions() * ceil_div(bytes, mm::kSliceBytes);
+         kThinNumerator * slices_of_taps(w.positions(), bytes, detail);
 }
 
 inline bool has_runs(Form form) { return form == Form::kRuns || form == Form::kStacks; }
@@ -86,8 +99,7 @@ inline std::int64_t count_slices(const Correlation& problem, Form form, const mm
                    : form == Form::kRuns   ? kHeight
                    : form == Form::kStacks ? kDepth
                                            : kImage;
-  return problem.w.count(kDepth, last) *
-         ceil_div(row_length(problem, form, detail) * detail.bits, 8 * mm::kSliceBytes);
+  return slices_of_taps(problem.w.count(kDepth, last), ceil_div(row_length(problem, form, detail) * detail.bits, 8), detail);
 }
 
 // Unless `may_repeat` is set, the input is repeated only where the kernel cannot load its taps.

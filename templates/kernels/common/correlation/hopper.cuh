@@ -37,6 +37,8 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
     image += tile.batch * params.images_per_group;
   }
 
+  static KS_DEVICE bool has_halves(const Params& params) { return !mm::kSplitsBytes<Config> && params.has_halves; }
+
   static KS_DEVICE char* output_line(const Params& params, int batch, int row) {
     const Scatter& scatter = params.scatter;
     if (!kMayScatter || !scatter.is_on) return Taps::output_line(params, batch, row);
@@ -62,11 +64,10 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
   }
 
   KS_DEVICE void load_filter(const Params& params, const mm::Tile& tile, int channel, int tap, int plane,
-                             char* rows, std::uint64_t* barrier) const {
+                             char* rows, int half, std::uint64_t* barrier) const {
     const int pairs = mm::count_pairs<Config>(params), rank = blockIdx.x & (pairs - 1);
     const int group = params.b.batch_stride != 0 ? tile.batch : 0;
-    const auto copy = [&](int row, int inner, int outer) {
-      char* const to = rows + row * mm::kSliceBytes;
+    const auto copy = [&](char* to, int inner, int outer) {
       if (pairs > 1) {
         cute::SM90_TMA_LOAD_MULTICAST_5D::copy(&params.b_maps[0], barrier, mm::pair_mask(), kHint, to,
                                                inner, outer, tap, group, plane);
@@ -77,9 +78,10 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
     if (mm::is_transposed<Config::kLoadedB>(params, 1)) {
       KS_NO_UNROLL
       for (int row = rank * mm::kTransposedRows; row < b_rows; row += pairs * mm::kTransposedRows)
-        copy(row, (tile.column + row) * 2, channel / 2);
+        copy(rows + (row + half * 32) * mm::kSliceBytes, (tile.column + row) * 2, channel / 2);
     } else {
-      copy(rank * b_rows / 2, channel, tile.column + rank * b_rows / 2);
+      const int row = rank * b_rows / 2;
+      copy(rows + (half * params.width + row) * (mm::kSliceBytes >> has_halves(params)), channel, tile.column + row);
     }
   }
 
@@ -101,11 +103,12 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
     }
   }
 
-  KS_DEVICE void load(const Params& params, const mm::Tile& tile, std::uint32_t slice, char* stage,
-                      std::uint64_t* barrier) const {
-    if (mm::is_transposed<Config::kLoadedA>(params, 0))
-      return load_positions(params, tile, slice * 64, stage, barrier);
-    const int channel = params.slices_per_tap.split(slice) * mm::kSliceUnits<Config>;
+  // Loads a slice, or one `half` of a stage. The half after the last is zeros.
+  KS_DEVICE void load_tap(const Params& params, const mm::Tile& tile, std::uint32_t slice, int half, char* stage,
+                          std::uint64_t* barrier) const {
+    const bool is_beyond = has_halves(params) && int(slice) == params.halves;
+    slice -= is_beyond;
+    const int channel = (params.slices_per_tap.split(slice) + is_beyond) * (mm::kSliceUnits<Config> >> has_halves(params));
     Point reach;
     int tap = params.first_tap;
     KS_UNROLL
@@ -118,9 +121,18 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
     KS_NO_UNROLL
     for (int plane = 0; plane < Config::kPlanes; ++plane, stage += Config::kPlaneBytes) {
       load_inputs(params, channel + tile.batch * params.channels_per_group, corner,
-                  image + (plane + low_bytes % 2) * params.images_per_plane, reach, stage, barrier);
-      load_filter(params, tile, channel, tap, plane + low_bytes / 2, stage + Config::kM * mm::kSliceBytes, barrier);
+                  image + (plane + low_bytes % 2) * params.images_per_plane, reach, stage + half * Config::kM * (mm::kSliceBytes / 2), barrier);
+      load_filter(params, tile, channel, tap, plane + low_bytes / 2, stage + Config::kM * mm::kSliceBytes, half, barrier);
     }
+  }
+
+  KS_DEVICE void load(const Params& params, const mm::Tile& tile, std::uint32_t slice, char* stage,
+                      std::uint64_t* barrier) const {
+    if (mm::is_transposed<Config::kLoadedA>(params, 0))
+      return load_positions(params, tile, slice * 64, stage, barrier);
+    const int pieces = 1 + has_halves(params);
+    KS_NO_UNROLL
+    for (int half = 0; half < pieces; ++half) load_tap(params, tile, slice * pieces + half, half, stage, barrier);
   }
 };
 

@@ -51,7 +51,7 @@ struct Params : mm::Params {
   Direct direct;
   Scatter scatter;
   Gradient gradient;
-  std::int32_t runs_beside;  // `await_unless_beside` explains this.
+  std::int32_t runs_beside;  // `let_next_start` explains this.
   std::int32_t low_bytes;  // `mm::with_terms` explains this.
   // The kernels that compute their own addresses use these steps, which are in bytes.
   std::int64_t tap_step;
@@ -60,6 +60,8 @@ struct Params : mm::Params {
   // The Hopper kernel uses these, which are in the coordinates of its tensor maps.
   std::int32_t a_rows;  // TMA loads this many rows of A into each stage,
   std::int32_t b_rows;  // and this many of B unless that is transposed.
+  std::int32_t has_halves;  // `slices_per_tap` then counts halves of slices.
+  std::int32_t halves;  // All the taps have this many.
   std::int32_t rank;
   std::int32_t first_tap;
   std::int32_t tap_steps[3];

@@ -10,8 +10,7 @@ struct Taps : mm::Matrices {
   using Params = cv::Params;
 
   static KS_DEVICE int low_bytes(const Params& params) { return params.low_bytes; }
-  static KS_DEVICE void await_inputs(const Params& params) { await_unless_beside(params.runs_beside); }
-  static KS_DEVICE void await_end(const Params&) { await_previous_kernel(false); }
+  static KS_DEVICE bool runs_beside(const Params& params) { return params.runs_beside; }
 };
 
 // A source that may sum a weight gradient. Where each tap has tiles of its own, the schedule counts

@@ -8,6 +8,7 @@
 
 #include "../../early_start.cuh"
 #include "chain.h"
+#include "ops.cuh"
 
 namespace ks::scanning {
 
@@ -33,8 +34,9 @@ KS_DEVICE const Value* scan_groups(Value value, int reach, int most, int width,
                                    Exchange<Value>& exchange) {
   Value* const both = reinterpret_cast<Value*>(exchange.bytes);
   const int thread = threadIdx.x;
-  // A round takes as long as its barrier and one load, so each loads several values.
-  constexpr int kRadix = 4;
+  // A round takes as long as its barrier and one load, so each loads several values if
+  // they are quick to combine.
+  constexpr int kRadix = kIsSum<Op> ? 4 : 2;
   int side = 0;
   both[thread] = value;
   __syncthreads();

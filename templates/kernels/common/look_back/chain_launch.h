@@ -25,7 +25,10 @@ inline Chain plan_chain(std::int64_t length, int width, int value_bytes) {
   constexpr int kMostNarrowColumns = 8;
   constexpr std::uint32_t kNarrowRadixBits = 5, kWideRadixBits = 3;
   const std::uint32_t pitch = ceil_div(width * node_words(value_bytes), kLineWords) * kLineWords;
-  const std::uint32_t radix_bits = width <= kMostNarrowColumns ? kNarrowRadixBits : kWideRadixBits;
+  // A short chain of one column has a single level, in which each thread reads one node.
+  constexpr std::uint32_t kFlatRadixBits = 8;
+  const std::uint32_t radix_bits = width == 1 && length <= 1 << kFlatRadixBits ? kFlatRadixBits
+                                   : width <= kMostNarrowColumns ? kNarrowRadixBits : kWideRadixBits;
   Chain chain{nullptr, 0, static_cast<std::uint32_t>(length), radix_bits, 0, pitch};
   for (auto level = length > 1 ? chain.length : 0; level > 0; level >>= chain.radix_bits) {
     chain.nodes += level;

@@ -40,6 +40,9 @@ KS_SCAN_OPERATOR(Xor, 0, (a ^ b));
 KS_SCAN_OPERATOR(Logsumexp, kLowest<Value>, log_add_exp(a, b));
 #undef KS_SCAN_OPERATOR
 
+template <class Op>
+constexpr bool kIsSum = std::is_same_v<Op, Sum<typename Op::Element>>;
+
 // Makes a user's operator from the fused functors of its `expr` and its `identity`.
 template <class Combine, class Identity>
 struct Own : Combine {

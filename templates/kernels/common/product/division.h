@@ -43,11 +43,11 @@ void for_each_split(const Job& job, const Detail& detail, const Spread& whole, U
 
 template <class Use>
 void for_each_division(const Job& job, const Detail& detail, Use use) {
-  const int step = width_step(detail.sides[0].loaded, detail.sides[1].loaded);
-  const int most_pairs = job.may_pair && job.m > detail.m ? detail.cluster : 1;
+  const int step = width_step(detail.sides[0].loaded, detail.sides[1].loaded, job.transposed);
+  const int most_pairs = job.limit == Job::kAnySpread && job.m > detail.m ? detail.cluster : 1;
   const int most_residents = detail.traits & kHopper ? detail.residents : 1;
   for (int width = detail.narrowest; width <= detail.n; width += step) {
-    if (job.has_whole_boxes && width % kTransposedRows != 0) continue;
+    if (job.limit == Job::kWholeBoxes && width % kTransposedRows != 0) continue;
     for (int pairs = 1; pairs <= most_pairs; ++pairs) {
       for (int residents = 1; residents <= most_residents; residents *= 2) {
         const Spread spread{width, pairs, 1, residents};

@@ -15,13 +15,15 @@ struct Job {
   std::int16_t multiprocessors;
   std::uint8_t transposed;  // This is as in `Params`.
   std::uint8_t out_bytes;
-  std::uint16_t taps;  // A convolution reads each of its inputs about this many times.
-  std::uint8_t may_pair;
-  std::uint8_t has_whole_boxes;  // The width must be a multiple of `kTransposedRows`.
+  std::uint8_t taps;  // A convolution reads each of its inputs about this many times.
+  std::uint8_t ragged;  // This has a bit for each operand whose slices straddle cache lines.
+  std::uint8_t stores_by_lanes;  // TMA cannot store the output.
+  // A weight gradient has no pairs, and may need a width that is a multiple of `kTransposedRows`.
+  enum : std::uint8_t { kAnySpread, kNoPairs, kWholeBoxes } limit;
 
   static Job of(const Rows& result, std::int64_t slices, int transposed, int multiprocessors) {
     return {result.batches, result.count, result.length, slices, INT64_MAX, std::int16_t(multiprocessors),
-            std::uint8_t(transposed), std::uint8_t(result.bits / 8), 1, true, false};
+            std::uint8_t(transposed), std::uint8_t(result.bits / 8), 1, 0, !result.is_storable(), kAnySpread};
   }
 };
 
@@ -115,7 +117,7 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
   const double a_rows = std::min<std::int64_t>(job.m, detail.m);
   const double b_rows =
       round_up(std::min<std::int64_t>(job.n, width), job.transposed & 2 ? kTransposedRows : 1);
-  const double own_rows = a_rows + b_rows / pairs;
+  const double own_rows = a_rows * (1 + (job.ragged & 1) * time.ragged) + b_rows / pairs * (1 + job.ragged / 2 * time.ragged);
   const double slice =
       overlapped(products, time.row * own_rows + time.shared_row * (b_rows - b_rows / pairs));
   const int stages =
@@ -124,7 +126,7 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
       std::max(detail.m > 64 ? time.long_loop : time.loop, time.load_latency / (stages - 1));
   const double epilogue = time.epilogue +
                           time.stored_byte * width * job.out_bytes * (1 + takes_turns) +
-                          time.clipping * (width * job.out_bytes % kSliceBytes != 0);
+                          time.clipping * (width * job.out_bytes % kSliceBytes != 0) + job.stores_by_lanes * time.stored_element * std::min<double>(width, job.n) * (1 + takes_turns);
 
   // A multiprocessor is held up by the work of all its tiles, or by the delays of one block's. Two
   // warpgroups that take turns, and blocks that share it, fill each other's delays.

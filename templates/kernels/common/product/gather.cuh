@@ -12,14 +12,14 @@ struct alignas(16) Chunk {
 };
 
 // Loads 16 bytes of elements that lie `step` bytes apart. The row has `left` elements from `from`
-// on, and any after those become zeros.
-template <class Element, class Count>
+// on, and any after those become zeros. It loads at most `Most`.
+template <class Element, int Most = 16, class Count>
 KS_DEVICE Chunk gather(const char* from, std::int64_t step, Count left) {
   constexpr int kLength = 16 / sizeof(Element);
   alignas(16) Element elements[kLength];
   KS_UNROLL
-  for (int at = 0; at < kLength; ++at) {
-    elements[at] = at < left ? *reinterpret_cast<const Element*>(from + at * step) : 0;
+  for (int at = 0; at < kLength; ++at, from += step) {
+    elements[at] = at < Most && at < left ? *reinterpret_cast<const Element*>(from) : 0;
   }
   return *reinterpret_cast<const Chunk*>(elements);
 }

@@ -74,7 +74,7 @@ struct Hopper {
     const auto is_own = [&] { return (cursor.stage & (kProducers - 1)) == producer; };
     for_each_tile(params, [&](const Tile& tile) KS_ALWAYS_INLINE {
       const Source source(params, tile);
-      Source::await_inputs(params);
+      if (!Source::runs_beside(params)) await_previous_kernel();
       KS_NO_UNROLL
       for (int slice = 0; slice < tile.slices; ++slice, cursor.advance()) {
         if (!is_own()) continue;
@@ -112,16 +112,14 @@ struct Hopper {
   // A slice of a small tile takes only as long as a few dozen instructions, so this loop has no
   // branch on the width or the layouts.
   template <int N, bool TransposedA, bool TransposedB, class... Terms, class Sets>
-  static KS_DEVICE int start_slices(int slices, Cursor& cursor, int row, Sets& sets) {
-    // A step along K is 32 bytes of a row, or 16 rows of a transposed tile. Descriptors count these
-    // steps in units of 16 bytes.
-    constexpr int kStepA = TransposedA ? kSliceBytes : 2;
-    constexpr int kStepB = TransposedB ? kSliceBytes : 2;
+  static KS_DEVICE int start_slices(const Params& params, int slices, Cursor& cursor, int row, Sets& sets) {
+    const bool has_halves = Source::has_halves(params) && !TransposedA;
+    const Steps a_steps(TransposedA, has_halves, Config::kM), b_steps(TransposedB, has_halves, N);
     constexpr int kPlane = Config::kPlaneBytes >> 4;
     int previous = 0;
     KS_NO_UNROLL
     for (int slice = 0; slice < slices; ++slice, cursor.advance()) {
-      const std::uint32_t a = cursor.describe(row), b = cursor.describe(Config::kM);
+      const std::uint32_t a = cursor.describe(has_halves ? row / 2 : row), b = cursor.describe(Config::kM);
       cursor.await_filled();
       cute::warpgroup_arrive();
       KS_UNROLL
@@ -129,8 +127,8 @@ struct Hopper {
         KS_UNROLL
         for (int block = 0; block < kBlocks; ++block) {
           (wgmma<Terms, N, TransposedA, TransposedB>(
-               a + Terms::kPlaneA * kPlane + block * (kBlockBytes >> 4) + step * kStepA,
-               b + Terms::kPlaneB * kPlane + step * kStepB, sets[Terms::kSet][block]),
+               a_steps.describe(a + Terms::kPlaneA * kPlane, block, step),
+               b_steps.describe(b + Terms::kPlaneB * kPlane, 0, step), sets[Terms::kSet][block]),
            ...);
         }
       }
@@ -151,10 +149,14 @@ struct Hopper {
     fence_sets(sets);
     with_layout<Config::kLoadedA>(params, 0, [&](auto a) KS_ALWAYS_INLINE {
       with_layout<Config::kLoadedB>(params, 1, [&](auto b) KS_ALWAYS_INLINE {
-        with_width<Config>(params.width, [&](auto n) KS_ALWAYS_INLINE {
-          last = start_slices<decltype(n)::value, decltype(a)::value, decltype(b)::value, Terms...>(
-              slices, cursor, row, sets);
-        });
+        constexpr bool kA = decltype(a)::value, kB = decltype(b)::value;
+        constexpr int kStep = width_step(Config::kLoadedA, Config::kLoadedB, kA | kB << 1);
+        // A convolution never has A alone transposed.
+        if constexpr (kB || !kA || !Source::kMayScatter) {
+          with_width<Config::kNarrowest, Config::kN, kStep>(params.width, [&](auto n) KS_ALWAYS_INLINE {
+            last = start_slices<decltype(n)::value, kA, kB, Terms...>(params, slices, cursor, row, sets);
+          });
+        }
       });
     });
     issued();
@@ -170,11 +172,12 @@ struct Hopper {
                                       float (&partial)[Length]) {
     using Product = Term<typename Config::ElementA, typename Config::ElementB>;
     const std::uint32_t a = at.describe(row), b = at.describe(Config::kM + column);
+    const Steps steps(false, false, 0);
     fence_registers(partial);
     cute::warpgroup_arrive();
     KS_UNROLL
     for (int step = 0; step < kSliceBytes / 32; ++step) {
-      wgmma<Product, 2 * Length>(a + 2 * step, b + 2 * step, partial, step > 0);
+      wgmma<Product, 2 * Length>(steps.describe(a, 0, step), steps.describe(b, 0, step), partial, step > 0);
     }
     cute::warpgroup_commit_batch();
   }
@@ -263,7 +266,7 @@ struct Hopper {
         if (int(turn % 2) != group) return cursor.skip(tile.slices);
         if (turn > 0) shared.turns[group].wait((turn - 1) / 2 % 2);
       }
-      Source::await_inputs(params);
+      if (!Source::runs_beside(params)) await_previous_kernel();
       typename Config::Accumulator sets[Config::kSets][kBlocks][Config::kN / 2] = {};
       typename Config::Sum sums[kBlocks][Config::kN / 2];
       typename Config::Value values[kBlocks][Config::kN / 2];
@@ -293,7 +296,7 @@ struct Hopper {
       }
     });
     cute::tma_store_wait<0>();
-    Source::await_end(params);
+    if (Source::runs_beside(params)) await_previous_kernel(false);
   }
 
   static KS_DEVICE void await_barriers(const Params& params) {
@@ -308,6 +311,7 @@ struct Hopper {
   }
 
   static KS_DEVICE void run(const Params& params) {
+    if (Source::runs_beside(params)) let_next_start();
     fetch_parameters<offsetof(mm::Params, a)>(params);
     if constexpr (kAddsPairs<Config> && Source::kDividing != Dividing::kNever) {
       if (params.parts.pairs != 0) return add_pairs<Config, Source, Hopper>(params);

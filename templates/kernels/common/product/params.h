@@ -29,10 +29,13 @@ constexpr int kRingStages = 16;
 // Says along which axis an operand is contiguous.
 enum Major : std::uint8_t { kAlongK = 1, kAcrossK = 2, kEither = 3 };
 
-// A launch of a Hopper GEMM may use fewer columns of its tile, in steps of this many. A kernel has
-// a main loop for each width and layout, so one with several layouts has half the widths.
-KS_INLINE constexpr int width_step(Major a = kAlongK, Major b = kAlongK) {
-  return a == kEither || b == kEither ? 32 : 16;
+// A launch of a Hopper kernel may use fewer columns of its tile, in steps of this many. A kernel has a
+// main loop for each width and layout, so a rarer layout that shares a kernel has half the widths.
+KS_INLINE constexpr int width_step(bool is_further_layout = false) { return is_further_layout ? 32 : 16; }
+
+// `transposed` is as in `Params`.
+KS_INLINE constexpr int width_step(Major a, Major b, int transposed) {
+  return width_step((a == kEither && transposed & 1) || (b == kEither && transposed & 2));
 }
 
 // A matrix that the epilogue reads or writes. A stride is in bytes, and is 0 along a broadcast

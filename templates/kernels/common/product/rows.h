@@ -68,6 +68,9 @@ struct Rows {
            batch_stride >= 0 && batch_stride < kLongestStride;
   }
 
+  // TMA stores whole runs of 16 bytes, which would overrun a row that ends within one.
+  bool is_storable() const { return is_loadable() && row_bytes() % kAlignment == 0; }
+
   Operand operand() const {
     return {data, batch_stride / 8, count > 1 ? row_stride / 8 : round_up(row_bytes(), kAlignment),
             tail_of(data, (batches - 1) * batch_stride + (count - 1) * row_stride, row_bytes()), step / 8};

@@ -13,6 +13,7 @@ struct Mapped {
   int unit;
   bool rounds;  // TMA rounds each element to tf32 as it loads.
   int rank;
+  int box_bytes = kSliceBytes;  // A box has this much of the first axis, or half of it.
   cuuint64_t extents[5];
   cuuint64_t strides[4];
 
@@ -45,7 +46,7 @@ struct Mapped {
     CUtensorMap encoded;
     const CUresult result =
         encoder(&encoded, type, rank, data, extents, strides, box..., CU_TENSOR_MAP_INTERLEAVE_NONE,
-                CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                box_bytes < kSliceBytes ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     if (result != CUDA_SUCCESS) {
       return fail(KS_CUDA_ERROR, "describing a tensor to TMA failed with driver error %d", result);
@@ -54,9 +55,9 @@ struct Mapped {
     return KS_OK;
   }
 
-  // Encodes a tiled map, whose box is 128 bytes of the first axis by `rows` of the second.
+  // Encodes a tiled map, whose box has `rows` of the second axis.
   ks_status encode(int rows, TensorMap& map) const {
-    const cuuint32_t box[] = {cuuint32_t(kSliceBytes / unit), cuuint32_t(rows), 1, 1, 1},
+    const cuuint32_t box[] = {cuuint32_t(box_bytes / unit), cuuint32_t(rows), 1, 1, 1},
                      steps[] = {1, 1, 1, 1, 1};
     return encode_by<decltype(&cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled", map, box, steps);
   }
@@ -73,8 +74,7 @@ inline ks_status encode(const Rows& rows, int unit, bool rounds, int box_rows, T
 // Encodes the maps by which tiles of `width` columns are stored, as boxes.cuh explains.
 inline ks_status encode_result(const Rows& result, int width, Params& params) {
   constexpr int kBoxRows = 16;
-  // TMA stores whole runs of 16 bytes, which would overrun a row that ends within one.
-  params.stores_by_map = result.is_loadable() && result.row_bytes() % kAlignment == 0;
+  params.stores_by_map = result.is_storable();
   if (!params.stores_by_map) return KS_OK;
   const int unit = result.bits / 8;
   const auto encode_tiles = [&](std::int64_t columns, TensorMap& map) {

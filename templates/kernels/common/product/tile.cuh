@@ -49,9 +49,11 @@ struct Matrices {
 
   static KS_DEVICE int low_bytes(const Params&) { return 0; }
 
-  // A Hopper block calls these before it touches a tensor, and before it ends.
-  static KS_DEVICE void await_inputs(const Params&) { await_previous_kernel(); }
-  static KS_DEVICE void await_end(const Params&) {}
+  // Each half of a slice may be loaded on its own; see wgmma.cuh.
+  static KS_DEVICE bool has_halves(const Params&) { return false; }
+
+  // `let_next_start` explains this.
+  static KS_DEVICE bool runs_beside(const Params&) { return false; }
 
   // A source may move a tile from where the schedule put it.
   static KS_DEVICE Tile placed(const Params&, const Tile& tile) { return tile; }

@@ -11,6 +11,7 @@ struct Timings {
   double column = 1.51;          // The tensor cores multiply 64 rows by one column.
   double row = 2.17;             // A block loads one row.
   double shared_row = 0.976;     // A block gets one row from its partner.
+  double ragged = 0.3;  // A row that straddles cache lines takes this much longer.
   double loop = 268;             // One warpgroup goes round its loop, however narrow the tile.
   double long_loop = 209;        // Two warpgroups do.
   double load_latency = 1466.5;  // A stage is refilled, while the others are in use.
@@ -20,6 +21,7 @@ struct Timings {
   // An epilogue starts, and stores one byte of each of a warp's rows.
   double epilogue = 780;
   double stored_byte = 2.41;
+  double stored_element = 20;  // It stores one column without TMA.
   double clipping = 313;  // A tile ends within a box of the output.
   // A launch pays for these only once.
   double large_tile = 510;

@@ -11,20 +11,39 @@ namespace ks::mm {
 // TMA writes a tile in blocks of 64 rows of 128 bytes, swizzled in groups of 8 rows.
 constexpr int kBlockBytes = 64 * kSliceBytes;
 
-KS_DEVICE std::uint64_t layout_descriptor() {
+// A tile in halves has rows of 64 bytes: first all those of one half of the slice, and then the others.
+KS_DEVICE std::uint64_t layout_descriptor(bool has_halves = false) {
+  using cute::SM90::GMMA::LayoutType;
   cute::GmmaDescriptor descriptor;
-  descriptor.bitfield.layout_type_ = static_cast<std::uint8_t>(cute::SM90::GMMA::LayoutType::B128);
-  descriptor.bitfield.stride_byte_offset_ = 8 * kSliceBytes >> 4;
+  descriptor.bitfield.layout_type_ = static_cast<std::uint8_t>(has_halves ? LayoutType::B64 : LayoutType::B128);
+  descriptor.bitfield.stride_byte_offset_ = (has_halves ? 4 : 8) * kSliceBytes >> 4;
   // Only a transposed tile uses this offset, to step along M or N.
   descriptor.bitfield.leading_byte_offset_ = kBlockBytes >> 4;
   return descriptor.desc_;
 }
 
-// Gives the lower half of a tile's descriptor, which counts its address in units of 16 bytes. The
-// upper half is the same for every tile.
+// Gives the lower half of a tile's descriptor, which counts its address in units of 16 bytes.
 KS_DEVICE std::uint32_t describe_tile(std::uint32_t shared_address) {
   return static_cast<std::uint32_t>(layout_descriptor()) | (shared_address & 0x3ffff) >> 4;
 }
+
+// Describes each step along K of a tile of `rows` rows. A step is 32 bytes of a row, or 16 rows of a
+// transposed tile, and these distances count in units of 16 bytes.
+struct Steps {
+  std::uint32_t upper, step, half, block;
+
+  KS_DEVICE Steps(bool is_transposed, bool has_halves, int rows) {
+    has_halves &= !is_transposed;
+    upper = has_halves ? layout_descriptor(true) >> 32 : layout_descriptor() >> 32;
+    step = is_transposed ? kSliceBytes : 2;
+    half = has_halves ? rows * 4 : 2 * step;
+    block = kBlockBytes >> (has_halves ? 5 : 4);
+  }
+
+  KS_DEVICE std::uint64_t describe(std::uint32_t tile, int blocks, int steps) const {
+    return std::uint64_t{upper} << 32 | (tile + blocks * block + steps / 2 * half + steps % 2 * step);
+  }
+};
 
 // CUTLASS has no atom for single bits, and those for most widths are in a header that would almost
 // double the time to compile. So these macros write the instruction for each width.
@@ -123,29 +142,26 @@ KS_DEVICE std::uint32_t& as_register(std::int32_t& sum) {
 
 // Starts one product of `N` columns, which replaces the sums unless `adds` is set.
 template <class Term, int N, bool TransposedA = false, bool TransposedB = false, class Sum>
-KS_DEVICE void wgmma(std::uint32_t a, std::uint32_t b, Sum* sums, bool adds = true) {
+KS_DEVICE void wgmma(std::uint64_t a, std::uint64_t b, Sum* sums, bool adds = true) {
   using A = AtomElement<typename Term::ElementA>;
 #if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 4
   // PTX ISA 8.4 added the products of mixed signs.
   static_assert(!std::is_integral_v<A> || std::is_same_v<A, typename Term::ElementB>,
                 "on sm_90, i16 and operands of different signs need nvcc 12.4 or later");
 #endif
-  const std::uint64_t upper = layout_descriptor() >> 32 << 32;
-  start_product<A, typename Term::ElementB, TransposedA, TransposedB>(Width<N>{}, upper | a,
-                                                                      upper | b, sums, adds);
+  start_product<A, typename Term::ElementB, TransposedA, TransposedB>(Width<N>{}, a, b, sums, adds);
 }
 
 // Calls `use` with the launch's width as a type, which it finds by bisection.
-template <class Config, int Least = Config::kNarrowest, int Most = Config::kN, class Use>
+template <int Least, int Most, int Step, class Use>
 KS_DEVICE void with_width(int width, Use use) {
-  constexpr int kStep = width_step(Config::kLoadedA, Config::kLoadedB);
-  constexpr int kMiddle = (Least + Most) / 2 / kStep * kStep;
+  constexpr int kMiddle = (Least + Most) / 2 / Step * Step;
   if constexpr (Least == Most) {
     use(Width<Most>{});
   } else if (width <= kMiddle) {
-    with_width<Config, Least, kMiddle>(width, use);
+    with_width<Least, kMiddle, Step>(width, use);
   } else {
-    with_width<Config, kMiddle + kStep, Most>(width, use);
+    with_width<kMiddle + Step, Most, Step>(width, use);
   }
 }
 

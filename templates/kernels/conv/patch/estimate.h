@@ -21,12 +21,14 @@ struct Effort {
 inline Effort effort_of_box(const Timings& time, double cells, double cell_chunks, int unit,
                             double row_bytes, double threads) {
   const double chunks = cells * cell_chunks;
-  const double chunk = unit == 2 ? time.chunk_of_elements : unit == 4 ? time.chunk_of_words : time.chunk;
+  // The few channels of a first layer are gathered for four cells at a time.
+  const double batch = row_bytes <= 6 ? 4 : 1;
+  const double chunk = unit == 2 && batch > 1 ? time.chunk_of_few : unit == 2 ? time.chunk_of_elements : unit < kChunkBytes ? time.chunk_of_words : time.chunk;
   const bool is_whole_row = row_bytes <= cell_chunks * kChunkBytes;
   const double sectors = is_whole_row ? row_bytes / 32 : (cell_chunks + 0.5) / 2;
   const double arrival = unit == kChunkBytes ? time.arrival : time.narrow_arrival;
   return {chunks * arrival + cells * (is_whole_row ? 0 : time.cell), chunks * chunk, cells * sectors * time.sector,
-          (chunks / threads + 0.5) * (unit == 2 ? time.gather_latency : time.loop_latency)};
+          (chunks / threads + 0.5) * (unit == 2 ? time.gather_latency / batch : time.loop_latency)};
 }
 
 inline Effort effort_of_weights(const Job& job, const Layout& layout, const Sizes& sizes,
@@ -78,7 +80,7 @@ inline Effort effort_of_turn(const Job& job, const Layout& layout, const Sizes& 
     return turn;
   }
   const double outputs = sizes.positions * std::min<double>(layout.octets * 8, filters);
-  const double stored = job.y_unit == kChunkBytes ? time.stored_chunk / 8
+  const double stored = job.y_unit >= 8 ? time.stored_chunk / 8
                         : job.y_unit == 4         ? time.stored_pair / 2
                                                   : time.stored_element;
   turn.add({outputs * stored, sizes.warps * time.epilogue, outputs * job.y_bytes / 32 * time.sector,

@@ -2,30 +2,38 @@
 #pragma once
 
 #include "../../common/product/epilogue.cuh"
+#include "depthwise.cuh"
 #include "product.cuh"
 
 namespace ks::cv::patch {
 
 // Gives the epilogue a thread's place in a tile, whose rows are not evenly spaced in memory.
 struct TilePart : mm::Fragment<kWarpBlocks, kWarpOctets, 16> {
-  const char* addends;
-  int addend_offsets[2];  // Each lane has those of two of the warp's rows.
+  const Params& params;
+  Position first;
+  Bounds bounds;
+  int end;  // The warp has no row from this one on.
 
-  // Gives what the lanes hold for one of this thread's rows.
-  static KS_DEVICE int of_row(const int (&values)[2], int row) {
-    return from_lane(values[row / 4], row % 4 * 8 + threadIdx.x % 32 / 4);
+  KS_DEVICE Cell cell_of(int index) const { return Cell::at(params.y, min(row(index), end - 1)); }
+  KS_DEVICE bool has(int index) const { return row(index) < end && bounds.has(cell_of(index)); }
+
+  KS_DEVICE Position position_of(int index) const {
+    Position position = cell_of(index).within(params.y);
+    KS_UNROLL
+    for (int side = 0; side < kSides; ++side) position.at[side] += first.at[side];
+    return position;
   }
 };
 
-KS_DEVICE const char* addend_line(const mm::Epilogue&, const TilePart& part, int row) {
-  return part.addends + TilePart::of_row(part.addend_offsets, row);
+KS_DEVICE const char* addend_line(const mm::Epilogue& epilogue, const TilePart& part, int row) {
+  const int within = part.cell_of(row).within(part.params.y).offset(part.params.c_steps);
+  return epilogue.c.data + part.first.offset(part.params.c_steps) + (part.has(row) ? within : 0);
 }
 
 template <class Types>
 struct Forward {
   using Element = typename Types::ElementA;
   using Out = typename Types::Output;
-  static constexpr int kOutside = INT32_MIN;
 
   const Params& params;
   Column column;
@@ -45,7 +53,7 @@ struct Forward {
       KS_UNROLL
       for (int axis = 0; axis < 3; ++axis) pass.first_taps[axis] = weight.taps[axis];
       const Position input = pass.first_input(params, output);
-      const bool is_inside = Cell(params.x, input, 0).is_inside;
+      const bool is_inside = Bounds::of<true>(params.x, input).has({});
       weight.channel = 0;
       const char* w = weight.in(params.w);
       const char* x = params.x.data + input.offset(params.x.steps) +
@@ -64,7 +72,7 @@ struct Forward {
   // An infinity or a NaN among a row's inputs also meets the zeros that stand for no weight, and
   // spoils outputs that it has no part in. It then leaves none of an octet's sums finite, so one of
   // each pair is tested.
-  KS_DEVICE void mend_nans(const Position& first, const TilePart& part, Sums& sums) const {
+  KS_DEVICE void mend_nans(const TilePart& part, Sums& sums) const {
     constexpr int kLength = 4 * kWarpOctets;
     float probe = 0;
     KS_UNROLL
@@ -73,7 +81,6 @@ struct Forward {
     KS_NO_UNROLL
     for (int at = 0; at < warp.blocks * kLength; ++at) {
       const int row = at / kLength * 2 + at / 2 % 2, index = at % kLength / 4 * 2 + at % 2;
-      Cell cell(params.y, first, part.row(row));
       // Registers cannot be indexed at run time.
       const auto with_sum = [&](auto use) {
         KS_UNROLL
@@ -82,36 +89,17 @@ struct Forward {
       };
       float own = 0;
       with_sum([&](float sum, bool is_own) { own = is_own ? sum : own; });
-      if (own == own || !cell.is_inside || index / 2 >= warp.octets) continue;
-      KS_UNROLL
-      for (int side = 0; side < kSides; ++side) cell.within.at[side] += first.at[side];
-      own = sum_exactly(cell.within, part.column(index));
+      if (own == own || !part.has(row) || index / 2 >= warp.octets) continue;
+      own = sum_exactly(part.position_of(row), part.column(index));
       with_sum([&](float& sum, bool is_own) { sum = is_own ? own : sum; });
     }
   }
 
-  // The four lanes of a row each have a pair of every octet. They trade, so that each has one
-  // whole octet.
-  static KS_DEVICE void trade_pairs(mm::Chunk& pairs) {
-    const int lane = threadIdx.x % 32;
-    KS_UNROLL
-    for (int bit = 1; bit <= 2; ++bit) {
-      KS_UNROLL
-      for (int other = 0; other < 2; ++other) {
-        std::uint32_t &low = pairs.words[other * (3 - bit)], &high = (&low)[bit];
-        const std::uint32_t got = from_lane(lane & bit ? low : high, lane ^ bit);
-        low = lane & bit ? got : low;
-        high = lane & bit ? high : got;
-      }
-    }
-  }
-
-  KS_DEVICE void store(const Position& first, const TilePart& part, const int (&offsets)[2],
-                       Sums& values) const {
+  KS_DEVICE void store(const TilePart& part, Sums& values) const {
     const Box& out = params.y;
     const int quad = threadIdx.x % 4;
     const int room = min(out.channels - part.first_column, warp.octets * 8 - 2 * quad);
-    char* const origin = out.data + first.offset(out.steps) + part.first_column * out.channel_step;
+    char* const origin = out.data + part.first.offset(out.steps) + part.first_column * out.channel_step;
     const auto pair_at = [&](int row, int octet) {
       return mm::narrow<Out>(TilePart::cell(values, row, 2 * octet),
                              TilePart::cell(values, row, 2 * octet + 1));
@@ -119,19 +107,26 @@ struct Forward {
     const auto for_each_row = [&](auto use) {
       KS_UNROLL
       for (int row = 0; row < TilePart::kRows; ++row) {
-        const int offset = TilePart::of_row(offsets, row);
-        use(row, origin + offset, offset == kOutside ? 0 : room);
+        use(row, origin + part.cell_of(row).offset, part.has(row) ? room : 0);
       }
     };
     if constexpr (sizeof(Out) == 2) {
-      if (out.unit == kChunkBytes) {
+      // Two neighbouring lanes each have a pair of two octets. They trade, so that each has four
+      // filters of one octet, and a row's lanes store whole sectors.
+      if (out.unit >= 8) {
+        const bool is_odd = quad % 2;
         return for_each_row([&](int row, char* line, int left) {
-          mm::Chunk chunk;
           KS_UNROLL
-          for (int octet = 0; octet < kWarpOctets; ++octet)
-            reinterpret_cast<mm::Pair<Out>&>(chunk.words[octet]) = pair_at(row, octet);
-          trade_pairs(chunk);
-          if (quad * 8 < left) *reinterpret_cast<mm::Chunk*>(line + quad * 12) = chunk;
+          for (int octet = 0; octet < kWarpOctets; octet += 2) {
+            const auto word = [&](int index) {
+              const mm::Pair<Out> pair = pair_at(row, index);
+              return reinterpret_cast<const std::uint32_t&>(pair);
+            };
+            const std::uint32_t low = word(octet), high = word(octet + 1);
+            const std::uint32_t got = from_lane(is_odd ? low : high, threadIdx.x % 32 ^ 1);
+            const int offset = octet * 8 + is_odd * 6;
+            if (offset < left) *reinterpret_cast<uint2*>(line + offset * 2) = {is_odd ? got : low, is_odd ? high : got};
+          }
         });
       }
     }
@@ -156,27 +151,15 @@ struct Forward {
 
   KS_DEVICE void finish(std::uint32_t tile, Sums& sums) const {
     const Position first = first_output(params, tile);
-    TilePart part{TilePart::at(0, warp.first_block * 16, (column.first_octet + warp.first_octet) * 8)};
-    if (params.has_false_terms) mend_nans(first, part, sums);
-    int offsets[2];
-    KS_UNROLL
-    for (int half = 0; half < 2; ++half) {
-      const int row = half * 32 + threadIdx.x % 32;
-      const Cell cell(params.y, first, warp.first_block * 16 + row);
-      const bool is_own = cell.is_inside && row < warp.blocks * 16;
-      offsets[half] = is_own ? cell.offset : kOutside;
-      if (params.epilogue.c.data != nullptr && is_own)
-        part.addend_offsets[half] = cell.within.offset(params.c_steps);
-    }
-    if (params.epilogue.c.data != nullptr)
-      part.addends = params.epilogue.c.data + first.offset(params.c_steps);
+    const TilePart part{TilePart::at(0, warp.first_block * 16, (column.first_octet + warp.first_octet) * 8), params, first,
+                        Bounds::of<false>(params.y, first), (warp.first_block + warp.blocks) * 16};
+    if (params.has_false_terms) mend_nans(part, sums);
     mm::finish<Types>(params.epilogue, part, sums, sums);
-    store(first, part, offsets, sums);
+    store(part, sums);
   }
 
   static KS_DEVICE void run(const Params& params) {
     char* const shared = mm::first_stage();
-    fetch_parameters(params);
     std::uint32_t first_tile = blockIdx.x;
     const Column column(params, params.columns.split(first_tile));
     const Forward block{params, column, {params, column}};
@@ -192,8 +175,8 @@ struct Forward {
     };
 
     Sums sums = {};
-    for_each_turn(
-        params, first_tile, params.passes.value,
+    for_each_turn<true>(
+        params, first_tile,
         [&](const Turn& turn) KS_ALWAYS_INLINE {
           const Pass pass(params, turn.pass);
           load_patch(params, column, first_output(params, turn.tile), pass,
@@ -211,7 +194,6 @@ struct Forward {
           for (int at = 0; at < kWarpBlocks * 4 * kWarpOctets; ++at)
             sums[at % kWarpBlocks][at / kWarpBlocks] = 0;
         });
-    await_previous_kernel(false);
   }
 };
 
@@ -222,7 +204,13 @@ namespace ks {
 template <class Types>
 __global__ void __launch_bounds__(cv::patch::kMostThreads, 2)
     conv_patch(const __grid_constant__ cv::patch::Params params) {
-  cv::patch::Forward<Types>::run(params);
+  if (params.runs_beside) let_next_start();
+  fetch_parameters(params);
+  if constexpr (sizeof(typename Types::Output) == 2) {
+    if (params.slide.is_on) cv::patch::Depthwise<Types>::run(params);
+  }
+  if (!params.slide.is_on) cv::patch::Forward<Types>::run(params);
+  if (params.runs_beside) await_previous_kernel(false);
 }
 
 }  // namespace ks

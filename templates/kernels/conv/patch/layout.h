@@ -69,7 +69,7 @@ struct Sizes {
   std::int64_t terms, own_channels, cell_chunks;
   std::int64_t row_blocks, steps, column_warps, warps, threads;
   std::int64_t pitch, second_pitch, second_bytes, sums_pitch;
-  std::int64_t first_stage, stage_bytes, table, second, zeros, shared_bytes;
+  std::int64_t x_table, y_table, first_stage, stage_bytes, table, second, zeros, shared_bytes;
   std::int64_t residents;
   bool keeps_weights = false;
 
@@ -122,7 +122,7 @@ struct Sizes {
     column_warps = ceil_div(layout.octets, kWarpOctets);
     warps = ceil_div(row_blocks, layout.warp_blocks) * column_warps * layout.splits;
     threads = std::max<std::int64_t>(32 * warps, kFewestThreads);
-    return threads <= kMostThreads;
+    return threads <= kMostThreads && cell_chunks <= threads;
   }
 
   bool place_buffers(const Job& job, const Layout& layout) {
@@ -134,14 +134,17 @@ struct Sizes {
     second_bytes = (transposes ? steps * 16 : layout.octets * 8) * second_pitch;
     stage_bytes = round_up(patch_cells * pitch, kBankBytes);
     sums_pitch = row_blocks * 16 + 4;
+    x_table = 0;
+    y_table = patch_cells * 8;
+    const std::int64_t tables = round_up(y_table + round_up(positions, 16) * 8, kBankBytes);
     if (job.is_gradient) {
-      first_stage = 0;
+      first_stage = tables;
       second = stage_bytes;
       table = second + second_bytes;
       stage_bytes = round_up(table + steps * 16 * 4, kBankBytes);
     } else {
-      table = 0;
-      second = round_up(terms * 4, kBankBytes);
+      table = tables;
+      second = round_up(table + terms * 4, kBankBytes);
       const std::int64_t others = second + layout.stages * stage_bytes + kChunkBytes;
       keeps_weights = passes <= layout.stages ||
                       others + passes * second_bytes <= room_of(job, layout.residents);

@@ -7,46 +7,69 @@
 
 namespace ks::cv::patch {
 
-// Calls `load` with each of this thread's chunks: where it goes, the box's origin, the cell's offset,
-// the chunk's number, and how many channels the tensor has from there on.
-template <class Load>
-KS_DEVICE void for_each_chunk(const Box& box, const Position& corner, int first_chunk, char* to, Load load) {
-  const char* const origin = box.data + corner.offset(box.steps) + first_chunk * 8 * box.channel_step;
-  const int channels = box.channels - first_chunk * 8, end = box.count * box.chunks.value;
-  KS_NO_UNROLL
-  for (int index = threadIdx.x; index < end; index += blockDim.x) {
-    std::uint32_t number = index;
-    const int chunk = box.chunks.split(number);
-    const Cell cell(box, corner, number);
-    load(to + number * box.pitch + chunk * kChunkBytes, origin, cell.offset, chunk,
-         cell.is_inside ? channels - chunk * 8 : 0);
-  }
-}
-
-// What lies outside the tensor becomes zeros.
+// Loads a box that starts at `corner`, in which each thread keeps to one of a cell's chunks. What
+// lies outside the tensor becomes zeros.
+template <bool IsPatch>
 KS_DEVICE void load_box(const Box& box, const Position& corner, int first_chunk, char* to) {
-  const auto each = [&](auto load) { for_each_chunk(box, corner, first_chunk, to, load); };
+  const Bounds bounds = Bounds::of<IsPatch>(box, corner);
+  std::uint32_t first = threadIdx.x;
+  const int chunk = box.chunks.split(first), channel = (first_chunk + chunk) * 8;
+  const int channels = box.channels - channel;
+  const char* const origin = box.data + corner.offset(box.steps) + channel * box.channel_step;
+  to += chunk * kChunkBytes;
+  // Calls `load` with where a chunk goes, where it lies, and how many channels follow from there.
+  const auto with_cell = [&](int index, auto load) {
+    const Cell cell = Cell::at(box, index);
+    return load(to + index * box.pitch, origin + cell.offset, bounds.has(cell) ? channels : 0);
+  };
+  int index = int(first) < box.together ? first : box.count;
   if (box.unit == kChunkBytes) {
-    each([&](char* own, const char* origin, int offset, int chunk, int left) {
-      mm::copy_chunk(own, left > 0 ? origin + (offset + chunk * kChunkBytes) : box.data, left > 0 ? kChunkBytes : 0);
-    });
-  } else if (box.unit == 4) {
-    each([&](char* own, const char* origin, int offset, int chunk, int left) {
-      const char* const from = origin + (offset + chunk * kChunkBytes);
+    KS_UNROLL_BY(2)
+    for (; index < box.count; index += box.together) {
+      with_cell(index, [&](char* own, const char* from, int left) {
+        mm::copy_chunk(own, left > 0 ? from : box.data, left > 0 ? kChunkBytes : 0);
+      });
+    }
+  } else if (box.unit > 2) {
+    KS_NO_UNROLL
+    for (; index < box.count; index += box.together) {
+      with_cell(index, [&](char* own, const char* from, int left) {
+        KS_UNROLL
+        for (int at = 0; at < 8; at += 2)
+          mm::copy_element<4>(own + 2 * at, left > at ? from + 2 * at : box.data, left > at);
+      });
+    }
+  } else if (box.channels <= 3) {
+    // A network's first layer waits for each of these loads, so several cells go together.
+    constexpr int kBatch = 4;
+    KS_NO_UNROLL
+    for (; index < box.count; index += kBatch * box.together) {
+      mm::Chunk chunks[kBatch];
       KS_UNROLL
-      for (int at = 0; at < 8; at += 2)
-        mm::copy_element<4>(own + 2 * at, left > at ? from + 2 * at : box.data, left > at);
-    });
+      for (int at = 0; at < kBatch; ++at) {
+        chunks[at] = with_cell(min(index + at * box.together, box.count - 1), [&](char*, const char* from, int left) {
+          return mm::gather<std::uint16_t, 3>(from, box.channel_step, left);
+        });
+      }
+      KS_UNROLL
+      for (int at = 0; at < kBatch; ++at) {
+        const int own = index + at * box.together;
+        if (own < box.count) *reinterpret_cast<mm::Chunk*>(to + own * box.pitch) = chunks[at];
+      }
+    }
   } else {
-    each([&](char* own, const char* origin, int offset, int chunk, int left) {
-      *reinterpret_cast<mm::Chunk*>(own) = mm::gather<std::uint16_t>(origin + offset + chunk * 8 * box.channel_step, box.channel_step, left);
-    });
+    KS_NO_UNROLL
+    for (; index < box.count; index += box.together) {
+      with_cell(index, [&](char* own, const char* from, int left) {
+        *reinterpret_cast<mm::Chunk*>(own) = mm::gather<std::uint16_t>(from, box.channel_step, left);
+      });
+    }
   }
 }
 
 KS_DEVICE void load_patch(const Params& params, const Column& column, const Position& output,
                           const Pass& pass, char* to) {
-  load_box(params.x, pass.first_input(params, output),
+  load_box<true>(params.x, pass.first_input(params, output),
            first_chunk_of(params, column.first_octet) + pass.first_chunk, to);
 }
 

@@ -20,6 +20,8 @@ constexpr int kMostThreads = 256;
 // A warp sums up to this many blocks of 16 rows, for up to this many octets.
 constexpr int kWarpBlocks = 4, kWarpOctets = 4;
 constexpr int kChunkBytes = 16;
+// A patch spans fewer positions than this along each side.
+constexpr int kLongestSpan = 1 << 20;
 
 // The loads of a box of a tensor. Shared memory has a cell for each position. A cell's chunks lie
 // together, since cp.async is several times slower if it must scatter them. Steps are in bytes.
@@ -30,12 +32,18 @@ struct Box {
   std::int32_t extents[kSides];
   std::int32_t channels;
   Divisor cells[kSides];
-  std::int32_t spacings[kSides];  // Neighbouring cells lie this many positions apart.
+  Divisor spacings[kSides];  // Neighbouring cells lie this many positions apart.
   std::int32_t cell_steps[kSides];
+  // A cell's coordinates are packed into fields that start at these bits. A spare bit, which `guards`
+  // has set, follows each field.
+  std::int32_t shifts[kSides + 1];
+  std::uint32_t guards;
+  std::int32_t table;  // Each cell's `Cell` lies in shared memory from this offset on.
   Divisor chunks;      // A cell has this many.
+  std::int32_t together;  // The block's threads load this many cells at a time.
   std::int32_t count;  // This many cells are loaded, which may be more than the box has.
   std::int32_t pitch;
-  std::int32_t unit;  // This many bytes move together: 16, 4 or 2.
+  std::int32_t unit;  // This many bytes move together: 16, 8, 4 or 2.
 };
 
 struct Side {
@@ -61,6 +69,22 @@ struct Filter {
 
 // Says how weights get into shared memory: one by one, or eight at a time along either axis.
 enum WeightRows : std::int32_t { kSingleWeights, kOfChannels, kOfFilters };
+
+// A depthwise convolution's thread sums this many outputs along the first side, for one chunk.
+constexpr int kSlideOutputs = 4;
+constexpr int kSlideThreads = 128;
+
+// The fields of `Params` for depthwise.cuh.
+struct Slide {
+  std::int32_t is_on;
+  Divisor chunks;  // A block has this many.
+  Divisor taps;
+  // A slide is one thread's outputs. These are the digits of its number, besides the image.
+  Divisor across, spacing, along, deep;
+  std::uint32_t slides;
+  // The inputs of a slide's outputs lie `reach` positions apart, as do those of every `period`-th tap.
+  std::int32_t period, reach;
+};
 
 struct Params {
   Box x;
@@ -95,10 +119,11 @@ struct Params {
   // Only the forward kernel uses these.
   WeightRows weight_rows;
   std::int32_t keeps_weights;  // Every pass's weights stay in shared memory.
-  std::int32_t runs_beside;  // `await_unless_beside` explains this.
+  std::int32_t runs_beside;  // `let_next_start` explains this.
   Divisor weight_chunks;  // A row of the weights has this many chunks.
   std::int32_t has_false_terms;  // Some inputs meet a zero that stands for no weight.
   std::int64_t c_steps[kSides];
+  Slide slide;
 
   // Only the weight gradient uses these. Its parts pass through the workspace to a second launch.
   Filter c;

@@ -1,6 +1,7 @@
 // Works out which tile, pass and weights a block of the patch kernels has.
 #pragma once
 
+#include "../../common/product/stages.cuh"
 #include "params.h"
 
 namespace ks::cv::patch {
@@ -23,29 +24,79 @@ KS_DEVICE Position first_output(const Params& params, std::uint32_t tile) {
   return first;
 }
 
-// One cell of a box that starts at `corner`. The planner keeps a box's offsets within 31 bits.
-struct Cell {
-  Position within;
+// One cell of a box. The planner keeps a box's offsets within 31 bits.
+struct alignas(8) Cell {
   int offset = 0;
-  bool is_inside = true;
+  std::uint32_t coordinates = 0;
 
-  KS_DEVICE Cell(const Box& box, const Position& corner, std::uint32_t index) {
+  // A cell after the box's last lies one image beyond it, and so inside no tensor.
+  static KS_DEVICE Cell of(const Box& box, std::uint32_t index) {
+    Cell cell;
     KS_UNROLL
     for (int side = 0; side < kSides; ++side) {
-      const std::uint32_t at = within.at[side] = side < 3 ? box.cells[side].split(index) : index;
-      offset += at * box.cell_steps[side];
-      is_inside &= corner.at[side] + at * box.spacings[side] < std::uint32_t(box.extents[side]);
+      const std::uint32_t at = side < 3 ? box.cells[side].split(index) : min(int(index), int(box.cells[side].value));
+      cell.offset += at * box.cell_steps[side];
+      cell.coordinates += at << box.shifts[side];
     }
-    is_inside &= index < box.cells[3].value;
+    return cell;
+  }
+
+  // Gives the same from the table that `list_cells` makes.
+  static KS_DEVICE Cell at(const Box& box, int index) {
+    return reinterpret_cast<const Cell*>(mm::first_stage() + box.table)[index];
+  }
+
+  KS_DEVICE Position within(const Box& box) const {
+    Position position;
+    KS_UNROLL
+    for (int side = 0; side < kSides; ++side)
+      position.at[side] = (coordinates & ((1u << box.shifts[side + 1]) - 1)) >> box.shifts[side];
+    return position;
   }
 
   // Gives the offset in the patch at which this output's first tap reads.
   KS_DEVICE int in_patch(const Params& params) const {
+    const Position position = within(params.y);
     int bytes = 0;
     KS_UNROLL
-    for (int side = 0; side < kSides; ++side)
-      bytes += within.at[side] * params.sides[side].output_bytes;
+    for (int side = 0; side < kSides; ++side) bytes += position.at[side] * params.sides[side].output_bytes;
     return bytes;
+  }
+};
+
+KS_DEVICE void list_cells(const Box& box) {
+  KS_NO_UNROLL
+  for (int index = threadIdx.x; index < box.count; index += blockDim.x)
+    reinterpret_cast<Cell*>(mm::first_stage() + box.table)[index] = Cell::of(box, index);
+}
+
+// The cells of a box that lie inside its tensor. One subtraction compares all four coordinates, and
+// borrows from a field's guard if that is too small.
+struct Bounds {
+  std::uint32_t guards, low, high;
+
+  // Only a patch may start outside its tensor, or have gaps between its cells.
+  template <bool IsPatch>
+  static KS_DEVICE Bounds of(const Box& box, const Position& corner) {
+    Bounds bounds{box.guards, box.guards, box.guards};
+    KS_UNROLL
+    for (int side = 0; side < kSides; ++side) {
+      const auto cells_in = [&](int positions) {
+        std::uint32_t cells = positions;
+        if (IsPatch && side < 3) {
+          cells = min(max(positions, 0), kLongestSpan) + box.spacings[side].value - 1;
+          box.spacings[side].split(cells);
+        }
+        return std::uint32_t(min(int(cells), int(box.cells[side].value)));
+      };
+      if (IsPatch && side < 3) bounds.low -= cells_in(-corner.at[side]) << box.shifts[side];
+      bounds.high += (cells_in(box.extents[side] - corner.at[side]) - 1) << box.shifts[side];
+    }
+    return bounds;
+  }
+
+  KS_DEVICE bool has(const Cell& cell) const {
+    return ((low + cell.coordinates) & (high - cell.coordinates) & guards) == guards;
   }
 };
 

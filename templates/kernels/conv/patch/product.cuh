@@ -35,7 +35,7 @@ struct Warp {
     for (int block = 0; block < kWarpBlocks; ++block) {
       const int own = first_block + block;
       rows[block] = IsGradient ? term_in_patch(params, own * 2 + threadIdx.x / 8 % 2)
-                               : Cell(params.y, {}, own * 16 + threadIdx.x % 16).in_patch(params);
+                               : Cell::of(params.y, own * 16 + threadIdx.x % 16).in_patch(params);
     }
   }
 
@@ -90,47 +90,38 @@ struct Warp {
   }
 };
 
-// One filling of a stage.
+// One filling of a stage. A block's turns go through the passes of each of its tiles.
 struct Turn {
-  std::uint32_t tile;
-  int pass = 0;
-  int stage = 0;
+  std::uint32_t tile, pass;
+  int stage;
 
-  KS_DEVICE int offset(const Params& params) const {
-    return params.first_stage + stage * params.stage_bytes;
-  }
-
-  KS_DEVICE void advance(const Params& params, int passes) {
-    if (++stage == params.stages) stage = 0;
-    if (++pass < passes) return;
-    pass = 0;
-    tile += params.parts;
-  }
+  KS_DEVICE int offset(const Params& params) const { return params.first_stage + stage * params.stage_bytes; }
 };
 
 // Runs a block's turns through its one or two stages. `finish` follows `multiply`, while the next
 // loads are in flight.
-template <class Load, class Multiply, class Finish>
-KS_DEVICE void for_each_turn(const Params& params, std::uint32_t first_tile, int passes, Load load,
-                             Multiply multiply, Finish finish) {
+template <bool HasPasses, class Load, class Multiply, class Finish>
+KS_DEVICE void for_each_turn(const Params& params, std::uint32_t first_tile, Load load, Multiply multiply, Finish finish) {
+  const auto turn_at = [&](std::uint32_t number) {
+    const int stage = number & (params.stages - 1);
+    const std::uint32_t pass = HasPasses ? params.passes.split(number) : 0;
+    return Turn{first_tile + number * params.parts, pass, stage};
+  };
   if (threadIdx.x == 0) *reinterpret_cast<mm::Chunk*>(mm::first_stage() + params.zeros) = {};
-  await_unless_beside(params.runs_beside);
-  Turn loaded{first_tile}, used{first_tile};
+  list_cells(params.x);
+  list_cells(params.y);
+  __syncthreads();
+  if (!params.runs_beside) await_previous_kernel();
   KS_NO_UNROLL
-  for (int missing = params.stages; used.tile < params.tiles; missing -= missing > 0) {
-    if (missing == 0) {
+  for (int number = -params.stages; number < 0 || turn_at(number).tile < params.tiles; ++number) {
+    if (number >= 0) {
       params.stages > 1 ? mm::await_stage<1>() : mm::await_stage<0>();
-      multiply(used);
+      multiply(turn_at(number));
       __syncthreads();
     }
-    if (loaded.tile < params.tiles) {
-      load(loaded);
-      loaded.advance(params, passes);
-    }
+    if (const Turn next = turn_at(number + params.stages); next.tile < params.tiles) load(next);
     mm::end_stage();
-    if (missing > 0) continue;
-    finish(used);
-    used.advance(params, passes);
+    if (number >= 0) finish(turn_at(number));
   }
 }
 

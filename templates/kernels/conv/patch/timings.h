@@ -18,8 +18,9 @@ struct Timings {
   double product = 1.8;  // Its tensor cores multiply one block by one octet.
   // Its schedulers issue the instructions for each of these.
   double step = 8;
-  double chunk = 0.4;
-  double chunk_of_words = 0.7;
+  double chunk = 0.2;
+  double chunk_of_words = 0.5;
+  double chunk_of_few = 0.4;
   double chunk_of_elements = 0.8;
   double turn = 30;
   double epilogue = 110;
@@ -31,7 +32,7 @@ struct Timings {
   double scattering = 0.2;  // Memory is this much slower if a block takes 32 bytes of each row.
   // One block waits for each of these.
   double load_latency = 1200;
-  double loop_latency = 150;
+  double loop_latency = 80;
   double gather_latency = 500;
   double step_latency = 40;
   double matrices_latency = 20;

@@ -31,19 +31,20 @@ KS_DEVICE void sum_tiles(const Params& params, const Column& column, const Pass&
   char* const shared = mm::first_stage();
   const Warp<Element, true> warp(params, column);
   Sums sums = {};
-  for_each_turn(
-      params, part, 1,
+  for_each_turn<false>(
+      params, part,
       [&](const Turn& turn) KS_ALWAYS_INLINE {
         char* const stage = shared + turn.offset(params);
         const Position first = first_output(params, turn.tile);
         load_patch(params, column, first, pass, stage);
-        load_box(params.y, first, column.first_octet, stage + params.second);
+        load_box<false>(params.y, first, column.first_octet, stage + params.second);
         // A position beyond the output must multiply zeros, since its inputs may be infinite.
+        const Bounds bounds = Bounds::of<false>(params.y, first);
         KS_NO_UNROLL
         for (int index = threadIdx.x; index < params.y.count; index += blockDim.x) {
-          const Cell cell(params.y, first, index);
+          const Cell cell = Cell::at(params.y, index);
           reinterpret_cast<int*>(stage + params.table)[index] =
-              cell.is_inside ? cell.in_patch(params) : params.zeros;
+              bounds.has(cell) ? cell.in_patch(params) : params.zeros;
         }
       },
       [&](const Turn& turn) KS_ALWAYS_INLINE {

@@ -184,7 +184,7 @@ impl Target {
     /// Gives the fewest columns of the tile that a launch may use. Each further width costs code.
     pub fn narrowest(&self, Tile { m, n, .. }: Tile) -> i64 {
         let is_fixed = self.engine == Engine::Ampere || self.strategy.is_some() || self.promotes;
-        if is_fixed || self.takes_turns(m, n) { n } else { (n / 2).max(32) }
+        if is_fixed || self.takes_turns(m, n) { n } else { (n / 2).clamp(32, 64) }
     }
 
     /// Gives how many blocks must fit in a multiprocessor's registers, or 0 to leave that to nvcc.
@@ -295,7 +295,10 @@ impl Target {
             self.most_stages([m, n], if self.engine == Engine::Hopper { archs } else { &portable });
         let listed = self.candidates().find(|it| it[..2] == [m, n]);
         let cluster = listed.map_or(1, |it| it[2]);
-        Tile { m, n, stages: room.clamp(2, self.facts().most_stages), cluster }
+        // Exact f32 passes through the L1 cache, which has only what the stages leave.
+        let is_plain = self.is_exact_float && self.loaded[0] != Dtype::F64 && m * n >= 64 * 128;
+        let most = if is_plain { 2 } else { self.facts().most_stages };
+        Tile { m, n, stages: room.clamp(2, most), cluster }
     }
 
     /// Gives the few tiles that together suit a product of any size.
@@ -310,6 +313,7 @@ impl Target {
             // A fourth tile would gain 16 bits at most a tenth, and take a quarter more code.
             Engine::Hopper if self.bits() == 16 => &[[64, 64], [64, 128], [128, 256]],
             Engine::Hopper => &[[64, 64], [64, 128], [128, 128], [128, 256]],
+            Engine::Ampere if self.loaded[0] == Dtype::Cf32 => &[[32, 32], [128, 64]],
             Engine::Ampere if self.sum_bytes == 8 => &[[32, 32], [64, 128]],
             Engine::Ampere => &[[32, 32], [64, 64], [128, 128]],
         }

@@ -96,9 +96,10 @@ struct Hopper {
   }
 
   template <class Element, class Sum>
-  static Sum element(const char* rows, bool is_transposed, int row, int k) {
+  static Sum element(const Params& params, const char* rows, bool is_transposed, int count, int row, int k) {
     constexpr int kLength = kSliceBytes / sizeof(Element);
-    const int at = is_transposed ? (row / 64 * 64 + k) * kLength + row % 64 : row * kLength + k;
+    const int length = kLength >> Source::has_halves(params);
+    const int at = is_transposed ? (row / 64 * 64 + k) * kLength + row % 64 : (k / length * count + row) * length + k % length;
     return Sum(reinterpret_cast<const Element*>(rows)[at]);
   }
 
@@ -114,9 +115,9 @@ struct Hopper {
         Sum& sum = Part::cell(sums, row, column);
         for (std::size_t k = 0; k < kSliceBytes / sizeof(typename Term::ElementA); ++k) {
           sum = add(sum, mm::multiply(element<typename Term::ElementA, Sum>(
-                                          a, params.transposed & 1, part.row(row), k),
+                                          params, a, params.transposed & 1, Config::kM, part.row(row), k),
                                       element<typename Term::ElementB, Sum>(
-                                          b, params.transposed & 2, part.column(column), k)));
+                                          params, b, params.transposed & 2, params.width, part.column(column), k)));
         }
       }
     }
@@ -125,7 +126,7 @@ struct Hopper {
   static void run(const Params& params) {
     const bool is_divided = gridDim.y > 1 || params.parts.sums != nullptr;
     const bool is_built = params.width >= Config::kNarrowest && params.width <= Config::kN &&
-                          params.width % width_step(Config::kLoadedA, Config::kLoadedB) == 0 &&
+                          params.width % width_step(Config::kLoadedA, Config::kLoadedB, params.transposed) == 0 &&
                           params.pairs <= Config::kCluster &&
                           (gridDim.y == 1 || Source::kDividing == Dividing::kAlways) &&
                           (!is_divided || Source::kDividing != Dividing::kNever);
