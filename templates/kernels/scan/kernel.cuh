@@ -99,14 +99,13 @@ namespace ks {
 template <class Op, class In>
 __global__ void __launch_bounds__(scanning::kThreads,
                                   scanning::resident_blocks(sizeof(typename Op::Value)))
-    scan(const __grid_constant__ scanning::Params params) {
+    scan(const scanning::Params params) {
   using namespace scanning;
   using Out = ew::Stored<typename Op::Element>;
   constexpr int kCells = kThreads * run_length(sizeof(Out));
   __shared__ Vector storage[kCells * sizeof(Out) / kVectorBytes + 1];
   __shared__ Exchange<typename Op::Value> exchange;
 
-  fetch_parameters(params);
   const Tile tile = locate(params);
   const int skew = skew_of(params, tile);
   Out* const cells = reinterpret_cast<Out*>(reinterpret_cast<char*>(storage) + skew);

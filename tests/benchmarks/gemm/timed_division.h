@@ -9,4 +9,6 @@ struct TimedDivision {
   ks::mm::Detail detail;
   ks::mm::Division division;
   double seconds;
+
+  double cycles(const ks::mm::Timings& timings) const { return estimate(job, detail, division, timings); }
 };

@@ -220,7 +220,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ke
   gridDim = config->gridDim;
   blockDim = config->blockDim;
   if (!is_product(kernel)) {
-    if (cluster.x * cluster.y > 1) return fail(cudaErrorNotSupported);
+    if (cluster.x > 1 && cluster.x != gridDim.x) return fail(cudaErrorInvalidClusterSize);
     return cudaLaunchKernel(kernel, config->gridDim, config->blockDim, arguments,
                             config->dynamicSmemBytes, config->stream);
   }

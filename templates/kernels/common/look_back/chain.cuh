@@ -61,7 +61,18 @@ KS_DEVICE const Value* scan_groups(Value value, int reach, int most, int width,
 // A launch that follows the clearing starts only after that has waited for the tensors. It need not
 // wait for the cleared words until `look_back`.
 KS_DEVICE bool begin_chains(const Chain& chain) {
-  if (chain.words_to_clear != 0 || chain.nodes == 0) await_previous_kernel();
+  if (chain.words_to_clear != 0 || chain.nodes == 0 || chain.is_cluster) await_previous_kernel();
+  if (chain.is_cluster) {
+    if (threadIdx.x < chain.pitch) chain.words[blockIdx.x * chain.pitch + threadIdx.x] = 0;
+#if __CUDA_ARCH__ >= 900
+    // Only the first warp has stores to release.
+    if (threadIdx.x < 32) {
+      asm volatile("barrier.cluster.arrive.release;" ::: "memory");
+    } else {
+      asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+    }
+#endif
+  }
   if (chain.words_to_clear == 0) return true;
   KS_NO_UNROLL
   for (std::uint64_t at = blockIdx.x * kThreads + threadIdx.x; at < chain.words_to_clear;
@@ -123,6 +134,9 @@ KS_DEVICE Value look_back(const Chain& chain, std::uint32_t chain_index, std::ui
   const auto node = [&](std::uint32_t index) { return words + std::uint64_t{index} * chain.pitch; };
 
   await_previous_kernel();
+#if __CUDA_ARCH__ >= 900
+  if (chain.is_cluster) asm volatile("barrier.cluster.wait.acquire;" ::: "memory");
+#endif
   Value prefix = Op::identity();
   bool publishes = position + 1 < chain.length;
   KS_NO_UNROLL

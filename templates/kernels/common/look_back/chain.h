@@ -22,6 +22,8 @@ struct Chain {
   std::uint64_t* words;
   // A first launch only zeroes this many words. Unlike a memset, it can start and end early.
   std::uint64_t words_to_clear;
+  // Instead, the blocks are one cluster, and each clears its own node.
+  std::uint32_t is_cluster;
   std::uint32_t length;  // The chain has this many tiles.
   std::uint32_t radix_bits;
   std::uint32_t nodes;  // All the levels together have this many nodes.

@@ -11,6 +11,9 @@ namespace ks::scanning {
 
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
+// A larger cluster might find no room while another kernel holds most of the GPU.
+constexpr int kMostClusterTiles = 4;
+
 struct Grid {
   std::int64_t blocks;  // This is 0 if there is nothing to do.
   std::size_t workspace_bytes;
@@ -29,7 +32,7 @@ inline Chain plan_chain(std::int64_t length, int width, int value_bytes) {
   constexpr std::uint32_t kFlatRadixBits = 8;
   const std::uint32_t radix_bits = width == 1 && length <= 1 << kFlatRadixBits ? kFlatRadixBits
                                    : width <= kMostNarrowColumns ? kNarrowRadixBits : kWideRadixBits;
-  Chain chain{nullptr, 0, static_cast<std::uint32_t>(length), radix_bits, 0, pitch};
+  Chain chain{nullptr, 0, 0, static_cast<std::uint32_t>(length), radix_bits, 0, pitch};
   for (auto level = length > 1 ? chain.length : 0; level > 0; level >>= chain.radix_bits) {
     chain.nodes += level;
   }
@@ -57,13 +60,16 @@ inline ks_status launch_chains(const Choice& choice, const Grid& grid, void* par
     return cuda_failure("finding the current device", choice.device.error);
   }
   chain.words = static_cast<std::uint64_t*>(workspace.data);
+  chain.is_cluster = needed > 0 && grid.blocks == chain.length && chain.nodes <= kMostClusterTiles &&
+                     chain.pitch <= 32 && can_start_early(*choice.instance, choice.device);
   const auto launch = [&](std::int64_t blocks) {
-    return Launch{unsigned(blocks), kThreads, stream}.run(*choice.instance, choice.device, params);
+    const unsigned cluster = chain.is_cluster ? blocks : 1;
+    return Launch{unsigned(blocks), kThreads, stream, 0, cluster}.run(*choice.instance, choice.device, params);
   };
   constexpr std::int64_t kMostClearingBlocks = 512;
-  chain.words_to_clear = needed / sizeof *chain.words;
+  chain.words_to_clear = chain.is_cluster ? 0 : needed / sizeof *chain.words;
   const std::int64_t clearing = ceil_div(chain.words_to_clear, kThreads);
-  cudaError_t error = needed > 0 ? launch(std::min(clearing, kMostClearingBlocks)) : cudaSuccess;
+  cudaError_t error = clearing > 0 ? launch(std::min(clearing, kMostClearingBlocks)) : cudaSuccess;
   if (error != cudaSuccess) return cuda_failure("clearing the workspace", error);
   chain.words_to_clear = 0;
   error = launch(grid.blocks);

@@ -117,9 +117,11 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
   const double a_rows = std::min<std::int64_t>(job.m, detail.m);
   const double b_rows =
       round_up(std::min<std::int64_t>(job.n, width), job.transposed & 2 ? kTransposedRows : 1);
-  const double own_rows = a_rows * (1 + (job.ragged & 1) * time.ragged) + b_rows / pairs * (1 + job.ragged / 2 * time.ragged);
+  const bool convolves = detail.traits & kConvolves;
+  const double ragged = convolves ? time.zero_filling : time.ragged;
+  const double own_rows = a_rows * (1 + (job.ragged & 1) * ragged) * (convolves ? time.gathering_taps : 1) + b_rows / pairs * (1 + job.ragged / 2 * ragged);
   const double slice =
-      overlapped(products, time.row * own_rows + time.shared_row * (b_rows - b_rows / pairs));
+      overlapped(products, (time.row * own_rows + time.shared_row * (b_rows - b_rows / pairs)) * (takes_turns ? time.turns : 1));
   const int stages =
       is_hopper ? count_stages(detail, division.spread, job.transposed & 2) : detail.stages;
   const double latency =
@@ -136,7 +138,7 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
       rounded_up(rounds / sharers) * (slices * std::max(slice, latency) + epilogue);
   const double sums = blocks / splits * a_rows * width * 4 * (division.parts > 1);
   const double bytes = double(job.batches) * ((job.m + job.n) * double(job.slices) * kSliceBytes / job.taps +
-                                              double(job.m) * job.n * job.out_bytes);
+                                              double(job.m) * job.n * job.out_bytes * time.writing);
   const double traffic = std::max(
       time.memory * bytes, time.cache * (blocks * slices * own_rows * kSliceBytes + 2 * sums));
 

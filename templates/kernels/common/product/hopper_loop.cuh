@@ -299,6 +299,29 @@ struct Hopper {
     if (Source::runs_beside(params)) await_previous_kernel(false);
   }
 
+  // One thread of each of four warps does a share of this. If the lanes of a warp each took a barrier,
+  // they would go one after another, and take a microsecond.
+  static KS_DEVICE void prepare(const Params& params, Shared& shared, int warp) {
+    const auto init = [](auto& barriers, int arrivals) {
+      KS_UNROLL
+      for (auto& barrier : barriers) barrier.init(arrivals);
+    };
+    if (warp == 0) {
+      const TensorMap* const all[] = {params.a_maps, params.b_maps, params.out_maps};
+      KS_UNROLL
+      for (int at = 0; at < 6; ++at) {
+        const auto* map = reinterpret_cast<const cute::TmaDescriptor*>(all[at / 2] + at % 2);
+        if (params.encoded_maps >> at & 1) cute::prefetch_tma_descriptor(map);
+      }
+      return;
+    }
+    if (warp == 1) init(shared.filled, 1);
+    if (warp == 2) init(shared.emptied, kGroupsPerTile * count_pairs<Config>(params));
+    if (warp == 3 && kTakesTurns) init(shared.turns, 128);
+    if (warp == 3 && Source::kDividing == Dividing::kAlways) init(shared.received, 1);
+    cutlass::arch::fence_barrier_init();
+  }
+
   static KS_DEVICE void await_barriers(const Params& params) {
     if (count_pairs<Config>(params) > 1) {
       // `fence_barrier_init` has published the barriers, so a relaxed arrival is enough. A
@@ -312,30 +335,16 @@ struct Hopper {
 
   static KS_DEVICE void run(const Params& params) {
     if (Source::runs_beside(params)) let_next_start();
-    fetch_parameters<offsetof(mm::Params, a)>(params);
     if constexpr (kAddsPairs<Config> && Source::kDividing != Dividing::kNever) {
       if (params.parts.pairs != 0) return add_pairs<Config, Source, Hopper>(params);
     }
     extern __shared__ __align__(1024) char swizzled[];
     Shared& shared = *reinterpret_cast<Shared*>(swizzled);
-    if (threadIdx.x < Shared::kMostStages) {
-      shared.filled[threadIdx.x].init(1);
-      shared.emptied[threadIdx.x].init(kGroupsPerTile * count_pairs<Config>(params));
-      if (threadIdx.x < 2) shared.turns[threadIdx.x].init(128);
-      if (threadIdx.x < kWarps) shared.received[threadIdx.x].init(1);
-      cutlass::arch::fence_barrier_init();
-    }
-    if (threadIdx.x == 32) {
-      const TensorMap* const all[] = {params.a_maps, params.b_maps, params.out_maps};
-      KS_UNROLL
-      for (int at = 0; at < 6; ++at) {
-        const auto* map = reinterpret_cast<const cute::TmaDescriptor*>(all[at / 2] + at % 2);
-        if (params.encoded_maps >> at & 1) cute::prefetch_tma_descriptor(map);
-      }
-    }
-    await_barriers(params);
     // The shuffle shows the compiler that the index is the same in the whole warp.
     const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
+    if (warp < 4 && cute::elect_one_sync()) prepare(params, shared, warp);
+    __syncwarp();
+    await_barriers(params);
     if (warp / 4 == kProducerGroup) {
       if constexpr (kConsumers > 1) cutlass::arch::warpgroup_reg_dealloc<kProducerRegisters>();
       // Unless the compiler sees that one lane is elected, it puts a loop over the lanes around

@@ -41,7 +41,6 @@ template <class Types>
 struct Depthwise {
   using Element = typename Types::ElementA;
   using Sums = float[kSlideOutputs][8];
-  static constexpr int kMostTaps = 3;
 
   // Each tap has the first four weights of every chunk, and then the other four.
   static KS_DEVICE void load_weights(const Params& params, int first_channel, float* to) {
@@ -60,6 +59,33 @@ struct Depthwise {
     }
   }
 
+  // Says where a run's first tap reads, from a slide's first input.
+  struct alignas(16) Run {
+    int offset;
+    int along;
+    std::uint16_t across, deep;
+    std::uint16_t weights;  // This counts in units of 16 bytes.
+    std::int16_t taps;
+  };
+
+  static KS_DEVICE void list_runs(const Params& params, Run* runs) {
+    const Slide& slide = params.slide;
+    const TapAxis* const axes = params.axes;
+    KS_NO_UNROLL
+    for (int index = threadIdx.x; index < slide.all_runs; index += kSlideThreads) {
+      std::uint32_t rest = index;
+      int tap = slide.runs.split(rest) * kRunTaps * slide.period.value;
+      tap += slide.period.split(rest);
+      const int weights = (rest * axes[0].taps + tap) * 2 * slide.chunks.value;
+      const int along = tap * axes[0].dilation, across = axes[1].box.split(rest) * axes[1].dilation,
+                deep = rest * axes[2].dilation;
+      std::uint32_t taps = axes[0].taps - tap + slide.period.value - 1;
+      slide.period.split(taps);
+      runs[index] = {int(Position{{along, across, deep}}.offset(params.x.steps)), along, std::uint16_t(across),
+                     std::uint16_t(deep), std::uint16_t(weights), std::int16_t(taps)};
+    }
+  }
+
   // Adds `Taps` taps, of which the first reads `from`, at `position` of a line of `extent` inputs.
   template <int Taps>
   static KS_DEVICE void add_taps(const Params& params, const char* from, std::uint32_t position,
@@ -67,16 +93,15 @@ struct Depthwise {
     const Slide& slide = params.slide;
     mm::Chunk inputs[kSlideOutputs + Taps - 1] = {};
     KS_UNROLL
-    for (mm::Chunk& input : inputs) {
-      if (position < extent) input = *reinterpret_cast<const mm::Chunk*>(from);
-      position += slide.reach;
-      from += slide.reach * params.x.steps[0];
+    for (int at = 0; at < kSlideOutputs + Taps - 1; ++at) {
+      const char* own = from + at * slide.reach_bytes;
+      if (position + at * slide.reach < extent) inputs[at] = *reinterpret_cast<const mm::Chunk*>(own);
     }
     KS_UNROLL
     for (int half = 0; half < 2; ++half) {
       KS_UNROLL
       for (int tap = 0; tap < Taps; ++tap) {
-        const float4 four = weights[(tap * slide.period * 2 + half) * slide.chunks.value];
+        const float4 four = weights[(tap * slide.period.value * 2 + half) * slide.chunks.value];
         KS_UNROLL
         for (int at = 0; at < 4 * kSlideOutputs; ++at) {
           const int output = at / 4, channel = half * 4 + at % 4;
@@ -87,48 +112,26 @@ struct Depthwise {
     }
   }
 
-  static KS_DEVICE void add_line(const Params& params, const char* line, int first, std::uint32_t extent,
-                                 const float4* weights, Sums& sums) {
-    const TapAxis& axis = params.axes[0];
-    const int period = params.slide.period;
-    KS_NO_UNROLL
-    for (int phase = 0; phase < period; ++phase) {
-      KS_NO_UNROLL
-      for (int tap = phase; tap < axis.taps; tap += kMostTaps * period) {
-        const int position = first + tap * axis.dilation;
-        const auto add = [&](auto taps) {
-          add_taps<decltype(taps)::value>(params, line + position * params.x.steps[0], position, extent,
-                         weights + tap * 2 * params.slide.chunks.value, sums);
-        };
-        if (tap + 2 * period < axis.taps) {
-          add(std::integral_constant<int, 3>{});
-        } else if (tap + period < axis.taps) {
-          add(std::integral_constant<int, 2>{});
-        } else {
-          add(std::integral_constant<int, 1>{});
-        }
-      }
-    }
-  }
-
-  static KS_DEVICE void sum_slide(const Params& params, const SlidePart& part, const float4* weights) {
+  static KS_DEVICE void sum_slide(const Params& params, const SlidePart& part, const Run* runs, const float4* weights) {
     const Box& x = params.x;
     Position input = part.first;
     KS_UNROLL
     for (int axis = 0; axis < 3; ++axis)
       input.at[axis] = input.at[axis] * params.sides[axis].stride - params.sides[axis].padding;
-    const char* const image = x.data + input.at[3] * x.steps[3] + part.first_column * sizeof(Element);
+    const char* const corner = x.data + input.offset(x.steps) + part.first_column * sizeof(Element);
     Sums sums = {};
     KS_NO_UNROLL
-    for (int deep = 0; deep < params.axes[2].taps; ++deep) {
-      const int depth = input.at[2] + deep * params.axes[2].dilation;
-      KS_NO_UNROLL
-      for (int across = 0; across < params.axes[1].taps; ++across) {
-        const int line = input.at[1] + across * params.axes[1].dilation;
-        const bool is_inside = std::uint32_t(depth) < std::uint32_t(x.extents[2]) && std::uint32_t(line) < std::uint32_t(x.extents[1]);
-        add_line(params, image + depth * x.steps[2] + line * x.steps[1], input.at[0], is_inside ? x.extents[0] : 0, weights, sums);
-        weights += params.axes[0].taps * 2 * params.slide.chunks.value;
-      }
+    for (int index = 0; index < params.slide.all_runs; ++index) {
+      const Run run = runs[index];
+      const bool is_inside = std::uint32_t(input.at[1] + run.across) < std::uint32_t(x.extents[1]) &&
+                             std::uint32_t(input.at[2] + run.deep) < std::uint32_t(x.extents[2]);
+      const auto add = [&](auto taps) {
+        add_taps<decltype(taps)::value>(params, corner + run.offset, input.at[0] + run.along,
+                                        is_inside ? x.extents[0] : 0, weights + run.weights, sums);
+      };
+      if (run.taps >= 3) add(std::integral_constant<int, 3>{});
+      else if (run.taps == 2) add(std::integral_constant<int, 2>{});
+      else if (run.taps == 1) add(std::integral_constant<int, 1>{});
     }
     mm::finish<Types>(params.epilogue, part, sums, sums);
     using Out = typename Types::Output;
@@ -149,19 +152,21 @@ struct Depthwise {
     const int first_channel = params.columns.split(part) * slide.chunks.value * 8;
     const int chunk = slide.chunks.split(own), channel = first_channel + chunk * 8;
     const std::uint32_t together = params.y.together;
-    float* const weights = reinterpret_cast<float*>(mm::first_stage());
+    Run* const runs = reinterpret_cast<Run*>(mm::first_stage());
+    float* const weights = reinterpret_cast<float*>(runs + slide.all_runs);
+    list_runs(params, runs);
     if (!params.runs_beside) await_previous_kernel();
     load_weights(params, first_channel, weights);
     __syncthreads();
     if (own >= together || channel >= params.y.channels) return;
     KS_NO_UNROLL
-    for (std::uint32_t number = part * together + own; number < slide.slides; number += params.parts * together) {
+    for (std::uint32_t number = part * together + own; number < slide.slides; number += params.parts.value * together) {
       std::uint32_t rest = number;
       const int across = slide.across.split(rest), offset = slide.spacing.split(rest);
       const int along = slide.along.split(rest) * kSlideOutputs * slide.spacing.value + offset;
       const int deep = slide.deep.split(rest);
       if (along < params.y.extents[0])
-        sum_slide(params, {params, 0, {{along, across, deep, int(rest)}}, channel}, reinterpret_cast<const float4*>(weights) + chunk);
+        sum_slide(params, {params, 0, {{along, across, deep, int(rest)}}, channel}, runs, reinterpret_cast<const float4*>(weights) + chunk);
     }
   }
 };

@@ -14,9 +14,12 @@ inline std::int64_t count_taps(const Job& job) {
 }
 
 inline bool can_slide(const Correlation& problem, const Job& job) {
-  // These bounds keep a slide's positions and number within 31 bits.
-  constexpr int kLongestStep = 1 << 10, kMostOutputs = 1 << 28;
-  const auto is_short = [](const Job::Side& side) { return side.stride <= kLongestStep && side.dilation <= kLongestStep; };
+  // These bounds keep a slide's offsets, positions and number within their bits.
+  constexpr int kLongestReach = 1 << 12, kMostOutputs = 1 << 28;
+  const auto is_short = [&](const Job::Side& side) {
+    const std::int64_t reach = (side.taps + std::int64_t{kRunTaps + kSlideOutputs} * side.stride) * side.dilation;
+    return reach < std::min(kLongestReach, side.longest_patch);
+  };
   return !job.is_gradient && job.channels == 1 && job.filters == 1 && job.x_unit == kChunkBytes &&
          job.y_unit == kChunkBytes && count_taps(job) * 8 * 4 <= kSlideWeightBytes &&
          std::all_of(job.sides, job.sides + 3, is_short) && problem.x.positions() <= kMostOutputs &&
@@ -49,18 +52,22 @@ inline ks_status slide(Queue& queue, Correlation problem, const mm::Epilogue& ep
   const Job::Side& first = job.sides[0];
   const int shared = std::gcd(first.stride, first.dilation), spacing = first.dilation / shared;
   const std::int64_t all_chunks = job.groups / 8, taps = count_taps(job);
-  const int chunks = even_share(all_chunks, std::min<std::int64_t>(kMostChunks, kSlideWeightBytes / (taps * 8 * 4)));
   const std::int64_t along = ceil_div(first.outputs, kSlideOutputs * spacing);
   const std::int64_t slides = along * spacing * problem.out.count(kImage, kHeight);
+  int chunks = even_share(all_chunks, std::min<std::int64_t>(kMostChunks, kSlideWeightBytes / (taps * 8 * 4)));
+  // In a small call, each block's weights would take most of the time.
+  while (chunks > 2 && ceil_div(all_chunks, chunks) < job.multiprocessors && slides * chunks < 2 * kSlideThreads) chunks = ceil_div(chunks, 2);
+  const int period = std::min(first.stride / shared, first.taps), runs = ceil_div(first.taps, period * kRunTaps);
+  const int all_runs = taps / first.taps * period * runs, reach = spacing * first.stride;
   params.slide = {true, Divisor::of(chunks), Divisor::of(taps), Divisor::of(job.sides[1].outputs), Divisor::of(spacing),
                   Divisor::of(along), Divisor::of(job.sides[2].outputs), std::uint32_t(slides),
-                  std::min(first.stride / shared, first.taps), spacing * first.stride};
+                  Divisor::of(period), Divisor::of(runs), reach, std::int32_t(reach * params.x.steps[0]), all_runs};
   params.y.together = kSlideThreads / chunks;
   const std::int64_t columns = ceil_div(all_chunks, chunks), turns = ceil_div(slides, params.y.together);
   const std::int64_t most = std::clamp<std::int64_t>(kResidents * job.multiprocessors / columns, 1, turns);
   params.columns = Divisor::of(columns);
-  params.parts = ceil_div(turns, ceil_div(turns, most));
-  return launch_blocks(queue, columns * params.parts, kSlideThreads, taps * chunks * 8 * 4, params);
+  params.parts = Divisor::of(ceil_div(turns, ceil_div(turns, most)));
+  return launch_blocks(queue, columns * params.parts.value, kSlideThreads, 16 * all_runs + taps * chunks * 8 * 4, params);
 }
 
 }  // namespace ks::cv::patch

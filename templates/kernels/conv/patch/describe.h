@@ -160,7 +160,7 @@ inline void describe_work(const Job& job, const Layout& layout, const Sizes& siz
   params.box_taps = Divisor::of(sizes.box_taps);
   params.own_channels = Divisor::of(sizes.own_channels);
   params.octets = layout.octets;
-  params.parts = sizes.parts;
+  params.parts = Divisor::of(sizes.parts);
   params.column_warps = Divisor::of(sizes.column_warps);
   params.splits = Divisor::of(layout.splits);
   params.row_blocks = sizes.row_blocks;

@@ -4,36 +4,40 @@
 #include "../../common/product/epilogue.cuh"
 #include "depthwise.cuh"
 #include "product.cuh"
+#include "turns.cuh"
 
 namespace ks::cv::patch {
 
-// Gives the epilogue a thread's place in a tile, whose rows are not evenly spaced in memory.
-struct TilePart : mm::Fragment<kWarpBlocks, kWarpOctets, 16> {
+// Gives the epilogue a thread's place in one block of a tile, whose rows are not evenly spaced in memory.
+struct TilePart : mm::Fragment<1, kWarpOctets, 16> {
   const Params& params;
-  Position first;
+  std::uint32_t tile;
   Bounds bounds;
-  int end;  // The warp has no row from this one on.
 
-  KS_DEVICE Cell cell_of(int index) const { return Cell::at(params.y, min(row(index), end - 1)); }
-  KS_DEVICE bool has(int index) const { return row(index) < end && bounds.has(cell_of(index)); }
+  KS_DEVICE Cell cell_of(int index) const { return Cell::at(params.y, row(index)); }
+  KS_DEVICE bool has(int index) const { return bounds.has(cell_of(index)); }
 
   KS_DEVICE Position position_of(int index) const {
-    Position position = cell_of(index).within(params.y);
+    Position position = first_output(params, tile);
+    const Position within = cell_of(index).within(params.y);
     KS_UNROLL
-    for (int side = 0; side < kSides; ++side) position.at[side] += first.at[side];
+    for (int side = 0; side < kSides; ++side) position.at[side] += within.at[side];
     return position;
   }
 };
 
 KS_DEVICE const char* addend_line(const mm::Epilogue& epilogue, const TilePart& part, int row) {
-  const int within = part.cell_of(row).within(part.params.y).offset(part.params.c_steps);
-  return epilogue.c.data + part.first.offset(part.params.c_steps) + (part.has(row) ? within : 0);
+  const Params& params = part.params;
+  const int within = part.has(row) ? part.cell_of(row).within(params.y).offset(params.c_steps) : 0;
+  return epilogue.c.data + first_output(params, part.tile).offset(params.c_steps) + within;
 }
 
 template <class Types>
 struct Forward {
   using Element = typename Types::ElementA;
   using Out = typename Types::Output;
+  static constexpr int kLength = 4 * kWarpOctets;
+  using Block = float[1][kLength];
 
   const Params& params;
   Column column;
@@ -72,20 +76,18 @@ struct Forward {
   // An infinity or a NaN among a row's inputs also meets the zeros that stand for no weight, and
   // spoils outputs that it has no part in. It then leaves none of an octet's sums finite, so one of
   // each pair is tested.
-  KS_DEVICE void mend_nans(const TilePart& part, Sums& sums) const {
-    constexpr int kLength = 4 * kWarpOctets;
+  KS_DEVICE void mend_nans(const TilePart& part, float (&sums)[kLength]) const {
     float probe = 0;
     KS_UNROLL
-    for (int at = 0; at < kWarpBlocks * kLength; at += 2) probe += sums[at / kLength][at % kLength];
+    for (int at = 0; at < kLength; at += 2) probe += sums[at];
     if (probe - probe == 0) return;
     KS_NO_UNROLL
-    for (int at = 0; at < warp.blocks * kLength; ++at) {
-      const int row = at / kLength * 2 + at / 2 % 2, index = at % kLength / 4 * 2 + at % 2;
+    for (int at = 0; at < kLength; ++at) {
+      const int row = at / 2 % 2, index = at / 4 * 2 + at % 2;
       // Registers cannot be indexed at run time.
       const auto with_sum = [&](auto use) {
         KS_UNROLL
-        for (int each = 0; each < kWarpBlocks * kLength; ++each)
-          use(sums[each / kLength][each % kLength], each == at);
+        for (int each = 0; each < kLength; ++each) use(sums[each], each == at);
       };
       float own = 0;
       with_sum([&](float sum, bool is_own) { own = is_own ? sum : own; });
@@ -95,11 +97,11 @@ struct Forward {
     }
   }
 
-  KS_DEVICE void store(const TilePart& part, Sums& values) const {
+  KS_DEVICE void store(const TilePart& part, char* corner, Block& values) const {
     const Box& out = params.y;
     const int quad = threadIdx.x % 4;
     const int room = min(out.channels - part.first_column, warp.octets * 8 - 2 * quad);
-    char* const origin = out.data + part.first.offset(out.steps) + part.first_column * out.channel_step;
+    char* const origin = corner + (part.first_column - column.first_octet * 8) * out.channel_step;
     const auto pair_at = [&](int row, int octet) {
       return mm::narrow<Out>(TilePart::cell(values, row, 2 * octet),
                              TilePart::cell(values, row, 2 * octet + 1));
@@ -107,7 +109,8 @@ struct Forward {
     const auto for_each_row = [&](auto use) {
       KS_UNROLL
       for (int row = 0; row < TilePart::kRows; ++row) {
-        use(row, origin + part.cell_of(row).offset, part.has(row) ? room : 0);
+        const Cell cell = part.cell_of(row);
+        use(row, origin + cell.offset, part.bounds.has(cell) ? room : 0);
       }
     };
     if constexpr (sizeof(Out) == 2) {
@@ -149,13 +152,29 @@ struct Forward {
     });
   }
 
-  KS_DEVICE void finish(std::uint32_t tile, Sums& sums) const {
-    const Position first = first_output(params, tile);
-    const TilePart part{TilePart::at(0, warp.first_block * 16, (column.first_octet + warp.first_octet) * 8), params, first,
-                        Bounds::of<false>(params.y, first), (warp.first_block + warp.blocks) * 16};
-    if (params.has_false_terms) mend_nans(part, sums);
-    mm::finish<Types>(params.epilogue, part, sums, sums);
-    store(part, sums);
+  KS_DEVICE void finish(const Turn& turn, Sums& sums) const {
+    const int row = warp.first_block * 16, filter = (column.first_octet + warp.first_octet) * 8;
+    TilePart part{TilePart::at(0, row, filter, own_thread() % 32u), params, turn.tile, turn.output_bounds(params)};
+    char* const corner = params.y.data + turn.outputs;
+    // A rolled loop takes a quarter of the code, and leaves registers for the other blocks' sums.
+    KS_NO_UNROLL
+    for (int block = 0; block < warp.blocks; ++block, part.first_row += 16) {
+      mm::hide_from_optimizer(part.first_column);
+      Block values;
+      KS_UNROLL
+      for (int each = 0; each < kWarpBlocks; ++each) {
+        if (each != block) continue;
+        KS_UNROLL
+        for (int at = 0; at < kLength; ++at) {
+          // The compiler would otherwise select each value from all the blocks.
+          mm::hide_from_optimizer(reinterpret_cast<int&>(values[0][at] = sums[each][at]));
+          sums[each][at] = 0;
+        }
+      }
+      if (params.has_false_terms) mend_nans(part, values[0]);
+      mm::finish<Types>(params.epilogue, part, values, values);
+      store(part, corner, values);
+    }
   }
 
   static KS_DEVICE void run(const Params& params) {
@@ -169,30 +188,24 @@ struct Forward {
       reinterpret_cast<int*>(shared + params.table)[term] =
           exists ? term_in_patch(params, term) : params.zeros;
     }
-    const auto weights_of = [&](const Turn& turn) {
-      const int slot = params.keeps_weights ? turn.pass : turn.stage;
+    const auto weights_of = [&](const Turn& turn, int stage) {
+      const int slot = params.keeps_weights ? turn.pass : stage;
       return params.second + slot * params.second_bytes;
     };
 
     Sums sums = {};
     for_each_turn<true>(
-        params, first_tile,
-        [&](const Turn& turn) KS_ALWAYS_INLINE {
-          const Pass pass(params, turn.pass);
-          load_patch(params, column, first_output(params, turn.tile), pass,
-                     shared + turn.offset(params));
+        params, column, first_tile, 0,
+        [&](const Turn& turn, int stage) KS_ALWAYS_INLINE {
+          turn.load_patch(params, shared + offset_of_stage(params, stage));
           if (turn.tile == first_tile || !params.keeps_weights)
-            load_weights(params, column, pass, shared + weights_of(turn));
+            load_weights(params, column, Pass(params, turn.pass), shared + weights_of(turn, stage));
         },
-        [&](const Turn& turn) KS_ALWAYS_INLINE {
-          block.warp.multiply(params, turn.offset(params), params.table, weights_of(turn), sums);
+        [&](const Turn& turn, int stage) KS_ALWAYS_INLINE {
+          block.warp.multiply(params, offset_of_stage(params, stage), params.table, weights_of(turn, stage), sums);
         },
-        [&](const Turn& turn) KS_ALWAYS_INLINE {
-          if (turn.pass + 1u < params.passes.value || block.warp.blocks <= 0) return;
-          block.finish(turn.tile, sums);
-          KS_UNROLL
-          for (int at = 0; at < kWarpBlocks * 4 * kWarpOctets; ++at)
-            sums[at % kWarpBlocks][at / kWarpBlocks] = 0;
+        [&](const Turn& turn, int) KS_ALWAYS_INLINE {
+          if (turn.pass + 1 == params.passes.value) block.finish(turn, sums);
         });
   }
 };
@@ -205,7 +218,6 @@ template <class Types>
 __global__ void __launch_bounds__(cv::patch::kMostThreads, 2)
     conv_patch(const __grid_constant__ cv::patch::Params params) {
   if (params.runs_beside) let_next_start();
-  fetch_parameters(params);
   if constexpr (sizeof(typename Types::Output) == 2) {
     if (params.slide.is_on) cv::patch::Depthwise<Types>::run(params);
   }

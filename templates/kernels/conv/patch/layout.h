@@ -134,8 +134,8 @@ struct Sizes {
     second_bytes = (transposes ? steps * 16 : layout.octets * 8) * second_pitch;
     stage_bytes = round_up(patch_cells * pitch, kBankBytes);
     sums_pitch = row_blocks * 16 + 4;
-    x_table = 0;
-    y_table = patch_cells * 8;
+    x_table = 2 * kListedTurns * kTurnBytes;
+    y_table = x_table + patch_cells * 8;
     const std::int64_t tables = round_up(y_table + round_up(positions, 16) * 8, kBankBytes);
     if (job.is_gradient) {
       first_stage = tables;

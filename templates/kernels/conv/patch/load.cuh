@@ -1,21 +1,28 @@
 // Loads patches and weights into shared memory, from tensors of any strides.
 #pragma once
 
+#include "../../common/product/epilogue.cuh"
 #include "../../common/product/gather.cuh"
 #include "places.cuh"
 #include "warp.cuh"
 
 namespace ks::cv::patch {
 
-// Loads a box that starts at `corner`, in which each thread keeps to one of a cell's chunks. What
-// lies outside the tensor becomes zeros.
-template <bool IsPatch>
-KS_DEVICE void load_box(const Box& box, const Position& corner, int first_chunk, char* to) {
-  const Bounds bounds = Bounds::of<IsPatch>(box, corner);
-  std::uint32_t first = threadIdx.x;
-  const int chunk = box.chunks.split(first), channel = (first_chunk + chunk) * 8;
-  const int channels = box.channels - channel;
-  const char* const origin = box.data + corner.offset(box.steps) + channel * box.channel_step;
+// Gives the thread's index as a value that the compiler cannot know. What follows from it would
+// otherwise be worked out before a block's first turn, and push the sums out of the registers.
+KS_DEVICE int own_thread() {
+  int thread = threadIdx.x;
+  mm::hide_from_optimizer(thread);
+  return thread;
+}
+
+// Loads a box that starts at `corner`, from where the tensor has `channels` more. Each thread keeps to
+// one of a cell's chunks. What lies outside the tensor becomes zeros.
+KS_DEVICE void load_box(const Box& box, const Bounds bounds, const char* corner, int channels, char* to) {
+  std::uint32_t first = own_thread();
+  const int chunk = box.chunks.split(first);
+  const char* const origin = corner + chunk * 8 * box.channel_step;
+  channels -= chunk * 8;
   to += chunk * kChunkBytes;
   // Calls `load` with where a chunk goes, where it lies, and how many channels follow from there.
   const auto with_cell = [&](int index, auto load) {
@@ -67,12 +74,6 @@ KS_DEVICE void load_box(const Box& box, const Position& corner, int first_chunk,
   }
 }
 
-KS_DEVICE void load_patch(const Params& params, const Column& column, const Position& output,
-                          const Pass& pass, char* to) {
-  load_box<true>(params.x, pass.first_input(params, output),
-           first_chunk_of(params, column.first_octet) + pass.first_chunk, to);
-}
-
 // The weights have a row for each filter, with a chunk for each term. As `kOfFilters` they have a row
 // for each channel of each term instead, with a chunk for each octet.
 KS_DEVICE void load_weights(const Params& params, const Column& column, const Pass& pass,
@@ -80,7 +81,7 @@ KS_DEVICE void load_weights(const Params& params, const Column& column, const Pa
   if (params.weight_rows != kSingleWeights) {
     const bool transposes = params.weight_rows == kOfFilters;
     KS_NO_UNROLL
-    for (std::uint32_t index = threadIdx.x; index < params.octets * params.terms.value * 8; index += blockDim.x) {
+    for (std::uint32_t index = own_thread(); index < params.octets * params.terms.value * 8; index += blockDim.x) {
       std::uint32_t row = index;
       const int place = params.weight_chunks.split(row);
       const int filter = column.first_octet * 8 + (transposes ? place * 8 : row);
@@ -94,13 +95,13 @@ KS_DEVICE void load_weights(const Params& params, const Column& column, const Pa
     return;
   }
   KS_NO_UNROLL
-  for (int offset = threadIdx.x * kChunkBytes; offset < params.second_bytes; offset += blockDim.x * kChunkBytes)
+  for (int offset = own_thread() * kChunkBytes; offset < params.second_bytes; offset += blockDim.x * kChunkBytes)
     *reinterpret_cast<mm::Chunk*>(to + offset) = {};
   __syncthreads();
   // Several loads are in flight before the first is stored.
   constexpr int kBatch = 4;
   KS_NO_UNROLL
-  for (int first = threadIdx.x; first < column.count_weights(params);
+  for (int first = own_thread(); first < column.count_weights(params);
        first += kBatch * blockDim.x) {
     std::uint16_t values[kBatch];
     int offsets[kBatch];

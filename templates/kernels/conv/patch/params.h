@@ -20,6 +20,8 @@ constexpr int kMostThreads = 256;
 // A warp sums up to this many blocks of 16 rows, for up to this many octets.
 constexpr int kWarpBlocks = 4, kWarpOctets = 4;
 constexpr int kChunkBytes = 16;
+// A block works out this many `Turn`s at a time, and keeps twice as many at the start of shared memory.
+constexpr int kListedTurns = 16, kTurnBytes = 48;
 // A patch spans fewer positions than this along each side.
 constexpr int kLongestSpan = 1 << 20;
 
@@ -72,6 +74,7 @@ enum WeightRows : std::int32_t { kSingleWeights, kOfChannels, kOfFilters };
 
 // A depthwise convolution's thread sums this many outputs along the first side, for one chunk.
 constexpr int kSlideOutputs = 4;
+constexpr int kRunTaps = 3;
 constexpr int kSlideThreads = 128;
 
 // The fields of `Params` for depthwise.cuh.
@@ -83,7 +86,10 @@ struct Slide {
   Divisor across, spacing, along, deep;
   std::uint32_t slides;
   // The inputs of a slide's outputs lie `reach` positions apart, as do those of every `period`-th tap.
-  std::int32_t period, reach;
+  // A run is up to three such taps, and each of a period's phases has `runs` of them.
+  Divisor period, runs;
+  std::int32_t reach, reach_bytes;
+  std::int32_t all_runs;
 };
 
 struct Params {
@@ -102,7 +108,7 @@ struct Params {
   Divisor box_taps;
   Divisor own_channels;  // A pass holds at most this many of one filter's channels.
   std::int32_t octets;   // A block has this many.
-  std::uint32_t parts;  // This many blocks take the tiles in turn.
+  Divisor parts;  // This many blocks take the tiles in turn.
 
   // The rows of a block's product are positions, and its steps are pairs of terms. For a weight
   // gradient it is the other way round, and `splits` warps take the steps in turn.

@@ -1,8 +1,8 @@
 // The main loop of both patch kernels, in which a warp gathers its left operand from the patch.
 #pragma once
 
-#include "../../early_start.cuh"
-#include "load.cuh"
+#include "places.cuh"
+#include "warp.cuh"
 
 namespace ks::cv::patch {
 
@@ -89,40 +89,5 @@ struct Warp {
     if (blocks == 1) multiply_blocks<1>(params, patch, table, second, sums);
   }
 };
-
-// One filling of a stage. A block's turns go through the passes of each of its tiles.
-struct Turn {
-  std::uint32_t tile, pass;
-  int stage;
-
-  KS_DEVICE int offset(const Params& params) const { return params.first_stage + stage * params.stage_bytes; }
-};
-
-// Runs a block's turns through its one or two stages. `finish` follows `multiply`, while the next
-// loads are in flight.
-template <bool HasPasses, class Load, class Multiply, class Finish>
-KS_DEVICE void for_each_turn(const Params& params, std::uint32_t first_tile, Load load, Multiply multiply, Finish finish) {
-  const auto turn_at = [&](std::uint32_t number) {
-    const int stage = number & (params.stages - 1);
-    const std::uint32_t pass = HasPasses ? params.passes.split(number) : 0;
-    return Turn{first_tile + number * params.parts, pass, stage};
-  };
-  if (threadIdx.x == 0) *reinterpret_cast<mm::Chunk*>(mm::first_stage() + params.zeros) = {};
-  list_cells(params.x);
-  list_cells(params.y);
-  __syncthreads();
-  if (!params.runs_beside) await_previous_kernel();
-  KS_NO_UNROLL
-  for (int number = -params.stages; number < 0 || turn_at(number).tile < params.tiles; ++number) {
-    if (number >= 0) {
-      params.stages > 1 ? mm::await_stage<1>() : mm::await_stage<0>();
-      multiply(turn_at(number));
-      __syncthreads();
-    }
-    if (const Turn next = turn_at(number + params.stages); next.tile < params.tiles) load(next);
-    mm::end_stage();
-    if (number >= 0) finish(turn_at(number));
-  }
-}
 
 }  // namespace ks::cv::patch

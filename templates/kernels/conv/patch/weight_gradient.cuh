@@ -4,6 +4,7 @@
 
 #include "../../common/product/epilogue.cuh"
 #include "product.cuh"
+#include "turns.cuh"
 
 namespace ks::cv::patch {
 
@@ -27,19 +28,18 @@ KS_DEVICE const char* addend_line(const mm::Epilogue&, const WeightPart& part, i
 
 // Leaves the sums of the block's tiles in shared memory. Each split has a row there for each filter.
 template <class Element>
-KS_DEVICE void sum_tiles(const Params& params, const Column& column, const Pass& pass, int part) {
+KS_DEVICE void sum_tiles(const Params& params, const Column& column, int pass, int part) {
   char* const shared = mm::first_stage();
   const Warp<Element, true> warp(params, column);
   Sums sums = {};
   for_each_turn<false>(
-      params, part,
-      [&](const Turn& turn) KS_ALWAYS_INLINE {
-        char* const stage = shared + turn.offset(params);
-        const Position first = first_output(params, turn.tile);
-        load_patch(params, column, first, pass, stage);
-        load_box<false>(params.y, first, column.first_octet, stage + params.second);
+      params, column, part, pass,
+      [&](const Turn& turn, int index) KS_ALWAYS_INLINE {
+        char* const stage = shared + offset_of_stage(params, index);
+        const Bounds bounds = turn.output_bounds(params);
+        turn.load_patch(params, stage);
+        load_box(params.y, bounds, params.y.data + turn.outputs, params.y.channels - column.first_octet * 8, stage + params.second);
         // A position beyond the output must multiply zeros, since its inputs may be infinite.
-        const Bounds bounds = Bounds::of<false>(params.y, first);
         KS_NO_UNROLL
         for (int index = threadIdx.x; index < params.y.count; index += blockDim.x) {
           const Cell cell = Cell::at(params.y, index);
@@ -47,11 +47,11 @@ KS_DEVICE void sum_tiles(const Params& params, const Column& column, const Pass&
               bounds.has(cell) ? cell.in_patch(params) : params.zeros;
         }
       },
-      [&](const Turn& turn) KS_ALWAYS_INLINE {
-        const int stage = turn.offset(params);
+      [&](const Turn&, int index) KS_ALWAYS_INLINE {
+        const int stage = offset_of_stage(params, index);
         warp.multiply(params, stage, stage + params.table, stage + params.second, sums);
       },
-      [](const Turn&) {});
+      [](const Turn&, int) {});
 
   const int lane = threadIdx.x % 32;
   const int filter = (warp.split * params.octets + warp.first_octet) * 8 + lane % 4 * 2;
@@ -71,7 +71,6 @@ KS_DEVICE void sum_tiles(const Params& params, const Column& column, const Pass&
 
 template <class Types>
 KS_DEVICE void sum_weight_gradient(const Params& params) {
-  fetch_parameters(params);
   std::uint32_t part = blockIdx.x;
   const int column_index = params.columns.split(part), pass_index = params.passes.split(part);
   const Column column(params, column_index);
@@ -89,7 +88,7 @@ KS_DEVICE void sum_weight_gradient(const Params& params) {
     end = min(first + 1, end);
     await_previous_kernel();
   } else {
-    sum_tiles<typename Types::ElementA>(params, column, pass, part);
+    sum_tiles<typename Types::ElementA>(params, column, pass_index, part);
   }
   KS_NO_UNROLL
   for (; first < end; first += together) {
@@ -100,7 +99,7 @@ KS_DEVICE void sum_weight_gradient(const Params& params) {
                         (weight.filter - column.first_octet * 8) * params.sums_pitch;
     std::int64_t step = params.octets * 8 * params.sums_pitch;
     int count = params.splits.value;
-    if (params.adds_parts) from = params.sums + stored + index, step = part_step, count = params.parts;
+    if (params.adds_parts) from = params.sums + stored + index, step = part_step, count = params.parts.value;
     float sum[1][1] = {};
     KS_UNROLL_BY(4)
     for (int at = threadIdx.x & (sharers - 1); weight.exists && at < count; at += sharers)
@@ -108,7 +107,7 @@ KS_DEVICE void sum_weight_gradient(const Params& params) {
     KS_NO_UNROLL
     for (int bit = 1; bit < sharers; bit *= 2) sum[0][0] += from_lane(sum[0][0], threadIdx.x % 32 ^ bit);
     if (!weight.exists || threadIdx.x & (sharers - 1)) continue;
-    if (params.parts > 1 && !params.adds_parts) {
+    if (params.parts.value > 1 && !params.adds_parts) {
       params.sums[part * part_step + stored + index] = sum[0][0];
       continue;
     }

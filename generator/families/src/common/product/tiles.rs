@@ -313,7 +313,6 @@ impl Target {
             // A fourth tile would gain 16 bits at most a tenth, and take a quarter more code.
             Engine::Hopper if self.bits() == 16 => &[[64, 64], [64, 128], [128, 256]],
             Engine::Hopper => &[[64, 64], [64, 128], [128, 128], [128, 256]],
-            Engine::Ampere if self.loaded[0] == Dtype::Cf32 => &[[32, 32], [128, 64]],
             Engine::Ampere if self.sum_bytes == 8 => &[[32, 32], [64, 128]],
             Engine::Ampere => &[[32, 32], [64, 64], [128, 128]],
         }
