@@ -38,6 +38,13 @@ class Layer(NamedTuple):
     def paddings(self) -> list[int]:
         return [self.is_padded * self.dilation * (taps // 2) for taps in self.taps]
 
+    def line(self) -> str:
+        """Gives the layer as conv/layer_bench.cuh reads it."""
+        counts = (len(self.taps), self.groups, self.images, self.channels, self.filters)
+        axes = zip(self.positions, self.taps, self.strides, self.paddings, strict=True)
+        numbers = [*counts, self.filter[-1], *(it for axis in axes for it in (*axis, self.dilation))]
+        return f"{' '.join(map(str, numbers))} {self}"
+
     def __str__(self) -> str:
         steps = f"stride {self.stride}, dilation {self.dilation}"
         return f"{self.input} by {self.filter}, {steps}"
@@ -187,3 +194,9 @@ def at_random(seed: int, count: int = 20) -> Iterator[Layer]:
         if 1e6 < products < 1e11 and places * max(channels, filters) < 2e8:
             count -= 1
             yield layer
+
+
+if __name__ == "__main__":
+    # The timings are fitted to these. The sweep's fresh set has another seed.
+    for it in [*MOBILE, *DETECTION, *DIFFUSION, *SPEECH, *VOLUMES, *at_random(1, 160)]:
+        print(it.line())

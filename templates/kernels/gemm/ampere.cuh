@@ -7,11 +7,22 @@ namespace ks::mm {
 
 template <class Config>
 struct CopiedMatrices : Matrices {
+  static constexpr bool kHasWholeSlices = true;
+
   CopiedRows<Config, Config::kM> a;
   CopiedRows<Config, Config::kN> b;
 
   KS_DEVICE CopiedMatrices(const Params& params, const Tile& tile)
       : a(params.a, tile.batch, tile.row, params.epilogue.m), b(params.b, tile.batch, tile.column, params.epilogue.n) {}
+
+  KS_DEVICE bool is_whole(const Params& params, int slice) const {
+    return a.rows >= Config::kM && b.rows >= Config::kN && params.k_bytes - slice * kSliceBytes >= kSliceBytes;
+  }
+
+  KS_DEVICE void load_whole(const Params& params, int slice, char* stage) const {
+    a.load_whole(params.a, 0, whole_piece(slice), stage);
+    b.load_whole(params.b, 0, whole_piece(slice), stage + Config::kM * kSliceBytes);
+  }
 
   KS_DEVICE void load(const Params& params, const Tile&, int slice, char* stage) const {
     with_piece(slice, params.k_bytes, [&](auto piece) {

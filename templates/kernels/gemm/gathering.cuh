@@ -11,8 +11,10 @@ template <class Config>
 struct GatheredMatrices : Matrices {
   static constexpr int kBytes = sizeof(typename Config::ElementA), kThreads = kAmpereThreads<Config>;
   static constexpr int kLength = 16 / kBytes;
+  static constexpr bool kHasFewOutputs = true;
   // A thread has this many chunks in flight, which make this many of a tile's rows.
-  static constexpr int kBatch = 2, kBatchRows = kBatch * kThreads / 8;
+  static constexpr int kBatch = 4, kBatchRows = kBatch * kThreads / 8;
+  static_assert(Config::kM <= kBatchRows && Config::kN == kBatchRows);
   using Element = std::conditional_t<kBytes == 1, std::uint8_t, std::uint16_t>;
 
   KS_DEVICE GatheredMatrices(const Params&, const Tile&) {}
@@ -40,33 +42,33 @@ struct GatheredMatrices : Matrices {
   KS_DEVICE void load(const Params& params, const Tile& tile, int slice, char* stage) const {
     const int left = (params.k_bytes - slice * kSliceBytes) / kBytes;
     KS_NO_UNROLL
-    for (int top = 0; top < Config::kM + Config::kN; top += kBatchRows) {
-      const bool is_a = top < Config::kM;
+    for (int top = 0; top <= Config::kM; top += Config::kM) {
+      const bool is_a = top == 0;
       const Operand& operand = is_a ? params.a : params.b;
-      const int first = is_a ? tile.row + top : tile.column + top - Config::kM;
-      const int rows = (is_a ? params.epilogue.m : params.epilogue.n) - first;
+      const int first = is_a ? tile.row : tile.column;
+      const int rest = (is_a ? params.epilogue.m : params.epilogue.n) - first, rows = min(rest, is_a ? Config::kM : Config::kN);
       // Neighbouring threads go along the axis that is denser in memory.
       const bool goes_along = (params.transposed & (is_a ? 1 : 2)) == 0;
       const char* const corner = operand.data + tile.batch * operand.batch_stride + first * operand.pitch +
                                  slice * (8 * kLength) * operand.step;
+      const int row = goes_along ? threadIdx.x / 8 : threadIdx.x % kBatchRows;
+      const int place = goes_along ? threadIdx.x % 8 : threadIdx.x / kBatchRows;
+      const int down = goes_along ? kThreads / 8 : 0, along = goes_along ? 0 : kThreads / kBatchRows;
       const auto copy = [&](auto load_chunk) {
+        const char* from = corner + row * operand.pitch + place * kLength * operand.step;
         Chunk chunks[kBatch];
-        int own_rows[kBatch], places[kBatch];
         KS_UNROLL
         for (int at = 0; at < kBatch; ++at) {
-          const int index = at * kThreads + threadIdx.x;
-          own_rows[at] = goes_along ? index / 8 : index % kBatchRows;
-          places[at] = goes_along ? index % 8 : index / kBatchRows;
-          chunks[at] = load_chunk(corner + own_rows[at] * operand.pitch + places[at] * kLength * operand.step,
-                                  own_rows[at] < rows ? left - places[at] * kLength : 0);
+          chunks[at] = load_chunk(from, row + at * down < rows ? left - (place + at * along) * kLength : 0);
+          from += down * operand.pitch + along * kLength * operand.step;
         }
         KS_UNROLL
-        for (int at = 0; at < kBatch; ++at)
-          *reinterpret_cast<Chunk*>(chunk_at(stage + top * kSliceBytes, own_rows[at], places[at])) = chunks[at];
+        for (int at = 0; at < kBatch && row + at * down < rows; ++at)
+          *reinterpret_cast<Chunk*>(chunk_at(stage + top * kSliceBytes, row + at * down, place + at * along)) = chunks[at];
       };
-      if (rows <= (goes_along ? int(threadIdx.x / 32 * 4) : 0)) continue;
+      if (row >= rows) continue;
       // A word may reach a few bytes beyond a row, but not beyond the operand.
-      if (operand.step == kBytes && (left >= 8 * kLength + 4 || (rows > kBatchRows && operand.pitch >= 4))) {
+      if (goes_along && operand.step == kBytes && (left >= 8 * kLength + 4 || (rest > rows && operand.pitch >= 4))) {
         copy([](const char* from, int count) { return load_words(from, count * kBytes); });
       } else {
         copy([&](const char* from, int count) { return gather<Element>(from, operand.step, count); });

@@ -57,6 +57,8 @@ template <class Config>
 struct MappedMatrices : Matrices {
   // Warpgroups take turns only where there are many tiles, which need no dividing.
   static constexpr Dividing kDividing = kHasTurns<Config> ? Dividing::kNever : Dividing::kAlways;
+  // A few tiles with many parts are small ones. `Adding` must agree.
+  static constexpr bool kAddsPairs = Config::kM == 64 && !kHasTurns<Config>;
 
   MappedRows a;
   MappedRows b;

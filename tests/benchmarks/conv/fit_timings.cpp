@@ -1,4 +1,4 @@
-// Fits the timings of the patch kernels to the measurements of time_layouts.cu. Its arguments are
+// Fits the timings of the patch kernels to the measurements of time_choices.cu. Its arguments are
 // their file and timings.h, which it prints with the new values.
 #include "../fit_timings.h"
 

@@ -4,18 +4,9 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <functional>
 
-// Any status of CUDA, cuBLASLt, CUTLASS or ours.
-#define REQUIRE_OK(call)                                                     \
-  do {                                                                       \
-    if (const int status = static_cast<int>(call)) {                         \
-      std::printf("%s:%d: %s gave %d\n", __FILE__, __LINE__, #call, status); \
-      std::exit(1);                                                          \
-    }                                                                        \
-  } while (false)
+#include "../require_ok.h"
 
 struct Problem {
   int dtype;

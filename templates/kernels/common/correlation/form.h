@@ -99,7 +99,8 @@ inline std::int64_t count_slices(const Correlation& problem, Form form, const mm
                    : form == Form::kRuns   ? kHeight
                    : form == Form::kStacks ? kDepth
                                            : kImage;
-  return slices_of_taps(problem.w.count(kDepth, last), ceil_div(row_length(problem, form, detail) * detail.bits, 8), detail);
+  const std::int64_t taps = problem.w.count(kDepth, last), bytes = ceil_div(row_length(problem, form, detail) * detail.bits, 8);
+  return form == Form::kTaps ? slices_of_taps(taps, bytes, detail) : taps * ceil_div(bytes, mm::kSliceBytes);
 }
 
 // Unless `may_repeat` is set, the input is repeated only where the kernel cannot load its taps.

@@ -17,6 +17,7 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
   static constexpr mm::Dividing kDividing = mm::kSplitsBytes<Config> || mm::kHasTurns<Config>
                                                 ? mm::Dividing::kByLaunches
                                                 : mm::Dividing::kAlways;
+  static constexpr bool kAddsPairs = !mm::kSplitsBytes<Config>;
   static constexpr auto kHint = static_cast<std::uint64_t>(cute::TMA::CacheHintSm90::EVICT_NORMAL);
 
   int a_rows, b_rows;

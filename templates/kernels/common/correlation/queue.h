@@ -30,6 +30,8 @@ struct Queue {
   std::int64_t used = 0;
   std::int64_t most_used = 0;
   double cycles = 0;
+  // The benchmark that fits the timings chooses in the launcher's place.
+  mm::Cheapest (*divider)(const mm::Job&, const mm::Detail&) = mm::divide;
 
   std::int64_t room_for_parts() const {
     return may_store_parts ? std::max<std::int64_t>(room - used - mm::kBufferAlignment, 0) : 0;
@@ -41,7 +43,7 @@ struct Queue {
     constexpr std::int64_t kAmpleRoom = 1 << 28;
     job.room = concurrent > 1 ? 0 : std::min(room_for_parts(), kAmpleRoom);
     job.multiprocessors = std::max(multiprocessors / concurrent, mm::kLargestCluster);
-    const mm::Cheapest cheapest = mm::divide(job, detail);
+    const mm::Cheapest cheapest = divider(job, detail);
     cycles += kLaunchCycles + cheapest.cycles / concurrent;
     return cheapest.division;
   }
@@ -70,9 +72,9 @@ struct Queue {
     if (!from.is_split) {
       CopyParams params{};
       KS_TRY(plan_copy(from, to, window, params));
-      // Chunks that are gathered from single elements take longer.
-      constexpr int kGatheringFactor = 2;
-      cycles += mm::estimate_copy(16.0 * params.threads * (params.loads_chunks ? 1 : kGatheringFactor));
+      // Chunks that are gathered from single elements take longer, and so do those stored that way.
+      constexpr int kGatheringFactor = 2, kScatteringFactor = 3;
+      cycles += mm::estimate_copy(16.0 * params.threads * (params.loads_chunks ? 1 : kGatheringFactor) * (params.stores_chunks ? 1 : kScatteringFactor));
       return launches ? launch_copy(copier, params, stream) : KS_OK;
     }
     // A split source is copied one plane at a time, either to a plane or to one byte of each i16.

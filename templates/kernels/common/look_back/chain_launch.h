@@ -11,8 +11,8 @@ namespace ks::scanning {
 
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
-// A larger cluster might find no room while another kernel holds most of the GPU.
-constexpr int kMostClusterTiles = 4;
+// Every GPU that has clusters allows this many blocks in one.
+constexpr int kMostClusterTiles = 8;
 
 struct Grid {
   std::int64_t blocks;  // This is 0 if there is nothing to do.

@@ -8,10 +8,6 @@
 
 namespace ks::mm {
 
-// The launcher of i16 always adds by tiles.
-template <class Config>
-constexpr bool kAddsPairs = !kSplitsBytes<Config>;
-
 // Gives the epilogue two neighbours in a row.
 struct PairPart {
   static constexpr int kBlocks = 1, kRows = 1, kColumns = 2;

@@ -44,7 +44,7 @@ struct Ampere {
   }
 
   static KS_DEVICE void run(const Params& params) {
-    if constexpr (kAddsPairs<Config>) {
+    if constexpr (!kSplitsBytes<Config>) {
       if (params.parts.pairs != 0) return add_pairs<Config, Source, Ampere>(params);
     }
     const Epilogue& epilogue = params.epilogue;
@@ -58,6 +58,16 @@ struct Ampere {
     const Source source(params, tile);
     await_previous_kernel();
     typename Config::Accumulator sets[Config::kSets][kWarpM / 16][kWarpN / 2] = {};
+    const auto multiply_stage = [&](int slice) KS_ALWAYS_INLINE {
+      const char* const stage = stage_of(slice);
+      if constexpr (kHasTensorCores) {
+        with_terms<Config>(Source::low_bytes(params), [&](auto... terms) KS_ALWAYS_INLINE {
+          multiply<decltype(terms)...>(stage + warp_row * kSliceBytes, stage + (Config::kM + warp_column) * kSliceBytes, sets);
+        });
+      } else {
+        plain_product<Config>(stage, fragment_of({}, warp, threadIdx.x % 32), sets);
+      }
+    };
     KS_NO_UNROLL
     for (int ahead = 0; ahead < tile.slices + Config::kStages - 1; ++ahead) {
       const int slice = ahead - (Config::kStages - 1);
@@ -67,16 +77,17 @@ struct Ampere {
           source.load(params, tile, tile.first_slice + ahead, stage_of(ahead));
         end_stage();
       };
-      if constexpr (!kLoadsLate) load();
-      if constexpr (!kHasTensorCores) {
-        if (slice >= 0) plain_product<Config>(stage_of(slice), fragment_of({}, warp, threadIdx.x % 32), sets);
-      } else if (slice >= 0) {
-        with_terms<Config>(Source::low_bytes(params), [&](auto... terms) {
-          multiply<decltype(terms)...>(stage_of(slice) + warp_row * kSliceBytes,
-                                       stage_of(slice) + (Config::kM + warp_column) * kSliceBytes,
-                                       sets);
-        });
+      if constexpr (kLoadsLate && Source::kHasWholeSlices) {
+        // Without a branch between them, the loads go into the gaps between the last products.
+        if (slice >= 0 && ahead < tile.slices && source.is_whole(params, tile.first_slice + ahead)) {
+          multiply_stage(slice);
+          source.load_whole(params, tile.first_slice + ahead, stage_of(ahead));
+          end_stage();
+          continue;
+        }
       }
+      if constexpr (!kLoadsLate) load();
+      if (slice >= 0) multiply_stage(slice);
       if constexpr (kLoadsLate) load();
     }
 
@@ -87,7 +98,7 @@ struct Ampere {
     if (!combine_parts<kWarps>(params.parts, tile, warp, sums)) return;
     const Part part = fragment_of(tile, warp, threadIdx.x % 32);
     finish<Config>(epilogue, part, sums, values);
-    if (epilogue.stores_pairs) {
+    if (!Source::kHasFewOutputs && epilogue.stores_pairs) {
       store<Config, true>(epilogue, part, tile.end, values);
     } else {
       store<Config, false>(epilogue, part, tile.end, values);

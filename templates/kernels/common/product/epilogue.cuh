@@ -38,12 +38,18 @@ struct Fragment {
   }
 };
 
+// An index without a sign takes half the instructions, and an epilogue has one for each column.
+template <class Byte>
+KS_DEVICE Byte* step_along(Byte* first, std::uint32_t index, std::int64_t stride) {
+  return first + index * stride;
+}
+
 // Gives the address of one of the fragment's rows in `matrix`. Here and in `read`, a place beyond
 // the matrix is clamped to its edge, so that no load needs a branch.
 template <class Part>
 KS_DEVICE char* line_of(const Epilogue& epilogue, const Part& part, const Matrix& matrix, int row) {
-  return matrix.data + part.batch * matrix.batch_stride +
-         min(part.row(row), epilogue.m - 1) * matrix.row_stride;
+  return step_along(step_along(matrix.data, part.batch, matrix.batch_stride),
+                    min(part.row(row), epilogue.m - 1), matrix.row_stride);
 }
 
 // A kernel whose rows of C are not evenly spaced overloads this for its own `Part`.
@@ -55,8 +61,8 @@ KS_DEVICE const char* addend_line(const Epilogue& epilogue, const Part& part, in
 template <class T, class Part>
 KS_DEVICE T read(const Epilogue& epilogue, const Part& part, const Matrix& matrix, const char* line,
                  int column) {
-  return *reinterpret_cast<const T*>(line + min(part.column(column), epilogue.n - 1) *
-                                                matrix.column_stride);
+  return *reinterpret_cast<const T*>(
+      step_along(line, min(part.column(column), epilogue.n - 1), matrix.column_stride));
 }
 
 // Sets each cell to `combine(cell, element)`, where `vector` has an element for each row or for

@@ -62,6 +62,7 @@ struct Adding {
     by_tiles = time.adding + time.added_column * spread.width * ceil_div(division.parts, spread.splits);
     by_pairs = time.adding_pairs +
                std::max(rounds, 1.0) * (time.round_of_pairs + time.added_pair * division.parts);
+    if (detail.traits & kHopper && !(detail.traits & kConvolves) && detail.m > 64) by_pairs = __builtin_inf();
   }
 };
 
@@ -74,7 +75,7 @@ constexpr int kLargestCluster = 4;
 inline double count_usable(const Job& job, const Spread& spread) {
   constexpr int kClusters[2][kLargestCluster + 1] = {{0, 132, 66, 39, 30}, {0, 264, 132, 79, 62}};
   const int size = spread.pairs * spread.splits, shares = spread.residents > 1;
-  return job.multiprocessors * kClusters[shares][size] * size / (132.0 * (1 + shares));
+  return job.multiprocessors * kClusters[shares][size] * size / (kTimedMultiprocessors * (1 + shares));
 }
 
 // Gives the blocks that share a multiprocessor.
@@ -85,12 +86,12 @@ inline int count_residents(const Detail& detail, const Spread& spread) {
 // Estimates the cycles of a gathering kernel, whose blocks wait for each batch of rows.
 inline double estimate_gathering(const Job& job, const Detail& detail, const Division& division,
                                  const Timings& time) {
-  constexpr int kBatchRows = 32;
   const double each = std::ceil(count_blocks(job, detail, division) / job.multiprocessors);
-  const double batches = 1 + ceil_div(std::min<std::int64_t>(job.n, detail.n), kBatchRows);
+  // A loads its rows eight threads to a row, and warps without one do nothing.
+  const double batches = 1 + std::min<double>(job.m, 16) / 16 * time.gathered_a;
   const double slices = ceil_div(job.slices, division.parts);
   const double elements = job.transposed != 0 || job.slices < 3 ? time.gathered_elements * 16 / detail.bits : time.gathered_words;
-  const double waiting = std::ceil(each / detail.residents) * (time.gathering_block + slices * batches * time.gathering_latency);
+  const double waiting = std::ceil(each / detail.residents) * (time.gathering_block + slices * time.gathering_latency);
   const double busy = each * (time.gathering_epilogue + slices * batches * elements);
   const double bytes = double(job.batches) * (job.m + job.n) * job.slices * kSliceBytes;
   return std::max({waiting, busy, time.memory * bytes / 1000}) + time.interference * std::min(waiting, busy);
@@ -98,10 +99,6 @@ inline double estimate_gathering(const Job& job, const Detail& detail, const Div
 
 inline double estimate_products(const Job& job, const Detail& detail, const Division& division,
                        const Timings& time) {
-  const auto overlapped = [&](double one, double other) {
-    const double longer = std::max(one, other), shorter = std::min(one, other);
-    return longer + time.interference * shorter * shorter / (longer + 1);
-  };
   const auto rounded_up = [](double count) {
     return double(std::int64_t(std::min(count, 1e18) + 0.999));
   };
@@ -121,7 +118,7 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
   const double ragged = convolves ? time.zero_filling : time.ragged;
   const double own_rows = a_rows * (1 + (job.ragged & 1) * ragged) * (convolves ? time.gathering_taps : 1) + b_rows / pairs * (1 + job.ragged / 2 * ragged);
   const double slice =
-      overlapped(products, (time.row * own_rows + time.shared_row * (b_rows - b_rows / pairs)) * (takes_turns ? time.turns : 1));
+      overlapped(products, (time.row * own_rows + time.shared_row * (b_rows - b_rows / pairs)) * (takes_turns ? time.turns : 1), time.slice_interference);
   const int stages =
       is_hopper ? count_stages(detail, division.spread, job.transposed & 2) : detail.stages;
   const double latency =
@@ -137,12 +134,15 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
   const double delayed =
       rounded_up(rounds / sharers) * (slices * std::max(slice, latency) + epilogue);
   const double sums = blocks / splits * a_rows * width * 4 * (division.parts > 1);
+  const bool shares_lines = width < job.n && width * job.out_bytes % kSliceBytes != 0;
+  const double writing = time.writing + shares_lines * time.shared_lines;
   const double bytes = double(job.batches) * ((job.m + job.n) * double(job.slices) * kSliceBytes / job.taps +
-                                              double(job.m) * job.n * job.out_bytes * time.writing);
-  const double traffic = std::max(
+                                              double(job.m) * job.n * job.out_bytes * writing);
+  // A job that has only some of the multiprocessors has only their share of the memory.
+  const double traffic = kTimedMultiprocessors / job.multiprocessors * std::max(
       time.memory * bytes, time.cache * (blocks * slices * own_rows * kSliceBytes + 2 * sums));
 
-  double cycles = overlapped(std::max(busy, delayed), traffic / 1000) + time.resident * residents;
+  double cycles = overlapped(std::max(busy, delayed), traffic / 1000, time.interference) + time.resident * residents;
   cycles += time.large_tile * detail.m * detail.n / (128 * 128) + time.pairing * (pairs > 1);
   cycles += time.block * std::min(blocks, usable * residents);
   if (splits > 1) {

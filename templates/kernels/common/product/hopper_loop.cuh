@@ -74,7 +74,7 @@ struct Hopper {
     const auto is_own = [&] { return (cursor.stage & (kProducers - 1)) == producer; };
     for_each_tile(params, [&](const Tile& tile) KS_ALWAYS_INLINE {
       const Source source(params, tile);
-      if (!Source::runs_beside(params)) await_previous_kernel();
+      if (tile.index == blockIdx.x && !Source::runs_beside(params)) await_previous_kernel();
       KS_NO_UNROLL
       for (int slice = 0; slice < tile.slices; ++slice, cursor.advance()) {
         if (!is_own()) continue;
@@ -259,15 +259,17 @@ struct Hopper {
     const int first_row = kTakesTurns ? 0 : group * kBlocks * 64;
     Cursor cursor(params, shared);
     int box_index = 0;
-    [[maybe_unused]] std::uint32_t tiles_seen = 0;
+    std::uint32_t tiles_seen = 0;
     for_each_tile(params, [&](const Tile& tile) KS_ALWAYS_INLINE {
+      const std::uint32_t turn = tiles_seen++;
+      if (kTakesTurns && int(turn % 2) != group) return cursor.skip(tile.slices);
+      typename Config::Accumulator sets[Config::kSets][kBlocks][Config::kN / 2] = {};
+      if (turn < 2 && !Source::runs_beside(params)) await_previous_kernel();
       if constexpr (kTakesTurns) {
-        const std::uint32_t turn = tiles_seen++;
-        if (int(turn % 2) != group) return cursor.skip(tile.slices);
+        // The tensor cores would idle if the sums were cleared only after this wait.
+        fence_sets(sets);
         if (turn > 0) shared.turns[group].wait((turn - 1) / 2 % 2);
       }
-      if (!Source::runs_beside(params)) await_previous_kernel();
-      typename Config::Accumulator sets[Config::kSets][kBlocks][Config::kN / 2] = {};
       typename Config::Sum sums[kBlocks][Config::kN / 2];
       typename Config::Value values[kBlocks][Config::kN / 2];
       const auto pass_turn = [&] {
@@ -335,7 +337,7 @@ struct Hopper {
 
   static KS_DEVICE void run(const Params& params) {
     if (Source::runs_beside(params)) let_next_start();
-    if constexpr (kAddsPairs<Config> && Source::kDividing != Dividing::kNever) {
+    if constexpr (Source::kAddsPairs) {
       if (params.parts.pairs != 0) return add_pairs<Config, Source, Hopper>(params);
     }
     extern __shared__ __align__(1024) char swizzled[];

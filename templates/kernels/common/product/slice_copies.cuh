@@ -39,6 +39,8 @@ struct Piece {
   }
 };
 
+KS_DEVICE Piece<false> whole_piece(int slice) { return {slice * kSliceBytes + int(threadIdx.x % 8 * 16), 16}; }
+
 // Calls `load` with this thread's `Piece` of a slice. Looking for the row's end slows every copy, so
 // only a slice that holds it does so.
 template <class Load>
@@ -49,7 +51,7 @@ KS_DEVICE void with_piece(int slice, int row_bytes, Load load) {
   if (rest < kSliceBytes) {
     load(Piece<true>{offset, bytes});
   } else {
-    load(Piece<false>{slice * kSliceBytes + start, 16});
+    load(whole_piece(slice));
   }
 }
 
@@ -77,22 +79,24 @@ struct CopiedRows {
     hide_from_optimizer(first);
   }
 
-  // Copies a slice, which lies `offset` bytes further on than `piece` says. Rows beyond the matrix
-  // keep their old bytes, which reach only sums that are never stored.
+  // Copies a slice of all the tile's rows, which lies `offset` bytes further on than `piece` says.
+  KS_DEVICE void load_whole(const Operand& operand, std::int64_t offset, Piece<false> piece, char* to) const {
+    const char* from = first + (offset + piece.offset);
+    KS_UNROLL
+    for (int row = 0; row < Rows; row += kStep, from += kStep * operand.pitch)
+      piece.template copy<Config, Rows>(operand, to, row, from, piece.bytes);
+  }
+
+  // Rows beyond the matrix keep their old bytes, which reach only sums that are never stored.
   template <bool MayBeTail>
   KS_DEVICE void load(const Operand& operand, std::int64_t offset, Piece<MayBeTail> piece, char* to) const {
-    const char* from = first + (offset + piece.offset);
-    const auto copy = [&](int row) {
-      piece.template copy<Config, Rows>(operand, to, row, from, piece.bytes);
-      from += kStep * operand.pitch;
-    };
-    if (!MayBeTail && rows >= Rows) {
-      KS_UNROLL
-      for (int row = 0; row < Rows; row += kStep) copy(row);
-    } else {
-      KS_NO_UNROLL
-      for (int row = 0; row + int(threadIdx.x / 8) < min(rows, Rows); row += kStep) copy(row);
+    if constexpr (!MayBeTail) {
+      if (rows >= Rows) return load_whole(operand, offset, piece, to);
     }
+    const char* from = first + (offset + piece.offset);
+    KS_NO_UNROLL
+    for (int row = 0; row + int(threadIdx.x / 8) < min(rows, Rows); row += kStep, from += kStep * operand.pitch)
+      piece.template copy<Config, Rows>(operand, to, row, from, piece.bytes);
   }
 };
 

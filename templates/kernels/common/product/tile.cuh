@@ -47,6 +47,12 @@ struct Matrices {
   // The rows of the output may be unevenly spaced, so that only `output_line` can find them.
   static constexpr bool kMayScatter = false;
 
+  // The kernel serves only outputs that are too few to deserve code for storing them fast.
+  static constexpr bool kHasFewOutputs = false;
+
+  // The source has `is_whole` and `load_whole`, for slices that need no test.
+  static constexpr bool kHasWholeSlices = false;
+
   static KS_DEVICE int low_bytes(const Params&) { return 0; }
 
   // Each half of a slice may be loaded on its own; see wgmma.cuh.

@@ -2,16 +2,9 @@
 #pragma once
 
 #include "describe.h"
-#include "search.h"
+#include "slides.h"
 
 namespace ks::cv::patch {
-
-// A block's weights may take this much shared memory, so that four blocks fit on any GPU.
-constexpr int kSlideWeightBytes = 24 << 10;
-
-inline std::int64_t count_taps(const Job& job) {
-  return std::int64_t{job.sides[0].taps} * job.sides[1].taps * job.sides[2].taps;
-}
 
 inline bool can_slide(const Correlation& problem, const Job& job) {
   // These bounds keep a slide's offsets, positions and number within their bits.
@@ -26,13 +19,16 @@ inline bool can_slide(const Correlation& problem, const Job& job) {
          double(problem.out.count(kImage, kWidth)) * std::max(job.sides[0].dilation, job.sides[1].dilation) <= kMostOutputs;
 }
 
-inline ks_status slide(Queue& queue, Correlation problem, const mm::Epilogue& epilogue) {
-  // Slides go down the height, so that neighbouring threads read neighbouring memory.
+// Slides go down the height, so that neighbouring threads read neighbouring memory.
+inline Correlation turned_to_slide(Correlation problem) {
   if (problem.out.extents[kHeight] > 1 && problem.w.extents[kHeight] >= problem.w.extents[kWidth]) {
     for (View* view : {&problem.out, &problem.c, &problem.x, &problem.w}) view->exchange(kHeight, kWidth);
     std::swap(problem.motions[1], problem.motions[2]);
   }
-  const Job job = job_of(problem, false, 0, queue.choice.device);
+  return problem;
+}
+
+inline ks_status slide(Queue& queue, const Correlation& problem, const Job& job, const mm::Epilogue& epilogue) {
   const std::int64_t ones[] = {1, 1, 1, 1};
   Params params{};
   params.epilogue = epilogue;
@@ -47,27 +43,15 @@ inline ks_status slide(Queue& queue, Correlation problem, const mm::Epilogue& ep
     params.axes[axis] = {Divisor::of(side.taps), {}, side.taps, side.dilation, 0};
   }
 
-  // Eight chunks make a cache line.
-  constexpr int kMostChunks = 8, kResidents = 4;
-  const Job::Side& first = job.sides[0];
-  const int shared = std::gcd(first.stride, first.dilation), spacing = first.dilation / shared;
-  const std::int64_t all_chunks = job.groups / 8, taps = count_taps(job);
-  const std::int64_t along = ceil_div(first.outputs, kSlideOutputs * spacing);
-  const std::int64_t slides = along * spacing * problem.out.count(kImage, kHeight);
-  int chunks = even_share(all_chunks, std::min<std::int64_t>(kMostChunks, kSlideWeightBytes / (taps * 8 * 4)));
-  // In a small call, each block's weights would take most of the time.
-  while (chunks > 2 && ceil_div(all_chunks, chunks) < job.multiprocessors && slides * chunks < 2 * kSlideThreads) chunks = ceil_div(chunks, 2);
-  const int period = std::min(first.stride / shared, first.taps), runs = ceil_div(first.taps, period * kRunTaps);
-  const int all_runs = taps / first.taps * period * runs, reach = spacing * first.stride;
-  params.slide = {true, Divisor::of(chunks), Divisor::of(taps), Divisor::of(job.sides[1].outputs), Divisor::of(spacing),
-                  Divisor::of(along), Divisor::of(job.sides[2].outputs), std::uint32_t(slides),
-                  Divisor::of(period), Divisor::of(runs), reach, std::int32_t(reach * params.x.steps[0]), all_runs};
-  params.y.together = kSlideThreads / chunks;
-  const std::int64_t columns = ceil_div(all_chunks, chunks), turns = ceil_div(slides, params.y.together);
-  const std::int64_t most = std::clamp<std::int64_t>(kResidents * job.multiprocessors / columns, 1, turns);
-  params.columns = Divisor::of(columns);
-  params.parts = Divisor::of(ceil_div(turns, ceil_div(turns, most)));
-  return launch_blocks(queue, columns * params.parts.value, kSlideThreads, 16 * all_runs + taps * chunks * 8 * 4, params);
+  const Slides own(job);
+  const std::int64_t taps = count_taps(job), reach = own.spacing * job.sides[0].stride;
+  params.slide = {true, Divisor::of(own.chunks), Divisor::of(taps), Divisor::of(job.sides[1].outputs), Divisor::of(own.spacing),
+                  Divisor::of(own.along), Divisor::of(job.sides[2].outputs), std::uint32_t(own.count),
+                  Divisor::of(own.period), Divisor::of(own.runs), int(reach), std::int32_t(reach * params.x.steps[0]), own.all_runs};
+  params.y.together = kSlideThreads / own.chunks;
+  params.columns = Divisor::of(own.columns);
+  params.parts = Divisor::of(own.parts);
+  return launch_blocks(queue, own.columns * own.parts, kSlideThreads, 16 * own.all_runs + taps * own.chunks * 8 * 4, params);
 }
 
 }  // namespace ks::cv::patch

@@ -1,10 +1,13 @@
 // Estimates the time of one layout of a patch kernel.
 #pragma once
 
+#include "../../common/product/timings.h"
 #include "layout.h"
 #include "timings.h"
 
 namespace ks::cv::patch {
+
+using mm::overlapped;
 
 // The time for which some work keeps each part of a multiprocessor busy, and a block waiting.
 struct Effort {
@@ -23,7 +26,7 @@ inline Effort effort_of_box(const Timings& time, double cells, double cell_chunk
   const double chunks = cells * cell_chunks;
   // The few channels of a first layer are gathered for four cells at a time.
   const double batch = row_bytes <= 6 ? 4 : 1;
-  const double chunk = unit == 2 && batch > 1 ? time.chunk_of_few : unit == 2 ? time.chunk_of_elements : unit < kChunkBytes ? time.chunk_of_words : time.chunk;
+  const double chunk = unit == 2 && batch > 1 ? time.chunk_of_few : unit == 2 ? time.chunk_of_elements : unit < kChunkBytes ? time.chunk_of_words * (0.5 + 2.0 / unit) : time.chunk;
   const bool is_whole_row = row_bytes <= cell_chunks * kChunkBytes;
   const double sectors = is_whole_row ? row_bytes / 32 : (cell_chunks + 0.5) / 2;
   const double arrival = unit == kChunkBytes ? time.arrival : time.narrow_arrival;
@@ -90,12 +93,18 @@ inline Effort effort_of_turn(const Job& job, const Layout& layout, const Sizes& 
   return turn;
 }
 
+// Gives the bytes of the input and the output that pass through memory.
+inline double count_bytes(const Job& job) {
+  double inputs = 2.0 * job.groups * job.channels, outputs = double(job.y_bytes) * job.groups * job.filters;
+  for (const Job::Side& side : job.sides) {
+    inputs *= std::min<double>(side.inputs, double(side.outputs) * side.taps);
+    outputs *= side.outputs;
+  }
+  return inputs + outputs;
+}
+
 inline double estimate(const Job& job, const Layout& layout, const Sizes& sizes,
                        const Timings& time = {}) {
-  const auto overlapped = [](double one, double other, double share) {
-    const double longer = std::max(one, other), shorter = std::min(one, other);
-    return longer + share * shorter * shorter / (longer + 1);
-  };
   const double turns = ceil_div(sizes.tiles, sizes.parts) * (job.is_gradient ? 1 : sizes.passes);
   Effort turn = effort_of_turn(job, layout, sizes, time), block;
   turn.latency = layout.stages > 1 ? std::max(turn.latency, time.load_latency)
@@ -103,9 +112,9 @@ inline double estimate(const Job& job, const Layout& layout, const Sizes& sizes,
   block.add(turn, turns);
   block.latency += time.start;
   if (job.is_gradient) {
-    const double weights = sizes.weights(layout);
-    block.add({weights * layout.splits / 32, weights * time.weight, 0,
-               weights / sizes.threads * time.sums_latency},
+    const double weights = sizes.weights(layout), runs = weights / (sizes.parts > 1 && job.channels % 4 == 0 ? 4 : 1);
+    block.add({weights * layout.splits / 32, runs * time.weight, weights / 8 * time.sector,
+               runs / sizes.threads * (sizes.parts > 1 ? time.part_latency : time.sums_latency)},
               1);
   } else if (sizes.keeps_weights) {
     block.add(effort_of_weights(job, layout, sizes, time), sizes.passes);
@@ -117,12 +126,7 @@ inline double estimate(const Job& job, const Layout& layout, const Sizes& sizes,
   const double cycles =
       overlapped(each * busy, ceil_div(each, sizes.residents) * block.latency, time.waiting);
 
-  double inputs = 2.0 * job.groups * job.channels, outputs = double(job.y_bytes) * job.groups * job.filters;
-  for (const Job::Side& side : job.sides) {
-    inputs *= std::min<double>(side.inputs, double(side.outputs) * side.taps);
-    outputs *= side.outputs;
-  }
-  const double memory = time.memory / 1000 * (inputs + outputs) *
+  const double memory = time.memory / 1000 * count_bytes(job) *
                         (1 + (sizes.columns > 1) * time.scattering * 2 / layout.octets);
   const double sums = double(sizes.blocks(job)) * sizes.weights(layout);
   return overlapped(cycles, memory, time.interference) +

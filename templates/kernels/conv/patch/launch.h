@@ -60,8 +60,15 @@ inline ks_status run(Queue& queue, const Correlation& given, bool is_gradient, c
   const bool has_terms = given.has_terms() && !given.out.is_empty();
   const Correlation problem = has_terms ? given : with_one_term(given, is_gradient);
   const Job job = job_of(problem, is_gradient, queue.room_for_parts(), queue.choice.device);
-  if (has_terms && can_slide(problem, job)) return slide(queue, problem, epilogue);
   const Cheapest cheapest = lay_out(job);
+  if (has_terms && can_slide(problem, job)) {
+    const Correlation turned = turned_to_slide(problem);
+    const Job own = job_of(turned, false, 0, queue.choice.device);
+    if (const double cycles = estimate_slides(own); cycles < cheapest.cycles) {
+      queue.cycles += kLaunchCycles + cycles;
+      return slide(queue, turned, own, epilogue);
+    }
+  }
   queue.cycles += kLaunchCycles + cheapest.cycles;
   return launch(queue, problem, job, cheapest.layout, has_terms, epilogue);
 }

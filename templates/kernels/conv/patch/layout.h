@@ -12,6 +12,11 @@ namespace ks::cv::patch {
 using mm::ceil_div;
 using mm::round_up;
 
+// Gives the size of the fewest equal pieces that are no larger than `most`.
+inline std::int16_t even_share(std::int64_t whole, std::int64_t most) {
+  return ceil_div(whole, ceil_div(whole, std::max<std::int64_t>(most, 1)));
+}
+
 // These are all that decide a call's layout, so that every run adds in the same order.
 struct Job {
   struct Side {

@@ -42,8 +42,11 @@ KS_DEVICE void load_box(const Box& box, const Bounds bounds, const char* corner,
     for (; index < box.count; index += box.together) {
       with_cell(index, [&](char* own, const char* from, int left) {
         KS_UNROLL
-        for (int at = 0; at < 8; at += 2)
-          mm::copy_element<4>(own + 2 * at, left > at ? from + 2 * at : box.data, left > at);
+        for (int at = 0; at < 8; at += 2) {
+          const char* const word = left > at ? from + 2 * at : box.data;
+          if (box.unit == 4) mm::copy_element<4>(own + 2 * at, word, left > at);
+          if (box.unit == 8 && at % 4 == 0) mm::copy_element<8>(own + 2 * at, word, left > at);
+        }
       });
     }
   } else if (box.channels <= 3) {

@@ -6,11 +6,6 @@
 
 namespace ks::cv::patch {
 
-// Gives the size of the fewest equal pieces that are no larger than `most`.
-inline std::int16_t even_share(std::int64_t whole, std::int64_t most) {
-  return ceil_div(whole, ceil_div(whole, std::max<std::int64_t>(most, 1)));
-}
-
 // Calls `use` with the two or three tiles of up to `positions` outputs that are worth comparing.
 // They waste the least on cells that only border the tile, and on outputs that do not exist.
 template <class Use>

@@ -7,46 +7,58 @@ namespace ks::cv::patch {
 
 struct Timings {
   // A multiprocessor's shared memory serves four matrices, a chunk that arrives, or a stored row.
-  double matrices = 2.56;
-  double conflict = 1.41;  // Rows that are not neighbours in the patch take this much longer.
-  double arrival = 0.0807;
-  double narrow_arrival = 0.297;
-  double cell = 1.14;  // Each cell that is not a whole row of the tensor is a request of its own.
-  double stored_chunk = 1.23;
-  double stored_pair = 0.757;
-  double stored_element = 0.924;
-  double product = 0.959;  // Its tensor cores multiply one block by one octet.
+  double matrices = 2.7;
+  double conflict = 0.942;  // Rows that are not neighbours in the patch take this much longer.
+  double arrival = 0.0275;
+  double narrow_arrival = 0.613;
+  double cell = 1.01;  // Each cell that is not a whole row of the tensor is a request of its own.
+  double stored_chunk = 0.962;
+  double stored_pair = 0.593;
+  double stored_element = 0.85;
+  double product = 0.511;  // Its tensor cores multiply one block by one octet.
   // Its schedulers issue the instructions for each of these.
-  double step = 2.14;
-  double chunk = 0.311;
-  double chunk_of_words = 0.807;
-  double chunk_of_few = 1.44;
-  double chunk_of_elements = 1.2;
-  double turn = 120;
-  double epilogue = 80;
-  double weight = 0.992;
-  double weight_row = 3.23;
+  double step = 1.6;
+  double chunk = 0.000569;
+  double chunk_of_words = 0.579;
+  double chunk_of_few = 1.03;
+  double chunk_of_elements = 0.0285;
+  double turn = 173;
+  double epilogue = 0.0152;
+  double weight = 1.09;
+  double weight_row = 3.05;
   // It gets a sector from the L2 cache, and the GPU a thousand bytes from its memory.
-  double sector = 0.55;
-  double memory = 0.36;
-  double scattering = 0.1;  // Memory is this much slower if a block takes 32 bytes of each row.
+  double sector = 1.4;
+  double memory = 0.219;
+  double scattering = 1.07;  // Memory is this much slower if a block takes 32 bytes of each row.
   // One block waits for each of these.
-  double load_latency = 600;
-  double loop_latency = 102;
-  double gather_latency = 809;
-  double step_latency = 9.26;
-  double matrices_latency = 60.5;
-  double product_latency = 13.2;
-  double epilogue_latency = 1800;
-  double weights_latency = 1515.4;
-  double sums_latency = 858;
-  double start = 650;
+  double load_latency = 412;
+  double loop_latency = 152;
+  double gather_latency = 710;
+  double step_latency = 51.5;
+  double matrices_latency = 0.254;
+  double product_latency = 17.8;
+  double epilogue_latency = 2037.8;
+  double weights_latency = 1366.6;
+  double part_latency = 300;
+  double sums_latency = 1025;
+  double start = 47.2;
   // Parts pass through the workspace: once, and for a thousand sums.
-  double adding = 4358;
-  double added_sums = 1.55;
+  double adding = 4674.5;
+  double added_sums = 3.63;
+  // A depthwise block keeps its multiprocessor busy for each slide, and each run and tap of that.
+  double slide = 250;
+  double slide_run = 60;
+  double slide_tap = 50;
+  // It waits once, and for each chunk of weights, each slide and each run.
+  double slide_start = 800;
+  double slide_weight = 10;
+  double slide_latency = 1500;
+  double run_latency = 600;
+  double slide_memory = 0.45;
+  double slide_waiting = 0.5;
   // Work that overlaps still delays the longer work by this share.
-  double interference = 0.27;
-  double waiting = 0.825;
+  double interference = 0.225;
+  double waiting = 0.707;
 };
 
 }  // namespace ks::cv::patch

@@ -69,6 +69,30 @@ KS_DEVICE void sum_tiles(const Params& params, const Column& column, int pass, i
   __syncthreads();
 }
 
+// Stores the sums of a block that has only a part, in the order of `Column::weight_at`. Where each filter
+// has a multiple of `Width` channels, that many go together.
+template <int Width>
+KS_DEVICE void store_part(const Params& params, const Column& column, const Pass& pass, float* to) {
+  struct alignas(4 * Width) Run {
+    float sums[Width];
+  };
+  KS_UNROLL_BY(2)
+  for (int index = threadIdx.x * Width; index < column.count_weights(params); index += blockDim.x * Width) {
+    int cell;
+    const int filter = column.weight_at(params, pass, index, cell).filter - column.first_octet * 8;
+    // A weight that does not exist may have any sum.
+    const float* from = reinterpret_cast<const float*>(mm::first_stage()) + filter * params.sums_pitch + min(cell, params.sums_pitch - Width);
+    Run run = {};
+    KS_NO_UNROLL
+    for (int left = params.splits.value; left > 0; --left, from += params.octets * 8 * params.sums_pitch) {
+      const Run own = *reinterpret_cast<const Run*>(from);
+      KS_UNROLL
+      for (int at = 0; at < Width; ++at) run.sums[at] += own.sums[at];
+    }
+    *reinterpret_cast<Run*>(to + index) = run;
+  }
+}
+
 template <class Types>
 KS_DEVICE void sum_weight_gradient(const Params& params) {
   std::uint32_t part = blockIdx.x;
@@ -89,6 +113,10 @@ KS_DEVICE void sum_weight_gradient(const Params& params) {
     await_previous_kernel();
   } else {
     sum_tiles<typename Types::ElementA>(params, column, pass_index, part);
+    if (params.parts.value > 1) {
+      float* const to = params.sums + part * part_step + stored;
+      return params.channels.value % 4 == 0 ? store_part<4>(params, column, pass, to) : store_part<1>(params, column, pass, to);
+    }
   }
   KS_NO_UNROLL
   for (; first < end; first += together) {
@@ -107,10 +135,6 @@ KS_DEVICE void sum_weight_gradient(const Params& params) {
     KS_NO_UNROLL
     for (int bit = 1; bit < sharers; bit *= 2) sum[0][0] += from_lane(sum[0][0], threadIdx.x % 32 ^ bit);
     if (!weight.exists || threadIdx.x & (sharers - 1)) continue;
-    if (params.parts.value > 1 && !params.adds_parts) {
-      params.sums[part * part_step + stored + index] = sum[0][0];
-      continue;
-    }
     using Out = typename Types::Output;
     mm::finish<Types>(params.epilogue, WeightPart{0, weight.filter, weight.in(params.c)}, sum, sum);
     *reinterpret_cast<Out*>(weight.in(params.w)) = mm::narrow<Out>(sum[0][0], 0.0f).first;

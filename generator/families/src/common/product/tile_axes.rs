@@ -102,6 +102,10 @@ pub fn tiles(
                 None => 1..=target.most_cluster(),
             };
             for_tuning.extend(clusters.map(|cluster| Tile { cluster, ..tile }));
+            let stages = target.full_stages([tile.m, tile.n], archs);
+            if row.get("stages").is_none() && stages != tile.stages {
+                for_tuning.push(Tile { stages, ..tile });
+            }
         }
     }
     for_tuning.retain(|tile| !usual.contains(tile));

@@ -281,24 +281,27 @@ impl Target {
         (1..=32).take_while(fits).count() as i64
     }
 
-    /// A convolution's filter stays in L2, so sharing it gains less than a cluster costs.
+    /// A convolution's filter stays in L2, so sharing it pays only in the widest tile.
     fn candidates(&self) -> impl Iterator<Item = [i64; 3]> {
-        let alone = |&[m, n, cluster]: &[i64; 3]| [m, n, if self.convolves { 1 } else { cluster }];
+        let alone = |&[m, n, cluster]: &[i64; 3]| [m, n, if self.convolves && n < 256 { 1 } else { cluster }];
         self.facts().candidates.iter().map(alone)
     }
 
-    /// Gives a shape its default stages and cluster. The Ampere loop gets the same stages on every
-    /// GPU, so that they all share one instance.
+    /// Gives a shape its default stages and cluster.
     pub fn usual_tile(&self, [m, n]: [i64; 2], archs: &[Arch]) -> Tile {
-        let portable = [Arch { sm: OLDEST_SM, suffix: None, ptx: true }];
-        let room =
-            self.most_stages([m, n], if self.engine == Engine::Hopper { archs } else { &portable });
         let listed = self.candidates().find(|it| it[..2] == [m, n]);
-        let cluster = listed.map_or(1, |it| it[2]);
         // Exact f32 passes through the L1 cache, which has only what the stages leave.
         let is_plain = self.is_exact_float && self.loaded[0] != Dtype::F64 && m * n >= 64 * 128;
-        let most = if is_plain { 2 } else { self.facts().most_stages };
-        Tile { m, n, stages: room.clamp(2, most), cluster }
+        let stages = if is_plain { 2 } else { self.full_stages([m, n], archs) };
+        Tile { m, n, stages, cluster: listed.map_or(1, |it| it[2]) }
+    }
+
+    /// Gives as many stages as are of use and fit. The Ampere loop gets the same on every GPU, so
+    /// that they all share one instance.
+    pub fn full_stages(&self, shape: [i64; 2], archs: &[Arch]) -> i64 {
+        let portable = [Arch { sm: OLDEST_SM, suffix: None, ptx: true }];
+        let archs = if self.engine == Engine::Hopper { archs } else { &portable };
+        self.most_stages(shape, archs).clamp(2, self.facts().most_stages)
     }
 
     /// Gives the few tiles that together suit a product of any size.
