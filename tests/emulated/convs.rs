@@ -79,8 +79,8 @@ fn an_infinite_weight_over_the_padding_gives_nan_on_every_kernel() {
 #[test]
 fn a_workspace_holds_only_what_must_be_copied() {
     let floats = |shapes: [&[i64]; 3]| workspace_bytes("forward", &arguments([F32; 3], shapes));
-    assert_eq!(floats([&[9, 6, 6, 64], &[9, 8, 8, 32], &[64, 3, 3, 32]]), Ok(0));
-    // Of 8 GiB.
+    assert_eq!(floats([&[900, 6, 6, 64], &[900, 8, 8, 32], &[64, 3, 3, 32]]), Ok(0));
+    // This input has 8 GiB.
     assert_eq!(floats([&[1 << 20, 6, 6, 64], &[1 << 20, 8, 8, 32], &[64, 3, 3, 32]]), Ok(0));
     // Rows of 33 channels are padded to 36, and the images take turns.
     let unaligned = |images| floats([&[images, 8, 8, 4], &[images, 8, 8, 33], &[4, 1, 1, 33]]);
@@ -98,6 +98,45 @@ fn a_workspace_holds_only_what_must_be_copied() {
     // In two planes, each of 9 output rows gets 8 stacks of 4 taps, and each filter one slice.
     let thin = arguments([I64, I16, I16], [&[1, 9, 7, 8], &[1, 12, 8, 6], &[8, 4, 2, 6]]);
     assert_eq!(workspace_bytes("forward", &thin), Ok(2 * (9 * 8 * 32 + 8 * 128)));
+}
+
+#[test]
+fn a_call_that_copies_nothing_runs_without_a_workspace() {
+    let shapes: [&[i64]; 3] = [&[1, 2, 2, 8], &[1, 4, 4, 256], &[8, 3, 3, 256]];
+    let arrays = shapes.map(|it| Array::of(F32, vec![Number::Int(1); it.iter().product::<i64>() as usize]));
+    let mut tensors = arguments([F32; 3], shapes);
+    for (at, &[_, height, width, channels]) in shapes.map(|it| <&[i64; 4]>::try_from(it).unwrap()).into_iter().enumerate() {
+        tensors[at] = arrays[at].view(0, shapes[at], &[height * width * channels, width * channels, channels, 1]);
+    }
+    assert!(workspace_bytes("forward", &tensors).unwrap() > 0, "the sum is not divided");
+    let entry_point = CONVS.library.entry_point("conv", &["mul", "none", "forward"].map(code), 8);
+    unsafe { entry_point.unwrap().call_with(&tensors, 0, 0) }.unwrap();
+    assert!(arrays[0].numbers().iter().all(|it| it.to_string() == "2304.0"));
+}
+
+#[test]
+fn no_gradient_needs_a_workspace_larger_than_its_tensors() {
+    let mut rng = fastrand::Rng::with_seed(20);
+    for _ in 0..2000 {
+        let mut up_to = |bits: f64| (rng.f64() * bits).exp2().round() as i64;
+        let [images, side, channels, filters] = [7.0, 7.0, 9.0, 9.0].map(&mut up_to);
+        let [taps, stride, groups] = [3.0, 1.5, 3.0].map(&mut up_to);
+        let outputs = (side + taps / 2 * 2 - taps) / stride + 1;
+        let x = [images, side, side, groups * channels];
+        let (w, dy) = ([groups * filters, taps, taps, channels], [images, outputs, outputs, groups * filters]);
+        let mut geometry = PLAIN;
+        geometry[..3].fill(stride as i32);
+        geometry[3..9].fill(taps as i32 / 2);
+        geometry[12] = groups as i32;
+        let tensors: i64 = [x, w, dy].iter().map(|it| 4 * it.iter().product::<i64>()).sum();
+        for (direction, shapes) in [("dgrad", [x, dy, w]), ("wgrad", [w, x, dy])] {
+            let mut call = arguments([F32; 3], shapes.each_ref().map(|it| &it[..]));
+            call[7] = Tensor::Struct(geometry.into());
+            let bytes = workspace_bytes(direction, &call).unwrap() as i64;
+            // Each of two buffers is rounded up to 256 bytes.
+            assert!(bytes < tensors + 512, "{direction} of {x:?} by {w:?} at stride {stride}: {bytes}");
+        }
+    }
 }
 
 #[test]

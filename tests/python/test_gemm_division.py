@@ -1,18 +1,13 @@
 """GEMMs whose sums are divided among blocks: within a cluster, and through the workspace."""
 
-import cupy
+from functools import partial
+
 import pytest
 import torch
+from held_gpu import assert_finish_while_held
 from products import matmul
 
 SHAPES = [(1, 1024, 8192), (24, 200, 70_000), (128, 128, 65_536), (777, 1280, 8192)]
-# It ends by itself after some seconds, so that a failure is no hang.
-HOLDER = """
-extern "C" __global__ void hold(volatile int* state) {
-  atomicAdd((int*)state + 1, 1);
-  for (const long long start = clock64(); state[0] == 0 && clock64() - start < 2e10;) {}
-}
-"""
 
 
 def operands(shape, dtype):
@@ -51,25 +46,4 @@ def test_every_run_gives_the_same_bits(shape):
 
 @pytest.mark.huge
 def test_calls_finish_while_another_kernel_holds_most_of_the_gpu():
-    limits, holder = cupy.cuda.Device().attributes, cupy.RawKernel(HOLDER, "hold")
-    blocks = limits["MultiProcessorCount"] * 3 // 4
-    holder.max_dynamic_shared_size_bytes = size = limits["MaxSharedMemoryPerBlockOptin"]
-    state, own = torch.zeros(2, dtype=torch.int32, device="cuda"), torch.cuda.Stream()
-    other, cases = cupy.cuda.Stream(non_blocking=True), [operands(it, torch.half) for it in SHAPES]
-    torch.cuda.synchronize()
-    with torch.cuda.stream(own):
-        # CUDA waits for the GPU when it first loads a kernel, so each is loaded before.
-        expected = [matmul(*it) for it in cases]
-        results = [it.clone().zero_() for it in expected]
-        state[:1].fill_(0)
-        own.synchronize()
-        holder((blocks,), (32,), (state.data_ptr(),), shared_mem=size, stream=other)
-        while state[1].item() < blocks:
-            pass
-        for case, result in zip(cases, results, strict=True):
-            matmul(*case, out=result)
-        own.synchronize()
-        is_still_held = not other.done
-        state[:1].fill_(1)
-    torch.cuda.synchronize()
-    assert is_still_held and all(map(torch.equal, results, expected))
+    assert_finish_while_held([partial(matmul, *operands(it, torch.half)) for it in SHAPES])

@@ -1,12 +1,14 @@
 """The scan family, against PyTorch and NumPy."""
 
 import random
+from functools import partial
 from typing import Any
 
 import cupy
 import numpy as np
 import pytest
 import torch
+from held_gpu import assert_finish_while_held
 from layouts import random_shape, restrided
 from scanning import Error, fill_forward, scan
 
@@ -198,3 +200,9 @@ def test_bad_calls_write_nothing() -> None:
         with pytest.raises(Error, match=words) as refusal:
             scan("sum", x, **{"out": out, **options})
         assert refusal.value.status == status and not out.any()
+
+
+@pytest.mark.huge
+def test_scans_finish_while_another_kernel_holds_most_of_the_gpu() -> None:
+    inputs = [torch.randn(count, device="cuda") for count in (9_000, 30_000, 1 << 22)]
+    assert_finish_while_held([partial(scan, "sum", x, 0) for x in inputs])

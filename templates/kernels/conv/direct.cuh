@@ -68,8 +68,7 @@ KS_DEVICE void sum_run(const Params& params, const mm::Tile& tile,
   using A = typename Types::ElementA;
   using B = typename Types::ElementB;
   using Sum = typename Types::Sum;
-  const auto add = [&](const Run<A> inputs, const char* b) {
-    const auto weights = *reinterpret_cast<const Run<B>*>(b);
+  const auto add = [&](const Run<A> inputs, const Run<B> weights) {
     KS_UNROLL
     for (int at = 0; at < kDirectColumns; ++at) {
       sums[at] = mm::multiply_add(Sum(inputs.elements[at]), Sum(weights.elements[at]), sums[at]);
@@ -94,7 +93,7 @@ KS_DEVICE void sum_run(const Params& params, const mm::Tile& tile,
                          [&](const char* a, const char* b, bool inside) {
                            Run<A> inputs = {};
                            if (inside) inputs = *reinterpret_cast<const Run<A>*>(a);
-                           add(inputs, b);
+                           add(inputs, *reinterpret_cast<const Run<B>*>(b));
                          });
   }
   std::int64_t groups[kDirectColumns];
@@ -111,7 +110,13 @@ KS_DEVICE void sum_run(const Params& params, const mm::Tile& tile,
       for (int at = 0; at < kDirectColumns; ++at)
         inputs.elements[at] = *reinterpret_cast<const A*>(a + groups[at]);
     }
-    add(inputs, b);
+    if (direct.has_padded_weights) return add(inputs, *reinterpret_cast<const Run<B>*>(b));
+    Run<B> own = {};
+    KS_UNROLL
+    for (int at = 0; at < kDirectColumns; ++at) {
+      if (tile.column + at < params.epilogue.n) own.elements[at] = reinterpret_cast<const B*>(b)[at];
+    }
+    add(inputs, own);
   });
 }
 

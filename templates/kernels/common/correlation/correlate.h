@@ -35,7 +35,8 @@ inline bool as_rows(const View& view, const mm::Detail& detail, mm::Rows& rows) 
 inline View place_result(Queue& queue, View view) {
   const std::int64_t groups = std::exchange(view.extents[kGroup], 1);
   view.extents[kChannel] *= groups;
-  queue.place(view);
+  // The direct kernel needs no alignment, and padding could overflow a gradient's room.
+  queue.place(view, queue.detail.traits & mm::kDirect);
   view.group(kChannel, groups);
   return view;
 }

@@ -83,6 +83,9 @@ inline void describe_direct(const View& x, const View& w, const Axis& width, Dir
   direct.loads_runs = w.extents[kImage] == 1 && x.strides[kGroup] == x.bits &&
                       w.extents[kGroup] % kDirectColumns == 0 &&
                       across.is_aligned(std::min(x.bits, 16));
+  const auto holds_runs = [&](int axis) { return w.extents[axis] == 1 || w.strides[axis] % (kDirectColumns * w.bits) == 0; };
+  direct.has_padded_weights = w.count(kGroup, kImage) % kDirectColumns == 0 ||
+                              (w.count(kDepth, kChannel) > 1 && holds_runs(kDepth) && holds_runs(kHeight) && holds_runs(kWidth) && holds_runs(kChannel));
   direct.a_tap_step = width.dilation * width.step;
   direct.a_channel_step = x.strides[kChannel] / 8;
   direct.b_channel_step = w.strides[kChannel] / 8;

@@ -90,8 +90,8 @@ inline Window all_taps(const View& w) {
 }
 
 // The direct kernel loads the weights of neighbouring output channels together, so the filter is
-// transposed unless it already lies that way.
-inline ks_status prepare_direct_filter(Queue& queue, View& w) {
+// transposed unless it already lies that way. It leaves room for a copy of `out`.
+inline ks_status prepare_direct_filter(Queue& queue, const View& out, View& w) {
   const int bits = queue.detail.bits;
   const std::int64_t columns = w.count(kGroup, kImage);
   std::int64_t step;
@@ -106,8 +106,11 @@ inline ks_status prepare_direct_filter(Queue& queue, View& w) {
   }
   across.bits = bits;
   across.is_split = false;
-  across.extents[kChannel] = round_up(columns, kDirectColumns);
-  queue.place(across);
+  const std::int64_t padded = round_up(columns, kDirectColumns);
+  const double bytes = double(across.count(kGroup, kWidth)) * mm::padded_pitch(padded * bits / 8);
+  const bool is_tight = bytes + double(out.count(kGroup, kChannel)) * out.bits / 8 > queue.room;
+  across.extents[kChannel] = is_tight ? columns : padded;
+  queue.place(across, is_tight);
   View to = across.transposed();
   to.set(kImage, columns, bits);
   to.group(kImage, w.extents[kGroup]);
@@ -148,7 +151,7 @@ inline ks_status copy_runs(Queue& queue, const Correlation& problem, Form form, 
 
 // `w` starts as the problem's filter, and becomes the view that the kernel loads.
 inline ks_status prepare_filter(Queue& queue, const Correlation& problem, Form form, View& w) {
-  if (queue.detail.traits & mm::kDirect) return prepare_direct_filter(queue, w);
+  if (queue.detail.traits & mm::kDirect) return prepare_direct_filter(queue, problem.out, w);
   if (has_runs(form)) {
     // TMA is slow to fill a slice with zeros, so the copy is padded to whole slices.
     const int multiple =

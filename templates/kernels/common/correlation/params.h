@@ -20,6 +20,7 @@ struct Direct {
   Divisor columns_per_group;
   std::int32_t channels;
   std::int32_t loads_runs;  // A run's inputs are neighbours and aligned, so they come in one load.
+  std::int32_t has_padded_weights;  // So do its weights.
   std::int32_t stores_runs;
   std::int64_t a_tap_step;  // The input moves this many bytes for each tap along the width.
   std::int64_t a_channel_step;

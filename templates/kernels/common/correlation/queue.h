@@ -55,9 +55,9 @@ struct Queue {
     return reinterpret_cast<char*>(start);
   }
 
-  // Gives `view` dense, aligned rows in the workspace.
-  void place(View& view) {
-    std::int64_t stride = 8 * mm::padded_pitch(view.row_bytes());
+  // Gives `view` dense rows in the workspace, which are aligned unless `is_tight` is set.
+  void place(View& view, bool is_tight = false) {
+    std::int64_t stride = 8 * (is_tight ? view.row_bytes() : mm::padded_pitch(view.row_bytes()));
     view.set(kChannel, view.extents[kChannel], view.bits);
     for (int axis = kWidth; axis >= kGroup; --axis) {
       view.set(axis, view.extents[axis], stride);

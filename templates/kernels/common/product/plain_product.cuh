@@ -39,9 +39,9 @@ struct alignas(4 * Length) Words {
   float at[Length];
 };
 
-// `part` is the thread's place in its tile.
-template <class Config, class Part, class Sets>
-KS_DEVICE void plain_product(const char* stage, const Part& part, Sets& sets) {
+// `part` is the thread's place in its tile. `meanwhile` is called with each of the eight chunks.
+template <class Config, class Part, class Sets, class Meanwhile>
+KS_DEVICE void plain_product(const char* stage, const Part& part, Sets& sets, Meanwhile meanwhile) {
   constexpr int kWords = Config::kSets, kSteps = 4 / kWords;
   struct Factors {
     Words<Part::kRun> left[kWords][Part::kRows / Part::kRun];
@@ -74,6 +74,7 @@ KS_DEVICE void plain_product(const char* stage, const Part& part, Sets& sets) {
   load(0, factors[0]);
   KS_NO_UNROLL
   for (int chunk = 0; chunk < 8; ++chunk) {
+    meanwhile(chunk);
     KS_UNROLL
     for (int step = 0; step < kSteps; ++step) {
       // The last load wraps around to the first chunk, which saves a branch.

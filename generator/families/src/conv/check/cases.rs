@@ -159,7 +159,21 @@ pub fn cases(route: &Convolution, rng: &mut Rng) -> Vec<Case> {
         // These cases are depthwise, with runs of channels and without.
         dense([2, 16, 1, 1], [40, 3, 1, 1, 1], usual),
         dense([1, 5, 1, 2], [9, 3, 2, 1, 1], usual),
+        // These cases slide, in several runs of taps, with a stride and with a dilation.
+        dense([3, 24, 1, 1], [21, 7, 1, 3, 1], [9, 5, 1, 2, 1]),
+        dense([3, 72, 1, 1], [30, 5, 2, 2, 1], [7, 3, 2, 1, 1]),
+        dense([3, 8, 1, 1], [50, 4, 2, 3, 3], [8, 3, 1, 2, 2]),
+        // Here several groups share the eight filters of one product on the tensor cores.
+        dense([2, 12, 4, 4], [13, 3, 1, 1, 1], usual),
+        dense([2, 7, 3, 5], [13, 3, 2, 1, 1], usual),
+        // Here a slice has the channels of two taps, and the number of taps is odd.
+        dense([2, 1, slice / 2, 40], [19, 3, 2, 1, 1], usual),
+        // Here the taps do not overlap, so those along the width become channels.
+        dense([2, 1, 3, 24], [16, 4, 4, 0, 1], [4, 2, 2, 0, 1]),
         dense([2, 2, slice, 24], [11, 3, 2, 2, 2], [4, 2, 1, 1, 3]),
+        // Here a gradient has no room for a filter that is padded.
+        dense([1, 1, 1, 40], [6, 5, 2, 2, 1], [1, 3, 1, 1, 1]),
+        dense([9, 1, 1, 1], [70, 2, 1, 0, 1], POINT),
         // Here the padding is wider than the filter.
         dense([1, 1, slice, 8], [4, 2, 1, 5, 1], [2, 1, 1, 2, 1]),
         // These cases are at the limits of TMA, and beyond them.
