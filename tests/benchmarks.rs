@@ -1,5 +1,8 @@
 //! Size and speed against peers. Run with `--nocapture` to see the figures.
 
+#[path = "benchmarks/timings.rs"]
+mod timings;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};

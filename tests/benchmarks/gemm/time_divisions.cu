@@ -1,5 +1,5 @@
 // Times many ways to divide each problem of the standard input, for fit_timings.cpp. It is compiled
-// with the launcher of sweep.yaml's library, so that it can choose in the launcher's place.
+// with the launcher of divisions.yaml's library, so that it can choose in the launcher's place.
 #include <random>
 
 #include "ks_entry_matmul.cu"

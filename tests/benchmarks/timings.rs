@@ -1,0 +1,47 @@
+//! Times the choices that the GEMM's and the convolution's launchers have, and fits their estimates.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use test_support::tensor_cores::{build, nvcc_for_hopper};
+use test_support::{expect_exit, root};
+
+/// Builds a program with a library's kernels, and feeds it the shapes that a script prints.
+fn time(family: &str, spec: &str, program: &str, files: &str) -> PathBuf {
+    let benchmarks = root().join("tests/benchmarks");
+    let (out, _) = build(&format!("tests/benchmarks/{family}/{spec}"), &["--arch=sm_90"]);
+    let sources = fs::read_dir(out.join("src")).unwrap().map(|it| it.unwrap().path());
+    let is_unit = |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().starts_with(family);
+    let mut nvcc = nvcc_for_hopper(&out);
+    nvcc.arg(benchmarks.join(family).join(program)).args(sources.filter(is_unit));
+    expect_exit(0, nvcc.args(["src/ks_common.cu", "-Isrc", "-o", "time"]));
+    let mut shell = Command::new("sh");
+    shell.current_dir(&out).args(["-c", &format!(r#"python3 -B "$0" | ./time {files}"#)]);
+    expect_exit(0, shell.arg(benchmarks.join(format!("{family}_shapes.py"))));
+    out
+}
+
+/// Fits a header to the measurements in `out`, and checks that its present values choose well.
+fn fit(out: &Path, family: &str, measurements: &str, header: &str) {
+    let source = root().join("tests/benchmarks").join(family).join("fit_timings.cpp");
+    expect_exit(0, nvcc_for_hopper(out).arg(source).args(["-Isrc", "-o", "fit"]));
+    let mut fit = Command::new(out.join("fit"));
+    fit.arg(out.join(measurements)).arg(root().join("templates/kernels").join(header));
+    let (report, fitted) = (expect_exit(0, &mut fit), out.join("timings.h"));
+    fs::write(&fitted, report.stdout).unwrap();
+    println!("{}{} has the new values for {header}", report.stderr, fitted.display());
+    let of_best: f64 = report.stderr.split(' ').nth(1).unwrap().parse().unwrap();
+    assert!(of_best < 1.05, "{of_best}");
+}
+
+#[test]
+#[ignore = "needs a Hopper GPU"]
+fn gpu_every_choice_is_right_and_the_timings_choose_a_fast_one() {
+    let gemms = time("gemm", "divisions.yaml", "time_divisions.cu", "divisions.bin");
+    let convs = time("conv", "sweep.yaml", "time_choices.cu", "layouts.bin divisions.bin");
+    let divisions = [&gemms, &convs].map(|out| fs::read(out.join("divisions.bin")).unwrap());
+    fs::write(gemms.join("both.bin"), divisions.concat()).unwrap();
+    fit(&gemms, "gemm", "both.bin", "common/product/timings.h");
+    fit(&convs, "conv", "layouts.bin", "conv/patch/timings.h");
+}
