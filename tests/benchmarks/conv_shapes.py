@@ -42,7 +42,11 @@ class Layer(NamedTuple):
         """Gives the layer as conv/layer_bench.cuh reads it."""
         counts = (len(self.taps), self.groups, self.images, self.channels, self.filters)
         axes = zip(self.positions, self.taps, self.strides, self.paddings, strict=True)
-        numbers = [*counts, self.filter[-1], *(it for axis in axes for it in (*axis, self.dilation))]
+        numbers = [
+            *counts,
+            self.filter[-1],
+            *(it for axis in axes for it in (*axis, self.dilation)),
+        ]
         return f"{' '.join(map(str, numbers))} {self}"
 
     def __str__(self) -> str:

@@ -84,7 +84,8 @@ void fit_timings(const char* measurements, const char* header_path) {
     std::normal_distribution<double> step(0, 0.02 + 0.3 * left / kTries);
     for (int changes = random() % 3; changes >= 0; --changes)
       tried[random() % tried.size()] *= std::exp(step(random));
-    if (const Score own = score<Timings>(tried, problems); own.loss < best.loss) best = own, values = tried;
+    if (const Score own = score<Timings>(tried, problems); own.loss < best.loss)
+      best = own, values = tried;
   }
   std::cerr << "after: " << best.mean << " of the best times, " << best.worst << " at worst\n";
 

@@ -117,5 +117,8 @@ if __name__ == "__main__":
     for dtype, step in [("bf16", 1), ("i8", 3), ("e4m3", 3)]:
         print(*(it.line(dtype) for it in for_fitting()[::step]), sep="", end="")
         # Tiles differ by only a few percent on these, so each dtype must have them.
-        cubes = (Shape("cube", 1, side, side, side, "row", "col") for side in (1024, 2048, 4096, 6144, 8192))
+        cubes = (
+            Shape("cube", 1, side, side, side, "row", "col")
+            for side in (1024, 2048, 4096, 6144, 8192)
+        )
         print(*(it.line(dtype) for it in cubes), sep="", end="")

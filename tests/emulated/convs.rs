@@ -103,10 +103,17 @@ fn a_workspace_holds_only_what_must_be_copied() {
 #[test]
 fn a_call_that_copies_nothing_runs_without_a_workspace() {
     let shapes: [&[i64]; 3] = [&[1, 2, 2, 8], &[1, 4, 4, 256], &[8, 3, 3, 256]];
-    let arrays = shapes.map(|it| Array::of(F32, vec![Number::Int(1); it.iter().product::<i64>() as usize]));
+    let arrays =
+        shapes.map(|it| Array::of(F32, vec![Number::Int(1); it.iter().product::<i64>() as usize]));
     let mut tensors = arguments([F32; 3], shapes);
-    for (at, &[_, height, width, channels]) in shapes.map(|it| <&[i64; 4]>::try_from(it).unwrap()).into_iter().enumerate() {
-        tensors[at] = arrays[at].view(0, shapes[at], &[height * width * channels, width * channels, channels, 1]);
+    for (at, &[_, height, width, channels]) in
+        shapes.map(|it| <&[i64; 4]>::try_from(it).unwrap()).into_iter().enumerate()
+    {
+        tensors[at] = arrays[at].view(
+            0,
+            shapes[at],
+            &[height * width * channels, width * channels, channels, 1],
+        );
     }
     assert!(workspace_bytes("forward", &tensors).unwrap() > 0, "the sum is not divided");
     let entry_point = CONVS.library.entry_point("conv", &["mul", "none", "forward"].map(code), 8);
@@ -123,7 +130,10 @@ fn no_gradient_needs_a_workspace_larger_than_its_tensors() {
         let [taps, stride, groups] = [3.0, 1.5, 3.0].map(&mut up_to);
         let outputs = (side + taps / 2 * 2 - taps) / stride + 1;
         let x = [images, side, side, groups * channels];
-        let (w, dy) = ([groups * filters, taps, taps, channels], [images, outputs, outputs, groups * filters]);
+        let (w, dy) = (
+            [groups * filters, taps, taps, channels],
+            [images, outputs, outputs, groups * filters],
+        );
         let mut geometry = PLAIN;
         geometry[..3].fill(stride as i32);
         geometry[3..9].fill(taps as i32 / 2);
@@ -134,7 +144,10 @@ fn no_gradient_needs_a_workspace_larger_than_its_tensors() {
             call[7] = Tensor::Struct(geometry.into());
             let bytes = workspace_bytes(direction, &call).unwrap() as i64;
             // Each of two buffers is rounded up to 256 bytes.
-            assert!(bytes < tensors + 512, "{direction} of {x:?} by {w:?} at stride {stride}: {bytes}");
+            assert!(
+                bytes < tensors + 512,
+                "{direction} of {x:?} by {w:?} at stride {stride}: {bytes}"
+            );
         }
     }
 }

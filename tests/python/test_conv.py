@@ -144,14 +144,18 @@ def test_three_channels_depthwise_dilation_and_wide_padding() -> None:
         assert torch.equal(conv(x, w, **options), pytorch(x, w, **options).int()), options
 
 
-@pytest.mark.parametrize(("groups", "channels", "filters"), [(2, 40, 24), (6, 4, 2), (13, 1, 1), (16, 1, 1)])
+@pytest.mark.parametrize(
+    ("groups", "channels", "filters"), [(2, 40, 24), (6, 4, 2), (13, 1, 1), (16, 1, 1)]
+)
 def test_an_infinity_stays_in_its_group(groups: int, channels: int, filters: int) -> None:
     shapes = (2, 6, 6, groups * channels), (groups * filters, 3, 3, channels)
     x, w, dy = (integers(3, *it).half() for it in [*shapes, (2, 4, 4, groups * filters)])
     y, dx, dw = (it.half() for it in all_three(x, w, dy, {"groups": groups}))
     x[..., channels:] = dy[..., filters:] = torch.inf
     assert torch.equal(conv(x, w, groups=groups)[..., :filters], y[..., :filters])
-    assert torch.equal(conv_dgrad(dy, w, x.shape, groups=groups)[..., :channels], dx[..., :channels])
+    assert torch.equal(
+        conv_dgrad(dy, w, x.shape, groups=groups)[..., :channels], dx[..., :channels]
+    )
     assert torch.equal(conv_wgrad(x, dy, w.shape, groups=groups)[:filters], dw[:filters])
 
 

@@ -85,12 +85,22 @@ fn tiles_that_were_tuned_and_are_no_longer_defaults_are_still_followed() {
   g: {family: gemm, matrix: {dtype: [f32]}}
   c: {family: conv, matrix: {dtype: [f16], direction: [wgrad]}}";
     let tuned = |request, choice, problem| {
-        format!("  {request}: {{device: A100, tried: [{choice}], chosen: {{{choice}: [{problem}]}}}}\n")
+        format!(
+            "  {request}: {{device: A100, tried: [{choice}], chosen: {{{choice}: [{problem}]}}}}\n"
+        )
     };
     let tuning = [
         "version: 1\nsm_80:\n".into(),
-        tuned("g/op=mul/activation=none/dtype=f32/dtype_b=f32/out=f32/a=any/b=any", "tile=m128_n128_s3", "{m: 999, n: 999, k: 999}"),
-        tuned("c/op=mul/activation=none/dtype=f16/dtype_b=f16/out=f16/direction=wgrad/rank=2", "tile=m128_n128_s3", "{input: [8, 8, 8, 64], filter: [64, 3, 3, 64]}"),
+        tuned(
+            "g/op=mul/activation=none/dtype=f32/dtype_b=f32/out=f32/a=any/b=any",
+            "tile=m128_n128_s3",
+            "{m: 999, n: 999, k: 999}",
+        ),
+        tuned(
+            "c/op=mul/activation=none/dtype=f16/dtype_b=f16/out=f16/direction=wgrad/rank=2",
+            "tile=m128_n128_s3",
+            "{input: [8, 8, 8, 64], filter: [64, 3, 3, 64]}",
+        ),
     ];
     fs::write(folder.path().join("old.yaml"), spec).unwrap();
     fs::write(folder.path().join("old.tuning.yaml"), tuning.concat()).unwrap();

@@ -29,13 +29,14 @@ fn instances(archs: &str, kernels: &[&str]) -> Vec<String> {
 
 #[test]
 fn ranks_directions_nibbles_and_i16_gemms_share_instances() {
-    let every = "conv, matrix: {dtype: [f16], rank: [1, 2, 3], direction: [forward, dgrad, wgrad]}";
+    let tiled = |axes: &str| format!("conv, matrix: {{{axes}, tile: [{{m: 128, n: 128}}, direct]}}");
+    let every = tiled("dtype: [f16], rank: [1, 2, 3], direction: [forward, dgrad, wgrad]");
     assert_eq!(
-        instances("80, 90", &[every]),
-        ["direct f16", "sm80 conv_f16_m128_n128_s3", "sm90 conv_f16_m128_n128_s6_c1"]
+        instances("80, 90", &[&every]),
+        ["patch f16", "patch_wgrad f16", "sm80 conv_f16_m128_n128_s3", "sm90 conv_f16_gradients_m128_n128_s6_c1"]
     );
     assert_eq!(
-        instances("80", &["conv, matrix: {dtype: [i8, i4]}"]),
+        instances("80", &[&tiled("dtype: [i8, i4]")]),
         ["direct i8_to_i32", "sm80 conv_i8_to_i32_m128_n128_s3"]
     );
     let strategies = "conv, matrix: {dtype: [i16], strategy: [fused, accumulate, separate]}";
@@ -54,13 +55,21 @@ fn problems_decide_whether_the_direct_kernel_is_built() {
     let built = |problems: &str| {
         instances("90", &[&format!("conv, matrix: {{dtype: [f16]}}, problems: [{problems}]")])
     };
-    assert_eq!(built(WIDE), ["sm90 conv_f16_m128_n256_s4_c1"]);
-    assert_eq!(built(DEPTHWISE), ["direct f16"]);
+    assert_eq!(built(WIDE), ["sm90 conv_f16_m128_n256_s4_c2"]);
+    assert_eq!(built(DEPTHWISE), ["patch f16"]);
     assert_eq!(built(&format!("{WIDE}, {DEPTHWISE}")).len(), 2);
     assert_eq!(
         built("{input: [64, 56, 56, 64], filter: [64, 3, 3, 64]}"),
-        ["sm90 conv_f16_m256_n64_s4_c1"]
+        ["patch f16", "sm90 conv_f16_m256_n64_s4_c1"]
     );
+}
+
+#[test]
+fn a_weight_gradient_gets_no_tile_that_would_transpose_both_operands() {
+    let built = |archs, axes: &str| instances(archs, &[&format!("conv, matrix: {{{axes}, direction: [wgrad]}}")]);
+    assert_eq!(built("80", "dtype: [f16]"), ["patch_wgrad f16"]);
+    assert!(built("90", "dtype: [f32], op: [tf32]").iter().all(|it| !it.starts_with("sm90")));
+    assert_eq!(built("90", "dtype: [f16]").iter().filter(|it| it.starts_with("sm90")).count(), 5);
 }
 
 #[test]

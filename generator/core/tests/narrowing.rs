@@ -410,7 +410,7 @@ fn a_trial_has_every_tile_of_one_architecture_in_its_own_unit() {
         trial: Some(Trial { device, ..Trial::default() }),
         ..Options::default()
     };
-    for (device, sm, tiles) in [(90, 90, 26), (86, 80, 12)] {
+    for (device, sm, tiles) in [(90, 90, 27), (86, 80, 13)] {
         let planned = plan_with(&spec, None, None, trial(device)).unwrap();
         assert_eq!(
             (built(&planned, sm).len(), planned.plan.entries[0].routes.len()),

@@ -7,7 +7,8 @@
 
 namespace ks::cv {
 
-// Eight neighbouring threads take neighbouring channels of one position. A tile lies within one tap.
+// Eight neighbouring threads take neighbouring channels of one position. A tile lies within one
+// tap.
 template <class Config>
 struct CopiedPositions : GradientTaps {
   static constexpr int kBytes = sizeof(typename Config::ElementA);
@@ -53,14 +54,16 @@ struct CopiedPositions : GradientTaps {
       const int along = kIsPlain ? turn % 4 * 8 + turn / 4 : turn;
       std::uint32_t position = slice * kPositions + along;
       const bool exists = position < std::uint32_t(params.gradient.positions);
-      load_column<Config::kM>(stage, along, gradients + position * params.a.pitch, params.gradient.a_filter_step,
+      load_column<Config::kM>(stage, along, gradients + position * params.a.pitch,
+                              params.gradient.a_filter_step,
                               exists ? params.epilogue.m - tile.row : 0, params.a.data);
       const Point corner = params.window.corner(position);
-      load_column<Config::kN>(stage + Config::kM * mm::kSliceBytes, along,
-                              inputs + position * params.b.pitch + params.window.offset(corner),
-                              params.gradient.b_channel_step,
-                              exists && params.window.covers(corner, reach) ? tile.end - tile.column : 0,
-                              params.b.data);
+      load_column<Config::kN>(
+          stage + Config::kM * mm::kSliceBytes, along,
+          inputs + position * params.b.pitch + params.window.offset(corner),
+          params.gradient.b_channel_step,
+          exists && params.window.covers(corner, reach) ? tile.end - tile.column : 0,
+          params.b.data);
     }
   }
 };

@@ -114,7 +114,8 @@ KS_DEVICE void sum_run(const Params& params, const mm::Tile& tile,
     Run<B> own = {};
     KS_UNROLL
     for (int at = 0; at < kDirectColumns; ++at) {
-      if (tile.column + at < params.epilogue.n) own.elements[at] = reinterpret_cast<const B*>(b)[at];
+      if (tile.column + at < params.epilogue.n)
+        own.elements[at] = reinterpret_cast<const B*>(b)[at];
     }
     add(inputs, own);
   });

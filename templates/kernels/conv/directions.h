@@ -1,4 +1,5 @@
-// Puts each direction into the form of forward correlations, so that one kernel can serve all three.
+// Puts each direction into the form of forward correlations, so that one kernel can serve all
+// three.
 #pragma once
 
 #include <numeric>
@@ -20,9 +21,10 @@ inline Problem with_merged_width(const Problem& problem) {
   for (View* view : {&merged.input, &merged.filter, has_addend ? &merged.addend : nullptr}) {
     if (view == nullptr) continue;
     std::int64_t step;
-    const std::int64_t channels = view->extents[kChannel] * motion.stride, width = view->extents[kWidth];
-    if (view->is_empty() || width % motion.stride != 0 || channels * view->bits / 8 > mm::kMaxExtent ||
-        !view->merges({kWidth, kChannel}, step)) {
+    const std::int64_t channels = view->extents[kChannel] * motion.stride,
+                       width = view->extents[kWidth];
+    if (view->is_empty() || width % motion.stride != 0 ||
+        channels * view->bits / 8 > mm::kMaxExtent || !view->merges({kWidth, kChannel}, step)) {
       return problem;
     }
     view->set(kWidth, width / motion.stride, view->strides[kWidth] * motion.stride);

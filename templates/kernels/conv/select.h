@@ -13,12 +13,13 @@ inline bool suits_direct(const View& filter, const mm::Detail& direct) {
          filter.extents[kImage] * filter.extents[kChannel] <= direct.largest_direct_group;
 }
 
-// Says whether the tiled kernels would have whole slices and tiles, so that no patch kernel can win.
-// It must agree with the planner's `Geometry::fills_tiles`.
+// Says whether the tiled kernels would have whole slices and tiles, so that no patch kernel can
+// win. It must agree with the planner's `Geometry::fills_tiles`.
 inline bool fills_tiles(const View& filter) {
   constexpr int kEnough = 64, kAligned = 8;
   const std::int64_t filters = filter.extents[kImage], channels = filter.extents[kChannel];
-  return std::min(filters, channels) > kEnough && filters % kAligned == 0 && channels % kAligned == 0;
+  return std::min(filters, channels) > kEnough && filters % kAligned == 0 &&
+         channels % kAligned == 0;
 }
 
 // A lower rank wins whatever the estimates say. Where the direct kernel does not suit the call, it
@@ -26,8 +27,8 @@ inline bool fills_tiles(const View& filter) {
 enum Rank : int { kSuitedDirect, kHopperTiles, kAmpereTiles, kUnsuitedDirect, kOverflowing };
 
 // `tiles` is the rank of the best tiled kernel that was built, with which a patch kernel competes.
-inline std::pair<int, double> cost_of(const Work& work, const Device& device, const mm::Detail& detail,
-                                      Rank tiles) {
+inline std::pair<int, double> cost_of(const Work& work, const Device& device,
+                                      const mm::Detail& detail, Rank tiles) {
   const View& filter = work.problem.filter;
   Rank rank = detail.traits & mm::kHopper ? kHopperTiles : kAmpereTiles;
   if (detail.traits & mm::kDirect) {
@@ -45,14 +46,18 @@ inline std::pair<int, double> cost_of(const Work& work, const Device& device, co
 
 // Hashes all that a route is chosen by. Any route gives the right result, so a collision could only
 // cost time.
-inline std::uint64_t fingerprint(const Problem& problem, std::initializer_list<std::int64_t> others) {
+inline std::uint64_t fingerprint(const Problem& problem,
+                                 std::initializer_list<std::int64_t> others) {
   std::uint64_t hash = 0;
   const auto add = [&](std::int64_t word) { hash = mm::mixed(hash, word); };
   for (const View* view : {&problem.input, &problem.filter, &problem.output, &problem.addend}) {
-    add(reinterpret_cast<std::uintptr_t>(view->data) % mm::kAlignment + view->is_split * mm::kAlignment);
-    for (int axis = kGroup; axis < kAxes; ++axis) add(view->extents[axis] << 32 ^ view->strides[axis]);
+    add(reinterpret_cast<std::uintptr_t>(view->data) % mm::kAlignment +
+        view->is_split * mm::kAlignment);
+    for (int axis = kGroup; axis < kAxes; ++axis)
+      add(view->extents[axis] << 32 ^ view->strides[axis]);
   }
-  for (const Motion& motion : problem.motions) add(motion.stride << 32 ^ motion.dilation), add(motion.padding);
+  for (const Motion& motion : problem.motions)
+    add(motion.stride << 32 ^ motion.dilation), add(motion.padding);
   for (const std::int64_t word : others) add(word);
   return hash;
 }
@@ -88,12 +93,14 @@ inline ks_status choose_keys(const Table& table, const mm::Detail* details, cons
       if (detail.traits & mm::kHopper) tiles = kHopperTiles;
       return std::pair(0, 0.0);
     });
-    const auto cost = [&](const mm::Detail& detail) { return cost_of(work, device, detail, tiles); };
+    const auto cost = [&](const mm::Detail& detail) {
+      return cost_of(work, device, detail, tiles);
+    };
     return find(cost) ? keys[mm::kKeys - 1] : 0;
   };
-  const std::uint64_t known =
-      fingerprint(problem, {reinterpret_cast<std::intptr_t>(details), forced, device.error, device.ordinal,
-                            asked[0], asked[1], asked[2], asked[3], asked[4], asked[5], asked[6]});
+  const std::uint64_t known = fingerprint(
+      problem, {reinterpret_cast<std::intptr_t>(details), forced, device.error, device.ordinal,
+                asked[0], asked[1], asked[2], asked[3], asked[4], asked[5], asked[6]});
   keys[mm::kKeys - 1] = mm::remembered(known, find_tile);
   std::copy_n(asked, mm::kKeys - 1, keys);
   if (keys[mm::kKeys - 1] != 0) return KS_OK;

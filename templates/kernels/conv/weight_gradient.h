@@ -6,7 +6,9 @@
 
 namespace ks::cv {
 
-inline bool sums_positions(const mm::Detail& detail) { return detail.sides[0].loaded == mm::kEither; }
+inline bool sums_positions(const mm::Detail& detail) {
+  return detail.sides[0].loaded == mm::kEither;
+}
 
 // `problem` is the forward correlation. Its `out` is the output's gradient, its `w` is what the
 // call writes, and its `c` has that shape.
@@ -31,11 +33,13 @@ class WeightGradient {
     const View &w = problem_.w, &dy = problem_.out;
     if (w.is_empty()) return KS_OK;
     if (dy.positions() > mm::kMaxExtent || w.count(kDepth, kChannel) * w.bits / 8 > mm::kMaxExtent)
-      return fail(KS_INVALID_SHAPE, "one image or one filter has over 2^31 positions or bytes; split the call");
+      return fail(KS_INVALID_SHAPE,
+                  "one image or one filter has over 2^31 positions or bytes; split the call");
     Params params{};
     params.epilogue = epilogue;
     // The filters are the rows here, and not the columns.
-    for (mm::Matrix* vector : {&params.epilogue.alpha.vector, &params.epilogue.beta.vector, &params.epilogue.bias})
+    for (mm::Matrix* vector :
+         {&params.epilogue.alpha.vector, &params.epilogue.beta.vector, &params.epilogue.bias})
       std::swap(vector->row_stride, vector->column_stride);
     const bool stages_out = !as_matrix(w, result_);
     const View out = stages_out ? place_matrix(w) : w;
@@ -59,14 +63,22 @@ class WeightGradient {
   bool can_load(const View& view) const { return !is_hopper() || is_loadable(view, detail_); }
 
   static bool as_matrix(const View& w, mm::Rows& rows) {
-    rows = {w.data, w.bits, false, w.extents[kGroup], w.extents[kImage], w.count(kDepth, kChannel),
-            w.strides[kGroup], w.strides[kImage], 0};
+    rows = {w.data,
+            w.bits,
+            false,
+            w.extents[kGroup],
+            w.extents[kImage],
+            w.count(kDepth, kChannel),
+            w.strides[kGroup],
+            w.strides[kImage],
+            0};
     return w.merges({kDepth, kHeight, kWidth, kChannel}, rows.step);
   }
 
   View place_matrix(View w) {
     std::int64_t stride = w.bits;
-    for (int axis = kChannel; axis >= kGroup; stride *= w.extents[axis--]) w.set(axis, w.extents[axis], stride);
+    for (int axis = kChannel; axis >= kGroup; stride *= w.extents[axis--])
+      w.set(axis, w.extents[axis], stride);
     w.data = queue_.reserve(stride / 8);
     return w;
   }
@@ -85,7 +97,8 @@ class WeightGradient {
       return double(view.extents[kGroup]) * view.positions() * mm::padded_pitch(bytes);
     };
     return copies_dy_ * copied(dy, dy.row_bytes()) +
-           (unfolds ? copied(dy, x.row_bytes() * problem_.w.positions()) : copies_x_ * copied(x, x.row_bytes()));
+           (unfolds ? copied(dy, x.row_bytes() * problem_.w.positions())
+                    : copies_x_ * copied(x, x.row_bytes()));
   }
 
   // Gives these images with their operands as the kernel loads them.
@@ -129,17 +142,24 @@ class WeightGradient {
   }
 
   std::int64_t slices_of(std::int64_t images) const {
-    return has_terms() * ceil_div(images * problem_.out.positions() * detail_.bits, 8 * mm::kSliceBytes);
+    return has_terms() *
+           ceil_div(images * problem_.out.positions() * detail_.bits, 8 * mm::kSliceBytes);
   }
 
   // A tile of a Hopper kernel may span several taps, if each is a whole number of TMA's boxes.
   mm::Job plan_job(std::int64_t images, Params& params) const {
-    const std::int64_t taps = unfolds_ ? 1 : problem_.w.positions(), channels = result_.length / taps;
+    const std::int64_t taps = unfolds_ ? 1 : problem_.w.positions(),
+                       channels = result_.length / taps;
     const bool spans_taps = taps == 1 || (is_hopper() && channels % mm::kTransposedRows == 0);
-    mm::Job job = mm::Job::of(result_, slices_of(images), is_hopper() ? 3 : 0, queue_.multiprocessors);
+    mm::Job job =
+        mm::Job::of(result_, slices_of(images), is_hopper() ? 3 : 0, queue_.multiprocessors);
     job.limit = spans_taps && taps > 1 ? mm::Job::kWholeBoxes : mm::Job::kNoPairs;
     job.stores_by_lanes |= !spans_taps;
-    job.ragged = (result_.count * detail_.bits % (8 * mm::kSliceBytes) != 0) | (channels * detail_.bits % (8 * mm::kSliceBytes) != 0) << 1;
+    const std::int64_t bytes[] = {result_.count * detail_.bits / 8, channels * detail_.bits / 8};
+    for (int side = 0; side < 2 && is_hopper(); ++side) {
+      job.ragged |= (bytes[side] % mm::kSliceBytes != 0) << side;
+      job.zeros[side] = mm::count_zeros(bytes[side], mm::kSliceBytes);
+    }
     job.taps = std::min<std::int64_t>(taps, UINT8_MAX);
     params.gradient.channels = Divisor::of(channels);
     params.gradient.taps = Divisor::of(spans_taps ? 1 : taps);
@@ -154,11 +174,14 @@ class WeightGradient {
   ks_status sum_rounds(Params& params) {
     const std::int64_t images = has_terms() ? problem_.out.extents[kImage] : 1;
     const double bytes = has_terms() ? bytes_per_image(unfolds_) : 0;
-    const std::int64_t round = images_per_round(queue_, images, bytes, problem_.out.positions() + 1);
+    const std::int64_t round =
+        images_per_round(queue_, images, bytes, problem_.out.positions() + 1);
     const std::int64_t rounds = ceil_div(images, round), room = queue_.room;
     mm::Job job = plan_job(round, params);
     const double before = queue_.cycles;
-    queue_.room = queue_.used + (room - queue_.used - std::int64_t(round * bytes) - 2 * mm::kBufferAlignment) / rounds;
+    queue_.room =
+        queue_.used +
+        (room - queue_.used - std::int64_t(round * bytes) - 2 * mm::kBufferAlignment) / rounds;
     const mm::Division division = queue_.divide(job);
     queue_.room = room;
     queue_.cycles += (rounds - 1) * (queue_.cycles - before);
@@ -180,7 +203,8 @@ class WeightGradient {
       KS_TRY(mm::plan_division(job, detail_, division, params));
       params.parts.stores = all.parts > 1;
       params.parts.sums = sums + first / round * division.parts * part_bytes;
-      if (queue_.launches) KS_TRY(mm::launch_tiles(queue_.choice, detail_, params, division.spread, queue_.stream));
+      if (queue_.launches)
+        KS_TRY(mm::launch_tiles(queue_.choice, detail_, params, division.spread, queue_.stream));
     }
     params.parts.sums = sums;
     if (all.parts == 1 || !queue_.launches) return KS_OK;

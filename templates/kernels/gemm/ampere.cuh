@@ -24,12 +24,6 @@ struct CopiedMatrices : Matrices {
     b.load_whole(params.b, 0, whole_piece(slice), stage + Config::kM * kSliceBytes);
   }
 
-  template <int Shares>
-  KS_DEVICE void load_share(const Params& params, int slice, char* stage, unsigned share) const {
-    a.template load_share<Shares>(params.a, whole_piece(slice), stage, share);
-    b.template load_share<Shares>(params.b, whole_piece(slice), stage + Config::kM * kSliceBytes, share);
-  }
-
   KS_DEVICE void load(const Params& params, const Tile&, int slice, char* stage) const {
     with_piece(slice, params.k_bytes, [&](auto piece) {
       a.load(params.a, 0, piece, stage);

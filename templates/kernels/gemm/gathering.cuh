@@ -9,7 +9,8 @@ namespace ks::mm {
 
 template <class Config>
 struct GatheredMatrices : Matrices {
-  static constexpr int kBytes = sizeof(typename Config::ElementA), kThreads = kAmpereThreads<Config>;
+  static constexpr int kBytes = sizeof(typename Config::ElementA),
+                       kThreads = kAmpereThreads<Config>;
   static constexpr int kLength = 16 / kBytes;
   static constexpr bool kHasFewOutputs = true;
   // A thread has this many chunks in flight, which make this many of a tile's rows.
@@ -19,21 +20,25 @@ struct GatheredMatrices : Matrices {
 
   KS_DEVICE GatheredMatrices(const Params&, const Tile&) {}
 
-  // Loads a chunk as the aligned words that cover it. Its row has `bytes` more, and what follows
-  // those becomes zeros.
+  // Loads a chunk from the two aligned ones that cover it, since each load takes the L1 cache as long
+  // as a narrower one would. Its row has `bytes` more, and what follows those becomes zeros.
   static KS_DEVICE Chunk load_words(const char* from, int bytes) {
-    const int skew = reinterpret_cast<std::uintptr_t>(from) % 4;
-    std::uint32_t words[5];
+    const int skew = reinterpret_cast<std::uintptr_t>(from) % 16;
+    const Chunk* const aligned = reinterpret_cast<const Chunk*>(from - skew);
+    Chunk both[2] = {};
+    if (bytes > 0) both[0] = aligned[0];
+    if (skew + min(bytes, 16) > 16) both[1] = aligned[1];
+    std::uint32_t words[6];
     KS_UNROLL
-    for (int at = 0; at < 5; ++at) {
-      const bool is_needed = bytes > 0 && 4 * at < min(bytes, 16) + skew;
-      words[at] = is_needed ? reinterpret_cast<const std::uint32_t*>(from - skew)[at] : 0;
-    }
+    for (int at = 0; at < 6; ++at)
+      words[at] = skew & 8 ? both[(at + 2) / 4].words[(at + 2) % 4] : both[at / 4].words[at % 4];
+    KS_UNROLL
+    for (int at = 0; at < 5; ++at) words[at] = skew & 4 ? words[at + 1] : words[at];
     Chunk chunk;
     KS_UNROLL
     for (int at = 0; at < 4; ++at) {
       const std::uint32_t kept = __funnelshift_lc(~0u, 0, 8 * min(max(bytes - 4 * at, 0), 4));
-      chunk.words[at] = __funnelshift_r(words[at], words[at + 1], 8 * skew) & kept;
+      chunk.words[at] = __funnelshift_r(words[at], words[at + 1], skew % 4 * 8) & kept;
     }
     return chunk;
   }
@@ -46,32 +51,39 @@ struct GatheredMatrices : Matrices {
       const bool is_a = top == 0;
       const Operand& operand = is_a ? params.a : params.b;
       const int first = is_a ? tile.row : tile.column;
-      const int rest = (is_a ? params.epilogue.m : params.epilogue.n) - first, rows = min(rest, is_a ? Config::kM : Config::kN);
+      const int rest = (is_a ? params.epilogue.m : params.epilogue.n) - first,
+                rows = min(rest, is_a ? Config::kM : Config::kN);
       // Neighbouring threads go along the axis that is denser in memory.
       const bool goes_along = (params.transposed & (is_a ? 1 : 2)) == 0;
-      const char* const corner = operand.data + tile.batch * operand.batch_stride + first * operand.pitch +
-                                 slice * (8 * kLength) * operand.step;
+      const char* const corner = operand.data + tile.batch * operand.batch_stride +
+                                 first * operand.pitch + slice * (8 * kLength) * operand.step;
       const int row = goes_along ? threadIdx.x / 8 : threadIdx.x % kBatchRows;
       const int place = goes_along ? threadIdx.x % 8 : threadIdx.x / kBatchRows;
-      const int down = goes_along ? kThreads / 8 : 0, along = goes_along ? 0 : kThreads / kBatchRows;
+      const int down = goes_along ? kThreads / 8 : 0,
+                along = goes_along ? 0 : kThreads / kBatchRows;
       const auto copy = [&](auto load_chunk) {
         const char* from = corner + row * operand.pitch + place * kLength * operand.step;
         Chunk chunks[kBatch];
         KS_UNROLL
         for (int at = 0; at < kBatch; ++at) {
-          chunks[at] = load_chunk(from, row + at * down < rows ? left - (place + at * along) * kLength : 0);
+          chunks[at] =
+              load_chunk(from, row + at * down < rows ? left - (place + at * along) * kLength : 0);
           from += down * operand.pitch + along * kLength * operand.step;
         }
         KS_UNROLL
         for (int at = 0; at < kBatch && row + at * down < rows; ++at)
-          *reinterpret_cast<Chunk*>(chunk_at(stage + top * kSliceBytes, row + at * down, place + at * along)) = chunks[at];
+          *reinterpret_cast<Chunk*>(chunk_at(stage + top * kSliceBytes, row + at * down,
+                                             place + at * along)) = chunks[at];
       };
       if (row >= rows) continue;
-      // A word may reach a few bytes beyond a row, but not beyond the operand.
-      if (goes_along && operand.step == kBytes && (left >= 8 * kLength + 4 || (rest > rows && operand.pitch >= 4))) {
+      // A load may reach a few bytes beyond a row, but not beyond the operand.
+      if (goes_along && operand.step == kBytes &&
+          (left >= 9 * kLength || (rest > rows && operand.pitch >= 16))) {
         copy([](const char* from, int count) { return load_words(from, count * kBytes); });
       } else {
-        copy([&](const char* from, int count) { return gather<Element>(from, operand.step, count); });
+        copy([&](const char* from, int count) {
+          return gather<Element>(from, operand.step, count);
+        });
       }
     }
   }

@@ -73,9 +73,11 @@ struct MappedMatrices : Matrices {
 
   KS_DEVICE void load(const Params& params, const Tile&, int slice, char* stage,
                       std::uint64_t* barrier) const {
-    a.load<kSliceUnits<Config>>(is_transposed<Config::kLoadedA>(params, 0), 1, slice, stage, barrier);
-    b.load<kSliceUnits<Config>>(is_transposed<Config::kLoadedB>(params, 1), count_pairs<Config>(params),
-                        slice, stage + Config::kM * kSliceBytes, barrier);
+    a.load<kSliceUnits<Config>>(is_transposed<Config::kLoadedA>(params, 0), 1, slice, stage,
+                                barrier);
+    b.load<kSliceUnits<Config>>(is_transposed<Config::kLoadedB>(params, 1),
+                                count_pairs<Config>(params), slice,
+                                stage + Config::kM * kSliceBytes, barrier);
   }
 };
 

@@ -32,7 +32,9 @@ inline bool needs_copy(const Rows& rows, const Detail& detail, int side) {
   return rows.bits != detail.bits || !as_loaded(rows, detail.sides[side]).is_loadable();
 }
 
-inline bool is_loadable(const Rows& rows) { return rows.is_loadable() || rows.transposed().is_loadable(); }
+inline bool is_loadable(const Rows& rows) {
+  return rows.is_loadable() || rows.transposed().is_loadable();
+}
 
 inline std::int64_t slices_of(const Problem& problem, const Detail& detail) {
   return ceil_div(problem.operands[0].length * detail.bits, 8 * kSliceBytes);
@@ -43,7 +45,8 @@ inline Job job_of(const Problem& problem, const Detail& detail, int multiprocess
   for (int side = 0; side < 2; ++side) {
     const Rows& rows = problem.operands[side];
     const bool is_across = rows.count > 1 && std::abs(rows.row_stride) < std::abs(rows.step);
-    transposed |= (detail.traits & kGathers ? is_across : is_transposed(rows, detail.sides[side])) << side;
+    transposed |= (detail.traits & kGathers ? is_across : is_transposed(rows, detail.sides[side]))
+                  << side;
     const std::int64_t pitch = as_loaded(rows, detail.sides[side]).row_stride;
     ragged |= (pitch % (8 * kSliceBytes) != 0 && !needs_copy(rows, detail, side)) << side;
   }
@@ -90,7 +93,8 @@ inline ks_status choose_keys(const Table& table, const Detail* details, const Ca
   const auto cost = [&](const Detail& detail) {
     // The gathering kernel competes with the best that the GPU has, but only to spare a copy.
     const bool is_best = detail.traits & kGathers ? device.sm == 90 : detail.traits & kHopper;
-    if (detail.traits & kGathers && is_loadable(problem.operands[0]) && is_loadable(problem.operands[1]))
+    if (detail.traits & kGathers && is_loadable(problem.operands[0]) &&
+        is_loadable(problem.operands[1]))
       return std::pair(2, 0.0);
     return std::pair(is_best ? 0 : 1, estimate(problem, detail, multiprocessors));
   };

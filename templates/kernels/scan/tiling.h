@@ -85,14 +85,17 @@ inline int choose_width(const Sheet& sheet, int size) {
 // runs are shorter.
 inline int choose_run(const Sheet& sheet, int size) {
   // A line that fits in one tile must stay in one, and so needs no workspace. A longer one is
-  // fastest in one cluster, or else in about a tile for each multiprocessor. These figures were tuned on Hopper.
+  // fastest in one cluster, or else in about a tile for each multiprocessor. These figures were
+  // tuned on Hopper.
   constexpr int kShortestRun = 5, kTilesPerLine = 128, kEnoughTiles = 256;
   const int longest = run_length(size);
   if (sheet.across.extent > 1 || sheet.rest.rank > 0) return longest;
   const std::int64_t for_line = ceil_div(sheet.along.extent, kThreads);
   const std::int64_t for_all =
       ceil_div(sheet.along.extent * sheet.stacked.extent, kThreads * kEnoughTiles);
-  const int tiles = for_line <= longest ? 1 : for_line <= kMostClusterTiles * longest ? kMostClusterTiles : kTilesPerLine;
+  const int tiles = for_line <= longest                       ? 1
+                    : for_line <= kMostClusterTiles * longest ? kMostClusterTiles
+                                                              : kTilesPerLine;
   const std::int64_t wanted = std::max(ceil_div(for_line, tiles), for_all);
   // With an odd run, neighbouring threads use different banks of shared memory.
   return std::clamp<std::int64_t>(wanted | 1, kShortestRun, longest);

@@ -4,4 +4,6 @@
 
 #include "timed_layout.h"
 
-int main(int, char** words) { fit_timings<ks::cv::patch::Timings, TimedLayout>(words[1], words[2]); }
+int main(int, char** words) {
+  fit_timings<ks::cv::patch::Timings, TimedLayout>(words[1], words[2]);
+}

@@ -25,9 +25,11 @@ struct Layer {
     output[0] = input[0];
     output[last] = filter[0];
     for (int axis = 0; axis < rank; ++axis) {
-      std::int32_t &stride = geometry.stride[axis], &padding = geometry.padding[axis], &dilation = geometry.dilation[axis];
+      std::int32_t &stride = geometry.stride[axis], &padding = geometry.padding[axis],
+                   &dilation = geometry.dilation[axis];
       std::int64_t &positions = input[axis + 1], &taps = filter[axis + 1];
-      REQUIRE_OK(std::scanf("%ld %ld %d %d %d", &positions, &taps, &stride, &padding, &dilation) != 5);
+      REQUIRE_OK(std::scanf("%ld %ld %d %d %d", &positions, &taps, &stride, &padding, &dilation) !=
+                 5);
       geometry.padding_after[axis] = padding;
       output[axis + 1] = (positions + 2 * padding - dilation * (taps - 1) - 1) / stride + 1;
     }
@@ -47,7 +49,8 @@ class LayerBench {
   cudaStream_t stream;
 
   LayerBench() {
-    for (char** pool : {&workspace, &inputs_, &out_, &first_out_}) REQUIRE_OK(cudaMalloc(pool, kPoolBytes));
+    for (char** pool : {&workspace, &inputs_, &out_, &first_out_})
+      REQUIRE_OK(cudaMalloc(pool, kPoolBytes));
     REQUIRE_OK(cudaMallocHost(&differs_, sizeof(int)));
     REQUIRE_OK(cudaStreamCreate(&stream));
     REQUIRE_OK(cudaEventCreate(&start_));
@@ -65,7 +68,9 @@ class LayerBench {
     count_ = layer.count(out);
     terms_ = layer.count(layer.output) * layer.count(layer.filter) / layer.filter[0] / count_;
     has_first_ = false;
-    const auto view = [&](char* data, const std::int64_t* shape) { return ks_view(data, KS_F16, 0, layer.rank + 2, shape, nullptr); };
+    const auto view = [&](char* data, const std::int64_t* shape) {
+      return ks_view(data, KS_F16, 0, layer.rank + 2, shape, nullptr);
+    };
     return {view(out_, out), view(inputs_, is_dgrad ? layer.output : layer.input),
             view(inputs_ + kPoolBytes / 2, is_wgrad ? layer.output : layer.filter)};
   }
@@ -74,9 +79,11 @@ class LayerBench {
   bool agrees(const std::function<void()>& call) {
     REQUIRE_OK(cudaMemsetAsync(out_, 0xff, count_ * 2, stream));
     call();
-    if (!std::exchange(has_first_, true)) REQUIRE_OK(cudaMemcpyAsync(first_out_, out_, count_ * 2, cudaMemcpyDefault, stream));
+    if (!std::exchange(has_first_, true))
+      REQUIRE_OK(cudaMemcpyAsync(first_out_, out_, count_ * 2, cudaMemcpyDefault, stream));
     *differs_ = 0;
-    compare<__half><<<1024, 256, 0, stream>>>(out_, first_out_, count_, std::sqrt(terms_) / 300, 0x1p-8, differs_);
+    compare<__half><<<1024, 256, 0, stream>>>(out_, first_out_, count_, std::sqrt(terms_) / 300,
+                                              0x1p-8, differs_);
     REQUIRE_OK(cudaStreamSynchronize(stream));
     return !*differs_;
   }

@@ -9,5 +9,8 @@ struct TimedLayout {
   ks::cv::patch::Layout layout;  // This has no stages if the call slid.
   double seconds;
 
-  double cycles(const ks::cv::patch::Timings& timings) const { return layout.stages == 0 ? estimate_slides(job, timings) : estimate(job, layout, {job, layout}, timings); }
+  double cycles(const ks::cv::patch::Timings& timings) const {
+    return layout.stages == 0 ? estimate_slides(job, timings)
+                              : estimate(job, layout, {job, layout}, timings);
+  }
 };

@@ -37,9 +37,7 @@ std::vector<Candidate> list_candidates(const Call& call) {
   std::vector<Candidate> all;
   for (std::size_t route = 0; route < ks_entry::kTable.route_count; ++route) {
     const Detail& detail = ks_entry::kDetails[route];
-    const auto is_copied = [&](int side) {
-      return needs_copy(bound.operands[side], detail, side);
-    };
+    const auto is_copied = [&](int side) { return needs_copy(bound.operands[side], detail, side); };
     const bool has_dtype = ks_entry::kTable.values[route * kKeys + 2] == call.a.tensor->dtype;
     if (!has_dtype || is_copied(0) || is_copied(1)) continue;
     const Job job = job_of(bound, detail, device.multiprocessors);

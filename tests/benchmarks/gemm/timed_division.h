@@ -10,5 +10,7 @@ struct TimedDivision {
   ks::mm::Division division;
   double seconds;
 
-  double cycles(const ks::mm::Timings& timings) const { return estimate(job, detail, division, timings); }
+  double cycles(const ks::mm::Timings& timings) const {
+    return estimate(job, detail, division, timings);
+  }
 };

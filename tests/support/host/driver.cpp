@@ -34,7 +34,8 @@ CUresult encode_tiled(FakeMap* map, CUtensorMapDataType type, cuuint32_t rank, v
 
 CUresult encode_im2col(FakeMap* map, CUtensorMapDataType type, cuuint32_t rank, void* data,
                        const cuuint64_t* extents, const cuuint64_t* strides, const int* lower,
-                       const int* upper, cuuint32_t channels, cuuint32_t pixels, const cuuint32_t* steps) {
+                       const int* upper, cuuint32_t channels, cuuint32_t pixels,
+                       const cuuint32_t* steps) {
   if (!describe(*map, type, rank, data, extents, strides, steps) || pixels - 1 >= 1024)
     return CUDA_ERROR_INVALID_VALUE;
   map->rows = pixels;
@@ -66,7 +67,8 @@ CUresult get_context_id(CUcontext, unsigned long long* id) {
 extern "C" cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
                                                         unsigned long long,
                                                         cudaDriverEntryPointQueryResult*) {
-  *function = std::strcmp(name, "cuCtxGetId") == 0 ? reinterpret_cast<void*>(get_context_id) : std::strcmp(name, "cuTensorMapEncodeTiled") == 0
+  *function = std::strcmp(name, "cuCtxGetId") == 0 ? reinterpret_cast<void*>(get_context_id)
+              : std::strcmp(name, "cuTensorMapEncodeTiled") == 0
                   ? reinterpret_cast<void*>(encode_tiled)
                   : reinterpret_cast<void*>(encode_im2col);
   return cudaSuccess;

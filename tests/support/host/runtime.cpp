@@ -105,8 +105,9 @@ bool has_patches(const void* kernel) {
 }
 
 bool is_product(const void* kernel) {
-  return is_named("_ZN2ks9gemm_sm", kernel) || is_named("_ZN2ks11gemm_gather", kernel) || is_named("_ZN2ks9conv_sm", kernel) ||
-         is_named("_ZN2ks15conv_sm80_wgrad", kernel) || is_named("_ZN2ks11conv_direct", kernel) || has_patches(kernel);
+  return is_named("_ZN2ks9gemm_sm", kernel) || is_named("_ZN2ks11gemm_gather", kernel) ||
+         is_named("_ZN2ks9conv_sm", kernel) || is_named("_ZN2ks15conv_sm80_wgrad", kernel) ||
+         is_named("_ZN2ks11conv_direct", kernel) || has_patches(kernel);
 }
 
 }  // namespace
@@ -231,12 +232,14 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ke
   // The stand-in for Hopper's loop has 128 threads, and a block for each tile.
   if (is_named("_ZN2ks9conv_sm90", kernel) || is_named("_ZN2ks9gemm_sm90", kernel)) {
     const auto& params = *static_cast<const ks::mm::Params*>(arguments[0]);
-    gridDim.x = params.parts.pairs != 0 ? (gridDim.x * blockDim.x + 127) / 128 : params.schedule.tiles * cluster.x;
+    gridDim.x = params.parts.pairs != 0 ? (gridDim.x * blockDim.x + 127) / 128
+                                        : params.schedule.tiles * cluster.x;
     blockDim.x = 128;
   }
   if (has_patches(kernel)) {
     run_with_barriers<ks::cv::patch::Params>("", kernel, arguments[0]);
-  } else if (!run_with_barriers<ks::mm::Params>("_ZN2ks9gemm_sm", kernel, arguments[0]) && !run_with_barriers<ks::mm::Params>("_ZN2ks11gemm_gather", kernel, arguments[0])) {
+  } else if (!run_with_barriers<ks::mm::Params>("_ZN2ks9gemm_sm", kernel, arguments[0]) &&
+             !run_with_barriers<ks::mm::Params>("_ZN2ks11gemm_gather", kernel, arguments[0])) {
     run_with_barriers<ks::cv::Params>("", kernel, arguments[0]);
   }
   return cudaSuccess;

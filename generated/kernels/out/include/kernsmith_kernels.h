@@ -473,21 +473,21 @@ ks_status kernsmith_kernels_compact_outputs(
  * - op=and activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
  *   m32_n32_s4
  * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=col b=any tile=m64_n64_s4,
- *   m128_n128_s3, m32_n32_s4
+ *   m128_n128_s3, gather, m32_n32_s4
  * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=col tile=m64_n64_s4,
- *   m128_n128_s3, m32_n32_s4
+ *   m128_n128_s3, gather, m32_n32_s4
  * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=row tile=m64_n64_s4,
- *   m128_n128_s3, m32_n32_s4
- * - op=mul activation=none dtype=cf32 dtype_b=cf32 out=cf32 a=any b=any tile=m64_n128_s4,
+ *   m128_n128_s3, gather, m32_n32_s4
+ * - op=mul activation=none dtype=cf32 dtype_b=cf32 out=cf32 a=any b=any tile=m64_n128_s2,
  *   m32_n32_s4
  * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=col b=any tile=m64_n64_s4,
- *   m128_n128_s3, m32_n32_s4
+ *   m128_n128_s3, gather, m32_n32_s4
  * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=col tile=m64_n64_s4,
- *   m128_n128_s3, m32_n32_s4
+ *   m128_n128_s3, gather, m32_n32_s4
  * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=row tile=m64_n64_s4,
- *   m128_n128_s3, m32_n32_s4
+ *   m128_n128_s3, gather, m32_n32_s4
  * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m64_n64_s4,
- *   m128_n128_s3, m32_n32_s4
+ *   m128_n128_s2, m32_n32_s4
  * - op=mul activation=none dtype=f64 dtype_b=f64 out=f64 a=any b=any tile=m64_n128_s4, m32_n32_s4
  * - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 a=any b=any tile=fused_m64_n128_s2
  * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
@@ -495,17 +495,17 @@ ks_status kernsmith_kernels_compact_outputs(
  * - op=mul activation=none dtype=i4 dtype_b=u4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
  *   m32_n32_s4
  * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
- *   m32_n32_s4
+ *   gather, m32_n32_s4
  * - op=mul activation=none dtype=i8 dtype_b=u8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
- *   m32_n32_s4
+ *   gather, m32_n32_s4
  * - op=mul activation=none dtype=u4 dtype_b=i4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
  *   m32_n32_s4
  * - op=mul activation=none dtype=u4 dtype_b=u4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
  *   m32_n32_s4
  * - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
- *   m32_n32_s4
+ *   gather, m32_n32_s4
  * - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
- *   m32_n32_s4
+ *   gather, m32_n32_s4
  * - op=tf32 activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m64_n64_s4,
  *   m128_n128_s3, m32_n32_s4
  * - op=xor activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
@@ -567,85 +567,79 @@ ks_status kernsmith_kernels_gemm_pack_outputs(
  *
  * Built for:
  * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=1
- *   tile=m128_n128_s3, direct
+ *   tile=m64_n64_s4, m128_n128_s3, direct, m32_n32_s4
  * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=2
- *   tile=m128_n128_s3, direct
+ *   tile=m64_n64_s4, m128_n128_s3, direct, m32_n32_s4
  * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=3
- *   tile=m128_n128_s3, direct
+ *   tile=m64_n64_s4, m128_n128_s3, direct, m32_n32_s4
  * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=1
- *   tile=m128_n128_s3, direct
+ *   tile=m64_n64_s4, m128_n128_s3, direct, m32_n32_s4
  * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=2
- *   tile=m128_n128_s3, direct
+ *   tile=m64_n64_s4, m128_n128_s3, direct, m32_n32_s4
  * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=3
- *   tile=m128_n128_s3, direct
- * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=1
- *   tile=m128_n128_s3, direct
- * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=2
- *   tile=m128_n128_s3, direct
- * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=3
- *   tile=m128_n128_s3, direct
- * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=1 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=2 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=3 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=1
- *   tile=m128_n128_s3, direct
- * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=2
- *   tile=m128_n128_s3, direct
- * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=3
- *   tile=m128_n128_s3, direct
- * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=1 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=2 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=3 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=1 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=2 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=3 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=forward rank=1
- *   tile=m128_n128_s3, direct
- * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=1 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=2 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=3 tile=m128_n128_s3,
- *   direct
+ *   tile=m64_n64_s4, m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=1 tile=direct
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=2 tile=direct
+ * - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=3 tile=direct
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=1 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=2 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=3 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=1 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=2 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=3 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=1 tile=direct
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=2 tile=direct
+ * - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=3 tile=direct
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=1 tile=m64_n64_s4,
+ *   m128_n128_s2, direct, m32_n32_s4
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=2 tile=m64_n64_s4,
+ *   m128_n128_s2, direct, m32_n32_s4
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=3 tile=m64_n64_s4,
+ *   m128_n128_s2, direct, m32_n32_s4
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=forward rank=1 tile=m64_n64_s4,
+ *   m128_n128_s2, direct, m32_n32_s4
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=1 tile=m64_n64_s4,
+ *   m128_n128_s2, direct, m32_n32_s4
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=2 tile=m64_n64_s4,
+ *   m128_n128_s2, direct, m32_n32_s4
+ * - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=3 tile=m64_n64_s4,
+ *   m128_n128_s2, direct, m32_n32_s4
  * - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=1 tile=direct,
  *   fused_m64_n128_s2
  * - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=2 tile=direct,
  *   fused_m64_n128_s2
  * - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=3 tile=direct,
  *   fused_m64_n128_s2
- * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=1 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=2 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=3 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
- *   direct
- * - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
- *   direct
+ * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=1 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=2 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=3 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=1 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=2 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
+ * - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=3 tile=m64_n64_s4,
+ *   m128_n128_s3, direct, m32_n32_s4
  * - and more, which `kernsmith plan` lists
  */
 ks_status kernsmith_kernels_conv(

@@ -2718,7 +2718,7 @@ class _Geometry(_Encoded):
         )
 
 
-_BUILD = "365fbd4f0c0399b63013c3cbce4b24d8"
+_BUILD = "13f82e072a5d82eb43e46e7d8e3ae108"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {
@@ -3179,21 +3179,21 @@ def gemm(
     - op=and activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
       m32_n32_s4
     - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=col b=any tile=m64_n64_s4,
-      m128_n128_s3, m32_n32_s4
+      m128_n128_s3, gather, m32_n32_s4
     - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=col tile=m64_n64_s4,
-      m128_n128_s3, m32_n32_s4
+      m128_n128_s3, gather, m32_n32_s4
     - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 a=row b=row tile=m64_n64_s4,
-      m128_n128_s3, m32_n32_s4
-    - op=mul activation=none dtype=cf32 dtype_b=cf32 out=cf32 a=any b=any tile=m64_n128_s4,
+      m128_n128_s3, gather, m32_n32_s4
+    - op=mul activation=none dtype=cf32 dtype_b=cf32 out=cf32 a=any b=any tile=m64_n128_s2,
       m32_n32_s4
     - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=col b=any tile=m64_n64_s4,
-      m128_n128_s3, m32_n32_s4
+      m128_n128_s3, gather, m32_n32_s4
     - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=col tile=m64_n64_s4,
-      m128_n128_s3, m32_n32_s4
+      m128_n128_s3, gather, m32_n32_s4
     - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 a=row b=row tile=m64_n64_s4,
-      m128_n128_s3, m32_n32_s4
+      m128_n128_s3, gather, m32_n32_s4
     - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m64_n64_s4,
-      m128_n128_s3, m32_n32_s4
+      m128_n128_s2, m32_n32_s4
     - op=mul activation=none dtype=f64 dtype_b=f64 out=f64 a=any b=any tile=m64_n128_s4, m32_n32_s4
     - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 a=any b=any tile=fused_m64_n128_s2
     - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
@@ -3201,17 +3201,17 @@ def gemm(
     - op=mul activation=none dtype=i4 dtype_b=u4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
       m32_n32_s4
     - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
-      m32_n32_s4
+      gather, m32_n32_s4
     - op=mul activation=none dtype=i8 dtype_b=u8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
-      m32_n32_s4
+      gather, m32_n32_s4
     - op=mul activation=none dtype=u4 dtype_b=i4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
       m32_n32_s4
     - op=mul activation=none dtype=u4 dtype_b=u4 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
       m32_n32_s4
     - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
-      m32_n32_s4
+      gather, m32_n32_s4
     - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
-      m32_n32_s4
+      gather, m32_n32_s4
     - op=tf32 activation=none dtype=f32 dtype_b=f32 out=f32 a=any b=any tile=m64_n64_s4,
       m128_n128_s3, m32_n32_s4
     - op=xor activation=none dtype=b1 dtype_b=b1 out=i32 a=any b=any tile=m64_n64_s4, m128_n128_s3,
@@ -3327,85 +3327,79 @@ def conv(
 
     Built for:
     - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=1
-      tile=m128_n128_s3, direct
+      tile=m64_n64_s4, m128_n128_s3, direct, m32_n32_s4
     - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=2
-      tile=m128_n128_s3, direct
+      tile=m64_n64_s4, m128_n128_s3, direct, m32_n32_s4
     - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=dgrad rank=3
-      tile=m128_n128_s3, direct
+      tile=m64_n64_s4, m128_n128_s3, direct, m32_n32_s4
     - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=1
-      tile=m128_n128_s3, direct
+      tile=m64_n64_s4, m128_n128_s3, direct, m32_n32_s4
     - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=2
-      tile=m128_n128_s3, direct
+      tile=m64_n64_s4, m128_n128_s3, direct, m32_n32_s4
     - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=forward rank=3
-      tile=m128_n128_s3, direct
-    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=1
-      tile=m128_n128_s3, direct
-    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=2
-      tile=m128_n128_s3, direct
-    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=3
-      tile=m128_n128_s3, direct
-    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=1 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=2 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=3 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=1
-      tile=m128_n128_s3, direct
-    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=2
-      tile=m128_n128_s3, direct
-    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=3
-      tile=m128_n128_s3, direct
-    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=1 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=2 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=3 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=1 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=2 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=3 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=forward rank=1
-      tile=m128_n128_s3, direct
-    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=1 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=2 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=3 tile=m128_n128_s3,
-      direct
+      tile=m64_n64_s4, m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=1 tile=direct
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=2 tile=direct
+    - op=mul activation=none dtype=bf16 dtype_b=bf16 out=bf16 direction=wgrad rank=3 tile=direct
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=1 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=2 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=dgrad rank=3 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=1 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=2 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=forward rank=3 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=1 tile=direct
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=2 tile=direct
+    - op=mul activation=none dtype=f16 dtype_b=f16 out=f16 direction=wgrad rank=3 tile=direct
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=1 tile=m64_n64_s4,
+      m128_n128_s2, direct, m32_n32_s4
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=2 tile=m64_n64_s4,
+      m128_n128_s2, direct, m32_n32_s4
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=dgrad rank=3 tile=m64_n64_s4,
+      m128_n128_s2, direct, m32_n32_s4
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=forward rank=1 tile=m64_n64_s4,
+      m128_n128_s2, direct, m32_n32_s4
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=1 tile=m64_n64_s4,
+      m128_n128_s2, direct, m32_n32_s4
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=2 tile=m64_n64_s4,
+      m128_n128_s2, direct, m32_n32_s4
+    - op=mul activation=none dtype=f32 dtype_b=f32 out=f32 direction=wgrad rank=3 tile=m64_n64_s4,
+      m128_n128_s2, direct, m32_n32_s4
     - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=1 tile=direct,
       fused_m64_n128_s2
     - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=2 tile=direct,
       fused_m64_n128_s2
     - op=mul activation=none dtype=i16 dtype_b=i16 out=i64 direction=forward rank=3 tile=direct,
       fused_m64_n128_s2
-    - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=1 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=2 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=3 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=1 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=2 tile=m128_n128_s3,
-      direct
-    - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=3 tile=m128_n128_s3,
-      direct
+    - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=1 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=2 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=i4 dtype_b=i4 out=i32 direction=forward rank=3 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=i8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=1 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=2 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=u8 dtype_b=i8 out=i32 direction=forward rank=3 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=1 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=2 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
+    - op=mul activation=none dtype=u8 dtype_b=u8 out=i32 direction=forward rank=3 tile=m64_n64_s4,
+      m128_n128_s3, direct, m32_n32_s4
     - and more, which `kernsmith plan` lists
 
     Returns `out`, which is allocated if omitted.

@@ -62,7 +62,11 @@ mod tests {
         for (path, text) in HEADERS {
             for other in included_folders(path, text) {
                 let is_shared = other.starts_with("common") || other.as_os_str().is_empty();
-                assert!(is_shared || other == folder(path), "{path} includes from {other:?}");
+                let family = |folder: &Path| folder.iter().next().map(ToOwned::to_owned);
+                assert!(
+                    is_shared || family(&other) == family(folder(path)),
+                    "{path} includes from {other:?}"
+                );
             }
         }
     }

@@ -63,7 +63,10 @@ pub fn lower_row<'r>(row: &'r Row, product: Product, needs: Needs) -> Result<Vec
     for &arch in row.archs.iter().filter(|_| has_tiles || has_tuning_candidates) {
         let of = |(target, arch): (Target, Arch)| {
             let target = target.for_convolution(needs.has_gradients);
-            (if direction == Direction::Wgrad { target.for_weight_gradient() } else { target }, arch)
+            (
+                if direction == Direction::Wgrad { target.for_weight_gradient() } else { target },
+                arch,
+            )
         };
         let (target, own_arch) = of(Target::of(&product.widened(), arch));
         // A tile that would transpose both operands of a weight gradient is built only on request.

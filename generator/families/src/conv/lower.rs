@@ -9,8 +9,8 @@ use kernsmith_spec::expr::Value;
 use kernsmith_spec::{self as spec, Kernel, wording};
 
 use super::geometry;
-use super::route::Direction;
 use super::kernels::{self, Needs};
+use super::route::Direction;
 use crate::common::launcher::call_fields;
 use crate::common::matrix::{self, Rules, word};
 use crate::common::product::axes::{self, ProductFamily, Result, named};

@@ -17,7 +17,8 @@ struct CopiedTaps : Taps {
   std::int64_t offsets[kRows];
   mm::CopiedRows<Config, Config::kN> filters;
 
-  KS_DEVICE CopiedTaps(const Params& params, const mm::Tile& tile) : filters(params.b, tile.batch, tile.column, params.epilogue.n) {
+  KS_DEVICE CopiedTaps(const Params& params, const mm::Tile& tile)
+      : filters(params.b, tile.batch, tile.column, params.epilogue.n) {
     KS_UNROLL
     for (int row = 0; row < kRows; ++row) {
       std::uint32_t image =
@@ -37,8 +38,8 @@ struct CopiedTaps : Taps {
   }
 
   template <bool MayBeTail>
-  KS_DEVICE void load_tap(const Params& params, std::uint32_t tap,
-                          mm::Piece<MayBeTail> piece, char* stage) const {
+  KS_DEVICE void load_tap(const Params& params, std::uint32_t tap, mm::Piece<MayBeTail> piece,
+                          char* stage) const {
     const Point reach = params.window.reach(tap);
     const std::int64_t shift = params.window.offset(reach) + piece.offset;
     KS_UNROLL
@@ -49,9 +50,12 @@ struct CopiedTaps : Taps {
       for (int row = 0; row < kRows; ++row) {
         const bool inside = params.window.covers(corners[row], reach);
         piece.template copy<Config, Config::kM>(params.a, stage, row * kRowStep,
-                   inputs + (inside ? offsets[row] + shift : 0), inside ? piece.bytes : 0);
+                                                inputs + (inside ? offsets[row] + shift : 0),
+                                                inside ? piece.bytes : 0);
       }
-      filters.load(params.b, tap * params.tap_step + (plane + params.low_bytes / 2) * params.b_plane_step, piece, stage + Config::kM * mm::kSliceBytes);
+      filters.load(params.b,
+                   tap * params.tap_step + (plane + params.low_bytes / 2) * params.b_plane_step,
+                   piece, stage + Config::kM * mm::kSliceBytes);
     }
   }
 };

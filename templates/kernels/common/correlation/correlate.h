@@ -41,22 +41,29 @@ inline View place_result(Queue& queue, View view) {
   return view;
 }
 
-inline ks_status launch_divided(Queue& queue, const Correlation& problem, const mm::Rows& result, Params& params) {
+inline ks_status launch_divided(Queue& queue, const Correlation& problem, const mm::Rows& result,
+                                Params& params) {
   const mm::Detail& detail = queue.detail;
   mm::Job job = mm::Job::of(result, params.slices, params.transposed, queue.multiprocessors);
   job.stores_by_lanes &= !params.scatter.is_on;
   if (params.slices > 0) {
-    const std::int64_t reads = problem.out.positions() * problem.w.positions() / problem.x.positions();
+    const std::int64_t reads =
+        problem.out.positions() * problem.w.positions() / problem.x.positions();
     job.taps = std::clamp<std::int64_t>(reads, 1, UINT8_MAX);
-    // TMA is as slow to fill the rest of a slice with zeros.
-    job.ragged = (params.k_bytes % mm::kSliceBytes != 0) * 3;
+    const std::int64_t bytes[] = {problem.x.row_bytes(), params.k_bytes};
+    for (int side = 0; side < 2 && detail.traits & mm::kHopper; ++side) {
+      job.ragged |= (bytes[side] % mm::kSliceBytes != 0) << side;
+      job.zeros[side] = mm::count_zeros(bytes[side], mm::kSliceBytes >> params.has_halves);
+    }
   }
   const mm::Division division = queue.divide(job);
   KS_TRY(mm::plan_division(job, detail, division, params));
   if (division.parts > 1) params.parts.sums = queue.reserve(division.parts * params.parts.bytes);
   if (!queue.launches) return KS_OK;
-  params.runs_beside = queue.follows_another && queue.used == queue.kept && detail.traits & mm::kHopper;
-  if (detail.traits & mm::kHopper) KS_TRY(map_tensors(problem, result, detail, division.spread, params));
+  params.runs_beside =
+      queue.follows_another && queue.used == queue.kept && detail.traits & mm::kHopper;
+  if (detail.traits & mm::kHopper)
+    KS_TRY(map_tensors(problem, result, detail, division.spread, params));
   KS_TRY(mm::launch_tiles(queue.choice, detail, params, division.spread, queue.stream));
   if (division.parts == 1) return KS_OK;
   return mm::add_parts(queue.choice, detail, job, division, params, queue.stream);
@@ -75,7 +82,8 @@ inline ks_status run_images(Queue& queue, Correlation problem, const View& filte
   }
 
   mm::Rows result, c;
-  const bool stages_out = !as_rows(problem.out, detail, result) && !describe_scatter(problem.out, detail, params.scatter);
+  const bool stages_out = !as_rows(problem.out, detail, result) &&
+                          !describe_scatter(problem.out, detail, params.scatter);
   const View out = stages_out ? place_result(queue, problem.out) : problem.out;
   as_rows(out, detail, result);
   mm::describe_result(result, params.epilogue);
@@ -94,8 +102,9 @@ inline ks_status run_images(Queue& queue, Correlation problem, const View& filte
   } else if (detail.traits & mm::kSplit && detail.traits & mm::kHopper && queue.launches) {
     KS_TRY(map_tensors(problem, result, detail, mm::Spread::whole(detail), params));
   }
-  KS_TRY(detail.traits & (mm::kDirect | mm::kSplit) ? (Passes{queue, result, params}.run())
-                                                    : launch_divided(queue, problem, result, params));
+  KS_TRY(detail.traits & (mm::kDirect | mm::kSplit)
+             ? (Passes{queue, result, params}.run())
+             : launch_divided(queue, problem, result, params));
   return stages_out ? queue.copy(out, problem.out) : KS_OK;
 }
 
@@ -109,7 +118,9 @@ inline double bytes_per_image(const Correlation& problem, const mm::Detail& deta
   };
   mm::Rows rows;
   Scatter scatter;
-  double bytes = as_rows(out, detail, rows) || describe_scatter(out, detail, scatter) ? 0 : outputs * out.bits / 8;
+  double bytes = as_rows(out, detail, rows) || describe_scatter(out, detail, scatter)
+                     ? 0
+                     : outputs * out.bits / 8;
   bytes += outputs * size_of(detail.value) *
            (detail.traits & mm::kSeparate     ? 4
             : detail.traits & mm::kAccumulate ? 1
@@ -126,9 +137,10 @@ inline double bytes_per_image(const Correlation& problem, const mm::Detail& deta
   return bytes;
 }
 
-// Gives how many of the images to run at a time, if each takes `bytes` of the workspace and has this
-// many `rows`. It is at least 1, since an image is never divided.
-inline std::int64_t images_per_round(const Queue& queue, std::int64_t images, double bytes, double rows) {
+// Gives how many of the images to run at a time, if each takes `bytes` of the workspace and has
+// this many `rows`. It is at least 1, since an image is never divided.
+inline std::int64_t images_per_round(const Queue& queue, std::int64_t images, double bytes,
+                                     double rows) {
   // Rows, the direct kernel's threads and TMA's images are all counted in 31 bits. This bound
   // leaves two bits for an i16's planes and for rounding up.
   constexpr int kMostRowsPerRound = 1 << 29;
@@ -136,7 +148,8 @@ inline std::int64_t images_per_round(const Queue& queue, std::int64_t images, do
   constexpr double kShareOfRoom = 0.75;
   const double room = std::min<double>(KS_ROUND_BYTES, kShareOfRoom * (queue.room - queue.used));
   const double most = std::min(kMostRowsPerRound / rows, room / std::max(bytes, 1.0));
-  return ceil_div(images, ceil_div(images, std::max<std::int64_t>(bytes > 0 ? most : kMostRowsPerRound / rows, 1)));
+  return ceil_div(images, ceil_div(images, std::max<std::int64_t>(
+                                               bytes > 0 ? most : kMostRowsPerRound / rows, 1)));
 }
 
 // `epilogue` already has alpha, beta and the bias.
@@ -148,7 +161,8 @@ inline ks_status correlate(Queue& queue, const Correlation& problem, const mm::E
   // range.
   constexpr std::int64_t kMostSlices = mm::kMaxExtent / 2;
   Form form = form_of(problem, queue.detail, true);
-  if (2 * bytes_per_image(problem, queue.detail, form) > queue.room) form = form_of(problem, queue.detail, false);
+  if (2 * bytes_per_image(problem, queue.detail, form) > queue.room)
+    form = form_of(problem, queue.detail, false);
   if (row_length(problem, form, queue.detail) * queue.detail.bits / 8 > mm::kMaxExtent ||
       count_slices(problem, form, queue.detail) > kMostSlices) {
     return fail(KS_INVALID_SHAPE, "each output sums too many products; split the call");
@@ -158,9 +172,12 @@ inline ks_status correlate(Queue& queue, const Correlation& problem, const mm::E
   if (problem.has_terms()) KS_TRY(prepare_filter(queue, problem, form, filter));
   const std::int64_t kept = queue.used, images = problem.out.extents[kImage];
   const double groups = problem.out.extents[kGroup];
-  const double rows = problem.out.positions() * (queue.detail.traits & mm::kDirect
-                                   ? 1 + groups * problem.out.extents[kChannel] / kDirectColumns : groups);
-  const std::int64_t round = images_per_round(queue, images, bytes_per_image(problem, queue.detail, form), rows);
+  const double rows =
+      problem.out.positions() * (queue.detail.traits & mm::kDirect
+                                     ? 1 + groups * problem.out.extents[kChannel] / kDirectColumns
+                                     : groups);
+  const std::int64_t round =
+      images_per_round(queue, images, bytes_per_image(problem, queue.detail, form), rows);
   for (std::int64_t first = 0; first < images; first += round) {
     Correlation some = problem;
     for (View* view : {&some.out, &some.c, &some.x}) {

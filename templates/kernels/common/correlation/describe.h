@@ -8,7 +8,8 @@ namespace ks::cv {
 
 // Encodes the input's im2col tensor map, which counts in elements of `unit` bytes.
 // A box has this many `positions`. `in_channels` says where any groups lie.
-inline ks_status map_input(const View& x, bool in_channels, int positions, int unit, Params& params) {
+inline ks_status map_input(const View& x, bool in_channels, int positions, int unit,
+                           Params& params) {
   const std::int64_t groups = x.strides[kGroup] != 0 ? x.extents[kGroup] : 1;
   std::int64_t images = x.extents[kImage], image_stride = x.strides[kImage];
   if (in_channels) {
@@ -25,7 +26,8 @@ inline ks_status map_input(const View& x, bool in_channels, int positions, int u
     image_stride = x.plane_stride / images;
     images *= 2;
   }
-  mm::Mapped mapped(x.data, unit, unit > 1, x.row_bytes() + (groups - 1) * params.channels_per_group * unit);
+  mm::Mapped mapped(x.data, unit, unit > 1,
+                    x.row_bytes() + (groups - 1) * params.channels_per_group * unit);
   mapped.box_bytes >>= params.has_halves;
   int lower[3], upper[3];
   cuuint32_t steps[] = {1, 1, 1, 1, 1};
@@ -39,8 +41,8 @@ inline ks_status map_input(const View& x, bool in_channels, int positions, int u
   }
   return mapped.then(images, image_stride / 8)
       .encode_by<decltype(&cuTensorMapEncodeIm2col)>("cuTensorMapEncodeIm2col", params.a_maps[0],
-                                                     lower, upper, mapped.box_bytes / unit, positions,
-                                                     steps);
+                                                     lower, upper, mapped.box_bytes / unit,
+                                                     positions, steps);
 }
 
 inline ks_status map_filter(const View& w, const mm::Spread& spread, int unit, Params& params) {
@@ -51,20 +53,24 @@ inline ks_status map_filter(const View& w, const mm::Spread& spread, int unit, P
   }
   // TMA is slow to fill rows with zeros, and the rows beyond the last filter reach no output, so
   // they are not loaded.
-  params.b_rows = spread.pairs > 1 ? spread.width : std::min<std::int64_t>(spread.width, w.extents[kImage]);
+  params.b_rows =
+      spread.pairs > 1 ? spread.width : std::min<std::int64_t>(spread.width, w.extents[kImage]);
   const bool is_transposed = params.transposed & 2;
   const View rows = in_stored_order(is_transposed ? w.transposed() : w);
   mm::Mapped mapped(rows.data, unit, unit > 1, rows.row_bytes());
   if (!is_transposed) mapped.box_bytes >>= params.has_halves;
-  mapped.then(rows.extents[kImage], rows.strides[kImage] / 8).then(count_tap_units(w), tap_bits / 8);
+  mapped.then(rows.extents[kImage], rows.strides[kImage] / 8)
+      .then(count_tap_units(w), tap_bits / 8);
   mapped.then(params.b.batch_stride != 0 ? w.extents[kGroup] : 1, params.b.batch_stride);
   return mapped.then(w.is_split ? 2 : 1, params.b_plane_step)
-      .encode(is_transposed ? mm::kTransposedRows >> params.has_halves : params.b_rows / spread.pairs, params.b_maps[0]);
+      .encode(
+          is_transposed ? mm::kTransposedRows >> params.has_halves : params.b_rows / spread.pairs,
+          params.b_maps[0]);
 }
 
 // Encodes the maps of a Hopper kernel. `params` must have all else.
-inline ks_status map_tensors(const Correlation& problem, const mm::Rows& result, const mm::Detail& detail,
-                             const mm::Spread& spread, Params& params) {
+inline ks_status map_tensors(const Correlation& problem, const mm::Rows& result,
+                             const mm::Detail& detail, const mm::Spread& spread, Params& params) {
   if (!params.scatter.is_on) KS_TRY(mm::encode_result(result, spread.width, params));
   if (params.slices == 0) return KS_OK;
   const int unit = detail.traits & mm::kTf32 ? 4 : 1;
@@ -83,22 +89,28 @@ inline void describe_direct(const View& x, const View& w, const Axis& width, Dir
   direct.loads_runs = w.extents[kImage] == 1 && x.strides[kGroup] == x.bits &&
                       w.extents[kGroup] % kDirectColumns == 0 &&
                       across.is_aligned(std::min(x.bits, 16));
-  const auto holds_runs = [&](int axis) { return w.extents[axis] == 1 || w.strides[axis] % (kDirectColumns * w.bits) == 0; };
+  const auto holds_runs = [&](int axis) {
+    return w.extents[axis] == 1 || w.strides[axis] % (kDirectColumns * w.bits) == 0;
+  };
   direct.has_padded_weights = w.count(kGroup, kImage) % kDirectColumns == 0 ||
-                              (w.count(kDepth, kChannel) > 1 && holds_runs(kDepth) && holds_runs(kHeight) && holds_runs(kWidth) && holds_runs(kChannel));
+                              (w.count(kDepth, kChannel) > 1 && holds_runs(kDepth) &&
+                               holds_runs(kHeight) && holds_runs(kWidth) && holds_runs(kChannel));
   direct.a_tap_step = width.dilation * width.step;
   direct.a_channel_step = x.strides[kChannel] / 8;
   direct.b_channel_step = w.strides[kChannel] / 8;
 }
 
 // `problem` must have terms, and its operands must be prepared.
-inline void describe_operands(const Correlation& problem, const mm::Detail& detail, Params& params) {
+inline void describe_operands(const Correlation& problem, const mm::Detail& detail,
+                              Params& params) {
   const View &x = problem.x, &w = problem.w;
   params.transposed = transposes_filter(w, detail) << 1;
   params.window = problem.window(8);
   params.slices = count_slices(problem, Form::kTaps, detail);
   params.has_halves = w.positions() > 1 && has_halves(w.row_bytes(), detail);
-  const std::int64_t per_tap = detail.traits & mm::kDirect ? 1 : ceil_div(w.row_bytes(), mm::kSliceBytes >> params.has_halves);
+  const std::int64_t per_tap = detail.traits & mm::kDirect
+                                   ? 1
+                                   : ceil_div(w.row_bytes(), mm::kSliceBytes >> params.has_halves);
   params.slices_per_tap = Divisor::of(per_tap);
   params.halves = params.has_halves * per_tap * w.positions();
   params.k_bytes = w.row_bytes();
@@ -114,8 +126,9 @@ inline void describe_operands(const Correlation& problem, const mm::Detail& deta
 // Gives false unless the kernel can store to `out` as it lies, although its rows are not evenly
 // spaced.
 inline bool describe_scatter(const View& out, const mm::Detail& detail, Scatter& scatter) {
-  scatter.is_on = detail.traits & mm::kHopper && detail.sides[0].loaded == mm::kEither && out.has_dense_rows() &&
-                  out.is_aligned(mm::kAlignment) && out.row_bytes() % mm::kAlignment == 0;
+  scatter.is_on = detail.traits & mm::kHopper && detail.sides[0].loaded == mm::kEither &&
+                  out.has_dense_rows() && out.is_aligned(mm::kAlignment) &&
+                  out.row_bytes() % mm::kAlignment == 0;
   for (int index = 0; index < 4; ++index) {
     if (index < 3) scatter.extents[index] = Divisor::of(out.extents[kWidth - index]);
     scatter.steps[index] = out.strides[kWidth - index] / 8;

@@ -56,13 +56,15 @@ inline bool suits_tma(const Window& window) {
 // zeros, unless the tap is so long that those matter less than the further loads.
 inline bool has_halves(std::int64_t tap_bytes, const mm::Detail& detail) {
   constexpr int kLongestTapBytes = 3 * mm::kSliceBytes;
-  return detail.traits & mm::kHopper && !(detail.traits & mm::kSplit) && tap_bytes < kLongestTapBytes &&
-         ceil_div(tap_bytes, mm::kSliceBytes / 2) % 2 == 1;
+  return detail.traits & mm::kHopper && !(detail.traits & mm::kSplit) &&
+         tap_bytes < kLongestTapBytes && ceil_div(tap_bytes, mm::kSliceBytes / 2) % 2 == 1;
 }
 
-inline std::int64_t slices_of_taps(std::int64_t taps, std::int64_t tap_bytes, const mm::Detail& detail) {
-  return taps > 1 && has_halves(tap_bytes, detail) ? ceil_div(taps * ceil_div(tap_bytes, mm::kSliceBytes / 2), 2)
-                                       : taps * ceil_div(tap_bytes, mm::kSliceBytes);
+inline std::int64_t slices_of_taps(std::int64_t taps, std::int64_t tap_bytes,
+                                   const mm::Detail& detail) {
+  return taps > 1 && has_halves(tap_bytes, detail)
+             ? ceil_div(taps * ceil_div(tap_bytes, mm::kSliceBytes / 2), 2)
+             : taps * ceil_div(tap_bytes, mm::kSliceBytes);
 }
 
 // Says whether the filter has so few channels that most of each tap's slice would be zeros.
@@ -99,8 +101,10 @@ inline std::int64_t count_slices(const Correlation& problem, Form form, const mm
                    : form == Form::kRuns   ? kHeight
                    : form == Form::kStacks ? kDepth
                                            : kImage;
-  const std::int64_t taps = problem.w.count(kDepth, last), bytes = ceil_div(row_length(problem, form, detail) * detail.bits, 8);
-  return form == Form::kTaps ? slices_of_taps(taps, bytes, detail) : taps * ceil_div(bytes, mm::kSliceBytes);
+  const std::int64_t taps = problem.w.count(kDepth, last),
+                     bytes = ceil_div(row_length(problem, form, detail) * detail.bits, 8);
+  return form == Form::kTaps ? slices_of_taps(taps, bytes, detail)
+                             : taps * ceil_div(bytes, mm::kSliceBytes);
 }
 
 // Unless `may_repeat` is set, the input is repeated only where the kernel cannot load its taps.
@@ -119,7 +123,8 @@ inline Form form_of(const Correlation& problem, const mm::Detail& detail, bool m
   if (detail.traits & mm::kDirect || !problem.has_terms()) return Form::kTaps;
   Window window = problem.window(8);
   const auto kernel_can_load = [&] { return !(detail.traits & mm::kHopper) || suits_tma(window); };
-  if (!may_repeat || !is_thin(problem.w, detail)) return kernel_can_load() ? Form::kTaps : Form::kUnfolded;
+  if (!may_repeat || !is_thin(problem.w, detail))
+    return kernel_can_load() ? Form::kTaps : Form::kUnfolded;
   Axis& width = window.axes[0];
   const double positions = double(width.outputs.value) * width.stride + width.taps.value;
   const std::int64_t channels = padded_channels(problem, Form::kRuns, detail);

@@ -27,18 +27,23 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
 
   // A cluster's second tile may lie beyond the output, so the row is clamped.
   KS_DEVICE MappedTaps(const Params& params, const mm::Tile& tile) {
-    const auto in_boxes = [](int rows) { return (rows + mm::kTransposedRows - 1) & -mm::kTransposedRows; };
+    const auto in_boxes = [](int rows) {
+      return (rows + mm::kTransposedRows - 1) & -mm::kTransposedRows;
+    };
     a_rows = mm::is_transposed<Config::kLoadedA>(params, 0)
                  ? in_boxes(min(params.epilogue.m - tile.row, Config::kM))
                  : params.a_rows;
-    b_rows = mm::is_transposed<Config::kLoadedB>(params, 1) ? in_boxes(tile.end - tile.column) : params.b_rows;
+    b_rows = mm::is_transposed<Config::kLoadedB>(params, 1) ? in_boxes(tile.end - tile.column)
+                                                            : params.b_rows;
     bytes = (a_rows + b_rows) * mm::kSliceBytes * Config::kPlanes;
     image = min(tile.row, params.epilogue.m - 1);
     corner = params.window.corner(image);
     image += tile.batch * params.images_per_group;
   }
 
-  static KS_DEVICE bool has_halves(const Params& params) { return !mm::kSplitsBytes<Config> && params.has_halves; }
+  static KS_DEVICE bool has_halves(const Params& params) {
+    return !mm::kSplitsBytes<Config> && params.has_halves;
+  }
 
   static KS_DEVICE char* output_line(const Params& params, int batch, int row) {
     const Scatter& scatter = params.scatter;
@@ -46,12 +51,13 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
     char* line = Taps::output_line(params, batch, 0);
     std::uint32_t rest = row;
     KS_UNROLL
-    for (int axis = 0; axis < 3; ++axis) line += scatter.extents[axis].split(rest) * scatter.steps[axis];
+    for (int axis = 0; axis < 3; ++axis)
+      line += scatter.extents[axis].split(rest) * scatter.steps[axis];
     return line + rest * scatter.steps[3];
   }
 
-  static KS_DEVICE void load_inputs(const Params& params, int channel, Point corner, int n, Point reach,
-                                    char* to, std::uint64_t* barrier) {
+  static KS_DEVICE void load_inputs(const Params& params, int channel, Point corner, int n,
+                                    Point reach, char* to, std::uint64_t* barrier) {
     const auto [w, h, d] = corner.at;
     const std::uint16_t s = reach.at[0], r = reach.at[1], t = reach.at[2];
     if (params.rank == 2) {
@@ -64,16 +70,17 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
     }
   }
 
-  KS_DEVICE void load_filter(const Params& params, const mm::Tile& tile, int channel, int tap, int plane,
-                             char* rows, int half, std::uint64_t* barrier) const {
+  KS_DEVICE void load_filter(const Params& params, const mm::Tile& tile, int channel, int tap,
+                             int plane, char* rows, int half, std::uint64_t* barrier) const {
     const int pairs = mm::count_pairs<Config>(params), rank = blockIdx.x & (pairs - 1);
     const int group = params.b.batch_stride != 0 ? tile.batch : 0;
     const auto copy = [&](char* to, int inner, int outer) {
       if (pairs > 1) {
-        cute::SM90_TMA_LOAD_MULTICAST_5D::copy(&params.b_maps[0], barrier, mm::pair_mask(), kHint, to,
-                                               inner, outer, tap, group, plane);
+        cute::SM90_TMA_LOAD_MULTICAST_5D::copy(&params.b_maps[0], barrier, mm::pair_mask(), kHint,
+                                               to, inner, outer, tap, group, plane);
       } else {
-        cute::SM90_TMA_LOAD_5D::copy(&params.b_maps[0], barrier, kHint, to, inner, outer, tap, group, plane);
+        cute::SM90_TMA_LOAD_5D::copy(&params.b_maps[0], barrier, kHint, to, inner, outer, tap,
+                                     group, plane);
       }
     };
     if (mm::is_transposed<Config::kLoadedB>(params, 1)) {
@@ -82,7 +89,8 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
         copy(rows + (row + half * 32) * mm::kSliceBytes, (tile.column + row) * 2, channel / 2);
     } else {
       const int row = rank * b_rows / 2;
-      copy(rows + (half * params.width + row) * (mm::kSliceBytes >> has_halves(params)), channel, tile.column + row);
+      copy(rows + (half * params.width + row) * (mm::kSliceBytes >> has_halves(params)), channel,
+           tile.column + row);
     }
   }
 
@@ -105,11 +113,12 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
   }
 
   // Loads a slice, or one `half` of a stage. The half after the last is zeros.
-  KS_DEVICE void load_tap(const Params& params, const mm::Tile& tile, std::uint32_t slice, int half, char* stage,
-                          std::uint64_t* barrier) const {
+  KS_DEVICE void load_tap(const Params& params, const mm::Tile& tile, std::uint32_t slice, int half,
+                          char* stage, std::uint64_t* barrier) const {
     const bool is_beyond = has_halves(params) && int(slice) == params.halves;
     slice -= is_beyond;
-    const int channel = (params.slices_per_tap.split(slice) + is_beyond) * (mm::kSliceUnits<Config> >> has_halves(params));
+    const int channel = (params.slices_per_tap.split(slice) + is_beyond) *
+                        (mm::kSliceUnits<Config> >> has_halves(params));
     Point reach;
     int tap = params.first_tap;
     KS_UNROLL
@@ -122,8 +131,10 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
     KS_NO_UNROLL
     for (int plane = 0; plane < Config::kPlanes; ++plane, stage += Config::kPlaneBytes) {
       load_inputs(params, channel + tile.batch * params.channels_per_group, corner,
-                  image + (plane + low_bytes % 2) * params.images_per_plane, reach, stage + half * Config::kM * (mm::kSliceBytes / 2), barrier);
-      load_filter(params, tile, channel, tap, plane + low_bytes / 2, stage + Config::kM * mm::kSliceBytes, half, barrier);
+                  image + (plane + low_bytes % 2) * params.images_per_plane, reach,
+                  stage + half * Config::kM * (mm::kSliceBytes / 2), barrier);
+      load_filter(params, tile, channel, tap, plane + low_bytes / 2,
+                  stage + Config::kM * mm::kSliceBytes, half, barrier);
     }
   }
 
@@ -133,7 +144,8 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
       return load_positions(params, tile, slice * 64, stage, barrier);
     const int pieces = 1 + has_halves(params);
     KS_NO_UNROLL
-    for (int half = 0; half < pieces; ++half) load_tap(params, tile, slice * pieces + half, half, stage, barrier);
+    for (int half = 0; half < pieces; ++half)
+      load_tap(params, tile, slice * pieces + half, half, stage, barrier);
   }
 };
 

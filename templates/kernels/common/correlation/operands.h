@@ -60,14 +60,16 @@ inline std::int64_t tap_unit(const View& w) {
 
 inline std::int64_t count_tap_units(const View& w) {
   std::int64_t span = 0;
-  for (int axis = kDepth; axis <= kWidth; ++axis) span += (w.extents[axis] - 1) * std::abs(w.strides[axis]);
+  for (int axis = kDepth; axis <= kWidth; ++axis)
+    span += (w.extents[axis] - 1) * std::abs(w.strides[axis]);
   return span > 0 ? span / tap_unit(w) + 1 : 1;
 }
 
 inline bool can_load_filter(const View& w, const mm::Detail& detail) {
   std::int64_t step;
-  const bool can_address_taps = detail.traits & mm::kHopper ? count_tap_units(w) <= mm::kMaxExtent
-                                                            : w.merges({kDepth, kHeight, kWidth}, step);
+  const bool can_address_taps = detail.traits & mm::kHopper
+                                    ? count_tap_units(w) <= mm::kMaxExtent
+                                    : w.merges({kDepth, kHeight, kWidth}, step);
   return can_address_taps && is_loadable(in_stored_order(w), detail);
 }
 

@@ -35,8 +35,8 @@ struct Scatter {
   std::int64_t steps[4];
 };
 
-// A weight gradient is a GEMM with a row for each filter, and a column for each channel of each tap.
-// K goes through the output positions. A is then the output's gradient, and B the input.
+// A weight gradient is a GEMM with a row for each filter, and a column for each channel of each
+// tap. K goes through the output positions. A is then the output's gradient, and B the input.
 struct Gradient {
   Divisor channels;  // One tap has this many of the columns.
   Divisor taps;      // The schedule has this many batches for each group, which is 1 or the taps.
@@ -53,16 +53,16 @@ struct Params : mm::Params {
   Scatter scatter;
   Gradient gradient;
   std::int32_t runs_beside;  // `let_next_start` explains this.
-  std::int32_t low_bytes;  // `mm::with_terms` explains this.
+  std::int32_t low_bytes;    // `mm::with_terms` explains this.
   // The kernels that compute their own addresses use these steps, which are in bytes.
   std::int64_t tap_step;
   std::int64_t a_plane_step;
   std::int64_t b_plane_step;
   // The Hopper kernel uses these, which are in the coordinates of its tensor maps.
-  std::int32_t a_rows;  // TMA loads this many rows of A into each stage,
-  std::int32_t b_rows;  // and this many of B unless that is transposed.
+  std::int32_t a_rows;      // TMA loads this many rows of A into each stage,
+  std::int32_t b_rows;      // and this many of B unless that is transposed.
   std::int32_t has_halves;  // `slices_per_tap` then counts halves of slices.
-  std::int32_t halves;  // All the taps have this many.
+  std::int32_t halves;      // All the taps have this many.
   std::int32_t rank;
   std::int32_t first_tap;
   std::int32_t tap_steps[3];

@@ -23,7 +23,8 @@ struct Queue {
   // A call makes do with this much of the workspace where it can.
   std::int64_t room = INT64_MAX;
   bool may_store_parts = true;
-  // The call has this many correlations that can run at the same time, and has launched one of them.
+  // The call has this many correlations that can run at the same time, and has launched one of
+  // them.
   int concurrent = 1;
   bool follows_another = false;
   std::int64_t kept = 0;  // This much of the workspace serves all the correlations.
@@ -74,7 +75,9 @@ struct Queue {
       KS_TRY(plan_copy(from, to, window, params));
       // Chunks that are gathered from single elements take longer, and so do those stored that way.
       constexpr int kGatheringFactor = 2, kScatteringFactor = 3;
-      cycles += mm::estimate_copy(16.0 * params.threads * (params.loads_chunks ? 1 : kGatheringFactor) * (params.stores_chunks ? 1 : kScatteringFactor));
+      cycles +=
+          mm::estimate_copy(16.0 * params.threads * (params.loads_chunks ? 1 : kGatheringFactor) *
+                            (params.stores_chunks ? 1 : kScatteringFactor));
       return launches ? launch_copy(copier, params, stream) : KS_OK;
     }
     // A split source is copied one plane at a time, either to a plane or to one byte of each i16.

@@ -45,7 +45,8 @@ KS_DEVICE const Value* scan_groups(Value value, int reach, int most, int width,
     Value earlier[kRadix - 1];
     KS_UNROLL
     for (int back = 1; back < kRadix; ++back)
-      earlier[back - 1] = both[side + thread - (back * distance <= reach ? back * distance * width : 0)];
+      earlier[back - 1] =
+          both[side + thread - (back * distance <= reach ? back * distance * width : 0)];
     KS_UNROLL
     for (int back = 1; back < kRadix; ++back) {
       if (back * distance <= reach) value = Op{}(earlier[back - 1], value);

@@ -31,7 +31,8 @@ inline Chain plan_chain(std::int64_t length, int width, int value_bytes) {
   // A short chain of one column has a single level, in which each thread reads one node.
   constexpr std::uint32_t kFlatRadixBits = 8;
   const std::uint32_t radix_bits = width == 1 && length <= 1 << kFlatRadixBits ? kFlatRadixBits
-                                   : width <= kMostNarrowColumns ? kNarrowRadixBits : kWideRadixBits;
+                                   : width <= kMostNarrowColumns               ? kNarrowRadixBits
+                                                                               : kWideRadixBits;
   Chain chain{nullptr, 0, 0, static_cast<std::uint32_t>(length), radix_bits, 0, pitch};
   for (auto level = length > 1 ? chain.length : 0; level > 0; level >>= chain.radix_bits) {
     chain.nodes += level;
@@ -60,11 +61,13 @@ inline ks_status launch_chains(const Choice& choice, const Grid& grid, void* par
     return cuda_failure("finding the current device", choice.device.error);
   }
   chain.words = static_cast<std::uint64_t*>(workspace.data);
-  chain.is_cluster = needed > 0 && grid.blocks == chain.length && chain.nodes <= kMostClusterTiles &&
-                     chain.pitch <= 32 && can_start_early(*choice.instance, choice.device);
+  chain.is_cluster = needed > 0 && grid.blocks == chain.length &&
+                     chain.nodes <= kMostClusterTiles && chain.pitch <= 32 &&
+                     can_start_early(*choice.instance, choice.device);
   const auto launch = [&](std::int64_t blocks) {
     const unsigned cluster = chain.is_cluster ? blocks : 1;
-    return Launch{unsigned(blocks), kThreads, stream, 0, cluster}.run(*choice.instance, choice.device, params);
+    return Launch{unsigned(blocks), kThreads, stream, 0, cluster}.run(*choice.instance,
+                                                                      choice.device, params);
   };
   constexpr std::int64_t kMostClearingBlocks = 512;
   chain.words_to_clear = chain.is_cluster ? 0 : needed / sizeof *chain.words;

@@ -1,5 +1,5 @@
-// Adds up the parts of a divided sum with a thread for each pair of outputs, so that even one tile's
-// parts keep the whole GPU busy. `Adding`, in estimate.h, says when a launch does this.
+// Adds up the parts of a divided sum with a thread for each pair of outputs, so that even one
+// tile's parts keep the whole GPU busy. `Adding`, in estimate.h, says when a launch does this.
 #pragma once
 
 #include "../../early_start.cuh"
@@ -42,7 +42,8 @@ KS_DEVICE void add_pairs(const typename Source::Params& params) {
   const PairPart part{tile.batch, fragment.row(cell / kLength * 2 + cell / 2 % 2),
                       fragment.column(cell % kLength / 4 * 2)};
   await_previous_kernel();
-  if (pair >= params.parts.pairs || part.own_row >= params.epilogue.m || part.first_column >= tile.end)
+  if (pair >= params.parts.pairs || part.own_row >= params.epilogue.m ||
+      part.first_column >= tile.end)
     return;
 
   Sum sums[1][2] = {};

@@ -23,10 +23,6 @@ struct Ampere {
   static constexpr bool kLoadsLate =
       std::is_same_v<typename Config::ElementA, double> && Config::kStages > 2;
   static constexpr bool kHasTensorCores = !kIsPlain<typename Config::ElementA>;
-  // A slice's copies of single words would hold up every load from shared memory, so they are spread
-  // over its chunks. With only two stages, they must start early enough to arrive.
-  static constexpr bool kSpreadsLoads = !kHasTensorCores && Source::kHasWholeSlices;
-  static constexpr int kLoadShares = Config::kStages > 2 ? 8 : 4;
   using Part = std::conditional_t<kHasTensorCores, Fragment<kWarpM / 16, kWarpN / 8, 16>,
                                   PlainFragment<kWarpM / 16, kWarpN / 8>>;
 
@@ -62,14 +58,14 @@ struct Ampere {
     const Source source(params, tile);
     await_previous_kernel();
     typename Config::Accumulator sets[Config::kSets][kWarpM / 16][kWarpN / 2] = {};
-    const auto multiply_stage = [&](int slice, [[maybe_unused]] auto meanwhile) KS_ALWAYS_INLINE {
+    const auto multiply_stage = [&](int slice) KS_ALWAYS_INLINE {
       const char* const stage = stage_of(slice);
       if constexpr (kHasTensorCores) {
         with_terms<Config>(Source::low_bytes(params), [&](auto... terms) KS_ALWAYS_INLINE {
           multiply<decltype(terms)...>(stage + warp_row * kSliceBytes, stage + (Config::kM + warp_column) * kSliceBytes, sets);
         });
       } else {
-        plain_product<Config>(stage, fragment_of({}, warp, threadIdx.x % 32), sets, meanwhile);
+        plain_product<Config>(stage, fragment_of({}, warp, threadIdx.x % 32), sets);
       }
     };
     KS_NO_UNROLL
@@ -84,26 +80,14 @@ struct Ampere {
       if constexpr (kLoadsLate && Source::kHasWholeSlices) {
         // Without a branch between them, the loads go into the gaps between the last products.
         if (slice >= 0 && ahead < tile.slices && source.is_whole(params, tile.first_slice + ahead)) {
-          multiply_stage(slice, nullptr);
+          multiply_stage(slice);
           source.load_whole(params, tile.first_slice + ahead, stage_of(ahead));
           end_stage();
           continue;
         }
       }
-      if constexpr (kSpreadsLoads) {
-        const bool spreads = slice >= 0 && ahead < tile.slices && source.is_whole(params, tile.first_slice + ahead);
-        if (!spreads && ahead < tile.slices) source.load(params, tile, tile.first_slice + ahead, stage_of(ahead));
-        const unsigned skipped = spreads ? 0 : 8;
-        if (slice >= 0) {
-          multiply_stage(slice, [&](int chunk) KS_ALWAYS_INLINE {
-            source.template load_share<kLoadShares>(params, tile.first_slice + ahead, stage_of(ahead), chunk + skipped);
-          });
-        }
-        end_stage();
-        continue;
-      }
       if constexpr (!kLoadsLate) load();
-      if (slice >= 0) multiply_stage(slice, [](int) {});
+      if (slice >= 0) multiply_stage(slice);
       if constexpr (kLoadsLate) load();
     }
 

@@ -42,11 +42,10 @@ struct Boxes {
   // A tile whose last box would reach into the next tile takes the second map. That
   // has an axis for the tiles, and ends each row with its tile.
   template <class Values>
-  static KS_DEVICE void by_map(const Params& params, const Tile& tile,
-                               char (&boxes)[2][kBoxBytes], int& turn, const Part& part,
-                               Values& values) {
-    const bool is_clipped =
-        Config::kNarrowest < Config::kN && params.width % kColumns != 0 && tile.end < params.epilogue.n;
+  static KS_DEVICE void by_map(const Params& params, const Tile& tile, char (&boxes)[2][kBoxBytes],
+                               int& turn, const Part& part, Values& values) {
+    const bool is_clipped = Config::kNarrowest < Config::kN && params.width % kColumns != 0 &&
+                            tile.end < params.epilogue.n;
     const int left = is_clipped ? 0 : tile.column, outer = is_clipped ? tile.across : 0;
     KS_UNROLL
     for (int index = 0; index < Part::kBlocks * kAcross; ++index) {
@@ -71,7 +70,8 @@ struct Boxes {
   static KS_DEVICE void scatter(const typename Source::Params& params, const char* box, int batch,
                                 int top, int left, int rows, int columns) {
     const int lane = threadIdx.x % 32, offset = lane % 8 * 16;
-    const auto own = reinterpret_cast<std::uintptr_t>(Source::output_line(params, batch, top + lane % 16));
+    const auto own =
+        reinterpret_cast<std::uintptr_t>(Source::output_line(params, batch, top + lane % 16));
     KS_UNROLL
     for (int first = 0; first < 16; first += 4) {
       const int down = first + lane / 8;
@@ -85,8 +85,8 @@ struct Boxes {
   // Stores with ordinary instructions, for an output that TMA cannot write. Going through shared
   // memory lets these loops stay rolled, which takes far less code than a store for each register.
   template <class Source, class Values>
-  static KS_DEVICE void by_lanes(const typename Source::Params& params, int end, char* box, const Part& part,
-                                 Values& values) {
+  static KS_DEVICE void by_lanes(const typename Source::Params& params, int end, char* box,
+                                 const Part& part, Values& values) {
     const Epilogue& epilogue = params.epilogue;
     const int lane = threadIdx.x % 32;
     const Matrix& out = epilogue.out;

@@ -77,8 +77,9 @@ struct Config : Elements {
   // The tensor cores add into `kSets` accumulators for each sum. A fused kernel has three, one for
   // each power of 256 in terms.cuh. A complex sum has its real and its imaginary part.
   static constexpr bool kIsComplex = std::is_same_v<typename Elements::Sum, Complex>;
-  using Accumulator = std::conditional_t<std::is_integral_v<typename Elements::Sum>, std::int32_t,
-                                         std::conditional_t<kIsComplex, float, typename Elements::Sum>>;
+  using Accumulator =
+      std::conditional_t<std::is_integral_v<typename Elements::Sum>, std::int32_t,
+                         std::conditional_t<kIsComplex, float, typename Elements::Sum>>;
   static constexpr int kSets = kIsFused ? 3 : kIsComplex ? 2 : 1;
 };
 

@@ -25,7 +25,8 @@ void for_each_split(const Job& job, const Detail& detail, const Spread& whole, U
   use(Division{whole, 1});
   if (detail.traits & kTakesTurns && !(detail.traits & kConvolves)) return;
   const int residents = count_residents(detail, whole);
-  const double rounds = count_blocks(job, detail, {whole, 1}) / job.multiprocessors / (detail.traits & kHopper ? 1 : residents);
+  const double rounds = count_blocks(job, detail, {whole, 1}) / job.multiprocessors /
+                        (detail.traits & kHopper ? 1 : residents);
   for (const int splits : {1, 2, 3, 4}) {
     const Spread spread{whole.width, whole.pairs, splits, whole.residents};
     if (rounds * splits > kMostRounds || job.slices < kFewestSlices * splits) return;

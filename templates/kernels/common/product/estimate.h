@@ -15,17 +15,33 @@ struct Job {
   std::int16_t multiprocessors;
   std::uint8_t transposed;  // This is as in `Params`.
   std::uint8_t out_bytes;
-  std::uint8_t taps;  // A convolution reads each of its inputs about this many times.
+  std::uint8_t taps;    // A convolution reads each of its inputs about this many times.
   std::uint8_t ragged;  // This has a bit for each operand whose slices straddle cache lines.
   std::uint8_t stores_by_lanes;  // TMA cannot store the output.
   // A weight gradient has no pairs, and may need a width that is a multiple of `kTransposedRows`.
   enum : std::uint8_t { kAnySpread, kNoPairs, kWholeBoxes } limit;
+  std::int32_t zeros[2] = {};  // TMA fills this many of the bytes of each operand's rows in a slice.
 
   static Job of(const Rows& result, std::int64_t slices, int transposed, int multiprocessors) {
-    return {result.batches, result.count, result.length, slices, INT64_MAX, std::int16_t(multiprocessors),
-            std::uint8_t(transposed), std::uint8_t(result.bits / 8), 1, 0, !result.is_storable(), kAnySpread};
+    return {result.batches,
+            result.count,
+            result.length,
+            slices,
+            INT64_MAX,
+            std::int16_t(multiprocessors),
+            std::uint8_t(transposed),
+            std::uint8_t(result.bits / 8),
+            1,
+            0,
+            !result.is_storable(),
+            kAnySpread};
   }
 };
+
+// Gives `Job::zeros` for rows of `bytes` that are loaded in pieces of `unit`.
+inline std::int32_t count_zeros(std::int64_t bytes, int unit) {
+  return bytes == 0 ? 0 : kSliceBytes - bytes * kSliceBytes / round_up(bytes, unit);
+}
 
 struct Division {
   Spread spread;
@@ -59,10 +75,12 @@ struct Adding {
     const Spread& spread = division.spread;
     const double pairs = part_bytes(job, detail, spread) / size_of(detail.value) / 2;
     const double rounds = pairs / (job.multiprocessors * detail.threads * detail.residents);
-    by_tiles = time.adding + time.added_column * spread.width * ceil_div(division.parts, spread.splits);
+    by_tiles =
+        time.adding + time.added_column * spread.width * ceil_div(division.parts, spread.splits);
     by_pairs = time.adding_pairs +
                std::max(rounds, 1.0) * (time.round_of_pairs + time.added_pair * division.parts);
-    if (detail.traits & kHopper && !(detail.traits & kConvolves) && detail.m > 64) by_pairs = __builtin_inf();
+    if (detail.traits & kHopper && !(detail.traits & kConvolves) && detail.m > 64)
+      by_pairs = __builtin_inf();
   }
 };
 
@@ -75,7 +93,8 @@ constexpr int kLargestCluster = 4;
 inline double count_usable(const Job& job, const Spread& spread) {
   constexpr int kClusters[2][kLargestCluster + 1] = {{0, 132, 66, 39, 30}, {0, 264, 132, 79, 62}};
   const int size = spread.pairs * spread.splits, shares = spread.residents > 1;
-  return job.multiprocessors * kClusters[shares][size] * size / (kTimedMultiprocessors * (1 + shares));
+  return job.multiprocessors * kClusters[shares][size] * size /
+         (kTimedMultiprocessors * (1 + shares));
 }
 
 // Gives the blocks that share a multiprocessor.
@@ -90,15 +109,19 @@ inline double estimate_gathering(const Job& job, const Detail& detail, const Div
   // A loads its rows eight threads to a row, and warps without one do nothing.
   const double batches = 1 + std::min<double>(job.m, 16) / 16 * time.gathered_a;
   const double slices = ceil_div(job.slices, division.parts);
-  const double elements = job.transposed != 0 || job.slices < 3 ? time.gathered_elements * 16 / detail.bits : time.gathered_words;
-  const double waiting = std::ceil(each / detail.residents) * (time.gathering_block + slices * time.gathering_latency);
+  const double elements = job.transposed != 0 || job.slices < 3
+                              ? time.gathered_elements * 16 / detail.bits
+                              : time.gathered_words;
+  const double waiting =
+      std::ceil(each / detail.residents) * (time.gathering_block + slices * time.gathering_latency);
   const double busy = each * (time.gathering_epilogue + slices * batches * elements);
   const double bytes = double(job.batches) * (job.m + job.n) * job.slices * kSliceBytes;
-  return std::max({waiting, busy, time.memory * bytes / 1000}) + time.interference * std::min(waiting, busy);
+  return std::max({waiting, busy, time.memory * bytes / 1000}) +
+         time.interference * std::min(waiting, busy);
 }
 
 inline double estimate_products(const Job& job, const Detail& detail, const Division& division,
-                       const Timings& time) {
+                                const Timings& time) {
   const auto rounded_up = [](double count) {
     return double(std::int64_t(std::min(count, 1e18) + 0.999));
   };
@@ -115,17 +138,23 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
   const double b_rows =
       round_up(std::min<std::int64_t>(job.n, width), job.transposed & 2 ? kTransposedRows : 1);
   const bool convolves = detail.traits & kConvolves;
-  const double ragged = convolves ? time.zero_filling : time.ragged;
-  const double own_rows = a_rows * (1 + (job.ragged & 1) * ragged) * (convolves ? time.gathering_taps : 1) + b_rows / pairs * (1 + job.ragged / 2 * ragged);
-  const double slice =
-      overlapped(products, (time.row * own_rows + time.shared_row * (b_rows - b_rows / pairs)) * (takes_turns ? time.turns : 1), time.slice_interference);
+  const auto row_of = [&](int side) {
+    const double zeros = double(job.zeros[side]) / kSliceBytes;
+    return 1 + (job.ragged >> side & 1) * (convolves ? time.short_row : time.ragged) + zeros * zeros * time.zero_filling;
+  };
+  const double own_rows = round_up(a_rows, job.transposed & 1 ? kTransposedRows : 1) * row_of(0) * (convolves ? time.gathering_taps : 1) +
+      b_rows / pairs * row_of(1);
+  const double loads = (time.row * own_rows + time.shared_row * (b_rows - b_rows / pairs)) * (takes_turns ? time.turns : 1);
+  const double slice = overlapped(products, loads, time.slice_interference) + time.paired_slice * (pairs > 1 && width <= 128 && !takes_turns);
   const int stages =
       is_hopper ? count_stages(detail, division.spread, job.transposed & 2) : detail.stages;
   const double latency =
       std::max(detail.m > 64 ? time.long_loop : time.loop, time.load_latency / (stages - 1));
   const double epilogue = time.epilogue +
                           time.stored_byte * width * job.out_bytes * (1 + takes_turns) +
-                          time.clipping * (width * job.out_bytes % kSliceBytes != 0) + job.stores_by_lanes * time.stored_element * std::min<double>(width, job.n) * (1 + takes_turns);
+                          time.clipping * (width * job.out_bytes % kSliceBytes != 0) +
+                          job.stores_by_lanes * time.stored_element *
+                              std::min<double>(width, job.n) * (1 + takes_turns);
 
   // A multiprocessor is held up by the work of all its tiles, or by the delays of one block's. Two
   // warpgroups that take turns, and blocks that share it, fill each other's delays.
@@ -135,14 +164,19 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
       rounded_up(rounds / sharers) * (slices * std::max(slice, latency) + epilogue);
   const double sums = blocks / splits * a_rows * width * 4 * (division.parts > 1);
   const bool shares_lines = width < job.n && width * job.out_bytes % kSliceBytes != 0;
-  const double writing = time.writing + shares_lines * time.shared_lines;
-  const double bytes = double(job.batches) * ((job.m + job.n) * double(job.slices) * kSliceBytes / job.taps +
-                                              double(job.m) * job.n * job.out_bytes * writing);
+  const double writing = time.writing + shares_lines * time.shared_lines +
+ (width < job.n) * time.narrow_writing * kSliceBytes / (width * job.out_bytes);
+  const double bytes =
+      double(job.batches) * ((job.m + job.n) * double(job.slices) * kSliceBytes / job.taps +
+                             double(job.m) * job.n * job.out_bytes * writing);
   // A job that has only some of the multiprocessors has only their share of the memory.
-  const double traffic = kTimedMultiprocessors / job.multiprocessors * std::max(
-      time.memory * bytes, time.cache * (blocks * slices * own_rows * kSliceBytes + 2 * sums));
+  const double traffic =
+      kTimedMultiprocessors / job.multiprocessors *
+      std::max(time.memory * bytes,
+               time.cache * (blocks * slices * own_rows * kSliceBytes + 2 * sums));
 
-  double cycles = overlapped(std::max(busy, delayed), traffic / 1000, time.interference) + time.resident * residents;
+  double cycles = overlapped(std::max(busy, delayed), traffic / 1000, time.interference) +
+                  time.crowding * (residents == 1 || blocks > usable * (residents - 1));
   cycles += time.large_tile * detail.m * detail.n / (128 * 128) + time.pairing * (pairs > 1);
   cycles += time.block * std::min(blocks, usable * residents);
   if (splits > 1) {

@@ -120,10 +120,12 @@ inline ks_status load_kernel(const Choice& choice, const Detail& detail) {
   };
   constexpr int kRemembered = 64;
   static __thread Loaded all[kRemembered];
-  Loaded& known = all[reinterpret_cast<std::uintptr_t>(choice.instance) / sizeof(Instance) % kRemembered];
+  Loaded& known =
+      all[reinterpret_cast<std::uintptr_t>(choice.instance) / sizeof(Instance) % kRemembered];
   const Loaded own{choice.instance->kernel, current_context()};
   if (own.context != 0 && own.context == known.context && own.kernel == known.kernel) return KS_OK;
-  const cudaError_t error = cudaFuncSetAttribute(own.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+  const cudaError_t error =
+      cudaFuncSetAttribute(own.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
   if (error != cudaSuccess) return cuda_failure("reserving shared memory", error);
   known = own;
   return KS_OK;

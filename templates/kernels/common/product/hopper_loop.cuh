@@ -53,18 +53,21 @@ struct Hopper {
     const int pairs = count_pairs<Config>(params);
     const TilePlace place = params.schedule.place(index >> (pairs - 1));
     const int row = (place.row * pairs + (index & (pairs - 1))) * Config::kM;
-    return Source::placed(params, Tile::locate(params, index, place.batch, row, place.column, params.width));
+    return Source::placed(
+        params, Tile::locate(params, index, place.batch, row, place.column, params.width));
   }
 
   // `warp` counts among those of the tile.
   static KS_DEVICE Part fragment_of(const Tile& tile, int warp, int lane) {
-    return Part::at(tile.batch, tile.row + warp / 4 * kBlocks * 64 + warp % 4 * 16, tile.column, lane);
+    return Part::at(tile.batch, tile.row + warp / 4 * kBlocks * 64 + warp % 4 * 16, tile.column,
+                    lane);
   }
 
   template <class Work>
   static KS_DEVICE void for_each_tile(const Params& params, Work work) {
     KS_NO_UNROLL
-    for (std::uint32_t index = blockIdx.x; index < params.schedule.tiles * count_pairs<Config>(params); index += gridDim.x)
+    for (std::uint32_t index = blockIdx.x;
+         index < params.schedule.tiles * count_pairs<Config>(params); index += gridDim.x)
       work(locate(params, index));
   }
 
@@ -112,14 +115,16 @@ struct Hopper {
   // A slice of a small tile takes only as long as a few dozen instructions, so this loop has no
   // branch on the width or the layouts.
   template <int N, bool TransposedA, bool TransposedB, class... Terms, class Sets>
-  static KS_DEVICE int start_slices(const Params& params, int slices, Cursor& cursor, int row, Sets& sets) {
+  static KS_DEVICE int start_slices(const Params& params, int slices, Cursor& cursor, int row,
+                                    Sets& sets) {
     const bool has_halves = Source::has_halves(params) && !TransposedA;
     const Steps a_steps(TransposedA, has_halves, Config::kM), b_steps(TransposedB, has_halves, N);
     constexpr int kPlane = Config::kPlaneBytes >> 4;
     int previous = 0;
     KS_NO_UNROLL
     for (int slice = 0; slice < slices; ++slice, cursor.advance()) {
-      const std::uint32_t a = cursor.describe(has_halves ? row / 2 : row), b = cursor.describe(Config::kM);
+      const std::uint32_t a = cursor.describe(has_halves ? row / 2 : row),
+                          b = cursor.describe(Config::kM);
       cursor.await_filled();
       cute::warpgroup_arrive();
       KS_UNROLL
@@ -153,9 +158,11 @@ struct Hopper {
         constexpr int kStep = width_step(Config::kLoadedA, Config::kLoadedB, kA | kB << 1);
         // A convolution never has A alone transposed.
         if constexpr (kB || !kA || !Source::kMayScatter) {
-          with_width<Config::kNarrowest, Config::kN, kStep>(params.width, [&](auto n) KS_ALWAYS_INLINE {
-            last = start_slices<decltype(n)::value, kA, kB, Terms...>(params, slices, cursor, row, sets);
-          });
+          with_width<Config::kNarrowest, Config::kN, kStep>(
+              params.width, [&](auto n) KS_ALWAYS_INLINE {
+                last = start_slices<decltype(n)::value, kA, kB, Terms...>(params, slices, cursor,
+                                                                          row, sets);
+              });
         }
       });
     });
@@ -177,7 +184,8 @@ struct Hopper {
     cute::warpgroup_arrive();
     KS_UNROLL
     for (int step = 0; step < kSliceBytes / 32; ++step) {
-      wgmma<Product, 2 * Length>(steps.describe(a, 0, step), steps.describe(b, 0, step), partial, step > 0);
+      wgmma<Product, 2 * Length>(steps.describe(a, 0, step), steps.describe(b, 0, step), partial,
+                                 step > 0);
     }
     cute::warpgroup_commit_batch();
   }
@@ -301,8 +309,8 @@ struct Hopper {
     if (Source::runs_beside(params)) await_previous_kernel(false);
   }
 
-  // One thread of each of four warps does a share of this. If the lanes of a warp each took a barrier,
-  // they would go one after another, and take a microsecond.
+  // One thread of each of four warps does a share of this. If the lanes of a warp each took a
+  // barrier, they would go one after another, and take a microsecond.
   static KS_DEVICE void prepare(const Params& params, Shared& shared, int warp) {
     const auto init = [](auto& barriers, int arrivals) {
       KS_UNROLL

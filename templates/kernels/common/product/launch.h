@@ -32,7 +32,7 @@ enum Trait : std::uint16_t {
   kConvolves = 128,
   kTakesTurns = 256,  // Two warpgroups take whole tiles in turn, which hides the epilogue.
   kPatches = 512,     // The direct kernel is one of those in conv/patch/.
-  kGathers = 1024,  // The kernel loads operands of any strides; see gemm/gathering.cuh.
+  kGathers = 1024,    // The kernel loads operands of any strides; see gemm/gathering.cuh.
   kSplit = kFused | kAccumulate | kSeparate,
 };
 

@@ -29,9 +29,12 @@ constexpr int kRingStages = 16;
 // Says along which axis an operand is contiguous.
 enum Major : std::uint8_t { kAlongK = 1, kAcrossK = 2, kEither = 3 };
 
-// A launch of a Hopper kernel may use fewer columns of its tile, in steps of this many. A kernel has a
-// main loop for each width and layout, so a rarer layout that shares a kernel has half the widths.
-KS_INLINE constexpr int width_step(bool is_further_layout = false) { return is_further_layout ? 32 : 16; }
+// A launch of a Hopper kernel may use fewer columns of its tile, in steps of this many. A kernel
+// has a main loop for each width and layout, so a rarer layout that shares a kernel has half the
+// widths.
+KS_INLINE constexpr int width_step(bool is_further_layout = false) {
+  return is_further_layout ? 32 : 16;
+}
 
 // `transposed` is as in `Params`.
 KS_INLINE constexpr int width_step(Major a, Major b, int transposed) {
@@ -101,7 +104,7 @@ struct Operand {
   const char* data;
   std::int64_t batch_stride;
   std::int64_t pitch;
-  const char* tail;  // `tail_of`, in rows.h, explains this.
+  const char* tail;   // `tail_of`, in rows.h, explains this.
   std::int64_t step;  // A row's elements lie this far apart, which only a gathering kernel allows.
 };
 

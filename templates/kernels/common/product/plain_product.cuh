@@ -39,9 +39,17 @@ struct alignas(4 * Length) Words {
   float at[Length];
 };
 
-// `part` is the thread's place in its tile. `meanwhile` is called with each of the eight chunks.
-template <class Config, class Part, class Sets, class Meanwhile>
-KS_DEVICE void plain_product(const char* stage, const Part& part, Sets& sets, Meanwhile meanwhile) {
+// ptxas moves no instruction across a profiler's event, which does nothing else. It would otherwise
+// mix the steps of real sums, and give a quarter of their products two registers of one bank.
+KS_DEVICE void keep_order() {
+#ifdef __CUDA_ARCH__
+  asm volatile("pmevent 1;");
+#endif
+}
+
+// `part` is the thread's place in its tile.
+template <class Config, class Part, class Sets>
+KS_DEVICE void plain_product(const char* stage, const Part& part, Sets& sets) {
   constexpr int kWords = Config::kSets, kSteps = 4 / kWords;
   struct Factors {
     Words<Part::kRun> left[kWords][Part::kRows / Part::kRun];
@@ -74,13 +82,13 @@ KS_DEVICE void plain_product(const char* stage, const Part& part, Sets& sets, Me
   load(0, factors[0]);
   KS_NO_UNROLL
   for (int chunk = 0; chunk < 8; ++chunk) {
-    meanwhile(chunk);
     KS_UNROLL
     for (int step = 0; step < kSteps; ++step) {
       // The last load wraps around to the first chunk, which saves a branch.
       if (step + 1 == kSteps) offsets = offsets_of((chunk + 1) & 7);
       load((step + 1) % kSteps, factors[(step + 1) % 2]);
       const Factors& own = factors[step % 2];
+      if constexpr (kWords == 1) keep_order();
       KS_UNROLL
       for (int at = 0; at < kWords * kWords * Part::kRows * Part::kColumns; ++at) {
         // Each product shares a factor with the one before it, which then needs no register read.

@@ -73,7 +73,8 @@ struct Rows {
 
   Operand operand() const {
     return {data, batch_stride / 8, count > 1 ? row_stride / 8 : round_up(row_bytes(), kAlignment),
-            tail_of(data, (batches - 1) * batch_stride + (count - 1) * row_stride, row_bytes()), step / 8};
+            tail_of(data, (batches - 1) * batch_stride + (count - 1) * row_stride, row_bytes()),
+            step / 8};
   }
 };
 

@@ -15,7 +15,7 @@ struct Piece {
   // Copies the piece to this thread's row among the `Rows` at `rows`. The thread's rows lie a
   // multiple of 16 apart, and `first` is the multiple.
   template <class Config, int Rows>
-  KS_DEVICE void copy(const Operand& operand, char* rows, unsigned first, const char* from, int kept) const {
+  KS_DEVICE void copy(const Operand& operand, char* rows, int first, const char* from, int kept) const {
     const int row = threadIdx.x / 8, chunk = threadIdx.x % 8;
     if constexpr (kIsPlain<typename Config::ElementA>) {
       char* const to = rows + words_at<Rows>(row + first % 32, chunk) + first / 32 * 128;
@@ -85,17 +85,6 @@ struct CopiedRows {
     KS_UNROLL
     for (int row = 0; row < Rows; row += kStep, from += kStep * operand.pitch)
       piece.template copy<Config, Rows>(operand, to, row, from, piece.bytes);
-  }
-
-  // Does share number `share` of `load_whole`, if there is one.
-  template <int Shares>
-  KS_DEVICE void load_share(const Operand& operand, Piece<false> piece, char* to, unsigned share) const {
-    constexpr int kEach = (Rows / kStep + Shares - 1) / Shares;
-    if (share >= Rows / kStep / kEach) return;
-    const char* from = step_along(first + piece.offset, share * kEach * kStep, operand.pitch);
-    KS_UNROLL
-    for (int at = 0; at < kEach; ++at, from += kStep * operand.pitch)
-      piece.template copy<Config, Rows>(operand, to, (share * kEach + at) * kStep, from, piece.bytes);
   }
 
   // Rows beyond the matrix keep their old bytes, which reach only sums that are never stored.

@@ -36,7 +36,8 @@ struct Mapped {
   ks_status encode_by(const char* name, TensorMap& map, Box... box) const {
     static_assert(sizeof(TensorMap) == sizeof(CUtensorMap));
     const auto encoder = find_in_driver<Encoder>(name);
-    if (encoder == nullptr) return cuda_failure("finding the driver's support for TMA", cudaErrorNotSupported);
+    if (encoder == nullptr)
+      return cuda_failure("finding the driver's support for TMA", cudaErrorNotSupported);
     const CUtensorMapDataType type = rounds      ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
                                      : unit == 8 ? CU_TENSOR_MAP_DATA_TYPE_UINT64
                                      : unit == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
@@ -46,8 +47,8 @@ struct Mapped {
     CUtensorMap encoded;
     const CUresult result =
         encoder(&encoded, type, rank, data, extents, strides, box..., CU_TENSOR_MAP_INTERLEAVE_NONE,
-                box_bytes < kSliceBytes ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+                box_bytes < kSliceBytes ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B,
+                CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     if (result != CUDA_SUCCESS) {
       return fail(KS_CUDA_ERROR, "describing a tensor to TMA failed with driver error %d", result);
     }

@@ -11,11 +11,13 @@ namespace ks::mm {
 // TMA writes a tile in blocks of 64 rows of 128 bytes, swizzled in groups of 8 rows.
 constexpr int kBlockBytes = 64 * kSliceBytes;
 
-// A tile in halves has rows of 64 bytes: first all those of one half of the slice, and then the others.
+// A tile in halves has rows of 64 bytes: first all those of one half of the slice, and then the
+// others.
 KS_DEVICE std::uint64_t layout_descriptor(bool has_halves = false) {
   using cute::SM90::GMMA::LayoutType;
   cute::GmmaDescriptor descriptor;
-  descriptor.bitfield.layout_type_ = static_cast<std::uint8_t>(has_halves ? LayoutType::B64 : LayoutType::B128);
+  descriptor.bitfield.layout_type_ =
+      static_cast<std::uint8_t>(has_halves ? LayoutType::B64 : LayoutType::B128);
   descriptor.bitfield.stride_byte_offset_ = (has_halves ? 4 : 8) * kSliceBytes >> 4;
   // Only a transposed tile uses this offset, to step along M or N.
   descriptor.bitfield.leading_byte_offset_ = kBlockBytes >> 4;
@@ -27,8 +29,8 @@ KS_DEVICE std::uint32_t describe_tile(std::uint32_t shared_address) {
   return static_cast<std::uint32_t>(layout_descriptor()) | (shared_address & 0x3ffff) >> 4;
 }
 
-// Describes each step along K of a tile of `rows` rows. A step is 32 bytes of a row, or 16 rows of a
-// transposed tile, and these distances count in units of 16 bytes.
+// Describes each step along K of a tile of `rows` rows. A step is 32 bytes of a row, or 16 rows of
+// a transposed tile, and these distances count in units of 16 bytes.
 struct Steps {
   std::uint32_t upper, step, half, block;
 
@@ -41,7 +43,8 @@ struct Steps {
   }
 
   KS_DEVICE std::uint64_t describe(std::uint32_t tile, int blocks, int steps) const {
-    return std::uint64_t{upper} << 32 | (tile + blocks * block + steps / 2 * half + steps % 2 * step);
+    return std::uint64_t{upper} << 32 |
+           (tile + blocks * block + steps / 2 * half + steps % 2 * step);
   }
 };
 

@@ -86,30 +86,17 @@ struct Depthwise {
     }
   }
 
-  // One run's inputs. What lies outside the tensor is zero.
-  struct Inputs {
-    mm::Chunk chunks[kSlideOutputs + kRunTaps - 1] = {};
-    int taps = 0, weights = 0;
-  };
-
-  // `corner` is the address of the slide's first input, which lies at `input`.
-  static KS_DEVICE Inputs load_run(const Params& params, const Run run, const char* corner, const Position& input) {
-    const Slide& slide = params.slide;
-    const bool is_inside = std::uint32_t(input.at[1] + run.across) < std::uint32_t(params.x.extents[1]) &&
-                           std::uint32_t(input.at[2] + run.deep) < std::uint32_t(params.x.extents[2]);
-    const std::uint32_t extent = is_inside ? params.x.extents[0] : 0, position = input.at[0] + run.along;
-    Inputs inputs{{}, run.taps, run.weights};
-    KS_UNROLL
-    for (int at = 0; at < kSlideOutputs + kRunTaps - 1; ++at) {
-      if (position + at * slide.reach < extent && (at < kSlideOutputs || at + 1 - kSlideOutputs < run.taps))
-        inputs.chunks[at] = *reinterpret_cast<const mm::Chunk*>(corner + (run.offset + at * slide.reach_bytes));
-    }
-    return inputs;
-  }
-
+  // Adds `Taps` taps, of which the first reads `from`, at `position` of a line of `extent` inputs.
   template <int Taps>
-  static KS_DEVICE void add_taps(const Params& params, const mm::Chunk* inputs, const float4* weights, Sums& sums) {
+  static KS_DEVICE void add_taps(const Params& params, const char* from, std::uint32_t position,
+                                 std::uint32_t extent, const float4* weights, Sums& sums) {
     const Slide& slide = params.slide;
+    mm::Chunk inputs[kSlideOutputs + Taps - 1] = {};
+    KS_UNROLL
+    for (int at = 0; at < kSlideOutputs + Taps - 1; ++at) {
+      const char* own = from + at * slide.reach_bytes;
+      if (position + at * slide.reach < extent) inputs[at] = *reinterpret_cast<const mm::Chunk*>(own);
+    }
     KS_UNROLL
     for (int half = 0; half < 2; ++half) {
       KS_UNROLL
@@ -133,15 +120,18 @@ struct Depthwise {
       input.at[axis] = input.at[axis] * params.sides[axis].stride - params.sides[axis].padding;
     const char* const corner = x.data + input.offset(x.steps) + part.first_column * sizeof(Element);
     Sums sums = {};
-    // The next run's loads are in flight while this one is added.
-    Inputs next;
     KS_NO_UNROLL
-    for (int index = 0; index <= params.slide.all_runs; ++index) {
-      const Inputs own = next;
-      if (index < params.slide.all_runs) next = load_run(params, runs[index], corner, input);
-      if (own.taps >= 3) add_taps<3>(params, own.chunks, weights + own.weights, sums);
-      if (own.taps == 2) add_taps<2>(params, own.chunks, weights + own.weights, sums);
-      if (own.taps == 1) add_taps<1>(params, own.chunks, weights + own.weights, sums);
+    for (int index = 0; index < params.slide.all_runs; ++index) {
+      const Run run = runs[index];
+      const bool is_inside = std::uint32_t(input.at[1] + run.across) < std::uint32_t(x.extents[1]) &&
+                             std::uint32_t(input.at[2] + run.deep) < std::uint32_t(x.extents[2]);
+      const auto add = [&](auto taps) {
+        add_taps<decltype(taps)::value>(params, corner + run.offset, input.at[0] + run.along,
+                                        is_inside ? x.extents[0] : 0, weights + run.weights, sums);
+      };
+      if (run.taps >= 3) add(std::integral_constant<int, 3>{});
+      else if (run.taps == 2) add(std::integral_constant<int, 2>{});
+      else if (run.taps == 1) add(std::integral_constant<int, 1>{});
     }
     mm::finish<Types>(params.epilogue, part, sums, sums);
     using Out = typename Types::Output;

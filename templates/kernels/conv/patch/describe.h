@@ -47,7 +47,8 @@ inline Job job_of(const Correlation& problem, bool is_gradient, std::int64_t roo
   // Without a GPU, a call is planned for the least that any from sm_80 has.
   constexpr int kLeastSharedBytes = 99 << 10, kMostParts = 1 << 12;
   const auto longest = [&](std::int64_t stride) {
-    return std::int32_t(std::clamp<std::int64_t>(kMostBits / (std::abs(stride) + 1), 1, kLongestSpan));
+    return std::int32_t(
+        std::clamp<std::int64_t>(kMostBits / (std::abs(stride) + 1), 1, kLongestSpan));
   };
   const View &x = problem.x, &w = problem.w, &y = problem.out;
   Job job{};
@@ -55,13 +56,14 @@ inline Job job_of(const Correlation& problem, bool is_gradient, std::int64_t roo
     const int axis = axis_of(side);
     const Motion motion = side < 3 ? problem.motions[2 - side] : Motion{};
     const std::int64_t taps = side < 3 ? w.extents[axis] : 1;
-    job.sides[side] = {std::int32_t(x.extents[axis]),
-                       std::int32_t(y.extents[axis]),
-                       std::int32_t(taps),
-                       std::int32_t(y.extents[axis] > 1 ? motion.stride : 1),
-                       std::int32_t(taps > 1 ? motion.dilation : 1),
-                       longest(x.strides[axis]),
-                       std::min(longest(y.strides[axis]), longest(is_gradient ? 0 : problem.c.strides[axis]))};
+    job.sides[side] = {
+        std::int32_t(x.extents[axis]),
+        std::int32_t(y.extents[axis]),
+        std::int32_t(taps),
+        std::int32_t(y.extents[axis] > 1 ? motion.stride : 1),
+        std::int32_t(taps > 1 ? motion.dilation : 1),
+        longest(x.strides[axis]),
+        std::min(longest(y.strides[axis]), longest(is_gradient ? 0 : problem.c.strides[axis]))};
   }
   job.groups = w.extents[kGroup];
   job.channels = w.extents[kChannel];
@@ -100,17 +102,23 @@ inline Box box_of(const View& grouped, int unit, const std::int64_t* cells,
 
 inline Filter filter_of(const View& w) {
   const auto step = [&](int axis) { return w.strides[axis] / 8; };
-  return {w.data, step(kGroup), step(kImage), step(kChannel), {step(kWidth), step(kHeight), step(kDepth)}};
+  return {w.data,
+          step(kGroup),
+          step(kImage),
+          step(kChannel),
+          {step(kWidth), step(kHeight), step(kDepth)}};
 }
 
 inline void describe_epilogue(const Correlation& problem, const Job& job, Params& params) {
-  for (int side = 0; side < kSides; ++side) params.c_steps[side] = problem.c.strides[axis_of(side)] / 8;
+  for (int side = 0; side < kSides; ++side)
+    params.c_steps[side] = problem.c.strides[axis_of(side)] / 8;
   // The epilogue sees one row, since the kernels find the rows of C themselves.
   params.epilogue.m = 1;
   params.epilogue.n = params.y.channels;
   params.epilogue.stores_pairs = job.y_unit > 2;
   if (problem.c.data != nullptr)
-    params.epilogue.c = {problem.c.data, 0, 0, job.is_gradient ? 0 : ungrouped(problem.c).strides[kChannel] / 8};
+    params.epilogue.c = {problem.c.data, 0, 0,
+                         job.is_gradient ? 0 : ungrouped(problem.c).strides[kChannel] / 8};
 }
 
 inline void describe_tensors(const Correlation& problem, const Job& job, const Layout& layout,
@@ -149,7 +157,8 @@ inline void describe_tensors(const Correlation& problem, const Job& job, const L
   describe_epilogue(problem, job, params);
 }
 
-inline void describe_work(const Job& job, const Layout& layout, const Sizes& sizes, Params& params) {
+inline void describe_work(const Job& job, const Layout& layout, const Sizes& sizes,
+                          Params& params) {
   params.channels = Divisor::of(job.channels);
   params.filters = Divisor::of(job.filters);
   params.tiles = sizes.tiles;

@@ -26,11 +26,15 @@ inline Effort effort_of_box(const Timings& time, double cells, double cell_chunk
   const double chunks = cells * cell_chunks;
   // The few channels of a first layer are gathered for four cells at a time.
   const double batch = row_bytes <= 6 ? 4 : 1;
-  const double chunk = unit == 2 && batch > 1 ? time.chunk_of_few : unit == 2 ? time.chunk_of_elements : unit < kChunkBytes ? time.chunk_of_words * (0.5 + 2.0 / unit) : time.chunk;
+  const double chunk = unit == 2 && batch > 1 ? time.chunk_of_few
+                       : unit == 2            ? time.chunk_of_elements
+                       : unit < kChunkBytes   ? time.chunk_of_words * (0.5 + 2.0 / unit)
+                                              : time.chunk;
   const bool is_whole_row = row_bytes <= cell_chunks * kChunkBytes;
   const double sectors = is_whole_row ? row_bytes / 32 : (cell_chunks + 0.5) / 2;
   const double arrival = unit == kChunkBytes ? time.arrival : time.narrow_arrival;
-  return {chunks * arrival + cells * (is_whole_row ? 0 : time.cell), chunks * chunk, cells * sectors * time.sector,
+  return {chunks * arrival + cells * (is_whole_row ? 0 : time.cell), chunks * chunk,
+          cells * sectors * time.sector,
           (chunks / threads + 0.5) * (unit == 2 ? time.gather_latency / batch : time.loop_latency)};
 }
 
@@ -48,11 +52,14 @@ inline Effort effort_of_weights(const Job& job, const Layout& layout, const Size
 inline Effort effort_of_products(const Job& job, const Layout& layout, const Sizes& sizes,
                                  const Timings& time) {
   const double octets = double(layout.octets) / sizes.column_warps;
-  const double loads = std::min(octets, 1 + double(sizes.cell_chunks - layout.chunks) / layout.octets * octets);
+  const double loads =
+      std::min(octets, 1 + double(sizes.cell_chunks - layout.chunks) / layout.octets * octets);
   // A matrix has eight outputs as its rows, which may be far apart or span several lines.
-  const double apart = layout.tile[0] > 1 ? job.sides[0].stride / sizes.spacings[0] : sizes.cells[0];
+  const double apart =
+      layout.tile[0] > 1 ? job.sides[0].stride / sizes.spacings[0] : sizes.cells[0];
   const bool wraps = layout.tile[0] % 8 != 0 && sizes.cells[0] > layout.tile[0];
-  const double conflicts = std::gcd(std::int64_t(apart), 8) - 1 + wraps * std::min(1.0, 7.0 / layout.tile[0]);
+  const double conflicts =
+      std::gcd(std::int64_t(apart), 8) - 1 + wraps * std::min(1.0, 7.0 / layout.tile[0]);
   const double blocks = sizes.row_blocks * sizes.column_warps, warps = sizes.warps / layout.splits;
   const double right = std::max(octets / 2, 1.0);
   const double shared =
@@ -76,16 +83,16 @@ inline Effort effort_of_turn(const Job& job, const Layout& layout, const Sizes& 
            1);
   const double filters = double(job.groups) * job.filters;
   if (job.is_gradient) {
-    turn.add(effort_of_box(time, sizes.steps * 16, layout.octets, job.y_unit,
-                           2 * filters, sizes.threads),
+    turn.add(effort_of_box(time, sizes.steps * 16, layout.octets, job.y_unit, 2 * filters,
+                           sizes.threads),
              1);
     turn.issue += sizes.steps * 16 * time.chunk;
     return turn;
   }
   const double outputs = sizes.positions * std::min<double>(layout.octets * 8, filters);
-  const double stored = job.y_unit >= 8 ? time.stored_chunk / 8
-                        : job.y_unit == 4         ? time.stored_pair / 2
-                                                  : time.stored_element;
+  const double stored = job.y_unit >= 8   ? time.stored_chunk / 8
+                        : job.y_unit == 4 ? time.stored_pair / 2
+                                          : time.stored_element;
   turn.add({outputs * stored, sizes.warps * time.epilogue, outputs * job.y_bytes / 32 * time.sector,
             time.epilogue_latency},
            1.0 / sizes.passes);
@@ -95,7 +102,8 @@ inline Effort effort_of_turn(const Job& job, const Layout& layout, const Sizes& 
 
 // Gives the bytes of the input and the output that pass through memory.
 inline double count_bytes(const Job& job) {
-  double inputs = 2.0 * job.groups * job.channels, outputs = double(job.y_bytes) * job.groups * job.filters;
+  double inputs = 2.0 * job.groups * job.channels,
+         outputs = double(job.y_bytes) * job.groups * job.filters;
   for (const Job::Side& side : job.sides) {
     inputs *= std::min<double>(side.inputs, double(side.outputs) * side.taps);
     outputs *= side.outputs;
@@ -112,7 +120,8 @@ inline double estimate(const Job& job, const Layout& layout, const Sizes& sizes,
   block.add(turn, turns);
   block.latency += time.start;
   if (job.is_gradient) {
-    const double weights = sizes.weights(layout), runs = weights / (sizes.parts > 1 && job.channels % 4 == 0 ? 4 : 1);
+    const double weights = sizes.weights(layout),
+                 runs = weights / (sizes.parts > 1 && job.channels % 4 == 0 ? 4 : 1);
     block.add({weights * layout.splits / 32, runs * time.weight, weights / 8 * time.sector,
                runs / sizes.threads * (sizes.parts > 1 ? time.part_latency : time.sums_latency)},
               1);

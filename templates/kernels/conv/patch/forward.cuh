@@ -8,7 +8,8 @@
 
 namespace ks::cv::patch {
 
-// Gives the epilogue a thread's place in one block of a tile, whose rows are not evenly spaced in memory.
+// Gives the epilogue a thread's place in one block of a tile, whose rows are not evenly spaced in
+// memory.
 struct TilePart : mm::Fragment<1, kWarpOctets, 16> {
   const Params& params;
   std::uint32_t tile;
@@ -128,7 +129,9 @@ struct Forward {
             const std::uint32_t low = word(octet), high = word(octet + 1);
             const std::uint32_t got = from_lane(is_odd ? low : high, threadIdx.x % 32 ^ 1);
             const int offset = octet * 8 + is_odd * 6;
-            if (offset < left) *reinterpret_cast<uint2*>(line + offset * 2) = {is_odd ? got : low, is_odd ? high : got};
+            if (offset < left)
+              *reinterpret_cast<uint2*>(line + offset * 2) = {is_odd ? got : low,
+                                                              is_odd ? high : got};
           }
         });
       }
@@ -137,7 +140,8 @@ struct Forward {
       return for_each_row([&](int row, char* line, int left) {
         KS_UNROLL
         for (int octet = 0; octet < kWarpOctets; ++octet) {
-          if (octet * 8 < left) reinterpret_cast<mm::Pair<Out>*>(line)[octet * 4] = pair_at(row, octet);
+          if (octet * 8 < left)
+            reinterpret_cast<mm::Pair<Out>*>(line)[octet * 4] = pair_at(row, octet);
         }
       });
     }
@@ -154,7 +158,8 @@ struct Forward {
 
   KS_DEVICE void finish(const Turn& turn, Sums& sums) const {
     const int row = warp.first_block * 16, filter = (column.first_octet + warp.first_octet) * 8;
-    TilePart part{TilePart::at(0, row, filter, own_thread() % 32u), params, turn.tile, turn.output_bounds(params)};
+    TilePart part{TilePart::at(0, row, filter, own_thread() % 32u), params, turn.tile,
+                  turn.output_bounds(params)};
     char* const corner = params.y.data + turn.outputs;
     // A rolled loop takes a quarter of the code, and leaves registers for the other blocks' sums.
     KS_NO_UNROLL
@@ -202,7 +207,8 @@ struct Forward {
             load_weights(params, column, Pass(params, turn.pass), shared + weights_of(turn, stage));
         },
         [&](const Turn& turn, int stage) KS_ALWAYS_INLINE {
-          block.warp.multiply(params, offset_of_stage(params, stage), params.table, weights_of(turn, stage), sums);
+          block.warp.multiply(params, offset_of_stage(params, stage), params.table,
+                              weights_of(turn, stage), sums);
         },
         [&](const Turn& turn, int) KS_ALWAYS_INLINE {
           if (turn.pass + 1 == params.passes.value) block.finish(turn, sums);

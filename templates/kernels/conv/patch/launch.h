@@ -18,7 +18,8 @@ inline ks_status add_parts(const Queue& queue, const Job& job, const Layout& lay
     ++shift;
   }
   params.adds_parts = true;
-  return launch_blocks(queue, kinds * ceil_div(weights << shift, kMostThreads), kMostThreads, 0, params);
+  return launch_blocks(queue, kinds * ceil_div(weights << shift, kMostThreads), kMostThreads, 0,
+                       params);
 }
 
 // Gives a problem without terms one position and one tap in place of its operands, which are then
@@ -39,23 +40,28 @@ inline Correlation with_one_term(Correlation problem, bool is_gradient) {
 inline ks_status launch(Queue& queue, const Correlation& problem, const Job& job,
                         const Layout& layout, bool has_terms, const mm::Epilogue& epilogue) {
   const Sizes sizes(job, layout);
-  if (sizes.tiles > mm::kMaxExtent || sizes.passes * std::max(sizes.box_taps, ceil_div(sizes.tiles, sizes.parts) + 2) > mm::kMaxExtent)
+  if (sizes.tiles > mm::kMaxExtent ||
+      sizes.passes * std::max(sizes.box_taps, ceil_div(sizes.tiles, sizes.parts) + 2) >
+          mm::kMaxExtent)
     return fail(KS_INVALID_SHAPE, "the convolution has over 2^31 tiles or taps; split the call");
   Params params{};
   params.epilogue = epilogue;
   params.runs_beside = queue.follows_another;
   describe_tensors(problem, job, layout, sizes, params);
   describe_work(job, layout, sizes, params);
-  if (!has_terms) params.x.channels = (job.is_gradient ? params.y.extents[0] : params.axes[0].taps) = 0;
+  if (!has_terms)
+    params.x.channels = (job.is_gradient ? params.y.extents[0] : params.axes[0].taps) = 0;
   const bool has_parts = job.is_gradient && sizes.parts > 1;
   if (has_parts)
-    params.sums = reinterpret_cast<float*>(queue.reserve(4 * sizes.blocks(job) * sizes.weights(layout)));
+    params.sums =
+        reinterpret_cast<float*>(queue.reserve(4 * sizes.blocks(job) * sizes.weights(layout)));
   KS_TRY(launch_blocks(queue, sizes.blocks(job), sizes.threads, sizes.shared_bytes, params));
   return has_parts ? add_parts(queue, job, layout, sizes, params) : KS_OK;
 }
 
 // `given` is as `job_of` takes it, but may lack terms.
-inline ks_status run(Queue& queue, const Correlation& given, bool is_gradient, const mm::Epilogue& epilogue) {
+inline ks_status run(Queue& queue, const Correlation& given, bool is_gradient,
+                     const mm::Epilogue& epilogue) {
   if ((is_gradient ? given.w : given.out).is_empty()) return KS_OK;
   const bool has_terms = given.has_terms() && !given.out.is_empty();
   const Correlation problem = has_terms ? given : with_one_term(given, is_gradient);

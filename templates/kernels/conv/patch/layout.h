@@ -1,4 +1,5 @@
-// One way to lay a convolution over the blocks of a patch kernel, and the sizes that follow from it.
+// One way to lay a convolution over the blocks of a patch kernel, and the sizes that follow from
+// it.
 #pragma once
 
 #include <algorithm>

@@ -16,9 +16,10 @@ KS_DEVICE int own_thread() {
   return thread;
 }
 
-// Loads a box that starts at `corner`, from where the tensor has `channels` more. Each thread keeps to
-// one of a cell's chunks. What lies outside the tensor becomes zeros.
-KS_DEVICE void load_box(const Box& box, const Bounds bounds, const char* corner, int channels, char* to) {
+// Loads a box that starts at `corner`, from where the tensor has `channels` more. Each thread keeps
+// to one of a cell's chunks. What lies outside the tensor becomes zeros.
+KS_DEVICE void load_box(const Box& box, const Bounds bounds, const char* corner, int channels,
+                        char* to) {
   std::uint32_t first = own_thread();
   const int chunk = box.chunks.split(first);
   const char* const origin = corner + chunk * 8 * box.channel_step;
@@ -57,9 +58,10 @@ KS_DEVICE void load_box(const Box& box, const Bounds bounds, const char* corner,
       mm::Chunk chunks[kBatch];
       KS_UNROLL
       for (int at = 0; at < kBatch; ++at) {
-        chunks[at] = with_cell(min(index + at * box.together, box.count - 1), [&](char*, const char* from, int left) {
-          return mm::gather<std::uint16_t, 3>(from, box.channel_step, left);
-        });
+        chunks[at] = with_cell(min(index + at * box.together, box.count - 1),
+                               [&](char*, const char* from, int left) {
+                                 return mm::gather<std::uint16_t, 3>(from, box.channel_step, left);
+                               });
       }
       KS_UNROLL
       for (int at = 0; at < kBatch; ++at) {
@@ -71,34 +73,39 @@ KS_DEVICE void load_box(const Box& box, const Bounds bounds, const char* corner,
     KS_NO_UNROLL
     for (; index < box.count; index += box.together) {
       with_cell(index, [&](char* own, const char* from, int left) {
-        *reinterpret_cast<mm::Chunk*>(own) = mm::gather<std::uint16_t>(from, box.channel_step, left);
+        *reinterpret_cast<mm::Chunk*>(own) =
+            mm::gather<std::uint16_t>(from, box.channel_step, left);
       });
     }
   }
 }
 
-// The weights have a row for each filter, with a chunk for each term. As `kOfFilters` they have a row
-// for each channel of each term instead, with a chunk for each octet.
+// The weights have a row for each filter, with a chunk for each term. As `kOfFilters` they have a
+// row for each channel of each term instead, with a chunk for each octet.
 KS_DEVICE void load_weights(const Params& params, const Column& column, const Pass& pass,
                             char* to) {
   if (params.weight_rows != kSingleWeights) {
     const bool transposes = params.weight_rows == kOfFilters;
     KS_NO_UNROLL
-    for (std::uint32_t index = own_thread(); index < params.octets * params.terms.value * 8; index += blockDim.x) {
+    for (std::uint32_t index = own_thread(); index < params.octets * params.terms.value * 8;
+         index += blockDim.x) {
       std::uint32_t row = index;
       const int place = params.weight_chunks.split(row);
       const int filter = column.first_octet * 8 + (transposes ? place * 8 : row);
       std::uint32_t tap = transposes ? row / 8 : place;
-      const int chunk = params.chunks.split(tap) + first_chunk_of(params, filter / 8) + pass.first_chunk;
+      const int chunk =
+          params.chunks.split(tap) + first_chunk_of(params, filter / 8) + pass.first_chunk;
       Weight weight(params, pass, filter, tap);
       weight.set_channel(params, chunk * 8u + (transposes ? row % 8 : 0));
       mm::copy_chunk(to + row * params.second_pitch + place * kChunkBytes,
-                     weight.exists ? weight.in(params.w) : params.w.data, weight.exists ? kChunkBytes : 0);
+                     weight.exists ? weight.in(params.w) : params.w.data,
+                     weight.exists ? kChunkBytes : 0);
     }
     return;
   }
   KS_NO_UNROLL
-  for (int offset = own_thread() * kChunkBytes; offset < params.second_bytes; offset += blockDim.x * kChunkBytes)
+  for (int offset = own_thread() * kChunkBytes; offset < params.second_bytes;
+       offset += blockDim.x * kChunkBytes)
     *reinterpret_cast<mm::Chunk*>(to + offset) = {};
   __syncthreads();
   // Several loads are in flight before the first is stored.

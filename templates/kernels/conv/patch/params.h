@@ -20,7 +20,8 @@ constexpr int kMostThreads = 256;
 // A warp sums up to this many blocks of 16 rows, for up to this many octets.
 constexpr int kWarpBlocks = 4, kWarpOctets = 4;
 constexpr int kChunkBytes = 16;
-// A block works out this many `Turn`s at a time, and keeps twice as many at the start of shared memory.
+// A block works out this many `Turn`s at a time, and keeps twice as many at the start of shared
+// memory.
 constexpr int kListedTurns = 16, kTurnBytes = 48;
 // A patch spans fewer positions than this along each side.
 constexpr int kLongestSpan = 1 << 20;
@@ -36,14 +37,14 @@ struct Box {
   Divisor cells[kSides];
   Divisor spacings[kSides];  // Neighbouring cells lie this many positions apart.
   std::int32_t cell_steps[kSides];
-  // A cell's coordinates are packed into fields that start at these bits. A spare bit, which `guards`
-  // has set, follows each field.
+  // A cell's coordinates are packed into fields that start at these bits. A spare bit, which
+  // `guards` has set, follows each field.
   std::int32_t shifts[kSides + 1];
   std::uint32_t guards;
-  std::int32_t table;  // Each cell's `Cell` lies in shared memory from this offset on.
-  Divisor chunks;      // A cell has this many.
+  std::int32_t table;     // Each cell's `Cell` lies in shared memory from this offset on.
+  Divisor chunks;         // A cell has this many.
   std::int32_t together;  // The block's threads load this many cells at a time.
-  std::int32_t count;  // This many cells are loaded, which may be more than the box has.
+  std::int32_t count;     // This many cells are loaded, which may be more than the box has.
   std::int32_t pitch;
   std::int32_t unit;  // This many bytes move together: 16, 8, 4 or 2.
 };
@@ -85,8 +86,8 @@ struct Slide {
   // A slide is one thread's outputs. These are the digits of its number, besides the image.
   Divisor across, spacing, along, deep;
   std::uint32_t slides;
-  // The inputs of a slide's outputs lie `reach` positions apart, as do those of every `period`-th tap.
-  // A run is up to three such taps, and each of a period's phases has `runs` of them.
+  // The inputs of a slide's outputs lie `reach` positions apart, as do those of every `period`-th
+  // tap. A run is up to three such taps, and each of a period's phases has `runs` of them.
   Divisor period, runs;
   std::int32_t reach, reach_bytes;
   std::int32_t all_runs;
@@ -108,7 +109,7 @@ struct Params {
   Divisor box_taps;
   Divisor own_channels;  // A pass holds at most this many of one filter's channels.
   std::int32_t octets;   // A block has this many.
-  Divisor parts;  // This many blocks take the tiles in turn.
+  Divisor parts;         // This many blocks take the tiles in turn.
 
   // The rows of a block's product are positions, and its steps are pairs of terms. For a weight
   // gradient it is the other way round, and `splits` warps take the steps in turn.
@@ -124,9 +125,9 @@ struct Params {
 
   // Only the forward kernel uses these.
   WeightRows weight_rows;
-  std::int32_t keeps_weights;  // Every pass's weights stay in shared memory.
-  std::int32_t runs_beside;  // `let_next_start` explains this.
-  Divisor weight_chunks;  // A row of the weights has this many chunks.
+  std::int32_t keeps_weights;    // Every pass's weights stay in shared memory.
+  std::int32_t runs_beside;      // `let_next_start` explains this.
+  Divisor weight_chunks;         // A row of the weights has this many chunks.
   std::int32_t has_false_terms;  // Some inputs meet a zero that stands for no weight.
   std::int64_t c_steps[kSides];
   Slide slide;

@@ -34,7 +34,8 @@ struct alignas(8) Cell {
     Cell cell;
     KS_UNROLL
     for (int side = 0; side < kSides; ++side) {
-      const std::uint32_t at = side < 3 ? box.cells[side].split(index) : min(int(index), int(box.cells[side].value));
+      const std::uint32_t at =
+          side < 3 ? box.cells[side].split(index) : min(int(index), int(box.cells[side].value));
       cell.offset += at * box.cell_steps[side];
       cell.coordinates += at << box.shifts[side];
     }
@@ -59,7 +60,8 @@ struct alignas(8) Cell {
     const Position position = within(params.y);
     int bytes = 0;
     KS_UNROLL
-    for (int side = 0; side < kSides; ++side) bytes += position.at[side] * params.sides[side].output_bytes;
+    for (int side = 0; side < kSides; ++side)
+      bytes += position.at[side] * params.sides[side].output_bytes;
     return bytes;
   }
 };

@@ -56,7 +56,8 @@ void for_each_dealing(const Job& job, Layout layout, Use use) {
   const int column_warps = ceil_div(layout.octets, kWarpOctets);
   const int fewest = ceil_div(row_blocks, kWarpBlocks) * column_warps;
   for (const int warps : {4, 8}) {
-    if (fewest > warps || (warps > 4 && !job.is_gradient && row_blocks * column_warps <= 4)) continue;
+    if (fewest > warps || (warps > 4 && !job.is_gradient && row_blocks * column_warps <= 4))
+      continue;
     layout.splits = job.is_gradient ? std::min<int>(warps / fewest, ceil_div(positions, 16)) : 1;
     layout.warp_blocks = ceil_div(row_blocks, warps / layout.splits / column_warps);
     for (layout.stages = 1; layout.stages <= 2; ++layout.stages) {

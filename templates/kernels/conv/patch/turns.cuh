@@ -6,8 +6,8 @@
 
 namespace ks::cv::patch {
 
-// Where a turn's patch and tile lie. That takes hundreds of instructions to work out, so a lane does
-// it for each turn, and not every warp for all.
+// Where a turn's patch and tile lie. That takes hundreds of instructions to work out, so a lane
+// does it for each turn, and not every warp for all.
 struct alignas(16) Turn {
   std::int64_t inputs;  // This and `outputs` are offsets in their tensors.
   std::uint32_t input_low, input_high;
@@ -16,7 +16,8 @@ struct alignas(16) Turn {
   int channels;  // The input has this many from the patch's first on.
   std::uint32_t tile, pass;
 
-  KS_DEVICE Turn(const Params& params, const Column& column, std::uint32_t tile, std::uint32_t pass_index)
+  KS_DEVICE Turn(const Params& params, const Column& column, std::uint32_t tile,
+                 std::uint32_t pass_index)
       : tile(tile), pass(pass_index) {
     const Pass pass(params, pass_index);
     const Position output = first_output(params, tile), input = pass.first_input(params, output);
@@ -30,17 +31,20 @@ struct alignas(16) Turn {
     channels = params.x.channels - channel;
   }
 
-  KS_DEVICE Bounds output_bounds(const Params& params) const { return {params.y.guards, params.y.guards, output_high}; }
+  KS_DEVICE Bounds output_bounds(const Params& params) const {
+    return {params.y.guards, params.y.guards, output_high};
+  }
 
   KS_DEVICE void load_patch(const Params& params, char* to) const {
-    load_box(params.x, {params.x.guards, input_low, input_high}, params.x.data + inputs, channels, to);
+    load_box(params.x, {params.x.guards, input_low, input_high}, params.x.data + inputs, channels,
+             to);
   }
 };
 
 static_assert(sizeof(Turn) == kTurnBytes);
 
-// Calls the three with each turn and its stage. `finish` follows `multiply`, while the next loads are
-// in flight. A weight gradient's block has only one pass, which is `own_pass`.
+// Calls the three with each turn and its stage. `finish` follows `multiply`, while the next loads
+// are in flight. A weight gradient's block has only one pass, which is `own_pass`.
 template <bool HasPasses, class Load, class Multiply, class Finish>
 KS_DEVICE void for_each_turn(const Params& params, const Column& column, std::uint32_t first_tile,
                              std::uint32_t own_pass, Load load, Multiply multiply, Finish finish) {
@@ -61,7 +65,8 @@ KS_DEVICE void for_each_turn(const Params& params, const Column& column, std::ui
       params.stages > 1 ? mm::await_stage<1>() : mm::await_stage<0>();
       call(multiply, used);
     }
-    if (loaded % kListedTurns == 0 && threadIdx.x < kListedTurns && loaded + int(threadIdx.x) < count) {
+    if (loaded % kListedTurns == 0 && threadIdx.x < kListedTurns &&
+        loaded + int(threadIdx.x) < count) {
       std::uint32_t number = loaded + own_thread();
       Turn& turn = turns[number & (2 * kListedTurns - 1)];
       const std::uint32_t pass = HasPasses ? params.passes.split(number) : own_pass;

@@ -19,9 +19,9 @@ KS_DEVICE void load_matrices(const char* row, std::uint32_t (&to)[4]) {
 // Adds the product of a 16×16 and a 16×8 matrix to `d`.
 template <class Element>
 KS_DEVICE void multiply_matrices(const std::uint32_t* a, const std::uint32_t* b, float* d) {
-  using Atom = std::conditional_t<std::is_same_v<Element, __half>,
-                                  cute::SM80_16x8x16_F32F16F16F32_TN,
-                                  cute::SM80_16x8x16_F32BF16BF16F32_TN>;
+  using Atom =
+      std::conditional_t<std::is_same_v<Element, __half>, cute::SM80_16x8x16_F32F16F16F32_TN,
+                         cute::SM80_16x8x16_F32BF16BF16F32_TN>;
   Atom::fma(d[0], d[1], d[2], d[3], a[0], a[1], a[2], a[3], b[0], b[1], d[0], d[1], d[2], d[3]);
 }
 

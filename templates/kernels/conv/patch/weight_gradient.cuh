@@ -1,5 +1,5 @@
-// The patch kernel for a weight gradient. A block keeps the sums of one pass in its registers, while
-// its tiles go by.
+// The patch kernel for a weight gradient. A block keeps the sums of one pass in its registers,
+// while its tiles go by.
 #pragma once
 
 #include "../../common/product/epilogue.cuh"
@@ -26,7 +26,8 @@ KS_DEVICE const char* addend_line(const mm::Epilogue&, const WeightPart& part, i
   return part.addend;
 }
 
-// Leaves the sums of the block's tiles in shared memory. Each split has a row there for each filter.
+// Leaves the sums of the block's tiles in shared memory. Each split has a row there for each
+// filter.
 template <class Element>
 KS_DEVICE void sum_tiles(const Params& params, const Column& column, int pass, int part) {
   char* const shared = mm::first_stage();
@@ -38,7 +39,8 @@ KS_DEVICE void sum_tiles(const Params& params, const Column& column, int pass, i
         char* const stage = shared + offset_of_stage(params, index);
         const Bounds bounds = turn.output_bounds(params);
         turn.load_patch(params, stage);
-        load_box(params.y, bounds, params.y.data + turn.outputs, params.y.channels - column.first_octet * 8, stage + params.second);
+        load_box(params.y, bounds, params.y.data + turn.outputs,
+                 params.y.channels - column.first_octet * 8, stage + params.second);
         // A position beyond the output must multiply zeros, since its inputs may be infinite.
         KS_NO_UNROLL
         for (int index = threadIdx.x; index < params.y.count; index += blockDim.x) {
@@ -69,22 +71,25 @@ KS_DEVICE void sum_tiles(const Params& params, const Column& column, int pass, i
   __syncthreads();
 }
 
-// Stores the sums of a block that has only a part, in the order of `Column::weight_at`. Where each filter
-// has a multiple of `Width` channels, that many go together.
+// Stores the sums of a block that has only a part, in the order of `Column::weight_at`. Where each
+// filter has a multiple of `Width` channels, that many go together.
 template <int Width>
 KS_DEVICE void store_part(const Params& params, const Column& column, const Pass& pass, float* to) {
   struct alignas(4 * Width) Run {
     float sums[Width];
   };
   KS_UNROLL_BY(2)
-  for (int index = threadIdx.x * Width; index < column.count_weights(params); index += blockDim.x * Width) {
+  for (int index = threadIdx.x * Width; index < column.count_weights(params);
+       index += blockDim.x * Width) {
     int cell;
     const int filter = column.weight_at(params, pass, index, cell).filter - column.first_octet * 8;
     // A weight that does not exist may have any sum.
-    const float* from = reinterpret_cast<const float*>(mm::first_stage()) + filter * params.sums_pitch + min(cell, params.sums_pitch - Width);
+    const float* from = reinterpret_cast<const float*>(mm::first_stage()) +
+                        filter * params.sums_pitch + min(cell, params.sums_pitch - Width);
     Run run = {};
     KS_NO_UNROLL
-    for (int left = params.splits.value; left > 0; --left, from += params.octets * 8 * params.sums_pitch) {
+    for (int left = params.splits.value; left > 0;
+         --left, from += params.octets * 8 * params.sums_pitch) {
       const Run own = *reinterpret_cast<const Run*>(from);
       KS_UNROLL
       for (int at = 0; at < Width; ++at) run.sums[at] += own.sums[at];
@@ -102,7 +107,8 @@ KS_DEVICE void sum_weight_gradient(const Params& params) {
   // In the workspace, each part has all the weights of every column's passes.
   const int most = params.octets * 8 * params.box_taps.value * params.own_channels.value;
   const std::int64_t part_step = std::int64_t{most} * params.columns.value * params.passes.value;
-  const std::int64_t stored = std::int64_t{most} * (pass_index * params.columns.value + column_index);
+  const std::int64_t stored =
+      std::int64_t{most} * (pass_index * params.columns.value + column_index);
 
   // The second launch has a block for each few weights, where the first has one for each part.
   const int sharers = 1 << params.sharer_shift, together = blockDim.x >> params.sharer_shift;
@@ -115,7 +121,8 @@ KS_DEVICE void sum_weight_gradient(const Params& params) {
     sum_tiles<typename Types::ElementA>(params, column, pass_index, part);
     if (params.parts.value > 1) {
       float* const to = params.sums + part * part_step + stored;
-      return params.channels.value % 4 == 0 ? store_part<4>(params, column, pass, to) : store_part<1>(params, column, pass, to);
+      return params.channels.value % 4 == 0 ? store_part<4>(params, column, pass, to)
+                                            : store_part<1>(params, column, pass, to);
     }
   }
   KS_NO_UNROLL
@@ -127,13 +134,15 @@ KS_DEVICE void sum_weight_gradient(const Params& params) {
                         (weight.filter - column.first_octet * 8) * params.sums_pitch;
     std::int64_t step = params.octets * 8 * params.sums_pitch;
     int count = params.splits.value;
-    if (params.adds_parts) from = params.sums + stored + index, step = part_step, count = params.parts.value;
+    if (params.adds_parts)
+      from = params.sums + stored + index, step = part_step, count = params.parts.value;
     float sum[1][1] = {};
     KS_UNROLL_BY(4)
     for (int at = threadIdx.x & (sharers - 1); weight.exists && at < count; at += sharers)
       sum[0][0] += from[at * step];
     KS_NO_UNROLL
-    for (int bit = 1; bit < sharers; bit *= 2) sum[0][0] += from_lane(sum[0][0], threadIdx.x % 32 ^ bit);
+    for (int bit = 1; bit < sharers; bit *= 2)
+      sum[0][0] += from_lane(sum[0][0], threadIdx.x % 32 ^ bit);
     if (!weight.exists || threadIdx.x & (sharers - 1)) continue;
     using Out = typename Types::Output;
     mm::finish<Types>(params.epilogue, WeightPart{0, weight.filter, weight.in(params.c)}, sum, sum);

@@ -129,7 +129,9 @@ pub fn tiled(product: &Product, target: &Target, tile: Tile) -> Instantiation {
         (false, Engine::Ampere) if target.gathers => ("gemm_gather", "gemm/gathering.cuh"),
         (false, Engine::Ampere) => ("gemm_sm80", "gemm/ampere.cuh"),
         (true, Engine::Hopper) => ("conv_sm90", "common/correlation/hopper.cuh"),
-        (true, Engine::Ampere) if target.sums_positions() => ("conv_sm80_wgrad", "conv/ampere_gradient.cuh"),
+        (true, Engine::Ampere) if target.sums_positions() => {
+            ("conv_sm80_wgrad", "conv/ampere_gradient.cuh")
+        }
         (true, Engine::Ampere) => ("conv_sm80", "common/correlation/ampere.cuh"),
     };
     let (stem, parameters) = match target.convolves {

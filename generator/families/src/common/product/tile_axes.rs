@@ -9,7 +9,7 @@ use kernsmith_spec::expr::Value;
 use kernsmith_spec::wording;
 
 use super::axes::Result;
-use super::tiles::{Sizes, Target, Tile, GATHERING_TILE};
+use super::tiles::{GATHERING_TILE, Sizes, Target, Tile};
 
 pub fn shape(value: &Spanned<Value>) -> Result<[i64; 2]> {
     if let Value::Record(fields) = &value.value

@@ -283,7 +283,9 @@ impl Target {
 
     /// A convolution's filter stays in L2, so sharing it pays only in the widest tile.
     fn candidates(&self) -> impl Iterator<Item = [i64; 3]> {
-        let alone = |&[m, n, cluster]: &[i64; 3]| [m, n, if self.convolves && n < 256 { 1 } else { cluster }];
+        let alone = |&[m, n, cluster]: &[i64; 3]| {
+            [m, n, if self.convolves && n < 256 { 1 } else { cluster }]
+        };
         self.facts().candidates.iter().map(alone)
     }
 

@@ -76,7 +76,8 @@ struct Hopper {
   static Tile locate(const Params& params, std::uint32_t index = blockIdx.x) {
     const TilePlace place = params.schedule.place(index / params.pairs);
     const int row = place.row * params.pairs + index % params.pairs;
-    return Source::placed(params, Tile::locate(params, index, place.batch, row * Config::kM, place.column, params.width));
+    return Source::placed(params, Tile::locate(params, index, place.batch, row * Config::kM,
+                                               place.column, params.width));
   }
 
   static Part fragment_of(const Tile& tile, int warp, int lane) {
@@ -96,10 +97,12 @@ struct Hopper {
   }
 
   template <class Element, class Sum>
-  static Sum element(const Params& params, const char* rows, bool is_transposed, int count, int row, int k) {
+  static Sum element(const Params& params, const char* rows, bool is_transposed, int count, int row,
+                     int k) {
     constexpr int kLength = kSliceBytes / sizeof(Element);
     const int length = kLength >> Source::has_halves(params);
-    const int at = is_transposed ? (row / 64 * 64 + k) * kLength + row % 64 : (k / length * count + row) * length + k % length;
+    const int at = is_transposed ? (row / 64 * 64 + k) * kLength + row % 64
+                                 : (k / length * count + row) * length + k % length;
     return Sum(reinterpret_cast<const Element*>(rows)[at]);
   }
 
@@ -114,10 +117,12 @@ struct Hopper {
       for (int column = 0; column < Part::kColumns && part.column(column) < columns; ++column) {
         Sum& sum = Part::cell(sums, row, column);
         for (std::size_t k = 0; k < kSliceBytes / sizeof(typename Term::ElementA); ++k) {
-          sum = add(sum, mm::multiply(element<typename Term::ElementA, Sum>(
-                                          params, a, params.transposed & 1, Config::kM, part.row(row), k),
-                                      element<typename Term::ElementB, Sum>(
-                                          params, b, params.transposed & 2, params.width, part.column(column), k)));
+          sum = add(
+              sum, mm::multiply(element<typename Term::ElementA, Sum>(
+                                    params, a, params.transposed & 1, Config::kM, part.row(row), k),
+                                element<typename Term::ElementB, Sum>(
+                                    params, b, params.transposed & 2, params.width,
+                                    part.column(column), k)));
         }
       }
     }
@@ -125,11 +130,12 @@ struct Hopper {
 
   static void run(const Params& params) {
     const bool is_divided = gridDim.y > 1 || params.parts.sums != nullptr;
-    const bool is_built = params.width >= Config::kNarrowest && params.width <= Config::kN &&
-                          params.width % width_step(Config::kLoadedA, Config::kLoadedB, params.transposed) == 0 &&
-                          params.pairs <= Config::kCluster &&
-                          (gridDim.y == 1 || Source::kDividing == Dividing::kAlways) &&
-                          (!is_divided || Source::kDividing != Dividing::kNever);
+    const bool is_built =
+        params.width >= Config::kNarrowest && params.width <= Config::kN &&
+        params.width % width_step(Config::kLoadedA, Config::kLoadedB, params.transposed) == 0 &&
+        params.pairs <= Config::kCluster &&
+        (gridDim.y == 1 || Source::kDividing == Dividing::kAlways) &&
+        (!is_divided || Source::kDividing != Dividing::kNever);
     if (!is_built || params.stages < 2) __builtin_trap();
     if (params.parts.pairs != 0) return add_pairs<Config, Source, Hopper>(params);
     if (blockIdx.y > 0) return;
