@@ -20,27 +20,28 @@ struct GatheredMatrices : Matrices {
 
   KS_DEVICE GatheredMatrices(const Params&, const Tile&) {}
 
-  // Loads a chunk from the two aligned ones that cover it, since each load takes the L1 cache as long
-  // as a narrower one would. Its row has `bytes` more, and what follows those becomes zeros.
-  static KS_DEVICE Chunk load_words(const char* from, int bytes) {
-    const int skew = reinterpret_cast<std::uintptr_t>(from) % 16;
-    const Chunk* const aligned = reinterpret_cast<const Chunk*>(from - skew);
-    Chunk both[2] = {};
-    if (bytes > 0) both[0] = aligned[0];
-    if (skew + min(bytes, 16) > 16) both[1] = aligned[1];
-    std::uint32_t words[6];
+  // Loads a chunk as the five aligned words that cover it. The kernel is bound by its instructions,
+  // and wider loads would need more of them to shift the words.
+  static KS_DEVICE Chunk load_words(const char* from, bool is_needed) {
+    const int skew = reinterpret_cast<std::uintptr_t>(from) % 4;
+    std::uint32_t words[5] = {};
     KS_UNROLL
-    for (int at = 0; at < 6; ++at)
-      words[at] = skew & 8 ? both[(at + 2) / 4].words[(at + 2) % 4] : both[at / 4].words[at % 4];
-    KS_UNROLL
-    for (int at = 0; at < 5; ++at) words[at] = skew & 4 ? words[at + 1] : words[at];
+    for (int at = 0; at < 5; ++at) {
+      if (is_needed) words[at] = reinterpret_cast<const std::uint32_t*>(from - skew)[at];
+    }
     Chunk chunk;
+    KS_UNROLL
+    for (int at = 0; at < 4; ++at) chunk.words[at] = __funnelshift_r(words[at], words[at + 1], 8 * skew);
+    return chunk;
+  }
+
+  static KS_DEVICE void keep_first(int bytes, Chunk (&chunks)[kBatch]) {
     KS_UNROLL
     for (int at = 0; at < 4; ++at) {
       const std::uint32_t kept = __funnelshift_lc(~0u, 0, 8 * min(max(bytes - 4 * at, 0), 4));
-      chunk.words[at] = __funnelshift_r(words[at], words[at + 1], skew % 4 * 8) & kept;
+      KS_UNROLL
+      for (Chunk& chunk : chunks) chunk.words[at] &= kept;
     }
-    return chunk;
   }
 
   // Rows beyond the matrix may keep their old bytes, which reach only sums that are never stored.
@@ -61,30 +62,26 @@ struct GatheredMatrices : Matrices {
       const int place = goes_along ? threadIdx.x % 8 : threadIdx.x / kBatchRows;
       const int down = goes_along ? kThreads / 8 : 0,
                 along = goes_along ? 0 : kThreads / kBatchRows;
-      const auto copy = [&](auto load_chunk) {
-        const char* from = corner + row * operand.pitch + place * kLength * operand.step;
-        Chunk chunks[kBatch];
-        KS_UNROLL
-        for (int at = 0; at < kBatch; ++at) {
-          chunks[at] =
-              load_chunk(from, row + at * down < rows ? left - (place + at * along) * kLength : 0);
-          from += down * operand.pitch + along * kLength * operand.step;
-        }
-        KS_UNROLL
-        for (int at = 0; at < kBatch && row + at * down < rows; ++at)
-          *reinterpret_cast<Chunk*>(chunk_at(stage + top * kSliceBytes, row + at * down,
-                                             place + at * along)) = chunks[at];
-      };
       if (row >= rows) continue;
-      // A load may reach a few bytes beyond a row, but not beyond the operand.
-      if (goes_along && operand.step == kBytes &&
-          (left >= 9 * kLength || (rest > rows && operand.pitch >= 16))) {
-        copy([](const char* from, int count) { return load_words(from, count * kBytes); });
+      const char* from = corner + row * operand.pitch + place * kLength * operand.step;
+      Chunk chunks[kBatch];
+      // The words may reach beyond a row, but not beyond the operand.
+      if (goes_along && operand.step == kBytes && (left >= 8 * kLength + 4 || (rest - rows) * operand.pitch >= 20)) {
+        const int bytes = (left - place * kLength) * kBytes;
+        KS_UNROLL
+        for (int at = 0; at < kBatch; ++at, from += kThreads / 8 * operand.pitch)
+          chunks[at] = load_words(from, bytes > 0 && row + at * down < rows);
+        if (left < 8 * kLength) keep_first(bytes, chunks);
       } else {
-        copy([&](const char* from, int count) {
-          return gather<Element>(from, operand.step, count);
-        });
+        KS_UNROLL
+        for (int at = 0; at < kBatch; ++at, from += down * operand.pitch + along * kLength * operand.step) {
+          const int count = row + at * down < rows ? left - (place + at * along) * kLength : 0;
+          chunks[at] = gather<Element>(from, operand.step, count);
+        }
       }
+      KS_UNROLL
+      for (int at = 0; at < kBatch && row + at * down < rows; ++at)
+        *reinterpret_cast<Chunk*>(chunk_at(stage + top * kSliceBytes, row + at * down, place + at * along)) = chunks[at];
     }
   }
 };

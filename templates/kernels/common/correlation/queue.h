@@ -73,11 +73,10 @@ struct Queue {
     if (!from.is_split) {
       CopyParams params{};
       KS_TRY(plan_copy(from, to, window, params));
-      // Chunks that are gathered from single elements take longer, and so do those stored that way.
-      constexpr int kGatheringFactor = 2, kScatteringFactor = 3;
-      cycles +=
-          mm::estimate_copy(16.0 * params.threads * (params.loads_chunks ? 1 : kGatheringFactor) *
-                            (params.stores_chunks ? 1 : kScatteringFactor));
+      // A chunk takes longer if it is gathered from single elements, and much longer if it is stored
+      // that way. These factors were fitted on Hopper.
+      const double factor = (params.loads_chunks ? 0.8 : 1.3) + (params.stores_chunks ? 0 : 4.9);
+      cycles += kLaunchCycles + mm::estimate_copy(16.0 * params.threads * factor);
       return launches ? launch_copy(copier, params, stream) : KS_OK;
     }
     // A split source is copied one plane at a time, either to a plane or to one byte of each i16.

@@ -38,9 +38,11 @@ struct Job {
   }
 };
 
-// Gives `Job::zeros` for rows of `bytes` that are loaded in pieces of `unit`.
+// Gives `Job::zeros` for rows of `bytes` that are loaded in pieces of `unit`. They count double in
+// a row that ends within 16 bytes, which is far slower still.
 inline std::int32_t count_zeros(std::int64_t bytes, int unit) {
-  return bytes == 0 ? 0 : kSliceBytes - bytes * kSliceBytes / round_up(bytes, unit);
+  if (bytes == 0) return 0;
+  return (kSliceBytes - bytes * kSliceBytes / round_up(bytes, unit)) * (bytes % kAlignment != 0 ? 2 : 1);
 }
 
 struct Division {
@@ -133,18 +135,20 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
 
   // mma.sync has half the speed of wgmma, and the dtypes that wgmma lacks have far less.
   const bool is_slow = detail.bits > 16 && !(detail.traits & kTf32);
-  const double products = time.column * detail.m / 64 * width * (is_hopper ? 1 : is_slow ? 8 : 2);
+  const double products = time.column * detail.m / 64 * width * (is_hopper ? 1 : is_slow ? 8 : 2) *
+ (detail.traits & kPromotes && detail.n > 128 ? time.promoting : 1);
   const double a_rows = std::min<std::int64_t>(job.m, detail.m);
   const double b_rows =
       round_up(std::min<std::int64_t>(job.n, width), job.transposed & 2 ? kTransposedRows : 1);
   const bool convolves = detail.traits & kConvolves;
+  const double plain_row = takes_turns ? time.turns : 1;
   const auto row_of = [&](int side) {
     const double zeros = double(job.zeros[side]) / kSliceBytes;
-    return 1 + (job.ragged >> side & 1) * (convolves ? time.short_row : time.ragged) + zeros * zeros * time.zero_filling;
+    return plain_row * (1 + (job.ragged >> side & 1) * (convolves ? time.short_row : time.ragged)) + zeros * zeros * time.zero_filling;
   };
   const double own_rows = round_up(a_rows, job.transposed & 1 ? kTransposedRows : 1) * row_of(0) * (convolves ? time.gathering_taps : 1) +
       b_rows / pairs * row_of(1);
-  const double loads = (time.row * own_rows + time.shared_row * (b_rows - b_rows / pairs)) * (takes_turns ? time.turns : 1);
+  const double loads = time.row * own_rows + time.shared_row * (b_rows - b_rows / pairs) * plain_row;
   const double slice = overlapped(products, loads, time.slice_interference) + time.paired_slice * (pairs > 1 && width <= 128 && !takes_turns);
   const int stages =
       is_hopper ? count_stages(detail, division.spread, job.transposed & 2) : detail.stages;
@@ -154,7 +158,7 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
                           time.stored_byte * width * job.out_bytes * (1 + takes_turns) +
                           time.clipping * (width * job.out_bytes % kSliceBytes != 0) +
                           job.stores_by_lanes * time.stored_element *
-                              std::min<double>(width, job.n) * (1 + takes_turns);
+                              round_up(std::min<std::int64_t>(width, job.n), 32) * (1 + takes_turns);
 
   // A multiprocessor is held up by the work of all its tiles, or by the delays of one block's. Two
   // warpgroups that take turns, and blocks that share it, fill each other's delays.
@@ -173,7 +177,7 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
   const double traffic =
       kTimedMultiprocessors / job.multiprocessors *
       std::max(time.memory * bytes,
-               time.cache * (blocks * slices * own_rows * kSliceBytes + 2 * sums));
+               time.cache * (blocks * slices * own_rows / plain_row * kSliceBytes + 2 * sums));
 
   double cycles = overlapped(std::max(busy, delayed), traffic / 1000, time.interference) +
                   time.crowding * (residents == 1 || blocks > usable * (residents - 1));

@@ -74,7 +74,10 @@ struct Hopper {
   // Each stage always has the same producer, which therefore cannot mistake one lap for another.
   static KS_DEVICE void produce(const Params& params, Shared& shared, int producer) {
     Cursor cursor(params, shared);
-    const auto is_own = [&] { return (cursor.stage & (kProducers - 1)) == producer; };
+    // A GEMM that takes turns is too large to need several, and draws less power with one.
+    constexpr int kAtWork = Source::kDividing == Dividing::kNever ? 1 : kProducers;
+    if (producer >= kAtWork) return;
+    const auto is_own = [&] { return (cursor.stage & (kAtWork - 1)) == producer; };
     for_each_tile(params, [&](const Tile& tile) KS_ALWAYS_INLINE {
       const Source source(params, tile);
       if (tile.index == blockIdx.x && !Source::runs_beside(params)) await_previous_kernel();

@@ -33,6 +33,7 @@ enum Trait : std::uint16_t {
   kTakesTurns = 256,  // Two warpgroups take whole tiles in turn, which hides the epilogue.
   kPatches = 512,     // The direct kernel is one of those in conv/patch/.
   kGathers = 1024,    // The kernel loads operands of any strides; see gemm/gathering.cuh.
+  kPromotes = 2048,   // Each slice's sums are added to f32 totals.
   kSplit = kFused | kAccumulate | kSeparate,
 };
 

@@ -52,7 +52,10 @@ struct Warp {
     const int half = transposes ? 8 * params.second_pitch : kChunkBytes;
     const int across = transposes ? kChunkBytes : 8 * params.second_pitch;
     int own = second + lane % 8 * params.second_pitch + (2 * split + lane / 8 % 2) * half +
-              (first_octet + lane / 16) * across;
+              first_octet * across;
+    // Octets are loaded in pairs. In place of one that does not exist, the last is loaded again,
+    // since what follows it may be arriving for another stage.
+    const int to_pair[] = {min(lane / 16, octets - 1) * across, min(2 + lane / 16, octets - 1) * across};
     const int splits = IsGradient ? params.splits.value : 1;
     KS_NO_UNROLL
     for (int step = split; step < params.steps; step += splits) {
@@ -62,7 +65,7 @@ struct Warp {
       for (int octet = 0; octet < kWarpOctets; ++octet) {
         if (octet > 0 && octet >= octets) break;
         if (octet % 2 == 0) {
-          const char* const row = shared + min(own + octet * across, params.zeros);
+          const char* const row = shared + min(own + to_pair[octet / 2], params.zeros);
           transposes ? load_matrices<true>(row, right) : load_matrices<false>(row, right);
         }
         if (octet == 0 || chunks[octet] != chunks[max(octet - 1, 0)]) {

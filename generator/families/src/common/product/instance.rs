@@ -163,6 +163,7 @@ pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
         (target.takes_turns(tile.m, tile.n), " | ks::mm::kTakesTurns"),
         (target.convolves, " | ks::mm::kConvolves"),
         (target.gathers, " | ks::mm::kGathers"),
+        (target.promotes, " | ks::mm::kPromotes"),
         (product.op == Op::Tf32, " | ks::mm::kTf32"),
         (product.op == Op::Xor, " | ks::mm::kXor"),
     ];
