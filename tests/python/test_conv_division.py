@@ -12,6 +12,7 @@ from test_conv import all_three, without_cudnn  # noqa: F401
 LAYERS = [
     ((1, 7, 7, 1024), (128, 3, 3, 1024), {"padding": 1}),
     ((8, 28, 28, 64), (64, 3, 3, 64), {"padding": 1, "stride": 2}),
+    ((64, 56, 56, 128), (96, 1, 1, 128), {}),
     ((4, 56, 56, 3), (24, 5, 5, 3), {"padding": 2, "stride": 2}),
     ((8, 28, 28, 48), (48, 3, 3, 1), {"padding": 1, "groups": 48}),
     ((8, 14, 14, 64), (64, 3, 3, 4), {"padding": 1, "groups": 16}),

@@ -8,6 +8,8 @@ from held_gpu import assert_finish_while_held
 from products import matmul
 
 SHAPES = [(1, 1024, 8192), (24, 200, 70_000), (128, 128, 65_536), (777, 1280, 8192)]
+# Here the blocks load B only once, for all their tiles.
+SHAPES += [(300_000, 40, 256), (200_001, 200, 64)]
 
 
 def operands(shape, dtype):

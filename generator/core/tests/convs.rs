@@ -29,11 +29,17 @@ fn instances(archs: &str, kernels: &[&str]) -> Vec<String> {
 
 #[test]
 fn ranks_directions_nibbles_and_i16_gemms_share_instances() {
-    let tiled = |axes: &str| format!("conv, matrix: {{{axes}, tile: [{{m: 128, n: 128}}, direct]}}");
+    let tiled =
+        |axes: &str| format!("conv, matrix: {{{axes}, tile: [{{m: 128, n: 128}}, direct]}}");
     let every = tiled("dtype: [f16], rank: [1, 2, 3], direction: [forward, dgrad, wgrad]");
     assert_eq!(
         instances("80, 90", &[&every]),
-        ["patch f16", "patch_wgrad f16", "sm80 conv_f16_m128_n128_s3", "sm90 conv_f16_gradients_m128_n128_s6_c1"]
+        [
+            "patch f16",
+            "patch_wgrad f16",
+            "sm80 conv_f16_m128_n128_s3",
+            "sm90 conv_f16_gradients_m128_n128_s6_c1"
+        ]
     );
     assert_eq!(
         instances("80", &[&tiled("dtype: [i8, i4]")]),
@@ -66,7 +72,9 @@ fn problems_decide_whether_the_direct_kernel_is_built() {
 
 #[test]
 fn a_weight_gradient_gets_no_tile_that_would_transpose_both_operands() {
-    let built = |archs, axes: &str| instances(archs, &[&format!("conv, matrix: {{{axes}, direction: [wgrad]}}")]);
+    let built = |archs, axes: &str| {
+        instances(archs, &[&format!("conv, matrix: {{{axes}, direction: [wgrad]}}")])
+    };
     assert_eq!(built("80", "dtype: [f16]"), ["patch_wgrad f16"]);
     assert!(built("90", "dtype: [f32], op: [tf32]").iter().all(|it| !it.starts_with("sm90")));
     assert_eq!(built("90", "dtype: [f16]").iter().filter(|it| it.starts_with("sm90")).count(), 5);

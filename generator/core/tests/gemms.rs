@@ -92,7 +92,12 @@ fn without_problems_a_row_gets_tiles_for_every_size() {
         |more| instances("90", &format!("matrix: {{dtype: [f16], a: [row], b: [col], {more}}}"));
     assert_eq!(
         f16(""),
-        ["sm_90a f16_gather", "sm_90a f16_m64_n64_s12_c1", "sm_90a f16_m64_n128_s8_c2", "sm_90a f16_m128_n256_s4_c2"]
+        [
+            "sm_90a f16_gather",
+            "sm_90a f16_m64_n64_s12_c1",
+            "sm_90a f16_m64_n128_s8_c2",
+            "sm_90a f16_m128_n256_s4_c2"
+        ]
     );
     assert_eq!(
         f16("stages: [6]"),

@@ -13,10 +13,12 @@ struct CopiedMatrices : Matrices {
   CopiedRows<Config, Config::kN> b;
 
   KS_DEVICE CopiedMatrices(const Params& params, const Tile& tile)
-      : a(params.a, tile.batch, tile.row, params.epilogue.m), b(params.b, tile.batch, tile.column, params.epilogue.n) {}
+      : a(params.a, tile.batch, tile.row, params.epilogue.m),
+        b(params.b, tile.batch, tile.column, params.epilogue.n) {}
 
   KS_DEVICE bool is_whole(const Params& params, int slice) const {
-    return a.rows >= Config::kM && b.rows >= Config::kN && params.k_bytes - slice * kSliceBytes >= kSliceBytes;
+    return a.rows >= Config::kM && b.rows >= Config::kN &&
+           params.k_bytes - slice * kSliceBytes >= kSliceBytes;
   }
 
   KS_DEVICE void load_whole(const Params& params, int slice, char* stage) const {

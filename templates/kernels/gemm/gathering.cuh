@@ -31,7 +31,8 @@ struct GatheredMatrices : Matrices {
     }
     Chunk chunk;
     KS_UNROLL
-    for (int at = 0; at < 4; ++at) chunk.words[at] = __funnelshift_r(words[at], words[at + 1], 8 * skew);
+    for (int at = 0; at < 4; ++at)
+      chunk.words[at] = __funnelshift_r(words[at], words[at + 1], 8 * skew);
     return chunk;
   }
 
@@ -66,7 +67,8 @@ struct GatheredMatrices : Matrices {
       const char* from = corner + row * operand.pitch + place * kLength * operand.step;
       Chunk chunks[kBatch];
       // The words may reach beyond a row, but not beyond the operand.
-      if (goes_along && operand.step == kBytes && (left >= 8 * kLength + 4 || (rest - rows) * operand.pitch >= 20)) {
+      if (goes_along && operand.step == kBytes &&
+          (left >= 8 * kLength + 4 || (rest - rows) * operand.pitch >= 20)) {
         const int bytes = (left - place * kLength) * kBytes;
         KS_UNROLL
         for (int at = 0; at < kBatch; ++at, from += kThreads / 8 * operand.pitch)
@@ -74,14 +76,16 @@ struct GatheredMatrices : Matrices {
         if (left < 8 * kLength) keep_first(bytes, chunks);
       } else {
         KS_UNROLL
-        for (int at = 0; at < kBatch; ++at, from += down * operand.pitch + along * kLength * operand.step) {
+        for (int at = 0; at < kBatch;
+             ++at, from += down * operand.pitch + along * kLength * operand.step) {
           const int count = row + at * down < rows ? left - (place + at * along) * kLength : 0;
           chunks[at] = gather<Element>(from, operand.step, count);
         }
       }
       KS_UNROLL
       for (int at = 0; at < kBatch && row + at * down < rows; ++at)
-        *reinterpret_cast<Chunk*>(chunk_at(stage + top * kSliceBytes, row + at * down, place + at * along)) = chunks[at];
+        *reinterpret_cast<Chunk*>(
+            chunk_at(stage + top * kSliceBytes, row + at * down, place + at * along)) = chunks[at];
     }
   }
 };

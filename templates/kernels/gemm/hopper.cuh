@@ -71,6 +71,11 @@ struct MappedMatrices : Matrices {
           params.epilogue.n, params.width, count_pairs<Config>(params)),
         bytes((a.rows + b.rows) * kSliceBytes) {}
 
+  KS_DEVICE void leave_b_out() {
+    b.rows = 0;
+    bytes = a.rows * kSliceBytes;
+  }
+
   KS_DEVICE void load(const Params& params, const Tile&, int slice, char* stage,
                       std::uint64_t* barrier) const {
     a.load<kSliceUnits<Config>>(is_transposed<Config::kLoadedA>(params, 0), 1, slice, stage,

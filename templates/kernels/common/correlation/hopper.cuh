@@ -41,6 +41,11 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
     image += tile.batch * params.images_per_group;
   }
 
+  KS_DEVICE void leave_b_out() {
+    b_rows = 0;
+    bytes = a_rows * mm::kSliceBytes * Config::kPlanes;
+  }
+
   static KS_DEVICE bool has_halves(const Params& params) {
     return !mm::kSplitsBytes<Config> && params.has_halves;
   }
@@ -87,7 +92,7 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
       KS_NO_UNROLL
       for (int row = rank * mm::kTransposedRows; row < b_rows; row += pairs * mm::kTransposedRows)
         copy(rows + (row + half * 32) * mm::kSliceBytes, (tile.column + row) * 2, channel / 2);
-    } else {
+    } else if (b_rows > 0) {
       const int row = rank * b_rows / 2;
       copy(rows + (half * params.width + row) * (mm::kSliceBytes >> has_halves(params)), channel,
            tile.column + row);

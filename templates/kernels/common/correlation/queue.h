@@ -73,8 +73,8 @@ struct Queue {
     if (!from.is_split) {
       CopyParams params{};
       KS_TRY(plan_copy(from, to, window, params));
-      // A chunk takes longer if it is gathered from single elements, and much longer if it is stored
-      // that way. These factors were fitted on Hopper.
+      // A chunk takes longer if it is gathered from single elements, and much longer if it is
+      // stored that way. These factors were fitted on Hopper.
       const double factor = (params.loads_chunks ? 0.8 : 1.3) + (params.stores_chunks ? 0 : 4.9);
       cycles += kLaunchCycles + mm::estimate_copy(16.0 * params.threads * factor);
       return launches ? launch_copy(copier, params, stream) : KS_OK;

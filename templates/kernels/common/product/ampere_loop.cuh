@@ -35,12 +35,13 @@ struct Ampere {
 
   static KS_DEVICE Tile locate(const Params& params, std::uint32_t index) {
     const TilePlace place = params.schedule.place(index);
-    return Source::placed(params, Tile::locate(params, index, place.batch, place.row * Config::kM, place.column, Config::kN));
+    return Source::placed(params, Tile::locate(params, index, place.batch, place.row * Config::kM,
+                                               place.column, Config::kN));
   }
 
   static KS_DEVICE Part fragment_of(const Tile& tile, int warp, int lane) {
-    return Part::at(tile.batch, tile.row + warp / kWarpsAcross * kWarpM, tile.column + warp % kWarpsAcross * kWarpN,
-                    lane);
+    return Part::at(tile.batch, tile.row + warp / kWarpsAcross * kWarpM,
+                    tile.column + warp % kWarpsAcross * kWarpN, lane);
   }
 
   static KS_DEVICE void run(const Params& params) {
@@ -62,7 +63,8 @@ struct Ampere {
       const char* const stage = stage_of(slice);
       if constexpr (kHasTensorCores) {
         with_terms<Config>(Source::low_bytes(params), [&](auto... terms) KS_ALWAYS_INLINE {
-          multiply<decltype(terms)...>(stage + warp_row * kSliceBytes, stage + (Config::kM + warp_column) * kSliceBytes, sets);
+          multiply<decltype(terms)...>(stage + warp_row * kSliceBytes,
+                                       stage + (Config::kM + warp_column) * kSliceBytes, sets);
         });
       } else {
         plain_product<Config>(stage, fragment_of({}, warp, threadIdx.x % 32), sets);
@@ -79,7 +81,8 @@ struct Ampere {
       };
       if constexpr (kLoadsLate && Source::kHasWholeSlices) {
         // Without a branch between them, the loads go into the gaps between the last products.
-        if (slice >= 0 && ahead < tile.slices && source.is_whole(params, tile.first_slice + ahead)) {
+        if (slice >= 0 && ahead < tile.slices &&
+            source.is_whole(params, tile.first_slice + ahead)) {
           multiply_stage(slice);
           source.load_whole(params, tile.first_slice + ahead, stage_of(ahead));
           end_stage();

@@ -17,6 +17,14 @@ inline bool can_split(const Detail& detail, const Spread& spread) {
          ring_bytes(detail, spread.residents);
 }
 
+// Says whether B is so small that it could stay in the stages. Pairs would then have nothing to
+// share.
+inline bool may_keep_b(const Job& job, int width) {
+  constexpr int kMostSlices = 4;
+  return job.limit == Job::kAnySpread && job.batches == 1 && job.n <= width &&
+         job.slices <= kMostSlices;
+}
+
 // Calls `use` with `whole`, and with each way to divide its sums along K that might pay.
 template <class Use>
 void for_each_split(const Job& job, const Detail& detail, const Spread& whole, Use use) {
@@ -49,7 +57,7 @@ void for_each_division(const Job& job, const Detail& detail, Use use) {
   const int most_residents = detail.traits & kHopper ? detail.residents : 1;
   for (int width = detail.narrowest; width <= detail.n; width += step) {
     if (job.limit == Job::kWholeBoxes && width % kTransposedRows != 0) continue;
-    for (int pairs = 1; pairs <= most_pairs; ++pairs) {
+    for (int pairs = 1; pairs <= (may_keep_b(job, width) ? 1 : most_pairs); ++pairs) {
       for (int residents = 1; residents <= most_residents; residents *= 2) {
         const Spread spread{width, pairs, 1, residents};
         if (residents == 1 || count_stages(detail, spread, job.transposed & 2) >= 2)
@@ -87,6 +95,8 @@ inline ks_status plan_division(const Job& job, const Detail& detail, const Divis
   params.parts.groups = Divisor::of(job.batches);
   params.parts.slices = ceil_div(params.slices, division.parts * division.spread.splits);
   params.parts.stores = division.parts > 1;
+  params.keeps_b =
+      may_keep_b(job, division.spread.width) && division.parts * division.spread.splits == 1;
   Rows all{};
   all.batches = job.batches * division.parts;
   all.count = job.m;

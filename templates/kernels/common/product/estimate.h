@@ -20,7 +20,8 @@ struct Job {
   std::uint8_t stores_by_lanes;  // TMA cannot store the output.
   // A weight gradient has no pairs, and may need a width that is a multiple of `kTransposedRows`.
   enum : std::uint8_t { kAnySpread, kNoPairs, kWholeBoxes } limit;
-  std::int32_t zeros[2] = {};  // TMA fills this many of the bytes of each operand's rows in a slice.
+  std::int32_t zeros[2] =
+      {};  // TMA fills this many of the bytes of each operand's rows in a slice.
 
   static Job of(const Rows& result, std::int64_t slices, int transposed, int multiprocessors) {
     return {result.batches,
@@ -42,7 +43,8 @@ struct Job {
 // a row that ends within 16 bytes, which is far slower still.
 inline std::int32_t count_zeros(std::int64_t bytes, int unit) {
   if (bytes == 0) return 0;
-  return (kSliceBytes - bytes * kSliceBytes / round_up(bytes, unit)) * (bytes % kAlignment != 0 ? 2 : 1);
+  return (kSliceBytes - bytes * kSliceBytes / round_up(bytes, unit)) *
+         (bytes % kAlignment != 0 ? 2 : 1);
 }
 
 struct Division {
@@ -135,8 +137,11 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
 
   // mma.sync has half the speed of wgmma, and the dtypes that wgmma lacks have far less.
   const bool is_slow = detail.bits > 16 && !(detail.traits & kTf32);
-  const double products = time.column * detail.m / 64 * width * (is_hopper ? 1 : is_slow ? 8 : 2) *
- (detail.traits & kPromotes && detail.n > 128 ? time.promoting : 1);
+  const double products = time.column * detail.m / 64 * width *
+                          (is_hopper ? 1
+                           : is_slow ? 8
+                                     : 2) *
+                          (detail.traits & kPromotes && detail.n > 128 ? time.promoting : 1);
   const double a_rows = std::min<std::int64_t>(job.m, detail.m);
   const double b_rows =
       round_up(std::min<std::int64_t>(job.n, width), job.transposed & 2 ? kTransposedRows : 1);
@@ -144,21 +149,25 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
   const double plain_row = takes_turns ? time.turns : 1;
   const auto row_of = [&](int side) {
     const double zeros = double(job.zeros[side]) / kSliceBytes;
-    return plain_row * (1 + (job.ragged >> side & 1) * (convolves ? time.short_row : time.ragged)) + zeros * zeros * time.zero_filling;
+    return plain_row * (1 + (job.ragged >> side & 1) * (convolves ? time.short_row : time.ragged)) +
+           zeros * zeros * time.zero_filling;
   };
-  const double own_rows = round_up(a_rows, job.transposed & 1 ? kTransposedRows : 1) * row_of(0) * (convolves ? time.gathering_taps : 1) +
-      b_rows / pairs * row_of(1);
-  const double loads = time.row * own_rows + time.shared_row * (b_rows - b_rows / pairs) * plain_row;
-  const double slice = overlapped(products, loads, time.slice_interference) + time.paired_slice * (pairs > 1 && width <= 128 && !takes_turns);
+  const double own_rows = round_up(a_rows, job.transposed & 1 ? kTransposedRows : 1) * row_of(0) *
+                              (convolves ? time.gathering_taps : 1) +
+                          b_rows / pairs * row_of(1);
+  const double loads =
+      time.row * own_rows + time.shared_row * (b_rows - b_rows / pairs) * plain_row;
+  const double slice = overlapped(products, loads, time.slice_interference) +
+                       time.paired_slice * (pairs > 1 && width <= 128 && !takes_turns);
   const int stages =
       is_hopper ? count_stages(detail, division.spread, job.transposed & 2) : detail.stages;
   const double latency =
       std::max(detail.m > 64 ? time.long_loop : time.loop, time.load_latency / (stages - 1));
-  const double epilogue = time.epilogue +
-                          time.stored_byte * width * job.out_bytes * (1 + takes_turns) +
-                          time.clipping * (width * job.out_bytes % kSliceBytes != 0) +
-                          job.stores_by_lanes * time.stored_element *
-                              round_up(std::min<std::int64_t>(width, job.n), 32) * (1 + takes_turns);
+  const double epilogue =
+      time.epilogue + time.stored_byte * width * job.out_bytes * (1 + takes_turns) +
+      time.clipping * (width * job.out_bytes % kSliceBytes != 0) +
+      job.stores_by_lanes * time.stored_element *
+          round_up(std::min<std::int64_t>(width, job.n), 32) * (1 + takes_turns);
 
   // A multiprocessor is held up by the work of all its tiles, or by the delays of one block's. Two
   // warpgroups that take turns, and blocks that share it, fill each other's delays.
@@ -168,8 +177,9 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
       rounded_up(rounds / sharers) * (slices * std::max(slice, latency) + epilogue);
   const double sums = blocks / splits * a_rows * width * 4 * (division.parts > 1);
   const bool shares_lines = width < job.n && width * job.out_bytes % kSliceBytes != 0;
-  const double writing = time.writing + shares_lines * time.shared_lines +
- (width < job.n) * time.narrow_writing * kSliceBytes / (width * job.out_bytes);
+  const double writing =
+      time.writing + shares_lines * time.shared_lines +
+      (width < job.n) * time.narrow_writing * kSliceBytes / (width * job.out_bytes);
   const double bytes =
       double(job.batches) * ((job.m + job.n) * double(job.slices) * kSliceBytes / job.taps +
                              double(job.m) * job.n * job.out_bytes * writing);

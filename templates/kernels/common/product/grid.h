@@ -166,6 +166,11 @@ inline ks_status launch_tiles(const Choice& choice, const Detail& detail, Params
     params.pairs = spread.pairs;
     params.stage_bytes = stage_bytes(detail, spread.width, params.transposed & 2);
     params.stages = count_stages(detail, spread, params.transposed & 2);
+    // A ring gives up stages to keep B only while it has this many.
+    constexpr int kEnoughStages = 4;
+    const int whole = params.slices > 0 ? params.stages / params.slices * params.slices : 0;
+    params.keeps_b &= whole >= std::min(params.stages, kEnoughStages);
+    if (params.keeps_b) params.stages = whole;
     const std::uint32_t tiles = params.schedule.tiles;
     const std::uint32_t room =
         count_multiprocessors(choice.device) * spread.residents / spread.pairs;

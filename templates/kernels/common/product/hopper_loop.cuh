@@ -78,8 +78,11 @@ struct Hopper {
     constexpr int kAtWork = Source::kDividing == Dividing::kNever ? 1 : kProducers;
     if (producer >= kAtWork) return;
     const auto is_own = [&] { return (cursor.stage & (kAtWork - 1)) == producer; };
+    int has_b = 0;
     for_each_tile(params, [&](const Tile& tile) KS_ALWAYS_INLINE {
-      const Source source(params, tile);
+      Source source(params, tile);
+      has_b |= cursor.phase & params.keeps_b;
+      if (has_b) source.leave_b_out();
       if (tile.index == blockIdx.x && !Source::runs_beside(params)) await_previous_kernel();
       KS_NO_UNROLL
       for (int slice = 0; slice < tile.slices; ++slice, cursor.advance()) {

@@ -144,6 +144,9 @@ struct Params {
   std::int32_t pairs;
   std::int32_t stages;
   std::int32_t stage_bytes;
+  // This is 1 if all tiles have the same B, and each stage always the same slice of it. B is then
+  // loaded only in the first lap. Every block would otherwise wait for the same few lines of L2.
+  std::int32_t keeps_b;
   std::int32_t transposed;    // Bit 0 is set if A is loaded across K, and bit 1 if B is.
   std::int32_t encoded_maps;  // This has a bit for each of the six maps that is in use.
   Parts parts;

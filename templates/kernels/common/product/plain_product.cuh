@@ -11,7 +11,8 @@
 
 namespace ks::mm {
 
-// A thread has runs of neighbouring rows and columns. Its sums lie in the registers of a `Fragment`.
+// A thread has runs of neighbouring rows and columns. Its sums lie in the registers of a
+// `Fragment`.
 template <int Blocks, int Groups>
 struct PlainFragment : Fragment<Blocks, Groups, 16> {
   static constexpr int kRun = Blocks > 1 ? 4 : 2;
@@ -23,7 +24,9 @@ struct PlainFragment : Fragment<Blocks, Groups, 16> {
   }
 
   static KS_INLINE constexpr int to_column(int index) { return index / 4 * 16 + index % 4; }
-  KS_DEVICE int row(int index) const { return this->first_row + index / kRun * 8 * kRun + index % kRun; }
+  KS_DEVICE int row(int index) const {
+    return this->first_row + index / kRun * 8 * kRun + index % kRun;
+  }
   KS_DEVICE int column(int index) const { return this->first_column + to_column(index); }
 };
 
@@ -59,7 +62,9 @@ KS_DEVICE void plain_product(const char* stage, const Part& part, Sets& sets) {
     int left, right[2];
   };
   const auto offsets_of = [&](int chunk) {
-    const auto right = [&](int index) { return words_at<Config::kN>(part.column(index) ^ 1, chunk); };
+    const auto right = [&](int index) {
+      return words_at<Config::kN>(part.column(index) ^ 1, chunk);
+    };
     return Offsets{words_at<Config::kM>(part.first_row ^ 1, chunk), {right(0), right(4)}};
   };
   Offsets offsets = offsets_of(0);
@@ -75,7 +80,8 @@ KS_DEVICE void plain_product(const char* stage, const Part& part, Sets& sets) {
       KS_UNROLL
       for (int run = 0; run < Part::kColumns / 4; ++run) {
         const char* from = stage + Config::kM * kSliceBytes + offsets.right[run % 2];
-        to.right[word][run] = *reinterpret_cast<const Words<4>*>(from + (line * Config::kN + run / 2 * 32) * 4);
+        to.right[word][run] =
+            *reinterpret_cast<const Words<4>*>(from + (line * Config::kN + run / 2 * 32) * 4);
       }
     }
   };
@@ -93,7 +99,8 @@ KS_DEVICE void plain_product(const char* stage, const Part& part, Sets& sets) {
       for (int at = 0; at < kWords * kWords * Part::kRows * Part::kColumns; ++at) {
         // Each product shares a factor with the one before it, which then needs no register read.
         const int line = at / Part::kColumns, across = at % Part::kColumns;
-        const int column = line % 2 ? Part::kColumns - 1 - across : across, row = line % Part::kRows;
+        const int column = line % 2 ? Part::kColumns - 1 - across : across,
+                  row = line % Part::kRows;
         const int x_word = line / Part::kRows % kWords, y_word = line / Part::kRows / kWords;
         const float x = own.left[x_word][row / Part::kRun].at[row % Part::kRun ^ 1],
                     y = own.right[y_word][column / 4].at[column % 4 ^ 1];
@@ -105,7 +112,8 @@ KS_DEVICE void plain_product(const char* stage, const Part& part, Sets& sets) {
 }
 
 // ptxas chooses the sums' registers by how they are stored. Complex sums would have their parts in
-// different banks, and half of their products would wait. Storing each part on its own prevents that.
+// different banks, and half of their products would wait. Storing each part on its own prevents
+// that.
 template <int Blocks, int Length>
 KS_DEVICE void keep_parts_apart([[maybe_unused]] float (&sets)[2][Blocks][Length]) {
 #ifdef __CUDA_ARCH__
@@ -114,7 +122,8 @@ KS_DEVICE void keep_parts_apart([[maybe_unused]] float (&sets)[2][Blocks][Length
   KS_UNROLL
   for (int at = 0; at < 2 * Blocks * Length; at += 4) {
     float* const run = &sets[at / Length / Blocks][at / Length % Blocks][at % Length];
-    asm volatile("st.volatile.shared.v4.f32 [%0], {%1, %2, %3, %4};" ::"r"(own), "f"(run[0]), "f"(run[1]), "f"(run[2]), "f"(run[3]));
+    asm volatile("st.volatile.shared.v4.f32 [%0], {%1, %2, %3, %4};" ::"r"(own), "f"(run[0]),
+                 "f"(run[1]), "f"(run[2]), "f"(run[3]));
     KS_UNROLL
     for (int word = 0; word < 4; ++word)
       asm volatile("ld.volatile.shared.f32 %0, [%1];" : "=f"(run[word]) : "r"(own + 4 * word));

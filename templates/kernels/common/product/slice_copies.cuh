@@ -15,7 +15,8 @@ struct Piece {
   // Copies the piece to this thread's row among the `Rows` at `rows`. The thread's rows lie a
   // multiple of 16 apart, and `first` is the multiple.
   template <class Config, int Rows>
-  KS_DEVICE void copy(const Operand& operand, char* rows, int first, const char* from, int kept) const {
+  KS_DEVICE void copy(const Operand& operand, char* rows, int first, const char* from,
+                      int kept) const {
     const int row = threadIdx.x / 8, chunk = threadIdx.x % 8;
     if constexpr (kIsPlain<typename Config::ElementA>) {
       char* const to = rows + words_at<Rows>(row + first % 32, chunk) + first / 32 * 128;
@@ -39,10 +40,12 @@ struct Piece {
   }
 };
 
-KS_DEVICE Piece<false> whole_piece(int slice) { return {slice * kSliceBytes + int(threadIdx.x % 8 * 16), 16}; }
+KS_DEVICE Piece<false> whole_piece(int slice) {
+  return {slice * kSliceBytes + int(threadIdx.x % 8 * 16), 16};
+}
 
-// Calls `load` with this thread's `Piece` of a slice. Looking for the row's end slows every copy, so
-// only a slice that holds it does so.
+// Calls `load` with this thread's `Piece` of a slice. Looking for the row's end slows every copy,
+// so only a slice that holds it does so.
 template <class Load>
 KS_DEVICE void with_piece(int slice, int row_bytes, Load load) {
   const int rest = row_bytes - slice * kSliceBytes, start = threadIdx.x % 8 * 16;
@@ -74,13 +77,15 @@ struct CopiedRows {
   int rows;  // The matrix has this many from the tile's first on.
 
   KS_DEVICE CopiedRows(const Operand& operand, int batch, int first_row, int all_rows)
-      : first(operand.data + batch * operand.batch_stride + (first_row + threadIdx.x / 8) * operand.pitch),
+      : first(operand.data + batch * operand.batch_stride +
+              (first_row + threadIdx.x / 8) * operand.pitch),
         rows(all_rows - first_row) {
     hide_from_optimizer(first);
   }
 
   // Copies a slice of all the tile's rows, which lies `offset` bytes further on than `piece` says.
-  KS_DEVICE void load_whole(const Operand& operand, std::int64_t offset, Piece<false> piece, char* to) const {
+  KS_DEVICE void load_whole(const Operand& operand, std::int64_t offset, Piece<false> piece,
+                            char* to) const {
     const char* from = first + (offset + piece.offset);
     KS_UNROLL
     for (int row = 0; row < Rows; row += kStep, from += kStep * operand.pitch)
@@ -89,13 +94,15 @@ struct CopiedRows {
 
   // Rows beyond the matrix keep their old bytes, which reach only sums that are never stored.
   template <bool MayBeTail>
-  KS_DEVICE void load(const Operand& operand, std::int64_t offset, Piece<MayBeTail> piece, char* to) const {
+  KS_DEVICE void load(const Operand& operand, std::int64_t offset, Piece<MayBeTail> piece,
+                      char* to) const {
     if constexpr (!MayBeTail) {
       if (rows >= Rows) return load_whole(operand, offset, piece, to);
     }
     const char* from = first + (offset + piece.offset);
     KS_NO_UNROLL
-    for (int row = 0; row + int(threadIdx.x / 8) < min(rows, Rows); row += kStep, from += kStep * operand.pitch)
+    for (int row = 0; row + int(threadIdx.x / 8) < min(rows, Rows);
+         row += kStep, from += kStep * operand.pitch)
       piece.template copy<Config, Rows>(operand, to, row, from, piece.bytes);
   }
 };

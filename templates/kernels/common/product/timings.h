@@ -11,14 +11,14 @@ constexpr double kTimedMultiprocessors = 132;
 
 struct Timings {
   // A slice takes as long as the slowest of these.
-  double column = 0.783;          // The tensor cores multiply 64 rows by one column.
-  double promoting = 1.11;  // They take this multiple where e4m3 has one set of partial sums.
+  double column = 0.783;         // The tensor cores multiply 64 rows by one column.
+  double promoting = 1.11;       // They take this multiple where e4m3 has one set of partial sums.
   double row = 1.47;             // A block loads one row.
-  double shared_row = 0.8;      // A block gets one row from its partner.
+  double shared_row = 0.8;       // A block gets one row from its partner.
   double ragged = 0.475;         // A row that straddles cache lines takes this much longer.
-  double short_row = 0.409;   // So does a convolution's row that ends within its slice.
-  double zero_filling = 2.04;  // So does a row that TMA must fill with zeros.
-  double paired_slice = 39.5;  // The blocks of a pair of narrow tiles wait for each other.
+  double short_row = 0.409;      // So does a convolution's row that ends within its slice.
+  double zero_filling = 2.04;    // So does a row that TMA must fill with zeros.
+  double paired_slice = 39.5;    // The blocks of a pair of narrow tiles wait for each other.
   double gathering_taps = 1.31;  // A convolution's input takes this multiple of a row's time.
   double turns = 0.698;          // Rows take this multiple where warpgroups take turns.
   double loop = 148;             // One warpgroup goes round its loop, however narrow the tile.
@@ -26,8 +26,9 @@ struct Timings {
   double load_latency = 1428.3;  // A stage is refilled, while the others are in use.
   // The whole GPU takes this long for a thousand bytes.
   double memory = 0.312;
-  double writing = 1;      // A byte that it writes counts this many times.
-  double shared_lines = 3.05e-11;  // It counts this much more if two tiles end within one cache line.
+  double writing = 1;  // A byte that it writes counts this many times.
+  double shared_lines =
+      3.05e-11;                  // It counts this much more if two tiles end within one cache line.
   double narrow_writing = 1.18;  // So it does if a tile has only one line of each row.
   double cache = 0.078;
   // An epilogue starts, and stores one byte of each of a warp's rows.
@@ -39,7 +40,7 @@ struct Timings {
   double large_tile = 229;
   double pairing = 92.1;
   double crowding = 366;  // A block leaves no room for the next kernel to start early.
-  double block = 2.69;  // One of the blocks that start together is set up.
+  double block = 2.69;    // One of the blocks that start together is set up.
   // A cluster adds its sums: once, for each column that a warp sends, and for each block.
   double splitting = 1107.1;
   double sent_column = 13.2;

@@ -24,9 +24,13 @@ struct SlidePart {
   KS_DEVICE int row(int) const { return 0; }
   KS_DEVICE int column(int index) const { return first_column + index; }
   static KS_INLINE constexpr int to_column(int index) { return index; }
-  static KS_DEVICE float& cell(float (&cells)[kRows][kColumns], int row, int column) { return cells[row][column]; }
+  static KS_DEVICE float& cell(float (&cells)[kRows][kColumns], int row, int column) {
+    return cells[row][column];
+  }
 
-  KS_DEVICE bool has(int row) const { return first.at[0] + row * int(params.slide.spacing.value) < params.y.extents[0]; }
+  KS_DEVICE bool has(int row) const {
+    return first.at[0] + row * int(params.slide.spacing.value) < params.y.extents[0];
+  }
 
   KS_DEVICE std::int64_t offset(int row, const std::int64_t (&steps)[kSides]) const {
     return first.offset(steps) + row * (params.slide.spacing.value * steps[0]);
@@ -48,9 +52,11 @@ struct Depthwise {
     const int chunks = slide.chunks.value;
     const int channels = min(chunks * 8, params.y.channels - first_channel);
     KS_UNROLL_BY(5)
-    for (std::uint32_t index = threadIdx.x; index < channels * slide.taps.value; index += kSlideThreads) {
+    for (std::uint32_t index = threadIdx.x; index < channels * slide.taps.value;
+         index += kSlideThreads) {
       std::uint32_t channel = index, tap = slide.taps.split(channel);
-      float* const own = to + (tap * 2 + channel / 4 % 2) * chunks * 4 + channel / 8 * 4 + channel % 4;
+      float* const own =
+          to + (tap * 2 + channel / 4 % 2) * chunks * 4 + channel / 8 * 4 + channel % 4;
       const char* from = params.w.data + (first_channel + channel) * params.w.group_step;
       KS_UNROLL
       for (int axis = 0; axis < 3; ++axis)
@@ -81,8 +87,12 @@ struct Depthwise {
                 deep = rest * axes[2].dilation;
       std::uint32_t taps = axes[0].taps - tap + slide.period.value - 1;
       slide.period.split(taps);
-      runs[index] = {int(Position{{along, across, deep}}.offset(params.x.steps)), along, std::uint16_t(across),
-                     std::uint16_t(deep), std::uint16_t(weights), std::int16_t(taps)};
+      runs[index] = {int(Position{{along, across, deep}}.offset(params.x.steps)),
+                     along,
+                     std::uint16_t(across),
+                     std::uint16_t(deep),
+                     std::uint16_t(weights),
+                     std::int16_t(taps)};
     }
   }
 
@@ -95,7 +105,8 @@ struct Depthwise {
     KS_UNROLL
     for (int at = 0; at < kSlideOutputs + Taps - 1; ++at) {
       const char* own = from + at * slide.reach_bytes;
-      if (position + at * slide.reach < extent) inputs[at] = *reinterpret_cast<const mm::Chunk*>(own);
+      if (position + at * slide.reach < extent)
+        inputs[at] = *reinterpret_cast<const mm::Chunk*>(own);
     }
     KS_UNROLL
     for (int half = 0; half < 2; ++half) {
@@ -105,14 +116,16 @@ struct Depthwise {
         KS_UNROLL
         for (int at = 0; at < 4 * kSlideOutputs; ++at) {
           const int output = at / 4, channel = half * 4 + at % 4;
-          const float input = float(reinterpret_cast<const Element*>(&inputs[output + tap])[channel]);
+          const float input =
+              float(reinterpret_cast<const Element*>(&inputs[output + tap])[channel]);
           sums[output][channel] = fmaf(input, (&four.x)[at % 4], sums[output][channel]);
         }
       }
     }
   }
 
-  static KS_DEVICE void sum_slide(const Params& params, const SlidePart& part, const Run* runs, const float4* weights) {
+  static KS_DEVICE void sum_slide(const Params& params, const SlidePart& part, const Run* runs,
+                                  const float4* weights) {
     const Box& x = params.x;
     Position input = part.first;
     KS_UNROLL
@@ -123,15 +136,19 @@ struct Depthwise {
     KS_NO_UNROLL
     for (int index = 0; index < params.slide.all_runs; ++index) {
       const Run run = runs[index];
-      const bool is_inside = std::uint32_t(input.at[1] + run.across) < std::uint32_t(x.extents[1]) &&
-                             std::uint32_t(input.at[2] + run.deep) < std::uint32_t(x.extents[2]);
+      const bool is_inside =
+          std::uint32_t(input.at[1] + run.across) < std::uint32_t(x.extents[1]) &&
+          std::uint32_t(input.at[2] + run.deep) < std::uint32_t(x.extents[2]);
       const auto add = [&](auto taps) {
         add_taps<decltype(taps)::value>(params, corner + run.offset, input.at[0] + run.along,
                                         is_inside ? x.extents[0] : 0, weights + run.weights, sums);
       };
-      if (run.taps >= 3) add(std::integral_constant<int, 3>{});
-      else if (run.taps == 2) add(std::integral_constant<int, 2>{});
-      else if (run.taps == 1) add(std::integral_constant<int, 1>{});
+      if (run.taps >= 3)
+        add(std::integral_constant<int, 3>{});
+      else if (run.taps == 2)
+        add(std::integral_constant<int, 2>{});
+      else if (run.taps == 1)
+        add(std::integral_constant<int, 1>{});
     }
     mm::finish<Types>(params.epilogue, part, sums, sums);
     using Out = typename Types::Output;
@@ -141,8 +158,10 @@ struct Depthwise {
       mm::Chunk chunk;
       KS_UNROLL
       for (int at = 0; at < 4; ++at)
-        reinterpret_cast<mm::Pair<Out>&>(chunk.words[at]) = mm::narrow<Out>(sums[row][2 * at], sums[row][2 * at + 1]);
-      if (part.has(row)) *reinterpret_cast<mm::Chunk*>(to + part.offset(row, params.y.steps)) = chunk;
+        reinterpret_cast<mm::Pair<Out>&>(chunk.words[at]) =
+            mm::narrow<Out>(sums[row][2 * at], sums[row][2 * at + 1]);
+      if (part.has(row))
+        *reinterpret_cast<mm::Chunk*>(to + part.offset(row, params.y.steps)) = chunk;
     }
   }
 
@@ -160,13 +179,15 @@ struct Depthwise {
     __syncthreads();
     if (own >= together || channel >= params.y.channels) return;
     KS_NO_UNROLL
-    for (std::uint32_t number = part * together + own; number < slide.slides; number += params.parts.value * together) {
+    for (std::uint32_t number = part * together + own; number < slide.slides;
+         number += params.parts.value * together) {
       std::uint32_t rest = number;
       const int across = slide.across.split(rest), offset = slide.spacing.split(rest);
       const int along = slide.along.split(rest) * kSlideOutputs * slide.spacing.value + offset;
       const int deep = slide.deep.split(rest);
       if (along < params.y.extents[0])
-        sum_slide(params, {params, 0, {{along, across, deep, int(rest)}}, channel}, runs, reinterpret_cast<const float4*>(weights) + chunk);
+        sum_slide(params, {params, 0, {{along, across, deep, int(rest)}}, channel}, runs,
+                  reinterpret_cast<const float4*>(weights) + chunk);
     }
   }
 };

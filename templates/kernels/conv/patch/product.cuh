@@ -55,7 +55,8 @@ struct Warp {
               first_octet * across;
     // Octets are loaded in pairs. In place of one that does not exist, the last is loaded again,
     // since what follows it may be arriving for another stage.
-    const int to_pair[] = {min(lane / 16, octets - 1) * across, min(2 + lane / 16, octets - 1) * across};
+    const int to_pair[] = {min(lane / 16, octets - 1) * across,
+                           min(2 + lane / 16, octets - 1) * across};
     const int splits = IsGradient ? params.splits.value : 1;
     KS_NO_UNROLL
     for (int step = split; step < params.steps; step += splits) {
