@@ -87,6 +87,23 @@ fn problems_choose_the_tiles_unless_the_row_does() {
 }
 
 #[test]
+fn a_problem_gets_no_tile_that_would_copy_an_aligned_operand() {
+    let thin = |n| {
+        instances("90", &format!("matrix: {{dtype: [f16]}}, problems: [{{m: 1, n: {n}, k: 1536}}]"))
+    };
+    assert_eq!(thin(384), ["sm_90a f16_aany_bany_m64_n64_s12_c1"]);
+    assert!(thin(385).contains(&"sm_90a f16_gather".into()));
+}
+
+#[test]
+fn a_row_can_name_the_gathering_tile() {
+    assert_eq!(
+        instances("90", "matrix: {dtype: [i8], tile: [gather, {m: 64, n: 64}]}"),
+        ["sm_90a i8_to_i32_gather", "sm_90a i8_to_i32_m64_n64_s12_c1"]
+    );
+}
+
+#[test]
 fn without_problems_a_row_gets_tiles_for_every_size() {
     let f16 =
         |more| instances("90", &format!("matrix: {{dtype: [f16], a: [row], b: [col], {more}}}"));

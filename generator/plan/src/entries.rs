@@ -210,7 +210,9 @@ fn ambiguity(
     let (earlier, later) = (earlier.row, later.row);
     let choice = format!("a call cannot choose between {} and {}", earlier.label, later.label);
     if let Body::Family(_) = kernel.body {
-        let keys: Vec<&str> = keys.iter().map(|key| key.name.as_str()).collect();
+        // The launcher chooses a product's tile.
+        let names = keys.iter().map(|key| key.name.as_str());
+        let keys: Vec<&str> = names.filter(|name| *name != "tile").collect();
         return Diagnostic::error(
             later.span,
             format!("{choice}, since it passes only {}", keys.join(" and ")),

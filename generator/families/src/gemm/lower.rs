@@ -5,14 +5,14 @@ use std::sync::Arc;
 use kernsmith_plan::lowering::{Interface, Lowered, LoweredRow, Lowering};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{Arg, Dispatch, Extra, KeyKind, Problem, PythonFunction, Steps};
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, example};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
 use kernsmith_spec::{self as spec, Kernel, wording};
 
 use super::Gemm;
 use crate::common::launcher::call_fields;
-use crate::common::matrix::{self, Rules};
+use crate::common::matrix::{self, Rules, word};
 use crate::common::product::axes::{self, ProductFamily, Result};
 use crate::common::product::tile_axes::Wanted;
 use crate::common::product::tiles::{Major, Sizes, Target, Tile};
@@ -36,7 +36,14 @@ const RULES: Rules = Rules {
     ],
     example: "{dtype: [f16], a: [row], b: [col]}",
     has_expressions: false,
-    check: |axis, value| axes::check(&GEMM, axis, value),
+    check: |axis, value| match axis {
+        "tile" if is_gather(value) => Ok(()),
+        "tile" => axes::check(&GEMM, axis, value).map_err(|error| Diagnostic {
+            remedy: wording!("{}. The other kernel is `gather`", error.remedy),
+            ..error
+        }),
+        _ => axes::check(&GEMM, axis, value),
+    },
 };
 
 const DOC: [&str; 2] = [
@@ -136,16 +143,32 @@ pub fn lower<'r>(
     Some(Lowered { interface: Some(interface), lowered_rows })
 }
 
+fn is_gather(tile: &Spanned<Value>) -> bool {
+    word(&tile.value) == "gather"
+}
+
 fn lower_row<'r>(row: &'r Row, product: Product, wanted: Wanted) -> Result<Vec<LoweredRow<'r>>> {
     let layouts = product.layouts.map(|layout| entry::name_key(layout.name()));
     let computation =
         |Tile { m, n, .. }| Arc::new(Gemm { product: product.clone(), tile: [m, n] }) as _;
+    let gathering = row.archs.iter().filter_map(|&arch| Target::gathering(&product, arch));
+    if let Some(tile) = row.get("tile").filter(|it| is_gather(it)) {
+        let targets: Vec<_> = gathering.map(|(target, arch)| (target, arch, wanted)).collect();
+        if targets.is_empty() {
+            let message = format!("a GEMM of {} has no `gather` tile", product.a);
+            return Err(Diagnostic::error(
+                tile.span,
+                message,
+                "only f16, bf16, i8 and u8 have one",
+            ));
+        }
+        return entry::tiled_rows(row, &product, targets, layouts, computation);
+    }
     let targets = row.archs.iter().map(|&arch| Target::of(&product, arch));
     let targets = targets.map(|(target, arch)| (target, arch, wanted));
     let is_shaped = ["tile", "stages", "cluster"].iter().any(|axis| row.get(axis).is_some());
     let has_usual = wanted.problems.is_empty()
         || wanted.problems.iter().any(|sizes| is_thin_and_misaligned(&product, sizes));
-    let gathering = row.archs.iter().filter_map(|&arch| Target::gathering(&product, arch));
     let gathering = gathering
         .filter(|_| !is_shaped && (has_usual || wanted.has_tuning_candidates))
         .map(|(target, arch)| (target, arch, Wanted { has_usual, ..wanted }));
@@ -155,8 +178,11 @@ fn lower_row<'r>(row: &'r Row, product: Product, wanted: Wanted) -> Result<Vec<L
 /// Copying an operand of such a problem would take longer than the product.
 fn is_thin_and_misaligned(product: &Product, &[_, m, n, k]: &Sizes) -> bool {
     let is_misaligned = |extent: i64| extent * i64::from(product.a.bits()) % 128 != 0;
-    let [a, b] = product.majors().map(|major| major != Major::AlongK);
-    m.min(n) <= 64 && (is_misaligned(k) || a && is_misaligned(m) || b && is_misaligned(n))
+    // A single row lies along K in either layout.
+    let is_across = |side: usize, rows| {
+        product.majors()[side] != Major::AlongK && rows > 1 && is_misaligned(rows)
+    };
+    m.min(n) <= 64 && (is_misaligned(k) || is_across(0, m) || is_across(1, n))
 }
 
 fn dispatch(launcher: &Launcher, args: &[Arg]) -> Dispatch {

@@ -325,9 +325,11 @@ impl Target {
 
     fn usable_candidates(&self) -> impl Iterator<Item = [i64; 3]> {
         let legal = self.shapes();
-        // Sums of 8 bytes fit the largest tile only by spilling.
+        // A narrow tile would copy a B that the others read in place, and sums of 8 bytes fit the
+        // largest tile only by spilling.
         self.candidates().filter(move |it| {
             legal.contains(&[it[0], it[1]])
+                && self.majors(it[1]) == self.majors
                 && (self.sum_bytes == 4 || self.is_wide() || it[0] <= 64)
         })
     }
