@@ -7,6 +7,14 @@
 
 namespace ks::compaction {
 
+// With a few more registers only five blocks would fit, and `select` would take a tenth longer.
+// A multiprocessor of sm_75 holds only four.
+#if __CUDA_ARCH__ >= 800
+constexpr int kResidents = 6;
+#else
+constexpr int kResidents = 4;
+#endif
+
 // Tests this thread's consecutive items, and gives a bit for each. So that loads coalesce, each
 // thread reads 16-byte chunks that belong to other threads, and passes the bits on through `marks`.
 template <class Test>
@@ -71,7 +79,8 @@ KS_DEVICE std::uint32_t test_items(const Params& params, std::uint32_t batch, st
 namespace ks {
 
 template <class Test>
-__global__ void __launch_bounds__(compaction::kThreads) compact(const compaction::Params params) {
+__global__ void __launch_bounds__(compaction::kThreads, compaction::kResidents)
+    compact(const compaction::Params params) {
   using namespace compaction;
   using Count = scanning::Sum<std::int64_t>;
   alignas(16) __shared__ std::uint16_t items[kTileItems];

@@ -2718,7 +2718,7 @@ class _Geometry(_Encoded):
         )
 
 
-_BUILD = "13f82e072a5d82eb43e46e7d8e3ae108"
+_BUILD = "f4520cf8625a09f36566e3ef8d879d0c"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {
