@@ -1,12 +1,11 @@
 //! Tunes for two public models, and races the results with cuBLASLt and cuDNN.
 
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
 use test_support::tensor_cores::nvcc_for_hopper;
-use test_support::{Project, expect_exit, root};
+use test_support::{Project, expect_exit, root, target_tmp};
 
 use crate::{project, run};
 
@@ -33,7 +32,7 @@ fn tune_and_build(name: &str) -> (Project, Value) {
     ] {
         fs::copy(
             project.path(from),
-            Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.{kind}")),
+            target_tmp().join(format!("{name}.{kind}")),
         )
         .unwrap();
     }
