@@ -44,6 +44,18 @@ fn gpu_the_sweep_is_clean_under_memcheck() {
 }
 
 #[test]
+#[ignore = "needs a Hopper GPU"]
+fn gpu_convolutions_and_gemms_are_clean_under_racecheck() {
+    let (out, _) = build("tests/conv/specs/races.yaml", &[]);
+    let source = root().join("tests/conv/races.cu");
+    expect_exit(0, nvcc_for_hopper(&out).arg(source).args(["lib/libraces.a", "-o", "races"]));
+    let mut sanitizer = Command::new("compute-sanitizer");
+    sanitizer.args(["--tool", "racecheck", "--error-exitcode", "3"]).arg(out.join("races"));
+    let text = expect_exit(0, &mut sanitizer).stdout;
+    assert!(text.contains(" 0 hazards"), "{text}");
+}
+
+#[test]
 #[ignore = "needs a GPU, PyTorch, safetensors and huggingface_hub"]
 fn gpu_resnet_18_gives_pytorchs_logits() {
     let (out, _) = build("examples/resnet/resnet.yaml", &["--arch=native"]);

@@ -30,11 +30,7 @@ fn tune_and_build(name: &str) -> (Project, Value) {
         ("spec.tune/report.html", "html"),
         ("spec.tune/times.jsonl", "jsonl"),
     ] {
-        fs::copy(
-            project.path(from),
-            target_tmp().join(format!("{name}.{kind}")),
-        )
-        .unwrap();
+        fs::copy(project.path(from), target_tmp().join(format!("{name}.{kind}"))).unwrap();
     }
     let built = expect_exit(0, run("build", &project).arg("--json").arg("-o").arg(&project.out));
     assert!(!built.stderr.contains("warning"), "{}", built.stderr);

@@ -14,24 +14,7 @@ struct alignas(sizeof(T) == 1 ? 8 : 16) Run {
   T elements[kDirectColumns];
 };
 
-// This gives the epilogue a thread's place in the output, as an `mm::Fragment` does for tiles.
-struct RunPlace {
-  static constexpr int kBlocks = 1;
-  static constexpr int kRows = 1;
-  static constexpr int kColumns = kDirectColumns;
-
-  int batch;
-  int own_row;
-  int first_column;
-
-  KS_DEVICE int row(int) const { return own_row; }
-  KS_DEVICE int column(int index) const { return first_column + index; }
-
-  template <class T>
-  static KS_DEVICE T& cell(T (&cells)[1][kColumns], int, int column) {
-    return cells[0][column];
-  }
-};
+using RunPlace = mm::RowPart<kDirectColumns>;
 
 // Calls `work` with each tap's addresses in A and B, and with whether the tap is inside the input.
 // A tap over the padding is left out only if `SkipsPadding` is set.

@@ -2718,7 +2718,7 @@ class _Geometry(_Encoded):
         )
 
 
-_BUILD = "f4520cf8625a09f36566e3ef8d879d0c"
+_BUILD = "4ccb6ddf64c91dcfd1d1861eef4c22b3"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {

@@ -8,23 +8,6 @@
 
 namespace ks::mm {
 
-// Gives the epilogue two neighbours in a row.
-struct PairPart {
-  static constexpr int kBlocks = 1, kRows = 1, kColumns = 2;
-
-  int batch;
-  int own_row;
-  int first_column;
-
-  KS_DEVICE int row(int) const { return own_row; }
-  KS_DEVICE int column(int index) const { return first_column + index; }
-
-  template <class T>
-  static KS_DEVICE T& cell(T (&cells)[1][2], int, int column) {
-    return cells[0][column];
-  }
-};
-
 // `Loop` is the main loop that stored the parts, which knows the tile and the fragment of each.
 template <class Config, class Source, class Loop>
 KS_DEVICE void add_pairs(const typename Source::Params& params) {
@@ -39,8 +22,8 @@ KS_DEVICE void add_pairs(const typename Source::Params& params) {
   const int cell = within / (32 * kRunPairs) * Stored::kRun + within % kRunPairs * 2;
   const Tile tile = Loop::locate(params, warp / Loop::kWarps);
   const Part fragment = Loop::fragment_of(tile, warp % Loop::kWarps, within / kRunPairs % 32);
-  const PairPart part{tile.batch, fragment.row(cell / kLength * 2 + cell / 2 % 2),
-                      fragment.column(cell % kLength / 4 * 2)};
+  const RowPart<2> part{tile.batch, fragment.row(cell / kLength * 2 + cell / 2 % 2),
+                        fragment.column(cell % kLength / 4 * 2)};
   await_previous_kernel();
   if (pair >= params.parts.pairs || part.own_row >= params.epilogue.m ||
       part.first_column >= tile.end)

@@ -38,6 +38,24 @@ struct Fragment {
   }
 };
 
+// A thread's neighbours in one row, for a kernel that has no fragments.
+template <int Columns>
+struct RowPart {
+  static constexpr int kBlocks = 1, kRows = 1, kColumns = Columns;
+
+  int batch;
+  int own_row;
+  int first_column;
+
+  KS_DEVICE int row(int) const { return own_row; }
+  KS_DEVICE int column(int index) const { return first_column + index; }
+
+  template <class T>
+  static KS_DEVICE T& cell(T (&cells)[1][Columns], int, int column) {
+    return cells[0][column];
+  }
+};
+
 // An index without a sign takes half the instructions, and an epilogue has one for each column.
 template <class Byte>
 KS_DEVICE Byte* step_along(Byte* first, std::uint32_t index, std::int64_t stride) {

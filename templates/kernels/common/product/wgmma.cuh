@@ -143,6 +143,13 @@ KS_DEVICE std::uint32_t& as_register(std::int32_t& sum) {
   return reinterpret_cast<std::uint32_t&>(sum);
 }
 
+// Keeps the compiler from moving any use of the sums across an asynchronous product.
+template <class Sums>
+KS_DEVICE void fence_registers(Sums& sums) {
+  KS_UNROLL
+  for (auto& sum : sums) cute::warpgroup_fence_operand(as_register(sum));
+}
+
 // Starts one product of `N` columns, which replaces the sums unless `adds` is set.
 template <class Term, int N, bool TransposedA = false, bool TransposedB = false, class Sum>
 KS_DEVICE void wgmma(std::uint64_t a, std::uint64_t b, Sum* sums, bool adds = true) {
