@@ -106,6 +106,7 @@ fn an_impossible_row_or_problem_names_its_key() {
             "`filter` has 4 axes, but `input` has 3",
         ),
         (problem("input: [1, 5, 4], filter: [6, 3, 4]"), "add `rank: [1]`"),
+        (moving("direction: wgrad"), "`direction` is an axis of the matrix"),
         (moving("strides: 2"), "`stride`"),
         (moving("stride: 0"), "`stride` cannot have `0`"),
         (moving("padding: [1, 1, 1]"), "`padding` has 3 values"),

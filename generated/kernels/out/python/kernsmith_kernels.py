@@ -2718,7 +2718,7 @@ class _Geometry(_Encoded):
         )
 
 
-_BUILD = "4ccb6ddf64c91dcfd1d1861eef4c22b3"
+_BUILD = "b91e397dff7c7a3c37de3af2d8beb25c"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {

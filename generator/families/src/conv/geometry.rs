@@ -106,7 +106,11 @@ fn integers(key: &str, written: &Spanned<Value>, least: i64) -> Result<Vec<i64>>
 pub(super) fn problem(written: &spec::Problem) -> Result<Problem> {
     if let Some((key, _)) = written.sizes.iter().find(|(key, _)| !KEYS.contains(&&*key.value)) {
         let message = format!("a conv problem has no size `{}`", key.value);
-        return Err(Diagnostic::error(key.span, message, suggest(&key.value, KEYS)));
+        let remedy = match &*key.value {
+            axis @ ("direction" | "rank" | "dtype") => format!("`{axis}` is an axis of the matrix"),
+            other => suggest(other, KEYS),
+        };
+        return Err(Diagnostic::error(key.span, message, remedy));
     }
     let get = |key: &str| written.sizes.iter().find(|(own, _)| own.value == key).map(|(_, it)| it);
     let span = |key: &str| get(key).map_or(written.span, |value| value.span);

@@ -89,10 +89,10 @@ struct Depthwise {
       slide.period.split(taps);
       runs[index] = {int(Position{{along, across, deep}}.offset(params.x.steps)),
                      along,
-                     std::uint16_t(across),
-                     std::uint16_t(deep),
-                     std::uint16_t(weights),
-                     std::int16_t(taps)};
+                     static_cast<std::uint16_t>(across),
+                     static_cast<std::uint16_t>(deep),
+                     static_cast<std::uint16_t>(weights),
+                     static_cast<std::int16_t>(taps)};
     }
   }
 
