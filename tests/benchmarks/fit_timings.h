@@ -12,13 +12,15 @@
 #include <regex>
 #include <vector>
 
+#include "kernsmith/common/product/timings.h"
+#include "require_ok.h"
+
 template <class Timings>
 using Values = std::array<double, sizeof(Timings) / sizeof(double)>;
 template <class Timed>
 using Problems = std::vector<std::vector<Timed>>;
 
-// The estimate leaves out the time of a launch, which is the same for every choice.
-constexpr double kCyclesPerSecond = 1.75e9, kLaunchCycles = 2500;
+constexpr double kCyclesPerSecond = 1.75e9;
 
 struct Score {
   double loss = 0;
@@ -38,7 +40,7 @@ Score score(const Values<Timings>& values, const Problems<Timed>& problems) {
   for (const auto& all : problems) {
     double weights = 0, lost = 0, error = 0, least = INFINITY, chosen = 0;
     for (const Timed& it : all) {
-      const double cycles = it.cycles(timings) + kLaunchCycles;
+      const double cycles = it.cycles(timings) + ks::mm::kLaunchCycles;
       const double expected = std::log(cycles / kCyclesPerSecond / all[0].seconds);
       const double found = std::log(it.seconds / all[0].seconds);
       const double weight = std::exp(-kSharpness * std::clamp(expected, -5.0, 5.0));
@@ -82,23 +84,28 @@ void fit_timings(const char* measurements, const char* header_path) {
   for (int left = kTries; left > 0; --left) {
     Values<Timings> tried = values;
     std::normal_distribution<double> step(0, 0.02 + 0.3 * left / kTries);
-    for (int changes = random() % 3; changes >= 0; --changes)
-      tried[random() % tried.size()] *= std::exp(step(random));
+    // Steps multiply, so a value that came near zero could never grow again.
+    constexpr double kLeast = 1e-3;
+    for (int changes = random() % 3; changes >= 0; --changes) {
+      double& value = tried[random() % tried.size()];
+      value = std::max(value * std::exp(step(random)), kLeast);
+    }
     if (const Score own = score<Timings>(tried, problems); own.loss < best.loss)
       best = own, values = tried;
   }
   std::cerr << "after: " << best.mean << " of the best times, " << best.worst << " at worst\n";
 
   std::ifstream header(header_path);
-  const double* next = values.data();
-  const std::regex field("(  double \\w+ = )[^;]+(;.*)");
-  for (std::string line; std::getline(header, line); std::cout << '\n') {
-    std::smatch parts;
-    if (!std::regex_match(line, parts, field)) {
-      std::cout << line;
-      continue;
-    }
-    std::cout.precision(*next < 1000 ? 3 : 5);
-    std::cout << parts[1] << *next++ << parts[2];
+  std::string rest{std::istreambuf_iterator<char>(header), {}};
+  // The formatter may have moved a value to the next line.
+  const std::regex field("(\\n  double \\w+ =)[^;]+");
+  for (const double value : values) {
+    std::smatch found;
+    REQUIRE_OK(!std::regex_search(rest, found, field));
+    std::cout.precision(value < 1000 ? 3 : 5);
+    std::cout << found.prefix() << found[1] << ' ' << value;
+    rest = found.suffix();
   }
+  REQUIRE_OK(std::regex_search(rest, field));
+  std::cout << rest;
 }

@@ -184,12 +184,13 @@ fn wrapped(item: &str) -> Vec<String> {
 /// Refuses two rows that one call would both match, yet that do different things.
 pub(super) fn check_distinct(kernel: &Kernel, lowered: &Lowered) -> Result<(), Diagnostic> {
     let Some(interface) = &lowered.interface else { return Ok(()) };
+    let passed = &interface.dispatch.keys[..interface.dispatch.decisive()];
     let mut seen: HashMap<(&[KeyValue], u16), &LoweredRow> = HashMap::new();
     for row in &lowered.lowered_rows {
         for arch in &row.archs {
             let earlier = *seen.entry((&row.keys, arch.sm)).or_insert(row);
             if effect(earlier) != effect(row) {
-                return Err(ambiguity(kernel, &interface.dispatch.keys, earlier, row));
+                return Err(ambiguity(kernel, passed, earlier, row));
             }
         }
     }
@@ -210,9 +211,7 @@ fn ambiguity(
     let (earlier, later) = (earlier.row, later.row);
     let choice = format!("a call cannot choose between {} and {}", earlier.label, later.label);
     if let Body::Family(_) = kernel.body {
-        // The launcher chooses a product's tile.
-        let names = keys.iter().map(|key| key.name.as_str());
-        let keys: Vec<&str> = names.filter(|name| *name != "tile").collect();
+        let keys: Vec<&str> = keys.iter().map(|key| key.name.as_str()).collect();
         return Diagnostic::error(
             later.span,
             format!("{choice}, since it passes only {}", keys.join(" and ")),

@@ -155,10 +155,9 @@ class WeightGradient {
         mm::Job::of(result_, slices_of(images), is_hopper() ? 3 : 0, queue_.multiprocessors);
     job.limit = spans_taps && taps > 1 ? mm::Job::kWholeBoxes : mm::Job::kNoPairs;
     job.stores_by_lanes |= !spans_taps;
-    const std::int64_t bytes[] = {result_.count * detail_.bits / 8, channels * detail_.bits / 8};
-    for (int side = 0; side < 2 && is_hopper(); ++side) {
-      job.ragged |= (bytes[side] % mm::kSliceBytes != 0) << side;
-      job.zeros[side] = mm::count_zeros(bytes[side], mm::kSliceBytes);
+    if (is_hopper()) {
+      job.set_row_bytes(0, result_.count * detail_.bits / 8, mm::kSliceBytes);
+      job.set_row_bytes(1, channels * detail_.bits / 8, mm::kSliceBytes);
     }
     job.taps = std::min<std::int64_t>(taps, UINT8_MAX);
     params.gradient.channels = Divisor::of(channels);

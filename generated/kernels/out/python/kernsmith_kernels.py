@@ -2718,7 +2718,7 @@ class _Geometry(_Encoded):
         )
 
 
-_BUILD = "b91e397dff7c7a3c37de3af2d8beb25c"
+_BUILD = "8ef72ecf3094b90aff7c4079377f1dbb"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {

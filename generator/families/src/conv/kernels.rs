@@ -12,7 +12,7 @@ use super::geometry::{self, Geometry};
 use super::lower::{CONV, DIRECT, direction, is_direct, rank};
 use super::route::{Convolution, Direction};
 use crate::common::product::axes::{Result, among};
-use crate::common::product::tile_axes::Wanted;
+use crate::common::product::tile_axes::{Wanted, is_shaped};
 use crate::common::product::tiles::{Engine, Target, Tile};
 use crate::common::product::{Op, Product, entry, instance};
 
@@ -57,7 +57,6 @@ pub fn lower_row<'r>(row: &'r Row, product: Product, needs: Needs) -> Result<Vec
         |tile| Arc::new(Convolution { product: product.clone(), direction, rank, tile }) as _;
     let has_tuning_candidates = needs.has_tuning_candidates && row.get("tile").is_none();
     let sizes: Vec<_> = wide.iter().map(|(input, it)| direction.sizes(input, it)).collect();
-    let is_shaped = ["tile", "stages", "cluster"].iter().any(|axis| row.get(axis).is_some());
     let mut targets = Vec::new();
     let mut lacks_tiles = false;
     for &arch in row.archs.iter().filter(|_| has_tiles || has_tuning_candidates) {
@@ -70,7 +69,7 @@ pub fn lower_row<'r>(row: &'r Row, product: Product, needs: Needs) -> Result<Vec
         };
         let (target, own_arch) = of(Target::of(&product.widened(), arch));
         // A tile that would transpose both operands of a weight gradient is built only on request.
-        let is_usual = direction != Direction::Wgrad || target.sums_positions() || is_shaped;
+        let is_usual = direction != Direction::Wgrad || target.sums_positions() || is_shaped(row);
         let wanted = Wanted { problems: &sizes, has_usual: has_tiles, has_tuning_candidates };
         targets.push((target, own_arch, Wanted { has_usual: has_tiles && is_usual, ..wanted }));
         if !is_usual && target.engine == Engine::Hopper {

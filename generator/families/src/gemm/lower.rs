@@ -14,7 +14,7 @@ use super::Gemm;
 use crate::common::launcher::call_fields;
 use crate::common::matrix::{self, Rules, word};
 use crate::common::product::axes::{self, ProductFamily, Result};
-use crate::common::product::tile_axes::Wanted;
+use crate::common::product::tile_axes::{Wanted, is_shaped};
 use crate::common::product::tiles::{Major, Sizes, Target, Tile};
 use crate::common::product::{INPUTS, Layout, Op, Product, entry, instance};
 
@@ -166,11 +166,10 @@ fn lower_row<'r>(row: &'r Row, product: Product, wanted: Wanted) -> Result<Vec<L
     }
     let targets = row.archs.iter().map(|&arch| Target::of(&product, arch));
     let targets = targets.map(|(target, arch)| (target, arch, wanted));
-    let is_shaped = ["tile", "stages", "cluster"].iter().any(|axis| row.get(axis).is_some());
     let has_usual = wanted.problems.is_empty()
         || wanted.problems.iter().any(|sizes| is_thin_and_misaligned(&product, sizes));
     let gathering = gathering
-        .filter(|_| !is_shaped && (has_usual || wanted.has_tuning_candidates))
+        .filter(|_| !is_shaped(row) && (has_usual || wanted.has_tuning_candidates))
         .map(|(target, arch)| (target, arch, Wanted { has_usual, ..wanted }));
     entry::tiled_rows(row, &product, targets.chain(gathering), layouts, computation)
 }

@@ -50,10 +50,10 @@ inline ks_status launch_divided(Queue& queue, const Correlation& problem, const 
     const std::int64_t reads =
         problem.out.positions() * problem.w.positions() / problem.x.positions();
     job.taps = std::clamp<std::int64_t>(reads, 1, UINT8_MAX);
-    const std::int64_t bytes[] = {problem.x.row_bytes(), params.k_bytes};
-    for (int side = 0; side < 2 && detail.traits & mm::kHopper; ++side) {
-      job.ragged |= (bytes[side] % mm::kSliceBytes != 0) << side;
-      job.zeros[side] = mm::count_zeros(bytes[side], mm::kSliceBytes >> params.has_halves);
+    if (detail.traits & mm::kHopper) {
+      const int unit = mm::kSliceBytes >> params.has_halves;
+      job.set_row_bytes(0, problem.x.row_bytes(), unit);
+      job.set_row_bytes(1, params.k_bytes, unit);
     }
   }
   const mm::Division division = queue.divide(job);
@@ -147,9 +147,8 @@ inline std::int64_t images_per_round(const Queue& queue, std::int64_t images, do
   // The rest of the room is for padding and for parts.
   constexpr double kShareOfRoom = 0.75;
   const double room = std::min<double>(KS_ROUND_BYTES, kShareOfRoom * (queue.room - queue.used));
-  const double most = std::min(kMostRowsPerRound / rows, room / std::max(bytes, 1.0));
-  return ceil_div(images, ceil_div(images, std::max<std::int64_t>(
-                                               bytes > 0 ? most : kMostRowsPerRound / rows, 1)));
+  const double most = kMostRowsPerRound / rows;
+  return mm::even_share(images, bytes > 0 ? std::min(most, room / std::max(bytes, 1.0)) : most);
 }
 
 // `epilogue` already has alpha, beta and the bias.

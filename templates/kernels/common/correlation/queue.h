@@ -9,8 +9,7 @@
 
 namespace ks::cv {
 
-// The estimates of kernels leave out this time, which a call pays for each.
-constexpr double kLaunchCycles = 2500;
+using mm::kLaunchCycles;
 
 struct Queue {
   const Choice& choice;

@@ -20,8 +20,8 @@ struct Job {
   std::uint8_t stores_by_lanes;  // TMA cannot store the output.
   // A weight gradient has no pairs, and may need a width that is a multiple of `kTransposedRows`.
   enum : std::uint8_t { kAnySpread, kNoPairs, kWholeBoxes } limit;
-  std::int32_t zeros[2] =
-      {};  // TMA fills this many of the bytes of each operand's rows in a slice.
+  // TMA fills this many of the bytes of each operand's rows in a slice.
+  std::int32_t zeros[2] = {};
 
   static Job of(const Rows& result, std::int64_t slices, int transposed, int multiprocessors) {
     return {result.batches,
@@ -37,15 +37,16 @@ struct Job {
             !result.is_storable(),
             kAnySpread};
   }
-};
 
-// Gives `Job::zeros` for rows of `bytes` that are loaded in pieces of `unit`. They count double in
-// a row that ends within 16 bytes, which is far slower still.
-inline std::int32_t count_zeros(std::int64_t bytes, int unit) {
-  if (bytes == 0) return 0;
-  return (kSliceBytes - bytes * kSliceBytes / round_up(bytes, unit)) *
-         (bytes % kAlignment != 0 ? 2 : 1);
-}
+  // Notes that TMA loads an operand's rows of `bytes` in pieces of `unit`. The zeros count double
+  // in a row that ends within 16 bytes, which is far slower still.
+  void set_row_bytes(int side, std::int64_t bytes, int unit) {
+    if (bytes == 0) return;
+    ragged |= (bytes % kSliceBytes != 0) << side;
+    zeros[side] = (kSliceBytes - bytes * kSliceBytes / round_up(bytes, unit)) *
+                  (bytes % kAlignment != 0 ? 2 : 1);
+  }
+};
 
 struct Division {
   Spread spread;
@@ -66,8 +67,8 @@ inline double part_bytes(const Job& job, const Detail& detail, const Spread& spr
 
 // A copy costs a launch, and then time for each byte. Both are rough figures for Hopper.
 inline double estimate_copy(double bytes) {
-  constexpr double kLaunchCycles = 3000, kCyclesPerByte = 1e-3;
-  return kLaunchCycles + kCyclesPerByte * bytes;
+  constexpr double kFixedCycles = 3000, kCyclesPerByte = 1e-3;
+  return kFixedCycles + kCyclesPerByte * bytes;
 }
 
 // The last launch of a divided sum adds its parts. It has either a block for each tile, or a thread
@@ -106,19 +107,19 @@ inline int count_residents(const Detail& detail, const Spread& spread) {
   return detail.traits & kHopper ? spread.residents : detail.residents;
 }
 
-// Estimates the cycles of a gathering kernel, whose blocks wait for each batch of rows.
+// Estimates the cycles of a gathering kernel, whose blocks wait for each slice.
 inline double estimate_gathering(const Job& job, const Detail& detail, const Division& division,
                                  const Timings& time) {
   const double each = std::ceil(count_blocks(job, detail, division) / job.multiprocessors);
   // A loads its rows eight threads to a row, and warps without one do nothing.
-  const double batches = 1 + std::min<double>(job.m, 16) / 16 * time.gathered_a;
+  const double operands = 1 + std::min<double>(job.m, 16) / 16 * time.gathered_a;
   const double slices = ceil_div(job.slices, division.parts);
   const double elements = job.transposed != 0 || job.slices < 3
                               ? time.gathered_elements * 16 / detail.bits
                               : time.gathered_words;
   const double waiting =
       std::ceil(each / detail.residents) * (time.gathering_block + slices * time.gathering_latency);
-  const double busy = each * (time.gathering_epilogue + slices * batches * elements);
+  const double busy = each * (time.gathering_epilogue + slices * operands * elements);
   const double bytes = double(job.batches) * (job.m + job.n) * job.slices * kSliceBytes;
   return std::max({waiting, busy, time.memory * bytes / 1000}) +
          time.interference * std::min(waiting, busy);

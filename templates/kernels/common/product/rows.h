@@ -20,6 +20,11 @@ constexpr int kBufferAlignment = 256;
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
 
+// Gives the size of the fewest equal pieces that are no larger than `most`, or else 1.
+constexpr std::int64_t even_share(std::int64_t whole, std::int64_t most) {
+  return ceil_div(whole, ceil_div(whole, most > 1 ? most : 1));
+}
+
 // Gives the bytes from one row to the next in a copy that the launcher makes.
 constexpr std::int64_t padded_pitch(std::int64_t row_bytes) {
   // Rows that start at cache lines load faster, which is worth the padding unless they are short.

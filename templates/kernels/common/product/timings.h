@@ -8,6 +8,8 @@
 namespace ks::mm {
 
 constexpr double kTimedMultiprocessors = 132;
+// The estimates of kernels leave out this time, which a call pays for each.
+constexpr double kLaunchCycles = 2500;
 
 struct Timings {
   // A slice takes as long as the slowest of these.

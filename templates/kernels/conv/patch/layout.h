@@ -11,12 +11,8 @@
 namespace ks::cv::patch {
 
 using mm::ceil_div;
+using mm::even_share;
 using mm::round_up;
-
-// Gives the size of the fewest equal pieces that are no larger than `most`.
-inline std::int16_t even_share(std::int64_t whole, std::int64_t most) {
-  return ceil_div(whole, ceil_div(whole, std::max<std::int64_t>(most, 1)));
-}
 
 // These are all that decide a call's layout, so that every run adds in the same order.
 struct Job {
@@ -181,7 +177,7 @@ struct Sizes {
                          job.sides[1].taps * job.sides[2].taps;
       most = std::min<double>(most, job.most_parts * all / (double(kinds) * weights(layout)));
     }
-    parts = ceil_div(tiles, ceil_div(tiles, std::clamp<std::int64_t>(most, 1, tiles)));
+    parts = even_share(tiles, most);
   }
 };
 

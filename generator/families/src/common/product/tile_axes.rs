@@ -36,6 +36,11 @@ pub fn count(axis: &str, value: &Spanned<Value>) -> Result<i64> {
     }
 }
 
+/// Says whether the row writes any of these axes itself.
+pub fn is_shaped(row: &Row) -> bool {
+    ["tile", "stages", "cluster"].iter().any(|axis| row.get(axis).is_some())
+}
+
 /// Says which tiles a row without a `tile` gets.
 #[derive(Clone, Copy)]
 pub struct Wanted<'a> {
