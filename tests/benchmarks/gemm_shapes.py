@@ -114,7 +114,8 @@ def for_fitting() -> list[Shape]:
 
 
 if __name__ == "__main__":
-    for dtype, step in [("bf16", 1), ("i8", 3), ("e4m3", 3)]:
+    # "fast" is e4m3 with `fast_accum`.
+    for dtype, step in [("bf16", 1), ("i8", 3), ("e4m3", 3), ("fast", 7)]:
         print(*(it.line(dtype) for it in for_fitting()[::step]), sep="", end="")
         # Tiles differ by only a few percent on these, so each dtype must have them.
         cubes = (

@@ -5,4 +5,5 @@ kernels:
     family: gemm
     matrix:
       - {dtype: [bf16, i8, e4m3]}
+      - {dtype: [e4m3], op: [fast_accum]}
       - {dtype: [bf16, i8], tile: [{m: 128, n: 128}, {m: 128, n: 192}]}

@@ -86,7 +86,8 @@ inline bool read_problem(Problem& problem) {
                  &problem.k, a, b) != 7) {
     return false;
   }
-  problem.dtype = *dtype == 'i' ? KS_I8 : *dtype == 'e' ? KS_E4M3 : KS_BF16;
+  problem.dtype = *dtype == 'i' ? KS_I8 : *dtype == 'b' ? KS_BF16 : KS_E4M3;
+  problem.accumulates_fast = *dtype == 'f';
   problem.out_dtype = problem.dtype == KS_I8 ? KS_I32 : KS_BF16;
   problem.a_is_row = *a == 'r';
   problem.b_is_row = *b == 'r';

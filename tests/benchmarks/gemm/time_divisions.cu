@@ -18,6 +18,10 @@ struct Candidate {
   double cycles;
 };
 
+int op_of(const ::Problem& problem) {
+  return problem.accumulates_fast ? GEMMS_OP_FAST_ACCUM : GEMMS_OP_MUL;
+}
+
 // Calls `use` with the library's description of a call.
 template <class Use>
 void with_call(const ::Problem& problem, const ::Matrices& at, Use use) {
@@ -30,7 +34,7 @@ void with_call(const ::Problem& problem, const ::Matrices& at, Use use) {
 }
 
 // A call that copies an operand has no candidates, since the copy would hide their times.
-std::vector<Candidate> list_candidates(const Call& call) {
+std::vector<Candidate> list_candidates(const Call& call, int op) {
   const ks::Device device = ks::current_device();
   ks::mm::Problem bound{};
   REQUIRE_OK(bind_operands(call, device, bound));
@@ -38,8 +42,8 @@ std::vector<Candidate> list_candidates(const Call& call) {
   for (std::size_t route = 0; route < ks_entry::kTable.route_count; ++route) {
     const Detail& detail = ks_entry::kDetails[route];
     const auto is_copied = [&](int side) { return needs_copy(bound.operands[side], detail, side); };
-    const bool has_dtype = ks_entry::kTable.values[route * kKeys + 2] == call.a.tensor->dtype;
-    if (!has_dtype || is_copied(0) || is_copied(1)) continue;
+    const auto* const keys = ks_entry::kTable.values + route * kKeys;
+    if (keys[0] != op || keys[2] != call.a.tensor->dtype || is_copied(0) || is_copied(1)) continue;
     const Job job = job_of(bound, detail, device.multiprocessors);
     for_each_division(job, detail, [&](const Division& division) {
       all.push_back({route, {0, job, detail, division}, estimate(job, detail, division)});
@@ -76,12 +80,13 @@ int main(int, char** words) {
   for (::Problem problem; read_problem(problem); ++number) {
     bench.set(problem);
     std::vector<Candidate> all;
-    with_call(problem, bench.next(), [&](const Call& call) { all = list_candidates(call); });
+    with_call(problem, bench.next(),
+              [&](const Call& call) { all = list_candidates(call, op_of(problem)); });
     for (std::size_t rank = 0; rank < all.size(); ++rank) {
       if (all[rank].cycles > kSlowest * all[0].cycles) break;
       if (random() % (rank + 1) >= kFavourites) continue;
       const Gemm gemm = divided(problem, all[rank]);
-      REQUIRE_OK(!bench.agree(gemm, ours(problem)));
+      REQUIRE_OK(!bench.agree(gemm, ours(problem, gemms_matmul, op_of(problem))));
       const Replay replay(bench, gemm, count_calls(problem, 1.5e-4, 16));
       all[rank].timed.problem = number;
       all[rank].timed.seconds = std::min(replay.seconds(), replay.seconds());
