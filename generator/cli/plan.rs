@@ -126,6 +126,7 @@ fn listing(plan: &Plan) -> String {
         lines.push(format!("unit {} ({})", unit.name, names(&unit.compilation.archs).join(", ")));
         for instance in unit.instances.iter().map(|&index| &plan.instances[index]) {
             lines.push(format!("  {}", shown_on_one_line(&instance.cpp)));
+            lines.extend(instance.note.iter().map(|note| format!("    ({note})")));
             lines.extend(instance.requests.iter().map(|request| format!("    {request}")));
         }
         lines.push(String::new());

@@ -24,35 +24,24 @@ extern "C" const ks::Instance {{ symbol }};
 namespace ks_entry {
 
 // Each list ends with an unused element, since C++ has no empty arrays.
-const ks::Key kKeys[] = {
-{%- for key in entry.dispatch.keys %}
-    {"{{ key.name }}", ks::Key::k{{ "{:?}"|format(key.kind) }}},
-{%- endfor %}
-    {}};
-
-const std::int64_t kValues[] = {
-{%- for route in entry.routes %}
-   {% for key in route.keys %} {{ key.c }},{% endfor %}
-{%- endfor %}
-    0};
-
 const ks::Arch kArchs[] = {
 {%- for archs in arch_lists.keys() %}
     {{ self::arch_list(archs) }},
 {%- endfor %}
     {}};
+{% let (keys, routes, detail_type) = (&entry.dispatch.keys, &entry.routes, &entry.dispatch.detail_type) %}
+{% include "cuda/routes.cu" %}
+{%- if let Some(table) = entry.dispatch.stages %}
 
-const ks::Route kRoutes[] = {
-{%- for route in entry.routes %}
-    {&{{ plan.instances[route.instance].symbol }}, {{ arch_lists[route.archs.as_slice()] }}},
-{%- endfor %}
-    {}};
+namespace stages {
+{% let (keys, routes, detail_type) = (&table.keys, &entry.stages, &table.detail_type) %}
+{% include "cuda/routes.cu" %}
+const ks::Table kTable = {
+    "{{ entry.symbol }}", kKeys, {{ keys.len() }}, kValues, kArchs, kRoutes, {{ routes.len() }}, {{ keys.len() }},
+    "{{ entry.remedy }}", nullptr};
 
-[[maybe_unused]] const {{ entry.dispatch.detail_type }} kDetails[] = {
-{%- for route in entry.routes %}
-    {{ route.detail }},
-{%- endfor %}
-    {}};
+}  // namespace stages
+{%- endif %}
 
 {% if !entry.companions.is_empty() -%}
 const ks::Instance* const kCompanions[] = {

@@ -3,6 +3,7 @@
 //!
 //! This crate serves the `kernsmith` crate, macros and command, and changes without notice.
 
+pub mod chain;
 pub mod common;
 pub mod compact;
 pub mod conv;
@@ -38,7 +39,8 @@ families![
     scan::Scan,
     compact::Compaction,
     gemm::Gemm,
-    conv::Convolution
+    conv::Convolution,
+    chain::Chain
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {

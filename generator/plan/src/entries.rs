@@ -18,14 +18,8 @@ const LISTED_VALUES: usize = 24;
 const LINE_WIDTH: usize = 96;
 pub(super) const USAGE_REMEDY: &str = "this library has only what was recorded. Build it without --usage; then, to trim it again, run this call with KERNSMITH_RECORD set to the usage file";
 
-pub(super) fn entry(
-    spec: &Spec,
-    kernel: &Kernel,
-    interface: Interface,
-    mut routes: Vec<Route>,
-    companions: Vec<Option<usize>>,
-    tuned_choices: &[TunedChoice],
-) -> Entry {
+/// Puts routes into the order of a table, and merges those that differ only in their architectures.
+fn sorted(mut routes: Vec<Route>) -> Vec<Route> {
     routes.sort_by(|a, b| (&a.keys, a.instance, &a.detail).cmp(&(&b.keys, b.instance, &b.detail)));
     routes.dedup_by(|later, kept| {
         let is_same = (&later.keys, later.instance, &later.detail)
@@ -40,7 +34,19 @@ pub(super) fn entry(
     routes.sort_by(|a, b| {
         (&a.keys, Reverse(a.archs.last())).cmp(&(&b.keys, Reverse(b.archs.last())))
     });
+    routes
+}
 
+pub(super) fn entry(
+    spec: &Spec,
+    kernel: &Kernel,
+    interface: Interface,
+    routes: Vec<Route>,
+    companions: Vec<Option<usize>>,
+    tuned_choices: &[TunedChoice],
+) -> Entry {
+    let stages = sorted(routes.iter().flat_map(|route| route.stages.clone()).collect());
+    let routes = sorted(routes);
     let own = kernel.doc.iter().map(|line| text::doc_safe(line)).collect();
     let paragraphs = [own, interface.doc, built_for(&interface.dispatch.keys, &routes)];
     let paragraphs: Vec<Vec<String>> =
@@ -77,6 +83,7 @@ pub(super) fn entry(
         signature: interface.signature,
         dispatch: interface.dispatch,
         routes,
+        stages,
         companions,
         problems: interface.problems,
         span: kernel.name.span,

@@ -32,6 +32,11 @@ pub trait Computation: Any + Debug + Send + Sync {
         self.dtypes().0
     }
 
+    /// Says what `plan` should tell of the route's instance, beyond its name.
+    fn note(&self) -> Option<String> {
+        None
+    }
+
     /// Returns whether the route can run one of its kernel's problems.
     fn suits(&self, _problem: &Problem) -> bool {
         true

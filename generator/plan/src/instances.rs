@@ -22,6 +22,7 @@ pub(super) struct PendingInstance<'a> {
     pub symbol: String,
     pub archs: BTreeSet<Arch>,
     pub requests: Vec<String>,
+    pub note: Option<String>,
     /// Each kernel that asks for the instance adds a `static_assert` of its own `args`.
     pub checks: Vec<String>,
     pub supports: Vec<Arc<str>>,
@@ -57,12 +58,23 @@ impl<'a> Instances<'a> {
         lowered: LoweredRow<'a>,
     ) -> (RowOutcome, Route) {
         let LoweredRow {
-            row, archs, keys, instantiation, detail, computation, unreachable, ..
+            row,
+            archs,
+            keys,
+            instantiation,
+            detail,
+            computation,
+            unreachable,
+            stages,
+            ..
         } = lowered;
         let known = self.pending.len();
         let instance = self.find_or_add(&spec.name.value, kernel, row, &archs, instantiation);
         let unit = &mut self.pending[instance].unit;
         *unit = unit.or(spec.unused.units.get(&row.label).map(String::as_str));
+        if instance == known {
+            self.pending[instance].note = computation.as_ref().and_then(|it| it.note());
+        }
         let outcome =
             if instance == known { Outcome::Kept(instance) } else { Outcome::Merged(instance) };
         // A row that has several outputs may ask for one instance several times in a row.
@@ -72,7 +84,15 @@ impl<'a> Instances<'a> {
         }
         let mut row_outcome = RowOutcome::new(row, outcome, unreachable);
         row_outcome.archs.clone_from(&archs);
-        (row_outcome, Route { keys, instance, archs, detail, computation })
+        // Narrowing may have taken some of the row's architectures away.
+        let serve_stage = |mut stage: LoweredRow<'a>| {
+            stage
+                .archs
+                .retain(|own| archs.iter().any(|arch| (arch.sm, arch.ptx) == (own.sm, own.ptx)));
+            (!stage.archs.is_empty()).then(|| self.serve(spec, kernel, stage).1)
+        };
+        let stages = stages.into_iter().filter_map(serve_stage).collect();
+        (row_outcome, Route { keys, instance, archs, detail, computation, stages })
     }
 
     /// Returns the instances that `built` does not have too.
@@ -146,6 +166,7 @@ impl<'a> Instances<'a> {
             symbol: names::instance_symbol(library, &stem),
             archs: BTreeSet::new(),
             requests: Vec::with_capacity(1),
+            note: None,
             checks: Vec::new(),
             supports: Vec::new(),
             left_out_by: None,

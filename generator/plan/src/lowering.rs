@@ -55,6 +55,32 @@ pub struct LoweredRow<'a> {
     pub unreachable: Option<Spanned<String>>,
     /// The row is built only for `tune`, or if a tuning or usage file names it.
     pub is_only_for_tuning: bool,
+    /// These become `Route::stages`. Such a row runs any call, so a tuning file does not drop it.
+    pub stages: Vec<LoweredRow<'a>>,
+}
+
+impl<'a> LoweredRow<'a> {
+    /// Makes a row that is always built, and has no computation and no stages.
+    pub fn new(
+        row: &'a Row,
+        archs: Vec<Arch>,
+        keys: Vec<KeyValue>,
+        instantiation: Instantiation,
+        detail: String,
+    ) -> Self {
+        LoweredRow {
+            row,
+            archs,
+            keys,
+            instantiation,
+            detail,
+            computation: None,
+            name_in_module: None,
+            unreachable: None,
+            is_only_for_tuning: false,
+            stages: Vec::new(),
+        }
+    }
 }
 
 /// Instantiations with equal `cpp` and an equal context have equal machine code.

@@ -90,6 +90,8 @@ pub struct Entry {
     /// The routes are sorted by keys, and then with the newest architecture first. There are none
     /// if everything was trimmed.
     pub routes: Vec<Route>,
+    /// These are the stages of all the routes, in the same order.
+    pub stages: Vec<Route>,
     /// For equal params and inputs, the default comes first.
     pub output_dtypes: Vec<OutputDtype>,
     /// The launcher may run these instances beside any route's. Each is `None` if everything was
@@ -226,6 +228,15 @@ pub struct Dispatch {
     pub sizes: Vec<String>,
     /// This says how to compile the entry point, if it needs the user's headers and so is CUDA.
     pub compilation: Option<Compilation>,
+    /// This describes the table of `Entry::stages`, if a route can have any.
+    pub stages: Option<StageTable>,
+}
+
+/// The entry point's C++ has this table as `ks_entry::stages::kTable` and `kDetails`.
+#[derive(Clone, Debug)]
+pub struct StageTable {
+    pub keys: Vec<Key>,
+    pub detail_type: String,
 }
 
 impl Dispatch {
@@ -337,6 +348,9 @@ pub struct Route {
     pub detail: String,
     /// This is `None` for a user's template.
     pub computation: Option<Arc<dyn Computation>>,
+    /// The route makes several calls, each of which chooses among these. They have the keys and the
+    /// details of `Dispatch::stages`, and are built if this route is.
+    pub stages: Vec<Route>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -373,6 +387,8 @@ pub struct Instance {
     pub unit: usize,
     /// The instance serves the rows with these labels, such as `binary/op=mul/dtype=f32`.
     pub requests: Vec<String>,
+    /// `plan` tells this of the instance, such as which widths it fuses.
+    pub note: Option<String>,
     /// The span locates the first kernel's `global`, `host`, `text` or `family`.
     pub span: Span,
     /// This span locates the map of the matrix, or the line of a row file, that gave the first row.

@@ -225,5 +225,6 @@ fn instance(pending: PendingInstance) -> Instance {
         archs: pending.archs.into_iter().collect(),
         unit: 0,
         requests: pending.requests,
+        note: pending.note,
     }
 }

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "bind.h"
+#include "../common/correlation/bind.h"
 
 namespace ks::cv {
 

@@ -1,9 +1,8 @@
-// The definitions behind launch.h. One object of a library includes this.
+// The definitions behind common/correlation/launch.h. One object of a library includes this.
 #pragma once
 
 #include "../common/correlation/pack.h"
 #include "../common/correlation/run.h"
-#include "launch.h"
 #include "select.h"
 
 namespace ks::cv {
@@ -18,12 +17,13 @@ ks_status bind(const Call& call, const Device& device, const mm::Detail& detail,
 
 }  // namespace
 
-ks_status select(const Table& table, const mm::Detail* details, Call& call, std::int64_t* keys) {
+ks_status select(const Table& table, const mm::Detail* details, Call& call, std::int64_t* keys,
+                 bool is_stage) {
   KS_TRY(check_call(call, true));
   const Device device = current_device();
   Work work;
   KS_TRY(bind_operands(call, device, work.problem));
-  return choose_keys(table, details, call, work, device, forced_tile, keys);
+  return choose_keys(table, details, call, work, device, is_stage ? 0 : forced_tile, keys);
 }
 
 ks_status outputs(Call& call, OutputQuery& query) {
@@ -51,10 +51,10 @@ ks_status force_tile(std::int32_t code) {
 }
 
 ks_status workspace(const Call& call, const Choice& choice, const mm::Detail& detail,
-                    std::size_t* bytes) {
+                    std::size_t* bytes, double* cycles) {
   Work work;
   KS_TRY(bind(call, choice.device, detail, work));
-  return measure(planning_queue(choice, detail), work, bytes);
+  return measure(planning_queue(choice, detail), work, bytes, cycles);
 }
 
 ks_status launch(const Call& call, const Choice& choice, const mm::Detail& detail,
@@ -64,22 +64,7 @@ ks_status launch(const Call& call, const Choice& choice, const mm::Detail& detai
   return run(choice, detail, work.problem, work, copier, workspace, stream);
 }
 
-void note_sizes(const Call& call, Sizes& sizes) {
-  sizes.shape("input", (call.direction == kDataGradient ? call.out : call.a).tensor);
-  sizes.shape("filter", (call.direction == kWeightGradient ? call.out : call.b).tensor,
-              is_split(call));
-  const ks_conv geometry = geometry_of(call);
-  const std::int32_t ones[] = {1, 1, 1}, zeros[] = {0, 0, 0};
-  const int rank = call.out.tensor->ndim - 2;
-  const auto note = [&](const char* name, const std::int32_t* values, const std::int32_t* usual) {
-    if (!std::equal(values, values + rank, usual)) sizes.list(name, values, rank);
-  };
-  note("stride", geometry.stride, ones);
-  note("padding", geometry.padding, zeros);
-  note("padding_after", geometry.padding_after, geometry.padding);
-  note("dilation", geometry.dilation, ones);
-  if (geometry.groups != 1) sizes.integer("groups", geometry.groups);
-}
+void note_sizes(const Call& call, Sizes& sizes) { note_geometry(call, sizes); }
 
 ks_status pack(const Instance* copier, Argument out, Argument x, ks_stream stream) {
   return pack_tensor(copier, out, x, 2, stream);

@@ -44,24 +44,6 @@ inline std::pair<int, double> cost_of(const Work& work, const Device& device,
                                       : std::pair<int, double>(rank, queue.cycles);
 }
 
-// Hashes all that a route is chosen by. Any route gives the right result, so a collision could only
-// cost time.
-inline std::uint64_t fingerprint(const Problem& problem,
-                                 std::initializer_list<std::int64_t> others) {
-  std::uint64_t hash = 0;
-  const auto add = [&](std::int64_t word) { hash = mm::mixed(hash, word); };
-  for (const View* view : {&problem.input, &problem.filter, &problem.output, &problem.addend}) {
-    add(reinterpret_cast<std::uintptr_t>(view->data) % mm::kAlignment +
-        view->is_split * mm::kAlignment);
-    for (int axis = kGroup; axis < kAxes; ++axis)
-      add(view->extents[axis] << 32 ^ view->strides[axis]);
-  }
-  for (const Motion& motion : problem.motions)
-    add(motion.stride << 32 ^ motion.dilation), add(motion.padding);
-  for (const std::int64_t word : others) add(word);
-  return hash;
-}
-
 inline ks_status choose_keys(const Table& table, const mm::Detail* details, const Call& call,
                              const Work& work, const Device& device, std::int32_t forced,
                              std::int64_t* keys) {
@@ -99,8 +81,9 @@ inline ks_status choose_keys(const Table& table, const mm::Detail* details, cons
     return find(cost) ? keys[mm::kKeys - 1] : 0;
   };
   const std::uint64_t known = fingerprint(
-      problem, {reinterpret_cast<std::intptr_t>(details), forced, device.error, device.ordinal,
-                asked[0], asked[1], asked[2], asked[3], asked[4], asked[5], asked[6]});
+      {&problem.input, &problem.filter, &problem.output, &problem.addend}, problem.motions,
+      {reinterpret_cast<std::intptr_t>(details), forced, device.error, device.ordinal, asked[0],
+       asked[1], asked[2], asked[3], asked[4], asked[5], asked[6]});
   keys[mm::kKeys - 1] = mm::remembered(known, find_tile);
   std::copy_n(asked, mm::kKeys - 1, keys);
   if (keys[mm::kKeys - 1] != 0) return KS_OK;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "../common/product/grid.h"
-#include "../common/product/launch.h"
 #include "../common/product/tensor_map.h"
+#include "launch.h"
 #include "pack_launch.h"
 #include "select.h"
 
@@ -117,12 +117,13 @@ ks_status run(const Call& call, const Choice& choice, const Detail& detail, cons
 
 }  // namespace
 
-ks_status select(const Table& table, const Detail* details, const Call& call, std::int64_t* keys) {
+ks_status select(const Table& table, const Detail* details, const Call& call, std::int64_t* keys,
+                 bool is_stage) {
   KS_TRY(check_call(call));
   const Device device = current_device();
   Problem problem{};
   KS_TRY(bind_operands(call, device, problem));
-  return choose_keys(table, details, call, problem, device, forced_tile, keys);
+  return choose_keys(table, details, call, problem, device, is_stage ? 0 : forced_tile, keys);
 }
 
 ks_status outputs(const Call& call, OutputQuery& query) {
@@ -142,10 +143,12 @@ ks_status force_tile(std::int32_t code) {
 }
 
 ks_status workspace(const Call& call, const Choice& choice, const Detail& detail,
-                    std::size_t* bytes) {
+                    std::size_t* bytes, double* cycles) {
   Work work{};
   KS_TRY(plan(call, choice.device, detail, {nullptr, SIZE_MAX}, work));
   *bytes = work.workspace_bytes;
+  if (cycles != nullptr)
+    *cycles = kLaunchCycles + estimate(work.problem, detail, count_multiprocessors(choice.device));
   return KS_OK;
 }
 

@@ -3,10 +3,9 @@
 
 #include <algorithm>
 
+#include "../common/product/bind.h"
 #include "../common/product/cheapest.h"
 #include "../common/product/division.h"
-#include "../common/product/explain.h"
-#include "bind.h"
 
 namespace ks::mm {
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "../common/correlation/correlate.h"
+#include "../common/correlation/of_gemm.h"
 #include "../common/correlation/pack.h"
 #include "../common/correlation/run.h"
-#include "bind.h"
 #include "split.h"
 
 namespace ks::cv {
@@ -19,28 +19,19 @@ struct BoundGemm {
     return mm::bind_epilogue(call, detail.value, device, problem, epilogue);
   }
 
-  // The correlation gets no `c`, since the epilogue already describes it. That description stays
-  // valid because the whole matrix is one image, which is never divided into rounds.
   ks_status operator()(Queue& queue) const {
-    Correlation own{View::of(problem.result, kWidth),
-                    {},
-                    View::of(problem.operands[0], kWidth),
-                    View::of(problem.operands[1], kImage),
-                    {}};
-    own.w.is_split = problem.b_is_split;
-    if (problem.b_is_split) own.w.plane_stride = problem.b.strides[0] * 8;
-    return correlate(queue, own, epilogue);
+    return correlate(queue, as_correlation(problem), epilogue);
   }
 };
 
 }  // namespace
 
 ks_status gemm_workspace(const mm::Call& call, const Choice& choice, const mm::Detail& detail,
-                         std::size_t* bytes) {
-  if (!(detail.traits & mm::kSplit)) return mm::workspace(call, choice, detail, bytes);
+                         std::size_t* bytes, double* cycles) {
+  if (!(detail.traits & mm::kSplit)) return mm::workspace(call, choice, detail, bytes, cycles);
   BoundGemm bound;
   KS_TRY(bound.bind(call, choice.device, detail));
-  return measure(planning_queue(choice, detail), bound, bytes);
+  return measure(planning_queue(choice, detail), bound, bytes, cycles);
 }
 
 ks_status gemm_launch(const mm::Call& call, const Choice& choice, const mm::Detail& detail,

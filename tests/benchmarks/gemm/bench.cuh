@@ -95,20 +95,23 @@ class Bench {
 
   // Integers must be equal. Floats, which must be bf16, may differ by their roundings.
   bool agree(const Gemm& one, const Gemm& other) {
-    const std::size_t count = std::size_t(problem_.batch) * problem_.m * problem_.n;
+    const double scatter = std::sqrt(problem_.k) / 3;
+    return agree(one, other, std::size_t(problem_.batch) * problem_.m * problem_.n, scatter / 32);
+  }
+
+  bool agree(const Gemm& one, const Gemm& other, std::size_t count, double absolute) {
+    const std::size_t bytes = count * (problem_.out_dtype >> 8) / 8;
     Matrices at = next();
-    REQUIRE_OK(cudaMemset(out_, 0xff, count * (problem_.out_dtype >> 8) / 8));
+    REQUIRE_OK(cudaMemset(out_, 0xff, bytes));
     one(at);
     at.out = other_out_;
     other(at);
     int* const differs = reinterpret_cast<int*>(workspace_);
     REQUIRE_OK(cudaMemset(differs, 0, sizeof *differs));
-    if (problem_.out_dtype == KS_I32) {
-      compare<int><<<1024, 256>>>(out_, other_out_, count, 0, 0, differs);
+    if (problem_.out_dtype == KS_BF16) {
+      compare<__nv_bfloat16><<<1024, 256>>>(out_, other_out_, count, absolute, 1. / 64, differs);
     } else {
-      const double scatter = std::sqrt(problem_.k) / 3;
-      compare<__nv_bfloat16>
-          <<<1024, 256>>>(out_, other_out_, count, scatter / 32, 1. / 64, differs);
+      compare<std::uint8_t><<<1024, 256>>>(out_, other_out_, bytes, 0, 0, differs);
     }
     int found;
     REQUIRE_OK(cudaMemcpy(&found, differs, sizeof found, cudaMemcpyDeviceToHost));

@@ -49,6 +49,7 @@ inline std::vector<Gemm> cublaslt(const Problem& problem, std::size_t workspace_
   };
   set(CUBLASLT_MATMUL_DESC_TRANSA, problem.b_is_row ? CUBLAS_OP_N : CUBLAS_OP_T);
   set(CUBLASLT_MATMUL_DESC_TRANSB, problem.a_is_row ? CUBLAS_OP_N : CUBLAS_OP_T);
+  if (problem.has_relu) set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_RELU);
   if (problem.accumulates_fast) set(CUBLASLT_MATMUL_DESC_FAST_ACCUM, std::int8_t{1});
   const auto layout = [&](int type, int rows, int columns, bool is_row) {
     cublasLtMatrixLayout_t created;

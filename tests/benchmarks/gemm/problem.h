@@ -17,6 +17,7 @@ struct Problem {
   bool is_tf32 = false;
   bool accumulates_fast = false;
   int batch = 1;
+  bool has_relu = false;
 };
 
 struct Matrices {

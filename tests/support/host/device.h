@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <functional>
 
 #undef __global__
 #define __global__
@@ -24,6 +25,24 @@ void __syncwarp();
 // This grows by one at each of a warp's barriers.
 unsigned count_warp_barriers();
 extern __thread int dynamic_shared_bytes;
+
+// Lets the block's other threads run until `holds` gives true.
+void wait_until(const std::function<bool()>& holds);
+
+// Gives the `value` of each of the warp's lanes.
+template <class T>
+const T* of_all_lanes(const T& value) {
+  // A lane may run ahead into the next exchange, but not into the one after that.
+  static __thread T values[2][640];
+  const int turn = count_warp_barriers() % 2;
+  values[turn][threadIdx.x] = value;
+  __syncwarp();
+  return values[turn] + threadIdx.x / 32 * 32;
+}
+
+inline unsigned __shfl_sync(unsigned, unsigned value, int lane) {
+  return of_all_lanes(value)[lane];
+}
 
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __clz(unsigned bits) { return bits == 0 ? 32 : __builtin_clz(bits); }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "../../../templates/kernels/chain/params.h"
 #include "../../../templates/kernels/common/correlation/copy_params.h"
 #include "../../../templates/kernels/common/correlation/params.h"
 #include "../../../templates/kernels/common/elements/params.h"
@@ -107,12 +108,14 @@ bool has_patches(const void* kernel) {
 bool is_product(const void* kernel) {
   return is_named("_ZN2ks9gemm_sm", kernel) || is_named("_ZN2ks11gemm_gather", kernel) ||
          is_named("_ZN2ks9conv_sm", kernel) || is_named("_ZN2ks15conv_sm80_wgrad", kernel) ||
-         is_named("_ZN2ks11conv_direct", kernel) || has_patches(kernel);
+         is_named("_ZN2ks11conv_direct", kernel) || is_named("_ZN2ks10chain_sm", kernel) ||
+         has_patches(kernel);
 }
 
 }  // namespace
 
-void __syncthreads() { Fibers::wait(); }
+void __syncthreads() { Fibers::wait_for_block(); }
+void wait_until(const std::function<bool()>& holds) { Fibers::wait_until(holds); }
 void __syncwarp() { Fibers::wait_for_warp(); }
 unsigned count_warp_barriers() { return Fibers::count_warp_barriers(); }
 
@@ -200,6 +203,7 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
       !run_with_barriers<ks::reduction::Params>("_ZN2ks6reduce", function, arguments[0]) &&
       !run_with_barriers<ks::cv::CopyParams>("_ZN2ks9conv_copy", function, arguments[0]) &&
       !run_with_barriers<ks::mm::PackParams>("_ZN2ks9gemm_pack", function, arguments[0]) &&
+      !run_with_barriers<ks::chaining::GateParams>("_ZN2ks10chain_gate", function, arguments[0]) &&
       !run_with_barriers<ks::compaction::Params>("_ZN2ks7compact", function, arguments[0])) {
     run(function, *static_cast<const Params*>(arguments[0]));
   }
@@ -227,6 +231,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ke
   }
   if (gridDim.x % cluster.x != 0 || gridDim.y != cluster.y || cluster.x * cluster.y > 8)
     return fail(cudaErrorInvalidClusterSize);
+  if (config->dynamicSmemBytes > 227 << 10) return fail(cudaErrorInvalidValue);
   ++launches;
   dynamic_shared_bytes = config->dynamicSmemBytes;
   // The stand-in for Hopper's loop has 128 threads, and a block for each tile.
@@ -238,7 +243,8 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ke
   }
   if (has_patches(kernel)) {
     run_with_barriers<ks::cv::patch::Params>("", kernel, arguments[0]);
-  } else if (!run_with_barriers<ks::mm::Params>("_ZN2ks9gemm_sm", kernel, arguments[0]) &&
+  } else if (!run_with_barriers<ks::chaining::Params>("_ZN2ks10chain_sm", kernel, arguments[0]) &&
+             !run_with_barriers<ks::mm::Params>("_ZN2ks9gemm_sm", kernel, arguments[0]) &&
              !run_with_barriers<ks::mm::Params>("_ZN2ks11gemm_gather", kernel, arguments[0])) {
     run_with_barriers<ks::cv::Params>("", kernel, arguments[0]);
   }

@@ -91,6 +91,8 @@ pub struct Instance<'a> {
     pub archs: Vec<String>,
     pub unit: &'a str,
     pub requests: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<&'a str>,
 }
 
 /// Describes the instances in the form that the manifest and `kernsmith plan` share.
@@ -106,6 +108,7 @@ pub fn instances(plan: &Plan) -> Vec<Instance<'_>> {
         archs: names(&instance.archs),
         unit: &plan.units[instance.unit].name,
         requests: &instance.requests,
+        note: instance.note.as_deref(),
     });
     instances.collect()
 }

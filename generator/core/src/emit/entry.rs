@@ -29,6 +29,7 @@ impl<'a> EntrySource<'a> {
         let symbols = entry
             .routes
             .iter()
+            .chain(&entry.stages)
             .map(|route| route.instance)
             .chain(entry.companions.iter().flatten().copied())
             .map(|instance| plan.instances[instance].symbol.as_str())
@@ -36,7 +37,8 @@ impl<'a> EntrySource<'a> {
         let left_out = entry.dispatch.preference().map(|preference| &preference.left_out);
         let left_out = left_out.filter(|left_out| !left_out.routes.is_empty());
         let unbuilt = left_out.into_iter().flat_map(|it| &it.routes).map(|(_, archs)| archs);
-        let lists = entry.routes.iter().map(|route| &route.archs).chain(unbuilt);
+        let lists =
+            entry.routes.iter().chain(&entry.stages).map(|route| &route.archs).chain(unbuilt);
         let mut arch_lists: BTreeMap<&[Arch], usize> = lists.map(|archs| (&archs[..], 0)).collect();
         let mut next = 0;
         for (archs, start) in &mut arch_lists {

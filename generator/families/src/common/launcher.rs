@@ -52,6 +52,7 @@ impl Launcher {
             sizes: self.sizes.iter().map(|statement| statement.to_string()).collect(),
             steps,
             compilation: None,
+            stages: None,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Holds what several families share, since no family may use another.
 
+pub mod correlation;
 pub mod fold;
 pub mod formula;
 pub mod fused;

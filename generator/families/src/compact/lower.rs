@@ -157,5 +157,6 @@ fn lowered_row<'r>(
         name_in_module: None,
         unreachable: None,
         is_only_for_tuning: false,
+        stages: Vec::new(),
     })
 }

@@ -2,25 +2,17 @@
 
 use kernsmith_plan::lowering::{Interface, Lowered, Lowering};
 use kernsmith_plan::rows::Rows;
-use kernsmith_plan::{Arg, Dispatch, KeyKind, Problem, Steps};
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
-use kernsmith_spec::dtype::Dtype::*;
-use kernsmith_spec::expr::Value;
+use kernsmith_plan::{Arg, Dispatch, Problem, Steps};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, example};
 use kernsmith_spec::{self as spec, Kernel, wording};
 
-use super::geometry;
-use super::kernels::{self, Needs};
-use super::route::Direction;
+use crate::common::correlation::axes::{CONV, direction, is_direct, rank};
+use crate::common::correlation::kernels::{self, Needs};
+use crate::common::correlation::{Direction, geometry};
 use crate::common::launcher::call_fields;
-use crate::common::matrix::{self, Rules, word};
-use crate::common::product::axes::{self, ProductFamily, Result, named};
+use crate::common::matrix::{self, Rules};
+use crate::common::product::axes;
 use crate::common::product::{Op, entry, instance};
-
-pub(super) const CONV: ProductFamily = ProductFamily {
-    noun: "a convolution",
-    inputs: &[F16, Bf16, F32, F64, Cf32, I16, I8, U8, I4, U4],
-};
-pub(super) const DIRECT: &str = "direct";
 
 const RULES: Rules = Rules {
     needed: &["dtype"],
@@ -62,28 +54,6 @@ const DOC: [&str; 3] = [
     "The output's gradient takes the place of `x` for dgrad, and of `w` for wgrad.",
     "c, alpha, beta and bias are optional.",
 ];
-
-pub(super) fn rank(value: &Spanned<Value>) -> Result<usize> {
-    match value.value {
-        Value::Int(rank @ 1..=3) => Ok(rank as usize),
-        _ => {
-            let remedy = "give the number of spatial axes: 1, 2 or 3";
-            Err(Diagnostic::error(
-                value.span,
-                format!("`rank` cannot be `{}`", value.value),
-                remedy,
-            ))
-        }
-    }
-}
-
-pub(super) fn direction(value: &Spanned<Value>) -> Result<Direction> {
-    named("direction", value, &Direction::ALL)
-}
-
-pub(super) fn is_direct(tile: &Spanned<Value>) -> bool {
-    word(&tile.value) == DIRECT
-}
 
 pub fn lower<'r>(
     lowering: &mut Lowering,
@@ -154,12 +124,13 @@ fn dispatch(args: &[Arg]) -> Dispatch {
         workspace: "ks::cv::workspace(call, choice, detail, workspace_bytes)".into(),
     };
     Dispatch {
-        header: "conv/launch.h",
-        keys: entry::keys([("direction", KeyKind::Name), ("rank", KeyKind::Int)]),
+        header: "common/correlation/launch.h",
+        keys: kernels::keys(),
         speed_keys: 1,
         detail_type: "ks::mm::Detail".into(),
         sizes: vec!["ks::cv::note_sizes(call, ks_sizes);".into()],
         steps,
         compilation: None,
+        stages: None,
     }
 }

@@ -2,17 +2,13 @@
 
 #[cfg(feature = "check")]
 mod check;
-mod geometry;
-mod kernels;
 mod lower;
-mod route;
 mod signature;
 
 use kernsmith_plan::{Computation, Family, Problem};
 use kernsmith_spec::dtype::Dtype;
 
-pub use self::geometry::Geometry;
-pub use self::route::{Convolution, Direction};
+pub use crate::common::correlation::{Convolution, Direction, Geometry};
 use crate::common::product::outputs;
 
 impl Convolution {

@@ -202,6 +202,7 @@ fn lowered_row<'r>(
         name_in_module: None,
         unreachable: None,
         is_only_for_tuning: false,
+        stages: Vec::new(),
     }
 }
 
@@ -258,6 +259,7 @@ fn signature<'r>(
             sizes: vec![r#"ks_sizes.shape("shape", out);"#.into()],
             steps,
             compilation: None,
+            stages: None,
         },
         helpers: vec!["elementwise/launch_impl.h"],
         companions: Vec::new(),

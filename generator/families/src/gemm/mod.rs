@@ -7,14 +7,8 @@ mod lower;
 use kernsmith_plan::{Computation, Family};
 use kernsmith_spec::dtype::Dtype;
 
-use crate::common::product::{Product, outputs};
-
-/// A route computes this product on one size of tile.
-#[derive(Clone, Debug)]
-pub struct Gemm {
-    pub product: Product,
-    pub tile: [i64; 2],
-}
+pub use crate::common::product::matrices::Gemm;
+use crate::common::product::outputs;
 
 impl Gemm {
     pub const FAMILY: Family = Family { name: "gemm", lower: lower::lower };

@@ -101,11 +101,17 @@ pub(super) fn narrow<'a>(
                 let is_measured = !tuned.is_empty();
                 for (target, choices) in tuned {
                     let kept = kept.entry(target).or_default();
+                    let members = alternatives.members.iter();
+                    let general = members.filter(|(index, choice)| {
+                        !lowered_rows[*index].stages.is_empty() && kept.contains(choice)
+                    });
+                    let general: Vec<&String> = general.map(|(_, choice)| choice).collect();
                     // Guarded rules decide at other sizes, and every recorded call must still run.
                     if !(is_guarded && lookup.misses_recorded_calls(name, target.0)) {
                         kept.clear();
                     }
                     kept.extend(choices);
+                    kept.extend(general.iter().map(|it| (*it).clone()));
                 }
                 Verdict { kept, cause: if is_measured { BY_TUNING } else { BY_USAGE }, is_measured }
             }

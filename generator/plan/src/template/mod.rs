@@ -106,6 +106,7 @@ fn lower_checked<'r>(
             computation: None,
             unreachable: None,
             is_only_for_tuning: false,
+            stages: Vec::new(),
         })
     };
     let mut lowered_rows = subject.rows.kept.iter().map(lowered).collect::<Result<Vec<_>>>()?;
@@ -153,6 +154,7 @@ fn interface(
         companions: Vec::new(),
         doc: if subject.kernel.doc.is_empty() { vec![summary] } else { Vec::new() },
         dispatch: Dispatch {
+            stages: None,
             header: "call.h",
             keys: keys.axes.iter().map(|axis| axis.key.clone()).collect(),
             detail_type: "std::uint32_t".into(),

@@ -69,9 +69,32 @@ inline ks_status launch_divided(Queue& queue, const Correlation& problem, const 
   return mm::add_parts(queue.choice, detail, job, division, params, queue.stream);
 }
 
+// The steps of `correlate` that depend on the kernel. A chain has its own.
+struct Convolving {
+  ks_status prepare(Queue& queue, const Correlation& problem, Form form, View& filter) {
+    return problem.has_terms() ? prepare_filter(queue, problem, form, filter) : KS_OK;
+  }
+
+  ks_status launch(Queue& queue, const Correlation& problem, const mm::Rows& result,
+                   Params& params) const {
+    const mm::Detail& detail = queue.detail;
+    if (detail.traits & mm::kDirect) {
+      params.direct.runs = Divisor::of(ceil_div(result.length, kDirectColumns));
+      params.direct.stores_runs = result.has_dense_rows() && result.length % kDirectColumns == 0 &&
+                                  result.is_aligned(std::min(result.bits, 16));
+    } else if (detail.traits & mm::kSplit && detail.traits & mm::kHopper && queue.launches) {
+      KS_TRY(map_tensors(problem, result, detail, mm::Spread::whole(detail), params));
+    }
+    return detail.traits & (mm::kDirect | mm::kSplit)
+               ? Passes{queue, result, params}.run()
+               : launch_divided(queue, problem, result, params);
+  }
+};
+
 // Runs one round of images, with a filter that is already prepared.
-inline ks_status run_images(Queue& queue, Correlation problem, const View& filter, Form form,
-                            const mm::Epilogue& epilogue) {
+template <class Kernel>
+ks_status run_images(Queue& queue, Correlation problem, const View& filter, Form form,
+                     const mm::Epilogue& epilogue, const Kernel& kernel) {
   const mm::Detail& detail = queue.detail;
   Params params{};
   params.epilogue = epilogue;
@@ -95,16 +118,7 @@ inline ks_status run_images(Queue& queue, Correlation problem, const View& filte
     }
     params.epilogue.c = {c.data, c.batch_stride / 8, c.row_stride / 8, c.step / 8};
   }
-  if (detail.traits & mm::kDirect) {
-    params.direct.runs = Divisor::of(ceil_div(result.length, kDirectColumns));
-    params.direct.stores_runs = result.has_dense_rows() && result.length % kDirectColumns == 0 &&
-                                result.is_aligned(std::min(result.bits, 16));
-  } else if (detail.traits & mm::kSplit && detail.traits & mm::kHopper && queue.launches) {
-    KS_TRY(map_tensors(problem, result, detail, mm::Spread::whole(detail), params));
-  }
-  KS_TRY(detail.traits & (mm::kDirect | mm::kSplit)
-             ? (Passes{queue, result, params}.run())
-             : launch_divided(queue, problem, result, params));
+  KS_TRY(kernel.launch(queue, problem, result, params));
   return stages_out ? queue.copy(out, problem.out) : KS_OK;
 }
 
@@ -152,7 +166,9 @@ inline std::int64_t images_per_round(const Queue& queue, std::int64_t images, do
 }
 
 // `epilogue` already has alpha, beta and the bias.
-inline ks_status correlate(Queue& queue, const Correlation& problem, const mm::Epilogue& epilogue) {
+template <class Kernel = Convolving>
+ks_status correlate(Queue& queue, const Correlation& problem, const mm::Epilogue& epilogue,
+                    Kernel kernel = {}) {
   if (problem.out.is_empty()) return KS_OK;
   if (problem.out.positions() > mm::kMaxExtent)
     return fail(KS_INVALID_SHAPE, "one image has over 2^31 positions; split the call");
@@ -168,7 +184,7 @@ inline ks_status correlate(Queue& queue, const Correlation& problem, const mm::E
   }
   View filter = problem.w;
   queue.used = queue.kept;
-  if (problem.has_terms()) KS_TRY(prepare_filter(queue, problem, form, filter));
+  KS_TRY(kernel.prepare(queue, problem, form, filter));
   const std::int64_t kept = queue.used, images = problem.out.extents[kImage];
   const double groups = problem.out.extents[kGroup];
   const double rows =
@@ -183,7 +199,7 @@ inline ks_status correlate(Queue& queue, const Correlation& problem, const mm::E
       if (view->data != nullptr) view->slice(kImage, first, std::min(round, images - first));
     }
     queue.used = kept;
-    KS_TRY(run_images(queue, some, filter, form, epilogue));
+    KS_TRY(run_images(queue, some, filter, form, epilogue, kernel));
   }
   return KS_OK;
 }

@@ -11,6 +11,22 @@ namespace ks::cv {
 template <class Config>
 constexpr bool kHasGradients = Config::kLoadedA == mm::kEither;
 
+// Loads one tap's inputs, for the outputs from the one whose first tap falls on `corner` of image
+// `n`.
+KS_DEVICE void load_inputs(const Params& params, int channel, Point corner, int n, Point reach,
+                           char* to, std::uint64_t* barrier) {
+  const auto [w, h, d] = corner.at;
+  const std::uint16_t s = reach.at[0], r = reach.at[1], t = reach.at[2];
+  if (params.rank == 2) {
+    cute::SM90_TMA_LOAD_IM2COL_4D::copy(&params.a_maps[0], barrier, to, channel, w, h, n, s, r);
+  } else if (params.rank == 1) {
+    cute::SM90_TMA_LOAD_IM2COL_3D::copy(&params.a_maps[0], barrier, to, channel, w, n, s);
+  } else {
+    cute::SM90_TMA_LOAD_IM2COL_5D::copy(&params.a_maps[0], barrier, to, channel, w, h, d, n, s, r,
+                                        t);
+  }
+}
+
 template <class Config>
 struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps> {
   static constexpr bool kMayScatter = kHasGradients<Config>;
@@ -59,20 +75,6 @@ struct MappedTaps : std::conditional_t<kHasGradients<Config>, GradientTaps, Taps
     for (int axis = 0; axis < 3; ++axis)
       line += scatter.extents[axis].split(rest) * scatter.steps[axis];
     return line + rest * scatter.steps[3];
-  }
-
-  static KS_DEVICE void load_inputs(const Params& params, int channel, Point corner, int n,
-                                    Point reach, char* to, std::uint64_t* barrier) {
-    const auto [w, h, d] = corner.at;
-    const std::uint16_t s = reach.at[0], r = reach.at[1], t = reach.at[2];
-    if (params.rank == 2) {
-      cute::SM90_TMA_LOAD_IM2COL_4D::copy(&params.a_maps[0], barrier, to, channel, w, h, n, s, r);
-    } else if (params.rank == 1) {
-      cute::SM90_TMA_LOAD_IM2COL_3D::copy(&params.a_maps[0], barrier, to, channel, w, n, s);
-    } else {
-      cute::SM90_TMA_LOAD_IM2COL_5D::copy(&params.a_maps[0], barrier, to, channel, w, h, d, n, s, r,
-                                          t);
-    }
   }
 
   KS_DEVICE void load_filter(const Params& params, const mm::Tile& tile, int channel, int tap,

@@ -13,14 +13,15 @@ inline Queue planning_queue(const Choice& choice, const mm::Detail& detail) {
 
 // Sizes a call's workspace. `work(queue)` makes the call's launches, which this queue skips.
 template <class Work>
-ks_status measure(Queue queue, const Work& work, std::size_t* bytes) {
+ks_status measure(Queue queue, const Work& work, std::size_t* bytes, double* cycles = nullptr) {
   KS_TRY(work(queue));
+  if (cycles != nullptr) *cycles = queue.cycles;
   *bytes = queue.most_used;
   return KS_OK;
 }
 
-template <class Work>
-ks_status run(const Choice& choice, const mm::Detail& detail, const mm::Regions& regions,
+template <class Regions, class Work>
+ks_status run(const Choice& choice, const mm::Detail& detail, const Regions& regions,
               const Work& work, const Instance* copier, Workspace workspace, ks_stream stream) {
   if (regions.out.data == nullptr) return KS_OK;
   Queue queue = planning_queue(choice, detail);

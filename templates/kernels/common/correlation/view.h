@@ -1,6 +1,7 @@
 // Describes any tensor of a convolution by the same six axes, with strides in bits.
 #pragma once
 
+#include "../product/remembered.h"
 #include "../product/rows.h"
 #include "window.h"
 
@@ -130,6 +131,25 @@ struct Motion {
   std::int64_t dilation = 1;
   std::int64_t padding = 0;
 };
+
+// Hashes all that a route is chosen by. Any route gives the right result, so a collision could only
+// cost time.
+inline std::uint64_t fingerprint(std::initializer_list<const View*> views,
+                                 const Motion (&motions)[3],
+                                 std::initializer_list<std::int64_t> others) {
+  std::uint64_t hash = 0;
+  const auto add = [&](std::int64_t word) { hash = mm::mixed(hash, word); };
+  for (const View* view : views) {
+    add(reinterpret_cast<std::uintptr_t>(view->data) % mm::kAlignment +
+        view->is_split * mm::kAlignment);
+    for (int axis = kGroup; axis < kAxes; ++axis)
+      add(view->extents[axis] << 32 ^ view->strides[axis]);
+  }
+  for (const Motion& motion : motions)
+    add(motion.stride << 32 ^ motion.dilation), add(motion.padding);
+  for (const std::int64_t word : others) add(word);
+  return hash;
+}
 
 // Every launch computes this form, into which gradients and i16 GEMMs are also put. With g for the
 // group, n the image, p the position, k the filter, t the tap and c the channel:

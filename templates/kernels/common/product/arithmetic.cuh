@@ -75,11 +75,23 @@ KS_DEVICE Pair<Out> narrow(Value first, Value second) {
     };
     return {saturate(first), saturate(second)};
   } else {
+#ifdef __CUDA_ARCH__
+    // One instruction saturates and packs both.
+    const int low = __float2int_rn(first), high = __float2int_rn(second);
+    std::uint32_t both;
+    if constexpr (std::is_signed_v<Out>) {
+      asm("cvt.pack.sat.s8.s32.b32 %0, %1, %2, 0;" : "=r"(both) : "r"(high), "r"(low));
+    } else {
+      asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(both) : "r"(high), "r"(low));
+    }
+    return as_pair(std::uint16_t(both));
+#else
     constexpr int kLowest = std::is_signed_v<Out> ? -128 : 0;
     const auto saturate = [](float value) {
       return static_cast<Out>(min(max(__float2int_rn(value), kLowest), kLowest + 255));
     };
     return {saturate(first), saturate(second)};
+#endif
   }
 }
 

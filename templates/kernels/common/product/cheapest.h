@@ -13,8 +13,8 @@ namespace ks::mm {
 // `differs(route, key)` says whether a route has another value for one of the keys before the tile.
 // `cost(detail)` gives a route's rank, from 0 to 8, and the cycles that decide within a rank.
 // `forced` is the only tile allowed, or 0.
-template <class Differs, class Cost>
-bool find_cheapest(const Table& table, const Detail* details, const Device& device,
+template <class OwnDetail, class Differs, class Cost>
+bool find_cheapest(const Table& table, const OwnDetail* details, const Device& device,
                    std::int32_t forced, const std::int64_t* sizes, Differs differs, Cost cost,
                    std::int64_t* keys) {
   // A measurement beats any estimate. Among tuned routes, the problem nearest to `sizes` decides.

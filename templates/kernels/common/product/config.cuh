@@ -128,4 +128,20 @@ KS_DEVICE void with_layout(const Params& params, int side, Use use) {
   }
 }
 
+template <int N>
+using Width = std::integral_constant<int, N>;
+
+// Calls `use` with the launch's width as a type, which it finds by bisection.
+template <int Least, int Most, int Step, class Use>
+KS_DEVICE void with_width(int width, Use use) {
+  constexpr int kMiddle = (Least + Most) / 2 / Step * Step;
+  if constexpr (Least == Most) {
+    use(Width<Most>{});
+  } else if (width <= kMiddle) {
+    with_width<Least, kMiddle, Step>(width, use);
+  } else {
+    with_width<kMiddle + Step, Most, Step>(width, use);
+  }
+}
+
 }  // namespace ks::mm

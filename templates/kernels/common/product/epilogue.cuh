@@ -83,6 +83,9 @@ KS_DEVICE T read(const Epilogue& epilogue, const Part& part, const Matrix& matri
       step_along(line, min(part.column(column), epilogue.n - 1), matrix.column_stride));
 }
 
+// A `Part` that derives from this spends code on a faster way to read contiguous vectors.
+struct ReadsVectorsFast {};
+
 // Sets each cell to `combine(cell, element)`, where `vector` has an element for each row or for
 // each column. If the vector is absent, `constant` takes the element's place.
 template <class Element, class Part, class Cells, class Value, class Combine>
@@ -90,15 +93,25 @@ KS_DEVICE void combine_vector(const Epilogue& epilogue, const Part& part, Cells&
                               const Matrix& vector, Value constant, Combine combine) {
   if (vector.column_stride != 0) {
     const char* line = vector.data + part.batch * vector.batch_stride;
-    KS_UNROLL
-    for (int column = 0; column < Part::kColumns; ++column) {
-      const auto value = Value(read<Element>(epilogue, part, vector, line, column));
+    const auto combine_columns = [&](auto element_of) KS_ALWAYS_INLINE {
       KS_UNROLL
-      for (int row = 0; row < Part::kRows; ++row) {
-        Part::cell(cells, row, column) = combine(Part::cell(cells, row, column), value);
+      for (int column = 0; column < Part::kColumns; ++column) {
+        const auto value = Value(element_of(column));
+        KS_UNROLL
+        for (int row = 0; row < Part::kRows; ++row) {
+          Part::cell(cells, row, column) = combine(Part::cell(cells, row, column), value);
+        }
+      }
+    };
+    if constexpr (std::is_base_of_v<ReadsVectorsFast, Part>) {
+      if (vector.column_stride == sizeof(Element) &&
+          (part.column(Part::kColumns - 1) | 7) < epilogue.n) {
+        const Element* const first = reinterpret_cast<const Element*>(line) + part.first_column;
+        return combine_columns([&](int column) { return first[Part::to_column(column)]; });
       }
     }
-    return;
+    return combine_columns(
+        [&](int column) { return read<Element>(epilogue, part, vector, line, column); });
   }
   KS_UNROLL
   for (int row = 0; row < Part::kRows; ++row) {
@@ -180,7 +193,7 @@ KS_DEVICE void add_c(const Epilogue& epilogue, const Part& part, Cells& cells) {
 }
 
 // Computes values = activation(alpha * sums + beta * C + bias).
-template <class Config, class Part, class Sums, class Values>
+template <class Config, bool MayHaveC = true, class Part, class Sums, class Values>
 KS_DEVICE void finish(const Epilogue& epilogue, const Part& part, Sums& sums, Values& values) {
   using Value = typename Config::Value;
   const auto each = [&](auto action) {
@@ -210,7 +223,9 @@ KS_DEVICE void finish(const Epilogue& epilogue, const Part& part, Sums& sums, Va
                           constant_of<Value>(epilogue.alpha),
                           [](Value value, Value alpha) { return multiply(value, alpha); });
   }
-  if (epilogue.c.data != nullptr) add_c<Config>(epilogue, part, values);
+  if constexpr (MayHaveC) {
+    if (epilogue.c.data != nullptr) add_c<Config>(epilogue, part, values);
+  }
   if (epilogue.bias.data != nullptr) {
     combine_vector<typename Config::Bias>(epilogue, part, values, epilogue.bias, Value{},
                                           [](Value value, Value bias) { return add(value, bias); });

@@ -21,7 +21,7 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
 // Refuses an output dtype or an activation that cannot go with inputs of dtype `a`. It must agree
 // with the planner's `outputs` and `Activation::of`.
 [[gnu::cold]] inline ks_status check_output(const char* family, std::int32_t a, std::int32_t out,
-                                            std::int32_t activation) {
+                                            std::int32_t activation, const char* name) {
   const auto among = [&](std::initializer_list<std::int32_t> dtypes) {
     if (is_one_of(out, dtypes)) return KS_OK;
     fail(KS_INVALID_DTYPE, "`out` is %s, but %s of %s gives", dtype_name(out), family,
@@ -38,8 +38,8 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
   const bool is_exact = is_one_of(out, {KS_I64, KS_I32, KS_I16});
   if (activation == code_of("none") || (is_exact ? activation == code_of("relu") : out != KS_CF32))
     return KS_OK;
-  return fail(KS_INVALID_ARGUMENT, "%s to %s takes `activation` none%s, not %s", family,
-              dtype_name(out), is_exact ? " or relu" : "", label(activation));
+  return fail(KS_INVALID_ARGUMENT, "%s to %s takes `%s` none%s, not %s", family, dtype_name(out),
+              name, is_exact ? " or relu" : "", label(activation));
 }
 
 // Refuses a request that no spec could build, so that the caller is not told to build it. `asked`
@@ -47,7 +47,8 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
 // this family multiplies.
 [[gnu::cold]] inline ks_status check_possible(const char* family, const Call& call,
                                               const std::int64_t* asked,
-                                              std::initializer_list<std::int32_t> family_dtypes) {
+                                              std::initializer_list<std::int32_t> family_dtypes,
+                                              const char* activation_name = "activation") {
   const std::int32_t op = asked[0], activation = asked[1], a = asked[2], b = asked[3];
   if (!is_one_of(op, {code_of("mul"), code_of("tf32"), code_of("fast_accum"), code_of("and"),
                       code_of("xor")})) {
@@ -56,7 +57,8 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
   if (!is_one_of(activation, {code_of("none"), code_of("relu"), code_of("gelu"),
                               code_of("gelu_tanh"), code_of("silu"), code_of("expr")})) {
     return fail(KS_INVALID_ARGUMENT,
-                "`activation` must be the code of none, relu, gelu, gelu_tanh, silu or expr");
+                "`%s` must be the code of none, relu, gelu, gelu_tanh, silu or expr",
+                activation_name);
   }
   if (!is_one_of(a,
                  {KS_F16, KS_BF16, KS_F32, KS_F64, KS_CF32, KS_I16, KS_I8, KS_U8, KS_I4, KS_U4}) &&
@@ -80,7 +82,7 @@ inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> cod
                 "only e4m3 `fast_accum`",
                 label(op), dtype_name(a));
   }
-  return check_output(family, a, asked[4], activation);
+  return check_output(family, a, asked[4], activation, activation_name);
 }
 
 // Reports a request that was not built, and names the nearest one that was. `asked` has every key
@@ -93,7 +95,11 @@ template <class Differs>
   const auto explain_key = [&](int key, std::int64_t value) {
     if (table.keys[key].kind == Key::kInt)
       return explain(" %s=%" PRId64, table.keys[key].name, value);
-    explain(" %s=%s", table.keys[key].name, dtype_name(value));
+    const bool is_truth = table.keys[key].kind == Key::kBool;
+    explain(" %s=%s", table.keys[key].name,
+            !is_truth ? dtype_name(value)
+            : value   ? "true"
+                      : "false");
   };
   fail(KS_NOT_BUILT, "%s with", table.entry);
   for (int key = 0; key < kAsked; ++key) explain_key(key, asked[key]);

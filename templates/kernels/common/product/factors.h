@@ -42,7 +42,7 @@ ks_status bind_factor(Argument argument, ks_dtype dtype, Region& region, Factor&
       return fail(KS_INVALID_ARGUMENT, "`%s` must be real", argument.name);
     return fail(KS_INVALID_ARGUMENT, "`%s` must be an %s for this output%s", argument.name,
                 dtype_name(dtype),
-                std::strcmp(argument.name, "alpha") == 0
+                std::strncmp(argument.name, "alpha", 5) == 0
                     ? "; to scale by a fraction, use a narrower `out`"
                     : "");
   }
@@ -63,7 +63,8 @@ inline ks_status bind_shift(Argument alpha, Factor& factor) {
     return KS_OK;
   }
   return fail(KS_INVALID_ARGUMENT,
-              "for an i16 output `alpha` is a shift: give a host scalar 2^-n, with n from 0 to 62");
+              "for an i16 output `%s` is a shift: give a host scalar 2^-n, with n from 0 to 62",
+              alpha.name);
 }
 
 // Binds alpha, beta and the bias, once the regions of `out`, `a`, `b` and `c` are bound. `value` is

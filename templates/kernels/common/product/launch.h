@@ -79,17 +79,19 @@ inline bool fits_shared_memory(const Detail& detail, const Device& device) {
 // family's own, and the tile. A GEMM's own keys are the layouts of A and B.
 constexpr int kKeys = 8;
 
-// Checks that the arguments can be read, and gives the keys of the route that should be fastest.
-ks_status select(const Table& table, const Detail* details, const Call& call, std::int64_t* keys)
-    KS_SHARED(gemm_select);
+// Checks that the arguments can be read, and gives the keys of the route that should be fastest. A
+// call that is a stage of another ignores `force_tile`.
+ks_status select(const Table& table, const Detail* details, const Call& call, std::int64_t* keys,
+                 bool is_stage = false) KS_SHARED(gemm_select);
 
 // Makes the calling thread's calls take this tile, so that each tile can be checked and timed. A
 // code of 0 restores the usual choice.
 ks_status force_tile(std::int32_t code) KS_SHARED(gemm_force_tile);
 
-// Gives the bytes of workspace that the call needs. It makes all of `launch`'s other checks.
+// Gives the bytes of workspace that the call needs, and if asked an estimate of its time. It makes
+// all of `launch`'s other checks.
 ks_status workspace(const Call& call, const Choice& choice, const Detail& detail,
-                    std::size_t* bytes) KS_SHARED(gemm_workspace);
+                    std::size_t* bytes, double* cycles = nullptr) KS_SHARED(gemm_workspace);
 
 ks_status launch(const Call& call, const Choice& choice, const Detail& detail,
                  const Instance* packer, Workspace workspace, ks_stream stream)

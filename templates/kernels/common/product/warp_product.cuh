@@ -34,10 +34,22 @@ KS_ATOM(cutlass::uint4b_t, cutlass::uint4b_t, SM80_16x8x64_S32U4U4S32_TN);
 KS_ATOM(cutlass::uint1b_t, cutlass::uint1b_t, SM80_16x8x256_S32U1U1S32_TN_ANDPOPC);
 #undef KS_ATOM
 
+template <class Element>
+KS_DEVICE void load_fragment(const char* from, std::uint32_t (&to)[4]) {
+  cute::SM75_U32x4_LDSM_N::copy(*reinterpret_cast<const cute::uint128_t*>(from), to[0], to[1],
+                                to[2], to[3]);
+  if constexpr (std::is_same_v<Element, cutlass::tfloat32_t>) {
+    KS_UNROLL
+    for (auto& word : to) asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(__uint_as_float(word)));
+  }
+}
+
+// Multiplies 32 bytes of K, with A's fragments in registers. B's bytes are this `step` of a slice.
 // Counted in bytes, mma.sync's fragments are laid out alike for every dtype up to 32 bits, so this
 // one function serves them all.
 template <class Term, int Blocks, int Groups, class Sum>
-KS_DEVICE void tensor_product(const char* a, const char* b, Sum (&sums)[Blocks][4 * Groups]) {
+KS_DEVICE void step_product(const std::uint32_t (&left)[Blocks][4], const char* b, int step,
+                            Sum (&sums)[Blocks][4 * Groups]) {
   using A = AtomElement<typename Term::ElementA>;
 #if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 4
   // PTX ISA 8.4 added this product. Without it, CUTLASS's atom compiles to a trap.
@@ -47,42 +59,41 @@ KS_DEVICE void tensor_product(const char* a, const char* b, Sum (&sums)[Blocks][
   using Atom = typename AtomFor<A, AtomElement<typename Term::ElementB>>::Atom;
   using Register = std::remove_extent_t<typename Atom::CRegisters>;
   const int lane = threadIdx.x % 32;
-  const auto load = [](const char* from, std::uint32_t (&to)[4]) {
-    cute::SM75_U32x4_LDSM_N::copy(*reinterpret_cast<const cute::uint128_t*>(from), to[0], to[1],
-                                  to[2], to[3]);
-    if constexpr (std::is_same_v<typename Term::ElementA, cutlass::tfloat32_t>) {
-      KS_UNROLL
-      for (auto& word : to)
-        asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(__uint_as_float(word)));
-    }
-  };
+  std::uint32_t right[Groups / 2][4];
   KS_UNROLL
-  for (int chunk = 0; chunk < 8; chunk += 2) {
-    std::uint32_t left[Blocks][4], right[Groups / 2][4];
+  for (int pair = 0; pair < Groups / 2; ++pair) {
+    load_fragment<A>(
+        chunk_at(b, lane % 8 + lane / 16 * 8, 2 * step + lane / 8 % 2) + pair * 16 * kSliceBytes,
+        right[pair]);
+  }
+  KS_UNROLL
+  for (int at = 0; at < Blocks * Groups; ++at) {
+    const int block = at / Groups, group = at % Groups;
+    const std::uint32_t *x = left[block], *y = right[group / 2] + group % 2 * 2;
+    auto* d = reinterpret_cast<Register*>(&sums[block][4 * group]);
+    if constexpr (kIsPromoted<typename Term::ElementA>) {
+      float p[4];
+      Atom::fma(p[0], p[1], p[2], p[3], x[0], x[1], x[2], x[3], y[0], y[1], 0, 0, 0, 0);
+      KS_UNROLL
+      for (int cell = 0; cell < 4; ++cell) d[cell] += p[cell];
+    } else {
+      Atom::fma(d[0], d[1], d[2], d[3], x[0], x[1], x[2], x[3], y[0], y[1], d[0], d[1], d[2], d[3]);
+    }
+  }
+}
+
+template <class Term, int Blocks, int Groups, class Sum>
+KS_DEVICE void tensor_product(const char* a, const char* b, Sum (&sums)[Blocks][4 * Groups]) {
+  const int lane = threadIdx.x % 32;
+  KS_UNROLL
+  for (int step = 0; step < kSliceBytes / 32; ++step) {
+    std::uint32_t left[Blocks][4];
     KS_UNROLL
     for (int block = 0; block < Blocks; ++block) {
-      load(chunk_at(a, lane % 16, chunk + lane / 16) + block * 16 * kSliceBytes, left[block]);
+      load_fragment<typename Term::ElementA>(
+          chunk_at(a, lane % 16, 2 * step + lane / 16) + block * 16 * kSliceBytes, left[block]);
     }
-    KS_UNROLL
-    for (int pair = 0; pair < Groups / 2; ++pair) {
-      load(chunk_at(b, lane % 8 + lane / 16 * 8, chunk + lane / 8 % 2) + pair * 16 * kSliceBytes,
-           right[pair]);
-    }
-    KS_UNROLL
-    for (int at = 0; at < Blocks * Groups; ++at) {
-      const int block = at / Groups, group = at % Groups;
-      const std::uint32_t *x = left[block], *y = right[group / 2] + group % 2 * 2;
-      auto* d = reinterpret_cast<Register*>(&sums[block][4 * group]);
-      if constexpr (kIsPromoted<typename Term::ElementA>) {
-        float p[4];
-        Atom::fma(p[0], p[1], p[2], p[3], x[0], x[1], x[2], x[3], y[0], y[1], 0, 0, 0, 0);
-        KS_UNROLL
-        for (int cell = 0; cell < 4; ++cell) d[cell] += p[cell];
-      } else {
-        Atom::fma(d[0], d[1], d[2], d[3], x[0], x[1], x[2], x[3], y[0], y[1], d[0], d[1], d[2],
-                  d[3]);
-      }
-    }
+    step_product<Term, Blocks, Groups>(left, b, step, sums);
   }
 }
 

@@ -1,4 +1,5 @@
-// One warpgroup's product of 64 rows, N columns and 32 bytes of K, out of shared memory.
+// One warpgroup's product of 64 rows, N columns and 32 bytes of K. B is in shared memory, and A
+// there or in registers.
 #pragma once
 
 #include <cute/arch/mma_sm90.hpp>
@@ -91,8 +92,32 @@ struct Steps {
                #Count ", %" #B ", adds" Tail "; }"                                          \
                : KS_SUMS_##Count(C)                                                         \
                : "l"(a), "l"(b), "r"(adds), "n"(int{FlipA}), "n"(int{FlipB}))
+// The operands after the sums are here A's four registers, and then B.
+#define KS_FROM_REGISTERS(Types, Tail, C, N, Count, Second, Third, Fourth, B)               \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n" #N Types " {" KS_NAMES_##Count "}, {%"   \
+               #Count ", %" #Second ", %" #Third ", %" #Fourth "}, %" #B ", 1" Tail ";"     \
+               : KS_SUMS_##Count(C)                                                         \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b))
+#define KS_WIDTH_FROM_REGISTERS(N, ...)                                                     \
+  template <class Left, class Right, class Sum>                                             \
+  KS_DEVICE void start_product(Width<N>, const std::uint32_t (&a)[4], std::uint64_t b,      \
+                               Sum* sums) {                                                 \
+    if constexpr (std::is_same_v<Left, cutlass::half_t>)                                    \
+      KS_FROM_REGISTERS("k16.f32.f16.f16", ", 1, 1, 0", "+f", N, __VA_ARGS__);              \
+    else if constexpr (std::is_same_v<Left, cutlass::bfloat16_t>)                           \
+      KS_FROM_REGISTERS("k16.f32.bf16.bf16", ", 1, 1, 0", "+f", N, __VA_ARGS__);            \
+    else if constexpr (std::is_signed_v<Left> && std::is_signed_v<Right>)                   \
+      KS_FROM_REGISTERS("k32.s32.s8.s8", "", "+r", N, __VA_ARGS__);                         \
+    else if constexpr (std::is_signed_v<Left>)                                              \
+      KS_FROM_REGISTERS("k32.s32.s8.u8", "", "+r", N, __VA_ARGS__);                         \
+    else if constexpr (std::is_signed_v<Right>)                                             \
+      KS_FROM_REGISTERS("k32.s32.u8.s8", "", "+r", N, __VA_ARGS__);                         \
+    else                                                                                    \
+      KS_FROM_REGISTERS("k32.s32.u8.u8", "", "+r", N, __VA_ARGS__);                         \
+  }
 // The arguments after `N` are the numbers of the operands that follow the sums.
 #define KS_WIDTH(N, Count, B, Adds, FlagA, FlagB)                                           \
+  KS_WIDTH_FROM_REGISTERS(N, Count, B, Adds, FlagA, FlagB)                                  \
   template <class Left, class Right, bool FlipA, bool FlipB, class Sum>                     \
   KS_DEVICE void start_product(Width<N>, std::uint64_t a, std::uint64_t b, Sum* sums,       \
                                int adds) {                                                  \
@@ -116,9 +141,6 @@ struct Steps {
       KS_INSTRUCTION("k32.s32.u8.u8", "", "+r", N, Count, B, Adds);                         \
   }
 
-template <int N>
-using Width = std::integral_constant<int, N>;
-
 KS_WIDTH(16, 8, 9, 10, 11, 12)
 KS_WIDTH(32, 16, 17, 18, 19, 20)
 KS_WIDTH(48, 24, 25, 26, 27, 28)
@@ -139,6 +161,7 @@ KS_WIDTH(256, 128, 129, 130, 131, 132)
 
 // CUTLASS's fence takes integer sums as unsigned.
 KS_DEVICE float& as_register(float& sum) { return sum; }
+KS_DEVICE std::uint32_t& as_register(std::uint32_t& word) { return word; }
 KS_DEVICE std::uint32_t& as_register(std::int32_t& sum) {
   return reinterpret_cast<std::uint32_t&>(sum);
 }
@@ -162,17 +185,10 @@ KS_DEVICE void wgmma(std::uint64_t a, std::uint64_t b, Sum* sums, bool adds = tr
   start_product<A, typename Term::ElementB, TransposedA, TransposedB>(Width<N>{}, a, b, sums, adds);
 }
 
-// Calls `use` with the launch's width as a type, which it finds by bisection.
-template <int Least, int Most, int Step, class Use>
-KS_DEVICE void with_width(int width, Use use) {
-  constexpr int kMiddle = (Least + Most) / 2 / Step * Step;
-  if constexpr (Least == Most) {
-    use(Width<Most>{});
-  } else if (width <= kMiddle) {
-    with_width<Least, kMiddle, Step>(width, use);
-  } else {
-    with_width<kMiddle + Step, Most, Step>(width, use);
-  }
+// Does the same with A's fragment in registers, which must not change until the product has ended.
+template <class Term, int N, class Sum>
+KS_DEVICE void wgmma(const std::uint32_t (&a)[4], std::uint64_t b, Sum* sums) {
+  start_product<typename Term::ElementA, typename Term::ElementB>(Width<N>{}, a, b, sums);
 }
 
 }  // namespace ks::mm

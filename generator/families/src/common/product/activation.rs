@@ -64,24 +64,36 @@ fn advice() -> kernsmith_spec::diagnostic::Wording {
     wording!("give both {} and {}", example("inputs: [x]"), example("expr: clamp(x, 0, 6)"))
 }
 
-fn may_use_expr(kernel: &Kernel, rows: &Rows) -> bool {
-    let declared = rows.declared(kernel, "activation");
-    declared.is_empty()
-        || declared.iter().any(|it| it.value.to_string().eq_ignore_ascii_case("expr"))
-        || rows.all().any(|row| row.get("activation").is_none())
+fn may_use_expr(kernel: &Kernel, rows: &Rows, axes: &[&str]) -> bool {
+    let is_listed = |axis: &&str| {
+        rows.declared(kernel, axis)
+            .iter()
+            .any(|it| it.value.to_string().eq_ignore_ascii_case("expr"))
+    };
+    rows.declared(kernel, axes[0]).is_empty()
+        || axes.iter().any(is_listed)
+        || rows.all().any(|row| row.get(axes[0]).is_none())
 }
 
-/// Checks the keys that make up a kernel's own activation, if it has any.
-pub(crate) fn check_keys(kernel: &Kernel, rows: &Rows, diagnostics: &mut Diagnostics) {
+/// Checks the keys that make up a kernel's own activation, if it has any. The first of the
+/// `axes` that may name it has it by default.
+pub(crate) fn check_keys(
+    kernel: &Kernel,
+    rows: &Rows,
+    axes: &[&str],
+    diagnostics: &mut Diagnostics,
+) {
     let (span, message) = match (&kernel.inputs, &kernel.expr) {
         (Some(inputs), _) if inputs.value.len() != 1 => {
             (inputs.span, format!("an activation has 1 input, not {}", inputs.value.len()))
         }
         (Some(inputs), None) if !kernel.damaged => (inputs.span, "there is no `expr`".into()),
         (None, Some(expr)) if !kernel.damaged => (expr.span, "there are no `inputs`".into()),
-        (_, Some(expr)) if rows.is_complete && !may_use_expr(kernel, rows) => {
-            let remedy = wording!("list it, as in {}", example("activation: [expr, none]"));
-            let message = "this `expr` is never used, since no row has it as its `activation`";
+        (_, Some(expr)) if rows.is_complete && !may_use_expr(kernel, rows, axes) => {
+            let remedy =
+                wording!("list it, as in {}", example(&format!("{}: [expr, none]", axes[0])));
+            let message =
+                format!("this `expr` is never used, since no row has it as its `{}`", axes[0]);
             return diagnostics.push(Diagnostic::error(expr.span, message, remedy));
         }
         _ => return,
@@ -89,9 +101,9 @@ pub(crate) fn check_keys(kernel: &Kernel, rows: &Rows, diagnostics: &mut Diagnos
     diagnostics.push(Diagnostic::error(span, message, advice()));
 }
 
-/// Gives a row's product its expression, if its activation is `expr`.
+/// Gives a row's product its expression, if its activation, which `axis` gives, is `expr`.
 pub(crate) fn attach(
-    product: Product,
+    (product, axis): (Product, &str),
     (kernel, rows, row): (&Kernel, &Rows, &Row),
     lowering: &mut Lowering,
     diagnostics: &mut Diagnostics,
@@ -100,7 +112,7 @@ pub(crate) fn attach(
         return Some(product);
     }
     let Some(expr) = &kernel.expr else {
-        let (span, message) = (row.get("activation")?.span, "the kernel has no `expr`");
+        let (span, message) = (row.get(axis)?.span, "the kernel has no `expr`");
         diagnostics.push_once(Diagnostic::error(span, message, advice()));
         return None;
     };

@@ -47,7 +47,7 @@ pub fn named<T: Copy>(what: &str, value: &Spanned<Value>, all: &[(&'static str, 
     })
 }
 
-fn dtype(value: &Spanned<Value>) -> Result<Dtype> {
+pub fn dtype(value: &Spanned<Value>) -> Result<Dtype> {
     let written = word(&value.value);
     Dtype::parse(&written).ok_or_else(|| {
         let remedy = match &*written {
@@ -107,20 +107,8 @@ pub fn product(
         Op::name,
         (&subject, Op::of(a)),
     )?;
-    let read = |it: &Spanned<Value>| named("activation", it, &Activation::ALL);
-    let subject = format!("{} to {out}", family.noun);
-    let allowed = Activation::of(out);
-    let activation = match &kernel.expr {
-        Some(_) if row.get("activation").is_none() && allowed.contains(&Activation::Expr) => {
-            Activation::Expr
-        }
-        Some(expr) if row.get("activation").is_none() => {
-            let message = format!("{subject} takes no `expr`, which computes in f32 or f64");
-            let remedy = "give this row a real float `out`, or another `activation`";
-            return Err(Diagnostic::error(expr.span, message, remedy));
-        }
-        _ => among((row, "activation"), read, Activation::name, (&subject, &allowed))?,
-    };
+    let activation =
+        activation(family, kernel.expr.as_ref().map(|it| it.span), (row, "activation"), out)?;
     let layout =
         |axis| row.get(axis).map_or(Ok(Layout::Any), |it| named("layout", it, &Layout::ALL));
     let strategy = match row.get("strategy") {
@@ -144,7 +132,29 @@ pub fn product(
     })
 }
 
-fn check_arch(family: &ProductFamily, dtype: Dtype, arch: Arch, span: Span) -> Result<()> {
+/// Reads the activation of a result of dtype `out`. A row that names none gets the expression at
+/// `expr`, if there is one.
+pub fn activation(
+    family: &ProductFamily,
+    expr: Option<Span>,
+    (row, axis): (&Row, &str),
+    out: Dtype,
+) -> Result<Activation> {
+    let read = |it: &Spanned<Value>| named("activation", it, &Activation::ALL);
+    let subject = format!("{} to {out}", family.noun);
+    let allowed = Activation::of(out);
+    match expr.filter(|_| row.get(axis).is_none()) {
+        Some(_) if allowed.contains(&Activation::Expr) => Ok(Activation::Expr),
+        Some(expr) => {
+            let message = format!("{subject} takes no `expr`, which computes in f32 or f64");
+            let remedy = format!("give this row a real float `out`, or another `{axis}`");
+            Err(Diagnostic::error(expr, message, remedy))
+        }
+        None => among((row, axis), read, Activation::name, (&subject, &allowed)),
+    }
+}
+
+pub fn check_arch(family: &ProductFamily, dtype: Dtype, arch: Arch, span: Span) -> Result<()> {
     let limited = LIMITED.into_iter().find(|(limited, ..)| *limited == dtype);
     let (_, first, last) = limited.unwrap_or((dtype, OLDEST_SM, u16::MAX));
     let (range, condition) = match arch.sm {

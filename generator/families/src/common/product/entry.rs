@@ -20,6 +20,15 @@ use super::tiles::{Target, Tile};
 use super::{Activation, Op, Product, activation, instance, tile_axes};
 use crate::common::matrix;
 
+pub const RUST_TERMS: RustOptions = RustOptions {
+    name: "terms",
+    rust_type: "impl ::kernsmith_runtime::GemmTerms<S>",
+    replaces: &["c", "alpha", "beta", "bias", "workspace"],
+    unpack: "terms.into_parts()",
+};
+
+pub const PYTHON_PACKING: &str = include_str!("packing.py");
+
 /// Returns the keys that choose a route. Each family adds two of its `own`.
 pub fn keys(own: [(&str, KeyKind); 2]) -> Vec<Key> {
     use KeyKind::{Dtype, Name};
@@ -67,6 +76,7 @@ pub fn tiled_rows<'r, 'w>(
                 name_in_module: None,
                 unreachable: None,
                 is_only_for_tuning,
+                stages: Vec::new(),
             });
         }
     }
@@ -83,11 +93,16 @@ pub fn lower_rows<'r>(
     diagnostics: &mut Diagnostics,
 ) -> Vec<LoweredRow<'r>> {
     matrix::refuse_keys(kernel, &["identity"], family.noun, diagnostics);
-    activation::check_keys(kernel, rows, diagnostics);
+    activation::check_keys(kernel, rows, &["activation"], diagnostics);
     let lower = |row: &'r Row| {
         let product = axes::product(family, kernel, row, row.get("dtype")?);
         let product = product.map_err(|error| diagnostics.push_once(error)).ok()?;
-        let product = activation::attach(product, (kernel, rows, row), lowering, diagnostics)?;
+        let product = activation::attach(
+            (product, "activation"),
+            (kernel, rows, row),
+            lowering,
+            diagnostics,
+        )?;
         lower_row(row, product).map_err(|error| diagnostics.push_once(error)).ok()
     };
     rows.kept.iter().filter_map(lower).flatten().collect()
@@ -141,12 +156,6 @@ pub fn signature(
         Arg::optional_input("beta", Accepts::TensorOrHostScalar),
         Arg::optional_input("bias", Accepts::Tensor),
     ];
-    let terms = RustOptions {
-        name: "terms",
-        rust_type: "impl ::kernsmith_runtime::GemmTerms<S>",
-        replaces: &["c", "alpha", "beta", "bias", "workspace"],
-        unpack: "terms.into_parts()",
-    };
     Signature {
         has_workspace: true,
         param_defaults: vec![
@@ -159,8 +168,8 @@ pub fn signature(
         ],
         extras: vec![pack],
         handwritten: Handwritten {
-            python_modules: vec![include_str!("packing.py")],
-            rust_options: vec![terms],
+            python_modules: vec![PYTHON_PACKING],
+            rust_options: vec![RUST_TERMS],
             ..Handwritten::default()
         },
         ..Signature::of_tensors(args, input_dtypes)

@@ -29,7 +29,7 @@ pub fn element(dtype: Dtype) -> &'static str {
     if dtype == Dtype::Cf32 { "Complex" } else { dtype.cpp() }
 }
 
-fn operand(dtype: Dtype, product: &Product) -> &'static str {
+pub fn operand(dtype: Dtype, product: &Product) -> &'static str {
     match dtype {
         Dtype::F16 => "cutlass::half_t",
         Dtype::Bf16 => "cutlass::bfloat16_t",
@@ -80,20 +80,21 @@ pub fn kernel(cpp: String, parameters: &str, stem: String, header: &'static str)
 /// mangled name short. `name` must therefore tell all instances apart.
 pub fn configured(
     mut kernel: Instantiation,
-    product: &Product,
+    products: &[&Product],
     name: &str,
     base: &str,
     cost: u32,
 ) -> Instantiation {
     let config =
         format!("namespace ks::mm {{\nstruct {name}\n    : {base} {{}};\n}}  // namespace ks::mm");
-    let functor = product.expression.as_ref().map(|it| it.definition.clone());
-    if functor.is_some() {
+    let expressions = products.iter().filter_map(|product| product.expression.as_ref());
+    let functors: Vec<_> = expressions.map(|it| it.definition.clone()).collect();
+    if !functors.is_empty() {
         kernel.headers.extend(["common/elements/functor.cuh", "common/elements/math.cuh"]);
     }
     Instantiation {
         context: Context { requires: [Requirement::Cutlass].into(), ..Context::default() }.into(),
-        support: functor.into_iter().chain([config.into()]).collect(),
+        support: functors.into_iter().chain([config.into()]).collect(),
         cost,
         ..kernel
     }
@@ -139,7 +140,7 @@ pub fn tiled(product: &Product, target: &Target, tile: Tile) -> Instantiation {
         false => (format!("gemm_{name}"), "mm::Params"),
     };
     let cpp = format!("ks::{function}<ks::mm::{name}>");
-    configured(kernel(cpp, parameters, stem, header), product, &name, &config, 16)
+    configured(kernel(cpp, parameters, stem, header), &[product], &name, &config, 16)
 }
 
 pub fn packer() -> Instantiation {

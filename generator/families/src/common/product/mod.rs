@@ -8,6 +8,7 @@ pub(crate) mod check;
 mod cost;
 pub(crate) mod entry;
 pub(crate) mod instance;
+pub(crate) mod matrices;
 pub(crate) mod tile_axes;
 pub(crate) mod tiles;
 

@@ -14,9 +14,9 @@ pub const LIMITED: [(Dtype, u16, u16); 2] =
 /// emulate 4 bits, far slower than they multiply 8.
 const WIDENING_SM: u16 = 90;
 /// A block can have this much shared memory on every GPU from sm_80.
-const PORTABLE_SHARED_BYTES: u32 = 99 * 1024;
+pub const PORTABLE_SHARED_BYTES: u32 = 99 * 1024;
 /// A main loop walks K in slices of this many bytes, whatever the dtype.
-pub(super) const SLICE_BYTES: i64 = 128;
+pub const SLICE_BYTES: i64 = 128;
 /// TMA loads an operand that lies across K in boxes of this many of a tile's rows.
 const TRANSPOSED_ROWS: i64 = 64;
 /// A Hopper block's barriers take this much shared memory, with the padding that aligns its stages.

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use fastrand::Rng;
 use kernsmith_harness::View;
 use kernsmith_plan::Problem;
-use kernsmith_spec::dtype::Dtype;
 
+use crate::common::correlation::cases::{POINT, SpatialAxis, layout, random_geometry, shaped};
 use crate::common::product::check::{Operands, long_sums};
 use crate::conv::{Convolution, Direction, Geometry};
 
@@ -23,54 +23,8 @@ pub struct Case {
 
 impl fmt::Display for Case {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Geometry { stride, padding, padding_after, dilation, groups, flip, .. } =
-            &self.geometry;
-        write!(
-            formatter,
-            "{} stride {stride:?} padding {padding:?} and {padding_after:?} dilation {dilation:?} groups {groups} flip {flip}",
-            self.operands
-        )
+        write!(formatter, "{} {}", self.operands, self.geometry)
     }
-}
-
-/// The numbers are an input's extent, and the taps, stride, padding and dilation along it.
-type SpatialAxis = [i64; 5];
-
-const POINT: SpatialAxis = [1, 1, 1, 0, 1];
-
-/// The first argument holds the numbers of images and groups, and of each group's channels and
-/// filters.
-fn shaped(
-    [images, groups, channels, filters]: [i64; 4],
-    axes: &[SpatialAxis],
-) -> (Vec<i64>, Geometry) {
-    let each = |field: usize| axes.iter().map(|axis| axis[field]).collect::<Vec<_>>();
-    let geometry = Geometry {
-        filter: [&[groups * filters], &each(1)[..], &[channels]].concat(),
-        stride: each(2),
-        padding: each(3),
-        padding_after: each(3),
-        dilation: each(4),
-        groups,
-        flip: false,
-    };
-    ([&[images], &each(0)[..], &[groups * channels]].concat(), geometry)
-}
-
-/// Picks a dense layout half of the time, and otherwise one that is padded, cropped, channels
-/// first, or in any order.
-fn layout(shape: &[i64], dtype: Dtype, rng: &mut Rng) -> View {
-    let (last, per_chunk) = (shape.len() - 1, 128 / i64::from(dtype.bits()));
-    let mut larger = shape.to_vec();
-    larger[last] = (shape[last] / per_chunk + 1) * per_chunk;
-    match rng.u8(..8) {
-        0 => {}
-        1 => larger[rng.usize(1..last)] += 1,
-        2 => return View::ordered(shape, (1..last).rev().chain([last, 0]), 1, 0),
-        3 if dtype.bits() >= 8 => return View::random(shape, rng),
-        _ => return View::dense(shape),
-    }
-    View { shape: shape.into(), ..View::dense(&larger) }
 }
 
 impl Case {
@@ -96,30 +50,8 @@ impl Case {
     }
 
     fn random(route: &Convolution, slice: i64, rng: &mut Rng) -> Case {
-        let longest = [90, 10, 5][route.rank - 1];
-        let axis = |rng: &mut Rng| {
-            let [stride, dilation] = [(); 2].map(|()| [1, 1, 2, 3][rng.usize(..4)]);
-            [
-                rng.i64(1..=longest),
-                rng.i64(1..=5 - route.rank as i64),
-                stride,
-                rng.i64(0..=2),
-                dilation,
-            ]
-        };
-        let axes: Vec<SpatialAxis> = (0..route.rank).map(|_| axis(rng)).collect();
-        let mut count =
-            || [rng.i64(1..=4), rng.i64(1..=slice + 9), slice, 8 * rng.i64(1..=6)][rng.usize(..4)];
-        let [channels, filters] = [count(), count()];
-        let (input, mut geometry) =
-            shaped([rng.i64(1..=4), [1, 1, 2, 3][rng.usize(..4)], channels, filters], &axes);
-        for (axis, [extent, _, _, before, _]) in axes.into_iter().enumerate() {
-            geometry.padding_after[axis] =
-                rng.i64(0..=2).max(geometry.reach(axis) - extent - before);
-        }
-        geometry.flip = rng.bool();
-
-        let (product, dense) = (&route.product, Case::dense(route, (input, geometry)));
+        let (product, dense) =
+            (&route.product, Case::dense(route, random_geometry(route.rank, slice, rng)));
         let Operands { out, a, b, .. } = &dense.operands;
         let like_out = |rng: &mut Rng| layout(&out.shape, product.out, rng);
         let columns =

@@ -1,7 +1,6 @@
 //! Checks a convolution's route.
 
 mod cases;
-mod terms;
 
 use anyhow::Result;
 use fastrand::Rng;
@@ -13,10 +12,9 @@ use kernsmith_plan::Problem;
 use num_complex::Complex64;
 
 use self::cases::{Case, cases};
-use self::terms::Terms;
-use super::Geometry;
+use crate::common::correlation::terms::Terms;
 use crate::common::product::Op;
-use crate::common::product::check::{Call, Sum, timed_operands};
+use crate::common::product::check::{Call, Sum, sample, timed_operands};
 use crate::conv::{Convolution, Direction};
 
 /// Beyond this many products, only some outputs are computed.
@@ -53,19 +51,6 @@ impl HostReference for Convolution {
     }
 }
 
-impl Geometry {
-    /// Returns the `ks_conv` that an entry point takes.
-    pub fn argument(&self) -> Tensor {
-        let Geometry { stride, padding, padding_after, dilation, groups, flip, .. } = self;
-        let mut fields = [0; 14];
-        for (room, list) in fields.chunks_mut(3).zip([stride, padding, padding_after, dilation]) {
-            room.iter_mut().zip(list).for_each(|(field, value)| *field = *value as i32);
-        }
-        fields[12..].copy_from_slice(&[*groups as i32, i32::from(*flip)]);
-        Tensor::Struct(fields.into())
-    }
-}
-
 fn check_case(
     rig: &Rig,
     route: &Convolution,
@@ -75,22 +60,8 @@ fn check_case(
 ) -> Result<Checked> {
     let terms = Terms::new(route.direction, &case.input, &case.geometry);
     let mut call = Call::new(&route.product, case, &case.operands, terms.most(), ulps, rng)?;
-    let geometry = case.geometry.argument();
-    Ok(call
-        .run(rig, Some(geometry), rng)?
-        .and_then(|()| compare(call, route.direction, &terms, rng)))
-}
-
-/// Picks the outputs to check: all of them, or the first, the last and some between.
-fn sample(outputs: usize, most: usize, rng: &mut Rng) -> Vec<usize> {
-    if outputs <= most {
-        return (0..outputs).collect();
-    }
-    let between =
-        (0..most).map(|part| rng.usize(part * outputs / most..(part + 1) * outputs / most));
-    let mut chosen: Vec<usize> = [0].into_iter().chain(between).chain([outputs - 1]).collect();
-    chosen.dedup();
-    chosen
+    let arrange = |stages: Vec<Vec<Tensor>>| [&stages[0][..], &[case.geometry.argument()]].concat();
+    Ok(call.run(rig, arrange, rng)?.and_then(|()| compare(call, route.direction, &terms, rng)))
 }
 
 fn compare(mut call: Call, direction: Direction, terms: &Terms, rng: &mut Rng) -> Checked {
@@ -98,14 +69,14 @@ fn compare(mut call: Call, direction: Direction, terms: &Terms, rng: &mut Rng) -
     let [outputs, counts @ ..] = shapes.map(|shape| shape.iter().product::<i64>() as usize);
     let decoded: [Vec<Complex64>; 2] = [0, 1].map(|side| {
         let count = if counts[side] <= DECODED { counts[side] } else { 0 };
-        (0..count).map(|position| call.operand(side, position)).collect()
+        (0..count).map(|position| call.operand(0, side, position)).collect()
     });
     let affordable =
         if counts.iter().any(|&count| count > DECODED) { FULL_CHECK / 8 } else { FULL_CHECK };
     for output in sample(outputs, (affordable / (terms.most() + 64)).max(LEAST_SAMPLES), rng) {
         let index = coordinates(shapes[0], output);
         let value = |side: usize, at: usize| {
-            decoded[side].get(at).copied().unwrap_or_else(|| call.operand(side, at))
+            decoded[side].get(at).copied().unwrap_or_else(|| call.operand(0, side, at))
         };
         let sum = Sum::of(Op::Mul, terms.of(&index).map(|[a, b]| (value(0, a), value(1, b))));
         let along = if direction == Direction::Wgrad { &index[..1] } else { &index };

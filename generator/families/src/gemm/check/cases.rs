@@ -4,9 +4,9 @@ use std::fmt;
 
 use fastrand::Rng;
 use kernsmith_harness::View;
-use kernsmith_spec::dtype::Dtype;
 
 use crate::common::product::Layout;
+use crate::common::product::check::layouts::{awkward, padded, random_vector};
 use crate::common::product::check::{Operands, long_sums};
 use crate::gemm::Gemm;
 
@@ -21,34 +21,6 @@ pub struct Case {
 impl fmt::Display for Case {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.operands.fmt(formatter)
-    }
-}
-
-/// Makes a matrix whose rows, or columns, are padded to a multiple of `multiple` elements.
-fn padded(shape: &[i64], is_row_major: bool, multiple: i64) -> View {
-    let (last, mut strides) = (shape.len() - 1, vec![1; shape.len()]);
-    let (inner, outer) = if is_row_major { (last, last - 1) } else { (last - 1, last) };
-    strides[outer] = (shape[inner].max(1) + multiple - 1) / multiple * multiple;
-    if last == 2 {
-        strides[0] = strides[outer] * shape[outer].max(1);
-    }
-    View { shape: shape.into(), strides, skew: 0 }
-}
-
-/// Picks an aligned layout half of the time, and otherwise one that is unpadded, offset, or
-/// contiguous along neither axis.
-fn awkward(shape: &[i64], is_row_major: bool, dtype: Dtype, rng: &mut Rng) -> View {
-    let (per_chunk, per_byte) =
-        (128 / i64::from(dtype.bits()), (8 / i64::from(dtype.bits())).max(1));
-    match rng.u8(..8) {
-        0 => padded(shape, is_row_major, 1),
-        1 => padded(shape, is_row_major, per_chunk / 2),
-        2 => padded(shape, is_row_major, per_byte).skewed(per_byte * rng.i64(1..4)),
-        3 => {
-            let view = padded(shape, is_row_major, 1);
-            View { strides: view.strides.iter().map(|stride| stride * 2).collect(), ..view }
-        }
-        _ => padded(shape, is_row_major, per_chunk * rng.i64(1..3)),
     }
 }
 
@@ -75,12 +47,7 @@ impl Case {
             awkward(&view.shape[usize::from(shared == Some(side))..], is_row_major, product.a, rng)
         });
         let like_out = |rng: &mut Rng| awkward(&dense.out.shape, rng.u8(..5) > 0, product.out, rng);
-        let vector = |rng: &mut Rng| match rng.u8(..6) {
-            0 => View::dense(&[]),
-            1 if batch > 1 => View::random(&[batch, 1, n], rng),
-            1..4 => View::random(&[n], rng),
-            _ => View::random(&[m, 1], rng),
-        };
+        let vector = |rng: &mut Rng| random_vector([batch, m, n], rng);
         let operands =
             Operands::plain([like_out(rng), a, b]).with_random_terms(like_out, vector, rng);
         Case { sizes, operands: operands.sometimes_split(product.a, 3, rng) }

@@ -45,7 +45,9 @@ fn sizes(problem: &Problem) -> [i64; 4] {
 fn check_case(rig: &Rig, route: &Gemm, case: &Case, ulps: u32, rng: &mut Rng) -> Result<Checked> {
     let mut call =
         Call::new(&route.product, case, &case.operands, case.sizes[3] as usize, ulps, rng)?;
-    Ok(call.run(rig, None, rng)?.and_then(|()| compare(call, route.product.op, case.sizes, rng)))
+    Ok(call
+        .run(rig, |stages| stages.concat(), rng)?
+        .and_then(|()| compare(call, route.product.op, case.sizes, rng)))
 }
 
 /// Picks the rows or columns to check: all of them, or the first, the last and some between.
@@ -67,7 +69,7 @@ fn compare(mut call: Call, op: Op, [batches, m, n, k]: [i64; 4], rng: &mut Rng) 
         let [rows, columns] = [(0, m), (1, n)].map(|(side, extent)| {
             let line = |own: usize| -> (usize, Vec<Complex64>) {
                 let index = |at| if side == 0 { [batch, own, at] } else { [batch, at, own] };
-                (own, (0..k as usize).map(|at| call.operand_at(side, &index(at))).collect())
+                (own, (0..k as usize).map(|at| call.operand_at(0, side, &index(at))).collect())
             };
             sample(extent, is_full, rng).into_iter().map(line).collect::<Vec<_>>()
         });

@@ -19,39 +19,69 @@ enum class CacheHintSm90 { EVICT_NORMAL };
 inline __thread bool partner_loads;
 inline __thread int arrived_bytes;
 
+// An mbarrier, whose phase ends once all have arrived and all the expected bytes are there.
+struct CountingBarrier {
+  std::int32_t bytes;
+  std::uint8_t count, missing, phase;
+
+  void init(int arrivals) { *this = {0, std::uint8_t(arrivals), std::uint8_t(arrivals), 0}; }
+  void arrive() { arrive_and_expect_tx(0); }
+
+  void arrive_and_expect_tx(int expected) {
+    if (missing-- == 0 || expected >= 1 << 20) __builtin_trap();
+    receive(-expected);
+  }
+
+  void receive(int received) {
+    if ((bytes -= received) < 0) __builtin_trap();
+    if (missing == 0 && bytes == 0) missing = count, phase ^= 1;
+  }
+
+  void wait(int parity) const {
+    wait_until([&] { return phase != parity; });
+  }
+};
+
+// The stand-in for the main loop below has no barriers.
+inline void note_arrival(void* barrier, int bytes) {
+  arrived_bytes += bytes;
+  if (barrier != nullptr) static_cast<CountingBarrier*>(barrier)->receive(bytes), arrived_bytes = 0;
+}
+
 template <bool Multicasts>
 struct Box {
   template <class... Coordinates>
-  static void load(const void* map, char* to, Coordinates... coordinates) {
+  static void load(const void* map, void* barrier, char* to, Coordinates... coordinates) {
     int at[] = {coordinates...};
     if (Multicasts || !partner_loads)
-      arrived_bytes += static_cast<const FakeMap*>(map)->load_box(at, to);
+      note_arrival(barrier, static_cast<const FakeMap*>(map)->load_box(at, to));
   }
 };
 
 struct SM90_TMA_LOAD_5D {
   template <class... Coordinates>
-  static void copy(const void* map, void*, std::uint64_t, char* to, Coordinates... coordinates) {
-    Box<false>::load(map, to, coordinates...);
+  static void copy(const void* map, void* barrier, std::uint64_t, char* to,
+                   Coordinates... coordinates) {
+    Box<false>::load(map, barrier, to, coordinates...);
   }
 };
 
 struct SM90_TMA_LOAD_MULTICAST_5D {
   template <class... Coordinates>
-  static void copy(const void* map, void*, int, std::uint64_t, char* to,
+  static void copy(const void* map, void* barrier, int, std::uint64_t, char* to,
                    Coordinates... coordinates) {
-    Box<true>::load(map, to, coordinates...);
+    Box<true>::load(map, barrier, to, coordinates...);
   }
 };
 
 template <int Spatial>
 struct Column {
   template <class... Coordinates>
-  static void copy(const void* map, void*, char* to, Coordinates... coordinates) {
+  static void copy(const void* map, void* barrier, char* to, Coordinates... coordinates) {
     int at[] = {coordinates...};
     if (!partner_loads)
-      arrived_bytes +=
-          static_cast<const FakeMap*>(map)->load_column(Spatial, at, at + Spatial + 2, to);
+      note_arrival(barrier, static_cast<const FakeMap*>(map)->load_column(Spatial, at,
+                                                                          at + Spatial + 2, to));
   }
 };
 

@@ -31,4 +31,36 @@ void warp_product(const char* a, const char* b, Sum (&sets)[Sets][Blocks][4 * Gr
   }
 }
 
+// Multiplies 32 bytes of K, with A's fragment in the lanes' registers as the PTX manual lays it
+// out.
+template <class Term, class Sum>
+void multiply_fragment(const std::uint32_t (&own)[4], const char* b, int pitch, int columns,
+                       Sum* sums) {
+  using A = typename Term::ElementA;
+  constexpr int kPerWord = 4 / sizeof(A);
+  struct Words {
+    A elements[4][kPerWord];
+  };
+  const int lane = threadIdx.x % 32;
+  const Words* const quad = of_all_lanes(reinterpret_cast<const Words&>(own)) + lane / 4 * 4;
+  for (int half = 0; half < 2; ++half) {
+    Sum left[8 * kPerWord];
+    for (int k = 0; k < 8 * kPerWord; ++k)
+      left[k] = Sum(quad[k / kPerWord % 4].elements[k / kPerWord / 4 * 2 + half][k % kPerWord]);
+    for (int at = 0; at < columns / 4; ++at) {
+      const auto* right = reinterpret_cast<const typename Term::ElementB*>(
+          b + (at / 2 * 8 + lane % 4 * 2 + at % 2) * pitch);
+      Sum& sum = sums[at / 2 * 4 + half * 2 + at % 2];
+      for (int k = 0; k < 8 * kPerWord; ++k) sum = add(sum, multiply(left[k], Sum(right[k])));
+    }
+  }
+}
+
+template <class Term, int Blocks, int Groups, class Sum>
+void step_product(const std::uint32_t (&left)[Blocks][4], const char* b, int step,
+                  Sum (&sums)[Blocks][4 * Groups]) {
+  for (int block = 0; block < Blocks; ++block)
+    multiply_fragment<Term>(left[block], b + 32 * step, kSliceBytes, 8 * Groups, sums[block]);
+}
+
 }  // namespace ks::mm

@@ -6,17 +6,6 @@
 
 namespace ks::cv::patch {
 
-// Gives the `value` of each of the warp's lanes.
-template <class T>
-const T* of_all_lanes(const T& value) {
-  // A lane may run ahead into the next exchange, but not into the one after that.
-  static __thread T values[2][256];
-  const int turn = count_warp_barriers() % 2;
-  values[turn][threadIdx.x] = value;
-  __syncwarp();
-  return values[turn] + threadIdx.x / 32 * 32;
-}
-
 template <class T>
 T from_lane(T value, int lane) {
   return of_all_lanes(value)[lane];

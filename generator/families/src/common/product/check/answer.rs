@@ -71,6 +71,7 @@ impl Answer {
             let added = beta.l1_norm() * c.l1_norm() + bias.l1_norm();
             slack = alpha.l1_norm() * exact.bound(product, k) + EPILOGUE_EPSILONS * epsilon * added;
         }
+        slack += alpha.l1_norm() * exact.doubt;
         if matches!(product.activation, Activation::Gelu | Activation::GeluTanh | Activation::Silu)
         {
             slack = 1.2 * slack + (16.0 + f64::from(extra_ulps)) * epsilon * value.re.abs();
@@ -90,6 +91,17 @@ impl Answer {
         }
         let (lowest, highest) = integer_range(self.out).into_inner();
         part.round_ties_even().clamp(lowest as f64, highest as f64)
+    }
+
+    /// Gives the least and the greatest value that a real output may have. They are NaN if it may
+    /// be a NaN.
+    pub fn ends(&self) -> [f64; 2] {
+        match (self.exact, self.range) {
+            (Some(exact), _) => [exact as f64; 2],
+            (_, Some(Expected::Real(range))) if range.nan => [f64::NAN; 2],
+            (_, Some(Expected::Real(range))) => [range.low, range.high].map(|it| self.rounded(it)),
+            _ => [-self.slack, self.slack].map(|it| self.rounded(self.value.re + it)),
+        }
     }
 
     pub fn accepts(&self, got: Number) -> bool {

@@ -17,14 +17,21 @@ pub struct Sum {
     size: f64,
     /// This is the sum of the products' squares.
     squares: f64,
+    /// The sum may be off by this much more, because its operands are not known exactly.
+    pub doubt: f64,
 }
 
 impl Sum {
     pub fn of(op: Op, pairs: impl Iterator<Item = (Complex64, Complex64)>) -> Sum {
-        pairs.fold(Sum::default(), |Sum { value, size, squares }, (a, b)| {
+        pairs.fold(Sum::default(), |Sum { value, size, squares, doubt }, (a, b)| {
             let term = if op == Op::Xor { (a.re - b.re).abs().into() } else { a * b };
             let magnitude = a.l1_norm() * b.l1_norm();
-            Sum { value: value + term, size: size + magnitude, squares: squares + term.norm_sqr() }
+            Sum {
+                value: value + term,
+                size: size + magnitude,
+                squares: squares + term.norm_sqr(),
+                doubt,
+            }
         })
     }
 

@@ -1,56 +1,29 @@
-//! Makes one call of a GEMM or a convolution on random values, and checks each output.
+//! Makes one call of a GEMM, a convolution or a chain on random values, and checks each output.
 
 use std::fmt::Display;
 
 use anyhow::Result;
 use fastrand::Rng;
-use kernsmith_harness::{Arena, Checked, Mismatch, Number, Placed, Rig, Tensor, Values, View};
-use kernsmith_spec::dtype::Dtype;
+use kernsmith_harness::{Arena, Checked, Mismatch, Rig, Tensor};
 use num_complex::Complex64;
 
-use super::answer::{Answer, Terms};
+use super::answer::Answer;
 use super::bound::Sum;
-use super::operands::{Factor, Fill, Operands};
+use super::operands::Operands;
+use super::stage::{Stage, position};
 use crate::common::product::Product;
 
-enum Term {
-    Absent,
-    Host(Number, Dtype),
-    Device(Placed),
-}
-
 pub struct Call<'a> {
-    product: &'a Product,
     case: &'a dyn Display,
-    /// Each output sums this many products.
-    length: usize,
     ulps: u32,
     arena: Arena,
-    /// The tensors are `out`, `a` and `b`.
-    tensors: [Placed; 3],
-    /// The terms are `c`, alpha, beta and the bias.
-    terms: [Term; 4],
+    /// Stage 0 writes the call's output. Only a chain has more.
+    stages: Vec<Stage<'a>>,
     checked: u64,
 }
 
-/// Returns the row-major position of `index` in a tensor that is broadcast to the index's
-/// dimensions.
-fn position(shape: &[i64], index: &[usize]) -> usize {
-    let pairs = shape.iter().zip(&index[index.len() - shape.len()..]);
-    pairs.fold(0, |position, (&extent, at)| position * extent as usize + at % extent as usize)
-}
-
-/// Returns the factor that brings a requantised sum to about the range of the output.
-fn scale_of(product: &Product, length: usize) -> f64 {
-    let typical = 4_f64.powi(product.a.bits().into()) * (length as f64 + 1.0).sqrt();
-    match product.out {
-        Dtype::I16 => (200_000.0 / typical).log2().floor().exp2(),
-        _ if product.a.is_integer() && !product.value().is_integer() => 30.0 / typical,
-        _ => 1.0,
-    }
-}
-
 impl<'a> Call<'a> {
+    /// Each output sums `length` products.
     pub fn new(
         product: &'a Product,
         case: &'a dyn Display,
@@ -59,95 +32,54 @@ impl<'a> Call<'a> {
         ulps: u32,
         rng: &mut Rng,
     ) -> Result<Self> {
-        let mut arena = Arena::default();
-        let mut add = |name, view: &View, dtype: Dtype, scale: f64| {
-            let placed = arena.add(name, view.clone(), dtype, rng)?;
-            // Random bytes already make any integer, but large factors would leave f64's exact range.
-            if matches!(dtype, Dtype::I32 | Dtype::I64) {
-                arena.fill(&placed, || Number::Int(rng.i128(-999..=999)));
-            } else if !dtype.is_integer() {
-                arena.fill(&placed, || {
-                    Number::Complex(Values::typical(dtype, rng).complex() * scale)
-                });
-            }
-            anyhow::Ok(placed)
-        };
-        let out = add("out", &operands.out, product.out, 1.0)?;
-        let a = add("a", &operands.a, product.a, 1.0)?;
-        let b = add("b", &operands.b, if operands.is_split { Dtype::U8 } else { product.b }, 1.0)?;
-        let c = match &operands.c {
-            Some(Some(view)) => Term::Device(add("c", view, product.out, 1.0)?),
-            Some(None) => Term::Device(out.clone()),
-            None => Term::Absent,
-        };
-        let bias = operands.bias.as_ref().map(|view| add("bias", view, product.bias(), 1.0));
-        let bias = bias.transpose()?.map_or(Term::Absent, Term::Device);
-        let (value, scale) = (product.value(), scale_of(product, length));
-        let mut factor = |name, factor: &Factor, scale| match factor {
-            Factor::Absent => Ok(Term::Absent),
-            Factor::Constant(number) => {
-                Ok(Term::Host(Number::Real(number * scale).cast(value), value))
-            }
-            Factor::Vector(view) => add(name, view, value, scale).map(Term::Device),
-        };
-        let alpha = match product.out {
-            Dtype::I16 => Term::Host(Number::Real(scale), Dtype::F64),
-            _ => factor("alpha", &operands.alpha, scale)?,
-        };
-        let beta = factor("beta", &operands.beta, 1.0)?;
-        if let (Term::Device(c), Factor::Constant(0.0), false) =
-            (&c, &operands.beta, product.out.is_integer())
-        {
-            arena.fill(c, || Number::Real(f64::NAN));
-        }
-        for (side, tensor) in [&a, &b].into_iter().enumerate() {
-            match operands.fill {
-                Fill::MixedSigns => {}
-                Fill::OneSign => {
-                    arena.fill(tensor, || Number::Complex(Complex64::new(rng.f64(), rng.f64())))
-                }
-                Fill::Constants(values) => arena.fill(tensor, || Number::Int(values[side])),
-            }
-        }
-        let (tensors, terms) = ([out, a, b], [c, alpha, beta, bias]);
-        Ok(Call { product, case, length, ulps, arena, tensors, terms, checked: 0 })
+        let mut call = Call { case, ulps, arena: Arena::default(), stages: Vec::new(), checked: 0 };
+        call.add_stage(product, operands, length, rng)?;
+        Ok(call)
     }
 
-    /// Makes the call. `last` is an argument that follows the tensors, such as a `ks_conv`.
+    pub fn add_stage(
+        &mut self,
+        product: &'a Product,
+        operands: &Operands,
+        length: usize,
+        rng: &mut Rng,
+    ) -> Result<()> {
+        self.stages.push(Stage::new(&mut self.arena, product, operands, length, rng)?);
+        Ok(())
+    }
+
+    /// Makes the call. `arrange` gets the seven arguments of each stage, and gives the call's.
     pub fn run(
         &mut self,
         rig: &Rig,
-        last: Option<Tensor>,
+        arrange: impl Fn(Vec<Vec<Tensor>>) -> Vec<Tensor>,
         rng: &mut Rng,
     ) -> Result<Result<(), Box<Mismatch>>> {
         let arguments = |address, device| {
-            let terms = self.terms.iter().map(|term| match term {
-                Term::Absent => Tensor::Null,
-                Term::Host(number, dtype) => Tensor::Scalar(*number, *dtype),
-                Term::Device(tensor) => tensor.tensor(address, device),
-            });
-            let tensors = self.tensors.iter().map(|tensor| tensor.tensor(address, device));
-            tensors.chain(terms).chain(last.clone()).collect()
+            arrange(self.stages.iter().map(|stage| stage.arguments(address, device)).collect())
         };
         let refusal = self.arena.run(rig, arguments, rng)?;
         Ok(refusal.map_or(Ok(()), |refusal| Err(Mismatch::new(self.case, refusal).into())))
     }
 
-    /// Returns the element at a row-major `position` of `a`, for side 0, or else of `b`.
-    pub fn operand(&self, side: usize, position: usize) -> Complex64 {
-        let tensor = &self.tensors[1 + side];
-        let element = |position| self.arena.element(tensor, position);
-        if tensor.dtype == [self.product.a, self.product.b][side] {
-            return element(position).complex();
-        }
-        256.0 * element(position).cast(Dtype::I8).complex()
-            + element(position + tensor.view.elements() / 2).complex()
+    /// Returns the element at a row-major `position` of a stage's `a`, for side 0, or else of its `b`.
+    pub fn operand(&self, stage: usize, side: usize, position: usize) -> Complex64 {
+        self.stages[stage].operand(&self.arena, side, position)
     }
 
     /// Works like `operand`, but takes an index, to whose dimensions the tensor is broadcast.
-    pub fn operand_at(&self, side: usize, index: &[usize]) -> Complex64 {
-        let shape = &self.tensors[1 + side].view.shape;
-        self.operand(side, position(&shape[shape.len().saturating_sub(index.len())..], index))
+    pub fn operand_at(&self, stage: usize, side: usize, index: &[usize]) -> Complex64 {
+        let shape = &self.stages[stage].tensors[1 + side].view.shape;
+        self.operand(
+            stage,
+            side,
+            position(&shape[shape.len().saturating_sub(index.len())..], index),
+        )
+    }
+
+    /// Gives the values that a stage's result may have at `index`.
+    pub fn answer(&self, stage: usize, index: &[usize], sum: Sum) -> Answer {
+        self.stages[stage].answer(&self.arena, [index, index], sum, self.ulps)
     }
 
     /// Compares the output at `index` with `sum`. The epilogue's vectors are read at `along`.
@@ -157,19 +89,8 @@ impl<'a> Call<'a> {
         along: &[usize],
         sum: Sum,
     ) -> Result<(), Box<Mismatch>> {
-        let [c, alpha, beta, bias] = std::array::from_fn(|which| match &self.terms[which] {
-            Term::Absent => None,
-            Term::Host(number, _) => Some(*number),
-            Term::Device(tensor) => {
-                let index = if which == 0 { index } else { along };
-                Some(self.arena.element(tensor, position(&tensor.view.shape, index)))
-            }
-        });
-        let (one, zero) = (Number::Int(1), Number::Int(0));
-        let (alpha, beta, bias) = (alpha.unwrap_or(one), beta.unwrap_or(one), bias.unwrap_or(zero));
-        let terms = Terms { alpha, beta, c: c.filter(|_| beta.complex() != 0.0.into()), bias };
-        let (answer, out) =
-            (Answer::new(self.product, self.length, sum, &terms, self.ulps), &self.tensors[0]);
+        let answer = self.stages[0].answer(&self.arena, [index, along], sum, self.ulps);
+        let out = &self.stages[0].tensors[0];
         let got = self.arena.take(out.place(position(&out.view.shape, index)), out.dtype);
         if answer.accepts(got) {
             self.checked += 1;
@@ -182,7 +103,7 @@ impl<'a> Call<'a> {
 
     /// Checks that nothing but the output has changed.
     pub fn finish(mut self) -> Checked {
-        self.arena.take_all(&self.tensors[0]);
+        self.arena.take_all(&self.stages[0].tensors[0]);
         self.arena
             .stray()
             .map_or(Ok(self.checked), |stray| Err(Mismatch::new(self.case, stray).into()))

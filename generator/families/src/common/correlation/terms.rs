@@ -1,6 +1,6 @@
 //! Lists the elements that a convolution multiplies for each output, for the host reference.
 
-use crate::conv::{Direction, Geometry};
+use super::{Direction, Geometry};
 
 pub struct Terms<'a> {
     direction: Direction,

@@ -1,15 +1,15 @@
-//! Chooses the kernels that one row of a conv kernel gets.
+//! Chooses the kernels that one convolution gets.
 
 use std::sync::Arc;
 
 use kernsmith_plan::lowering::LoweredRow;
 use kernsmith_plan::rows::Row;
-use kernsmith_plan::{Computation, KeyValue, Problem};
+use kernsmith_plan::{Computation, Key, KeyKind, KeyValue, Problem};
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::dtype::Dtype::{self, *};
 
+use super::axes::{CONV, DIRECT, direction, is_direct, rank};
 use super::geometry::{self, Geometry};
-use super::lower::{CONV, DIRECT, direction, is_direct, rank};
 use super::route::{Convolution, Direction};
 use crate::common::product::axes::{Result, among};
 use crate::common::product::tile_axes::{Wanted, is_shaped};
@@ -27,6 +27,10 @@ pub struct Needs<'a> {
     /// Some row is a gradient, with which the others then share their instances.
     pub has_gradients: bool,
     pub has_tuning_candidates: bool,
+}
+
+pub fn keys() -> Vec<Key> {
+    entry::keys([("direction", KeyKind::Name), ("rank", KeyKind::Int)])
 }
 
 pub fn lower_row<'r>(row: &'r Row, product: Product, needs: Needs) -> Result<Vec<LoweredRow<'r>>> {
@@ -114,11 +118,12 @@ fn direct_row<'r>(
         row,
         archs: row.archs.clone(),
         keys: entry::key_values(product, keys, DIRECT),
-        instantiation: instance::configured(kernel, product, &name, &types, cost),
+        instantiation: instance::configured(kernel, &[product], &name, &types, cost),
         detail: instance::direct_detail(&plain, has_patches, geometry::LARGEST_DIRECT_GROUP),
         computation: Some(computation),
         name_in_module: None,
         unreachable: None,
         is_only_for_tuning: false,
+        stages: Vec::new(),
     }
 }

@@ -1,10 +1,9 @@
-// Checks a call's tensors and geometry against each other.
+// Checks a convolution's tensors and geometry against each other.
 #pragma once
 
-#include "../common/correlation/view.h"
-#include "../common/product/explain.h"
-#include "../common/product/factors.h"
+#include "../product/factors.h"
 #include "launch.h"
+#include "view.h"
 
 namespace ks::cv {
 
@@ -48,7 +47,7 @@ inline ks_status check_call(Call& call, bool needs_out) {
     fail(KS_INVALID_SHAPE, "`%s` has %d dimensions, but `%s` has %d", other.name,
          other.tensor->ndim, call.a.name, rank);
     const bool may_be_split = (call.a.tensor->dtype == KS_I16) != (call.b.tensor->dtype == KS_I16);
-    explain(may_be_split ? "; only `w` may be split, and it is then u8 with a first axis of 2"
+    explain(may_be_split ? "; only a filter may be split, and it is then u8 with a first axis of 2"
                          : "; the first axis is the batch or the filters, even if there is one");
     return KS_INVALID_SHAPE;
   }
@@ -229,6 +228,24 @@ inline ks_status bind_epilogue(const Call& call, ks_dtype value, const Device& d
   KS_TRY(mm::bind_factors(call, value, problem, epilogue, bind_vector));
   if (epilogue.c.data == nullptr) problem.addend.data = nullptr;
   return KS_OK;
+}
+
+// Describes a call as one of its kernel's `problems` would.
+inline void note_geometry(const Call& call, Sizes& sizes) {
+  sizes.shape("input", (call.direction == kDataGradient ? call.out : call.a).tensor);
+  sizes.shape("filter", (call.direction == kWeightGradient ? call.out : call.b).tensor,
+              is_split(call));
+  const ks_conv geometry = geometry_of(call);
+  const std::int32_t ones[] = {1, 1, 1}, zeros[] = {0, 0, 0};
+  const int rank = call.a.tensor->ndim - 2;
+  const auto note = [&](const char* name, const std::int32_t* values, const std::int32_t* usual) {
+    if (!std::equal(values, values + rank, usual)) sizes.list(name, values, rank);
+  };
+  note("stride", geometry.stride, ones);
+  note("padding", geometry.padding, zeros);
+  note("padding_after", geometry.padding_after, geometry.padding);
+  note("dilation", geometry.dilation, ones);
+  if (geometry.groups != 1) sizes.integer("groups", geometry.groups);
 }
 
 }  // namespace ks::cv

@@ -1,10 +1,9 @@
-// Checks a call's arguments against each other, and describes them for the epilogue.
+// Checks a GEMM's arguments against each other, and describes them for the epilogue.
 #pragma once
 
-#include "../common/product/explain.h"
-#include "../common/product/factors.h"
-#include "../common/product/grid.h"
-#include "launch.h"
+#include "factors.h"
+#include "grid.h"
+#include "outputs.h"
 
 namespace ks::mm {
 
@@ -34,8 +33,9 @@ inline ks_status check_operands(const Call& call) {
   if (call.a.tensor->dtype == KS_I16 && is_one_of(call.b.tensor->dtype, {KS_U8, KS_I8}) &&
       !is_split(call)) {
     return fail(KS_INVALID_DTYPE,
-                "`a` is i16, so `b` must be i16, or the u8 [2, batch, k, n] that `pack` splits it "
-                "into; the batch may be 1");
+                "`%s` is i16, so `%s` must be i16, or the u8 [2, batch, k, n] that `pack` splits "
+                "it into; the batch may be 1",
+                call.a.name, call.b.name);
   }
   const ks_tensor b = first_plane(call);
   KS_TRY(check_matrix(call.a));
@@ -55,9 +55,9 @@ inline ks_status product_shape(const Call& call, Formulas& formulas, ks_output& 
   const bool are_batches = a.ndim == 3 && b.ndim == 3;
   if (a.shape[a.ndim - 1] != b.shape[b.ndim - 2] ||
       (are_batches && a.shape[0] != b.shape[0] && a.shape[0] != 1 && b.shape[0] != 1)) {
-    fail(KS_INVALID_SHAPE, "`a` has shape ");
+    fail(KS_INVALID_SHAPE, "`%s` has shape ", call.a.name);
     explain_shape(a);
-    explain(" and `b` ");
+    explain(" and `%s` ", call.b.name);
     explain_shape(b);
     explain(", but they must be [batch,] m, k and [batch,] k, n");
     return KS_INVALID_SHAPE;
@@ -108,8 +108,10 @@ inline ks_status bind_broadcast(const Call& call, Argument argument, ks_dtype dt
     strides[3 - back] = region.strides[region.rank - back];
   }
   matrix = {region.data, strides[0], strides[1], strides[2]};
-  return fits ? KS_OK
-              : check_shape(argument, out.ndim, out.shape, "that of `out`, or broadcast to it");
+  if (fits) return KS_OK;
+  check_shape(argument, out.ndim, out.shape, "that of ");
+  explain("`%s`, or broadcast to it", call.out.name);
+  return KS_INVALID_SHAPE;
 }
 
 inline ks_status bind_vector(const Call& call, Argument argument, ks_dtype dtype,

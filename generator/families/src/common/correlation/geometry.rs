@@ -84,7 +84,7 @@ impl Geometry {
     }
 }
 
-fn integers(key: &str, written: &Spanned<Value>, least: i64) -> Result<Vec<i64>> {
+pub(crate) fn integers(key: &str, written: &Spanned<Value>, least: i64) -> Result<Vec<i64>> {
     let values = match &written.value {
         Value::List(values) => &values[..],
         single => std::slice::from_ref(single),
@@ -103,7 +103,7 @@ fn integers(key: &str, written: &Spanned<Value>, least: i64) -> Result<Vec<i64>>
     values.iter().map(read).collect()
 }
 
-pub(super) fn problem(written: &spec::Problem) -> Result<Problem> {
+pub(crate) fn problem(written: &spec::Problem) -> Result<Problem> {
     if let Some((key, _)) = written.sizes.iter().find(|(key, _)| !KEYS.contains(&&*key.value)) {
         let message = format!("a conv problem has no size `{}`", key.value);
         let remedy = match &*key.value {

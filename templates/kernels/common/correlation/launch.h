@@ -1,7 +1,8 @@
-// The conv family's launcher. It is host code that every instance shares.
+// The launcher of convolutions, which conv/launch_impl.h defines. It is host code that every
+// instance shares.
 #pragma once
 
-#include "../common/product/outputs.h"
+#include "../product/outputs.h"
 
 namespace ks::cv {
 
@@ -13,8 +14,8 @@ struct Call : mm::Call {
 
 // Checks that the arguments can be read, and gives the keys of the route that should be fastest:
 // op, activation, dtype, dtype_b, out, direction, rank, tile. It names the tensors by their roles.
-ks_status select(const Table& table, const mm::Detail* details, Call& call, std::int64_t* keys)
-    KS_SHARED(conv_select);
+ks_status select(const Table& table, const mm::Detail* details, Call& call, std::int64_t* keys,
+                 bool is_stage = false) KS_SHARED(conv_select);
 
 // Answers NAME_KERNEL_outputs.
 ks_status outputs(Call& call, OutputQuery& query) KS_SHARED(conv_outputs);
@@ -22,9 +23,9 @@ ks_status outputs(Call& call, OutputQuery& query) KS_SHARED(conv_outputs);
 // As `mm::force_tile`.
 ks_status force_tile(std::int32_t code) KS_SHARED(conv_force_tile);
 
-// Checks all that `launch` does but the workspace, and launches nothing.
+// As `mm::workspace`.
 ks_status workspace(const Call& call, const Choice& choice, const mm::Detail& detail,
-                    std::size_t* bytes) KS_SHARED(conv_workspace);
+                    std::size_t* bytes, double* cycles = nullptr) KS_SHARED(conv_workspace);
 
 ks_status launch(const Call& call, const Choice& choice, const mm::Detail& detail,
                  const Instance* copier, Workspace workspace, ks_stream stream)

@@ -1,0 +1,121 @@
+// Estimates the time of a chain, fused in one layout or as separate kernels.
+#pragma once
+
+#include <cmath>
+
+#include "../common/product/remembered.h"
+#include "../common/product/timings.h"
+#include "layout.h"
+#include "timings.h"
+
+namespace ks::chaining {
+
+struct SeparateJob {
+  double cycles;  // The stages' own launchers estimate this many.
+  double middle_bytes;
+  int stages;
+};
+
+inline double estimate(const SeparateJob& job, const Detail& detail, const Timings& time = {}) {
+  // A middle of up to about this size is still in L2 when the second product reads it.
+  constexpr double kCachedBytes = 24e6;
+  const double cached = job.middle_bytes * std::max(1 - job.middle_bytes / (2 * kCachedBytes), 0.0);
+  const double gate =
+      job.stages > 2 ? mm::kLaunchCycles + time.gating * job.middle_bytes / 1000 : 0;
+  return job.cycles * (detail.traits & mm::kHopper ? time.separate : time.ampere_separate) +
+         job.stages * time.separate_launch + gate - time.cached * cached / 1000;
+}
+
+inline double estimate(const Job& job, const Detail& detail, const Layout& layout,
+                       const Timings& time = {}) {
+  const Shape shape(job, detail);
+  const double pieces = shape.pieces, slices = job.slices, terms = shape.planes * shape.planes;
+  const double middle_columns = pieces * detail.n * job.branches,
+               chunks = ceil_div(shape.width, 64);
+  const double steps = slices * job.slice_bytes / 32,
+               second_steps = pieces * shape.piece_bytes / 32;
+  const double rounds =
+      std::ceil(double(count_tiles(job, layout.groups)) * shape.across / job.multiprocessors);
+  const double rounding = shape.planes > 1   ? time.wide_column
+                          : detail.bits == 8 ? time.integer_column
+                                             : 0;
+  const double epilogues =
+      middle_columns * (time.middle_column + rounding +
+                        time.activation_step * detail.activation_steps / job.branches +
+                        time.vector * job.vectors[0]) +
+      chunks * 64 *
+          (time.output_column + rounding / 2 + time.stored_byte * job.out_bytes +
+           time.vector * job.vectors[1] + time.stored_element * job.stores_by_lanes);
+  const double memory = double(job.batches) * job.m *
+                        (time.reading * job.row_bytes + time.writing * job.n * job.out_bytes) /
+                        1000 * mm::kTimedMultiprocessors / job.multiprocessors;
+  const double input_rows = std::min<double>(job.m, layout.groups * kGroupRows) * slices *
+                            shape.planes * (layout.holds_inputs ? 1 : pieces);
+  const double weight_rows[] = {0, double(job.middle) * job.branches * slices * shape.planes,
+                                pieces * std::min<double>(job.n, shape.width) * shape.planes *
+                                    ceil_div(shape.piece_bytes, mm::kSliceBytes)};
+
+  if (!(detail.traits & mm::kHopper)) {
+    const double products =
+        time.ampere_column * terms * (steps * middle_columns + second_steps * detail.width);
+    const double busy = mm::overlapped(
+        layout.groups * (products + time.sharing * epilogues),
+        time.ampere_row * (input_rows + weight_rows[1] + weight_rows[2]), time.load_interference);
+    const double waiting =
+        time.ampere_start + pieces * (slices + 1) * time.ampere_stage + products + epilogues;
+    return mm::overlapped(
+        mm::overlapped(rounds * busy, std::ceil(rounds / detail.residents) * waiting,
+                       time.tile_interference),
+        memory, time.interference);
+  }
+
+  const double products =
+      terms * (steps * (time.column * middle_columns + time.reading_a * pieces) +
+               second_steps * time.column * shape.width);
+  const double alone =
+      products + epilogues + time.tile + pieces * (time.piece + slices * time.slice);
+  const double together = layout.groups * std::max(products, time.sharing * epilogues);
+  double loads = input_rows * (job.has_taps ? time.tap_row : time.row),
+         once = time.start + time.group * layout.groups;
+  // A ring that holds A can load ahead only into its other stages.
+  const double ahead =
+      layout.stages[kInputs] - (layout.holds_inputs ? slices * (1 - 1 / pieces) : 0);
+  double waiting = time.input_latency * slices * (layout.holds_inputs ? 1 : pieces) /
+                   std::max(ahead, slices * layout.holds_inputs + 1e-9);
+  if (layout.holds_inputs) waiting += alone * std::max(1 - ahead / (slices + 1e-9), 0.0);
+  for (const int ring : {kFirstWeights, kSecondWeights}) {
+    if (layout.kept >> ring & 1) {
+      once += time.kept_row * weight_rows[ring];
+    } else {
+      loads += time.weight_row * weight_rows[ring];
+      waiting =
+          std::max(waiting, time.weight_latency * pieces * (ring == kFirstWeights ? slices : 1) /
+                                (layout.stages[ring] - 1));
+    }
+  }
+  const double round = mm::overlapped(mm::overlapped(alone, together, time.tile_interference),
+                                      std::max(loads, waiting), time.load_interference);
+  return once + mm::overlapped(rounds * round, memory, time.interference);
+}
+
+struct Cheapest {
+  Layout layout;
+  double cycles;
+};
+
+inline Cheapest lay_out(const Job& job, const Detail& detail) {
+  const struct {
+    Job job;
+    const Detail* detail;
+  } key{job, &detail};
+  return mm::remembered(key, [&] {
+    Cheapest cheapest{{}, __builtin_inf()};
+    for_each_layout(job, detail, [&](const Layout& layout) {
+      const double cycles = estimate(job, detail, layout);
+      if (cycles < cheapest.cycles) cheapest = {layout, cycles};
+    });
+    return cheapest;
+  });
+}
+
+}  // namespace ks::chaining
