@@ -17,7 +17,7 @@ class Shape(NamedTuple):
     n: int
 
     def line(self, form: str) -> str:
-        """`form` is bf16, i8 or i16 with a ReLU, or bf16 as `bias`, `gelu` or `gated`."""
+        """`form` is bf16, i8 or i16 with a ReLU. `bias`, `gelu`, `gated` and `conv` are bf16."""
         return f"{form} {self.m} {self.k} {self.middle} {self.n}\n"
 
 
@@ -50,3 +50,8 @@ if __name__ == "__main__":
     for at, form in enumerate(["bf16", "bias", "gelu", "gated", "i8", "i16"]):
         own = NARROW + (shapes[at::5] if at else shapes)
         print(*(it.line(form) for it in own), sep="", end="")
+    # Each image of a convolution has 28×28 positions.
+    for images in [1, 4, 16, 64, 256]:
+        for k, middle in [(16, 16), (32, 32), (32, 64), (64, 64), (96, 96), (128, 128), (256, 256)]:
+            for n in (middle, 4 * middle):
+                print(Shape("convolution", images * 28 * 28, k, middle, n).line("conv"), end="")

@@ -24,6 +24,8 @@ class Panel(NamedTuple):
 
 def plot(panels: list[Panel], kinds: list[str], peer: str, card: str) -> str:
     parts = []
+    # The random sets always have the last two colours.
+    colours = COLOURS[: len(kinds) - 2] + COLOURS[-2:]
 
     def text(x: float, y: float, words: str, extra: str = "") -> None:
         parts.append(f'<text x="{x:.0f}" y="{y:.0f}"{extra}>{words}</text>')
@@ -42,7 +44,7 @@ def plot(panels: list[Panel], kinds: list[str], peer: str, card: str) -> str:
             y, stroke = down(at, level), "#555" if level == 1 else "#ddd"
             parts.append(f'<path stroke="{stroke}" d="M{MARGIN} {y:.0f}H{WIDTH}"/>')
             text(MARGIN - 20, y + 4, f"{level:g}")
-        for kind, colour in zip(kinds, COLOURS, strict=True):
+        for kind, colour in zip(kinds, colours, strict=True):
             own = [it for it in panel.results if it.kind == kind]
             dots = [f"M{across(it.microseconds):.0f} {down(at, it.speed):.0f}h0" for it in own]
             parts.append(f'<path stroke="{colour}" stroke-width="5" d="{"".join(dots)}"/>')
@@ -51,7 +53,7 @@ def plot(panels: list[Panel], kinds: list[str], peer: str, card: str) -> str:
         text(across(microseconds), bottom + 14, f"{microseconds:,}")
     text(WIDTH / 2, bottom + 34, f"{peer}'s time, in microseconds")
     text(WIDTH / 2, 16, f"Speed as a multiple of {peer}'s, up to 3, on an {card}")
-    for at, (kind, colour) in enumerate(zip(kinds, COLOURS, strict=True)):
+    for at, (kind, colour) in enumerate(zip(kinds, colours, strict=True)):
         text(110 + 92 * at, 36, f"● {kind}", f' fill="{colour}"')
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH + 10}" height="{bottom + 44}" '
@@ -60,13 +62,13 @@ def plot(panels: list[Panel], kinds: list[str], peer: str, card: str) -> str:
     )
 
 
-def report(panel: Panel, least_mean: float, kinds: list[str]) -> bool:
+def report(panel: Panel, least_mean: float, kinds: list[str], others: str = "models") -> bool:
     """Prints a table row for each set of shapes, and says whether all meet their targets.
 
-    The last two kinds are the random sets, and the others come from models.
+    The last two kinds are the random sets, and the rest make the set called `others`.
     """
     is_met = True
-    for name, among in [("models", kinds[:-2]), *((it, [it]) for it in kinds[-2:])]:
+    for name, among in [(others, kinds[:-2]), *((it, [it]) for it in kinds[-2:])]:
         found = sorted((it for it in panel.results if it.kind in among), key=lambda it: it.speed)
         slow = [it for it in found if it.speed < panel.least_speed]
         mean = statistics.geometric_mean(it.speed for it in found)

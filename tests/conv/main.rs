@@ -80,7 +80,7 @@ fn gpu_convolutions_meet_their_targets() {
 #[ignore = "needs a Hopper GPU and PyTorch"]
 fn gpu_no_convolution_of_the_sweep_is_slow() {
     let (out, _) = build("tests/benchmarks/conv/sweep.yaml", &[]);
-    let seed = std::env::var("KERNSMITH_TEST_SEED").unwrap_or("20270102".into());
+    let seed = std::env::var("KERNSMITH_TEST_SEED").unwrap_or("20270103".into());
     let mut python = Command::new("python3");
     python.arg("-B").arg(root().join("tests/benchmarks/conv_sweep.py")).arg(out).arg(seed);
     assert!(python.status().unwrap().success(), "a target was missed");

@@ -46,7 +46,7 @@ fn gpu_no_shape_of_the_sweep_is_slow() {
     let sources = root().join("tests/benchmarks/gemm");
     let link = ["lib/libgemms.a", "-lcublasLt", "-o", "sweep"];
     expect_exit(0, nvcc_for_hopper(&out).arg(sources.join("sweep.cu")).args(link));
-    let seed = env::var("KERNSMITH_TEST_SEED").unwrap_or("20270102".into());
+    let seed = env::var("KERNSMITH_TEST_SEED").unwrap_or("20270103".into());
     let mut python = Command::new("python3");
     python.arg("-B").arg(root().join("tests/benchmarks/gemm_sweep.py"));
     python.args([out.join("sweep"), out.join("gemm-sweep.svg")]).arg(seed);

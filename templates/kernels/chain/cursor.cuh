@@ -22,6 +22,8 @@ struct Cursor {
   KS_DEVICE Barrier& emptied(int index) const { return filled(mm::kRingStages + index); }
 
   KS_DEVICE void prepare(int readers) const {
+    // CUTLASS asserts this, and any call in the kernel would make ptxas serialise its products.
+    if (readers <= 0) __builtin_unreachable();
     KS_UNROLL
     for (int index = 0; index < mm::kRingStages; ++index) {
       filled(index).init(1);
@@ -37,6 +39,12 @@ struct Cursor {
     if (++stage < ring.stages) return;
     stage = 0;
     phase ^= 1;
+  }
+
+  KS_DEVICE void skip(std::uint32_t count) {
+    const std::uint32_t laps = (stage + count) / ring.stages;
+    phase ^= laps % 2;
+    stage += count - laps * ring.stages;
   }
 
   // Waits until the stage may be loaded, and gives the barrier at which its `bytes` must arrive.
@@ -55,6 +63,35 @@ struct Cursor {
 
   KS_DEVICE void release(int released, bool is_wanted = true) const {
     if (is_wanted && !is_kept() && threadIdx.x % 32 == 0) emptied(released).arrive();
+  }
+};
+
+// Lets warpgroups that take tiles in turn start them in order. One that ran ahead could mistake an
+// earlier lap of the ring for its own.
+struct Turn {
+  int barriers;
+  int phase;
+
+  KS_DEVICE Turn(int start, int group)
+      : barriers(start + 8 * 2 * kRings * mm::kRingStages), phase(group == 0) {}
+
+  KS_DEVICE Barrier& of(int group) const {
+    return *reinterpret_cast<Barrier*>(shared_at(barriers + 8 * group));
+  }
+
+  KS_DEVICE void prepare(int groups) const {
+    KS_UNROLL
+    for (int group = 0; group < groups; ++group) of(group).init(4);
+    publish_barriers();
+  }
+
+  KS_DEVICE void await(int group) {
+    of(group).wait(phase);
+    phase ^= 1;
+  }
+
+  KS_DEVICE void pass(int group, int groups) const {
+    if (threadIdx.x % 32 == 0) of(group + 1 < groups ? group + 1 : 0).arrive();
   }
 };
 

@@ -34,8 +34,12 @@ inline double estimate(const Job& job, const Detail& detail, const Layout& layou
                chunks = ceil_div(shape.width, 64);
   const double steps = slices * job.slice_bytes / 32,
                second_steps = pieces * shape.piece_bytes / 32;
-  const double rounds =
-      std::ceil(double(count_tiles(job, layout.groups)) * shape.across / job.multiprocessors);
+  // In a round each warpgroup finishes its rows once, and so there may be a part of one.
+  const int turns = layout.groups / layout.sharers;
+  const double rounds = std::max(
+      std::ceil(double(count_tiles(job, layout.sharers)) * shape.across / job.multiprocessors) /
+          turns,
+      1.0);
   const double rounding = shape.planes > 1   ? time.wide_column
                           : detail.bits == 8 ? time.integer_column
                                              : 0;
@@ -75,14 +79,18 @@ inline double estimate(const Job& job, const Detail& detail, const Layout& layou
   const double alone =
       products + epilogues + time.tile + pieces * (time.piece + slices * time.slice);
   const double together = layout.groups * std::max(products, time.sharing * epilogues);
-  double loads = input_rows * (job.has_taps ? time.tap_row : time.row),
+  double loads = input_rows * time.row * (job.has_taps ? mm::Timings{}.gathering_taps : 1),
          once = time.start + time.group * layout.groups;
   // A ring that holds A can load ahead only into its other stages.
-  const double ahead =
-      layout.stages[kInputs] - (layout.holds_inputs ? slices * (1 - 1 / pieces) : 0);
-  double waiting = time.input_latency * slices * (layout.holds_inputs ? 1 : pieces) /
-                   std::max(ahead, slices * layout.holds_inputs + 1e-9);
-  if (layout.holds_inputs) waiting += alone * std::max(1 - ahead / (slices + 1e-9), 0.0);
+  const double loaded = slices * (layout.holds_inputs ? 1 : pieces);
+  const double ahead = std::max(
+      layout.stages[kInputs] - (layout.holds_inputs ? slices * (1 - 1 / pieces) * turns : 0), 1.0);
+  double waiting = time.input_latency * loaded * turns / ahead;
+  // While warpgroups that share a tile finish it, its ring is full, and the rest of the next tile
+  // waits.
+  const double exposed = (turns > 1 ? time.exposed_in_turns : time.exposed) *
+                         std::min(loads, epilogues + time.tile) *
+                         std::max(1 - ahead / (loaded + 1), 0.0);
   for (const int ring : {kFirstWeights, kSecondWeights}) {
     if (layout.kept >> ring & 1) {
       once += time.kept_row * weight_rows[ring];
@@ -95,7 +103,8 @@ inline double estimate(const Job& job, const Detail& detail, const Layout& layou
   }
   const double round = mm::overlapped(mm::overlapped(alone, together, time.tile_interference),
                                       std::max(loads, waiting), time.load_interference);
-  return once + mm::overlapped(rounds * round, memory, time.interference);
+  return once + (turns - 1) * time.turn * loads / turns +
+         mm::overlapped(rounds * (round + exposed), memory, time.interference);
 }
 
 struct Cheapest {

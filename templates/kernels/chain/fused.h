@@ -158,7 +158,7 @@ struct Fused {
       KS_TRY(map_ring(kSecondWeights, second, shape.width, shape.piece_bytes < mm::kSliceBytes,
                       params.second.b_maps[0]));
     if (first.slices == 0) return KS_OK;
-    const int tile_rows = std::min<std::int64_t>(params.groups * kGroupRows, result.count);
+    const int tile_rows = std::min<std::int64_t>(params.sharers * kGroupRows, result.count);
     if (View rows; is_matrix(problem, rows)) {
       KS_TRY(map_ring(kInputs, rows, tile_rows, first.has_halves, first.a_maps[0]));
     } else {
@@ -179,7 +179,7 @@ struct Fused {
     const Job job = describe(problem, result, common, queue.multiprocessors, params);
     const auto [layout, cycles] = arrange(job, detail);
     const Shape shape(job, detail);
-    const std::int64_t tiles = count_tiles(job, layout.groups);
+    const std::int64_t tiles = count_tiles(job, layout.sharers);
     if (double(tiles) * shape.across > INT32_MAX)
       return fail(KS_INVALID_SHAPE, "`out` has over 2^31 tiles; split the call");
     queue.cycles += mm::kLaunchCycles + cycles;
@@ -191,11 +191,12 @@ struct Fused {
     Launch launch{tiles * shape.across, detail.threads, queue.stream, detail.shared_bytes};
     if (is_hopper()) {
       params.groups = layout.groups;
+      params.sharers = layout.sharers;
       params.holds_inputs = layout.holds_inputs;
       params.second.width = shape.width;
       launch.shared_bytes = kBarrierBytes + layout.groups * kGroupBoxBytes;
       for (int ring = 0; ring < kRings; ++ring) {
-        const int bytes = stage_bytes(job, detail, layout.groups, ring);
+        const int bytes = stage_bytes(job, detail, layout.sharers, ring);
         params.rings[ring] = {int(launch.shared_bytes), bytes, layout.stages[ring], 0,
                               layout.kept >> ring & 1};
         launch.shared_bytes += bytes * layout.stages[ring];

@@ -1,8 +1,9 @@
 // The chain kernel for sm_90a.
 //
 // Blocks are persistent, and keep the weights in shared memory if they fit. Each warpgroup owns 64
-// of a tile's rows. The warpgroups wait only for the rings, so they drift apart, and one runs an
-// epilogue while another multiplies.
+// rows. Warpgroups that share a tile also share each stage of the weights. Where all weights are
+// kept, they may instead take tiles in turn, so that one stores its output while another loads its
+// input.
 #pragma once
 
 #include "hopper_loads.cuh"
@@ -26,7 +27,7 @@ struct Hopper {
 
   // One product computes both branches of the gated form, whose rows and sums follow each other.
   template <int RowBytes, class... Terms>
-  static KS_DEVICE void multiply_first(const Params& params, int group, bool releases_inputs,
+  static KS_DEVICE void multiply_first(const Params& params, int row, bool releases_inputs,
                                        Cursor<kInputs>& inputs, Cursor<kFirstWeights>& weights,
                                        Branches& branches) {
     const int plane = inputs.ring.stage_bytes / 2;
@@ -38,7 +39,7 @@ struct Hopper {
     fence(branches);
     KS_NO_UNROLL
     for (int slice = 0; slice < params.first.slices; ++slice, inputs.advance(), weights.advance()) {
-      const int a = inputs.address() + group * kGroupRows * RowBytes, b = weights.address();
+      const int a = inputs.address() + row * RowBytes, b = weights.address();
       weights.await_filled();
       inputs.await_filled();
       begin_products();
@@ -85,8 +86,20 @@ struct Hopper {
     Cursor<kFirstWeights> first(params, start);
     Cursor<kSecondWeights> second(params, start);
     ChunkStores<typename Config::Chunk> stores{start + kBarrierBytes + warp * (kGroupBoxBytes / 4)};
-    Loads::for_each_tile(params, false, [&](Place place) KS_ALWAYS_INLINE {
-      const int row = place.row + warp * 16, first_stage = inputs.stage, first_phase = inputs.phase;
+    const int group = warp / 4;
+    const bool takes_turns = params.sharers < params.groups;
+    const int first_row = takes_turns ? 0 : group * kGroupRows,
+              loaded_pieces = params.holds_inputs ? 1 : params.pieces;
+    Turn turn(start, group);
+    int skipped = group;
+    const auto multiply_tile = [&](Place place) KS_ALWAYS_INLINE {
+      if (takes_turns) {
+        inputs.skip(skipped * loaded_pieces * params.first.slices);
+        skipped = params.groups - 1;
+        turn.await(group);
+      }
+      const int row = place.row + first_row + warp % 4 * 16, first_stage = inputs.stage,
+                first_phase = inputs.phase;
       Sets sets = {};
       KS_NO_UNROLL
       for (int piece = 0; piece < params.pieces; ++piece, second.advance()) {
@@ -95,10 +108,11 @@ struct Hopper {
         Branches branches = {};
         mm::with_terms<typename Config::First>(0, [&](auto... terms) KS_ALWAYS_INLINE {
           mm::with_width<64, 128, 64>(Loads::slice_bytes(params), [&](auto bytes) KS_ALWAYS_INLINE {
-            multiply_first<bytes.value, decltype(terms)...>(params, warp / 4, releases_inputs,
+            multiply_first<bytes.value, decltype(terms)...>(params, first_row, releases_inputs,
                                                             inputs, first, branches);
           });
         });
+        if (takes_turns && piece + 1 == loaded_pieces) turn.pass(group, params.groups);
         Held<Config, 1> held;
         finish_piece<Config, 1>(params, place.batch, row, piece * Config::kPiece, branches, held);
         second.await_filled();
@@ -118,17 +132,21 @@ struct Hopper {
                                [&](int column, const auto& part, auto& values) KS_ALWAYS_INLINE {
                                  stores.store(params.second, column, part, values);
                                });
-    });
+      return true;
+    };
+    Loads::for_each_tile(params, multiply_tile, takes_turns ? group : 0,
+                         takes_turns ? params.groups : 1);
     stores.await_all();
   }
 
   // One thread of each of four warps does a share of this.
   static KS_DEVICE void prepare(const Params& params, int start, int warp) {
-    const int readers = 4 * params.groups;
+    const int readers = 4 * params.sharers;
     if (warp == kInputs) Cursor<kInputs>(params, start).prepare(readers);
     if (warp == kFirstWeights) Cursor<kFirstWeights>(params, start).prepare(readers);
     if (warp == kSecondWeights) Cursor<kSecondWeights>(params, start).prepare(readers);
     if (warp != kRings) return;
+    Turn(start, 0).prepare(kGroups);
     if (params.first.slices > 0) {
       prefetch(params.first.a_maps[0]);
       for (int branch = 0; branch < Config::kBranches; ++branch)

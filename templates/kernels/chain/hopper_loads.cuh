@@ -13,14 +13,15 @@ struct Loads {
       Config::kPieceBytes < mm::kSliceBytes ? Config::kPieceBytes : mm::kSliceBytes;
   static constexpr int kSecondSlices = Config::kPieceBytes / kSecondRowBytes;
 
-  // All of a block's tiles have the same columns, so that it can keep B2.
+  // Calls `work` with every `step`th of the block's tiles from the `first`, until it gives false.
+  // They all have the same columns, so that the block can keep B2.
   template <class Work>
-  static KS_DEVICE void for_each_tile(const Params& params, bool is_once, Work work) {
+  static KS_DEVICE void for_each_tile(const Params& params, Work work, int first = 0,
+                                      int step = 1) {
     KS_NO_UNROLL
-    for (std::uint32_t index = blockIdx.x; index < params.tiles * params.across.value;
-         index += gridDim.x) {
-      work(Place::of(params, index, params.groups * kGroupRows, Config::kN));
-      if (is_once) return;
+    for (std::uint32_t index = blockIdx.x + first * gridDim.x;
+         index < params.tiles * params.across.value; index += step * gridDim.x) {
+      if (!work(Place::of(params, index, params.sharers * kGroupRows, Config::kN))) return;
     }
   }
 
@@ -61,7 +62,7 @@ struct Loads {
   static KS_DEVICE void load_inputs(const Params& params, int start) {
     const cv::Params& first = params.first;
     Cursor<kInputs> cursor(params, start);
-    for_each_tile(params, false, [&](Place place) KS_ALWAYS_INLINE {
+    for_each_tile(params, [&](Place place) KS_ALWAYS_INLINE {
       std::uint32_t image = place.row;
       const cv::Point corner = first.window.corner(image);
       KS_NO_UNROLL
@@ -83,6 +84,7 @@ struct Loads {
           cursor.advance();
         });
       }
+      return !cursor.is_kept();
     });
   }
 
@@ -90,7 +92,7 @@ struct Loads {
   static KS_DEVICE void load_first_weights(const Params& params, int start) {
     constexpr int kBoxes = Config::kBranches * Config::kPlanes;
     Cursor<kFirstWeights> cursor(params, start);
-    for_each_tile(params, cursor.is_kept(), [&](Place place) KS_ALWAYS_INLINE {
+    for_each_tile(params, [&](Place place) KS_ALWAYS_INLINE {
       KS_NO_UNROLL
       for (int piece = 0; piece < params.pieces; ++piece) {
         for_each_slice(params, [&](int channel, cv::Point, int tap) KS_ALWAYS_INLINE {
@@ -105,13 +107,14 @@ struct Loads {
           cursor.advance();
         });
       }
+      return !cursor.is_kept();
     });
   }
 
   static KS_DEVICE void load_second_weights(const Params& params, int start) {
     constexpr int kBoxes = Config::kPlanes * kSecondSlices;
     Cursor<kSecondWeights> cursor(params, start);
-    for_each_tile(params, cursor.is_kept(), [&](Place place) KS_ALWAYS_INLINE {
+    for_each_tile(params, [&](Place place) KS_ALWAYS_INLINE {
       KS_NO_UNROLL
       for (int piece = 0; piece < params.pieces; ++piece, cursor.advance()) {
         auto* const barrier = cursor.claim(kBoxes * cursor.ring.box_rows * kSecondRowBytes);
@@ -123,6 +126,7 @@ struct Loads {
                    cursor.address() + box * params.second.width * kSecondRowBytes, barrier);
         }
       }
+      return !cursor.is_kept();
     });
   }
 };

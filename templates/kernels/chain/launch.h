@@ -23,8 +23,6 @@ struct Detail : mm::Detail {
   std::uint16_t middle;  // The first product's result has this dtype.
   // A block computes up to this many of the output's columns. It is 0 for the separate kernels.
   std::uint16_t width;
-  // The first activation takes about this many instructions for each value.
-  std::uint8_t activation_steps;
 
   bool is_fused() const { return width != 0; }
 };

@@ -27,8 +27,9 @@ struct Job {
 };
 
 struct Layout {
-  int groups;  // A tile has this many times `kGroupRows` rows.
-  int kept;    // This has a bit for each ring that `is_kept`.
+  int groups;
+  int sharers;  // `Params` explains these two.
+  int kept;     // This has a bit for each ring that `is_kept`.
   bool holds_inputs;
   int stages[kRings];
 };
@@ -46,15 +47,15 @@ struct Shape {
         piece_bytes(detail.n * detail.bits / 8) {}
 };
 
-inline int stage_bytes(const Job& job, const Detail& detail, int groups, int ring) {
+inline int stage_bytes(const Job& job, const Detail& detail, int sharers, int ring) {
   const Shape shape(job, detail);
-  return shape.planes * (ring == kInputs         ? groups * kGroupRows * job.slice_bytes
+  return shape.planes * (ring == kInputs         ? sharers * kGroupRows * job.slice_bytes
                          : ring == kFirstWeights ? job.branches * detail.n * job.slice_bytes
                                                  : shape.width * shape.piece_bytes);
 }
 
-inline std::int64_t count_tiles(const Job& job, int groups) {
-  return job.batches * ceil_div(job.m, groups * kGroupRows);
+inline std::int64_t count_tiles(const Job& job, int sharers) {
+  return job.batches * ceil_div(job.m, sharers * kGroupRows);
 }
 
 // Gives each ring its stages, or else says that the layout does not fit.
@@ -63,7 +64,7 @@ inline bool divide_shared_memory(const Job& job, const Detail& detail, Layout& l
   constexpr int kFewestStages = 2;
   const Shape shape(job, detail);
   const double rounds =
-      1 + double(count_tiles(job, layout.groups)) * shape.across / job.multiprocessors;
+      1 + double(count_tiles(job, layout.sharers)) * shape.across / job.multiprocessors;
   const double per_tile[] = {double(job.slices) * (layout.holds_inputs ? 1 : shape.pieces),
                              double(job.slices) * shape.pieces, double(shape.pieces)};
   double room = int(detail.shared_bytes) - kBarrierBytes - layout.groups * kGroupBoxBytes;
@@ -72,7 +73,7 @@ inline bool divide_shared_memory(const Job& job, const Detail& detail, Layout& l
     const bool is_whole = layout.kept >> ring & 1 || (ring == kInputs && layout.holds_inputs);
     const double stages = std::max<double>(is_whole ? per_tile[ring] : 0,
                                            layout.kept >> ring & 1 ? 0 : kFewestStages);
-    bytes[ring] = stage_bytes(job, detail, layout.groups, ring);
+    bytes[ring] = stage_bytes(job, detail, layout.sharers, ring);
     if ((room -= stages * bytes[ring]) < 0) return false;
     layout.stages[ring] = stages;
   }
@@ -98,25 +99,26 @@ inline bool divide_shared_memory(const Job& job, const Detail& detail, Layout& l
 
 template <class Use>
 void for_each_layout(const Job& job, const Detail& detail, Use use) {
-  if (!(detail.traits & mm::kHopper)) return use(Layout{detail.m / kGroupRows});
-  constexpr int kFirst = 1 << kFirstWeights, kSecond = 1 << kSecondWeights;
-  const bool has_pieces = Shape(job, detail).pieces > 1;
-  for (int groups = 1; groups <= detail.m / kGroupRows; ++groups) {
-    // Keeping all the weights, and holding A, is best wherever it leaves A enough stages.
-    for (const int kept : {kFirst | kSecond, kFirst, kSecond, 0}) {
-      Layout layout{groups, kept, has_pieces};
-      if (kept & job.batched) continue;
-      if (divide_shared_memory(job, detail, layout)) {
-        use(layout);
-        if (kept == (kFirst | kSecond) &&
-            layout.stages[kInputs] >= std::min<std::int64_t>(2 * job.slices + 2, 8))
-          break;
-      } else if (layout.holds_inputs = false;
-                 has_pieces && divide_shared_memory(job, detail, layout)) {
-        use(layout);
-      }
+  const int most_groups = detail.m / kGroupRows;
+  if (!(detail.traits & mm::kHopper)) return use(Layout{most_groups, most_groups});
+  constexpr int kFirst = 1 << kFirstWeights, kSecond = 1 << kSecondWeights,
+                kBoth = kFirst | kSecond;
+  const Shape shape(job, detail);
+  // A is loaded again for each piece only if it cannot be held.
+  const auto offer = [&](Layout layout) {
+    layout.holds_inputs = shape.pieces > 1;
+    if (layout.kept & job.batched) return;
+    if (!divide_shared_memory(job, detail, layout)) {
+      if (!std::exchange(layout.holds_inputs, false) || !divide_shared_memory(job, detail, layout))
+        return;
     }
-    if (groups * kGroupRows >= job.m) break;
+    use(layout);
+  };
+  const double tiles_per_block = double(count_tiles(job, 1)) * shape.across / job.multiprocessors;
+  for (int groups = 1; groups <= most_groups; ++groups) {
+    for (const int kept : {kBoth, kFirst, kSecond, 0}) offer({groups, groups, kept});
+    if (groups > 1 && job.slices > 0) offer({groups, 1, kBoth});
+    if (groups >= tiles_per_block) break;
   }
 }
 

@@ -43,7 +43,9 @@ struct Params {
   Divisor
       across;  // This many blocks share each tile's columns, and each computes the whole middle.
   // Only the Hopper kernel uses the rest.
-  std::int32_t groups;        // A tile has the rows of this many warpgroups.
+  std::int32_t groups;  // This many warpgroups multiply.
+  // A tile has the rows of this many of them. If that is 1, they take tiles in turn.
+  std::int32_t sharers;
   std::int32_t has_taps;      // A's map is an im2col one.
   std::int32_t holds_inputs;  // A tile's slices of A stay in their stages until its last piece.
   Ring rings[kRings];

@@ -25,13 +25,16 @@ struct Timings {
   double slice = 50;
   double piece = 300;
   double tile = 400;
-  // A block loads one row of A, one of a convolution's input, and one of the weights.
+  // A block loads one row of A, and one of the weights.
   double row = 1.6;
-  double tap_row = 2.5;
   double weight_row = 1.6;
   // A stage is refilled from memory, or from L2, while the others are in use.
   double input_latency = 1400;
   double weight_latency = 900;
+  // This share of the loads that a short ring cannot start early adds to a tile's time.
+  double exposed = 0.8;
+  double exposed_in_turns = 0.1;
+  double turn = 0.5;  // The last to take a turn ends this share of a tile's loads later.
   // The whole GPU takes this long to read a thousand bytes, and to write them.
   double reading = 0.42;
   double writing = 0.45;

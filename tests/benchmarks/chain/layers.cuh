@@ -20,6 +20,10 @@ struct Layers {
 
   int dtype() const { return kind == "i8" ? KS_I8 : kind == "i16" ? KS_I16 : KS_BF16; }
   int size() const { return dtype() >> 11; }
+  // The first product of this kind is a 3×3 convolution, on images of `kSide` squared.
+  bool convolves() const { return kind == "conv"; }
+  static constexpr int kSide = 28;
+  int taps() const { return convolves() ? 9 : 1; }
   bool is_gated() const { return kind == "gated"; }
   int activation() const {
     return is_gated()       ? GEMMS_ACTIVATION_SILU
@@ -28,9 +32,13 @@ struct Layers {
   }
 
   // Its B has room for all the weights, one after another.
-  Problem pool() const { return {dtype(), dtype(), m, 2 * middle + (n * middle + 512) / k + 1, k}; }
+  Problem pool() const {
+    return {dtype(), dtype(), m, 2 * middle * taps() + (n * middle + 512) / k + 1, k};
+  }
 
-  int count_calls() const { return ::count_calls({dtype(), dtype(), m, middle, k + n}, 4e-4, 32); }
+  int count_calls() const {
+    return ::count_calls({dtype(), dtype(), m, middle, k * taps() + n}, 4e-4, 32);
+  }
 };
 
 // The tensors of one call. The weights lie along K, as those of PyTorch's linear layers do.
@@ -45,18 +53,24 @@ class Tensors {
       return memory;
     }();
     char* weights = static_cast<char*>(at.b);
-    const auto next_weights = [&](int k, int n) {
-      const std::size_t bytes = (std::size_t(k) * n * it.size() + 127) / 128 * 128;
-      return matrix(it, std::exchange(weights, weights + bytes), k, n, false);
+    const auto next_weights = [&](int k, int n, int side) {
+      const std::size_t bytes = (std::size_t(k) * n * side * side * it.size() + 127) / 128 * 128;
+      char* const data = std::exchange(weights, weights + bytes);
+      return it.convolves() ? dense(it, data, {n, side, side, k}) : by_columns(it, data, k, n);
     };
-    out = matrix(it, at.out, it.m, it.n, true);
-    a = matrix(it, at.a, it.m, it.k, true);
-    middle = matrix(it, between, it.m, it.middle, true);
-    b1 = next_weights(it.k, it.middle);
-    b2 = next_weights(it.middle, it.n);
-    b3 = next_weights(it.k, it.middle);
+    const auto rows = [&](void* data, int width) {
+      constexpr int kSide = Layers::kSide;
+      return it.convolves() ? dense(it, data, {it.m / kSide / kSide, kSide, kSide, width})
+                            : dense(it, data, {it.m, width});
+    };
+    out = rows(at.out, it.n);
+    a = rows(at.a, it.k);
+    middle = rows(between, it.middle);
+    b1 = next_weights(it.k, it.middle, it.convolves() ? 3 : 1);
+    b2 = next_weights(it.middle, it.n, 1);
+    b3 = next_weights(it.k, it.middle, 1);
     for (int stage = 0; stage < 2; ++stage) {
-      biases[stage] = matrix(it, at.b, 1, stage == 0 ? it.middle : it.n, true);
+      biases[stage] = dense(it, at.b, {stage == 0 ? it.middle : it.n});
       // This power of two keeps most integer results from saturating.
       scales_[stage] = std::exp2(-8 * it.size() - std::ilogb(stage == 0 ? it.k : it.middle) / 2);
       alphas[stage] = ks_scalar(scales_ + stage, KS_F64);
@@ -68,9 +82,17 @@ class Tensors {
   const ks_tensor* bias(int stage) const { return has_biases_ ? biases + stage : nullptr; }
 
  private:
-  ks_tensor matrix(const Layers& it, void* data, int rows, int columns, bool is_row) {
-    std::int64_t* const own = layouts_[count_++];
-    own[0] = rows, own[1] = columns, own[2] = is_row ? columns : 1, own[3] = is_row ? 1 : rows;
+  const std::int64_t* keep(std::initializer_list<std::int64_t> numbers) {
+    std::copy(numbers.begin(), numbers.end(), layouts_[count_]);
+    return layouts_[count_++];
+  }
+
+  ks_tensor dense(const Layers& it, void* data, std::initializer_list<std::int64_t> shape) {
+    return ks_view(data, it.dtype(), 0, shape.size(), keep(shape), nullptr);
+  }
+
+  ks_tensor by_columns(const Layers& it, void* data, int rows, int columns) {
+    const std::int64_t* const own = keep({rows, columns, 1, rows});
     return ks_view(data, it.dtype(), 0, 2, own, own + 2);
   }
 
@@ -85,19 +107,10 @@ inline void require_success(ks_status status) {
   REQUIRE_OK(status);
 }
 
-inline Gemm chained(const Layers& it) {
-  return [=](const Matrices& at) {
-    const Tensors all(it, at);
-    require_success(gemms_mlp(it.activation(), GEMMS_ACTIVATION_NONE, &all.out, &all.a, &all.b1,
-                              &all.b2, it.is_gated() ? &all.b3 : nullptr, nullptr, all.alpha(0),
-                              all.bias(0), all.alpha(1), nullptr, all.bias(1), nullptr, nullptr,
-                              at.workspace, at.workspace_bytes, at.stream));
-  };
-}
-
 // Integers must be equal. Floats may differ where a sum in another order rounds the middle the
 // other way.
 inline bool agree(Bench& bench, const Layers& it, const Gemm& one, const Gemm& other) {
-  const double scatter = std::sqrt(double(it.k) * it.middle * (it.is_gated() ? it.k : 1)) / 4;
+  const double scatter =
+      std::sqrt(double(it.k) * it.taps() * it.middle * (it.is_gated() ? it.k : 1)) / 4;
   return bench.agree(one, other, std::size_t(it.m) * it.n, scatter / 32);
 }

@@ -12,6 +12,10 @@ kernels:
       - dtype: [bf16]
         activation1: [relu]
         wgmma: [true]
-        tile: [{m: 192, middle: 128, n: 64}, {m: 128, middle: 128, n: 128}, {m: 192, middle: 128, n: 128}, {m: 128, middle: 128, n: 256}]
-      - {dtype: [i8], out: [i8], activation1: [relu], wgmma: [true], tile: [{m: 192, middle: 128, n: 128}, {m: 128, middle: 128, n: 256}]}
-    where: "!wgmma || arch == 90"
+        tile: [{m: 192, middle: 128, n: 64}, {m: 128, middle: 128, n: 128}, {m: 128, middle: 128, n: 256}]
+      - {dtype: [i8], out: [i8], activation1: [relu], wgmma: [true], tile: [{m: 128, middle: 128, n: 256}]}
+    where: arch == 90 || !wgmma
+  block:
+    family: chain
+    matrix:
+      - {first: [conv2d], dtype: [bf16], activation1: [relu]}

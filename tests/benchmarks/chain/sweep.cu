@@ -11,6 +11,16 @@ extern "C" ks_status gemms_ks_force_mlp(std::int32_t tile);
 
 namespace {
 
+Gemm chained(const Layers& it) {
+  return [=](const Matrices& at) {
+    const Tensors all(it, at);
+    require_success(gemms_mlp(it.activation(), GEMMS_ACTIVATION_NONE, &all.out, &all.a, &all.b1,
+                              &all.b2, it.is_gated() ? &all.b3 : nullptr, nullptr, all.alpha(0),
+                              all.bias(0), all.alpha(1), nullptr, all.bias(1), nullptr, nullptr,
+                              at.workspace, at.workspace_bytes, at.stream));
+  };
+}
+
 // The gated form has no two calls, so it is raced with its own separate kernels.
 Gemm own_calls(const Layers& it) {
   if (it.is_gated()) {

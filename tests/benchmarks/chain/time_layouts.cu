@@ -1,8 +1,11 @@
 // Times each route and layout on each problem of the standard input, for fit_timings.cpp. It is
 // compiled with the launcher of layouts.yaml's library, so that it can choose in the launcher's
 // place.
+// KERNEL is the source of the entry point to time.
+#include <random>
+
+#include KERNEL
 #include "ks_chain_launch.cu"
-#include "ks_entry_mlp.cu"
 #include "layers.cuh"
 #include "timed_layout.h"
 
@@ -10,9 +13,16 @@ namespace {
 
 using namespace ks::chaining;
 
-const Kernels kKernels = {
-    ks_entry::stages::kTable, ks_entry::stages::kDetails, run_gemm,
-    ks_entry::kCompanions[1], ks_entry::kCompanions[0],   ks_entry::kCompanions[2]};
+// The kernel that starts with a convolution has only one companion.
+constexpr bool kConvolves = std::size(ks_entry::kCompanions) == 1;
+
+const Kernels kKernels = {ks_entry::stages::kTable,
+                          ks_entry::stages::kDetails,
+                          kConvolves ? run_convolution : run_gemm,
+                          ks_entry::kCompanions[!kConvolves],
+                          ks_entry::kCompanions[0],
+                          std::end(ks_entry::kCompanions)[-1]};
+const ks_conv kPadded = ks_conv_uniform(1, 1);
 
 // The launcher leaves its job here, and takes the layout.
 TimedLayout current;
@@ -40,7 +50,9 @@ void with_call(const Layers& it, const ::Matrices& at, std::size_t route, Use us
                   {"alpha3"},
                   {"bias3"},
                   it.activation(),
-                  GEMMS_ACTIVATION_NONE};
+                  GEMMS_ACTIVATION_NONE,
+                  kConvolves,
+                  &kPadded};
   const ks::Choice choice{route, ks_entry::kTable.routes[route].instance, ks::current_device()};
   Bound bound{};
   require_success(bind(call, ks_entry::kDetails[route], choice.device, bound));
@@ -65,7 +77,7 @@ void list_candidates(const Layers& it, const ::Matrices& at, std::size_t route,
   with_call(it, at, route, [&](const Call& call, const ks::Choice& choice, const Bound& bound) {
     const Detail& detail = ks_entry::kDetails[route];
     std::size_t bytes;
-    current = {0, detail, {}, {1}};
+    current = {0, detail, {}, {1, 1}};
     if (!detail.is_fused()) {
       require_success(
           Separate{call, bound, kKernels, choice.device}.measure(&bytes, current.separate));
@@ -86,10 +98,13 @@ void list_candidates(const Layers& it, const ::Matrices& at, std::size_t route,
 // The arguments are the file to append to, and the number of the first problem.
 int main(int, char** words) {
   constexpr double kSlowest = 2.5;
+  constexpr int kFavourites = 20;
+  std::minstd_rand random;
   Bench bench;
   std::FILE* const file = std::fopen(words[1], "ab");
   int number = std::atoi(words[2]);
   for (Layers it; it.read(); ++number) {
+    if (it.convolves() != kConvolves) continue;
     bench.set(it.pool());
     std::vector<std::pair<std::size_t, TimedLayout>> all;
     for (std::size_t route = 0; route < ks_entry::kTable.route_count; ++route) {
@@ -97,14 +112,19 @@ int main(int, char** words) {
       if (keys[0] == it.activation() && keys[2] == it.dtype())
         list_candidates(it, bench.next(), route, all);
     }
+    const auto is_separate = [](auto& it) { return !it.second.detail.is_fused(); };
+    const Gemm separate = on_route(it, std::find_if(all.begin(), all.end(), is_separate)->first);
     std::sort(all.begin(), all.end(), [](auto& one, auto& other) {
       return one.second.cycles({}) < other.second.cycles({});
     });
+    int rank = 0;
     for (auto [route, timed] : all) {
       if (timed.detail.is_fused() && timed.cycles({}) > kSlowest * all[0].second.cycles({}))
         continue;
+      // Fewer and fewer of the slower layouts are timed.
+      if (timed.detail.is_fused() && random() % ++rank >= kFavourites) continue;
       current = timed;
-      REQUIRE_OK(!agree(bench, it, on_route(it, route), chained(it)));
+      REQUIRE_OK(!agree(bench, it, on_route(it, route), separate));
       const Replay replay(bench, on_route(it, route), std::min(it.count_calls(), 12));
       timed.problem = number;
       timed.seconds = std::min(replay.seconds(), replay.seconds());

@@ -22,7 +22,7 @@ inline double median(std::vector<double> samples) {
 
 class Bench {
  public:
-  static constexpr std::size_t kWorkspaceBytes = std::size_t{2} << 30;
+  static constexpr std::size_t kWorkspaceBytes = std::size_t{6} << 30;
 
   Bench() {
     REQUIRE_OK(cudaMalloc(&inputs_, kPoolBytes));

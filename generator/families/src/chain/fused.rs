@@ -13,7 +13,7 @@ use super::{Chain, separate};
 use crate::common::matrix::word;
 use crate::common::product::axes::Result;
 use crate::common::product::tiles::{Engine, PORTABLE_SHARED_BYTES, SLICE_BYTES};
-use crate::common::product::{Activation, Product, instance};
+use crate::common::product::{Product, instance};
 
 /// A block has `m` rows and up to `n` columns of the output, and walks the middle `middle` columns
 /// at a time.
@@ -119,22 +119,28 @@ impl Fused<'_> {
         Err(Diagnostic::error(written.span, message, format!("use one of: {}", legal.join(", "))))
     }
 
-    /// Gives the fastest tile of each width. With problems, it keeps only the narrowest that covers
-    /// the output of each.
+    /// Gives the few tiles that together suit any widths. With problems, it keeps only the one for each
+    /// that is likely to be fastest.
     pub fn usual_tiles(&self, problems: &[&Sizes]) -> Vec<Tile> {
-        let preferred: &[[i64; 2]] = match self.engine {
-            Engine::Hopper => &[[256, 64], [192, 64], [128, 64]],
-            Engine::Ampere => &[[128, 128], [128, 64], [64, 64]],
+        let preferred: &[[i64; 3]] = match self.engine {
+            Engine::Hopper => &[[256, 64, 64], [192, 64, 128], [192, 128, 128], [128, 64, 256]],
+            Engine::Ampere => &[[64, 64, 64], [128, 128, 128], [64, 64, 256]],
         };
-        let of_width = |n| {
-            preferred.iter().map(|&[m, middle]| Tile { m, middle, n }).find(|it| self.is_legal(*it))
+        let mut tiles = self.legal_tiles();
+        let is_preferred = |&Tile { m, middle, n }: &Tile| preferred.contains(&[m, middle, n]);
+        if tiles.iter().any(is_preferred) {
+            tiles.retain(is_preferred);
+        }
+        let suited = |sizes: &&Sizes| {
+            let [.., middle, n] = sizes.coordinates().map(|it| it as u64);
+            let cost = |tile: &&Tile| {
+                let (repeats, pieces) =
+                    (n.div_ceil(tile.n as u64), middle.div_ceil(tile.middle as u64));
+                (repeats, tile.n, pieces * tile.middle as u64, pieces)
+            };
+            tiles.iter().min_by_key(cost).copied()
         };
-        let mut tiles: Vec<Tile> = [64, 128, 256].into_iter().filter_map(of_width).collect();
-        let covering = |sizes: &&Sizes| {
-            let [.., n] = sizes.coordinates();
-            tiles.iter().find(|tile| tile.n >= n).or(tiles.last()).copied()
-        };
-        let needed: Vec<Tile> = problems.iter().filter_map(covering).collect();
+        let needed: Vec<Tile> = problems.iter().filter_map(suited).collect();
         tiles.retain(|tile| problems.is_empty() || needed.contains(tile));
         tiles
     }
@@ -177,19 +183,20 @@ impl Fused<'_> {
         let split = if self.is_split() { " | ks::mm::kFused" } else { "" };
         let Tile { m, middle, n } = tile.unwrap_or(Tile { m: 0, middle: 0, n: 0 });
         let (threads, shared) = tile.map_or((0, 0), |it| (self.threads(it), self.shared_bytes(it)));
-        // A thread of the mma.sync kernel takes nearly all the registers that it can have.
-        let residents = if threads == 128 { 2 } else { 1 };
-        let [value, between] = [second.value(), first.out].map(names::dtype_constant);
-        let steps = match first.activation {
-            Activation::None | Activation::Relu => 0,
-            Activation::Silu => 8,
-            Activation::GeluTanh | Activation::Expr => 12,
-            Activation::Gelu => 28,
+        // The mma.sync kernel's registers leave room for about this many blocks.
+        let residents = if threads > 128 {
+            1
+        } else if m * n > 64 * 64 || self.is_split() {
+            2
+        } else {
+            3
         };
+        let [value, between] = [second.value(), first.out].map(names::dtype_constant);
+        let steps = first.activation.steps();
         let (side, bits) = ("{ks::mm::kEither, ks::mm::kAlongK}", self.bits());
         format!(
-            "{{{{{{{side}, {side}}}, 0{hopper}{split}, {bits}, {value}, {m}, {middle}, 1, {threads}, {shared}, \
-             0, {middle}, {residents}, {{}}, 0}}, {between}, {n}, {steps}}}"
+            "{{{{{{{side}, {side}}}, 0{hopper}{split}, {bits}, {steps}, {value}, {m}, {middle}, 1, {threads}, {shared}, \
+             0, {middle}, {residents}, {{}}, 0}}, {between}, {n}}}"
         )
     }
 }

@@ -173,9 +173,15 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
   // A multiprocessor is held up by the work of all its tiles, or by the delays of one block's. Two
   // warpgroups that take turns, and blocks that share it, fill each other's delays.
   const double sharers = std::min<double>(rounds, takes_turns || !is_hopper ? 2 : residents);
-  const double busy = rounds * slices * (takes_turns ? std::max(slice, latency) : slice) + epilogue;
+  // An activation is computed on all of a tile's columns, even those that the launch does not use.
+  // A multiprocessor finishes about this many of its steps in a cycle.
+  constexpr double kStepsPerCycle = 64;
+  const double activating = detail.activation_steps * detail.m * detail.n / kStepsPerCycle;
+  const double summing = slices * (takes_turns ? std::max(slice, latency) : slice);
+  const double busy =
+      rounds * (sharers > 1 ? std::max(summing, activating) : summing + activating) + epilogue;
   const double delayed =
-      rounded_up(rounds / sharers) * (slices * std::max(slice, latency) + epilogue);
+      rounded_up(rounds / sharers) * (slices * std::max(slice, latency) + epilogue + activating);
   const double sums = blocks / splits * a_rows * width * 4 * (division.parts > 1);
   const bool shares_lines = width < job.n && width * job.out_bytes % kSliceBytes != 0;
   const double writing =
@@ -190,7 +196,8 @@ inline double estimate_products(const Job& job, const Detail& detail, const Divi
       std::max(time.memory * bytes,
                time.cache * (blocks * slices * own_rows / plain_row * kSliceBytes + 2 * sums));
 
-  double cycles = overlapped(std::max(busy, delayed), traffic / 1000, time.interference) +
+  double cycles = overlapped(std::max(busy, delayed), traffic / 1000,
+                             takes_turns ? time.interference_in_turns : time.interference) +
                   time.crowding * (residents == 1 || blocks > usable * (residents - 1));
   cycles += time.large_tile * detail.m * detail.n / (128 * 128) + time.pairing * (pairs > 1);
   cycles += time.block * std::min(blocks, usable * residents);

@@ -55,7 +55,8 @@ struct Cost {
 struct Detail {
   Side sides[2];
   std::uint16_t traits;
-  std::uint8_t bits;    // The kernel loads elements of this size, which a copy may have widened.
+  std::uint8_t bits;  // The kernel loads elements of this size, which a copy may have widened.
+  std::uint8_t activation_steps;  // The activation takes about this many instructions.
   std::uint16_t value;  // The epilogue computes in this dtype, which alpha and beta also have.
   std::uint16_t m, n, cluster, threads;
   // With all its stages, a block takes this much shared memory.

@@ -55,6 +55,16 @@ impl Activation {
         if kernel.expr.is_some() { Activation::Expr } else { Activation::None }
     }
 
+    /// Gives about the instructions that one value takes, for the launchers' estimates.
+    pub(crate) fn steps(self) -> u8 {
+        match self {
+            Activation::None | Activation::Relu => 0,
+            Activation::Silu => 8,
+            Activation::GeluTanh | Activation::Expr => 12,
+            Activation::Gelu => 28,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         Activation::ALL[self as usize].0
     }

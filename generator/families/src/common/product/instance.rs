@@ -176,9 +176,9 @@ pub fn detail(product: &Product, target: &Target, tile: Tile) -> String {
     let Tile { m, n, stages, cluster } = tile;
     let (narrowest, residents) = (target.narrowest(tile), target.residents(tile).max(1));
     let (threads, shared) = (target.threads(tile), target.shared_bytes(tile));
-    let cost = Cost::of(target, [m, n, cluster]).cpp();
+    let (cost, steps) = (Cost::of(target, [m, n, cluster]).cpp(), product.activation.steps());
     format!(
-        "{{{{{a}, {b}}}, 0{traits}, {bits}, {value}, {m}, {n}, {cluster}, {threads}, {shared}, \
+        "{{{{{a}, {b}}}, 0{traits}, {bits}, {steps}, {value}, {m}, {n}, {cluster}, {threads}, {shared}, \
          {stages}, {narrowest}, {residents}, {cost}, 0}}"
     )
 }
@@ -189,6 +189,6 @@ pub fn direct_detail(product: &Product, has_patches: bool, largest_group: i64) -
     let patches = if has_patches { " | ks::mm::kPatches" } else { "" };
     let (bits, value) = (product.a.bits(), names::dtype_constant(product.value()));
     format!(
-        "{{{{}}, ks::mm::kDirect{patches}, {bits}, {value}, 1, 1, 1, 256, 0, 0, 1, 1, {{}}, {largest_group}}}"
+        "{{{{}}, ks::mm::kDirect{patches}, {bits}, 0, {value}, 1, 1, 1, 256, 0, 0, 1, 1, {{}}, {largest_group}}}"
     )
 }
