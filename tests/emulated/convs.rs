@@ -194,7 +194,7 @@ fn a_bad_call_names_its_argument() {
         (4, "`groups` is 2, and 1 would fit", moving(12, 2)),
         (
             4,
-            "only `w` may be split",
+            "only a filter may be split",
             ("forward", arguments([I64, I16, U8], [shapes[0], shapes[1], &[6, 3, 3, 4, 2]])),
         ),
         (
