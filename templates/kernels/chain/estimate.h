@@ -10,101 +10,143 @@
 
 namespace ks::chaining {
 
+// No tile has fewer columns than this.
+constexpr std::int64_t kNarrow = 64;
+
 struct SeparateJob {
-  double cycles;  // The stages' own launchers estimate this many.
+  double cycles;  // The stages' own launchers estimate this many, besides their launches.
   double middle_bytes;
+  double outputs;  // The stages' epilogues finish this many values,
+  double terms;    // and read this many of their vectors and of C.
+  // Stages of at most `kNarrow` columns have this many rows, and load this many slices of them.
+  double narrow_rows;
+  double narrow_slices;
   int stages;
 };
 
+// The launchers' own estimates choose among tiles, and so leave out what costs all tiles the same.
 inline double estimate(const SeparateJob& job, const Detail& detail, const Timings& time = {}) {
-  // A middle of up to about this size is still in L2 when the second product reads it.
-  constexpr double kCachedBytes = 24e6;
-  const double cached = job.middle_bytes * std::max(1 - job.middle_bytes / (2 * kCachedBytes), 0.0);
-  const double gate =
-      job.stages > 2 ? mm::kLaunchCycles + time.gating * job.middle_bytes / 1000 : 0;
-  return job.cycles * (detail.traits & mm::kHopper ? time.separate : time.ampere_separate) +
-         job.stages * time.separate_launch + gate - time.cached * cached / 1000;
+  const bool is_hopper = detail.traits & mm::kHopper;
+  const double each =
+      !is_hopper * time.ampere_output + (detail.traits & mm::kFused ? time.wide_output
+                                         : detail.bits == 8         ? time.integer_output
+                                                                    : 0);
+  return job.cycles * (is_hopper ? time.separate : time.ampere_separate) +
+         (job.narrow_slices * time.narrow_slice +
+          job.narrow_rows * (detail.bits == 8) * time.narrow_integers) /
+             1000 +
+         job.stages * (is_hopper ? time.separate_launch : time.ampere_launch) +
+         (job.outputs * each + job.terms * time.term) / 1000 +
+         (job.stages > 2) * (time.gate_launch + time.gating * job.middle_bytes / 1000);
 }
 
-inline double estimate(const Job& job, const Detail& detail, const Layout& layout,
-                       const Timings& time = {}) {
-  const Shape shape(job, detail);
-  const double pieces = shape.pieces, slices = job.slices, terms = shape.planes * shape.planes;
-  const double middle_columns = pieces * detail.n * job.branches,
-               chunks = ceil_div(shape.width, 64);
-  const double steps = slices * job.slice_bytes / 32,
-               second_steps = pieces * shape.piece_bytes / 32;
-  // In a round each warpgroup finishes its rows once, and so there may be a part of one.
-  const int turns = layout.groups / layout.sharers;
-  const double rounds = std::max(
-      std::ceil(double(count_tiles(job, layout.sharers)) * shape.across / job.multiprocessors) /
-          turns,
-      1.0);
-  const double rounding = shape.planes > 1   ? time.wide_column
-                          : detail.bits == 8 ? time.integer_column
-                                             : 0;
-  const double epilogues =
-      middle_columns * (time.middle_column + rounding +
-                        time.activation_step * detail.activation_steps / job.branches +
-                        time.vector * job.vectors[0]) +
-      chunks * 64 *
-          (time.output_column + rounding / 2 + time.stored_byte * job.out_bytes +
-           time.vector * job.vectors[1] + time.stored_element * job.stores_by_lanes);
-  const double memory = double(job.batches) * job.m *
-                        (time.reading * job.row_bytes + time.writing * job.n * job.out_bytes) /
-                        1000 * mm::kTimedMultiprocessors / job.multiprocessors;
-  const double input_rows = std::min<double>(job.m, layout.groups * kGroupRows) * slices *
-                            shape.planes * (layout.holds_inputs ? 1 : pieces);
-  const double weight_rows[] = {0, double(job.middle) * job.branches * slices * shape.planes,
-                                pieces * std::min<double>(job.n, shape.width) * shape.planes *
-                                    ceil_div(shape.piece_bytes, mm::kSliceBytes)};
+// What a fused kernel does for the rows of one warpgroup, or with `input_rows` of all of them.
+struct Work : Shape {
+  double rounds;  // Each warpgroup finishes this many tiles, of which some may lack the last.
+  double first_products, second_products;  // These count steps of 32 bytes, times their columns.
+  double epilogues;                        // This counts cycles.
+  double input_rows, weight_rows[kRings];  // These count the rows of the slices that are loaded.
 
-  if (!(detail.traits & mm::kHopper)) {
-    const double products =
-        time.ampere_column * terms * (steps * middle_columns + second_steps * detail.width);
-    const double busy = mm::overlapped(
-        layout.groups * (products + time.sharing * epilogues),
-        time.ampere_row * (input_rows + weight_rows[1] + weight_rows[2]), time.load_interference);
-    const double waiting =
-        time.ampere_start + pieces * (slices + 1) * time.ampere_stage + products + epilogues;
-    return mm::overlapped(
-        mm::overlapped(rounds * busy, std::ceil(rounds / detail.residents) * waiting,
-                       time.tile_interference),
-        memory, time.interference);
+  Work(const Job& job, const Detail& detail, const Layout& layout, const Timings& time)
+      : Shape(job, detail) {
+    const double tiles =
+        std::ceil(double(count_tiles(job, layout.sharers)) * across / job.multiprocessors);
+    rounds = std::max(tiles * layout.sharers / layout.groups, 1.0);
+    const double columns = double(pieces) * detail.n * job.branches;
+    first_products = planes * planes * columns * job.slices * job.slice_bytes / 32;
+    second_products = planes * planes * double(pieces) * piece_bytes / 32 *
+                      (detail.traits & mm::kHopper ? width : detail.width);
+    const double rounding = planes > 1         ? time.wide_column
+                            : detail.bits == 8 ? time.integer_column
+                                               : 0;
+    const int chunk = job.out_bytes == 1 ? 128 : 64;
+    epilogues =
+        columns * (time.middle_column + rounding +
+                   time.activation_step * detail.activation_steps / job.branches +
+                   time.vector * job.vectors[0]) +
+        round_up(width, chunk) *
+            (time.output_column + rounding / 2 + time.stored_byte * job.out_bytes +
+             time.vector * job.vectors[1] + mm::Timings{}.stored_element * job.stores_by_lanes);
+    input_rows = std::min<double>(job.m, layout.groups * kGroupRows) * job.slices * planes *
+                 (layout.holds_inputs ? 1 : pieces);
+    weight_rows[kFirstWeights] = double(job.middle) * job.branches * job.slices * planes;
+    weight_rows[kSecondWeights] = double(pieces) * std::min<double>(job.n, width) * planes *
+                                  ceil_div(piece_bytes, mm::kSliceBytes);
   }
+};
 
-  const double products =
-      terms * (steps * (time.column * middle_columns + time.reading_a * pieces) +
-               second_steps * time.column * shape.width);
+inline double estimate_ampere(const Job& job, const Detail& detail, const Layout& layout,
+                              const Work& work, const Timings& time) {
+  const double own = time.ampere_column * (work.first_products + work.second_products) +
+                     time.ampere_epilogue * work.epilogues;
+  const double loads = time.ampere_row * (work.input_rows + work.weight_rows[kFirstWeights] +
+                                          work.weight_rows[kSecondWeights]);
+  const double waiting =
+      time.ampere_start + work.pieces * (job.slices + 1.0) * time.ampere_stage + own;
+  return mm::overlapped(work.rounds * (layout.groups * own + loads),
+                        std::ceil(work.rounds / detail.residents) * waiting,
+                        time.ampere_interference);
+}
+
+// Gives the time in which every warpgroup finishes one tile.
+inline double estimate_round(const Job& job, const Layout& layout, const Work& work,
+                             const Timings& time) {
+  const double pieces = work.pieces, slices = job.slices, turns = layout.groups / layout.sharers;
+  const double products = time.column * (work.first_products + work.second_products);
   const double alone =
-      products + epilogues + time.tile + pieces * (time.piece + slices * time.slice);
-  const double together = layout.groups * std::max(products, time.sharing * epilogues);
-  double loads = input_rows * time.row * (job.has_taps ? mm::Timings{}.gathering_taps : 1),
-         once = time.start + time.group * layout.groups;
+      products + work.epilogues + time.tile + pieces * (time.piece + slices * time.slice);
+  const double together = layout.groups * mm::overlapped(products, time.sharing * work.epilogues,
+                                                         time.issue_interference) +
+                          layout.groups * time.busy_tile;
+  double loads = work.input_rows * time.row * (job.has_taps ? time.tap_row : 1);
+  loads = std::max(loads,
+                   turns * (time.loading_tile + slices * time.loading_slice * (1 + job.has_taps)));
   // A ring that holds A can load ahead only into its other stages.
   const double loaded = slices * (layout.holds_inputs ? 1 : pieces);
   const double ahead = std::max(
       layout.stages[kInputs] - (layout.holds_inputs ? slices * (1 - 1 / pieces) * turns : 0), 1.0);
   double waiting = time.input_latency * loaded * turns / ahead;
-  // While warpgroups that share a tile finish it, its ring is full, and the rest of the next tile
-  // waits.
+  // While a tile is finished the ring is full, and the rest of the next tile waits.
   const double exposed = (turns > 1 ? time.exposed_in_turns : time.exposed) *
-                         std::min(loads, epilogues + time.tile) *
+                         std::min(loads, work.epilogues + time.tile) *
                          std::max(1 - ahead / (loaded + 1), 0.0);
   for (const int ring : {kFirstWeights, kSecondWeights}) {
-    if (layout.kept >> ring & 1) {
-      once += time.kept_row * weight_rows[ring];
-    } else {
-      loads += time.weight_row * weight_rows[ring];
-      waiting =
-          std::max(waiting, time.weight_latency * pieces * (ring == kFirstWeights ? slices : 1) /
-                                (layout.stages[ring] - 1));
-    }
+    if (layout.kept >> ring & 1) continue;
+    loads += time.weight_row * work.weight_rows[ring];
+    waiting =
+        std::max(waiting, time.weight_latency * pieces * (ring == kFirstWeights ? slices : 1) /
+                              (layout.stages[ring] - 1));
   }
-  const double round = mm::overlapped(mm::overlapped(alone, together, time.tile_interference),
-                                      std::max(loads, waiting), time.load_interference);
-  return once + (turns - 1) * time.turn * loads / turns +
-         mm::overlapped(rounds * (round + exposed), memory, time.interference);
+  return exposed + mm::overlapped(mm::overlapped(alone, together, time.tile_interference),
+                                  std::max(loads, waiting), time.load_interference);
+}
+
+inline double estimate(const Job& job, const Detail& detail, const Layout& layout,
+                       const Timings& time = {}) {
+  const Work work(job, detail, layout, time);
+  // A row of the input is loaded again for each tap and for each block that shares it. Unless it is
+  // held it is also loaded for each further piece, and by then may have left L2.
+  const double loaded = double(job.slices) * job.slice_bytes * work.planes * work.across;
+  // Each tile loads the weights that are not kept.
+  const double streamed =
+      work.across * double(work.planes) * job.middle / (layout.sharers * kGroupRows) *
+      (!(layout.kept >> kFirstWeights & 1) * job.branches * double(job.slices) * job.slice_bytes +
+       !(layout.kept >> kSecondWeights & 1) * work.width * detail.bits / 8);
+  const double per_row =
+      time.memory * (job.row_bytes + job.n * job.out_bytes) +
+      time.cache * std::max(loaded - job.row_bytes, 0.0) +
+      time.reloading * job.row_bytes * (layout.holds_inputs ? 0 : work.pieces - 1) +
+      time.streaming * streamed;
+  const double memory =
+      per_row * job.batches * job.m / 1000 * mm::kTimedMultiprocessors / job.multiprocessors;
+  if (!(detail.traits & mm::kHopper))
+    return mm::overlapped(estimate_ampere(job, detail, layout, work, time), memory,
+                          time.interference);
+  double once = time.start + time.group * layout.groups;
+  for (const int ring : {kFirstWeights, kSecondWeights})
+    once += (layout.kept >> ring & 1) * time.kept_row * work.weight_rows[ring];
+  return once + mm::overlapped(work.rounds * estimate_round(job, layout, work, time), memory,
+                               time.interference);
 }
 
 struct Cheapest {

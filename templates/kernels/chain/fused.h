@@ -108,10 +108,6 @@ struct Fused {
       first.slices =
           problem.w.positions() * ceil_div(first.k_bytes, mm::kSliceBytes >> first.has_halves);
     }
-    const auto count_vectors = [](const mm::Epilogue& it) {
-      return std::uint8_t((it.alpha.vector.data != nullptr) + (it.bias.data != nullptr) +
-                          2 * (it.c.data != nullptr));
-    };
     const double input_bytes = double(problem.x.count(cv::kImage, cv::kWidth)) *
                                problem.x.row_bytes() * (1 + problem.x.is_split);
     return {
@@ -129,7 +125,7 @@ struct Fused {
         !result.is_storable(),
         std::uint8_t((first.b.batch_stride != 0 || params.b3.batch_stride != 0) << kFirstWeights |
                      (params.second.b.batch_stride != 0) << kSecondWeights),
-        {count_vectors(first.epilogue), count_vectors(common.epilogue)}};
+        {count_terms(first.epilogue), count_terms(common.epilogue)}};
   }
 
   // Encodes a tiled map whose boxes have `rows` rows, of a whole slice or of half of one. This

@@ -164,11 +164,7 @@ struct Hopper {
     if (warp < 4) {
       shrink_registers<kLoadingRegisters>();
       await_previous_kernel();
-      if (is_elected()) {
-        if (warp == kInputs) Loads::load_inputs(params, start);
-        if (warp == kFirstWeights) Loads::load_first_weights(params, start);
-        if (warp == kSecondWeights) Loads::load_second_weights(params, start);
-      }
+      if (is_elected()) Loads::run(params, start, warp);
       __syncwarp();
     } else if (warp / 4 <= params.groups) {
       grow_registers<kRegisters>();

@@ -1,5 +1,5 @@
-// The three threads that feed a Hopper block's rings. Each waits only for its own ring, so none
-// can hold up a load that another stage needs first.
+// The threads that feed a Hopper block's rings. Each waits for one ring at a time, so none can hold
+// up a load that another stage needs first.
 #pragma once
 
 #include "cursor.cuh"
@@ -59,7 +59,9 @@ struct Loads {
                                  operand.batch_stride != 0 ? batch : 0, plane);
   }
 
-  static KS_DEVICE void load_inputs(const Params& params, int start) {
+  // One thread takes longer to start a small slice's load than the block takes to multiply it, so
+  // several share A's stages. Each stage always has the same one, which cannot mistake its lap.
+  static KS_DEVICE void load_inputs(const Params& params, int start, int loader, int loaders) {
     const cv::Params& first = params.first;
     Cursor<kInputs> cursor(params, start);
     for_each_tile(params, [&](Place place) KS_ALWAYS_INLINE {
@@ -68,6 +70,7 @@ struct Loads {
       KS_NO_UNROLL
       for (int piece = 0; piece < (params.holds_inputs ? 1 : params.pieces); ++piece) {
         for_each_slice(params, [&](int channel, cv::Point reach, int) KS_ALWAYS_INLINE {
+          if ((cursor.stage & (loaders - 1)) != loader) return cursor.advance();
           auto* const barrier =
               cursor.claim(Config::kPlanes * cursor.ring.box_rows * slice_bytes(params));
           KS_UNROLL
@@ -128,6 +131,17 @@ struct Loads {
       }
       return !cursor.is_kept();
     });
+  }
+
+  // One thread of each of four warps calls this. Those that load only kept weights then help with
+  // A.
+  static KS_DEVICE void run(const Params& params, int start, int warp) {
+    if (warp == kFirstWeights) load_first_weights(params, start);
+    if (warp == kSecondWeights) load_second_weights(params, start);
+    const int loaders =
+        params.rings[kFirstWeights].is_kept & params.rings[kSecondWeights].is_kept ? 4 : 2;
+    const int loader = (warp + 1) % 4;
+    if (loader < loaders) load_inputs(params, start, loader, loaders);
   }
 };
 

@@ -22,9 +22,15 @@ struct Job {
   std::uint8_t has_taps;
   std::uint8_t stores_by_lanes;
   std::uint8_t batched;  // This has a bit for each ring of weights that differ among the batches.
-  std::uint8_t vectors[2];  // Each epilogue reads this many vectors, or C.
-  std::uint8_t unused[6];
+  std::uint8_t vectors[2];  // These are each epilogue's `count_terms`.
+  std::uint8_t unused[6];   // A key of `mm::remembered` may have no padding.
 };
+
+// C has a value for each row too, so it counts double.
+inline std::uint8_t count_terms(const mm::Epilogue& epilogue) {
+  return (epilogue.alpha.vector.data != nullptr) + (epilogue.bias.data != nullptr) +
+         2 * (epilogue.c.data != nullptr);
+}
 
 struct Layout {
   int groups;

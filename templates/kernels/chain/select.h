@@ -72,7 +72,9 @@ inline double cycles_of(const Call& call, const Bound& bound, const Kernels& ker
     const Choice choice{0, nullptr, device};
     cv::measure(cv::planning_queue(choice, detail), Fused{bound, detail}, &bytes, &cycles);
   } else if (Separate{call, bound, kernels, device}.measure(&bytes, job) == KS_OK) {
-    cycles = estimate(job, detail);
+    // The estimates err by about this much, and a wrong choice to fuse would be a loss.
+    constexpr double kMargin = 0.95;
+    cycles = kMargin * estimate(job, detail);
   }
   return cycles;
 }

@@ -29,14 +29,23 @@ struct Separate {
   }
 
   ks_status measure(std::size_t* bytes, SeparateJob& job) const {
-    job = {0, double(bound.middle.bytes), bound.count};
+    job = {0, double(bound.middle.bytes), 0, 0, 0, 0, bound.count};
     *bytes = 0;
     for (int stage = 0; stage < bound.count && bound.out.data != nullptr; ++stage) {
       std::size_t own;
       double cycles;
       KS_TRY(run_stage(stage, Middle::nowhere(), {}, nullptr, &own, &cycles));
       *bytes = std::max<std::size_t>(*bytes, middle_bytes() + own);
-      job.cycles += cycles;
+      const auto& [out, c, x, w, motions] = bound.stages[stage].problem;
+      const double rows = out.count(cv::kGroup, cv::kWidth),
+                   outputs = rows * std::max(out.extents[cv::kChannel], kNarrow);
+      job.cycles += cycles - mm::kLaunchCycles;
+      if (out.extents[cv::kChannel] <= kNarrow) {
+        job.narrow_rows += rows;
+        job.narrow_slices += rows * w.positions() * x.row_bytes() / mm::kSliceBytes;
+      }
+      job.outputs += outputs;
+      job.terms += outputs * count_terms(bound.stages[stage].epilogue);
     }
     return KS_OK;
   }

@@ -124,7 +124,7 @@ impl Fused<'_> {
     pub fn usual_tiles(&self, problems: &[&Sizes]) -> Vec<Tile> {
         let preferred: &[[i64; 3]] = match self.engine {
             Engine::Hopper => &[[256, 64, 64], [192, 64, 128], [192, 128, 128], [128, 64, 256]],
-            Engine::Ampere => &[[64, 64, 64], [128, 128, 128], [64, 64, 256]],
+            Engine::Ampere => &[[64, 64, 64], [64, 64, 128], [64, 64, 256]],
         };
         let mut tiles = self.legal_tiles();
         let is_preferred = |&Tile { m, middle, n }: &Tile| preferred.contains(&[m, middle, n]);
