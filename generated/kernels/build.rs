@@ -10,6 +10,7 @@ fn main() -> Result<(), kernsmith::Error> {
         ("compact", cfg!(feature = "compact")),
         ("gemm", cfg!(feature = "gemm")),
         ("conv", cfg!(feature = "conv")),
+        ("chain", cfg!(feature = "chain")),
     ] {
         if !is_wanted {
             build.skip(family);

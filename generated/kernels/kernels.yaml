@@ -65,3 +65,10 @@ kernels:
       - {rank: [1, 2, 3], dtype: [cf32, i16, i8, u8, i4]}
       - {rank: [1, 2, 3], dtype: [u8], dtype_b: [i8]}
     where: arch >= 80
+
+  chain:
+    family: chain
+    matrix:
+      - {dtype: [f16, bf16], activation1: [relu]}
+      - {dtype: [bf16], activation1: [silu], gated: [true]}
+    where: arch >= 80

@@ -19,6 +19,9 @@ struct Tuning {
   int size_count;
 };
 
+// One size that differs by a factor of two gives about this distance.
+constexpr double kDoubling = 0x1p52;
+
 constexpr double kNotTuned = -1;
 
 // Gives the distance from `sizes` to the nearest problem that chose this route for this device, or

@@ -1,4 +1,4 @@
-//! Times the choices that the GEMM's and the convolution's launchers have, and fits their estimates.
+//! Times the choices that the launchers of products have, and fits their estimates.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -44,4 +44,27 @@ fn gpu_every_choice_is_right_and_the_timings_choose_a_fast_one() {
     fs::write(gemms.join("both.bin"), divisions.concat()).unwrap();
     fit(&gemms, "gemm", "both.bin", "common/product/timings.h");
     fit(&convs, "conv", "layouts.bin", "conv/patch/timings.h");
+}
+
+#[test]
+#[ignore = "needs a Hopper GPU"]
+fn gpu_every_layout_of_a_chain_is_right_and_the_timings_choose_a_fast_one() {
+    let benchmarks = root().join("tests/benchmarks");
+    let (mut all, mut folder) = (Vec::new(), PathBuf::new());
+    for (arch, first_number) in [("--arch=sm_90", 0), ("--arch=compute_89", 10_000)] {
+        (folder, _) = build("tests/benchmarks/chain/layouts.yaml", &[arch]);
+        for kernel in ["mlp", "block"] {
+            let mut nvcc = nvcc_for_hopper(&folder);
+            nvcc.arg(benchmarks.join("chain/time_layouts.cu")).arg(format!("-DKERNEL={kernel}"));
+            expect_exit(0, nvcc.args(["lib/libgemms.a", "-Isrc", "-o", "time"]));
+            let mut shell = Command::new("sh");
+            shell
+                .current_dir(&folder)
+                .args(["-c", &format!(r#"python3 -B "$0" | ./time own.bin {first_number}"#)]);
+            expect_exit(0, shell.arg(benchmarks.join("chain_shapes.py")));
+            all.extend(fs::read(folder.join("own.bin")).unwrap());
+        }
+    }
+    fs::write(folder.join("all.bin"), all).unwrap();
+    fit(&folder, "chain", "all.bin", "chain/timings.h");
 }

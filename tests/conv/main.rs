@@ -3,7 +3,8 @@
 use std::process::Command;
 
 use test_support::tensor_cores::{
-    assert_has, assert_passes_memcheck, assert_verifies, build, kernels, nvcc_for_hopper, sass,
+    assert_has, assert_passes_memcheck, assert_passes_racecheck, assert_verifies, build, kernels,
+    nvcc_for_hopper, sass,
 };
 use test_support::{expect_exit, root};
 
@@ -46,13 +47,7 @@ fn gpu_the_sweep_is_clean_under_memcheck() {
 #[test]
 #[ignore = "needs a Hopper GPU"]
 fn gpu_convolutions_and_gemms_are_clean_under_racecheck() {
-    let (out, _) = build("tests/conv/specs/races.yaml", &[]);
-    let source = root().join("tests/conv/races.cu");
-    expect_exit(0, nvcc_for_hopper(&out).arg(source).args(["lib/libraces.a", "-o", "races"]));
-    let mut sanitizer = Command::new("compute-sanitizer");
-    sanitizer.args(["--tool", "racecheck", "--error-exitcode", "3"]).arg(out.join("races"));
-    let text = expect_exit(0, &mut sanitizer).stdout;
-    assert!(text.contains(" 0 hazards"), "{text}");
+    assert_passes_racecheck("tests/conv/specs/races.yaml", "tests/conv/races.cu");
 }
 
 #[test]

@@ -11,7 +11,7 @@ pub fn specs() -> impl Iterator<Item = PathBuf> {
 }
 
 pub fn uses_tensor_cores(spec: &Path) -> bool {
-    spec.ends_with("gemm.yaml") || spec.ends_with("conv.yaml")
+    ["gemm.yaml", "conv.yaml", "chain.yaml"].iter().any(|name| spec.ends_with(name))
 }
 
 /// Builds into `out`, and requires a compressed cubin of every planned kernel for each of `archs`.

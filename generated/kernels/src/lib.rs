@@ -23,9 +23,9 @@
 
 pub use kernsmith_runtime::{
     Absent, Allocated, Allocator, B1, Buffer, BufferMut, Compact, Conv, Dtype, E4m3, Element,
-    Error, Gemm, GemmTerms, I4, InPlace, Input, Kept, KeptRows, Matrix, MatrixMut, Measure,
-    OptionalOutput, Output, Packed, PackedDtype, Scalar, Scan, Source, Status, Stream, U4, View,
-    ViewMut, Workspace,
+    Error, Gemm, GemmTerms, I4, InPlace, Input, Kept, KeptRows, Matrix, MatrixMut, Measure, Middle,
+    MiddleTerms, OptionalOutput, Output, Packed, PackedDtype, Scalar, Scan, Source, Status, Stream,
+    U4, View, ViewMut, Workspace,
 };
 
 // The bindings are the same for every architecture, so the checked-in ones fit any build.

@@ -99,7 +99,18 @@ inline ks_status choose_keys(const Table& table, const Detail* details, const Ke
       return std::pair(detail.traits & mm::kHopper ? 0 : 1,
                        cycles_of(call, bound, kernels, detail, device));
     };
-    return mm::find_cheapest(table, details, device, unfused != nullptr ? 0 : forced, sizes,
+    // A fused kernel is many times slower on sizes that do not suit it, so a tuned choice holds
+    // only near its problem.
+    Table chosen = table;
+    chosen.tuning = nullptr;
+    for (std::size_t route = 0; route < table.route_count; ++route) {
+      const double distance = tuned_distance(table, route, device, sizes);
+      const std::int64_t* const own = table.values + route * mm::kKeys;
+      if (distance != kNotTuned && distance <= kDoubling &&
+          std::equal(own, own + mm::kKeys - 1, request.keys))
+        chosen.tuning = table.tuning;
+    }
+    return mm::find_cheapest(chosen, details, device, unfused != nullptr ? 0 : forced, sizes,
                              differs, cost, keys)
                ? keys[mm::kKeys - 1]
                : 0;

@@ -1,10 +1,14 @@
 // Times each route and layout on each problem of the standard input, for fit_timings.cpp. It is
 // compiled with the launcher of layouts.yaml's library, so that it can choose in the launcher's
 // place.
-// KERNEL is the source of the entry point to time.
+// KERNEL names the kernel to time.
 #include <random>
 
-#include KERNEL
+#define QUOTED(text) #text
+#define ENTRY_OF(kernel) QUOTED(ks_entry_##kernel.cu)
+#define ENTRY(kernel) ENTRY_OF(kernel)
+#include ENTRY(KERNEL)
+
 #include "ks_chain_launch.cu"
 #include "layers.cuh"
 #include "timed_layout.h"
@@ -95,13 +99,13 @@ void list_candidates(const Layers& it, const ::Matrices& at, std::size_t route,
 
 }  // namespace
 
-// The arguments are the file to append to, and the number of the first problem.
+// The arguments are the file to write, and the number of the first problem.
 int main(int, char** words) {
   constexpr double kSlowest = 2.5;
   constexpr int kFavourites = 20;
   std::minstd_rand random;
   Bench bench;
-  std::FILE* const file = std::fopen(words[1], "ab");
+  std::FILE* const file = std::fopen(words[1], "wb");
   int number = std::atoi(words[2]);
   for (Layers it; it.read(); ++number) {
     if (it.convolves() != kConvolves) continue;
@@ -112,6 +116,7 @@ int main(int, char** words) {
       if (keys[0] == it.activation() && keys[2] == it.dtype())
         list_candidates(it, bench.next(), route, all);
     }
+    if (all.empty()) continue;
     const auto is_separate = [](auto& it) { return !it.second.detail.is_fused(); };
     const Gemm separate = on_route(it, std::find_if(all.begin(), all.end(), is_separate)->first);
     std::sort(all.begin(), all.end(), [](auto& one, auto& other) {

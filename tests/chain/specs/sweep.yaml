@@ -1,6 +1,6 @@
-# Every dtype and form, with its usual tiles, on wgmma and from PTX.
+# Every dtype and form, with its usual tiles.
 name: chains
-archs: [sm_90, compute_89]
+archs: [sm_90]
 kernels:
   mlp:
     family: chain

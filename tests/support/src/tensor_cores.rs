@@ -70,9 +70,10 @@ pub fn assert_has(sass: &str, meant: &[(&str, &[&str])]) {
     }
 }
 
+/// `spec` may be followed by flags.
 fn verify(spec: &str) -> Command {
     let mut verify = kernsmith();
-    verify.arg("verify").arg(root().join(spec));
+    verify.current_dir(root()).arg("verify").args(spec.split(' '));
     verify
 }
 
@@ -83,9 +84,25 @@ pub fn assert_verifies(spec: &str) {
 
 pub fn assert_passes_memcheck(spec: &str) {
     let (verify, mut sanitizer) = (verify(spec), Command::new("compute-sanitizer"));
-    sanitizer.args(["--error-exitcode", "3", "--target-processes", "application-only"]);
+    sanitizer.current_dir(root()).args([
+        "--error-exitcode",
+        "3",
+        "--target-processes",
+        "application-only",
+    ]);
     let text = expect_exit(0, sanitizer.arg(verify.get_program()).args(verify.get_args())).stdout;
     assert!(text.contains(" 0 failed") && text.contains("ERROR SUMMARY: 0 errors"), "{text}");
+}
+
+/// Links `source` with the library of `spec`, which must be called `races`.
+pub fn assert_passes_racecheck(spec: &str, source: &str) {
+    let (out, _) = build(spec, &[]);
+    let link = ["lib/libraces.a", "-o", "races"];
+    expect_exit(0, nvcc_for_hopper(&out).arg(root().join(source)).args(link));
+    let mut sanitizer = Command::new("compute-sanitizer");
+    sanitizer.args(["--tool", "racecheck", "--error-exitcode", "3"]).arg(out.join("races"));
+    let text = expect_exit(0, &mut sanitizer).stdout;
+    assert!(text.contains(" 0 hazards"), "{text}");
 }
 
 /// For a peer that is built on CUTLASS, in `out`.

@@ -697,6 +697,87 @@ ks_status kernsmith_kernels_conv_pack_outputs(
     const ks_tensor* x,
     ks_dtype ks_wanted, ks_output ks_outputs[1], char* ks_text, size_t ks_text_bytes);
 
+/*
+ * Computes `middle = activation1(alpha1 * a @ b1 + bias1)`, and then
+ * `out = activation2(alpha2 * middle @ b2 + beta * c + bias2)`.
+ * With `b3`, the middle is also multiplied by `alpha3 * a @ b3 + bias3`.
+ * `b3` and all that follow it are optional.
+ *
+ * Built for:
+ * - activation1=relu activation2=none dtype=bf16 dtype_b=bf16 out=bf16 first=gemm gated=false
+ *   tile=separate, m64_middle64_n128_s3, m64_middle64_n256_s3, m64_middle64_n64_s3
+ * - activation1=relu activation2=none dtype=f16 dtype_b=f16 out=f16 first=gemm gated=false
+ *   tile=separate, m64_middle64_n128_s3, m64_middle64_n256_s3, m64_middle64_n64_s3
+ * - activation1=silu activation2=none dtype=bf16 dtype_b=bf16 out=bf16 first=gemm gated=true
+ *   tile=separate, m64_middle64_n128_s3, m64_middle64_n256_s3, m64_middle64_n64_s3
+ */
+ks_status kernsmith_kernels_chain(
+    int32_t activation1,
+    int32_t activation2,
+    const ks_tensor* out,
+    const ks_tensor* a,
+    const ks_tensor* b1,
+    const ks_tensor* b2,
+    const ks_tensor* b3,
+    const ks_tensor* c,
+    const ks_tensor* alpha1,
+    const ks_tensor* bias1,
+    const ks_tensor* alpha2,
+    const ks_tensor* beta,
+    const ks_tensor* bias2,
+    const ks_tensor* alpha3,
+    const ks_tensor* bias3,
+    void* workspace, size_t workspace_bytes, ks_stream stream);
+
+/* Checks the same call without running it, and gives the workspace that it needs. */
+ks_status kernsmith_kernels_chain_workspace(
+    int32_t activation1,
+    int32_t activation2,
+    const ks_tensor* out,
+    const ks_tensor* a,
+    const ks_tensor* b1,
+    const ks_tensor* b2,
+    const ks_tensor* b3,
+    const ks_tensor* c,
+    const ks_tensor* alpha1,
+    const ks_tensor* bias1,
+    const ks_tensor* alpha2,
+    const ks_tensor* beta,
+    const ks_tensor* bias2,
+    const ks_tensor* alpha3,
+    const ks_tensor* bias3,
+    size_t* workspace_bytes);
+
+/* Gives the dtype and the shape of each output, without a GPU. The output tensors may be NULL. */
+ks_status kernsmith_kernels_chain_outputs(
+    int32_t activation1,
+    int32_t activation2,
+    const ks_tensor* out,
+    const ks_tensor* a,
+    const ks_tensor* b1,
+    const ks_tensor* b2,
+    const ks_tensor* b3,
+    const ks_tensor* c,
+    const ks_tensor* alpha1,
+    const ks_tensor* bias1,
+    const ks_tensor* alpha2,
+    const ks_tensor* beta,
+    const ks_tensor* bias2,
+    const ks_tensor* alpha3,
+    const ks_tensor* bias3,
+    ks_dtype ks_wanted, ks_output ks_outputs[1], char* ks_text, size_t ks_text_bytes);
+
+/* Copies `x` into `out`, to transpose, pad or split an operand once, or to pack or unpack i4, u4 or b1. */
+ks_status kernsmith_kernels_chain_pack(
+    const ks_tensor* out,
+    const ks_tensor* x,
+    ks_stream stream);
+
+ks_status kernsmith_kernels_chain_pack_outputs(
+    const ks_tensor* out,
+    const ks_tensor* x,
+    ks_dtype ks_wanted, ks_output ks_outputs[1], char* ks_text, size_t ks_text_bytes);
+
 #ifdef __cplusplus
 }
 #endif

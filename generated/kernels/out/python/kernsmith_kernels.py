@@ -2718,7 +2718,7 @@ class _Geometry(_Encoded):
         )
 
 
-_BUILD = "8ef72ecf3094b90aff7c4079377f1dbb"
+_BUILD = "6d6df8e1d1189aad21d1bf901f1d0d7a"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {
@@ -3649,6 +3649,137 @@ _ENTRY_conv_pack = _Packing(
     has_workspace=False,
 )
 
+
+def chain(
+    a: _Tensor,
+    b1: _Tensor,
+    b2: _Tensor,
+    *,
+    activation1: _py.str | None = None,
+    activation2: _py.str | None = None,
+    out: _Tensor | None = None,
+    b3: _Tensor | None = None,
+    c: _Tensor | None = None,
+    alpha1: _Operand | None = None,
+    bias1: _Tensor | None = None,
+    alpha2: _Operand | None = None,
+    beta: _Operand | None = None,
+    bias2: _Tensor | None = None,
+    alpha3: _Operand | None = None,
+    bias3: _Tensor | None = None,
+    dtype: _py.object = None,
+    stream: _Stream | None = None,
+) -> _Tensor:
+    """Computes `middle = activation1(alpha1 * a @ b1 + bias1)`, and then
+    `out = activation2(alpha2 * middle @ b2 + beta * c + bias2)`.
+    With `b3`, the middle is also multiplied by `alpha3 * a @ b3 + bias3`.
+    `b3` and all that follow it are optional.
+
+    Built for:
+    - activation1=relu activation2=none dtype=bf16 dtype_b=bf16 out=bf16 first=gemm gated=false
+      tile=separate, m64_middle64_n128_s3, m64_middle64_n256_s3, m64_middle64_n64_s3
+    - activation1=relu activation2=none dtype=f16 dtype_b=f16 out=f16 first=gemm gated=false
+      tile=separate, m64_middle64_n128_s3, m64_middle64_n256_s3, m64_middle64_n64_s3
+    - activation1=silu activation2=none dtype=bf16 dtype_b=bf16 out=bf16 first=gemm gated=true
+      tile=separate, m64_middle64_n128_s3, m64_middle64_n256_s3, m64_middle64_n64_s3
+
+    Returns `out`, which is allocated if omitted.
+    `dtype` picks among the outputs that were built.
+    The kernel is queued on `stream`, or on the current stream of the tensors' framework.
+    """
+    _given = (
+        a,
+        b1,
+        b2,
+        activation1,
+        activation2,
+        out,
+        b3,
+        c,
+        alpha1,
+        bias1,
+        alpha2,
+        beta,
+        bias2,
+        alpha3,
+        bias3,
+        dtype,
+        stream,
+    )
+    if _PYTORCH.is_compiling() or (_result := _ENTRY_chain.direct(_given)) is _DECLINED:
+        _result = _ENTRY_chain.call(_given)
+    return _result
+
+
+_ENTRY_chain = _Function(
+    _LIBRARY,
+    chain,
+    "kernsmith_kernels_ks_packed_chain",
+    params=[
+        _Choice("activation1", {
+            "expr": 1445401262,
+            "gelu": 1107213166,
+            "gelu_tanh": 1282816026,
+            "none": 1839706075,
+            "relu": 1509554323,
+            "silu": 1473111574,
+        }, defaults={0: "none"}),
+        _Choice("activation2", {
+            "expr": 1445401262,
+            "gelu": 1107213166,
+            "gelu_tanh": 1282816026,
+            "none": 1839706075,
+            "relu": 1509554323,
+            "silu": 1473111574,
+        }, defaults={0: "none"}),
+    ],
+    args=[
+        _Output("out"),
+        _Input("a", "packed"),
+        _Input("b1", "packed"),
+        _Input("b2", "packed"),
+        _Input("b3", "tensor", optional=True),
+        _Input("c", "tensor", optional=True),
+        _Input("alpha1", "either", optional=True),
+        _Input("bias1", "tensor", optional=True),
+        _Input("alpha2", "either", optional=True),
+        _Input("beta", "either", optional=True),
+        _Input("bias2", "tensor", optional=True),
+        _Input("alpha3", "either", optional=True),
+        _Input("bias3", "tensor", optional=True),
+    ],
+    has_workspace=True,
+)
+
+
+def chain_pack(
+    x: _Tensor,
+    dtype: _py.object = None,
+    *,
+    axis: _py.int = -1,
+    stream: _Stream | None = None,
+) -> _Tensor:
+    """Gives a copy of `x` that is contiguous and aligned along `axis`: -1 for A, and -2 for B.
+
+    With the `dtype` "i4", "u4" or "b1" it is a `Packed`. An 8-bit `dtype` unpacks one.
+    Without a `dtype`, an int16 B is split into bytes.
+    """
+    return _ENTRY_chain_pack.call((x, dtype, axis, stream))
+
+
+_ENTRY_chain_pack = _Packing(
+    _LIBRARY,
+    chain_pack,
+    "kernsmith_kernels_ks_packed_chain_pack",
+    params=[
+    ],
+    args=[
+        _Output("out", takes_packed=True),
+        _Input("x", "packed"),
+    ],
+    has_workspace=False,
+)
+
 _PYTORCH.connect(
     "kernsmith_kernels",
     [
@@ -3662,5 +3793,7 @@ _PYTORCH.connect(
         _ENTRY_conv_dgrad,
         _ENTRY_conv_wgrad,
         _ENTRY_conv_pack,
+        _ENTRY_chain,
+        _ENTRY_chain_pack,
     ],
 )

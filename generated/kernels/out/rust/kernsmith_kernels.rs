@@ -326,6 +326,28 @@ const _: () = {
     impl<T: ::kernsmith_runtime::Dtype<Code: _Declared>> self::ConvDtype for T {}
 };
 
+/// The types that [`chain()`] is declared for: f16, bf16.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[diagnostic::on_unimplemented(
+    message = "`chain` is not declared for `{Self}`",
+    label = "`Dtype` must be one of: f16, bf16",
+    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
+    note = "to use another dtype, add it to the kernel's matrix"
+)]
+pub trait ChainDtype: ::kernsmith_runtime::Element {}
+
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+const _: () = {
+    trait _Declared {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
+    #[diagnostic::do_not_recommend]
+    impl<T: ::kernsmith_runtime::Element<Code: _Declared>> self::ChainDtype for T {}
+};
+
 /// Loads every kernel on the stream's device, so that no later call has to.
 #[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
 #[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
@@ -973,6 +995,132 @@ pub fn conv_pack<S: ::kernsmith_runtime::Stream>(
         #[link_name = "kernsmith_kernels_last_error"]
         fn _last_error() -> *const ::core::ffi::c_char;
         #[link_name = "kernsmith_kernels_conv_pack"]
+        fn _entry(
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            stream: *mut ::core::ffi::c_void,
+        ) -> i32;
+    }
+    stream.bind()?;
+    let mut out = out;
+    let out = _abi::output(stream, &mut out)?;
+    let x = _abi::input(stream, &x, &out)?;
+    // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this
+    // function returns. The library checks dtypes and shapes before it launches.
+    unsafe { _abi::check(_entry(out.tensor().as_ref(), x.tensor().as_ref(), stream.handle()), _last_error) }
+}
+
+/// Computes `middle = activation1(alpha1 * a @ b1 + bias1)`, and then
+/// `out = activation2(alpha2 * middle @ b2 + beta * c + bias2)`.
+/// With `b3`, the middle is also multiplied by `alpha3 * a @ b3 + bias3`.
+/// `b3` and all that follow it are optional.
+///
+/// Built for:
+/// - activation1=relu activation2=none dtype=bf16 dtype_b=bf16 out=bf16 first=gemm gated=false
+/// tile=separate, m64_middle64_n128_s3, m64_middle64_n256_s3, m64_middle64_n64_s3
+/// - activation1=relu activation2=none dtype=f16 dtype_b=f16 out=f16 first=gemm gated=false
+/// tile=separate, m64_middle64_n128_s3, m64_middle64_n256_s3, m64_middle64_n64_s3
+/// - activation1=silu activation2=none dtype=bf16 dtype_b=bf16 out=bf16 first=gemm gated=true
+/// tile=separate, m64_middle64_n128_s3, m64_middle64_n256_s3, m64_middle64_n64_s3
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn chain<S: ::kernsmith_runtime::Stream>(
+    stream: &S,
+    activation1: self::Activation,
+    activation2: self::Activation,
+    out: impl ::kernsmith_runtime::Output<S>,
+    a: impl ::kernsmith_runtime::Matrix<S, Dtype: self::ChainDtype>,
+    b1: impl ::kernsmith_runtime::Matrix<S>,
+    b2: impl ::kernsmith_runtime::Matrix<S>,
+    middle: impl ::kernsmith_runtime::MiddleTerms<S>,
+    terms: impl ::kernsmith_runtime::GemmTerms<S>,
+) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_chain"]
+        fn _entry(
+            activation1: i32,
+            activation2: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            a: ::core::option::Option<&_abi::Tensor<'_>>,
+            b1: ::core::option::Option<&_abi::Tensor<'_>>,
+            b2: ::core::option::Option<&_abi::Tensor<'_>>,
+            b3: ::core::option::Option<&_abi::Tensor<'_>>,
+            c: ::core::option::Option<&_abi::Tensor<'_>>,
+            alpha1: ::core::option::Option<&_abi::Tensor<'_>>,
+            bias1: ::core::option::Option<&_abi::Tensor<'_>>,
+            alpha2: ::core::option::Option<&_abi::Tensor<'_>>,
+            beta: ::core::option::Option<&_abi::Tensor<'_>>,
+            bias2: ::core::option::Option<&_abi::Tensor<'_>>,
+            alpha3: ::core::option::Option<&_abi::Tensor<'_>>,
+            bias3: ::core::option::Option<&_abi::Tensor<'_>>,
+            _workspace: *mut ::core::ffi::c_void,
+            _workspace_bytes: usize,
+            stream: *mut ::core::ffi::c_void,
+        ) -> i32;
+        #[link_name = "kernsmith_kernels_chain_workspace"]
+        fn _size(
+            activation1: i32,
+            activation2: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            a: ::core::option::Option<&_abi::Tensor<'_>>,
+            b1: ::core::option::Option<&_abi::Tensor<'_>>,
+            b2: ::core::option::Option<&_abi::Tensor<'_>>,
+            b3: ::core::option::Option<&_abi::Tensor<'_>>,
+            c: ::core::option::Option<&_abi::Tensor<'_>>,
+            alpha1: ::core::option::Option<&_abi::Tensor<'_>>,
+            bias1: ::core::option::Option<&_abi::Tensor<'_>>,
+            alpha2: ::core::option::Option<&_abi::Tensor<'_>>,
+            beta: ::core::option::Option<&_abi::Tensor<'_>>,
+            bias2: ::core::option::Option<&_abi::Tensor<'_>>,
+            alpha3: ::core::option::Option<&_abi::Tensor<'_>>,
+            bias3: ::core::option::Option<&_abi::Tensor<'_>>,
+            _workspace_bytes: &mut usize,
+        ) -> i32;
+    }
+    let (b3, alpha1, bias1, alpha3, bias3) = middle.into_parts();
+    let (c, alpha2, beta, bias2, workspace) = terms.into_parts();
+    stream.bind()?;
+    let mut out = out;
+    let out = _abi::output(stream, &mut out)?;
+    let a = _abi::input(stream, &a, &out)?;
+    let b1 = _abi::input(stream, &b1, &out)?;
+    let b2 = _abi::input(stream, &b2, &out)?;
+    let b3 = _abi::input(stream, &b3, &out)?;
+    let c = _abi::input(stream, &c, &out)?;
+    let alpha1 = _abi::input(stream, &alpha1, &out)?;
+    let bias1 = _abi::input(stream, &bias1, &out)?;
+    let alpha2 = _abi::input(stream, &alpha2, &out)?;
+    let beta = _abi::input(stream, &beta, &out)?;
+    let bias2 = _abi::input(stream, &bias2, &out)?;
+    let alpha3 = _abi::input(stream, &alpha3, &out)?;
+    let bias3 = _abi::input(stream, &bias3, &out)?;
+    // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this
+    // function returns. The library checks dtypes and shapes before it launches.
+    _abi::with_workspace(stream, workspace, &|_step| unsafe {
+        let _status = match _step {
+            _abi::Step::Size(_bytes) => _size(activation1 as i32, activation2 as i32, out.tensor().as_ref(), a.tensor().as_ref(), b1.tensor().as_ref(), b2.tensor().as_ref(), b3.tensor().as_ref(), c.tensor().as_ref(), alpha1.tensor().as_ref(), bias1.tensor().as_ref(), alpha2.tensor().as_ref(), beta.tensor().as_ref(), bias2.tensor().as_ref(), alpha3.tensor().as_ref(), bias3.tensor().as_ref(), _bytes),
+            _abi::Step::Launch(_data, _bytes, stream) => _entry(activation1 as i32, activation2 as i32, out.tensor().as_ref(), a.tensor().as_ref(), b1.tensor().as_ref(), b2.tensor().as_ref(), b3.tensor().as_ref(), c.tensor().as_ref(), alpha1.tensor().as_ref(), bias1.tensor().as_ref(), alpha2.tensor().as_ref(), beta.tensor().as_ref(), bias2.tensor().as_ref(), alpha3.tensor().as_ref(), bias3.tensor().as_ref(), _data, _bytes, stream),
+        };
+        _abi::check(_status, _last_error)
+    })
+}
+
+/// Copies `x` into `out`, to transpose, pad or split an operand once, or to pack or unpack i4, u4 or b1.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn chain_pack<S: ::kernsmith_runtime::Stream>(
+    stream: &S,
+    out: impl ::kernsmith_runtime::MatrixMut<S>,
+    x: impl ::kernsmith_runtime::Matrix<S>,
+) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_chain_pack"]
         fn _entry(
             out: ::core::option::Option<&_abi::Tensor<'_>>,
             x: ::core::option::Option<&_abi::Tensor<'_>>,

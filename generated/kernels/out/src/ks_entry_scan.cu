@@ -121,6 +121,10 @@ extern "C" const ks::Instance kernsmith_kernels_ks_scan_xor_u8_of_u8;
 namespace ks_entry {
 
 // Each list ends with an unused element, since C++ has no empty arrays.
+const ks::Arch kArchs[] = {
+    {80, 0, false}, {},
+    {}};
+
 const ks::Key kKeys[] = {
     {"op", ks::Key::kName},
     {"dtype", ks::Key::kDtype},
@@ -228,10 +232,6 @@ const std::int64_t kValues[] = {
     KERNSMITH_KERNELS_OP_PROD, KS_CF32, KS_CF32,
     KERNSMITH_KERNELS_OP_PROD, KS_CF64, KS_CF64,
     0};
-
-const ks::Arch kArchs[] = {
-    {80, 0, false}, {},
-    {}};
 
 const ks::Route kRoutes[] = {
     {&kernsmith_kernels_ks_scan_min_i8_of_i8, 0},

@@ -170,7 +170,14 @@ impl Report {
         goal: Goal,
         (tuning_file, html): (PathBuf, PathBuf),
     ) -> Result<Report> {
-        let (bytes, findings) = (&all.index.bytes, &journal.findings);
+        // The stages of a chain are built whatever is chosen, so choosing them costs nothing.
+        let mut bytes = all.index.bytes.clone();
+        all.plan
+            .entries
+            .iter()
+            .flat_map(|entry| &entry.stages)
+            .for_each(|it| bytes[it.instance] = 0);
+        let (bytes, findings) = (&bytes, &journal.findings);
         let mut requests: Vec<RequestReport> =
             jobs.iter().map(|it| RequestReport::new(it, bytes, findings)).collect();
         let problems =

@@ -173,21 +173,27 @@ KS_DEVICE void fence_registers(Sums& sums) {
   for (auto& sum : sums) cute::warpgroup_fence_operand(as_register(sum));
 }
 
+template <class A, class B>
+KS_DEVICE void require_signs() {
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 4
+  // PTX ISA 8.4 added the products of mixed signs.
+  static_assert(!std::is_integral_v<A> || std::is_same_v<A, B>,
+                "on sm_90, i16 and operands of different signs need nvcc 12.4 or later");
+#endif
+}
+
 // Starts one product of `N` columns, which replaces the sums unless `adds` is set.
 template <class Term, int N, bool TransposedA = false, bool TransposedB = false, class Sum>
 KS_DEVICE void wgmma(std::uint64_t a, std::uint64_t b, Sum* sums, bool adds = true) {
   using A = AtomElement<typename Term::ElementA>;
-#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 4
-  // PTX ISA 8.4 added the products of mixed signs.
-  static_assert(!std::is_integral_v<A> || std::is_same_v<A, typename Term::ElementB>,
-                "on sm_90, i16 and operands of different signs need nvcc 12.4 or later");
-#endif
+  require_signs<A, typename Term::ElementB>();
   start_product<A, typename Term::ElementB, TransposedA, TransposedB>(Width<N>{}, a, b, sums, adds);
 }
 
 // Does the same with A's fragment in registers, which must not change until the product has ended.
 template <class Term, int N, class Sum>
 KS_DEVICE void wgmma(const std::uint32_t (&a)[4], std::uint64_t b, Sum* sums) {
+  require_signs<typename Term::ElementA, typename Term::ElementB>();
   start_product<typename Term::ElementA, typename Term::ElementB>(Width<N>{}, a, b, sums);
 }
 
