@@ -27,10 +27,10 @@ struct SeparateJob {
 // The launchers' own estimates choose among tiles, and so leave out what costs all tiles the same.
 inline double estimate(const SeparateJob& job, const Detail& detail, const Timings& time = {}) {
   const bool is_hopper = detail.traits & mm::kHopper;
-  const double each =
-      !is_hopper * time.ampere_output + (detail.traits & mm::kFused ? time.wide_output
-                                         : detail.bits == 8         ? time.integer_output
-                                                                    : 0);
+  const double each = (is_hopper ? time.output : time.ampere_output) +
+                      (detail.traits & mm::kFused ? time.wide_output
+                       : detail.bits == 8         ? time.integer_output
+                                                  : 0);
   return job.cycles * (is_hopper ? time.separate : time.ampere_separate) +
          (job.narrow_slices * time.narrow_slice +
           job.narrow_rows * (detail.bits == 8) * time.narrow_integers) /
@@ -78,12 +78,11 @@ struct Work : Shape {
 inline double estimate_ampere(const Job& job, const Detail& detail, const Layout& layout,
                               const Work& work, const Timings& time) {
   const double own = time.ampere_column * (work.first_products + work.second_products) +
-                     time.ampere_epilogue * work.epilogues;
-  const double loads = time.ampere_row * (work.input_rows + work.weight_rows[kFirstWeights] +
-                                          work.weight_rows[kSecondWeights]);
+                     time.ampere_epilogue * work.epilogues +
+                     time.ampere_partial * work.pieces * job.partial_slices;
   const double waiting =
       time.ampere_start + work.pieces * (job.slices + 1.0) * time.ampere_stage + own;
-  return mm::overlapped(work.rounds * (layout.groups * own + loads),
+  return mm::overlapped(work.rounds * layout.groups * own,
                         std::ceil(work.rounds / detail.residents) * waiting,
                         time.ampere_interference);
 }
@@ -98,7 +97,7 @@ inline double estimate_round(const Job& job, const Layout& layout, const Work& w
   const double together = layout.groups * mm::overlapped(products, time.sharing * work.epilogues,
                                                          time.issue_interference) +
                           layout.groups * time.busy_tile;
-  double loads = work.input_rows * time.row * (job.has_taps ? time.tap_row : 1);
+  double loads = work.input_rows * time.row;
   loads = std::max(loads,
                    turns * (time.loading_tile + slices * time.loading_slice * (1 + job.has_taps)));
   // A ring that holds A can load ahead only into its other stages.
@@ -107,8 +106,7 @@ inline double estimate_round(const Job& job, const Layout& layout, const Work& w
       layout.stages[kInputs] - (layout.holds_inputs ? slices * (1 - 1 / pieces) * turns : 0), 1.0);
   double waiting = time.input_latency * loaded * turns / ahead;
   // While a tile is finished the ring is full, and the rest of the next tile waits.
-  const double exposed = (turns > 1 ? time.exposed_in_turns : time.exposed) *
-                         std::min(loads, work.epilogues + time.tile) *
+  const double exposed = time.exposed * std::min(loads, work.epilogues + time.tile) *
                          std::max(1 - ahead / (loaded + 1), 0.0);
   for (const int ring : {kFirstWeights, kSecondWeights}) {
     if (layout.kept >> ring & 1) continue;
@@ -132,11 +130,11 @@ inline double estimate(const Job& job, const Detail& detail, const Layout& layou
       work.across * double(work.planes) * job.middle / (layout.sharers * kGroupRows) *
       (!(layout.kept >> kFirstWeights & 1) * job.branches * double(job.slices) * job.slice_bytes +
        !(layout.kept >> kSecondWeights & 1) * work.width * detail.bits / 8);
-  const double per_row =
+  const double per_row = mm::overlapped(
       time.memory * (job.row_bytes + job.n * job.out_bytes) +
-      time.cache * std::max(loaded - job.row_bytes, 0.0) +
-      time.reloading * job.row_bytes * (layout.holds_inputs ? 0 : work.pieces - 1) +
-      time.streaming * streamed;
+          time.reloading * job.row_bytes * (layout.holds_inputs ? 0 : work.pieces - 1),
+      time.cache * std::max(loaded - job.row_bytes, 0.0) + time.streaming * streamed,
+      time.cache_interference);
   const double memory =
       per_row * job.batches * job.m / 1000 * mm::kTimedMultiprocessors / job.multiprocessors;
   if (!(detail.traits & mm::kHopper))

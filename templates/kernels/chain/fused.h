@@ -125,7 +125,8 @@ struct Fused {
         !result.is_storable(),
         std::uint8_t((first.b.batch_stride != 0 || params.b3.batch_stride != 0) << kFirstWeights |
                      (params.second.b.batch_stride != 0) << kSecondWeights),
-        {count_terms(first.epilogue), count_terms(common.epilogue)}};
+        {count_terms(first.epilogue), count_terms(common.epilogue)},
+        std::uint16_t(first.k_bytes % mm::kSliceBytes != 0 ? problem.w.positions() : 0)};
   }
 
   // Encodes a tiled map whose boxes have `rows` rows, of a whole slice or of half of one. This

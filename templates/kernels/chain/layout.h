@@ -22,8 +22,9 @@ struct Job {
   std::uint8_t has_taps;
   std::uint8_t stores_by_lanes;
   std::uint8_t batched;  // This has a bit for each ring of weights that differ among the batches.
-  std::uint8_t vectors[2];  // These are each epilogue's `count_terms`.
-  std::uint8_t unused[6];   // A key of `mm::remembered` may have no padding.
+  std::uint8_t vectors[2];       // These are each epilogue's `count_terms`.
+  std::uint16_t partial_slices;  // This many of `slices` end before their last byte.
+  std::uint8_t unused[4];        // A key of `mm::remembered` may have no padding.
 };
 
 // C has a value for each row too, so it counts double.

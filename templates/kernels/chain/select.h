@@ -71,10 +71,14 @@ inline double cycles_of(const Call& call, const Bound& bound, const Kernels& ker
   if (SeparateJob job; detail.is_fused()) {
     const Choice choice{0, nullptr, device};
     cv::measure(cv::planning_queue(choice, detail), Fused{bound, detail}, &bytes, &cycles);
+    // A wrong choice to fuse is a loss. The estimates err by these cycles on short calls, and by
+    // this factor where one tile does not span both widths.
+    constexpr double kShortError = 260, kPiecesError = 1.09;
+    const bool spans = bound.middle.width() <= detail.n &&
+                       bound.stages[kSecond].problem.out.extents[cv::kChannel] <= detail.width;
+    cycles = (cycles + kShortError) * (spans ? 1 : kPiecesError);
   } else if (Separate{call, bound, kernels, device}.measure(&bytes, job) == KS_OK) {
-    // The estimates err by about this much, and a wrong choice to fuse would be a loss.
-    constexpr double kMargin = 0.95;
-    cycles = kMargin * estimate(job, detail);
+    cycles = estimate(job, detail);
   }
   return cycles;
 }
