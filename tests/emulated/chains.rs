@@ -122,7 +122,7 @@ fn a_bad_call_names_its_argument() {
         ),
         (4, "`w2` has 2 dimensions", block(3, dense(4, Bf16, &[40, 24]))),
         (4, "`w1` has 7 channels", block(2, dense(3, Bf16, &[24, 3, 3, 7]))),
-        (3, "`b2` is f32, but it must be bf16", mlp(3, dense(4, F32, &[24, 40]))),
+        (3, "`b1` is bf16 but `b2` is f32", mlp(3, dense(4, F32, &[24, 40]))),
         (3, "`b3` is f32, but it must be bf16", mlp(4, dense(5, F32, &[8, 24]))),
         (3, "`bias3` is f32, but it must be bf16", mlp(12, dense(6, F32, &[24]))),
         (3, "`out` is i16, but a chain of bf16 gives bf16 or f32", mlp(0, dense(1, I16, &[3, 40]))),

@@ -114,6 +114,16 @@ fn what_cannot_work_is_refused_with_its_reason() {
         ("matrix: {dtype: [i8], gated: [true]}", "a chain of i8 cannot be `gated`"),
         ("matrix: {dtype: [f16], gated: [2]}", "`gated` cannot be `2`"),
         ("matrix: {dtype: [f16], middle: [bf16]}", "takes `middle` f16, not bf16"),
+        ("matrix: {dtype: [f16], middle: [f32]}", "takes `middle` f16, not f32"),
+        ("matrix: {dtype: [f16], middle: [3072]}", "is a dtype, and not a width"),
+        (
+            "matrix: {dtype: [f16], first: [conv2d]}, problems: [{m: 1, k: 2, middle: 3, n: 4}]",
+            "needs an `input`",
+        ),
+        (
+            "matrix: {dtype: [f16]}, problems: [{input: [1, 9, 4], filter: [8, 3, 4], n: 8}]",
+            "first: [conv1d]",
+        ),
         ("matrix: {dtype: [i8], middle: [i8, u8]}", "a call cannot choose between"),
         ("matrix: {dtype: [i16], activation1: [gelu]}", "takes `activation1` none or relu"),
         ("matrix: {dtype: [f16], activation: [relu]}", "activation1"),
@@ -137,4 +147,22 @@ fn what_cannot_work_is_refused_with_its_reason() {
         let error = plan("90", &[&format!("chain, {keys}")], &[]).unwrap_err();
         assert!(error.contains(words), "{words}: {error}");
     }
+}
+
+#[test]
+fn an_expression_is_applied_once_wherever_the_matrix_puts_it() {
+    for (axes, expected) in [("", ["expr", "none"]), (", activation2: [expr]", ["none", "expr"])] {
+        let keys = format!("chain, inputs: [x], expr: x * x, matrix: {{dtype: [f16]{axes}}}");
+        let entry = &plan("90", &[&keys], &[]).unwrap().entries[0];
+        assert_eq!([0, 1].map(|at| &*entry.routes[0].keys[at].name), expected);
+        assert_eq!([0, 1].map(|at| entry.signature.param_defaults[at].word), expected);
+    }
+}
+
+#[test]
+fn every_separate_kernel_is_explained() {
+    let plan = plan("90", &[MLP], &[]).unwrap();
+    let explained =
+        plan.row_outcomes.iter().filter(|it| it.reasons(&plan).concat().contains("separate"));
+    assert_eq!(explained.count(), count_gemms(&plan));
 }

@@ -221,8 +221,12 @@ fn ambiguity(
         let keys: Vec<&str> = keys.iter().map(|key| key.name.as_str()).collect();
         return Diagnostic::error(
             later.span,
-            format!("{choice}, since it passes only {}", keys.join(" and ")),
-            "make them separate kernels; an elementwise one can also take the value as an input",
+            format!("{choice}, since it passes only these: {}", keys.join(", ")),
+            if kernel.expr.is_some() {
+                "make them separate kernels, or let the expression take the value as an input"
+            } else {
+                "make them separate kernels"
+            },
         );
     }
     let mut axes = later.values.iter().chain(&earlier.values);

@@ -16,6 +16,8 @@ pub struct RowOutcome {
     pub archs: Vec<Arch>,
     /// If no call can reach the row, this says why.
     pub unreachable: Option<Spanned<String>>,
+    /// The instance is one of several that a call runs in turn.
+    pub(super) is_stage: bool,
     span: Span,
     rejections: Vec<(Arch, Span)>,
     repeats: Vec<Span>,
@@ -47,10 +49,15 @@ impl RowOutcome {
             outcome,
             archs: if outcome.instance().is_some() { row.archs.clone() } else { Vec::new() },
             unreachable,
+            is_stage: false,
             span: row.span,
             rejections: row.rejections.clone(),
             repeats: row.repeats.clone(),
         }
+    }
+
+    pub(super) fn into_stage(self) -> Self {
+        RowOutcome { is_stage: true, ..self }
     }
 
     fn kernel(&self) -> &str {
@@ -74,6 +81,9 @@ impl RowOutcome {
                 reasons.push("this build has none of the kernel's `archs`".into());
             }
             Outcome::Dropped => {}
+        }
+        if self.is_stage {
+            reasons.push("it is one of the separate kernels that a call may run in turn".into());
         }
         let mut by_condition: BTreeMap<Span, Vec<Arch>> = BTreeMap::new();
         for &(arch, condition) in &self.rejections {

@@ -56,7 +56,7 @@ impl<'a> Instances<'a> {
         spec: &'a Spec,
         kernel: &'a Kernel,
         lowered: LoweredRow<'a>,
-    ) -> (RowOutcome, Route) {
+    ) -> (Vec<RowOutcome>, Route) {
         let LoweredRow {
             row,
             archs,
@@ -84,15 +84,22 @@ impl<'a> Instances<'a> {
         }
         let mut row_outcome = RowOutcome::new(row, outcome, unreachable);
         row_outcome.archs.clone_from(&archs);
+        row_outcome.is_stage = !stages.is_empty();
+        let mut outcomes = vec![row_outcome];
         // Narrowing may have taken some of the row's architectures away.
         let serve_stage = |mut stage: LoweredRow<'a>| {
             stage
                 .archs
                 .retain(|own| archs.iter().any(|arch| (arch.sm, arch.ptx) == (own.sm, own.ptx)));
-            (!stage.archs.is_empty()).then(|| self.serve(spec, kernel, stage).1)
+            let (own, route) =
+                (!stage.archs.is_empty()).then(|| self.serve(spec, kernel, stage))?;
+            if outcomes.iter().all(|it| it.outcome.instance() != Some(route.instance)) {
+                outcomes.extend(own.into_iter().map(RowOutcome::into_stage));
+            }
+            Some(route)
         };
         let stages = stages.into_iter().filter_map(serve_stage).collect();
-        (row_outcome, Route { keys, instance, archs, detail, computation, stages })
+        (outcomes, Route { keys, instance, archs, detail, computation, stages })
     }
 
     /// Returns the instances that `built` does not have too.

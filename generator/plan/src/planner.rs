@@ -193,8 +193,8 @@ impl<'a> Gathered<'a> {
     fn build(&mut self, spec: &'a Spec, kernel: &'a Kernel, mut lowered: LoweredRow<'a>) -> Route {
         let (row, name) = (lowered.row, lowered.name_in_module.take());
         let is_in_module = spec.goal.has_modules() && lowered.instantiation.code != Code::Family;
-        let (row_outcome, route) = self.instances.serve(spec, kernel, lowered);
-        self.row_outcomes.push(row_outcome);
+        let (outcomes, route) = self.instances.serve(spec, kernel, lowered);
+        self.row_outcomes.extend(outcomes);
         self.in_modules.extend(is_in_module.then_some(Wanted {
             kernel,
             row,

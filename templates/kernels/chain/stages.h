@@ -107,11 +107,12 @@ inline ks_status check_gate(const Call& call) {
 
 inline ks_status check_second_filter(const Call& call, const Middle& middle, int filters_axis) {
   const ks_tensor& w2 = *call.b2.tensor;
-  if (w2.ndim != middle.shape.ndim + filters_axis) return KS_OK;
+  const int rank = middle.shape.ndim + filters_axis;
+  if (w2.ndim <= filters_axis) return KS_OK;
   std::int64_t shape[Region::kMaxRank];
   std::fill_n(std::copy_n(w2.shape, filters_axis + 1, shape), middle.shape.ndim - 2, 1);
-  shape[w2.ndim - 1] = middle.width();
-  return check_shape(call.b2, w2.ndim, shape,
+  shape[rank - 1] = middle.width();
+  return check_shape(call.b2, rank, shape,
                      "its filters, one tap, and a channel for each filter of `w1`");
 }
 
@@ -127,7 +128,11 @@ inline ks_status chain_shapes(const Call& call, Formulas& formulas, Middle& midd
       ks_view(nullptr, call.a.tensor->dtype, 0, inner.ndim, inner.shape, nullptr);
   const cv::Call second = stage_of(call, kSecond, &between);
   const int planes = is_split(call, second), last = call.b2.tensor->ndim - 1;
-  if (!planes) KS_TRY(check_dtype(call.b2, dtype_of_weights(call, first)));
+  if (const ks_dtype dtype = dtype_of_weights(call, first);
+      !planes && call.b2.tensor->dtype != dtype) {
+    return fail(KS_INVALID_DTYPE, "`%s` is %s but `%s` is %s; give all the weights one dtype",
+                call.b1.name, dtype_name(dtype), call.b2.name, dtype_name(call.b2.tensor->dtype));
+  }
   if (call.convolves) KS_TRY(check_second_filter(call, middle, planes));
   Formulas none;
   ks_output checked{};

@@ -8,9 +8,11 @@ use kernsmith_spec::dtype::Dtype::{self, *};
 use kernsmith_spec::expr::Value;
 
 use super::{Chain, fused};
-use crate::common::matrix::Rules;
+use crate::common::matrix::{Rules, word};
 use crate::common::product::axes::{self, ProductFamily, Result, SPLIT, among, named};
-use crate::common::product::{Layout, Op, Product, Strategy, activation, outputs, partners};
+use crate::common::product::{
+    Activation, Layout, Op, Product, Strategy, activation, outputs, partners,
+};
 
 pub const CHAIN: ProductFamily =
     ProductFamily { noun: "a chain", inputs: &[F16, Bf16, I8, U8, I16] };
@@ -27,7 +29,12 @@ pub const RULES: Rules = Rules {
     has_expressions: false,
     check: |axis, value| match axis {
         "activation1" | "activation2" => axes::check(&CHAIN, "activation", value),
-        "middle" => axes::input(&CHAIN, value).map(drop),
+        "middle" if matches!(value.value, Value::Int(_)) => Err(Diagnostic::error(
+            value.span,
+            "the axis `middle` is a dtype, and not a width",
+            "remove it: a call may have any widths",
+        )),
+        "middle" => axes::dtype(value).map(drop),
         "first" => rank(value).map(drop),
         "gated" => is_gated(value).map(drop),
         "tile" => fused::read_tile(value).map(drop),
@@ -57,6 +64,19 @@ pub fn convolves(kernel: &Kernel, rows: &Rows) -> bool {
 
 pub fn may_be_gated(kernel: &Kernel, rows: &Rows) -> bool {
     rows.declared(kernel, "gated").iter().any(|it| it.value == Value::Bool(true))
+}
+
+fn names_expr(value: &Spanned<Value>) -> bool {
+    word(&value.value).eq_ignore_ascii_case(Activation::Expr.name())
+}
+
+/// Gives the activations of a Python call that names none. A kernel's `expr` is the first, unless
+/// the matrix has it only as the second.
+pub fn default_activations(kernel: &Kernel, rows: &Rows) -> [Activation; 2] {
+    match ACTIVATIONS.map(|axis| rows.declared(kernel, axis).iter().any(|it| names_expr(it))) {
+        [false, true] => [Activation::None, Activation::Expr],
+        _ => [Activation::default_of(kernel), Activation::None],
+    }
 }
 
 fn without_expressions(
@@ -104,8 +124,10 @@ fn without_expressions(
             "make them separate kernels",
         ));
     }
+    let unplaced =
+        kernel.expr.as_ref().filter(|_| !row.get(ACTIVATIONS[1]).is_some_and(names_expr));
     Ok(Chain {
-        first: product(a, middle, ACTIVATIONS[0], kernel.expr.as_ref().map(|it| it.span))?,
+        first: product(a, middle, ACTIVATIONS[0], unplaced.map(|it| it.span))?,
         second: product(middle, out, ACTIVATIONS[1], None)?,
         is_gated,
         rank,

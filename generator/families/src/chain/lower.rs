@@ -50,7 +50,11 @@ pub fn lower<'r>(
 
     // Both activations have the enum that a GEMM's has.
     let shared = lowering.param("activation", Activation::ALL.into_iter().map(|(name, _)| name));
-    let signature = signature::signature(kernel, convolves, entry::declared(&CHAIN, kernel, rows));
+    let signature = signature::signature(
+        axes::default_activations(kernel, rows),
+        convolves,
+        entry::declared(&CHAIN, kernel, rows),
+    );
     let (mut companions, mut helpers) = match convolves {
         true => (vec![instance::copier()], vec!["conv/launch_impl.h"]),
         false => (
@@ -75,7 +79,9 @@ pub fn lower<'r>(
 }
 
 fn declared_problem(kernel: &Kernel, rows: &Rows, written: &spec::Problem) -> Result<Problem> {
-    let problem = problems::read(written, axes::convolves(kernel, rows))?;
+    let (has_input, convolves) =
+        (written.sizes.iter().any(|(key, _)| key.value == "input"), axes::convolves(kernel, rows));
+    let problem = problems::read(written, convolves || has_input)?;
     let (first, rank) = FIRSTS[Sizes::of(&problem).rank()];
     let is_listed = rows
         .declared(kernel, "first")

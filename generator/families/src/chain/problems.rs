@@ -91,12 +91,17 @@ fn of_matrices(written: &spec::Problem) -> Result<Sizes> {
 }
 
 fn images(written: &spec::Problem) -> Result<Sizes> {
-    let remedy = || {
-        let sample = "{input: [8, 56, 56, 64], filter: [64, 3, 3, 64], padding: 1, n: 256}";
-        wording!("give the second product's filters, as in {}", example(sample))
-    };
-    let (widths, sizes): (Vec<_>, _) =
+    const SAMPLE: &str = "{input: [8, 56, 56, 64], filter: [64, 3, 3, 64], padding: 1, n: 256}";
+    let remedy = || wording!("give the second product's filters, as in {}", example(SAMPLE));
+    let (widths, sizes): (Vec<_>, Vec<_>) =
         written.sizes.iter().cloned().partition(|(key, _)| key.value == "n");
+    if sizes.iter().all(|(key, _)| key.value != "input") {
+        return Err(Diagnostic::error(
+            written.span,
+            "this chain starts with a convolution, so its problem needs an `input`",
+            wording!("write {}", example(SAMPLE)),
+        ));
+    }
     let first = geometry::problem(&spec::Problem { sizes, ..written.clone() })?;
     let Some((_, width)) = widths.first() else {
         return Err(Diagnostic::error(written.span, "this problem has no `n`", remedy()));

@@ -1,7 +1,6 @@
 //! Declares what a chain takes.
 
 use kernsmith_plan::{Accepts, Arg, Handwritten, Output, ParamDefault, RustOptions, Signature};
-use kernsmith_spec::Kernel;
 use kernsmith_spec::dtype::Dtype;
 
 use super::axes::ACTIVATIONS;
@@ -25,7 +24,11 @@ pub fn doc(convolves: bool) -> Vec<String> {
 }
 
 /// The order of the args must agree with `ks::chaining::Call`.
-pub fn signature(kernel: &Kernel, convolves: bool, input_dtypes: Vec<Dtype>) -> Signature {
+pub fn signature(
+    defaults: [Activation; 2],
+    convolves: bool,
+    input_dtypes: Vec<Dtype>,
+) -> Signature {
     let (operands, of_middle): (_, &[&str]) = match convolves {
         true => (["x", "w1", "w2"], &["w3", "alpha1", "bias1", "alpha3", "bias3"]),
         false => (["a", "b1", "b2"], &["b3", "alpha1", "bias1", "alpha3", "bias3"]),
@@ -62,8 +65,8 @@ pub fn signature(kernel: &Kernel, convolves: bool, input_dtypes: Vec<Dtype>) -> 
     let mut signature = Signature {
         has_workspace: true,
         param_defaults: vec![
-            default(ACTIVATIONS[0], Activation::default_of(kernel)),
-            default(ACTIVATIONS[1], Activation::None),
+            default(ACTIVATIONS[0], defaults[0]),
+            default(ACTIVATIONS[1], defaults[1]),
         ],
         extras: vec![if convolves { convolution::pack() } else { matrices::pack(GEMM_PACK) }],
         handwritten: Handwritten {

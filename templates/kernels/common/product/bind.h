@@ -59,7 +59,9 @@ inline ks_status product_shape(const Call& call, Formulas& formulas, ks_output& 
     explain_shape(a);
     explain(" and `%s` ", call.b.name);
     explain_shape(b);
-    explain(", but they must be [batch,] m, k and [batch,] k, n");
+    explain(a.shape[a.ndim - 1] != b.shape[b.ndim - 2]
+                ? ", but the first must have a column for each row of the second"
+                : ", but their batches must be equal, or one of them 1");
     return KS_INVALID_SHAPE;
   }
   if (are_batches) {

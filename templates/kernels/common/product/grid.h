@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "../../early_start.h"
-#include "driver.h"
+#include "../../shared_memory.h"
 #include "launch.h"
 #include "rows.h"
 
@@ -113,22 +113,7 @@ inline ks_status load_kernel(const Choice& choice, const Detail& detail) {
                 detail.shared_bytes, choice.device.ordinal, choice.device.sm);
   }
   const int bytes = detail.traits & kPatches ? choice.device.shared_bytes : detail.shared_bytes;
-  // The setting lasts as long as the context, and takes a tenth of a call's time.
-  struct Loaded {
-    const void* kernel;
-    std::uint64_t context;
-  };
-  constexpr int kRemembered = 64;
-  static __thread Loaded all[kRemembered];
-  Loaded& known =
-      all[reinterpret_cast<std::uintptr_t>(choice.instance) / sizeof(Instance) % kRemembered];
-  const Loaded own{choice.instance->kernel, current_context()};
-  if (own.context != 0 && own.context == known.context && own.kernel == known.kernel) return KS_OK;
-  const cudaError_t error =
-      cudaFuncSetAttribute(own.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
-  if (error != cudaSuccess) return cuda_failure("reserving shared memory", error);
-  known = own;
-  return KS_OK;
+  return allow_shared_memory(choice, bytes);
 }
 
 inline int stage_bytes(const Detail& detail, int width, bool transposes_b) {

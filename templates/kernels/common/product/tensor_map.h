@@ -1,7 +1,7 @@
 // Describes tensors to TMA.
 #pragma once
 
-#include "driver.h"
+#include "../../driver.h"
 #include "rows.h"
 
 namespace ks::mm {

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-namespace ks::mm {
+namespace ks {
 
 // Gives null if the driver lacks the function. The answer is kept for each type of function.
 template <class Function>
@@ -31,4 +31,4 @@ inline std::uint64_t current_context() {
   return get_id != nullptr && get_id(nullptr, &id) == CUDA_SUCCESS ? id + 1 : 0;
 }
 
-}  // namespace ks::mm
+}  // namespace ks
