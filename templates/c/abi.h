@@ -72,6 +72,30 @@ static inline ks_conv ks_conv_uniform(int32_t stride, int32_t padding) {
 
 #endif
 
+#ifndef KS_POOL_1
+#define KS_POOL_1
+
+/* A pooling's geometry. Of each array, a call reads one value for each spatial axis. */
+typedef struct ks_pool {
+  int32_t window[3]; /* 0 for the whole axis */
+  int32_t stride[3]; /* 0 for that of `window` */
+  int32_t padding[3];
+  int32_t padding_after[3];
+  int32_t dilation[3];
+  int32_t ceil_mode;         /* nonzero to keep a last window that hangs over the end */
+  int32_t count_include_pad; /* nonzero for an average that counts the padding's zeros */
+} ks_pool;
+
+/* The same along every axis and on both sides, with PyTorch's defaults for the rest. */
+static inline ks_pool ks_pool_uniform(int32_t window, int32_t stride, int32_t padding) {
+  ks_pool pool = {
+      {window, window, window}, {stride, stride, stride}, {padding, padding, padding},
+      {padding, padding, padding}, {1, 1, 1}, 0, 1};
+  return pool;
+}
+
+#endif
+
 #ifndef KS_SHAPES_1
 #define KS_SHAPES_1
 

@@ -11,6 +11,13 @@
 
 namespace ks {
 
+// Gives the code by which the C ABI passes a name. It must match the planner's `names::code`.
+constexpr std::int32_t code_of(const char* name) {
+  std::uint32_t hash = 0x811c9dc5;
+  for (; *name != 0; ++name) hash = (hash ^ *name) * 0x01000193;
+  return (hash & 0x3fffffff) | 0x40000000;
+}
+
 struct Route {
   const Instance* instance;
   // The route's list of architectures starts at this index of `Table::archs`. Its instance may be

@@ -6,6 +6,9 @@
 
 namespace ks {
 
+// The next kernel's blocks wait in the places that this one's leave, which pays only if both fit.
+constexpr unsigned kMostBlocksToOverlap = 512;
+
 // Code for an earlier architecture cannot wait, even where the driver compiles its PTX for Hopper.
 inline bool can_start_early(const Instance& instance, const Device& device) {
   constexpr int kFirstSm = 90;

@@ -99,7 +99,7 @@ class _Function(_Entry):
                 if output not in call.views and (given[output.at] or not output.is_optional):
                     described = described or call.describe_outputs()
                     code, extents = described[index]
-                    call.place(output, call.allocate(extents, _DTYPE_NAMES[code]))
+                    call.place(output, call.allocate(extents, _DTYPE_NAMES[code], output.fill))
             call.launch()
             return _as_result(call.results())
 

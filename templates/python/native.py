@@ -20,7 +20,7 @@ def _members(kind: _typing.Any, names: _py.str) -> _py.list[_py.tuple[_py.str, _
 class _ParameterTable(_ctypes.Structure):
     _fields_ = [
         *_members(_ctypes.c_int32, "kind at count dtype source number rank"),
-        *_members(_ctypes.c_bool, "is_optional is_written is_output takes_scalar"),
+        *_members(_ctypes.c_bool, "is_optional is_written is_output takes_scalar is_filled"),
         ("name", _ctypes.c_char_p),
         *_members(_ctypes.py_object, "known convert"),
     ]
@@ -57,7 +57,7 @@ _TORCH_TABLE = _TorchTable()
 
 def _parameter_table(it: _Parameter) -> _ParameterTable:
     numbers = (it.kind, it.at, _py.len(it.fields), it.dtype, it.source, it.number, it.rank)
-    flags = (it.is_optional, it.is_written, it.is_output, it.takes_scalar)
+    flags = (it.is_optional, it.is_written, it.is_output, it.takes_scalar, it.fill is not None)
     return _ParameterTable(*numbers, *flags, it.name.encode(), it.known, it.convert)
 
 

@@ -31,6 +31,8 @@ class _Parameter:
     source = at = -1
     is_optional = is_written = is_output = takes_scalar = takes_packed = False
     known: _py.dict[_py.object, _py.int | None] | None = None
+    # An output that the call allocates starts with this value.
+    fill: _py.int | None = None
 
     def __init__(self, name: _py.str, *fields: _Field) -> None:
         """`fields` are the parameters of the Python function that give this one, in order."""
@@ -238,7 +240,12 @@ class _Output(_Memory):
     is_written = is_output = True
 
     def __init__(
-        self, name: _py.str, optional: _py.bool = False, takes_packed: _py.bool = False
+        self,
+        name: _py.str,
+        optional: _py.bool = False,
+        takes_packed: _py.bool = False,
+        fill: _py.int | None = None,
     ) -> None:
         _Memory.__init__(self, name, _OutputField(name, optional))
         self.c_name, self.is_optional, self.takes_packed = name, optional, takes_packed
+        self.fill = fill

@@ -8,6 +8,7 @@ mod convs;
 mod devices;
 mod errors;
 mod gemms;
+mod layers;
 mod reductions;
 mod reference;
 mod scans;

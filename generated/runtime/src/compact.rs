@@ -256,12 +256,6 @@ fn elements(shape: &[usize]) -> Result<usize, Error> {
     })
 }
 
-impl<S> Read<S> for Absent {
-    fn read<'a>(&'a self, _: &'a S) -> Result<Option<Argument<impl Sized>>, Error> {
-        Ok(Some(Argument::scalar(None)))
-    }
-}
-
 /// # Safety
 ///
 /// The functions must be those of one compact kernel, and `codes` those of argwhere, select, count

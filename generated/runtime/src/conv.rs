@@ -80,25 +80,27 @@ pub struct Geometry {
 /// Expands `conv` for tensors that have this many `dimensions`. The library refuses a number that
 /// no convolution has.
 pub fn geometry(conv: Conv<'_>, dimensions: usize) -> Result<Geometry, Error> {
-    let rank = dimensions.clamp(3, 5) - 2;
-    let each = |name: &str, values: &[usize]| {
-        let refuse = |why: String| Error::new(Status::InvalidArgument, format!("`{name}` {why}"));
-        if values.len() != 1 && values.len() != rank {
-            return Err(refuse(format!("has {} values for {rank} spatial axes", values.len())));
-        }
-        let mut each = [0; 3];
-        for (own, &value) in each.iter_mut().zip(values.iter().cycle()) {
-            *own =
-                value.try_into().map_err(|_| refuse(format!("has {value}; keep it below 2^31")))?;
-        }
-        Ok(each)
-    };
+    let each = |name, values| per_axis(name, values, dimensions);
     Ok(Geometry {
         stride: each("stride", conv.stride)?,
         padding: each("padding", conv.padding)?,
         padding_after: each("padding_after", conv.padding_after.unwrap_or(conv.padding))?,
         dilation: each("dilation", conv.dilation)?,
-        groups: each("groups", &[conv.groups])?[0],
+        groups: per_axis("groups", &[conv.groups], dimensions)?[0],
         flip: conv.flip.into(),
     })
+}
+
+/// Gives a value for each spatial axis of tensors that have this many `dimensions`.
+pub(crate) fn per_axis(name: &str, values: &[usize], dimensions: usize) -> Result<[i32; 3], Error> {
+    let rank = dimensions.clamp(3, 5) - 2;
+    let refuse = |why: String| Error::new(Status::InvalidArgument, format!("`{name}` {why}"));
+    if values.len() != 1 && values.len() != rank {
+        return Err(refuse(format!("has {} values for {rank} spatial axes", values.len())));
+    }
+    let mut each = [0; 3];
+    for (own, &value) in each.iter_mut().zip(values.iter().cycle()) {
+        *own = value.try_into().map_err(|_| refuse(format!("has {value}; keep it below 2^31")))?;
+    }
+    Ok(each)
 }

@@ -25,10 +25,15 @@ pub trait Source<S: Stream>: Read<S> {
     type Element: Element;
 }
 
+/// An optional input is an [`Input`] or [`Absent`].
+pub trait OptionalInput<S: Stream>: Read<S> {}
+
+impl<S: Stream, I: Read<S>> OptionalInput<S> for I {}
+
 /// An optional output is an [`Output`] or [`Absent`].
 pub trait OptionalOutput<S: Stream>: Write<S> {}
 
-/// Stands for an output that is not wanted.
+/// Stands for an optional argument that is left out.
 #[derive(Clone, Copy, Debug)]
 pub struct Absent;
 
@@ -123,6 +128,12 @@ impl<B: BufferMut> OptionalOutput<B::Stream> for &mut B {}
 impl<B: BufferMut> OptionalOutput<B::Stream> for ViewMut<'_, B> {}
 impl<B: BufferMut> OptionalOutput<B::Stream> for &mut ViewMut<'_, B> {}
 impl<S: Stream> OptionalOutput<S> for Absent {}
+
+impl<S> Read<S> for Absent {
+    fn read<'a>(&'a self, _: &'a S) -> Result<Option<Argument<impl Sized>>, Error> {
+        Ok(Some(Argument::scalar(None)))
+    }
+}
 
 impl<S: Stream> Write<S> for Absent {
     fn write<'a>(&'a mut self, _: &'a S) -> Result<Argument<impl Sized>, Error> {

@@ -59,7 +59,7 @@ fn a_row_has_a_few_fused_tiles_and_shares_the_gemms_kernels() {
     assert_eq!(notes.filter(|it| it.contains("up to 256 output columns")).count(), 1);
     let both =
         plan("90", &[MLP, "gemm, matrix: {dtype: [f16], activation: [none, relu]}"], &[]).unwrap();
-    assert_eq!((both.instances.len(), count_gemms(&both)), (alone.instances.len(), 8));
+    assert_eq!((both.instances.len(), count_gemms(&both)), (alone.instances.len(), 10));
 
     let block = "chain, matrix: {first: [conv2d], dtype: [f16]}";
     let (alone, both) = (

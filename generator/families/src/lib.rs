@@ -8,7 +8,10 @@ pub mod common;
 pub mod compact;
 pub mod conv;
 pub mod elementwise;
+pub mod gather;
 pub mod gemm;
+pub mod norm;
+pub mod pool;
 pub mod reduce;
 pub mod scan;
 
@@ -38,6 +41,9 @@ families![
     reduce::Reduction,
     scan::Scan,
     compact::Compaction,
+    norm::Norm,
+    gather::Gather,
+    pool::Pool,
     gemm::Gemm,
     conv::Convolution,
     chain::Chain

@@ -165,7 +165,12 @@ fn fill(gpu: &Gpu, buffer: &Buffer, start: usize, tensor: &Dense, rng: &mut Rng)
     let mut block = vec![0; tensor.bytes().min(RANDOM_ELEMENTS * size)];
     for element in block.chunks_exact_mut(size) {
         let is_zero = tensor.is_sparse && dtype != Dtype::Bool && rng.bool();
-        if is_zero { Number::Int(0) } else { Values::typical(dtype, rng) }.store(dtype, element);
+        let number = match tensor.index_limit {
+            Some(limit) => Number::Int(rng.i64(0..limit.max(1)).into()),
+            None if is_zero => Number::Int(0),
+            None => Values::typical(dtype, rng),
+        };
+        number.store(dtype, element);
     }
     buffer.write(start, &block)?;
     gpu.repeat(buffer, start, block.len(), tensor.bytes())

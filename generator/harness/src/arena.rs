@@ -1,5 +1,6 @@
 //! Lays out the tensors of one call in one block of bytes, between random guard bytes.
 
+use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
@@ -10,7 +11,7 @@ use crate::guards::{GUARD_BYTES, first_difference, stray_write};
 use crate::shared::SharedDevice;
 use crate::values::store_input;
 use crate::view::View;
-use crate::{ALIGNMENT, EntryPoint, Number, Tensor, element_bytes};
+use crate::{ALIGNMENT, Checked, EntryPoint, Mismatch, Number, Tensor, element_bytes};
 
 const TOO_LARGE: &str = "this problem does not fit; make the kernel's `problems` smaller";
 static ZEROS: [u8; 1 << 16] = [0; 1 << 16];
@@ -44,6 +45,14 @@ impl Placed {
 
     fn origin(&self) -> usize {
         self.base + self.view.origin() * usize::from(self.dtype.bits()) / 8
+    }
+
+    /// Gives the tensor this larger shape, by NumPy's rules.
+    pub fn broadcast_to(&self, shape: &[i64]) -> Placed {
+        let own = self.view.shape.iter().zip(&self.view.strides);
+        let mut strides = vec![0; shape.len() - own.len()];
+        strides.extend(own.map(|(&extent, &stride)| if extent == 1 { 0 } else { stride }));
+        Placed { view: View { shape: shape.into(), strides, skew: self.view.skew }, ..*self }
     }
 
     pub fn tensor(&self, arena: u64, device: i32) -> Tensor {
@@ -132,6 +141,14 @@ impl Arena {
         Number::load(dtype, &self.before[place..])
     }
 
+    pub fn bytes_before(&self, place: usize, count: usize) -> &[u8] {
+        &self.before[place..][..count]
+    }
+
+    pub fn bytes_after(&self, place: usize, count: usize) -> &[u8] {
+        &self.after[place..][..count]
+    }
+
     /// Reads an element as the call left it. The element then no longer counts as a stray write.
     pub fn take(&mut self, place: usize, dtype: Dtype) -> Number {
         let (number, range) =
@@ -170,6 +187,11 @@ impl Arena {
         let scratch = workspace..workspace + bytes;
         self.after[scratch.clone()].copy_from_slice(&self.before[scratch]);
         Ok(refusal.map(|refusal| refusal.to_string()))
+    }
+
+    /// Ends a check whose results were all right. It fails only for a stray write.
+    pub fn verdict(&self, case: impl Display, elements: usize) -> Checked {
+        self.stray().map_or(Ok(elements as u64), |stray| Err(Mismatch::new(case, stray).into()))
     }
 
     /// Describes a byte that changed, though no `take` asked for it.

@@ -45,6 +45,14 @@ impl Number {
         Number::from_bits(dtype, self.to_bits(dtype))
     }
 
+    /// Says whether this is what some real number within `error` of `value` rounds to in `dtype`.
+    pub fn is_rounding_of(self, value: f64, error: f64, dtype: Dtype) -> bool {
+        let (own, error) = (self.complex().re, if error.is_finite() { error } else { 0.0 });
+        let [low, high] =
+            [value - error, value + error].map(|it| Number::Real(it).cast(dtype).complex().re);
+        (low..=high).contains(&own) || (own.is_nan() && value.is_nan())
+    }
+
     /// Ignores the bits above the dtype's.
     pub fn from_bits(dtype: Dtype, bits: u128) -> Number {
         let single = |bits: u128| f64::from(f32::from_bits(bits as u32));

@@ -30,13 +30,22 @@ pub struct Dense {
     pub strides: Option<Vec<i64>>,
     /// Half of the tensor's elements are zero.
     pub is_sparse: bool,
-    /// A call reads or writes only half of the tensor's elements.
-    pub is_half_used: bool,
+    /// A call reads or writes this many of the tensor's bytes, whatever its size.
+    pub used_bytes: Option<usize>,
+    /// The elements are indices below this.
+    pub index_limit: Option<i64>,
 }
 
 impl Dense {
     pub fn new(dtype: Dtype, shape: &[i64]) -> Dense {
-        Dense { dtype, shape: shape.into(), strides: None, is_sparse: false, is_half_used: false }
+        Dense {
+            dtype,
+            shape: shape.into(),
+            strides: None,
+            is_sparse: false,
+            used_bytes: None,
+            index_limit: None,
+        }
     }
 
     pub fn bytes(&self) -> usize {
@@ -51,7 +60,7 @@ impl Dense {
 
     /// Returns the bytes that one call reads or writes.
     pub fn traffic(&self) -> usize {
-        self.bytes() >> u8::from(self.is_half_used)
+        self.used_bytes.unwrap_or(self.bytes())
     }
 }
 

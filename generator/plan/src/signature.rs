@@ -174,6 +174,8 @@ pub enum Accepts {
     TensorOrHostScalar,
     /// The tensor's elements may be smaller than a byte.
     TensorOrPacked,
+    /// The tensor's dtype is not one of the matrix's, as with indices.
+    TensorOfOtherDtype,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -184,6 +186,8 @@ pub enum Output {
     ChosenDtype,
     /// The output may be null. Python allocates it if the caller passes `True`.
     Optional,
+    /// The output is optional, and the kernel only ever sets it. So Python allocates it zeroed.
+    Flag,
     /// The output's elements may be smaller than a byte.
     MaybePacked,
 }

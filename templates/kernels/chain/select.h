@@ -15,8 +15,8 @@ struct Request {
 
   // The call has passed `chain_shapes`.
   Request(const Call& call, ks_dtype out) {
-    constexpr std::int32_t kFirsts[] = {mm::code_of("gemm"), mm::code_of("conv1d"),
-                                        mm::code_of("conv2d"), mm::code_of("conv3d")};
+    constexpr std::int32_t kFirsts[] = {code_of("gemm"), code_of("conv1d"), code_of("conv2d"),
+                                        code_of("conv3d")};
     const std::int64_t own[] = {call.activation1,
                                 call.activation2,
                                 call.a.tensor->dtype,

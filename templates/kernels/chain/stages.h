@@ -44,7 +44,7 @@ struct Middle {
 };
 
 inline cv::Call stage_of(const Call& call, int stage, const ks_tensor* middle) {
-  constexpr std::int32_t kMul = mm::code_of("mul");
+  constexpr std::int32_t kMul = code_of("mul");
   const Argument between{call.convolves ? "conv(x, w1)" : "a @ b1", middle};
   if (stage == kSecond) {
     return {{call.out, between, call.b2, call.c, call.alpha2, call.beta, call.bias2, kMul,
@@ -61,7 +61,7 @@ inline cv::Call stage_of(const Call& call, int stage, const ks_tensor* middle) {
            {"beta"},
            is_first ? call.bias1 : call.bias3,
            kMul,
-           is_first ? call.activation1 : mm::code_of("none")},
+           is_first ? call.activation1 : code_of("none")},
           cv::kForward,
           call.geometry};
 }

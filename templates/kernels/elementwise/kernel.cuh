@@ -7,10 +7,10 @@
 #include <type_traits>
 #include <utility>
 
+#include "../common/elements/chunk.cuh"
 #include "../common/elements/functor.cuh"
 #include "../common/elements/params.h"
 #include "../early_start.cuh"
-#include "chunk.cuh"
 
 namespace ks::ew {
 

@@ -16,9 +16,6 @@ struct BlockShape {
 // Unless an input is transposed or the rows are short, a block takes consecutive chunks.
 constexpr BlockShape kFlatBlock{128, 1, 1};
 
-// The next kernel's blocks wait in the places that this one's leave, which pays only if both fit.
-constexpr unsigned kMostBlocksToOverlap = 512;
-
 // Gives the block for a transposed input. It is tall, so that its warps read that input down the
 // rows, and the other operands along them.
 constexpr BlockShape transposing_block(int chunk_length) {

@@ -7,6 +7,7 @@
 
 #include "../common/elements/layout.h"
 #include "../common/elements/params.h"
+#include "../early_start.h"
 #include "tuning.h"
 
 namespace ks::ew {

@@ -32,6 +32,7 @@ struct Parameter {
   std::int32_t number;
   std::int32_t rank;  // This is 0 unless the parameter is a buffer with a shape.
   bool is_optional, is_written, is_output, takes_scalar;
+  bool is_filled;  // Only the module can allocate this output, since it must also fill it.
   const char* name;
   Object* known;
   // This takes a value that the binding does not convert itself, a dtype and a rank. It raises, or

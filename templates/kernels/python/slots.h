@@ -14,7 +14,7 @@ struct Slot {
   // This says what the C function gets.
   enum Passes : std::int32_t { kNull, kBytes, kPointerToBytes, kData, kTensor };
 
-  alignas(16) char bytes[64];
+  alignas(16) char bytes[80];  // The largest value is a `ks_pool`.
   Passes passes;
   bool has_shape, has_strides;
   ks_tensor tensor;

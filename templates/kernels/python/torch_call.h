@@ -87,7 +87,8 @@ class TorchCall {
       return is_plain || !py.PyObject_HasAttr(value, torch_.requires_grad_name) ? KS_OK : kUnusual;
     }
     if (type == torch_.tensor_type || type == torch_.parameter_type) return admit(index, value);
-    if (is_missing(parameter)) return has_missing_output_ = true, KS_OK;
+    if (is_missing(parameter))
+      return has_missing_output_ = true, parameter.is_filled ? kUnusual : KS_OK;
     const bool is_absent = is_none(value) || (parameter.is_output && is_bool(value));
     if (is_absent && parameter.is_optional) return KS_OK;
     const bool is_scalar =

@@ -25,7 +25,7 @@ Gemm chained(const Layers& it) {
 Gemm own_calls(const Layers& it) {
   if (it.is_gated()) {
     return [chain = chained(it)](const Matrices& at) {
-      constexpr std::int32_t kSeparate = ks::mm::code_of("separate");
+      constexpr std::int32_t kSeparate = ks::code_of("separate");
       gemms_ks_force_mlp(kSeparate);
       chain(at);
       gemms_ks_force_mlp(0);

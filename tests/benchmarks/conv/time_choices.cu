@@ -140,8 +140,8 @@ int main(int, char** words) {
                  {"alpha"},
                  {"beta"},
                  {"bias"},
-                 mm::code_of("mul"),
-                 mm::code_of("none")},
+                 code_of("mul"),
+                 code_of("none")},
                 direction,
                 &layer.geometry};
       std::int64_t keys[mm::kKeys];

@@ -13,7 +13,10 @@
 #include "../../../templates/kernels/common/elements/params.h"
 #include "../../../templates/kernels/compact/params.h"
 #include "../../../templates/kernels/conv/patch/params.h"
+#include "../../../templates/kernels/gather/params.h"
 #include "../../../templates/kernels/gemm/pack_params.h"
+#include "../../../templates/kernels/norm/params.h"
+#include "../../../templates/kernels/pool/params.h"
 #include "../../../templates/kernels/reduce/params.h"
 #include "../../../templates/kernels/scan/params.h"
 #include "device.h"
@@ -105,11 +108,11 @@ bool has_patches(const void* kernel) {
   return is_named("_ZN2ks10conv_patch", kernel) || is_named("_ZN2ks16conv_patch_wgrad", kernel);
 }
 
-bool is_product(const void* kernel) {
+bool has_dynamic_shared_memory(const void* kernel) {
   return is_named("_ZN2ks9gemm_sm", kernel) || is_named("_ZN2ks11gemm_gather", kernel) ||
          is_named("_ZN2ks9conv_sm", kernel) || is_named("_ZN2ks15conv_sm80_wgrad", kernel) ||
          is_named("_ZN2ks11conv_direct", kernel) || is_named("_ZN2ks10chain_sm", kernel) ||
-         has_patches(kernel);
+         has_patches(kernel) || is_named("_ZN2ks9normalize", kernel);
 }
 
 }  // namespace
@@ -176,7 +179,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* ke
 }
 
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute, int) {
-  return is_product(kernel) ? cudaSuccess : fail(cudaErrorNotSupported);
+  return has_dynamic_shared_memory(kernel) ? cudaSuccess : fail(cudaErrorNotSupported);
 }
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t*, const void*) {
@@ -201,6 +204,8 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
   blockDim = block;
   if (!run_with_barriers<ks::scanning::Params>("_ZN2ks4scan", function, arguments[0]) &&
       !run_with_barriers<ks::reduction::Params>("_ZN2ks6reduce", function, arguments[0]) &&
+      !run_with_barriers<ks::gathering::Params>("_ZN2ks6gather", function, arguments[0]) &&
+      !run_with_barriers<ks::pooling::Params>("_ZN2ks4pool", function, arguments[0]) &&
       !run_with_barriers<ks::cv::CopyParams>("_ZN2ks9conv_copy", function, arguments[0]) &&
       !run_with_barriers<ks::mm::PackParams>("_ZN2ks9gemm_pack", function, arguments[0]) &&
       !run_with_barriers<ks::chaining::GateParams>("_ZN2ks10chain_gate", function, arguments[0]) &&
@@ -224,12 +229,12 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ke
   }
   gridDim = config->gridDim;
   blockDim = config->blockDim;
-  if (!is_product(kernel)) {
+  if (!has_dynamic_shared_memory(kernel)) {
     if (cluster.x > 1 && cluster.x != gridDim.x) return fail(cudaErrorInvalidClusterSize);
     return cudaLaunchKernel(kernel, config->gridDim, config->blockDim, arguments,
                             config->dynamicSmemBytes, config->stream);
   }
-  if (gridDim.x % cluster.x != 0 || gridDim.y != cluster.y || cluster.x * cluster.y > 8)
+  if (gridDim.x % cluster.x != 0 || gridDim.y % cluster.y != 0 || cluster.x * cluster.y > 8)
     return fail(cudaErrorInvalidClusterSize);
   if (config->dynamicSmemBytes > 227 << 10) return fail(cudaErrorInvalidValue);
   ++launches;
@@ -243,7 +248,8 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ke
   }
   if (has_patches(kernel)) {
     run_with_barriers<ks::cv::patch::Params>("", kernel, arguments[0]);
-  } else if (!run_with_barriers<ks::chaining::Params>("_ZN2ks10chain_sm", kernel, arguments[0]) &&
+  } else if (!run_with_barriers<ks::norms::Params>("_ZN2ks9normalize", kernel, arguments[0]) &&
+             !run_with_barriers<ks::chaining::Params>("_ZN2ks10chain_sm", kernel, arguments[0]) &&
              !run_with_barriers<ks::mm::Params>("_ZN2ks9gemm_sm", kernel, arguments[0]) &&
              !run_with_barriers<ks::mm::Params>("_ZN2ks11gemm_gather", kernel, arguments[0])) {
     run_with_barriers<ks::cv::Params>("", kernel, arguments[0]);

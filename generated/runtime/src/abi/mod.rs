@@ -12,6 +12,7 @@ pub use tensor::*;
 
 pub use crate::compact::compact;
 pub use crate::conv::{Geometry, geometry};
+pub use crate::pool::{Window, window};
 pub use crate::workspace::{Step, with_workspace};
 use crate::{Error, Status};
 

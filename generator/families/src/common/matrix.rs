@@ -75,28 +75,37 @@ pub fn check(kernel: &Kernel, rules: &Rules, diagnostics: &mut Diagnostics) {
 
 /// Reads a dtype, and refuses one that the families have no arithmetic for.
 pub fn dtype(family: &str, value: &Spanned<Value>) -> Result<Dtype, Diagnostic> {
+    dtype_among(family, value, has_arithmetic)
+}
+
+/// Reads a dtype, and refuses one that the family does not take.
+pub fn dtype_among(
+    family: &str,
+    value: &Spanned<Value>,
+    takes: impl Fn(Dtype) -> bool,
+) -> Result<Dtype, Diagnostic> {
     let written = word(&value.value);
-    let supported = Dtype::all().filter(|dtype| has_arithmetic(*dtype));
-    match Dtype::parse(&written) {
-        Some(dtype) if has_arithmetic(dtype) => Ok(dtype),
-        Some(dtype) => Err(Diagnostic::error(
-            value.span,
-            format!("the {family} family has no arithmetic on {dtype}"),
-            format!("use one of: {}", list(supported)),
-        )),
-        None => {
-            let near = suggest(&written, supported.clone().flat_map(Dtype::spellings));
-            let remedy =
-                if near.ends_with('?') { near } else { format!("use one of: {}", list(supported)) };
-            Err(Diagnostic::error(value.span, format!("there is no dtype `{written}`"), remedy))
+    let taken = || Dtype::all().filter(|dtype| takes(*dtype));
+    let (message, near) = match Dtype::parse(&written) {
+        Some(dtype) if takes(dtype) => return Ok(dtype),
+        Some(dtype) if dtype.bits() == 8 && !has_arithmetic(dtype) => {
+            (format!("the {family} family has no arithmetic on {dtype}"), String::new())
         }
-    }
+        Some(dtype) => (format!("the {family} family does not take {dtype}"), String::new()),
+        None => (
+            format!("there is no dtype `{written}`"),
+            suggest(&written, taken().flat_map(Dtype::spellings)),
+        ),
+    };
+    let remedy = if near.ends_with('?') { near } else { format!("use one of: {}", list(taken())) };
+    Err(Diagnostic::error(value.span, message, remedy))
 }
 
 /// Returns the values of `dtype` in the matrix as written.
 pub fn declared_dtypes(kernel: &Kernel, rows: &Rows) -> Vec<Dtype> {
     let declared = rows.declared(kernel, "dtype");
-    let dtypes: BTreeSet<_> = declared.iter().filter_map(|value| dtype("", value).ok()).collect();
+    let dtypes: BTreeSet<_> =
+        declared.iter().filter_map(|value| Dtype::parse(&word(&value.value))).collect();
     dtypes.into_iter().collect()
 }
 

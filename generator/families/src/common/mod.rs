@@ -12,3 +12,6 @@ pub(crate) mod problems;
 pub mod product;
 #[cfg(feature = "check")]
 pub mod reference;
+
+/// The geometries of convolution and pooling share this part of a Python module.
+pub const PER_AXIS_PYTHON: &str = include_str!("per_axis.py");

@@ -97,7 +97,10 @@ impl HostReference for Compaction {
         let Compaction { op, dtype } = *self;
         let (x, by) = shapes(op, shape);
         let (items, whole) = (x.iter().product(), Dense::new);
-        let half = |dtype, shape: &[i64]| Dense { is_half_used: true, ..whole(dtype, shape) };
+        let half = |dtype, shape: &[i64]| Dense {
+            used_bytes: Some(whole(dtype, shape).bytes() / 2),
+            ..whole(dtype, shape)
+        };
         let (count, by) = (whole(Dtype::I64, &[1]), by.unwrap_or_default());
         let sparse = Dense { is_sparse: true, ..whole(dtype, &x) };
         let tensors = match op {

@@ -1,10 +1,6 @@
 //! Lowers a compact kernel to its signature and an instantiation for each row.
 
-use std::sync::Arc;
-
-use kernsmith_plan::lowering::{
-    Instantiation, Interface, Lowered, LoweredRow, Lowering, ONE_INSTANCE,
-};
+use kernsmith_plan::lowering::{Instantiation, Lowered, LoweredRow, Lowering};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
     Accepts, Arg, Handwritten, Output, PythonFunction, RustFunction, Signature, names,
@@ -14,7 +10,7 @@ use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
 use kernsmith_spec::expr::Value;
 
 use super::{Compaction, Op};
-use crate::common::launcher::Launcher;
+use crate::common::launcher::{self, Launcher};
 use crate::common::matrix::{self, Rules};
 use crate::common::{instantiation, problems};
 
@@ -28,6 +24,7 @@ const USUAL_NAMES: [(&str, &str); 5] = [
 
 const LAUNCHER: Launcher = Launcher {
     header: "compact/launch.h",
+    definitions: "compact/launch_impl.h",
     namespace: "ks::compaction",
     dtype_keys: &[("dtype", "x")],
     sizes: &[r#"ks_sizes.shape("shape", x);"#],
@@ -90,10 +87,13 @@ pub(super) fn lower<'r>(
     let library = &lowering.spec.name.value;
     let lowered_rows =
         rows.kept.iter().filter_map(|row| lowered_row(library, row, diagnostics)).collect();
-    for (name, _) in Op::ALL {
-        diagnostics.take(lowering.label(name, kernel.name.span));
-    }
-    let params = vec![lowering.param("op", Op::ALL.iter().map(|(name, _)| *name))];
+    let params = vec![launcher::named_param(
+        lowering,
+        kernel,
+        "op",
+        &Op::ALL.map(|(name, _)| name),
+        diagnostics,
+    )];
     let args = vec![
         Arg::output("out", Output::Optional),
         Arg::output("indices", Output::Optional),
@@ -108,20 +108,14 @@ pub(super) fn lower<'r>(
         rust_function: Some(RUST_FUNCTION),
         ..Handwritten::default()
     };
-    let interface = Interface {
-        doc: DOC.map(String::from).into(),
-        dispatch: LAUNCHER.dispatch(&params, &args),
-        params,
-        signature: Signature {
-            has_workspace: true,
-            handwritten,
-            ..Signature::of_tensors(args, matrix::declared_dtypes(kernel, rows))
-        },
-        helpers: vec!["compact/launch_impl.h"],
-        companions: Vec::new(),
-        tunable: Err(ONE_INSTANCE),
-        problems: problems::shapes(kernel, "a compact", &["shape", "n"], diagnostics),
+    let doc = DOC.map(String::from).into();
+    let signature = Signature {
+        has_workspace: true,
+        handwritten,
+        ..Signature::of_tensors(args, matrix::declared_dtypes(kernel, rows))
     };
+    let problems = problems::shapes(kernel, "a compact", &["shape", "n"], diagnostics);
+    let interface = LAUNCHER.interface(doc, params, signature, problems);
     Some(Lowered { interface: Some(interface), lowered_rows })
 }
 
@@ -147,16 +141,11 @@ fn lowered_row<'r>(
     let cpp = format!("ks::compact<ks::compaction::{test}>");
     let (stem, headers) = (format!("compact_{stem}"), ["compact/kernel.cuh"]);
     let kernel = instantiation::of_kernel(cpp, "ks::compaction::Params", stem, &headers);
-    Some(LoweredRow {
+    Some(launcher::lowered_row(
         row,
-        archs: row.archs.clone(),
-        keys: vec![names::name_key(library, "op", op.name()), names::dtype_key(dtype)],
-        instantiation: Instantiation { cost: 4, ..kernel },
-        detail: format!("ks::compaction::k{op:?}"),
-        computation: Some(Arc::new(Compaction { op, dtype })),
-        name_in_module: None,
-        unreachable: None,
-        is_only_for_tuning: false,
-        stages: Vec::new(),
-    })
+        vec![names::name_key(library, "op", op.name()), names::dtype_key(dtype)],
+        Instantiation { cost: 4, ..kernel },
+        format!("ks::compaction::k{op:?}"),
+        Compaction { op, dtype },
+    ))
 }

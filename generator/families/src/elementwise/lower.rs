@@ -1,7 +1,5 @@
 //! Lowers an elementwise kernel to its signature and an instantiation for each row.
 
-use std::sync::Arc;
-
 use heck::ToSnakeCase;
 use kernsmith_plan::lowering::{
     Instantiation, Interface, Lowered, LoweredRow, Lowering, ONE_INSTANCE,
@@ -16,7 +14,7 @@ use kernsmith_spec::{Kernel, wording};
 use super::ops::{Implementation, Op};
 use super::{Elementwise, axes};
 use crate::common::formula::{Formula, Function, Term};
-use crate::common::launcher::call_fields;
+use crate::common::launcher::{self, call_fields};
 use crate::common::{fused, instantiation, matrix, problems};
 
 const MAX_INPUTS: usize = 4;
@@ -192,18 +190,7 @@ fn lowered_row<'r>(
         .map(|name| format!("ks::ew::{name}"))
         .collect();
     let detail = format!("{{{}, {}}}", names::dtype_constant(formula.output), uses.join(" | "));
-    LoweredRow {
-        row,
-        archs: row.archs.clone(),
-        keys,
-        instantiation,
-        detail,
-        computation: Some(Arc::new(Elementwise(formula))),
-        name_in_module: None,
-        unreachable: None,
-        is_only_for_tuning: false,
-        stages: Vec::new(),
-    }
+    launcher::lowered_row(row, keys, instantiation, detail, Elementwise(formula))
 }
 
 /// A kernel with an `op` also takes `alpha`.

@@ -86,6 +86,7 @@ pub fn lower<'r>(
     let wanted = Wanted {
         problems: &sizes,
         has_usual: true,
+        has_short_sums: false,
         has_tuning_candidates: lowering.spec.wants_tuning_candidates(),
     };
     let lower = |row, product| lower_row(row, product, wanted);

@@ -1,10 +1,6 @@
 //! Lowers a reduce kernel: its signature, and an instantiation for each row.
 
-use std::sync::Arc;
-
-use kernsmith_plan::lowering::{
-    Instantiation, Interface, Lowered, LoweredRow, Lowering, ONE_INSTANCE,
-};
+use kernsmith_plan::lowering::{Instantiation, Interface, Lowered, LoweredRow, Lowering};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{Accepts, Arg, ArgKind, Output, Param, Signature, names};
 use kernsmith_spec::Kernel;
@@ -15,11 +11,12 @@ use super::ops::{Functor, Op};
 use super::{Reduction, problems};
 use crate::common::fold::{self, FoldOp, Operator};
 use crate::common::instantiation;
-use crate::common::launcher::Launcher;
+use crate::common::launcher::{self, Launcher};
 use crate::common::matrix::{self, arithmetic_dtype};
 
 const LAUNCHER: Launcher = Launcher {
     header: "reduce/launch.h",
+    definitions: "reduce/launch_impl.h",
     namespace: "ks::reduction",
     dtype_keys: &[("dtype", "x"), ("out", "out")],
     sizes: &["ks::reduction::note_sizes(call, ks_sizes);"],
@@ -75,18 +72,9 @@ fn lowered_row<'r>(
     let [needs_elements, takes_correction, has_index] =
         [Op::needs_elements, |op| op == Op::Var, Op::gives_position]
             .map(|holds| op.is_some_and(holds));
-    LoweredRow {
-        row,
-        archs: row.archs.clone(),
-        keys: op_key.into_iter().chain([input, output].map(names::dtype_key)).collect(),
-        instantiation,
-        detail: format!("{{{state_bytes}, {needs_elements}, {takes_correction}, {has_index}}}"),
-        computation: Some(Arc::new(reduction)),
-        name_in_module: None,
-        unreachable: None,
-        is_only_for_tuning: false,
-        stages: Vec::new(),
-    }
+    let keys = op_key.into_iter().chain([input, output].map(names::dtype_key)).collect();
+    let detail = format!("{{{state_bytes}, {needs_elements}, {takes_correction}, {has_index}}}");
+    launcher::lowered_row(row, keys, instantiation, detail, reduction)
 }
 
 /// A kernel with an `op` also takes `correction`.
@@ -114,17 +102,9 @@ fn interface(
         );
     }
     let read = |written| diagnostics.take(problems::problem(written));
-    Interface {
-        doc,
-        dispatch: LAUNCHER.dispatch(&params, &args),
-        params,
-        signature: Signature {
-            has_workspace: true,
-            ..Signature::of_tensors(args, matrix::declared_dtypes(kernel, rows))
-        },
-        helpers: vec!["reduce/launch_impl.h"],
-        companions: Vec::new(),
-        tunable: Err(ONE_INSTANCE),
-        problems: kernel.problems.iter().filter_map(read).collect(),
-    }
+    let signature = Signature {
+        has_workspace: true,
+        ..Signature::of_tensors(args, matrix::declared_dtypes(kernel, rows))
+    };
+    LAUNCHER.interface(doc, params, signature, kernel.problems.iter().filter_map(read).collect())
 }

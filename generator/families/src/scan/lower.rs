@@ -1,10 +1,6 @@
 //! Lowers a scan kernel to its signature and an instantiation for each row.
 
-use std::sync::Arc;
-
-use kernsmith_plan::lowering::{
-    Instantiation, Interface, Lowered, LoweredRow, Lowering, ONE_INSTANCE,
-};
+use kernsmith_plan::lowering::{Instantiation, Interface, Lowered, LoweredRow, Lowering};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
     Accepts, Arg, ArgKind, Handwritten, Output, Param, RustOptions, Signature, names,
@@ -15,7 +11,7 @@ use kernsmith_spec::dtype::Dtype;
 
 use super::Scan;
 use crate::common::fold::{self, FoldOp, Operator};
-use crate::common::launcher::Launcher;
+use crate::common::launcher::{self, Launcher};
 use crate::common::matrix;
 use crate::common::{instantiation, problems};
 
@@ -67,22 +63,12 @@ fn lowered_row<'r>(
     };
     instantiation.headers.extend(output.is_complex().then_some("common/elements/complex.cuh"));
     let value_bytes = matrix::arithmetic_dtype(output).bits() / 8;
-    LoweredRow {
-        row,
-        archs: row.archs.clone(),
-        keys,
-        instantiation,
-        detail: format!("{{{value_bytes}}}"),
-        computation: Some(Arc::new(scan)),
-        name_in_module: None,
-        unreachable: None,
-        is_only_for_tuning: false,
-        stages: Vec::new(),
-    }
+    launcher::lowered_row(row, keys, instantiation, format!("{{{value_bytes}}}"), scan)
 }
 
 const LAUNCHER: Launcher = Launcher {
     header: "scan/launch.h",
+    definitions: "scan/launch_impl.h",
     namespace: "ks::scanning",
     dtype_keys: &[("dtype", "x"), ("out", "out")],
     sizes: &[r#"ks_sizes.shape("shape", x);"#, r#"ks_sizes.integer("axis", axis);"#],
@@ -108,22 +94,16 @@ fn interface(
         Arg::with_default("axis", Dtype::I32, -1),
         Arg::new("flags", ArgKind::Flags(&["exclusive", "reverse", "deterministic"])),
     ];
-    Interface {
-        doc: vec![
-            "Scans `x` along an axis into `out`, which has the same shape and may be `x` itself."
-                .into(),
-            "`total` is optional, and gets the result of each whole line.".into(),
-        ],
-        dispatch: LAUNCHER.dispatch(&params, &args),
-        params,
-        signature: Signature {
-            has_workspace: true,
-            handwritten: Handwritten { rust_options: vec![RUST_BUILDER], ..Handwritten::default() },
-            ..Signature::of_tensors(args, matrix::declared_dtypes(kernel, rows))
-        },
-        helpers: vec!["scan/launch_impl.h"],
-        companions: Vec::new(),
-        tunable: Err(ONE_INSTANCE),
-        problems: problems::shapes(kernel, "a scan", &["shape", "n", "axis"], diagnostics),
-    }
+    let doc = vec![
+        "Scans `x` along an axis into `out`, which has the same shape and may be `x` itself."
+            .into(),
+        "`total` is optional, and gets the result of each whole line.".into(),
+    ];
+    let signature = Signature {
+        has_workspace: true,
+        handwritten: Handwritten { rust_options: vec![RUST_BUILDER], ..Handwritten::default() },
+        ..Signature::of_tensors(args, matrix::declared_dtypes(kernel, rows))
+    };
+    let problems = problems::shapes(kernel, "a scan", &["shape", "n", "axis"], diagnostics);
+    LAUNCHER.interface(doc, params, signature, problems)
 }

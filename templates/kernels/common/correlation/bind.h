@@ -7,8 +7,8 @@
 
 namespace ks::cv {
 
-constexpr std::int32_t kForward = mm::code_of("forward"), kDataGradient = mm::code_of("dgrad"),
-                       kWeightGradient = mm::code_of("wgrad");
+constexpr std::int32_t kForward = code_of("forward"), kDataGradient = code_of("dgrad"),
+                       kWeightGradient = code_of("wgrad");
 
 // In the roles of the forward convolution, whichever of them the call writes.
 struct Problem : mm::Regions {

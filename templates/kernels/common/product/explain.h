@@ -7,13 +7,6 @@
 
 namespace ks::mm {
 
-// Gives the code by which the C ABI passes a name. It must match the planner's `names::code`.
-constexpr std::int32_t code_of(const char* name) {
-  std::uint32_t hash = 0x811c9dc5;
-  for (; *name != 0; ++name) hash = (hash ^ *name) * 0x01000193;
-  return (hash & 0x3fffffff) | 0x40000000;
-}
-
 inline bool is_one_of(std::int32_t code, std::initializer_list<std::int32_t> codes) {
   return std::find(codes.begin(), codes.end(), code) != codes.end();
 }

@@ -138,7 +138,7 @@ pub fn argument(entry: &Entry, arg: &Arg, name: &str) -> Argument {
         }
         ArgKind::Input { accepts, is_optional } => {
             let (annotation, accepts) = match accepts {
-                Accepts::Tensor => ("_Tensor", "tensor"),
+                Accepts::Tensor | Accepts::TensorOfOtherDtype => ("_Tensor", "tensor"),
                 Accepts::TensorOrPacked => ("_Tensor", "packed"),
                 Accepts::HostScalar => ("_Operand", "scalar"),
                 Accepts::TensorOrHostScalar => ("_Operand", "either"),
@@ -152,6 +152,11 @@ pub fn argument(entry: &Entry, arg: &Arg, name: &str) -> Argument {
         ArgKind::Output(Output::Optional) => {
             Argument::keyword(name, "_Tensor | _py.bool", with("_Output", ", optional=True"))
         }
+        ArgKind::Output(Output::Flag) => Argument::keyword(
+            name,
+            "_Tensor | _py.bool",
+            with("_Output", ", optional=True, fill=0"),
+        ),
         ArgKind::Output(Output::MaybePacked) => {
             Argument::keyword(name, "_Tensor", with("_Output", ", takes_packed=True"))
         }

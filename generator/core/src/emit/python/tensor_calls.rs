@@ -73,7 +73,7 @@ fn generated(
     }
     for Arg { name, kind, .. } in &outputs[1..] {
         doc.push(match kind {
-            ArgKind::Output(Output::Optional) => {
+            ArgKind::Output(Output::Optional | Output::Flag) => {
                 format!("If `{name}` is a tensor or True, it follows in a tuple.")
             }
             _ => format!("`{name}` follows it in a tuple."),

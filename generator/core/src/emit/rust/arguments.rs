@@ -129,6 +129,7 @@ fn input(name: String, accepts: Accepts, output: &str, bound: Option<&str>) -> A
             return Argument::tensor(name, rust_type, holder);
         }
         Accepts::TensorOrPacked => format!("impl {RUNTIME}::Matrix<S{}>", constraint("Dtype")),
+        Accepts::TensorOfOtherDtype => format!("impl {RUNTIME}::Source<S>"),
         _ => format!("impl {RUNTIME}::Input<S{}>", constraint("Element<O::Element>")),
     };
     let holder = format!("_abi::input(stream, &{name}, &{output})?");
@@ -141,7 +142,7 @@ fn argument(entry: &Entry, all: &[Arg], arg: &Arg, name: String, bound: Option<&
         ArgKind::Input { accepts, .. } => input(name, *accepts, &all[0].name, bound),
         ArgKind::Output(output) => {
             let rust_type = match output {
-                Output::Optional => format!("impl {RUNTIME}::OptionalOutput<S>"),
+                Output::Optional | Output::Flag => format!("impl {RUNTIME}::OptionalOutput<S>"),
                 Output::MaybePacked => format!("impl {RUNTIME}::MatrixMut<S>"),
                 // `InPlace` has the main output's dtype, so an `Input` must be able to name that.
                 _ if arg.name == all[0].name && !all.iter().any(Arg::takes_packed) => "O".into(),

@@ -2,6 +2,7 @@
 
 use kernsmith_plan::{Arg, ArgKind, Extra, Fields, PythonFunction, RustOptions, Signature};
 
+use crate::common::PER_AXIS_PYTHON;
 use crate::common::product::entry;
 
 const GEOMETRY: Fields = Fields {
@@ -46,6 +47,6 @@ pub fn pack() -> Extra {
 /// The signature must call its input `x`.
 pub fn add_geometry(signature: &mut Signature) {
     signature.args.push(Arg::new("geometry", ArgKind::Fields(&GEOMETRY)));
-    signature.handwritten.python_modules.push(include_str!("geometry.py"));
+    signature.handwritten.python_modules.extend([PER_AXIS_PYTHON, include_str!("geometry.py")]);
     signature.handwritten.rust_options.insert(0, RUST_BUILDER);
 }

@@ -49,6 +49,8 @@ pub struct Wanted<'a> {
     pub has_usual: bool,
     /// The row also gets every other tile that it could have, for `tune` to time.
     pub has_tuning_candidates: bool,
+    /// Most calls will have a short K, which makes a further tile worth its code.
+    pub has_short_sums: bool,
 }
 
 /// Gives each tile, and whether it is built only for `tune`. `archs` must not be empty.
@@ -65,7 +67,7 @@ pub fn tiles(
         Some(written) => vec![legal_shape(written, target, archs[0])?],
         None if wanted.has_usual => {
             let stages = row.get("stages").map_or(Ok(0), |it| count("stages", it))?;
-            let shapes = target.shapes_for(wanted.problems).into_iter();
+            let shapes = target.shapes_for(wanted.problems, wanted.has_short_sums).into_iter();
             let shapes = shapes.map(|shape| target.with_room_for(stages, shape, archs));
             shapes.collect::<BTreeSet<_>>().into_iter().collect()
         }

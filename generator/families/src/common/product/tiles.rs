@@ -307,7 +307,7 @@ impl Target {
     }
 
     /// Gives the few tiles that together suit a product of any size.
-    fn shapes_for_any_size(&self) -> &'static [[i64; 2]] {
+    fn shapes_for_any_size(&self, has_short_sums: bool) -> &'static [[i64; 2]] {
         match self.engine {
             Engine::Hopper if self.promotes => {
                 &[[64, 32], [64, 64], [64, 128], [128, 128], [128, 192]]
@@ -316,7 +316,7 @@ impl Target {
                 &[[64, 64], [64, 128], [128, 128], [128, 256], [256, 64]]
             }
             // A fourth tile would gain 16 bits at most a tenth, and take a quarter more code.
-            Engine::Hopper if self.bits() == 16 => &[[64, 64], [64, 128], [128, 256]],
+            Engine::Hopper if self.bits() == 16 && !has_short_sums => &[[64, 64], [64, 128], [128, 256]],
             Engine::Hopper => &[[64, 64], [64, 128], [128, 128], [128, 256]],
             Engine::Ampere if self.sum_bytes == 8 => &[[32, 32], [64, 128]],
             Engine::Ampere => &[[32, 32], [64, 64], [128, 128]],
@@ -342,9 +342,9 @@ impl Target {
     }
 
     /// Gives the shapes to build, which are the cheapest candidate for each problem.
-    pub fn shapes_for(&self, problems: &[Sizes]) -> Vec<[i64; 2]> {
+    pub fn shapes_for(&self, problems: &[Sizes], has_short_sums: bool) -> Vec<[i64; 2]> {
         if problems.is_empty() && self.strategy.is_none() {
-            return self.shapes_for_any_size().into();
+            return self.shapes_for_any_size(has_short_sums).into();
         }
         let best = |problem: &Sizes| {
             self.usable_candidates()

@@ -119,8 +119,6 @@ impl Reduction {
                 return Ok(Err(mismatch.into()));
             }
         }
-        Ok(arena
-            .stray()
-            .map_or(Ok(case.x.elements() as u64), |stray| Err(Mismatch::new(case, stray).into())))
+        Ok(arena.verdict(case, case.x.elements()))
     }
 }
