@@ -37,15 +37,24 @@ struct Lane {
   KS_DEVICE bool has(int operand) const { return params.lines[operand].data != nullptr; }
   KS_DEVICE int addend_slots() const { return params.kept * blockDim.x * Chunk::kBytes; }
 
-  // Calls `use(column, slot)` for the vectors of one round that start before `limit`.
+  // Calls `use(is_plain, column, slot)` for the vectors of one round that start before `limit`. A
+  // plain vector lies within the first `plain` columns. Those get a loop of their own, since
+  // testing each tensor for each vector would take as long as the arithmetic.
   template <class Use>
-  KS_DEVICE void for_each_vector(int round, int limit, Use use) const {
-    char* slot = dynamic_shared_memory() + threadIdx.x * Chunk::kBytes;
-    const int start = first + round * step(),
-              stop = min(min(start + params.kept * step(), end), limit);
+  KS_DEVICE void for_each_vector(int round, int limit, int plain, Use use) const {
+    char* const slots = dynamic_shared_memory() + threadIdx.x * Chunk::kBytes;
+    const int slot_step = blockDim.x * Chunk::kBytes, start = first + round * step();
+    const int stop = min(min(start + params.kept * step(), end), limit);
+    int rest = start + (start < 0) * step();
+    char* slot = slots + (start < 0) * slot_step;
     KS_NO_UNROLL
-    for (int column = start; column < stop; column += step(), slot += blockDim.x * Chunk::kBytes)
-      use(column, slot);
+    for (; rest < min(stop, plain - kLength + 1); rest += step(), slot += slot_step)
+      use(std::true_type{}, rest, slot);
+    KS_NO_UNROLL
+    for (int column = start < 0 ? start : rest; column < stop;
+         column = column < 0 ? rest : column + step())
+      use(std::false_type{}, column,
+          slots + (unsigned(column - start) / kLength >> params.lane_bits) * slot_step);
   }
 
   KS_DEVICE void fetch(int round) const {
@@ -53,15 +62,16 @@ struct Lane {
     for (int operand = kX; operand <= kAddend && has(operand); ++operand) {
       const Inputs line(params.lines[operand], operand == kX ? offsets[kX] : offsets[kAddend],
                         head);
-      for_each_vector(round, visible, [&](int column, char* slot) KS_ALWAYS_INLINE {
+      const auto copy = [&](auto is_plain, int column, char* slot) KS_ALWAYS_INLINE {
         const Span span{column, params.length};
         slot += operand * addend_slots();
-        if (line.is_wide(span)) {
+        if constexpr (is_plain) {
           start_copy<Chunk::kBytes>(slot, line.wide_address(span));
         } else {
           line.load_elements(span).store_aligned(slot);
         }
-      });
+      };
+      for_each_vector(round, visible, line.is_aligned ? params.length : 0, copy);
     }
     await_copies();
   }
@@ -89,20 +99,20 @@ struct Lane {
 
   // Replaces the values beyond `span`, and gives the number of the others.
   static KS_DEVICE int fill_in(Span span, float filler, float (&values)[kLength]) {
-    if (span.is_whole<kLength>()) return kLength;
     KS_UNROLL
     for (int at = 0; at < kLength; ++at) values[at] = span.has(at) ? values[at] : filler;
     return min(span.column + kLength, span.length) - max(span.column, 0);
   }
 
   KS_DEVICE void measure(int round, typename Op::State& state) const {
-    for_each_vector(round, visible, [&](int column, char* slot) KS_ALWAYS_INLINE {
-      float values[kLength];
-      read(slot, values);
-      const float filler = Op::filler(state, values[0]);
-      const int count = fill_in({column, visible}, filler, values);
-      Op::absorb(state, values, filler, count);
-    });
+    for_each_vector(
+        round, visible, visible, [&](auto is_plain, int column, char* slot) KS_ALWAYS_INLINE {
+          float values[kLength];
+          read(slot, values);
+          const float filler = Op::filler(state, values[0]);
+          const int count = is_plain ? kLength : fill_in({column, visible}, filler, values);
+          Op::absorb(state, values, filler, count);
+        });
   }
 
   KS_DEVICE void write(int round, typename Op::Result result) const {
@@ -110,33 +120,35 @@ struct Lane {
         bias(params.bias, 0, head);
     const Inputs sum(params.lines[kSum], offsets[kSum], head);
     const bool has_weight = !Op::kIsSoftmax && params.weight.data != nullptr,
-               has_bias = !Op::kIsSoftmax && params.bias.data != nullptr;
-    for_each_vector(round, end, [&](int column, char* slot) KS_ALWAYS_INLINE {
-      const Span span{column, params.length};
-      typename Outputs::Chunk weights, biases;
-      if (has_weight) weights = weight.load(span);
-      if (has_bias) biases = bias.load(span);
-      float values[kLength], terms[kLength];
-      read(slot, values);
-      if constexpr (Op::kIsSoftmax) {
-        fill_in({column, visible}, -INFINITY, values);
-      } else if (has(kSum)) {
-        sum.store(span, ew::narrow<Input>(values));
-      }
-      KS_UNROLL
-      for (float& value : values) value = result(value);
-      if (has_weight) {
-        ew::widen<Output>(weights, terms);
-        KS_UNROLL
-        for (int at = 0; at < kLength; ++at) values[at] *= terms[at];
-      }
-      if (has_bias) {
-        ew::widen<Output>(biases, terms);
-        KS_UNROLL
-        for (int at = 0; at < kLength; ++at) values[at] += terms[at];
-      }
-      out.store(span, ew::narrow<Output>(values));
-    });
+               has_bias = !Op::kIsSoftmax && params.bias.data != nullptr,
+               has_sum = !Op::kIsSoftmax && has(kSum);
+    const bool is_aligned = out.is_aligned & (!has_weight | weight.is_aligned) &
+                            (!has_bias | bias.is_aligned) & (!has_sum | sum.is_aligned);
+    for_each_vector(round, end, is_aligned ? visible : 0,
+                    [&](auto is_plain, int column, char* slot) KS_ALWAYS_INLINE {
+                      const Span span{column, params.length};
+                      typename Outputs::Chunk weights, biases;
+                      if (has_weight) weights = weight.load(span, is_plain);
+                      if (has_bias) biases = bias.load(span, is_plain);
+                      float values[kLength], terms[kLength];
+                      read(slot, values);
+                      if (Op::kIsSoftmax && !is_plain)
+                        fill_in({column, visible}, -INFINITY, values);
+                      if (has_sum) sum.store(span, is_plain, ew::narrow<Input>(values));
+                      KS_UNROLL
+                      for (float& value : values) value = result(value);
+                      if (has_weight) {
+                        ew::widen<Output>(weights, terms);
+                        KS_UNROLL
+                        for (int at = 0; at < kLength; ++at) values[at] *= terms[at];
+                      }
+                      if (has_bias) {
+                        ew::widen<Output>(biases, terms);
+                        KS_UNROLL
+                        for (int at = 0; at < kLength; ++at) values[at] += terms[at];
+                      }
+                      out.store(span, is_plain, ew::narrow<Output>(values));
+                    });
   }
 };
 
@@ -150,8 +162,8 @@ __global__ void __launch_bounds__(norms::kMostThreads, 2)
   using namespace norms;
   using State = typename Op::State;
   if (params.stage == Stage::kWhole && gridDim.y > 1) announce_start_to_cluster();
-  const std::uint32_t row =
-      blockIdx.x * (blockDim.x >> params.lane_bits) + (threadIdx.x >> params.lane_bits);
+  const std::uint32_t row = params.first_row + blockIdx.x * (blockDim.x >> params.lane_bits) +
+                            (threadIdx.x >> params.lane_bits);
   const Lane<Op, Input, Output> lane(params, row);
   Stored<State>* const parts =
       reinterpret_cast<Stored<State>*>(params.states) + std::uint64_t{row} * gridDim.y;

@@ -20,6 +20,15 @@ Division divide_on_any_device(const Bound& bound, Choice choice) {
   return divide(bound, choice);
 }
 
+ks_status run(const Choice& choice, const Launch& launch, Stage stage, Params& params) {
+  constexpr std::size_t kFreeSharedBytes = (48 << 10) - kFixedSharedBytes;
+  if (launch.shared_bytes > kFreeSharedBytes)
+    KS_TRY(allow_shared_memory(choice, choice.device.shared_bytes - kFixedSharedBytes));
+  params.stage = stage;
+  const cudaError_t error = launch.run(*choice.instance, choice.device, &params);
+  return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
+}
+
 }  // namespace
 
 ks_status check_call(const Call& call) {
@@ -59,19 +68,17 @@ ks_status launch(const Call& call, const Choice& choice, Detail detail, Workspac
   if (choice.device.error != cudaSuccess)
     return cuda_failure("finding the current device", choice.device.error);
 
-  const Launch launch = plan_launch(bound, division, stream);
-  constexpr std::size_t kFreeSharedBytes = (48 << 10) - kFixedSharedBytes;
-  if (launch.shared_bytes > kFreeSharedBytes)
-    KS_TRY(allow_shared_memory(choice, choice.device.shared_bytes - kFixedSharedBytes));
-  const auto run = [&](Stage stage) {
-    bound.params.stage = stage;
-    const cudaError_t error = launch.run(*choice.instance, choice.device, &bound.params);
-    return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
-  };
-  if (!division.is_launched_twice) return run(Stage::kWhole);
-  bound.params.states = static_cast<char*>(workspace.data);
-  KS_TRY(run(Stage::kMeasure));
-  return run(Stage::kFinish);
+  Params& params = bound.params;
+  params.states = static_cast<char*>(workspace.data);
+  for (std::int64_t rows; params.first_row < params.row_count; params.first_row += rows) {
+    rows = std::min<std::int64_t>(rows_per_launch(bound, division),
+                                  params.row_count - params.first_row);
+    const Launch launch = plan_launch(bound, division, rows, stream);
+    if (division.is_launched_twice) KS_TRY(run(choice, launch, Stage::kMeasure, params));
+    KS_TRY(
+        run(choice, launch, division.is_launched_twice ? Stage::kFinish : Stage::kWhole, params));
+  }
+  return KS_OK;
 }
 
 }  // namespace ks::norms

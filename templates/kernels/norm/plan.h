@@ -24,6 +24,8 @@ inline std::int64_t power_of_two_from(std::int64_t least) {
   return least <= 1 ? 1 : std::int64_t{1} << (64 - __builtin_clzll(least - 1));
 }
 
+inline std::int64_t power_of_two_to(std::int64_t most) { return power_of_two_from(most / 2 + 1); }
+
 inline std::int64_t count_vectors(const Bound& bound) {
   return ceil_div(bound.params.length + bound.params.head_mask, bound.vector_length);
 }
@@ -34,29 +36,58 @@ inline int vector_bytes(const Bound& bound) {
 }
 
 inline Division divide(const Bound& bound, const Choice& choice) {
+  // A lane needs this many bytes to outweigh what it does once. In a cluster it has more to do.
+  constexpr int kLaneBytes = 128, kClusterLaneBytes = 200;
+  // A cluster's blocks wait for each other, so a multiprocessor should have room for several.
+  constexpr int kClusterBlockBytes = 32 << 10;
+  // A call of few rows is spread over this many threads on each multiprocessor, if it can be.
+  constexpr int kBusyThreads = 512;
+  constexpr int kLeastThreads = 128, kPartThreads = 256, kMostParts = 512;
   const std::int64_t vectors = count_vectors(bound), rows = bound.params.row_count;
-  const int most_parts = can_start_early(*choice.instance, choice.device) ? kMostClusterBlocks : 1;
-  const std::int64_t bytes = vectors * vector_bytes(bound);
-  const std::int64_t parts =
-      std::min<std::int64_t>(power_of_two_from(ceil_div(bytes, 64 << 10)), most_parts);
-  if (ceil_div(bytes, parts) > (choice.device.shared_bytes - 4 * kFixedSharedBytes) / 2)
-    return {256, 256, int(std::min<std::int64_t>(ceil_div(vectors, 256 * kRoundVectors), 512)),
-            true};
-  const std::int64_t per_lane =
-      std::clamp<std::int64_t>(rows * vectors / (choice.device.multiprocessors * 1024), 1, 4);
-  const int lanes =
-      std::min<std::int64_t>(power_of_two_from(ceil_div(vectors, parts * per_lane)), kMostThreads);
-  return {lanes, std::max(lanes, 128), int(parts), false};
+  const std::int64_t bytes = vectors * vector_bytes(bound),
+                     multiprocessors = choice.device.multiprocessors;
+  const std::int64_t most_parts =
+      can_start_early(*choice.instance, choice.device) ? kMostClusterBlocks : 1;
+  // Two blocks must fit a multiprocessor, so that one loads while the other stores.
+  const std::int64_t room = choice.device.shared_bytes / 2 - 2 * kFixedSharedBytes;
+  if (bytes > most_parts * room) {
+    const int parts =
+        std::min<std::int64_t>(ceil_div(vectors, kPartThreads * kRoundVectors), kMostParts);
+    return {kPartThreads, kPartThreads, parts, true};
+  }
+  std::int64_t parts =
+      bytes <= room ? 1
+                    : std::min(power_of_two_from(ceil_div(bytes, kClusterBlockBytes)), most_parts);
+  std::int64_t lanes =
+      power_of_two_to(bytes / parts / (parts > 1 ? kClusterLaneBytes : kLaneBytes));
+  // Neighbouring lanes should load at least a sector together, and better two.
+  lanes = std::max<std::int64_t>(lanes, bytes > 2 * 64 ? 4 : vectors >= 4 ? 2 : 1);
+  if (vectors > 2 * kMostThreads && rows * most_parts <= multiprocessors) parts = most_parts;
+  lanes =
+      std::max(lanes, std::min(power_of_two_from(ceil_div(vectors, parts)),
+                               power_of_two_to(multiprocessors * kBusyThreads / (rows * parts))));
+  lanes = std::clamp<std::int64_t>(lanes, parts > 1 ? kLeastThreads : 1, kMostThreads);
+  return {int(lanes), std::max<int>(lanes, kLeastThreads), int(parts), false};
 }
 
-// Completes `bound.params`, but for the stage.
-inline Launch plan_launch(Bound& bound, const Division& division, ks_stream stream) {
+// Gives the rows that one launch takes. The second of two should find them still in L2.
+inline std::int64_t rows_per_launch(const Bound& bound, const Division& division) {
+  constexpr std::int64_t kCachedBytes = 16 << 20;
+  return division.is_launched_twice
+             ? std::max<std::int64_t>(kCachedBytes / (count_vectors(bound) * vector_bytes(bound)),
+                                      1)
+             : bound.params.row_count;
+}
+
+// Completes `bound.params` for so many rows, but for the stage.
+inline Launch plan_launch(Bound& bound, const Division& division, std::int64_t rows,
+                          ks_stream stream) {
   Params& params = bound.params;
   params.lane_bits = __builtin_ctz(division.lanes);
   params.per_lane = ceil_div(count_vectors(bound), division.lanes * division.parts);
   params.kept =
       division.is_launched_twice ? std::min(params.per_lane, kRoundVectors) : params.per_lane;
-  const dim3 grid(ceil_div(params.row_count, division.threads / division.lanes), division.parts);
+  const dim3 grid(ceil_div(rows, division.threads / division.lanes), division.parts);
   params.lets_next_start = std::int64_t{grid.x} * grid.y <= kMostBlocksToOverlap;
   const std::size_t shared_bytes = params.kept * division.threads * vector_bytes(bound);
   return {grid, dim3(division.threads), stream, shared_bytes,

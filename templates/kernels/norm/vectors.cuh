@@ -32,7 +32,6 @@ struct Vectors {
         is_aligned(step == sizeof(T) &&
                    (ew::bits_of(data) - head * sizeof(T)) % Chunk::kBytes == 0) {}
 
-  KS_DEVICE bool is_wide(Span span) const { return is_aligned && span.is_whole<Length>(); }
   KS_DEVICE char* wide_address(Span span) const {
     return data + std::int64_t{span.column} * std::int64_t{sizeof(T)};
   }
@@ -52,15 +51,25 @@ struct Vectors {
     return chunk;
   }
 
-  KS_DEVICE Chunk load(Span span) const {
-    if (!is_wide(span)) return load_elements(span);
+  // A plain vector is whole and aligned.
+  KS_DEVICE Chunk load(Span span, bool is_plain) const {
     Chunk chunk;
-    chunk.load_aligned(wide_address(span));
+    if (is_plain) {
+      chunk.load_aligned(wide_address(span));
+    } else if (sizeof(T) == 2 && step == 2 && span.column > 0 &&
+               span.column + Length + 2 <= span.length) {
+      const std::uint32_t skew = ew::bits_of(wide_address(span)) % 4;
+      chunk.load_covering_words(wide_address(span) - skew);
+      chunk.drop_bytes(skew);
+    } else {
+      chunk = load_elements(span);
+    }
     return chunk;
   }
 
-  KS_DEVICE void store(Span span, const Chunk& chunk) const {
-    if (is_wide(span)) return chunk.store_aligned(wide_address(span));
+  KS_DEVICE void store(Span span, bool is_plain, const Chunk& chunk) const {
+    if (is_plain || (is_aligned && span.is_whole<Length>()))
+      return chunk.store_aligned(wide_address(span));
     char* address = data + span.column * step;
     KS_UNROLL
     for (int at = 0; at < Length; ++at, address += step) {

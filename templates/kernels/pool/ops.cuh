@@ -84,7 +84,12 @@ struct Average {
 
   // A product with the reciprocal is off by an ulp, which only a 16-bit result hides.
   static KS_DEVICE Chunk finish(State state, int count) {
-    const Value divisor = count, reciprocal = 1 / divisor;
+    const Value divisor = count;
+#ifdef __CUDA_ARCH__
+    const Value reciprocal = __fdividef(1, divisor);
+#else
+    const Value reciprocal = 1 / divisor;
+#endif
     KS_UNROLL
     for (Value& sum : state.sums) sum = sizeof(T) == 2 ? sum * reciprocal : sum / divisor;
     return ew::narrow<T>(state.sums);

@@ -2,6 +2,7 @@
 //
 // A thread has one vector of the channels of one output. It walks the window in tiles of 3×3 taps,
 // whose loads are in flight together. If there are few outputs, several threads share a window.
+// With a stride of 1, a thread has a strip of neighbouring outputs, which share most of their taps.
 #pragma once
 
 #include "../common/elements/params.h"
@@ -10,6 +11,7 @@ namespace ks::pooling {
 
 constexpr int kThreads = 256;
 constexpr int kTileSide = 3;
+constexpr int kStripLength = 4;
 
 // Every call has these axes. Those that its tensors lack have the extent 1.
 enum : int { kImage, kDepth, kHeight, kWidth, kChannel, kAxes };
@@ -28,8 +30,11 @@ struct Params {
   std::uint32_t threads;
   // A thread's index is split by these in turn, and what is left is the image. A block thus has a
   // patch of outputs, which finds much of its input in L1.
-  Divisor near_vectors, sharers, band_rows, columns, far_vectors, bands, depths;
-  std::uint32_t vectors, rows;
+  Divisor near_vectors, sharers, band_rows, strips, far_vectors, bands, depths;
+  std::uint32_t vectors, rows, width;  // These are the extents of the output.
+  std::int32_t strip_length;
+  // The taps of a window lie this many bytes apart along each axis.
+  std::int64_t tap_steps[3];
   // A tile's number is split by these, and what is left is its depth.
   Divisor tiles_across, tiles_down;
   std::uint32_t tiles;

@@ -40,9 +40,18 @@ inline ks_status arrange_threads(const std::int64_t (&extents)[kAxes], int multi
   const auto& [depth, height, width] = params.motions;
   if (double(depth.window) * height.window * width.window > kMostExtent)
     return fail(KS_INVALID_SHAPE, "`window` has over 2^29 positions");
-  params.tiles_across = Divisor::of(ceil_div(width.window, kTileSide));
-  params.tiles_down = Divisor::of(ceil_div(height.window, kTileSide));
-  params.tiles = params.tiles_across.value * params.tiles_down.value * depth.window;
+  const auto cut_into_tiles = [&](int strip_length) {
+    params.strip_length = strip_length;
+    params.tiles_across =
+        Divisor::of(ceil_div(params.motions[2].window + strip_length - 1, kTileSide));
+    params.tiles_down = Divisor::of(ceil_div(params.motions[1].window, kTileSide));
+    params.tiles = params.tiles_across.value * params.tiles_down.value * params.motions[0].window;
+  };
+  cut_into_tiles(1);
+  for (int axis = 0; axis < 3; ++axis) {
+    const Motion& motion = params.motions[axis];
+    params.tap_steps[axis] = std::uint64_t(params.x_strides[kDepth + axis]) * motion.dilation;
+  }
 
   const std::int64_t vectors = extents[kChannel];
   const double outputs =
@@ -51,6 +60,9 @@ inline ks_status arrange_threads(const std::int64_t (&extents)[kAxes], int multi
   while (sharers < std::min<std::int64_t>(params.tiles, kThreads) &&
          outputs * sharers < multiprocessors * kBusyThreads)
     sharers *= 2;
+  if (params.has_vectors && sharers == 1 && width.stride == 1 && width.window > 1 &&
+      width.dilation == 1 && extents[kWidth] > 1)
+    cut_into_tiles(kStripLength);
   const bool rows_overlap = height.stride < height.window && height.dilation == 1;
   const std::int64_t band_rows =
       rows_overlap && sharers == 1
@@ -58,19 +70,19 @@ inline ks_status arrange_threads(const std::int64_t (&extents)[kAxes], int multi
           : 1;
   std::int64_t near = band_rows > 1 && vectors % kLineVectors == 0 ? kLineVectors : vectors;
   if (sharers > 1) {
-    // Two vectors fill a sector, and so are worth more than further sharers.
-    sharers = std::min<std::int64_t>(sharers, vectors > 1 ? kThreads / 2 : kThreads);
+    // Four neighbouring vectors are worth more than further sharers.
+    sharers = std::min<std::int64_t>(sharers, kThreads / (vectors > 2 ? 4 : vectors));
     for (near = kThreads / sharers; near / 2 >= vectors;) near /= 2;
   }
   const std::int64_t counts[] = {near,
                                  sharers,
                                  band_rows,
-                                 extents[kWidth],
+                                 ceil_div(extents[kWidth], params.strip_length),
                                  ceil_div(vectors, near),
                                  ceil_div(extents[kHeight], band_rows),
                                  extents[kDepth]};
   Divisor* const divisors[] = {&params.near_vectors, &params.sharers,     &params.band_rows,
-                               &params.columns,      &params.far_vectors, &params.bands,
+                               &params.strips,       &params.far_vectors, &params.bands,
                                &params.depths};
   plan.threads_per_image = 1;
   for (std::size_t at = 0; at < std::size(counts); ++at) {
@@ -80,6 +92,7 @@ inline ks_status arrange_threads(const std::int64_t (&extents)[kAxes], int multi
   }
   params.vectors = vectors;
   params.rows = extents[kHeight];
+  params.width = extents[kWidth];
   plan.images = extents[kImage];
   return KS_OK;
 }

@@ -47,7 +47,12 @@ fn routes<'r>(
         }
     }
     if stage.get("rank").is_none() {
-        let wanted = Wanted { problems: &gemms, has_usual: true, has_tuning_candidates: false, has_short_sums: true };
+        let wanted = Wanted {
+            problems: &gemms,
+            has_usual: true,
+            has_tuning_candidates: false,
+            has_short_sums: true,
+        };
         return matrices::lower_row(stage, product, wanted);
     }
     let needs =

@@ -144,6 +144,9 @@ impl HostReference for Pool {
                 Case::dense(0, 16, square(&[5], 2, 2, 0)),
                 Case::dense(2, 0, square(&[5], 2, 2, 0)),
                 Case::dense(2, 128, square(&[19, 14], 3, 1, 1)),
+                // These have enough outputs for strips.
+                Case::dense(9, 256, square(&[21, 23], 3, 1, 1)),
+                Case { count_include_pad: false, ..Case::dense(2, 128, square(&[4101], 6, 1, 4)) },
                 Case::dense(3, 32, square(&[30, 21], 3, 2, 1)),
                 // Threads share these windows.
                 Case::dense(2, 80, square(&[7, 7], 7, 7, 0)),

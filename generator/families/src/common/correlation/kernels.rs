@@ -74,7 +74,12 @@ pub fn lower_row<'r>(row: &'r Row, product: Product, needs: Needs) -> Result<Vec
         let (target, own_arch) = of(Target::of(&product.widened(), arch));
         // A tile that would transpose both operands of a weight gradient is built only on request.
         let is_usual = direction != Direction::Wgrad || target.sums_positions() || is_shaped(row);
-        let wanted = Wanted { problems: &sizes, has_usual: has_tiles, has_tuning_candidates, has_short_sums: false };
+        let wanted = Wanted {
+            problems: &sizes,
+            has_usual: has_tiles,
+            has_tuning_candidates,
+            has_short_sums: false,
+        };
         targets.push((target, own_arch, Wanted { has_usual: has_tiles && is_usual, ..wanted }));
         if !is_usual && target.engine == Engine::Hopper {
             let (target, _) = of(Target::on(Engine::Ampere, &product, arch));

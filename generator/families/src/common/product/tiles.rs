@@ -316,7 +316,9 @@ impl Target {
                 &[[64, 64], [64, 128], [128, 128], [128, 256], [256, 64]]
             }
             // A fourth tile would gain 16 bits at most a tenth, and take a quarter more code.
-            Engine::Hopper if self.bits() == 16 && !has_short_sums => &[[64, 64], [64, 128], [128, 256]],
+            Engine::Hopper if self.bits() == 16 && !has_short_sums => {
+                &[[64, 64], [64, 128], [128, 256]]
+            }
             Engine::Hopper => &[[64, 64], [64, 128], [128, 128], [128, 256]],
             Engine::Ampere if self.sum_bytes == 8 => &[[32, 32], [64, 128]],
             Engine::Ampere => &[[32, 32], [64, 64], [128, 128]],
