@@ -171,6 +171,13 @@ fn gpu_reductions_meet_their_targets() {
     sweep_extents("reduce", out.path());
 }
 
+#[test]
+#[ignore = "needs a GPU and PyTorch"]
+fn gpu_layers_meet_their_targets() {
+    let (out, _) = build("tests/benchmarks/layers.yaml", "native");
+    run_alone(Command::new("python3").arg(benchmark_file("layer_peers.py")).arg(out.path()));
+}
+
 fn sweep_extents(family: &str, library: &Path) {
     let plot = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{family}-sweep.svg"));
     run_alone(

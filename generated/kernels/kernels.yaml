@@ -43,6 +43,20 @@ kernels:
       - op: [valid]
         dtype: [u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64]
 
+  norm:
+    family: norm
+    matrix: {op: [softmax, log_softmax, layer_norm, rms_norm], dtype: [f16, bf16, f32]}
+
+  gather:
+    family: gather
+    matrix: {dtype: [bool, u8, i8, u16, i16, u32, i32, u64, i64, e4m3, e5m2, f16, bf16, f32, f64, cf32, cf64]}
+
+  pool:
+    family: pool
+    matrix:
+      - {op: [max, avg], dtype: [f16, bf16, f32, f64]}
+      - {op: [max], dtype: [u8, i8, u16, i16, u32, i32, u64, i64]}
+
   gemm:
     family: gemm
     matrix:

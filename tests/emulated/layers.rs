@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use kernsmith_harness::{Number, Outcome, Tensor};
 use kernsmith_spec::dtype::Dtype::{self, Bf16, F32, I32, I64};
+use test_support::tensor_cores::{assert_verifies, assert_verifies_under};
 
 use crate::support::{Array, Emulated, Fault, Host, ints, only, route_call};
 
@@ -143,5 +144,14 @@ fn a_bad_argument_is_refused_by_its_name() {
     ] {
         let refusal = LAYERS.call(name, &arguments).unwrap_err();
         assert!(refusal.message.contains(words), "{words}: {refusal}");
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_layers_are_right_and_clean_under_memcheck_and_racecheck() {
+    assert_verifies("tests/python/layer_families.yaml");
+    for tool in ["memcheck", "racecheck"] {
+        assert_verifies_under(tool, "tests/emulated/specs/layers.yaml");
     }
 }

@@ -22,10 +22,10 @@
 //! ```
 
 pub use kernsmith_runtime::{
-    Absent, Allocated, Allocator, B1, Buffer, BufferMut, Compact, Conv, Dtype, E4m3, Element,
+    Absent, Allocated, Allocator, B1, Buffer, BufferMut, Compact, Conv, Dtype, E4m3, E5m2, Element,
     Error, Gemm, GemmTerms, I4, InPlace, Input, Kept, KeptRows, Matrix, MatrixMut, Measure, Middle,
-    MiddleTerms, OptionalOutput, Output, Packed, PackedDtype, Scalar, Scan, Source, Status, Stream,
-    U4, View, ViewMut, Workspace,
+    MiddleTerms, Norm, OptionalInput, OptionalOutput, Output, Packed, PackedDtype, Pool, Scalar,
+    Scan, Source, Status, Stream, U4, View, ViewMut, Workspace,
 };
 
 // The bindings are the same for every architecture, so the checked-in ones fit any build.

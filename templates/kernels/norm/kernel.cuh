@@ -26,7 +26,9 @@ struct Lane {
     params.rows.locate(has_row ? row : 0, offsets);
     head = ew::bits_of(params.lines[kOut].data + offsets[kOut]) / sizeof(Output) & params.head_mask;
     const int lane = threadIdx.x & ((1 << params.lane_bits) - 1);
-    first = blockIdx.y * params.per_lane * step() + lane * kLength - head;
+    // A second launch starts with the parts that the first read last, which may still be in L2.
+    const int part = params.stage == Stage::kFinish ? gridDim.y - 1 - blockIdx.y : blockIdx.y;
+    first = part * params.per_lane * step() + lane * kLength - head;
     end = has_row ? min(first + params.per_lane * step(), params.length) : first;
     visible = params.length;
     if (Op::kIsSoftmax && params.matrix_rows.value != 0)
@@ -49,11 +51,11 @@ struct Lane {
     char* slot = slots + (start < 0) * slot_step;
     KS_NO_UNROLL
     for (; rest < min(stop, plain - kLength + 1); rest += step(), slot += slot_step)
-      use(std::true_type{}, rest, slot);
+      use(true, rest, slot);
     KS_NO_UNROLL
     for (int column = start < 0 ? start : rest; column < stop;
          column = column < 0 ? rest : column + step())
-      use(std::false_type{}, column,
+      use(false, column,
           slots + (unsigned(column - start) / kLength >> params.lane_bits) * slot_step);
   }
 
@@ -62,10 +64,10 @@ struct Lane {
     for (int operand = kX; operand <= kAddend && has(operand); ++operand) {
       const Inputs line(params.lines[operand], operand == kX ? offsets[kX] : offsets[kAddend],
                         head);
-      const auto copy = [&](auto is_plain, int column, char* slot) KS_ALWAYS_INLINE {
+      const auto copy = [&](bool is_plain, int column, char* slot) KS_ALWAYS_INLINE {
         const Span span{column, params.length};
         slot += operand * addend_slots();
-        if constexpr (is_plain) {
+        if (is_plain) {
           start_copy<Chunk::kBytes>(slot, line.wide_address(span));
         } else {
           line.load_elements(span).store_aligned(slot);
@@ -106,7 +108,7 @@ struct Lane {
 
   KS_DEVICE void measure(int round, typename Op::State& state) const {
     for_each_vector(
-        round, visible, visible, [&](auto is_plain, int column, char* slot) KS_ALWAYS_INLINE {
+        round, visible, visible, [&](bool is_plain, int column, char* slot) KS_ALWAYS_INLINE {
           float values[kLength];
           read(slot, values);
           const float filler = Op::filler(state, values[0]);
@@ -125,7 +127,7 @@ struct Lane {
     const bool is_aligned = out.is_aligned & (!has_weight | weight.is_aligned) &
                             (!has_bias | bias.is_aligned) & (!has_sum | sum.is_aligned);
     for_each_vector(round, end, is_aligned ? visible : 0,
-                    [&](auto is_plain, int column, char* slot) KS_ALWAYS_INLINE {
+                    [&](bool is_plain, int column, char* slot) KS_ALWAYS_INLINE {
                       const Span span{column, params.length};
                       typename Outputs::Chunk weights, biases;
                       if (has_weight) weights = weight.load(span, is_plain);
@@ -157,13 +159,12 @@ struct Lane {
 namespace ks {
 
 template <class Op, class Input, class Output>
-__global__ void __launch_bounds__(norms::kMostThreads, 2)
-    normalize(const __grid_constant__ norms::Params params) {
+__global__ void __launch_bounds__(norms::kMostThreads, 2) normalize(const norms::Params params) {
   using namespace norms;
   using State = typename Op::State;
   if (params.stage == Stage::kWhole && gridDim.y > 1) announce_start_to_cluster();
-  const std::uint32_t row = params.first_row + blockIdx.x * (blockDim.x >> params.lane_bits) +
-                            (threadIdx.x >> params.lane_bits);
+  const std::uint32_t row =
+      blockIdx.x * (blockDim.x >> params.lane_bits) + (threadIdx.x >> params.lane_bits);
   const Lane<Op, Input, Output> lane(params, row);
   Stored<State>* const parts =
       reinterpret_cast<Stored<State>*>(params.states) + std::uint64_t{row} * gridDim.y;

@@ -70,15 +70,10 @@ ks_status launch(const Call& call, const Choice& choice, Detail detail, Workspac
 
   Params& params = bound.params;
   params.states = static_cast<char*>(workspace.data);
-  for (std::int64_t rows; params.first_row < params.row_count; params.first_row += rows) {
-    rows = std::min<std::int64_t>(rows_per_launch(bound, division),
-                                  params.row_count - params.first_row);
-    const Launch launch = plan_launch(bound, division, rows, stream);
-    if (division.is_launched_twice) KS_TRY(run(choice, launch, Stage::kMeasure, params));
-    KS_TRY(
-        run(choice, launch, division.is_launched_twice ? Stage::kFinish : Stage::kWhole, params));
-  }
-  return KS_OK;
+  const Launch launch = plan_launch(bound, division, stream);
+  if (!division.is_launched_twice) return run(choice, launch, Stage::kWhole, params);
+  KS_TRY(run(choice, launch, Stage::kMeasure, params));
+  return run(choice, launch, Stage::kFinish, params);
 }
 
 }  // namespace ks::norms

@@ -34,7 +34,7 @@ struct Params {
   Line lines[kRowOperands], weight, bias;
   // The first launch of two leaves its measurements here, as [row][part].
   char* states;
-  std::uint32_t first_row, row_count;
+  std::uint32_t row_count;
   std::int32_t length;
   // Vectors are cut where the address of `out` is a multiple of `head_mask + 1` elements.
   std::uint32_t head_mask;

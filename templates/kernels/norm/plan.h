@@ -36,8 +36,10 @@ inline int vector_bytes(const Bound& bound) {
 }
 
 inline Division divide(const Bound& bound, const Choice& choice) {
-  // A lane needs this many bytes to outweigh what it does once. In a cluster it has more to do.
-  constexpr int kLaneBytes = 128, kClusterLaneBytes = 200;
+  // A lane needs this many bytes to outweigh what it does once.
+  constexpr int kLaneBytes = 128;
+  // In a cluster it has more to do, but waiting for the weights takes more threads.
+  const int cluster_lane_vectors = bound.weight.data != nullptr ? 8 : 16;
   // A cluster's blocks wait for each other, so a multiprocessor should have room for several.
   constexpr int kClusterBlockBytes = 32 << 10;
   // A call of few rows is spread over this many threads on each multiprocessor, if it can be.
@@ -48,9 +50,12 @@ inline Division divide(const Bound& bound, const Choice& choice) {
                      multiprocessors = choice.device.multiprocessors;
   const std::int64_t most_parts =
       can_start_early(*choice.instance, choice.device) ? kMostClusterBlocks : 1;
-  // Two blocks must fit a multiprocessor, so that one loads while the other stores.
+  // Two blocks should fit a multiprocessor, so that one loads while the other stores. Even one is
+  // faster than reading the input twice.
   const std::int64_t room = choice.device.shared_bytes / 2 - 2 * kFixedSharedBytes;
-  if (bytes > most_parts * room) {
+  const std::int64_t most_room =
+      choice.device.shared_bytes - kFixedSharedBytes - kMostThreads * vector_bytes(bound);
+  if (bytes > most_parts * most_room) {
     const int parts =
         std::min<std::int64_t>(ceil_div(vectors, kPartThreads * kRoundVectors), kMostParts);
     return {kPartThreads, kPartThreads, parts, true};
@@ -59,7 +64,7 @@ inline Division divide(const Bound& bound, const Choice& choice) {
       bytes <= room ? 1
                     : std::min(power_of_two_from(ceil_div(bytes, kClusterBlockBytes)), most_parts);
   std::int64_t lanes =
-      power_of_two_to(bytes / parts / (parts > 1 ? kClusterLaneBytes : kLaneBytes));
+      power_of_two_to(parts > 1 ? vectors / parts / cluster_lane_vectors : bytes / kLaneBytes);
   // Neighbouring lanes should load at least a sector together, and better two.
   lanes = std::max<std::int64_t>(lanes, bytes > 2 * 64 ? 4 : vectors >= 4 ? 2 : 1);
   if (vectors > 2 * kMostThreads && rows * most_parts <= multiprocessors) parts = most_parts;
@@ -70,24 +75,14 @@ inline Division divide(const Bound& bound, const Choice& choice) {
   return {int(lanes), std::max<int>(lanes, kLeastThreads), int(parts), false};
 }
 
-// Gives the rows that one launch takes. The second of two should find them still in L2.
-inline std::int64_t rows_per_launch(const Bound& bound, const Division& division) {
-  constexpr std::int64_t kCachedBytes = 16 << 20;
-  return division.is_launched_twice
-             ? std::max<std::int64_t>(kCachedBytes / (count_vectors(bound) * vector_bytes(bound)),
-                                      1)
-             : bound.params.row_count;
-}
-
-// Completes `bound.params` for so many rows, but for the stage.
-inline Launch plan_launch(Bound& bound, const Division& division, std::int64_t rows,
-                          ks_stream stream) {
+// Completes `bound.params`, but for the stage.
+inline Launch plan_launch(Bound& bound, const Division& division, ks_stream stream) {
   Params& params = bound.params;
   params.lane_bits = __builtin_ctz(division.lanes);
   params.per_lane = ceil_div(count_vectors(bound), division.lanes * division.parts);
   params.kept =
       division.is_launched_twice ? std::min(params.per_lane, kRoundVectors) : params.per_lane;
-  const dim3 grid(ceil_div(rows, division.threads / division.lanes), division.parts);
+  const dim3 grid(ceil_div(params.row_count, division.threads / division.lanes), division.parts);
   params.lets_next_start = std::int64_t{grid.x} * grid.y <= kMostBlocksToOverlap;
   const std::size_t shared_bytes = params.kept * division.threads * vector_bytes(bound);
   return {grid, dim3(division.threads), stream, shared_bytes,

@@ -83,15 +83,22 @@ pub fn assert_verifies(spec: &str) {
 }
 
 pub fn assert_passes_memcheck(spec: &str) {
+    assert_verifies_under("memcheck", spec);
+}
+
+/// `tool` is one of compute-sanitizer's.
+pub fn assert_verifies_under(tool: &str, spec: &str) {
     let (verify, mut sanitizer) = (verify(spec), Command::new("compute-sanitizer"));
     sanitizer.current_dir(root()).args([
+        "--tool",
+        tool,
         "--error-exitcode",
         "3",
         "--target-processes",
         "application-only",
     ]);
     let text = expect_exit(0, sanitizer.arg(verify.get_program()).args(verify.get_args())).stdout;
-    assert!(text.contains(" 0 failed") && text.contains("ERROR SUMMARY: 0 errors"), "{text}");
+    assert!(text.contains(" 0 failed") && text.contains(" SUMMARY: 0 "), "{text}");
 }
 
 /// Links `source` with the library of `spec`, which must be called `races`.

@@ -98,6 +98,30 @@ static inline ks_conv ks_conv_uniform(int32_t stride, int32_t padding) {
 
 #endif
 
+#ifndef KS_POOL_1
+#define KS_POOL_1
+
+/* A pooling's geometry. Of each array, a call reads one value for each spatial axis. */
+typedef struct ks_pool {
+  int32_t window[3]; /* 0 for the whole axis */
+  int32_t stride[3]; /* 0 for that of `window` */
+  int32_t padding[3];
+  int32_t padding_after[3];
+  int32_t dilation[3];
+  int32_t ceil_mode;         /* nonzero to keep a last window that hangs over the end */
+  int32_t count_include_pad; /* nonzero for an average that counts the padding's zeros */
+} ks_pool;
+
+/* The same along every axis and on both sides, with PyTorch's defaults for the rest. */
+static inline ks_pool ks_pool_uniform(int32_t window, int32_t stride, int32_t padding) {
+  ks_pool pool = {
+      {window, window, window}, {stride, stride, stride}, {padding, padding, padding},
+      {padding, padding, padding}, {1, 1, 1}, 0, 1};
+  return pool;
+}
+
+#endif
+
 #ifndef KS_SHAPES_1
 #define KS_SHAPES_1
 
@@ -163,6 +187,7 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 #define KERNSMITH_KERNELS_OP_ARGMAX 0x4b9a9bef
 #define KERNSMITH_KERNELS_OP_ARGMIN 0x59872a41
 #define KERNSMITH_KERNELS_OP_ARGWHERE 0x6d896b2e
+#define KERNSMITH_KERNELS_OP_AVG 0x5e66046b
 #define KERNSMITH_KERNELS_OP_COUNT 0x79b1ddf4
 #define KERNSMITH_KERNELS_OP_DIV 0x6562ab48
 #define KERNSMITH_KERNELS_OP_EQ 0x441a6a43
@@ -170,7 +195,9 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 #define KERNSMITH_KERNELS_OP_FLOOR_DIV 0x70fb5131
 #define KERNSMITH_KERNELS_OP_GE 0x7c206dd9
 #define KERNSMITH_KERNELS_OP_GT 0x4b208576
+#define KERNSMITH_KERNELS_OP_LAYER_NORM 0x4e839a51
 #define KERNSMITH_KERNELS_OP_LE 0x4c31d02a
+#define KERNSMITH_KERNELS_OP_LOG_SOFTMAX 0x6a9c8c50
 #define KERNSMITH_KERNELS_OP_LOGSUMEXP 0x55c9c71b
 #define KERNSMITH_KERNELS_OP_LT 0x5d31eaed
 #define KERNSMITH_KERNELS_OP_MAX 0x57a2e319
@@ -182,9 +209,11 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 #define KERNSMITH_KERNELS_OP_POW 0x58336ad5
 #define KERNSMITH_KERNELS_OP_PROD 0x6d3e3174
 #define KERNSMITH_KERNELS_OP_REMAINDER 0x748d7a98
+#define KERNSMITH_KERNELS_OP_RMS_NORM 0x5a796084
 #define KERNSMITH_KERNELS_OP_SELECT 0x51c2662d
 #define KERNSMITH_KERNELS_OP_SHL 0x602debb6
 #define KERNSMITH_KERNELS_OP_SHR 0x5a2de244
+#define KERNSMITH_KERNELS_OP_SOFTMAX 0x5f3fef49
 #define KERNSMITH_KERNELS_OP_SUB 0x5c4e3915
 #define KERNSMITH_KERNELS_OP_SUM 0x5d4e3aa8
 #define KERNSMITH_KERNELS_OP_TF32 0x42e55dc2
@@ -193,6 +222,13 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 #define KERNSMITH_KERNELS_OP_VAR 0x4a25e7be
 #define KERNSMITH_KERNELS_OP_XOR 0x4c6bdb7e
 
+/* Values of the parameter `direction`. */
+#define KERNSMITH_KERNELS_DIRECTION_DGRAD 0x65ee180f
+#define KERNSMITH_KERNELS_DIRECTION_FORWARD 0x745fa81a
+#define KERNSMITH_KERNELS_DIRECTION_GATHER 0x5d85598a
+#define KERNSMITH_KERNELS_DIRECTION_SCATTER 0x4ab7a341
+#define KERNSMITH_KERNELS_DIRECTION_WGRAD 0x4481f7e6
+
 /* Values of the parameter `activation`. */
 #define KERNSMITH_KERNELS_ACTIVATION_EXPR 0x562712ae
 #define KERNSMITH_KERNELS_ACTIVATION_GELU 0x41febb6e
@@ -200,11 +236,6 @@ static inline ks_tensor ks_scalar(const void* value, ks_dtype dtype) {
 #define KERNSMITH_KERNELS_ACTIVATION_NONE 0x6da7afdb
 #define KERNSMITH_KERNELS_ACTIVATION_RELU 0x59f9f893
 #define KERNSMITH_KERNELS_ACTIVATION_SILU 0x57cde616
-
-/* Values of the parameter `direction`. */
-#define KERNSMITH_KERNELS_DIRECTION_DGRAD 0x65ee180f
-#define KERNSMITH_KERNELS_DIRECTION_FORWARD 0x745fa81a
-#define KERNSMITH_KERNELS_DIRECTION_WGRAD 0x4481f7e6
 
 #ifdef __cplusplus
 extern "C" {
@@ -464,6 +495,142 @@ ks_status kernsmith_kernels_compact_outputs(
     const ks_tensor* by,
     const ks_tensor* threshold,
     ks_dtype ks_wanted, ks_output ks_outputs[3], char* ks_text, size_t ks_text_bytes);
+
+/*
+ * Normalises each row of `x`, along its last axis. `out` may be `x` itself.
+ * softmax and log_softmax work on `scale * x + mask`. With `causal`, the last row of each
+ * matrix sees every column, and each earlier row one less.
+ * layer_norm and rms_norm work on `x + residual`, which `sum` gets. They add `eps`, by default
+ * 1e-5, to the variance. They multiply the result by `weight`, and add `bias`.
+ *
+ * Built for:
+ * - op=layer_norm dtype=bf16 out=bf16
+ * - op=layer_norm dtype=f16 out=f16
+ * - op=layer_norm dtype=f32 out=f32
+ * - op=log_softmax dtype=bf16 out=bf16
+ * - op=log_softmax dtype=f16 out=f16
+ * - op=log_softmax dtype=f32 out=f32
+ * - op=rms_norm dtype=bf16 out=bf16
+ * - op=rms_norm dtype=f16 out=f16
+ * - op=rms_norm dtype=f32 out=f32
+ * - op=softmax dtype=bf16 out=bf16
+ * - op=softmax dtype=f16 out=f16
+ * - op=softmax dtype=f32 out=f32
+ */
+ks_status kernsmith_kernels_norm(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* sum,
+    const ks_tensor* x,
+    const ks_tensor* weight,
+    const ks_tensor* bias,
+    const ks_tensor* residual,
+    const ks_tensor* eps,
+    const ks_tensor* mask,
+    const ks_tensor* scale,
+    bool causal,
+    void* workspace, size_t workspace_bytes, ks_stream stream);
+
+/* Checks the same call without running it, and gives the workspace that it needs. */
+ks_status kernsmith_kernels_norm_workspace(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* sum,
+    const ks_tensor* x,
+    const ks_tensor* weight,
+    const ks_tensor* bias,
+    const ks_tensor* residual,
+    const ks_tensor* eps,
+    const ks_tensor* mask,
+    const ks_tensor* scale,
+    bool causal,
+    size_t* workspace_bytes);
+
+/* Gives the dtype and the shape of each output, without a GPU. The output tensors may be NULL. */
+ks_status kernsmith_kernels_norm_outputs(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* sum,
+    const ks_tensor* x,
+    const ks_tensor* weight,
+    const ks_tensor* bias,
+    const ks_tensor* residual,
+    const ks_tensor* eps,
+    const ks_tensor* mask,
+    const ks_tensor* scale,
+    bool causal,
+    ks_dtype ks_wanted, ks_output ks_outputs[2], char* ks_text, size_t ks_text_bytes);
+
+/*
+ * A gather sets `out[i] = x[index[i]]` along `axis`, and a scatter `out[index[i]] = x[i]`.
+ * An index that is out of range gathers zeros, or scatters nothing. It sets `error` to 1, which
+ * is an optional i32 on the device that no call clears.
+ *
+ * Built for:
+ * - direction=gather dtype=i8, u8, bool, e4m3, e5m2, i16, u16, f16, bf16, i32, u32, f32, i64, u64,
+ *   f64, cf32, cf64
+ * - direction=scatter dtype=i8, u8, bool, e4m3, e5m2, i16, u16, f16, bf16, i32, u32, f32, i64,
+ *   u64, f64, cf32, cf64
+ */
+ks_status kernsmith_kernels_gather(
+    int32_t direction,
+    const ks_tensor* out,
+    const ks_tensor* error,
+    const ks_tensor* x,
+    const ks_tensor* index,
+    int32_t axis,
+    void* workspace, size_t workspace_bytes, ks_stream stream);
+
+/* Checks the same call without running it, and gives the workspace that it needs. */
+ks_status kernsmith_kernels_gather_workspace(
+    int32_t direction,
+    const ks_tensor* out,
+    const ks_tensor* error,
+    const ks_tensor* x,
+    const ks_tensor* index,
+    int32_t axis,
+    size_t* workspace_bytes);
+
+/* Gives the dtype and the shape of each output, without a GPU. The output tensors may be NULL. */
+ks_status kernsmith_kernels_gather_outputs(
+    int32_t direction,
+    const ks_tensor* out,
+    const ks_tensor* error,
+    const ks_tensor* x,
+    const ks_tensor* index,
+    int32_t axis,
+    ks_dtype ks_wanted, ks_output ks_outputs[2], char* ks_text, size_t ks_text_bytes);
+
+/*
+ * Takes the maximum or the average of each window of `x`, which is [batch, spatial axes, channels].
+ * Without a `window` it pools each whole image. The `stride` is by default that of the window.
+ *
+ * Built for:
+ * - op=avg dtype=f16, bf16, f32, f64
+ * - op=max dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+ */
+ks_status kernsmith_kernels_pool(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* x,
+    const ks_pool* geometry,
+    void* workspace, size_t workspace_bytes, ks_stream stream);
+
+/* Checks the same call without running it, and gives the workspace that it needs. */
+ks_status kernsmith_kernels_pool_workspace(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* x,
+    const ks_pool* geometry,
+    size_t* workspace_bytes);
+
+/* Gives the dtype and the shape of each output, without a GPU. The output tensors may be NULL. */
+ks_status kernsmith_kernels_pool_outputs(
+    int32_t op,
+    const ks_tensor* out,
+    const ks_tensor* x,
+    const ks_pool* geometry,
+    ks_dtype ks_wanted, ks_output ks_outputs[1], char* ks_text, size_t ks_text_bytes);
 
 /*
  * Computes `out = activation(alpha * a @ b + beta * c + bias)`, for matrices or batches.

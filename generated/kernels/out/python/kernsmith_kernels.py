@@ -1141,6 +1141,8 @@ class _Parameter:
     source = at = -1
     is_optional = is_written = is_output = takes_scalar = takes_packed = False
     known: _py.dict[_py.object, _py.int | None] | None = None
+    # An output that the call allocates starts with this value.
+    fill: _py.int | None = None
 
     def __init__(self, name: _py.str, *fields: _Field) -> None:
         """`fields` are the parameters of the Python function that give this one, in order."""
@@ -1348,10 +1350,15 @@ class _Output(_Memory):
     is_written = is_output = True
 
     def __init__(
-        self, name: _py.str, optional: _py.bool = False, takes_packed: _py.bool = False
+        self,
+        name: _py.str,
+        optional: _py.bool = False,
+        takes_packed: _py.bool = False,
+        fill: _py.int | None = None,
     ) -> None:
         _Memory.__init__(self, name, _OutputField(name, optional))
         self.c_name, self.is_optional, self.takes_packed = name, optional, takes_packed
+        self.fill = fill
 
 
 # These are the actions of the binding's `prepared`.
@@ -1365,7 +1372,7 @@ def _members(kind: _typing.Any, names: _py.str) -> _py.list[_py.tuple[_py.str, _
 class _ParameterTable(_ctypes.Structure):
     _fields_ = [
         *_members(_ctypes.c_int32, "kind at count dtype source number rank"),
-        *_members(_ctypes.c_bool, "is_optional is_written is_output takes_scalar"),
+        *_members(_ctypes.c_bool, "is_optional is_written is_output takes_scalar is_filled"),
         ("name", _ctypes.c_char_p),
         *_members(_ctypes.py_object, "known convert"),
     ]
@@ -1402,7 +1409,7 @@ _TORCH_TABLE = _TorchTable()
 
 def _parameter_table(it: _Parameter) -> _ParameterTable:
     numbers = (it.kind, it.at, _py.len(it.fields), it.dtype, it.source, it.number, it.rank)
-    flags = (it.is_optional, it.is_written, it.is_output, it.takes_scalar)
+    flags = (it.is_optional, it.is_written, it.is_output, it.takes_scalar, it.fill is not None)
     return _ParameterTable(*numbers, *flags, it.name.encode(), it.known, it.convert)
 
 
@@ -2455,7 +2462,7 @@ class _Function(_Entry):
                 if output not in call.views and (given[output.at] or not output.is_optional):
                     described = described or call.describe_outputs()
                     code, extents = described[index]
-                    call.place(output, call.allocate(extents, _DTYPE_NAMES[code]))
+                    call.place(output, call.allocate(extents, _DTYPE_NAMES[code], output.fill))
             call.launch()
             return _as_result(call.results())
 
@@ -2680,6 +2687,19 @@ class _PaddingField(_Field):
         return [*_py.zip(value[::2], value[1::2], strict=True)] if has_sides else value
 
 
+def _for_each_axis(name: _py.str, value: _py.object, rank: _py.int) -> _py.list[_py.int]:
+    """Gives the three positive numbers that a C struct has for the keyword."""
+    values = [_whole_number(name, one, 1) for one in _spread(name, value, rank, "spatial axes")]
+    return [*values, 0, 0][:3]
+
+
+def _paddings(padding: _py.object, rank: _py.int) -> _py.list[_py.int]:
+    """Gives a C struct's `padding` and then its `padding_after`."""
+    each = _spread("padding", padding, rank, "spatial axes")
+    pairs = [*[_spread("padding", both, 2, "sides") for both in each], [0, 0], [0, 0]][:3]
+    return [_whole_number("padding", pair[side], 0) for side in (0, 1) for pair in pairs]
+
+
 class _Geometry(_Encoded):
     def __init__(self, name: _py.str) -> None:
         lists = (
@@ -2700,25 +2720,45 @@ class _Geometry(_Encoded):
             if _py.min(stride, dilation, groups) >= 1 and _py.max(value[:4]) < 2**31:
                 uniform = [*[stride] * 3, *[padding] * 6, *[dilation] * 3]
                 return _struct.pack("=14i", *uniform, groups, _truth("flip", flip))
-        strides, dilations = (
-            [_whole_number(name, one, 1) for one in _spread(name, given, rank, "spatial axes")]
-            for name, given in [("stride", stride), ("dilation", dilation)]
-        )
-        pairs = [
-            _spread("padding", both, 2, "sides")
-            for both in _spread("padding", padding, rank, "spatial axes")
+        fields = [
+            *_for_each_axis("stride", stride, rank),
+            *_paddings(padding, rank),
+            *_for_each_axis("dilation", dilation, rank),
         ]
-        before, after = (
-            [_whole_number("padding", pair[side], 0) for pair in pairs] for side in (0, 1)
-        )
-        lists = [strides, before, after, dilations]
-        fields = [field for listed in lists for field in [*listed, 0, 0][:3]]
         return _struct.pack(
             "=14i", *fields, _whole_number("groups", groups, 1), _truth("flip", flip)
         )
 
 
-_BUILD = "6d6df8e1d1189aad21d1bf901f1d0d7a"
+class _Window(_Encoded):
+    def __init__(self, name: _py.str) -> None:
+        lists = (
+            _Field("window", "int[1]?"),
+            _Field("stride", "int[1]?"),
+            _PaddingField("padding", "int[1]"),
+            _Field("dilation", "int[1]"),
+        )
+        flags = _Field("ceil_mode", "bool"), _Field("count_include_pad", "bool")
+        _Encoded.__init__(self, name, *lists, *flags)
+
+    def convert(self, value: _Operand, dtype: _py.int, rank: _py.int) -> _py.object:
+        window, stride, padding, dilation, ceil_mode, count_include_pad = value
+        rank -= 2
+        if not 1 <= rank <= 3:
+            # The library refuses the input, whatever the geometry.
+            return None
+        return _struct.pack(
+            "=17i",
+            *([0] * 3 if window is None else _for_each_axis("window", window, rank)),
+            *([0] * 3 if stride is None else _for_each_axis("stride", stride, rank)),
+            *_paddings(padding, rank),
+            *_for_each_axis("dilation", dilation, rank),
+            _truth("ceil_mode", ceil_mode),
+            _truth("count_include_pad", count_include_pad),
+        )
+
+
+_BUILD = "9e31def4917c7fe126360639701ebb6b"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {
@@ -3155,6 +3195,248 @@ _ENTRY_compact = _Compaction(
         _Input("threshold", "scalar", optional=True),
     ],
     has_workspace=True,
+)
+
+
+def norm(
+    op: _py.str,
+    x: _Tensor,
+    *,
+    out: _Tensor | None = None,
+    sum: _Tensor | _py.bool | None = None,
+    weight: _Tensor | None = None,
+    bias: _Tensor | None = None,
+    residual: _Tensor | None = None,
+    eps: _Operand | None = None,
+    mask: _Tensor | None = None,
+    scale: _Operand | None = None,
+    causal: _py.bool = False,
+    dtype: _py.object = None,
+    stream: _Stream | None = None,
+) -> _typing.Any:
+    """Normalises each row of `x`, along its last axis. `out` may be `x` itself.
+    softmax and log_softmax work on `scale * x + mask`. With `causal`, the last row of each
+    matrix sees every column, and each earlier row one less.
+    layer_norm and rms_norm work on `x + residual`, which `sum` gets. They add `eps`, by default
+    1e-5, to the variance. They multiply the result by `weight`, and add `bias`.
+
+    Built for:
+    - op=layer_norm dtype=bf16 out=bf16
+    - op=layer_norm dtype=f16 out=f16
+    - op=layer_norm dtype=f32 out=f32
+    - op=log_softmax dtype=bf16 out=bf16
+    - op=log_softmax dtype=f16 out=f16
+    - op=log_softmax dtype=f32 out=f32
+    - op=rms_norm dtype=bf16 out=bf16
+    - op=rms_norm dtype=f16 out=f16
+    - op=rms_norm dtype=f32 out=f32
+    - op=softmax dtype=bf16 out=bf16
+    - op=softmax dtype=f16 out=f16
+    - op=softmax dtype=f32 out=f32
+
+    Returns `out`, which is allocated if omitted.
+    `dtype` picks among the outputs that were built.
+    If `sum` is a tensor or True, it follows in a tuple.
+    The kernel is queued on `stream`, or on the current stream of the tensors' framework.
+    """
+    _given = (
+        op,
+        x,
+        out,
+        sum,
+        weight,
+        bias,
+        residual,
+        eps,
+        mask,
+        scale,
+        causal,
+        dtype,
+        stream,
+    )
+    if _PYTORCH.is_compiling() or (_result := _ENTRY_norm.direct(_given)) is _DECLINED:
+        _result = _ENTRY_norm.call(_given)
+    return _result
+
+
+_ENTRY_norm = _Function(
+    _LIBRARY,
+    norm,
+    "kernsmith_kernels_ks_packed_norm",
+    params=[
+        _Choice("op", {
+            "layer_norm": 1317247569,
+            "log_softmax": 1788644432,
+            "rms_norm": 1517904004,
+            "softmax": 1598025545,
+        }),
+    ],
+    args=[
+        _Output("out"),
+        _Output("sum", optional=True),
+        _Input("x", "tensor"),
+        _Input("weight", "tensor", optional=True),
+        _Input("bias", "tensor", optional=True),
+        _Input("residual", "tensor", optional=True),
+        _Input("eps", "scalar", optional=True),
+        _Input("mask", "tensor", optional=True),
+        _Input("scale", "scalar", optional=True),
+        _Value("causal", 0x0806),
+    ],
+    has_workspace=True,
+)
+
+
+def gather(
+    x: _Tensor,
+    index: _Tensor,
+    axis: _py.int = 0,
+    *,
+    out: _Tensor | None = None,
+    error: _Tensor | _py.bool | None = None,
+    stream: _Stream | None = None,
+) -> _typing.Any:
+    """A gather sets `out[i] = x[index[i]]` along `axis`, and a scatter `out[index[i]] = x[i]`.
+    An index that is out of range gathers zeros, or scatters nothing. It sets `error` to 1, which
+    is an optional i32 on the device that no call clears.
+
+    Built for:
+    - direction=gather dtype=i8, u8, bool, e4m3, e5m2, i16, u16, f16, bf16, i32, u32, f32, i64, u64,
+      f64, cf32, cf64
+    - direction=scatter dtype=i8, u8, bool, e4m3, e5m2, i16, u16, f16, bf16, i32, u32, f32, i64,
+      u64, f64, cf32, cf64
+
+    Returns `out`, which is allocated if omitted.
+    If `error` is a tensor or True, it follows in a tuple.
+    The kernel is queued on `stream`, or on the current stream of the tensors' framework.
+    """
+    _given = (x, index, axis, out, error, stream)
+    if _PYTORCH.is_compiling() or (_result := _ENTRY_gather.direct(_given)) is _DECLINED:
+        _result = _ENTRY_gather.call(_given)
+    return _result
+
+
+_ENTRY_gather = _Function(
+    _LIBRARY,
+    gather,
+    "kernsmith_kernels_ks_packed_gather",
+    params=[
+        _Constant("direction", 1569020298),
+    ],
+    args=[
+        _Output("out"),
+        _Output("error", optional=True, fill=0),
+        _Input("x", "tensor"),
+        _Input("index", "tensor"),
+        _Value("axis", 0x2000),
+    ],
+    has_workspace=False,
+)
+
+
+def gather_scatter(
+    x: _Tensor,
+    index: _Tensor,
+    axis: _py.int = 0,
+    *,
+    out: _Tensor | None = None,
+    error: _Tensor | _py.bool | None = None,
+    stream: _Stream | None = None,
+) -> _typing.Any:
+    """A gather sets `out[i] = x[index[i]]` along `axis`, and a scatter `out[index[i]] = x[i]`.
+    An index that is out of range gathers zeros, or scatters nothing. It sets `error` to 1, which
+    is an optional i32 on the device that no call clears.
+
+    Built for:
+    - direction=gather dtype=i8, u8, bool, e4m3, e5m2, i16, u16, f16, bf16, i32, u32, f32, i64, u64,
+      f64, cf32, cf64
+    - direction=scatter dtype=i8, u8, bool, e4m3, e5m2, i16, u16, f16, bf16, i32, u32, f32, i64,
+      u64, f64, cf32, cf64
+
+    Returns `out`, which is allocated if omitted.
+    If `error` is a tensor or True, it follows in a tuple.
+    The kernel is queued on `stream`, or on the current stream of the tensors' framework.
+    """
+    _given = (x, index, axis, out, error, stream)
+    if _PYTORCH.is_compiling() or (_result := _ENTRY_gather_scatter.direct(_given)) is _DECLINED:
+        _result = _ENTRY_gather_scatter.call(_given)
+    return _result
+
+
+_ENTRY_gather_scatter = _Function(
+    _LIBRARY,
+    gather_scatter,
+    "kernsmith_kernels_ks_packed_gather",
+    params=[
+        _Constant("direction", 1253548865),
+    ],
+    args=[
+        _Output("out"),
+        _Output("error", optional=True, fill=0),
+        _Input("x", "tensor"),
+        _Input("index", "tensor"),
+        _Value("axis", 0x2000),
+    ],
+    has_workspace=False,
+)
+
+
+def pool(
+    op: _py.str,
+    x: _Tensor,
+    *,
+    out: _Tensor | None = None,
+    window: _PerAxis | None = None,
+    stride: _PerAxis | None = None,
+    padding: _Padding = 0,
+    dilation: _PerAxis = 1,
+    ceil_mode: _py.bool = False,
+    count_include_pad: _py.bool = True,
+    stream: _Stream | None = None,
+) -> _Tensor:
+    """Takes the maximum or the average of each window of `x`, which is [batch, spatial axes, channels].
+    Without a `window` it pools each whole image. The `stride` is by default that of the window.
+
+    Built for:
+    - op=avg dtype=f16, bf16, f32, f64
+    - op=max dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+
+    Returns `out`, which is allocated if omitted.
+    The kernel is queued on `stream`, or on the current stream of the tensors' framework.
+    """
+    _given = (
+        op,
+        x,
+        out,
+        window,
+        stride,
+        padding,
+        dilation,
+        ceil_mode,
+        count_include_pad,
+        stream,
+    )
+    if _PYTORCH.is_compiling() or (_result := _ENTRY_pool.direct(_given)) is _DECLINED:
+        _result = _ENTRY_pool.call(_given)
+    return _result
+
+
+_ENTRY_pool = _Function(
+    _LIBRARY,
+    pool,
+    "kernsmith_kernels_ks_packed_pool",
+    params=[
+        _Choice("op", {
+            "avg": 1583744107,
+            "max": 1470292761,
+        }),
+    ],
+    args=[
+        _Output("out"),
+        _Input("x", "tensor"),
+        _Window("geometry"),
+    ],
+    has_workspace=False,
 )
 
 
@@ -3787,6 +4069,10 @@ _PYTORCH.connect(
         _ENTRY_reduce,
         _ENTRY_scan,
         _ENTRY_compact,
+        _ENTRY_norm,
+        _ENTRY_gather,
+        _ENTRY_gather_scatter,
+        _ENTRY_pool,
         _ENTRY_gemm,
         _ENTRY_gemm_pack,
         _ENTRY_conv,

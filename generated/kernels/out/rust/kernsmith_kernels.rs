@@ -21,6 +21,8 @@ pub enum Op {
     Argmin = 1502030401,
     /// `argwhere`
     Argwhere = 1837722414,
+    /// `avg`
+    Avg = 1583744107,
     /// `count`
     Count = 2041699828,
     /// `div`
@@ -35,8 +37,12 @@ pub enum Op {
     Ge = 2082500057,
     /// `gt`
     Gt = 1260422518,
+    /// `layer_norm`
+    LayerNorm = 1317247569,
     /// `le`
     Le = 1278332970,
+    /// `log_softmax`
+    LogSoftmax = 1788644432,
     /// `logsumexp`
     Logsumexp = 1439287067,
     /// `lt`
@@ -59,12 +65,16 @@ pub enum Op {
     Prod = 1832792436,
     /// `remainder`
     Remainder = 1955429016,
+    /// `rms_norm`
+    RmsNorm = 1517904004,
     /// `select`
     Select = 1371694637,
     /// `shl`
     Shl = 1613622198,
     /// `shr`
     Shr = 1512956484,
+    /// `softmax`
+    Softmax = 1598025545,
     /// `sub`
     Sub = 1548630293,
     /// `sum`
@@ -79,6 +89,25 @@ pub enum Op {
     Var = 1243998142,
     /// `xor`
     Xor = 1282136958,
+}
+
+/// The values of `direction`. A kernel that lacks one returns `Status::NotBuilt`.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[repr(i32)]
+pub enum Direction {
+    /// `dgrad`
+    Dgrad = 1710102543,
+    /// `forward`
+    Forward = 1952426010,
+    /// `gather`
+    Gather = 1569020298,
+    /// `scatter`
+    Scatter = 1253548865,
+    /// `wgrad`
+    Wgrad = 1149368294,
 }
 
 /// The values of `activation`. A kernel that lacks one returns `Status::NotBuilt`.
@@ -100,21 +129,6 @@ pub enum Activation {
     Relu = 1509554323,
     /// `silu`
     Silu = 1473111574,
-}
-
-/// The values of `direction`. A kernel that lacks one returns `Status::NotBuilt`.
-#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
-#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[repr(i32)]
-pub enum Direction {
-    /// `dgrad`
-    Dgrad = 1710102543,
-    /// `forward`
-    Forward = 1952426010,
-    /// `wgrad`
-    Wgrad = 1149368294,
 }
 
 /// The types that [`elementwise()`] is declared for: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, cf32, cf64.
@@ -259,6 +273,100 @@ const _: () = {
     impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
     #[diagnostic::do_not_recommend]
     impl<T: ::kernsmith_runtime::Element<Code: _Declared>> self::CompactDtype for T {}
+};
+
+/// The types that [`norm()`] is declared for: f16, bf16, f32.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[diagnostic::on_unimplemented(
+    message = "`norm` is not declared for `{Self}`",
+    label = "`Dtype` must be one of: f16, bf16, f32",
+    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
+    note = "to use another dtype, add it to the kernel's matrix"
+)]
+pub trait NormDtype: ::kernsmith_runtime::Element {}
+
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+const _: () = {
+    trait _Declared {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
+    #[diagnostic::do_not_recommend]
+    impl<T: ::kernsmith_runtime::Element<Code: _Declared>> self::NormDtype for T {}
+};
+
+/// The types that [`gather()`] is declared for: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, e4m3, e5m2, cf32, cf64.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[diagnostic::on_unimplemented(
+    message = "`gather` is not declared for `{Self}`",
+    label = "`Dtype` must be one of: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, e4m3, e5m2, cf32, cf64",
+    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
+    note = "cf32 and cf64 are `Complex`, with kernsmith-runtime's feature `num-complex`",
+    note = "e4m3 and e5m2 are `E4m3` and `E5m2` in `kernsmith_runtime`",
+    note = "to use another dtype, add it to the kernel's matrix"
+)]
+pub trait GatherDtype: ::kernsmith_runtime::Element {}
+
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+const _: () = {
+    trait _Declared {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0806> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x080a> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x080c> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x8005> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
+    #[diagnostic::do_not_recommend]
+    impl<T: ::kernsmith_runtime::Element<Code: _Declared>> self::GatherDtype for T {}
+};
+
+/// The types that [`pool()`] is declared for: u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64.
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+#[diagnostic::on_unimplemented(
+    message = "`pool` is not declared for `{Self}`",
+    label = "`Dtype` must be one of: u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64",
+    note = "f16 and bf16 are `half`'s types, with kernsmith-runtime's feature `half`",
+    note = "to use another dtype, add it to the kernel's matrix"
+)]
+pub trait PoolDtype: ::kernsmith_runtime::Element {}
+
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+const _: () = {
+    trait _Declared {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0801> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0800> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4001> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4000> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x1004> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x2002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x4002> {}
+    impl _Declared for ::kernsmith_runtime::abi::Code<0x0000> {}
+    #[diagnostic::do_not_recommend]
+    impl<T: ::kernsmith_runtime::Element<Code: _Declared>> self::PoolDtype for T {}
 };
 
 /// The types that [`gemm()`] is declared for: u8, i8, i16, f16, bf16, f32, f64, e4m3, i4, u4, b1, cf32.
@@ -691,6 +799,184 @@ where
     let _ops = [self::Op::Argwhere, self::Op::Select, self::Op::Count, self::Op::Valid];
     // SAFETY: the functions are one kernel's, and the codes are in the order asked for.
     unsafe { _abi::compact(stream, x, _ops.map(|op| op as i32), _entry, _size, _outputs, _last_error) }
+}
+
+/// Normalises each row of `x`, along its last axis. `out` may be `x` itself.
+/// softmax and log_softmax work on `scale * x + mask`. With `causal`, the last row of each
+/// matrix sees every column, and each earlier row one less.
+/// layer_norm and rms_norm work on `x + residual`, which `sum` gets. They add `eps`, by default
+/// 1e-5, to the variance. They multiply the result by `weight`, and add `bias`.
+///
+/// Built for:
+/// - op=layer_norm dtype=bf16 out=bf16
+/// - op=layer_norm dtype=f16 out=f16
+/// - op=layer_norm dtype=f32 out=f32
+/// - op=log_softmax dtype=bf16 out=bf16
+/// - op=log_softmax dtype=f16 out=f16
+/// - op=log_softmax dtype=f32 out=f32
+/// - op=rms_norm dtype=bf16 out=bf16
+/// - op=rms_norm dtype=f16 out=f16
+/// - op=rms_norm dtype=f32 out=f32
+/// - op=softmax dtype=bf16 out=bf16
+/// - op=softmax dtype=f16 out=f16
+/// - op=softmax dtype=f32 out=f32
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn norm<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Output<S>>(
+    stream: &S,
+    op: self::Op,
+    out: O,
+    x: impl ::kernsmith_runtime::Input<S, Element<O::Element>: self::NormDtype>,
+    how: ::kernsmith_runtime::Norm<impl ::kernsmith_runtime::OptionalOutput<S>, impl ::kernsmith_runtime::OptionalInput<S>, impl ::kernsmith_runtime::OptionalInput<S>, impl ::kernsmith_runtime::OptionalInput<S>, impl ::kernsmith_runtime::OptionalInput<S>, impl ::kernsmith_runtime::Workspace<S>>,
+) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_norm"]
+        fn _entry(
+            op: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            sum: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            weight: ::core::option::Option<&_abi::Tensor<'_>>,
+            bias: ::core::option::Option<&_abi::Tensor<'_>>,
+            residual: ::core::option::Option<&_abi::Tensor<'_>>,
+            eps: ::core::option::Option<&_abi::Tensor<'_>>,
+            mask: ::core::option::Option<&_abi::Tensor<'_>>,
+            scale: ::core::option::Option<&_abi::Tensor<'_>>,
+            causal: bool,
+            _workspace: *mut ::core::ffi::c_void,
+            _workspace_bytes: usize,
+            stream: *mut ::core::ffi::c_void,
+        ) -> i32;
+        #[link_name = "kernsmith_kernels_norm_workspace"]
+        fn _size(
+            op: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            sum: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            weight: ::core::option::Option<&_abi::Tensor<'_>>,
+            bias: ::core::option::Option<&_abi::Tensor<'_>>,
+            residual: ::core::option::Option<&_abi::Tensor<'_>>,
+            eps: ::core::option::Option<&_abi::Tensor<'_>>,
+            mask: ::core::option::Option<&_abi::Tensor<'_>>,
+            scale: ::core::option::Option<&_abi::Tensor<'_>>,
+            causal: bool,
+            _workspace_bytes: &mut usize,
+        ) -> i32;
+    }
+    let (sum, weight, bias, residual, eps, mask, scale, causal, workspace) = how.into_parts();
+    stream.bind()?;
+    let mut out = out;
+    let out = _abi::output(stream, &mut out)?;
+    let mut sum = sum;
+    let sum = _abi::output(stream, &mut sum)?;
+    let x = _abi::input(stream, &x, &out)?;
+    let weight = _abi::input(stream, &weight, &out)?;
+    let bias = _abi::input(stream, &bias, &out)?;
+    let residual = _abi::input(stream, &residual, &out)?;
+    let eps = _abi::optional_scalar(eps);
+    let mask = _abi::input(stream, &mask, &out)?;
+    let scale = _abi::optional_scalar(scale);
+    // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this
+    // function returns. The library checks dtypes and shapes before it launches.
+    _abi::with_workspace(stream, workspace, &|_step| unsafe {
+        let _status = match _step {
+            _abi::Step::Size(_bytes) => _size(op as i32, out.tensor().as_ref(), sum.tensor().as_ref(), x.tensor().as_ref(), weight.tensor().as_ref(), bias.tensor().as_ref(), residual.tensor().as_ref(), eps.tensor().as_ref(), mask.tensor().as_ref(), scale.tensor().as_ref(), causal, _bytes),
+            _abi::Step::Launch(_data, _bytes, stream) => _entry(op as i32, out.tensor().as_ref(), sum.tensor().as_ref(), x.tensor().as_ref(), weight.tensor().as_ref(), bias.tensor().as_ref(), residual.tensor().as_ref(), eps.tensor().as_ref(), mask.tensor().as_ref(), scale.tensor().as_ref(), causal, _data, _bytes, stream),
+        };
+        _abi::check(_status, _last_error)
+    })
+}
+
+/// A gather sets `out[i] = x[index[i]]` along `axis`, and a scatter `out[index[i]] = x[i]`.
+/// An index that is out of range gathers zeros, or scatters nothing. It sets `error` to 1, which
+/// is an optional i32 on the device that no call clears.
+///
+/// Built for:
+/// - direction=gather dtype=i8, u8, bool, e4m3, e5m2, i16, u16, f16, bf16, i32, u32, f32, i64, u64,
+/// f64, cf32, cf64
+/// - direction=scatter dtype=i8, u8, bool, e4m3, e5m2, i16, u16, f16, bf16, i32, u32, f32, i64,
+/// u64, f64, cf32, cf64
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn gather<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Output<S>>(
+    stream: &S,
+    direction: self::Direction,
+    out: O,
+    error: impl ::kernsmith_runtime::OptionalOutput<S>,
+    x: impl ::kernsmith_runtime::Input<S, Element<O::Element>: self::GatherDtype>,
+    index: impl ::kernsmith_runtime::Source<S>,
+    axis: i32,
+) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_gather"]
+        fn _entry(
+            direction: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            error: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            index: ::core::option::Option<&_abi::Tensor<'_>>,
+            axis: i32,
+            _workspace: *mut ::core::ffi::c_void,
+            _workspace_bytes: usize,
+            stream: *mut ::core::ffi::c_void,
+        ) -> i32;
+    }
+    stream.bind()?;
+    let mut out = out;
+    let out = _abi::output(stream, &mut out)?;
+    let mut error = error;
+    let error = _abi::output(stream, &mut error)?;
+    let x = _abi::input(stream, &x, &out)?;
+    let index = _abi::input(stream, &index, &out)?;
+    // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this
+    // function returns. The library checks dtypes and shapes before it launches.
+    unsafe { _abi::check(_entry(direction as i32, out.tensor().as_ref(), error.tensor().as_ref(), x.tensor().as_ref(), index.tensor().as_ref(), axis, ::core::ptr::null_mut(), 0, stream.handle()), _last_error) }
+}
+
+/// Takes the maximum or the average of each window of `x`, which is [batch, spatial axes, channels].
+/// Without a `window` it pools each whole image. The `stride` is by default that of the window.
+///
+/// Built for:
+/// - op=avg dtype=f16, bf16, f32, f64
+/// - op=max dtype=i8, u8, i16, u16, f16, bf16, i32, u32, f32, i64, u64, f64
+#[allow(dead_code, nonstandard_style, private_interfaces, unreachable_pub, unsafe_code, rustdoc::all)]
+#[allow(unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery)]
+pub fn pool<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Output<S>>(
+    stream: &S,
+    op: self::Op,
+    out: O,
+    x: impl ::kernsmith_runtime::Input<S, Element<O::Element>: self::PoolDtype>,
+    pool: ::kernsmith_runtime::Pool<'_>,
+) -> ::core::result::Result<(), ::kernsmith_runtime::Error> {
+    use ::kernsmith_runtime::abi as _abi;
+    unsafe extern "C" {
+        #[link_name = "kernsmith_kernels_last_error"]
+        fn _last_error() -> *const ::core::ffi::c_char;
+        #[link_name = "kernsmith_kernels_pool"]
+        fn _entry(
+            op: i32,
+            out: ::core::option::Option<&_abi::Tensor<'_>>,
+            x: ::core::option::Option<&_abi::Tensor<'_>>,
+            geometry: &_abi::Window,
+            _workspace: *mut ::core::ffi::c_void,
+            _workspace_bytes: usize,
+            stream: *mut ::core::ffi::c_void,
+        ) -> i32;
+    }
+    let geometry = _abi::window(pool, x.rank())?;
+    stream.bind()?;
+    let mut out = out;
+    let out = _abi::output(stream, &mut out)?;
+    let x = _abi::input(stream, &x, &out)?;
+    // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this
+    // function returns. The library checks dtypes and shapes before it launches.
+    unsafe { _abi::check(_entry(op as i32, out.tensor().as_ref(), x.tensor().as_ref(), &geometry, ::core::ptr::null_mut(), 0, stream.handle()), _last_error) }
 }
 
 /// Computes `out = activation(alpha * a @ b + beta * c + bias)`, for matrices or batches.

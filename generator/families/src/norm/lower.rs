@@ -108,12 +108,7 @@ fn lowered_row<'r>(library: &str, row: &'r Row, norm: Norm) -> LoweredRow<'r> {
     let instantiation = Instantiation {
         cost: 3,
         compression_order: Some((input.bits(), input)),
-        ..instantiation::of_kernel(
-            cpp,
-            "const __grid_constant__ ks::norms::Params",
-            stem,
-            &["norm/kernel.cuh"],
-        )
+        ..instantiation::of_kernel(cpp, "ks::norms::Params", stem, &["norm/kernel.cuh"])
     };
     let keys = vec![
         names::name_key(library, "op", op.name()),

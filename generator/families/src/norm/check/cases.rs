@@ -103,7 +103,7 @@ pub fn cases(op: Op, may_be_in_place: bool, rng: &mut Rng) -> Vec<Case> {
         &[2, 20_000],
         &[2, 50_257],
         &[1, 140_000],
-        &[2, 480_001],
+        &[1, 900_001],
     ];
     let mut cases: Vec<Case> = shapes.iter().map(|shape| Case::usual(op, shape)).collect();
     cases.extend(

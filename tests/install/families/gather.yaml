@@ -1,0 +1,3 @@
+name: gathers
+kernels:
+  rows: {family: gather, matrix: {dtype: [bf16]}}

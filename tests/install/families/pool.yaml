@@ -1,0 +1,3 @@
+name: pools
+kernels:
+  pool: {family: pool, matrix: {op: [max, avg], dtype: [bf16]}}
