@@ -44,6 +44,11 @@ pub struct InPlace;
 pub trait Read<S> {
     /// Acquires the input. `None` means that the input is the output itself.
     fn read<'a>(&'a self, stream: &'a S) -> Result<Option<Argument<impl Sized>>, Error>;
+
+    /// Only a view has more than one.
+    fn dimensions(&self) -> usize {
+        1
+    }
 }
 
 pub trait Write<S> {
@@ -82,6 +87,10 @@ impl<B: Buffer> Read<B::Stream> for View<'_, B> {
     fn read<'a>(&'a self, stream: &'a B::Stream) -> Result<Option<Argument<impl Sized>>, Error> {
         Ok(Some(Argument::buffer::<B>(stream, self.layout, self.buffer.acquire(stream)?)))
     }
+
+    fn dimensions(&self) -> usize {
+        self.layout.rank
+    }
 }
 
 impl<B: Buffer> Input<B::Stream> for &View<'_, B> {
@@ -91,6 +100,10 @@ impl<B: Buffer> Input<B::Stream> for &View<'_, B> {
 impl<B: Buffer> Read<B::Stream> for &View<'_, B> {
     fn read<'a>(&'a self, stream: &'a B::Stream) -> Result<Option<Argument<impl Sized>>, Error> {
         View::read(*self, stream)
+    }
+
+    fn dimensions(&self) -> usize {
+        self.layout.rank
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::conv::per_axis;
+use crate::operand::Read;
 
 /// Describes how the window moves: `Pool::window(&[3]).stride(&[2]).padding(&[1])`.
 ///
@@ -80,9 +81,9 @@ pub struct Window {
     count_include_pad: i32,
 }
 
-/// Expands `pool` for tensors that have this many `dimensions`.
-pub fn window(pool: Pool<'_>, dimensions: usize) -> Result<Window, Error> {
-    let each = |name, values| per_axis(name, values, dimensions);
+/// Expands `pool` for the spatial axes of `x`.
+pub fn window<S>(pool: Pool<'_>, x: &impl Read<S>) -> Result<Window, Error> {
+    let each = |name, values| per_axis(name, values, x.dimensions());
     Ok(Window {
         window: each("window", pool.window)?,
         stride: each("stride", pool.stride.unwrap_or(pool.window))?,

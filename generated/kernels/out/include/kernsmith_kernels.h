@@ -602,7 +602,7 @@ ks_status kernsmith_kernels_gather_outputs(
     ks_dtype ks_wanted, ks_output ks_outputs[2], char* ks_text, size_t ks_text_bytes);
 
 /*
- * Takes the maximum or the average of each window of `x`, which is [batch, spatial axes, channels].
+ * Takes the maximum or the average of each window of `x`, whose channels are last.
  * Without a `window` it pools each whole image. The `stride` is by default that of the window.
  *
  * Built for:

@@ -2758,7 +2758,7 @@ class _Window(_Encoded):
         )
 
 
-_BUILD = "9e31def4917c7fe126360639701ebb6b"
+_BUILD = "420409668a2ee44afa7be45836a816ef"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {
@@ -3394,7 +3394,7 @@ def pool(
     count_include_pad: _py.bool = True,
     stream: _Stream | None = None,
 ) -> _Tensor:
-    """Takes the maximum or the average of each window of `x`, which is [batch, spatial axes, channels].
+    """Takes the maximum or the average of each window of `x`, whose channels are last.
     Without a `window` it pools each whole image. The `stride` is by default that of the window.
 
     Built for:

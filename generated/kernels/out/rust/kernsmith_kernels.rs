@@ -939,7 +939,7 @@ pub fn gather<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Output<S>>
     unsafe { _abi::check(_entry(direction as i32, out.tensor().as_ref(), error.tensor().as_ref(), x.tensor().as_ref(), index.tensor().as_ref(), axis, ::core::ptr::null_mut(), 0, stream.handle()), _last_error) }
 }
 
-/// Takes the maximum or the average of each window of `x`, which is [batch, spatial axes, channels].
+/// Takes the maximum or the average of each window of `x`, whose channels are last.
 /// Without a `window` it pools each whole image. The `stride` is by default that of the window.
 ///
 /// Built for:
@@ -969,7 +969,7 @@ pub fn pool<S: ::kernsmith_runtime::Stream, O: ::kernsmith_runtime::Output<S>>(
             stream: *mut ::core::ffi::c_void,
         ) -> i32;
     }
-    let geometry = _abi::window(pool, x.rank())?;
+    let geometry = _abi::window::<S>(pool, &x)?;
     stream.bind()?;
     let mut out = out;
     let out = _abi::output(stream, &mut out)?;

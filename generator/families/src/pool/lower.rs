@@ -53,7 +53,7 @@ const RUST_BUILDER: RustOptions = RustOptions {
     name: "pool",
     rust_type: "::kernsmith_runtime::Pool<'_>",
     replaces: &["geometry"],
-    unpack: "_abi::window(pool, x.rank())?",
+    unpack: "_abi::window::<S>(pool, &x)?",
 };
 
 fn is_average(value: &Spanned<Value>) -> Result<bool, Diagnostic> {
@@ -114,7 +114,7 @@ pub fn lower<'r>(
     let lowered_rows = rows.kept.iter().filter_map(lower_row).collect();
     let op = launcher::named_param(lowering, kernel, "op", &OPS, diagnostics);
     let doc = [
-        "Takes the maximum or the average of each window of `x`, which is [batch, spatial axes, channels].",
+        "Takes the maximum or the average of each window of `x`, whose channels are last.",
         "Without a `window` it pools each whole image. The `stride` is by default that of the window.",
     ];
     let args = vec![
