@@ -65,6 +65,7 @@ fn gpu_a_window_moves_as_its_builder_says() -> Outcome {
         window,
     )?;
     assert_eq!(stream.clone_dtoh(&out)?, [2., 5., 8.]);
+    let mut out = stream.alloc_zeros::<f32>(2)?;
     pool(
         &stream,
         Op::Max,
@@ -72,6 +73,6 @@ fn gpu_a_window_moves_as_its_builder_says() -> Outcome {
         View::new(&x, &[1, 2, 2])?,
         Pool::global(),
     )?;
-    assert_eq!(stream.clone_dtoh(&out)?[..2], [6., 8.]);
+    assert_eq!(stream.clone_dtoh(&out)?, [6., 8.]);
     Ok(())
 }
