@@ -73,7 +73,7 @@ fn names_expr(value: &Spanned<Value>) -> bool {
 /// Gives the activations of a Python call that names none. A kernel's `expr` is the first, unless
 /// the matrix has it only as the second.
 pub fn default_activations(kernel: &Kernel, rows: &Rows) -> [Activation; 2] {
-    match ACTIVATIONS.map(|axis| rows.declared(kernel, axis).iter().any(|it| names_expr(it))) {
+    match ACTIVATIONS.map(|axis| rows.declared(kernel, axis).iter().any(names_expr)) {
         [false, true] => [Activation::None, Activation::Expr],
         _ => [Activation::default_of(kernel), Activation::None],
     }
