@@ -62,13 +62,7 @@ fn each_route_runs_the_call_that_bench_and_tune_make() {
 
 /// Each `slot` is far from the others.
 fn dense(slot: u64, dtype: Dtype, shape: &[i64]) -> Tensor {
-    Tensor::View {
-        address: (slot as u64) << 36,
-        device: 0,
-        dtype,
-        shape: shape.into(),
-        strides: None,
-    }
+    Tensor::View { address: slot << 36, device: 0, dtype, shape: shape.into(), strides: None }
 }
 
 fn workspace_bytes(
