@@ -15,6 +15,8 @@ use crate::rows::Rows;
 pub struct Family {
     /// A kernel's `family` key has this value.
     pub name: &'static str,
+    /// Other libraries have these names for what the family does. They only serve to suggest it.
+    pub known_as: &'static [&'static str],
     /// This function gives a kernel's entry point, and the code for each of its rows. It returns
     /// `None` after reporting an error.
     pub lower:

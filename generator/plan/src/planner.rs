@@ -136,7 +136,10 @@ fn lower<'r>(
         None if name.value.is_empty() && kernel.damaged => return None,
         None => (
             format!("there is no family `{}`", name.value),
-            suggest(&name.value, families.iter().map(|it| it.name)),
+            match families.iter().find(|it| it.known_as.contains(&&*name.value.to_lowercase())) {
+                Some(meant) => format!("did you mean `{}`?", meant.name),
+                None => suggest(&name.value, families.iter().map(|it| it.name)),
+            },
         ),
     };
     diagnostics.push(Diagnostic::error(name.span, message, remedy));

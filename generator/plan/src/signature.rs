@@ -224,6 +224,8 @@ pub struct Overload {
     pub renamed: Option<(&'static str, &'static str)>,
     /// The inputs do not decide the output's shape, so the caller passes it.
     pub takes_shape: bool,
+    /// The function changes only a part of its output, so it cannot allocate that.
+    pub needs_output: bool,
 }
 
 /// An extra is a further function of a kernel, `KERNEL_name(args…, stream)`. It takes no params, no

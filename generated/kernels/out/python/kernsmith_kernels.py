@@ -3353,7 +3353,7 @@ def gather_scatter(
     - direction=scatter dtype=i8, u8, bool, e4m3, e5m2, i16, u16, f16, bf16, i32, u32, f32, i64,
       u64, f64, cf32, cf64
 
-    Returns `out`, which is allocated if omitted.
+    Returns `out`, which must be given.
     If `error` is a tensor or True, it follows in a tuple.
     The kernel is queued on `stream`, or on the current stream of the tensors' framework.
     """

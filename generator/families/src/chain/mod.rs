@@ -30,7 +30,7 @@ pub struct Chain {
 }
 
 impl Chain {
-    pub const FAMILY: Family = Family { name: "chain", lower: lower::lower };
+    pub const FAMILY: Family = Family { name: "chain", known_as: &["mlp"], lower: lower::lower };
 
     /// Gives the gated form's other product.
     fn third(&self) -> Option<Product> {

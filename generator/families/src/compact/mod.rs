@@ -14,7 +14,8 @@ pub struct Compaction {
 }
 
 impl Compaction {
-    pub const FAMILY: Family = Family { name: "compact", lower: lower::lower };
+    pub const FAMILY: Family =
+        Family { name: "compact", known_as: &["nonzero", "argwhere"], lower: lower::lower };
 }
 
 impl Computation for Compaction {

@@ -12,7 +12,7 @@ pub use crate::common::correlation::{Convolution, Direction, Geometry};
 use crate::common::product::outputs;
 
 impl Convolution {
-    pub const FAMILY: Family = Family { name: "conv", lower: lower::lower };
+    pub const FAMILY: Family = Family { name: "conv", known_as: &[], lower: lower::lower };
 }
 
 impl Computation for Convolution {

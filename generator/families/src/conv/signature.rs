@@ -18,9 +18,17 @@ pub fn signature(kernel: &Kernel, input_dtypes: Vec<Dtype>) -> Signature {
         doc: Some(doc),
         renamed: Some((replaced, "dy")),
         takes_shape: true,
+        needs_output: false,
     };
     signature.overloads = vec![
-        Overload { word: "forward", param, doc: None, renamed: None, takes_shape: false },
+        Overload {
+            word: "forward",
+            param,
+            doc: None,
+            renamed: None,
+            takes_shape: false,
+            needs_output: false,
+        },
         gradient(
             "dgrad",
             "x",

@@ -16,7 +16,8 @@ use crate::common::formula::Formula;
 pub struct Elementwise(pub Formula);
 
 impl Elementwise {
-    pub const FAMILY: Family = Family { name: "elementwise", lower: lower::lower };
+    pub const FAMILY: Family =
+        Family { name: "elementwise", known_as: &["pointwise"], lower: lower::lower };
 }
 
 impl Computation for Elementwise {

@@ -49,9 +49,14 @@ fn problem(written: &spec::Problem) -> Result<Problem, Diagnostic> {
         Some(&Value::Int(count @ 0..)) if count.saturating_mul(row.max(1)) <= 1 << 40 => {
             Ok(Problem { details: Some(Arc::new(IndexCount(count))), ..problem })
         }
+        Some(Value::Int(0..)) => Err(Diagnostic::error(
+            written.span,
+            "this problem is too large",
+            "keep its rows to 2^40 elements in all",
+        )),
         _ => Err(Diagnostic::error(
             written.span,
-            "this problem needs a number of `indices`, whose rows have up to 2^40 elements in all",
+            "this problem needs `indices`, which is one number: how many there are",
             wording!("write {}", example("{shape: [50257, 768], indices: 4096}")),
         )),
     }
@@ -116,8 +121,14 @@ fn signature(kernel: &Kernel, rows: &Rows) -> Signature {
         Arg::input("index", Accepts::TensorOfOtherDtype),
         Arg::with_default("axis", Dtype::I32, 0),
     ];
-    let overload =
-        |word| Overload { word, param: PARAM, doc: None, renamed: None, takes_shape: false };
+    let overload = |word| Overload {
+        word,
+        param: PARAM,
+        doc: None,
+        renamed: None,
+        takes_shape: false,
+        needs_output: word == "scatter",
+    };
     Signature {
         overloads: DIRECTIONS.map(overload).into(),
         ..Signature::of_tensors(args, matrix::declared_dtypes(kernel, rows))

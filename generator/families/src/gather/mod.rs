@@ -17,7 +17,11 @@ pub struct Gather {
 pub struct IndexCount(pub i64);
 
 impl Gather {
-    pub const FAMILY: Family = Family { name: "gather", lower: lower::lower };
+    pub const FAMILY: Family = Family {
+        name: "gather",
+        known_as: &["embedding", "index_select", "take"],
+        lower: lower::lower,
+    };
 }
 
 impl Computation for Gather {

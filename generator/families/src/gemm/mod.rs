@@ -11,7 +11,8 @@ pub use crate::common::product::matrices::Gemm;
 use crate::common::product::outputs;
 
 impl Gemm {
-    pub const FAMILY: Family = Family { name: "gemm", lower: lower::lower };
+    pub const FAMILY: Family =
+        Family { name: "gemm", known_as: &["matmul", "linear"], lower: lower::lower };
 }
 
 impl Computation for Gemm {

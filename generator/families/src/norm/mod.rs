@@ -40,7 +40,11 @@ pub struct Norm {
 }
 
 impl Norm {
-    pub const FAMILY: Family = Family { name: "norm", lower: lower::lower };
+    pub const FAMILY: Family = Family {
+        name: "norm",
+        known_as: &["softmax", "log_softmax", "layer_norm", "layernorm", "rms_norm", "rmsnorm"],
+        lower: lower::lower,
+    };
 }
 
 impl Computation for Norm {

@@ -103,10 +103,16 @@ pub fn problem(written: &spec::Problem) -> Result<Problem, Diagnostic> {
     if geometry.motions.iter().any(|it| it.padding.iter().any(|side| *side >= it.window)) {
         return Err(refuse(written.span, "`padding` must be less than `window`".into()));
     }
-    if geometry.motions.iter().any(|it| geometry.count_windows(it) < 1) {
-        return Err(refuse(
+    if let Some(axis) = geometry.motions.iter().position(|it| geometry.count_windows(it) < 1) {
+        let Motion { extent, window, padding: [before, after], dilation, .. } =
+            geometry.motions[axis];
+        let (reach, padded) = ((window - 1) * dilation + 1, extent + before + after);
+        let message =
+            format!("along axis {}, `window` spans {reach}, but `input` only {padded}", axis + 1);
+        return Err(Diagnostic::error(
             written.span,
-            "`window` spans more than `input` with its padding".into(),
+            message,
+            "add `padding`, or use a smaller `window`",
         ));
     }
     Ok(Problem {

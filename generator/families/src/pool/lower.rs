@@ -3,14 +3,14 @@
 use kernsmith_plan::lowering::{Instantiation, Lowered, Lowering};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{
-    Accepts, Arg, ArgKind, Fields, Handwritten, Output, RustOptions, Signature, names,
+    Accepts, Arg, ArgKind, Fields, Handwritten, Output, Problem, RustOptions, Signature, names,
 };
-use kernsmith_spec::Kernel;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
+use kernsmith_spec::{self as spec, Kernel};
 
-use super::{Pool, geometry};
+use super::{Geometry, Pool, geometry};
 use crate::common::launcher::{self, Launcher};
 use crate::common::matrix::{self, Rules};
 use crate::common::{PER_AXIS_PYTHON, instantiation};
@@ -69,6 +69,26 @@ fn dtype(value: &Spanned<Value>) -> Result<Dtype, Diagnostic> {
     matrix::dtype_among("pool", value, |it| {
         matrix::has_arithmetic(it) && !it.is_complex() && it != Dtype::Bool
     })
+}
+
+fn declared_problem(
+    kernel: &Kernel,
+    rows: &Rows,
+    written: &spec::Problem,
+) -> Result<Problem, Diagnostic> {
+    let problem = geometry::problem(written)?;
+    let has_max = rows.declared(kernel, "op").iter().any(|it| !is_average(it).unwrap_or(false));
+    if has_max
+        || !written.calls.is_empty()
+        || Geometry::of(&problem).motions.iter().all(|it| it.dilation == 1)
+    {
+        return Ok(problem);
+    }
+    Err(Diagnostic::error(
+        written.span,
+        "only max takes a `dilation`",
+        "remove it, or add max to `op`",
+    ))
 }
 
 pub fn lower<'r>(
@@ -131,8 +151,8 @@ pub fn lower<'r>(
         handwritten,
         ..Signature::of_tensors(args, matrix::declared_dtypes(kernel, rows))
     };
-    let problems =
-        kernel.problems.iter().filter_map(|it| diagnostics.take(geometry::problem(it))).collect();
+    let read = |written| diagnostics.take(declared_problem(kernel, rows, written));
+    let problems = kernel.problems.iter().filter_map(read).collect();
     Some(Lowered {
         interface: Some(LAUNCHER.interface(
             doc.map(String::from).into(),

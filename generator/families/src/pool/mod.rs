@@ -17,7 +17,8 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub const FAMILY: Family = Family { name: "pool", lower: lower::lower };
+    pub const FAMILY: Family =
+        Family { name: "pool", known_as: &["max_pool", "avg_pool"], lower: lower::lower };
 }
 
 impl Computation for Pool {

@@ -16,7 +16,8 @@ use crate::common::fold::{Fold, Operator};
 pub type Reduction = Fold<Op>;
 
 impl Reduction {
-    pub const FAMILY: Family = Family { name: "reduce", lower: lower::lower };
+    pub const FAMILY: Family =
+        Family { name: "reduce", known_as: &["sum", "argmax"], lower: lower::lower };
 }
 
 impl Computation for Reduction {

@@ -14,7 +14,7 @@ use crate::common::fold::{Fold, Operator};
 pub type Scan = Fold<Op>;
 
 impl Scan {
-    pub const FAMILY: Family = Family { name: "scan", lower: lower::lower };
+    pub const FAMILY: Family = Family { name: "scan", known_as: &["cumsum"], lower: lower::lower };
 }
 
 impl Computation for Scan {

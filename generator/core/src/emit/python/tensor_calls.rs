@@ -63,7 +63,12 @@ fn generated(
     let main = &outputs[0].name;
     let mut doc = overload.and_then(|it| it.doc).map_or(entry.doc.clone(), |doc| vec![doc.into()]);
 
-    doc.extend([String::new(), format!("Returns `{main}`, which is allocated if omitted.")]);
+    let origin = if overload.is_some_and(|it| it.needs_output) {
+        "must be given"
+    } else {
+        "is allocated if omitted"
+    };
+    doc.extend([String::new(), format!("Returns `{main}`, which {origin}.")]);
     if outputs[0].kind == ArgKind::Output(Output::ChosenDtype) {
         keywords.push("dtype: _py.object = None".into());
         doc.push("`dtype` picks among the outputs that were built.".into());
