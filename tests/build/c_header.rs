@@ -9,8 +9,9 @@ use test_support::{Project, expect_exit};
 const RELEASED: &str = include_str!("released/abi.txt");
 /// Each include guard that a release has had, with a hash of what it holds. Never change a line.
 /// What you add to templates/c/abi.h goes under a new guard, which gets a new line here.
-const GUARDS: [(&str, u64); 3] = [
+const GUARDS: [(&str, u64); 4] = [
     ("KS_CONV_1", 3094050392204186334),
+    ("KS_POOL_1", 10116905840666828320),
     ("KS_SHAPES_1", 6715386148808430745),
     ("KS_TYPES_1", 14895378196844803184),
 ];

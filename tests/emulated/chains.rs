@@ -114,7 +114,11 @@ fn a_bad_call_names_its_argument() {
             "`w2` has shape [40, 3, 3, 24], but it must be [40, 1, 1, 24]",
             block(3, dense(4, Bf16, &[40, 3, 3, 24])),
         ),
-        (4, "`w2` has 2 dimensions", block(3, dense(4, Bf16, &[40, 24]))),
+        (
+            4,
+            "`w2` has shape [40, 24], but it must be [40, 1, 1, 24]",
+            block(3, dense(4, Bf16, &[40, 24])),
+        ),
         (4, "`w1` has 7 channels", block(2, dense(3, Bf16, &[24, 3, 3, 7]))),
         (3, "`b1` is bf16 but `b2` is f32", mlp(3, dense(4, F32, &[24, 40]))),
         (3, "`b3` is f32, but it must be bf16", mlp(4, dense(5, F32, &[8, 24]))),
