@@ -40,16 +40,8 @@ pub fn lowered_row<'r>(
     computation: impl Computation,
 ) -> LoweredRow<'r> {
     LoweredRow {
-        row,
-        archs: row.archs.clone(),
-        keys,
-        instantiation,
-        detail,
         computation: Some(Arc::new(computation)),
-        name_in_module: None,
-        unreachable: None,
-        is_only_for_tuning: false,
-        stages: Vec::new(),
+        ..LoweredRow::new(row, row.archs.clone(), keys, instantiation, detail)
     }
 }
 
