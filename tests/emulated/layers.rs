@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use kernsmith_harness::{Number, Outcome, Tensor};
 use kernsmith_spec::dtype::Dtype::{self, Bf16, F32, I32, I64};
-use test_support::tensor_cores::{assert_verifies, assert_verifies_under};
+use test_support::tensor_cores::{assert_passes_memcheck, assert_verifies, assert_verifies_under};
 
 use crate::support::{Array, Emulated, Fault, Host, ints, only, route_call};
 
@@ -151,7 +151,7 @@ fn a_bad_argument_is_refused_by_its_name() {
 #[ignore = "needs a GPU"]
 fn gpu_layers_are_right_and_clean_under_memcheck_and_racecheck() {
     assert_verifies("tests/python/layer_families.yaml");
-    for tool in ["memcheck", "racecheck"] {
-        assert_verifies_under(tool, "tests/emulated/specs/layers.yaml");
-    }
+    let spec = "tests/emulated/specs/layers.yaml";
+    assert_passes_memcheck(spec);
+    assert_verifies_under("racecheck", spec, "RACECHECK SUMMARY: 0 hazards");
 }

@@ -83,11 +83,11 @@ pub fn assert_verifies(spec: &str) {
 }
 
 pub fn assert_passes_memcheck(spec: &str) {
-    assert_verifies_under("memcheck", spec);
+    assert_verifies_under("memcheck", spec, "ERROR SUMMARY: 0 errors");
 }
 
-/// `tool` is one of compute-sanitizer's.
-pub fn assert_verifies_under(tool: &str, spec: &str) {
+/// `tool` is one of compute-sanitizer's, and prints `summary` if it finds nothing.
+pub fn assert_verifies_under(tool: &str, spec: &str, summary: &str) {
     let (verify, mut sanitizer) = (verify(spec), Command::new("compute-sanitizer"));
     sanitizer.current_dir(root()).args([
         "--tool",
@@ -98,7 +98,7 @@ pub fn assert_verifies_under(tool: &str, spec: &str) {
         "application-only",
     ]);
     let text = expect_exit(0, sanitizer.arg(verify.get_program()).args(verify.get_args())).stdout;
-    assert!(text.contains(" 0 failed") && text.contains(" SUMMARY: 0 "), "{text}");
+    assert!(text.contains(" 0 failed") && text.contains(summary), "{text}");
 }
 
 /// Links `source` with the library of `spec`, which must be called `races`.
