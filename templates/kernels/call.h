@@ -84,10 +84,11 @@ struct Extent {
   std::int64_t z = 1;
 };
 
-// Says which blocks of a launch are sure to run at the same time.
+// Says which blocks of a launch are sure to run at the same time, and when they may start.
 struct Scheduling {
   Extent cluster{1};
   bool is_cooperative = false;
+  bool starts_early = false;
 };
 
 // Searches `cases`, which has `count` sorted rows, each with a value for every key that has a bit

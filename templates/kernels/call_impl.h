@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "call.h"
+#include "early_start.h"
 #include "tensor.h"
 
 namespace ks {
@@ -135,9 +136,9 @@ ks_status check_cluster(Extent grid, Extent cluster) {
               cluster.x, cluster.y, cluster.z, grid.x, grid.y, grid.z, kLargestCluster);
 }
 
-cudaError_t launch_together(const void* kernel, void** arguments, cudaLaunchConfig_t config,
+cudaError_t launch_scheduled(const void* kernel, void** arguments, cudaLaunchConfig_t config,
                             Scheduling scheduling) {
-  cudaLaunchAttribute attributes[2] = {};
+  cudaLaunchAttribute attributes[3] = {};
   config.attrs = attributes;
   if (volume(scheduling.cluster) > 1) {
     const dim3 cluster = to_dim3(scheduling.cluster);
@@ -147,6 +148,10 @@ cudaError_t launch_together(const void* kernel, void** arguments, cudaLaunchConf
   if (scheduling.is_cooperative) {
     attributes[config.numAttrs].id = cudaLaunchAttributeCooperative;
     attributes[config.numAttrs++].val.cooperative = 1;
+  }
+  if (scheduling.starts_early) {
+    attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
   }
   if (volume(scheduling.cluster) > kPortableCluster) {
     const auto attribute = cudaFuncAttributeNonPortableClusterSizeAllowed;
@@ -339,15 +344,16 @@ ks_status launch_kernel(Call& call, const void** arguments, Extent grid, Extent 
       __atomic_fetch_or(&opted_in, bit, __ATOMIC_RELEASE);
     }
   }
+  scheduling.starts_early &= can_start_early(*call.choice.instance, call.choice.device);
   const auto launch = [&] {
     const void* const kernel = call.choice.instance->kernel;
     void** const values = const_cast<void**>(arguments);
     const auto bytes = static_cast<std::size_t>(shared.bytes);
-    if (!has_cluster && !scheduling.is_cooperative) {
+    if (!has_cluster && !scheduling.is_cooperative && !scheduling.starts_early) {
       return cudaLaunchKernel(kernel, to_dim3(grid), to_dim3(block), values, bytes, call.stream);
     }
     const cudaLaunchConfig_t config{to_dim3(grid), to_dim3(block), bytes, call.stream, nullptr, 0};
-    return launch_together(kernel, values, config, scheduling);
+    return launch_scheduled(kernel, values, config, scheduling);
   };
   cudaError_t error = launch();
   if (error == cudaErrorInvalidValue && shared.bytes > 0) {

@@ -83,6 +83,8 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ke
     const bool is_cluster = config->attrs[index].id == cudaLaunchAttributeClusterDimension;
     if (is_cluster) launches.back().cluster = {x, y, z};
     launches.back().is_cooperative |= config->attrs[index].id == cudaLaunchAttributeCooperative;
+    launches.back().starts_early |=
+        config->attrs[index].id == cudaLaunchAttributeProgrammaticStreamSerialization;
   }
   return error;
 }

@@ -15,6 +15,7 @@ struct Launch {
   cudaStream_t stream;
   dim3 cluster{};
   bool is_cooperative = false;
+  bool starts_early = false;
 };
 
 constexpr int kOptInLimit = 100'000;

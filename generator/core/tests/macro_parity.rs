@@ -165,7 +165,8 @@ const EVERY_KEY: &str = r##"
         fn bare();
 
         #[kernel(include = "a.cuh", global = "grouped", archs(sm_90), symbol = "in_groups",
-                 launch(grid = blocks, block = 32, cluster = 2, cooperative = true),
+                 launch(grid = blocks, block = 32, cluster = 2, cooperative = true,
+                        early_start = blocks < 9),
                  files("list.inc" = (each = "grouped();")))]
         unsafe fn grouped(#[launch] blocks: i32);
 
@@ -243,7 +244,7 @@ kernels:
     archs: [sm_90]
     symbol: in_groups
     launch_args: {blocks: i32}
-    launch: {grid: blocks, block: 32, cluster: 2, cooperative: true}
+    launch: {grid: blocks, block: 32, cluster: 2, cooperative: true, early_start: blocks < 9}
     files: {list.inc: {each: grouped();}}
   queued: {include: a.cuh, host: queued, args: {queue: stream, n: i32}}
   sizes:

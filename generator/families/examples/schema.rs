@@ -122,6 +122,7 @@ fn kernel() -> Value {
         ("shared", reference("expression"), "Bytes of dynamic shared memory."),
         ("cluster", reference("dimensions"), "Blocks of a cluster in x, y and z. Needs sm_90."),
         ("cooperative", reference("expression"), "Whether the grid's blocks may wait for each other."),
+        ("early_start", reference("expression"), "Whether the kernel may start before the stream's previous one ends. It must then call cudaGridDependencySynchronize()."),
     ]);
     let file = object(json!({"required": ["each"]}), [
         ("before", reference("scalar"), "Text before the rows."),

@@ -8,7 +8,7 @@ use crate::wording;
 
 pub const LIBRARY: [&str; 9] =
     ["version", "name", "archs", "include_dirs", "let", "cudart", "export", "budget", "kernels"];
-pub const LAUNCH: [&str; 5] = ["grid", "block", "shared", "cluster", "cooperative"];
+pub const LAUNCH: [&str; 6] = ["grid", "block", "shared", "cluster", "cooperative", "early_start"];
 pub const FILE: [&str; 6] = ["before", "each", "between", "after", "where", "sort"];
 pub const GROUP: [&str; 4] = ["before", "each", "between", "after"];
 

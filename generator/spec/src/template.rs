@@ -110,12 +110,13 @@ pub struct Launch {
     /// The cluster has up to three values, and none if the launch has no clusters.
     pub cluster: Vec<Expr>,
     pub cooperative: Option<Expr>,
+    pub early_start: Option<Expr>,
 }
 
 impl Launch {
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
         let extents = self.grid.iter().chain(&self.block).chain(&self.cluster);
-        extents.chain(&self.shared).chain(&self.cooperative)
+        extents.chain(&self.shared).chain(&self.cooperative).chain(&self.early_start)
     }
 }
 

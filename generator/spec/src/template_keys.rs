@@ -59,6 +59,7 @@ impl Reader<'_> {
                 shared: None,
                 cluster: Vec::new(),
                 cooperative: None,
+                early_start: None,
             });
         }
         let safe = key("safe").and_then(|node| self.safe(node, &args, written));
@@ -163,7 +164,10 @@ impl Reader<'_> {
         let cluster = find(entries, "cluster").and_then(|node| self.dimensions("cluster", node));
         let cooperative = find(entries, "cooperative")
             .and_then(|node| self.expression(node, "cooperative: true"));
-        Launch { grid, block, shared, cluster: cluster.unwrap_or_default(), cooperative }
+        let early_start = find(entries, "early_start")
+            .and_then(|node| self.expression(node, "early_start: true"));
+        let cluster = cluster.unwrap_or_default();
+        Launch { grid, block, shared, cluster, cooperative, early_start }
     }
 
     fn dimensions(&mut self, key: &str, node: &Node) -> Option<Vec<Expr>> {

@@ -34,6 +34,15 @@ static __global__ void count_blocks(int* x) {
   atomicAdd(x + 1, *static_cast<volatile int*>(x));
 }
 
+// The kernel lets the next one start at once, so that their order rests on the wait alone.
+static __global__ void double_and_add(int* x, int amount) {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+  cudaGridDependencySynchronize();
+#endif
+  *x = 2 * *x + amount;
+}
+
 static __global__ void wait(long cycles) {
   for (const long start = clock64(); clock64() - start < cycles;) {
   }

@@ -29,4 +29,8 @@ with torch.cuda.stream(torch.cuda.Stream()):
         assert x[0].item() == 2 * width
     as_is.count_blocks(x.zero_(), 50)
     assert x[:2].tolist() == [50, 2500]
+    x.zero_()
+    for bit in f"{0x2B5A3C71:b}":
+        as_is.double_and_add(x, int(bit))
+    assert x[0].item() == 0x2B5A3C71
 print("right")

@@ -32,4 +32,10 @@ int main() {
     EXPECT(as_is_cluster_size(x, width, nullptr, 0, stream) == KS_INVALID_SHAPE);
   }
   EXPECT(as_is_count_blocks(x, 5, nullptr, 0, stream) == KS_OK && launches.back().is_cooperative);
+  EXPECT(!launches.back().starts_early);
+
+  EXPECT(as_is_double_and_add(x, 1, nullptr, 0, stream) == KS_OK && launches.back().starts_early);
+  // Code for sm_80 has no way to wait, so it must not start early.
+  device = 1;
+  EXPECT(as_is_double_and_add(x, 1, nullptr, 0, stream) == KS_OK && !launches.back().starts_early);
 }

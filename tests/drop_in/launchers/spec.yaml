@@ -1,5 +1,5 @@
 name: as_is
-archs: [sm_90]
+archs: [sm_80, sm_90]
 kernels:
   stream_first:
     include: launchers.cuh
@@ -25,12 +25,18 @@ kernels:
     args: {x: "mut i32[1]"}
     launch_args: {width: i32}
     launch: {grid: [16, 2], block: 1, cluster: [width, 2]}
+    where: arch >= 90
   count_blocks:
     include: launchers.cuh
     global: count_blocks
     args: {x: "mut i32[2]"}
     launch_args: {blocks: i32}
     launch: {grid: blocks, block: 1, cooperative: true}
+  double_and_add:
+    include: launchers.cuh
+    global: double_and_add
+    args: {x: "mut i32[1]", amount: i32}
+    launch: {grid: 1, block: 1, early_start: true}
   wait:
     include: launchers.cuh
     global: wait

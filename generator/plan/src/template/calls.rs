@@ -253,11 +253,12 @@ impl<'a> Ending<'a> {
             format!("{}, {is_fixed}, ks_opted_in", read(Part::Integer(bytes)))
         });
         let mut parts = vec![grid, block, shared];
-        if !cluster.is_empty() || launch.cooperative.is_some() {
+        let flags = [&launch.cooperative, &launch.early_start];
+        if !cluster.is_empty() || flags.iter().any(|flag| flag.is_some()) {
             let cluster = if cluster.is_empty() { "1" } else { &cluster };
-            let cooperative =
-                launch.cooperative.as_ref().map_or("false".into(), |it| read(Part::Condition(it)));
-            parts.push(format!("{{{cluster}}}, bool({cooperative})"));
+            let [cooperative, early] = flags
+                .map(|flag| flag.as_ref().map_or("false".into(), |it| read(Part::Condition(it))));
+            parts.push(format!("{{{cluster}}}, bool({cooperative}), bool({early})"));
         }
         format!("return ::ks::launch_kernel(ks_call, ks_args, {{{}}});", parts.join("}, {"))
     }
