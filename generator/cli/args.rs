@@ -2,19 +2,31 @@
 
 use std::path::PathBuf;
 
-use kernsmith::pipeline;
+use kernsmith::pipeline::SpecFile;
 use kernsmith::toolchain::{self, Toolchain};
 use kernsmith_plan::Plan;
 use kernsmith_spec as spec;
 
-use crate::{Failure, compile, output};
+use crate::cargo_package::RustArgs;
+use crate::{Failure, compile, output, spec_file};
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct SpecArgs {
-    /// The YAML spec
+    /// The YAML spec, or a Rust source that has a `#[library]` module
     #[arg(value_name = "SPEC")]
     pub spec: PathBuf,
 
+    #[command(flatten)]
+    pub choice: BuildChoice,
+
+    /// Keep only what `kernsmith record` or KERNSMITH_RECORD noted in this file, and take `problems` from it
+    #[arg(long, value_name = "FILE")]
+    pub usage: Vec<PathBuf>,
+}
+
+/// Chooses what is built of a spec.
+#[derive(clap::Args, Clone, Debug, Default, PartialEq)]
+pub struct BuildChoice {
     /// Build for these architectures instead of the spec's: sm_90, 8.0, 9.0+PTX, native
     #[arg(long, value_name = "ARCH")]
     pub arch: Vec<String>,
@@ -31,16 +43,19 @@ pub struct SpecArgs {
     #[arg(long, value_name = "GLOB")]
     pub skip: Vec<String>,
 
-    /// Keep only what `kernsmith record` or KERNSMITH_RECORD noted in this file, and take `problems` from it
-    #[arg(long, value_name = "FILE")]
-    pub usage: Vec<PathBuf>,
-
     /// Do not follow the tuning file beside the spec
     #[arg(long)]
     pub no_tuning: bool,
+
+    #[command(flatten)]
+    pub rust: RustArgs,
 }
 
 impl SpecArgs {
+    pub fn open(&self) -> Result<SpecFile, Failure> {
+        Ok(spec_file::open(&self.spec, &self.choice.rust)?.file)
+    }
+
     /// Plans the spec, and prints its warnings.
     pub fn plan(&self, probe_gpus: bool) -> Result<Plan, Failure> {
         self.plan_with(&self.options(probe_gpus))
@@ -48,8 +63,8 @@ impl SpecArgs {
 
     pub fn plan_with(&self, options: &spec::Options) -> Result<Plan, Failure> {
         compile::timings::start();
-        let planned = pipeline::plan_file(&self.spec, options, output::stderr_has_color())
-            .map_err(Failure::BadInput)?;
+        let planned =
+            self.open()?.plan(options, output::stderr_has_color()).map_err(Failure::BadInput)?;
         output::note(&planned.warnings);
         Ok(planned.plan)
     }
@@ -60,12 +75,12 @@ impl SpecArgs {
 
     pub fn options(&self, probe_gpus: bool) -> spec::Options {
         spec::Options {
-            archs: self.arch.clone(),
-            set: self.set.clone(),
-            only: self.only.clone(),
-            skip: self.skip.clone(),
+            archs: self.choice.arch.clone(),
+            set: self.choice.set.clone(),
+            only: self.choice.only.clone(),
+            skip: self.choice.skip.clone(),
             usage: self.usage.clone(),
-            ignores_tuning: self.no_tuning,
+            ignores_tuning: self.choice.no_tuning,
             probe_gpus,
             ..spec::Options::default()
         }

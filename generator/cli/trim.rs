@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use kernsmith::build::{shared_variables, trim};
-use kernsmith::pipeline;
 use kernsmith_plan::{Plan, Planned};
 use kernsmith_spec::Options;
 
 use crate::args::SpecArgs;
 use crate::compile::{self, NvccArgs};
-use crate::{Failure, output};
+use crate::{Failure, output, spec_file};
 
 pub struct Trimmed {
     pub plan: Plan,
@@ -28,8 +27,8 @@ pub fn plan(
     out: &Path,
 ) -> Result<Trimmed, Failure> {
     compile::timings::start();
-    let plan =
-        |options: &Options| pipeline::plan_file(&spec.spec, options, output::stderr_has_color());
+    let spec_file::Opened { file, manifest } = spec_file::open(&spec.spec, &spec.choice.rust)?;
+    let plan = |options: &Options| file.plan(options, output::stderr_has_color());
     let mut planned: Planned = plan(options).map_err(Failure::BadInput)?;
     let (possible_sources, mut inputs) = (trim::possible_sources(&planned.plan), BTreeSet::new());
     if trim::is_needed(&planned.plan) && has_nvcc_or_needs_it(&planned.plan, nvcc) {
@@ -44,6 +43,7 @@ pub fn plan(
         inputs.extend(join_units_that_share(&mut planned.plan, nvcc, out)?);
     }
     inputs.extend(planned.plan.sources.iter().map(|(_, source)| source.path.clone()));
+    inputs.extend(manifest);
     Ok(Trimmed { plan: planned.plan, inputs, possible_sources })
 }
 

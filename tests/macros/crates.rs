@@ -107,6 +107,34 @@ fn a_feature_adds_instances_and_a_cfg_that_build_rs_missed_is_caught() {
 }
 
 #[test]
+fn a_tuning_file_is_followed_from_the_moment_that_it_appears() {
+    let library = r#"
+        #[kernsmith_macros::library(archs(sm_80))]
+        mod gpu {
+            #[kernel(include = "axpy.cuh", global = "axpy<{T}>", matrix(T = [f32], block = [128, 256]),
+                     launch(grid = ceil_div(n, block), block = block), prefer((block = 256)),
+                     problems((n = 9)))]
+            unsafe fn axpy<T>(a: f32, #[len(n)] x: &[T], #[len(n)] y: &mut [T], n: i64);
+        }
+        const MANIFEST: &str = include_str!(concat!(env!("OUT_DIR"), "/tuned_gpu/manifest.json"));
+        #[test] fn count() { print!("<{}>", MANIFEST.matches("block=256").count()) }"#;
+    let user = Crate::new("tuned", SOURCE, &(library.to_owned() + CALLER));
+    let test = || {
+        let mut test = user.without_nvcc("test");
+        test.args(["--lib", "--", "--nocapture"]);
+        test
+    };
+    assert!(expect_exit(0, &mut test()).stdout.contains("<1>"));
+
+    let tuning = "version: 1\nsm_80:\n  axpy/T=f32: \
+                  {device: G, tried: [block=128, block=256], chosen: {block=128: [{n: 9}]}}";
+    user.write("src/lib.tuning.yaml", tuning);
+    assert!(expect_exit(0, &mut test()).stdout.contains("<0>"));
+    user.write("src/lib.tuning.yaml", &tuning.replace("device", "devise"));
+    expect_exit(101, &mut test()).assert_stderr_has(&["src/lib.tuning.yaml:3:"]);
+}
+
+#[test]
 fn a_module_that_changed_behind_build_rs_is_caught() {
     let user = Crate::new("stale", SOURCE, &(documented() + "mod other;"));
     user.write("src/other.rs", "");

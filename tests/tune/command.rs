@@ -88,7 +88,7 @@ fn candidates_are_built_here_and_chosen_from_anothers_times() {
     expect_exit(1, &mut tune(&project, &["--no-compile", "--budget=9"]))
         .assert_stderr_has(&["the least that runs every problem"]);
 
-    let tuning = kernsmith::pipeline::tuning_of(&project.spec, false).unwrap();
+    let tuning = kernsmith::pipeline::SpecFile::Yaml(project.spec.clone()).tuning(false).unwrap();
     let kept = &tuning.0[&80]["twice"];
     assert_eq!((&*kept.device, &kept.tried[..]), ("Another", &["kind=slow".to_owned()][..]));
     assert_eq!(kept.chosen["kind=slow"][0].to_string(), "{n: 1}");

@@ -3,6 +3,7 @@
 mod command;
 mod models;
 mod on_gpu;
+mod rust_source;
 mod supervising;
 
 use std::fs;

@@ -47,7 +47,7 @@ fn gpu_a_recorded_program_keeps_its_instances_and_its_results() {
     }
     build(&project, &["--usage=8.jsonl", "--no-tuning"]);
     assert_eq!(workload(&project, "wide", ""), wide);
-    let tuning = kernsmith::pipeline::tuning_of(&project.spec, false).unwrap();
+    let tuning = kernsmith::pipeline::SpecFile::Yaml(project.spec.clone()).tuning(false).unwrap();
     let chosen = tuning.0.values().flat_map(|all| all.values()).flat_map(|it| it.chosen.values());
     let tuning: String = chosen.flatten().map(ToString::to_string).collect();
     for problem in [

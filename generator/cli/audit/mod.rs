@@ -5,6 +5,7 @@ mod changes;
 mod content;
 mod html;
 mod markdown;
+mod of_spec;
 pub(crate) mod progress;
 mod table;
 mod terminal;
@@ -23,6 +24,7 @@ use kernsmith_binary::{error, inventory, scan};
 use kernsmith_spec::budget::Limit;
 
 use self::content::{Lengths, View};
+use self::of_spec::{SpecOptions, TemporaryLibrary};
 use self::progress::Bar;
 use crate::{Failure, output};
 
@@ -33,7 +35,7 @@ const PAGE: Lengths = Lengths { rows: 25, findings: usize::MAX };
 #[derive(clap::Args)]
 pub struct Args {
     /// Objects, archives, libraries, executables, cubins, fatbins, PTX, wheels, conda packages,
-    /// tarballs or folders
+    /// tarballs or folders; or one spec, whose library is built first
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 
@@ -73,11 +75,25 @@ pub struct Args {
     /// Also write a self-contained page with a treemap
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+
+    #[command(flatten)]
+    spec: SpecOptions,
+
+    #[arg(skip)]
+    built: Option<TemporaryLibrary>,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(mut args: Args) -> Result<(), Failure> {
     if let Some(path) = &args.html {
         html::check_path(path, args.files.iter().chain(&args.diff))?;
+    }
+    match &args.files[..] {
+        // A generated Rust file may hold PTX, and is then audited as it is.
+        [spec] if of_spec::is_named_like_spec(spec) && read(&args.files, &Bar::new()).is_err() => {
+            let built = args.spec.build(spec)?;
+            (args.files, args.built) = (vec![built.path.clone()], Some(built));
+        }
+        _ => args.spec.refuse()?,
     }
     let bar = Bar::new();
     let recording = (!args.usage.is_empty()).then(|| Recording::read(&args.usage)).transpose()?;
@@ -207,7 +223,7 @@ impl Args {
             self.usage.iter().map(|it| format!("{} {}", slim::USAGE_FLAG, word(it))).collect();
         let flags = flags.replace(slim::USAGE_FLAG, &usage.join(" "));
         let is_possible = !flags.is_empty() && self.files.iter().any(|file| slim::accepts(file));
-        is_possible.then(|| format!("kernsmith slim {paths} {flags}"))
+        (is_possible && self.built.is_none()).then(|| format!("kernsmith slim {paths} {flags}"))
     }
 
     fn most(&self) -> Option<usize> {

@@ -32,7 +32,7 @@ pub struct Args {
     budget: Option<u64>,
 
     /// The folder for the candidates, their times and the report [default: NAME.tune beside
-    /// NAME.yaml]
+    /// NAME.tuning.yaml]
     #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
 
@@ -74,9 +74,10 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     compile::timings::start();
-    let folder = args.out.clone().unwrap_or_else(|| args.spec.spec.with_extension("tune"));
+    let spec = args.spec.open()?;
+    let folder = args.out.clone().unwrap_or_else(|| spec.tuning_path().working_folder());
     let input = TuneInput {
-        spec: &args.spec.spec,
+        spec: &spec,
         options: args.spec.options(true),
         color: output::stderr_has_color(),
         build: &|plan, dir, report| {

@@ -1,10 +1,57 @@
 //! Turns a spec's text into its plan, with every error and warning rendered.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use kernsmith_plan::{self as plan, Planned};
+use kernsmith_rust::Library;
 use kernsmith_spec::diagnostic::Diagnostics;
-use kernsmith_spec::{self as spec, Options, Source, Sources, Tuning};
+use kernsmith_spec::{self as spec, Options, Source, Sources, Tuning, TuningPath};
+
+/// The spec of one library.
+pub enum SpecFile {
+    Yaml(PathBuf),
+    /// One `#[library]` module of a Rust source.
+    Module(Box<Library>),
+}
+
+impl SpecFile {
+    pub fn path(&self) -> &Path {
+        match self {
+            SpecFile::Yaml(path) => path,
+            SpecFile::Module(library) => library.path(),
+        }
+    }
+
+    pub fn plan(&self, options: &Options, color: bool) -> Result<Planned, String> {
+        match self {
+            SpecFile::Yaml(path) => plan_file(path, options, color),
+            SpecFile::Module(library) => library.plan(options, color),
+        }
+    }
+
+    pub fn tuning_path(&self) -> TuningPath {
+        match self {
+            SpecFile::Yaml(path) => TuningPath::of_yaml(path),
+            SpecFile::Module(library) => library.tuning.clone(),
+        }
+    }
+
+    /// Reads the tuning file. A missing file gives an empty tuning.
+    pub fn tuning(&self, color: bool) -> Result<Tuning, String> {
+        let mut diagnostics = Diagnostics::default();
+        let mut sources = Sources::new(Source { path: self.path().into(), text: String::new() });
+        let tuning = Tuning::load(&self.tuning_path(), &mut sources, &mut diagnostics);
+        if diagnostics.has_errors() { Err(diagnostics.render(&sources, color)) } else { Ok(tuning) }
+    }
+
+    /// Returns the names of the kernels that are declared, but under a cfg that is false.
+    pub fn switched_off(&self) -> &[String] {
+        match self {
+            SpecFile::Yaml(_) => &[],
+            SpecFile::Module(library) => &library.translated.switched_off,
+        }
+    }
+}
 
 pub fn plan_file(path: &Path, options: &Options, color: bool) -> Result<Planned, String> {
     let mut diagnostics = Diagnostics::default();
@@ -19,14 +66,6 @@ pub fn plan_file(path: &Path, options: &Options, color: bool) -> Result<Planned,
 
 pub fn plan_text(name: &str, text: &str, options: &Options) -> Result<Planned, String> {
     plan_source(Source { path: name.into(), text: text.into() }, options, false)
-}
-
-/// Reads the tuning file beside a spec. A missing file gives an empty tuning.
-pub fn tuning_of(spec: &Path, color: bool) -> Result<Tuning, String> {
-    let mut diagnostics = Diagnostics::default();
-    let mut sources = Sources::new(Source { path: spec.into(), text: String::new() });
-    let tuning = Tuning::load(&mut sources, &mut diagnostics);
-    if diagnostics.has_errors() { Err(diagnostics.render(&sources, color)) } else { Ok(tuning) }
 }
 
 fn plan_source(source: Source, options: &Options, color: bool) -> Result<Planned, String> {

@@ -24,7 +24,7 @@ fn library(rust: &str) -> Library {
 }
 
 fn plan(rust: &str) -> Plan {
-    library(rust).plan(&options()).unwrap_or_else(|report| panic!("{report}")).plan
+    library(rust).plan(&options(), false).unwrap_or_else(|report| panic!("{report}")).plan
 }
 
 #[track_caller]

@@ -1,12 +1,12 @@
-//! Reads every `#[library]` module of a source file, for a build script.
+//! Reads every `#[library]` module of a source file, for a build script or the command.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use kernsmith_plan::Planned;
 use kernsmith_spec::arch::System;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics};
-use kernsmith_spec::{Options, Source, Sources};
+use kernsmith_spec::{Options, Source, Sources, TuningPath};
 
 use super::cfg::{CfgOption, CfgOptions};
 use super::library::{PlanContext, Translated, translate};
@@ -17,23 +17,45 @@ use super::{module, tokens};
 pub struct Library {
     pub record: Record,
     pub translated: Translated,
+    /// This is the module's path within its file, such as `outer::gpu`.
+    pub module: String,
+    pub tuning: TuningPath,
     sources: Sources,
+    /// This folder holds the source file.
+    home: PathBuf,
     default_name: String,
     package_folder: PathBuf,
 }
 
-/// Reads a file under the cfgs that cargo gave this build script. The error is a rendered report.
-pub fn read_file(path: &Path, package: &Package) -> Result<Vec<Library>, String> {
-    let remedy = "give the path of a Rust file, from the package's folder";
+/// Reads a file, whose path starts at the current folder. The error is a rendered report.
+pub fn read_file(
+    path: &Path,
+    package: &Package,
+    cfg_options: CfgOptions,
+) -> Result<Vec<Library>, String> {
+    let remedy = "give the path of a Rust file; in build.rs it starts at the package's folder";
     let source = Source::read(path, remedy).map_err(|error| {
         rendered([error], &Sources::new(Source { path: path.into(), text: String::new() }))
     })?;
-    read(source, package, &CfgOption::is_set_by_cargo)
+    let location = path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    read_located(source, &location, package, cfg_options)
 }
 
-/// Reads a file's text under the cfgs for which `cfg_options` returns true.
+/// Reads a file's text under the cfgs for which `cfg_options` returns true. Its path starts at
+/// the package's folder.
 pub fn read(
     source: Source,
+    package: &Package,
+    cfg_options: CfgOptions,
+) -> Result<Vec<Library>, String> {
+    let location = package.folder.join(&source.path);
+    read_located(source, &location, package, cfg_options)
+}
+
+/// Messages show the source's path as it was given, and `location` is where it leads.
+fn read_located(
+    source: Source,
+    location: &Path,
     package: &Package,
     cfg_options: CfgOptions,
 ) -> Result<Vec<Library>, String> {
@@ -50,19 +72,23 @@ pub fn read(
     if !found.errors.is_empty() {
         return Err(rendered(found.errors, &sources));
     }
+    let all = module::possible_paths(&tokens);
     let library = |module: &module::Module| {
         let translated = translate(module, text, cfg_options);
         let consulted: BTreeSet<&CfgOption> =
             translated.consulted.iter().map(|it| &it.value).collect();
-        let mut record = Record::new(package, path);
+        let mut record = Record::new(package, location);
         record.module = Some(module.name.value.clone());
         record.fingerprint = module.fingerprint();
         record.holding = consulted.into_iter().filter(|it| cfg_options(it)).cloned().collect();
         Library {
             record,
             translated,
+            module: module.path(),
+            tuning: TuningPath::of_module(path, &module.path(), &all),
             sources: sources.clone(),
-            default_name: module.default_name(&package.name, &package.relative(path)),
+            home: location.parent().unwrap_or(&package.folder).to_owned(),
+            default_name: module.default_name(&package.name, &package.relative(location)),
             package_folder: package.folder.clone(),
         }
     };
@@ -75,18 +101,22 @@ impl Library {
         self.translated.kernels.is_empty() && self.translated.errors.is_empty()
     }
 
-    pub fn plan(&self, options: &Options) -> Result<Planned, String> {
+    pub fn path(&self) -> &Path {
+        &self.sources.spec().path
+    }
+
+    pub fn plan(&self, options: &Options, color: bool) -> Result<Planned, String> {
         let mut sources = self.sources.clone();
-        let path = self.package_folder.join(&sources.spec().path);
         let context = PlanContext {
             host: &System,
             options,
             default_name: &self.default_name,
-            home: path.parent().unwrap_or(&self.package_folder),
+            home: &self.home,
             package_folder: &self.package_folder,
+            tuning: (!options.ignores_tuning).then_some(&self.tuning),
         };
         let (plan, diagnostics) = self.translated.plan(&mut sources, &context);
-        let report = diagnostics.render(&sources, false);
+        let report = diagnostics.render(&sources, color);
         let lets = self.translated.lets().iter().map(|entry| entry.key.to_string()).collect();
         match plan {
             Some(plan) => Ok(Planned { plan, warnings: report, lets }),

@@ -23,5 +23,6 @@ mod signature;
 mod tests;
 mod tokens;
 
+pub use cfg::{CfgOption, CfgOptions};
 pub use file::{Library, read, read_file};
 pub use record::{Package, Record};

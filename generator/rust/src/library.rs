@@ -7,7 +7,7 @@ use kernsmith_spec::arch::Host;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
 use kernsmith_spec::reader::find;
 use kernsmith_spec::yaml::{Entry, Kind, Node};
-use kernsmith_spec::{self as spec, Options, Sources};
+use kernsmith_spec::{self as spec, Options, Sources, Tuning, TuningPath, kernel_of};
 
 use super::attribute_syntax::{Translator, entry, map, word};
 use super::cfg::{Cfg, CfgOption, CfgOptions};
@@ -25,6 +25,8 @@ pub struct Translated {
     pub consulted: Vec<Spanned<CfgOption>>,
     /// These spans are the code that false cfgs removed.
     pub dropped: Vec<Span>,
+    /// False cfgs removed the kernels of these names.
+    pub switched_off: Vec<String>,
     pub errors: Vec<Diagnostic>,
 }
 
@@ -36,6 +38,8 @@ pub struct PlanContext<'a> {
     /// Relative paths start at this folder, which holds the source file.
     pub home: &'a Path,
     pub package_folder: &'a Path,
+    /// Without a path, no tuning is followed.
+    pub tuning: Option<&'a TuningPath>,
 }
 
 pub fn translate(module: &Module, source: &str, cfg_options: CfgOptions) -> Translated {
@@ -52,6 +56,8 @@ pub fn translate(module: &Module, source: &str, cfg_options: CfgOptions) -> Tran
             declared.push(signature);
         }
     }
+    let names = module.declarations().filter_map(|item| Some(item.named_by("fn")?.name()?.value));
+    let switched_off = names.filter(|name| find(&kernels, name).is_none()).collect();
     let span = module.name.span;
     if module.declarations().next().is_none() {
         let remedy = "add a function with `#[kernel(…)]` or `#[elementwise(…)]`";
@@ -60,11 +66,11 @@ pub fn translate(module: &Module, source: &str, cfg_options: CfgOptions) -> Tran
     let Translator { cfg: Cfg { consulted, dropped, errors: cfg_errors, .. }, mut errors, .. } =
         translator;
     errors.extend(cfg_errors);
-    Translated { entries, kernels, declared, span, consulted, dropped, errors }
+    Translated { entries, kernels, declared, span, consulted, dropped, switched_off, errors }
 }
 
 impl Translated {
-    /// Plans the library, and adds its row files to `sources`. If cfgs removed every kernel, there
+    /// Plans the library, and adds its other files to `sources`. If cfgs removed every kernel, there
     /// is neither a plan nor an error.
     pub fn plan(
         &self,
@@ -85,6 +91,15 @@ impl Translated {
             )?;
             if !spec.search.homes.iter().any(|home| home == context.package_folder) {
                 spec.search.homes.push(context.package_folder.to_owned());
+            }
+            if let Some(at) = context.tuning {
+                spec.tuning = Tuning::load(at, sources, &mut found);
+                spec.sources = sources.clone();
+                // One tuning file serves every choice of features.
+                for requests in spec.tuning.0.values_mut() {
+                    requests
+                        .retain(|it, _| self.switched_off.iter().all(|off| off != kernel_of(it)));
+                }
             }
             conform::spec(&mut spec, self, &mut found);
             let mut plan = plan::plan(&spec, kernsmith_families::ALL, &mut found)?;

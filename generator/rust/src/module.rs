@@ -34,6 +34,11 @@ impl<'t> Module<'t> {
         self.block.items().filter(is_declaration)
     }
 
+    /// Returns the module's path within its file, such as `outer::gpu`.
+    pub fn path(&self) -> String {
+        [&self.parents[..], std::slice::from_ref(&self.name.value)].concat().join("::")
+    }
+
     /// Hashes the tokens that build.rs and the macro both see. The module's other attributes are
     /// left out, inner ones too, because rustc rewrites them before it calls the macro.
     pub fn fingerprint(&self) -> String {
@@ -103,6 +108,32 @@ pub fn find<'t>(file: &'t [Token], cfg_options: CfgOptions) -> Found<'t> {
     search.found
 }
 
+/// Returns the path of each module that is a library under some choice of cfgs.
+pub fn possible_paths(file: &[Token]) -> Vec<String> {
+    let mut names = vec!["library"];
+    collect_aliases(file, &mut names);
+    let mut paths = Vec::new();
+    let mut pending = vec![(Block::new(file), Vec::new())];
+    while let Some((block, parents)) = pending.pop() {
+        for item in block.items().filter(|item| !item.is_macro()) {
+            let attribute = item.possible_attributes().find(|it| is_library(&names, *it, &item));
+            if let Some(Ok(module)) = attribute.map(|it| Module::new(it, &item)) {
+                paths.push(Module { parents: parents.clone(), ..module }.path());
+            }
+            pending.extend(item.block().map(|inner| (inner, path_into(&item, &parents))));
+        }
+    }
+    paths.sort();
+    paths.dedup();
+    paths
+}
+
+/// Returns the modules and functions that enclose the contents of `item`.
+fn path_into(item: &Item, parents: &[String]) -> Vec<String> {
+    let name = item.named_by("mod").or(item.named_by("fn")).and_then(Token::word);
+    parents.iter().cloned().chain(name.map(str::to_owned)).collect()
+}
+
 /// Collects the other names of the attribute, as from `use kernsmith_macros::library as cuda`.
 fn collect_aliases<'t>(tokens: &'t [Token], names: &mut Vec<&'t str>) {
     let renames = |three: &&[Token]| three[0].is_word("library") && three[1].is_word("as");
@@ -126,7 +157,9 @@ impl<'t> Search<'t, '_> {
                 self.found.dropped_any = true;
                 continue;
             };
-            if let Some(&attribute) = attributes.iter().find(|it| self.is_library(**it, &item)) {
+            if let Some(&attribute) =
+                attributes.iter().find(|it| is_library(&self.names, **it, &item))
+            {
                 match Module::new(attribute, &item) {
                     Ok(module) if !self.keeps(&module.block) => {}
                     Ok(module) => {
@@ -134,13 +167,11 @@ impl<'t> Search<'t, '_> {
                     }
                     Err(error) => self.found.errors.push(error),
                 }
-            } else if item.possible_attributes().any(|it| self.is_library(it, &item)) {
+            } else if item.possible_attributes().any(|it| is_library(&self.names, it, &item)) {
                 self.found.dropped_any = true;
             }
             if let Some(inner) = item.block() {
-                let name = item.named_by("mod").or(item.named_by("fn")).and_then(Token::word);
-                let path = parents.iter().cloned().chain(name.map(str::to_owned));
-                self.block(&inner, &path.collect::<Vec<_>>());
+                self.block(&inner, &path_into(&item, parents));
             }
         }
     }
@@ -150,13 +181,12 @@ impl<'t> Search<'t, '_> {
         self.found.dropped_any |= !kept;
         kept
     }
+}
 
-    /// Under a path other than `kernsmith_macros`, the attribute may belong to a renamed dependency
-    /// or to another crate. It then counts only if its module declares kernels.
-    fn is_library(&self, attribute: Attribute, item: &Item) -> bool {
-        let has_kernels = |block: Block| block.items().any(|item| is_declaration(&item));
-        self.names.contains(&attribute.name())
-            && (attribute.origin() == Some("kernsmith_macros")
-                || item.block().is_some_and(has_kernels))
-    }
+/// Under a path other than `kernsmith_macros`, the attribute may belong to a renamed dependency or
+/// to another crate. It then counts only if its module declares kernels.
+fn is_library(names: &[&str], attribute: Attribute, item: &Item) -> bool {
+    let has_kernels = |block: Block| block.items().any(|item| is_declaration(&item));
+    names.contains(&attribute.name())
+        && (attribute.origin() == Some("kernsmith_macros") || item.block().is_some_and(has_kernels))
 }

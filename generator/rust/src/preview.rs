@@ -89,8 +89,14 @@ fn plan(mut translated: Translated, text: &str, file: Option<&Path>) -> Outcome 
     for gpu in GPUS {
         let (host, options) =
             (&Imagined(gpu), &Options { may_be_empty: true, ..Options::default() });
-        let context =
-            PlanContext { host, options, default_name: "library", home, package_folder: home };
+        let context = PlanContext {
+            host,
+            options,
+            default_name: "library",
+            home,
+            package_folder: home,
+            tuning: None,
+        };
         let mut sources = Sources::new(source.clone());
         let (_, diagnostics) = translated.plan(&mut sources, &context);
         let errors = diagnostics.iter().filter(|found| found.severity == Severity::Error);

@@ -32,6 +32,7 @@ mod template_keys;
 #[cfg(test)]
 mod tests;
 mod tuning;
+mod tuning_path;
 mod usage;
 mod values;
 pub mod yaml;
@@ -46,6 +47,7 @@ pub use source::Source;
 pub use sources::{Place, Sources};
 pub use template::*;
 pub use tuning::{Tuned, Tuning};
+pub use tuning_path::TuningPath;
 pub use usage::{Usage, Used};
 
 use crate::arch::{Host, Resolver, System};
@@ -94,7 +96,8 @@ fn load_on(
     let home = sources.spec().path.parent().unwrap_or(Path::new("")).to_owned();
     let mut spec = read(host, &root, sources, &home, options, diagnostics)?;
     if !options.ignores_tuning {
-        spec.tuning = Tuning::load(sources, diagnostics);
+        let at = TuningPath::of_yaml(&sources.spec().path);
+        spec.tuning = Tuning::load(&at, sources, diagnostics);
         spec.sources = sources.clone();
     }
     Some(spec)

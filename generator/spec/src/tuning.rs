@@ -1,13 +1,13 @@
 //! Reads the tuning file beside a spec, which holds what `kernsmith tune` chose for each problem.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::reader::{Reader, find};
 use super::yaml::{self, Entry, Node};
-use super::{Problem, Source, Sources, is_label, sorted_label};
+use super::{Problem, Source, Sources, TuningPath, is_label, sorted_label};
 use crate::arch::{Resolver, System};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::expr::Value;
@@ -35,23 +35,18 @@ impl Tuning {
     /// Every file that `tune` writes starts with this.
     pub const HEADING: &str = "# Written by `kernsmith tune`.";
 
-    /// Returns the tuning file's path, which is `norms.tuning.yaml` for `norms.yaml`.
-    pub fn path_for(spec: &Path) -> PathBuf {
-        spec.with_extension("tuning.yaml")
-    }
-
-    /// Reads the tuning file beside the spec, if there is one, and adds it to `sources`.
-    pub fn load(sources: &mut Sources, diagnostics: &mut Diagnostics) -> Tuning {
-        let path = Tuning::path_for(&sources.spec().path);
+    /// Reads the tuning file, if there is one, and adds it to `sources`.
+    pub fn load(at: &TuningPath, sources: &mut Sources, diagnostics: &mut Diagnostics) -> Tuning {
+        let path = &at.path;
         if path.symlink_metadata().is_err() {
-            if let Some(orphan) = orphan_beside(&sources.spec().path) {
+            if let Some(orphan) = at.orphan() {
                 let message = format!("no spec follows the tuning file {}", orphan.display());
                 let remedy = format!("if it is this spec's, rename it to {}", path.display());
                 diagnostics.push(Diagnostic::warning(None, message, remedy));
             }
             return Tuning::default();
         }
-        let read = read_generated(&path, Tuning::HEADING, REMEDY);
+        let read = read_generated(path, Tuning::HEADING, REMEDY);
         let Some(source) = diagnostics.take(read) else { return Tuning::default() };
         let (text, mut found) = (&source.text, Diagnostics::default());
         let empty = Diagnostic::error(Span::default(), "the tuning file is empty", REMEDY);
@@ -104,26 +99,10 @@ pub(super) fn read_generated(
     })
 }
 
-fn starts_with(path: &Path, opening: &str) -> bool {
+pub(super) fn starts_with(path: &Path, opening: &str) -> bool {
     let mut start = vec![0; opening.len()];
     let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
     read.is_ok() && start == opening.as_bytes()
-}
-
-/// Finds a tuning file beside the spec that belongs to no spec, as after the spec was renamed.
-fn orphan_beside(spec: &Path) -> Option<PathBuf> {
-    let entries = fs::read_dir(Path::new(".").join(spec).parent()?).ok()?.flatten();
-    let files: Vec<PathBuf> = entries.map(|it| spec.with_file_name(it.file_name())).collect();
-    let may_be_spec = |path: &&PathBuf| {
-        path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json")
-    };
-    let is_orphan = |path: &&PathBuf| {
-        path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(b"tuning"))
-            && path.is_file()
-            && (**path == spec.with_extension("tuning.yml") || starts_with(path, Tuning::HEADING))
-            && !files.iter().filter(may_be_spec).any(|owner| Tuning::path_for(owner) == **path)
-    };
-    files.iter().filter(is_orphan).min().cloned()
 }
 
 impl Reader<'_> {

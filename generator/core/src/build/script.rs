@@ -6,15 +6,15 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use kernsmith_plan::{Plan, Planned};
-use kernsmith_rust::{Library, Package, Record};
+use kernsmith_rust::{CfgOption, Library, Package, Record};
 use kernsmith_spec as spec;
 
 use super::cargo::{self, Cargo};
-use super::script_options::{self, Planner};
+use super::script_options;
 use super::timings::Timings;
 use super::{Cache, Limits, Options, OutputKind, Outputs, Progress, Project, budget, trim};
 use crate::error::{Error, Result};
-use crate::pipeline;
+use crate::pipeline::SpecFile;
 use crate::toolchain::{self, SearchOptions, Toolchain};
 
 /// Builds a spec's static library from a build script, and tells cargo to link it.
@@ -64,7 +64,7 @@ impl Build {
     }
 
     /// Adds a Rust file, relative to the package's folder. Each `#[kernsmith_macros::library]`
-    /// module in it becomes one library.
+    /// module in it becomes one library, which follows its tuning file.
     pub fn source(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.sources.push(path.as_ref().to_owned());
         self
@@ -163,7 +163,8 @@ impl Build {
         let mut modules = Vec::new();
         for path in &self.sources {
             cargo.watch(path);
-            modules.extend(kernsmith_rust::read_file(path, package).map_err(Error::bad_input)?);
+            let read = kernsmith_rust::read_file(path, package, &CfgOption::is_set_by_cargo);
+            modules.extend(read.map_err(Error::bad_input)?);
         }
         modules.extract_if(.., |it| it.is_empty()).for_each(|empty| empty.record.announce(None));
         Ok(modules)
@@ -177,24 +178,25 @@ impl Build {
         }
         let package = Package::from_cargo();
         let modules = self.modules(cargo, &package)?;
-        let (mut planners, mut records) = (Vec::<Planner<'_>>::new(), Vec::new());
+        let (mut specs, mut records) = (Vec::new(), Vec::new());
         for path in &self.specs {
             cargo.watch(path);
-            planners.push(Box::new(|options| pipeline::plan_file(path, options, false)));
             records.push(Record::new(&package, path));
+            specs.push(SpecFile::Yaml(path.clone()));
         }
-        for module in &modules {
-            planners.push(Box::new(|options| module.plan(options)));
+        for module in modules {
             records.push(module.record.clone());
+            specs.push(SpecFile::Module(Box::new(module)));
         }
+        specs.iter().for_each(|spec| cargo.watch(&spec.tuning_path().path));
 
         let (probe_gpus, goal) = (!script.for_docs, script.outputs.goal());
         let options =
             spec::Options { probe_gpus, goal, may_be_empty: true, ..self.options.clone() };
-        let all = script_options::plan_all(&planners, &options).map_err(Error::bad_input)?;
+        let all = script_options::plan_all(&specs, &options).map_err(Error::bad_input)?;
         let mut plans: Vec<Plan> = Vec::new();
-        for (((planned, options), planner), record) in all.into_iter().zip(&planners).zip(records) {
-            let replan = |unused| planner(&spec::Options { unused, ..options.clone() });
+        for (((planned, options), file), record) in all.into_iter().zip(&specs).zip(records) {
+            let replan = |unused| file.plan(&spec::Options { unused, ..options.clone() }, false);
             let Planned { plan, warnings, .. } = script.trim(planned, &replan)?;
             record.announce(Some(&plan.name));
             cargo::warn(&warnings);

@@ -7,22 +7,18 @@ use kernsmith_plan::Planned;
 use kernsmith_spec::Options;
 use wildmatch::WildMatch;
 
-/// Plans one library. An error is a rendered report.
-pub type Planner<'a> = Box<dyn Fn(&Options) -> Result<Planned, String> + 'a>;
+use crate::pipeline::SpecFile;
 
 /// Returns each library's plan, with the options that it got.
-pub fn plan_all(
-    planners: &[Planner<'_>],
-    options: &Options,
-) -> Result<Vec<(Planned, Options)>, String> {
+pub fn plan_all(specs: &[SpecFile], options: &Options) -> Result<Vec<(Planned, Options)>, String> {
     let Options { set, only, skip, .. } = options;
-    if planners.len() == 1 {
-        return Ok(vec![(planners[0](options)?, options.clone())]);
+    if specs.len() == 1 {
+        return Ok(vec![(specs[0].plan(options, false)?, options.clone())]);
     }
     let plain = Options { set: vec![], only: vec![], skip: vec![], ..options.clone() };
-    let mut each = vec![plain; planners.len()];
+    let mut each = vec![plain; specs.len()];
     let plan_each = |each: &[Options]| -> Result<Vec<Planned>, String> {
-        planners.iter().zip(each).map(|(plan, options)| plan(options)).collect()
+        specs.iter().zip(each).map(|(spec, options)| spec.plan(options, false)).collect()
     };
 
     let mut all = plan_each(&each)?;

@@ -17,8 +17,9 @@ use std::time::{Duration, SystemTime};
 use std::{error, fmt};
 
 use anyhow::{Context, Result, bail};
+use kernsmith::atomic;
 use kernsmith::build::{Built, Progress};
-use kernsmith::{atomic, pipeline};
+use kernsmith::pipeline::SpecFile;
 use kernsmith_harness::Device;
 use kernsmith_plan::{Plan, Planned};
 use kernsmith_spec::{Options, Tuning};
@@ -46,7 +47,7 @@ pub type Builder<'a> = dyn Fn(&Plan, &Path, &(dyn Fn(Progress<'_>) + Sync)) -> R
 
 /// The spec to tune, and how to plan and build it.
 pub struct TuneInput<'a> {
-    pub spec: &'a Path,
+    pub spec: &'a SpecFile,
     pub options: Options,
     pub color: bool,
     pub build: &'a Builder<'a>,
@@ -56,11 +57,11 @@ pub struct TuneInput<'a> {
 
 impl TuneInput<'_> {
     fn plan(&self, options: &Options) -> Result<Planned> {
-        Ok(pipeline::plan_file(self.spec, options, self.color).map_err(BadInput)?)
+        Ok(self.spec.plan(options, self.color).map_err(BadInput)?)
     }
 
     fn tuning(&self) -> Result<Tuning> {
-        Ok(pipeline::tuning_of(self.spec, self.color).map_err(BadInput)?)
+        Ok(self.spec.tuning(self.color).map_err(BadInput)?)
     }
 }
 
@@ -143,7 +144,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn choose(&self, journal: &Journal, goal: Goal) -> Result<Report> {
-        let paths = (Tuning::path_for(self.input.spec), self.folder.join(folder::REPORT));
+        let paths = (self.input.spec.tuning_path().path, self.folder.join(folder::REPORT));
         Report::new(&self.candidates, &jobs::requests(&self.candidates), journal, goal, paths)
     }
 
@@ -158,7 +159,7 @@ impl<'a> Run<'a> {
         };
         write(&report.html, html)?;
         let mut tuning = self.input.tuning()?;
-        report.update(&mut tuning, &self.candidates.plan);
+        report.update(&mut tuning, &self.candidates.plan, self.input.spec.switched_off());
         let (earlier, text) = (fs::read(&report.tuning_file), tuning_file::text(&tuning)?);
         let is_new = earlier.is_err();
         if earlier.is_ok_and(|earlier| earlier == text.as_bytes()) {
@@ -166,9 +167,9 @@ impl<'a> Run<'a> {
         }
         write(&report.tuning_file, &text)?;
         if is_new {
-            // Cargo and make cannot watch a file that was not there, but they watch the spec.
-            let _ =
-                File::open(self.input.spec).and_then(|spec| spec.set_modified(SystemTime::now()));
+            // CMake and make cannot watch a file that was not there, but they watch the spec.
+            let _ = File::open(self.input.spec.path())
+                .and_then(|spec| spec.set_modified(SystemTime::now()));
         }
         Ok(())
     }

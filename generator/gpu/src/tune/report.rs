@@ -241,9 +241,11 @@ impl Report {
     }
 
     /// Updates `tuning`, except for other architectures and requests that this run left out.
-    pub fn update(&self, tuning: &mut Tuning, plan: &Plan) {
+    pub fn update(&self, tuning: &mut Tuning, plan: &Plan, switched_off: &[String]) {
         let tunable = plan.entries.iter().filter(|entry| entry.untunable.is_none());
-        let tunable: BTreeSet<&str> = tunable.map(|entry| entry.kernel.as_str()).collect();
+        // Another choice of cargo features may still use the tuning of a kernel that is off.
+        let tunable = tunable.map(|entry| &entry.kernel).chain(switched_off);
+        let tunable: BTreeSet<&str> = tunable.map(String::as_str).collect();
         for all in tuning.0.values_mut() {
             all.retain(|name, _| tunable.contains(kernel_of(name)));
         }

@@ -47,7 +47,7 @@ fn map<'a>(entries: impl IntoIterator<Item = (&'a str, Yaml)>) -> Yaml {
 mod tests {
     use std::fs;
 
-    use kernsmith::pipeline::tuning_of;
+    use kernsmith::pipeline::SpecFile;
 
     use super::*;
 
@@ -64,7 +64,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let reread = |text: &str| {
             fs::write(folder.path().join("a.tuning.yaml"), text).unwrap();
-            tuning_of(&folder.path().join("a.yaml"), false).unwrap()
+            SpecFile::Yaml(folder.path().join("a.yaml")).tuning(false).unwrap()
         };
         let tuning = reread(&text(&reread(&written)).unwrap());
         assert_eq!(tuning.0[&80]["null"].device, "a: #b");

@@ -32,7 +32,7 @@ fn modules_are_found_wherever_they_stand() {
 fn a_default_name_is_valid_and_follows_the_file() {
     let name = |path: &str, module: &str| {
         let libraries = read_at(path, &format!("#[library] mod {module} {{ {KERNEL} }}"), &[]);
-        libraries.unwrap()[0].plan(&options()).unwrap().plan.name
+        libraries.unwrap()[0].plan(&options(), false).unwrap().plan.name
     };
     assert_eq!(name("src/main.rs", "gpu"), "my_crate_gpu");
     assert_eq!(name("src/ops/mod.rs", "r#type"), "my_crate_ops_type");
@@ -45,7 +45,7 @@ fn a_default_name_is_valid_and_follows_the_file() {
 #[test]
 fn headers_are_sought_beside_the_file_and_in_the_package() {
     let libraries = read_at("cuda/lib.rs", &format!("#[library] mod gpu {{ {KERNEL} }}"), &[]);
-    let homes = libraries.unwrap()[0].plan(&options()).unwrap().plan.search.homes;
+    let homes = libraries.unwrap()[0].plan(&options(), false).unwrap().plan.search.homes;
     assert_eq!(homes, [package().folder.join("cuda"), package().folder]);
 }
 

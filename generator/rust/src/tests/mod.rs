@@ -31,7 +31,7 @@ fn read_at(path: &str, text: &str, features: &[&str]) -> Result<Vec<Library>, St
 fn plans(text: &str, features: &[&str]) -> Result<Vec<Plan>, String> {
     let libraries = read_at("lib.rs", text, features)?;
     let filled = libraries.iter().filter(|library| !library.is_empty());
-    filled.map(|library| Ok(library.plan(&options())?.plan)).collect()
+    filled.map(|library| Ok(library.plan(&options(), false)?.plan)).collect()
 }
 
 #[track_caller]
