@@ -47,7 +47,7 @@ enum Action {
     #[command(hide = true)]
     Describe {
         #[command(flatten)]
-        spec: SpecArgs,
+        spec: Box<SpecArgs>,
         #[command(flatten)]
         toolchain: ToolchainArgs,
         #[arg(long)]

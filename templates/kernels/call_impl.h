@@ -137,7 +137,7 @@ ks_status check_cluster(Extent grid, Extent cluster) {
 }
 
 cudaError_t launch_scheduled(const void* kernel, void** arguments, cudaLaunchConfig_t config,
-                            Scheduling scheduling) {
+                             Scheduling scheduling) {
   cudaLaunchAttribute attributes[3] = {};
   config.attrs = attributes;
   if (volume(scheduling.cluster) > 1) {
