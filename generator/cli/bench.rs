@@ -3,6 +3,7 @@
 use anyhow::anyhow;
 use indicatif::ProgressBar;
 use kernsmith_gpu::bench::{NotTimed, Report, time_all};
+use kernsmith_spec::TemplateRuns;
 
 use crate::session::{Session, SessionArgs};
 use crate::{Failure, output};
@@ -18,9 +19,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let Session { plan, gpu, library } = Session::start(&args.session)?;
-    let bar = ProgressBar::new(plan.entries.iter().map(|entry| entry.routes.len() as u64).sum());
-    let report = time_all(&plan, &library, &gpu, &|| bar.inc(1));
+    let session = Session::start(&args.session, TemplateRuns::Timed)?;
+    let bar = ProgressBar::new(session.routes() as u64);
+    let report = time_all(&session.plan, &session.library, &session.gpu, &|| bar.inc(1));
     bar.finish_and_clear();
     let report = report?;
     if args.json { output::print_json(&report) } else { output::print(&describe(&report)) }?;
@@ -36,7 +37,7 @@ fn describe(report: &Report) -> String {
     let has_products = report.results.iter().any(|timing| timing.tera_ops_per_second.is_some());
     let header = [
         "request",
-        "shape",
+        if report.results.iter().any(|it| it.problem.is_some()) { "problem" } else { "shape" },
         "time (µs)",
         "GB/s",
         "copy GB/s",
@@ -50,7 +51,7 @@ fn describe(report: &Report) -> String {
                 (Some(axis), ..) => format!("{:?} axis {axis}", timing.shape),
                 (_, Some(axes), _) => format!("{:?} axes {axes:?}", timing.shape),
                 (.., Some(filter)) => format!("{:?} by {filter:?}", timing.shape),
-                _ => format!("{:?}", timing.shape),
+                _ => timing.problem.clone().unwrap_or_else(|| format!("{:?}", timing.shape)),
             },
             format!("{:.1}", timing.seconds * 1e6),
             format!("{:.0}", timing.gb_per_second),

@@ -29,7 +29,7 @@ enum Command {
     Generate(generate::Args),
     /// Generate, compile and link the static and the shared library
     Build(build::Args),
-    /// Build, then check every kernel on the GPU against a host reference
+    /// Build, then check every kernel on the GPU against a reference
     Verify(verify::Args),
     /// Build, then time every kernel on the GPU beside a device copy
     Bench(bench::Args),

@@ -1,11 +1,14 @@
 //! Builds and loads a library on an open GPU, for `verify` and `bench`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
-use kernsmith_gpu::Gpu;
+use kernsmith_gpu::{Gpu, Templates};
 use kernsmith_harness::{Device, Library, route_calls};
 use kernsmith_plan::Plan;
+use kernsmith_spec::{Options, TemplateRuns, kernel_of};
+use tempfile::TempDir;
 
 use crate::args::SpecArgs;
 use crate::compile::{CompileArgs, build_library};
@@ -28,44 +31,71 @@ pub struct Session {
     pub plan: Plan,
     pub gpu: Gpu,
     pub library: Library,
+    pub library_path: PathBuf,
+    _temporary: Option<TempDir>,
+}
+
+impl SessionArgs {
+    fn options(&self, template_runs: TemplateRuns) -> Options {
+        Options { template_runs, ..self.spec.options(true) }
+    }
+
+    /// Plans as `Session::start` does, for a child process whose parent has shown the warnings.
+    pub fn plan_quietly(&self, template_runs: TemplateRuns) -> Result<Plan, Failure> {
+        let planned =
+            self.spec.open()?.plan(&self.options(template_runs), output::stderr_has_color());
+        Ok(planned.map_err(Failure::BadInput)?.plan)
+    }
 }
 
 impl Session {
     /// Compiles only once it is clear that there is something to run, and a GPU to run it.
-    pub fn start(args: &SessionArgs) -> Result<Session, Failure> {
-        let plan = args.spec.plan(true)?;
-        let templates = plan.entries.iter().filter(|entry| !entry.signature.takes_tensors());
-        let templates: Vec<&str> = templates.map(|entry| entry.kernel.as_str()).collect();
-        if templates.len() == plan.entries.len() {
-            return Err(Failure::BadInput(format!(
-                "error: `{}` has no kernel of a built-in family, and only those have a \
-                 reference\n  help: test and time your own templates through the bindings \
-                 that `build` writes",
-                plan.name
-            )));
-        } else if !templates.is_empty() {
-            let names = templates.join(", ");
-            output::note(&format!("warning: your own templates are not run: {names}"));
-        }
+    pub fn start(args: &SessionArgs, template_runs: TemplateRuns) -> Result<Session, Failure> {
+        let plan = args.spec.plan_with(&args.options(template_runs))?;
+        check_runnable(&plan)?;
         let gpu = Gpu::open()?;
-        if route_calls(&plan, gpu.sm()).iter().all(|request| request.unreachable.is_some()) {
+        let has_family = route_calls(&plan, gpu.sm()).iter().any(|it| it.unreachable.is_none());
+        if !has_family && Templates::of(&plan, Some(gpu.sm())).requests.is_empty() {
             let (name, sm) = (gpu.name(), gpu.sm());
             return Err(Failure::Failed(anyhow!(
                 "nothing in this spec is built for {name} (sm_{sm}); pass `--arch sm_{sm}`, and \
                  check the kernels' `archs` and `where`"
             )));
         }
-        let temporary;
+        let mut temporary = None;
         let dir = match &args.out {
             Some(dir) => dir,
-            None => {
-                temporary = tempfile::tempdir().context("cannot create a folder to build in")?;
-                temporary.path()
-            }
+            None => temporary
+                .insert(tempfile::tempdir().context("cannot create a folder to build in")?)
+                .path(),
         };
-        let built = build_library(&plan, dir, &args.compile)?.built;
+        let library_path = build_library(&plan, dir, &args.compile)?.built.shared_library;
         // SAFETY: it was just built from this plan.
-        let library = unsafe { Library::open(&built.shared_library, &plan.name) }?;
-        Ok(Session { plan, gpu, library })
+        let library = unsafe { Library::open(&library_path, &plan.name) }?;
+        Ok(Session { plan, gpu, library, library_path, _temporary: temporary })
     }
+
+    pub fn routes(&self) -> usize {
+        let sm = self.gpu.sm();
+        route_calls(&self.plan, sm).len() + Templates::of(&self.plan, Some(sm)).routes().count()
+    }
+}
+
+/// Refuses a spec of which no GPU could run anything.
+fn check_runnable(plan: &Plan) -> Result<(), Failure> {
+    let templates = Templates::of(plan, None);
+    let has_family =
+        plan.entries.iter().any(|it| it.signature.takes_tensors() && !it.routes.is_empty());
+    if has_family || !templates.requests.is_empty() {
+        return Ok(());
+    }
+    let note = |name: &str, reason: &str| format!("\n  note: `{}`: {reason}", kernel_of(name));
+    let notes: BTreeSet<String> =
+        templates.left_out.iter().map(|(it, why)| note(&it.name, why)).collect();
+    Err(Failure::BadInput(format!(
+        "error: `{}` has no kernel that can be run{}\n  help: give a template `problems`, each with \
+         the arguments of one call, or run it through the bindings that `build` writes",
+        plan.name,
+        String::from_iter(notes)
+    )))
 }

@@ -14,19 +14,24 @@ static ks_status ks_run(
 {%- if left_out.is_some() %}
   ks_call.left_out = &::ks_entry::kLeftOut;
 {%- endif %}
-{%- if entry.other_symbols.trial.is_some() %}
-  bool ks_chosen = ks_call.forced != nullptr;
-  if (ks_chosen) KS_TRY(::ks::force(ks_call, ks_keys));
-{%- else if entry.tuned.is_empty() %}
+{%- if entry.tuned.is_empty() %}
   bool ks_chosen = false;
 {%- else %}
   const std::int64_t ks_sizes[] = { {%- for name in preference.coordinates %}std::int64_t({{ name }}), {% endfor %}0};
   bool ks_chosen = ::ks::find_tuned(ks_call.table, ks_keys, ks_sizes, /*is_exact=*/{{ preference.is_guarded }}, &ks_call.choice);
 {%- endif %}
+{%- if entry.other_symbols.trial.is_some() %}
+  if (ks_call.forced != nullptr) {
+    KS_TRY(::ks::force(ks_call, ks_keys));
+    ks_chosen = true;
+  }
+{%- endif %}
 {%- for statement in preference.rules %}
   {{ statement }}
 {%- endfor %}
   KS_TRY(::ks::check_preference(ks_call, ks_chosen, ks_keys, {{ entry.dispatch.decisive() }}));
+{%- else if entry.other_symbols.trial.is_some() %}
+  KS_TRY(ks_call.forced != nullptr ? ::ks::force(ks_call, ks_keys) : ::ks::choose(ks_call.table, ks_keys, &ks_call.choice));
 {%- else %}
   KS_TRY(::ks::choose(ks_call.table, ks_keys, &ks_call.choice));
 {%- endif %}
@@ -76,8 +81,8 @@ KS_EXPORT ks_status {{ checked_symbol }}(
 }
 {%- if let Some(trial_symbol) = entry.other_symbols.trial %}
 
-// For `tune`. `ks_values` has the address of each param and arg. Without `ks_forces`, the rules
-// choose a route, and `*ks_route` is set to it.
+// For `verify`, `bench` and `tune`. `ks_values` has the address of each param and arg. With
+// `ks_forces`, `*ks_route` takes the place of `prefer`. It is then set to the route that was taken.
 KS_EXPORT ks_status {{ trial_symbol }}(
     [[maybe_unused]] const void* const* ks_values, ks::Claim* ks_claims, void* workspace,
     size_t* workspace_bytes, ks_stream stream, bool ks_launch, bool ks_forces, size_t* ks_route) {

@@ -2,7 +2,7 @@
 
 use std::alloc::{self, Layout};
 use std::any::Any;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -83,7 +83,11 @@ impl Emulated {
 
     pub fn build_for(spec: &str, arch: &str) -> Emulated {
         let options = Options { archs: vec![arch.into()], ..Options::default() };
-        let plan = pipeline::plan_file(&spec_path(spec), &options, false).unwrap().plan;
+        Emulated::build_with(&spec_path(spec), &options)
+    }
+
+    pub fn build_with(spec: &Path, options: &Options) -> Emulated {
+        let plan = pipeline::plan_file(spec, options, false).unwrap().plan;
         let dir = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("emulated").join(&plan.name);
         let path = host::build(&plan, &dir, &test_support::toolchain().include);
         let library = unsafe { Library::open(&path, &plan.name) }.unwrap();
@@ -168,6 +172,15 @@ impl Device for Host<'_> {
 
     unsafe fn read(&self, address: u64, into: &mut [u8]) -> Result<()> {
         unsafe { into.as_mut_ptr().copy_from(address as _, into.len()) };
+        Ok(())
+    }
+
+    unsafe fn copy(&self, from: u64, to: u64, bytes: usize) -> Result<()> {
+        unsafe { (to as *mut u8).copy_from(from as _, bytes) };
+        Ok(())
+    }
+
+    fn synchronize(&self) -> Result<()> {
         Ok(())
     }
 }

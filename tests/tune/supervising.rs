@@ -6,8 +6,9 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use kernsmith_gpu::supervise::MARK;
 use kernsmith_gpu::tune::journal::{Journal, SkipReason};
-use kernsmith_gpu::tune::supervise::{self, MARK};
+use kernsmith_gpu::tune::supervise;
 
 fn say(message: &str) -> String {
     format!("printf '\\n%s\\n' '{MARK}{message}';")

@@ -14,7 +14,7 @@ pub fn print_candidates(
     folder: &Path,
     as_json: bool,
 ) -> anyhow::Result<()> {
-    let routes = candidates.plan.entries.iter().flat_map(|entry| &entry.routes);
+    let routes = candidates.plan.kernel_entries().flat_map(|entry| &entry.routes);
     let instances: BTreeSet<usize> = routes.map(|route| route.instance).collect();
     let bytes: u64 = instances.iter().map(|&instance| candidates.index.bytes[instance]).sum();
     let failed = &candidates.index.failed;

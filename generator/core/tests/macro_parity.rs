@@ -158,7 +158,7 @@ const EVERY_KEY: &str = r##"
         fn sort(scratch: Workspace, window: i32);
 
         #[kernel(include = "a.cuh", host = "blend", in_place(out = [x, y]), may_overlap(out = z),
-                 interchangeable = true)]
+                 interchangeable = true, reference(host = "plain", tolerance_factor = 2.5))]
         fn blend(#[len(1)] out: &mut [f32], #[len(1)] x: &[f32], #[len(1)] y: &[f32], #[len(1)] z: &[f32]);
 
         #[kernel(include = "a.cuh", global = "bare")]
@@ -237,6 +237,7 @@ kernels:
     in_place: {out: [x, y]}
     may_overlap: {out: z}
     interchangeable: true
+    reference: {host: plain, tolerance_factor: 2.5}
   bare: {include: a.cuh, global: bare}
   grouped:
     include: a.cuh

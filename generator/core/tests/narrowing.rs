@@ -5,7 +5,7 @@ use std::fs;
 use kernsmith::pipeline;
 use kernsmith_plan::Planned;
 use kernsmith_spec::dtype::Dtype;
-use kernsmith_spec::{Options, Trial};
+use kernsmith_spec::{Options, TemplateRuns, Trial};
 
 const NORMS: &str = "name: norms
 archs: [sm_80, sm_90]
@@ -408,6 +408,7 @@ fn a_trial_has_every_tile_of_one_architecture_in_its_own_unit() {
     let spec = GEMMS.replace("[f16, i8]", "[f16]") + "    problems: {m: 1, n: 2, k: 3}";
     let trial = |device| Options {
         trial: Some(Trial { device, ..Trial::default() }),
+        template_runs: TemplateRuns::Checked,
         ..Options::default()
     };
     for (device, sm, tiles) in [(90, 90, 27), (86, 80, 13)] {

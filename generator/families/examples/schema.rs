@@ -124,6 +124,19 @@ fn kernel() -> Value {
         ("cooperative", reference("expression"), "Whether the grid's blocks may wait for each other."),
         ("early_start", reference("expression"), "Whether the kernel may start before the stream's previous one ends. It must then call cudaGridDependencySynchronize()."),
     ]);
+    let compared_with = with(named(reference("setting")), json!({
+        "properties": properties([
+            ("global", reference("text"), "A `__global__` function with the kernel's arguments."),
+            ("host", reference("text"), "A host function with the kernel's arguments."),
+            ("include", one_or_list(reference("text")), "Headers beside the kernel's own."),
+            ("launch", launch.clone(), "How `global` is launched. The default is the kernel's."),
+            ("tolerance_factor", json!({"type": "number", "minimum": 0}),
+                "Multiplies the error that a float result may have. The default is 1."),
+        ]),
+        "minProperties": 1,
+        "not": {"required": ["global", "host"]},
+        "dependencies": {"launch": ["global"]},
+    }));
     let file = object(json!({"required": ["each"]}), [
         ("before", reference("scalar"), "Text before the rows."),
         ("each", any_of(&["scalar", "group"]),
@@ -196,6 +209,9 @@ fn kernel() -> Value {
         ("interchangeable", json!({"type": "boolean"}),
             "Vouches that every instance among which `prefer` chooses is right at every size, so \
              that a `when` is only about speed."),
+        ("reference", compared_with,
+            "What `verify` and `tune` compare results with: values for the axes that `prefer` \
+             sets, or another function with the same arguments. It is not shipped."),
     ])
 }
 
@@ -214,6 +230,7 @@ fn kernel_dependencies() -> Value {
         "launch": ["global"], "symbol": ["global"],
         "select": callable, "prefer": callable, "params": callable,
         "in_place": callable, "may_overlap": callable, "interchangeable": callable,
+        "reference": {"anyOf": [{"required": ["global", "launch"]}, {"required": ["host"]}]},
         "safe": with(callable.clone(), json!({
             "if": {"properties": {"safe": {"const": true}}},
             "then": {"required": ["args"]},

@@ -39,33 +39,19 @@ impl Gpu {
         Ok(usize::try_from(self.context.attribute(attribute)?)?)
     }
 
-    /// Queues a copy between two disjoint parts of a buffer.
-    pub fn copy_within(&self, buffer: &Buffer, from: usize, to: usize, bytes: usize) -> Result<()> {
+    /// Queues a copy between two disjoint parts of a buffer, on a `cudaStream_t`.
+    pub fn copy_on(
+        &self,
+        stream: usize,
+        buffer: &Buffer,
+        from: usize,
+        to: usize,
+        bytes: usize,
+    ) -> Result<()> {
         assert!(from.max(to) + bytes <= buffer.bytes() && from.abs_diff(to) >= bytes);
         let (from, to) = (buffer.address() + from as u64, buffer.address() + to as u64);
         // SAFETY: both ranges were just checked.
-        Ok(unsafe { result::memcpy_dtod_async(to, from, bytes, result::stream::null()) }?)
-    }
-
-    /// Repeats the `filled` bytes at `start`, by doubling them, until there are `bytes`.
-    pub fn repeat(
-        &self,
-        buffer: &Buffer,
-        start: usize,
-        mut filled: usize,
-        bytes: usize,
-    ) -> Result<()> {
-        while filled < bytes {
-            let more = filled.min(bytes - filled);
-            self.copy_within(buffer, start, start + filled, more)?;
-            filled += more;
-        }
-        Ok(())
-    }
-
-    /// Waits for every stream. After a kernel's fault this fails for the rest of the process.
-    pub fn synchronize(&self) -> Result<()> {
-        self.context.synchronize().context("a kernel failed")
+        Ok(unsafe { result::memcpy_dtod_async(to, from, bytes, stream as sys::CUstream) }?)
     }
 
     /// Returns the GPU's seconds for each of `samples` runs of `queue`, which uses the default
@@ -118,5 +104,13 @@ impl Device for Gpu {
 
     unsafe fn read(&self, address: u64, into: &mut [u8]) -> Result<()> {
         Ok(unsafe { result::memcpy_dtoh_sync(into, address) }?)
+    }
+
+    unsafe fn copy(&self, from: u64, to: u64, bytes: usize) -> Result<()> {
+        Ok(unsafe { result::memcpy_dtod_async(to, from, bytes, result::stream::null()) }?)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.context.synchronize().context("a kernel failed")
     }
 }

@@ -4,10 +4,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use cudarc::driver::{CudaEvent, CudaGraph, CudaStream, result, sys};
-use kernsmith_harness::Buffer;
+use kernsmith_harness::{Buffer, Device};
 
 use crate::Gpu;
+use crate::slots::Slots;
 
+/// Calls are batched until a sample takes this long. In a shorter one, a kernel that draws too much
+/// power would look as fast as one that does not.
+pub const SAMPLE_SECONDS: f64 = 5e-3;
 /// Writing this many times the L2 cache's size empties it, and lets the host get ahead.
 const L2_TURNOVERS: usize = 4;
 
@@ -46,7 +50,13 @@ impl<'a> Stopwatch<'a> {
         Ok(Replay { graph, queue: Box::new(queue) })
     }
 
-    pub fn seconds(&self, replay: &Replay) -> Result<f64> {
+    /// Takes one sample of a replay that makes `calls` calls, each on the next of `slots`.
+    pub fn seconds_per_call(&self, replay: &Replay, slots: &Slots, calls: usize) -> Result<f64> {
+        slots.restore(if slots.has_state() { calls } else { 0 })?;
+        Ok(self.seconds(replay)? / calls as f64)
+    }
+
+    fn seconds(&self, replay: &Replay) -> Result<f64> {
         let ([start, end], stream) = (&self.events, self.stream.cu_stream());
         self.gpu.synchronize()?;
         // SAFETY: the range is the buffer's own.

@@ -31,6 +31,13 @@ pub trait Device: Sync {
     /// # Safety
     /// The range lies in one allocation.
     unsafe fn read(&self, address: u64, into: &mut [u8]) -> Result<()>;
+
+    /// # Safety
+    /// Each range lies in one allocation, and they do not overlap.
+    unsafe fn copy(&self, from: u64, to: u64, bytes: usize) -> Result<()>;
+
+    /// Waits for every stream. After a kernel's fault this fails for the rest of the process.
+    fn synchronize(&self) -> Result<()>;
 }
 
 pub struct Buffer<'a> {
@@ -66,6 +73,30 @@ impl<'a> Buffer<'a> {
         assert!(offset + into.len() <= self.bytes);
         // SAFETY: the range was just checked.
         unsafe { self.device.read(self.address + offset as u64, into) }
+    }
+
+    /// Queues a copy between two disjoint parts of the buffer.
+    pub fn copy_within(&self, from: usize, to: usize, bytes: usize) -> Result<()> {
+        assert!(from.max(to) + bytes <= self.bytes && from.abs_diff(to) >= bytes);
+        // SAFETY: both ranges were just checked.
+        unsafe { self.device.copy(self.address + from as u64, self.address + to as u64, bytes) }
+    }
+
+    /// Repeats the `filled` bytes at `start`, by doubling them, until there are `bytes`.
+    pub fn repeat(&self, start: usize, mut filled: usize, bytes: usize) -> Result<()> {
+        while filled < bytes {
+            let more = filled.min(bytes - filled);
+            self.copy_within(start, start + filled, more)?;
+            filled += more;
+        }
+        Ok(())
+    }
+
+    /// Sets each of the `bytes` at `start` to `value`.
+    pub fn fill(&self, start: usize, bytes: usize, value: u8) -> Result<()> {
+        let block = vec![value; bytes.min(1 << 16)];
+        self.write(start, &block)?;
+        self.repeat(start, block.len(), bytes)
     }
 }
 

@@ -23,7 +23,7 @@ pub use host_reference::{Checked, Coverage, HostReference, check_all};
 pub use library::{EntryPoint, Library, RawTensor, Refusal, Tensor};
 pub use number::{Number, element_bytes, integer_range};
 pub use outcome::{Element, Mismatch, Outcome};
-pub use route_call::{RouteCall, route_calls};
+pub use route_call::{NamedRoute, RouteCall, named_routes, route_calls};
 pub use shared::{Abandoned, SharedDevice};
 pub use values::{Values, store_input};
 pub use view::{View, coordinates, random_shape};

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Number;
 
 /// Describes the first thing found wrong with a route. Numbers are text, since JSON has no NaN or
 /// i128.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Deserialize, Serialize)]
 pub struct Mismatch {
     pub what: String,
     pub layout: String,
@@ -18,7 +18,7 @@ pub struct Mismatch {
     pub alpha: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Deserialize, Serialize)]
 pub struct Element {
     pub index: Vec<usize>,
     pub inputs: Vec<String>,
@@ -44,7 +44,7 @@ impl Mismatch {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Deserialize, Serialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum Outcome {
     Passed { calls: usize, elements: u64 },

@@ -45,27 +45,43 @@ impl RouteCall<'_> {
     }
 }
 
+/// Lists the routes of the built-in families.
 pub fn route_calls(plan: &Plan, sm: u16) -> Vec<RouteCall<'_>> {
     let mut route_calls = Vec::new();
     for entry in &plan.entries {
-        let mut answered = None;
-        for route in &entry.routes {
-            let archs = &route.archs;
-            let built = archs.iter().map(Arch::to_string).collect::<Vec<_>>().join(", ");
-            let unreachable = if !archs.iter().any(|arch| arch.runs_on(sm)) {
-                Some(format!("built for {built}, not for sm_{sm}"))
-            } else if answered.replace(&route.keys) == Some(&route.keys) {
-                Some(format!("built for {built}, but sm_{sm} takes a newer instance"))
-            } else {
-                None
-            };
-            let mut name = entry.kernel.clone();
-            for (key, value) in entry.dispatch.keys.iter().zip(&route.keys) {
-                name += &format!("/{}={}", key.name, value.name);
-            }
+        for NamedRoute { name, route, unreachable } in named_routes(entry, sm) {
             let Some(computation) = route.computation.as_deref() else { continue };
             route_calls.push(RouteCall { name, entry, route, computation, unreachable });
         }
     }
     route_calls
+}
+
+/// The fields are as in `RouteCall`.
+pub struct NamedRoute<'a> {
+    pub name: String,
+    pub route: &'a Route,
+    pub unreachable: Option<String>,
+}
+
+/// Names each of a kernel's routes, in order.
+pub fn named_routes(entry: &Entry, sm: u16) -> Vec<NamedRoute<'_>> {
+    let (mut named, mut answered) = (Vec::new(), None);
+    for route in &entry.routes {
+        let archs = &route.archs;
+        let built = archs.iter().map(Arch::to_string).collect::<Vec<_>>().join(", ");
+        let unreachable = if !archs.iter().any(|arch| arch.runs_on(sm)) {
+            Some(format!("built for {built}, not for sm_{sm}"))
+        } else if answered.replace(&route.keys) == Some(&route.keys) {
+            Some(format!("built for {built}, but sm_{sm} takes a newer instance"))
+        } else {
+            None
+        };
+        let mut name = entry.kernel.clone();
+        for (key, value) in entry.dispatch.keys.iter().zip(&route.keys) {
+            name += &format!("/{}={}", key.name, value.name);
+        }
+        named.push(NamedRoute { name, route, unreachable });
+    }
+    named
 }

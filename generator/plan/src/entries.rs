@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use kernsmith_spec::diagnostic::Diagnostic;
-use kernsmith_spec::{Body, Kernel, Spec};
+use kernsmith_spec::{Body, Kernel, Spec, TemplateRuns};
 
 use super::lowering::{Interface, Lowered, LoweredRow};
 use super::narrow::TunedChoice;
@@ -52,9 +52,9 @@ pub(super) fn entry(
     let paragraphs: Vec<Vec<String>> =
         paragraphs.into_iter().filter(|lines: &Vec<_>| !lines.is_empty()).collect();
     let (library, name) = (&spec.name.value, &kernel.name.value);
-    let is_tried = spec.trial.is_some()
+    let is_tried = spec.template_runs != TemplateRuns::Never
         && matches!(kernel.body, Body::Template(_))
-        && interface.tunable.is_ok();
+        && interface.signature.why_no_problem_fits().is_none();
     let (signature, symbol) = (&interface.signature, names::entry_symbol(library, name));
     let (launches, takes_tensors) = (!signature.gives_address, signature.takes_tensors());
     let can_be_forced = matches!(interface.dispatch.steps, Steps::Delegated { force: Some(_), .. });
@@ -72,6 +72,8 @@ pub(super) fn entry(
         tuned: tuned(name, &interface.dispatch, &routes, tuned_choices),
         output_dtypes: Vec::new(),
         untunable: interface.tunable.err(),
+        reference: None,
+        is_reference: false,
         other_symbols,
         remedy: remedy(spec),
         kernel: name.clone(),

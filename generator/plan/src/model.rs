@@ -31,6 +31,8 @@ pub struct Plan {
     /// This maps every code that is not a dtype's to its name.
     pub labels: BTreeMap<i32, String>,
     pub entries: Vec<Entry>,
+    /// The library holds the candidates of `tune`, each in a unit of its own.
+    pub is_for_tuning: bool,
     pub instances: Vec<Instance>,
     /// Under `Goal::Modules`, these are the modules' own.
     pub units: Vec<Unit>,
@@ -102,11 +104,32 @@ pub struct Entry {
     pub tuned: Vec<TunedProblem>,
     /// If `tune` has nothing to choose for the kernel, this says why.
     pub untunable: Option<&'static str>,
+    /// Only the libraries that `verify` and `tune` build have a template's reference.
+    pub reference: Option<Reference>,
+    /// The entry is another entry's reference, and no kernel of the spec.
+    pub is_reference: bool,
     pub other_symbols: Symbols,
     /// This advice tells a caller how to get a request that was not built.
     pub remedy: &'static str,
     /// The span locates the kernel's name in the spec.
     pub span: Span,
+}
+
+/// Says what a template's results are compared with.
+#[derive(Clone, Copy, Debug)]
+pub struct Reference {
+    /// This indexes `Plan::entries`. That entry has the same params and arguments, and its routes
+    /// have only the keys of a request.
+    pub entry: usize,
+    /// This multiplies the error that a float result may have.
+    pub tolerance_factor: f64,
+}
+
+impl Plan {
+    /// Returns the entries of the spec's own kernels, which leaves out the references.
+    pub fn kernel_entries(&self) -> impl Iterator<Item = &Entry> + Clone {
+        self.entries.iter().filter(|entry| !entry.is_reference)
+    }
 }
 
 /// A problem gives the sizes of one call, for `verify`, `bench` and `tune`.
@@ -169,10 +192,12 @@ pub struct Symbols {
     /// workspace. Without it, the function checks only the structs and the shapes, and overwrites
     /// the other claims and `*workspace_bytes` with what the call needs.
     pub checked: Option<String>,
-    /// Python, `verify`, `bench` and `tune` call every kernel through this. It takes a `ks::Packed`,
+    /// Python calls every kernel through this, as `verify`, `bench` and `tune` call a family's.
+    /// It takes a `ks::Packed`,
     /// and so has one type whatever the signature.
     pub packed: String,
-    /// `tune` calls a user's template through this. Only the build that `tune` makes has it.
+    /// `verify`, `bench` and `tune` call any one instance of a user's template through this. Only
+    /// their builds have it.
     pub trial: Option<String>,
     /// This makes the calling thread's calls take one choice, so that each can be checked and timed.
     pub force: Option<String>,

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, suggest};
-use kernsmith_spec::{Body, Export, Goal, Kernel, Spec};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Severity, suggest};
+use kernsmith_spec::{Body, Export, Goal, Kernel, Spec, TemplateRuns};
 
 use super::instances::{Instances, PendingInstance};
 use super::lowering::{Lowered, LoweredRow, Lowering};
 use super::modules::Wanted;
 use super::rows::Rows;
-use super::{Code, Entry, Plan, entries, explain, exported, exports, listings, modules};
+use super::template::reference::{self, ReferenceKernel};
+use super::{Code, Entry, Plan, Reference, entries, explain, exported, exports, listings, modules};
 use crate::{Family, Outcome, Route, RowOutcome, names, narrow, rows, template, text, units};
 
 /// A plan, with what its caller should also show or check.
@@ -41,10 +42,16 @@ pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> 
     let rows = rows::expand(spec, diagnostics);
     let listings = listings::print(spec, &rows, diagnostics);
 
+    let derive = |(kernel, rows)| reference::derive(kernel, rows, diagnostics);
+    let references: Vec<_> = spec.kernels.iter().zip(&rows).map(derive).collect();
+
     let (mut lowering, mut gathered) = (Lowering::new(spec), Gathered::default());
-    for (kernel, rows) in spec.kernels.iter().zip(&rows) {
+    for ((kernel, rows), reference) in spec.kernels.iter().zip(&rows).zip(&references) {
         if let Some(lowered) = lower(&mut lowering, families, kernel, rows, diagnostics) {
             gathered.add(&mut lowering, kernel, rows, lowered, diagnostics);
+            if let Some(reference) = reference {
+                gathered.add_reference(&mut lowering, reference, diagnostics);
+            }
         }
     }
     let Gathered { instances, entries, row_outcomes, .. } = gathered;
@@ -95,6 +102,7 @@ pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> 
         enums: lowering.enums,
         labels: lowering.labels,
         entries,
+        is_for_tuning: spec.trial.is_some(),
         instances: units::placed(pending, &units),
         units,
         modules,
@@ -191,6 +199,36 @@ impl<'a> Gathered<'a> {
         let entry =
             entries::entry(spec, kernel, interface, routes, companions, &narrowed.tuned_choices);
         self.entries.push(Entry { output_dtypes, ..entry });
+    }
+
+    /// Adds the reference of the kernel that was added last. Every plan lowers it, so that a mistake
+    /// in it shows at once, but only a plan that checks results builds it.
+    fn add_reference(
+        &mut self,
+        lowering: &mut Lowering<'a>,
+        ReferenceKernel { kernel, rows, tolerance_factor }: &'a ReferenceKernel<'a>,
+        diagnostics: &mut Diagnostics,
+    ) {
+        // Its warnings would repeat those of the kernel, whose matrix it has.
+        let (spec, mut found) = (lowering.spec, Diagnostics::default());
+        let lowered = lower(lowering, &[], kernel, rows, &mut found);
+        let errors = found.iter().filter(|it| it.severity == Severity::Error);
+        errors.for_each(|error| diagnostics.push_once(error.clone()));
+        let Some(Lowered { interface: Some(interface), lowered_rows }) = lowered else { return };
+
+        let index = self.entries.len();
+        let Some(checked) = self.entries.last_mut() else { return };
+        let is_run = checked.other_symbols.trial.is_some() && !checked.problems.is_empty();
+        if spec.template_runs != TemplateRuns::Checked || !is_run || checked.routes.is_empty() {
+            return;
+        }
+        checked.reference = Some(Reference { entry: index, tolerance_factor: *tolerance_factor });
+        let decisive = checked.dispatch.decisive();
+        let requests: BTreeSet<_> = checked.routes.iter().map(|it| &it.keys[..decisive]).collect();
+        let wanted = lowered_rows.into_iter().filter(|it| requests.contains(&it.keys[..]));
+        let routes = wanted.map(|lowered| self.instances.serve(spec, kernel, lowered).1).collect();
+        let entry = entries::entry(spec, kernel, interface, routes, Vec::new(), &[]);
+        self.entries.push(Entry { is_reference: true, ..entry });
     }
 
     fn build(&mut self, spec: &'a Spec, kernel: &'a Kernel, mut lowered: LoweredRow<'a>) -> Route {

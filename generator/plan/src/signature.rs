@@ -67,6 +67,17 @@ impl Signature {
         Signature { args, input_dtypes, is_safe: true, ..Signature::default() }
     }
 
+    /// If a problem cannot describe a call, this says why.
+    pub fn why_no_problem_fits(&self) -> Option<&'static str> {
+        if self.gives_address {
+            Some("it has no `launch`")
+        } else if self.args.iter().any(|arg| matches!(arg.kind, ArgKind::Struct { .. })) {
+            Some("it takes a struct, which a problem cannot give")
+        } else {
+            None
+        }
+    }
+
     /// A tensor describes itself, so the library can check it and work out the outputs' shapes.
     /// The lengths of plain buffers must instead be claimed by the bindings.
     pub fn takes_tensors(&self) -> bool {

@@ -288,7 +288,9 @@ impl Translator<'_> {
 fn is_key(entry: &Entry) -> bool {
     let is_near_miss =
         |key: &str| key.len() > 4 && keys::is_attempted(std::slice::from_ref(entry), key);
-    keys::of_kernels().chain(keys::LIBRARY).any(|key| *key == *entry.key || is_near_miss(key))
+    // A family has no `reference`, and may have an axis of that name.
+    let mut keys = keys::of_kernels().chain(keys::LIBRARY).filter(|key| *key != "reference");
+    keys.any(|key| *key == *entry.key || is_near_miss(key))
 }
 
 impl Declared {

@@ -48,7 +48,7 @@ impl Reader<'_> {
         (self.omissions == omissions).then_some(Rule { when, settings, span: node.span })
     }
 
-    fn setting(&mut self, entry: &Entry) -> Option<Setting> {
+    pub fn setting(&mut self, entry: &Entry) -> Option<Setting> {
         if let Some((record, field)) = entry.key.split_once('.') {
             let remedy = format!("set the whole record: `{record}: {{{field}: …}}`");
             self.error(entry.key_span, "a rule cannot set one field of an axis", remedy);

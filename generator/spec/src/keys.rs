@@ -9,6 +9,8 @@ use crate::wording;
 pub const LIBRARY: [&str; 9] =
     ["version", "name", "archs", "include_dirs", "let", "cudart", "export", "budget", "kernels"];
 pub const LAUNCH: [&str; 6] = ["grid", "block", "shared", "cluster", "cooperative", "early_start"];
+/// Any other key of a `reference` is an axis.
+pub const REFERENCE: [&str; 5] = ["global", "host", "include", "launch", "tolerance_factor"];
 pub const FILE: [&str; 6] = ["before", "each", "between", "after", "where", "sort"];
 pub const GROUP: [&str; 4] = ["before", "each", "between", "after"];
 
@@ -25,7 +27,7 @@ const TEMPLATES: &[&str] = &["global", "host", "text"];
 const CALLABLE: &[&str] = &["global", "host"];
 
 /// Each of a kernel's other keys is listed with the bodies that take it.
-pub const KERNEL: [(&str, &[&str]); 29] = [
+pub const KERNEL: [(&str, &[&str]); 30] = [
     ("doc", ANY),
     ("matrix", ANY),
     ("rows", ANY),
@@ -55,6 +57,7 @@ pub const KERNEL: [(&str, &[&str]); 29] = [
     ("in_place", CALLABLE),
     ("may_overlap", CALLABLE),
     ("interchangeable", CALLABLE),
+    ("reference", CALLABLE),
 ];
 
 pub fn of_kernels() -> impl Iterator<Item = &'static str> {

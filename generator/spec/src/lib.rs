@@ -24,6 +24,7 @@ mod matrix;
 mod model;
 pub mod nvcc_options;
 pub mod reader;
+mod reference;
 mod rows;
 mod source;
 mod sources;
@@ -66,6 +67,7 @@ pub struct Options {
     pub usage: Vec<PathBuf>,
     pub ignores_tuning: bool,
     pub trial: Option<Trial>,
+    pub template_runs: TemplateRuns,
     pub goal: Goal,
     pub unused: Unused,
     /// Having no instance is no error, because a crate must build whatever its features leave.

@@ -87,6 +87,7 @@ impl Reader<'_> {
             goal: options.goal,
             tuning: Default::default(),
             trial: options.trial.clone(),
+            template_runs: options.template_runs,
         })
     }
 

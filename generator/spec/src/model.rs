@@ -39,6 +39,7 @@ pub struct Spec {
     pub goal: Goal,
     pub tuning: Tuning,
     pub trial: Option<Trial>,
+    pub template_runs: TemplateRuns,
     /// The spec's spans point into these files.
     pub sources: Sources,
 }
@@ -80,6 +81,18 @@ pub struct Unused {
     pub rows: BTreeSet<String>,
     /// This maps a row's label to its unit in the first plan, where it stays.
     pub units: BTreeMap<String, String>,
+}
+
+/// Says what a command will do with the user's templates, and so what their library needs beyond
+/// the one that ships.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TemplateRuns {
+    #[default]
+    Never,
+    /// Each template gets a function that calls any one of its instances.
+    Timed,
+    /// Each template's `reference` is built too.
+    Checked,
 }
 
 /// The settings of a build for `tune`, which gives each candidate its own unit.

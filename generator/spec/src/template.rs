@@ -32,6 +32,29 @@ pub struct Template {
     pub overlaps: Vec<Overlap>,
     /// The author vouches that every instance among which `prefer` chooses is right at every size.
     pub interchangeable: bool,
+    pub reference: Option<Reference>,
+}
+
+/// Names the code whose results every instance must match.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    /// These pick a row for each request, among the axes that `prefer` sets.
+    pub settings: Vec<Setting>,
+    /// Without another function, the reference is that row's own instance.
+    pub function: Option<OtherFunction>,
+    /// This multiplies the error that a float result may have.
+    pub tolerance_factor: f64,
+    pub span: Span,
+}
+
+/// A function that takes the same arguments as its kernel.
+#[derive(Clone, Debug)]
+pub struct OtherFunction {
+    pub form: Form,
+    pub cpp: Text,
+    /// These headers come after the kernel's own.
+    pub includes: Vec<Text>,
+    pub launch: Option<Launch>,
 }
 
 impl Template {

@@ -75,7 +75,7 @@ impl Reader<'_> {
         let prefer = key("prefer").map(|node| self.prefer(node)).unwrap_or_default();
         let params = key("params").and_then(|node| self.params(node));
 
-        Some(Template {
+        let template = Template {
             form,
             cpp: cpp?,
             declare,
@@ -91,10 +91,13 @@ impl Reader<'_> {
             safe,
             overlaps,
             interchangeable,
-        })
+            reference: None,
+        };
+        let reference = key("reference").and_then(|node| self.reference(node, &template));
+        Some(Template { reference, ..template })
     }
 
-    fn cpp(&mut self, node: &Node, example: &str) -> Option<Text> {
+    pub fn cpp(&mut self, node: &Node, example: &str) -> Option<Text> {
         let scalar = self.scalar(node, "C++ text", example)?;
         if scalar.text.trim().is_empty() {
             self.error_like(node.span, "this text is empty", example);
@@ -103,7 +106,7 @@ impl Reader<'_> {
         self.text(scalar, 0..scalar.text.len(), node.span)
     }
 
-    fn include(&mut self, node: &Node) -> Option<Text> {
+    pub fn include(&mut self, node: &Node) -> Option<Text> {
         const EXAMPLE: &str = "include: [mine.cuh, <cub/cub.cuh>]";
         let scalar = self.scalar(node, "a header's name", EXAMPLE)?;
         if let Some(header) = scalar.text.trim().strip_prefix("#include") {
@@ -146,7 +149,7 @@ impl Reader<'_> {
         known.into_iter().collect()
     }
 
-    fn launch(&mut self, node: &Node) -> Launch {
+    pub fn launch(&mut self, node: &Node) -> Launch {
         let written = self.map(node, "a map with `grid` and `block`", LAUNCH_EXAMPLE);
         let entries = written.unwrap_or_default();
         for entry in entries.iter().filter(|entry| !keys::LAUNCH.contains(&&*entry.key)) {

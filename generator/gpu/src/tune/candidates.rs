@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use kernsmith::build::Progress;
 use kernsmith::{atomic, emit};
 use kernsmith_plan::{Entry, Plan, Planned, Route};
-use kernsmith_spec::{Options, Trial};
+use kernsmith_spec::{Options, TemplateRuns, Trial};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -43,6 +43,7 @@ pub struct Candidates {
 fn plan(input: &TuneInput, trial: Trial, probe_gpus: bool) -> Result<Planned> {
     input.plan(&Options {
         trial: Some(trial),
+        template_runs: TemplateRuns::Checked,
         ignores_tuning: true,
         may_be_empty: true,
         probe_gpus,
@@ -60,8 +61,8 @@ pub fn route_name(entry: &Entry, route: &Route) -> String {
 pub fn survey(input: &TuneInput, probe_gpus: bool) -> Result<BTreeSet<u16>> {
     let newest = plan(input, Trial { device: u16::MAX, ..Trial::default() }, probe_gpus)?;
     (input.note)(&newest.warnings);
-    let entries = &newest.plan.entries;
-    let idle = entries.iter().filter(|entry| entry.routes.is_empty());
+    let entries = Vec::from_iter(newest.plan.kernel_entries());
+    let idle = entries.iter().copied().filter(|entry| entry.routes.is_empty());
     let explain = |entry: &Entry| {
         let why = match entry.untunable {
             Some(why) => why,

@@ -34,7 +34,7 @@ impl Request<'_> {
 
 pub fn requests(candidates: &Candidates) -> Vec<Request<'_>> {
     let mut requests: Vec<Request> = Vec::new();
-    for entry in &candidates.plan.entries {
+    for entry in candidates.plan.kernel_entries() {
         for (index, route) in entry.routes.iter().enumerate() {
             let (name, choice) = entry.dispatch.names(&entry.kernel, &route.keys);
             let candidate = Candidate { name: route_name(entry, route), choice, route, index };

@@ -11,6 +11,7 @@ use kernsmith::atomic;
 use serde::{Deserialize, Serialize};
 
 use super::folder::JOURNAL;
+use crate::supervise::Death;
 
 const VERSION: u32 = 1;
 
@@ -55,10 +56,8 @@ impl fmt::Display for SkipReason {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             SkipReason::NotCompiled(error) => write!(formatter, "it does not compile: {error}"),
-            SkipReason::Crashed(how) => write!(formatter, "it crashed: {how}"),
-            SkipReason::Hung(seconds) => {
-                write!(formatter, "it hung: no answer in {seconds} s (--timeout)")
-            }
+            SkipReason::Crashed(how) => Death::Crashed(how.clone()).fmt(formatter),
+            SkipReason::Hung(seconds) => Death::Hung(*seconds).fmt(formatter),
             SkipReason::Refused(why) => write!(formatter, "it was refused: {why}"),
             SkipReason::Wrong(how) => write!(formatter, "it is wrong: {how}"),
             SkipReason::Unchecked(why) => write!(formatter, "no candidate can be checked: {why}"),

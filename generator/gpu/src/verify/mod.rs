@@ -1,6 +1,8 @@
-//! Checks every route of a plan, on all cores.
+//! Checks every route of a plan: the families' here, on all cores, and the templates' in `worker`.
 
 pub mod report;
+pub mod templates;
+pub mod worker;
 
 use std::num::NonZero;
 use std::sync::OnceLock;
@@ -26,7 +28,7 @@ pub struct Settings {
     pub ulps: u32,
 }
 
-/// `library` must have been built from `plan`. `progress` is called once for each route.
+/// Checks the routes of the built-in families. `library` must have been built from `plan`. `progress` is called once for each route.
 pub fn check(
     plan: &Plan,
     library: &Library,
@@ -58,22 +60,24 @@ pub fn check(
     }
 
     let outcomes = outcomes.into_iter().filter_map(OnceLock::into_inner);
-    let routes = route_calls.into_iter().zip(outcomes).map(|(route_call, outcome)| RouteReport {
-        cpp: plan.instances[route_call.route.instance].cpp.clone(),
-        request: route_call.name,
-        outcome,
+    let routes = route_calls.into_iter().zip(outcomes).map(|(route_call, outcome)| {
+        let cpp = plan.instances[route_call.route.instance].cpp.clone();
+        RouteReport::new(route_call.name, cpp, outcome)
     });
-    let routes: Vec<RouteReport> = routes.collect();
-    let count = |kind: fn(&Outcome) -> bool| routes.iter().filter(|it| kind(&it.outcome)).count();
-    Ok(Report {
+    let mut report = Report {
         device: device.name().to_owned(),
         arch: format!("sm_{}", device.sm()),
         seed: settings.seed,
-        passed: count(|outcome| matches!(outcome, Outcome::Passed { .. })),
-        failed: count(|outcome| matches!(outcome, Outcome::Failed(_))),
-        not_checked: count(|outcome| matches!(outcome, Outcome::NotChecked { .. })),
-        routes,
-    })
+        ..Report::default()
+    };
+    report.extend(routes);
+    Ok(report)
+}
+
+/// The seed depends on a route's name and not its position, so that `--only` repeats a failure.
+fn seed_for(name: &str, seed: u64) -> u64 {
+    let mix = |seed: u64, byte: u8| Rng::with_seed(seed ^ u64::from(byte)).u64(..);
+    name.bytes().fold(mix(seed, 0), mix)
 }
 
 fn check_route(
@@ -86,10 +90,7 @@ fn check_route(
         return Ok(Outcome::NotChecked { reason });
     }
     shared.device.bind()?;
-    // The seed depends on the route's name and not its position, so that `--only` repeats a
-    // failure.
-    let mix = |seed: u64, byte: u8| Rng::with_seed(seed ^ u64::from(byte)).u64(..);
-    let mut rng = Rng::with_seed(route_call.name.bytes().fold(mix(settings.seed, 0), mix));
+    let mut rng = Rng::with_seed(seed_for(&route_call.name, settings.seed));
     let entry_point = route_call.entry_point(library)?;
     let rig = Rig { shared, entry_point: &entry_point, watcher: &|_| {} };
     let coverage = Coverage {

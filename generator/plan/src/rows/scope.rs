@@ -29,6 +29,7 @@ impl<'a> Globals<'a> {
 }
 
 /// A kernel's names, indexed once for all its rows.
+#[derive(Clone)]
 pub struct Vocabulary<'a> {
     globals: Rc<Globals<'a>>,
     axes: BTreeSet<&'a str>,

@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned, example, suggest};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::{Value, operators};
-use kernsmith_spec::{unordered_params, wording};
+use kernsmith_spec::{Kernel, unordered_params, wording};
 
 use super::{Result, Subject};
 use crate::lowering::Lowering;
-use crate::rows::Row;
+use crate::rows::{Row, Rows};
 use crate::{Key, KeyKind, KeyValue, Param, ParamKind, names};
 
 pub(super) struct Keys {
@@ -33,7 +33,8 @@ impl Keys {
         let passed = match &template.params {
             Some(written) => written.value.clone(),
             None => {
-                let passed = default_params(subject, &[&selected[..], &preferred].concat(), errors);
+                let set = [&selected[..], &preferred].concat();
+                let passed = default_params(subject.kernel, subject.rows, &set, errors);
                 errors.extend(unordered_params(&subject.spec.sources, &passed));
                 passed
             }
@@ -217,12 +218,12 @@ fn preferred(subject: &Subject, errors: &mut Vec<Diagnostic>) -> Vec<Spanned<Str
 }
 
 /// Returns the list axes that no rule sets. Every map of the matrix must have them in one order.
-fn default_params(
-    subject: &Subject,
+pub(super) fn default_params(
+    kernel: &Kernel,
+    rows: &Rows,
     set: &[Spanned<String>],
     errors: &mut Vec<Diagnostic>,
 ) -> Vec<Spanned<String>> {
-    let Subject { kernel, rows, .. } = subject;
     let is_free =
         |axis: &&str| set.iter().all(|name| name.value != *axis) && rows.is_list(kernel, axis);
     let free: Vec<&str> = rows.vocabulary.axes().filter(is_free).collect();

@@ -9,6 +9,7 @@ mod launch_limits;
 mod per_row;
 mod problems;
 mod reachability;
+pub(crate) mod reference;
 mod shapes;
 mod signature;
 mod tables;

@@ -114,10 +114,8 @@ impl Arguments {
         };
         if rules.is_empty() {
             Err("it has no `prefer` rule to say which axes change only speed")
-        } else if signature.gives_address {
-            Err("it has no `launch`")
-        } else if self.0.iter().any(|arg| matches!(arg.kind, ArgKind::Struct { .. })) {
-            Err("it takes a struct, which a problem cannot give")
+        } else if let Some(why) = signature.why_no_problem_fits() {
+            Err(why)
         } else if !rules.iter().flat_map(|rule| &rule.when).all(is_about_speed) {
             Err("a `when` does more than bound integer arguments, so its instance may need it to \
                  hold; set that axis in `select`")

@@ -22,7 +22,8 @@ defines: A=1\nunit: a\nfiles: {a.h: [{each: {each: a}}]}
 problems: {shape: 8}\ninputs: a\nexpr: a\nidentity: 0\ninclude: a.h\nnamespace: a::b
 requires: cutlass\ndeclare: int a();\nargs: {n: i32}\nlaunch_args: {n: i32}
 launch: {grid: 1, block: 1}\nsymbol: a\nselect: {a: 1}
-prefer: {a: 1}\nparams: a\nsafe: false\nin_place: {}\nmay_overlap: {}\ninterchangeable: true";
+prefer: {a: 1}\nparams: a\nsafe: false\nin_place: {}\nmay_overlap: {}\ninterchangeable: true
+reference: {host: g}";
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -181,6 +182,10 @@ fn both_refuse_wrong_specs() {
         "safe: true",
         "safe: yes",
         "interchangeable: yes",
+        "launch: {grid: 1, block: 1}\nreference: g",
+        "launch: {grid: 1, block: 1}\nreference: {}",
+        "launch: {grid: 1, block: 1}\nreference: {global: g, host: h}",
+        "launch: {grid: 1, block: 1}\nreference: {global: g, tolerance_factor: -1}",
         "in_place: [out, x]",
     ];
     let types = ["float*", "const T[n]", "'&[T]'", "[T]", "T[]", "mut f32"];

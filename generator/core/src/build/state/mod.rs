@@ -68,7 +68,7 @@ pub fn share(
 ) -> Result<Vec<Join>> {
     let plan = context.plan;
     // `tune` runs each candidate alone, and needs a size for each.
-    let is_trial = plan.entries.iter().any(|entry| entry.other_symbols.trial.is_some());
+    let is_trial = plan.is_for_tuning;
     let users = sources.iter().filter(|source| source.code() != Code::Family);
     let mut parts = parts(context, sources, objects, !is_trial && users.count() > 1)?;
     let sharing = host::Sharing::new(plan, context.options.project, &parts);

@@ -12,12 +12,14 @@ use kernsmith_harness::{
 };
 use kernsmith_plan::{Plan, Problem};
 
-use super::slots::{Access, Part, Slots};
-use super::{Worker, Workload, compare, tell};
-use crate::Gpu;
+use super::{Worker, Workload};
+use crate::random_data::Draw;
+use crate::slots::{Access, Part, Slots};
+use crate::supervise::tell;
 use crate::tune::jobs::{Candidate, Request};
 use crate::tune::journal::{Finding, SkipReason};
 use crate::tune::supervise::Message;
+use crate::{Gpu, compare};
 
 pub struct Calls<'a> {
     routes: Vec<harness::RouteCall<'a>>,
@@ -98,7 +100,7 @@ impl Workload for Calls<'_> {
                 name: declared.name.clone(),
                 dtype: dense.dtype,
                 bytes: dense.bytes(),
-                bounds: None,
+                draw: Draw::Typical,
                 access: if is_output { Access::Output } else { Access::Trusted },
             })
         });
@@ -171,7 +173,7 @@ impl Worker<'_> {
                 continue;
             }
             let agrees = !reference.is_empty()
-                && compare::difference(&slots.parts, &result, &reference).is_none();
+                && compare::difference(&slots.parts, &result, &reference, 1.0).is_none();
             if !agrees {
                 let outcome = calls.against_host(&SharedDevice::new(self.gpu), candidate, true);
                 if !self.judge_by_host(candidate, outcome)? {

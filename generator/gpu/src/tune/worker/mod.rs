@@ -1,31 +1,28 @@
 //! The worker is the child process that checks and times the candidates, and tells its parent what
 //! it finds.
 
-mod compare;
 mod family;
 mod samples;
-mod slots;
 mod template;
 mod timing;
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::Path;
-use std::{io, thread};
 
 use anyhow::{Context, Result};
 use kernsmith_harness::{Buffer, Device, Library, Refusal};
 use kernsmith_plan::Problem;
 use signal_hook::low_level;
 
-use self::slots::{Part, Slots};
 use super::TuneInput;
 use super::candidates::Candidates;
 use super::jobs::{self, Candidate, Request};
 use super::journal::{Finding, Findings, SkipReason, on_problem};
-use super::supervise::{MARK, Message};
+use super::supervise::Message;
 use crate::Gpu;
+use crate::slots::{Part, Slots};
 use crate::stopwatch::Stopwatch;
+use crate::supervise::{end_with_parent, tell};
 
 /// A workload calls the candidates of one request on one problem.
 trait Workload {
@@ -62,18 +59,8 @@ struct Guard {
     by_rules: Option<usize>,
 }
 
-fn tell(message: &Message) {
-    let line = serde_json::to_string(message).expect("a message has only text for keys");
-    // An error is ignored, since this process ends when its parent does.
-    let _ = writeln!(io::stdout().lock(), "\n{MARK}{line}");
-}
-
 pub fn run(input: &TuneInput, folder: &Path) -> Result<()> {
-    // CUDA's exit handlers would wait for a kernel that hangs.
-    thread::spawn(|| {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        low_level::exit(1)
-    });
+    end_with_parent();
     let candidates = Candidates::open(input, folder)?;
     if let Err(error) = work(&candidates, folder) {
         tell(&Message::Failed(format!("{error:#}")));
@@ -116,25 +103,13 @@ impl Worker<'_> {
         problem: &Problem,
     ) -> Result<BTreeMap<String, f64>> {
         self.guard = None;
-        if request.entry.other_symbols.trial.is_none() {
-            let workload = family::Calls::new(&all.plan, request, problem, self.library, self.gpu);
-            self.verify_all(request, &workload)?;
-            let slots = Slots::new(self.gpu, workload.parts())?;
-            self.check_family(request, &workload, &slots)?;
-            return self.time(request, &workload, &slots);
+        if request.entry.other_symbols.trial.is_some() {
+            return self.measure_template(&all.plan, request, problem);
         }
-        let Some(workload) = self.open_template(request, problem)? else {
-            return Ok(BTreeMap::new());
-        };
-        let of_one_sign = Slots::new(self.gpu, workload.parts_of_one_sign())?;
-        if !self.check_template(request, &workload, &of_one_sign)? {
-            return Ok(BTreeMap::new());
-        }
-        drop(of_one_sign);
+        let workload = family::Calls::new(&all.plan, request, problem, self.library, self.gpu);
+        self.verify_all(request, &workload)?;
         let slots = Slots::new(self.gpu, workload.parts())?;
-        if !self.check_template(request, &workload, &slots)? {
-            return Ok(BTreeMap::new());
-        }
+        self.check_family(request, &workload, &slots)?;
         self.time(request, &workload, &slots)
     }
 
@@ -173,10 +148,20 @@ impl Worker<'_> {
         candidate: &Candidate,
         step: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<Option<T>> {
-        tell(&Message::Running(Some(self.blamed(candidate))));
+        self.attempt_as(self.blamed(candidate), step)
+    }
+
+    /// Works like `attempt`, but records a failure under this name.
+    fn attempt_as<T>(
+        &mut self,
+        name: String,
+        step: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        tell(&Message::Running(Some(name.clone())));
         let outcome = step(self);
         if let Err(error) = self.gpu.synchronize() {
-            self.skip(candidate, SkipReason::Crashed(error.root_cause().to_string()));
+            let fault = SkipReason::Crashed(error.root_cause().to_string());
+            self.report(Finding::Skipped { candidate: name, fault });
             // The context is lost, so the parent starts another worker.
             low_level::exit(0);
         }
@@ -184,7 +169,8 @@ impl Worker<'_> {
         match outcome.map_err(|error| error.downcast::<Refusal>()) {
             Ok(value) => Ok(Some(value)),
             Err(Ok(refusal)) => {
-                self.skip(candidate, SkipReason::Refused(refusal.message));
+                let fault = SkipReason::Refused(refusal.message);
+                self.report(Finding::Skipped { candidate: name, fault });
                 Ok(None)
             }
             Err(Err(error)) => Err(error),

@@ -5,15 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use kernsmith_harness::Buffer;
 
-use super::slots::Slots;
 use super::{Worker, Workload, samples};
-use crate::stopwatch::Replay;
+use crate::slots::Slots;
+use crate::stopwatch::{Replay, SAMPLE_SECONDS};
 use crate::tune::jobs::{Candidate, Request};
 
-/// Calls are batched until a sample takes this long. In a shorter one, a kernel that draws too much
-/// power would look as fast as one that does not.
-const SAMPLE_SECONDS: f64 = 5e-3;
-const MOST_CALLS: usize = 64;
 const WARM_UP_ROUNDS: usize = 2;
 const ROUNDS: usize = 41;
 /// Each pair is a number of rounds, and a factor. After those rounds, a candidate that is slower
@@ -61,8 +57,7 @@ impl Worker<'_> {
             })
         };
         let sample = |worker: &Self, replay: &Replay, calls: usize| {
-            slots.restore(if slots.has_state() { calls } else { 0 })?;
-            Ok(worker.stopwatch.seconds(replay)? / calls as f64)
+            worker.stopwatch.seconds_per_call(replay, slots, calls)
         };
 
         let mut guesses = Vec::new();
@@ -76,8 +71,7 @@ impl Worker<'_> {
         // Candidates of similar speed get batches of one size, so that a batch's first call weighs
         // the same in each.
         let least = guesses.iter().map(|(_, guess)| *guess).fold(f64::INFINITY, f64::min);
-        // Slots are used again only if there are few, and so together far larger than the cache.
-        let most_calls = if slots.has_state() { slots.count } else { MOST_CALLS };
+        let most_calls = slots.most_calls();
         let mut runners = Vec::new();
         for (candidate, guess) in guesses {
             let calls = ((SAMPLE_SECONDS / least.max(guess / 3.0)) as usize).clamp(1, most_calls);

@@ -1,10 +1,12 @@
-//! Decides whether two candidates gave the same result, but for the order of their roundings.
+//! Decides whether two instances gave the same result, but for the order of their roundings.
+
+use std::fmt;
 
 use kernsmith_harness::{Number, element_bytes};
 use kernsmith_spec::dtype::Dtype;
 
-use super::slots::{Access, Part};
 use crate::median::median;
+use crate::slots::{Access, Part};
 
 /// This many elements are sampled to learn how large a typical one is.
 const SAMPLES: usize = 4096;
@@ -25,18 +27,43 @@ fn tolerance(dtype: Dtype) -> Option<f64> {
     Some(0.5_f64.powi(bits))
 }
 
-/// Describes the first element of an output in which two slots disagree.
-pub fn difference(parts: &[(Part, usize)], got: &[u8], expected: &[u8]) -> Option<String> {
-    let mut outputs =
-        parts.iter().filter(|(part, _)| matches!(part.access, Access::Output | Access::Mutable));
+/// An element of a buffer in which two results disagree.
+pub struct Difference {
+    pub name: String,
+    pub index: usize,
+    pub got: Number,
+    pub expected: Number,
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Difference { name, index, got, expected } = self;
+        write!(formatter, "`{name}[{index}]` is {got}, not {expected}")
+    }
+}
+
+/// Finds the first element of an output in which two slots disagree. `tolerance_factor` multiplies
+/// the error that a float may have.
+pub fn difference(
+    parts: &[(Part, usize)],
+    got: &[u8],
+    expected: &[u8],
+    tolerance_factor: f64,
+) -> Option<Difference> {
+    let mut outputs = parts.iter().filter(|(part, _)| part.access.is_written());
     outputs.find_map(|(Part { name, dtype, bytes, .. }, start)| {
-        let range = *start..start + bytes;
-        let (index, got, expected) = first_mismatch(*dtype, &got[range.clone()], &expected[range])?;
-        Some(format!("`{name}[{index}]` is {got}, not {expected}"))
+        let [got, expected] = [got, expected].map(|all| &all[*start..start + bytes]);
+        let (index, got, expected) = first_mismatch(*dtype, got, expected, tolerance_factor)?;
+        Some(Difference { name: name.clone(), index, got, expected })
     })
 }
 
-fn first_mismatch(dtype: Dtype, got: &[u8], expected: &[u8]) -> Option<(usize, Number, Number)> {
+fn first_mismatch(
+    dtype: Dtype,
+    got: &[u8],
+    expected: &[u8],
+    tolerance_factor: f64,
+) -> Option<(usize, Number, Number)> {
     let size = element_bytes(dtype);
     let load = |bytes: &[u8], index: usize| Number::load(dtype, &bytes[index * size..]);
     let count = expected.len() / size;
@@ -48,8 +75,9 @@ fn first_mismatch(dtype: Dtype, got: &[u8], expected: &[u8]) -> Option<(usize, N
 
     let agree = |got: Number, expected: Number| {
         let (own, right) = (got.complex(), expected.complex());
-        let is_near = |tolerance| {
-            right.is_finite() && (own - right).norm() <= tolerance * (right.norm() + typical)
+        let is_near = |tolerance: f64| {
+            right.is_finite()
+                && (own - right).norm() <= tolerance_factor * tolerance * (right.norm() + typical)
         };
         got == expected || own.is_nan() && right.is_nan() || tolerance(dtype).is_some_and(is_near)
     };
@@ -88,9 +116,10 @@ pub fn stray_write(parts: &[(Part, usize)], got: &[u8], untouched: &[u8]) -> Opt
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::random_data::Draw;
 
     fn part(name: &str, dtype: Dtype, bytes: usize, access: Access) -> Part {
-        Part { name: name.into(), dtype, bytes, bounds: None, access }
+        Part { name: name.into(), dtype, bytes, draw: Draw::Typical, access }
     }
 
     fn compared(dtype: Dtype, got: &[f64], expected: &[f64]) -> Option<String> {
@@ -103,7 +132,8 @@ mod tests {
                 .for_each(|(room, it)| Number::Real(*it).store(dtype, room));
             bytes
         });
-        difference(&[(part("out", dtype, got.len(), Access::Mutable), 0)], &got, &expected)
+        let parts = [(part("out", dtype, got.len(), Access::Mutable), 0)];
+        difference(&parts, &got, &expected, 1.0).map(|it| it.to_string())
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Times every route of a plan beside a device copy of as many bytes.
 
+mod templates;
+
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use kernsmith_families::host_reference;
@@ -31,10 +33,13 @@ pub struct Report {
     pub not_timed: Vec<NotTimed>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Timing {
     pub request: String,
+    /// A user's template has no shape, but a `problem` that gives its arguments.
     pub shape: Vec<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub axis: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,6 +56,22 @@ pub struct Timing {
     /// one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tera_ops_per_second: Option<f64>,
+}
+
+impl Timing {
+    fn new(request: &str, bytes: usize, seconds: f64, copied_per_second: f64) -> Timing {
+        let (gb_per_second, copy_gb_per_second) =
+            (bytes as f64 / seconds / 1e9, copied_per_second / 1e9);
+        Timing {
+            request: request.into(),
+            bytes,
+            seconds,
+            gb_per_second,
+            copy_gb_per_second,
+            ratio_to_copy: gb_per_second / copy_gb_per_second,
+            ..Timing::default()
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -85,7 +106,10 @@ pub fn time_all(plan: &Plan, library: &Library, gpu: &Gpu, progress: &dyn Fn()) 
             }
         }
     }
-    Ok(Report { device: gpu.name().into(), arch: format!("sm_{}", gpu.sm()), results, not_timed })
+    let mut report =
+        Report { device: gpu.name().into(), arch: format!("sm_{}", gpu.sm()), results, not_timed };
+    templates::time_all(plan, *library, gpu, progress, &mut report)?;
+    Ok(report)
 }
 
 fn time(library: &Library, gpu: &Gpu, route_call: &RouteCall, problem: &Problem) -> Result<Timing> {
@@ -110,9 +134,9 @@ fn time(library: &Library, gpu: &Gpu, route_call: &RouteCall, problem: &Problem)
     let buffer = Buffer::new(gpu, slots * slot_bytes).context(too_large)?;
     let mut rng = Rng::with_seed(0);
     for (tensor, &start) in dense.iter().zip(&starts) {
-        fill(gpu, &buffer, start, tensor, &mut rng)?;
+        fill(&buffer, start, tensor, &mut rng)?;
     }
-    gpu.repeat(&buffer, 0, slot_bytes, buffer.bytes())?;
+    buffer.repeat(0, slot_bytes, buffer.bytes())?;
 
     let in_slot = |slot: usize| {
         let addresses =
@@ -136,28 +160,21 @@ fn time(library: &Library, gpu: &Gpu, route_call: &RouteCall, problem: &Problem)
     let copied = bytes / 2;
     let copy_seconds = median_seconds(gpu, batch, |call| {
         let slot = call % slots * slot_bytes;
-        gpu.copy_within(&buffer, slot + slot_bytes / 2, slot, copied)
+        buffer.copy_within(slot + slot_bytes / 2, slot, copied)
     })?;
 
-    let gb_per_second = bytes as f64 / seconds / 1e9;
-    let copy_gb_per_second = (2 * copied) as f64 / copy_seconds / 1e9;
     Ok(Timing {
-        request: route_call.name.clone(),
         shape: problem.shape.clone(),
         axis: workload.axis,
         axes: workload.axes.clone(),
         filter: workload.filter.clone(),
-        bytes,
-        seconds,
-        gb_per_second,
-        copy_gb_per_second,
-        ratio_to_copy: gb_per_second / copy_gb_per_second,
         tera_ops_per_second: workload.operations.map(|count| count / seconds / 1e12),
+        ..Timing::new(&route_call.name, bytes, seconds, (2 * copied) as f64 / copy_seconds)
     })
 }
 
 /// Uploads a block of random numbers, and repeats it on the device.
-fn fill(gpu: &Gpu, buffer: &Buffer, start: usize, tensor: &Dense, rng: &mut Rng) -> Result<()> {
+fn fill(buffer: &Buffer, start: usize, tensor: &Dense, rng: &mut Rng) -> Result<()> {
     let (dtype, size) = (
         if tensor.dtype.bits() < 8 { Dtype::U8 } else { tensor.dtype },
         element_bytes(tensor.dtype).max(1),
@@ -173,7 +190,7 @@ fn fill(gpu: &Gpu, buffer: &Buffer, start: usize, tensor: &Dense, rng: &mut Rng)
         number.store(dtype, element);
     }
     buffer.write(start, &block)?;
-    gpu.repeat(buffer, start, block.len(), tensor.bytes())
+    buffer.repeat(start, block.len(), tensor.bytes())
 }
 
 /// Returns the median time of one call of `queue`, which is passed the number of calls before it.
