@@ -29,7 +29,7 @@ fn checked() -> Options {
 }
 
 fn reference_instances(plan: &Plan) -> Vec<&str> {
-    let routes = &plan.entries[plan.entries[0].reference.unwrap().entry].routes;
+    let routes = &plan.entries[plan.entries[0].reference.as_ref().unwrap().entry].routes;
     routes.iter().map(|route| &*plan.instances[route.instance].cpp).collect()
 }
 
@@ -50,6 +50,13 @@ fn each_request_that_is_built_gets_one_reference() {
 
     let named = "{block: 'if wide { 256 } else { 128 }', mode: plain}";
     assert_eq!(planned(named, &checked()).unwrap().plan.instances.len(), 16);
+    // The two blocks share an instance, but only one of them is the reference.
+    let shared = format!("{}    reference: {named}", SPEC.replace("{block}, ", ""));
+    let plan = plan_text("spec.yaml", &shared, &checked()).unwrap().plan;
+    assert_eq!(
+        (plan.instances.len(), plan.entries[0].reference.as_ref().unwrap().own_keys.len()),
+        (8, 4)
+    );
     let only = Options { only: vec!["*f32*fancy".into()], ..checked() };
     assert_eq!(
         reference_instances(&planned(named, &only).unwrap().plan),

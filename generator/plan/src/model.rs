@@ -116,11 +116,14 @@ pub struct Entry {
 }
 
 /// Says what a template's results are compared with.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Reference {
     /// This indexes `Plan::entries`. That entry has the same params and arguments, and its routes
     /// have only the keys of a request.
     pub entry: usize,
+    /// The kernel's routes with these keys are the reference itself. Another route may share their
+    /// instance, and launch it differently.
+    pub own_keys: BTreeSet<Vec<KeyValue>>,
     /// This multiplies the error that a float result may have.
     pub tolerance_factor: f64,
 }

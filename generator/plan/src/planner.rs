@@ -10,7 +10,9 @@ use super::lowering::{Lowered, LoweredRow, Lowering};
 use super::modules::Wanted;
 use super::rows::Rows;
 use super::template::reference::{self, ReferenceKernel};
-use super::{Code, Entry, Plan, Reference, entries, explain, exported, exports, listings, modules};
+use super::{
+    Code, Entry, KeyValue, Plan, Reference, entries, explain, exported, exports, listings, modules,
+};
 use crate::{Family, Outcome, Route, RowOutcome, names, narrow, rows, template, text, units};
 
 /// A plan, with what its caller should also show or check.
@@ -48,9 +50,10 @@ pub fn plan(spec: &Spec, families: &[Family], diagnostics: &mut Diagnostics) -> 
     let (mut lowering, mut gathered) = (Lowering::new(spec), Gathered::default());
     for ((kernel, rows), reference) in spec.kernels.iter().zip(&rows).zip(&references) {
         if let Some(lowered) = lower(&mut lowering, families, kernel, rows, diagnostics) {
+            let own_keys = reference.as_ref().map(|it| it.own_keys(&lowered)).unwrap_or_default();
             gathered.add(&mut lowering, kernel, rows, lowered, diagnostics);
             if let Some(reference) = reference {
-                gathered.add_reference(&mut lowering, reference, diagnostics);
+                gathered.add_reference(&mut lowering, reference, own_keys, diagnostics);
             }
         }
     }
@@ -206,7 +209,8 @@ impl<'a> Gathered<'a> {
     fn add_reference(
         &mut self,
         lowering: &mut Lowering<'a>,
-        ReferenceKernel { kernel, rows, tolerance_factor }: &'a ReferenceKernel<'a>,
+        ReferenceKernel { kernel, rows, tolerance_factor, .. }: &'a ReferenceKernel<'a>,
+        own_keys: BTreeSet<Vec<KeyValue>>,
         diagnostics: &mut Diagnostics,
     ) {
         // Its warnings would repeat those of the kernel, whose matrix it has.
@@ -222,7 +226,8 @@ impl<'a> Gathered<'a> {
         if spec.template_runs != TemplateRuns::Checked || !is_run || checked.routes.is_empty() {
             return;
         }
-        checked.reference = Some(Reference { entry: index, tolerance_factor: *tolerance_factor });
+        checked.reference =
+            Some(Reference { entry: index, own_keys, tolerance_factor: *tolerance_factor });
         let decisive = checked.dispatch.decisive();
         let requests: BTreeSet<_> = checked.routes.iter().map(|it| &it.keys[..decisive]).collect();
         let wanted = lowered_rows.into_iter().filter(|it| requests.contains(&it.keys[..]));

@@ -98,7 +98,7 @@ impl<'a> Function<'a> {
 
     /// Returns the function of the kernel's `reference`, if the library has one.
     pub fn reference(&self, plan: &'a Plan) -> Result<Option<Self>> {
-        let entry = self.entry.reference.map(|reference| &plan.entries[reference.entry]);
+        let entry = self.entry.reference.as_ref().map(|reference| &plan.entries[reference.entry]);
         entry.map(|entry| Function::open(self.library, entry)).transpose()
     }
 

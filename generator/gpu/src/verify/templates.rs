@@ -68,7 +68,7 @@ struct Pending {
     target: Target,
     calls: usize,
     elements: u64,
-    /// The route was compared with this instance, which may be its own.
+    /// The route was compared with this instance.
     reference: Option<usize>,
 }
 
@@ -132,7 +132,8 @@ impl<'a> Checker<'a> {
                 || Ok(Ok(function.as_dispatched(&request.entry.routes[first.route], problem)?));
             reference = self.attempt(&of_reference, pending, ask)?;
         }
-        let tolerance_factor = request.entry.reference.map_or(1.0, |it| it.tolerance_factor);
+        let tolerance_factor =
+            request.entry.reference.as_ref().map_or(1.0, |it| it.tolerance_factor);
         for &fill in first.fills() {
             if !calls.iter().any(|(_, call)| pending.iter().any(|it| it.route == call.route)) {
                 break;
@@ -230,9 +231,10 @@ impl<'a> Checker<'a> {
             return RouteReport::of_template(target, Outcome::NotChecked { reason: reason.into() });
         }
         let mut report = RouteReport::of_template(target, Outcome::Passed { calls, elements });
+        let keys = &request.entry.routes[route].keys;
         match reference {
             None => report.not_compared = Some("the kernel names no `reference`".into()),
-            Some(own) if own == request.entry.routes[route].instance => {
+            Some(_) if request.entry.reference.iter().any(|it| it.own_keys.contains(keys)) => {
                 report.not_compared = Some("it is the reference".into());
             }
             Some(other) => report.reference = Some(self.plan.instances[other].cpp.clone()),

@@ -3,7 +3,7 @@
 //! That kernel is lowered like any other, so it gets the same checks and the same entry points.
 //! Only the libraries that `verify` and `tune` build have it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use kernsmith_spec::arch::Arch;
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Span, Spanned, suggest};
@@ -13,13 +13,25 @@ use kernsmith_spec::{
 };
 
 use super::{Result, keys::default_params};
+use crate::KeyValue;
+use crate::lowering::Lowered;
 use crate::rows::{Row, Rows};
 
 /// The kernel that stands for another kernel's `reference`.
 pub(crate) struct ReferenceKernel<'a> {
     pub kernel: Kernel,
     pub rows: Rows<'a>,
+    /// The other kernel's rows with these labels are the reference itself.
+    own_rows: HashSet<String>,
     pub tolerance_factor: f64,
+}
+
+impl ReferenceKernel<'_> {
+    /// Returns `Reference::own_keys`, given the kernel whose reference this is.
+    pub fn own_keys(&self, checked: &Lowered) -> BTreeSet<Vec<KeyValue>> {
+        let own = checked.lowered_rows.iter().filter(|it| self.own_rows.contains(&it.row.label));
+        own.map(|it| it.keys.clone()).collect()
+    }
 }
 
 /// Returns `None` if the kernel has no `reference`, or after an error.
@@ -45,8 +57,10 @@ pub(crate) fn derive<'a>(
     });
     let request_axes = [&params.value[..], &selected].concat();
     let name = format!("{}_ks_reference", kernel.name.value);
-    let (mut own_rows, unserved) = diagnostics.take(pick_rows(reference, rows, &request_axes))?;
-    for row in &mut own_rows.kept {
+    let (mut picked, unserved) = diagnostics.take(pick_rows(reference, rows, &request_axes))?;
+    let labels = picked.kept.iter().map(|row| row.label.clone());
+    let own_rows = labels.filter(|_| reference.function.is_none()).collect();
+    for row in &mut picked.kept {
         row.label.replace_range(..kernel.name.value.len(), &name);
     }
     if let Some(row) = unserved {
@@ -62,7 +76,12 @@ pub(crate) fn derive<'a>(
         problems: Vec::new(),
         ..kernel.clone()
     };
-    Some(ReferenceKernel { kernel, rows: own_rows, tolerance_factor: reference.tolerance_factor })
+    Some(ReferenceKernel {
+        kernel,
+        rows: picked,
+        own_rows,
+        tolerance_factor: reference.tolerance_factor,
+    })
 }
 
 fn with_function(own: &Template, reference: &Reference) -> Template {

@@ -114,7 +114,7 @@ impl Worker<'_> {
             of_candidates,
             by_rules: by_rules.map_err(|refusal| refusal.message),
             reference,
-            tolerance_factor: entry.reference.map_or(1.0, |it| it.tolerance_factor),
+            tolerance_factor: entry.reference.as_ref().map_or(1.0, |it| it.tolerance_factor),
         }))
     }
 
