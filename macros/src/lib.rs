@@ -3,6 +3,7 @@
 //! Both macros need `kernsmith::Build` in build.rs, which runs nvcc, and a dependency on
 //! `kernsmith-runtime`, which the bindings use.
 
+mod editor;
 mod output;
 mod printed;
 

@@ -2,9 +2,10 @@
 
 use kernsmith_rust::expansion::Expansion;
 use kernsmith_spec::diagnostic::{Diagnostic, Spanned};
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Literal, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 
+use crate::editor;
 use crate::printed::{Printed, Token};
 
 const STALE: &str = "this module differs from the one that build.rs compiled\n\
@@ -16,28 +17,51 @@ const UNSEEN_CFG: &str = "build.rs saw another value for this cfg\n\
 /// Replaces the module's kernels with their bindings. The user's other tokens stay as they are, so
 /// that rustc's errors and an editor's navigation still work.
 pub fn module(item: &[Token], expansion: &Expansion, printed: &Printed) -> TokenStream {
-    let added = items(expansion, printed);
     let changes_body =
         !expansion.removed.is_empty() || expansion.library.is_some() || expansion.is_stale;
+    let checks = checks(expansion, printed);
     let Some((body, head)) = item.split_last().filter(|_| changes_body) else {
-        return quote!(#(#item)* #added);
+        return quote!(#(#item)* #checks);
     };
     let is_kept = |token: &&Token| !expansion.removed.iter().any(|range| token.is_in(*range));
-    let kept = body.children.iter().filter(is_kept);
-    quote_spanned!(body.tree.span()=> #(#head)* { #(#kept)* #added })
+    let (attributes, own) = body.children.split_at(inner_attributes(&body.children));
+    let kept = own.iter().filter(is_kept);
+    let bindings = bindings(expansion);
+    // In an editor the bindings come first, so that no half-typed item runs into them. The checks
+    // still come last, since they change with each keystroke, and completion needs offsets that do not.
+    let items = match expansion.is_in_editor.then(|| editor::links(&expansion.links, printed)) {
+        Some(links) => quote!(#links #bindings #(#kept)*),
+        None => quote!(#(#kept)* #bindings),
+    };
+    quote_spanned!(body.tree.span()=> #(#head)* { #(#attributes)* #items #checks })
+}
+
+/// Counts the tokens of the `#![…]`s with which a module starts.
+fn inner_attributes(body: &[Token]) -> usize {
+    let is_mark =
+        |token: &Token, mark| matches!(&token.tree, TokenTree::Punct(it) if it.as_char() == mark);
+    3 * body.chunks_exact(3).take_while(|it| is_mark(&it[0], '#') && is_mark(&it[1], '!')).count()
 }
 
 pub fn items(expansion: &Expansion, printed: &Printed) -> TokenStream {
-    let bindings = expansion.library.iter().map(|name| format!("/{name}/rust/{name}.rs"));
+    TokenStream::from_iter([bindings(expansion), checks(expansion, printed)])
+}
+
+fn bindings(expansion: &Expansion) -> TokenStream {
+    let paths = expansion.library.iter().map(|name| format!("/{name}/rust/{name}.rs"));
+    quote!(#(::core::include!(::core::concat!(::core::env!("OUT_DIR"), #paths));)*)
+}
+
+fn checks(expansion: &Expansion, printed: &Printed) -> TokenStream {
     let stale = expansion.is_stale.then(|| {
         quote!(
             const _: () = ::core::panic!(#STALE);
         )
     });
-    let errors = expansion.errors.iter().map(|error| compile_error(error, printed));
+    let errors =
+        expansion.errors.iter().map(|error| compile_error(error, printed, expansion.is_in_editor));
     let assertions = expansion.assumed.iter().map(|cfg| assertion(cfg, printed));
     quote! {
-        #(::core::include!(::core::concat!(::core::env!("OUT_DIR"), #bindings));)*
         #stale
         #(#errors)*
         #(#assertions)*
@@ -46,8 +70,12 @@ pub fn items(expansion: &Expansion, printed: &Printed) -> TokenStream {
 
 /// Stable Rust cannot join spans, but rustc underlines a `compile_error!` call from its first token
 /// to its last. So those two tokens get the spans of the error's two ends.
-fn compile_error(error: &Diagnostic, printed: &Printed) -> TokenStream {
+///
+/// An editor removes every token that has the span of one which it made up, such as a missing `;`.
+/// There the whole call gets one span, so that it cannot lose a part.
+fn compile_error(error: &Diagnostic, printed: &Printed, is_in_editor: bool) -> TokenStream {
     let (first, last) = printed.ends(error.span);
+    let last = if is_in_editor { first } else { last };
     let help = if error.remedy.is_empty() { "" } else { "\nhelp: " };
     let mut text = Literal::string(&format!("{}{help}{}", error.message, error.remedy));
     text.set_span(last);

@@ -1,6 +1,7 @@
 //! What only a real build shows: build.rs and the macros working together.
 
 use std::fs::{self, File};
+use std::path::PathBuf;
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -21,11 +22,11 @@ const CALLER: &str = "
         unsafe { gpu::axpy::<f32>(s, 2.0, x, y, 3) }
     }";
 
-struct Crate(TempDir);
+pub struct Crate(TempDir);
 
 impl Crate {
     /// `inputs` are the calls on `Build` that name them.
-    fn new(name: &str, inputs: &str, library: &str) -> Crate {
+    pub fn new(name: &str, inputs: &str, library: &str) -> Crate {
         let this = Crate(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
         let [core, macros, runtime] =
             ["generator/core", "macros", "generated/runtime"].map(|path| root().join(path));
@@ -45,8 +46,12 @@ impl Crate {
         this
     }
 
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.0.path().join(file)
+    }
+
     fn write(&self, file: &str, text: &str) {
-        fs::write(self.0.path().join(file), text).unwrap();
+        fs::write(self.path(file), text).unwrap();
     }
 
     fn script(&self, inputs: &str) {
@@ -59,14 +64,14 @@ impl Crate {
     }
 
     /// As docs.rs builds it, where there is no nvcc.
-    fn without_nvcc(&self, command: &str) -> Command {
+    pub fn without_nvcc(&self, command: &str) -> Command {
         let mut cargo = self.cargo(command);
         cargo.env("DOCS_RS", "1").env("KERNSMITH_NVCC", "/no/nvcc");
         cargo
     }
 }
 
-const SOURCE: &str = r#".source("src/lib.rs")"#;
+pub const SOURCE: &str = r#".source("src/lib.rs")"#;
 
 #[test]
 fn the_documented_module_builds_until_a_type_differs_from_the_cxx() {

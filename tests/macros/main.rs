@@ -1,7 +1,9 @@
 //! Crates that use the macros, built by cargo, and the starters that `kernsmith init` writes.
 
 mod crates;
+mod editor;
 mod init;
+mod language_server;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -6,11 +6,15 @@ use std::path::{Path, PathBuf};
 
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
 
+use super::editor::{self, Link};
 use super::items::Item;
 use super::library::translate;
 use super::module::Module;
 use super::record::{Package, Record};
 use super::{preview, tokens};
+
+/// rust-analyzer puts this word where code is missing, and reports the syntax error itself.
+const PLACEHOLDER: &str = "__ra_fixup";
 
 /// Says where a macro is called.
 pub struct Site {
@@ -19,6 +23,8 @@ pub struct Site {
     pub file: Option<PathBuf>,
     pub has_build_script: bool,
     pub records: Vec<Record>,
+    /// rust-analyzer expands the macro, and not rustc.
+    pub is_in_editor: bool,
 }
 
 impl Site {
@@ -29,6 +35,11 @@ impl Site {
             file: file.and_then(|file| file.canonicalize().ok()).filter(|file| file.is_file()),
             has_build_script: env::var_os("OUT_DIR").is_some(),
             records: Record::announced(&package),
+            is_in_editor: env::current_exe().is_ok_and(|program| {
+                program
+                    .file_name()
+                    .is_some_and(|it| it.as_encoded_bytes().starts_with(b"rust-analyzer"))
+            }),
             package,
         }
     }
@@ -37,6 +48,15 @@ impl Site {
     /// so.
     fn not_built(&self, span: Span, what: &str, method: &str, file: &Path) -> Diagnostic {
         let line = format!("kernsmith::Build::new().{method}({file:?}).compile()");
+        // An editor goes on after build.rs has failed, and does not run it again for a new module.
+        if self.is_in_editor && self.package.folder.join("build.rs").is_file() {
+            let remedy = format!(
+                "once build.rs has `.{method}({file:?})` and `cargo check` passes, run the editor's \
+                 command \"Rebuild proc macros and build scripts\""
+            );
+            let message = format!("build.rs had not compiled {what} when the editor last ran it");
+            return Diagnostic::error(span, message, remedy);
+        }
         if self.has_build_script {
             let remedy = format!("add this line to its `main`:\n    {line}?;");
             return Diagnostic::error(span, format!("build.rs does not compile {what}"), remedy);
@@ -60,6 +80,9 @@ pub struct Expansion {
     /// Each entry is a cfg that build.rs consulted, and whether it held there. rustc must agree.
     pub assumed: Vec<Spanned<bool>>,
     pub errors: Vec<Diagnostic>,
+    pub is_in_editor: bool,
+    /// Only an editor gets these.
+    pub links: Vec<Link>,
 }
 
 impl From<Diagnostic> for Expansion {
@@ -84,8 +107,10 @@ fn expand(module: &Module, text: &str, site: &Site) -> Expansion {
             && relative.as_ref().is_none_or(|file| record.is_of(file))
     });
     let fingerprint = module.fingerprint();
-    let removed = module.declarations().map(|item| item.span).collect();
-    let mut expansion = Expansion { removed, ..Expansion::default() };
+    let removed = module.declarations().map(|item| removed_part(&item)).collect();
+    let links = if site.is_in_editor { editor::links(module) } else { Vec::new() };
+    let mut expansion =
+        Expansion { removed, links, is_in_editor: site.is_in_editor, ..Expansion::default() };
 
     if let Some(record) = same_name.clone().find(|record| record.fingerprint == fingerprint) {
         // build.rs has checked these very tokens, under the real cfgs.
@@ -96,7 +121,9 @@ fn expand(module: &Module, text: &str, site: &Site) -> Expansion {
         expansion.library = record.library.clone();
         return expansion;
     }
-    expansion.errors = preview::errors(module, text, site.file.as_deref());
+    if !(site.is_in_editor && text.contains(PLACEHOLDER)) {
+        expansion.errors = preview::errors(module, text, site.file.as_deref());
+    }
     match same_name.clone().next() {
         // An editor is always a few keystrokes ahead of build.rs. It evaluates no constants, so it
         // misses the error for a stale module and keeps the last bindings.
@@ -112,6 +139,14 @@ fn expand(module: &Module, text: &str, site: &Site) -> Expansion {
         None => {}
     }
     expansion
+}
+
+/// A kernel's attribute that is typed above some other item must not take that item away.
+fn removed_part(item: &Item) -> Span {
+    match item.tokens.first().filter(|_| !item.tokens.iter().any(|token| token.is_word("fn"))) {
+        Some(first) => Span { start: item.span.start, end: first.span.start },
+        None => item.span,
+    }
 }
 
 /// `text` is what stands in `bindings!(…)`.

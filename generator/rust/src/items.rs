@@ -4,6 +4,8 @@
 //! explains better, and which an editor sends at most keystrokes. Attributes also stand on the keys
 //! and values of our own attributes, where syn expects none.
 
+use std::iter;
+
 use kernsmith_spec::diagnostic::Span;
 
 use super::tokens::{Token, joined, span_of, split};
@@ -103,9 +105,23 @@ impl<'t> Block<'t> {
 
     /// Ends an item at a `;` or after braces. That harmlessly cuts some constants in two.
     pub fn items(&self) -> impl Iterator<Item = Item<'t>> + use<'t> {
-        let ends = |token: &Token| token.is(';') || token.inside('{').is_some();
-        self.tokens.split_inclusive(ends).map(Item::new)
+        let mut rest = self.tokens;
+        iter::from_fn(move || {
+            let attributes = rest.len() - Item::new(rest).tokens.len();
+            let end =
+                (attributes + 1..rest.len()).find(|&at| starts_item(&rest[at - 1], &rest[at]));
+            let item;
+            (item, rest) = rest.split_at(end.unwrap_or(rest.len()));
+            (!item.is_empty()).then(|| Item::new(item))
+        })
     }
+}
+
+/// An attribute or a `pub` starts an item too, so that one which is half typed does not take in the
+/// next. Only a generic parameter has an attribute in the middle of an item.
+fn starts_item(previous: &Token, token: &Token) -> bool {
+    let is_attribute = token.is('#') && !previous.is('<') && !previous.is(',');
+    previous.is(';') || previous.inside('{').is_some() || is_attribute || token.is_word("pub")
 }
 
 fn leading_attributes<'t>(

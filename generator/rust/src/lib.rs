@@ -10,6 +10,7 @@ mod attribute_syntax;
 mod cfg;
 mod conform;
 mod declaration;
+pub mod editor;
 pub mod expansion;
 mod file;
 mod items;

@@ -60,6 +60,11 @@ impl Translator<'_> {
             self.refuse(attribute, message, "put it on a function: `fn name<T>(…);`");
             return None;
         };
+        if !last.is(';') && last.inside('{').is_none() {
+            let remedy = "write it like `fn name<T>(n: i64);`, with the `;`";
+            self.refuse(last.span, "this declaration has no end", remedy);
+            return None;
+        }
         let map = SpanMap { tokens, offset: tokens[0].span.start };
         let parse = |input: ParseStream| Ok((input.parse()?, input.parse()?));
         let (visibility, signature) = match parse.parse_str(self.written(span_of(tokens))) {

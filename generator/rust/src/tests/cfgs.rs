@@ -21,7 +21,13 @@ const TRIMMED: &str = r#"
     }"#;
 
 fn previewed(text: &str) -> Vec<String> {
-    let site = Site { package: package(), file: None, has_build_script: true, records: Vec::new() };
+    let site = Site {
+        package: package(),
+        file: None,
+        has_build_script: true,
+        records: Vec::new(),
+        is_in_editor: false,
+    };
     let errors = expansion::library(text, &site).errors.into_iter();
     errors
         .map(|error| error.message.to_string())

@@ -55,7 +55,13 @@ fn only_a_change_of_tokens_makes_a_module_stale() {
         "#[library]\r\nmod gpu {{\r\n/// a \"b\"\r\n{KERNEL} const A: &str = r\"x\r\n\"; }}"
     );
     let records = vec![read_at("lib.rs", &built, &[]).unwrap().remove(0).record];
-    let site = Site { package: package(), file: None, has_build_script: true, records };
+    let site = Site {
+        package: package(),
+        file: None,
+        has_build_script: true,
+        records,
+        is_in_editor: false,
+    };
     let is_stale = |text: &str| expansion::library(text, &site).is_stale;
     let same = format!(
         "#[library()] #[allow(x)] pub mod gpu{{#![allow(y)] #[doc=\" a \\\"b\\\"\"]{KERNEL}/**/const A:&str=\"x\\n\";}}"
@@ -86,8 +92,13 @@ fn no_missing_token_makes_it_panic() {
         #[elementwise(T = [f32])] fn e<T>(x: T) -> T { -x }
     }"#;
     assert_eq!(plan(&whole.replace("cfg_attr(c", "cfg_attr(true"), &[]).instances.len(), 2);
-    let site =
-        Site { package: package(), file: None, has_build_script: false, records: Vec::new() };
+    let site = Site {
+        package: package(),
+        file: None,
+        has_build_script: false,
+        records: Vec::new(),
+        is_in_editor: true,
+    };
     let mut pending = tokens::lex(whole).unwrap().split_off(2);
     while let Some(token) = pending.pop() {
         pending.extend(token.contents().unwrap_or_default().to_vec());

@@ -1,4 +1,5 @@
 mod cfgs;
+mod editor;
 mod files;
 mod shapes;
 
