@@ -36,6 +36,11 @@ fn gpu_every_term() -> Outcome {
         terms,
     )?;
     assert_eq!(stream.clone_dtoh(&out)?, [116., 234., 70., 125.].map(f16::from_f32));
+
+    let terms = Gemm::new().add_c(None::<f32>, None::<InPlace>).bias(Some(&bias));
+    let product = ViewMut::new(&mut out, &[2, 2])?;
+    gemm(&stream, Op::Mul, Activation::None, product, rows, columns, terms)?;
+    assert_eq!(stream.clone_dtoh(&out)?, [114., 232., 132., 277.].map(f16::from_f32));
     Ok(())
 }
 

@@ -25,7 +25,7 @@ pub trait Source<S: Stream>: Read<S> {
     type Element: Element;
 }
 
-/// An optional input is an [`Input`] or [`Absent`].
+/// An optional input is an [`Input`], an `Option` of one, or [`Absent`].
 pub trait OptionalInput<S: Stream>: Read<S> {}
 
 impl<S: Stream, I: Read<S>> OptionalInput<S> for I {}
@@ -145,6 +145,16 @@ impl<S: Stream> OptionalOutput<S> for Absent {}
 impl<S> Read<S> for Absent {
     fn read<'a>(&'a self, _: &'a S) -> Result<Option<Argument<impl Sized>>, Error> {
         Ok(Some(Argument::scalar(None)))
+    }
+}
+
+impl<S, R: Read<S>> Read<S> for Option<R> {
+    fn read<'a>(&'a self, stream: &'a S) -> Result<Option<Argument<impl Sized>>, Error> {
+        self.as_ref().map_or(Ok(Some(Argument::absent())), |input| input.read(stream))
+    }
+
+    fn dimensions(&self) -> usize {
+        self.as_ref().map_or(1, Read::dimensions)
     }
 }
 

@@ -56,6 +56,10 @@ impl Argument<()> {
 }
 
 impl<G> Argument<G> {
+    pub(crate) fn absent() -> Self {
+        Argument { value: Value::Absent, _guard: None }
+    }
+
     /// Relabels a buffer of bytes as the packed dtype that it holds. The layout already counts
     /// packed elements.
     pub(crate) fn with_dtype(mut self, packed: u16) -> Self {
