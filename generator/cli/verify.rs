@@ -9,7 +9,6 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish};
 use kernsmith_gpu::verify::worker::{self, Supervisor};
 use kernsmith_gpu::verify::{Settings, check};
-use kernsmith_harness::Device;
 use kernsmith_spec::TemplateRuns;
 
 use crate::session::{Session, SessionArgs};
@@ -65,7 +64,8 @@ fn check_and_print(session: &Session, args: &Args) -> Result<()> {
     let supervisor = Supervisor {
         plan,
         library: library_path,
-        sm: gpu.sm(),
+        gpu,
+        seed: args.seed,
         timeout: Duration::from_secs(args.timeout.into()),
         worker: &worker,
         progress: &progress,

@@ -134,6 +134,17 @@ fn gpu_verify_names_each_planted_fault() {
     assert_routes(&expect_exit(1, only.arg("--only=twice/fault=wrong")).json(), &EXPECTED[4..5]);
 }
 
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_verify_takes_a_spec_that_it_can_read_only_once() {
+    let spec = fs::read_to_string(root().join(SPEC)).unwrap().replace("include_dirs: [cuda]", "");
+    let project = Project::new(&spec);
+    let mut verify = on_gpu("verify", "/dev/stdin");
+    verify.arg("-I").arg(root().join("tests/specs/cuda")).arg("--only=twice/fault=wrong");
+    verify.stdin(fs::File::open(&project.spec).unwrap());
+    assert_routes(&expect_exit(1, &mut verify).json(), &EXPECTED[4..5]);
+}
+
 /// Declares the kernel of tests/tune/faulty.cuh in Rust, with a reference of this `kind`.
 fn faulty_module(kinds: &str, reference: &str) -> (Project, std::path::PathBuf) {
     let project = Project::new("");
@@ -189,7 +200,7 @@ fn gpu_tune_believes_the_reference_and_not_the_rules() {
 fn gpu_tune_stops_at_a_reference_that_crashes() {
     let (project, source) = faulty_module("wrong, quick", "crashing");
     expect_exit(1, &mut on_gpu("tune", source))
-        .assert_stderr_has(&["the reference of twice on {n: 1000}: it crashed"]);
+        .assert_stderr_has(&["twice/reference on {n: 1000}: it crashed"]);
     assert!(!project.path("kernels.tuning.yaml").exists());
 }
 

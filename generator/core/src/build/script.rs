@@ -185,10 +185,10 @@ impl Build {
             specs.push(SpecFile::Yaml(path.clone()));
         }
         for module in modules {
+            cargo.watch(&module.tuning.path);
             records.push(module.record.clone());
             specs.push(SpecFile::Module(Box::new(module)));
         }
-        specs.iter().for_each(|spec| cargo.watch(&spec.tuning_path().path));
 
         let (probe_gpus, goal) = (!script.for_docs, script.outputs.goal());
         let options =

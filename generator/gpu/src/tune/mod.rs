@@ -167,7 +167,7 @@ impl<'a> Run<'a> {
         }
         write(&report.tuning_file, &text)?;
         if is_new {
-            // CMake and make cannot watch a file that was not there, but they watch the spec.
+            // Most builds do not watch a file that was not there, but they watch the spec.
             let _ = File::open(self.input.spec.path())
                 .and_then(|spec| spec.set_modified(SystemTime::now()));
         }

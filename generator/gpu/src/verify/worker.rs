@@ -1,5 +1,6 @@
 //! Checks users' templates in a child process, so that one which crashes or hangs fails alone.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::report::RouteReport;
 use super::templates::{Checker, Message, Step};
-use crate::template::Templates;
+use crate::template::{Target, Templates};
 use crate::{Gpu, supervise};
 
 /// The parent leaves this in a file for each worker that it starts.
@@ -29,7 +30,8 @@ pub struct Supervisor<'a> {
     pub plan: &'a Plan,
     /// This shared library was built from the plan.
     pub library: &'a Path,
-    pub sm: u16,
+    pub gpu: &'a Gpu,
+    pub seed: u64,
     pub timeout: Duration,
     /// This makes a command that calls `work` with the given path.
     pub worker: &'a dyn Fn(&Path) -> Command,
@@ -41,13 +43,32 @@ fn route_names(templates: &Templates) -> Vec<String> {
     templates.routes().map(|target| target.name.clone()).collect()
 }
 
+/// A pipe can be read only once, and a worker has another `/dev/stdin`.
+fn can_be_read_again(path: &Path) -> bool {
+    path.is_file() && !path.starts_with("/dev") && !path.starts_with("/proc")
+}
+
+fn not_checked((target, reason): (Target, String)) -> RouteReport {
+    RouteReport::of_template(target, Outcome::NotChecked { reason })
+}
+
 impl Supervisor<'_> {
     /// Returns a report for every route of the user's templates, whether or not it could be run.
     pub fn check_templates(&self) -> Result<Vec<RouteReport>> {
-        let templates = Templates::of(self.plan, Some(self.sm));
+        let templates = Templates::of(self.plan, Some(self.gpu.sm()));
         let routes = route_names(&templates);
+        let mut reports = match self.plan.sources.iter().all(|(_, it)| can_be_read_again(&it.path))
+        {
+            true => self.check_in_workers(routes.clone())?,
+            false => self.check_in_this_process(&templates)?,
+        };
+        reports.sort_by_cached_key(|report| routes.iter().position(|it| *it == report.request));
+        Ok(reports.into_iter().chain(templates.left_out.into_iter().map(not_checked)).collect())
+    }
+
+    fn check_in_workers(&self, routes: Vec<String>) -> Result<Vec<RouteReport>> {
         let mut job = Job { library: self.library.into(), routes, done: BTreeSet::new() };
-        let mut reports: Vec<RouteReport> = Vec::new();
+        let mut reports = Vec::new();
         while job.done.len() < job.routes.len() {
             let file = tempfile::NamedTempFile::new().context("cannot create a temporary file")?;
             serde_json::to_writer(&file, &job).context("cannot write a temporary file")?;
@@ -69,10 +90,28 @@ impl Supervisor<'_> {
                 "the process that runs the kernels ended with nothing done"
             );
         }
-        reports.sort_by_cached_key(|report| job.routes.iter().position(|it| *it == report.request));
-        let not_checked =
-            |(target, reason)| RouteReport::of_template(target, Outcome::NotChecked { reason });
-        Ok(reports.into_iter().chain(templates.left_out.into_iter().map(not_checked)).collect())
+        Ok(reports)
+    }
+
+    fn check_in_this_process(&self, templates: &Templates) -> Result<Vec<RouteReport>> {
+        let reports = RefCell::new(Vec::new());
+        let tell = &|message| {
+            if let Message::Found(report) = message {
+                (self.progress)();
+                reports.borrow_mut().push(report);
+            }
+        };
+        // SAFETY: it was built from the plan.
+        let library = unsafe { Library::open(self.library, &self.plan.name) }?;
+        Checker { plan: self.plan, library, device: self.gpu, seed: self.seed, tell }
+            .check_all(&BTreeSet::new())?;
+        let mut reports = reports.into_inner();
+        let done: BTreeSet<String> = reports.iter().map(|it| it.request.clone()).collect();
+        let reason =
+            "an earlier kernel crashed; give the spec and its usage as files, and not pipes";
+        let rest = templates.routes().filter(|target| !done.contains(&target.name));
+        reports.extend(rest.map(|target| not_checked((target.clone(), reason.into()))));
+        Ok(reports)
     }
 }
 

@@ -48,7 +48,7 @@ impl Workload for Calls<'_> {
 
 /// A fault of the reference is recorded under this name, and leaves the problem untuned.
 fn reference_name(request: &Request, problem: &Problem) -> String {
-    on_problem(&format!("the reference of {}", request.name), &problem.written.to_string())
+    on_problem(&format!("{}/reference", request.name), &problem.written.to_string())
 }
 
 impl Worker<'_> {
