@@ -32,6 +32,10 @@ pub struct Args {
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
 
+    /// Run templates in this process, for compute-sanitizer or a debugger; a crash then ends the checks
+    #[arg(long, conflicts_with = "timeout")]
+    in_process: bool,
+
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -67,6 +71,7 @@ fn check_and_print(session: &Session, args: &Args) -> Result<()> {
         gpu,
         seed: args.seed,
         timeout: Duration::from_secs(args.timeout.into()),
+        is_in_process: args.in_process,
         worker: &worker,
         progress: &progress,
     };

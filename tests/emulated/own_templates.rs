@@ -145,6 +145,17 @@ fn gpu_verify_takes_a_spec_that_it_can_read_only_once() {
     assert_routes(&expect_exit(1, &mut verify).json(), &EXPECTED[4..5]);
 }
 
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_verify_runs_templates_under_a_sanitizer() {
+    let mut sanitizer = Command::new("compute-sanitizer");
+    sanitizer.args(["--target-processes", "application-only", "--error-exitcode", "3"]);
+    let verify = on_gpu("verify", root().join(SPEC));
+    sanitizer.arg(verify.get_program()).args(verify.get_args());
+    let text = expect_exit(0, sanitizer.args(["--in-process", "--only=*fault=none"])).stdout;
+    assert!(text.contains("add_at_plainly") && text.contains("ERROR SUMMARY: 0 errors"), "{text}");
+}
+
 /// Declares the kernel of tests/tune/faulty.cuh in Rust, with a reference of this `kind`.
 fn faulty_module(kinds: &str, reference: &str) -> (Project, std::path::PathBuf) {
     let project = Project::new("");

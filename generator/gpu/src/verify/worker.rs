@@ -33,6 +33,8 @@ pub struct Supervisor<'a> {
     pub gpu: &'a Gpu,
     pub seed: u64,
     pub timeout: Duration,
+    /// The user asked for no child process, as for a debugger.
+    pub is_in_process: bool,
     /// This makes a command that calls `work` with the given path.
     pub worker: &'a dyn Fn(&Path) -> Command,
     /// This is called once for each route that is run.
@@ -57,8 +59,8 @@ impl Supervisor<'_> {
     pub fn check_templates(&self) -> Result<Vec<RouteReport>> {
         let templates = Templates::of(self.plan, Some(self.gpu.sm()));
         let routes = route_names(&templates);
-        let mut reports = match self.plan.sources.iter().all(|(_, it)| can_be_read_again(&it.path))
-        {
+        let can_plan_again = self.plan.sources.iter().all(|(_, it)| can_be_read_again(&it.path));
+        let mut reports = match can_plan_again && !self.is_in_process {
             true => self.check_in_workers(routes.clone())?,
             false => self.check_in_this_process(&templates)?,
         };
@@ -107,8 +109,7 @@ impl Supervisor<'_> {
             .check_all(&BTreeSet::new())?;
         let mut reports = reports.into_inner();
         let done: BTreeSet<String> = reports.iter().map(|it| it.request.clone()).collect();
-        let reason =
-            "an earlier kernel crashed; give the spec and its usage as files, and not pipes";
+        let reason = "an earlier kernel crashed; leave it out with `--skip`";
         let rest = templates.routes().filter(|target| !done.contains(&target.name));
         reports.extend(rest.map(|target| not_checked((target.clone(), reason.into()))));
         Ok(reports)
