@@ -173,6 +173,13 @@ fn gpu_reductions_meet_their_targets() {
 
 #[test]
 #[ignore = "needs a GPU and PyTorch"]
+fn gpu_casts_meet_their_target() {
+    let (out, _) = build("tests/benchmarks/casts.yaml", "native");
+    run_alone(Command::new("python3").arg(benchmark_file("cast_peers.py")).arg(out.path()));
+}
+
+#[test]
+#[ignore = "needs a GPU and PyTorch"]
 fn gpu_layers_meet_their_targets() {
     let (out, _) = build("tests/benchmarks/layers.yaml", "native");
     run_alone(Command::new("python3").arg(benchmark_file("layer_peers.py")).arg(out.path()));

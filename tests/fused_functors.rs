@@ -75,7 +75,7 @@ fn every_function_compiles_for_its_dtypes() {
         let name = format!("F{index}");
         source += &fused::functor(formula, &name);
         let input = |position| format!("static_cast<{name}::Value*>(in)[{position}]");
-        let inputs = (0..formula.inputs).map(input).collect::<Vec<_>>().join(", ");
+        let inputs = (0..formula.inputs.len()).map(input).collect::<Vec<_>>().join(", ");
         uses += &format!("  *static_cast<{name}::Output*>(out[{index}]) = {name}()({inputs});\n");
     }
     source += &format!("__global__ void use_all(void* in, void** out) {{\n{uses}}}\n}}\n");

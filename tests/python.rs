@@ -11,13 +11,14 @@ use test_support::{expect_exit, host, kernsmith, root, target_tmp, toolchain, us
 
 /// A folder that holds the output of `kernsmith build` for each of `SPECS`.
 const LIBRARIES: &str = "KERNSMITH_TEST_LIBRARIES";
-const SPECS: [(&str, &str, &[&str]); 16] = [
+const SPECS: [(&str, &str, &[&str]); 17] = [
     ("kernels", "generated/kernels/kernels.yaml", &["--arch=native", "--only=elementwise"]),
     ("products", "tests/python/gemms.yaml", &["--arch=native"]),
     ("filters", "tests/python/convs.yaml", &["--arch=native"]),
     ("layers", "tests/python/chains.yaml", &["--arch=native"]),
     ("network", "tests/python/layer_families.yaml", &["--arch=native"]),
     ("fused", "tests/python/fused.yaml", &["--arch=native"]),
+    ("casting", "tests/python/casts.yaml", &["--arch=native"]),
     ("scanning", "tests/python/scans.yaml", &["--arch=native"]),
     ("reducing", "tests/python/reductions.yaml", &["--arch=native"]),
     ("elsewhere", "tests/python/elsewhere.yaml", &["--arch=sm_75"]),

@@ -1,3 +1,9 @@
+{% if let Some(tables) = tables -%}
+namespace ks_entry {
+{{ tables }}
+}  // namespace ks_entry
+
+{% endif -%}
 KS_EXPORT ks_status {{ entry.symbol }}(
 {%- include "c/parameters.h" %}
     [[maybe_unused]] void* workspace, [[maybe_unused]] size_t workspace_bytes, ks_stream stream) {

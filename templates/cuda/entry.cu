@@ -92,7 +92,7 @@ const ks::Table kLeftOut = {
 
 }  // namespace ks_entry
 {% match entry.dispatch.steps %}
-{%- when Steps::Delegated { call, setup, launch, workspace, outputs, force } %}
+{%- when Steps::Delegated { tables, call, setup, launch, workspace, outputs, force } %}
 {% include "cuda/delegated.cu" %}
 {%- when Steps::Scripted { namespace, names, selection, preference, ending } %}
 {% include "cuda/scripted.cu" %}

@@ -9,6 +9,8 @@ from fields import _Field, _OperandField, _OutputField, _WrittenField
 from overloads import _first_rank, _Overload, _Runner
 from runtime import _Given, _Operand
 
+_MOST_FREE_OPERANDS = 4
+
 
 class _Traceable(_Runner, _typing.Protocol):
     def returned(self, given: _Given) -> _py.list[_py.str] | None: ...
@@ -19,6 +21,29 @@ def _subsets(
 ) -> _typing.Iterator[_typing.Sequence[_typing.Any]]:
     for count in _py.range(_py.len(items) + 1):
         yield from _itertools.combinations(items, count)
+
+
+def _scalar_choices(
+    operands: _typing.Sequence[_OperandField],
+) -> _typing.Iterable[_typing.Sequence[_OperandField]]:
+    """Lists the sets of operands that have overloads for their other kind of value.
+
+    Eight inputs have 256 sets, which would take seconds to define. So where there are many, only
+    the last ones may be scalars.
+    """
+    if _py.len(operands) <= _MOST_FREE_OPERANDS:
+        return _subsets(operands)
+    return [operands[first:] for first in _py.range(_py.len(operands), -1, -1)]
+
+
+def _as_host_tensor(torch: _typing.Any, number: _Operand) -> _Operand:
+    """Wraps a scalar, without rounding it, for an overload that takes a tensor in its place."""
+    if _py.isinstance(number, _py.complex):
+        return torch.scalar_tensor(number, dtype=torch.complex128, device="cpu")
+    is_whole = _py.isinstance(number, (_py.int, torch.SymInt))
+    return torch.scalar_tensor(
+        number, dtype=torch.int64 if is_whole else torch.float64, device="cpu"
+    )
 
 
 class _Operator:
@@ -37,7 +62,10 @@ class _Operator:
             overload = f"{name}.{word}" if word else name
             self.overloads[word] = _Overload(autograd, overload, function, fields, form, wanted)
 
-        for others in _subsets([it for it in self.fields if _py.isinstance(it, _OperandField)]):
+        operands = [it for it in self.fields if _py.isinstance(it, _OperandField)]
+        has_many = _py.len(operands) > _MOST_FREE_OPERANDS
+        self.many_operands = [self.fields.index(it) for it in operands if has_many]
+        for others in _scalar_choices(operands):
             words = [it.word for it in others]
             fields = [it.other if it in others else it for it in self.fields]  # type: ignore[attr-defined]
             if others and not _py.any(it.schema == "Tensor" for it in fields):
@@ -56,6 +84,7 @@ class _Operator:
         """
         torch, words, values, outputs = self.torch, [], [], {}
         rank = _first_rank(torch, given)
+        given = self.with_scalars_last(given)
         for field, value in _py.zip(self.fields, given):  # noqa: B905
             if _py.isinstance(field, _OperandField) and not field.fits(torch, value):
                 words.append(field.word)
@@ -90,6 +119,16 @@ class _Operator:
         write.registration.operator(*values, *[outputs.get(it) for it in self.outputs])
         results = [outputs[it] for it in returned]
         return results[0] if _py.len(results) == 1 else (*results,)
+
+    def with_scalars_last(self, given: _Given) -> _Given:
+        """Among many operands, wraps each scalar that has no overload since a tensor follows it."""
+        values, has_later_tensor = [*given], False
+        for at in self.many_operands[::-1]:
+            if _py.isinstance(values[at], self.torch.Tensor):
+                has_later_tensor = True
+            elif has_later_tensor and self.fields[at].other.fits(self.torch, values[at]):  # type: ignore[attr-defined]
+                values[at] = _as_host_tensor(self.torch, values[at])
+        return (*values,)
 
     def is_served(self) -> _py.bool:
         return _py.all(it.registration.serves(it) for it in self.overloads.values())

@@ -26,8 +26,8 @@ __global__ void __launch_bounds__(ks::ew::kMaxThreads)
 
 template <class T, bool Bitwise = false, class Lambda>
 cudaError_t launch(ks::ew::Layout& layout, Lambda lambda) {
-  ks::ew::Params<ks::ew::kMaxInputs> params{};
-  const auto [blocks, block] = plan_walk(layout, ks::ew::Functor<T, 2>::kChunkLength, params);
+  ks::ew::LongestParams params{};
+  const auto [blocks, block] = plan_walk(layout, {ks::ew::Functor<T, 2>::kChunkLength}, params);
   void* arguments[] = {&params, &lambda};
   return cudaLaunchKernel(with_lambda<T, Bitwise, Lambda>, blocks,
                           dim3(block.warp_chunks, block.rows, block.repeats), arguments);

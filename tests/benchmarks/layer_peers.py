@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 import torch
-from timing import Job, median_seconds, replayed_seconds
+from timing import of_copy, replayed_seconds
 from torch.nn import functional
 
 ELEMENTS = 1 << 28
@@ -51,15 +51,6 @@ def compiled(op: str) -> Callable[..., Any]:
     """Each shape gets its own code, which is faster than that for dynamic shapes."""
     torch.compiler.reset()
     return torch.compile(PEERS[op], dynamic=False)  # type: ignore[no-any-return]
-
-
-def of_copy(size: int, *jobs: Job) -> list[float]:
-    """Gives each job's speed as a fraction of a copy that moves as many bytes."""
-    source = torch.empty(size // 2, dtype=torch.uint8, device="cuda")
-    copy, *seconds = median_seconds(
-        partial(torch.empty_like(source).copy_, source), *jobs, rounds=3
-    )
-    return [copy / it for it in seconds]
 
 
 def show(name: str, speeds: list[float]) -> None:

@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable
+from functools import partial
 
 import torch
 
@@ -36,3 +37,12 @@ def replayed_seconds(*jobs: Job, rounds: int = 15) -> list[float]:
                 job()
     seconds = median_seconds(*(graph.replay for graph in graphs), rounds=rounds, runs=1)
     return [total / count for total, count in zip(seconds, counts, strict=True)]
+
+
+def of_copy(size: int, *jobs: Job) -> list[float]:
+    """Gives each job's speed as a fraction of a copy that moves as many bytes."""
+    source = torch.empty(size // 2, dtype=torch.uint8, device="cuda")
+    copy, *seconds = median_seconds(
+        partial(torch.empty_like(source).copy_, source), *jobs, rounds=3
+    )
+    return [copy / it for it in seconds]

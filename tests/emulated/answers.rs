@@ -15,7 +15,7 @@ fn check(op: &str, dtype: Dtype, a: Number, b: Number, scalar: Option<Dtype>, an
     let name = binary(op, dtype);
     let formula = formula(&route_call(&BUILT_IN.plan, &name));
     let (out, left, right) =
-        (Array::zeros(formula.output, 1), Array::of(dtype, [a]), Array::of(dtype, [b]));
+        (Array::zeros(formula.outputs[0], 1), Array::of(dtype, [a]), Array::of(dtype, [b]));
     out.set(0, Int(99));
     let second = scalar.map_or(right.whole(), |scalar| Tensor::Scalar(b, scalar));
     BUILT_IN.call(&name, &[out.whole(), left.whole(), second]).unwrap();

@@ -30,7 +30,7 @@ fn no_access_leaves_a_tensor() {
                     true => Array::zeros_at_end(dtype, length),
                     false => Array::zeros(dtype, length),
                 };
-                let out = place(formula(&route).output, placement & 1 != 0);
+                let out = place(formula(&route).outputs[0], placement & 1 != 0);
                 let (a, b) = (place(dtype, placement & 2 != 0), place(dtype, placement & 2 == 0));
                 for index in 0..length {
                     a.set(index, Int(index as i128 % 61));

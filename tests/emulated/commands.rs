@@ -115,6 +115,14 @@ fn gpu_reductions_are_right_and_clean_under_memcheck_and_racecheck() {
     assert_clean_under_memcheck_and_racecheck("reductions.yaml");
 }
 
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_casts_and_mixed_expressions_are_right_and_clean_under_memcheck_and_racecheck() {
+    let text = succeed(&mut on_this_gpu("verify", "../../python/casts.yaml"));
+    assert!(text.contains("0 failed, 0 not checked"), "{text}");
+    assert_clean_under_memcheck_and_racecheck("mixed.yaml");
+}
+
 fn assert_clean_under_memcheck_and_racecheck(spec: &str) {
     for (tool, clean) in [("memcheck", "ERROR SUMMARY: 0 errors"), ("racecheck", " 0 hazards")] {
         let verify = on_this_gpu("verify", spec);

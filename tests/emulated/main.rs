@@ -9,6 +9,7 @@ mod devices;
 mod errors;
 mod gemms;
 mod layers;
+mod mixed;
 mod own_templates;
 mod reductions;
 mod reference;

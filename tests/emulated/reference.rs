@@ -17,6 +17,16 @@ fn expected(expr: &str, dtype: Dtype, inputs: [Number; 2], ulps: u32) -> Expecte
     Reference::new(formula(&route_calls(&plan, 90)[0]), ulps).evaluate(&inputs, None).unwrap()
 }
 
+#[test]
+fn a_cast_to_an_integer_is_open_only_where_rounding_could_tip_it() {
+    let cast = |expr, a| expected(expr, F32, [Real(a), Real(1.0)], 0).to_string();
+    assert_eq!(cast("(a * b) as i32", 3.0), "3");
+    assert_eq!(cast("(exp(a) + b) as i32", 0.5), "2");
+    assert_eq!(cast("(exp(a) + b) as i32", 0.0), "1 to 2");
+    assert_eq!(cast("(exp(a) + b) as i32 * -10", 0.0), "-20 to -10");
+    assert_eq!(cast("(exp(a) + b) as i32 < 3", 0.0), "true");
+}
+
 fn ulps_above(value: f32, ulps: u32) -> Number {
     Real(f32::from_bits(value.to_bits() + ulps).into())
 }

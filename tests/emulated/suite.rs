@@ -20,17 +20,12 @@ fn every_operation_and_dtype_is_right() {
 
 #[test]
 fn every_function_of_fused_expressions_is_right() {
-    fn collect(term: &Term, used: &mut HashSet<Function>) {
-        if let Term::Call(function, arguments) = term {
-            used.insert(*function);
-            arguments.iter().for_each(|argument| collect(argument, used));
-        }
-    }
-    let mut used = HashSet::new();
+    let mut used: HashSet<Function> = HashSet::new();
     for route in route_calls(&FUSED.plan, 90) {
-        let formula = formula(&route);
-        let terms = formula.locals.iter().chain([&formula.result]);
-        terms.for_each(|term| collect(term, &mut used));
+        used.extend(formula(&route).terms().filter_map(|term| match term {
+            Term::Call(function, _) => Some(function),
+            _ => None,
+        }));
     }
     assert_eq!(used.len(), Function::Conj as usize + 1, "the spec uses only {used:?}");
 

@@ -23,6 +23,8 @@ use test_support::host;
 pub static BUILT_IN: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("every-op.yaml"));
 pub static FUSED: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("every-function.yaml"));
 
+pub static MIXED: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("mixed.yaml"));
+
 pub static SCANS: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("scans.yaml"));
 
 pub static CONVS: LazyLock<Emulated> = LazyLock::new(|| Emulated::build("convs.yaml"));
@@ -42,7 +44,7 @@ pub fn route_call<'a>(plan: &'a Plan, name: &str) -> RouteCall<'a> {
 }
 
 pub fn formula<'a>(route_call: &RouteCall<'a>) -> &'a Formula {
-    let Elementwise(formula) =
+    let Elementwise { formula, .. } =
         (route_call.computation as &dyn Any).downcast_ref().expect(&route_call.name);
     formula
 }

@@ -19,3 +19,9 @@ kernels:
     inputs: [S, str]
     expr: S - str
     matrix: {dtype: [i64]}
+  divmod:
+    family: elementwise
+    inputs: {out: dtype, dtype_: i8}
+    outputs: {shape: stream, keys: i8}
+    expr: let d = dtype_ as dtype; ((out / d) as stream, (out % d) as i8)
+    matrix: {dtype: [i64], stream: [u8, f64]}

@@ -4,6 +4,7 @@ A case takes a function that makes a tensor of some shape, and a number of rows.
 function to test and its tensors, whose first has that many rows.
 """
 
+import casting
 import filters
 import kinds
 import products
@@ -24,6 +25,14 @@ def scalar_first(make, rows):
 
 def scalar_second(make, rows):
     return lambda x: elementwise("mul", x.T, 3), make(rows, 5)
+
+
+def cast(make, rows):
+    return lambda x: casting.cast(x, dtype="int16"), make(rows, 5)
+
+
+def mixed_with_two_outputs(make, rows):
+    return lambda x: casting.quantize(x, 200.0), make(rows, 5)
 
 
 def reduction(make, rows):
@@ -79,6 +88,8 @@ FUNCTIONAL = [
     broadcast,
     scalar_first,
     scalar_second,
+    cast,
+    mixed_with_two_outputs,
     reduction,
     variance,
     scan_with_total,

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import casting
 import pytest
 import scanning
 import shapes
@@ -16,7 +17,16 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 pytestmark = [pytest.mark.huge, pytest.mark.filterwarnings("ignore")]
 every_case = cases(*FUNCTIONAL, *ONLY_FOR_PYTORCH)
-LIBRARIES = ("kernsmith_kernels", "reducing", "scanning", "products", "filters", "shapes", "kinds")
+LIBRARIES = (
+    "kernsmith_kernels",
+    "reducing",
+    "scanning",
+    "products",
+    "filters",
+    "shapes",
+    "kinds",
+    "casting",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -69,6 +79,15 @@ def test_three_batch_sizes_compile_once(case):
     for rows in (6, 11, 33):
         assert_same_as_eager(compiled, case, rows)
     assert counter.frame_count == 1
+
+
+def test_any_of_eight_inputs_may_be_a_scalar_in_a_compiled_call():
+    def function(weight, gradient, frozen):
+        return casting.momentum(weight, 0.1, gradient, frozen, 0.5, 0.25, 2, 3)
+
+    tensors = make(6, 5), make(5).bfloat16(), make(6, 1) > 0
+    compiled = torch.compile(function, fullgraph=True)
+    torch.testing.assert_close(compiled(*tensors), function(*tensors), rtol=0, atol=0)
 
 
 @cases(*FUNCTIONAL)

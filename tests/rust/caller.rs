@@ -58,5 +58,9 @@ fn main() -> Result<(), Error> {
     lib::len(&log, &mut a, InPlace, 2)?;
     lib::Ok(&log, &mut a, 1, InPlace)?;
     assert_eq!(a.0, [-2, -4]);
+
+    let (mut quotients, mut rests) = (Host(vec![0.0f64; 2]), Host(vec![0i8; 2]));
+    lib::divmod(&log, &mut quotients, &mut rests, &Host(vec![8i64, 9]), &Host(vec![3i8, 4]))?;
+    assert_eq!((quotients.0, rests.0), (vec![2.0, 2.0], vec![2, 1]));
     Ok(())
 }

@@ -54,6 +54,10 @@ fn undeclared_input(log: &Log, out: &mut Host<i64>, a: &Host<f32>, view: View<Ho
     awkward::len(log, out, 1, view); //~ `len` is not declared for `u8`
 }
 
+fn dtype_of_another_input(log: &Log, first: &mut Host<u8>, second: &mut Host<i8>, a: &Host<i64>) {
+    awkward::divmod(log, first, second, a, a); //~ `divmod` is not declared for `i64` //~ one of: i8
+}
+
 fn undeclared_in_place(log: &Log, out: &mut Host<f32>) {
     awkward::len(log, out, InPlace, 1); //~ `len` is not declared for `f32`
 }

@@ -136,6 +136,15 @@ const EVERY_KEY: &str = r##"
         #[elementwise]
         fn halve(x: half::f16) -> f16 { x / 2 }
 
+        #[elementwise(In = [f32, bf16], Out = [e4m3, f16])]
+        fn narrow<In, Out>(x: In, scale: f32) -> Out { x * scale }
+
+        #[elementwise(T = [f16])]
+        fn square<T>(x: T) -> f32 { x * x }
+
+        #[elementwise(outputs = [row, is_odd])]
+        fn place(x: u8, step: i64) -> (i64, bool) { (index(0) * step, (x & 1) as bool) }
+
         #[gemm(tile(m = 64, n = 64))]
         fn linear(x: half::f16) -> f16 { clamp(x, 0, 6) }
 
@@ -202,6 +211,18 @@ kernels:
     matrix: [{op: [add, mul], dtype: [f32]}, {op: [xor], dtype: [u8]}]
     archs: [sm_90]
   halve: {family: elementwise, matrix: {dtype: f16}, inputs: x, expr: x / 2}
+  narrow:
+    family: elementwise
+    matrix: {in: [f32, bf16], out: [e4m3, f16]}
+    inputs: {x: in, scale: f32}
+    outputs: {out: out}
+    expr: x * scale
+  square: {family: elementwise, matrix: {dtype: f16}, inputs: x, outputs: {out: f32}, expr: x * x}
+  place:
+    family: elementwise
+    inputs: {x: u8, step: i64}
+    outputs: {row: i64, is_odd: bool}
+    expr: (index(0) * step, (x & 1) as bool)
   linear:
     family: gemm
     matrix: {tile: {m: 64, n: 64}, dtype: f16}

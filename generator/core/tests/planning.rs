@@ -134,6 +134,31 @@ fn arguments_get_names_that_every_language_accepts() {
 }
 
 #[test]
+fn only_the_declared_combinations_of_dtypes_are_built() {
+    let keys = "inputs: {x: from, s: f32}, expr: (x * s) as to, \
+                matrix: [{from: [f16, f32], to: e4m3}, {from: e4m3, to: bf16}]";
+    let plan = plan(&kernel("k", keys));
+    let entry = &plan.entries[0];
+    let mut requests: Vec<String> =
+        entry.routes.iter().map(|route| entry.dispatch.names("k", &route.keys).0).collect();
+    requests.sort();
+    assert_eq!(requests, ["k/from=e4m3/to=bf16", "k/from=f16/to=e4m3", "k/from=f32/to=e4m3"]);
+    assert_eq!(plan.instances.len(), 3);
+}
+
+#[test]
+fn other_families_refuse_the_operands_of_an_elementwise_kernel() {
+    for (operands, message) in [
+        ("inputs: {a: f32, b: f32}", "only an elementwise kernel's inputs have dtypes"),
+        ("inputs: [a, b], outputs: y", "only an elementwise kernel takes `outputs`"),
+    ] {
+        let keys = format!("{operands}, expr: a + b, identity: 0, matrix: {{dtype: f32}}");
+        let report = errors(&format!("  k: {{family: scan, {keys}}}\n"));
+        assert!(report.contains(message), "{report}");
+    }
+}
+
+#[test]
 fn what_the_family_cannot_build_is_an_error_with_a_remedy() {
     for (keys, message) in [
         ("matrix: {op: [add, xor], dtype: [f32]}", "add `where: op != xor || dtype != f32`"),
@@ -143,8 +168,39 @@ fn what_the_family_cannot_build_is_an_error_with_a_remedy() {
         ("matrix: {op: add, dtype: f32}, problems: [{shape: [-1]}]", "`-1` is not an extent"),
         ("matrix: {op: add, dtype: f32}, unit: ks_common", "Kernsmith's own `ks_` files"),
         ("matrix: {dtype: f32}, inputs: [a]", "has `inputs` but no `expr`"),
-        ("matrix: {dtype: f32}, inputs: [a, b, c, d, e], expr: a+b+c+d+e", "1 to 4 inputs, not 5"),
+        (
+            "matrix: {dtype: f32}, inputs: [a, b, c, d, e, f, g, h, i], expr: a",
+            "1 to 8 inputs, not 9",
+        ),
         ("matrix: {dtype: f32}, inputs: [a, A], expr: a + A", "both be called `a`"),
+        ("inputs: {a: f32, n: i32}, expr: a * n", "`*` cannot mix f32 and i32"),
+        ("inputs: {a: f23}, expr: a", "unknown name `f23`"),
+        ("inputs: {a: dtype}, expr: a", "add this name to `matrix` as an axis"),
+        ("inputs: {a: [f16, f32]}, expr: a", "make this list an axis of `matrix`"),
+        ("inputs: {a: i8}, expr: float(a)", "converts with `x as f32`"),
+        ("inputs: {a: i8}, expr: a as t * 2, matrix: {t: [f16, f32]}", "no operand has an axis"),
+        ("matrix: {op: cast, dtype: f32}", "such as `x as out`"),
+        ("inputs: {a: i4}, expr: a", "does not take i4"),
+        ("inputs: {}, expr: 1", "1 to 8 inputs, not 0"),
+        ("inputs: {a: cf32}, expr: a as f32", "cf32 cannot be cast to f32"),
+        ("inputs: {a: f32}, expr: a as t, matrix: {t: [1]}", "there is no dtype `1`"),
+        ("inputs: {a: f32}, outputs: {y: i8}, expr: a", "this gives f32, but its output is i8"),
+        ("inputs: {a: f32}, outputs: [a], expr: a", "both be called `a`"),
+        ("inputs: {a: f32}, outputs: [p, q, r, s, t], expr: a", "1 to 4 outputs, not 5"),
+        ("inputs: {a: f32}, outputs: [p, q], expr: a", "1 result, but the kernel has 2 outputs"),
+        ("inputs: {a: f32}, expr: '(a, -a)'", "outputs: [sum, difference]"),
+        ("inputs: {a: f32}, expr: 'a + (a, a)'", "a tuple can only end"),
+        ("inputs: {a: i64}, expr: a + index(8)", "`8` is no axis"),
+        ("inputs: {a: i64}, expr: index(a)", "must be known while planning"),
+        ("inputs: {a: i64}, expr: a + index(1), problems: {n: 8}", "at least 2 extents"),
+        ("inputs: {a: i64}, expr: a+index(0)+index(1)+index(2)+index(3)+index(4)", "at most 4"),
+        ("inputs: {a: t.name}, expr: a, matrix: {t: f32}", "the name of an axis"),
+        ("inputs: {a: t}, expr: a, matrix: [{t: f32}, {u: 1}], where: u == u", "no value in some"),
+        (
+            "inputs: [a], expr: a, matrix: {dtype: f16, out: f32}",
+            "end the expression with `as out`",
+        ),
+        ("outputs: [y], matrix: {dtype: f32}", "has `outputs` but no `expr`"),
         ("matrix: {dtype: f32, k: [2, 3]}, inputs: [a], expr: a * k", "a call cannot choose"),
     ] {
         let report = errors(&kernel("k", keys));

@@ -56,6 +56,7 @@ fn schema() -> Value {
         "setting": any_of(&["expression", "record"]),
         "archs": one_or_limited_list(arch, json!({"minItems": 1})),
         "names": one_or_list(json!({"type": "string"})),
+        "operands": {"anyOf": [reference("names"), named(reference("expression"))]},
         "value": {"anyOf": [reference("scalar"), reference("record"), list(reference("value"))]},
         "group": group(),
         "record": named(reference("value")),
@@ -175,7 +176,11 @@ fn kernel() -> Value {
         ("files", map(one_or_list(file)), "Files of your own shape that list the rows, each by its name."),
         ("problems", one_or_list(map(reference("value"))),
             "Sizes for `verify`, `bench` and `tune`. A template's give its arguments."),
-        ("inputs", reference("names"), "The names of a fused expression's inputs."),
+        ("inputs", reference("operands"),
+            "The names of a fused expression's inputs. An elementwise kernel may map each name to \
+             its dtype, or to an axis of dtypes."),
+        ("outputs", reference("operands"),
+            "The names of an elementwise expression's outputs, or a map from each to its dtype."),
         ("expr", reference("expression"), "A fused expression over `inputs`."),
         ("identity", reference("expression"),
             "The value that leaves the other operand of a scan's or a reduction's `expr` as it \
@@ -222,7 +227,7 @@ fn kernel_dependencies() -> Value {
     json!({
         "rows": {"not": {"required": ["matrix"]}},
         "problems": {"anyOf": required(&["family", "global", "host"])},
-        "inputs": ["family"], "expr": ["family"], "identity": ["family"],
+        "inputs": ["family"], "outputs": ["family"], "expr": ["family"], "identity": ["family"],
         "include": own_cpp, "namespace": own_cpp, "requires": own_cpp,
         "declare": ["text"],
         "args": {"anyOf": [{"required": ["global", "launch"]}, {"required": ["host"]}]},

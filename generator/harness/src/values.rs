@@ -37,6 +37,10 @@ impl Values {
         Values { dtype, ordinary, edges: edges.into_iter().map(|edge| edge.cast(dtype)).collect() }
     }
 
+    pub fn is_ordinary(&self) -> bool {
+        self.ordinary
+    }
+
     pub fn edge(&self, rng: &mut Rng) -> Number {
         self.edges[rng.usize(..self.edges.len())]
     }

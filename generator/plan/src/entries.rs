@@ -223,7 +223,10 @@ fn ambiguity(
         let keys: Vec<&str> = keys.iter().map(|key| key.name.as_str()).collect();
         return Diagnostic::error(
             later.span,
-            format!("{choice}, since it passes only these: {}", keys.join(", ")),
+            match keys.is_empty() {
+                true => format!("{choice}, since no operand has an axis as its dtype"),
+                false => format!("{choice}, since it passes only these: {}", keys.join(", ")),
+            },
             if kernel.expr.is_some() {
                 "make them separate kernels, or let the expression take the value as an input"
             } else {

@@ -26,7 +26,8 @@ pub struct Family {
 /// Says what one route of a family computes. Each family has a type for it, which its host
 /// reference reads.
 pub trait Computation: Any + Debug + Send + Sync {
-    /// Returns the dtype of the inputs, and that of the output.
+    /// Returns the dtype of the inputs, and that of the output. Where there are several of either,
+    /// it is the first one's.
     fn dtypes(&self) -> (Dtype, Dtype);
 
     /// Returns the output dtype that a caller who names none would expect for these inputs.

@@ -301,6 +301,8 @@ impl Dispatch {
 pub enum Steps {
     /// Each entry point finds its keys and a route, and hands over to a family's launcher.
     Delegated {
+        /// This C++ stands before the entry points, in the namespace `ks_entry`.
+        tables: Option<String>,
         /// This statement gathers the arguments into a `call`.
         call: String,
         /// These statements declare `keys`, and may return a status.

@@ -55,6 +55,8 @@ pub struct Signature {
     pub is_safe: bool,
     /// The matrix declares these dtypes for the input tensors.
     pub input_dtypes: Vec<Dtype>,
+    /// The inputs in these groups have other dtypes than `input_dtypes`.
+    pub input_groups: Vec<InputGroup>,
     pub param_defaults: Vec<ParamDefault>,
     /// Without overloads, Python has one function, which takes every param.
     pub overloads: Vec<Overload>,
@@ -83,6 +85,15 @@ impl Signature {
     pub fn takes_tensors(&self) -> bool {
         self.args.iter().any(Arg::is_tensor)
     }
+}
+
+/// Lists the inputs that share a dtype, and the dtypes that the spec declares for them.
+#[derive(Clone, Debug)]
+pub struct InputGroup {
+    /// Rust's trait of these dtypes is named after the kernel and this.
+    pub generic: String,
+    pub inputs: Vec<String>,
+    pub declared: Vec<Dtype>,
 }
 
 #[derive(Clone, Debug)]

@@ -10,8 +10,8 @@ use super::attribute_syntax::{Translator, entry, map, word};
 use super::items::{Attribute, Item};
 use super::module::declares_kernel;
 use super::scalar_writer::Writer;
-use super::signature::{Function, Type};
-use super::tokens::{joined, span_of};
+use super::signature::Function;
+use super::tokens::joined;
 
 /// These attributes are allowed on a kernel, but do not affect it.
 const IGNORED: [&str; 8] =
@@ -69,13 +69,14 @@ impl Translator<'_> {
             output: None,
         };
         let is_generic = |key: &str| function.generics.iter().any(|generic| generic.value == key);
-        let (mut axes, mut entries): (Vec<Entry>, Vec<Entry>) = entries
-            .into_iter()
-            .partition(|it| is_generic(&it.key) || (declared.is_family && !is_key(it)));
+        let (mut axes, mut entries): (Vec<Entry>, Vec<Entry>) =
+            entries.into_iter().partition(|it| {
+                is_generic(&it.key) || (declared.is_family && !is_key(it, kind.name()))
+            });
         if declared.is_family {
             entries
                 .insert(0, entry("family", kind.name_span(), word(kind.name(), kind.name_span())));
-            axes.extend(self.family_function(&function, &mut entries, &mut declared));
+            axes.extend(self.family_function(kind.name(), &function, &mut entries, &mut declared));
         } else {
             self.template(&function, &mut entries, &mut declared);
         }
@@ -191,60 +192,6 @@ impl Translator<'_> {
         }
     }
 
-    /// Translates a family's function: its arguments become `inputs` and its body `expr`. Returns a
-    /// `dtype` axis if the function names a dtype in place of a type parameter.
-    fn family_function(
-        &mut self,
-        function: &Function,
-        entries: &mut Vec<Entry>,
-        declared: &mut Declared,
-    ) -> Option<Entry> {
-        if let Some(span) = function.unsafety {
-            self.refuse(span, "a family's kernels are safe", "remove `unsafe`");
-        }
-        let span = function.parentheses;
-        let Some(body) = function.body else {
-            if !function.parameters.is_empty() || function.output.is_some() {
-                let span =
-                    function.output.as_ref().map_or(span, |output| joined(span, output.span));
-                let message = "without a body, a family's kernel has the family's own signature";
-                self.refuse(span, message, "write `fn name<T>();`, or add a body to compute");
-            }
-            return None;
-        };
-
-        let fixed = function.parameters.first().and_then(|first| first.ty.element());
-        let fixed = fixed.filter(|_| function.generics.is_empty());
-        let expected = function.generics.first().or(fixed.as_ref()).map_or("T", |it| &it.value);
-        let mut inputs = Vec::new();
-        for parameter in &function.parameters {
-            let name = &parameter.name;
-            if let Some(attribute) = parameter.attributes.first() {
-                self.refuse(attribute.span(), "an input takes no attribute", "remove it");
-            }
-            if parameter.ty.element().is_none_or(|kind| kind.value != expected) {
-                let message = "every input is one element of the kernel's dtype";
-                let remedy = format!("write `{}: {expected}`", name.value);
-                self.refuse(parameter.ty.span, message, remedy);
-            }
-            inputs.push(word(&name.value, name.span));
-        }
-        entries.push(entry("inputs", span, Node { span, kind: Kind::List(inputs.into()) }));
-        let expr = match body.contents() {
-            Some(tokens @ [_, ..]) => self.expression(tokens, span_of(tokens)),
-            _ => self.refuse(body.span, "this body is empty", "write an expression of the inputs"),
-        };
-        entries.push(entry("expr", body.span, expr));
-
-        declared.output = function.output.as_ref().and_then(Type::element);
-        if declared.output.is_none() {
-            let remedy = format!("write `-> {expected}`, or `-> bool` for a comparison");
-            let span = function.output.as_ref().map_or(span, |output| output.span);
-            self.refuse(span, "a function with a body returns one element", remedy);
-        }
-        fixed.map(|fixed| entry("dtype", fixed.span, word(&fixed.value, fixed.span)))
-    }
-
     /// Moves the axes that were written as keys of the attribute into each map of the matrix.
     fn complete_matrix(
         &mut self,
@@ -285,12 +232,14 @@ impl Translator<'_> {
 
 /// Tells a key from an axis. A near miss of a long key counts as a key, so that the reader can
 /// suggest the right spelling. Short keys are too much like the names of axes for that.
-fn is_key(entry: &Entry) -> bool {
+fn is_key(entry: &Entry, family: &str) -> bool {
     let is_near_miss =
         |key: &str| key.len() > 4 && keys::is_attempted(std::slice::from_ref(entry), key);
-    // A family has no `reference`, and may have an axis of that name.
-    let mut keys = keys::of_kernels().chain(keys::LIBRARY).filter(|key| *key != "reference");
+    // A family has no `reference`, and only elementwise has `outputs`. An axis may have such a name.
+    let is_common = |key: &&str| !["reference", "outputs"].contains(key);
+    let mut keys = keys::of_kernels().chain(keys::LIBRARY).filter(is_common);
     keys.any(|key| *key == *entry.key || is_near_miss(key))
+        || family == "elementwise" && &*entry.key == "outputs"
 }
 
 impl Declared {

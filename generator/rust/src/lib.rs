@@ -12,6 +12,7 @@ mod conform;
 mod declaration;
 pub mod editor;
 pub mod expansion;
+mod family_function;
 mod file;
 mod items;
 mod library;

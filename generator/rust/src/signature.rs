@@ -39,6 +39,7 @@ pub enum TypeKind<'t> {
     Workspace,
     Stream,
     Slice(Box<Type<'t>>),
+    Tuple(Vec<Type<'t>>),
     /// A reference without a lifetime, and the span of its `mut`.
     Reference(Option<Span>, Box<Type<'t>>),
 
@@ -183,6 +184,9 @@ impl<'t> SpanMap<'t> {
                 self.ty(&it.elem).into(),
             ),
             syn::Type::Slice(slice) => TypeKind::Slice(self.ty(&slice.elem).into()),
+            syn::Type::Tuple(tuple) => {
+                TypeKind::Tuple(tuple.elems.iter().map(|it| self.ty(it)).collect())
+            }
             syn::Type::Path(it) if it.qself.is_none() => {
                 path_kind(&it.path).unwrap_or(TypeKind::Other)
             }

@@ -3,11 +3,14 @@
 use super::keys::{self, is_attempted};
 use super::reader::{Reader, find};
 use super::rows::RowFiles;
-use super::yaml::{Entry, Node};
+use super::yaml::{Entry, Kind, Node};
 use super::{Body, Form, Kernel, Problem, Product};
 use crate::arch::ChosenArchs;
 use crate::diagnostic::{Spanned, Wording, example};
+use crate::expr::Expr;
 use crate::{nvcc_options, wording};
+
+type Names = Spanned<Vec<Spanned<String>>>;
 
 impl Reader<'_> {
     pub fn kernel(
@@ -55,7 +58,10 @@ impl Reader<'_> {
         });
         let listings = key("files").map(|node| self.files(node)).unwrap_or_default();
         let problems = self.each(key("problems").map_or(&[][..], Node::items), Self::problem);
-        let inputs = key("inputs").and_then(|node| self.names("input", node, "inputs: [a, b]"));
+        let (inputs, input_dtypes) =
+            key("inputs").and_then(|node| self.operands("input", node)).unzip();
+        let (outputs, output_dtypes) =
+            key("outputs").and_then(|node| self.operands("output", node)).unzip();
         let expr = key("expr").and_then(|node| self.expression(node, "expr: a * b + 1"));
         let identity = key("identity").and_then(|node| self.expression(node, "identity: 0"));
         let body = body.and_then(|(Entry { value: node, .. }, form)| match form {
@@ -81,6 +87,9 @@ impl Reader<'_> {
             files: listings,
             problems,
             inputs,
+            outputs,
+            input_dtypes: input_dtypes.unwrap_or_default(),
+            output_dtypes: output_dtypes.unwrap_or_default(),
             expr,
             identity,
             damaged: self.omissions > omissions,
@@ -126,6 +135,27 @@ impl Reader<'_> {
                 None
             }
         }
+    }
+
+    /// Reads `inputs` or `outputs`: a list of names, or a map from each name to its dtype.
+    fn operands(&mut self, what: &str, node: &Node) -> Option<(Names, Vec<Expr>)> {
+        let Kind::Map(entries) = &node.kind else {
+            return Some((self.names(what, node, &format!("{what}s: [a, b]"))?, Vec::new()));
+        };
+        let typed = self.each(entries, |reader, entry| {
+            let name = reader.identifier(what, &entry.key, entry.key_span)?;
+            let example = format!("{what}s: {{{}: f32}}", name.value);
+            if matches!(entry.value.kind, Kind::List(_)) {
+                let message = format!("an {what} has one dtype in each row");
+                let remedy = "make this list an axis of `matrix`, and name that axis here";
+                reader.error(entry.value.span, message, remedy);
+                return None;
+            }
+            Some((name, reader.expression(&entry.value, &example)?))
+        });
+        let is_whole = typed.len() == entries.len();
+        let (names, dtypes) = typed.into_iter().unzip();
+        is_whole.then_some((Spanned { value: names, span: node.span }, dtypes))
     }
 
     fn doc(&mut self, node: &Node) -> Vec<String> {

@@ -27,7 +27,7 @@ const TEMPLATES: &[&str] = &["global", "host", "text"];
 const CALLABLE: &[&str] = &["global", "host"];
 
 /// Each of a kernel's other keys is listed with the bodies that take it.
-pub const KERNEL: [(&str, &[&str]); 30] = [
+pub const KERNEL: [(&str, &[&str]); 31] = [
     ("doc", ANY),
     ("matrix", ANY),
     ("rows", ANY),
@@ -40,6 +40,7 @@ pub const KERNEL: [(&str, &[&str]); 30] = [
     ("files", ANY),
     ("problems", &["family", "global", "host"]),
     ("inputs", &["family"]),
+    ("outputs", &["family"]),
     ("expr", &["family"]),
     ("identity", &["family"]),
     ("include", TEMPLATES),

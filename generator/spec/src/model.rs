@@ -153,6 +153,10 @@ pub struct Kernel {
     pub files: Vec<Listing>,
     pub problems: Vec<Problem>,
     pub inputs: Option<Spanned<Vec<Spanned<String>>>>,
+    pub outputs: Option<Spanned<Vec<Spanned<String>>>>,
+    /// These two have a dtype for each name if `inputs` or `outputs` is a map, and else are empty.
+    pub input_dtypes: Vec<Expr>,
+    pub output_dtypes: Vec<Expr>,
     pub expr: Option<Expr>,
     pub identity: Option<Expr>,
     /// A key of this kernel had an error and was left out, so its absence is not a second error.
@@ -163,6 +167,12 @@ impl Kernel {
     /// Visits the axes of every map of the matrix, so one name may come several times.
     pub fn axes(&self) -> impl Iterator<Item = &Axis> {
         self.matrix.iter().flat_map(|product| &product.axes)
+    }
+
+    /// Visits the expressions that a family computes with, and the dtypes of their operands.
+    pub fn family_exprs(&self) -> impl Iterator<Item = &Expr> {
+        let dtypes = self.input_dtypes.iter().chain(&self.output_dtypes);
+        self.expr.iter().chain(&self.identity).chain(dtypes)
     }
 
     pub fn is_relocatable(&self) -> bool {

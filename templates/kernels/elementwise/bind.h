@@ -3,18 +3,22 @@
 
 #include "../common/elements/layout.h"
 #include "../common/elements/scalar.h"
+#include "dtypes.h"
 #include "launch.h"
 #include "overlap.h"
+#include "walk.h"
 
 namespace ks::ew {
 
 struct Work {
   bool empty;
   Layout layout;
-  Params<kMaxInputs> params;  // only its scalars are set
+  Chunking chunking;
+  LongestParams params;  // only its scalars are set
 };
 
-inline ks_status bind_alpha(Argument alpha, ks_dtype dtype, Detail detail, ScalarBits* bits) {
+inline ks_status bind_alpha(Argument alpha, ks_dtype dtype, const Detail& detail,
+                            ScalarBits* bits) {
   const bool takes_alpha = (detail.use & kAlpha) != 0;
   Number number{1};
   if (alpha.tensor != nullptr) {
@@ -50,20 +54,36 @@ inline ks_status check_broadcast(Argument input, Argument output) {
 
 // Gives the least shape that every input broadcasts to. A call also takes a larger `out`.
 inline ks_status broadcast_shape(const Call& call, Formulas& formulas, ks_output& shape) {
-  const Argument* const end = call.inputs + call.input_count;
+  const Slot* const end = call.inputs + call.input_count;
   int rank = 0;
-  for (auto input = call.inputs; input < end; ++input) rank = std::max(rank, input->tensor->ndim);
+  for (auto slot = call.inputs; slot < end; ++slot)
+    rank = std::max(rank, slot->argument.tensor->ndim);
   for (int from_last = rank; from_last > 0; --from_last) {
     Extent extent{};
     const Argument* decider = nullptr;
-    for (auto input = call.inputs; input < end; ++input) {
-      if (input->tensor->ndim < from_last) continue;
-      const Extent own = formulas.extent(*input, input->tensor->ndim - from_last);
+    for (auto slot = call.inputs; slot < end; ++slot) {
+      const Argument& input = slot->argument;
+      if (input.tensor->ndim < from_last) continue;
+      const Extent own = formulas.extent(input, input.tensor->ndim - from_last);
       extent = decider == nullptr ? own : formulas.broadcast(extent, own);
-      if (own.value != 1 && own.value != extent.value) return shapes_conflict(*decider, *input);
-      if (own.value == extent.value) decider = input;
+      if (own.value != 1 && own.value != extent.value) return shapes_conflict(*decider, input);
+      if (own.value == extent.value) decider = &input;
     }
     add_axis(shape, extent);
+  }
+  return KS_OK;
+}
+
+// Gives the shape that all the outputs share. If a call has only some of several, it is theirs.
+inline ks_status output_shape(const Call& call, Formulas& formulas, ks_output& shape) {
+  KS_TRY(broadcast_shape(call, formulas, shape));
+  for (int at = 0; at < call.output_count && call.output_count > 1; ++at) {
+    const Argument given = call.outputs[at].argument;
+    if (given.tensor == nullptr) continue;
+    KS_TRY(check_description(given, kMaxRank));
+    shape = {};
+    formulas.add_axes(shape, given, 0, given.tensor->ndim);
+    break;
   }
   return KS_OK;
 }
@@ -88,59 +108,126 @@ inline ks_status overlapping_output(Argument output) {
               output.name);
 }
 
-// `work` starts zeroed.
-inline ks_status bind(const Call& call, ks_dtype dtype, const Device& device, Detail detail,
-                      Work& work) {
-  const ks_tensor& output = *call.output.tensor;
-  if (output.dtype != detail.output) {
-    return fail(KS_INVALID_DTYPE, "`%s` is %s, but this operation on %s gives %s", call.output.name,
-                dtype_name(output.dtype), dtype_name(dtype), dtype_name(detail.output));
-  }
-  KS_TRY(check_device(call.output, device));
-  KS_TRY(bind_alpha(call.alpha, dtype, detail, &work.params.alpha));
+inline int operand_of_output(const Call& call, int output) {
+  return output == 0 ? 0 : call.input_count + output;
+}
 
-  Layout& layout = work.layout;
-  layout.operands = 1 + call.input_count;
-  layout.rank = output.ndim;
-  for (int axis = 0; axis < output.ndim; ++axis) {
-    layout.axes[output.ndim - 1 - axis].extent = output.shape[axis];
-    work.empty |= output.shape[axis] == 0;
-  }
-  if (!work.empty) KS_TRY(bind_tensor(call.output, 0, layout));
+inline const Slot& input_at(const Call& call, const Detail& detail, int operand) {
+  return call.inputs[(detail.use & kSwapInputs) != 0 ? 2 - operand : operand - 1];
+}
 
-  const auto input_at = [&](int operand) {
-    return call.inputs[(detail.use & kSwapInputs) != 0 ? 2 - operand : operand - 1];
-  };
-  for (int operand = 1; operand < layout.operands; ++operand) {
-    const Argument input = input_at(operand);
+inline ks_status bind_outputs(const Call& call, const std::int64_t* keys, const Device& device,
+                              const Detail& detail, Work& work) {
+  const Argument first = call.outputs[0].argument;
+  const ks_tensor& shape = *first.tensor;
+  work.layout.rank = shape.ndim;
+  for (int axis = 0; axis < shape.ndim; ++axis) {
+    work.layout.axes[shape.ndim - 1 - axis].extent = shape.shape[axis];
+    work.empty |= shape.shape[axis] == 0;
+  }
+  for (int at = 0; at < call.output_count; ++at) {
+    const Argument output = call.outputs[at].argument;
+    if (output.tensor->dtype != detail.outputs[at]) {
+      return wrong_output(call, keys, at, output.tensor->dtype, detail.outputs[at]);
+    }
+    KS_TRY(check_device(output, device));
+    if (at > 0) KS_TRY(check_shape(output, shape.ndim, shape.shape, "all outputs have one shape"));
+    if (!work.empty) KS_TRY(bind_tensor(output, operand_of_output(call, at), work.layout));
+  }
+  return KS_OK;
+}
+
+inline ks_status bind_inputs(const Call& call, const std::int64_t* keys, const Device& device,
+                             const Detail& detail, Work& work) {
+  for (int operand = 1; operand <= call.input_count; ++operand) {
+    const Slot& slot = input_at(call, detail, operand);
+    const Argument input = slot.argument;
     if (is_host_scalar(*input.tensor)) {
       Number number{};
       KS_TRY(read_scalar(input, &number));
-      KS_TRY(encode_scalar(input.name, number, dtype, false, (detail.use & kRoundScalars) != 0,
+      KS_TRY(encode_scalar(input.name, number, dtype_of(slot, keys), false,
+                           (detail.use & kRoundScalars) != 0,
                            &work.params.operands[operand].scalar));
     } else {
       KS_TRY(check_device(input, device));
-      KS_TRY(check_broadcast(input, call.output));
-      if (!work.empty) KS_TRY(bind_tensor(input, operand, layout));
+      KS_TRY(check_broadcast(input, call.outputs[0].argument));
+      if (!work.empty) KS_TRY(bind_tensor(input, operand, work.layout));
     }
   }
+  return KS_OK;
+}
+
+// Adds the coordinates as the last operands.
+inline ks_status bind_coordinates(Argument output, const Detail& detail, Layout& layout) {
+  for (int at = 0; at < detail.coordinates; ++at) {
+    std::int32_t axis = detail.axes[at];
+    KS_TRY(resolve_axis("the axis of `index`", output, &axis));
+    const int operand = layout.operands++;
+    layout.data[operand] = reinterpret_cast<char*>(kFirstCoordinate);
+    layout.sizes[operand] = 1;
+    layout.axes[layout.rank - 1 - axis].strides[operand] = 1;
+  }
+  return KS_OK;
+}
+
+// `layout` has been simplified.
+inline ks_status check_overlaps(const Call& call, const Detail& detail, const Layout& layout) {
+  for (int at = 0; at < call.output_count; ++at) {
+    const Argument output = call.outputs[at].argument;
+    const int written = operand_of_output(call, at);
+    if (may_overlap_itself(layout, written)) return overlapping_output(output);
+    for (int input = 1; input <= call.input_count; ++input) {
+      if (layout.data[input] != nullptr && !is_same_view(layout, written, input) &&
+          may_overlap(layout, written, input)) {
+        return fail(KS_INVALID_ARGUMENT,
+                    "`%s` overlaps `%s` without being the same view; copy one of them first",
+                    output.name, input_at(call, detail, input).argument.name);
+      }
+    }
+    for (int earlier = 0; earlier < at; ++earlier) {
+      if (may_overlap(layout, written, operand_of_output(call, earlier))) {
+        return fail(KS_INVALID_ARGUMENT, "`%s` overlaps `%s`; give each output its own memory",
+                    output.name, call.outputs[earlier].argument.name);
+      }
+    }
+  }
+  return KS_OK;
+}
+
+// This must agree with the functor's constants.
+inline Chunking chunking_of(const Call& call, const std::int64_t* keys, const Detail& detail) {
+  int input_bytes = 0, output_bytes = 0;
+  for (int at = 0; at < call.input_count; ++at) {
+    input_bytes = std::max(input_bytes, size_of(dtype_of(call.inputs[at], keys)));
+  }
+  for (int at = 0; at < call.output_count; ++at) {
+    output_bytes = std::max(output_bytes, size_of(detail.outputs[at]));
+  }
+  const int length = chunk_length(input_bytes, output_bytes), inputs = call.input_count;
+  if ((detail.use & kMixed) == 0) return {length};
+  return {length, inputs, inputs + call.output_count};
+}
+
+// `work` starts zeroed.
+inline ks_status bind(const Call& call, const std::int64_t* keys, const Device& device,
+                      const Detail& detail, Work& work) {
+  const Argument first = call.outputs[0].argument;
+  Layout& layout = work.layout;
+  layout.operands = call.output_count + call.input_count;
+  KS_TRY(bind_outputs(call, keys, device, detail, work));
+  KS_TRY(bind_alpha(call.alpha, dtype_of(call.inputs[0], keys), detail, &work.params.alpha));
+  KS_TRY(bind_inputs(call, keys, device, detail, work));
+  KS_TRY(bind_coordinates(first, detail, layout));
   if (work.empty) return KS_OK;
 
   // Broadcast extents are unbounded, so they must be refused before any are multiplied.
   for (int axis = 0; axis < layout.rank; ++axis) {
-    const Axis& along = layout.axes[axis];
-    if (along.extent > 1 && along.strides[0] == 0) return overlapping_output(call.output);
+    const Layout::Axis& along = layout.axes[axis];
+    if (along.extent > 1 && along.strides[0] == 0) return overlapping_output(first);
   }
   layout.simplify();
-  if (output_may_overlap_itself(layout)) return overlapping_output(call.output);
-  for (int operand = 1; operand < layout.operands; ++operand) {
-    if (layout.data[operand] != nullptr && output_may_overlap_input(layout, operand)) {
-      return fail(KS_INVALID_ARGUMENT,
-                  "`%s` overlaps `%s` without being the same view; copy one of them first",
-                  call.output.name, input_at(operand).name);
-    }
-  }
-  return KS_OK;
+  work.chunking = chunking_of(call, keys, detail);
+  return check_overlaps(call, detail, layout);
 }
 
 }  // namespace ks::ew

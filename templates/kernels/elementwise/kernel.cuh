@@ -4,169 +4,81 @@
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
-#include <utility>
 
-#include "../common/elements/chunk.cuh"
 #include "../common/elements/functor.cuh"
-#include "../common/elements/params.h"
 #include "../early_start.cuh"
+#include "compute.cuh"
+#include "tuning.h"
 
 namespace ks::ew {
 
-// Says where one thread's chunk lies in each operand.
-template <int Operands>
-struct Place {
-  std::uint32_t offsets[Operands];
-  int count;
-};
-
-// Works out a thread's `place`, and gives false if the thread has no elements.
-template <int Length, int OutputSize, int Inputs>
-KS_INLINE bool locate(const Params<Inputs>& params, Place<1 + Inputs>& place, std::uint32_t index,
-                      std::uint32_t band_rows, std::uint32_t row_in_band) {
-  const Walk& walk = params.walk;
-  const std::uint32_t chunk = walk.chunks.split(index);
-  std::uint32_t row = index * band_rows + row_in_band;
-  if (row >= walk.rows) return false;
-
+// The short path of a mixed functor. A thread loads several chunks, a block's width apart, before
+// it waits for any.
+template <class Functor, int... I, int... O>
+KS_DEVICE void apply_flat(const Params<Functor::kOthers>& params, const Functor& functor,
+                          Indices<I...> each_input, Indices<O...>) {
+  constexpr int kChunks = Functor::kFlatChunks;
+  constexpr std::uint32_t kWidth = kFlatBlock.warp_chunks;
+  const std::uint32_t first = blockIdx.x * (kChunks * kWidth) + threadIdx.x;
+  Place<1 + Functor::kOthers> places[kChunks];
   KS_UNROLL
-  for (int i = 0; i <= Inputs; ++i) place.offsets[i] = params.operands[i].origin;
-  KS_NO_UNROLL
-  for (int axis = walk.row_rank - 1; axis > 0; --axis) {
-    const std::uint32_t coordinate = walk.row_extents[axis].split(row);
-    KS_UNROLL
-    for (int i = 0; i <= Inputs; ++i) {
-      place.offsets[i] += coordinate * params.operands[i].row_strides[axis];
-    }
+  for (int turn = 0; turn < kChunks; ++turn) {
+    places[turn] = locate_in_matrix<Functor::kChunkLength>(params, first + turn * kWidth);
+  }
+  InputChunks<Functor> inputs[kChunks];
+  await_previous_kernel(params.walk.lets_next_start);
+  KS_UNROLL
+  for (int turn = 0; turn < kChunks; ++turn) {
+    constexpr bool kMayRepeat = Functor::kInputs > 1;
+    (load_whole<kMayRepeat>(at<I>(inputs[turn]), params.operands[1 + I],
+                            places[turn].offsets[1 + I]),
+     ...);
   }
   KS_UNROLL
-  for (int i = 0; i <= Inputs; ++i) place.offsets[i] += row * params.operands[i].row_strides[0];
-
-  std::uint32_t column = chunk;
-  if (walk.packed) {
-    const auto base = static_cast<std::uint32_t>(bits_of(params.operands[0].base));
-    const std::uint32_t head = (base + place.offsets[0]) / OutputSize & walk.head_mask;
-    const int begin = static_cast<int>(chunk * Length - head);
-    const int end = begin + Length < walk.columns ? begin + Length : walk.columns;
-    column = begin > 0 ? begin : 0;
-    place.count = end - static_cast<int>(column);
-  } else {
-    place.count = walk.spread_length + (chunk < walk.longer_chunks);
-  }
-  KS_UNROLL
-  for (int i = 0; i <= Inputs; ++i) place.offsets[i] += column * params.operands[i].column_stride;
-  return place.count > 0;
-}
-
-template <int Size, int Length, int Inputs>
-KS_INLINE void load(const Params<Inputs>& params, const Place<1 + Inputs>& place,
-                    Chunk<Size, Length> (&chunks)[Inputs]) {
-  using Loaded = Chunk<Size, Length>;
-  constexpr std::uint32_t kNotLoaded = 4;
-  std::uint32_t skews[Inputs];
-
-  // Every wide load is issued before anything waits for one. A short chunk is loaded whole too,
-  // and its extra elements are never stored.
-  KS_UNROLL
-  for (int i = 0; i < Inputs; ++i) {
-    const Operand& input = params.operands[1 + i];
-    const std::uint32_t offset = place.offsets[1 + i];
-    const char* address = input.base + offset;
-    skews[i] = Size < 4 ? bits_of(address) % 4 : 0;
-    if (offset < input.wide_limit && bits_of(address) % Loaded::kBytes == 0) {
-      chunks[i].load_aligned(address);
-    } else if (Size < 4 && offset >= skews[i] && offset + 4 < input.wide_limit) {
-      chunks[i].load_covering_words(address - skews[i]);
-    } else {
-      skews[i] = kNotLoaded;
-    }
-  }
-  KS_UNROLL
-  for (int i = 0; i < Inputs; ++i) {
-    if (skews[i] != kNotLoaded) continue;
-    const Operand& input = params.operands[1 + i];
-    if (input.base == nullptr) {
-      memcpy(chunks[i].words, input.scalar.words, Loaded::kBytes);
-    } else if (Size < 4 && input.step == 0) {
-      chunks[i].load_repeated(input.base + place.offsets[1 + i]);
-    } else {
-      chunks[i].gather(input.base + place.offsets[1 + i], input.step, place.count);
-    }
-  }
-  if constexpr (Size < 4) {
-    KS_UNROLL
-    for (int i = 0; i < Inputs; ++i) chunks[i].drop_bytes(skews[i]);
-  }
-}
-
-template <class Functor, class Loaded, class Stored, int... I>
-KS_INLINE void compute(const Params<Functor::kInputs>& params, const Functor& functor,
-                       const Loaded* inputs, Stored& output, std::integer_sequence<int, I...>) {
-  using Input = typename Functor::Input;
-  using Value = typename Functor::Value;
-
-  if constexpr (Functor::kBitwise) {
-    KS_UNROLL
-    for (int w = 0; w < Stored::kWords; ++w) output.words[w] = functor(inputs[I].words[w]...);
-  } else {
-    const auto argument = [&](int input, int index) {
-      const auto value = static_cast<Value>(reinterpret<Input>(inputs[input].get(index)));
-      if constexpr (std::is_same_v<Input, Value>) {
-        return value;
-      } else {
-        // A scalar keeps the precision of Value, so it cannot travel in a chunk of Input.
-        const Operand& operand = params.operands[1 + input];
-        return operand.base == nullptr ? reinterpret<Value>(operand.scalar) : value;
-      }
-    };
-    KS_UNROLL
-    for (int index = 0; index < Functor::kChunkLength; ++index) {
-      const auto result = static_cast<typename Functor::Output>(functor(argument(I, index)...));
-      output.set(index, reinterpret<typename Stored::Element>(result));
-    }
+  for (int turn = 0; turn < kChunks; ++turn) {
+    OutputChunks<Functor> outputs;
+    compute(params, functor, places[turn], inputs[turn], outputs, each_input);
+    (store_whole<kOperandOfOutput<Functor, O>>(params, places[turn], at<O>(outputs)), ...);
   }
 }
 
 // A block is blockDim.y rows high and blockDim.x * blockDim.z chunks wide. Its shape decides
 // which elements a warp touches together; see walk.h.
-template <class Functor>
-KS_DEVICE void apply(const Params<Functor::kInputs>& params, const Functor& functor) {
-  constexpr int kInputs = Functor::kInputs;
+template <class Functor, int... I, int... O>
+KS_DEVICE void apply(const Params<Functor::kOthers>& params, const Functor& functor,
+                     Indices<I...> each_input, [[maybe_unused]] Indices<O...> each_output) {
   constexpr int kLength = Functor::kChunkLength;
-  constexpr int kInputSize = sizeof(typename Functor::Input);
-  constexpr int kOutputSize = sizeof(typename Functor::Output);
+  constexpr int kOutputSize = sizeof(typename Functor::template OutputAt<0>);
 
-  const std::uint32_t index = (blockIdx.x * blockDim.z + threadIdx.z) * blockDim.x + threadIdx.x;
-  Place<1 + kInputs> place;
-  Chunk<kInputSize, kLength> inputs[kInputs];
-  Chunk<kOutputSize, kLength> output;
+  std::uint32_t block = blockIdx.x;
+  if constexpr (Functor::kIsMixed) {
+    if (block < params.walk.flat_blocks)
+      return apply_flat(params, functor, each_input, each_output);
+    block += params.walk.flat_blocks * (Functor::kFlatChunks - 1);
+  }
+  const std::uint32_t index = (block * blockDim.z + threadIdx.z) * blockDim.x + threadIdx.x;
+  Place<1 + Functor::kOthers> place;
+  InputChunks<Functor> inputs;
+  OutputChunks<Functor> outputs;
   // A tensor that stays in the cache takes as long as its instructions, so the usual case has few.
   // Whole blocks take it, since a branch within a warp would slow the other cases.
-  if (blockIdx.x < params.walk.flat_blocks) {
+  if (!Functor::kIsMixed && block < params.walk.flat_blocks) {
     place.offsets[0] = index * (kLength * kOutputSize);
     place.count = kLength;
     await_previous_kernel(params.walk.lets_next_start);
-    KS_UNROLL
-    for (int i = 0; i < kInputs; ++i)
-      inputs[i].load_aligned(params.operands[1 + i].base + index * (kLength * kInputSize));
+    (load_flat(at<I>(inputs), params.operands[1 + I], index), ...);
   } else {
     if (!locate<kLength, kOutputSize>(params, place, index, blockDim.y, threadIdx.y)) return;
     await_previous_kernel(params.walk.lets_next_start);
-    load(params, place, inputs);
+    load(params, place, inputs, each_input);
   }
-  if constexpr (std::is_same_v<typename Functor::Input, bool>) {
-    KS_UNROLL
-    for (int i = 0; i < kInputs; ++i) inputs[i].normalize_bools();
-  }
-  compute(params, functor, inputs, output, std::make_integer_sequence<int, kInputs>{});
+  compute(params, functor, place, inputs, outputs, each_input);
+  (store<kOperandOfOutput<Functor, O>>(params, place, at<O>(outputs)), ...);
+}
 
-  char* address = params.operands[0].base + place.offsets[0];
-  if (params.walk.packed && place.count == kLength) {
-    output.store_aligned(address);
-  } else {
-    output.scatter(address, params.operands[0].step, place.count);
-  }
+template <class Functor>
+KS_DEVICE void apply(const Params<Functor::kOthers>& params, const Functor& functor) {
+  apply(params, functor, IndicesBelow<Functor::kInputs>{}, IndicesBelow<Functor::kOutputs>{});
 }
 
 }  // namespace ks::ew
@@ -175,7 +87,7 @@ namespace ks {
 
 template <class Functor>
 __global__ void __launch_bounds__(ew::kMaxThreads)
-    elementwise(const ew::Params<Functor::kInputs> params) {
+    elementwise(const ew::Params<Functor::kOthers> params) {
   Functor functor;
   if constexpr (Functor::kTakesAlpha) {
     functor.alpha = ew::reinterpret<typename Functor::Value>(params.alpha);

@@ -11,7 +11,6 @@ namespace {
 
 struct Target {
   const Choice& choice;
-  int chunk_length;
   ks_stream stream;
 };
 
@@ -43,61 +42,51 @@ ks_status launch_parts(Work& work, const Target& target) {
     layout.axes[axis].extent -= taken;
     layout.simplify();
   }
-  const auto [blocks, block] = plan_walk(layout, target.chunk_length, work.params);
+  const auto [blocks, block] = plan_walk(layout, work.chunking, work.params);
   const Launch launch{blocks, dim3(block.warp_chunks, block.rows, block.repeats), target.stream};
   const cudaError_t error = launch.run(*target.choice.instance, target.choice.device, &work.params);
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
 }
 
-ks_status check_inputs(const Call& call, ks_dtype* dtype) {
-  const Argument* first = nullptr;
-  for (const Argument* input = call.inputs; input < call.inputs + call.input_count; ++input) {
-    KS_TRY(check_description(*input, kMaxRank));
-    if (is_host_scalar(*input->tensor)) continue;
-    if (first == nullptr) first = input;
-    if (input->tensor->dtype != first->tensor->dtype) {
-      return fail(KS_INVALID_DTYPE, "`%s` is %s but `%s` is %s; convert one of them", first->name,
-                  dtype_name(first->tensor->dtype), input->name, dtype_name(input->tensor->dtype));
-    }
+}  // namespace
+
+ks_status find_keys(const Call& call, std::int64_t* keys) {
+  const Slot* const end = call.outputs + call.output_count;
+  for (auto output = call.outputs; output < end; ++output) {
+    KS_TRY(check_description(output->argument, kMaxRank));
   }
-  if (first == nullptr) {
-    return fail(KS_INVALID_ARGUMENT,
-                "every input is a host scalar; at least one must be on the GPU");
+  KS_TRY(read_input_keys(call, keys));
+  for (auto output = call.outputs; output < end; ++output) {
+    offer_key(*output, output->argument.tensor->dtype, keys);
   }
-  *dtype = first->tensor->dtype;
+  if (std::count(keys, keys + call.key_count, 0) > 0) complete_keys(call, keys);
   return KS_OK;
 }
 
-}  // namespace
-
-ks_status input_dtype(const Call& call, ks_dtype* dtype) {
-  KS_TRY(check_description(call.output, kMaxRank));
-  return check_inputs(call, dtype);
-}
-
 ks_status outputs(const Call& call, OutputQuery& query) {
-  ks_dtype dtype = 0;
-  KS_TRY(check_inputs(call, &dtype));
-  KS_TRY(broadcast_shape(call, query.formulas, query.outputs[0]));
-  return query.choose_dtype(dtype);
+  std::int64_t keys[kMaxKeys] = {};
+  KS_TRY(read_input_keys(call, keys));
+  KS_TRY(output_shape(call, query.formulas, query.outputs[0]));
+  std::fill_n(query.outputs + 1, call.output_count - 1, query.outputs[0]);
+  return choose_output_dtypes(call, keys, query);
 }
 
-ks_status workspace(const Call& call, ks_dtype dtype, const Choice& choice, Detail detail,
-                    std::size_t* bytes) {
+ks_status workspace(const Call& call, const std::int64_t* keys, const Choice& choice,
+                    const Detail& detail, std::size_t* bytes) {
   Work work{};
-  KS_TRY(bind(call, dtype, choice.device, detail, work));
+  KS_TRY(bind(call, keys, choice.device, detail, work));
   *bytes = 0;
   return KS_OK;
 }
 
-ks_status launch(const Call& call, ks_dtype dtype, const Choice& choice, Detail detail,
-                 ks_stream stream) {
+ks_status launch(const Call& call, const std::int64_t* keys, const Choice& choice,
+                 const Detail& detail, ks_stream stream) {
   Work work{};
-  KS_TRY(bind(call, dtype, choice.device, detail, work));
+  KS_TRY(bind(call, keys, choice.device, detail, work));
   if (work.empty) return KS_OK;
   if (choice.device.error != cudaSuccess)
     return cuda_failure("finding the current device", choice.device.error);
-  return launch_parts(work, {choice, chunk_length(size_of(dtype), size_of(detail.output)), stream});
+  return launch_parts(work, {choice, stream});
 }
 
 }  // namespace ks::ew

@@ -1,5 +1,5 @@
-// Finds out whether threads could race. The output must not share bytes with itself or with an
-// input, unless it is that input, element for element.
+// Finds out whether threads could race. An output must not share bytes with itself, with another
+// output, or with an input, unless it is that input, element for element.
 #pragma once
 
 #include <cstdint>
@@ -10,33 +10,43 @@
 
 namespace ks::ew {
 
-// The output is safe if each axis of its simplified layout steps over all the axes inside it.
-inline bool output_may_overlap_itself(const Layout& layout) {
-  std::int64_t inner = layout.sizes[0];
+// An output is safe if each axis steps over all the axes that have shorter strides.
+inline bool may_overlap_itself(const Layout& layout, int output) {
+  const auto stride = [&](int axis) { return std::abs(layout.axes[axis].strides[output]); };
   for (int axis = 0; axis < layout.rank; ++axis) {
-    if (layout.axes[axis].strides[0] < inner) return true;
-    inner += layout.reach(0, axis);
+    std::int64_t inner = layout.sizes[output];
+    for (int other = 0; other < layout.rank; ++other) {
+      if (other != axis && stride(other) <= stride(axis)) inner += layout.reach(output, other);
+    }
+    if (layout.axes[axis].extent > 1 && stride(axis) < inner) return true;
   }
   return false;
 }
 
-inline bool output_may_overlap_input(const Layout& layout, int input) {
-  // Count offsets up from the output's first byte, and down from the input's last byte. The two
-  // tensors share a byte exactly when two such offsets add up to the distance between those ends.
-  const auto distance =
-      static_cast<std::int64_t>(bits_of(layout.data[input]) + layout.lowest(input) +
-                                layout.span(input) - 1 - bits_of(layout.data[0]));
-  if (distance < 0 || distance > layout.span(0) + layout.span(input) - 2) return false;
-
-  bool in_place = layout.data[input] == layout.data[0] && layout.sizes[input] == layout.sizes[0];
-  StrideSum sum(layout.sizes[0] + layout.sizes[input] - 2);
+inline bool is_same_view(const Layout& layout, int one, int other) {
+  bool holds = layout.data[one] == layout.data[other] && layout.sizes[one] == layout.sizes[other];
   for (int axis = 0; axis < layout.rank; ++axis) {
     const auto& [extent, strides] = layout.axes[axis];
-    in_place &= extent == 1 || strides[input] == strides[0];
-    sum.add(strides[0], extent - 1);
-    sum.add(std::abs(strides[input]), extent - 1);
+    holds &= extent == 1 || strides[one] == strides[other];
   }
-  return !in_place && sum.may_reach(distance);
+  return holds;
+}
+
+inline bool may_overlap(const Layout& layout, int one, int other) {
+  // Count offsets up from the first byte of one, and down from the last byte of the other. The two
+  // tensors share a byte exactly when two such offsets add up to the distance between those ends.
+  const std::uintptr_t first = bits_of(layout.data[one]) + layout.lowest(one);
+  const auto distance = static_cast<std::int64_t>(
+      bits_of(layout.data[other]) + layout.lowest(other) + layout.span(other) - 1 - first);
+  if (distance < 0 || distance > layout.span(one) + layout.span(other) - 2) return false;
+
+  StrideSum sum(layout.sizes[one] + layout.sizes[other] - 2);
+  for (int axis = 0; axis < layout.rank; ++axis) {
+    const auto& [extent, strides] = layout.axes[axis];
+    sum.add(std::abs(strides[one]), extent - 1);
+    sum.add(std::abs(strides[other]), extent - 1);
+  }
+  return sum.may_reach(distance);
 }
 
 }  // namespace ks::ew

@@ -16,6 +16,15 @@ struct BlockShape {
 // Unless an input is transposed or the rows are short, a block takes consecutive chunks.
 constexpr BlockShape kFlatBlock{128, 1, 1};
 
+// Gives the chunks that a thread of a mixed functor takes on its short path. A narrow operand fills
+// only a part of a chunk's 16 bytes, so with one chunk each, the threads would have too few bytes
+// in flight to keep the memory busy.
+constexpr int mixed_flat_chunks(int inputs) { return inputs <= 3 ? 4 : inputs <= 5 ? 2 : 1; }
+
+// Off that path a thread has one chunk, so a mixed functor's blocks are wider, and fewer must
+// start.
+constexpr unsigned kMixedRepeats = 2;
+
 // Gives the block for a transposed input. It is tall, so that its warps read that input down the
 // rows, and the other operands along them.
 constexpr BlockShape transposing_block(int chunk_length) {

@@ -16,6 +16,14 @@ namespace ks::ew {
 // spans more than this. The margin below 2^31 is for the threads that pad rows and blocks.
 constexpr std::int64_t kMaxLaunchSpan = (std::int64_t{1} << 30) + (1 << 29);
 
+// Says how a functor's kernel takes its elements.
+struct Chunking {
+  int length;  // A chunk has this many elements.
+  // These two are 0 unless the functor is mixed. They count its inputs, and all its tensors.
+  int mixed_inputs = 0;
+  int mixed_tensors = 0;
+};
+
 struct Grid {
   unsigned blocks;
   BlockShape block;
@@ -94,7 +102,7 @@ inline Strategy choose_strategy(Layout& layout, int length) {
 }
 
 // Says whether the chunks of a packed walk are the same aligned pieces of every operand.
-inline bool is_flat(const Layout& layout, const Params<kMaxInputs>& params, int length) {
+inline bool is_flat(const Layout& layout, const LongestParams& params, int length) {
   bool holds =
       layout.rank == 1 && (bits_of(layout.data[0]) / layout.sizes[0] & params.walk.head_mask) == 0;
   for (int i = 1; i < layout.operands; ++i) {
@@ -104,17 +112,36 @@ inline bool is_flat(const Layout& layout, const Params<kMaxInputs>& params, int 
   return holds;
 }
 
+// Says whether a mixed functor can take its short path. Each tensor must be one or more rows of
+// whole and aligned chunks, or an input that repeats one value along a row, as a scale does.
+inline bool has_aligned_rows(const Layout& layout, Chunking chunking) {
+  const bool is_matrix = layout.rank == 2 && layout.axes[0].extent % chunking.length == 0;
+  bool holds = chunking.mixed_inputs > 0 && (layout.rank == 1 || is_matrix);
+  for (int i = 0; holds && i < chunking.mixed_tensors; ++i) {
+    const std::int64_t stride = layout.axes[0].strides[i];
+    const bool may_repeat = chunking.mixed_inputs > 1 && i >= 1 && i <= chunking.mixed_inputs;
+    const std::uintptr_t starts =
+        bits_of(layout.data[i]) | (is_matrix ? layout.axes[1].strides[i] : 0);
+    const bool is_aligned = (starts & (chunking.length * layout.sizes[i] - 1)) == 0;
+    holds = stride == 0 ? may_repeat : stride == layout.sizes[i] && is_aligned;
+  }
+  return holds;
+}
+
 // Fills in all but the scalars of a zeroed `params`. No operand may span more than kMaxLaunchSpan
 // bytes.
-inline Grid plan_walk(Layout& layout, int length, Params<kMaxInputs>& params) {
+inline Grid plan_walk(Layout& layout, Chunking chunking, LongestParams& params) {
+  const int length = chunking.length;
   const Strategy strategy = choose_strategy(layout, length);
   const auto columns = static_cast<std::uint32_t>(layout.axes[0].extent);
+  const bool is_in_order = strategy.packed && strategy.block.rows == 1;
+  const bool has_short_path = is_in_order && has_aligned_rows(layout, chunking);
   Walk& walk = params.walk;
 
   std::uint32_t chunks;
   if (strategy.packed) {
     const std::uint32_t size = layout.sizes[0];
-    const bool long_rows = std::int64_t{columns} * size >= kLongRowBytes;
+    const bool long_rows = !has_short_path && std::int64_t{columns} * size >= kLongRowBytes;
     const std::uint32_t alignment = long_rows ? kCacheLineBytes : length * size;
     walk.head_mask = alignment / size - 1;
     const std::uint32_t head = rows_start_alike(layout, alignment)
@@ -152,11 +179,20 @@ inline Grid plan_walk(Layout& layout, int length, Params<kMaxInputs>& params) {
     }
   }
 
-  const BlockShape block = strategy.block;
-  if (strategy.packed && block.rows == 1 && is_flat(layout, params, length))
+  BlockShape block = strategy.block;
+  unsigned blocks_saved = 0;
+  if (has_short_path) {
+    const int flat_chunks = mixed_flat_chunks(chunking.mixed_inputs);
+    walk.flat_blocks = walk.rows * (columns / length) / (kFlatBlock.warp_chunks * flat_chunks);
+    blocks_saved = walk.flat_blocks * (flat_chunks - 1);
+  } else if (chunking.mixed_inputs > 0) {
+    if (block.warp_chunks == kFlatBlock.warp_chunks) block.repeats = kMixedRepeats;
+  } else if (is_in_order && is_flat(layout, params, length)) {
     walk.flat_blocks = columns / length / (block.warp_chunks * block.repeats);
+  }
   const std::int64_t bands = ceil_div(walk.rows, block.rows);
-  const unsigned blocks = ceil_div(bands * chunks, block.warp_chunks * block.repeats);
+  const unsigned blocks =
+      ceil_div(bands * chunks, block.warp_chunks * block.repeats) - blocks_saved;
   walk.lets_next_start = blocks <= kMostBlocksToOverlap;
   return {blocks, block};
 }

@@ -10,8 +10,8 @@
 
 namespace ks::scanning {
 
-using ew::Axis;
-using ew::Layout;
+using Layout = ew::LayoutOf<kRoles>;
+using Axis = Layout::Axis;
 
 // Sorts a call's axes into the three that a tile spans, and the rest.
 struct Sheet {

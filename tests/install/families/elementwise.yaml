@@ -1,4 +1,4 @@
-# Every dtype, every operation in an integer and a float type, and a fused expression.
+# Every dtype, every operation in an integer and a float type, a fused expression, and casts.
 name: elementwise
 kernels:
   binary:
@@ -17,3 +17,9 @@ kernels:
     inputs: [a, b]
     expr: a / (1.0 + exp(-a)) * b
     matrix: {dtype: [f16, bf16, f32, f64]}
+  quantize:
+    family: elementwise
+    inputs: {x: dtype, scale: f32}
+    outputs: [q, rounded]
+    expr: ((x as f32 * scale) as out, x as i8 + index(-1) as i8)
+    matrix: [{dtype: [f64], out: [e4m3]}, {dtype: [e5m2], out: [bf16]}]

@@ -38,7 +38,7 @@ class Module(unittest.TestCase):
 
     def test_its_public_names(self) -> None:
         self.assertEqual(
-            names.public(lib), {"Error", "prepare", "binary", "len", "isinstance", "Ok"}
+            names.public(lib), {"Error", "prepare", "binary", "len", "isinstance", "Ok", "divmod"}
         )
 
     def test_it_uses_no_name_that_a_kernel_could_hide(self) -> None:
@@ -67,6 +67,16 @@ class Calls(unittest.TestCase):
             out = lib.binary("lt", kind([2, 1], "int64", [1, 2]), kind([3], "int64", [1, 2, 3]))
             self.assertEqual((type(out), out.shape, out.dtype), (kind, (2, 3), "bool"))
             self.assertEqual(out.tolist(), [False, True, True, False, False, True])
+
+    def test_several_outputs_follow_in_a_tuple_and_dtype_picks_the_first(self) -> None:
+        for dtype, name, values in [(None, "float64", [2, 333]), ("uint8", "uint8", [2, 77])]:
+            quotient, rest = lib.divmod(longs(8, 1000), 3, dtype=dtype)
+            self.assertEqual((quotient.dtype, quotient.tolist()), (name, values))
+            self.assertEqual((rest.dtype, rest.tolist()), ("int8", [2, 1]))
+        wider = CupyArray([2, 2], "int8")
+        quotient, rest = lib.divmod(longs(8, 9), 3, keys_=wider)
+        self.assertEqual((quotient.shape, rest.tolist()), ((2, 2), [2, 0, 2, 0]))
+        self.assertIs(rest, wider)
 
     def test_in_place_with_alpha(self) -> None:
         a = longs(1, 2)

@@ -29,7 +29,7 @@ namespace {
 
 // Every elementwise kernel's parameters are a prefix of this struct, and the C ABI passes them in
 // the same place.
-using Params = ks::ew::Params<ks::ew::kMaxInputs>;
+using Params = ks::ew::LongestParams;
 
 thread_local int current_device = 0;
 thread_local int current_sm = 90;

@@ -175,6 +175,7 @@ fn dispatch(args: &[Arg], convolves: bool, is_gated: bool) -> Dispatch {
         false => ("nullptr", "run_gemm", format!("{}, {}", companion(1), companion(0))),
     };
     let steps = Steps::Delegated {
+        tables: None,
         call: format!("const ks::chaining::Call call = {{{tensors}, activation1, activation2, {convolves}, {geometry}}};"),
         outputs: "ks::chaining::outputs(call, ks_query)".into(),
         force: Some("ks::chaining::force_tile"),

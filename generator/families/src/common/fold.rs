@@ -29,7 +29,7 @@ pub trait FoldOp: Copy + 'static {
 #[derive(Clone, Debug)]
 pub enum Operator<Op> {
     BuiltIn(Op),
-    Own(OwnOperator),
+    Own(Box<OwnOperator>),
 }
 
 /// What one route computes. Each input is converted to the output's dtype before it is combined.
@@ -65,7 +65,7 @@ pub fn read<'r, Op: FoldOp>(
         let keys = OwnKeys::of(kernel, Op::NOUN, diagnostics)?;
         let fold = |row: &'r Row| {
             let (own, input, output) = keys.check(Op::FAMILY, row, rows, diagnostics)?;
-            Some((row, Fold { operator: Operator::Own(own), input, output }))
+            Some((row, Fold { operator: Operator::Own(own.into()), input, output }))
         };
         return Some(Folds {
             params: Vec::new(),

@@ -89,6 +89,7 @@ impl Launcher {
             .map(|(name, kind, value)| (Key { name: name.into(), kind }, value))
             .unzip();
         let steps = Steps::Delegated {
+            tables: None,
             call: format!("const {namespace}::Call call = {{{}}};", call_fields(args)),
             setup: vec![
                 format!("KS_TRY({namespace}::check_call(call));"),

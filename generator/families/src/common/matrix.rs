@@ -19,11 +19,25 @@ pub struct Rules<'a> {
     pub check: fn(&str, &Spanned<Value>) -> Result<(), Diagnostic>,
 }
 
-/// Looks at the matrix as written, so that a mistake shows even in rows that `where` drops.
+/// Checks the matrix of a family whose operands take their dtypes from its own axes.
 pub fn check(kernel: &Kernel, rules: &Rules, diagnostics: &mut Diagnostics) {
+    if let Some(outputs) = &kernel.outputs {
+        let message = "only an elementwise kernel takes `outputs`";
+        diagnostics.push(Diagnostic::error(outputs.span, message, "remove it"));
+    }
+    if let Some(dtype) = kernel.input_dtypes.first() {
+        let message = "only an elementwise kernel's inputs have dtypes of their own";
+        let remedy = wording!("list their names: {}", example("inputs: [a, b]"));
+        diagnostics.push(Diagnostic::error(dtype.span, message, remedy));
+    }
+    check_axes(kernel, rules, diagnostics);
+}
+
+/// Looks at the matrix as written, so that a mistake shows even in rows that `where` drops.
+pub fn check_axes(kernel: &Kernel, rules: &Rules, diagnostics: &mut Diagnostics) {
     let Rules { needed, optional, example, .. } = *rules;
     let known = || needed.iter().chain(optional).copied();
-    if kernel.matrix.is_empty() && !kernel.damaged {
+    if kernel.matrix.is_empty() && !needed.is_empty() && !kernel.damaged {
         let message = format!("`{}` has no `matrix`", kernel.name.value);
         let remedy =
             wording!("add one, such as {}", diagnostic::example(&format!("matrix: {example}")));
@@ -42,6 +56,10 @@ pub fn check(kernel: &Kernel, rules: &Rules, diagnostics: &mut Diagnostics) {
                                 Wording::either("`expr`", "a body")
                             )
                         }
+                        "out" if kernel.expr.is_some() => wording!(
+                            "end the expression with `as out`, or add {}",
+                            diagnostic::example("outputs: {out: out}")
+                        ),
                         "stride" | "padding" | "dilation" | "groups"
                             if optional.contains(&"rank") =>
                         {
@@ -78,6 +96,11 @@ pub fn dtype(family: &str, value: &Spanned<Value>) -> Result<Dtype, Diagnostic> 
     dtype_among(family, value, has_arithmetic)
 }
 
+/// Reads the dtype of an elementwise expression's operand or cast, which may also be an 8-bit float.
+pub fn element_dtype(value: &Spanned<Value>) -> Result<Dtype, Diagnostic> {
+    dtype_among("elementwise", value, |dtype| dtype.bits() >= 8)
+}
+
 /// Reads a dtype, and refuses one that the family does not take.
 pub fn dtype_among(
     family: &str,
@@ -103,7 +126,12 @@ pub fn dtype_among(
 
 /// Returns the values of `dtype` in the matrix as written.
 pub fn declared_dtypes(kernel: &Kernel, rows: &Rows) -> Vec<Dtype> {
-    let declared = rows.declared(kernel, "dtype");
+    dtypes_of_axis(kernel, rows, "dtype")
+}
+
+/// Returns the dtypes that the matrix, as written, gives an axis.
+pub fn dtypes_of_axis(kernel: &Kernel, rows: &Rows, axis: &str) -> Vec<Dtype> {
+    let declared = rows.declared(kernel, axis);
     let dtypes: BTreeSet<_> =
         declared.iter().filter_map(|value| Dtype::parse(&word(&value.value))).collect();
     dtypes.into_iter().collect()
@@ -185,5 +213,5 @@ pub fn give_an_expression() -> Wording {
 
 /// Returns the dtype that arithmetic on `dtype` is done in.
 pub fn arithmetic_dtype(dtype: Dtype) -> Dtype {
-    if matches!(dtype, Dtype::F16 | Dtype::Bf16) { Dtype::F32 } else { dtype }
+    if dtype.is_float() && dtype.bits() < 32 { Dtype::F32 } else { dtype }
 }

@@ -101,9 +101,9 @@ impl<'a> OwnKeys<'a> {
         let scope = rows.vocabulary.of(row);
         let mut check = |key: &str, expr: &Expr, inputs| {
             let formula = fused::check(expr, inputs, output, &scope, diagnostics)?;
-            if formula.output != output {
-                let message =
-                    format!("this `{key}` gives {}, but the {noun} is of {output}", formula.output);
+            let given = formula.outputs[0];
+            if given != output {
+                let message = format!("this `{key}` gives {given}, but the {noun} is of {output}");
                 let remedy = "each result is an input of the next step, so keep the dtype";
                 diagnostics.push_once(Diagnostic::error(expr.span, message, remedy));
                 return None;

@@ -113,6 +113,7 @@ fn problems(kernel: &Kernel, rows: &Rows, diagnostics: &mut Diagnostics) -> Vec<
 fn dispatch(args: &[Arg]) -> Dispatch {
     let tensors = call_fields(&args[..args.len() - 1]);
     let steps = Steps::Delegated {
+        tables: None,
         call: format!("ks::cv::Call call = {{{{{tensors}, op, activation}}, direction, geometry}};"),
         outputs: "ks::cv::outputs(call, ks_query)".into(),
         force: Some("ks::cv::force_tile"),

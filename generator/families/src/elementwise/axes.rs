@@ -10,15 +10,18 @@ use crate::common::matrix::{self, Rules, word};
 
 pub(super) fn check_matrix(kernel: &Kernel, is_fused: bool, diagnostics: &mut Diagnostics) {
     let (needed, example): (&[_], _) = match is_fused {
+        true if !kernel.input_dtypes.is_empty() => (&[], ""),
         true => (&["dtype"], "{dtype: [f16, f32]}"),
         false => (&["op", "dtype"], "{op: [add, mul], dtype: [f16, f32]}"),
     };
-    let check = |axis: &str, value: &Spanned<Value>| match axis {
-        "op" => op(value).map(drop),
-        _ => dtype(value).map(drop),
+    let check: fn(&str, &Spanned<Value>) -> _ = match is_fused {
+        true => |_, value| matrix::element_dtype(value).map(drop),
+        false => {
+            |axis, value| if axis == "op" { op(value).map(drop) } else { dtype(value).map(drop) }
+        }
     };
     let rules = Rules { needed, optional: &[], example, has_expressions: true, check };
-    matrix::check(kernel, &rules, diagnostics);
+    matrix::check_axes(kernel, &rules, diagnostics);
     matrix::refuse_keys(kernel, &["identity"], "an elementwise kernel", diagnostics);
 }
 
@@ -35,7 +38,10 @@ pub(super) fn op(value: &Spanned<Value>) -> Result<Op, Diagnostic> {
         ];
         let meant = usual.iter().find(|(name, _)| *name == written).map_or(&*written, |(_, op)| op);
         let near = suggest(meant, Op::all().map(|op| op.name));
-        let remedy = wording!("{near}\nfor any other function, {}", matrix::give_an_expression());
+        let remedy = match meant {
+            "cast" | "convert" => wording!("{}, such as `x as out`", matrix::give_an_expression()),
+            _ => wording!("{near}\nfor any other function, {}", matrix::give_an_expression()),
+        };
         Diagnostic::error(
             value.span,
             format!("there is no elementwise operation `{written}`"),
@@ -44,6 +50,7 @@ pub(super) fn op(value: &Spanned<Value>) -> Result<Op, Diagnostic> {
     })
 }
 
+/// Reads the dtype of a built-in operation.
 pub(super) fn dtype(value: &Spanned<Value>) -> Result<Dtype, Diagnostic> {
     matrix::dtype("elementwise", value)
 }

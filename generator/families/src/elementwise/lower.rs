@@ -1,23 +1,18 @@
-//! Lowers an elementwise kernel to its signature and an instantiation for each row.
+//! Lowers an elementwise kernel to an instantiation for each row.
 
 use heck::ToSnakeCase;
-use kernsmith_plan::lowering::{
-    Instantiation, Interface, Lowered, LoweredRow, Lowering, ONE_INSTANCE,
-};
+use kernsmith_plan::lowering::{Instantiation, Lowered, LoweredRow, Lowering};
 use kernsmith_plan::rows::{Row, Rows};
-use kernsmith_plan::{
-    Accepts, Arg, Dispatch, Key, KeyKind, KeyValue, Output, Param, Signature, Steps, names,
-};
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, example};
+use kernsmith_plan::{KeyValue, Problem, names};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, example};
 use kernsmith_spec::{Kernel, wording};
 
+use super::interface::{Combination, interface};
+use super::operands::{Operand, Operands};
 use super::ops::{Implementation, Op};
 use super::{Elementwise, axes};
 use crate::common::formula::{Formula, Function, Term};
-use crate::common::launcher::{self, call_fields};
-use crate::common::{fused, instantiation, matrix, problems};
-
-const MAX_INPUTS: usize = 4;
+use crate::common::{fused, instantiation, launcher, matrix, problems};
 
 pub fn lower<'r>(
     lowering: &mut Lowering,
@@ -26,10 +21,10 @@ pub fn lower<'r>(
     diagnostics: &mut Diagnostics,
 ) -> Option<Lowered<'r>> {
     let problems = problems::shapes(kernel, "an elementwise", &["shape", "n"], diagnostics);
-    let is_fused = kernel.expr.is_some() || kernel.inputs.is_some();
+    let is_fused = kernel.expr.is_some() || kernel.inputs.is_some() || kernel.outputs.is_some();
     axes::check_matrix(kernel, is_fused, diagnostics);
     let mut lowered = if is_fused {
-        lower_fused(lowering, kernel, rows, diagnostics)?
+        lower_fused(lowering, kernel, rows, &problems, diagnostics)?
     } else {
         lower_ops(lowering, kernel, rows, diagnostics)
     };
@@ -43,7 +38,7 @@ fn lower_ops<'r>(
     rows: &'r Rows,
     diagnostics: &mut Diagnostics,
 ) -> Lowered<'r> {
-    let library = &lowering.spec.name.value;
+    let (library, operands) = (&lowering.spec.name.value, Operands::of_built_in(kernel));
     let lower_row = |row: &'r Row| {
         let op = row.get("op").and_then(|value| diagnostics.take(axes::op(value)));
         let dtype = diagnostics.take(axes::dtype(row.get("dtype")?))?;
@@ -54,31 +49,33 @@ fn lower_ops<'r>(
         let mut instantiation = instantiate(
             &format!("ks::op::{functor}<{}>", shared.cpp()),
             format!("{}_{shared}", functor.to_snake_case()),
-            &Formula { input: shared, ..formula.clone() },
+            &op.formula(shared),
         );
         instantiation.headers.push("elementwise/ops.cuh");
         let keys = vec![names::name_key(library, "op", op.name), names::dtype_key(dtype)];
-        Some(lowered_row(row, keys, instantiation, formula, &uses))
+        Some(lowered_row(row, keys, instantiation, &operands, formula, &uses))
     };
     let lowered_rows = rows.kept.iter().filter_map(lower_row).collect();
-    for op in Op::all() {
-        diagnostics.take(lowering.label(op.name, kernel.name.span));
-    }
-    let op = lowering.param("op", Op::all().map(|op| op.name));
-    let summary = "Computes `out = op(a, b)` element by element; add and sub scale `b` by `alpha`.";
-    signature(kernel, rows, summary.into(), Some(op), &["a".into(), "b".into()], lowered_rows)
+    let names: Vec<&str> = Op::all().map(|op| op.name).collect();
+    let op = launcher::named_param(lowering, kernel, "op", &names, diagnostics);
+    let interface = interface(kernel, rows, Some(op), &operands, Vec::new());
+    Lowered { interface: Some(interface), lowered_rows }
 }
 
 fn lower_fused<'r>(
     lowering: &mut Lowering,
     kernel: &Kernel,
     rows: &'r Rows,
+    problems: &[Problem],
     diagnostics: &mut Diagnostics,
 ) -> Option<Lowered<'r>> {
     let (Some(inputs), Some(expr)) = (&kernel.inputs, &kernel.expr) else {
         if !kernel.damaged {
-            let (has, lacks) =
-                if kernel.expr.is_some() { ("expr", "inputs") } else { ("inputs", "expr") };
+            let (has, lacks) = match (&kernel.expr, &kernel.inputs) {
+                (Some(_), _) => ("expr", "inputs"),
+                (_, Some(_)) => ("inputs", "expr"),
+                _ => ("outputs", "expr"),
+            };
             let message = format!("`{}` has `{has}` but no `{lacks}`", kernel.name.value);
             let remedy = wording!(
                 "give both, as in {} and {}",
@@ -89,99 +86,90 @@ fn lower_fused<'r>(
         }
         return None;
     };
-    let arguments = diagnostics.take(argument_names(inputs))?;
+    // A damaged kernel may have lost the axis that an operand names.
+    let operands = Operands::of_fused(kernel, inputs, expr, rows);
+    let operands = if kernel.damaged { operands.ok() } else { diagnostics.take(operands) }?;
+    let mut combinations = Vec::new();
     let lower_row = |row: &'r Row| {
-        let dtype = diagnostics.take(axes::dtype(row.get("dtype")?))?;
-        let scope = rows.vocabulary.of(row);
-        let formula = fused::check(expr, &inputs.value, dtype, &scope, diagnostics)?;
+        // The check of the matrix has reported a missing `dtype`.
+        if kernel.input_dtypes.is_empty() {
+            row.get("dtype")?;
+        }
+        let keys = diagnostics.take(operands.key_dtypes(row, rows))?;
+        let declared = fused::Operands {
+            names: &inputs.value,
+            inputs: operands.inputs.iter().filter_map(|input| input.dtype(&keys)).collect(),
+            outputs: operands.outputs.iter().map(|output| output.dtype(&keys)).collect(),
+        };
+        let formula =
+            fused::check_elementwise(expr, &declared, &rows.vocabulary.of(row), diagnostics)?;
+        diagnostics.take(check_ranks(problems, &formula));
         let shared = fused::shared(&formula);
         let (name, definition) =
             lowering.shared::<fused::Functors>().define(&shared, &kernel.name.value);
         let mut instantiation =
             instantiate(&format!("ks::fused::{name}"), format!("fused_{name}"), &shared);
         instantiation.support = vec![definition.into()];
-        Some(lowered_row(row, vec![names::dtype_key(dtype)], instantiation, formula, &[]))
+
+        let key_values = keys.iter().copied().map(names::dtype_key).collect();
+        if row.trimmed.is_none() {
+            let (inputs, outputs) = (declared.inputs, formula.outputs.clone());
+            combinations.push(Combination { keys, inputs, outputs });
+        }
+        let uses: &[&str] = if formula.is_mixed() { &["kMixed"] } else { &[] };
+        Some(lowered_row(row, key_values, instantiation, &operands, formula, uses))
     };
     let lowered_rows = rows.kept.iter().filter_map(lower_row).collect();
-    let summary =
-        format!("Computes the fused expression `{}` element by element.", kernel.name.value);
-    Some(signature(kernel, rows, summary, None, &arguments, lowered_rows))
+    let interface = interface(kernel, rows, None, &operands, combinations);
+    Some(Lowered { interface: Some(interface), lowered_rows })
 }
 
-fn argument_names(inputs: &Spanned<Vec<Spanned<String>>>) -> Result<Vec<String>, Diagnostic> {
-    if !(1..=MAX_INPUTS).contains(&inputs.value.len()) {
-        let message =
-            format!("an expression takes 1 to {MAX_INPUTS} inputs, not {}", inputs.value.len());
-        return Err(Diagnostic::error(
-            inputs.span,
-            message,
-            "put constants in `let`, or split the kernel in two",
-        ));
-    }
-    let mut arguments = Vec::new();
-    for input in &inputs.value {
-        let name = names::argument(&input.value);
-        if arguments.contains(&name) {
-            let message = format!("two inputs would both be called `{name}` in the bindings");
-            return Err(Diagnostic::error(
-                input.span,
-                message,
-                format!("rename `{}`", input.value),
-            ));
-        }
-        arguments.push(name);
-    }
-    Ok(arguments)
+/// Refuses a problem of the spec that lacks an axis which the formula takes a coordinate along.
+fn check_ranks(problems: &[Problem], formula: &Formula) -> Result<(), Diagnostic> {
+    let rank = formula.least_rank();
+    let is_short = |it: &&Problem| it.written.calls.is_empty() && it.shape.len() < rank;
+    problems.iter().find(is_short).map_or(Ok(()), |problem| {
+        let message = "this problem lacks an axis that the expression's `index` reads";
+        let remedy = format!("give it a `shape` of at least {rank} extents");
+        Err(Diagnostic::error(problem.written.span, message, remedy))
+    })
 }
 
 fn instantiate(functor: &str, stem: String, formula: &Formula) -> Instantiation {
-    let dtype = formula.input;
-    let math =
-        if dtype.is_complex() { "common/elements/complex.cuh" } else { "common/elements/math.cuh" };
-    let long_calls: u32 = formula.locals.iter().chain([&formula.result]).map(long_calls).sum();
+    let casts = formula.terms().filter_map(|term| match term {
+        Term::Cast(dtype, _) => Some(dtype),
+        _ => None,
+    });
+    let mut dtypes = formula.inputs.iter().chain(&formula.outputs).chain(casts);
+    let is_complex = dtypes.any(|dtype| dtype.is_complex());
+    let math = if is_complex { "common/elements/complex.cuh" } else { "common/elements/math.cuh" };
+    let mut headers = vec!["elementwise/kernel.cuh", math];
+    headers.extend(formula.is_mixed().then_some("elementwise/mixed_functor.cuh"));
+
+    let long_calls = formula.terms().filter(|term| is_long_call(term)).count() as u32;
     let cpp = format!("ks::elementwise<{functor}>");
-    let parameter = format!("ks::ew::Params<{}>", formula.inputs);
+    let others = formula.inputs.len() + formula.outputs.len() + formula.coordinates.len() - 1;
     Instantiation {
-        cost: 1 + long_calls * if dtype.is_complex() { 3 } else { 1 },
-        compression_order: Some((dtype.bits(), dtype)),
-        ..instantiation::of_kernel(cpp, &parameter, stem, &["elementwise/kernel.cuh", math])
+        cost: 1 + long_calls * if is_complex { 3 } else { 1 },
+        compression_order: Some((formula.dtype.bits(), formula.dtype)),
+        ..instantiation::of_kernel(cpp, &format!("ks::ew::Params<{others}>"), stem, &headers)
     }
 }
 
-/// Counts the calls that expand to a routine rather than to a few instructions.
-fn long_calls(term: &Term) -> u32 {
+/// Says whether the term expands to a routine rather than to a few instructions.
+fn is_long_call(term: &Term) -> bool {
     use Function::*;
-    let Term::Call(function, arguments) = term else { return 0 };
-    let is_short = matches!(
-        function,
-        Add | Sub
-            | Mul
-            | Fma
-            | Neg
-            | Abs
-            | Min
-            | Max
-            | And
-            | Or
-            | Xor
-            | Not
-            | Shl
-            | Shr
-            | Eq
-            | Ne
-            | Lt
-            | Le
-            | Gt
-            | Ge
-            | Select
-    );
-    u32::from(!is_short) + arguments.iter().map(long_calls).sum::<u32>()
+    let Term::Call(function, _) = term else { return false };
+    let is_arithmetic = matches!(function, Add | Sub | Mul | Fma | Neg | Abs | Min | Max);
+    let is_logic = matches!(function, And | Or | Xor | Not | Shl | Shr | Select);
+    !is_arithmetic && !is_logic && !matches!(function, Eq | Ne | Lt | Le | Gt | Ge)
 }
 
 fn lowered_row<'r>(
     row: &'r Row,
     keys: Vec<KeyValue>,
     instantiation: Instantiation,
+    operands: &Operands,
     formula: Formula,
     uses: &[&str],
 ) -> LoweredRow<'r> {
@@ -189,69 +177,10 @@ fn lowered_row<'r>(
         .iter()
         .map(|name| format!("ks::ew::{name}"))
         .collect();
-    let detail = format!("{{{}, {}}}", names::dtype_constant(formula.output), uses.join(" | "));
-    launcher::lowered_row(row, keys, instantiation, detail, Elementwise(formula))
-}
-
-/// A kernel with an `op` also takes `alpha`.
-fn signature<'r>(
-    kernel: &Kernel,
-    rows: &Rows,
-    summary: String,
-    op: Option<Param>,
-    inputs: &[String],
-    lowered_rows: Vec<LoweredRow<'r>>,
-) -> Lowered<'r> {
-    let out = [Arg::output("out", Output::FixedDtype)];
-    let input = |name: &String| Arg::input(name, Accepts::TensorOrHostScalar);
-    let inputs: Vec<Arg> = inputs.iter().map(input).collect();
-    let alpha: Vec<Arg> =
-        op.iter().map(|_| Arg::optional_input("alpha", Accepts::HostScalar)).collect();
-    let call = format!(
-        "const ks::ew::Call call = {{{}, {}, {{{}}}, {}}};",
-        call_fields(&out),
-        inputs.len(),
-        call_fields(&inputs),
-        if op.is_some() { call_fields(&alpha) } else { "{}".into() },
-    );
-    let args = [&out[..], &inputs, &alpha].concat();
-    let key = |name: &str, kind| Key { name: name.into(), kind };
-    let op_key = op.as_ref().map(|op| key(&op.name, KeyKind::Name));
-    let keys: Vec<Key> = op_key.into_iter().chain([key("dtype", KeyKind::Dtype)]).collect();
-    let key_names: Vec<&str> = keys.iter().map(|key| key.name.as_str()).collect();
-    let steps = Steps::Delegated {
-        call,
-        outputs: "ks::ew::outputs(call, ks_query)".into(),
-        force: None,
-        setup: vec![
-            "ks_dtype dtype;".into(),
-            "KS_TRY(ks::ew::input_dtype(call, &dtype));".into(),
-            format!("const std::int64_t keys[] = {{{}}};", key_names.join(", ")),
-        ],
-        launch: "ks::ew::launch(call, dtype, choice, detail, stream)".into(),
-        workspace: "ks::ew::workspace(call, dtype, choice, detail, workspace_bytes)".into(),
-    };
-    let interface = Interface {
-        doc: vec![
-            summary,
-            "Inputs broadcast to the shape of `out`, and may be host scalars.".into(),
-        ],
-        params: op.into_iter().collect(),
-        signature: Signature::of_tensors(args, matrix::declared_dtypes(kernel, rows)),
-        dispatch: Dispatch {
-            header: "elementwise/launch.h",
-            keys,
-            speed_keys: 0,
-            detail_type: "ks::ew::Detail".into(),
-            sizes: vec![r#"ks_sizes.shape("shape", out);"#.into()],
-            steps,
-            compilation: None,
-            stages: None,
-        },
-        helpers: vec!["elementwise/launch_impl.h"],
-        companions: Vec::new(),
-        tunable: Err(ONE_INSTANCE),
-        problems: Vec::new(),
-    };
-    Lowered { interface: Some(interface), lowered_rows }
+    let outputs: Vec<String> = formula.outputs.iter().copied().map(names::dtype_constant).collect();
+    let axes: Vec<String> = formula.coordinates.iter().map(i8::to_string).collect();
+    let (outputs, uses, count) = (outputs.join(", "), uses.join(" | "), axes.len());
+    let detail = format!("{{{{{outputs}}}, {uses}, {count}, {{{}}}}}", axes.join(", "));
+    let input_keys = operands.inputs.iter().map(Operand::key).collect();
+    launcher::lowered_row(row, keys, instantiation, detail, Elementwise { formula, input_keys })
 }

@@ -4,16 +4,22 @@
 mod axes;
 #[cfg(feature = "check")]
 mod check;
+mod interface;
 mod lower;
+mod operands;
 pub mod ops;
 
-use kernsmith_plan::{Computation, Family};
+use kernsmith_plan::{Computation, Family, Problem};
 use kernsmith_spec::dtype::Dtype;
 
 use crate::common::formula::Formula;
 
 #[derive(Debug)]
-pub struct Elementwise(pub Formula);
+pub struct Elementwise {
+    pub formula: Formula,
+    /// For each input, this has the number of the dispatch key that its dtype sets, if there is one.
+    pub input_keys: Vec<Option<usize>>,
+}
 
 impl Elementwise {
     pub const FAMILY: Family =
@@ -22,6 +28,10 @@ impl Elementwise {
 
 impl Computation for Elementwise {
     fn dtypes(&self) -> (Dtype, Dtype) {
-        (self.0.input, self.0.output)
+        (self.formula.inputs[0], self.formula.outputs[0])
+    }
+
+    fn suits(&self, problem: &Problem) -> bool {
+        problem.shape.len() >= self.formula.least_rank()
     }
 }

@@ -73,7 +73,14 @@ impl Op {
             Function::Div if !input.is_float() && !input.is_complex() => Dtype::F32,
             _ => input,
         };
-        Formula { input, output, inputs: 2, locals: Vec::new(), result }
+        Formula {
+            dtype: input,
+            inputs: vec![input; 2],
+            outputs: vec![output],
+            coordinates: Vec::new(),
+            locals: Vec::new(),
+            results: vec![result],
+        }
     }
 
     /// Picks the instance for this operation. Scalars need no case here, since every instance takes

@@ -120,6 +120,7 @@ pub fn lower<'r>(
 
 fn dispatch(launcher: &Launcher, args: &[Arg]) -> Dispatch {
     let steps = Steps::Delegated {
+        tables: None,
         call: format!("const ks::mm::Call call = {{{}, op, activation}};", call_fields(args)),
         outputs: "ks::mm::outputs(call, ks_query)".into(),
         force: Some("ks::mm::force_tile"),

@@ -81,8 +81,9 @@ pub fn expand<'a>(spec: &'a Spec, diagnostics: &mut Diagnostics) -> Vec<Rows<'a>
     let mut sound = Vec::new();
     for (index, kernel) in spec.kernels.iter().enumerate() {
         // A damaged kernel may have lost the axis or the `where` that makes the rest right. A
-        // missing matrix is for the family to report.
-        let lacks_matrix = kernel.matrix.is_empty() && matches!(kernel.body, Body::Family(_));
+        // missing matrix is for the family to report, unless the inputs name their own dtypes.
+        let needs_matrix = matches!(kernel.body, Body::Family(_)) && kernel.input_dtypes.is_empty();
+        let lacks_matrix = kernel.matrix.is_empty() && needs_matrix;
         if kernel.damaged || lacks_matrix || diagnostics.is_full() {
             continue;
         }
@@ -111,11 +112,12 @@ pub fn expand<'a>(spec: &'a Spec, diagnostics: &mut Diagnostics) -> Vec<Rows<'a>
     all_rows
 }
 
-/// Returns whether `where`, `unit`, `defines`, `expr`, `identity`, `files` or another axis reads `axis`.
+/// Returns whether `where`, `unit`, `defines`, `files`, another axis or a family's expression reads
+/// `axis`.
 pub fn is_used(kernel: &Kernel, axis: &str) -> bool {
     let computed = kernel.axes().filter(|it| it.name.value != axis).filter_map(Axis::expr);
     let others = kernel.conditions.iter().chain(printed_expressions(kernel));
-    let others = others.chain(&kernel.expr).chain(&kernel.identity);
+    let others = others.chain(kernel.family_exprs());
     let others = others.chain(kernel.files.iter().flat_map(Listing::exprs));
     computed.chain(others).any(|expr| expr.mentions(axis))
 }

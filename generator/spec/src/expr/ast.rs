@@ -17,6 +17,10 @@ pub enum Kind {
     Text(String),
     Name(String),
     List(Vec<Expr>),
+    /// The results of a fused expression that has several outputs.
+    Tuple(Vec<Expr>),
+    /// A cast, written `value as dtype`. The second part is always a name.
+    Cast(Box<Expr>, Box<Expr>),
     Range {
         start: Box<Expr>,
         end: Box<Expr>,
@@ -66,11 +70,12 @@ impl Expr {
     pub fn children(&self) -> Vec<&Expr> {
         match &self.kind {
             Kind::Int(_) | Kind::Float(_) | Kind::Bool(_) | Kind::Text(_) | Kind::Name(_) => vec![],
-            Kind::List(items) | Kind::Call(_, items) => items.iter().collect(),
+            Kind::List(items) | Kind::Tuple(items) | Kind::Call(_, items) => items.iter().collect(),
             Kind::Cpp(pieces) => pieces.iter().filter_map(Piece::expr).collect(),
             Kind::Field(inner, _) | Kind::Negate(inner) | Kind::Not(inner) => vec![inner],
             Kind::Range { start: first, end: second, .. }
             | Kind::Binary(_, first, second)
+            | Kind::Cast(first, second)
             | Kind::Let { value: first, body: second, .. } => vec![first, second],
             Kind::If(condition, then, otherwise) => vec![condition, then, otherwise],
             Kind::Match(subject, arms) => {
@@ -91,11 +96,14 @@ impl Expr {
     pub fn children_mut(&mut self) -> Vec<&mut Expr> {
         match &mut self.kind {
             Kind::Int(_) | Kind::Float(_) | Kind::Bool(_) | Kind::Text(_) | Kind::Name(_) => vec![],
-            Kind::List(items) | Kind::Call(_, items) => items.iter_mut().collect(),
+            Kind::List(items) | Kind::Tuple(items) | Kind::Call(_, items) => {
+                items.iter_mut().collect()
+            }
             Kind::Cpp(pieces) => pieces.iter_mut().filter_map(Piece::expr_mut).collect(),
             Kind::Field(inner, _) | Kind::Negate(inner) | Kind::Not(inner) => vec![inner],
             Kind::Range { start: first, end: second, .. }
             | Kind::Binary(_, first, second)
+            | Kind::Cast(first, second)
             | Kind::Let { value: first, body: second, .. } => vec![first, second],
             Kind::If(condition, then, otherwise) => vec![condition, then, otherwise],
             Kind::Match(subject, arms) => {

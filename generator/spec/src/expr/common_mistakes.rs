@@ -102,8 +102,8 @@ fn foreign_idiom(
             format!("there is no `{token}`"),
             "write `if c { a } else if d { b } else { e }`".into(),
         ),
-        "as" if after_operand => {
-            ("there are no casts".into(), "remove it: a number takes the type it needs".into())
+        "as" if after_operand && !next.starts_with(char::is_alphabetic) => {
+            ("`as` takes the name of a dtype or an axis".into(), "write `x as f32`".into())
         }
         "return" if !next.is_empty() => {
             ("there is no `return`".into(), "remove it: the last expression is the result".into())
@@ -121,7 +121,7 @@ fn foreign_idiom(
     })
 }
 
-fn is_operand(token: &TokenTree) -> bool {
+pub(super) fn is_operand(token: &TokenTree) -> bool {
     match token {
         TokenTree::Ident(ident) => !["if", "else", "match", "let"].iter().any(|word| ident == word),
         TokenTree::Literal(_) => true,

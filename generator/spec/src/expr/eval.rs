@@ -60,6 +60,8 @@ fn eval_compound(expr: &Expr, scope: &dyn Scope) -> Result<Value> {
             (builtin.apply)(&arguments.collect::<Result<Vec<_>>>()?, span)
         }
         Kind::Cpp(_) => Err(cpp::misplaced(span)),
+        Kind::Tuple(_) => Err(names::misplaced_tuple(span)),
+        Kind::Cast(..) => Err(names::misplaced_cast(span)),
         Kind::If(condition, then, otherwise) => {
             value(if truth(condition)? { then } else { otherwise })
         }

@@ -124,9 +124,11 @@ impl ExprText<'_> {
                 let remedy = "write `if condition { a } else { b }`";
                 self.refuse(attempt.question_token.span, "there is no `?:` operator", remedy)
             }
-            syn::Expr::Tuple(_) => {
-                self.refuse(expr.span(), "there are no tuples", "write a list: `[a, b]`")
+            syn::Expr::Tuple(tuple) => {
+                let range = tuple.paren_token.span.join().byte_range();
+                Ok(Node { kind: Kind::Tuple(self.list(&tuple.elems)?), range })
             }
+            syn::Expr::Cast(cast) => self.cast(cast),
             syn::Expr::Index(_) => {
                 let remedy = "name the value itself, or a record's field: `tile.m`";
                 self.refuse(expr.span(), "there is no indexing", remedy)
@@ -193,6 +195,16 @@ impl ExprText<'_> {
             return Err(self.error(range, "a number needs a digit after its point", remedy));
         }
         Ok(Node { kind: Kind::Field(self.boxed(base), self.name(member)), range })
+    }
+
+    fn cast(&self, cast: &syn::ExprCast) -> Result<Node> {
+        // The parser has put the one word after `as` in parentheses, which have that word's span.
+        let dtype = cast.ty.span().byte_range();
+        let name = Kind::Name(self.text[dtype.clone()].trim_start_matches("r#").to_owned());
+        let value = self.node(&cast.expr)?;
+        let range = value.range.start..dtype.end;
+        let kind = Kind::Cast(self.boxed(value), self.boxed(Node { kind: name, range: dtype }));
+        Ok(Node { kind, range })
     }
 
     fn unary(&self, unary: &syn::ExprUnary) -> Result<Node> {

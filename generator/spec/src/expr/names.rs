@@ -59,11 +59,23 @@ pub fn misplaced_cpp(expr: &Expr) -> impl Iterator<Item = Diagnostic> {
     uses.map(|part| cpp::misplaced(part.span))
 }
 
+pub fn misplaced_cast(span: Span) -> Diagnostic {
+    let message = "there are no casts outside an elementwise kernel's expression";
+    Diagnostic::error(span, message, "remove the `as`: a number takes the type it needs")
+}
+
+pub fn misplaced_tuple(span: Span) -> Diagnostic {
+    let message = "a tuple can only end an elementwise kernel's expression, as its `outputs`";
+    Diagnostic::error(span, message, "write one value here, or a list: `[a, b]`")
+}
+
 /// Finds unknown names and functions, and calls with the wrong number of arguments.
 pub(super) fn check_words(expr: &Expr, scope: &dyn Scope) -> Vec<Diagnostic> {
     let mut errors = unknown_names(expr, scope);
     errors.extend(expr.descendants().filter_map(|part| match &part.kind {
         Kind::Call(name, arguments) => functions::find(name, arguments.len()).err(),
+        Kind::Tuple(_) => Some(misplaced_tuple(part.span)),
+        Kind::Cast(..) => Some(misplaced_cast(part.span)),
         Kind::Binary(op, left, right) if op.compares() => {
             dotted_arch(left, right).or_else(|| dotted_arch(right, left))
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Parser};
 
 use super::{Expr, common_mistakes, lower};
@@ -115,7 +115,8 @@ fn prepare(
 ) -> Result<TokenStream, Diagnostic> {
     let mut prepared = Vec::new();
     let mut signs = 0;
-    for token in tokens {
+    let mut tokens = tokens.into_iter().peekable();
+    while let Some(token) = tokens.next() {
         *count += 1;
         if *count > limits::EXPRESSION_TOKENS {
             let limit = limits::EXPRESSION_TOKENS;
@@ -127,12 +128,21 @@ fn prepare(
             return Err(source.too_large(message));
         }
         let is_sign = matches!(&token, TokenTree::Punct(punct) if "-!".contains(punct.as_char()));
-        prepared.push(match token {
+        let hidden = match token {
             TokenTree::Group(group) => {
                 let inner = prepare(source, group.stream(), depth + signs + 1, count)?;
                 let mut rebuilt = Group::new(group.delimiter(), inner);
                 rebuilt.set_span(group.span());
                 rebuilt.into()
+            }
+            TokenTree::Ident(ident) if ident == "as" && is_cast(prepared.last(), tokens.peek()) => {
+                // The parentheses keep syn from reading the `<` of `a as f32 < 1` as generics.
+                let span = tokens.next().map_or(ident.span(), |dtype| dtype.span());
+                let name = TokenTree::from(Ident::new("name", span));
+                let mut dtype = Group::new(Delimiter::Parenthesis, name.into());
+                dtype.set_span(span);
+                prepared.push(ident.into());
+                dtype.into()
             }
             TokenTree::Ident(ident) if !is_syntax(&ident) => {
                 Ident::new("name", ident.span()).into()
@@ -142,10 +152,21 @@ fn prepare(
                 return Err(source.error(range, "this number is too long", "use fewer digits"));
             }
             other => other,
-        });
+        };
+        prepared.push(hidden);
         signs = if is_sign { signs + 1 } else { 0 };
     }
     Ok(prepared.into_iter().collect())
+}
+
+/// Tells the operator `as` from a name that is spelt so, by the tokens on its two sides.
+fn is_cast(before: Option<&TokenTree>, after: Option<&TokenTree>) -> bool {
+    let follows_value = |token: &TokenTree| match token {
+        TokenTree::Group(_) => true,
+        other => common_mistakes::is_operand(other),
+    };
+    before.is_some_and(follows_value)
+        && matches!(after, Some(TokenTree::Ident(name)) if !is_syntax(name))
 }
 
 fn is_syntax(ident: &Ident) -> bool {

@@ -141,8 +141,7 @@ fn mentions(kernel: &Kernel) -> Names {
     let mut names = Names::default();
     let mut texts: Vec<_> =
         kernel.defines.iter().map(|(_, text)| text).chain(&kernel.unit).collect();
-    let mut exprs: Vec<&Expr> =
-        kernel.conditions.iter().chain(&kernel.expr).chain(&kernel.identity).collect();
+    let mut exprs: Vec<&Expr> = kernel.conditions.iter().chain(kernel.family_exprs()).collect();
     exprs.extend(kernel.files.iter().flat_map(Listing::exprs));
     if let Some(template) = template(kernel) {
         texts.extend(&template.symbol);

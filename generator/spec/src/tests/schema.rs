@@ -19,7 +19,7 @@ use crate::yaml::{self, Kind, Node};
 const SAMPLES: &str =
     "doc: A.\nmatrix: {a: [1]}\nrows: a.csv\nlet: {b: 1}\nwhere: a > 0\narchs: 80\nflags: -G
 defines: A=1\nunit: a\nfiles: {a.h: [{each: {each: a}}]}
-problems: {shape: 8}\ninputs: a\nexpr: a\nidentity: 0\ninclude: a.h\nnamespace: a::b
+problems: {shape: 8}\ninputs: a\noutputs: {b: f32}\nexpr: a\nidentity: 0\ninclude: a.h\nnamespace: a::b
 requires: cutlass\ndeclare: int a();\nargs: {n: i32}\nlaunch_args: {n: i32}
 launch: {grid: 1, block: 1}\nsymbol: a\nselect: {a: 1}
 prefer: {a: 1}\nparams: a\nsafe: false\nin_place: {}\nmay_overlap: {}\ninterchangeable: true

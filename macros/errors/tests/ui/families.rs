@@ -4,7 +4,7 @@ mod forms {
     unsafe fn no_body<T>(a: T, b: T) -> T;
 
     #[elementwise(T = [f32])]
-    fn inputs<T>(#[len(1)] a: T, b: f64) -> T {
+    fn inputs<T>(#[len(1)] a: T, b: &[T]) -> T {
         a + b
     }
 
@@ -20,8 +20,18 @@ mod forms {
     }
 
     #[elementwise(T = [f32])]
-    fn rust<T>(a: T) -> T {
-        a as f64
+    fn mixing<T>(a: T, b: f64) -> f64 {
+        a + b
+    }
+
+    #[elementwise(T = [f32])]
+    fn unnamed<T>(a: T) -> (T, T) {
+        (a, -a)
+    }
+
+    #[elementwise(T = [f16, f32])]
+    fn unconverted<T>(a: T) -> i32 {
+        a + 1
     }
 }
 
@@ -33,7 +43,7 @@ mod results {
     }
 
     #[elementwise(T = [f16, f32])]
-    fn number<T>(a: T) -> f32 {
+    fn number<T>(a: T) -> bool {
         a + 1
     }
 

@@ -19,13 +19,23 @@ using Arithmetic =
 template <class T>
 using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 
-// The base of every functor. The derived struct adds a call operator that takes `Inputs` values.
+// The base of a functor whose inputs have one type. The derived struct adds a call operator that
+// takes `Inputs` values and returns one.
 template <class In, int Inputs, class Out = In>
 struct Functor {
   using Input = In;
   using Output = Out;
   using Value = Arithmetic<In>;
+  template <int>
+  using InputAt = In;
+  template <int>
+  using ValueAt = Value;
+  template <int>
+  using OutputAt = Out;
   static constexpr int kInputs = Inputs;
+  static constexpr int kOutputs = 1;
+  static constexpr int kOthers = Inputs;
+  static constexpr bool kIsMixed = false;
   static constexpr int kChunkLength = chunk_length(sizeof(In), sizeof(Out));
   // A functor that sets this has a member `Value alpha`, which the kernel fills in.
   static constexpr bool kTakesAlpha = false;

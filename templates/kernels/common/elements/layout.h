@@ -9,19 +9,21 @@
 
 namespace ks::ew {
 
-constexpr int kMaxOperands = 1 + kMaxInputs;
-
-struct Axis {
+template <int Operands>
+struct AxisOf {
   std::int64_t extent;
-  std::int64_t strides[kMaxOperands];  // Strides are in bytes, and 0 where an operand is broadcast.
+  std::int64_t strides[Operands];  // Strides are in bytes, and 0 where an operand is broadcast.
 };
 
-// Operand 0 is the output. Axis 0 is the innermost.
-struct Layout {
+// Operand 0 is the output. Axis 0 is the innermost. There is room for `Operands` operands.
+template <int Operands>
+struct LayoutOf {
+  using Axis = AxisOf<Operands>;
+
   int operands;
   int rank;
-  int sizes[kMaxOperands];
-  char* data[kMaxOperands];  // A host scalar has null here.
+  int sizes[Operands];
+  char* data[Operands];  // A host scalar has null here.
   Axis axes[kMaxRank];
 
   // Gives the byte offset from an operand's first element to its lowest, which is never positive.
@@ -51,7 +53,8 @@ struct Layout {
     for (int i = 0; i < operands; ++i) data[i] += count * axes[axis].strides[i];
   }
 
-  void move_inward(int from, int to) {
+  // This and `simplify` copy whole axes, which is too much code to repeat at each caller.
+  [[gnu::noinline]] void move_inward(int from, int to) {
     const Axis moved = axes[from];
     for (int axis = from; axis > to; --axis) axes[axis] = axes[axis - 1];
     axes[to] = moved;
@@ -59,7 +62,7 @@ struct Layout {
 
   // Sorts the axes into the order of the output's memory, and merges those that step as one. At
   // least one axis always remains.
-  void simplify() {
+  [[gnu::noinline]] void simplify() {
     for (int axis = 0; axis < rank; ++axis) {
       if (axes[axis].strides[0] < 0) reverse(axis);
       int position = axis;
@@ -92,5 +95,7 @@ struct Layout {
     return true;
   }
 };
+
+using Layout = LayoutOf<kMaxOperands>;
 
 }  // namespace ks::ew

@@ -11,13 +11,21 @@
 namespace ks::ew {
 
 constexpr int kMaxRank = 8;
-constexpr int kMaxInputs = 4;
+constexpr int kMaxInputs = 8;
+constexpr int kMaxOutputs = 4;
+constexpr int kMaxCoordinates = 4;
+constexpr int kMaxOperands = kMaxInputs + kMaxOutputs + kMaxCoordinates;
 constexpr int kChunkBytes = 16;
 constexpr int kMaxThreads = 256;
 
 constexpr int chunk_length(int input_bytes, int output_bytes) {
   return kChunkBytes / (input_bytes > output_bytes ? input_bytes : output_bytes);
 }
+
+// A coordinate is walked like a tensor of bytes that has a stride of 1 along its axis, so that the
+// "address" of an element tells its position. Position 0 has this address, since null marks a
+// scalar.
+constexpr std::uintptr_t kFirstCoordinate = 1;
 
 KS_INLINE std::uintptr_t bits_of(const void* address) {
   return reinterpret_cast<std::uintptr_t>(address);
@@ -45,7 +53,8 @@ struct Operand {
 };
 
 struct Walk {
-  // In this many first blocks, every operand is one dense and aligned row.
+  // In this many first blocks, every operand is one dense and aligned row. For a mixed functor it
+  // may be a matrix of such rows, and an input may repeat one value along a row.
   std::uint32_t flat_blocks;
   std::int32_t lets_next_start;
   Divisor chunks;  // Each row has this many chunks.
@@ -65,13 +74,17 @@ struct Walk {
   Divisor row_extents[kMaxRank - 1];
 };
 
-// The operands come last, so Params<kMaxInputs> starts with every shorter Params and one
-// launcher serves all of them.
-template <int Inputs>
+// `Others` counts the operands besides the first output.
+template <int Others>
 struct Params {
   Walk walk;
   ScalarBits alpha;
-  Operand operands[1 + Inputs];  // The output comes first, and then the inputs.
+  // The first output is followed by the inputs, the other outputs, and then the coordinates.
+  Operand operands[1 + Others];
 };
+
+// The operands come last, so this starts with every shorter Params, and one launcher serves them
+// all.
+using LongestParams = Params<kMaxOperands - 1>;
 
 }  // namespace ks::ew

@@ -93,8 +93,8 @@ inline ks_status encode_integer(const char* name, long double value, ks_dtype dt
   return KS_OK;
 }
 
-// Encodes a scalar for the kernel. An f16 or bf16 scalar always travels as an f32, and `round`
-// first rounds it to its own type's precision.
+// Encodes a scalar for the kernel. A scalar for a narrower float always travels as an f32. `round`
+// first rounds it to the precision of f16 or bf16.
 inline ks_status encode_scalar(const char* name, Number number, ks_dtype dtype, bool negate,
                                bool round, ScalarBits* bits) {
   if (number.imaginary != 0 && dtype != KS_CF32 && dtype != KS_CF64) {
@@ -110,6 +110,8 @@ inline ks_status encode_scalar(const char* name, Number number, ks_dtype dtype, 
     case KS_BF16:
       *bits = repeated<float>(round ? __bfloat162float(__double2bfloat16(real)) : real);
       return KS_OK;
+    case KS_E4M3:
+    case KS_E5M2:
     case KS_F32:
       *bits = repeated<float>(real);
       return KS_OK;

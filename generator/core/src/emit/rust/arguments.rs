@@ -7,6 +7,7 @@ use kernsmith_plan::{
 };
 use kernsmith_spec::dtype::Dtype;
 
+use super::bounds::Bound;
 use super::{RUNTIME, claim_name};
 
 pub struct Argument {
@@ -75,8 +76,9 @@ impl Argument {
     }
 }
 
-/// Converts the params, and then the args. `bound` is the trait of the input tensors' dtypes.
-pub fn of(plan: &Plan, entry: &Entry, bound: &str) -> Vec<Argument> {
+/// Converts the params, and then the args. `bounds` are the traits of the input tensors' dtypes: the
+/// usual one, and then one for each of `Signature::input_groups`.
+pub fn of(plan: &Plan, entry: &Entry, bounds: &[Bound]) -> Vec<Argument> {
     // A parameter cannot shadow a constant or a variant, such as the user's `N` or `Ok`.
     let mut taken: HashSet<String> = ["stream", "workspace"].map(String::from).into();
     let mut name = |written: &str| claim_name(&written.to_ascii_lowercase(), &mut taken);
@@ -87,7 +89,9 @@ pub fn of(plan: &Plan, entry: &Entry, bound: &str) -> Vec<Argument> {
     for (index, arg) in args.iter().enumerate() {
         // A second matrix may have another dtype than the first, as i8 has beside u8.
         let is_bound = Some(index) == first_input || !arg.takes_packed();
-        let bound = Some(bound).filter(|_| is_bound);
+        let mut groups = entry.signature.input_groups.iter();
+        let place = groups.position(|it| it.inputs.contains(&arg.name)).map_or(0, |at| at + 1);
+        let bound = bounds.get(place).filter(|_| is_bound).map(|bound| &*bound.name);
         all.push(argument(entry, args, arg, name(&arg.name), bound));
     }
     all

@@ -65,6 +65,8 @@ pub fn of<'a>(entry: &'a Entry, types: &mut HashSet<String>) -> Vec<Bound<'a>> {
     let takes_any_scalar = entry.signature.takes_tensors();
     if takes_any_scalar {
         generics.push(("Dtype", &entry.signature.input_dtypes));
+        let groups = entry.signature.input_groups.iter();
+        generics.extend(groups.map(|group| (&*group.generic, &*group.declared)));
     }
     for arg in &entry.signature.args {
         if let ArgKind::Scalar(element) | ArgKind::Buffer { element, .. } = &arg.kind

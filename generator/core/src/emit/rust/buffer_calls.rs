@@ -21,7 +21,7 @@ struct Kernel<'a> {
 pub fn functions(plan: &Plan, entry: &Entry, bounds: &[Bound<'_>]) -> Vec<Function> {
     let generics = bounds.iter().map(|it| format!("{}: self::{}", it.generic, it.name)).collect();
     let (kernel, function) = (Kernel { entry, generics }, &entry.function);
-    let arguments = arguments::of(plan, entry, "");
+    let arguments = arguments::of(plan, entry, &[]);
     if let Some(symbol) = &entry.other_symbols.driver_function {
         let note =
             "Gives the address of the instance for the stream's device, and launches nothing.";
@@ -37,7 +37,7 @@ pub fn functions(plan: &Plan, entry: &Entry, bounds: &[Bound<'_>]) -> Vec<Functi
         ];
     }
     let launcher =
-        kernel.launcher(&arguments::with_given_extents(entry, arguments::of(plan, entry, "")));
+        kernel.launcher(&arguments::with_given_extents(entry, arguments::of(plan, entry, &[])));
     [launcher]
         .into_iter()
         .chain(entry.signature.has_workspace.then(|| kernel.sizer(arguments)))

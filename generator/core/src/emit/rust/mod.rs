@@ -33,7 +33,7 @@ pub fn render(plan: &Plan) -> String {
     for entry in &plan.entries {
         let own = bounds::of(entry, &mut types);
         functions.extend(match entry.signature.takes_tensors() {
-            true => tensor_calls::functions(plan, entry, &own[0].name),
+            true => tensor_calls::functions(plan, entry, &own),
             false => buffer_calls::functions(plan, entry, &own),
         });
         bounds.extend(own.into_iter().map(|bound| (entry, bound)));

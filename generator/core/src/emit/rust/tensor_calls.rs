@@ -4,20 +4,21 @@ use kernsmith_plan::{Entry, Extra, Plan, RustOptions};
 
 use super::RUNTIME;
 use super::arguments::{self, Argument};
+use super::bounds::Bound;
 use super::function::{Function, Import, passed, signature};
 
 const SAFETY: &str = "\
     // SAFETY: each tensor, and any workspace, lies within a buffer that stays acquired until this\n\
     // function returns. The library checks dtypes and shapes before it launches.";
 
-/// `bound` is the trait of the dtypes that the inputs may have.
-pub fn functions(plan: &Plan, entry: &Entry, bound: &str) -> Vec<Function> {
+/// `bounds` are the traits of the dtypes that the inputs may have.
+pub fn functions(plan: &Plan, entry: &Entry, bounds: &[Bound]) -> Vec<Function> {
     let extras = entry.signature.extras.iter().map(|extra| extra_function(entry, extra));
-    [main_function(plan, entry, bound)].into_iter().chain(extras).collect()
+    [main_function(plan, entry, bounds)].into_iter().chain(extras).collect()
 }
 
-fn main_function(plan: &Plan, entry: &Entry, bound: &str) -> Function {
-    let arguments = arguments::of(plan, entry, bound);
+fn main_function(plan: &Plan, entry: &Entry, bounds: &[Bound]) -> Function {
+    let arguments = arguments::of(plan, entry, bounds);
     let (symbols, handwritten) = (&entry.other_symbols, &entry.signature.handwritten);
     let import = |name, symbol: &Option<String>, last| {
         Import::new(name, symbol.as_deref().unwrap_or_default(), &arguments, last)
@@ -32,7 +33,7 @@ fn main_function(plan: &Plan, entry: &Entry, bound: &str) -> Function {
         let last =
             &["_wanted: i32", "_shapes: *mut _abi::Shape", "_text: *mut u8", "_bytes: usize"];
         imports.push(import("_outputs", &symbols.outputs, last));
-        (own.signature.replace("$bound", bound), own.body.to_owned())
+        (own.signature.replace("$bound", &bounds[0].name), own.body.to_owned())
     } else if entry.signature.has_workspace {
         let call = format!(
             "_abi::with_workspace(stream, workspace, &|_step| unsafe {{\n    \

@@ -1,29 +1,31 @@
-//! Type-checks an expression for one dtype, folding what is known while planning.
+//! Type-checks an expression for the dtypes of one row, folding what is known while planning.
 
-use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
-use kernsmith_spec::dtype::{Class, Dtype};
+use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned, example};
+use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::{
     BinaryOp, Expr, Kind, Scope, Value, descend, eval, functions, names, operators,
 };
+use kernsmith_spec::wording;
 
-use super::constant::{Constant, has_fractions};
-use super::signature::{self, Callee, TRUTH};
+use super::Operands;
+use super::bindings::{Binding, is_untyped};
+use super::calls::{self, Typed, common_dtype, function_of};
+use super::constant::Constant;
+use super::signature::{self, Callee};
 use crate::common::formula::{Formula, Function, Term};
+use crate::common::matrix;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Type {
-    Number,
-    Truth,
-    /// `div` makes this f32 out of integers and bools. It can only be the expression's result.
-    Quotient,
-}
+/// This must agree with `ks::ew::kMaxCoordinates`.
+const MAX_COORDINATES: usize = 4;
+/// Untyped `let`s within each other are checked again for each dtype, which could take for ever.
+const MAX_STEPS: usize = 100_000;
 
 #[derive(Clone)]
-enum Item {
+pub(super) enum Item {
     Known(Constant),
-    Computed(Term, Type),
+    Computed(Typed),
 }
 
 impl From<Value> for Item {
@@ -32,38 +34,121 @@ impl From<Value> for Item {
     }
 }
 
+/// `dtype` becomes `Formula::dtype`.
 pub(super) fn formula(
     expr: &Expr,
-    inputs: &[Spanned<String>],
+    operands: &Operands,
     dtype: Dtype,
     scope: &dyn Scope,
 ) -> Result<Formula> {
-    let input_type = if dtype == Dtype::Bool { Type::Truth } else { Type::Number };
-    let bindings = inputs.iter().enumerate().map(|(index, input)| {
-        (input.value.as_str(), Item::Computed(Term::Input(index), input_type))
+    let inputs = operands.names.iter().zip(&operands.inputs).enumerate();
+    let bindings = inputs.map(|(index, (name, own))| {
+        (name.value.as_str(), Binding::Checked(Item::Computed((Term::Input(index), *own))))
     });
-    let mut checker = Checker { dtype, scope, bindings: bindings.collect(), locals: Vec::new() };
-    let result = checker.operand(expr)?;
-    let (result, result_type) = checker.term(result)?;
-    let output = match result_type {
-        Type::Number => dtype,
-        Type::Truth => Dtype::Bool,
-        Type::Quotient => Dtype::F32,
+    let mut checker = Checker {
+        kernel_dtype: dtype,
+        expected: dtype,
+        scope,
+        bindings: bindings.collect(),
+        locals: Vec::new(),
+        coordinates: Vec::new(),
+        steps: 0,
     };
-    Ok(Formula { input: dtype, output, inputs: inputs.len(), locals: checker.locals, result })
+    let (results, outputs) = checker.results(expr, &operands.outputs)?.into_iter().unzip();
+    let Checker { locals, coordinates, .. } = checker;
+    Ok(Formula { dtype, inputs: operands.inputs.clone(), outputs, coordinates, locals, results })
 }
 
 struct Checker<'a> {
-    dtype: Dtype,
+    kernel_dtype: Dtype,
+    /// An untyped expression takes this dtype at the place that is being checked.
+    expected: Dtype,
     scope: &'a dyn Scope,
     /// The inputs come first, and then the `let`s in scope.
-    bindings: Vec<(&'a str, Item)>,
+    bindings: Vec<(&'a str, Binding<'a>)>,
     locals: Vec<Term>,
+    coordinates: Vec<i8>,
+    steps: usize,
 }
 
 impl<'a> Checker<'a> {
+    /// Checks the whole expression, which after its `let`s has a result for each output.
+    fn results(&mut self, expr: &'a Expr, outputs: &[Option<Dtype>]) -> Result<Vec<Typed>> {
+        let results = match &expr.kind {
+            Kind::Let { name, value, body } => {
+                return self
+                    .with_let(&name.value, value, |it| descend(|| it.results(body, outputs)));
+            }
+            Kind::Tuple(items) => items,
+            _ => std::slice::from_ref(expr),
+        };
+        if results.len() != outputs.len() {
+            let plural = |count: usize| if count == 1 { "" } else { "s" };
+            let (given, named) = (results.len(), outputs.len());
+            let message = format!(
+                "this gives {given} result{}, but the kernel has {named} output{}",
+                plural(given),
+                plural(named)
+            );
+            let remedy = wording!(
+                "name each result, as in {}, and end the expression with `(a + b, a - b)`",
+                example("outputs: [sum, difference]")
+            );
+            return Err(Diagnostic::error(expr.span, message, remedy));
+        }
+        results.iter().zip(outputs).map(|(result, output)| self.result(result, *output)).collect()
+    }
+
+    fn result(&mut self, expr: &'a Expr, output: Option<Dtype>) -> Result<Typed> {
+        let (term, own) = self.typed(expr, output.unwrap_or(self.kernel_dtype))?;
+        let output = output.unwrap_or(own);
+        if common_dtype(own, output).is_none() {
+            let message = format!("this gives {own}, but its output is {output}");
+            let remedy = format!("convert it, as in `(a + b) as {output}`");
+            return Err(Diagnostic::error(expr.span, message, remedy));
+        }
+        Ok((term, output))
+    }
+
+    fn expecting<T>(&mut self, dtype: Dtype, check: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.expected, dtype);
+        let result = check(self);
+        self.expected = outer;
+        result
+    }
+
+    /// Checks an expression that takes the dtype `expected` if it has none of its own.
+    fn typed(&mut self, expr: &'a Expr, expected: Dtype) -> Result<Typed> {
+        Ok(term(self.expecting(expected, |it| it.operand(expr))?, expected)?.value)
+    }
+
     fn operand(&mut self, expr: &'a Expr) -> Result<Spanned<Item>> {
+        self.steps += 1;
+        if self.steps > MAX_STEPS {
+            let message = "this expression needs its `let`s in too many dtypes";
+            return Err(Diagnostic::error(expr.span, message, "give them dtypes with `as`"));
+        }
         Ok(Spanned { value: descend(|| self.item(expr))?, span: expr.span })
+    }
+
+    /// Checks the operands of one operation, and gives the dtype that its constants take. The
+    /// untyped ones are checked last, since the others decide that dtype.
+    fn operands(&mut self, exprs: &[&'a Expr]) -> Result<(Vec<Spanned<Item>>, Dtype)> {
+        let mut typed = Vec::new();
+        for expr in exprs {
+            let is_typed = !is_untyped(expr, &self.bindings);
+            typed.push(is_typed.then(|| self.operand(expr)).transpose()?);
+        }
+        let number = typed.iter().flatten().find_map(|operand| match operand.value {
+            Item::Computed((_, dtype)) if dtype != Dtype::Bool => Some(dtype),
+            _ => None,
+        });
+        let dtype = number.unwrap_or(self.expected);
+        let all = typed.into_iter().zip(exprs).map(|(checked, expr)| match checked {
+            Some(operand) => Ok(operand),
+            None => self.expecting(dtype, |it| it.operand(expr)),
+        });
+        Ok((all.collect::<Result<_>>()?, dtype))
     }
 
     fn item(&mut self, expr: &'a Expr) -> Result<Item> {
@@ -73,10 +158,15 @@ impl<'a> Checker<'a> {
             Kind::Float(_) | Kind::Bool(_) | Kind::Text(_) | Kind::Cpp(_) => {
                 eval::eval_checked(expr, self.scope).map(Item::from)
             }
-            Kind::Name(name) => match self.bindings.iter().rfind(|(known, _)| known == name) {
-                Some((_, item)) => Ok(item.clone()),
-                None => names::resolve(name, span, self.scope).map(Item::from),
-            },
+            Kind::Name(name) => self.name(name, span),
+            Kind::Tuple(_) => Err(names::misplaced_tuple(span)),
+            Kind::Cast(value, target) => {
+                let written = Spanned { value: self.value(target)?, span: target.span };
+                let target = matrix::element_dtype(&written)?;
+                // `2 as bool` is true, so a constant is not held to the range of a bool.
+                let expected = if target == Dtype::Bool { self.kernel_dtype } else { target };
+                calls::cast(self.typed(value, expected)?, target, span).map(Item::Computed)
+            }
             Kind::List(items) => {
                 let items = items.iter().map(|item| eval::list_item(self.value(item)?, item.span));
                 Ok(Value::List(items.collect::<Result<_>>()?).into())
@@ -89,16 +179,20 @@ impl<'a> Checker<'a> {
             Kind::Field(base, field) => self.field(base, field),
             Kind::Negate(operand) => match self.operand(operand)? {
                 Spanned { value: Item::Known(known), .. } => known.negate(span).map(Item::Known),
-                operand => self.apply(Function::Neg, "-", vec![operand], span),
+                operand => self.apply(Function::Neg, "-", vec![operand], self.expected, span),
             },
             Kind::Not(operand) => match self.operand(operand)? {
                 Spanned { value: Item::Known(known), .. } => {
-                    known.not(self.dtype, span).map(Item::Known)
+                    known.not(self.expected, span).map(Item::Known)
                 }
-                operand => self.apply(Function::Not, "!", vec![operand], span),
+                operand => self.apply(Function::Not, "!", vec![operand], self.expected, span),
             },
             Kind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
                 self.logical(*op, left, right)
+            }
+            // What is expected of a comparison says nothing of its operands.
+            Kind::Binary(op, left, right) if op.compares() => {
+                self.expecting(self.kernel_dtype, |it| it.binary(*op, left, right, span))
             }
             Kind::Binary(op, left, right) => self.binary(*op, left, right, span),
             Kind::Call(name, arguments) => self.call(name, arguments, span),
@@ -108,7 +202,9 @@ impl<'a> Checker<'a> {
                 let body = eval::choose_arm(&subject, arms, |pattern| self.value(pattern))?;
                 Ok(self.operand(body)?.value)
             }
-            Kind::Let { name, value, body } => self.binding(&name.value, value, body),
+            Kind::Let { name, value, body } => {
+                self.with_let(&name.value, value, |it| Ok(it.operand(body)?.value))
+            }
         }
     }
 
@@ -117,23 +213,13 @@ impl<'a> Checker<'a> {
         known_value(&self.operand(expr)?)
     }
 
-    fn term(&self, operand: Spanned<Item>) -> Result<(Term, Type)> {
-        Ok(match operand.value {
-            Item::Computed(term, its_type) => (term, its_type),
-            Item::Known(constant) => match constant.term(self.dtype, operand.span)? {
-                truth @ Term::Bool(_) => (truth, Type::Truth),
-                number => (number, Type::Number),
-            },
-        })
-    }
-
-    fn condition(&self, operand: Spanned<Item>) -> Result<Term> {
-        let span = operand.span;
-        match self.term(operand)? {
-            (term, Type::Truth) => Ok(term),
-            _ => {
-                let message = format!("expected true or false, found a number ({})", self.dtype);
-                Err(Diagnostic::error(span, message, "compare it with something, as in `x != 0`"))
+    fn condition(&mut self, expr: &'a Expr) -> Result<Term> {
+        match self.typed(expr, self.kernel_dtype)? {
+            (term, Dtype::Bool) => Ok(term),
+            (_, dtype) => {
+                let message = format!("expected true or false, found a number ({dtype})");
+                let remedy = "compare it with something, as in `x != 0`";
+                Err(Diagnostic::error(expr.span, message, remedy))
             }
         }
     }
@@ -149,33 +235,86 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn binding(&mut self, name: &'a str, value: &'a Expr, body: &'a Expr) -> Result<Item> {
+    fn with_let<T>(
+        &mut self,
+        name: &'a str,
+        value: &'a Expr,
+        body: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let binding = match is_untyped(value, &self.bindings) {
+            true => Binding::Untyped(value, Vec::new()),
+            false => Binding::Checked(self.local(value)?),
+        };
+        self.bindings.push((name, binding));
+        let result = body(self);
+        self.bindings.pop();
+        result
+    }
+
+    /// Checks the value of a `let`, and has it computed only once.
+    fn local(&mut self, value: &'a Expr) -> Result<Item> {
         let mut item = self.operand(value)?.value;
-        if let Item::Computed(term @ Term::Call(..), _) = &mut item {
+        if let Item::Computed((term @ (Term::Call(..) | Term::Cast(..)), _)) = &mut item {
             let local = Term::Local(self.locals.len());
             self.locals.push(std::mem::replace(term, local));
         }
-        self.bindings.push((name, item));
-        let result = self.operand(body)?;
-        self.bindings.pop();
-        Ok(result.value)
+        Ok(item)
+    }
+
+    fn name(&mut self, name: &str, span: Span) -> Result<Item> {
+        let Some(place) = self.bindings.iter().rposition(|(known, _)| *known == name) else {
+            return names::resolve(name, span, self.scope).map(Item::from);
+        };
+        let value = match &self.bindings[place].1 {
+            Binding::Checked(item) => return Ok(item.clone()),
+            Binding::Untyped(value, uses) => match uses.iter().find(|it| it.0 == self.expected) {
+                Some((_, item)) => return Ok(item.clone()),
+                None => *value,
+            },
+        };
+        // The value sees only the names that were bound before its own.
+        let later = self.bindings.split_off(place);
+        let item = self.local(value);
+        self.bindings.extend(later);
+        if let (Binding::Untyped(_, uses), Ok(item)) = (&mut self.bindings[place].1, &item) {
+            uses.push((self.expected, item.clone()));
+        }
+        item
+    }
+
+    fn coordinate(&mut self, axis: &'a Expr) -> Result<Item> {
+        let written = self.expecting(Dtype::I64, |it| it.value(axis))?;
+        let Value::Int(number @ -8..8) = written else {
+            let remedy = "count from 0 to 7, or backwards from -1 to -8";
+            return Err(Diagnostic::error(axis.span, format!("`{written}` is no axis"), remedy));
+        };
+        let known = self.coordinates.iter().position(|known| i64::from(*known) == number);
+        let place = known.unwrap_or_else(|| {
+            self.coordinates.push(number as i8);
+            self.coordinates.len() - 1
+        });
+        if place >= MAX_COORDINATES {
+            let message = format!("an expression may read at most {MAX_COORDINATES} coordinates");
+            return Err(Diagnostic::error(axis.span, message, "pass this one as an input"));
+        }
+        Ok(Item::Computed((Term::Coordinate(place), Dtype::I64)))
     }
 
     /// Checks a logical operator. A constant left side can rule out a right side that this dtype
     /// would refuse.
     fn logical(&mut self, op: BinaryOp, left: &'a Expr, right: &'a Expr) -> Result<Item> {
         let is_or = op == BinaryOp::Or;
-        let left = self.operand(left).and_then(|left| self.condition(left))?;
+        let left = self.condition(left)?;
         if left == Term::Bool(is_or) {
             return Ok(Value::Bool(is_or).into());
         }
-        let right = self.operand(right).and_then(|right| self.condition(right))?;
+        let right = self.condition(right)?;
         Ok(match (left, right) {
             (Term::Bool(_), Term::Bool(right)) => Value::Bool(right).into(),
-            (Term::Bool(_), right) => Item::Computed(right, Type::Truth),
+            (Term::Bool(_), right) => Item::Computed((right, Dtype::Bool)),
             (left, right) => {
                 let function = if is_or { Function::Or } else { Function::And };
-                Item::Computed(Term::Call(function, vec![left, right]), Type::Truth)
+                Item::Computed((Term::Call(function, vec![left, right]), Dtype::Bool))
             }
         })
     }
@@ -187,29 +326,32 @@ impl<'a> Checker<'a> {
         right: &'a Expr,
         span: Span,
     ) -> Result<Item> {
-        let (left, right) = (self.operand(left)?, self.operand(right)?);
-        if let (Item::Known(left), Item::Known(right)) = (&left.value, &right.value) {
-            return left.binary(op, right, self.dtype, span).map(Item::Known);
+        let (operands, dtype) = self.operands(&[left, right])?;
+        if let (Item::Known(left), Item::Known(right)) = (&operands[0].value, &operands[1].value) {
+            return left.binary(op, right, dtype, span).map(Item::Known);
         }
-        self.apply(function_of(op, self.dtype), op.symbol(), vec![left, right], span)
+        self.apply(function_of(op, dtype), op.symbol(), operands, dtype, span)
     }
 
     fn choice(&mut self, condition: &'a Expr, then: &'a Expr, otherwise: &'a Expr) -> Result<Item> {
-        let condition = self.operand(condition).and_then(|it| self.condition(it))?;
+        let condition = self.condition(condition)?;
         if let Term::Bool(holds) = condition {
             return Ok(self.operand(if holds { then } else { otherwise })?.value);
         }
-        let first = self.operand(then).and_then(|it| self.term(it))?;
-        let second = self.operand(otherwise).and_then(|it| self.term(it))?;
-        if first.1 != second.1 {
-            let message = format!("the two branches differ in type for {}", self.dtype);
-            let remedy = "make both numbers, or both true or false";
+        let (branches, dtype) = self.operands(&[then, otherwise])?;
+        let branches = branches.into_iter().map(|branch| Ok(term(branch, dtype)?.value));
+        let (mut terms, dtypes): (Vec<Term>, Vec<Dtype>) = branches.collect::<Result<_>>()?;
+        let (first, second) = (dtypes[0], dtypes[1]);
+        let Some(shared) = common_dtype(first, second) else {
+            let message = format!("the two branches differ in type: {first} and {second}");
+            let remedy = match dtypes.contains(&Dtype::Bool) {
+                true => "make both numbers, or both true or false".into(),
+                false => calls::convert_one(first, second),
+            };
             return Err(Diagnostic::error(otherwise.span, message, remedy));
-        }
-        Ok(Item::Computed(
-            Term::Call(Function::Select, vec![condition, first.0, second.0]),
-            first.1,
-        ))
+        };
+        terms.insert(0, condition);
+        Ok(Item::Computed((Term::Call(Function::Select, terms), shared)))
     }
 
     fn call(&mut self, name: &Spanned<String>, arguments: &'a [Expr], span: Span) -> Result<Item> {
@@ -219,8 +361,10 @@ impl<'a> Checker<'a> {
         {
             return self.choice(condition, then, otherwise);
         }
-        let operands: Vec<_> =
-            arguments.iter().map(|argument| self.operand(argument)).collect::<Result<_>>()?;
+        if let (Callee::Index, [axis]) = (&callee, arguments) {
+            return self.coordinate(axis);
+        }
+        let (operands, dtype) = self.operands(&Vec::from_iter(arguments))?;
         let values = || -> Result<Vec<_>> {
             let spanned =
                 |it: &Spanned<Item>| Ok(Spanned { value: known_value(it)?, span: it.span });
@@ -228,7 +372,8 @@ impl<'a> Checker<'a> {
         };
         match callee {
             Callee::Planning(builtin) => (builtin.apply)(&values()?, span).map(Item::from),
-            Callee::Clamp => self.chain([Function::Max, Function::Min], name, operands),
+            Callee::Index => unreachable!("`index` has one argument"),
+            Callee::Clamp => self.chain([Function::Max, Function::Min], name, operands, dtype),
             Callee::Function(function) => {
                 // `min`, `max` and `not` of constants stay constants, so that they can pick a branch.
                 if let (Ok(builtin), Ok(values)) = (functions::find(name, operands.len()), values())
@@ -238,9 +383,9 @@ impl<'a> Checker<'a> {
                 }
                 match function {
                     Function::Min | Function::Max => {
-                        self.chain(std::iter::repeat(function), name, operands)
+                        self.chain(std::iter::repeat(function), name, operands, dtype)
                     }
-                    _ => self.apply(function, &name.value, operands, name.span),
+                    _ => self.apply(function, &name.value, operands, dtype, name.span),
                 }
             }
         }
@@ -252,76 +397,41 @@ impl<'a> Checker<'a> {
         functions: impl IntoIterator<Item = Function>,
         name: &Spanned<String>,
         mut operands: Vec<Spanned<Item>>,
+        dtype: Dtype,
     ) -> Result<Item> {
         let mut result = operands.remove(0);
         for (function, next) in functions.into_iter().zip(operands) {
             let span = result.span;
-            let value = self.apply(function, &name.value, vec![result, next], name.span)?;
+            let value = self.apply(function, &name.value, vec![result, next], dtype, name.span)?;
             result = Spanned { value, span };
         }
         Ok(result.value)
     }
 
+    /// The constants among the operands take `dtype`.
     fn apply(
         &self,
         function: Function,
         written: &str,
         operands: Vec<Spanned<Item>>,
+        dtype: Dtype,
         span: Span,
     ) -> Result<Item> {
-        use Function::*;
-        let dtype = self.dtype;
-        let mut terms = Vec::new();
-        let mut truths = Vec::new();
-        for operand in operands {
-            let place = operand.span;
-            let (term, its_type) = self.term(operand)?;
-            if its_type == Type::Quotient {
-                let message = format!("`div` of {dtype} gives f32, which can only be the result");
-                return Err(Diagnostic::error(place, message, "use `/` for an integer quotient"));
-            }
-            truths.extend((its_type == Type::Truth).then_some(place));
-            terms.push(term);
-        }
-
-        let compares = matches!(function, Eq | Ne | Lt | Le | Gt | Ge);
-        let on_truths = truths.len() == terms.len()
-            && (dtype == Dtype::Bool || compares || matches!(function, And | Or | Xor | Not));
-        if let (false, Some(&place)) = (on_truths, truths.first()) {
-            let message =
-                format!("`{written}` needs a number ({dtype}), but this is true or false");
-            return Err(Diagnostic::error(place, message, "write `if condition { 1 } else { 0 }`"));
-        }
-        let takes = signature::of(function).takes;
-        if takes & if on_truths { TRUTH } else { signature::kind(dtype) } == 0 {
-            let remedy = match written {
-                "^" if has_fractions(dtype) => "for a power, write `pow(a, b)`".to_owned(),
-                _ => format!(
-                    "remove {dtype}, or branch on `dtype`: `{}` takes {}",
-                    signature::of(function).name,
-                    signature::describe(takes)
-                ),
-            };
-            return Err(Diagnostic::error(span, format!("{dtype} has no `{written}`"), remedy));
-        }
-
-        let result_type = match function {
-            Div if !has_fractions(dtype) => Type::Quotient,
-            _ if on_truths || compares => Type::Truth,
-            _ => Type::Number,
-        };
-        let term = match (function, &terms[..]) {
-            _ if on_truths => logic(function, terms),
-            // nvcc warns of a comparison that the type decides.
-            (Lt | Ge, [_, Term::Int(0)]) | (Gt | Le, [Term::Int(0), _])
-                if dtype.class() == Class::Unsigned =>
-            {
-                Term::Bool(matches!(function, Ge | Le))
-            }
-            _ => Term::Call(function, terms),
-        };
-        Ok(Item::Computed(term, result_type))
+        let operands = operands.into_iter().map(|it| term(it, dtype)).collect::<Result<_>>()?;
+        calls::apply(function, written, operands, self.kernel_dtype, span).map(Item::Computed)
     }
+}
+
+/// Gives a constant the dtype `dtype`, unless it is a truth value.
+fn term(Spanned { value, span }: Spanned<Item>, dtype: Dtype) -> Result<Spanned<Typed>> {
+    let value = match value {
+        Item::Computed(typed) => typed,
+        Item::Known(constant) => match constant.term(dtype, span)? {
+            truth @ Term::Bool(_) => (truth, Dtype::Bool),
+            number => (number, dtype),
+        },
+    };
+    Ok(Spanned { value, span })
 }
 
 fn known_value(operand: &Spanned<Item>) -> Result<Value> {
@@ -332,41 +442,5 @@ fn known_value(operand: &Spanned<Item>) -> Result<Value> {
             "this must be known while planning, but is computed on the GPU",
             "use only axes and constants here; test an input with `if` and comparisons",
         )),
-    }
-}
-
-/// Rewrites arithmetic on truth values as logic.
-fn logic(function: Function, mut terms: Vec<Term>) -> Term {
-    match function {
-        Function::Add | Function::Max => Term::Call(Function::Or, terms),
-        Function::Mul | Function::Min => Term::Call(Function::And, terms),
-        Function::Fma => {
-            let product = Term::Call(Function::And, terms.drain(..2).collect());
-            terms.insert(0, product);
-            Term::Call(Function::Or, terms)
-        }
-        _ => Term::Call(function, terms),
-    }
-}
-
-fn function_of(op: BinaryOp, dtype: Dtype) -> Function {
-    match op {
-        BinaryOp::Add => Function::Add,
-        BinaryOp::Sub => Function::Sub,
-        BinaryOp::Mul => Function::Mul,
-        BinaryOp::Div if has_fractions(dtype) => Function::Div,
-        BinaryOp::Div => Function::TruncDiv,
-        BinaryOp::Rem => Function::TruncRem,
-        BinaryOp::BitAnd | BinaryOp::And => Function::And,
-        BinaryOp::BitOr | BinaryOp::Or => Function::Or,
-        BinaryOp::BitXor => Function::Xor,
-        BinaryOp::Shl => Function::Shl,
-        BinaryOp::Shr => Function::Shr,
-        BinaryOp::Eq => Function::Eq,
-        BinaryOp::Ne => Function::Ne,
-        BinaryOp::Lt => Function::Lt,
-        BinaryOp::Le => Function::Le,
-        BinaryOp::Gt => Function::Gt,
-        BinaryOp::Ge => Function::Ge,
     }
 }

@@ -7,6 +7,7 @@ use kernsmith_spec::dtype::{Class, Dtype};
 use kernsmith_spec::expr::{BinaryOp, Value, operators};
 
 use crate::common::formula::Term;
+use crate::common::matrix::arithmetic_dtype;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -116,14 +117,14 @@ impl Constant {
                     let message = format!("`{float:?}` is out of range for {dtype}");
                     return refuse(message, "its arithmetic is f32's: stay within 1e-45 to 3.4e38");
                 }
-                Ok(Term::Float(rounded))
+                Ok(Term::Float(rounded, arithmetic_dtype(dtype)))
             }
             Constant::Int(integer) if !range(dtype).contains(&integer) => {
                 let (low, high) = range(dtype).into_inner();
                 refuse(format!("`{integer}` does not fit {dtype}"), &format!("use {low} to {high}"))
             }
             Constant::Int(integer) if dtype == Dtype::Bool => Ok(Term::Bool(integer == 1)),
-            Constant::Int(integer) => Ok(Term::Int(integer)),
+            Constant::Int(integer) => Ok(Term::Int(integer, dtype)),
             Constant::Other(_) => refuse(
                 format!("`{float:?}` is a float, but the dtype is {dtype}"),
                 "write an integer, or give this kernel only float dtypes",

@@ -26,7 +26,7 @@ impl Functors {
 
     fn name(&mut self, formula: &Formula, kernel: &str) -> String {
         let name = self.names_by_body.entry(functor(formula, "")).or_insert_with_key(|body| {
-            let mut name = format!("{kernel}_{}", formula.input);
+            let mut name = format!("{kernel}_{}", dtypes_in_name(formula));
             if self.taken.contains(&name) {
                 name = names::tagged(&name, names::hash([body.as_str()]));
             }
@@ -34,4 +34,17 @@ impl Functors {
         });
         name.clone()
     }
+}
+
+/// Gives `f16` for a functor of one dtype, and such as `f16_f32_to_e4m3` for a mixed one.
+fn dtypes_in_name(formula: &Formula) -> String {
+    if !formula.is_mixed() {
+        return formula.dtype.to_string();
+    }
+    let [inputs, outputs] = [&formula.inputs, &formula.outputs].map(|dtypes| {
+        let mut names: Vec<&str> = dtypes.iter().map(|dtype| dtype.name()).collect();
+        names.dedup();
+        names.join("_")
+    });
+    format!("{inputs}_to_{outputs}")
 }

@@ -1,5 +1,7 @@
-//! Checks a user's own expression for one dtype, and prints it as a functor.
+//! Checks a user's own expression for the dtypes of one row, and prints it as a functor.
 
+mod bindings;
+mod calls;
 mod check;
 mod constant;
 mod functors;
@@ -18,19 +20,65 @@ pub use self::print::functor;
 pub use self::simplify::shared;
 use super::formula::Formula;
 
-/// Checks the expression for one row. A place that already has an error gets no second one from the
-/// next row.
+/// Holds what an elementwise kernel declares of its operands in one row.
+pub struct Operands<'a> {
+    pub names: &'a [Spanned<String>],
+    pub inputs: Vec<Dtype>,
+    /// An output without a dtype takes that of its result.
+    pub outputs: Vec<Option<Dtype>>,
+}
+
+/// Checks an operator or an activation, whose inputs and constants all have one dtype.
 pub fn check(
     expr: &Expr,
-    inputs: &[Spanned<String>],
+    names: &[Spanned<String>],
+    dtype: Dtype,
+    scope: &dyn Scope,
+    diagnostics: &mut Diagnostics,
+) -> Option<Formula> {
+    if let Some(error) = expr.descendants().find_map(only_for_elementwise) {
+        diagnostics.push_once(error);
+        return None;
+    }
+    let operands = Operands { names, inputs: vec![dtype; names.len()], outputs: vec![None] };
+    check_row(expr, &operands, dtype, scope, diagnostics)
+}
+
+/// Checks an elementwise kernel's expression.
+pub fn check_elementwise(
+    expr: &Expr,
+    operands: &Operands,
+    scope: &dyn Scope,
+    diagnostics: &mut Diagnostics,
+) -> Option<Formula> {
+    let number = operands.inputs.iter().copied().find(|dtype| *dtype != Dtype::Bool);
+    check_row(expr, operands, number.unwrap_or(Dtype::Bool), scope, diagnostics)
+}
+
+fn only_for_elementwise(part: &Expr) -> Option<Diagnostic> {
+    match &part.kind {
+        Kind::Cast(..) => Some(names::misplaced_cast(part.span)),
+        Kind::Tuple(_) => Some(names::misplaced_tuple(part.span)),
+        Kind::Call(name, _) if name.value == "index" => {
+            let message = "only an elementwise kernel's expression has coordinates";
+            Some(Diagnostic::error(part.span, message, "remove `index`"))
+        }
+        _ => None,
+    }
+}
+
+/// A place that already has an error gets no second one from the next row.
+fn check_row(
+    expr: &Expr,
+    operands: &Operands,
     dtype: Dtype,
     scope: &dyn Scope,
     diagnostics: &mut Diagnostics,
 ) -> Option<Formula> {
     let scope = WithConstants { outer: scope };
-    let mut errors = misused_names(expr, inputs, &scope);
+    let mut errors = misused_names(expr, operands.names, &scope);
     if errors.is_empty() {
-        match check::formula(expr, inputs, dtype, &scope) {
+        match check::formula(expr, operands, dtype, &scope) {
             Ok(formula) => return Some(simplify::drop_unused_locals(formula)),
             Err(error) => errors.push(error),
         }

@@ -6,34 +6,23 @@ use kernsmith_spec::expr::descend;
 use super::constant::{has_fractions, is_double};
 use super::signature;
 use crate::common::formula::{Formula, Function, Term};
+use crate::common::matrix::arithmetic_dtype;
 
 /// A longer expression is split by naming its operands.
 const LONGEST_EXPRESSION: usize = 76;
 
 /// Prints a struct for the namespace `ks::fused`. Its body depends on nothing but the formula.
 pub fn functor(formula: &Formula, struct_name: &str) -> String {
-    let mut printer = Printer { dtype: formula.input, locals: Vec::new(), statements: Vec::new() };
+    let value = (!formula.is_mixed()).then(|| arithmetic_dtype(formula.dtype));
+    let mut printer = Printer { formula, value, locals: Vec::new(), statements: Vec::new() };
     for local in &formula.locals {
         let code = printer.code(local);
         let named = printer.name(code);
         printer.locals.push(named);
     }
-    let result = printer.code(&formula.result);
-
-    let Formula { input, output, inputs, .. } = formula;
-    let (input, output) = (input.cpp(), output.cpp());
-    let parameters: Vec<_> = (0..*inputs).map(|index| format!("Value {}", letter(index))).collect();
-    format!(
-        "struct {struct_name} : ew::Functor<{input}, {inputs}, {output}> {{\n  \
-           KS_INLINE {} operator()({}) const {{\n\
-             {}    return {};\n  \
-           }}\n\
-         }};\n",
-        result.cpp_type,
-        parameters.join(", "),
-        printer.statements.concat(),
-        result.text,
-    )
+    let (base, head) = if value.is_some() { printer.uniform() } else { printer.mixed() };
+    let body = printer.statements.concat();
+    format!("struct {struct_name} : {base} {{\n  KS_INLINE {head} const {{\n{body}  }}\n}};\n")
 }
 
 fn letter(input: usize) -> char {
@@ -43,17 +32,18 @@ fn letter(input: usize) -> char {
 #[derive(Clone)]
 struct Code {
     text: String,
-    cpp_type: &'static str,
+    /// The code gives a value in this dtype's arithmetic, or a truth value for `Bool`.
+    dtype: Dtype,
     needs_parentheses: bool,
 }
 
 impl Code {
-    fn atom(text: String, cpp_type: &'static str) -> Code {
-        Code { text, cpp_type, needs_parentheses: false }
+    fn atom(text: String, dtype: Dtype) -> Code {
+        Code { text, dtype: arithmetic_dtype(dtype), needs_parentheses: false }
     }
 
-    fn infix(text: String, cpp_type: &'static str) -> Code {
-        Code { text, cpp_type, needs_parentheses: true }
+    fn infix(text: String, dtype: Dtype) -> Code {
+        Code { text, dtype, needs_parentheses: true }
     }
 
     fn operand(&self) -> String {
@@ -61,51 +51,101 @@ impl Code {
     }
 }
 
-struct Printer {
-    dtype: Dtype,
+struct Printer<'a> {
+    formula: &'a Formula,
+    /// A functor that is not mixed calls this dtype `Value`.
+    value: Option<Dtype>,
     locals: Vec<Code>,
     statements: Vec<String>,
 }
 
-impl Printer {
+impl Printer<'_> {
+    /// Returns the one result, and gives the functor's base and the head of its call operator.
+    fn uniform(&mut self) -> (String, String) {
+        let Formula { dtype, inputs, outputs, results, .. } = self.formula;
+        let result = self.code(&results[0]);
+        self.statements.push(format!("    return {};\n", result.text));
+        let parameters: Vec<_> =
+            (0..inputs.len()).map(|index| format!("Value {}", letter(index))).collect();
+        (
+            format!("ew::Functor<{}, {}, {}>", dtype.cpp(), inputs.len(), outputs[0].cpp()),
+            format!("{} operator()({})", self.cpp_type(result.dtype), parameters.join(", ")),
+        )
+    }
+
+    /// Works like `uniform`, but assigns each result to a reference of its output's type.
+    fn mixed(&mut self) -> (String, String) {
+        let Formula { inputs, outputs, coordinates, results, .. } = self.formula;
+        let input = |(at, dtype): (usize, &Dtype)| {
+            format!("{} {}", arithmetic_dtype(*dtype).cpp(), letter(at))
+        };
+        let mut parameters: Vec<String> = inputs.iter().enumerate().map(input).collect();
+        parameters.extend((0..coordinates.len()).map(|at| format!("std::int64_t i{at}")));
+        for (at, (result, output)) in results.iter().zip(outputs).enumerate() {
+            // A last cast to the output's dtype is the same conversion as the store's.
+            let value = match result {
+                Term::Cast(dtype, operand) if dtype == output => self.code(operand),
+                _ => self.code(result),
+            };
+            self.statements.push(format!("    out{at} = {};\n", converted(&value, *output)));
+            parameters.push(format!("{}& out{at}", output.cpp()));
+        }
+        let [inputs, outputs] = [inputs, outputs]
+            .map(|dtypes| dtypes.iter().map(|it| it.cpp()).collect::<Vec<_>>().join(", "));
+        let count = coordinates.len();
+        (
+            format!("ew::MixedFunctor<ew::Types<{inputs}>, ew::Types<{outputs}>, {count}>"),
+            format!("void operator()({})", parameters.join(", ")),
+        )
+    }
+
+    fn cpp_type(&self, dtype: Dtype) -> &'static str {
+        if dtype != Dtype::Bool && self.value == Some(dtype) { "Value" } else { dtype.cpp() }
+    }
+
+    /// Wraps `text` in a C++ conversion to the arithmetic `dtype`.
+    fn typed(&self, text: &str, dtype: Dtype) -> Code {
+        Code::atom(format!("{}({text})", self.cpp_type(dtype)), dtype)
+    }
+
     fn name(&mut self, code: Code) -> Code {
-        let name = format!("t{}", self.statements.len());
-        self.statements.push(format!("    const {} {name} = {};\n", code.cpp_type, code.text));
-        Code::atom(name, code.cpp_type)
+        let (name, cpp_type) = (format!("t{}", self.statements.len()), self.cpp_type(code.dtype));
+        self.statements.push(format!("    const {cpp_type} {name} = {};\n", code.text));
+        Code::atom(name, code.dtype)
     }
 
     fn code(&mut self, term: &Term) -> Code {
         match term {
-            Term::Input(index) => {
-                let cpp_type = if self.dtype == Dtype::Bool { "bool" } else { "Value" };
-                Code::atom(letter(*index).into(), cpp_type)
-            }
+            Term::Input(index) => Code::atom(letter(*index).into(), self.formula.inputs[*index]),
             Term::Local(index) => self.locals[*index].clone(),
+            Term::Coordinate(index) => Code::atom(format!("i{index}"), Dtype::I64),
             Term::Alpha => unreachable!("only built-in operations take alpha"),
-            Term::Int(integer) => Code::atom(integer_literal(*integer), "Value"),
-            Term::Float(float) => Code::atom(self.float_literal(*float), "Value"),
-            Term::Bool(truth) => Code::atom(truth.to_string(), "bool"),
+            Term::Int(integer, dtype) => self.typed(&integer_literal(*integer), *dtype),
+            Term::Float(float, dtype) => self.float_literal(*float, *dtype),
+            Term::Bool(truth) => Code::atom(truth.to_string(), Dtype::Bool),
+            Term::Cast(dtype, operand) => {
+                let text = converted(&descend(|| self.code(operand)), *dtype);
+                let is_narrow = arithmetic_dtype(*dtype) != *dtype;
+                if is_narrow { self.typed(&text, Dtype::F32) } else { Code::atom(text, *dtype) }
+            }
             Term::Call(function, arguments) => descend(|| self.call(*function, arguments)),
         }
     }
 
     /// Rust prints the fewest digits that read back as the same number.
-    fn float_literal(&self, float: f64) -> String {
+    fn float_literal(&self, float: f64, dtype: Dtype) -> Code {
         if float.is_infinite() {
-            return format!("Value({}INFINITY)", if float < 0.0 { "-" } else { "" });
+            return self.typed(if float < 0.0 { "-INFINITY" } else { "INFINITY" }, dtype);
         }
-        let digits = if is_double(self.dtype) {
-            format!("{float:?}")
-        } else {
-            format!("{:?}f", float as f32)
-        };
-        if self.dtype.is_complex() { format!("Value({digits})") } else { digits }
+        let digits =
+            if is_double(dtype) { format!("{float:?}") } else { format!("{:?}f", float as f32) };
+        if dtype.is_complex() { self.typed(&digits, dtype) } else { Code::atom(digits, dtype) }
     }
 
     fn call(&mut self, function: Function, arguments: &[Term]) -> Code {
         let mut operands: Vec<Code> = arguments.iter().map(|term| self.code(term)).collect();
         let mut longest_first: Vec<usize> = (0..arguments.len()).collect();
-        longest_first.retain(|&index| matches!(arguments[index], Term::Call(..)));
+        longest_first.retain(|&index| matches!(arguments[index], Term::Call(..) | Term::Cast(..)));
         longest_first.sort_by_key(|&index| std::cmp::Reverse(operands[index].text.len()));
         for index in longest_first {
             if self.join(function, &operands).text.len() > LONGEST_EXPRESSION {
@@ -117,20 +157,21 @@ impl Printer {
 
     fn join(&self, function: Function, operands: &[Code]) -> Code {
         use Function::*;
-        let on_truths = operands[0].cpp_type == "bool";
+        let dtype = operands[0].dtype;
+        let on_truths = dtype == Dtype::Bool;
         let part = |index: usize| operands[index].operand();
-        let truth = |symbol| Code::infix(format!("{} {symbol} {}", part(0), part(1)), "bool");
+        let truth = |symbol| Code::infix(format!("{} {symbol} {}", part(0), part(1)), Dtype::Bool);
         // C++ promotes narrow integers to int.
-        let bits = |symbol| Code::atom(format!("Value({} {symbol} {})", part(0), part(1)), "Value");
+        let bits = |symbol| self.typed(&format!("{} {symbol} {}", part(0), part(1)), dtype);
         match function {
             And if on_truths => truth("&&"),
             Or if on_truths => truth("||"),
             Xor if on_truths => truth("!="),
-            Not if on_truths => Code::infix(format!("!{}", part(0)), "bool"),
+            Not if on_truths => Code::infix(format!("!{}", part(0)), Dtype::Bool),
             And => bits("&"),
             Or => bits("|"),
             Xor => bits("^"),
-            Not => Code::atom(format!("Value(~{})", part(0)), "Value"),
+            Not => self.typed(&format!("~{}", part(0)), dtype),
             Eq => truth("=="),
             Ne => truth("!="),
             Lt => truth("<"),
@@ -139,26 +180,30 @@ impl Printer {
             Ge => truth(">="),
             Select => {
                 let text = format!("{} ? {} : {}", part(0), part(1), part(2));
-                Code::infix(text, operands[1].cpp_type)
+                Code::infix(text, operands[1].dtype)
             }
-            Div if !has_fractions(self.dtype) => {
+            Div if !has_fractions(dtype) => {
                 let text = format!("float({}) / float({})", operands[0].text, operands[1].text);
-                Code::infix(text, "float")
+                Code::infix(text, Dtype::F32)
             }
             _ => {
                 let texts: Vec<&str> = operands.iter().map(|code| code.text.as_str()).collect();
                 let name = signature::of(function).name;
-                Code::atom(format!("math::{name}({})", texts.join(", ")), "Value")
+                Code::atom(format!("math::{name}({})", texts.join(", ")), dtype)
             }
         }
     }
 }
 
+fn converted(value: &Code, dtype: Dtype) -> String {
+    format!("ew::convert<{}>({})", dtype.cpp(), value.text)
+}
+
 fn integer_literal(integer: i128) -> String {
     match i64::try_from(integer) {
         // C++ reads a negative literal as a negated positive one, which would not fit here.
-        Ok(i64::MIN) => "Value(INT64_MIN)".to_owned(),
-        Ok(_) => format!("Value({integer})"),
-        Err(_) => format!("Value({integer}u)"),
+        Ok(i64::MIN) => "INT64_MIN".to_owned(),
+        Ok(_) => integer.to_string(),
+        Err(_) => format!("{integer}u"),
     }
 }

@@ -118,6 +118,8 @@ pub(super) fn describe(kinds: u8) -> String {
 pub(super) enum Callee {
     Function(Function),
     Clamp,
+    /// `index(axis)` gives one of the element's coordinates.
+    Index,
     /// The function takes only constants, and is evaluated while planning.
     Planning(&'static Builtin),
 }
@@ -139,11 +141,21 @@ pub(super) fn find(name: &Spanned<String>, arguments: usize) -> Result<Callee, D
         let message = format!("there is no function `{written}`");
         return Err(Diagnostic::error(name.span, message, format!("write `{instead}`")));
     }
+    if Dtype::parse(written).is_some() || ["cast", "to", "astype"].contains(&written) {
+        let message = format!("there is no function `{written}`");
+        let dtype = Dtype::parse(written).unwrap_or(Dtype::F32);
+        let remedy = format!("an elementwise kernel converts with `x as {dtype}`");
+        return Err(Diagnostic::error(name.span, message, remedy));
+    }
     let named = || SIGNATURES.iter().map(|row| (row.name, row.function)).chain(ALIASES);
     let (callee, arity) = match named().find(|(known, _)| *known == written) {
         Some((_, function @ (Min | Max))) => (Callee::Function(function), arguments.max(2)),
         Some((_, function)) => (Callee::Function(function), of(function).arity),
         None if written == "clamp" => (Callee::Clamp, 3),
+        None if written == "index" && arguments != 1 => {
+            return Err(functions::wrong_arity(name, arguments, "index(axis)"));
+        }
+        None if written == "index" => (Callee::Index, 1),
         None if written == "round" => {
             let message = "`round` is ambiguous: Rust and C round ties away from zero, NumPy and \
                            PyTorch to even";
@@ -153,7 +165,7 @@ pub(super) fn find(name: &Spanned<String>, arguments: usize) -> Result<Callee, D
             return functions::find(name, arguments).map(Callee::Planning);
         }
         None => {
-            let planning = ["clamp", "one_of", "ceil_div"];
+            let planning = ["clamp", "index", "one_of", "ceil_div"];
             return Err(functions::unknown(name, named().map(|(name, _)| name).chain(planning)));
         }
     };

@@ -9,19 +9,17 @@ use crate::common::formula::{Formula, Function, Term};
 /// unchanged.
 pub fn shared(formula: &Formula) -> Formula {
     use Function::*;
-    if formula.input.class() != Class::Signed {
+    if formula.dtype.class() != Class::Signed || formula.is_mixed() {
         return formula.clone();
     }
-    let mut twin = formula.clone();
-    twin.input = formula.input.unsigned();
-    if formula.output == formula.input {
-        twin.output = twin.input;
-    }
-    let mask = *range(twin.input).end();
+    let (mut twin, unsigned) = (formula.clone(), formula.dtype.unsigned());
+    let dtypes = twin.inputs.iter_mut().chain(&mut twin.outputs).chain([&mut twin.dtype]);
+    dtypes.filter(|dtype| **dtype == formula.dtype).for_each(|dtype| *dtype = unsigned);
+    let mask = *range(unsigned).end();
     let mut sign_matters = false;
-    for root in twin.locals.iter_mut().chain([&mut twin.result]) {
+    for root in twin.locals.iter_mut().chain(&mut twin.results) {
         visit(root, |term| match term {
-            Term::Int(integer) => *integer &= mask,
+            Term::Int(integer, _) => *term = Term::Int(*integer & mask, unsigned),
             Term::Call(Add | Sub | Mul | Neg | Fma | And | Or | Xor | Not | Shl, _) => {}
             Term::Call(Eq | Ne | Select, _) => {}
             Term::Call(..) => sign_matters = true,
@@ -41,7 +39,7 @@ pub(super) fn drop_unused_locals(mut formula: Formula) -> Formula {
             }
         });
     };
-    mark(&mut formula.result, &mut is_used);
+    formula.results.iter_mut().for_each(|result| mark(result, &mut is_used));
     for (index, local) in formula.locals.iter_mut().enumerate().rev() {
         if is_used[index] {
             mark(local, &mut is_used);
@@ -50,7 +48,7 @@ pub(super) fn drop_unused_locals(mut formula: Formula) -> Formula {
 
     let mut keep = is_used.iter();
     formula.locals.retain(|_| keep.next() == Some(&true));
-    for root in formula.locals.iter_mut().chain([&mut formula.result]) {
+    for root in formula.locals.iter_mut().chain(&mut formula.results) {
         visit(root, |term| {
             if let Term::Local(index) = term {
                 *index = is_used[..*index].iter().filter(|used| **used).count();
@@ -64,8 +62,10 @@ fn visit(root: &mut Term, mut action: impl FnMut(&mut Term)) {
     let mut pending = vec![root];
     while let Some(term) = pending.pop() {
         action(term);
-        if let Term::Call(_, arguments) = term {
-            pending.extend(arguments);
+        match term {
+            Term::Call(_, arguments) => pending.extend(arguments),
+            Term::Cast(_, operand) => pending.push(operand),
+            _ => {}
         }
     }
 }

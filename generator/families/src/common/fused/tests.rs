@@ -86,9 +86,70 @@ fn expressions_lower_by_dtype() {
     }
 }
 
+/// Checks an expression of the f16 `h`, the f64 `d`, the i32 `n` and the bool `keep`.
+fn mixed(text: &str, outputs: &[Option<Dtype>]) -> Result<Formula, Diagnostics> {
+    let expr = parse(text, &|_| Span::default()).unwrap();
+    let all = [("h", F16), ("d", F64), ("n", I32), ("keep", Bool)];
+    let used = all.into_iter().filter(|(name, _)| expr.mentions(name));
+    let input = |(name, dtype): (&str, _)| (Spanned { value: name.into(), span: expr.span }, dtype);
+    let (names, inputs): (Vec<_>, _) = used.map(input).unzip();
+    let operands = Operands { names: &names, inputs, outputs: outputs.into() };
+    let mut found = Diagnostics::default();
+    check_elementwise(&expr, &operands, &Row(F16), &mut found).ok_or(found)
+}
+
+#[test]
+fn a_mixed_functor_names_its_types() {
+    let text = "let q = h as e4m3; (q, q as f64 * d + index(-1) as f64)";
+    let expected = "\
+struct F : ew::MixedFunctor<ew::Types<__half, double>, ew::Types<__nv_fp8_e4m3, double>, 1> {
+  KS_INLINE void operator()(float a, double b, std::int64_t i0, __nv_fp8_e4m3& out0, double& out1) const {
+    const float t0 = float(ew::convert<__nv_fp8_e4m3>(a));
+    out0 = ew::convert<__nv_fp8_e4m3>(t0);
+    out1 = ew::convert<double>(math::add(math::mul(ew::convert<double>(t0), b), ew::convert<double>(i0)));
+  }
+};
+";
+    assert_eq!(functor(&mixed(text, &[None; 2]).unwrap(), "F"), expected);
+}
+
+#[test]
+fn a_constant_takes_the_dtype_beside_it() {
+    for (text, expected) in [
+        ("(n * (7 / 2)) as f16 * h", "math::mul(b, std::int32_t(3))"),
+        ("h as f64 + 7 / 2 * d", "math::mul(3.5, b)"),
+        ("h as f64 + sqrt(0.1) * d", "math::sqrt(0.1)"),
+        ("h as i32 + n * if keep { 1 } else { 2 }", "c ? std::int32_t(1) : std::int32_t(2)"),
+        ("let c = 7 / 2; h * c + (n * c) as f32", "math::mul(a, 3.5f)"),
+        ("let c = 7 / 2; h * c + (n * c) as f32", "math::mul(b, std::int32_t(3))"),
+        ("let c = 1; let k = c + 1; let c = 5; h * k * c", "math::mul(a, 2.0f), 5.0f"),
+        ("n as f32 < 1 / 2", "< 0.5f"),
+        ("div(n, 2) + 1 / 2", "0.5f"),
+    ] {
+        let printed = functor(&mixed(text, &[None]).unwrap(), "F");
+        assert!(printed.contains(expected), "{text}:\n{printed}");
+    }
+}
+
+#[test]
+fn narrow_floats_mix_as_f32() {
+    let texts = ["h + 1", "h + n as f16", "h + n as bf16", "h + n as f32", "(h + 1) as e5m2"];
+    let outputs = texts.map(|text| mixed(text, &[None]).unwrap().outputs[0]);
+    assert_eq!(outputs, [F16, F16, F32, F32, E5m2]);
+    assert_eq!(mixed("h * h", &[Some(F32)]).unwrap().outputs, [F32]);
+    assert!(mixed("h * h", &[Some(F64)]).is_err() && mixed("h * d", &[None]).is_err());
+}
+
+#[test]
+fn lets_that_each_need_two_dtypes_are_refused_in_time() {
+    let nest = |inner, _| format!("let t = {{ {inner} }}; select(t * d > 0 && t * n > 0, 1, 0)");
+    let errors = mixed(&(0..25).fold("1".to_owned(), nest), &[None]).unwrap_err();
+    assert!(format!("{errors:?}").contains("too many dtypes"), "{errors:?}");
+}
+
 #[test]
 fn the_result_decides_the_output() {
-    let outputs = ["x + 1", "x > 1", "div(x, x)"].map(|text| formula(text, I16).output);
+    let outputs = ["x + 1", "x > 1", "div(x, x)"].map(|text| formula(text, I16).outputs[0]);
     assert_eq!(outputs, [I16, Bool, F32]);
 }
 
@@ -116,7 +177,9 @@ fn each_mistake_gives_one_located_error() {
         ("(x > 0) * x", F32, "(x > 0)", "needs a number (f32)"),
         ("x && x > 1", I8, "x", "x != 0"),
         ("if x > 0 { x } else { false }", F32, "false", "differ in type"),
-        ("div(x, 2) + 1", I8, "div(x, 2)", "only be the result"),
+        ("div(x, 2) + x", I8, "x", "cannot mix f32 and i8"),
+        ("x as f32", I8, "x as f32", "no casts outside"),
+        ("x + index(0)", I64, "index(0)", "only an elementwise"),
         ("x + dtype", F32, "dtype", "expected a number"),
         ("match x { 0 => 1, _ => 2 }", I8, "x", "known while planning"),
         ("round(x)", F32, "round", "`rint`"),
@@ -150,13 +213,13 @@ fn signed_formulas_share_only_when_the_sign_cannot_matter() {
     for text in ["x >> 1", "x / 2", "x < 1", "let t = abs(x); t * t", "pow(x, x)", "div(x, x)"] {
         assert_eq!(shared(&formula(text, I8)), formula(text, I8), "{text}");
     }
-    assert_eq!(shared(&formula("x & x", Bool)).input, Bool);
+    assert_eq!(shared(&formula("x & x", Bool)).dtype, Bool);
 }
 
 #[test]
 fn the_longest_expression_checks_and_prints() {
     let formula = formula(&["x"; 512].join("+"), F32);
-    assert!(matches!(formula.result, Term::Call(..)));
+    assert!(matches!(formula.results[0], Term::Call(..)));
     assert!(functor(&formula, "F").lines().all(|line| line.len() <= 100));
 }
 

@@ -129,7 +129,7 @@ pub(crate) fn attach(
     let inputs = kernel.inputs.as_ref().filter(|inputs| inputs.value.len() == 1)?;
     let scope = rows.vocabulary.of(row);
     let formula = fused::check(expr, &inputs.value, product.value(), &scope, diagnostics)?;
-    if formula.output != formula.input {
+    if formula.outputs != [formula.dtype] {
         let message = "an activation must give a number, but this gives a truth value";
         let remedy = wording!("write {}", example("expr: if x > 0 { 1 } else { 0 }"));
         diagnostics.push_once(Diagnostic::error(expr.span, message, remedy));

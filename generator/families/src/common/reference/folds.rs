@@ -34,6 +34,8 @@ pub fn evaluate(formula: &Formula, inputs: &[Number]) -> Result<Number> {
             middle(it.re.low, it.re.high),
             middle(it.im.low, it.im.high),
         )),
-        Expected::EitherBool => bail!("the operator's result depends on rounding"),
+        Expected::EitherBool | Expected::Ints(..) => {
+            bail!("the operator's result depends on rounding")
+        }
     })
 }

@@ -1,6 +1,6 @@
 //! Computes integer arithmetic exactly in i128, and then wraps it to the dtype.
 
-use kernsmith_harness::Number;
+use kernsmith_harness::{Number, integer_range};
 use kernsmith_spec::dtype::Dtype;
 
 use super::Expected;
@@ -47,6 +47,26 @@ pub fn call(function: Function, arguments: &[i128], dtype: Dtype) -> Option<Expe
         _ => return None,
     };
     Some(Expected::exactly(Number::Int(exact).cast(dtype)))
+}
+
+/// Works like `call`, for operands that rounding has left open. Each of a few values is tried, and
+/// with more of them any result may be right.
+pub fn call_on_ranges(function: Function, operands: &[Expected], dtype: Dtype) -> Option<Expected> {
+    const MOST_TRIED: i128 = 8;
+    let mut choices = vec![Vec::new()];
+    for operand in operands {
+        let (low, high) = operand.integer_ends()?;
+        if high - low >= MOST_TRIED {
+            let (low, high) = integer_range(dtype).into_inner();
+            let compares = compare(function, 0, 0).is_some();
+            return Some(if compares { Expected::EitherBool } else { Expected::Ints(low, high) });
+        }
+        let extended =
+            |chosen: Vec<i128>| (low..=high).map(move |it| [&chosen[..], &[it]].concat());
+        choices = choices.into_iter().flat_map(extended).collect();
+    }
+    let results = choices.iter().map(|arguments| call(function, arguments, dtype));
+    results.reduce(|all, next| all?.hull(next?))?
 }
 
 fn floor_div(a: i128, b: i128) -> i128 {

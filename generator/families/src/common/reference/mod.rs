@@ -1,8 +1,10 @@
 //! The host reference interprets a formula, and gives the set of results that are right.
 //!
-//! It shares no code with the kernels. Integers and truth values have one right result. A float
-//! has an interval, which every inexact step widens and later steps carry along.
+//! It shares no code with the kernels. A float has an interval, which every inexact step widens and
+//! later steps carry along. Integers and truth values have one right result, unless they come from
+//! such a float.
 
+mod cast;
 mod complex;
 mod complex_functions;
 mod folds;
@@ -30,6 +32,8 @@ pub enum Expected {
     /// Rounding could tip the comparison either way.
     EitherBool,
     Int(i128),
+    /// Rounding could give any integer from the first to the second.
+    Ints(i128, i128),
     Real(Interval),
     Complex(Rectangle),
 }
@@ -40,6 +44,7 @@ impl Expected {
             (Expected::Bool(expected), Number::Bool(got)) => *expected == got,
             (Expected::EitherBool, Number::Bool(_)) => true,
             (Expected::Int(expected), Number::Int(got)) => *expected == got,
+            (Expected::Ints(low, high), Number::Int(got)) => (*low..=*high).contains(&got),
             (Expected::Real(expected), Number::Real(got)) => expected.contains(got),
             (Expected::Complex(expected), Number::Complex(got)) => expected.contains(got),
             _ => false,
@@ -59,6 +64,19 @@ impl Expected {
         if may_be_false && may_be_true { Expected::EitherBool } else { Expected::Bool(may_be_true) }
     }
 
+    fn integers(low: i128, high: i128) -> Expected {
+        if low == high { Expected::Int(low) } else { Expected::Ints(low, high) }
+    }
+
+    /// Returns the least and the greatest value of an integer.
+    fn integer_ends(self) -> Option<(i128, i128)> {
+        match self {
+            Expected::Int(value) => Some((value, value)),
+            Expected::Ints(low, high) => Some((low, high)),
+            _ => None,
+        }
+    }
+
     fn truths(self) -> &'static [bool] {
         match self {
             Expected::Bool(false) => &[false],
@@ -74,7 +92,10 @@ impl Expected {
             (Bool(_) | EitherBool, Bool(_) | EitherBool) => EitherBool,
             (Real(a), Real(b)) => Real(a.hull(b)),
             (Complex(a), Complex(b)) => Complex(a.hull(b)),
-            _ => return None,
+            _ => {
+                let (a, b) = (self.integer_ends()?, other.integer_ends()?);
+                Expected::integers(a.0.min(b.0), a.1.max(b.1))
+            }
         })
     }
 }
@@ -85,6 +106,7 @@ impl fmt::Display for Expected {
             Expected::Bool(value) => write!(formatter, "{value}"),
             Expected::EitherBool => formatter.write_str("false or true"),
             Expected::Int(value) => write!(formatter, "{value}"),
+            Expected::Ints(low, high) => write!(formatter, "{low} to {high}"),
             Expected::Real(value) => write!(formatter, "{value}"),
             Expected::Complex(value) => write!(formatter, "({}, {})", value.re, value.im),
         }
@@ -93,109 +115,162 @@ impl fmt::Display for Expected {
 
 pub struct Reference<'a> {
     formula: &'a Formula,
-    dtype: Dtype,
-    arithmetic: Arithmetic,
+    extra_ulps: u32,
 }
 
+/// Holds a term's values, and the dtype of their arithmetic.
+type Typed = (Expected, Dtype);
+
 struct Bindings<'a> {
-    inputs: &'a dyn Fn(usize) -> Expected,
+    inputs: &'a dyn Fn(usize, Dtype) -> Expected,
+    coordinates: &'a [i64],
     alpha: Number,
-    locals: Vec<Expected>,
+    locals: Vec<Typed>,
 }
 
 impl<'a> Reference<'a> {
     /// `extra_ulps` allows for fast math, as `Arithmetic` describes.
     pub fn new(formula: &'a Formula, extra_ulps: u32) -> Self {
-        let dtype = arithmetic_dtype(formula.input);
-        let double = matches!(dtype, Dtype::F64 | Dtype::Cf64);
-        Reference { formula, dtype, arithmetic: Arithmetic { double, extra_ulps } }
+        Reference { formula, extra_ulps }
     }
 
     pub fn takes_alpha(&self) -> bool {
-        fn mentions_alpha(term: &Term) -> bool {
-            match term {
-                Term::Call(_, arguments) => arguments.iter().any(mentions_alpha),
-                _ => *term == Term::Alpha,
-            }
-        }
-        self.formula.locals.iter().chain([&self.formula.result]).any(mentions_alpha)
+        self.formula.terms().any(|term| *term == Term::Alpha)
     }
 
-    /// Returns what the output may hold for one element of each input.
+    /// Returns what each output may hold for one element of each input. `coordinates` has a value
+    /// for each of the formula's.
+    pub fn outputs(
+        &self,
+        inputs: &[Number],
+        coordinates: &[i64],
+        alpha: Option<Number>,
+    ) -> Result<Vec<Expected>> {
+        let inputs = |index: usize, dtype| Expected::exactly(inputs[index].cast(dtype));
+        let bindings = self.bind(&inputs, coordinates, alpha)?;
+        let stored = |(result, output): (&Term, &Dtype)| {
+            let (value, dtype) = self.term(result, &bindings, true)?;
+            if dtype == *output { Ok(value) } else { cast::convert(value, *output) }
+        };
+        self.formula.results.iter().zip(&self.formula.outputs).map(stored).collect()
+    }
+
+    /// Works like `outputs`, for a formula that has one output and no coordinates.
     pub fn evaluate(&self, inputs: &[Number], alpha: Option<Number>) -> Result<Expected> {
-        let output = self.formula.output;
-        Ok(match self.unrounded(inputs, alpha)? {
-            Expected::Real(result) if matches!(output, Dtype::F16 | Dtype::Bf16) => {
-                Expected::Real(result.map(|end| Number::Real(end).cast(output).complex().re))
-            }
-            result => result,
-        })
+        Ok(self.outputs(inputs, &[], alpha)?[0])
     }
 
     /// Works like `evaluate`, but stays in the dtype's arithmetic, before any rounding to 16 bits.
     pub fn unrounded(&self, inputs: &[Number], alpha: Option<Number>) -> Result<Expected> {
-        self.bind(&|index| Expected::exactly(inputs[index].cast(self.dtype)), alpha)
+        self.first_result(&|index, dtype| Expected::exactly(inputs[index].cast(dtype)), alpha)
     }
 
     /// Returns what a formula of floats may give for any one input from `low` to `high`.
     pub fn between(&self, low: f64, high: f64) -> Result<Expected> {
-        let [low, high] = [low, high].map(|end| Number::Real(end).cast(self.dtype).complex().re);
-        self.bind(&|_| Expected::Real(Interval::between(low, high)), None)
+        let input = |_, dtype| {
+            let [low, high] = [low, high].map(|end| Number::Real(end).cast(dtype).complex().re);
+            Expected::Real(Interval::between(low, high))
+        };
+        self.first_result(&input, None)
     }
 
-    fn bind(&self, inputs: &dyn Fn(usize) -> Expected, alpha: Option<Number>) -> Result<Expected> {
+    fn first_result(
+        &self,
+        inputs: &dyn Fn(usize, Dtype) -> Expected,
+        alpha: Option<Number>,
+    ) -> Result<Expected> {
+        Ok(self.term(&self.formula.results[0], &self.bind(inputs, &[], alpha)?, true)?.0)
+    }
+
+    fn bind<'b>(
+        &self,
+        inputs: &'b dyn Fn(usize, Dtype) -> Expected,
+        coordinates: &'b [i64],
+        alpha: Option<Number>,
+    ) -> Result<Bindings<'b>> {
         let alpha = alpha.unwrap_or(Number::Int(1));
-        let mut bindings = Bindings { inputs, alpha, locals: Vec::new() };
+        let mut bindings = Bindings { inputs, coordinates, alpha, locals: Vec::new() };
         for local in &self.formula.locals {
             let value = self.term(local, &bindings, false)?;
             bindings.locals.push(value);
         }
-        self.term(&self.formula.result, &bindings, true)
+        Ok(bindings)
     }
 
-    fn term(&self, term: &Term, bindings: &Bindings, last: bool) -> Result<Expected> {
-        let number = |number: Number| Ok(Expected::exactly(number.cast(self.dtype)));
+    /// If `last` is set, no sum follows that the compiler could fuse the term into.
+    fn term(&self, term: &Term, bindings: &Bindings, last: bool) -> Result<Typed> {
+        let number = |number: Number, dtype| Ok((Expected::exactly(number.cast(dtype)), dtype));
         match term {
-            Term::Input(index) => Ok((bindings.inputs)(*index)),
+            Term::Input(index) => {
+                let dtype = arithmetic_dtype(self.formula.inputs[*index]);
+                Ok(((bindings.inputs)(*index, dtype), dtype))
+            }
             Term::Local(index) => Ok(bindings.locals[*index]),
-            Term::Alpha => number(bindings.alpha),
-            Term::Int(value) => number(Number::Int(*value)),
-            Term::Float(value) => number(Number::Real(*value)),
-            Term::Bool(value) => Ok(Expected::Bool(*value)),
+            Term::Coordinate(index) => {
+                number(Number::Int(bindings.coordinates[*index].into()), Dtype::I64)
+            }
+            Term::Alpha => number(bindings.alpha, arithmetic_dtype(self.formula.dtype)),
+            Term::Int(value, dtype) => number(Number::Int(*value), *dtype),
+            Term::Float(value, dtype) => number(Number::Real(*value), *dtype),
+            Term::Bool(value) => Ok((Expected::Bool(*value), Dtype::Bool)),
+            Term::Cast(dtype, operand) => {
+                // A cast within one arithmetic emits no instruction, and so does not stop fusing.
+                let may_vanish = *dtype == arithmetic_dtype(*dtype) && !dtype.is_integer();
+                let (value, _) = self.term(operand, bindings, last || !may_vanish)?;
+                Ok((cast::convert(value, *dtype)?, arithmetic_dtype(*dtype)))
+            }
             Term::Call(Function::Select, terms) if terms.len() == 3 => {
                 let branch = |index: usize| self.term(&terms[index], bindings, last);
-                match self.term(&terms[0], bindings, false)? {
-                    Expected::Bool(holds) => branch(if holds { 1 } else { 2 }),
-                    _ => branch(1)?.hull(branch(2)?).context("the branches differ in type"),
+                if let (Expected::Bool(holds), _) = self.term(&terms[0], bindings, false)? {
+                    return branch(if holds { 1 } else { 2 });
                 }
+                let ((first, dtype), (second, _)) = (branch(1)?, branch(2)?);
+                Ok((first.hull(second).context("the branches differ in type")?, dtype))
             }
             Term::Call(function, terms) => {
-                let mut values = [Expected::EitherBool; 3];
+                let (mut values, mut dtype) = ([Expected::EitherBool; 3], Dtype::Bool);
                 if !(1..=values.len()).contains(&terms.len()) {
                     bail!("the reference has no {function:?} of {} arguments", terms.len());
                 }
                 for (value, term) in values.iter_mut().zip(terms) {
-                    *value = self.term(term, bindings, false)?;
+                    (*value, dtype) = self.term(term, bindings, false)?;
                 }
                 let values = &values[..terms.len()];
-                self.call(*function, values, last)
-                    .ok_or_else(|| anyhow!("the reference has no {function:?} of {values:?}"))
+                let result = self
+                    .call(*function, values, dtype, last)
+                    .ok_or_else(|| anyhow!("the reference has no {function:?} of {values:?}"))?;
+                Ok(match result {
+                    Expected::Bool(_) | Expected::EitherBool => (result, Dtype::Bool),
+                    Expected::Real(_) if !dtype.is_float() => (result, Dtype::F32),
+                    _ => (result, dtype),
+                })
             }
         }
     }
 
-    fn call(&self, function: Function, values: &[Expected], last: bool) -> Option<Expected> {
+    /// `dtype` is the arithmetic of the `values`.
+    fn call(
+        &self,
+        function: Function,
+        values: &[Expected],
+        dtype: Dtype,
+        last: bool,
+    ) -> Option<Expected> {
         use Expected::*;
-        let arithmetic = self.arithmetic;
+        let double = matches!(dtype, Dtype::F64 | Dtype::Cf64);
+        let arithmetic = Arithmetic { double, extra_ulps: self.extra_ulps };
         match (function, values) {
-            (Function::Div, &[Bool(a), Bool(b)]) => Some(self.ratio(a.into(), b.into())),
-            (Function::Div, &[Int(a), Int(b)]) => Some(self.ratio(a, b)),
+            (Function::Div, &[a, b]) if !dtype.is_float() && !dtype.is_complex() => {
+                let [a, b] = [a, b].map(|value| cast::convert(value, Dtype::F32).ok());
+                self.call(function, &[a?, b?], Dtype::F32, last)
+            }
             (Function::Mul, &[Real(a), Real(b)]) if !last => Some(Real(arithmetic.product(a, b))),
             (Function::Div, &[Real(a), Real(b)]) if !last => Some(Real(arithmetic.quotient(a, b))),
             (_, [Bool(_) | EitherBool, ..]) => logic(function, values),
-            (_, &[Int(a)]) => integer::call(function, &[a], self.dtype),
-            (_, &[Int(a), Int(b)]) => integer::call(function, &[a, b], self.dtype),
-            (_, &[Int(a), Int(b), Int(c)]) => integer::call(function, &[a, b, c], self.dtype),
+            (_, &[Int(a)]) => integer::call(function, &[a], dtype),
+            (_, &[Int(a), Int(b)]) => integer::call(function, &[a, b], dtype),
+            (_, &[Int(a), Int(b), Int(c)]) => integer::call(function, &[a, b, c], dtype),
+            (_, [Int(_) | Ints(..), ..]) => integer::call_on_ranges(function, values, dtype),
             (_, &[Real(a)]) => arithmetic.unary(function, a).map(Real),
             (_, &[Real(a), Real(b)]) => real::compare(function, a, b)
                 .or_else(|| arithmetic.binary(function, a, b).map(Real)),
@@ -207,11 +282,6 @@ impl<'a> Reference<'a> {
             }
             _ => None,
         }
-    }
-
-    fn ratio(&self, a: i128, b: i128) -> Expected {
-        let single = |value: i128| Interval::point(f64::from(value as f32));
-        Expected::Real(self.arithmetic.div(single(a), single(b)))
     }
 }
 

@@ -4,8 +4,10 @@
 use std::fmt;
 
 use fastrand::Rng;
-use kernsmith_harness::{Number, Values, View, element_bytes};
+use kernsmith_harness::{Number, View, element_bytes};
+use kernsmith_spec::dtype::Dtype;
 
+use super::values::{InputValues, every_number, near_roundings};
 use crate::common::formula::Formula;
 
 const RANDOM_LAYOUTS: usize = 24;
@@ -19,7 +21,7 @@ pub enum Input {
     Random(View),
     /// The input is a vector of these numbers.
     Given(Vec<Number>),
-    /// The input is the output itself, or a view like it when their dtypes differ.
+    /// The input is an output itself, or a view like the first one if no dtype allows that.
     InPlace,
     Scalar(Number),
 }
@@ -28,6 +30,8 @@ pub enum Input {
 pub struct Case {
     pub name: &'static str,
     pub out: View,
+    /// The further outputs have this view, of the same shape.
+    pub other_outs: View,
     pub inputs: Vec<Input>,
     pub alpha: Option<Number>,
 }
@@ -35,6 +39,9 @@ pub struct Case {
 impl fmt::Display for Case {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} (out {}", self.name, self.out)?;
+        if (&self.other_outs.strides, self.other_outs.skew) != (&self.out.strides, self.out.skew) {
+            write!(formatter, "; other outputs {}", self.other_outs)?;
+        }
         for input in &self.inputs {
             match input {
                 Input::Random(view) => write!(formatter, "; {view}"),
@@ -47,30 +54,39 @@ impl fmt::Display for Case {
     }
 }
 
-/// `scalars` are numbers of the arithmetic's dtype, which may be wider than `elements`.
 pub fn cases(
     formula: &Formula,
     takes_alpha: bool,
-    elements: &Values,
-    scalars: &Values,
+    values: &[InputValues],
     rng: &mut Rng,
 ) -> Vec<Case> {
-    let widest = element_bytes(formula.input).max(element_bytes(formula.output));
-    let chunk = 16 / widest as i64;
-    let mut list = List { cases: Vec::new(), inputs: formula.inputs, chunk, scalars, rng };
-    list.edge_values(elements, formula);
+    let sizes = formula.inputs.iter().chain(&formula.outputs).map(|dtype| element_bytes(*dtype));
+    let chunk = 16 / sizes.max().unwrap_or(1) as i64;
+    let mut list = List { cases: Vec::new(), inputs: values.len(), chunk, values, rng };
+    list.edge_values(formula);
     list.vectors();
-    list.long_rows(LONG_ROW_BYTES / element_bytes(formula.output) as i64);
+    list.long_rows(LONG_ROW_BYTES / element_bytes(formula.outputs[0]) as i64);
     list.broadcasts();
     list.transposes();
     list.short_rows();
     list.strides();
     list.ranks();
     list.in_place();
-    list.scalars(elements);
+    list.scalars();
     (0..RANDOM_LAYOUTS).for_each(|_| list.random_layout());
     if takes_alpha {
-        list.alphas(elements);
+        list.alphas();
+    }
+    if formula.is_mixed() {
+        list.casts(formula);
+        list.dense_blocks();
+        list.aligned_rows();
+    }
+    if formula.outputs.len() > 1 {
+        list.other_outputs();
+    }
+    if !formula.coordinates.is_empty() {
+        list.coordinates(formula.least_rank());
     }
     list.cases
 }
@@ -80,14 +96,14 @@ struct List<'a> {
     inputs: usize,
     /// One thread takes this many elements.
     chunk: i64,
-    scalars: &'a Values,
+    values: &'a [InputValues],
     rng: &'a mut Rng,
 }
 
 impl List<'_> {
     fn add(&mut self, name: &'static str, out: View, input: impl FnMut(usize) -> Input) {
         let inputs = (0..self.inputs).map(input).collect();
-        self.cases.push(Case { name, out, inputs, alpha: None });
+        self.cases.push(Case { name, other_outs: out.clone(), out, inputs, alpha: None });
     }
 
     /// Adds a case in which every input has the layout `view`.
@@ -111,28 +127,107 @@ impl List<'_> {
         self.all(name, View::dense(shape), View::dense(shape));
     }
 
-    /// Adds a case with every pair of `numbers` in the first two inputs, and random picks from them
-    /// in the rest.
-    fn pairs(&mut self, name: &'static str, numbers: &[Number]) {
-        let (count, mut rng) = (numbers.len(), self.rng.fork());
-        let length = count.pow(self.inputs.min(2) as u32);
+    /// Adds a case with every pair of the first two inputs' `numbers`, and random picks from their
+    /// own in the rest.
+    fn pairs(&mut self, name: &'static str, numbers: &[Vec<Number>]) {
+        let (count, mut rng) = (numbers[0].len(), self.rng.fork());
+        let length: usize = numbers.iter().take(2).map(Vec::len).product();
         self.add(name, View::dense(&[length as i64]), |input| {
+            let own = &numbers[input];
             let pick = |position| match input {
-                0 => numbers[position % count],
-                1 => numbers[position / count],
-                _ => numbers[rng.usize(..count)],
+                0 => own[position % count],
+                1 => own[position / count],
+                _ => own[rng.usize(..own.len())],
             };
             Input::Given((0..length).map(pick).collect())
         });
     }
 
-    fn edge_values(&mut self, elements: &Values, formula: &Formula) {
-        self.pairs("edge values", &elements.edges);
-        if formula.input.is_integer() && formula.input.bits() == 8 {
-            let all: Vec<_> = (0..256).map(|bits| Number::from_bits(formula.input, bits)).collect();
+    fn edge_values(&mut self, formula: &Formula) {
+        let edges: Vec<_> = self.values.iter().map(|it| it.elements.edges.clone()).collect();
+        self.pairs("edge values", &edges);
+        if formula.inputs.iter().all(|dtype| dtype.is_integer() && dtype.bits() == 8) {
+            let all: Vec<_> = formula.inputs.iter().copied().map(every_number).collect();
             self.pairs("all values", &all);
         }
         self.dense("contiguous", &[RANDOM_VALUES]);
+    }
+
+    /// Gives each input in turn the numbers that a cast could get wrong.
+    fn casts(&mut self, formula: &Formula) {
+        for (turn, &dtype) in formula.inputs.iter().enumerate() {
+            let numbers = match dtype.bits() {
+                _ if dtype == Dtype::Bool || self.values[turn].elements.is_ordinary() => continue,
+                8 => every_number(dtype),
+                _ => near_roundings(dtype),
+            };
+            let (view, given) = (View::dense(&[numbers.len() as i64]), Input::Given(numbers));
+            let other = Input::Random(view.clone());
+            self.add("near roundings", view, |at| if at == turn { &given } else { &other }.clone());
+        }
+    }
+
+    /// Adds vectors that fill two blocks of a mixed functor's short path, and leave some to the other.
+    fn dense_blocks(&mut self) {
+        let shape = [(2 * 512 + 130) * self.chunk + 3];
+        self.dense("dense blocks", &shape);
+        self.each("dense blocks in place", View::dense(&shape), Input::InPlace);
+        self.each_view("dense blocks beside one element", &shape, View::dense(&[]));
+        self.each_view(
+            "dense blocks beside a misaligned one",
+            &shape,
+            View::dense(&shape).skewed(1),
+        );
+        self.each_scalar("dense blocks beside a scalar", View::dense(&shape));
+    }
+
+    /// Adds matrices whose rows are whole chunks, which that path also takes.
+    fn aligned_rows(&mut self) {
+        let shape = [53, 11 * self.chunk];
+        let padded = View::spaced(&shape, 1, 2 * self.chunk);
+        self.each_view("aligned rows beside a row", &shape, View::dense(&shape[1..]));
+        self.each_view("aligned rows beside a column", &shape, View::dense(&[shape[0], 1]));
+        self.each_view("aligned rows beside reversed ones", &shape, padded.clone().flipped(0));
+        self.all("aligned rows", padded.clone(), View::dense(&shape));
+        self.each_scalar("aligned rows beside a scalar", padded);
+    }
+
+    fn other_outputs(&mut self) {
+        let shape = [33, 32 * self.chunk];
+        let (dense, transposed) = (View::dense(&shape), View::transposed(&shape));
+        let spaced = [View::spaced(&shape, 2, 0), View::spaced(&shape, 1, 3)];
+        let moved = [dense.clone().skewed(1), dense.clone().flipped(0), dense.clone().flipped(1)];
+        for odd in spaced.into_iter().chain(moved).chain([transposed]) {
+            for (out, other_outs) in [(dense.clone(), odd.clone()), (odd, dense.clone())] {
+                let inputs = vec![Input::Random(dense.clone()); self.inputs];
+                self.cases.push(Case {
+                    name: "unlike outputs",
+                    out,
+                    other_outs,
+                    inputs,
+                    alpha: None,
+                });
+            }
+        }
+    }
+
+    /// Adds cases in which every one of `rank` axes is long enough to tell apart, and gives the
+    /// earlier cases at least that rank.
+    fn coordinates(&mut self, rank: usize) {
+        for view in self.cases.iter_mut().flat_map(|it| [&mut it.out, &mut it.other_outs]) {
+            while view.shape.len() < rank {
+                view.shape.insert(0, 1);
+                view.strides.insert(0, 0);
+            }
+        }
+        for long_axis in 0..rank {
+            let mut shape = vec![2; rank];
+            shape[long_axis] = 4 * self.chunk + 3;
+            let dense = View::dense(&shape);
+            for out in [dense.clone(), dense.clone().flipped(long_axis), View::transposed(&shape)] {
+                self.all("coordinates", out, dense.clone());
+            }
+        }
     }
 
     fn vectors(&mut self) {
@@ -232,44 +327,61 @@ impl List<'_> {
         self.add("all in place", View::spaced(&matrix, 2, 1).flipped(0), |_| Input::InPlace);
     }
 
-    fn scalars(&mut self, elements: &Values) {
+    /// Adds a case for each input, in which that input is a random scalar and the others are dense.
+    fn each_scalar(&mut self, name: &'static str, out: View) {
         if self.inputs == 1 {
             return;
         }
-        let edges = Input::Given(elements.edges.clone());
-        let out = View::dense(&[elements.edges.len() as i64]);
+        let dense = Input::Random(View::dense(&out.shape));
         for turn in 0..self.inputs {
-            for &scalar in &self.scalars.edges {
+            let scalar = Input::Scalar(self.values[turn].scalars.random(self.rng));
+            self.add(name, out.clone(), |at| if at == turn { &scalar } else { &dense }.clone());
+        }
+    }
+
+    fn scalars(&mut self) {
+        if self.inputs == 1 {
+            return;
+        }
+        let (values, mut rng) = (self.values, self.rng.fork());
+        let length = values.iter().map(|it| it.elements.edges.len()).max().unwrap_or(0);
+        let edges = |input: usize| {
+            Input::Given(
+                values[input].elements.edges.iter().copied().cycle().take(length).collect(),
+            )
+        };
+        for (turn, own) in values.iter().enumerate() {
+            for &scalar in &own.scalars.edges {
                 let input =
-                    |input| if input == turn { Input::Scalar(scalar) } else { edges.clone() };
-                self.add("edge scalar", out.clone(), input);
+                    |input| if input == turn { Input::Scalar(scalar) } else { edges(input) };
+                self.add("edge scalar", View::dense(&[length as i64]), input);
             }
         }
         let matrix = [3, 2, 5 * self.chunk + 2];
         for out in [View::dense(&matrix), View::spaced(&matrix, 1, 1), View::dense(&[])] {
-            let scalar = Input::Scalar(self.scalars.random(self.rng));
-            self.each("scalar", out, scalar);
+            self.each_scalar("scalar", out);
         }
-        let (scalars, mut rng) = (self.scalars, self.rng.fork());
         self.add("scalars in place", View::spaced(&matrix, 2, 1), |input| match input {
             0 => Input::InPlace,
-            _ => Input::Scalar(scalars.random(&mut rng)),
+            _ => Input::Scalar(values[input].scalars.random(&mut rng)),
         });
     }
 
     /// Repeats some of the cases so far with an alpha.
-    fn alphas(&mut self, elements: &Values) {
+    fn alphas(&mut self) {
+        let InputValues { elements, scalars } = &self.values[0];
         let edges = Input::Given(elements.edges.clone());
         let small = self.cases.iter().filter(|case| case.out.elements() < 1000);
         let mut repeats: Vec<Case> = small.step_by(3).cloned().collect();
         for case in &mut repeats {
-            case.alpha = Some(self.scalars.random(self.rng));
+            case.alpha = Some(scalars.random(self.rng));
         }
         self.cases.extend(repeats);
-        for &alpha in &self.scalars.edges {
+        for &alpha in &scalars.edges {
             let out = View::dense(&[elements.edges.len() as i64]);
             let inputs = vec![Input::Random(out.clone()), edges.clone()];
-            self.cases.push(Case { name: "edge alpha", out, inputs, alpha: Some(alpha) });
+            let (other_outs, alpha) = (out.clone(), Some(alpha));
+            self.cases.push(Case { name: "edge alpha", out, other_outs, inputs, alpha });
         }
     }
 
@@ -284,9 +396,9 @@ impl List<'_> {
             room /= extent;
         }
         rng.shuffle(&mut shape);
-        let (scalars, on_device) = (self.scalars, rng.usize(..self.inputs));
+        let (values, on_device) = (self.values, rng.usize(..self.inputs));
         self.add("random", random_view(&shape, &mut rng), |input| match rng.u8(..8) {
-            0 if input != on_device => Input::Scalar(scalars.random(&mut rng)),
+            0 if input != on_device => Input::Scalar(values[input].scalars.random(&mut rng)),
             1 => Input::InPlace,
             2..5 => {
                 let kept = shape[rng.usize(..shape.len())..].iter();

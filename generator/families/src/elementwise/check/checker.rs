@@ -3,13 +3,14 @@
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use kernsmith_harness::{
-    ALIGNMENT, EntryPoint, GUARD_BYTES, Mismatch, Number, Refusal, SharedDevice, Tensor, Values,
-    View, coordinates, element_bytes, first_difference, store_input, stray_write,
+    ALIGNMENT, EntryPoint, GUARD_BYTES, Mismatch, Number, Refusal, SharedDevice, Tensor, View,
+    coordinates, element_bytes, first_difference, store_input, stray_write,
 };
 use kernsmith_plan::{Accepts, Arg, ArgKind};
 use kernsmith_spec::dtype::{Class, Dtype};
 
 use super::cases::{Case, Input};
+use super::values::InputValues;
 use crate::common::formula::Formula;
 use crate::common::matrix::arithmetic_dtype;
 use crate::common::reference::{Expected, Reference};
@@ -20,18 +21,15 @@ pub struct Checker<'a, 'd> {
     pub formula: &'a Formula,
     pub entry_point: &'a EntryPoint,
     pub reference: Reference<'a>,
-    pub values: &'a Values,
+    pub values: &'a [InputValues],
 }
 
 #[derive(Clone)]
 enum Operand {
     /// `base` is the aligned place in the arena that the view counts from.
-    Placed {
-        view: View,
-        dtype: Dtype,
-        base: usize,
-    },
-    Scalar(Number),
+    Placed { view: View, dtype: Dtype, base: usize },
+    /// The scalar stands for an input of this dtype.
+    Scalar(Number, Dtype),
 }
 
 impl Operand {
@@ -54,26 +52,28 @@ impl Operand {
 impl Checker<'_, '_> {
     /// An error means that the device failed, and nothing more can be checked.
     pub fn check(&self, case: &Case, rng: &mut Rng) -> Result<Option<Mismatch>> {
-        let (dtype, shape) = (self.formula.output, &case.out.shape);
+        let (outputs, shape) = (&self.formula.outputs, &case.out.shape);
         let mut before = Vec::new();
         let operands = self.lay_out(case, &mut before, rng);
         let places: Vec<_> = operands.iter().map(|operand| operand.places(shape)).collect();
+        let (written, read) = places.split_at(outputs.len());
         let inputs_at = |arena: &[u8], position: usize, numbers: &mut Vec<Number>| {
             numbers.clear();
-            numbers.extend(operands.iter().zip(&places).skip(1).map(|found| match found {
+            numbers.extend(operands[outputs.len()..].iter().zip(read).map(|found| match found {
                 (Operand::Placed { dtype, .. }, at) => Number::load(*dtype, &arena[at[position]..]),
-                (Operand::Scalar(number), _) => self.as_compared(*number),
+                (Operand::Scalar(number, _), _) => self.as_compared(*number),
             }));
         };
 
-        let in_place = places[1..].contains(&places[0]);
         let mut inputs = Vec::new();
-        let mut expected = Vec::with_capacity(places[0].len());
-        for (position, &place) in places[0].iter().enumerate() {
+        let mut expected = Vec::with_capacity(written[0].len());
+        for position in 0..written[0].len() {
             inputs_at(&before, position, &mut inputs);
-            expected.push(self.reference.evaluate(&inputs, case.alpha)?);
-            if !in_place {
-                poison(&expected[position], dtype, &mut before[place..]);
+            expected.push(self.expected(&inputs, shape, position, case.alpha)?);
+        }
+        for (output, own) in written.iter().enumerate().filter(|(_, own)| !read.contains(own)) {
+            for (right, &place) in expected.iter().zip(own) {
+                poison(&right[output], outputs[output], &mut before[place..]);
             }
         }
 
@@ -81,44 +81,82 @@ impl Checker<'_, '_> {
             Ok(after) => after,
             Err(refusal) => return Ok(Some(Mismatch::new(case, refusal.to_string()))),
         };
-        let size = element_bytes(dtype);
-        for (position, &place) in places[0].iter().enumerate() {
-            let (old, new) = (&before[place..place + size], &mut after[place..place + size]);
-            let got = Number::load(dtype, new);
-            if !expected[position].accepts(got) {
-                inputs_at(&before, position, &mut inputs);
-                let what = if old == new { "element not written" } else { "wrong result" };
-                let mut mismatch = Mismatch::new(case, what.into());
-                mismatch.element(coordinates(shape, position), &inputs, got, &expected[position]);
-                mismatch.alpha = case.alpha.map(|alpha| alpha.to_string());
-                return Ok(Some(mismatch));
+        for (output, (own, &dtype)) in written.iter().zip(outputs).enumerate() {
+            let size = element_bytes(dtype);
+            for (position, &place) in own.iter().enumerate() {
+                let (old, new) = (&before[place..place + size], &mut after[place..place + size]);
+                let (got, right) = (Number::load(dtype, new), &expected[position][output]);
+                if !right.accepts(got) {
+                    inputs_at(&before, position, &mut inputs);
+                    let what = if old == new { "element not written" } else { "wrong result" };
+                    let mut mismatch = Mismatch::new(case, self.in_output(what, output));
+                    mismatch.element(coordinates(shape, position), &inputs, got, right);
+                    mismatch.alpha = case.alpha.map(|alpha| alpha.to_string());
+                    return Ok(Some(mismatch));
+                }
+                new.copy_from_slice(old);
             }
-            new.copy_from_slice(old);
         }
         Ok(first_difference(&before, &after)
             .map(|place| Mismatch::new(case, self.describe_stray(&operands, place))))
     }
 
-    /// Places the output and then the inputs in the arena, and fills in their values.
+    /// Gives what each output may hold at a row-major `position` of `shape`.
+    pub fn expected(
+        &self,
+        inputs: &[Number],
+        shape: &[i64],
+        position: usize,
+        alpha: Option<Number>,
+    ) -> Result<Vec<Expected>> {
+        let along = |axis: &i8| {
+            let axis = isize::from(*axis).rem_euclid(shape.len() as isize) as usize;
+            coordinates(shape, position)[axis] as i64
+        };
+        self.reference.outputs(
+            inputs,
+            &Vec::from_iter(self.formula.coordinates.iter().map(along)),
+            alpha,
+        )
+    }
+
+    /// Adds the output's name to a finding, if there are several.
+    pub fn in_output(&self, what: &str, output: usize) -> String {
+        match self.formula.outputs.len() {
+            1 => what.into(),
+            _ => format!("{what} in `{}`", self.arguments[output].name),
+        }
+    }
+
+    /// Places the outputs and then the inputs in the arena, and fills in their values.
     fn lay_out(&self, case: &Case, arena: &mut Vec<u8>, rng: &mut Rng) -> Vec<Operand> {
-        let (input_dtype, output_dtype) = (self.formula.input, self.formula.output);
-        let mut operands = vec![Operand::place(&case.out, output_dtype, arena, rng)];
-        for input in &case.inputs {
-            let mut place = |view: &View| Operand::place(view, input_dtype, arena, rng);
-            let operand = match input {
-                Input::Random(view) => place(view),
-                Input::Given(numbers) => place(&View::dense(&[numbers.len() as i64])),
-                Input::InPlace if input_dtype == output_dtype => operands[0].clone(),
-                Input::InPlace => place(&case.out),
-                Input::Scalar(number) => Operand::Scalar(*number),
+        let Formula { inputs, outputs, .. } = self.formula;
+        let views = std::iter::once(&case.out).chain(std::iter::repeat(&case.other_outs));
+        let output = |(view, dtype): (&View, &Dtype)| Operand::place(view, *dtype, arena, rng);
+        let mut operands: Vec<Operand> = views.zip(outputs).map(output).collect();
+        for ((input, &dtype), values) in case.inputs.iter().zip(inputs).zip(self.values) {
+            // Two inputs may share memory only if they read the same numbers from it.
+            let may_share = |output: &Dtype| {
+                *output == dtype || inputs.len() == 1 && output.bits() == dtype.bits()
+            };
+            let shared = outputs.iter().position(may_share).map(|output| &operands[output]);
+            let mut place = |view: &View| Operand::place(view, dtype, arena, rng);
+            let operand = match (input, shared) {
+                (Input::Random(view), _) => place(view),
+                (Input::Given(numbers), _) => place(&View::dense(&[numbers.len() as i64])),
+                (Input::InPlace, Some(Operand::Placed { view, base, .. })) => {
+                    Operand::Placed { view: view.clone(), dtype, base: *base }
+                }
+                (Input::InPlace, _) => place(&case.out),
+                (Input::Scalar(number), _) => Operand::Scalar(*number, dtype),
             };
             if let Operand::Placed { view, .. } = &operand {
                 for (position, place) in operand.places(&view.shape).into_iter().enumerate() {
                     let number = match input {
                         Input::Given(numbers) => numbers[position],
-                        _ => self.values.random(rng),
+                        _ => values.elements.random(rng),
                     };
-                    store_input(number, input_dtype, arena, place);
+                    store_input(number, dtype, arena, place);
                 }
             }
             operands.push(operand);
@@ -134,7 +172,11 @@ impl Checker<'_, '_> {
             .iter()
             .any(|arg| matches!(arg.kind, ArgKind::Input { accepts: Accepts::HostScalar, .. }));
         let formula = self.formula;
-        if built_in && formula.output == Dtype::Bool { scalar.cast(formula.input) } else { scalar }
+        if built_in && formula.outputs == [Dtype::Bool] {
+            scalar.cast(formula.dtype)
+        } else {
+            scalar
+        }
     }
 
     /// Makes the call, and returns the arena's bytes after it.
@@ -148,7 +190,7 @@ impl Checker<'_, '_> {
         let device = self.shared.device;
         let mut after = vec![0; before.len()];
         self.shared.take_turn(before.len(), |arena| {
-            let alpha = case.alpha.map(Operand::Scalar);
+            let alpha = case.alpha.map(|alpha| Operand::Scalar(alpha, self.formula.dtype));
             let tensors = operands.iter().chain(&alpha).map(|operand| match operand {
                 Operand::Placed { view, dtype, base } => Tensor::View {
                     address: arena.address()
@@ -158,8 +200,8 @@ impl Checker<'_, '_> {
                     shape: view.shape.clone(),
                     strides: (!view.is_dense() || rng.bool()).then(|| view.strides.clone()),
                 },
-                Operand::Scalar(number) => {
-                    Tensor::Scalar(*number, scalar_dtype(self.formula.input, rng.bool()))
+                Operand::Scalar(number, dtype) => {
+                    Tensor::Scalar(*number, scalar_dtype(*dtype, rng.bool()))
                 }
             });
             let tensors: Vec<Tensor> = tensors.collect();

@@ -3,26 +3,29 @@
 mod cases;
 mod checker;
 mod problem;
+mod values;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use kernsmith_harness::{Argument, Coverage, Dense, HostReference, Outcome, Rig, Values, Workload};
+use kernsmith_harness::{Argument, Coverage, Dense, HostReference, Outcome, Rig, Workload};
 use kernsmith_plan::Problem;
+use kernsmith_spec::dtype::Dtype;
 
-use self::cases::cases;
+use self::cases::{Case, Input, cases};
 use self::checker::Checker;
+use self::values::InputValues;
 use super::Elementwise;
-use crate::common::matrix::arithmetic_dtype;
 use crate::common::reference::Reference;
 
 impl HostReference for Elementwise {
     fn check(&self, rig: &Rig, coverage: &Coverage, rng: &mut Rng) -> Result<Outcome> {
-        let (formula, Coverage { arguments, problems, ulps, .. }) = (&self.0, *coverage);
-        let values = Values::new(formula.input, ulps > 0);
-        let scalars = Values::new(arithmetic_dtype(formula.input), ulps > 0);
+        let (formula, Coverage { arguments, problems, ulps, .. }) = (&self.formula, *coverage);
+        let numbers = |dtype: &Dtype| InputValues::new(*dtype, ulps > 0);
+        let values: Vec<InputValues> = formula.inputs.iter().map(numbers).collect();
         let reference = Reference::new(formula, ulps);
-        let cases =
-            coverage.own_cases(|| cases(formula, reference.takes_alpha(), &values, &scalars, rng));
+        let mut cases =
+            coverage.own_cases(|| cases(formula, reference.takes_alpha(), &values, rng));
+        cases.retain(|case| self.is_chosen_by(case));
         let Rig { shared, entry_point, .. } = *rig;
         let checker =
             Checker { shared, arguments, formula, entry_point, reference, values: &values };
@@ -45,8 +48,26 @@ impl HostReference for Elementwise {
     }
 
     fn workload(&self, problem: &Problem) -> Workload {
-        let dtypes = [self.0.output].into_iter().chain((0..self.0.inputs).map(|_| self.0.input));
-        let arguments = dtypes.map(|dtype| Argument::Tensor(Dense::new(dtype, &problem.shape)));
+        let dtypes = self.formula.outputs.iter().chain(&self.formula.inputs);
+        let arguments = dtypes.map(|dtype| Argument::Tensor(Dense::new(*dtype, &problem.shape)));
         Workload { arguments: arguments.collect(), ..Workload::default() }
+    }
+
+    fn typical_problem(&self) -> Problem {
+        let shape = match self.formula.least_rank() {
+            0 | 1 => vec![1 << 26],
+            rank => [vec![1; rank - 2], vec![1 << 13; 2]].concat(),
+        };
+        Problem { shape, ..Problem::default() }
+    }
+}
+
+impl Elementwise {
+    /// Says whether the case's call is sure to take this route. A host scalar has no say in that, so
+    /// each key needs a tensor.
+    fn is_chosen_by(&self, case: &Case) -> bool {
+        let inputs = || self.input_keys.iter().zip(&case.inputs);
+        let has_tensor = |key| inputs().any(|it| it.0 == key && !matches!(it.1, Input::Scalar(_)));
+        self.input_keys.iter().filter(|key| key.is_some()).all(has_tensor)
     }
 }

@@ -1,7 +1,8 @@
 //! Checks one of the spec's `problems`, which may be far too large to evaluate on the host.
 //!
 //! The inputs repeat with a prime period, so the reference evaluates one period, and the tensors
-//! cross to and from the device in blocks.
+//! cross to and from the device in blocks. Results that depend on the coordinates do not repeat, so
+//! only a sample of a large problem's is compared.
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
@@ -12,10 +13,12 @@ use kernsmith_harness::{
 use kernsmith_spec::dtype::Dtype;
 
 use super::checker::{Checker, poison};
+use crate::common::formula::Formula;
 use crate::common::reference::Expected;
 
 const PERIOD: usize = 4099;
 const PERIODS_PER_BLOCK: usize = 256;
+const SAMPLED_ELEMENTS: usize = 1 << 17;
 
 /// Holds a dense tensor that holds one period over and over, between guards.
 struct Repeating<'a> {
@@ -92,32 +95,64 @@ impl<'a> Repeating<'a> {
         }
         Ok(None)
     }
+
+    /// Works like `first_wrong`, for the last element and for every `step`-th before it.
+    fn first_wrong_sample(
+        &self,
+        step: usize,
+        expected: impl Fn(usize) -> Result<Expected>,
+    ) -> Result<Option<(usize, Number)>> {
+        let size = element_bytes(self.dtype);
+        let mut positions =
+            ((self.bytes / size).saturating_sub(1) % step..).step_by(step).peekable();
+        let mut block = Vec::new();
+        for (offset, contents) in self.blocks() {
+            block.resize(contents.len(), 0);
+            self.buffer.read(offset, &mut block)?;
+            let first = (offset - GUARD_BYTES) / size;
+            while let Some(position) = positions.next_if(|it| (it - first) * size < block.len()) {
+                let got = Number::load(self.dtype, &block[(position - first) * size..]);
+                if !expected(position)?.accepts(got) {
+                    return Ok(Some((position, got)));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Gives the bytes of one period of a tensor, each of whose elements `write` fills in.
+fn period_bytes(dtype: Dtype, write: impl Fn(usize, &mut [u8])) -> Vec<u8> {
+    let mut bytes = vec![0; PERIOD * element_bytes(dtype)];
+    bytes.chunks_mut(element_bytes(dtype)).enumerate().for_each(|(at, element)| write(at, element));
+    bytes
 }
 
 pub fn check(checker: &Checker, shape: &[i64], rng: &mut Rng) -> Result<Option<Mismatch>> {
-    let (formula, device) = (checker.formula, checker.shared.device);
+    let (Formula { inputs, outputs, .. }, device) = (checker.formula, checker.shared.device);
     let mismatch = |what: String| Mismatch::new(format!("problem {shape:?}"), what);
     let elements = shape.iter().fold(1, |count: usize, &extent| count.saturating_mul(extent as _));
-    let (input_size, output_size) = (element_bytes(formula.input), element_bytes(formula.output));
 
-    let mut periods = vec![vec![0; PERIOD * input_size]; formula.inputs];
-    let mut poisoned = vec![0; PERIOD * output_size];
-    let (mut inputs, mut expected) = (Vec::new(), Vec::new());
-    for position in 0..PERIOD {
-        let numbers: Vec<Number> = periods.iter().map(|_| checker.values.random(rng)).collect();
-        for (number, period) in numbers.iter().zip(&mut periods) {
-            number.store(formula.input, &mut period[position * input_size..]);
-        }
-        expected.push(checker.reference.evaluate(&numbers, None)?);
-        poison(&expected[position], formula.output, &mut poisoned[position * output_size..]);
-        inputs.push(numbers);
-    }
+    let element = |_| checker.values.iter().map(|it| it.elements.random(rng)).collect();
+    let numbers: Vec<Vec<Number>> = (0..PERIOD).map(element).collect();
+    let expected =
+        |position: usize| checker.expected(&numbers[position % PERIOD], shape, position, None);
+    let first_period: Vec<_> = (0..PERIOD.min(elements)).map(expected).collect::<Result<_>>()?;
+    let poisoned = outputs.iter().enumerate().map(|(output, &dtype)| {
+        let write = |at: usize, bytes: &mut [u8]| {
+            first_period.get(at).into_iter().for_each(|right| poison(&right[output], dtype, bytes))
+        };
+        (dtype, period_bytes(dtype, write))
+    });
+    let given = inputs.iter().enumerate().map(|(input, &dtype)| {
+        (dtype, period_bytes(dtype, |at, bytes| numbers[at][input].store(dtype, bytes)))
+    });
 
     // Checking one problem at a time also bounds the device memory in use.
     checker.shared.take_turn(0, |_| {
-        let mut operands = vec![Repeating::new(device, formula.output, elements, &poisoned, rng)?];
-        for period in &periods {
-            operands.push(Repeating::new(device, formula.input, elements, period, rng)?);
+        let mut operands = Vec::new();
+        for (dtype, period) in poisoned.chain(given) {
+            operands.push(Repeating::new(device, dtype, elements, &period, rng)?);
         }
         let tensors = operands.iter().map(|operand| Tensor::View {
             address: operand.buffer.address() + GUARD_BYTES as u64,
@@ -132,15 +167,31 @@ pub fn check(checker: &Checker, shape: &[i64], rng: &mut Rng) -> Result<Option<M
         }
 
         for (index, (operand, arg)) in operands.iter().zip(checker.arguments).enumerate() {
-            let unchanged = operand.guards().chain(operand.blocks().filter(|_| index > 0));
+            let unchanged =
+                operand.guards().chain(operand.blocks().filter(|_| index >= outputs.len()));
             if let Some(byte) = operand.changed(unchanged)? {
                 return Ok(Some(mismatch(stray_write(&arg.name, byte))));
             }
         }
-        Ok(operands[0].first_wrong(&expected)?.map(|(position, got)| {
-            let (mut mismatch, at) = (mismatch("wrong result".into()), position % PERIOD);
-            mismatch.element(coordinates(shape, position), &inputs[at], got, &expected[at]);
-            mismatch
-        }))
+        for (output, tensor) in operands[..outputs.len()].iter().enumerate() {
+            let wrong = if checker.formula.coordinates.is_empty() {
+                tensor.first_wrong(&Vec::from_iter(first_period.iter().map(|it| it[output])))?
+            } else {
+                // An odd step reaches every place within a thread's chunk.
+                let step = (elements / SAMPLED_ELEMENTS) | 1;
+                tensor.first_wrong_sample(step, |position| Ok(expected(position)?[output]))?
+            };
+            let Some((position, got)) = wrong else { continue };
+            let mut mismatch = mismatch(checker.in_output("wrong result", output));
+            let right = expected(position)?[output];
+            mismatch.element(
+                coordinates(shape, position),
+                &numbers[position % PERIOD],
+                got,
+                &right,
+            );
+            return Ok(Some(mismatch));
+        }
+        Ok(None)
     })
 }

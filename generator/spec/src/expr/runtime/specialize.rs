@@ -31,6 +31,8 @@ impl<'a> Specializer<'a> {
         let span = expr.span;
         let known = |value| Term::known(value, span);
         match &expr.kind {
+            Kind::Tuple(_) => Err(names::misplaced_tuple(span)),
+            Kind::Cast(..) => Err(names::misplaced_cast(span)),
             Kind::Int(_) | Kind::Float(_) | Kind::Bool(_) | Kind::Text(_) => {
                 eval::eval_checked(expr, self.scope).map(known)
             }
