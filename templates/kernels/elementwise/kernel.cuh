@@ -68,7 +68,12 @@ KS_DEVICE void apply(const Params<Functor::kOthers>& params, const Functor& func
     await_previous_kernel(params.walk.lets_next_start);
     (load_flat(at<I>(inputs), params.operands[1 + I], index), ...);
   } else {
-    if (!locate<kLength, kOutputSize>(params, place, index, blockDim.y, threadIdx.y)) return;
+    std::uint32_t band = index;
+    const std::uint32_t chunk = params.walk.chunks.split(band);
+    const std::uint32_t row = band * blockDim.y + threadIdx.y;
+    if (row >= params.walk.rows) return;
+    locate<kLength, kOutputSize>(params, place, row, chunk);
+    if (place.count <= 0) return;
     await_previous_kernel(params.walk.lets_next_start);
     load(params, place, inputs, each_input);
   }

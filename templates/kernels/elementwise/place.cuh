@@ -14,15 +14,11 @@ struct Place {
   int count;
 };
 
-// Works out a thread's `place`, and gives false if the thread has no elements.
+// Works out the `place` of one chunk of a row. Its count is not positive if the chunk is empty.
 template <int Length, int OutputSize, int Others>
-KS_INLINE bool locate(const Params<Others>& params, Place<1 + Others>& place, std::uint32_t index,
-                      std::uint32_t band_rows, std::uint32_t row_in_band) {
+KS_INLINE void locate(const Params<Others>& params, Place<1 + Others>& place, std::uint32_t row,
+                      std::uint32_t chunk) {
   const Walk& walk = params.walk;
-  const std::uint32_t chunk = walk.chunks.split(index);
-  std::uint32_t row = index * band_rows + row_in_band;
-  if (row >= walk.rows) return false;
-
   KS_UNROLL
   for (int i = 0; i <= Others; ++i) place.offsets[i] = params.operands[i].origin;
   KS_NO_UNROLL
@@ -49,7 +45,6 @@ KS_INLINE bool locate(const Params<Others>& params, Place<1 + Others>& place, st
   }
   KS_UNROLL
   for (int i = 0; i <= Others; ++i) place.offsets[i] += column * params.operands[i].column_stride;
-  return place.count > 0;
 }
 
 // Works like `locate` for the chunk that has this `index` among at most two axes of whole chunks.
