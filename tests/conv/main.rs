@@ -50,13 +50,23 @@ fn gpu_convolutions_and_gemms_are_clean_under_racecheck() {
     assert_passes_racecheck("tests/conv/specs/races.yaml", "tests/conv/races.cu");
 }
 
-#[test]
-#[ignore = "needs a GPU, PyTorch, safetensors and huggingface_hub"]
-fn gpu_resnet_18_gives_pytorchs_logits() {
+fn classify_with_resnet_18(arguments: &[&str]) {
     let (out, _) = build("examples/resnet/resnet.yaml", &["--arch=native"]);
     let mut python = Command::new("python3");
-    python.arg(root().join("examples/resnet/classify.py")).env("PYTHONPATH", out.join("python"));
-    println!("{}", expect_exit(0, &mut python).stdout);
+    python.arg("-B").arg(root().join("examples/resnet/classify.py")).args(arguments);
+    println!("{}", expect_exit(0, python.env("PYTHONPATH", out.join("python"))).stdout);
+}
+
+#[test]
+#[ignore = "needs a GPU, PyTorch and torchvision"]
+fn gpu_resnet_18_gives_torchvisions_logits_with_only_its_own_kernels() {
+    classify_with_resnet_18(&["--seeded"]);
+}
+
+#[test]
+#[ignore = "needs a GPU, PyTorch, torchvision, safetensors and huggingface_hub"]
+fn gpu_a_pretrained_resnet_18_gives_torchvisions_logits() {
+    classify_with_resnet_18(&[]);
 }
 
 #[test]
