@@ -2798,7 +2798,7 @@ class _Window(_Encoded):
         )
 
 
-_BUILD = "3741ff4fc2a45fc6e2ccba5d3ffa34cc"
+_BUILD = "a9155e9112194d6350b15f5248177251"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {
