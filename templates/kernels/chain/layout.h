@@ -7,9 +7,6 @@
 
 namespace ks::chaining {
 
-using mm::ceil_div;
-using mm::round_up;
-
 // These are all that decide a fused call's layout.
 struct Job {
   std::int64_t batches, m, middle, n;

@@ -14,9 +14,7 @@ struct Separate {
   const Kernels& kernels;
   const Device& device;
 
-  std::int64_t branch_bytes() const {
-    return mm::round_up(bound.middle.bytes, mm::kBufferAlignment);
-  }
+  std::int64_t branch_bytes() const { return round_up(bound.middle.bytes, mm::kBufferAlignment); }
   // The stages' own workspace follows this much.
   std::int64_t middle_bytes() const { return (bound.count - 1) * branch_bytes(); }
 
@@ -55,7 +53,7 @@ struct Separate {
     if (bound.middle.bytes == 0) return KS_OK;
     GateParams params{middles, middles + branch_bytes(), bound.middle.bytes,
                       bound.middle.shape.dtype == KS_BF16};
-    const Launch launch{mm::ceil_div(params.bytes, kBlockBytes), kGateThreads, stream};
+    const Launch launch{ceil_div(params.bytes, kBlockBytes), kGateThreads, stream};
     const cudaError_t error = launch.run(*kernels.multiplier, device, &params);
     return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
   }

@@ -122,8 +122,7 @@ ks_status plan(const Call& call, const Device& device, Detail op, Work& work) {
   }
 
   // With no items, a tile still writes the count.
-  const std::int64_t tiles =
-      std::max<std::int64_t>(scanning::ceil_div(params.items, kTileItems), 1);
+  const std::int64_t tiles = std::max<std::int64_t>(ceil_div(params.items, kTileItems), 1);
   params.chain = scanning::plan_chain(tiles, 1, sizeof params.items);
   KS_TRY(scanning::plan_grid(tiles * (has_batch ? x.extents[0] : 1), params.chain, work.grid));
   params.tiles = Divisor::of(tiles);

@@ -8,6 +8,7 @@
 #include "../common/elements/layout.h"
 #include "../common/elements/params.h"
 #include "../early_start.h"
+#include "../rounding.h"
 #include "tuning.h"
 
 namespace ks::ew {
@@ -33,8 +34,6 @@ struct Strategy {
   bool packed;
   BlockShape block;
 };
-
-inline std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 inline bool is_gathered(const Layout& layout, int input) {
   const std::int64_t stride = layout.axes[0].strides[input];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../early_start.h"
+#include "../rounding.h"
 #include "bind.h"
 
 namespace ks::norms {
@@ -17,8 +18,6 @@ struct Division {
 constexpr int kFixedSharedBytes = kMostStates * kStateBytes;
 // In two launches, a lane has room for this many vectors.
 constexpr int kRoundVectors = 8;
-
-inline std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 inline std::int64_t power_of_two_from(std::int64_t least) {
   return least <= 1 ? 1 : std::int64_t{1} << (64 - __builtin_clzll(least - 1));

@@ -1,6 +1,7 @@
 // Checks a call's tensors, and gives each thread its output. The numbers were tuned on Hopper.
 #pragma once
 
+#include "../rounding.h"
 #include "geometry.h"
 
 namespace ks::pooling {
@@ -12,8 +13,6 @@ struct Plan {
   Params params;
   std::int64_t images, threads_per_image;
 };
-
-inline std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 // Gives a tensor all five axes, and says whether its channels are whole, aligned vectors.
 inline bool spread_axes(const Region& region, std::int64_t (&extents)[kAxes],

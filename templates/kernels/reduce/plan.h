@@ -3,6 +3,7 @@
 // Nothing here depends on the GPU, so a call adds in the same order on every one.
 #pragma once
 
+#include "../rounding.h"
 #include "bind.h"
 
 namespace ks::reduction {
@@ -35,8 +36,6 @@ constexpr std::int64_t kShortRunElements = 12;
 constexpr std::int64_t kManyOutputs = 1 << 15;
 // Combining lanes costs about as much as a batch of single elements, so a lane needs this many.
 constexpr std::int64_t kLeastElementsOfLane = 24;
-
-constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 struct Pass {
   Params params;

@@ -2798,7 +2798,7 @@ class _Window(_Encoded):
         )
 
 
-_BUILD = "a9155e9112194d6350b15f5248177251"
+_BUILD = "2c03e0ae6531d4cb93b86ca7c8ca52fe"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {

@@ -8,6 +8,7 @@ use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
 
+use super::launcher::named_param;
 use super::matrix::{self, Rules};
 use super::own_operator::{OwnKeys, OwnOperator};
 
@@ -77,10 +78,8 @@ pub fn read<'r, Op: FoldOp>(
     for row in &rows.kept {
         folds.extend(built_in(row, diagnostics).into_iter().flatten().map(|fold| (row, fold)));
     }
-    for (name, _) in Op::ALL {
-        diagnostics.take(lowering.label(name, kernel.name.span));
-    }
-    let op = lowering.param("op", Op::ALL.iter().map(|(name, _)| *name));
+    let names: Vec<_> = Op::ALL.iter().map(|(name, _)| *name).collect();
+    let op = named_param(lowering, kernel, "op", &names, diagnostics);
     Some(Folds { params: vec![op], rows: folds })
 }
 

@@ -7,9 +7,6 @@
 
 namespace ks::cv {
 
-using mm::ceil_div;
-using mm::round_up;
-
 // In a filter, the `kImage` axis counts the output channels.
 enum : int { kGroup, kImage, kDepth, kHeight, kWidth, kChannel, kAxes };
 

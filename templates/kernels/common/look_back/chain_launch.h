@@ -5,11 +5,10 @@
 
 #include "../../early_start.h"
 #include "../../region.h"
+#include "../../rounding.h"
 #include "chain.h"
 
 namespace ks::scanning {
-
-constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 // Every GPU that has clusters allows this many blocks in one.
 constexpr int kMostClusterTiles = 8;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "../../region.h"
+#include "../../rounding.h"
 #include "params.h"
 
 namespace ks::mm {
@@ -16,9 +17,6 @@ constexpr std::int64_t kMaxExtent = (std::int64_t{1} << 31) - 1024;
 constexpr std::int64_t kLongestStride = std::int64_t{8} << 39;
 // Each buffer in the workspace starts at a multiple of these bytes, as one from cudaMalloc would.
 constexpr int kBufferAlignment = 256;
-
-constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
-constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
 
 // Gives the size of the fewest equal pieces that are no larger than `most`, or else 1.
 constexpr std::int64_t even_share(std::int64_t whole, std::int64_t most) {

@@ -10,9 +10,7 @@
 
 namespace ks::cv::patch {
 
-using mm::ceil_div;
 using mm::even_share;
-using mm::round_up;
 
 // These are all that decide a call's layout, so that every run adds in the same order.
 struct Job {
