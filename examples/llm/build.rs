@@ -1,0 +1,3 @@
+fn main() -> Result<(), kernsmith::Error> {
+    kernsmith::Build::new().source("src/kernels.rs").compile()
+}
