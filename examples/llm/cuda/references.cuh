@@ -18,7 +18,7 @@ inline __device__ std::int64_t value_at(int group, int token, int at, int chunks
 
 template <class T>
 __global__ void rotate(T* queries, T* keys, T* values, const float* projected,
-                       const float* half_turns, const int* position, int groups, int sharing,
+                       const float* half_turns, const int* position, int, int groups, int sharing,
                        int chunks, int head) {
   const int row = blockIdx.x, which = blockIdx.y, token = *position + row, heads = groups * sharing;
   const float* const x = projected + (std::int64_t{row} * gridDim.y + which) * head;

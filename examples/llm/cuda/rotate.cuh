@@ -16,17 +16,18 @@ struct alignas(Width * sizeof(T)) Run {
 // A row of `projected` has all its query heads, then its key heads, and then its value heads.
 // Element `i` of a head turns with element `i + head / 2`, by `half_turns[i]` times pi for each
 // position. A thread takes `Width` such pairs. A token beyond the cache is not stored there.
+// Neighbouring threads take neighbouring tokens, whose values lie together in the cache.
 template <class T, int Width>
 __global__ void rotate(Vector<T, 4>* queries, Vector<T, 4>* keys, T* values,
                        const float4* projected, const float4* half_turns, const int* position,
-                       int groups, int sharing, int chunks, int head) {
+                       int rows, int groups, int sharing, int chunks, int head) {
   const int half = head / 2, heads = groups * sharing;
-  const unsigned pair = (blockIdx.y * blockDim.x + threadIdx.x) * Width;
+  const unsigned pair = (blockIdx.y * blockDim.y + threadIdx.y) * Width;
   const int which = pair / half, at = pair % half;
-  const std::int64_t row = blockIdx.x;
+  const std::int64_t row = blockIdx.x * blockDim.x + threadIdx.x;
   let_next_kernel_start();
   await_previous_kernel();
-  if (which >= heads + 2 * groups) return;
+  if (row >= rows || which >= heads + 2 * groups) return;
 
   const std::int64_t token = *position + row;
   const bool is_value = which >= heads + groups;

@@ -47,13 +47,16 @@ pub mod gpu {
     #[kernel(
         include = "rotate.cuh",
         global = "llm::rotate<{T}, {width}>",
-        matrix(T = [bf16, f16], width = [1, 4], block = [128, 512]),
+        matrix(T = [bf16, f16], width = [1, 4], tokens = [1, 4, 16]),
         launch(
-            grid = [rows, ceil_div(groups * (sharing + 2) * head / 2, width * block)],
-            block = block,
+            grid = [
+                ceil_div(rows, tokens),
+                ceil_div(groups * (sharing + 2) * head / 2, width * 256 / tokens),
+            ],
+            block = [tokens, 256 / tokens],
             early_start = true,
         ),
-        prefer((when = rows <= 8, width = 1, block = 128), (width = 4, block = 128)),
+        prefer((when = rows <= 8, width = 1, tokens = 1), (width = 4, tokens = 16)),
         interchangeable = true,
         reference(
             include = "references.cuh",
@@ -75,11 +78,11 @@ pub mod gpu {
         #[shape(rows, groups * (sharing + 2), head)] projected: &[f32],
         #[len(match head % 8 { 0 => head / 2 })] half_turns: &[f32],
         #[len(1)] position: &[i32],
+        rows: i32,
         groups: i32,
         sharing: i32,
         chunks: i32,
         head: i32,
-        #[launch] rows: i32,
     );
 
     /// Attends to the cache, which already holds these tokens from `position` on.
@@ -111,6 +114,9 @@ pub mod gpu {
             include = "references.cuh",
             global = "llm::reference::attend<{T}, {head}>",
             launch(grid = rows * groups * sharing, block = 1),
+            // The tensor cores take each key's weight rounded to `T`. In bf16 that may cost a
+            // prompt's first tokens 2^-9, which is five times what the median result allows.
+            tolerance_factor = 6,
         ),
         problems(
             (rows = 1, groups = 3, sharing = 3, chunks = 8, position = [200, 200]),
