@@ -16,6 +16,8 @@ struct Bound {
   Params params;
   int vector_length;
   bool has_heads;  // Some rows of `out` start within a vector.
+  // The rows are whole, aligned vectors at equal distances, and have no addend or causal mask.
+  bool is_plain;
 
   bool is_empty() const { return tensors[kOut].data == nullptr; }
 };
@@ -122,6 +124,16 @@ inline ks_status describe_rows(const Call& call, Bound& bound) {
       params.lines[kOut].step == out.size &&
       (ew::bits_of(out.data) | rows.stride_bits(kOut)) % (bound.vector_length * out.size) != 0;
   params.head_mask = bound.has_heads ? bound.vector_length - 1 : 0;
+
+  const auto is_aligned = [&](const Region& it, std::int64_t row_strides) {
+    return it.data == nullptr ||
+           (stride_of(it, 1) == it.size &&
+            (ew::bits_of(it.data) | row_strides) % (bound.vector_length * it.size) == 0);
+  };
+  bound.is_plain = rows.rank <= 1 && length % bound.vector_length == 0 && !call.causal &&
+                   bound.tensors[kAddend].data == nullptr && is_aligned(x, rows.stride_bits(kX)) &&
+                   is_aligned(out, rows.stride_bits(kOut)) && is_aligned(bound.weight, 0) &&
+                   is_aligned(bound.bias, 0);
   return KS_OK;
 }
 

@@ -3,6 +3,8 @@
 
 #include <cuda_pipeline_primitives.h>
 
+#include <cstdint>
+
 #include "../portable.h"
 
 namespace ks::norms {
@@ -21,6 +23,13 @@ KS_DEVICE void start_copy(char* shared, const char* global) {
 KS_DEVICE void await_copies() {
   __pipeline_commit();
   __pipeline_wait_prior(0);
+}
+
+// An ordinary store takes a line of the L1 cache, which a norm needs for its weights.
+KS_DEVICE void store_past_l1(char* global, const std::uint32_t* words) {
+  asm volatile("st.global.L1::no_allocate.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(global),
+               "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+               : "memory");
 }
 
 // Results below 2^-126 become 0, which spares the instructions that would scale them.

@@ -3,6 +3,7 @@
 
 #include "../early_start.cuh"
 #include "merging.cuh"
+#include "short_rows.cuh"
 #include "vectors.cuh"
 
 namespace ks::norms {
@@ -136,7 +137,8 @@ struct Lane {
                       read(slot, values);
                       if (Op::kIsSoftmax && !is_plain)
                         fill_in({column, visible}, -INFINITY, values);
-                      if (has_sum) sum.store(span, is_plain, ew::narrow<Input>(values));
+                      if (has_sum)
+                        sum.template store<true>(span, is_plain, ew::narrow<Input>(values));
                       KS_UNROLL
                       for (float& value : values) value = result(value);
                       if (has_weight) {
@@ -149,7 +151,8 @@ struct Lane {
                         KS_UNROLL
                         for (int at = 0; at < kLength; ++at) values[at] += terms[at];
                       }
-                      out.store(span, is_plain, ew::narrow<Output>(values));
+                      out.template store<!Op::kIsSoftmax>(span, is_plain,
+                                                          ew::narrow<Output>(values));
                     });
   }
 };
@@ -162,6 +165,8 @@ template <class Op, class Input, class Output>
 __global__ void __launch_bounds__(norms::kMostThreads, 2) normalize(const norms::Params params) {
   using namespace norms;
   using State = typename Op::State;
+  if (params.stage == Stage::kShortRows)
+    return normalize_short_rows<Op, Input, Output, Lane<Op, Input, Output>::kLength>(params);
   if (params.stage == Stage::kWhole && gridDim.y > 1) announce_start_to_cluster();
   const std::uint32_t row =
       blockIdx.x * (blockDim.x >> params.lane_bits) + (threadIdx.x >> params.lane_bits);

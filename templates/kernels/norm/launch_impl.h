@@ -71,6 +71,7 @@ ks_status launch(const Call& call, const Choice& choice, Detail detail, Workspac
   Params& params = bound.params;
   params.states = static_cast<char*>(workspace.data);
   const Launch launch = plan_launch(bound, division, stream);
+  if (division.short_rows != 0) return run(choice, launch, Stage::kShortRows, params);
   if (!division.is_launched_twice) return run(choice, launch, Stage::kWhole, params);
   KS_TRY(run(choice, launch, Stage::kMeasure, params));
   return run(choice, launch, Stage::kFinish, params);

@@ -2,6 +2,8 @@
 // makes of a whole row's state the function that gives its results.
 //
 // `filler` gives a value that `absorb` ignores. In `merge`, `a` is empty only if `b` is too.
+// `measure_row` gives a whole row's state at once, if each lane that `is_live` has one vector of
+// it.
 #pragma once
 
 #include <math.h>
@@ -42,6 +44,18 @@ struct Exponentials {
     const float largest = fmaxf(a.largest, b.largest);
     return {largest, fmaf(a.sum, exponential(a.largest - largest),
                           b.sum * exponential(b.largest - largest))};
+  }
+
+  template <int Length, class Across>
+  static KS_DEVICE State measure_row(const float (&values)[Length], bool is_live, Across across,
+                                     const Params&) {
+    float largest = -FLT_MAX, sum = 0;
+    KS_UNROLL
+    for (const float value : values) largest = fmaxf(largest, value);
+    largest = across.largest(is_live ? largest : -FLT_MAX);
+    KS_UNROLL
+    for (const float value : values) sum += exponential(value - largest);
+    return {largest, across.sum(is_live ? sum : 0)};
   }
 
   // A wholly masked row has the sum 0, and so gives NaN.
@@ -88,6 +102,19 @@ struct LayerNorm {
     return {total, a.mean + shift, fmaf(distance, shift * a.count, a.squares + b.squares)};
   }
 
+  template <int Length, class Across>
+  static KS_DEVICE State measure_row(const float (&values)[Length], bool is_live, Across across,
+                                     const Params& params) {
+    const float center = across.first(values[0]);
+    float sum = 0, squares = 0;
+    KS_UNROLL
+    for (const float value : values) sum += value - center;
+    const float mean = fmaf(across.sum(is_live ? sum : 0), params.inverse_length, center);
+    KS_UNROLL
+    for (const float value : values) squares = fmaf(value - mean, value - mean, squares);
+    return {float(params.length), mean, across.sum(is_live ? squares : 0)};
+  }
+
   struct Result {
     float mean, factor;
     KS_DEVICE float operator()(float value) const { return (value - mean) * factor; }
@@ -115,6 +142,14 @@ struct RmsNorm {
   }
 
   static KS_DEVICE State merge(State a, State b) { return {a.squares + b.squares}; }
+
+  template <int Length, class Across>
+  static KS_DEVICE State measure_row(const float (&values)[Length], bool is_live, Across across,
+                                     const Params&) {
+    State own;
+    absorb(own, values, 0, Length);
+    return {across.sum(is_live ? own.squares : 0)};
+  }
 
   struct Result {
     float factor;

@@ -3,7 +3,8 @@
 // A row is cut into vectors, which its threads, the lanes, take in turn. Each lane copies its
 // vectors to shared memory, measures them, and once the whole row is measured writes their results.
 // A long row is divided into parts, each for one block. The blocks are a cluster, or else a first
-// launch measures the parts, and a second one reads them again.
+// launch measures the parts, and a second one reads them again. The shortest rows have a
+// walk of their own; see short_rows.cuh.
 #pragma once
 
 #include "../common/elements/locator.h"
@@ -28,7 +29,7 @@ struct Line {
   std::int64_t step;  // Its elements lie this many bytes apart.
 };
 
-enum class Stage { kWhole, kMeasure, kFinish };
+enum class Stage { kWhole, kMeasure, kFinish, kShortRows };
 
 struct Params {
   Line lines[kRowOperands], weight, bias;

@@ -12,6 +12,7 @@ struct Division {
   int threads;  // and a block this many in all.
   int parts;
   bool is_launched_twice;
+  int short_rows = 0;  // Unless this is 0, a thread has one vector of each of this many rows.
 };
 
 // This much of a block's shared memory holds no vectors.
@@ -47,6 +48,15 @@ inline Division divide(const Bound& bound, const Choice& choice) {
   const std::int64_t vectors = count_vectors(bound), rows = bound.params.row_count;
   const std::int64_t bytes = vectors * vector_bytes(bound),
                      multiprocessors = choice.device.multiprocessors;
+  // A lane for each vector pays if few lanes are left idle, or if the row is within one cache line.
+  const bool fills_lanes = vectors <= 8 || 8 * vectors >= 7 * power_of_two_from(vectors);
+  if (bound.is_plain && vectors <= kWarpThreads && fills_lanes) {
+    constexpr int kMostShortRows = 8;
+    const int lanes = power_of_two_from(vectors);
+    const int short_rows = std::clamp<std::int64_t>(rows * lanes / (multiprocessors * kBusyThreads),
+                                                    1, kMostShortRows);
+    return {lanes, kLeastThreads, 1, false, short_rows};
+  }
   const std::int64_t most_parts =
       can_start_early(*choice.instance, choice.device) ? kMostClusterBlocks : 1;
   // Two blocks should fit a multiprocessor, so that one loads while the other stores. Even one is
@@ -78,10 +88,12 @@ inline Division divide(const Bound& bound, const Choice& choice) {
 inline Launch plan_launch(Bound& bound, const Division& division, ks_stream stream) {
   Params& params = bound.params;
   params.lane_bits = __builtin_ctz(division.lanes);
-  params.per_lane = ceil_div(count_vectors(bound), division.lanes * division.parts);
+  const int turns = std::max(division.short_rows, 1);
+  params.per_lane = turns * ceil_div(count_vectors(bound), division.lanes * division.parts);
   params.kept =
       division.is_launched_twice ? std::min(params.per_lane, kRoundVectors) : params.per_lane;
-  const dim3 grid(ceil_div(params.row_count, division.threads / division.lanes), division.parts);
+  const dim3 grid(ceil_div(params.row_count, turns * division.threads / division.lanes),
+                  division.parts);
   params.lets_next_start = std::int64_t{grid.x} * grid.y <= kMostBlocksToOverlap;
   const std::size_t shared_bytes = params.kept * division.threads * vector_bytes(bound);
   return {grid, dim3(division.threads), stream, shared_bytes,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../common/elements/widening.cuh"
+#include "instructions.cuh"
 #include "params.h"
 
 namespace ks::norms {
@@ -67,7 +68,11 @@ struct Vectors {
     return chunk;
   }
 
+  template <bool SparesL1>
   KS_DEVICE void store(Span span, bool is_plain, const Chunk& chunk) const {
+    if constexpr (SparesL1 && Chunk::kBytes == 16) {
+      if (is_plain) return store_past_l1(wide_address(span), chunk.words);
+    }
     if (is_plain || (is_aligned && span.is_whole<Length>()))
       return chunk.store_aligned(wide_address(span));
     char* address = data + span.column * step;

@@ -2798,7 +2798,7 @@ class _Window(_Encoded):
         )
 
 
-_BUILD = "2c03e0ae6531d4cb93b86ca7c8ca52fe"
+_BUILD = "d8c1892010e422c736ac574ed1c31337"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {

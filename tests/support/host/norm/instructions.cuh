@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 #include <cstring>
 
 namespace ks::norms {
@@ -17,6 +18,11 @@ void start_copy(char* shared, const char* global) {
   if (!is_aligned || shared + Bytes > dynamic_shared_memory() + dynamic_shared_bytes)
     __builtin_trap();
   std::memcpy(shared, global, Bytes);
+}
+
+inline void store_past_l1(char* global, const std::uint32_t* words) {
+  if (std::uintptr_t(global) % 16 != 0) __builtin_trap();
+  std::memcpy(global, words, 16);
 }
 
 inline void await_copies() {}

@@ -90,14 +90,16 @@ impl Case {
 
 pub fn cases(op: Op, may_be_in_place: bool, rng: &mut Rng) -> Vec<Case> {
     // These go from one thread for a row, through a warp, a block and a cluster, to two launches.
-    let shapes: [&[i64]; 13] = [
+    let shapes: [&[i64]; 15] = [
         &[0, 5],
         &[5, 0],
         &[1],
         &[300, 3],
         &[2, 70, 64],
+        &[9001, 56],
         &[40, 17],
         &[2, 9, 200],
+        &[7, 240],
         &[5, 1024],
         &[3, 4099],
         &[2, 20_000],
