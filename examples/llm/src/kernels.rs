@@ -9,10 +9,7 @@ pub mod gpu {
     fn normalize<T>();
 
     /// Its sums stay in f32, so the hidden state is never rounded.
-    #[gemm(T = [bf16, f16], out = [f32], a = [row], b = [col], problems(
-        (m = 1, n = 2048, k = 2048), (m = 1, n = 16384, k = 2048),
-        (m = 512, n = 960, k = 576), (m = 512, n = 2048, k = 8192), (m = 512, n = 16384, k = 2048),
-    ))]
+    #[gemm(T = [bf16, f16], out = [f32], a = [row], b = [col])]
     fn linear<T>();
 
     #[elementwise(T = [bf16, f16])]
