@@ -33,7 +33,8 @@ fn peers_a_model_that_would_run_wrongly_is_refused() {
         ("head_dim", json!(96), "a head has 96 elements"),
         ("hidden_act", json!("gelu"), "`hidden_act` is \"gelu\""),
         ("intermediate_size", json!(100), "`intermediate_size` is 100"),
-        ("num_attention_heads", json!(0), "from 1 to 2^24"),
+        ("num_attention_heads", json!(0), "`num_attention_heads` is 0"),
+        ("hidden_size", json!("64"), "hidden_size: invalid type"),
         ("num_key_value_heads", json!(2), "2 heads of keys do not divide 1"),
         ("quantization_config", json!({}), "quantised"),
         ("rope_scaling", json!({"type": "yarn"}), "\"yarn\""),
@@ -61,12 +62,29 @@ fn peers_missing_or_damaged_weights_are_named() {
     let weights = model.path().join("model.safetensors");
     fs::write(&weights, &fs::read(&weights).unwrap()[..1000]).unwrap();
     expect("model.safetensors is damaged or incomplete");
+    fs::write(&weights, "version https://git-lfs.github.com/spec/v1\n").unwrap();
+    expect("git lfs pull");
     fs::remove_file(weights).unwrap();
     expect("neither model.safetensors nor an index");
     let index = json!({"weight_map": {"lm_head.weight": "../elsewhere"}});
     fs::write(model.path().join("model.safetensors.index.json"), index.to_string()).unwrap();
     expect("\"../elsewhere\" is not the plain name of a file");
     expect_exit(1, &mut generate("../no/folder", "a")).assert_stderr_has(&["neither a folder"]);
+}
+
+#[test]
+#[ignore = "builds the example"]
+fn peers_a_chat_template_sees_what_transformers_gives_it() {
+    let model = tiny_model::write();
+    let config =
+        json!({"bos_token": "<", "unk_token": {"content": "?"}, "chat_template": "unused"});
+    fs::write(model.path().join("tokenizer_config.json"), config.to_string()).unwrap();
+    // Only an error shows the text before the GPU is needed.
+    let template = "{% set text %}\n{% generation %}{{ bos_token + unk_token }}{%- endgeneration %}\
+        {% if tools is none and documents is none %}{{ messages[0].content.strip() }}{% endif %}\
+        {{ strftime_now('%Y') | length }}{% endset %}{{ raise_exception('[' + text + ']') }}";
+    fs::write(model.path().join("chat_template.jinja"), template).unwrap();
+    expect_exit(1, &mut generate(&model, " {{ a }} ")).assert_stderr_has(&["[<?{{ a }}4]"]);
 }
 
 /// Serves the folder as `tests/tiny`, and breaks off the first download of its weights.

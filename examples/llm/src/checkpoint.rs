@@ -20,7 +20,7 @@ pub fn map(files: &Files) -> Result<Vec<Mmap>> {
             let index = files.json("model.safetensors.index.json")?;
             let shards = index["weight_map"]
                 .as_object()
-                .context("the model has neither model.safetensors nor an index of shards")?;
+                .context("the model has neither model.safetensors nor an index of shards; transformers' `save_pretrained` writes them from other formats")?;
             let names: BTreeSet<_> = shards.values().filter_map(|name| name.as_str()).collect();
             names.into_iter().map(|name| files.path(name)).collect::<Result<_>>()?
         }
@@ -29,6 +29,8 @@ pub fn map(files: &Files) -> Result<Vec<Mmap>> {
         // SAFETY: Nothing writes to a model's files while it is loaded.
         let mapped = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
         let mapped = mapped.with_context(|| format!("cannot read {}", path.display()))?;
+        let is_pointer = mapped.starts_with(b"version https://git-lfs");
+        ensure!(!is_pointer, "{} only points to its data; run `git lfs pull`", path.display());
         SafeTensors::read_metadata(&mapped)
             .with_context(|| format!("{} is damaged or incomplete", path.display()))?;
         Ok(mapped)

@@ -42,26 +42,32 @@ impl Config {
         let kind = &json["model_type"];
         ensure!(kind == "llama", "`model_type` is {kind}, and only \"llama\" is supported");
         ensure!(json["quantization_config"].is_null(), "quantised weights are not supported");
-        let config: Config = serde_json::from_value(json)?;
+        let config: Config = serde_path_to_error::deserialize(json)?;
         config.check()?;
         Ok(config)
     }
 
     fn check(&self) -> Result<()> {
         let (heads, groups) = (self.num_attention_heads, self.groups());
-        let sizes = [self.hidden_size, self.intermediate_size, self.vocab_size, heads, groups];
-        ensure!(
-            sizes.iter().all(|size| (1..=1 << 24).contains(size)),
-            "each size and each number of heads must be from 1 to 2^24"
-        );
-        for (key, size) in [("hidden_size", sizes[0]), ("intermediate_size", sizes[1])] {
-            ensure!(size % 8 == 0, "`{key}` is {size}, and must be a multiple of 8");
+        // The kernels move 8 elements of a row at a time.
+        for (key, size, step) in [
+            ("hidden_size", self.hidden_size, 8),
+            ("intermediate_size", self.intermediate_size, 8),
+            ("vocab_size", self.vocab_size, 1),
+            ("num_attention_heads", heads, 1),
+            ("num_key_value_heads", groups, 1),
+        ] {
+            ensure!((1..=1 << 24).contains(&size), "`{key}` is {size}, and must be from 1 to 2^24");
+            ensure!(size % step == 0, "`{key}` is {size}, and must be a multiple of {step}");
         }
         ensure!(heads % groups == 0, "{groups} heads of keys do not divide {heads} of queries");
         let head = self.head();
         ensure!(matches!(head, 64 | 128), "a head has {head} elements, and must have 64 or 128");
         let activation = self.hidden_act.as_deref().unwrap_or("silu");
-        ensure!(activation == "silu", "`hidden_act` is {activation:?}, and must be \"silu\"");
+        ensure!(
+            matches!(activation, "silu" | "swish"),
+            "`hidden_act` is {activation:?}, and must be \"silu\""
+        );
         self.half_turns().map(drop)
     }
 

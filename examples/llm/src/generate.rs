@@ -27,7 +27,8 @@ pub struct Generate {
 
 impl Generate {
     pub fn run(self, model: Model) -> Result<()> {
-        let tokenizer = tokenizers::from_str(&read_text(&model.files.path("tokenizer.json")?)?)
+        let path = model.files.find("tokenizer.json")?.context("the model has no tokenizer.json; transformers' `save_pretrained` writes one from other formats")?;
+        let tokenizer = tokenizers::from_str(&read_text(&path)?)
             .map_err(Error::from_boxed)
             .context("in tokenizer.json")?;
         let question = if self.raw { None } else { chat::as_question(&model.files, &self.prompt)? };

@@ -13,7 +13,7 @@ use crate::sampler::Sampling;
 
 #[derive(clap::Args)]
 pub struct Logits {
-    /// A JSON list of lists of token ids. Each list is read in one go, after those before it.
+    /// A JSON file with a list of lists of token ids. Each list is read in one go, after those before it.
     pieces: PathBuf,
     /// This file gets the logits after each list, as little-endian f32.
     #[arg(short, long)]

@@ -41,7 +41,10 @@ impl Model {
     pub fn load(self, prompt: &[u32], more: usize, sampling: Sampling) -> Result<Box<dyn Decoder>> {
         let (words, most) = (self.config.vocab_size, self.config.most_tokens());
         let last = *prompt.iter().max().context("the prompt is empty")?;
-        ensure!((last as usize) < words, "the prompt has token {last}, but the model has {words}");
+        ensure!(
+            (last as usize) < words,
+            "the prompt has token {last}, but the model has only {words} tokens"
+        );
         let capacity = prompt.len().saturating_add(more);
         ensure!(capacity <= most, "the text would have {capacity} tokens; the model takes {most}");
         let shards = checkpoint::map(&self.files)?;
