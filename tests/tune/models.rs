@@ -1,6 +1,7 @@
 //! Tunes for two public models, and races the results with cuBLASLt and cuDNN.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
@@ -45,31 +46,35 @@ fn tune_and_build(name: &str) -> (Project, Value) {
     (project, report)
 }
 
-/// `peer` prints our seconds and its own for each problem.
-fn race(project: &Project, report: &Value, peer: &mut Command) {
-    let usage = project.path("usage.jsonl");
-    let lines = expect_exit(0, peer.env("KERNSMITH_RECORD", &usage)).stdout;
-    let mut product = 1.0;
-    for (line, problem) in lines.lines().zip(problems(report)) {
-        let [own, other] =
-            line.split(' ').map(|it| it.parse::<f64>().unwrap() * 1e6).collect::<Vec<_>>()[..]
-        else {
-            panic!("{line}")
-        };
+/// Runs a program that prints our seconds and its peer's for each problem, and gives the ratios.
+fn speeds_of_the_peer(report: &Value, program: &mut Command) -> Vec<f64> {
+    let speed = |line: &str| {
+        let (own, other) = line.split_once(' ').expect(line);
+        other.parse::<f64>().unwrap() / own.parse::<f64>().unwrap()
+    };
+    let speeds: Vec<_> = expect_exit(0, program).stdout.lines().map(speed).collect();
+    assert!(speeds.len() == problems(report).len() && speeds.len() >= 20);
+    speeds
+}
+
+/// `racer` gives such a program for the library in a folder.
+fn race(project: &Project, report: &Value, racer: impl Fn(&Path) -> Command) {
+    let (usage, untuned) = (project.path("usage.jsonl"), project.path("untuned"));
+    let built =
+        expect_exit(0, run("build", project).args(["--json", "--no-tuning", "-o"]).arg(&untuned));
+    println!("without tuning, the library stores {}", built.json()["stored_bytes"]);
+    let tuned = speeds_of_the_peer(report, racer(&project.out).env("KERNSMITH_RECORD", &usage));
+    let untuned = speeds_of_the_peer(report, &mut racer(&untuned));
+    for ((problem, tuned), untuned) in problems(report).iter().zip(&tuned).zip(&untuned) {
         let of_best = number(&problem["best_seconds"]) / number(&problem["seconds"]);
         println!(
-            "{} {} {of_best:.3} of best: {own:.1} µs, peer {other:.1}, {:.2}",
-            problem["problem"],
-            problem["choice"],
-            other / own
+            "{} {} {of_best:.3} of best: {tuned:.2} of the peer, and {untuned:.2} untuned",
+            problem["problem"], problem["choice"],
         );
-        product *= other / own;
     }
-    assert!(lines.lines().count() == problems(report).len() && problems(report).len() >= 20);
-    println!(
-        "geometric mean: {:.3} of the peer",
-        product.powf(1.0 / problems(report).len() as f64)
-    );
+    let [tuned, untuned] =
+        [tuned, untuned].map(|all| all.iter().product::<f64>().powf(1.0 / all.len() as f64));
+    println!("geometric mean: {tuned:.3} of the peer, and {untuned:.3} untuned");
 
     // The recording shows that each problem took the kernel that was chosen for it.
     let recorded = fs::read_to_string(usage).unwrap();
@@ -106,25 +111,29 @@ fn gpu_llama_needs_a_quarter_of_the_candidates() {
     // nvcc hands paths to a shell, so it gets a plain folder.
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("include")).unwrap();
-    for (from, to) in [("include/gemms.h", "include/gemms.h"), ("lib/libgemms.a", "libgemms.a")] {
-        fs::copy(project.out.join(from), folder.path().join(to)).unwrap();
-    }
-    let mut nvcc = nvcc_for_hopper(folder.path());
-    nvcc.arg(root().join("tests/benchmarks/tuned/gemms.cu"));
-    expect_exit(0, nvcc.args(["libgemms.a", "-lcublasLt", "-o", "race"]));
-    let sizes = texts(&report).flat_map(|text| text.split(|it: char| !it.is_ascii_digit()));
-    race(
-        &project,
-        &report,
-        Command::new(folder.path().join("race")).args(sizes.filter(|it| !it.is_empty())),
-    );
+    race(&project, &report, |library| {
+        for (from, to) in [("include/gemms.h", "include/gemms.h"), ("lib/libgemms.a", "libgemms.a")]
+        {
+            fs::copy(library.join(from), folder.path().join(to)).unwrap();
+        }
+        let mut nvcc = nvcc_for_hopper(folder.path());
+        nvcc.arg(root().join("tests/benchmarks/tuned/gemms.cu"));
+        expect_exit(0, nvcc.args(["libgemms.a", "-lcublasLt", "-o", "race"]));
+        let sizes = texts(&report).flat_map(|text| text.split(|it: char| !it.is_ascii_digit()));
+        let mut program = Command::new(folder.path().join("race"));
+        program.args(sizes.filter(|it| !it.is_empty()));
+        program
+    });
 }
 
 #[test]
 #[ignore = "needs a Hopper GPU and PyTorch"]
 fn gpu_resnet_50_needs_a_quarter_of_the_candidates() {
     let (project, report) = tune_and_build("resnet50");
-    let mut python = Command::new("python3");
-    python.arg(root().join("tests/benchmarks/tuned_convs.py")).args(texts(&report));
-    race(&project, &report, python.env("PYTHONPATH", project.out.join("python")));
+    race(&project, &report, |library| {
+        let mut python = Command::new("python3");
+        python.arg(root().join("tests/benchmarks/tuned_convs.py")).args(texts(&report));
+        python.env("PYTHONPATH", library.join("python"));
+        python
+    });
 }
