@@ -6,9 +6,9 @@ use super::rows::RowFiles;
 use super::yaml::{Entry, Kind, Node};
 use super::{Body, Form, Kernel, Problem, Product};
 use crate::arch::ChosenArchs;
-use crate::diagnostic::{Spanned, Wording, example};
-use crate::expr::Expr;
-use crate::{nvcc_options, wording};
+use crate::diagnostic::{Span, Spanned, Wording, example};
+use crate::expr::{self, Expr, Scope, Value};
+use crate::{nvcc_options, values, wording};
 
 type Names = Spanned<Vec<Spanned<String>>>;
 
@@ -174,7 +174,14 @@ impl Reader<'_> {
         let entries = self.map(node, "a map of sizes", "problems: [{shape: [4096, 4096]}]")?;
         let sizes = self.each(entries, |reader, entry| {
             let name = Spanned { value: entry.key.to_string(), span: entry.key_span };
-            Some((name, Spanned { value: reader.value(&entry.value)?, span: entry.value.span }))
+            let value = reader.value(&entry.value)?;
+            if let Some((span, text, remedy)) = entry.value.items().iter().find_map(arithmetic) {
+                let message =
+                    format!("a problem takes only literals, so `{text}` is not evaluated");
+                reader.error(span, message, remedy);
+                return None;
+            }
+            Some((name, Spanned { value, span: entry.value.span }))
         });
         (sizes.len() == entries.len()).then_some(Problem {
             sizes,
@@ -182,4 +189,30 @@ impl Reader<'_> {
             calls: Default::default(),
         })
     }
+}
+
+/// If a problem's value is written as arithmetic, returns its place, its text and a remedy.
+fn arithmetic(node: &Node) -> Option<(Span, &str, String)> {
+    struct NoNames;
+    impl Scope for NoNames {
+        fn get(&self, _: &str) -> Option<Value> {
+            None
+        }
+
+        fn names(&self) -> Vec<String> {
+            Vec::new()
+        }
+    }
+
+    let Kind::Scalar(scalar) = &node.kind else { return None };
+    let Ok(Value::Text(text)) = values::literal(scalar) else { return None };
+    let parsed = expr::parse(&text, &|_| node.span).ok()?;
+    if !matches!(parsed.kind, expr::Kind::Binary(..) | expr::Kind::Call(..) | expr::Kind::If(..)) {
+        return None;
+    }
+    let remedy = match expr::eval(&parsed, &NoNames) {
+        Ok(value) => format!("write `{value}`"),
+        Err(_) => "write the number that it stands for".into(),
+    };
+    Some((node.span, &scalar.text, remedy))
 }

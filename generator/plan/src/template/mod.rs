@@ -3,6 +3,7 @@
 mod calls;
 mod choices;
 mod expressions;
+mod impossible_problems;
 mod instantiate;
 mod keys;
 mod launch_limits;

@@ -3,12 +3,12 @@
 use std::ops::RangeInclusive;
 
 use kernsmith_spec as spec;
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, Wording, suggest};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, Wording, example, suggest};
 use kernsmith_spec::dtype::{Class, Dtype};
 use kernsmith_spec::expr::{BinaryOp, Expr, Kind, Value};
 use kernsmith_spec::wording;
 
-use super::{Result, Subject, expressions};
+use super::{Result, Subject, expressions, impossible_problems};
 use crate::lowering::ProblemReader;
 use crate::{Arg, ArgKind, Problem, Signature};
 
@@ -64,6 +64,12 @@ impl Arguments {
                 );
                 diagnostics.push(Diagnostic::warning(kernel.span, message, "record it again"));
                 None
+            }
+            Ok(problem) if written.calls.is_empty() => {
+                if let Some(why) = impossible_problems::find(subject, written) {
+                    diagnostics.push(why);
+                }
+                Some(problem)
             }
             problem => diagnostics.take(problem),
         };
@@ -172,22 +178,26 @@ fn check(name: &str, kind: &ArgKind, written: &Spanned<Value>) -> Result<()> {
         [least, most] => least.as_float().zip(most.as_float()).is_some_and(|(a, b)| a <= b),
         _ => false,
     };
-    let remedy = match (kind, &written.value) {
+    let mut remedy: Wording = match (kind, &written.value) {
         (ArgKind::Value(Dtype::Bool), Value::Bool(_)) => return Ok(()),
-        (ArgKind::Value(Dtype::Bool), _) => "give `true` or `false`".to_owned(),
+        (ArgKind::Value(Dtype::Bool), _) => "give `true` or `false`".into(),
         (ArgKind::Value(dtype), value) if dtype.is_integer() => match value {
             Value::Int(size) if range_of(*dtype).contains(size) => return Ok(()),
-            _ => format!("give an integer that {dtype} holds"),
+            _ => format!("give an integer that {dtype} holds").into(),
         },
         (ArgKind::Value(_) | ArgKind::Scalar(_), value) => match value.as_float() {
             Some(_) => return Ok(()),
-            None => "give a number".to_owned(),
+            None => "give a number".into(),
         },
         (ArgKind::Buffer { .. }, Value::List(bounds)) if is_range(bounds) => return Ok(()),
-        (ArgKind::Buffer { .. }, _) => {
-            format!("give the least and the greatest of its random elements, as `{name}: [0, 99]`")
-        }
-        _ => "remove it: a problem cannot give a struct".to_owned(),
+        (ArgKind::Buffer { .. }, _) => wording!(
+            "give the least and the greatest of its random elements, as {}",
+            example(&format!("{name}: [0, 99]"))
+        ),
+        _ => "remove it: a problem cannot give a struct".into(),
     };
+    if !written.value.words().is_empty() && !matches!(kind, ArgKind::Struct { .. }) {
+        remedy += "; a problem takes only literals";
+    }
     Err(Diagnostic::error(written.span, format!("`{name}` cannot be `{}`", written.value), remedy))
 }
