@@ -305,3 +305,26 @@ fn the_function_has_the_type_parameters_and_sizes_as_written() {
     assert!(bindings.contains("pub fn cast<Out: self::CastOut, In: self::CastIn>("), "{bindings}");
     assert!(bindings.contains("n: usize,\n    step: isize,\n    m: u64,\n)"), "{bindings}");
 }
+
+#[test]
+fn the_help_for_problems_and_references_is_spelt_as_an_attribute() {
+    for (keys, help) in [
+        ("problems((n = 9, ids = 0..1000))", "as `ids = [0, 99]`"),
+        (
+            "problems((n = 9, ids = [0, vocab]))",
+            "as `ids = [0, 99]`; a problem takes only literals",
+        ),
+        ("problems((n = 9, ids = [0, vocab - 1]))", "only literals, so `vocab - 1` is not"),
+        ("problems((n = 1 << 10))", "write `1024`"),
+        (r#"reference = "plain""#, r#"like `reference(global = "plain")`"#),
+    ] {
+        let rust = format!(
+            r#"#[library] mod gpu {{
+                #[kernel(global = "k", launch(grid = n, block = 1), {keys})]
+                fn k(#[len(n)] ids: &mut [i32], n: i32);
+            }}"#
+        );
+        let report = library(&rust).plan(&options(), false).map(drop).unwrap_err().to_string();
+        assert!(report.contains(help), "{report}");
+    }
+}

@@ -72,6 +72,9 @@ fn each_request_that_is_built_gets_one_reference() {
 fn every_build_reports_a_mistake_in_a_reference() {
     for (reference, message) in [
         ("plain", "a map that has `global`, `host`, or axes"),
+        ("plain", "like `reference: {global: plain}`"),
+        ("plain<{dtype}>", "like `reference: {global: \"plain<{dtype}>\"}`"),
+        ("256", "like `reference: {block: 256}`"),
         ("{}", "names nothing"),
         ("{block: 128}", "does not set `mode`"),
         ("{block: 128, mode: plain, wide: true}", "cannot set `wide`, because `prefer` does not"),

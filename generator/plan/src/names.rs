@@ -229,3 +229,20 @@ fn is_reserved_in_c(symbol: &str) -> bool {
 fn has_reserved_prefix(name: &str) -> bool {
     format!("{name}_").to_ascii_lowercase().starts_with(RESERVED_PREFIX)
 }
+
+const REFERENCE_SUFFIX: &str = "_ks_reference";
+
+/// Names the hidden kernel that stands for a kernel's `reference`.
+pub fn reference_kernel(kernel: &str) -> String {
+    format!("{kernel}{REFERENCE_SUFFIX}")
+}
+
+/// Words a kernel's name or a row's label for a message, since no spec has a hidden kernel's name.
+pub fn in_message(label: &str) -> String {
+    let (kernel, axes) = label.split_once('/').unwrap_or((label, ""));
+    match kernel.strip_suffix(REFERENCE_SUFFIX) {
+        Some(checked) if axes.is_empty() => format!("the reference of `{checked}`"),
+        Some(checked) => format!("the reference of `{checked}` for {axes}"),
+        None => label.to_owned(),
+    }
+}

@@ -1,8 +1,8 @@
 //! Reads a template's `reference`, which names the code that `verify` and `tune` take to be right.
 
 use super::keys::{self, is_attempted};
-use super::reader::{Reader, find};
-use super::yaml::{Entry, Node};
+use super::reader::{Reader, find, is_identifier};
+use super::yaml::{Entry, Kind, Node};
 use super::{ArgumentKind, Form, OtherFunction, Reference, Template};
 use crate::diagnostic::{Wording, example};
 use crate::wording;
@@ -15,7 +15,7 @@ impl Reader<'_> {
     pub fn reference(&mut self, node: &Node, own: &Template) -> Option<Reference> {
         let omissions = self.omissions;
         let expected = "a map that has `global`, `host`, or axes and their values";
-        let entries = self.map(node, expected, EXAMPLE)?;
+        let entries = self.map(node, expected, &nearest_example(node, own.form))?;
         if own.form == Form::Global && own.launch.is_none() {
             let remedy = wording!("add {} and `launch`, or remove `reference`", Wording::args());
             self.error(
@@ -102,5 +102,19 @@ impl Reader<'_> {
             self.mismatch(node, "a number that is not negative", FACTOR_EXAMPLE);
         }
         factor
+    }
+}
+
+/// A lone name most likely means a function of the same form as the kernel's.
+fn nearest_example(node: &Node, form: Form) -> String {
+    let key = if form == Form::Host { "host" } else { "global" };
+    match &node.kind {
+        Kind::Scalar(name) if is_identifier(&name.text) => {
+            format!("reference: {{{key}: {}}}", name.text)
+        }
+        Kind::Scalar(cpp) if cpp.text.contains(['<', ':']) => {
+            format!("reference: {{{key}: {:?}}}", cpp.text)
+        }
+        _ => EXAMPLE.into(),
     }
 }

@@ -266,7 +266,7 @@ fn checker(subject: &Subject) -> String {
         );
         complaints.push("the launcher's last parameter must be a `cudaStream_t`".into());
     }
-    let kernel = &kernel.name.value;
+    let kernel = names::in_message(&kernel.name.value);
     let mut text = format!(
         "namespace ks::args {{\ntemplate <typename Function, typename... Given>\n\
          constexpr bool {}() {{\n  \

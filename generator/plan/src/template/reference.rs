@@ -13,9 +13,9 @@ use kernsmith_spec::{
 };
 
 use super::{Result, keys::default_params};
-use crate::KeyValue;
 use crate::lowering::Lowered;
 use crate::rows::{Row, Rows};
+use crate::{KeyValue, names};
 
 /// The kernel that stands for another kernel's `reference`.
 pub(crate) struct ReferenceKernel<'a> {
@@ -56,7 +56,7 @@ pub(crate) fn derive<'a>(
         Spanned { value: default_params(kernel, rows, &set, &mut Vec::new()), span: reference.span }
     });
     let request_axes = [&params.value[..], &selected].concat();
-    let name = format!("{}_ks_reference", kernel.name.value);
+    let name = names::reference_kernel(&kernel.name.value);
     let (mut picked, unserved) = diagnostics.take(pick_rows(reference, rows, &request_axes))?;
     let labels = picked.kept.iter().map(|row| row.label.clone());
     let own_rows = labels.filter(|_| reference.function.is_none()).collect();

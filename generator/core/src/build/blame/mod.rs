@@ -4,7 +4,7 @@ mod parse;
 
 use std::collections::BTreeSet;
 
-use kernsmith_plan::{Instance, Plan, Unit};
+use kernsmith_plan::{Instance, Plan, Unit, names};
 use kernsmith_spec::diagnostic::Span;
 
 use self::parse::CompilerError;
@@ -29,13 +29,7 @@ pub fn compile_error(
 ) -> Error {
     let file = source.file;
     let errors = parse::read(output, &file.path);
-    let what = match file.kind {
-        Kind::Device(unit) => format!("unit `{}` ({})", plan.units[unit].name, file.path),
-        Kind::Module(source) => {
-            format!("module `{}` for {}", plan.modules[source.module].unit.name, source.arch)
-        }
-        _ => file.path.clone(),
-    };
+    let what = source_name(plan, file);
     let mut parts = Vec::new();
     if let Some(first) = errors.first() {
         // Errors that follow one in a header may be its consequences.
@@ -62,6 +56,27 @@ pub fn compile_error(
          note: the output folder was not changed; `kernsmith generate` writes these sources"
     ));
     Error::failed(parts.join("\n\nerror: "))
+}
+
+fn source_name(plan: &Plan, file: &File) -> String {
+    let is_reference =
+        |kernel: &str| plan.entries.iter().any(|it| it.is_reference && it.kernel == kernel);
+    match file.kind {
+        Kind::Device(unit) => {
+            let unit = &plan.units[unit];
+            let kernels = unit.instances.iter().map(|&index| &*plan.instances[index].kernel);
+            match Vec::from_iter(BTreeSet::from_iter(kernels))[..] {
+                [only] if is_reference(only) => {
+                    format!("{} ({})", names::in_message(only), file.path)
+                }
+                _ => format!("unit `{}` ({})", unit.name, file.path),
+            }
+        }
+        Kind::Module(source) => {
+            format!("module `{}` for {}", plan.modules[source.module].unit.name, source.arch)
+        }
+        _ => file.path.clone(),
+    }
 }
 
 fn instance_at(file: &File, line: usize) -> Option<usize> {
@@ -115,13 +130,14 @@ fn about_instances(
         let mut text = format!(
             "{cause}\n  instance: {}\n  request: {}\n  asked for at: {place}",
             first_line(&instance.cpp),
-            listed(instance.requests.iter().cloned()),
+            listed(instance.requests.iter().map(|it| names::in_message(it))),
         );
         if row != place {
             text += &format!("\n  row from: {row}");
         }
         if !others.is_empty() {
-            let requests = others.iter().flat_map(|other| other.requests.first().cloned());
+            let requests = others.iter().flat_map(|other| other.requests.first());
+            let requests = requests.map(|it| names::in_message(it));
             text += &format!("\n  likewise: {}", listed(requests));
         }
         text
@@ -182,7 +198,8 @@ fn kernels<'a>(plan: &'a Plan, kind: Kind) -> Option<String> {
         Kind::Entry(entry) => [(plan.entries[entry].span, &*plan.entries[entry].kernel)].into(),
         _ => return None,
     };
-    Some(listed(kernels.into_iter().map(|(span, name)| format!("{name} at {}", place(plan, span)))))
+    let located = |(span, name)| format!("{} at {}", names::in_message(name), place(plan, span));
+    Some(listed(kernels.into_iter().map(located)))
 }
 
 const ASSERTION: &str = "static assertion failed";
@@ -217,5 +234,39 @@ fn listed(items: impl Iterator<Item = String>) -> String {
             format!("{} and {} more", shown.join(", "), rest.len())
         }
         _ => items.join(", "),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kernsmith_spec::{Options, TemplateRuns};
+
+    use super::*;
+    use crate::emit::emit;
+    use crate::pipeline::plan_text;
+
+    #[test]
+    fn an_error_in_a_reference_names_the_kernel_that_it_checks() {
+        let spec = "name: own\narchs: [sm_80]\nkernels:\n  sumsq:
+    global: sumsq<{block}>
+    matrix: {block: [128]}
+    args: {x: 'mut f32[n]', n: i32}
+    launch: {grid: 1, block: block}
+    problems: [{n: 9}]
+    reference: {global: plian, include: plain.cuh}";
+        let options = Options { template_runs: TemplateRuns::Checked, ..Options::default() };
+        let plan = plan_text("spec.yaml", spec, &options).unwrap().plan;
+        let index = plan.instances.iter().position(|it| it.cpp == "plian").unwrap();
+        let files = emit(&plan);
+        let file = files.iter().find(|file| file.blocks.iter().any(|it| it.1 == index)).unwrap();
+        let output = format!("{}({}): error: it is undefined", file.path, file.blocks[0].0);
+        let errors = parse::read(&output, &file.path);
+
+        let of_instance = about_instances(&plan, file, index, &errors).concat();
+        assert!(of_instance.contains("request: the reference of `sumsq` for block=128\n"));
+        let of_header = about_kernels(&plan, file, &errors[0]).unwrap();
+        assert!(of_header.contains("kernel: the reference of `sumsq` at spec.yaml:10"));
+        assert!(source_name(&plan, file).starts_with("the reference of `sumsq` ("));
+        assert!(file.text.contains("\"the reference of `sumsq`: the C++ function must take 2"));
     }
 }
