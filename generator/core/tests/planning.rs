@@ -164,6 +164,9 @@ fn what_the_family_cannot_build_is_an_error_with_a_remedy() {
         ("matrix: {op: [add, xor], dtype: [f32]}", "add `where: op != xor || dtype != f32`"),
         ("matrix: {op: [lt], dtype: [cf32]}", "`lt` has no meaning on cf32"),
         ("matrix: {op: [add], dtype: [e4m3]}", "no arithmetic on e4m3"),
+        ("matrix: {op: [add], dtype: [e4m3]}", "such as `expr: a + b` takes e4m3"),
+        ("matrix: {op: add, dtype: f32, alpha: 2}", "`alpha` is an argument"),
+        ("matrix: {op: add, dtype: f32}, problems: [{shape: [2, 1 << 10]}]", "write `1024`"),
         ("matrix: {op: [add]}", "the matrix has no `dtype` axis"),
         ("matrix: {op: add, dtype: f32}, problems: [{shape: [-1]}]", "`-1` is not an extent"),
         ("matrix: {op: add, dtype: f32}, unit: ks_common", "Kernsmith's own `ks_` files"),
@@ -174,6 +177,26 @@ fn what_the_family_cannot_build_is_an_error_with_a_remedy() {
         ),
         ("matrix: {dtype: f32}, inputs: [a, A], expr: a + A", "both be called `a`"),
         ("inputs: {a: f32, n: i32}, expr: a * n", "`*` cannot mix f32 and i32"),
+        ("inputs: {x: f32, n: i32}, expr: x * n", "as in `n as f32`"),
+        ("inputs: {x: f32, n: i32}, expr: n * x", "as in `n as f32`"),
+        ("inputs: {x: f32, n: i32}, expr: x * (n + 1)", "as in `(…) as f32`"),
+        ("inputs: {x: f32, n: i32}, expr: 'if x > 0 { n } else { x }'", "as in `n as f32`"),
+        ("inputs: {x: f32}, expr: x * index(0)", "as in `index(0) as f32`"),
+        ("inputs: {x: f32}, expr: x * (index(-1) / 2.0) as f32", "`index(-1) as f32 / 2.0`"),
+        ("inputs: {n: i32}, expr: 0.5 * n", "as in `0.5 * n as f32`"),
+        ("inputs: {n: i32}, expr: n * abs(0.5)", "as in `n as f32`"),
+        ("inputs: {x: T}, expr: x, matrix: {dtype: [f32]}", "as in `inputs: {x: dtype}`"),
+        ("inputs: [], expr: index(0)", "`start + index(0)`"),
+        ("expr: index(0)", "`start + index(0)`"),
+        ("inputs: {x: f32}, expr: x as fp8", "did you mean `e4m3` or `e5m2`?"),
+        ("inputs: {x: fp8}, expr: x", "did you mean `e4m3` or `e5m2`?"),
+        ("inputs: [x], expr: x, matrix: {dtype: [fp8]}", "did you mean `e4m3` or `e5m2`?"),
+        ("inputs: {x: f32}, expr: x as quarter", "name an axis of dtypes, or one of: bool, "),
+        (
+            "inputs: {x: f32}, outputs: [a, b], expr: 'if x > 0 { (x, x) } else { (-x, x) }'",
+            "a tuple cannot be in a branch",
+        ),
+        ("inputs: {x: f32}, outputs: [a, b], expr: '-(x, x)'", "a tuple can only end"),
         ("inputs: {a: f23}, expr: a", "unknown name `f23`"),
         ("inputs: {a: dtype}, expr: a", "add this name to `matrix` as an axis"),
         ("inputs: {a: [f16, f32]}, expr: a", "make this list an axis of `matrix`"),
@@ -209,4 +232,18 @@ fn what_the_family_cannot_build_is_an_error_with_a_remedy() {
     let remedied =
         kernel("k", "matrix: {op: [add, xor], dtype: [f32]}, where: op != xor || dtype != f32");
     assert_eq!(plan(&remedied).instances.len(), 1);
+}
+
+#[test]
+fn the_documentation_lists_the_dtypes_that_no_axis_chooses() {
+    for (keys, listed) in [
+        (
+            "inputs: {x: bf16, s: f32}, expr: (x * s) as e4m3",
+            "- `x`: bf16\n- `s`: f32\n- `out`: e4m3",
+        ),
+        ("inputs: {x: t, s: f32}, expr: x * s, matrix: {t: f16}", "- `s`: f32\n\nBuilt for:"),
+    ] {
+        let doc = plan(&kernel("k", keys)).entries[0].doc.join("\n");
+        assert!(doc.contains(&format!("Fixed dtypes:\n{listed}")), "{doc}");
+    }
 }

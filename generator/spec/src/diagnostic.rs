@@ -135,6 +135,14 @@ pub fn nearest_name<'a>(
 /// Words a remedy for a misspelt name: it offers the nearest valid one, or else lists them.
 pub fn suggest<'a>(written: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
     let valid: Vec<&str> = valid.into_iter().collect();
+    if valid.is_empty() {
+        return "remove it".into();
+    }
+    // No spelling is near to these, which stand for two dtypes.
+    let is_fp8 = ["fp8", "f8", "float8"].iter().any(|it| it.eq_ignore_ascii_case(written));
+    if is_fp8 && valid.contains(&"e4m3") && valid.contains(&"e5m2") {
+        return "did you mean `e4m3` or `e5m2`?".into();
+    }
     match (nearest_name(written, valid.iter().copied()), valid.split_at_checked(LISTED_NAMES)) {
         (Some(name), _) => format!("did you mean `{name}`?"),
         (None, Some((listed, rest))) if !rest.is_empty() => {

@@ -25,6 +25,7 @@ pub const FIRSTS: [(&str, usize); 4] = [("gemm", 0), ("conv1d", 1), ("conv2d", 2
 pub const RULES: Rules = Rules {
     needed: &["dtype"],
     optional: &["dtype_b", "middle", "out", "activation1", "activation2", "first", "gated", "tile"],
+    arguments: &[],
     example: "{dtype: [f16], activation1: [relu]}",
     has_expressions: false,
     check: |axis, value| match axis {

@@ -90,9 +90,17 @@ fn check_matrix<Op: FoldOp>(kernel: &Kernel, is_own: bool, diagnostics: &mut Dia
     };
     let check = |axis: &str, value: &Spanned<Value>| match axis {
         "op" => operation::<Op>(value).map(drop),
+        "out" => matrix::output_dtype(Op::FAMILY, value, matrix::has_arithmetic).map(drop),
         _ => matrix::dtype(Op::FAMILY, value).map(drop),
     };
-    let rules = Rules { needed, optional: &["out"], example, has_expressions: true, check };
+    let rules = Rules {
+        needed,
+        optional: &["out"],
+        arguments: &["axis", "axes"],
+        example,
+        has_expressions: true,
+        check,
+    };
     matrix::check(kernel, &rules, diagnostics);
 }
 

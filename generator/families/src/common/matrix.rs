@@ -12,6 +12,8 @@ use kernsmith_spec::{AxisValues, Kernel, diagnostic, wording};
 pub struct Rules<'a> {
     pub needed: &'a [&'a str],
     pub optional: &'a [&'a str],
+    /// A call gives these, though a user may take them for axes.
+    pub arguments: &'a [&'a str],
     pub example: &'a str,
     /// `inputs` and `expr` can stand in for `op`.
     pub has_expressions: bool,
@@ -60,11 +62,17 @@ pub fn check_axes(kernel: &Kernel, rules: &Rules, diagnostics: &mut Diagnostics)
                             "end the expression with `as out`, or add {}",
                             diagnostic::example("outputs: {out: out}")
                         ),
-                        "stride" | "padding" | "dilation" | "groups"
-                            if optional.contains(&"rank") =>
-                        {
-                            "remove it: each call gives it, and so may `problems`".into()
+                        _ if rules.arguments.contains(&name) => {
+                            format!("remove it: `{name}` is an argument, so each call gives it")
+                                .into()
                         }
+                        _ if known().next().is_none() => wording!(
+                            "remove it, or make it an operand's dtype, as in {}",
+                            Wording::either(
+                                format!("`inputs: {{x: {name}}}`"),
+                                format!("`x: {name}`")
+                            )
+                        ),
                         _ => suggest(name, known()).into(),
                     };
                     let message = format!("nothing uses the axis `{name}`");
@@ -122,6 +130,22 @@ pub fn dtype_among(
     };
     let remedy = if near.ends_with('?') { near } else { format!("use one of: {}", list(taken())) };
     Err(Diagnostic::error(value.span, message, remedy))
+}
+
+/// Reads the dtype of an output. It needs no arithmetic, so a cast can give what the family cannot.
+pub fn output_dtype(
+    family: &str,
+    value: &Spanned<Value>,
+    takes: impl Fn(Dtype) -> bool,
+) -> Result<Dtype, Diagnostic> {
+    dtype_among(family, value, takes).map_err(|mut error| {
+        if let Ok(dtype) = element_dtype(value) {
+            error.message = format!("the {family} family cannot write {dtype}").into();
+            error.remedy +=
+                &format!("\nan elementwise kernel can then convert the result with `x as {dtype}`");
+        }
+        error
+    })
 }
 
 /// Returns the values of `dtype` in the matrix as written.

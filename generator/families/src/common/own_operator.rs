@@ -124,7 +124,7 @@ pub fn written_output(
     refusal: impl Fn(Dtype) -> String,
 ) -> Result<Option<Dtype>, Diagnostic> {
     let Some(written) = row.get("out") else { return Ok(None) };
-    let output = matrix::dtype(family, written)?;
+    let output = matrix::output_dtype(family, written, matrix::has_arithmetic)?;
     if allowed(output) {
         return Ok(Some(output));
     }

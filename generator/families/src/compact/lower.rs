@@ -80,7 +80,8 @@ pub(super) fn lower<'r>(
         _ => matrix::dtype("compact", value).map(drop),
     };
     let (needed, example) = (&["op", "dtype"], "{op: [argwhere, select], dtype: [bool, f32]}");
-    let rules = Rules { needed, optional: &[], example, has_expressions: false, check };
+    let rules =
+        Rules { needed, optional: &[], arguments: &[], example, has_expressions: false, check };
     matrix::check(kernel, &rules, diagnostics);
     matrix::refuse_keys(kernel, &["inputs", "expr", "identity"], "a compact kernel", diagnostics);
 

@@ -28,6 +28,7 @@ const RULES: Rules = Rules {
         "stages",
         "cluster",
     ],
+    arguments: &["stride", "padding", "dilation", "groups"],
     example: "{rank: [2], dtype: [f16]}",
     has_expressions: false,
     check: |axis, value| match axis {

@@ -1,6 +1,6 @@
 //! Checks the axes of an elementwise kernel.
 
-use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, suggest};
+use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, Spanned, Wording, suggest};
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::expr::Value;
 use kernsmith_spec::{Kernel, wording};
@@ -20,7 +20,8 @@ pub(super) fn check_matrix(kernel: &Kernel, is_fused: bool, diagnostics: &mut Di
             |axis, value| if axis == "op" { op(value).map(drop) } else { dtype(value).map(drop) }
         }
     };
-    let rules = Rules { needed, optional: &[], example, has_expressions: true, check };
+    let arguments: &[_] = if is_fused { &[] } else { &["alpha"] };
+    let rules = Rules { needed, optional: &[], arguments, example, has_expressions: true, check };
     matrix::check_axes(kernel, &rules, diagnostics);
     matrix::refuse_keys(kernel, &["identity"], "an elementwise kernel", diagnostics);
 }
@@ -52,5 +53,16 @@ pub(super) fn op(value: &Spanned<Value>) -> Result<Op, Diagnostic> {
 
 /// Reads the dtype of a built-in operation.
 pub(super) fn dtype(value: &Spanned<Value>) -> Result<Dtype, Diagnostic> {
-    matrix::dtype("elementwise", value)
+    matrix::dtype("elementwise", value).map_err(|error| match matrix::element_dtype(value) {
+        Ok(dtype) => Diagnostic {
+            message: format!("the built-in operations have no arithmetic on {dtype}").into(),
+            remedy: wording!(
+                "an expression such as {} takes {dtype}, so {} in place of `op`",
+                Wording::either("`expr: a + b`", "`a + b`"),
+                matrix::give_an_expression()
+            ),
+            ..error
+        },
+        Err(_) => error,
+    })
 }

@@ -46,7 +46,7 @@ pub fn interface(
     let op_key = op.iter().map(|op| key(&op.name, KeyKind::Name));
     let dtype_keys = operands.keys.iter().map(|axis| key(&axis.value, KeyKind::Dtype));
     Interface {
-        doc: vec![summary, broadcast],
+        doc: [vec![summary, broadcast], fixed_dtypes(operands, &combinations)].concat(),
         dispatch: Dispatch {
             header: "elementwise/launch.h",
             keys: op_key.chain(dtype_keys).collect(),
@@ -63,6 +63,24 @@ pub fn interface(
         companions: Vec::new(),
         tunable: Err(ONE_INSTANCE),
         problems: Vec::new(),
+    }
+}
+
+/// Lists the dtypes that no axis chooses, since the list of what was built has only the axes.
+fn fixed_dtypes(operands: &Operands, all: &[Combination]) -> Vec<String> {
+    let only = all.first().filter(|_| operands.keys.is_empty());
+    let inputs = operands.inputs.iter().map(|input| (input, None));
+    let outputs = operands.outputs.iter().enumerate();
+    let outputs = outputs.map(|(at, output)| (output, only.map(|it| it.outputs[at])));
+    let line = |(operand, of_result): (&Operand, Option<Dtype>)| {
+        let dtype = if let DtypeSource::Fixed(dtype) = operand.source { dtype } else { of_result? };
+        Some(format!("- `{}`: {dtype}", operand.name))
+    };
+    let lines: Vec<String> = inputs.chain(outputs).filter_map(line).collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        [vec![String::new(), "Fixed dtypes:".into()], lines].concat()
     }
 }
 

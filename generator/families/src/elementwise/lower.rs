@@ -5,10 +5,11 @@ use kernsmith_plan::lowering::{Instantiation, Lowered, LoweredRow, Lowering};
 use kernsmith_plan::rows::{Row, Rows};
 use kernsmith_plan::{KeyValue, Problem, names};
 use kernsmith_spec::diagnostic::{Diagnostic, Diagnostics, example};
+use kernsmith_spec::expr::{Expr, Kind};
 use kernsmith_spec::{Kernel, wording};
 
 use super::interface::{Combination, interface};
-use super::operands::{Operand, Operands};
+use super::operands::{FILL_FROM_COORDINATES, Operand, Operands};
 use super::ops::{Implementation, Op};
 use super::{Elementwise, axes};
 use crate::common::formula::{Formula, Function, Term};
@@ -77,11 +78,16 @@ fn lower_fused<'r>(
                 _ => ("outputs", "expr"),
             };
             let message = format!("`{}` has `{has}` but no `{lacks}`", kernel.name.value);
-            let remedy = wording!(
+            let mut remedy = wording!(
                 "give both, as in {} and {}",
                 example("inputs: [a, b]"),
                 example("expr: a * b + 1")
             );
+            let is_index =
+                |part: &Expr| matches!(&part.kind, Kind::Call(name, _) if name.value == "index");
+            if kernel.expr.iter().any(|expr| expr.descendants().any(is_index)) {
+                remedy += &format!("\n{FILL_FROM_COORDINATES}");
+            }
             diagnostics.push(Diagnostic::error(kernel.name.span, message, remedy));
         }
         return None;

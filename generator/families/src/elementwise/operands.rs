@@ -17,6 +17,9 @@ type Names = Spanned<Vec<Spanned<String>>>;
 const MAX_INPUTS: usize = 8;
 const MAX_OUTPUTS: usize = 4;
 
+pub const FILL_FROM_COORDINATES: &str = "to fill a tensor from its coordinates, add an input, as in \
+    `start + index(0)`; a call gives `start` one element, and passes `out`";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum DtypeSource {
     /// The dtype is the row's value of one of `Operands::keys`.
@@ -50,15 +53,18 @@ impl Operands {
     }
 
     pub fn of_fused(kernel: &Kernel, inputs: &Names, expr: &Expr, rows: &Rows) -> Result<Operands> {
-        check_count(
-            inputs,
-            "inputs",
-            MAX_INPUTS,
-            "put constants in `let`, or split the kernel in two",
-        )?;
+        let remedy = match inputs.value.is_empty() {
+            true => FILL_FROM_COORDINATES,
+            false => "put constants in `let`, or split the kernel in two",
+        };
+        check_count(inputs, "inputs", MAX_INPUTS, remedy)?;
         let only_output = [Spanned { value: "out".into(), span: expr.span }];
         if let Some(outputs) = &kernel.outputs {
-            check_count(outputs, "outputs", MAX_OUTPUTS, "split the kernel in two")?;
+            let remedy = match outputs.value.is_empty() {
+                true => "name an output, or remove `outputs`",
+                false => "split the kernel in two",
+            };
+            check_count(outputs, "outputs", MAX_OUTPUTS, remedy)?;
         }
         let outputs = kernel.outputs.as_ref().map_or(&only_output[..], |names| &names.value);
 

@@ -26,6 +26,7 @@ const LAUNCHER: Launcher = Launcher {
 const RULES: Rules = Rules {
     needed: &["dtype"],
     optional: &[],
+    arguments: &["axis"],
     example: "{dtype: [bf16, f32]}",
     has_expressions: false,
     check: |_, value| dtype(value).map(drop),

@@ -31,6 +31,7 @@ const RULES: Rules = Rules {
         "stages",
         "cluster",
     ],
+    arguments: &["alpha", "beta"],
     example: "{dtype: [f16], a: [row], b: [col]}",
     has_expressions: false,
     check: |axis, value| match axis {

@@ -24,9 +24,14 @@ const LAUNCHER: Launcher = Launcher {
 const RULES: Rules = Rules {
     needed: &["op", "dtype"],
     optional: &["out"],
+    arguments: &["weight", "bias", "residual", "eps", "mask", "scale", "causal"],
     example: "{op: [softmax, rms_norm], dtype: [bf16, f32]}",
     has_expressions: false,
-    check: |axis, value| if axis == "op" { op(value).map(drop) } else { dtype(value).map(drop) },
+    check: |axis, value| match axis {
+        "op" => op(value).map(drop),
+        "out" => output_dtype(value).map(drop),
+        _ => dtype(value).map(drop),
+    },
 };
 
 const RUST_BUILDER: RustOptions = RustOptions {
@@ -44,7 +49,15 @@ fn op(value: &Spanned<Value>) -> Result<Op, Diagnostic> {
 }
 
 fn dtype(value: &Spanned<Value>) -> Result<Dtype, Diagnostic> {
-    matrix::dtype_among("norm", value, |it| matches!(it, Dtype::F16 | Dtype::Bf16 | Dtype::F32))
+    matrix::dtype_among("norm", value, takes)
+}
+
+fn output_dtype(value: &Spanned<Value>) -> Result<Dtype, Diagnostic> {
+    matrix::output_dtype("norm", value, takes)
+}
+
+fn takes(dtype: Dtype) -> bool {
+    matches!(dtype, Dtype::F16 | Dtype::Bf16 | Dtype::F32)
 }
 
 fn problem(written: &spec::Problem) -> Result<Problem, Diagnostic> {
@@ -70,7 +83,7 @@ pub fn lower<'r>(
     let lower_row = |row: &'r Row| {
         let (op, input) =
             (diagnostics.take(op(row.get("op")?)), diagnostics.take(dtype(row.get("dtype")?)));
-        let output = row.get("out").map_or(input, |out| diagnostics.take(dtype(out)));
+        let output = row.get("out").map_or(input, |out| diagnostics.take(output_dtype(out)));
         Some(lowered_row(
             &lowering.spec.name.value,
             row,

@@ -26,6 +26,7 @@ const LAUNCHER: Launcher = Launcher {
 const RULES: Rules = Rules {
     needed: &["op", "dtype"],
     optional: &[],
+    arguments: &["window", "stride", "padding", "dilation", "ceil_mode"],
     example: "{op: [max, avg], dtype: [f16, f32]}",
     has_expressions: false,
     check: |axis, value| {

@@ -80,5 +80,7 @@ fn a_long_report_keeps_errors_and_counts_the_rest() {
 fn suggests_the_nearest_name_or_lists_them() {
     assert_eq!(suggest("Dtpye", ["op", "dtype"]), "did you mean `dtype`?");
     assert_eq!(suggest("layout", ["op", "dtype"]), "use one of: op, dtype");
+    assert_eq!(suggest("layout", []), "remove it");
+    assert_eq!(suggest("fp8", ["u8", "e4m3", "e5m2"]), "did you mean `e4m3` or `e5m2`?");
     assert!(suggest("layout", ["op"; 100]).ends_with("op and 60 more"));
 }

@@ -2,8 +2,9 @@
 
 use kernsmith_spec::diagnostic::{Diagnostic, Span, Spanned};
 use kernsmith_spec::dtype::{Class, Dtype};
-use kernsmith_spec::expr::BinaryOp;
+use kernsmith_spec::expr::{BinaryOp, Expr};
 
+use super::advice::convert_one;
 use super::constant::has_fractions;
 use super::signature::{self, TRUTH};
 use crate::common::formula::{Function, Term};
@@ -28,9 +29,10 @@ pub(super) fn apply(
     operands: Vec<Spanned<Typed>>,
     kernel_dtype: Dtype,
     span: Span,
+    whole: &Expr,
 ) -> Result<Typed> {
     use Function::*;
-    let numbers = numbers_dtype(written, &operands)?;
+    let numbers = numbers_dtype(written, &operands, whole)?;
     let compares = matches!(function, Eq | Ne | Lt | Le | Gt | Ge);
     let on_truths = numbers.is_none()
         && (kernel_dtype == Dtype::Bool || compares || matches!(function, And | Or | Xor | Not));
@@ -77,23 +79,22 @@ pub(super) fn apply(
 }
 
 /// Returns the dtype that those of the operands share which are no truth values.
-fn numbers_dtype(written: &str, operands: &[Spanned<Typed>]) -> Result<Option<Dtype>> {
-    let mut shared = None;
-    for Spanned { value: (_, own), span } in operands.iter().filter(|it| it.value.1 != Dtype::Bool)
-    {
-        let earlier = shared.unwrap_or(*own);
-        shared = Some(common_dtype(earlier, *own).ok_or_else(|| {
-            let message = format!("`{written}` cannot mix {earlier} and {own}");
-            Diagnostic::error(*span, message, convert_one(earlier, *own))
-        })?);
+fn numbers_dtype(
+    written: &str,
+    operands: &[Spanned<Typed>],
+    whole: &Expr,
+) -> Result<Option<Dtype>> {
+    let numbers = operands.iter().map(|it| Spanned { value: it.value.1, span: it.span });
+    let mut numbers = numbers.filter(|it| it.value != Dtype::Bool);
+    let Some(mut shared) = numbers.next() else { return Ok(None) };
+    for own in numbers {
+        let Some(common) = common_dtype(shared.value, own.value) else {
+            let message = format!("`{written}` cannot mix {} and {}", shared.value, own.value);
+            return Err(Diagnostic::error(own.span, message, convert_one(whole, [shared, own])));
+        };
+        shared.value = common;
     }
-    Ok(shared)
-}
-
-/// Advises a cast to the dtype that loses less.
-pub(super) fn convert_one(one: Dtype, other: Dtype) -> String {
-    let wider = arithmetic_dtype(one).max(arithmetic_dtype(other));
-    format!("nothing is promoted, so convert one of them, as in `x as {wider}`")
+    Ok(Some(shared.value))
 }
 
 /// Checks `term as target`.

@@ -7,11 +7,11 @@ use kernsmith_spec::expr::{
 };
 use kernsmith_spec::wording;
 
-use super::Operands;
 use super::bindings::{Binding, is_untyped};
 use super::calls::{self, Typed, common_dtype, function_of};
-use super::constant::Constant;
+use super::constant::{Constant, has_fractions};
 use super::signature::{self, Callee};
+use super::{Operands, advice};
 use crate::common::formula::{Formula, Function, Term};
 use crate::common::matrix;
 
@@ -40,6 +40,7 @@ pub(super) fn formula(
     operands: &Operands,
     dtype: Dtype,
     scope: &dyn Scope,
+    has_casts: bool,
 ) -> Result<Formula> {
     let inputs = operands.names.iter().zip(&operands.inputs).enumerate();
     let bindings = inputs.map(|(index, (name, own))| {
@@ -48,6 +49,9 @@ pub(super) fn formula(
     let mut checker = Checker {
         kernel_dtype: dtype,
         expected: dtype,
+        beside: None,
+        whole: expr,
+        has_casts,
         scope,
         bindings: bindings.collect(),
         locals: Vec::new(),
@@ -63,6 +67,10 @@ struct Checker<'a> {
     kernel_dtype: Dtype,
     /// An untyped expression takes this dtype at the place that is being checked.
     expected: Dtype,
+    /// If an operand decided `expected`, this is its place.
+    beside: Option<Span>,
+    whole: &'a Expr,
+    has_casts: bool,
     scope: &'a dyn Scope,
     /// The inputs come first, and then the `let`s in scope.
     bindings: Vec<(&'a str, Binding<'a>)>,
@@ -83,6 +91,9 @@ impl<'a> Checker<'a> {
             _ => std::slice::from_ref(expr),
         };
         if results.len() != outputs.len() {
+            if let Some(error) = results.iter().find_map(inner_tuple) {
+                return Err(error);
+            }
             let plural = |count: usize| if count == 1 { "" } else { "s" };
             let (given, named) = (results.len(), outputs.len());
             let message = format!(
@@ -112,14 +123,16 @@ impl<'a> Checker<'a> {
 
     fn expecting<T>(&mut self, dtype: Dtype, check: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.expected, dtype);
+        let beside = self.beside.take();
         let result = check(self);
-        self.expected = outer;
+        (self.expected, self.beside) = (outer, beside);
         result
     }
 
     /// Checks an expression that takes the dtype `expected` if it has none of its own.
     fn typed(&mut self, expr: &'a Expr, expected: Dtype) -> Result<Typed> {
-        Ok(term(self.expecting(expected, |it| it.operand(expr))?, expected)?.value)
+        let item = self.expecting(expected, |it| it.operand(expr))?;
+        Ok(self.term(item, expected, || None)?.value)
     }
 
     fn operand(&mut self, expr: &'a Expr) -> Result<Spanned<Item>> {
@@ -139,14 +152,15 @@ impl<'a> Checker<'a> {
             let is_typed = !is_untyped(expr, &self.bindings);
             typed.push(is_typed.then(|| self.operand(expr)).transpose()?);
         }
-        let number = typed.iter().flatten().find_map(|operand| match operand.value {
-            Item::Computed((_, dtype)) if dtype != Dtype::Bool => Some(dtype),
-            _ => None,
-        });
-        let dtype = number.unwrap_or(self.expected);
+        let number = typed.iter().flatten().find_map(computed_number);
+        let (dtype, beside) =
+            number.map_or((self.expected, self.beside), |it| (it.value, Some(it.span)));
         let all = typed.into_iter().zip(exprs).map(|(checked, expr)| match checked {
             Some(operand) => Ok(operand),
-            None => self.expecting(dtype, |it| it.operand(expr)),
+            None => self.expecting(dtype, |it| {
+                it.beside = beside;
+                it.operand(expr)
+            }),
         });
         Ok((all.collect::<Result<_>>()?, dtype))
     }
@@ -339,14 +353,20 @@ impl<'a> Checker<'a> {
             return Ok(self.operand(if holds { then } else { otherwise })?.value);
         }
         let (branches, dtype) = self.operands(&[then, otherwise])?;
-        let branches = branches.into_iter().map(|branch| Ok(term(branch, dtype)?.value));
-        let (mut terms, dtypes): (Vec<Term>, Vec<Dtype>) = branches.collect::<Result<_>>()?;
+        let branches = self.terms(branches, dtype, None)?.into_iter().map(|it| it.value);
+        let (mut terms, dtypes): (Vec<Term>, Vec<Dtype>) = branches.unzip();
         let (first, second) = (dtypes[0], dtypes[1]);
         let Some(shared) = common_dtype(first, second) else {
             let message = format!("the two branches differ in type: {first} and {second}");
             let remedy = match dtypes.contains(&Dtype::Bool) {
                 true => "make both numbers, or both true or false".into(),
-                false => calls::convert_one(first, second),
+                false => {
+                    let both = [(first, then.span), (second, otherwise.span)];
+                    advice::convert_one(
+                        self.whole,
+                        both.map(|(value, span)| Spanned { value, span }),
+                    )
+                }
             };
             return Err(Diagnostic::error(otherwise.span, message, remedy));
         };
@@ -417,21 +437,89 @@ impl<'a> Checker<'a> {
         dtype: Dtype,
         span: Span,
     ) -> Result<Item> {
-        let operands = operands.into_iter().map(|it| term(it, dtype)).collect::<Result<_>>()?;
-        calls::apply(function, written, operands, self.kernel_dtype, span).map(Item::Computed)
+        let is_operator = operands.len() == 2 && !written.starts_with(char::is_alphabetic);
+        let operands = self.terms(operands, dtype, is_operator.then_some(written))?;
+        calls::apply(function, written, operands, self.kernel_dtype, span, self.whole)
+            .map(Item::Computed)
+    }
+
+    /// Gives the constants among the operands of one operation the dtype `dtype`.
+    fn terms(
+        &self,
+        operands: Vec<Spanned<Item>>,
+        dtype: Dtype,
+        operator: Option<&str>,
+    ) -> Result<Vec<Spanned<Typed>>> {
+        let number = operands.iter().find_map(computed_number).map(|it| it.span);
+        let spans: Vec<Span> = operands.iter().map(|it| it.span).collect();
+        let with_cast = || {
+            let integer = number.or(self.beside)?;
+            let quote = |span: &Span| {
+                let cast = if *span == integer { " as f32" } else { "" };
+                advice::quote(self.whole, *span) + cast
+            };
+            Some(match operator.filter(|_| number.is_some()) {
+                Some(operator) => format!("{} {operator} {}", quote(&spans[0]), quote(&spans[1])),
+                None => quote(&integer),
+            })
+        };
+        operands.into_iter().map(|it| self.term(it, dtype, with_cast)).collect()
+    }
+
+    /// Gives a constant the dtype `dtype`, unless it is a truth value. `with_cast` spells a cast of
+    /// the operand that has that dtype, if there is one.
+    fn term(
+        &self,
+        Spanned { value, span }: Spanned<Item>,
+        dtype: Dtype,
+        with_cast: impl Fn() -> Option<String>,
+    ) -> Result<Spanned<Typed>> {
+        let constant = match value {
+            Item::Computed(value) => return Ok(Spanned { value, span }),
+            Item::Known(constant) => constant,
+        };
+        let advise = |mut error: Diagnostic| {
+            if constant.is_float() && !has_fractions(dtype) {
+                match with_cast().filter(|_| self.has_casts) {
+                    Some(cast) => error.remedy += &format!(", or convert first, as in `{cast}`"),
+                    None if dtype == self.kernel_dtype => {
+                        error.remedy += ", or give this kernel only float dtypes";
+                    }
+                    None => {}
+                }
+            }
+            error
+        };
+        let value = match constant.term(dtype, span).map_err(advise)? {
+            truth @ Term::Bool(_) => (truth, Dtype::Bool),
+            number => (number, dtype),
+        };
+        Ok(Spanned { value, span })
     }
 }
 
-/// Gives a constant the dtype `dtype`, unless it is a truth value.
-fn term(Spanned { value, span }: Spanned<Item>, dtype: Dtype) -> Result<Spanned<Typed>> {
-    let value = match value {
-        Item::Computed(typed) => typed,
-        Item::Known(constant) => match constant.term(dtype, span)? {
-            truth @ Term::Bool(_) => (truth, Dtype::Bool),
-            number => (number, dtype),
-        },
+fn computed_number(operand: &Spanned<Item>) -> Option<Spanned<Dtype>> {
+    match operand.value {
+        Item::Computed((_, value)) if value != Dtype::Bool => {
+            Some(Spanned { value, span: operand.span })
+        }
+        _ => None,
+    }
+}
+
+/// Refuses a tuple within `result`, which was probably meant to give all the outputs.
+fn inner_tuple(result: &Expr) -> Option<Diagnostic> {
+    let tuple = result.descendants().find(|part| matches!(part.kind, Kind::Tuple(_)))?;
+    let branches = match &result.kind {
+        Kind::Call(name, _) => name.value == "select",
+        kind => matches!(kind, Kind::If(..) | Kind::Match(..)),
     };
-    Ok(Spanned { value, span })
+    let remedy = "end the expression with one tuple, and branch in each of its results, as in \
+                  `(if a > b { a } else { b }, a + b)`";
+    Some(match branches {
+        true => Diagnostic::error(tuple.span, "a tuple cannot be in a branch", remedy),
+        false => names::misplaced_tuple(tuple.span),
+    })
 }
 
 fn known_value(operand: &Spanned<Item>) -> Result<Value> {

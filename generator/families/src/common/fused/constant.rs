@@ -42,6 +42,10 @@ impl Constant {
         }
     }
 
+    pub fn is_float(&self) -> bool {
+        matches!(self, Constant::Other(Value::Float(_)))
+    }
+
     fn as_float(&self) -> Option<f64> {
         match self {
             Constant::Int(integer) => Some(*integer as f64),
@@ -127,7 +131,7 @@ impl Constant {
             Constant::Int(integer) => Ok(Term::Int(integer, dtype)),
             Constant::Other(_) => refuse(
                 format!("`{float:?}` is a float, but the dtype is {dtype}"),
-                "write an integer, or give this kernel only float dtypes",
+                "write an integer",
             ),
         }
     }

@@ -1,5 +1,6 @@
 //! Checks a user's own expression for the dtypes of one row, and prints it as a functor.
 
+mod advice;
 mod bindings;
 mod calls;
 mod check;
@@ -19,6 +20,7 @@ pub use self::functors::Functors;
 pub use self::print::functor;
 pub use self::simplify::shared;
 use super::formula::Formula;
+use super::matrix;
 
 /// Holds what an elementwise kernel declares of its operands in one row.
 pub struct Operands<'a> {
@@ -41,7 +43,7 @@ pub fn check(
         return None;
     }
     let operands = Operands { names, inputs: vec![dtype; names.len()], outputs: vec![None] };
-    check_row(expr, &operands, dtype, scope, diagnostics)
+    check_row(expr, &operands, dtype, scope, false, diagnostics)
 }
 
 /// Checks an elementwise kernel's expression.
@@ -52,7 +54,7 @@ pub fn check_elementwise(
     diagnostics: &mut Diagnostics,
 ) -> Option<Formula> {
     let number = operands.inputs.iter().copied().find(|dtype| *dtype != Dtype::Bool);
-    check_row(expr, operands, number.unwrap_or(Dtype::Bool), scope, diagnostics)
+    check_row(expr, operands, number.unwrap_or(Dtype::Bool), scope, true, diagnostics)
 }
 
 fn only_for_elementwise(part: &Expr) -> Option<Diagnostic> {
@@ -73,12 +75,13 @@ fn check_row(
     operands: &Operands,
     dtype: Dtype,
     scope: &dyn Scope,
+    has_casts: bool,
     diagnostics: &mut Diagnostics,
 ) -> Option<Formula> {
     let scope = WithConstants { outer: scope };
     let mut errors = misused_names(expr, operands.names, &scope);
     if errors.is_empty() {
-        match check::formula(expr, operands, dtype, &scope) {
+        match check::formula(expr, operands, dtype, &scope, has_casts) {
             Ok(formula) => return Some(simplify::drop_unused_locals(formula)),
             Err(error) => errors.push(error),
         }
@@ -90,6 +93,14 @@ fn check_row(
 /// Finds the mistakes that do not depend on the dtype, in every branch.
 fn misused_names(expr: &Expr, inputs: &[Spanned<String>], scope: &dyn Scope) -> Vec<Diagnostic> {
     let mut errors = names::unknown_names(expr, &WithInputs { inputs, outer: scope });
+    for error in errors.iter_mut().filter(|error| !error.remedy.starts_with("did you mean")) {
+        let is_its_cast =
+            |part: &Expr| matches!(&part.kind, Kind::Cast(_, to) if Some(to.span) == error.span);
+        if expr.descendants().any(is_its_cast) {
+            let dtypes = matrix::list(Dtype::all().filter(|dtype| dtype.bits() >= 8));
+            error.remedy = format!("name an axis of dtypes, or one of: {dtypes}").into();
+        }
+    }
     // A name that seems unused is most likely the misspelt one.
     if errors.is_empty() {
         let unused = |name: &Spanned<String>, what: &str| {

@@ -168,6 +168,7 @@ fn each_mistake_gives_one_located_error() {
         ("x < 1", Cf32, "x < 1", "cf32 has no `<`"),
         ("x - x", Bool, "x - x", "bool has no `-`"),
         ("x * 0.5", I32, "0.5", "the dtype is i32"),
+        ("0.5 * x", I32, "0.5", "write an integer, or give this kernel only float dtypes"),
         ("x + 128", I8, "128", "does not fit i8; use -128 to 127"),
         ("x * -1", U8, "-1", "does not fit u8"),
         ("x * 1e39", F16, "1e39", "out of range for f16"),
