@@ -37,7 +37,10 @@ fn what_cannot_work_is_refused_with_its_reason() {
             "a last axis",
         ),
         ("norm, matrix: {op: softmax, dtype: f16, out: [e4m3]}".into(), "cannot write e4m3"),
-        ("norm, matrix: {op: softmax, dtype: f16, out: [e4m3]}".into(), "with `x as e4m3`"),
+        (
+            "norm, matrix: {op: softmax, dtype: f16, out: [e4m3]}".into(),
+            "f32; an elementwise kernel can",
+        ),
         ("norm, matrix: {op: rms_norm, dtype: f16, eps: 1e-6}".into(), "`eps` is an argument"),
         ("pool, matrix: {op: max, dtype: f16, window: 2}".into(), "`window` is an argument"),
         ("gather, matrix: {dtype: [i4]}".into(), "does not take i4"),

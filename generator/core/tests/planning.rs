@@ -203,6 +203,7 @@ fn what_the_family_cannot_build_is_an_error_with_a_remedy() {
         ("inputs: {a: i8}, expr: float(a)", "converts with `x as f32`"),
         ("inputs: {a: i8}, expr: a as t * 2, matrix: {t: [f16, f32]}", "no operand has an axis"),
         ("matrix: {op: cast, dtype: f32}", "such as `x as out`"),
+        ("matrix: {op: ad, dtype: f32}", "`add`? (for any other function, give"),
         ("inputs: {a: i4}, expr: a", "does not take i4"),
         ("inputs: {}, expr: 1", "1 to 8 inputs, not 0"),
         ("inputs: {a: cf32}, expr: a as f32", "cf32 cannot be cast to f32"),

@@ -142,7 +142,7 @@ pub fn output_dtype(
         if let Ok(dtype) = element_dtype(value) {
             error.message = format!("the {family} family cannot write {dtype}").into();
             error.remedy +=
-                &format!("\nan elementwise kernel can then convert the result with `x as {dtype}`");
+                &format!("; an elementwise kernel can then convert the result with `x as {dtype}`");
         }
         error
     })

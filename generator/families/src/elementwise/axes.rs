@@ -41,7 +41,7 @@ pub(super) fn op(value: &Spanned<Value>) -> Result<Op, Diagnostic> {
         let near = suggest(meant, Op::all().map(|op| op.name));
         let remedy = match meant {
             "cast" | "convert" => wording!("{}, such as `x as out`", matrix::give_an_expression()),
-            _ => wording!("{near}\nfor any other function, {}", matrix::give_an_expression()),
+            _ => wording!("{near} (for any other function, {})", matrix::give_an_expression()),
         };
         Diagnostic::error(
             value.span,

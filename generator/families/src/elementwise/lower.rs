@@ -86,7 +86,7 @@ fn lower_fused<'r>(
             let is_index =
                 |part: &Expr| matches!(&part.kind, Kind::Call(name, _) if name.value == "index");
             if kernel.expr.iter().any(|expr| expr.descendants().any(is_index)) {
-                remedy += &format!("\n{FILL_FROM_COORDINATES}");
+                remedy += &format!("; {FILL_FROM_COORDINATES}");
             }
             diagnostics.push(Diagnostic::error(kernel.name.span, message, remedy));
         }
