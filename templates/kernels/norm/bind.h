@@ -114,7 +114,7 @@ inline ks_status describe_rows(const Call& call, Bound& bound) {
   std::transform(bound.tensors, bound.tensors + kRowOperands, params.lines, line);
   params.weight = line(bound.weight);
   params.bias = line(bound.bias);
-  params.rows = rows.locator<Divisor>();
+  params.rows = rows.locator();
   params.row_count = rows.positions();
   params.length = length;
   params.inverse_length = 1.0 / length;

@@ -47,7 +47,7 @@ struct Params {
   float scale, eps, inverse_length;
   // With a causal mask a matrix has this many rows, and otherwise `value` is 0.
   Divisor matrix_rows;
-  ew::Locator<kRowOperands, Divisor> rows;
+  ew::Locator<kRowOperands> rows;
 };
 
 }  // namespace ks::norms

@@ -48,9 +48,10 @@ inline Division divide(const Bound& bound, const Choice& choice) {
   const std::int64_t vectors = count_vectors(bound), rows = bound.params.row_count;
   const std::int64_t bytes = vectors * vector_bytes(bound),
                      multiprocessors = choice.device.multiprocessors;
-  // A lane for each vector pays if few lanes are left idle, or if the row is within one cache line.
-  const bool fills_lanes = vectors <= 8 || 8 * vectors >= 7 * power_of_two_from(vectors);
-  if (bound.is_plain && vectors <= kWarpThreads && fills_lanes) {
+  // A lane for each vector pays if few lanes are left idle, or if the row is too short for the
+  // usual walk to give several lanes enough work.
+  const bool pays = vectors <= kWarpThreads / 2 || vectors >= kWarpThreads * 7 / 8;
+  if (bound.is_plain && vectors <= kWarpThreads && pays) {
     constexpr int kMostShortRows = 8;
     const int lanes = power_of_two_from(vectors);
     const int short_rows = std::clamp<std::int64_t>(rows * lanes / (multiprocessors * kBusyThreads),

@@ -75,9 +75,11 @@ KS_DEVICE void normalize_short_rows(const Params& params) {
     if (has_vector) chunk.load_aligned(slot(turn));
     float values[Length];
     ew::widen<Input>(chunk, values);
-    // Without the zero, the compiler might fuse the product into only one of its later uses.
-    KS_UNROLL
-    for (float& value : values) value = Op::kIsSoftmax ? fmaf(value, params.scale, 0) : value;
+    if (Op::kIsSoftmax && params.scale != 1) {
+      // Without the zero, the compiler might fuse the product into only one of its later uses.
+      KS_UNROLL
+      for (float& value : values) value = fmaf(value, params.scale, 0);
+    }
     const auto result = Op::finish(Op::measure_row(values, is_live, across, params), params);
     KS_UNROLL
     for (int at = 0; at < Length; ++at) {
