@@ -50,6 +50,16 @@ def test_random_windows_match_pytorch(op, dtype):
             )
 
 
+@pytest.mark.parametrize("op", ["max", "avg"])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float], ids=str)
+@pytest.mark.parametrize("window", [[3, 3], [4, 4], [5, 5], [7, 7], [13, 13], [2, 5, 4]], ids=str)
+def test_many_overlapping_windows(op, dtype, window):
+    shape = [4, 22, 21] if len(window) == 3 else [22, 21]
+    x = torch.randint(-99, 99, (16, *shape, 256), device="cuda").to(dtype)
+    options = {"stride": 1, "padding": [it // 2 for it in window]}
+    assert_rounds(pool(op, x, window=window, **options), pytorch(op, x, window, **options))
+
+
 @pytest.mark.parametrize(
     "dtype", [torch.uint8, torch.int8, torch.int16, torch.uint16, torch.int64], ids=str
 )

@@ -54,21 +54,23 @@ struct Window {
   }
 };
 
-template <class Op, int Outputs>
+template <class Op, class Tile, int Outputs>
 KS_DEVICE void absorb_tile(const Params& params, const Window& window, std::uint32_t tile,
                            typename Op::State (&states)[Outputs]) {
+  constexpr int kRows = Tile::kRows, kColumns = Tile::kColumns;
   std::uint32_t taps[3];
-  taps[2] = params.tiles_across.split(tile) * kTileSide;
-  taps[1] = params.tiles_down.split(tile) * kTileSide;
+  taps[2] = params.tiles_across.split(tile) * kColumns;
+  taps[1] = params.tiles_down.split(tile) * kRows;
   taps[0] = tile;
-  bool is_inside[3][kTileSide];
+  bool is_inside[3][kRows];
+  static_assert(kRows >= kColumns);
   const char* corner = window.x;
   KS_UNROLL
   for (int axis = 0; axis < 3; ++axis) {
     const Motion& motion = params.motions[axis];
     corner += taps[axis] * params.tap_steps[axis];
     KS_UNROLL
-    for (int at = 0; at < kTileSide; ++at) {
+    for (int at = 0; at < kRows; ++at) {
       is_inside[axis][at] =
           taps[axis] + at < std::uint32_t(motion.window + (axis == 2) * (Outputs - 1)) &&
           window.starts[axis] + (taps[axis] + at) * motion.dilation < std::uint32_t(motion.extent);
@@ -76,21 +78,21 @@ KS_DEVICE void absorb_tile(const Params& params, const Window& window, std::uint
   }
   if (!is_inside[0][0]) return;
 
-  typename Op::Chunk loaded[kTileSide][kTileSide];
+  typename Op::Chunk loaded[kColumns][kRows];
   KS_UNROLL
-  for (int column = 0; column < kTileSide; ++column, corner += params.tap_steps[2]) {
+  for (int column = 0; column < kColumns; ++column, corner += params.tap_steps[2]) {
     const char* address = corner;
     KS_UNROLL
-    for (int row = 0; row < kTileSide; ++row, address += params.tap_steps[1]) {
+    for (int row = 0; row < kRows; ++row, address += params.tap_steps[1]) {
       loaded[column][row] = Op::padding();
       if (is_inside[1][row] && is_inside[2][column]) loaded[column][row].load_aligned(address);
     }
   }
   KS_UNROLL
-  for (int column = 0; column < kTileSide; ++column) {
+  for (int column = 0; column < kColumns; ++column) {
     auto partial = Op::of(loaded[column][0]);
     KS_UNROLL
-    for (int row = 1; row < kTileSide; ++row) Op::combine(partial, Op::of(loaded[column][row]));
+    for (int row = 1; row < kRows; ++row) Op::combine(partial, Op::of(loaded[column][row]));
     KS_UNROLL
     for (int output = 0; output < Outputs; ++output) {
       if (Outputs == 1 || taps[2] + column - output < std::uint32_t(params.motions[2].window))
@@ -99,16 +101,26 @@ KS_DEVICE void absorb_tile(const Params& params, const Window& window, std::uint
   }
 }
 
+template <class Op, class Tile, int Outputs>
+KS_DEVICE void absorb_tiles(const Params& params, const Window& window,
+                            typename Op::State (&states)[Outputs]) {
+  KS_NO_UNROLL
+  for (std::uint32_t tile = window.sharer; window.outputs > 0 && tile < params.tiles;
+       tile += params.sharers.value)
+    absorb_tile<Op, Tile>(params, window, tile, states);
+}
+
 template <class Op, int Outputs>
 KS_DEVICE void pool_windows(const Params& params, const Window& window, char* room) {
   using State = typename Op::State;
   State states[Outputs];
   KS_UNROLL
   for (State& state : states) state = Op::of(Op::padding());
-  KS_NO_UNROLL
-  for (std::uint32_t tile = window.sharer; window.outputs > 0 && tile < params.tiles;
-       tile += params.sharers.value)
-    absorb_tile<Op>(params, window, tile, states);
+  if (Outputs > 1 && params.has_tall_tiles) {
+    absorb_tiles<Op, TallTile>(params, window, states);
+  } else {
+    absorb_tiles<Op, SquareTile>(params, window, states);
+  }
 
   // The sharers are a power of two, and lie within one block. A strip has none.
   State* const cells = reinterpret_cast<State*>(room) + threadIdx.x;

@@ -3,6 +3,7 @@
 // A thread has one vector of the channels of one output. It walks the window in tiles of 3×3 taps,
 // whose loads are in flight together. If there are few outputs, several threads share a window.
 // With a stride of 1, a thread has a strip of neighbouring outputs, which share most of their taps.
+// A strip takes tiles of 5×2 taps instead, if it then has fewer.
 #pragma once
 
 #include "../common/elements/params.h"
@@ -10,8 +11,14 @@
 namespace ks::pooling {
 
 constexpr int kThreads = 256;
-constexpr int kTileSide = 3;
 constexpr int kStripLength = 4;
+
+template <int Rows, int Columns>
+struct Tile {
+  static constexpr int kRows = Rows, kColumns = Columns;
+};
+using SquareTile = Tile<3, 3>;
+using TallTile = Tile<5, 2>;
 
 // Every call has these axes. Those that its tensors lack have the extent 1.
 enum : int { kImage, kDepth, kHeight, kWidth, kChannel, kAxes };
@@ -38,6 +45,7 @@ struct Params {
   // A tile's number is split by these, and what is left is its depth.
   Divisor tiles_across, tiles_down;
   std::uint32_t tiles;
+  std::int32_t has_tall_tiles;
   std::int32_t has_vectors;  // Without this, a vector is one element.
   std::int32_t lets_next_start;
 };

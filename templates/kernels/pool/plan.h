@@ -28,6 +28,23 @@ inline bool spread_axes(const Region& region, std::int64_t (&extents)[kAxes],
   return bits % ew::kChunkBytes == 0 && strides[kChannel] == region.size;
 }
 
+template <class Tile>
+void cut_into_tiles(int strip_length, Params& params) {
+  const auto& [depth, height, width] = params.motions;
+  params.strip_length = strip_length;
+  params.tiles_across = Divisor::of(ceil_div(width.window + strip_length - 1, Tile::kColumns));
+  params.tiles_down = Divisor::of(ceil_div(height.window, Tile::kRows));
+  params.tiles = params.tiles_across.value * params.tiles_down.value * depth.window;
+}
+
+inline void cut_strips_into_tiles(Params& params) {
+  cut_into_tiles<TallTile>(kStripLength, params);
+  const std::uint32_t tall_tiles = params.tiles;
+  cut_into_tiles<SquareTile>(kStripLength, params);
+  params.has_tall_tiles = tall_tiles < params.tiles;
+  if (params.has_tall_tiles) cut_into_tiles<TallTile>(kStripLength, params);
+}
+
 // `extents` are the output's, with the channels in vectors.
 inline ks_status arrange_threads(const std::int64_t (&extents)[kAxes], int multiprocessors,
                                  Plan& plan) {
@@ -39,14 +56,7 @@ inline ks_status arrange_threads(const std::int64_t (&extents)[kAxes], int multi
   const auto& [depth, height, width] = params.motions;
   if (double(depth.window) * height.window * width.window > kMostExtent)
     return fail(KS_INVALID_SHAPE, "`window` has over 2^29 positions");
-  const auto cut_into_tiles = [&](int strip_length) {
-    params.strip_length = strip_length;
-    params.tiles_across =
-        Divisor::of(ceil_div(params.motions[2].window + strip_length - 1, kTileSide));
-    params.tiles_down = Divisor::of(ceil_div(params.motions[1].window, kTileSide));
-    params.tiles = params.tiles_across.value * params.tiles_down.value * params.motions[0].window;
-  };
-  cut_into_tiles(1);
+  cut_into_tiles<SquareTile>(1, params);
   for (int axis = 0; axis < 3; ++axis) {
     const Motion& motion = params.motions[axis];
     params.tap_steps[axis] = std::uint64_t(params.x_strides[kDepth + axis]) * motion.dilation;
@@ -61,7 +71,7 @@ inline ks_status arrange_threads(const std::int64_t (&extents)[kAxes], int multi
     sharers *= 2;
   if (params.has_vectors && sharers == 1 && width.stride == 1 && width.window > 1 &&
       width.dilation == 1 && extents[kWidth] > 1)
-    cut_into_tiles(kStripLength);
+    cut_strips_into_tiles(params);
   const bool rows_overlap = height.stride < height.window && height.dilation == 1;
   const std::int64_t band_rows =
       rows_overlap && sharers == 1

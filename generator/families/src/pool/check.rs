@@ -146,6 +146,8 @@ impl HostReference for Pool {
                 Case::dense(2, 128, square(&[19, 14], 3, 1, 1)),
                 // These have enough outputs for strips.
                 Case::dense(9, 256, square(&[21, 23], 3, 1, 1)),
+                // The extent cuts this window to 5×2, which takes the tall tiles.
+                Case::dense(80, 256, square(&[21, 2], 5, 1, 1)),
                 Case { count_include_pad: false, ..Case::dense(2, 128, square(&[4101], 6, 1, 4)) },
                 Case::dense(3, 32, square(&[30, 21], 3, 2, 1)),
                 // Threads share these windows.
