@@ -36,6 +36,7 @@ POOLINGS = [
     ("max", (256, 16000, 64), 4, 4, 0),
     ("max", (16, 16, 112, 112, 64), 2, 2, 0),
     ("max", (256, 20, 20, 512), 5, 1, 2),
+    ("avg", (256, 20, 20, 512), 5, 1, 2),
 ]
 
 
@@ -110,7 +111,7 @@ def main() -> int:
     library = importlib.import_module("layer_speed")
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     print("| Of a copy | Row | Gather | PyTorch | Scatter | PyTorch |")
-    met = [race_rows(library, length) for length in (64, 128, 576, 4096)]
+    met = [race_rows(library, length) for length in (64, 128, 300, 576, 1001, 4096, 50257)]
     print("| Of a copy | Input | Window, stride | Kernsmith | PyTorch |")
     met += [race_pool(library.pool, *it) for it in POOLINGS]
     print("| Of a copy | Row | Kernsmith | PyTorch | Compiled |")

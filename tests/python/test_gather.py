@@ -20,7 +20,14 @@ def indices(*values):
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.bfloat16, torch.int64], ids=str)
 @pytest.mark.parametrize(
     ("shape", "axis"),
-    [((5000, 576), 0), ((99,), 0), ((4, 300, 33), 1), ((6, 5, 70), -1), ((40, 0), 0)],
+    [
+        ((5000, 576), 0),
+        ((30, 1001), 0),
+        ((99,), 0),
+        ((4, 300, 33), 1),
+        ((6, 5, 70), -1),
+        ((40, 0), 0),
+    ],
 )
 def test_both_directions_match_pytorch(dtype, shape, axis):
     rng, x = random.Random(str(shape)), table(*shape, dtype=dtype)
@@ -57,6 +64,16 @@ def test_a_table_of_over_2_to_the_32_bytes():
     index, values = indices(len(x) - 1, 7), table(2, 1024, dtype=torch.uint8)
     rows_scatter(values, index, out=x)
     assert torch.equal(x[index], values) and torch.equal(rows(x, index), values)
+
+
+@pytest.mark.huge
+@pytest.mark.parametrize("shape", [(5 << 20, 1001), (2, (1 << 31) + 5)], ids=str)
+def test_rows_of_over_2_to_the_32_elements_in_all(shape):
+    x = torch.empty(shape, dtype=torch.uint8, device="cuda").random_()
+    index = torch.randperm(len(x), device="cuda")
+    got = rows(x, index)
+    assert torch.equal(got, x[index])
+    assert torch.equal(rows_scatter(got, index, out=torch.zeros_like(x)), x)
 
 
 @pytest.mark.pooled

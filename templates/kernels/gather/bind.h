@@ -1,4 +1,4 @@
-// Checks a call's arguments, and cuts its list into units.
+// Checks a call's arguments, and merges their axes.
 #pragma once
 
 #include "launch.h"
@@ -44,21 +44,16 @@ inline ks_status check_shapes(const Call& call, Detail detail, std::int32_t* axi
 
 using Axes = ew::MergedAxes<kOperands>;
 
-// Gives the bytes of a unit, and leaves `axes` counting units.
-inline int widen_units(const Params& params, int size, Axes& axes) {
-  auto& [extent, strides] = axes.axes[0];
-  if (strides[kList] != size || strides[kTable] != size || strides[kIndex] != 0) return size;
-  const std::uint64_t bits = ew::kChunkBytes | extent * size | params.row_stride |
-                             axes.stride_bits(kList, 1) | axes.stride_bits(kTable, 1) |
-                             ew::bits_of(params.data[kList]) | ew::bits_of(params.data[kTable]);
-  const int unit = bits & -bits;
-  extent /= unit / size;
-  strides[kList] = strides[kTable] = unit;
-  return unit;
-}
+struct Bound {
+  Params params;
+  Axes axes;  // These count the list's elements.
+  // This is 0 if the rows are empty, and the kernel only checks the indices.
+  int element_bytes;
+  bool has_work;
+};
 
-// `params` starts zeroed, and keeps no `units` if there is nothing to do.
-inline ks_status bind(const Call& call, const Device& device, Detail detail, Params& params) {
+// `bound` starts zeroed.
+inline ks_status bind(const Call& call, const Device& device, Detail detail, Bound& bound) {
   std::int32_t axis = call.axis;
   KS_TRY(check_shapes(call, detail, &axis));
   Region out{}, error{}, x{}, index{};
@@ -73,8 +68,8 @@ inline ks_status bind(const Call& call, const Device& device, Detail detail, Par
   const bool only_checks = list.data == nullptr;
   if (only_checks && (index.data == nullptr || error.data == nullptr)) return KS_OK;
 
+  auto& [params, axes, element_bytes, has_work] = bound;
   params = {{list.data, table.data, index.data}, reinterpret_cast<std::int32_t*>(error.data)};
-  Axes axes;
   for (int own = list.rank - 1; own >= 0; --own) {
     if (own >= axis && own < axis + index.rank) {
       axes.add_outer({list.extents[own], {list.strides[own], 0, index.strides[own - axis]}});
@@ -86,13 +81,12 @@ inline ks_status bind(const Call& call, const Device& device, Detail detail, Par
   }
   params.rows = table.extents[axis];
   params.row_stride = table.strides[axis];
-  params.unit_bytes = only_checks ? 0 : widen_units(params, list.size, axes);
   params.index_bytes = index.size;
   params.scatters = detail.scatters;
-  params.units = axes.positions();
-  params.locator = axes.locator<WideDivisor>();
-  constexpr std::uint64_t kMostUnits = std::uint64_t{1} << 40;
-  return params.units <= kMostUnits
+  element_bytes = only_checks ? 0 : list.size;
+  has_work = true;
+  constexpr std::int64_t kMostElements = std::int64_t{1} << 40;
+  return axes.positions() <= kMostElements
              ? KS_OK
              : fail(KS_INVALID_SHAPE, "`%s` has over 2^40 elements; split the call", list.name);
 }

@@ -7,10 +7,11 @@
 
 namespace ks::gathering {
 
-// Without a source a unit gets zeros, and without a destination it is skipped.
+// A move that does not read writes zeros.
 struct Move {
   const char* source;
   char* destination;
+  bool reads, writes, is_chunk;
 };
 
 template <int Bytes>
@@ -19,12 +20,60 @@ KS_DEVICE void move_units(const Move (&moves)[kThreadUnits]) {
   Unit units[kThreadUnits] = {};
   KS_UNROLL
   for (int at = 0; at < kThreadUnits; ++at) {
-    if (moves[at].source != nullptr) units[at] = *reinterpret_cast<const Unit*>(moves[at].source);
+    if (moves[at].reads && !moves[at].is_chunk)
+      units[at] = *reinterpret_cast<const Unit*>(moves[at].source);
   }
   KS_UNROLL
   for (int at = 0; at < kThreadUnits; ++at) {
-    if (moves[at].destination != nullptr)
+    if (moves[at].writes && !moves[at].is_chunk)
       *reinterpret_cast<Unit*>(moves[at].destination) = units[at];
+  }
+}
+
+KS_DEVICE std::uint32_t low_bits(const char* address) {
+  return reinterpret_cast<std::uintptr_t>(address);
+}
+
+// Gives the offset in its run of the chunk or unit that has the number `place`. The head is the
+// edge before the chunks, and depends on where this row's run starts.
+KS_DEVICE std::int64_t offset_in_run(const Params& params, const Move& run, std::uint32_t place) {
+  const std::uint32_t to_word = -low_bits(run.source) % kWordBytes;
+  const std::uint32_t head = to_word + (-low_bits(run.destination) - to_word) % ew::kChunkBytes;
+  if (run.is_chunk) return head + std::uint64_t{place} * ew::kChunkBytes;
+  const std::uint32_t in_edges = (place - params.run_chunks) * params.unit_bytes;
+  return in_edges + (in_edges < head ? 0 : std::uint64_t{params.run_chunks} * ew::kChunkBytes);
+}
+
+KS_DEVICE void move_narrow_units(const Params& params, const Move (&moves)[kThreadUnits]) {
+  // clang-format off
+  switch (params.unit_bytes) {
+    case 8: return move_units<8>(moves);
+    case 4: return move_units<4>(moves);
+    case 2: return move_units<2>(moves);
+    case 1: return move_units<1>(moves);
+  }
+  // clang-format on
+}
+
+// Each of `moves` comes in at the start of its run.
+KS_DEVICE void move_chunks_and_edges(const Params& params, Move (&moves)[kThreadUnits],
+                                     const std::uint32_t (&places)[kThreadUnits]) {
+  ew::Chunk<1, ew::kChunkBytes> chunks[kThreadUnits];
+  KS_UNROLL
+  for (int at = 0; at < kThreadUnits; ++at) {
+    Move& move = moves[at];
+    move.is_chunk = places[at] < params.run_chunks;
+    const std::int64_t offset = offset_in_run(params, move, places[at]);
+    move.source += offset;
+    move.destination += offset;
+    if (move.reads && move.is_chunk)
+      chunks[at].load_covering_words(move.source - low_bits(move.source) % kWordBytes);
+  }
+  move_narrow_units(params, moves);
+  KS_UNROLL
+  for (int at = 0; at < kThreadUnits; ++at) {
+    chunks[at].drop_bytes(low_bits(moves[at].source));
+    if (moves[at].writes && moves[at].is_chunk) chunks[at].store_aligned(moves[at].destination);
   }
 }
 
@@ -33,14 +82,19 @@ KS_DEVICE void move_units(const Move (&moves)[kThreadUnits]) {
 namespace ks {
 
 template <int Threads>
-__global__ void __launch_bounds__(Threads) gather(const gathering::Params params) {
+__global__ void __launch_bounds__(Threads, gathering::kResidentBlocks)
+    gather(const gathering::Params params) {
   using namespace gathering;
-  const std::uint64_t first = std::uint64_t{blockIdx.x} * (Threads * kThreadUnits) + threadIdx.x;
+  const std::uint32_t first = blockIdx.x * (Threads * kThreadUnits) + threadIdx.x;
   std::int64_t offsets[kThreadUnits][kOperands];
+  std::uint32_t places[kThreadUnits];
   KS_UNROLL
   for (int at = 0; at < kThreadUnits; ++at) {
-    const std::uint64_t unit = first + at * Threads;
-    params.locator.locate(unit < params.units ? unit : 0, offsets[at]);
+    std::uint32_t unit = first + at * Threads < params.units ? first + at * Threads : 0;
+    places[at] = params.innermost.extent.split(unit);
+    params.outer.locate(unit, offsets[at]);
+    KS_UNROLL
+    for (int i = 0; i < kOperands; ++i) offsets[at][i] += places[at] * params.innermost.strides[i];
   }
   await_previous_kernel(params.lets_next_start);
 
@@ -58,22 +112,21 @@ __global__ void __launch_bounds__(Threads) gather(const gathering::Params params
   for (int at = 0; at < kThreadUnits; ++at) {
     const bool exists = first + at * Threads < params.units, is_in_range = rows[at] < params.rows;
     has_error |= !is_in_range;
-    char* const listed = exists ? params.data[kList] + offsets[at][kList] : nullptr;
-    char* const indexed = exists && is_in_range ? params.data[kTable] + offsets[at][kTable] +
-                                                      std::int64_t(rows[at]) * params.row_stride
-                                                : nullptr;
-    moves[at] = params.scatters ? Move{listed, indexed} : Move{indexed, listed};
+    char* const listed = params.data[kList] + offsets[at][kList];
+    char* const indexed = params.data[kTable] + offsets[at][kTable] +
+                          std::int64_t(is_in_range ? rows[at] : 0) * params.row_stride;
+    const bool is_moved = exists && is_in_range;
+    moves[at] = params.scatters ? Move{listed, indexed, is_moved, is_moved, false}
+                                : Move{indexed, listed, is_moved, exists, false};
   }
   if (has_error && params.error != nullptr) *params.error = 1;
-  // clang-format off
-  switch (params.unit_bytes) {
-    case 16: return move_units<16>(moves);
-    case 8: return move_units<8>(moves);
-    case 4: return move_units<4>(moves);
-    case 2: return move_units<2>(moves);
-    case 1: return move_units<1>(moves);
+  if (params.unit_bytes == ew::kChunkBytes) {
+    move_units<ew::kChunkBytes>(moves);
+  } else if (params.run_chunks == 0) {
+    move_narrow_units(params, moves);
+  } else {
+    move_chunks_and_edges(params, moves, places);
   }
-  // clang-format on
 }
 
 }  // namespace ks

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "../early_start.h"
-#include "bind.h"
 #include "launch.h"
+#include "plan.h"
 
 namespace ks::gathering {
 
@@ -30,24 +30,31 @@ ks_status outputs(const Call& call, OutputQuery& query) {
 }
 
 ks_status workspace(const Call& call, const Choice& choice, Detail detail, std::size_t* bytes) {
-  Params params{};
-  KS_TRY(bind(call, choice.device, detail, params));
+  Bound bound{};
+  KS_TRY(bind(call, choice.device, detail, bound));
   *bytes = 0;
   return KS_OK;
 }
 
-ks_status launch(const Call& call, const Choice& choice, Detail detail, Workspace,
-                 ks_stream stream) {
-  Params params{};
-  KS_TRY(bind(call, choice.device, detail, params));
-  if (params.units == 0) return KS_OK;
-  if (choice.device.error != cudaSuccess)
-    return cuda_failure("finding the current device", choice.device.error);
+static ks_status launch_in_pieces(Bound bound, const Choice& choice, ks_stream stream) {
+  while (bound.axes.positions() > kMostLaunchElements)
+    KS_TRY(launch_in_pieces(take_half(bound), choice, stream));
+  Params params = plan_launch(bound);
   const unsigned blocks = (params.units - 1) / (kThreads * kThreadUnits) + 1;
   params.lets_next_start = blocks <= kMostBlocksToOverlap;
   const cudaError_t error =
       Launch{blocks, kThreads, stream}.run(*choice.instance, choice.device, &params);
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
+}
+
+ks_status launch(const Call& call, const Choice& choice, Detail detail, Workspace,
+                 ks_stream stream) {
+  Bound bound{};
+  KS_TRY(bind(call, choice.device, detail, bound));
+  if (!bound.has_work || bound.axes.positions() == 0) return KS_OK;
+  if (choice.device.error != cudaSuccess)
+    return cuda_failure("finding the current device", choice.device.error);
+  return launch_in_pieces(bound, choice, stream);
 }
 
 void note_sizes(const Call& call, Detail detail, Sizes& sizes) {

@@ -71,9 +71,10 @@ impl Case {
 }
 
 fn cases(rng: &mut Rng) -> Vec<Case> {
-    // The rows' lengths reach every size of unit.
-    let mut cases: Vec<Case> =
-        [1, 2, 4, 8, 16, 33, 576].map(|length| Case::dense(&[90, length], 0, &[2, 37])).into();
+    // The rows' lengths reach every size of unit, with and without chunks between the edges.
+    let mut cases: Vec<Case> = [1, 2, 4, 8, 9, 16, 19, 33, 39, 50, 100, 104, 576, 1001]
+        .map(|length| Case::dense(&[90, length], 0, &[2, 37]))
+        .into();
     let others: [(&[i64], usize, &[i64]); 6] = [
         (&[3000], 0, &[2500]),
         (&[3, 40, 64], 1, &[5]),

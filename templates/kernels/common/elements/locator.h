@@ -5,11 +5,11 @@
 
 namespace ks::ew {
 
-// `Divider` is `Divisor` for fewer than 2^31 positions, and otherwise `WideDivisor`.
-template <int Operands, class Divider>
+// There must be fewer than 2^31 positions.
+template <int Operands>
 struct Locator {
   struct Inner {
-    Divider extent;
+    Divisor extent;
     std::int64_t strides[Operands];
   };
   // The outermost axis takes what is left of the index, so it needs no division.
@@ -18,7 +18,7 @@ struct Locator {
   Inner inner[kMaxRank - 1];
 
   // Gives each operand's offset in bytes.
-  KS_INLINE void locate(decltype(Divider::value) index, std::int64_t (&offsets)[Operands]) const {
+  KS_INLINE void locate(std::uint32_t index, std::int64_t (&offsets)[Operands]) const {
     KS_UNROLL
     for (std::int64_t& offset : offsets) offset = 0;
     KS_NO_UNROLL
@@ -68,15 +68,16 @@ struct MergedAxes {
     return bits;
   }
 
-  template <class Divider>
-  Locator<Operands, Divider> locator() const {
-    Locator<Operands, Divider> made{};
-    made.inner_count = rank > 0 ? rank - 1 : 0;
-    for (int axis = 0; axis < made.inner_count; ++axis) {
-      made.inner[axis].extent = Divider::of(axes[axis].extent);
-      for (int i = 0; i < Operands; ++i) made.inner[axis].strides[i] = axes[axis].strides[i];
+  // Counts through the axes from `first` on.
+  Locator<Operands> locator(int first = 0) const {
+    Locator<Operands> made{};
+    if (first >= rank) return made;
+    made.inner_count = rank - 1 - first;
+    for (int at = 0; at < made.inner_count; ++at) {
+      made.inner[at].extent = Divisor::of(axes[first + at].extent);
+      for (int i = 0; i < Operands; ++i) made.inner[at].strides[i] = axes[first + at].strides[i];
     }
-    for (int i = 0; i < Operands; ++i) made.outermost[i] = axes[made.inner_count].strides[i];
+    for (int i = 0; i < Operands; ++i) made.outermost[i] = axes[rank - 1].strides[i];
     return made;
   }
 };
