@@ -8,48 +8,31 @@
 
 namespace ks::reduction {
 
-struct Axis {
-  std::int64_t extent;
-  Offsets strides;
-};
-
 // These axes go from the shortest stride in the input to the longest. There is always at least one.
-struct AxisList {
-  int rank;
+using Axes = ew::MergedAxes<kOffsets>;
+using Axis = Axes::Axis;
+
+// A broadcast axis counts as the outermost, since walking it reaches no new memory.
+inline std::uint64_t distance(const Axis& axis) {
+  return static_cast<std::uint64_t>(std::abs(axis.strides[kInput])) - 1;
+}
+
+// Collects axes in any order.
+struct AxisSorter {
+  int rank = 0;
   Axis axes[kMaxRank];
 
-  std::int64_t elements() const {
-    std::int64_t product = 1;
-    for (int axis = 0; axis < rank; ++axis) product *= axes[axis].extent;
-    return product;
-  }
-
-  // A broadcast axis counts as the outermost, since walking it reaches no new memory.
-  static std::uint64_t distance(const Axis& axis) {
-    return static_cast<std::uint64_t>(std::abs(axis.strides.input)) - 1;
-  }
-
   void add(Axis axis) {
-    if (axis.extent == 1) return;
     int at = rank++;
     for (; at > 0 && distance(axes[at - 1]) > distance(axis); --at) axes[at] = axes[at - 1];
     axes[at] = axis;
   }
 
-  // Makes one axis of any two where the outer goes on from the inner's end.
-  void merge() {
-    int last = 0;
-    for (int axis = 1; axis < rank; ++axis) {
-      Axis& inner = axes[last];
-      if (axes[axis].strides.input == inner.strides.input * inner.extent &&
-          axes[axis].strides.other == inner.strides.other * inner.extent) {
-        inner.extent *= axes[axis].extent;
-      } else {
-        axes[++last] = axes[axis];
-      }
-    }
-    if (rank == 0) axes[0] = {1, {0, 0}};
-    rank = last + 1;
+  Axes merged() const {
+    Axes merged;
+    for (int axis = 0; axis < rank; ++axis) merged.add_outer(axes[axis]);
+    merged.rank = std::max(merged.rank, 1);
+    return merged;
   }
 };
 
@@ -58,7 +41,7 @@ struct Problem {
   char* output;
   int input_bytes, output_bytes;
   double divisor;
-  AxisList kept, reduced;
+  Axes kept, reduced;
 };
 
 // Sets a bit of `mask` for each reduced axis.
@@ -139,25 +122,21 @@ inline ks_status bind(const Call& call, const Device& device, Detail detail, Reg
   KS_TRY(bind_region(call.x, device, x));
   KS_TRY(check_apart(out, {&x}));
 
-  problem = {x.data, out.data, x.size, out.size, 0, {}, {}};
+  AxisSorter kept, reduced;
   std::int64_t count = 1;
   for (int axis = x.rank - 1, of_out = out.rank; axis >= 0; --axis) {
     const bool is_reduced = mask >> axis & 1;
     if (!is_reduced || call.keepdims) --of_out;
     if (!is_reduced) {
-      problem.kept.add({x.extents[axis], {x.strides[axis], out.strides[of_out]}});
+      kept.add({x.extents[axis], {x.strides[axis], out.strides[of_out]}});
       continue;
     }
-    problem.reduced.add({x.extents[axis], {x.strides[axis], count}});
+    // Only argmin and argmax read the positions. Without them, axes merge in any order.
+    reduced.add({x.extents[axis], {x.strides[axis], detail.has_index ? count : 0}});
     count *= x.extents[axis];
   }
-  if (count == 0) problem.reduced = {1, {{0, {0, 0}}}};
-  // Only argmin and argmax read the positions. Without them, axes merge in any order.
-  for (Axis& axis : problem.reduced.axes) {
-    if (!detail.has_index) axis.strides.other = 0;
-  }
-  problem.kept.merge();
-  problem.reduced.merge();
+  if (count == 0) reduced = {1, {{0, {0, 0}}}};
+  problem = {x.data, out.data, x.size, out.size, 0, kept.merged(), reduced.merged()};
   return bind_divisor(call.correction, detail, count, &problem.divisor);
 }
 

@@ -24,7 +24,7 @@ KS_DEVICE const char* locate_input(const Params& params, std::uint32_t local,
                                    std::uint32_t length) {
   const std::uint32_t last = params.outputs - length,
                       output = blockIdx.x * params.block_outputs + local;
-  return params.input + params.kept.locate(output < last ? output : last).input;
+  return params.input + locate(params.kept, output < last ? output : last).input;
 }
 
 template <class Op, class Input, int kLength>
@@ -146,7 +146,7 @@ __global__ void __launch_bounds__(reduction::kThreads,
       const std::uint64_t part = blockIdx.z * gridDim.y + blockIdx.y;
       reinterpret_cast<State*>(params.states)[part * params.outputs + first + cell] = cells[cell];
     } else {
-      store<Input>(params.output + params.kept.locate(first + cell).other,
+      store<Input>(params.output + locate(params.kept, first + cell).other,
                    Op::finish(cells[cell], params.divisor), params.output_bytes);
     }
   }

@@ -13,7 +13,7 @@ constexpr std::int64_t kMostOutputs = 1 << 30;
 // Calls `use(piece, pass)` for pieces of the outputs that are small enough for one launch each.
 template <class Use>
 ks_status for_each_piece(Problem problem, Detail detail, Use& use) {
-  while (problem.kept.elements() > kMostOutputs) {
+  while (problem.kept.positions() > kMostOutputs) {
     const auto is_shorter = [](const Axis& a, const Axis& b) { return a.extent < b.extent; };
     Axis& longest =
         *std::max_element(problem.kept.axes, problem.kept.axes + problem.kept.rank, is_shorter);
@@ -22,8 +22,8 @@ ks_status for_each_piece(Problem problem, Detail detail, Use& use) {
     const std::int64_t taken = longest.extent = std::int64_t{1}
                                                 << (63 - __builtin_clzll(whole - 1));
     KS_TRY(for_each_piece(problem, detail, use));
-    if (problem.input != nullptr) problem.input += taken * longest.strides.input;
-    problem.output += taken * longest.strides.other;
+    if (problem.input != nullptr) problem.input += taken * longest.strides[kInput];
+    problem.output += taken * longest.strides[kOther];
     longest.extent = whole - taken;
   }
   choose_run(problem);

@@ -8,11 +8,11 @@
 
 #include <cstdint>
 
-#include "../divisor.h"
+#include "../common/elements/locator.h"
 
 namespace ks::reduction {
 
-constexpr int kMaxRank = 8;
+using ew::kMaxRank;
 constexpr int kThreads = 256;
 constexpr int kVectorBytes = 16;
 
@@ -53,28 +53,14 @@ struct Offsets {
   std::int64_t other;
 };
 
-// Some axes that are counted through as one index.
-struct Axes {
-  struct Inner {
-    Divisor extent;
-    Offsets strides;
-  };
-  // The outermost axis takes what is left of the index, so it needs no division.
-  Offsets outermost;
-  int inner_count;
-  Inner inner[kMaxRank - 1];
+enum : int { kInput, kOther, kOffsets };
+using Locator = ew::Locator<kOffsets>;
 
-  KS_INLINE Offsets locate(std::uint32_t index) const {
-    Offsets at{0, 0};
-    KS_NO_UNROLL
-    for (int axis = 0; axis < inner_count; ++axis) {
-      const std::uint32_t position = inner[axis].extent.split(index);
-      at.input += position * inner[axis].strides.input;
-      at.other += position * inner[axis].strides.other;
-    }
-    return {at.input + index * outermost.input, at.other + index * outermost.other};
-  }
-};
+KS_INLINE Offsets locate(const Locator& axes, std::uint32_t index) {
+  std::int64_t offsets[kOffsets];
+  axes.locate(index, offsets);
+  return {offsets[kInput], offsets[kOther]};
+}
 
 // How lanes and parts share one dimension: the elements of a run, or the runs.
 struct Sharing {
@@ -103,7 +89,7 @@ struct Params {
   int output_bytes;
   // A mean or a variance is divided by this.
   double divisor;
-  Axes kept, outer;
+  Locator kept, outer;
 };
 
 }  // namespace ks::reduction

@@ -47,9 +47,9 @@ struct Pass {
 // Whether the input, and every step but along `contiguous`, is a multiple of `bytes`.
 inline bool is_aligned(const Problem& problem, const Axis& contiguous, int bytes) {
   std::uint64_t bits = ew::bits_of(problem.input) | contiguous.extent * problem.input_bytes;
-  for (const AxisList* list : {&problem.kept, &problem.reduced}) {
+  for (const Axes* list : {&problem.kept, &problem.reduced}) {
     for (const Axis* axis = list->axes; axis < list->axes + list->rank; ++axis) {
-      if (axis != &contiguous) bits |= axis->strides.input;
+      if (axis != &contiguous) bits |= axis->strides[kInput];
     }
   }
   return bits % bytes == 0;
@@ -60,7 +60,7 @@ inline bool is_aligned(const Problem& problem, const Axis& contiguous, int bytes
 inline void choose_run(Problem& problem) {
   Axis* const axes = problem.reduced.axes;
   if (axes[0].extent * problem.input_bytes >= kSectorBytes &&
-      problem.reduced.elements() / axes[0].extent <= kLongestPart) {
+      problem.reduced.positions() / axes[0].extent <= kLongestPart) {
     return;
   }
   const auto is_shorter = [](const Axis& a, const Axis& b) { return a.extent < b.extent; };
@@ -71,18 +71,18 @@ inline void choose_run(Problem& problem) {
 inline Walk choose_walk(const Problem& problem, int column_length) {
   const Axis &across = problem.kept.axes[0], &run = problem.reduced.axes[0];
   const int bytes = problem.input_bytes;
-  if (across.strides.input == bytes && is_aligned(problem, across, column_length * bytes)) {
+  if (across.strides[kInput] == bytes && is_aligned(problem, across, column_length * bytes)) {
     return Walk::kColumnVectors;
   }
-  const std::int64_t elements = problem.reduced.elements();
-  const bool has_many_outputs = problem.kept.elements() >= kManyOutputs;
-  if (run.strides.input == bytes && is_aligned(problem, run, kVectorBytes)) {
+  const std::int64_t elements = problem.reduced.positions();
+  const bool has_many_outputs = problem.kept.positions() >= kManyOutputs;
+  if (run.strides[kInput] == bytes && is_aligned(problem, run, kVectorBytes)) {
     return has_many_outputs && elements * bytes <= kShortRunBytes ? Walk::kShortVectors
                                                                   : Walk::kRowVectors;
   }
   if (has_many_outputs && elements <= kShortRunElements) return Walk::kShortRuns;
-  return run.strides.input == bytes && run.extent >= kShortestMisalignedRun ? Walk::kRowVectors
-                                                                            : Walk::kElements;
+  return run.strides[kInput] == bytes && run.extent >= kShortestMisalignedRun ? Walk::kRowVectors
+                                                                              : Walk::kElements;
 }
 
 // A reduction in the units that the threads of one walk see.
@@ -100,7 +100,7 @@ struct Work {
 inline std::int64_t count_near(const Problem& problem, const Work& work, int length, int bytes,
                                bool may_split) {
   const Axis &across = problem.kept.axes[0], &run = problem.reduced.axes[0];
-  if (AxisList::distance(across) > AxisList::distance(run)) return 1;
+  if (distance(across) > distance(run)) return 1;
   // A row that few threads span is taken whole, so that the block's reads are contiguous. Of a
   // longer row, a block takes four cache lines, or at least a warp's worth.
   const std::int64_t row = across.extent / length;
@@ -170,16 +170,6 @@ inline ks_status choose_parts(const Work& work, std::int64_t elements, int lengt
   return KS_OK;
 }
 
-// `described` starts zeroed, which is right for no axes.
-inline void describe(const Axis* axes, int rank, Axes& described) {
-  if (rank == 0) return;
-  described.outermost = axes[rank - 1].strides;
-  described.inner_count = rank - 1;
-  for (int axis = 0; axis + 1 < rank; ++axis) {
-    described.inner[axis] = {Divisor::of(axes[axis].extent), axes[axis].strides};
-  }
-}
-
 // `problem` has fewer than 2^31 outputs, and `pass` starts zeroed.
 inline ks_status plan_pass(const Problem& problem, Walk walk, int column_length, Pass& pass) {
   Params& params = pass.params;
@@ -188,11 +178,11 @@ inline ks_status plan_pass(const Problem& problem, Walk walk, int column_length,
   const int along =
       walk == Walk::kRowVectors || walk == Walk::kShortVectors ? kVectorBytes / bytes : 1;
   const int across = walk == Walk::kColumnVectors ? column_length : 1;
-  const std::int64_t runs = run.extent > 0 ? problem.reduced.elements() / run.extent : 1;
+  const std::int64_t runs = run.extent > 0 ? problem.reduced.positions() / run.extent : 1;
   params.input = problem.input;
   params.output = problem.output;
-  params.outputs = problem.kept.elements();
-  params.run_stride = run.strides;
+  params.outputs = problem.kept.positions();
+  params.run_stride = {run.strides[kInput], run.strides[kOther]};
   params.walk = walk;
   params.output_bytes = problem.output_bytes;
   params.divisor = problem.divisor;
@@ -206,18 +196,18 @@ inline ks_status plan_pass(const Problem& problem, Walk walk, int column_length,
     params.block_outputs = kThreads * short_run_outputs(along * bytes);
   } else {
     params.near = Divisor::of(count_near(problem, work, across, across * bytes, may_split));
-    choose_lanes(work, std::abs(run.strides.input) * along, params);
+    choose_lanes(work, std::abs(run.strides[kInput]) * along, params);
     params.block_outputs = params.near.value * params.far * across;
   }
   pass.grid.x = ceil_div(params.outputs, params.block_outputs);
   KS_TRY(choose_parts(work, run.extent, along, may_split, pass));
 
-  params.part_stride = {params.run.per_part * run.strides.input,
-                        params.run.per_part * run.strides.other};
-  params.element_step = params.run.lanes.value * run.strides.input;
+  params.part_stride = {params.run.per_part * run.strides[kInput],
+                        params.run.per_part * run.strides[kOther]};
+  params.element_step = params.run.lanes.value * run.strides[kInput];
   params.step = params.element_step * along;
-  describe(problem.kept.axes, problem.kept.rank, params.kept);
-  describe(problem.reduced.axes + 1, problem.reduced.rank - 1, params.outer);
+  params.kept = problem.kept.locator();
+  params.outer = problem.reduced.locator(1);
   return KS_OK;
 }
 
@@ -227,7 +217,7 @@ inline Problem of_parts(Problem problem, const Pass& first, const char* states, 
   problem.input_bytes = state_bytes;
   std::int64_t stride = state_bytes;
   for (int axis = 0; axis < problem.kept.rank; ++axis) {
-    problem.kept.axes[axis].strides.input = stride;
+    problem.kept.axes[axis].strides[kInput] = stride;
     stride *= problem.kept.axes[axis].extent;
   }
   problem.reduced = {1, {{first.parts(), {stride, 0}}}};

@@ -67,7 +67,7 @@ KS_DEVICE void for_each_run(const Params& params, Place place, Body body) {
   const std::uint32_t end = first + share(params.runs, blockIdx.z, gridDim.z);
   KS_NO_UNROLL
   for (std::uint32_t run = first + place.outer_lane; run < end; run += params.runs.lanes.value) {
-    const Offsets at = params.outer.locate(run);
+    const Offsets at = locate(params.outer, run);
     body(Offsets{at.input + blockIdx.y * params.part_stride.input,
                  at.other + blockIdx.y * params.part_stride.other},
          share(params.run, blockIdx.y, gridDim.y));
