@@ -2798,7 +2798,7 @@ class _Window(_Encoded):
         )
 
 
-_BUILD = "d8c1892010e422c736ac574ed1c31337"
+_BUILD = "97beb1d70714fc454bb45cb99737a7d5"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {
