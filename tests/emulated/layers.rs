@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use kernsmith_harness::{Number, Outcome, Tensor};
-use kernsmith_spec::dtype::Dtype::{self, Bf16, F32, I32, I64};
+use kernsmith_spec::dtype::Dtype::{self, Bf16, E4m3, F32, I32, I64};
 use test_support::tensor_cores::{assert_passes_memcheck, assert_verifies, assert_verifies_under};
 
 use crate::support::{Array, Emulated, Fault, Host, ints, only, route_call};
@@ -81,6 +81,29 @@ fn an_index_out_of_range_gathers_zeros_scatters_nothing_and_sets_the_flag() {
             .call(name, &[out.whole(), error.whole(), x.whole(), index.whole(), Tensor::Integer(0)])
             .unwrap();
         assert_eq!((reals(&out), error.numbers()), (expected.into(), ints([1])));
+    }
+}
+
+#[test]
+fn rows_of_any_length_and_alignment_move_whole_and_touch_nothing_beyond() {
+    let index = Array::of(I32, ints([2, 0, 1]));
+    for (direction, order) in [("gather", [2, 0, 1]), ("scatter", [1, 2, 0])] {
+        let name = format!("rows/direction={direction}/dtype=e4m3");
+        for length in 1..80 {
+            let value = |at: usize| (at % 13) as f64;
+            let expected: Vec<_> =
+                order.iter().flat_map(|row| (row * length..).take(length).map(value)).collect();
+            let [at_start, at_end] = [Array::zeros, Array::zeros_at_end];
+            for makers in [[at_start, at_end], [at_end, at_start], [at_end, at_end]] {
+                let [x, out] = makers.map(|make| make(E4m3, 3 * length));
+                (0..3 * length).for_each(|at| x.set(at, Number::Real(value(at))));
+                let [to, from] =
+                    [&out, &x].map(|it| it.view(0, &[3, length as i64], &[length as i64, 1]));
+                let arguments = [to, Tensor::Null, from, index.whole(), Tensor::Integer(0)];
+                LAYERS.call(&name, &arguments).unwrap();
+                assert_eq!(reals(&out), expected, "{direction} of rows of {length}");
+            }
+        }
     }
 }
 
