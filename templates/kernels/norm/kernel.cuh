@@ -60,7 +60,7 @@ struct Lane {
           slots + (unsigned(column - start) / kLength >> params.lane_bits) * slot_step);
   }
 
-  KS_DEVICE void fetch(int round) const {
+  KS_DEVICE void start_fetching(int round) const {
     KS_NO_UNROLL
     for (int operand = kX; operand <= kAddend && has(operand); ++operand) {
       const Inputs line(params.lines[operand], operand == kX ? offsets[kX] : offsets[kAddend],
@@ -76,7 +76,6 @@ struct Lane {
       };
       for_each_vector(round, visible, line.is_aligned ? params.length : 0, copy);
     }
-    await_copies();
   }
 
   // Gives the values that the operation works on. Those of a norm are exact in `Input`.
@@ -180,10 +179,15 @@ __global__ void __launch_bounds__(norms::kMostThreads, 2) normalize(const norms:
   State state;
   KS_NO_UNROLL
   for (int round = 0; round < params.per_lane; round += params.kept) {
-    lane.fetch(round);
-    if (params.stage != Stage::kFinish) lane.measure(round, state);
+    lane.start_fetching(round);
+    // A second launch merges the parts' states while its vectors are still on their way.
+    if (params.stage != Stage::kFinish) {
+      await_copies();
+      lane.measure(round, state);
+    }
     if (params.stage == Stage::kMeasure ? round + params.kept >= params.per_lane : round == 0)
       state = merge_row<Op>(params, state, parts);
+    if (params.stage == Stage::kFinish) await_copies();
     if (params.stage != Stage::kMeasure) lane.write(round, Op::finish(state, params));
   }
   // Those launches have one row in each block.
