@@ -10,7 +10,7 @@ use crate::support::{Array, Emulated, Fault, Host, ints, only, route_call};
 
 /// This architecture has no clusters, which the emulation cannot run.
 static LAYERS: LazyLock<Emulated> =
-    LazyLock::new(|| Emulated::build_for("layers.yaml", "compute_80"));
+    LazyLock::new(|| Emulated::build_for("layers.yaml", "compute_75"));
 
 const SOFTMAX: &str = "norm/op=softmax/dtype=f32/out=f32";
 const LAYER_NORM: &str = "norm/op=layer_norm/dtype=f32/out=f32";
@@ -63,6 +63,25 @@ fn the_last_row_of_a_causal_matrix_sees_every_column_and_a_hidden_row_is_nan() {
         .unwrap();
     let got = reals(&out);
     assert!(got[..2].iter().all(|it| it.is_nan()) && got[2..] == [1.0, 0.0, 0.5, 0.5], "{got:?}");
+}
+
+#[test]
+fn a_long_row_and_its_mask_fit_the_shared_memory_of_small_gpus() {
+    let softmax = route_call(&LAYERS.plan, SOFTMAX).entry_point(&LAYERS.library).unwrap();
+    for (device, sm) in [(1, 75), (2, 86)] {
+        LAYERS.set_device(device, sm);
+        for length in (1..=24).map(|it| it * 1024) {
+            let [x, mask, out, room] = [(); 4].map(|()| Array::zeros(F32, length));
+            let given = [(0, &out), (2, &x), (7, &mask)].map(|(at, array)| {
+                let (address, shape) = (array.address(0), vec![length as i64]);
+                (at, Tensor::View { address, device, dtype: F32, shape, strides: None })
+            });
+            unsafe { softmax.call_with(&norm_arguments(&given), room.address(0), 4 * length) }
+                .unwrap_or_else(|refusal| panic!("{length} columns on sm_{sm}: {refusal}"));
+            assert!(reals(&out).iter().all(|it| (it * length as f64 - 1.0).abs() < 1e-6));
+        }
+    }
+    LAYERS.set_device(0, 90);
 }
 
 #[test]

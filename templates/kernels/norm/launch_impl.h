@@ -9,7 +9,7 @@ namespace ks::norms {
 namespace {
 
 std::size_t workspace_bytes(const Bound& bound, const Division& division) {
-  return division.is_launched_twice
+  return division.is_launched_twice()
              ? std::size_t{bound.params.row_count} * division.parts * kStateBytes
              : 0;
 }
@@ -72,7 +72,7 @@ ks_status launch(const Call& call, const Choice& choice, Detail detail, Workspac
   params.states = static_cast<char*>(workspace.data);
   const Launch launch = plan_launch(bound, division, stream);
   if (division.short_rows != 0) return run(choice, launch, Stage::kShortRows, params);
-  if (!division.is_launched_twice) return run(choice, launch, Stage::kWhole, params);
+  if (!division.is_launched_twice()) return run(choice, launch, Stage::kWhole, params);
   KS_TRY(run(choice, launch, Stage::kMeasure, params));
   return run(choice, launch, Stage::kFinish, params);
 }

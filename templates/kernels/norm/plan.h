@@ -11,14 +11,15 @@ struct Division {
   int lanes;    // A row has this many threads in each of its blocks,
   int threads;  // and a block this many in all.
   int parts;
-  bool is_launched_twice;
+  // Unless this is 0, there are two launches, and a lane has room for this many vectors.
+  int round_vectors = 0;
   int short_rows = 0;  // Unless this is 0, a thread has one vector of each of this many rows.
+
+  bool is_launched_twice() const { return round_vectors != 0; }
 };
 
 // This much of a block's shared memory holds no vectors.
 constexpr int kFixedSharedBytes = kMostStates * kStateBytes;
-// In two launches, a lane has room for this many vectors.
-constexpr int kRoundVectors = 8;
 
 inline std::int64_t power_of_two_from(std::int64_t least) {
   return least <= 1 ? 1 : std::int64_t{1} << (64 - __builtin_clzll(least - 1));
@@ -44,7 +45,7 @@ inline Division divide(const Bound& bound, const Choice& choice) {
   constexpr int kClusterBlockBytes = 32 << 10;
   // A call of few rows is spread over this many threads on each multiprocessor, if it can be.
   constexpr int kBusyThreads = 512;
-  constexpr int kLeastThreads = 128, kPartThreads = 256, kMostParts = 512;
+  constexpr int kLeastThreads = 128, kPartThreads = 256, kMostParts = 512, kMostRoundVectors = 9;
   const std::int64_t vectors = count_vectors(bound), rows = bound.params.row_count;
   const std::int64_t bytes = vectors * vector_bytes(bound),
                      multiprocessors = choice.device.multiprocessors;
@@ -56,7 +57,7 @@ inline Division divide(const Bound& bound, const Choice& choice) {
     const int lanes = power_of_two_from(vectors);
     const int short_rows = std::clamp<std::int64_t>(rows * lanes / (multiprocessors * kBusyThreads),
                                                     1, kMostShortRows);
-    return {lanes, kLeastThreads, 1, false, short_rows};
+    return {lanes, kLeastThreads, 1, 0, short_rows};
   }
   const std::int64_t most_parts =
       can_start_early(*choice.instance, choice.device) ? kMostClusterBlocks : 1;
@@ -66,9 +67,11 @@ inline Division divide(const Bound& bound, const Choice& choice) {
   const std::int64_t most_room =
       choice.device.shared_bytes - kFixedSharedBytes - kMostThreads * vector_bytes(bound);
   if (bytes > most_parts * most_room) {
+    const int round_vectors =
+        std::min<int>(kMostRoundVectors, most_room / (kPartThreads * vector_bytes(bound)));
     const int parts =
-        std::min<std::int64_t>(ceil_div(vectors, kPartThreads * kRoundVectors), kMostParts);
-    return {kPartThreads, kPartThreads, parts, true};
+        std::min<std::int64_t>(ceil_div(vectors, kPartThreads * round_vectors), kMostParts);
+    return {kPartThreads, kPartThreads, parts, round_vectors};
   }
   std::int64_t parts =
       bytes <= room ? 1
@@ -82,7 +85,7 @@ inline Division divide(const Bound& bound, const Choice& choice) {
       std::max(lanes, std::min(power_of_two_from(ceil_div(vectors, parts)),
                                power_of_two_to(multiprocessors * kBusyThreads / (rows * parts))));
   lanes = std::clamp<std::int64_t>(lanes, parts > 1 ? kLeastThreads : 1, kMostThreads);
-  return {int(lanes), std::max<int>(lanes, kLeastThreads), int(parts), false};
+  return {int(lanes), std::max<int>(lanes, kLeastThreads), int(parts)};
 }
 
 // Completes `bound.params`, but for the stage.
@@ -91,14 +94,14 @@ inline Launch plan_launch(Bound& bound, const Division& division, ks_stream stre
   params.lane_bits = __builtin_ctz(division.lanes);
   const int turns = std::max(division.short_rows, 1);
   params.per_lane = turns * ceil_div(count_vectors(bound), division.lanes * division.parts);
-  params.kept =
-      division.is_launched_twice ? std::min(params.per_lane, kRoundVectors) : params.per_lane;
+  params.kept = division.is_launched_twice() ? std::min(params.per_lane, division.round_vectors)
+                                             : params.per_lane;
   const dim3 grid(ceil_div(params.row_count, turns * division.threads / division.lanes),
                   division.parts);
   params.lets_next_start = std::int64_t{grid.x} * grid.y <= kMostBlocksToOverlap;
   const std::size_t shared_bytes = params.kept * division.threads * vector_bytes(bound);
   return {grid, dim3(division.threads), stream, shared_bytes,
-          dim3(1, division.is_launched_twice ? 1 : division.parts)};
+          dim3(1, division.is_launched_twice() ? 1 : division.parts)};
 }
 
 }  // namespace ks::norms

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <map>
 
 #include "../../../templates/kernels/chain/params.h"
 #include "../../../templates/kernels/common/correlation/copy_params.h"
@@ -37,6 +38,8 @@ thread_local cudaError_t planted_error = cudaSuccess;
 thread_local cudaError_t last_error = cudaSuccess;
 thread_local std::uint64_t launches = 0;
 thread_local cudaStream_t last_stream = nullptr;
+// A kernel that is not here may have 48 KB of dynamic shared memory.
+thread_local std::map<const void*, int> allowed_shared_bytes;
 
 enum Fault { kNone, kWrongResult, kSkippedThread, kOverrun, kChangedInput, kWrongPastMillion };
 thread_local Fault fault = kNone;
@@ -45,6 +48,11 @@ using Observer = void (*)(const char* lowest_output, std::uint64_t elements, std
 thread_local Observer observer = nullptr;
 
 cudaError_t fail(cudaError_t error) { return last_error = error; }
+
+int most_shared_bytes() {
+  if (current_sm == 75) return 64 << 10;
+  return (current_sm == 90 ? 227 : current_sm == 80 || current_sm == 87 ? 163 : 99) << 10;
+}
 
 bool within(dim3 size, unsigned x, unsigned y, unsigned z) {
   return size.x >= 1 && size.x <= x && size.y >= 1 && size.y <= y && size.z >= 1 && size.z <= z;
@@ -164,7 +172,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
   } else if (attribute == cudaDevAttrMultiProcessorCount) {
     *value = 16;
   } else if (attribute == cudaDevAttrMaxSharedMemoryPerBlockOptin) {
-    *value = (current_sm == 90 ? 227 : current_sm == 80 || current_sm == 87 ? 163 : 99) * 1024;
+    *value = most_shared_bytes();
   } else {
     return fail(cudaErrorInvalidValue);
   }
@@ -178,8 +186,12 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* ke
   return cudaSuccess;
 }
 
-cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute, int) {
-  return has_dynamic_shared_memory(kernel) ? cudaSuccess : fail(cudaErrorNotSupported);
+cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  if (!has_dynamic_shared_memory(kernel)) return fail(cudaErrorNotSupported);
+  if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaSuccess;
+  if (value > most_shared_bytes()) return fail(cudaErrorInvalidValue);
+  allowed_shared_bytes[kernel] = value;
+  return cudaSuccess;
 }
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t*, const void*) {
@@ -236,7 +248,8 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ke
   }
   if (gridDim.x % cluster.x != 0 || gridDim.y % cluster.y != 0 || cluster.x * cluster.y > 8)
     return fail(cudaErrorInvalidClusterSize);
-  if (config->dynamicSmemBytes > 227 << 10) return fail(cudaErrorInvalidValue);
+  const int allowed = allowed_shared_bytes.try_emplace(kernel, 48 << 10).first->second;
+  if (config->dynamicSmemBytes > std::size_t(allowed)) return fail(cudaErrorInvalidValue);
   ++launches;
   dynamic_shared_bytes = config->dynamicSmemBytes;
   // The stand-in for Hopper's loop has 128 threads, and a block for each tile.
