@@ -7,6 +7,13 @@
 
 namespace ks::gathering {
 
+// Full multiprocessors hide the wait for an index best. Only these hold 2,048 threads.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ / 100 == 10
+constexpr int kResidentBlocks = 8;
+#else
+constexpr int kResidentBlocks = 4;
+#endif
+
 // A move that does not read writes zeros.
 struct Move {
   const char* source;

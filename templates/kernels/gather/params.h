@@ -11,9 +11,9 @@
 
 namespace ks::gathering {
 
-constexpr int kThreads = 256, kResidentBlocks = 4;
+constexpr int kThreads = 256;
 // A thread has this many loads in flight, since each must first wait for its index.
-constexpr int kThreadUnits = 4;
+constexpr int kThreadUnits = 2;
 constexpr int kWordBytes = 4;
 
 enum : int { kList, kTable, kIndex, kOperands };
