@@ -120,7 +120,10 @@ fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
 }
 
 pub fn site_packages(env: &Environment) -> Vec<PathBuf> {
-    const SCRIPT: &str = "import os, sys; os.write(1, b'\\0'.join(map(os.fsencode, sys.path)))";
+    // While pip builds a package, it takes the environment's own packages out of `sys.path`.
+    const SCRIPT: &str = "import os, sys, sysconfig; \
+        paths = dict.fromkeys([*sys.path, sysconfig.get_path('platlib')]); \
+        os.write(1, b'\\0'.join(map(os.fsencode, paths)))";
     let output = env.python().and_then(|py| Command::new(py).args(["-c", SCRIPT]).output().ok());
     let listing = output.map(|output| output.stdout).unwrap_or_default();
     let paths = listing.split(|byte| *byte == 0).map(|path| PathBuf::from(OsStr::from_bytes(path)));

@@ -13,7 +13,7 @@ use std::process::Command;
 use std::{fmt, fs};
 
 pub use environment::ENVIRONMENT;
-use environment::Environment;
+pub(crate) use environment::Environment;
 use kernsmith_spec::arch::Arch;
 
 use crate::error::{Error, Result};

@@ -95,6 +95,21 @@ done
 }
 
 #[test]
+fn the_packages_of_an_environment_are_found_while_pip_hides_them() {
+    let machine = Machine::new();
+    let venv = machine.path("venv");
+    system::run(Command::new("python3").args(["-m", "venv", "--without-pip"]).arg(&venv)).unwrap();
+    let version = fs::read_dir(venv.join("lib")).unwrap().next().unwrap().unwrap().file_name();
+    let toolkit = format!("venv/lib/{}/site-packages/nvidia/cu13", version.display());
+    machine.toolkit(&toolkit, "13.0.88");
+    let hide = "import sys; sys.path[:] = [it for it in sys.path if 'site-packages' not in it]";
+    fs::write(venv.join("sitecustomize.py"), hide).unwrap();
+    let python = format!(r#"PYTHONPATH="{0}" exec "{0}/bin/python" "$@""#, venv.display());
+    machine.script("path/bin/python3", &python);
+    assert_eq!(machine.find().unwrap().nvcc, machine.path(&toolkit).join("bin/nvcc"));
+}
+
+#[test]
 fn each_place_wins_over_those_after_it() {
     let mut machine = Machine::new();
     machine.python("");
