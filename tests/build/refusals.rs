@@ -11,7 +11,7 @@ fn what_cannot_work_is_refused_before_any_output() {
         (2, ["--nvcc", "/no/nvcc"], "--nvcc is `/no/nvcc`"),
         (2, ["-j", "0"], "1 or more"),
         (2, ["--launcher", "'open"], "not closed"),
-        (1, ["--launcher", "/no/launcher"], "cannot run /no/launcher"),
+        (1, ["--launcher", "/no/launcher"], "`/no/launcher`, but there is no such program"),
     ] {
         expect_exit(status, project.command("build").args(arguments)).assert_stderr_has(&[cause]);
     }

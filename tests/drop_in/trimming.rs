@@ -107,6 +107,21 @@ fn a_stripped_program_keeps_all_that_may_have_run() {
 }
 
 #[test]
+fn a_recording_of_another_program_gives_a_warning() {
+    let project = Project::new(SMALL);
+    let other = self::project("project");
+    let whole = program(&other, Cuda::StandIn, &[], &[]);
+    expect_exit(0, Cuda::StandIn.record(&project.path("usage.jsonl")).arg(whole).arg("plain1"));
+    project.write(
+        "k.cuh",
+        "template <int N> __global__ void idle() {}\n\
+         template <int N> int run() { idle<N><<<1, 1>>>(); return N; }",
+    );
+    expect_exit(0, command(&project, "generate").arg("--usage=usage.jsonl"))
+        .assert_stderr_has(&["warning: the recording shows no launch by any instance of `r`"]);
+}
+
+#[test]
 fn what_a_flag_leaves_out_stops_too() {
     let project = project("project");
     let trimmed = program(&project, Cuda::StandIn, &["--skip=run/n=0", "--skip=run/n=2"], &[]);

@@ -19,7 +19,7 @@ const MODULES_VERSION: u64 = 2;
 /// Every line that a library writes starts with this.
 const OPENING: &str = r#"{"version":"#;
 const REMEDY: &str = "mend or delete this line; each of the others stands alone";
-const WHICH_FILE: &str = "give the file that KERNSMITH_RECORD named while your program ran";
+const WHICH_FILE: &str = "give the file that `kernsmith record` wrote, or that KERNSMITH_RECORD named while your program ran";
 /// At most this many errors are reported for one file.
 const MOST_ERRORS: usize = 10;
 /// A request keeps at most this many problems. Any more are merged with those of similar sizes.

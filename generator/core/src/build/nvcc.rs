@@ -58,6 +58,10 @@ impl<'a> Nvcc<'a> {
         Nvcc { nvcc, ..self }
     }
 
+    pub fn check_launcher(&self) -> Result<()> {
+        self.launcher.as_ref().map_or(Ok(()), Launcher::check_exists)
+    }
+
     /// Under a launcher, the work may be done by a process that is not a child of this one.
     pub fn has_launcher(&self) -> bool {
         self.launcher.is_some() || self.is_ccache

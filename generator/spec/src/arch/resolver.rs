@@ -149,7 +149,8 @@ impl<'a> Resolver<'a> {
                     Err(cause) => diagnostics.push(Diagnostic::error(
                         span,
                         format!("the architecture `native` needs a GPU, but {cause}"),
-                        "name the architecture instead, such as `sm_90`",
+                        "name the architecture instead, such as `sm_90`, or in CMake \
+                         -DCMAKE_CUDA_ARCHITECTURES=90",
                     )),
                 },
             }

@@ -63,7 +63,13 @@ impl Compiler<'_> {
 
     /// Explains the first failure, and names the other sources that failed.
     pub(super) fn report(&self, failures: Vec<(&Job<'_>, Failure)>) -> Result<()> {
-        let others: Vec<&str> = failures.iter().skip(1).map(|(job, _)| job.path()).collect();
+        // A cause that lies in no source, such as a missing launcher, stops them all alike.
+        let repeats_first = |failure: &Failure| match (failure, &failures[0].1) {
+            (Failure::Other(own), Failure::Other(first)) => own.to_string() == first.to_string(),
+            _ => false,
+        };
+        let others = failures.iter().skip(1).filter(|(_, failure)| !repeats_first(failure));
+        let others: Vec<&str> = others.map(|(job, _)| job.path()).collect();
         let error = match failures.into_iter().next() {
             None => return Ok(()),
             Some((_, Failure::Other(error))) => error,

@@ -256,6 +256,7 @@ impl Compiler<'_> {
         if self.context.options.time_tools && !self.nvcc.has_launcher() {
             flags.push(format!("--time={source}.csv"));
         }
+        self.nvcc.check_launcher()?;
         let has_launcher = self.nvcc.has_launcher();
         let preprocessed = has_launcher.then(|| self.preprocess(job, self.tracer())).flatten();
         let digest = preprocessed.as_ref().map(|it| it.output.as_str());

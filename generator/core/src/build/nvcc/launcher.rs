@@ -9,6 +9,7 @@ use std::process::Command;
 use crate::build::host;
 use crate::error::{Error, Result};
 use crate::system;
+use crate::toolchain::Environment;
 
 const OWN_VARIABLE: &str = "KERNSMITH_LAUNCHER";
 const CMAKE_VARIABLE: &str = "CMAKE_CUDA_COMPILER_LAUNCHER";
@@ -81,8 +82,27 @@ impl Launcher {
         Some((numbers.next()??, numbers.next()??)).filter(|&version| version < OLDEST_SCCACHE)
     }
 
+    pub fn check_exists(&self) -> Result<()> {
+        let program = &self.program;
+        if program.is_absolute() && system::is_executable(program)
+            || !Environment::current().programs(program).is_empty()
+        {
+            return Ok(());
+        }
+        Err(Error::failed(format!(
+            "the launcher{} is `{}`, but there is no such program\n  \
+             help: install it, or build with no launcher",
+            self.origin(),
+            program.display()
+        )))
+    }
+
+    fn origin(&self) -> String {
+        self.variable.map(|name| format!(" in {name}")).unwrap_or_default()
+    }
+
     fn too_old(&self, (major, minor): (u32, u32)) -> Error {
-        let origin = self.variable.map(|name| format!(" in {name}")).unwrap_or_default();
+        let origin = self.origin();
         let (oldest_major, oldest_minor) = OLDEST_SCCACHE;
         Error::failed(format!(
             "the launcher{origin} is sccache {major}.{minor}, which can return wrong objects \

@@ -70,6 +70,14 @@ fn unused(
             ran.for_lack_of_symbols
         ));
     }
+    if ran.instances.is_empty() && facts.values().any(HostFacts::can_be_dropped) {
+        options.note(&format!(
+            "warning: the recording shows no launch by any instance of `{}`\n  \
+             help: a call of one that is left out will abort; check that you recorded a program \
+             that calls them",
+            plan.name
+        ));
+    }
     let is_unused = |(index, facts): &(&usize, &HostFacts)| {
         facts.can_be_dropped() && !ran.instances.contains(index)
     };
