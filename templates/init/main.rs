@@ -14,6 +14,10 @@ mod gpu {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    // SAFETY: This only tries to load the driver's library, without which cudarc would panic.
+    if !unsafe { cudarc::driver::sys::is_culib_present() } {
+        return Err("no NVIDIA driver is installed".into());
+    }
     let stream = cudarc::driver::CudaContext::new(0)?.default_stream();
     let x = stream.clone_htod(&[0.0f32, 1.0, 2.0])?;
     let mut y = stream.clone_htod(&[10.0f32; 3])?;

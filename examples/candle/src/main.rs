@@ -21,6 +21,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         return Ok(());
     }
+    // SAFETY: This only tries to load the driver's library.
+    if !unsafe { cudarc::driver::sys::is_culib_present() } {
+        return Err("no NVIDIA driver is installed; --list needs none".into());
+    }
     let gpu = CudaContext::new(0)?;
     let mut found = 0;
     for &module in modules::ALL {
