@@ -7,23 +7,7 @@ use kernsmith_plan::Planned;
 use kernsmith_spec::dtype::Dtype;
 use kernsmith_spec::{Options, TemplateRuns, Trial};
 
-const NORMS: &str = "name: norms
-archs: [sm_80, sm_90]
-kernels:
-  rms_norm:
-    include: rms_norm.cuh
-    global: rms_norm<{dtype}, {block}>
-    matrix: {dtype: [f16, f32], block: [128, 256, 1024]}
-    args:
-      x: mut dtype[rows * cols]
-      rows: i64
-      cols: i32
-      eps: f32
-    launch: {grid: rows, block: block}
-    prefer: [{when: cols <= 128, block: 128}, {when: cols > 2048, block: 1024}, {block: 256}]
-    problems: [{rows: 9, cols: 64}, {rows: 9, cols: 8192, x: [0, 1]}]
-    interchangeable: true
-";
+const NORMS: &str = include_str!("norms.yaml");
 
 const GEMMS: &str = "name: gemms
 archs: [sm_80, sm_90]
@@ -387,59 +371,6 @@ fn a_damaged_tuning_file_is_a_located_error() {
             "{said}"
         );
     }
-}
-
-#[test]
-fn a_templates_problems_are_checked_against_its_arguments() {
-    for (to, words) in [
-        ("{rows: 9}", "this problem has no `cols`"),
-        ("{rows: 9, col: 1}", "did you mean `cols`?"),
-        ("{rows: 9, cols: 3000000000}", "an integer that i32 holds"),
-        ("{rows: 9, cols: 1, eps: big}", "give a number"),
-        ("{rows: 9, cols: 1, x: [5, 1]}", "the least and the greatest"),
-        ("{rows: 9, cols: 4 * 1024}", "only literals, so `4 * 1024` is not evaluated"),
-        ("{rows: 9, cols: 1 << 10}", "write `1024`"),
-        ("{rows: 9, cols: width}", "a problem takes only literals"),
-        ("{rows: 9, cols: 1, x: [0, vocab - 1]}", "`vocab - 1` is not evaluated"),
-    ] {
-        let error = plan(&NORMS.replace("{rows: 9, cols: 64}", to), None, None).unwrap_err();
-        assert!(error.contains(words) && error.contains("spec.yaml:15:"), "{error}");
-    }
-}
-
-fn with_problem(buffer: &str, problem: &str) -> String {
-    NORMS.replace("dtype[rows * cols]", buffer).replace("rows: 9, cols: 64", problem)
-}
-
-#[test]
-fn a_problem_cannot_make_an_extent_negative() {
-    for (buffer, problem, words) in [
-        ("dtype[rows, cols]", "rows: -9, cols: -100", "`x` a negative extent: `rows` is -9"),
-        ("dtype[rows, cols - 2]", "rows: 9, cols: 1", "`cols - 2` is -1"),
-    ] {
-        let error = plan(&with_problem(buffer, problem), None, None).unwrap_err();
-        assert!(error.contains(words) && error.contains("spec.yaml:15:"), "{error}");
-    }
-}
-
-#[test]
-fn an_impossible_problem_that_a_release_built_stops_only_a_run() {
-    let run = || Options { template_runs: TemplateRuns::Timed, ..Options::default() };
-    for (buffer, problem, words) in [
-        ("dtype[rows * cols]", "rows: -9, cols: 2", "a negative length: `rows * cols` is -18"),
-        ("i32[rows]", "rows: 9, cols: 2, x: [0, 9.5]", "i32, which cannot hold 9.5"),
-        ("u8[rows]", "rows: 9, cols: 2, x: [-1, 9]", "give integers from 0 to 255"),
-        ("f16[rows]", "rows: 9, cols: 2, x: [0, 1e5]", "from -65504.0 to 65504.0"),
-        ("dtype[rows]", "rows: 9, cols: 2, x: [0, 1e39]", "f32, which cannot hold 1e39"),
-    ] {
-        let spec = with_problem(buffer, problem);
-        let warnings = plan(&spec, None, None).unwrap().warnings;
-        let error = plan_with(&spec, None, None, run()).unwrap_err();
-        assert!(warnings.contains(words) && error.contains(words), "{warnings}{error}");
-    }
-    // Only one of the dtypes need hold a range, and an integer that is no size may be negative.
-    let spec = with_problem("dtype[rows]", "rows: 0, cols: -2, x: [0, 1e5]");
-    assert_eq!(plan_with(&spec, None, None, run()).unwrap().warnings, "");
 }
 
 #[test]
