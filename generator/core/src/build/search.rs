@@ -177,7 +177,8 @@ pub fn cutlass(plan: &Plan, toolchain: &Toolchain) -> Result<Vec<PathBuf>> {
         Error::failed(format!(
             "{} needs CUTLASS, but the toolkit of {} has none\n  \
              help: run `kernsmith toolchain install`, or with pip's toolkit install \
-             `kernsmith[cutlass]`; or set CUTLASS_PATH to a checkout of it, or add its `include` folder to `include_dirs`",
+             `kernsmith[cutlass]`; or set CUTLASS_PATH to a checkout of it, or add its `include` \
+             folder to `include_dirs`",
             plan.origin,
             toolchain.nvcc.display()
         ))
