@@ -43,14 +43,11 @@ inline Params plan_launch(Bound bound) {
 
 // Gives the first half of `bound` along its longest axis, and leaves the rest in it.
 inline Bound take_half(Bound& bound) {
-  const auto is_shorter = [](const Axes::Axis& a, const Axes::Axis& b) {
-    return a.extent < b.extent;
-  };
-  Axes::Axis* const axes = bound.axes.axes;
-  Axes::Axis& longest = *std::max_element(axes, axes + bound.axes.rank, is_shorter);
+  const int axis = bound.axes.longest();
+  Axes::Axis& longest = bound.axes.axes[axis];
   const std::int64_t taken = longest.extent / 2;
   Bound half = bound;
-  half.axes.axes[&longest - axes].extent = taken;
+  half.axes.axes[axis].extent = taken;
   longest.extent -= taken;
   for (int i = 0; i < kOperands; ++i) {
     if (bound.params.data[i] != nullptr) bound.params.data[i] += taken * longest.strides[i];

@@ -67,6 +67,7 @@ inline Division divide(const Bound& bound, const Choice& choice) {
   const std::int64_t most_room =
       choice.device.shared_bytes - kFixedSharedBytes - kMostThreads * vector_bytes(bound);
   if (bytes > most_parts * most_room) {
+    // Longer rounds are faster, but with an addend they outgrow the shared memory of sm_75.
     const int round_vectors =
         std::min<int>(kMostRoundVectors, most_room / (kPartThreads * vector_bytes(bound)));
     const int parts =

@@ -14,9 +14,7 @@ constexpr std::int64_t kMostOutputs = 1 << 30;
 template <class Use>
 ks_status for_each_piece(Problem problem, Detail detail, Use& use) {
   while (problem.kept.positions() > kMostOutputs) {
-    const auto is_shorter = [](const Axis& a, const Axis& b) { return a.extent < b.extent; };
-    Axis& longest =
-        *std::max_element(problem.kept.axes, problem.kept.axes + problem.kept.rank, is_shorter);
+    Axis& longest = problem.kept.axes[problem.kept.longest()];
     // A power of two keeps both pieces as aligned as the whole.
     const std::int64_t whole = longest.extent;
     const std::int64_t taken = longest.extent = std::int64_t{1}

@@ -63,8 +63,7 @@ inline void choose_run(Problem& problem) {
       problem.reduced.positions() / axes[0].extent <= kLongestPart) {
     return;
   }
-  const auto is_shorter = [](const Axis& a, const Axis& b) { return a.extent < b.extent; };
-  Axis* const longest = std::max_element(axes, axes + problem.reduced.rank, is_shorter);
+  Axis* const longest = axes + problem.reduced.longest();
   std::rotate(axes, longest, longest + 1);
 }
 

@@ -61,6 +61,15 @@ struct MergedAxes {
     return product;
   }
 
+  // Gives the number of the axis that has the largest extent, or of the first such.
+  int longest() const {
+    int found = 0;
+    for (int axis = 1; axis < rank; ++axis) {
+      if (axes[axis].extent > axes[found].extent) found = axis;
+    }
+    return found;
+  }
+
   // Gives the bitwise or of an operand's strides from the axis `first` on, to test their alignment.
   std::int64_t stride_bits(int operand, int first = 0) const {
     std::int64_t bits = 0;
