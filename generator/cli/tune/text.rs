@@ -28,8 +28,9 @@ pub fn print_candidates(
         .map(|(route, error)| format!("skipped {route}: it does not compile: {error}\n"))
         .collect();
     output::print(&format!(
-        "{skipped}{}: {} for sm_{}, of {} stored bytes\nCopy {} with the spec to the GPU's \
-         machine, and repeat this command there with `--no-compile` in place of `--compile-only`.",
+        "{skipped}{}: {} for sm_{}, of {} stored bytes\nCopy {} to the GPU's machine, with \
+         the spec's folder or a Rust source's whole package. Repeat this command there with \
+         `--no-compile` in place of `--compile-only`.",
         candidates.plan.name,
         counted(instances.len(), "candidate"),
         candidates.index.device,

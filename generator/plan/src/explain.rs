@@ -143,12 +143,15 @@ pub(super) fn warn_of_unreachable(
             1 => format!("the instance {label}"),
             _ => format!("{count} instances, such as {label}"),
         };
-        let or_tune =
-            if why.contains("`prefer`") { "; or let `kernsmith tune` choose" } else { "" };
+        let help = if why.contains("`prefer`") {
+            "let `kernsmith tune` choose, leave it out of the matrix, or change the rule"
+        } else {
+            "that is dead weight: leave it out of the matrix, or change the rule"
+        };
         diagnostics.push(Diagnostic::warning(
             span,
             format!("no call can reach {which}: {why}"),
-            format!("that is dead weight: leave it out of the matrix, or change the rule{or_tune}"),
+            help,
         ));
     }
 }
