@@ -2,8 +2,7 @@
 // makes of a whole row's state the function that gives its results.
 //
 // `filler` gives a value that `absorb` ignores. In `merge`, `a` is empty only if `b` is too.
-// `measure_row` gives a whole row's state at once, if each lane that `is_live` has one vector of
-// it.
+// `measure_row` gives a whole row's state at once, if each lane has one vector of it.
 #pragma once
 
 #include <math.h>
@@ -47,15 +46,14 @@ struct Exponentials {
   }
 
   template <int Length, class Across>
-  static KS_DEVICE State measure_row(const float (&values)[Length], bool is_live, Across across,
-                                     const Params&) {
+  static KS_DEVICE State measure_row(const float (&values)[Length], Across across, const Params&) {
     float largest = -FLT_MAX, sum = 0;
     KS_UNROLL
     for (const float value : values) largest = fmaxf(largest, value);
-    largest = across.largest(is_live ? largest : -FLT_MAX);
+    largest = across.largest(largest);
     KS_UNROLL
     for (const float value : values) sum += exponential(value - largest);
-    return {largest, across.sum(is_live ? sum : 0)};
+    return {largest, across.sum(sum)};
   }
 
   // A wholly masked row has the sum 0, and so gives NaN.
@@ -103,16 +101,16 @@ struct LayerNorm {
   }
 
   template <int Length, class Across>
-  static KS_DEVICE State measure_row(const float (&values)[Length], bool is_live, Across across,
+  static KS_DEVICE State measure_row(const float (&values)[Length], Across across,
                                      const Params& params) {
-    const float center = across.first(values[0]);
+    const float center = across.of(0, values[0]);
     float sum = 0, squares = 0;
     KS_UNROLL
     for (const float value : values) sum += value - center;
-    const float mean = fmaf(across.sum(is_live ? sum : 0), params.inverse_length, center);
+    const float mean = fmaf(across.sum(sum), params.inverse_length, center);
     KS_UNROLL
     for (const float value : values) squares = fmaf(value - mean, value - mean, squares);
-    return {float(params.length), mean, across.sum(is_live ? squares : 0)};
+    return {float(params.length), mean, across.sum(squares)};
   }
 
   struct Result {
@@ -144,11 +142,10 @@ struct RmsNorm {
   static KS_DEVICE State merge(State a, State b) { return {a.squares + b.squares}; }
 
   template <int Length, class Across>
-  static KS_DEVICE State measure_row(const float (&values)[Length], bool is_live, Across across,
-                                     const Params&) {
+  static KS_DEVICE State measure_row(const float (&values)[Length], Across across, const Params&) {
     State own;
     absorb(own, values, 0, Length);
-    return {across.sum(is_live ? own.squares : 0)};
+    return {across.sum(own.squares)};
   }
 
   struct Result {

@@ -42,6 +42,9 @@ struct Params {
   std::int32_t lane_bits;  // A block has 2^lane_bits lanes for each row.
   std::int32_t per_lane;   // A lane has up to this many vectors,
   std::int32_t kept;       // and room for this many of them at a time.
+  // The shortest rows have this many lanes instead, and a warp has this many of those rows.
+  Divisor row_lanes;
+  std::uint32_t warp_rows;
   Stage stage;
   std::int32_t lets_next_start;
   float scale, eps, inverse_length;

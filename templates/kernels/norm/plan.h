@@ -54,10 +54,9 @@ inline Division divide(const Bound& bound, const Choice& choice) {
   const bool pays = vectors <= kWarpThreads / 2 || vectors >= kWarpThreads * 7 / 8;
   if (bound.is_plain && vectors <= kWarpThreads && pays) {
     constexpr int kMostShortRows = 8;
-    const int lanes = power_of_two_from(vectors);
-    const int short_rows = std::clamp<std::int64_t>(rows * lanes / (multiprocessors * kBusyThreads),
-                                                    1, kMostShortRows);
-    return {lanes, kLeastThreads, 1, 0, short_rows};
+    const int short_rows = std::clamp<std::int64_t>(
+        rows * vectors / (multiprocessors * kBusyThreads), 1, kMostShortRows);
+    return {int(vectors), kLeastThreads, 1, 0, short_rows};
   }
   const std::int64_t most_parts =
       can_start_early(*choice.instance, choice.device) ? kMostClusterBlocks : 1;
@@ -97,8 +96,13 @@ inline Launch plan_launch(Bound& bound, const Division& division, ks_stream stre
   params.per_lane = turns * ceil_div(count_vectors(bound), division.lanes * division.parts);
   params.kept = division.is_launched_twice() ? std::min(params.per_lane, division.round_vectors)
                                              : params.per_lane;
-  const dim3 grid(ceil_div(params.row_count, turns * division.threads / division.lanes),
-                  division.parts);
+  int block_rows = division.threads / division.lanes;
+  if (division.short_rows != 0) {
+    params.row_lanes = Divisor::of(division.lanes);
+    params.warp_rows = kWarpThreads / division.lanes;
+    block_rows = division.threads / kWarpThreads * params.warp_rows;
+  }
+  const dim3 grid(ceil_div(params.row_count, turns * block_rows), division.parts);
   params.lets_next_start = std::int64_t{grid.x} * grid.y <= kMostBlocksToOverlap;
   const std::size_t shared_bytes = params.kept * division.threads * vector_bytes(bound);
   return {grid, dim3(division.threads), stream, shared_bytes,

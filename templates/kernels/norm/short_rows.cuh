@@ -1,7 +1,8 @@
 // Normalises aligned rows of at most a warp's vectors, with no addend and no causal mask.
 //
-// A row has a lane for each vector, so that a warp moves whole cache lines. That is too little work
-// for a thread, which therefore takes several rows, and loads its weights once for all of them.
+// A row has a lane for each vector, so that a warp moves whole cache lines, and a warp has as many
+// rows as fit. One vector is too little work for a thread, which therefore takes several rows, and
+// loads its weights once for all of them.
 #pragma once
 
 #include "../early_start.cuh"
@@ -12,19 +13,24 @@ namespace ks::norms {
 
 // Combines one number from each lane of a row. Every lane gets the same bits.
 struct AcrossRow {
-  int lanes;
+  int lanes, own;
 
+  // After each step, all the lanes of an aligned group hold its total. So a lane asks the first of
+  // the neighbouring group, which may be shorter than its own or absent.
   template <class Combine>
   KS_DEVICE float fold(float value, Combine combine) const {
     KS_UNROLL
-    for (int distance = 1; distance < kWarpThreads; distance *= 2) {
-      if (distance < lanes) value = combine(value, of_lane(value, own() ^ distance));
+    for (int distance = 1; distance < kWarpThreads && distance < lanes; distance *= 2) {
+      const int neighbour = (own ^ distance) & -distance;
+      const float other = of(neighbour, value);
+      if (neighbour < lanes) value = combine(value, other);
     }
     return value;
   }
 
-  KS_DEVICE int own() const { return threadIdx.x % kWarpThreads; }
-  KS_DEVICE float first(float value) const { return of_lane(value, own() & -lanes); }
+  KS_DEVICE float of(int lane, float value) const {
+    return of_lane(value, (threadIdx.x - own + lane) % kWarpThreads);
+  }
   KS_DEVICE float sum(float value) const {
     return fold(value, [](float a, float b) KS_ALWAYS_INLINE { return a + b; });
   }
@@ -37,12 +43,14 @@ template <class Op, class Input, class Output, int Length>
 KS_DEVICE void normalize_short_rows(const Params& params) {
   using Inputs = typename Vectors<Input, Length>::Chunk;
   using Outputs = typename Vectors<Output, Length>::Chunk;
-  const AcrossRow across{1 << params.lane_bits};
-  const int lane = threadIdx.x & (across.lanes - 1), apart = blockDim.x >> params.lane_bits;
-  const int first = blockIdx.x * params.per_lane * apart + (threadIdx.x >> params.lane_bits);
-  // A lane beyond its row's end has no rows, but still takes part in the shuffles.
-  const bool is_live = lane * Length < params.length;
-  const int end = is_live ? params.row_count : 0;
+  std::uint32_t row_in_warp = threadIdx.x % kWarpThreads;
+  const int lane = params.row_lanes.split(row_in_warp);
+  const AcrossRow across{int(params.row_lanes.value), lane};
+  const int apart = blockDim.x / kWarpThreads * params.warp_rows;
+  const int first = blockIdx.x * params.per_lane * apart +
+                    threadIdx.x / kWarpThreads * params.warp_rows + row_in_warp;
+  // The threads that a warp's whole rows leave over have none, but still take part in the shuffles.
+  const int end = row_in_warp < params.warp_rows ? params.row_count : 0;
   const auto address = [&](int operand, int bytes, int turn) KS_ALWAYS_INLINE {
     return params.lines[operand].data + lane * bytes +
            std::int64_t{first + turn * apart} * params.rows.outermost[operand];
@@ -59,7 +67,7 @@ KS_DEVICE void normalize_short_rows(const Params& params) {
   const auto load_terms = [&](Line line, float absent, float (&terms)[Length]) KS_ALWAYS_INLINE {
     KS_UNROLL
     for (float& term : terms) term = absent;
-    if (Op::kIsSoftmax || line.data == nullptr || !is_live) return;
+    if (Op::kIsSoftmax || line.data == nullptr) return;
     Outputs chunk;
     chunk.load_aligned(line.data + lane * Outputs::kBytes);
     ew::widen<Output>(chunk, terms);
@@ -80,7 +88,7 @@ KS_DEVICE void normalize_short_rows(const Params& params) {
       KS_UNROLL
       for (float& value : values) value = fmaf(value, params.scale, 0);
     }
-    const auto result = Op::finish(Op::measure_row(values, is_live, across, params), params);
+    const auto result = Op::finish(Op::measure_row(values, across, params), params);
     KS_UNROLL
     for (int at = 0; at < Length; ++at) {
       values[at] = result(values[at]);

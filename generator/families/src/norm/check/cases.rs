@@ -90,7 +90,7 @@ impl Case {
 
 pub fn cases(op: Op, may_be_in_place: bool, rng: &mut Rng) -> Vec<Case> {
     // These go from one thread for a row, through a warp, a block and a cluster, to two launches.
-    let shapes: [&[i64]; 16] = [
+    let shapes: [&[i64]; 17] = [
         &[0, 5],
         &[5, 0],
         &[1],
@@ -99,7 +99,8 @@ pub fn cases(op: Op, may_be_in_place: bool, rng: &mut Rng) -> Vec<Case> {
         &[9001, 56],
         &[40, 17],
         &[2, 9, 200],
-        &[7, 80],
+        &[29, 80],
+        &[7, 104],
         &[7, 240],
         &[5, 1024],
         &[3, 4099],
