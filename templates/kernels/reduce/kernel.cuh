@@ -3,6 +3,7 @@
 // The launcher alone decides which elements meet in which order, so every run gives the same bits.
 #pragma once
 
+#include "../early_start.cuh"
 #include "ops.cuh"
 #include "walks.cuh"
 
@@ -127,6 +128,7 @@ __global__ void __launch_bounds__(reduction::kThreads,
       Own::kColumnLength > kShortOutputs ? Own::kColumnLength : kShortOutputs;
   alignas(16) __shared__ char room[kThreads * kMostOutputs * sizeof(State)];
   State* const cells = reinterpret_cast<State*>(room);
+  await_previous_kernel(params.lets_next_start);
 
   if (params.walk == Walk::kShortRuns) {
     reduce_short_runs<Op, Input, 1>(params, cells);

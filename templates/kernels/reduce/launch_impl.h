@@ -1,6 +1,7 @@
 // The definitions behind launch.h. One object of a library includes this.
 #pragma once
 
+#include "../early_start.h"
 #include "launch.h"
 #include "plan.h"
 
@@ -43,9 +44,9 @@ ks_status measure(const Problem& problem, Detail detail, std::size_t* bytes) {
 }
 
 ks_status run(const Choice& choice, Pass& pass, ks_stream stream) {
-  void* arguments[] = {&pass.params};
+  pass.params.lets_next_start = pass.grid.x * pass.parts() <= kMostBlocksToOverlap;
   const cudaError_t error =
-      cudaLaunchKernel(choice.instance->kernel, pass.grid, dim3(kThreads), arguments, 0, stream);
+      Launch{pass.grid, kThreads, stream}.run(*choice.instance, choice.device, &pass.params);
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);
 }
 

@@ -87,6 +87,7 @@ struct Params {
   std::int64_t step, element_step;
   Walk walk;
   int output_bytes;
+  std::int32_t lets_next_start;
   // A mean or a variance is divided by this.
   double divisor;
   Locator kept, outer;

@@ -35,7 +35,7 @@ constexpr std::int64_t kShortRunElements = 12;
 // With fewer outputs than this, taking several in each thread would leave most of the GPU idle.
 constexpr std::int64_t kManyOutputs = 1 << 15;
 // Combining lanes costs about as much as a batch of single elements, so a lane needs this many.
-constexpr std::int64_t kLeastElementsOfLane = 24;
+constexpr std::int64_t kLeastElementsOfLane = 16;
 
 struct Pass {
   Params params;

@@ -2798,7 +2798,7 @@ class _Window(_Encoded):
         )
 
 
-_BUILD = "145fc99080b00381b800120df2e08c22"
+_BUILD = "cb2577441cc5afb1e47a087b60d0af15"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {
