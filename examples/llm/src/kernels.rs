@@ -116,8 +116,8 @@ pub mod gpu {
             tolerance_factor = 6,
         ),
         problems(
-            (rows = 1, groups = 3, sharing = 3, chunks = 8, position = [200, 200]),
-            (rows = 1, groups = 8, sharing = 4, chunks = 8, position = [200, 200]),
+            (rows = 1, groups = 3, sharing = 3, chunks = 16, position = [480, 480]),
+            (rows = 1, groups = 8, sharing = 4, chunks = 16, position = [480, 480]),
             (rows = 1, groups = 3, sharing = 3, chunks = 128, position = [4000, 4000]),
             (rows = 1, groups = 8, sharing = 4, chunks = 128, position = [4000, 4000]),
             (rows = 37, groups = 8, sharing = 4, chunks = 16, position = [0, 490]),

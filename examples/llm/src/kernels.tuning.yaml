@@ -13,21 +13,22 @@ sm_90:
     - warps=8/row_warps=2/parts=1
     - warps=8/row_warps=4/parts=1
     chosen:
-      warps=8/row_warps=1/parts=1:
+      warps=4/row_warps=1/parts=8:
       - rows: 1
         groups: 3
         sharing: 3
-        chunks: 8
+        chunks: 16
         position:
-        - 200
-        - 200
+        - 480
+        - 480
       - rows: 1
         groups: 8
         sharing: 4
-        chunks: 8
+        chunks: 16
         position:
-        - 200
-        - 200
+        - 480
+        - 480
+      warps=8/row_warps=1/parts=1:
       - rows: 37
         groups: 8
         sharing: 4
@@ -91,6 +92,21 @@ sm_90:
     - warps=8/row_warps=2/parts=1
     - warps=8/row_warps=4/parts=1
     chosen:
+      warps=4/row_warps=1/parts=8:
+      - rows: 1
+        groups: 3
+        sharing: 3
+        chunks: 16
+        position:
+        - 480
+        - 480
+      - rows: 1
+        groups: 8
+        sharing: 4
+        chunks: 16
+        position:
+        - 480
+        - 480
       warps=4/row_warps=2/parts=1:
       - rows: 512
         groups: 8
@@ -107,20 +123,6 @@ sm_90:
         - 3000
         - 3000
       warps=8/row_warps=1/parts=1:
-      - rows: 1
-        groups: 3
-        sharing: 3
-        chunks: 8
-        position:
-        - 200
-        - 200
-      - rows: 1
-        groups: 8
-        sharing: 4
-        chunks: 8
-        position:
-        - 200
-        - 200
       - rows: 37
         groups: 8
         sharing: 4
@@ -169,21 +171,22 @@ sm_90:
     - warps=8/row_warps=2/parts=1
     - warps=8/row_warps=4/parts=1
     chosen:
-      warps=8/row_warps=1/parts=1:
+      warps=4/row_warps=1/parts=8:
       - rows: 1
         groups: 3
         sharing: 3
-        chunks: 8
+        chunks: 16
         position:
-        - 200
-        - 200
+        - 480
+        - 480
       - rows: 1
         groups: 8
         sharing: 4
-        chunks: 8
+        chunks: 16
         position:
-        - 200
-        - 200
+        - 480
+        - 480
+      warps=8/row_warps=1/parts=1:
       - rows: 37
         groups: 8
         sharing: 4
@@ -247,7 +250,7 @@ sm_90:
     - warps=8/row_warps=2/parts=1
     - warps=8/row_warps=4/parts=1
     chosen:
-      warps=4/row_warps=2/parts=1:
+      warps=4/row_warps=1/parts=1:
       - rows: 512
         groups: 8
         sharing: 4
@@ -255,28 +258,22 @@ sm_90:
         position:
         - 0
         - 0
-      - rows: 512
-        groups: 8
-        sharing: 4
-        chunks: 128
-        position:
-        - 3000
-        - 3000
-      warps=8/row_warps=1/parts=1:
+      warps=4/row_warps=1/parts=8:
       - rows: 1
         groups: 3
         sharing: 3
-        chunks: 8
+        chunks: 16
         position:
-        - 200
-        - 200
+        - 480
+        - 480
       - rows: 1
         groups: 8
         sharing: 4
-        chunks: 8
+        chunks: 16
         position:
-        - 200
-        - 200
+        - 480
+        - 480
+      warps=8/row_warps=1/parts=1:
       - rows: 37
         groups: 8
         sharing: 4
@@ -313,6 +310,14 @@ sm_90:
         position:
         - 4000
         - 4000
+      warps=8/row_warps=4/parts=1:
+      - rows: 512
+        groups: 8
+        sharing: 4
+        chunks: 128
+        position:
+        - 3000
+        - 3000
   project/T=bf16/fusion=gated:
     device: NVIDIA H200
     tried:
@@ -337,20 +342,20 @@ sm_90:
       - outputs: 501
         inputs: 360
         has_bias: true
-      - outputs: 576
-        inputs: 576
-        has_bias: false
-      - outputs: 2048
-        inputs: 8192
-        has_bias: false
-      rows=4/threads=512:
       - outputs: 1536
         inputs: 576
         has_bias: false
       - outputs: 576
         inputs: 1536
         has_bias: false
-      rows=8/threads=128:
+      - outputs: 2048
+        inputs: 8192
+        has_bias: false
+      rows=4/threads=512:
+      - outputs: 576
+        inputs: 576
+        has_bias: false
+      rows=8/threads=256:
       - outputs: 49152
         inputs: 576
         has_bias: false
@@ -368,13 +373,7 @@ sm_90:
     - rows=8/threads=512
     chosen:
       rows=4/threads=128:
-      - outputs: 501
-        inputs: 360
-        has_bias: true
       - outputs: 1536
-        inputs: 576
-        has_bias: false
-      - outputs: 49152
         inputs: 576
         has_bias: false
       - outputs: 8192
@@ -384,13 +383,19 @@ sm_90:
       - outputs: 576
         inputs: 576
         has_bias: false
+      - outputs: 49152
+        inputs: 576
+        has_bias: false
       - outputs: 576
         inputs: 1536
         has_bias: false
+      rows=4/threads=512:
+      - outputs: 501
+        inputs: 360
+        has_bias: true
       - outputs: 2048
         inputs: 2048
         has_bias: false
-      rows=4/threads=512:
       - outputs: 2048
         inputs: 8192
         has_bias: false
@@ -408,9 +413,6 @@ sm_90:
     - rows=8/threads=512
     chosen:
       rows=2/threads=128:
-      - outputs: 501
-        inputs: 360
-        has_bias: true
       - outputs: 8192
         inputs: 2048
         has_bias: false
@@ -418,10 +420,15 @@ sm_90:
       - outputs: 2048
         inputs: 8192
         has_bias: false
-      rows=4/threads=512:
+      rows=2/threads=512:
+      - outputs: 501
+        inputs: 360
+        has_bias: true
+      rows=4/threads=128:
       - outputs: 1536
         inputs: 576
         has_bias: false
+      rows=4/threads=256:
       - outputs: 576
         inputs: 1536
         has_bias: false
@@ -432,7 +439,6 @@ sm_90:
       - outputs: 576
         inputs: 576
         has_bias: false
-      rows=8/threads=512:
       - outputs: 49152
         inputs: 576
         has_bias: false
@@ -456,9 +462,6 @@ sm_90:
       - outputs: 576
         inputs: 576
         has_bias: false
-      - outputs: 1536
-        inputs: 576
-        has_bias: false
       - outputs: 2048
         inputs: 2048
         has_bias: false
@@ -472,7 +475,11 @@ sm_90:
       - outputs: 2048
         inputs: 8192
         has_bias: false
-      rows=8/threads=128:
+      rows=4/threads=512:
+      - outputs: 1536
+        inputs: 576
+        has_bias: false
+      rows=8/threads=256:
       - outputs: 49152
         inputs: 576
         has_bias: false
@@ -500,18 +507,18 @@ sm_90:
         inputs: 2048
         has_bias: false
       rows=4/threads=256:
-      - outputs: 1536
-        inputs: 576
-        has_bias: false
-      - outputs: 576
-        inputs: 1536
-        has_bias: false
       - outputs: 2048
         inputs: 8192
         has_bias: false
       rows=4/threads=512:
+      - outputs: 1536
+        inputs: 576
+        has_bias: false
       - outputs: 49152
         inputs: 576
+        has_bias: false
+      - outputs: 576
+        inputs: 1536
         has_bias: false
       - outputs: 2048
         inputs: 2048
@@ -537,16 +544,18 @@ sm_90:
       - outputs: 501
         inputs: 360
         has_bias: true
-      - outputs: 576
-        inputs: 1536
-        has_bias: false
       - outputs: 2048
         inputs: 8192
         has_bias: false
-      rows=4/threads=256:
+      rows=4/threads=128:
       - outputs: 576
         inputs: 576
         has_bias: false
+      rows=4/threads=256:
+      - outputs: 576
+        inputs: 1536
+        has_bias: false
+      rows=4/threads=512:
       - outputs: 1536
         inputs: 576
         has_bias: false
