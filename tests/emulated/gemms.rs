@@ -67,3 +67,32 @@ fn the_layout_any_copies_no_operand_of_16_bits_on_hopper() {
         assert_eq!(ones(Bf16, 64, b_is_row, 0), (0, 1, vec![Number::Real(64.0); 64]));
     }
 }
+
+#[test]
+fn a_single_row_or_column_matches_either_layout_at_any_stride() {
+    let params = ["mul", "none"].map(code);
+    let entry_point = GEMMS.library.entry_point("by_columns", &params, 7).unwrap();
+    let value = |at: i64| at % 5 - 2;
+    let values = Array::of(Bf16, (0..64).map(|at| Number::Int(value(at).into())));
+    for [m, n, k] in [[1, 8, 8], [8, 1, 8], [8, 8, 1]] {
+        for stride in [1, 2, 8] {
+            let [a, b] = [[m, k], [k, n]]
+                .map(|shape| if shape.contains(&1) { [stride; 2] } else { [1, shape[0]] });
+            let out = Array::zeros(Bf16, (m * n) as usize);
+            let mut tensors = vec![Tensor::Null; 7];
+            tensors[0] = out.view(0, &[m, n], &[n, 1]);
+            tensors[1] = values.view(0, &[m, k], &a);
+            tensors[2] = values.view(0, &[k, n], &b);
+            let bytes = entry_point.workspace_bytes(&tensors).unwrap();
+            let scratch = Array::zeros(U8, bytes + 1);
+            unsafe { entry_point.call_with(&tensors, scratch.address(0), bytes) }.unwrap();
+
+            let term = |row: i64, column: i64, at: i64| {
+                value(row * a[0] + at * a[1]) * value(at * b[0] + column * b[1])
+            };
+            let sums = (0..m * n).map(|it| (0..k).map(|at| term(it / n, it % n, at)).sum::<i64>());
+            let expected: Vec<_> = sums.map(|sum| Number::Real(sum as f64)).collect();
+            assert_eq!(out.numbers(), expected, "{m}×{n}×{k} at the stride {stride}");
+        }
+    }
+}

@@ -15,6 +15,11 @@ inline Major major_of(const Rows& rows) {
   return along == across || rows.is_empty() ? kEither : along ? kAlongK : kAcrossK;
 }
 
+// A single row or column has no layout of its own, whatever its stride.
+inline Major major_to_serve(const Rows& rows) {
+  return rows.count == 1 || rows.length == 1 ? kEither : major_of(rows);
+}
+
 // Says whether the kernel loads `rows` across K. One that can load either layout takes the rows as
 // they lie, which also makes for the fastest copy if they are misaligned.
 inline bool is_transposed(const Rows& rows, Side side) {
@@ -76,7 +81,7 @@ inline ks_status choose_keys(const Table& table, const Detail* details, const Ca
   // The op, the activation and the dtypes must match exactly. The two layouts that follow need only
   // be among those that a route serves.
   constexpr int kFixedKeys = 5;
-  const Major majors[] = {major_of(problem.operands[0]), major_of(problem.operands[1])};
+  const Major majors[] = {major_to_serve(problem.operands[0]), major_to_serve(problem.operands[1])};
   const std::int64_t asked[] = {call.op,
                                 call.activation,
                                 call.a.tensor->dtype,

@@ -18,3 +18,7 @@ kernels:
     matrix: {dtype: [bf16, u8]}
     archs: [sm_90]
     problems: [{m: 1, n: 33, k: 77}]
+  by_columns:
+    family: gemm
+    archs: [sm_90]
+    matrix: {dtype: [bf16], a: [col], b: [col], tile: [{m: 64, n: 64}], stages: [4]}

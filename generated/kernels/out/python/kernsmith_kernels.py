@@ -2798,7 +2798,7 @@ class _Window(_Encoded):
         )
 
 
-_BUILD = "cb2577441cc5afb1e47a087b60d0af15"
+_BUILD = "0c069917fea2c5b8ef8ae8e54bf8a2e0"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {
