@@ -15,7 +15,8 @@ inline Major major_of(const Rows& rows) {
   return along == across || rows.is_empty() ? kEither : along ? kAlongK : kAcrossK;
 }
 
-// A single row or column has no layout of its own, whatever its stride.
+// Any route may take a single row or column, since a copy puts it in either layout. `major_of`
+// still tells how it lies, so that a route which can load it in place does so.
 inline Major major_to_serve(const Rows& rows) {
   return rows.count == 1 || rows.length == 1 ? kEither : major_of(rows);
 }

@@ -103,7 +103,7 @@ struct LayerNorm {
   template <int Length, class Across>
   static KS_DEVICE State measure_row(const float (&values)[Length], Across across,
                                      const Params& params) {
-    const float center = across.of(0, values[0]);
+    const float center = across.from_lane(0, values[0]);
     float sum = 0, squares = 0;
     KS_UNROLL
     for (const float value : values) sum += value - center;

@@ -13,7 +13,7 @@ namespace ks::norms {
 
 // Combines one number from each lane of a row. Every lane gets the same bits.
 struct AcrossRow {
-  int lanes, own;
+  int lanes, own_lane;
 
   // After each step, all the lanes of an aligned group hold its total. So a lane asks the first of
   // the neighbouring group, which may be shorter than its own or absent.
@@ -21,15 +21,16 @@ struct AcrossRow {
   KS_DEVICE float fold(float value, Combine combine) const {
     KS_UNROLL
     for (int distance = 1; distance < kWarpThreads && distance < lanes; distance *= 2) {
-      const int neighbour = (own ^ distance) & -distance;
-      const float other = of(neighbour, value);
+      const int neighbour = (own_lane ^ distance) & -distance;
+      const float other = from_lane(neighbour, value);
       if (neighbour < lanes) value = combine(value, other);
     }
     return value;
   }
 
-  KS_DEVICE float of(int lane, float value) const {
-    return of_lane(value, (threadIdx.x - own + lane) % kWarpThreads);
+  // Gives the `value` of another lane, which is counted from the row's first.
+  KS_DEVICE float from_lane(int lane, float value) const {
+    return of_lane(value, (threadIdx.x - own_lane + lane) % kWarpThreads);
   }
   KS_DEVICE float sum(float value) const {
     return fold(value, [](float a, float b) KS_ALWAYS_INLINE { return a + b; });

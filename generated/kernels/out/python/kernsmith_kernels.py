@@ -2798,7 +2798,7 @@ class _Window(_Encoded):
         )
 
 
-_BUILD = "0c069917fea2c5b8ef8ae8e54bf8a2e0"
+_BUILD = "c4a9a7b2784d316a50c8dd9d6acbd7e2"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {
