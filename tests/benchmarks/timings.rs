@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use tempfile::TempDir;
 use test_support::tensor_cores::{build, nvcc_for_hopper};
-use test_support::{expect_exit, root};
+use test_support::{expect_exit, kernsmith, root};
 
 /// Builds a program with a library's kernels, and feeds it the shapes that a script prints.
 fn time(family: &str, spec: &str, program: &str, files: &str) -> PathBuf {
@@ -33,6 +34,27 @@ fn fit(out: &Path, family: &str, measurements: &str, header: &str) {
     println!("{}{} has the new values for {header}", report.stderr, fitted.display());
     let of_best: f64 = report.stderr.split(' ').nth(1).unwrap().parse().unwrap();
     assert!(of_best < 1.05, "{of_best}");
+}
+
+/// These programs reach into the launchers, so a change to one can break them where no GPU would
+/// show it.
+#[test]
+fn the_programs_that_time_and_fit_compile() {
+    for (family, spec, program) in [
+        ("gemm", "divisions.yaml", "time_divisions.cu"),
+        ("conv", "sweep.yaml", "time_choices.cu"),
+        ("chain", "layouts.yaml", "time_layouts.cu"),
+    ] {
+        let (folder, out) = (root().join("tests/benchmarks").join(family), TempDir::new().unwrap());
+        let mut generate = kernsmith();
+        generate.arg("generate").arg(folder.join(spec)).args(["--arch=sm_90", "-o"]);
+        expect_exit(0, generate.arg(out.path()));
+        for (source, phase) in [(program, "--ptx"), ("fit_timings.cpp", "--compile")] {
+            let mut nvcc = nvcc_for_hopper(out.path());
+            nvcc.args([phase, "-Isrc", "-DKERNEL=mlp", "-Xcompiler=-fsyntax-only"]);
+            expect_exit(0, nvcc.arg(folder.join(source)));
+        }
+    }
 }
 
 #[test]

@@ -140,8 +140,8 @@ int main(int, char** words) {
                  {"alpha"},
                  {"beta"},
                  {"bias"},
-                 code_of("mul"),
-                 code_of("none")},
+                 ks::code_of("mul"),
+                 ks::code_of("none")},
                 direction,
                 &layer.geometry};
       std::int64_t keys[mm::kKeys];
