@@ -1,4 +1,4 @@
-// Qualifiers for code that runs on the device and, in tests, on the host.
+// Qualifiers and constants for code that runs on the device and, in tests, on the host.
 #pragma once
 
 #ifdef __CUDACC__
@@ -26,3 +26,9 @@
 #define KS_NO_UNROLL
 #define KS_UNROLL_BY(count)
 #endif
+
+namespace ks {
+
+constexpr int kWarpThreads = 32;
+
+}  // namespace ks

@@ -3,8 +3,6 @@
 
 namespace ks::ew {
 
-constexpr unsigned kWarpThreads = 32;
-
 // In a block, `warp_chunks` neighbouring threads work along a row, and the following threads go
 // down `rows` rows. That pattern repeats `repeats` times to the right.
 struct BlockShape {

@@ -62,10 +62,28 @@ KS_DEVICE void move_narrow_units(const Params& params, const Move (&moves)[kThre
   // clang-format on
 }
 
+using Chunk = ew::Chunk<1, ew::kChunkBytes>;
+
+// `source` is aligned only to a unit. `drop_bytes` must follow, in case that is less than a word.
+KS_DEVICE void load_chunk(const char* source, int unit_bytes, Chunk& chunk) {
+  if (unit_bytes == sizeof(uint2)) {
+    const auto* const from = reinterpret_cast<const uint2*>(source);
+    const uint2 halves[] = {from[0], from[1]};
+    memcpy(chunk.words, halves, sizeof halves);
+    return;
+  }
+  const auto* const from =
+      reinterpret_cast<const std::uint32_t*>(source - low_bits(source) % kWordBytes);
+  KS_UNROLL
+  for (int at = 0; at < Chunk::kWords + 1; ++at) {
+    if (at < Chunk::kWords || unit_bytes < kWordBytes) chunk.words[at] = from[at];
+  }
+}
+
 // Each of `moves` comes in at the start of its run.
 KS_DEVICE void move_chunks_and_edges(const Params& params, Move (&moves)[kThreadUnits],
                                      const std::uint32_t (&places)[kThreadUnits]) {
-  ew::Chunk<1, ew::kChunkBytes> chunks[kThreadUnits];
+  Chunk chunks[kThreadUnits];
   KS_UNROLL
   for (int at = 0; at < kThreadUnits; ++at) {
     Move& move = moves[at];
@@ -73,8 +91,7 @@ KS_DEVICE void move_chunks_and_edges(const Params& params, Move (&moves)[kThread
     const std::int64_t offset = offset_in_run(params, move, places[at]);
     move.source += offset;
     move.destination += offset;
-    if (move.reads && move.is_chunk)
-      chunks[at].load_covering_words(move.source - low_bits(move.source) % kWordBytes);
+    if (move.reads && move.is_chunk) load_chunk(move.source, params.unit_bytes, chunks[at]);
   }
   move_narrow_units(params, moves);
   KS_UNROLL
@@ -92,12 +109,14 @@ template <int Threads>
 __global__ void __launch_bounds__(Threads, gathering::kResidentBlocks)
     gather(const gathering::Params params) {
   using namespace gathering;
-  const std::uint32_t first = blockIdx.x * (Threads * kThreadUnits) + threadIdx.x;
+  // A warp takes consecutive units, so that fewer sectors are split between two warps.
+  const std::uint32_t thread = blockIdx.x * Threads + threadIdx.x, lane = thread % kWarpThreads;
+  const std::uint32_t first = (thread - lane) * kThreadUnits + lane;
   std::int64_t offsets[kThreadUnits][kOperands];
   std::uint32_t places[kThreadUnits];
   KS_UNROLL
   for (int at = 0; at < kThreadUnits; ++at) {
-    std::uint32_t unit = first + at * Threads < params.units ? first + at * Threads : 0;
+    std::uint32_t unit = first + at * kWarpThreads < params.units ? first + at * kWarpThreads : 0;
     places[at] = params.innermost.extent.split(unit);
     params.outer.locate(unit, offsets[at]);
     KS_UNROLL
@@ -117,7 +136,8 @@ __global__ void __launch_bounds__(Threads, gathering::kResidentBlocks)
   bool has_error = false;
   KS_UNROLL
   for (int at = 0; at < kThreadUnits; ++at) {
-    const bool exists = first + at * Threads < params.units, is_in_range = rows[at] < params.rows;
+    const bool exists = first + at * kWarpThreads < params.units,
+               is_in_range = rows[at] < params.rows;
     has_error |= !is_in_range;
     char* const listed = params.data[kList] + offsets[at][kList];
     char* const indexed = params.data[kTable] + offsets[at][kTable] +

@@ -19,10 +19,10 @@ inline void widen_units(int size, Params& params, Axes& axes) {
                              ew::bits_of(params.data[kList]) | ew::bits_of(params.data[kTable]);
   const int unit = bits & -bits;
   if (unit < ew::kChunkBytes) {
-    // A chunk is read as the whole words that cover it, which must all lie within the run.
-    const int longest_head = std::max(kWordBytes - unit, 0) + ew::kChunkBytes - unit;
-    params.run_chunks =
-        std::max<std::int64_t>(bytes - longest_head - kWordBytes, 0) / ew::kChunkBytes;
+    // Below a word, a chunk is read as the whole words that cover it, which must lie in the run.
+    const int margins = unit < kWordBytes ? 2 * kWordBytes - unit : 0;
+    const int longest_head = ew::kChunkBytes - unit;
+    params.run_chunks = std::max<std::int64_t>(bytes - longest_head - margins, 0) / ew::kChunkBytes;
   }
   extent = params.run_chunks + (bytes - std::int64_t{params.run_chunks} * ew::kChunkBytes) / unit;
   params.unit_bytes = unit;

@@ -93,7 +93,6 @@ inline ks_status plan_count(const Rows& rows, char* counts, PackJob& job) {
          {},
          {}};
   // One warp counts each row, so that it can add up its lanes' counts in one instruction.
-  constexpr int kWarpThreads = 32;
   return spread_threads(job, kWarpThreads, rows.count, 1, rows.batches);
 }
 

@@ -11,7 +11,6 @@
 
 namespace ks::norms {
 
-constexpr int kWarpThreads = 32;
 constexpr int kMostThreads = 512;
 // Every GPU that has clusters allows this many blocks in one.
 constexpr int kMostClusterBlocks = 8;

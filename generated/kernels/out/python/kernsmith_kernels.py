@@ -2798,7 +2798,7 @@ class _Window(_Encoded):
         )
 
 
-_BUILD = "c4a9a7b2784d316a50c8dd9d6acbd7e2"
+_BUILD = "369e34cfeeed9a649da4fec99915d6a1"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {
