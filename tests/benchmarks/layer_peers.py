@@ -16,6 +16,7 @@ from torch.nn import functional
 ELEMENTS = 1 << 28
 LENGTHS = [64, 80, 256, 576, 1024, 4096, 5120, 16384, 32768, 50257, 131072, 1 << 20]
 # A model that generates text has these few rows.
+GATHERED_LENGTHS = [20, 64, 100, 128, 300, 576, 1001, 4096, 50257]
 FEW_ROWS = [(1, 576), (1, 4096), (32, 4096), (1, 128256), (32, 128256)]
 PEERS: dict[str, Callable[..., Any]] = {
     "softmax": lambda x: x.softmax(-1),
@@ -111,7 +112,7 @@ def main() -> int:
     library = importlib.import_module("layer_speed")
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     print("| Of a copy | Row | Gather | PyTorch | Scatter | PyTorch |")
-    met = [race_rows(library, length) for length in (64, 128, 300, 576, 1001, 4096, 50257)]
+    met = [race_rows(library, length) for length in GATHERED_LENGTHS]
     print("| Of a copy | Input | Window, stride | Kernsmith | PyTorch |")
     met += [race_pool(library.pool, *it) for it in POOLINGS]
     print("| Of a copy | Row | Kernsmith | PyTorch | Compiled |")
