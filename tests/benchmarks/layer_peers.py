@@ -15,8 +15,8 @@ from torch.nn import functional
 
 ELEMENTS = 1 << 28
 LENGTHS = [64, 80, 256, 576, 1024, 4096, 5120, 16384, 32768, 50257, 131072, 1 << 20]
-# A model that generates text has these few rows.
 GATHERED_LENGTHS = [20, 64, 100, 128, 300, 576, 1001, 4096, 50257]
+# A model that generates text has these few rows.
 FEW_ROWS = [(1, 576), (1, 4096), (32, 4096), (1, 128256), (32, 128256)]
 PEERS: dict[str, Callable[..., Any]] = {
     "softmax": lambda x: x.softmax(-1),
