@@ -7,7 +7,10 @@
 namespace ks {
 
 // The next kernel's blocks wait in the places that this one's leave, which pays only if both fit.
-constexpr unsigned kMostBlocksToOverlap = 512;
+inline bool leaves_room_for_next(dim3 grid) {
+  constexpr std::int64_t kMostBlocks = 512;
+  return std::int64_t{grid.x} * grid.y * grid.z <= kMostBlocks;
+}
 
 // Code for an earlier architecture cannot wait, even where the driver compiles its PTX for Hopper.
 inline bool can_start_early(const Instance& instance, const Device& device) {

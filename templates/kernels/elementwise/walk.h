@@ -192,7 +192,7 @@ inline Grid plan_walk(Layout& layout, Chunking chunking, LongestParams& params) 
   const std::int64_t bands = ceil_div(walk.rows, block.rows);
   const unsigned blocks =
       ceil_div(bands * chunks, block.warp_chunks * block.repeats) - blocks_saved;
-  walk.lets_next_start = blocks <= kMostBlocksToOverlap;
+  walk.lets_next_start = leaves_room_for_next(blocks);
   return {blocks, block};
 }
 

@@ -70,13 +70,8 @@ KS_DEVICE void load_chunk(const char* source, int unit_bytes, Chunk& chunk) {
     const auto* const from = reinterpret_cast<const uint2*>(source);
     const uint2 halves[] = {from[0], from[1]};
     memcpy(chunk.words, halves, sizeof halves);
-    return;
-  }
-  const auto* const from =
-      reinterpret_cast<const std::uint32_t*>(source - low_bits(source) % kWordBytes);
-  KS_UNROLL
-  for (int at = 0; at < Chunk::kWords + 1; ++at) {
-    if (at < Chunk::kWords || unit_bytes < kWordBytes) chunk.words[at] = from[at];
+  } else {
+    chunk.load_covering_words(source - low_bits(source) % kWordBytes, unit_bytes < kWordBytes);
   }
 }
 

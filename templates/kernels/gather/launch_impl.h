@@ -41,7 +41,7 @@ static ks_status launch_in_pieces(Bound bound, const Choice& choice, ks_stream s
     KS_TRY(launch_in_pieces(take_half(bound), choice, stream));
   Params params = plan_launch(bound);
   const unsigned blocks = (params.units - 1) / (kThreads * kThreadUnits) + 1;
-  params.lets_next_start = blocks <= kMostBlocksToOverlap;
+  params.lets_next_start = leaves_room_for_next(blocks);
   const cudaError_t error =
       Launch{blocks, kThreads, stream}.run(*choice.instance, choice.device, &params);
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);

@@ -103,7 +103,7 @@ inline Launch plan_launch(Bound& bound, const Division& division, ks_stream stre
     block_rows = division.threads / kWarpThreads * params.warp_rows;
   }
   const dim3 grid(ceil_div(params.row_count, turns * block_rows), division.parts);
-  params.lets_next_start = std::int64_t{grid.x} * grid.y <= kMostBlocksToOverlap;
+  params.lets_next_start = leaves_room_for_next(grid);
   const std::size_t shared_bytes = params.kept * division.threads * vector_bytes(bound);
   return {grid, dim3(division.threads), stream, shared_bytes,
           dim3(1, division.is_launched_twice() ? 1 : division.parts)};

@@ -37,7 +37,7 @@ ks_status launch(const Call& call, const Choice& choice, Detail detail, Workspac
     images = std::min(plan.images, kMostThreads / plan.threads_per_image);
     params.threads = images * plan.threads_per_image;
     const unsigned blocks = ceil_div(params.threads, kThreads);
-    params.lets_next_start = blocks <= kMostBlocksToOverlap;
+    params.lets_next_start = leaves_room_for_next(blocks);
     const cudaError_t error =
         Launch{blocks, kThreads, stream}.run(*choice.instance, choice.device, &params);
     if (error != cudaSuccess) return cuda_failure("launching the kernel", error);

@@ -44,7 +44,7 @@ ks_status measure(const Problem& problem, Detail detail, std::size_t* bytes) {
 }
 
 ks_status run(const Choice& choice, Pass& pass, ks_stream stream) {
-  pass.params.lets_next_start = pass.grid.x * pass.parts() <= kMostBlocksToOverlap;
+  pass.params.lets_next_start = leaves_room_for_next(pass.grid);
   const cudaError_t error =
       Launch{pass.grid, kThreads, stream}.run(*choice.instance, choice.device, &pass.params);
   return error == cudaSuccess ? KS_OK : cuda_failure("launching the kernel", error);

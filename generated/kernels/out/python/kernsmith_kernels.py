@@ -2798,7 +2798,7 @@ class _Window(_Encoded):
         )
 
 
-_BUILD = "369e34cfeeed9a649da4fec99915d6a1"
+_BUILD = "adcfae977a407c4935c6e405f4e3440a"
 _retire_other_build(_py.globals(), _BUILD)
 _LIBRARY = _Library("kernsmith_kernels", _BUILD)
 _SPELLINGS |= {

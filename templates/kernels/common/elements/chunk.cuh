@@ -81,11 +81,13 @@ struct Chunk {
     *reinterpret_cast<Access<kBytes>*>(address) = reinterpret<Access<kBytes>>(words);
   }
 
-  // Reads up to 4 bytes past either end of the chunk; `drop_bytes` then shifts it into place.
-  KS_INLINE void load_covering_words(const char* word_address) {
+  // Reads up to 4 bytes past either end of the chunk; `drop_bytes` then shifts it into place. A
+  // chunk that surely starts on a word needs no extra one, and then nothing past it is read.
+  KS_INLINE void load_covering_words(const char* word_address, bool needs_extra_word = true) {
     KS_UNROLL
     for (int i = 0; i <= kWords; ++i) {
-      words[i] = reinterpret_cast<const std::uint32_t*>(word_address)[i];
+      if (i < kWords || needs_extra_word)
+        words[i] = reinterpret_cast<const std::uint32_t*>(word_address)[i];
     }
   }
 
